@@ -1,0 +1,27 @@
+"""The faults that a user is told about in plain words."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class PendulaError(Exception):
+    """Work that could not be done. The message says why."""
+
+
+class InputError(PendulaError, ValueError):
+    """A name, value, formula or file that Pendula cannot accept."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest that is."""
+    names = {each.lower(): each for each in known}
+    nearest = get_close_matches(name.lower()[:100], names, n=1, cutoff=0.5)
+    hint = f" Did you mean '{names[nearest[0]]}'?" if nearest else ""
+    choices = f" Choose from: {', '.join(names.values())}." if names else ""
+    return InputError(f"Unknown {kind} {quoted(name)}.{hint}{choices}")
+
+
+def quoted(value: object) -> str:
+    """A user's value, short enough for a message."""
+    text = str(value)
+    return f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'"

@@ -1,0 +1,1 @@
+"""From straight-line programs to numba and WGSL, with the integrators and the compile cache."""

@@ -1,0 +1,102 @@
+"""Compiled modules on disk, one folder each, named by a hash of all that went into them.
+
+A folder is built under another name, sealed with a checksum and then renamed, so neither a second
+process nor a damaged file can put bad machine code in front of numba.
+"""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import sys
+import tempfile
+import threading
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from types import ModuleType
+
+import platformdirs
+
+_lock = threading.RLock()
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("PENDULA_CACHE") or platformdirs.user_cache_dir("pendula")).expanduser()
+
+
+def compiled(source: str) -> ModuleType:
+    """The module with this source, whose numba functions must have signatures and `cache=True`."""
+    name = "pendula_" + hashlib.sha256((_toolchain() + source).encode()).hexdigest()[:24]
+    if name in _loaded:
+        return _loaded[name]
+    with _lock:
+        if name not in _loaded:
+            folder = cache_folder() / name
+            _loaded[name] = _import(name, folder) if _is_sound(folder) else _build(name, source, folder)
+        return _loaded[name]
+
+
+_loaded: dict[str, ModuleType] = {}
+
+
+@cache
+def _toolchain() -> str:
+    import llvmlite.binding as llvm
+    import numba
+
+    emitter = files("pendula.kernels").joinpath("native.py").read_text("utf-8")
+    target = numba.config.CPU_NAME or llvm.get_host_cpu_name(), numba.config.CPU_FEATURES
+    return f"{sys.version} {numba.__version__} {target} {emitter}"
+
+
+def _checksum(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for file in sorted(folder.rglob("*")):
+        if file.suffix in (".py", ".nbi", ".nbc"):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+def _is_sound(folder: Path) -> bool:
+    try:
+        return (folder / "seal").read_bytes() == _checksum(folder).encode()
+    except OSError:
+        return False
+
+
+def _build(name: str, source: str, folder: Path) -> ModuleType:
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        draft = Path(tempfile.mkdtemp(prefix="draft-", dir=folder.parent))
+    except OSError:
+        return _uncached(name, source)
+    try:
+        (draft / "kernel.py").write_text(source, "utf-8")
+        module = _import(name, draft)
+        with contextlib.suppress(OSError):  # another process was first
+            (draft / "seal").write_text(_checksum(draft))
+            if not _is_sound(folder):
+                shutil.rmtree(folder, ignore_errors=True)
+            draft.rename(folder)
+    except OSError:  # a full disk
+        module = _uncached(name, source)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return module
+
+
+def _import(name: str, folder: Path) -> ModuleType:
+    file = folder / "kernel.py"
+    return _execute(name, file.read_text("utf-8"), str(file))
+
+
+def _uncached(name: str, source: str) -> ModuleType:
+    return _execute(name, source.replace("cache=True", "cache=False"), f"<{name}>")
+
+
+def _execute(name: str, source: str, file: str) -> ModuleType:
+    module = sys.modules[name] = ModuleType(name)  # numba finds a cached function's module by name
+    module.__file__ = file
+    exec(compile(source, file, "exec"), module.__dict__)
+    return module

@@ -1,0 +1,46 @@
+"""The straight-line program: the one form from which both numba and WGSL are generated."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pendula.mechanics.graph import CONDITIONS, Node, dependents, evaluate, walk
+
+
+class Routine(NamedTuple):
+    """Each line is ("input", slot), ("constant", index), ("number", value), or an operation on earlier lines."""
+
+    lines: tuple[tuple[Any, ...], ...]
+    outputs: tuple[int, ...]
+
+
+class Program:
+    """Routines that read the same slots. What no slot affects is a constant, computed by the host in f64."""
+
+    def __init__(self, slots: Sequence[Node], routines: Mapping[str, Sequence[Node]]) -> None:
+        self.slots = {slot: index for index, slot in enumerate(slots)}
+        self._constants: dict[Node, int] = {}
+        self.routines = {name: self._routine(outputs) for name, outputs in routines.items()}
+
+    def constants(self, values: Mapping[str, Any]) -> NDArray[np.float64]:
+        return np.array([*evaluate(self._constants, values), 0.0], np.float64)  # never empty
+
+    def _routine(self, outputs: Sequence[Node]) -> Routine:
+        fixed = set(walk(outputs)) - dependents(outputs, self.slots)
+        lines: list[tuple[Any, ...]] = []
+        line_of: dict[Node, int] = {}
+        for each in walk(outputs, stop=fixed):
+            if each in self.slots:
+                lines.append(("input", self.slots[each]))
+            elif each.op == "number" and np.isfinite(each.value):
+                lines.append(("number", each.value))
+            elif each in fixed:
+                lines.append(("constant", self._constants.setdefault(each, len(self._constants))))
+                if each.op in CONDITIONS:
+                    lines += [("number", 0.5), ("less", len(lines), len(lines) - 1)]
+            else:
+                lines.append((each.op, *(line_of[arg] for arg in each.args)))
+            line_of[each] = len(lines) - 1
+        return Routine(tuple(lines), tuple(line_of[output] for output in outputs))

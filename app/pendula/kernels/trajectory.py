@@ -1,0 +1,62 @@
+"""A system's routines for the stepper."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pendula.kernels.cpu import addresses
+from pendula.kernels.program import Program
+from pendula.mechanics.calculus import solve
+from pendula.mechanics.equations import LEDGER, TIME, derive
+from pendula.mechanics.events import Events
+from pendula.mechanics.graph import ONE, ZERO, Node, evaluate, node, substitute, substituted, variable
+from pendula.mechanics.system import System
+
+STEP, DRIFT = variable("#step"), variable("#drift")  # the next adaptive step; the largest energy error yet
+FIRST_STEP = 1e-3
+
+
+class TrajectoryKernel:
+    def __init__(self, system: System) -> None:
+        self.equations = equations = derive(system)
+        events = Events(equations)
+        q, v = equations.q, equations.v
+        self.guarded = events.guard.op != "number"
+        self.state = [*q, *v, LEDGER, TIME, *events.memory, STEP, DRIFT]
+        self._start = events.memory | equations.start | {TIME: ZERO, STEP: node(FIRST_STEP), DRIFT: ZERO}
+        self._start[LEDGER] = substituted(equations.energy, self._start)
+
+        error = equations.energy - LEDGER
+        # A row holds the table's columns, what views draw, and the whole state.
+        row = equations.columns | equations.drawn | {"#error": error}
+        row |= {f"#{each.name}": each for each in self.state}
+        self.row = list(row)
+
+        # One Newton step from the rates in the state towards those that give the momenta `p`.
+        p = [variable(f"#p{i}") for i in range(len(q))]
+        miss = solve(equations.mass, [want - have for want, have in zip(p, equations.momenta, strict=True)])
+        rates = [rate + change for rate, change in zip(v, miss, strict=True)]
+        at_rates = dict(enumerate([*equations.momentum_rates, equations.power]))
+        canonical = substitute(at_rates, dict(zip(v, rates, strict=True))).values()
+
+        settled = events.settle(TIME + 1e-12 * (1 + TIME))
+        routines: dict[str, list[Node]] = {
+            "rates": [*v, *equations.accelerations, equations.power, ONE],
+            "canonical": [*rates, *canonical, ONE, *equations.momenta],
+            "watch": [events.guard, error, events.next_tick],
+            "settle": [settled.get(each, each) for each in self.state],
+            "observe": list(row.values()),
+        }
+        self.program = Program([*self.state, *p], routines)
+        self.routines = addresses(self.program)
+
+    def start(self, values: Mapping[str, Any]) -> NDArray[np.float64]:
+        return np.array(evaluate([self._start[each] for each in self.state], values), np.float64)
+
+
+@lru_cache(maxsize=32)
+def trajectory_kernel(system: System) -> TrajectoryKernel:
+    return TrajectoryKernel(system)

@@ -1,0 +1,1 @@
+"""Phase maps: grids, measures, shortcuts and the two back ends."""

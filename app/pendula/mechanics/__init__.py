@@ -1,0 +1,1 @@
+"""Systems, declared values, the formula reader and the equations of motion."""

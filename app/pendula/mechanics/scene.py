@@ -1,0 +1,22 @@
+"""A scene's declaration: its values, and how they make a System."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pendula.mechanics.system import System
+from pendula.mechanics.values import Value, Values
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    title: str
+    order: int  # its place in the menu
+    # Takes the values given so far, unchecked, since some decide which others exist: `links`, `surface`.
+    declare: Callable[[Values], Sequence[Value]]
+    # Called with `structure(values)`. All other values are run-time arguments, so they never recompile.
+    system: Callable[..., System]
+    structure: Callable[[Values], tuple[Hashable, ...]] = lambda values: ()
+    # Further parameters that are computed in Python, such as a gain. Refuses values that clash.
+    computed: Callable[[Values], Mapping[str, float]] = lambda values: {}
+    # Its own defaults for the tables `run`, `map` and `view`.
+    defaults: Callable[[Values], Mapping[str, Values]] = field(default=lambda values: {})

@@ -1,0 +1,89 @@
+"""What a scene writes down about its physics, in SymPy. Everything else is derived from this."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sympy as sp
+
+Expression = Any  # a SymPy expression or a number
+Symbol = Any
+
+TIME = sp.Symbol("t")
+TICK = sp.Symbol("#tick")  # in a Sampled update: 0 the first time, then 1, 2, ...
+gaussian = sp.Function("gaussian")  # gaussian(seed, TICK): repeatable noise of deviation 1
+partial = sp.Function("partial")  # partial(f, x): ∂f/∂x, taken on the graph, where it cannot swell
+along = sp.Function("along")  # along(f): df/dt along the motion with the rates held; for `columns` and `drawn`
+
+
+def rate(coordinate: Symbol) -> Symbol:
+    return sp.Symbol(f"{coordinate.name}_dot")
+
+
+@dataclass(frozen=True)
+class Body:
+    """A mass at `position` (x, y, z) that turns through `angle`, with `inertia` about its centre."""
+
+    mass: Expression
+    position: Sequence[Expression]
+    inertia: Expression = 0
+    angle: Expression = 0
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """Memory that is updated at phase, phase + period, ... and held in between: a controller, or noise."""
+
+    period: Expression
+    update: Mapping[Symbol, Expression]
+    phase: Expression = 0
+
+
+@dataclass(frozen=True)
+class Switch:
+    """When `guard` rises above zero, coordinates and memory are reset. Rates follow by the chain rule."""
+
+    guard: Expression
+    reset: Mapping[Symbol, Expression]
+
+
+@dataclass(frozen=True)
+class Stops:
+    """End stops on a coordinate: it bounces off them, or rests against one while it is pushed there."""
+
+    coordinate: Symbol
+    low: Expression
+    high: Expression
+    restitution: Expression
+
+
+@dataclass(frozen=True)
+class Chart:
+    """For a system that is not integrated in the coordinates that users set and see."""
+
+    shown: Mapping[Symbol, Expression]  # the users' coordinates from the system's
+    start: Mapping[Symbol, Expression]  # the system's from the users'
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """L = the bodies' kinetic energy - their weight's potential - `potential`, or `lagrangian` outright."""
+
+    coordinates: Sequence[Symbol]
+    angles: Sequence[Symbol] = ()
+    bodies: Sequence[Body] = ()
+    gravity: Expression = 0
+    potential: Expression = 0
+    lagrangian: Expression | None = None
+    dissipation: Expression = 0  # Rayleigh's function
+    drag: Expression = 0  # a force of -drag · velocity on each body
+    forces: Mapping[Symbol, Expression] = field(default_factory=dict)  # generalised, by coordinate
+    memory: Mapping[Symbol, Expression] = field(default_factory=dict)  # with its value at the start
+    sampled: Sequence[Sampled] = ()
+    switches: Sequence[Switch] = ()
+    stops: Stops | None = None
+    chart: Chart | None = None
+    columns: Mapping[str, Expression] = field(default_factory=dict)  # the scene's own, in tables
+    drawn: Mapping[str, Expression] = field(default_factory=dict)  # what else its view needs
+    # By angle, the least potential energy with that angle at π. Only for systems that nothing drives.
+    barriers: Mapping[Symbol, Expression] = field(default_factory=dict)

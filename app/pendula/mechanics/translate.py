@@ -1,0 +1,75 @@
+"""From SymPy expressions to the graph."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import sympy as sp
+
+from pendula.errors import InputError
+from pendula.mechanics.calculus import gradient
+from pendula.mechanics.graph import OPERATIONS, Node, apply, largest, node, product, total, variable, where
+
+
+def _piecewise(*parts: Node) -> Node:
+    result = node(math.nan)
+    for value, condition in reversed(list(zip(parts[::2], parts[1::2], strict=True))):
+        result = where(condition, value, result)
+    return result
+
+
+def _gaussian(seed: Node, tick: Node) -> Node:
+    """Box and Muller's transform. The seed goes in two halves, which f32 holds exactly."""
+    high = apply("floor", seed / 65536)
+    radius, turn = (apply("uniform", high, seed - 65536 * high, tick, stream) for stream in (0, 1))
+    return (-2 * apply("log", radius)) ** 0.5 * apply("cos", math.tau * turn)
+
+
+_SPELLED_OUT: dict[str, Callable[..., Node]] = {
+    "Add": lambda *terms: total(terms),
+    "Mul": lambda *factors: product(factors),
+    "Pow": lambda base, exponent: base**exponent,
+    "Abs": abs,
+    "Max": lambda *values: largest(values),
+    "Min": lambda *values: -largest(-value for value in values),
+    "tan": lambda x: apply("sin", x) / apply("cos", x),
+    "sign": lambda x: where(x < 0, -1, where(x > 0, 1, 0)),
+    "StrictLessThan": lambda a, b: a < b,
+    "StrictGreaterThan": lambda a, b: a > b,
+    "LessThan": lambda a, b: (a < b) | apply("equal", a, b),
+    "GreaterThan": lambda a, b: (a > b) | apply("equal", a, b),
+    "And": lambda *conditions: reduce(Node.__and__, conditions),
+    "Or": lambda *conditions: reduce(Node.__or__, conditions),
+    "Piecewise": _piecewise,
+    "gaussian": _gaussian,
+    "partial": lambda f, x: gradient(f, [x])[0],
+}
+
+
+def translate(expression: Any, **functions: Callable[..., Node]) -> Node:
+    """The node for a SymPy expression, or for a plain number. `functions` spell out further ones."""
+    spelled_out = _SPELLED_OUT | functions
+    done: dict[int, Node] = {}
+
+    def visit(part: Any) -> Node:
+        if id(part) not in done:
+            done[id(part)] = convert(part)
+        return done[id(part)]
+
+    def convert(part: Any) -> Node:
+        if isinstance(part, sp.Symbol):
+            return variable(part.name)
+        if part is sp.true or part is sp.false:
+            return node(bool(part))
+        if isinstance(part, int | float | sp.Number | sp.NumberSymbol):
+            return node(float(part))
+        kind = type(part).__name__
+        args = [each for pair in part.args for each in pair.args] if kind == "Piecewise" else part.args
+        if kind in spelled_out:
+            return spelled_out[kind](*map(visit, args))
+        if kind in OPERATIONS:
+            return apply(kind, *map(visit, args))
+        raise InputError(f"Pendula cannot compute {kind}, in {part}.")
+
+    return visit(expression)

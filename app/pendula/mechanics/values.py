@@ -1,0 +1,145 @@
+"""Declared values. Sliders, `--set`, files, validation and the reference page all come from these."""
+
+import math
+import numbers
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from pendula.errors import InputError, quoted, unknown
+from pendula.mechanics.formula import read_number
+
+Values = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Value:
+    name: str
+    default: Any
+    help: str
+    _: KW_ONLY
+    label: str = ""  # as in the window: θ₁
+    unit: str = ""
+    group: str = "Parameters"  # the panel's section
+
+    def read(self, given: object) -> Any:
+        """The clean value for what a user typed or stored, or an InputError that names it."""
+        try:
+            return self._read(given)
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}") from None
+
+    def _read(self, given: object) -> Any:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Number(Value):
+    slider: tuple[float, float] | None = None  # a convenience, not a limit
+    above: float = -math.inf
+    least: float = -math.inf
+    most: float = math.inf
+    whole: bool = False
+
+    def _read(self, given: object) -> float:
+        number = _number(given)
+        for broken, rule in (
+            (number <= self.above, f"greater than {self.above:g}"),
+            (number < self.least, f"at least {self.least:,.10g}"),
+            (number > self.most, f"at most {self.most:,.10g}, which is the limit"),
+            (self.whole and not number.is_integer(), "a whole number"),
+        ):
+            if broken:
+                raise InputError(f"{quoted(given)} is not possible: it must be {rule}.")
+        return int(number) if self.whole else number
+
+
+@dataclass(frozen=True, kw_only=True)
+class Numbers(Value):
+    least: float = -math.inf
+
+    def _read(self, given: object) -> tuple[float, ...]:
+        if isinstance(given, str):
+            inside = given.strip().strip("[]()").strip()
+            given = re.split(r"\s*;\s*" if ";" in inside else r"\s*,\s*|\s+", inside)
+        if not isinstance(given, list | tuple | np.ndarray) or len(given) != len(self.default):
+            raise InputError(f"it must be {len(self.default)} numbers, such as {list(self.default)}.")
+        return tuple(Number("", 0, "", least=self.least)._read(each) for each in given)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice(Value):
+    options: tuple[str, ...]
+
+    def _read(self, given: object) -> str:
+        word = str(given).strip().lower()
+        if word not in self.options:
+            raise unknown("choice", str(given), self.options)
+        return word
+
+
+@dataclass(frozen=True)
+class Flag(Value):
+    def _read(self, given: object) -> bool:
+        word = str(given).strip().lower()
+        if word not in ("true", "false"):
+            raise InputError(f"{quoted(given)} must be true or false.")
+        return word == "true"
+
+
+@dataclass(frozen=True)
+class Text(Value):
+    """Words or a formula, which whoever uses it reads."""
+
+    def _read(self, given: object) -> str:
+        if isinstance(given, bool) or not isinstance(given, str | numbers.Real):
+            raise InputError(f"{quoted(given)} is not text.")
+        return str(given).strip()
+
+
+def _number(given: object) -> float:
+    if isinstance(given, str):
+        return read_number(given)
+    if isinstance(given, bool) or not isinstance(given, numbers.Real):
+        raise InputError(f"{quoted(given)} is not a number.")
+    try:
+        number = float(given)
+    except OverflowError:
+        raise InputError("the number is past the limit of 1.8e308.") from None
+    if not math.isfinite(number):
+        raise InputError(f"{quoted(given)} is not a finite number.")
+    return number
+
+
+def read_values(declared: Iterable[Value], given: Values, kind: str, inherited: Values | None = None) -> Values:
+    """Every declared value: as given, else as inherited, else its default."""
+    by_name = {value.name: value for value in declared}
+    for name in given:
+        if name not in by_name:
+            raise unknown(kind, name, by_name)
+    fallback = {name: (inherited or {}).get(name, value.default) for name, value in by_name.items()}
+    return fallback | {name: by_name[name].read(value) for name, value in given.items()}
+
+
+def subscript(index: object) -> str:
+    return str(index).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))
+
+
+def positive(name: str, default: float, help: str, label: str, unit: str, top: float, **more: Any) -> Number:
+    return Number(name, default, help, label=label, unit=unit, slider=(top / 50, top), above=0, **more)
+
+
+def non_negative(name: str, default: float, help: str, label: str, unit: str, top: float, **more: Any) -> Number:
+    return Number(name, default, help, label=label, unit=unit, slider=(0, top), least=0, **more)
+
+
+def gravity(default: float = 9.81) -> Number:
+    return Number("g", default, "Gravity", label="g", unit="m/s²", slider=(0, 20))
+
+
+def start(name: str, default: float, help: str, label: str, unit: str, reach: float) -> Number:
+    """A coordinate or a rate at t = 0."""
+    return Number(name, default, help, label=label, unit=unit, slider=(-reach, reach), group="Start")

@@ -1,0 +1,59 @@
+"""The scenes, found by looking in their folder."""
+
+import importlib
+import pkgutil
+from functools import cache
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from types import ModuleType
+
+from pendula.errors import unknown
+from pendula.mechanics.scene import Scene
+
+_PACKAGE = "pendula.scenes"
+
+
+def _plain(name: str) -> str:
+    return name.strip().lower().replace("_", "-").replace(" ", "-")
+
+
+@cache
+def _folders() -> dict[str, str]:
+    found = pkgutil.iter_modules(importlib.import_module(_PACKAGE).__path__)
+    return {_plain(each.name): f"{_PACKAGE}.{each.name}" for each in found if each.ispkg}
+
+
+def is_scene(name: str) -> bool:
+    return _plain(name) in _folders()
+
+
+def scene_name(name: str) -> str:
+    """The name as it is spelled in the catalogue."""
+    if not is_scene(name):
+        raise unknown("scene", name, scene_names())
+    return _plain(name)
+
+
+def scene_names() -> list[str]:
+    return sorted(_folders(), key=lambda name: scene(name).order)
+
+
+def scene_module(name: str, module: str) -> ModuleType:
+    return importlib.import_module(f"{_folders()[name]}.{module}")
+
+
+def scene(name: str) -> Scene:
+    found: Scene = scene_module(name, "system").SCENE
+    return found
+
+
+def presets(name: str) -> dict[str, Traversable]:
+    folder = files(_folders()[name]) / "presets"
+    found = sorted(folder.iterdir(), key=lambda file: file.name) if folder.is_dir() else []
+    return {file.name.removesuffix(".toml"): file for file in found if file.name.endswith(".toml")}
+
+
+def preset(name: str, preset_name: str) -> Traversable:
+    if _plain(preset_name) not in presets(name):
+        raise unknown(f"preset of {name}", preset_name, presets(name))
+    return presets(name)[_plain(preset_name)]

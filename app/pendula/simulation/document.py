@@ -1,0 +1,94 @@
+"""Experiment files: TOML in, TOML out."""
+
+import codecs
+import math
+import tomllib
+from dataclasses import replace
+from typing import Any
+
+import tomli_w
+
+from pendula.errors import InputError, quoted, unknown
+from pendula.mechanics.values import Number, Text
+from pendula.simulation.experiment import Experiment, Snapshot
+from pendula.simulation.settings import TABLES, Extent, Span
+
+FORMAT = 1
+LARGEST_FILE = 1_000_000
+
+_FORMAT = Number("format", FORMAT, "", least=1, whole=True)
+_SECTIONS = ("values", *TABLES, "snapshot")
+
+
+def decode(data: bytes) -> str:
+    """Text as editors save it: UTF-8 or UTF-16, with or without a mark, or Windows's Western encoding."""
+    if len(data) > LARGEST_FILE:
+        raise InputError("The file is larger than the limit of 1 MB.")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encodings = ["utf-16"]
+    elif b"\0" in data[:4]:
+        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
+    else:
+        encodings = ["utf-8-sig", "cp1252"]
+    for encoding in encodings:
+        try:
+            return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+        except UnicodeDecodeError:
+            continue
+    raise InputError("The file is not text. Save it as UTF-8.")
+
+
+def parse(text: str) -> Experiment:
+    try:
+        document = tomllib.loads(text)
+    except RecursionError:
+        raise InputError("The file is nested too deeply.") from None
+    except ValueError as error:
+        raise InputError(_syntax_message(text, error)) from None
+    version = _FORMAT.read(document.get("format", FORMAT))
+    if version > FORMAT:
+        raise InputError(f"The file has format {version}, newer than this Pendula knows ({FORMAT}). Upgrade Pendula.")
+    for key, content in document.items():
+        if key not in ("format", "scene", "title", *_SECTIONS):
+            raise unknown("key", key, ("format", "scene", "title", *_SECTIONS))
+        if key in _SECTIONS and not isinstance(content, dict):
+            raise InputError(f"{key} must be a table: write [{key}] on a line of its own.")
+    if "scene" not in document:
+        raise InputError('The file names no scene. Add a line such as: scene = "double-pendulum"')
+
+    scene, stored = Text("scene", "", "").read(document["scene"]), document.get("values", {})
+    experiment = Experiment.of(scene, stored, **{table: document.get(table, {}) for table in TABLES})
+    snapshot = _snapshot(document["snapshot"]) if "snapshot" in document else None
+    title = Text("title", "", "").read(document.get("title", ""))
+    return replace(experiment, title=title, snapshot=snapshot)
+
+
+def _syntax_message(text: str, error: ValueError) -> str:
+    message = f"Not valid TOML: {error}."
+    number = str(error).rpartition("line ")[2].partition(",")[0]
+    if number.isdigit() and int(number) <= len(lines := text.split("\n")):
+        message += f" The line is {quoted(lines[int(number) - 1].strip())}."
+        message += ' Put all but plain numbers in straight quotes, as in theta1 = "120deg" or m1 = "0,5".'
+    return message
+
+
+def _snapshot(table: dict[str, Any]) -> Snapshot:
+    state = table.get("state")
+    if set(table) != {"time", "state"} or not isinstance(state, dict):
+        raise InputError("[snapshot] must hold `time` and the table `state`, and nothing else.")
+    numbers = {name: Number(f"snapshot {name}", 0, "").read(value) for name, value in state.items()}
+    earliest = max(0, numbers.get("t", -math.inf))
+    return Snapshot(Number("snapshot time", 0, "", least=earliest).read(table["time"]), numbers)
+
+
+def dump(experiment: Experiment) -> str:
+    """Every value is written, so the file means the same whatever later defaults may be."""
+    document: dict[str, Any] = {"format": FORMAT, "scene": experiment.name}
+    if experiment.title:
+        document["title"] = experiment.title
+    for table in ("values", *TABLES):
+        items = getattr(experiment, table).items()
+        document[table] = {key: str(value) if isinstance(value, Extent | Span) else value for key, value in items}
+    if experiment.snapshot:
+        document["snapshot"] = {"time": experiment.snapshot.time, "state": dict(experiment.snapshot.state)}
+    return tomli_w.dumps(document)

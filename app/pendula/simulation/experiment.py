@@ -1,0 +1,83 @@
+"""The experiment: the one immutable value that the window edits, a file stores and a command runs."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from types import MappingProxyType
+
+from pendula.mechanics.scene import Scene
+from pendula.mechanics.system import System
+from pendula.mechanics.values import Value, Values, read_values
+from pendula.simulation import catalogue
+from pendula.simulation.settings import TABLES
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """All that is needed to go on bit for bit: the time on show, and the state at the last step's end."""
+
+    time: float
+    state: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str  # the scene's
+    values: Values
+    run: Values
+    map: Values
+    view: Values
+    title: str = ""
+    snapshot: Snapshot | None = None
+
+    @staticmethod
+    def of(scene: str, values: Values | None = None, **tables: Values) -> Experiment:
+        """A scene with its defaults for all that is not given."""
+        return Experiment(catalogue.scene_name(scene), {}, {}, {}, {}).changed(values, **tables)
+
+    def changed(self, values: Values | None = None, **tables: Values) -> Experiment:
+        """A checked copy with changes to its values and to the tables `run`, `map` and `view`."""
+        scene, given = self.scene, values or {}
+        new = read_values(scene.declare({**self.values, **given}), given, "value", self.values)
+        defaults, old_defaults = self._defaults(new), self._defaults(self.values) if self.values else {}
+        settings = {}
+        for table, declared in TABLES.items():
+            # A setting left at the scene's default follows it, as a chain's map follows `links`.
+            kept = {k: v for k, v in getattr(self, table).items() if v != old_defaults[table][k]}
+            read = read_values(declared, tables.get(table, {}), f"[{table}] setting", {**defaults[table], **kept})
+            settings[table] = MappingProxyType(read)
+        stepping = ("integrator", "dt", "tolerance")
+        same_path = new == self.values and all(settings["run"][key] == self.run[key] for key in stepping)
+        snapshot = self.snapshot if same_path else None
+        result = replace(self, values=MappingProxyType(new), snapshot=snapshot, **settings)  # type: ignore[arg-type]
+        _ = result.parameters  # refuses values that clash
+        return result
+
+    def _defaults(self, values: Values) -> dict[str, Values]:
+        own = self.scene.defaults(values)
+        return {table: read_values(each, own.get(table, {}), "setting") for table, each in TABLES.items()}
+
+    @property
+    def scene(self) -> Scene:
+        return catalogue.scene(self.name)
+
+    @cached_property
+    def declared(self) -> Mapping[str, Value]:
+        return {value.name: value for value in self.scene.declare(self.values)}
+
+    @property
+    def system(self) -> System:
+        return system_of(self.scene, self.scene.structure(self.values))
+
+    @cached_property
+    def parameters(self) -> Mapping[str, float]:
+        """Every number that the system's expressions may name."""
+        numbers = {name: value for name, value in self.values.items() if isinstance(value, int | float)}
+        return numbers | dict(self.scene.computed(self.values))
+
+
+@lru_cache(maxsize=32)
+def system_of(scene: Scene, structure: Sequence[Hashable]) -> System:
+    return scene.system(*structure)

@@ -1,0 +1,155 @@
+"""An experiment in motion."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pendula.errors import InputError, PendulaError
+from pendula.kernels.cpu import driver
+from pendula.kernels.integrators import INTEGRATORS
+from pendula.kernels.trajectory import trajectory_kernel
+from pendula.mechanics.graph import evaluate
+from pendula.mechanics.values import Number
+from pendula.simulation.experiment import Experiment, Snapshot
+
+Array = NDArray[np.float64]
+Columns = Mapping[str, Array]
+
+MOST_ROWS = 100_000_000
+STEPS_AT_ONCE = 20_000  # between chances for Ctrl-C, and more than the stepper needs to see a stall
+ROWS_AT_ONCE = 2_000
+
+_FAULTS = {
+    1: "the state stopped being finite, or left the domain of a formula",
+    2: "the steps shrank to nothing, as they do at a singularity or at the edge of a formula's domain",
+    3: "the equations of a gauss step could not be solved",
+}
+
+
+class Diverged(PendulaError):
+    """The run cannot go past `time`."""
+
+    def __init__(self, time: float, reason: str) -> None:
+        super().__init__(f"The run stopped at t = {time:.6g} s: {reason}.")
+        self.time = time
+
+
+class Run:
+    """Looking at a run never changes it: its steps depend on the experiment alone."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment = experiment
+        self.kernel = kernel = trajectory_kernel(experiment.system)
+        self.fault: Diverged | None = None
+        self._names = [each.name for each in kernel.state]
+        self._stepper = driver("stepper")
+
+        settings, method = experiment.run, INTEGRATORS[experiment.run["integrator"]]
+        size = len(kernel.equations.q)
+        work = np.zeros((self._stepper.WORK_ROWS, len(self._names) + size))
+        tolerance = settings["tolerance"] if method.adaptive else 0.0
+        self._method = (
+            kernel.routines, kernel.program.constants(experiment.parameters), size, method.tableau(),
+            method.implicit, tolerance, work, settings["dt"], kernel.guarded,
+        )  # fmt: skip
+        self.time, self._state = 0.0, kernel.start(experiment.parameters)
+        if experiment.snapshot:
+            self.restore(experiment.snapshot)
+        elif not np.isfinite(self._state).all():
+            raise InputError("The start is at a singularity, or outside the domain of a formula. Move it.")
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.kernel.equations.columns)
+
+    @property
+    def drift(self) -> float:
+        """The largest energy error at any step so far."""
+        return float(self._state[-1])
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.time, dict(zip(self._names, self._state.tolist(), strict=True)))
+
+    def restore(self, snapshot: Snapshot) -> None:
+        if set(snapshot.state) != set(self._names):
+            raise InputError(f"The snapshot does not fit this system, whose state is: {', '.join(self._names)}.")
+        self.time, self.fault = snapshot.time, None
+        self._state = np.array([snapshot.state[name] for name in self._names])
+
+    def sample(self, times: Array, most_steps: int | None = None) -> Columns:
+        """Rows at ascending times, none before the present, which moves to the last of them.
+
+        There are fewer rows than times if `most_steps` ran out, or if the run stopped: see `fault`.
+        """
+        rows, filled = np.empty((len(times), len(self.kernel.row))), 0
+        while filled < len(times):
+            steps = most_steps or STEPS_AT_ONCE
+            count, fault = self._stepper.advance(*self._method, self._state, times[filled:], rows[filled:], steps)
+            filled += count
+            reached = float(self._state[self._names.index("t")])
+            self.time = max(self.time, reached, float(times[filled - 1]) if filled else 0.0)
+            if fault:
+                advice = "" if self._method[5] else ". A smaller step may help"
+                self.fault = Diverged(reached, _FAULTS[fault] + advice)
+            if fault or most_steps:
+                break
+        return dict(zip(self.kernel.row, rows[:filled].T, strict=True))
+
+    def now(self) -> dict[str, float]:
+        fault = self.fault
+        row = {name: float(column[0]) for name, column in self.sample(np.array([self.time])).items()}
+        self.fault = fault
+        return row
+
+    def carried_on(self, experiment: Experiment) -> Run:
+        """A run that goes on from the present state with other parameters or another method."""
+        now = self.now()
+        state = {name: now[f"#{name}"] for name in self._names}
+        (energy,) = evaluate([self.kernel.equations.energy], {**experiment.parameters, **state})
+        if not math.isfinite(energy):
+            raise InputError("With these values the present state is outside the domain of a formula.")
+        state["#ledger"] += float(energy) - now["energy"]  # the change is work done, not an error
+        for name in state:
+            if name.startswith("#ticks"):  # the period may have changed: let each clock count afresh
+                state[name] = 0.0
+        return Run(replace(experiment, snapshot=Snapshot(self.time, state)))
+
+    def table(self, time: object, every: object) -> Iterator[Columns]:
+        """Blocks of rows: now, at each multiple of `every` after it, and at `time`. Raises Diverged."""
+        blocks = row_times(self.time, time, every)
+
+        def rows() -> Iterator[Columns]:
+            for times in blocks:
+                yield self.sample(times)
+                if self.fault:
+                    raise self.fault
+
+        return rows()
+
+
+def row_times(start: float, time: object, every: object) -> Iterator[Array]:
+    """Multiples are taken in decimals, so that 700 x 0.01 and 7 x 1 are the same float."""
+    end: float = Number("time", 0, "", least=0).read(time)
+    if end < start:
+        raise InputError(f"time: {end:g} is before the experiment's snapshot, which is at {start:g} s.")
+    spacing = Fraction(repr(Number("every", 0, "", above=0).read(every)))
+    first, last = (math.floor(Fraction(repr(each)) / spacing) for each in (start, end))
+    if last - first >= MOST_ROWS:
+        raise InputError("That is more than the limit of 100 million rows. Raise `every` or lower `time`.")
+
+    def blocks() -> Iterator[Array]:
+        yield np.array([start])
+        top, bottom = spacing.as_integer_ratio()
+        for block in range(first + 1, last + 1, ROWS_AT_ONCE):
+            times = np.array([k * top / bottom for k in range(block, min(block + ROWS_AT_ONCE, last + 1))])
+            yield times[(times > start) & (times < end * (1 - 1e-15))]
+        if end > start:
+            yield np.array([end])
+
+    return blocks()

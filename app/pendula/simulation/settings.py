@@ -1,0 +1,91 @@
+"""The declarations behind an experiment's [run], [map] and [view] tables."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pendula.errors import InputError, quoted
+from pendula.kernels.integrators import INTEGRATORS
+from pendula.mechanics.formula import read_number
+from pendula.mechanics.values import Choice, Flag, Number, Numbers, Text, Value
+
+LARGEST_MAP = 65_536
+PALETTES = ("auto", "inferno", "viridis", "magma", "plasma", "cividis", "twilight", "colorwheel")
+
+
+class Extent(NamedTuple):
+    width: int
+    height: int
+
+    def __str__(self) -> str:
+        return f"{self.width}x{self.height}"
+
+
+class Span(NamedTuple):
+    name: str
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.low!r}:{self.high!r}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Size(Value):
+    most: int
+
+    def _read(self, given: object) -> Extent:
+        text = "x".join(map(str, given)) if isinstance(given, list | tuple) else str(given)
+        found = re.fullmatch(r"\s*([0-9]{1,20})(?:\.0)?\s*(?:[xX×]\s*([0-9]{1,20})\s*)?", text)
+        if not found:
+            raise InputError(f"{quoted(given)} is not a size. Write, say, 800 or 1280x720.")
+        extent = Extent(int(found[1]), int(found[2] or found[1]))
+        if min(extent) < 1 or max(extent) > self.most:
+            raise InputError(f"{extent} is not possible: a side is at least 1, and the limit is {self.most:,}.")
+        return extent
+
+
+@dataclass(frozen=True)
+class Axis(Value):
+    def _read(self, given: object) -> Span:
+        found = re.fullmatch(r"([^=]+)=([^:]+):([^:]+)", str(given))
+        if not found:
+            raise InputError(f"{quoted(given)} is not an axis. Write NAME=A:B, such as theta1=-pi:pi.")
+        low, high = sorted(read_number(end) for end in found.groups()[1:])
+        if not 0 < high - low < math.inf:
+            raise InputError(f"{quoted(given)} must have two different ends, less than 1.8e308 apart.")
+        return Span(found[1].strip(), low, high)
+
+
+RUN = (
+    Choice("integrator", "dop853", "The method for trajectories", label="Method", options=tuple(INTEGRATORS)),
+    Number("dt", 0.005, "The step of euler, rk4 and gauss", label="Step", unit="s", least=1e-9),
+    Number("tolerance", 1e-13, "The error that dop853 allows in a step", label="Tolerance", least=1e-16, most=1),
+    Number("speed", 1.0, "Simulated seconds for each real one", label="Speed", slider=(0.05, 10), above=0, most=1000),
+    Choice("on_divergence", "pause", "What the window does if the state stops being finite", label="If it diverges", options=("pause", "restart")),
+)  # fmt: skip
+
+MAP = (
+    Axis("x", None, "The horizontal axis: a coordinate, rate or parameter, and its range", label="Across"),
+    Axis("y", None, "The vertical axis", label="Up"),
+    Text("measure", "flip", "What a pixel holds", label="Measure"),
+    Size("size", Extent(800, 800), "Pixels, as N or WxH", label="Pixels", most=LARGEST_MAP),
+    Number("time", 10.0, "How long each pixel runs", label="Time", unit="s", least=0),
+    Number("dt", 0.005, "The step of the map's rk4", label="Step", unit="s", least=1e-9),
+    Choice("palette", "auto", "auto is cyclic for an angle", label="Palette", options=PALETTES),
+    Text("range", "auto", "The values at the palette's ends, as A:B", label="Range"),
+    Choice("scale", "auto", "auto is log for times and errors", label="Scale", options=("auto", "linear", "log")),
+)  # fmt: skip
+
+VIEW = (
+    Choice("show", "motion", "One motion, or the phase map", label="Show", options=("motion", "map")),
+    Numbers("camera", (25.0, 12.0, 1.0), "Azimuth and elevation in degrees, and zoom", label="Camera"),
+    Numbers("pan", (0.0, 0.0, 0.0), "How far the camera looks from the centre, in scene radii", label="Pan"),
+    Choice("theme", "dark", "The colours", label="Theme", options=("dark", "light")),
+    Number("trail", 2000, "Points in the trail", label="Trail", slider=(0, 10_000), least=0, most=100_000, whole=True),
+    Number("trail_every", 1 / 60, "Simulated time between them", label="Point every", unit="s", least=1e-4),
+    Flag("relief", False, "Lift the map by its value", label="Relief"),
+)  # fmt: skip
+
+TABLES: dict[str, tuple[Value, ...]] = {"run": RUN, "map": MAP, "view": VIEW}

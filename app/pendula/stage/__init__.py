@@ -1,0 +1,1 @@
+"""Drawing with vispy: props, the camera and the painter."""

@@ -1,0 +1,1 @@
+"""One folder a scene: system.py, view.py and presets/*.toml."""

@@ -1,0 +1,12 @@
+"""The double pendulum, opened as its map: each pixel is one pendulum released from (θ₁, θ₂)."""
+
+from dataclasses import replace
+
+from pendula.scenes.double_pendulum import system as double_pendulum
+
+SCENE = replace(
+    double_pendulum.SCENE,
+    title="Phase map",
+    order=6,
+    defaults=lambda values: {"map": double_pendulum.MAP, "view": {"show": "map"}},
+)

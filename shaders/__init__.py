@@ -1,0 +1,1 @@
+"""The hand-written WGSL and GLSL."""
