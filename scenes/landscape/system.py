@@ -11,7 +11,7 @@ from sympy import sqrt, symbols
 from pendula.errors import InputError
 from pendula.mechanics.formula import FUNCTIONS, read_formula
 from pendula.mechanics.scene import Scene
-from pendula.mechanics.system import Body, Expression, System, along, partial, rate
+from pendula.mechanics.system import Body, Expression, System, along, partial, rate, rounded
 from pendula.mechanics.values import Number, Text, Value, Values, gravity, non_negative, positive, start
 
 SURFACE = Text("surface", "0.2*(x^2 + y^2) + a*sin(b*x)*cos(b*y)", "The height, as a formula in x and y; its other names become parameters", label="z =")  # fmt: skip
@@ -26,13 +26,14 @@ VALUES = (
     start("x_dot", 0.0, "Velocity along x", "x′", "m/s", 5),
     start("y_dot", 0.0, "Velocity along y", "y′", "m/s", 5),
 )
+CREASE = 1e-6  # m. A sharp crease would turn the particle without the force that keeps its energy.
 OWN = {value.name for value in VALUES}
 RESERVED = {"t", "z", "x_dot", "y_dot", "energy", "normal_force", "surface"}
 
 
 def system(surface: str, names: frozenset[str]) -> System:
     x, y, m, g, friction = symbols("x y m g friction")
-    f, _ = read_surface(surface, names)
+    f = rounded(read_surface(surface, names)[0], CREASE)
     slope_x, slope_y = partial(f, x), partial(f, y)
     curving = rate(x) * along(slope_x) + rate(y) * along(slope_y)
     return System(

@@ -24,8 +24,12 @@ class Program:
         self._constants: dict[Node, int] = {}
         self.routines = {name: self._routine(outputs) for name, outputs in routines.items()}
 
+    @property
+    def constant_count(self) -> int:
+        return len(self._constants) + 1  # WGSL has no empty struct
+
     def constants(self, values: Mapping[str, Any]) -> NDArray[np.float64]:
-        return np.array([*evaluate(self._constants, values), 0.0], np.float64)  # never empty
+        return np.array([*evaluate(self._constants, values), 0.0], np.float64)
 
     def _routine(self, outputs: Sequence[Node]) -> Routine:
         fixed = set(walk(outputs)) - dependents(outputs, self.slots)
@@ -34,7 +38,7 @@ class Program:
         for each in walk(outputs, stop=fixed):
             if each in self.slots:
                 lines.append(("input", self.slots[each]))
-            elif each.op == "number" and np.isfinite(each.value):
+            elif each.op == "number" and abs(each.value) < 1e30:  # WGSL has no larger literal
                 lines.append(("number", each.value))
             elif each in fixed:
                 lines.append(("constant", self._constants.setdefault(each, len(self._constants))))

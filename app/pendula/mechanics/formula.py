@@ -21,10 +21,7 @@ FUNCTIONS: dict[str, Callable[..., Expression]] = {name: getattr(sp, name) for n
 FUNCTIONS |= {f"arc{name}": FUNCTIONS[f"a{name}"] for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}
 FUNCTIONS |= {"ln": sp.log, "abs": sp.Abs, "sign": sp.sign, "atan2": sp.atan2, "arctan2": sp.atan2}
 # Undefined functions with SymPy's names: its own Min and Max compare every pair of arguments, slowly.
-FUNCTIONS |= {"min": sp.Function("Min"), "max": sp.Function("Max")}
-FUNCTIONS["hypot"] = lambda *sides, evaluate: sp.sqrt(
-    sp.Add(*(sp.Pow(side, 2, evaluate=evaluate) for side in sides), evaluate=evaluate), evaluate=evaluate
-)
+FUNCTIONS |= {"min": sp.Function("Min"), "max": sp.Function("Max"), "hypot": sp.Function("hypot")}
 _ARGUMENTS = {"atan2": (2, 2), "arctan2": (2, 2), "hypot": (2, 99), "min": (2, 99), "max": (2, 99)}
 _COMPARISONS = {"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
 
@@ -47,9 +44,9 @@ class _Token(NamedTuple):
     place: int
 
 
-def read_formula(text: str, names: Collection[str] | None = None, *, free: bool = False) -> Expression:
+def read_formula(text: str, names: Collection[str] = (), *, free: bool = False) -> Expression:
     """A formula in `names`. With `free`, other names are accepted too."""
-    return _Reader(text, names or (), free).read(condition=False)
+    return _Reader(text, names, free).read(condition=False)
 
 
 def read_condition(text: str, names: Collection[str]) -> Expression:

@@ -13,6 +13,7 @@ TIME = sp.Symbol("t")
 TICK = sp.Symbol("#tick")  # in a Sampled update: 0 the first time, then 1, 2, ...
 gaussian = sp.Function("gaussian")  # gaussian(seed, TICK): repeatable noise of deviation 1
 partial = sp.Function("partial")  # partial(f, x): ∂f/∂x, taken on the graph, where it cannot swell
+rounded = sp.Function("rounded")  # rounded(f, radius): f with the creases of abs, min, max and hypot smoothed
 along = sp.Function("along")  # along(f): df/dt along the motion with the rates held; for `columns` and `drawn`
 
 

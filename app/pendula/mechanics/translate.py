@@ -9,7 +9,7 @@ import sympy as sp
 
 from pendula.errors import InputError
 from pendula.mechanics.calculus import gradient
-from pendula.mechanics.graph import OPERATIONS, Node, apply, largest, node, product, total, variable, where
+from pendula.mechanics.graph import OPERATIONS, Node, apply, dot, largest, node, product, total, variable, where
 
 
 def _piecewise(*parts: Node) -> Node:
@@ -31,6 +31,7 @@ _SPELLED_OUT: dict[str, Callable[..., Node]] = {
     "Mul": lambda *factors: product(factors),
     "Pow": lambda base, exponent: base**exponent,
     "Abs": abs,
+    "hypot": lambda *sides: dot(sides, sides) ** 0.5,
     "Max": lambda *values: largest(values),
     "Min": lambda *values: -largest(-value for value in values),
     "tan": lambda x: apply("sin", x) / apply("cos", x),
@@ -45,6 +46,18 @@ _SPELLED_OUT: dict[str, Callable[..., Node]] = {
     "gaussian": _gaussian,
     "partial": lambda f, x: gradient(f, [x])[0],
 }
+
+
+def _rounded(radius: float) -> dict[str, Callable[..., Node]]:
+    def hypot(*sides: Node) -> Node:
+        return (dot(sides, sides) + radius**2) ** 0.5
+
+    return {
+        "Abs": hypot,
+        "hypot": hypot,
+        "Max": lambda *values: reduce(lambda a, b: 0.5 * (a + b + hypot(a - b)), values),
+        "Min": lambda *values: reduce(lambda a, b: 0.5 * (a + b - hypot(a - b)), values),
+    }
 
 
 def translate(expression: Any, **functions: Callable[..., Node]) -> Node:
@@ -65,6 +78,8 @@ def translate(expression: Any, **functions: Callable[..., Node]) -> Node:
         if isinstance(part, int | float | sp.Number | sp.NumberSymbol):
             return node(float(part))
         kind = type(part).__name__
+        if kind == "rounded":
+            return translate(part.args[0], **functions, **_rounded(float(part.args[1])))
         args = [each for pair in part.args for each in pair.args] if kind == "Piecewise" else part.args
         if kind in spelled_out:
             return spelled_out[kind](*map(visit, args))

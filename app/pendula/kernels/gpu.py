@@ -1,0 +1,39 @@
+"""The wgpu device, opened once and only when asked for."""
+
+import logging
+import threading
+from functools import cache
+from typing import Any, NamedTuple
+
+from pendula.errors import PendulaError
+
+_lock = threading.Lock()
+
+
+class GpuLost(PendulaError):
+    """There is no device, or it stopped working, or it did not do the steps that it was given."""
+
+
+class Gpu(NamedTuple):
+    device: Any
+    name: str
+    is_software: bool
+
+
+def find_gpu() -> Gpu | None:
+    with _lock:
+        return _open()
+
+
+@cache
+def _open() -> Gpu | None:
+    try:
+        import wgpu
+        from wgpu.backends.wgpu_native.extras import set_instance_extras
+
+        logging.getLogger("wgpu").setLevel(logging.CRITICAL)  # a missing driver is reported by the caller
+        set_instance_extras(backends=["Primary"])  # the OpenGL probe aborts once Qt has a context
+        adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
+        return Gpu(adapter.request_device_sync(), adapter.info["device"], adapter.info["adapter_type"] == "CPU")
+    except (ImportError, OSError, RuntimeError):
+        return None

@@ -1,0 +1,163 @@
+"""A whole map, patch by patch on all cores, in working memory that does not grow with it."""
+
+import logging
+import math
+import os
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pendula.errors import InputError, PendulaError
+from pendula.kernels.gpu import GpuLost
+from pendula.maps.patch import Patch, computed_pixels, spans
+from pendula.maps.plan import MapPlan
+from pendula.mechanics.values import Number
+
+Array = NDArray[np.float64]
+Progress = Callable[[float], None]  # told the share that is done; may raise to cancel
+
+THREADS = Number("threads", 1, "", least=1, most=1024, whole=True)
+STEPS_AT_ONCE = 2048  # between chances to cancel
+
+log = logging.getLogger(__name__)
+
+
+class Cancelled(PendulaError):
+    """The work is no longer wanted."""
+
+
+@dataclass(frozen=True, eq=False)
+class PhaseMap:
+    """`values[row, column]` belongs to the start (`x[column]`, `y[row]`). NumPy takes it as that array."""
+
+    values: Array
+    x: Array
+    y: Array
+    x_name: str
+    y_name: str
+    stats: dict[str, Any]
+    trusted: NDArray[np.bool_] | None = None
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.values, dtype=dtype, copy=copy)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def compute(
+    plan: MapPlan, threads: object = None, verify: bool = False, progress: Progress = lambda share: None
+) -> PhaseMap:
+    workers = cores() if threads is None else THREADS.read(threads)
+    for notice in plan.notices:
+        log.warning(notice)
+    try:
+        values = np.empty((len(plan.y), len(plan.x)))
+    except MemoryError:
+        raise InputError(f"size: a map of {len(plan.x)}x{len(plan.y)} does not fit in memory.") from None
+    share = 0.2 if verify else 1.0
+    try:
+        stats = _fill(plan, values, workers, lambda done: progress(share * done))
+    except GpuLost as error:
+        if plan.wanted_backend == "gpu":
+            raise
+        log.warning("%s Numba computes the map instead.", error)
+        plan = MapPlan(plan.experiment, "cpu", plan.precision)
+        stats = _fill(plan, values, workers, lambda done: progress(share * done))
+    trusted = None
+    if verify:
+        trusted = verified(plan, values, workers, lambda done: progress(share + (1 - share) * done))
+        stats["trusted"] = int(np.count_nonzero(trusted)) / trusted.size
+    return PhaseMap(values, plan.x, plan.y, plan.spans[0].name, plan.spans[1].name, stats, trusted)
+
+
+def _fill(plan: MapPlan, values: Array, workers: int, progress: Progress) -> dict[str, Any]:
+    begun = time.perf_counter()
+    backend, _ = plan.backend, plan.mirror
+    ready, cpu = time.perf_counter(), time.process_time()
+    steps = sweep(plan, workers, lambda patch: patch.write(values), progress)
+    wall, cpu = time.perf_counter() - ready, time.process_time() - cpu
+    return {
+        "backend": backend.name, "adapter": backend.adapter, "precision": plan.precision,
+        "compile_s": ready - begun, "wall_s": wall, "cpu_s": cpu, "steps": steps,
+        "diverged": sum(int(np.count_nonzero(row == -np.inf)) for row in values),
+    }  # fmt: skip
+
+
+def sweep(plan: MapPlan, workers: int, use: Callable[[Patch], None], progress: Progress) -> int:
+    """Run every patch to the end and hand it to `use`. Returns the steps taken."""
+    workers = workers if plan.backend.name == "cpu" else 1
+    waiting, lock, stop = spans(plan, 1 if workers == 1 else 4 * workers), threading.Lock(), threading.Event()
+    work, done = computed_pixels(plan) * max(plan.steps, 1), 0
+
+    def worker() -> int:
+        nonlocal done
+        steps = 0
+        try:
+            while not stop.is_set():
+                with lock:
+                    pixels = next(waiting, None)
+                if pixels is None:
+                    break
+                patch = Patch(plan, pixels)
+                for reached in range(0, plan.steps, STEPS_AT_ONCE):
+                    if stop.is_set():
+                        return steps
+                    target = min(reached + STEPS_AT_ONCE, plan.steps)
+                    patch.advance(target)
+                    with lock:
+                        done += len(pixels) * (target - reached)
+                        progress(done / work)
+                use(patch)
+                steps += patch.steps_taken
+        except BaseException:
+            stop.set()
+            raise
+        return steps
+
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            return sum(future.result() for future in [pool.submit(worker) for _ in range(workers)])
+        finally:
+            stop.set()  # for Ctrl-C
+
+
+def finite_range(values: Array) -> tuple[float, float]:
+    low, high = math.inf, -math.inf
+    for first in range(0, len(values), 64):
+        block = values[first : first + 64]
+        finite = np.isfinite(block)
+        low, high = float(block.min(where=finite, initial=low)), float(block.max(where=finite, initial=high))
+    return (low, high) if low <= high else (0.0, 0.0)
+
+
+def verified(plan: MapPlan, values: Array, workers: int, progress: Progress) -> NDArray[np.bool_]:
+    """Which pixels come out the same in f64 at half the step."""
+    settings = {"dt": plan.dt / 2, "time": plan.steps * plan.dt}
+    finer = MapPlan(plan.experiment.changed(map=settings), "cpu", "f64")
+    low, high = finite_range(values)
+    allowed = 0.01 * (min(high - low, math.tau) if plan.measure.is_angle else high - low)
+    trusted = np.empty(values.shape, np.bool_)
+
+    def compare(patch: Patch) -> None:
+        for places, again in patch.results():
+            first = values[places]
+            with np.errstate(invalid="ignore"):
+                gap = np.abs(first - again)
+                if plan.measure.event:
+                    never = ~(first < np.inf) & ~(again < np.inf)
+                    close = gap <= np.maximum(0.01 * np.abs(again), 2.000001 * plan.dt)
+                    trusted[places] = never | (close & np.isfinite(again))
+                else:
+                    gap = np.abs((gap + math.pi) % math.tau - math.pi) if plan.measure.is_angle else gap
+                    trusted[places] = gap <= allowed
+
+    sweep(finer, workers, compare, progress)
+    return trusted

@@ -1,0 +1,154 @@
+"""A map's settings, checked and resolved: its grid, steps, precision and back end."""
+
+import logging
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pendula.errors import InputError, unknown
+from pendula.kernels.gpu import GpuLost, find_gpu
+from pendula.kernels.trig import REAL
+from pendula.maps.cpu import cpu_backend
+from pendula.maps.kernel import DT, TARGET, MapKernel, map_kernel, measure_of
+from pendula.maps.shortcuts import Mirror, find_mirror
+from pendula.mechanics.system import System
+from pendula.mechanics.values import Choice, Number
+from pendula.simulation.experiment import Experiment, system_of
+from pendula.simulation.settings import Span
+
+Array = NDArray[np.float64]
+
+BACKEND = Choice("backend", "auto", "auto takes wgpu unless its adapter is software", options=("auto", "gpu", "cpu"))
+PRECISION = Choice("precision", "auto", "auto takes f32 where that is enough", options=("auto", "f32", "f64"))
+MOST_STEPS = {"f32": 2**24, "f64": 10**12}  # a pixel counts its steps in its own precision
+NO_ADAPTER = "There is no wgpu adapter"
+
+log = logging.getLogger(__name__)
+
+
+class Tile(Protocol):
+    """Some pixels' records, wherever the back end keeps them."""
+
+    def advance(self, target: int) -> None: ...
+    def records(self) -> NDArray[Any]: ...
+
+
+class Backend(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def adapter(self) -> str | None: ...
+    @property
+    def tile_pixels(self) -> int: ...
+    def tile(self, x: Array, y: Array, values: Mapping[str, float]) -> Tile: ...
+
+
+def centres(span: Span, count: int) -> Array:
+    """From the middle outwards, so that a centred axis is its own mirror image to the bit."""
+    pixel = (span.high - span.low) / count
+    return span.low / 2 + span.high / 2 + (np.arange(count) - (count - 1) / 2) * pixel
+
+
+def axis_names(experiment: Experiment) -> list[str]:
+    return [name for name, value in experiment.declared.items() if isinstance(value, Number) and not value.whole]
+
+
+class MapPlan:
+    """Making one only checks the settings; compiling waits until `backend` is first used."""
+
+    def __init__(self, experiment: Experiment, backend: object = "auto", precision: object = "auto") -> None:
+        self.experiment, settings = experiment, experiment.map
+        self.wanted_backend, wanted_precision = BACKEND.read(backend), PRECISION.read(precision)
+        self.spans: tuple[Span, Span] = settings["x"], settings["y"]
+        self.x, self.y = map(centres, self.spans, settings["size"])
+        self.notices: list[str] = []
+        self.system = self._checked_system()
+        self.measure = measure_of(self.system, settings["measure"], tuple(experiment.parameters))
+
+        exact = settings["time"] / settings["dt"]
+        if exact > MOST_STEPS["f64"]:
+            raise InputError("time / dt is past the limit of 1e12 steps.")
+        self.dt: float = settings["dt"]
+        self.steps = math.floor(exact + 1e-6) if self.measure.event else math.ceil(exact - 1e-6)
+        if not self.measure.event and self.steps > exact + 1e-6:  # a value is wanted at that very time
+            self.dt = settings["time"] / self.steps
+        self.values = {**experiment.parameters, DT.name: self.dt, TARGET.name: self.steps}
+        self.precision = self._precision(wanted_precision)
+
+    def _checked_system(self) -> System:
+        """The system that serves every pixel. A delay on an axis needs the longest delay line."""
+        experiment, (x, y) = self.experiment, self.spans
+        if x.name == y.name:
+            raise InputError(f"The two axes must differ, but both are {x.name}.")
+        structures = []
+        for span, places in zip(self.spans, (self.x, self.y), strict=True):
+            declared = experiment.declared.get(span.name)
+            if declared is None:
+                raise unknown("axis", span.name, axis_names(experiment))
+            if span.name not in axis_names(experiment):
+                raise InputError(f"{span.name} cannot be an axis: it does not vary smoothly.")
+            declared.read(places[0]), declared.read(places[-1])
+        for corner in ((a, b) for a in self.x[[0, -1]] for b in self.y[[0, -1]]):
+            structures.append(experiment.scene.structure({**experiment.values, x.name: corner[0], y.name: corner[1]}))
+        return system_of(experiment.scene, max(structures))
+
+    def _resolves(self, precision: str) -> bool:
+        """Whether neighbouring pixels are some units in the last place apart."""
+        rounding = float(np.finfo(REAL[precision]).eps)
+        for span, places in zip(self.spans, (self.x, self.y), strict=True):
+            is_state = self.experiment.declared[span.name].group == "Start"  # soon to be mixed with numbers near 1
+            if (span.high - span.low) / len(places) < 2 * rounding * max(-span.low, span.high, is_state):
+                return False
+        return True
+
+    def _f32_falls_short(self) -> str:
+        sizes = [abs(value) for value in self.experiment.parameters.values() if value]
+        if not self._resolves("f32"):
+            return "f32 cannot tell neighbouring pixels apart"
+        if self.steps > MOST_STEPS["f32"]:
+            return f"f32 cannot count past {MOST_STEPS['f32']:,} steps"
+        ends = [abs(end) for span in self.spans for end in span[1:]]
+        return "f32 cannot hold these values" if max(sizes + ends) > 1e12 else ""
+
+    def _precision(self, wanted: str) -> str:
+        shortfall = self._f32_falls_short()
+        if self.wanted_backend == "gpu" and wanted == "f64":
+            raise InputError("The gpu back end cannot do f64, which WGSL lacks. Use the cpu back end.")
+        if wanted == "f32" or self.wanted_backend == "gpu":
+            if self.steps > MOST_STEPS["f32"]:
+                raise InputError(f"time / dt is past the limit of {MOST_STEPS['f32']:,} steps in f32. Use f64.")
+            if shortfall:
+                self.notices.append(f"{shortfall}. Use f64, on the cpu back end.")
+            return "f32"
+        if not self._resolves("f64"):
+            self.notices.append("This is the end of f64: it cannot tell neighbouring pixels apart.")
+        elif shortfall and wanted == "auto":
+            self.notices.append(f"{shortfall}, so this map is in f64.")
+        # An integrator's own error is smaller than f32's rounding.
+        return "f64" if shortfall or wanted == "f64" or self.measure.is_error else "f32"
+
+    @cached_property
+    def kernel(self) -> MapKernel:
+        return map_kernel(self.system, self.measure, (self.spans[0].name, self.spans[1].name), self.precision)
+
+    @cached_property
+    def mirror(self) -> Mirror | None:
+        return find_mirror(self.kernel, *self.spans, self.values)
+
+    @cached_property
+    def backend(self) -> Backend:
+        if self.wanted_backend != "cpu" and self.precision == "f32":
+            gpu = find_gpu()
+            if gpu is None and self.wanted_backend == "gpu":
+                raise GpuLost(f"{NO_ADAPTER}. Use the cpu back end, or see `pendula doctor`.")
+            if gpu is None:
+                log.warning("%s, so numba computes the map.", NO_ADAPTER)
+            elif self.wanted_backend == "gpu" or not gpu.is_software:
+                from pendula.maps.gpu import gpu_backend
+
+                return gpu_backend(self.kernel, gpu)
+        return cpu_backend(self.kernel)
