@@ -1,1 +1,19 @@
+"""Pendula, a 3D mechanics lab. These names are its whole public Python interface: see docs/reference.md."""
 
+from typing import TYPE_CHECKING, Any
+
+from pendula.errors import InputError, PendulaError
+
+if TYPE_CHECKING:
+    from pendula.api import Diverged, Lab, PhaseMap, Trajectory, load
+
+__all__ = ["Diverged", "InputError", "Lab", "PendulaError", "PhaseMap", "Trajectory", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    """The engine is imported at first use, so that `import pendula` stays light."""
+    if name not in __all__:
+        raise AttributeError(f"module 'pendula' has no attribute {name!r}")
+    from pendula import api
+
+    return getattr(api, name)

@@ -93,7 +93,7 @@ VALUES = (
     Number("torque", 0.0, "Constant torque on the pole", label="τ", unit="N·m", slider=(-0.5, 0.5), group="Inputs"),
     non_negative("noise", 0.05, "Deviation of a Gaussian torque, held for 0.01 s", "Noise", "N·m", 0.3, group="Inputs"),
     Number("seed", 0, "Seed of that torque", label="Seed", least=0, most=2**32 - 1, whole=True, group="Inputs"),
-    Numbers("lqr_q", (10.0, 100.0, 1.0, 1.0), "LQR weights on x, phi and their rates", label="Q", least=0, group="Control"),
+    Numbers("lqr_q", (10.0, 100.0, 1.0, 1.0), "LQR weights on x, phi and their rates", label="Q", count=4, least=0, group="Control"),
     Number("lqr_r", 1.0, "LQR weight on the force", label="R", above=0, group="Control"),
     non_negative("force_limit", 10.0, "Limit on the controller's force", "Limit", "N", 50, group="Control"),
     Number("sample_time", 0.01, "Time between the controller's samples", label="Sample", unit="s", least=1e-6, group="Control"),
@@ -112,7 +112,7 @@ VALUES = (
 def defaults(values: Values) -> dict[str, Values]:
     return {
         "map": {"x": "phi=90deg:270deg", "y": "phi_dot=-10:10", "measure": "when:cos(phi) > 0.5", "time": 5},
-        "view": {"camera": (32, 16, 1), "trail": 180},
+        "view": {"trail": 180},
     }
 
 

@@ -8,5 +8,6 @@ SCENE = replace(
     double_pendulum.SCENE,
     title="Phase map",
     order=6,
+    motion_scene="double-pendulum",
     defaults=lambda values: {"map": double_pendulum.MAP, "view": {"show": "map"}},
 )

@@ -73,7 +73,7 @@ VALUES = (
 
 
 def defaults(values: Values) -> dict[str, Values]:
-    return {"map": {"x": "q1=-2:2", "y": "q2_dot=-3:3", "measure": "value:z"}, "view": {"camera": (25, 22, 1)}}
+    return {"map": {"x": "q1=-2:2", "y": "q2_dot=-3:3", "measure": "value:z"}}
 
 
 SCENE = Scene(

@@ -1,6 +1,7 @@
 """The wgpu device, opened once and only when asked for."""
 
 import logging
+import os
 import threading
 from functools import cache
 from typing import Any, NamedTuple
@@ -27,6 +28,8 @@ def find_gpu() -> Gpu | None:
 
 @cache
 def _open() -> Gpu | None:
+    if not os.environ.get("XDG_RUNTIME_DIR"):
+        os.environ.setdefault("NODEVICE_SELECT", "1")  # or Mesa looks for Wayland and prints an error
     try:
         import wgpu
         from wgpu.backends.wgpu_native.extras import set_instance_extras

@@ -32,6 +32,7 @@ class TrajectoryKernel:
         error = equations.energy - LEDGER
         # A row holds the table's columns, what views draw, and the whole state.
         row = equations.columns | equations.drawn | {"#error": error}
+        row |= {f"#place{i}": each for i, each in enumerate(equations.places)}
         row |= {f"#{each.name}": each for each in self.state}
         self.row = list(row)
 
@@ -55,6 +56,11 @@ class TrajectoryKernel:
 
     def start(self, values: Mapping[str, Any]) -> NDArray[np.float64]:
         return np.array(evaluate([self._start[each] for each in self.state], values), np.float64)
+
+    def separation(self, one: Mapping[str, Any], other: Mapping[str, Any]) -> NDArray[np.float64]:
+        """The largest difference between two runs' rows in any of the system's `places`."""
+        names = [f"#place{i}" for i in range(len(self.equations.places))]
+        return np.asarray(np.abs([one[name] - other[name] for name in names]).max(axis=0))
 
 
 @lru_cache(maxsize=32)

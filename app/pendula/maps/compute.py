@@ -52,9 +52,8 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def compute(
-    plan: MapPlan, threads: object = None, verify: bool = False, progress: Progress = lambda share: None
-) -> PhaseMap:
+def compute(plan: MapPlan, threads: object = None, progress: Progress = lambda share: None) -> PhaseMap:
+    verify = plan.experiment.map["verify"]
     workers = cores() if threads is None else THREADS.read(threads)
     for notice in plan.notices:
         log.warning(notice)
@@ -73,7 +72,7 @@ def compute(
         stats = _fill(plan, values, workers, lambda done: progress(share * done))
     trusted = None
     if verify:
-        trusted = verified(plan, values, workers, lambda done: progress(share + (1 - share) * done))
+        trusted = verified(plan, values, workers, lambda done: progress(share + (1 - share) * done), plan.steps)
         stats["trusted"] = int(np.count_nonzero(trusted)) / trusted.size
     return PhaseMap(values, plan.x, plan.y, plan.spans[0].name, plan.spans[1].name, stats, trusted)
 
@@ -138,9 +137,9 @@ def finite_range(values: Array) -> tuple[float, float]:
     return (low, high) if low <= high else (0.0, 0.0)
 
 
-def verified(plan: MapPlan, values: Array, workers: int, progress: Progress) -> NDArray[np.bool_]:
-    """Which pixels come out the same in f64 at half the step."""
-    settings = {"dt": plan.dt / 2, "time": plan.steps * plan.dt}
+def verified(plan: MapPlan, values: Array, workers: int, progress: Progress, steps: int) -> NDArray[np.bool_]:
+    """Which pixels of the map after so many steps come out the same in f64 at half the step."""
+    settings = {"dt": plan.dt / 2, "time": steps * plan.dt}
     finer = MapPlan(plan.experiment.changed(map=settings), "cpu", "f64")
     low, high = finite_range(values)
     allowed = 0.01 * (min(high - low, math.tau) if plan.measure.is_angle else high - low)

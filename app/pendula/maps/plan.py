@@ -100,7 +100,7 @@ class MapPlan:
         """Whether neighbouring pixels are some units in the last place apart."""
         rounding = float(np.finfo(REAL[precision]).eps)
         for span, places in zip(self.spans, (self.x, self.y), strict=True):
-            is_state = self.experiment.declared[span.name].group == "Start"  # soon to be mixed with numbers near 1
+            is_state = span.name in self.experiment.start  # soon to be mixed with numbers near 1
             if (span.high - span.low) / len(places) < 2 * rounding * max(-span.low, span.high, is_state):
                 return False
         return True

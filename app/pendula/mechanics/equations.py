@@ -135,6 +135,12 @@ class Equations:
         return {name.name: value for name, value in zip(names, values, strict=True)}
 
     @cached_property
+    def places(self) -> list[Node]:
+        """What tells two states apart: the coordinates, or the bodies' positions if charts come and go."""
+        bodies = self.system.bodies
+        return [translate(part) for body in bodies for part in body.position] if self.system.chart else self.q
+
+    @cached_property
     def start(self) -> dict[Node, Node]:
         """Coordinates, rates and memory from an experiment's values."""
         chart = self.system.chart

@@ -1,7 +1,7 @@
 """A scene's declaration: its values, and how they make a System."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from pendula.mechanics.system import System
 from pendula.mechanics.values import Value, Values
@@ -19,4 +19,5 @@ class Scene:
     # Further parameters that are computed in Python, such as a gain. Refuses values that clash.
     computed: Callable[[Values], Mapping[str, float]] = lambda values: {}
     # Its own defaults for the tables `run`, `map` and `view`.
-    defaults: Callable[[Values], Mapping[str, Values]] = field(default=lambda values: {})
+    defaults: Callable[[Values], Mapping[str, Values]] = lambda values: {}
+    motion_scene: str = ""  # where a pixel of its map opens, if not in this scene

@@ -14,6 +14,8 @@ from pendula.mechanics.formula import read_number
 
 Values = Mapping[str, Any]
 
+START = "Start"  # the group of the coordinates and rates at t = 0
+
 
 @dataclass(frozen=True)
 class Value:
@@ -59,14 +61,15 @@ class Number(Value):
 
 @dataclass(frozen=True, kw_only=True)
 class Numbers(Value):
+    count: int
     least: float = -math.inf
 
     def _read(self, given: object) -> tuple[float, ...]:
         if isinstance(given, str):
             inside = given.strip().strip("[]()").strip()
             given = re.split(r"\s*;\s*" if ";" in inside else r"\s*,\s*|\s+", inside)
-        if not isinstance(given, list | tuple | np.ndarray) or len(given) != len(self.default):
-            raise InputError(f"it must be {len(self.default)} numbers, such as {list(self.default)}.")
+        if not isinstance(given, list | tuple | np.ndarray) or len(given) != self.count:
+            raise InputError(f"it must be a list of {self.count} numbers.")
         return tuple(Number("", 0, "", least=self.least)._read(each) for each in given)
 
 
@@ -121,7 +124,10 @@ def read_values(declared: Iterable[Value], given: Values, kind: str, inherited: 
         if name not in by_name:
             raise unknown(kind, name, by_name)
     fallback = {name: (inherited or {}).get(name, value.default) for name, value in by_name.items()}
-    return fallback | {name: by_name[name].read(value) for name, value in given.items()}
+    return fallback | {
+        name: None if value is None is by_name[name].default else by_name[name].read(value)
+        for name, value in given.items()
+    }
 
 
 def subscript(index: object) -> str:
@@ -142,4 +148,4 @@ def gravity(default: float = 9.81) -> Number:
 
 def start(name: str, default: float, help: str, label: str, unit: str, reach: float) -> Number:
     """A coordinate or a rate at t = 0."""
-    return Number(name, default, help, label=label, unit=unit, slider=(-reach, reach), group="Start")
+    return Number(name, default, help, label=label, unit=unit, slider=(-reach, reach), group=START)

@@ -87,7 +87,7 @@ def dump(experiment: Experiment) -> str:
     if experiment.title:
         document["title"] = experiment.title
     for table in ("values", *TABLES):
-        items = getattr(experiment, table).items()
+        items = [item for item in getattr(experiment, table).items() if item[1] is not None]
         document[table] = {key: str(value) if isinstance(value, Extent | Span) else value for key, value in items}
     if experiment.snapshot:
         document["snapshot"] = {"time": experiment.snapshot.time, "state": dict(experiment.snapshot.state)}

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from random import Random
 from types import MappingProxyType
 
 from pendula.mechanics.scene import Scene
 from pendula.mechanics.system import System
-from pendula.mechanics.values import Value, Values, read_values
+from pendula.mechanics.values import START, Number, Value, Values, read_values
 from pendula.simulation import catalogue
 from pendula.simulation.settings import TABLES
 
@@ -48,12 +49,42 @@ class Experiment:
             kept = {k: v for k, v in getattr(self, table).items() if v != old_defaults[table][k]}
             read = read_values(declared, tables.get(table, {}), f"[{table}] setting", {**defaults[table], **kept})
             settings[table] = MappingProxyType(read)
-        stepping = ("integrator", "dt", "tolerance")
-        same_path = new == self.values and all(settings["run"][key] == self.run[key] for key in stepping)
-        snapshot = self.snapshot if same_path else None
-        result = replace(self, values=MappingProxyType(new), snapshot=snapshot, **settings)  # type: ignore[arg-type]
+        snapshot = self.snapshot
+        result = Experiment(self.name, MappingProxyType(new), **settings, title=self.title, snapshot=snapshot)
+        if snapshot and not result.has_path_of(self):
+            result = replace(result, snapshot=None)
         _ = result.parameters  # refuses values that clash
         return result
+
+    def has_path_of(self, other: Experiment) -> bool:
+        """Whether both take the same steps."""
+        stepping = ("integrator", "dt", "tolerance")
+        return self.values == other.values and all(self.run[key] == other.run[key] for key in stepping)
+
+    @property
+    def start(self) -> Values:
+        """The coordinates and rates at t = 0."""
+        return {name: self.values[name] for name, value in self.declared.items() if value.group == START}
+
+    @property
+    def start_time(self) -> float:
+        """Where a trajectory begins. A map's snapshot has a time but no state."""
+        return self.snapshot.time if self.snapshot and self.snapshot.state else 0.0
+
+    def showing(self, show: str) -> Experiment:
+        """As its motion or as its map, neither of which can use the other's camera or snapshot."""
+        if show == self.view["show"]:
+            return self
+        return replace(self, snapshot=None).changed(view={"show": show, "camera": None, "pan": (0, 0, 0)})
+
+    def at_random(self, random: Random) -> Experiment:
+        """With each coordinate anywhere on its slider, and each angle anywhere at all."""
+        start = {}
+        for name in self.start:
+            value = self.declared[name]
+            if isinstance(value, Number) and value.slider and not name.endswith("_dot"):
+                start[name] = random.uniform(*value.slider)
+        return self.changed(start)
 
     def _defaults(self, values: Values) -> dict[str, Values]:
         own = self.scene.defaults(values)

@@ -21,6 +21,7 @@ from pendula.simulation.experiment import Experiment, Snapshot
 Array = NDArray[np.float64]
 Columns = Mapping[str, Array]
 
+END_TIME = Number("time", 0, "", least=0, most=1e12)
 MOST_ROWS = 100_000_000
 STEPS_AT_ONCE = 20_000  # between chances for Ctrl-C, and more than the stepper needs to see a stall
 ROWS_AT_ONCE = 2_000
@@ -34,6 +35,8 @@ _FAULTS = {
 
 class Diverged(PendulaError):
     """The run cannot go past `time`."""
+
+    trajectory: Mapping[str, Array]  # the rows up to then, when `Lab.run` raises it
 
     def __init__(self, time: float, reason: str) -> None:
         super().__init__(f"The run stopped at t = {time:.6g} s: {reason}.")
@@ -59,7 +62,7 @@ class Run:
             method.implicit, tolerance, work, settings["dt"], kernel.guarded,
         )  # fmt: skip
         self.time, self._state = 0.0, kernel.start(experiment.parameters)
-        if experiment.snapshot:
+        if experiment.snapshot and experiment.snapshot.state:
             self.restore(experiment.snapshot)
         elif not np.isfinite(self._state).all():
             raise InputError("The start is at a singularity, or outside the domain of a formula. Move it.")
@@ -70,8 +73,8 @@ class Run:
 
     @property
     def drift(self) -> float:
-        """The largest energy error at any step so far."""
-        return float(self._state[-1])
+        """The largest energy error at any step so far, or now."""
+        return max(float(self._state[-1]), abs(self.now()["#error"]))
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self.time, dict(zip(self._names, self._state.tolist(), strict=True)))
@@ -135,7 +138,7 @@ class Run:
 
 def row_times(start: float, time: object, every: object) -> Iterator[Array]:
     """Multiples are taken in decimals, so that 700 x 0.01 and 7 x 1 are the same float."""
-    end: float = Number("time", 0, "", least=0).read(time)
+    end: float = END_TIME.read(time)
     if end < start:
         raise InputError(f"time: {end:g} is before the experiment's snapshot, which is at {start:g} s.")
     spacing = Fraction(repr(Number("every", 0, "", above=0).read(every)))

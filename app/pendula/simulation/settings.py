@@ -49,13 +49,29 @@ class Size(Value):
 @dataclass(frozen=True)
 class Axis(Value):
     def _read(self, given: object) -> Span:
-        found = re.fullmatch(r"([^=]+)=([^:]+):([^:]+)", str(given))
+        if isinstance(given, list | tuple) and len(given) == 3:
+            given = "{}={}:{}".format(*given)
+        found = re.fullmatch(r"([^=]+)=([^:]+:[^:]+)", str(given))
         if not found:
             raise InputError(f"{quoted(given)} is not an axis. Write NAME=A:B, such as theta1=-pi:pi.")
-        low, high = sorted(read_number(end) for end in found.groups()[1:])
-        if not 0 < high - low < math.inf:
-            raise InputError(f"{quoted(given)} must have two different ends, less than 1.8e308 apart.")
-        return Span(found[1].strip(), low, high)
+        return Span(found[1].strip(), *_ends(found[2]))
+
+
+@dataclass(frozen=True)
+class Range(Value):
+    def _read(self, given: object) -> str:
+        if str(given).strip().lower() in ("auto", ""):
+            return "auto"
+        if str(given).count(":") != 1:
+            raise InputError(f"{quoted(given)} is not a range. Write A:B, or auto.")
+        return "{!r}:{!r}".format(*_ends(str(given)))
+
+
+def _ends(text: str) -> list[float]:
+    low, high = ends = sorted(map(read_number, text.split(":")))
+    if not 0 < high - low < math.inf:
+        raise InputError(f"{quoted(text)} must have two different ends, less than 1.8e308 apart.")
+    return ends
 
 
 RUN = (
@@ -73,18 +89,20 @@ MAP = (
     Size("size", Extent(800, 800), "Pixels, as N or WxH", label="Pixels", most=LARGEST_MAP),
     Number("time", 10.0, "How long each pixel runs", label="Time", unit="s", least=0),
     Number("dt", 0.005, "The step of the map's rk4", label="Step", unit="s", least=1e-9),
+    Flag("verify", False, "Veil the pixels that do not survive f64 at half the step", label="Verify"),
     Choice("palette", "auto", "auto is cyclic for an angle", label="Palette", options=PALETTES),
-    Text("range", "auto", "The values at the palette's ends, as A:B", label="Range"),
+    Range("range", "auto", "The values at the palette's ends, as A:B", label="Range"),
     Choice("scale", "auto", "auto is log for times and errors", label="Scale", options=("auto", "linear", "log")),
 )  # fmt: skip
 
 VIEW = (
     Choice("show", "motion", "One motion, or the phase map", label="Show", options=("motion", "map")),
-    Numbers("camera", (25.0, 12.0, 1.0), "Azimuth and elevation in degrees, and zoom", label="Camera"),
-    Numbers("pan", (0.0, 0.0, 0.0), "How far the camera looks from the centre, in scene radii", label="Pan"),
+    Numbers("camera", None, "Azimuth and elevation in degrees, and zoom; the scene's own if left out", count=3),
+    Numbers("pan", (0.0, 0.0, 0.0), "How far the camera looks from the centre, in scene radii", count=3),
     Choice("theme", "dark", "The colours", label="Theme", options=("dark", "light")),
     Number("trail", 2000, "Points in the trail", label="Trail", slider=(0, 10_000), least=0, most=100_000, whole=True),
     Number("trail_every", 1 / 60, "Simulated time between them", label="Point every", unit="s", least=1e-4),
+    Flag("flat", False, "See the map from straight above", label="Top view"),
     Flag("relief", False, "Lift the map by its value", label="Relief"),
 )  # fmt: skip
 

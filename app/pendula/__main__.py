@@ -1,0 +1,3 @@
+from pendula.cli import main
+
+main()

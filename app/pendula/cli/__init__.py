@@ -1,0 +1,56 @@
+"""The `pendula` command. Each module here is one command, and imports the engine only when it runs."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+
+import typer
+
+from pendula.cli import doctor, listing, map, run, shot, window
+from pendula.errors import InputError, PendulaError
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "open": window.command,
+    "list": listing.command,
+    "doctor": doctor.command,
+    "run": run.command,
+    "shot": shot.command,
+    "map": map.command,
+}
+
+HELP = """A 3D mechanics lab. `pendula [SOURCE]` opens the window.
+
+SOURCE is a scene's name, scene:preset, an experiment file, or a picture that Pendula saved."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exits with 2 for bad input, and 1 for work that could not be finished."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments == ["--version"]:
+        print(f"pendula {version('pendula')}")
+        return
+    if not arguments or arguments[0] not in (*COMMANDS, "--help", "-h"):
+        arguments.insert(0, "open")
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")  # not every console has θ
+    logging.basicConfig(format="%(message)s")
+
+    settings = {"help_option_names": ["-h", "--help"]}
+    app = typer.Typer(
+        help=HELP, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, context_settings=settings
+    )
+    for name, command in COMMANDS.items():
+        app.command(name)(command)
+    try:
+        app(arguments, prog_name="pendula")
+    except PendulaError as error:
+        print(f"pendula: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError:
+        sys.exit("pendula: There is not enough memory for that.")
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would fail again, flushing at exit
+        sys.exit(f"pendula: {error}")

@@ -1,0 +1,54 @@
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from typing import Annotated
+
+from pendula.cli.shared import Assignments, Source, Stats, TableOutput, experiment_from, option, progress_bar
+from pendula.errors import InputError
+
+
+def command(
+    source: Source,
+    time: Annotated[str, option("--time", "T", "The end time, in seconds.")],
+    every: Annotated[str, option("--every", "S", "Time between rows: 0.01.")] = "0.01",
+    integrator: Annotated[str | None, option("--integrator", "NAME", "euler, rk4, gauss or dop853.")] = None,
+    dt: Annotated[str | None, option("--dt", "H", "The step of a fixed-step integrator: 0.005.")] = None,
+    tolerance: Annotated[str | None, option("--tolerance", "E", "dop853's error in a step: 1e-13.")] = None,
+    assignments: Assignments = None,
+    stats: Stats = False,
+    output: TableOutput = None,
+) -> None:
+    """Write a trajectory as CSV."""
+    from pendula.files.output import check_output, replacing
+    from pendula.files.tables import write_table
+    from pendula.simulation.horizon import Horizon
+    from pendula.simulation.run import END_TIME, Columns, Run, row_times
+
+    if stats and not output:
+        raise InputError("--stats needs -o, since the table would share standard output with it.")
+    experiment = experiment_from(source, assignments, run={"integrator": integrator, "dt": dt, "tolerance": tolerance})
+    blocks, end = row_times(experiment.start_time, time, every), END_TIME.read(time)
+    if output:
+        check_output(output)
+    if dt and experiment.run["integrator"] == "dop853":
+        print("dop853 chooses its own steps, so --dt has no effect. Add --integrator rk4 or gauss.", file=sys.stderr)
+    run = Run(experiment)
+
+    def rows() -> Iterator[Columns]:
+        with progress_bar("Running") if output else nullcontext(lambda share: None) as progress:
+            for times in blocks:
+                yield run.sample(times)
+                if run.fault:
+                    return
+                progress(run.time / (end or 1))
+
+    with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
+        write_table(file, run.columns, rows())
+        file.flush()
+    if stats:
+        horizon = Horizon(experiment)
+        horizon.follow(run.time)
+        print(json.dumps({"energy_drift": run.drift, "horizon_s": horizon.time}))
+    if run.fault:
+        raise run.fault

@@ -1,0 +1,59 @@
+"""What the commands have in common."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pendula.errors import InputError, quoted
+
+if TYPE_CHECKING:
+    from pendula.simulation.experiment import Experiment
+
+
+def option(name: str, metavar: str, help: str) -> Any:
+    """Values stay text here, so that one reader checks them for the command line, files and the window."""
+    return typer.Option(name, metavar=metavar, help=help, show_default=False)
+
+
+Source = Annotated[str, typer.Argument(metavar="SOURCE", help="A scene, scene:preset, or a file.")]
+Assignments = Annotated[list[str] | None, option("--set", "NAME=VALUE", "Change a value. May repeat.")]
+Output = Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The file to write.")]
+TableOutput = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Else standard output.")]
+Stats = Annotated[bool, typer.Option("--stats", help="Print one line of JSON last. Needs -o.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def experiment_from(source: str, assignments: list[str] | None, **tables: dict[str, object]) -> "Experiment":
+    """Flags that were not given are None, and leave the experiment's settings alone."""
+    from pendula.api import given
+    from pendula.files.sources import open_source
+
+    values = {}
+    for assignment in assignments or ():
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not {quoted(assignment)}.")
+        values[name.strip()] = value
+    opened = open_source(source)
+    experiment = opened.changed(values, **{table: given(**flags) for table, flags in tables.items()})
+    if opened.snapshot and not experiment.snapshot:
+        print("The changes do not fit the saved moment, so this starts from t = 0.", file=sys.stderr)
+    return experiment
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+    """On standard error, if a person is watching it."""
+    if not sys.stderr.isatty():
+        yield lambda share: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=1)
+        yield lambda share: bar.update(task, completed=share)

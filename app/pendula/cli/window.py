@@ -1,0 +1,27 @@
+from typing import Annotated
+
+import typer
+
+from pendula.cli.shared import Assignments, experiment_from
+from pendula.errors import PendulaError, unknown
+
+
+def command(
+    source: Annotated[str | None, typer.Argument(metavar="[SOURCE]", help="What to open.")] = None,
+    assignments: Assignments = None,
+) -> None:
+    """Open the window. The word `open` may be left out."""
+    from difflib import get_close_matches
+    from pathlib import Path
+
+    from pendula.cli import COMMANDS
+    from pendula.simulation.catalogue import scene_names
+
+    if source and get_close_matches(source, COMMANDS) and not Path(source).exists():
+        raise unknown("command or scene", source, [*COMMANDS, *scene_names()])
+    experiment = experiment_from(source or scene_names()[0], assignments)
+    try:
+        from pendula.window.application import run_window
+    except ImportError as error:
+        raise PendulaError(f"Qt could not start: {error}. See `pendula doctor`.") from None
+    run_window(experiment)

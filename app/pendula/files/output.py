@@ -1,0 +1,60 @@
+"""Writing a file so that a fault leaves the old one untouched, and no half file takes its name."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from pendula.errors import InputError, PendulaError
+
+
+def _draft(path: Path) -> Path:
+    return path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.part")
+
+
+def _is_stream(path: Path) -> bool:
+    """A device or a pipe, which must be written to and not replaced."""
+    return path.is_char_device() or path.is_fifo()
+
+
+def check_output(path: Path, suffixes: Collection[str] = ()) -> None:
+    """Refuse, before any work is done, a file that could not be written."""
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise InputError(f"Cannot write {path}: its name must end in {' or '.join(suffixes)}.")
+    try:
+        if path.is_dir():
+            raise InputError(f"Cannot write {path}: it is a folder.")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise InputError(f"Cannot write {path}: it is read-only.")
+        if not _is_stream(path):
+            probe = _draft(path.resolve())
+            probe.touch()
+            probe.unlink()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    target = path.resolve()  # through a link, not over it
+    draft = _draft(target)
+    try:
+        if _is_stream(path):
+            with path.open("wb") as file:
+                yield file
+            return
+        with draft.open("w+b") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise PendulaError(f"Could not write {path}: {error.strerror or error}.") from None
+    finally:
+        if draft.exists():
+            draft.unlink()

@@ -1,0 +1,39 @@
+"""A SOURCE: a scene's name, scene:preset, an experiment file, or a picture that Pendula saved."""
+
+import os
+from pathlib import Path
+
+from pendula.errors import InputError
+from pendula.files import pictures
+from pendula.files.output import replacing
+from pendula.simulation import catalogue
+from pendula.simulation.document import LARGEST_FILE, decode, dump, parse
+from pendula.simulation.experiment import Experiment
+
+
+def open_source(source: str | os.PathLike[str]) -> Experiment:
+    text = os.fspath(source)
+    name, _, preset = text.partition(":")
+    if isinstance(source, str) and catalogue.is_scene(name):
+        return parse(decode(catalogue.preset(catalogue.scene_name(name), preset).read_bytes())) if preset else Experiment.of(name)
+    if isinstance(source, str) and not set(text) & set("./\\") and not os.path.lexists(text):
+        catalogue.scene_name(name)  # fails with the nearest name
+    return open_file(Path(text))
+
+
+def open_file(path: Path) -> Experiment:
+    try:
+        with path.open("rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+        if data.startswith(pictures.SIGNATURE):
+            data = pictures.embedded_text(path).encode()
+        return parse(decode(data))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def save_experiment(path: Path, experiment: Experiment) -> None:
+    with replacing(path) as file:
+        file.write(dump(experiment).encode())

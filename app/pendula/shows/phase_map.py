@@ -1,0 +1,278 @@
+"""A phase map in the 3D view: it fills in, and can be zoomed, panned and asked about its pixels."""
+
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pendula.errors import InputError, PendulaError
+from pendula.kernels.gpu import find_gpu
+from pendula.maps.live import Frame, LiveMap
+from pendula.maps.plan import MOST_STEPS, NO_ADAPTER, MapPlan
+from pendula.shows.base import Drag, Pointer, Progress, Show
+from pendula.shows.specimen import Specimen
+from pendula.simulation.experiment import Experiment, Snapshot
+from pendula.simulation.settings import Span
+from pendula.stage.camera import Framing
+from pendula.stage.map_colours import Colouring, in_degrees, value_ruler
+from pendula.stage.map_plane import MapPlane, relief
+from pendula.stage.meshes import Array, Mesh
+from pendula.stage.props import Prop, Sheet, Sprite
+from pendula.stage.text import Label, figure
+from pendula.stage.theme import AMBER, TEAL
+
+LARGEST_SIDE = 4096  # a texture that any driver holds
+LONGEST_LEAD = 0.5  # s that the clock may run ahead of the picture
+NARROWEST = 1e-14  # of a region, as a share of its distance from zero
+
+_COMPUTED = ("x", "y", "size", "time", "dt", "measure")
+_painter = ThreadPoolExecutor(1, "map colours")
+
+
+class Painted(NamedTuple):
+    frame: Frame
+    colouring: Colouring
+    image: NDArray[np.uint8]
+    heights: Array
+
+
+class MapShow(Show):
+    def __init__(self, experiment: Experiment, backend: str = "gpu") -> None:
+        """`backend` "gpu" means wgpu wherever it can do the map, even on a software adapter."""
+        self.backend, self.has_gpu = backend, backend != "cpu" and find_gpu() is not None
+        self.specimen: Specimen | None = None
+        self.painted: Painted | None = None
+        self._painting: Future[Painted] | None = None
+        self._painted_for: object = None
+        self._mesh: tuple[object, Mesh] | None = None
+        self._box: tuple[Array, Array] | None = None
+        self._slide = np.zeros(2)
+        self._begin(experiment, experiment.snapshot.time if experiment.snapshot else 0.0)
+
+    def _begin(self, experiment: Experiment, at: float) -> None:
+        size = experiment.map["size"]
+        shrink = min(1, LARGEST_SIDE / max(size))
+        shown = experiment.changed(map={"size": [max(1, int(side * shrink)) for side in size]})
+        plan = MapPlan(shown, "cpu")
+        if self.has_gpu and plan.precision == "f32":
+            plan = MapPlan(shown, self.backend)
+        elif self.backend != "cpu" and not self.has_gpu:
+            plan.notices.append(f"{NO_ADAPTER}, so numba computes the map.")
+        if shrink < 1:
+            plan.notices.append(f"Shown at {shown.map['size']}; `pendula map` computes the full size.")
+        self.experiment, self._clock = experiment, at
+        self.plane = MapPlane(size.width, size.height, experiment.view["flat"])
+        self.live = LiveMap(plan, self._steps(plan, at), experiment.map["verify"])
+
+    @staticmethod
+    def _steps(plan: MapPlan, at: float) -> int:
+        return min(math.floor(at / plan.dt + 1e-6), MOST_STEPS[plan.precision])
+
+    @property
+    def time(self) -> float:
+        frame = self.live.frame
+        return frame.steps * self.live.plan.dt if frame else self._clock
+
+    @property
+    def framing(self) -> Framing:
+        return self.plane.framing
+
+    @property
+    def fault(self) -> PendulaError | None:
+        return self.live.fault
+
+    def advance(self, seconds: float) -> None:
+        plan, verify = self.live.plan, self.experiment.map["verify"]
+        # An angle flows on for ever, unless the map is being verified, which needs it to hold still.
+        end = math.inf if plan.measure.is_angle and not verify else plan.steps * plan.dt
+        if self.live.frame and self.live.frame.sharp:
+            self._clock = max(self._clock, min(self._clock + seconds, self.time + max(LONGEST_LEAD, plan.dt), end))
+        self.live.want(self._steps(plan, self._clock), verify)
+        if self.specimen:
+            self.specimen.advance(seconds)
+
+    def seek(self, time: float, progress: Progress) -> None:
+        self._clock = max(time, self._clock)
+        self.live.want(self._steps(self.live.plan, self._clock), self.experiment.map["verify"])
+        _wait(lambda: self.live.caught_up or bool(self.fault), lambda: progress((self.activity() or ("", 0))[1]))
+        if self.fault:
+            raise self.fault
+        _wait(self._repaint, lambda: None)
+
+    def adopt(self, experiment: Experiment) -> bool:
+        old, live = self.experiment, self.live
+        if experiment.view["show"] != "map" or experiment.name != old.name:
+            return False
+        if experiment.values != old.values or any(experiment.map[key] != old.map[key] for key in _COMPUTED):
+            same_kind = experiment.map["measure"] == old.map["measure"]
+            finished = self._clock >= live.plan.steps * live.plan.dt
+            at = experiment.map["time"] if finished else min(self._clock, experiment.map["time"])
+            self._begin(experiment, at if same_kind else 0.0)
+            live.stop()
+            self._drop_specimen()
+        elif experiment.view["flat"] != old.view["flat"]:
+            self.plane = MapPlane(*experiment.map["size"], experiment.view["flat"])
+        self.experiment, self._slide = experiment, np.zeros(2)
+        self.advance(0)
+        return True
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.time, {})  # a map is computed again up to that time
+
+    def close(self) -> None:
+        self.live.stop()
+        self._drop_specimen()
+
+    def _drop_specimen(self) -> None:
+        if self.specimen:
+            self.specimen.stop()
+        self.specimen = None
+
+    def _repaint(self) -> bool:
+        """Colour the latest frame in a thread. True once what is on show is up to date."""
+        if self._painting and self._painting.done():
+            self.painted, self._painting = self._painting.result(), None
+        experiment, plan, frame, theme = self.experiment, self.live.plan, self.live.frame, self.theme
+        wanted = (frame, experiment.map, theme, experiment.view["relief"])
+        if frame and not self._painting and wanted != self._painted_for:
+
+            def paint() -> Painted:
+                latest = plan.steps * plan.dt if plan.measure.event and frame.steps < plan.steps else None
+                colouring = Colouring.of(frame.values, plan.measure, experiment.map, experiment.declared, theme, latest)
+                image = colouring.paint(frame.values, frame.trusted if experiment.map["verify"] else None)
+                heights = relief(colouring.shares(frame.values)) if experiment.view["relief"] else np.zeros((2, 2))
+                return Painted(frame, colouring, image, heights)
+
+            self._painting, self._painted_for = _painter.submit(paint), wanted
+        return bool(frame) and not self._painting
+
+    def _region(self) -> tuple[Array, Array]:
+        """The lower left corner and the size of the region on show, which a drag may be sliding."""
+        low, high = np.array([span[1:] for span in self.live.plan.spans]).T
+        return low - self._slide * (high - low), high - low
+
+    def props(self) -> list[Prop]:
+        self._repaint()
+        plan, painted, theme, (low, size) = self.live.plan, self.painted, self.theme, self._region()
+        props: list[Prop] = []
+        if painted:
+            # Until a new region's first frame arrives, the last one is stretched to where it belongs.
+            was_low, was_high = np.array([span[1:] for span in painted.frame.spans]).T
+            corners = np.clip((np.array([low, low + size]) - was_low) / (was_high - was_low), -1e3, 1e3)
+            self.plane.heights = painted.heights
+            key = (self.plane, painted.heights.tobytes(), corners.tobytes())
+            if not self._mesh or self._mesh[0] != key:
+                self._mesh = key, self.plane.mesh(*corners)
+            props += [Sheet(self._mesh[1], painted.image), Sprite(painted.colouring, (0.995, 0.5), (1, 0.5))]
+        declared = self.experiment.declared
+        x, y = (value_ruler(declared[span.name], a, a + b) for span, a, b in zip(plan.spans, low, size, strict=True))
+        props += self.plane.axes(x, y, theme)
+        if self._box:
+            props.append(self.plane.outline(*self._box, (*TEAL, 1), 2))
+        if self.specimen:
+            place = self.specimen.place + self._slide
+            props.append(self.plane.outline(place - 0.008, place + 0.008, (*TEAL, 1), 2))
+            props += self.specimen.props(self.plane.point(place))
+        for line, notice in enumerate(plan.notices):
+            props.append(Sprite(Label(notice, AMBER, 13), (0.015, 0.985 - 0.03 * line), (0, 1)))
+        return props
+
+    def readout(self) -> str:
+        frame, words = self.live.frame, self.live.engine
+        if frame and frame.trusted is not None and self.experiment.map["verify"]:
+            return f"{frame.trusted.mean():.1%} trusted     {words}"
+        return words
+
+    def activity(self) -> tuple[str, float] | None:
+        return self.live.activity
+
+    def _place(self, pointer: Pointer) -> Array | None:
+        place = self.plane.pick(*pointer)
+        return place if place is not None and ((place >= 0) & (place < 1)).all() else None
+
+    def _pixel(self, place: Array) -> tuple[int, int]:
+        return int(place[1] * len(self.live.plan.y)), int(place[0] * len(self.live.plan.x))
+
+    def hover(self, pointer: Pointer | None) -> str:
+        place, plan, frame = pointer and self._place(pointer), self.live.plan, self.live.frame
+        if place is None or frame is None:
+            return ""
+        row, column = self._pixel(place)
+        parts = []
+        for span, places, index in zip(plan.spans, (plan.x, plan.y), (column, row), strict=True):
+            value = self.experiment.declared[span.name]
+            factor, unit = in_degrees(value.unit)
+            number = figure(factor * places[index], factor * (span.high - span.low) / len(places))
+            parts.append(f"{value.label or value.name} = {number}{'' if unit == '°' else ' '}{unit}")
+        height, width = frame.values.shape
+        result = float(frame.values[row * height // len(plan.y), column * width // len(plan.x)])
+        words = {math.inf: "cannot flip", -math.inf: "diverged"}.get(result, f"{result:.5g} {plan.measure.unit}")
+        if plan.measure.is_angle and math.isfinite(result):
+            words = f"{math.degrees(math.remainder(result, math.tau)):.1f}°"
+        doubt = " (not trusted)" if frame.trusted is not None and not frame.trusted[row, column] else ""
+        return f"{', '.join(parts)}  →  {'not yet' if math.isnan(result) else words}{doubt}"
+
+    def click(self, pointer: Pointer) -> Experiment | None:
+        place, specimen = self._place(pointer), self.specimen
+        if specimen and place is not None and np.abs(place - specimen.place).max() < 0.015:
+            return specimen.in_its_own_scene()
+        self._drop_specimen()
+        if place is not None and self.live.frame:
+            self.specimen = Specimen(self.live.plan, *self._pixel(place))
+        return None
+
+    def scroll(self, pointer: Pointer, factor: float) -> Experiment | None:
+        place = self._place(pointer)
+        return None if place is None else self.reframed(place - place / factor, place + (1 - place) / factor)
+
+    def reframed(self, low: Array, high: Array) -> Experiment:
+        """The experiment for the region between two places on this map."""
+        axes = {}
+        for key, span, a, b in zip("xy", self.live.plan.spans, low.tolist(), high.tolist(), strict=True):
+            width = span.high - span.low
+            if (b - a) * width < NARROWEST * max(-span.low, span.high, 1e-100):
+                raise InputError("This is the end of f64: the map cannot be magnified further.")
+            axes[key] = Span(span.name, span.low + a * width, span.low + b * width)
+        return self.experiment.changed(map=axes)
+
+    def grab(self, pointer: Pointer, how: str) -> Drag | None:
+        place = self._place(pointer)
+        if place is None or (how == "left" and not self.experiment.view["flat"]):
+            return None
+        return _RegionDrag(self, place, sliding=how == "right")
+
+
+class _RegionDrag:
+    """Slides the region, or draws a box to zoom to."""
+
+    def __init__(self, show: MapShow, start: Array, sliding: bool) -> None:
+        self._show, self._start, self._end, self._sliding = show, start, start, sliding
+
+    def move(self, pointer: Pointer) -> None:
+        place = self._show.plane.pick(*pointer)
+        self._end = self._end if place is None else place
+        if self._sliding:
+            self._show._slide = self._end - self._start
+        else:
+            self._show._box = self._corners()
+
+    def _corners(self) -> tuple[Array, Array]:
+        both = np.clip([self._start, self._end], 0, 1)
+        return both.min(axis=0), both.max(axis=0)
+
+    def release(self) -> Experiment | None:
+        show, (low, high) = self._show, self._corners()
+        slide, show._slide, show._box = show._slide, np.zeros(2), None
+        if self._sliding:
+            return show.reframed(-slide, 1 - slide)
+        return show.reframed(low, high) if (high - low).min() > 0.005 else None
+
+
+def _wait(done: Callable[[], bool], meanwhile: Callable[[], None]) -> None:
+    while not done():
+        meanwhile()
+        time.sleep(0.005)

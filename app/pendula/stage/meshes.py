@@ -1,0 +1,137 @@
+"""Smooth-shaded parts. Each kind is made once by trimesh, then stretched to size with its rounding kept."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pendula.stage.theme import WHITE, Colour
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    vertices: Array
+    normals: Array
+    colours: Array
+    faces: NDArray[np.int64]
+
+    def moved(self, matrix: Array) -> "Mesh":
+        """By a turn and a shift."""
+        turn = matrix[:3, :3].T
+        return Mesh(self.vertices @ turn + matrix[:3, 3], self.normals @ turn, self.colours, self.faces)
+
+
+def joined(*meshes: Mesh) -> Mesh:
+    """One mesh, and so one draw, for parts that move together."""
+    firsts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)])
+    return Mesh(
+        np.vstack([mesh.vertices for mesh in meshes]),
+        np.vstack([mesh.normals for mesh in meshes]),
+        np.vstack([mesh.colours for mesh in meshes]),
+        np.vstack([mesh.faces + first for mesh, first in zip(meshes, firsts, strict=False)]),
+    )
+
+
+def unit(vectors: ArrayLike) -> Array:
+    vectors = np.asarray(vectors, np.float64)
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-300))
+
+
+def placed(position: ArrayLike = (0, 0, 0), swing: float = 0.0, scale: ArrayLike = 1.0) -> Array:
+    """Scales, then swings about the y axis as a pendulum does (down towards +x), then shifts."""
+    cos, sin, matrix = np.cos(swing), np.sin(swing), np.eye(4)
+    matrix[:3, :3] = np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]]) * np.asarray(scale)
+    matrix[:3, 3] = position
+    return matrix
+
+
+def aimed(origin: ArrayLike, direction: ArrayLike, scale: ArrayLike = 1.0) -> Array:
+    """Scales, then turns the z axis to `direction`, then shifts."""
+    z = unit(direction) if np.any(direction) else np.array([0.0, 0.0, 1.0])
+    x = unit(np.cross((0, 1, 0) if abs(z[1]) < 0.9 else (1, 0, 0), z))
+    matrix = placed(origin)
+    matrix[:3, :3] = np.column_stack([x, np.cross(z, x), z]) * np.asarray(scale)
+    return matrix
+
+
+def _creation() -> Any:
+    """trimesh takes half a second to import, which the window need not wait for."""
+    from trimesh import creation
+
+    return creation
+
+
+def _coloured(vertices: Array, normals: Array, colour: Colour, faces: Any) -> Mesh:
+    return Mesh(vertices, normals, np.broadcast_to(colour, vertices.shape), np.asarray(faces))
+
+
+@cache
+def _sphere(detail: int) -> Any:
+    return _creation().icosphere(detail)
+
+
+def ball(centre: ArrayLike, radius: float, colour: Colour, detail: int = 3) -> Mesh:
+    normals = np.asarray(_sphere(detail).vertices)
+    return _coloured(np.asarray(centre) + radius * normals, normals, colour, _sphere(detail).faces)
+
+
+@cache
+def _drum(sections: int) -> tuple[Array, Array, Any]:
+    """A cylinder of radius and half length 1, the directions in which its rounding swells it, and its faces."""
+    profile = [(0, -2), (1, -2), (1.7071, -1.7071), (2, -1), (2, 1), (1.7071, 1.7071), (1, 2), (0, 2)]
+    shape = _creation().revolve(profile, sections=sections)
+    vertices = np.asarray(shape.vertices)
+    core = np.clip(vertices, -1, 1)
+    core[:, :2] = vertices[:, :2] / np.maximum(1, np.hypot(*vertices[:, :2].T))[:, None]
+    return core, unit(vertices - core), shape.faces
+
+
+def cylinder(start: ArrayLike, end: ArrayLike, radius: float, colour: Colour) -> Mesh:
+    """With rounded rims, which catch the light."""
+    axis = np.subtract(end, start)
+    half = float(np.linalg.norm(axis)) / 2
+    core, normals, faces = _drum(48 if radius > 3 * half else 20 if radius < 0.2 * half else 28)
+    rounding = min(0.2 * radius, 0.4 * half)
+    vertices = core * (np.array([radius, radius, half]) - rounding) + rounding * normals
+    return _coloured(vertices, normals, colour, faces).moved(aimed(np.add(start, end) / 2, axis))
+
+
+@cache
+def _cube() -> tuple[Array, Array, Any]:
+    shape = _creation().box((4, 4, 4)).subdivide().subdivide()
+    vertices = np.asarray(shape.vertices)
+    core = np.clip(vertices, -1, 1)
+    return core, unit(vertices - core), shape.faces
+
+
+def block(centre: ArrayLike, size: ArrayLike, colour: Colour) -> Mesh:
+    core, normals, faces = _cube()
+    rounding = 0.16 * float(np.min(size))
+    vertices = np.asarray(centre) + core * (np.asarray(size) / 2 - rounding) + rounding * normals
+    return _coloured(vertices, normals, colour, faces)
+
+
+@cache
+def unit_rod() -> Mesh:
+    return cylinder((0, 0, 0), (0, 0, 40), 1, WHITE).moved(placed(scale=(1, 1, 1 / 40)))
+
+
+@cache
+def unit_cone() -> Mesh:
+    shape = _creation().revolve([(0, 0), (0.98, 0), (1, 0.01), (0.98, 0.03), (0.02, 0.98), (0, 1)], sections=20)
+    return _coloured(np.asarray(shape.vertices), np.asarray(shape.vertex_normals), WHITE, shape.faces)
+
+
+def grid(points: Array, normals: Array, colours: Array) -> Mesh:
+    """From arrays of (rows, columns, 3). Triangles that touch a point that is not finite are left out."""
+    rows, columns, _ = points.shape
+    first = (np.arange(rows - 1)[:, None] * columns + np.arange(columns - 1)).reshape(-1, 1)
+    faces = (first + np.array([0, 1, columns + 1, 0, columns + 1, columns])).reshape(-1, 3)
+    points, normals = points.reshape(-1, 3), normals.reshape(-1, 3)
+    sound = np.isfinite(points).all(axis=1)
+    faces = faces if sound.all() else faces[sound[faces].all(axis=1)]
+    return Mesh(np.nan_to_num(points), np.nan_to_num(normals, nan=0.5), colours.reshape(-1, 3), faces)

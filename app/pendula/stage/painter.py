@@ -1,0 +1,207 @@
+"""Draws props with vispy's OpenGL layer. Each shader is linked once, whatever is on the stage."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from vispy import gloo
+
+from pendula.stage.camera import Camera, Framing, Lens
+from pendula.stage.meshes import Array, Mesh, unit
+from pendula.stage.props import Floor, Prop, Sheet, Solid, Sprite, Stroke, Terrain, round_step
+from pendula.stage.theme import Theme
+
+_CORNERS = np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)], np.float32)
+_VERTEX_SHADERS = {"terrain": "solid", "sheet": "solid"}
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """All that is needed to draw a frame."""
+
+    props: Sequence[Prop]
+    framing: Framing
+    camera: Camera
+    theme: Theme
+
+
+def _layer(prop: Prop) -> int:
+    """The floor, what is opaque, lines, glass, then lettering."""
+    if isinstance(prop, Solid) and prop.opacity < 1:
+        return 3
+    return {Floor: 0, Stroke: 2, Sprite: 4}.get(type(prop), 1)
+
+
+def _interleaved(**attributes: Array) -> Any:
+    vertices = np.empty(len(attributes["a_position"]), [(k, np.float32, v.shape[1]) for k, v in attributes.items()])
+    for name, values in attributes.items():
+        vertices[name] = np.clip(values, -1e30, 1e30)
+    return vertices
+
+
+class Painter:
+    """Belongs to one canvas, which must be current. What a frame no longer uses is freed."""
+
+    def __init__(self) -> None:
+        self._programs: dict[str, Any] = {}
+        self._streams: dict[str, Any] = {}
+        self._held: dict[Hashable, Any] = {}
+        self._used: dict[Hashable, Any] = {}
+
+    def paint(
+        self, picture: Picture, size: tuple[int, int], tile: tuple[int, int, int, int] | None = None, opaque: bool = True
+    ) -> None:
+        """Draw into the whole viewport a tile (left, bottom, width, height) of the picture at this size."""
+        whole, (left, bottom, width, height) = np.array(size), tile or (0, 0, *size)
+        self._theme, self._size, self._scale = picture.theme, whole, min(size) / 720
+        self._lens = lens = Lens(picture.camera, picture.framing, size[0] / size[1])
+        shift = (whole - 2 * np.array([left, bottom])) / (width, height) - 1
+        self._shared = {
+            "u_camera": lens.matrix.T, "u_tile": [*whole / (width, height), *shift], "u_pixel": 2 / whole,
+            "u_eye": lens.eye, "u_key": lens.key, "u_fill": lens.fill,
+        }  # fmt: skip
+        self._prepared: set[str] = set()
+
+        gloo.set_viewport(0, 0, width, height)
+        gloo.set_state(depth_mask=True, blend_func=("one", "one_minus_src_alpha"))
+        gloo.clear(color=(*picture.theme.sky, 1) if opaque else (0, 0, 0, 0), depth=True)
+        layer = -1
+        for prop in sorted(picture.props, key=_layer):
+            if _layer(prop) != layer:
+                layer = _layer(prop)
+                gloo.set_state(depth_test=0 < layer < 4, depth_mask=layer == 1, blend=layer != 1)
+            getattr(self, f"_draw_{type(prop).__name__.lower()}")(prop)
+        gloo.set_state(depth_mask=True, cull_face=False)
+
+        for key in self._held.keys() - self._used.keys():
+            for resource in self._held[key]:
+                resource.delete()
+        self._held, self._used = self._used, {}
+
+    def _program(self, name: str, cull: bool = False, **uniforms: Any) -> Any:
+        if name not in self._programs:
+            folder = files("pendula.shaders")
+            names = ("common.glsl", f"{_VERTEX_SHADERS.get(name, name)}.vert", f"{name}.frag")
+            common, vertex, fragment = (folder.joinpath(each).read_text("utf-8") for each in names)
+            self._programs[name] = gloo.Program(f"#version 120\n{common}{vertex}", f"#version 120\n{common}{fragment}")
+            if "a_corner" in vertex:
+                self._programs[name]["a_corner"] = _CORNERS
+        program = self._programs[name]
+        for key, value in (uniforms if name in self._prepared else self._shared | uniforms).items():
+            program[key] = value
+        self._prepared.add(name)
+        gloo.set_state(cull_face=cull)
+        return program
+
+    def _kept(self, key: Hashable, make: Callable[[], tuple[Any, ...]]) -> Any:
+        if key not in self._used:
+            self._used[key] = self._held.get(key) or make()
+        return self._used[key]
+
+    def _draw_mesh(self, program: Any, mesh: Mesh, matrix: Array) -> None:
+        def upload() -> tuple[Any, ...]:
+            vertices = _interleaved(a_position=mesh.vertices, a_normal=mesh.normals, a_colour=mesh.colours)
+            return gloo.VertexBuffer(vertices), gloo.IndexBuffer(mesh.faces.astype(np.uint32))
+
+        if len(mesh.faces) and np.abs(matrix).max() < 1e30:
+            vertices, faces = self._kept(mesh, upload)
+            program.bind(vertices)
+            columns = matrix[:3, :3] / np.abs(matrix[:3, :3]).max()  # each at right angles to the others
+            program["u_model"], program["u_normals"] = matrix.T, (columns / (columns**2).sum(axis=0)).T
+            program.draw("triangles", faces)
+
+    def _draw_stream(self, name: str, mode: str, vertices: Any, **uniforms: Any) -> None:
+        """Vertices that change every frame go through one buffer."""
+        program = self._program(name, **uniforms)
+        if name in self._streams:
+            self._streams[name].set_data(vertices)
+        else:
+            self._streams[name] = gloo.VertexBuffer(vertices)
+        program.bind(self._streams[name])
+        program.draw(mode)
+
+    def _draw_solid(self, solid: Solid) -> None:
+        self._draw_mesh(self._program("solid", cull=True, u_tint=(*solid.tint, solid.opacity)), solid.mesh, solid.matrix)
+
+    def _draw_terrain(self, terrain: Terrain) -> None:
+        program = self._program("terrain", u_contours=terrain.contours, u_shade=terrain.shade)
+        self._draw_mesh(program, terrain.mesh, np.eye(4))
+
+    def _draw_sheet(self, sheet: Sheet) -> None:
+        def upload() -> tuple[Any, ...]:
+            return (gloo.Texture2D(sheet.image, interpolation="linear", wrapping="clamp_to_edge"),)
+
+        (texture,) = self._kept(_Same(sheet.image), upload)
+        self._draw_mesh(self._program("sheet", u_image=texture), sheet.mesh, np.eye(4))
+
+    def _draw_stroke(self, stroke: Stroke) -> None:
+        sound = np.flatnonzero(np.isfinite(stroke.points).all(axis=1))
+        if len(sound) < 2:
+            return
+        points, colours = stroke.points[sound], np.broadcast_to(stroke.colours, (len(stroke.points), 4))[sound]
+        joins = np.diff(sound) == 1
+        steps = np.pad(unit(np.diff(points, axis=0)) * joins[:, None], ((1, 1), (0, 0)))
+        # Two vertices a point. At a break the last and the next are doubled, leaving triangles without area.
+        counts = np.ones((len(points), 2), int)
+        counts[:-1, 1] += ~joins
+        counts[1:, 0] += ~joins
+        point, side = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), 2)
+        along = np.column_stack([(steps[:-1] + steps[1:])[point], 2 * side - 1])
+        vertices = _interleaved(a_position=points[point], a_along=along, a_colour=colours[point])
+        self._draw_stream("stroke", "triangle_strip", vertices, u_width=stroke.width * self._scale)
+
+    def _draw_floor(self, floor: Floor) -> None:
+        if self._lens.eye[2] < floor.centre[2]:
+            return
+        cell, theme = round_step(floor.radius, 14), self._theme
+        grid = (*np.array(floor.centre[:2]) / cell % 1, floor.radius / cell)
+        disc = (*floor.centre, floor.radius)
+        self._program("floor", u_disc=disc, u_grid=grid, u_ground=theme.ground, u_lines=theme.grid).draw("triangle_strip")
+        if floor.casters:
+            self._draw_stream("shadow", "triangles", _shadows(floor, theme.shadow))
+
+    def _draw_sprite(self, sprite: Sprite) -> None:
+        def upload() -> tuple[Any, ...]:
+            return (gloo.Texture2D(np.asarray(sprite.art.render(self._scale)), wrapping="clamp_to_edge"),)
+
+        at = np.asarray(sprite.at, np.float64)
+        place = at if len(at) == 2 else self._lens.project(at)
+        if np.isfinite(place).all():
+            (texture,) = self._kept((sprite.art, self._scale), upload)
+            size = np.array(texture.shape[1::-1])
+            corner = np.round(place * self._size - np.array(sprite.anchor) * size)  # on the pixel grid: sharp
+            box = [*(2 * corner / self._size - 1), *(2 * size / self._size)]
+            self._program("sprite", u_image=texture, u_box=box).draw("triangle_strip")
+
+
+class _Same:
+    """An array as a key, by identity."""
+
+    def __init__(self, array: Any) -> None:
+        self.array = array
+
+    def __hash__(self) -> int:
+        return id(self.array)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.array is self.array
+
+
+def _shadows(floor: Floor, darkness: float) -> Any:
+    """A quad for each capsule, lit from straight above: wider and fainter the higher it is."""
+    starts, ends, radii = (np.array(part, np.float64) for part in zip(*floor.casters, strict=True))
+    heights = np.maximum((starts[:, 2] + ends[:, 2]) / 2 - floor.centre[2], 0)
+    blurred = (1.35 * radii + 0.035 * heights)[:, None]
+    reach = (ends - starts) * (1, 1, 0)
+    length = np.linalg.norm(reach, axis=1, keepdims=True) / blurred
+    along = np.where(length > 1e-6, unit(reach), (1, 0, 0)) * blurred
+    across = np.cross((0, 0, 1), along)
+    corners = _CORNERS[[0, 1, 2, 1, 3, 2]]
+    x, y = corners[:, 0] + (corners[:, 0] > 0) * length, np.broadcast_to(corners[:, 1], (len(radii), 6))
+    positions = starts[:, None] + x[..., None] * along[:, None] + y[..., None] * across[:, None]
+    positions[..., 2] = floor.centre[2]
+    strength = darkness * np.minimum(1, 1.7 * radii[:, None] / blurred)
+    local = np.stack(np.broadcast_arrays(x, y, length, strength), axis=-1)
+    return _interleaved(a_position=positions.reshape(-1, 3), a_local=local.reshape(-1, 4))

@@ -1,0 +1,53 @@
+"""What a scene's view.py provides."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+from cmap import Colormap
+from numpy.typing import ArrayLike
+
+from pendula.mechanics.equations import Equations
+from pendula.stage.camera import Framing
+from pendula.stage.meshes import Array
+from pendula.stage.props import Prop
+from pendula.stage.theme import Theme
+
+Row = Mapping[str, float]
+Rows = Mapping[str, Array]
+
+
+class View:
+    """Made afresh whenever a value changes. `props` and `framing` then depend on the moment alone."""
+
+    framing: Framing
+
+    def __init__(self, values: Mapping[str, Any], equations: Equations, theme: Theme) -> None:
+        self.values, self.equations, self.theme = values, equations, theme
+        self.build()
+
+    def build(self) -> None:
+        """Make the meshes and the framing."""
+        raise NotImplementedError
+
+    def props(self, now: Row, past: Rows) -> list[Prop]:
+        """`past` is the trail: the same columns as `now`, oldest first, ending with it."""
+        raise NotImplementedError
+
+
+@cache
+def palette_table(palette: str) -> Array:
+    """256 colours, lowest first."""
+    return np.asarray(Colormap(palette)(np.linspace(0, 1, 256)))[:, :3]
+
+
+def shades(palette: str, shares: ArrayLike) -> Array:
+    return np.asarray(palette_table(palette)[(255 * np.clip(np.nan_to_num(shares), 0, 1)).astype(int)])
+
+
+def ring(centre: ArrayLike, radius: float, axes: tuple[int, int], count: int = 48) -> Array:
+    """Points round a circle in the plane of two axes, the first one repeated at the end."""
+    turns, points = np.linspace(0, 2 * np.pi, count + 1), np.zeros((count + 1, 3))
+    points[:, axes[0]], points[:, axes[1]] = np.cos(turns), np.sin(turns)
+    return np.asarray(centre) + radius * points

@@ -1,0 +1,106 @@
+"""A wheeled cart on a raised rail, with the pole in front where it can swing right round."""
+
+import numpy as np
+
+from pendula.stage.camera import Camera, Framing
+from pendula.stage.meshes import Mesh, ball, block, cylinder, joined, placed
+from pendula.stage.props import Floor, Prop, Solid, Sprite, Stroke, arrow, round_step, segments, trail
+from pendula.stage.text import Label, figure
+from pendula.stage.theme import AMBER, CORAL, GREEN, PURPLE, RUBBER, STEEL, TEAL
+from pendula.stage.view import Row, Rows, View, ring
+
+
+class SceneView(View):
+    def build(self) -> None:
+        values = self.values
+        rail, l = values["rail"], values["l"]
+        # Sizes in units of u, which follows the cart's mass and keeps it visible on a long rail.
+        u = self.u = max(0.1, 0.02 * rail) * float(np.clip(values["m1"], 0.2, 8)) ** (1 / 3)
+        self.bob = u * float(np.clip(1.45 * (values["m2"] / values["m1"]) ** (1 / 3), 0.3, 1.4))
+        self.front, self.track = -1.4 * u - self.bob, -1.45 * u
+        self.ground = min(-l - self.bob - u, -5 * u)
+        self.end = rail + 2.2 * u  # where the cart's side is when it stops
+
+        self.rail = self.rail_mesh()
+        self.cart = joined(
+            block((0, 0, -0.1 * u), (4.4 * u, 1.9 * u, 1.35 * u), TEAL),
+            cylinder((0, 0, 0), (0, -1.25 * u, 0), 0.48 * u, self.theme.frame),
+            cylinder((0, 0, 0), (0, self.front, 0), 0.16 * u, STEEL),
+        )
+        self.axle = joined(*(part for side in (-1, 1) for part in self.wheel(side * u)))
+        self.pole = joined(
+            cylinder((0, -0.2 * u, 0), (0, 0.2 * u, 0), 0.36 * u, STEEL),
+            cylinder((0, 0, 0), (0, 0, -l), 0.14 * u, STEEL),
+            ball((0, 0, -l), self.bob, AMBER),
+        )
+
+        step, face = round_step(rail, 3), (0, -1.32 * u, self.track - 0.06 * u)
+        marks = np.arange(-(rail // (step / 5)), rail // (step / 5) + 1)
+        ticks = [[np.add(face, (k * step / 5, 0, -u * drop)) for drop in (0, 0.25 if k % 5 else 0.5)] for k in marks]
+        self.scale: list[Prop] = [segments(ticks, (*self.theme.text, 0.9), 1.2)]
+        for x in marks[marks % 5 == 0] * step / 5:
+            label = Label(f"{figure(x, step)} m", self.theme.text, 13)
+            self.scale.append(Sprite(label, np.add(face, (x, 0, -0.8 * u)), (0.5, 1)))
+
+        sweeps = [ring((side * rail, self.front, 0), l + self.bob, (0, 2), 16) for side in (-1, 1)]
+        feet = [(side * (self.end + u), depth * 3 * u, self.ground) for side in (-1, 1) for depth in (-1, 1)]
+        self.framing = Framing(np.vstack([*sweeps, feet]), Camera(42, 14), (14, 20, 14, 20))
+
+    def wheel(self, y: float) -> list[Mesh]:
+        u, out = self.u, np.sign(y) * self.u
+        return [
+            cylinder((0, y - 0.05 * out, 0), (0, y + 0.25 * out, 0), 0.7 * u, RUBBER),
+            cylinder((0, y, 0), (0, y + 0.29 * out, 0), 0.46 * u, STEEL),
+            block((0, y + 0.27 * out, 0), (0.8 * u, 0.1 * u, 0.16 * u), RUBBER),  # shows that it rolls
+        ]
+
+    def rail_mesh(self) -> Mesh:
+        u, end, track, ground, frame = self.u, self.end, self.track, self.ground, self.theme.frame
+        parts = [block((0, 0, track - 0.33 * u), (2 * end + 2 * u, 2.6 * u, 0.66 * u), frame)]
+        for side in (-1, 1):
+            leg = side * (end - 0.8 * u)
+            parts += [
+                block((side * (end + 0.7 * u), 0, track + 0.9 * u), (0.6 * u, 2.2 * u, 2 * u), frame),
+                cylinder((side * end, 0, -0.2 * u), (side * (end + 0.5 * u), 0, -0.2 * u), 0.5 * u, CORAL),
+                block((leg, 0, (track + ground) / 2 - 0.1 * u), (0.8 * u, 1.2 * u, track - ground - 0.2 * u), frame),
+                block((leg, 0, ground + 0.2 * u), (1.8 * u, 5 * u, 0.4 * u), frame),
+            ]
+        return joined(*parts)
+
+    def inputs(self, now: Row) -> list[Prop]:
+        """The force pushes on the cart's side; the torque curls round the pivot."""
+        u, x = self.u, now["x"]
+        push = 6 * u * np.tanh(now["push"] / 4)
+        props = arrow((x - np.sign(push) * 2.3 * u - push, 0, 0), (push, 0, 0), 0.17 * u, GREEN)
+        sweep = 4.5 * np.tanh(now["twist"] / (self.values["m2"] * self.values["l"] * 3))
+        if abs(sweep) > 0.3:
+            turns = now["phi"] + np.linspace(0, sweep, 24)
+            arc = np.column_stack([x + 1.5 * u * np.sin(turns), np.full(24, self.front), -1.5 * u * np.cos(turns)])
+            onwards = np.sign(sweep) * 0.75 * u * np.array([np.cos(turns[-1]), 0, np.sin(turns[-1])])
+            props += [Stroke(arc, (*PURPLE, 1), 3), *arrow(arc[-1] - 0.3 * onwards, onwards, 0.1 * u, PURPLE)]
+        return [
+            *props,
+            Sprite(Label("→ force", GREEN), (0.02, 0.055), (0, 0)),
+            Sprite(Label("↺ torque", PURPLE), (0.02, 0.02), (0, 0)),
+        ]
+
+    def props(self, now: Row, past: Rows) -> list[Prop]:
+        u, x, l, end = self.u, now["x"], self.values["l"], self.end
+        tips = np.column_stack([past["x"] + l * np.sin(past["phi"]), np.full(len(past["x"]), self.front), -l * np.cos(past["phi"])])
+        pivot = np.array([x, self.front, 0])
+        casters = [
+            (np.array([-end, 0, self.track]), np.array([end, 0, self.track]), 1.1 * u),
+            (np.array([x - u, 0, 0]), np.array([x + u, 0, 0]), 1.5 * u),
+            (pivot, tips[-1], 0.14 * u),
+            (tips[-1], tips[-1], self.bob),
+        ]
+        return [
+            Floor((0, 0, self.ground), 1.9 * (end + l), casters),
+            Solid(self.rail),
+            Solid(self.cart, placed((x, 0, 0))),
+            *(Solid(self.axle, placed((x + side * u, 0, self.track + 0.7 * u), -x / (0.7 * u))) for side in (-1.35, 1.35)),
+            Solid(self.pole, placed(pivot, now["phi"])),
+            *trail(tips, AMBER),
+            *self.scale,
+            *self.inputs(now),
+        ]

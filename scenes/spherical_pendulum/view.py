@@ -1,0 +1,70 @@
+"""The sphere resting on its plane of projection, which is z = 0 here."""
+
+import numpy as np
+
+from pendula.stage.camera import Camera, Framing
+from pendula.stage.meshes import Array, aimed, ball, cylinder, joined, placed
+from pendula.stage.props import Floor, Prop, Solid, Stroke, trail
+from pendula.stage.theme import CORAL, GREEN, PURPLE, STEEL
+from pendula.stage.view import Row, Rows, View, ring
+
+FARTHEST_FRAMED = 4.2  # radii. A marker that goes further would leave the sphere tiny.
+
+
+class SceneView(View):
+    def build(self) -> None:
+        r = self.r = self.values["r"]
+        self.pivot, self.pole = np.array([0, 0, r]), np.array([0, 0, 2 * r])
+        self.glass = ball(self.pivot, r, PURPLE, detail=4)
+        self.fixed = joined(ball(self.pivot, 0.055 * r, STEEL, 2), ball(self.pole, 0.04 * r, CORAL, 2))
+        self.arm = joined(cylinder((0, 0, 0), (0, 0, r), 0.02 * r, GREEN), ball((0, 0, r), 0.105 * r, GREEN))
+        self.marker = cylinder((0, 0, 0), (0, 0, 0.13 * r), 0.085 * r, PURPLE)
+        self.disc = cylinder((0, 0, 0), (0, 0, 0.008 * r), 0.105 * r, (0.03, 0.03, 0.05))
+
+        gap = np.full((1, 3), np.nan)
+        circles = [ring(self.pivot, r, axes, 96) for axes in ((0, 1), (0, 2), (1, 2))]
+        circles.append(ring((0, 0, 0), 2 * r, (0, 1), 128))  # the equator's image
+        self.guides = np.vstack([part for circle in circles for part in (circle, gap)])
+
+        framed = r * float(np.clip(self.marker_reach(), 2, FARTHEST_FRAMED) + 0.1)
+        self.edge = 2.2 * framed
+        bounds = np.vstack([ring((0, 0, 0), framed, (0, 1)), self.glass.vertices[::20], [1.04 * self.pole]])
+        self.framing = Framing(bounds, Camera(25, 27))
+
+    def marker_reach(self) -> float:
+        """How far out the marker can go, in radii: the largest 2|q| that energy and angular momentum allow."""
+        q1, q2, v1, v2, g = (self.values[name] for name in ("q1", "q2", "q1_dot", "q2_dot", "g"))
+        with np.errstate(all="ignore"):
+            start = np.float64(q1) ** 2 + np.float64(q2) ** 2
+            s = np.append(np.linspace(1e-4, FARTHEST_FRAMED**2 / 4, 400), start)
+            stretch = 4 / (1 + start) ** 2
+            energy = stretch * np.hypot(v1, v2) ** 2 / 2 - 2 * g / self.r / (1 + start)
+            least = (stretch * (q1 * v2 - q2 * v1) * (1 + s)) ** 2 / (8 * s) - 2 * g / self.r / (1 + s)
+            return float(2 * np.sqrt(s[least <= energy].max(initial=start)))
+
+    def bob(self, rows: Row | Rows) -> Array:
+        return np.stack([rows["x"], rows["y"], np.add(rows["z"], self.r)], axis=-1)
+
+    def landing(self, rows: Row | Rows) -> Array:
+        """Where the line from the pole through the bob meets the plane."""
+        return 2 * self.r * np.stack([rows["q1"], rows["q2"], np.zeros_like(rows["q1"])], axis=-1)
+
+    def props(self, now: Row, past: Rows) -> list[Prop]:
+        bob, landing, track = self.bob(now), self.landing(now), self.landing(past)
+        track[~(np.hypot(track[:, 0], track[:, 1]) < 0.8 * self.edge)] = np.nan
+        props: list[Prop] = [
+            Floor((0, 0, 0), self.edge, [((0, 0, 0), (0, 0, 0), 0.5 * self.r)]),
+            Solid(self.fixed),
+            Solid(self.arm, aimed(self.pivot, bob - self.pivot)),
+            Solid(self.disc, placed(bob * (1, 1, 0))),
+            Stroke(self.guides, (*PURPLE, 0.4), 1.2),
+            *trail(track, PURPLE, 1.6),
+            *trail(self.bob(past), GREEN),
+            Solid(self.glass, opacity=0.17),
+        ]
+        distance = np.hypot(*landing[:2])
+        if distance <= self.edge:
+            props.append(Solid(self.marker, placed(landing)))
+        elif np.isfinite(distance):  # near the top: the line ends above the floor's edge
+            landing = self.pole + (landing - self.pole) * self.edge / distance
+        return [*props, Stroke(np.array([self.pole, landing]), (*CORAL, 0.8), 2.6)]
