@@ -1,8 +1,8 @@
 """A pole on a cart on a rail with end stops.
 
-        ● m₂       φ = 0 hangs down and φ = π is upright; the bob is at (x + l sin φ, -l cos φ).
-       /           A force acts on the cart, and a torque on the pole.
-    [ m₁ ] → x     A controller samples the state, and its force is held until the next sample.
+    ● m₂       φ = 0 hangs down and φ = π is upright; the bob is at (x + l sin φ, -l cos φ).
+   /           A force acts on the cart, and a torque on the pole.
+[ m₁ ] → x     A controller samples the state, and its force is held until the next sample.
 """
 
 import math

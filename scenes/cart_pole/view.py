@@ -86,7 +86,9 @@ class SceneView(View):
 
     def props(self, now: Row, past: Rows) -> list[Prop]:
         u, x, l, end = self.u, now["x"], self.values["l"], self.end
-        tips = np.column_stack([past["x"] + l * np.sin(past["phi"]), np.full(len(past["x"]), self.front), -l * np.cos(past["phi"])])
+        tips = np.column_stack(
+            [past["x"] + l * np.sin(past["phi"]), np.full(len(past["x"]), self.front), -l * np.cos(past["phi"])]
+        )
         pivot = np.array([x, self.front, 0])
         casters = [
             (np.array([-end, 0, self.track]), np.array([end, 0, self.track]), 1.1 * u),
@@ -98,7 +100,10 @@ class SceneView(View):
             Floor((0, 0, self.ground), 1.9 * (end + l), casters),
             Solid(self.rail),
             Solid(self.cart, placed((x, 0, 0))),
-            *(Solid(self.axle, placed((x + side * u, 0, self.track + 0.7 * u), -x / (0.7 * u))) for side in (-1.35, 1.35)),
+            *(
+                Solid(self.axle, placed((x + side * u, 0, self.track + 0.7 * u), -x / (0.7 * u)))
+                for side in (-1.35, 1.35)
+            ),
             Solid(self.pole, placed(pivot, now["phi"])),
             *trail(tips, AMBER),
             *self.scale,

@@ -1,10 +1,10 @@
 """Two arms, one hung from the other.
 
-    o            Angles are absolute, from hanging down, and positive towards +x.
-     \\ θ₁        Each arm has its centre of mass at the share `com` of its length,
-      o          and `inertia` about that centre: point masses by default.
-       \\ θ₂      Friction is a viscous torque in each joint.
-        ●
+o            Angles are absolute, from hanging down, and positive towards +x.
+ \\ θ₁        Each arm has its centre of mass at the share `com` of its length,
+  o          and `inertia` about that centre: point masses by default.
+   \\ θ₂      Friction is a viscous torque in each joint.
+    ●
 """
 
 import math

@@ -91,6 +91,4 @@ def defaults(values: Values) -> dict[str, Values]:
     }
 
 
-SCENE = Scene(
-    "Landscape", 4, declare, system, lambda values: (values["surface"], frozenset(values)), defaults=defaults
-)
+SCENE = Scene("Landscape", 4, declare, system, lambda values: (values["surface"], frozenset(values)), defaults=defaults)

@@ -61,11 +61,15 @@ class SceneView(View):
         self.mesh, self.rim = grid(points, normals, colours), points[:, -1]
         self.contours, self.ground = round_step(high - low, 16), -0.1 * self.radius
         outline = self.mesh.vertices[::7]
-        self.framing = Framing(np.vstack([outline, outline + (0, 0, 0.12 * self.radius)]), Camera(24, 44), (24, 56, 24, 10))
+        self.framing = Framing(
+            np.vstack([outline, outline + (0, 0, 0.12 * self.radius)]), Camera(24, 44), (24, 56, 24, 10)
+        )
 
     def resting(self, rows: Row | Rows, lift: float) -> tuple[Array, Array]:
         """The particle's place, lifted off the surface, and the surface's normal."""
-        normal = unit(np.stack([np.negative(rows["slope_x"]), np.negative(rows["slope_y"]), np.ones_like(rows["x"])], axis=-1))
+        normal = unit(
+            np.stack([np.negative(rows["slope_x"]), np.negative(rows["slope_y"]), np.ones_like(rows["x"])], axis=-1)
+        )
         return np.stack([rows["x"], rows["y"], rows["z"]], axis=-1) - self.origin + lift * normal, normal
 
     def props(self, now: Row, past: Rows) -> list[Prop]:

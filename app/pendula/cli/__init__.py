@@ -40,7 +40,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     settings = {"help_option_names": ["-h", "--help"]}
     app = typer.Typer(
-        help=HELP, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, context_settings=settings
+        help=HELP,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings=settings,
     )
     for name, command in COMMANDS.items():
         app.command(name)(command)

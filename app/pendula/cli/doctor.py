@@ -31,7 +31,9 @@ def _window() -> str:
     tried = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=False)
     if tried.returncode == 0:
         return f"Qt starts on {tried.stdout.strip()}"
-    reason = next((line for line in tried.stderr.splitlines() if "Error" in line or "qt.qpa" in line), "no reason given")
+    reason = next(
+        (line for line in tried.stderr.splitlines() if "Error" in line or "qt.qpa" in line), "no reason given"
+    )
     return f"Qt does not start ({reason}). A library may be missing. {_DEBIAN} libxcb-cursor0 libxkbcommon-x11-0"
 
 

@@ -11,7 +11,12 @@ def command(as_json: Json = False) -> None:
     experiments = [Experiment.of(name) for name in catalogue.scene_names()]
     if as_json:
         scenes = [
-            {"name": each.name, "title": each.scene.title, "values": dict(each.values), "presets": list(catalogue.presets(each.name))}
+            {
+                "name": each.name,
+                "title": each.scene.title,
+                "values": dict(each.values),
+                "presets": list(catalogue.presets(each.name)),
+            }
             for each in experiments
         ]
         print(json.dumps(scenes))

@@ -27,5 +27,7 @@ def embedded_text(path: Path) -> str:
     except (OSError, SyntaxError, ValueError) as error:
         raise InputError(f"The picture is damaged: {error}.") from None
     if not isinstance(text, str):
-        raise InputError("This picture holds no experiment. Only those that Pendula saved do, and editors may strip it.")
+        raise InputError(
+            "This picture holds no experiment. Only those that Pendula saved do, and editors may strip it."
+        )
     return text

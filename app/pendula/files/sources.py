@@ -15,7 +15,11 @@ def open_source(source: str | os.PathLike[str]) -> Experiment:
     text = os.fspath(source)
     name, _, preset = text.partition(":")
     if isinstance(source, str) and catalogue.is_scene(name):
-        return parse(decode(catalogue.preset(catalogue.scene_name(name), preset).read_bytes())) if preset else Experiment.of(name)
+        return (
+            parse(decode(catalogue.preset(catalogue.scene_name(name), preset).read_bytes()))
+            if preset
+            else Experiment.of(name)
+        )
     if isinstance(source, str) and not set(text) & set("./\\") and not os.path.lexists(text):
         catalogue.scene_name(name)  # fails with the nearest name
     return open_file(Path(text))

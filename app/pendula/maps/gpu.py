@@ -51,7 +51,9 @@ class GpuBackend:
             self.layout = self.device.create_bind_group_layout(entries=entries)
             layout = self.device.create_pipeline_layout(bind_group_layouts=[self.layout])
             self.pipelines = {
-                name: self.device.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": name})
+                name: self.device.create_compute_pipeline(
+                    layout=layout, compute={"module": module, "entry_point": name}
+                )
                 for name in ("reset", "gather", "advance_quick", "advance_careful")
             }
             self._compile_now()

@@ -10,7 +10,17 @@ from pendula.maps.measures import Measure, read_measure
 from pendula.mechanics.equations import LEDGER, TIME, derive
 from pendula.mechanics.events import Events
 from pendula.mechanics.graph import (
-    ONE, ZERO, Node, apply, node, substitute, substituted, total, variable, walk, where,
+    ONE,
+    ZERO,
+    Node,
+    apply,
+    node,
+    substitute,
+    substituted,
+    total,
+    variable,
+    walk,
+    where,
 )  # fmt: skip
 from pendula.mechanics.system import System
 

@@ -62,7 +62,10 @@ class Patch:
         yield (rows, columns), values
         if mirror := plan.mirror:
             images = values if mirror.sign > 0 else np.where(np.isfinite(values), 0 - values, values)
-            yield (len(plan.y) - 1 - rows if mirror.y else rows, len(plan.x) - 1 - columns if mirror.x else columns), images
+            yield (
+                (len(plan.y) - 1 - rows if mirror.y else rows, len(plan.x) - 1 - columns if mirror.x else columns),
+                images,
+            )
 
     def write(self, picture: Array) -> None:
         for places, values in self.results():

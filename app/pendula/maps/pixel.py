@@ -25,4 +25,7 @@ def pixel_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) ->
             records.append(tile.records()[:, 0].astype(np.float64))
         fields = {field.name: values for field, values in zip(twin.kernel.fields, np.transpose(records), strict=True)}
         inputs = {**twin.values, **fields, TIME.name: fields[STEPS.name] * plan.dt}
-        yield {name: np.broadcast_to(v, len(records)) for name, v in zip(wanted, evaluate(wanted.values(), inputs), strict=True)}
+        yield {
+            name: np.broadcast_to(v, len(records))
+            for name, v in zip(wanted, evaluate(wanted.values(), inputs), strict=True)
+        }

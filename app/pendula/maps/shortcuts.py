@@ -79,7 +79,9 @@ class _Parities:
 def find_mirror(kernel: MapKernel, x: Span, y: Span, values: Mapping[str, float]) -> Mirror | None:
     """By induction: the start has a parity in each field, and no step can spoil it."""
     centred = (x.low == -x.high, y.low == -y.high)
-    options = [each for each in ((True, True), (True, False), (False, True)) if each[0] <= centred[0] and each[1] <= centred[1]]
+    options = [
+        each for each in ((True, True), (True, False), (False, True)) if each[0] <= centred[0] and each[1] <= centred[1]
+    ]
     if not options:
         return None
     fields = kernel.fields
@@ -89,7 +91,9 @@ def find_mirror(kernel: MapKernel, x: Span, y: Span, values: Mapping[str, float]
         *record, barred = start({axis: ODD if on else EVEN for axis, on in zip(kernel.axes, option, strict=True)})
         while barred >= NOUGHT and not any(map(math.isnan, record)):
             *stepped, sign = step(dict(zip(fields, record, strict=True)))
-            wider = [_either(_either(a, b), c) for a, b, c in zip(record, stepped, stepped[len(fields) :], strict=False)]
+            wider = [
+                _either(_either(a, b), c) for a, b, c in zip(record, stepped, stepped[len(fields) :], strict=False)
+            ]
             if math.isnan(sign):
                 break
             if wider == record:

@@ -90,6 +90,7 @@ class Run:
 
         There are fewer rows than times if `most_steps` ran out, or if the run stopped: see `fault`.
         """
+        times = np.array(times, np.float64)
         rows, filled = np.empty((len(times), len(self.kernel.row))), 0
         while filled < len(times):
             steps = most_steps or STEPS_AT_ONCE

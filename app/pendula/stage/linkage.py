@@ -51,7 +51,9 @@ class Linkage(View):
         if g <= 0 or min(arm.centre for arm in arms) <= 0:
             return self.reach
         # Raising an arm's end by 1 m costs this much, so the cheapest arms go up first.
-        prices = [g * (arm.mass * arm.centre + sum(below.mass for below in arms[i + 1 :])) for i, arm in enumerate(arms)]
+        prices = [
+            g * (arm.mass * arm.centre + sum(below.mass for below in arms[i + 1 :])) for i, arm in enumerate(arms)
+        ]
         (energy,) = evaluate([self.equations.energy], self.values)
         spare = float(energy) + sum(price * arm.length for price, arm in zip(prices, arms, strict=True))
         heights = [0.12 * self.reach]
@@ -68,7 +70,10 @@ class Linkage(View):
         arm, gauge, bob = self._arms[i], self._gauge, self._bobs[i]
         end, weight = np.array([0, 0, -arm.length]), np.array([0, 0, -arm.length * arm.centre])
         depth = np.array([0, gauge, 0])
-        parts = [cylinder(-1.3 * depth, 1.3 * depth, 2.3 * gauge, STEEL), ball(-1.0 * depth, 1.1 * gauge, self.theme.frame, 2)]
+        parts = [
+            cylinder(-1.3 * depth, 1.3 * depth, 2.3 * gauge, STEEL),
+            ball(-1.0 * depth, 1.1 * gauge, self.theme.frame, 2),
+        ]
         if arm.rigid:
             parts.append(block(end / 2, (3.6 * gauge, 1.8 * gauge, arm.length), arm.colour))
             parts.append(cylinder(weight - 1.4 * depth, weight + 1.4 * depth, 0.55 * bob, arm.colour))
@@ -114,7 +119,9 @@ class Linkage(View):
 
     def props(self, now: Row, past: Rows) -> list[Prop]:
         joints, foot = self.joints(now), (0, self._back, self._ground)
-        casters: list[tuple[Array | tuple[float, ...], Array | tuple[float, ...], float]] = [(foot, foot, 0.24 * self.reach)]
+        casters: list[tuple[Array | tuple[float, ...], Array | tuple[float, ...], float]] = [
+            (foot, foot, 0.24 * self.reach)
+        ]
         for arm, start, end, bob in zip(self._arms, joints, joints[1:], self._bobs, strict=False):
             weight = start + arm.centre * (end - start)
             casters += [(start, end, self._gauge), (weight, weight, bob)]

@@ -46,7 +46,9 @@ def ruler(label: str, unit: str, low: float, high: float) -> Ruler:
     if origin:
         label = f"{label} {'−' if origin > 0 else '+'} {figure(abs(origin), step)}"
     counts = range(first, math.floor(high / step + 1e-6) + 1)
-    ticks = [((k * step - low) / (high - low), figure((k - first if origin else k) * step, min(step, 1))) for k in counts]
+    ticks = [
+        ((k * step - low) / (high - low), figure((k - first if origin else k) * step, min(step, 1))) for k in counts
+    ]
     return Ruler(f"{label} ({unit})" if unit else label, tuple(ticks))
 
 
@@ -154,6 +156,8 @@ class Colouring(NamedTuple):
             draw.text((left + width + 8 * k, y), text, ink, face, anchor="lm")
         for row, (text, colour) in enumerate(self.keys):
             y = (372 + 22 * row) * k
-            draw.rectangle([6 * k, y - 7 * k, 20 * k, y + 7 * k], to_bytes(colour), to_bytes(self.theme.grid), max(1, round(k)))
+            draw.rectangle(
+                [6 * k, y - 7 * k, 20 * k, y + 7 * k], to_bytes(colour), to_bytes(self.theme.grid), max(1, round(k))
+            )
             draw.text((left - 2 * k, y), text, ink, face, anchor="lm")
         return image

@@ -26,7 +26,7 @@ class MapPlane:
         if flat:
             self.framing = Framing(corners, Camera(0, 90), (84, 62, 150, 44))
         else:  # with room for a pendulum that stands at the back
-            self.framing = Framing(np.vstack([corners, (0, self.half[1], 0.36)]), Camera(0, 54), (70, 66, 146, 20))
+            self.framing = Framing(np.vstack([corners, (0, self.half[1], 0.36)]), Camera(0, 54), (70, 78, 146, 14))
 
     def point(self, places: ArrayLike, lift: float = 0.0) -> Array:
         places = np.asarray(places, np.float64)
@@ -68,12 +68,14 @@ class MapPlane:
         for axis, (title, marks) in enumerate((x, y)):
             along, out = np.eye(3)[axis] * self.half[axis], -np.eye(3)[1 - axis]
             edge, anchor = out * self.half[1 - axis], (1.0, 0.5) if axis else (0.5, 1.0)
+            edge[2] = axis * self.heights.max()  # clear of the relief, which leans outwards in perspective
+            ticks.append((edge - along, edge + along))
             for share, text in marks:
                 foot = edge + (2 * share - 1) * along
                 ticks.append((foot, foot + 0.025 * out))
                 props.append(Sprite(Label(text, theme.text, 13), foot + 0.04 * out, anchor))
             label = Label(title, theme.text, 15, upright=not axis or len(title) < 8)
-            props.append(Sprite(label, edge + (0.2 if axis else 0.13) * out, anchor))
+            props.append(Sprite(label, edge + (0.2 if axis else 0.115) * out, anchor))
         return [*props, segments(ticks, (*theme.text, 0.8), 1.2)]
 
 

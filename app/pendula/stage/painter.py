@@ -51,7 +51,11 @@ class Painter:
         self._used: dict[Hashable, Any] = {}
 
     def paint(
-        self, picture: Picture, size: tuple[int, int], tile: tuple[int, int, int, int] | None = None, opaque: bool = True
+        self,
+        picture: Picture,
+        size: tuple[int, int],
+        tile: tuple[int, int, int, int] | None = None,
+        opaque: bool = True,
     ) -> None:
         """Draw into the whole viewport a tile (left, bottom, width, height) of the picture at this size."""
         whole, (left, bottom, width, height) = np.array(size), tile or (0, 0, *size)
@@ -123,7 +127,9 @@ class Painter:
         program.draw(mode)
 
     def _draw_solid(self, solid: Solid) -> None:
-        self._draw_mesh(self._program("solid", cull=True, u_tint=(*solid.tint, solid.opacity)), solid.mesh, solid.matrix)
+        self._draw_mesh(
+            self._program("solid", cull=True, u_tint=(*solid.tint, solid.opacity)), solid.mesh, solid.matrix
+        )
 
     def _draw_terrain(self, terrain: Terrain) -> None:
         program = self._program("terrain", u_contours=terrain.contours, u_shade=terrain.shade)
@@ -158,7 +164,9 @@ class Painter:
         cell, theme = round_step(floor.radius, 14), self._theme
         grid = (*np.array(floor.centre[:2]) / cell % 1, floor.radius / cell)
         disc = (*floor.centre, floor.radius)
-        self._program("floor", u_disc=disc, u_grid=grid, u_ground=theme.ground, u_lines=theme.grid).draw("triangle_strip")
+        self._program("floor", u_disc=disc, u_grid=grid, u_ground=theme.ground, u_lines=theme.grid).draw(
+            "triangle_strip"
+        )
         if floor.casters:
             self._draw_stream("shadow", "triangles", _shadows(floor, theme.shadow))
 
