@@ -1,0 +1,167 @@
+#!/usr/bin/env python3
+"""Set Pendula up in .venv, and run it. This file needs only the standard library.
+
+python3 run.py                 open the window
+python3 run.py test [ARGS]     run the tests; ARGS go to pytest
+python3 run.py check           run ruff, mypy and the import-layer check
+python3 run.py ARGS            pendula ARGS
+"""
+
+from __future__ import annotations
+
+import ctypes
+import hashlib
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+TOOLS = VENV / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = TOOLS / ("python.exe" if os.name == "nt" else "python")
+INSTALLED = VENV / "pendula-installed"  # a fingerprint, then the extras
+UNFINISHED = ROOT / "build" / "install-unfinished"  # outside .venv, to outlive its removal
+FOLDERS = {"app/pendula": ".", "scenes": "scenes", "shaders": "shaders", "assets": "assets"}
+
+# Debian's packages, each with the library by which other distributions know it.
+LIBRARIES = {
+    "libegl1": "libEGL.so.1", "libgl1": "libGL.so.1", "libx11-xcb1": "libX11-xcb.so.1",
+    "libdbus-1-3": "libdbus-1.so.3", "libfontconfig1": "libfontconfig.so.1", "libglib2.0-0": "libglib-2.0.so.0",
+    "libxkbcommon-x11-0": "libxkbcommon-x11.so.0", "libxcb-cursor0": "libxcb-cursor.so.0",
+    "libxcb-glx0": "libxcb-glx.so.0", "libxcb-icccm4": "libxcb-icccm.so.4", "libxcb-image0": "libxcb-image.so.0",
+    "libxcb-keysyms1": "libxcb-keysyms.so.1", "libxcb-randr0": "libxcb-randr.so.0",
+    "libxcb-render-util0": "libxcb-render-util.so.0", "libxcb-shape0": "libxcb-shape.so.0",
+    "libxcb-sync1": "libxcb-sync.so.1", "libxcb-xfixes0": "libxcb-xfixes.so.0", "libxcb-xkb1": "libxcb-xkb.so.1",
+    "libvulkan1": "libvulkan.so.1",
+}  # fmt: skip
+DRIVERS = ["libgl1-mesa-dri", "libglx-mesa0", "libegl-mesa0", "mesa-vulkan-drivers"]
+TEST_PROGRAMS = {"xvfb": "Xvfb", "xauth": "xauth", "xdotool": "xdotool", "git": "git"}
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def call(*command: object) -> int:
+    """A step of the set-up. Standard output is kept clear for what `pendula` writes."""
+    return subprocess.call([str(word) for word in command], stdout=sys.stderr)
+
+
+def debian_packages() -> set[str]:
+    """What is installed, and the names that it stands in for: libglib2.0-0t64 provides libglib2.0-0."""
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Provides}\n"]
+    lines = subprocess.run(query, capture_output=True, text=True, check=False).stdout.splitlines()
+    return {word for line in lines if line.startswith("installed ") for word in line.replace(",", " ").split()}
+
+
+def loads(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
+
+
+def install_system_packages(testing: bool) -> None:
+    """Whatever stays missing is only named: most commands work without it."""
+    programs = {package: name for package, name in TEST_PROGRAMS.items() if testing and not shutil.which(name)}
+    if not (shutil.which("apt-get") and shutil.which("dpkg-query")):
+        if missing := [name for name in LIBRARIES.values() if not loads(name)] + list(programs.values()):
+            say(f"Install these with your system's package manager: {' '.join(missing)}")
+        return
+    missing = sorted({*LIBRARIES, *DRIVERS, *programs} - debian_packages())
+    if not importlib.util.find_spec("ensurepip"):
+        missing.append(f"python3.{sys.version_info.minor}-venv")
+    if not missing:
+        return
+    say(f"Pendula needs these system packages: {' '.join(missing)}")
+    sudo = [] if os.geteuid() == 0 else ["sudo"]
+    if not sudo or (shutil.which("sudo") and agrees("Install them with sudo?")):
+        apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get"]
+        call(*apt, "update")
+        if call(*apt, "install", "--yes", "--no-install-recommends", *missing) == 0:
+            return
+    say(f"Going on without them. To install them, run as root: apt-get install {' '.join(missing)}")
+
+
+def agrees(question: str) -> bool:
+    if not sys.stdin.isatty():
+        return False
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def install(extras: set[str]) -> None:
+    # An editable install points at this folder, so moving the folder is a change too.
+    fingerprint = hashlib.sha256(os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    # pip takes a half-written package for a whole one, so an install that was cut short starts afresh.
+    is_sound = PYTHON.exists() and not UNFINISHED.exists()
+    known, *present = (INSTALLED.read_text().split() if is_sound and INSTALLED.exists() else []) or [""]
+    if known == fingerprint and extras <= set(present):
+        return
+    extras = extras | set(present)
+    say(f"Installing Pendula into {VENV}. The first time, this takes a few minutes.")
+    UNFINISHED.parent.mkdir(exist_ok=True)
+    UNFINISHED.touch()
+    if not is_sound:
+        try:
+            venv.create(VENV, clear=True, symlinks=os.name != "nt", with_pip=True)
+        except (OSError, subprocess.CalledProcessError) as error:
+            sys.exit(f"Could not make {VENV}: {error}")
+    target = f"{ROOT}[{','.join(sorted(extras))}]" if extras else ROOT
+    status = call(PYTHON, "-m", "pip", "install", "--quiet", "--compile", "--editable", target)
+    if status >= 0:  # pip ended of its own accord; being offline is no reason to lose the environment
+        UNFINISHED.unlink()
+    if status:
+        sys.exit("pip could not install Pendula: see its message above, then run this again.")
+    call(PYTHON, "-m", "compileall", "-q", *(ROOT / folder for folder in FOLDERS))
+    INSTALLED.write_text(" ".join([fingerprint, *sorted(extras)]))
+
+
+def check() -> int:
+    # Neither mypy nor import-linter can follow pyproject.toml's mapping of folders, so they get one tree.
+    tree, settings = ROOT / "build" / "tree", ROOT / "pyproject.toml"
+    shutil.rmtree(tree, ignore_errors=True)
+    for folder, place in FOLDERS.items():
+        shutil.copytree(ROOT / folder, tree / "pendula" / place, ignore=shutil.ignore_patterns("__pycache__"))
+    checks = [
+        (ROOT, ["ruff", "check", "."]),
+        (ROOT, ["ruff", "format", "--check", "."]),
+        (tree, ["mypy", "--config-file", settings, "--cache-dir", ROOT / ".mypy_cache", "pendula"]),
+        (tree, ["lint-imports", "--config", settings, "--no-cache"]),
+    ]
+    failures = [subprocess.call([TOOLS / tool, *words], cwd=folder) != 0 for folder, (tool, *words) in checks]
+    return int(any(failures))
+
+
+def hand_over(module: str, arguments: list[str]) -> int:
+    command = [str(PYTHON), "-P", "-m", module, *arguments]
+    if os.name != "nt":  # there, exec would return to the prompt at once
+        os.execv(PYTHON, command)
+    return subprocess.call(command)
+
+
+def main(arguments: list[str]) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(f"Pendula needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
+    command = arguments[0] if arguments else ""
+    if sys.platform == "linux":
+        install_system_packages(testing=command == "test")
+    install({"test", "cluster"} if command in ("test", "check") else set())
+    if command == "check":
+        return check()
+    if command == "test":
+        os.chdir(ROOT)
+        return hand_over("pytest", ["-n", "2", "--dist", "loadfile", *arguments[1:]])
+    return hand_over("pendula", arguments)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)
