@@ -57,13 +57,15 @@ def read_condition(text: str, names: Collection[str]) -> Expression:
 def read_number(text: str) -> float:
     """A formula without names, such as 1e-3, -pi/2 or 120deg. A decimal comma is read too."""
     text = text.strip()
-    if comma := re.fullmatch(r"([-+−]?)([0-9]+),([0-9]+)(\s*(?:[eE][-+]?[0-9]+|deg|°)?)", text):
+    if comma := re.fullmatch(r"([-+−]?)([0-9]+),([0-9]+)(\s*(?:[eE][-+−]?[0-9]+|deg|°)?)", text):
         sign, whole, part, rest = comma.groups()
         text = f"{sign}{whole}.{part}{rest}"
         if len(part) == 3 and len(whole) <= 3 and not whole.startswith("0"):
             raise InputError(f"'{whole},{part}' can be read two ways: write {text} or {sign}{whole}{part}{rest}.")
     if text.lower().lstrip("+-") in ("nan", "inf", "infinity"):
         raise InputError(f"{quoted(text)} is not a finite number.")
+    if "=" in text:  # a formula's left side is dropped, but m1=m2=3 must not set m1 alone
+        raise InputError(f"{quoted(text)} is not a number: it has an '='.")
     return translate(read_formula(text)).value
 
 

@@ -3,6 +3,7 @@
 import math
 import numbers
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -66,9 +67,11 @@ class Numbers(Value):
 
     def _read(self, given: object) -> tuple[float, ...]:
         if isinstance(given, str):
-            inside = given.strip().strip("[]()").strip()
-            given = re.split(r"\s*;\s*" if ";" in inside else r"\s*,\s*|\s+", inside)
-        if not isinstance(given, list | tuple | np.ndarray) or len(given) != self.count:
+            inside = re.sub(r"^\[(.*)\]$|^\(([^()]*)\)$", r"\1\2", given.strip())
+            given = inside.split(";" if ";" in inside else "," if "," in inside else None)
+        elif isinstance(given, np.ndarray):
+            given = given.tolist()
+        if not isinstance(given, list | tuple) or len(given) != self.count:
             raise InputError(f"it must be a list of {self.count} numbers.")
         return tuple(Number("", 0, "", least=self.least)._read(each) for each in given)
 
@@ -120,6 +123,8 @@ def _number(given: object) -> float:
 def read_values(declared: Iterable[Value], given: Values, kind: str, inherited: Values | None = None) -> Values:
     """Every declared value: as given, else as inherited, else its default."""
     by_name = {value.name: value for value in declared}
+    # As in formulas, θ₁ is θ1, and the keyboard's µ is the Greek letter.
+    given = {unicodedata.normalize("NFKC", name): value for name, value in given.items()}
     for name in given:
         if name not in by_name:
             raise unknown(kind, name, by_name)
