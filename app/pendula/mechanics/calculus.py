@@ -36,7 +36,8 @@ def _chain_rule(y: Node, changes: list[Node]) -> Node:
         case "div", (_, b), (da, db):
             return (da - y * db) * (1 / b)
         case "pow", (a, b), (da, db):
-            return b * a ** (b - 1) * da + y * apply("log", a) * db
+            slope = where(apply("equal", b, 0), 0, b * a ** (b - 1))  # not 0 · ∞ where a is 0 too
+            return slope * da + y * apply("log", a) * db
         case "atan2", (a, b), (da, db):
             return (b * da - a * db) / (a * a + b * b)
         case "where", (condition, _, _), (_, yes, no):

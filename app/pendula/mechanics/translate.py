@@ -9,7 +9,7 @@ import sympy as sp
 
 from pendula.errors import InputError
 from pendula.mechanics.calculus import gradient
-from pendula.mechanics.graph import OPERATIONS, Node, apply, dot, largest, node, product, total, variable, where
+from pendula.mechanics.graph import OPERATIONS, Node, apply, dot, largest, node, product, total, variable, walk, where
 
 
 def _piecewise(*parts: Node) -> Node:
@@ -30,7 +30,7 @@ _SPELLED_OUT: dict[str, Callable[..., Node]] = {
     "Add": lambda *terms: total(terms),
     "Mul": lambda *factors: product(factors),
     "Pow": lambda base, exponent: base**exponent,
-    "Abs": abs,
+    "Abs": Node.__abs__,
     "hypot": lambda *sides: dot(sides, sides) ** 0.5,
     "Max": lambda *values: largest(values),
     "Min": lambda *values: -largest(-value for value in values),
@@ -48,11 +48,20 @@ _SPELLED_OUT: dict[str, Callable[..., Node]] = {
 }
 
 
+def _is_sum_of_squares(a: Node) -> bool:
+    terms = walk([a], stop={each for each in walk([a]) if each.op != "add"})
+    return all(each.op == "add" or (each.op == "mul" and each.args[0] is each.args[1]) for each in terms)
+
+
 def _rounded(radius: float) -> dict[str, Callable[..., Node]]:
     def hypot(*sides: Node) -> Node:
         return (dot(sides, sides) + radius**2) ** 0.5
 
+    def power(base: Node, exponent: Node) -> Node:  # sqrt(x^2 + y^2) is how most people write hypot
+        return (base + radius**2 if exponent.value % 1 and _is_sum_of_squares(base) else base) ** exponent
+
     return {
+        "Pow": power,
         "Abs": hypot,
         "hypot": hypot,
         "Max": lambda *values: reduce(lambda a, b: 0.5 * (a + b + hypot(a - b)), values),
