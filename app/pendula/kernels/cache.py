@@ -18,6 +18,8 @@ from types import ModuleType
 
 import platformdirs
 
+from pendula.mechanics.noise import BITS, MIXER
+
 _lock = threading.RLock()
 
 
@@ -33,7 +35,7 @@ def compiled(source: str) -> ModuleType:
     with _lock:
         if name not in _loaded:
             folder = cache_folder() / name
-            _loaded[name] = _import(name, folder) if _is_sound(folder) else _build(name, source, folder)
+            _loaded[name] = _reuse(name, folder) or _build(name, source, folder)
         return _loaded[name]
 
 
@@ -45,7 +47,7 @@ def _toolchain() -> str:
     import llvmlite.binding as llvm
     import numba
 
-    emitter = files("pendula.kernels").joinpath("native.py").read_text("utf-8")
+    emitter = files("pendula.kernels").joinpath("native.py").read_text("utf-8"), BITS, MIXER
     target = numba.config.CPU_NAME or llvm.get_host_cpu_name(), numba.config.CPU_FEATURES
     return f"{sys.version} {numba.__version__} {target} {emitter}"
 
@@ -63,6 +65,13 @@ def _is_sound(folder: Path) -> bool:
         return (folder / "seal").read_bytes() == _checksum(folder).encode()
     except OSError:
         return False
+
+
+def _reuse(name: str, folder: Path) -> ModuleType | None:
+    try:
+        return _import(name, folder) if _is_sound(folder) else None
+    except (OSError, RuntimeError):  # numba refuses even to read unless there is somewhere it could write
+        return None
 
 
 def _build(name: str, source: str, folder: Path) -> ModuleType:
@@ -96,7 +105,14 @@ def _uncached(name: str, source: str) -> ModuleType:
 
 
 def _execute(name: str, source: str, file: str) -> ModuleType:
+    import numba
+
     module = sys.modules[name] = ModuleType(name)  # numba finds a cached function's module by name
     module.__file__ = file
-    exec(compile(source, file, "exec"), module.__dict__)
+    # A user's NUMBA_CACHE_DIR would take the machine code out of the sealed folder.
+    elsewhere, numba.config.CACHE_DIR = numba.config.CACHE_DIR, ""
+    try:
+        exec(compile(source, file, "exec"), module.__dict__)
+    finally:
+        numba.config.CACHE_DIR = elsewhere
     return module
