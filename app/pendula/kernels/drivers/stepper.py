@@ -48,14 +48,16 @@ def explicit_step(method: Any, x: Any, h: float, y: Any) -> float:
             y[i] = x[i] + h * slope
     if tolerance == 0:
         return 0.0
-    fifth = third = 0.0
+    # An angle that has wound up must not loosen its own tolerance, but its rounding sets a floor, for rates too.
+    fifth = third = rounding = 0.0
+    for i in range(size):
+        rounding = max(rounding, 1e-16 * abs(x[i]))
     for i in range(2 * size):
         high = low = 0.0
         for j in range(stages):
             high += tableau[stages + 1, j] * work[j, i]
             low += tableau[stages + 2, j] * work[j, i]
-        # An angle that has wound up must not loosen its own tolerance, but rounding sets a floor.
-        allowed = tolerance + abs(x[i]) * (tolerance if i >= size else 1e-16)
+        allowed = rounding + tolerance * (1 + abs(x[i]) if i >= size else 1)
         fifth += (high / allowed) ** 2
         third += (low / allowed) ** 2
     return 0.0 if fifth == 0 else h * fifth / math.sqrt((fifth + 0.01 * third) * 2 * size)
@@ -153,12 +155,11 @@ def next_step(method: Any, x: Any, dt: float, tick: float, y: Any) -> int:
 
 
 row, table = float64[::1], float64[:, ::1]
+METHOD = UniTuple(int64, 5), row, int64, table, boolean, float64, table
+SIGNATURE = UniTuple(int64, 2)(*METHOD, float64, boolean, row, row, table, int64)
 
 
-@njit(
-    UniTuple(int64, 2)(UniTuple(int64, 5), row, int64, table, boolean, float64, table, float64, boolean, row, row, table, int64),
-    cache=True, nogil=True, error_model="numpy", _nrt=False,
-)  # fmt: skip
+@njit(SIGNATURE, cache=True, nogil=True, error_model="numpy", _nrt=False)
 def advance(
     routines: Any, constants: Any, size: int, tableau: Any, implicit: bool, tolerance: float, work: Any,
     dt: float, guarded: bool, x: Any, times: Any, rows: Any, most_steps: int,
