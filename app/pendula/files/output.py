@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -25,6 +25,8 @@ def check_output(path: Path, suffixes: Collection[str] = ()) -> None:
     if suffixes and path.suffix.lower() not in suffixes:
         raise InputError(f"Cannot write {path}: its name must end in {' or '.join(suffixes)}.")
     try:
+        with suppress(FileNotFoundError):
+            path.stat()  # fails for a loop of links, which the tests below take for a missing file
         if path.is_dir():
             raise InputError(f"Cannot write {path}: it is a folder.")
         if path.exists() and not os.access(path, os.W_OK):
