@@ -124,15 +124,16 @@ def install(extras: set[str]) -> None:
 
 def check() -> int:
     # Neither mypy nor import-linter can follow pyproject.toml's mapping of folders, so they get one tree.
-    tree, settings = ROOT / "build" / "tree", ROOT / "pyproject.toml"
+    tree = ROOT / "build" / "tree"
     shutil.rmtree(tree, ignore_errors=True)
     for folder, place in FOLDERS.items():
         shutil.copytree(ROOT / folder, tree / "pendula" / place, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(ROOT / "pyproject.toml", tree)
     checks = [
         (ROOT, ["ruff", "check", "."]),
         (ROOT, ["ruff", "format", "--check", "."]),
-        (tree, ["mypy", "--config-file", settings, "--cache-dir", ROOT / ".mypy_cache", "pendula"]),
-        (tree, ["lint-imports", "--config", settings, "--no-cache"]),
+        (tree, ["mypy", "--cache-dir", ROOT / ".mypy_cache", "pendula"]),
+        (tree, ["lint-imports", "--no-cache"]),
     ]
     failures = [subprocess.call([TOOLS / tool, *words], cwd=folder) != 0 for folder, (tool, *words) in checks]
     return int(any(failures))

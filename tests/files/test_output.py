@@ -1,0 +1,98 @@
+import errno
+import io
+import os
+import signal
+import time
+
+import numpy as np
+import pytest
+
+from pendula import InputError, PendulaError
+from pendula.files.output import check_output, replacing
+from pendula.files.tables import write_table
+from support.motion import read_csv
+from support.processes import start_python
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, links and modes")
+
+
+@pytest.fixture
+def old(tmp_path):
+    path = tmp_path / "out.csv"
+    path.write_bytes(b"old")
+    return path
+
+
+def test_the_new_file_takes_the_name_only_when_whole(old):
+    check_output(old)
+    with replacing(old) as file:
+        file.write(b"new")
+        file.flush()
+        assert old.read_bytes() == b"old"
+    assert [file.read_bytes() for file in old.parent.iterdir()] == [b"new"]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "fresh.csv"])
+@pytest.mark.parametrize(
+    ("fault", "seen"), [(OSError(errno.ENOSPC, "No space"), PendulaError), (KeyboardInterrupt(), KeyboardInterrupt)]
+)
+def test_a_fault_leaves_the_folder_as_it_was(old, name, fault, seen):
+    with pytest.raises(seen), replacing(old.with_name(name)) as file:
+        file.write(b"half")
+        raise fault
+    assert [file.read_bytes() for file in old.parent.iterdir()] == [b"old"]
+
+
+@posix
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_a_run_that_is_stopped_leaves_the_old_file(old, name):
+    # A shell's background job, as under some CI runners, inherits an ignored SIGINT.
+    script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); import pendula.__main__"
+    process = start_python("-c", script, "run", "double-pendulum", "--time", 1e5, "-o", old)
+    while process.poll() is None and not any(draft.stat().st_size for draft in old.parent.glob("*.part")):
+        time.sleep(0.05)
+    process.send_signal(getattr(signal, name))
+    assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == (130 if name == "SIGINT" else -9)
+    assert old.read_bytes() == b"old"
+    assert name == "SIGKILL" or list(old.parent.iterdir()) == [old]
+
+
+@posix
+def test_a_link_and_a_mode_are_kept(old):
+    link = old.with_name("link.csv")
+    link.symlink_to(old)
+    old.chmod(0o640)
+    with replacing(link) as file:
+        file.write(b"new")
+    assert (link.is_symlink(), old.read_bytes(), old.stat().st_mode & 0o777) == (True, b"new", 0o640)
+
+
+@posix
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        with replacing(pipe) as file:
+            file.write(b"new")
+        assert reader.read() == b"new"
+
+
+@posix
+def test_a_link_to_itself_is_refused(tmp_path):
+    (loop := tmp_path / "loop.csv").symlink_to(loop)
+    with pytest.raises(InputError, match="Cannot write"):
+        check_output(loop)
+
+
+@pytest.mark.parametrize("name", [".", "missing/a.csv", "out.csv/a.csv", "n" * 300], ids=lambda name: name[:20])
+def test_what_cannot_be_written_is_refused(old, name):
+    with pytest.raises(InputError, match="Cannot write"):
+        check_output(old.parent / name)
+
+
+def test_a_tables_numbers_read_back_as_the_same_floats():
+    random, file = np.random.default_rng(0), io.BytesIO()
+    numbers = np.append(random.normal(size=200) * 10.0 ** random.integers(-300, 300, 200), [5e-324, 0.1 + 0.2])
+    write_table(file, ["a", "b"], [{"b": -block, "a": block} for block in np.split(numbers, [0, 50])])
+    assert file.getvalue().startswith(b"a,b\n")
+    assert read_csv(file.getvalue().decode())["b"].tolist() == (-numbers).tolist()
