@@ -71,7 +71,7 @@ def test_a_link_and_a_mode_are_kept(old):
 @posix
 def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         with replacing(pipe) as file:
             file.write(b"new")
         assert reader.read() == b"new"
