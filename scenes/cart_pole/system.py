@@ -112,7 +112,7 @@ VALUES = (
 def defaults(values: Values) -> dict[str, Values]:
     return {
         "map": {"x": "phi=90deg:270deg", "y": "phi_dot=-10:10", "measure": "when:cos(phi) > 0.5", "time": 5},
-        "view": {"trail": 180},
+        "view": {"trail": 180, "plots": "phi_dot:t; control:t"},
     }
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pendula.stage.camera import Camera, Framing
-from pendula.stage.meshes import Mesh, ball, block, cylinder, joined, placed
+from pendula.stage.meshes import Array, Mesh, ball, block, cylinder, joined, placed
 from pendula.stage.props import Floor, Prop, Solid, Sprite, Stroke, arrow, round_step, segments, trail
 from pendula.stage.text import Label, figure
 from pendula.stage.theme import AMBER, CORAL, GREEN, PURPLE, RUBBER, STEEL, TEAL
@@ -11,6 +11,8 @@ from pendula.stage.view import Row, Rows, View, ring
 
 
 class SceneView(View):
+    closeness = 0.4
+
     def build(self) -> None:
         values = self.values
         rail, l = values["rail"], values["l"]
@@ -18,6 +20,7 @@ class SceneView(View):
         u = self.u = max(0.1, 0.02 * rail) * float(np.clip(values["m1"], 0.2, 8)) ** (1 / 3)
         self.bob = u * float(np.clip(1.45 * (values["m2"] / values["m1"]) ** (1 / 3), 0.3, 1.4))
         self.front, self.track = -1.4 * u - self.bob, -1.45 * u
+        self.radii = np.array([1.7 * u, self.bob])
         self.ground = min(-l - self.bob - u, -5 * u)
         self.end = rail + 2.2 * u  # where the cart's side is when it stops
 
@@ -67,6 +70,19 @@ class SceneView(View):
             ]
         return joined(*parts)
 
+    def bodies(self, rows: Row | Rows) -> Array:
+        x, phi, l = np.asarray(rows["x"]), rows["phi"], self.values["l"]
+        cart = np.stack([x, 0 * x, 0 * x], axis=-1)
+        return np.stack([cart, np.stack([x + l * np.sin(phi), 0 * x + self.front, -l * np.cos(phi)], axis=-1)])
+
+    def skeleton(self, rows: Row | Rows) -> Array:
+        points = self.bodies(rows)
+        points[..., 1] = self.front
+        return points
+
+    def moved_by(self, body: int) -> list[str]:
+        return ["phi" if body else "x"]
+
     def inputs(self, now: Row) -> list[Prop]:
         """The force pushes on the cart's side; the torque curls round the pivot."""
         u, x = self.u, now["x"]
@@ -86,9 +102,7 @@ class SceneView(View):
 
     def props(self, now: Row, past: Rows) -> list[Prop]:
         u, x, l, end = self.u, now["x"], self.values["l"], self.end
-        tips = np.column_stack(
-            [past["x"] + l * np.sin(past["phi"]), np.full(len(past["x"]), self.front), -l * np.cos(past["phi"])]
-        )
+        tips = self.bodies(past)[1]
         pivot = np.array([x, self.front, 0])
         casters = [
             (np.array([-end, 0, self.track]), np.array([end, 0, self.track]), 1.1 * u),

@@ -55,4 +55,4 @@ def declare(given: Values) -> list[Value]:
 
 MAP = {"x": "theta1=-pi:pi", "y": "theta2=-pi:pi"}
 
-SCENE = Scene("Double pendulum", 1, declare, system, defaults=lambda values: {"map": MAP})
+SCENE = Scene("Double pendulum", 1, declare, system, defaults=lambda values: {"map": MAP, "view": {"plots": "theta2_dot:theta2; energies:t"}})

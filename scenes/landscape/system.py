@@ -87,7 +87,7 @@ def declare(given: Values) -> list[Value]:
 def defaults(values: Values) -> dict[str, Values]:
     return {
         "map": {"x": "x=-3:3", "y": "y=-3:3", "measure": "value:z", "time": 3},
-        "view": {"trail": 900},
+        "view": {"trail": 900, "plots": "y:x; energies:t"},
     }
 
 

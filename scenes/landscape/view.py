@@ -8,7 +8,7 @@ from pendula.stage.camera import Camera, Framing
 from pendula.stage.meshes import Array, ball, grid, placed, unit
 from pendula.stage.props import Floor, Prop, Solid, Sprite, Stroke, Terrain, arrow, round_step, trail
 from pendula.stage.text import Label
-from pendula.stage.theme import AMBER, CORAL, TEAL, WHITE
+from pendula.stage.theme import AMBER, CORAL, SKY, WHITE
 from pendula.stage.view import Row, Rows, View, shades
 
 RINGS, SPOKES = 44, 140
@@ -21,6 +21,7 @@ class SceneView(View):
     def build(self) -> None:
         self.home, self.radius = self.extent()
         self.size = 0.036 * self.radius
+        self.radii = np.array([self.size])
         self.ball = ball((0, 0, 0), self.size, WHITE)
         self.shape(self.home)
 
@@ -72,6 +73,9 @@ class SceneView(View):
         )
         return np.stack([rows["x"], rows["y"], rows["z"]], axis=-1) - self.origin + lift * normal, normal
 
+    def bodies(self, rows: Row | Rows) -> Array:
+        return self.resting(rows, self.size)[0][None]
+
     def props(self, now: Row, past: Rows) -> list[Prop]:
         away = np.array([now["x"], now["y"]]) - self.home
         centre = self.home + unit(away) * max(0, float(np.hypot(*away)) - INNER * self.radius)
@@ -85,7 +89,7 @@ class SceneView(View):
         gravity, longest = abs(self.values["g"]) or 1.0, 0.42 * self.radius
         velocity = np.array([now["x_dot"], now["y_dot"], now["z_dot"]]) / np.sqrt(gravity * self.radius)
         force = now["normal_force"] / (self.values["m"] * gravity)
-        force_colour = TEAL if force >= 0 else CORAL
+        force_colour = SKY if force >= 0 else CORAL
         return [
             Floor((0, 0, self.ground), 2.1 * self.radius, [((0, 0, 0), (0, 0, 0), 0.8 * self.radius)]),
             Terrain(self.mesh, self.contours, (*place, self.size)),

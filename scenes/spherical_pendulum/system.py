@@ -73,9 +73,9 @@ VALUES = (
 
 
 def defaults(values: Values) -> dict[str, Values]:
-    return {"map": {"x": "q1=-2:2", "y": "q2_dot=-3:3", "measure": "value:z"}}
+    return {"map": {"x": "q1=-2:2", "y": "q2_dot=-3:3", "measure": "value:z"}, "view": {"plots": "y:x; z:x"}}
 
 
 SCENE = Scene(
-    "Spherical pendulum", 3, lambda given: VALUES, system, lambda values: (values["chart"],), defaults=defaults
+    "Spherical pendulum", 3, lambda given: VALUES, system, lambda values: (values["chart"],), defaults=defaults, chart_choice="chart"
 )

@@ -15,6 +15,7 @@ class SceneView(View):
     def build(self) -> None:
         r = self.r = self.values["r"]
         self.pivot, self.pole = np.array([0, 0, r]), np.array([0, 0, 2 * r])
+        self.radii = np.array([0.105 * r])
         self.glass = ball(self.pivot, r, PURPLE, detail=4)
         self.fixed = joined(ball(self.pivot, 0.055 * r, STEEL, 2), ball(self.pole, 0.04 * r, CORAL, 2))
         self.arm = joined(cylinder((0, 0, 0), (0, 0, r), 0.02 * r, GREEN), ball((0, 0, r), 0.105 * r, GREEN))
@@ -44,6 +45,12 @@ class SceneView(View):
 
     def bob(self, rows: Row | Rows) -> Array:
         return np.stack([rows["x"], rows["y"], np.add(rows["z"], self.r)], axis=-1)
+
+    def bodies(self, rows: Row | Rows) -> Array:
+        return self.bob(rows)[None]
+
+    def skeleton(self, rows: Row | Rows) -> Array:
+        return np.stack(np.broadcast_arrays(self.pivot, self.bob(rows)))
 
     def landing(self, rows: Row | Rows) -> Array:
         """Where the line from the pole through the bob meets the plane."""

@@ -26,12 +26,12 @@ class TrajectoryKernel:
         q, v = equations.q, equations.v
         self.guarded = events.guard.op != "number"
         self.state = [*q, *v, LEDGER, TIME, *events.memory, STEP, DRIFT]
-        self._start = events.memory | equations.start | {TIME: ZERO, STEP: node(FIRST_STEP), DRIFT: ZERO}
+        self._start = events.memory | equations.start | {TIME: TIME, STEP: node(FIRST_STEP), DRIFT: ZERO}
         self._start[LEDGER] = substituted(equations.energy, self._start)
 
         error = equations.energy - LEDGER
         # A row holds the table's columns, what views draw, and the whole state.
-        row = equations.columns | equations.drawn | {"#error": error}
+        row = equations.columns | equations.drawn | equations.plotted | {"#error": error}
         row |= {f"#place{i}": each for i, each in enumerate(equations.places)}
         row |= {f"#{each.name}": each for each in self.state}
         self.row = list(row)
@@ -54,8 +54,8 @@ class TrajectoryKernel:
         self.program = Program([*self.state, *p], routines)
         self.routines = addresses(self.program)
 
-    def start(self, values: Mapping[str, Any]) -> NDArray[np.float64]:
-        return np.array(evaluate([self._start[each] for each in self.state], values), np.float64)
+    def start(self, values: Mapping[str, Any], time: float) -> NDArray[np.float64]:
+        return np.array(evaluate([self._start[each] for each in self.state], {**values, "t": time}), np.float64)
 
     def separation(self, one: Mapping[str, Any], other: Mapping[str, Any]) -> NDArray[np.float64]:
         """The largest difference between two runs' rows in any of the system's `places`."""

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from pendula.mechanics.calculus import Matrix, differential, gradient, jacobian, solve
-from pendula.mechanics.graph import ONE, ZERO, Node, apply, dependents, dot, total, variable, where
+from pendula.mechanics.graph import ONE, ZERO, Node, apply, dependents, dot, substituted, total, variable, where
 from pendula.mechanics.system import Expression, Symbol, System
 from pendula.mechanics.tidy import TooLong, tidy
 from pendula.mechanics.translate import translate
@@ -41,6 +41,8 @@ class Equations:
 
         velocities = [self.rate(*map(translate, body.position)) for body in system.bodies]
         self.lagrangian = self._lagrangian(velocities)
+        if system.about:
+            self.lagrangian = self._second_order(self.lagrangian, [*map(translate, system.about)])
         self.momenta = gradient(self.lagrangian, self.v)
         self.energy = dot(self.v, self.momenta) - self.lagrangian
 
@@ -52,8 +54,8 @@ class Equations:
         ]
         self.power = dot(self.applied, self.v) - gradient(self.lagrangian, [TIME])[0]
 
-        self.mass, force = self._cheapest_balance()
-        self.free_accelerations = solve(self.mass, force)
+        self.mass, self.force = self._cheapest_balance()
+        self.free_accelerations = solve(self.mass, self.force)
 
     def rate(self, *outputs: Node) -> list[Node]:
         """d/dt along the motion, with the rates held."""
@@ -69,6 +71,13 @@ class Equations:
             result += 0.5 * mass * dot(velocity, velocity) + 0.5 * translate(body.inertia) * (spin * spin)
             result -= mass * translate(system.gravity) * translate(body.position[2])
         return result
+
+    def _second_order(self, output: Node, place: Sequence[Node]) -> Node:
+        rest = dict(zip(self.q, place, strict=True)) | dict.fromkeys(self.v, ZERO)
+        steps = {each: variable(f"#step {each.name}") for each in rest}
+        (first,) = differential([output], steps)
+        (second,) = differential([first], steps)
+        return substituted(output + first + 0.5 * second, rest | {steps[each]: each - rest[each] for each in rest})
 
     def _balance(self, lagrangian: Node) -> _Balance:
         """Euler and Lagrange: d/dt ∂L/∂v = ∂L/∂q + Q."""
@@ -133,6 +142,19 @@ class Equations:
         names = [*places, *map(rate_of, places)]
         values = [*places.values(), *self.rate(*places.values())]
         return {name.name: value for name, value in zip(names, values, strict=True)}
+
+    @cached_property
+    def plotted(self) -> dict[str, Node]:
+        """Energies, momenta, and each body's velocity and net force."""
+        potential = substituted(self.energy, dict.fromkeys(self.v, ZERO))
+        found = {"#kinetic": self.energy - potential, "#potential": potential}
+        found |= {f"#momentum{i}": each for i, each in enumerate(self.momenta)}
+        motion = {**dict(zip([*self.q, *self.v], [*self.v, *self.accelerations], strict=True)), TIME: ONE}
+        for i, body in enumerate(self.system.bodies):
+            velocity = self.rate(*map(translate, body.position))
+            for axis, part, change in zip("xyz", velocity, differential(velocity, motion), strict=True):
+                found |= {f"#velocity{i}{axis}": part, f"#force{i}{axis}": translate(body.mass) * change}
+        return found
 
     @cached_property
     def places(self) -> list[Node]:

@@ -2,13 +2,16 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+from sympy import Symbol
 
 from pendula.errors import InputError
-from pendula.mechanics.calculus import jacobian
+from pendula.mechanics.calculus import gradient, jacobian
 from pendula.mechanics.equations import derive
 from pendula.mechanics.graph import Node, evaluate, variable
 from pendula.mechanics.system import System
@@ -30,6 +33,75 @@ def linearise(system: System, point: Mapping[str, float], inputs: Sequence[str] 
     size = 2 * len(system.coordinates)
     both = np.array(evaluate(_slopes(system, tuple(inputs)), point), np.float64).reshape(size, -1)
     return both[:, :size], both[:, size:]
+
+
+def at_rest(system: System, parameters: Mapping[str, float]) -> dict[str, float]:
+    """The parameters with the start's coordinates, no rates, and memory as it is before the first tick."""
+    equations = derive(system)
+    point = {**parameters, "t": 0.0}
+    start = dict(zip((each.name for each in equations.start), evaluate(equations.start.values(), point), strict=True))
+    return point | {name: float(value) for name, value in start.items()} | {each.name: 0.0 for each in equations.v}
+
+
+def equilibrium(system: System, point: dict[str, float]) -> dict[str, float]:
+    """The state of rest nearest a point from `at_rest`, in the same form."""
+    from scipy.optimize import least_squares
+
+    equations = derive(system)
+    names = [each.name for each in equations.q]
+    slopes = [entry for row in jacobian(equations.force, equations.q) for entry in row]
+
+    def found(outputs: Sequence[Node], place: Array) -> Array:
+        return np.nan_to_num(np.array(evaluate(outputs, point | dict(zip(names, place, strict=True))), np.float64))
+
+    start, is_angle = np.array([point[name] for name in names]), np.isin(names, equations.angles)
+    scale = np.abs([found(equations.force, start + 0.3), found(slopes, start)[: len(names)]]).max() or 1.0
+    # Newton's method may leap past the nearest one, so it starts from several places.
+    guesses = [start, np.where(is_angle, np.pi * np.round(start / np.pi), start), 0 * start]
+    guesses += [start + spread * step for spread in (0.3, 1.0) for step in np.random.default_rng(0).normal(size=(3, len(names)))]
+    best, nearest = None, np.inf
+    for guess in guesses:
+        with np.errstate(all="ignore"):
+            place = least_squares(
+                lambda q: found(equations.force, q) / scale, guess,
+                lambda q: found(slopes, q).reshape(len(names), -1) / scale,
+                xtol=1e-15, ftol=1e-15, gtol=None, max_nfev=60,
+            ).x  # fmt: skip
+        forces = evaluate(equations.force, point | dict(zip(names, place, strict=True)))
+        if np.abs(forces).max() < 1e-10 * scale and np.linalg.norm(place - start) < nearest - 1e-6:
+            best, nearest = place, float(np.linalg.norm(place - start))
+        if nearest < 1e-6:
+            break
+    if best is None:
+        raise InputError("No equilibrium was found near the start. Start nearer one, or remove any constant force.")
+    return point | dict(zip(names, np.where(np.abs(best) < 1e-13, 0, best).tolist(), strict=True))
+
+
+@lru_cache(maxsize=8)
+def small_angle(system: System) -> System:
+    """The system to second order about a rest, whose place is in parameters from `rest_parameters`."""
+    about = [Symbol(f"#rest{i}") for i in range(len(system.coordinates))]
+    return replace(system, about=about, switches=(), barriers={})
+
+
+def rest_parameters(system: System, parameters: Mapping[str, float]) -> dict[str, float]:
+    """The bottom of the well that the start is in; under a controller, the equilibrium nearest the start."""
+    from scipy.optimize import minimize
+
+    equations, point = derive(system), at_rest(system, parameters)
+    names = [each.name for each in equations.q]
+    wanted = [equations.energy, *gradient(equations.energy, equations.q)]
+
+    def potential(place: Array) -> tuple[float, Array]:
+        energy, *slopes = np.nan_to_num(evaluate(wanted, point | dict(zip(names, place, strict=True))))
+        return energy, np.array(slopes)
+
+    place = np.array([point[name] for name in names])
+    if not system.sampled:
+        place = minimize(potential, place, jac=True, method="L-BFGS-B", bounds=[(q - 3.2, q + 3.2) for q in place]).x
+    with suppress(InputError):  # a slope has no rest, and the start is as good a place as any
+        point = equilibrium(system, point | dict(zip(names, place, strict=True)))
+    return {f"#rest{i}": point[name] for i, name in enumerate(names)}
 
 
 def lqr_gain(a: Array, b: Array, q: Sequence[float], r: float) -> Array:

@@ -20,4 +20,6 @@ class Scene:
     computed: Callable[[Values], Mapping[str, float]] = lambda values: {}
     # Its own defaults for the tables `run`, `map` and `view`.
     defaults: Callable[[Values], Mapping[str, Values]] = lambda values: {}
+    chart_choice: str = ""  # a Choice among coordinates for the same motion, which can be compared
+    is_periodic: bool = True  # whether a whole turn of an angle changes nothing
     motion_scene: str = ""  # where a pixel of its map opens, if not in this scene

@@ -1,5 +1,6 @@
 """What the window and `pendula shot` need of an experiment in play."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, Protocol
@@ -46,8 +47,8 @@ class Show:
         """Why it cannot go on, if it cannot."""
         raise NotImplementedError
 
-    def advance(self, seconds: float) -> None:
-        """Let simulated time pass, as far as there is time for within a frame."""
+    def advance(self, seconds: float, stop: float = math.inf) -> None:
+        """Let simulated time pass, but not beyond `stop`, as far as there is time for within a frame."""
         raise NotImplementedError
 
     def seek(self, time: float, progress: Progress) -> None:
@@ -78,6 +79,9 @@ class Show:
     def grab(self, pointer: Pointer, how: str) -> Drag | None:
         """A drag that starts here, or None to move the camera. `how` is "left", "shift" or "right"."""
         return None
+
+    def let_go(self) -> None:
+        """A drag has ended without bringing a new show."""
 
     def click(self, pointer: Pointer) -> Experiment | None:
         """Like a drag, this and `scroll` may ask for another experiment."""

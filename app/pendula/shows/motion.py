@@ -1,21 +1,39 @@
-"""One trajectory, in its scene."""
+"""One trajectory in its scene, with whatever runs beside it."""
+
+import math
+from dataclasses import replace
 
 import numpy as np
 
 from pendula.errors import PendulaError
-from pendula.shows.base import Progress, Show, view_of
-from pendula.simulation.experiment import Experiment, Snapshot
+from pendula.shows import ghosts
+from pendula.shows.base import Drag, Pointer, Progress, Show, view_of
+from pendula.shows.fan import Fan
+from pendula.shows.ghosts import Ghost
+from pendula.shows.pose import Pose
+from pendula.simulation.experiment import STEPPING, Experiment, Snapshot
+from pendula.simulation.horizon import WIDEST_GAP, shadow_of
 from pendula.simulation.playback import Playback
+from pendula.simulation.run import Array, Run
+from pendula.stage import extras
 from pendula.stage.camera import Framing
 from pendula.stage.props import Prop
+from pendula.stage.theme import AMBER, CORAL, WHITE
 
 STEPS_A_FRAME = 2500  # a stiff system slows down rather than freezing the window
+GHOST_TRAIL = 90
 
 
 class MotionShow(Show):
     def __init__(self, experiment: Experiment) -> None:
-        self.experiment, self.playback = experiment, Playback(experiment)
-        self.view = view_of(experiment)
+        self.experiment, self.view = experiment, view_of(experiment)
+        self.playback = Playback(Run(experiment))
+        self.ghosts = list(ghosts.ghosts_of(self.playback.run))
+        self.fan = Fan(self.playback.run) if experiment.view["fan"] else None
+        self.horizon: float | None = None
+        self._shadow = Ghost("shadow", WHITE, shadow_of, self.playback.run)
+        self._pose: Pose | None = None
+        self._lit: int | None = None
 
     @property
     def time(self) -> float:
@@ -23,42 +41,133 @@ class MotionShow(Show):
 
     @property
     def framing(self) -> Framing:
-        return self.view.framing
+        framing = self.view.framing
+        if not self.experiment.view["follow"]:
+            return framing
+        middle = (framing.bounds.min(axis=0) + framing.bounds.max(axis=0)) / 2
+        closer = self.view.closeness * (framing.bounds - middle)
+        return replace(framing, bounds=self.view.bodies(self.playback.now).mean(axis=0) + closer)
 
     @property
     def fault(self) -> PendulaError | None:
         return self.playback.run.fault
 
-    def advance(self, seconds: float) -> None:
-        self.playback.go_to(self.time + seconds, STEPS_A_FRAME)
+    def advance(self, seconds: float, stop: float = math.inf) -> None:
+        if not (self._pose and self._pose.held):
+            seconds = min(seconds, self.fan.stride) if self.fan else seconds
+            self.playback.go_to(min(self.time + seconds, stop), STEPS_A_FRAME)
+            self._follow(STEPS_A_FRAME)
 
     def seek(self, time: float, progress: Progress) -> None:
-        for stop in np.linspace(self.time, time, 101)[1:]:
+        for stop in np.linspace(self.time, time, 101)[1:] if time > self.time + 2 else [time]:
             self.playback.go_to(float(stop))
+            self._follow(None)
             if self.fault:
                 raise self.fault
             progress(float(stop) / (time or 1))
 
+    def jump_to(self, time: float) -> None:
+        """To a time that has been played before."""
+        self.playback.jump_to(time)
+        for ghost in self._others():
+            ghost.playback.jump_to(self.time)
+        self._follow(STEPS_A_FRAME)
+
+    def _others(self) -> list[Ghost]:
+        return [*self.ghosts, self._shadow]
+
+    def _follow(self, most_steps: int | None) -> None:
+        """Bring all else to the main run's time, and to the values that held then."""
+        for ghost in self._others():
+            if not ghost.playback.run.fault:
+                ghost.playback.go_to(self.time, most_steps and 4 * most_steps)
+        if self.fan:
+            self.fan.go_to(self.time, self.playback.changes)
+        current = self.playback.run.experiment
+        if not current.has_path_of(self.experiment):
+            run = {**self.experiment.run, **{key: current.run[key] for key in STEPPING}}
+            self.experiment = replace(self.experiment, values=current.values, run=run, snapshot=None)
+            self.view = view_of(self.experiment)
+        if self.horizon is None:
+            times, gap = self.separation(self._shadow)
+            apart = np.flatnonzero(~(gap < WIDEST_GAP))
+            self.horizon = float(times[max(0, apart[0] - 1)]) if len(apart) else None
+
+    def separation(self, ghost: Ghost) -> tuple[Array, Array]:
+        """The times of the rows that a ghost shares with the main run, and how far apart the two are."""
+        mine, theirs = self.playback.past(), ghost.playback.past()
+        times, here, there = np.intersect1d(mine["t"], theirs["t"], assume_unique=True, return_indices=True)
+        places = [name for name in mine if name.startswith("#place")]
+        rows = {name: mine[name][here] for name in places}, {name: theirs[name][there] for name in places}
+        return times, self.playback.run.kernel.separation(*rows)
+
     def adopt(self, experiment: Experiment) -> bool:
         old = self.experiment
-        if experiment.view["show"] != "motion" or experiment.system is not old.system:
+        if experiment.view["show"] != "motion" or experiment.name != old.name or experiment.system is not old.system:
             return False
-        if experiment.start != old.start:
+        if experiment.start != old.start or any(experiment.view[key] != old.view[key] for key in ghosts.SETTINGS):
             return False
         if not experiment.has_path_of(old):
+            if experiment.view["methods"] and experiment.run["integrator"] != old.run["integrator"]:
+                return False
             self.playback.carry_on(experiment)
+            for ghost in self._others():
+                ghost.carry_on(experiment)
+            if self.fan:
+                self.fan.forget_from(self.time)
+            if self.horizon is not None and self.horizon > self.time:
+                self.horizon = None
         if (experiment.values, experiment.view["theme"]) != (old.values, old.view["theme"]):
             self.view = view_of(experiment)
-        self.playback.set_trail(experiment.view["trail"], experiment.view["trail_every"])
         self.experiment = experiment
+        for playback in (self.playback, *(ghost.playback for ghost in self._others())):
+            playback.keep_rows(experiment.view["trail"], experiment.view["trail_every"])
         return True
 
     def snapshot(self) -> Snapshot:
         return self.playback.run.snapshot()
 
     def props(self) -> list[Prop]:
-        return self.view.props(self.playback.now, self.playback.past)
+        view, settings, now = self.view, self.experiment.view, self.playback.now
+        if self._pose:
+            now = dict(self._pose.row)
+            props = view.props(now, {name: np.array([value]) for name, value in now.items()})
+        else:
+            props = view.props(now, self.playback.past(settings["trail"]))
+            shown = [ghost for ghost in self.ghosts if not ghost.playback.run.fault]
+            for ghost in shown:
+                props += extras.ghost(view, ghost.playback.past(min(GHOST_TRAIL, settings["trail"])), ghost.colour)
+            props += extras.fan(view, self.fan.rows()) if self.fan else []
+            legend = [(ghost.label + ("" if ghost in shown else " (diverged)"), ghost.colour) for ghost in self.ghosts]
+            for key, colour in (("velocity", AMBER), ("force", CORAL)):
+                if settings[f"{key}_arrows"]:
+                    props += extras.arrows(view, self.playback.past(), key, colour)
+                    legend.append((key if key == "velocity" else "net force", colour))
+            props += extras.legend(legend)
+        return props if self._lit is None else [*props, extras.halo(view, now, self._lit)]
 
     def readout(self) -> str:
-        now = self.playback.now
+        now = self._pose.row if self._pose else self.playback.now
         return f"Energy {now['energy']:.6f} J     error {abs(now['#error']):.1e} J".replace(" -", " −")
+
+    def hover(self, pointer: Pointer | None) -> str:
+        self._lit = None
+        if pointer and not self._pose:
+            lens, bodies = pointer.lens, self.view.bodies(self.playback.now)
+            ray, offsets = lens.ray(pointer.place), bodies - lens.eye
+            depths = offsets @ ray
+            # In radii, of the body or of a fingertip, whichever is larger.
+            misses = np.linalg.norm(np.cross(offsets, ray), axis=1) / np.maximum(1.3 * self.view.radii, 0.012 * depths)
+            misses = np.where(depths > 0, misses, np.inf)
+            self._lit = int(misses.argmin()) if misses.min() < 1 else None
+        return "" if self._lit is None else "Drag to pose; flick to throw"
+
+    def grab(self, pointer: Pointer, how: str) -> Drag | None:
+        self._pose = None
+        if how != "left" or not self.hover(pointer) or self._lit is None:
+            return None
+        self._pose = Pose(self.experiment, self.view, self.playback.now, self._lit, pointer)
+        return self._pose
+
+    def let_go(self) -> None:
+        self._pose = None

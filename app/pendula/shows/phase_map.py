@@ -85,12 +85,12 @@ class MapShow(Show):
     def fault(self) -> PendulaError | None:
         return self.live.fault
 
-    def advance(self, seconds: float) -> None:
+    def advance(self, seconds: float, stop: float = math.inf) -> None:
         plan, verify = self.live.plan, self.experiment.map["verify"]
         # An angle flows on for ever, unless the map is being verified, which needs it to hold still.
         end = math.inf if plan.measure.is_angle and not verify else plan.steps * plan.dt
         if self.live.frame and self.live.frame.sharp:
-            self._clock = max(self._clock, min(self._clock + seconds, self.time + max(LONGEST_LEAD, plan.dt), end))
+            self._clock = max(self._clock, min(self._clock + seconds, self.time + max(LONGEST_LEAD, plan.dt), end, stop))
         self.live.want(self._steps(plan, self._clock), verify)
         if self.specimen:
             self.specimen.advance(seconds)
@@ -105,7 +105,7 @@ class MapShow(Show):
 
     def adopt(self, experiment: Experiment) -> bool:
         old, live = self.experiment, self.live
-        if experiment.view["show"] != "map" or experiment.name != old.name:
+        if experiment.view["show"] != "map" or experiment.name != old.name or experiment.system is not old.system:
             return False
         if experiment.values != old.values or any(experiment.map[key] != old.map[key] for key in _COMPUTED):
             same_kind = experiment.map["measure"] == old.map["measure"]

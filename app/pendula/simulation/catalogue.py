@@ -2,10 +2,12 @@
 
 import importlib
 import pkgutil
+import tomllib
 from functools import cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from types import ModuleType
+from typing import Any
 
 from pendula.errors import unknown
 from pendula.mechanics.scene import Scene
@@ -45,6 +47,12 @@ def scene_module(name: str, module: str) -> ModuleType:
 def scene(name: str) -> Scene:
     found: Scene = scene_module(name, "system").SCENE
     return found
+
+
+@cache
+def about(name: str) -> dict[str, Any]:
+    """A scene's about.toml: its Lagrangian in LaTeX, things to try, and its columns' labels and units."""
+    return tomllib.loads((files(_folders()[name]) / "about.toml").read_text("utf-8"))
 
 
 def presets(name: str) -> dict[str, Traversable]:

@@ -9,7 +9,7 @@ from typing import Any
 import tomli_w
 
 from pendula.errors import InputError, quoted, unknown
-from pendula.mechanics.values import Number, Text
+from pendula.mechanics.values import Number, Numbers, Text
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.settings import TABLES, Extent, Span
 
@@ -17,7 +17,7 @@ FORMAT = 1
 LARGEST_FILE = 1_000_000
 
 _FORMAT = Number("format", FORMAT, "", least=1, whole=True)
-_SECTIONS = ("values", *TABLES, "snapshot")
+_SECTIONS = ("values", *TABLES, "sliders", "snapshot")
 
 
 def decode(data: bytes) -> str:
@@ -60,7 +60,17 @@ def parse(text: str) -> Experiment:
     experiment = Experiment.of(scene, stored, **{table: document.get(table, {}) for table in TABLES})
     snapshot = _snapshot(document["snapshot"]) if "snapshot" in document else None
     title = Text("title", "", "").read(document.get("title", ""))
-    return replace(experiment, title=title, snapshot=snapshot)
+    sliders = {name: _slider(experiment, name, ends) for name, ends in document.get("sliders", {}).items()}
+    return replace(experiment, title=title, snapshot=snapshot, sliders=sliders)
+
+
+def _slider(experiment: Experiment, name: str, ends: object) -> tuple[float, ...]:
+    if name not in experiment.declared:
+        raise unknown("slider", name, experiment.declared)
+    low, high = sorted(Numbers(f"slider {name}", None, "", count=2).read(ends))
+    if not 0 < high - low < math.inf:
+        raise InputError(f"slider {name}: its two ends must differ.")
+    return low, high
 
 
 def _syntax_message(text: str, error: ValueError) -> str:
@@ -89,6 +99,8 @@ def dump(experiment: Experiment) -> str:
     for table in ("values", *TABLES):
         items = [item for item in getattr(experiment, table).items() if item[1] is not None]
         document[table] = {key: str(value) if isinstance(value, Extent | Span) else value for key, value in items}
+    if sliders := {name: ends for name, ends in experiment.sliders.items() if name in experiment.values}:
+        document["sliders"] = sliders
     if experiment.snapshot:
         document["snapshot"] = {"time": experiment.snapshot.time, "state": dict(experiment.snapshot.state)}
     return tomli_w.dumps(document)

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from random import Random
 from types import MappingProxyType
+from typing import Any
 
+from pendula.errors import InputError
+from pendula.mechanics.linear import rest_parameters, small_angle
 from pendula.mechanics.scene import Scene
 from pendula.mechanics.system import System
 from pendula.mechanics.values import START, Number, Value, Values, read_values
 from pendula.simulation import catalogue
 from pendula.simulation.settings import TABLES
+
+STEPPING = ("integrator", "dt", "tolerance", "small_angle")  # the settings in [run] that decide a path
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class Experiment:
     view: Values
     title: str = ""
     snapshot: Snapshot | None = None
+    sliders: Values = field(default_factory=dict)  # other ends for some values' sliders
 
     @staticmethod
     def of(scene: str, values: Values | None = None, **tables: Values) -> Experiment:
@@ -43,23 +49,21 @@ class Experiment:
         scene, given = self.scene, values or {}
         new = read_values(scene.declare({**self.values, **given}), given, "value", self.values)
         defaults, old_defaults = self._defaults(new), self._defaults(self.values) if self.values else {}
-        settings = {}
+        settings: dict[str, Any] = {}
         for table, declared in TABLES.items():
             # A setting left at the scene's default follows it, as a chain's map follows `links`.
             kept = {k: v for k, v in getattr(self, table).items() if v != old_defaults[table][k]}
             read = read_values(declared, tables.get(table, {}), f"[{table}] setting", {**defaults[table], **kept})
             settings[table] = MappingProxyType(read)
-        snapshot = self.snapshot
-        result = Experiment(self.name, MappingProxyType(new), **settings, title=self.title, snapshot=snapshot)
-        if snapshot and not result.has_path_of(self):
+        result = replace(self, values=MappingProxyType(new), **settings)
+        if self.snapshot and not result.has_path_of(self):
             result = replace(result, snapshot=None)
         _ = result.parameters  # refuses values that clash
         return result
 
     def has_path_of(self, other: Experiment) -> bool:
         """Whether both take the same steps."""
-        stepping = ("integrator", "dt", "tolerance")
-        return self.values == other.values and all(self.run[key] == other.run[key] for key in stepping)
+        return self.values == other.values and all(self.run[key] == other.run[key] for key in STEPPING)
 
     @property
     def start(self) -> Values:
@@ -84,7 +88,10 @@ class Experiment:
             value = self.declared[name]
             if isinstance(value, Number) and value.slider and not name.endswith("_dot"):
                 start[name] = random.uniform(*value.slider)
-        return self.changed(start)
+        try:
+            return self.changed(start)
+        except InputError:  # past a short rail, say: stay nearer the start
+            return self.changed({name: value for name, value in start.items() if self.declared[name].unit == "rad"})
 
     def _defaults(self, values: Values) -> dict[str, Values]:
         own = self.scene.defaults(values)
@@ -94,19 +101,32 @@ class Experiment:
     def scene(self) -> Scene:
         return catalogue.scene(self.name)
 
+    @property
+    def about(self) -> Values:
+        return catalogue.about(self.name)
+
     @cached_property
     def declared(self) -> Mapping[str, Value]:
-        return {value.name: value for value in self.scene.declare(self.values)}
+        found = {value.name: value for value in self.scene.declare(self.values)}
+        for name, ends in self.sliders.items():
+            if isinstance(value := found.get(name), Number):
+                found[name] = replace(value, slider=ends)
+        return found
 
     @property
     def system(self) -> System:
+        return small_angle(self.exact_system) if self.run["small_angle"] else self.exact_system
+
+    @property
+    def exact_system(self) -> System:
         return system_of(self.scene, self.scene.structure(self.values))
 
     @cached_property
     def parameters(self) -> Mapping[str, float]:
         """Every number that the system's expressions may name."""
         numbers = {name: value for name, value in self.values.items() if isinstance(value, int | float)}
-        return numbers | dict(self.scene.computed(self.values))
+        numbers |= self.scene.computed(self.values)
+        return numbers | rest_parameters(self.exact_system, numbers) if self.run["small_angle"] else numbers
 
 
 @lru_cache(maxsize=32)

@@ -10,22 +10,26 @@ WIDEST_GAP = 0.02
 LOOK_EVERY = 0.02  # s
 
 
+def shadow_of(experiment: Experiment) -> Experiment:
+    """A better run shows the error itself. At the limit of f64 there is none, and a worse one bounds it."""
+    is_best = experiment.run["integrator"] == "dop853" and experiment.run["tolerance"] < 1e-12
+    tolerance = 10 * max(experiment.run["tolerance"], 1e-14) if is_best else 1e-14
+    return experiment.changed(run={"integrator": "dop853", "tolerance": tolerance})
+
+
 class Horizon:
     """`time` is None for as long as the two runs agree."""
 
     def __init__(self, experiment: Experiment) -> None:
         self.time: float | None = None
         self._run = Run(experiment)
-        # A better run shows the error itself. At the limit of f64 there is none, and a worse one bounds it.
-        is_best = experiment.run["integrator"] == "dop853" and experiment.run["tolerance"] < 1e-12
-        tolerance = 10 * max(experiment.run["tolerance"], 1e-14) if is_best else 1e-14
-        self._shadow = self._run.carried_on(experiment.changed(run={"integrator": "dop853", "tolerance": tolerance}))
+        self._shadow = self._run.carried_on(shadow_of(experiment))
 
-    def follow(self, until: float, most_steps: int | None = None) -> None:
+    def follow(self, until: float) -> None:
         while self.time is None and self._run.time < until:
             begun = self._run.time
             times = np.minimum(begun + LOOK_EVERY * np.arange(1, min(500, (until - begun) / LOOK_EVERY) + 1), until)
-            rows = self._run.sample(times, most_steps)
+            rows = self._run.sample(times)
             shadow = self._shadow.sample(rows["t"])
             count = len(shadow["t"])
             gap = self._run.kernel.separation({name: column[:count] for name, column in rows.items()}, shadow)
@@ -33,5 +37,3 @@ class Horizon:
             if len(apart) or self._run.fault or self._shadow.fault:
                 agreed = apart[0] if len(apart) else count
                 self.time = float(times[agreed - 1]) if agreed else begun
-            if most_steps:
-                return

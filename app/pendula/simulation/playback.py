@@ -1,48 +1,117 @@
-"""A run in play, with the trail that it leaves."""
+"""A run in play: its recent rows, and a past that can be returned to."""
 
 import math
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Array, Columns, Run
+from pendula.simulation.run import Array, Columns, Run, row_times
+
+REWIND = 660.0  # s of the past that stay within reach: ten minutes, and a minute of plots before them
+CHECKPOINT_EVERY = 1.0  # s
+LEAST_ROWS = 3600  # for plots, however short the trail
+
+
+def _time(moment: Experiment) -> float:
+    return moment.start_time
 
 
 class Playback:
-    """Trail points fall at even simulated times, so they do not depend on the frame rate."""
+    """The past is kept as snapshots and computed again when it is wanted, which gives the same bits.
 
-    def __init__(self, experiment: Experiment) -> None:
-        self.run = Run(experiment)
-        self._names = list(self.run.kernel.row)
-        self._rows: Array = np.empty((0, len(self._names)))
-        self.set_trail(experiment.view["trail"], experiment.view["trail_every"])
-        self.now = self.run.now()
-        self._keep(np.array([list(self.now.values())]))
+    Rows fall at even simulated times, so they do not depend on the frame rate either.
+    """
 
-    def set_trail(self, points: int, every: float) -> None:
-        self._points, self._every = points, every
+    def __init__(self, run: Run) -> None:
+        self.run, self._names = run, list(run.kernel.row)
+        self.furthest = run.time
+        self.changes: list[Experiment] = []  # of parameters or method in flight, each with its snapshot
+        self._checkpoints = [self._moment()]  # the changes too
+        self._every, self._most = 0.0, 0
+        self.keep_rows(run.experiment.view["trail"], run.experiment.view["trail_every"])
 
-    def _keep(self, rows: Array) -> None:
-        both = np.concatenate([self._rows, rows])
-        self._rows = both[max(0, len(both) - self._points) :]
-
-    def go_to(self, time: float, most_steps: int | None = None) -> None:
-        """Stops short if the run diverges or `most_steps` run out."""
-        last = math.floor(time / self._every + 1e-9)
-        first = max(math.floor(self.run.time / self._every + 1e-9) + 1, last - self._points + 1)
-        times = np.append(np.minimum(np.arange(first, last + 1) * self._every, time), time)
-        rows = np.column_stack(list(self.run.sample(times, most_steps).values()))
-        self._keep(rows[: len(times) - 1])
-        self.now = dict(zip(self._names, rows[-1].tolist(), strict=True)) if len(rows) == len(times) else self.run.now()
-
-    def carry_on(self, experiment: Experiment) -> None:
-        self.run = self.run.carried_on(experiment)
-        self.now = self.run.now()
+    def _moment(self) -> Experiment:
+        return replace(self.run.experiment, snapshot=self.run.snapshot())
 
     @property
-    def past(self) -> Columns:
-        """The trail, ending with the present."""
-        rows = self._rows
-        if len(rows) and rows[-1, 0] > self.now["t"] - 1e-9:
-            rows = rows[:-1]
-        return dict(zip(self._names, np.vstack([rows, list(self.now.values())]).T, strict=True))
+    def earliest(self) -> float:
+        return _time(self._checkpoints[0])
+
+    def keep_rows(self, count: int, every: float) -> None:
+        if (max(count, LEAST_ROWS), every) != (self._most, self._every):
+            self._most, self._every = max(count, LEAST_ROWS), every
+            self._rows: Array = np.empty((2 * self._most + 1, len(self._names)))
+            self.jump_to(self.run.time)
+
+    def jump_to(self, time: float) -> None:
+        """To any time that has been played and is still within reach."""
+        time = min(max(time, self.earliest), self.furthest)
+        before = bisect_right(self._checkpoints, time - self._most * self._every, key=_time)
+        self.run, self._count = Run(self._checkpoints[max(0, before - 1)]), 0
+        self._last_row = math.ceil(self.run.time / self._every - 1e-9) - 1
+        self.go_to(time)
+
+    def go_to(self, time: float, most_steps: int | None = None) -> None:
+        """Forwards, through any changes made on an earlier pass. Stops short at a fault or after `most_steps`."""
+        for change in self.changes[bisect_right(self.changes, self.run.time, key=_time) :]:
+            if _time(change) > time:
+                break
+            self._run_to(_time(change), most_steps)
+            if self.run.time < _time(change):
+                return
+            self.run = Run(change)
+        self._run_to(time, most_steps)
+        self.furthest = max(self.furthest, self.run.time)
+        if self.run.time >= _time(self._checkpoints[-1]) + CHECKPOINT_EVERY:
+            self._checkpoints.append(self._moment())
+            del self._checkpoints[: max(0, bisect_right(self._checkpoints, self.furthest - REWIND, key=_time) - 1)]
+            del self.changes[: bisect_right(self.changes, self.earliest, key=_time)]
+
+    def _run_to(self, time: float, most_steps: int | None) -> None:
+        last = math.floor(time / self._every + 1e-9)
+        first = max(self._last_row + 1, last - self._most + 1)
+        times = np.append(np.clip(np.arange(first, last + 1) * self._every, self.run.time, time), time)
+        rows = np.column_stack(list(self.run.sample(times, most_steps).values()))
+        reached = len(rows) == len(times)
+        self.now = dict(zip(self._names, rows[-1].tolist(), strict=True)) if reached else self.run.now()
+        rows = rows[: len(times) - 1]
+        if self._count + len(rows) >= len(self._rows):
+            self._rows[: self._most] = self._rows[self._count - self._most : self._count]
+            self._count = self._most
+        self._rows[self._count : self._count + len(rows)] = rows
+        self._count += len(rows)
+        self._last_row = first + len(rows) - 1 if len(rows) else self._last_row
+        self._rows[self._count] = list(self.now.values())
+
+    def carry_on(self, experiment: Experiment) -> None:
+        """From the present state with other parameters or another method. What was to come is forgotten."""
+        self.run = self.run.carried_on(experiment)
+        self.furthest, moment = self.run.time, self._moment()
+        self._checkpoints = [*(each for each in self._checkpoints if _time(each) < self.furthest), moment]
+        self.changes = [*(each for each in self.changes if _time(each) < self.furthest), moment]
+        self._run_to(self.run.time, None)
+
+    def past(self, count: int | None = None) -> Columns:
+        """The latest rows, ending with the present. They are views, which the next move overwrites."""
+        first = max(0, self._count - (self._most if count is None else count))
+        on_a_row = self._count > first and self._rows[self._count - 1, 0] > self.now["t"] - 1e-9
+        return dict(zip(self._names, self._rows[first : self._count + (not on_a_row)].T, strict=True))
+
+    def table(self, every: float) -> Iterator[Columns]:
+        """Blocks of rows for all that is within reach, up to the present. Playing on does not disturb them."""
+        end = self.run.time
+        legs = [self._checkpoints[0], *(each for each in self.changes if self.earliest < _time(each) <= end)]
+
+        def blocks() -> Iterator[Columns]:
+            runs, ends = map(Run, legs), [*map(_time, legs[1:]), math.inf]
+            run = next(runs)
+            for times in row_times(run.time, end, every):
+                while times[-1:].sum() >= ends[0]:
+                    yield run.sample(times[times < ends[0]])
+                    run, times = next(runs), times[times >= ends.pop(0)]
+                yield run.sample(times)
+
+        return blocks()

@@ -46,7 +46,8 @@ class Diverged(PendulaError):
 class Run:
     """Looking at a run never changes it: its steps depend on the experiment alone."""
 
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, time: float = 0.0) -> None:
+        """From its snapshot, or else from its start, which is taken to be at `time`."""
         self.experiment = experiment
         self.kernel = kernel = trajectory_kernel(experiment.system)
         self.fault: Diverged | None = None
@@ -61,7 +62,7 @@ class Run:
             kernel.routines, kernel.program.constants(experiment.parameters), size, method.tableau(),
             method.implicit, tolerance, work, settings["dt"], kernel.guarded,
         )  # fmt: skip
-        self.time, self._state = 0.0, kernel.start(experiment.parameters)
+        self.time, self._state = time, kernel.start(experiment.parameters, time)
         if experiment.snapshot and experiment.snapshot.state:
             self.restore(experiment.snapshot)
         elif not np.isfinite(self._state).all():

@@ -55,6 +55,7 @@ class Lens:
     """A camera, a framing and a picture's shape, as matrices."""
 
     def __init__(self, camera: Camera, framing: Framing, aspect: float) -> None:
+        self.aspect = aspect
         centre = (framing.bounds.min(axis=0) + framing.bounds.max(axis=0)) / 2
         points = (framing.bounds - centre) @ framing.home.axes.T
         radius = float(np.linalg.norm(points, axis=1).max()) or 1.0

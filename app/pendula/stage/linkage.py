@@ -36,6 +36,7 @@ class Linkage(View):
         self._gauge = gauge = reach * 0.013 / max(1, len(arms) / 2) ** 0.5  # a rod's radius
         heaviest = max(arm.mass for arm in arms)
         self._bobs = [gauge * max(2.4, 5.4 * (arm.mass / heaviest) ** (1 / 3)) for arm in arms]
+        self.radii = np.array(self._bobs)
         self._depths = -np.cumsum([0, *(bob + 2 * gauge for bob in self._bobs[:-1])])
         self._meshes = [self._arm(i) for i in range(len(arms))]
         self._ground, self._back = -1.17 * reach, 0.16 * reach
@@ -97,7 +98,7 @@ class Linkage(View):
             cylinder((0, back, 0), (0, 0, 0), self._gauge, STEEL),
         )
 
-    def joints(self, rows: Row | Rows) -> Array:
+    def skeleton(self, rows: Row | Rows) -> Array:
         """The pivot and each arm's end, in that arm's plane: an array of (arms + 1, ..., 3)."""
         angles = np.array([rows[arm.angle] for arm in self._arms])
         steps = np.stack([np.sin(angles), np.zeros_like(angles), -np.cos(angles)], axis=-1)
@@ -105,9 +106,15 @@ class Linkage(View):
         steps.T[1] += np.diff(self._depths, prepend=0)
         return np.concatenate([np.zeros_like(steps[:1]), np.cumsum(steps, axis=0)])
 
+    def bodies(self, rows: Row | Rows) -> Array:
+        joints = self.skeleton(rows)
+        centres = joints[:-1] + (np.diff(joints, axis=0).T * [arm.centre for arm in self._arms]).T
+        centres[..., 1] = joints[1:, ..., 1]
+        return np.asarray(centres)
+
     def mechanism(self, now: Row, past: Rows) -> list[Prop]:
         """The arms and the trail, without the stand and the floor."""
-        joints = self.joints(now)
+        joints = self.skeleton(now)
         arms: list[Prop] = [
             Solid(mesh, placed((joint[0], depth, joint[2]), now[arm.angle]))
             for arm, mesh, joint, depth in zip(self._arms, self._meshes, joints, self._depths, strict=False)
@@ -115,10 +122,10 @@ class Linkage(View):
         hue = 4 * (1 - np.minimum(np.abs(past[f"{self._arms[-1].angle}_dot"]) / FASTEST, 1))[:, None]  # in sixths
         pure = np.clip(np.abs((hue + np.array([0, 4, 2])) % 6 - 3) - 1, 0, 1)
         paper = min(self.theme.sky) > 0.5
-        return arms + trail(self.joints(past)[-1], 0.85 * pure if paper else 0.2 + 0.8 * pure, 2.2)
+        return arms + trail(self.skeleton(past)[-1], 0.85 * pure if paper else 0.2 + 0.8 * pure, 2.2)
 
     def props(self, now: Row, past: Rows) -> list[Prop]:
-        joints, foot = self.joints(now), (0, self._back, self._ground)
+        joints, foot = self.skeleton(now), (0, self._back, self._ground)
         casters: list[tuple[Array | tuple[float, ...], Array | tuple[float, ...], float]] = [
             (foot, foot, 0.24 * self.reach)
         ]

@@ -10,7 +10,7 @@ from vispy import gloo
 
 from pendula.stage.camera import Camera, Framing, Lens
 from pendula.stage.meshes import Array, Mesh, unit
-from pendula.stage.props import Floor, Prop, Sheet, Solid, Sprite, Stroke, Terrain, round_step
+from pendula.stage.props import Dots, Floor, Prop, Sheet, Solid, Sprite, Stroke, Terrain, round_step
 from pendula.stage.theme import Theme
 
 _CORNERS = np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)], np.float32)
@@ -31,7 +31,7 @@ def _layer(prop: Prop) -> int:
     """The floor, what is opaque, lines, glass, then lettering."""
     if isinstance(prop, Solid) and prop.opacity < 1:
         return 3
-    return {Floor: 0, Stroke: 2, Sprite: 4}.get(type(prop), 1)
+    return {Floor: 0, Stroke: 2, Dots: 2, Sprite: 4}.get(type(prop), 1)
 
 
 def _interleaved(**attributes: Array) -> Any:
@@ -157,6 +157,14 @@ class Painter:
         along = np.column_stack([(steps[:-1] + steps[1:])[point], 2 * side - 1])
         vertices = _interleaved(a_position=points[point], a_along=along, a_colour=colours[point])
         self._draw_stream("stroke", "triangle_strip", vertices, u_width=stroke.width * self._scale)
+
+    def _draw_dots(self, dots: Dots) -> None:
+        """As triangles, not points, which vanish whole when their centre leaves a tile."""
+        sound = np.repeat(np.flatnonzero(np.isfinite(dots.points).all(axis=1)), 3)
+        if len(sound):
+            offsets = np.tile([(-1.74, -1), (1.74, -1), (0, 2)], (len(sound) // 3, 1))
+            vertices = _interleaved(a_position=dots.points[sound], a_offset=offsets, a_colour=dots.colours[sound])
+            self._draw_stream("dots", "triangles", vertices, u_width=dots.width * self._scale)
 
     def _draw_floor(self, floor: Floor) -> None:
         if self._lens.eye[2] < floor.centre[2]:

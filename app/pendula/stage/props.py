@@ -49,6 +49,13 @@ class Stroke:
 
 
 @dataclass(frozen=True, eq=False)
+class Dots:
+    points: Array
+    colours: Array  # with opacity
+    width: float
+
+
+@dataclass(frozen=True, eq=False)
 class Floor:
     centre: Sequence[float]
     radius: float
@@ -71,7 +78,7 @@ class Sprite:
     anchor: tuple[float, float] = (0.5, 0.5)  # the place in the art that goes there, from its lower left
 
 
-Prop = Solid | Terrain | Sheet | Stroke | Floor | Sprite
+Prop = Solid | Terrain | Sheet | Stroke | Dots | Floor | Sprite
 
 
 def arrow(start: ArrayLike, vector: ArrayLike, radius: float, colour: Colour) -> list[Prop]:

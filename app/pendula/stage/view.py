@@ -1,6 +1,6 @@
 """What a scene's view.py provides."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -14,6 +14,8 @@ from pendula.stage.meshes import Array
 from pendula.stage.props import Prop
 from pendula.stage.theme import Theme
 
+_IN_FULL = {"rainbow": "colorcet:CET_R2"}  # even in its steps, unlike the usual one
+
 Row = Mapping[str, float]
 Rows = Mapping[str, Array]
 
@@ -22,24 +24,38 @@ class View:
     """Made afresh whenever a value changes. `props` and `framing` then depend on the moment alone."""
 
     framing: Framing
+    radii: Array  # of the system's bodies, as they are drawn
+    closeness = 0.6  # the share of the scene that a following camera sees
 
     def __init__(self, values: Mapping[str, Any], equations: Equations, theme: Theme) -> None:
         self.values, self.equations, self.theme = values, equations, theme
         self.build()
 
     def build(self) -> None:
-        """Make the meshes and the framing."""
+        """Make the meshes, and set `framing` and `radii`."""
         raise NotImplementedError
 
     def props(self, now: Row, past: Rows) -> list[Prop]:
         """`past` is the trail: the same columns as `now`, oldest first, ending with it."""
         raise NotImplementedError
 
+    def bodies(self, rows: Row | Rows) -> Array:
+        """Where each of the system's bodies is drawn: an array of (bodies, ..., 3)."""
+        raise NotImplementedError
+
+    def skeleton(self, rows: Row | Rows) -> Array:
+        """The points of a line that stands for the mechanism, in the same form."""
+        return self.bodies(rows)
+
+    def moved_by(self, body: int) -> Sequence[str]:
+        """The coordinates that dragging a body may change, if not all."""
+        return ()
+
 
 @cache
 def palette_table(palette: str) -> Array:
     """256 colours, lowest first."""
-    return np.asarray(Colormap(palette)(np.linspace(0, 1, 256)))[:, :3]
+    return np.asarray(Colormap(_IN_FULL.get(palette, palette))(np.linspace(0, 1, 256)))[:, :3]
 
 
 def shades(palette: str, shares: ArrayLike) -> Array:

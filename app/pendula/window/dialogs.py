@@ -1,0 +1,41 @@
+"""Questions for the user."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PyQt6.QtCore import QSettings
+from PyQt6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from pendula.files.output import check_output
+
+_KINDS = {
+    ".png": "Picture", ".csv": "Table", ".toml": "Experiment", ".mp4": "Video", ".gif": "Animation", ".glb": "3D model",
+}  # fmt: skip
+
+
+def _folder() -> Path:
+    return Path(QSettings().value("folder", str(Path.cwd())))
+
+
+def ask_where_to_save(parent: QWidget, stem: str, suffixes: Sequence[str]) -> Path | None:
+    """Raises InputError for a place that cannot be written."""
+    filters = [f"{_KINDS[suffix]} (*{suffix})" for suffix in suffixes]
+    name, chosen = QFileDialog.getSaveFileName(parent, "Save", str(_folder() / stem), ";;".join(filters))
+    if not name:
+        return None
+    path = Path(name)
+    if path.suffix.lower() not in suffixes:
+        path = path.with_name(path.name + suffixes[filters.index(chosen) if chosen in filters else 0])
+        yes = QMessageBox.StandardButton.Yes
+        if path.exists() and QMessageBox.question(parent, "Save", f"Replace {path.name}?") != yes:
+            return None
+    check_output(path)
+    QSettings().setValue("folder", str(path.parent))
+    return path
+
+
+def ask_what_to_open(parent: QWidget, kinds: str = "Experiments (*.toml *.png *.mp4)") -> Path | None:
+    name, _ = QFileDialog.getOpenFileName(parent, "Open", str(_folder()), f"{kinds};;All files (*)")
+    if name:
+        QSettings().setValue("folder", str(Path(name).parent))
+    return Path(name) if name else None

@@ -1,0 +1,232 @@
+"""One row of the panel for each kind of declared value."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
+from PyQt6.QtGui import QWheelEvent
+from PyQt6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLabel, QLineEdit, QSlider, QVBoxLayout, QWidget
+
+from pendula.mechanics.values import Choice, Flag, Number, Value
+from pendula.simulation.settings import Span
+from pendula.window.style import em
+
+SLIDER_STEPS = 1000
+
+
+class Slider(QSlider):
+    def wheelEvent(self, event: QWheelEvent | None) -> None:
+        """Scrolling the panel must not change what passes under the pointer."""
+        assert event
+        event.ignore()
+
+
+class Combo(QComboBox):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(3)
+        self.setMaxVisibleItems(24)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+
+    def wheelEvent(self, event: QWheelEvent | None) -> None:
+        assert event
+        event.ignore()
+
+
+class Entry(QLineEdit):
+    """Reports only what the user changed, so a value shown to six digits keeps its other ten."""
+
+    entered = pyqtSignal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.editingFinished.connect(self._finish)
+
+    def _finish(self) -> None:
+        if self.isModified():
+            self.setModified(False)
+            self.entered.emit(self.text())
+
+    def display(self, text: str) -> None:
+        if text != self.text() and not self.isModified():
+            self.setText(text)
+            self.setCursorPosition(0)
+
+
+def as_angle(text: str) -> str:
+    """Angles are typed in degrees, unless they say rad or use pi."""
+    text = text.strip()
+    if re.search(r"pi|π|deg|°|rad$", text, re.IGNORECASE):
+        return text.removesuffix("rad")
+    return f"{text}deg" if re.fullmatch(r"[-+−]?[0-9.,]+", text) else f"({text})deg"
+
+
+def shown(value: float, unit: str, digits: int = 6) -> str:
+    return f"{math.degrees(value) if unit == 'rad' else value:.{digits}g}"
+
+
+class Field(QWidget):
+    edited = pyqtSignal(object)
+    released = pyqtSignal()
+
+    def __init__(self, declared: Value, label_width: float = 4.6) -> None:
+        super().__init__()
+        self.declared = declared
+        self.setToolTip(f"{declared.help} ({declared.name})")
+        self.row, self.error = QHBoxLayout(), QLabel()
+        self.row.setSpacing(6)
+        self.error.setObjectName("error")
+        self.error.setTextFormat(Qt.TextFormat.PlainText)
+        self.error.setWordWrap(True)
+        self.error.hide()
+        self.column = QVBoxLayout(self)
+        self.column.setContentsMargins(0, 0, 0, 0)
+        self.column.setSpacing(3)
+        self.column.addLayout(self.row)
+        self.column.addWidget(self.error)
+        if label_width:
+            label = QLabel(declared.label or declared.name)
+            label.setMinimumWidth(em(label_width))
+            self.row.addWidget(label)
+
+    def display(self, value: Any) -> None:
+        raise NotImplementedError
+
+    @property
+    def is_held(self) -> bool:
+        return False
+
+    def complain(self, message: str) -> None:
+        self.error.setText(message)
+        self.error.setVisible(bool(message))
+
+
+class NumberField(Field):
+    def __init__(self, declared: Number) -> None:
+        super().__init__(declared, 3.4 if declared.slider else 4.6)
+        self.number, self.slider, self.entry = declared, Slider(Qt.Orientation.Horizontal), Entry()
+        if declared.slider:
+            low, high = declared.slider
+            self.slider.setRange(0, min(SLIDER_STEPS, int(high - low)) if declared.whole else SLIDER_STEPS)
+            self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            self.slider.valueChanged.connect(self._slid)
+            self.slider.sliderReleased.connect(self.released)
+            self.row.addWidget(self.slider, 1)
+        else:
+            self.row.addStretch()
+        self.entry.setFixedWidth(em(5.3))
+        self.entry.entered.connect(lambda text: self.edited.emit(as_angle(text) if declared.unit == "rad" else text))
+        unit = QLabel("°" if declared.unit == "rad" else declared.unit)
+        unit.setObjectName("muted")
+        unit.setFixedWidth(em(3.1))
+        self.row.addWidget(self.entry)
+        self.row.addWidget(unit)
+
+    @property
+    def is_held(self) -> bool:
+        return self.slider.isSliderDown()
+
+    def _slid(self, position: int) -> None:
+        assert self.number.slider
+        low, high = self.number.slider
+        value = low + (high - low) * position / self.slider.maximum()
+        if self.number.unit == "rad":
+            self.edited.emit(math.radians(round(math.degrees(value))))
+        else:
+            self.edited.emit(round(value) if self.number.whole else round(value, 2 - math.floor(math.log10(high - low))))
+
+    def display(self, value: float) -> None:
+        self.entry.display(str(value) if self.number.whole else shown(value, self.number.unit))
+        if self.number.slider and not self.slider.isSliderDown():
+            low, high = self.number.slider
+            with QSignalBlocker(self.slider):
+                self.slider.setValue(round(min(1, max(0, (value - low) / (high - low))) * self.slider.maximum()))
+
+
+class ChoiceField(Field):
+    def __init__(self, declared: Choice) -> None:
+        super().__init__(declared, 6)
+        self.combo = Combo()
+        self.combo.addItems(declared.options)
+        self.combo.textActivated.connect(self.edited.emit)
+        self.row.addWidget(self.combo, 1)
+
+    def display(self, value: str) -> None:
+        self.combo.setCurrentText(value)
+
+
+class FlagField(Field):
+    def __init__(self, declared: Flag) -> None:
+        super().__init__(declared, 0)
+        self.box = QCheckBox(declared.label)
+        self.box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.box.clicked.connect(self.edited.emit)
+        self.row.addWidget(self.box)
+
+    def display(self, value: bool) -> None:
+        self.box.setChecked(value)
+
+
+class TextField(Field):
+    """With suggestions, it is a list that can be typed in."""
+
+    def __init__(self, declared: Value, suggestions: Sequence[str] = ()) -> None:
+        super().__init__(declared, 6 if len(declared.label) > 3 else 1.6)
+        self.entry = Entry()
+        self.entry.entered.connect(self.edited.emit)
+        self.combo = Combo()
+        if suggestions:
+            self.combo.setLineEdit(self.entry)
+            self.combo.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+            self.combo.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+            self.combo.setCompleter(None)
+            self.combo.addItems(suggestions)
+            self.combo.textActivated.connect(self.edited.emit)
+        self.row.addWidget(self.combo if suggestions else self.entry, 1)
+
+    def display(self, value: object) -> None:
+        self.entry.display(", ".join(f"{each:g}" for each in value) if type(value) is tuple else str(value))
+
+
+class AxisField(Field):
+    """Which value lies along an axis of the map, and between what ends."""
+
+    def __init__(self, declared: Value, choices: Sequence[Number]) -> None:
+        super().__init__(declared, 3.4)
+        self.choices, self.combo, self.ends = list(choices), Combo(), (Entry(), Entry())
+        self.combo.addItems([each.label or each.name for each in choices])
+        self.combo.activated.connect(self._chosen)
+        self.row.addWidget(self.combo, 1)
+        for index, entry in enumerate(self.ends):
+            entry.setFixedWidth(em(5))
+            entry.entered.connect(lambda text, index=index: self._typed(index, text))
+            self.row.addWidget(entry)
+
+    def _chosen(self, index: int) -> None:
+        value = self.choices[index]
+        if value.name != self._span.name:
+            self.edited.emit(Span(value.name, *(value.slider or (value.default, 2 * value.default or 0.1))))
+
+    def _typed(self, index: int, text: str) -> None:
+        parts: list[object] = list(self._span)
+        parts[1 + index] = as_angle(text) if self.choices[self.combo.currentIndex()].unit == "rad" else text
+        self.edited.emit(parts)
+
+    def display(self, span: Span) -> None:
+        self._span, names = span, [each.name for each in self.choices]
+        if span.name in names:
+            self.combo.setCurrentIndex(names.index(span.name))
+            digits = 4 + max(0, round(math.log10(max(-span.low, span.high) / (span.high - span.low))))
+            for entry, end in zip(self.ends, span[1:], strict=True):
+                entry.display(shown(end, self.choices[self.combo.currentIndex()].unit, digits))
+
+
+def field_for(declared: Value) -> Field:
+    if isinstance(declared, Number):
+        return NumberField(declared)
+    if isinstance(declared, Choice):
+        return ChoiceField(declared)
+    return FlagField(declared) if isinstance(declared, Flag) else TextField(declared)

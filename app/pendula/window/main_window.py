@@ -1,0 +1,196 @@
+"""The window: the view in the middle, the panel to its left, plots to its right and the timeline below."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PyQt6.QtCore import QSettings, Qt, QTimer
+from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PyQt6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QTabWidget, QVBoxLayout, QWidget
+
+from pendula.simulation.experiment import Experiment
+from pendula.window.about import About, paragraph
+from pendula.window.documents import Documents
+from pendula.window.menus import Menus
+from pendula.window.panel import Panel, button
+from pendula.window.screenshots import ScreenshotDialog
+from pendula.window.session import Session
+from pendula.window.status import Notice, Status
+from pendula.window.style import dress, em
+from pendula.window.transport import Transport
+from pendula.window.viewport import Viewport
+
+if TYPE_CHECKING:
+    from pendula.window.plots import Plots
+
+READOUT_EVERY = 0.06  # s. Numbers that change faster cannot be read, and cost frames.
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, experiment: Experiment) -> None:
+        super().__init__()
+        self.presenting, self._dressed, self._followed = False, (experiment.view["theme"], False), 0.0
+        dress(self, *self._dressed)
+        self.session = session = Session(experiment)
+        self.viewport, self.documents = Viewport(session), Documents(self, session)
+        self.panel, self.transport = Panel(session), Transport(session)
+        self.status, self.notice = Status(session), Notice()
+        self.plots: Plots | None = None  # made when first wanted, since pyqtgraph is slow to import
+        self._last_show: object = None
+        self._lay_out()
+        self.menus = Menus(self)
+        self.setAcceptDrops(True)
+
+        session.changed.connect(self._refresh)
+        session.ticked.connect(self._follow)
+        session.refused.connect(lambda field, message: self.panel.complain(field, message) or self.notice.say(message))
+        session.stopped.connect(self._offer_remedies)
+        session.told.connect(lambda message: self.status.showMessage(message, 6000))
+        session.tasks.problem.connect(self.notice.say)
+        self.viewport.hovered.connect(self.status.showMessage)
+
+        self.resize(1280, 720)
+        settings = QSettings()
+        if settings.contains("geometry"):
+            self.restoreGeometry(settings.value("geometry"))
+            self.restoreState(settings.value("docks"))
+        self._refresh()
+        self.panel.refresh()
+        self.viewport.widget.setFocus()
+        QTimer.singleShot(0, lambda: session.open(experiment))
+
+    def _lay_out(self) -> None:
+        self.side, self.heading, self.subheading = QWidget(), paragraph("", "title"), paragraph("", "muted")
+        self.tabs = QTabWidget()
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.tabs.addTab(self.panel, "Set up")
+        self.tabs.addTab(About(self.session), "About")
+        side = QVBoxLayout(self.side)
+        side.setContentsMargins(0, 6, 0, 0)
+        side.setSpacing(2)
+        for widget in (self.heading, self.subheading):
+            widget.setContentsMargins(12, 0, 8, 0)
+            side.addWidget(widget)
+        side.addWidget(self.tabs, 1)
+
+        self.map_button = button("Map", self.toggle_map, "This system's phase map (M)")
+        self.plots_button = button("Plots", self.toggle_plots, "P")
+        self.map_button.setCheckable(True)
+        self.plots_button.setCheckable(True)
+        for widget in (self.map_button, self.plots_button, button("Screenshot", self.screenshot, "F12")):
+            self.transport.row.addWidget(widget)
+
+        stage, middle = QVBoxLayout(), QHBoxLayout()
+        stage.addWidget(self.notice)
+        stage.addWidget(self.viewport.widget, 1)
+        middle.addWidget(self.side)
+        middle.addLayout(stage, 1)
+        middle.setContentsMargins(0, 0, 0, 0)
+        middle.setSpacing(0)
+        self.setCentralWidget(centre := QWidget())
+        centre.setLayout(middle)
+
+        self.dock, bar = QDockWidget("Plots"), QDockWidget("Timeline")
+        self.dock.setObjectName("plots")
+        self.dock.visibilityChanged.connect(self.plots_button.setChecked)
+        bar.setObjectName("timeline")
+        bar.setFeatures(QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
+        bar.setTitleBarWidget(QWidget())
+        bar.setWidget(self.transport)
+        self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
+        self.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, bar)
+        self.dock.hide()
+        self.setStatusBar(self.status)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+
+    def _refresh(self) -> None:
+        experiment, show = self.session.experiment, self.session.show
+        if self._dressed != (experiment.view["theme"], self.presenting):
+            self._dressed = experiment.view["theme"], self.presenting
+            dress(self, *self._dressed)
+            QTimer.singleShot(0, self.session.changed.emit)  # once the new font has reached every widget
+        self.side.setFixedWidth(em(24))
+        self.transport.setFixedHeight(em(3.3))
+        self.setWindowTitle(f"{experiment.scene.title} – Pendula")
+        self.heading.setText(experiment.scene.title)
+        self.subheading.setText(experiment.title)
+        self.subheading.setVisible(experiment.title not in ("", experiment.scene.title))
+        self.map_button.setChecked(experiment.view["show"] == "map")
+        if id(show) != self._last_show:
+            self._last_show = id(show)
+            self.notice.hide()
+
+    def _follow(self) -> None:
+        if time.monotonic() - self._followed < READOUT_EVERY:
+            return
+        self._followed = time.monotonic()
+        self.transport.follow()
+        self.status.follow()
+        if self.dock.isVisible() and self.session.show:
+            if self.plots is None:
+                from pendula.window.plots import Plots
+
+                self.plots = Plots(self.session)
+                self.plots.setMinimumWidth(em(27))
+                self.dock.setWidget(self.plots)
+                self.resizeDocks([self.dock], [em(28)], Qt.Orientation.Horizontal)
+            self.plots.follow()
+
+    def _offer_remedies(self, message: str) -> None:
+        session = self.session
+
+        def finer() -> None:
+            run = session.experiment.run
+            change = {"tolerance": max(1e-16, run["tolerance"] / 100)} if run["integrator"] == "dop853" else {"dt": run["dt"] / 4}
+            session.apply(session.experiment.changed(run=change))
+            session.restart()
+            session.set_playing(True)
+
+        offers = {"Smaller step": finer, "Random restart": session.restart_at_random}
+        self.notice.say(message, offers if session.motion else None)
+
+    def toggle_map(self) -> None:
+        experiment = self.session.experiment
+        self.session.apply(experiment.showing("motion" if experiment.view["show"] == "map" else "map"))
+
+    def toggle_plots(self) -> None:
+        self.dock.setVisible(self.dock.isHidden())
+
+    def show_about(self) -> None:
+        self.side.show()
+        self.tabs.setCurrentIndex(1)
+
+    def screenshot(self) -> None:
+        if self.session.show:
+            ScreenshotDialog(self, self.viewport).open()
+
+    def present(self, on: bool) -> None:
+        """Full screen, with large text."""
+        if on != self.presenting:
+            self.presenting = on
+            self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+            self.session.changed.emit()
+
+    def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
+        if event and _dropped_file(event):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent | None) -> None:
+        if event and (path := _dropped_file(event)):
+            event.acceptProposedAction()
+            self.documents.open(path)
+
+    def closeEvent(self, event: QCloseEvent | None) -> None:
+        assert event
+        event.ignore()
+        if self.documents.may_discard():
+            self.present(False)
+            QSettings().setValue("geometry", self.saveGeometry())
+            QSettings().setValue("docks", self.saveState())
+            self.session.close()
+            event.accept()
+
+
+def _dropped_file(event: QDropEvent) -> Path | None:
+    data = event.mimeData()
+    return next((Path(url.toLocalFile()) for url in (data.urls() if data else ()) if url.isLocalFile()), None)

@@ -1,0 +1,150 @@
+"""The menu bar, and with it every shortcut."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PyQt6.QtGui import QAction, QKeySequence
+from PyQt6.QtWidgets import QMenu, QMessageBox
+
+from pendula.simulation import catalogue
+from pendula.stage.camera import Camera
+from pendula.window.documents import recent
+from pendula.window.screenshots import copy_view
+
+if TYPE_CHECKING:
+    from pendula.window.main_window import MainWindow
+
+CAMERAS = {"&Front": ("F", Camera(0, 0)), "&Side": ("S", Camera(90, 0)), "&Top": ("T", Camera(0, 90))}
+MOUSE = {
+    "Drag a body": "Pose it; flick to throw",
+    "Drag elsewhere": "Orbit",
+    "Right-drag or Shift-drag": "Pan",
+    "Wheel": "Zoom",
+    "On a map: wheel, Shift-drag, right-drag": "Zoom, zoom to a box, pan",
+    "On a map: click": "Run that pixel; click again to open it",
+}
+
+
+class Menus:
+    def __init__(self, window: MainWindow) -> None:
+        self.window, self.session = window, window.session
+        for title, fill in (
+            ("&File", self._file), ("&Edit", self._edit), ("&Scene", self._scene),
+            ("&Play", self._play), ("&View", self._view), ("&Help", self._help),
+        ):  # fmt: skip
+            bar = window.menuBar()
+            assert bar
+            menu = QMenu(title, bar)
+            bar.addMenu(menu)
+            fill(menu)
+
+    def add(
+        self, menu: QMenu, text: str, action: Callable[[], object], keys: str = "", checked: Callable[[], bool] | None = None
+    ) -> QAction:
+        made = QAction(text, menu)
+        made.setShortcut(QKeySequence(keys))
+        made.triggered.connect(lambda: action())
+        menu.addAction(made)
+        if keys:
+            self.window.addAction(made)  # so that it works while the menu bar is hidden
+        if checked:
+            made.setCheckable(True)
+            menu.aboutToShow.connect(lambda: made.setChecked(checked()))
+        return made
+
+    def _flag(self, menu: QMenu, text: str, keys: str, name: str) -> None:
+        def is_on() -> bool:
+            return bool(self.session.experiment.view[name])
+
+        self.add(menu, text, lambda: self.session.edit("view", name, not is_on()), keys, is_on)
+
+    def _submenu(self, menu: QMenu, title: str) -> QMenu:
+        made = QMenu(title, menu)
+        menu.addMenu(made)
+        return made
+
+    def _file(self, menu: QMenu) -> None:
+        window, documents = self.window, self.window.documents
+        self.add(menu, "&Open…", documents.open, "Ctrl+O")
+        recents = self._submenu(menu, "Open &Recent")
+
+        def list_recent() -> None:
+            recents.clear()
+            for path in recent():
+                self.add(recents, path.name.replace("&", "&&"), partial(documents.open, path)).setStatusTip(str(path))
+
+        recents.aboutToShow.connect(list_recent)
+        self.add(menu, "&Save", documents.save, "Ctrl+S")
+        self.add(menu, "Save &As…", lambda: documents.save(ask=True), "Ctrl+Shift+S")
+        menu.addSeparator()
+        self.add(menu, "Scree&nshot…", window.screenshot, "F12")
+        self.add(menu, "&Copy View", lambda: copy_view(window.viewport), "Ctrl+Shift+C")
+        self.add(menu, "&Export Run as CSV…", documents.export_table, "Ctrl+E")
+        menu.addSeparator()
+        self.add(menu, "&Quit", window.close, "Ctrl+Q")
+
+    def _edit(self, menu: QMenu) -> None:
+        self.add(menu, "&Undo", self.session.undo, "Ctrl+Z")
+        self.add(menu, "&Redo", self.session.redo, "Ctrl+Shift+Z")
+
+    def _scene(self, menu: QMenu) -> None:
+        names, open_source = catalogue.scene_names(), self.window.documents.open_source
+        for number, name in enumerate(names, 1):
+            keys = f"Ctrl+{number}" if number < 10 else ""
+            title = catalogue.scene(name).title
+            self.add(menu, title, partial(open_source, name), keys, lambda name=name: self.session.experiment.name == name)  # type: ignore[misc]
+        menu.addSeparator()
+        for name in names:
+            presets = self._submenu(menu, f"{catalogue.scene(name).title} presets")
+            for preset, file in catalogue.presets(name).items():
+                title = tomllib.loads(file.read_text("utf-8")).get("title", preset)
+                self.add(presets, title, partial(open_source, f"{name}:{preset}"))
+
+    def _play(self, menu: QMenu) -> None:
+        session = self.session
+        self.add(menu, "&Play or Pause", lambda: session.set_playing(not session.playing), "Space")
+        self.add(menu, "&Step", session.step, ".")
+        self.add(menu, "Step &Back", lambda: session.step(-1), ",")
+        self.add(menu, "&Reset", session.restart, "R")
+        self.add(menu, "Ra&ndom Restart", session.restart_at_random, "N")
+
+    def _view(self, menu: QMenu) -> None:
+        window, session = self.window, self.session
+
+        def is_light() -> bool:
+            return bool(session.experiment.view["theme"] == "light")
+
+        self.add(menu, "Phase &Map", window.toggle_map, "M", lambda: session.experiment.view["show"] == "map")
+        self.add(menu, "Map: &Back", session.map_back, "Backspace")
+        self.add(menu, "&Plots", window.toggle_plots, "P", window.dock.isVisible)
+        self.add(menu, "Side Pa&nel", lambda: window.side.setVisible(window.side.isHidden()), "F9", window.side.isVisible)
+        menu.addSeparator()
+        self.add(menu, "&Reset View", lambda: window.viewport.look(None), "H")
+        for text, (keys, camera) in CAMERAS.items():
+            self.add(menu, text, partial(window.viewport.look, camera), keys)
+        self._flag(menu, "F&ollow", "O", "follow")
+        menu.addSeparator()
+        self._flag(menu, "&Velocity Arrows", "V", "velocity_arrows")
+        self._flag(menu, "Force &Arrows", "A", "force_arrows")
+        self.add(menu, "&Light Theme", lambda: session.edit("view", "theme", "dark" if is_light() else "light"), "L", is_light)
+        self.add(menu, "Pr&esent", lambda: window.present(not window.presenting), "F11", lambda: window.presenting)
+        self.add(menu, "Leave Presentation", lambda: window.present(False), "Esc")
+
+    def _help(self, menu: QMenu) -> None:
+        self.add(menu, "&About This Scene", self.window.show_about, "F1")
+        self.add(menu, "&Shortcuts", self._shortcuts, "?")
+
+    def _shortcuts(self) -> None:
+        native = QKeySequence.SequenceFormat.NativeText
+        keys = [(each.shortcut().toString(native), each.text().replace("&", "")) for each in self.window.actions()]
+        cells = [f"<td><b>{key}</b></td><td>{what}&nbsp;&nbsp;&nbsp;</td>" for key, what in keys]
+        half = (len(cells) + 1) // 2
+        rows = ["".join(cells[i::half]) for i in range(half)]
+        rows += [f"<td colspan=2><b>{how}</b></td><td colspan=2>{what}</td>" for how, what in MOUSE.items()]
+        box = QMessageBox(QMessageBox.Icon.NoIcon, "Shortcuts", "", parent=self.window)
+        box.setText("<table cellspacing=4 style='white-space: nowrap'>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>")
+        box.open()

@@ -1,0 +1,157 @@
+"""The side panel, built from the declarations of the experiment's values and settings."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
+
+from pendula.maps.plan import axis_names
+from pendula.mechanics.values import START, Choice, Number, Value
+from pendula.simulation.experiment import Experiment
+from pendula.simulation.settings import TABLES
+from pendula.window.fields import AxisField, ChoiceField, Field, TextField, field_for
+from pendula.window.session import Session
+from pendula.window.style import em
+
+ENGINES = {"wgpu": "gpu", "numba": "cpu"}
+ENGINE = Choice("engine", "wgpu", "Without a graphics card, numba is several times faster", label="Engine", options=tuple(ENGINES))
+
+_SECTIONS = {
+    "motion": {
+        "Compare": "view.twin view.fan view.offset view.methods view.charts view.small_angle",
+        "Method": "run.integrator run.dt run.tolerance run.on_divergence",
+        "Look": "view.trail view.trail_every view.velocity_arrows view.force_arrows view.follow",
+    },
+    "map": {
+        "Map": "map.x map.y map.measure map.size map.time map.dt map.verify",
+        "Colours": "map.palette map.range map.scale view.relief view.flat",
+    },
+}
+_OPEN_AT_FIRST = {"motion": {"Parameters", START, "Compare"}, "map": {"Map", "Colours"}}
+
+
+def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButton:
+    made = QPushButton(text)
+    made.setToolTip(tip)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # or Space would press it again, and not pause
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def row_of(*widgets: QWidget) -> QWidget:
+    row = QWidget()
+    layout = QHBoxLayout(row)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for widget in widgets:
+        layout.addWidget(widget)
+    return row
+
+
+class Panel(QScrollArea):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.fields: dict[str, Field] = {}
+        self.extras: list[Callable[[Experiment], Iterator[tuple[str, QWidget]]]] = [self._map_tools]
+        self._built_for: object = None
+        self._unfolded = {show: set(titles) for show, titles in _OPEN_AT_FIRST.items()}
+        self.setWidgetResizable(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        session.changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        experiment = self.session.experiment
+        shape = (experiment.name, experiment.view["show"], dict(experiment.declared), em())
+        # Not while a slider is held: `links` changes the rows, and the slider would go from under the mouse.
+        if shape != self._built_for and not any(field.is_held for field in self.fields.values()):
+            self._built_for = shape
+            self._build(experiment)
+        for key, field in self.fields.items():
+            table, name = key.split(".")
+            if name in (values := getattr(experiment, table)):
+                field.display(values[name])
+            field.complain("")
+
+    def complain(self, key: str, message: str) -> bool:
+        """Beside the field, if it is to be seen."""
+        field = self.fields.get(key)
+        if field is None or not field.isVisible():
+            return False
+        field.complain(message)
+        self.ensureWidgetVisible(field.error)
+        return True
+
+    def _build(self, experiment: Experiment) -> None:
+        show, sections = experiment.view["show"], defaultdict[str, list[QWidget]](list)
+        self.fields = {}
+        settings = [(title, key) for title, keys in _SECTIONS[show].items() for key in keys.split()]
+        values = [(value.group, f"values.{name}") for name, value in experiment.declared.items()]
+        values.sort(key=lambda each: {"Parameters": 0, START: 1}.get(each[0], 2))
+        for title, key in values + settings if show == "motion" else settings + values:
+            if key != "view.charts" or experiment.scene.chart_choice:
+                field = self.fields[key] = self._field(experiment, *key.split("."))
+                field.edited.connect(partial(self.session.edit, *key.split(".")))
+                field.released.connect(self.refresh, Qt.ConnectionType.QueuedConnection)
+                sections[title].append(field)
+        for extra in self.extras:
+            for title, widget in extra(experiment):
+                sections[title].append(widget)
+
+        page = QWidget()
+        column = QVBoxLayout(page)
+        column.setContentsMargins(12, 2, 8, 10)
+        column.setSpacing(2)
+        for title, widgets in sections.items():
+            self._add_section(column, title, widgets, self._unfolded[show])
+        column.addStretch()
+        if old := self.takeWidget():
+            old.deleteLater()  # not at once: one of its fields may be what asked for this
+        self.setWidget(page)
+
+    def _field(self, experiment: Experiment, table: str, name: str) -> Field:
+        declared: Value = experiment.declared[name] if table == "values" else next(v for v in TABLES[table] if v.name == name)
+        if table == "map" and name in ("x", "y"):
+            choices = [experiment.declared[each] for each in axis_names(experiment)]
+            return AxisField(declared, [each for each in choices if isinstance(each, Number)])
+        if (table, name) == ("map", "measure"):
+            places = [each for each in experiment.start if not each.endswith("_dot")]
+            flips = ["flip", "flip:any"] if experiment.system.angles else []
+            others = [*(f"value:{each}" for each in places), f"when:abs({places[0]}) > 3", "lyapunov", "energy-error"]
+            return TextField(declared, flips + others)
+        return field_for(declared)
+
+    def _add_section(self, column: QVBoxLayout, title: str, widgets: list[QWidget], unfolded: set[str]) -> None:
+        body = QWidget()
+        rows = QVBoxLayout(body)
+        rows.setContentsMargins(0, 2, 0, 2)
+        rows.setSpacing(4)
+        for widget in widgets:
+            rows.addWidget(widget)
+
+        def fold(change: bool = True) -> None:
+            unfolded.symmetric_difference_update({title} if change else ())
+            heading.setText(f"{'▾' if title in unfolded else '▸'} {title}")
+            body.setVisible(title in unfolded)
+
+        heading = button("", fold)
+        heading.setObjectName("heading")
+        column.addWidget(heading)
+        column.addWidget(body)
+        fold(change=False)
+
+    def _map_tools(self, experiment: Experiment) -> Iterator[tuple[str, QWidget]]:
+        if experiment.view["show"] != "map":
+            return
+        session, engine = self.session, ChoiceField(ENGINE)
+        engine.display(next(name for name, backend in ENGINES.items() if backend == session.map_backend))
+        engine.edited.connect(lambda name: session.set_map_backend(ENGINES[name]))
+        back = button("Back", session.map_back, "To the region before (Backspace)")
+        whole = button("Whole", session.map_whole, "To the scene's own axes")
+        yield "Map", engine
+        yield "Map", row_of(back, whole)
+        hint = QLabel("Scroll, or Shift-drag a box, to zoom. Right-drag to pan. Click a pixel to see it move, and again to open it.")
+        hint.setObjectName("muted")
+        hint.setWordWrap(True)
+        yield "Map", hint

@@ -1,0 +1,91 @@
+"""The plots beside the view."""
+
+from PyQt6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
+
+from pendula.shows.curves import FREQUENCY, Curve, plot, plot_choices, quantities
+from pendula.shows.motion import MotionShow
+from pendula.window.dialogs import ask_where_to_save
+from pendula.window.fields import Combo
+from pendula.window.graph import Graph
+from pendula.window.panel import button
+from pendula.window.session import Session
+from pendula.window.style import em
+
+PANES = 2
+EARLIER_RUNS = 8  # that stay, faint, in a portrait
+
+
+class Pane(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.graph, self.up, self.across = Graph(), Combo(), Combo()
+        self.earlier: list[Curve] = []
+        self.save = button("Save…", self._save, "As a picture, or as CSV")
+        row, column = QHBoxLayout(), QVBoxLayout(self)
+        for widget, stretch in ((self.up, 3), (QLabel("against"), 0), (self.across, 2), (self.save, 0)):
+            row.addWidget(widget, stretch)
+        column.setContentsMargins(6, 4, 6, 2)
+        column.setSpacing(4)
+        column.addLayout(row)
+        column.addWidget(self.graph.widget, 1)
+
+    @property
+    def choice(self) -> tuple[str, str]:
+        return self.up.currentData(), self.across.currentData()
+
+    def offer(self, show: MotionShow, y: str, x: str) -> None:
+        self.up.clear()
+        self.across.clear()
+        for name, quantity in quantities(show).items():
+            self.up.addItem(quantity.label, name)
+            if quantity.column:
+                self.across.addItem(quantity.label, name)
+        self.across.insertItem(1, "frequency", FREQUENCY)
+        self.up.setCurrentIndex(self.up.findData(y))
+        self.across.setCurrentIndex(self.across.findData(x))
+
+    def _save(self) -> None:
+        if self.graph.plot and (path := ask_where_to_save(self, "plot", (".png", ".csv"))):
+            self.graph.save(path)
+
+
+class Plots(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session, self.panes = session, [Pane() for _ in range(PANES)]
+        self._show: MotionShow | None = None
+        self._offered: object = None
+        self._turn, self._drawn = 0, dict[int, object]()
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        for pane in self.panes:
+            column.addWidget(pane)
+            pane.up.activated.connect(self._chosen)
+            pane.across.activated.connect(self._chosen)
+
+    def _chosen(self) -> None:
+        self.session.edit("view", "plots", "; ".join(":".join(pane.choice) for pane in self.panes))
+
+    def follow(self) -> None:
+        """One plot a call, in turn, since each costs several milliseconds."""
+        show = self.session.motion
+        self.setEnabled(show is not None)
+        if show is None:
+            return
+        experiment = show.experiment
+        if (experiment.system, experiment.view["plots"]) != self._offered:
+            self._offered = experiment.system, experiment.view["plots"]
+            choices = [*plot_choices(show), ("energies", "t"), ("error", "t")]
+            for pane, choice in zip(self.panes, choices, strict=False):
+                pane.offer(show, *choice)
+                pane.earlier = []
+        elif self._show and show is not self._show:  # a new start: its portrait joins those before it
+            for pane in self.panes:
+                is_portrait = pane.choice[1] not in ("t", FREQUENCY) and pane.graph.plot is not None
+                lines = [each for each in plot(self._show, *pane.choice).curves if each.style == "line"][:1] if is_portrait else []
+                pane.earlier = [*pane.earlier, *lines][-EARLIER_RUNS:] if len(show.view.equations.q) == 1 else lines
+        self._show, self._turn = show, (self._turn + 1) % PANES
+        pane, state = self.panes[self._turn], (id(show), show.time, id(experiment), em())
+        if self._drawn.get(self._turn) != state:
+            self._drawn[self._turn] = state
+            pane.graph.draw(plot(show, *pane.choice), experiment.view["theme"], pane.earlier)

@@ -1,0 +1,227 @@
+"""What the window is doing: the experiment, its show, the clock, and the history of edits."""
+
+import time
+from dataclasses import replace
+from random import Random
+
+from PyQt6.QtCore import QObject, Qt, QTimer, pyqtSignal
+
+from pendula.errors import InputError
+from pendula.shows.base import Show
+from pendula.shows.motion import MotionShow
+from pendula.shows.start import start_show
+from pendula.simulation.experiment import Experiment
+from pendula.stage.camera import Camera
+from pendula.window.tasks import Task, Tasks
+
+FRAME_MS = 16
+LONGEST_FRAME = 0.25  # s. After a longer stall, such as a dialog, time does not leap.
+ONE_EDIT = 0.7  # s within which changes to one field, as in a slider's drag, are undone together
+MOST_UNDOS = 200
+
+
+class Session(QObject):
+    changed = pyqtSignal()  # the experiment
+    ticked = pyqtSignal()  # a frame is due
+    refused = pyqtSignal(str, str)  # a field as "table.name", or "", and why
+    stopped = pyqtSignal(str)  # the run cannot go on
+    told = pyqtSignal(str)  # news for the status bar
+
+    def __init__(self, experiment: Experiment) -> None:
+        super().__init__()
+        self.experiment = self.last_saved = experiment
+        self.show: Show | None = None
+        self.camera: Camera | None = None  # None until the user moves it
+        self.playing, self.map_backend = True, "gpu"
+        self.stop_at: float | None = None
+        self.tasks, self.random = Tasks(), Random()
+        self.undos: list[Experiment] = []
+        self.redos: list[Experiment] = []
+        self._loading: Task | None = None
+        self._last_edit, self._last_frame = ("", 0.0), time.monotonic()
+        self._jump: float | None = None
+        self._timer = QTimer(self)
+        self._timer.setTimerType(Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._tick)
+        self._timer.start(FRAME_MS)
+
+    @property
+    def motion(self) -> MotionShow | None:
+        return self.show if isinstance(self.show, MotionShow) else None
+
+    @property
+    def is_loading(self) -> bool:
+        return self._loading is not None
+
+    def open(self, experiment: Experiment) -> None:
+        """Another scene, preset or file, from its own start and with its own camera."""
+        self._remember("")
+        self.last_saved, self.playing, self.stop_at = experiment, True, None
+        self._load(experiment, keep_camera=False)
+
+    def edit(self, table: str, name: str, value: object) -> None:
+        try:
+            self.apply(self.experiment.changed(**{table: {name: value}}), f"{table}.{name}")
+        except InputError as error:
+            self.refused.emit(f"{table}.{name}", str(error))
+
+    def apply(self, experiment: Experiment, field: str = "") -> None:
+        """In flight, if the show can take it; otherwise from the start. Raises InputError."""
+        before = self.experiment
+        self._switch_to(experiment, field)
+        if experiment != before:
+            self._remember(field, before)
+            self.changed.emit()
+
+    def _switch_to(self, experiment: Experiment, field: str = "") -> None:
+        if self.show and not self._loading and self.show.adopt(experiment):
+            self.experiment = experiment
+        else:
+            same = [(each.name, each.view["show"]) for each in (experiment, self.experiment)]
+            self._load(replace(experiment, snapshot=None), same[0] == same[1], field)
+
+    def restart(self) -> None:
+        self._load(replace(self.experiment, snapshot=None), keep_camera=True)
+
+    def restart_at_random(self) -> None:
+        self.playing = True
+        self.apply(self.experiment.at_random(self.random))
+
+    def _remember(self, field: str, before: Experiment | None = None) -> None:
+        now, (last_field, then) = time.monotonic(), self._last_edit
+        if self.show and not (field and field == last_field and now - then < ONE_EDIT):
+            self.undos = [*self.undos[1 - MOST_UNDOS :], before or self.experiment]
+        self._last_edit, self.redos = (field, now), []
+
+    def undo(self) -> None:
+        self._travel(self.undos, self.redos)
+
+    def redo(self) -> None:
+        self._travel(self.redos, self.undos)
+
+    def _travel(self, source: list[Experiment], target: list[Experiment]) -> None:
+        if source:
+            present = self.experiment
+            self._switch_to(source.pop())
+            target.append(present)
+            self._last_edit = ("", 0.0)
+            self.changed.emit()
+
+    def map_back(self) -> None:
+        """To the latest region that differs from this one, leaving other edits as they are."""
+        here = {key: self.experiment.map[key] for key in "xy"}
+        for index, earlier in reversed(list(enumerate(self.undos))):
+            region = {key: earlier.map[key] for key in "xy"}
+            if earlier.name != self.experiment.name:
+                return
+            if region != here:
+                self.undos[index:] = [self.experiment.changed(map=region)]
+                return self.undo()
+
+    def map_whole(self) -> None:
+        axes = self.experiment.scene.defaults(self.experiment.values)["map"]
+        self.apply(self.experiment.changed(map={key: axes[key] for key in "xy"}))
+
+    def set_map_backend(self, backend: str) -> None:
+        self.map_backend = backend
+        self._load(self.saved(), keep_camera=True)
+
+    def _load(self, experiment: Experiment, keep_camera: bool, field: str = "") -> None:
+        """The old show plays on until the new one is ready, and stays if that fails."""
+        if self._loading:
+            self._loading.is_cancelled = True
+        backend = self.map_backend
+
+        def ready(show: Show) -> None:
+            if self.show:
+                self.show.close()
+            self.show, self._loading, self._jump = show, None, None
+            self.camera = self.camera if keep_camera else None
+            self._last_frame = time.monotonic()
+            self.changed.emit()
+
+        def give_up(reason: str = "") -> None:
+            self._loading = None
+            if self.show:
+                self.show.let_go()
+                self.experiment = self.show.experiment
+                if self.undos[-1:] == [self.experiment]:
+                    self.undos.pop()
+            self.changed.emit()
+            if reason:
+                self.refused.emit(field, reason)
+
+        self.experiment = experiment
+        self._loading = self.tasks.start(
+            "Compiling", lambda progress: start_show(experiment, backend, progress), ready, give_up,
+            unwanted=lambda show: show.close(), cancelled=give_up,
+        )  # fmt: skip
+        self.changed.emit()
+
+    def saved(self) -> Experiment:
+        """The experiment that brings back what is on the screen."""
+        return self.show.saved(self.camera) if self.show else self.experiment
+
+    def set_playing(self, playing: bool) -> None:
+        self.playing = playing
+        if playing and self.show and self.stop_at is not None and self.show.time >= self.stop_at:
+            self.stop_at = None
+        self.changed.emit()
+
+    def step(self, direction: int = 1) -> None:
+        """By one step of a fixed-step method, or else by 0.01 s."""
+        self.set_playing(False)
+        run = self.experiment.run
+        size = 0.01 if run["integrator"] == "dop853" else run["dt"]
+        if self.motion:
+            self.go_to((round(self.motion.time / size) + direction) / (1 / size))
+        elif self.show and direction > 0:
+            self.show.advance(0.1)
+
+    def go_to(self, moment: float) -> None:
+        """Done at the next frame, so that a fast scrub costs one jump a frame."""
+        self._jump = max(0.0, moment)
+
+    def play_until(self, moment: float) -> None:
+        """Stop at this time: by playing on to it, or at once if it has been played."""
+        self.stop_at = moment
+        played = self.motion is not None and moment <= self.motion.playback.furthest
+        if played:
+            self.go_to(moment)
+        self.set_playing(not played)
+
+    def _tick(self) -> None:
+        now, show, motion = time.monotonic(), self.show, self.motion
+        elapsed, self._last_frame = min(now - self._last_frame, LONGEST_FRAME), now
+        if show is None:
+            self.ticked.emit()
+            return
+        jump, self._jump = self._jump, None
+        if motion and jump is not None:
+            motion.jump_to(jump) if jump < motion.time or jump > motion.time + 1 else motion.advance(1, jump)
+        elif self.playing:
+            self._play(show, elapsed * self.experiment.run["speed"])
+        if show.experiment is not self.experiment and not self._loading:  # the timeline crossed a change
+            self.experiment = show.experiment
+            self.changed.emit()
+        self.ticked.emit()
+
+    def _play(self, show: Show, seconds: float) -> None:
+        stop = self.stop_at if self.stop_at is not None and self.stop_at > show.time else float("inf")
+        show.advance(seconds, stop)
+        if show.time >= stop - (0 if self.motion else 0.999 * self.experiment.map["dt"]):
+            self.stop_at = None
+            self.set_playing(False)
+        elif show.fault and not self._loading:
+            if self.motion and self.experiment.run["on_divergence"] == "restart":
+                self.restart_at_random()
+            else:
+                self.set_playing(False)
+                self.stopped.emit(str(show.fault))
+
+    def close(self) -> None:
+        self._timer.stop()
+        for task in self.tasks.running:
+            task.is_cancelled = True
+        if self.show:
+            self.show.close()

@@ -1,0 +1,68 @@
+"""The status bar, and the strip for what the user must be told."""
+
+from collections.abc import Callable
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QFrame, QHBoxLayout, QLabel, QProgressBar, QPushButton, QStatusBar
+
+from pendula.window.panel import button
+from pendula.window.session import Session
+
+
+class Status(QStatusBar):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.readout, self.doing, self.bar = QLabel(), QLabel(), QProgressBar()
+        self.cancel = button("Cancel", self._cancel)
+        self.cancel.setStyleSheet("padding: 0 8px")
+        self.bar.setTextVisible(False)
+        self.bar.setFixedWidth(140)
+        self.setSizeGripEnabled(False)
+        self.setContentsMargins(6, 0, 10, 0)
+        for widget in (self.doing, self.bar, self.cancel, self.readout):
+            self.addPermanentWidget(widget)
+
+    def _cancel(self) -> None:
+        if running := self.session.tasks.running:
+            running[-1].cancel()
+        elif self.session.show:
+            self.session.show.close()
+            self.session.set_playing(False)
+
+    def follow(self) -> None:
+        show, running = self.session.show, self.session.tasks.running
+        activity = (running[-1].title, running[-1].share) if running else show.activity() if show else None
+        for widget in (self.doing, self.bar, self.cancel):
+            widget.setVisible(activity is not None)
+        if activity:
+            self.doing.setText(f"{activity[0]}…")
+            self.bar.setMaximum(1000 if activity[1] else 0)  # 0 is Qt's "busy"
+            self.bar.setValue(round(1000 * activity[1]))
+        self.readout.setText(show.readout() if show else "")
+        self.readout.setMinimumWidth(max(self.readout.minimumWidth(), self.readout.sizeHint().width()))
+        self.readout.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+
+
+class Notice(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("notice")
+        self.text, self.offers = QLabel(), list[QPushButton]()
+        self.text.setWordWrap(True)
+        self.text.setTextFormat(Qt.TextFormat.PlainText)
+        self._row = QHBoxLayout(self)
+        self._row.addWidget(self.text, 1)
+        self.hide()
+
+    def say(self, message: str, offers: dict[str, Callable[[], object]] | None = None) -> None:
+        for old in self.offers:
+            old.hide()
+            old.deleteLater()
+        self.offers = [button(text, self.hide) for text in (*(offers or {}), "Close")]
+        for made, action in zip(self.offers, (offers or {}).values(), strict=False):
+            made.clicked.connect(lambda _, action=action: action())
+        for made in self.offers:
+            self._row.addWidget(made)
+        self.text.setText(message)
+        self.show()

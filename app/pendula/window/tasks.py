@@ -1,0 +1,82 @@
+"""Work in a thread, so that nothing blocks the window."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from PyQt6.QtCore import QObject, pyqtSignal
+
+from pendula.errors import PendulaError
+
+Progress = Callable[[float], None]
+
+
+class Dropped(PendulaError):
+    """Raised into work that has been cancelled, by its progress function."""
+
+
+class Task:
+    def __init__(self, title: str, cancelled: Callable[[], None]) -> None:
+        self.title, self.share, self.is_cancelled, self._cancelled = title, 0.0, False, cancelled
+
+    def cancel(self) -> None:
+        self.is_cancelled = True
+        self._cancelled()
+
+    def progress(self, share: float) -> None:
+        if self.is_cancelled or not threading.main_thread().is_alive():
+            raise Dropped("Cancelled.")
+        self.share = share
+
+
+class Tasks(QObject):
+    """Results come back on the window's thread."""
+
+    _finished = pyqtSignal(object)
+    problem = pyqtSignal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._all: list[Task] = []
+        self._finished.connect(self._deliver)
+
+    def _deliver(self, action: Callable[[], None]) -> None:
+        action()
+
+    @property
+    def running(self) -> list[Task]:
+        return [task for task in self._all if not task.is_cancelled]
+
+    def start(
+        self,
+        title: str,
+        work: Callable[[Progress], Any],
+        done: Callable[[Any], object] = lambda result: None,
+        failed: Callable[[str], object] | None = None,
+        unwanted: Callable[[Any], object] = lambda result: None,
+        cancelled: Callable[[], None] = lambda: None,
+    ) -> Task:
+        """`unwanted` gets a result that arrives after Cancel."""
+        task = Task(title, cancelled)
+
+        def finish(result: Any, error: Exception | None) -> None:
+            self._all.remove(task)
+            if error is None:
+                (unwanted if task.is_cancelled else done)(result)
+            elif not task.is_cancelled:
+                (failed or self.problem.emit)(str(error))
+                if not isinstance(error, PendulaError):
+                    raise error
+
+        def run() -> None:
+            result, fault = None, None
+            try:
+                result = work(task.progress)
+            except Exception as error:
+                fault = error
+            if threading.main_thread().is_alive():
+                self._finished.emit(lambda: finish(result, fault))
+
+        self._all.append(task)
+        threading.Thread(target=run, name=title).start()
+        return task

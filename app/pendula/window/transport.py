@@ -1,0 +1,135 @@
+"""The bar below the view: play, step, the timeline and the speed."""
+
+from PyQt6.QtCore import QPointF, QRectF, Qt
+from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
+from PyQt6.QtWidgets import QFrame, QHBoxLayout, QLabel, QSizePolicy, QWidget
+
+from pendula.errors import InputError
+from pendula.simulation.run import END_TIME
+from pendula.window.fields import Combo, Entry
+from pendula.window.panel import button
+from pendula.window.session import Session
+from pendula.window.style import COLOURS, em
+
+SPEEDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
+SHORTEST_SPAN = 30.0  # s
+MARGIN = 8
+
+
+class Timeline(QWidget):
+    """What has been played, with each change of a value and the horizon marked on it."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session, self._was_playing = session, False
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.setMinimumWidth(120)
+        self.setToolTip("Drag to rewind. Past the horizon, rounding and the method's error have lost the true path.")
+
+    def _span(self) -> tuple[float, float, float]:
+        """The earliest time, the latest that has been played, and the right end."""
+        if motion := self.session.motion:
+            earliest, furthest = motion.playback.earliest, motion.playback.furthest
+            return earliest, furthest, max(furthest, earliest + SHORTEST_SPAN)
+        now = self.session.show.time if self.session.show else 0.0
+        return 0.0, now, max(now, self.session.experiment.map["time"], 1e-9)
+
+    def x_of(self, time: float) -> float:
+        first, _, last = self._span()
+        return MARGIN + (self.width() - 2 * MARGIN) * min(1, max(0, (time - first) / (last - first)))
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        show, motion, colours = self.session.show, self.session.motion, COLOURS[self.session.experiment.view["theme"]]
+        first, furthest, last = self._span()
+        y, now = 0.66 * self.height(), show.time if show else first
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+            def bar(start: float, end: float, colour: str) -> None:
+                painter.setPen(QPen(QColor(colours[colour]), 4, cap=Qt.PenCapStyle.RoundCap))
+                painter.drawLine(QPointF(self.x_of(start), y), QPointF(self.x_of(end), y))
+
+            def mark(time: float, colour: str, text: str = "") -> None:
+                x = self.x_of(time)
+                painter.setPen(QPen(QColor(colours[colour]), 1.5))
+                painter.drawLine(QPointF(x, y - 6), QPointF(x, y + 6))
+                room = painter.fontMetrics().horizontalAdvance(text) + 2
+                left = min(max(0, x - room / 2), self.width() - room)
+                painter.drawText(QRectF(left, -2, room, y - 3), Qt.AlignmentFlag.AlignBottom, text)
+
+            bar(first, last, "line")
+            bar(first, furthest, "muted")
+            bar(first, now, "accent")
+            if motion:
+                for change in motion.playback.changes[:: 1 + len(motion.playback.changes) // 200]:
+                    mark(change.start_time, "text")
+                if motion.horizon is not None:
+                    bar(min(motion.horizon, now), now, "error" if now > motion.horizon else "accent")
+                    mark(motion.horizon, "error", f"horizon {motion.horizon:.1f} s")
+            if self.session.stop_at is not None and self.session.stop_at <= last:
+                mark(self.session.stop_at, "text", "stop")
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(colours["text"]))
+            painter.drawEllipse(QPointF(self.x_of(now), y), 6, 6)
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        if self.session.motion:
+            self._was_playing = self.session.playing
+            self.session.set_playing(False)
+            self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
+        if event and self.session.motion:
+            first, furthest, last = self._span()
+            share = (event.position().x() - MARGIN) / (self.width() - 2 * MARGIN)
+            self.session.go_to(min(furthest, first + share * (last - first)))
+
+    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
+        if self.session.motion:
+            self.session.set_playing(self._was_playing)
+
+
+class Transport(QFrame):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.setObjectName("transport")
+        self.play = button("Pause", lambda: session.set_playing(not session.playing), "Space")
+        self.play.setObjectName("primary")
+        self.random = button("Random", session.restart_at_random, "Start from random coordinates (N)")
+        self.timeline, self.clock, self.speed = Timeline(session), Entry(), Combo()
+        self.clock.setToolTip("Type a time to stop exactly there")
+        self.clock.entered.connect(self._stop_at)
+        self.speed.setToolTip("Simulated seconds for each real one")
+        self.speed.activated.connect(lambda index: session.edit("run", "speed", self.speed.itemData(index)))
+        self.row = QHBoxLayout(self)
+        self.row.setContentsMargins(10, 5, 10, 3)
+        step = button("Step", session.step, "One step (. forwards and , back)")
+        reset = button("Reset", session.restart, "Back to the start (R)")
+        for widget in (self.play, step, reset, self.random, self.timeline, QLabel("t"), self.clock, QLabel("s"), self.speed):
+            self.row.addWidget(widget)
+        session.changed.connect(self.refresh)
+
+    def _stop_at(self, text: str) -> None:
+        self.clock.clearFocus()
+        try:
+            self.session.play_until(END_TIME.read(text))
+        except InputError as error:
+            self.session.refused.emit("", str(error))
+
+    def refresh(self) -> None:
+        speed = self.session.experiment.run["speed"]
+        self.play.setText("Pause" if self.session.playing else "Play")
+        for widget, width in ((self.play, 5.6), (self.clock, 5.6), (self.speed, 5.6)):
+            widget.setFixedWidth(em(width))
+        self.random.setEnabled(self.session.experiment.view["show"] == "motion")
+        if self.speed.currentData() != speed:
+            self.speed.clear()
+            for each in sorted({*SPEEDS, speed}):
+                self.speed.addItem(f"{each:g}×", each)
+            self.speed.setCurrentIndex(self.speed.findData(speed))
+
+    def follow(self) -> None:
+        if self.session.show and not self.clock.hasFocus():
+            self.clock.display(f"{self.session.show.time:.3f}")
+        self.timeline.update()

@@ -1,0 +1,160 @@
+"""The 3D view: a vispy canvas, and what the mouse does in it."""
+
+from typing import Any
+
+import numpy as np
+from PyQt6.QtCore import QEvent, QObject, QPointF, Qt, pyqtSignal
+from PyQt6.QtGui import QMouseEvent, QWheelEvent
+from PyQt6.QtWidgets import QWidget
+from vispy import app, gloo
+
+from pendula.errors import InputError
+from pendula.shows.base import Drag, Pointer
+from pendula.simulation.experiment import Experiment
+from pendula.stage.camera import Camera, Lens
+from pendula.stage.painter import Painter
+from pendula.stage.photograph import Studio
+from pendula.stage.theme import THEMES
+from pendula.window.session import Session
+
+CLICK = 4  # pixels that the pointer may move in a click
+IDLE_REDRAW = 6  # frames between redraws while nothing seems to move
+
+
+class Viewport(QObject):
+    hovered = pyqtSignal(str)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session, self.frames = session, 0
+        self.canvas = app.Canvas(app="pyqt6", dpi=96, config={"samples": 4, "depth_size": 24, "alpha_size": 0})
+        self.widget: QWidget = self.canvas.native
+        self.studio, self._painter = Studio(self.canvas), Painter()
+        self._pointer: QPointF | None = None
+        self._pressed: tuple[QPointF, str] | None = None
+        self._drag: Drag | None = None
+        self._dragged, self._idle, self._was_hovering = False, 0, ""
+
+        self.widget.setMinimumSize(320, 200)
+        self.widget.setMouseTracking(True)
+        self.widget.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.widget.installEventFilter(self)
+        self.canvas.events.draw.connect(self._draw)
+        self.canvas.events.draw.ignore_callback_errors = False
+        session.ticked.connect(self._tick)
+        session.changed.connect(self.widget.update)
+
+    @property
+    def camera(self) -> Camera:
+        assert self.session.show
+        return self.session.camera or self.session.show.camera
+
+    def look(self, camera: Camera | None) -> None:
+        """None is the scene's own view."""
+        if show := self.session.show:
+            self.session.camera = camera or show.framing.home
+            self.widget.update()
+
+    def pixels(self) -> tuple[int, int]:
+        ratio = self.widget.devicePixelRatioF()
+        return round(self.widget.width() * ratio), round(self.widget.height() * ratio)
+
+    def _draw(self, event: Any) -> None:
+        if show := self.session.show:
+            self._painter.paint(show.picture(self.session.camera), self.pixels())
+            self.frames += 1
+            self._drawn_at = show.time
+        else:
+            gloo.clear(color=(*THEMES[self.session.experiment.view["theme"]].sky, 1))
+
+    _drawn_at = -1.0
+
+    def _tick(self) -> None:
+        show = self.session.show
+        if show is None:
+            return
+        if not self._pressed:  # bodies move under a pointer that is still
+            words = show.hover(self.pointer(self._pointer) if self._pointer else None)
+            if words != self._was_hovering:
+                self._was_hovering, self._idle = words, IDLE_REDRAW
+                shape = Qt.CursorShape.OpenHandCursor if self.session.motion else Qt.CursorShape.CrossCursor
+                self.widget.setCursor(shape if words else Qt.CursorShape.ArrowCursor)
+                self.hovered.emit(words)
+        self._idle += not self.session.motion  # a map's threads may have news
+        if self.session.playing or show.time != self._drawn_at or self._idle >= IDLE_REDRAW:
+            self._idle = 0
+            self.widget.update()
+
+    def pointer(self, position: QPointF) -> Pointer:
+        assert self.session.show
+        width, height = self.widget.width(), self.widget.height()
+        lens = Lens(self.camera, self.session.show.framing, width / height)
+        return Pointer(lens, np.array([position.x() / width, 1 - position.y() / height]))
+
+    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
+        if event is None or self.session.show is None:
+            return False
+        try:
+            if event.type() == QEvent.Type.Leave and not self._pressed:
+                self._pointer = None
+            elif isinstance(event, QWheelEvent):
+                self._wheel(event)
+            elif isinstance(event, QMouseEvent):
+                kinds = {QEvent.Type.MouseMove: self._move, QEvent.Type.MouseButtonRelease: self._release}
+                kinds.get(event.type(), self._press)(event)
+        except InputError as error:
+            self.session.refused.emit("", str(error))
+        return isinstance(event, QMouseEvent | QWheelEvent)
+
+    def _press(self, event: QMouseEvent) -> None:
+        assert self.session.show
+        shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        how = "right" if event.button() != Qt.MouseButton.LeftButton else "shift" if shifted else "left"
+        if self._pressed is None:
+            self._pointer, self._pressed, self._dragged = event.position(), (event.position(), how), False
+            on_camera = event.button() == Qt.MouseButton.MiddleButton
+            self._drag = None if on_camera else self.session.show.grab(self.pointer(event.position()), how)
+            self.widget.setFocus()
+
+    def _move(self, event: QMouseEvent) -> None:
+        position = event.position()
+        if self._pressed and self._pointer:
+            self._dragged |= (position - self._pressed[0]).manhattanLength() > CLICK
+            if not self._dragged:
+                return
+            moved = (position - self._pointer) / self.widget.height()
+            if self._drag:
+                self._drag.move(self.pointer(position))
+            else:
+                move = self.camera.orbited if self._pressed[1] == "left" else self.camera.panned
+                self.look(move(moved.x(), -moved.y()))
+            self.widget.update()
+        self._pointer = position
+
+    def _release(self, event: QMouseEvent) -> None:
+        show, pressed, drag = self.session.show, self._pressed, self._drag
+        if show is None or pressed is None or event.buttons():
+            return
+        self._pressed = self._drag = None
+        try:
+            wanted = drag.release() if drag else None
+            if not self._dragged and pressed[1] == "left":
+                wanted = show.click(self.pointer(event.position()))
+            self._ask_for(wanted)
+        finally:
+            if not self.session.is_loading:
+                show.let_go()
+            self.widget.update()
+
+    def _wheel(self, event: QWheelEvent) -> None:
+        assert self.session.show
+        notches = event.angleDelta().y() / 120
+        on_camera = event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        wanted = None if on_camera else self.session.show.scroll(self.pointer(event.position()), 1.5**notches)
+        if wanted is None:
+            self.look(self.camera.zoomed(1.12**notches))
+        self._ask_for(wanted, "map.region")
+
+    def _ask_for(self, experiment: Experiment | None, field: str = "") -> None:
+        if experiment:
+            self.session.apply(experiment, field)
