@@ -44,15 +44,28 @@ def declare(given: Values) -> list[Value]:
         values += [
             positive(f"m{i}", 1.0, f"Mass of the {arm} arm", f"m{n}", "kg", 10),
             positive(f"l{i}", 1.0, f"Length of the {arm} arm", f"l{n}", "m", 2),
-            Number(f"com{i}", 1.0, "Its centre of mass, as a share of the length", label=f"com{n}", slider=(0.1, 1), group=rare),
+            Number(
+                f"com{i}",
+                1.0,
+                "Its centre of mass, as a share of the length",
+                label=f"com{n}",
+                slider=(0.1, 1),
+                group=rare,
+            ),
             non_negative(f"inertia{i}", 0.0, "Its inertia about that centre", f"I{n}", "kg·m²", 1, group=rare),
             non_negative(f"friction{i}", 0.0, f"Friction in the {arm} joint", f"b{n}", "N·m·s", 0.5, group=rare),
             start(f"theta{i}", math.radians(120), f"Angle of the {arm} arm", f"θ{n}", "rad", math.pi),
             start(f"theta{i}_dot", 0.0, "Its rate", f"ω{n}", "rad/s", 10),
-        ]  # fmt: skip
+        ]
     return values
 
 
 MAP = {"x": "theta1=-pi:pi", "y": "theta2=-pi:pi"}
 
-SCENE = Scene("Double pendulum", 1, declare, system, defaults=lambda values: {"map": MAP, "view": {"plots": "theta2_dot:theta2; energies:t"}})
+SCENE = Scene(
+    "Double pendulum",
+    1,
+    declare,
+    system,
+    defaults=lambda values: {"map": MAP, "view": {"plots": "theta2_dot:theta2; energies:t"}},
+)

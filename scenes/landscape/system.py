@@ -14,7 +14,12 @@ from pendula.mechanics.scene import Scene
 from pendula.mechanics.system import Body, Expression, System, along, partial, rate, rounded
 from pendula.mechanics.values import Number, Text, Value, Values, gravity, non_negative, positive, start
 
-SURFACE = Text("surface", "0.2*(x^2 + y^2) + a*sin(b*x)*cos(b*y)", "The height, as a formula in x and y; its other names become parameters", label="z =")  # fmt: skip
+SURFACE = Text(
+    "surface",
+    "0.2*(x^2 + y^2) + a*sin(b*x)*cos(b*y)",
+    "The height, as a formula in x and y; its other names become parameters",
+    label="z =",
+)
 RIPPLES = {"a": (0.3, (0.0, 1.0)), "b": (2.0, (0.0, 4.0))}  # the default surface's defaults and sliders
 
 VALUES = (

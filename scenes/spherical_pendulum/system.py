@@ -64,12 +64,18 @@ VALUES = (
     gravity(1.0),
     positive("m", 1.0, "Mass of the bob", "m", "kg", 10),
     positive("r", 0.5, "Length of the rod", "r", "m", 2),
-    Choice("chart", "stereographic", "The coordinates it is integrated in", label="Chart", options=("stereographic", "angles")),
+    Choice(
+        "chart",
+        "stereographic",
+        "The coordinates it is integrated in",
+        label="Chart",
+        options=("stereographic", "angles"),
+    ),
     start("q1", 1.0, "First stereographic coordinate", "q₁", "", 3),
     start("q2", 0.0, "Second stereographic coordinate", "q₂", "", 3),
     start("q1_dot", 0.0, "Rate of q1", "q₁′", "1/s", 5),
     start("q2_dot", 1.0, "Rate of q2", "q₂′", "1/s", 5),
-)  # fmt: skip
+)
 
 
 def defaults(values: Values) -> dict[str, Values]:
@@ -77,5 +83,11 @@ def defaults(values: Values) -> dict[str, Values]:
 
 
 SCENE = Scene(
-    "Spherical pendulum", 3, lambda given: VALUES, system, lambda values: (values["chart"],), defaults=defaults, chart_choice="chart"
+    "Spherical pendulum",
+    3,
+    lambda given: VALUES,
+    system,
+    lambda values: (values["chart"],),
+    defaults=defaults,
+    chart_choice="chart",
 )

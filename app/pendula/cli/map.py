@@ -15,7 +15,10 @@ def command(
     dt: Annotated[str | None, option("--dt", "H", "The step: 0.005.")] = None,
     x: Annotated[str | None, option("--x", "NAME=A:B", "A coordinate, rate or parameter, and its range.")] = None,
     y: Annotated[str | None, option("--y", "NAME=A:B", "The same, upwards.")] = None,
-    measure: Annotated[str | None, option("--measure", "M", "flip, flip:NAME, flip:any, when:CONDITION, value:FORMULA, lyapunov or energy-error.")] = None,
+    measure: Annotated[
+        str | None,
+        option("--measure", "M", "flip, flip:NAME, flip:any, when:CONDITION, value:FORMULA, lyapunov or energy-error."),
+    ] = None,
     backend: Annotated[str, option("--backend", "B", "auto, gpu or cpu.")] = "auto",
     precision: Annotated[str, option("--precision", "P", "f32 or f64. By default f32, where that is enough.")] = "auto",
     threads: Annotated[str | None, option("--threads", "N", "By default one a core.")] = None,
@@ -23,7 +26,7 @@ def command(
     bare: Annotated[bool, typer.Option("--bare", help="Only the pixels: no axes or colour bar.")] = False,
     assignments: Assignments = None,
     stats: Stats = False,
-) -> None:  # fmt: skip
+) -> None:
     """Compute a phase map."""
     from dataclasses import replace
 

@@ -58,7 +58,9 @@ def equilibrium(system: System, point: dict[str, float]) -> dict[str, float]:
     scale = np.abs([found(equations.force, start + 0.3), found(slopes, start)[: len(names)]]).max() or 1.0
     # Newton's method may leap past the nearest one, so it starts from several places.
     guesses = [start, np.where(is_angle, np.pi * np.round(start / np.pi), start), 0 * start]
-    guesses += [start + spread * step for spread in (0.3, 1.0) for step in np.random.default_rng(0).normal(size=(3, len(names)))]
+    guesses += [
+        start + spread * step for spread in (0.3, 1.0) for step in np.random.default_rng(0).normal(size=(3, len(names)))
+    ]
     best, nearest = None, np.inf
     for guess in guesses:
         with np.errstate(all="ignore"):

@@ -115,11 +115,18 @@ def _separatrix(show: MotionShow, x_name: str, y_name: str) -> list[Curve]:
     """For one angle with a barrier: the path that just reaches the top."""
     equations = show.view.equations
     barriers = list(equations.system.barriers.values())
-    if len(equations.q) > 1 or not barriers or x_name != equations.q[0].name or y_name not in (f"{x_name}_dot", f"p_{x_name}"):
+    if (
+        len(equations.q) > 1
+        or not barriers
+        or x_name != equations.q[0].name
+        or y_name not in (f"{x_name}_dot", f"p_{x_name}")
+    ):
         return []
     angles = np.linspace(-np.pi, np.pi, 121)
     at_rest: Columns = {x_name: angles, f"{x_name}_dot": np.zeros(1)}
     wanted = [translate(barriers[0]), equations.energy, equations.mass[0][0]]
     barrier, potential, mass = evaluate(wanted, {**show.experiment.parameters, **at_rest})
     rates = np.sqrt(np.maximum(0, 2 * (barrier - potential) / mass)) * (1 if y_name.endswith("_dot") else mass)
-    return [Curve("separatrix", AMBER, np.degrees([*angles, *angles[::-1]]), np.array([*rates, *-rates[::-1]]), "guide")]
+    return [
+        Curve("separatrix", AMBER, np.degrees([*angles, *angles[::-1]]), np.array([*rates, *-rates[::-1]]), "guide")
+    ]

@@ -28,7 +28,9 @@ class Fan:
         del self._wanted["energy"]
         starts = experiment.values[name] + experiment.view["offset"] * np.linspace(-0.5, 0.5, count)
         self._values = {**experiment.parameters, DT.name: STEP}  # shared with the tile
-        self._tile = CpuTile(cpu_backend(kernel), starts, np.full(count, experiment.values[f"{name}_dot"]), self._values)
+        self._tile = CpuTile(
+            cpu_backend(kernel), starts, np.full(count, experiment.values[f"{name}_dot"]), self._values
+        )
         self._steps = round(main.time / STEP)
         self._tile.records()[kernel.fields.index(STEPS)] = self._steps
         self._checkpoints: list[tuple[int, Array, dict[str, float]]] = []

@@ -90,7 +90,9 @@ class MapShow(Show):
         # An angle flows on for ever, unless the map is being verified, which needs it to hold still.
         end = math.inf if plan.measure.is_angle and not verify else plan.steps * plan.dt
         if self.live.frame and self.live.frame.sharp:
-            self._clock = max(self._clock, min(self._clock + seconds, self.time + max(LONGEST_LEAD, plan.dt), end, stop))
+            self._clock = max(
+                self._clock, min(self._clock + seconds, self.time + max(LONGEST_LEAD, plan.dt), end, stop)
+            )
         self.live.want(self._steps(plan, self._clock), verify)
         if self.specimen:
             self.specimen.advance(seconds)

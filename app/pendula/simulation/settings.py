@@ -80,8 +80,14 @@ RUN = (
     Number("tolerance", 1e-13, "The error that dop853 allows in a step", label="Tolerance", least=1e-16, most=1),
     Flag("small_angle", False, "Keep the Lagrangian only to second order about rest", label="Small angles"),
     Number("speed", 1.0, "Simulated seconds for each real one", label="Speed", slider=(0.05, 10), above=0, most=1000),
-    Choice("on_divergence", "pause", "What the window does if the state stops being finite", label="If it diverges", options=("pause", "restart")),
-)  # fmt: skip
+    Choice(
+        "on_divergence",
+        "pause",
+        "What the window does if the state stops being finite",
+        label="If it diverges",
+        options=("pause", "restart"),
+    ),
+)
 
 MAP = (
     Axis("x", None, "The horizontal axis: a coordinate, rate or parameter, and its range", label="Across"),
@@ -94,7 +100,7 @@ MAP = (
     Choice("palette", "auto", "auto is cyclic for an angle", label="Palette", options=PALETTES),
     Range("range", "auto", "The values at the palette's ends, as A:B", label="Range"),
     Choice("scale", "auto", "auto is log for times and errors", label="Scale", options=("auto", "linear", "log")),
-)  # fmt: skip
+)
 
 VIEW = (
     Choice("show", "motion", "One motion, or the phase map", label="Show", options=("motion", "map")),
@@ -115,6 +121,6 @@ VIEW = (
     Flag("small_angle", False, "Run the small-angle approximation as a ghost", label="Small angles"),
     Flag("flat", False, "See the map from straight above", label="Top view"),
     Flag("relief", False, "Lift the map by its value", label="Relief"),
-)  # fmt: skip
+)
 
 TABLES: dict[str, tuple[Value, ...]] = {"run": RUN, "map": MAP, "view": VIEW}

@@ -69,13 +69,13 @@ class Painter:
         self._prepared: set[str] = set()
 
         gloo.set_viewport(0, 0, width, height)
-        gloo.set_state(depth_mask=True, blend_func=("one", "one_minus_src_alpha"))
+        gloo.set_state(depth_mask=True, blend=True, blend_func=("one", "one_minus_src_alpha"))
         gloo.clear(color=(*picture.theme.sky, 1) if opaque else (0, 0, 0, 0), depth=True)
         layer = -1
         for prop in sorted(picture.props, key=_layer):
             if _layer(prop) != layer:
                 layer = _layer(prop)
-                gloo.set_state(depth_test=0 < layer < 4, depth_mask=layer == 1, blend=layer != 1)
+                gloo.set_state(depth_test=0 < layer < 4, depth_mask=layer == 1)
             getattr(self, f"_draw_{type(prop).__name__.lower()}")(prop)
         gloo.set_state(depth_mask=True, cull_face=False)
 

@@ -25,9 +25,13 @@ class Theme(NamedTuple):
 
 
 THEMES = {
-    "dark": Theme(rgb(0x10141C), rgb(0x2A3242), rgb(0x465268), rgb(0xD9DFEA), rgb(0x66738C), 0.62, rgb(0x1B2536), rgb(0x3D4A60)),
-    "light": Theme(rgb(0xFFFFFF), rgb(0xE2E6ED), rgb(0xB9C1CF), rgb(0x1E2633), rgb(0x8D99AE), 0.34, rgb(0xE6EBF3), rgb(0xAEB9CB)),
-}  # fmt: skip
+    "dark": Theme(
+        rgb(0x10141C), rgb(0x2A3242), rgb(0x465268), rgb(0xD9DFEA), rgb(0x66738C), 0.62, rgb(0x1B2536), rgb(0x3D4A60)
+    ),
+    "light": Theme(
+        rgb(0xFFFFFF), rgb(0xE2E6ED), rgb(0xB9C1CF), rgb(0x1E2633), rgb(0x8D99AE), 0.34, rgb(0xE6EBF3), rgb(0xAEB9CB)
+    ),
+}
 
 WHITE, STEEL, RUBBER = rgb(0xFFFFFF), rgb(0xCDD4DF), rgb(0x30343C)
 AMBER, TEAL, CORAL, GREEN, PURPLE = rgb(0xFFB638), rgb(0x2FC9D9), rgb(0xFF5F56), rgb(0x3FDB7C), rgb(0xA673FF)

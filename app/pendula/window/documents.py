@@ -52,10 +52,17 @@ class Documents:
             self._note(path)
 
     def save(self, ask: bool = False) -> bool:
-        path = self.path if self.path and not ask else ask_where_to_save(self.window, self.session.experiment.name, (".toml",))
+        path = (
+            self.path
+            if self.path and not ask
+            else ask_where_to_save(self.window, self.session.experiment.name, (".toml",))
+        )
         if path:
             experiment = self.session.saved()
-            save_experiment(path, experiment if experiment.snapshot and experiment.snapshot.time else replace(experiment, snapshot=None))
+            save_experiment(
+                path,
+                experiment if experiment.snapshot and experiment.snapshot.time else replace(experiment, snapshot=None),
+            )
             self.session.last_saved = experiment
             self._note(path)
             self.session.told.emit(f"Saved {path}")
@@ -85,6 +92,8 @@ class Documents:
 
         def work(progress: Progress) -> None:
             with replacing(path) as file:
-                write_table(file, names, (block for block in blocks if not progress(block["t"][-1:].sum() / (end or 1))))
+                write_table(
+                    file, names, (block for block in blocks if not progress(block["t"][-1:].sum() / (end or 1)))
+                )
 
         self.session.tasks.start("Exporting", work, lambda _: self.session.told.emit(f"Saved {path}"))

@@ -136,7 +136,9 @@ class NumberField(Field):
         if self.number.unit == "rad":
             self.edited.emit(math.radians(round(math.degrees(value))))
         else:
-            self.edited.emit(round(value) if self.number.whole else round(value, 2 - math.floor(math.log10(high - low))))
+            self.edited.emit(
+                round(value) if self.number.whole else round(value, 2 - math.floor(math.log10(high - low)))
+            )
 
     def display(self, value: float) -> None:
         self.entry.display(str(value) if self.number.whole else shown(value, self.number.unit))

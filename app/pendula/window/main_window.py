@@ -141,7 +141,11 @@ class MainWindow(QMainWindow):
 
         def finer() -> None:
             run = session.experiment.run
-            change = {"tolerance": max(1e-16, run["tolerance"] / 100)} if run["integrator"] == "dop853" else {"dt": run["dt"] / 4}
+            change = (
+                {"tolerance": max(1e-16, run["tolerance"] / 100)}
+                if run["integrator"] == "dop853"
+                else {"dt": run["dt"] / 4}
+            )
             session.apply(session.experiment.changed(run=change))
             session.restart()
             session.set_playing(True)

@@ -43,7 +43,12 @@ class Menus:
             fill(menu)
 
     def add(
-        self, menu: QMenu, text: str, action: Callable[[], object], keys: str = "", checked: Callable[[], bool] | None = None
+        self,
+        menu: QMenu,
+        text: str,
+        action: Callable[[], object],
+        keys: str = "",
+        checked: Callable[[], bool] | None = None,
     ) -> QAction:
         made = QAction(text, menu)
         made.setShortcut(QKeySequence(keys))
@@ -96,7 +101,9 @@ class Menus:
         for number, name in enumerate(names, 1):
             keys = f"Ctrl+{number}" if number < 10 else ""
             title = catalogue.scene(name).title
-            self.add(menu, title, partial(open_source, name), keys, lambda name=name: self.session.experiment.name == name)  # type: ignore[misc]
+            self.add(
+                menu, title, partial(open_source, name), keys, lambda name=name: self.session.experiment.name == name
+            )  # type: ignore[misc]
         menu.addSeparator()
         for name in names:
             presets = self._submenu(menu, f"{catalogue.scene(name).title} presets")
@@ -121,7 +128,9 @@ class Menus:
         self.add(menu, "Phase &Map", window.toggle_map, "M", lambda: session.experiment.view["show"] == "map")
         self.add(menu, "Map: &Back", session.map_back, "Backspace")
         self.add(menu, "&Plots", window.toggle_plots, "P", window.dock.isVisible)
-        self.add(menu, "Side Pa&nel", lambda: window.side.setVisible(window.side.isHidden()), "F9", window.side.isVisible)
+        self.add(
+            menu, "Side Pa&nel", lambda: window.side.setVisible(window.side.isHidden()), "F9", window.side.isVisible
+        )
         menu.addSeparator()
         self.add(menu, "&Reset View", lambda: window.viewport.look(None), "H")
         for text, (keys, camera) in CAMERAS.items():
@@ -130,7 +139,13 @@ class Menus:
         menu.addSeparator()
         self._flag(menu, "&Velocity Arrows", "V", "velocity_arrows")
         self._flag(menu, "Force &Arrows", "A", "force_arrows")
-        self.add(menu, "&Light Theme", lambda: session.edit("view", "theme", "dark" if is_light() else "light"), "L", is_light)
+        self.add(
+            menu,
+            "&Light Theme",
+            lambda: session.edit("view", "theme", "dark" if is_light() else "light"),
+            "L",
+            is_light,
+        )
         self.add(menu, "Pr&esent", lambda: window.present(not window.presenting), "F11", lambda: window.presenting)
         self.add(menu, "Leave Presentation", lambda: window.present(False), "Esc")
 
@@ -146,5 +161,9 @@ class Menus:
         rows = ["".join(cells[i::half]) for i in range(half)]
         rows += [f"<td colspan=2><b>{how}</b></td><td colspan=2>{what}</td>" for how, what in MOUSE.items()]
         box = QMessageBox(QMessageBox.Icon.NoIcon, "Shortcuts", "", parent=self.window)
-        box.setText("<table cellspacing=4 style='white-space: nowrap'>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>")
+        box.setText(
+            "<table cellspacing=4 style='white-space: nowrap'>"
+            + "".join(f"<tr>{row}</tr>" for row in rows)
+            + "</table>"
+        )
         box.open()

@@ -16,7 +16,9 @@ from pendula.window.session import Session
 from pendula.window.style import em
 
 ENGINES = {"wgpu": "gpu", "numba": "cpu"}
-ENGINE = Choice("engine", "wgpu", "Without a graphics card, numba is several times faster", label="Engine", options=tuple(ENGINES))
+ENGINE = Choice(
+    "engine", "wgpu", "Without a graphics card, numba is several times faster", label="Engine", options=tuple(ENGINES)
+)
 
 _SECTIONS = {
     "motion": {
@@ -111,7 +113,9 @@ class Panel(QScrollArea):
         self.setWidget(page)
 
     def _field(self, experiment: Experiment, table: str, name: str) -> Field:
-        declared: Value = experiment.declared[name] if table == "values" else next(v for v in TABLES[table] if v.name == name)
+        declared: Value = (
+            experiment.declared[name] if table == "values" else next(v for v in TABLES[table] if v.name == name)
+        )
         if table == "map" and name in ("x", "y"):
             choices = [experiment.declared[each] for each in axis_names(experiment)]
             return AxisField(declared, [each for each in choices if isinstance(each, Number)])
@@ -151,7 +155,9 @@ class Panel(QScrollArea):
         whole = button("Whole", session.map_whole, "To the scene's own axes")
         yield "Map", engine
         yield "Map", row_of(back, whole)
-        hint = QLabel("Scroll, or Shift-drag a box, to zoom. Right-drag to pan. Click a pixel to see it move, and again to open it.")
+        hint = QLabel(
+            "Scroll, or Shift-drag a box, to zoom. Right-drag to pan. Click a pixel to see it move, and again to open it."
+        )
         hint.setObjectName("muted")
         hint.setWordWrap(True)
         yield "Map", hint

@@ -82,7 +82,11 @@ class Plots(QWidget):
         elif self._show and show is not self._show:  # a new start: its portrait joins those before it
             for pane in self.panes:
                 is_portrait = pane.choice[1] not in ("t", FREQUENCY) and pane.graph.plot is not None
-                lines = [each for each in plot(self._show, *pane.choice).curves if each.style == "line"][:1] if is_portrait else []
+                lines = (
+                    [each for each in plot(self._show, *pane.choice).curves if each.style == "line"][:1]
+                    if is_portrait
+                    else []
+                )
                 pane.earlier = [*pane.earlier, *lines][-EARLIER_RUNS:] if len(show.view.equations.q) == 1 else lines
         self._show, self._turn = show, (self._turn + 1) % PANES
         pane, state = self.panes[self._turn], (id(show), show.time, id(experiment), em())

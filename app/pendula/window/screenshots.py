@@ -76,7 +76,11 @@ class ScreenshotDialog(QDialog):
         super().__init__(parent)
         session = viewport.session
         assert session.show
-        self._viewport, self._picture, self._experiment = viewport, session.show.picture(session.camera), session.saved()
+        self._viewport, self._picture, self._experiment = (
+            viewport,
+            session.show.picture(session.camera),
+            session.saved(),
+        )
         self.setWindowTitle("Screenshot")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(320)
@@ -104,6 +108,8 @@ class ScreenshotDialog(QDialog):
             with suppress(Dropped):
                 image = self._take(size)
                 session.tasks.start(
-                    "Saving", lambda _: save_picture(path, image, experiment), lambda _: session.told.emit(f"Saved {path}")
+                    "Saving",
+                    lambda _: save_picture(path, image, experiment),
+                    lambda _: session.told.emit(f"Saved {path}"),
                 )
                 self.accept()

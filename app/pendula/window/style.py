@@ -11,15 +11,42 @@ from pendula.stage.theme import Colour, to_bytes
 
 _NAMES = ("panel", "field", "button", "line", "text", "muted", "accent", "on_accent", "error", "warning")
 _CODES = {
-    "dark": ("#181d28", "#10141c", "#232a39", "#323b4f", "#d9dfea", "#8b96ab", "#2fc9d9", "#071417", "#ff8178", "#4d3a16"),
-    "light": ("#f1f3f7", "#ffffff", "#ffffff", "#ccd3de", "#1e2633", "#667185", "#0a8493", "#ffffff", "#c4271d", "#ffe9bd"),
-}  # fmt: skip
+    "dark": (
+        "#181d28",
+        "#10141c",
+        "#232a39",
+        "#323b4f",
+        "#d9dfea",
+        "#8b96ab",
+        "#2fc9d9",
+        "#071417",
+        "#ff8178",
+        "#4d3a16",
+    ),
+    "light": (
+        "#f1f3f7",
+        "#ffffff",
+        "#ffffff",
+        "#ccd3de",
+        "#1e2633",
+        "#667185",
+        "#0a8493",
+        "#ffffff",
+        "#c4271d",
+        "#ffe9bd",
+    ),
+}
 COLOURS = {theme: dict(zip(_NAMES, codes, strict=True)) for theme, codes in _CODES.items()}
 _ROLES = {
-    "panel": ("Window",), "field": ("Base", "ToolTipBase"), "button": ("Button", "AlternateBase"),
-    "text": ("WindowText", "Text", "ButtonText", "ToolTipText"), "muted": ("PlaceholderText",), "line": ("Mid",),
-    "accent": ("Highlight", "Link"), "on_accent": ("HighlightedText",),
-}  # fmt: skip
+    "panel": ("Window",),
+    "field": ("Base", "ToolTipBase"),
+    "button": ("Button", "AlternateBase"),
+    "text": ("WindowText", "Text", "ButtonText", "ToolTipText"),
+    "muted": ("PlaceholderText",),
+    "line": ("Mid",),
+    "accent": ("Highlight", "Link"),
+    "on_accent": ("HighlightedText",),
+}
 
 _ASSETS = files("pendula.assets")
 

@@ -106,7 +106,17 @@ class Transport(QFrame):
         self.row.setContentsMargins(10, 5, 10, 3)
         step = button("Step", session.step, "One step (. forwards and , back)")
         reset = button("Reset", session.restart, "Back to the start (R)")
-        for widget in (self.play, step, reset, self.random, self.timeline, QLabel("t"), self.clock, QLabel("s"), self.speed):
+        for widget in (
+            self.play,
+            step,
+            reset,
+            self.random,
+            self.timeline,
+            QLabel("t"),
+            self.clock,
+            QLabel("s"),
+            self.speed,
+        ):
             self.row.addWidget(widget)
         session.changed.connect(self.refresh)
 

@@ -1,14 +1,15 @@
 """The 3D view: a vispy canvas, and what the mouse does in it."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 from PyQt6.QtCore import QEvent, QObject, QPointF, Qt, pyqtSignal
-from PyQt6.QtGui import QMouseEvent, QWheelEvent
+from PyQt6.QtGui import QMouseEvent, QOffscreenSurface, QOpenGLContext, QWheelEvent
 from PyQt6.QtWidgets import QWidget
 from vispy import app, gloo
 
-from pendula.errors import InputError
+from pendula.errors import InputError, PendulaError
 from pendula.shows.base import Drag, Pointer
 from pendula.simulation.experiment import Experiment
 from pendula.stage.camera import Camera, Lens
@@ -21,13 +22,25 @@ CLICK = 4  # pixels that the pointer may move in a click
 IDLE_REDRAW = 6  # frames between redraws while nothing seems to move
 
 
+@cache
+def _samples() -> int:
+    """Multisampling is free on a graphics card, but would halve the frame rate in software."""
+    surface, context = QOffscreenSurface(), QOpenGLContext()
+    surface.create()
+    if not (context.create() and context.makeCurrent(surface)):
+        raise PendulaError("OpenGL could not start. See `pendula doctor`.")
+    renderer = str(gloo.gl.glGetParameter(gloo.gl.GL_RENDERER)).lower()
+    context.doneCurrent()
+    return 0 if any(word in renderer for word in ("llvmpipe", "softpipe", "software", "basic render")) else 4
+
+
 class Viewport(QObject):
     hovered = pyqtSignal(str)
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.session, self.frames = session, 0
-        self.canvas = app.Canvas(app="pyqt6", dpi=96, config={"samples": 4, "depth_size": 24, "alpha_size": 0})
+        self.session, self.frames, self._drawn_at = session, 0, -1.0
+        self.canvas = app.Canvas(app="pyqt6", dpi=96, config={"samples": _samples(), "depth_size": 24, "alpha_size": 0})
         self.widget: QWidget = self.canvas.native
         self.studio, self._painter = Studio(self.canvas), Painter()
         self._pointer: QPointF | None = None
@@ -66,8 +79,6 @@ class Viewport(QObject):
             self._drawn_at = show.time
         else:
             gloo.clear(color=(*THEMES[self.session.experiment.view["theme"]].sky, 1))
-
-    _drawn_at = -1.0
 
     def _tick(self) -> None:
         show = self.session.show
