@@ -93,26 +93,51 @@ VALUES = (
     Number("torque", 0.0, "Constant torque on the pole", label="τ", unit="N·m", slider=(-0.5, 0.5), group="Inputs"),
     non_negative("noise", 0.05, "Deviation of a Gaussian torque, held for 0.01 s", "Noise", "N·m", 0.3, group="Inputs"),
     Number("seed", 0, "Seed of that torque", label="Seed", least=0, most=2**32 - 1, whole=True, group="Inputs"),
-    Numbers("lqr_q", (10.0, 100.0, 1.0, 1.0), "LQR weights on x, phi and their rates", label="Q", count=4, least=0, group="Control"),
+    Numbers(
+        "lqr_q",
+        (10.0, 100.0, 1.0, 1.0),
+        "LQR weights on x, phi and their rates",
+        label="Q",
+        count=4,
+        least=0,
+        group="Control",
+    ),
     Number("lqr_r", 1.0, "LQR weight on the force", label="R", above=0, group="Control"),
     non_negative("force_limit", 10.0, "Limit on the controller's force", "Limit", "N", 50, group="Control"),
-    Number("sample_time", 0.01, "Time between the controller's samples", label="Sample", unit="s", least=1e-6, group="Control"),
+    Number(
+        "sample_time",
+        0.01,
+        "Time between the controller's samples",
+        label="Sample",
+        unit="s",
+        least=1e-6,
+        group="Control",
+    ),
     Number("delay", 0.0, "Time before a sample's force acts", label="Delay", unit="s", least=0, group="Control"),
     non_negative("inertia", 0.0, "Inertia of the pole about the bob", "I", "kg·m²", 0.1, group="Plant"),
     non_negative("friction", 0.0, "Viscous friction on the cart", "b", "N·s/m", 2, group="Plant"),
     positive("rail", 2.4, "Half length of the rail", "Rail", "m", 5, group="Plant"),
-    non_negative("restitution", 0.3, "Share of its speed that the cart keeps at an end stop", "Bounce", "", 1, most=1, group="Plant"),
+    non_negative(
+        "restitution",
+        0.3,
+        "Share of its speed that the cart keeps at an end stop",
+        "Bounce",
+        "",
+        1,
+        most=1,
+        group="Plant",
+    ),
     start("x", 0.0, "Position of the cart", "x", "m", 2),
     start("phi", math.radians(170), "Angle of the pole, from hanging down", "φ", "rad", math.pi),
     start("x_dot", 0.0, "Velocity of the cart", "x′", "m/s", 5),
     start("phi_dot", 0.0, "Rate of the pole", "φ′", "rad/s", 10),
-)  # fmt: skip
+)
 
 
 def defaults(values: Values) -> dict[str, Values]:
     return {
         "map": {"x": "phi=90deg:270deg", "y": "phi_dot=-10:10", "measure": "when:cos(phi) > 0.5", "time": 5},
-        "view": {"trail": 180},
+        "view": {"trail": 180, "plots": "phi_dot:t; control:t"},
     }
 
 

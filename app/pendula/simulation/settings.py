@@ -78,9 +78,16 @@ RUN = (
     Choice("integrator", "dop853", "The method for trajectories", label="Method", options=tuple(INTEGRATORS)),
     Number("dt", 0.005, "The step of euler, rk4 and gauss", label="Step", unit="s", least=1e-9),
     Number("tolerance", 1e-13, "The error that dop853 allows in a step", label="Tolerance", least=1e-16, most=1),
+    Flag("small_angle", False, "Keep the Lagrangian only to second order about rest", label="Small angles"),
     Number("speed", 1.0, "Simulated seconds for each real one", label="Speed", slider=(0.05, 10), above=0, most=1000),
-    Choice("on_divergence", "pause", "What the window does if the state stops being finite", label="If it diverges", options=("pause", "restart")),
-)  # fmt: skip
+    Choice(
+        "on_divergence",
+        "pause",
+        "What the window does if the state stops being finite",
+        label="If it diverges",
+        options=("pause", "restart"),
+    ),
+)
 
 MAP = (
     Axis("x", None, "The horizontal axis: a coordinate, rate or parameter, and its range", label="Across"),
@@ -93,7 +100,7 @@ MAP = (
     Choice("palette", "auto", "auto is cyclic for an angle", label="Palette", options=PALETTES),
     Range("range", "auto", "The values at the palette's ends, as A:B", label="Range"),
     Choice("scale", "auto", "auto is log for times and errors", label="Scale", options=("auto", "linear", "log")),
-)  # fmt: skip
+)
 
 VIEW = (
     Choice("show", "motion", "One motion, or the phase map", label="Show", options=("motion", "map")),
@@ -102,8 +109,18 @@ VIEW = (
     Choice("theme", "dark", "The colours", label="Theme", options=("dark", "light")),
     Number("trail", 2000, "Points in the trail", label="Trail", slider=(0, 10_000), least=0, most=100_000, whole=True),
     Number("trail_every", 1 / 60, "Simulated time between them", label="Point every", unit="s", least=1e-4),
+    Flag("follow", False, "Keep the camera on the bodies", label="Follow"),
+    Flag("velocity_arrows", False, "Draw each body's velocity", label="Velocity arrows"),
+    Flag("force_arrows", False, "Draw the net force on each body", label="Force arrows"),
+    Text("plots", "", "The plots, as Y:X; Y:X. By default a phase portrait and the energies"),
+    Flag("twin", False, "Run a second copy, offset in the first angle", label="Twin"),
+    Number("offset", 0.001, "The twin's offset, and the width of the fan, in radians or metres", label="Offset"),
+    Number("fan", 0, "How many copies to fan out", label="Fan", slider=(0, 2000), least=0, most=10_000, whole=True),
+    Flag("methods", False, "Run the other integrators as ghosts", label="Other methods"),
+    Flag("charts", False, "Run the other chart as a ghost", label="Other chart"),
+    Flag("small_angle", False, "Run the small-angle approximation as a ghost", label="Small angles"),
     Flag("flat", False, "See the map from straight above", label="Top view"),
     Flag("relief", False, "Lift the map by its value", label="Relief"),
-)  # fmt: skip
+)
 
 TABLES: dict[str, tuple[Value, ...]] = {"run": RUN, "map": MAP, "view": VIEW}
