@@ -61,13 +61,13 @@ def test_a_rewound_run_in_small_helpings_repeats_itself(setup):
 
 
 def test_the_frame_rate_changes_neither_the_path_nor_the_trail():
-    slow, fast = (Playback(Experiment.of("double-pendulum", view={"trail": 100})) for _ in range(2))
+    slow, fast = (Playback(Run(Experiment.of("double-pendulum"))) for _ in range(2))
     for playback, rate in ((slow, 25), (fast, 144)):
         for frame in range(1, 20 * rate + 1):
             playback.go_to(frame / rate)
     assert slow.now == fast.now
-    assert slow.past["t"] == pytest.approx(20 - np.arange(100)[::-1] / 60)
-    assert slow.past["theta2"] == pytest.approx(fast.past["theta2"], abs=1e-12)
+    assert slow.past(100)["t"] == pytest.approx(20 - np.arange(100)[::-1] / 60)
+    assert slow.past()["theta2"] == pytest.approx(fast.past()["theta2"], abs=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,9 @@ class Experiment:
     def changed(self, values: Values | None = None, **tables: Values) -> Experiment:
         """A checked copy with changes to its values and to the tables `run`, `map` and `view`."""
         scene, given = self.scene, values or {}
-        new = read_values(scene.declare({**self.values, **given}), given, "value", self.values)
+        # A value left at its default follows it: a new surface's `a` is 1, not the default surface's 0.3.
+        chosen = {name: value for name, value in self.values.items() if value != self.declared[name].default}
+        new = read_values(scene.declare({**self.values, **given}), given, "value", chosen)
         defaults, old_defaults = self._defaults(new), self._defaults(self.values) if self.values else {}
         settings: dict[str, Any] = {}
         for table, declared in TABLES.items():

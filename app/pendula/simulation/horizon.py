@@ -14,6 +14,8 @@ def shadow_of(experiment: Experiment) -> Experiment:
     """A better run shows the error itself. At the limit of f64 there is none, and a worse one bounds it."""
     is_best = experiment.run["integrator"] == "dop853" and experiment.run["tolerance"] < 1e-12
     tolerance = 10 * max(experiment.run["tolerance"], 1e-14) if is_best else 1e-14
+    if experiment.run["integrator"] == "gauss":  # may be at that limit too, and errors of one size can cancel
+        tolerance = 1e-12
     return experiment.changed(run={"integrator": "dop853", "tolerance": tolerance})
 
 
@@ -28,7 +30,8 @@ class Horizon:
     def follow(self, until: float) -> None:
         while self.time is None and self._run.time < until:
             begun = self._run.time
-            times = np.minimum(begun + LOOK_EVERY * np.arange(1, min(500, (until - begun) / LOOK_EVERY) + 1), until)
+            looks = min(500, np.ceil((until - begun) / LOOK_EVERY))
+            times = np.minimum(begun + LOOK_EVERY * np.arange(1, looks + 1), until)
             rows = self._run.sample(times)
             shadow = self._shadow.sample(rows["t"])
             count = len(shadow["t"])

@@ -15,6 +15,7 @@ from pendula.kernels.cpu import driver
 from pendula.kernels.integrators import INTEGRATORS
 from pendula.kernels.trajectory import trajectory_kernel
 from pendula.mechanics.graph import evaluate
+from pendula.mechanics.translate import translate
 from pendula.mechanics.values import Number
 from pendula.simulation.experiment import Experiment, Snapshot
 
@@ -120,9 +121,9 @@ class Run:
         if not math.isfinite(energy):
             raise InputError("With these values the present state is outside the domain of a formula.")
         state["#ledger"] += float(energy) - now["energy"]  # the change is work done, not an error
-        for name in state:
-            if name.startswith("#ticks"):  # the period may have changed: let each clock count afresh
-                state[name] = 0.0
+        timing = [translate(each) for clock in experiment.system.sampled for each in (clock.period, clock.phase)]
+        if evaluate(timing, experiment.parameters) != evaluate(timing, self.experiment.parameters):
+            state |= {name: 0.0 for name in state if name.startswith("#ticks")}  # each clock counts afresh
         return Run(replace(experiment, snapshot=Snapshot(self.time, state)))
 
     def table(self, time: object, every: object) -> Iterator[Columns]:
