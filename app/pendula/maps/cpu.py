@@ -23,8 +23,8 @@ class CpuBackend:
     def __init__(self, kernel: MapKernel) -> None:
         self.kernel, self.real = kernel, REAL[kernel.precision]
         lines = len(kernel.program.routines["careful"].lines)
-        # A short step waits on its own results unless several vectors take turns; a long one has enough to do.
-        vectors = 4 if lines < 800 else 2 if lines < 2000 else 1
+        # A short step waits on its own results unless two vectors take turns. More would not fit the registers.
+        vectors = 2 if lines < 2000 else 1
         self.lanes = vectors * VECTOR_BYTES // self.real().itemsize
         self.tile_pixels = max(2048, min(32_768, 16_000_000 // lines))
         self.routines = addresses(kernel.program, kernel.precision, self.lanes)

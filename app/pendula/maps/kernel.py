@@ -9,19 +9,7 @@ from pendula.kernels.trig import REACH, turned, with_polynomials
 from pendula.maps.measures import Measure, read_measure
 from pendula.mechanics.equations import LEDGER, TIME, derive
 from pendula.mechanics.events import Events
-from pendula.mechanics.graph import (
-    ONE,
-    ZERO,
-    Node,
-    apply,
-    node,
-    substitute,
-    substituted,
-    total,
-    variable,
-    walk,
-    where,
-)  # fmt: skip
+from pendula.mechanics.graph import ONE, ZERO, Node, apply, node, substitute, substituted, total, variable, walk, where
 from pendula.mechanics.system import System
 
 STATUS, STEPS = variable("#status"), variable("#steps")
@@ -33,9 +21,19 @@ LARGEST_STATE = 1e15  # its square still fits an f32
 
 
 class MapKernel:
-    """`start`, `quick` and `careful` give each field of a pixel's record; `result` reads the record."""
+    """`start`, `quick` and `careful` give each field of a pixel's record; `result` reads the record.
 
-    def __init__(self, system: System, measure: Measure, axes: tuple[str, str], precision: str) -> None:
+    The parameters in `zeros` must stay zero: their terms are left out of the slopes.
+    """
+
+    def __init__(
+        self,
+        system: System,
+        measure: Measure,
+        axes: tuple[str, str],
+        precision: str,
+        zeros: frozenset[str] = frozenset(),
+    ) -> None:
         self.equations = equations = derive(system)
         self.measure, self.precision, self.axes = measure, precision, [variable(name) for name in axes]
         self._events = events = Events(equations)
@@ -43,6 +41,7 @@ class MapKernel:
         self._slopes = dict(zip([*equations.q, *equations.v], [*equations.v, *equations.accelerations], strict=True))
         if LEDGER in measure.fields:
             self._slopes[LEDGER] = equations.power
+        self._slopes = substitute(self._slopes, {variable(name): ZERO for name in zeros})
         used = set(walk(self._slopes.values()))
         self._angles = [each for each in equations.q if {apply("sin", each), apply("cos", each)} & used]
 
@@ -76,17 +75,16 @@ class MapKernel:
     def _rk4(self, quick: bool) -> tuple[dict[Node, Node], Node]:
         """The state one step on, and whether a quick step's turns were all within reach."""
         now, in_reach = STEPS * DT, ONE
-        slopes = sums = substitute(self._slopes, {TIME: now})
-        for share, weight in ((0.5, 2), (0.5, 2), (1.0, 1)):
-            offsets = {name: share * DT * slope for name, slope in slopes.items()}
+        k = [substitute(self._slopes, {TIME: now})]
+        for share in (0.5, 0.5, 1.0):
+            offsets = {name: share * DT * slope for name, slope in k[-1].items()}
             stage = {name: name + offset for name, offset in offsets.items()} | {TIME: now + share * DT}
             for angle in self._angles if quick else ():
                 turn, reach = offsets[angle], share * REACH
                 stage[apply("sin", angle)], stage[apply("cos", angle)] = turned(angle, turn, self.precision, reach)
                 in_reach &= turn * turn < reach**2
-            slopes = substitute(self._slopes, stage)
-            sums = {name: sums[name] + weight * slope for name, slope in slopes.items()}
-        return {name: name + DT / 6 * slope for name, slope in sums.items()}, in_reach
+            k.append(substitute(self._slopes, stage))
+        return {y: y + DT / 6 * (k[0][y] + 2 * (k[1][y] + k[2][y]) + k[3][y]) for y in self._slopes}, in_reach
 
     def _step(self, quick: bool) -> dict[Node, Node]:
         stepped, sound = self._rk4(quick)

@@ -15,6 +15,8 @@ from pendula.kernels.trig import REAL
 from pendula.maps.cpu import cpu_backend
 from pendula.maps.kernel import DT, TARGET, MapKernel, map_kernel, measure_of
 from pendula.maps.shortcuts import Mirror, find_mirror
+from pendula.mechanics.equations import derive
+from pendula.mechanics.graph import variable, walk
 from pendula.mechanics.system import System
 from pendula.mechanics.values import Choice, Number
 from pendula.simulation.experiment import Experiment, system_of
@@ -67,6 +69,7 @@ class MapPlan:
         self.x, self.y = map(centres, self.spans, settings["size"])
         self.notices: list[str] = []
         self.system = self._checked_system()
+        self._check_computed()
         self.measure = measure_of(self.system, settings["measure"], tuple(experiment.parameters))
 
         exact = settings["time"] / settings["dt"]
@@ -95,6 +98,21 @@ class MapPlan:
         for corner in ((a, b) for a in self.x[[0, -1]] for b in self.y[[0, -1]]):
             structures.append(experiment.scene.structure({**experiment.values, x.name: corner[0], y.name: corner[1]}))
         return system_of(experiment.scene, max(structures))
+
+    def _check_computed(self) -> None:
+        """What a scene computes in Python, such as a gain, cannot change from pixel to pixel."""
+        experiment = self.experiment
+        for span, places in zip(self.spans, (self.x, self.y), strict=True):
+            if span.name in experiment.start:
+                continue
+            there = experiment.scene.computed({**experiment.values, span.name: places[-1]})
+            if all(value == experiment.parameters[name] for name, value in there.items()):
+                continue
+            if variable(span.name) not in walk(derive(self.system).accelerations):
+                raise InputError(f"{span.name} cannot be an axis: it acts through Python code, which no back end runs.")
+            self.notices.append(
+                f"Every pixel has the controller made for {span.name} = {experiment.values[span.name]:g}."
+            )
 
     def _resolves(self, precision: str) -> bool:
         """Whether neighbouring pixels are some units in the last place apart."""
@@ -133,7 +151,11 @@ class MapPlan:
 
     @cached_property
     def kernel(self) -> MapKernel:
-        return map_kernel(self.system, self.measure, (self.spans[0].name, self.spans[1].name), self.precision)
+        axes = self.spans[0].name, self.spans[1].name
+        # Only friction and inputs are often zero, and each choice of zeros is compiled anew.
+        inputs = {each.name for each in walk(derive(self.system).applied)} - {*axes, *self.experiment.start}
+        zeros = frozenset(name for name in inputs if self.values.get(name) == 0)
+        return map_kernel(self.system, self.measure, axes, self.precision, zeros)
 
     @cached_property
     def mirror(self) -> Mirror | None:
