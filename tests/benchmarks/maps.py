@@ -1,0 +1,173 @@
+"""Phase maps beside their peers. Usage: python tests/benchmarks/maps.py [SECTION ...]
+
+The yardstick is the unit double pendulum's flip map: 256x256, RK4 with a step of 0.005, to 10 s, on one thread.
+Every time is the least of several runs. Compiling is left out of all but the `compiling` section.
+"""
+
+import os
+
+os.environ |= {"LP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # read when Mesa and NumPy load
+
+import importlib.util
+import json
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from pathlib import Path
+
+import llvmlite.binding as llvm
+import numpy as np
+
+import pendula
+from pendula.kernels.cpu import addresses, driver
+from pendula.kernels.gpu import find_gpu
+from pendula.kernels.program import Program
+from pendula.kernels.trig import REAL
+from pendula.maps.cpu import VECTOR_BYTES
+from pendula.maps.plan import MapPlan
+from pendula.mechanics.graph import variable
+from pendula.simulation.experiment import Experiment
+
+PEERS = Path(__file__).parent / "peers"
+DT = 0.005
+HAS_AVX512 = llvm.get_host_cpu_features().get("avx512f", False)
+NO_SHORTCUTS = {"measure": "value:theta2", "x": "theta1=-3:3.1", "y": "theta2=-3.1:3"}
+RIGID = {"com1": 0.5, "com2": 0.5, "inertia1": 1 / 12, "inertia2": 1 / 12, "friction1": 0.02, "friction2": 0.02}
+
+
+def report(what, figure, target=""):
+    print(f"  {what:<52} {figure:<34} {target}".rstrip(), flush=True)
+
+
+def last_line(*arguments, **environment):
+    """The JSON that a fresh Python process prints last."""
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, env=os.environ | environment, stdout=subprocess.PIPE, text=True, check=True)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def peer(name, repeats=3):
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder) / "map.npy"
+        cpu = min(last_line(PEERS / f"{name}.py", 256, 10, output)["cpu_s"] for _ in range(repeats))
+        report(f"peers/{name}.py", f"{cpu:.3f} s")
+        return cpu, np.load(output)
+
+
+def product(values=None, repeats=7, **settings):
+    lab = pendula.load("double-pendulum", **values or {})
+    maps = [lab.map(**{"size": 256, "backend": "cpu", "threads": 1, **settings}) for _ in range(repeats)]
+    return min(maps, key=lambda each: each.stats["cpu_s"])
+
+
+def agreement(values, reference):
+    flips = np.isfinite(reference)
+    return np.mean(np.abs(values[flips] - reference[flips]) <= 2.001 * DT)
+
+
+def yardstick():
+    """CPU time against the peers, and the share of the scalar f64 map's flips matched within two steps"""
+    _, reference = peer("plain_numba", repeats=1)
+    peers = {"plain_wgsl": find_gpu(), "heyoka_batch": importlib.util.find_spec("heyoka")}
+    times = {name: peer(name)[0] for name, present in peers.items() if present}
+    for name, settings, rival, least, agrees in (
+        ("numba f32", {"precision": "f32"}, "plain_wgsl", 40 if HAS_AVX512 else 20, 0.985),
+        ("numba f64", {"precision": "f64"}, "heyoka_batch", 12 if HAS_AVX512 else 6, 0.999),
+        ("wgpu", {"backend": "gpu"}, "plain_wgsl", 10, 0.985),
+        ("numba f32, no shortcuts", NO_SHORTCUTS, "plain_wgsl", 6 if HAS_AVX512 else 2.5, None),
+    ):
+        if name == "wgpu" and not find_gpu():
+            continue
+        result = product(**settings)
+        cpu = result.stats["cpu_s"]
+        ratio = f"{times[rival] / cpu:.1f}x {rival}" if rival in times else f"{rival} cannot run"
+        report(name, f"{cpu:.4f} s, {ratio}", f"at least {least}x")
+        if agrees:
+            report("  agrees", f"{agreement(result.values, reference):.2%}", f"at least {agrees:.1%}")
+
+
+def threads():
+    """Wall time of a 1024x1024 map; it needs two idle cores"""
+    lab = pendula.load("double-pendulum")
+    pairs = [[lab.map(size=1024, backend="cpu", threads=count) for count in (1, 2)] for _ in range(5)]
+    one, two = (min(each.stats["wall_s"] for each in maps) for maps in zip(*pairs, strict=True))
+    report("two threads against one", f"{one:.3f} s / {two:.3f} s = {one / two:.2f}x", "at least 1.8x")
+    report("the same bits", str(all(a.values.tobytes() == b.values.tobytes() for a, b in pairs)), "True")
+
+
+def steps_a_second(values=None, **settings):
+    stats = product(values, repeats=5, **NO_SHORTCUTS, **settings).stats
+    return stats["steps"] / stats["cpu_s"]
+
+
+def rigid():
+    """Cost of a step"""
+    cost = steps_a_second() / steps_a_second(RIGID)
+    report("rigid arms with friction against point masses", f"{cost:.2f}x", "at most 1.3x")
+
+
+def multiplications_a_second(precision):
+    """The core's peak: fused multiply-adds on sixteen independent vectors, through the map's emitter and driver."""
+    real, depth, steps = REAL[precision], 200, 20_000
+    lanes = 16 * VECTOR_BYTES // real().itemsize
+    status, count, x = slots = [variable(name) for name in ("status", "count", "x")]
+    for _ in range(depth):
+        x = x * 0.5 + 1
+    (routine,) = addresses(Program(slots, {"peak": [status, count + 1, x]}), precision, lanes)
+
+    def seconds():
+        records, room = np.zeros((2, len(slots), lanes), real)
+        begun = time.process_time()
+        driver("lanes").drive(routine, np.zeros(1, real), records, room, np.full(lanes, -1), 0, steps)
+        return time.process_time() - begun
+
+    return lanes * depth * steps / min(seconds() for _ in range(5))
+
+
+def limit():
+    """Steps a second against the peak rate of multiplications over the multiplications in a step"""
+    for precision in REAL:
+        kernel = MapPlan(Experiment.of("double-pendulum", map=NO_SHORTCUTS), "cpu", precision).kernel
+        count = sum(line[0] == "mul" for line in kernel.program.routines["quick"].lines)
+        most, rate = multiplications_a_second(precision) / count, steps_a_second(precision=precision)
+        report(f"{precision}, {count} a step", f"{rate / 1e6:.0f} of {most / 1e6:.0f} million, {rate / most:.0%}")
+
+
+def compiling():
+    """A fresh process with empty caches: seconds of `compile_s`, which includes loading numba or wgpu"""
+    engines = {"numba": ("cpu", "false")}
+    if find_gpu():
+        engines |= {"wgpu": ("gpu", "false"), "wgpu, Mesa's cache off": ("gpu", "true")}
+    for links, most in ((2, 5), (3, 5), (12, 20)):
+        for name, (backend, off) in engines.items():
+            with tempfile.TemporaryDirectory() as folder:
+                stats = last_line(
+                    "-m", "pendula", "map", "chain", "--set", f"links={links}", "--size", 8, "--time", 0.1,
+                    "--backend", backend, "--stats", "-o", Path(folder) / "map.npy",
+                    PENDULA_CACHE=folder, MESA_SHADER_CACHE_DIR=folder, MESA_SHADER_CACHE_DISABLE=off,
+                )  # fmt: skip
+            figure = f"{stats['compile_s']:.1f} s, then {stats['wall_s']:.2f} s to run"
+            report(f"{links} coordinates, {name}", figure, f"at most {most} s")
+
+
+def memory():
+    """Peak of what Python and NumPy allocate, less the result; compiled code allocates nothing"""
+    product(repeats=1, size=8)
+    for size in (1024, 4096):
+        tracemalloc.start()
+        result = product(repeats=1, size=size, time=0.05)
+        report(f"{size}x{size}", f"{(tracemalloc.get_traced_memory()[1] - result.values.nbytes) / 1e6:.1f} MB")
+        tracemalloc.stop()
+
+
+if __name__ == "__main__":
+    sections = {each.__name__: each for each in (yardstick, threads, rigid, limit, compiling, memory)}
+    if not sections.keys() >= set(sys.argv[1:]):
+        sys.exit(f"The sections are: {', '.join(sections)}.")
+    gpu = find_gpu()
+    print(f"CPU: {llvm.get_host_cpu_name()}, AVX-512: {HAS_AVX512}. Adapter: {gpu.name if gpu else None}")
+    for name in sys.argv[1:] or sections:
+        print(f"\n{name}: {sections[name].__doc__}")
+        sections[name]()
