@@ -1,0 +1,104 @@
+"""The motion behind a pixel, and the map that fills in live."""
+
+import math
+import threading
+import time
+
+import numpy as np
+import pytest
+from support.scalar_maps import DT, both_backends, every_engine, needs_adapter, plan_of
+
+from pendula.kernels.gpu import GpuLost
+from pendula.maps.compute import compute
+from pendula.maps.live import LiveMap
+from pendula.maps.pixel import pixel_path
+
+
+def path(plan, row, column, stride, name):
+    return np.concatenate([block[name] for block in pixel_path(plan, row, column, stride, plan.steps)])
+
+
+@every_engine
+@pytest.mark.parametrize(
+    ("measure", "name", "happened"),
+    [("flip", "theta2", lambda angle: np.abs(angle) > math.pi), ("when:z2 > 1.5", "z2", lambda z: z > 1.5)],
+)
+def test_a_pixels_path_flips_at_exactly_its_time(engine, measure, name, happened):
+    plan = plan_of(size=24, time=30, dt=0.02, measure=measure, **engine)
+    times = compute(plan).values
+    # By the latest flip, chaos has made a single wrong bit visible.
+    row, column = np.unravel_index(np.argmax(np.where(np.isfinite(times), times, 0)), times.shape)
+    assert times[row, column] > 20
+    assert np.argmax(happened(path(plan, row, column, 1, name))) * plan.dt == pytest.approx(times[row, column])
+
+
+@every_engine
+def test_a_pixels_path_ends_on_its_value(engine):
+    plan = plan_of(size=6, time=20, measure="value:theta2", **engine)
+    assert path(plan, 5, 0, 400, "theta2")[-1] == compute(plan).values[5, 0]
+
+
+class Recorded(LiveMap):
+    """Keeps every frame, which a watcher could miss."""
+
+    def __setattr__(self, name, value):
+        super().__setattr__(name, value)
+        if name == "frame" and value:
+            self.__dict__.setdefault("frames", []).append(value)
+
+
+@pytest.fixture
+def start():
+    maps = []
+    yield lambda *arguments: maps.append(Recorded(*arguments)) or maps[-1]
+    for live in maps:
+        live.stop()
+
+
+def wait(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def finished(live):
+    wait(lambda: live.caught_up or live.fault)
+    assert live.fault is None
+    return live.frame
+
+
+@both_backends
+def test_a_live_map_is_coarse_then_sharp_and_ends_as_the_computed_one(start, engine):
+    plan = plan_of(size=(128, 64), time=3, **engine)
+    live = start(plan, 300)
+    assert np.nanmax(np.where(np.isinf(finished(live).values), 0, live.frame.values)) <= 300 * DT
+    assert (live.frames[0].values.shape, live.frames[0].sharp) == ((28, 56), False)
+    live.want(plan.steps, verify=True)
+    frame, computed = finished(live), compute(plan_of(size=(128, 64), time=3, verify=True, **engine))
+    assert frame.values.tobytes() == computed.values.tobytes()
+    np.testing.assert_array_equal(frame.trusted, computed.trusted)
+
+
+def test_stop_cancels_work_that_would_take_for_ever(start):
+    before = set(threading.enumerate())
+    live = start(plan_of(measure="value:theta2"), 10**7)
+    wait(lambda: live.engine)
+    live.stop()
+    wait(lambda: set(threading.enumerate()) <= before)
+    assert (live.frame, live.fault, live.activity) == (None, None, None)
+
+
+@needs_adapter
+def test_a_live_map_goes_on_with_numba_when_the_device_is_lost(start, monkeypatch):
+    live = start(plan_of(size=32, backend="gpu"), 100)
+    finished(live)
+
+    def lost(tile, target):
+        raise GpuLost("The device is lost.")
+
+    monkeypatch.setattr("pendula.maps.gpu.GpuTile.advance", lost)
+    live.want(400, verify=False)
+    assert finished(live).values.tobytes() == compute(plan_of(size=32, time=2)).values.tobytes()
+    assert live.engine.startswith("numba")
+    assert "The device is lost" in live.plan.notices[-1]

@@ -1,0 +1,99 @@
+"""What a pixel holds, for every measure, and where it lies in the array."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy.special import ellipk
+from support.scalar_maps import DT, G, arms, by_pixel, energy, f64_and_wgpu, flip_map, state_after
+
+import pendula
+
+LAB = pendula.load("double-pendulum")
+REGION = {"size": (4, 3), "x": "theta1=0.5:2.5", "y": "theta2=-1:2"}
+
+
+def rounding(engine):
+    return 1e-9 if engine["precision"] == "f64" else 1e-4
+
+
+@f64_and_wgpu
+def test_pixels_are_centres_and_row_0_is_the_lowest(engine):
+    result = LAB.map(time=0, measure="value:theta1 + 100*theta2", **REGION, **engine)
+    assert (result.values.shape, result.values.dtype) == ((3, 4), np.float64)
+    assert (result.x.tolist(), result.y.tolist()) == ([0.75, 1.25, 1.75, 2.25], [-0.5, 0.5, 1.5])
+    np.testing.assert_array_equal(result, result.x + 100 * result.y[:, None])
+
+
+@f64_and_wgpu
+def test_flips_of_a_named_angle_and_of_any(engine):
+    # A turn away from the origin, where a flip is at 3π or -3π.
+    settings = {"size": 16, "time": 3, "x": "theta1=pi:3*pi", "y": "theta2=-3*pi:-pi", **engine}
+    upper, either = (LAB.map(measure=measure, **settings) for measure in ("flip:theta1", "flip:any"))
+    first, second = (flip_map(upper, arms(), 3, angle=angle) for angle in (0, 1))
+    for result, expected in ((upper, first), (either, np.fmin(first, second))):
+        assert np.isfinite(expected).any()
+        np.testing.assert_allclose(np.where(result.values == np.inf, np.nan, result), expected, atol=1e-9)
+
+
+@f64_and_wgpu
+def test_when_a_pendulum_reaches_the_bottom_is_its_quarter_period(engine):
+    lab = pendula.load("chain", links=1)
+    result = lab.map(size=(6, 5), time=1, x="theta1=0.1:3", y="l1=0.2:3", measure="when:theta1 < 0", **engine)
+    quarter = np.sqrt(result.y[:, None] / G) * ellipk(np.sin(result.x / 2) ** 2)
+    assert (quarter > 1).any()
+    np.testing.assert_allclose(result, np.where(quarter > 1, np.nan, np.ceil(quarter / DT) * DT), atol=1e-9)
+
+
+@f64_and_wgpu
+def test_a_value_is_taken_at_the_very_time(engine):
+    result = LAB.map(time=1.002, measure="value:x2 + t*theta1_dot", **REGION, **engine)
+
+    def expected(x, y):
+        q1, q2, w1, _ = state_after((x, y, 0, 0), arms(), 201, 1.002 / 201)
+        return math.sin(q1) + math.sin(q2) + 1.002 * w1
+
+    np.testing.assert_allclose(result, by_pixel(result, expected), atol=rounding(engine))
+
+
+@f64_and_wgpu
+def test_lyapunov_is_the_growth_of_a_small_difference(engine):
+    result = LAB.map(time=6, measure="lyapunov", **REGION, **engine)
+    direction = np.array([1, 1 / 2, 1 / 3, 1 / 4]) ** 0.5
+    nudge = 1e-8 * direction / np.linalg.norm(direction)
+
+    def expected(x, y):
+        ahead, behind = (state_after(np.array([x, y, 0, 0]) + side * nudge, arms(), 1200) for side in (1, -1))
+        return math.log(np.linalg.norm(ahead - behind) / 2e-8) / 6
+
+    reference = by_pixel(result, expected)
+    assert reference.max() * 6 > math.log(2**10)  # so the tangent was rescaled on the way
+    np.testing.assert_allclose(result, reference, atol=1e-4 if engine["precision"] == "f64" else 0.02)
+
+
+@f64_and_wgpu
+def test_energy_error_is_that_of_rk4(engine):
+    result = LAB.map(time=2, dt=0.04, measure="energy-error", **REGION, **engine)
+
+    def expected(x, y):
+        return abs(energy(state_after((x, y, 0, 0), arms(), 50, 0.04), arms()) - energy((x, y, 0, 0), arms()))
+
+    np.testing.assert_allclose(result, by_pixel(result, expected), atol=rounding(engine))
+    assert result.values.max() > 0.01
+
+
+def test_energy_error_is_in_f64_and_leaves_out_the_work_of_friction():
+    result = LAB.set(friction1=0.5).map(time=2, dt=0.001, measure="energy-error", **REGION)
+    assert result.stats["precision"] == "f64"
+    assert result.values.max() < 1e-6
+
+
+@f64_and_wgpu
+@pytest.mark.parametrize("measure", ["value:theta2", "when:t > 100"])
+def test_a_pixel_that_blows_up_is_marked_diverged(engine, measure):
+    result = LAB.map(size=8, dt=0.5, time=50, measure=measure, **engine)
+    with np.errstate(all="ignore"):
+        blown = by_pixel(result, lambda x, y: not np.abs(state_after((x, y, 0, 0), arms(), 100, 0.5)).max() < 1e15)
+    assert 0 < blown.sum() < blown.size
+    np.testing.assert_array_equal(result.values == -np.inf, blown)
+    assert result.stats["diverged"] == blown.sum()
