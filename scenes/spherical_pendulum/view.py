@@ -54,7 +54,7 @@ class SceneView(View):
 
     def landing(self, rows: Row | Rows) -> Array:
         """Where the line from the pole through the bob meets the plane."""
-        return 2 * self.r * np.stack([rows["q1"], rows["q2"], np.zeros_like(rows["q1"])], axis=-1)
+        return np.asarray(2 * self.r * np.stack([rows["q1"], rows["q2"], np.zeros_like(rows["q1"])], axis=-1))
 
     def props(self, now: Row, past: Rows) -> list[Prop]:
         bob, landing, track = self.bob(now), self.landing(now), self.landing(past)

@@ -6,12 +6,12 @@ import time
 
 import numpy as np
 import pytest
-from support.scalar_maps import DT, both_backends, every_engine, needs_adapter, plan_of
 
 from pendula.kernels.gpu import GpuLost
 from pendula.maps.compute import compute
 from pendula.maps.live import LiveMap
 from pendula.maps.pixel import pixel_path
+from support.scalar_maps import DT, both_backends, every_engine, needs_adapter, plan_of
 
 
 def path(plan, row, column, stride, name):
@@ -24,7 +24,7 @@ def path(plan, row, column, stride, name):
     [("flip", "theta2", lambda angle: np.abs(angle) > math.pi), ("when:z2 > 1.5", "z2", lambda z: z > 1.5)],
 )
 def test_a_pixels_path_flips_at_exactly_its_time(engine, measure, name, happened):
-    plan = plan_of(size=24, time=30, dt=0.02, measure=measure, **engine)
+    plan = plan_of(size=64, time=30, dt=0.02, measure=measure, **engine)
     times = compute(plan).values
     # By the latest flip, chaos has made a single wrong bit visible.
     row, column = np.unravel_index(np.argmax(np.where(np.isfinite(times), times, 0)), times.shape)

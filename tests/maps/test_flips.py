@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 import pytest
-from support import scalar_maps as scalar
-from support.scalar_maps import agreement, arms, both_backends, every_engine, flip_map, needs_adapter, plan_of
 
 import pendula
 from pendula.maps.compute import compute
 from pendula.maps.patch import Patch
+from support import scalar_maps as scalar
+from support.scalar_maps import agreement, arms, both_backends, every_engine, flip_map, needs_adapter, plan_of
 
 LAB = pendula.load("double-pendulum")
 RODS = {"com1": 0.5, "com2": 0.5, "inertia1": 1 / 12, "inertia2": 1 / 12}

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 from scipy.special import ellipk
-from support.scalar_maps import DT, G, arms, by_pixel, energy, f64_and_wgpu, flip_map, state_after
 
 import pendula
+from support.scalar_maps import DT, G, arms, by_pixel, energy, f64_and_wgpu, flip_map, state_after
 
 LAB = pendula.load("double-pendulum")
 REGION = {"size": (4, 3), "x": "theta1=0.5:2.5", "y": "theta2=-1:2"}

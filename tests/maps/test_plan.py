@@ -4,12 +4,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from support.scalar_maps import arms, by_pixel, flip_map, needs_adapter, plan_of, state_after
 
 import pendula
 from pendula.errors import InputError
 from pendula.kernels.gpu import Gpu, GpuLost
 from pendula.maps.compute import Cancelled, compute
+from support.scalar_maps import arms, by_pixel, flip_map, needs_adapter, plan_of, state_after
 
 LAB = pendula.load("double-pendulum")
 SMALL = {"size": 12, "time": 2}

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from support.scalar_maps import G, arms, by_pixel, cart_pole, f64_and_wgpu, solved, state_after
 
 import pendula
+from support.scalar_maps import G, arms, by_pixel, cart_pole, f64_and_wgpu, solved, state_after
 
 
 def check(result, expected, tolerance=1e-4):

@@ -49,7 +49,7 @@ def quantities(show: MotionShow) -> dict[str, Quantity]:
     experiment, equations = show.experiment, show.view.equations
     named = {"t": ("t", "s"), "energy": ("Total energy", "J"), **experiment.about.get("columns", {})}
     named |= {name: (value.label or name, value.unit) for name, value in experiment.declared.items()}
-    found = {name: Quantity(*named.get(name, (name, "")), name) for name in equations.columns}
+    found = {name: Quantity(*named.get(name, (name, "")))._replace(column=name) for name in equations.columns}
     found |= {name: found[name]._replace(unit="°") for name in equations.angles}
     for i, q in enumerate(() if equations.system.chart else equations.q):
         unit = "kg·m²/s" if q.name in equations.angles else "kg·m/s"

@@ -65,7 +65,7 @@ class MapShow(Show):
         if shrink < 1:
             plan.notices.append(f"Shown at {shown.map['size']}; `pendula map` computes the full size.")
         self.experiment, self._clock = experiment, at
-        self.plane = MapPlane(size.width, size.height, experiment.view["flat"])
+        self.plane = MapPlane(size, experiment.view["flat"])
         self.live = LiveMap(plan, self._steps(plan, at), experiment.map["verify"])
 
     @staticmethod
@@ -117,7 +117,7 @@ class MapShow(Show):
             live.stop()
             self._drop_specimen()
         elif experiment.view["flat"] != old.view["flat"]:
-            self.plane = MapPlane(*experiment.map["size"], experiment.view["flat"])
+            self.plane = MapPlane(experiment.map["size"], experiment.view["flat"])
         self.experiment, self._slide = experiment, np.zeros(2)
         self.advance(0)
         return True

@@ -116,7 +116,8 @@ class Colouring(NamedTuple):
         colours = palette_table(self.palette)
         if self.unit == "s":  # early is bright, and the darkest shades are left to "not yet" and "cannot"
             colours = colours[np.linspace(255, 40, 256).astype(int)]
-        return np.round(255 * np.vstack([colours, self.theme.not_yet, self.theme.cannot, DIVERGED])).astype(np.uint8)
+        colours = np.vstack([colours, self.theme.not_yet, self.theme.cannot, DIVERGED])
+        return np.asarray(np.round(255 * colours), np.uint8)
 
     def paint(self, values: Array, trusted: NDArray[np.bool_] | None = None) -> NDArray[np.uint8]:
         index = (255.999 * np.nan_to_num(self.shares(values))).astype(np.uint16)

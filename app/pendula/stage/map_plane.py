@@ -18,8 +18,8 @@ RELIEF_SIDE = 128  # vertices
 class MapPlane:
     """A place on the map is two shares from 0 to 1, across and up."""
 
-    def __init__(self, width: int, height: int, flat: bool) -> None:
-        ratio = float(np.clip(width / height, 0.25, 4))
+    def __init__(self, size: tuple[int, int], flat: bool) -> None:
+        ratio = float(np.clip(size[0] / size[1], 0.25, 4))
         self.half = np.array([min(ratio, 1), min(1 / ratio, 1)])
         self.heights: Array = np.zeros((2, 2))
         corners = self.point([(0, 0), (1, 0), (1, 1), (0, 1)])

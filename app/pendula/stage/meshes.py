@@ -132,6 +132,6 @@ def grid(points: Array, normals: Array, colours: Array) -> Mesh:
     first = (np.arange(rows - 1)[:, None] * columns + np.arange(columns - 1)).reshape(-1, 1)
     faces = (first + np.array([0, 1, columns + 1, 0, columns + 1, columns])).reshape(-1, 3)
     points, normals = points.reshape(-1, 3), normals.reshape(-1, 3)
-    sound = np.isfinite(points).all(axis=1)
+    sound = np.asarray(np.isfinite(points).all(axis=1))
     faces = faces if sound.all() else faces[sound[faces].all(axis=1)]
     return Mesh(np.nan_to_num(points), np.nan_to_num(normals, nan=0.5), colours.reshape(-1, 3), faces)

@@ -66,4 +66,4 @@ def ring(centre: ArrayLike, radius: float, axes: tuple[int, int], count: int = 4
     """Points round a circle in the plane of two axes, the first one repeated at the end."""
     turns, points = np.linspace(0, 2 * np.pi, count + 1), np.zeros((count + 1, 3))
     points[:, axes[0]], points[:, axes[1]] = np.cos(turns), np.sin(turns)
-    return np.asarray(centre) + radius * points
+    return np.asarray(radius * points + np.asarray(centre))

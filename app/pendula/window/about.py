@@ -2,19 +2,12 @@
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QShowEvent
-from PyQt6.QtWidgets import QLabel, QScrollArea, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
 from pendula.window.session import Session
 from pendula.window.style import em
 from pendula.window.typeset import Formulas
-
-
-def paragraph(text: str, style: str = "") -> QLabel:
-    label = QLabel(text)
-    label.setObjectName(style)
-    label.setTextFormat(Qt.TextFormat.PlainText)
-    label.setWordWrap(True)
-    return label
+from pendula.window.widgets import paragraph
 
 
 class About(QScrollArea):
@@ -38,7 +31,7 @@ class About(QScrollArea):
         column = QVBoxLayout(page)
         column.setSpacing(10)
         column.addWidget(paragraph(about["summary"]))
-        column.addWidget(Formulas(about["lagrangian"], page))
+        column.addWidget(Formulas(about["lagrangian"]))
         column.addWidget(paragraph("Things to try", "heading"))
         for number, idea in enumerate(about["try"], 1):
             column.addWidget(paragraph(f"{number}. {idea}"))

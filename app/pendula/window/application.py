@@ -17,11 +17,12 @@ log = logging.getLogger(__name__)
 
 
 def application() -> QApplication:
-    if isinstance(running := QApplication.instance(), QApplication):
+    running: object = QApplication.instance()
+    if isinstance(running, QApplication):
         return running
     if sys.platform.startswith("linux") and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise PendulaError("The window needs a display, and there is none. Every other command works without one.")
-    surface = QSurfaceFormat.defaultFormat()
+    surface = QSurfaceFormat()
     surface.setRenderableType(QSurfaceFormat.RenderableType.OpenGL)  # Wayland may otherwise give OpenGL ES
     QSurfaceFormat.setDefaultFormat(surface)
     app = QApplication(["pendula"])

@@ -1,5 +1,6 @@
 """Opening and saving experiments, and not losing what was typed."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from pendula.files.sources import open_file, open_source, save_experiment
 from pendula.files.tables import write_table
 from pendula.mechanics.values import Text
 from pendula.simulation.experiment import Experiment
+from pendula.simulation.run import Columns
 from pendula.window.dialogs import ask_what_to_open, ask_where_to_save
 from pendula.window.session import Session
 from pendula.window.tasks import Progress
@@ -91,9 +93,12 @@ class Documents:
         names, blocks, end = show.playback.run.columns, show.playback.table(0.01), show.time
 
         def work(progress: Progress) -> None:
+            def rows() -> Iterator[Columns]:
+                for block in blocks:
+                    progress(block["t"][-1:].sum() / (end or 1))
+                    yield block
+
             with replacing(path) as file:
-                write_table(
-                    file, names, (block for block in blocks if not progress(block["t"][-1:].sum() / (end or 1)))
-                )
+                write_table(file, names, rows())
 
         self.session.tasks.start("Exporting", work, lambda _: self.session.told.emit(f"Saved {path}"))

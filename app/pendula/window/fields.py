@@ -5,12 +5,13 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
+from PyQt6.QtCore import QSignalBlocker, Qt
 from PyQt6.QtGui import QWheelEvent
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLabel, QLineEdit, QSlider, QVBoxLayout, QWidget
 
 from pendula.mechanics.values import Choice, Flag, Number, Value
 from pendula.simulation.settings import Span
+from pendula.window.signals import signal
 from pendula.window.style import em
 
 SLIDER_STEPS = 1000
@@ -39,7 +40,7 @@ class Combo(QComboBox):
 class Entry(QLineEdit):
     """Reports only what the user changed, so a value shown to six digits keeps its other ten."""
 
-    entered = pyqtSignal(str)
+    entered = signal(text=str)
 
     def __init__(self) -> None:
         super().__init__()
@@ -69,8 +70,8 @@ def shown(value: float, unit: str, digits: int = 6) -> str:
 
 
 class Field(QWidget):
-    edited = pyqtSignal(object)
-    released = pyqtSignal()
+    edited = signal(value=object)
+    released = signal()
 
     def __init__(self, declared: Value, label_width: float = 4.6) -> None:
         super().__init__()

@@ -9,16 +9,17 @@ from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PyQt6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QTabWidget, QVBoxLayout, QWidget
 
 from pendula.simulation.experiment import Experiment
-from pendula.window.about import About, paragraph
+from pendula.window.about import About
 from pendula.window.documents import Documents
 from pendula.window.menus import Menus
-from pendula.window.panel import Panel, button
+from pendula.window.panel import Panel
 from pendula.window.screenshots import ScreenshotDialog
 from pendula.window.session import Session
 from pendula.window.status import Notice, Status
 from pendula.window.style import dress, em
 from pendula.window.transport import Transport
 from pendula.window.viewport import Viewport
+from pendula.window.widgets import button, paragraph
 
 if TYPE_CHECKING:
     from pendula.window.plots import Plots
@@ -43,7 +44,7 @@ class MainWindow(QMainWindow):
 
         session.changed.connect(self._refresh)
         session.ticked.connect(self._follow)
-        session.refused.connect(lambda field, message: self.panel.complain(field, message) or self.notice.say(message))
+        session.refused.connect(self._complain)
         session.stopped.connect(self._offer_remedies)
         session.told.connect(lambda message: self.status.showMessage(message, 6000))
         session.tasks.problem.connect(self.notice.say)
@@ -68,9 +69,9 @@ class MainWindow(QMainWindow):
         side = QVBoxLayout(self.side)
         side.setContentsMargins(0, 6, 0, 0)
         side.setSpacing(2)
-        for widget in (self.heading, self.subheading):
-            widget.setContentsMargins(12, 0, 8, 0)
-            side.addWidget(widget)
+        for label in (self.heading, self.subheading):
+            label.setContentsMargins(12, 0, 8, 0)
+            side.addWidget(label)
         side.addWidget(self.tabs, 1)
 
         self.map_button = button("Map", self.toggle_map, "This system's phase map (M)")
@@ -135,6 +136,10 @@ class MainWindow(QMainWindow):
                 self.dock.setWidget(self.plots)
                 self.resizeDocks([self.dock], [em(28)], Qt.Orientation.Horizontal)
             self.plots.follow()
+
+    def _complain(self, field: str, message: str) -> None:
+        if not self.panel.complain(field, message):
+            self.notice.say(message)
 
     def _offer_remedies(self, message: str) -> None:
         session = self.session

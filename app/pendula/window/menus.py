@@ -101,15 +101,16 @@ class Menus:
         for number, name in enumerate(names, 1):
             keys = f"Ctrl+{number}" if number < 10 else ""
             title = catalogue.scene(name).title
-            self.add(
-                menu, title, partial(open_source, name), keys, lambda name=name: self.session.experiment.name == name
-            )  # type: ignore[misc]
+            self.add(menu, title, partial(open_source, name), keys, partial(self._is_open, name))
         menu.addSeparator()
         for name in names:
             presets = self._submenu(menu, f"{catalogue.scene(name).title} presets")
             for preset, file in catalogue.presets(name).items():
                 title = tomllib.loads(file.read_text("utf-8")).get("title", preset)
                 self.add(presets, title, partial(open_source, f"{name}:{preset}"))
+
+    def _is_open(self, name: str) -> bool:
+        return self.session.experiment.name == name
 
     def _play(self, menu: QMenu) -> None:
         session = self.session

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
 from pendula.maps.plan import axis_names
 from pendula.mechanics.values import START, Choice, Number, Value
@@ -14,6 +14,7 @@ from pendula.simulation.settings import TABLES
 from pendula.window.fields import AxisField, ChoiceField, Field, TextField, field_for
 from pendula.window.session import Session
 from pendula.window.style import em
+from pendula.window.widgets import button, paragraph, row_of
 
 ENGINES = {"wgpu": "gpu", "numba": "cpu"}
 ENGINE = Choice(
@@ -32,23 +33,6 @@ _SECTIONS = {
     },
 }
 _OPEN_AT_FIRST = {"motion": {"Parameters", START, "Compare"}, "map": {"Map", "Colours"}}
-
-
-def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButton:
-    made = QPushButton(text)
-    made.setToolTip(tip)
-    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # or Space would press it again, and not pause
-    made.clicked.connect(lambda: action())
-    return made
-
-
-def row_of(*widgets: QWidget) -> QWidget:
-    row = QWidget()
-    layout = QHBoxLayout(row)
-    layout.setContentsMargins(0, 0, 0, 0)
-    for widget in widgets:
-        layout.addWidget(widget)
-    return row
 
 
 class Panel(QScrollArea):
@@ -155,9 +139,5 @@ class Panel(QScrollArea):
         whole = button("Whole", session.map_whole, "To the scene's own axes")
         yield "Map", engine
         yield "Map", row_of(back, whole)
-        hint = QLabel(
-            "Scroll, or Shift-drag a box, to zoom. Right-drag to pan. Click a pixel to see it move, and again to open it."
-        )
-        hint.setObjectName("muted")
-        hint.setWordWrap(True)
-        yield "Map", hint
+        hint = "Scroll or Shift-drag to zoom. Right-drag to pan. Click a pixel to see it move, and again to open it."
+        yield "Map", paragraph(hint, "muted")

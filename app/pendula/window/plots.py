@@ -7,9 +7,9 @@ from pendula.shows.motion import MotionShow
 from pendula.window.dialogs import ask_where_to_save
 from pendula.window.fields import Combo
 from pendula.window.graph import Graph
-from pendula.window.panel import button
 from pendula.window.session import Session
 from pendula.window.style import em
+from pendula.window.widgets import button
 
 PANES = 2
 EARLIER_RUNS = 8  # that stay, faint, in a portrait

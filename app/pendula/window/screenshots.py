@@ -14,9 +14,9 @@ from pendula.stage.painter import Picture
 from pendula.stage.photograph import PICTURE_SIZE
 from pendula.window.dialogs import ask_where_to_save
 from pendula.window.fields import TextField
-from pendula.window.panel import button, row_of
 from pendula.window.tasks import Dropped
 from pendula.window.viewport import Viewport
+from pendula.window.widgets import button, row_of
 
 SIZES = ("1280x720", "1920x1080", "3840x2160", "4000x3000", "7680x4320")
 

@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 from random import Random
 
-from PyQt6.QtCore import QObject, Qt, QTimer, pyqtSignal
+from PyQt6.QtCore import QObject, Qt, QTimer
 
 from pendula.errors import InputError
 from pendula.shows.base import Show
@@ -12,6 +12,7 @@ from pendula.shows.motion import MotionShow
 from pendula.shows.start import start_show
 from pendula.simulation.experiment import Experiment
 from pendula.stage.camera import Camera
+from pendula.window.signals import signal
 from pendula.window.tasks import Task, Tasks
 
 FRAME_MS = 16
@@ -21,11 +22,11 @@ MOST_UNDOS = 200
 
 
 class Session(QObject):
-    changed = pyqtSignal()  # the experiment
-    ticked = pyqtSignal()  # a frame is due
-    refused = pyqtSignal(str, str)  # a field as "table.name", or "", and why
-    stopped = pyqtSignal(str)  # the run cannot go on
-    told = pyqtSignal(str)  # news for the status bar
+    changed = signal()  # the experiment
+    ticked = signal()  # a frame is due
+    refused = signal(field=str, reason=str)  # a field as "table.name", or "", and why
+    stopped = signal(text=str)  # the run cannot go on
+    told = signal(text=str)  # news for the status bar
 
     def __init__(self, experiment: Experiment) -> None:
         super().__init__()

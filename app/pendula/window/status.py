@@ -1,12 +1,12 @@
 """The status bar, and the strip for what the user must be told."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame, QHBoxLayout, QLabel, QProgressBar, QPushButton, QStatusBar
 
-from pendula.window.panel import button
 from pendula.window.session import Session
+from pendula.window.widgets import button
 
 
 class Status(QStatusBar):
@@ -55,7 +55,7 @@ class Notice(QFrame):
         self._row.addWidget(self.text, 1)
         self.hide()
 
-    def say(self, message: str, offers: dict[str, Callable[[], object]] | None = None) -> None:
+    def say(self, message: str, offers: Mapping[str, Callable[[], object]] | None = None) -> None:
         for old in self.offers:
             old.hide()
             old.deleteLater()

@@ -4,9 +4,10 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from PyQt6.QtCore import QObject, pyqtSignal
+from PyQt6.QtCore import QObject
 
 from pendula.errors import PendulaError
+from pendula.window.signals import signal
 
 Progress = Callable[[float], None]
 
@@ -32,8 +33,8 @@ class Task:
 class Tasks(QObject):
     """Results come back on the window's thread."""
 
-    _finished = pyqtSignal(object)
-    problem = pyqtSignal(str)
+    _finished = signal(value=object)
+    problem = signal(text=str)
 
     def __init__(self) -> None:
         super().__init__()

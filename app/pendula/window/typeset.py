@@ -24,8 +24,8 @@ def svg(latex: str, pixels: int, colour: str) -> bytes:
 class Formulas(QWidget):
     """Lines of mathematics, shrunk together if the widest does not fit."""
 
-    def __init__(self, lines: Sequence[str], parent: QWidget) -> None:
-        super().__init__(parent)
+    def __init__(self, lines: Sequence[str]) -> None:
+        super().__init__()
         colour = self.palette().color(QPalette.ColorRole.WindowText).name()
         self._lines = [QSvgRenderer(svg(line, em() + 4, colour)) for line in lines]
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)

@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from PyQt6.QtCore import QEvent, QObject, QPointF, Qt, pyqtSignal
+from PyQt6.QtCore import QEvent, QObject, QPointF, Qt
 from PyQt6.QtGui import QMouseEvent, QOffscreenSurface, QOpenGLContext, QWheelEvent
 from PyQt6.QtWidgets import QWidget
 from vispy import app, gloo
@@ -17,6 +17,7 @@ from pendula.stage.painter import Painter
 from pendula.stage.photograph import Studio
 from pendula.stage.theme import THEMES
 from pendula.window.session import Session
+from pendula.window.signals import signal
 
 CLICK = 4  # pixels that the pointer may move in a click
 IDLE_REDRAW = 6  # frames between redraws while nothing seems to move
@@ -35,7 +36,7 @@ def _samples() -> int:
 
 
 class Viewport(QObject):
-    hovered = pyqtSignal(str)
+    hovered = signal(text=str)
 
     def __init__(self, session: Session) -> None:
         super().__init__()

@@ -1,0 +1,1 @@
+"""Instruments for any system: Lyapunov exponents, sections, bifurcation diagrams and normal modes."""

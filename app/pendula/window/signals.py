@@ -1,0 +1,8 @@
+"""Qt signals that pass a strict type check."""
+
+from PyQt6.QtCore import pyqtSignal
+
+
+def signal(**arguments: type) -> pyqtSignal:
+    """PyQt's stubs insist on names for the arguments, and they make good documentation."""
+    return pyqtSignal(*arguments.values(), arguments=list(arguments))
