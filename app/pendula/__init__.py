@@ -1,13 +1,13 @@
-"""Pendula, a 3D mechanics lab. These names are its whole public Python interface: see docs/reference.md."""
+"""Pendula, a 3D mechanics lab. These names are its whole public Python interface: see docs/python.md."""
 
 from typing import TYPE_CHECKING, Any
 
 from pendula.errors import InputError, PendulaError
 
 if TYPE_CHECKING:
-    from pendula.api import Diverged, Lab, PhaseMap, Trajectory, load
+    from pendula.api import Diverged, Lab, PhaseMap, Trajectory, build, load
 
-__all__ = ["Diverged", "InputError", "Lab", "PendulaError", "PhaseMap", "Trajectory", "load"]
+__all__ = ["Diverged", "InputError", "Lab", "PendulaError", "PhaseMap", "Trajectory", "build", "load"]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.analysis.bifurcation import Bifurcation
+from pendula.analysis.lyapunov import spectrum_after
+from pendula.analysis.modes import Linearisation
+from pendula.analysis.section import crossings, read_section
 from pendula.files.output import check_output
 from pendula.files.sources import open_source, save_experiment
 from pendula.maps.compute import PhaseMap, compute
 from pendula.maps.plan import MapPlan
+from pendula.maps.sweep import Crew
+from pendula.mechanics.from_sympy import as_formulas
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Diverged, Run
+from pendula.simulation.run import Columns, Diverged, Run
 
-__all__ = ["Diverged", "Lab", "PhaseMap", "Trajectory", "load"]
+__all__ = ["Diverged", "Lab", "PhaseMap", "Trajectory", "build", "load"]
 
 Quantity = float | str  # 0.5, "-pi/2", "120deg"
 
@@ -26,6 +32,15 @@ Quantity = float | str  # 0.5, "-pi/2", "120deg"
 def load(source: str | os.PathLike[str], /, **values: object) -> Lab:
     """A scene's name, "scene:preset", or a file that holds an experiment, with some values changed."""
     return Lab(open_source(source).changed(values))
+
+
+def build(coordinates: Sequence[Any], values: Mapping[Any, object], *, title: str = "", **system: Any) -> Lab:
+    """A system of your own. `system` has the keys of a [system] table, with SymPy expressions or text as formulas.
+
+    A coordinate is a symbol, whose rate is the symbol NAME_dot, or a function of t, whose rate is its derivative.
+    """
+    table = as_formulas({"coordinates": coordinates, **system})
+    return Lab(Experiment.typed(table, as_formulas(values), title))
 
 
 def given(**settings: object) -> dict[str, object]:
@@ -42,7 +57,7 @@ class Trajectory(Mapping[str, NDArray[np.float64]]):
     """The experiment at the last row. Running it goes on bit for bit."""
 
     def __init__(self, run: Run, blocks: list[Mapping[str, NDArray[np.float64]]]) -> None:
-        self._columns = {name: np.concatenate([block[name] for block in blocks]) for name in run.columns}
+        self._columns = {name: np.concatenate([[], *(block[name] for block in blocks)]) for name in run.columns}
         self.energy_drift = run.drift
         self.end = Lab(replace(run.experiment, snapshot=run.snapshot()))
 
@@ -77,6 +92,10 @@ class Lab:
         """A copy with some values changed."""
         return Lab(self._experiment.changed(values))
 
+    def controlled_by(self, path: str | os.PathLike[str]) -> Lab:
+        """A copy driven by the function `control` in a Python file, which this runs."""
+        return Lab(self._experiment.controlled_by(Path(path)))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an experiment file."""
         check_output(Path(path))
@@ -93,14 +112,7 @@ class Lab:
     ) -> Trajectory:
         """Rows at 0, every, 2·every, ..., time. Raises Diverged, whose `trajectory` has the rows so far."""
         run = Run(self._experiment.changed(run=given(integrator=integrator, dt=dt, tolerance=tolerance)))
-        blocks: list[Mapping[str, NDArray[np.float64]]] = []
-        try:
-            for block in run.table(time, every):
-                blocks.append({name: block[name].copy() for name in run.columns})
-        except Diverged as error:
-            error.trajectory = Trajectory(run, blocks)
-            raise
-        return Trajectory(run, blocks)
+        return _collected(run, run.table(time, every))
 
     def map(
         self,
@@ -118,4 +130,44 @@ class Lab:
     ) -> PhaseMap:
         """A phase map. An axis is "theta1=-pi:pi" or ("theta1", -3.14, 3.14); a size is N or (W, H)."""
         settings = given(size=size, time=time, dt=dt, x=x, y=y, measure=measure, verify=verify)
-        return compute(MapPlan(self._experiment.changed(map=settings), backend, precision), threads)
+        return compute(MapPlan(self._experiment.changed(map=settings), backend, precision), Crew.of(threads))
+
+    def lyapunov(self, time: Quantity) -> dict[str, NDArray[np.float64]]:
+        """The "exponents", largest first, and their "uncertainty"."""
+        return dict(zip(("exponents", "uncertainty"), spectrum_after(self._experiment, time), strict=True))
+
+    def section(self, time: Quantity, at: str | None = None) -> Trajectory:
+        """The rows at which a column rises through a value, as in "theta1=0", or every period, as in "t=2*pi/w"."""
+        experiment = self._experiment.changed(view=given(section=at))
+        run = Run(experiment)
+        return _collected(run, crossings(run, read_section(experiment), time))
+
+    def bifurcation(
+        self,
+        over: str | tuple[str, Quantity, Quantity],
+        of: str,
+        *,
+        at: str | None = None,
+        time: Quantity | None = None,
+        count: int | None = None,
+    ) -> dict[str, NDArray[np.float64]]:
+        """Two columns with a row for each point: the parameter, and the column `of` on the section."""
+        diagram = Bifurcation(self._experiment.changed(view=given(section=at)), over, of, time, count)
+        return diagram.table(list(diagram.columns()))
+
+    def linearize(
+        self, q: Sequence[float] | None = None, r: float | None = None, *, input: str | None = None
+    ) -> dict[str, Any]:
+        """What `pendula linearize --json` prints."""
+        return Linearisation(self._experiment, input).summary(q, r)
+
+
+def _collected(run: Run, blocks: Iterator[Columns]) -> Trajectory:
+    kept: list[Columns] = []
+    try:
+        for block in blocks:
+            kept.append({name: block[name].copy() for name in run.columns})
+    except Diverged as error:
+        error.trajectory = Trajectory(run, kept)
+        raise
+    return Trajectory(run, kept)

@@ -1,6 +1,7 @@
 """The faults that a user is told about in plain words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -10,6 +11,24 @@ class PendulaError(Exception):
 
 class InputError(PendulaError, ValueError):
     """A name, value, formula or file that Pendula cannot accept."""
+
+
+class FormulaError(InputError):
+    """One that an editor can point at: the characters `span` of `formula`."""
+
+    def __init__(self, message: str, formula: str, span: range) -> None:
+        super().__init__(message)
+        self.formula, self.span = formula, span
+
+
+@contextmanager
+def within(place: object) -> Iterator[None]:
+    """Put where it is in front of an InputError's message."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (f"{place}: {error}",)
+        raise
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

@@ -8,10 +8,10 @@ from functools import lru_cache
 
 from sympy import sqrt, symbols
 
-from pendula.errors import InputError
+from pendula.errors import InputError, within
 from pendula.mechanics.formula import FUNCTIONS, read_formula
 from pendula.mechanics.scene import Scene
-from pendula.mechanics.system import Body, Expression, System, along, partial, rate, rounded
+from pendula.mechanics.system import CREASE, Body, Expression, System, along, partial, rate, rounded
 from pendula.mechanics.values import Number, Text, Value, Values, gravity, non_negative, positive, start
 
 SURFACE = Text(
@@ -31,7 +31,6 @@ VALUES = (
     start("x_dot", 0.0, "Velocity along x", "x′", "m/s", 5),
     start("y_dot", 0.0, "Velocity along y", "y′", "m/s", 5),
 )
-CREASE = 1e-6  # m. A sharp crease would turn the particle without the force that keeps its energy.
 OWN = {value.name for value in VALUES}
 RESERVED = {"t", "z", "x_dot", "y_dot", "energy", "normal_force", "surface"}
 
@@ -54,7 +53,7 @@ def system(surface: str, names: frozenset[str]) -> System:
 @lru_cache(maxsize=32)
 def read_surface(text: str, given: frozenset[str]) -> tuple[Expression, list[str]]:
     """The height and its parameters. A name that looks like a slip is accepted only if it has a value."""
-    try:
+    with within("surface"):
         f = read_formula(text, given | OWN, free=True)
         names = sorted({symbol.name for symbol in f.free_symbols})
         for name in names:
@@ -62,8 +61,6 @@ def read_surface(text: str, given: frozenset[str]) -> tuple[Expression, list[str
                 raise InputError(f"'{name}' cannot be used: a surface is a formula in x, y and parameters.")
             if name not in given | OWN and (meant := _probably_meant(name)):
                 raise InputError(f"'{name}' can be read two ways. Write {meant}, or give {name} a value.")
-    except InputError as error:
-        raise InputError(f"surface: {error}") from None
     return f, [name for name in names if name not in OWN]
 
 

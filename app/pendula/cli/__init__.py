@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 import typer
 
-from pendula.cli import doctor, listing, map, run, shot, window
+from pendula.cli import bifurcation, doctor, linearize, listing, lyapunov, map, record, run, section, shot, window
 from pendula.errors import InputError, PendulaError
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -18,11 +18,16 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.command,
     "shot": shot.command,
     "map": map.command,
+    "record": record.command,
+    "lyapunov": lyapunov.command,
+    "section": section.command,
+    "bifurcation": bifurcation.command,
+    "linearize": linearize.command,
 }
 
 HELP = """A 3D mechanics lab. `pendula [SOURCE]` opens the window.
 
-SOURCE is a scene's name, scene:preset, an experiment file, or a picture that Pendula saved."""
+SOURCE is a scene's name, scene:preset, an experiment file, or a picture or film that Pendula saved."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

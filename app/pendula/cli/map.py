@@ -1,10 +1,21 @@
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pendula.cli.shared import Assignments, Source, Stats, experiment_from, option, progress_bar
+from pendula.cli.shared import (
+    Assignments,
+    ControllerFile,
+    Source,
+    Stats,
+    XAxis,
+    YAxis,
+    experiment_from,
+    option,
+    progress_bar,
+)
 
 
 def command(
@@ -13,8 +24,8 @@ def command(
     size: Annotated[str | None, option("--size", "N|WxH", "In pixels: 800.")] = None,
     time: Annotated[str | None, option("--time", "T", "How long each pixel runs: 10.")] = None,
     dt: Annotated[str | None, option("--dt", "H", "The step: 0.005.")] = None,
-    x: Annotated[str | None, option("--x", "NAME=A:B", "A coordinate, rate or parameter, and its range.")] = None,
-    y: Annotated[str | None, option("--y", "NAME=A:B", "The same, upwards.")] = None,
+    x: XAxis = None,
+    y: YAxis = None,
     measure: Annotated[
         str | None,
         option("--measure", "M", "flip, flip:NAME, flip:any, when:CONDITION, value:FORMULA, lyapunov or energy-error."),
@@ -24,34 +35,58 @@ def command(
     threads: Annotated[str | None, option("--threads", "N", "By default one a core.")] = None,
     verify: Annotated[bool, typer.Option("--verify", help="Veil what does not survive f64 at half the step.")] = False,
     bare: Annotated[bool, typer.Option("--bare", help="Only the pixels: no axes or colour bar.")] = False,
+    supersample: Annotated[str, option("--supersample", "N", "Colour each pixel from N x N samples.")] = "1",
+    scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Spread the tiles over a Dask cluster.")] = None,
+    controller: ControllerFile = None,
     assignments: Assignments = None,
     stats: Stats = False,
 ) -> None:
-    """Compute a phase map."""
+    """Compute a phase map. One that was killed goes on from its finished tiles."""
     from dataclasses import replace
 
     import numpy as np
 
-    from pendula.files.map_figure import map_picture
+    from pendula.files import map_figure
     from pendula.files.output import check_output, replacing
     from pendula.files.pictures import save_picture
     from pendula.maps.compute import compute
     from pendula.maps.plan import MapPlan
+    from pendula.maps.sweep import Crew
+    from pendula.maps.tiles import TileStore
     from pendula.simulation.experiment import Snapshot
 
     flags: dict[str, object] = {"size": size, "time": time, "dt": dt, "x": x, "y": y, "measure": measure}
-    experiment = experiment_from(source, assignments, map=flags | {"verify": verify or None})
-    plan = MapPlan(experiment, backend, precision)
+    experiment = experiment_from(source, assignments, controller, map=flags | {"verify": verify or None})
+    # This machine's adapter says nothing about the workers'.
+    plan = MapPlan(experiment, "cpu" if scheduler and backend == "auto" else backend, precision)
+    factor = map_figure.SUPERSAMPLE.read(supersample)
+    fine = map_figure.finer_plan(plan, factor) if factor > 1 else None
     for output in outputs:
         check_output(output, (".png", ".npy"))
+    pictures, store = [output for output in outputs if output.suffix.lower() == ".png"], TileStore()
+    crew = Crew.of(threads, scheduler, store)
+
     with progress_bar("Mapping") as progress:
-        result = compute(plan, threads, progress)
-    for output in outputs:
-        if output.suffix.lower() == ".npy":
-            with replacing(output) as file:
-                np.save(file, result.values)
+        result = compute(plan, crew, progress)
+    for output in set(outputs) - set(pictures):
+        with replacing(output) as file:
+            np.save(file, result.values)
+    figures = result.stats
+    if pictures:
+        colouring, trusted = map_figure.colouring_of(plan, result), result.trusted
+        if fine:
+            del result  # a poster has no room for both it and the sums
+            with progress_bar("Supersampling") as progress:
+                bands = map_figure.supersampled(fine, factor, colouring, trusted, crew, progress)
         else:
-            as_map = replace(experiment.showing("map"), snapshot=Snapshot(experiment.map["time"], {}))
-            save_picture(output, map_picture(plan, result, bare), as_map)
+            bands = map_figure.plain(colouring, result)
+        image = map_figure.map_picture(plan, colouring, bands, bare)
+        for output in pictures:
+            save_picture(
+                output, image, replace(experiment.showing("map"), snapshot=Snapshot(experiment.map["time"], {}))
+            )
+    if store.reused:
+        print(f"Resumed: {store.reused} finished tiles were taken from an earlier run.", file=sys.stderr)
+    store.clear()
     if stats:
-        print(json.dumps(result.stats))
+        print(json.dumps(figures))

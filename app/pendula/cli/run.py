@@ -1,10 +1,19 @@
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
 from typing import Annotated
 
-from pendula.cli.shared import Assignments, Source, Stats, TableOutput, experiment_from, option, progress_bar
+from pendula.cli.shared import (
+    Assignments,
+    ControllerFile,
+    Source,
+    Stats,
+    TableOutput,
+    experiment_from,
+    option,
+    progress_bar,
+    table_file,
+)
 from pendula.errors import InputError
 
 
@@ -15,19 +24,23 @@ def command(
     integrator: Annotated[str | None, option("--integrator", "NAME", "euler, rk4, gauss or dop853.")] = None,
     dt: Annotated[str | None, option("--dt", "H", "The step of a fixed-step integrator: 0.005.")] = None,
     tolerance: Annotated[str | None, option("--tolerance", "E", "dop853's error in a step: 1e-13.")] = None,
+    controller: ControllerFile = None,
     assignments: Assignments = None,
     stats: Stats = False,
     output: TableOutput = None,
 ) -> None:
     """Write a trajectory as CSV."""
-    from pendula.files.output import check_output, replacing
+    from pendula.files.output import check_output
     from pendula.files.tables import write_table
     from pendula.simulation.horizon import Horizon
     from pendula.simulation.run import END_TIME, Columns, Run, row_times
 
     if stats and not output:
         raise InputError("--stats needs -o, since the table would share standard output with it.")
-    experiment = experiment_from(source, assignments, run={"integrator": integrator, "dt": dt, "tolerance": tolerance})
+    flags: dict[str, object] = {"integrator": integrator, "dt": dt, "tolerance": tolerance}
+    experiment = experiment_from(source, assignments, controller, run=flags)
+    if experiment.system.external and not experiment.controller:
+        raise InputError("controller: 'python' needs a file. Name it with --controller FILE.")
     blocks, end = row_times(experiment.start_time, time, every), END_TIME.read(time)
     if output:
         check_output(output)
@@ -36,16 +49,15 @@ def command(
     run = Run(experiment)
 
     def rows() -> Iterator[Columns]:
-        with progress_bar("Running") if output else nullcontext(lambda share: None) as progress:
+        with progress_bar("Running", hidden=not output) as progress:
             for times in blocks:
                 yield run.sample(times)
                 if run.fault:
                     return
                 progress(run.time / (end or 1))
 
-    with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
+    with table_file(output) as file:
         write_table(file, run.columns, rows())
-        file.flush()
     if stats:
         horizon = Horizon(experiment)
         horizon.follow(run.time)

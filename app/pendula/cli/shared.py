@@ -2,9 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
 import typer
 
@@ -25,9 +25,16 @@ Output = Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="Th
 TableOutput = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Else standard output.")]
 Stats = Annotated[bool, typer.Option("--stats", help="Print one line of JSON last. Needs -o.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+ControllerFile = Annotated[Path | None, option("--controller", "FILE", "Run the function `control` in a Python file.")]
+XAxis = Annotated[str | None, option("--x", "NAME=A:B", "Across the map: a coordinate, rate or parameter.")]
+YAxis = Annotated[str | None, option("--y", "NAME=A:B", "The same, upwards.")]
+At = Annotated[str | None, option("--at", "NAME=VALUE", "Where NAME rises through VALUE, or t=PERIOD.")]
+FigureSize = Annotated[str, option("--size", "WxH", "Of a picture: 1400x1000.")]
 
 
-def experiment_from(source: str, assignments: list[str] | None, **tables: dict[str, object]) -> "Experiment":
+def experiment_from(
+    source: str, assignments: list[str] | None, controller: Path | None = None, **tables: dict[str, object]
+) -> "Experiment":
     """Flags that were not given are None, and leave the experiment's settings alone."""
     from pendula.api import given
     from pendula.files.sources import open_source
@@ -40,15 +47,26 @@ def experiment_from(source: str, assignments: list[str] | None, **tables: dict[s
         values[name.strip()] = value
     opened = open_source(source)
     experiment = opened.changed(values, **{table: given(**flags) for table, flags in tables.items()})
+    if controller:
+        experiment = experiment.controlled_by(controller)
     if opened.snapshot and not experiment.snapshot:
         print("The changes do not fit the saved moment, so this starts from t = 0.", file=sys.stderr)
     return experiment
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+def table_file(output: Path | None) -> Iterator[BinaryIO]:
+    from pendula.files.output import replacing
+
+    with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
+        yield file
+        file.flush()
+
+
+@contextmanager
+def progress_bar(title: str, hidden: bool = False) -> Iterator[Callable[[float], None]]:
     """On standard error, if a person is watching it."""
-    if not sys.stderr.isatty():
+    if hidden or not sys.stderr.isatty():
         yield lambda share: None
         return
     from rich.console import Console

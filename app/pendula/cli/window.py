@@ -2,12 +2,13 @@ from typing import Annotated
 
 import typer
 
-from pendula.cli.shared import Assignments, experiment_from
+from pendula.cli.shared import Assignments, ControllerFile, experiment_from
 from pendula.errors import PendulaError, unknown
 
 
 def command(
     source: Annotated[str | None, typer.Argument(metavar="[SOURCE]", help="What to open.")] = None,
+    controller: ControllerFile = None,
     assignments: Assignments = None,
 ) -> None:
     """Open the window. The word `open` may be left out."""
@@ -15,11 +16,11 @@ def command(
     from pathlib import Path
 
     from pendula.cli import COMMANDS
-    from pendula.simulation.catalogue import scene_names
+    from pendula.simulation.catalogue import is_scene, scene_names
 
-    if source and get_close_matches(source, COMMANDS) and not Path(source).exists():
+    if source and get_close_matches(source, COMMANDS) and not (is_scene(source) or Path(source).exists()):
         raise unknown("command or scene", source, [*COMMANDS, *scene_names()])
-    experiment = experiment_from(source or scene_names()[0], assignments)
+    experiment = experiment_from(source or scene_names()[0], assignments, controller)
     try:
         from pendula.window.application import run_window
     except ImportError as error:

@@ -1,24 +1,70 @@
 """A map as a picture: bare, or as a figure with axes and a colour bar."""
 
-import numpy as np
-from PIL import Image, ImageDraw
+import threading
+from collections.abc import Callable
 
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pendula.errors import within
+from pendula.files.figure import draw_axes
 from pendula.maps.compute import PhaseMap
+from pendula.maps.patch import Finished
 from pendula.maps.plan import MapPlan
+from pendula.maps.sweep import Crew, Progress, sweep
+from pendula.mechanics.values import Number
 from pendula.stage.map_colours import Colouring, value_ruler
-from pendula.stage.text import Label, font
 from pendula.stage.theme import THEMES, to_bytes
 
+SUPERSAMPLE = Number("supersample", 1, "", least=1, most=16, whole=True)  # 16 x 16 x 255 still fits 16 bits
 SMALLEST = 480  # pixels along the map's longer side in a figure
 ROWS_AT_ONCE = 128
 
+Bands = Callable[[slice], NDArray[np.uint8]]  # the colours of some rows
 
-def map_picture(plan: MapPlan, result: PhaseMap, bare: bool) -> Image.Image:
-    experiment, (height, width) = plan.experiment, result.values.shape
-    theme = THEMES[experiment.view["theme"]]
-    colouring = Colouring.of(result.values, plan.measure, experiment.map, experiment.declared, theme)
+
+def colouring_of(plan: MapPlan, result: PhaseMap) -> Colouring:
+    experiment = plan.experiment
+    return Colouring.of(
+        result.values, plan.measure, experiment.map, experiment.declared, THEMES[experiment.view["theme"]]
+    )
+
+
+def plain(colouring: Colouring, result: PhaseMap) -> Bands:
+    return lambda rows: colouring.paint(result.values[rows], None if result.trusted is None else result.trusted[rows])
+
+
+def finer_plan(plan: MapPlan, factor: int) -> MapPlan:
+    with within("supersample"):
+        experiment = plan.experiment.changed(map={"size": [factor * side for side in plan.experiment.map["size"]]})
+    return MapPlan(experiment, plan.wanted_backend, "f64" if plan.precision == "f64" else "auto")
+
+
+def supersampled(
+    fine: MapPlan, factor: int, colouring: Colouring, trusted: NDArray[np.bool_] | None, crew: Crew, progress: Progress
+) -> Bands:
+    """The mean colour of each pixel's samples. Colours are averaged, since "never" has no mean with a time."""
+    height, width, lock = len(fine.y) // factor, len(fine.x) // factor, threading.Lock()
+    sums = np.zeros((3, height * width), np.uint16)
+
+    def add(tile: Finished) -> None:
+        for (rows, columns), values in tile.placed(fine):
+            pixels = rows // factor * width + columns // factor
+            colours = colouring.paint(values, None if trusted is None else trusted.ravel()[pixels])
+            with lock:
+                for total, part in zip(sums, colours.T.astype(np.uint16), strict=True):
+                    np.add.at(total, pixels, part)
+
+    sweep(fine, crew, add, progress)
+    by_row = np.moveaxis(sums.reshape(3, height, width), 0, -1)
+    return lambda rows: np.asarray((by_row[rows] + factor**2 // 2) // factor**2, np.uint8, order="C")
+
+
+def map_picture(plan: MapPlan, colouring: Colouring, bands: Bands, bare: bool) -> Image.Image:
+    theme, (width, height) = colouring.theme, plan.experiment.map["size"]
     zoom = 1 if bare else -(-SMALLEST // max(width, height))
-    point = 0 if bare else zoom * max(width, height) / 620
+    point = 0 if bare else zoom * max(min(width, height), 0.6 * max(width, height)) / 620
     left, top, right, bottom = (round(point * each) for each in (84, 22, 150, 62))
     legend = None if bare else colouring.render(point)
     size = (left + zoom * width + right, top + max(zoom * height, legend.height if legend else 0) + bottom)
@@ -26,30 +72,10 @@ def map_picture(plan: MapPlan, result: PhaseMap, bare: bool) -> Image.Image:
     base = image.height - bottom  # the row below the map
 
     for first in range(0, height, ROWS_AT_ONCE):
-        rows = slice(first, first + ROWS_AT_ONCE)
-        band = colouring.paint(result.values[rows], None if result.trusted is None else result.trusted[rows])
-        band = np.repeat(np.repeat(band[::-1], zoom, axis=0), zoom, axis=1)
+        band = np.repeat(np.repeat(bands(slice(first, first + ROWS_AT_ONCE))[::-1], zoom, axis=0), zoom, axis=1)
         image.paste(Image.fromarray(band), (left, base - zoom * first - len(band)))
     if legend:
         image.paste(legend, (image.width - legend.width, top + (base - top - legend.height) // 2), legend)
-        _draw_axes(image, plan, (left, base - zoom * height, left + zoom * width, base), point)
+        across, up = (value_ruler(plan.experiment.declared[span.name], span.low, span.high) for span in plan.spans)
+        draw_axes(image, (left, base - zoom * height, left + zoom * width, base), across, up, theme, point)
     return image
-
-
-def _draw_axes(image: Image.Image, plan: MapPlan, box: tuple[int, int, int, int], point: float) -> None:
-    left, top, right, bottom = box
-    colour = THEMES[plan.experiment.view["theme"]].text
-    draw, ink, face, line = ImageDraw.Draw(image), to_bytes(colour), font(13 * point), max(1, round(point))
-    draw.rectangle([left - line, top - line, right + line - 1, bottom + line - 1], outline=ink, width=line)
-    across, up = (value_ruler(plan.experiment.declared[span.name], span.low, span.high) for span in plan.spans)
-    for share, text in across.ticks:
-        x = left + share * (right - left)
-        draw.line([(x, bottom), (x, bottom + 6 * point)], ink, line)
-        draw.text((x, bottom + 10 * point), text, ink, face, anchor="mt")
-    for share, text in up.ticks:
-        y = bottom - share * (bottom - top)
-        draw.line([(left - 6 * point, y), (left - 1, y)], ink, line)
-        draw.text((left - 10 * point, y), text, ink, face, anchor="rm")
-    draw.text(((left + right) / 2, bottom + 32 * point), across.title, ink, font(15 * point), anchor="mt")
-    title = Label(up.title, colour, 15, upright=False).render(point)
-    image.paste(title, (round(6 * point), (top + bottom - title.height) // 2), title)

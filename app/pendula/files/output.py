@@ -40,7 +40,8 @@ def check_output(path: Path, suffixes: Collection[str] = ()) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, overwrite: bool = True) -> Iterator[BinaryIO]:
+    """Without `overwrite`, raises FileExistsError if the name is taken."""
     target = path.resolve()  # through a link, not over it
     draft = _draft(target)
     try:
@@ -52,9 +53,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        if target.exists():
+        if not overwrite:
+            target.touch(exist_ok=False)
+        elif target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
+    except FileExistsError:
+        raise
     except OSError as error:
         raise PendulaError(f"Could not write {path}: {error.strerror or error}.") from None
     finally:

@@ -1,5 +1,8 @@
 """PNG files that carry the experiment which made them."""
 
+import re
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from PIL import Image, PngImagePlugin
@@ -13,11 +16,22 @@ KEY = "pendula"
 SIGNATURE = b"\x89PNG"
 
 
-def save_picture(path: Path, image: Image.Image, experiment: Experiment) -> None:
+def save_picture(path: Path, image: Image.Image, experiment: Experiment, overwrite: bool = True) -> None:
     notes = PngImagePlugin.PngInfo()
     notes.add_itxt(KEY, dump(experiment))
-    with replacing(path) as file:
+    with replacing(path, overwrite) as file:
         image.save(file, "PNG", pnginfo=notes, compress_level=6 if image.width * image.height < 2e7 else 2)
+
+
+def save_numbered(path: Path, image: Image.Image, experiment: Experiment) -> Path:
+    """As name-0001.png, or with the number after the highest that is there."""
+    pattern = re.compile(rf"{re.escape(path.stem)}-([0-9]{{4,}})\.png", re.IGNORECASE)
+    taken = [int(found[1]) for each in path.parent.iterdir() if (found := pattern.fullmatch(each.name))]
+    for number in count(max(taken, default=0) + 1):
+        with suppress(FileExistsError):  # another process was first
+            save_picture(numbered := path.with_stem(f"{path.stem}-{number:04}"), image, experiment, overwrite=False)
+            break
+    return numbered
 
 
 def embedded_text(path: Path) -> str:

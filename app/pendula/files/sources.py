@@ -1,10 +1,10 @@
-"""A SOURCE: a scene's name, scene:preset, an experiment file, or a picture that Pendula saved."""
+"""A SOURCE: a scene's name, scene:preset, an experiment file, or a picture or film that Pendula saved."""
 
 import os
 from pathlib import Path
 
 from pendula.errors import InputError
-from pendula.files import pictures
+from pendula.files import pictures, video
 from pendula.files.output import replacing
 from pendula.simulation import catalogue
 from pendula.simulation.document import LARGEST_FILE, decode, dump, parse
@@ -31,6 +31,8 @@ def open_file(path: Path) -> Experiment:
             data = file.read(LARGEST_FILE + 1)
         if data.startswith(pictures.SIGNATURE):
             data = pictures.embedded_text(path).encode()
+        elif video.is_film(data):
+            data = video.embedded_text(path).encode()
         return parse(decode(data))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None

@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 from pendula.kernels.cpu import addresses
 from pendula.kernels.program import Program
 from pendula.mechanics.calculus import solve
-from pendula.mechanics.equations import LEDGER, TIME, derive
+from pendula.mechanics.equations import ASK_AT, LEDGER, TIME, derive
 from pendula.mechanics.events import Events
 from pendula.mechanics.graph import ONE, ZERO, Node, evaluate, node, substitute, substituted, variable
 from pendula.mechanics.system import System
 
 STEP, DRIFT = variable("#step"), variable("#drift")  # the next adaptive step; the largest energy error yet
 FIRST_STEP = 1e-3
+SETTLED_BY = TIME + 1e-12 * (1 + TIME)  # ticks up to here count as now
+NEVER = 1e300
 
 
 class TrajectoryKernel:
@@ -43,11 +45,11 @@ class TrajectoryKernel:
         at_rates = dict(enumerate([*equations.momentum_rates, equations.power]))
         canonical = substitute(at_rates, dict(zip(v, rates, strict=True))).values()
 
-        settled = events.settle(TIME + 1e-12 * (1 + TIME))
+        settled = events.settle(SETTLED_BY)
         routines: dict[str, list[Node]] = {
             "rates": [*v, *equations.accelerations, equations.power, ONE],
             "canonical": [*rates, *canonical, ONE, *equations.momenta],
-            "watch": [events.guard, error, events.next_tick],
+            "watch": [events.guard, error, events.next_tick, ASK_AT - SETTLED_BY if system.external else node(NEVER)],
             "settle": [settled.get(each, each) for each in self.state],
             "observe": list(row.values()),
         }

@@ -1,12 +1,8 @@
-"""A whole map, patch by patch on all cores, in working memory that does not grow with it."""
+"""A whole map, tile by tile, in working memory that does not grow with it."""
 
 import logging
 import math
-import os
-import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,15 +11,11 @@ from numpy.typing import NDArray
 
 from pendula.errors import InputError, PendulaError
 from pendula.kernels.gpu import GpuLost
-from pendula.maps.patch import Patch, computed_pixels, spans
+from pendula.maps.patch import Finished
 from pendula.maps.plan import MapPlan
-from pendula.mechanics.values import Number
+from pendula.maps.sweep import Crew, Progress, sweep
 
 Array = NDArray[np.float64]
-Progress = Callable[[float], None]  # told the share that is done; may raise to cancel
-
-THREADS = Number("threads", 1, "", least=1, most=1024, whole=True)
-STEPS_AT_ONCE = 2048  # between chances to cancel
 
 log = logging.getLogger(__name__)
 
@@ -48,13 +40,9 @@ class PhaseMap:
         return np.array(self.values, dtype=dtype, copy=copy)
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def compute(plan: MapPlan, threads: object = None, progress: Progress = lambda share: None) -> PhaseMap:
+def compute(plan: MapPlan, crew: Crew | None = None, progress: Progress = lambda share: None) -> PhaseMap:
     verify = plan.experiment.map["verify"]
-    workers = cores() if threads is None else THREADS.read(threads)
+    crew = crew or Crew.of()
     for notice in plan.notices:
         log.warning(notice)
     try:
@@ -63,69 +51,31 @@ def compute(plan: MapPlan, threads: object = None, progress: Progress = lambda s
         raise InputError(f"size: a map of {len(plan.x)}x{len(plan.y)} does not fit in memory.") from None
     share = 0.2 if verify else 1.0
     try:
-        stats = _fill(plan, values, workers, lambda done: progress(share * done))
+        stats = _fill(plan, values, crew, lambda done: progress(share * done))
     except GpuLost as error:
         if plan.wanted_backend == "gpu":
             raise
         log.warning("%s Numba computes the map instead.", error)
         plan = MapPlan(plan.experiment, "cpu", plan.precision)
-        stats = _fill(plan, values, workers, lambda done: progress(share * done))
+        stats = _fill(plan, values, crew, lambda done: progress(share * done))
     trusted = None
     if verify:
-        trusted = verified(plan, values, workers, lambda done: progress(share + (1 - share) * done), plan.steps)
+        trusted = verified(plan, values, crew, lambda done: progress(share + (1 - share) * done), plan.steps)
         stats["trusted"] = int(np.count_nonzero(trusted)) / trusted.size
     return PhaseMap(values, plan.x, plan.y, plan.spans[0].name, plan.spans[1].name, stats, trusted)
 
 
-def _fill(plan: MapPlan, values: Array, workers: int, progress: Progress) -> dict[str, Any]:
+def _fill(plan: MapPlan, values: Array, crew: Crew, progress: Progress) -> dict[str, Any]:
     begun = time.perf_counter()
     backend, _ = plan.backend, plan.mirror
     ready, cpu = time.perf_counter(), time.process_time()
-    steps = sweep(plan, workers, lambda patch: patch.write(values), progress)
+    steps = sweep(plan, crew, lambda tile: tile.write(plan, values), progress)
     wall, cpu = time.perf_counter() - ready, time.process_time() - cpu
     return {
         "backend": backend.name, "adapter": backend.adapter, "precision": plan.precision,
         "compile_s": ready - begun, "wall_s": wall, "cpu_s": cpu, "steps": steps,
         "diverged": sum(int(np.count_nonzero(row == -np.inf)) for row in values),
     }  # fmt: skip
-
-
-def sweep(plan: MapPlan, workers: int, use: Callable[[Patch], None], progress: Progress) -> int:
-    """Run every patch to the end and hand it to `use`. Returns the steps taken."""
-    workers = workers if plan.backend.name == "cpu" else 1
-    waiting, lock, stop = spans(plan, 1 if workers == 1 else 4 * workers), threading.Lock(), threading.Event()
-    work, done = computed_pixels(plan) * max(plan.steps, 1), 0
-
-    def worker() -> int:
-        nonlocal done
-        steps = 0
-        try:
-            while not stop.is_set():
-                with lock:
-                    pixels = next(waiting, None)
-                if pixels is None:
-                    break
-                patch = Patch(plan, pixels)
-                for reached in range(0, plan.steps, STEPS_AT_ONCE):
-                    if stop.is_set():
-                        return steps
-                    target = min(reached + STEPS_AT_ONCE, plan.steps)
-                    patch.advance(target)
-                    with lock:
-                        done += len(pixels) * (target - reached)
-                        progress(done / work)
-                use(patch)
-                steps += patch.steps_taken
-        except BaseException:
-            stop.set()
-            raise
-        return steps
-
-    with ThreadPoolExecutor(workers) as pool:
-        try:
-            return sum(future.result() for future in [pool.submit(worker) for _ in range(workers)])
-        finally:
-            stop.set()  # for Ctrl-C
 
 
 def finite_range(values: Array) -> tuple[float, float]:
@@ -137,7 +87,7 @@ def finite_range(values: Array) -> tuple[float, float]:
     return (low, high) if low <= high else (0.0, 0.0)
 
 
-def verified(plan: MapPlan, values: Array, workers: int, progress: Progress, steps: int) -> NDArray[np.bool_]:
+def verified(plan: MapPlan, values: Array, crew: Crew, progress: Progress, steps: int) -> NDArray[np.bool_]:
     """Which pixels of the map after so many steps come out the same in f64 at half the step."""
     settings = {"dt": plan.dt / 2, "time": steps * plan.dt}
     finer = MapPlan(plan.experiment.changed(map=settings), "cpu", "f64")
@@ -145,8 +95,8 @@ def verified(plan: MapPlan, values: Array, workers: int, progress: Progress, ste
     allowed = 0.01 * (min(high - low, math.tau) if plan.measure.is_angle else high - low)
     trusted = np.empty(values.shape, np.bool_)
 
-    def compare(patch: Patch) -> None:
-        for places, again in patch.results():
+    def compare(tile: Finished) -> None:
+        for places, again in tile.placed(finer):
             first = values[places]
             with np.errstate(invalid="ignore"):
                 gap = np.abs(first - again)
@@ -158,5 +108,5 @@ def verified(plan: MapPlan, values: Array, workers: int, progress: Progress, ste
                     gap = np.abs((gap + math.pi) % math.tau - math.pi) if plan.measure.is_angle else gap
                     trusted[places] = gap <= allowed
 
-    sweep(finer, workers, compare, progress)
+    sweep(finer, crew, compare, progress)
     return trusted

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from pendula.errors import PendulaError
 from pendula.kernels.gpu import GpuLost
-from pendula.maps.compute import Array, Cancelled, cores, verified
+from pendula.maps.compute import Array, Cancelled, verified
 from pendula.maps.patch import Patch, spans
 from pendula.maps.plan import MapPlan
+from pendula.maps.sweep import Crew, cores
 from pendula.simulation.settings import Span
 
 PREVIEW_SIDES = (56, 200)
@@ -119,7 +120,7 @@ class LiveMap:
             for steps in range(reached, target, WORK_AT_ONCE):
                 self._check()
                 patch.advance(min(steps + WORK_AT_ONCE, target))
-            patch.write(values)
+            patch.finished().write(plan, values)
 
         parts = list(spans(plan))
         for done, _ in enumerate(pool.map(bring_up, parts), 1):
@@ -146,7 +147,7 @@ class LiveMap:
 
         try:
             progress(0)
-            trusted = verified(self.plan, frame.values, max(1, cores() - 1), progress, frame.steps)
+            trusted = verified(self.plan, frame.values, Crew(max(1, cores() - 1)), progress, frame.steps)
         except Stale:
             return
         self.frame = replace(frame, trusted=trusted)

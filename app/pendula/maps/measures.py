@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
-from pendula.errors import InputError, unknown
+from pendula.errors import InputError, unknown, within
 from pendula.mechanics.calculus import differential
 from pendula.mechanics.equations import LEDGER, TIME, Equations
 from pendula.mechanics.formula import read_condition, read_formula
@@ -33,7 +33,7 @@ def read_measure(text: str, equations: Equations, parameters: Collection[str]) -
     kind, _, rest = (part.strip() for part in text.partition(":"))
     columns = {variable(name): column for name, column in equations.columns.items()}
     names = [*equations.columns, *(name for name in parameters if not name.startswith("#"))]
-    try:
+    with within("measure"):
         match kind.lower(), rest:
             case "flip", _:
                 return _flip(rest, equations)
@@ -49,8 +49,6 @@ def read_measure(text: str, equations: Equations, parameters: Collection[str]) -
                 error, ledger = abs(equations.energy - LEDGER), {LEDGER: equations.energy}
                 return Measure("Energy error", "J", value=error, fields=ledger, is_error=True)
         raise unknown("measure", text, KINDS)
-    except InputError as error:
-        raise InputError(f"measure: {error}") from None
 
 
 def _flip(which: str, equations: Equations) -> Measure:

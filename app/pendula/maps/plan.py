@@ -17,8 +17,9 @@ from pendula.maps.kernel import DT, TARGET, MapKernel, map_kernel, measure_of
 from pendula.maps.shortcuts import Mirror, find_mirror
 from pendula.mechanics.equations import derive
 from pendula.mechanics.graph import variable, walk
+from pendula.mechanics.linear import check_mass
 from pendula.mechanics.system import System
-from pendula.mechanics.values import Choice, Number
+from pendula.mechanics.values import Choice
 from pendula.simulation.experiment import Experiment, system_of
 from pendula.simulation.settings import Span
 
@@ -55,10 +56,6 @@ def centres(span: Span, count: int) -> Array:
     return span.low / 2 + span.high / 2 + (np.arange(count) - (count - 1) / 2) * pixel
 
 
-def axis_names(experiment: Experiment) -> list[str]:
-    return [name for name, value in experiment.declared.items() if isinstance(value, Number) and not value.whole]
-
-
 class MapPlan:
     """Making one only checks the settings; compiling waits until `backend` is first used."""
 
@@ -70,6 +67,9 @@ class MapPlan:
         self.notices: list[str] = []
         self.system = self._checked_system()
         self._check_computed()
+        if experiment.scene.definition:
+            middle = {span.name: span.low / 3 + span.high / 1.5 for span in self.spans}
+            check_mass(self.system, {**experiment.parameters, **middle}, at_start=False)
         self.measure = measure_of(self.system, settings["measure"], tuple(experiment.parameters))
 
         exact = settings["time"] / settings["dt"]
@@ -85,14 +85,18 @@ class MapPlan:
     def _checked_system(self) -> System:
         """The system that serves every pixel. A delay on an axis needs the longest delay line."""
         experiment, (x, y) = self.experiment, self.spans
+        if experiment.system.external:
+            raise InputError(
+                "A map cannot use the controller 'python': no back end runs Python. Write it as a formula."
+            )
         if x.name == y.name:
             raise InputError(f"The two axes must differ, but both are {x.name}.")
         structures = []
         for span, places in zip(self.spans, (self.x, self.y), strict=True):
             declared = experiment.declared.get(span.name)
             if declared is None:
-                raise unknown("axis", span.name, axis_names(experiment))
-            if span.name not in axis_names(experiment):
+                raise unknown("axis", span.name, experiment.axis_names)
+            if span.name not in experiment.axis_names:
                 raise InputError(f"{span.name} cannot be an axis: it does not vary smoothly.")
             declared.read(places[0]), declared.read(places[-1])
         for corner in ((a, b) for a in self.x[[0, -1]] for b in self.y[[0, -1]]):

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from pendula.mechanics.calculus import Matrix, differential, gradient, jacobian, solve
-from pendula.mechanics.graph import ONE, ZERO, Node, apply, dependents, dot, substituted, total, variable, where
+from pendula.mechanics.graph import ONE, ZERO, Node, apply, dependents, dot, node, substituted, total, variable, where
 from pendula.mechanics.system import Expression, Symbol, System
 from pendula.mechanics.tidy import TooLong, tidy
 from pendula.mechanics.translate import translate
@@ -14,6 +14,7 @@ from pendula.mechanics.translate import translate
 TIME = variable("t")
 LEDGER = variable("#ledger")  # the energy at the start plus the work done since: what it ought to be now
 CONTACT = variable("#contact")  # -1 or 1 while resting against the low or the high stop, else 0
+ASK_AT = variable("#ask at")  # when an External controller is next asked
 
 
 def rate_of(coordinate: Node) -> Node:
@@ -38,6 +39,8 @@ class Equations:
         self.memory = {translate(name): translate(value) for name, value in system.memory.items()}
         if system.stops:
             self.memory[CONTACT] = ZERO
+        if system.external:
+            self.memory |= {translate(system.external.command): ZERO, ASK_AT: ZERO}
 
         velocities = [self.rate(*map(translate, body.position)) for body in system.bodies]
         self.lagrangian = self._lagrangian(velocities)
@@ -111,6 +114,14 @@ class Equations:
     def recoil(self) -> list[Node]:
         """The change in each rate from a unit impulse on the stopped coordinate."""
         return solve(self.mass, [ONE if i == self.stopped else ZERO for i in range(len(self.q))])
+
+    def rates_after(self, body: int, kick: Sequence[float]) -> dict[str, Node]:
+        """After an impulse on a body, of its mass times `kick`."""
+        shoved = self.system.bodies[body]
+        work = translate(shoved.mass) * dot(map(translate, shoved.position), map(node, kick))
+        changes = solve(self.mass, gradient(work, self.q))
+        rates = {rate.name: rate + change for rate, change in zip(self.v, changes, strict=True)}
+        return rates | ({CONTACT.name: ZERO} if self.system.stops else {})  # if it still presses, it will land again
 
     @cached_property
     def _stop_forces(self) -> list[Node]:

@@ -3,12 +3,12 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 import sympy as sp
 
-from pendula.errors import InputError, quoted, unknown
+from pendula.errors import FormulaError, InputError, quoted, unknown
 from pendula.mechanics.system import Expression
 from pendula.mechanics.translate import translate
 
@@ -44,9 +44,11 @@ class _Token(NamedTuple):
     place: int
 
 
-def read_formula(text: str, names: Collection[str] = (), *, free: bool = False) -> Expression:
-    """A formula in `names`. With `free`, other names are accepted too."""
-    return _Reader(text, names, free).read(condition=False)
+def read_formula(
+    text: str, names: Collection[str] = (), *, free: bool = False, meanings: Mapping[str, Expression] | None = None
+) -> Expression:
+    """A formula in `names`, some of which may stand for `meanings`. With `free`, other names are accepted too."""
+    return _Reader(text, names, free, meanings).read(condition=False)
 
 
 def read_condition(text: str, names: Collection[str]) -> Expression:
@@ -82,10 +84,12 @@ def _tokens(text: str) -> list[_Token]:
 class _Reader:
     """Recursive descent, one method for each level of precedence. SymPy is told to simplify nothing."""
 
-    def __init__(self, text: str, names: Collection[str], free: bool) -> None:
+    def __init__(
+        self, text: str, names: Collection[str], free: bool, meanings: Mapping[str, Expression] | None = None
+    ) -> None:
         if len(text) > MOST_CHARACTERS:
             raise InputError(f"The formula has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}.")
-        self.text, self.names, self.free = text, names, free
+        self.text, self.names, self.free, self.meanings = text, names, free, meanings or {}
         self.tokens = _tokens(text)[::-1]
         self.depth = 0
 
@@ -97,7 +101,11 @@ class _Reader:
         return self.tokens.pop().text if self.next.kind == "sign" and self.next.text in signs else ""
 
     def fail(self, message: str, token: _Token | None = None) -> InputError:
-        return InputError(f"{message} (at character {(token or self.next).place + 1} of {quoted(self.text)})")
+        token = token or self.next
+        return self.error(f"{message} (at character {token.place + 1} of {quoted(self.text)})", token)
+
+    def error(self, message: str, token: _Token) -> InputError:
+        return FormulaError(message, self.text, range(token.place, token.place + len(token.text)))
 
     def read(self, condition: bool) -> Expression:
         result = self.either() if condition else self.sum()
@@ -197,7 +205,7 @@ class _Reader:
         if name.lower() in FUNCTIONS and (called or name not in self.names):
             return self.call(token)
         if name in self.names:
-            return sp.Symbol(name)
+            return self.meanings.get(name, sp.Symbol(name))
         if name.lower() in ("pi", "π"):
             return self.number(math.pi)
         if name == "e":
@@ -211,7 +219,7 @@ class _Reader:
             raise InputError(f"{quoted(self.text)} is not a number. Write, say, 0.5, 1e-3, -pi/2 or 120deg.")
         if all(letter in self.names for letter in name):
             raise self.fail(f"Unknown name {quoted(name)}. For a product, write {'*'.join(name)}", token)
-        raise unknown("name", name, self.names)
+        raise self.error(str(unknown("name", name, self.names)), token)
 
     def call(self, token: _Token) -> Expression:
         name = token.text.lower()

@@ -5,15 +5,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sympy import Symbol
 
 from pendula.errors import InputError
-from pendula.mechanics.calculus import gradient, jacobian
+from pendula.mechanics.calculus import gradient, jacobian, solve
 from pendula.mechanics.equations import derive
-from pendula.mechanics.graph import Node, evaluate, variable
+from pendula.mechanics.graph import ZERO, Node, evaluate, node
 from pendula.mechanics.system import System
 
 Array = NDArray[np.float64]
@@ -21,18 +22,53 @@ Array = NDArray[np.float64]
 log = logging.getLogger(__name__)
 
 
+class Plant(NamedTuple):
+    """d(state)/dt = a · state + b · input, where the state is coordinates, then rates."""
+
+    a: Array
+    b: Array
+
+    def as_code(self, language: str) -> str:
+        """For "Python" or "MATLAB"."""
+        lines = ["import numpy as np", ""] if language == "Python" else []
+        for name, matrix in zip("AB", self, strict=True):
+            rows = [", ".join(map(repr, row)) for row in matrix.tolist()]
+            if language == "Python":
+                lines += [f"{name} = np.array([", *(f"    [{row}]," for row in rows), "])"]
+            else:
+                lines += [f"{name} = [", *(f"    {row};" for row in rows), "];"]
+        return "\n".join(lines) + "\n"
+
+
+class Design(NamedTuple):
+    """input = -gain · state."""
+
+    plant: Plant
+    gain: Array
+
+    @property
+    def poles(self) -> list[complex]:
+        """Of the closed loop, without its sampling, delay and limit."""
+        return sorted(map(complex, np.linalg.eigvals(self.plant.a - self.plant.b * self.gain)), key=abs)
+
+
+def _averaged(outputs: Sequence[Node], point: Mapping[str, Any]) -> Array:
+    """Over the times in point["t"], if there are several."""
+    return np.array([np.mean(each) if np.ndim(each) else each for each in evaluate(outputs, point)], np.float64)
+
+
 @lru_cache(maxsize=8)
-def _slopes(system: System, inputs: tuple[str, ...]) -> list[Node]:
+def _slopes(system: System, pushed: int) -> list[Node]:
     equations = derive(system)
-    by = [*equations.q, *equations.v, *map(variable, inputs)]
-    return [entry for row in jacobian([*equations.v, *equations.free_accelerations], by) for entry in row]
+    a = jacobian([*equations.v, *equations.free_accelerations], [*equations.q, *equations.v])
+    b = solve(equations.mass, [node(i == pushed) for i in range(len(equations.q))])
+    return [entry for row, last in zip(a, [ZERO] * len(b) + b, strict=True) for entry in (*row, last)]
 
 
-def linearise(system: System, point: Mapping[str, float], inputs: Sequence[str] = ()) -> tuple[Array, Array]:
-    """A and B in d(state)/dt = A · state + B · inputs, where the state is coordinates, then rates."""
-    size = 2 * len(system.coordinates)
-    both = np.array(evaluate(_slopes(system, tuple(inputs)), point), np.float64).reshape(size, -1)
-    return both[:, :size], both[:, size:]
+def linearise(system: System, point: Mapping[str, Any], pushed: int = 0) -> Plant:
+    """The input is a generalised force on the coordinate with the index `pushed`."""
+    both = _averaged(_slopes(system, pushed), point).reshape(2 * len(system.coordinates), -1) + 0.0
+    return Plant(both[:, :-1], both[:, -1:])
 
 
 def at_rest(system: System, parameters: Mapping[str, float]) -> dict[str, float]:
@@ -52,7 +88,9 @@ def equilibrium(system: System, point: dict[str, float]) -> dict[str, float]:
     slopes = [entry for row in jacobian(equations.force, equations.q) for entry in row]
 
     def found(outputs: Sequence[Node], place: Array) -> Array:
-        return np.nan_to_num(np.array(evaluate(outputs, point | dict(zip(names, place, strict=True))), np.float64))
+        return np.nan_to_num(
+            _averaged(outputs, point | dict(zip(names, place, strict=True))), posinf=1e100, neginf=-1e100
+        )
 
     start, is_angle = np.array([point[name] for name in names]), np.isin(names, equations.angles)
     scale = np.abs([found(equations.force, start + 0.3), found(slopes, start)[: len(names)]]).max() or 1.0
@@ -69,7 +107,7 @@ def equilibrium(system: System, point: dict[str, float]) -> dict[str, float]:
                 lambda q: found(slopes, q).reshape(len(names), -1) / scale,
                 xtol=1e-15, ftol=1e-15, gtol=None, max_nfev=60,
             ).x  # fmt: skip
-        forces = evaluate(equations.force, point | dict(zip(names, place, strict=True)))
+        forces = _averaged(equations.force, point | dict(zip(names, place, strict=True)))
         if np.abs(forces).max() < 1e-10 * scale and np.linalg.norm(place - start) < nearest - 1e-6:
             best, nearest = place, float(np.linalg.norm(place - start))
         if nearest < 1e-6:
@@ -106,10 +144,11 @@ def rest_parameters(system: System, parameters: Mapping[str, float]) -> dict[str
     return {f"#rest{i}": point[name] for i, name in enumerate(names)}
 
 
-def lqr_gain(a: Array, b: Array, q: Sequence[float], r: float) -> Array:
+def lqr_gain(plant: Plant, q: Sequence[float], r: float) -> Array:
     """The gain for one input, u = -gain · state, from the continuous Riccati equation."""
     from scipy.linalg import solve_continuous_are
 
+    a, b = plant
     for discount in (0, 0.01):  # the second forgives a mode that cannot be moved, as when g = 0
         try:
             with np.errstate(all="ignore"):
@@ -120,3 +159,25 @@ def lqr_gain(a: Array, b: Array, q: Sequence[float], r: float) -> Array:
             log.warning("No gain can steady every mode with these values; LQR steadies those it can.")
         return np.asarray(b.T @ cost / r).ravel()
     raise InputError("LQR finds no gain for these values. Change lqr_q or lqr_r, or set controller=none.")
+
+
+def check_mass(system: System, parameters: Mapping[str, float], at_start: bool = True) -> None:
+    """Refuse a mass matrix that is singular everywhere near the start or, with `at_start`, at it."""
+    equations, random = derive(system), np.random.default_rng(0)
+    size, names = len(equations.q), [each.name for each in (*equations.q, *equations.v)]
+    spreads = np.array([0, 1e-2, 1e-2, 0.3, 0.3, 1])
+    point = {**parameters, "t": spreads} | {name: parameters[name] + spreads * random.normal(size=6) for name in names}
+    entries = evaluate([entry for row in equations.mass for entry in row], point)
+    masses = np.array([np.broadcast_to(each, 6) for each in entries]).T.reshape(6, size, size)
+    singular = []
+    for mass in masses[np.isfinite(masses).all(axis=(1, 2))]:
+        scale = np.sqrt(np.abs(mass).max(axis=1) + 1e-300)  # coordinates may be in very different units
+        strengths = np.linalg.svd(mass / scale / scale[:, None], compute_uv=False)
+        singular.append(strengths[-1] <= 1e-13 * strengths[0])
+    if singular and all(singular):
+        raise InputError(
+            "The mass matrix is singular: some motion of the coordinates has no kinetic energy. "
+            "Remove a coordinate that the others determine, or add a mass."
+        )
+    if at_start and np.isfinite(masses[0]).all() and singular[0]:
+        raise InputError("The mass matrix is singular at the start, as polar coordinates are at a pole. Move it.")

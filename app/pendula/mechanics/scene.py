@@ -1,8 +1,10 @@
 """A scene's declaration: its values, and how they make a System."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from pendula.mechanics.definition import Definition
+from pendula.mechanics.linear import Design
 from pendula.mechanics.system import System
 from pendula.mechanics.values import Value, Values
 
@@ -23,3 +25,8 @@ class Scene:
     chart_choice: str = ""  # a Choice among coordinates for the same motion, which can be compared
     is_periodic: bool = True  # whether a whole turn of an angle changes nothing
     motion_scene: str = ""  # where a pixel of its map opens, if not in this scene
+    design: Callable[[Values], Design | None] = lambda values: None  # its linear controller, to be shown
+    uncontrolled: Values = field(default_factory=dict)  # the values that switch its controller and noise off
+    external: Values = field(default_factory=dict)  # those that hand control to the user's Python
+    steered: str = ""  # a value that the arrow keys hold at an end of its slider
+    definition: Definition | None = None  # if it was typed as a [system] table

@@ -14,7 +14,11 @@ TICK = sp.Symbol("#tick")  # in a Sampled update: 0 the first time, then 1, 2, .
 gaussian = sp.Function("gaussian")  # gaussian(seed, TICK): repeatable noise of deviation 1
 partial = sp.Function("partial")  # partial(f, x): ∂f/∂x, taken on the graph, where it cannot swell
 rounded = sp.Function("rounded")  # rounded(f, radius): f with the creases of abs, min, max and hypot smoothed
+clipped = sp.Function("clipped")  # clipped(f, limit): f, held within ±limit
+if_within = sp.Function("if_within")  # if_within(f, limit, yes, no): yes where |f| < limit
 along = sp.Function("along")  # along(f): df/dt along the motion with the rates held; for `columns` and `drawn`
+
+CREASE = 1e-6  # m. A sharp crease would turn a body without the force that keeps its energy.
 
 
 def rate(coordinate: Symbol) -> Symbol:
@@ -38,6 +42,14 @@ class Sampled:
     period: Expression
     update: Mapping[Symbol, Expression]
     phase: Expression = 0
+
+
+@dataclass(frozen=True)
+class External:
+    """Memory that the user's Python sets at 0, period, 2·period, ..., just before the Sampled updates due then."""
+
+    command: Symbol
+    period: Expression
 
 
 @dataclass(frozen=True)
@@ -81,6 +93,7 @@ class System:
     forces: Mapping[Symbol, Expression] = field(default_factory=dict)  # generalised, by coordinate
     memory: Mapping[Symbol, Expression] = field(default_factory=dict)  # with its value at the start
     sampled: Sequence[Sampled] = ()
+    external: External | None = None
     switches: Sequence[Switch] = ()
     stops: Stops | None = None
     chart: Chart | None = None

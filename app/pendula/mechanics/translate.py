@@ -44,6 +44,8 @@ _SPELLED_OUT: dict[str, Callable[..., Node]] = {
     "Or": lambda *conditions: reduce(Node.__or__, conditions),
     "Piecewise": _piecewise,
     "gaussian": _gaussian,
+    "clipped": lambda f, limit: where(f > limit, limit, where(f < -limit, -limit, f)),  # NaN stays NaN
+    "if_within": lambda f, limit, yes, no: where(abs(f) < limit, yes, no),
     "partial": lambda f, x: gradient(f, [x])[0],
 }
 

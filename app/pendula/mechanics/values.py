@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pendula.errors import InputError, quoted, unknown
+from pendula.errors import InputError, quoted, unknown, within
 from pendula.mechanics.formula import read_number
 
 Values = Mapping[str, Any]
@@ -27,13 +27,12 @@ class Value:
     label: str = ""  # as in the window: θ₁
     unit: str = ""
     group: str = "Parameters"  # the panel's section
+    only_if: tuple[str, tuple[str, ...]] | None = None  # a Choice, and the options for which the panel shows this
 
     def read(self, given: object) -> Any:
         """The clean value for what a user typed or stored, or an InputError that names it."""
-        try:
+        with within(self.name):
             return self._read(given)
-        except InputError as error:
-            raise InputError(f"{self.name}: {error}") from None
 
     def _read(self, given: object) -> Any:
         raise NotImplementedError

@@ -14,6 +14,7 @@ from pendula.stage.meshes import Array
 from pendula.stage.painter import Picture
 from pendula.stage.props import Prop
 from pendula.stage.theme import THEMES, Theme
+from pendula.stage.typed_view import TypedView
 from pendula.stage.view import View
 
 Progress = Callable[[float], None]
@@ -115,5 +116,7 @@ class Show:
 
 
 def view_of(experiment: Experiment) -> View:
+    if experiment.scene.definition:
+        return TypedView(experiment)
     kind: type[View] = catalogue.scene_module(experiment.name, "view").SceneView
     return kind(experiment.values, derive(experiment.system), THEMES[experiment.view["theme"]])

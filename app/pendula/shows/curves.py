@@ -1,52 +1,24 @@
 """What there is to plot, as plain curves."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 
+from pendula.mechanics.equations import derive
 from pendula.mechanics.graph import evaluate
 from pendula.mechanics.translate import translate
 from pendula.mechanics.values import subscript
 from pendula.shows.motion import MotionShow
+from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns
-from pendula.stage.theme import AMBER, CORAL, TEAL, Colour
+from pendula.stage.plot import Curve, Plot, Quantity
+from pendula.stage.theme import AMBER, CORAL, TEAL
 
 FREQUENCY = "frequency"
 _ENERGIES = {"kinetic": ("#kinetic", AMBER), "potential": ("#potential", TEAL), "total": ("energy", CORAL)}
 
 
-class Quantity(NamedTuple):
-    label: str
-    unit: str
-    column: str = ""  # in a run's rows
-
-    @property
-    def title(self) -> str:
-        return f"{self.label} ({self.unit})" if self.unit else self.label
-
-
-class Curve(NamedTuple):
-    """NaN breaks it."""
-
-    label: str
-    colour: Colour
-    x: Array
-    y: Array
-    style: str = "line"  # or "guide" or "dots"
-
-
-class Plot(NamedTuple):
-    x: Quantity
-    y: Quantity
-    curves: Sequence[Curve]
-    is_log: bool
-    marks: Sequence[float]  # times at which a value was changed
-
-
-def quantities(show: MotionShow) -> dict[str, Quantity]:
+def quantities(experiment: Experiment) -> dict[str, Quantity]:
     """By name. Those without a column can only go on the vertical axis."""
-    experiment, equations = show.experiment, show.view.equations
+    equations = derive(experiment.system)
     named = {"t": ("t", "s"), "energy": ("Total energy", "J"), **experiment.about.get("columns", {})}
     named |= {name: (value.label or name, value.unit) for name, value in experiment.declared.items()}
     found = {name: Quantity(*named.get(name, (name, "")))._replace(column=name) for name in equations.columns}
@@ -61,7 +33,7 @@ def quantities(show: MotionShow) -> dict[str, Quantity]:
 
 def plot_choices(show: MotionShow) -> list[tuple[str, str]]:
     """The (y, x) of each plot that the experiment asks for, less any that this system lacks."""
-    known, (first, *_) = quantities(show), show.experiment.start
+    known, (first, *_) = quantities(show.experiment), show.experiment.start
     text = show.experiment.view["plots"] or f"{first}_dot:{first}; energies:t"
     pairs = [(y.strip(), x.strip() or "t") for y, _, x in (each.partition(":") for each in text.split(";"))]
     across = [FREQUENCY, *(name for name, each in known.items() if each.column)]
@@ -69,7 +41,7 @@ def plot_choices(show: MotionShow) -> list[tuple[str, str]]:
 
 
 def plot(show: MotionShow, y_name: str, x_name: str) -> Plot:
-    known, rows = quantities(show), show.playback.past()
+    known, rows = quantities(show.experiment), show.playback.past()
     y, x = known[y_name], Quantity("Frequency", "Hz") if x_name == FREQUENCY else known[x_name]
     runs = [(show.experiment.run["integrator"] if show.experiment.view["methods"] else "main", TEAL, rows)]
     runs += [(ghost.label, ghost.colour, ghost.playback.past()) for ghost in show.ghosts]

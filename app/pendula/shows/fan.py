@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pendula.errors import InputError
 from pendula.maps.cpu import CpuTile, cpu_backend
 from pendula.maps.kernel import DT, STEPS, map_kernel, measure_of
 from pendula.mechanics.equations import TIME
@@ -21,6 +22,8 @@ MOST_AT_ONCE = 4e8  # lines of arithmetic in a frame
 class Fan:
     def __init__(self, main: Run) -> None:
         experiment = from_the_present(main)
+        if experiment.system.external:
+            raise InputError("fan: it cannot run a controller that is Python code. Set it to 0.")
         name, count = offset_coordinate(experiment), experiment.view["fan"]
         measure = measure_of(experiment.system, "value:0", ())
         self._kernel = kernel = map_kernel(experiment.system, measure, (name, f"{name}_dot"), "f64")

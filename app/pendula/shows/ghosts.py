@@ -9,7 +9,7 @@ from pendula.kernels.integrators import INTEGRATORS
 from pendula.mechanics.values import Choice
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.playback import Playback
-from pendula.simulation.run import Run
+from pendula.simulation.run import Run, Shove
 from pendula.stage.theme import AMBER, CORAL, GREEN, PURPLE, SKY, Colour
 
 Variant = Callable[[Experiment], Experiment]
@@ -25,10 +25,10 @@ class Ghost:
         self.label, self.colour, self.variant = label, colour, variant
         self.playback = Playback(Run(variant(from_the_present(main)), main.time))
 
-    def carry_on(self, experiment: Experiment) -> None:
+    def carry_on(self, experiment: Experiment, shove: Shove | None = None) -> None:
         if not self.playback.run.fault:
             try:
-                self.playback.carry_on(self.variant(experiment))
+                self.playback.carry_on(self.variant(experiment), shove)
             except InputError:  # where it has wandered, the new values have no meaning: it keeps the old ones
                 return
 
@@ -62,4 +62,4 @@ def ghosts_of(main: Run) -> Iterator[Ghost]:
         if chart != experiment.values[experiment.scene.chart_choice]:
             yield Ghost(chart, AMBER, _changing({experiment.scene.chart_choice: chart}), main)
     if view["small_angle"]:
-        yield Ghost("small angles", SKY, _changing(small_angle=True), main)
+        yield Ghost("small angles", GREEN, _changing(small_angle=True), main)

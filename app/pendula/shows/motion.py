@@ -86,7 +86,9 @@ class MotionShow(Show):
         current = self.playback.run.experiment
         if not current.has_path_of(self.experiment):
             run = {**self.experiment.run, **{key: current.run[key] for key in STEPPING}}
-            self.experiment = replace(self.experiment, values=current.values, run=run, snapshot=None)
+            self.experiment = replace(
+                self.experiment, values=current.values, run=run, snapshot=None, controller=current.controller
+            )
             self.view = view_of(self.experiment)
         if self.horizon is None:
             times, gap = self.separation(self._shadow)

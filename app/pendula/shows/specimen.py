@@ -9,6 +9,7 @@ from pendula.errors import PendulaError
 from pendula.maps.pixel import pixel_path
 from pendula.maps.plan import MapPlan
 from pendula.shows.base import view_of
+from pendula.simulation import catalogue
 from pendula.simulation.experiment import Experiment
 from pendula.stage.meshes import Array
 from pendula.stage.props import Floor, Prop, moved
@@ -65,5 +66,7 @@ class Specimen:
         return moved(props, foot - scale * ground, scale)
 
     def in_its_own_scene(self) -> Experiment:
-        experiment = replace(self._experiment, name=self._experiment.scene.motion_scene or self._experiment.name)
+        experiment = self._experiment
+        if name := experiment.scene.motion_scene:
+            experiment = replace(experiment, name=name, scene=catalogue.scene(name))
         return experiment.showing("motion").changed(run={"integrator": "rk4", "dt": self._plan.dt})

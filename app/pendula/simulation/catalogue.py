@@ -1,4 +1,4 @@
-"""The scenes, found by looking in their folder."""
+"""The scenes, found by looking in their folder: a package each, and the gallery's typed systems, a file each."""
 
 import importlib
 import pkgutil
@@ -10,7 +10,9 @@ from types import ModuleType
 from typing import Any
 
 from pendula.errors import unknown
+from pendula.mechanics.definition import Definition
 from pendula.mechanics.scene import Scene
+from pendula.mechanics.typed import typed_scene
 
 _PACKAGE = "pendula.scenes"
 
@@ -25,8 +27,18 @@ def _folders() -> dict[str, str]:
     return {_plain(each.name): f"{_PACKAGE}.{each.name}" for each in found if each.ispkg}
 
 
+def _files(folder: Traversable) -> dict[str, Traversable]:
+    found = sorted(folder.iterdir(), key=lambda file: file.name) if folder.is_dir() else []
+    return {file.name.removesuffix(".toml"): file for file in found if file.name.endswith(".toml")}
+
+
+@cache
+def gallery() -> dict[str, Traversable]:
+    return _files(files(_PACKAGE) / "gallery")
+
+
 def is_scene(name: str) -> bool:
-    return _plain(name) in _folders()
+    return _plain(name) in _folders() or _plain(name) in gallery()
 
 
 def scene_name(name: str) -> str:
@@ -37,14 +49,18 @@ def scene_name(name: str) -> str:
 
 
 def scene_names() -> list[str]:
-    return sorted(_folders(), key=lambda name: scene(name).order)
+    return [*sorted(_folders(), key=lambda name: scene(name).order), *gallery()]
 
 
 def scene_module(name: str, module: str) -> ModuleType:
     return importlib.import_module(f"{_folders()[name]}.{module}")
 
 
+@cache
 def scene(name: str) -> Scene:
+    if name in gallery():
+        document = tomllib.loads(gallery()[name].read_text("utf-8"))
+        return typed_scene(Definition(document["system"], document["values"]), document["title"], document)
     found: Scene = scene_module(name, "system").SCENE
     return found
 
@@ -56,9 +72,7 @@ def about(name: str) -> dict[str, Any]:
 
 
 def presets(name: str) -> dict[str, Traversable]:
-    folder = files(_folders()[name]) / "presets"
-    found = sorted(folder.iterdir(), key=lambda file: file.name) if folder.is_dir() else []
-    return {file.name.removesuffix(".toml"): file for file in found if file.name.endswith(".toml")}
+    return _files(files(_folders()[name]) / "presets") if name in _folders() else {}
 
 
 def preset(name: str, preset_name: str) -> Traversable:

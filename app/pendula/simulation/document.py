@@ -10,14 +10,14 @@ import tomli_w
 
 from pendula.errors import InputError, quoted, unknown
 from pendula.mechanics.values import Number, Numbers, Text
-from pendula.simulation.experiment import Experiment, Snapshot
+from pendula.simulation.experiment import OWN, Experiment, Snapshot
 from pendula.simulation.settings import TABLES, Extent, Span
 
 FORMAT = 1
 LARGEST_FILE = 1_000_000
 
 _FORMAT = Number("format", FORMAT, "", least=1, whole=True)
-_SECTIONS = ("values", *TABLES, "sliders", "snapshot")
+_SECTIONS = ("system", "values", *TABLES, "sliders", "snapshot")
 
 
 def decode(data: bytes) -> str:
@@ -53,13 +53,18 @@ def parse(text: str) -> Experiment:
             raise unknown("key", key, ("format", "scene", "title", *_SECTIONS))
         if key in _SECTIONS and not isinstance(content, dict):
             raise InputError(f"{key} must be a table: write [{key}] on a line of its own.")
-    if "scene" not in document:
-        raise InputError('The file names no scene. Add a line such as: scene = "double-pendulum"')
+    if "scene" in document and "system" in document:
+        raise InputError("The file has both 'scene' and [system]. Remove one.")
 
-    scene, stored = Text("scene", "", "").read(document["scene"]), document.get("values", {})
-    experiment = Experiment.of(scene, stored, **{table: document.get(table, {}) for table in TABLES})
+    title, stored = Text("title", "", "").read(document.get("title", "")), document.get("values", {})
+    tables = {table: document.get(table, {}) for table in TABLES}
+    if "system" in document:
+        experiment = Experiment.typed(document["system"], stored, title, **tables)
+    elif "scene" in document:
+        experiment = Experiment.of(Text("scene", "", "").read(document["scene"]), stored, **tables)
+    else:
+        raise InputError('The file names no scene. Add a [system], or a line such as: scene = "double-pendulum"')
     snapshot = _snapshot(document["snapshot"]) if "snapshot" in document else None
-    title = Text("title", "", "").read(document.get("title", ""))
     sliders = {name: _slider(experiment, name, ends) for name, ends in document.get("sliders", {}).items()}
     return replace(experiment, title=title, snapshot=snapshot, sliders=sliders)
 
@@ -93,9 +98,11 @@ def _snapshot(table: dict[str, Any]) -> Snapshot:
 
 def dump(experiment: Experiment) -> str:
     """Every value is written, so the file means the same whatever later defaults may be."""
-    document: dict[str, Any] = {"format": FORMAT, "scene": experiment.name}
+    document: dict[str, Any] = {"format": FORMAT}
     if experiment.title:
         document["title"] = experiment.title
+    definition = experiment.scene.definition
+    document |= {"system": definition.table} if definition and experiment.name == OWN else {"scene": experiment.name}
     for table in ("values", *TABLES):
         items = [item for item in getattr(experiment, table).items() if item[1] is not None]
         document[table] = {key: str(value) if isinstance(value, Extent | Span) else value for key, value in items}

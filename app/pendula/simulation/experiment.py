@@ -5,18 +5,23 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from pathlib import Path
 from random import Random
 from types import MappingProxyType
 from typing import Any
 
 from pendula.errors import InputError
+from pendula.mechanics.definition import Definition
 from pendula.mechanics.linear import rest_parameters, small_angle
 from pendula.mechanics.scene import Scene
 from pendula.mechanics.system import System
+from pendula.mechanics.typed import typed_scene
 from pendula.mechanics.values import START, Number, Value, Values, read_values
 from pendula.simulation import catalogue
+from pendula.simulation.controller import Controller
 from pendula.simulation.settings import TABLES
 
+OWN = "system"  # the name of every experiment that holds its own [system]
 STEPPING = ("integrator", "dt", "tolerance", "small_angle")  # the settings in [run] that decide a path
 
 
@@ -30,7 +35,8 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Experiment:
-    name: str  # the scene's
+    name: str  # the scene's, or OWN
+    scene: Scene
     values: Values
     run: Values
     map: Values
@@ -38,11 +44,19 @@ class Experiment:
     title: str = ""
     snapshot: Snapshot | None = None
     sliders: Values = field(default_factory=dict)  # other ends for some values' sliders
+    controller: Controller | None = None  # never stored: opening a file must not run code
 
     @staticmethod
     def of(scene: str, values: Values | None = None, **tables: Values) -> Experiment:
         """A scene with its defaults for all that is not given."""
-        return Experiment(catalogue.scene_name(scene), {}, {}, {}, {}).changed(values, **tables)
+        name = catalogue.scene_name(scene)
+        return Experiment(name, catalogue.scene(name), {}, {}, {}, {}).changed(values, **tables)
+
+    @staticmethod
+    def typed(system: Values, values: Values, title: str = "", **tables: Values) -> Experiment:
+        """A user's own system, from its [system] table."""
+        scene = typed_scene(Definition(system, values), title or "Your system")
+        return Experiment(OWN, scene, {}, {}, {}, {}, title).changed(**tables)
 
     def changed(self, values: Values | None = None, **tables: Values) -> Experiment:
         """A checked copy with changes to its values and to the tables `run`, `map` and `view`."""
@@ -63,9 +77,21 @@ class Experiment:
         _ = result.parameters  # refuses values that clash
         return result
 
+    def controlled_by(self, path: Path) -> Experiment:
+        """With the function `control` in a Python file, which this runs."""
+        if not self.scene.external:
+            raise InputError(f"{self.scene.title} has no input for a controller to set.")
+        return replace(self.changed(self.scene.external), controller=Controller(path, self.values))
+
     def has_path_of(self, other: Experiment) -> bool:
         """Whether both take the same steps."""
-        return self.values == other.values and all(self.run[key] == other.run[key] for key in STEPPING)
+        same_method = all(self.run[key] == other.run[key] for key in STEPPING)
+        return same_method and self.values == other.values and self.controller is other.controller
+
+    @property
+    def axis_names(self) -> list[str]:
+        """The values that vary smoothly."""
+        return [name for name, value in self.declared.items() if isinstance(value, Number) and not value.whole]
 
     @property
     def start(self) -> Values:
@@ -82,6 +108,10 @@ class Experiment:
         if show == self.view["show"]:
             return self
         return replace(self, snapshot=None).changed(view={"show": show, "camera": None, "pan": (0, 0, 0)})
+
+    def whole_map(self) -> Experiment:
+        """With the scene's own axes."""
+        return self.changed(map={key: self._defaults(self.values)["map"][key] for key in "xy"})
 
     def at_random(self, random: Random) -> Experiment:
         """With each coordinate anywhere on its slider, and each angle anywhere at all."""
@@ -100,11 +130,10 @@ class Experiment:
         return {table: read_values(each, own.get(table, {}), "setting") for table, each in TABLES.items()}
 
     @property
-    def scene(self) -> Scene:
-        return catalogue.scene(self.name)
-
-    @property
     def about(self) -> Values:
+        """A summary, things to try and, unless it is left to be derived, the Lagrangian."""
+        if definition := self.scene.definition:
+            return {"summary": definition.about, "try": definition.ideas}
         return catalogue.about(self.name)
 
     @cached_property

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Array, Columns, Run, row_times
+from pendula.simulation.run import Array, Columns, Run, Shove, row_times
 
 REWIND = 660.0  # s of the past that stay within reach: ten minutes, and a minute of plots before them
 CHECKPOINT_EVERY = 1.0  # s
@@ -86,9 +86,9 @@ class Playback:
         self._last_row = first + len(rows) - 1 if len(rows) else self._last_row
         self._rows[self._count] = list(self.now.values())
 
-    def carry_on(self, experiment: Experiment) -> None:
-        """From the present state with other parameters or another method. What was to come is forgotten."""
-        self.run = self.run.carried_on(experiment)
+    def carry_on(self, experiment: Experiment, shove: Shove | None = None) -> None:
+        """As `Run.carried_on`. What was to come is forgotten."""
+        self.run = self.run.carried_on(experiment, shove)
         self.furthest, moment = self.run.time, self._moment()
         self._checkpoints = [*(each for each in self._checkpoints if _time(each) < self.furthest), moment]
         self.changes = [*(each for each in self.changes if _time(each) < self.furthest), moment]

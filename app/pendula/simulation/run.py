@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -15,12 +15,15 @@ from pendula.kernels.cpu import driver
 from pendula.kernels.integrators import INTEGRATORS
 from pendula.kernels.trajectory import trajectory_kernel
 from pendula.mechanics.graph import evaluate
+from pendula.mechanics.linear import check_mass
 from pendula.mechanics.translate import translate
 from pendula.mechanics.values import Number
 from pendula.simulation.experiment import Experiment, Snapshot
+from pendula.simulation.pilot import Pilot
 
 Array = NDArray[np.float64]
 Columns = Mapping[str, Array]
+Shove = tuple[int, Sequence[float]]  # a body, and the change that an impulse would make to its velocity if it were free
 
 END_TIME = Number("time", 0, "", least=0, most=1e12)
 MOST_ROWS = 100_000_000
@@ -44,14 +47,25 @@ class Diverged(PendulaError):
         self.time = time
 
 
+class ControllerFailed(Diverged):
+    """The user's Python gave no answer."""
+
+
+def diverged(time: float, fault: int, advice: str = "") -> Diverged:
+    return Diverged(time, _FAULTS[fault] + advice)
+
+
 class Run:
     """Looking at a run never changes it: its steps depend on the experiment alone."""
 
     def __init__(self, experiment: Experiment, time: float = 0.0) -> None:
         """From its snapshot, or else from its start, which is taken to be at `time`."""
         self.experiment = experiment
+        if experiment.scene.definition and not experiment.snapshot:
+            check_mass(experiment.system, experiment.parameters)
         self.kernel = kernel = trajectory_kernel(experiment.system)
         self.fault: Diverged | None = None
+        self._pilot = Pilot(experiment, kernel) if experiment.system.external else None
         self._names = [each.name for each in kernel.state]
         self._stepper = driver("stepper")
 
@@ -79,10 +93,11 @@ class Run:
         return max(float(self._state[-1]), abs(self.now()["#error"]))
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.time, dict(zip(self._names, self._state.tolist(), strict=True)))
+        state = dict(zip(self._names, self._state.tolist(), strict=True))
+        return Snapshot(self.time, state | (self._pilot.stored() if self._pilot else {}))
 
     def restore(self, snapshot: Snapshot) -> None:
-        if set(snapshot.state) != set(self._names):
+        if set(self._pilot.restore(snapshot.state) if self._pilot else snapshot.state) != set(self._names):
             raise InputError(f"The snapshot does not fit this system, whose state is: {', '.join(self._names)}.")
         self.time, self.fault = snapshot.time, None
         self._state = np.array([snapshot.state[name] for name in self._names])
@@ -94,15 +109,22 @@ class Run:
         """
         times = np.array(times, np.float64)
         rows, filled = np.empty((len(times), len(self.kernel.row))), 0
+        steps = most_steps or STEPS_AT_ONCE
         while filled < len(times):
-            steps = most_steps or STEPS_AT_ONCE
             count, fault = self._stepper.advance(*self._method, self._state, times[filled:], rows[filled:], steps)
             filled += count
             reached = float(self._state[self._names.index("t")])
             self.time = max(self.time, reached, float(times[filled - 1]) if filled else 0.0)
-            if fault:
-                advice = "" if self._method[5] else ". A smaller step may help"
-                self.fault = Diverged(reached, _FAULTS[fault] + advice)
+            if self._pilot and fault == self._stepper.ASKING:
+                if not (refusal := self._pilot.answer(self._state)):
+                    steps -= 10 if most_steps else 0  # Python is slow, and counts against the budget
+                    continue
+                self.fault = ControllerFailed(reached, refusal)
+                last = filled + int(np.count_nonzero(times[filled:] <= reached))  # these rows need no answer
+                unasked = self._pilot.unasked(self._state)
+                filled += self._stepper.advance(*self._method, unasked, times[filled:last], rows[filled:last], 1)[0]
+            elif fault:
+                self.fault = diverged(reached, fault, "" if self._method[5] else ". A smaller step may help")
             if fault or most_steps:
                 break
         return dict(zip(self.kernel.row, rows[:filled].T, strict=True))
@@ -113,17 +135,20 @@ class Run:
         self.fault = fault
         return row
 
-    def carried_on(self, experiment: Experiment) -> Run:
-        """A run that goes on from the present state with other parameters or another method."""
+    def carried_on(self, experiment: Experiment, shove: Shove | None = None) -> Run:
+        """A run that goes on from the present state with other parameters or another method, or after a shove."""
         now = self.now()
-        state = {name: now[f"#{name}"] for name in self._names}
+        state = {**self.snapshot().state, **{name: now[f"#{name}"] for name in self._names}}
+        if shove:
+            rates = self.kernel.equations.rates_after(*shove)
+            state |= zip(rates, map(float, evaluate(rates.values(), {**experiment.parameters, **state})), strict=True)
         (energy,) = evaluate([self.kernel.equations.energy], {**experiment.parameters, **state})
         if not math.isfinite(energy):
             raise InputError("With these values the present state is outside the domain of a formula.")
         state["#ledger"] += float(energy) - now["energy"]  # the change is work done, not an error
         timing = [translate(each) for clock in experiment.system.sampled for each in (clock.period, clock.phase)]
         if evaluate(timing, experiment.parameters) != evaluate(timing, self.experiment.parameters):
-            state |= {name: 0.0 for name in state if name.startswith("#ticks")}  # each clock counts afresh
+            state |= {name: 0.0 for name in state if name.startswith(("#ticks", "#ask"))}  # each clock counts afresh
         return Run(replace(experiment, snapshot=Snapshot(self.time, state)))
 
     def table(self, time: object, every: object) -> Iterator[Columns]:

@@ -113,6 +113,7 @@ VIEW = (
     Flag("velocity_arrows", False, "Draw each body's velocity", label="Velocity arrows"),
     Flag("force_arrows", False, "Draw the net force on each body", label="Force arrows"),
     Text("plots", "", "The plots, as Y:X; Y:X. By default a phase portrait and the energies"),
+    Text("section", "", "The Poincaré section, as NAME=VALUE, or t=PERIOD. By default a natural one", label="Section"),
     Flag("twin", False, "Run a second copy, offset in the first angle", label="Twin"),
     Number("offset", 0.001, "The twin's offset, and the width of the fan, in radians or metres", label="Offset"),
     Number("fan", 0, "How many copies to fan out", label="Fan", slider=(0, 2000), least=0, most=10_000, whole=True),

@@ -1,22 +1,16 @@
 """What any scene can have added to it: ghosts, a fan of copies, arrows, a halo and a legend."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
-from pendula.stage.meshes import Mesh, ball, placed
+from pendula.stage.meshes import placed, unit, unit_ball
 from pendula.stage.props import Dots, Prop, Solid, Sprite, Stroke, arrow, trail
 from pendula.stage.text import Label
-from pendula.stage.theme import WHITE, Colour
+from pendula.stage.theme import Colour
 from pendula.stage.view import Row, Rows, View, shades
 
 MOST_RODS = 2500  # in a fan; more would be one sheet of colour anyway
-
-
-@cache
-def _ball() -> Mesh:
-    return ball((0, 0, 0), 1, WHITE, detail=2)
 
 
 def ghost(view: View, past: Rows, colour: Colour) -> list[Prop]:
@@ -24,7 +18,10 @@ def ghost(view: View, past: Rows, colour: Colour) -> list[Prop]:
     bobs = zip(view.bodies(now), view.radii, strict=True)
     return [
         Stroke(view.skeleton(now), (*colour, 0.85), 3),
-        *(Solid(_ball(), placed(centre, scale=0.8 * radius), colour, 0.7) for centre, radius in bobs),
+        *(
+            Solid(unit_ball(), placed(centre, scale=0.8 * min(radius, view.radii[-1])), colour, 0.7)
+            for centre, radius in bobs
+        ),
         *trail(view.bodies(past)[-1], colour),
     ]
 
@@ -40,17 +37,18 @@ def fan(view: View, copies: Rows) -> list[Prop]:
 
 
 def arrows(view: View, past: Rows, kind: str, colour: Colour) -> list[Prop]:
-    """On each body, all to one scale, in which the longest of the recent past is a third of the scene."""
+    """From each body's skin, all to one scale, in which nine in ten of the recent past fit a quarter of the scene."""
     now, size = {name: float(column[-1]) for name, column in past.items()}, np.ptp(view.framing.bounds, axis=0).max()
     vectors = np.array([[past[f"#{kind}{i}{axis}"] for axis in "xyz"] for i in range(len(view.radii))])
     lengths = np.linalg.norm(vectors, axis=1).max(axis=0)
-    scale = 0.3 * size / (max(np.percentile(lengths, 98), lengths[-1]) or 1)
-    pairs = zip(view.bodies(now), vectors[..., -1], strict=True)
+    scale = 0.25 * size / (max(np.percentile(lengths, 90), lengths[-1] / 1.5) or 1)
+    starts = view.bodies(now) + 0.9 * view.radii[:, None] * unit(vectors[..., -1])
+    pairs = zip(starts, vectors[..., -1], strict=True)
     return [prop for start, vector in pairs for prop in arrow(start, scale * vector, 0.0045 * size, colour)]
 
 
 def halo(view: View, now: Row, body: int) -> Prop:
-    return Solid(_ball(), placed(view.bodies(now)[body], scale=1.45 * view.radii[body]), (1.0, 1.0, 0.8), 0.3)
+    return Solid(unit_ball(), placed(view.bodies(now)[body], scale=1.45 * view.radii[body]), (1.0, 1.0, 0.8), 0.3)
 
 
 def legend(entries: Sequence[tuple[str, Colour]]) -> list[Prop]:

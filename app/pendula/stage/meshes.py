@@ -116,6 +116,11 @@ def block(centre: ArrayLike, size: ArrayLike, colour: Colour) -> Mesh:
 
 
 @cache
+def unit_ball() -> Mesh:
+    return ball((0, 0, 0), 1, WHITE)
+
+
+@cache
 def unit_rod() -> Mesh:
     return cylinder((0, 0, 0), (0, 0, 40), 1, WHITE).moved(placed(scale=(1, 1, 1 / 40)))
 
@@ -135,3 +140,15 @@ def grid(points: Array, normals: Array, colours: Array) -> Mesh:
     sound = np.asarray(np.isfinite(points).all(axis=1))
     faces = faces if sound.all() else faces[sound[faces].all(axis=1)]
     return Mesh(np.nan_to_num(points), np.nan_to_num(normals, nan=0.5), colours.reshape(-1, 3), faces)
+
+
+def tube(points: Array, radius: float, colours: ArrayLike, sides: int = 7) -> Mesh:
+    """Round a path, with one colour or one a point. A point that is not finite breaks it."""
+    along = unit(np.gradient(points, axis=0))
+    # Crossed with the direction that the path most avoids, so that the rings seldom twist.
+    avoided = np.eye(3)[np.nan_to_num(np.abs(along)).max(axis=0).argmin()]
+    across = unit(np.cross(along, avoided + 1e-3))
+    turns = np.linspace(0, 2 * np.pi, sides + 1)[:, None]
+    normals = np.cos(turns) * across[:, None] + np.sin(turns) * np.cross(along, across)[:, None]
+    shades = np.broadcast_to(np.broadcast_to(colours, points.shape)[:, None], normals.shape)
+    return grid(points[:, None] + radius * normals, normals, shades)

@@ -29,9 +29,11 @@ class Studio:
         size: tuple[int, int],
         transparent: bool = False,
         progress: Callable[[float], None] = lambda share: None,
+        finest: int = 3,
     ) -> Image.Image:
+        """Drawn up to `finest` times as large, and reduced."""
         width, height = size
-        times = 3 if width * height <= 1920 * 1200 else 2
+        times = finest if width * height <= 1920 * 1200 else 2
         tile_width, tile_height = times * min(width, TILE), times * min(height, TILE)
         result = Image.new("RGBa" if transparent else "RGB", size)
         corners = [(left, bottom) for bottom in range(0, height, TILE) for left in range(0, width, TILE)]

@@ -10,7 +10,7 @@ from PyQt6.QtCore import QBuffer, QRectF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter
 
 from pendula.files.output import replacing
-from pendula.shows.curves import Curve, Plot
+from pendula.stage.plot import Curve, Plot
 from pendula.window.style import COLOURS, em, ink
 
 PICTURE_WIDTH = 1600

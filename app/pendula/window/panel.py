@@ -7,7 +7,6 @@ from functools import partial
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
-from pendula.maps.plan import axis_names
 from pendula.mechanics.values import START, Choice, Number, Value
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import TABLES
@@ -101,7 +100,7 @@ class Panel(QScrollArea):
             experiment.declared[name] if table == "values" else next(v for v in TABLES[table] if v.name == name)
         )
         if table == "map" and name in ("x", "y"):
-            choices = [experiment.declared[each] for each in axis_names(experiment)]
+            choices = [experiment.declared[each] for each in experiment.axis_names]
             return AxisField(declared, [each for each in choices if isinstance(each, Number)])
         if (table, name) == ("map", "measure"):
             places = [each for each in experiment.start if not each.endswith("_dot")]

@@ -2,8 +2,9 @@
 
 from PyQt6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
-from pendula.shows.curves import FREQUENCY, Curve, plot, plot_choices, quantities
+from pendula.shows.curves import FREQUENCY, plot, plot_choices, quantities
 from pendula.shows.motion import MotionShow
+from pendula.stage.plot import Curve
 from pendula.window.dialogs import ask_where_to_save
 from pendula.window.fields import Combo
 from pendula.window.graph import Graph
@@ -36,7 +37,7 @@ class Pane(QWidget):
     def offer(self, show: MotionShow, y: str, x: str) -> None:
         self.up.clear()
         self.across.clear()
-        for name, quantity in quantities(show).items():
+        for name, quantity in quantities(show.experiment).items():
             self.up.addItem(quantity.label, name)
             if quantity.column:
                 self.across.addItem(quantity.label, name)

@@ -120,8 +120,7 @@ class Session(QObject):
                 return self.undo()
 
     def map_whole(self) -> None:
-        axes = self.experiment.scene.defaults(self.experiment.values)["map"]
-        self.apply(self.experiment.changed(map={key: axes[key] for key in "xy"}))
+        self.apply(self.experiment.whole_map())
 
     def set_map_backend(self, backend: str) -> None:
         self.map_backend = backend

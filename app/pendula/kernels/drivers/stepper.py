@@ -14,9 +14,9 @@ from numba.types import UniTuple, boolean, float64, int64
 from pendula.kernels.native import call
 
 RATES, CANONICAL, WATCH, SETTLE, OBSERVE = range(5)
-GUARD, ENERGY_ERROR, NEXT_TICK = range(3)  # what WATCH gives
+GUARD, ENERGY_ERROR, NEXT_TICK, UNTIL_ASKING = range(4)  # what WATCH gives
 STEP, DRIFT = -2, -1
-FINE, NOT_FINITE, STALLED, UNSOLVED = range(4)
+FINE, NOT_FINITE, STALLED, UNSOLVED, ASKING = range(5)
 
 LONGEST_STEP = 0.25
 SHORTEST_STEP = 1e-13  # as a share of 1 + t
@@ -166,13 +166,16 @@ def advance(
 ) -> tuple[int, int]:  # fmt: skip
     """Fill a row for each of the ascending times, leaving x at the last step's end before the last of them.
 
-    Returns how many rows were filled, which is fewer if it ran out of steps, and FINE or a fault.
+    Returns how many rows were filled, which is fewer if it ran out of steps, and FINE, a fault, or ASKING:
+    the caller must then put an external controller's answer in x.
     """
     method = (routines, constants, size, tableau, implicit, tolerance, work)
     y, side, seen = work[-1][: x.size], work[-2][: x.size], work[-3]
     clock, filled, short_steps = 2 * size + 1, 0, 0
     for _ in range(most_steps):
         call(routines[WATCH], x, constants, seen)
+        if seen[UNTIL_ASKING] <= 0:
+            return filled, ASKING
         if seen[GUARD] > 0 or seen[NEXT_TICK] <= x[clock]:
             call(routines[SETTLE], x, constants, x)
             call(routines[WATCH], x, constants, seen)

@@ -1,0 +1,68 @@
+"""Bifurcation diagrams: what a section settles to, for each value of a parameter."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from pendula.analysis.section import crossings, read_section, wrapped
+from pendula.errors import InputError, unknown
+from pendula.mechanics.equations import derive
+from pendula.mechanics.values import Number
+from pendula.simulation.experiment import Experiment
+from pendula.simulation.run import END_TIME, Array, Diverged, Run
+from pendula.simulation.settings import Axis, Span
+
+COUNT = Number("count", 400, "", least=2, most=100_000, whole=True)
+PERIODS, SECONDS = 200, 100.0  # how long each value runs, with a drive and without
+
+
+class Bifurcation:
+    """Each value runs from the experiment's start, and the first half of its time is left out as a transient."""
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        over: object,
+        of: str,
+        time: object = None,
+        count: object = None,
+    ) -> None:
+        self.experiment, self.of = replace(experiment, snapshot=None), of
+        self.span: Span = Axis("over", None, "").read(over)
+        self._time = None if time is None else END_TIME.read(time)
+        self.values = np.linspace(self.span.low, self.span.high, COUNT.default if count is None else COUNT.read(count))
+        if self.span.name not in experiment.axis_names:
+            raise unknown("parameter", self.span.name, experiment.axis_names)
+        if of not in (columns := derive(experiment.system).columns):
+            raise unknown("column", of, columns)
+        for end in self.span[1:]:
+            self.experiment.changed({self.span.name: end})
+        read_section(self.experiment)
+
+    @property
+    def names(self) -> tuple[str, str]:
+        """Of the table's two columns."""
+        return f"{self.span.name}_start" if self.span.name == self.of else self.span.name, self.of
+
+    def columns(self) -> Iterator[tuple[float, Array]]:
+        """Each value with its points, of which there are none if its run cannot start or go on."""
+        for value in self.values.tolist():
+            points = np.empty(0)
+            with suppress(Diverged, InputError):
+                points = self._settled(self.experiment.changed({self.span.name: value}))
+            yield value, points
+
+    def table(self, columns: Sequence[tuple[float, Array]]) -> dict[str, Array]:
+        """A row for each point."""
+        values = np.repeat([value for value, _ in columns], [len(points) for _, points in columns])
+        return dict(zip(self.names, (values, np.concatenate([[], *(points for _, points in columns)])), strict=True))
+
+    def _settled(self, experiment: Experiment) -> Array:
+        run, section = Run(experiment), read_section(experiment)
+        end = self._time or (PERIODS * section.value if section.is_stroboscopic else SECONDS)
+        run.sample(np.array([end / 2]))
+        if run.fault:
+            raise run.fault
+        return np.concatenate([[], *(wrapped(experiment, rows, self.of) for rows in crossings(run, section, end))])

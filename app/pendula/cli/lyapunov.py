@@ -1,0 +1,24 @@
+import json
+from typing import Annotated
+
+from pendula.cli.shared import Assignments, Json, Source, experiment_from, option, progress_bar
+
+
+def command(
+    source: Source,
+    time: Annotated[str, option("--time", "T", "How long to run, in seconds.")],
+    assignments: Assignments = None,
+    as_json: Json = False,
+) -> None:
+    """Compute the Lyapunov spectrum."""
+    from pendula.analysis.lyapunov import spectrum_after
+
+    experiment = experiment_from(source, assignments)
+    with progress_bar("Running") as progress:
+        exponents, uncertainty = spectrum_after(experiment, time, progress)
+    if as_json:
+        print(json.dumps({"exponents": exponents.tolist(), "uncertainty": uncertainty.tolist()}))
+        return
+    for number, (exponent, doubt) in enumerate(zip(exponents, uncertainty, strict=True), 1):
+        print(f"{number:>3}  {exponent:+.5f} ± {doubt:.5f} /s")
+    print(f"sum  {exponents.sum():+.5f} /s")

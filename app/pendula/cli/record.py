@@ -1,0 +1,41 @@
+import sys
+from typing import Annotated
+
+import typer
+
+from pendula.cli.shared import (
+    Assignments,
+    ControllerFile,
+    Output,
+    Source,
+    XAxis,
+    YAxis,
+    experiment_from,
+    option,
+    progress_bar,
+)
+
+
+def command(
+    source: Source,
+    output: Output,
+    time: Annotated[str, option("--time", "T", "The film's length, in seconds.")],
+    fps: Annotated[str | None, option("--fps", "F", "Frames a second: 30, or 25 for a GIF.")] = None,
+    size: Annotated[str | None, option("--size", "WxH", "In pixels: 1920x1080, or 640x360 for a GIF.")] = None,
+    orbit: Annotated[str | None, option("--orbit", "DEGREES", "How far the camera goes round.")] = None,
+    zoom: Annotated[bool, typer.Option("--zoom", help="Zoom from the whole map to its region.")] = False,
+    x: XAxis = None,
+    y: YAxis = None,
+    controller: ControllerFile = None,
+    assignments: Assignments = None,
+) -> None:
+    """Record the scene as .mp4 or .gif."""
+    from pendula.shows.film import Film
+    from pendula.stage.photograph import hidden_studio
+
+    experiment = experiment_from(source, assignments, controller, map={"x": x, "y": y})
+    film = Film(experiment, output, time, fps, size, orbit, zoom)
+    for notice in film.notices:
+        print(notice, file=sys.stderr)
+    with progress_bar("Recording") as progress:
+        film.record(hidden_studio(), progress)

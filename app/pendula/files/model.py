@@ -1,0 +1,72 @@
+"""What is on the stage as a .glb model. Lettering and the floor are left out, and lines become thin tubes."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from pendula.files.output import replacing
+from pendula.stage.meshes import Array, Mesh, ball, joined, placed, tube, unit
+from pendula.stage.painter import Picture
+from pendula.stage.props import Dots, Prop, Sheet, Solid, Stroke, Terrain
+from pendula.stage.theme import WHITE
+
+Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # as glTF has it; importers turn it back
+MOST_DOTS = 2000
+
+
+def save_model(path: Path, picture: Picture) -> None:
+    import trimesh
+
+    scene, point = trimesh.Scene(), float(np.ptp(picture.framing.bounds, axis=0).max()) / 720
+    for number, prop in enumerate(picture.props):
+        mesh = _mesh(prop, point)
+        if mesh and len(mesh.faces) and np.isfinite(mesh.vertices).all():
+            scene.add_geometry(_geometry(mesh, prop), geom_name=f"{type(prop).__name__.lower()} {number}")
+    with replacing(path) as file:
+        file.write(trimesh.exchange.gltf.export_glb(scene, include_normals=True))
+
+
+def _mesh(prop: Prop, point: float) -> Mesh | None:
+    match prop:
+        case Solid(mesh, matrix, tint):
+            turn = matrix[:3, :3]
+            normals = unit(mesh.normals @ np.linalg.pinv(turn))
+            return Mesh(mesh.vertices @ turn.T + matrix[:3, 3], normals, mesh.colours * tint, mesh.faces)
+        case Terrain(mesh) | Sheet(mesh):
+            return mesh
+        case Stroke(points, colours, width) if len(points) > 1:
+            return tube(points, 0.6 * width * point, np.asarray(colours)[..., :3], sides=4)
+        case Dots(points, colours, width):
+            some = np.flatnonzero(np.isfinite(points).all(axis=1))[:: 1 + len(points) // MOST_DOTS]
+            dot = ball((0, 0, 0), width * point / 2, WHITE, detail=0)
+            dots = [_mesh(Solid(dot, placed(points[i]), tuple(colours[i, :3])), point) for i in some]
+            return joined(*filter(None, dots)) if dots else None
+    return None
+
+
+def _linear(colours: Array) -> Array:
+    """glTF's vertex colours are linear light, and the stage's are sRGB."""
+    return np.asarray(np.where(colours < 0.04045, colours / 12.92, ((colours + 0.055) / 1.055) ** 2.4))
+
+
+def _geometry(mesh: Mesh, prop: Prop) -> Any:
+    from trimesh import Trimesh
+    from trimesh.visual import TextureVisuals
+    from trimesh.visual.material import PBRMaterial
+
+    opacity = prop.opacity if isinstance(prop, Solid) else 1.0
+    material = PBRMaterial(
+        baseColorFactor=[1.0, 1.0, 1.0, opacity], alphaMode="BLEND" if opacity < 1 else "OPAQUE",
+        metallicFactor=0.0, roughnessFactor=0.45, doubleSided=not isinstance(prop, Solid),
+    )  # fmt: skip
+    if isinstance(prop, Sheet):
+        material.baseColorTexture = Image.fromarray(prop.image[::-1])
+        visual = TextureVisuals(mesh.colours[:, :2], material)
+    else:
+        visual = TextureVisuals(material=material)
+        colours = np.column_stack([_linear(np.clip(mesh.colours, 0, 1)), np.ones(len(mesh.colours))])
+        visual.vertex_attributes["color"] = np.round(255 * colours).astype(np.uint8)
+    normals = unit(mesh.normals + (0, 0, 1e-9)) @ Y_UP.T
+    return Trimesh(mesh.vertices @ Y_UP.T, mesh.faces, vertex_normals=normals, visual=visual, process=False)

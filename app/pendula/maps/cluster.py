@@ -1,0 +1,60 @@
+"""Tiles computed by a Dask cluster, whose workers have the same Pendula installed."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from importlib.metadata import version
+from itertools import islice
+
+from pendula.errors import InputError, PendulaError, quoted
+from pendula.maps.patch import Finished, Patch
+from pendula.maps.plan import MapPlan
+from pendula.simulation.document import dump, parse
+
+IN_FLIGHT = 4  # tiles for each of the cluster's threads, so that memory stays bounded
+PATIENCE = 10  # s, for the scheduler to answer
+
+
+@lru_cache(maxsize=4)
+def _plan(text: str, backend: str, precision: str, wanted_version: str) -> MapPlan:
+    if version("pendula") != wanted_version:
+        raise PendulaError(f"A worker has Pendula {version('pendula')}, but this is {wanted_version}.")
+    return MapPlan(parse(text), backend, precision)
+
+
+def _tile(settings: tuple[str, str, str, str], first: int, end: int) -> Finished:
+    """On a worker. The experiment travels as its file's text."""
+    plan = _plan(*settings)
+    patch = Patch(plan, range(first, end))
+    patch.advance(plan.steps)
+    return patch.finished()
+
+
+def spread(address: str, plan: MapPlan, waiting: Iterator[range], take: Callable[[Finished], None]) -> None:
+    """Dask itself gives a lost worker's tiles to the others."""
+    try:
+        from distributed import Client, KilledWorker, as_completed
+        from distributed.client import FutureCancelledError
+    except ImportError:
+        raise PendulaError('--scheduler needs Dask. In Pendula\'s folder, run: pip install ".[cluster]"') from None
+    try:
+        client = Client(address, timeout=PATIENCE, set_as_default=False)
+    except ValueError:
+        raise InputError(f"scheduler: {quoted(address)} is not an address. Write, say, tcp://host:8786.") from None
+    except OSError:
+        raise PendulaError(f"No Dask scheduler answered at {address} within {PATIENCE} s.") from None
+    settings = dump(plan.experiment), plan.backend.name, plan.precision, version("pendula")
+    with client:
+        running = as_completed(loop=client.loop)
+
+        def top_up() -> None:
+            room = IN_FLIGHT * max(1, sum(client.nthreads().values())) - running.count()
+            for pixels in islice(waiting, max(0, room)):
+                running.add(client.submit(_tile, settings, pixels.start, pixels.stop, pure=False))
+
+        try:
+            top_up()
+            for future in running:
+                take(future.result())
+                top_up()
+        except (KilledWorker, FutureCancelledError, OSError, ImportError) as error:
+            raise PendulaError(f"The cluster failed: {error}. Finished tiles are kept for the next try.") from None

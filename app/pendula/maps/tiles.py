@@ -1,0 +1,64 @@
+"""Finished tiles on disk, from which a map that was killed goes on."""
+
+import hashlib
+import shutil
+import time
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from pendula.kernels.cache import cache_folder
+from pendula.maps.patch import Finished
+from pendula.maps.plan import MapPlan
+from pendula.simulation.document import dump
+
+LEAST_WORK = 2e11  # operations, or about a second. A smaller map is sooner computed again than kept.
+KEPT_FOR = 14 * 86_400  # s, if the command is never run again
+
+
+class TileStore:
+    """One folder for each map, named by a hash of all that decides its bits. Without a disk, nothing is kept."""
+
+    def __init__(self) -> None:
+        self._root, self._folders = cache_folder() / "tiles", dict[MapPlan, Path]()
+        self.reused = 0
+        with suppress(OSError):
+            for folder in self._root.iterdir():
+                if folder.stat().st_mtime < time.time() - KEPT_FOR:
+                    shutil.rmtree(folder, ignore_errors=True)
+
+    @staticmethod
+    def is_worthwhile(plan: MapPlan) -> bool:
+        lines = len(plan.kernel.program.routines["careful"].lines)
+        return bool(len(plan.x) * len(plan.y) * plan.steps * lines > LEAST_WORK)
+
+    def _file(self, plan: MapPlan, pixels: range) -> Path:
+        if plan not in self._folders:
+            engine = plan.backend.name, plan.backend.adapter, plan.precision, plan.mirror, version("pendula")
+            text = repr((dump(plan.experiment), engine, plan.values, plan.kernel.program.routines))
+            self._folders[plan] = self._root / hashlib.sha256(text.encode()).hexdigest()[:24]
+        return self._folders[plan] / f"{pixels.start}-{pixels.stop}.npz"
+
+    def load(self, plan: MapPlan, pixels: range) -> Finished | None:
+        try:
+            # A zip file has checksums, so a half-written or damaged tile is simply computed again.
+            with self._file(plan, pixels).open("rb") as file, np.load(file) as stored:
+                found = Finished(pixels, stored["values"].reshape(len(pixels)), 0)
+        except (OSError, ValueError, EOFError, KeyError, BadZipFile, NotImplementedError, RuntimeError):
+            return None
+        self.reused += 1
+        return found
+
+    def keep(self, plan: MapPlan, tile: Finished) -> None:
+        with suppress(OSError):
+            file = self._file(plan, tile.pixels)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            np.savez(file, values=tile.values)
+
+    def clear(self) -> None:
+        """Once the results are safely written."""
+        for folder in self._folders.values():
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,110 @@
+"""The Lagrangian and the derived equations as LaTeX."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+from sympy.simplify.fu import TR10i
+
+from pendula.mechanics.equations import TIME, Equations, derive
+from pendula.mechanics.graph import Node, dot, variable, walk
+from pendula.mechanics.system import Expression, System
+from pendula.mechanics.tidy import TooLong, tidy
+
+MOST_PARTS = 6000  # of the equations written out as trees, with what they share repeated
+MOST_TERMS = 150  # that are multiplied out, to find compound angles
+LINE = 85  # characters of LaTeX
+
+_WRITTEN: dict[str, Callable[..., Expression]] = {
+    "add": sp.Add, "mul": sp.Mul, "pow": sp.Pow, "abs": sp.Abs, "neg": lambda a: -a, "div": lambda a, b: a / b,
+    "less": sp.Function("lt"), "equal": sp.Function("eq"), "where": sp.Function("if"),
+}  # fmt: skip
+
+
+def _to_sympy(outputs: Sequence[Node]) -> list[Expression]:
+    """Raises TooLong."""
+    parts: dict[Node, int] = {}
+    for each in walk(outputs):
+        parts[each] = 1 + sum(parts[arg] for arg in each.args)
+    if sum(parts[output] for output in outputs) > MOST_PARTS:
+        raise TooLong
+    written: dict[Node, Any] = {}
+    for each in parts:
+        if each.op == "number":
+            simple = sp.Rational(each.value).limit_denominator(100)
+            written[each] = simple if float(simple) == each.value else sp.Float(each.value, 12)
+        elif each.op == "input":
+            written[each] = sp.Symbol(each.name)
+        else:
+            function = _WRITTEN.get(each.op) or getattr(sp, each.op, None) or sp.Function(each.op)
+            written[each] = function(*(written[arg] for arg in each.args))
+    return [written[output] for output in outputs]
+
+
+def _terms_if_expanded(expression: Expression) -> float:
+    counts = [_terms_if_expanded(arg) for arg in expression.args] if expression.is_Add or expression.is_Mul else []
+    return float(sum(counts) if expression.is_Add else sp.prod(counts))
+
+
+def _lines(start: str, expression: Expression, equations: Equations) -> list[str]:
+    """Terms in the accelerations first, then in the rates, broken into lines."""
+    names = {}
+    for q in equations.q:
+        stem, _, index = sp.latex(sp.Symbol(q.name)).partition("_")
+        for dots in ("dot", "ddot"):
+            names[sp.Symbol(f"{q.name}_{dots}")] = rf"\{dots}{{{stem}}}" + (f"_{index}" if index else "")
+    if _terms_if_expanded(expression) <= MOST_TERMS:
+        expression = sp.Add(*(sp.factor_terms(TR10i(part)) * rates for rates, part in _by_rates(expression, names)))
+    terms = sorted(sp.Add.make_args(expression), key=lambda term: -max(map(_dots, term.free_symbols), default=0))
+    lines = [start]
+    for term in terms:
+        sign = "-" if term.could_extract_minus_sign() else "+"
+        size = -term if sign == "-" else term
+        text = sp.latex(size, symbol_names=names)
+        text = f"{sign if sign == '-' or lines != [start] else ''} {f'({text})' if size.is_Add else text}"
+        if lines != [start] and len(lines[-1]) + len(text) > LINE:
+            lines.append(r"\quad")
+        lines[-1] += f" {text}"
+    return lines
+
+
+def _by_rates(expression: Expression, rates: Any) -> list[tuple[Expression, Expression]]:
+    groups: dict[Expression, Expression] = {}
+    for term in sp.Add.make_args(sp.expand_mul(expression, deep=True)):
+        rest, moving = term.as_independent(*rates, as_Add=False)
+        groups[moving] = groups.get(moving, 0) + rest
+    return list(groups.items())
+
+
+def _dots(symbol: Any) -> int:
+    return 2 if symbol.name.endswith("_ddot") else int(symbol.name.endswith("_dot"))
+
+
+@lru_cache(maxsize=8)
+def lagrangian_lines(system: System) -> list[str]:
+    """Empty if it is too long to write out."""
+    equations = derive(system)
+    try:
+        (lagrangian,) = _to_sympy(tidy([equations.lagrangian], equations.v, [*equations.q, TIME]))
+    except TooLong:
+        return []
+    return _lines("L =", lagrangian, equations)
+
+
+@lru_cache(maxsize=8)
+def equation_lines(system: System) -> list[list[str]]:
+    """Euler and Lagrange's equation for each coordinate. Empty if they are too long to write out."""
+    equations = derive(system)
+    accelerations = [variable(f"{q.name}_ddot") for q in equations.q]
+    balances = [dot(row, accelerations) - force for row, force in zip(equations.mass, equations.force, strict=True)]
+    try:
+        return [_lines("0 =", each, equations) for each in _to_sympy(balances)]
+    except TooLong:
+        return []
+
+
+def aligned(lines: Sequence[str]) -> str:
+    """For pasting into a document."""
+    rows = [line.replace("=", "&=", 1) if line[2:3] == "=" else f"&{line}" for line in lines]
+    return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
