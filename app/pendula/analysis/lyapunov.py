@@ -88,8 +88,9 @@ class Lyapunov:
     def _record(self, record: Array) -> None:
         """The latest is always last. The others are thinned out as they come, so that memory is bounded."""
         if len(self._records) > 1 and self._records[-1][0] < self._records[-2][0] + self._spacing:
-            self._records.pop()
-        self._records.append(record)
+            self._records[-1] = record
+        else:
+            self._records.append(record)
         if len(self._records) > MOST_RECORDS:
             self._records, self._spacing = self._records[::2], 2 * record[0] / MOST_RECORDS
 

@@ -25,4 +25,5 @@ def command(
         from pendula.window.application import run_window
     except ImportError as error:
         raise PendulaError(f"Qt could not start: {error}. See `pendula doctor`.") from None
-    run_window(experiment)
+    is_file = source and not is_scene(source.partition(":")[0]) and Path(source).is_file()
+    run_window(experiment, Path(source) if source and is_file else None)

@@ -22,10 +22,11 @@ def open_source(source: str | os.PathLike[str]) -> Experiment:
         )
     if isinstance(source, str) and not set(text) & set("./\\") and not os.path.lexists(text):
         catalogue.scene_name(name)  # fails with the nearest name
-    return open_file(Path(text))
+    return read_file(Path(text))[0]
 
 
-def open_file(path: Path) -> Experiment:
+def read_file(path: Path) -> tuple[Experiment, str]:
+    """The experiment, and its text."""
     try:
         with path.open("rb") as file:
             data = file.read(LARGEST_FILE + 1)
@@ -33,7 +34,7 @@ def open_file(path: Path) -> Experiment:
             data = pictures.embedded_text(path).encode()
         elif video.is_film(data):
             data = video.embedded_text(path).encode()
-        return parse(decode(data))
+        return parse(text := decode(data)), text
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except InputError as error:

@@ -47,7 +47,7 @@ def _terms_if_expanded(expression: Expression) -> float:
     return float(sum(counts) if expression.is_Add else sp.prod(counts))
 
 
-def _lines(start: str, expression: Expression, equations: Equations) -> list[str]:
+def _lines(start: str, expression: Expression, equations: Equations, width: int = LINE) -> list[str]:
     """Terms in the accelerations first, then in the rates, broken into lines."""
     names = {}
     for q in equations.q:
@@ -63,7 +63,7 @@ def _lines(start: str, expression: Expression, equations: Equations) -> list[str
         size = -term if sign == "-" else term
         text = sp.latex(size, symbol_names=names)
         text = f"{sign if sign == '-' or lines != [start] else ''} {f'({text})' if size.is_Add else text}"
-        if lines != [start] and len(lines[-1]) + len(text) > LINE:
+        if lines != [start] and len(lines[-1]) + len(text) > width:
             lines.append(r"\quad")
         lines[-1] += f" {text}"
     return lines
@@ -82,14 +82,14 @@ def _dots(symbol: Any) -> int:
 
 
 @lru_cache(maxsize=8)
-def lagrangian_lines(system: System) -> list[str]:
+def lagrangian_lines(system: System, width: int) -> list[str]:
     """Empty if it is too long to write out."""
     equations = derive(system)
     try:
         (lagrangian,) = _to_sympy(tidy([equations.lagrangian], equations.v, [*equations.q, TIME]))
     except TooLong:
         return []
-    return _lines("L =", lagrangian, equations)
+    return _lines("L =", lagrangian, equations, width)
 
 
 @lru_cache(maxsize=8)

@@ -6,6 +6,7 @@ import numpy as np
 
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.section import Section, wrapped
+from pendula.mechanics.values import subscript
 from pendula.shows.curves import quantities
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns
@@ -59,5 +60,7 @@ def bifurcation_plot(diagram: Bifurcation, columns: Sequence[tuple[float, Array]
 
 def lyapunov_plot(times: Array, estimates: Array) -> Plot:
     late = times >= times[-1] / 20  # the first estimates are wild, and would set the scale
-    curves = [Curve(f"λ{i + 1}", colour_of(i), times[late], each[late]) for i, each in enumerate(estimates.T)]
+    curves = [
+        Curve(f"λ{subscript(i + 1)}", colour_of(i), times[late], each[late]) for i, each in enumerate(estimates.T)
+    ]
     return Plot(Quantity("t", "s"), Quantity("Exponents", "1/s"), curves)

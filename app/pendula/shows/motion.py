@@ -11,13 +11,14 @@ from pendula.shows.base import Drag, Pointer, Progress, Show, view_of
 from pendula.shows.fan import Fan
 from pendula.shows.ghosts import Ghost
 from pendula.shows.pose import Pose
+from pendula.shows.shove import Aim
 from pendula.simulation.experiment import STEPPING, Experiment, Snapshot
 from pendula.simulation.horizon import WIDEST_GAP, shadow_of
 from pendula.simulation.playback import Playback
-from pendula.simulation.run import Array, Run
+from pendula.simulation.run import Array, Run, Shove
 from pendula.stage import extras
 from pendula.stage.camera import Framing
-from pendula.stage.props import Prop
+from pendula.stage.props import Prop, arrow
 from pendula.stage.theme import AMBER, CORAL, WHITE
 
 STEPS_A_FRAME = 2500  # a stiff system slows down rather than freezing the window
@@ -33,6 +34,7 @@ class MotionShow(Show):
         self.horizon: float | None = None
         self._shadow = Ghost("shadow", WHITE, shadow_of, self.playback.run)
         self._pose: Pose | None = None
+        self._aim: Aim | None = None
         self._lit: int | None = None
 
     @property
@@ -112,19 +114,22 @@ class MotionShow(Show):
         if not experiment.has_path_of(old):
             if experiment.view["methods"] and experiment.run["integrator"] != old.run["integrator"]:
                 return False
-            self.playback.carry_on(experiment)
-            for ghost in self._others():
-                ghost.carry_on(experiment)
-            if self.fan:
-                self.fan.forget_from(self.time)
-            if self.horizon is not None and self.horizon > self.time:
-                self.horizon = None
+            self._carry_on(experiment)
         if (experiment.values, experiment.view["theme"]) != (old.values, old.view["theme"]):
             self.view = view_of(experiment)
         self.experiment = experiment
         for playback in (self.playback, *(ghost.playback for ghost in self._others())):
             playback.keep_rows(experiment.view["trail"], experiment.view["trail_every"])
         return True
+
+    def _carry_on(self, experiment: Experiment, shove: Shove | None = None) -> None:
+        self.playback.carry_on(experiment, shove)
+        for ghost in self._others():
+            ghost.carry_on(experiment, shove)
+        if self.fan:
+            self.fan.forget_from(self.time)
+        if self.horizon is not None and self.horizon > self.time:
+            self.horizon = None
 
     def snapshot(self) -> Snapshot:
         return self.playback.run.snapshot()
@@ -146,6 +151,8 @@ class MotionShow(Show):
                     props += extras.arrows(view, self.playback.past(), key, colour)
                     legend.append((key if key == "velocity" else "net force", colour))
             props += extras.legend(legend)
+        if aim := self._aim:
+            props += arrow(view.bodies(now)[aim.body], aim.arrow, 0.25 * view.radii[-1], CORAL)
         return props if self._lit is None else [*props, extras.halo(view, now, self._lit)]
 
     def readout(self) -> str:
@@ -162,14 +169,18 @@ class MotionShow(Show):
             misses = np.linalg.norm(np.cross(offsets, ray), axis=1) / np.maximum(1.3 * self.view.radii, 0.012 * depths)
             misses = np.where(depths > 0, misses, np.inf)
             self._lit = int(misses.argmin()) if misses.min() < 1 else None
-        return "" if self._lit is None else "Drag to pose; flick to throw"
+        return "" if self._lit is None else "Drag to pose, flick to throw, right-drag to shove"
 
     def grab(self, pointer: Pointer, how: str) -> Drag | None:
-        self._pose = None
-        if how != "left" or not self.hover(pointer) or self._lit is None:
+        self.let_go()
+        if not self.hover(pointer) or self._lit is None or (how != "left" and self.fan):  # a fan cannot be shoved
             return None
+        if how != "left":
+            place = self.view.bodies(self.playback.now)[self._lit]
+            self._aim = Aim(self._lit, place, pointer, lambda body, kick: self._carry_on(self.experiment, (body, kick)))
+            return self._aim
         self._pose = Pose(self.experiment, self.view, self.playback.now, self._lit, pointer)
         return self._pose
 
     def let_go(self) -> None:
-        self._pose = None
+        self._pose = self._aim = None

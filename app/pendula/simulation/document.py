@@ -98,6 +98,10 @@ def _snapshot(table: dict[str, Any]) -> Snapshot:
 
 def dump(experiment: Experiment) -> str:
     """Every value is written, so the file means the same whatever later defaults may be."""
+    return tomli_w.dumps(as_tables(experiment))
+
+
+def as_tables(experiment: Experiment) -> dict[str, Any]:
     document: dict[str, Any] = {"format": FORMAT}
     if experiment.title:
         document["title"] = experiment.title
@@ -110,4 +114,4 @@ def dump(experiment: Experiment) -> str:
         document["sliders"] = sliders
     if experiment.snapshot:
         document["snapshot"] = {"time": experiment.snapshot.time, "state": dict(experiment.snapshot.state)}
-    return tomli_w.dumps(document)
+    return document

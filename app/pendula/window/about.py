@@ -4,10 +4,13 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
+from pendula.mechanics.latex import lagrangian_lines
 from pendula.window.session import Session
 from pendula.window.style import em
-from pendula.window.typeset import Formulas
+from pendula.window.typeset import Formulas, typesetter
 from pendula.window.widgets import paragraph
+
+WIDTH = 50  # characters of LaTeX that fit the panel
 
 
 class About(QScrollArea):
@@ -27,13 +30,23 @@ class About(QScrollArea):
         wanted = (experiment.scene, experiment.view["theme"], em())
         if not self.isVisible() or self.session.is_loading or wanted == self._built_for:
             return
-        self._built_for, about, page = wanted, experiment.about, QWidget()
-        column = QVBoxLayout(page)
-        column.setSpacing(10)
-        column.addWidget(paragraph(about["summary"]))
-        column.addWidget(Formulas(about["lagrangian"]))
-        column.addWidget(paragraph("Things to try", "heading"))
-        for number, idea in enumerate(about["try"], 1):
-            column.addWidget(paragraph(f"{number}. {idea}"))
-        column.addStretch()
-        self.setWidget(page)
+        self._built_for, about, typeset = wanted, experiment.about, typesetter(experiment.view["theme"])
+
+        def lay_out(lagrangian: list[bytes]) -> None:
+            page = QWidget()
+            column = QVBoxLayout(page)
+            column.setSpacing(10)
+            column.addWidget(paragraph(about["summary"]))
+            column.addWidget(Formulas(lagrangian) if lagrangian else paragraph("L is too long to show.", "muted"))
+            if about["try"]:
+                column.addWidget(paragraph("Things to try", "heading"))
+            for number, idea in enumerate(about["try"], 1):
+                column.addWidget(paragraph(f"{number}. {idea}"))
+            column.addStretch()
+            if wanted == self._built_for:
+                self.setWidget(page)
+
+        def lines() -> list[str]:
+            return about.get("lagrangian") or lagrangian_lines(experiment.exact_system, WIDTH)
+
+        self.session.tasks.start("Typesetting", lambda _: typeset(lines()), lay_out)

@@ -34,7 +34,7 @@ def ask_where_to_save(parent: QWidget, stem: str, suffixes: Sequence[str]) -> Pa
     return path
 
 
-def ask_what_to_open(parent: QWidget, kinds: str = "Experiments (*.toml *.png *.mp4)") -> Path | None:
+def ask_what_to_open(parent: QWidget, kinds: str = "Experiments (*.toml *.png *.mp4 *.gif)") -> Path | None:
     name, _ = QFileDialog.getOpenFileName(parent, "Open", str(_folder()), f"{kinds};;All files (*)")
     if name:
         QSettings().setValue("folder", str(Path(name).parent))

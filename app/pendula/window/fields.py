@@ -2,14 +2,16 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from PyQt6.QtCore import QSignalBlocker, Qt
 from PyQt6.QtGui import QWheelEvent
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLabel, QLineEdit, QSlider, QVBoxLayout, QWidget
 
+from pendula.errors import InputError
 from pendula.mechanics.values import Choice, Flag, Number, Value
+from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import Span
 from pendula.window.signals import signal
 from pendula.window.style import em
@@ -31,6 +33,13 @@ class Combo(QComboBox):
         self.setMinimumContentsLength(3)
         self.setMaxVisibleItems(24)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+
+    def offer(self, labels: Mapping[str, str], chosen: str) -> None:
+        """Each item holds its name as data."""
+        self.clear()
+        for name, label in labels.items():
+            self.addItem(label, name)
+        self.setCurrentIndex(self.findData(chosen))
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         assert event
@@ -194,13 +203,35 @@ class TextField(Field):
         self.entry.display(", ".join(f"{each:g}" for each in value) if type(value) is tuple else str(value))
 
 
+class Question(TextField):
+    """A field of a dialog, which is read when the dialog is accepted."""
+
+    def __init__(self, declared: Value, suggestions: Sequence[str] = ()) -> None:
+        super().__init__(declared, suggestions)
+        self.entry.setText(suggestions[0] if suggestions else f"{declared.default:g}")
+        if declared.unit:
+            self.row.addWidget(unit := QLabel(declared.unit))
+            unit.setFixedWidth(em(1.5))
+
+    def answer(self) -> Any:
+        """None if it is refused, with the reason beside it."""
+        try:
+            self.complain("")
+            return self.declared.read(self.entry.text())
+        except InputError as error:
+            self.complain(str(error))
+            return None
+
+
 class AxisField(Field):
     """Which value lies along an axis of the map, and between what ends."""
 
-    def __init__(self, declared: Value, choices: Sequence[Number]) -> None:
+    def __init__(self, declared: Value, experiment: Experiment) -> None:
         super().__init__(declared, 3.4)
-        self.choices, self.combo, self.ends = list(choices), Combo(), (Entry(), Entry())
-        self.combo.addItems([each.label or each.name for each in choices])
+        smooth = map(experiment.declared.get, experiment.axis_names)
+        self.choices = [each for each in smooth if isinstance(each, Number)]
+        self.combo, self.ends = Combo(), (Entry(), Entry())
+        self.combo.addItems([each.label or each.name for each in self.choices])
         self.combo.activated.connect(self._chosen)
         self.row.addWidget(self.combo, 1)
         for index, entry in enumerate(self.ends):
@@ -208,10 +239,13 @@ class AxisField(Field):
             entry.entered.connect(lambda text, index=index: self._typed(index, text))
             self.row.addWidget(entry)
 
-    def _chosen(self, index: int) -> None:
+    def whole(self, index: int) -> Span:
         value = self.choices[index]
-        if value.name != self._span.name:
-            self.edited.emit(Span(value.name, *(value.slider or (value.default, 2 * value.default or 0.1))))
+        return Span(value.name, *(value.slider or (value.default, 2 * value.default or 0.1)))
+
+    def _chosen(self, index: int) -> None:
+        if self.choices[index].name != self._span.name:
+            self.edited.emit(self.whole(index))
 
     def _typed(self, index: int, text: str) -> None:
         parts: list[object] = list(self._span)

@@ -1,6 +1,6 @@
 """A pyqtgraph plot in the window's style, which draws a `Plot` and exports it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +8,50 @@ import numpy as np
 import pyqtgraph as pg
 from PyQt6.QtCore import QBuffer, QRectF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter
+from PyQt6.QtWidgets import QPushButton
 
 from pendula.files.output import replacing
 from pendula.stage.plot import Curve, Plot
+from pendula.window.dialogs import ask_where_to_save
 from pendula.window.style import COLOURS, em, ink
+from pendula.window.widgets import button
 
 PICTURE_WIDTH = 1600
 FAINTEST = 1e-17  # of the largest value on a log scale
+
+
+class Points(pg.GraphicsObject):  # type: ignore[misc]
+    """pyqtgraph's own scatter plot is too slow to redraw a section of 50,000 points as it grows."""
+
+    def __init__(self, colour: QColor) -> None:
+        super().__init__()
+        self.pen = pg.mkPen(colour, width=2)
+        self.setData(np.empty(0), np.empty(0))
+
+    def setData(self, x: Any, y: Any, **_: object) -> None:
+        self.prepareGeometryChange()
+        points = np.column_stack([x, y])
+        points = points[np.isfinite(points).all(axis=1)]
+        self._polygon = pg.functions.create_qpolygonf(len(points))
+        if len(points):
+            pg.functions.ndarray_from_qpolygonf(self._polygon)[:] = points
+        self.informViewBoundsChanged()
+        self.update()
+
+    def dataBounds(self, axis: int, **_: object) -> tuple[float | None, float | None]:
+        box = self._polygon.boundingRect()
+        ends = (box.top(), box.bottom()) if axis else (box.left(), box.right())
+        return ends if len(self._polygon) else (None, None)
+
+    def boundingRect(self) -> Any:
+        return self.viewRect() or QRectF()
+
+    def viewRangeChanged(self) -> None:
+        self.prepareGeometryChange()
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        painter.setPen(self.pen)
+        painter.drawPoints(self._polygon)
 
 
 class Graph:
@@ -24,7 +61,6 @@ class Graph:
         self.plot: Plot | None = None
         self._lines: list[Any] = []
         self._marks: Any = pg.VTickGroup(yrange=(0, 1))
-        self._legend: Any = self.item.addLegend(offset=(4, 1), colCount=4, horSpacing=2, verSpacing=-6)
         self._dressed_for: object = None
         self.item.addItem(self._marks, ignoreBounds=True)
         self.widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -59,23 +95,44 @@ class Graph:
             axis.setLabel(quantity.title.replace("<", "&lt;"), color=colours["text"])
         self.item.getAxis("left").setLogMode(plot.is_log)
         self._marks.setPen(pg.mkPen(colours["muted"], style=Qt.PenStyle.DotLine))
-        self._legend.clear()
-        self._legend.setLabelTextColor(colours["text"])
         for line in self._lines:
             self.item.removeItem(line)
-        self._lines = []
+        self._lines, legend = [], []
         for index, curve in enumerate(curves):
             colour = QColor(colours["muted"]) if index < faint else ink(curve.colour, theme)
             if curve.style == "dots":
-                line = pg.ScatterPlotItem(pen=None, brush=colour, size=2.5)
+                line = Points(colour)
             else:
                 dashes = Qt.PenStyle.DashLine if curve.style == "guide" else Qt.PenStyle.SolidLine
                 line = pg.PlotCurveItem(pen=pg.mkPen(colour, style=dashes), antialias=True)
             self.item.addItem(line)
             self._lines.append(line)
             if index >= faint and 1 < len(plot.curves) <= 6 and curve.style != "dots":
-                self._legend.addItem(line, curve.label)
+                legend.append(f"<span style='color: {colour.name()}'>― {curve.label}</span>")
+        self.item.setTitle(" &nbsp;".join(legend) or None, size=f"{em(0.95)}px")  # above the curves, not over them
+        self.item.titleLabel.setMaximumHeight(em(1.6) if legend else 0)
         self.item.enableAutoRange()
+
+    def clear(self) -> None:
+        for line in self._lines:
+            line.setData(np.empty(0), np.empty(0))
+        self.plot = None
+
+    def on_click(self, action: Callable[[float, float], None]) -> None:
+        def clicked(event: Any) -> None:
+            if self.item.vb.sceneBoundingRect().contains(event.scenePos()):
+                place = self.item.vb.mapSceneToView(event.scenePos())
+                action(place.x(), place.y())
+
+        self.widget.scene().sigMouseClicked.connect(clicked)
+        self.widget.setCursor(Qt.CursorShape.CrossCursor)
+
+    def save_button(self) -> QPushButton:
+        def ask() -> None:
+            if self.plot and (path := ask_where_to_save(self.widget, "plot", (".png", ".csv"))):
+                self.save(path)
+
+        return button("Save…", ask, "As a picture, or as CSV")
 
     def save(self, path: Path) -> None:
         """As a picture, or as a table with a row for each point."""
@@ -94,8 +151,7 @@ class Graph:
         size = self.widget.viewport().size()
         image = QImage(PICTURE_WIDTH, PICTURE_WIDTH * size.height() // size.width(), QImage.Format.Format_RGB32)
         for line in self._lines:  # hairlines would be lost in a picture this large
-            if isinstance(line, pg.PlotCurveItem):
-                line.opts["pen"].setWidthF(3)
+            (line.pen if isinstance(line, Points) else line.opts["pen"]).setWidthF(3)
         with QPainter(image) as painter:
             painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
             painter.fillRect(image.rect(), self.widget.backgroundBrush())

@@ -1,6 +1,8 @@
 """The window: the view in the middle, the panel to its left, plots to its right and the timeline below."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,11 +10,16 @@ from PyQt6.QtCore import QSettings, Qt, QTimer
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PyQt6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QTabWidget, QVBoxLayout, QWidget
 
+from pendula.files.sources import read_file
 from pendula.simulation.experiment import Experiment
+from pendula.simulation.run import ControllerFailed
 from pendula.window.about import About
+from pendula.window.control import choose_controller, reload_controller
 from pendula.window.documents import Documents
+from pendula.window.editor import FIELD, Editor
 from pendula.window.menus import Menus
 from pendula.window.panel import Panel
+from pendula.window.recording import RecordDialog
 from pendula.window.screenshots import ScreenshotDialog
 from pendula.window.session import Session
 from pendula.window.status import Notice, Status
@@ -22,21 +29,21 @@ from pendula.window.viewport import Viewport
 from pendula.window.widgets import button, paragraph
 
 if TYPE_CHECKING:
-    from pendula.window.plots import Plots
+    from pendula.window.instruments import Instruments
 
 READOUT_EVERY = 0.06  # s. Numbers that change faster cannot be read, and cost frames.
 
 
 class MainWindow(QMainWindow):
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, path: Path | None = None) -> None:
         super().__init__()
         self.presenting, self._dressed, self._followed = False, (experiment.view["theme"], False), 0.0
         dress(self, *self._dressed)
         self.session = session = Session(experiment)
         self.viewport, self.documents = Viewport(session), Documents(self, session)
         self.panel, self.transport = Panel(session), Transport(session)
-        self.status, self.notice = Status(session), Notice()
-        self.plots: Plots | None = None  # made when first wanted, since pyqtgraph is slow to import
+        self.status, self.notice, self.editor = Status(session), Notice(), Editor(session, self.documents)
+        self._instruments: Instruments | None = None  # made when first wanted, since pyqtgraph is slow to import
         self._last_show: object = None
         self._lay_out()
         self.menus = Menus(self)
@@ -55,10 +62,11 @@ class MainWindow(QMainWindow):
         if settings.contains("geometry"):
             self.restoreGeometry(settings.value("geometry"))
             self.restoreState(settings.value("docks"))
+        self.editor.hide()
         self._refresh()
         self.panel.refresh()
         self.viewport.widget.setFocus()
-        QTimer.singleShot(0, lambda: session.open(experiment))
+        QTimer.singleShot(0, lambda: self.documents.begin(experiment, path, read_file(path)[1] if path else ""))
 
     def _lay_out(self) -> None:
         self.side, self.heading, self.subheading = QWidget(), paragraph("", "title"), paragraph("", "muted")
@@ -78,7 +86,8 @@ class MainWindow(QMainWindow):
         self.plots_button = button("Plots", self.toggle_plots, "P")
         self.map_button.setCheckable(True)
         self.plots_button.setCheckable(True)
-        for widget in (self.map_button, self.plots_button, button("Screenshot", self.screenshot, "F12")):
+        taking = button("Screenshot", self.screenshot, "F12"), button("Record", self.record, "Ctrl+R")
+        for widget in (self.map_button, self.plots_button, *taking):
             self.transport.row.addWidget(widget)
 
         stage, middle = QVBoxLayout(), QHBoxLayout()
@@ -91,7 +100,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(centre := QWidget())
         centre.setLayout(middle)
 
-        self.dock, bar = QDockWidget("Plots"), QDockWidget("Timeline")
+        self.dock, bar = QDockWidget("Instruments"), QDockWidget("Timeline")
         self.dock.setObjectName("plots")
         self.dock.visibilityChanged.connect(self.plots_button.setChecked)
         bar.setObjectName("timeline")
@@ -100,6 +109,7 @@ class MainWindow(QMainWindow):
         bar.setWidget(self.transport)
         self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
         self.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, bar)
+        self.tabifyDockWidget(self.dock, self.editor)
         self.dock.hide()
         self.setStatusBar(self.status)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
@@ -127,18 +137,29 @@ class MainWindow(QMainWindow):
         self._followed = time.monotonic()
         self.transport.follow()
         self.status.follow()
-        if self.dock.isVisible() and self.session.show:
-            if self.plots is None:
-                from pendula.window.plots import Plots
+        if self.session.show and not self.dock.visibleRegion().isEmpty():
+            self.instruments.follow()
 
-                self.plots = Plots(self.session)
-                self.plots.setMinimumWidth(em(27))
-                self.dock.setWidget(self.plots)
-                self.resizeDocks([self.dock], [em(28)], Qt.Orientation.Horizontal)
-            self.plots.follow()
+    @property
+    def instruments(self) -> "Instruments":
+        if self._instruments is None:
+            from pendula.window.instruments import Instruments
+
+            self._instruments = Instruments(self.session)
+            self._instruments.setMinimumWidth(em(27))
+            self.dock.setWidget(self._instruments)
+            self.resizeDocks([self.dock], [em(30)], Qt.Orientation.Horizontal)
+        return self._instruments
+
+    def show_instrument(self, title: str) -> None:
+        self.instruments.setCurrentWidget(self.instruments.panes[title])
+        self.dock.show()
+        self.dock.raise_()
 
     def _complain(self, field: str, message: str) -> None:
-        if not self.panel.complain(field, message):
+        if field == FIELD:
+            self.editor.complain(message)
+        elif not self.panel.complain(field, message):
             self.notice.say(message)
 
     def _offer_remedies(self, message: str) -> None:
@@ -155,7 +176,10 @@ class MainWindow(QMainWindow):
             session.restart()
             session.set_playing(True)
 
-        offers = {"Smaller step": finer, "Random restart": session.restart_at_random}
+        offers: dict[str, Callable[[], None]] = {"Smaller step": finer, "Random restart": session.restart_at_random}
+        if session.show and isinstance(session.show.fault, ControllerFailed):
+            offers = {"Reload": partial(reload_controller, session)} if session.experiment.controller else {}
+            offers["Choose a file…"] = partial(choose_controller, self, session)
         self.notice.say(message, offers if session.motion else None)
 
     def toggle_map(self) -> None:
@@ -163,7 +187,8 @@ class MainWindow(QMainWindow):
         self.session.apply(experiment.showing("motion" if experiment.view["show"] == "map" else "map"))
 
     def toggle_plots(self) -> None:
-        self.dock.setVisible(self.dock.isHidden())
+        self.dock.setVisible(self.dock.visibleRegion().isEmpty())
+        self.dock.raise_()
 
     def show_about(self) -> None:
         self.side.show()
@@ -172,6 +197,10 @@ class MainWindow(QMainWindow):
     def screenshot(self) -> None:
         if self.session.show:
             ScreenshotDialog(self, self.viewport).open()
+
+    def record(self) -> None:
+        if self.session.show:
+            RecordDialog(self, self.viewport).open()
 
     def present(self, on: bool) -> None:
         """Full screen, with large text."""
@@ -197,6 +226,8 @@ class MainWindow(QMainWindow):
             QSettings().setValue("geometry", self.saveGeometry())
             QSettings().setValue("docks", self.saveState())
             self.session.close()
+            if self._instruments:
+                self._instruments.stop()
             event.accept()
 
 

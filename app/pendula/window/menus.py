@@ -5,6 +5,7 @@ from __future__ import annotations
 import tomllib
 from collections.abc import Callable
 from functools import partial
+from importlib.resources.abc import Traversable
 from typing import TYPE_CHECKING
 
 from PyQt6.QtGui import QAction, QKeySequence
@@ -12,15 +13,25 @@ from PyQt6.QtWidgets import QMenu, QMessageBox
 
 from pendula.simulation import catalogue
 from pendula.stage.camera import Camera
+from pendula.window.control import choose_controller, reload_controller
 from pendula.window.documents import recent
-from pendula.window.screenshots import copy_view
+from pendula.window.screenshots import copy_view, export_model
 
 if TYPE_CHECKING:
     from pendula.window.main_window import MainWindow
 
 CAMERAS = {"&Front": ("F", Camera(0, 0)), "&Side": ("S", Camera(90, 0)), "&Top": ("T", Camera(0, 90))}
+INSTRUMENTS = (
+    ("&Plots", "Plots", "Alt+1"),
+    ("&Lyapunov Exponents", "Lyapunov", "Alt+2"),
+    ("Poincaré &Section", "Section", "Alt+3"),
+    ("&Bifurcation Diagram", "Bifurcation", "Alt+4"),
+    ("Normal &Modes", "Modes", "Alt+5"),
+)
 MOUSE = {
     "Drag a body": "Pose it; flick to throw",
+    "Right-drag a body": "Shove it in flight",
+    "← and →": "Push by hand, where a scene allows",
     "Drag elsewhere": "Orbit",
     "Right-drag or Shift-drag": "Pan",
     "Wheel": "Zoom",
@@ -29,12 +40,17 @@ MOUSE = {
 }
 
 
+def _title(file: Traversable) -> str:
+    return str(tomllib.loads(file.read_text("utf-8"))["title"])
+
+
 class Menus:
     def __init__(self, window: MainWindow) -> None:
         self.window, self.session = window, window.session
         for title, fill in (
             ("&File", self._file), ("&Edit", self._edit), ("&Scene", self._scene),
-            ("&Play", self._play), ("&View", self._view), ("&Help", self._help),
+            ("&Play", self._play), ("&View", self._view), ("&Instruments", self._instruments),
+            ("&Control", self._control), ("&Help", self._help),
         ):  # fmt: skip
             bar = window.menuBar()
             assert bar
@@ -88,6 +104,8 @@ class Menus:
         menu.addSeparator()
         self.add(menu, "Scree&nshot…", window.screenshot, "F12")
         self.add(menu, "&Copy View", lambda: copy_view(window.viewport), "Ctrl+Shift+C")
+        self.add(menu, "Recor&d…", window.record, "Ctrl+R")
+        self.add(menu, "Export 3D &Model…", lambda: export_model(window, self.session))
         self.add(menu, "&Export Run as CSV…", documents.export_table, "Ctrl+E")
         menu.addSeparator()
         self.add(menu, "&Quit", window.close, "Ctrl+Q")
@@ -97,7 +115,8 @@ class Menus:
         self.add(menu, "&Redo", self.session.redo, "Ctrl+Shift+Z")
 
     def _scene(self, menu: QMenu) -> None:
-        names, open_source = catalogue.scene_names(), self.window.documents.open_source
+        open_source = self.window.documents.open_source
+        names = [name for name in catalogue.scene_names() if name not in catalogue.gallery()]
         for number, name in enumerate(names, 1):
             keys = f"Ctrl+{number}" if number < 10 else ""
             title = catalogue.scene(name).title
@@ -106,8 +125,28 @@ class Menus:
         for name in names:
             presets = self._submenu(menu, f"{catalogue.scene(name).title} presets")
             for preset, file in catalogue.presets(name).items():
-                title = tomllib.loads(file.read_text("utf-8")).get("title", preset)
-                self.add(presets, title, partial(open_source, f"{name}:{preset}"))
+                self.add(presets, _title(file), partial(open_source, f"{name}:{preset}"))
+        menu.addSeparator()
+        gallery = self._submenu(menu, "&Gallery")
+        for name, file in catalogue.gallery().items():
+            self.add(gallery, _title(file), partial(open_source, name), checked=partial(self._is_open, name))
+        self.add(menu, "&New System…", self.window.editor.new, "Ctrl+N")
+        self.add(menu, "&Edit This System…", self.window.editor.edit, "Ctrl+I")
+
+    def _instruments(self, menu: QMenu) -> None:
+        for text, title, key in INSTRUMENTS:
+            self.add(menu, text, partial(self.window.show_instrument, title), key)
+
+    def _control(self, menu: QMenu) -> None:
+        window, session = self.window, self.session
+        choose = self.add(menu, "&Python Controller…", lambda: choose_controller(window, session))
+        reload = self.add(menu, "&Reload Controller", lambda: reload_controller(session), "F5")
+
+        def refresh() -> None:
+            choose.setEnabled(bool(session.experiment.scene.external))
+            reload.setEnabled(session.experiment.controller is not None)
+
+        session.changed.connect(refresh)
 
     def _is_open(self, name: str) -> bool:
         return self.session.experiment.name == name

@@ -1,15 +1,16 @@
 """The side panel, built from the declarations of the experiment's values and settings."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
-from pendula.mechanics.values import START, Choice, Number, Value
+from pendula.mechanics.values import START, Choice, Value
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import TABLES
+from pendula.window.control import SECTION, control_tools
 from pendula.window.fields import AxisField, ChoiceField, Field, TextField, field_for
 from pendula.window.session import Session
 from pendula.window.style import em
@@ -31,7 +32,14 @@ _SECTIONS = {
         "Colours": "map.palette map.range map.scale view.relief view.flat",
     },
 }
-_OPEN_AT_FIRST = {"motion": {"Parameters", START, "Compare"}, "map": {"Map", "Colours"}}
+_OPEN_AT_FIRST = {"motion": {SECTION, "Parameters", START, "Compare"}, "map": {"Map", "Colours"}}
+
+
+def _relevant(experiment: Experiment) -> tuple[list[Value], list[object]]:
+    """The values to show, and the choices that decide which they are."""
+    declared, values = experiment.declared.values(), experiment.values
+    shown = [each for each in declared if not each.only_if or values[each.only_if[0]] in each.only_if[1]]
+    return shown, [values[each.only_if[0]] for each in declared if each.only_if]
 
 
 class Panel(QScrollArea):
@@ -39,7 +47,6 @@ class Panel(QScrollArea):
         super().__init__()
         self.session = session
         self.fields: dict[str, Field] = {}
-        self.extras: list[Callable[[Experiment], Iterator[tuple[str, QWidget]]]] = [self._map_tools]
         self._built_for: object = None
         self._unfolded = {show: set(titles) for show, titles in _OPEN_AT_FIRST.items()}
         self.setWidgetResizable(True)
@@ -48,7 +55,7 @@ class Panel(QScrollArea):
 
     def refresh(self) -> None:
         experiment = self.session.experiment
-        shape = (experiment.name, experiment.view["show"], dict(experiment.declared), em())
+        shape = (experiment.name, experiment.view["show"], _relevant(experiment), experiment.controller, em())
         # Not while a slider is held: `links` changes the rows, and the slider would go from under the mouse.
         if shape != self._built_for and not any(field.is_held for field in self.fields.values()):
             self._built_for = shape
@@ -72,17 +79,16 @@ class Panel(QScrollArea):
         show, sections = experiment.view["show"], defaultdict[str, list[QWidget]](list)
         self.fields = {}
         settings = [(title, key) for title, keys in _SECTIONS[show].items() for key in keys.split()]
-        values = [(value.group, f"values.{name}") for name, value in experiment.declared.items()]
-        values.sort(key=lambda each: {"Parameters": 0, START: 1}.get(each[0], 2))
+        values = [(value.group, f"values.{value.name}") for value in _relevant(experiment)[0]]
+        values.sort(key=lambda each: {SECTION: 0, "Parameters": 1, START: 2}.get(each[0], 3))
         for title, key in values + settings if show == "motion" else settings + values:
             if key != "view.charts" or experiment.scene.chart_choice:
                 field = self.fields[key] = self._field(experiment, *key.split("."))
                 field.edited.connect(partial(self.session.edit, *key.split(".")))
                 field.released.connect(self.refresh, Qt.ConnectionType.QueuedConnection)
                 sections[title].append(field)
-        for extra in self.extras:
-            for title, widget in extra(experiment):
-                sections[title].append(widget)
+        for title, widget in (*self._map_tools(experiment), *control_tools(self, self.session, experiment)):
+            sections[title].append(widget)
 
         page = QWidget()
         column = QVBoxLayout(page)
@@ -100,8 +106,7 @@ class Panel(QScrollArea):
             experiment.declared[name] if table == "values" else next(v for v in TABLES[table] if v.name == name)
         )
         if table == "map" and name in ("x", "y"):
-            choices = [experiment.declared[each] for each in experiment.axis_names]
-            return AxisField(declared, [each for each in choices if isinstance(each, Number)])
+            return AxisField(declared, experiment)
         if (table, name) == ("map", "measure"):
             places = [each for each in experiment.start if not each.endswith("_dot")]
             flips = ["flip", "flip:any"] if experiment.system.angles else []

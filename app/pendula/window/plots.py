@@ -5,12 +5,10 @@ from PyQt6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
 from pendula.shows.curves import FREQUENCY, plot, plot_choices, quantities
 from pendula.shows.motion import MotionShow
 from pendula.stage.plot import Curve
-from pendula.window.dialogs import ask_where_to_save
 from pendula.window.fields import Combo
 from pendula.window.graph import Graph
 from pendula.window.session import Session
 from pendula.window.style import em
-from pendula.window.widgets import button
 
 PANES = 2
 EARLIER_RUNS = 8  # that stay, faint, in a portrait
@@ -21,7 +19,7 @@ class Pane(QWidget):
         super().__init__()
         self.graph, self.up, self.across = Graph(), Combo(), Combo()
         self.earlier: list[Curve] = []
-        self.save = button("Save…", self._save, "As a picture, or as CSV")
+        self.save = self.graph.save_button()
         row, column = QHBoxLayout(), QVBoxLayout(self)
         for widget, stretch in ((self.up, 3), (QLabel("against"), 0), (self.across, 2), (self.save, 0)):
             row.addWidget(widget, stretch)
@@ -35,19 +33,9 @@ class Pane(QWidget):
         return self.up.currentData(), self.across.currentData()
 
     def offer(self, show: MotionShow, y: str, x: str) -> None:
-        self.up.clear()
-        self.across.clear()
-        for name, quantity in quantities(show.experiment).items():
-            self.up.addItem(quantity.label, name)
-            if quantity.column:
-                self.across.addItem(quantity.label, name)
-        self.across.insertItem(1, "frequency", FREQUENCY)
-        self.up.setCurrentIndex(self.up.findData(y))
-        self.across.setCurrentIndex(self.across.findData(x))
-
-    def _save(self) -> None:
-        if self.graph.plot and (path := ask_where_to_save(self, "plot", (".png", ".csv"))):
-            self.graph.save(path)
+        known = quantities(show.experiment)
+        self.up.offer({name: each.label for name, each in known.items()}, y)
+        self.across.offer({"t": "t", FREQUENCY: FREQUENCY} | {k: v.label for k, v in known.items() if v.column}, x)
 
 
 class Plots(QWidget):

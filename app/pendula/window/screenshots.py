@@ -1,43 +1,59 @@
 """The Screenshot dialog."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 
 from PIL import Image
 from PyQt6.QtCore import QEventLoop, Qt
 from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QApplication, QCheckBox, QDialog, QProgressDialog, QVBoxLayout, QWidget
 
-from pendula.errors import InputError
+from pendula.files.model import save_model
 from pendula.files.pictures import save_picture
+from pendula.shows.film import COUNT, SPACING, burst
+from pendula.shows.start import start_show
 from pendula.simulation.settings import Extent, Size
 from pendula.stage.painter import Picture
 from pendula.stage.photograph import PICTURE_SIZE
 from pendula.window.dialogs import ask_where_to_save
-from pendula.window.fields import TextField
-from pendula.window.tasks import Dropped
+from pendula.window.fields import Question
+from pendula.window.session import Session
+from pendula.window.tasks import Dropped, Progress
 from pendula.window.viewport import Viewport
 from pendula.window.widgets import button, row_of
 
 SIZES = ("1280x720", "1920x1080", "3840x2160", "4000x3000", "7680x4320")
 
 
-def photograph(viewport: Viewport, picture: Picture, size: tuple[int, int], transparent: bool = False) -> Image.Image:
-    """OpenGL belongs to the window's thread, so events are served between tiles. Raises Dropped."""
-    dialog = QProgressDialog("Drawing…", "Cancel", 0, 100, viewport.widget)
+@contextmanager
+def drawing(viewport: Viewport, title: str = "Drawing…") -> Iterator[Progress]:
+    """OpenGL belongs to the window's thread, so events are served between tiles. Cancel raises Dropped."""
+    dialog = QProgressDialog(title, "Cancel", 0, 1000, viewport.widget)
+    dialog.setWindowTitle("Pendula")
     dialog.setWindowModality(Qt.WindowModality.ApplicationModal)
     dialog.setMinimumDuration(400)
+    dialog.setAutoReset(False)
 
     def progress(share: float) -> None:
-        dialog.setValue(round(100 * share))
-        QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        dialog.setValue(round(1000 * share))
+        # Once the dialog shows it keeps input from the rest of the window, and Cancel needs its click.
+        flags = QEventLoop.ProcessEventsFlag
+        QApplication.processEvents(flags.AllEvents if dialog.isVisible() else flags.ExcludeUserInputEvents)
         if dialog.wasCanceled():
             raise Dropped("Cancelled.")
 
+    viewport.session.is_held = True
     try:
-        return viewport.studio.photograph(picture, size, transparent, progress)
+        yield progress
     finally:
+        viewport.session.is_held = False
         dialog.reset()
         dialog.deleteLater()
+
+
+def photograph(viewport: Viewport, picture: Picture, size: tuple[int, int], transparent: bool = False) -> Image.Image:
+    with drawing(viewport) as progress:
+        return viewport.studio.photograph(picture, size, transparent, progress)
 
 
 def to_clipboard(image: Image.Image) -> None:
@@ -54,19 +70,17 @@ def copy_view(viewport: Viewport) -> None:
             viewport.session.told.emit("Copied the view")
 
 
-class SizeField(TextField):
+def export_model(parent: QWidget, session: Session) -> None:
+    if show := session.show:
+        picture = show.picture()
+        if path := ask_where_to_save(parent, show.experiment.name, (".glb",)):
+            session.write(path, lambda _: save_model(path, picture))
+
+
+class SizeField(Question):
     def __init__(self, viewport: Viewport) -> None:
         own = str(Extent(*viewport.pixels()))
         super().__init__(Size("size", None, "In pixels", label="Size", most=PICTURE_SIZE.most), (own, *SIZES))
-
-    def extent(self) -> Extent | None:
-        try:
-            self.complain("")
-            found: Extent = self.declared.read(self.entry.text())
-        except InputError as error:
-            self.complain(str(error))
-            return None
-        return found
 
 
 class ScreenshotDialog(QDialog):
@@ -85,18 +99,20 @@ class ScreenshotDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(320)
         self.pixels, self.transparent = SizeField(viewport), QCheckBox("Transparent background")
+        self.count, self.every = Question(COUNT), Question(SPACING)
         self.save, self.copy = button("Save…", self._save), button("Copy", self._copy, "To the clipboard")
         self.save.setObjectName("primary")
         self.save.setDefault(True)
         column = QVBoxLayout(self)
-        for widget in (self.pixels, self.transparent, row_of(button("Cancel", self.reject), self.copy, self.save)):
+        for widget in (self.pixels, self.count, self.every, self.transparent):
             column.addWidget(widget)
+        column.addWidget(row_of(button("Cancel", self.reject), self.copy, self.save))
 
     def _take(self, size: Extent) -> Image.Image:
         return photograph(self._viewport, self._picture, size, self.transparent.isChecked())
 
     def _copy(self) -> None:
-        if size := self.pixels.extent():
+        if size := self.pixels.answer():
             with suppress(Dropped):
                 to_clipboard(self._take(size))
                 self._viewport.session.told.emit("Copied the view")
@@ -104,12 +120,16 @@ class ScreenshotDialog(QDialog):
 
     def _save(self) -> None:
         session, experiment = self._viewport.session, self._experiment
-        if (size := self.pixels.extent()) and (path := ask_where_to_save(self, experiment.name, (".png",))):
-            with suppress(Dropped):
+        size, count, every = (field.answer() for field in (self.pixels, self.count, self.every))
+        if not (size and count and every and (path := ask_where_to_save(self, experiment.name, (".png",)))):
+            return
+        with suppress(Dropped):
+            if count == 1:
                 image = self._take(size)
-                session.tasks.start(
-                    "Saving",
-                    lambda _: save_picture(path, image, experiment),
-                    lambda _: session.told.emit(f"Saved {path}"),
-                )
-                self.accept()
+                session.write(path, lambda _: save_picture(path, image, experiment))
+            else:
+                with drawing(self._viewport) as progress, closing(start_show(experiment, "auto")) as show:
+                    transparent, studio = self.transparent.isChecked(), self._viewport.studio
+                    written = burst(show, path, count, every, size, transparent, studio, progress)
+                session.told.emit(f"Saved {written[0]} to {written[-1].name}")
+            self.accept()

@@ -1,19 +1,23 @@
 """What the window is doing: the experiment, its show, the clock, and the history of edits."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 
 from PyQt6.QtCore import QObject, Qt, QTimer
 
 from pendula.errors import InputError
+from pendula.mechanics.values import Number
 from pendula.shows.base import Show
 from pendula.shows.motion import MotionShow
 from pendula.shows.start import start_show
 from pendula.simulation.experiment import Experiment
+from pendula.simulation.run import ControllerFailed
 from pendula.stage.camera import Camera
 from pendula.window.signals import signal
-from pendula.window.tasks import Task, Tasks
+from pendula.window.tasks import Progress, Task, Tasks
 
 FRAME_MS = 16
 LONGEST_FRAME = 0.25  # s. After a longer stall, such as a dialog, time does not leap.
@@ -30,10 +34,11 @@ class Session(QObject):
 
     def __init__(self, experiment: Experiment) -> None:
         super().__init__()
-        self.experiment = self.last_saved = experiment
+        self.experiment = experiment
         self.show: Show | None = None
         self.camera: Camera | None = None  # None until the user moves it
         self.playing, self.map_backend = True, "gpu"
+        self.is_held = False  # while pictures are drawn, which want the whole processor
         self.stop_at: float | None = None
         self.tasks, self.random = Tasks(), Random()
         self.undos: list[Experiment] = []
@@ -54,11 +59,26 @@ class Session(QObject):
     def is_loading(self) -> bool:
         return self._loading is not None
 
-    def open(self, experiment: Experiment) -> None:
+    def open(self, experiment: Experiment, opened: Callable[[], None] = lambda: None, field: str = "") -> None:
         """Another scene, preset or file, from its own start and with its own camera."""
         self._remember("")
-        self.last_saved, self.playing, self.stop_at = experiment, True, None
-        self._load(experiment, keep_camera=False)
+        self.playing, self.stop_at = True, None
+        self._load(experiment, False, field, opened)
+
+    def play(self, experiment: Experiment) -> None:
+        """A variant that an instrument offers, in motion from its start."""
+        self._remember("")
+        self.playing, was_motion = True, self.experiment.view["show"] == "motion"
+        self._load(replace(experiment.showing("motion"), snapshot=None), keep_camera=was_motion)
+
+    def steer(self, direction: int) -> None:
+        """Hold the scene's steered value at an end of its slider, or at zero. It is not an edit to be undone."""
+        name = self.experiment.scene.steered
+        if self.motion and not self._loading and isinstance(value := self.experiment.declared.get(name), Number):
+            self._switch_to(
+                self.experiment.changed({name: value.slider[direction > 0] if direction and value.slider else 0})
+            )
+            self.changed.emit()
 
     def edit(self, table: str, name: str, value: object) -> None:
         try:
@@ -78,7 +98,7 @@ class Session(QObject):
         if self.show and not self._loading and self.show.adopt(experiment):
             self.experiment = experiment
         else:
-            same = [(each.name, each.view["show"]) for each in (experiment, self.experiment)]
+            same = [(each.scene, each.view["show"]) for each in (experiment, self.experiment)]
             self._load(replace(experiment, snapshot=None), same[0] == same[1], field)
 
     def restart(self) -> None:
@@ -113,7 +133,7 @@ class Session(QObject):
         here = {key: self.experiment.map[key] for key in "xy"}
         for index, earlier in reversed(list(enumerate(self.undos))):
             region = {key: earlier.map[key] for key in "xy"}
-            if earlier.name != self.experiment.name:
+            if earlier.scene is not self.experiment.scene:
                 return
             if region != here:
                 self.undos[index:] = [self.experiment.changed(map=region)]
@@ -126,7 +146,9 @@ class Session(QObject):
         self.map_backend = backend
         self._load(self.saved(), keep_camera=True)
 
-    def _load(self, experiment: Experiment, keep_camera: bool, field: str = "") -> None:
+    def _load(
+        self, experiment: Experiment, keep_camera: bool, field: str = "", opened: Callable[[], None] = lambda: None
+    ) -> None:
         """The old show plays on until the new one is ready, and stays if that fails."""
         if self._loading:
             self._loading.is_cancelled = True
@@ -138,6 +160,7 @@ class Session(QObject):
             self.show, self._loading, self._jump = show, None, None
             self.camera = self.camera if keep_camera else None
             self._last_frame = time.monotonic()
+            opened()
             self.changed.emit()
 
         def give_up(reason: str = "") -> None:
@@ -161,6 +184,9 @@ class Session(QObject):
     def saved(self) -> Experiment:
         """The experiment that brings back what is on the screen."""
         return self.show.saved(self.camera) if self.show else self.experiment
+
+    def write(self, path: Path, work: Callable[[Progress], None]) -> None:
+        self.tasks.start("Saving", work, lambda _: self.told.emit(f"Saved {path}"))
 
     def set_playing(self, playing: bool) -> None:
         self.playing = playing
@@ -193,6 +219,8 @@ class Session(QObject):
     def _tick(self) -> None:
         now, show, motion = time.monotonic(), self.show, self.motion
         elapsed, self._last_frame = min(now - self._last_frame, LONGEST_FRAME), now
+        if self.is_held:
+            return
         if show is None:
             self.ticked.emit()
             return
@@ -213,7 +241,8 @@ class Session(QObject):
             self.stop_at = None
             self.set_playing(False)
         elif show.fault and not self._loading:
-            if self.motion and self.experiment.run["on_divergence"] == "restart":
+            is_controller = isinstance(show.fault, ControllerFailed)
+            if self.motion and self.experiment.run["on_divergence"] == "restart" and not is_controller:
                 self.restart_at_random()
             else:
                 self.set_playing(False)

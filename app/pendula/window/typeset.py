@@ -1,14 +1,14 @@
 """LaTeX as pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from PyQt6.QtCore import QRectF, QSize
-from PyQt6.QtGui import QPainter, QPaintEvent, QPalette
+from PyQt6.QtGui import QPainter, QPaintEvent
 from PyQt6.QtSvg import QSvgRenderer
 from PyQt6.QtWidgets import QSizePolicy, QWidget
 
-from pendula.window.style import em
+from pendula.window.style import COLOURS, em
 
 GAP = 6
 
@@ -21,13 +21,18 @@ def svg(latex: str, pixels: int, colour: str) -> bytes:
     return str(ziamath.Latex(latex, size=pixels, color=colour).svg()).encode()
 
 
+def typesetter(theme: str) -> Callable[[Sequence[str]], list[bytes]]:
+    """Typesetting is slow, so this can be handed to a thread."""
+    pixels, colour = em() + 4, COLOURS[theme]["text"]
+    return lambda lines: [svg(line, pixels, colour) for line in lines]
+
+
 class Formulas(QWidget):
     """Lines of mathematics, shrunk together if the widest does not fit."""
 
-    def __init__(self, lines: Sequence[str]) -> None:
+    def __init__(self, lines: Sequence[bytes]) -> None:
         super().__init__()
-        colour = self.palette().color(QPalette.ColorRole.WindowText).name()
-        self._lines = [QSvgRenderer(svg(line, em() + 4, colour)) for line in lines]
+        self._lines = [QSvgRenderer(line) for line in lines]
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def sizeHint(self) -> QSize:

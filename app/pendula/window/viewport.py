@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from PyQt6.QtCore import QEvent, QObject, QPointF, Qt
-from PyQt6.QtGui import QMouseEvent, QOffscreenSurface, QOpenGLContext, QWheelEvent
+from PyQt6.QtGui import QKeyEvent, QMouseEvent, QOffscreenSurface, QOpenGLContext, QWheelEvent
 from PyQt6.QtWidgets import QWidget
 from vispy import app, gloo
 
@@ -20,6 +20,7 @@ from pendula.window.session import Session
 from pendula.window.signals import signal
 
 CLICK = 4  # pixels that the pointer may move in a click
+ARROWS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
 IDLE_REDRAW = 6  # frames between redraws while nothing seems to move
 
 
@@ -47,6 +48,7 @@ class Viewport(QObject):
         self._pointer: QPointF | None = None
         self._pressed: tuple[QPointF, str] | None = None
         self._drag: Drag | None = None
+        self._held: set[int] = set()  # of ARROWS
         self._dragged, self._idle, self._was_hovering = False, 0, ""
 
         self.widget.setMinimumSize(320, 200)
@@ -109,6 +111,12 @@ class Viewport(QObject):
         try:
             if event.type() == QEvent.Type.Leave and not self._pressed:
                 self._pointer = None
+            elif isinstance(event, QKeyEvent) and event.key() in ARROWS and not event.isAutoRepeat():
+                if event.type() != QEvent.Type.ShortcutOverride:
+                    self._hold(ARROWS[event.key()], event.type() == QEvent.Type.KeyPress)
+            elif event.type() == QEvent.Type.FocusOut:  # a key's release would go unseen
+                for direction in list(self._held):
+                    self._hold(direction, False)
             elif isinstance(event, QWheelEvent):
                 self._wheel(event)
             elif isinstance(event, QMouseEvent):
@@ -117,6 +125,10 @@ class Viewport(QObject):
         except InputError as error:
             self.session.refused.emit("", str(error))
         return isinstance(event, QMouseEvent | QWheelEvent)
+
+    def _hold(self, direction: int, is_down: bool) -> None:
+        self._held = self._held | {direction} if is_down else self._held - {direction}
+        self.session.steer(sum(self._held))
 
     def _press(self, event: QMouseEvent) -> None:
         assert self.session.show

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QWidget
+from PyQt6.QtWidgets import QApplication, QHBoxLayout, QLabel, QPushButton, QWidget
 
 
 def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButton:
@@ -29,3 +29,9 @@ def paragraph(text: str, style: str = "") -> QLabel:
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setWordWrap(True)
     return label
+
+
+def copy_text(text: str) -> None:
+    clipboard = QApplication.clipboard()
+    assert clipboard
+    clipboard.setText(text)

@@ -1,0 +1,161 @@
+"""The editor for a system of one's own, with the equations derived from it."""
+
+from dataclasses import replace
+from importlib.resources import files
+
+from PyQt6.QtCore import Qt, QTimer
+from PyQt6.QtGui import QColor, QFontDatabase, QKeySequence, QShortcut, QTextCharFormat, QTextCursor
+from PyQt6.QtWidgets import QDockWidget, QPlainTextEdit, QScrollArea, QSplitter, QTextEdit, QVBoxLayout, QWidget
+
+from pendula.errors import InputError
+from pendula.mechanics.latex import aligned, equation_lines
+from pendula.mechanics.system import System
+from pendula.simulation import catalogue
+from pendula.simulation.document import parse
+from pendula.simulation.editing import culprit, rewritten
+from pendula.simulation.experiment import Experiment
+from pendula.window.documents import Documents
+from pendula.window.session import Session
+from pendula.window.style import COLOURS, em
+from pendula.window.typeset import Formulas, typesetter
+from pendula.window.widgets import button, copy_text, paragraph, row_of
+
+FIELD = "system.text"  # what the session calls this, when it refuses a system
+PAUSE_MS = 250  # in typing, before the text is checked
+MOST_LINES = 40  # that are typeset
+
+
+class Editor(QDockWidget):
+    def __init__(self, session: Session, documents: Documents) -> None:
+        super().__init__("System")
+        self.setObjectName("editor")
+        self.session, self.documents = session, documents
+        self.lines: list[list[str]] = []  # of LaTeX, for each equation
+        self._applied, self._typeset_for = "", object()
+        self.text, self.message, self.equations = QPlainTextEdit(), paragraph("", "error"), QScrollArea()
+        self.text.setStyleSheet(
+            f'font-family: "{QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()}"'
+        )
+        self.apply_button = button("Apply", self.apply, "Ctrl+Enter")
+        self.apply_button.setObjectName("primary")
+        self.copy_button = button("Copy LaTeX", lambda: copy_text("\n\n".join(map(aligned, self.lines))))
+        self.equations.setWidgetResizable(True)
+        self.equations.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+        upper, halves = QWidget(), QSplitter(Qt.Orientation.Vertical)
+        column = QVBoxLayout(upper)
+        for widget in (self.text, self.message, row_of(self.copy_button, self.apply_button)):
+            column.addWidget(widget)
+        halves.addWidget(upper)
+        halves.addWidget(self.equations)
+        halves.setSizes([750, 250])
+        self.setWidget(halves)
+
+        self._pause = QTimer(self)
+        self._pause.setSingleShot(True)
+        self._pause.timeout.connect(self.check)
+        self.text.textChanged.connect(self._typed)
+        for keys in ("Ctrl+Return", "Ctrl+Enter"):
+            QShortcut(QKeySequence(keys), self, self.apply)
+        session.changed.connect(self._typeset)
+        documents.replaced.connect(self._follow_document)
+
+    def new(self) -> None:
+        if self.documents.may_discard():
+            self.documents.path = None
+            self._begin(files("pendula.assets").joinpath("new-system.toml").read_text("utf-8"))
+            self.apply()
+
+    def edit(self) -> None:
+        experiment = replace(self.session.experiment, snapshot=None)
+        if not experiment.scene.definition:
+            raise InputError("This scene is built in. Edit one from the gallery, or choose New System.")
+        own = catalogue.gallery().get(experiment.name)
+        self._begin(
+            self.documents.draft or rewritten(own.read_text("utf-8") if own else self.documents.text, experiment)
+        )
+
+    def _begin(self, text: str) -> None:
+        self._applied = self._applied if text == self.documents.draft else text
+        self.text.setPlainText(text)
+        self.setMinimumWidth(em(35))
+        self.show()
+        self.raise_()
+        self.text.setFocus()
+        self._typeset()
+
+    def _follow_document(self) -> None:
+        if not self.isHidden():
+            self.edit() if self.session.experiment.scene.definition else self.hide()
+
+    def _typed(self) -> None:
+        text = self.text.toPlainText()
+        self.documents.draft = "" if text == self._applied else text
+        self._pause.start(PAUSE_MS)
+
+    def check(self) -> Experiment | None:
+        self._pause.stop()
+        text = self.text.toPlainText()
+        try:
+            experiment = parse(text)
+        except InputError as error:
+            self.complain(str(error), culprit(text, error))
+            return None
+        self.complain("")
+        return experiment
+
+    def complain(self, message: str, span: range = range(0)) -> None:
+        text, cursor, mark = self.text.toPlainText(), self.text.textCursor(), QTextEdit.ExtraSelection()
+        line = text.count("\n", 0, span.start) + 1
+        self.message.setText(f"Line {line}: {message}" if span else message)
+        self.message.setVisible(bool(message))
+        first, last = (len(text[:place].encode("utf-16-le")) // 2 for place in (span.start, span.stop))  # as Qt counts
+        cursor.setPosition(first)
+        cursor.setPosition(last, QTextCursor.MoveMode.KeepAnchor)
+        colours, look = COLOURS[self.session.experiment.view["theme"]], QTextCharFormat()
+        look.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
+        look.setForeground(QColor(colours["error"]))
+        look.setBackground(QColor(colours["warning"]))
+        mark.cursor, mark.format = cursor, look
+        self.text.setExtraSelections([mark] if span else [])
+
+    def apply(self) -> None:
+        text = self.text.toPlainText()
+
+        def running() -> None:
+            self._applied = self.documents.text = text
+            self._typed()
+
+        if experiment := self.check():
+            self.session.open(experiment.changed(view={"theme": self.session.experiment.view["theme"]}), running, FIELD)
+
+    def _typeset(self) -> None:
+        experiment = self.session.experiment
+        if self.isHidden() or self.session.is_loading or not experiment.scene.definition:
+            return
+        wanted = experiment.exact_system, experiment.view["theme"], em()
+        if wanted == self._typeset_for:
+            return
+        self._typeset_for, typeset = wanted, typesetter(wanted[1])
+        self.copy_button.setEnabled(False)
+
+        def work(system: System) -> tuple[list[list[str]], list[bytes]]:
+            lines = equation_lines(system)
+            flat = [line for equation in lines for line in equation]
+            return lines, typeset(flat) if len(flat) <= MOST_LINES else []
+
+        def done(result: tuple[list[list[str]], list[bytes]]) -> None:
+            if wanted == self._typeset_for:
+                self._show_equations(*result)
+
+        self.session.tasks.start("Typesetting", lambda _: work(wanted[0]), done)
+
+    def _show_equations(self, lines: list[list[str]], pictures: list[bytes]) -> None:
+        self.lines, page = lines, QWidget()
+        self.copy_button.setEnabled(bool(lines))
+        column = QVBoxLayout(page)
+        column.addWidget(paragraph("Equations of motion", "heading"))
+        apology = "They are too long to show, but can be copied." if lines else "They are too long to write out."
+        column.addWidget(Formulas(pictures) if pictures else paragraph(apology, "muted"))
+        column.addStretch()
+        self.equations.setWidget(page)

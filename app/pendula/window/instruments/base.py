@@ -1,0 +1,107 @@
+"""What the instruments share: work in a thread that goes on for as long as it is being watched."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from PyQt6.QtWidgets import QVBoxLayout, QWidget
+
+from pendula.errors import PendulaError
+from pendula.simulation.experiment import STEPPING, Experiment
+from pendula.window.session import Session
+from pendula.window.widgets import paragraph
+
+UNWATCHED = 0.5  # s without a look, after which work rests
+SETTLING = 0.25  # s for which an experiment must stay as it is, so that a slider's drag starts nothing
+REDRAW_EVERY = 0.2  # s
+
+log = logging.getLogger(__name__)
+
+
+class Job:
+    """Works through an iterator in a thread. It rests half the time, which leaves the view its frames."""
+
+    def __init__(self, results: Iterator[bool]) -> None:
+        self.count, self.fault, self.is_stopped, self.watched = 0, "", False, time.monotonic()
+        self.thread = threading.Thread(target=self._work, args=(results,), name="instrument")
+        self.thread.start()
+
+    def _work(self, results: Iterator[bool]) -> None:
+        try:
+            owed = 0.0
+            while not self.is_stopped and threading.main_thread().is_alive():
+                begun = time.monotonic()
+                if begun - self.watched > UNWATCHED or owed > 0.01:
+                    time.sleep(min(owed, 0.1) if owed > 0.01 else 0.05)
+                    owed = 0.0
+                    continue
+                has_news = next(results)
+                self.count, owed = self.count + has_news, owed + (time.monotonic() - begun if has_news else 0.05)
+        except StopIteration:
+            pass
+        except Exception as error:
+            self.fault = str(error)
+            if not isinstance(error, PendulaError):
+                log.exception("An instrument failed.")
+
+
+class Instrument(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session, self.message, self.column = session, paragraph("", "error"), QVBoxLayout(self)
+        self.job: Job | None = None
+        self._working_on, self._wanted, self._wanted_since = object(), object(), 0.0
+        self._drawn, self._drawn_at = object(), 0.0
+        self.column.setContentsMargins(8, 6, 8, 6)
+        self.column.addWidget(self.message)
+
+    def subject(self, experiment: Experiment) -> object:
+        """All that the results depend on."""
+        return experiment.system, dict(experiment.values), experiment.controller, [experiment.run[k] for k in STEPPING]
+
+    def begin(self, experiment: Experiment) -> Iterator[bool]:
+        """Forget the last results, and return the work for new ones. It yields whether there is more to draw."""
+        raise NotImplementedError
+
+    def draw(self) -> None:
+        raise NotImplementedError
+
+    def keep_results(self) -> None:
+        """They hold for the session's experiment too, though it has changed."""
+        self._working_on = self._wanted = self.subject(self.session.experiment)
+
+    def restart(self) -> None:
+        self._working_on = None
+
+    def stop(self) -> None:
+        if self.job:
+            self.job.is_stopped = True
+
+    def complain(self, message: str) -> None:
+        self.message.setText(message)
+        self.message.setVisible(bool(message))
+
+    def follow(self) -> None:
+        now, experiment = time.monotonic(), self.session.experiment
+        if self.session.is_loading:
+            return
+        if (subject := self.subject(experiment)) != self._wanted:
+            self._wanted, self._wanted_since = subject, now
+        if subject != self._working_on and (now - self._wanted_since > SETTLING or self.job is None):
+            self.stop()
+            self._working_on, self.job = subject, None
+            self.complain("")
+            try:
+                self.job = Job(self.begin(replace(experiment, snapshot=None)))
+            except PendulaError as error:
+                self.complain(str(error))
+        if job := self.job:
+            job.watched = now
+            state = job, job.count, job.fault, experiment.view["theme"]
+            if state != self._drawn and now - self._drawn_at > REDRAW_EVERY:
+                self._drawn, self._drawn_at = state, now
+                self.draw()
+                if job.fault:
+                    self.complain(job.fault)

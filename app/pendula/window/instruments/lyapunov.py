@@ -1,0 +1,54 @@
+"""The Lyapunov spectrum as it converges."""
+
+from collections.abc import Iterator
+
+from PyQt6.QtCore import Qt
+
+from pendula.analysis.lyapunov import Lyapunov
+from pendula.mechanics.values import subscript
+from pendula.shows.diagrams import lyapunov_plot
+from pendula.simulation.experiment import Experiment
+from pendula.window.graph import Graph
+from pendula.window.instruments.base import Instrument
+from pendula.window.session import Session
+from pendula.window.widgets import button, paragraph, row_of
+
+LONGEST = 20_000.0  # s
+MOST_LISTED = 8
+
+
+class LyapunovPane(Instrument):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.graph, self.figures = Graph(), paragraph("")
+        self.figures.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.found: list[Lyapunov] = []  # once it has compiled and taken a step
+        self.column.addWidget(self.graph.widget, 1)
+        self.column.addWidget(self.figures)
+        self.column.addWidget(row_of(button("Start again", self.restart), self.graph.save_button()))
+
+    def begin(self, experiment: Experiment) -> Iterator[bool]:
+        self.found = found = list[Lyapunov]()
+
+        def work() -> Iterator[bool]:
+            lyapunov = Lyapunov(experiment)
+            while lyapunov.time < LONGEST:
+                lyapunov.step(LONGEST)
+                found[:] = [lyapunov]
+                yield True
+
+        return work()
+
+    def draw(self) -> None:
+        if not self.found:
+            self.figures.setText("Compiling the tangent equations…")
+            self.graph.clear()
+            return
+        (lyapunov,) = self.found
+        exponents, doubts = lyapunov.spectrum()
+        lines = [f"λ{subscript(i + 1)} = {exponents[i]:+.4f} ± {doubts[i]:.4f} /s" for i in range(len(exponents))]
+        if len(lines) > MOST_LISTED:
+            lines[MOST_LISTED - 2 : -1] = ["…"]
+        lines.append(f"Their sum is {exponents.sum():+.4f} /s, after {lyapunov.time:,.0f} s.")
+        self.figures.setText("\n".join(lines).replace("-", "−"))
+        self.graph.draw(lyapunov_plot(*lyapunov.history()), self.session.experiment.view["theme"])
