@@ -97,7 +97,8 @@ def poles_text(poles: Iterable[complex]) -> str:
     for pole in poles:
         real = f"{pole.real:.4g}" if abs(pole.real) > 1e-7 * max(abs(pole), 1) else "0"
         if pole.imag > -1e-7:
-            texts.append(f"{real} ± {pole.imag:.4g}i" if pole.imag > 1e-7 else real)
+            pair = f"±{pole.imag:.4g}i" if real == "0" else f"{real} ± {pole.imag:.4g}i"
+            texts.append(pair if pole.imag > 1e-7 else real)
     return ", ".join(texts).replace("-", "−")
 
 

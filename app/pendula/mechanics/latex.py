@@ -1,5 +1,6 @@
 """The Lagrangian and the derived equations as LaTeX."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -14,7 +15,7 @@ from pendula.mechanics.tidy import TooLong, tidy
 
 MOST_PARTS = 6000  # of the equations written out as trees, with what they share repeated
 MOST_TERMS = 150  # that are multiplied out, to find compound angles
-LINE = 85  # characters of LaTeX
+LINE = 42  # symbols
 
 _WRITTEN: dict[str, Callable[..., Expression]] = {
     "add": sp.Add, "mul": sp.Mul, "pow": sp.Pow, "abs": sp.Abs, "neg": lambda a: -a, "div": lambda a, b: a / b,
@@ -63,10 +64,14 @@ def _lines(start: str, expression: Expression, equations: Equations, width: int 
         size = -term if sign == "-" else term
         text = sp.latex(size, symbol_names=names)
         text = f"{sign if sign == '-' or lines != [start] else ''} {f'({text})' if size.is_Add else text}"
-        if lines != [start] and len(lines[-1]) + len(text) > width:
+        if lines != [start] and _width(lines[-1] + text) > width:
             lines.append(r"\quad")
         lines[-1] += f" {text}"
     return lines
+
+
+def _width(latex: str) -> int:
+    return len(re.sub(r"\\(left|right|frac|d+ot)|[\s{}^_]|\\(?=sin|cos)|(?<=\\)[a-zA-Z]+", "", latex))
 
 
 def _by_rates(expression: Expression, rates: Any) -> list[tuple[Expression, Expression]]:

@@ -52,7 +52,8 @@ def culprit(text: str, error: InputError) -> range:
     start = bodies[int(body[1]) - 1] if body and int(body[1]) <= len(bodies) else 0
     rest = message[body.end() :] if body else message
     keys = re.findall(r"^(\w+):", rest)
-    start = max(start, code.find(keys[0], start)) if keys else start
+    if keys and (line := re.compile(rf"(?m)^[ \t]*{keys[0]}[ \t]*=").search(code, start)):
+        start = line.start()
     for word in [*re.findall(r"'([^']+)'", rest)[:1], *keys]:
         if found := re.compile(rf"(?<!\w){re.escape(word)}(?!\w)").search(code, start):
             return range(*found.span())

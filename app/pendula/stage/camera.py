@@ -49,18 +49,15 @@ class Framing:
     bounds: Array
     home: Camera
     margins: tuple[float, float, float, float] = (28, 28, 28, 28)
+    was: tuple[Framing, float] | None = None  # a framing that this is gliding from, and the share of the way left
 
-
-class Lens:
-    """A camera, a framing and a picture's shape, as matrices."""
-
-    def __init__(self, camera: Camera, framing: Framing, aspect: float) -> None:
-        self.aspect = aspect
-        centre = (framing.bounds.min(axis=0) + framing.bounds.max(axis=0)) / 2
-        points = (framing.bounds - centre) @ framing.home.axes.T
+    def fit(self, aspect: float) -> Array:
+        """The centre, the shift of the picture, the radius of the bounds, and the eye's distance."""
+        centre = (self.bounds.min(axis=0) + self.bounds.max(axis=0)) / 2
+        points = (self.bounds - centre) @ self.home.axes.T
         radius = float(np.linalg.norm(points, axis=1).max()) or 1.0
         focal = np.array([FOCAL / aspect, FOCAL])
-        left, bottom, right, top = np.array(framing.margins) / 360 / np.tile([max(aspect, 1), max(1 / aspect, 1)], 2)
+        left, bottom, right, top = np.array(self.margins) / 360 / np.tile([max(aspect, 1), max(1 / aspect, 1)], 2)
         room = np.array([2 - left - right, 2 - bottom - top])
 
         near, far = 1.5 * radius, 2 * radius * (1 + float(focal.max()))
@@ -69,6 +66,19 @@ class Lens:
             seen = points[:, :2] * focal / (distance - points[:, 2:])
             near, far = (near, distance) if (np.ptp(seen, axis=0) < room).all() else (distance, far)
         shift = np.array([left - right, bottom - top]) / 2 - (seen.min(axis=0) + seen.max(axis=0)) / 2
+        return np.array([*centre, *shift, radius, distance])
+
+
+class Lens:
+    """A camera, a framing and a picture's shape, as matrices."""
+
+    def __init__(self, camera: Camera, framing: Framing, aspect: float) -> None:
+        self.aspect = aspect
+        focal = np.array([FOCAL / aspect, FOCAL])
+        fit = framing.fit(aspect)
+        if framing.was:
+            fit += framing.was[1] * (framing.was[0].fit(aspect) - fit)
+        centre, shift, (radius, distance) = fit[:3], fit[3:5], fit[5:]
 
         distance /= max(camera.zoom, 1e-3)
         self.eye = centre + radius * np.array(camera.pan) + distance * camera.axes[2]

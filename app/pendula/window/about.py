@@ -10,7 +10,7 @@ from pendula.window.style import em
 from pendula.window.typeset import Formulas, typesetter
 from pendula.window.widgets import paragraph
 
-WIDTH = 50  # characters of LaTeX that fit the panel
+WIDTH = 26  # symbols that fit the panel
 
 
 class About(QScrollArea):

@@ -47,7 +47,7 @@ class Combo(QComboBox):
 
 
 class Entry(QLineEdit):
-    """Reports only what the user changed, so a value shown to six digits keeps its other ten."""
+    """Reports only what the user changed, so a value shown to five digits keeps its others."""
 
     entered = signal(text=str)
 
@@ -74,7 +74,7 @@ def as_angle(text: str) -> str:
     return f"{text}deg" if re.fullmatch(r"[-+−]?[0-9.,]+", text) else f"({text})deg"
 
 
-def shown(value: float, unit: str, digits: int = 6) -> str:
+def shown(value: float, unit: str, digits: int = 5) -> str:
     return f"{math.degrees(value) if unit == 'rad' else value:.{digits}g}"
 
 
@@ -127,7 +127,7 @@ class NumberField(Field):
             self.row.addWidget(self.slider, 1)
         else:
             self.row.addStretch()
-        self.entry.setFixedWidth(em(5.3))
+        self.entry.setFixedWidth(em(5.9))
         self.entry.entered.connect(lambda text: self.edited.emit(as_angle(text) if declared.unit == "rad" else text))
         unit = QLabel("°" if declared.unit == "rad" else declared.unit)
         unit.setObjectName("muted")

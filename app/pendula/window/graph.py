@@ -50,8 +50,10 @@ class Points(pg.GraphicsObject):  # type: ignore[misc]
         self.prepareGeometryChange()
 
     def paint(self, painter: QPainter, *_: object) -> None:
+        points = painter.transform().map(self._polygon)  # Qt draws a point as a short line, which a zoom would stretch
+        painter.resetTransform()
         painter.setPen(self.pen)
-        painter.drawPoints(self._polygon)
+        painter.drawPoints(points)
 
 
 class Graph:
@@ -62,6 +64,8 @@ class Graph:
         self._lines: list[Any] = []
         self._marks: Any = pg.VTickGroup(yrange=(0, 1))
         self._dressed_for: object = None
+        for side in ("bottom", "left"):  # only now: once an axis has a label, this would scale its ticks for good
+            self.item.getAxis(side).enableAutoSIPrefix(False)
         self.item.addItem(self._marks, ignoreBounds=True)
         self.widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
@@ -87,7 +91,6 @@ class Graph:
         self.widget.setBackground(colours["field"])
         for side, quantity in (("bottom", plot.x), ("left", plot.y)):
             axis = self.item.getAxis(side)
-            axis.enableAutoSIPrefix(False)
             axis.setPen(colours["muted"])
             axis.setTextPen(colours["text"])
             axis.setTickFont(self.widget.font())

@@ -155,6 +155,8 @@ class MainWindow(QMainWindow):
         self.instruments.setCurrentWidget(self.instruments.panes[title])
         self.dock.show()
         self.dock.raise_()
+        if title != "Plots":
+            self.resizeDocks([self.dock], [max(self.dock.width(), self.width() // 3)], Qt.Orientation.Horizontal)
 
     def _complain(self, field: str, message: str) -> None:
         if field == FIELD:

@@ -1,5 +1,7 @@
 """The 3D view: a vispy canvas, and what the mouse does in it."""
 
+import time
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -12,8 +14,8 @@ from vispy import app, gloo
 from pendula.errors import InputError, PendulaError
 from pendula.shows.base import Drag, Pointer
 from pendula.simulation.experiment import Experiment
-from pendula.stage.camera import Camera, Lens
-from pendula.stage.painter import Painter
+from pendula.stage.camera import Camera, Framing, Lens
+from pendula.stage.painter import Painter, Picture
 from pendula.stage.photograph import Studio
 from pendula.stage.theme import THEMES
 from pendula.window.session import Session
@@ -21,6 +23,7 @@ from pendula.window.signals import signal
 
 CLICK = 4  # pixels that the pointer may move in a click
 ARROWS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
+GLIDE = 0.45  # s
 IDLE_REDRAW = 6  # frames between redraws while nothing seems to move
 
 
@@ -48,6 +51,9 @@ class Viewport(QObject):
         self._pointer: QPointF | None = None
         self._pressed: tuple[QPointF, str] | None = None
         self._drag: Drag | None = None
+        self._framed: tuple[object, Framing | None] = None, None  # the last frame's scene and framing
+        self._glide: tuple[Framing, float] | None = None  # from where, and since when
+        self._last_view: object = None
         self._held: set[int] = set()  # of ARROWS
         self._dragged, self._idle, self._was_hovering = False, 0, ""
 
@@ -77,11 +83,26 @@ class Viewport(QObject):
 
     def _draw(self, event: Any) -> None:
         if show := self.session.show:
-            self._painter.paint(show.picture(self.session.camera), self.pixels())
+            self._painter.paint(self._glided(show.picture(self.session.camera)), self.pixels())
             self.frames += 1
             self._drawn_at = show.time
         else:
             gloo.clear(color=(*THEMES[self.session.experiment.view["theme"]].sky, 1))
+
+    def _glided(self, picture: Picture) -> Picture:
+        """A new start or value may need another framing. Jumping to it would snatch the scene from the hand."""
+        show, now, (scene, last) = self.session.motion, time.monotonic(), self._framed
+        self._framed = show and show.experiment.scene, picture.framing
+        if show is None or scene is not show.experiment.scene or last is None or show.experiment.view["follow"]:
+            self._glide = None
+        elif self._glide is None and show.view is not self._last_view:
+            self._glide = last, now
+        self._last_view = show and show.view
+        left = 1 - (now - self._glide[1]) / GLIDE if self._glide else 0
+        if self._glide is None or left <= 0:
+            self._glide = None
+            return picture
+        return replace(picture, framing=replace(picture.framing, was=(self._glide[0], left * left * (3 - 2 * left))))
 
     def _tick(self) -> None:
         show = self.session.show
@@ -95,7 +116,7 @@ class Viewport(QObject):
                 self.widget.setCursor(shape if words else Qt.CursorShape.ArrowCursor)
                 self.hovered.emit(words)
         self._idle += not self.session.motion  # a map's threads may have news
-        if self.session.playing or show.time != self._drawn_at or self._idle >= IDLE_REDRAW:
+        if self.session.playing or self._glide or show.time != self._drawn_at or self._idle >= IDLE_REDRAW:
             self._idle = 0
             self.widget.update()
 

@@ -1,0 +1,54 @@
+import json
+import math
+
+import numpy as np
+import pytest
+
+import pendula
+from pendula.analysis.modes import Linearisation
+from pendula.simulation.experiment import Experiment
+
+ROOT_G = math.sqrt(9.81)
+HANGING = {"theta1": 0.2, "theta2": -0.1}
+RODS = {"com1": 0.5, "com2": 0.5, "inertia1": 1 / 12, "inertia2": 1 / 12}
+
+
+@pytest.mark.parametrize(
+    ("scene", "values", "frequencies"),
+    [
+        ("double-pendulum", HANGING, [0.765367 * ROOT_G, 1.847759 * ROOT_G]),
+        ("double-pendulum", HANGING | RODS, [0.855695 * ROOT_G, 2.295166 * ROOT_G]),
+        ("spherical-pendulum", {}, [math.sqrt(2)] * 2),
+        ("spherical-pendulum", {"chart": "angles"}, [math.sqrt(2)] * 2),
+        ("landscape", {"surface": "(x^2 + 4*y^2)/2"}, [ROOT_G, 2 * ROOT_G]),
+        ("cart-pole", {"phi": 0.1, "l": 1}, [math.sqrt(1.1 * 9.81)]),
+        ("driven-pendulum", {}, [math.sqrt(1 - 0.25**2)]),
+    ],
+)
+def test_frequencies(scene, values, frequencies):
+    assert pendula.load(scene, **values).linearize()["frequencies"] == pytest.approx(frequencies, rel=1e-6)
+
+
+def test_the_michigan_gain_and_the_upright_pole(cli):
+    values = ["m1=0.5", "m2=0.2", "l=0.3", "inertia=0.006", "friction=0.1", "g=9.8"]
+    flags = [word for value in values for word in ("--set", value)]
+    outcome = cli("linearize", "cart-pole", *flags, "--q", "5000,100,0,0", "--r", 1, "--json")
+    found = json.loads(outcome.stdout)
+    assert found["gain"] == pytest.approx([-70.7107, 105.5298, -37.8345, 20.9238], abs=1e-4)
+    assert found["state"] == ["x", "phi", "x_dot", "phi_dot"]
+    assert found["equilibrium"] == pytest.approx([0, math.pi, 0, 0])
+    assert "not an equilibrium" in outcome.stderr
+    assert max(pendula.load("cart-pole").linearize()["poles"]) == pytest.approx([4.646, 0], abs=1e-3)
+    assert cli("linearize", "cart-pole", "--set", "phi=pi").stderr == ""
+
+
+def test_the_input_can_be_a_torque():
+    assert np.ravel(pendula.load("cart-pole").linearize(input="phi")["B"]) == pytest.approx([0, 0, 2, 44])
+
+
+def test_a_mode_swings_at_its_one_frequency(monkeypatch):
+    monkeypatch.setattr("pendula.analysis.modes.AMPLITUDE", 1e-5)
+    modes = Linearisation(Experiment.of("double-pendulum", HANGING)).modes()
+    for mode, ratio in zip(modes, (0.765367, 1.847759), strict=True):
+        path = pendula.Lab(mode.experiment).run(3)
+        assert path["theta1"] == pytest.approx(path["theta1"][0] * np.cos(ratio * ROOT_G * path["t"]), abs=1e-10)

@@ -1,0 +1,98 @@
+"""Tiles: seams, supersampling, resuming and clusters."""
+
+import json
+import os
+import signal
+import threading
+import time
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import pendula
+from pendula.kernels.cache import cache_folder
+from pendula.maps.compute import compute
+from pendula.maps.sweep import Crew
+from pendula.maps.tiles import TileStore
+from support.processes import start_python
+from support.scalar_maps import every_engine, plan_of
+
+UNEVEN = {"x": "theta1=-3:3.1", "y": "theta2=-3.1:3"}
+
+
+@every_engine
+def test_tiles_equal_the_untiled_map_bit_for_bit(engine, monkeypatch):
+    plan = plan_of(size=(67, 45), time=12, **engine)
+    whole = compute(plan, Crew(1)).values
+    monkeypatch.setattr(plan.backend, "tile_pixels", 259)
+    assert compute(plan, Crew(2)).values.tobytes() == whole.tobytes()
+
+
+@pytest.mark.parametrize("size", [(31, 21), (30, 20)])
+def test_supersampling_averages_a_finer_maps_colours_and_leaves_the_array(cli, tmp_path, size):
+    (source := tmp_path / "a.toml").write_text('scene = "phase-map"\n[map]\nrange = "0.5:4"\ntime = 4')
+    coarse, fine, array = (tmp_path / name for name in ("coarse.png", "fine.png", "a.npy"))
+    cli("map", source, "--size", "{}x{}".format(*size), "--bare", "--supersample", 3, "-o", coarse, "-o", array)
+    cli("map", source, "--size", f"{3 * size[0]}x{3 * size[1]}", "--bare", "-o", fine)
+    assert np.abs(np.asarray(Image.open(coarse), int) - Image.open(fine).reduce(3)).max() <= 1
+    np.testing.assert_array_equal(np.load(array), pendula.load(source).map(size=size).values)
+
+
+def test_a_killed_map_resumes_from_its_tiles(cli, tmp_path):
+    command = "map", "chain", "--size", 420, "--time", 20, "--measure", "value:theta1", "--threads", 1, "--stats"
+    command += "-o", tmp_path / "a.npy"
+    tiles, process = cache_folder() / "tiles", start_python("-m", "pendula", *command)
+    while len(kept := sorted(tiles.glob("*/*.npz"), key=os.path.getmtime)) < 4:
+        assert process.poll() is None
+        time.sleep(0.005)
+    process.kill()
+    process.communicate()
+    assert list(tmp_path.iterdir()) == []
+    kept[0].write_bytes(kept[0].read_bytes()[:-200] + bytes(200))  # and the disk has damaged one
+
+    outcome = cli(*command)
+    whole = pendula.load("chain").map(size=420, time=20, measure="value:theta1")
+    assert np.load(tmp_path / "a.npy").tobytes() == whole.values.tobytes()
+    assert 0 < json.loads(outcome.stdout)["steps"] <= whole.stats["steps"] * 30.5 / 32
+    assert "Resumed" in outcome.stderr
+    assert not kept[0].parent.exists()
+
+
+def test_tiles_are_never_taken_from_other_settings(tmp_path, monkeypatch):
+    monkeypatch.setattr("pendula.maps.tiles.LEAST_WORK", 0)
+    monkeypatch.setattr("pendula.maps.tiles.cache_folder", lambda: tmp_path)
+
+    def reused(**changes):
+        store = TileStore()
+        compute(plan_of(**{"size": 32, "time": 1, **UNEVEN, **changes}), Crew(1, store=store))
+        return store.reused
+
+    others = [{}, {"time": 2}, {"dt": 0.01}, {"values": {"m2": 1 + 1e-15}}, {"precision": "f64"}, {"size": (64, 16)}]
+    others += [{"measure": "flip:any"}, {"x": "theta1=-3:3.2"}, {"scene": "chain"}]
+    assert [reused(**each) for each in others] == [0] * len(others)
+    assert reused() == 4
+
+
+@pytest.mark.skipif(os.name == "nt", reason="It kills a worker by signal.")
+def test_a_cluster_gives_the_same_bits_though_a_worker_is_killed():
+    distributed = pytest.importorskip("distributed")
+    plan = plan_of(size=200, time=20, measure="value:theta2", **UNEVEN)
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+        victim, killed = cluster.workers[0].pid, threading.Event()
+
+        def progress(share):
+            if share > 0.3 and not killed.is_set():
+                killed.set()
+                os.kill(victim, signal.SIGKILL)
+
+        spread = compute(plan, Crew(1, cluster.scheduler_address), progress)
+    assert killed.is_set()
+    assert spread.values.tobytes() == compute(plan).values.tobytes()
+
+
+def test_an_address_that_is_none_is_refused(cli, tmp_path):
+    pytest.importorskip("distributed")
+    outcome = cli("map", "chain", "--size", 4, "--scheduler", "pigeon://127.0.0.1:1", "-o", tmp_path / "a.npy")
+    assert (outcome.code, "not an address" in outcome.stderr) == (2, True)

@@ -1,0 +1,82 @@
+import gc
+import logging
+import shutil
+
+import pytest
+from PyQt6.QtCore import QEvent, QSettings
+from PyQt6.QtGui import QOpenGLContext
+from PyQt6.QtWidgets import QApplication, QFileDialog, QMessageBox
+
+from pendula.files.sources import open_source
+from pendula.stage.photograph import hidden_studio
+from support.display import User, start_display
+
+
+@pytest.fixture(scope="session")
+def app(tmp_path_factory):
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("The window's tests need Xvfb and xdotool.")
+    from pendula.window.application import application
+
+    server = start_display(tmp_path_factory.mktemp("settings"))
+    yield application()
+    assert server.poll() is None
+
+
+@pytest.fixture
+def new_user(app, caplog, monkeypatch):
+    """Opens a window. A logged error fails the test, as does an exception in a slot, which pytest-qt catches."""
+    from pendula.window.main_window import MainWindow
+
+    if hidden_studio.cache_info().currsize:  # a thread cannot have an EGL and a GLX context at once
+        from vispy.ext import egl
+
+        egl._lib.eglReleaseThread()
+    QSettings().clear()
+    users = []
+
+    def start(source="double-pendulum"):
+        users.append(User(MainWindow(open_source(source))))
+        return users[-1]
+
+    yield start
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Discard)
+    for user in users:
+        user.window.close()
+        user.window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()  # now, and not in some other thread
+    if context := QOpenGLContext.currentContext():
+        context.doneCurrent()
+    assert not [each.message for each in caplog.get_records("call") if each.levelno >= logging.ERROR]
+
+
+@pytest.fixture
+def user(new_user):
+    return new_user()
+
+
+@pytest.fixture
+def pick(monkeypatch, tmp_path):
+    """pick("a.png") is what the next file dialog answers."""
+
+    def answer(name):
+        for dialog in ("getSaveFileName", "getOpenFileName"):
+            monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(tmp_path / name), ""))
+        return tmp_path / name
+
+    return answer
+
+
+@pytest.fixture
+def reply(monkeypatch):
+    """reply("Save") answers every question so, and returns the list of those asked."""
+
+    def answer(button):
+        asked = []
+        monkeypatch.setattr(
+            QMessageBox, "question", lambda *a: asked.append(a[2]) or QMessageBox.StandardButton[button]
+        )
+        return asked
+
+    return answer

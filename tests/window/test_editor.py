@@ -1,0 +1,86 @@
+import psutil
+import pytest
+from PyQt6.QtWidgets import QApplication
+
+import pendula
+from pendula.window.typeset import Formulas
+
+
+@pytest.fixture
+def editor(user):
+    user.press("ctrl+n")
+    user.settle()
+    return user.window.editor
+
+
+def retype(editor, old, new):
+    text = editor.text.toPlainText()
+    assert old in text
+    editor.text.setPlainText(text.replace(old, new))
+
+
+@pytest.mark.scaled
+def test_a_new_system_runs_and_its_equations_are_typeset_and_copied(user, editor):
+    assert list(user.session.show.experiment.start) == ["r", "theta", "r_dot", "theta_dot"]
+    assert user.until(lambda: editor.findChild(Formulas)).sizeHint().height() > 30
+    user.push("Copy LaTeX")
+    assert r"2 m r \dot{r} \dot{\theta}" in QApplication.clipboard().text()
+
+
+def test_an_error_is_marked_where_it_is_typed(user, editor):
+    editor.text.find("k*(r")
+    user.type("k*(rr")
+    user.until(editor.message.isVisible)
+    assert editor.message.text().startswith("Line 7: potential: Unknown name 'rr'")
+    assert editor.text.extraSelections()[0].cursor.selectedText() == "rr"
+    user.press("BackSpace")
+    user.until(lambda: not editor.message.isVisible())
+
+
+def test_the_old_system_runs_on_while_the_new_one_is_derived_or_cancelled_or_refused(user, editor):
+    def children():
+        return [each for each in psutil.Process().children() if "rehearsal" in " ".join(each.cmdline())]
+
+    old = user.session.show
+    retype(editor, "^2/2", "^4/2")
+    user.press("ctrl+Return")
+    (child,) = user.until(children)
+    child.suspend()  # as slow as a derivation can be
+    began = old.time
+    user.until(lambda: old.time > began + 0.2)
+    user.push("Cancel", user.window.status)
+    user.until(lambda: not child.is_running())
+    assert user.session.show is old
+
+    retype(editor, '"r*sin(theta)", "0", "-r*cos(theta)"', '"r + theta", "0", "0"')
+    user.push("Apply")
+    user.settle()
+    assert "mass matrix is singular" in editor.message.text()
+    assert user.session.show is old
+
+
+def test_an_unsaved_system_is_asked_about_and_saved_with_its_comments(user, editor, reply, pick):
+    asked = reply("Cancel")
+    assert not user.window.close()
+    assert len(asked) == 1
+    user.set("values.k", "55")
+    path, asked = pick("mine.toml"), reply("Save")
+    assert user.window.close()
+    assert "# dissipation" in path.read_text()
+    assert pendula.load(path).values["k"] == 55
+
+
+def test_text_that_was_never_applied_is_not_lost(user, editor, reply, pick):
+    retype(editor, "[values]", "[values]\nhalf a thought")
+    path, _ = pick("draft.toml"), reply("Save")
+    user.open("chain")
+    assert "half a thought" in path.read_text()
+    assert editor.isHidden()
+
+
+def test_a_gallery_system_is_edited_with_its_present_values(new_user):
+    user = new_user("kapitza")
+    user.set("values.w", "70")
+    user.choose("Scene", "Edit")
+    assert "w = 70" in user.window.editor.text.toPlainText()
+    assert "[system]" in user.window.editor.text.toPlainText()

@@ -1,0 +1,123 @@
+"""Saving, opening, screenshots and films."""
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+from PyQt6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+from PyQt6.QtGui import QDragEnterEvent, QDropEvent
+from PyQt6.QtWidgets import QApplication, QProgressDialog
+
+import pendula
+from support.display import pixels_of
+
+
+def drop(user, path):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path))])
+    how = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    QApplication.sendEvent(user.window, QDragEnterEvent(QPoint(600, 300), *how))
+    QApplication.sendEvent(user.window, QDropEvent(QPointF(600, 300), *how))
+    user.session.playing = False
+    user.settle()
+
+
+@pytest.mark.scaled
+def test_a_screenshot_is_what_the_view_shows_and_brings_it_back(user, pick):
+    user.press("space")
+    user.drag(user.view, (0.05, 0.95), (0.2, 0.9))
+    seen, now, camera, path = user.seen(), user.session.show.playback.now, user.session.camera, pick("a.png")
+    user.push("Screenshot")
+    user.push("Save", user.dialog())
+    user.until(path.exists)
+    assert np.abs(np.asarray(Image.open(path)) - seen).mean() < 1
+    user.open("chain")
+    drop(user, path)
+    assert (user.session.show.playback.now, user.window.viewport.camera) == (now, camera)
+
+
+def test_a_screenshot_of_another_size_goes_to_the_clipboard(user):
+    user.press("F12")
+    dialog = user.dialog()
+    dialog.pixels.entry.setText("9000x100")
+    user.push("Copy", dialog)
+    assert "8,192" in dialog.pixels.error.text()
+    dialog.pixels.entry.setText("1500x400")
+    user.click(dialog.transparent, (0.03, 0.5))
+    user.push("Copy", dialog)
+    copied = pixels_of(user.until(lambda: not (image := QApplication.clipboard().image()).isNull() and image))
+    assert (copied.shape, copied[0, 0, 3], copied[..., 3].max()) == ((400, 1500, 4), 0, 255)
+
+
+def test_a_burst_and_a_model(user, pick, tmp_path):
+    pick("b.png")
+    user.press("F12")
+    dialog = user.dialog()
+    dialog.pixels.entry.setText("64")
+    dialog.count.entry.setText("3")
+    user.push("Save", dialog)
+    user.until((tmp_path / "b-0003.png").exists)
+    model = pick("a.glb")
+    user.choose("File", "Export 3D")
+    user.until(model.exists)
+    assert model.read_bytes().startswith(b"glTF")
+
+
+def test_a_film_is_recorded_and_one_that_is_cancelled_leaves_nothing(user, pick, tmp_path):
+    def record(seconds):
+        user.focus()
+        user.push("Record")
+        dialog = user.dialog()
+        dialog.length.entry.setText(seconds)
+        dialog.pixels.entry.setText("161x90")
+        dialog.save.click()
+
+    def cancel():
+        if isinstance(dialog := QApplication.activeModalWidget(), QProgressDialog):
+            dialog.cancel()
+
+    path = pick("a.mp4")
+    record("0.5")
+    with av.open(str(path)) as film:
+        assert [(frame.width, frame.height) for frame in film.decode()] == [(162, 90)] * 15
+    pick("long.mp4")
+    timer = QTimer(interval=50, timeout=cancel)
+    timer.start()
+    record("3000")
+    timer.stop()
+    assert [each.name for each in tmp_path.iterdir()] == ["a.mp4"]
+
+
+def test_saving_in_mid_flight_goes_on_bit_for_bit_and_is_recent(user, pick):
+    user.until(lambda: user.session.show.time > 0.2)
+    path = pick("flight.toml")
+    user.press("ctrl+s")
+    assert pendula.load(path).run(25)["theta2"][-1] == pendula.load("double-pendulum").run(25)["theta2"][-1]
+    user.open("chain")
+    user.choose("File", "Open Recent", "flight")
+    user.settle()
+    assert user.session.show.playback.earliest > 0.2
+
+
+def test_a_file_that_cannot_run_is_not_saved_over(user, pick, tmp_path):
+    broken, other = tmp_path / "broken.toml", pick("other.toml")
+    broken.write_text(text := 'scene = "landscape"\n[values]\nsurface = "sqrt(x)"\nx = -1')
+    drop(user, broken)
+    assert "domain" in user.window.notice.text.text()
+    user.press("ctrl+s")
+    assert (broken.read_text(), other.exists()) == (text, True)
+
+
+def test_a_picture_without_an_experiment_is_explained(user, tmp_path):
+    Image.new("RGB", (4, 4)).save(tmp_path / "a.png")
+    drop(user, tmp_path / "a.png")
+    assert "holds no experiment" in user.window.notice.text.text()
+
+
+def test_the_layout_is_remembered(user, new_user):
+    user.press("p")
+    user.window.resize(1400, 800)
+    user.frames()
+    user.window.close()
+    again = new_user().window
+    assert (again.width(), again.height(), again.dock.isVisible()) == (1400, 800, True)

@@ -1,0 +1,128 @@
+"""Dragging, the timeline, plots and ghosts."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from PyQt6.QtCore import QPointF
+
+import pendula
+from support.motion import read_csv
+
+
+@pytest.mark.scaled
+@pytest.mark.parametrize(
+    "scene", ["double-pendulum", "spherical-pendulum", "landscape", "cart-pole", "elastic-pendulum"]
+)
+def test_a_body_lights_up_and_follows_the_pointer(new_user, scene):
+    user = new_user(scene)
+    user.press("space", "r")
+    user.settle()
+    # Somewhere it can go: where it is a moment later, or where the cart would be a metre on.
+    show, body = user.session.motion, 0 if scene == "cart-pole" else -1
+    show.playback.go_to(0.45)
+    goal = user.place_of((1, 0, 0)) if scene == "cart-pole" else user.body(body)
+    show.jump_to(0)
+    user.hover(user.view, (0.02, 0.98))
+    user.frames()
+    unlit = user.seen()
+    user.hover(user.view, user.body(body))
+    user.frames()
+    assert (user.seen() - unlit).sum() > 2000
+    lens = user.window.viewport.pointer(QPointF()).lens  # the new start may be framed otherwise
+    user.drag(user.view, user.body(body), goal)
+    user.settle()
+    assert lens.project(show.view.bodies(user.session.show.playback.now)[body]) == pytest.approx(goal, abs=0.01)
+    assert not any(value for name, value in user.session.experiment.start.items() if name.endswith("_dot"))
+
+
+def test_a_flick_throws(new_user, monkeypatch):
+    monkeypatch.setattr("pendula.shows.pose.FLICK", 5.0)  # however slowly this machine delivers the events
+    user = new_user("chain:simple")
+    user.press("space")
+    user.set("values.theta1", "0")
+    user.drag(user.view, user.body(), user.body() + (0.1, 0), rest=0)
+    user.settle()
+    assert user.session.experiment.values["theta1_dot"] > 0.01
+
+
+@pytest.mark.scaled
+def test_stopping_stepping_and_scrubbing_stay_on_the_one_path(user):
+    path, transport = pendula.load("double-pendulum").run(9), user.window.transport
+    user.session.edit("run", "speed", 10)
+    user.session.go_to(0)
+    user.enter(transport.clock, "8")
+    user.until(lambda: not user.session.playing and user.session.show.time == 8)
+    now = user.session.show.playback.now
+    assert now["theta2"] == path["theta2"][800]
+    user.push("Step")
+    user.frames()
+    assert user.session.show.playback.now["theta2"] == path["theta2"][801]
+    user.click(transport.timeline, (transport.timeline.x_of(3) / transport.timeline.width(), 0.4))
+    user.frames()
+    assert user.session.show.time == pytest.approx(3, abs=0.4)
+    assert user.session.show.playback.past()["t"][-1] == user.session.show.time
+    user.enter(transport.clock, "9")
+    user.until(lambda: user.session.show.time == 9)
+    assert user.session.show.playback.now["theta2"] == path["theta2"][900]
+
+
+def test_plots_follow_the_run_mark_changes_and_export(user, pick):
+    user.press("p")
+    user.until(lambda: user.session.show.time > 0.5)
+    user.set("values.g", "5")
+    user.session.set_playing(False)
+    pane = user.window.instruments.panes["Plots"].panes[1]
+    user.until(lambda: pane.graph.plot and pane.graph.plot.curves[0].x[-1] == user.session.show.time)
+    kinetic, potential, total = pane.graph.plot.curves
+    assert kinetic.y + potential.y == pytest.approx(total.y)
+    assert total.y[0] == pytest.approx(1.5 * 9.81)
+    assert len(pane.graph.plot.marks) == 1
+
+    table = pick("plot.csv")
+    user.push("Save", pane)
+    assert len(table.read_text().splitlines()) == 1 + 3 * len(total.x)
+    picture = pick("plot.png")
+    user.push("Save", pane)
+    assert len(Image.open(picture).getcolors(1 << 24)) > 50
+
+
+def test_small_values_are_not_rescaled_on_an_axis(new_user):
+    user = new_user("double-pendulum:beats")
+    user.press("p")
+    graph = user.window.instruments.panes["Plots"].panes[0].graph
+    user.until(lambda: graph.plot)
+    graph.item.setYRange(-0.01, 0.01)
+    graph.draw(graph.plot, "light")
+    assert graph.item.getAxis("left").autoSIPrefixScale == 1
+
+
+def test_twins_a_fan_and_other_methods_appear(user):
+    user.press("space")
+    plain = user.seen()
+    for key in ("view.twin", "view.methods"):
+        user.click(user.window.panel.fields[key].box, (0.03, 0.5))
+        user.settle()
+    user.set("view.fan", "1000")
+    user.session.show.seek(8, lambda share: None)
+    assert [ghost.label for ghost in user.session.show.ghosts] == ["twin", "euler", "rk4", "gauss"]
+    assert (user.seen().max(axis=-1) > 110).sum() > 1.5 * (plain.max(axis=-1) > 110).sum()
+
+
+def test_a_run_that_blows_up_pauses_and_offers_remedies(user):
+    user.session.apply(user.session.experiment.changed(run={"integrator": "euler", "dt": 0.5, "speed": 10}))
+    user.until(user.window.notice.isVisible)
+    assert "stopped being finite" in user.window.notice.text.text()
+    assert not user.session.playing
+    assert np.isfinite(user.session.show.playback.now["energy"])
+    user.push("Smaller step")
+    user.settle()
+    assert user.session.show.experiment.run["dt"] == 0.125
+
+
+def test_the_exported_run_is_the_commands(user, pick):
+    user.session.set_playing(False)
+    user.session.show.seek(2, lambda share: None)
+    table = pick("run.csv")
+    user.press("ctrl+e")
+    user.until(table.exists)
+    assert read_csv(table.read_text())["theta2"].tolist() == pendula.load("double-pendulum").run(2)["theta2"].tolist()

@@ -1,0 +1,122 @@
+import math
+
+import numpy as np
+import pytest
+from PyQt6.QtCore import QPointF
+from PyQt6.QtWidgets import QApplication
+
+
+def pane_of(user, menu_text, title):
+    user.choose("Instruments", menu_text)
+    user.frames()
+    return user.window.instruments.panes[title]
+
+
+def click_plot(user, graph, x, y):
+    user.frames(6)
+    point = graph.widget.mapFromScene(graph.item.vb.mapViewToScene(QPointF(x, y)))
+    user.click(graph.widget, (point.x() / graph.widget.width(), 1 - point.y() / graph.widget.height()))
+    user.settle()
+
+
+def test_lyapunov_converges_live_and_starts_again_on_a_change(new_user):
+    user = new_user("driven-pendulum")
+    pane = pane_of(user, "Lyapunov", "Lyapunov")
+    user.until(lambda: "sum is −0.5000" in pane.figures.text())
+    user.set("values.b", "0.25")
+    user.until(lambda: "sum is −0.2500" in pane.figures.text())
+
+
+@pytest.mark.scaled
+def test_a_click_on_the_section_adds_an_orbit_of_the_same_energy_and_plays_it(new_user):
+    user = new_user("henon-heiles")
+    energy, pane = user.session.show.playback.now["energy"], pane_of(user, "Poincaré", "Section")
+    user.until(lambda: pane.graph.plot and len(pane.graph.plot.curves[0].x) > 100)
+    pane.graph.item.setRange(xRange=(-0.5, 0.7), yRange=(-0.5, 0.5))
+    click_plot(user, pane.graph, 0.2, 0.05)
+    start = user.session.show.experiment.start
+    assert (start["x"], start["y"], start["y_dot"]) == pytest.approx((0, 0.2, 0.05), abs=0.01)
+    assert user.session.show.playback.now["energy"] == pytest.approx(energy, abs=1e-10)
+    user.until(lambda: len(pane.graph.plot.curves) == 2)
+    pane.add_orbit(0.6, 0.45)
+    assert "No orbit of this energy" in pane.message.text()
+    user.push("Fill")
+    user.until(lambda: len({curve.colour for curve in pane.graph.plot.curves}) == 10)
+
+
+def test_a_click_on_the_bifurcation_diagram_takes_its_value(new_user):
+    user = new_user("driven-pendulum")
+    pane = pane_of(user, "Bifurcation", "Bifurcation")
+    user.until(lambda: len(pane.columns) > 5 and pane.graph.plot)
+    pane.graph.item.setRange(xRange=(0.9, 1.5), yRange=(0, 3))
+    columns = pane.columns
+    click_plot(user, pane.graph, 1.07, 1)
+    assert user.session.show.experiment.values["a"] == pytest.approx(1.07, abs=0.01)
+    assert pane.columns is columns
+
+
+def test_a_mode_plays(user):
+    user.set("values.theta1", "10")
+    user.set("values.theta2", "10")
+    pane = pane_of(user, "Normal", "Modes")
+    user.until(lambda: len(pane.buttons) == 2)
+    user.frames()
+    user.push(f"{1.847759 * math.sqrt(9.81):.5g} rad/s")
+    user.settle()
+    start = user.session.show.experiment.start
+    assert start["theta2"] / start["theta1"] == pytest.approx(-math.sqrt(2))
+
+
+def test_the_lqr_design_is_shown_and_copied(new_user):
+    from pendula.window.control import DesignView
+
+    user = new_user("cart-pole")
+    user.set("values.lqr_q", "25, 100, 1, 1")
+    assert user.window.findChild(DesignView).figures.text().startswith("Gain   −5,")  # -√(Q₁/R)
+    user.push("Python")
+    names = {}
+    exec(QApplication.clipboard().text(), names)
+    assert np.linalg.eigvals(names["A"]).real.max() == pytest.approx(4.646, abs=1e-3)
+    user.push("MATLAB")
+    assert QApplication.clipboard().text().startswith("A = [\n    0.0, 0.0, 1.0, 0.0;")
+
+
+def test_the_arrow_keys_push_for_as_long_as_they_are_held(new_user):
+    user = new_user("cart-pole:by-hand")
+    show = user.session.show
+    user.xdotool("keydown", "Left")
+    user.until(lambda: show.playback.now["x_dot"] < -0.1)
+    assert show.playback.now["push"] == -4
+    user.xdotool("keyup", "Left")
+    assert (show.playback.now["push"], user.session.undos) == (0, [])
+
+
+def test_a_shove_moves_the_pole_in_flight_and_rewinds(new_user):
+    user = new_user("cart-pole")
+    user.press("space")
+    show = user.session.show
+    before = show.playback.now
+    user.drag(user.view, user.body(), user.body() + (0.05, 0), button=3)
+    after = show.playback.now
+    assert (user.session.show, after["t"], after["phi"]) == (show, before["t"], before["phi"])
+    assert after["phi_dot"] < before["phi_dot"] - 0.3
+    show.seek(after["t"] + 2, lambda share: None)
+    later = show.playback.now
+    show.jump_to(0)
+    show.jump_to(later["t"])
+    assert show.playback.now == later
+
+
+def test_an_exception_in_a_python_controller_pauses_at_its_line_and_it_reloads(new_user, pick):
+    user, path = new_user("cart-pole"), pick("mine.py")
+    path.write_text("def control(t):\n    return 1 / (t < 3)\n")
+    user.press("space", "r")
+    user.settle()
+    user.choose("Control", "Python")
+    user.until(user.window.notice.isVisible)
+    assert "mine.py, line 2: return 1 / (t < 3)" in user.window.notice.text.text()
+    assert (user.session.playing, user.session.show.time) == (False, 3)
+    path.write_text("def control():\n    return -2\n")
+    user.push("Reload", user.window.notice)
+    user.settle()
+    assert user.session.show.playback.now["control"] == -2

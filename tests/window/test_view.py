@@ -1,0 +1,147 @@
+"""Scenes, the camera and the panel."""
+
+import gc
+
+import numpy as np
+import psutil
+import pytest
+from PyQt6.QtWidgets import QApplication
+
+from pendula.simulation import catalogue
+from support.paths import ROOT
+from support.processes import python
+
+
+def is_amber(pixel):
+    red, green, blue = pixel
+    return red > 150 and red > green > blue + 30
+
+
+def pixel_at(user, place):
+    seen = user.seen()
+    return seen[round((1 - place[1]) * len(seen)), round(place[0] * seen.shape[1])]
+
+
+@pytest.mark.scaled
+def test_it_opens_in_motion_with_the_bob_where_the_physics_has_it(user):
+    user.until(lambda: user.session.show.time > 0.3)
+    user.press("space")
+    assert not user.session.playing
+    assert is_amber(pixel_at(user, user.body()))
+    assert user.seen().shape[1] == round(user.view.width() * user.view.devicePixelRatioF())
+    assert (user.window.width(), user.window.height()) == (1280, 720)
+    assert "Energy 14.715000 J" in user.window.status.readout.text()
+
+
+@pytest.mark.scaled
+def test_every_scene_is_in_the_menu_and_draws(user):
+    pictures = []
+    for name in catalogue.scene_names()[:7]:
+        title = catalogue.scene(name).title
+        user.choose("Scene", *(["Gallery"] if name in catalogue.gallery() else []), title)
+        user.settle()
+        assert (user.session.show.experiment.name, user.window.heading.text()) == (name, title)
+        if not user.session.motion:
+            user.until(lambda: user.session.show.painted and user.session.show.painted.frame.steps > 200)
+        pictures.append((user.seen().max(axis=-1) > 130).mean())
+    assert min(pictures) > 0.002
+    assert len(set(pictures)) == len(pictures)
+
+
+def test_shortcuts_and_presets(user):
+    user.press("ctrl+5")
+    user.settle()
+    assert user.session.show.experiment.name == "cart-pole"
+    user.choose("Scene", "Chain presets", "")
+    user.settle()
+    assert user.session.show.experiment.values["links"] == 1
+
+
+@pytest.mark.scaled
+def test_dragging_empty_space_orbits_and_the_view_resets(user):
+    user.press("space")
+    before, home = user.seen(), user.window.viewport.camera
+    user.drag(user.view, (0.05, 0.95), (0.3, 0.95))
+    turned = user.window.viewport.camera
+    assert turned.azimuth - home.azimuth == pytest.approx(-200 * 0.25 * user.view.width() / user.view.height(), abs=1)
+    assert np.abs(user.seen() - before).mean() > 1
+    user.drag(user.view, (0.05, 0.95), (0.2, 0.9), button=3)
+    user.click(user.view, (0.05, 0.95), button=4)
+    assert user.window.viewport.camera.zoom > 1
+    assert any(user.window.viewport.camera.pan)
+    user.press("h")
+    assert np.abs(user.seen() - before).max() <= 1
+
+
+def test_a_value_is_typed_exactly_and_a_bad_one_is_explained_beside_its_field(user):
+    user.set("values.theta1", "33.5")
+    assert user.session.show.experiment.values["theta1"] == pytest.approx(np.radians(33.5), rel=1e-15)
+    show = user.session.show
+    user.set("values.m1", "0")
+    assert "greater than 0" in user.window.panel.fields["values.m1"].error.text()
+    assert user.session.show is show
+    assert user.session.playing
+
+
+def test_a_slider_changes_a_parameter_in_flight_and_undo_takes_it_back(user):
+    show, slider = user.session.show, user.window.panel.fields["values.g"].slider
+    user.drag(slider, (0.49, 0.5), (0.2, 0.5))
+    changed = show.experiment.values["g"]
+    assert user.session.show is show
+    assert 2 < changed < 5
+    assert abs(show.playback.now["#error"]) < 1e-8
+    user.session.undos[1:] = []  # a slow machine splits the drag into several edits
+    user.press("ctrl+z")
+    assert show.experiment.values["g"] == 9.81
+    user.press("ctrl+shift+z")
+    assert show.experiment.values["g"] == changed
+
+
+def test_a_surface_is_typed_in_and_its_parameters_get_sliders(new_user):
+    user = new_user("landscape")
+    user.set("values.surface", "c*x^2 + y^2/4")
+    now = user.session.show.playback.now
+    assert now["z"] == pytest.approx(now["x"] ** 2 + now["y"] ** 2 / 4)
+    assert "values.c" in user.window.panel.fields
+    user.set("values.surface", "sin(x")
+    assert "never closed" in user.window.panel.fields["values.surface"].error.text()
+
+
+def test_presenting_enlarges_the_text_and_the_light_theme_is_white(user):
+    small = QApplication.font().pixelSize()
+    user.press("l")
+    assert user.seen()[0, 0].tolist() == [255, 255, 255]
+    user.press("F11")
+    assert user.window.isFullScreen()
+    assert QApplication.font().pixelSize() > 1.3 * small
+    user.window.present(False)
+    assert QApplication.font().pixelSize() == small
+
+
+def test_help_lists_the_shortcuts_and_typesets_the_lagrangian(user):
+    from pendula.window.typeset import Formulas
+
+    user.press("F1")
+    assert user.until(lambda: user.window.findChild(Formulas)).sizeHint().height() > 40
+    user.choose("Help", "Shortcuts")
+    assert "Random Restart" in user.dialog().text()
+    user.press("Return")
+
+
+def test_memory_levels_off_over_200_scene_switches(user):
+    def held_after(switches):
+        for number in range(switches):
+            user.open(catalogue.scene_names()[number % 6])
+        user.open("chain")
+        gc.collect()
+        shows = sum(type(each).__name__ in ("MotionShow", "MapShow") for each in gc.get_objects())
+        return np.array([shows, len(QApplication.allWidgets()), psutil.Process().memory_info().rss])
+
+    user.window.resize(900, 500)
+    settled = held_after(60)
+    # The allocator's own swings reach 60 MB. Keeping each map would add 500.
+    assert (held_after(140) - settled <= (0, 0, 120e6)).all()
+
+
+def test_all_of_that_holds_at_a_display_scale_of_one_and_a_half(app):
+    assert "passed" in python("-m", "pytest", "-q", "-m", "scaled", "tests/window", cwd=ROOT, QT_SCALE_FACTOR=1.5)
