@@ -8,7 +8,7 @@ from pendula.stage.props import Floor, Prop, Solid, Stroke, trail
 from pendula.stage.theme import CORAL, GREEN, PURPLE, STEEL
 from pendula.stage.view import Row, Rows, View, ring
 
-FARTHEST_FRAMED = 4.2  # radii. A marker that goes further would leave the sphere tiny.
+FARTHEST_FRAMED = 4.2  # radii. A marker that goes further is let out of the picture, or the sphere would be tiny.
 
 
 class SceneView(View):
@@ -27,8 +27,9 @@ class SceneView(View):
         circles.append(ring((0, 0, 0), 2 * r, (0, 1), 128))  # the equator's image
         self.guides = np.vstack([part for circle in circles for part in (circle, gap)])
 
-        framed = r * float(np.clip(self.marker_reach(), 2, FARTHEST_FRAMED) + 0.1)
-        self.edge = 2.2 * framed
+        reach = self.marker_reach()
+        framed = r * (max(reach, 2) + 0.1 if reach < FARTHEST_FRAMED else 2.6)
+        self.edge = 2.2 * max(framed, r * min(reach, FARTHEST_FRAMED))
         bounds = np.vstack([ring((0, 0, 0), framed, (0, 1)), self.glass.vertices[::20], [1.04 * self.pole]])
         self.framing = Framing(bounds, Camera(25, 27))
 

@@ -20,6 +20,8 @@ from pathlib import Path
 import llvmlite.binding as llvm
 import numpy as np
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
 import pendula
 from pendula.kernels.cpu import addresses, driver
 from pendula.kernels.gpu import find_gpu
@@ -29,16 +31,13 @@ from pendula.maps.cpu import VECTOR_BYTES
 from pendula.maps.plan import MapPlan
 from pendula.mechanics.graph import variable
 from pendula.simulation.experiment import Experiment
+from support.measuring import report, run_sections
 
 PEERS = Path(__file__).parent / "peers"
 DT = 0.005
 HAS_AVX512 = llvm.get_host_cpu_features().get("avx512f", False)
 NO_SHORTCUTS = {"measure": "value:theta2", "x": "theta1=-3:3.1", "y": "theta2=-3.1:3"}
 RIGID = {"com1": 0.5, "com2": 0.5, "inertia1": 1 / 12, "inertia2": 1 / 12, "friction1": 0.02, "friction2": 0.02}
-
-
-def report(what, figure, target=""):
-    print(f"  {what:<52} {figure:<34} {target}".rstrip(), flush=True)
 
 
 def last_line(*arguments, **environment):
@@ -108,10 +107,25 @@ def rigid():
     report("rigid arms with friction against point masses", f"{cost:.2f}x", "at most 1.3x")
 
 
-def multiplications_a_second(precision):
-    """The core's peak: fused multiply-adds on sixteen independent vectors, through the map's emitter and driver."""
-    real, depth, steps = REAL[precision], 200, 20_000
-    lanes = 16 * VECTOR_BYTES // real().itemsize
+def typed():
+    """Cost of a step of a double pendulum typed as a [system], against the built-in one"""
+    upper, lower = ([f"l{i}*sin(theta{i})", "0", f"-l{i}*cos(theta{i})"] for i in (1, 2))
+    bodies = [
+        {"mass": "m1", "position": upper},
+        {"mass": "m2", "position": list(map(" + ".join, zip(upper, lower, strict=True)))},
+    ]
+    names, values = ["theta1", "theta2"], {"m1": 1, "m2": 1, "l1": 1, "l2": 1, "g": 9.81}
+    labs = pendula.build(names, values, angles=names, bodies=bodies), pendula.load("double-pendulum")
+    for backend in ("cpu", "gpu") if find_gpu() else ("cpu",):
+        settings = {"size": 128, "backend": backend, "threads": 1, **NO_SHORTCUTS}
+        own, built_in = (min(lab.map(**settings).stats["cpu_s"] for _ in range(5)) for lab in labs)
+        report(backend, f"{own / built_in:.2f}x", "at most 1.5x")
+
+
+def multiplications_a_second(precision, vectors, depth):
+    """The core's peak: fused multiply-adds on independent vectors, through the map's emitter and driver."""
+    real, steps = REAL[precision], 20_000
+    lanes = vectors * VECTOR_BYTES // real().itemsize
     status, count, x = slots = [variable(name) for name in ("status", "count", "x")]
     for _ in range(depth):
         x = x * 0.5 + 1
@@ -131,7 +145,9 @@ def limit():
     for precision in REAL:
         kernel = MapPlan(Experiment.of("double-pendulum", map=NO_SHORTCUTS), "cpu", precision).kernel
         count = sum(line[0] == "mul" for line in kernel.program.routines["quick"].lines)
-        most, rate = multiplications_a_second(precision) / count, steps_a_second(precision=precision)
+        # How many vectors fit the registers, and how long a chain can overlap the next, differ between processors.
+        peak = max(multiplications_a_second(precision, n, depth) for n in (4, 8, 16) for depth in (25, 200))
+        most, rate = peak / count, steps_a_second(precision=precision)
         report(f"{precision}, {count} a step", f"{rate / 1e6:.0f} of {most / 1e6:.0f} million, {rate / most:.0%}")
 
 
@@ -163,11 +179,6 @@ def memory():
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (yardstick, threads, rigid, limit, compiling, memory)}
-    if not sections.keys() >= set(sys.argv[1:]):
-        sys.exit(f"The sections are: {', '.join(sections)}.")
     gpu = find_gpu()
     print(f"CPU: {llvm.get_host_cpu_name()}, AVX-512: {HAS_AVX512}. Adapter: {gpu.name if gpu else None}")
-    for name in sys.argv[1:] or sections:
-        print(f"\n{name}: {sections[name].__doc__}")
-        sections[name]()
+    run_sections(yardstick, threads, rigid, typed, limit, compiling, memory)

@@ -1,0 +1,151 @@
+"""The real window at 1280x720, on a virtual display. Usage: python tests/benchmarks/window.py [SECTION ...]"""
+
+import gc
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+import psutil
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from pendula.window.application import application
+from support.display import User, start_display
+from support.measuring import report, run_sections
+
+# The command itself, with a timer that prints the time of each milestone and then leaves.
+STARTER = """
+import os, sys, time
+from pendula.window import application
+from pendula.cli import main
+
+def watched(make=application.application):
+    from PyQt6.QtCore import QTimer
+    app, seen = make(), set()
+    def look():
+        for window in app.topLevelWidgets():
+            if hasattr(window, "viewport") and window.windowHandle() and window.windowHandle().isExposed():
+                if window.viewport.frames or not seen:
+                    seen.add(print(time.time(), flush=True))
+                if window.viewport.frames:
+                    os._exit(0)
+    QTimer(app, interval=5, timeout=look).start()
+    return app
+
+application.application = watched
+main([])
+"""
+
+
+@cache
+def user():
+    from pendula.files.sources import open_source
+    from pendula.window.main_window import MainWindow
+
+    return User(MainWindow(open_source("double-pendulum")))
+
+
+def frame_times(seconds):
+    times = []
+    link = user().view.frameSwapped.connect(lambda: times.append(time.monotonic()))
+    user().wait(seconds)
+    user().view.frameSwapped.disconnect(link)
+    return times
+
+
+def rate(seconds=4):
+    times = frame_times(seconds)
+    return f"{(len(times) - 1) / (times[-1] - times[0]):.0f} frames/s"
+
+
+def start():
+    """Seconds from starting Python to the window, and to the first frame of the scene"""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, target in (("empty cache", ""), *[("warm cache", "at most 2.5 s")] * 3):
+            begun = time.time()
+            lines = subprocess.check_output([sys.executable, "-c", STARTER], env=os.environ | {"PENDULA_CACHE": folder})
+            times = [float(line) - begun for line in lines.split()]
+            report(name, f"{times[0]:.2f} s, {times[-1]:.2f} s", target)
+
+
+def frames():
+    """With a full trail: alone, then with the default plots"""
+    from pendula.simulation import catalogue
+
+    for name in catalogue.scene_names():
+        user().open(name)
+        if motion := user().session.motion:
+            motion.seek(160, lambda share: None)
+        alone = rate()
+        user().window.dock.show()
+        user().wait(1)
+        report(name, f"{alone}, {rate()}", "at least 25, 20")
+        user().window.dock.hide()
+    for copies, target in ((1000, "at least 15"), (10_000, "")):
+        user().open("double-pendulum")
+        user().session.edit("view", "fan", copies)
+        user().settle()
+        user().session.show.seek(15, lambda share: None)
+        report(f"a fan of {copies:,} that has burst", rate(), target)
+
+
+def zoom():
+    """After a zoom on the finished 800x800 map: the first new picture, the sharp one, and the longest frame"""
+    import numpy as np
+
+    for backend in ("gpu", "cpu"):
+        user().session.map_backend = backend
+        user().open("phase-map")
+        show = user().session.show
+        show.seek(10, lambda share: user().wait(0.01))
+        times, begun = [], time.monotonic()
+        link = user().view.frameSwapped.connect(lambda times=times: times.append(time.monotonic()))
+        user().session.apply(show.reframed(np.array([0.7, 0.6]), np.array([0.9, 0.8])))
+        user().until(lambda show=show: show.painted.frame.spans == show.live.plan.spans)
+        coarse = time.monotonic() - begun
+        user().until(lambda show=show: show.painted.frame.sharp)
+        user().view.frameSwapped.disconnect(link)
+        longest = max(b - a for a, b in pairwise(times))
+        report(show.live.engine, f"{coarse:.2f} s, {time.monotonic() - begun:.1f} s, {longest:.2f} s", "at most 0.3 s")
+    user().session.map_backend = "gpu"
+
+
+def hour():
+    """Resident memory over an hour of simulated play, with plots and a twin"""
+    user().open("double-pendulum:twins")
+    user().window.dock.show()
+    user().session.edit("run", "speed", 100)
+    for minutes in (15, 30, 45, 60):
+        user().until(lambda minutes=minutes: user().session.show.time > 60 * minutes, 600)
+        gc.collect()
+        report(f"{minutes} minutes", f"{psutil.Process().memory_info().rss / 1e6:.0f} MB")
+    user().window.dock.hide()
+
+
+def apply():
+    """From Apply to motion, for systems that were never compiled"""
+    arms = [(f"l*sin({a})", f"l*cos({a})") for a in "abc"]
+    for count in (1, 2, 3):
+        text = f"[system]\ncoordinates = {list('abc'[:count])}\n"
+        for arm in range(1, count + 1):
+            x, z = (" + ".join(parts) for parts in zip(*arms[:arm], strict=True))
+            text += f"[[system.bodies]]\nmass = {1 + time.time() % 1}\nposition = {[x, '0', f'-({z})']}\nlink = 'rod'\n"
+        user().window.editor.show()
+        user().window.editor.text.setPlainText(text + "[values]\nl = 1\ng = 9.81\na = 2")
+        old, begun = user().session.show, time.monotonic()
+        user().window.editor.apply()
+        user().until(lambda old=old: user().session.show is not old and user().session.show.time > 0)
+        report(f"a chain of {count}", f"{time.monotonic() - begun:.1f} s", "at most 4 s")
+        user().settle()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as settings:
+        start_display(settings)
+        app = application()  # which also keeps the display open
+        run_sections(start, frames, zoom, hour, apply)
