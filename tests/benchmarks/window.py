@@ -53,7 +53,10 @@ def user():
 def frame_times(seconds):
     times = []
     link = user().view.frameSwapped.connect(lambda: times.append(time.monotonic()))
+    viewport = user().window.viewport
+    orbit = user().session.ticked.connect(lambda: viewport.look(viewport.camera.orbited(0.0003, 0)))
     user().wait(seconds)
+    user().session.ticked.disconnect(orbit)
     user().view.frameSwapped.disconnect(link)
     return times
 
@@ -74,7 +77,7 @@ def start():
 
 
 def frames():
-    """With a full trail: alone, then with the default plots"""
+    """While the camera orbits, with a full trail or a map that is filling in: alone, then with the default plots"""
     from pendula.simulation import catalogue
 
     for name in catalogue.scene_names():

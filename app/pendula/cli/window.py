@@ -1,3 +1,5 @@
+import gc
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,8 +14,16 @@ def command(
     assignments: Assignments = None,
 ) -> None:
     """Open the window. The word `open` may be left out."""
+    # Importing makes many objects and no garbage, and collecting would slow the start.
+    gc.disable()
+    try:
+        _open(source, controller, assignments)
+    finally:
+        gc.enable()
+
+
+def _open(source: str | None, controller: Path | None, assignments: list[str] | None) -> None:
     from difflib import get_close_matches
-    from pathlib import Path
 
     from pendula.cli import COMMANDS
     from pendula.simulation.catalogue import is_scene, scene_names

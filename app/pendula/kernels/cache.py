@@ -11,12 +11,16 @@ import shutil
 import sys
 import tempfile
 import threading
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
+import numpy as np
 import platformdirs
+from numpy.typing import ArrayLike, NDArray
 
 from pendula.mechanics.noise import BITS, MIXER
 
@@ -40,6 +44,30 @@ def compiled(source: str) -> ModuleType:
 
 
 _loaded: dict[str, ModuleType] = {}
+
+
+def remembered(recipe: str, make: Callable[[], Sequence[ArrayLike]]) -> list[NDArray[Any]]:
+    """Arrays that come from a library which is slow to import. `recipe` says all that decides them."""
+    file = cache_folder() / f"arrays_{hashlib.sha256(recipe.encode()).hexdigest()[:24]}.npz"
+    if (arrays := load_arrays(file)) is None:
+        save_arrays(file, arrays := [np.asarray(each) for each in make()])
+    return arrays
+
+
+def save_arrays(file: Path, arrays: Sequence[ArrayLike]) -> None:
+    """If the disk allows."""
+    with contextlib.suppress(OSError):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(file, *arrays)
+
+
+def load_arrays(file: Path) -> list[NDArray[Any]] | None:
+    """None unless it is sound. A zip file has checksums, which a half-written or damaged one fails."""
+    try:
+        with file.open("rb") as opened, np.load(opened) as stored:
+            return [stored[f"arr_{index}"] for index in range(len(stored))] or None
+    except Exception:  # zipfile and NumPy have a dozen ways to say so
+        return None
 
 
 @cache

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from pendula.errors import PendulaError
+from pendula.kernels.threads import modest_pool
 
 _lock = threading.Lock()
 
@@ -22,8 +23,8 @@ class Gpu(NamedTuple):
 
 
 def find_gpu() -> Gpu | None:
-    with _lock:
-        return _open()
+    with _lock, modest_pool(1) as opener:  # a software adapter's threads inherit the priority
+        return opener.submit(_open).result()
 
 
 @cache

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.kernels.cache import remembered
+
 
 class Integrator(NamedTuple):
     order: int
@@ -41,9 +43,13 @@ def _gauss() -> NDArray[np.float64]:
 @cache
 def _dop853() -> NDArray[np.float64]:
     """Dormand and Prince's 8(5,3) pair, with SciPy's copy of its coefficients."""
-    from scipy.integrate import DOP853
 
-    return np.vstack([DOP853.A, DOP853.B, DOP853.E5[:12], DOP853.E3[:12]])
+    def rows() -> list[Any]:
+        from scipy.integrate import DOP853
+
+        return [DOP853.A, DOP853.B, DOP853.E5[:12], DOP853.E3[:12]]
+
+    return np.vstack(remembered("DOP853 A, B, E5, E3", rows))
 
 
 INTEGRATORS = {

@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 
 from pendula.errors import PendulaError
 from pendula.kernels.gpu import GpuLost
+from pendula.kernels.threads import modest_pool
 from pendula.maps.compute import Array, Cancelled, verified
 from pendula.maps.patch import Patch, spans
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Crew, cores
 from pendula.simulation.settings import Span
 
-PREVIEW_SIDES = (56, 200)
-WORK_AT_ONCE = 256  # steps between chances to cancel
+PREVIEW_SIDES = (48, 200)
+WORK_AT_ONCE = 8_000_000  # steps of all a patch's pixels, between chances to cancel
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +88,7 @@ class LiveMap:
         backend = plan.backend
         self.engine = f"wgpu on {backend.adapter}, f32" if backend.adapter else f"numba, {plan.precision}"
         # One core is left to the window.
-        with ThreadPoolExecutor(max(1, cores() - 1) if backend.name == "cpu" else 1) as pool:
+        with modest_pool(max(1, cores() - 1) if backend.name == "cpu" else 1) as pool:
             width, height = len(plan.x), len(plan.y)
             for side in PREVIEW_SIDES if self._wanted else ():
                 if 2 * side <= max(width, height):
@@ -117,9 +118,10 @@ class LiveMap:
         def bring_up(pixels: range) -> None:
             self._check()
             patch = patches[pixels] = patches.get(pixels) or Patch(plan, pixels)
-            for steps in range(reached, target, WORK_AT_ONCE):
+            at_once = max(128, WORK_AT_ONCE // len(pixels))
+            for steps in range(reached, target, at_once):
                 self._check()
-                patch.advance(min(steps + WORK_AT_ONCE, target))
+                patch.advance(min(steps + at_once, target))
             patch.finished().write(plan, values)
 
         parts = list(spans(plan))

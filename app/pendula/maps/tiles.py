@@ -6,11 +6,8 @@ import time
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from zipfile import BadZipFile
 
-import numpy as np
-
-from pendula.kernels.cache import cache_folder
+from pendula.kernels.cache import cache_folder, load_arrays, save_arrays
 from pendula.maps.patch import Finished
 from pendula.maps.plan import MapPlan
 from pendula.simulation.document import dump
@@ -43,20 +40,13 @@ class TileStore:
         return self._folders[plan] / f"{pixels.start}-{pixels.stop}.npz"
 
     def load(self, plan: MapPlan, pixels: range) -> Finished | None:
-        try:
-            # A zip file has checksums, so a half-written or damaged tile is simply computed again.
-            with self._file(plan, pixels).open("rb") as file, np.load(file) as stored:
-                found = Finished(pixels, stored["values"].reshape(len(pixels)), 0)
-        except (OSError, ValueError, EOFError, KeyError, BadZipFile, NotImplementedError, RuntimeError):
+        if (arrays := load_arrays(self._file(plan, pixels))) is None:
             return None
         self.reused += 1
-        return found
+        return Finished(pixels, arrays[0], 0)
 
     def keep(self, plan: MapPlan, tile: Finished) -> None:
-        with suppress(OSError):
-            file = self._file(plan, tile.pixels)
-            file.parent.mkdir(parents=True, exist_ok=True)
-            np.savez(file, values=tile.values)
+        save_arrays(self._file(plan, tile.pixels), [tile.values])
 
     def clear(self) -> None:
         """Once the results are safely written."""

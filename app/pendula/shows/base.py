@@ -69,6 +69,10 @@ class Show:
     def readout(self) -> str:
         raise NotImplementedError
 
+    def stamp(self) -> object:
+        """Changes whenever the picture does by itself, so that an idle one is not drawn again and again."""
+        raise NotImplementedError
+
     def activity(self) -> tuple[str, float] | None:
         """What it is busy with in the background, and the share that is done."""
         return None

@@ -159,6 +159,9 @@ class MotionShow(Show):
         now = self._pose.row if self._pose else self.playback.now
         return f"Energy {now['energy']:.6f} J     error {abs(now['#error']):.1e} J".replace(" -", " −")
 
+    def stamp(self) -> object:
+        return self.time, self._lit, len(self.playback.changes)
+
     def hover(self, pointer: Pointer | None) -> str:
         self._lit = None
         if pointer and not self._pose:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from pendula.errors import InputError, PendulaError
 from pendula.kernels.gpu import find_gpu
+from pendula.kernels.threads import modest_pool
 from pendula.maps.live import Frame, LiveMap
 from pendula.maps.plan import MOST_STEPS, NO_ADAPTER, MapPlan
 from pendula.shows.base import Drag, Pointer, Progress, Show
@@ -30,7 +31,7 @@ LONGEST_LEAD = 0.5  # s that the clock may run ahead of the picture
 NARROWEST = 1e-14  # of a region, as a share of its distance from zero
 
 _COMPUTED = ("x", "y", "size", "time", "dt", "measure")
-_painter = ThreadPoolExecutor(1, "map colours")
+_painter = modest_pool(1)
 
 
 class Painted(NamedTuple):
@@ -188,6 +189,11 @@ class MapShow(Show):
         if frame and frame.trusted is not None and self.experiment.map["verify"]:
             return f"{frame.trusted.mean():.1%} trusted     {words}"
         return words
+
+    def stamp(self) -> object:
+        self._repaint()
+        specimen = self.specimen
+        return self.painted and self.painted.frame, id(self.painted), specimen and (specimen.time, bool(specimen.rows))
 
     def activity(self) -> tuple[str, float] | None:
         return self.live.activity

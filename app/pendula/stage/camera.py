@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,6 +51,7 @@ class Framing:
     margins: tuple[float, float, float, float] = (28, 28, 28, 28)
     was: tuple[Framing, float] | None = None  # a framing that this is gliding from, and the share of the way left
 
+    @lru_cache(maxsize=8)  # noqa: B019
     def fit(self, aspect: float) -> Array:
         """The centre, the shift of the picture, the radius of the bounds, and the eye's distance."""
         centre = (self.bounds.min(axis=0) + self.bounds.max(axis=0)) / 2
@@ -77,7 +78,7 @@ class Lens:
         focal = np.array([FOCAL / aspect, FOCAL])
         fit = framing.fit(aspect)
         if framing.was:
-            fit += framing.was[1] * (framing.was[0].fit(aspect) - fit)
+            fit = fit + framing.was[1] * (framing.was[0].fit(aspect) - fit)
         centre, shift, (radius, distance) = fit[:3], fit[3:5], fit[5:]
 
         distance /= max(camera.zoom, 1e-3)

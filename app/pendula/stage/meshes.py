@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pendula.kernels.cache import remembered
 from pendula.stage.theme import WHITE, Colour
 
 Array = NDArray[np.float64]
@@ -58,36 +59,38 @@ def aimed(origin: ArrayLike, direction: ArrayLike, scale: ArrayLike = 1.0) -> Ar
     return matrix
 
 
-def _creation() -> Any:
-    """trimesh takes half a second to import, which the window need not wait for."""
-    from trimesh import creation
+@cache
+def _shape(kind: str, *arguments: object, halvings: int = 0, **options: object) -> list[Any]:
+    """Vertices, their normals and faces. trimesh takes half a second to import, so they are kept on disk."""
 
-    return creation
+    def make() -> list[Any]:
+        from trimesh import creation
+
+        shape = getattr(creation, kind)(*arguments, **options)
+        for _ in range(halvings):
+            shape = shape.subdivide()
+        return [shape.vertices, shape.vertex_normals, shape.faces]
+
+    return remembered(repr((kind, arguments, halvings, options)), make)
 
 
 def _coloured(vertices: Array, normals: Array, colour: Colour, faces: Any) -> Mesh:
     return Mesh(vertices, normals, np.broadcast_to(colour, vertices.shape), np.asarray(faces))
 
 
-@cache
-def _sphere(detail: int) -> Any:
-    return _creation().icosphere(detail)
-
-
 def ball(centre: ArrayLike, radius: float, colour: Colour, detail: int = 3) -> Mesh:
-    normals = np.asarray(_sphere(detail).vertices)
-    return _coloured(np.asarray(centre) + radius * normals, normals, colour, _sphere(detail).faces)
+    normals, _, faces = _shape("icosphere", detail)
+    return _coloured(np.asarray(centre) + radius * normals, normals, colour, faces)
 
 
 @cache
 def _drum(sections: int) -> tuple[Array, Array, Any]:
     """A cylinder of radius and half length 1, the directions in which its rounding swells it, and its faces."""
-    profile = [(0, -2), (1, -2), (1.7071, -1.7071), (2, -1), (2, 1), (1.7071, 1.7071), (1, 2), (0, 2)]
-    shape = _creation().revolve(profile, sections=sections)
-    vertices = np.asarray(shape.vertices)
+    profile = (0, -2), (1, -2), (1.7071, -1.7071), (2, -1), (2, 1), (1.7071, 1.7071), (1, 2), (0, 2)
+    vertices, _, faces = _shape("revolve", profile, sections=sections)
     core = np.clip(vertices, -1, 1)
     core[:, :2] = vertices[:, :2] / np.maximum(1, np.hypot(*vertices[:, :2].T))[:, None]
-    return core, unit(vertices - core), shape.faces
+    return core, unit(vertices - core), faces
 
 
 def cylinder(start: ArrayLike, end: ArrayLike, radius: float, colour: Colour) -> Mesh:
@@ -102,10 +105,9 @@ def cylinder(start: ArrayLike, end: ArrayLike, radius: float, colour: Colour) ->
 
 @cache
 def _cube() -> tuple[Array, Array, Any]:
-    shape = _creation().box((4, 4, 4)).subdivide().subdivide()
-    vertices = np.asarray(shape.vertices)
+    vertices, _, faces = _shape("box", (4, 4, 4), halvings=2)
     core = np.clip(vertices, -1, 1)
-    return core, unit(vertices - core), shape.faces
+    return core, unit(vertices - core), faces
 
 
 def block(centre: ArrayLike, size: ArrayLike, colour: Colour) -> Mesh:
@@ -127,8 +129,9 @@ def unit_rod() -> Mesh:
 
 @cache
 def unit_cone() -> Mesh:
-    shape = _creation().revolve([(0, 0), (0.98, 0), (1, 0.01), (0.98, 0.03), (0.02, 0.98), (0, 1)], sections=20)
-    return _coloured(np.asarray(shape.vertices), np.asarray(shape.vertex_normals), WHITE, shape.faces)
+    profile = (0, 0), (0.98, 0), (1, 0.01), (0.98, 0.03), (0.02, 0.98), (0, 1)
+    vertices, normals, faces = _shape("revolve", profile, sections=20)
+    return _coloured(vertices, normals, WHITE, faces)
 
 
 def grid(points: Array, normals: Array, colours: Array) -> Mesh:

@@ -14,7 +14,7 @@ from pendula.stage.props import Dots, Floor, Prop, Sheet, Solid, Sprite, Stroke,
 from pendula.stage.theme import Theme
 
 _CORNERS = np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)], np.float32)
-_VERTEX_SHADERS = {"terrain": "solid", "sheet": "solid"}
+_LAYERS = {Sheet: 0, Terrain: 0, Floor: 1, Solid: 2, Stroke: 3, Dots: 3, Sprite: 5}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +28,8 @@ class Picture:
 
 
 def _layer(prop: Prop) -> int:
-    """The floor, what is opaque, lines, glass, then lettering."""
-    if isinstance(prop, Solid) and prop.opacity < 1:
-        return 3
-    return {Floor: 0, Stroke: 2, Dots: 2, Sprite: 4}.get(type(prop), 1)
+    """What covers much of the floor saves drawing it. Solids come after it, since their edges blend. 4 is glass."""
+    return 4 if isinstance(prop, Solid) and prop.opacity < 1 else _LAYERS[type(prop)]
 
 
 def _interleaved(**attributes: Array) -> Any:
@@ -75,7 +73,7 @@ class Painter:
         for prop in sorted(picture.props, key=_layer):
             if _layer(prop) != layer:
                 layer = _layer(prop)
-                gloo.set_state(depth_test=0 < layer < 4, depth_mask=layer == 1)
+                gloo.set_state(depth_test=layer < 5, depth_func="lequal", depth_mask=layer in (0, 2), blend=layer > 0)
             getattr(self, f"_draw_{type(prop).__name__.lower()}")(prop)
         gloo.set_state(depth_mask=True, cull_face=False)
 
@@ -87,7 +85,7 @@ class Painter:
     def _program(self, name: str, cull: bool = False, **uniforms: Any) -> Any:
         if name not in self._programs:
             folder = files("pendula.shaders")
-            names = ("common.glsl", f"{_VERTEX_SHADERS.get(name, name)}.vert", f"{name}.frag")
+            names = ("common.glsl", f"{name}.vert", f"{name}.frag")
             common, vertex, fragment = (folder.joinpath(each).read_text("utf-8") for each in names)
             self._programs[name] = gloo.Program(f"#version 120\n{common}{vertex}", f"#version 120\n{common}{fragment}")
             if "a_corner" in vertex:
@@ -104,16 +102,14 @@ class Painter:
             self._used[key] = self._held.get(key) or make()
         return self._used[key]
 
-    def _draw_mesh(self, program: Any, mesh: Mesh, matrix: Array) -> None:
+    def _draw_mesh(self, program: Any, mesh: Mesh) -> None:
         def upload() -> tuple[Any, ...]:
             vertices = _interleaved(a_position=mesh.vertices, a_normal=mesh.normals, a_colour=mesh.colours)
             return gloo.VertexBuffer(vertices), gloo.IndexBuffer(mesh.faces.astype(np.uint32))
 
-        if len(mesh.faces) and np.abs(matrix).max() < 1e30:
+        if len(mesh.faces):
             vertices, faces = self._kept(mesh, upload)
             program.bind(vertices)
-            columns = matrix[:3, :3] / np.abs(matrix[:3, :3]).max()  # each at right angles to the others
-            program["u_model"], program["u_normals"] = matrix.T, (columns / (columns**2).sum(axis=0)).T
             program.draw("triangles", faces)
 
     def _draw_stream(self, name: str, mode: str, vertices: Any, **uniforms: Any) -> None:
@@ -127,20 +123,23 @@ class Painter:
         program.draw(mode)
 
     def _draw_solid(self, solid: Solid) -> None:
-        self._draw_mesh(
-            self._program("solid", cull=True, u_tint=(*solid.tint, solid.opacity)), solid.mesh, solid.matrix
-        )
+        matrix, tint = solid.matrix, (*solid.tint, solid.opacity)
+        if np.abs(matrix).max() < 1e30:
+            columns = matrix[:3, :3] / np.abs(matrix[:3, :3]).max()  # each at right angles to the others
+            normals = (columns / (columns**2).sum(axis=0)).T
+            program = self._program("solid", cull=True, u_tint=tint, u_model=matrix.T, u_normals=normals)
+            self._draw_mesh(program, solid.mesh)
 
     def _draw_terrain(self, terrain: Terrain) -> None:
         program = self._program("terrain", u_contours=terrain.contours, u_shade=terrain.shade)
-        self._draw_mesh(program, terrain.mesh, np.eye(4))
+        self._draw_mesh(program, terrain.mesh)
 
     def _draw_sheet(self, sheet: Sheet) -> None:
         def upload() -> tuple[Any, ...]:
             return (gloo.Texture2D(sheet.image, interpolation="linear", wrapping="clamp_to_edge"),)
 
         (texture,) = self._kept(_Same(sheet.image), upload)
-        self._draw_mesh(self._program("sheet", u_image=texture), sheet.mesh, np.eye(4))
+        self._draw_mesh(self._program("sheet", u_image=texture), sheet.mesh)
 
     def _draw_stroke(self, stroke: Stroke) -> None:
         sound = np.flatnonzero(np.isfinite(stroke.points).all(axis=1))

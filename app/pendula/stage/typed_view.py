@@ -23,6 +23,7 @@ from pendula.stage.theme import AMBER, CORAL, GREEN, PURPLE, SKY, STEEL, TEAL, T
 from pendula.stage.view import Row, Rows, View, shades
 
 COLOURS = {"amber": AMBER, "teal": TEAL, "coral": CORAL, "purple": PURPLE, "green": GREEN, "sky": SKY}
+_DIRECTIONS = np.random.default_rng(0).normal(size=(150, 3))  # in which a cloud's outermost points are sought
 SURVEY_TIME, SURVEY_STEPS = 30.0, 3000  # of the run that shows how far the bodies go
 
 
@@ -93,7 +94,7 @@ class TypedView(View):
         self._centre = np.array([*(low + high)[:2] / 2, self._ground])
         self._stand = self._stand_mesh(high[1])
         corners = np.array(np.meshgrid(*zip(low, high, strict=True))).reshape(3, -1).T
-        outline = corners if self._axes else points[:: 1 + len(points) // 3000]
+        outline = corners if self._axes else points[np.unique((points @ _DIRECTIONS.T).argmax(axis=0))]
         room = 0.05 * size * np.vstack([np.eye(3), -np.eye(3)])
         bounds = np.vstack([(outline[:, None] + room).reshape(-1, 3), self._centre, self._stand.vertices[::9]])
         camera = Camera(20, 11) if is_upright else Camera(12, 55) if is_flat else Camera(28, 24)

@@ -1,5 +1,6 @@
 """Starting Qt."""
 
+import gc
 import logging
 import os
 import signal
@@ -47,6 +48,13 @@ def run_window(experiment: Experiment, path: Path | None) -> None:
             window.session.set_playing(False)
         window.notice.say(str(error) or kind.__name__)
 
+    def started() -> None:
+        if window.session.show or not window.session.is_loading:
+            window.session.changed.disconnect(started)
+            gc.freeze()  # what the imports made need never be looked through
+            gc.enable()
+
+    window.session.changed.connect(started)
     sys.excepthook = report
     signal.signal(signal.SIGINT, lambda *_: app.exit(130))
     window.show()

@@ -24,7 +24,6 @@ from pendula.window.signals import signal
 CLICK = 4  # pixels that the pointer may move in a click
 ARROWS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
 GLIDE = 0.45  # s
-IDLE_REDRAW = 6  # frames between redraws while nothing seems to move
 
 
 @cache
@@ -44,7 +43,7 @@ class Viewport(QObject):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.session, self.frames, self._drawn_at = session, 0, -1.0
+        self.session, self.frames, self._stamp = session, 0, object()
         self.canvas = app.Canvas(app="pyqt6", dpi=96, config={"samples": _samples(), "depth_size": 24, "alpha_size": 0})
         self.widget: QWidget = self.canvas.native
         self.studio, self._painter = Studio(self.canvas), Painter()
@@ -55,7 +54,7 @@ class Viewport(QObject):
         self._glide: tuple[Framing, float] | None = None  # from where, and since when
         self._last_view: object = None
         self._held: set[int] = set()  # of ARROWS
-        self._dragged, self._idle, self._was_hovering = False, 0, ""
+        self._dragged, self._was_hovering = False, ""
 
         self.widget.setMinimumSize(320, 200)
         self.widget.setMouseTracking(True)
@@ -85,7 +84,6 @@ class Viewport(QObject):
         if show := self.session.show:
             self._painter.paint(self._glided(show.picture(self.session.camera)), self.pixels())
             self.frames += 1
-            self._drawn_at = show.time
         else:
             gloo.clear(color=(*THEMES[self.session.experiment.view["theme"]].sky, 1))
 
@@ -111,13 +109,12 @@ class Viewport(QObject):
         if not self._pressed:  # bodies move under a pointer that is still
             words = show.hover(self.pointer(self._pointer) if self._pointer else None)
             if words != self._was_hovering:
-                self._was_hovering, self._idle = words, IDLE_REDRAW
+                self._was_hovering = words
                 shape = Qt.CursorShape.OpenHandCursor if self.session.motion else Qt.CursorShape.CrossCursor
                 self.widget.setCursor(shape if words else Qt.CursorShape.ArrowCursor)
                 self.hovered.emit(words)
-        self._idle += not self.session.motion  # a map's threads may have news
-        if self.session.playing or self._glide or show.time != self._drawn_at or self._idle >= IDLE_REDRAW:
-            self._idle = 0
+        if (stamp := show.stamp()) != self._stamp or self._glide:
+            self._stamp = stamp
             self.widget.update()
 
     def pointer(self, position: QPointF) -> Pointer:
