@@ -62,6 +62,12 @@ def test_a_transparent_one_is_the_same_over_the_sky(shot):
     )
 
 
+@pytest.mark.parametrize("source", ["double-pendulum:fan", "double-pendulum:twins", "cart-pole", "foucault"])
+def test_a_picture_makes_itself_again_with_its_trail_and_copies(shot, tmp_path, source):
+    first = shot(source, "--time", 8.01, "--size", 160, name="first.png")
+    assert difference(shot(tmp_path / "first.png", "--size", 160), first) == 0
+
+
 def test_a_picture_of_a_typed_system_holds_the_system(shot, tmp_path):
     pendula.build(["x", "y"], {"x": 1, "y_dot": 2}, lagrangian="x_dot^2 + y_dot^2 - x^2 - y^2").save(
         tmp_path / "a.toml"

@@ -62,3 +62,10 @@ def test_a_change_that_alters_the_path_drops_the_snapshot(cli):
     outcome = cli("run", SAMPLE, "--time", 0.1, "--set", "m2=0.3")
     assert outcome.stdout.splitlines()[1].startswith("0.0,")
     assert "starts from t = 0" in outcome.stderr
+
+
+@pytest.mark.parametrize("name", ["1.png", "1.mp4", "1.gif"])
+def test_a_stored_format_1_picture_or_film_opens_whole(name):
+    rest, whole = (pendula.load(SAMPLE.with_name(each)).run(2) for each in (name, "1-system.toml"))
+    assert rest["t"][0] == 1
+    assert rest["theta"] == pytest.approx(whole["theta"][100:], abs=1e-9)

@@ -66,11 +66,18 @@ def test_no_pixel_marked_cannot_flip_flips_for_random_pendulums_and_steps():
     for _ in range(60):
         values = dict(zip(("m1", "m2", "l1", "l2"), 10 ** random.uniform(-1, 0.7, 4), strict=True))
         dt = 10 ** random.uniform(-2.3, -0.7)
-        result = LAB.set(**values).map(size=16, time=0, dt=dt, backend="cpu")
+        result = LAB.set(**values).map(size=16, time=1000 * dt, dt=dt, backend="cpu")
         for row, column in np.argwhere(result.values == np.inf):
             start, marked = (result.x[column], result.y[row], 0.0, 0.0), marked + 1
             assert math.isnan(scalar.flip_time(start, arms(**values), 1000, dt, 1))
     assert marked > 500
+
+
+def test_nor_does_one_of_a_whipping_arm_in_a_long_map():
+    lab = LAB.set(m2=10)
+    marked, stepped = (lab.map(size=96, time=60, dt=0.015, measure=each).values for each in ("flip", "when:abs(theta2) > pi"))
+    assert np.isfinite(stepped).any()
+    assert not np.isfinite(stepped[marked == np.inf]).any()
 
 
 @both_backends

@@ -96,7 +96,7 @@ def test_saving_in_mid_flight_goes_on_bit_for_bit_and_is_recent(user, pick):
     user.open("chain")
     user.choose("File", "Open Recent", "flight")
     user.settle()
-    assert user.session.show.playback.earliest > 0.2
+    assert user.session.show.experiment.snapshot.time > 0.2
 
 
 def test_a_file_that_cannot_run_is_not_saved_over(user, pick, tmp_path):

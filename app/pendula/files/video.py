@@ -52,7 +52,7 @@ def _gif(file: BinaryIO, frames: Iterable[Image.Image], rate: Fraction, comment:
     images = list(frames)
     samples = [image.resize((320, 240), Image.Resampling.NEAREST) for image in images[:: 1 + len(images) // 24]]
     sheet = Image.frombytes("RGB", (320, 240 * len(samples)), b"".join(each.tobytes() for each in samples))
-    palette = sheet.quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2)
+    palette = sheet.quantize(255, Image.Quantize.MEDIANCUT, kmeans=2)
     for number, image in enumerate(images):
         images[number] = image.quantize(palette=palette, dither=Image.Dither.NONE)
     # A GIF counts in hundredths of a second. Rounding each frame's end, not its length, keeps the total right.

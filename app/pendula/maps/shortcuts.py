@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from pendula.maps.kernel import DT, MapKernel
+from pendula.maps.kernel import DT, TARGET, MapKernel
 from pendula.mechanics.calculus import gradient
 from pendula.mechanics.graph import ZERO, Node, dependents, evaluate, substituted, total, walk
 from pendula.simulation.settings import Span
 
-# Past this step · frequency, RK4's own error could carry a pixel over a barrier.
-COARSEST_STEP = 0.25
+# Past either of these, RK4's own error could carry a pixel over a barrier. That error grows as steps · turn⁵,
+# where the turn is the step times the fastest small swing's frequency. A whipping arm first fails near 1.
+COARSEST_TURN, MOST_ERROR = 0.25, 0.1
 
 
 @lru_cache(maxsize=16)
@@ -24,7 +25,8 @@ def cannot_happen(kernel: MapKernel) -> Node:
     stiffness = total(abs(gradient(acceleration, [q])[0]) for acceleration, q in pairs)
     damping = total(abs(gradient(a, [v])[0]) for a, v in zip(equations.free_accelerations, equations.v, strict=True))
     rate = substituted(stiffness**0.5 + 0.1 * damping, dict.fromkeys([*equations.q, *equations.v], ZERO))
-    return (kernel.start_energy < kernel.measure.barrier) & (rate * DT < COARSEST_STEP)
+    is_accurate = (rate * DT < COARSEST_TURN) & (TARGET * (rate * DT) ** 5 < MOST_ERROR)
+    return (kernel.start_energy < kernel.measure.barrier) & is_accurate
 
 
 class Mirror(NamedTuple):

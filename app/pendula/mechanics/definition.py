@@ -16,7 +16,7 @@ from pendula.mechanics.values import Choice, Number, Text, Values
 MOST_COORDINATES = 16
 MOST_BODIES = 64
 MOST_CHARACTERS = 30_000  # in all formulas together
-MOST_WORK = 150_000  # see `_work`; this much takes about half a minute to derive and compile
+MOST_WORK = 150_000  # see `_work`; this much takes 10 to 50 s to derive and compile
 
 _KEYS = ("coordinates", "angles", "bodies", "lagrangian", "potential", "dissipation", "forces", "units", "about", "try")
 _BODY_KEYS = ("mass", "position", "link", "colour")

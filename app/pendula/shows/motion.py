@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pendula.errors import PendulaError
+from pendula.errors import InputError, PendulaError
 from pendula.shows import ghosts
 from pendula.shows.base import Drag, Pointer, Progress, Show, view_of
 from pendula.shows.fan import Fan
@@ -23,12 +23,28 @@ from pendula.stage.theme import AMBER, CORAL, WHITE
 
 STEPS_A_FRAME = 2500  # a stiff system slows down rather than freezing the window
 GHOST_TRAIL = 90
+LONGEST_REPLAY = 1_000_000  # steps
+LONGEST_FAN_REPLAY = 600_000  # seconds, of all copies together
+
+
+def _from_the_start(run: Run) -> Run | None:
+    """A run from t = 0 that leads to this one's very state. Playing it brings back the trail, ghosts and past."""
+    experiment = replace(run.experiment, snapshot=None)
+    if run.time == 0 or run.time * experiment.view["fan"] > LONGEST_FAN_REPLAY:
+        return None
+    try:
+        trial = Run(experiment)
+    except InputError:
+        return None
+    trial.sample(np.array([run.time]), LONGEST_REPLAY)
+    return Run(experiment) if trial.snapshot() == run.snapshot() else None
 
 
 class MotionShow(Show):
     def __init__(self, experiment: Experiment) -> None:
         self.experiment, self.view = experiment, view_of(experiment)
-        self.playback = Playback(Run(experiment))
+        run = Run(experiment)
+        self.playback = Playback(_from_the_start(run) or run)
         self.ghosts = list(ghosts.ghosts_of(self.playback.run))
         self.fan = Fan(self.playback.run) if experiment.view["fan"] else None
         self.horizon: float | None = None
@@ -36,6 +52,8 @@ class MotionShow(Show):
         self._pose: Pose | None = None
         self._aim: Aim | None = None
         self._lit: int | None = None
+        if self.time < run.time:
+            self.seek(run.time, lambda share: None)
 
     @property
     def time(self) -> float:

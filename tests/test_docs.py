@@ -1,0 +1,82 @@
+"""The manual's examples run, and say what is so."""
+
+import math
+import re
+import runpy
+import shlex
+
+import numpy as np
+import pytest
+
+import pendula
+from pendula.cli import COMMANDS
+from support.motion import read_csv
+from support.paths import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.fixture
+def follow(cli, tmp_path, monkeypatch):
+    """Does what a page tells its reader to. Returns what the commands printed, and the Python's names."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(page):
+        printed, names = "", {}
+        pattern = r"(?:as `([\w.]+)`:\s*)?```(toml|sh|python)\n(.*?)```"
+        for file, language, code in re.findall(pattern, (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL):
+            if file:
+                (tmp_path / file).write_text(code)
+            elif language == "python":
+                exec(code, names)
+            for line in code.splitlines() if language == "sh" else ():
+                outcome = cli(*shlex.split(line)[1:])
+                assert outcome.code == 0, outcome.stderr
+                printed += outcome.stdout
+        return printed, names
+
+    return run
+
+
+def test_the_tutorial(follow, tmp_path):
+    printed, names = follow("tutorial.md")
+    settled = math.acos(9.81 / 25)
+    assert read_csv((tmp_path / "hoop.csv").read_text())["theta"][-1] == pytest.approx(settled, abs=1e-6)
+    assert f"{settled:.4f}" in (ROOT / "docs" / "tutorial.md").read_text("utf-8")
+    assert "sum  -0.20000" in printed
+    assert names["hoop"].linearize()["equilibrium"] == pytest.approx([settled, 0])
+    basins = pendula.load(tmp_path / "basins.png").map(size=20).values
+    assert np.abs(basins) == pytest.approx(math.sin(settled), abs=0.05)
+    assert np.mean(basins > 0) == 0.5
+
+
+def test_the_example_controller_balances(follow, tmp_path):
+    follow("control.md")
+    assert np.abs(read_csv((tmp_path / "mine.csv").read_text())["phi"] - math.pi).max() < 0.2
+
+
+def test_the_python_page_runs_and_names_all_that_is_public(follow):
+    assert follow("python.md")[1]["flips"].values.shape == (64, 64)
+    text = (ROOT / "docs" / "python.md").read_text("utf-8")
+    assert [name for name in (*pendula.__all__, *dir(pendula.Lab)) if name[0] != "_" and f"`{name}" not in text] == []
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_flag_is_in_the_manual(cli, command):
+    flags = set(re.findall(r"--[a-z]+", cli(command, "--help").stdout)) - {"--help", "--output"}
+    assert flags <= set(re.findall(r"--[a-z]+", (ROOT / "docs" / "commands.md").read_text("utf-8")))
+
+
+def test_the_values_page_is_current():
+    maker = runpy.run_path(str(ROOT / "docs" / "make_values.py"))
+    assert maker["PAGE"].read_text("utf-8") == maker["page"](), "Run docs/make_values.py."
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        file = page.parent / target if target else page
+        assert file.exists()
+        if heading:
+            headings = re.findall(r"(?m)^#+ (.*)", file.read_text("utf-8"))
+            assert heading in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
