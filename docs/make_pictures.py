@@ -30,7 +30,11 @@ def window(path: Path, settings: str) -> None:
     app = application()
     from pendula.window.main_window import MainWindow
 
-    user = User(MainWindow(open_source("double-pendulum").changed(view={"twin": True, "plots": "separation:t; theta2_dot:theta2"})))
+    user = User(
+        MainWindow(
+            open_source("double-pendulum").changed(view={"twin": True, "plots": "separation:t; theta2_dot:theta2"})
+        )
+    )
     user.press("p")
     user.session.edit("run", "speed", 10)
     user.session.play_until(27.9)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -59,3 +61,9 @@ def test_a_map_is_an_array_with_its_axes():
 def test_bad_input_is_a_value_error():
     with pytest.raises(ValueError, match="m1"):
         pendula.load("chain", m1=0)
+
+
+def test_labs_and_their_results_can_be_sent_to_other_processes():
+    path = pendula.load("kapitza").run(1)
+    assert_same_bits(pickle.loads(pickle.dumps(path)).end.run(2), path.end.run(2))
+    assert pickle.loads(pickle.dumps(pendula.Diverged(2, "why"))).time == 2

@@ -52,6 +52,7 @@ def test_an_install_is_whole_and_works_outside_the_checkout(requirement, checkou
     assert {each.name for each in site.iterdir() if each.suffix != ".dist-info"} == {"bin", "pendula"}
     assert [script.stem for script in (site / "bin").iterdir()] == ["pendula"]
     expected = {place / file for folder, place in FOLDERS.items() for file in files_in(ROOT / folder)}
+    expected = {file for file in expected if "pictures" not in file.parent.parts}  # the README's
     assert {"pendula" / file for file in files_in(site / "pendula")} == expected
 
     script = f"""

@@ -17,3 +17,7 @@ def __getattr__(name: str) -> Any:
     from pendula import api
 
     return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -15,12 +15,13 @@ from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.lyapunov import spectrum_after
 from pendula.analysis.modes import Linearisation
 from pendula.analysis.section import crossings, read_section
-from pendula.files.output import check_output
+from pendula.files.output import check_text
 from pendula.files.sources import open_source, save_experiment
 from pendula.maps.compute import PhaseMap, compute
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Crew
 from pendula.mechanics.from_sympy import as_formulas
+from pendula.simulation.document import dump, parse
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Columns, Diverged, Run
 
@@ -39,7 +40,7 @@ def build(coordinates: Sequence[Any], values: Mapping[Any, object], *, title: st
 
     A coordinate is a symbol, whose rate is the symbol NAME_dot, or a function of t, whose rate is its derivative.
     """
-    table = as_formulas({"coordinates": coordinates, **system})
+    table = as_formulas({"coordinates": coordinates, **given(**system)})
     return Lab(Experiment.typed(table, as_formulas(values), title))
 
 
@@ -83,6 +84,10 @@ class Lab:
     def __repr__(self) -> str:
         return f"<Lab of {self._experiment.title or self._experiment.name}>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        controller = self._experiment.controller
+        return _unpickled, (dump(self._experiment), controller.path if controller else None)
+
     @property
     def values(self) -> Mapping[str, Any]:
         """The parameters and the start, in SI units and radians."""
@@ -98,7 +103,7 @@ class Lab:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an experiment file."""
-        check_output(Path(path))
+        check_text(Path(path), "an experiment", ".toml")
         save_experiment(Path(path), self._experiment)
 
     def run(
@@ -160,6 +165,10 @@ class Lab:
     ) -> dict[str, Any]:
         """What `pendula linearize --json` prints."""
         return Linearisation(self._experiment, input).summary(q, r)
+
+
+def _unpickled(text: str, controller: Path | None) -> Lab:
+    return Lab(parse(text)).controlled_by(controller) if controller else Lab(parse(text))
 
 
 def _collected(run: Run, blocks: Iterator[Columns]) -> Trajectory:

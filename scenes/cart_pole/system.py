@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from pendula.scenes.cart_pole import controllers
-from pendula.scenes.cart_pole.controllers import command, control, phi, sample_time, x
+from pendula.scenes.cart_pole.controllers import command, control, lean, phi, sample_time, x
 from sympy import cos, sin, symbols
 
 from pendula.errors import InputError
@@ -41,7 +41,7 @@ def system(controller: str, formula: str, delay_line: int) -> System:
         forces={x: push, phi: twist},
         memory={control: 0} | {name: 0 for each in sampled for name in each.update},
         sampled=sampled,
-        external=External(command, sample_time) if controller == "python" else None,
+        external=External(command, sample_time, {"lean": lean}) if controller == "python" else None,
         stops=Stops(x, -rail, rail, restitution),
         columns={"control": control},
         drawn={"push": push, "twist": twist},

@@ -3,6 +3,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.optimize import brentq
 
 import pendula
 from pendula.analysis.modes import Linearisation
@@ -52,3 +53,19 @@ def test_a_mode_swings_at_its_one_frequency(monkeypatch):
     for mode, ratio in zip(modes, (0.765367, 1.847759), strict=True):
         path = pendula.Lab(mode.experiment).run(3)
         assert path["theta1"] == pytest.approx(path["theta1"][0] * np.cos(ratio * ROOT_G * path["t"]), abs=1e-10)
+
+
+@pytest.mark.parametrize("start", [(0, 1.2), (0, 2), (0.3, 1.5)])
+def test_the_nearest_of_many_equilibria_is_found(start):
+    def pull(y):
+        sides = -2 * (y + 0.5) / math.hypot(math.sqrt(0.75), y + 0.5, 0.25) ** 3
+        return sides - 0.5 * y - (y - 1) / math.hypot(y - 1, 0.25) ** 3
+
+    found = pendula.load("magnetic-pendulum", x=start[0], y=start[1]).linearize()
+    assert found["equilibrium"] == pytest.approx([0, brentq(pull, 0.9, 1.1), 0, 0], abs=1e-9)
+
+
+def test_a_cart_keeps_its_place_on_the_rail():
+    assert pendula.load("cart-pole", x=1.25, phi="100deg").linearize()["equilibrium"] == pytest.approx(
+        [1.25, math.pi, 0, 0]
+    )

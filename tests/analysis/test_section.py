@@ -120,3 +120,9 @@ def test_bad_input_to_an_instrument(cli, command, words, tmp_path, monkeypatch):
     outcome = cli(*command.split())
     assert (outcome.code, outcome.stdout, list(tmp_path.iterdir())) == (2, "", [])
     assert words in outcome.stderr
+
+
+@pytest.mark.parametrize("rate", [1e4, 3e7])
+def test_fast_motion_loses_no_crossing(rate):
+    lab = pendula.build(["x"], {"x": 1, "w": rate}, lagrangian="x_dot^2 - (w*x)^2")
+    assert rate * lab.section(2000 / rate, "x=0")["t"] == pytest.approx(math.tau * (0.75 + np.arange(318)))

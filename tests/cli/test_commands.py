@@ -64,8 +64,8 @@ def test_stats_report_the_largest_energy_error(cli, tmp_path):
     assert json.loads(outcome.stdout)["energy_drift"] == pytest.approx(np.abs(energy - energy[0]).max())
 
 
-def test_a_step_that_has_no_effect_is_pointed_out(cli):
-    assert "--dt has no effect" in cli("run", "chain", "--time", 0, "--dt", 0.1).stderr
+def test_a_step_that_is_only_a_limit_is_pointed_out(cli):
+    assert "--dt only limits" in cli("run", "chain", "--time", 0, "--dt", 0.1).stderr
 
 
 @pytest.mark.parametrize("to_file", [False, True])

@@ -96,3 +96,11 @@ def test_a_tables_numbers_read_back_as_the_same_floats():
     write_table(file, ["a", "b"], [{"b": -block, "a": block} for block in np.split(numbers, [0, 50])])
     assert file.getvalue().startswith(b"a,b\n")
     assert read_csv(file.getvalue().decode())["b"].tolist() == (-numbers).tolist()
+
+
+@pytest.mark.parametrize(("source", "output"), [("a.toml", "a.toml"), ("a.txt", "a.txt"), ("a.toml", "b.jpg")])
+@pytest.mark.parametrize("command", ["run", "section"])
+def test_a_table_never_replaces_its_source_or_poses_as_a_picture(cli, tmp_path, command, source, output):
+    (tmp_path / source).write_text('scene = "chain"')
+    assert cli(command, tmp_path / source, "--time", 1, "-o", tmp_path / output).code == 2
+    assert [each.read_text() for each in tmp_path.iterdir()] == ['scene = "chain"']

@@ -73,7 +73,7 @@ def test_a_live_map_is_coarse_then_sharp_and_ends_as_the_computed_one(start, eng
     plan = plan_of(size=(128, 64), time=3, **engine)
     live = start(plan, 300)
     assert np.nanmax(np.where(np.isinf(finished(live).values), 0, live.frame.values)) <= 300 * DT
-    assert (live.frames[0].values.shape, live.frames[0].sharp) == ((28, 56), False)
+    assert (live.frames[0].values.shape, live.frames[0].sharp) == ((24, 48), False)
     live.want(plan.steps, verify=True)
     frame, computed = finished(live), compute(plan_of(size=(128, 64), time=3, verify=True, **engine))
     assert frame.values.tobytes() == computed.values.tobytes()

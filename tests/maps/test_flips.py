@@ -75,7 +75,9 @@ def test_no_pixel_marked_cannot_flip_flips_for_random_pendulums_and_steps():
 
 def test_nor_does_one_of_a_whipping_arm_in_a_long_map():
     lab = LAB.set(m2=10)
-    marked, stepped = (lab.map(size=96, time=60, dt=0.015, measure=each).values for each in ("flip", "when:abs(theta2) > pi"))
+    marked, stepped = (
+        lab.map(size=96, time=60, dt=0.015, measure=each).values for each in ("flip", "when:abs(theta2) > pi")
+    )
     assert np.isfinite(stepped).any()
     assert not np.isfinite(stepped[marked == np.inf]).any()
 
@@ -119,7 +121,7 @@ def test_a_pixel_depends_on_its_start_alone(engine):
         patch = Patch(plan, pixels)
         for target in (1, 1, 24, 25, 331, 1000):
             patch.advance(target)
-        patch.write(pieces)
+        patch.finished().write(plan, pieces)
     assert pieces.tobytes() == whole.tobytes()
 
 

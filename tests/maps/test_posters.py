@@ -36,11 +36,13 @@ def test_supersampling_averages_a_finer_maps_colours_and_leaves_the_array(cli, t
     cli("map", source, "--size", "{}x{}".format(*size), "--bare", "--supersample", 3, "-o", coarse, "-o", array)
     cli("map", source, "--size", f"{3 * size[0]}x{3 * size[1]}", "--bare", "-o", fine)
     assert np.abs(np.asarray(Image.open(coarse), int) - Image.open(fine).reduce(3)).max() <= 1
+    cli("map", coarse, "--bare", "-o", fine)
+    assert fine.read_bytes() == coarse.read_bytes()
     np.testing.assert_array_equal(np.load(array), pendula.load(source).map(size=size).values)
 
 
 def test_a_killed_map_resumes_from_its_tiles(cli, tmp_path):
-    command = "map", "chain", "--size", 420, "--time", 20, "--measure", "value:theta1", "--threads", 1, "--stats"
+    command = "map", "chain", "--size", 300, "--time", 12, "--measure", "value:theta1", "--threads", 1, "--stats"
     command += "-o", tmp_path / "a.npy"
     tiles, process = cache_folder() / "tiles", start_python("-m", "pendula", *command)
     while len(kept := sorted(tiles.glob("*/*.npz"), key=os.path.getmtime)) < 4:
@@ -52,7 +54,7 @@ def test_a_killed_map_resumes_from_its_tiles(cli, tmp_path):
     kept[0].write_bytes(kept[0].read_bytes()[:-200] + bytes(200))  # and the disk has damaged one
 
     outcome = cli(*command)
-    whole = pendula.load("chain").map(size=420, time=20, measure="value:theta1")
+    whole = pendula.load("chain").map(size=300, time=12, measure="value:theta1")
     assert np.load(tmp_path / "a.npy").tobytes() == whole.values.tobytes()
     assert 0 < json.loads(outcome.stdout)["steps"] <= whole.stats["steps"] * 30.5 / 32
     assert "Resumed" in outcome.stderr

@@ -15,9 +15,10 @@ from scipy.integrate import solve_ivp
 import pendula
 from pendula.mechanics.latex import aligned, equation_lines, lagrangian_lines
 from pendula.mechanics.typed import label_of
-from pendula.simulation.document import decode, dump, parse
+from pendula.simulation.document import dump, parse
 from pendula.simulation.editing import culprit, rewritten
-from support.motion import assert_same_bits
+from pendula.simulation.text import decode
+from support.motion import assert_same_bits, read_csv
 from support.paths import DATA
 from support.scalar_maps import agreement, both_backends
 
@@ -201,3 +202,39 @@ def test_the_equations_are_written_as_a_textbook_has_them():
 
 def test_names_read_as_physics():
     assert [label_of(name) for name in ("theta1", "Omega", "lambda", "l_0", "mass")] == ["θ₁", "Ω", "λ", "l₀", "mass"]
+
+
+def test_a_brief_push_is_not_stepped_over():
+    lab = pendula.build(["x"], {}, lagrangian="x_dot^2/2", forces={"x": "100*max(0, 1 - 100*abs(t - 5))"})
+    assert lab.run(10)["x_dot"][-1] == pytest.approx(1)
+
+
+def test_a_thin_barrier_needs_a_limit_on_the_step_and_the_drift_tells(cli, tmp_path):
+    lab = pendula.build(["x"], {"x": -5.16, "x_dot": 1}, lagrangian="x_dot^2/2 - exp(-(x/0.002)^2)")
+    path = lab.run(10)
+    assert path.energy_drift >= np.abs(path["energy"] - 0.5).max() - 1e-12
+    lab.save(tmp_path / "a.toml")
+    assert read_csv(cli("run", tmp_path / "a.toml", "--time", 10, "--dt", 0.002).stdout)["x_dot"][-1] == pytest.approx(
+        -1
+    )
+
+
+def test_quadratic_drag_starts_from_rest_and_dry_friction_sticks():
+    falling = pendula.build(
+        ["x", "y"], {}, lagrangian="(x_dot^2 + y_dot^2)/2 + y", dissipation="sqrt(x_dot^2 + y_dot^2)^3/3"
+    )
+    assert falling.run(2)["y_dot"][-1] == pytest.approx(math.tanh(2))
+    sliding = pendula.build(["x"], {"x": 1}, lagrangian="(x_dot^2 - x^2)/2", dissipation="0.3*abs(x_dot)")
+    assert sliding.run(8)["x"][-1] == pytest.approx(-0.2, abs=1e-4)  # 1, then -0.4, then -0.2, within friction's reach
+
+
+def test_greek_keys_need_no_quotes():
+    text = SPRING.replace("theta", "θ")
+    assert parse(text).values["θ"] == pytest.approx(math.pi / 6)
+    assert "# friction" in rewritten(text, parse(text).changed({"θ": 1}))
+
+
+def test_what_sympy_makes_of_a_tangent_is_known():
+    x, rate = sp.symbols("x x_dot")
+    lab = pendula.build([x], {}, lagrangian=rate**2 - sp.tan(sp.pi / 2 - x) - sp.sech(x), dissipation=None)
+    assert lab.set(x=sp.pi / 3).run(0)["energy"] == pytest.approx([3**-0.5 + 1 / math.cosh(math.pi / 3)])

@@ -1,6 +1,7 @@
 """The cart-pole's controllers, built in and the student's own."""
 
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -137,3 +138,17 @@ def test_what_cannot_run_python_refuses_it_by_name(cli, controller, tmp_path):
         assert outcome.code == 2
         assert "Python" in outcome.stderr
     assert "no input" in cli("run", "chain", "--time", 1, "--controller", path).stderr
+
+
+def test_a_controller_may_print_import_its_neighbour_and_be_saved_as_utf_16(cli, controller, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    (tmp_path / "my_gains.py").write_text("K = 3")
+    path = controller("")
+    path.write_text("from my_gains import K\ndef control(lean):\n    print('hello')\n    return K * lean", "utf-16")
+    outcome = cli("run", "cart-pole", "--time", 0, "--controller", path)
+    assert read_csv(outcome.stdout)["control"] == pytest.approx([3 * math.radians(-10)])
+    assert "hello" in outcome.stderr
+
+
+def test_a_value_that_the_controller_ignores_is_pointed_out(cli):
+    assert "unless controller is pid" in cli("run", "cart-pole", "--time", 0, "--set", "kp=1").stderr

@@ -19,7 +19,6 @@ def retype(editor, old, new):
     editor.text.setPlainText(text.replace(old, new))
 
 
-@pytest.mark.scaled
 def test_a_new_system_runs_and_its_equations_are_typeset_and_copied(user, editor):
     assert list(user.session.show.experiment.start) == ["r", "theta", "r_dot", "theta_dot"]
     assert user.until(lambda: editor.findChild(Formulas)).sizeHint().height() > 30
@@ -75,7 +74,32 @@ def test_text_that_was_never_applied_is_not_lost(user, editor, reply, pick):
     path, _ = pick("draft.toml"), reply("Save")
     user.open("chain")
     assert "half a thought" in path.read_text()
-    assert editor.isHidden()
+    user.until(editor.isHidden)
+
+
+def test_apply_and_save_keep_what_was_set_in_the_panel(user, editor, pick):
+    retype(editor, "[values]", "[values]  # mine")
+    user.set("values.k", "77")
+    path = pick("a.toml")
+    user.press("ctrl+s")
+    assert (pendula.load(path).values["k"], "# mine" in path.read_text()) == (77, True)
+    user.push("Apply")
+    user.settle()
+    assert user.session.show.experiment.values["k"] == 77
+
+
+def test_undo_takes_the_text_and_the_file_back_too(user, editor, pick):
+    first = pick("first.toml")
+    user.press("ctrl+s")
+    retype(editor, "My system", "Second")
+    user.push("Apply")
+    user.settle()
+    second = pick("second.toml")
+    user.press("ctrl+shift+s")
+    user.choose("Edit", "Undo")
+    user.until(lambda: "My system" in editor.text.toPlainText())
+    user.press("ctrl+s")
+    assert ("My system" in first.read_text(), "Second" in second.read_text()) == (True, True)
 
 
 def test_a_gallery_system_is_edited_with_its_present_values(new_user):

@@ -9,9 +9,15 @@ import pendula
 from support.motion import read_csv
 
 
-@pytest.mark.scaled
 @pytest.mark.parametrize(
-    "scene", ["double-pendulum", "spherical-pendulum", "landscape", "cart-pole", "elastic-pendulum"]
+    "scene",
+    [
+        pytest.param("double-pendulum", marks=pytest.mark.scaled),
+        "spherical-pendulum",
+        "landscape",
+        "cart-pole",
+        "elastic-pendulum",
+    ],
 )
 def test_a_body_lights_up_and_follows_the_pointer(new_user, scene):
     user = new_user(scene)

@@ -55,12 +55,11 @@ def test_a_click_on_the_bifurcation_diagram_takes_its_value(new_user):
     assert pane.columns is columns
 
 
-def test_a_mode_plays(user):
-    user.set("values.theta1", "10")
-    user.set("values.theta2", "10")
+def test_a_mode_plays_though_the_nearest_equilibrium_is_upside_down(user):
     pane = pane_of(user, "Normal", "Modes")
-    user.until(lambda: len(pane.buttons) == 2)
+    user.until(lambda: len(pane.buttons) == 6)
     user.frames()
+    pane.page.ensureWidgetVisible(pane.buttons[-1])
     user.push(f"{1.847759 * math.sqrt(9.81):.5g} rad/s")
     user.settle()
     start = user.session.show.experiment.start
@@ -89,6 +88,38 @@ def test_the_arrow_keys_push_for_as_long_as_they_are_held(new_user):
     assert show.playback.now["push"] == -4
     user.xdotool("keyup", "Left")
     assert (show.playback.now["push"], user.session.undos) == (0, [])
+
+
+def test_the_keys_work_after_the_panel_and_never_stick(new_user):
+    user = new_user("cart-pole:by-hand")
+    user.set("values.l", "1.2")
+    show = user.session.show
+    user.xdotool("keydown", "Right")
+    pushing = user.until(lambda: show.playback.now["x_dot"] > 0.1 and show.time)
+    user.frames()
+    user.xdotool("keyup", "Right")
+    user.press("space")
+    user.session.go_to(pushing)
+    user.until(lambda: user.session.experiment.values["hand"] == 4)
+    user.press("r")
+    user.settle()
+    assert user.session.show.playback.now["push"] == 0
+
+
+def test_another_controller_takes_over_in_flight(new_user):
+    user = new_user("cart-pole")
+    user.until(lambda: user.session.show.time > 0.3)
+    user.press("space")
+    before = user.session.show.playback.now
+    user.session.edit("values", "controller", "none")
+    user.settle()
+    after = user.session.show.playback.now
+    assert [after[name] for name in ("t", "x", "phi_dot", "control")] == [
+        before["t"],
+        before["x"],
+        before["phi_dot"],
+        0,
+    ]
 
 
 def test_a_shove_moves_the_pole_in_flight_and_rewinds(new_user):

@@ -89,6 +89,12 @@ def test_a_deep_zoom_says_when_it_moves_to_f64_and_when_that_ends(user):
         assert words in " ".join(user.session.show.live.plan.notices)
 
 
+def test_the_top_view_is_from_straight_above_wherever_the_camera_was(user):
+    user.drag(user.view, (0.02, 0.97), (0.2, 0.9))
+    user.session.edit("view", "flat", True)
+    assert (user.window.viewport.camera.azimuth, user.window.viewport.camera.elevation) == (0, 90)
+
+
 def test_any_scene_has_a_map(new_user):
     user = new_user("cart-pole")
     user.session.edit("map", "size", 48)

@@ -33,7 +33,6 @@ def test_it_opens_in_motion_with_the_bob_where_the_physics_has_it(user):
     assert "Energy 14.715000 J" in user.window.status.readout.text()
 
 
-@pytest.mark.scaled
 def test_every_scene_is_in_the_menu_and_draws(user):
     pictures = []
     for name in catalogue.scene_names()[:7]:
@@ -48,6 +47,7 @@ def test_every_scene_is_in_the_menu_and_draws(user):
     assert len(set(pictures)) == len(pictures)
 
 
+@pytest.mark.scaled
 def test_shortcuts_and_presets(user):
     user.press("ctrl+5")
     user.settle()

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from pendula.analysis.lyapunov import DURATION
 from pendula.analysis.section import crossings, read_section, wrapped
 from pendula.errors import InputError, unknown
 from pendula.mechanics.equations import derive
 from pendula.mechanics.values import Number
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import END_TIME, Array, Diverged, Run
+from pendula.simulation.run import Array, Diverged, Run
 from pendula.simulation.settings import Axis, Span
 
 COUNT = Number("count", 400, "", least=2, most=100_000, whole=True)
@@ -31,7 +32,7 @@ class Bifurcation:
     ) -> None:
         self.experiment, self.of = replace(experiment, snapshot=None), of
         self.span: Span = Axis("over", None, "").read(over)
-        self._time = None if time is None else END_TIME.read(time)
+        self._time = None if time is None else DURATION.read(time)
         self.values = np.linspace(self.span.low, self.span.high, COUNT.default if count is None else COUNT.read(count))
         if self.span.name not in experiment.axis_names:
             raise unknown("parameter", self.span.name, experiment.axis_names)
@@ -40,6 +41,10 @@ class Bifurcation:
         for end in self.span[1:]:
             self.experiment.changed({self.span.name: end})
         read_section(self.experiment)
+        if experiment.system.external and not experiment.controller:
+            raise InputError(
+                "A diagram cannot be drawn without the Python controller's file. Choose another controller."
+            )
 
     @property
     def names(self) -> tuple[str, str]:

@@ -33,7 +33,8 @@ class Lyapunov:
         work = np.zeros((self._stepper.WORK_ROWS, len(kernel.state)))
         self._method = (
             kernel.routines, kernel.program.constants(experiment.parameters), kernel.size,
-            INTEGRATORS["dop853"].tableau(), False, TOLERANCE, work, 0.0, kernel.guarded,
+            INTEGRATORS["dop853"].tableau(), False, TOLERANCE, work, experiment.run["longest_step"],
+            kernel.guarded,
         )  # fmt: skip
         self._state = np.array([now.get(f"#{each.name}", 0.0) for each in kernel.state])
         self._begun, self._interval, self._spacing = now["t"], 0.01, 0.0

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 from pendula.errors import InputError, unknown
 from pendula.mechanics.drive import drive_period, is_driven
 from pendula.mechanics.equations import derive
-from pendula.mechanics.linear import at_rest, check_mass, equilibrium, linearise, lqr_gain
+from pendula.mechanics.linear import at_rest, check_mass, equilibrium, linearise, lqr_gain, rest_parameters
 from pendula.mechanics.values import Number, Numbers
 from pendula.simulation.experiment import Experiment
 
@@ -73,6 +74,17 @@ class Linearisation:
                 except InputError:  # beyond an end stop
                     continue
         return found
+
+    def downhill(self) -> "Linearisation | None":
+        """If this equilibrium is unstable, that at the bottom of the well which the start is in."""
+        if self.poles.real.max() <= self._faintest:
+            return None
+        with suppress(InputError):
+            bottom = rest_parameters(replace(self._free.system, sampled=()), self._free.parameters).values()
+            found = Linearisation(self._free.changed(dict(zip(self.state, bottom, strict=False))))
+            if found.poles.real.max() <= found._faintest:
+                return found
+        return None
 
     def summary(self, q: object = None, r: object = None) -> dict[str, Any]:
         """As `pendula linearize --json` prints it."""

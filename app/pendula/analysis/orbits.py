@@ -43,6 +43,8 @@ def _starts(experiment: Experiment, section: Section, axes: tuple[str, str], poi
             usable = np.clip(np.nan_to_num(results), -1e50, 1e50)
             slopes = usable[..., 3:].reshape(*guesses.shape[:2], 2, -1)
             guesses -= (np.linalg.pinv(slopes, 1e-12) @ usable[..., :2, None])[..., 0]
+        if section.name in free:
+            guesses[..., free.index(section.name)] = section.value  # and not a rounding away from it
         with np.errstate(invalid="ignore"):
             scale = 1 + np.abs(slopes).sum(axis=-1)
             speeds = np.where((np.abs(results[..., :2]) < 1e-12 * scale).all(axis=-1), usable[..., 2], -math.inf)

@@ -79,11 +79,18 @@ def _flashes(run: Run, period: float, end: float) -> Iterator[Columns]:
 
 def _risings(run: Run, section: Section, end: float) -> Iterator[Columns]:
     settings = run.experiment.run
-    spacing = 1e-3 if settings["integrator"] == "dop853" else settings["dt"]
+    is_adaptive = settings["integrator"] == "dop853"
+    spacing = 1e-9 if is_adaptive else settings["dt"]  # rows must be no further apart than the steps
     while run.time < end:
         moment = run.snapshot()
         grid = run.sample(np.unique(np.minimum(run.time + spacing * np.arange(ROWS_AT_ONCE), end)))
         reached, fault = run.snapshot(), run.fault
+        if is_adaptive:
+            step, used = max(1e-12 * (1 + run.time), float(np.percentile(grid["##step"], 10))), spacing
+            spacing = min(step, 100 * spacing)
+            if step < used / 2:
+                run.restore(moment)
+                continue
 
         def look(times: Array) -> Columns:
             run.restore(moment)  # noqa: B023
@@ -93,8 +100,6 @@ def _risings(run: Run, section: Section, end: float) -> Iterator[Columns]:
         run.restore(reached)
         if fault:
             raise fault
-        if settings["integrator"] == "dop853":
-            spacing = max(1e-5, float(np.percentile(grid["##step"], 25)))
 
 
 def _located(look: Callable[[Array], Columns], times: Array, values: Array, section: Section) -> Columns:

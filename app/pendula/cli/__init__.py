@@ -4,12 +4,13 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 from importlib.metadata import version
 
 import typer
 
 from pendula.cli import bifurcation, doctor, linearize, listing, lyapunov, map, record, run, section, shot, window
-from pendula.errors import InputError, PendulaError
+from pendula.errors import InputError, PendulaError, unknown
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "open": window.command,
@@ -30,14 +31,22 @@ HELP = """A 3D mechanics lab. `pendula [SOURCE]` opens the window.
 SOURCE is a scene's name, scene:preset, an experiment file, or a picture or film that Pendula saved."""
 
 
+def _with_command(arguments: list[str]) -> list[str]:
+    """`open` may be left out."""
+    first = arguments[0] if arguments else ""
+    if first in (*COMMANDS, "--help", "-h"):
+        return arguments
+    if get_close_matches(first, COMMANDS, cutoff=0.7) and not os.path.lexists(first):
+        raise unknown("command", first, COMMANDS)
+    return ["open", *arguments]
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 2 for bad input, and 1 for work that could not be finished."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if arguments == ["--version"]:
         print(f"pendula {version('pendula')}")
         return
-    if not arguments or arguments[0] not in (*COMMANDS, "--help", "-h"):
-        arguments.insert(0, "open")
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # not every console has θ
@@ -54,7 +63,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for name, command in COMMANDS.items():
         app.command(name)(command)
     try:
-        app(arguments, prog_name="pendula")
+        app(_with_command(arguments), prog_name="pendula")
     except PendulaError as error:
         print(f"pendula: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

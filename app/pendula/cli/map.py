@@ -35,7 +35,7 @@ def command(
     threads: Annotated[str | None, option("--threads", "N", "By default one a core.")] = None,
     verify: Annotated[bool, typer.Option("--verify", help="Veil what does not survive f64 at half the step.")] = False,
     bare: Annotated[bool, typer.Option("--bare", help="Only the pixels: no axes or colour bar.")] = False,
-    supersample: Annotated[str, option("--supersample", "N", "Colour each pixel from N x N samples.")] = "1",
+    supersample: Annotated[str | None, option("--supersample", "N", "Colour each pixel from N x N samples.")] = None,
     scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Spread the tiles over a Dask cluster.")] = None,
     controller: ControllerFile = None,
     assignments: Assignments = None,
@@ -56,10 +56,12 @@ def command(
     from pendula.simulation.experiment import Snapshot
 
     flags: dict[str, object] = {"size": size, "time": time, "dt": dt, "x": x, "y": y, "measure": measure}
-    experiment = experiment_from(source, assignments, controller, map=flags | {"verify": verify or None})
+    experiment = experiment_from(
+        source, assignments, controller, map=flags | {"verify": verify or None, "supersample": supersample}
+    )
     # This machine's adapter says nothing about the workers'.
     plan = MapPlan(experiment, "cpu" if scheduler and backend == "auto" else backend, precision)
-    factor = map_figure.SUPERSAMPLE.read(supersample)
+    factor = experiment.map["supersample"]
     fine = map_figure.finer_plan(plan, factor) if factor > 1 else None
     for output in outputs:
         check_output(output, (".png", ".npy"))

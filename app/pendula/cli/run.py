@@ -22,7 +22,7 @@ def command(
     time: Annotated[str, option("--time", "T", "The end time, in seconds.")],
     every: Annotated[str, option("--every", "S", "Time between rows: 0.01.")] = "0.01",
     integrator: Annotated[str | None, option("--integrator", "NAME", "euler, rk4, gauss or dop853.")] = None,
-    dt: Annotated[str | None, option("--dt", "H", "The step of a fixed-step integrator: 0.005.")] = None,
+    dt: Annotated[str | None, option("--dt", "H", "The fixed step: 0.005. For dop853, the longest.")] = None,
     tolerance: Annotated[str | None, option("--tolerance", "E", "dop853's error in a step: 1e-13.")] = None,
     controller: ControllerFile = None,
     assignments: Assignments = None,
@@ -30,7 +30,7 @@ def command(
     output: TableOutput = None,
 ) -> None:
     """Write a trajectory as CSV."""
-    from pendula.files.output import check_output
+    from pendula.files.output import check_table
     from pendula.files.tables import write_table
     from pendula.simulation.horizon import Horizon
     from pendula.simulation.run import END_TIME, Columns, Run, row_times
@@ -43,9 +43,12 @@ def command(
         raise InputError("controller: 'python' needs a file. Name it with --controller FILE.")
     blocks, end = row_times(experiment.start_time, time, every), END_TIME.read(time)
     if output:
-        check_output(output)
+        check_table(output, source)
     if dt and experiment.run["integrator"] == "dop853":
-        print("dop853 chooses its own steps, so --dt has no effect. Add --integrator rk4 or gauss.", file=sys.stderr)
+        print(
+            "dop853 chooses its own steps, so --dt only limits them. For fixed ones, add --integrator.", file=sys.stderr
+        )
+        experiment = experiment.changed(run={"longest_step": dt})
     run = Run(experiment)
 
     def rows() -> Iterator[Columns]:

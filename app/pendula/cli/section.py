@@ -36,7 +36,7 @@ def command(
     from pendula.analysis.orbits import spread_orbits
     from pendula.analysis.section import crossings, read_section, section_axes
     from pendula.files.figure import scatter_picture
-    from pendula.files.output import check_output
+    from pendula.files.output import check_output, check_table
     from pendula.files.pictures import save_picture
     from pendula.files.tables import write_table
     from pendula.mechanics.values import Number
@@ -50,7 +50,7 @@ def command(
     pixels, end, (across, up) = PICTURE_SIZE.read(size), END_TIME.read(time), section_axes(experiment, section)
     axes, is_picture = (x or across, y or up), output is not None and output.suffix.lower() == ".png"
     if output:
-        check_output(output)
+        check_output(output) if is_picture else check_table(output, source)
     first = Run(experiment)
     for name in set(axes) - set(first.columns):
         raise unknown("column", name, first.columns)

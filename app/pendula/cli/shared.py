@@ -47,6 +47,11 @@ def experiment_from(
         values[name.strip()] = value
     opened = open_source(source)
     experiment = opened.changed(values, **{table: given(**flags) for table, flags in tables.items()})
+    for name in values:
+        if (needs := getattr(experiment.declared.get(name), "only_if", None)) and experiment.values[
+            needs[0]
+        ] not in needs[1]:
+            print(f"{name} has no effect unless {needs[0]} is {' or '.join(needs[1])}.", file=sys.stderr)
     if controller:
         experiment = experiment.controlled_by(controller)
     if opened.snapshot and not experiment.snapshot:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pendula.cli.shared import Assignments, ControllerFile, experiment_from
-from pendula.errors import PendulaError, unknown
+from pendula.errors import PendulaError
 
 
 def command(
@@ -23,17 +23,11 @@ def command(
 
 
 def _open(source: str | None, controller: Path | None, assignments: list[str] | None) -> None:
-    from difflib import get_close_matches
+    from pendula.simulation.catalogue import scene_names
 
-    from pendula.cli import COMMANDS
-    from pendula.simulation.catalogue import is_scene, scene_names
-
-    if source and get_close_matches(source, COMMANDS) and not (is_scene(source) or Path(source).exists()):
-        raise unknown("command or scene", source, [*COMMANDS, *scene_names()])
     experiment = experiment_from(source or scene_names()[0], assignments, controller)
     try:
         from pendula.window.application import run_window
     except ImportError as error:
         raise PendulaError(f"Qt could not start: {error}. See `pendula doctor`.") from None
-    is_file = source and not is_scene(source.partition(":")[0]) and Path(source).is_file()
-    run_window(experiment, Path(source) if source and is_file else None)
+    run_window(experiment)

@@ -13,11 +13,9 @@ from pendula.maps.compute import PhaseMap
 from pendula.maps.patch import Finished
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Crew, Progress, sweep
-from pendula.mechanics.values import Number
 from pendula.stage.map_colours import Colouring, value_ruler
 from pendula.stage.theme import THEMES, to_bytes
 
-SUPERSAMPLE = Number("supersample", 1, "", least=1, most=16, whole=True)  # 16 x 16 x 255 still fits 16 bits
 SMALLEST = 480  # pixels along the map's longer side in a figure
 ROWS_AT_ONCE = 128
 
@@ -46,7 +44,7 @@ def supersampled(
 ) -> Bands:
     """The mean colour of each pixel's samples. Colours are averaged, since "never" has no mean with a time."""
     height, width, lock = len(fine.y) // factor, len(fine.x) // factor, threading.Lock()
-    sums = np.zeros((3, height * width), np.uint16)
+    sums = np.zeros((3, height * width), np.uint16)  # 16 x 16 x 255 just fits
 
     def add(tile: Finished) -> None:
         for (rows, columns), values in tile.placed(fine):

@@ -10,6 +10,8 @@ from typing import BinaryIO
 
 from pendula.errors import InputError, PendulaError
 
+_KNOWN_KINDS = {".csv", ".toml", ".py", ".npy", ".png", ".jpg", ".jpeg", ".gif", ".mp4", ".glb", ".pdf", ".svg"}
+
 
 def _draft(path: Path) -> Path:
     return path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.part")
@@ -37,6 +39,19 @@ def check_output(path: Path, suffixes: Collection[str] = ()) -> None:
             probe.unlink()
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def check_text(path: Path, what: str, suffix: str) -> None:
+    """Text may have any name but that of another kind of file."""
+    if path.suffix.lower() in _KNOWN_KINDS - {suffix}:
+        raise InputError(f"Cannot write {what} as {path}. End its name in {suffix}.")
+    check_output(path)
+
+
+def check_table(path: Path, source: str) -> None:
+    check_text(path, "a table", ".csv")
+    if path.is_file() and os.path.isfile(source) and path.samefile(source):  # noqa: PTH113
+        raise InputError(f"Cannot write {path}: it is the source.")
 
 
 @contextmanager

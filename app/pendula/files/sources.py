@@ -1,14 +1,16 @@
 """A SOURCE: a scene's name, scene:preset, an experiment file, or a picture or film that Pendula saved."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from pendula.errors import InputError
 from pendula.files import pictures, video
 from pendula.files.output import replacing
 from pendula.simulation import catalogue
-from pendula.simulation.document import LARGEST_FILE, decode, dump, parse
-from pendula.simulation.experiment import Experiment
+from pendula.simulation.document import dump, parse
+from pendula.simulation.experiment import Experiment, Origin
+from pendula.simulation.text import LARGEST_FILE, decode
 
 
 def open_source(source: str | os.PathLike[str]) -> Experiment:
@@ -22,11 +24,10 @@ def open_source(source: str | os.PathLike[str]) -> Experiment:
         )
     if isinstance(source, str) and not set(text) & set("./\\") and not os.path.lexists(text):
         catalogue.scene_name(name)  # fails with the nearest name
-    return read_file(Path(text))[0]
+    return open_file(Path(text))
 
 
-def read_file(path: Path) -> tuple[Experiment, str]:
-    """The experiment, and its text."""
+def open_file(path: Path) -> Experiment:
     try:
         with path.open("rb") as file:
             data = file.read(LARGEST_FILE + 1)
@@ -34,7 +35,8 @@ def read_file(path: Path) -> tuple[Experiment, str]:
             data = pictures.embedded_text(path).encode()
         elif video.is_film(data):
             data = video.embedded_text(path).encode()
-        return parse(text := decode(data)), text
+        text = decode(data)
+        return replace(parse(text), origin=Origin(text, path.resolve()))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except InputError as error:

@@ -1,5 +1,6 @@
 """Tiles computed by a Dask cluster, whose workers have the same Pendula installed."""
 
+import logging
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from importlib.metadata import version
@@ -12,6 +13,8 @@ from pendula.simulation.document import dump, parse
 
 IN_FLIGHT = 4  # tiles for each of the cluster's threads, so that memory stays bounded
 PATIENCE = 10  # s, for the scheduler to answer
+
+log = logging.getLogger(__name__)
 
 
 @lru_cache(maxsize=4)
@@ -34,16 +37,20 @@ def spread(address: str, plan: MapPlan, waiting: Iterator[range], take: Callable
     try:
         from distributed import Client, KilledWorker, as_completed
         from distributed.client import FutureCancelledError
+        from distributed.comm import get_address_host_port
     except ImportError:
         raise PendulaError('--scheduler needs Dask. In Pendula\'s folder, run: pip install ".[cluster]"') from None
     try:
+        get_address_host_port(address)  # first, since a Client that fails this way cannot be closed
         client = Client(address, timeout=PATIENCE, set_as_default=False)
-    except ValueError:
+    except (ValueError, NotImplementedError):
         raise InputError(f"scheduler: {quoted(address)} is not an address. Write, say, tcp://host:8786.") from None
     except OSError:
         raise PendulaError(f"No Dask scheduler answered at {address} within {PATIENCE} s.") from None
     settings = dump(plan.experiment), plan.backend.name, plan.precision, version("pendula")
     with client:
+        if not client.nthreads():
+            log.warning("The cluster has no workers yet. Waiting for one.")
         running = as_completed(loop=client.loop)
 
         def top_up() -> None:

@@ -6,12 +6,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pendula.maps.kernel import DT, TARGET, MapKernel
-from pendula.mechanics.calculus import gradient
-from pendula.mechanics.graph import ZERO, Node, dependents, evaluate, substituted, total, walk
+from pendula.mechanics.calculus import gradient, solve
+from pendula.mechanics.graph import ZERO, Node, dependents, evaluate, node, substituted, total, walk
 from pendula.simulation.settings import Span
 
 # Past either of these, RK4's own error could carry a pixel over a barrier. That error grows as steps · turn⁵,
-# where the turn is the step times the fastest small swing's frequency. A whipping arm first fails near 1.
+# where the turn is the step times the fastest small swing's frequency, and with the mass matrix's coupling,
+# which lets a light arm whip. The limit was set by trials on random pendulums.
 COARSEST_TURN, MOST_ERROR = 0.25, 0.1
 
 
@@ -24,8 +25,12 @@ def cannot_happen(kernel: MapKernel) -> Node:
     pairs = zip(equations.free_accelerations, equations.q, strict=True)
     stiffness = total(abs(gradient(acceleration, [q])[0]) for acceleration, q in pairs)
     damping = total(abs(gradient(a, [v])[0]) for a, v in zip(equations.free_accelerations, equations.v, strict=True))
-    rate = substituted(stiffness**0.5 + 0.1 * damping, dict.fromkeys([*equations.q, *equations.v], ZERO))
-    is_accurate = (rate * DT < COARSEST_TURN) & (TARGET * (rate * DT) ** 5 < MOST_ERROR)
+    pushes = [[node(i == j) for j in range(len(equations.q))] for i in range(len(equations.q))]
+    coupling = total(equations.mass[i][i] * solve(equations.mass, push)[i] for i, push in enumerate(pushes))
+    at_rest = dict.fromkeys([*equations.q, *equations.v], ZERO)
+    rate = substituted(stiffness**0.5 + 0.1 * damping, at_rest)
+    whip = substituted(coupling / (2 * len(pushes)), at_rest) ** 3  # 1 for two equal point masses
+    is_accurate = (rate * DT < COARSEST_TURN) & (TARGET * whip * (rate * DT) ** 5 < MOST_ERROR)
     return (kernel.start_energy < kernel.measure.barrier) & is_accurate
 
 

@@ -12,7 +12,7 @@ from pendula.maps.patch import Finished
 from pendula.maps.plan import MapPlan
 from pendula.simulation.document import dump
 
-LEAST_WORK = 2e11  # operations, or about a second. A smaller map is sooner computed again than kept.
+LEAST_WORK = 5e10  # operations, which take under a second. A smaller map is sooner computed again than kept.
 KEPT_FOR = 14 * 86_400  # s, if the command is never run again
 
 

@@ -16,7 +16,7 @@ MOST_CHARACTERS = 4000
 MOST_LEVELS = 50
 LARGEST_POWER = 1000
 
-_ONE_ARGUMENT = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp log sqrt"
+_ONE_ARGUMENT = "sin cos tan sec csc cot sech csch coth asin acos atan sinh cosh tanh asinh acosh atanh exp log sqrt"
 FUNCTIONS: dict[str, Callable[..., Expression]] = {name: getattr(sp, name) for name in _ONE_ARGUMENT.split()}
 FUNCTIONS |= {f"arc{name}": FUNCTIONS[f"a{name}"] for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}
 FUNCTIONS |= {"ln": sp.log, "abs": sp.Abs, "sign": sp.sign, "atan2": sp.atan2, "arctan2": sp.atan2}
@@ -111,6 +111,8 @@ class _Reader:
         result = self.either() if condition else self.sum()
         if self.next.text == ",":
             raise self.fail("Unexpected ','. In a formula, write decimals with a point, as in 0.5")
+        if self.next.text in ("'", "′", "’"):
+            raise self.fail("Write a rate as its coordinate's name with _dot, as in x_dot")
         if self.next.kind != "end":
             raise self.fail(f"Unexpected {quoted(self.next.text)}")
         return result
@@ -212,11 +214,18 @@ class _Reader:
             return self.number(math.e) if self.next.text != "^" else sp.E
         if called:
             hint = unknown("function", name, FUNCTIONS).args[0].partition(" Choose")[0]
-            raise self.fail(f"{hint} For a product, write {name}*(...)", token)
+            advice = (
+                f"For a product, write {name}*(...)"
+                if self.free or len(name) < 3
+                else f"Choose from: {', '.join(FUNCTIONS)}"
+            )
+            raise self.fail(f"{hint} {advice}", token)
         if self.free:
             return sp.Symbol(name)
         if not self.names:
             raise InputError(f"{quoted(self.text)} is not a number. Write, say, 0.5, 1e-3, -pi/2 or 120deg.")
+        if (rate := unicodedata.normalize("NFD", name).replace("\u0307", "_dot")) in self.names:
+            raise self.fail(f"Write {name} as {rate}", token)
         if all(letter in self.names for letter in name):
             raise self.fail(f"Unknown name {quoted(name)}. For a product, write {'*'.join(name)}", token)
         raise self.error(str(unknown("name", name, self.names)), token)

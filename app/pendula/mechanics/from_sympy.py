@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.printing.str import StrPrinter
@@ -31,7 +32,7 @@ def as_formulas(given: Any) -> Any:
     """The same lists and tables, with text for each expression. theta(t) is theta, and its derivative theta_dot."""
     if isinstance(given, Mapping):
         return {as_formulas(key): as_formulas(value) for key, value in given.items()}
-    if isinstance(given, list | tuple | sp.MatrixBase):
+    if isinstance(given, list | tuple | np.ndarray | sp.MatrixBase):
         return [as_formulas(each) for each in given]
     if isinstance(given, sp.Basic):
         return _Printer().doprint(given.doit() if given.has(sp.Derivative) else given)

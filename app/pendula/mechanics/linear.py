@@ -14,7 +14,7 @@ from sympy import Symbol
 from pendula.errors import InputError
 from pendula.mechanics.calculus import gradient, jacobian, solve
 from pendula.mechanics.equations import derive
-from pendula.mechanics.graph import ZERO, Node, evaluate, node
+from pendula.mechanics.graph import ZERO, Node, evaluate, node, walk
 from pendula.mechanics.system import System
 
 Array = NDArray[np.float64]
@@ -79,39 +79,48 @@ def at_rest(system: System, parameters: Mapping[str, float]) -> dict[str, float]
     return point | {name: float(value) for name, value in start.items()} | {each.name: 0.0 for each in equations.v}
 
 
-def equilibrium(system: System, point: dict[str, float]) -> dict[str, float]:
+def equilibrium(system: System, point: dict[str, Any]) -> dict[str, Any]:
     """The state of rest nearest a point from `at_rest`, in the same form."""
-    from scipy.optimize import least_squares
-
     equations = derive(system)
-    names = [each.name for each in equations.q]
-    slopes = [entry for row in jacobian(equations.force, equations.q) for entry in row]
-
-    def found(outputs: Sequence[Node], place: Array) -> Array:
-        return np.nan_to_num(
-            _averaged(outputs, point | dict(zip(names, place, strict=True))), posinf=1e100, neginf=-1e100
-        )
-
+    names, size = [each.name for each in equations.q], len(equations.q)
+    wanted = [entry for force in equations.force for entry in (force, *gradient(force, equations.q))]
     start, is_angle = np.array([point[name] for name in names]), np.isin(names, equations.angles)
-    scale = np.abs([found(equations.force, start + 0.3), found(slopes, start)[: len(names)]]).max() or 1.0
-    # Newton's method may leap past the nearest one, so it starts from several places.
-    guesses = [start, np.where(is_angle, np.pi * np.round(start / np.pi), start), 0 * start]
-    guesses += [
-        start + spread * step for spread in (0.3, 1.0) for step in np.random.default_rng(0).normal(size=(3, len(names)))
-    ]
-    best, nearest = None, np.inf
-    for guess in guesses:
-        with np.errstate(all="ignore"):
-            place = least_squares(
-                lambda q: found(equations.force, q) / scale, guess,
-                lambda q: found(slopes, q).reshape(len(names), -1) / scale,
-                xtol=1e-15, ftol=1e-15, gtol=None, max_nfev=60,
-            ).x  # fmt: skip
-        forces = _averaged(equations.force, point | dict(zip(names, place, strict=True)))
-        if np.abs(forces).max() < 1e-10 * scale and np.linalg.norm(place - start) < nearest - 1e-6:
-            best, nearest = place, float(np.linalg.norm(place - start))
-        if nearest < 1e-6:
-            break
+
+    def balance(places: Array) -> Array:
+        """For each row of coordinates: a row for each force, with that force and then its slopes."""
+        found = evaluate(wanted, point | dict(zip(names, places.T[..., None], strict=True)))
+        means = [np.broadcast_to(each, (len(places), np.size(point["t"]))).mean(axis=1) for each in found]
+        return np.array(means).T.reshape(len(places), size, size + 1)
+
+    def nearest(places: Array, stride: Array) -> Array | None:
+        """By Newton's method from all at once. Where any place is as good, as along a rail, it keeps the start's."""
+        for turn in range(70):
+            rows = balance(places)
+            usable = np.clip(np.nan_to_num(rows), -1e100, 1e100)
+            inverse = np.linalg.pinv(usable[..., 1:], 1e-13)
+            home = (start - places)[..., None] * (turn < 25)
+            steps = (home - inverse @ (usable[..., :1] + usable[..., 1:] @ home))[..., 0]
+            lengths = np.linalg.norm(steps, axis=1)
+            places = places + steps / np.maximum(1, lengths / stride)[:, None]
+            if (lengths < 1e-15).all():
+                break
+        distances = np.linalg.norm(places - start, axis=1)
+        at_rest = (np.abs(balance(places)[..., 0]).max(axis=1) < 1e-10 * scale) & (lengths < 1e-6 * (1 + distances))
+        distances = np.where(at_rest, distances, np.inf)
+        return places[np.argmax(distances <= distances.min() + 1e-9)] if at_rest.any() else None
+
+    with np.errstate(all="ignore"):
+        scale = np.abs(np.nan_to_num(balance(np.array([start, start + 0.3])), posinf=0, neginf=0)).max() or 1.0
+        reach = max(1.0, float(np.abs(start).max()))
+        plain = np.array([start, np.where(is_angle, np.pi * np.round(start / np.pi), start), 0 * start])
+        best = nearest(plain, np.full(3, reach))
+        # Newton's method may leap past the nearest, so the ball that could hold a nearer one is searched.
+        radius = 10 * reach if best is None else float(np.linalg.norm(best - start))
+        if radius > 1e-4:
+            random = np.random.default_rng(0)
+            spreads = radius * random.uniform(size=min(400, 1600 // size))
+            guesses = start + spreads[:, None] * random.normal(size=(len(spreads), size)) / size**0.5
+            best = nearest(np.vstack([plain if best is None else best, guesses]), np.array(radius / 8))
     if best is None:
         raise InputError("No equilibrium was found near the start. Start nearer one, or remove any constant force.")
     return point | dict(zip(names, np.where(np.abs(best) < 1e-13, 0, best).tolist(), strict=True))
@@ -174,6 +183,9 @@ def check_mass(system: System, parameters: Mapping[str, float], at_start: bool =
         scale = np.sqrt(np.abs(mass).max(axis=1) + 1e-300)  # coordinates may be in very different units
         strengths = np.linalg.svd(mass / scale / scale[:, None], compute_uv=False)
         singular.append(strengths[-1] <= 1e-13 * strengths[0])
+    named = {each.name for row in equations.mass for each in walk(row)} - set(names)
+    if singular and all(singular) and (zeros := [name for name in sorted(named) if parameters.get(name) == 0]):
+        raise InputError(f"{zeros[0]}: with a value of 0 the mass matrix is singular.")
     if singular and all(singular):
         raise InputError(
             "The mass matrix is singular: some motion of the coordinates has no kinetic energy. "

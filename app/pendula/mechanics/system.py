@@ -50,6 +50,7 @@ class External:
 
     command: Symbol
     period: Expression
+    offers: Mapping[str, Expression]  # what else it may ask for, besides the state and the values
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,13 @@ import numpy as np
 from sympy import Symbol
 
 from pendula.mechanics.definition import Definition
-from pendula.mechanics.graph import evaluate
+from pendula.mechanics.graph import evaluate, variable, walk
 from pendula.mechanics.scene import Scene
 from pendula.mechanics.system import CREASE, Body, Expression, System, rounded
 from pendula.mechanics.translate import translate
 from pendula.mechanics.values import START, Number, Values, subscript
+
+CREEP = 1e-5  # the rate over which dry friction turns round; without one, sticking would take endless steps
 
 
 def typed_scene(definition: Definition, title: str, tables: Values | None = None) -> Scene:
@@ -26,7 +28,8 @@ def typed_scene(definition: Definition, title: str, tables: Values | None = None
     sliders = {value.name: value.slider for value in values if value.slider}
     x, y = ((name, *sliders[name]) for name in (first, others[0] if others else f"{first}_dot"))
     guessed = {"x": x, "y": y, "measure": "flip" if definition.angles else f"value:{first}"}
-    defaults = {**tables, "map": guessed | tables.get("map", {})}
+    careful = {"longest_step": 0.002} if _may_pulse(definition) else {}
+    defaults = {**tables, "map": guessed | tables.get("map", {}), "run": careful | tables.get("run", {})}
     return Scene(
         title,
         0,
@@ -54,7 +57,7 @@ def _system(definition: Definition, parameters: frozenset[str]) -> System:
         gravity=Symbol("g") if "g" in parameters else 0,
         potential=definition.potential,
         lagrangian=definition.lagrangian,
-        dissipation=definition.dissipation,
+        dissipation=rounded(definition.dissipation, CREEP),
         forces={Symbol(name): force for name, force in definition.forces.items()},
         drawn={f"#point{i}{axis}": x for i, point in enumerate(points) for axis, x in zip("xyz", point, strict=True)},
     )
@@ -105,6 +108,12 @@ def label_of(name: str) -> str:
     with suppress(KeyError):
         stem = unicodedata.lookup(f"GREEK {case} LETTER {stem.upper().replace('LAMBDA', 'LAMDA')}")
     return stem + subscript(index)
+
+
+def _may_pulse(definition: Definition) -> bool:
+    """Whether time enters other than through waves. An adaptive step could then pass over a brief push."""
+    formulas = [*map(translate, definition.formulas())]
+    return variable("t") in walk(formulas, stop={each for each in walk(formulas) if each.op in ("sin", "cos")})
 
 
 def _is_periodic(definition: Definition) -> bool:

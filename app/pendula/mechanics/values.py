@@ -9,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+from sympy import Expr
 
 from pendula.errors import InputError, quoted, unknown, within
 from pendula.mechanics.formula import read_number
@@ -108,6 +109,8 @@ class Text(Value):
 def _number(given: object) -> float:
     if isinstance(given, str):
         return read_number(given)
+    if isinstance(given, Expr) and given.is_number and given.is_real:
+        given = float(given)
     if isinstance(given, bool) or not isinstance(given, numbers.Real):
         raise InputError(f"{quoted(given)} is not a number.")
     try:

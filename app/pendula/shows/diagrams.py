@@ -54,8 +54,9 @@ def bifurcation_plot(diagram: Bifurcation, columns: Sequence[tuple[float, Array]
     declared, y = diagram.experiment.declared[diagram.span.name], quantities(diagram.experiment)[diagram.of]
     factor, unit = in_degrees(declared.unit)
     xs, ys = diagram.table(columns).values()
+    x_range = factor * diagram.span.low, factor * diagram.span.high
     curve = Curve(diagram.of, TEAL, factor * xs, factor_of(y) * ys, "dots")
-    return Plot(Quantity(declared.label or declared.name, unit), y, [curve])
+    return Plot(Quantity(declared.label or declared.name, unit), y, [curve], x_range=x_range)
 
 
 def lyapunov_plot(times: Array, estimates: Array) -> Plot:

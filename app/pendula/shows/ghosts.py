@@ -10,12 +10,12 @@ from pendula.mechanics.values import Choice
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.playback import Playback
 from pendula.simulation.run import Run, Shove
-from pendula.stage.theme import AMBER, CORAL, GREEN, PURPLE, SKY, Colour
+from pendula.stage.theme import AMBER, CORAL, GREEN, LIME, PINK, PURPLE, SKY, Colour
 
 Variant = Callable[[Experiment], Experiment]
 
 SETTINGS = ("twin", "offset", "fan", "methods", "charts", "small_angle")  # in [view]
-METHOD_COLOURS = dict(zip(INTEGRATORS, (CORAL, GREEN, PURPLE, SKY), strict=True))
+METHOD_COLOURS = dict(zip(INTEGRATORS, (PINK, GREEN, PURPLE, SKY), strict=True))
 
 
 class Ghost:
@@ -62,4 +62,4 @@ def ghosts_of(main: Run) -> Iterator[Ghost]:
         if chart != experiment.values[experiment.scene.chart_choice]:
             yield Ghost(chart, AMBER, _changing({experiment.scene.chart_choice: chart}), main)
     if view["small_angle"]:
-        yield Ghost("small angles", GREEN, _changing(small_angle=True), main)
+        yield Ghost("small angles", LIME, _changing(small_angle=True), main)

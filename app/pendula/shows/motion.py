@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pendula.errors import InputError, PendulaError
+from pendula.mechanics.values import Values
 from pendula.shows import ghosts
 from pendula.shows.base import Drag, Pointer, Progress, Show, view_of
 from pendula.shows.fan import Fan
@@ -19,7 +20,7 @@ from pendula.simulation.run import Array, Run, Shove
 from pendula.stage import extras
 from pendula.stage.camera import Framing
 from pendula.stage.props import Prop, arrow
-from pendula.stage.theme import AMBER, CORAL, WHITE
+from pendula.stage.theme import AMBER, CORAL, SKY, WHITE
 
 STEPS_A_FRAME = 2500  # a stiff system slows down rather than freezing the window
 GHOST_TRAIL = 90
@@ -140,6 +141,13 @@ class MotionShow(Show):
             playback.keep_rows(experiment.view["trail"], experiment.view["trail_every"])
         return True
 
+    def present_for(self, experiment: Experiment) -> Values | None:
+        """The time and state from which other equations for the same start, such as another controller's, go on."""
+        old, now = self.experiment, self.playback.now
+        if experiment.scene is not old.scene or experiment.system is old.system or experiment.start != old.start:
+            return None
+        return {name: now[name] for name in ("t", *old.start)} if self.time and not self.fault else None
+
     def _carry_on(self, experiment: Experiment, shove: Shove | None = None) -> None:
         self.playback.carry_on(experiment, shove)
         for ghost in self._others():
@@ -164,7 +172,7 @@ class MotionShow(Show):
                 props += extras.ghost(view, ghost.playback.past(min(GHOST_TRAIL, settings["trail"])), ghost.colour)
             props += extras.fan(view, self.fan.rows()) if self.fan else []
             legend = [(ghost.label + ("" if ghost in shown else " (diverged)"), ghost.colour) for ghost in self.ghosts]
-            for key, colour in (("velocity", AMBER), ("force", CORAL)):
+            for key, colour in (("velocity", AMBER), ("force", SKY)):
                 if settings[f"{key}_arrows"]:
                     props += extras.arrows(view, self.playback.past(), key, colour)
                     legend.append((key if key == "velocity" else "net force", colour))
@@ -175,7 +183,8 @@ class MotionShow(Show):
 
     def readout(self) -> str:
         now = self._pose.row if self._pose else self.playback.now
-        return f"Energy {now['energy']:.6f} J     error {abs(now['#error']):.1e} J".replace(" -", " −")
+        energy = format(now["energy"], "z.6f" if abs(now["energy"]) < 1e7 else ".6e")
+        return f"Energy {energy} J     error {abs(now['#error']):.1e} J".replace(" -", " −")
 
     def stamp(self) -> object:
         return self.time, self._lit, len(self.playback.changes)

@@ -51,16 +51,17 @@ class Pose:
     def move(self, pointer: Pointer) -> None:
         """Damped Gauss-Newton steps, which change the coordinates as little as they can."""
         place = self._place
-        for _ in range(14):
+        bend = 0.2 * (-1) ** np.arange(len(self._free)) @ self._free  # a straight arm has no slope along itself
+        for _ in range(20):
             miss, *nudged = self._misses(np.vstack([place, place + _NUDGE * self._free]), pointer)
             slopes = (np.array(nudged) - miss) / _NUDGE
             normal = slopes.T @ slopes
             step = -slopes @ np.linalg.solve(normal + (1e-4 * normal.trace() + 1e-12) * np.eye(2), miss) @ self._free
             step /= max(1, 2 * np.abs(step).max())
-            tries = np.clip(place + _STRIDES[:, None] * step, self._low, self._high)
+            tries = np.clip(place + np.vstack([_STRIDES[:, None] * step, bend, -bend]), self._low, self._high)
             best = np.linalg.norm(self._misses(tries, pointer), axis=1).argmin()
             place = tries[best]
-            if best == 0 or np.abs(step).max() < 1e-4:
+            if best == 0 or np.linalg.norm(miss) < 1e-5:
                 break
         with suppress(InputError):  # beyond a formula's domain, the last good pose stays
             self.row, self._place = Run(self._starting(place, 0 * place)).now(), place

@@ -10,7 +10,7 @@ from pendula.maps.pixel import pixel_path
 from pendula.maps.plan import MapPlan
 from pendula.shows.base import view_of
 from pendula.simulation import catalogue
-from pendula.simulation.experiment import Experiment
+from pendula.simulation.experiment import Experiment, Origin
 from pendula.stage.meshes import Array
 from pendula.stage.props import Floor, Prop, moved
 from pendula.stage.view import View
@@ -68,5 +68,5 @@ class Specimen:
     def in_its_own_scene(self) -> Experiment:
         experiment = self._experiment
         if name := experiment.scene.motion_scene:
-            experiment = replace(experiment, name=name, scene=catalogue.scene(name))
+            experiment = replace(experiment, name=name, scene=catalogue.scene(name), origin=Origin())
         return experiment.showing("motion").changed(run={"integrator": "rk4", "dt": self._plan.dt})

@@ -5,11 +5,13 @@ import math
 import sys
 import traceback
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from pendula.errors import InputError, PendulaError, unknown, within
+from pendula.simulation.text import decode
 
 
 class Controller:
@@ -18,20 +20,23 @@ class Controller:
     def __init__(self, path: Path, names: Collection[str]) -> None:
         self.path, self._names = path, ["t", *names, "memory"]
         try:
-            source = path.read_bytes()
+            source = decode(path.read_bytes())
             self._code = compile(source, str(path), "exec")
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
         except (SyntaxError, ValueError) as error:
             line, text = getattr(error, "lineno", 0) or 1, (getattr(error, "text", "") or "").strip()
             raise InputError(f"{path}, line {line}: {getattr(error, 'msg', error)}: {text}") from None
-        self._lines = source.decode(errors="replace").splitlines()  # as they were, whatever is saved later
+        self._lines = source.split("\n")  # as they were, whatever is saved later
+        if str(folder := path.resolve().parent) not in sys.path:
+            sys.path.append(str(folder))  # as for a script, so that it can import its neighbours
         self.fresh()
 
     def fresh(self) -> Callable[[Mapping[str, Any]], float]:
         """A copy with globals of its own, so that runs side by side do not disturb each other."""
         module = sys.modules["pendula_controller"] = ModuleType("pendula_controller")  # dataclasses look it up
-        module.__file__ = str(self.path)
+        # Standard output may be the table.
+        module.__dict__.update(__file__=str(self.path), print=partial(print, file=sys.stderr))
         try:
             exec(self._code, module.__dict__)
         except (Exception, SystemExit) as error:

@@ -1,6 +1,5 @@
 """Experiment files: TOML in, TOML out."""
 
-import codecs
 import math
 import tomllib
 from dataclasses import replace
@@ -12,35 +11,17 @@ from pendula.errors import InputError, quoted, unknown
 from pendula.mechanics.values import Number, Numbers, Text
 from pendula.simulation.experiment import OWN, Experiment, Snapshot
 from pendula.simulation.settings import TABLES, Extent, Span
+from pendula.simulation.text import as_toml
 
 FORMAT = 1
-LARGEST_FILE = 1_000_000
 
 _FORMAT = Number("format", FORMAT, "", least=1, whole=True)
 _SECTIONS = ("system", "values", *TABLES, "sliders", "snapshot")
 
 
-def decode(data: bytes) -> str:
-    """Text as editors save it: UTF-8 or UTF-16, with or without a mark, or Windows's Western encoding."""
-    if len(data) > LARGEST_FILE:
-        raise InputError("The file is larger than the limit of 1 MB.")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in data[:4]:
-        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
-        try:
-            return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
-        except UnicodeDecodeError:
-            continue
-    raise InputError("The file is not text. Save it as UTF-8.")
-
-
 def parse(text: str) -> Experiment:
     try:
-        document = tomllib.loads(text)
+        document = tomllib.loads(as_toml(text))
     except RecursionError:
         raise InputError("The file is nested too deeply.") from None
     except ValueError as error:

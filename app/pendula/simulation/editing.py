@@ -8,14 +8,17 @@ import tomlkit
 from pendula.errors import FormulaError, InputError
 from pendula.simulation.document import as_tables, dump, parse
 from pendula.simulation.experiment import Experiment
+from pendula.simulation.text import as_toml
+
+_TABLES = ("values", "run", "map", "view")
 
 
 def rewritten(text: str, experiment: Experiment) -> str:
     """The text with just those lines changed in which the experiment differs. Failing that, a fresh file."""
     wanted = as_tables(experiment)
     with suppress(InputError, tomlkit.exceptions.TOMLKitError):
-        document, had = tomlkit.parse(text), as_tables(parse(text))
-        for name in ("values", "run", "map", "view"):
+        document, had = tomlkit.parse(as_toml(text)), as_tables(parse(text))
+        for name in _TABLES:
             for key in had[name].keys() - wanted[name].keys():
                 document.get(name, {}).pop(key, None)
             for key, value in wanted[name].items():
@@ -27,9 +30,25 @@ def rewritten(text: str, experiment: Experiment) -> str:
         is_same_scene = result.scene is experiment.scene or (
             experiment.scene.definition is not None and result.scene.definition == experiment.scene.definition
         )
-        if is_same_scene and all(as_tables(result)[name] == wanted[name] for name in ("values", "run", "map", "view")):
+        if is_same_scene and all(as_tables(result)[name] == wanted[name] for name in _TABLES):
             return text
     return dump(experiment)
+
+
+def with_edits(text: str, before: Experiment, after: Experiment) -> str:
+    """The text with the changes between two experiments, if it can take them. It may have changes of its own."""
+    if before.scene is not after.scene or before == after:
+        return text
+    edits = {
+        table: {key: value for key, value in getattr(after, table).items() if value != getattr(before, table).get(key)}
+        for table in _TABLES
+    }
+    try:
+        own = parse(text)
+        edits["values"] = {key: value for key, value in edits["values"].items() if key in own.values}
+        return rewritten(text, own.changed(**edits))
+    except InputError:
+        return text
 
 
 def culprit(text: str, error: InputError) -> range:

@@ -22,7 +22,7 @@ from pendula.simulation.controller import Controller
 from pendula.simulation.settings import TABLES
 
 OWN = "system"  # the name of every experiment that holds its own [system]
-STEPPING = ("integrator", "dt", "tolerance", "small_angle")  # the settings in [run] that decide a path
+STEPPING = ("integrator", "dt", "tolerance", "longest_step", "small_angle")  # the settings in [run] that decide a path
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,14 @@ class Snapshot:
 
     time: float
     state: Mapping[str, float]
+
+
+@dataclass(eq=False)
+class Origin:
+    """The text and the file that an experiment was edited from. They go along with it through undo and redo."""
+
+    text: str = ""
+    path: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,7 @@ class Experiment:
     snapshot: Snapshot | None = None
     sliders: Values = field(default_factory=dict)  # other ends for some values' sliders
     controller: Controller | None = None  # never stored: opening a file must not run code
+    origin: Origin = field(default_factory=Origin, compare=False)
 
     @staticmethod
     def of(scene: str, values: Values | None = None, **tables: Values) -> Experiment:
@@ -81,7 +90,9 @@ class Experiment:
         """With the function `control` in a Python file, which this runs."""
         if not self.scene.external:
             raise InputError(f"{self.scene.title} has no input for a controller to set.")
-        return replace(self.changed(self.scene.external), controller=Controller(path, self.values))
+        handed = self.changed(self.scene.external)
+        assert handed.system.external
+        return replace(handed, controller=Controller(path, [*self.values, *handed.system.external.offers]))
 
     def has_path_of(self, other: Experiment) -> bool:
         """Whether both take the same steps."""

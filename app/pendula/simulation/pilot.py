@@ -23,6 +23,7 @@ class Pilot:
     def __init__(self, experiment: Experiment, kernel: TrajectoryKernel) -> None:
         external = experiment.system.external
         assert external
+        self._offers = {name: translate(each) for name, each in external.offers.items()}
         self._values, self._names = experiment.values, [each.name for each in kernel.state]
         self._control = experiment.controller.fresh() if experiment.controller else None
         self._rate = 1 / float(evaluate([translate(external.period)], experiment.parameters)[0])
@@ -34,6 +35,7 @@ class Pilot:
         if self._control is None:
             return NO_FILE
         now, memory = dict(zip(self._names, state.tolist(), strict=True)), dict(self._memory)
+        now |= zip(self._offers, map(float, evaluate(self._offers.values(), {**self._values, **now})), strict=True)
         try:
             command = self._control({**self._values, **now, "memory": memory})
         except PendulaError as error:

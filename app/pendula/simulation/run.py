@@ -32,7 +32,7 @@ ROWS_AT_ONCE = 2_000
 
 _FAULTS = {
     1: "the state stopped being finite, or left the domain of a formula",
-    2: "the steps shrank to nothing, as they do at a singularity or at the edge of a formula's domain",
+    2: "the steps shrank to nothing, as they do at a singularity, a domain's edge, or a force that jumps to and fro",
     3: "the equations of a gauss step could not be solved",
 }
 
@@ -44,7 +44,10 @@ class Diverged(PendulaError):
 
     def __init__(self, time: float, reason: str) -> None:
         super().__init__(f"The run stopped at t = {time:.6g} s: {reason}.")
-        self.time = time
+        self.time, self._reason = time, reason
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.time, self._reason), self.__dict__
 
 
 class ControllerFailed(Diverged):
@@ -67,7 +70,7 @@ class Run:
         self.fault: Diverged | None = None
         self._pilot = Pilot(experiment, kernel) if experiment.system.external else None
         self._names = [each.name for each in kernel.state]
-        self._stepper = driver("stepper")
+        self._stepper, self._worst_row = driver("stepper"), 0.0
 
         settings, method = experiment.run, INTEGRATORS[experiment.run["integrator"]]
         size = len(kernel.equations.q)
@@ -75,7 +78,7 @@ class Run:
         tolerance = settings["tolerance"] if method.adaptive else 0.0
         self._method = (
             kernel.routines, kernel.program.constants(experiment.parameters), size, method.tableau(),
-            method.implicit, tolerance, work, settings["dt"], kernel.guarded,
+            method.implicit, tolerance, work, settings["longest_step" if method.adaptive else "dt"], kernel.guarded,
         )  # fmt: skip
         self.time, self._state = time, kernel.start(experiment.parameters, time)
         if experiment.snapshot and experiment.snapshot.state:
@@ -89,8 +92,8 @@ class Run:
 
     @property
     def drift(self) -> float:
-        """The largest energy error at any step so far, or now."""
-        return max(float(self._state[-1]), abs(self.now()["#error"]))
+        """The largest energy error at any step so far, or in any row that was looked at."""
+        return max(float(self._state[-1]), abs(self.now()["#error"]), self._worst_row)
 
     def snapshot(self) -> Snapshot:
         state = dict(zip(self._names, self._state.tolist(), strict=True))
@@ -127,7 +130,9 @@ class Run:
                 self.fault = diverged(reached, fault, "" if self._method[5] else ". A smaller step may help")
             if fault or most_steps:
                 break
-        return dict(zip(self.kernel.row, rows[:filled].T, strict=True))
+        columns = dict(zip(self.kernel.row, rows[:filled].T, strict=True))
+        self._worst_row = float(np.fmax.reduce(np.abs(columns["#error"]), initial=self._worst_row))
+        return columns
 
     def now(self) -> dict[str, float]:
         fault = self.fault

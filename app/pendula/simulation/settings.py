@@ -78,6 +78,14 @@ RUN = (
     Choice("integrator", "dop853", "The method for trajectories", label="Method", options=tuple(INTEGRATORS)),
     Number("dt", 0.005, "The step of euler, rk4 and gauss", label="Step", unit="s", least=1e-9),
     Number("tolerance", 1e-13, "The error that dop853 allows in a step", label="Tolerance", least=1e-16, most=1),
+    Number(
+        "longest_step",
+        0.25,
+        "The longest step of dop853, which can miss a briefer pulse",
+        label="Longest",
+        unit="s",
+        least=1e-9,
+    ),
     Flag("small_angle", False, "Keep the Lagrangian only to second order about rest", label="Small angles"),
     Number("speed", 1.0, "Simulated seconds for each real one", label="Speed", slider=(0.05, 10), above=0, most=1000),
     Choice(
@@ -97,6 +105,7 @@ MAP = (
     Number("time", 10.0, "How long each pixel runs", label="Time", unit="s", least=0),
     Number("dt", 0.005, "The step of the map's rk4", label="Step", unit="s", least=1e-9),
     Flag("verify", False, "Veil the pixels that do not survive f64 at half the step", label="Verify"),
+    Number("supersample", 1, "Samples along a pixel's side, in `pendula map`", least=1, most=16, whole=True),
     Choice("palette", "auto", "auto is cyclic for an angle", label="Palette", options=PALETTES),
     Range("range", "auto", "The values at the palette's ends, as A:B", label="Range"),
     Choice("scale", "auto", "auto is log for times and errors", label="Scale", options=("auto", "linear", "log")),

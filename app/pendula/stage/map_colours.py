@@ -47,7 +47,11 @@ def ruler(label: str, unit: str, low: float, high: float) -> Ruler:
         label = f"{label} {'−' if origin > 0 else '+'} {figure(abs(origin), step)}"
     counts = range(first, math.floor(high / step + 1e-6) + 1)
     ticks = [
-        ((k * step - low) / (high - low), figure((k - first if origin else k) * step, min(step, 1))) for k in counts
+        (
+            (k * step - low) / (high - low),
+            figure((k - first if origin else k) * step, min(step, 1) if step < 1e5 else step),
+        )
+        for k in counts
     ]
     return Ruler(f"{label} ({unit})" if unit else label, tuple(ticks))
 

@@ -11,6 +11,7 @@ from vispy import gloo
 from pendula.stage.camera import Camera, Framing, Lens
 from pendula.stage.meshes import Array, Mesh, unit
 from pendula.stage.props import Dots, Floor, Prop, Sheet, Solid, Sprite, Stroke, Terrain, round_step
+from pendula.stage.text import Label
 from pendula.stage.theme import Theme
 
 _CORNERS = np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)], np.float32)
@@ -25,6 +26,7 @@ class Picture:
     framing: Framing
     camera: Camera
     theme: Theme
+    lettering: float = 1.0  # how much larger than usual labels are
 
 
 def _layer(prop: Prop) -> int:
@@ -58,6 +60,7 @@ class Painter:
         """Draw into the whole viewport a tile (left, bottom, width, height) of the picture at this size."""
         whole, (left, bottom, width, height) = np.array(size), tile or (0, 0, *size)
         self._theme, self._size, self._scale = picture.theme, whole, min(size) / 720
+        self._lettering = picture.lettering
         self._lens = lens = Lens(picture.camera, picture.framing, size[0] / size[1])
         shift = (whole - 2 * np.array([left, bottom])) / (width, height) - 1
         self._shared = {
@@ -178,13 +181,15 @@ class Painter:
             self._draw_stream("shadow", "triangles", _shadows(floor, theme.shadow))
 
     def _draw_sprite(self, sprite: Sprite) -> None:
+        scale = self._scale * (self._lettering if isinstance(sprite.art, Label) else 1)
+
         def upload() -> tuple[Any, ...]:
-            return (gloo.Texture2D(np.asarray(sprite.art.render(self._scale)), wrapping="clamp_to_edge"),)
+            return (gloo.Texture2D(np.asarray(sprite.art.render(scale)), wrapping="clamp_to_edge"),)
 
         at = np.asarray(sprite.at, np.float64)
         place = at if len(at) == 2 else self._lens.project(at)
         if np.isfinite(place).all():
-            (texture,) = self._kept((sprite.art, self._scale), upload)
+            (texture,) = self._kept((sprite.art, scale), upload)
             size = np.array(texture.shape[1::-1])
             corner = np.round(place * self._size - np.array(sprite.anchor) * size)  # on the pixel grid: sharp
             box = [*(2 * corner / self._size - 1), *(2 * size / self._size)]

@@ -33,3 +33,4 @@ class Plot(NamedTuple):
     curves: Sequence[Curve]
     is_log: bool = False
     marks: Sequence[float] = ()  # times at which a value was changed
+    x_range: tuple[float, float] | None = None  # if it is not to follow the curves

@@ -35,5 +35,5 @@ THEMES = {
 
 WHITE, STEEL, RUBBER = rgb(0xFFFFFF), rgb(0xCDD4DF), rgb(0x30343C)
 AMBER, TEAL, CORAL, GREEN, PURPLE = rgb(0xFFB638), rgb(0x2FC9D9), rgb(0xFF5F56), rgb(0x3FDB7C), rgb(0xA673FF)
-SKY = rgb(0x6AA9FF)
-DIVERGED = rgb(0x00E676)  # in none of the default palettes
+SKY, PINK, LIME = rgb(0x6AA9FF), rgb(0xFF7AD9), rgb(0xC6E84A)
+DIVERGED = rgb(0x2BF5FF)  # in none of the default palettes

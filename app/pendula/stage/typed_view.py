@@ -61,7 +61,9 @@ class TypedView(View):
         self.radii, self._gauge = largest * np.maximum(0.45, np.cbrt(shares)), 0.2 * largest
 
     def _survey(self) -> Rows:
-        experiment = replace(self._experiment, snapshot=None).changed(run={"integrator": "dop853", "tolerance": 1e-8})
+        experiment = replace(self._experiment, snapshot=None).changed(
+            run={"integrator": "dop853", "tolerance": 1e-8, "longest_step": 0.05}
+        )
         with suppress(InputError):  # a value changed in flight may have made the start impossible
             rows = Run(experiment).sample(
                 np.linspace(0, SURVEY_TIME * max(1, experiment.run["speed"]), 900), SURVEY_STEPS

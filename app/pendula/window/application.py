@@ -5,7 +5,6 @@ import logging
 import os
 import signal
 import sys
-from pathlib import Path
 from types import TracebackType
 
 from PyQt6.QtGui import QSurfaceFormat
@@ -35,11 +34,11 @@ def application() -> QApplication:
     return app
 
 
-def run_window(experiment: Experiment, path: Path | None) -> None:
+def run_window(experiment: Experiment) -> None:
     app = application()
     from pendula.window.main_window import MainWindow
 
-    window = MainWindow(experiment, path)
+    window = MainWindow(experiment)
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         """Without this, an exception in a slot would abort the process and lose the user's work."""

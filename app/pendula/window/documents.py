@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from PyQt6.QtCore import QObject, QSettings
+from PyQt6.QtCore import QSettings
 from PyQt6.QtWidgets import QMessageBox, QWidget
 
 from pendula.errors import InputError
 from pendula.files.output import replacing
-from pendula.files.sources import open_source, read_file
+from pendula.files.sources import open_source
 from pendula.files.tables import write_table
 from pendula.mechanics.values import Text
-from pendula.simulation.editing import rewritten
+from pendula.simulation import catalogue
+from pendula.simulation.editing import rewritten, with_edits
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Columns
 from pendula.window.dialogs import ask_what_to_open, ask_where_to_save
 from pendula.window.session import Session
-from pendula.window.signals import signal
 from pendula.window.tasks import Progress
 
 MOST_RECENT = 8
@@ -33,16 +33,11 @@ def _typed(experiment: Experiment) -> object:
     return formulas, experiment.scene.definition
 
 
-class Documents(QObject):
-    replaced = signal()  # by another scene or file
-
+class Documents:
     def __init__(self, window: QWidget, session: Session) -> None:
-        super().__init__()
         self.window, self.session = window, session
-        self.path: Path | None = None
-        self.text = ""  # that the experiment was read from; saving keeps its comments
         self.draft = ""  # in the editor, and not yet applied
-        self._name = session.experiment.name
+        self._merged = session.experiment  # whose values the draft has been given
         self._safe = [_typed(session.experiment)]  # what can be had again from a file or the catalogue
 
     def open_source(self, source: str) -> None:
@@ -54,43 +49,47 @@ class Documents(QObject):
         if not (path := path or ask_what_to_open(self.window)):
             return
         try:
-            experiment, text = read_file(path)
+            experiment = open_source(path)
         except InputError as error:
             self.session.refused.emit("", str(error))
             return
         if self.may_discard():
-            self.begin(experiment, path, text)
+            self.begin(experiment)
 
-    def begin(self, experiment: Experiment, path: Path | None = None, text: str = "") -> None:
-        """Only once it runs does it become the document, or Save would write the old one over its file."""
-
+    def begin(self, experiment: Experiment) -> None:
         def opened() -> None:
-            self.path, self.text, self.draft = None, text, ""
-            self._note(experiment, path)
-            self.replaced.emit()
+            self.draft = ""
+            self._note(experiment)
 
         self.session.open(experiment, opened)
 
+    def text(self) -> str:
+        """What the editor is to show: the draft, or else the file, with what has since been set in the panel."""
+        experiment, before = replace(self.session.experiment, snapshot=None), self._merged
+        self._merged, self.draft = experiment, self.draft and with_edits(self.draft, before, experiment)
+        own = catalogue.gallery().get(experiment.name)
+        return self.draft or rewritten(own.read_text("utf-8") if own else experiment.origin.text, experiment)
+
     def save(self, ask: bool = False) -> bool:
         experiment = self.session.saved()
-        # Undo can bring back another scene, which must not replace this one's file unasked.
-        ask = ask or not self.path or experiment.name != self._name
-        if path := ask_where_to_save(self.window, experiment.name, (".toml",)) if ask else self.path:
+        path = experiment.origin.path
+        if ask or not path or path.suffix.lower() != ".toml":  # Save must not write over a picture
+            path = ask_where_to_save(self.window, experiment.name, (".toml",))
+        if path:
             if not (experiment.snapshot and experiment.snapshot.time):
                 experiment = replace(experiment, snapshot=None)
-            text = self.draft or rewritten(self.text, experiment)
+            text = self.text() if self.draft else rewritten(experiment.origin.text, experiment)
             with replacing(path) as file:
                 file.write(text.encode())
+            experiment.origin.path = path.resolve()
             self._safe.append(text)
-            self._note(experiment, path)
+            self._note(experiment)
             self.session.told.emit(f"Saved {path}")
         return path is not None
 
-    def _note(self, experiment: Experiment, path: Path | None) -> None:
-        self._safe, self._name = [*self._safe[-50:], _typed(experiment)], experiment.name
-        if path:
-            path = path.resolve()
-            self.path = path if path.suffix.lower() == ".toml" else None  # Save must not write over a picture
+    def _note(self, experiment: Experiment) -> None:
+        self._safe = [*self._safe[-50:], _typed(experiment)]
+        if path := experiment.origin.path:
             QSettings().setValue("recent", [str(each) for each in dict.fromkeys([path, *recent()])][:MOST_RECENT])
 
     def may_discard(self) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from importlib.resources import files
+from pathlib import Path
 
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtGui import QColor, QFontDatabase, QKeySequence, QShortcut, QTextCharFormat, QTextCursor
@@ -10,10 +11,9 @@ from PyQt6.QtWidgets import QDockWidget, QPlainTextEdit, QScrollArea, QSplitter,
 from pendula.errors import InputError
 from pendula.mechanics.latex import aligned, equation_lines
 from pendula.mechanics.system import System
-from pendula.simulation import catalogue
 from pendula.simulation.document import parse
-from pendula.simulation.editing import culprit, rewritten
-from pendula.simulation.experiment import Experiment
+from pendula.simulation.editing import culprit
+from pendula.simulation.experiment import Experiment, Origin
 from pendula.window.documents import Documents
 from pendula.window.session import Session
 from pendula.window.style import COLOURS, em
@@ -31,7 +31,7 @@ class Editor(QDockWidget):
         self.setObjectName("editor")
         self.session, self.documents = session, documents
         self.lines: list[list[str]] = []  # of LaTeX, for each equation
-        self._applied, self._typeset_for = "", object()
+        self._shown, self._typeset_for = "", object()  # the text of what is running
         self.text, self.message, self.equations = QPlainTextEdit(), paragraph("", "error"), QScrollArea()
         self.text.setStyleSheet(
             f'font-family: "{QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()}"'
@@ -56,41 +56,50 @@ class Editor(QDockWidget):
         self._pause.timeout.connect(self.check)
         self.text.textChanged.connect(self._typed)
         for keys in ("Ctrl+Return", "Ctrl+Enter"):
-            QShortcut(QKeySequence(keys), self, self.apply)
+            QShortcut(QKeySequence(keys), self).activated.connect(self.apply)
         session.changed.connect(self._typeset)
-        documents.replaced.connect(self._follow_document)
+        self._lag = QTimer(self)
+        self._lag.setSingleShot(True)
+        self._lag.timeout.connect(self._follow)
+        session.changed.connect(lambda: self._lag.start(PAUSE_MS))
 
     def new(self) -> None:
         if self.documents.may_discard():
-            self.documents.path = None
-            self._begin(files("pendula.assets").joinpath("new-system.toml").read_text("utf-8"))
-            self.apply()
+            self.documents.draft, self._shown = "", ""
+            self.text.setPlainText(files("pendula.assets").joinpath("new-system.toml").read_text("utf-8"))
+            self._open()
+            self._run(path=None)
 
     def edit(self) -> None:
-        experiment = replace(self.session.experiment, snapshot=None)
-        if not experiment.scene.definition:
+        if not self.session.experiment.scene.definition:
             raise InputError("This scene is built in. Edit one from the gallery, or choose New System.")
-        own = catalogue.gallery().get(experiment.name)
-        self._begin(
-            self.documents.draft or rewritten(own.read_text("utf-8") if own else self.documents.text, experiment)
-        )
+        self._open()
+        self._follow()
 
-    def _begin(self, text: str) -> None:
-        self._applied = self._applied if text == self.documents.draft else text
-        self.text.setPlainText(text)
-        self.setMinimumWidth(em(35))
+    def _open(self) -> None:
         self.show()
         self.raise_()
         self.text.setFocus()
         self._typeset()
 
-    def _follow_document(self) -> None:
-        if not self.isHidden():
-            self.edit() if self.session.experiment.scene.definition else self.hide()
+    def _follow(self) -> None:
+        """The text keeps up with the panel, with undo, and with whatever is opened."""
+        if self.isHidden() or self.session.is_loading:
+            return
+        if not (self.documents.draft or self.session.experiment.scene.definition):
+            return self.hide()
+        text = self.documents.text()
+        self._shown = self._shown if self.documents.draft else text
+        if text != self.text.toPlainText():
+            bar = self.text.verticalScrollBar()
+            assert bar
+            scrolled = bar.value()
+            self.text.setPlainText(text)
+            bar.setValue(scrolled)
 
     def _typed(self) -> None:
         text = self.text.toPlainText()
-        self.documents.draft = "" if text == self._applied else text
+        self.documents.draft = "" if text == self._shown else text
         self._pause.start(PAUSE_MS)
 
     def check(self) -> Experiment | None:
@@ -120,13 +129,18 @@ class Editor(QDockWidget):
         self.text.setExtraSelections([mark] if span else [])
 
     def apply(self) -> None:
+        self._follow()
+        self._run(self.session.experiment.origin.path)
+
+    def _run(self, path: Path | None) -> None:
         text = self.text.toPlainText()
 
         def running() -> None:
-            self._applied = self.documents.text = text
+            self._shown = text
             self._typed()
 
         if experiment := self.check():
+            experiment = replace(experiment, origin=Origin(text, path))
             self.session.open(experiment.changed(view={"theme": self.session.experiment.view["theme"]}), running, FIELD)
 
     def _typeset(self) -> None:

@@ -7,7 +7,17 @@ from typing import Any
 
 from PyQt6.QtCore import QSignalBlocker, Qt
 from PyQt6.QtGui import QWheelEvent
-from PyQt6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLabel, QLineEdit, QSlider, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import (
+    QApplication,
+    QCheckBox,
+    QComboBox,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QSlider,
+    QVBoxLayout,
+    QWidget,
+)
 
 from pendula.errors import InputError
 from pendula.mechanics.values import Choice, Flag, Number, Value
@@ -15,6 +25,7 @@ from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import Span
 from pendula.window.signals import signal
 from pendula.window.style import em
+from pendula.window.widgets import give_keys_back
 
 SLIDER_STEPS = 1000
 
@@ -33,6 +44,12 @@ class Combo(QComboBox):
         self.setMinimumContentsLength(3)
         self.setMaxVisibleItems(24)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+
+    def hidePopup(self) -> None:
+        was_open = QApplication.activePopupWidget() is not None  # Qt also calls this whenever the list is hidden
+        super().hidePopup()
+        if was_open:
+            give_keys_back(self)
 
     def offer(self, labels: Mapping[str, str], chosen: str) -> None:
         """Each item holds its name as data."""
@@ -54,6 +71,7 @@ class Entry(QLineEdit):
     def __init__(self) -> None:
         super().__init__()
         self.editingFinished.connect(self._finish)
+        self.returnPressed.connect(lambda: give_keys_back(self))
 
     def _finish(self) -> None:
         if self.isModified():
@@ -75,7 +93,10 @@ def as_angle(text: str) -> str:
 
 
 def shown(value: float, unit: str, digits: int = 5) -> str:
-    return f"{math.degrees(value) if unit == 'rad' else value:.{digits}g}"
+    value = math.degrees(value) if unit == "rad" else value
+    text = f"{value:.{digits}g}"
+    # With an exponent there is room for fewer digits, and it is the exponent that must be seen.
+    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{digits - 2}g}") if "e" in text else text
 
 
 class Field(QWidget):

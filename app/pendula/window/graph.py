@@ -40,8 +40,9 @@ class Points(pg.GraphicsObject):  # type: ignore[misc]
 
     def dataBounds(self, axis: int, **_: object) -> tuple[float | None, float | None]:
         box = self._polygon.boundingRect()
-        ends = (box.top(), box.bottom()) if axis else (box.left(), box.right())
-        return ends if len(self._polygon) else (None, None)
+        low, high = (box.top(), box.bottom()) if axis else (box.left(), box.right())
+        spare = 1e-3 * (1 + abs(high)) * (high - low < 1e-8 * (1 + abs(high)))  # or rounding would look like chaos
+        return (low - spare, high + spare) if len(self._polygon) else (None, None)
 
     def boundingRect(self) -> Any:
         return self.viewRect() or QRectF()
@@ -71,7 +72,7 @@ class Graph:
 
     def draw(self, plot: Plot, theme: str, faint: Sequence[Curve] = ()) -> None:
         curves = [*faint, *plot.curves]
-        dress = (plot.x, plot.y, theme, len(faint), [each[:2] for each in curves], em())
+        dress = (plot.x, plot.y, plot.x_range, theme, len(faint), [each[:2] for each in curves], em())
         if dress != self._dressed_for:
             self._dressed_for = dress
             self._dress(plot, theme, curves, len(faint))
@@ -95,7 +96,7 @@ class Graph:
             axis.setTextPen(colours["text"])
             axis.setTickFont(self.widget.font())
             axis.setStyle(maxTickLevel=1)
-            axis.setLabel(quantity.title.replace("<", "&lt;"), color=colours["text"])
+            axis.setLabel(quantity.title.replace("<", "&lt;"), color=colours["text"], **{"font-size": f"{em()}px"})
         self.item.getAxis("left").setLogMode(plot.is_log)
         self._marks.setPen(pg.mkPen(colours["muted"], style=Qt.PenStyle.DotLine))
         for line in self._lines:
@@ -112,12 +113,13 @@ class Graph:
             self._lines.append(line)
             if index >= faint and 1 < len(plot.curves) <= 6 and curve.style != "dots":
                 legend.append(f"<span style='color: {colour.name()}'>― {curve.label}</span>")
-        self.item.setTitle(" &nbsp;".join(legend) or None, size=f"{em(0.95)}px")  # above the curves, not over them
-        self.item.titleLabel.setMaximumHeight(em(1.6) if legend else 0)
-        self.item.enableAutoRange()
+        self.item.setTitle(" &nbsp;".join(legend), size=f"{em(0.95)}px")  # above the curves, not over them
+        self.item.titleLabel.setMaximumHeight(em(1.6 if legend else 0.5))
+        self.item.setRange(xRange=plot.x_range or (-1, 1), yRange=(-1, 1))
+        self.item.enableAutoRange(x=plot.x_range is None, y=True)
 
     def clear(self) -> None:
-        for line in self._lines:
+        for line in self._lines if self.plot else ():
             line.setData(np.empty(0), np.empty(0))
         self.plot = None
 

@@ -10,7 +10,6 @@ from PyQt6.QtCore import QSettings, Qt, QTimer
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PyQt6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QTabWidget, QVBoxLayout, QWidget
 
-from pendula.files.sources import read_file
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import ControllerFailed
 from pendula.window.about import About
@@ -35,7 +34,7 @@ READOUT_EVERY = 0.06  # s. Numbers that change faster cannot be read, and cost f
 
 
 class MainWindow(QMainWindow):
-    def __init__(self, experiment: Experiment, path: Path | None = None) -> None:
+    def __init__(self, experiment: Experiment) -> None:
         super().__init__()
         self.presenting, self._dressed, self._followed = False, (experiment.view["theme"], False), 0.0
         dress(self, *self._dressed)
@@ -48,6 +47,8 @@ class MainWindow(QMainWindow):
         self._lay_out()
         self.menus = Menus(self)
         self.setAcceptDrops(True)
+        for widget in (self, self.panel):  # keys belong to the view, unless something is being typed
+            QWidget.setFocusProxy(widget, self.viewport.widget)
 
         session.changed.connect(self._refresh)
         session.ticked.connect(self._follow)
@@ -66,7 +67,7 @@ class MainWindow(QMainWindow):
         self._refresh()
         self.panel.refresh()
         self.viewport.widget.setFocus()
-        QTimer.singleShot(0, lambda: self.documents.begin(experiment, path, read_file(path)[1] if path else ""))
+        QTimer.singleShot(0, lambda: self.documents.begin(experiment))
 
     def _lay_out(self) -> None:
         self.side, self.heading, self.subheading = QWidget(), paragraph("", "title"), paragraph("", "muted")
@@ -110,6 +111,7 @@ class MainWindow(QMainWindow):
         self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
         self.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, bar)
         self.tabifyDockWidget(self.dock, self.editor)
+        self.editor.visibilityChanged.connect(lambda is_shown: self._widen(self.editor) if is_shown else None)
         self.dock.hide()
         self.setStatusBar(self.status)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
@@ -121,6 +123,8 @@ class MainWindow(QMainWindow):
             dress(self, *self._dressed)
             QTimer.singleShot(0, self.session.changed.emit)  # once the new font has reached every widget
         self.side.setFixedWidth(em(24))
+        self.dock.setMinimumWidth(em(26))
+        self.viewport.lettering = 1.3 if self.presenting else 1
         self.transport.setFixedHeight(em(3.3))
         self.setWindowTitle(f"{experiment.scene.title} – Pendula")
         self.heading.setText(experiment.scene.title)
@@ -146,7 +150,6 @@ class MainWindow(QMainWindow):
             from pendula.window.instruments import Instruments
 
             self._instruments = Instruments(self.session)
-            self._instruments.setMinimumWidth(em(27))
             self.dock.setWidget(self._instruments)
             self.resizeDocks([self.dock], [em(30)], Qt.Orientation.Horizontal)
         return self._instruments
@@ -156,7 +159,10 @@ class MainWindow(QMainWindow):
         self.dock.show()
         self.dock.raise_()
         if title != "Plots":
-            self.resizeDocks([self.dock], [max(self.dock.width(), self.width() // 3)], Qt.Orientation.Horizontal)
+            self._widen(self.dock)
+
+    def _widen(self, dock: QDockWidget) -> None:
+        self.resizeDocks([dock], [max(dock.width(), self.width() // 3)], Qt.Orientation.Horizontal)
 
     def _complain(self, field: str, message: str) -> None:
         if field == FIELD:

@@ -202,7 +202,7 @@ class Menus:
         rows += [f"<td colspan=2><b>{how}</b></td><td colspan=2>{what}</td>" for how, what in MOUSE.items()]
         box = QMessageBox(QMessageBox.Icon.NoIcon, "Shortcuts", "", parent=self.window)
         box.setText(
-            "<table cellspacing=4 style='white-space: nowrap'>"
+            "<table cellspacing=4 style='white-space: nowrap; font-size: 12px'>"
             + "".join(f"<tr>{row}</tr>" for row in rows)
             + "</table>"
         )

@@ -24,7 +24,7 @@ ENGINE = Choice(
 _SECTIONS = {
     "motion": {
         "Compare": "view.twin view.fan view.offset view.methods view.charts view.small_angle",
-        "Method": "run.integrator run.dt run.tolerance run.on_divergence",
+        "Method": "run.integrator run.dt run.tolerance run.longest_step run.on_divergence",
         "Look": "view.trail view.trail_every view.velocity_arrows view.force_arrows view.follow",
     },
     "map": {
@@ -37,7 +37,8 @@ _OPEN_AT_FIRST = {"motion": {SECTION, "Parameters", START, "Compare"}, "map": {"
 
 def _relevant(experiment: Experiment) -> tuple[list[Value], list[object]]:
     """The values to show, and the choices that decide which they are."""
-    declared, values = experiment.declared.values(), experiment.values
+    declared = [each for each in experiment.declared.values() if each.name != experiment.scene.steered]
+    values = experiment.values
     shown = [each for each in declared if not each.only_if or values[each.only_if[0]] in each.only_if[1]]
     return shown, [values[each.only_if[0]] for each in declared if each.only_if]
 

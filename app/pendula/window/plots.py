@@ -59,7 +59,11 @@ class Plots(QWidget):
         """One plot a call, in turn, since each costs several milliseconds."""
         show = self.session.motion
         self.setEnabled(show is not None)
-        if show is None:
+        if show is None:  # a map has no curves
+            self._show, self._drawn = None, {}
+            for pane in self.panes:
+                pane.graph.clear()
+                pane.earlier = []
             return
         experiment = show.experiment
         if (experiment.system, experiment.view["plots"]) != self._offered:

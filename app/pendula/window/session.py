@@ -9,7 +9,7 @@ from random import Random
 from PyQt6.QtCore import QObject, Qt, QTimer
 
 from pendula.errors import InputError
-from pendula.mechanics.values import Number
+from pendula.mechanics.values import Number, Values
 from pendula.shows.base import Show
 from pendula.shows.motion import MotionShow
 from pendula.shows.start import start_show
@@ -46,6 +46,7 @@ class Session(QObject):
         self._loading: Task | None = None
         self._last_edit, self._last_frame = ("", 0.0), time.monotonic()
         self._jump: float | None = None
+        self._steering = 0
         self._timer = QTimer(self)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
@@ -73,16 +74,21 @@ class Session(QObject):
 
     def steer(self, direction: int) -> None:
         """Hold the scene's steered value at an end of its slider, or at zero. It is not an edit to be undone."""
-        name = self.experiment.scene.steered
-        if self.motion and not self._loading and isinstance(value := self.experiment.declared.get(name), Number):
-            self._switch_to(
-                self.experiment.changed({name: value.slider[direction > 0] if direction and value.slider else 0})
-            )
+        self._steering = direction
+        if self.motion and not self._loading and self.experiment.scene.steered:
+            self._switch_to(self._steered(self.experiment))
             self.changed.emit()
+
+    def _steered(self, experiment: Experiment) -> Experiment:
+        """As the keys are now, and not as they were at a time that was rewound to."""
+        value = experiment.declared.get(experiment.scene.steered)
+        if not (isinstance(value, Number) and value.slider):
+            return experiment
+        return experiment.changed({value.name: value.slider[self._steering > 0] if self._steering else 0})
 
     def edit(self, table: str, name: str, value: object) -> None:
         try:
-            self.apply(self.experiment.changed(**{table: {name: value}}), f"{table}.{name}")
+            self.apply(self._steered(self.experiment).changed(**{table: {name: value}}), f"{table}.{name}")
         except InputError as error:
             self.refused.emit(f"{table}.{name}", str(error))
 
@@ -95,18 +101,21 @@ class Session(QObject):
             self.changed.emit()
 
     def _switch_to(self, experiment: Experiment, field: str = "") -> None:
+        if experiment.view["flat"] != self.experiment.view["flat"]:
+            self.camera, experiment = None, experiment.changed(view={"camera": None, "pan": (0, 0, 0)})
         if self.show and not self._loading and self.show.adopt(experiment):
             self.experiment = experiment
         else:
             same = [(each.scene, each.view["show"]) for each in (experiment, self.experiment)]
-            self._load(replace(experiment, snapshot=None), same[0] == same[1], field)
+            present = self.motion.present_for(experiment) if self.motion else None
+            self._load(replace(experiment, snapshot=None), same[0] == same[1], field, present=present)
 
     def restart(self) -> None:
-        self._load(replace(self.experiment, snapshot=None), keep_camera=True)
+        self._load(replace(self._steered(self.experiment), snapshot=None), keep_camera=True)
 
     def restart_at_random(self) -> None:
         self.playing = True
-        self.apply(self.experiment.at_random(self.random))
+        self.apply(self._steered(self.experiment).at_random(self.random))
 
     def _remember(self, field: str, before: Experiment | None = None) -> None:
         now, (last_field, then) = time.monotonic(), self._last_edit
@@ -147,7 +156,12 @@ class Session(QObject):
         self._load(self.saved(), keep_camera=True)
 
     def _load(
-        self, experiment: Experiment, keep_camera: bool, field: str = "", opened: Callable[[], None] = lambda: None
+        self,
+        experiment: Experiment,
+        keep_camera: bool,
+        field: str = "",
+        opened: Callable[[], None] = lambda: None,
+        present: Values | None = None,
     ) -> None:
         """The old show plays on until the new one is ready, and stays if that fails."""
         if self._loading:
@@ -176,7 +190,7 @@ class Session(QObject):
 
         self.experiment = experiment
         self._loading = self.tasks.start(
-            "Compiling", lambda progress: start_show(experiment, backend, progress), ready, give_up,
+            "Compiling", lambda progress: start_show(experiment, backend, progress, present), ready, give_up,
             unwanted=lambda show: show.close(), cancelled=give_up,
         )  # fmt: skip
         self.changed.emit()

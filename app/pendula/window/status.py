@@ -29,6 +29,7 @@ class Status(QStatusBar):
         elif self.session.show:
             self.session.show.close()
             self.session.set_playing(False)
+            self.session.told.emit("The map was cancelled. Reset computes it again.")
 
     def follow(self) -> None:
         show, running = self.session.show, self.session.tasks.running

@@ -121,7 +121,6 @@ class Transport(QFrame):
         session.changed.connect(self.refresh)
 
     def _stop_at(self, text: str) -> None:
-        self.clock.clearFocus()
         try:
             self.session.play_until(END_TIME.read(text))
         except InputError as error:

@@ -52,6 +52,7 @@ class Viewport(QObject):
         self._drag: Drag | None = None
         self._framed: tuple[object, Framing | None] = None, None  # the last frame's scene and framing
         self._glide: tuple[Framing, float] | None = None  # from where, and since when
+        self.lettering = 1.0
         self._last_view: object = None
         self._held: set[int] = set()  # of ARROWS
         self._dragged, self._was_hovering = False, ""
@@ -82,7 +83,8 @@ class Viewport(QObject):
 
     def _draw(self, event: Any) -> None:
         if show := self.session.show:
-            self._painter.paint(self._glided(show.picture(self.session.camera)), self.pixels())
+            picture = replace(self._glided(show.picture(self.session.camera)), lettering=self.lettering)
+            self._painter.paint(picture, self.pixels())
             self.frames += 1
         else:
             gloo.clear(color=(*THEMES[self.session.experiment.view["theme"]].sky, 1))

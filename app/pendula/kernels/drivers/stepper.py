@@ -18,7 +18,6 @@ GUARD, ENERGY_ERROR, NEXT_TICK, UNTIL_ASKING = range(4)  # what WATCH gives
 STEP, DRIFT = -2, -1
 FINE, NOT_FINITE, STALLED, UNSOLVED, ASKING = range(5)
 
-LONGEST_STEP = 0.25
 SHORTEST_STEP = 1e-13  # as a share of 1 + t
 MOST_SHORT_STEPS = 2000  # a kink in a landscape takes a few, a singularity takes them for ever
 WORK_ROWS = 20
@@ -138,18 +137,18 @@ def first_event(method: Any, x: Any, y: Any, side: Any, seen: Any) -> float:
 
 @inner
 def next_step(method: Any, x: Any, dt: float, tick: float, y: Any) -> int:
-    """y = the state after the step that follows x, which ends at `tick` at the latest."""
+    """y = the state after the step that follows x, which ends at `tick` at the latest. `dt` caps an adaptive step."""
     now = x[2 * method[2] + 1]
     if method[5] == 0:
         end = (np.floor(now / dt + 1e-6) + 1) / (1 / dt)
         return UNSOLVED if step(method, x, tick if tick < end + 1e-6 * dt else end, y) > 1 else FINE
-    h, shortest = x[STEP], SHORTEST_STEP * (1 + now)
+    h, shortest = min(x[STEP], dt), SHORTEST_STEP * (1 + now)
     while True:
         end = min(now + h, tick)
         error = step(method, x, end, y)
         growth = min(5.0, max(0.2, 0.9 / math.sqrt(math.sqrt(math.sqrt(error))))) if error >= 0 else 0.2
         if error <= 1 or h <= shortest:
-            y[STEP] = max(shortest, h if end == tick else min(h * growth, LONGEST_STEP))
+            y[STEP] = max(shortest, h if end == tick else min(h * growth, dt))
             return FINE if error < 1e9 else STALLED if error < math.inf else NOT_FINITE
         h = max(shortest, (end - now) * growth)
 

@@ -25,7 +25,6 @@ class ModesPane(Instrument):
         self.page, self.buttons = QScrollArea(), list[QPushButton]()
         self.page.setWidgetResizable(True)
         self.column.addWidget(self.page, 1)
-        self.column.addWidget(plant_buttons(lambda: self.found[0][0].plant if self.found else None))
 
     def begin(self, experiment: Experiment) -> Iterator[bool]:
         self.found = found = []
@@ -35,6 +34,9 @@ class ModesPane(Instrument):
             linearisation = Linearisation(experiment)
             found.append((linearisation, linearisation.modes()))
             yield True
+            if stable := linearisation.downhill():
+                found.append((stable, stable.modes()))
+                yield True
 
         return work()
 
@@ -46,24 +48,27 @@ class ModesPane(Instrument):
         page = QWidget()
         column = QVBoxLayout(page)
         column.setContentsMargins(0, 0, 0, 0)
-        for found, modes in self.found:
+        self.buttons = []
+        if not self.found and not (self.job and self.job.fault):
+            column.addWidget(paragraph("Looking for the nearest equilibrium…", "muted"))
+        for title, (found, modes) in zip(("Nearest equilibrium", "At rest below it"), self.found, strict=False):
             labels, places = [self._declared[name].label or name for name in found.state], []
             for name, label, place in zip(found.state[: len(labels) // 2], labels, found.equilibrium, strict=False):
                 factor, unit = in_degrees(self._declared[name].unit)
                 places.append(f"{label} = {factor * place:.5g}{'' if unit == '°' else ' '}{unit}".strip())
-            self.buttons = [button(f"▶  {mode_text(mode.pole)}", partial(self._play, mode)) for mode in modes]
+            buttons = [button(f"▶  {mode_text(mode.pole)}", partial(self._play, mode)) for mode in modes]
+            self.buttons += buttons
             for widget in (
-                paragraph("Equilibrium", "heading"),
+                paragraph(title, "heading"),
                 paragraph(", ".join(places).replace("-", "−")),
                 *(paragraph(notice, "muted") for notice in found.notices if "equilibrium" not in notice),
-                paragraph("Modes", "heading"),
-                *self.buttons,
-                paragraph("Poles (1/s)", "heading"),
-                paragraph(poles_text(found.poles)),
-                paragraph(f"A, and B for a force on {labels[0]}", "heading"),
+                *buttons,
+                paragraph(f"Poles (1/s): {poles_text(found.poles)}"),
+                paragraph(f"A, and B for a force on {labels[0]}:", "muted"),
                 _matrices(labels, *found.plant)
                 if len(labels) <= MOST_SHOWN
                 else paragraph("Copy them below.", "muted"),
+                plant_buttons(partial(getattr, found, "plant")),
             ):
                 column.addWidget(widget)
         column.addStretch()

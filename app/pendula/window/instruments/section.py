@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import islice
 
 import numpy as np
+from PyQt6.QtWidgets import QLabel
 
 from pendula.analysis.orbits import orbit_through, spread_orbits
 from pendula.analysis.section import Section, crossings, read_section, section_axes
@@ -37,7 +38,7 @@ class SectionPane(Instrument):
         for combo in (self.across, self.up):
             combo.activated.connect(self.restart)
         self.fill = button("Fill", lambda: self._waiting.append(FILL), "Add orbits where there are none yet")
-        self.column.addWidget(row_of(self.at, self.up, self.across))
+        self.column.addWidget(row_of(QLabel("At"), self.at, self.up, QLabel("against"), self.across))
         self.column.addWidget(self.graph.widget, 1)
         self.column.addWidget(self.heading)
         self.column.addWidget(row_of(self.fill, button("Clear", self.restart), self.graph.save_button()))
