@@ -2,6 +2,7 @@
 
 import codecs
 import math
+import re
 import tomllib
 
 import numpy as np
@@ -17,6 +18,7 @@ from pendula.mechanics.latex import aligned, equation_lines, lagrangian_lines
 from pendula.mechanics.typed import label_of
 from pendula.simulation.document import dump, parse
 from pendula.simulation.editing import culprit, rewritten
+from pendula.simulation.experiment import Experiment
 from pendula.simulation.text import decode
 from support.motion import assert_same_bits, read_csv
 from support.paths import DATA
@@ -198,6 +200,13 @@ def test_the_equations_are_written_as_a_textbook_has_them():
     assert r"l_{2}^{2} m_{2} \ddot{\theta}_{2}" in lower
     assert r"- l_{1} l_{2} m_{2} \dot{\theta}_{1}^{2} \sin{\left(\theta_{1} - \theta_{2} \right)}" in lower
     assert r"\cos{\left(\theta_{1} - \theta_{2} \right)}" in "".join(lagrangian_lines(system, 40))
+
+
+def test_long_equations_name_the_parts_that_they_share():
+    lines = equation_lines(Experiment.of("double-spherical-pendulum").system)
+    names = [each[0].partition(" =")[0] for each in lines]
+    assert names[:4] == ["0"] * 4
+    assert set(re.findall(r"\\mathcal{S}_{\d+}", "".join(map(aligned, lines)))) == set(names[4:]) != set()
 
 
 def test_names_read_as_physics():

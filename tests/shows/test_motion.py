@@ -7,7 +7,7 @@ import pytest
 
 import pendula
 from pendula.files.sources import open_source
-from pendula.shows.curves import plot, spectrum
+from pendula.shows.curves import energy_shares, plot, spectrum
 from pendula.shows.motion import MotionShow
 
 
@@ -56,6 +56,12 @@ def test_a_portrait_breaks_at_wraps_beside_the_separatrix():
     assert np.abs(separatrix.y) == pytest.approx(2 * math.sqrt(9.81) * np.cos(np.radians(separatrix.x) / 2), abs=1e-6)
     assert np.isnan(path.x).sum() == 5
     assert np.nanmax(np.abs(np.diff(path.x))) < 10
+
+
+def test_the_energy_bar_splits_as_the_height_does():
+    show = played("chain:simple", 3, {"theta1": "90deg"})
+    fallen = math.cos(show.playback.now["theta1"])
+    assert energy_shares(show) == pytest.approx([1 - fallen, fallen], abs=1e-3)
 
 
 def test_a_spectrum_peaks_at_the_frequency_and_sums_to_the_variance():

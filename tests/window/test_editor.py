@@ -21,7 +21,9 @@ def retype(editor, old, new):
 
 def test_a_new_system_runs_and_its_equations_are_typeset_and_copied(user, editor):
     assert list(user.session.show.experiment.start) == ["r", "theta", "r_dot", "theta_dot"]
-    assert user.until(lambda: editor.findChild(Formulas)).sizeHint().height() > 30
+    formulas = user.until(lambda: editor.findChild(Formulas))
+    user.frames()
+    assert formulas.height() > 30
     user.push("Copy LaTeX")
     assert r"2 m r \dot{r} \dot{\theta}" in QApplication.clipboard().text()
 

@@ -122,7 +122,9 @@ def test_help_lists_the_shortcuts_and_typesets_the_lagrangian(user):
     from pendula.window.typeset import Formulas
 
     user.press("F1")
-    assert user.until(lambda: user.window.findChild(Formulas)).sizeHint().height() > 40
+    formulas = user.until(lambda: user.window.findChild(Formulas))
+    user.frames()
+    assert formulas.height() > 40
     user.choose("Help", "Shortcuts")
     assert "Random Restart" in user.dialog().text()
     user.press("Return")

@@ -1,7 +1,10 @@
 """The Lagrangian and the derived equations as LaTeX."""
 
+import math
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -10,11 +13,12 @@ from sympy.simplify.fu import TR10i
 
 from pendula.mechanics.equations import TIME, Equations, derive
 from pendula.mechanics.graph import Node, dot, variable, walk
-from pendula.mechanics.system import Expression, System
+from pendula.mechanics.system import Expression, Symbol, System
 from pendula.mechanics.tidy import TooLong, tidy
 
-MOST_PARTS = 6000  # of the equations written out as trees, with what they share repeated
+MOST_PARTS = 6000  # of the equations, written out
 MOST_TERMS = 150  # that are multiplied out, to find compound angles
+MOST_TYPESET = 2000  # characters of LaTeX, which take a second or two
 LINE = 42  # symbols
 
 _WRITTEN: dict[str, Callable[..., Expression]] = {
@@ -23,24 +27,38 @@ _WRITTEN: dict[str, Callable[..., Expression]] = {
 }  # fmt: skip
 
 
-def _to_sympy(outputs: Sequence[Node]) -> list[Expression]:
-    """Raises TooLong."""
-    parts: dict[Node, int] = {}
-    for each in walk(outputs):
-        parts[each] = 1 + sum(parts[arg] for arg in each.args)
-    if sum(parts[output] for output in outputs) > MOST_PARTS:
+def _to_sympy(outputs: Sequence[Node]) -> tuple[list[Expression], dict[Symbol, Expression]]:
+    """The outputs, and the names that long ones need for the parts which they share. Raises TooLong."""
+    nodes, parts = walk(outputs), dict[Node, int]()
+    if len(nodes) > MOST_PARTS:
         raise TooLong
+    for each in nodes:
+        parts[each] = 1 + sum(parts[arg] for arg in each.args)
+    is_long, uses = sum(parts[output] for output in outputs) > MOST_PARTS, Counter(a for n in nodes for a in n.args)
     written: dict[Node, Any] = {}
-    for each in parts:
+    named: dict[Symbol, Expression] = {}
+    for each in nodes:
         if each.op == "number":
-            simple = sp.Rational(each.value).limit_denominator(100)
-            written[each] = simple if float(simple) == each.value else sp.Float(each.value, 12)
+            written[each] = _number(each.value)
         elif each.op == "input":
             written[each] = sp.Symbol(each.name)
         else:
             function = _WRITTEN.get(each.op) or getattr(sp, each.op, None) or sp.Function(each.op)
             written[each] = function(*(written[arg] for arg in each.args))
-    return [written[output] for output in outputs]
+            if is_long and uses[each] > 1 and sp.count_ops(written[each]) > 3:
+                name = sp.Symbol(rf"\mathcal{{S}}_{{{len(named) + 1}}}")
+                named[name], written[each] = written[each], name
+    return [written[output] for output in outputs], named
+
+
+def _number(value: float) -> Expression:
+    """As a fraction, a root or a multiple of π, if it is one."""
+    size = min(abs(value), 1e6)
+    ratio, square, turns = (sp.Rational(each).limit_denominator(100) for each in (size, size * size, size / math.pi))
+    for simple in (ratio, sp.sqrt(square), turns * sp.pi):
+        if math.isclose(simple, abs(value), rel_tol=1e-15):
+            return simple if value > 0 else -simple
+    return sp.Float(value, 12)
 
 
 def _terms_if_expanded(expression: Expression) -> float:
@@ -88,28 +106,32 @@ def _dots(symbol: Any) -> int:
 
 @lru_cache(maxsize=8)
 def lagrangian_lines(system: System, width: int) -> list[str]:
-    """Empty if it is too long to write out."""
+    """In general terms, if it is too long to write out."""
     equations = derive(system)
-    try:
-        (lagrangian,) = _to_sympy(tidy([equations.lagrangian], equations.v, [*equations.q, TIME]))
-    except TooLong:
-        return []
-    return _lines("L =", lagrangian, equations, width)
+    with suppress(TooLong):
+        (lagrangian,), named = _to_sympy(tidy([equations.lagrangian], equations.v, [*equations.q, TIME]))
+        if not named and len("".join(lines := _lines("L =", lagrangian, equations, width))) <= MOST_TYPESET:
+            return lines
+    weight = " - m_i g z_i" if system.gravity != 0 else ""
+    summed = rf"L = \sum_i (\tfrac12 m_i v_i^2{weight})" + (" - V" if system.potential != 0 else "")
+    return [summed] if system.lagrangian is None else []
 
 
 @lru_cache(maxsize=8)
 def equation_lines(system: System) -> list[list[str]]:
-    """Euler and Lagrange's equation for each coordinate. Empty if they are too long to write out."""
+    """The equation for each coordinate, then any names in them. Empty if they are too long to write out."""
     equations = derive(system)
     accelerations = [variable(f"{q.name}_ddot") for q in equations.q]
     balances = [dot(row, accelerations) - force for row, force in zip(equations.mass, equations.force, strict=True)]
     try:
-        return [_lines("0 =", each, equations) for each in _to_sympy(balances)]
+        sides, named = _to_sympy(balances)
     except TooLong:
         return []
+    pairs = [*(("0", side) for side in sides), *((name.name, part) for name, part in named.items())]
+    return [_lines(f"{left} =", right, equations) for left, right in pairs]
 
 
 def aligned(lines: Sequence[str]) -> str:
     """For pasting into a document."""
-    rows = [line.replace("=", "&=", 1) if line[2:3] == "=" else f"&{line}" for line in lines]
+    rows = [line.replace("=", "&=", 1) if "=" in line else f"&{line}" for line in lines]
     return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"

@@ -73,6 +73,15 @@ def _broken(x: Quantity, xs: Array, y: Quantity, ys: Array) -> tuple[Array, Arra
     return np.insert(both[0], gaps, np.nan), np.insert(both[1], gaps, np.nan)
 
 
+def energy_shares(show: MotionShow) -> list[float]:
+    """The present potential and kinetic energy, as shares of the range that the recent past has had."""
+    rows = show.playback.past()
+    lowest = rows["#potential"].min()
+    with np.errstate(all="ignore"):
+        shares = np.array([rows["#potential"][-1] - lowest, rows["#kinetic"][-1]]) / (rows["energy"].max() - lowest)
+    return [float(each) for each in np.clip(np.nan_to_num(shares), 0, 1)]
+
+
 def spectrum(times: Array, values: Array) -> tuple[Array, Array]:
     """The one-sided power spectral density under a Hann window. The last row, the present, is off the even grid."""
     values = values[:-1]

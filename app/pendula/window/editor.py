@@ -1,7 +1,9 @@
 """The editor for a system of one's own, with the equations derived from it."""
 
+from bisect import bisect
 from dataclasses import replace
 from importlib.resources import files
+from itertools import accumulate
 from pathlib import Path
 
 from PyQt6.QtCore import Qt, QTimer
@@ -9,7 +11,7 @@ from PyQt6.QtGui import QColor, QFontDatabase, QKeySequence, QShortcut, QTextCha
 from PyQt6.QtWidgets import QDockWidget, QPlainTextEdit, QScrollArea, QSplitter, QTextEdit, QVBoxLayout, QWidget
 
 from pendula.errors import InputError
-from pendula.mechanics.latex import aligned, equation_lines
+from pendula.mechanics.latex import MOST_TYPESET, aligned, equation_lines
 from pendula.mechanics.system import System
 from pendula.simulation.document import parse
 from pendula.simulation.editing import culprit
@@ -22,7 +24,6 @@ from pendula.window.widgets import button, copy_text, paragraph, row_of
 
 FIELD = "system.text"  # what the session calls this, when it refuses a system
 PAUSE_MS = 250  # in typing, before the text is checked
-MOST_LINES = 40  # that are typeset
 
 
 class Editor(QDockWidget):
@@ -156,7 +157,7 @@ class Editor(QDockWidget):
         def work(system: System) -> tuple[list[list[str]], list[bytes]]:
             lines = equation_lines(system)
             flat = [line for equation in lines for line in equation]
-            return lines, typeset(flat) if len(flat) <= MOST_LINES else []
+            return lines, typeset(flat[: bisect(list(accumulate(map(len, flat))), MOST_TYPESET)])
 
         def done(result: tuple[list[list[str]], list[bytes]]) -> None:
             if wanted == self._typeset_for:
@@ -169,7 +170,8 @@ class Editor(QDockWidget):
         self.copy_button.setEnabled(bool(lines))
         column = QVBoxLayout(page)
         column.addWidget(paragraph("Equations of motion", "heading"))
-        apology = "They are too long to show, but can be copied." if lines else "They are too long to write out."
-        column.addWidget(Formulas(pictures) if pictures else paragraph(apology, "muted"))
+        column.addWidget(Formulas(pictures) if pictures else paragraph("They are too long to show.", "muted"))
+        if sum(map(len, lines)) > len(pictures):
+            column.addWidget(paragraph("Copy LaTeX has the rest.", "muted"))
         column.addStretch()
         self.equations.setWidget(page)

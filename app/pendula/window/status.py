@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame, QHBoxLayout, QLabel, QProgressBar, QPushButton, QStatusBar
 
+from pendula.window.energy_bar import EnergyBar
 from pendula.window.session import Session
 from pendula.window.widgets import button
 
@@ -14,13 +15,14 @@ class Status(QStatusBar):
         super().__init__()
         self.session = session
         self.readout, self.doing, self.bar = QLabel(), QLabel(), QProgressBar()
+        self.energy = EnergyBar(session)
         self.cancel = button("Cancel", self._cancel)
         self.cancel.setStyleSheet("padding: 0 8px")
         self.bar.setTextVisible(False)
         self.bar.setFixedWidth(140)
         self.setSizeGripEnabled(False)
         self.setContentsMargins(6, 0, 10, 0)
-        for widget in (self.doing, self.bar, self.cancel, self.readout):
+        for widget in (self.doing, self.bar, self.cancel, self.energy, self.readout):
             self.addPermanentWidget(widget)
 
     def _cancel(self) -> None:
@@ -40,6 +42,8 @@ class Status(QStatusBar):
             self.doing.setText(f"{activity[0]}…")
             self.bar.setMaximum(1000 if activity[1] else 0)  # 0 is Qt's "busy"
             self.bar.setValue(round(1000 * activity[1]))
+        self.energy.setVisible(self.session.motion is not None)
+        self.energy.update()
         self.readout.setText(show.readout() if show else "")
         self.readout.setMinimumWidth(max(self.readout.minimumWidth(), self.readout.sizeHint().width()))
         self.readout.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from PyQt6.QtCore import QRectF, QSize
-from PyQt6.QtGui import QPainter, QPaintEvent
+from PyQt6.QtCore import QRectF, QSizeF
+from PyQt6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PyQt6.QtSvg import QSvgRenderer
-from PyQt6.QtWidgets import QSizePolicy, QWidget
+from PyQt6.QtWidgets import QWidget
 
 from pendula.window.style import COLOURS, em
 
@@ -28,21 +28,24 @@ def typesetter(theme: str) -> Callable[[Sequence[str]], list[bytes]]:
 
 
 class Formulas(QWidget):
-    """Lines of mathematics, shrunk together if the widest does not fit."""
+    """Lines of mathematics, shrunk to fit: together at first, and then the widest alone."""
 
     def __init__(self, lines: Sequence[bytes]) -> None:
         super().__init__()
         self._lines = [QSvgRenderer(line) for line in lines]
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setMinimumHeight(1)
 
-    def sizeHint(self) -> QSize:
-        sizes = [line.defaultSize() for line in self._lines]
-        return QSize(max((size.width() for size in sizes), default=0), sum(size.height() + GAP for size in sizes))
+    def _sizes(self, width: int) -> list[QSizeF]:
+        sizes = [line.viewBoxF().size() for line in self._lines]
+        together = min(1, max(0.75, width / max(size.width() for size in sizes)))
+        return [size * min(together, width / size.width()) for size in sizes]
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        self.setFixedHeight(round(sum(size.height() + GAP for size in self._sizes(self.width()))))
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        scale, y = min(1, self.width() / max(1, self.sizeHint().width())), 0.0
+        y = 0.0
         with QPainter(self) as painter:
-            for line in self._lines:
-                size = line.viewBoxF().size() * scale
+            for line, size in zip(self._lines, self._sizes(self.width()), strict=True):
                 line.render(painter, QRectF(0, y, size.width(), size.height()))
                 y += size.height() + GAP
