@@ -69,7 +69,7 @@ def rate(seconds=4):
 def start():
     """Seconds from starting Python to the window, and to the first frame of the scene"""
     with tempfile.TemporaryDirectory() as folder:
-        for name, target in (("empty cache", ""), *[("warm cache", "at most 2.5 s")] * 3):
+        for name, target in (("empty cache", ""), *[("warm cache", "at most 2.5 s")] * 5):
             begun = time.time()
             lines = subprocess.check_output([sys.executable, "-c", STARTER], env=os.environ | {"PENDULA_CACHE": folder})
             times = [float(line) - begun for line in lines.split()]

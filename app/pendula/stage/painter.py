@@ -68,6 +68,7 @@ class Painter:
             "u_eye": lens.eye, "u_key": lens.key, "u_fill": lens.fill,
         }  # fmt: skip
         self._prepared: set[str] = set()
+        self._culling = False
 
         gloo.set_viewport(0, 0, width, height)
         gloo.set_state(depth_mask=True, blend=True, blend_func=("one", "one_minus_src_alpha"))
@@ -97,7 +98,9 @@ class Painter:
         for key, value in (uniforms if name in self._prepared else self._shared | uniforms).items():
             program[key] = value
         self._prepared.add(name)
-        gloo.set_state(cull_face=cull)
+        if cull != self._culling:
+            self._culling = cull
+            gloo.set_state(cull_face=cull)
         return program
 
     def _kept(self, key: Hashable, make: Callable[[], tuple[Any, ...]]) -> Any:

@@ -105,9 +105,16 @@ def trail(points: Array, colours: ArrayLike, width: float = 2.0) -> list[Prop]:
     if len(points) < 2:
         return []
     path = np.column_stack([points, np.broadcast_to(colours, points.shape), np.linspace(0.02, 0.72, len(points))])
-    while 4 <= len(path) <= 2500 and len(path) < 4 * len(points) - 3:
+    while 4 <= len(path) <= 2500 and len(path) < 4 * len(points) - 3 and _is_angular(path[:, :3]):
         path = _subdivided(path)
     return [Stroke(path[:, :3], np.clip(path[:, 3:], 0, 1), width)]
+
+
+def _is_angular(points: Array) -> bool:
+    """Whether its corners would show: a chord misses the curve by an eighth of the second difference."""
+    sound = points[np.isfinite(points).all(axis=1)]
+    bends = np.nan_to_num(np.abs(np.diff(points[:-1], 2, axis=0)).max(axis=1))
+    return bool(len(sound) and np.percentile(bends, 95) / 8 > 3e-4 * np.ptp(sound.T.copy(), axis=1).max())
 
 
 def _subdivided(path: Array) -> Array:

@@ -3,7 +3,6 @@
 import time
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 from PyQt6.QtCore import QEvent, QObject, QPointF, Qt
@@ -61,8 +60,8 @@ class Viewport(QObject):
         self.widget.setMouseTracking(True)
         self.widget.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.widget.installEventFilter(self)
-        self.canvas.events.draw.connect(self._draw)
-        self.canvas.events.draw.ignore_callback_errors = False
+        # vispy's own ends by making every pixel opaque, which ours are, and in software that is a tenth of a frame.
+        self.canvas.native.paintGL = self._draw
         session.ticked.connect(self._tick)
         session.changed.connect(self.widget.update)
 
@@ -81,13 +80,15 @@ class Viewport(QObject):
         ratio = self.widget.devicePixelRatioF()
         return round(self.widget.width() * ratio), round(self.widget.height() * ratio)
 
-    def _draw(self, event: Any) -> None:
+    def _draw(self) -> None:
+        self.canvas.set_current()
         if show := self.session.show:
             picture = replace(self._glided(show.picture(self.session.camera)), lettering=self.lettering)
             self._painter.paint(picture, self.pixels())
             self.frames += 1
         else:
             gloo.clear(color=(*THEMES[self.session.experiment.view["theme"]].sky, 1))
+        self.canvas.context.flush_commands()
 
     def _glided(self, picture: Picture) -> Picture:
         """A new start or value may need another framing. Jumping to it would snatch the scene from the hand."""
