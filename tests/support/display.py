@@ -76,8 +76,8 @@ class User:
         while process.poll() is None:
             self.wait(0.005)
         assert process.returncode == 0
-        self.wait(0.02)
         QApplication.sync()
+        self.wait(0.02)
 
     def press(self, *keys):
         self.xdotool("key", *keys)
@@ -99,11 +99,10 @@ class User:
     def drag(self, widget, start, end, button=1, rest=0.25):
         """Without a rest before letting go, it is a flick."""
         self.xdotool("mousemove", *self.screen(widget, start), "mousedown", button)
-        moves = [("sleep", 0.02, "mousemove", *self.screen(widget, each)) for each in np.linspace(start, end, 7)[1:]]
-        self.xdotool(*(word for move in moves for word in move), *(() if rest else ("mouseup", button)))
-        if rest:
-            self.wait(rest)
-            self.xdotool("mouseup", button)
+        for place in np.linspace(start, end, 5)[1:]:
+            self.hover(widget, place)
+        self.wait(rest)
+        self.xdotool("mouseup", button)
 
     def push(self, text, within=None):
         buttons = (within or self.window).findChildren(QPushButton)

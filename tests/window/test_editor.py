@@ -1,3 +1,5 @@
+import os
+
 import psutil
 import pytest
 from PyQt6.QtWidgets import QApplication
@@ -40,7 +42,8 @@ def test_an_error_is_marked_where_it_is_typed(user, editor):
 
 def test_the_old_system_runs_on_while_the_new_one_is_derived_or_cancelled_or_refused(user, editor):
     def children():
-        return [each for each in psutil.Process().children() if "rehearsal" in " ".join(each.cmdline())]
+        found = [each for each in psutil.process_iter(["ppid", "cmdline"]) if each.info["ppid"] == os.getpid()]
+        return [each for each in found if "pendula.simulation.rehearsal" in (each.info["cmdline"] or ())]
 
     old = user.session.show
     retype(editor, "^2/2", "^4/2")

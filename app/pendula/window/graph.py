@@ -114,7 +114,8 @@ class Graph:
             if index >= faint and 1 < len(plot.curves) <= 6 and curve.style != "dots":
                 legend.append(f"<span style='color: {colour.name()}'>― {curve.label}</span>")
         self.item.setTitle(" &nbsp;".join(legend), size=f"{em(0.95)}px")  # above the curves, not over them
-        self.item.titleLabel.setMaximumHeight(em(1.6 if legend else 0.5))
+        self.item.titleLabel.setMaximumHeight(height := em(1.6 if legend else 0.5))
+        self.item.layout.setRowFixedHeight(0, height)
         self.item.setRange(xRange=plot.x_range or (-1, 1), yRange=(-1, 1))
         self.item.enableAutoRange(x=plot.x_range is None, y=True)
 
