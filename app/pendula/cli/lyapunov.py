@@ -21,4 +21,4 @@ def command(
         return
     for number, (exponent, doubt) in enumerate(zip(exponents, uncertainty, strict=True), 1):
         print(f"{number:>3}  {exponent:+.5f} ± {doubt:.5f} /s")
-    print(f"sum  {exponents.sum():+.5f} /s")
+    print(f"sum  {exponents.sum():+z.5f} /s")

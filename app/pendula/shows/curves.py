@@ -1,5 +1,7 @@
 """What there is to plot, as plain curves."""
 
+import logging
+
 import numpy as np
 
 from pendula.mechanics.equations import derive
@@ -14,6 +16,8 @@ from pendula.stage.theme import AMBER, CORAL, TEAL
 
 FREQUENCY = "frequency"
 _ENERGIES = {"kinetic": ("#kinetic", AMBER), "potential": ("#potential", TEAL), "total": ("energy", CORAL)}
+
+log = logging.getLogger(__name__)
 
 
 def quantities(experiment: Experiment) -> dict[str, Quantity]:
@@ -37,7 +41,11 @@ def plot_choices(show: MotionShow) -> list[tuple[str, str]]:
     text = show.experiment.view["plots"] or f"{first}_dot:{first}; energies:t"
     pairs = [(y.strip(), x.strip() or "t") for y, _, x in (each.partition(":") for each in text.split(";"))]
     across = [FREQUENCY, *(name for name, each in known.items() if each.column)]
-    return [(y, x) for y, x in pairs if y in known and x in across]
+    possible = [(y, x) for y, x in pairs if y in known and x in across]
+    for y, x in pairs:
+        if y and (y, x) not in possible:
+            log.warning("plots: this system has no plot %s:%s. Choose from: %s.", y, x, ", ".join(known))
+    return possible
 
 
 def plot(show: MotionShow, y_name: str, x_name: str) -> Plot:

@@ -26,7 +26,7 @@ class MapPlane:
         if flat:
             self.framing = Framing(corners, Camera(0, 90), (84, 62, 150, 44))
         else:  # with room for a pendulum that stands at the back
-            self.framing = Framing(np.vstack([corners, (0, self.half[1], 0.36)]), Camera(0, 54), (70, 78, 146, 14))
+            self.framing = Framing(np.vstack([corners, (0, self.half[1], 0.36)]), Camera(0, 54), (84, 78, 162, 14))
 
     def point(self, places: ArrayLike, lift: float = 0.0) -> Array:
         places = np.asarray(places, np.float64)

@@ -49,6 +49,6 @@ class LyapunovPane(Instrument):
         lines = [f"λ{subscript(i + 1)} = {exponents[i]:+.4f} ± {doubts[i]:.4f} /s" for i in range(len(exponents))]
         if len(lines) > MOST_LISTED:
             lines[MOST_LISTED - 2 : -1] = ["…"]
-        lines.append(f"Their sum is {exponents.sum():+.4f} /s, after {lyapunov.time:,.0f} s.")
+        lines.append(f"Their sum is {exponents.sum():+z.4f} /s, after {lyapunov.time:,.0f} s.")
         self.figures.setText("\n".join(lines).replace("-", "−"))
         self.graph.draw(lyapunov_plot(*lyapunov.history()), self.session.experiment.view["theme"])
