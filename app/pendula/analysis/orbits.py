@@ -7,6 +7,7 @@ import numpy as np
 
 from pendula.analysis.section import Section
 from pendula.errors import InputError
+from pendula.mechanics.angles import principal
 from pendula.mechanics.calculus import differential, jacobian
 from pendula.mechanics.equations import TIME, derive
 from pendula.mechanics.graph import ONE, evaluate, substitute, variable
@@ -80,7 +81,7 @@ def spread_orbits(
     if section.is_stroboscopic or len(experiment.start) == 2:
         points = random.uniform(low, high, points.shape)
     angles = np.isin(axes, derive(experiment.system).angles) & experiment.scene.is_periodic
-    points = np.where(angles, (points + np.pi) % math.tau - np.pi, points)
+    points = np.where(angles, principal(points), points)
     starts = _starts(experiment, section, axes, points)
     points, orbits = points[[each is not None for each in starts]], [each for each in starts if each]
     chosen: list[Experiment] = []

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pendula.errors import InputError, quoted, unknown, within
+from pendula.mechanics.angles import principal
 from pendula.mechanics.drive import drive_period
 from pendula.mechanics.equations import derive
 from pendula.mechanics.formula import read_formula, read_number
 from pendula.mechanics.graph import evaluate
 from pendula.mechanics.translate import translate
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import END_TIME, MOST_ROWS, ROWS_AT_ONCE, Array, Columns, Run
+from pendula.simulation.run import MOST_ROWS, ROWS_AT_ONCE, Array, Columns, Run, end_time
 
 
 class Section(NamedTuple):
@@ -61,9 +62,7 @@ def section_axes(experiment: Experiment, section: Section) -> tuple[str, str]:
 
 def crossings(run: Run, section: Section, time: object) -> Iterator[Columns]:
     """Blocks of rows of the run's own path, up to a time. Raises Diverged."""
-    end: float = END_TIME.read(time)
-    if end < run.time:
-        raise InputError(f"time: {end:g} is before the experiment's snapshot, which is at {run.time:g} s.")
+    end = end_time(run.time, time)
     if section.is_stroboscopic and (end - run.time) / section.value > MOST_ROWS:
         raise InputError("That is more than the limit of 100 million rows. Lengthen the period or lower `time`.")
     return _flashes(run, section.value, end) if section.is_stroboscopic else _risings(run, section, end)
@@ -127,4 +126,4 @@ def _located(look: Callable[[Array], Columns], times: Array, values: Array, sect
 def wrapped(experiment: Experiment, rows: Columns, name: str) -> Array:
     """A column as it is plotted: an angle within ±π."""
     is_angle = name in derive(experiment.system).angles and experiment.scene.is_periodic
-    return (rows[name] + np.pi) % math.tau - np.pi if is_angle else rows[name]
+    return principal(rows[name]) if is_angle else rows[name]

@@ -47,7 +47,7 @@ def scatter_picture(plot: Plot, heading: str, size: tuple[int, int], theme: Them
 
     image = Image.new("RGB", (width, height), to_bytes(theme.sky))
     draw, radius = ImageDraw.Draw(image), point * float(np.clip(9 * (1 + len(points)) ** -0.25, 0.75, 2.5))
-    shade = 0.75 if min(theme.sky) > 0.5 else 1
+    shade = 0.75 if theme.is_light else 1
     for curve, each in zip(plot.curves, series, strict=True):
         colour = tuple(round(shade * part) for part in to_bytes(curve.colour))
         for x, y in np.unique(np.round((each - low) / (high - low) * (right - left, top - bottom)), axis=0).tolist():

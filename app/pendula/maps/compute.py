@@ -14,6 +14,7 @@ from pendula.kernels.gpu import GpuLost
 from pendula.maps.patch import Finished
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Crew, Progress, sweep
+from pendula.mechanics.angles import principal
 
 Array = NDArray[np.float64]
 
@@ -105,7 +106,7 @@ def verified(plan: MapPlan, values: Array, crew: Crew, progress: Progress, steps
                     close = gap <= np.maximum(0.01 * np.abs(again), 2.000001 * plan.dt)
                     trusted[places] = never | (close & np.isfinite(again))
                 else:
-                    gap = np.abs((gap + math.pi) % math.tau - math.pi) if plan.measure.is_angle else gap
+                    gap = np.abs(principal(gap)) if plan.measure.is_angle else gap
                     trusted[places] = gap <= allowed
 
     sweep(finer, crew, compare, progress)

@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from pendula.errors import InputError
+from pendula.mechanics.angles import principal
 from pendula.mechanics.graph import evaluate, substitute
 from pendula.mechanics.translate import translate
 from pendula.shows.base import Pointer
@@ -69,7 +70,7 @@ class Pose:
 
     def _starting(self, place: Array, rates: Array) -> Experiment:
         angles = np.isin(self._names, self._view.equations.angles) & self._experiment.scene.is_periodic
-        place = np.where(angles, (place + np.pi) % (2 * np.pi) - np.pi, place)
+        place = np.where(angles, principal(place), place)
         return self._experiment.changed(dict(zip(self._view.equations.shown, [*place, *rates], strict=True)))
 
     def release(self) -> Experiment | None:

@@ -169,11 +169,16 @@ class Run:
         return rows()
 
 
-def row_times(start: float, time: object, every: object) -> Iterator[Array]:
-    """Multiples are taken in decimals, so that 700 x 0.01 and 7 x 1 are the same float."""
+def end_time(start: float, time: object) -> float:
     end: float = END_TIME.read(time)
     if end < start:
         raise InputError(f"time: {end:g} is before the experiment's snapshot, which is at {start:g} s.")
+    return end
+
+
+def row_times(start: float, time: object, every: object) -> Iterator[Array]:
+    """Multiples are taken in decimals, so that 700 x 0.01 and 7 x 1 are the same float."""
+    end = end_time(start, time)
     spacing = Fraction(repr(Number("every", 0, "", above=0).read(every)))
     first, last = (math.floor(Fraction(repr(each)) / spacing) for each in (start, end))
     if last - first >= MOST_ROWS:

@@ -121,8 +121,7 @@ class Linkage(View):
         ]
         hue = 4 * (1 - np.minimum(np.abs(past[f"{self._arms[-1].angle}_dot"]) / FASTEST, 1))[:, None]  # in sixths
         pure = np.clip(np.abs((hue + np.array([0, 4, 2])) % 6 - 3) - 1, 0, 1)
-        paper = min(self.theme.sky) > 0.5
-        return arms + trail(self.skeleton(past)[-1], 0.85 * pure if paper else 0.2 + 0.8 * pure, 2.2)
+        return arms + trail(self.skeleton(past)[-1], 0.85 * pure if self.theme.is_light else 0.2 + 0.8 * pure, 2.2)
 
     def props(self, now: Row, past: Rows) -> list[Prop]:
         joints, foot = self.skeleton(now), (0, self._back, self._ground)

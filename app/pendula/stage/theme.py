@@ -23,6 +23,10 @@ class Theme(NamedTuple):
     cannot: Colour  # on a map: energy forbids the event
     not_yet: Colour
 
+    @property
+    def is_light(self) -> bool:
+        return min(self.sky) > 0.5
+
 
 THEMES = {
     "dark": Theme(

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from pendula.errors import InputError
+from pendula.mechanics.angles import principal
 from pendula.mechanics.definition import Point
 from pendula.mechanics.equations import derive
 from pendula.mechanics.graph import evaluate
@@ -127,7 +128,7 @@ class TypedView(View):
         """Of every point, with mass or without: an array of (points, ..., 3)."""
         places = np.array([[rows[f"#point{i}{axis}"] for axis in "xyz"] for i in range(len(self._points))])
         for axis in np.flatnonzero(self._wrapped):
-            places[-1, axis] = (places[-1, axis] + np.pi) % (2 * np.pi) - np.pi
+            places[-1, axis] = principal(places[-1, axis])
         return np.moveaxis(places, 1, -1)
 
     def _joints(self, rows: Row | Rows) -> Array:
@@ -177,7 +178,7 @@ class TypedView(View):
         for axis in np.flatnonzero(self._wrapped):
             track[1:][np.abs(np.diff(track[:, axis])) > np.pi] = np.nan
         speeds = self._speeds(past) if "#velocity0x" in past else np.zeros(len(track))
-        colours = shades("rainbow", speeds / self._fastest) * (0.85 if min(self.theme.sky) > 0.5 else 1)
+        colours = shades("rainbow", speeds / self._fastest) * (0.85 if self.theme.is_light else 1)
         return [
             Floor(self._centre.tolist(), 1.25 * self._size, casters),
             *props,
