@@ -80,7 +80,6 @@ def refusal(cli, tmp_path, monkeypatch):
         (f"{MAP} --measure flop", "Did you mean 'flip'"),
         (f"{MAP} --measure value:thetta2", "Did you mean 'theta2'"),
         (f"{MAP} --backend cuda", "backend: "),
-        (f"{MAP} --backend gpu --precision f64", "f64"),
         (f"{MAP} --threads 0", "threads: '0'"),
         (f"{MAP} -o a.txt", ".png or .npy"),
         (f"{MAP} -o missing/a.png", "Cannot write"),

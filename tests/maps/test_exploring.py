@@ -43,7 +43,7 @@ class Recorded(LiveMap):
 
     def __setattr__(self, name, value):
         super().__setattr__(name, value)
-        if name == "frame" and value:
+        if name == "latest" and value:
             self.__dict__.setdefault("frames", []).append(value)
 
 
@@ -73,11 +73,34 @@ def test_a_live_map_is_coarse_then_sharp_and_ends_as_the_computed_one(start, eng
     plan = plan_of(size=(128, 64), time=3, **engine)
     live = start(plan, 300)
     assert np.nanmax(np.where(np.isinf(finished(live).values), 0, live.frame.values)) <= 300 * DT
-    assert (live.frames[0].values.shape, live.frames[0].sharp) == ((24, 48), False)
+    assert (live.frames[0].values.shape, live.frames[0].sharp) == ((23, 45), False)
     live.want(plan.steps, verify=True)
     frame, computed = finished(live), compute(plan_of(size=(128, 64), time=3, verify=True, **engine))
     assert frame.values.tobytes() == computed.values.tobytes()
     np.testing.assert_array_equal(frame.trusted, computed.trusted)
+
+
+@both_backends
+def test_a_live_map_keeps_giving_pictures_while_its_settings_keep_changing(start, engine):
+    def plan(number):
+        return plan_of(values={"m2": 1 + number / 1000}, size=(240, 160), **engine)
+
+    live, number = start(plan(0), 2000), 0
+    finished(live)
+    while len({frame.plan for frame in live.frames}) < 5:
+        number += 1
+        assert number < 5000
+        live.follow(plan(number), 2000)
+        time.sleep(0.002)
+    assert {frame.steps for frame in live.frames} == {2000}
+    assert finished(live).values.tobytes() == compute(plan(number)).values.tobytes()
+
+
+def test_work_that_would_take_for_ever_shows_progress_and_gives_way_to_new_settings(start):
+    live = start(plan_of(size=2048, measure="value:theta2"), 10**7)
+    wait(lambda: live.activity and live.activity[0] == "Computing" and live.activity[1] > 0)
+    live.follow(plan_of(size=8, measure="value:theta2"), 10)
+    assert finished(live).values.shape == (8, 8)
 
 
 def test_stop_cancels_work_that_would_take_for_ever(start):
@@ -94,7 +117,7 @@ def test_a_live_map_goes_on_with_numba_when_the_device_is_lost(start, monkeypatc
     live = start(plan_of(size=32, backend="gpu"), 100)
     finished(live)
 
-    def lost(tile, target):
+    def lost(*_, **__):
         raise GpuLost("The device is lost.")
 
     monkeypatch.setattr("pendula.maps.gpu.GpuTile.advance", lost)
@@ -102,3 +125,5 @@ def test_a_live_map_goes_on_with_numba_when_the_device_is_lost(start, monkeypatc
     assert finished(live).values.tobytes() == compute(plan_of(size=32, time=2)).values.tobytes()
     assert live.engine.startswith("numba")
     assert "The device is lost" in live.plan.notices[-1]
+    live.follow(plan_of(values={"m2": 2}, size=32, backend="gpu"), 400)
+    assert finished(live).values.tobytes() == compute(plan_of(values={"m2": 2}, size=32, time=2)).values.tobytes()

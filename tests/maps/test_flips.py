@@ -8,10 +8,19 @@ import pytest
 
 import pendula
 from pendula.maps.compute import compute
-from pendula.maps.patch import Patch
+from pendula.maps.layout import write
 from pendula.maps.sweep import Crew
 from support import scalar_maps as scalar
-from support.scalar_maps import agreement, arms, both_backends, every_engine, flip_map, needs_adapter, plan_of
+from support.scalar_maps import (
+    agreement,
+    arms,
+    both_backends,
+    every_engine,
+    flip_map,
+    needs_adapter,
+    needs_f64,
+    plan_of,
+)
 
 LAB = pendula.load("double-pendulum")
 RODS = {"com1": 0.5, "com2": 0.5, "inertia1": 1 / 12, "inertia2": 1 / 12}
@@ -28,6 +37,22 @@ def test_flips_agree_with_a_scalar_map(engine):
     values = LAB.map(size=96, **engine).values
     assert agreement(values, unit_flips()) >= (0.999 if engine["precision"] == "f64" else 0.985)
     assert np.mean(np.isfinite(values) == np.isfinite(unit_flips())) > 0.99
+
+
+@needs_f64
+def test_flips_in_f64_agree_on_both_back_ends():
+    numba, wgpu = (LAB.map(size=256, precision="f64", backend=each).values for each in ("cpu", "gpu"))
+    assert np.isclose(wgpu, numba, rtol=0, atol=0, equal_nan=True).mean() >= 0.999
+    assert agreement(wgpu, numba) >= 0.999
+
+
+@both_backends
+def test_rounding_never_bars_a_start_that_has_the_energy(engine):
+    # The upper bob's energy is so large that f32 loses the lower one's beside it.
+    result = LAB.set(m1=1e7, theta2=0).map(size=64, time=0, x="theta1=-1e-3:2e-3", y="theta2_dot=0:9", **engine)
+    spare = 1e7 * 9.81 * (1 - np.cos(result.x)) + result.y[:, None] ** 2 / 2 - 2 * 9.81
+    assert (spare > 0).any()
+    assert not (result.values[spare > 0] == np.inf).any()
 
 
 @both_backends
@@ -94,6 +119,17 @@ def test_the_mirror_changes_no_bit(engine, size, measure, sign):
     assert half.stats["steps"] < 0.55 * whole.stats["steps"]
 
 
+@pytest.mark.parametrize("size", [(1, 1), (1, 6), (7, 1), (33, 31), (24, 19), (300, 7)])
+@pytest.mark.parametrize(
+    ("x", "y", "mirror"), [("theta1=-1:1", "m2=1:2", (True, False)), ("m2=1:2", "theta1=-1:1", (False, True))]
+)
+def test_a_mirror_of_one_axis_fills_every_pixel_from_any_tiles(size, x, y, mirror, monkeypatch):
+    plan = plan_of(values={"theta2": 0}, size=size, time=0, x=x, y=y, measure="value:theta1*m2", precision="f64")
+    monkeypatch.setattr(plan.backend, "tile_pixels", 41)
+    assert plan.mirror == (*mirror, -1)
+    np.testing.assert_array_equal(compute(plan), np.outer(plan.y, plan.x))
+
+
 @pytest.mark.parametrize(
     ("scene", "values", "settings"),
     [
@@ -118,10 +154,9 @@ def test_a_pixel_depends_on_its_start_alone(engine):
     assert compute(plan, Crew(3)).values.tobytes() == whole.tobytes()
     pieces = np.zeros_like(whole)
     for pixels in (range(1), range(1, 50), range(50, 37 * 29)):
-        patch = Patch(plan, pixels)
+        patch = plan.patch(pixels)
         for target in (1, 1, 24, 25, 331, 1000):
-            patch.advance(target)
-        patch.finished().write(plan, pieces)
+            write(plan, patch.advance(target), pieces)
     assert pieces.tobytes() == whole.tobytes()
 
 

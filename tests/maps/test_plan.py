@@ -10,7 +10,7 @@ from pendula.errors import InputError
 from pendula.kernels.gpu import Gpu, GpuLost
 from pendula.maps.compute import Cancelled, compute
 from pendula.maps.sweep import Crew
-from support.scalar_maps import arms, by_pixel, flip_map, needs_adapter, plan_of, state_after
+from support.scalar_maps import arms, by_pixel, flip_map, plan_of, state_after
 
 LAB = pendula.load("double-pendulum")
 SMALL = {"size": 12, "time": 2}
@@ -36,30 +36,6 @@ def test_auto_takes_numba_over_a_software_adapter(monkeypatch):
     assert LAB.map(**SMALL).stats["backend"] == "cpu"
 
 
-@needs_adapter
-@pytest.mark.parametrize("fault", ["lost", "silent"])
-def test_when_the_device_fails_only_the_gpu_backend_fails(monkeypatch, caplog, fault):
-    from pendula.maps.gpu import GpuTile
-
-    backend, dispatch = plan_of(backend="gpu").backend, GpuTile.dispatch
-    monkeypatch.setattr("pendula.maps.plan.find_gpu", lambda: Gpu(backend.device, "hardware", is_software=False))
-    monkeypatch.setattr("pendula.maps.gpu.gpu_backend", lambda kernel, gpu: backend)
-    assert LAB.map(**SMALL).stats["backend"] == "gpu"
-
-    def failing(tile, *passes):
-        if fault == "lost" and len(passes) > 1:
-            raise RuntimeError("Parent device is lost")
-        dispatch(tile, passes[-1])  # without the steps
-
-    monkeypatch.setattr(GpuTile, "dispatch", failing)
-    result = LAB.map(**SMALL)
-    assert_right(result)
-    assert result.stats["backend"] == "cpu"
-    assert "Numba computes the map instead" in caplog.text
-    with pytest.raises(GpuLost):
-        LAB.map(backend="gpu", **SMALL)
-
-
 @pytest.mark.parametrize(
     ("width", "precision", "words"), [(1e-2, "f32", ""), (1e-6, "f64", "in f64"), (1e-13, "f64", "end of f64")]
 )
@@ -73,6 +49,12 @@ def test_a_deep_zoom_tells_neighbours_apart(caplog):
     result = LAB.map(size=(50, 1), time=0.1, x=("theta1", 2, 2 + 1e-10), y="theta2=1:2", measure="value:theta2")
     assert len(np.unique(result.values)) == 50
     assert "in f64" in caplog.text
+
+
+@pytest.mark.parametrize("factor", [1e-50, 1e50])
+def test_a_value_beyond_f32_is_computed_in_f64(factor):
+    result = LAB.map(size=(4, 1), time=0, measure=f"value:{factor}*theta1")
+    np.testing.assert_allclose(result.values[0], factor * result.x, 1e-15)
 
 
 def test_f32_that_was_asked_for_is_kept_with_a_notice():
@@ -107,7 +89,6 @@ def test_verify_compares_angles_modulo_a_turn():
         ("double-pendulum", {"measure": "lyapunof"}, "Did you mean 'lyapunov'"),
         ("double-pendulum", {"measure": "flip:x"}, "Unknown angle"),
         ("double-pendulum", {"measure": "value:theta3"}, "theta3"),
-        ("double-pendulum", {"backend": "gpu", "precision": "f64"}, "cannot do f64"),
         ("double-pendulum", {"precision": "f32", "time": 1e6}, "16,777,216"),
         ("double-pendulum", {"size": 65_537}, "65,536"),
         ("double-pendulum", {"threads": 0}, "threads"),

@@ -16,9 +16,10 @@ from pendula.maps.compute import compute
 from pendula.maps.sweep import Crew
 from pendula.maps.tiles import TileStore
 from support.processes import start_python
-from support.scalar_maps import every_engine, plan_of
+from support.scalar_maps import every_engine, needs_adapter, plan_of
 
 UNEVEN = {"x": "theta1=-3:3.1", "y": "theta2=-3.1:3"}
+LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
 
 
 @every_engine
@@ -80,8 +81,7 @@ def test_tiles_are_never_taken_from_other_settings(tmp_path, monkeypatch):
 def test_a_cluster_gives_the_same_bits_though_a_worker_is_killed():
     distributed = pytest.importorskip("distributed")
     plan = plan_of(size=200, time=20, measure="value:theta2", **UNEVEN)
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL) as cluster:
         victim, killed = cluster.workers[0].pid, threading.Event()
 
         def progress(share):
@@ -92,6 +92,18 @@ def test_a_cluster_gives_the_same_bits_though_a_worker_is_killed():
         spread = compute(plan, Crew(1, cluster.scheduler_address), progress)
     assert killed.is_set()
     assert spread.values.tobytes() == compute(plan).values.tobytes()
+
+
+@needs_adapter
+def test_only_a_clusters_workers_need_an_adapter(cli, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    expected = compute(plan_of(size=40, backend="gpu"))
+    monkeypatch.setattr("pendula.maps.plan.find_gpu", lambda: None)  # in this process alone
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **LOCAL) as cluster:
+        flags = "--size", 40, "--backend", "gpu", "--stats", "--scheduler", cluster.scheduler_address
+        outcome = cli("map", "double-pendulum", *flags, "-o", tmp_path / "a.npy")
+    assert np.load(tmp_path / "a.npy").tobytes() == expected.values.tobytes()
+    assert json.loads(outcome.stdout)["adapter"] == expected.stats["adapter"]
 
 
 def test_an_address_that_is_none_is_refused(cli, tmp_path):

@@ -18,9 +18,12 @@ needs_adapter = pytest.mark.skipif(find_gpu() is None, reason="There is no wgpu 
 F32 = pytest.param({"backend": "cpu", "precision": "f32"}, id="f32")
 F64 = pytest.param({"backend": "cpu", "precision": "f64"}, id="f64")
 GPU = pytest.param({"backend": "gpu", "precision": "f32"}, id="wgpu", marks=needs_adapter)
-every_engine = pytest.mark.parametrize("engine", [F32, F64, GPU])
+needs_f64 = pytest.mark.skipif(not (find_gpu() and find_gpu().has_f64), reason="There is no wgpu adapter with f64.")
+GPU64 = pytest.param({"backend": "gpu", "precision": "f64"}, id="wgpu f64", marks=needs_f64)
+every_engine = pytest.mark.parametrize("engine", [F32, F64, GPU, GPU64])
 both_backends = pytest.mark.parametrize("engine", [F32, GPU])
-f64_and_wgpu = pytest.mark.parametrize("engine", [F64, GPU])
+f64_and_wgpu = pytest.mark.parametrize("engine", [F64, GPU, GPU64])
+on_wgpu = pytest.mark.parametrize("engine", [GPU, GPU64])
 
 
 def plan_of(scene="double-pendulum", values=None, backend="cpu", precision="auto", **settings):

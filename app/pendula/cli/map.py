@@ -59,8 +59,7 @@ def command(
     experiment = experiment_from(
         source, assignments, controller, map=flags | {"verify": verify or None, "supersample": supersample}
     )
-    # This machine's adapter says nothing about the workers'.
-    plan = MapPlan(experiment, "cpu" if scheduler and backend == "auto" else backend, precision)
+    plan = MapPlan(experiment, backend, precision, remote=bool(scheduler))
     factor = experiment.map["supersample"]
     fine = map_figure.finer_plan(plan, factor) if factor > 1 else None
     for output in outputs:

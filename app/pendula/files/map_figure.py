@@ -9,8 +9,9 @@ from PIL import Image
 
 from pendula.errors import within
 from pendula.files.figure import draw_axes
+from pendula.maps.backend import Finished
 from pendula.maps.compute import PhaseMap
-from pendula.maps.patch import Finished
+from pendula.maps.layout import placed
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Crew, Progress, sweep
 from pendula.stage.map_colours import Colouring, value_ruler
@@ -35,8 +36,8 @@ def plain(colouring: Colouring, result: PhaseMap) -> Bands:
 
 def finer_plan(plan: MapPlan, factor: int) -> MapPlan:
     with within("supersample"):
-        experiment = plan.experiment.changed(map={"size": [factor * side for side in plan.experiment.map["size"]]})
-    return MapPlan(experiment, plan.wanted_backend, "f64" if plan.precision == "f64" else "auto")
+        size = [factor * side for side in plan.experiment.map["size"]]
+        return plan.changed(precision="f64" if plan.precision == "f64" else "auto", size=size)
 
 
 def supersampled(
@@ -47,9 +48,10 @@ def supersampled(
     sums = np.zeros((3, height * width), np.uint16)  # 16 x 16 x 255 just fits
 
     def add(tile: Finished) -> None:
-        for (rows, columns), values in tile.placed(fine):
-            pixels = rows // factor * width + columns // factor
-            colours = colouring.paint(values, None if trusted is None else trusted.ravel()[pixels])
+        for block, values in placed(fine, tile):
+            rows, columns = np.ogrid[block]
+            pixels = (rows // factor * width + columns // factor).ravel()
+            colours = colouring.paint(values.ravel(), None if trusted is None else trusted.ravel()[pixels])
             with lock:
                 for total, part in zip(sums, colours.T.astype(np.uint16), strict=True):
                     np.add.at(total, pixels, part)

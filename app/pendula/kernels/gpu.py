@@ -1,13 +1,23 @@
 """The wgpu device, opened once and only when asked for."""
 
 import logging
+import math
 import os
 import threading
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from pendula.errors import PendulaError
 from pendula.kernels.threads import modest_pool
+
+F64_FEATURES = ["shader-f64", "shader-int64"]  # the integers are for reading a float's bits
+_F64_TRIAL = """
+@group(0) @binding(0) var<storage, read_write> x: array<f64, 2>;
+@compute @workgroup_size(1) fn main() { x = array(x[1] / x[0], sqrt(x[1])); }
+"""
 
 _lock = threading.Lock()
 
@@ -20,14 +30,20 @@ class Gpu(NamedTuple):
     device: Any
     name: str
     is_software: bool
+    has_f64: bool = False
 
 
 def find_gpu() -> Gpu | None:
-    with _lock, modest_pool(1) as opener:  # a software adapter's threads inherit the priority
-        return opener.submit(_open).result()
+    with _lock:
+        return _open_modestly()
 
 
 @cache
+def _open_modestly() -> Gpu | None:
+    with modest_pool(1) as opener:  # a software adapter's threads inherit the priority
+        return opener.submit(_open).result()
+
+
 def _open() -> Gpu | None:
     if not os.environ.get("XDG_RUNTIME_DIR"):
         os.environ.setdefault("NODEVICE_SELECT", "1")  # or Mesa looks for Wayland and prints an error
@@ -36,8 +52,35 @@ def _open() -> Gpu | None:
         from wgpu.backends.wgpu_native.extras import set_instance_extras
 
         logging.getLogger("wgpu").setLevel(logging.CRITICAL)  # a missing driver is reported by the caller
-        set_instance_extras(backends=["Primary"])  # the OpenGL probe aborts once Qt has a context
+        with suppress(RuntimeError):  # the program has used wgpu already, and its instance serves
+            set_instance_extras(backends=["Primary"])  # the OpenGL probe aborts once Qt has a context
         adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
-        return Gpu(adapter.request_device_sync(), adapter.info["device"], adapter.info["adapter_type"] == "CPU")
+        features = F64_FEATURES if adapter.features >= set(F64_FEATURES) else []
+        device = adapter.request_device_sync(required_features=features)
     except (ImportError, OSError, RuntimeError):
         return None
+    has_f64 = bool(features) and _is_f64_true(device)
+    return Gpu(device, adapter.info["device"], adapter.info["adapter_type"] == "CPU", has_f64)
+
+
+def _is_f64_true(device: Any) -> bool:
+    """Vulkan lets a device divide and take roots in f64 with only the accuracy of f32."""
+    import wgpu
+
+    given = np.array([3.0, 2.0])
+    try:
+        buffer = device.create_buffer_with_data(data=given, usage="STORAGE|COPY_SRC")
+        module = device.create_shader_module(code=_F64_TRIAL)
+        pipeline = device.create_compute_pipeline(layout="auto", compute={"module": module, "entry_point": "main"})
+        entries = [{"binding": 0, "resource": {"buffer": buffer}}]
+        encoder = device.create_command_encoder()
+        compute = encoder.begin_compute_pass()
+        compute.set_pipeline(pipeline)
+        compute.set_bind_group(0, device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries))
+        compute.dispatch_workgroups(1)
+        compute.end()
+        device.queue.submit([encoder.finish()])
+        found = np.frombuffer(device.queue.read_buffer(buffer))
+    except (wgpu.GPUError, RuntimeError):
+        return False
+    return np.allclose(found, [2 / 3, math.sqrt(2)], rtol=1e-15, atol=0)

@@ -19,9 +19,12 @@ class Routine(NamedTuple):
 class Program:
     """Routines that read the same slots. What no slot affects is a constant, computed by the host in f64."""
 
-    def __init__(self, slots: Sequence[Node], routines: Mapping[str, Sequence[Node]]) -> None:
+    def __init__(
+        self, slots: Sequence[Node], routines: Mapping[str, Sequence[Node]], first_constants: Sequence[Node] = ()
+    ) -> None:
+        """`first_constants` have known places among the constants, so a driver can set them."""
         self.slots = {slot: index for index, slot in enumerate(slots)}
-        self._constants: dict[Node, int] = {}
+        self._constants = {constant: index for index, constant in enumerate(first_constants)}
         self.routines = {name: self._routine(outputs) for name, outputs in routines.items()}
 
     @property

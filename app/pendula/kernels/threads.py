@@ -1,9 +1,13 @@
-"""Threads that take only what the window's drawing leaves."""
+"""How many threads there is room for, and threads that take only what the window's drawing leaves."""
 
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def modest_pool(threads: int) -> ThreadPoolExecutor:

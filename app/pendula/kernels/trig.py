@@ -1,14 +1,14 @@
 """Sines and cosines as polynomials on the graph: they vectorise, and WGSL's own may be off by 2⁻¹¹."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import cache, reduce
 from typing import Any
 
 import mpmath
 import numpy as np
 
-from pendula.mechanics.graph import Key, Node, apply, dependents, node, walk
+from pendula.mechanics.graph import Node, apply, node
 
 REAL: dict[str, type[np.floating[Any]]] = {"f32": np.float32, "f64": np.float64}
 REACH = 0.125  # of the polynomials for a small turn, in radians
@@ -19,25 +19,34 @@ _TERMS = {
     "f64": {REACH / 2: (3, 3), REACH: (4, 4), math.pi / 2: (8, 8)},
 }
 
+EXACT = mpmath.mp.clone()
+EXACT.dps = 40
+
+
+def fitted(f: Callable[[Any], Any], low: float, high: float, terms: int) -> list[float]:
+    """The coefficients, highest power first, of a polynomial that is near f over the whole range."""
+    return [float(c) for c in EXACT.chebyfit(f, [low, high], terms)]
+
+
+def horner(coefficients: Iterable[float], x: Node) -> Node:
+    return reduce(lambda sum, c: sum * x + c, map(node, coefficients))
+
 
 @cache
 def _fits(precision: str, reach: float) -> list[list[float]]:
-    """P and Q, highest power first, in sin r = r (1 + r² P(r²)) and cos r = 1 + r² Q(r²)."""
-    exact = mpmath.mp.clone()
-    exact.dps = 30
+    """P and Q in sin r = r (1 + r² P(r²)) and cos r = 1 + r² Q(r²)."""
 
     def fit(f: Any, terms: int) -> list[float]:
-        return [float(c) for c in exact.chebyfit(lambda z: (f(exact.sqrt(z)) - 1) / z, [0, reach**2], terms)]
+        return fitted(lambda z: (f(EXACT.sqrt(z)) - 1) / z, 0, reach**2, terms)
 
-    return list(map(fit, (exact.sinc, exact.cos), _TERMS[precision][reach]))
+    return list(map(fit, (EXACT.sinc, EXACT.cos), _TERMS[precision][reach]))
 
 
 def _near_zero(r: Node, precision: str, reach: float, scale: float = 1.0) -> tuple[Node, Node]:
     """sin(scale·r) / scale and cos(scale·r)."""
     z = r * r
     p, q = (
-        reduce(lambda sum, c: sum * z + c, (node(c * scale ** (2 * (len(fit) - i))) for i, c in enumerate(fit)))
-        for fit in _fits(precision, reach)
+        horner((c * scale ** (2 * (len(fit) - i)) for i, c in enumerate(fit)), z) for fit in _fits(precision, reach)
     )
     return r + (r * z) * p, 1 + z * q
 
@@ -59,13 +68,6 @@ def _sincos(angle: Node, precision: str) -> tuple[Node, Node]:
     return chord * half_cosine, 1 - (0.5 * chord) * chord
 
 
-def with_polynomials(outputs: Mapping[Key, Node], slots: Iterable[Node], precision: str) -> dict[Key, Node]:
-    """The outputs with a polynomial for each sine and cosine that changes with the slots."""
-    varying = dependents(outputs.values(), slots)
-    new: dict[Node, Node] = {}
-    for each in walk(outputs.values()):
-        if each.args and each in varying:
-            args = [new.get(arg, arg) for arg in each.args]
-            is_wave = each.op in ("sin", "cos")
-            new[each] = _sincos(args[0], precision)[each.op == "cos"] if is_wave else apply(each.op, *args)
-    return {key: new.get(output, output) for key, output in outputs.items()}
+def waves(precision: str) -> dict[str, Callable[..., Node]]:
+    """The rules that turn sines and cosines into polynomials."""
+    return {"sin": lambda angle: _sincos(angle, precision)[0], "cos": lambda angle: _sincos(angle, precision)[1]}

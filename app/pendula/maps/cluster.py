@@ -7,7 +7,7 @@ from importlib.metadata import version
 from itertools import islice
 
 from pendula.errors import InputError, PendulaError, quoted
-from pendula.maps.patch import Finished, Patch
+from pendula.maps.backend import Finished
 from pendula.maps.plan import MapPlan
 from pendula.simulation.document import dump, parse
 
@@ -24,12 +24,10 @@ def _plan(text: str, backend: str, precision: str, wanted_version: str) -> MapPl
     return MapPlan(parse(text), backend, precision)
 
 
-def _tile(settings: tuple[str, str, str, str], first: int, end: int) -> Finished:
-    """On a worker. The experiment travels as its file's text."""
+def _tile(settings: tuple[str, str, str, str], first: int, end: int) -> tuple[Finished, str | None]:
+    """On a worker, with its adapter's name. The experiment travels as its file's text."""
     plan = _plan(*settings)
-    patch = Patch(plan, range(first, end))
-    patch.advance(plan.steps)
-    return patch.finished()
+    return plan.patch(range(first, end)).advance(plan.steps), plan.backend.adapter
 
 
 def spread(address: str, plan: MapPlan, waiting: Iterator[range], take: Callable[[Finished], None]) -> None:
@@ -47,11 +45,11 @@ def spread(address: str, plan: MapPlan, waiting: Iterator[range], take: Callable
         raise InputError(f"scheduler: {quoted(address)} is not an address. Write, say, tcp://host:8786.") from None
     except OSError:
         raise PendulaError(f"No Dask scheduler answered at {address} within {PATIENCE} s.") from None
-    settings = dump(plan.experiment), plan.backend.name, plan.precision, version("pendula")
+    settings = dump(plan.experiment), plan.engine.name, plan.precision, version("pendula")
     with client:
         if not client.nthreads():
             log.warning("The cluster has no workers yet. Waiting for one.")
-        running = as_completed(loop=client.loop)
+        running, adapters = as_completed(loop=client.loop), set[str]()
 
         def top_up() -> None:
             room = IN_FLIGHT * max(1, sum(client.nthreads().values())) - running.count()
@@ -61,7 +59,11 @@ def spread(address: str, plan: MapPlan, waiting: Iterator[range], take: Callable
         try:
             top_up()
             for future in running:
-                take(future.result())
+                tile, adapter = future.result()
+                take(tile)
+                if plan.remote and adapter:
+                    adapters.add(adapter)
+                    plan.engine.adapter = ", ".join(sorted(adapters))
                 top_up()
         except (KilledWorker, FutureCancelledError, OSError, ImportError) as error:
             raise PendulaError(f"The cluster failed: {error}. Finished tiles are kept for the next try.") from None

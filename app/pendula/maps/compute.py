@@ -3,20 +3,23 @@
 import logging
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pendula.errors import InputError, PendulaError
 from pendula.kernels.gpu import GpuLost
-from pendula.maps.patch import Finished
+from pendula.maps.backend import Finished
+from pendula.maps.layout import placed, write
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Crew, Progress, sweep
 from pendula.mechanics.angles import principal
 
 Array = NDArray[np.float64]
+Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -51,14 +54,7 @@ def compute(plan: MapPlan, crew: Crew | None = None, progress: Progress = lambda
     except MemoryError:
         raise InputError(f"size: a map of {len(plan.x)}x{len(plan.y)} does not fit in memory.") from None
     share = 0.2 if verify else 1.0
-    try:
-        stats = _fill(plan, values, crew, lambda done: progress(share * done))
-    except GpuLost as error:
-        if plan.wanted_backend == "gpu":
-            raise
-        log.warning("%s Numba computes the map instead.", error)
-        plan = MapPlan(plan.experiment, "cpu", plan.precision)
-        stats = _fill(plan, values, crew, lambda done: progress(share * done))
+    stats = _somehow(plan, lambda plan: _fill(plan, values, crew, lambda done: progress(share * done)))
     trusted = None
     if verify:
         trusted = verified(plan, values, crew, lambda done: progress(share + (1 - share) * done), plan.steps)
@@ -66,16 +62,33 @@ def compute(plan: MapPlan, crew: Crew | None = None, progress: Progress = lambda
     return PhaseMap(values, plan.x, plan.y, plan.spans[0].name, plan.spans[1].name, stats, trusted)
 
 
+def _somehow(plan: MapPlan, work: Callable[[MapPlan], Result]) -> Result:
+    """On numba if the device fails, unless wgpu was asked for."""
+    try:
+        return work(plan)
+    except GpuLost as error:
+        if plan.wanted_backend == "gpu":
+            raise
+        log.warning("%s Numba computes the map instead.", error)
+        return work(plan.changed("cpu"))
+
+
 def _fill(plan: MapPlan, values: Array, crew: Crew, progress: Progress) -> dict[str, Any]:
+    diverged: list[int] = []
+
+    def use(tile: Finished) -> None:
+        write(plan, tile, values)
+        if (tile.values == -np.inf).any():
+            diverged.extend(int(np.count_nonzero(block == -np.inf)) for _, block in placed(plan, tile))
+
     begun = time.perf_counter()
-    backend, _ = plan.backend, plan.mirror
+    engine, _ = plan.engine, plan.mirror
     ready, cpu = time.perf_counter(), time.process_time()
-    steps = sweep(plan, crew, lambda tile: tile.write(plan, values), progress)
+    steps = sweep(plan, crew, use, progress)
     wall, cpu = time.perf_counter() - ready, time.process_time() - cpu
     return {
-        "backend": backend.name, "adapter": backend.adapter, "precision": plan.precision,
-        "compile_s": ready - begun, "wall_s": wall, "cpu_s": cpu, "steps": steps,
-        "diverged": sum(int(np.count_nonzero(row == -np.inf)) for row in values),
+        "backend": engine.name, "adapter": engine.adapter, "precision": plan.precision,
+        "compile_s": ready - begun, "wall_s": wall, "cpu_s": cpu, "steps": steps, "diverged": sum(diverged),
     }  # fmt: skip
 
 
@@ -90,24 +103,26 @@ def finite_range(values: Array) -> tuple[float, float]:
 
 def verified(plan: MapPlan, values: Array, crew: Crew, progress: Progress, steps: int) -> NDArray[np.bool_]:
     """Which pixels of the map after so many steps come out the same in f64 at half the step."""
-    settings = {"dt": plan.dt / 2, "time": steps * plan.dt}
-    finer = MapPlan(plan.experiment.changed(map=settings), "cpu", "f64")
-    low, high = finite_range(values)
-    allowed = 0.01 * (min(high - low, math.tau) if plan.measure.is_angle else high - low)
-    trusted = np.empty(values.shape, np.bool_)
+    backend = "cpu" if plan.wanted_backend == "cpu" else "auto"
+    trusted, allowed = np.empty(values.shape, np.bool_), 0.0
+    if not plan.measure.event:
+        low, high = finite_range(values)
+        allowed = 0.01 * (min(high - low, math.tau) if plan.measure.is_angle else high - low)
 
-    def compare(tile: Finished) -> None:
-        for places, again in tile.placed(finer):
-            first = values[places]
+    def agree(first: Array, again: Array) -> NDArray[np.bool_]:
+        gap = np.abs(first - again)
+        if not plan.measure.event:
+            return (np.abs(principal(gap)) if plan.measure.is_angle else gap) <= allowed
+        never = ~((first < np.inf) | (again < np.inf))
+        return never | (((gap <= 2.000001 * plan.dt) | (gap <= 0.01 * again)) & (gap < np.inf))
+
+    def compare(finer: MapPlan) -> None:
+        def use(tile: Finished) -> None:
             with np.errstate(invalid="ignore"):
-                gap = np.abs(first - again)
-                if plan.measure.event:
-                    never = ~(first < np.inf) & ~(again < np.inf)
-                    close = gap <= np.maximum(0.01 * np.abs(again), 2.000001 * plan.dt)
-                    trusted[places] = never | (close & np.isfinite(again))
-                else:
-                    gap = np.abs(principal(gap)) if plan.measure.is_angle else gap
-                    trusted[places] = gap <= allowed
+                for block, again in placed(finer, tile):
+                    trusted[block] = agree(values[block], again)
 
-    sweep(finer, crew, compare, progress)
+        sweep(finer, crew, use, progress)
+
+    _somehow(plan.changed(backend, "f64", dt=plan.dt / 2, time=steps * plan.dt), compare)
     return trusted

@@ -1,6 +1,6 @@
 """The numba back end: vector lanes, one tile to a thread."""
 
-from collections.abc import Mapping
+import math
 from functools import lru_cache
 from typing import Any
 
@@ -9,56 +9,67 @@ from numpy.typing import NDArray
 
 from pendula.kernels.cpu import addresses, driver
 from pendula.kernels.trig import REAL
-from pendula.maps.kernel import CAREFUL, QUICK, TARGET, MapKernel
-from pendula.mechanics.graph import evaluate
-
-Array = NDArray[np.float64]
+from pendula.maps.backend import Pace, tile_pixels
+from pendula.maps.kernel import CAREFUL, QUICK, MapKernel, Task
 
 VECTOR_BYTES = 64  # LLVM splits this to fit the machine's registers
 
 
 class CpuBackend:
-    name, adapter = "cpu", None
+    name = "cpu"
+    adapter: str | None = None
 
     def __init__(self, kernel: MapKernel) -> None:
-        self.kernel, self.real = kernel, REAL[kernel.precision]
-        lines = len(kernel.program.routines["careful"].lines)
+        self.code, self.real = kernel.code, REAL[kernel.precision]
+        self.tile_pixels = tile_pixels(kernel, on_card=False)
         # A short step waits on its own results unless two vectors take turns. More would not fit the registers.
-        vectors = 2 if lines < 2000 else 1
+        vectors = 2 if kernel.lines < 2000 else 1
         self.lanes = vectors * VECTOR_BYTES // self.real().itemsize
-        self.tile_pixels = max(2048, min(32_768, 16_000_000 // lines))
-        self.routines = addresses(kernel.program, kernel.precision, self.lanes)
-        self.drive = driver("lanes").drive
+        (self.start,) = addresses(self.code.starts, kernel.precision, self.lanes)
+        self.quick, self.careful, self.result = addresses(self.code.steps, kernel.precision, self.lanes)
+        self.driver = driver("lanes")
+        self.pace = Pace(kernel.lines, self.driver.STEPS_BETWEEN_SCANS)
 
-    def tile(self, x: Array, y: Array, values: Mapping[str, float]) -> "CpuTile":
-        return CpuTile(self, x, y, values)
+    def tile(self, task: Task, pixels: range) -> "CpuTile":
+        return CpuTile(self, task, pixels)
 
 
 class CpuTile:
-    def __init__(self, backend: CpuBackend, x: Array, y: Array, values: Mapping[str, float]) -> None:
-        kernel = backend.kernel
-        self._backend, self._values = backend, values
-        self._records = np.empty((len(kernel.fields), len(x)), backend.real)
-        place = {kernel.axes[0].name: x, kernel.axes[1].name: y}
-        with np.errstate(over="ignore"):
-            for row, start in zip(self._records, evaluate(kernel.start.values(), {**values, **place}), strict=True):
-                row[:] = start
+    def __init__(self, backend: CpuBackend, task: Task, pixels: range) -> None:
+        self._backend, self._pixels, self.constants = backend, len(pixels), task.step_constants.copy()
+        shape = 1 + -(-len(pixels) // backend.lanes), len(backend.code.steps.slots), backend.lanes
+        blocks = _aligned(shape, backend.real)
+        self._lanes, self._records, self._steps = blocks[0], blocks[1:], 0
+        self._lanes[:] = 0
+        backend.driver.begin(
+            backend.start, task.start_constants, task.x, task.y, pixels.start, len(pixels), self._records, self._lanes
+        )
 
-    def advance(self, target: int) -> None:
+    def advance(self, since: int, goal: int, is_last: bool) -> int:
+        backend, held = self._backend, np.empty((self._backend.lanes, 2), np.int64)
+        self.constants[0] = goal
+        for status, step in ((QUICK, backend.quick), (CAREFUL, backend.careful)):
+            backend.driver.drive(step, self.constants, self._records, self._lanes, held, status, since, goal)
+        running, self._steps = backend.driver.tally(self._records)
+        return int(running)
+
+    def result(self) -> tuple[NDArray[Any], int]:
         backend = self._backend
-        with np.errstate(over="ignore"):
-            constants = backend.kernel.program.constants({**self._values, TARGET.name: target}).astype(backend.real)
-        for status, routine in zip((QUICK, CAREFUL), backend.routines, strict=True):
-            lanes = _aligned((len(self._records), backend.lanes), backend.real)
-            backend.drive(routine, constants, self._records, lanes, np.full(backend.lanes, -1), status, target)
+        values = np.empty((len(self._records), backend.lanes), backend.real)
+        backend.driver.finish(backend.result, self.constants, self._records, values)
+        return values.ravel()[: self._pixels], self._steps
 
     def records(self) -> NDArray[Any]:
-        return self._records
+        return self._records.swapaxes(0, 1).copy().reshape(len(self._lanes), -1)[:, : self._pixels]
+
+    def restore(self, records: NDArray[Any]) -> None:
+        blocks, lanes = np.divmod(np.arange(self._pixels), self._backend.lanes)
+        self._records[blocks, :, lanes] = records.T
 
 
-def _aligned(shape: tuple[int, int], real: type[np.floating[Any]]) -> NDArray[Any]:
-    size = shape[0] * shape[1]
-    room = np.full(size + VECTOR_BYTES, -1, real)  # no routine touches a lane with this status
+def _aligned(shape: tuple[int, ...], real: type[np.floating[Any]]) -> NDArray[Any]:
+    size = math.prod(shape)
+    room = np.empty(size + VECTOR_BYTES, real)
     first = -room.ctypes.data % VECTOR_BYTES // room.itemsize
     return room[first : first + size].reshape(shape)
 

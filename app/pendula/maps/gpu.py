@@ -1,25 +1,39 @@
-"""The wgpu back end: records stay in a storage buffer on the device between dispatches."""
+"""The wgpu back end. A tile stays on the device from its starts to its result: see shaders/map.wgsl."""
 
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import wgpu
 from numpy.typing import NDArray
 
+from pendula.kernels.buffers import buffers_of
+from pendula.kernels.elementary import elementary
 from pendula.kernels.gpu import Gpu, GpuLost
-from pendula.kernels.program import Program
+from pendula.kernels.trig import REAL
 from pendula.kernels.wgsl import wgsl
-from pendula.maps.kernel import CAREFUL, QUICK, TARGET, MapKernel
+from pendula.maps.backend import Pace, tile_pixels
+from pendula.maps.kernel import QUICK, MapKernel, Task
 
-Array = NDArray[np.float64]
+GROUP = 64  # threads
+SOFTWARE_TILE, SOFTWARE_THREADS = 2**18, 2**13  # its memory is the host's, and it has few cores
+JOB_BYTES, MOST_PASSES = 256, 64  # jobs lie so far apart in their buffer, which has room for so many
+REPORT = struct.Struct("<16xQ3I4x")  # what the host reads of it, up to the values
 
-WORKGROUP = 64
-LARGEST_BINDING = 128 * 2**20  # the least that any device allows
+_FIRST = "\nfn first(x: Record, c: StepConstants) -> Record {{ return {}(x, c); }}\nconst FIRST = {}.0;\n"
+_USE = wgpu.BufferUsage
+_USAGE = {"uniform": _USE.UNIFORM | _USE.COPY_DST, "storage": _USE.STORAGE | _USE.COPY_DST | _USE.COPY_SRC}
+_BINDINGS = ("uniform", "uniform", "uniform", "read-only-storage", "storage", "storage", "storage")
+
+
+class Pass(NamedTuple):
+    name: str
+    threads: int
+    goal: int
 
 
 @contextmanager
@@ -34,17 +48,21 @@ class GpuBackend:
     name = "gpu"
 
     def __init__(self, kernel: MapKernel, gpu: Gpu) -> None:
-        self.kernel, self.device, self.adapter = kernel, gpu.device, gpu.name
-        self.program = Program(kernel.fields, {"start": kernel.start_routine(), **kernel.routines})
-        lines = len(self.program.routines["careful"].lines)
-        self.steps_at_once = max(8, min(128, 64_000 // lines))
-        self.tile_pixels = min(2**16 if gpu.is_software else 2**20, LARGEST_BINDING // (4 * len(kernel.fields)))
+        self.adapter: str | None = gpu.name
+        self.device, self.tile_pixels = gpu.device, tile_pixels(kernel, on_card=True)
+        self.most_threads = self.tile_pixels
+        if gpu.is_software:
+            self.tile_pixels, self.most_threads = min(self.tile_pixels, SOFTWARE_TILE), SOFTWARE_THREADS
+        self.code = kernel.spelled(elementary(kernel.precision), in_lanes=False)
+        self.has_event = bool(kernel.measure.event)
+        self.pace = Pace(len(self.code.steps.routines["careful"].lines))
 
-        source = files("pendula.shaders").joinpath("map.wgsl").read_text("utf-8") + wgsl(self.program)
-        kinds = ("uniform", "uniform", "storage", "storage")
+        source = files("pendula.shaders").joinpath("map.wgsl").read_text("utf-8")
+        source += wgsl({"Start": self.code.starts, "Step": self.code.steps}, kernel.precision)
+        source += _FIRST.format("quick" if kernel.first_status == QUICK else "careful", kernel.first_status)
         entries = [
-            {"binding": i, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}}
-            for i, kind in enumerate(kinds)
+            {"binding": i, "visibility": "COMPUTE", "buffer": {"type": kind, "has_dynamic_offset": i == 0}}
+            for i, kind in enumerate(_BINDINGS)
         ]
         with _device_faults():
             module = self.device.create_shader_module(code=source)
@@ -54,86 +72,113 @@ class GpuBackend:
                 name: self.device.create_compute_pipeline(
                     layout=layout, compute={"module": module, "entry_point": name}
                 )
-                for name in ("reset", "gather", "advance_quick", "advance_careful")
+                for name in ("begin", "gather", "advance")
             }
-            self._compile_now()
+        self._compile_now()
 
     def _compile_now(self) -> None:
         """Some drivers compile at the first dispatch, which would otherwise count as computing."""
-        idle = GpuTile(self, 1, {})
-        idle.dispatch(*((name, 1) for name in self.pipelines))
-        idle.records()
-
-    def tile(self, x: Array, y: Array, values: Mapping[str, float]) -> "GpuTile":
+        sizes = 1, 1, self.code.starts.constant_count, self.code.steps.constant_count
+        idle = self.tile(Task(*(np.zeros(size, REAL[self.code.precision]) for size in sizes)), range(1))
         with _device_faults():
-            tile = GpuTile(self, len(x), {**values, **{f"#start {name}": value for name, value in values.items()}})
-            tile.reset(x, y)
-            return tile
+            idle.run([Pass(name, 1, 0) for name in self.pipelines], REPORT.size)
+
+    def tile(self, task: Task, pixels: range) -> "GpuTile":
+        with _device_faults():
+            return GpuTile(self, task, pixels)
 
 
 class GpuTile:
-    def __init__(self, backend: GpuBackend, pixels: int, values: Mapping[str, float]) -> None:
-        self._backend, self._device, self._pixels, self._values = backend, backend.device, pixels, values
-        self._reached = 0
-        use = wgpu.BufferUsage
-        uniform, storage = use.UNIFORM | use.COPY_DST, use.STORAGE | use.COPY_DST | use.COPY_SRC
+    def __init__(self, backend: GpuBackend, task: Task, pixels: range) -> None:
+        self._backend, self._device, self._real = backend, backend.device, task.x.dtype
+        self._pixels = self._running = len(pixels)
+        self._turn = self._groups = self._steps = 0
+        self._values = np.empty(0, self._real)
+        width, (row, column) = len(task.x), divmod(pixels.start, len(task.x))
+        self._shape = len(pixels), column, width
+
+        axes = np.concatenate([task.x, task.y[row : -(-pixels.stop // width)]])
+        given = task.start_constants, task.step_constants, axes
+        field, fields = self._real.itemsize * len(pixels), len(backend.code.steps.slots)
+        sizes = [JOB_BYTES * MOST_PASSES, *(each.nbytes for each in given), field * fields, 4 * len(pixels)]
+        sizes = [-(-size // 256) * 256 for size in (*sizes, REPORT.size + field)]
+        lend = buffers_of(self._device).lend
         buffers = [
-            self._device.create_buffer(size=size, usage=usage)
-            for size, usage in (
-                (16, uniform),
-                (16 * (backend.program.constant_count // 4 + 1), uniform),
-                (4 * pixels * len(backend.kernel.fields), storage),
-                (4 * (pixels + 1), storage),
-            )
+            lend(self, size, _USAGE[kind.removeprefix("read-only-")])
+            for size, kind in zip(sizes, _BINDINGS, strict=True)
         ]
-        self._job, self._constants, self._records, self._live = buffers
-        entries = [{"binding": i, "resource": {"buffer": buffer}} for i, buffer in enumerate(buffers)]
+        self._jobs, *inputs, self._records, _, self._report = buffers
+        self._copy = lend(self, sizes[-1], _USE.MAP_READ | _USE.COPY_DST)
+        for buffer, data in zip((*inputs, self._report), (*given, bytes(REPORT.size)), strict=True):
+            self._device.queue.write_buffer(buffer, 0, data)
+        entries = [
+            {"binding": i, "resource": {"buffer": buffer, "size": size if i else JOB_BYTES}}
+            for i, (buffer, size) in enumerate(zip(buffers, sizes, strict=True))
+        ]
         self._group = self._device.create_bind_group(layout=backend.layout, entries=entries)
 
-    def reset(self, x: Array, y: Array) -> None:
-        self._device.queue.write_buffer(self._records, 0, np.array([x, y], np.float32))
-        self._set_job(0, QUICK, 0)
-        self.dispatch(("reset", self._pixels))
+    def advance(self, since: int, goal: int, is_last: bool) -> int:
+        """One submission and one wait. Only the last batch brings back more than a few counts."""
+        stops = self._stops(since, goal)
+        passes = [] if self._groups else [Pass("begin", min(self._pixels, self._backend.most_threads), stops.pop(0))]
+        size = REPORT.size + is_last * self._real.itemsize * self._pixels
+        behind = self._read(passes + self._rounds(stops), size, goal)
+        if behind and not stops:  # they need careful steps, which `begin` does not take
+            behind = self._read(self._rounds([goal]), size, goal)
+        if behind:
+            raise GpuLost(f"The wgpu device left {behind:,} pixels short of their steps.")
+        return self._running
 
-    def advance(self, target: int) -> None:
-        at_once = self._backend.steps_at_once
-        rounds = -(-(target - self._reached) // at_once)
+    def _stops(self, since: int, goal: int) -> list[int]:
+        """Where rounds end: often while many pixels stop, and long before Mesa would cut a loop short."""
+        longest = min(max(32, (since + goal) // 16), 1024) if self._backend.has_event else 1024
+        count = min(max(1, -(-(goal - since) // longest)), MOST_PASSES // 2)
+        return [since + (goal - since) * (i + 1) // count for i in range(count)]
+
+    def _rounds(self, stops: list[int]) -> list[Pass]:
+        threads = {"gather": self._pixels, "advance": self._running + GROUP}
+        return [Pass(name, threads[name], stop) for stop in stops if self._running for name in threads]
+
+    def _read(self, passes: list[Pass], size: int, goal: int) -> int:
+        """Runs the passes and takes in the report. Returns how many pixels are behind."""
         with _device_faults():
-            for status, entry in ((QUICK, "advance_quick"), (CAREFUL, "advance_careful")) if rounds > 0 else ():
-                self._set_job(-(-(target - self._reached) // rounds), status, target)
-                live = self._gather()
-                for _ in range(rounds):
-                    live = live and self._gather((entry, live))
-                if live:
-                    raise GpuLost(f"The wgpu device left {live:,} pixels short of their steps.")
-        self._reached = max(self._reached, target)
+            report = self.run(passes, size)
+        stopped_steps, stopped, behind, groups = REPORT.unpack_from(report)
+        if groups != self._groups % 2**32:
+            raise GpuLost("The wgpu device did not do the work that it was given.")
+        self._running, self._values = self._pixels - stopped, np.frombuffer(report, self._real, offset=REPORT.size)
+        self._steps = stopped_steps + self._running * goal
+        return int(behind)
+
+    def run(self, passes: list[Pass], size: int) -> Any:
+        """So many bytes of the report, after the passes."""
+        jobs, encoder = bytearray(), self._device.create_command_encoder()
+        compute = encoder.begin_compute_pass()
+        for name, threads, goal in passes:
+            compute.set_pipeline(self._backend.pipelines[name])
+            compute.set_bind_group(0, self._group, [len(jobs)])
+            compute.dispatch_workgroups(groups := -(-threads // GROUP))
+            jobs += struct.pack(f"<4I{self._real.char}", *self._shape, self._turn, goal).ljust(JOB_BYTES)
+            self._groups, self._turn = self._groups + groups, self._turn ^ (name == "advance")
+        compute.end()
+        encoder.copy_buffer_to_buffer(self._report, 0, self._copy, 0, size)
+        if jobs:
+            self._device.queue.write_buffer(self._jobs, 0, jobs)
+        self._device.queue.submit([encoder.finish()])
+        self._copy.map_sync("READ", 0, size)
+        try:
+            return self._copy.read_mapped(0, size)
+        finally:
+            self._copy.unmap()
+
+    def result(self) -> tuple[NDArray[Any], int]:
+        return self._values, self._steps
 
     def records(self) -> NDArray[Any]:
+        fields = len(self._backend.code.steps.slots)
         with _device_faults():
-            return np.frombuffer(self._device.queue.read_buffer(self._records), np.float32).reshape(-1, self._pixels)
-
-    def _set_job(self, steps: int, status: int, target: int) -> None:
-        with np.errstate(over="ignore"):
-            constants = self._backend.program.constants({**self._values, TARGET.name: target}).astype(np.float32)
-        self._device.queue.write_buffer(self._constants, 0, constants)
-        self._device.queue.write_buffer(self._job, 0, struct.pack("IIff", self._pixels, steps, status, target))
-
-    def _gather(self, *first: tuple[str, int]) -> int:
-        """How many pixels still have steps to take, after the dispatches `first`."""
-        self.dispatch(*first, ("gather", self._pixels))
-        return int(self._device.queue.read_buffer(self._live, 0, 4).cast("I")[0])
-
-    def dispatch(self, *passes: tuple[str, int]) -> None:
-        encoder = self._device.create_command_encoder()
-        for entry, threads in passes:
-            if entry == "gather":
-                encoder.clear_buffer(self._live, 0, 4)
-            compute = encoder.begin_compute_pass()
-            compute.set_pipeline(self._backend.pipelines[entry])
-            compute.set_bind_group(0, self._group)
-            compute.dispatch_workgroups(-(-threads // WORKGROUP))
-            compute.end()
-        self._device.queue.submit([encoder.finish()])
+            data = self._device.queue.read_buffer(self._records, 0, self._real.itemsize * fields * self._pixels)
+        return np.frombuffer(data, self._real).reshape(-1, fields).T
 
 
 gpu_backend = lru_cache(maxsize=8)(GpuBackend)

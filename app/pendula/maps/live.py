@@ -1,8 +1,9 @@
-"""A map that fills in as time advances, computed in a thread on records that stay resident."""
+"""A map that follows its settings and fills in as time advances, computed in a thread on records that stay resident."""
 
 import logging
+import math
 import threading
-from concurrent.futures import ThreadPoolExecutor
+import time
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,44 +11,78 @@ from numpy.typing import NDArray
 
 from pendula.errors import PendulaError
 from pendula.kernels.gpu import GpuLost
-from pendula.kernels.threads import modest_pool
+from pendula.kernels.threads import cores, modest_pool
+from pendula.maps.backend import Patch
 from pendula.maps.compute import Array, Cancelled, verified
-from pendula.maps.patch import Patch, spans
+from pendula.maps.layout import computed_pixels, tiles, write
 from pendula.maps.plan import MapPlan
-from pendula.maps.sweep import Crew, cores
-from pendula.simulation.settings import Span
+from pendula.maps.sweep import Crew
 
-PREVIEW_SIDES = (48, 200)
-WORK_AT_ONCE = 8_000_000  # steps of all a patch's pixels, between chances to cancel
+DRAFT = 0.08  # s that the first picture of new settings should take
+PATIENCE = 0.7  # s for which that picture is worth finishing, though the settings have changed again
+FIRST_SIDE, SMALLEST_SIDE = 48, 16  # pixels, of a draft: before any has been timed, and at the least
+UNNOTICED = 0.4  # s of work that need no progress bar
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    values: Array
-    spans: tuple[Span, Span]
+    plan: MapPlan
+    values: Array  # fewer than the plan's pixels in a draft
     steps: int
     sharp: bool
     trusted: NDArray[np.bool_] | None = None
 
 
-class LiveMap:
-    """Ask for a count of steps with `want`; `frame` is the latest picture. Never blocks the caller."""
+class _Outdated(Exception):
+    """Something else is wanted now."""
 
-    def __init__(self, plan: MapPlan, steps: int = 0, verify: bool = False) -> None:
-        self.plan, self.verify = plan, verify
-        self.frame: Frame | None = None
-        self.fault: PendulaError | None = None
+
+class LiveMap:
+    """Give it settings with `follow` and a count of steps with `want`. It never blocks the caller."""
+
+    def __init__(self, plan: MapPlan, steps: int = 0, verify: bool = False, known: Frame | None = None) -> None:
+        """`known` is a picture of this very map."""
+        self.plan, self.verify, self.is_stopped = plan, verify, False
+        self.latest = replace(known, plan=plan) if known else None  # picture, perhaps of settings that have passed
         self.engine = ""  # the back end in words, once it is ready
-        self.activity: tuple[str, float] | None = ("Compiling", 0.0)
-        self._wanted, self._stopped, self._wake = steps, False, threading.Event()
-        self._thread = threading.Thread(target=self._work, name="live map")
-        self._thread.start()
+        self._wanted, self._lock, self._wake = steps, threading.RLock(), threading.Event()
+        self._doing: tuple[str, float, float] | None = ("Compiling", 0.0, 0.0)  # its share, and from when it is told
+        self._failed: tuple[MapPlan, PendulaError] | None = None
+        self._lost = ""  # why numba has taken over
+        self._cost = self._last_sweep = 0.0  # s, of a step of a pixel, and of the last sweep
+        self._threads = max(1, cores() - 1)  # one core is left to the window
+        threading.Thread(target=self._work, name="live map").start()
+
+    def follow(self, plan: MapPlan, steps: int) -> None:
+        with self._lock:
+            if self._lost:
+                plan, notices = plan.changed("cpu"), plan.notices
+                plan.notices = [*notices, self._lost]
+            self.plan, self._wanted = plan, steps
+        self._wake.set()
 
     def want(self, steps: int, verify: bool) -> None:
-        self._wanted, self.verify = max(steps, self._wanted), verify
+        with self._lock:
+            self._wanted, self.verify = max(steps, self._wanted), verify
         self._wake.set()
+
+    @property
+    def frame(self) -> Frame | None:
+        """The latest picture, if it is of the present settings."""
+        latest = self.latest
+        return latest if latest and latest.plan is self.plan else None
+
+    @property
+    def fault(self) -> PendulaError | None:
+        failed = self._failed
+        return failed[1] if failed and failed[0] is self.plan else None
+
+    @property
+    def activity(self) -> tuple[str, float] | None:
+        doing = self._doing
+        return doing[:2] if doing and time.monotonic() >= doing[2] and not self.is_stopped else None
 
     @property
     def caught_up(self) -> bool:
@@ -57,99 +92,128 @@ class LiveMap:
         return frame.trusted is not None or not self.verify
 
     def stop(self) -> None:
-        self._stopped = True
+        self.is_stopped = True
         self._wake.set()
 
-    def _check(self) -> None:
-        if self._stopped or not threading.main_thread().is_alive():
+    def _check(self, plan: MapPlan, safe_until: float = 0.0) -> None:
+        if self.is_stopped or not threading.main_thread().is_alive():
             raise Cancelled
+        if plan is not self.plan and time.monotonic() > safe_until:
+            raise _Outdated
 
     def _work(self) -> None:
-        try:
-            try:
-                self._follow()
-            except GpuLost as error:
-                notice = f"{error} Numba computes the map instead."
-                log.warning(notice)
-                self.plan = MapPlan(self.plan.experiment, "cpu", self.plan.precision)
-                self.plan.notices.append(notice)
-                self._follow()
-        except Cancelled:
-            pass
-        except PendulaError as error:
-            self.fault = error
-        except Exception as error:  # or whoever waits for a frame would wait for ever
-            log.exception("The map failed.")
-            self.fault = PendulaError(f"The map failed: {error}")
-        self.activity = None
-
-    def _follow(self) -> None:
-        plan = self.plan
-        backend = plan.backend
-        self.engine = f"wgpu on {backend.adapter}, f32" if backend.adapter else f"numba, {plan.precision}"
-        # One core is left to the window.
-        with modest_pool(max(1, cores() - 1) if backend.name == "cpu" else 1) as pool:
-            width, height = len(plan.x), len(plan.y)
-            for side in PREVIEW_SIDES if self._wanted else ():
-                if 2 * side <= max(width, height):
-                    size = [max(1, side * each // max(width, height)) for each in (width, height)]
-                    coarse = MapPlan(plan.experiment.changed(map={"size": size}), backend.name, plan.precision)
-                    self._sweep(coarse, {}, 0, pool)
-            patches, reached = dict[range, Patch](), 0
+        with modest_pool(max(2, self._threads)) as self._pool:
             while True:
-                self._wake.clear()
-                if not patches or self._wanted > reached:
-                    reached = self._sweep(plan, patches, reached, pool)
-                elif not self.caught_up:
-                    self._verify()
-                else:
-                    self.activity = None
-                    self._wake.wait(0.2)
-                self._check()
+                plan = self.plan
+                try:
+                    self._serve(plan)
+                except _Outdated:
+                    pass
+                except Cancelled:
+                    return
+                except GpuLost as error:
+                    self._lost = f"{error} Numba computes the map instead."
+                    log.warning(self._lost)
+                    with self._lock:
+                        self.follow(self.plan, self._wanted)
+                except PendulaError as error:
+                    self._failed = plan, error
+                except Exception as error:  # or whoever waits for a frame would wait for ever
+                    log.exception("The map failed.")
+                    self._failed = plan, PendulaError(f"The map failed: {error}")
 
-    def _sweep(self, plan: MapPlan, patches: dict[range, Patch], reached: int, pool: ThreadPoolExecutor) -> int:
-        """Bring every patch up to the steps wanted now. A first sweep sharpens the preview band by band."""
-        target, shape, preview = self._wanted, (len(plan.y), len(plan.x)), None if patches else self.frame
-        values = np.full(shape, np.nan)
-        if preview:
-            rows, columns = (np.arange(new) * old // new for new, old in zip(shape, preview.values.shape, strict=True))
-            values = preview.values[rows][:, columns]
+    def _serve(self, plan: MapPlan) -> None:
+        """Until the settings change."""
+        if not self.fault:
+            self._doing = ("Compiling", 0.0, time.monotonic() + UNNOTICED * bool(self.engine))
+            adapter = plan.backend.adapter
+            self.engine = f"{f'wgpu on {adapter}' if adapter else 'numba'}, {plan.precision}"
+        patches = dict[range, Patch]()
+        while True:
+            self._wake.clear()
+            with self._lock:
+                wanted, frame, is_idle = self._wanted, self.frame, self.caught_up or self.fault
+                self._check(plan)
+            if is_idle:
+                self._doing = None
+                self._wake.wait(0.2)
+            elif frame is None or not frame.sharp:
+                self._sweep(plan, self._next_grid(plan, frame, wanted), frame, patches, wanted)
+            elif frame.steps < wanted:
+                self._sweep(plan, plan, frame, patches, wanted)
+            else:
+                self._verify(frame)
+
+    def _next_grid(self, plan: MapPlan, frame: Frame | None, steps: int) -> MapPlan:
+        """First as many pixels as can be had at once, and then ever more."""
+        size = len(plan.x), len(plan.y)
+        if frame:
+            side: float = 4 * max(frame.values.shape)
+            is_worthwhile = 2.5 * side < max(size)
+        else:
+            share = DRAFT / (self._cost * (steps + 1) * math.prod(size)) if self._cost else None
+            side = max(SMALLEST_SIDE, max(size) * share**0.5) if share else FIRST_SIDE
+            side = 2 ** (math.floor(4 * math.log2(side)) / 4)  # a size that wavers would shimmer
+            is_worthwhile = steps > 0 and 1.3 * side < max(size)
+        if not is_worthwhile:
+            return plan
+        return plan.changed(plan.backend.name, size=[max(1, round(side * each / max(size))) for each in size])
+
+    def _sweep(
+        self, plan: MapPlan, grid: MapPlan, earlier: Frame | None, patches: dict[range, Patch], target: int
+    ) -> None:
+        """Bring every tile of the plan, or of a draft of it, up to the target."""
+        begun, shape = time.monotonic(), (len(grid.y), len(grid.x))
+        is_new, sharpens = not patches, bool(earlier and not earlier.sharp)
+        patches = patches if grid is plan else {}
+        values = _enlarged(earlier.values, shape) if earlier and sharpens else np.empty(shape)
+        since = 0 if is_new or not earlier else earlier.steps
+        quiet = 0 if sharpens or (earlier and self._last_sweep > UNNOTICED) else UNNOTICED
+        title, done = "Sharpening" if sharpens else "Computing", dict[range, float]()
+        is_cpu = grid.backend.name == "cpu"
+        parts = tiles(grid, 4 * self._threads if is_cpu and self._threads > 1 else 1)
+        turn = threading.Semaphore(self._threads if is_cpu else 1)
 
         def bring_up(pixels: range) -> None:
-            self._check()
-            patch = patches[pixels] = patches.get(pixels) or Patch(plan, pixels)
-            at_once = max(128, WORK_AT_ONCE // len(pixels))
-            for steps in range(reached, target, at_once):
-                self._check()
-                patch.advance(min(steps + at_once, target))
-            patch.finished().write(plan, values)
+            def tick(reached: int) -> None:
+                self._check(plan, 0 if earlier else begun + PATIENCE)
+                done[pixels] = len(pixels) * (reached - since)
+                steps = since + sum(done.copy().values()) / computed_pixels(grid)
+                self._doing = title, steps / max(1, target, 0 if is_new else plan.steps), begun + quiet
 
-        parts = list(spans(plan))
-        for done, _ in enumerate(pool.map(bring_up, parts), 1):
-            if preview and plan is self.plan:
-                self.activity = ("Sharpening", done / len(parts))
-                if done % -(-len(parts) // 10) == 0:
-                    self.frame = Frame(values.copy(), plan.spans, target, sharp=False)
-        self.activity = None if plan is self.plan else ("Sharpening", 0.0)
-        self.frame = Frame(values, plan.spans, target, sharp=plan is self.plan)
-        return target
+            with turn:
+                tick(since)
+                patch = patches[pixels] = patches.get(pixels) or grid.patch(pixels)
+                finished = patch.advance(target, tick)
+            write(grid, finished, values)
 
-    def _verify(self) -> None:
-        frame = self.frame
-        assert frame
+        shown = begun
+        for _ in self._pool.map(bring_up, parts):
+            if earlier and sharpens and time.monotonic() > shown + max(0.15, 2e-8 * values.size):
+                self.latest, shown = Frame(plan, values.copy(), target, sharp=False), time.monotonic()
+        self._last_sweep = time.monotonic() - begun
+        if is_new and target:
+            self._cost = self._last_sweep / (values.size * (target + 1))
+        self.latest = Frame(plan, values, target, sharp=grid is plan)
 
+    def _verify(self, frame: Frame) -> None:
         class Stale(Exception):
             pass
 
         def progress(share: float) -> None:
-            self._check()
+            self._check(frame.plan)
             if self._wanted > frame.steps or not self.verify:
                 raise Stale
-            self.activity = ("Verifying", share)
+            self._doing = ("Verifying", share, 0.0)
 
         try:
             progress(0)
-            trusted = verified(self.plan, frame.values, Crew(max(1, cores() - 1)), progress, frame.steps)
+            trusted = verified(frame.plan, frame.values, Crew(self._threads), progress, frame.steps)
         except Stale:
             return
-        self.frame = replace(frame, trusted=trusted)
+        self.latest = replace(frame, trusted=trusted)
+
+
+def _enlarged(values: Array, shape: tuple[int, int]) -> Array:
+    rows, columns = (np.arange(new) * old // new for new, old in zip(shape, values.shape, strict=True))
+    return np.asarray(values[rows][:, columns], order="C")

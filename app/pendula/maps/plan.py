@@ -2,9 +2,8 @@
 
 import logging
 import math
-from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +11,11 @@ from numpy.typing import NDArray
 from pendula.errors import InputError, unknown
 from pendula.kernels.gpu import GpuLost, find_gpu
 from pendula.kernels.trig import REAL
+from pendula.maps.backend import Backend, Engine, Patch, tile_pixels
 from pendula.maps.cpu import cpu_backend
-from pendula.maps.kernel import DT, TARGET, MapKernel, map_kernel, measure_of
-from pendula.maps.shortcuts import Mirror, find_mirror
+from pendula.maps.kernel import DT, TARGET, MapKernel, Task, map_kernel, measure_of
+from pendula.maps.mirror import Mirror, find_mirror
+from pendula.maps.race import is_faster
 from pendula.mechanics.equations import derive
 from pendula.mechanics.graph import variable, walk
 from pendula.mechanics.linear import check_mass
@@ -33,21 +34,13 @@ NO_ADAPTER = "There is no wgpu adapter"
 log = logging.getLogger(__name__)
 
 
-class Tile(Protocol):
-    """Some pixels' records, wherever the back end keeps them."""
+@dataclass
+class Workers:
+    """A cluster's back end, as its client knows it."""
 
-    def advance(self, target: int) -> None: ...
-    def records(self) -> NDArray[Any]: ...
-
-
-class Backend(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def adapter(self) -> str | None: ...
-    @property
-    def tile_pixels(self) -> int: ...
-    def tile(self, x: Array, y: Array, values: Mapping[str, float]) -> Tile: ...
+    name: str
+    tile_pixels: int
+    adapter: str | None = None  # once they have said
 
 
 def centres(span: Span, count: int) -> Array:
@@ -59,8 +52,11 @@ def centres(span: Span, count: int) -> Array:
 class MapPlan:
     """Making one only checks the settings; compiling waits until `backend` is first used."""
 
-    def __init__(self, experiment: Experiment, backend: object = "auto", precision: object = "auto") -> None:
-        self.experiment, settings = experiment, experiment.map
+    def __init__(
+        self, experiment: Experiment, backend: object = "auto", precision: object = "auto", remote: bool = False
+    ) -> None:
+        """`remote` is for a cluster, about whose adapters this machine's says nothing."""
+        self.experiment, self.remote, settings = experiment, remote, experiment.map
         self.wanted_backend, wanted_precision = BACKEND.read(backend), PRECISION.read(precision)
         self.spans: tuple[Span, Span] = settings["x"], settings["y"]
         self.x, self.y = map(centres, self.spans, settings["size"])
@@ -81,6 +77,20 @@ class MapPlan:
             self.dt = settings["time"] / self.steps
         self.values = {**experiment.parameters, DT.name: self.dt, TARGET.name: self.steps}
         self.precision = self._precision(wanted_precision)
+
+    def changed(self, backend: str | None = None, precision: str | None = None, **settings: object) -> "MapPlan":
+        experiment = self.experiment.changed(map=settings)
+        return MapPlan(experiment, backend or self.wanted_backend, precision or self.precision, self.remote)
+
+    def is_same_map(self, other: "MapPlan") -> bool:
+        """Whether the two would come out alike. A value that lies along an axis plays no part."""
+
+        def deciding(plan: MapPlan) -> object:
+            values = plan.values | dict.fromkeys(span.name for span in plan.spans)
+            settings = [plan.experiment.map[key] for key in ("x", "y", "size", "measure")]
+            return plan.system, values, settings, plan.precision, plan.wanted_backend
+
+        return deciding(self) == deciding(other)
 
     def _checked_system(self) -> System:
         """The system that serves every pixel. A delay on an axis needs the longest delay line."""
@@ -133,25 +143,28 @@ class MapPlan:
             return "f32 cannot tell neighbouring pixels apart"
         if self.steps > MOST_STEPS["f32"]:
             return f"f32 cannot count past {MOST_STEPS['f32']:,} steps"
+        sizes += [max(abs(each.value), 1 / abs(each.value)) for each in walk([self.measure.value]) if each.value]
         ends = [abs(end) for span in self.spans for end in span[1:]]
         return "f32 cannot hold these values" if max(sizes + ends) > 1e12 else ""
 
     def _precision(self, wanted: str) -> str:
         shortfall = self._f32_falls_short()
-        if self.wanted_backend == "gpu" and wanted == "f64":
-            raise InputError("The gpu back end cannot do f64, which WGSL lacks. Use the cpu back end.")
-        if wanted == "f32" or self.wanted_backend == "gpu":
+        # An integrator's own error is smaller than f32's rounding.
+        needs_f64 = wanted == "f64" or (wanted == "auto" and (shortfall or self.measure.is_error))
+        gpu = find_gpu() if needs_f64 and self.wanted_backend == "gpu" and not self.remote else None
+        if gpu and not gpu.has_f64 and wanted == "f64":
+            raise InputError(f"The wgpu adapter {gpu.name} has no f64. Use the cpu back end.")
+        if not needs_f64 or (wanted == "auto" and self.wanted_backend == "gpu" and not (gpu and gpu.has_f64)):
             if self.steps > MOST_STEPS["f32"]:
                 raise InputError(f"time / dt is past the limit of {MOST_STEPS['f32']:,} steps in f32. Use f64.")
             if shortfall:
-                self.notices.append(f"{shortfall}. Use f64, on the cpu back end.")
+                self.notices.append(f"{shortfall}. Use f64{', on the cpu back end' if gpu else ''}.")
             return "f32"
         if not self._resolves("f64"):
             self.notices.append("This is the end of f64: it cannot tell neighbouring pixels apart.")
         elif shortfall and wanted == "auto":
             self.notices.append(f"{shortfall}, so this map is in f64.")
-        # An integrator's own error is smaller than f32's rounding.
-        return "f64" if shortfall or wanted == "f64" or self.measure.is_error else "f32"
+        return "f64"
 
     @cached_property
     def kernel(self) -> MapKernel:
@@ -165,16 +178,43 @@ class MapPlan:
     def mirror(self) -> Mirror | None:
         return find_mirror(self.kernel, *self.spans, self.values)
 
+    @property
+    def computed_shape(self) -> tuple[int, int]:
+        """The rows and columns, from the first, that are not mirror images of others."""
+        height, width, mirror = len(self.y), len(self.x), self.mirror
+        if mirror is None:
+            return height, width
+        return ((height + 1) // 2, width) if mirror.y else (height, (width + 1) // 2)
+
+    @cached_property
+    def engine(self) -> Engine:
+        if not self.remote:
+            return self.backend
+        name = "gpu" if self.wanted_backend == "gpu" else "cpu"
+        return Workers(name, tile_pixels(self.kernel, on_card=name == "gpu"))
+
     @cached_property
     def backend(self) -> Backend:
-        if self.wanted_backend != "cpu" and self.precision == "f32":
-            gpu = find_gpu()
-            if gpu is None and self.wanted_backend == "gpu":
-                raise GpuLost(f"{NO_ADAPTER}. Use the cpu back end, or see `pendula doctor`.")
-            if gpu is None:
-                log.warning("%s, so numba computes the map.", NO_ADAPTER)
-            elif self.wanted_backend == "gpu" or not gpu.is_software:
-                from pendula.maps.gpu import gpu_backend
+        if self.wanted_backend == "cpu":
+            return cpu_backend(self.kernel)
+        gpu, is_asked_for, is_f32 = find_gpu(), self.wanted_backend == "gpu", self.precision == "f32"
+        if gpu is None and is_asked_for:
+            raise GpuLost(f"{NO_ADAPTER}. Use the cpu back end, or see `pendula doctor`.")
+        if gpu is None and is_f32:
+            log.warning("%s, so numba computes the map.", NO_ADAPTER)
+        if gpu and (is_asked_for or (not gpu.is_software and (is_f32 or gpu.has_f64))):
+            from pendula.maps.gpu import gpu_backend
 
-                return gpu_backend(self.kernel, gpu)
+            card = gpu_backend(self.kernel, gpu)
+            # Most cards are 32 or 64 times slower in f64 than in f32.
+            if is_asked_for or is_f32 or is_faster(card, self.kernel, self.spans, self.values):
+                return card
         return cpu_backend(self.kernel)
+
+    @cached_property
+    def _task(self) -> Task:
+        height, width = self.computed_shape
+        return self.backend.code.task(self.x[:width], self.y[:height], self.values)
+
+    def patch(self, pixels: range) -> Patch:
+        return Patch(self.backend, self._task, pixels)

@@ -1,13 +1,14 @@
 """Getting every tile of a map done: from the store, in threads or on a cluster."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+from pendula.kernels.threads import cores
+from pendula.maps.backend import Finished
 from pendula.maps.cluster import spread
-from pendula.maps.patch import Finished, Patch, computed_pixels, spans
+from pendula.maps.layout import computed_pixels, tiles
 from pendula.maps.plan import MapPlan
 from pendula.maps.tiles import TileStore
 from pendula.mechanics.values import Number
@@ -15,12 +16,9 @@ from pendula.mechanics.values import Number
 Progress = Callable[[float], None]  # told the share that is done; may raise to cancel
 
 THREADS = Number("threads", 1, "", least=1, most=1024, whole=True)
-STEPS_AT_ONCE = 2048  # between chances to cancel
+TILES_A_THREAD = 12  # some take far longer than others, and the last must not keep every core waiting
+DEVICE_THREADS = 3  # while one has its tile on the device, the others put theirs in the picture
 LEAST_TILES = 32  # of a map that is kept or spread, so that little is lost with a tile
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Crew(NamedTuple):
@@ -35,9 +33,10 @@ class Crew(NamedTuple):
 
 def sweep(plan: MapPlan, crew: Crew, use: Callable[[Finished], None], progress: Progress) -> int:
     """Hands every tile to `use`, from any thread. Returns the steps taken."""
-    threads = crew.threads if plan.backend.name == "cpu" else 1
+    stepping = crew.threads if plan.engine.name == "cpu" else 1
     store = crew.store if crew.store and crew.store.is_worthwhile(plan) else None
-    tiles = spans(plan, LEAST_TILES if store or crew.scheduler else 1 if threads == 1 else 4 * threads)
+    # Kept tiles are the same for any count of threads, so a map can go on with another.
+    parts = tiles(plan, LEAST_TILES if store or crew.scheduler else 1 if stepping == 1 else TILES_A_THREAD * stepping)
     lock, done, steps = threading.RLock(), 0.0, 0
 
     def report(pixels: float) -> None:
@@ -47,7 +46,7 @@ def sweep(plan: MapPlan, crew: Crew, use: Callable[[Finished], None], progress: 
             progress(done / computed_pixels(plan))
 
     def waiting() -> Iterator[range]:
-        for pixels in tiles:
+        for pixels in parts:
             if found := store and store.load(plan, pixels):
                 use(found)
                 report(len(pixels))
@@ -66,34 +65,49 @@ def sweep(plan: MapPlan, crew: Crew, use: Callable[[Finished], None], progress: 
     if crew.scheduler:
         spread(crew.scheduler, plan, waiting(), take)
     else:
-        _in_threads(threads, plan, waiting(), take, report)
+        _in_threads(stepping, plan, waiting(), take, report)
     return steps
 
 
+class _Stopped(Exception):
+    """Another thread has failed, and will say why."""
+
+
 def _in_threads(
-    threads: int, plan: MapPlan, waiting: Iterator[range], take: Callable[[Finished], None], report: Progress
+    stepping: int, plan: MapPlan, waiting: Iterator[range], take: Callable[[Finished], None], report: Progress
 ) -> None:
-    lock, stop = threading.Lock(), threading.Event()
+    """At most `stepping` tiles take steps at once."""
+    lock, turn, stop = threading.Lock(), threading.Semaphore(stepping), threading.Event()
+
+    def finished(pixels: range) -> Finished:
+        told = 0
+
+        def tick(reached: int) -> None:
+            nonlocal told
+            if stop.is_set():
+                raise _Stopped
+            report(len(pixels) * ((reached - told) / plan.steps if plan.steps else 1))
+            told = reached
+
+        return plan.patch(pixels).advance(plan.steps, tick)
 
     def worker() -> None:
         try:
-            while not stop.is_set():
-                with lock:
-                    pixels = next(waiting, None)
-                if pixels is None:
-                    return
-                patch = Patch(plan, pixels)
-                for reached in range(0, plan.steps, STEPS_AT_ONCE):
-                    if stop.is_set():
+            while True:
+                with turn:
+                    with lock:
+                        pixels = None if stop.is_set() else next(waiting, None)
+                    if pixels is None:
                         return
-                    target = min(reached + STEPS_AT_ONCE, plan.steps)
-                    patch.advance(target)
-                    report(len(pixels) * (target - reached) / plan.steps)
-                take(patch.finished())
+                    tile = finished(pixels)
+                take(tile)
+        except _Stopped:
+            pass
         except BaseException:
             stop.set()
             raise
 
+    threads = stepping if plan.engine.name == "cpu" else DEVICE_THREADS
     with ThreadPoolExecutor(threads) as pool:
         try:
             for future in [pool.submit(worker) for _ in range(threads)]:

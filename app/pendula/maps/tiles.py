@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from pendula.kernels.cache import cache_folder, load_arrays, save_arrays
-from pendula.maps.patch import Finished
+from pendula.maps.backend import Finished
 from pendula.maps.plan import MapPlan
 from pendula.simulation.document import dump
 
@@ -29,13 +29,13 @@ class TileStore:
 
     @staticmethod
     def is_worthwhile(plan: MapPlan) -> bool:
-        lines = len(plan.kernel.program.routines["careful"].lines)
-        return bool(len(plan.x) * len(plan.y) * plan.steps * lines > LEAST_WORK)
+        return bool(len(plan.x) * len(plan.y) * plan.steps * plan.kernel.lines > LEAST_WORK)
 
     def _file(self, plan: MapPlan, pixels: range) -> Path:
         if plan not in self._folders:
-            engine = plan.backend.name, plan.backend.adapter, plan.precision, plan.mirror, version("pendula")
-            text = repr((dump(plan.experiment), engine, plan.values, plan.kernel.program.routines))
+            engine = plan.engine.name, plan.engine.adapter, plan.precision, plan.mirror, version("pendula")
+            code = plan.kernel.code
+            text = repr((dump(plan.experiment), engine, plan.values, code.starts.routines, code.steps.routines))
             self._folders[plan] = self._root / hashlib.sha256(text.encode()).hexdigest()[:24]
         return self._folders[plan] / f"{pixels.start}-{pixels.stop}.npz"
 

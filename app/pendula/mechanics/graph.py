@@ -26,6 +26,8 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "abs": np.abs, "floor": np.floor, "round": np.rint, "uniform": uniform, "where": np.where,
     "less": np.less, "equal": np.equal, "and": np.logical_and, "or": np.logical_or, "not": np.logical_not,
     "within": lambda value, bound: np.abs(value) < bound,  # false for NaN, even in WGSL
+    # The parts of a float, from which WGSL's exp and log are built.
+    "fraction": lambda value: np.frexp(value)[0], "exponent": lambda value: 1.0 * np.frexp(value)[1], "two_to": np.exp2,
 }  # fmt: skip
 CONDITIONS = frozenset({"less", "equal", "and", "or", "not", "within"})
 
@@ -144,7 +146,7 @@ def _multiply(a: Node, b: Node) -> Node:
 
 
 def _power(base: Node, exponent: Node) -> Node:
-    """Whole and half powers become products: WGSL's pow fails on a negative base, and is slow."""
+    """Whole and half powers become products, which are much quicker."""
     n = exponent.value
     if exponent.op != "number" or not math.isfinite(n) or (2 * n) % 1:
         return _make("pow", base, exponent)
@@ -230,6 +232,17 @@ def substitute(outputs: Mapping[Key, Node], replacements: Mapping[Node, Node]) -
 
 def substituted(output: Node, replacements: Mapping[Node, Node]) -> Node:
     return substitute({0: output}, replacements)[0]
+
+
+def rewritten(outputs: Iterable[Node], inputs: Iterable[Node], rules: Mapping[str, Callable[..., Node]]) -> list[Node]:
+    """The outputs with each operation that has a rule spelled out by it, wherever it changes with the inputs."""
+    outputs = list(outputs)
+    varying, new = dependents(outputs, inputs), dict[Node, Node]()
+    for each in walk(outputs):
+        if each.args and each in varying:
+            args = [new.get(arg, arg) for arg in each.args]
+            new[each] = rules[each.op](*args) if each.op in rules else apply(each.op, *args)
+    return [new.get(output, output) for output in outputs]
 
 
 def evaluate(outputs: Iterable[Node], inputs: Mapping[str, Any]) -> list[Any]:

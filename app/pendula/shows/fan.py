@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pendula.errors import InputError
-from pendula.maps.cpu import CpuTile, cpu_backend
-from pendula.maps.kernel import DT, STEPS, map_kernel, measure_of
+from pendula.maps.cpu import cpu_backend
+from pendula.maps.kernel import DT, STEPS, TARGET, map_kernel, measure_of
 from pendula.mechanics.equations import TIME
 from pendula.mechanics.graph import evaluate
 from pendula.shows.ghosts import from_the_present, offset_coordinate
@@ -30,20 +30,20 @@ class Fan:
         self._wanted = kernel.equations.columns | kernel.equations.drawn
         del self._wanted["energy"]
         starts = experiment.values[name] + experiment.view["offset"] * np.linspace(-0.5, 0.5, count)
-        self._values = {**experiment.parameters, DT.name: STEP}  # shared with the tile
-        self._tile = CpuTile(
-            cpu_backend(kernel), starts, np.full(count, experiment.values[f"{name}_dot"]), self._values
-        )
-        self._steps = round(main.time / STEP)
-        self._tile.records()[kernel.fields.index(STEPS)] = self._steps
+        self._values = {**experiment.parameters, DT.name: STEP, TARGET.name: 0}
+        task = kernel.code.task(starts, np.array([experiment.values[f"{name}_dot"]]), self._values)
+        self._tile, self._steps = cpu_backend(kernel).tile(task, range(count)), round(main.time / STEP)
+        records = self._tile.records()
+        records[kernel.fields.index(STEPS)] = self._steps
+        self._tile.restore(records)
         self._checkpoints: list[tuple[int, Array, dict[str, float]]] = []
         self._spacing = round(1 / STEP)
         self._remember()
         # The time that fits a frame.
-        self.stride = STEP * max(1, MOST_AT_ONCE / count / len(kernel.program.routines["quick"].lines))
+        self.stride = STEP * max(1, MOST_AT_ONCE / count / len(kernel.code.steps.routines["quick"].lines))
 
     def _remember(self) -> None:
-        self._checkpoints.append((self._steps, self._tile.records().copy(), dict(self._values)))
+        self._checkpoints.append((self._steps, self._tile.records(), dict(self._values)))
         if len(self._checkpoints) > MOST_CHECKPOINTS:  # thin them out until they span the timeline
             if self._spacing * STEP * MOST_CHECKPOINTS > 1400:
                 del self._checkpoints[0]
@@ -58,7 +58,8 @@ class Fan:
         target = max(_steps_by(time), self._checkpoints[0][0])
         steps, records, values = [each for each in self._checkpoints if each[0] <= target][-1]
         if not steps <= self._steps <= target:
-            self._steps, self._tile.records()[:] = steps, records
+            self._steps = steps
+            self._tile.restore(records)
             self._values.update(values)
         for change in changes:
             if self._steps <= _steps_by(change.start_time) < target:
@@ -69,7 +70,8 @@ class Fan:
             self._remember()
 
     def _advance(self, steps: int) -> None:
-        self._tile.advance(steps)
+        self._tile.constants = self._kernel.code.steps.constants(self._values)
+        self._tile.advance(self._steps, steps, is_last=False)
         self._steps = steps
 
     def rows(self) -> Columns:

@@ -1,0 +1,101 @@
+"""What numba and wgpu both provide, and the pace at which either is given work."""
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+from numpy.typing import NDArray
+
+from pendula.kernels.trig import REAL
+from pendula.maps.kernel import Code, MapKernel, Task
+
+BATCH = 0.04  # s of work between chances to cancel. Windows resets a card that is busy for 2 s.
+LARGEST_BINDING = 128 * 2**20  # bytes: the least that any wgpu device allows
+
+Tick = Callable[[int], None]  # told the steps reached; may raise to cancel
+
+
+def tile_pixels(kernel: MapKernel, on_card: bool) -> int:
+    """A thread's tile fits its cache. A card's fills the largest, and one step of it is brief on the weakest."""
+    if not on_card:
+        return max(2048, min(32_768, 16_000_000 // kernel.lines))
+    record = REAL[kernel.precision]().itemsize * len(kernel.fields)
+    return min(2**21, 2**31 // kernel.lines, LARGEST_BINDING // record)
+
+
+class Pace:
+    """How many steps fit a batch. A step takes a time for each pixel, but no less than it takes a lone pixel."""
+
+    def __init__(self, lines: int, grain: int = 1) -> None:
+        """Until there is a measurement, the device is taken to be very weak. Steps come in multiples of `grain`."""
+        self._each, self._alone, self._grain = 1e-10 * lines, 1e-8 * lines, grain
+
+    def _seconds(self, pixels: int) -> float:
+        return max(self._alone, pixels * self._each)
+
+    def steps(self, pixels: int) -> int:
+        steps = max(1, int(BATCH / self._seconds(pixels)))
+        return steps - steps % self._grain or steps
+
+    def learn(self, steps: int, before: int, after: int, seconds: float) -> None:
+        """From a batch, with the counts of running pixels. Only those left after it surely took every step."""
+        slower = seconds / (steps * self._seconds(before))
+        if seconds > 1.5 * BATCH and slower > 1:
+            self._each, self._alone = slower * self._each, slower * self._alone
+        elif after and seconds > 0:
+            self._each, self._alone = min(self._each, seconds / steps / after), min(self._alone, seconds / steps)
+
+
+class Tile(Protocol):
+    """Some pixels' records, wherever the back end keeps them."""
+
+    def advance(self, since: int, goal: int, is_last: bool) -> int:
+        """One batch, after which so many pixels are still running. The last is followed by `result`."""
+
+    def result(self) -> tuple[NDArray[Any], int]:
+        """A number for each pixel, and the steps that all have taken."""
+
+    def records(self) -> NDArray[Any]:
+        """A row for each field."""
+
+
+class Engine(Protocol):
+    """What computes a map, here or on a cluster."""
+
+    name: str
+    adapter: str | None
+    tile_pixels: int
+
+
+class Backend(Engine, Protocol):
+    code: Code
+    pace: Pace
+
+    def tile(self, task: Task, pixels: range) -> Tile: ...
+
+
+class Finished(NamedTuple):
+    pixels: range
+    values: NDArray[Any]  # as the kernel gives them
+    steps: int
+
+
+class Patch:
+    """A run of a map's pixels in flight."""
+
+    def __init__(self, backend: Backend, task: Task, pixels: range) -> None:
+        self.tile, self.running = backend.tile(task, pixels), len(pixels)
+        self._pace, self._pixels, self._reached = backend.pace, pixels, 0
+
+    def advance(self, target: int, tick: Tick = lambda reached: None) -> Finished:
+        """As it stands at the target. It can be advanced again, even after a tick has raised."""
+        assert target >= self._reached
+        while True:
+            since, before, begun = self._reached, self.running, time.perf_counter()
+            goal = min(target, since + self._pace.steps(before)) if before else target
+            self._reached, self.running = goal, self.tile.advance(since, goal, is_last=goal == target)
+            if before and goal > since:
+                self._pace.learn(goal - since, before, self.running, time.perf_counter() - begun)
+            tick(goal)
+            if goal == target:
+                return Finished(self._pixels, *self.tile.result())

@@ -1,0 +1,56 @@
+"""Starts whose energy is too low for the event ever to happen, and which therefore need no steps."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pendula.kernels.trig import REAL
+from pendula.mechanics.calculus import gradient, solve
+from pendula.mechanics.equations import Equations
+from pendula.mechanics.graph import ONE, ZERO, Node, node, substituted, total, walk
+
+# Past either of these, RK4's own error could carry a pixel over a barrier. That error grows as steps · turn⁵,
+# where the turn is the step times the fastest small swing's frequency, and with the mass matrix's coupling,
+# which lets a light arm whip. The limit was set by trials on random pendulums.
+COARSEST_TURN, MOST_ERROR = 0.25, 0.1
+ROUNDINGS = 4  # units in the last place of the energy's terms, by which it must be below the barrier
+
+
+def is_barred(
+    equations: Equations, start: Mapping[Node, Node], barrier: Node, dt: Node, steps: Node, precision: str
+) -> Node:
+    """True only where neither RK4's error nor the rounding of the energy could make it false."""
+    gap = barrier - substituted(equations.energy, start)
+    margin = ROUNDINGS * float(np.finfo(REAL[precision]).eps) * _size_of_terms(gap)
+    return (gap > margin) & _is_accurate(equations, dt, steps)
+
+
+def _size_of_terms(formula: Node) -> Node:
+    """What the formula would come to if nothing cancelled."""
+    sizes: dict[Node, Node] = {}
+    for each in walk([formula]):
+        parts = [sizes[arg] for arg in each.args]
+        match each.op:
+            case "neg" | "add":
+                sizes[each] = total(parts)
+            case "mul":
+                sizes[each] = parts[0] * parts[1]
+            case "div":
+                sizes[each] = parts[0] / abs(each.args[1])
+            case "sin" | "cos":
+                sizes[each] = ONE
+            case _:
+                sizes[each] = abs(each)
+    return sizes[formula]
+
+
+def _is_accurate(equations: Equations, dt: Node, steps: Node) -> Node:
+    pairs = zip(equations.free_accelerations, equations.q, strict=True)
+    stiffness = total(abs(gradient(acceleration, [q])[0]) for acceleration, q in pairs)
+    damping = total(abs(gradient(a, [v])[0]) for a, v in zip(equations.free_accelerations, equations.v, strict=True))
+    pushes = [[node(i == j) for j in range(len(equations.q))] for i in range(len(equations.q))]
+    coupling = total(equations.mass[i][i] * solve(equations.mass, push)[i] for i, push in enumerate(pushes))
+    at_rest = dict.fromkeys([*equations.q, *equations.v], ZERO)
+    rate = substituted(stiffness**0.5 + 0.1 * damping, at_rest)
+    whip = substituted(coupling / (2 * len(pushes)), at_rest) ** 3  # 1 for two equal point masses
+    return (rate * dt < COARSEST_TURN) & (steps * whip * (rate * dt) ** 5 < MOST_ERROR)

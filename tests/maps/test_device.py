@@ -1,0 +1,135 @@
+"""The wgpu back end: what crosses to the host, the size of its batches, f64, and a device that fails."""
+
+import numpy as np
+import pytest
+
+import pendula
+from pendula.errors import InputError
+from pendula.kernels.gpu import GpuLost, find_gpu
+from pendula.maps.backend import BATCH, Pace
+from pendula.maps.compute import Cancelled, compute
+from pendula.maps.sweep import Crew
+from support.processes import start_python
+from support.scalar_maps import arms, flip_map, needs_adapter, needs_f64, plan_of
+from support.traffic import counted_traffic
+
+LAB = pendula.load("double-pendulum")
+SMALL = {"size": 12, "time": 2}
+DEEP = {"size": 8, "time": 1, "x": ("theta1", 2, 2 + 1e-9), "measure": "value:theta2"}
+
+
+@pytest.fixture
+def pretend(monkeypatch):
+    """That the adapter is otherwise than it is."""
+    return lambda **traits: monkeypatch.setattr("pendula.maps.plan.find_gpu", lambda: find_gpu()._replace(**traits))
+
+
+@pytest.mark.parametrize(("each", "alone"), [(1e-11, 1e-6), (1e-8, 1e-6), (5e-8, 5e-6), (1e-6, 1e-4)])
+def test_batches_fit_their_time_on_a_device_of_any_speed_and_when_it_slows(each, alone):
+    pace, pixels, times = Pace(lines=500), 30_000, []
+    for batch in range(60):
+        slowness = 1 if batch < 30 else 3
+        steps, left = pace.steps(pixels), pixels - pixels // 10
+        times.append(1e-4 + slowness * steps * max(alone, each * (pixels + left) / 2))
+        pace.learn(steps, pixels, left, times[-1])
+        pixels = left
+    assert max(times) < 1  # half of what Windows allows
+    for settled in (times[10:30], times[35:]):
+        assert BATCH / 4 < np.median(settled) <= max(settled) < 2 * BATCH
+
+
+@needs_adapter
+def test_one_number_a_pixel_comes_back_and_buffers_are_used_again():
+    plan = plan_of(size=1024, time=0.005, x="theta1=-3:3.1", backend="gpu")
+    compute(plan)
+    with counted_traffic() as traffic:
+        compute(plan)
+    assert 4 <= traffic["bytes back"] / 1024**2 < 4.01
+    assert traffic["bytes out"] / 1024**2 < 0.05
+    assert traffic["waits"] == -(-(1024**2) // plan.backend.tile_pixels)
+    assert traffic["new buffers"] <= 8  # one tile's, if two happen to overlap
+
+
+@needs_adapter
+def test_a_long_tile_can_be_cancelled_on_the_way():
+    shares = []
+
+    def cancel(share):
+        shares.append(share)
+        raise Cancelled
+
+    with pytest.raises(Cancelled):
+        compute(plan_of(size=64, time=80_000, measure="value:theta2", backend="gpu"), Crew(1), cancel)
+    assert 0 < max(shares) < 0.1
+
+
+@needs_adapter
+@pytest.mark.parametrize("fault", ["lost", "skips a pass", "cuts loops short"])
+def test_when_the_device_fails_only_the_gpu_backend_fails(monkeypatch, pretend, caplog, fault):
+    import wgpu
+
+    pretend(is_software=False)
+    assert LAB.map(**SMALL).stats["backend"] == "gpu"
+    native = wgpu.backends.wgpu_native
+
+    def lost(*_):
+        raise RuntimeError("Parent device is lost")
+
+    if fault == "lost":
+        monkeypatch.setattr(native.GPUQueue, "submit", lost)
+    elif fault == "skips a pass":
+        monkeypatch.setattr(native.GPUComputePassEncoder, "dispatch_workgroups", lambda *_: None)
+    else:
+        make = native.GPUDevice.create_shader_module
+        monkeypatch.setattr(
+            native.GPUDevice,
+            "create_shader_module",
+            lambda device, code: make(device, code=code.replace("x.f1 < goal", "x.f1 < goal - 1.0")),
+        )
+        pretend(is_software=False, name="faulty")  # which needs a shader of its own
+
+    result = LAB.map(**SMALL)
+    expected = flip_map(result, arms(), SMALL["time"])
+    np.testing.assert_allclose(np.where(result.values == np.inf, np.nan, result), expected, atol=1e-9)
+    assert result.stats["backend"] == "cpu"
+    assert "Numba computes the map instead" in caplog.text
+    with pytest.raises(GpuLost):
+        LAB.map(backend="gpu", **SMALL)
+
+
+@needs_adapter
+def test_a_program_may_use_wgpu_before_pendula_does():
+    program = "import wgpu, pendula; wgpu.gpu.request_adapter_sync()\n"
+    program += "print(pendula.load('double-pendulum').map(size=2, backend='gpu').stats['backend'])"
+    assert start_python("-c", program).communicate()[0].split() == ["gpu"]
+
+
+@needs_adapter
+def test_an_adapter_without_f64_refuses_it_by_name_and_otherwise_warns(pretend, caplog):
+    pretend(has_f64=False, is_software=False, name="Plain card")
+    with pytest.raises(InputError, match="Plain card has no f64"):
+        LAB.map(backend="gpu", precision="f64", **SMALL)
+    assert LAB.map(backend="gpu", **DEEP).stats["precision"] == "f32"
+    assert "Use f64, on the cpu back end" in caplog.text
+    assert [LAB.map(**DEEP).stats[key] for key in ("backend", "precision")] == ["cpu", "f64"]
+
+
+@needs_f64
+def test_a_deep_zoom_stays_on_wgpu_when_that_is_asked_for():
+    result = LAB.map(backend="gpu", **DEEP)
+    assert [result.stats[key] for key in ("backend", "precision")] == ["gpu", "f64"]
+    assert len(np.unique(result.values)) == 64
+
+
+@needs_f64
+@pytest.mark.parametrize(("cores", "winner"), [(1e-6, "gpu"), (1e6, "cpu")])
+def test_deep_zoom_and_verify_go_to_whichever_measures_faster(pretend, monkeypatch, cores, winner):
+    pretend(is_software=False, name="Racer")
+    monkeypatch.setattr("pendula.maps.gpu.tile_pixels", lambda *_, **__: 4096)
+    monkeypatch.setattr("pendula.maps.race.cores", lambda: cores)
+    assert LAB.map(**DEEP).stats["backend"] == winner
+    expected = LAB.map(backend="cpu", verify=True, **SMALL).trusted
+    LAB.map(verify=True, **SMALL)
+    with counted_traffic() as traffic:  # now that the race is over
+        np.testing.assert_array_equal(LAB.map(verify=True, **SMALL).trusted, expected)
+    assert (traffic["bytes back"] > 72 * (4 + 8)) == (winner == "gpu")

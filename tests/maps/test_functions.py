@@ -1,0 +1,96 @@
+"""Every function of a formula, on wgpu, against NumPy's. A map of no steps evaluates a formula on its axes."""
+
+import re
+
+import numpy as np
+import pytest
+
+import pendula
+from pendula.kernels.elementary import elementary
+from pendula.kernels.trig import REAL
+from pendula.kernels.wgsl import wgsl
+from pendula.maps.compute import compute
+from pendula.mechanics.formula import FUNCTIONS
+from support.scalar_maps import every_engine, on_wgpu, plan_of
+
+FREE = pendula.build(["a", "b"], {}, lagrangian="(a_dot^2 + b_dot^2)/2")
+OF_ONE = {
+    "sin": np.sin, "cos": np.cos, "tan": np.tan, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan,
+    "sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh, "asinh": np.arcsinh, "acosh": np.arccosh, "atanh": np.arctanh,
+    "exp": np.exp, "log": np.log, "sqrt": np.sqrt, "abs": np.abs, "sign": np.sign,
+}  # fmt: skip
+RECIPROCALS = {"sec": np.cos, "csc": np.sin, "cot": np.tan, "sech": np.cosh, "csch": np.sinh, "coth": np.tanh}
+OF_ONE |= {name: lambda x, f=f: 1 / f(x) for name, f in RECIPROCALS.items()}
+OF_TWO = {"atan2": np.arctan2, "hypot": np.hypot, "min": np.minimum, "max": np.maximum}
+
+
+def check(engine, formula, exact, x, y=(0, 1), size=(1001, 1), units=lambda a, b, value: 4):
+    """To so many units in the last place. Where there is no finite value, the pixel must have diverged."""
+    result = FREE.map(size=size, time=0, x=("a", *x), y=("b", *y), measure=f"value:{formula}", **engine)
+    real = np.finfo(REAL[engine["precision"]])
+    a, b = (each.astype(real.dtype).astype(float) for each in np.meshgrid(result.x, result.y))
+    with np.errstate(all="ignore"):
+        expected = exact(a, b)
+        allowed = real.eps * units(a, b, expected) * np.abs(expected) + 4 * real.tiny
+    is_number, is_none = np.abs(expected) < real.max / 8, ~(np.abs(expected) <= real.max)
+    assert (np.abs(result.values[is_number] - expected[is_number]) <= allowed[is_number]).all()
+    assert (result.values[is_none] == -np.inf).all()
+
+
+def test_no_function_is_left_out():
+    assert {FUNCTIONS[name] for name in OF_ONE | OF_TWO} == set(FUNCTIONS.values())
+
+
+@on_wgpu
+@pytest.mark.parametrize("name", OF_ONE)
+def test_a_function_is_right_from_tiny_to_huge_and_has_no_value_outside_its_domain(engine, name):
+    is_wave = name in ("sin", "cos", "tan", "sec", "csc", "cot")
+
+    def units(a, b, value):  # a wave's error is a share of its height, not of its value
+        return np.where(is_wave & (np.abs(a) > 1), 8 * (np.abs(value) + 1 / np.abs(value)), 4)
+
+    for reach in (1e-20, 1e-4, 0.7, 1.001, 3, 30, *(() if is_wave else (100, 800, 1e10, 1e30))):
+        check(engine, f"{name}(a)", lambda a, b: OF_ONE[name](a), (-reach, 1.01 * reach), units=units)
+
+
+@on_wgpu
+@pytest.mark.parametrize("name", OF_TWO)
+def test_a_function_of_two_is_right_in_every_quadrant_and_on_the_axes(engine, name):
+    check(engine, f"{name}(a, b)", OF_TWO[name], (-20.5, 30.5), (-3.125, 2.125), (51, 21))
+
+
+@on_wgpu
+def test_a_power_takes_the_sign_of_a_whole_exponent_and_has_no_value_for_another(engine):
+    def units(a, b, value):
+        return 4 + 4 * np.abs(np.log(np.where(value == 0, 1, np.abs(value))))
+
+    check(engine, "a^b", np.power, (-5.125, 6.125), (-4.125, 5.125), (45, 37), units)
+
+
+@on_wgpu
+@pytest.mark.parametrize("name", ["asin", "atan", "sinh", "tanh", "asinh", "atanh", "cosh", "sin", "cos"])
+def test_a_function_is_odd_or_even_to_the_bit(engine, name):
+    plan = plan_of(size=(999, 1), time=0, x="theta1=-3*pi:3*pi", measure=f"value:{name}(theta1)", **engine)
+    plan.mirror = None
+    (values,) = compute(plan).values
+    is_finite = np.isfinite(values)
+    np.testing.assert_array_equal(values[is_finite], (1 if "cos" in name else -1) * values[::-1][is_finite])
+
+
+@every_engine
+def test_a_spring_of_any_power_and_friction_by_a_steep_tanh_move_as_in_closed_form(engine):
+    spring = pendula.build(["x"], {"n": 2}, lagrangian="x_dot^2/2 - x^n/n")
+    result = spring.map(size=6, time=2, x="x=-2:1", y="x_dot=-1:2", measure="value:x", **engine)
+    np.testing.assert_allclose(result, result.x * np.cos(2) + result.y[:, None] * np.sin(2), atol=1e-5)
+    sled = pendula.build(["x"], {}, lagrangian="x_dot^2/2", forces={"x": "-tanh(x_dot/0.01)"})
+    result = sled.map(size=(1, 6), time=1, x="x=-1:1", y="x_dot=-9:9", measure="value:x_dot", **engine)
+    np.testing.assert_allclose(result.values[:, 0], result.y - np.sign(result.y), atol=1e-4)
+
+
+@pytest.mark.parametrize("precision", REAL)
+def test_shaders_call_only_the_built_ins_that_wgsl_defines_closely(precision):
+    formula = " + ".join([*(f"{name}(theta1)" for name in OF_ONE), "atan2(theta1, theta2)", "theta1^theta2"])
+    code = plan_of(measure=f"value:{formula}", precision=precision).kernel.spelled(elementary(precision), False)
+    called = set(re.findall(r"\b([a-z_]+[0-9]*)\(", wgsl({"Step": code.steps}, precision)))
+    own = {"quick", "careful", "result", "within", "mix_in"}
+    assert called - own <= {"select", "abs", "floor", "round", "sqrt", "frexp", "ldexp", "i32", "u32"}
