@@ -1,10 +1,10 @@
 """Opening and saving experiments, and not losing what was typed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from PyQt6.QtCore import QSettings
+from PyQt6.QtCore import QSettings, QTimer
 from PyQt6.QtWidgets import QMessageBox, QWidget
 
 from pendula.errors import InputError
@@ -13,14 +13,17 @@ from pendula.files.sources import open_source
 from pendula.files.tables import write_table
 from pendula.mechanics.values import Text
 from pendula.simulation import catalogue
+from pendula.simulation.document import parse
 from pendula.simulation.editing import rewritten, with_edits
-from pendula.simulation.experiment import Experiment
+from pendula.simulation.experiment import Experiment, Origin
 from pendula.simulation.run import Columns
 from pendula.window.dialogs import ask_what_to_open, ask_where_to_save
+from pendula.window.recovery import Recovery, Work
 from pendula.window.session import Session
 from pendula.window.tasks import Progress
 
 MOST_RECENT = 8
+KEEP_EVERY_MS = 1000
 
 
 def recent() -> list[Path]:
@@ -39,6 +42,40 @@ class Documents:
         self.draft = ""  # in the editor, and not yet applied
         self._merged = session.experiment  # whose values the draft has been given
         self._safe = [_typed(session.experiment)]  # what can be had again from a file or the catalogue
+        self.recovery, self._noted = Recovery(), session.experiment  # as it was opened or saved
+        self._kept = session.experiment, self.draft
+        self._timer = QTimer(window)
+        self._timer.timeout.connect(self._keep)
+        self._timer.start(KEEP_EVERY_MS)
+        # What was typed is kept at once, before any device is given it.
+        session.changed.connect(lambda: self._keep() if _typed(session.experiment) != _typed(self._kept[0]) else None)
+
+    def _keep(self) -> None:
+        experiment = self.session.experiment
+        if experiment is self._kept[0] and self.draft == self._kept[1]:
+            return
+        self._kept, work = (experiment, self.draft), None
+        experiment = replace(experiment, snapshot=None)
+        if self.draft or experiment != replace(self._noted, snapshot=None):
+            text = rewritten(experiment.origin.text, experiment)
+            work = Work(text, self.draft, str(experiment.origin.path or ""))
+        self.recovery.keep(work)
+
+    def restore(self, work: Work, restored: Callable[[], None]) -> None:
+        """It still counts as unsaved."""
+
+        def opened() -> None:
+            self.draft, self._merged = work.draft, self.session.experiment
+            self._keep()
+            restored()
+
+        if self.may_discard():
+            origin = Origin(work.text, Path(work.path) if work.path else None)
+            self.session.open(replace(parse(work.text), origin=origin), opened)
+
+    def close(self) -> None:
+        self._timer.stop()
+        self.recovery.keep(None)
 
     def open_source(self, source: str) -> None:
         """A scene or a preset, in the present theme."""
@@ -88,7 +125,9 @@ class Documents:
         return path is not None
 
     def _note(self, experiment: Experiment) -> None:
-        self._safe = [*self._safe[-50:], _typed(experiment)]
+        self._safe, self._noted = [*self._safe[-50:], _typed(experiment)], self.session.experiment
+        self._kept = self._noted, self.draft
+        self.recovery.keep(None)
         if path := experiment.origin.path:
             QSettings().setValue("recent", [str(each) for each in dict.fromkeys([path, *recent()])][:MOST_RECENT])
 

@@ -74,6 +74,9 @@ class Editor(QDockWidget):
     def edit(self) -> None:
         if not self.session.experiment.scene.definition:
             raise InputError("This scene is built in. Edit one from the gallery, or choose New System.")
+        self.reveal()
+
+    def reveal(self) -> None:
         self._open()
         self._follow()
 

@@ -19,6 +19,7 @@ from pendula.window.editor import FIELD, Editor
 from pendula.window.menus import Menus
 from pendula.window.panel import Panel
 from pendula.window.recording import RecordDialog
+from pendula.window.recovery import Work
 from pendula.window.screenshots import ScreenshotDialog
 from pendula.window.session import Session
 from pendula.window.status import Notice, Status
@@ -44,6 +45,7 @@ class MainWindow(QMainWindow):
         self.status, self.notice, self.editor = Status(session), Notice(), Editor(session, self.documents)
         self._instruments: Instruments | None = None  # made when first wanted, since pyqtgraph is slow to import
         self._last_show: object = None
+        self._left_behind: tuple[Path, Work] | None = None
         self._lay_out()
         self.menus = Menus(self)
         self.setAcceptDrops(True)
@@ -67,6 +69,7 @@ class MainWindow(QMainWindow):
         self._refresh()
         self.panel.refresh()
         self.viewport.widget.setFocus()
+        self._left_behind = self.documents.recovery.left_behind()
         QTimer.singleShot(0, lambda: self.documents.begin(experiment))
 
     def _lay_out(self) -> None:
@@ -134,6 +137,21 @@ class MainWindow(QMainWindow):
         if id(show) != self._last_show:
             self._last_show = id(show)
             self.notice.hide()
+            if show and self._left_behind:
+                self._offer_recovery(*self._left_behind)
+
+    def _offer_recovery(self, file: Path, work: Work) -> None:
+        def discard() -> None:
+            file.unlink(missing_ok=True)
+
+        def restored() -> None:
+            discard()
+            if work.draft:
+                self.editor.reveal()
+
+        self._left_behind = None
+        offers = {"Restore": lambda: self.documents.restore(work, restored), "Discard": discard}
+        self.notice.say("Pendula ended with unsaved work last time.", offers)
 
     def _follow(self) -> None:
         if time.monotonic() - self._followed < READOUT_EVERY:
@@ -234,6 +252,7 @@ class MainWindow(QMainWindow):
             QSettings().setValue("geometry", self.saveGeometry())
             QSettings().setValue("docks", self.saveState())
             self.session.close()
+            self.documents.close()
             if self._instruments:
                 self._instruments.stop()
             event.accept()
