@@ -9,6 +9,7 @@ import time
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 import psutil
 
@@ -109,12 +110,38 @@ def zoom():
         times, begun = [], time.monotonic()
         link = user().view.frameSwapped.connect(lambda times=times: times.append(time.monotonic()))
         user().session.apply(show.reframed(np.array([0.7, 0.6]), np.array([0.9, 0.8])))
-        user().until(lambda show=show: show.painted.frame.spans == show.live.plan.spans)
+        user().until(lambda show=show: show.painted.frame.plan is show.live.plan)
         coarse = time.monotonic() - begun
         user().until(lambda show=show: show.painted.frame.sharp)
         user().view.frameSwapped.disconnect(link)
         longest = max(b - a for a, b in pairwise(times))
         report(show.live.engine, f"{coarse:.2f} s, {time.monotonic() - begun:.1f} s, {longest:.2f} s", "at most 0.3 s")
+    user().session.map_backend = "gpu"
+
+
+def slider():
+    """While m2 is dragged on the default map: new pictures on the screen, their side, and the wait for a sharp one"""
+    for backend in ("gpu", "cpu"):
+        user().session.map_backend = backend
+        user().open("phase-map")
+        show, slider, seen = user().session.show, user().window.panel.fields["values.m2"].slider, {}
+        user().until(lambda show=show: show.painted)
+
+        def look(show=show, seen=seen):
+            seen.setdefault(show.painted.frame.plan, len(show.painted.frame.values))
+
+        look()
+        link, begun = user().view.frameSwapped.connect(look), time.monotonic()
+        slider.setSliderDown(True)
+        while (elapsed := time.monotonic() - begun) < 6:
+            slider.setValue(round(100 + 100 * elapsed))
+            user().wait(0.008)
+        slider.setSliderDown(False)
+        user().view.frameSwapped.disconnect(link)
+        user().until(lambda show=show: show.painted.frame.plan is show.live.plan and show.painted.frame.sharp)
+        sharp = time.monotonic() - begun - elapsed
+        figure = f"{(len(seen) - 1) / elapsed:.1f}/s, {median(seen.values()):.0f} px, {sharp:.1f} s"
+        report(show.live.engine, figure, "at least 5/s; on a card 30/s at 800 px")
     user().session.map_backend = "gpu"
 
 
@@ -151,4 +178,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as settings:
         start_display(settings)
         app = application()  # which also keeps the display open
-        run_sections(start, frames, zoom, hour, apply)
+        run_sections(start, frames, zoom, slider, hour, apply)
+        user().window.documents.close()  # or its edits would be offered as unsaved work

@@ -134,6 +134,20 @@ def test_a_map_grows_or_zooms(cli, shot, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("scene", "name", "values"), [("double-pendulum", "m2", (4, 2.25, 0.5)), ("cart-pole", "delay", (0, 0.05, 0.1))]
+)
+def test_a_film_of_a_map_runs_through_a_parameter(cli, shot, tmp_path, scene, name, values):
+    source, film = tmp_path / "a.toml", tmp_path / "a.mp4"
+    source.write_text(f'scene = "{scene}"\n[map]\nsize = 48\ntime = 3\n[view]\nshow = "map"')
+    over = f"{name}={values[0]}:{values[-1]}"
+    assert cli("record", source, "--time", 3, "--fps", 1, "--size", 240, "--over", over, "-o", film).code == 0
+    stills = [shot(source, "--set", f"{name}={each}", "--time", 3, "--size", 240).copy() for each in values]
+    gaps = np.array([[difference(frame, still) for still in stills] for frame in frames_of(film)])
+    assert gaps.argmin(axis=1).tolist() == [0, 1, 2]
+    assert gaps.diagonal().max() < 4
+
+
+@pytest.mark.parametrize(
     ("flags", "words"),
     [
         ("--time 1 --size 8194x100 -o a.mp4", "8,192"),
@@ -142,6 +156,11 @@ def test_a_map_grows_or_zooms(cli, shot, tmp_path):
         ("--time 600 -o a.gif", "limit"),
         ("--time 1 -o a.avi", ".mp4 or .gif"),
         ("--time 1 --zoom -o a.mp4", "whole region"),
+        ("--time 1 --over m22=1:2 -o a.mp4", "Did you mean 'm2'"),
+        ("--time 1 --over theta1=1:2 -o a.mp4", "an axis of the map"),
+        ("--time 1 --over links=2:4 -o a.mp4", "does not vary smoothly"),
+        ("--time 1 --over m2=1:-1 -o a.mp4", "m2"),
+        ("--time 1 --over m2 -o a.mp4", "NAME=A:B"),
     ],
 )
 def test_a_bad_film_is_refused_before_it_starts(cli, tmp_path, monkeypatch, flags, words):

@@ -1,11 +1,16 @@
 """Exploring the map with the mouse."""
 
 import math
+from dataclasses import replace
 
+import av
 import numpy as np
 import pytest
 
+import pendula
 from pendula.kernels.gpu import find_gpu
+from pendula.simulation.document import dump
+from pendula.simulation.experiment import Snapshot
 
 
 @pytest.fixture
@@ -93,6 +98,91 @@ def test_the_top_view_is_from_straight_above_wherever_the_camera_was(user):
     user.drag(user.view, (0.02, 0.97), (0.2, 0.9))
     user.session.edit("view", "flat", True)
     assert (user.window.viewport.camera.azimuth, user.window.viewport.camera.elevation) == (0, 90)
+
+
+def test_a_dragged_slider_shows_the_map_at_its_full_time_and_it_sharpens_on_release(new_user):
+    user = new_user("phase-map")
+    user.session.apply(user.session.experiment.changed(map={"size": 200, "time": 60}))
+    show, slider = user.session.show, user.window.panel.fields["values.m2"].slider
+    user.push("Parameters")
+    user.window.panel.ensureWidgetVisible(slider)
+    user.frames()
+    handle = (0.05 + 0.9 * slider.value() / slider.maximum(), 0.5)
+    user.xdotool("mousemove", *user.screen(slider, handle), "mousedown", 1)
+    for across in (0.4, 0.6, 0.8):
+        before = user.session.experiment.values["m2"]
+        user.hover(slider, (across, 0.5))
+        now = user.until(lambda before=before: (m2 := user.session.experiment.values["m2"]) != before and m2)
+        user.until(lambda now=now: show.painted and show.painted.frame.plan.values["m2"] == now)
+        assert show.painted.frame.steps == 12_000
+    user.xdotool("mouseup", 1)
+    user.until(lambda: show.painted.frame.sharp)
+    expected = pendula.load("phase-map", m2=now).map(size=200, time=60, backend=show.live.plan.backend.name)
+    np.testing.assert_array_equal(show.painted.frame.values, expected)
+
+
+def test_a_long_map_from_a_file_shows_progress_and_can_be_cancelled(user, tmp_path):
+    file = tmp_path / "long.toml"
+    text = dump(replace(user.session.experiment.changed(map={"size": 2048, "time": 1000}), snapshot=Snapshot(1000, {})))
+    file.write_text(text)
+    user.window.documents.open(file)
+    user.settle()
+    status, show = user.window.status, user.session.show
+    user.until(lambda: show.painted and status.cancel.isVisible() and show.activity() and show.activity()[1] > 0)
+    user.push("Cancel")
+    user.until(lambda: not status.cancel.isVisible())
+    user.session.apply(user.session.experiment.changed(map={"size": 16, "time": 1}))
+    finish(user)
+    assert show.live.frame.values.shape == (16, 16)
+
+
+def test_a_finished_map_is_kept_while_a_pixel_is_open(user):
+    values, place = user.session.show.live.frame.values, on_map(user, 0.9, 0.7)
+    user.click(user.view, place)
+    user.until(lambda: user.session.show.specimen)
+    user.click(user.view, place)
+    user.until(lambda: user.session.motion)
+    user.press("m")
+    user.until(lambda: not user.session.motion)
+    assert user.session.show.live.frame.values is values
+    assert user.session.show.time == 4
+
+    user.press("m")
+    user.until(lambda: user.session.motion)
+    user.session.edit("values", "m2", 2)
+    user.press("m")
+    user.until(lambda: not user.session.motion)
+    finish(user)
+    assert not np.array_equal(user.session.show.live.frame.values, values, equal_nan=True)
+
+
+def test_a_map_has_a_note_in_place_of_plots(new_user):
+    user = new_user()
+    user.session.edit("map", "size", 16)
+    user.press("p")
+    plots = user.window.instruments.panes["Plots"]
+    for is_map in (True, False):
+        user.press("m")
+        user.until(lambda is_map=is_map: plots.note.isVisible() == is_map)
+        assert [pane.isVisible() for pane in plots.panes] == [not is_map] * 2
+
+
+def test_the_record_dialog_films_a_changing_value(user, pick):
+    path = pick("a.mp4")
+    user.push("Record")
+    dialog = user.dialog()
+    dialog.length.entry.setText("0.1")
+    dialog.pixels.entry.setText("320x180")
+    user.click(dialog.changes, (0.02, 0.5))
+    for text, is_refused in (("oops", True), ("-20", False)):
+        user.click(dialog.over.ends[1])
+        user.press("ctrl+a")
+        user.type(text)
+        assert (dialog.over.answer() is None) == is_refused
+    dialog.save.click()
+    with av.open(str(path)) as film:
+        first, _, last = (frame.to_ndarray(format="rgb24").astype(int) for frame in film.decode())
+    assert np.abs(first - last).mean() > 0.5
 
 
 def test_any_scene_has_a_map(new_user):

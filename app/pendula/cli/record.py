@@ -24,6 +24,7 @@ def command(
     size: Annotated[str | None, option("--size", "WxH", "In pixels: 1920x1080, or 640x360 for a GIF.")] = None,
     orbit: Annotated[str | None, option("--orbit", "DEGREES", "How far the camera goes round.")] = None,
     zoom: Annotated[bool, typer.Option("--zoom", help="Zoom from the whole map to its region.")] = False,
+    over: Annotated[str | None, option("--over", "NAME=A:B", "Film the map while a value goes from A to B.")] = None,
     x: XAxis = None,
     y: YAxis = None,
     controller: ControllerFile = None,
@@ -34,7 +35,7 @@ def command(
     from pendula.stage.photograph import hidden_studio
 
     experiment = experiment_from(source, assignments, controller, map={"x": x, "y": y})
-    film = Film(experiment, output, time, fps, size, orbit, zoom)
+    film = Film(experiment, output, time, fps, size, orbit, zoom, over)
     for notice in film.notices:
         print(notice, file=sys.stderr)
     with progress_bar("Recording") as progress:

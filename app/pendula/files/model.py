@@ -62,7 +62,7 @@ def _geometry(mesh: Mesh, prop: Prop) -> Any:
         metallicFactor=0.0, roughnessFactor=0.45, doubleSided=not isinstance(prop, Solid),
     )  # fmt: skip
     if isinstance(prop, Sheet):
-        material.baseColorTexture = Image.fromarray(prop.image[::-1])
+        material.baseColorTexture = Image.fromarray(prop.image()[::-1])
         visual = TextureVisuals(mesh.colours[:, :2], material)
     else:
         visual = TextureVisuals(material=material)

@@ -1,7 +1,7 @@
 """Recording: frames at even simulated times, however long each takes to draw."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -14,6 +14,7 @@ from pendula.files.pictures import save_numbered
 from pendula.files.video import save_film
 from pendula.mechanics.values import Number
 from pendula.shows.base import Progress, Show
+from pendula.shows.change import Change
 from pendula.shows.start import start_show
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.settings import Span
@@ -32,7 +33,15 @@ class Film:
     """Making one only checks the settings. A second of film is `speed` simulated seconds, as in the window."""
 
     def __init__(
-        self, experiment: Experiment, path: Path, time: object, fps: object, size: object, orbit: object, zoom: bool
+        self,
+        experiment: Experiment,
+        path: Path,
+        time: object,
+        fps: object,
+        size: object,
+        orbit: object,
+        zoom: bool,
+        over: str | None = None,
     ) -> None:
         is_gif, self.notices = path.suffix.lower() == ".gif", list[str]()
         self.rate = Fraction(RATE.read(fps or (25 if is_gif else RATE.default))).limit_denominator(1001)
@@ -50,30 +59,46 @@ class Film:
             self.notices.append(f"H.264 needs even sides, so the video is {self.size}, not {asked}.")
         self.path, self._orbit = path, ORBIT.read(str(orbit or 0).removesuffix("°").removesuffix("deg"))
         self._whole = _whole_region(experiment) if zoom else None
-        finished = Snapshot(experiment.map["time"], {})
-        self.experiment = replace(experiment.showing("map"), snapshot=finished) if zoom else experiment
+        self._change = None if over is None else Change.read(over, experiment)
+        self._is_finished_map = zoom or self._change is not None
+        self.experiment = _finished_map(experiment) if self._is_finished_map else experiment
         check_output(path, (".mp4", ".gif"))
 
     def record(self, studio: Studio, progress: Progress) -> None:
-        with closing(start_show(self.experiment, "auto")) as show:
-            saved = replace(show.saved(), snapshot=self.experiment.snapshot)
-            save_film(self.path, self._frames(show, studio, progress), self.rate, saved)
+        with ExitStack() as shows:
+            show = shows.enter_context(closing(start_show(self._at(0), "auto")))
+            saved = replace(self.experiment.changed(view=show.saved().view), snapshot=self.experiment.snapshot)
+            save_film(self.path, self._frames(show, shows, studio, progress), self.rate, saved)
 
-    def _frames(self, show: Show, studio: Studio, progress: Progress) -> Iterator[Image.Image]:
+    def _at(self, number: int) -> Experiment:
+        """The settings of a frame."""
+        experiment, share = self.experiment, number / (self.frames - 1) if self.frames > 1 else 1
+        if not self._is_finished_map:
+            return experiment
+        region = {key: _between(whole, experiment.map[key], share) for key, whole in (self._whole or {}).items()}
+        return _finished_map(experiment.changed(self._change and self._change.at(share), map=region))
+
+    def _frames(self, show: Show, shows: ExitStack, studio: Studio, progress: Progress) -> Iterator[Image.Image]:
         experiment, camera = self.experiment, show.camera
         begun = experiment.snapshot.time if experiment.snapshot else 0.0
+        speed = 0 if self._is_finished_map else experiment.run["speed"]
         for number in range(self.frames):
 
             def busy(_: float, done: float = number / self.frames) -> None:
                 progress(done)
 
-            if self._whole:
-                share = number / (self.frames - 1) if self.frames > 1 else 1
-                region = {key: _between(whole, experiment.map[key], share) for key, whole in self._whole.items()}
-                show.adopt(experiment.changed(map=region))
-            show.seek(begun if self._whole else begun + experiment.run["speed"] * float(number / self.rate), busy)
-            turned = replace(camera, azimuth=camera.azimuth + self._orbit * number / self.frames)
-            yield studio.photograph(show.picture(turned), self.size, progress=busy, finest=2)
+            if self._is_finished_map and not show.adopt(now := self._at(number)):  # a delay changes the system
+                shows.close()
+                show = shows.enter_context(closing(start_show(now, "auto")))
+            show.seek(begun + speed * float(number / self.rate), busy)
+            picture = show.picture(replace(camera, azimuth=camera.azimuth + self._orbit * number / self.frames))
+            if self._change:
+                picture = replace(picture, props=[*picture.props, self._change.caption(show)])
+            yield studio.photograph(picture, self.size, progress=busy, finest=2)
+
+
+def _finished_map(experiment: Experiment) -> Experiment:
+    return replace(experiment.showing("map"), snapshot=Snapshot(experiment.map["time"], {}))
 
 
 def _whole_region(experiment: Experiment) -> dict[str, Span]:

@@ -7,7 +7,6 @@ from concurrent.futures import Future
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pendula.errors import InputError, PendulaError
 from pendula.kernels.gpu import find_gpu
@@ -21,8 +20,9 @@ from pendula.simulation.settings import Span
 from pendula.stage.camera import Framing
 from pendula.stage.map_colours import Colouring, in_degrees, value_ruler
 from pendula.stage.map_plane import MapPlane, relief
+from pendula.stage.map_sheet import Levels
 from pendula.stage.meshes import Array, Mesh
-from pendula.stage.props import Prop, Sheet, Sprite
+from pendula.stage.props import Prop, Sprite
 from pendula.stage.text import Label, figure
 from pendula.stage.theme import AMBER, TEAL
 
@@ -37,13 +37,13 @@ _painter = modest_pool(1)
 class Painted(NamedTuple):
     frame: Frame
     colouring: Colouring
-    image: NDArray[np.uint8]
+    levels: Levels
     heights: Array
 
 
 class MapShow(Show):
-    def __init__(self, experiment: Experiment, backend: str = "gpu") -> None:
-        """`backend` "gpu" means wgpu wherever it can do the map, even on a software adapter."""
+    def __init__(self, experiment: Experiment, backend: str = "gpu", known: Frame | None = None) -> None:
+        """`backend` "gpu" means wgpu for f32, even on a software adapter. `known` is shown if it is of this map."""
         self.backend, self.has_gpu = backend, backend != "cpu" and find_gpu() is not None
         self.specimen: Specimen | None = None
         self.painted: Painted | None = None
@@ -52,22 +52,26 @@ class MapShow(Show):
         self._mesh: tuple[object, Mesh] | None = None
         self._box: tuple[Array, Array] | None = None
         self._slide = np.zeros(2)
-        self._begin(experiment, experiment.snapshot.time if experiment.snapshot else 0.0)
+        self.experiment, self._clock = experiment, experiment.snapshot.time if experiment.snapshot else 0.0
+        self.plane, plan = MapPlane(experiment.map["size"], experiment.view["flat"]), self._plan(experiment)
+        if known and known.sharp and known.plan.is_same_map(plan):
+            self._clock = known.steps * plan.dt
+        else:
+            known = None
+        self.live = LiveMap(plan, self._steps(plan, self._clock), experiment.map["verify"], known)
 
-    def _begin(self, experiment: Experiment, at: float) -> None:
+    def _plan(self, experiment: Experiment) -> MapPlan:
         size = experiment.map["size"]
         shrink = min(1, LARGEST_SIDE / max(size))
         shown = experiment.changed(map={"size": [max(1, int(side * shrink)) for side in size]})
-        plan = MapPlan(shown, "cpu")
+        plan = MapPlan(shown, "auto" if self.has_gpu else "cpu")
         if self.has_gpu and plan.precision == "f32":
-            plan = MapPlan(shown, self.backend)
+            plan = plan.changed(self.backend)
         elif self.backend != "cpu" and not self.has_gpu:
             plan.notices.append(f"{NO_ADAPTER}, so numba computes the map.")
         if shrink < 1:
             plan.notices.append(f"Shown at {shown.map['size']}; `pendula map` computes the full size.")
-        self.experiment, self._clock = experiment, at
-        self.plane = MapPlane(size, experiment.view["flat"])
-        self.live = LiveMap(plan, self._steps(plan, at), experiment.map["verify"])
+        return plan
 
     @staticmethod
     def _steps(plan: MapPlan, at: float) -> int:
@@ -106,22 +110,35 @@ class MapShow(Show):
             raise self.fault
         _wait(self._repaint, lambda: None)
 
+    def skip_to_end(self) -> None:
+        """To the map's full Time, where new settings then find it too."""
+        self._clock = max(self._clock, self.live.plan.steps * self.live.plan.dt)
+
     def adopt(self, experiment: Experiment) -> bool:
-        old, live = self.experiment, self.live
+        old = self.experiment
         if experiment.view["show"] != "map" or experiment.name != old.name or experiment.system is not old.system:
             return False
         if experiment.values != old.values or any(experiment.map[key] != old.map[key] for key in _COMPUTED):
-            same_kind = experiment.map["measure"] == old.map["measure"]
-            finished = self._clock >= live.plan.steps * live.plan.dt
-            at = experiment.map["time"] if finished else min(self._clock, experiment.map["time"])
-            self._begin(experiment, at if same_kind else 0.0)
-            live.stop()
-            self._drop_specimen()
-        elif experiment.view["flat"] != old.view["flat"]:
+            self._follow(self._plan(experiment))
+        if (experiment.view["flat"], experiment.map["size"]) != (old.view["flat"], old.map["size"]):
             self.plane = MapPlane(experiment.map["size"], experiment.view["flat"])
         self.experiment, self._slide = experiment, np.zeros(2)
         self.advance(0)
         return True
+
+    def _follow(self, plan: MapPlan) -> None:
+        old, settings = self.live.plan, plan.experiment.map
+        if plan.is_same_map(old) and not self.live.is_stopped:
+            return
+        if settings["measure"] != old.experiment.map["measure"]:
+            self._clock = 0.0
+        elif self._clock >= old.steps * old.dt or self._clock > settings["time"]:
+            self._clock = max(settings["time"], plan.steps * plan.dt)
+        if self.live.is_stopped:
+            self.live = LiveMap(plan, self._steps(plan, self._clock))
+        else:
+            self.live.follow(plan, self._steps(plan, self._clock))
+        self._drop_specimen()
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self.time, {})  # a map is computed again up to that time
@@ -136,19 +153,22 @@ class MapShow(Show):
         self.specimen = None
 
     def _repaint(self) -> bool:
-        """Colour the latest frame in a thread. True once what is on show is up to date."""
+        """Get the latest frame ready for the shader, in a thread. True once what is on show is up to date."""
         if self._painting and self._painting.done():
             self.painted, self._painting = self._painting.result(), None
-        experiment, plan, frame, theme = self.experiment, self.live.plan, self.live.frame, self.theme
+        experiment, frame, theme, before = self.experiment, self.live.latest, self.theme, self.painted
         wanted = (frame, experiment.map, theme, experiment.view["relief"])
         if frame and not self._painting and wanted != self._painted_for:
+            plan, trusted = frame.plan, frame.trusted if experiment.map["verify"] else None
 
             def paint() -> Painted:
                 latest = plan.steps * plan.dt if plan.measure.event and frame.steps < plan.steps else None
                 colouring = Colouring.of(frame.values, plan.measure, experiment.map, experiment.declared, theme, latest)
-                image = colouring.paint(frame.values, frame.trusted if experiment.map["verify"] else None)
+                levels = before and before.levels
+                if not (levels and levels.values is frame.values and levels.trusted is trusted):
+                    levels = Levels.of(frame.values, trusted)
                 heights = relief(colouring.shares(frame.values)) if experiment.view["relief"] else np.zeros((2, 2))
-                return Painted(frame, colouring, image, heights)
+                return Painted(frame, colouring, levels, heights)
 
             self._painting, self._painted_for = _painter.submit(paint), wanted
         return bool(frame) and not self._painting
@@ -164,13 +184,14 @@ class MapShow(Show):
         props: list[Prop] = []
         if painted:
             # Until a new region's first frame arrives, the last one is stretched to where it belongs.
-            was_low, was_high = np.array([span[1:] for span in painted.frame.spans]).T
+            was_low, was_high = np.array([span[1:] for span in painted.frame.plan.spans]).T
             corners = np.clip((np.array([low, low + size]) - was_low) / (was_high - was_low), -1e3, 1e3)
             self.plane.heights = painted.heights
             key = (self.plane, painted.heights.tobytes(), corners.tobytes())
             if not self._mesh or self._mesh[0] != key:
                 self._mesh = key, self.plane.mesh(*corners)
-            props += [Sheet(self._mesh[1], painted.image), Sprite(painted.colouring, (0.995, 0.5), (1, 0.5))]
+            props.append(painted.levels.sheet(self._mesh[1], painted.colouring))
+            props.append(Sprite(painted.colouring, (0.995, 0.5), (1, 0.5)))
         declared = self.experiment.declared
         x, y = (value_ruler(declared[span.name], a, a + b) for span, a, b in zip(plan.spans, low, size, strict=True))
         props += self.plane.axes(x, y, theme)

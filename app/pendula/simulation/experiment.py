@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -171,6 +171,10 @@ class Experiment:
         return numbers | rest_parameters(self.exact_system, numbers) if self.run["small_angle"] else numbers
 
 
-@lru_cache(maxsize=32)
 def system_of(scene: Scene, structure: Sequence[Hashable]) -> System:
-    return scene.system(*structure)
+    return _built(scene.system, structure)
+
+
+@lru_cache(maxsize=32)  # by the builder, so that scenes which share one share its maps too
+def _built(build: Callable[..., System], structure: Sequence[Hashable]) -> System:
+    return build(*structure)

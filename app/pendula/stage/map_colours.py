@@ -60,6 +60,11 @@ def value_ruler(value: Value, low: float, high: float) -> Ruler:
     return ruler(value.label or value.name, value.unit, low, high)
 
 
+def finite_sample(values: Array) -> Array:
+    sample = values[:: -(-len(values) // 200), :: -(-values.shape[1] // 200)]
+    return sample[np.isfinite(sample)]
+
+
 class Colouring(NamedTuple):
     label: str
     unit: str
@@ -77,9 +82,7 @@ class Colouring(NamedTuple):
         latest: float | None = None,
     ) -> Colouring:  # fmt: skip
         """`latest` is the end time of a map of event times that is still filling in."""
-        sample = values[:: -(-len(values) // 200), :: -(-values.shape[1] // 200)]
-        sample = sample[np.isfinite(sample)]
-        scale = settings["scale"]
+        sample, scale = finite_sample(values), settings["scale"]
         logarithmic = scale == "log" or (scale == "auto" and (bool(measure.event) or measure.is_error))
         cyclic = measure.is_angle and settings["range"] == "auto" and not logarithmic
         if settings["range"] != "auto":

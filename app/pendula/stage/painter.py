@@ -141,11 +141,17 @@ class Painter:
         self._draw_mesh(program, terrain.mesh)
 
     def _draw_sheet(self, sheet: Sheet) -> None:
-        def upload() -> tuple[Any, ...]:
-            return (gloo.Texture2D(sheet.image, interpolation="linear", wrapping="clamp_to_edge"),)
+        def texture(key: Hashable, data: Any, **options: str) -> Any:
+            return self._kept(key, lambda: (gloo.Texture2D(data, wrapping="clamp_to_edge", **options),))[0]
 
-        (texture,) = self._kept(_Same(sheet.image), upload)
-        self._draw_mesh(self._program("sheet", u_image=texture), sheet.mesh)
+        textures = {
+            "u_levels": texture(_Same(sheet.levels), sheet.levels, internalformat="r32f"),
+            "u_doubt": texture(_Same(sheet.doubt), sheet.doubt, interpolation="linear"),
+            "u_palette": texture(sheet.palette.tobytes(), sheet.palette[None]),
+        }
+        self._draw_mesh(
+            self._program("sheet", False, u_size=sheet.levels.shape[::-1], **textures, **sheet.scale), sheet.mesh
+        )
 
     def _draw_stroke(self, stroke: Stroke) -> None:
         sound = np.flatnonzero(np.isfinite(stroke.points).all(axis=1))

@@ -4,7 +4,7 @@ Sizes on the screen are in points, of which the picture is 720 high, so it looks
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -33,10 +33,14 @@ class Terrain:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """An image on a mesh whose colours hold each vertex's place in that image."""
+    """A map on a mesh whose colours hold each vertex's place in it. See shaders/sheet.frag."""
 
     mesh: Mesh
-    image: NDArray[np.uint8]
+    levels: NDArray[np.float32]
+    doubt: NDArray[np.uint8]
+    palette: NDArray[np.uint8]
+    scale: Mapping[str, ArrayLike]  # the shader's other uniforms
+    image: Callable[[], NDArray[np.uint8]]  # the same colours, for where there is no shader
 
 
 @dataclass(frozen=True, eq=False)

@@ -247,9 +247,9 @@ class Question(TextField):
 class AxisField(Field):
     """Which value lies along an axis of the map, and between what ends."""
 
-    def __init__(self, declared: Value, experiment: Experiment) -> None:
+    def __init__(self, declared: Value, experiment: Experiment, names: Sequence[str] = ()) -> None:
         super().__init__(declared, 3.4)
-        smooth = map(experiment.declared.get, experiment.axis_names)
+        smooth = map(experiment.declared.get, names or experiment.axis_names)
         self.choices = [each for each in smooth if isinstance(each, Number)]
         self.combo, self.ends = Combo(), (Entry(), Entry())
         self.combo.addItems([each.label or each.name for each in self.choices])
@@ -277,7 +277,7 @@ class AxisField(Field):
         self._span, names = span, [each.name for each in self.choices]
         if span.name in names:
             self.combo.setCurrentIndex(names.index(span.name))
-            digits = 4 + max(0, round(math.log10(max(-span.low, span.high) / (span.high - span.low))))
+            digits = 4 + max(0, round(math.log10(max(map(abs, span[1:])) / abs(span.high - span.low))))
             for entry, end in zip(self.ends, span[1:], strict=True):
                 entry.display(shown(end, self.choices[self.combo.currentIndex()].unit, digits))
 

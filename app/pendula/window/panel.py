@@ -56,9 +56,10 @@ class Panel(QScrollArea):
 
     def refresh(self) -> None:
         experiment = self.session.experiment
+        self.session.is_sliding = any(field.is_held for field in self.fields.values())
         shape = (experiment.name, experiment.view["show"], _relevant(experiment), experiment.controller, em())
         # Not while a slider is held: `links` changes the rows, and the slider would go from under the mouse.
-        if shape != self._built_for and not any(field.is_held for field in self.fields.values()):
+        if shape != self._built_for and not self.session.is_sliding:
             self._built_for = shape
             self._build(experiment)
         for key, field in self.fields.items():
@@ -66,6 +67,10 @@ class Panel(QScrollArea):
             if name in (values := getattr(experiment, table)):
                 field.display(values[name])
             field.complain("")
+
+    def _edit(self, field: Field, table: str, name: str, value: object) -> None:
+        self.session.is_sliding = field.is_held
+        self.session.edit(table, name, value)
 
     def complain(self, key: str, message: str) -> bool:
         """Beside the field, if it is to be seen."""
@@ -85,7 +90,7 @@ class Panel(QScrollArea):
         for title, key in values + settings if show == "motion" else settings + values:
             if key != "view.charts" or experiment.scene.chart_choice:
                 field = self.fields[key] = self._field(experiment, *key.split("."))
-                field.edited.connect(partial(self.session.edit, *key.split(".")))
+                field.edited.connect(partial(self._edit, field, *key.split(".")))
                 field.released.connect(self.refresh, Qt.ConnectionType.QueuedConnection)
                 sections[title].append(field)
         for title, widget in (*self._map_tools(experiment), *control_tools(self, self.session, experiment)):

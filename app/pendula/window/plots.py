@@ -1,5 +1,6 @@
 """The plots beside the view."""
 
+from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
 from pendula.shows.curves import FREQUENCY, plot, plot_choices, quantities
@@ -9,6 +10,7 @@ from pendula.window.fields import Combo
 from pendula.window.graph import Graph
 from pendula.window.session import Session
 from pendula.window.style import em
+from pendula.window.widgets import paragraph
 
 PANES = 2
 EARLIER_RUNS = 8  # that stay, faint, in a portrait
@@ -47,6 +49,10 @@ class Plots(QWidget):
         self._turn, self._drawn = 0, dict[int, object]()
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
+        self.note = paragraph("A map has no plots. Click a pixel twice to open its motion, with its plots.", "muted")
+        self.note.setMargin(12)
+        self.note.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        column.addWidget(self.note)
         for pane in self.panes:
             column.addWidget(pane)
             pane.up.activated.connect(self._chosen)
@@ -58,8 +64,10 @@ class Plots(QWidget):
     def follow(self) -> None:
         """One plot a call, in turn, since each costs several milliseconds."""
         show = self.session.motion
-        self.setEnabled(show is not None)
-        if show is None:  # a map has no curves
+        self.note.setVisible(show is None)
+        for pane in self.panes:
+            pane.setVisible(show is not None)
+        if show is None:
             self._show, self._drawn = None, {}
             for pane in self.panes:
                 pane.graph.clear()

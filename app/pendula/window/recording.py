@@ -7,13 +7,39 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QCheckBox, QDialog, QVBoxLayout, QWidget
 
 from pendula.errors import InputError
+from pendula.shows.change import OVER, Change, changeable
 from pendula.shows.film import LENGTH, ORBIT, RATE, Film
+from pendula.simulation.experiment import Experiment
+from pendula.simulation.settings import Span
 from pendula.window.dialogs import ask_where_to_save
-from pendula.window.fields import Question
+from pendula.window.fields import AxisField, Question
 from pendula.window.screenshots import SizeField, drawing
 from pendula.window.tasks import Dropped
 from pendula.window.viewport import Viewport
 from pendula.window.widgets import button, paragraph, row_of
+
+
+class ChangeField(AxisField):
+    """The value that changes in a film of a map, and between what ends."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        super().__init__(OVER, experiment, changeable(experiment))
+        self._experiment = experiment
+        self.display(self.whole(0))
+        self.edited.connect(self._check)
+
+    def _check(self, parts: list[object]) -> None:
+        try:
+            self.display(Span(*Change.read("{}={}:{}".format(*parts), self._experiment)))
+            self.complain("")
+        except InputError as error:
+            self.complain(str(error))
+
+    def answer(self) -> str | None:
+        """None if it is refused, with the reason beside it."""
+        for entry in self.ends:
+            entry.editingFinished.emit()
+        return None if self.error.text() else str(self._span)
 
 
 class RecordDialog(QDialog):
@@ -30,24 +56,33 @@ class RecordDialog(QDialog):
         self.pixels.entry.setText("1280x720")
         self.from_start.setChecked(is_map)
         self.zoom, self.message = QCheckBox("Zoom in from the whole map"), paragraph("", "error")
+        self.changes = QCheckBox("Change a value as it goes")
+        self.over = ChangeField(self._experiment) if is_map and changeable(self._experiment) else None
         self.save = button("Record…", self._record)
         self.save.setObjectName("primary")
         self.save.setDefault(True)
         column = QVBoxLayout(self)
-        for widget in (self.length, self.rate, self.orbit, self.pixels, self.from_start, self.zoom, self.message):
+        for widget in (self.length, self.rate, self.orbit, self.pixels, self.from_start, self.zoom, self.changes):
             column.addWidget(widget)
+        if self.over:
+            column.addWidget(self.over)
+            self.over.setEnabled(False)
+            self.changes.toggled.connect(self.over.setEnabled)
+        column.addWidget(self.message)
         column.addWidget(row_of(button("Cancel", self.reject), self.save))
         self.zoom.setVisible(is_map)
+        self.changes.setVisible(self.over is not None)
 
     def _record(self) -> None:
         session, experiment = self._viewport.session, self._experiment
         answers = [field.answer() for field in (self.length, self.rate, self.pixels, self.orbit)]
+        answers += [self.over.answer()] if self.over and self.changes.isChecked() else []
         if None in answers or not (path := ask_where_to_save(self, experiment.name, (".mp4", ".gif"))):
             return
         experiment = replace(experiment, snapshot=None) if self.from_start.isChecked() else experiment
-        length, rate, size, orbit = answers
+        length, rate, size, orbit, *over = answers
         try:
-            film = Film(experiment, path, length, rate, size, orbit, self.zoom.isChecked())
+            film = Film(experiment, path, length, rate, size, orbit, self.zoom.isChecked(), *over)
         except InputError as error:
             self.message.setText(str(error))
             return

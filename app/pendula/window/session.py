@@ -9,11 +9,13 @@ from random import Random
 from PyQt6.QtCore import QObject, Qt, QTimer
 
 from pendula.errors import InputError
+from pendula.maps.live import Frame
 from pendula.mechanics.values import Number, Values
 from pendula.shows.base import Show
 from pendula.shows.motion import MotionShow
+from pendula.shows.phase_map import MapShow
 from pendula.shows.start import start_show
-from pendula.simulation.experiment import Experiment
+from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.run import ControllerFailed
 from pendula.stage.camera import Camera
 from pendula.window.signals import signal
@@ -39,6 +41,7 @@ class Session(QObject):
         self.camera: Camera | None = None  # None until the user moves it
         self.playing, self.map_backend = True, "gpu"
         self.is_held = False  # while pictures are drawn, which want the whole processor
+        self.is_sliding = False  # while a slider is dragged, and a map stays at its full Time
         self.stop_at: float | None = None
         self.tasks, self.random = Tasks(), Random()
         self.undos: list[Experiment] = []
@@ -47,6 +50,7 @@ class Session(QObject):
         self._last_edit, self._last_frame = ("", 0.0), time.monotonic()
         self._jump: float | None = None
         self._steering = 0
+        self._last_map: Frame | None = None
         self._timer = QTimer(self)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
@@ -103,12 +107,16 @@ class Session(QObject):
     def _switch_to(self, experiment: Experiment, field: str = "") -> None:
         if experiment.view["flat"] != self.experiment.view["flat"]:
             self.camera, experiment = None, experiment.changed(view={"camera": None, "pan": (0, 0, 0)})
+        end = None
+        if self.is_sliding and isinstance(self.show, MapShow):
+            self.show.skip_to_end()
+            end = Snapshot(experiment.map["time"], {})
         if self.show and not self._loading and self.show.adopt(experiment):
             self.experiment = experiment
         else:
             same = [(each.scene, each.view["show"]) for each in (experiment, self.experiment)]
-            present = self.motion.present_for(experiment) if self.motion else None
-            self._load(replace(experiment, snapshot=None), same[0] == same[1], field, present=present)
+            present, known = (self.motion.present_for(experiment), self._last_map) if self.motion else (None, None)
+            self._load(replace(experiment, snapshot=end), same[0] == same[1], field, present=present, known=known)
 
     def restart(self) -> None:
         self._load(replace(self._steered(self.experiment), snapshot=None), keep_camera=True)
@@ -162,6 +170,7 @@ class Session(QObject):
         field: str = "",
         opened: Callable[[], None] = lambda: None,
         present: Values | None = None,
+        known: Frame | None = None,
     ) -> None:
         """The old show plays on until the new one is ready, and stays if that fails."""
         if self._loading:
@@ -169,6 +178,8 @@ class Session(QObject):
         backend = self.map_backend
 
         def ready(show: Show) -> None:
+            if isinstance(self.show, MapShow):
+                self._last_map = self.show.live.frame
             if self.show:
                 self.show.close()
             self.show, self._loading, self._jump = show, None, None
@@ -190,7 +201,7 @@ class Session(QObject):
 
         self.experiment = experiment
         self._loading = self.tasks.start(
-            "Compiling", lambda progress: start_show(experiment, backend, progress, present), ready, give_up,
+            "Compiling", lambda progress: start_show(experiment, backend, progress, present, known), ready, give_up,
             unwanted=lambda show: show.close(), cancelled=give_up,
         )  # fmt: skip
         self.changed.emit()
@@ -241,7 +252,7 @@ class Session(QObject):
         jump, self._jump = self._jump, None
         if motion and jump is not None:
             motion.jump_to(jump) if jump < motion.time or jump > motion.time + 1 else motion.advance(1, jump)
-        elif self.playing:
+        elif self.playing and (motion or not self.is_sliding):
             self._play(show, elapsed * self.experiment.run["speed"])
         if show.experiment is not self.experiment and not self._loading:  # the timeline crossed a change
             self.experiment = show.experiment

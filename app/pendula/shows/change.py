@@ -1,0 +1,51 @@
+"""A value that goes from one end to the other in the course of a film of a map."""
+
+from typing import NamedTuple
+
+from pendula.errors import InputError, unknown, within
+from pendula.mechanics.formula import read_number
+from pendula.shows.base import Show
+from pendula.simulation.experiment import Experiment
+from pendula.simulation.settings import Axis
+from pendula.stage.map_colours import in_degrees
+from pendula.stage.props import Sprite
+from pendula.stage.text import Label, figure
+
+OVER = Axis("over", None, "The value that changes, from the film's first frame to its last", label="Value")
+
+
+def changeable(experiment: Experiment) -> list[str]:
+    return [name for name in experiment.axis_names if name not in (experiment.map["x"].name, experiment.map["y"].name)]
+
+
+class Change(NamedTuple):
+    name: str
+    first: float
+    last: float
+
+    @staticmethod
+    def read(text: str, experiment: Experiment) -> "Change":
+        """NAME=A:B. Unlike an axis, it may run downwards."""
+        name = OVER.read(text).name
+        with within("over"):
+            if name not in experiment.declared:
+                raise unknown("value", name, changeable(experiment))
+            if name not in experiment.axis_names:
+                raise InputError(f"{name} does not vary smoothly.")
+            if name not in changeable(experiment):
+                raise InputError(f"{name} is an axis of the map. Choose another value, or other axes.")
+            change = Change(name, *map(read_number, text.partition("=")[2].split(":")))
+            for share in (0, 1):
+                experiment.changed(change.at(share))
+        return change
+
+    def at(self, share: float) -> dict[str, float]:
+        value = self.first + share * (self.last - self.first)
+        return {self.name: self.last if share == 1 else value}
+
+    def caption(self, show: Show) -> Sprite:
+        declared = show.experiment.declared[self.name]
+        factor, unit = in_degrees(declared.unit)
+        number = figure(factor * show.experiment.values[self.name], factor * abs(self.last - self.first) / 100)
+        text = f"{declared.label or self.name} = {number}{'' if unit == '°' else ' '}{unit}"
+        return Sprite(Label(text, show.theme.text, 20), (0.47, 0.985), (0.5, 1))
