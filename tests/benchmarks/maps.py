@@ -9,12 +9,15 @@ import os
 os.environ |= {"LP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # read when Mesa and NumPy load
 
 import importlib.util
+import io
 import json
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 import tracemalloc
+from itertools import pairwise
 from pathlib import Path
 
 import llvmlite.binding as llvm
@@ -26,15 +29,20 @@ import pendula
 from pendula.kernels.cpu import addresses, driver
 from pendula.kernels.gpu import find_gpu
 from pendula.kernels.program import Program
+from pendula.kernels.threads import cores
 from pendula.kernels.trig import REAL
+from pendula.maps.compute import compute
 from pendula.maps.cpu import VECTOR_BYTES
 from pendula.maps.plan import MapPlan
+from pendula.maps.sweep import Crew
 from pendula.mechanics.graph import variable
 from pendula.simulation.experiment import Experiment
 from support.measuring import report, run_sections
+from support.traffic import counted_traffic
 
 PEERS = Path(__file__).parent / "peers"
 DT = 0.005
+FIRST_RELEASE = "72b4c84"  # which made starts and results in NumPy
 HAS_AVX512 = llvm.get_host_cpu_features().get("avx512f", False)
 NO_SHORTCUTS = {"measure": "value:theta2", "x": "theta1=-3:3.1", "y": "theta2=-3.1:3"}
 RIGID = {"com1": 0.5, "com2": 0.5, "inertia1": 1 / 12, "inertia2": 1 / 12, "friction1": 0.02, "friction2": 0.02}
@@ -75,24 +83,103 @@ def yardstick():
         ("numba f32", {"precision": "f32"}, "plain_wgsl", 40 if HAS_AVX512 else 20, 0.985),
         ("numba f64", {"precision": "f64"}, "heyoka_batch", 12 if HAS_AVX512 else 6, 0.999),
         ("wgpu", {"backend": "gpu"}, "plain_wgsl", 10, 0.985),
+        ("wgpu f64", {"backend": "gpu", "precision": "f64"}, "heyoka_batch", None, 0.999),
         ("numba f32, no shortcuts", NO_SHORTCUTS, "plain_wgsl", 6 if HAS_AVX512 else 2.5, None),
     ):
-        if name == "wgpu" and not find_gpu():
+        if (name == "wgpu" and not find_gpu()) or (name == "wgpu f64" and not (find_gpu() and find_gpu().has_f64)):
             continue
         result = product(**settings)
         cpu = result.stats["cpu_s"]
         ratio = f"{times[rival] / cpu:.1f}x {rival}" if rival in times else f"{rival} cannot run"
-        report(name, f"{cpu:.4f} s, {ratio}", f"at least {least}x")
+        report(name, f"{cpu:.4f} s, {ratio}", f"at least {least}x" if least else "")
         if agrees:
             report("  agrees", f"{agreement(result.values, reference):.2%}", f"at least {agrees:.1%}")
 
 
-def threads():
-    """Wall time of a 1024x1024 map; it needs two idle cores"""
+ONE_STEP = """
+import json, sys, pendula
+lab, settings = pendula.load("double-pendulum"), json.loads(sys.argv[1])
+print(min(lab.map(size=4096, time=0.005, threads=1, **settings).stats["cpu_s"] for _ in range(3)))
+"""
+
+
+def unpack_first_release(folder):
+    """As a package that PYTHONPATH can find."""
+    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=Path(__file__).parents[2])
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+    for name in ("scenes", "shaders", "assets"):
+        (folder / name).rename(folder / "app" / "pendula" / name)
+    return str(folder / "app")
+
+
+def host():
+    """CPU time of a 4096x4096 map of one step, nearly all of it work around the steps, against the first release's"""
+    with tempfile.TemporaryDirectory() as folder:
+        versions = {"PYTHONPATH": unpack_first_release(Path(folder))}, {}
+        for backend in ("cpu", "gpu") if find_gpu() else ("cpu",):
+            for name, settings in (("flip", {}), ("no shortcuts", NO_SHORTCUTS)):
+                command = "-P", "-c", ONE_STEP, json.dumps({"backend": backend, **settings})
+                runs = [[last_line(*command, **version) for version in versions] for _ in range(3)]
+                then, now = map(min, zip(*runs, strict=True))
+                report(f"{backend}, {name}", f"{now:.2f} s / {then:.2f} s = {now / then:.2f}", "at most 0.25")
+
+
+def traffic():
+    """Between host and device, for each pixel of the map. Waits for more than one step depend on the device's speed"""
+    cases = {"800x800 flips": {"size": 800}, "4096x4096, one step": {"size": 4096, "time": DT, **NO_SHORTCUTS}}
+    for name, settings in cases.items() if find_gpu() else ():
+        product(repeats=1, backend="gpu", **settings)
+        with counted_traffic() as counts:
+            result = product(repeats=1, backend="gpu", **settings)
+        out, back = (counts[key] / result.values.size for key in ("bytes out", "bytes back"))
+        waits = f"{counts['waits']} waits in {result.stats['wall_s']:.2f} s, {counts['new buffers']} new buffers"
+        report(name, f"{out:.3f} bytes out, {back:.3f} back; {waits}")
+
+
+def cancel():
+    """The longest time between two chances to cancel, in a 512x512 map of a chain with no shortcuts"""
+    for backend in ("cpu", "gpu") if find_gpu() else ("cpu",):
+        plan, times = MapPlan(Experiment.of("chain", map={"size": 512, "measure": "value:theta1"}), backend), []
+        compute(plan, Crew(1), lambda share, times=times: times.append(time.monotonic()))
+        report(backend, f"{max(b - a for a, b in pairwise(times)):.3f} s", "at most 0.2 s")
+
+
+def card():
+    """Wall time from the request to an array on the host, against the peers. It needs a graphics card"""
+    if not find_gpu() or find_gpu().is_software:
+        return report("There is no card.", "")
     lab = pendula.load("double-pendulum")
-    pairs = [[lab.map(size=1024, backend="cpu", threads=count) for count in (1, 2)] for _ in range(5)]
-    one, two = (min(each.stats["wall_s"] for each in maps) for maps in zip(*pairs, strict=True))
-    report("two threads against one", f"{one:.3f} s / {two:.3f} s = {one / two:.2f}x", "at least 1.8x")
+
+    def own(**settings):
+        def seconds():
+            begun = time.perf_counter()
+            lab.map(**settings)
+            return time.perf_counter() - begun
+
+        return min(seconds() for _ in range(5))
+
+    def against(name, theirs, ours, least):
+        report(name, f"{theirs:.4f} s / {ours:.4f} s = {theirs / ours:.1f}x", f"at least {least}x")
+
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder) / "map.npy"
+        for size, end, least in ((800, 10, 4), (4000, 10, 5), (2048, 100, 15)):
+            theirs = min(last_line(PEERS / "plain_wgsl.py", size, end, output)["wall_s"] for _ in range(3))
+            against(f"plain_wgsl, {size}x{size} to {end} s", theirs, own(size=size, time=end), least)
+        if importlib.util.find_spec("cupy"):
+            theirs = last_line(PEERS / "plain_cuda.py", 4096, 10, output, "fast", "value")["wall_s"]
+            against("plain_cuda with fast math, 4096x4096, no shortcuts", theirs, own(size=4096, **NO_SHORTCUTS), 0.9)
+    report("4000x4000, verified", f"{own(size=4000, verify=True):.2f} s", "at most 1 s")
+
+
+def threads():
+    """Wall time of a 2048x2048 map on numba; it needs every core idle"""
+    lab = pendula.load("double-pendulum")
+    pairs = [[lab.map(size=2048, backend="cpu", threads=count) for count in (1, cores())] for _ in range(3)]
+    one, many = (min(each.stats["wall_s"] for each in maps) for maps in zip(*pairs, strict=True))
+    figure = f"{one:.3f} s / {many:.3f} s = {one / many:.2f}x"
+    report(f"{cores()} threads against one", figure, "at least 1.8x on 2 cores, 13x on 16")
     report("the same bits", str(all(a.values.tobytes() == b.values.tobytes() for a, b in pairs)), "True")
 
 
@@ -132,9 +219,9 @@ def multiplications_a_second(precision, vectors, depth):
     (routine,) = addresses(Program(slots, {"peak": [status, count + 1, x]}), precision, lanes)
 
     def seconds():
-        records, room = np.zeros((2, len(slots), lanes), real)
+        records, held = np.zeros((2, len(slots), lanes), real), np.empty((lanes, 2), np.int64)
         begun = time.process_time()
-        driver("lanes").drive(routine, np.zeros(1, real), records, room, np.full(lanes, -1), 0, steps)
+        driver("lanes").drive(routine, np.zeros(1, real), records[1:], records[0], held, 0, 0, steps)
         return time.process_time() - begun
 
     return lanes * depth * steps / min(seconds() for _ in range(5))
@@ -144,7 +231,7 @@ def limit():
     """Steps a second against the peak rate of multiplications over the multiplications in a step"""
     for precision in REAL:
         kernel = MapPlan(Experiment.of("double-pendulum", map=NO_SHORTCUTS), "cpu", precision).kernel
-        count = sum(line[0] == "mul" for line in kernel.program.routines["quick"].lines)
+        count = sum(line[0] == "mul" for line in kernel.code.steps.routines["quick"].lines)
         # How many vectors fit the registers, and how long a chain can overlap the next, differ between processors.
         peak = max(multiplications_a_second(precision, n, depth) for n in (4, 8, 16) for depth in (25, 200))
         most, rate = peak / count, steps_a_second(precision=precision)
@@ -181,4 +268,4 @@ def memory():
 if __name__ == "__main__":
     gpu = find_gpu()
     print(f"CPU: {llvm.get_host_cpu_name()}, AVX-512: {HAS_AVX512}. Adapter: {gpu.name if gpu else None}")
-    run_sections(yardstick, threads, rigid, typed, limit, compiling, memory)
+    run_sections(yardstick, host, traffic, cancel, card, threads, rigid, typed, limit, compiling, memory)

@@ -6,7 +6,7 @@ from collections import deque
 from functools import cache
 from typing import Any
 
-MOST_IDLE = 2**29  # bytes
+MOST_IDLE = 2**28  # bytes
 
 
 class Buffers:

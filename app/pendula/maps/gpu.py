@@ -22,6 +22,7 @@ from pendula.maps.kernel import QUICK, MapKernel, Task
 GROUP = 64  # threads
 SOFTWARE_TILE, SOFTWARE_THREADS = 2**18, 2**13  # its memory is the host's, and it has few cores
 JOB_BYTES, MOST_PASSES = 256, 64  # jobs lie so far apart in their buffer, which has room for so many
+SHORTEST_ROUND, LONGEST_ROUND = 128, 1024  # steps. Mesa silently ends a thread's loops after 65,535 turns in all.
 REPORT = struct.Struct("<16xQ3I4x")  # what the host reads of it, up to the values
 
 _FIRST = "\nfn first(x: Record, c: StepConstants) -> Record {{ return {}(x, c); }}\nconst FIRST = {}.0;\n"
@@ -130,10 +131,14 @@ class GpuTile:
         return self._running
 
     def _stops(self, since: int, goal: int) -> list[int]:
-        """Where rounds end: often while many pixels stop, and long before Mesa would cut a loop short."""
-        longest = min(max(32, (since + goal) // 16), 1024) if self._backend.has_event else 1024
-        count = min(max(1, -(-(goal - since) // longest)), MOST_PASSES // 2)
-        return [since + (goal - since) * (i + 1) // count for i in range(count)]
+        """Where rounds end. They are short at first, when many pixels stop."""
+        stops: list[int] = []
+        while len(stops) < MOST_PASSES // 2 - 1:
+            length = min(max(SHORTEST_ROUND, since // 4), LONGEST_ROUND) if self._backend.has_event else LONGEST_ROUND
+            if since + 1.5 * length > goal:
+                break
+            stops.append(since := since + length)
+        return [*stops, goal]
 
     def _rounds(self, stops: list[int]) -> list[Pass]:
         threads = {"gather": self._pixels, "advance": self._running + GROUP}
