@@ -63,8 +63,8 @@ fn sign_off(thread: u32) {
     }
 }
 
-// Starts every pixel and takes it through the first round, unless it needs another kind of step.
-// On a software adapter, where a thread costs more than a step, each takes many pixels.
+// Starts every pixel. On a software adapter a thread starts many, and takes each through the first round too,
+// unless it needs another kind of step. On a card the goal is 0.
 @compute @workgroup_size(GROUP)
 fn begin(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let s = start_constants;

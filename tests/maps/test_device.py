@@ -50,6 +50,17 @@ def test_one_number_a_pixel_comes_back_and_buffers_are_used_again():
     assert traffic["new buffers"] <= 8  # one tile's, if two happen to overlap
 
 
+@pytest.mark.skipif(not (find_gpu() and find_gpu().is_software), reason="There is no software adapter.")
+@pytest.mark.parametrize("settings", [{"dt": 0.01}, {"time": 0}, {"time": 0.005, "measure": "lyapunov"}])
+def test_a_cards_passes_give_the_same_bits_as_a_software_adapters(pretend, settings):
+    maps = []
+    for is_software in (True, False):
+        pretend(is_software=is_software)
+        maps.append(LAB.set(theta1_dot=9).map(size=(61, 47), backend="gpu", **settings))
+    assert maps[0].stats["steps"] == maps[1].stats["steps"]
+    np.testing.assert_array_equal(*maps)
+
+
 @needs_adapter
 def test_a_long_tile_can_be_cancelled_on_the_way():
     shares = []

@@ -103,6 +103,14 @@ def test_work_that_would_take_for_ever_shows_progress_and_gives_way_to_new_setti
     assert finished(live).values.shape == (8, 8)
 
 
+def test_a_draft_that_proves_far_too_large_gives_way_to_a_smaller(start):
+    live = start(plan_of(size=1024, x="theta1=-0.1:0.1", y="theta2=-0.1:0.1", time=100), 20_000)  # none can flip
+    finished(live)
+    live.follow(plan := plan_of(size=1024, time=100), 20_000)
+    wait(lambda: live.frame)
+    assert next(frame for frame in live.frames if frame.plan is plan).values.size < 512**2
+
+
 def test_stop_cancels_work_that_would_take_for_ever(start):
     before = set(threading.enumerate())
     live = start(plan_of(measure="value:theta2"), 10**7)

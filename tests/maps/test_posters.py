@@ -64,6 +64,7 @@ def test_a_killed_map_resumes_from_its_tiles(cli, tmp_path):
 
 def test_tiles_are_never_taken_from_other_settings(tmp_path, monkeypatch):
     monkeypatch.setattr("pendula.maps.tiles.LEAST_WORK", 0)
+    monkeypatch.setattr("pendula.maps.tiles.AT_ONCE", 0)
     monkeypatch.setattr("pendula.maps.tiles.cache_folder", lambda: tmp_path)
 
     def reused(**changes):

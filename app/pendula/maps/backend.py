@@ -23,6 +23,11 @@ def tile_pixels(kernel: MapKernel, on_card: bool) -> int:
     return min(2**21, 2**31 // kernel.lines, LARGEST_BINDING // record)
 
 
+def least_pixels(on_card: bool) -> int:
+    """A smaller tile would leave much of a card, or of a thread's lanes, idle."""
+    return 2**20 if on_card else 256
+
+
 class Pace:
     """How many steps fit a batch. A step takes a time for each pixel, but no less than it takes a lone pixel."""
 
@@ -65,6 +70,7 @@ class Engine(Protocol):
     name: str
     adapter: str | None
     tile_pixels: int
+    least_pixels: int
 
 
 class Backend(Engine, Protocol):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pendula.kernels.cpu import addresses, driver
 from pendula.kernels.trig import REAL
-from pendula.maps.backend import Pace, tile_pixels
+from pendula.maps.backend import Pace, least_pixels, tile_pixels
 from pendula.maps.kernel import CAREFUL, QUICK, MapKernel, Task
 
 VECTOR_BYTES = 64  # LLVM splits this to fit the machine's registers
@@ -21,7 +21,7 @@ class CpuBackend:
 
     def __init__(self, kernel: MapKernel) -> None:
         self.code, self.real = kernel.code, REAL[kernel.precision]
-        self.tile_pixels = tile_pixels(kernel, on_card=False)
+        self.tile_pixels, self.least_pixels = tile_pixels(kernel, on_card=False), least_pixels(on_card=False)
         # A short step waits on its own results unless two vectors take turns. More would not fit the registers.
         vectors = 2 if kernel.lines < 2000 else 1
         self.lanes = vectors * VECTOR_BYTES // self.real().itemsize

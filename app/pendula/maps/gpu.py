@@ -16,7 +16,7 @@ from pendula.kernels.elementary import elementary
 from pendula.kernels.gpu import Gpu, GpuLost
 from pendula.kernels.trig import REAL
 from pendula.kernels.wgsl import wgsl
-from pendula.maps.backend import Pace, tile_pixels
+from pendula.maps.backend import Pace, least_pixels, tile_pixels
 from pendula.maps.kernel import QUICK, MapKernel, Task
 
 GROUP = 64  # threads
@@ -25,7 +25,7 @@ JOB_BYTES, MOST_PASSES = 256, 64  # jobs lie so far apart in their buffer, which
 SHORTEST_ROUND, LONGEST_ROUND = 128, 1024  # steps. Mesa silently ends a thread's loops after 65,535 turns in all.
 REPORT = struct.Struct("<16xQ3I4x")  # what the host reads of it, up to the values
 
-_FIRST = "\nfn first(x: Record, c: StepConstants) -> Record {{ return {}(x, c); }}\nconst FIRST = {}.0;\n"
+_FIRST = "\nfn first(x: Record, c: StepConstants) -> Record {{ return {}; }}\nconst FIRST = {}.0;\n"
 _USE = wgpu.BufferUsage
 _USAGE = {"uniform": _USE.UNIFORM | _USE.COPY_DST, "storage": _USE.STORAGE | _USE.COPY_DST | _USE.COPY_SRC}
 _BINDINGS = ("uniform", "uniform", "uniform", "read-only-storage", "storage", "storage", "storage")
@@ -50,17 +50,18 @@ class GpuBackend:
 
     def __init__(self, kernel: MapKernel, gpu: Gpu) -> None:
         self.adapter: str | None = gpu.name
-        self.device, self.tile_pixels = gpu.device, tile_pixels(kernel, on_card=True)
-        self.most_threads = self.tile_pixels
+        self.device, self.is_software = gpu.device, gpu.is_software
+        self.tile_pixels, self.least_pixels = tile_pixels(kernel, on_card=True), least_pixels(not gpu.is_software)
         if gpu.is_software:
-            self.tile_pixels, self.most_threads = min(self.tile_pixels, SOFTWARE_TILE), SOFTWARE_THREADS
+            self.tile_pixels = min(self.tile_pixels, SOFTWARE_TILE)
         self.code = kernel.spelled(elementary(kernel.precision), in_lanes=False)
         self.has_event = bool(kernel.measure.event)
         self.pace = Pace(len(self.code.steps.routines["careful"].lines))
 
         source = files("pendula.shaders").joinpath("map.wgsl").read_text("utf-8")
         source += wgsl({"Start": self.code.starts, "Step": self.code.steps}, kernel.precision)
-        source += _FIRST.format("quick" if kernel.first_status == QUICK else "careful", kernel.first_status)
+        first = "quick(x, c)" if kernel.first_status == QUICK else "careful(x, c)"
+        source += _FIRST.format(first if gpu.is_software else "x", kernel.first_status)
         entries = [
             {"binding": i, "visibility": "COMPUTE", "buffer": {"type": kind, "has_dynamic_offset": i == 0}}
             for i, kind in enumerate(_BINDINGS)
@@ -121,7 +122,12 @@ class GpuTile:
     def advance(self, since: int, goal: int, is_last: bool) -> int:
         """One submission and one wait. Only the last batch brings back more than a few counts."""
         stops = self._stops(since, goal)
-        passes = [] if self._groups else [Pass("begin", min(self._pixels, self._backend.most_threads), stops.pop(0))]
+        if self._groups:
+            passes = []
+        elif self._backend.is_software:  # where a pass costs as much as ten steps
+            passes = [Pass("begin", min(self._pixels, SOFTWARE_THREADS), stops.pop(0))]
+        else:  # a card's compiler might round a second copy of the step otherwise
+            passes = [Pass("begin", self._pixels, 0)]
         size = REPORT.size + is_last * self._real.itemsize * self._pixels
         behind = self._read(passes + self._rounds(stops), size, goal)
         if behind and not stops:  # they need careful steps, which `begin` does not take

@@ -22,7 +22,7 @@ def computed_pixels(plan: MapPlan) -> int:
 def tiles(plan: MapPlan, at_least: int = 1) -> list[range]:
     """The pixels of each tile, numbered along the computed rows."""
     pixels = computed_pixels(plan)
-    size = min(plan.engine.tile_pixels, max(256, -(-pixels // at_least)))
+    size = min(plan.engine.tile_pixels, max(plan.engine.least_pixels, -(-pixels // at_least)))
     return [range(first, min(first + size, pixels)) for first in range(0, pixels, size)]
 
 

@@ -36,7 +36,7 @@ class Frame:
 
 
 class _Outdated(Exception):
-    """Something else is wanted now."""
+    """Something else is wanted now: other settings, or a smaller draft."""
 
 
 class LiveMap:
@@ -180,6 +180,10 @@ class LiveMap:
                 done[pixels] = len(pixels) * (reached - since)
                 steps = since + sum(done.copy().values()) / computed_pixels(grid)
                 self._doing = title, steps / max(1, target, 0 if is_new else plan.steps), begun + quiet
+                is_far_too_large = 0 < steps < target / 2 and (seconds := time.monotonic() - begun) > 4 * DRAFT
+                if is_far_too_large and not earlier and max(shape) > 2 * SMALLEST_SIDE:
+                    self._cost = seconds / (values.size * steps)
+                    raise _Outdated
 
             with turn:
                 tick(since)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pendula.errors import InputError, unknown
 from pendula.kernels.gpu import GpuLost, find_gpu
 from pendula.kernels.trig import REAL
-from pendula.maps.backend import Backend, Engine, Patch, tile_pixels
+from pendula.maps.backend import Backend, Engine, Patch, least_pixels, tile_pixels
 from pendula.maps.cpu import cpu_backend
 from pendula.maps.kernel import DT, TARGET, MapKernel, Task, map_kernel, measure_of
 from pendula.maps.mirror import Mirror, find_mirror
@@ -40,6 +40,7 @@ class Workers:
 
     name: str
     tile_pixels: int
+    least_pixels: int
     adapter: str | None = None  # once they have said
 
 
@@ -190,8 +191,8 @@ class MapPlan:
     def engine(self) -> Engine:
         if not self.remote:
             return self.backend
-        name = "gpu" if self.wanted_backend == "gpu" else "cpu"
-        return Workers(name, tile_pixels(self.kernel, on_card=name == "gpu"))
+        on_card = self.wanted_backend == "gpu"
+        return Workers("gpu" if on_card else "cpu", tile_pixels(self.kernel, on_card), least_pixels(on_card))
 
     @cached_property
     def backend(self) -> Backend:

@@ -13,6 +13,7 @@ from pendula.maps.plan import MapPlan
 from pendula.simulation.document import dump
 
 LEAST_WORK = 5e10  # operations, which take under a second. A smaller map is sooner computed again than kept.
+AT_ONCE = 0.3  # s. A card does far more than that so soon, and it is not kept either.
 KEPT_FOR = 14 * 86_400  # s, if the command is never run again
 
 
@@ -21,9 +22,10 @@ class TileStore:
 
     def __init__(self) -> None:
         self._root, self._folders = cache_folder() / "tiles", dict[MapPlan, Path]()
-        self.reused = 0
+        self.reused, self._is_empty, self._begun = 0, True, dict[MapPlan, float]()
         with suppress(OSError):
             for folder in self._root.iterdir():
+                self._is_empty = False
                 if folder.stat().st_mtime < time.time() - KEPT_FOR:
                     shutil.rmtree(folder, ignore_errors=True)
 
@@ -40,13 +42,16 @@ class TileStore:
         return self._folders[plan] / f"{pixels.start}-{pixels.stop}.npz"
 
     def load(self, plan: MapPlan, pixels: range) -> Finished | None:
-        if (arrays := load_arrays(self._file(plan, pixels))) is None:
+        """Asked before each tile is computed."""
+        self._begun.setdefault(plan, time.monotonic())
+        if self._is_empty or (arrays := load_arrays(self._file(plan, pixels))) is None:
             return None
         self.reused += 1
         return Finished(pixels, arrays[0], 0)
 
     def keep(self, plan: MapPlan, tile: Finished) -> None:
-        save_arrays(self._file(plan, tile.pixels), [tile.values])
+        if time.monotonic() - self._begun[plan] >= AT_ONCE:
+            save_arrays(self._file(plan, tile.pixels), [tile.values])
 
     def clear(self) -> None:
         """Once the results are safely written."""
