@@ -115,10 +115,13 @@ def test_a_dragged_slider_shows_the_map_at_its_full_time_and_it_sharpens_on_rele
         now = user.until(lambda before=before: (m2 := user.session.experiment.values["m2"]) != before and m2)
         user.until(lambda now=now: show.painted and show.painted.frame.plan.values["m2"] == now)
         assert show.painted.frame.steps == 12_000
+        user.wait(0.8)  # longer than separate edits may be apart
     user.xdotool("mouseup", 1)
     user.until(lambda: show.painted.frame.sharp)
     expected = pendula.load("phase-map", m2=now).map(size=200, time=60, backend=show.live.plan.backend.name)
     np.testing.assert_array_equal(show.painted.frame.values, expected)
+    user.session.undo()
+    assert user.session.experiment.values["m2"] == 1
 
 
 def test_a_long_map_from_a_file_shows_progress_and_can_be_cancelled(user, tmp_path):
@@ -131,6 +134,9 @@ def test_a_long_map_from_a_file_shows_progress_and_can_be_cancelled(user, tmp_pa
     user.until(lambda: show.painted and status.cancel.isVisible() and show.activity() and show.activity()[1] > 0)
     user.push("Cancel")
     user.until(lambda: not status.cancel.isVisible())
+    user.session.set_playing(True)
+    user.until(status.cancel.isVisible)
+    user.push("Cancel")
     user.session.apply(user.session.experiment.changed(map={"size": 16, "time": 1}))
     finish(user)
     assert show.live.frame.values.shape == (16, 16)
@@ -174,11 +180,11 @@ def test_the_record_dialog_films_a_changing_value(user, pick):
     dialog.length.entry.setText("0.1")
     dialog.pixels.entry.setText("320x180")
     user.click(dialog.changes, (0.02, 0.5))
-    for text, is_refused in (("oops", True), ("-20", False)):
-        user.click(dialog.over.ends[1])
+    for end, text, answer in ((1, "oops", None), (1, "20", "g=0.0:20.0"), (0, "20", None), (1, "5", "g=20.0:5.0")):
+        dialog.over.ends[end].setFocus()  # the rows move as a complaint comes and goes
         user.press("ctrl+a")
         user.type(text)
-        assert (dialog.over.answer() is None) == is_refused
+        assert dialog.over.answer() == answer
     dialog.save.click()
     with av.open(str(path)) as film:
         first, _, last = (frame.to_ndarray(format="rgb24").astype(int) for frame in film.decode())

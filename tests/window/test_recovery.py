@@ -53,6 +53,8 @@ def test_what_was_typed_is_offered_again_with_the_editors_draft(new_user, folder
 def test_work_can_be_discarded_and_a_window_that_is_closed_leaves_none(new_user, folder):
     crash(folder)
     user = new_user()
+    user.session.restart()
+    user.settle()
     user.push("Discard")
     user.until(lambda: not list(folder.glob("*.json")))
     user.session.edit("values", "m2", 2)

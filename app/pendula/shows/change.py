@@ -1,8 +1,9 @@
 """A value that goes from one end to the other in the course of a film of a map."""
 
+import math
 from typing import NamedTuple
 
-from pendula.errors import InputError, unknown, within
+from pendula.errors import InputError, quoted, unknown, within
 from pendula.mechanics.formula import read_number
 from pendula.shows.base import Show
 from pendula.simulation.experiment import Experiment
@@ -26,15 +27,19 @@ class Change(NamedTuple):
     @staticmethod
     def read(text: str, experiment: Experiment) -> "Change":
         """NAME=A:B. Unlike an axis, it may run downwards."""
-        name = OVER.read(text).name
+        name, _, ends = (part.strip() for part in text.partition("="))
         with within("over"):
+            if ends.count(":") != 1:
+                raise InputError(f"{quoted(text)} is not a value with two ends. Write NAME=A:B, such as g=1:20.")
             if name not in experiment.declared:
                 raise unknown("value", name, changeable(experiment))
             if name not in experiment.axis_names:
                 raise InputError(f"{name} does not vary smoothly.")
             if name not in changeable(experiment):
                 raise InputError(f"{name} is an axis of the map. Choose another value, or other axes.")
-            change = Change(name, *map(read_number, text.partition("=")[2].split(":")))
+            change = Change(name, *map(read_number, ends.split(":")))
+            if not 0 < abs(change.last - change.first) < math.inf:
+                raise InputError("the two ends must differ." if change.last == change.first else "that is too far.")
             for share in (0, 1):
                 experiment.changed(change.at(share))
         return change

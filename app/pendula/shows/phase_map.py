@@ -91,6 +91,8 @@ class MapShow(Show):
         return self.live.fault
 
     def advance(self, seconds: float, stop: float = math.inf) -> None:
+        if seconds:
+            self._resume()
         plan, verify = self.live.plan, self.experiment.map["verify"]
         # An angle flows on for ever, unless the map is being verified, which needs it to hold still.
         end = math.inf if plan.measure.is_angle and not verify else plan.steps * plan.dt
@@ -103,12 +105,19 @@ class MapShow(Show):
             self.specimen.advance(seconds)
 
     def seek(self, time: float, progress: Progress) -> None:
+        self._resume()
         self._clock = max(time, self._clock)
         self.live.want(self._steps(self.live.plan, self._clock), self.experiment.map["verify"])
         _wait(lambda: self.live.caught_up or bool(self.fault), lambda: progress((self.activity() or ("", 0))[1]))
         if self.fault:
             raise self.fault
         _wait(self._repaint, lambda: None)
+
+    def _resume(self) -> None:
+        """After Cancel."""
+        if (live := self.live).is_stopped:
+            frame = live.frame if live.frame and live.frame.sharp else None
+            self.live = LiveMap(live.plan, self._steps(live.plan, self._clock), live.verify, frame)
 
     def skip_to_end(self) -> None:
         """To the map's full Time, where new settings then find it too."""
@@ -120,6 +129,8 @@ class MapShow(Show):
             return False
         if experiment.values != old.values or any(experiment.map[key] != old.map[key] for key in _COMPUTED):
             self._follow(self._plan(experiment))
+        if experiment.map["verify"] > old.map["verify"]:
+            self._resume()
         if (experiment.view["flat"], experiment.map["size"]) != (old.view["flat"], old.map["size"]):
             self.plane = MapPlane(experiment.map["size"], experiment.view["flat"])
         self.experiment, self._slide = experiment, np.zeros(2)

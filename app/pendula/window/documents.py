@@ -56,7 +56,7 @@ class Documents:
             return
         self._kept, work = (experiment, self.draft), None
         experiment = replace(experiment, snapshot=None)
-        if self.draft or experiment != replace(self._noted, snapshot=None):
+        if self.draft or experiment != replace(self._noted, snapshot=None, view=experiment.view):  # a view is no work
             text = rewritten(experiment.origin.text, experiment)
             work = Work(text, self.draft, str(experiment.origin.path or ""))
         self.recovery.keep(work)

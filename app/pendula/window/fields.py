@@ -269,12 +269,13 @@ class AxisField(Field):
             self.edited.emit(self.whole(index))
 
     def _typed(self, index: int, text: str) -> None:
-        parts: list[object] = list(self._span)
-        parts[1 + index] = as_angle(text) if self.choices[self.combo.currentIndex()].unit == "rad" else text
-        self.edited.emit(parts)
+        """An end that was refused still counts, since the other may be typed next."""
+        self._parts[1 + index] = as_angle(text) if self.choices[self.combo.currentIndex()].unit == "rad" else text
+        self.edited.emit(list(self._parts))
 
     def display(self, span: Span) -> None:
         self._span, names = span, [each.name for each in self.choices]
+        self._parts: list[object] = list(span)
         if span.name in names:
             self.combo.setCurrentIndex(names.index(span.name))
             digits = 4 + max(0, round(math.log10(max(map(abs, span[1:])) / abs(span.high - span.low))))

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from pendula.window.instruments import Instruments
 
 READOUT_EVERY = 0.06  # s. Numbers that change faster cannot be read, and cost frames.
+UNSAVED = "Pendula ended with unsaved work last time."
 
 
 class MainWindow(QMainWindow):
@@ -136,7 +137,8 @@ class MainWindow(QMainWindow):
         self.map_button.setChecked(experiment.view["show"] == "map")
         if id(show) != self._last_show:
             self._last_show = id(show)
-            self.notice.hide()
+            if self.notice.text.text() != UNSAVED:
+                self.notice.hide()
             if show and self._left_behind:
                 self._offer_recovery(*self._left_behind)
 
@@ -151,7 +153,7 @@ class MainWindow(QMainWindow):
 
         self._left_behind = None
         offers = {"Restore": lambda: self.documents.restore(work, restored), "Discard": discard}
-        self.notice.say("Pendula ended with unsaved work last time.", offers)
+        self.notice.say(UNSAVED, offers)
 
     def _follow(self) -> None:
         if time.monotonic() - self._followed < READOUT_EVERY:

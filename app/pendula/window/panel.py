@@ -56,7 +56,7 @@ class Panel(QScrollArea):
 
     def refresh(self) -> None:
         experiment = self.session.experiment
-        self.session.is_sliding = any(field.is_held for field in self.fields.values())
+        self.session.set_sliding(any(field.is_held for field in self.fields.values()))
         shape = (experiment.name, experiment.view["show"], _relevant(experiment), experiment.controller, em())
         # Not while a slider is held: `links` changes the rows, and the slider would go from under the mouse.
         if shape != self._built_for and not self.session.is_sliding:
@@ -69,7 +69,7 @@ class Panel(QScrollArea):
             field.complain("")
 
     def _edit(self, field: Field, table: str, name: str, value: object) -> None:
-        self.session.is_sliding = field.is_held
+        self.session.set_sliding(field.is_held)
         self.session.edit(table, name, value)
 
     def complain(self, key: str, message: str) -> bool:

@@ -34,6 +34,8 @@ class ChangeField(AxisField):
             self.complain("")
         except InputError as error:
             self.complain(str(error))
+        if dialog := self.window():
+            dialog.resize(dialog.width(), dialog.heightForWidth(dialog.width()))
 
     def answer(self) -> str | None:
         """None if it is refused, with the reason beside it."""

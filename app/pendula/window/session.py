@@ -1,5 +1,6 @@
 """What the window is doing: the experiment, its show, the clock, and the history of edits."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -23,7 +24,7 @@ from pendula.window.tasks import Progress, Task, Tasks
 
 FRAME_MS = 16
 LONGEST_FRAME = 0.25  # s. After a longer stall, such as a dialog, time does not leap.
-ONE_EDIT = 0.7  # s within which changes to one field, as in a slider's drag, are undone together
+ONE_EDIT = 0.7  # s within which changes to one field are undone together
 MOST_UNDOS = 200
 
 
@@ -129,7 +130,13 @@ class Session(QObject):
         now, (last_field, then) = time.monotonic(), self._last_edit
         if self.show and not (field and field == last_field and now - then < ONE_EDIT):
             self.undos = [*self.undos[1 - MOST_UNDOS :], before or self.experiment]
-        self._last_edit, self.redos = (field, now), []
+        self._last_edit, self.redos = (field, math.inf if self.is_sliding else now), []
+
+    def set_sliding(self, is_sliding: bool) -> None:
+        """A drag is one edit, however long it rests."""
+        if self.is_sliding and not is_sliding:
+            self._last_edit = self._last_edit[0], time.monotonic()
+        self.is_sliding = is_sliding
 
     def undo(self) -> None:
         self._travel(self.undos, self.redos)

@@ -31,7 +31,7 @@ class Status(QStatusBar):
         elif self.session.show:
             self.session.show.close()
             self.session.set_playing(False)
-            self.session.told.emit("The map was cancelled. Reset computes it again.")
+            self.session.told.emit("The map was cancelled. Play goes on with it.")
 
     def follow(self) -> None:
         show, running = self.session.show, self.session.tasks.running
