@@ -221,7 +221,7 @@ def multiplications_a_second(precision, vectors, depth):
     def seconds():
         records, held = np.zeros((2, len(slots), lanes), real), np.empty((lanes, 2), np.int64)
         begun = time.process_time()
-        driver("lanes").drive(routine, np.zeros(1, real), records[1:], records[0], held, 0, 0, steps)
+        driver("lanes", precision).drive(routine, np.zeros(1, real), records[1:], records[0], held, 0, 0, steps)
         return time.process_time() - begun
 
     return lanes * depth * steps / min(seconds() for _ in range(5))

@@ -104,7 +104,7 @@ def test_work_that_would_take_for_ever_shows_progress_and_gives_way_to_new_setti
 
 
 def test_a_draft_that_proves_far_too_large_gives_way_to_a_smaller(start):
-    live = start(plan_of(size=1024, x="theta1=-0.1:0.1", y="theta2=-0.1:0.1", time=100), 20_000)  # none can flip
+    live = start(plan_of(size=1024, time=100, measure="when:t > 0"), 20_000)  # every pixel stops at once
     finished(live)
     live.follow(plan := plan_of(size=1024, time=100), 20_000)
     wait(lambda: live.frame)

@@ -39,6 +39,7 @@ def addresses(program: Program, precision: str = "f64", lanes: int = 1) -> tuple
 
 
 @cache
-def driver(name: str) -> ModuleType:
+def driver(name: str, precision: str = "f64") -> ModuleType:
     """A module from drivers/. It goes through the same cache as generated code, and so is as robust."""
-    return compiled(files("pendula.kernels.drivers").joinpath(f"{name}.py").read_text("utf-8"))
+    source = files("pendula.kernels.drivers").joinpath(f"{name}.py").read_text("utf-8")
+    return compiled(source.replace('REAL = Float("float64")', f'REAL = Float("float{precision[1:]}")'))

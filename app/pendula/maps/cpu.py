@@ -27,7 +27,7 @@ class CpuBackend:
         self.lanes = vectors * VECTOR_BYTES // self.real().itemsize
         (self.start,) = addresses(self.code.starts, kernel.precision, self.lanes)
         self.quick, self.careful, self.result = addresses(self.code.steps, kernel.precision, self.lanes)
-        self.driver = driver("lanes")
+        self.driver = driver("lanes", kernel.precision)
         self.pace = Pace(kernel.lines, self.driver.STEPS_BETWEEN_SCANS)
 
     def tile(self, task: Task, pixels: range) -> "CpuTile":

@@ -60,6 +60,8 @@ class LiveMap:
             if self._lost:
                 plan, notices = plan.changed("cpu"), plan.notices
                 plan.notices = [*notices, self._lost]
+            if plan.spans != self.plan.spans:  # another region may have no shortcuts, or only those
+                self._cost = 0.0
             self.plan, self._wanted = plan, steps
         self._wake.set()
 

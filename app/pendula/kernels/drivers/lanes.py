@@ -7,7 +7,7 @@ that routine's status and fewer steps than the target, so how pixels are dealt t
 from typing import Any
 
 from numba import njit
-from numba.types import UniTuple, float32, float64, int64, void
+from numba.types import Float, UniTuple, int64, void
 
 from pendula.kernels.native import call
 
@@ -15,14 +15,11 @@ STATUS, STEPS = 0, 1
 RUNNING, IDLE = 2, -1  # statuses from 0 up to the first take steps; no routine touches a lane with the second
 STEPS_BETWEEN_SCANS = 24
 
-REALS = (float32, float64)
+REAL = Float("float64")  # `driver` compiles it for one precision
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
-@njit(
-    [void(int64, real[::1], real[::1], real[::1], int64, int64, real[:, :, ::1], real[:, ::1]) for real in REALS],
-    cache=True, **OPTIONS,
-)  # fmt: skip
+@njit(void(int64, REAL[::1], REAL[::1], REAL[::1], int64, int64, REAL[:, :, ::1], REAL[:, ::1]), cache=True, **OPTIONS)
 def begin(start: int, constants: Any, x: Any, y: Any, first: int, pixels: int, records: Any, lanes: Any) -> None:
     """Starts so many pixels from the `first`, counting along the rows."""
     width, row, column = lanes.shape[1], first // x.size, first % x.size
@@ -38,10 +35,7 @@ def begin(start: int, constants: Any, x: Any, y: Any, first: int, pixels: int, r
             records[block, STATUS, lane] = IDLE
 
 
-@njit(
-    [void(int64, real[::1], real[:, :, ::1], real[:, ::1], int64[:, ::1], int64, int64, int64) for real in REALS],
-    cache=True, **OPTIONS,
-)  # fmt: skip
+@njit(void(int64, REAL[::1], REAL[:, :, ::1], REAL[:, ::1], int64[:, ::1], int64, int64, int64), cache=True, **OPTIONS)
 def drive(step: int, constants: Any, records: Any, lanes: Any, held: Any, status: int, since: int, target: int) -> None:
     """Brings the records of one status from `since` steps, or more, to the target.
 
@@ -85,7 +79,7 @@ def drive(step: int, constants: Any, records: Any, lanes: Any, held: Any, status
             call(step, lanes, constants, lanes)
 
 
-@njit([UniTuple(int64, 2)(real[:, :, ::1]) for real in REALS], cache=True, **OPTIONS)
+@njit(UniTuple(int64, 2)(REAL[:, :, ::1]), cache=True, **OPTIONS)
 def tally(records: Any) -> tuple[int, int]:
     """The pixels that are still running, and the steps that all have taken."""
     running = steps = 0
@@ -96,7 +90,7 @@ def tally(records: Any) -> tuple[int, int]:
     return running, steps
 
 
-@njit([void(int64, real[::1], real[:, :, ::1], real[:, ::1]) for real in REALS], cache=True, **OPTIONS)
+@njit(void(int64, REAL[::1], REAL[:, :, ::1], REAL[:, ::1]), cache=True, **OPTIONS)
 def finish(result: int, constants: Any, records: Any, values: Any) -> None:
     for block in range(len(records)):
         call(result, records[block], constants, values[block])
