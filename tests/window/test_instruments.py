@@ -31,7 +31,7 @@ def test_lyapunov_converges_live_and_starts_again_on_a_change(new_user):
 def test_a_click_on_the_section_adds_an_orbit_of_the_same_energy_and_plays_it(new_user):
     user = new_user("henon-heiles")
     energy, pane = user.session.show.playback.now["energy"], pane_of(user, "Poincaré", "Section")
-    user.until(lambda: pane.graph.plot and len(pane.graph.plot.curves[0].x) > 100)
+    user.until(lambda: pane.graph.plot and pane.graph.plot.curves and len(pane.graph.plot.curves[0].x) > 100)
     pane.graph.item.setRange(xRange=(-0.5, 0.7), yRange=(-0.5, 0.5))
     click_plot(user, pane.graph, 0.2, 0.05)
     start = user.session.show.experiment.start
