@@ -54,7 +54,7 @@ def compute(plan: MapPlan, crew: Crew | None = None, progress: Progress = lambda
     except MemoryError:
         raise InputError(f"size: a map of {len(plan.x)}x{len(plan.y)} does not fit in memory.") from None
     share = 0.2 if verify else 1.0
-    stats = _somehow(plan, lambda plan: _fill(plan, values, crew, lambda done: progress(share * done)))
+    plan, stats = _somehow(plan, lambda plan: _fill(plan, values, crew, lambda done: progress(share * done)))
     trusted = None
     if verify:
         trusted = verified(plan, values, crew, lambda done: progress(share + (1 - share) * done), plan.steps)
@@ -62,15 +62,16 @@ def compute(plan: MapPlan, crew: Crew | None = None, progress: Progress = lambda
     return PhaseMap(values, plan.x, plan.y, plan.spans[0].name, plan.spans[1].name, stats, trusted)
 
 
-def _somehow(plan: MapPlan, work: Callable[[MapPlan], Result]) -> Result:
-    """On numba if the device fails, unless wgpu was asked for."""
+def _somehow(plan: MapPlan, work: Callable[[MapPlan], Result]) -> tuple[MapPlan, Result]:
+    """On numba if the device fails, unless wgpu was asked for. With the plan that served."""
     try:
-        return work(plan)
+        return plan, work(plan)
     except GpuLost as error:
         if plan.wanted_backend == "gpu":
             raise
         log.warning("%s Numba computes the map instead.", error)
-        return work(plan.changed("cpu"))
+        plan = plan.changed("cpu")
+        return plan, work(plan)
 
 
 def _fill(plan: MapPlan, values: Array, crew: Crew, progress: Progress) -> dict[str, Any]:
