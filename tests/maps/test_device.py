@@ -99,11 +99,11 @@ def test_when_the_device_fails_only_the_gpu_backend_fails(monkeypatch, pretend, 
         )
         pretend(is_software=False, name="faulty")  # which needs a shader of its own
 
-    result = LAB.map(**SMALL)
+    result = LAB.map(verify=True, **SMALL)
     expected = flip_map(result, arms(), SMALL["time"])
     np.testing.assert_allclose(np.where(result.values == np.inf, np.nan, result), expected, atol=1e-9)
     assert result.stats["backend"] == "cpu"
-    assert "Numba computes the map instead" in caplog.text
+    assert caplog.text.count("Numba computes the map instead") == 1  # Verify does not try that device again
     with pytest.raises(GpuLost):
         LAB.map(backend="gpu", **SMALL)
 
@@ -117,7 +117,7 @@ def test_a_program_may_use_wgpu_before_pendula_does():
 
 @needs_adapter
 def test_an_adapter_without_f64_refuses_it_by_name_and_otherwise_warns(pretend, caplog):
-    pretend(has_f64=False, is_software=False, name="Plain card")
+    pretend(offers_f64=False, is_software=False, name="Plain card")
     with pytest.raises(InputError, match="Plain card has no f64"):
         LAB.map(backend="gpu", precision="f64", **SMALL)
     assert LAB.map(backend="gpu", **DEEP).stats["precision"] == "f32"

@@ -30,7 +30,11 @@ class Gpu(NamedTuple):
     device: Any
     name: str
     is_software: bool
-    has_f64: bool = False
+    offers_f64: bool = False
+
+    @property
+    def has_f64(self) -> bool:
+        return self.offers_f64 and _is_f64_true(self.device)
 
 
 def find_gpu() -> Gpu | None:
@@ -59,10 +63,10 @@ def _open() -> Gpu | None:
         device = adapter.request_device_sync(required_features=features)
     except (ImportError, OSError, RuntimeError):
         return None
-    has_f64 = bool(features) and _is_f64_true(device)
-    return Gpu(device, adapter.info["device"], adapter.info["adapter_type"] == "CPU", has_f64)
+    return Gpu(device, adapter.info["device"], adapter.info["adapter_type"] == "CPU", bool(features))
 
 
+@cache
 def _is_f64_true(device: Any) -> bool:
     """Vulkan lets a device divide and take roots in f64 with only the accuracy of f32."""
     import wgpu

@@ -1,6 +1,7 @@
 """Sines and cosines as polynomials on the graph: they vectorise, and WGSL's own may be off by 2⁻¹¹."""
 
 import math
+import threading
 from collections.abc import Callable, Iterable
 from functools import cache, reduce
 from typing import Any
@@ -21,11 +22,13 @@ _TERMS = {
 
 EXACT = mpmath.mp.clone()
 EXACT.dps = 40
+_fitting = threading.Lock()  # a fit raises that precision while it runs
 
 
 def fitted(f: Callable[[Any], Any], low: float, high: float, terms: int) -> list[float]:
     """The coefficients, highest power first, of a polynomial that is near f over the whole range."""
-    return [float(c) for c in EXACT.chebyfit(f, [low, high], terms)]
+    with _fitting:
+        return [float(c) for c in EXACT.chebyfit(f, [low, high], terms)]
 
 
 def horner(coefficients: Iterable[float], x: Node) -> Node:
