@@ -8,9 +8,9 @@ from pendula.mechanics.formula import read_number
 from pendula.shows.base import Show
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import Axis
-from pendula.stage.map_colours import in_degrees
+from pendula.stage.map_colours import reading
 from pendula.stage.props import Sprite
-from pendula.stage.text import Label, figure
+from pendula.stage.text import Label
 
 OVER = Axis("over", None, "The value that changes, from the film's first frame to its last", label="Value")
 
@@ -49,8 +49,6 @@ class Change(NamedTuple):
         return {self.name: self.last if share == 1 else value}
 
     def caption(self, show: Show) -> Sprite:
-        declared = show.experiment.declared[self.name]
-        factor, unit = in_degrees(declared.unit)
-        number = figure(factor * show.experiment.values[self.name], factor * abs(self.last - self.first) / 100)
-        text = f"{declared.label or self.name} = {number}{'' if unit == '°' else ' '}{unit}"
+        declared, number = show.experiment.declared[self.name], show.experiment.values[self.name]
+        text = reading(declared, number, abs(self.last - self.first) / 100)
         return Sprite(Label(text, show.theme.text, 20), (0.47, 0.985), (0.5, 1))

@@ -18,12 +18,12 @@ from pendula.shows.specimen import Specimen
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.settings import Span
 from pendula.stage.camera import Framing
-from pendula.stage.map_colours import Colouring, in_degrees, value_ruler
+from pendula.stage.map_colours import Colouring, reading, value_ruler
 from pendula.stage.map_plane import MapPlane, relief
 from pendula.stage.map_sheet import Levels
 from pendula.stage.meshes import Array, Mesh
 from pendula.stage.props import Prop, Sprite
-from pendula.stage.text import Label, figure
+from pendula.stage.text import Label
 from pendula.stage.theme import AMBER, TEAL
 
 LARGEST_SIDE = 4096  # a texture that any driver holds
@@ -242,12 +242,10 @@ class MapShow(Show):
         if place is None or frame is None:
             return ""
         row, column = self._pixel(place)
-        parts = []
-        for span, places, index in zip(plan.spans, (plan.x, plan.y), (column, row), strict=True):
-            value = self.experiment.declared[span.name]
-            factor, unit = in_degrees(value.unit)
-            number = figure(factor * places[index], factor * (span.high - span.low) / len(places))
-            parts.append(f"{value.label or value.name} = {number}{'' if unit == '°' else ' '}{unit}")
+        parts = [
+            reading(self.experiment.declared[span.name], places[index], (span.high - span.low) / len(places))
+            for span, places, index in zip(plan.spans, (plan.x, plan.y), (column, row), strict=True)
+        ]
         height, width = frame.values.shape
         result = float(frame.values[row * height // len(plan.y), column * width // len(plan.x)])
         words = {math.inf: "cannot flip", -math.inf: "diverged"}.get(result, f"{result:.5g} {plan.measure.unit}")

@@ -34,6 +34,12 @@ def in_degrees(unit: str) -> tuple[float, str]:
     return (180 / math.pi, "°") if unit == "rad" else (1.0, unit)
 
 
+def reading(value: Value, number: float, step: float) -> str:
+    """Such as "θ₁ = 30°", with the digits that tell it from a number a step away."""
+    factor, unit = in_degrees(value.unit)
+    return f"{value.label or value.name} = {figure(factor * number, factor * step)}{'' if unit == '°' else ' '}{unit}"
+
+
 def ruler(label: str, unit: str, low: float, high: float) -> Ruler:
     factor, unit = in_degrees(unit)
     low, high = low * factor, high * factor

@@ -46,7 +46,7 @@ class MainWindow(QMainWindow):
         self.status, self.notice, self.editor = Status(session), Notice(), Editor(session, self.documents)
         self._instruments: Instruments | None = None  # made when first wanted, since pyqtgraph is slow to import
         self._last_show: object = None
-        self._left_behind: tuple[Path, Work] | None = None
+        self._left_behind = self.documents.recovery.left_behind()
         self._lay_out()
         self.menus = Menus(self)
         self.setAcceptDrops(True)
@@ -70,7 +70,6 @@ class MainWindow(QMainWindow):
         self._refresh()
         self.panel.refresh()
         self.viewport.widget.setFocus()
-        self._left_behind = self.documents.recovery.left_behind()
         QTimer.singleShot(0, lambda: self.documents.begin(experiment))
 
     def _lay_out(self) -> None:
