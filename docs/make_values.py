@@ -28,13 +28,13 @@ def page() -> str:
     for name in catalogue.scene_names():
         experiment = Experiment.of(name)
         own = Run(experiment).columns[len(experiment.start) + 2 :]
-        axes = " and ".join(f"`{each.name}`" for each in (experiment.map["x"], experiment.map["y"]))
-        lines += [f"## {name}", "", f"{experiment.scene.title}. Its map is `{experiment.map['measure']}` over {axes}."]
+        axes = " and ".join(f"`{each.name}`" for each in (experiment.map.x, experiment.map.y))
+        lines += [f"## {name}", "", f"{experiment.scene.title}. Its map is `{experiment.map.measure}` over {axes}."]
         for title, names in (("Own columns", own), ("Presets", catalogue.presets(name))):
             lines += [f"{title}: {', '.join(f'`{each}`' for each in names)}."] if names else []
         if experiment.scene.motion_scene:
             lines += [f"Its values are those of `{experiment.scene.motion_scene}`.", ""]
-        elif experiment.scene.definition:
+        elif experiment.scene.spec:
             values = ", ".join(f"`{key}` {value:g}" for key, value in experiment.values.items())
             lines += [f"Values: {values}.", ""]
         else:

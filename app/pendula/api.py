@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.algebra.from_sympy import as_formulas
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.lyapunov import spectrum_after
 from pendula.analysis.modes import Linearisation
@@ -19,8 +20,7 @@ from pendula.files.output import check_text
 from pendula.files.sources import open_source, save_experiment
 from pendula.maps.compute import PhaseMap, compute
 from pendula.maps.plan import MapPlan
-from pendula.maps.sweep import Crew
-from pendula.mechanics.from_sympy import as_formulas
+from pendula.maps.sweep import Workers
 from pendula.simulation.document import dump, parse
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Columns, Diverged, Run
@@ -135,7 +135,7 @@ class Lab:
     ) -> PhaseMap:
         """A phase map. An axis is "theta1=-pi:pi" or ("theta1", -3.14, 3.14); a size is N or (W, H)."""
         settings = given(size=size, time=time, dt=dt, x=x, y=y, measure=measure, verify=verify)
-        return compute(MapPlan(self._experiment.changed(map=settings), backend, precision), Crew.of(threads))
+        return compute(MapPlan(self._experiment.changed(map=settings), backend, precision), Workers.of(threads))
 
     def lyapunov(self, time: Quantity) -> dict[str, NDArray[np.float64]]:
         """The "exponents", largest first, and their "uncertainty"."""

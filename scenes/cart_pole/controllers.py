@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from sympy import Max, Piecewise, Symbol, cos, floor, pi, sin, sqrt, symbols, tanh
 
+from pendula.algebra.formula import read_formula
 from pendula.errors import InputError, within
-from pendula.mechanics.formula import read_formula
 from pendula.mechanics.system import Expression, Sampled, clipped, if_within, rate
 
 x, phi, control, integral, command = symbols("x phi control integral command")

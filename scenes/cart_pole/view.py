@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from pendula.stage.camera import Camera, Framing
-from pendula.stage.meshes import Array, Mesh, ball, block, cylinder, joined, placed
-from pendula.stage.props import Floor, Prop, Solid, Sprite, Stroke, arrow, round_step, segments, trail
-from pendula.stage.text import Label, figure
-from pendula.stage.theme import AMBER, CORAL, GREEN, PURPLE, RUBBER, STEEL, TEAL
-from pendula.stage.view import Row, Rows, View, ring
+from pendula.render.camera import Camera, Framing
+from pendula.render.drawables import Drawable, Floor, Solid, Sprite, Stroke, arrow, round_step, segments, trail
+from pendula.render.meshes import Array, Mesh, ball, block, cylinder, joined, placed
+from pendula.render.text import Label, figure
+from pendula.render.theme import AMBER, CORAL, GREEN, PURPLE, RUBBER, STEEL, TEAL
+from pendula.render.view import Row, Rows, View, ring
 
 
 class SceneView(View):
@@ -40,7 +40,7 @@ class SceneView(View):
         step, face = round_step(rail, 3), (0, -1.32 * u, self.track - 0.06 * u)
         marks = np.arange(-(rail // (step / 5)), rail // (step / 5) + 1)
         ticks = [[np.add(face, (k * step / 5, 0, -u * drop)) for drop in (0, 0.25 if k % 5 else 0.5)] for k in marks]
-        self.scale: list[Prop] = [segments(ticks, (*self.theme.text, 0.9), 1.2)]
+        self.scale: list[Drawable] = [segments(ticks, (*self.theme.text, 0.9), 1.2)]
         for x in marks[marks % 5 == 0] * step / 5:
             label = Label(f"{figure(x, step)} m", self.theme.text, 13)
             self.scale.append(Sprite(label, np.add(face, (x, 0, -0.8 * u)), (0.5, 1)))
@@ -83,24 +83,24 @@ class SceneView(View):
     def moved_by(self, body: int) -> list[str]:
         return ["phi" if body else "x"]
 
-    def inputs(self, now: Row) -> list[Prop]:
+    def inputs(self, now: Row) -> list[Drawable]:
         """The force pushes on the cart's side; the torque curls round the pivot."""
         u, x = self.u, now["x"]
         push = 6 * u * np.tanh(now["push"] / 4)
-        props = arrow((x - np.sign(push) * 2.3 * u - push, 0, 0), (push, 0, 0), 0.17 * u, GREEN)
+        drawables = arrow((x - np.sign(push) * 2.3 * u - push, 0, 0), (push, 0, 0), 0.17 * u, GREEN)
         sweep = 4.5 * np.tanh(now["twist"] / (self.values["m2"] * self.values["l"] * 3))
         if abs(sweep) > 0.3:
             turns = now["phi"] + np.linspace(0, sweep, 24)
             arc = np.column_stack([x + 1.5 * u * np.sin(turns), np.full(24, self.front), -1.5 * u * np.cos(turns)])
             onwards = np.sign(sweep) * 0.75 * u * np.array([np.cos(turns[-1]), 0, np.sin(turns[-1])])
-            props += [Stroke(arc, (*PURPLE, 1), 3), *arrow(arc[-1] - 0.3 * onwards, onwards, 0.1 * u, PURPLE)]
+            drawables += [Stroke(arc, (*PURPLE, 1), 3), *arrow(arc[-1] - 0.3 * onwards, onwards, 0.1 * u, PURPLE)]
         return [
-            *props,
+            *drawables,
             Sprite(Label("→ force", GREEN), (0.02, 0.055), (0, 0)),
             Sprite(Label("↺ torque", PURPLE), (0.02, 0.02), (0, 0)),
         ]
 
-    def props(self, now: Row, past: Rows) -> list[Prop]:
+    def drawables(self, now: Row, past: Rows) -> list[Drawable]:
         u, x, l, end = self.u, now["x"], self.values["l"], self.end
         tips = self.bodies(past)[1]
         pivot = np.array([x, self.front, 0])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pendula.stage.linkage import Arm, Linkage
-from pendula.stage.theme import AMBER, CORAL, PURPLE, TEAL
+from pendula.render.linkage import Arm, Linkage
+from pendula.render.theme import AMBER, CORAL, PURPLE, TEAL
 
 
 class SceneView(Linkage):

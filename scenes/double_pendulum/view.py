@@ -1,7 +1,7 @@
 """Two arms on a stand. An arm with inertia of its own is drawn as a bar."""
 
-from pendula.stage.linkage import Arm, Linkage
-from pendula.stage.theme import AMBER, TEAL
+from pendula.render.linkage import Arm, Linkage
+from pendula.render.theme import AMBER, TEAL
 
 
 class SceneView(Linkage):

@@ -8,8 +8,8 @@ from functools import lru_cache
 
 from sympy import sqrt, symbols
 
+from pendula.algebra.formula import FUNCTIONS, read_formula
 from pendula.errors import InputError, within
-from pendula.mechanics.formula import FUNCTIONS, read_formula
 from pendula.mechanics.scene import Scene
 from pendula.mechanics.system import CREASE, Body, Expression, System, along, partial, rate, rounded
 from pendula.mechanics.values import Number, Text, Value, Values, gravity, non_negative, positive, start

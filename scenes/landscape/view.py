@@ -3,13 +3,13 @@
 import numpy as np
 from scipy import ndimage
 
-from pendula.mechanics.graph import evaluate
-from pendula.stage.camera import Camera, Framing
-from pendula.stage.meshes import Array, ball, grid, placed, unit
-from pendula.stage.props import Floor, Prop, Solid, Sprite, Stroke, Terrain, arrow, round_step, trail
-from pendula.stage.text import Label
-from pendula.stage.theme import AMBER, CORAL, SKY, WHITE
-from pendula.stage.view import Row, Rows, View, shades
+from pendula.algebra.graph import evaluate
+from pendula.render.camera import Camera, Framing
+from pendula.render.drawables import Drawable, Floor, Solid, Sprite, Stroke, Terrain, arrow, round_step, trail
+from pendula.render.meshes import Array, ball, grid, placed, unit
+from pendula.render.text import Label
+from pendula.render.theme import AMBER, CORAL, SKY, WHITE
+from pendula.render.view import Row, Rows, View, shades
 
 RINGS, SPOKES = 44, 140
 INNER = 0.86  # the share of the radius within which the particle stays
@@ -76,7 +76,7 @@ class SceneView(View):
     def bodies(self, rows: Row | Rows) -> Array:
         return self.resting(rows, self.size)[0][None]
 
-    def props(self, now: Row, past: Rows) -> list[Prop]:
+    def drawables(self, now: Row, past: Rows) -> list[Drawable]:
         away = np.array([now["x"], now["y"]]) - self.home
         centre = self.home + unit(away) * max(0, float(np.hypot(*away)) - INNER * self.radius)
         if (centre != self.centre).any():

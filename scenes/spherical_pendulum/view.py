@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from pendula.stage.camera import Camera, Framing
-from pendula.stage.meshes import Array, aimed, ball, cylinder, joined, placed
-from pendula.stage.props import Floor, Prop, Solid, Stroke, trail
-from pendula.stage.theme import CORAL, GREEN, PURPLE, STEEL
-from pendula.stage.view import Row, Rows, View, ring
+from pendula.render.camera import Camera, Framing
+from pendula.render.drawables import Drawable, Floor, Solid, Stroke, trail
+from pendula.render.meshes import Array, aimed, ball, cylinder, joined, placed
+from pendula.render.theme import CORAL, GREEN, PURPLE, STEEL
+from pendula.render.view import Row, Rows, View, ring
 
 FARTHEST_FRAMED = 4.2  # radii. A marker that goes further is let out of the picture, or the sphere would be tiny.
 
@@ -57,10 +57,10 @@ class SceneView(View):
         """Where the line from the pole through the bob meets the plane."""
         return np.asarray(2 * self.r * np.stack([rows["q1"], rows["q2"], np.zeros_like(rows["q1"])], axis=-1))
 
-    def props(self, now: Row, past: Rows) -> list[Prop]:
+    def drawables(self, now: Row, past: Rows) -> list[Drawable]:
         bob, landing, track = self.bob(now), self.landing(now), self.landing(past)
         track[~(np.hypot(track[:, 0], track[:, 1]) < 0.8 * self.edge)] = np.nan
-        props: list[Prop] = [
+        drawables: list[Drawable] = [
             Floor((0, 0, 0), self.edge, [((0, 0, 0), (0, 0, 0), 0.5 * self.r)]),
             Solid(self.fixed),
             Solid(self.arm, aimed(self.pivot, bob - self.pivot)),
@@ -72,7 +72,7 @@ class SceneView(View):
         ]
         distance = np.hypot(*landing[:2])
         if distance <= self.edge:
-            props.append(Solid(self.marker, placed(landing)))
+            drawables.append(Solid(self.marker, placed(landing)))
         elif np.isfinite(distance):  # near the top: the line ends above the floor's edge
             landing = self.pole + (landing - self.pole) * self.edge / distance
-        return [*props, Stroke(np.array([self.pole, landing]), (*CORAL, 0.8), 2.6)]
+        return [*drawables, Stroke(np.array([self.pole, landing]), (*CORAL, 0.8), 2.6)]

@@ -26,6 +26,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import pendula
+from pendula.algebra.graph import variable
 from pendula.kernels.cpu import addresses, driver
 from pendula.kernels.gpu import find_gpu
 from pendula.kernels.program import Program
@@ -34,8 +35,7 @@ from pendula.kernels.trig import REAL
 from pendula.maps.compute import compute
 from pendula.maps.cpu import VECTOR_BYTES
 from pendula.maps.plan import MapPlan
-from pendula.maps.sweep import Crew
-from pendula.mechanics.graph import variable
+from pendula.maps.sweep import Workers
 from pendula.simulation.experiment import Experiment
 from support.measuring import report, run_sections
 from support.traffic import counted_traffic
@@ -141,7 +141,7 @@ def cancel():
     """The longest time between two chances to cancel, in a 512x512 map of a chain with no shortcuts"""
     for backend in ("cpu", "gpu") if find_gpu() else ("cpu",):
         plan, times = MapPlan(Experiment.of("chain", map={"size": 512, "measure": "value:theta1"}), backend), []
-        compute(plan, Crew(1), lambda share, times=times: times.append(time.monotonic()))
+        compute(plan, Workers(1), lambda share, times=times: times.append(time.monotonic()))
         report(backend, f"{max(b - a for a, b in pairwise(times)):.3f} s", "at most 0.2 s")
 
 

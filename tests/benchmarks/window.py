@@ -94,7 +94,7 @@ def frames():
         user().open("double-pendulum")
         user().session.edit("view", "fan", copies)
         user().settle()
-        user().session.show.seek(15, lambda share: None)
+        user().session.player.seek(15, lambda share: None)
         report(f"a fan of {copies:,} that has burst", rate(), target)
 
 
@@ -105,17 +105,19 @@ def zoom():
     for backend in ("gpu", "cpu"):
         user().session.map_backend = backend
         user().open("phase-map")
-        show = user().session.show
-        show.seek(10, lambda share: user().wait(0.01))
+        player = user().session.player
+        player.seek(10, lambda share: user().wait(0.01))
         times, begun = [], time.monotonic()
         link = user().view.frameSwapped.connect(lambda times=times: times.append(time.monotonic()))
-        user().session.apply(show.reframed(np.array([0.7, 0.6]), np.array([0.9, 0.8])))
-        user().until(lambda show=show: show.painted.frame.plan is show.live.plan)
+        user().session.apply(player.reframed(np.array([0.7, 0.6]), np.array([0.9, 0.8])))
+        user().until(lambda player=player: player.painted.frame.plan is player.live.plan)
         coarse = time.monotonic() - begun
-        user().until(lambda show=show: show.painted.frame.sharp)
+        user().until(lambda player=player: player.painted.frame.sharp)
         user().view.frameSwapped.disconnect(link)
         longest = max(b - a for a, b in pairwise(times))
-        report(show.live.engine, f"{coarse:.2f} s, {time.monotonic() - begun:.1f} s, {longest:.2f} s", "at most 0.3 s")
+        report(
+            player.live.engine, f"{coarse:.2f} s, {time.monotonic() - begun:.1f} s, {longest:.2f} s", "at most 0.3 s"
+        )
     user().session.map_backend = "gpu"
 
 
@@ -124,11 +126,11 @@ def slider():
     for backend in ("gpu", "cpu"):
         user().session.map_backend = backend
         user().open("phase-map")
-        show, slider, seen = user().session.show, user().window.panel.fields["values.m2"].slider, {}
-        user().until(lambda show=show: show.painted)
+        player, slider, seen = user().session.player, user().window.panel.fields["values.m2"].slider, {}
+        user().until(lambda player=player: player.painted)
 
-        def look(show=show, seen=seen):
-            seen.setdefault(show.painted.frame.plan, len(show.painted.frame.values))
+        def look(player=player, seen=seen):
+            seen.setdefault(player.painted.frame.plan, len(player.painted.frame.values))
 
         look()
         link, begun = user().view.frameSwapped.connect(look), time.monotonic()
@@ -138,10 +140,10 @@ def slider():
             user().wait(0.008)
         slider.setSliderDown(False)
         user().view.frameSwapped.disconnect(link)
-        user().until(lambda show=show: show.painted.frame.plan is show.live.plan and show.painted.frame.sharp)
+        user().until(lambda player=player: player.painted.frame.plan is player.live.plan and player.painted.frame.sharp)
         sharp = time.monotonic() - begun - elapsed
         figure = f"{(len(seen) - 1) / elapsed:.1f}/s, {median(seen.values()):.0f} px, {sharp:.1f} s"
-        report(show.live.engine, figure, "at least 5/s; on a card 30/s at 800 px")
+        report(player.live.engine, figure, "at least 5/s; on a card 30/s at 800 px")
     user().session.map_backend = "gpu"
 
 
@@ -151,7 +153,7 @@ def hour():
     user().window.dock.show()
     user().session.edit("run", "speed", 100)
     for minutes in (15, 30, 45, 60):
-        user().until(lambda minutes=minutes: user().session.show.time > 60 * minutes, 600)
+        user().until(lambda minutes=minutes: user().session.player.time > 60 * minutes, 600)
         gc.collect()
         report(f"{minutes} minutes", f"{psutil.Process().memory_info().rss / 1e6:.0f} MB")
     user().window.dock.hide()
@@ -167,9 +169,9 @@ def apply():
             text += f"[[system.bodies]]\nmass = {1 + time.time() % 1}\nposition = {[x, '0', f'-({z})']}\nlink = 'rod'\n"
         user().window.editor.show()
         user().window.editor.text.setPlainText(text + "[values]\nl = 1\ng = 9.81\na = 2")
-        old, begun = user().session.show, time.monotonic()
+        old, begun = user().session.player, time.monotonic()
         user().window.editor.apply()
-        user().until(lambda old=old: user().session.show is not old and user().session.show.time > 0)
+        user().until(lambda old=old: user().session.player is not old and user().session.player.time > 0)
         report(f"a chain of {count}", f"{time.monotonic() - begun:.1f} s", "at most 4 s")
         user().settle()
 

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from pendula.stage.camera import Lens
-from pendula.stage.map_colours import Colouring
-from pendula.stage.map_plane import MapPlane
-from pendula.stage.map_sheet import Levels
-from pendula.stage.painter import Picture
-from pendula.stage.photograph import hidden_studio
-from pendula.stage.theme import THEMES
+from pendula.render.camera import Lens
+from pendula.render.map_colours import Colouring
+from pendula.render.map_plane import MapPlane
+from pendula.render.map_sheet import Levels
+from pendula.render.painter import Picture
+from pendula.render.photograph import offscreen_renderer
+from pendula.render.theme import THEMES
 
 RAMP = np.linspace(-0.1, 1.1, 30).reshape(5, 6)
 
@@ -35,7 +35,7 @@ def test_the_plane_has_a_figures_colours_at_any_scale(values, low, high, kind):
     plane, size = MapPlane((6, 5), flat=True), (1200, 1000)
     sheet = Levels.of(values, trusted).sheet(plane.mesh(np.zeros(2), np.ones(2)), colouring)
     picture = Picture([sheet], plane.framing, plane.framing.home, theme)
-    seen = np.asarray(hidden_studio().photograph(picture, size), int)[::-1]
+    seen = np.asarray(offscreen_renderer().photograph(picture, size), int)[::-1]
 
     lens = Lens(picture.camera, plane.framing, size[0] / size[1])
     for row, column in np.ndindex(values.shape):

@@ -8,7 +8,7 @@ from pendula.errors import InputError
 from pendula.kernels.gpu import GpuLost, find_gpu
 from pendula.maps.backend import BATCH, Pace
 from pendula.maps.compute import Cancelled, compute
-from pendula.maps.sweep import Crew
+from pendula.maps.sweep import Workers
 from support.processes import start_python
 from support.scalar_maps import arms, flip_map, needs_adapter, needs_f64, plan_of
 from support.traffic import counted_traffic
@@ -70,7 +70,7 @@ def test_a_long_tile_can_be_cancelled_on_the_way():
         raise Cancelled
 
     with pytest.raises(Cancelled):
-        compute(plan_of(size=64, time=80_000, measure="value:theta2", backend="gpu"), Crew(1), cancel)
+        compute(plan_of(size=64, time=80_000, measure="value:theta2", backend="gpu"), Workers(1), cancel)
     assert 0 < max(shares) < 0.1
 
 

@@ -9,7 +9,7 @@ import pytest
 import pendula
 from pendula.maps.compute import compute
 from pendula.maps.layout import write
-from pendula.maps.sweep import Crew
+from pendula.maps.sweep import Workers
 from support import scalar_maps as scalar
 from support.scalar_maps import (
     agreement,
@@ -150,13 +150,13 @@ def test_no_mirror_without_symmetry(scene, values, settings):
 def test_a_pixel_depends_on_its_start_alone(engine):
     # At this step many pixels outgrow quick steps on the way.
     plan = plan_of(size=(37, 29), x="theta1=1:3", dt=0.01, **engine)
-    whole = compute(plan, Crew(1)).values
-    assert compute(plan, Crew(3)).values.tobytes() == whole.tobytes()
+    whole = compute(plan, Workers(1)).values
+    assert compute(plan, Workers(3)).values.tobytes() == whole.tobytes()
     pieces = np.zeros_like(whole)
     for pixels in (range(1), range(1, 50), range(50, 37 * 29)):
-        patch = plan.patch(pixels)
+        job = plan.job(pixels)
         for target in (1, 1, 24, 25, 331, 1000):
-            write(plan, patch.advance(target), pieces)
+            write(plan, job.advance(target), pieces)
     assert pieces.tobytes() == whole.tobytes()
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import pendula
+from pendula.algebra.formula import FUNCTIONS
 from pendula.kernels.elementary import elementary
 from pendula.kernels.trig import REAL
 from pendula.kernels.wgsl import wgsl
 from pendula.maps.compute import compute
-from pendula.mechanics.formula import FUNCTIONS
 from support.scalar_maps import every_engine, on_wgpu, plan_of
 
 FREE = pendula.build(["a", "b"], {}, lagrangian="(a_dot^2 + b_dot^2)/2")

@@ -9,7 +9,7 @@ import pendula
 from pendula.errors import InputError
 from pendula.kernels.gpu import Gpu, GpuLost
 from pendula.maps.compute import Cancelled, compute
-from pendula.maps.sweep import Crew
+from pendula.maps.sweep import Workers
 from support.scalar_maps import arms, by_pixel, flip_map, plan_of, state_after
 
 LAB = pendula.load("double-pendulum")
@@ -109,7 +109,7 @@ def test_a_map_over_the_plant_says_that_the_gain_is_fixed():
 
 def test_progress_reaches_one_and_can_cancel():
     shares = []
-    compute(plan_of(size=64, verify=True), Crew(2), shares.append)
+    compute(plan_of(size=64, verify=True), Workers(2), shares.append)
     assert shares == sorted(shares)
     assert shares[-1] == pytest.approx(1)
 
@@ -117,7 +117,7 @@ def test_progress_reaches_one_and_can_cancel():
         raise Cancelled
 
     with pytest.raises(Cancelled):
-        compute(plan_of(size=64), Crew(2), cancel)
+        compute(plan_of(size=64), Workers(2), cancel)
 
 
 def test_working_memory_does_not_grow_with_the_map():

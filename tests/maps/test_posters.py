@@ -13,7 +13,7 @@ from PIL import Image
 import pendula
 from pendula.kernels.cache import cache_folder
 from pendula.maps.compute import compute
-from pendula.maps.sweep import Crew
+from pendula.maps.sweep import Workers
 from pendula.maps.tiles import TileStore
 from support.processes import start_python
 from support.scalar_maps import every_engine, needs_adapter, plan_of
@@ -25,9 +25,9 @@ LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs"
 @every_engine
 def test_tiles_equal_the_untiled_map_bit_for_bit(engine, monkeypatch):
     plan = plan_of(size=(67, 45), time=12, **engine)
-    whole = compute(plan, Crew(1)).values
+    whole = compute(plan, Workers(1)).values
     monkeypatch.setattr(plan.backend, "tile_pixels", 259)
-    assert compute(plan, Crew(2)).values.tobytes() == whole.tobytes()
+    assert compute(plan, Workers(2)).values.tobytes() == whole.tobytes()
 
 
 @pytest.mark.parametrize("size", [(31, 21), (30, 20)])
@@ -69,7 +69,7 @@ def test_tiles_are_never_taken_from_other_settings(tmp_path, monkeypatch):
 
     def reused(**changes):
         store = TileStore()
-        compute(plan_of(**{"size": 32, "time": 1, **UNEVEN, **changes}), Crew(1, store=store))
+        compute(plan_of(**{"size": 32, "time": 1, **UNEVEN, **changes}), Workers(1, store=store))
         return store.reused
 
     others = [{}, {"time": 2}, {"dt": 0.01}, {"values": {"m2": 1 + 1e-15}}, {"precision": "f64"}, {"size": (64, 16)}]
@@ -90,7 +90,7 @@ def test_a_cluster_gives_the_same_bits_though_a_worker_is_killed():
                 killed.set()
                 os.kill(victim, signal.SIGKILL)
 
-        spread = compute(plan, Crew(1, cluster.scheduler_address), progress)
+        spread = compute(plan, Workers(1, cluster.scheduler_address), progress)
     assert killed.is_set()
     assert spread.values.tobytes() == compute(plan).values.tobytes()
 

@@ -15,7 +15,7 @@ from scipy.integrate import solve_ivp
 
 import pendula
 from pendula.mechanics.latex import aligned, equation_lines, lagrangian_lines
-from pendula.mechanics.typed import label_of
+from pendula.mechanics.user_scene import label_of
 from pendula.simulation.document import dump, parse
 from pendula.simulation.editing import culprit, rewritten
 from pendula.simulation.experiment import Experiment
@@ -179,10 +179,10 @@ def test_any_file_is_either_refused_plainly_or_survives_saving(place, junk):
         assert culprit(text, error).stop <= len(text)
     else:
         again = parse(decode(dump(experiment).encode()))
-        assert (again.values, again.map, again.scene.definition) == (
+        assert (again.values, again.map, again.scene.spec) == (
             experiment.values,
             experiment.map,
-            experiment.scene.definition,
+            experiment.scene.spec,
         )
 
 

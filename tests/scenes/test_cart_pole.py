@@ -3,9 +3,9 @@ import pytest
 from scipy.integrate import solve_ivp
 
 import pendula
-from pendula.mechanics.graph import evaluate
+from pendula.algebra.graph import evaluate
+from pendula.algebra.translate import translate
 from pendula.mechanics.system import gaussian
-from pendula.mechanics.translate import translate
 from support import closed_forms
 from support.motion import period, wrapped
 

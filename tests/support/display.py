@@ -57,7 +57,7 @@ class User:
         self.session.ticked.disconnect(link)
 
     def settle(self):
-        self.until(lambda: self.session.show and not self.session.tasks.running)
+        self.until(lambda: self.session.player and not self.session.tasks.running)
         self.frames()
 
     def focus(self, window=None):
@@ -134,8 +134,8 @@ class User:
         return self.window.viewport.pointer(QPointF()).lens.project(point)
 
     def body(self, index=-1):
-        show = self.session.motion
-        return self.place_of(show.view.bodies(show.playback.now)[index])
+        player = self.session.motion
+        return self.place_of(player.view.bodies(player.playback.now)[index])
 
     def seen(self):
         self.view.grabFramebuffer()

@@ -8,7 +8,7 @@ from PyQt6.QtGui import QOpenGLContext
 from PyQt6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
 from pendula.files.sources import open_source
-from pendula.stage.photograph import hidden_studio
+from pendula.render.photograph import offscreen_renderer
 from support.display import User, start_display
 
 
@@ -28,7 +28,7 @@ def new_user(app, caplog, monkeypatch):
     """Opens a window. A logged error fails the test, as does an exception in a slot, which pytest-qt catches."""
     from pendula.window.main_window import MainWindow
 
-    if hidden_studio.cache_info().currsize:  # a thread cannot have an EGL and a GLX context at once
+    if offscreen_renderer.cache_info().currsize:  # a thread cannot have an EGL and a GLX context at once
         from vispy.ext import egl
 
         egl._lib.eglReleaseThread()

@@ -22,7 +22,7 @@ def retype(editor, old, new):
 
 
 def test_a_new_system_runs_and_its_equations_are_typeset_and_copied(user, editor):
-    assert list(user.session.show.experiment.start) == ["r", "theta", "r_dot", "theta_dot"]
+    assert list(user.session.player.experiment.start) == ["r", "theta", "r_dot", "theta_dot"]
     formulas = user.until(lambda: editor.findChild(Formulas))
     user.frames()
     assert formulas.height() > 30
@@ -43,9 +43,9 @@ def test_an_error_is_marked_where_it_is_typed(user, editor):
 def test_the_old_system_runs_on_while_the_new_one_is_derived_or_cancelled_or_refused(user, editor):
     def children():
         found = [each for each in psutil.process_iter(["ppid", "cmdline"]) if each.info["ppid"] == os.getpid()]
-        return [each for each in found if "pendula.simulation.rehearsal" in (each.info["cmdline"] or ())]
+        return [each for each in found if "pendula.simulation.precompile" in (each.info["cmdline"] or ())]
 
-    old = user.session.show
+    old = user.session.player
     retype(editor, "^2/2", "^4/2")
     user.press("ctrl+Return")
     (child,) = user.until(children)
@@ -54,13 +54,13 @@ def test_the_old_system_runs_on_while_the_new_one_is_derived_or_cancelled_or_ref
     user.until(lambda: old.time > began + 0.2)
     user.push("Cancel", user.window.status)
     user.until(lambda: not child.is_running())
-    assert user.session.show is old
+    assert user.session.player is old
 
     retype(editor, '"r*sin(theta)", "0", "-r*cos(theta)"', '"r + theta", "0", "0"')
     user.push("Apply")
     user.settle()
     assert "mass matrix is singular" in editor.message.text()
-    assert user.session.show is old
+    assert user.session.player is old
 
 
 def test_an_unsaved_system_is_asked_about_and_saved_with_its_comments(user, editor, reply, pick):
@@ -90,7 +90,7 @@ def test_apply_and_save_keep_what_was_set_in_the_panel(user, editor, pick):
     assert (pendula.load(path).values["k"], "# mine" in path.read_text()) == (77, True)
     user.push("Apply")
     user.settle()
-    assert user.session.show.experiment.values["k"] == 77
+    assert user.session.player.experiment.values["k"] == 77
 
 
 def test_undo_takes_the_text_and_the_file_back_too(user, editor, pick):

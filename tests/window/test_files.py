@@ -26,14 +26,14 @@ def drop(user, path):
 def test_a_screenshot_is_what_the_view_shows_and_brings_it_back(user, pick):
     user.press("space")
     user.drag(user.view, (0.05, 0.95), (0.2, 0.9))
-    seen, now, camera, path = user.seen(), user.session.show.playback.now, user.session.camera, pick("a.png")
+    seen, now, camera, path = user.seen(), user.session.player.playback.now, user.session.camera, pick("a.png")
     user.push("Screenshot")
     user.push("Save", user.dialog())
     user.until(path.exists)
     assert np.abs(np.asarray(Image.open(path)) - seen).mean() < 1
     user.open("chain")
     drop(user, path)
-    assert (user.session.show.playback.now, user.window.viewport.camera) == (now, camera)
+    assert (user.session.player.playback.now, user.window.viewport.camera) == (now, camera)
 
 
 def test_a_screenshot_of_another_size_goes_to_the_clipboard(user):
@@ -89,14 +89,14 @@ def test_a_film_is_recorded_and_one_that_is_cancelled_leaves_nothing(user, pick,
 
 
 def test_saving_in_mid_flight_goes_on_bit_for_bit_and_is_recent(user, pick):
-    user.until(lambda: user.session.show.time > 0.2)
+    user.until(lambda: user.session.player.time > 0.2)
     path = pick("flight.toml")
     user.press("ctrl+s")
     assert pendula.load(path).run(25)["theta2"][-1] == pendula.load("double-pendulum").run(25)["theta2"][-1]
     user.open("chain")
     user.choose("File", "Open Recent", "flight")
     user.settle()
-    assert user.session.show.experiment.snapshot.time > 0.2
+    assert user.session.player.experiment.snapshot.time > 0.2
 
 
 def test_a_file_that_cannot_run_is_not_saved_over(user, pick, tmp_path):

@@ -24,10 +24,10 @@ def test_a_body_lights_up_and_follows_the_pointer(new_user, scene):
     user.press("space", "r")
     user.settle()
     # Somewhere it can go: where it is a moment later, or where the cart would be a metre on.
-    show, body = user.session.motion, 0 if scene == "cart-pole" else -1
-    show.playback.go_to(0.45)
+    player, body = user.session.motion, 0 if scene == "cart-pole" else -1
+    player.playback.go_to(0.45)
     goal = user.place_of((1, 0, 0)) if scene == "cart-pole" else user.body(body)
-    show.jump_to(0)
+    player.jump_to(0)
     user.hover(user.view, (0.02, 0.98))
     user.frames()
     unlit = user.seen()
@@ -37,12 +37,12 @@ def test_a_body_lights_up_and_follows_the_pointer(new_user, scene):
     lens = user.window.viewport.pointer(QPointF()).lens  # the new start may be framed otherwise
     user.drag(user.view, user.body(body), goal)
     user.settle()
-    assert lens.project(show.view.bodies(user.session.show.playback.now)[body]) == pytest.approx(goal, abs=0.01)
+    assert lens.project(player.view.bodies(user.session.player.playback.now)[body]) == pytest.approx(goal, abs=0.01)
     assert not any(value for name, value in user.session.experiment.start.items() if name.endswith("_dot"))
 
 
 def test_a_flick_throws(new_user, monkeypatch):
-    monkeypatch.setattr("pendula.shows.pose.FLICK", 5.0)  # however slowly this machine delivers the events
+    monkeypatch.setattr("pendula.players.pose.FLICK", 5.0)  # however slowly this machine delivers the events
     user = new_user("chain:simple")
     user.press("space")
     user.set("values.theta1", "0")
@@ -57,28 +57,28 @@ def test_stopping_stepping_and_scrubbing_stay_on_the_one_path(user):
     user.session.edit("run", "speed", 10)
     user.session.go_to(0)
     user.enter(transport.clock, "8")
-    user.until(lambda: not user.session.playing and user.session.show.time == 8)
-    now = user.session.show.playback.now
+    user.until(lambda: not user.session.playing and user.session.player.time == 8)
+    now = user.session.player.playback.now
     assert now["theta2"] == path["theta2"][800]
     user.push("Step")
     user.frames()
-    assert user.session.show.playback.now["theta2"] == path["theta2"][801]
+    assert user.session.player.playback.now["theta2"] == path["theta2"][801]
     user.click(transport.timeline, (transport.timeline.x_of(3) / transport.timeline.width(), 0.4))
     user.frames()
-    assert user.session.show.time == pytest.approx(3, abs=0.4)
-    assert user.session.show.playback.past()["t"][-1] == user.session.show.time
+    assert user.session.player.time == pytest.approx(3, abs=0.4)
+    assert user.session.player.playback.past()["t"][-1] == user.session.player.time
     user.enter(transport.clock, "9")
-    user.until(lambda: user.session.show.time == 9)
-    assert user.session.show.playback.now["theta2"] == path["theta2"][900]
+    user.until(lambda: user.session.player.time == 9)
+    assert user.session.player.playback.now["theta2"] == path["theta2"][900]
 
 
 def test_plots_follow_the_run_mark_changes_and_export(user, pick):
     user.press("p")
-    user.until(lambda: user.session.show.time > 0.5)
+    user.until(lambda: user.session.player.time > 0.5)
     user.set("values.g", "5")
     user.session.set_playing(False)
     pane = user.window.instruments.panes["Plots"].panes[1]
-    user.until(lambda: pane.graph.plot and pane.graph.plot.curves[0].x[-1] == user.session.show.time)
+    user.until(lambda: pane.graph.plot and pane.graph.plot.curves[0].x[-1] == user.session.player.time)
     kinetic, potential, total = pane.graph.plot.curves
     assert kinetic.y + potential.y == pytest.approx(total.y)
     assert total.y[0] == pytest.approx(1.5 * 9.81)
@@ -109,8 +109,8 @@ def test_twins_a_fan_and_other_methods_appear(user):
         user.click(user.window.panel.fields[key].box, (0.03, 0.5))
         user.settle()
     user.set("view.fan", "1000")
-    user.session.show.seek(8, lambda share: None)
-    assert [ghost.label for ghost in user.session.show.ghosts] == ["twin", "euler", "rk4", "gauss"]
+    user.session.player.seek(8, lambda share: None)
+    assert [ghost.label for ghost in user.session.player.ghosts] == ["twin", "euler", "rk4", "gauss"]
     assert (user.seen().max(axis=-1) > 110).sum() > 1.5 * (plain.max(axis=-1) > 110).sum()
 
 
@@ -119,15 +119,15 @@ def test_a_run_that_blows_up_pauses_and_offers_remedies(user):
     user.until(user.window.notice.isVisible)
     assert "stopped being finite" in user.window.notice.text.text()
     assert not user.session.playing
-    assert np.isfinite(user.session.show.playback.now["energy"])
+    assert np.isfinite(user.session.player.playback.now["energy"])
     user.push("Smaller step")
     user.settle()
-    assert user.session.show.experiment.run["dt"] == 0.125
+    assert user.session.player.experiment.run.dt == 0.125
 
 
 def test_the_exported_run_is_the_commands(user, pick):
     user.session.set_playing(False)
-    user.session.show.seek(2, lambda share: None)
+    user.session.player.seek(2, lambda share: None)
     table = pick("run.csv")
     user.press("ctrl+e")
     user.until(table.exists)

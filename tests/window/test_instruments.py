@@ -30,13 +30,13 @@ def test_lyapunov_converges_live_and_starts_again_on_a_change(new_user):
 @pytest.mark.scaled
 def test_a_click_on_the_section_adds_an_orbit_of_the_same_energy_and_plays_it(new_user):
     user = new_user("henon-heiles")
-    energy, pane = user.session.show.playback.now["energy"], pane_of(user, "Poincaré", "Section")
+    energy, pane = user.session.player.playback.now["energy"], pane_of(user, "Poincaré", "Section")
     user.until(lambda: pane.graph.plot and pane.graph.plot.curves and len(pane.graph.plot.curves[0].x) > 100)
     pane.graph.item.setRange(xRange=(-0.5, 0.7), yRange=(-0.5, 0.5))
     click_plot(user, pane.graph, 0.2, 0.05)
-    start = user.session.show.experiment.start
+    start = user.session.player.experiment.start
     assert (start["x"], start["y"], start["y_dot"]) == pytest.approx((0, 0.2, 0.05), abs=0.01)
-    assert user.session.show.playback.now["energy"] == pytest.approx(energy, abs=1e-10)
+    assert user.session.player.playback.now["energy"] == pytest.approx(energy, abs=1e-10)
     user.until(lambda: len(pane.graph.plot.curves) == 2)
     pane.add_orbit(0.6, 0.45)
     assert "No orbit of this energy" in pane.message.text()
@@ -51,7 +51,7 @@ def test_a_click_on_the_bifurcation_diagram_takes_its_value(new_user):
     pane.graph.item.setRange(xRange=(0.9, 1.5), yRange=(0, 3))
     columns = pane.columns
     click_plot(user, pane.graph, 1.07, 1)
-    assert user.session.show.experiment.values["a"] == pytest.approx(1.07, abs=0.01)
+    assert user.session.player.experiment.values["a"] == pytest.approx(1.07, abs=0.01)
     assert pane.columns is columns
 
 
@@ -62,7 +62,7 @@ def test_a_mode_plays_though_the_nearest_equilibrium_is_upside_down(user):
     pane.page.ensureWidgetVisible(pane.buttons[-1])
     user.push(f"{1.847759 * math.sqrt(9.81):.5g} rad/s")
     user.settle()
-    start = user.session.show.experiment.start
+    start = user.session.player.experiment.start
     assert start["theta2"] / start["theta1"] == pytest.approx(-math.sqrt(2))
 
 
@@ -82,20 +82,20 @@ def test_the_lqr_design_is_shown_and_copied(new_user):
 
 def test_the_arrow_keys_push_for_as_long_as_they_are_held(new_user):
     user = new_user("cart-pole:by-hand")
-    show = user.session.show
+    player = user.session.player
     user.xdotool("keydown", "Left")
-    user.until(lambda: show.playback.now["x_dot"] < -0.1)
-    assert show.playback.now["push"] == -4
+    user.until(lambda: player.playback.now["x_dot"] < -0.1)
+    assert player.playback.now["push"] == -4
     user.xdotool("keyup", "Left")
-    assert (show.playback.now["push"], user.session.undos) == (0, [])
+    assert (player.playback.now["push"], user.session.undos) == (0, [])
 
 
 def test_the_keys_work_after_the_panel_and_never_stick(new_user):
     user = new_user("cart-pole:by-hand")
     user.set("values.l", "1.2")
-    show = user.session.show
+    player = user.session.player
     user.xdotool("keydown", "Right")
-    pushing = user.until(lambda: show.playback.now["x_dot"] > 0.1 and show.time)
+    pushing = user.until(lambda: player.playback.now["x_dot"] > 0.1 and player.time)
     user.frames()
     user.xdotool("keyup", "Right")
     user.press("space")
@@ -103,17 +103,17 @@ def test_the_keys_work_after_the_panel_and_never_stick(new_user):
     user.until(lambda: user.session.experiment.values["hand"] == 4)
     user.press("r")
     user.settle()
-    assert user.session.show.playback.now["push"] == 0
+    assert user.session.player.playback.now["push"] == 0
 
 
 def test_another_controller_takes_over_in_flight(new_user):
     user = new_user("cart-pole")
-    user.until(lambda: user.session.show.time > 0.3)
+    user.until(lambda: user.session.player.time > 0.3)
     user.press("space")
-    before = user.session.show.playback.now
+    before = user.session.player.playback.now
     user.session.edit("values", "controller", "none")
     user.settle()
-    after = user.session.show.playback.now
+    after = user.session.player.playback.now
     assert [after[name] for name in ("t", "x", "phi_dot", "control")] == [
         before["t"],
         before["x"],
@@ -125,17 +125,17 @@ def test_another_controller_takes_over_in_flight(new_user):
 def test_a_shove_moves_the_pole_in_flight_and_rewinds(new_user):
     user = new_user("cart-pole")
     user.press("space")
-    show = user.session.show
-    before = show.playback.now
+    player = user.session.player
+    before = player.playback.now
     user.drag(user.view, user.body(), user.body() + (0.05, 0), button=3)
-    after = show.playback.now
-    assert (user.session.show, after["t"], after["phi"]) == (show, before["t"], before["phi"])
+    after = player.playback.now
+    assert (user.session.player, after["t"], after["phi"]) == (player, before["t"], before["phi"])
     assert after["phi_dot"] < before["phi_dot"] - 0.3
-    show.seek(after["t"] + 2, lambda share: None)
-    later = show.playback.now
-    show.jump_to(0)
-    show.jump_to(later["t"])
-    assert show.playback.now == later
+    player.seek(after["t"] + 2, lambda share: None)
+    later = player.playback.now
+    player.jump_to(0)
+    player.jump_to(later["t"])
+    assert player.playback.now == later
 
 
 def test_an_exception_in_a_python_controller_pauses_at_its_line_and_it_reloads(new_user, pick):
@@ -146,8 +146,8 @@ def test_an_exception_in_a_python_controller_pauses_at_its_line_and_it_reloads(n
     user.choose("Control", "Python")
     user.until(user.window.notice.isVisible)
     assert "mine.py, line 2: return 1 / (t < 3)" in user.window.notice.text.text()
-    assert (user.session.playing, user.session.show.time) == (False, 3)
+    assert (user.session.playing, user.session.player.time) == (False, 3)
     path.write_text("def control():\n    return -2\n")
     user.push("Reload", user.window.notice)
     user.settle()
-    assert user.session.show.playback.now["control"] == -2
+    assert user.session.player.playback.now["control"] == -2

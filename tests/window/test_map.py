@@ -23,24 +23,24 @@ def user(new_user):
 
 def finish(user):
     user.settle()
-    user.session.show.seek(user.session.experiment.map["time"], lambda share: user.wait(0.005))
+    user.session.player.seek(user.session.experiment.map.time, lambda share: user.wait(0.005))
 
 
 def on_map(user, across, up):
-    return user.place_of(user.session.show.plane.point((across, up)))
+    return user.place_of(user.session.player.plane.point((across, up)))
 
 
 def region(user):
-    return [end / math.pi for key in "xy" for end in user.session.experiment.map[key][1:]]
+    return [end / math.pi for key in "xy" for end in user.session.experiment.map.axes[key][1:]]
 
 
 def test_it_names_its_engine_and_numba_draws_the_same(user):
-    assert ("wgpu" if find_gpu() else "numba") in user.session.show.readout()
-    first = user.session.show.live.frame.values
+    assert ("wgpu" if find_gpu() else "numba") in user.session.player.readout()
+    first = user.session.player.live.frame.values
     user.session.set_map_backend("cpu")
     finish(user)
-    assert "numba" in user.session.show.readout()
-    assert np.isclose(first, user.session.show.live.frame.values, atol=0.011, equal_nan=True).mean() > 0.99
+    assert "numba" in user.session.player.readout()
+    assert np.isclose(first, user.session.player.live.frame.values, atol=0.011, equal_nan=True).mean() > 0.99
 
 
 @pytest.mark.scaled
@@ -66,18 +66,18 @@ def test_a_pixel_tells_its_result_swings_and_opens(user):
     user.until(lambda: "cannot flip" in user.window.status.currentMessage())
     place = on_map(user, 85.5 / 96, 70.5 / 96)
     user.click(user.view, place)
-    specimen = user.session.show.specimen
-    user.until(lambda: specimen.time > 0.1)
-    assert specimen.pixel == (70, 85)
+    preview = user.session.player.preview
+    user.until(lambda: preview.time > 0.1)
+    assert preview.pixel == (70, 85)
     user.click(user.view, place)
     user.settle()
-    opened = user.session.show.experiment
-    assert (opened.name, opened.run["integrator"]) == ("double-pendulum", "rk4")
+    opened = user.session.player.experiment
+    assert (opened.name, opened.run.integrator) == ("double-pendulum", "rk4")
     assert opened.values["theta1"] == pytest.approx((85.5 / 48 - 1) * math.pi)
 
 
 def test_colours_relief_and_verify_need_no_new_map(user):
-    live, pictures = user.session.show.live, [user.seen()]
+    live, pictures = user.session.player.live, [user.seen()]
     for table, name, value in (("map", "palette", "viridis"), ("map", "scale", "linear"), ("view", "relief", True)):
         user.session.edit(table, name, value)
         finish(user)
@@ -85,13 +85,13 @@ def test_colours_relief_and_verify_need_no_new_map(user):
         assert np.abs(pictures[-1] - pictures[-2]).mean() > 0.2
     user.click(user.window.panel.fields["map.verify"].box, (0.03, 0.5))
     user.until(lambda: "trusted" in user.window.status.readout.text())
-    assert user.session.show.live is live
+    assert user.session.player.live is live
 
 
 def test_a_deep_zoom_says_when_it_moves_to_f64_and_when_that_ends(user):
     for width, words in ((1e-6, "in f64"), (1e-14, "end of f64")):
         user.session.edit("map", "x", f"theta1=2:{2 + width!r}")
-        assert words in " ".join(user.session.show.live.plan.notices)
+        assert words in " ".join(user.session.player.live.plan.notices)
 
 
 def test_the_top_view_is_from_straight_above_wherever_the_camera_was(user):
@@ -103,7 +103,7 @@ def test_the_top_view_is_from_straight_above_wherever_the_camera_was(user):
 def test_a_dragged_slider_shows_the_map_at_its_full_time_and_it_sharpens_on_release(new_user):
     user = new_user("phase-map")
     user.session.apply(user.session.experiment.changed(map={"size": 200, "time": 60}))
-    show, slider = user.session.show, user.window.panel.fields["values.m2"].slider
+    player, slider = user.session.player, user.window.panel.fields["values.m2"].slider
     user.push("Parameters")
     user.window.panel.ensureWidgetVisible(slider)
     user.frames()
@@ -113,13 +113,13 @@ def test_a_dragged_slider_shows_the_map_at_its_full_time_and_it_sharpens_on_rele
         before = user.session.experiment.values["m2"]
         user.hover(slider, (across, 0.5))
         now = user.until(lambda before=before: (m2 := user.session.experiment.values["m2"]) != before and m2)
-        user.until(lambda now=now: show.painted and show.painted.frame.plan.values["m2"] == now)
-        assert show.painted.frame.steps == 12_000
+        user.until(lambda now=now: player.painted and player.painted.frame.plan.values["m2"] == now)
+        assert player.painted.frame.steps == 12_000
         user.wait(0.8)  # longer than separate edits may be apart
     user.xdotool("mouseup", 1)
-    user.until(lambda: show.painted.frame.sharp)
-    expected = pendula.load("phase-map", m2=now).map(size=200, time=60, backend=show.live.plan.backend.name)
-    np.testing.assert_array_equal(show.painted.frame.values, expected)
+    user.until(lambda: player.painted.frame.sharp)
+    expected = pendula.load("phase-map", m2=now).map(size=200, time=60, backend=player.live.plan.backend.name)
+    np.testing.assert_array_equal(player.painted.frame.values, expected)
     user.session.undo()
     assert user.session.experiment.values["m2"] == 1
 
@@ -130,8 +130,8 @@ def test_a_long_map_from_a_file_shows_progress_and_can_be_cancelled(user, tmp_pa
     file.write_text(text)
     user.window.documents.open(file)
     user.settle()
-    status, show = user.window.status, user.session.show
-    user.until(lambda: show.painted and status.cancel.isVisible() and show.activity() and show.activity()[1] > 0)
+    status, player = user.window.status, user.session.player
+    user.until(lambda: player.painted and status.cancel.isVisible() and player.activity() and player.activity()[1] > 0)
     user.push("Cancel")
     user.until(lambda: not status.cancel.isVisible())
     user.session.set_playing(True)
@@ -139,19 +139,19 @@ def test_a_long_map_from_a_file_shows_progress_and_can_be_cancelled(user, tmp_pa
     user.push("Cancel")
     user.session.apply(user.session.experiment.changed(map={"size": 16, "time": 1}))
     finish(user)
-    assert show.live.frame.values.shape == (16, 16)
+    assert player.live.frame.values.shape == (16, 16)
 
 
 def test_a_finished_map_is_kept_while_a_pixel_is_open(user):
-    values, place = user.session.show.live.frame.values, on_map(user, 0.9, 0.7)
+    values, place = user.session.player.live.frame.values, on_map(user, 0.9, 0.7)
     user.click(user.view, place)
-    user.until(lambda: user.session.show.specimen)
+    user.until(lambda: user.session.player.preview)
     user.click(user.view, place)
     user.until(lambda: user.session.motion)
     user.press("m")
     user.until(lambda: not user.session.motion)
-    assert user.session.show.live.frame.values is values
-    assert user.session.show.time == 4
+    assert user.session.player.live.frame.values is values
+    assert user.session.player.time == 4
 
     user.press("m")
     user.until(lambda: user.session.motion)
@@ -159,7 +159,7 @@ def test_a_finished_map_is_kept_while_a_pixel_is_open(user):
     user.press("m")
     user.until(lambda: not user.session.motion)
     finish(user)
-    assert not np.array_equal(user.session.show.live.frame.values, values, equal_nan=True)
+    assert not np.array_equal(user.session.player.live.frame.values, values, equal_nan=True)
 
 
 def test_a_map_has_a_note_in_place_of_plots(new_user):
@@ -196,4 +196,4 @@ def test_any_scene_has_a_map(new_user):
     user.session.edit("map", "size", 48)
     user.press("m")
     finish(user)
-    assert 0.1 < np.isfinite(user.session.show.live.frame.values).mean() < 0.9
+    assert 0.1 < np.isfinite(user.session.player.live.frame.values).mean() < 0.9

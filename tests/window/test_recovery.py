@@ -20,7 +20,7 @@ def wait(condition):
         app.processEvents()
 
 window = MainWindow(open_source("landscape"))
-wait(lambda: window.session.show)
+wait(lambda: window.session.player)
 window.documents.draft = sys.argv[2]
 window.session.edit("values", "surface", "x^2 + 3*y^2")
 os._exit(134)

@@ -24,7 +24,7 @@ def pixel_at(user, place):
 
 @pytest.mark.scaled
 def test_it_opens_in_motion_with_the_bob_where_the_physics_has_it(user):
-    user.until(lambda: user.session.show.time > 0.3)
+    user.until(lambda: user.session.player.time > 0.3)
     user.press("space")
     assert not user.session.playing
     assert is_amber(pixel_at(user, user.body()))
@@ -39,9 +39,9 @@ def test_every_scene_is_in_the_menu_and_draws(user):
         title = catalogue.scene(name).title
         user.choose("Scene", *(["Gallery"] if name in catalogue.gallery() else []), title)
         user.settle()
-        assert (user.session.show.experiment.name, user.window.heading.text()) == (name, title)
+        assert (user.session.player.experiment.name, user.window.heading.text()) == (name, title)
         if not user.session.motion:
-            user.until(lambda: user.session.show.painted and user.session.show.painted.frame.steps > 200)
+            user.until(lambda: user.session.player.painted and user.session.player.painted.frame.steps > 200)
         pictures.append((user.seen().max(axis=-1) > 130).mean())
     assert min(pictures) > 0.002
     assert len(set(pictures)) == len(pictures)
@@ -51,10 +51,10 @@ def test_every_scene_is_in_the_menu_and_draws(user):
 def test_shortcuts_and_presets(user):
     user.press("ctrl+5")
     user.settle()
-    assert user.session.show.experiment.name == "cart-pole"
+    assert user.session.player.experiment.name == "cart-pole"
     user.choose("Scene", "Chain presets", "")
     user.settle()
-    assert user.session.show.experiment.values["links"] == 1
+    assert user.session.player.experiment.values["links"] == 1
 
 
 @pytest.mark.scaled
@@ -75,32 +75,32 @@ def test_dragging_empty_space_orbits_and_the_view_resets(user):
 
 def test_a_value_is_typed_exactly_and_a_bad_one_is_explained_beside_its_field(user):
     user.set("values.theta1", "33.5")
-    assert user.session.show.experiment.values["theta1"] == pytest.approx(np.radians(33.5), rel=1e-15)
-    show = user.session.show
+    assert user.session.player.experiment.values["theta1"] == pytest.approx(np.radians(33.5), rel=1e-15)
+    player = user.session.player
     user.set("values.m1", "0")
     assert "greater than 0" in user.window.panel.fields["values.m1"].error.text()
-    assert user.session.show is show
+    assert user.session.player is player
     assert user.session.playing
 
 
 def test_a_slider_changes_a_parameter_in_flight_and_undo_takes_it_back(user):
-    show, slider = user.session.show, user.window.panel.fields["values.g"].slider
+    player, slider = user.session.player, user.window.panel.fields["values.g"].slider
     user.drag(slider, (0.49, 0.5), (0.2, 0.5))
-    changed = show.experiment.values["g"]
-    assert user.session.show is show
+    changed = player.experiment.values["g"]
+    assert user.session.player is player
     assert 2 < changed < 5
-    assert abs(show.playback.now["#error"]) < 1e-8
+    assert abs(player.playback.now["#error"]) < 1e-8
     user.session.undos[1:] = []  # a slow machine splits the drag into several edits
     user.press("ctrl+z")
-    assert show.experiment.values["g"] == 9.81
+    assert player.experiment.values["g"] == 9.81
     user.press("ctrl+shift+z")
-    assert show.experiment.values["g"] == changed
+    assert player.experiment.values["g"] == changed
 
 
 def test_a_surface_is_typed_in_and_its_parameters_get_sliders(new_user):
     user = new_user("landscape")
     user.set("values.surface", "c*x^2 + y^2/4")
-    now = user.session.show.playback.now
+    now = user.session.player.playback.now
     assert now["z"] == pytest.approx(now["x"] ** 2 + now["y"] ** 2 / 4)
     assert "values.c" in user.window.panel.fields
     user.set("values.surface", "sin(x")
@@ -136,8 +136,8 @@ def test_memory_levels_off_over_200_scene_switches(user):
             user.open(catalogue.scene_names()[number % 6])
         user.open("chain")
         gc.collect()
-        shows = sum(type(each).__name__ in ("MotionShow", "MapShow") for each in gc.get_objects())
-        return np.array([shows, len(QApplication.allWidgets()), psutil.Process().memory_info().rss])
+        players = sum(type(each).__name__ in ("MotionPlayer", "MapPlayer") for each in gc.get_objects())
+        return np.array([players, len(QApplication.allWidgets()), psutil.Process().memory_info().rss])
 
     user.window.resize(900, 500)
     settled = held_after(60)

@@ -33,7 +33,7 @@ class Lyapunov:
         work = np.zeros((self._stepper.WORK_ROWS, len(kernel.state)))
         self._method = (
             kernel.routines, kernel.program.constants(experiment.parameters), kernel.size,
-            INTEGRATORS["dop853"].tableau(), False, TOLERANCE, work, experiment.run["longest_step"],
+            INTEGRATORS["dop853"].tableau(), False, TOLERANCE, work, experiment.run.longest_step,
             kernel.guarded,
         )  # fmt: skip
         self._state = np.array([now.get(f"#{each.name}", 0.0) for each in kernel.state])

@@ -37,7 +37,7 @@ class Linearisation:
         if (on := on or places[0]) not in places:
             raise unknown("coordinate", on, places)
 
-        if scene.definition:
+        if scene.spec:
             check_mass(system, free.parameters, at_start=False)
         point: dict[str, Any] = at_rest(system, free.parameters)
         if period := drive_period(system, free.parameters):

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from pendula.algebra.angles import principal
+from pendula.algebra.calculus import differential, jacobian
+from pendula.algebra.graph import ONE, evaluate, substitute, variable
 from pendula.analysis.section import Section
 from pendula.errors import InputError
-from pendula.mechanics.angles import principal
-from pendula.mechanics.calculus import differential, jacobian
 from pendula.mechanics.equations import TIME, derive
-from pendula.mechanics.graph import ONE, evaluate, substitute, variable
 from pendula.mechanics.values import Number
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array

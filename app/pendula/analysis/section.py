@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pendula.algebra.angles import principal
+from pendula.algebra.formula import read_formula, read_number
+from pendula.algebra.graph import evaluate
+from pendula.algebra.translate import translate
 from pendula.errors import InputError, quoted, unknown, within
-from pendula.mechanics.angles import principal
 from pendula.mechanics.drive import drive_period
 from pendula.mechanics.equations import derive
-from pendula.mechanics.formula import read_formula, read_number
-from pendula.mechanics.graph import evaluate
-from pendula.mechanics.translate import translate
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import MOST_ROWS, ROWS_AT_ONCE, Array, Columns, Run, end_time
 
@@ -32,7 +32,7 @@ class Section(NamedTuple):
 
 def read_section(experiment: Experiment) -> Section:
     """The experiment's NAME=VALUE, where the value may name parameters, or else a natural one."""
-    equations, text = derive(experiment.system), experiment.view["section"]
+    equations, text = derive(experiment.system), experiment.view.section
     if not text:
         if period := drive_period(experiment.system, experiment.parameters):
             return Section("t", period)
@@ -78,8 +78,8 @@ def _flashes(run: Run, period: float, end: float) -> Iterator[Columns]:
 
 def _risings(run: Run, section: Section, end: float) -> Iterator[Columns]:
     settings = run.experiment.run
-    is_adaptive = settings["integrator"] == "dop853"
-    spacing = 1e-9 if is_adaptive else settings["dt"]  # rows must be no further apart than the steps
+    is_adaptive = settings.integrator == "dop853"
+    spacing = 1e-9 if is_adaptive else settings.dt  # rows must be no further apart than the steps
     while run.time < end:
         moment = run.snapshot()
         grid = run.sample(np.unique(np.minimum(run.time + spacing * np.arange(ROWS_AT_ONCE), end)))

@@ -31,9 +31,9 @@ def command(
     from pendula.files.output import check_output
     from pendula.files.pictures import save_picture
     from pendula.files.tables import write_table
-    from pendula.shows.diagrams import bifurcation_plot
-    from pendula.stage.photograph import PICTURE_SIZE
-    from pendula.stage.theme import THEMES
+    from pendula.players.diagrams import bifurcation_plot
+    from pendula.render.photograph import PICTURE_SIZE
+    from pendula.render.theme import THEMES
 
     experiment, pixels = experiment_from(source, assignments, view={"section": at}), PICTURE_SIZE.read(size)
     diagram, columns = Bifurcation(experiment, over, of, time, count), []
@@ -48,5 +48,5 @@ def command(
         with table_file(output) as file:
             write_table(file, diagram.names, [diagram.table(columns)])
     else:
-        plot, theme = bifurcation_plot(diagram, columns), THEMES[experiment.view["theme"]]
+        plot, theme = bifurcation_plot(diagram, columns), THEMES[experiment.view.theme]
         save_picture(output, scatter_picture(plot, experiment.scene.title, pixels, theme), experiment)

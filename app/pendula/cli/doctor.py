@@ -15,7 +15,7 @@ def command() -> None:
 
 
 def _opengl() -> str:
-    from pendula.stage.photograph import describe_opengl
+    from pendula.render.photograph import describe_opengl
 
     try:
         return describe_opengl()

@@ -51,7 +51,7 @@ def command(
     from pendula.files.pictures import save_picture
     from pendula.maps.compute import compute
     from pendula.maps.plan import MapPlan
-    from pendula.maps.sweep import Crew
+    from pendula.maps.sweep import Workers
     from pendula.maps.tiles import TileStore
     from pendula.simulation.experiment import Snapshot
 
@@ -60,15 +60,15 @@ def command(
         source, assignments, controller, map=flags | {"verify": verify or None, "supersample": supersample}
     )
     plan = MapPlan(experiment, backend, precision, remote=bool(scheduler))
-    factor = experiment.map["supersample"]
+    factor = experiment.map.supersample
     fine = map_figure.finer_plan(plan, factor) if factor > 1 else None
     for output in outputs:
         check_output(output, (".png", ".npy"))
     pictures, store = [output for output in outputs if output.suffix.lower() == ".png"], TileStore()
-    crew = Crew.of(threads, scheduler, store)
+    workers = Workers.of(threads, scheduler, store)
 
     with progress_bar("Mapping") as progress:
-        result = compute(plan, crew, progress)
+        result = compute(plan, workers, progress)
     for output in set(outputs) - set(pictures):
         with replacing(output) as file:
             np.save(file, result.values)
@@ -78,14 +78,12 @@ def command(
         if fine:
             del result  # a poster has no room for both it and the sums
             with progress_bar("Supersampling") as progress:
-                bands = map_figure.supersampled(fine, factor, colouring, trusted, crew, progress)
+                bands = map_figure.supersampled(fine, factor, colouring, trusted, workers, progress)
         else:
             bands = map_figure.plain(colouring, result)
         image = map_figure.map_picture(plan, colouring, bands, bare)
         for output in pictures:
-            save_picture(
-                output, image, replace(experiment.showing("map"), snapshot=Snapshot(experiment.map["time"], {}))
-            )
+            save_picture(output, image, replace(experiment.showing("map"), snapshot=Snapshot(experiment.map.time, {})))
     if store.reused:
         print(f"Resumed: {store.reused} finished tiles were taken from an earlier run.", file=sys.stderr)
     store.clear()

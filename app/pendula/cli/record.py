@@ -31,12 +31,12 @@ def command(
     assignments: Assignments = None,
 ) -> None:
     """Record the scene as .mp4 or .gif."""
-    from pendula.shows.film import Film
-    from pendula.stage.photograph import hidden_studio
+    from pendula.players.film import Film
+    from pendula.render.photograph import offscreen_renderer
 
     experiment = experiment_from(source, assignments, controller, map={"x": x, "y": y})
     film = Film(experiment, output, time, fps, size, orbit, zoom, over)
     for notice in film.notices:
         print(notice, file=sys.stderr)
     with progress_bar("Recording") as progress:
-        film.record(hidden_studio(), progress)
+        film.record(offscreen_renderer(), progress)

@@ -44,7 +44,7 @@ def command(
     blocks, end = row_times(experiment.start_time, time, every), END_TIME.read(time)
     if output:
         check_table(output, source)
-    if dt and experiment.run["integrator"] == "dop853":
+    if dt and experiment.run.integrator == "dop853":
         print(
             "dop853 chooses its own steps, so --dt only limits them. For fixed ones, add --integrator.", file=sys.stderr
         )

@@ -40,10 +40,10 @@ def command(
     from pendula.files.pictures import save_picture
     from pendula.files.tables import write_table
     from pendula.mechanics.values import Number
-    from pendula.shows.diagrams import section_heading, section_plot, section_points
+    from pendula.players.diagrams import section_heading, section_plot, section_points
+    from pendula.render.photograph import PICTURE_SIZE
+    from pendula.render.theme import THEMES
     from pendula.simulation.run import END_TIME, Array, Columns, Diverged, Run
-    from pendula.stage.photograph import PICTURE_SIZE
-    from pendula.stage.theme import THEMES
 
     experiment = experiment_from(source, assignments, controller, view={"section": at})
     section, count = read_section(experiment), Number("orbits", 1, "", least=1, most=150, whole=True).read(orbits)
@@ -74,7 +74,7 @@ def command(
     if output and is_picture:
         for _ in all_orbits():
             pass
-        plot, theme = section_plot(experiment, axes, drawn), THEMES[experiment.view["theme"]]
+        plot, theme = section_plot(experiment, axes, drawn), THEMES[experiment.view.theme]
         save_picture(output, scatter_picture(plot, section_heading(experiment, section), pixels, theme), experiment)
     else:
         with table_file(output) as file:

@@ -23,10 +23,10 @@ def command(
     from pendula.files.model import save_model
     from pendula.files.output import check_output
     from pendula.files.pictures import save_picture
-    from pendula.shows.film import COUNT, SPACING, burst
-    from pendula.shows.start import start_show
+    from pendula.players.film import COUNT, SPACING, burst
+    from pendula.players.start import start_player
+    from pendula.render.photograph import PICTURE_SIZE, offscreen_renderer
     from pendula.simulation.run import END_TIME
-    from pendula.stage.photograph import PICTURE_SIZE, hidden_studio
 
     pixels, experiment = PICTURE_SIZE.read(size), experiment_from(source, assignments, controller)
     pictures, spacing = COUNT.read(count) if count else 0, SPACING.read(every)
@@ -35,13 +35,13 @@ def command(
     if moment < saved:
         experiment = replace(experiment, snapshot=None)
     check_output(output, (".png",) if pictures else (".png", ".glb"))
-    with progress_bar("Drawing") as progress, closing(start_show(experiment, "auto")) as show:
-        show.seek(moment, progress)
+    with progress_bar("Drawing") as progress, closing(start_player(experiment, "auto")) as player:
+        player.seek(moment, progress)
         if pictures:
-            written = burst(show, output, pictures, spacing, pixels, transparent, hidden_studio(), progress)
+            written = burst(player, output, pictures, spacing, pixels, transparent, offscreen_renderer(), progress)
             print(f"Wrote {written[0]} to {written[-1]}.", file=sys.stderr)
         elif output.suffix.lower() == ".glb":
-            save_model(output, show.picture())
+            save_model(output, player.picture())
         else:
-            image = hidden_studio().photograph(show.picture(), pixels, transparent, progress)
-            save_picture(output, image, show.saved())
+            image = offscreen_renderer().photograph(player.picture(), pixels, transparent, progress)
+            save_picture(output, image, player.saved())

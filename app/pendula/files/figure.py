@@ -3,10 +3,10 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from pendula.stage.map_colours import Ruler, ruler
-from pendula.stage.plot import Plot
-from pendula.stage.text import Label, font
-from pendula.stage.theme import Theme, to_bytes
+from pendula.render.map_colours import Ruler, ruler
+from pendula.render.plot import Plot
+from pendula.render.text import Label, font
+from pendula.render.theme import Theme, to_bytes
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom
 

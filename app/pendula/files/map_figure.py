@@ -9,13 +9,13 @@ from PIL import Image
 
 from pendula.errors import within
 from pendula.files.figure import draw_axes
-from pendula.maps.backend import Finished
+from pendula.maps.backend import TileResult
 from pendula.maps.compute import PhaseMap
 from pendula.maps.layout import placed
 from pendula.maps.plan import MapPlan
-from pendula.maps.sweep import Crew, Progress, sweep
-from pendula.stage.map_colours import Colouring, value_ruler
-from pendula.stage.theme import THEMES, to_bytes
+from pendula.maps.sweep import Progress, Workers, sweep
+from pendula.render.map_colours import Colouring, value_ruler
+from pendula.render.theme import THEMES, to_bytes
 
 SMALLEST = 480  # pixels along the map's longer side in a figure
 ROWS_AT_ONCE = 128
@@ -25,9 +25,7 @@ Bands = Callable[[slice], NDArray[np.uint8]]  # the colours of some rows
 
 def colouring_of(plan: MapPlan, result: PhaseMap) -> Colouring:
     experiment = plan.experiment
-    return Colouring.of(
-        result.values, plan.measure, experiment.map, experiment.declared, THEMES[experiment.view["theme"]]
-    )
+    return Colouring.of(result.values, plan.measure, experiment.map, experiment.declared, THEMES[experiment.view.theme])
 
 
 def plain(colouring: Colouring, result: PhaseMap) -> Bands:
@@ -36,18 +34,23 @@ def plain(colouring: Colouring, result: PhaseMap) -> Bands:
 
 def finer_plan(plan: MapPlan, factor: int) -> MapPlan:
     with within("supersample"):
-        size = [factor * side for side in plan.experiment.map["size"]]
+        size = [factor * side for side in plan.experiment.map.size]
         return plan.changed(precision="f64" if plan.precision == "f64" else "auto", size=size)
 
 
 def supersampled(
-    fine: MapPlan, factor: int, colouring: Colouring, trusted: NDArray[np.bool_] | None, crew: Crew, progress: Progress
+    fine: MapPlan,
+    factor: int,
+    colouring: Colouring,
+    trusted: NDArray[np.bool_] | None,
+    workers: Workers,
+    progress: Progress,
 ) -> Bands:
     """The mean colour of each pixel's samples. Colours are averaged, since "never" has no mean with a time."""
     height, width, lock = len(fine.y) // factor, len(fine.x) // factor, threading.Lock()
     sums = np.zeros((3, height * width), np.uint16)  # 16 x 16 x 255 just fits
 
-    def add(tile: Finished) -> None:
+    def add(tile: TileResult) -> None:
         for block, values in placed(fine, tile):
             rows, columns = np.ogrid[block]
             pixels = (rows // factor * width + columns // factor).ravel()
@@ -56,13 +59,13 @@ def supersampled(
                 for total, part in zip(sums, colours.T.astype(np.uint16), strict=True):
                     np.add.at(total, pixels, part)
 
-    sweep(fine, crew, add, progress)
+    sweep(fine, workers, add, progress)
     by_row = np.moveaxis(sums.reshape(3, height, width), 0, -1)
     return lambda rows: np.asarray((by_row[rows] + factor**2 // 2) // factor**2, np.uint8, order="C")
 
 
 def map_picture(plan: MapPlan, colouring: Colouring, bands: Bands, bare: bool) -> Image.Image:
-    theme, (width, height) = colouring.theme, plan.experiment.map["size"]
+    theme, (width, height) = colouring.theme, plan.experiment.map.size
     zoom = 1 if bare else -(-SMALLEST // max(width, height))
     point = 0 if bare else zoom * max(min(width, height), 0.6 * max(width, height)) / 620
     left, top, right, bottom = (round(point * each) for each in (84, 22, 150, 62))

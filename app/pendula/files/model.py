@@ -1,4 +1,4 @@
-"""What is on the stage as a .glb model. Lettering and the floor are left out, and lines become thin tubes."""
+"""The scene as a .glb model. Lettering and the floor are left out, and lines become thin tubes."""
 
 from pathlib import Path
 from typing import Any
@@ -7,10 +7,10 @@ import numpy as np
 from PIL import Image
 
 from pendula.files.output import replacing
-from pendula.stage.meshes import Array, Mesh, ball, joined, placed, tube, unit
-from pendula.stage.painter import Picture
-from pendula.stage.props import Dots, Prop, Sheet, Solid, Stroke, Terrain
-from pendula.stage.theme import WHITE
+from pendula.render.drawables import Dots, Drawable, Sheet, Solid, Stroke, Terrain
+from pendula.render.meshes import Array, Mesh, ball, joined, placed, tube, unit
+from pendula.render.painter import Picture
+from pendula.render.theme import WHITE
 
 Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # as glTF has it; importers turn it back
 MOST_DOTS = 2000
@@ -20,16 +20,16 @@ def save_model(path: Path, picture: Picture) -> None:
     import trimesh
 
     scene, point = trimesh.Scene(), float(np.ptp(picture.framing.bounds, axis=0).max()) / 720
-    for number, prop in enumerate(picture.props):
-        mesh = _mesh(prop, point)
+    for number, drawable in enumerate(picture.drawables):
+        mesh = _mesh(drawable, point)
         if mesh and len(mesh.faces) and np.isfinite(mesh.vertices).all():
-            scene.add_geometry(_geometry(mesh, prop), geom_name=f"{type(prop).__name__.lower()} {number}")
+            scene.add_geometry(_geometry(mesh, drawable), geom_name=f"{type(drawable).__name__.lower()} {number}")
     with replacing(path) as file:
         file.write(trimesh.exchange.gltf.export_glb(scene, include_normals=True))
 
 
-def _mesh(prop: Prop, point: float) -> Mesh | None:
-    match prop:
+def _mesh(drawable: Drawable, point: float) -> Mesh | None:
+    match drawable:
         case Solid(mesh, matrix, tint):
             turn = matrix[:3, :3]
             normals = unit(mesh.normals @ np.linalg.pinv(turn))
@@ -47,22 +47,22 @@ def _mesh(prop: Prop, point: float) -> Mesh | None:
 
 
 def _linear(colours: Array) -> Array:
-    """glTF's vertex colours are linear light, and the stage's are sRGB."""
+    """glTF's vertex colours are linear light, and ours are sRGB."""
     return np.asarray(np.where(colours < 0.04045, colours / 12.92, ((colours + 0.055) / 1.055) ** 2.4))
 
 
-def _geometry(mesh: Mesh, prop: Prop) -> Any:
+def _geometry(mesh: Mesh, drawable: Drawable) -> Any:
     from trimesh import Trimesh
     from trimesh.visual import TextureVisuals
     from trimesh.visual.material import PBRMaterial
 
-    opacity = prop.opacity if isinstance(prop, Solid) else 1.0
+    opacity = drawable.opacity if isinstance(drawable, Solid) else 1.0
     material = PBRMaterial(
         baseColorFactor=[1.0, 1.0, 1.0, opacity], alphaMode="BLEND" if opacity < 1 else "OPAQUE",
-        metallicFactor=0.0, roughnessFactor=0.45, doubleSided=not isinstance(prop, Solid),
+        metallicFactor=0.0, roughnessFactor=0.45, doubleSided=not isinstance(drawable, Solid),
     )  # fmt: skip
-    if isinstance(prop, Sheet):
-        material.baseColorTexture = Image.fromarray(prop.image()[::-1])
+    if isinstance(drawable, Sheet):
+        material.baseColorTexture = Image.fromarray(drawable.image()[::-1])
         visual = TextureVisuals(mesh.colours[:, :2], material)
     else:
         visual = TextureVisuals(material=material)

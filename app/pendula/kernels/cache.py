@@ -22,7 +22,7 @@ import numpy as np
 import platformdirs
 from numpy.typing import ArrayLike, NDArray
 
-from pendula.mechanics.noise import BITS, MIXER
+from pendula.algebra.noise import BITS, MIXER
 
 _lock = threading.RLock()
 
@@ -46,7 +46,7 @@ def compiled(source: str) -> ModuleType:
 _loaded: dict[str, ModuleType] = {}
 
 
-def remembered(recipe: str, make: Callable[[], Sequence[ArrayLike]]) -> list[NDArray[Any]]:
+def disk_cached(recipe: str, make: Callable[[], Sequence[ArrayLike]]) -> list[NDArray[Any]]:
     """Arrays that come from a library which is slow to import. `recipe` says all that decides them."""
     file = cache_folder() / f"arrays_{hashlib.sha256(recipe.encode()).hexdigest()[:24]}.npz"
     if (arrays := load_arrays(file)) is None:

@@ -11,8 +11,8 @@ from functools import cache
 
 import numpy as np
 
+from pendula.algebra.graph import ONE, ZERO, Node, apply, where
 from pendula.kernels.trig import EXACT, fitted, horner
-from pendula.mechanics.graph import ONE, ZERO, Node, apply, where
 
 LN2, TAN_PI_8 = math.log(2), math.sqrt(2) - 1
 LARGEST_POWER = {"f32": 88, "f64": 709}  # of e

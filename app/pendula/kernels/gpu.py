@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pendula.errors import PendulaError
-from pendula.kernels.threads import modest_pool
+from pendula.kernels.threads import low_priority_pool
 
 F64_FEATURES = ["shader-f64", "shader-int64"]  # the integers are for reading a float's bits
 _F64_TRIAL = """
@@ -44,7 +44,7 @@ def find_gpu() -> Gpu | None:
 
 @cache
 def _open_modestly() -> Gpu | None:
-    with modest_pool(1) as opener:  # a software adapter's threads inherit the priority
+    with low_priority_pool(1) as opener:  # a software adapter's threads inherit the priority
         return opener.submit(_open).result()
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.kernels.cache import remembered
+from pendula.kernels.cache import disk_cached
 
 
 class Integrator(NamedTuple):
@@ -49,7 +49,7 @@ def _dop853() -> NDArray[np.float64]:
 
         return [DOP853.A, DOP853.B, DOP853.E5[:12], DOP853.E3[:12]]
 
-    return np.vstack(remembered("DOP853 A, B, E5, E3", rows))
+    return np.vstack(disk_cached("DOP853 A, B, E5, E3", rows))
 
 
 INTEGRATORS = {

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from pendula.mechanics.noise import BITS, MIXER
+from pendula.algebra.noise import BITS, MIXER
 
 SIGNATURE = types.void(types.voidptr, types.voidptr, types.voidptr)  # inputs, constants, outputs
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.mechanics.graph import CONDITIONS, Node, dependents, evaluate, walk
+from pendula.algebra.graph import CONDITIONS, Node, dependents, evaluate, walk
 
 
 class Routine(NamedTuple):

@@ -2,13 +2,13 @@
 
 from functools import lru_cache
 
+from pendula.algebra.calculus import differential, jacobian
+from pendula.algebra.graph import ONE, ZERO, node, substitute, variable, where
 from pendula.kernels.cpu import addresses
 from pendula.kernels.program import Program
 from pendula.kernels.trajectory import DRIFT, NEVER, SETTLED_BY, STEP
-from pendula.mechanics.calculus import differential, jacobian
-from pendula.mechanics.equations import LEDGER, TIME, derive
+from pendula.mechanics.equations import EXPECTED_ENERGY, TIME, derive
 from pendula.mechanics.events import Events
-from pendula.mechanics.graph import ONE, ZERO, node, substitute, variable, where
 from pendula.mechanics.system import System
 
 
@@ -24,7 +24,7 @@ class TangentKernel:
         tangent = {each: variable(f"#tangent {each.name}") for each in (*q, *v, *equations.memory)}
         dq, dv, held = ([tangent[each] for each in part] for part in (q, v, equations.memory))
         self.size, self.guarded = 2 * len(q), events.guard.op != "number"
-        self.state = [*q, *dq, *v, *dv, LEDGER, TIME, *events.memory, *held, STEP, DRIFT]
+        self.state = [*q, *dq, *v, *dv, EXPECTED_ENERGY, TIME, *events.memory, *held, STEP, DRIFT]
         self.tangent = [self.state.index(each) for each in tangent.values()]
 
         # A neighbour meets an end stop a little `later`. It is carried there, through the reset, and back.
@@ -32,7 +32,7 @@ class TangentKernel:
         (offset,), (speed,) = (differential([events.guard], each) for each in (tangent, flow | {TIME: ONE}))
         later = where((events.guard > 0) & (speed > 0), -offset / speed, 0) if self.guarded else ZERO
         settled = events.settle(SETTLED_BY)
-        del settled[LEDGER]
+        del settled[EXPECTED_ENERGY]
         arriving = {each: change + flow.get(each, ZERO) * later for each, change in tangent.items()}
         leaving, flow_after = differential([settled[each] for each in tangent], arriving), substitute(flow, settled)
         for (each, name), change in zip(tangent.items(), leaving, strict=True):

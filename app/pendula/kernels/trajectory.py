@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.algebra.calculus import solve
+from pendula.algebra.graph import ONE, ZERO, Node, evaluate, node, substitute, substituted, variable
 from pendula.kernels.cpu import addresses
 from pendula.kernels.program import Program
-from pendula.mechanics.calculus import solve
-from pendula.mechanics.equations import ASK_AT, LEDGER, TIME, derive
+from pendula.mechanics.equations import ASK_AT, EXPECTED_ENERGY, TIME, derive
 from pendula.mechanics.events import Events
-from pendula.mechanics.graph import ONE, ZERO, Node, evaluate, node, substitute, substituted, variable
 from pendula.mechanics.system import System
 
 STEP, DRIFT = variable("#step"), variable("#drift")  # the next adaptive step; the largest energy error yet
@@ -27,11 +27,11 @@ class TrajectoryKernel:
         events = Events(equations)
         q, v = equations.q, equations.v
         self.guarded = events.guard.op != "number"
-        self.state = [*q, *v, LEDGER, TIME, *events.memory, STEP, DRIFT]
+        self.state = [*q, *v, EXPECTED_ENERGY, TIME, *events.memory, STEP, DRIFT]
         self._start = events.memory | equations.start | {TIME: TIME, STEP: node(FIRST_STEP), DRIFT: ZERO}
-        self._start[LEDGER] = substituted(equations.energy, self._start)
+        self._start[EXPECTED_ENERGY] = substituted(equations.energy, self._start)
 
-        error = equations.energy - LEDGER
+        error = equations.energy - EXPECTED_ENERGY
         # A row holds the table's columns, what views draw, and the whole state.
         row = equations.columns | equations.drawn | equations.plotted | {"#error": error}
         row |= {f"#place{i}": each for i, each in enumerate(equations.places)}

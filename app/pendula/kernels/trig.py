@@ -9,7 +9,7 @@ from typing import Any
 import mpmath
 import numpy as np
 
-from pendula.mechanics.graph import Node, apply, node
+from pendula.algebra.graph import Node, apply, node
 
 REAL: dict[str, type[np.floating[Any]]] = {"f32": np.float32, "f64": np.float64}
 REACH = 0.125  # of the polynomials for a small turn, in radians

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from pendula.algebra.noise import BITS, MIXER
 from pendula.kernels.program import Program, Routine
-from pendula.mechanics.noise import BITS, MIXER
 
 # The only built-in functions in use are those that WGSL defines to the last place or nearly: see elementary.py.
 _FORMS = {

@@ -80,20 +80,20 @@ class Backend(Engine, Protocol):
     def tile(self, task: Task, pixels: range) -> Tile: ...
 
 
-class Finished(NamedTuple):
+class TileResult(NamedTuple):
     pixels: range
     values: NDArray[Any]  # as the kernel gives them
     steps: int
 
 
-class Patch:
+class TileJob:
     """A run of a map's pixels in flight."""
 
     def __init__(self, backend: Backend, task: Task, pixels: range) -> None:
         self.tile, self.running = backend.tile(task, pixels), len(pixels)
         self._pace, self._pixels, self._reached = backend.pace, pixels, 0
 
-    def advance(self, target: int, tick: Tick = lambda reached: None) -> Finished:
+    def advance(self, target: int, tick: Tick = lambda reached: None) -> TileResult:
         """As it stands at the target. It can be advanced again, even after a tick has raised."""
         assert target >= self._reached
         while True:
@@ -104,4 +104,4 @@ class Patch:
                 self._pace.learn(goal - since, before, self.running, time.perf_counter() - begun)
             tick(goal)
             if goal == target:
-                return Finished(self._pixels, *self.tile.result())
+                return TileResult(self._pixels, *self.tile.result())

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from pendula.algebra.calculus import gradient, solve
+from pendula.algebra.graph import ONE, ZERO, Node, node, substituted, total, walk
 from pendula.kernels.trig import REAL
-from pendula.mechanics.calculus import gradient, solve
 from pendula.mechanics.equations import Equations
-from pendula.mechanics.graph import ONE, ZERO, Node, node, substituted, total, walk
 
 # Past either of these, RK4's own error could carry a pixel over a barrier. That error grows as steps · turn⁵,
 # where the turn is the step times the fastest small swing's frequency, and with the mass matrix's coupling,

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from itertools import islice
 
 from pendula.errors import InputError, PendulaError, quoted
-from pendula.maps.backend import Finished
+from pendula.maps.backend import TileResult
 from pendula.maps.plan import MapPlan
 from pendula.simulation.document import dump, parse
 
@@ -24,13 +24,13 @@ def _plan(text: str, backend: str, precision: str, wanted_version: str) -> MapPl
     return MapPlan(parse(text), backend, precision)
 
 
-def _tile(settings: tuple[str, str, str, str], first: int, end: int) -> tuple[Finished, str | None]:
+def _tile(settings: tuple[str, str, str, str], first: int, end: int) -> tuple[TileResult, str | None]:
     """On a worker, with its adapter's name. The experiment travels as its file's text."""
     plan = _plan(*settings)
-    return plan.patch(range(first, end)).advance(plan.steps), plan.backend.adapter
+    return plan.job(range(first, end)).advance(plan.steps), plan.backend.adapter
 
 
-def spread(address: str, plan: MapPlan, waiting: Iterator[range], take: Callable[[Finished], None]) -> None:
+def spread(address: str, plan: MapPlan, waiting: Iterator[range], take: Callable[[TileResult], None]) -> None:
     """Dask itself gives a lost worker's tiles to the others."""
     try:
         from distributed import Client, KilledWorker, as_completed

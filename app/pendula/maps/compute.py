@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.algebra.angles import principal
 from pendula.errors import InputError, PendulaError
 from pendula.kernels.gpu import GpuLost
-from pendula.maps.backend import Finished
+from pendula.maps.backend import TileResult
 from pendula.maps.layout import placed, write
 from pendula.maps.plan import MapPlan
-from pendula.maps.sweep import Crew, Progress, sweep
-from pendula.mechanics.angles import principal
+from pendula.maps.sweep import Progress, Workers, sweep
 
 Array = NDArray[np.float64]
 Result = TypeVar("Result")
@@ -44,9 +44,9 @@ class PhaseMap:
         return np.array(self.values, dtype=dtype, copy=copy)
 
 
-def compute(plan: MapPlan, crew: Crew | None = None, progress: Progress = lambda share: None) -> PhaseMap:
-    verify = plan.experiment.map["verify"]
-    crew = crew or Crew.of()
+def compute(plan: MapPlan, workers: Workers | None = None, progress: Progress = lambda share: None) -> PhaseMap:
+    verify = plan.experiment.map.verify
+    workers = workers or Workers.of()
     for notice in plan.notices:
         log.warning(notice)
     try:
@@ -54,10 +54,10 @@ def compute(plan: MapPlan, crew: Crew | None = None, progress: Progress = lambda
     except MemoryError:
         raise InputError(f"size: a map of {len(plan.x)}x{len(plan.y)} does not fit in memory.") from None
     share = 0.2 if verify else 1.0
-    plan, stats = _somehow(plan, lambda plan: _fill(plan, values, crew, lambda done: progress(share * done)))
+    plan, stats = _somehow(plan, lambda plan: _fill(plan, values, workers, lambda done: progress(share * done)))
     trusted = None
     if verify:
-        trusted = verified(plan, values, crew, lambda done: progress(share + (1 - share) * done), plan.steps)
+        trusted = verified(plan, values, workers, lambda done: progress(share + (1 - share) * done), plan.steps)
         stats["trusted"] = int(np.count_nonzero(trusted)) / trusted.size
     return PhaseMap(values, plan.x, plan.y, plan.spans[0].name, plan.spans[1].name, stats, trusted)
 
@@ -74,10 +74,10 @@ def _somehow(plan: MapPlan, work: Callable[[MapPlan], Result]) -> tuple[MapPlan,
         return plan, work(plan)
 
 
-def _fill(plan: MapPlan, values: Array, crew: Crew, progress: Progress) -> dict[str, Any]:
+def _fill(plan: MapPlan, values: Array, workers: Workers, progress: Progress) -> dict[str, Any]:
     diverged: list[int] = []
 
-    def use(tile: Finished) -> None:
+    def use(tile: TileResult) -> None:
         write(plan, tile, values)
         if (tile.values == -np.inf).any():
             diverged.extend(int(np.count_nonzero(block == -np.inf)) for _, block in placed(plan, tile))
@@ -85,7 +85,7 @@ def _fill(plan: MapPlan, values: Array, crew: Crew, progress: Progress) -> dict[
     begun = time.perf_counter()
     engine, _ = plan.engine, plan.mirror
     ready, cpu = time.perf_counter(), time.process_time()
-    steps = sweep(plan, crew, use, progress)
+    steps = sweep(plan, workers, use, progress)
     wall, cpu = time.perf_counter() - ready, time.process_time() - cpu
     return {
         "backend": engine.name, "adapter": engine.adapter, "precision": plan.precision,
@@ -102,7 +102,7 @@ def finite_range(values: Array) -> tuple[float, float]:
     return (low, high) if low <= high else (0.0, 0.0)
 
 
-def verified(plan: MapPlan, values: Array, crew: Crew, progress: Progress, steps: int) -> NDArray[np.bool_]:
+def verified(plan: MapPlan, values: Array, workers: Workers, progress: Progress, steps: int) -> NDArray[np.bool_]:
     """Which pixels of the map after so many steps come out the same in f64 at half the step."""
     backend = "cpu" if plan.wanted_backend == "cpu" else "auto"
     trusted, allowed = np.empty(values.shape, np.bool_), 0.0
@@ -118,12 +118,12 @@ def verified(plan: MapPlan, values: Array, crew: Crew, progress: Progress, steps
         return never | (((gap <= 2.000001 * plan.dt) | (gap <= 0.01 * again)) & (gap < np.inf))
 
     def compare(finer: MapPlan) -> None:
-        def use(tile: Finished) -> None:
+        def use(tile: TileResult) -> None:
             with np.errstate(invalid="ignore"):
                 for block, again in placed(finer, tile):
                     trusted[block] = agree(values[block], again)
 
-        sweep(finer, crew, use, progress)
+        sweep(finer, workers, use, progress)
 
     _somehow(plan.changed(backend, "f64", dt=plan.dt / 2, time=steps * plan.dt), compare)
     return trusted

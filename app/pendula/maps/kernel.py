@@ -8,13 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.kernels.program import Program
-from pendula.kernels.trig import REACH, REAL, turned, waves
-from pendula.maps.barrier import is_barred
-from pendula.maps.measures import Measure, read_measure
-from pendula.mechanics.equations import LEDGER, TIME, derive
-from pendula.mechanics.events import Events
-from pendula.mechanics.graph import (
+from pendula.algebra.graph import (
     ONE,
     ZERO,
     Node,
@@ -27,6 +21,12 @@ from pendula.mechanics.graph import (
     walk,
     where,
 )
+from pendula.kernels.program import Program
+from pendula.kernels.trig import REACH, REAL, turned, waves
+from pendula.maps.barrier import is_barred
+from pendula.maps.measures import Measure, read_measure
+from pendula.mechanics.equations import EXPECTED_ENERGY, TIME, derive
+from pendula.mechanics.events import Events
 from pendula.mechanics.system import System
 
 Array = NDArray[np.float64]
@@ -78,8 +78,8 @@ class MapKernel:
         self._events = events = Events(equations)
 
         self._slopes = dict(zip([*equations.q, *equations.v], [*equations.v, *equations.accelerations], strict=True))
-        if LEDGER in measure.fields:
-            self._slopes[LEDGER] = equations.power
+        if EXPECTED_ENERGY in measure.fields:
+            self._slopes[EXPECTED_ENERGY] = equations.power
         self._slopes = substitute(self._slopes, {variable(name): ZERO for name in zeros})
         used = set(walk(self._slopes.values()))
         self._angles = [each for each in equations.q if {apply("sin", each), apply("cos", each)} & used]
@@ -87,7 +87,7 @@ class MapKernel:
 
         start = events.memory | equations.start | {TIME: ZERO}
         settled = events.settle(0.5 * DT)
-        del settled[LEDGER]
+        del settled[EXPECTED_ENERGY]
         start |= substitute(settled, start)
         barred = is_barred(equations, start, measure.barrier, DT, TARGET, precision) if measure.barrier else ZERO
         self.start = {STATUS: where(barred, BARRED, self.first_status), STEPS: ZERO}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.maps.backend import Finished
+from pendula.maps.backend import TileResult
 from pendula.maps.plan import MapPlan
 
 Array = NDArray[np.float64]
@@ -45,7 +45,7 @@ def _mirrored(lines: slice, size: int, is_reversed: bool, is_halved: bool) -> tu
     return slice(size - stop, size - lines.start), slice(stop - lines.start - 1, None, -1)
 
 
-def placed(plan: MapPlan, tile: Finished) -> Iterator[tuple[Block, Array]]:
+def placed(plan: MapPlan, tile: TileResult) -> Iterator[tuple[Block, Array]]:
     """Blocks of the picture with their values: the tile's own pixels, and their mirror images."""
     mirror, taken = plan.mirror, 0
     for row, column, height, width in _rectangles(tile.pixels, plan.computed_shape[1]):
@@ -63,6 +63,6 @@ def placed(plan: MapPlan, tile: Finished) -> Iterator[tuple[Block, Array]]:
                 yield (rows, columns), images[from_rows, from_columns]
 
 
-def write(plan: MapPlan, tile: Finished, picture: Array) -> None:
+def write(plan: MapPlan, tile: TileResult, picture: Array) -> None:
     for block, values in placed(plan, tile):
         picture[block] = values

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from pendula.errors import PendulaError
 from pendula.kernels.gpu import GpuLost
-from pendula.kernels.threads import cores, modest_pool
-from pendula.maps.backend import Patch
+from pendula.kernels.threads import cores, low_priority_pool
+from pendula.maps.backend import TileJob
 from pendula.maps.compute import Array, Cancelled, verified
 from pendula.maps.layout import computed_pixels, tiles, write
 from pendula.maps.plan import MapPlan
-from pendula.maps.sweep import Crew
+from pendula.maps.sweep import Workers
 
 DRAFT = 0.08  # s that the first picture of new settings should take
 PATIENCE = 0.7  # s for which that picture is worth finishing, though the settings have changed again
@@ -104,7 +104,7 @@ class LiveMap:
             raise _Outdated
 
     def _work(self) -> None:
-        with modest_pool(max(2, self._threads)) as self._pool:
+        with low_priority_pool(max(2, self._threads)) as self._pool:
             while True:
                 plan = self.plan
                 try:
@@ -130,7 +130,7 @@ class LiveMap:
             self._doing = ("Compiling", 0.0, time.monotonic() + UNNOTICED * bool(self.engine))
             adapter = plan.backend.adapter
             self.engine = f"{f'wgpu on {adapter}' if adapter else 'numba'}, {plan.precision}"
-        patches = dict[range, Patch]()
+        jobs = dict[range, TileJob]()
         while True:
             self._wake.clear()
             with self._lock:
@@ -140,9 +140,9 @@ class LiveMap:
                 self._doing = None
                 self._wake.wait(0.2)
             elif frame is None or not frame.sharp:
-                self._sweep(plan, self._next_grid(plan, frame, wanted), frame, patches, wanted)
+                self._sweep(plan, self._next_grid(plan, frame, wanted), frame, jobs, wanted)
             elif frame.steps < wanted:
-                self._sweep(plan, plan, frame, patches, wanted)
+                self._sweep(plan, plan, frame, jobs, wanted)
             else:
                 self._verify(frame)
 
@@ -162,12 +162,12 @@ class LiveMap:
         return plan.changed(plan.backend.name, size=[max(1, round(side * each / max(size))) for each in size])
 
     def _sweep(
-        self, plan: MapPlan, grid: MapPlan, earlier: Frame | None, patches: dict[range, Patch], target: int
+        self, plan: MapPlan, grid: MapPlan, earlier: Frame | None, jobs: dict[range, TileJob], target: int
     ) -> None:
         """Bring every tile of the plan, or of a draft of it, up to the target."""
         begun, shape = time.monotonic(), (len(grid.y), len(grid.x))
-        is_new, sharpens = not patches, bool(earlier and not earlier.sharp)
-        patches = patches if grid is plan else {}
+        is_new, sharpens = not jobs, bool(earlier and not earlier.sharp)
+        jobs = jobs if grid is plan else {}
         values = _enlarged(earlier.values, shape) if earlier and sharpens else np.empty(shape)
         since = 0 if is_new or not earlier else earlier.steps
         quiet = 0 if sharpens or (earlier and self._last_sweep > UNNOTICED) else UNNOTICED
@@ -189,8 +189,8 @@ class LiveMap:
 
             with turn:
                 tick(since)
-                patch = patches[pixels] = patches.get(pixels) or grid.patch(pixels)
-                finished = patch.advance(target, tick)
+                job = jobs[pixels] = jobs.get(pixels) or grid.job(pixels)
+                finished = job.advance(target, tick)
             write(grid, finished, values)
 
         shown = begun
@@ -214,7 +214,7 @@ class LiveMap:
 
         try:
             progress(0)
-            trusted = verified(frame.plan, frame.values, Crew(self._threads), progress, frame.steps)
+            trusted = verified(frame.plan, frame.values, Workers(self._threads), progress, frame.steps)
         except Stale:
             return
         self.latest = replace(frame, trusted=trusted)

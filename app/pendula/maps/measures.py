@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
+from pendula.algebra.calculus import differential
+from pendula.algebra.formula import read_condition, read_formula
+from pendula.algebra.graph import ZERO, Node, apply, dot, largest, node, substituted, variable, where
+from pendula.algebra.translate import translate
 from pendula.errors import InputError, unknown, within
-from pendula.mechanics.calculus import differential
-from pendula.mechanics.equations import LEDGER, TIME, Equations
-from pendula.mechanics.formula import read_condition, read_formula
-from pendula.mechanics.graph import ZERO, Node, apply, dot, largest, node, substituted, variable, where
-from pendula.mechanics.translate import translate
+from pendula.mechanics.equations import EXPECTED_ENERGY, TIME, Equations
 
 State = Mapping[Node, Node]
 
@@ -46,7 +46,7 @@ def read_measure(text: str, equations: Equations, parameters: Collection[str]) -
             case "lyapunov", "":
                 return _lyapunov(equations)
             case "energy-error", "":
-                error, ledger = abs(equations.energy - LEDGER), {LEDGER: equations.energy}
+                error, ledger = abs(equations.energy - EXPECTED_ENERGY), {EXPECTED_ENERGY: equations.energy}
                 return Measure("Energy error", "J", value=error, fields=ledger, is_error=True)
         raise unknown("measure", text, KINDS)
 

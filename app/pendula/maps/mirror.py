@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from pendula.algebra.graph import Node, dependents, evaluate, walk
 from pendula.maps.kernel import MapKernel
-from pendula.mechanics.graph import Node, dependents, evaluate, walk
 from pendula.simulation.settings import Span
 
 

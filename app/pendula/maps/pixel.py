@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pendula.maps.backend import Patch
+from pendula.algebra.graph import evaluate
+from pendula.maps.backend import TileJob
 from pendula.maps.kernel import STEPS
 from pendula.maps.plan import Array, MapPlan
 from pendula.mechanics.equations import TIME
-from pendula.mechanics.graph import evaluate
 
 
 def pixel_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) -> Iterator[dict[str, Array]]:
@@ -16,14 +16,14 @@ def pixel_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) ->
     # The same steps, but with a measure that does not stop at an event.
     twin = plan.changed(plan.backend.name, measure="value:0", dt=plan.dt, time=steps * plan.dt)
     task = twin.backend.code.task(plan.x[[column]], plan.y[[row]], twin.values)
-    patch, equations = Patch(twin.backend, task, range(1)), twin.kernel.equations
+    job, equations = TileJob(twin.backend, task, range(1)), twin.kernel.equations
     wanted = equations.columns | equations.drawn
     targets = range(0, steps + 1, stride)
     for first in range(0, len(targets), 8):
         records = []
         for target in targets[first : first + 8]:
-            patch.advance(target)
-            records.append(patch.tile.records()[:, 0].astype(np.float64))
+            job.advance(target)
+            records.append(job.tile.records()[:, 0].astype(np.float64))
         fields = {field.name: values for field, values in zip(twin.kernel.fields, np.transpose(records), strict=True)}
         inputs = {**twin.values, **fields, TIME.name: fields[STEPS.name] * plan.dt}
         yield {

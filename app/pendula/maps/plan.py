@@ -8,16 +8,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.algebra.graph import variable, walk
 from pendula.errors import InputError, unknown
 from pendula.kernels.gpu import GpuLost, find_gpu
 from pendula.kernels.trig import REAL
-from pendula.maps.backend import Backend, Engine, Patch, least_pixels, tile_pixels
+from pendula.maps.backend import Backend, Engine, TileJob, least_pixels, tile_pixels
 from pendula.maps.cpu import cpu_backend
 from pendula.maps.kernel import DT, TARGET, MapKernel, Task, map_kernel, measure_of
 from pendula.maps.mirror import Mirror, find_mirror
 from pendula.maps.race import is_faster
 from pendula.mechanics.equations import derive
-from pendula.mechanics.graph import variable, walk
 from pendula.mechanics.linear import check_mass
 from pendula.mechanics.system import System
 from pendula.mechanics.values import Choice
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Workers:
+class Cluster:
     """A cluster's back end, as its client knows it."""
 
     name: str
@@ -59,23 +59,23 @@ class MapPlan:
         """`remote` is for a cluster, about whose adapters this machine's says nothing."""
         self.experiment, self.remote, settings = experiment, remote, experiment.map
         self.wanted_backend, wanted_precision = BACKEND.read(backend), PRECISION.read(precision)
-        self.spans: tuple[Span, Span] = settings["x"], settings["y"]
-        self.x, self.y = map(centres, self.spans, settings["size"])
+        self.spans: tuple[Span, Span] = settings.x, settings.y
+        self.x, self.y = map(centres, self.spans, settings.size)
         self.notices: list[str] = []
         self.system = self._checked_system()
         self._check_computed()
-        if experiment.scene.definition:
+        if experiment.scene.spec:
             middle = {span.name: span.low / 3 + span.high / 1.5 for span in self.spans}
             check_mass(self.system, {**experiment.parameters, **middle}, at_start=False)
-        self.measure = measure_of(self.system, settings["measure"], tuple(experiment.parameters))
+        self.measure = measure_of(self.system, settings.measure, tuple(experiment.parameters))
 
-        exact = settings["time"] / settings["dt"]
+        exact = settings.time / settings.dt
         if exact > MOST_STEPS["f64"]:
             raise InputError("time / dt is past the limit of 1e12 steps.")
-        self.dt: float = settings["dt"]
+        self.dt: float = settings.dt
         self.steps = math.floor(exact + 1e-6) if self.measure.event else math.ceil(exact - 1e-6)
         if not self.measure.event and self.steps > exact + 1e-6:  # a value is wanted at that very time
-            self.dt = settings["time"] / self.steps
+            self.dt = settings.time / self.steps
         self.values = {**experiment.parameters, DT.name: self.dt, TARGET.name: self.steps}
         self.precision = self._precision(wanted_precision)
 
@@ -88,7 +88,7 @@ class MapPlan:
 
         def deciding(plan: MapPlan) -> object:
             values = plan.values | dict.fromkeys(span.name for span in plan.spans)
-            settings = [plan.experiment.map[key] for key in ("x", "y", "size", "measure")]
+            settings = plan.spans, plan.experiment.map.size, plan.experiment.map.measure
             return plan.system, values, settings, plan.precision, plan.wanted_backend
 
         return deciding(self) == deciding(other)
@@ -192,7 +192,7 @@ class MapPlan:
         if not self.remote:
             return self.backend
         on_card = self.wanted_backend == "gpu"
-        return Workers("gpu" if on_card else "cpu", tile_pixels(self.kernel, on_card), least_pixels(on_card))
+        return Cluster("gpu" if on_card else "cpu", tile_pixels(self.kernel, on_card), least_pixels(on_card))
 
     @cached_property
     def backend(self) -> Backend:
@@ -217,5 +217,5 @@ class MapPlan:
         height, width = self.computed_shape
         return self.backend.code.task(self.x[:width], self.y[:height], self.values)
 
-    def patch(self, pixels: range) -> Patch:
-        return Patch(self.backend, self._task, pixels)
+    def job(self, pixels: range) -> TileJob:
+        return TileJob(self.backend, self._task, pixels)

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pendula.kernels.cache import remembered
+from pendula.kernels.cache import disk_cached
 from pendula.kernels.threads import cores
-from pendula.maps.backend import Backend, Patch
+from pendula.maps.backend import Backend, TileJob
 from pendula.maps.cpu import cpu_backend
 from pendula.maps.kernel import MapKernel
 from pendula.simulation.settings import Span
@@ -24,7 +24,7 @@ def is_faster(card: Backend, kernel: MapKernel, spans: tuple[Span, Span], values
         return [steps_a_second(each, spans, values) for each in (card, cpu_backend(kernel))]
 
     try:
-        on_card, on_a_core = remembered(repr(("race", card.adapter, card.code.steps.routines)), rates)
+        on_card, on_a_core = disk_cached(repr(("race", card.adapter, card.code.steps.routines)), rates)
     except _Undecided:
         return False
     return bool(on_card > cores() * on_a_core)
@@ -34,11 +34,11 @@ def steps_a_second(backend: Backend, spans: tuple[Span, Span], values: Mapping[s
     """On one tile spread over the whole map, in laps that double until one is long enough."""
     side = int(backend.tile_pixels**0.5)
     x, y = (np.linspace(span.low, span.high, side + 2)[1:-1] for span in spans)
-    patch, steps, goal = Patch(backend, backend.code.task(x, y, values), range(side * side)), 0, 1
-    patch.advance(0)
-    while patch.running > side * side / 16:
+    job, steps, goal = TileJob(backend, backend.code.task(x, y, values), range(side * side)), 0, 1
+    job.advance(0)
+    while job.running > side * side / 16:
         begun = time.perf_counter()
-        before, steps = steps, patch.advance(goal).steps
+        before, steps = steps, job.advance(goal).steps
         if (seconds := time.perf_counter() - begun) > LAP and goal > 1:
             return (steps - before) / seconds
         goal *= 2

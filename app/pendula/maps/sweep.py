@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from pendula.kernels.threads import cores
-from pendula.maps.backend import Finished
+from pendula.maps.backend import TileResult
 from pendula.maps.cluster import spread
 from pendula.maps.layout import computed_pixels, tiles
 from pendula.maps.plan import MapPlan
@@ -21,22 +21,24 @@ DEVICE_THREADS = 3  # while one has its tile on the device, the others put their
 LEAST_TILES = 32  # of a map that is kept or spread, so that little is lost with a tile
 
 
-class Crew(NamedTuple):
+class Workers(NamedTuple):
     threads: int
     scheduler: str | None = None
     store: TileStore | None = None
 
     @staticmethod
-    def of(threads: object = None, scheduler: str | None = None, store: TileStore | None = None) -> "Crew":
-        return Crew(cores() if threads is None else THREADS.read(threads), scheduler, store)
+    def of(threads: object = None, scheduler: str | None = None, store: TileStore | None = None) -> "Workers":
+        return Workers(cores() if threads is None else THREADS.read(threads), scheduler, store)
 
 
-def sweep(plan: MapPlan, crew: Crew, use: Callable[[Finished], None], progress: Progress) -> int:
+def sweep(plan: MapPlan, workers: Workers, use: Callable[[TileResult], None], progress: Progress) -> int:
     """Hands every tile to `use`, from any thread. Returns the steps taken."""
-    stepping = crew.threads if plan.engine.name == "cpu" else 1
-    store = crew.store if crew.store and crew.store.is_worthwhile(plan) else None
+    stepping = workers.threads if plan.engine.name == "cpu" else 1
+    store = workers.store if workers.store and workers.store.is_worthwhile(plan) else None
     # Kept tiles are the same for any count of threads, so a map can go on with another.
-    parts = tiles(plan, LEAST_TILES if store or crew.scheduler else 1 if stepping == 1 else TILES_A_THREAD * stepping)
+    parts = tiles(
+        plan, LEAST_TILES if store or workers.scheduler else 1 if stepping == 1 else TILES_A_THREAD * stepping
+    )
     lock, done, steps = threading.RLock(), 0.0, 0
 
     def report(pixels: float) -> None:
@@ -53,17 +55,17 @@ def sweep(plan: MapPlan, crew: Crew, use: Callable[[Finished], None], progress: 
             else:
                 yield pixels
 
-    def take(tile: Finished) -> None:
+    def take(tile: TileResult) -> None:
         nonlocal steps
         if store:
             store.keep(plan, tile)
         use(tile)
         with lock:
             steps += tile.steps
-            report(len(tile.pixels) if crew.scheduler else 0)
+            report(len(tile.pixels) if workers.scheduler else 0)
 
-    if crew.scheduler:
-        spread(crew.scheduler, plan, waiting(), take)
+    if workers.scheduler:
+        spread(workers.scheduler, plan, waiting(), take)
     else:
         _in_threads(stepping, plan, waiting(), take, report)
     return steps
@@ -74,12 +76,12 @@ class _Stopped(Exception):
 
 
 def _in_threads(
-    stepping: int, plan: MapPlan, waiting: Iterator[range], take: Callable[[Finished], None], report: Progress
+    stepping: int, plan: MapPlan, waiting: Iterator[range], take: Callable[[TileResult], None], report: Progress
 ) -> None:
     """At most `stepping` tiles take steps at once."""
     lock, turn, stop = threading.Lock(), threading.Semaphore(stepping), threading.Event()
 
-    def finished(pixels: range) -> Finished:
+    def finished(pixels: range) -> TileResult:
         told = 0
 
         def tick(reached: int) -> None:
@@ -89,7 +91,7 @@ def _in_threads(
             report(len(pixels) * ((reached - told) / plan.steps if plan.steps else 1))
             told = reached
 
-        return plan.patch(pixels).advance(plan.steps, tick)
+        return plan.job(pixels).advance(plan.steps, tick)
 
     def worker() -> None:
         try:

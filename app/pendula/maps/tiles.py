@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from pendula.kernels.cache import cache_folder, load_arrays, save_arrays
-from pendula.maps.backend import Finished
+from pendula.maps.backend import TileResult
 from pendula.maps.plan import MapPlan
 from pendula.simulation.document import dump
 
@@ -41,15 +41,15 @@ class TileStore:
             self._folders[plan] = self._root / hashlib.sha256(text.encode()).hexdigest()[:24]
         return self._folders[plan] / f"{pixels.start}-{pixels.stop}.npz"
 
-    def load(self, plan: MapPlan, pixels: range) -> Finished | None:
+    def load(self, plan: MapPlan, pixels: range) -> TileResult | None:
         """Asked before each tile is computed."""
         self._begun.setdefault(plan, time.monotonic())
         if self._is_empty or (arrays := load_arrays(self._file(plan, pixels))) is None:
             return None
         self.reused += 1
-        return Finished(pixels, arrays[0], 0)
+        return TileResult(pixels, arrays[0], 0)
 
-    def keep(self, plan: MapPlan, tile: Finished) -> None:
+    def keep(self, plan: MapPlan, tile: TileResult) -> None:
         if time.monotonic() - self._begun[plan] >= AT_ONCE:
             save_arrays(self._file(plan, tile.pixels), [tile.values])
 

@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping
 from fractions import Fraction
 
-from pendula.mechanics.calculus import gradient
+from pendula.algebra.calculus import gradient
+from pendula.algebra.graph import dependents, evaluate, walk
 from pendula.mechanics.equations import TIME, derive
-from pendula.mechanics.graph import dependents, evaluate, walk
 from pendula.mechanics.system import System
 
 

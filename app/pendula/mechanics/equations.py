@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from pendula.mechanics.calculus import Matrix, differential, gradient, jacobian, solve
-from pendula.mechanics.graph import ONE, ZERO, Node, apply, dependents, dot, node, substituted, total, variable, where
+from pendula.algebra.calculus import Matrix, differential, gradient, jacobian, solve
+from pendula.algebra.graph import ONE, ZERO, Node, apply, dependents, dot, node, substituted, total, variable, where
+from pendula.algebra.tidy import TooLong, tidy
+from pendula.algebra.translate import translate
 from pendula.mechanics.system import Expression, Symbol, System
-from pendula.mechanics.tidy import TooLong, tidy
-from pendula.mechanics.translate import translate
 
 # No formula can spell a name with '#', so these never meet a user's.
 TIME = variable("t")
-LEDGER = variable("#ledger")  # the energy at the start plus the work done since: what it ought to be now
+EXPECTED_ENERGY = variable("#ledger")  # the energy at the start plus the work done since: what it ought to be now
 CONTACT = variable("#contact")  # -1 or 1 while resting against the low or the high stop, else 0
 ASK_AT = variable("#ask at")  # when an External controller is next asked
 
@@ -44,8 +44,8 @@ class Equations:
 
         velocities = [self.rate(*map(translate, body.position)) for body in system.bodies]
         self.lagrangian = self._lagrangian(velocities)
-        if system.about:
-            self.lagrangian = self._second_order(self.lagrangian, [*map(translate, system.about)])
+        if system.expansion_point:
+            self.lagrangian = self._second_order(self.lagrangian, [*map(translate, system.expansion_point)])
         self.momenta = gradient(self.lagrangian, self.v)
         self.energy = dot(self.v, self.momenta) - self.lagrangian
 
@@ -111,7 +111,7 @@ class Equations:
         return self.q.index(translate(self.system.stops.coordinate))
 
     @cached_property
-    def recoil(self) -> list[Node]:
+    def impulse_response(self) -> list[Node]:
         """The change in each rate from a unit impulse on the stopped coordinate."""
         return solve(self.mass, [ONE if i == self.stopped else ZERO for i in range(len(self.q))])
 
@@ -128,7 +128,7 @@ class Equations:
         forces = [ZERO] * len(self.q)
         if self.system.stops:
             i = self.stopped
-            forces[i] = -abs(CONTACT) * self.free_accelerations[i] / self.recoil[i]
+            forces[i] = -abs(CONTACT) * self.free_accelerations[i] / self.impulse_response[i]
         return forces
 
     @cached_property
@@ -136,7 +136,9 @@ class Equations:
         if not self.system.stops:
             return self.free_accelerations
         i = self.stopped
-        result = [a + self._stop_forces[i] * b for a, b in zip(self.free_accelerations, self.recoil, strict=True)]
+        result = [
+            a + self._stop_forces[i] * b for a, b in zip(self.free_accelerations, self.impulse_response, strict=True)
+        ]
         result[i] = where(apply("equal", CONTACT, 0), self.free_accelerations[i], 0)
         return result
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from pendula.mechanics.equations import CONTACT, LEDGER, Equations, with_rates
-from pendula.mechanics.graph import ZERO, Node, apply, largest, node, substitute, substituted, variable, where
+from pendula.algebra.graph import ZERO, Node, apply, largest, node, substitute, substituted, variable, where
+from pendula.algebra.translate import translate
+from pendula.mechanics.equations import CONTACT, EXPECTED_ENERGY, Equations, with_rates
 from pendula.mechanics.system import TICK, Sampled
-from pendula.mechanics.translate import translate
 
 RESTING_SPEED = 1e-3  # a slower rebound ends the bouncing, which would otherwise need endless steps
 
@@ -36,7 +36,7 @@ class Events:
         ticks = [_tick(count, clock, horizon) for count, clock in self._clocks.items()]
         for guard, reset in (*ticks, *self._jumps):
             state |= substitute({name: where(guard > 0, new, name) for name, new in reset.items()}, state)
-        return state | {LEDGER: LEDGER + (substituted(equations.energy, state) - equations.energy)}
+        return state | {EXPECTED_ENERGY: EXPECTED_ENERGY + (substituted(equations.energy, state) - equations.energy)}
 
 
 def _tick(count: Node, clock: Sampled, horizon: Node) -> _Jump:
@@ -67,8 +67,11 @@ def _stops(equations: Equations) -> list[_Jump]:
     rebound = where(side * speed > 0, -translate(stops.restitution) * speed, speed)
     rests = abs(rebound) < RESTING_SPEED
     rebound = where(rests, 0, rebound)
-    impulse = (rebound - speed) / equations.recoil[i]
-    impact = {rate: rate + impulse * recoil for rate, recoil in zip(equations.v, equations.recoil, strict=True)}
+    impulse = (rebound - speed) / equations.impulse_response[i]
+    impact = {
+        rate: rate + impulse * impulse_response
+        for rate, impulse_response in zip(equations.v, equations.impulse_response, strict=True)
+    }
     impact |= {place: end, speed: rebound, CONTACT: where(rests, side, 0)}
 
     # A stop that was moved while the coordinate rested against it lets go too.

@@ -11,10 +11,10 @@ from typing import Any
 import sympy as sp
 from sympy.simplify.fu import TR10i
 
+from pendula.algebra.graph import Node, dot, variable, walk
+from pendula.algebra.tidy import TooLong, tidy
 from pendula.mechanics.equations import TIME, Equations, derive
-from pendula.mechanics.graph import Node, dot, variable, walk
 from pendula.mechanics.system import Expression, Symbol, System
-from pendula.mechanics.tidy import TooLong, tidy
 
 MOST_PARTS = 6000  # of the equations, written out
 MOST_TERMS = 150  # that are multiplied out, to find compound angles

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sympy import Symbol
 
+from pendula.algebra.calculus import gradient, jacobian, solve
+from pendula.algebra.graph import ZERO, Node, evaluate, node, walk
 from pendula.errors import InputError
-from pendula.mechanics.calculus import gradient, jacobian, solve
 from pendula.mechanics.equations import derive
-from pendula.mechanics.graph import ZERO, Node, evaluate, node, walk
 from pendula.mechanics.system import System
 
 Array = NDArray[np.float64]
@@ -130,7 +130,7 @@ def equilibrium(system: System, point: dict[str, Any]) -> dict[str, Any]:
 def small_angle(system: System) -> System:
     """The system to second order about a rest, whose place is in parameters from `rest_parameters`."""
     about = [Symbol(f"#rest{i}") for i in range(len(system.coordinates))]
-    return replace(system, about=about, switches=(), barriers={})
+    return replace(system, expansion_point=about, switches=(), barriers={})
 
 
 def rest_parameters(system: System, parameters: Mapping[str, float]) -> dict[str, float]:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pendula.mechanics.definition import Definition
 from pendula.mechanics.linear import Design
+from pendula.mechanics.spec import SystemSpec
 from pendula.mechanics.system import System
 from pendula.mechanics.values import Value, Values
 
@@ -29,4 +29,4 @@ class Scene:
     uncontrolled: Values = field(default_factory=dict)  # the values that switch its controller and noise off
     external: Values = field(default_factory=dict)  # those that hand control to the user's Python
     steered: str = ""  # a value that the arrow keys hold at an end of its slider
-    definition: Definition | None = None  # if it was typed as a [system] table
+    spec: SystemSpec | None = None  # if it was typed as a [system] table

@@ -102,4 +102,4 @@ class System:
     drawn: Mapping[str, Expression] = field(default_factory=dict)  # what else its view needs
     # By angle, the least potential energy with that angle at π. Only for systems that nothing drives.
     barriers: Mapping[Symbol, Expression] = field(default_factory=dict)
-    about: Sequence[Expression] = ()  # if given, L is kept only to second order about rest at these coordinates
+    expansion_point: Sequence[Expression] = ()  # if given, L is kept to second order about rest there

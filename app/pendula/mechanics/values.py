@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from sympy import Expr
 
+from pendula.algebra.formula import read_number
 from pendula.errors import InputError, quoted, unknown, within
-from pendula.mechanics.formula import read_number
 
 Values = Mapping[str, Any]
 

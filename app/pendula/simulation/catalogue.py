@@ -10,9 +10,9 @@ from types import ModuleType
 from typing import Any
 
 from pendula.errors import unknown
-from pendula.mechanics.definition import Definition
 from pendula.mechanics.scene import Scene
-from pendula.mechanics.typed import typed_scene
+from pendula.mechanics.spec import SystemSpec
+from pendula.mechanics.user_scene import user_scene
 
 _PACKAGE = "pendula.scenes"
 
@@ -60,7 +60,7 @@ def scene_module(name: str, module: str) -> ModuleType:
 def scene(name: str) -> Scene:
     if name in gallery():
         document = tomllib.loads(gallery()[name].read_text("utf-8"))
-        return typed_scene(Definition(document["system"], document["values"]), document["title"], document)
+        return user_scene(SystemSpec(document["system"], document["values"]), document["title"], document)
     found: Scene = scene_module(name, "system").SCENE
     return found
 

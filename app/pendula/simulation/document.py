@@ -86,10 +86,10 @@ def as_tables(experiment: Experiment) -> dict[str, Any]:
     document: dict[str, Any] = {"format": FORMAT}
     if experiment.title:
         document["title"] = experiment.title
-    definition = experiment.scene.definition
-    document |= {"system": definition.table} if definition and experiment.name == OWN else {"scene": experiment.name}
+    spec = experiment.scene.spec
+    document |= {"system": spec.table} if spec and experiment.name == OWN else {"scene": experiment.name}
     for table in ("values", *TABLES):
-        items = [item for item in getattr(experiment, table).items() if item[1] is not None]
+        items = [item for item in experiment.table(table).items() if item[1] is not None]
         document[table] = {key: str(value) if isinstance(value, Extent | Span) else value for key, value in items}
     if sliders := {name: ends for name, ends in experiment.sliders.items() if name in experiment.values}:
         document["sliders"] = sliders

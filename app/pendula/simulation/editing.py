@@ -28,7 +28,7 @@ def rewritten(text: str, experiment: Experiment) -> str:
         document.update({key: wanted[key] for key in wanted.keys() & {"snapshot"}})
         result = parse(text := tomlkit.dumps(document))
         is_same_scene = result.scene is experiment.scene or (
-            experiment.scene.definition is not None and result.scene.definition == experiment.scene.definition
+            experiment.scene.spec is not None and result.scene.spec == experiment.scene.spec
         )
         if is_same_scene and all(as_tables(result)[name] == wanted[name] for name in _TABLES):
             return text
@@ -40,7 +40,7 @@ def with_edits(text: str, before: Experiment, after: Experiment) -> str:
     if before.scene is not after.scene or before == after:
         return text
     edits = {
-        table: {key: value for key, value in getattr(after, table).items() if value != getattr(before, table).get(key)}
+        table: {key: value for key, value in after.table(table).items() if value != before.table(table).get(key)}
         for table in _TABLES
     }
     try:

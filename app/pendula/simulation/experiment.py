@@ -11,18 +11,17 @@ from types import MappingProxyType
 from typing import Any
 
 from pendula.errors import InputError
-from pendula.mechanics.definition import Definition
 from pendula.mechanics.linear import rest_parameters, small_angle
 from pendula.mechanics.scene import Scene
+from pendula.mechanics.spec import SystemSpec
 from pendula.mechanics.system import System
-from pendula.mechanics.typed import typed_scene
+from pendula.mechanics.user_scene import user_scene
 from pendula.mechanics.values import START, Number, Value, Values, read_values
 from pendula.simulation import catalogue
 from pendula.simulation.controller import Controller
-from pendula.simulation.settings import TABLES
+from pendula.simulation.settings import SETTINGS, TABLES, MapSettings, RunSettings, ViewSettings
 
 OWN = "system"  # the name of every experiment that holds its own [system]
-STEPPING = ("integrator", "dt", "tolerance", "longest_step", "small_angle")  # the settings in [run] that decide a path
 
 
 @dataclass(frozen=True)
@@ -45,10 +44,10 @@ class Origin:
 class Experiment:
     name: str  # the scene's, or OWN
     scene: Scene
-    values: Values
-    run: Values
-    map: Values
-    view: Values
+    values: Values = field(default_factory=dict)
+    run: RunSettings = field(default_factory=RunSettings)
+    map: MapSettings = field(default_factory=MapSettings)
+    view: ViewSettings = field(default_factory=ViewSettings)
     title: str = ""
     snapshot: Snapshot | None = None
     sliders: Values = field(default_factory=dict)  # other ends for some values' sliders
@@ -59,13 +58,13 @@ class Experiment:
     def of(scene: str, values: Values | None = None, **tables: Values) -> Experiment:
         """A scene with its defaults for all that is not given."""
         name = catalogue.scene_name(scene)
-        return Experiment(name, catalogue.scene(name), {}, {}, {}, {}).changed(values, **tables)
+        return Experiment(name, catalogue.scene(name)).changed(values, **tables)
 
     @staticmethod
     def typed(system: Values, values: Values, title: str = "", **tables: Values) -> Experiment:
         """A user's own system, from its [system] table."""
-        scene = typed_scene(Definition(system, values), title or "Your system")
-        return Experiment(OWN, scene, {}, {}, {}, {}, title).changed(**tables)
+        scene = user_scene(SystemSpec(system, values), title or "Your system")
+        return Experiment(OWN, scene, title=title).changed(**tables)
 
     def changed(self, values: Values | None = None, **tables: Values) -> Experiment:
         """A checked copy with changes to its values and to the tables `run`, `map` and `view`."""
@@ -77,14 +76,18 @@ class Experiment:
         settings: dict[str, Any] = {}
         for table, declared in TABLES.items():
             # A setting left at the scene's default follows it, as a chain's map follows `links`.
-            kept = {k: v for k, v in getattr(self, table).items() if v != old_defaults[table][k]}
+            kept = {k: v for k, v in self.table(table).items() if old_defaults and v != old_defaults[table][k]}
             read = read_values(declared, tables.get(table, {}), f"[{table}] setting", {**defaults[table], **kept})
-            settings[table] = MappingProxyType(read)
+            settings[table] = SETTINGS[table](**read)
         result = replace(self, values=MappingProxyType(new), **settings)
         if self.snapshot and not result.has_path_of(self):
             result = replace(result, snapshot=None)
         _ = result.parameters  # refuses values that clash
         return result
+
+    def table(self, name: str) -> Values:
+        """The values, or a table of settings, by key, as in a file."""
+        return self.values if name == "values" else dict(vars(getattr(self, name)))
 
     def controlled_by(self, path: Path) -> Experiment:
         """With the function `control` in a Python file, which this runs."""
@@ -96,7 +99,7 @@ class Experiment:
 
     def has_path_of(self, other: Experiment) -> bool:
         """Whether both take the same steps."""
-        same_method = all(self.run[key] == other.run[key] for key in STEPPING)
+        same_method = self.run.stepping == other.run.stepping
         return same_method and self.values == other.values and self.controller is other.controller
 
     @property
@@ -116,7 +119,7 @@ class Experiment:
 
     def showing(self, show: str) -> Experiment:
         """As its motion or as its map, neither of which can use the other's camera or snapshot."""
-        if show == self.view["show"]:
+        if show == self.view.show:
             return self
         return replace(self, snapshot=None).changed(view={"show": show, "camera": None, "pan": (0, 0, 0)})
 
@@ -143,8 +146,8 @@ class Experiment:
     @property
     def about(self) -> Values:
         """A summary, things to try and, unless it is left to be derived, the Lagrangian."""
-        if definition := self.scene.definition:
-            return {"summary": definition.about, "try": definition.ideas}
+        if spec := self.scene.spec:
+            return {"summary": spec.about, "try": spec.ideas}
         return catalogue.about(self.name)
 
     @cached_property
@@ -157,7 +160,7 @@ class Experiment:
 
     @property
     def system(self) -> System:
-        return small_angle(self.exact_system) if self.run["small_angle"] else self.exact_system
+        return small_angle(self.exact_system) if self.run.small_angle else self.exact_system
 
     @property
     def exact_system(self) -> System:
@@ -168,7 +171,7 @@ class Experiment:
         """Every number that the system's expressions may name."""
         numbers = {name: value for name, value in self.values.items() if isinstance(value, int | float)}
         numbers |= self.scene.computed(self.values)
-        return numbers | rest_parameters(self.exact_system, numbers) if self.run["small_angle"] else numbers
+        return numbers | rest_parameters(self.exact_system, numbers) if self.run.small_angle else numbers
 
 
 def system_of(scene: Scene, structure: Sequence[Hashable]) -> System:

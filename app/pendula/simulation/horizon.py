@@ -12,9 +12,9 @@ LOOK_EVERY = 0.02  # s
 
 def shadow_of(experiment: Experiment) -> Experiment:
     """A better run shows the error itself. At the limit of f64 there is none, and a worse one bounds it."""
-    is_best = experiment.run["integrator"] == "dop853" and experiment.run["tolerance"] < 1e-12
-    tolerance = 10 * max(experiment.run["tolerance"], 1e-14) if is_best else 1e-14
-    if experiment.run["integrator"] == "gauss":  # may be at that limit too, and errors of one size can cancel
+    is_best = experiment.run.integrator == "dop853" and experiment.run.tolerance < 1e-12
+    tolerance = 10 * max(experiment.run.tolerance, 1e-14) if is_best else 1e-14
+    if experiment.run.integrator == "gauss":  # may be at that limit too, and errors of one size can cancel
         tolerance = 1e-12
     return experiment.changed(run={"integrator": "dop853", "tolerance": tolerance})
 

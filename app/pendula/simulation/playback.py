@@ -31,7 +31,7 @@ class Playback:
         self.changes: list[Experiment] = []  # of parameters or method in flight, each with its snapshot
         self._checkpoints = [self._moment()]  # the changes too
         self._every, self._most = 0.0, 0
-        self.keep_rows(run.experiment.view["trail"], run.experiment.view["trail_every"])
+        self.keep_rows(run.experiment.view.trail, run.experiment.view.trail_every)
 
     def _moment(self) -> Experiment:
         return replace(self.run.experiment, snapshot=self.run.snapshot())

@@ -10,16 +10,16 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.algebra.graph import evaluate
+from pendula.algebra.translate import translate
 from pendula.errors import InputError, PendulaError
 from pendula.kernels.cpu import driver
 from pendula.kernels.integrators import INTEGRATORS
 from pendula.kernels.trajectory import trajectory_kernel
-from pendula.mechanics.graph import evaluate
 from pendula.mechanics.linear import check_mass
-from pendula.mechanics.translate import translate
 from pendula.mechanics.values import Number
+from pendula.simulation.controller_bridge import ControllerBridge
 from pendula.simulation.experiment import Experiment, Snapshot
-from pendula.simulation.pilot import Pilot
 
 Array = NDArray[np.float64]
 Columns = Mapping[str, Array]
@@ -64,21 +64,21 @@ class Run:
     def __init__(self, experiment: Experiment, time: float = 0.0) -> None:
         """From its snapshot, or else from its start, which is taken to be at `time`."""
         self.experiment = experiment
-        if experiment.scene.definition and not experiment.snapshot:
+        if experiment.scene.spec and not experiment.snapshot:
             check_mass(experiment.system, experiment.parameters)
         self.kernel = kernel = trajectory_kernel(experiment.system)
         self.fault: Diverged | None = None
-        self._pilot = Pilot(experiment, kernel) if experiment.system.external else None
+        self._bridge = ControllerBridge(experiment, kernel) if experiment.system.external else None
         self._names = [each.name for each in kernel.state]
         self._stepper, self._worst_row = driver("stepper"), 0.0
 
-        settings, method = experiment.run, INTEGRATORS[experiment.run["integrator"]]
+        settings, method = experiment.run, INTEGRATORS[experiment.run.integrator]
         size = len(kernel.equations.q)
         work = np.zeros((self._stepper.WORK_ROWS, len(self._names) + size))
-        tolerance = settings["tolerance"] if method.adaptive else 0.0
+        tolerance = settings.tolerance if method.adaptive else 0.0
         self._method = (
             kernel.routines, kernel.program.constants(experiment.parameters), size, method.tableau(),
-            method.implicit, tolerance, work, settings["longest_step" if method.adaptive else "dt"], kernel.guarded,
+            method.implicit, tolerance, work, settings.longest_step if method.adaptive else settings.dt, kernel.guarded,
         )  # fmt: skip
         self.time, self._state = time, kernel.start(experiment.parameters, time)
         if experiment.snapshot and experiment.snapshot.state:
@@ -97,10 +97,10 @@ class Run:
 
     def snapshot(self) -> Snapshot:
         state = dict(zip(self._names, self._state.tolist(), strict=True))
-        return Snapshot(self.time, state | (self._pilot.stored() if self._pilot else {}))
+        return Snapshot(self.time, state | (self._bridge.stored() if self._bridge else {}))
 
     def restore(self, snapshot: Snapshot) -> None:
-        if set(self._pilot.restore(snapshot.state) if self._pilot else snapshot.state) != set(self._names):
+        if set(self._bridge.restore(snapshot.state) if self._bridge else snapshot.state) != set(self._names):
             raise InputError(f"The snapshot does not fit this system, whose state is: {', '.join(self._names)}.")
         self.time, self.fault = snapshot.time, None
         self._state = np.array([snapshot.state[name] for name in self._names])
@@ -118,13 +118,13 @@ class Run:
             filled += count
             reached = float(self._state[self._names.index("t")])
             self.time = max(self.time, reached, float(times[filled - 1]) if filled else 0.0)
-            if self._pilot and fault == self._stepper.ASKING:
-                if not (refusal := self._pilot.answer(self._state)):
+            if self._bridge and fault == self._stepper.ASKING:
+                if not (refusal := self._bridge.answer(self._state)):
                     steps -= 10 if most_steps else 0  # Python is slow, and counts against the budget
                     continue
                 self.fault = ControllerFailed(reached, refusal)
                 last = filled + int(np.count_nonzero(times[filled:] <= reached))  # these rows need no answer
-                unasked = self._pilot.unasked(self._state)
+                unasked = self._bridge.unasked(self._state)
                 filled += self._stepper.advance(*self._method, unasked, times[filled:last], rows[filled:last], 1)[0]
             elif fault:
                 self.fault = diverged(reached, fault, "" if self._method[5] else ". A smaller step may help")

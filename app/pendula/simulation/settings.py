@@ -2,12 +2,12 @@
 
 import math
 import re
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, NamedTuple
 
+from pendula.algebra.formula import read_number
 from pendula.errors import InputError, quoted
 from pendula.kernels.integrators import INTEGRATORS
-from pendula.mechanics.formula import read_number
 from pendula.mechanics.values import Choice, Flag, Number, Numbers, Text, Value
 
 LARGEST_MAP = 65_536
@@ -74,63 +74,127 @@ def _ends(text: str) -> list[float]:
     return ends
 
 
-RUN = (
-    Choice("integrator", "dop853", "The method for trajectories", label="Method", options=tuple(INTEGRATORS)),
-    Number("dt", 0.005, "The step of euler, rk4 and gauss", label="Step", unit="s", least=1e-9),
-    Number("tolerance", 1e-13, "The error that dop853 allows in a step", label="Tolerance", least=1e-16, most=1),
-    Number(
-        "longest_step",
+@dataclass(frozen=True, kw_only=True)
+class OptionalNumber(Number):
+    """A number, or "none"."""
+
+    def _read(self, given: object) -> Any:
+        return None if str(given).strip().lower() in ("none", "") else super()._read(given)
+
+
+def setting(kind: type[Value], default: object, help: str, **more: Any) -> Any:
+    """A field of a table, with the declaration that checks and labels it."""
+    return field(default=default, metadata={"declared": kind("", default, help, **more)})
+
+
+def _switch(help: str, label: str) -> Any:
+    return setting(Flag, False, help, label=label)
+
+
+def _choice(help: str, label: str, *options: str) -> Any:
+    """The first option is the default."""
+    return setting(Choice, options[0], help, label=label, options=options)
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    integrator: str = setting(Choice, "dop853", "The method for trajectories", label="Method", options=(*INTEGRATORS,))
+    dt: float = setting(Number, 0.005, "The step of euler, rk4 and gauss", label="Step", unit="s", least=1e-9)
+    tolerance: float = setting(
+        Number, 1e-13, "The error that dop853 allows in a step", label="Tolerance", least=1e-16, most=1
+    )
+    longest_step: float = setting(
+        Number,
         0.25,
         "The longest step of dop853, which can miss a briefer pulse",
         label="Longest",
         unit="s",
         least=1e-9,
-    ),
-    Flag("small_angle", False, "Keep the Lagrangian only to second order about rest", label="Small angles"),
-    Number("speed", 1.0, "Simulated seconds for each real one", label="Speed", slider=(0.05, 10), above=0, most=1000),
-    Choice(
-        "on_divergence",
-        "pause",
-        "What the window does if the state stops being finite",
-        label="If it diverges",
-        options=("pause", "restart"),
-    ),
-)
+    )
+    small_angle: bool = _switch("Keep the Lagrangian only to second order about rest", "Small angles")
+    speed: float = setting(
+        Number, 1.0, "Simulated seconds for each real one", label="Speed", slider=(0.05, 10), above=0, most=1000
+    )
+    on_divergence: str = _choice(
+        "What the window does if the state stops being finite", "If it diverges", "pause", "restart"
+    )
 
-MAP = (
-    Axis("x", None, "The horizontal axis: a coordinate, rate or parameter, and its range", label="Across"),
-    Axis("y", None, "The vertical axis", label="Up"),
-    Text("measure", "flip", "What a pixel holds", label="Measure"),
-    Size("size", Extent(800, 800), "Pixels, as N or WxH", label="Pixels", most=LARGEST_MAP),
-    Number("time", 10.0, "How long each pixel runs", label="Time", unit="s", least=0),
-    Number("dt", 0.005, "The step of the map's rk4", label="Step", unit="s", least=1e-9),
-    Flag("verify", False, "Veil the pixels that do not survive f64 at half the step", label="Verify"),
-    Number("supersample", 1, "Samples along a pixel's side, in `pendula map`", least=1, most=16, whole=True),
-    Choice("palette", "auto", "auto is cyclic for an angle", label="Palette", options=PALETTES),
-    Range("range", "auto", "The values at the palette's ends, as A:B", label="Range"),
-    Choice("scale", "auto", "auto is log for times and errors", label="Scale", options=("auto", "linear", "log")),
-)
+    @property
+    def stepping(self) -> dict[str, Any]:
+        """The settings that decide a path."""
+        return {name: value for name, value in vars(self).items() if name not in ("speed", "on_divergence")}
 
-VIEW = (
-    Choice("show", "motion", "One motion, or the phase map", label="Show", options=("motion", "map")),
-    Numbers("camera", None, "Azimuth and elevation in degrees, and zoom; the scene's own if left out", count=3),
-    Numbers("pan", (0.0, 0.0, 0.0), "How far the camera looks from the centre, in scene radii", count=3),
-    Choice("theme", "dark", "The colours", label="Theme", options=("dark", "light")),
-    Number("trail", 2000, "Points in the trail", label="Trail", slider=(0, 10_000), least=0, most=100_000, whole=True),
-    Number("trail_every", 1 / 60, "Simulated time between them", label="Point every", unit="s", least=1e-4),
-    Flag("follow", False, "Keep the camera on the bodies", label="Follow"),
-    Flag("velocity_arrows", False, "Draw each body's velocity", label="Velocity arrows"),
-    Flag("force_arrows", False, "Draw the net force on each body", label="Force arrows"),
-    Text("plots", "", "The plots, as Y:X; Y:X. By default a phase portrait and the energies"),
-    Text("section", "", "The Poincaré section, as NAME=VALUE, or t=PERIOD. By default a natural one", label="Section"),
-    Flag("twin", False, "Run a second copy, offset in the first angle", label="Twin"),
-    Number("offset", 0.001, "The twin's offset, and the width of the fan, in radians or metres", label="Offset"),
-    Number("fan", 0, "How many copies to fan out", label="Fan", slider=(0, 2000), least=0, most=10_000, whole=True),
-    Flag("methods", False, "Run the other integrators as ghosts", label="Other methods"),
-    Flag("charts", False, "Run the other chart as a ghost", label="Other chart"),
-    Flag("small_angle", False, "Run the small-angle approximation as a ghost", label="Small angles"),
-    Flag("flat", False, "See the map from straight above", label="Top view"),
-    Flag("relief", False, "Lift the map by its value", label="Relief"),
-)
 
-TABLES: dict[str, tuple[Value, ...]] = {"run": RUN, "map": MAP, "view": VIEW}
+@dataclass(frozen=True)
+class MapSettings:
+    x: Span = setting(Axis, None, "The horizontal axis: a coordinate, rate or parameter, and its range", label="Across")
+    y: Span = setting(Axis, None, "The vertical axis", label="Up")
+    measure: str = setting(Text, "flip", "What a pixel holds", label="Measure")
+    size: Extent = setting(Size, Extent(800, 800), "Pixels, as N or WxH", label="Pixels", most=LARGEST_MAP)
+    time: float = setting(Number, 10.0, "How long each pixel runs", label="Time", unit="s", least=0)
+    dt: float = setting(Number, 0.005, "The step of the map's rk4", label="Step", unit="s", least=1e-9)
+    verify: bool = _switch("Veil the pixels that do not survive f64 at half the step", "Verify")
+    supersample: int = setting(
+        Number, 1, "Samples along a pixel's side, in `pendula map`", least=1, most=16, whole=True
+    )
+    palette: str = _choice("auto is cyclic for an angle", "Palette", *PALETTES)
+    range: str = setting(Range, "auto", "The values at the palette's ends, as A:B", label="Range")
+    scale: str = _choice("auto is log for times and errors", "Scale", "auto", "linear", "log")
+
+    @property
+    def computed(self) -> tuple[object, ...]:
+        """The settings that decide the pixels' values."""
+        return self.x, self.y, self.size, self.time, self.dt, self.measure
+
+    @property
+    def axes(self) -> dict[str, Span]:
+        return {"x": self.x, "y": self.y}
+
+
+@dataclass(frozen=True)
+class ViewSettings:
+    show: str = _choice("One motion, or the phase map", "Show", "motion", "map")
+    camera: tuple[float, float, float] | None = setting(
+        Numbers, None, "Azimuth and elevation in degrees, and zoom; the scene's own if left out", count=3
+    )
+    pan: tuple[float, float, float] = setting(
+        Numbers, (0.0, 0.0, 0.0), "How far the camera looks from the centre, in scene radii", count=3
+    )
+    theme: str = _choice("The colours", "Theme", "dark", "light")
+    trail: int = setting(
+        Number, 2000, "Points in the trail", label="Trail", slider=(0, 10_000), least=0, most=100_000, whole=True
+    )
+    trail_every: float = setting(
+        Number, 1 / 60, "Simulated time between them", label="Point every", unit="s", least=1e-4
+    )
+    follow: bool = _switch("Keep the camera on the bodies", "Follow")
+    velocity_arrows: bool = _switch("Draw each body's velocity", "Velocity arrows")
+    force_arrows: bool = _switch("Draw the net force on each body", "Force arrows")
+    plots: str = setting(Text, "", "The plots, as Y:X; Y:X. By default a phase portrait and the energies")
+    section: str = setting(
+        Text, "", "The Poincaré section, as NAME=VALUE, or t=PERIOD. By default a natural one", label="Section"
+    )
+    twin: bool = _switch("Run a second copy, offset in the first angle", "Twin")
+    offset: float = setting(
+        Number, 0.001, "The twin's offset, and the width of the fan, in radians or metres", label="Offset"
+    )
+    fan: int = setting(
+        Number, 0, "How many copies to fan out", label="Fan", slider=(0, 2000), least=0, most=10_000, whole=True
+    )
+    methods: bool = _switch("Run the other integrators as ghosts", "Other methods")
+    charts: bool = _switch("Run the other chart as a ghost", "Other chart")
+    small_angle: bool = _switch("Run the small-angle approximation as a ghost", "Small angles")
+    flat: bool = _switch("See the map from straight above", "Top view")
+    relief: bool = _switch("Lift the map by its value", "Relief")
+
+    @property
+    def comparisons(self) -> tuple[object, ...]:
+        """The settings that decide which other runs go beside the main one."""
+        return self.twin, self.offset, self.fan, self.methods, self.charts, self.small_angle
+
+
+SETTINGS: dict[str, type[Any]] = {"run": RunSettings, "map": MapSettings, "view": ViewSettings}
+TABLES: dict[str, tuple[Value, ...]] = {
+    table: tuple(replace(each.metadata["declared"], name=each.name) for each in fields(kind))
+    for table, kind in SETTINGS.items()
+}

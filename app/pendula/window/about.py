@@ -27,10 +27,10 @@ class About(QScrollArea):
 
     def refresh(self) -> None:
         experiment = self.session.experiment
-        wanted = (experiment.scene, experiment.view["theme"], em())
+        wanted = (experiment.scene, experiment.view.theme, em())
         if not self.isVisible() or self.session.is_loading or wanted == self._built_for:
             return
-        self._built_for, about, typeset = wanted, experiment.about, typesetter(experiment.view["theme"])
+        self._built_for, about, typeset = wanted, experiment.about, typesetter(experiment.view.theme)
 
         def lay_out(lagrangian: list[bytes]) -> None:
             page = QWidget()

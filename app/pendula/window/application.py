@@ -48,7 +48,7 @@ def run_window(experiment: Experiment) -> None:
         window.notice.say(str(error) or kind.__name__)
 
     def started() -> None:
-        if window.session.show or not window.session.is_loading:
+        if window.session.player or not window.session.is_loading:
             window.session.changed.disconnect(started)
             gc.freeze()  # what the imports made need never be looked through
             gc.enable()

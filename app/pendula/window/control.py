@@ -70,5 +70,5 @@ def control_tools(parent: QWidget, session: Session, experiment: Experiment) -> 
             name, lambda: choose_controller(parent, session), "It defines control(t, x, phi, x_dot, phi_dot)"
         )
         yield SECTION, row_of(choose, button("Reload", lambda: reload_controller(session)))
-    if experiment.scene.steered and experiment.view["show"] == "motion":
+    if experiment.scene.steered and experiment.view.show == "motion":
         yield SECTION, paragraph("← and → push by hand. Right-drag from a body to shove it.", "muted")

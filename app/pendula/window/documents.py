@@ -33,7 +33,7 @@ def recent() -> list[Path]:
 def _typed(experiment: Experiment) -> object:
     """What would take real work to do again."""
     formulas = [experiment.values[name] for name, value in experiment.declared.items() if isinstance(value, Text)]
-    return formulas, experiment.scene.definition
+    return formulas, experiment.scene.spec
 
 
 class Documents:
@@ -80,7 +80,7 @@ class Documents:
     def open_source(self, source: str) -> None:
         """A scene or a preset, in the present theme."""
         if self.may_discard():
-            self.begin(open_source(source).changed(view={"theme": self.session.experiment.view["theme"]}))
+            self.begin(open_source(source).changed(view={"theme": self.session.experiment.view.theme}))
 
     def open(self, path: Path | None = None) -> None:
         if not (path := path or ask_what_to_open(self.window)):
@@ -132,7 +132,7 @@ class Documents:
             QSettings().setValue("recent", [str(each) for each in dict.fromkeys([path, *recent()])][:MOST_RECENT])
 
     def may_discard(self) -> bool:
-        running = self.session.show.experiment if self.session.show else self.session.experiment
+        running = self.session.player.experiment if self.session.player else self.session.experiment
         if (self.draft or _typed(running)) in self._safe:
             return True
         buttons = QMessageBox.StandardButton
@@ -142,12 +142,12 @@ class Documents:
 
     def export_table(self) -> None:
         """The run so far, through every change made in flight."""
-        show = self.session.motion
-        if show is None:
+        player = self.session.motion
+        if player is None:
             raise InputError("A map has no trajectory to export. Open one of its pixels first.")
-        if not (path := ask_where_to_save(self.window, show.experiment.name, (".csv",))):
+        if not (path := ask_where_to_save(self.window, player.experiment.name, (".csv",))):
             return
-        names, blocks, end = show.playback.run.columns, show.playback.table(0.01), show.time
+        names, blocks, end = player.playback.run.columns, player.playback.table(0.01), player.time
 
         def work(progress: Progress) -> None:
             def rows() -> Iterator[Columns]:

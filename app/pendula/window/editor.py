@@ -72,7 +72,7 @@ class Editor(QDockWidget):
             self._run(path=None)
 
     def edit(self) -> None:
-        if not self.session.experiment.scene.definition:
+        if not self.session.experiment.scene.spec:
             raise InputError("This scene is built in. Edit one from the gallery, or choose New System.")
         self.reveal()
 
@@ -90,7 +90,7 @@ class Editor(QDockWidget):
         """The text keeps up with the panel, with undo, and with whatever is opened."""
         if self.isHidden() or self.session.is_loading:
             return
-        if not (self.documents.draft or self.session.experiment.scene.definition):
+        if not (self.documents.draft or self.session.experiment.scene.spec):
             return self.hide()
         text = self.documents.text()
         self._shown = self._shown if self.documents.draft else text
@@ -125,7 +125,7 @@ class Editor(QDockWidget):
         first, last = (len(text[:place].encode("utf-16-le")) // 2 for place in (span.start, span.stop))  # as Qt counts
         cursor.setPosition(first)
         cursor.setPosition(last, QTextCursor.MoveMode.KeepAnchor)
-        colours, look = COLOURS[self.session.experiment.view["theme"]], QTextCharFormat()
+        colours, look = COLOURS[self.session.experiment.view.theme], QTextCharFormat()
         look.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
         look.setForeground(QColor(colours["error"]))
         look.setBackground(QColor(colours["warning"]))
@@ -145,13 +145,13 @@ class Editor(QDockWidget):
 
         if experiment := self.check():
             experiment = replace(experiment, origin=Origin(text, path))
-            self.session.open(experiment.changed(view={"theme": self.session.experiment.view["theme"]}), running, FIELD)
+            self.session.open(experiment.changed(view={"theme": self.session.experiment.view.theme}), running, FIELD)
 
     def _typeset(self) -> None:
         experiment = self.session.experiment
-        if self.isHidden() or self.session.is_loading or not experiment.scene.definition:
+        if self.isHidden() or self.session.is_loading or not experiment.scene.spec:
             return
-        wanted = experiment.exact_system, experiment.view["theme"], em()
+        wanted = experiment.exact_system, experiment.view.theme, em()
         if wanted == self._typeset_for:
             return
         self._typeset_for, typeset = wanted, typesetter(wanted[1])

@@ -4,8 +4,8 @@ from PyQt6.QtCore import QRectF, QSize, Qt
 from PyQt6.QtGui import QColor, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QWidget
 
-from pendula.shows.curves import energy_shares
-from pendula.stage.theme import AMBER, TEAL
+from pendula.players.curves import energy_shares
+from pendula.render.theme import AMBER, TEAL
 from pendula.window.session import Session
 from pendula.window.style import COLOURS, em, ink
 
@@ -20,14 +20,14 @@ class EnergyBar(QWidget):
         return QSize(em(22), em(1.4))
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        if not (show := self.session.motion):
+        if not (player := self.session.motion):
             return
-        theme, whole = show.experiment.view["theme"], QRectF(self.rect())
+        theme, whole = player.experiment.view.theme, QRectF(self.rect())
         bar, left = whole.adjusted(em(5.2), em(0.4), -em(4.6), -em(0.4)), 0.0
         parts = ("potential", TEAL, Qt.AlignmentFlag.AlignLeft), ("kinetic", AMBER, Qt.AlignmentFlag.AlignRight)
         with QPainter(self) as painter:
             painter.fillRect(bar, QColor(COLOURS[theme]["line"]))
-            for (name, colour, side), share in zip(parts, energy_shares(show), strict=True):
+            for (name, colour, side), share in zip(parts, energy_shares(player), strict=True):
                 painter.fillRect(QRectF(bar.x() + left, bar.y(), share * bar.width(), bar.height()), ink(colour, theme))
                 left += share * bar.width()
                 painter.setPen(ink(colour, theme))

@@ -11,7 +11,7 @@ from PyQt6.QtGui import QColor, QImage, QPainter
 from PyQt6.QtWidgets import QPushButton
 
 from pendula.files.output import replacing
-from pendula.stage.plot import Curve, Plot
+from pendula.render.plot import Curve, Plot
 from pendula.window.dialogs import ask_where_to_save
 from pendula.window.style import COLOURS, em, ink
 from pendula.window.widgets import button

@@ -38,7 +38,7 @@ UNSAVED = "Pendula ended with unsaved work last time."
 class MainWindow(QMainWindow):
     def __init__(self, experiment: Experiment) -> None:
         super().__init__()
-        self.presenting, self._dressed, self._followed = False, (experiment.view["theme"], False), 0.0
+        self.presenting, self._dressed, self._followed = False, (experiment.view.theme, False), 0.0
         dress(self, *self._dressed)
         self.session = session = Session(experiment)
         self.viewport, self.documents = Viewport(session), Documents(self, session)
@@ -120,9 +120,9 @@ class MainWindow(QMainWindow):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
 
     def _refresh(self) -> None:
-        experiment, show = self.session.experiment, self.session.show
-        if self._dressed != (experiment.view["theme"], self.presenting):
-            self._dressed = experiment.view["theme"], self.presenting
+        experiment, player = self.session.experiment, self.session.player
+        if self._dressed != (experiment.view.theme, self.presenting):
+            self._dressed = experiment.view.theme, self.presenting
             dress(self, *self._dressed)
             QTimer.singleShot(0, self.session.changed.emit)  # once the new font has reached every widget
         self.side.setFixedWidth(em(24))
@@ -133,12 +133,12 @@ class MainWindow(QMainWindow):
         self.heading.setText(experiment.scene.title)
         self.subheading.setText(experiment.title)
         self.subheading.setVisible(experiment.title not in ("", experiment.scene.title))
-        self.map_button.setChecked(experiment.view["show"] == "map")
-        if id(show) != self._last_show:
-            self._last_show = id(show)
+        self.map_button.setChecked(experiment.view.show == "map")
+        if id(player) != self._last_show:
+            self._last_show = id(player)
             if self.notice.text.text() != UNSAVED:
                 self.notice.hide()
-            if show and self._left_behind:
+            if player and self._left_behind:
                 self._offer_recovery(*self._left_behind)
 
     def _offer_recovery(self, file: Path, work: Work) -> None:
@@ -160,7 +160,7 @@ class MainWindow(QMainWindow):
         self._followed = time.monotonic()
         self.transport.follow()
         self.status.follow()
-        if self.session.show and not self.dock.visibleRegion().isEmpty():
+        if self.session.player and not self.dock.visibleRegion().isEmpty():
             self.instruments.follow()
 
     @property
@@ -195,23 +195,21 @@ class MainWindow(QMainWindow):
         def finer() -> None:
             run = session.experiment.run
             change = (
-                {"tolerance": max(1e-16, run["tolerance"] / 100)}
-                if run["integrator"] == "dop853"
-                else {"dt": run["dt"] / 4}
+                {"tolerance": max(1e-16, run.tolerance / 100)} if run.integrator == "dop853" else {"dt": run.dt / 4}
             )
             session.apply(session.experiment.changed(run=change))
             session.restart()
             session.set_playing(True)
 
         offers: dict[str, Callable[[], None]] = {"Smaller step": finer, "Random restart": session.restart_at_random}
-        if session.show and isinstance(session.show.fault, ControllerFailed):
+        if session.player and isinstance(session.player.fault, ControllerFailed):
             offers = {"Reload": partial(reload_controller, session)} if session.experiment.controller else {}
             offers["Choose a file…"] = partial(choose_controller, self, session)
         self.notice.say(message, offers if session.motion else None)
 
     def toggle_map(self) -> None:
         experiment = self.session.experiment
-        self.session.apply(experiment.showing("motion" if experiment.view["show"] == "map" else "map"))
+        self.session.apply(experiment.showing("motion" if experiment.view.show == "map" else "map"))
 
     def toggle_plots(self) -> None:
         self.dock.setVisible(self.dock.visibleRegion().isEmpty())
@@ -222,11 +220,11 @@ class MainWindow(QMainWindow):
         self.tabs.setCurrentIndex(1)
 
     def screenshot(self) -> None:
-        if self.session.show:
+        if self.session.player:
             ScreenshotDialog(self, self.viewport).open()
 
     def record(self) -> None:
-        if self.session.show:
+        if self.session.player:
             RecordDialog(self, self.viewport).open()
 
     def present(self, on: bool) -> None:

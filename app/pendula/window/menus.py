@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QMenu, QMessageBox
 
+from pendula.render.camera import Camera
 from pendula.simulation import catalogue
-from pendula.stage.camera import Camera
 from pendula.window.control import choose_controller, reload_controller
 from pendula.window.documents import recent
 from pendula.window.screenshots import copy_view, export_model
@@ -79,7 +79,7 @@ class Menus:
 
     def _flag(self, menu: QMenu, text: str, keys: str, name: str) -> None:
         def is_on() -> bool:
-            return bool(self.session.experiment.view[name])
+            return bool(getattr(self.session.experiment.view, name))
 
         self.add(menu, text, lambda: self.session.edit("view", name, not is_on()), keys, is_on)
 
@@ -163,9 +163,9 @@ class Menus:
         window, session = self.window, self.session
 
         def is_light() -> bool:
-            return bool(session.experiment.view["theme"] == "light")
+            return bool(session.experiment.view.theme == "light")
 
-        self.add(menu, "Phase &Map", window.toggle_map, "M", lambda: session.experiment.view["show"] == "map")
+        self.add(menu, "Phase &Map", window.toggle_map, "M", lambda: session.experiment.view.show == "map")
         self.add(menu, "Map: &Back", session.map_back, "Backspace")
         self.add(menu, "&Plots", window.toggle_plots, "P", window.dock.isVisible)
         self.add(

@@ -57,14 +57,14 @@ class Panel(QScrollArea):
     def refresh(self) -> None:
         experiment = self.session.experiment
         self.session.set_sliding(any(field.is_held for field in self.fields.values()))
-        shape = (experiment.name, experiment.view["show"], _relevant(experiment), experiment.controller, em())
+        shape = (experiment.name, experiment.view.show, _relevant(experiment), experiment.controller, em())
         # Not while a slider is held: `links` changes the rows, and the slider would go from under the mouse.
         if shape != self._built_for and not self.session.is_sliding:
             self._built_for = shape
             self._build(experiment)
         for key, field in self.fields.items():
             table, name = key.split(".")
-            if name in (values := getattr(experiment, table)):
+            if name in (values := experiment.table(table)):
                 field.display(values[name])
             field.complain("")
 
@@ -82,7 +82,7 @@ class Panel(QScrollArea):
         return True
 
     def _build(self, experiment: Experiment) -> None:
-        show, sections = experiment.view["show"], defaultdict[str, list[QWidget]](list)
+        show, sections = experiment.view.show, defaultdict[str, list[QWidget]](list)
         self.fields = {}
         settings = [(title, key) for title, keys in _SECTIONS[show].items() for key in keys.split()]
         values = [(value.group, f"values.{value.name}") for value in _relevant(experiment)[0]]
@@ -140,7 +140,7 @@ class Panel(QScrollArea):
         fold(change=False)
 
     def _map_tools(self, experiment: Experiment) -> Iterator[tuple[str, QWidget]]:
-        if experiment.view["show"] != "map":
+        if experiment.view.show != "map":
             return
         session, engine = self.session, ChoiceField(ENGINE)
         engine.display(next(name for name, backend in ENGINES.items() if backend == session.map_backend))

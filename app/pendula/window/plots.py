@@ -3,9 +3,9 @@
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
-from pendula.shows.curves import FREQUENCY, plot, plot_choices, quantities
-from pendula.shows.motion import MotionShow
-from pendula.stage.plot import Curve
+from pendula.players.curves import FREQUENCY, plot, plot_choices, quantities
+from pendula.players.motion import MotionPlayer
+from pendula.render.plot import Curve
 from pendula.window.fields import Combo
 from pendula.window.graph import Graph
 from pendula.window.session import Session
@@ -34,8 +34,8 @@ class Pane(QWidget):
     def choice(self) -> tuple[str, str]:
         return self.up.currentData(), self.across.currentData()
 
-    def offer(self, show: MotionShow, y: str, x: str) -> None:
-        known = quantities(show.experiment)
+    def offer(self, player: MotionPlayer, y: str, x: str) -> None:
+        known = quantities(player.experiment)
         self.up.offer({name: each.label for name, each in known.items()}, y)
         self.across.offer({"t": "t", FREQUENCY: FREQUENCY} | {k: v.label for k, v in known.items() if v.column}, x)
 
@@ -44,7 +44,7 @@ class Plots(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session, self.panes = session, [Pane() for _ in range(PANES)]
-        self._show: MotionShow | None = None
+        self._show: MotionPlayer | None = None
         self._offered: object = None
         self._turn, self._drawn = 0, dict[int, object]()
         column = QVBoxLayout(self)
@@ -63,24 +63,24 @@ class Plots(QWidget):
 
     def follow(self) -> None:
         """One plot a call, in turn, since each costs several milliseconds."""
-        show = self.session.motion
-        self.note.setVisible(show is None)
+        player = self.session.motion
+        self.note.setVisible(player is None)
         for pane in self.panes:
-            pane.setVisible(show is not None)
-        if show is None:
+            pane.setVisible(player is not None)
+        if player is None:
             self._show, self._drawn = None, {}
             for pane in self.panes:
                 pane.graph.clear()
                 pane.earlier = []
             return
-        experiment = show.experiment
-        if (experiment.system, experiment.view["plots"]) != self._offered:
-            self._offered = experiment.system, experiment.view["plots"]
-            choices = [*plot_choices(show), ("energies", "t"), ("error", "t")]
+        experiment = player.experiment
+        if (experiment.system, experiment.view.plots) != self._offered:
+            self._offered = experiment.system, experiment.view.plots
+            choices = [*plot_choices(player), ("energies", "t"), ("error", "t")]
             for pane, choice in zip(self.panes, choices, strict=False):
-                pane.offer(show, *choice)
+                pane.offer(player, *choice)
                 pane.earlier = []
-        elif self._show and show is not self._show:  # a new start: its portrait joins those before it
+        elif self._show and player is not self._show:  # a new start: its portrait joins those before it
             for pane in self.panes:
                 is_portrait = pane.choice[1] not in ("t", FREQUENCY) and pane.graph.plot is not None
                 lines = (
@@ -88,9 +88,9 @@ class Plots(QWidget):
                     if is_portrait
                     else []
                 )
-                pane.earlier = [*pane.earlier, *lines][-EARLIER_RUNS:] if len(show.view.equations.q) == 1 else lines
-        self._show, self._turn = show, (self._turn + 1) % PANES
-        pane, state = self.panes[self._turn], (id(show), show.time, id(experiment), em())
+                pane.earlier = [*pane.earlier, *lines][-EARLIER_RUNS:] if len(player.view.equations.q) == 1 else lines
+        self._show, self._turn = player, (self._turn + 1) % PANES
+        pane, state = self.panes[self._turn], (id(player), player.time, id(experiment), em())
         if self._drawn.get(self._turn) != state:
             self._drawn[self._turn] = state
-            pane.graph.draw(plot(show, *pane.choice), experiment.view["theme"], pane.earlier)
+            pane.graph.draw(plot(player, *pane.choice), experiment.view.theme, pane.earlier)

@@ -7,8 +7,8 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QCheckBox, QDialog, QVBoxLayout, QWidget
 
 from pendula.errors import InputError
-from pendula.shows.change import OVER, Change, changeable
-from pendula.shows.film import LENGTH, ORBIT, RATE, Film
+from pendula.players.change import OVER, Change, changeable
+from pendula.players.film import LENGTH, ORBIT, RATE, Film
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import Span
 from pendula.window.dialogs import ask_where_to_save
@@ -52,7 +52,7 @@ class RecordDialog(QDialog):
         self._viewport, self._experiment = viewport, viewport.session.saved()
         self.setWindowTitle("Record")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        is_map = self._experiment.view["show"] == "map"
+        is_map = self._experiment.view.show == "map"
         self.length, self.rate, self.orbit = map(Question, (LENGTH, RATE, ORBIT))
         self.pixels, self.from_start = SizeField(viewport), QCheckBox("From the start")
         self.pixels.entry.setText("1280x720")
@@ -90,5 +90,5 @@ class RecordDialog(QDialog):
             return
         self.accept()
         with suppress(Dropped), drawing(self._viewport, "Recording…") as progress:
-            film.record(self._viewport.studio, progress)
+            film.record(self._viewport.renderer, progress)
             session.told.emit(" ".join([f"Saved {path}.", *film.notices]))

@@ -10,11 +10,11 @@ from PyQt6.QtWidgets import QApplication, QCheckBox, QDialog, QProgressDialog, Q
 
 from pendula.files.model import save_model
 from pendula.files.pictures import save_picture
-from pendula.shows.film import COUNT, SPACING, burst
-from pendula.shows.start import start_show
+from pendula.players.film import COUNT, SPACING, burst
+from pendula.players.start import start_player
+from pendula.render.painter import Picture
+from pendula.render.photograph import PICTURE_SIZE
 from pendula.simulation.settings import Extent, Size
-from pendula.stage.painter import Picture
-from pendula.stage.photograph import PICTURE_SIZE
 from pendula.window.dialogs import ask_where_to_save
 from pendula.window.fields import Question
 from pendula.window.session import Session
@@ -53,7 +53,7 @@ def drawing(viewport: Viewport, title: str = "Drawing…") -> Iterator[Progress]
 
 def photograph(viewport: Viewport, picture: Picture, size: tuple[int, int], transparent: bool = False) -> Image.Image:
     with drawing(viewport) as progress:
-        return viewport.studio.photograph(picture, size, transparent, progress)
+        return viewport.renderer.photograph(picture, size, transparent, progress)
 
 
 def to_clipboard(image: Image.Image) -> None:
@@ -64,16 +64,16 @@ def to_clipboard(image: Image.Image) -> None:
 
 
 def copy_view(viewport: Viewport) -> None:
-    if show := viewport.session.show:
+    if player := viewport.session.player:
         with suppress(Dropped):
-            to_clipboard(photograph(viewport, show.picture(viewport.session.camera), viewport.pixels()))
+            to_clipboard(photograph(viewport, player.picture(viewport.session.camera), viewport.pixels()))
             viewport.session.told.emit("Copied the view")
 
 
 def export_model(parent: QWidget, session: Session) -> None:
-    if show := session.show:
-        picture = show.picture()
-        if path := ask_where_to_save(parent, show.experiment.name, (".glb",)):
+    if player := session.player:
+        picture = player.picture()
+        if path := ask_where_to_save(parent, player.experiment.name, (".glb",)):
             session.write(path, lambda _: save_model(path, picture))
 
 
@@ -89,10 +89,10 @@ class ScreenshotDialog(QDialog):
     def __init__(self, parent: QWidget, viewport: Viewport) -> None:
         super().__init__(parent)
         session = viewport.session
-        assert session.show
+        assert session.player
         self._viewport, self._picture, self._experiment = (
             viewport,
-            session.show.picture(session.camera),
+            session.player.picture(session.camera),
             session.saved(),
         )
         self.setWindowTitle("Screenshot")
@@ -128,8 +128,8 @@ class ScreenshotDialog(QDialog):
                 image = self._take(size)
                 session.write(path, lambda _: save_picture(path, image, experiment))
             else:
-                with drawing(self._viewport) as progress, closing(start_show(experiment, "auto")) as show:
-                    transparent, studio = self.transparent.isChecked(), self._viewport.studio
-                    written = burst(show, path, count, every, size, transparent, studio, progress)
+                with drawing(self._viewport) as progress, closing(start_player(experiment, "auto")) as player:
+                    transparent, renderer = self.transparent.isChecked(), self._viewport.renderer
+                    written = burst(player, path, count, every, size, transparent, renderer, progress)
                 session.told.emit(f"Saved {written[0]} to {written[-1].name}")
             self.accept()

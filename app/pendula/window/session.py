@@ -1,4 +1,4 @@
-"""What the window is doing: the experiment, its show, the clock, and the history of edits."""
+"""What the window is doing: the experiment, its player, the clock, and the history of edits."""
 
 import math
 import time
@@ -12,13 +12,13 @@ from PyQt6.QtCore import QObject, Qt, QTimer
 from pendula.errors import InputError
 from pendula.maps.live import Frame
 from pendula.mechanics.values import Number, Values
-from pendula.shows.base import Show
-from pendula.shows.motion import MotionShow
-from pendula.shows.phase_map import MapShow
-from pendula.shows.start import start_show
+from pendula.players.base import Player
+from pendula.players.motion import MotionPlayer
+from pendula.players.phase_map import MapPlayer
+from pendula.players.start import start_player
+from pendula.render.camera import Camera
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.run import ControllerFailed
-from pendula.stage.camera import Camera
 from pendula.window.signals import signal
 from pendula.window.tasks import Progress, Task, Tasks
 
@@ -38,7 +38,7 @@ class Session(QObject):
     def __init__(self, experiment: Experiment) -> None:
         super().__init__()
         self.experiment = experiment
-        self.show: Show | None = None
+        self.player: Player | None = None
         self.camera: Camera | None = None  # None until the user moves it
         self.playing, self.map_backend = True, "gpu"
         self.is_held = False  # while pictures are drawn, which want the whole processor
@@ -58,8 +58,8 @@ class Session(QObject):
         self._timer.start(FRAME_MS)
 
     @property
-    def motion(self) -> MotionShow | None:
-        return self.show if isinstance(self.show, MotionShow) else None
+    def motion(self) -> MotionPlayer | None:
+        return self.player if isinstance(self.player, MotionPlayer) else None
 
     @property
     def is_loading(self) -> bool:
@@ -74,7 +74,7 @@ class Session(QObject):
     def play(self, experiment: Experiment) -> None:
         """A variant that an instrument offers, in motion from its start."""
         self._remember("")
-        self.playing, was_motion = True, self.experiment.view["show"] == "motion"
+        self.playing, was_motion = True, self.experiment.view.show == "motion"
         self._load(replace(experiment.showing("motion"), snapshot=None), keep_camera=was_motion)
 
     def steer(self, direction: int) -> None:
@@ -98,7 +98,7 @@ class Session(QObject):
             self.refused.emit(f"{table}.{name}", str(error))
 
     def apply(self, experiment: Experiment, field: str = "") -> None:
-        """In flight, if the show can take it; otherwise from the start. Raises InputError."""
+        """In flight, if the player can take it; otherwise from the start. Raises InputError."""
         before = self.experiment
         self._switch_to(experiment, field)
         if experiment != before:
@@ -106,16 +106,16 @@ class Session(QObject):
             self.changed.emit()
 
     def _switch_to(self, experiment: Experiment, field: str = "") -> None:
-        if experiment.view["flat"] != self.experiment.view["flat"]:
+        if experiment.view.flat != self.experiment.view.flat:
             self.camera, experiment = None, experiment.changed(view={"camera": None, "pan": (0, 0, 0)})
         end = None
-        if self.is_sliding and isinstance(self.show, MapShow):
-            self.show.skip_to_end()
-            end = Snapshot(experiment.map["time"], {})
-        if self.show and not self._loading and self.show.adopt(experiment):
+        if self.is_sliding and isinstance(self.player, MapPlayer):
+            self.player.skip_to_end()
+            end = Snapshot(experiment.map.time, {})
+        if self.player and not self._loading and self.player.adopt(experiment):
             self.experiment = experiment
         else:
-            same = [(each.scene, each.view["show"]) for each in (experiment, self.experiment)]
+            same = [(each.scene, each.view.show) for each in (experiment, self.experiment)]
             present, known = (self.motion.present_for(experiment), self._last_map) if self.motion else (None, None)
             self._load(replace(experiment, snapshot=end), same[0] == same[1], field, present=present, known=known)
 
@@ -128,7 +128,7 @@ class Session(QObject):
 
     def _remember(self, field: str, before: Experiment | None = None) -> None:
         now, (last_field, then) = time.monotonic(), self._last_edit
-        if self.show and not (field and field == last_field and now - then < ONE_EDIT):
+        if self.player and not (field and field == last_field and now - then < ONE_EDIT):
             self.undos = [*self.undos[1 - MOST_UNDOS :], before or self.experiment]
         self._last_edit, self.redos = (field, math.inf if self.is_sliding else now), []
 
@@ -154,9 +154,9 @@ class Session(QObject):
 
     def map_back(self) -> None:
         """To the latest region that differs from this one, leaving other edits as they are."""
-        here = {key: self.experiment.map[key] for key in "xy"}
+        here = self.experiment.map.axes
         for index, earlier in reversed(list(enumerate(self.undos))):
-            region = {key: earlier.map[key] for key in "xy"}
+            region = earlier.map.axes
             if earlier.scene is not self.experiment.scene:
                 return
             if region != here:
@@ -179,17 +179,17 @@ class Session(QObject):
         present: Values | None = None,
         known: Frame | None = None,
     ) -> None:
-        """The old show plays on until the new one is ready, and stays if that fails."""
+        """The old player goes on until the new one is ready, and stays if that fails."""
         if self._loading:
             self._loading.is_cancelled = True
         backend = self.map_backend
 
-        def ready(show: Show) -> None:
-            if isinstance(self.show, MapShow):
-                self._last_map = self.show.live.frame
-            if self.show:
-                self.show.close()
-            self.show, self._loading, self._jump = show, None, None
+        def ready(player: Player) -> None:
+            if isinstance(self.player, MapPlayer):
+                self._last_map = self.player.live.frame
+            if self.player:
+                self.player.close()
+            self.player, self._loading, self._jump = player, None, None
             self.camera = self.camera if keep_camera else None
             self._last_frame = time.monotonic()
             opened()
@@ -197,9 +197,9 @@ class Session(QObject):
 
         def give_up(reason: str = "") -> None:
             self._loading = None
-            if self.show:
-                self.show.let_go()
-                self.experiment = self.show.experiment
+            if self.player:
+                self.player.let_go()
+                self.experiment = self.player.experiment
                 if self.undos[-1:] == [self.experiment]:
                     self.undos.pop()
             self.changed.emit()
@@ -208,21 +208,21 @@ class Session(QObject):
 
         self.experiment = experiment
         self._loading = self.tasks.start(
-            "Compiling", lambda progress: start_show(experiment, backend, progress, present, known), ready, give_up,
-            unwanted=lambda show: show.close(), cancelled=give_up,
+            "Compiling", lambda progress: start_player(experiment, backend, progress, present, known), ready, give_up,
+            unwanted=lambda player: player.close(), cancelled=give_up,
         )  # fmt: skip
         self.changed.emit()
 
     def saved(self) -> Experiment:
         """The experiment that brings back what is on the screen."""
-        return self.show.saved(self.camera) if self.show else self.experiment
+        return self.player.saved(self.camera) if self.player else self.experiment
 
     def write(self, path: Path, work: Callable[[Progress], None]) -> None:
         self.tasks.start("Saving", work, lambda _: self.told.emit(f"Saved {path}"))
 
     def set_playing(self, playing: bool) -> None:
         self.playing = playing
-        if playing and self.show and self.stop_at is not None and self.show.time >= self.stop_at:
+        if playing and self.player and self.stop_at is not None and self.player.time >= self.stop_at:
             self.stop_at = None
         self.changed.emit()
 
@@ -230,11 +230,11 @@ class Session(QObject):
         """By one step of a fixed-step method, or else by 0.01 s."""
         self.set_playing(False)
         run = self.experiment.run
-        size = 0.01 if run["integrator"] == "dop853" else run["dt"]
+        size = 0.01 if run.integrator == "dop853" else run.dt
         if self.motion:
             self.go_to((round(self.motion.time / size) + direction) / (1 / size))
-        elif self.show and direction > 0:
-            self.show.advance(0.1)
+        elif self.player and direction > 0:
+            self.player.advance(0.1)
 
     def go_to(self, moment: float) -> None:
         """Done at the next frame, so that a fast scrub costs one jump a frame."""
@@ -249,40 +249,40 @@ class Session(QObject):
         self.set_playing(not played)
 
     def _tick(self) -> None:
-        now, show, motion = time.monotonic(), self.show, self.motion
+        now, player, motion = time.monotonic(), self.player, self.motion
         elapsed, self._last_frame = min(now - self._last_frame, LONGEST_FRAME), now
         if self.is_held:
             return
-        if show is None:
+        if player is None:
             self.ticked.emit()
             return
         jump, self._jump = self._jump, None
         if motion and jump is not None:
             motion.jump_to(jump) if jump < motion.time or jump > motion.time + 1 else motion.advance(1, jump)
         elif self.playing and (motion or not self.is_sliding):
-            self._play(show, elapsed * self.experiment.run["speed"])
-        if show.experiment is not self.experiment and not self._loading:  # the timeline crossed a change
-            self.experiment = show.experiment
+            self._play(player, elapsed * self.experiment.run.speed)
+        if player.experiment is not self.experiment and not self._loading:  # the timeline crossed a change
+            self.experiment = player.experiment
             self.changed.emit()
         self.ticked.emit()
 
-    def _play(self, show: Show, seconds: float) -> None:
-        stop = self.stop_at if self.stop_at is not None and self.stop_at > show.time else float("inf")
-        show.advance(seconds, stop)
-        if show.time >= stop - (0 if self.motion else 0.999 * self.experiment.map["dt"]):
+    def _play(self, player: Player, seconds: float) -> None:
+        stop = self.stop_at if self.stop_at is not None and self.stop_at > player.time else float("inf")
+        player.advance(seconds, stop)
+        if player.time >= stop - (0 if self.motion else 0.999 * self.experiment.map.dt):
             self.stop_at = None
             self.set_playing(False)
-        elif show.fault and not self._loading:
-            is_controller = isinstance(show.fault, ControllerFailed)
-            if self.motion and self.experiment.run["on_divergence"] == "restart" and not is_controller:
+        elif player.fault and not self._loading:
+            is_controller = isinstance(player.fault, ControllerFailed)
+            if self.motion and self.experiment.run.on_divergence == "restart" and not is_controller:
                 self.restart_at_random()
             else:
                 self.set_playing(False)
-                self.stopped.emit(str(show.fault))
+                self.stopped.emit(str(player.fault))
 
     def close(self) -> None:
         self._timer.stop()
         for task in self.tasks.running:
             task.is_cancelled = True
-        if self.show:
-            self.show.close()
+        if self.player:
+            self.player.close()

@@ -28,14 +28,14 @@ class Status(QStatusBar):
     def _cancel(self) -> None:
         if running := self.session.tasks.running:
             running[-1].cancel()
-        elif self.session.show:
-            self.session.show.close()
+        elif self.session.player:
+            self.session.player.close()
             self.session.set_playing(False)
             self.session.told.emit("The map was cancelled. Play goes on with it.")
 
     def follow(self) -> None:
-        show, running = self.session.show, self.session.tasks.running
-        activity = (running[-1].title, running[-1].share) if running else show.activity() if show else None
+        player, running = self.session.player, self.session.tasks.running
+        activity = (running[-1].title, running[-1].share) if running else player.activity() if player else None
         for widget in (self.doing, self.bar, self.cancel):
             widget.setVisible(activity is not None)
         if activity:
@@ -44,7 +44,7 @@ class Status(QStatusBar):
             self.bar.setValue(round(1000 * activity[1]))
         self.energy.setVisible(self.session.motion is not None)
         self.energy.update()
-        self.readout.setText(show.readout() if show else "")
+        self.readout.setText(player.readout() if player else "")
         self.readout.setMinimumWidth(max(self.readout.minimumWidth(), self.readout.sizeHint().width()))
         self.readout.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
 

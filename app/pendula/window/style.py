@@ -7,7 +7,7 @@ from string import Template
 from PyQt6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette, QPixmap
 from PyQt6.QtWidgets import QApplication, QWidget
 
-from pendula.stage.theme import Colour, to_bytes
+from pendula.render.theme import Colour, to_bytes
 
 _NAMES = ("panel", "field", "button", "line", "text", "muted", "accent", "on_accent", "error", "warning")
 _CODES = {
@@ -78,7 +78,7 @@ def icon() -> QIcon:
 
 
 def ink(colour: Colour, theme: str) -> QColor:
-    """A stage colour for thin lines, which must be darker on white."""
+    """A scene colour for thin lines, which must be darker on white."""
     return QColor(*to_bytes(colour)).darker(135 if theme == "light" else 100)
 
 

@@ -31,17 +31,17 @@ class Timeline(QWidget):
         if motion := self.session.motion:
             earliest, furthest = motion.playback.earliest, motion.playback.furthest
             return earliest, furthest, max(furthest, earliest + SHORTEST_SPAN)
-        now = self.session.show.time if self.session.show else 0.0
-        return 0.0, now, max(now, self.session.experiment.map["time"], 1e-9)
+        now = self.session.player.time if self.session.player else 0.0
+        return 0.0, now, max(now, self.session.experiment.map.time, 1e-9)
 
     def x_of(self, time: float) -> float:
         first, _, last = self._span()
         return MARGIN + (self.width() - 2 * MARGIN) * min(1, max(0, (time - first) / (last - first)))
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        show, motion, colours = self.session.show, self.session.motion, COLOURS[self.session.experiment.view["theme"]]
+        player, motion, colours = self.session.player, self.session.motion, COLOURS[self.session.experiment.view.theme]
         first, furthest, last = self._span()
-        y, now = 0.66 * self.height(), show.time if show else first
+        y, now = 0.66 * self.height(), player.time if player else first
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
@@ -127,11 +127,11 @@ class Transport(QFrame):
             self.session.refused.emit("", str(error))
 
     def refresh(self) -> None:
-        speed = self.session.experiment.run["speed"]
+        speed = self.session.experiment.run.speed
         self.play.setText("Pause" if self.session.playing else "Play")
         for widget, width in ((self.play, 5.6), (self.clock, 5.6), (self.speed, 5.6)):
             widget.setFixedWidth(em(width))
-        self.random.setEnabled(self.session.experiment.view["show"] == "motion")
+        self.random.setEnabled(self.session.experiment.view.show == "motion")
         if self.speed.currentData() != speed:
             self.speed.clear()
             for each in sorted({*SPEEDS, speed}):
@@ -139,6 +139,6 @@ class Transport(QFrame):
             self.speed.setCurrentIndex(self.speed.findData(speed))
 
     def follow(self) -> None:
-        if self.session.show and not self.clock.hasFocus():
-            self.clock.display(f"{self.session.show.time:.3f}")
+        if self.session.player and not self.clock.hasFocus():
+            self.clock.display(f"{self.session.player.time:.3f}")
         self.timeline.update()

@@ -11,12 +11,12 @@ from PyQt6.QtWidgets import QWidget
 from vispy import app, gloo
 
 from pendula.errors import InputError, PendulaError
-from pendula.shows.base import Drag, Pointer
+from pendula.players.base import Drag, Pointer
+from pendula.render.camera import Camera, Framing, Lens
+from pendula.render.painter import Painter, Picture
+from pendula.render.photograph import OffscreenRenderer
+from pendula.render.theme import THEMES
 from pendula.simulation.experiment import Experiment
-from pendula.stage.camera import Camera, Framing, Lens
-from pendula.stage.painter import Painter, Picture
-from pendula.stage.photograph import Studio
-from pendula.stage.theme import THEMES
 from pendula.window.session import Session
 from pendula.window.signals import signal
 
@@ -45,7 +45,7 @@ class Viewport(QObject):
         self.session, self.frames, self._stamp = session, 0, object()
         self.canvas = app.Canvas(app="pyqt6", dpi=96, config={"samples": _samples(), "depth_size": 24, "alpha_size": 0})
         self.widget: QWidget = self.canvas.native
-        self.studio, self._painter = Studio(self.canvas), Painter()
+        self.renderer, self._painter = OffscreenRenderer(self.canvas), Painter()
         self._pointer: QPointF | None = None
         self._pressed: tuple[QPointF, str] | None = None
         self._drag: Drag | None = None
@@ -67,13 +67,13 @@ class Viewport(QObject):
 
     @property
     def camera(self) -> Camera:
-        assert self.session.show
-        return self.session.camera or self.session.show.camera
+        assert self.session.player
+        return self.session.camera or self.session.player.camera
 
     def look(self, camera: Camera | None) -> None:
         """None is the scene's own view."""
-        if show := self.session.show:
-            self.session.camera = camera or show.framing.home
+        if player := self.session.player:
+            self.session.camera = camera or player.framing.home
             self.widget.update()
 
     def pixels(self) -> tuple[int, int]:
@@ -82,23 +82,23 @@ class Viewport(QObject):
 
     def _draw(self) -> None:
         self.canvas.set_current()
-        if show := self.session.show:
-            picture = replace(self._glided(show.picture(self.session.camera)), lettering=self.lettering)
+        if player := self.session.player:
+            picture = replace(self._glided(player.picture(self.session.camera)), lettering=self.lettering)
             self._painter.paint(picture, self.pixels())
             self.frames += 1
         else:
-            gloo.clear(color=(*THEMES[self.session.experiment.view["theme"]].sky, 1))
+            gloo.clear(color=(*THEMES[self.session.experiment.view.theme].sky, 1))
         self.canvas.context.flush_commands()
 
     def _glided(self, picture: Picture) -> Picture:
         """A new start or value may need another framing. Jumping to it would snatch the scene from the hand."""
-        show, now, (scene, last) = self.session.motion, time.monotonic(), self._framed
-        self._framed = show and show.experiment.scene, picture.framing
-        if show is None or scene is not show.experiment.scene or last is None or show.experiment.view["follow"]:
+        player, now, (scene, last) = self.session.motion, time.monotonic(), self._framed
+        self._framed = player and player.experiment.scene, picture.framing
+        if player is None or scene is not player.experiment.scene or last is None or player.experiment.view.follow:
             self._glide = None
-        elif self._glide is None and show.view is not self._last_view:
+        elif self._glide is None and player.view is not self._last_view:
             self._glide = last, now
-        self._last_view = show and show.view
+        self._last_view = player and player.view
         left = 1 - (now - self._glide[1]) / GLIDE if self._glide else 0
         if self._glide is None or left <= 0:
             self._glide = None
@@ -106,28 +106,28 @@ class Viewport(QObject):
         return replace(picture, framing=replace(picture.framing, was=(self._glide[0], left * left * (3 - 2 * left))))
 
     def _tick(self) -> None:
-        show = self.session.show
-        if show is None:
+        player = self.session.player
+        if player is None:
             return
         if not self._pressed:  # bodies move under a pointer that is still
-            words = show.hover(self.pointer(self._pointer) if self._pointer else None)
+            words = player.hover(self.pointer(self._pointer) if self._pointer else None)
             if words != self._was_hovering:
                 self._was_hovering = words
                 shape = Qt.CursorShape.OpenHandCursor if self.session.motion else Qt.CursorShape.CrossCursor
                 self.widget.setCursor(shape if words else Qt.CursorShape.ArrowCursor)
                 self.hovered.emit(words)
-        if (stamp := show.stamp()) != self._stamp or self._glide:
+        if (stamp := player.stamp()) != self._stamp or self._glide:
             self._stamp = stamp
             self.widget.update()
 
     def pointer(self, position: QPointF) -> Pointer:
-        assert self.session.show
+        assert self.session.player
         width, height = self.widget.width(), self.widget.height()
-        lens = Lens(self.camera, self.session.show.framing, width / height)
+        lens = Lens(self.camera, self.session.player.framing, width / height)
         return Pointer(lens, np.array([position.x() / width, 1 - position.y() / height]))
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
-        if event is None or self.session.show is None:
+        if event is None or self.session.player is None:
             return False
         try:
             if event.type() == QEvent.Type.Leave and not self._pressed:
@@ -152,13 +152,13 @@ class Viewport(QObject):
         self.session.steer(sum(self._held))
 
     def _press(self, event: QMouseEvent) -> None:
-        assert self.session.show
+        assert self.session.player
         shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         how = "right" if event.button() != Qt.MouseButton.LeftButton else "shift" if shifted else "left"
         if self._pressed is None:
             self._pointer, self._pressed, self._dragged = event.position(), (event.position(), how), False
             on_camera = event.button() == Qt.MouseButton.MiddleButton
-            self._drag = None if on_camera else self.session.show.grab(self.pointer(event.position()), how)
+            self._drag = None if on_camera else self.session.player.grab(self.pointer(event.position()), how)
             self.widget.setFocus()
 
     def _move(self, event: QMouseEvent) -> None:
@@ -177,25 +177,25 @@ class Viewport(QObject):
         self._pointer = position
 
     def _release(self, event: QMouseEvent) -> None:
-        show, pressed, drag = self.session.show, self._pressed, self._drag
-        if show is None or pressed is None or event.buttons():
+        player, pressed, drag = self.session.player, self._pressed, self._drag
+        if player is None or pressed is None or event.buttons():
             return
         self._pressed = self._drag = None
         try:
             wanted = drag.release() if drag else None
             if not self._dragged and pressed[1] == "left":
-                wanted = show.click(self.pointer(event.position()))
+                wanted = player.click(self.pointer(event.position()))
             self._ask_for(wanted)
         finally:
             if not self.session.is_loading:
-                show.let_go()
+                player.let_go()
             self.widget.update()
 
     def _wheel(self, event: QWheelEvent) -> None:
-        assert self.session.show
+        assert self.session.player
         notches = event.angleDelta().y() / 120
         on_camera = event.modifiers() & Qt.KeyboardModifier.ControlModifier
-        wanted = None if on_camera else self.session.show.scroll(self.pointer(event.position()), 1.5**notches)
+        wanted = None if on_camera else self.session.player.scroll(self.pointer(event.position()), 1.5**notches)
         if wanted is None:
             self.look(self.camera.zoomed(1.12**notches))
         self._ask_for(wanted, "map.region")

@@ -9,7 +9,7 @@ from dataclasses import replace
 from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
 from pendula.errors import PendulaError
-from pendula.simulation.experiment import STEPPING, Experiment
+from pendula.simulation.experiment import Experiment
 from pendula.window.session import Session
 from pendula.window.widgets import paragraph
 
@@ -59,7 +59,7 @@ class Instrument(QWidget):
 
     def subject(self, experiment: Experiment) -> object:
         """All that the results depend on."""
-        return experiment.system, dict(experiment.values), experiment.controller, [experiment.run[k] for k in STEPPING]
+        return experiment.system, dict(experiment.values), experiment.controller, experiment.run.stepping
 
     def begin(self, experiment: Experiment) -> Iterator[bool]:
         """Forget the last results, and return the work for new ones. It yields whether there is more to draw."""
@@ -99,7 +99,7 @@ class Instrument(QWidget):
                 self.complain(str(error))
         if job := self.job:
             job.watched = now
-            state = job, job.count, job.fault, experiment.view["theme"]
+            state = job, job.count, job.fault, experiment.view.theme
             if state != self._drawn and now - self._drawn_at > REDRAW_EVERY:
                 self._drawn, self._drawn_at = state, now
                 self.draw()

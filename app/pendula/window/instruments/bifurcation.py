@@ -8,12 +8,12 @@ from PyQt6.QtWidgets import QLabel, QVBoxLayout
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.section import read_section, section_axes
 from pendula.errors import InputError
-from pendula.shows.curves import quantities
-from pendula.shows.diagrams import bifurcation_plot, section_heading
+from pendula.players.curves import quantities
+from pendula.players.diagrams import bifurcation_plot, section_heading
+from pendula.render.map_colours import in_degrees
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
 from pendula.simulation.settings import Axis, Span
-from pendula.stage.map_colours import in_degrees
 from pendula.window.fields import AxisField, Combo
 from pendula.window.graph import Graph
 from pendula.window.instruments.base import Instrument
@@ -40,7 +40,7 @@ class BifurcationPane(Instrument):
 
     def subject(self, experiment: Experiment) -> object:
         others = {name: value for name, value in experiment.values.items() if name != self._span.name}
-        return experiment.system, others, experiment.view["section"], experiment.run["integrator"]
+        return experiment.system, others, experiment.view.section, experiment.run.integrator
 
     def _offer(self, experiment: Experiment) -> None:
         if self.over:
@@ -78,7 +78,7 @@ class BifurcationPane(Instrument):
         return work()
 
     def draw(self) -> None:
-        self.graph.draw(bifurcation_plot(self._diagram, list(self.columns)), self.session.experiment.view["theme"])
+        self.graph.draw(bifurcation_plot(self._diagram, list(self.columns)), self.session.experiment.view.theme)
 
     def _take_value(self, x: float, y: float) -> None:
         experiment, name = self.session.experiment, self._span.name

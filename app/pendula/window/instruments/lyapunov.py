@@ -6,7 +6,7 @@ from PyQt6.QtCore import Qt
 
 from pendula.analysis.lyapunov import Lyapunov
 from pendula.mechanics.values import subscript
-from pendula.shows.diagrams import lyapunov_plot
+from pendula.players.diagrams import lyapunov_plot
 from pendula.simulation.experiment import Experiment
 from pendula.window.graph import Graph
 from pendula.window.instruments.base import Instrument
@@ -51,4 +51,4 @@ class LyapunovPane(Instrument):
             lines[MOST_LISTED - 2 : -1] = ["…"]
         lines.append(f"Their sum is {exponents.sum():+z.4f} /s, after {lyapunov.time:,.0f} s.")
         self.figures.setText("\n".join(lines).replace("-", "−"))
-        self.graph.draw(lyapunov_plot(*lyapunov.history()), self.session.experiment.view["theme"])
+        self.graph.draw(lyapunov_plot(*lyapunov.history()), self.session.experiment.view.theme)

@@ -7,9 +7,9 @@ from html import escape
 from PyQt6.QtWidgets import QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from pendula.analysis.modes import Linearisation, Mode, mode_text, poles_text
+from pendula.render.map_colours import in_degrees
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
-from pendula.stage.map_colours import in_degrees
 from pendula.window.control import plant_buttons
 from pendula.window.instruments.base import Instrument
 from pendula.window.session import Session

@@ -10,8 +10,8 @@ from PyQt6.QtWidgets import QLabel
 from pendula.analysis.orbits import orbit_through, spread_orbits
 from pendula.analysis.section import Section, crossings, read_section, section_axes
 from pendula.errors import InputError
-from pendula.shows.curves import quantities
-from pendula.shows.diagrams import factor_of, section_heading, section_plot, section_points
+from pendula.players.curves import quantities
+from pendula.players.diagrams import factor_of, section_heading, section_plot, section_points
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns, Diverged, Run
 from pendula.window.fields import Combo, Entry
@@ -52,11 +52,11 @@ class SectionPane(Instrument):
             self.complain(str(error))
 
     def subject(self, experiment: Experiment) -> object:
-        return super().subject(experiment), experiment.view["section"]
+        return super().subject(experiment), experiment.view.section
 
     def begin(self, experiment: Experiment) -> Iterator[bool]:
         self._experiment, self._section = experiment, section = experiment, read_section(experiment)
-        self.at.display(experiment.view["section"] or str(section))
+        self.at.display(experiment.view.section or str(section))
         if (experiment.system, section.name) != self._offered:
             self._offered = experiment.system, section.name
             for combo, chosen in zip((self.across, self.up), section_axes(experiment, section), strict=True):
@@ -71,10 +71,10 @@ class SectionPane(Instrument):
         experiment, orbits = self._experiment, list(self.orbits)
         hint = "Click to add an orbit." if any(map(len, orbits)) else "No crossing yet."
         self.heading.setText(f"{section_heading(experiment, self._section)}. {hint}")
-        self.graph.draw(section_plot(experiment, self._axes, orbits), self.session.experiment.view["theme"])
+        self.graph.draw(section_plot(experiment, self._axes, orbits), self.session.experiment.view.theme)
 
     def add_orbit(self, x: float, y: float) -> None:
-        """Through a point of the plot. It also takes the stage."""
+        """Through a point of the plot. It is played too."""
         if self.job and (plot := self.graph.plot):
             point = np.array([x / factor_of(plot.x), y / factor_of(plot.y)])
             try:

@@ -1,0 +1,1 @@
+"""Expressions: the formula reader, the graph that they become, and its calculus."""

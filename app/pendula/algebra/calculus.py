@@ -1,0 +1,88 @@
+"""Exact derivatives and linear solves on the graph."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from pendula.algebra.graph import CONDITIONS, ONE, ZERO, Node, apply, dot, walk, where
+
+Matrix = list[list[Node]]
+
+# The slope of y = f(x), given x and y.
+_SLOPES: dict[str, Callable[[Node, Node], Node]] = {
+    "sin": lambda x, y: apply("cos", x),
+    "cos": lambda x, y: -apply("sin", x),
+    "asin": lambda x, y: (1 - x * x) ** -0.5,
+    "acos": lambda x, y: -((1 - x * x) ** -0.5),
+    "atan": lambda x, y: 1 / (1 + x * x),
+    "sinh": lambda x, y: apply("cosh", x),
+    "cosh": lambda x, y: apply("sinh", x),
+    "tanh": lambda x, y: 1 - y * y,
+    "asinh": lambda x, y: (x * x + 1) ** -0.5,
+    "acosh": lambda x, y: (x * x - 1) ** -0.5,
+    "atanh": lambda x, y: 1 / (1 - x * x),
+    "erf": lambda x, y: 2 / math.sqrt(math.pi) * apply("exp", -(x * x)),
+    "exp": lambda x, y: y,
+    "log": lambda x, y: 1 / x,
+    "sqrt": lambda x, y: 0.5 * (1 / y),
+    "abs": lambda x, y: where(x < 0, -1, where(x > 0, 1, 0)),
+}
+_FLAT = CONDITIONS | {"floor", "round", "uniform"}
+
+
+def _chain_rule(y: Node, changes: list[Node]) -> Node:
+    match y.op, y.args, changes:
+        case "add" | "neg", _, _:
+            return apply(y.op, *changes)
+        case "mul", (a, b), (da, db):
+            return 2 * (a * da) if a is b else da * b + a * db
+        case "div", (_, b), (da, db):
+            return (da - y * db) * (1 / b)
+        case "pow", (a, b), (da, db):
+            slope = where(apply("equal", b, 0), 0, b * a ** (b - 1))  # not 0 · ∞ where a is 0 too
+            return slope * da + y * apply("log", a) * db
+        case "atan2", (a, b), (da, db):
+            return (b * da - a * db) / (a * a + b * b)
+        case "where", (condition, _, _), (_, yes, no):
+            return where(condition, yes, no)
+    return _SLOPES[y.op](y.args[0], y) * changes[0]
+
+
+def differential(outputs: Iterable[Node], direction: Mapping[Node, Node]) -> list[Node]:
+    """How the outputs change when each input in `direction` changes at the rate given."""
+    outputs = list(outputs)
+    change = dict(direction)
+    for each in walk(outputs):
+        if each.op not in _FLAT and any(arg in change for arg in each.args):
+            change[each] = _chain_rule(each, [change.get(arg, ZERO) for arg in each.args])
+    return [change.get(output, ZERO) for output in outputs]
+
+
+def jacobian(outputs: Sequence[Node], inputs: Sequence[Node]) -> Matrix:
+    columns = [differential(outputs, {each: ONE}) for each in inputs]
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def gradient(output: Node, inputs: Sequence[Node]) -> list[Node]:
+    return jacobian([output], inputs)[0]
+
+
+def solve(matrix: Matrix, right: Sequence[Node]) -> list[Node]:
+    """x in matrix · x = right, for a positive definite matrix of which only the lower half is read."""
+    size = len(right)
+    if size == 2 and matrix[1][0] is not ZERO:  # Cramer's rule needs a single division
+        (a, _), (b, d) = matrix
+        scale = 1 / (a * d - b * b)
+        return [(d * right[0] - b * right[1]) * scale, (a * right[1] - b * right[0]) * scale]
+    lower: Matrix = []  # L D Lᵀ
+    inverse_pivots: list[Node] = []
+    x: list[Node] = []
+    for i in range(size):
+        scaled: list[Node] = []
+        for j in range(i):
+            scaled.append(matrix[i][j] - dot(scaled, lower[j]))
+        lower.append([entry * inverse for entry, inverse in zip(scaled, inverse_pivots, strict=True)])
+        inverse_pivots.append(1 / (matrix[i][i] - dot(scaled, lower[i])))
+        x.append(right[i] - dot(lower[i], x))
+    for i in reversed(range(size)):
+        x[i] = x[i] * inverse_pivots[i] - dot((row[i] for row in lower[i + 1 :]), x[i + 1 :])
+    return x

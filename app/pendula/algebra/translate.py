@@ -1,0 +1,113 @@
+"""From SymPy expressions to the graph."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import sympy as sp
+
+from pendula.algebra.calculus import gradient
+from pendula.algebra.graph import OPERATIONS, Node, apply, dot, largest, node, product, total, variable, walk, where
+from pendula.errors import InputError
+
+Expression = Any  # a SymPy expression or a number
+
+
+def _piecewise(*parts: Node) -> Node:
+    result = node(math.nan)
+    for value, condition in reversed(list(zip(parts[::2], parts[1::2], strict=True))):
+        result = where(condition, value, result)
+    return result
+
+
+def _gaussian(seed: Node, tick: Node) -> Node:
+    """Box and Muller's transform. The seed goes in two halves, which f32 holds exactly."""
+    high = apply("floor", seed / 65536)
+    radius, turn = (apply("uniform", high, seed - 65536 * high, tick, stream) for stream in (0, 1))
+    return (-2 * apply("log", radius)) ** 0.5 * apply("cos", math.tau * turn)
+
+
+_SPELLED_OUT: dict[str, Callable[..., Node]] = {
+    "Add": lambda *terms: total(terms),
+    "Mul": lambda *factors: product(factors),
+    "Pow": lambda base, exponent: base**exponent,
+    "Abs": Node.__abs__,
+    "hypot": lambda *sides: dot(sides, sides) ** 0.5,
+    "Max": lambda *values: largest(values),
+    "Min": lambda *values: -largest(-value for value in values),
+    "tan": lambda x: apply("sin", x) / apply("cos", x),
+    "sec": lambda x: 1 / apply("cos", x),
+    "csc": lambda x: 1 / apply("sin", x),
+    "cot": lambda x: apply("cos", x) / apply("sin", x),
+    "sech": lambda x: 1 / apply("cosh", x),
+    "csch": lambda x: 1 / apply("sinh", x),
+    "coth": lambda x: 1 / apply("tanh", x),
+    "sign": lambda x: where(x < 0, -1, where(x > 0, 1, 0)),
+    "StrictLessThan": lambda a, b: a < b,
+    "StrictGreaterThan": lambda a, b: a > b,
+    "LessThan": lambda a, b: (a < b) | apply("equal", a, b),
+    "GreaterThan": lambda a, b: (a > b) | apply("equal", a, b),
+    "And": lambda *conditions: reduce(Node.__and__, conditions),
+    "Or": lambda *conditions: reduce(Node.__or__, conditions),
+    "Not": Node.__invert__,
+    "If": where,
+    "Heaviside": lambda x, at_zero=0.5: where(x > 0, 1, where(x < 0, 0, at_zero)),
+    "Mod": lambda x, period: x - period * apply("floor", x / period),
+    "Piecewise": _piecewise,
+    "gaussian": _gaussian,
+    "clipped": lambda f, limit: where(f > limit, limit, where(f < -limit, -limit, f)),  # NaN stays NaN
+    "if_within": lambda f, limit, yes, no: where(abs(f) < limit, yes, no),
+    "partial": lambda f, x: gradient(f, [x])[0],
+}
+
+
+def _is_sum_of_squares(a: Node) -> bool:
+    terms = walk([a], stop={each for each in walk([a]) if each.op != "add"})
+    return all(each.op == "add" or (each.op == "mul" and each.args[0] is each.args[1]) for each in terms)
+
+
+def _rounded(radius: float) -> dict[str, Callable[..., Node]]:
+    def hypot(*sides: Node) -> Node:
+        return (dot(sides, sides) + radius**2) ** 0.5
+
+    def power(base: Node, exponent: Node) -> Node:  # sqrt(x^2 + y^2) is how most people write hypot
+        return (base + radius**2 if exponent.value % 1 and _is_sum_of_squares(base) else base) ** exponent
+
+    return {
+        "Pow": power,
+        "Abs": hypot,
+        "hypot": hypot,
+        "Max": lambda *values: reduce(lambda a, b: 0.5 * (a + b + hypot(a - b)), values),
+        "Min": lambda *values: reduce(lambda a, b: 0.5 * (a + b - hypot(a - b)), values),
+    }
+
+
+def translate(expression: Any, **functions: Callable[..., Node]) -> Node:
+    """The node for a SymPy expression, or for a plain number. `functions` spell out further ones."""
+    spelled_out = _SPELLED_OUT | functions
+    done: dict[int, Node] = {}
+
+    def visit(part: Any) -> Node:
+        if id(part) not in done:
+            done[id(part)] = convert(part)
+        return done[id(part)]
+
+    def convert(part: Any) -> Node:
+        if isinstance(part, sp.Symbol):
+            return variable(part.name)
+        if part is sp.true or part is sp.false:
+            return node(bool(part))
+        if isinstance(part, int | float | sp.Number | sp.NumberSymbol):
+            return node(float(part))
+        kind = type(part).__name__
+        if kind == "rounded":
+            return translate(part.args[0], **functions, **_rounded(float(part.args[1])))
+        args = [each for pair in part.args for each in pair.args] if kind == "Piecewise" else part.args
+        if kind in spelled_out:
+            return spelled_out[kind](*map(visit, args))
+        if kind in OPERATIONS:
+            return apply(kind, *map(visit, args))
+        raise InputError(f"Pendula cannot compute {kind}, in {part}.")
+
+    return visit(expression)

@@ -1,0 +1,122 @@
+"""The scene of a system that was typed: its System, and sliders guessed from its values."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+
+import numpy as np
+from sympy import Symbol
+
+from pendula.algebra.graph import evaluate, variable, walk
+from pendula.algebra.translate import translate
+from pendula.mechanics.scene import Scene
+from pendula.mechanics.spec import SystemSpec
+from pendula.mechanics.system import CREASE, Body, Expression, System, rounded
+from pendula.mechanics.values import START, Number, Values, subscript
+
+CREEP = 1e-5  # the rate over which dry friction turns round; without one, sticking would take endless steps
+
+
+def user_scene(spec: SystemSpec, title: str, tables: Values | None = None) -> Scene:
+    """`tables` hold defaults for `run`, `map`, `view` and `sliders`, in place of the guesses."""
+    tables = tables or {}
+    values = [_declared(spec, name, tables.get("sliders", {})) for name in _names(spec)]
+    first, *others = spec.coordinates
+    sliders = {value.name: value.slider for value in values if value.slider}
+    x, y = ((name, *sliders[name]) for name in (first, others[0] if others else f"{first}_dot"))
+    guessed = {"x": x, "y": y, "measure": "flip" if spec.angles else f"value:{first}"}
+    careful = {"longest_step": 0.002} if _may_pulse(spec) else {}
+    defaults = {**tables, "map": guessed | tables.get("map", {}), "run": careful | tables.get("run", {})}
+    return Scene(
+        title,
+        0,
+        lambda given: values,
+        lambda: _system(spec, frozenset(spec.parameters)),
+        defaults=lambda given: defaults,
+        is_periodic=_is_periodic(spec),
+        spec=spec,
+    )
+
+
+@lru_cache(maxsize=32)
+def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
+    points = [[rounded(each, CREASE) for each in point.position] for point in spec.points]
+    bodies = [Body(point.mass, place) for point, place in zip(spec.points, points, strict=True) if point.mass != 0]
+    if not bodies:
+        points.append(_in_coordinate_space(spec))
+        bodies = [Body(1, points[-1])]
+    return System(
+        coordinates=[*map(Symbol, spec.coordinates)],
+        angles=[*map(Symbol, spec.angles)],
+        bodies=bodies,
+        gravity=Symbol("g") if "g" in parameters else 0,
+        potential=spec.potential,
+        lagrangian=spec.lagrangian,
+        dissipation=rounded(spec.dissipation, CREEP),
+        forces={Symbol(name): force for name, force in spec.forces.items()},
+        drawn={f"#point{i}{axis}": x for i, point in enumerate(points) for axis, x in zip("xyz", point, strict=True)},
+    )
+
+
+def space_axes(spec: SystemSpec) -> list[str]:
+    """What a system without bodies is drawn against. One coordinate gets its phase plane."""
+    return spec.coordinates[:3] if len(spec.coordinates) > 1 else [*spec.coordinates, *spec.rates]
+
+
+def _in_coordinate_space(spec: SystemSpec) -> list[Expression]:
+    return [*map(Symbol, space_axes(spec)), 0][:3]
+
+
+def _names(spec: SystemSpec) -> list[str]:
+    return [*spec.parameters, *spec.coordinates, *spec.rates]
+
+
+def _declared(spec: SystemSpec, name: str, sliders: Mapping[str, tuple[float, float]]) -> Number:
+    value, coordinate = spec.values.get(name, 0.0), name.removesuffix("_dot")
+    size = min(max(abs(value), 1e-100), 1e100) if value else 1.0
+    is_angle, is_mass = coordinate in spec.angles, Symbol(name) in [body.mass for body in spec.bodies]
+    unit = spec.units.get(coordinate, "rad" if is_angle else "")
+    if name in spec.rates:
+        label, unit, reach = f"{label_of(coordinate)}′", f"{unit or 1}/s", max(2 * size, 10 if is_angle else 2)
+        help, group, slider = f"Rate of {coordinate}", START, (-reach, reach)
+    elif name in spec.coordinates:
+        label, help, group, reach = label_of(name), "Coordinate", START, math.pi if is_angle else max(1, 2 * abs(value))
+        slider = (size / 4, 1.75 * size) if value >= 0.5 and not is_angle else (-reach, reach)  # a length, perhaps
+    else:
+        label, help, group = label_of(name), "Mass" if is_mass else "Parameter", "Parameters"
+        unit = spec.units.get(name, "kg" if is_mass else "m/s²" if name == "g" and spec.bodies else "")
+        slider = (size / 10 if is_mass else 0 if value > 0 else -3 * size, 3 * size)
+    low, high = sliders.get(name, slider)
+    number = Number(
+        name, value, help, label=label, unit=unit, group=group, slider=(low, high), above=0 if is_mass else -math.inf
+    )
+    number.read(value)
+    return number
+
+
+def label_of(name: str) -> str:
+    """theta1 as θ₁, Omega as Ω."""
+    stem, index = re.fullmatch(r"(.+?)_?([0-9]*)", name).groups()  # type: ignore[union-attr]
+    case = "CAPITAL" if stem.istitle() else "SMALL"
+    with suppress(KeyError):
+        stem = unicodedata.lookup(f"GREEK {case} LETTER {stem.upper().replace('LAMBDA', 'LAMDA')}")
+    return stem + subscript(index)
+
+
+def _may_pulse(spec: SystemSpec) -> bool:
+    """Whether time enters other than through waves. An adaptive step could then pass over a brief push."""
+    formulas = [*map(translate, spec.formulas())]
+    return variable("t") in walk(formulas, stop={each for each in walk(formulas) if each.op in ("sin", "cos")})
+
+
+def _is_periodic(spec: SystemSpec) -> bool:
+    """Tried at a few places. A torsion spring, k·θ², is what makes it false."""
+    random, formulas = np.random.default_rng(0), [*map(translate, spec.formulas())]
+    point = {name: random.uniform(0.1, 0.6, 3) for name in ("t", *spec.coordinates, *spec.rates)}
+    turned = {name: point[name] + turns * math.tau for turns, name in enumerate(spec.angles, 1)}
+    here, there = (evaluate(formulas, {**spec.values, **point, **each}) for each in ({}, turned))
+    with np.errstate(all="ignore"):
+        return all(np.allclose(a, b, equal_nan=True) for a, b in zip(here, there, strict=True))

@@ -1,0 +1,1 @@
+"""An experiment in play, as things to draw. The window and `pendula shot` share these."""

@@ -1,0 +1,126 @@
+"""What the window and `pendula shot` need of an experiment in play."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+from pendula.errors import PendulaError
+from pendula.mechanics.equations import derive
+from pendula.render.camera import Camera, Framing, Lens
+from pendula.render.drawables import Drawable
+from pendula.render.meshes import Array
+from pendula.render.painter import Picture
+from pendula.render.theme import THEMES, Theme
+from pendula.render.user_view import UserView
+from pendula.render.view import View
+from pendula.simulation import catalogue
+from pendula.simulation.experiment import Experiment, Snapshot
+
+Progress = Callable[[float], None]
+
+
+class Pointer(NamedTuple):
+    lens: Lens
+    place: Array  # shares of the picture, from its lower left
+
+
+class Drag(Protocol):
+    def move(self, pointer: Pointer) -> None: ...
+    def release(self) -> Experiment | None: ...
+
+
+class Player:
+    """Making one may compile, so the window does it in a thread. Everything else is quick, but for `seek`."""
+
+    experiment: Experiment
+
+    @property
+    def time(self) -> float:
+        raise NotImplementedError
+
+    @property
+    def framing(self) -> Framing:
+        raise NotImplementedError
+
+    @property
+    def fault(self) -> PendulaError | None:
+        """Why it cannot go on, if it cannot."""
+        raise NotImplementedError
+
+    def advance(self, seconds: float, stop: float = math.inf) -> None:
+        """Let simulated time pass, but not beyond `stop`, as far as there is time for within a frame."""
+        raise NotImplementedError
+
+    def seek(self, time: float, progress: Progress) -> None:
+        """Go forward to a time, however long that takes."""
+        raise NotImplementedError
+
+    def adopt(self, experiment: Experiment) -> bool:
+        """Take on changed settings in flight. False if they need a new player."""
+        raise NotImplementedError
+
+    def snapshot(self) -> Snapshot:
+        raise NotImplementedError
+
+    def drawables(self) -> list[Drawable]:
+        raise NotImplementedError
+
+    def readout(self) -> str:
+        raise NotImplementedError
+
+    def stamp(self) -> object:
+        """Changes whenever the picture does by itself, so that an idle one is not drawn again and again."""
+        raise NotImplementedError
+
+    def activity(self) -> tuple[str, float] | None:
+        """What it is busy with in the background, and the share that is done."""
+        return None
+
+    def hover(self, pointer: Pointer | None) -> str:
+        """Light up what is under the pointer, and say what it is."""
+        return ""
+
+    def grab(self, pointer: Pointer, how: str) -> Drag | None:
+        """A drag that starts here, or None to move the camera. `how` is "left", "shift" or "right"."""
+        return None
+
+    def let_go(self) -> None:
+        """A drag has ended without bringing a new player."""
+
+    def click(self, pointer: Pointer) -> Experiment | None:
+        """Like a drag, this and `scroll` may ask for another experiment."""
+        return None
+
+    def scroll(self, pointer: Pointer, factor: float) -> Experiment | None:
+        return None
+
+    def close(self) -> None:
+        """Stop any work in the background."""
+
+    @property
+    def theme(self) -> Theme:
+        return THEMES[self.experiment.view.theme]
+
+    @property
+    def camera(self) -> Camera:
+        view, home = self.experiment.view, self.framing.home
+        azimuth, elevation, zoom = view.camera or (home.azimuth, home.elevation, home.zoom)
+        return Camera(azimuth, elevation, zoom, view.pan)
+
+    def saved(self, camera: Camera | None = None) -> Experiment:
+        """The experiment that brings back this very moment."""
+        camera = camera or self.camera
+        view = {"camera": (camera.azimuth, camera.elevation, camera.zoom), "pan": camera.pan}
+        return replace(self.experiment.changed(view=view), snapshot=self.snapshot())
+
+    def picture(self, camera: Camera | None = None) -> Picture:
+        drawables = self.drawables()  # first, since a view may move its framing with them
+        return Picture(drawables, self.framing, camera or self.camera, self.theme)
+
+
+def view_of(experiment: Experiment) -> View:
+    if experiment.scene.spec:
+        return UserView(experiment)
+    kind: type[View] = catalogue.scene_module(experiment.name, "view").SceneView
+    return kind(experiment.values, derive(experiment.system), THEMES[experiment.view.theme])

@@ -1,0 +1,123 @@
+"""What there is to plot, as plain curves."""
+
+import logging
+
+import numpy as np
+
+from pendula.algebra.graph import evaluate
+from pendula.algebra.translate import translate
+from pendula.mechanics.equations import derive
+from pendula.mechanics.values import subscript
+from pendula.players.motion import MotionPlayer
+from pendula.render.plot import Curve, Plot, Quantity
+from pendula.render.theme import AMBER, CORAL, TEAL
+from pendula.simulation.experiment import Experiment
+from pendula.simulation.run import Array, Columns
+
+FREQUENCY = "frequency"
+_ENERGIES = {"kinetic": ("#kinetic", AMBER), "potential": ("#potential", TEAL), "total": ("energy", CORAL)}
+
+log = logging.getLogger(__name__)
+
+
+def quantities(experiment: Experiment) -> dict[str, Quantity]:
+    """By name. Those without a column can only go on the vertical axis."""
+    equations = derive(experiment.system)
+    named = {"t": ("t", "s"), "energy": ("Total energy", "J"), **experiment.about.get("columns", {})}
+    named |= {name: (value.label or name, value.unit) for name, value in experiment.declared.items()}
+    found = {name: Quantity(*named.get(name, (name, "")))._replace(column=name) for name in equations.columns}
+    found |= {name: found[name]._replace(unit="°") for name in equations.angles}
+    for i, q in enumerate(() if equations.system.chart else equations.q):
+        unit = "kg·m²/s" if q.name in equations.angles else "kg·m/s"
+        found[f"p_{q.name}"] = Quantity(f"Momentum p{subscript(i + 1)}", unit, f"#momentum{i}")
+    found |= {name: Quantity(f"{name.title()} energy", "J", f"#{name}") for name in ("kinetic", "potential")}
+    found |= {"energies": Quantity("Energies", "J"), "error": Quantity("Energy error", "J")}
+    return found | {"separation": Quantity("Separation", "rad" if equations.angles else "m")}
+
+
+def plot_choices(player: MotionPlayer) -> list[tuple[str, str]]:
+    """The (y, x) of each plot that the experiment asks for, less any that this system lacks."""
+    known, (first, *_) = quantities(player.experiment), player.experiment.start
+    text = player.experiment.view.plots or f"{first}_dot:{first}; energies:t"
+    pairs = [(y.strip(), x.strip() or "t") for y, _, x in (each.partition(":") for each in text.split(";"))]
+    across = [FREQUENCY, *(name for name, each in known.items() if each.column)]
+    possible = [(y, x) for y, x in pairs if y in known and x in across]
+    for y, x in pairs:
+        if y and (y, x) not in possible:
+            log.warning("plots: this system has no plot %s:%s. Choose from: %s.", y, x, ", ".join(known))
+    return possible
+
+
+def plot(player: MotionPlayer, y_name: str, x_name: str) -> Plot:
+    known, rows = quantities(player.experiment), player.playback.past()
+    y, x = known[y_name], Quantity("Frequency", "Hz") if x_name == FREQUENCY else known[x_name]
+    runs = [(player.experiment.run.integrator if player.experiment.view.methods else "main", TEAL, rows)]
+    runs += [(ghost.label, ghost.colour, ghost.playback.past()) for ghost in player.ghosts]
+    marks = [change.start_time for change in player.playback.changes if rows["t"][0] < change.start_time <= player.time]
+
+    if y_name == "separation":
+        curves = [Curve(ghost.label, ghost.colour, *player.separation(ghost)) for ghost in player.ghosts]
+        return Plot(known["t"], y, curves, True, marks)
+    if y_name == "energies":
+        series = [(label, colour, rows, rows[column]) for label, (column, colour) in _ENERGIES.items()]
+    else:
+        series = [(*run, np.abs(run[2]["#error"]) if y_name == "error" else run[2][y.column]) for run in runs]
+
+    if x_name == FREQUENCY:
+        curves = [Curve(label, colour, *spectrum(each["t"], values)) for label, colour, each, values in series]
+        return Plot(x, Quantity(f"Power of {y.label}", "1/Hz"), curves, True, ())
+    curves = [Curve(label, colour, *_broken(x, each[x.column], y, values)) for label, colour, each, values in series]
+    return Plot(
+        x, y, [*_separatrix(player, x_name, y_name), *curves], y_name == "error", marks if x_name == "t" else ()
+    )
+
+
+def _broken(x: Quantity, xs: Array, y: Quantity, ys: Array) -> tuple[Array, Array]:
+    """Angles in degrees within ±180, with a break wherever one wraps."""
+    wraps, both = np.zeros(max(0, len(xs) - 1), bool), []
+    for quantity, values in ((x, xs), (y, ys)):
+        turns = np.round(values / (2 * np.pi)) if quantity.unit == "°" else np.zeros(len(values))
+        wraps |= np.diff(turns) != 0
+        both.append(np.degrees(values) - 360 * turns if quantity.unit == "°" else values)
+    gaps = np.flatnonzero(wraps) + 1
+    return np.insert(both[0], gaps, np.nan), np.insert(both[1], gaps, np.nan)
+
+
+def energy_shares(player: MotionPlayer) -> list[float]:
+    """The present potential and kinetic energy, as shares of the range that the recent past has had."""
+    rows = player.playback.past()
+    lowest = rows["#potential"].min()
+    with np.errstate(all="ignore"):
+        shares = np.array([rows["#potential"][-1] - lowest, rows["#kinetic"][-1]]) / (rows["energy"].max() - lowest)
+    return [float(each) for each in np.clip(np.nan_to_num(shares), 0, 1)]
+
+
+def spectrum(times: Array, values: Array) -> tuple[Array, Array]:
+    """The one-sided power spectral density under a Hann window. The last row, the present, is off the even grid."""
+    values = values[:-1]
+    if len(values) < 8:
+        return np.empty(0), np.empty(0)
+    window, every = np.hanning(len(values)), times[2] - times[1]
+    power = 2 * every * np.abs(np.fft.rfft(window * (values - values.mean()))) ** 2 / (window @ window)
+    return np.fft.rfftfreq(len(values), every)[1:], power[1:]
+
+
+def _separatrix(player: MotionPlayer, x_name: str, y_name: str) -> list[Curve]:
+    """For one angle with a barrier: the path that just reaches the top."""
+    equations = player.view.equations
+    barriers = list(equations.system.barriers.values())
+    if (
+        len(equations.q) > 1
+        or not barriers
+        or x_name != equations.q[0].name
+        or y_name not in (f"{x_name}_dot", f"p_{x_name}")
+    ):
+        return []
+    angles = np.linspace(-np.pi, np.pi, 121)
+    at_rest: Columns = {x_name: angles, f"{x_name}_dot": np.zeros(1)}
+    wanted = [translate(barriers[0]), equations.energy, equations.mass[0][0]]
+    barrier, potential, mass = evaluate(wanted, {**player.experiment.parameters, **at_rest})
+    rates = np.sqrt(np.maximum(0, 2 * (barrier - potential) / mass)) * (1 if y_name.endswith("_dot") else mass)
+    return [
+        Curve("separatrix", AMBER, np.degrees([*angles, *angles[::-1]]), np.array([*rates, *-rates[::-1]]), "guide")
+    ]

@@ -1,0 +1,64 @@
+"""Other runs beside the one on show: a twin, other methods and charts, and the shadow that finds the horizon."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from pendula.errors import InputError
+from pendula.kernels.integrators import INTEGRATORS
+from pendula.mechanics.values import Choice
+from pendula.render.theme import AMBER, CORAL, GREEN, LIME, PINK, PURPLE, SKY, Colour
+from pendula.simulation.experiment import Experiment
+from pendula.simulation.playback import Playback
+from pendula.simulation.run import Run, Shove
+
+Variant = Callable[[Experiment], Experiment]
+
+METHOD_COLOURS = dict(zip(INTEGRATORS, (PINK, GREEN, PURPLE, SKY), strict=True))
+
+
+class Ghost:
+    """A variant of an experiment, from the same state at the same time."""
+
+    def __init__(self, label: str, colour: Colour, variant: Variant, main: Run) -> None:
+        self.label, self.colour, self.variant = label, colour, variant
+        self.playback = Playback(Run(variant(from_the_present(main)), main.time))
+
+    def carry_on(self, experiment: Experiment, shove: Shove | None = None) -> None:
+        if not self.playback.run.fault:
+            try:
+                self.playback.carry_on(self.variant(experiment), shove)
+            except InputError:  # where it has wandered, the new values have no meaning: it keeps the old ones
+                return
+
+
+def from_the_present(run: Run) -> Experiment:
+    experiment = replace(run.experiment, snapshot=None)
+    now = run.now()
+    return experiment.changed({name: now[name] for name in experiment.start}) if run.time else experiment
+
+
+def offset_coordinate(experiment: Experiment) -> str:
+    """The one in which copies differ: the first angle, if there is one."""
+    angles = [angle.name for angle in experiment.system.angles]
+    return next(name for name in (*angles, *experiment.start) if name in experiment.start)
+
+
+def _changing(values: dict[str, Any] | None = None, **run: object) -> Variant:
+    return lambda experiment: experiment.changed(values, run=run)
+
+
+def ghosts_of(main: Run) -> Iterator[Ghost]:
+    experiment = main.experiment
+    view, name = experiment.view, offset_coordinate(experiment)
+    if view.twin:
+        yield Ghost("twin", CORAL, lambda each: each.changed({name: each.values[name] + view.offset}), main)
+    for method, colour in METHOD_COLOURS.items() if view.methods else ():
+        if method != experiment.run.integrator:
+            yield Ghost(method, colour, _changing(integrator=method), main)
+    charts = experiment.declared.get(experiment.scene.chart_choice)
+    for chart in charts.options if view.charts and isinstance(charts, Choice) else ():
+        if chart != experiment.values[experiment.scene.chart_choice]:
+            yield Ghost(chart, AMBER, _changing({experiment.scene.chart_choice: chart}), main)
+    if view.small_angle:
+        yield Ghost("small angles", LIME, _changing(small_angle=True), main)

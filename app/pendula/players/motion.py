@@ -1,0 +1,219 @@
+"""One trajectory in its scene, with whatever runs beside it."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from pendula.errors import InputError, PendulaError
+from pendula.mechanics.values import Values
+from pendula.players import ghosts
+from pendula.players.base import Drag, Player, Pointer, Progress, view_of
+from pendula.players.fan import Fan
+from pendula.players.ghosts import Ghost
+from pendula.players.pose import Pose
+from pendula.players.shove import Aim
+from pendula.render import extras
+from pendula.render.camera import Framing
+from pendula.render.drawables import Drawable, arrow
+from pendula.render.theme import AMBER, CORAL, SKY, WHITE
+from pendula.simulation.experiment import Experiment, Snapshot
+from pendula.simulation.horizon import WIDEST_GAP, shadow_of
+from pendula.simulation.playback import Playback
+from pendula.simulation.run import Array, Run, Shove
+
+STEPS_A_FRAME = 2500  # a stiff system slows down rather than freezing the window
+GHOST_TRAIL = 90
+LONGEST_REPLAY = 1_000_000  # steps
+LONGEST_FAN_REPLAY = 600_000  # seconds, of all copies together
+
+
+def _from_the_start(run: Run) -> Run | None:
+    """A run from t = 0 that leads to this one's very state. Playing it brings back the trail, ghosts and past."""
+    experiment = replace(run.experiment, snapshot=None)
+    if run.time == 0 or run.time * experiment.view.fan > LONGEST_FAN_REPLAY:
+        return None
+    try:
+        trial = Run(experiment)
+    except InputError:
+        return None
+    trial.sample(np.array([run.time]), LONGEST_REPLAY)
+    return Run(experiment) if trial.snapshot() == run.snapshot() else None
+
+
+class MotionPlayer(Player):
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment, self.view = experiment, view_of(experiment)
+        run = Run(experiment)
+        self.playback = Playback(_from_the_start(run) or run)
+        self.ghosts = list(ghosts.ghosts_of(self.playback.run))
+        self.fan = Fan(self.playback.run) if experiment.view.fan else None
+        self.horizon: float | None = None
+        self._shadow = Ghost("shadow", WHITE, shadow_of, self.playback.run)
+        self._pose: Pose | None = None
+        self._aim: Aim | None = None
+        self._lit: int | None = None
+        if self.time < run.time:
+            self.seek(run.time, lambda share: None)
+
+    @property
+    def time(self) -> float:
+        return self.playback.run.time
+
+    @property
+    def framing(self) -> Framing:
+        framing = self.view.framing
+        if not self.experiment.view.follow:
+            return framing
+        middle = (framing.bounds.min(axis=0) + framing.bounds.max(axis=0)) / 2
+        closer = self.view.closeness * (framing.bounds - middle)
+        return replace(framing, bounds=self.view.bodies(self.playback.now).mean(axis=0) + closer)
+
+    @property
+    def fault(self) -> PendulaError | None:
+        return self.playback.run.fault
+
+    def advance(self, seconds: float, stop: float = math.inf) -> None:
+        if not (self._pose and self._pose.held):
+            seconds = min(seconds, self.fan.stride) if self.fan else seconds
+            self.playback.go_to(min(self.time + seconds, stop), STEPS_A_FRAME)
+            self._follow(STEPS_A_FRAME)
+
+    def seek(self, time: float, progress: Progress) -> None:
+        for stop in np.linspace(self.time, time, 101)[1:] if time > self.time + 2 else [time]:
+            self.playback.go_to(float(stop))
+            self._follow(None)
+            if self.fault:
+                raise self.fault
+            progress(float(stop) / (time or 1))
+
+    def jump_to(self, time: float) -> None:
+        """To a time that has been played before."""
+        self.playback.jump_to(time)
+        for ghost in self._others():
+            ghost.playback.jump_to(self.time)
+        self._follow(STEPS_A_FRAME)
+
+    def _others(self) -> list[Ghost]:
+        return [*self.ghosts, self._shadow]
+
+    def _follow(self, most_steps: int | None) -> None:
+        """Bring all else to the main run's time, and to the values that held then."""
+        for ghost in self._others():
+            if not ghost.playback.run.fault:
+                ghost.playback.go_to(self.time, most_steps and 4 * most_steps)
+        if self.fan:
+            self.fan.go_to(self.time, self.playback.changes)
+        current = self.playback.run.experiment
+        if not current.has_path_of(self.experiment):
+            run = replace(self.experiment.run, **current.run.stepping)
+            self.experiment = replace(
+                self.experiment, values=current.values, run=run, snapshot=None, controller=current.controller
+            )
+            self.view = view_of(self.experiment)
+        if self.horizon is None:
+            times, gap = self.separation(self._shadow)
+            apart = np.flatnonzero(~(gap < WIDEST_GAP))
+            self.horizon = float(times[max(0, apart[0] - 1)]) if len(apart) else None
+
+    def separation(self, ghost: Ghost) -> tuple[Array, Array]:
+        """The times of the rows that a ghost shares with the main run, and how far apart the two are."""
+        mine, theirs = self.playback.past(), ghost.playback.past()
+        times, here, there = np.intersect1d(mine["t"], theirs["t"], assume_unique=True, return_indices=True)
+        places = [name for name in mine if name.startswith("#place")]
+        rows = {name: mine[name][here] for name in places}, {name: theirs[name][there] for name in places}
+        return times, self.playback.run.kernel.separation(*rows)
+
+    def adopt(self, experiment: Experiment) -> bool:
+        old = self.experiment
+        if experiment.view.show != "motion" or experiment.name != old.name or experiment.system is not old.system:
+            return False
+        if experiment.start != old.start or experiment.view.comparisons != old.view.comparisons:
+            return False
+        if not experiment.has_path_of(old):
+            if experiment.view.methods and experiment.run.integrator != old.run.integrator:
+                return False
+            self._carry_on(experiment)
+        if (experiment.values, experiment.view.theme) != (old.values, old.view.theme):
+            self.view = view_of(experiment)
+        self.experiment = experiment
+        for playback in (self.playback, *(ghost.playback for ghost in self._others())):
+            playback.keep_rows(experiment.view.trail, experiment.view.trail_every)
+        return True
+
+    def present_for(self, experiment: Experiment) -> Values | None:
+        """The time and state from which other equations for the same start, such as another controller's, go on."""
+        old, now = self.experiment, self.playback.now
+        if experiment.scene is not old.scene or experiment.system is old.system or experiment.start != old.start:
+            return None
+        return {name: now[name] for name in ("t", *old.start)} if self.time and not self.fault else None
+
+    def _carry_on(self, experiment: Experiment, shove: Shove | None = None) -> None:
+        self.playback.carry_on(experiment, shove)
+        for ghost in self._others():
+            ghost.carry_on(experiment, shove)
+        if self.fan:
+            self.fan.forget_from(self.time)
+        if self.horizon is not None and self.horizon > self.time:
+            self.horizon = None
+
+    def snapshot(self) -> Snapshot:
+        return self.playback.run.snapshot()
+
+    def drawables(self) -> list[Drawable]:
+        view, settings, now = self.view, self.experiment.view, self.playback.now
+        if self._pose:
+            now = dict(self._pose.row)
+            drawables = view.drawables(now, {name: np.array([value]) for name, value in now.items()})
+        else:
+            drawables = view.drawables(now, self.playback.past(settings.trail))
+            shown = [ghost for ghost in self.ghosts if not ghost.playback.run.fault]
+            for ghost in shown:
+                drawables += extras.ghost(view, ghost.playback.past(min(GHOST_TRAIL, settings.trail)), ghost.colour)
+            drawables += extras.fan(view, self.fan.rows()) if self.fan else []
+            legend = [(ghost.label + ("" if ghost in shown else " (diverged)"), ghost.colour) for ghost in self.ghosts]
+            for key, colour, is_on in (
+                ("velocity", AMBER, settings.velocity_arrows),
+                ("force", SKY, settings.force_arrows),
+            ):
+                if is_on:
+                    drawables += extras.arrows(view, self.playback.past(), key, colour)
+                    legend.append((key if key == "velocity" else "net force", colour))
+            drawables += extras.legend(legend)
+        if aim := self._aim:
+            drawables += arrow(view.bodies(now)[aim.body], aim.arrow, 0.25 * view.radii[-1], CORAL)
+        return drawables if self._lit is None else [*drawables, extras.halo(view, now, self._lit)]
+
+    def readout(self) -> str:
+        now = self._pose.row if self._pose else self.playback.now
+        energy = format(now["energy"], "z.6f" if abs(now["energy"]) < 1e7 else ".6e")
+        return f"Energy {energy} J     error {abs(now['#error']):.1e} J".replace(" -", " −")
+
+    def stamp(self) -> object:
+        return self.time, self._lit, len(self.playback.changes)
+
+    def hover(self, pointer: Pointer | None) -> str:
+        self._lit = None
+        if pointer and not self._pose:
+            lens, bodies = pointer.lens, self.view.bodies(self.playback.now)
+            ray, offsets = lens.ray(pointer.place), bodies - lens.eye
+            depths = offsets @ ray
+            # In radii, of the body or of a fingertip, whichever is larger.
+            misses = np.linalg.norm(np.cross(offsets, ray), axis=1) / np.maximum(1.3 * self.view.radii, 0.012 * depths)
+            misses = np.where(depths > 0, misses, np.inf)
+            self._lit = int(misses.argmin()) if misses.min() < 1 else None
+        return "" if self._lit is None else "Drag to pose, flick to throw, right-drag to shove"
+
+    def grab(self, pointer: Pointer, how: str) -> Drag | None:
+        self.let_go()
+        if not self.hover(pointer) or self._lit is None or (how != "left" and self.fan):  # a fan cannot be shoved
+            return None
+        if how != "left":
+            place = self.view.bodies(self.playback.now)[self._lit]
+            self._aim = Aim(self._lit, place, pointer, lambda body, kick: self._carry_on(self.experiment, (body, kick)))
+            return self._aim
+        self._pose = Pose(self.experiment, self.view, self.playback.now, self._lit, pointer)
+        return self._pose
+
+    def let_go(self) -> None:
+        self._pose = self._aim = None

@@ -1,0 +1,1 @@
+"""Drawing with vispy: drawables, the camera and the painter."""

@@ -1,0 +1,134 @@
+"""Arms in a vertical plane, hung from a stand and stacked in depth so that they can pass each other."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pendula.algebra.graph import evaluate
+from pendula.render.camera import Camera, Framing
+from pendula.render.drawables import Drawable, Floor, Solid, trail
+from pendula.render.meshes import Array, Mesh, ball, block, cylinder, joined, placed
+from pendula.render.theme import STEEL, Colour
+from pendula.render.view import Row, Rows, View, ring
+
+FASTEST = 15.0  # rad/s, at which the trail is red
+
+
+class Arm(NamedTuple):
+    angle: str  # its column
+    length: float
+    mass: float
+    colour: Colour
+    centre: float = 1.0  # of mass, as a share of the length
+    rigid: bool = False
+
+
+class Linkage(View):
+    """A scene's view need only list its arms."""
+
+    def arms(self) -> Sequence[Arm]:
+        raise NotImplementedError
+
+    def build(self) -> None:
+        self._arms = arms = self.arms()
+        self.reach = reach = sum(arm.length for arm in arms)
+        self._gauge = gauge = reach * 0.013 / max(1, len(arms) / 2) ** 0.5  # a rod's radius
+        heaviest = max(arm.mass for arm in arms)
+        self._bobs = [gauge * max(2.4, 5.4 * (arm.mass / heaviest) ** (1 / 3)) for arm in arms]
+        self.radii = np.array(self._bobs)
+        self._depths = -np.cumsum([0, *(bob + 2 * gauge for bob in self._bobs[:-1])])
+        self._meshes = [self._arm(i) for i in range(len(arms))]
+        self._ground, self._back = -1.17 * reach, 0.16 * reach
+        self._stand = self._stand_mesh()
+        sweep = ring((0, self._depths[-1], 0), reach + self._bobs[-1], (0, 2))
+        sweep[:, 2] = np.minimum(sweep[:, 2], self._highest() + 1.5 * max(self._bobs))
+        foot = ring((0, self._back, self._ground), 0.3 * reach, (0, 1))
+        self.framing = Framing(np.vstack([sweep, foot]), Camera(20, 11), (20, 22, 20, 16))
+
+    def _highest(self) -> float:
+        """A height that no arm's end can pass with the energy at the start."""
+        arms, g = self._arms, self.values["g"]
+        if g <= 0 or min(arm.centre for arm in arms) <= 0:
+            return self.reach
+        # Raising an arm's end by 1 m costs this much, so the cheapest arms go up first.
+        prices = [
+            g * (arm.mass * arm.centre + sum(below.mass for below in arms[i + 1 :])) for i, arm in enumerate(arms)
+        ]
+        (energy,) = evaluate([self.equations.energy], self.values)
+        spare = float(energy) + sum(price * arm.length for price, arm in zip(prices, arms, strict=True))
+        heights = [0.12 * self.reach]
+        for count in range(1, len(arms) + 1):
+            left, height = spare, -sum(arm.length for arm in arms[:count])
+            for price, arm in sorted(zip(prices[:count], arms, strict=False)):
+                rise = min(2 * arm.length, left / price)
+                left, height = left - rise * price, height + rise
+            heights.append(height)
+        return max(heights)
+
+    def _arm(self, i: int) -> Mesh:
+        """Hanging straight down from the origin."""
+        arm, gauge, bob = self._arms[i], self._gauge, self._bobs[i]
+        end, weight = np.array([0, 0, -arm.length]), np.array([0, 0, -arm.length * arm.centre])
+        depth = np.array([0, gauge, 0])
+        parts = [
+            cylinder(-1.3 * depth, 1.3 * depth, 2.3 * gauge, STEEL),
+            ball(-1.0 * depth, 1.1 * gauge, self.theme.frame, 2),
+        ]
+        if arm.rigid:
+            parts.append(block(end / 2, (3.6 * gauge, 1.8 * gauge, arm.length), arm.colour))
+            parts.append(cylinder(weight - 1.4 * depth, weight + 1.4 * depth, 0.55 * bob, arm.colour))
+        else:
+            parts += [cylinder((0, 0, 0), end * max(1, arm.centre), gauge, STEEL), ball(weight, bob, arm.colour)]
+        if arm.rigid or arm.centre != 1:
+            parts.append(cylinder(end - 1.3 * depth, end + 1.3 * depth, 2.3 * gauge, STEEL))
+        if i + 1 < len(self._arms):
+            parts.append(cylinder(end, end + (0, self._depths[i + 1] - self._depths[i], 0), 0.8 * gauge, STEEL))
+        return joined(*parts)
+
+    def _stand_mesh(self) -> Mesh:
+        reach, back, ground, frame = self.reach, self._back, self._ground, self.theme.frame
+        size = 0.013 * reach
+        return joined(
+            cylinder((0, back, ground), (0, back, ground + 2.2 * size), 0.24 * reach, frame),
+            cylinder((0, back, ground), (0, back, ground + 7 * size), 4.2 * size, frame),
+            cylinder((0, back, ground), (0, back, 0), 1.9 * size, frame),
+            cylinder((0, back - 4 * size, 0), (0, back + 4 * size, 0), 3.8 * size, frame),
+            cylinder((0, back - 5 * size, 0), (0, back + 5 * size, 0), 2.4 * size, STEEL),
+            cylinder((0, back, 0), (0, 0, 0), self._gauge, STEEL),
+        )
+
+    def skeleton(self, rows: Row | Rows) -> Array:
+        """The pivot and each arm's end, in that arm's plane: an array of (arms + 1, ..., 3)."""
+        angles = np.array([rows[arm.angle] for arm in self._arms])
+        steps = np.stack([np.sin(angles), np.zeros_like(angles), -np.cos(angles)], axis=-1)
+        steps = (steps.T * [arm.length for arm in self._arms]).T
+        steps.T[1] += np.diff(self._depths, prepend=0)
+        return np.concatenate([np.zeros_like(steps[:1]), np.cumsum(steps, axis=0)])
+
+    def bodies(self, rows: Row | Rows) -> Array:
+        joints = self.skeleton(rows)
+        centres = joints[:-1] + (np.diff(joints, axis=0).T * [arm.centre for arm in self._arms]).T
+        centres[..., 1] = joints[1:, ..., 1]
+        return np.asarray(centres)
+
+    def mechanism(self, now: Row, past: Rows) -> list[Drawable]:
+        """The arms and the trail, without the stand and the floor."""
+        joints = self.skeleton(now)
+        arms: list[Drawable] = [
+            Solid(mesh, placed((joint[0], depth, joint[2]), now[arm.angle]))
+            for arm, mesh, joint, depth in zip(self._arms, self._meshes, joints, self._depths, strict=False)
+        ]
+        hue = 4 * (1 - np.minimum(np.abs(past[f"{self._arms[-1].angle}_dot"]) / FASTEST, 1))[:, None]  # in sixths
+        pure = np.clip(np.abs((hue + np.array([0, 4, 2])) % 6 - 3) - 1, 0, 1)
+        return arms + trail(self.skeleton(past)[-1], 0.85 * pure if self.theme.is_light else 0.2 + 0.8 * pure, 2.2)
+
+    def drawables(self, now: Row, past: Rows) -> list[Drawable]:
+        joints, foot = self.skeleton(now), (0, self._back, self._ground)
+        casters: list[tuple[Array | tuple[float, ...], Array | tuple[float, ...], float]] = [
+            (foot, foot, 0.24 * self.reach)
+        ]
+        for arm, start, end, bob in zip(self._arms, joints, joints[1:], self._bobs, strict=False):
+            weight = start + arm.centre * (end - start)
+            casters += [(start, end, self._gauge), (weight, weight, bob)]
+        return [Floor((0, 0, self._ground), 2.3 * self.reach, casters), Solid(self._stand), *self.mechanism(now, past)]

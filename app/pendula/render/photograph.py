@@ -1,0 +1,77 @@
+"""Pictures off the screen: any size, antialiased, with or without a display."""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from PIL import Image
+from vispy import app, gloo
+
+from pendula.errors import PendulaError
+from pendula.render.painter import Painter, Picture
+from pendula.simulation.settings import Size
+
+PICTURE_SIZE = Size("size", None, "", most=8192)
+TILE = 1024  # pixels a side before oversampling, well within what any driver allows
+
+
+class OffscreenRenderer:
+    """Takes pictures with a canvas's OpenGL context, without disturbing what that canvas shows."""
+
+    def __init__(self, canvas: Any) -> None:
+        self.canvas, self._painter = canvas, Painter()
+
+    def photograph(
+        self,
+        picture: Picture,
+        size: tuple[int, int],
+        transparent: bool = False,
+        progress: Callable[[float], None] = lambda share: None,
+        finest: int = 3,
+    ) -> Image.Image:
+        """Drawn up to `finest` times as large, and reduced."""
+        width, height = size
+        times = finest if width * height <= 1920 * 1200 else 2
+        tile_width, tile_height = times * min(width, TILE), times * min(height, TILE)
+        result = Image.new("RGBa" if transparent else "RGB", size)
+        corners = [(left, bottom) for bottom in range(0, height, TILE) for left in range(0, width, TILE)]
+        self.canvas.set_current()
+        buffers = [gloo.RenderBuffer((tile_height, tile_width)) for _ in range(2)]
+        target = gloo.FrameBuffer(*buffers)
+        try:
+            for done, (left, bottom) in enumerate(corners):
+                progress(done / len(corners))
+                self.canvas.set_current()
+                with target:
+                    tile = (times * left, times * bottom, tile_width, tile_height)
+                    self._painter.paint(picture, (times * width, times * height), tile, opaque=not transparent)
+                    pixels = target.read(alpha=transparent)
+                part = Image.frombytes(result.mode, (tile_width, tile_height), pixels.tobytes()).reduce(times)
+                result.paste(part, (left, height - bottom - part.height))
+        finally:
+            self.canvas.set_current()
+            for resource in (target, *buffers):
+                resource.delete()
+            self.canvas.context.flush_commands()
+        return result.convert("RGBA") if transparent else result
+
+
+@cache
+def offscreen_renderer() -> OffscreenRenderer:
+    """For a process without a window. Linux needs no display; elsewhere it takes a Qt canvas that is not shown."""
+    if sys.platform.startswith("linux"):
+        os.environ.setdefault("EGL_PLATFORM", "surfaceless")
+    try:
+        canvas = app.Canvas(app="egl" if sys.platform.startswith("linux") else "pyqt6", size=(16, 16), dpi=96)
+        if hasattr(canvas.native, "grabFramebuffer"):
+            canvas.native.grabFramebuffer()  # Qt makes a widget's context only when it first draws
+    except Exception as error:  # each back end fails in its own way
+        raise PendulaError(f"OpenGL could not start: {error}. See `pendula doctor`.") from error
+    return OffscreenRenderer(canvas)
+
+
+def describe_opengl() -> str:
+    offscreen_renderer().canvas.set_current()
+    return ", ".join(gloo.gl.glGetParameter(name) for name in (gloo.gl.GL_RENDERER, gloo.gl.GL_VERSION))

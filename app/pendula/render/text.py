@@ -1,0 +1,38 @@
+"""Lettering, by Pillow, in a font that has Greek and subscripts."""
+
+import io
+import math
+from functools import lru_cache
+from importlib.resources import files
+from typing import NamedTuple
+
+from PIL import Image, ImageDraw, ImageFont
+
+from pendula.render.theme import Colour, to_bytes
+
+
+@lru_cache(maxsize=8)
+def font(pixels: float) -> ImageFont.FreeTypeFont:
+    data = files("pendula.assets").joinpath("DejaVuSans.ttf").read_bytes()
+    return ImageFont.truetype(io.BytesIO(data), max(pixels, 2), layout_engine=ImageFont.Layout.BASIC)
+
+
+class Label(NamedTuple):
+    text: str
+    colour: Colour
+    points: float = 14
+    upright: bool = True  # or reading upwards
+
+    def render(self, pixels_per_point: float) -> Image.Image:
+        face = font(self.points * pixels_per_point)
+        size = (math.ceil(face.getlength(self.text)) + 2, sum(face.getmetrics()))
+        image = Image.new("RGBA", size, (*to_bytes(self.colour), 0))
+        ImageDraw.Draw(image).text((1, 0), self.text, to_bytes(self.colour), face)
+        return image if self.upright else image.rotate(90, expand=True)
+
+
+def figure(value: float, step: float) -> str:
+    """A number with just the digits that tell it from one a step away, and a true minus sign."""
+    digits = 1 + max(0, math.floor(math.log10(max(abs(value), step))) - math.floor(math.log10(step) + 1e-9))
+    rounded = float(f"{value:.{digits}g}") if abs(value) > step / 1000 else 0.0
+    return f"{rounded:.{max(digits, 5)}g}".replace("-", "−")

@@ -1,0 +1,48 @@
+"""Derives and compiles a typed system in a child process, which can be killed. The cache then has the code."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from pendula.errors import InputError, PendulaError
+from pendula.mechanics.system import System
+from pendula.simulation.document import dump, parse
+from pendula.simulation.experiment import OWN, Experiment
+from pendula.simulation.run import Run
+
+PATIENCE = 90  # s
+
+_precompiled: set[System] = set()
+
+
+def precompile(experiment: Experiment, progress: Callable[[float], None]) -> None:
+    """Returns at once for a system that is built in, or has been through this before."""
+    if experiment.name != OWN or experiment.system in _precompiled:
+        return
+    command, text = [sys.executable, "-P", "-m", __name__], dump(experiment).encode()
+    deadline, hidden = time.monotonic() + PATIENCE, getattr(subprocess, "CREATE_NO_WINDOW", 0)
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, creationflags=hidden) as child:
+        try:
+            assert child.stdin and child.stdout
+            with suppress(OSError), child.stdin:  # a child that has died is dealt with below
+                child.stdin.write(text)
+            while child.poll() is None:
+                progress(0)
+                if time.monotonic() > deadline:
+                    raise InputError(f"This system takes too long to derive: the limit is {PATIENCE} s.")
+                time.sleep(0.02)
+        finally:
+            child.kill()
+        if child.returncode:
+            raise InputError(child.stdout.read().decode() or "This system could not be derived. It may be too large.")
+    _precompiled.add(experiment.system)
+
+
+if __name__ == "__main__":
+    try:
+        Run(parse(sys.stdin.buffer.read().decode()))
+    except PendulaError as error:
+        sys.stdout.buffer.write(str(error)[:1000].encode())
+        sys.exit(2)

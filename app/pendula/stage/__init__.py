@@ -1,1 +1,0 @@
-"""Drawing with vispy: props, the camera and the painter."""
