@@ -134,7 +134,7 @@ def test_what_is_not_one_finite_number_is_refused(text):
         ("(x + 1", "never closed"),
         ("x + 1)", "character 6"),
         ("x +", "the formula ends"),
-        ("x > 1", "Unexpected '>'"),
+        ("x > > 1", "found '>'"),
         ("9^9^9", "limit"),
         ("(9^999)^999", "limit"),
         ("x^1e9", "limit"),
