@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 import pytest
+from scipy.special import erf
 
 import pendula
-from pendula.algebra.formula import FUNCTIONS
+from pendula.algebra.formula import FUNCTIONS, UNRESERVED_FUNCTIONS
 from pendula.kernels.elementary import elementary
 from pendula.kernels.trig import REAL
 from pendula.kernels.wgsl import wgsl
@@ -17,11 +18,19 @@ FREE = pendula.build(["a", "b"], {}, lagrangian="(a_dot^2 + b_dot^2)/2")
 OF_ONE = {
     "sin": np.sin, "cos": np.cos, "tan": np.tan, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan,
     "sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh, "asinh": np.arcsinh, "acosh": np.arccosh, "atanh": np.arctanh,
-    "exp": np.exp, "log": np.log, "sqrt": np.sqrt, "abs": np.abs, "sign": np.sign,
+    "exp": np.exp, "log": np.log, "sqrt": np.sqrt, "abs": np.abs, "sign": np.sign, "erf": erf, "floor": np.floor,
+    "heaviside": lambda x: np.heaviside(x, 0.5),
 }  # fmt: skip
 RECIPROCALS = {"sec": np.cos, "csc": np.sin, "cot": np.tan, "sech": np.cosh, "csch": np.sinh, "coth": np.tanh}
 OF_ONE |= {name: lambda x, f=f: 1 / f(x) for name, f in RECIPROCALS.items()}
 OF_TWO = {"atan2": np.arctan2, "hypot": np.hypot, "min": np.minimum, "max": np.maximum}
+STEPS = {
+    "floor(a) + b": lambda a, b: np.floor(a) + b,
+    "mod(a, 2) + mod(a, -0.5)*b": lambda a, b: np.mod(a, 2) + np.mod(a, -0.5) * b,
+    "Heaviside(a) + 2*Heaviside(b, a)": lambda a, b: np.heaviside(a, 0.5) + 2 * np.heaviside(b, a),
+    "if(a > 0, sqrt(a), b)": lambda a, b: np.where(a > 0, np.sqrt(a), b),
+    "(a >= b) + 2*(-1 < a <= 1 or b < 0)": lambda a, b: (a >= b) + 2.0 * ((a > -1) & (a <= 1) | (b < 0)),
+}
 
 
 def check(engine, formula, exact, x, y=(0, 1), size=(1001, 1), units=lambda a, b, value: 4):
@@ -38,7 +47,21 @@ def check(engine, formula, exact, x, y=(0, 1), size=(1001, 1), units=lambda a, b
 
 
 def test_no_function_is_left_out():
-    assert {FUNCTIONS[name] for name in OF_ONE | OF_TWO} == set(FUNCTIONS.values())
+    functions = FUNCTIONS | UNRESERVED_FUNCTIONS
+    assert {functions[name] for name in (*OF_ONE, *OF_TWO, "mod", "if")} == set(functions.values())
+
+
+@every_engine
+def test_erf_is_right_on_both_back_ends(engine):
+    for reach in (1e-20, 1.1, 6.5, 1e30):
+        check(engine, "erf(a)", lambda a, b: erf(a), (-reach, 1.01 * reach), size=(4001, 1), units=lambda *_: 3)
+    check(engine, "erf(sqrt(a))", lambda a, b: erf(np.sqrt(a)), (-1, 1))
+
+
+@every_engine
+@pytest.mark.parametrize("formula", STEPS)
+def test_steps_and_choices_are_right_on_their_edges_and_between(engine, formula):
+    check(engine, formula, STEPS[formula], (-4.125, 3.875), (-2.25, 1.75), (32, 8))
 
 
 @on_wgpu
@@ -68,7 +91,7 @@ def test_a_power_takes_the_sign_of_a_whole_exponent_and_has_no_value_for_another
 
 
 @on_wgpu
-@pytest.mark.parametrize("name", ["asin", "atan", "sinh", "tanh", "asinh", "atanh", "cosh", "sin", "cos"])
+@pytest.mark.parametrize("name", ["asin", "atan", "sinh", "tanh", "asinh", "atanh", "erf", "cosh", "sin", "cos"])
 def test_a_function_is_odd_or_even_to_the_bit(engine, name):
     plan = plan_of(size=(999, 1), time=0, x="theta1=-3*pi:3*pi", measure=f"value:{name}(theta1)", **engine)
     plan.mirror = None

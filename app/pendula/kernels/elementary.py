@@ -7,7 +7,7 @@ These are good to a few units, give NaN outside their domains as C does, and are
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -18,6 +18,7 @@ LN2, TAN_PI_8 = math.log(2), math.sqrt(2) - 1
 LARGEST_POWER = {"f32": 88, "f64": 709}  # of e
 HUGE = 1e17  # beside which 1 is nothing, and whose square fits an f32
 _TERMS = {"f32": (6, 4, 5), "f64": (12, 8, 12)}  # for exp, log and atan, to bring the error down to rounding
+_ERF = {"f32": (7, 6, 4.0), "f64": (12, 16, 6.0)}  # terms below 1 and above it, and from where erf rounds to 1
 
 
 def _signed(size: Node, like: Node) -> Node:
@@ -30,6 +31,7 @@ def _sqrt(x: Node) -> Node:
 
 class _Functions:
     def __init__(self, precision: str) -> None:
+        self._precision = precision
         self._largest, (exp, log, atan) = LARGEST_POWER[precision], _TERMS[precision]
         # ln 2 in two parts. The first has few bits, so its multiples are exact.
         self._ln2_high = 0.693359375 if precision == "f32" else float(np.float32(LN2))
@@ -37,6 +39,20 @@ class _Functions:
         self._exp = fitted(lambda r: (EXACT.expm1(r) - r) / r**2, -LN2 / 2, LN2 / 2, exp)
         self._atanh = fitted(lambda z: (EXACT.atanh(z**0.5) / z**0.5 - 1) / z, 0, TAN_PI_8**4, log)
         self._atan = fitted(lambda z: (EXACT.atan(z**0.5) / z**0.5 - 1) / z, 0, TAN_PI_8**2, atan)
+
+    @cached_property
+    def _erf(self) -> tuple[list[float], list[float]]:
+        """P and Q in erf x = x + x P(x²) and erfc x = exp(−x²) Q((x − 2)/(x + 2)). They are slow to fit, and rare."""
+
+        def tail(u: float) -> object:
+            x = 2 * (1 + u) / (1 - u)
+            return EXACT.erfc(x) * EXACT.exp(x * x)
+
+        near, far, end = _ERF[self._precision]
+        return (
+            fitted(lambda z: EXACT.erf(z**0.5) / z**0.5 - 1, 0, 1, near),
+            fitted(tail, -1 / 3, (end - 2) / (end + 2), far),
+        )
 
     def _exp_less(self, x: Node, less: float) -> Node:
         """exp(x) − less, for 0 or 1."""
@@ -93,6 +109,12 @@ class _Functions:
 
     def atanh(self, x: Node) -> Node:
         return _signed(where(abs(x) > 1, math.nan, 0.5 * self._log1p(2 * abs(x) / (1 - abs(x)))), x)
+
+    def erf(self, x: Node) -> Node:
+        (near, far), end = self._erf, _ERF[self._precision][2]
+        size = where(abs(x) > end, end, abs(x))
+        tail = self.exp(-size * size) * horner(far, (size - 2) / (size + 2))
+        return _signed(where(size < 1, size + size * horner(near, size * size), 1 - tail), x)
 
     def atan2(self, y: Node, x: Node) -> Node:
         is_steep = abs(y) > abs(x)
