@@ -10,7 +10,16 @@ class PendulaError(Exception):
 
 
 class InputError(PendulaError, ValueError):
-    """A name, value, formula or file that Pendula cannot accept."""
+    """A name, value, formula or file that Pendula cannot accept.
+
+    `places` is the path of keys to the fault, such as ("body 2", "mass"), and `name` is the word there that is wrong.
+    A `key` goes in front of the message and into `places`, as with `within`.
+    """
+
+    def __init__(self, message: str, *, key: str = "", name: str = "") -> None:
+        super().__init__(f"{key}: {message}" if key else message)
+        self.places: tuple[str, ...] = (key,) if key else ()
+        self.name = name
 
 
 class FormulaError(InputError):
@@ -23,11 +32,11 @@ class FormulaError(InputError):
 
 @contextmanager
 def within(place: object) -> Iterator[None]:
-    """Put where it is in front of an InputError's message."""
+    """Put `place` in front of an InputError's message, and of its `places`."""
     try:
         yield
     except InputError as error:
-        error.args = (f"{place}: {error}",)
+        error.args, error.places = (f"{place}: {error}",), (str(place), *error.places)
         raise
 
 
@@ -37,7 +46,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     nearest = get_close_matches(name.lower()[:100], names, n=1, cutoff=0.5)
     hint = f" Did you mean '{names[nearest[0]]}'?" if nearest else ""
     choices = f" Choose from: {', '.join(names.values())}." if names else ""
-    return InputError(f"Unknown {kind} {quoted(name)}.{hint}{choices}")
+    return InputError(f"Unknown {kind} {quoted(name)}.{hint}{choices}", name=name)
 
 
 def quoted(value: object) -> str:

@@ -100,13 +100,13 @@ class SystemSpec:
                     raise unknown("key", key, _BODY_KEYS)
             given = body.get("position")
             if not isinstance(given, list | tuple) or len(given) != 3:
-                raise InputError('position: it must be three formulas, as in ["l*sin(a)", "0", "-l*cos(a)"].')
+                raise InputError('it must be three formulas, as in ["l*sin(a)", "0", "-l*cos(a)"].', key="position")
             mass = self._formula("mass", body.get("mass", 1))
             position = [self._formula("position", each) for each in given]
             if rates := sorted(_used([mass, *position]) & set(self.rates)):
-                raise InputError(f"a mass or a position cannot depend on the rate {quoted(rates[0])}.")
+                raise InputError(f"a mass or a position cannot depend on the rate {quoted(rates[0])}.", name=rates[0])
             if mass.is_Number and mass < 0:
-                raise InputError("mass: it cannot be negative.")
+                raise InputError("it cannot be negative.", key="mass")
             link, colour = (choice.read(body.get(choice.name, choice.default)) for choice in (_LINK, _COLOUR))
             return Point(mass, position, link, colour)
 
@@ -114,10 +114,13 @@ class SystemSpec:
         if not self.coordinates:
             raise InputError('[system] needs coordinates. Add a line such as: coordinates = ["x", "theta"]')
         if len(self.coordinates) > MOST_COORDINATES:
-            raise InputError(f"coordinates: there are {len(self.coordinates)}, and the limit is {MOST_COORDINATES}.")
+            message = f"there are {len(self.coordinates)}, and the limit is {MOST_COORDINATES}."
+            raise InputError(message, key="coordinates")
         for name in self.coordinates:
             if name.endswith("_dot"):
-                raise InputError(f"coordinates: {quoted(name)} ends in _dot, which is how a rate is named.")
+                raise InputError(
+                    f"{quoted(name)} ends in _dot, which is how a rate is named.", key="coordinates", name=name
+                )
         for name in self.angles:
             if name not in self.coordinates:
                 raise unknown("coordinate in angles", name, self.coordinates)
@@ -126,7 +129,9 @@ class SystemSpec:
         if self.lagrangian is None and not self.bodies:
             raise InputError("[system] needs a lagrangian, or a [[system.bodies]] with a mass.")
         if self.lagrangian is not None and "potential" in self.table:
-            raise InputError("potential: a lagrangian given outright is the whole of it. Subtract the potential there.")
+            raise InputError(
+                "a lagrangian given outright is the whole of it. Subtract the potential there.", key="potential"
+            )
         if self.lagrangian is None:
             placed = _used([each for body in self.bodies for each in body.position])
             moving = {f"{name}_dot" for name in placed} | _used([self.potential])
@@ -137,11 +142,11 @@ class SystemSpec:
             if rate not in moving:
                 fault = "has no kinetic energy, so the mass matrix is singular" if name in used else "is unused"
                 remedy = "a body's position" if self.lagrangian is None else f"the lagrangian, as {rate}"
-                raise InputError(f"The coordinate {quoted(name)} {fault}. Remove it, or use it in {remedy}.")
+                raise InputError(f"The coordinate {quoted(name)} {fault}. Remove it, or use it in {remedy}.", name=name)
         for name in set(self.parameters) - used - {"g"}:
             # A spare value is harmless, unless it was meant to be the start.
             if meant := get_close_matches(name.lower(), [*self.coordinates, *self.rates], 1, 0.8):
-                raise InputError(f"No formula uses the value {quoted(name)}. Did you mean '{meant[0]}'?")
+                raise InputError(f"No formula uses the value {quoted(name)}. Did you mean '{meant[0]}'?", name=name)
 
     def _check_work(self) -> None:
         inertial = [self.lagrangian] if self.lagrangian is not None else [x for b in self.bodies for x in b.position]
@@ -169,16 +174,16 @@ def _text(key: str, given: object) -> str:
 def _name(given: object) -> str:
     name = unicodedata.normalize("NFKC", str(given)).strip()
     if not (isinstance(given, str) and re.fullmatch(r"[^\W\dπ][^\Wπ]{0,59}", name)):
-        raise InputError(f"{quoted(given)} cannot be a name: use letters, then digits or _.")
+        raise InputError(f"{quoted(given)} cannot be a name: use letters, then digits or _.", name=str(given))
     if name in _TAKEN:
-        raise InputError(f"{quoted(name)} cannot be a name: it is {_TAKEN[name]}.")
+        raise InputError(f"{quoted(name)} cannot be a name: it is {_TAKEN[name]}.", name=name)
     return name
 
 
 def _list(table: Mapping[str, Any], key: str) -> Sequence[Any]:
     given = table.get(key, [])
     if not isinstance(given, list | tuple | str):
-        raise InputError(f"{key}: it must be a list in square brackets.")
+        raise InputError("it must be a list in square brackets.", key=key)
     return [given] if isinstance(given, str) else given
 
 
@@ -187,14 +192,15 @@ def _names(table: Mapping[str, Any], key: str) -> list[str]:
     with within(key):
         names = [_name(each) for each in given]
         if len(set(names)) < len(names):
-            raise InputError(f"{quoted(next(name for name in names if names.count(name) > 1))} is there twice.")
+            twice = next(name for name in names if names.count(name) > 1)
+            raise InputError(f"{quoted(twice)} is there twice.", name=twice)
     return names
 
 
 def _by_name(table: Mapping[str, Any], key: str, known: Collection[str]) -> dict[str, Any]:
     given = table.get(key, {})
     if not isinstance(given, Mapping):
-        raise InputError(f'{key}: it must be a table, as in {key} = {{ x = "..." }}.')
+        raise InputError(f'it must be a table, as in {key} = {{ x = "..." }}.', key=key)
     found = {unicodedata.normalize("NFKC", name): value for name, value in given.items()}
     for name in found:
         if name not in known:
@@ -205,7 +211,7 @@ def _by_name(table: Mapping[str, Any], key: str, known: Collection[str]) -> dict
 def _bodies(table: Mapping[str, Any]) -> Sequence[Mapping[str, Any]]:
     bodies = table.get("bodies", [])
     if not isinstance(bodies, list | tuple) or not all(isinstance(body, Mapping) for body in bodies):
-        raise InputError("bodies: begin each with [[system.bodies]], in double brackets.")
+        raise InputError("begin each with [[system.bodies]], in double brackets.", key="bodies")
     if len(bodies) > MOST_BODIES:
-        raise InputError(f"bodies: there are {len(bodies)}, and the limit is {MOST_BODIES}.")
+        raise InputError(f"there are {len(bodies)}, and the limit is {MOST_BODIES}.", key="bodies")
     return bodies
