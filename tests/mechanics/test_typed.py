@@ -8,7 +8,7 @@ import tomllib
 import numpy as np
 import pytest
 import sympy as sp
-import tomli_w
+import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
@@ -172,7 +172,7 @@ PLACES += [("values", key) for key in ("m", "r", "e", "", "x y")] + [("view", "s
 def test_any_file_is_either_refused_plainly_or_survives_saving(place, junk):
     document = tomllib.loads(SPRING)
     document.setdefault(place[0], {})[place[1]] = junk
-    text = tomli_w.dumps(document)
+    text = tomlkit.dumps(document)
     try:
         experiment = parse(text)
     except pendula.InputError as error:

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from pendula.errors import InputError
+from pendula.errors import InputError, within
 from pendula.files import pictures, video
 from pendula.files.output import replacing
 from pendula.simulation import catalogue
@@ -31,16 +31,15 @@ def open_file(path: Path) -> Experiment:
     try:
         with path.open("rb") as file:
             data = file.read(LARGEST_FILE + 1)
-        if data.startswith(pictures.SIGNATURE):
-            data = pictures.embedded_text(path).encode()
-        elif video.is_film(data):
-            data = video.embedded_text(path).encode()
-        text = decode(data)
-        return replace(parse(text), origin=Origin(text, path.resolve()))
+        with within(path):
+            if data.startswith(pictures.SIGNATURE):
+                data = pictures.embedded_text(path).encode()
+            elif video.is_film(data):
+                data = video.embedded_text(path).encode()
+            text = decode(data)
+            return replace(parse(text), origin=Origin(text, path.resolve()))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def save_experiment(path: Path, experiment: Experiment) -> None:

@@ -1,11 +1,12 @@
 """Experiment files: TOML in, TOML out."""
 
 import math
+import re
 import tomllib
 from dataclasses import replace
 from typing import Any
 
-import tomli_w
+import tomlkit
 
 from pendula.errors import InputError, quoted, unknown
 from pendula.mechanics.values import Number, Numbers, Text
@@ -19,13 +20,21 @@ _FORMAT = Number("format", FORMAT, "", least=1, whole=True)
 _SECTIONS = ("system", "values", *TABLES, "sliders", "snapshot")
 
 
+class TomlError(InputError):
+    """Text that is not TOML. `span` runs from where the parser stopped to the end of that line."""
+
+    def __init__(self, message: str, span: range = range(0)) -> None:
+        super().__init__(message)
+        self.span = span
+
+
 def parse(text: str) -> Experiment:
     try:
         document = tomllib.loads(as_toml(text))
     except RecursionError:
         raise InputError("The file is nested too deeply.") from None
     except ValueError as error:
-        raise InputError(_syntax_message(text, error)) from None
+        raise _toml_error(text, error) from None
     version = _FORMAT.read(document.get("format", FORMAT))
     if version > FORMAT:
         raise InputError(f"The file has format {version}, newer than this Pendula knows ({FORMAT}). Upgrade Pendula.")
@@ -33,9 +42,9 @@ def parse(text: str) -> Experiment:
         if key not in ("format", "scene", "title", *_SECTIONS):
             raise unknown("key", key, ("format", "scene", "title", *_SECTIONS))
         if key in _SECTIONS and not isinstance(content, dict):
-            raise InputError(f"{key} must be a table: write [{key}] on a line of its own.")
+            raise InputError(f"{key} must be a table: write [{key}] on a line of its own.", name=key)
     if "scene" in document and "system" in document:
-        raise InputError("The file has both 'scene' and [system]. Remove one.")
+        raise InputError("The file has both 'scene' and [system]. Remove one.", name="scene")
 
     title, stored = Text("title", "", "").read(document.get("title", "")), document.get("values", {})
     tables = {table: document.get(table, {}) for table in TABLES}
@@ -55,23 +64,29 @@ def _slider(experiment: Experiment, name: str, ends: object) -> tuple[float, ...
         raise unknown("slider", name, experiment.declared)
     low, high = sorted(Numbers(f"slider {name}", None, "", count=2).read(ends))
     if not 0 < high - low < math.inf:
-        raise InputError(f"slider {name}: its two ends must differ.")
+        raise InputError("its two ends must differ.", key=f"slider {name}")
     return low, high
 
 
-def _syntax_message(text: str, error: ValueError) -> str:
+def _toml_error(text: str, error: ValueError) -> TomlError:
+    """Before Python 3.14, tomllib gives the position only in its message."""
     message = f"Not valid TOML: {error}."
-    number = str(error).rpartition("line ")[2].partition(",")[0]
-    if number.isdigit() and int(number) <= len(lines := text.split("\n")):
-        message += f" The line is {quoted(lines[int(number) - 1].strip())}."
+    if place := re.search(r"\(at line (\d+), column (\d+)\)$", str(error)):
+        lines = text.split("\n")[: int(place[1])]
+        message += f" The line is {quoted(lines[-1].strip())}."
         message += ' Put all but plain numbers in straight quotes, as in theta1 = "120deg" or m1 = "0,5".'
-    return message
+        end = len("\n".join(lines))
+        start = min(end - len(lines[-1]) + int(place[2]) - 1, end - 1)
+    else:
+        end = len(text.rstrip()) if isinstance(error, tomllib.TOMLDecodeError) else 0
+        start = end - 1
+    return TomlError(message, range(max(0, start), end))
 
 
 def _snapshot(table: dict[str, Any]) -> Snapshot:
     state = table.get("state")
     if set(table) != {"time", "state"} or not isinstance(state, dict):
-        raise InputError("[snapshot] must hold `time` and the table `state`, and nothing else.")
+        raise InputError("[snapshot] must hold `time` and the table `state`, and nothing else.", name="snapshot")
     numbers = {name: Number(f"snapshot {name}", 0, "").read(value) for name, value in state.items()}
     earliest = max(0, numbers.get("t", -math.inf))
     return Snapshot(Number("snapshot time", 0, "", least=earliest).read(table["time"]), numbers)
@@ -79,7 +94,7 @@ def _snapshot(table: dict[str, Any]) -> Snapshot:
 
 def dump(experiment: Experiment) -> str:
     """Every value is written, so the file means the same whatever later defaults may be."""
-    return tomli_w.dumps(as_tables(experiment))
+    return tomlkit.dumps(as_tables(experiment))
 
 
 def as_tables(experiment: Experiment) -> dict[str, Any]:

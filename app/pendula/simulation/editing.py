@@ -1,12 +1,13 @@
-"""For whoever edits an experiment's text: where an error is, and changes that keep their comments."""
+"""Editing an experiment's text: finding where an error is, and changing values without losing comments."""
 
 import re
 from contextlib import suppress
+from itertools import product
 
 import tomlkit
 
 from pendula.errors import FormulaError, InputError
-from pendula.simulation.document import as_tables, dump, parse
+from pendula.simulation.document import TomlError, as_tables, dump, parse
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.text import as_toml
 
@@ -36,7 +37,7 @@ def rewritten(text: str, experiment: Experiment) -> str:
 
 
 def with_edits(text: str, before: Experiment, after: Experiment) -> str:
-    """The text with the changes between two experiments, if it can take them. It may have changes of its own."""
+    """The text with the changes from `before` to `after` added to its own. Text that does not parse is left alone."""
     if before.scene is not after.scene or before == after:
         return text
     edits = {
@@ -53,27 +54,32 @@ def with_edits(text: str, before: Experiment, after: Experiment) -> str:
 
 def culprit(text: str, error: InputError) -> range:
     """The characters that an error is about, as nearly as can be told. Empty if it is about none."""
-    message = str(error)
+    if isinstance(error, TomlError):
+        return error.span
+    code = re.sub(r"(?m)#.*$", lambda comment: " " * len(comment[0]), text)
+    span = range(0)
+    for place in error.places:
+        span = _place(code, place, span.start) or span
     if isinstance(error, FormulaError):
-        for quote in "\"'":
-            if (start := text.find(quote + error.formula + quote) + 1) > 0:
+        for begin, quote in product((span.start, 0), "\"'"):
+            if (start := text.find(quote + error.formula + quote, begin) + 1) > 0:
                 first = start + min(error.span.start, len(error.formula) - 1)
                 return range(first, max(first + 1, start + error.span.stop))
-    if place := re.search(r"\(at line (\d+), column (\d+)\)", message):
-        lines = text.split("\n")[: int(place[1])]
-        end = len("\n".join(lines))
-        return range(max(0, min(end - len(lines[-1]) + int(place[2]) - 1, end - 1)), end)
-    if "(at end of document)" in message:
-        return range(max(0, len(text.rstrip()) - 1), len(text.rstrip()))
-    code = re.sub(r"(?m)#.*$", lambda comment: " " * len(comment[0]), text)
-    bodies = [each.start() for each in re.finditer(r"system\.bodies", code)]
-    body = re.match(r"body (\d+): ", message)
-    start = bodies[int(body[1]) - 1] if body and int(body[1]) <= len(bodies) else 0
-    rest = message[body.end() :] if body else message
-    keys = re.findall(r"^(\w+):", rest)
-    if keys and (line := re.compile(rf"(?m)^[ \t]*{keys[0]}[ \t]*=").search(code, start)):
-        start = line.start()
-    for word in [*re.findall(r"'([^']+)'", rest)[:1], *keys]:
-        if found := re.compile(rf"(?<!\w){re.escape(word)}(?!\w)").search(code, start):
-            return range(*found.span())
-    return range(0)
+    return _word(code, error.name, span.start) or span
+
+
+def _place(code: str, place: str, start: int) -> range:
+    """Where a place's last word is: the n-th header for "body n", and else a key, as in "mass" or "slider k"."""
+    kind, _, key = place.rpartition(" ")
+    if kind == "body":
+        headers = enumerate(re.finditer(r"system\.bodies", code), 1)
+        return next((range(*header.span()) for number, header in headers if str(number) == key), range(0))
+    if kind and (table := code.find(f"[{kind}", start)) >= 0:
+        start = table
+    line = re.compile(rf"(?m)^[ \t]*\"?{re.escape(key)}\"?[ \t]*=").search(code, start)
+    return _word(code, key, line.start() if line else start)
+
+
+def _word(code: str, word: str, start: int) -> range:
+    found = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)").search(code, start)
+    return range(*found.span()) if found else range(0)
