@@ -1,6 +1,7 @@
-"""A controller that is the user's own Python. It runs only from a file that was chosen explicitly."""
+"""A controller in the user's own Python: a function, or a file that was chosen explicitly."""
 
 import inspect
+import linecache
 import math
 import sys
 import traceback
@@ -15,44 +16,65 @@ from pendula.simulation.text import decode
 
 
 class Controller:
-    """The file defines `control`, whose arguments are given by name: t, the state, any value, and `memory`."""
+    """`source` is a function, or a file that defines one called `control`.
 
-    def __init__(self, path: Path, names: Collection[str]) -> None:
-        self.path, self._names = path, ["t", *names, "memory"]
+    Its arguments are given by name: t, the state, any value, and `memory`.
+    """
+
+    def __init__(self, source: Path | Callable[..., Any], names: Collection[str]) -> None:
+        self.source, self._names = source, ["t", *names, "memory"]
+        self.path = source if isinstance(source, Path) else None
+        self.name: str = self.path.name if self.path else getattr(source, "__name__", type(source).__name__)
+        if self.path:
+            self._compile(self.path)
+        self.fresh()
+
+    def _compile(self, path: Path) -> None:
         try:
-            source = decode(path.read_bytes())
-            self._code = compile(source, str(path), "exec")
+            text = decode(path.read_bytes())
+            self._code = compile(text, str(path), "exec")
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
         except (SyntaxError, ValueError) as error:
-            line, text = getattr(error, "lineno", 0) or 1, (getattr(error, "text", "") or "").strip()
-            raise InputError(f"{path}, line {line}: {getattr(error, 'msg', error)}: {text}") from None
-        self._lines = source.split("\n")  # as they were, whatever is saved later
+            number, line = getattr(error, "lineno", 0) or 1, (getattr(error, "text", "") or "").strip()
+            raise InputError(f"{path}, line {number}: {getattr(error, 'msg', error)}: {line}") from None
+        self._lines = text.split("\n")  # for messages, since the file may be edited later
         if str(folder := path.resolve().parent) not in sys.path:
             sys.path.append(str(folder))  # as for a script, so that it can import its neighbours
-        self.fresh()
 
-    def fresh(self) -> Callable[[Mapping[str, Any]], float]:
-        """A copy with globals of its own, so that runs side by side do not disturb each other."""
+    def _run_file(self) -> object:
+        """Run the file in a new module, and return its `control`."""
         module = sys.modules["pendula_controller"] = ModuleType("pendula_controller")  # dataclasses look it up
-        # Standard output may be the table.
+        # Its prints go to standard error, because the CSV may be on standard output.
         module.__dict__.update(__file__=str(self.path), print=partial(print, file=sys.stderr))
         try:
             exec(self._code, module.__dict__)
         except (Exception, SystemExit) as error:
             raise InputError(self._traced(error)) from None
-        function = getattr(module, "control", None)
-        with within(self.path):
+        return getattr(module, "control", None)
+
+    def _arguments(self, function: Callable[..., Any]) -> list[str]:
+        try:
+            arguments = inspect.signature(function).parameters
+        except ValueError:
+            raise InputError("its arguments have no names. Call it from a function of your own.") from None
+        wanted = []
+        for name, argument in arguments.items():
+            if argument.kind is argument.VAR_KEYWORD:
+                wanted += self._names
+            elif name in self._names:
+                wanted.append(name)
+            elif argument.default is argument.empty:
+                raise unknown("argument of control", name, self._names)
+        return wanted
+
+    def fresh(self) -> Callable[[Mapping[str, Any]], float]:
+        """The controller for one run. A file gets globals of its own; a function is shared, so it must use `memory`."""
+        function = self._run_file() if self.path else self.source
+        with within(self.path or self.name):
             if not callable(function):
                 raise InputError("it must define a function such as: def control(t, x, phi, x_dot, phi_dot)")
-            wanted = []
-            for name, argument in inspect.signature(function).parameters.items():
-                if argument.kind is argument.VAR_KEYWORD:
-                    wanted += self._names
-                elif name in self._names:
-                    wanted.append(name)
-                elif argument.default is argument.empty:
-                    raise unknown("argument of control", name, self._names)
+            wanted = self._arguments(function)
 
         def control(known: Mapping[str, Any]) -> float:
             try:
@@ -71,10 +93,15 @@ class Controller:
         except (TypeError, ValueError, OverflowError):
             number = math.nan
         if not math.isfinite(number):
-            raise PendulaError(f"{self.path.name}: {what} {value!r:.60}, which is not a finite number")
+            raise PendulaError(f"{self.name}: {what} {value!r:.60}, which is not a finite number")
         return number
 
     def _traced(self, error: BaseException) -> str:
-        lines = [each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == str(self.path)]
-        place = f", line {lines[-1]}: {self._lines[lines[-1] - 1].strip()}" if lines and lines[-1] else ""
-        return f"{self.path.name}{place}  raised {type(error).__name__}: {error}"
+        """The error, with the last line that ran in the user's own file."""
+        frames = traceback.extract_tb(error.__traceback__)[1:]  # the first is ours
+        file = str(self.path) if self.path else frames[0].filename if frames else ""
+        place = ""
+        if numbers := [frame.lineno for frame in frames if frame.filename == file and frame.lineno]:
+            line = self._lines[numbers[-1] - 1] if self.path else linecache.getline(file, numbers[-1])
+            place = f", line {numbers[-1]}: {line.strip()}"
+        return f"{self.name}{place}  raised {type(error).__name__}: {error}"

@@ -54,9 +54,10 @@ def choose_controller(parent: QWidget, session: Session) -> None:
 
 
 def reload_controller(session: Session) -> None:
-    """From the start, as the file now stands."""
+    """Read the controller's file again, and restart."""
     if controller := session.experiment.controller:
-        session.apply(session.experiment.controlled_by(controller.path))
+        if controller.path:
+            session.apply(session.experiment.controlled_by(controller.path))
         session.restart()
         session.set_playing(True)
 
@@ -65,7 +66,7 @@ def control_tools(parent: QWidget, session: Session, experiment: Experiment) -> 
     if experiment.scene.design(experiment.values):
         yield SECTION, DesignView(session)
     if experiment.system.external:
-        name = experiment.controller.path.name if experiment.controller else "Choose a file…"
+        name = experiment.controller.name if experiment.controller else "Choose a file…"
         choose = button(
             name, lambda: choose_controller(parent, session), "It defines control(t, x, phi, x_dot, phi_dot)"
         )
