@@ -2,14 +2,21 @@ import errno
 import io
 import os
 import signal
+import subprocess
+import sys
 import time
+from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from pendula import InputError, PendulaError
 from pendula.files.output import check_output, replacing
 from pendula.files.tables import write_table
+from pendula.files.video import save_film
+from pendula.simulation.experiment import Experiment
 from support.motion import read_csv
 from support.processes import start_python
 
@@ -104,3 +111,48 @@ def test_a_table_never_replaces_its_source_or_poses_as_a_picture(cli, tmp_path, 
     (tmp_path / source).write_text('scene = "chain"')
     assert cli(command, tmp_path / source, "--time", 1, "-o", tmp_path / output).code == 2
     assert [each.read_text() for each in tmp_path.iterdir()] == ['scene = "chain"']
+
+
+@posix
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1", "/dev/stderr", "link.csv"])
+def test_a_redirected_stream_is_appended_to(old, name):
+    (old.parent / "link.csv").symlink_to("/dev/stdout")
+    script = "import sys, pathlib; from pendula.files.output import *; check_output(path := pathlib.Path(sys.argv[1]))"
+    script += "\nwith replacing(path) as file: file.write(b' new')"
+    with old.open("ab") as log:
+        subprocess.run([sys.executable, "-c", script, old.parent / name], stdout=log, stderr=log, check=True)
+    assert old.read_bytes() == b"old new"
+
+
+@posix
+def test_a_descriptor_that_is_not_open_for_writing_is_refused(old):
+    with old.open("rb") as file, pytest.raises(InputError, match="Cannot write"):
+        check_output(Path(f"/dev/fd/{file.fileno()}"))
+
+
+def save_noise(path):
+    frames = (Image.fromarray(each) for each in np.random.default_rng(0).integers(0, 256, (60, 120, 160, 3), np.uint8))
+    save_film(path, frames, Fraction(30), Experiment.of("chain"))
+    return path.read_bytes()
+
+
+def test_an_mp4_has_its_index_first(tmp_path):
+    film = save_noise(tmp_path / "a: 100%d.mp4")
+    assert film.index(b"moov") < film.index(b"mdat")
+
+
+@posix
+@pytest.mark.parametrize("share", [0, 0.5, 0.99, 0.9995])
+def test_an_mp4_that_fills_the_disk_gives_only_a_message(tmp_path, capsys, share):
+    import resource
+
+    path, limits = tmp_path / "a.mp4", resource.getrlimit(resource.RLIMIT_FSIZE)
+    whole = save_noise(path)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (int(share * len(whole)), limits[1]))
+    try:
+        with pytest.raises(PendulaError, match=r"Could not write .*a\.mp4: File too large\.$"):
+            save_noise(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert capsys.readouterr() == ("", "")
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [whole]

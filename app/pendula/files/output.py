@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import BinaryIO
 
 from pendula.errors import InputError, PendulaError
 
+MOST_LINKS = 40  # in a chain, as on Linux
 _KNOWN_KINDS = {".csv", ".toml", ".py", ".npy", ".png", ".jpg", ".jpeg", ".gif", ".mp4", ".glb", ".pdf", ".svg"}
 
 
@@ -22,6 +24,17 @@ def _is_stream(path: Path) -> bool:
     return path.is_char_device() or path.is_fifo()
 
 
+def _descriptor(path: Path) -> int | None:
+    """The open file descriptor that a path such as /dev/stdout or /dev/fd/3 stands for, through any links."""
+    for _ in range(MOST_LINKS):
+        if path.name.isdecimal() and len(path.name) < 10 and path.parent.resolve() == Path("/dev/fd").resolve():
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
+
+
 def check_output(path: Path, suffixes: Collection[str] = ()) -> None:
     """Refuse, before any work is done, a file that could not be written."""
     if suffixes and path.suffix.lower() not in suffixes:
@@ -29,6 +42,9 @@ def check_output(path: Path, suffixes: Collection[str] = ()) -> None:
     try:
         with suppress(FileNotFoundError):
             path.stat()  # fails for a loop of links, which the tests below take for a missing file
+        if (descriptor := _descriptor(path)) is not None:
+            os.write(descriptor, b"")  # fails unless it is open for writing
+            return
         if path.is_dir():
             raise InputError(f"Cannot write {path}: it is a folder.")
         if path.exists() and not os.access(path, os.W_OK):
@@ -42,7 +58,7 @@ def check_output(path: Path, suffixes: Collection[str] = ()) -> None:
 
 
 def check_text(path: Path, what: str, suffix: str) -> None:
-    """Text may have any name but that of another kind of file."""
+    """A text file may have any suffix except that of another kind of file, such as .png."""
     if path.suffix.lower() in _KNOWN_KINDS - {suffix}:
         raise InputError(f"Cannot write {what} as {path}. End its name in {suffix}.")
     check_output(path)
@@ -60,6 +76,11 @@ def replacing(path: Path, overwrite: bool = True) -> Iterator[BinaryIO]:
     target = path.resolve()  # through a link, not over it
     draft = _draft(target)
     try:
+        if (descriptor := _descriptor(path)) is not None:
+            sys.stdout.flush()
+            with open(descriptor, "wb", closefd=False) as file:  # opened by name, a log would lose its earlier lines
+                yield file
+            return
         if _is_stream(path):
             with path.open("wb") as file:
                 yield file

@@ -13,7 +13,7 @@ from pendula.files.output import replacing
 from pendula.simulation.document import dump
 from pendula.simulation.experiment import Experiment
 
-MARK = "# Pendula experiment\n"  # before it, since other programs write comments too
+MARK = "# Pendula experiment\n"  # begins our comment, to tell it from those of other programs
 BT709 = 1  # FFmpeg's number for the colours of HD video
 
 
@@ -27,11 +27,13 @@ def save_film(path: Path, frames: Iterable[Image.Image], rate: Fraction, experim
 
 
 def _mp4(file: BinaryIO, frames: Iterable[Image.Image], rate: Fraction, comment: str) -> None:
-    """Each frame goes to the disk as it comes."""
+    """Each frame goes to the disk as it comes. The index is then moved to the front, where browsers want it."""
     import av
 
+    # FFmpeg opens the file itself: given a Python file that fails, PyAV prints a traceback.
+    name = f"file:/dev/fd/{file.name}" if isinstance(file.name, int) else f"file:{file.name}"
     try:
-        with av.open(file, "w", format="mp4") as container:
+        with av.open(name, "w", format="mp4", container_options={"movflags": "faststart"}) as container:
             container.metadata["comment"] = comment
             stream = container.add_stream("libx264", rate, {"crf": "17", "preset": "faster"})
             coder = stream.codec_context
@@ -43,6 +45,8 @@ def _mp4(file: BinaryIO, frames: Iterable[Image.Image], rate: Fraction, comment:
                 frame.pts, frame.time_base = number, 1 / rate
                 container.mux(stream.encode(frame))
             container.mux(stream.encode())
+    except OSError:
+        raise  # `replacing` names the file
     except av.FFmpegError as error:
         raise PendulaError(f"The video could not be encoded: {error}.") from None
 
