@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw
 
 from pendula.render.map_colours import Ruler, ruler
 from pendula.render.plot import Plot
-from pendula.render.text import Label, font
+from pendula.render.text import Label, font, one_line
 from pendula.render.theme import Theme, to_bytes
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom
@@ -23,7 +23,7 @@ def draw_axes(image: Image.Image, box: Box, across: Ruler, up: Ruler, theme: The
         y = bottom - share * (bottom - top)
         draw.line([(left - 6 * point, y), (left - 1, y)], ink, line)
         draw.text((left - 10 * point, y), text, ink, face, anchor="rm")
-    draw.text(((left + right) / 2, bottom + 32 * point), across.title, ink, font(15 * point), anchor="mt")
+    draw.text(((left + right) / 2, bottom + 32 * point), one_line(across.title), ink, font(15 * point), anchor="mt")
     title = Label(up.title, theme.text, 15, upright=False).render(point)
     image.paste(title, (round(6 * point), (top + bottom - title.height) // 2), title)
 
@@ -54,5 +54,5 @@ def scatter_picture(plot: Plot, heading: str, size: tuple[int, int], theme: Them
             draw.circle((left + x, bottom + y), radius, colour)
     across, up = (ruler(axis.label, axis.unit, a, b) for axis, a, b in zip((plot.x, plot.y), low, high, strict=True))
     draw_axes(image, box, across, up, theme, point)
-    draw.text((left, top - 10 * point), heading, to_bytes(theme.text), font(15 * point), anchor="ls")
+    draw.text((left, top - 10 * point), one_line(heading), to_bytes(theme.text), font(15 * point), anchor="ls")
     return image.reduce(times)

@@ -18,6 +18,7 @@ from pendula.render.map_colours import Colouring, value_ruler
 from pendula.render.theme import THEMES, to_bytes
 
 SMALLEST = 480  # pixels along the map's longer side in a figure
+THINNEST, STRETCHED = 100, 240  # a side of fewer pixels than the first is stretched to the second, to fit its ticks
 ROWS_AT_ONCE = 128
 
 Bands = Callable[[slice], NDArray[np.uint8]]  # the colours of some rows
@@ -64,21 +65,29 @@ def supersampled(
     return lambda rows: np.asarray((by_row[rows] + factor**2 // 2) // factor**2, np.uint8, order="C")
 
 
+def _figure_scale(width: int, height: int) -> tuple[int, int, float]:
+    """The figure's pixels for each of the map's, across and up, and for each point of its lettering."""
+    zoom = -(-SMALLEST // max(width, height))
+    short, long = sorted((zoom * width, zoom * height))
+    across, up = (zoom if zoom * side >= THINNEST else -(-STRETCHED // side) for side in (width, height))
+    # The margins and the colour bar grow with the lettering, so a strip's shorter side must limit it.
+    return across, up, min(max(short, 0.6 * long), max(4 * short, 620)) / 620
+
+
 def map_picture(plan: MapPlan, colouring: Colouring, bands: Bands, bare: bool) -> Image.Image:
     theme, (width, height) = colouring.theme, plan.experiment.map.size
-    zoom = 1 if bare else -(-SMALLEST // max(width, height))
-    point = 0 if bare else zoom * max(min(width, height), 0.6 * max(width, height)) / 620
+    wide, tall, point = (1, 1, 0) if bare else _figure_scale(width, height)
     left, top, right, bottom = (round(point * each) for each in (84, 22, 150, 62))
     legend = None if bare else colouring.render(point)
-    size = (left + zoom * width + right, top + max(zoom * height, legend.height if legend else 0) + bottom)
+    size = (left + wide * width + right, top + max(tall * height, legend.height if legend else 0) + bottom)
     image = Image.new("RGB", size, to_bytes(theme.sky))
     base = image.height - bottom  # the row below the map
 
     for first in range(0, height, ROWS_AT_ONCE):
-        band = np.repeat(np.repeat(bands(slice(first, first + ROWS_AT_ONCE))[::-1], zoom, axis=0), zoom, axis=1)
-        image.paste(Image.fromarray(band), (left, base - zoom * first - len(band)))
+        band = np.repeat(np.repeat(bands(slice(first, first + ROWS_AT_ONCE))[::-1], tall, axis=0), wide, axis=1)
+        image.paste(Image.fromarray(band), (left, base - tall * first - len(band)))
     if legend:
         image.paste(legend, (image.width - legend.width, top + (base - top - legend.height) // 2), legend)
         across, up = (value_ruler(plan.experiment.declared[span.name], span.low, span.high) for span in plan.spans)
-        draw_axes(image, (left, base - zoom * height, left + zoom * width, base), across, up, theme, point)
+        draw_axes(image, (left, base - tall * height, left + wide * width, base), across, up, theme, point)
     return image

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from functools import lru_cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -9,6 +10,14 @@ from typing import NamedTuple
 from PIL import Image, ImageDraw, ImageFont
 
 from pendula.render.theme import Colour, to_bytes
+
+LONGEST_LINE = 300  # characters
+
+
+def one_line(text: str) -> str:
+    """A user's text as a label: spaces for line breaks and other control characters, and of bounded length."""
+    line = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
+    return line if len(line) <= LONGEST_LINE else f"{line[: LONGEST_LINE - 1]}…"
 
 
 @lru_cache(maxsize=8)
@@ -24,10 +33,10 @@ class Label(NamedTuple):
     upright: bool = True  # or reading upwards
 
     def render(self, pixels_per_point: float) -> Image.Image:
-        face = font(self.points * pixels_per_point)
-        size = (math.ceil(face.getlength(self.text)) + 2, sum(face.getmetrics()))
+        face, text = font(self.points * pixels_per_point), one_line(self.text)
+        size = (math.ceil(face.getlength(text)) + 2, sum(face.getmetrics()))
         image = Image.new("RGBA", size, (*to_bytes(self.colour), 0))
-        ImageDraw.Draw(image).text((1, 0), self.text, to_bytes(self.colour), face)
+        ImageDraw.Draw(image).text((1, 0), text, to_bytes(self.colour), face)
         return image if self.upright else image.rotate(90, expand=True)
 
 
