@@ -5,7 +5,7 @@ import pytest
 from PyQt6.QtWidgets import QApplication
 
 import pendula
-from pendula.window.typeset import Formulas
+from pendula.window.widgets.typeset import Formulas
 
 
 @pytest.fixture

@@ -67,7 +67,7 @@ def test_a_mode_plays_though_the_nearest_equilibrium_is_upside_down(user):
 
 
 def test_the_lqr_design_is_shown_and_copied(new_user):
-    from pendula.window.control import DesignView
+    from pendula.window.panes.control import DesignView
 
     user = new_user("cart-pole")
     user.set("values.lqr_q", "25, 100, 1, 1")

@@ -11,7 +11,7 @@ import os, pathlib, sys
 from pendula.window.application import application
 app = application()
 from pendula.files.sources import open_source
-from pendula.window import recovery
+from pendula.window.state import recovery
 from pendula.window.main_window import MainWindow
 recovery.cache_folder = lambda: pathlib.Path(sys.argv[1])
 
@@ -29,7 +29,7 @@ os._exit(134)
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr("pendula.window.recovery.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("pendula.window.state.recovery.cache_folder", lambda: tmp_path)
     return tmp_path / "unsaved"
 
 

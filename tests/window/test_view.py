@@ -119,7 +119,7 @@ def test_presenting_enlarges_the_text_and_the_light_theme_is_white(user):
 
 
 def test_help_lists_the_shortcuts_and_typesets_the_lagrangian(user):
-    from pendula.window.typeset import Formulas
+    from pendula.window.widgets.typeset import Formulas
 
     user.press("F1")
     formulas = user.until(lambda: user.window.findChild(Formulas))

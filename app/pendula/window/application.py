@@ -12,7 +12,7 @@ from PyQt6.QtWidgets import QApplication
 
 from pendula.errors import PendulaError
 from pendula.simulation.experiment import Experiment
-from pendula.window.style import icon
+from pendula.window.widgets.style import icon
 
 log = logging.getLogger(__name__)
 

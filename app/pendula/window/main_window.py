@@ -12,21 +12,21 @@ from PyQt6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QTabWidget, Q
 
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import ControllerFailed
-from pendula.window.about import About
-from pendula.window.control import choose_controller, reload_controller
-from pendula.window.documents import Documents
-from pendula.window.editor import FIELD, Editor
-from pendula.window.menus import Menus
-from pendula.window.panel import Panel
-from pendula.window.recording import RecordDialog
-from pendula.window.recovery import Work
-from pendula.window.screenshots import ScreenshotDialog
-from pendula.window.session import Session
-from pendula.window.status import Notice, Status
-from pendula.window.style import dress, em
-from pendula.window.transport import Transport
-from pendula.window.viewport import Viewport
-from pendula.window.widgets import button, paragraph
+from pendula.window.export.recording import RecordDialog
+from pendula.window.export.screenshots import ScreenshotDialog
+from pendula.window.menus import Controls, Menus
+from pendula.window.panes.about import About
+from pendula.window.panes.control import choose_controller, reload_controller
+from pendula.window.panes.editor import FIELD, Editor
+from pendula.window.panes.panel import Panel
+from pendula.window.panes.status import Notice, Status
+from pendula.window.panes.transport import Transport
+from pendula.window.panes.viewport import Viewport
+from pendula.window.state.documents import Documents
+from pendula.window.state.recovery import Work
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import button, paragraph
+from pendula.window.widgets.style import dress, em
 
 if TYPE_CHECKING:
     from pendula.window.instruments import Instruments
@@ -48,7 +48,7 @@ class MainWindow(QMainWindow):
         self._last_show: object = None
         self._left_behind = self.documents.recovery.left_behind()
         self._lay_out()
-        self.menus = Menus(self)
+        self.menus = Menus(self, self._controls())
         self.setAcceptDrops(True)
         for widget in (self, self.panel):  # keys belong to the view, unless something is being typed
             QWidget.setFocusProxy(widget, self.viewport.widget)
@@ -72,6 +72,23 @@ class MainWindow(QMainWindow):
         self.viewport.widget.setFocus()
         QTimer.singleShot(0, lambda: self.documents.begin(experiment))
 
+    def _controls(self) -> Controls:
+        return Controls(
+            documents=self.documents,
+            viewport=self.viewport,
+            editor=self.editor,
+            side=self.side,
+            plots=self.dock,
+            screenshot=self.screenshot,
+            record=self.record,
+            toggle_map=self.toggle_map,
+            toggle_plots=self.toggle_plots,
+            show_about=self.show_about,
+            show_instrument=self.show_instrument,
+            present=self.present,
+            is_presenting=lambda: self.presenting,
+        )
+
     def _lay_out(self) -> None:
         self.side, self.heading, self.subheading = QWidget(), paragraph("", "title"), paragraph("", "muted")
         self.tabs = QTabWidget()
@@ -94,11 +111,11 @@ class MainWindow(QMainWindow):
         for widget in (self.map_button, self.plots_button, *taking):
             self.transport.row.addWidget(widget)
 
-        stage, middle = QVBoxLayout(), QHBoxLayout()
-        stage.addWidget(self.notice)
-        stage.addWidget(self.viewport.widget, 1)
+        view, middle = QVBoxLayout(), QHBoxLayout()
+        view.addWidget(self.notice)
+        view.addWidget(self.viewport.widget, 1)
         middle.addWidget(self.side)
-        middle.addLayout(stage, 1)
+        middle.addLayout(view, 1)
         middle.setContentsMargins(0, 0, 0, 0)
         middle.setSpacing(0)
         self.setCentralWidget(centre := QWidget())

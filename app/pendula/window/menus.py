@@ -1,24 +1,21 @@
 """The menu bar, and with it every shortcut."""
 
-from __future__ import annotations
-
 import tomllib
 from collections.abc import Callable
 from functools import partial
 from importlib.resources.abc import Traversable
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from PyQt6.QtGui import QAction, QKeySequence
-from PyQt6.QtWidgets import QMenu, QMessageBox
+from PyQt6.QtWidgets import QDockWidget, QMainWindow, QMenu, QMessageBox, QWidget
 
 from pendula.render.camera import Camera
 from pendula.simulation import catalogue
-from pendula.window.control import choose_controller, reload_controller
-from pendula.window.documents import recent
-from pendula.window.screenshots import copy_view, export_model
-
-if TYPE_CHECKING:
-    from pendula.window.main_window import MainWindow
+from pendula.window.export.screenshots import copy_view, export_model
+from pendula.window.panes.control import choose_controller, reload_controller
+from pendula.window.panes.editor import Editor
+from pendula.window.panes.viewport import Viewport
+from pendula.window.state.documents import Documents, recent
 
 CAMERAS = {"&Front": ("F", Camera(0, 0)), "&Side": ("S", Camera(90, 0)), "&Top": ("T", Camera(0, 90))}
 INSTRUMENTS = (
@@ -44,9 +41,27 @@ def _title(file: Traversable) -> str:
     return str(tomllib.loads(file.read_text("utf-8"))["title"])
 
 
+class Controls(NamedTuple):
+    """The parts and commands of the main window that the menus use."""
+
+    documents: Documents
+    viewport: Viewport
+    editor: Editor
+    side: QWidget
+    plots: QDockWidget
+    screenshot: Callable[[], None]
+    record: Callable[[], None]
+    toggle_map: Callable[[], None]
+    toggle_plots: Callable[[], None]
+    show_about: Callable[[], None]
+    show_instrument: Callable[[str], None]
+    present: Callable[[bool], None]
+    is_presenting: Callable[[], bool]
+
+
 class Menus:
-    def __init__(self, window: MainWindow) -> None:
-        self.window, self.session = window, window.session
+    def __init__(self, window: QMainWindow, controls: Controls) -> None:
+        self.window, self.controls, self.session = window, controls, controls.documents.session
         for title, fill in (
             ("&File", self._file), ("&Edit", self._edit), ("&Scene", self._scene),
             ("&Play", self._play), ("&View", self._view), ("&Instruments", self._instruments),
@@ -89,7 +104,7 @@ class Menus:
         return made
 
     def _file(self, menu: QMenu) -> None:
-        window, documents = self.window, self.window.documents
+        window, controls, documents = self.window, self.controls, self.controls.documents
         self.add(menu, "&Open…", documents.open, "Ctrl+O")
         recents = self._submenu(menu, "Open &Recent")
 
@@ -102,9 +117,9 @@ class Menus:
         self.add(menu, "&Save", documents.save, "Ctrl+S")
         self.add(menu, "Save &As…", lambda: documents.save(ask=True), "Ctrl+Shift+S")
         menu.addSeparator()
-        self.add(menu, "Scree&nshot…", window.screenshot, "F12")
-        self.add(menu, "&Copy View", lambda: copy_view(window.viewport), "Ctrl+Shift+C")
-        self.add(menu, "Recor&d…", window.record, "Ctrl+R")
+        self.add(menu, "Scree&nshot…", controls.screenshot, "F12")
+        self.add(menu, "&Copy View", lambda: copy_view(controls.viewport), "Ctrl+Shift+C")
+        self.add(menu, "Recor&d…", controls.record, "Ctrl+R")
         self.add(menu, "Export 3D &Model…", lambda: export_model(window, self.session))
         self.add(menu, "&Export Run as CSV…", documents.export_table, "Ctrl+E")
         menu.addSeparator()
@@ -115,7 +130,7 @@ class Menus:
         self.add(menu, "&Redo", self.session.redo, "Ctrl+Shift+Z")
 
     def _scene(self, menu: QMenu) -> None:
-        open_source = self.window.documents.open_source
+        open_source = self.controls.documents.open_source
         names = [name for name in catalogue.scene_names() if name not in catalogue.gallery()]
         for number, name in enumerate(names, 1):
             keys = f"Ctrl+{number}" if number < 10 else ""
@@ -130,12 +145,12 @@ class Menus:
         gallery = self._submenu(menu, "&Gallery")
         for name, file in catalogue.gallery().items():
             self.add(gallery, _title(file), partial(open_source, name), checked=partial(self._is_open, name))
-        self.add(menu, "&New System…", self.window.editor.new, "Ctrl+N")
-        self.add(menu, "&Edit This System…", self.window.editor.edit, "Ctrl+I")
+        self.add(menu, "&New System…", self.controls.editor.new, "Ctrl+N")
+        self.add(menu, "&Edit This System…", self.controls.editor.edit, "Ctrl+I")
 
     def _instruments(self, menu: QMenu) -> None:
         for text, title, key in INSTRUMENTS:
-            self.add(menu, text, partial(self.window.show_instrument, title), key)
+            self.add(menu, text, partial(self.controls.show_instrument, title), key)
 
     def _control(self, menu: QMenu) -> None:
         window, session = self.window, self.session
@@ -160,21 +175,25 @@ class Menus:
         self.add(menu, "Ra&ndom Restart", session.restart_at_random, "N")
 
     def _view(self, menu: QMenu) -> None:
-        window, session = self.window, self.session
+        controls, session = self.controls, self.session
 
         def is_light() -> bool:
             return bool(session.experiment.view.theme == "light")
 
-        self.add(menu, "Phase &Map", window.toggle_map, "M", lambda: session.experiment.view.show == "map")
+        self.add(menu, "Phase &Map", controls.toggle_map, "M", lambda: session.experiment.view.show == "map")
         self.add(menu, "Map: &Back", session.map_back, "Backspace")
-        self.add(menu, "&Plots", window.toggle_plots, "P", window.dock.isVisible)
+        self.add(menu, "&Plots", controls.toggle_plots, "P", controls.plots.isVisible)
         self.add(
-            menu, "Side Pa&nel", lambda: window.side.setVisible(window.side.isHidden()), "F9", window.side.isVisible
+            menu,
+            "Side Pa&nel",
+            lambda: controls.side.setVisible(controls.side.isHidden()),
+            "F9",
+            controls.side.isVisible,
         )
         menu.addSeparator()
-        self.add(menu, "&Reset View", lambda: window.viewport.look(None), "H")
+        self.add(menu, "&Reset View", lambda: controls.viewport.look(None), "H")
         for text, (keys, camera) in CAMERAS.items():
-            self.add(menu, text, partial(window.viewport.look, camera), keys)
+            self.add(menu, text, partial(controls.viewport.look, camera), keys)
         self._flag(menu, "F&ollow", "O", "follow")
         menu.addSeparator()
         self._flag(menu, "&Velocity Arrows", "V", "velocity_arrows")
@@ -186,11 +205,13 @@ class Menus:
             "L",
             is_light,
         )
-        self.add(menu, "Pr&esent", lambda: window.present(not window.presenting), "F11", lambda: window.presenting)
-        self.add(menu, "Leave Presentation", lambda: window.present(False), "Esc")
+        self.add(
+            menu, "Pr&esent", lambda: controls.present(not controls.is_presenting()), "F11", controls.is_presenting
+        )
+        self.add(menu, "Leave Presentation", lambda: controls.present(False), "Esc")
 
     def _help(self, menu: QMenu) -> None:
-        self.add(menu, "&About This Scene", self.window.show_about, "F1")
+        self.add(menu, "&About This Scene", self.controls.show_about, "F1")
         self.add(menu, "&Shortcuts", self._shortcuts, "?")
 
     def _shortcuts(self) -> None:

@@ -7,9 +7,9 @@ from pendula.window.instruments.base import Instrument
 from pendula.window.instruments.bifurcation import BifurcationPane
 from pendula.window.instruments.lyapunov import LyapunovPane
 from pendula.window.instruments.modes import ModesPane
+from pendula.window.instruments.plots import Plots
 from pendula.window.instruments.section import SectionPane
-from pendula.window.plots import Plots
-from pendula.window.session import Session
+from pendula.window.state.session import Session
 
 
 class Instruments(QTabWidget):

@@ -10,8 +10,8 @@ from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
 from pendula.errors import PendulaError
 from pendula.simulation.experiment import Experiment
-from pendula.window.session import Session
-from pendula.window.widgets import paragraph
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import paragraph
 
 UNWATCHED = 0.5  # s without a look, after which work rests
 SETTLING = 0.25  # s for which an experiment must stay as it is, so that a slider's drag starts nothing

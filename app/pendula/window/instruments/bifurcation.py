@@ -14,11 +14,11 @@ from pendula.render.map_colours import in_degrees
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
 from pendula.simulation.settings import Axis, Span
-from pendula.window.fields import AxisField, Combo
-from pendula.window.graph import Graph
 from pendula.window.instruments.base import Instrument
-from pendula.window.session import Session
-from pendula.window.widgets import paragraph, row_of
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import paragraph, row_of
+from pendula.window.widgets.fields import AxisField, Combo
+from pendula.window.widgets.graph import Graph
 
 OVER = Axis("over", None, "The parameter, and its range", label="Over")
 COLUMNS = 240

@@ -8,10 +8,10 @@ from pendula.analysis.lyapunov import Lyapunov
 from pendula.mechanics.values import subscript
 from pendula.players.diagrams import lyapunov_plot
 from pendula.simulation.experiment import Experiment
-from pendula.window.graph import Graph
 from pendula.window.instruments.base import Instrument
-from pendula.window.session import Session
-from pendula.window.widgets import button, paragraph, row_of
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import button, paragraph, row_of
+from pendula.window.widgets.graph import Graph
 
 LONGEST = 20_000.0  # s
 MOST_LISTED = 8

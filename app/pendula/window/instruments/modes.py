@@ -10,10 +10,10 @@ from pendula.analysis.modes import Linearisation, Mode, mode_text, poles_text
 from pendula.render.map_colours import in_degrees
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
-from pendula.window.control import plant_buttons
 from pendula.window.instruments.base import Instrument
-from pendula.window.session import Session
-from pendula.window.widgets import button, paragraph
+from pendula.window.panes.control import plant_buttons
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import button, paragraph
 
 MOST_SHOWN = 6  # rows of A
 

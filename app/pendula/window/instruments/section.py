@@ -14,11 +14,11 @@ from pendula.players.curves import quantities
 from pendula.players.diagrams import factor_of, section_heading, section_plot, section_points
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns, Diverged, Run
-from pendula.window.fields import Combo, Entry
-from pendula.window.graph import Graph
 from pendula.window.instruments.base import Instrument
-from pendula.window.session import Session
-from pendula.window.widgets import button, paragraph, row_of
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import button, paragraph, row_of
+from pendula.window.widgets.fields import Combo, Entry
+from pendula.window.widgets.graph import Graph
 
 MOST_POINTS, MOST_BLOCKS = 2500, 300  # of one orbit, which may never cross
 FILL = 8

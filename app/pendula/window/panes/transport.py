@@ -6,10 +6,10 @@ from PyQt6.QtWidgets import QFrame, QHBoxLayout, QLabel, QSizePolicy, QWidget
 
 from pendula.errors import InputError
 from pendula.simulation.run import END_TIME
-from pendula.window.fields import Combo, Entry
-from pendula.window.session import Session
-from pendula.window.style import COLOURS, em
-from pendula.window.widgets import button
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import button
+from pendula.window.widgets.fields import Combo, Entry
+from pendula.window.widgets.style import COLOURS, em
 
 SPEEDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
 SHORTEST_SPAN = 30.0  # s

@@ -6,11 +6,11 @@ from PyQt6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
 from pendula.players.curves import FREQUENCY, plot, plot_choices, quantities
 from pendula.players.motion import MotionPlayer
 from pendula.render.plot import Curve
-from pendula.window.fields import Combo
-from pendula.window.graph import Graph
-from pendula.window.session import Session
-from pendula.window.style import em
-from pendula.window.widgets import paragraph
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import paragraph
+from pendula.window.widgets.fields import Combo
+from pendula.window.widgets.graph import Graph
+from pendula.window.widgets.style import em
 
 PANES = 2
 EARLIER_RUNS = 8  # that stay, faint, in a portrait

@@ -16,11 +16,11 @@ from pendula.mechanics.system import System
 from pendula.simulation.document import parse
 from pendula.simulation.editing import culprit
 from pendula.simulation.experiment import Experiment, Origin
-from pendula.window.documents import Documents
-from pendula.window.session import Session
-from pendula.window.style import COLOURS, em
-from pendula.window.typeset import Formulas, typesetter
-from pendula.window.widgets import button, copy_text, paragraph, row_of
+from pendula.window.state.documents import Documents
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import button, copy_text, paragraph, row_of
+from pendula.window.widgets.style import COLOURS, em
+from pendula.window.widgets.typeset import Formulas, typesetter
 
 FIELD = "system.text"  # what the session calls this, when it refuses a system
 PAUSE_MS = 250  # in typing, before the text is checked

@@ -10,11 +10,11 @@ from PyQt6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 from pendula.mechanics.values import START, Choice, Value
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import TABLES
-from pendula.window.control import SECTION, control_tools
-from pendula.window.fields import AxisField, ChoiceField, Field, TextField, field_for
-from pendula.window.session import Session
-from pendula.window.style import em
-from pendula.window.widgets import button, paragraph, row_of
+from pendula.window.panes.control import SECTION, control_tools
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import button, paragraph, row_of
+from pendula.window.widgets.fields import AxisField, ChoiceField, Field, TextField, field_for
+from pendula.window.widgets.style import em
 
 ENGINES = {"wgpu": "gpu", "numba": "cpu"}
 ENGINE = Choice(

@@ -15,12 +15,12 @@ from pendula.players.start import start_player
 from pendula.render.painter import Picture
 from pendula.render.photograph import PICTURE_SIZE
 from pendula.simulation.settings import Extent, Size
-from pendula.window.dialogs import ask_where_to_save
-from pendula.window.fields import Question
-from pendula.window.session import Session
-from pendula.window.tasks import Dropped, Progress
-from pendula.window.viewport import Viewport
-from pendula.window.widgets import button, row_of
+from pendula.window.panes.viewport import Viewport
+from pendula.window.state.session import Session
+from pendula.window.state.tasks import Dropped, Progress
+from pendula.window.widgets.basic import button, row_of
+from pendula.window.widgets.dialogs import ask_where_to_save
+from pendula.window.widgets.fields import Question
 
 SIZES = ("1280x720", "1920x1080", "3840x2160", "4000x3000", "7680x4320")
 

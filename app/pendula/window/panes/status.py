@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame, QHBoxLayout, QLabel, QProgressBar, QPushButton, QStatusBar
 
-from pendula.window.energy_bar import EnergyBar
-from pendula.window.session import Session
-from pendula.window.widgets import button
+from pendula.window.panes.energy_bar import EnergyBar
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import button
 
 
 class Status(QStatusBar):

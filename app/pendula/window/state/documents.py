@@ -17,10 +17,10 @@ from pendula.simulation.document import parse
 from pendula.simulation.editing import rewritten, with_edits
 from pendula.simulation.experiment import Experiment, Origin
 from pendula.simulation.run import Columns
-from pendula.window.dialogs import ask_what_to_open, ask_where_to_save
-from pendula.window.recovery import Recovery, Work
-from pendula.window.session import Session
-from pendula.window.tasks import Progress
+from pendula.window.state.recovery import Recovery, Work
+from pendula.window.state.session import Session
+from pendula.window.state.tasks import Progress
+from pendula.window.widgets.dialogs import ask_what_to_open, ask_where_to_save
 
 MOST_RECENT = 8
 KEEP_EVERY_MS = 1000

@@ -7,7 +7,7 @@ from typing import Any
 from PyQt6.QtCore import QObject
 
 from pendula.errors import PendulaError
-from pendula.window.signals import signal
+from pendula.window.widgets.signals import signal
 
 Progress = Callable[[float], None]
 

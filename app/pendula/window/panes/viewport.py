@@ -17,8 +17,8 @@ from pendula.render.painter import Painter, Picture
 from pendula.render.photograph import OffscreenRenderer
 from pendula.render.theme import THEMES
 from pendula.simulation.experiment import Experiment
-from pendula.window.session import Session
-from pendula.window.signals import signal
+from pendula.window.state.session import Session
+from pendula.window.widgets.signals import signal
 
 CLICK = 4  # pixels that the pointer may move in a click
 ARROWS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}

@@ -8,7 +8,7 @@ from PyQt6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PyQt6.QtSvg import QSvgRenderer
 from PyQt6.QtWidgets import QWidget
 
-from pendula.window.style import COLOURS, em
+from pendula.window.widgets.style import COLOURS, em
 
 GAP = 6
 

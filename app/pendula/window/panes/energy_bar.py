@@ -6,8 +6,8 @@ from PyQt6.QtWidgets import QWidget
 
 from pendula.players.curves import energy_shares
 from pendula.render.theme import AMBER, TEAL
-from pendula.window.session import Session
-from pendula.window.style import COLOURS, em, ink
+from pendula.window.state.session import Session
+from pendula.window.widgets.style import COLOURS, em, ink
 
 
 class EnergyBar(QWidget):

@@ -23,9 +23,9 @@ from pendula.errors import InputError
 from pendula.mechanics.values import Choice, Flag, Number, Value
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import Span
-from pendula.window.signals import signal
-from pendula.window.style import em
-from pendula.window.widgets import give_keys_back
+from pendula.window.widgets.basic import give_keys_back
+from pendula.window.widgets.signals import signal
+from pendula.window.widgets.style import em
 
 SLIDER_STEPS = 1000
 

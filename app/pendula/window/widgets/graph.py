@@ -12,9 +12,9 @@ from PyQt6.QtWidgets import QPushButton
 
 from pendula.files.output import replacing
 from pendula.render.plot import Curve, Plot
-from pendula.window.dialogs import ask_where_to_save
-from pendula.window.style import COLOURS, em, ink
-from pendula.window.widgets import button
+from pendula.window.widgets.basic import button
+from pendula.window.widgets.dialogs import ask_where_to_save
+from pendula.window.widgets.style import COLOURS, em, ink
 
 PICTURE_WIDTH = 1600
 FAINTEST = 1e-17  # of the largest value on a log scale

@@ -19,8 +19,8 @@ from pendula.players.start import start_player
 from pendula.render.camera import Camera
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.run import ControllerFailed
-from pendula.window.signals import signal
-from pendula.window.tasks import Progress, Task, Tasks
+from pendula.window.state.tasks import Progress, Task, Tasks
+from pendula.window.widgets.signals import signal
 
 FRAME_MS = 16
 LONGEST_FRAME = 0.25  # s. After a longer stall, such as a dialog, time does not leap.

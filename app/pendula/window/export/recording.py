@@ -11,12 +11,12 @@ from pendula.players.change import OVER, Change, changeable
 from pendula.players.film import LENGTH, ORBIT, RATE, Film
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import Span
-from pendula.window.dialogs import ask_where_to_save
-from pendula.window.fields import AxisField, Question
-from pendula.window.screenshots import SizeField, drawing
-from pendula.window.tasks import Dropped
-from pendula.window.viewport import Viewport
-from pendula.window.widgets import button, paragraph, row_of
+from pendula.window.export.screenshots import SizeField, drawing
+from pendula.window.panes.viewport import Viewport
+from pendula.window.state.tasks import Dropped
+from pendula.window.widgets.basic import button, paragraph, row_of
+from pendula.window.widgets.dialogs import ask_where_to_save
+from pendula.window.widgets.fields import AxisField, Question
 
 
 class ChangeField(AxisField):

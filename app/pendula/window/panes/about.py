@@ -5,10 +5,10 @@ from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
 from pendula.mechanics.latex import lagrangian_lines
-from pendula.window.session import Session
-from pendula.window.style import em
-from pendula.window.typeset import Formulas, typesetter
-from pendula.window.widgets import paragraph
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import paragraph
+from pendula.window.widgets.style import em
+from pendula.window.widgets.typeset import Formulas, typesetter
 
 WIDTH = 26  # symbols that fit the panel
 

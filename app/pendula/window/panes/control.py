@@ -9,9 +9,9 @@ from PyQt6.QtWidgets import QVBoxLayout, QWidget
 from pendula.analysis.modes import poles_text
 from pendula.mechanics.linear import Plant
 from pendula.simulation.experiment import Experiment
-from pendula.window.dialogs import ask_what_to_open
-from pendula.window.session import Session
-from pendula.window.widgets import button, copy_text, paragraph, row_of
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import button, copy_text, paragraph, row_of
+from pendula.window.widgets.dialogs import ask_what_to_open
 
 SECTION = "Controller"
 

@@ -1,0 +1,1 @@
+"""Saving pictures, films and models of the view."""

@@ -1,0 +1,1 @@
+"""What the window holds: the session, its background tasks, and its files."""

@@ -1,0 +1,1 @@
+"""Widgets, dialogs and styles that know nothing of the session."""
