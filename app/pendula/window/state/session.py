@@ -37,11 +37,11 @@ class Session(QObject):
 
     def __init__(self, experiment: Experiment) -> None:
         super().__init__()
-        self.experiment = experiment
+        self._requested = experiment  # the latest to be loaded
         self.player: Player | None = None
         self.camera: Camera | None = None  # None until the user moves it
         self.playing, self.map_backend = True, "gpu"
-        self.is_held = False  # while pictures are drawn, which want the whole processor
+        self.is_held = False  # time stands still while a screenshot or a film is drawn
         self.is_sliding = False  # while a slider is dragged, and a map stays at its full Time
         self.stop_at: float | None = None
         self.tasks, self.random = Tasks(), Random()
@@ -58,6 +58,11 @@ class Session(QObject):
         self._timer.start(FRAME_MS)
 
     @property
+    def experiment(self) -> Experiment:
+        """The player's, or the one being loaded."""
+        return self.player.experiment if self.player and not self._loading else self._requested
+
+    @property
     def motion(self) -> MotionPlayer | None:
         return self.player if isinstance(self.player, MotionPlayer) else None
 
@@ -72,7 +77,7 @@ class Session(QObject):
         self._load(experiment, False, field, opened)
 
     def play(self, experiment: Experiment) -> None:
-        """A variant that an instrument offers, in motion from its start."""
+        """Play an experiment that an instrument offers, such as a normal mode, from its start."""
         self._remember("")
         self.playing, was_motion = True, self.experiment.view.show == "motion"
         self._load(replace(experiment.showing("motion"), snapshot=None), keep_camera=was_motion)
@@ -85,7 +90,7 @@ class Session(QObject):
             self.changed.emit()
 
     def _steered(self, experiment: Experiment) -> Experiment:
-        """As the keys are now, and not as they were at a time that was rewound to."""
+        """With the steered value that the arrow keys give now. After a rewind, the experiment holds an older one."""
         value = experiment.declared.get(experiment.scene.steered)
         if not (isinstance(value, Number) and value.slider):
             return experiment
@@ -98,7 +103,7 @@ class Session(QObject):
             self.refused.emit(f"{table}.{name}", str(error))
 
     def apply(self, experiment: Experiment, field: str = "") -> None:
-        """In flight, if the player can take it; otherwise from the start. Raises InputError."""
+        """Change the running player if it allows that, and else start a new one. Raises InputError."""
         before = self.experiment
         self._switch_to(experiment, field)
         if experiment != before:
@@ -112,9 +117,7 @@ class Session(QObject):
         if self.is_sliding and isinstance(self.player, MapPlayer):
             self.player.skip_to_end()
             end = Snapshot(experiment.map.time, {})
-        if self.player and not self._loading and self.player.adopt(experiment):
-            self.experiment = experiment
-        else:
+        if not (self.player and not self._loading and self.player.adopt(experiment)):
             same = [(each.scene, each.view.show) for each in (experiment, self.experiment)]
             present, known = (self.motion.present_for(experiment), self._last_map) if self.motion else (None, None)
             self._load(replace(experiment, snapshot=end), same[0] == same[1], field, present=present, known=known)
@@ -133,18 +136,18 @@ class Session(QObject):
         self._last_edit, self.redos = (field, math.inf if self.is_sliding else now), []
 
     def set_sliding(self, is_sliding: bool) -> None:
-        """A drag is one edit, however long it rests."""
+        """A slider's drag is undone as one edit, even if it pauses."""
         if self.is_sliding and not is_sliding:
             self._last_edit = self._last_edit[0], time.monotonic()
         self.is_sliding = is_sliding
 
     def undo(self) -> None:
-        self._travel(self.undos, self.redos)
+        self._step_history(self.undos, self.redos)
 
     def redo(self) -> None:
-        self._travel(self.redos, self.undos)
+        self._step_history(self.redos, self.undos)
 
-    def _travel(self, source: list[Experiment], target: list[Experiment]) -> None:
+    def _step_history(self, source: list[Experiment], target: list[Experiment]) -> None:
         if source:
             present = self.experiment
             self._switch_to(source.pop())
@@ -199,14 +202,13 @@ class Session(QObject):
             self._loading = None
             if self.player:
                 self.player.let_go()
-                self.experiment = self.player.experiment
                 if self.undos[-1:] == [self.experiment]:
                     self.undos.pop()
             self.changed.emit()
             if reason:
                 self.refused.emit(field, reason)
 
-        self.experiment = experiment
+        self._requested = experiment
         self._loading = self.tasks.start(
             "Compiling", lambda progress: start_player(experiment, backend, progress, present, known), ready, give_up,
             unwanted=lambda player: player.close(), cancelled=give_up,
@@ -214,7 +216,7 @@ class Session(QObject):
         self.changed.emit()
 
     def saved(self) -> Experiment:
-        """The experiment that brings back what is on the screen."""
+        """The experiment with the present camera and state, as a file stores it."""
         return self.player.saved(self.camera) if self.player else self.experiment
 
     def write(self, path: Path, work: Callable[[Progress], None]) -> None:
@@ -256,13 +258,12 @@ class Session(QObject):
         if player is None:
             self.ticked.emit()
             return
-        jump, self._jump = self._jump, None
+        before, jump, self._jump = self.experiment, self._jump, None
         if motion and jump is not None:
             motion.jump_to(jump) if jump < motion.time or jump > motion.time + 1 else motion.advance(1, jump)
         elif self.playing and (motion or not self.is_sliding):
             self._play(player, elapsed * self.experiment.run.speed)
-        if player.experiment is not self.experiment and not self._loading:  # the timeline crossed a change
-            self.experiment = player.experiment
+        if self.experiment is not before:  # the timeline crossed a change
             self.changed.emit()
         self.ticked.emit()
 
