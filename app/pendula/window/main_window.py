@@ -10,6 +10,7 @@ from PyQt6.QtCore import QSettings, Qt, QTimer
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PyQt6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QTabWidget, QVBoxLayout, QWidget
 
+from pendula.render.text import one_line
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import ControllerFailed
 from pendula.window.export.recording import RecordDialog
@@ -26,7 +27,7 @@ from pendula.window.state.documents import Documents
 from pendula.window.state.recovery import Work
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, paragraph
-from pendula.window.widgets.style import dress, em
+from pendula.window.widgets.style import apply_style, em
 
 if TYPE_CHECKING:
     from pendula.window.instruments import Instruments
@@ -38,8 +39,8 @@ UNSAVED = "Pendula ended with unsaved work last time."
 class MainWindow(QMainWindow):
     def __init__(self, experiment: Experiment) -> None:
         super().__init__()
-        self.presenting, self._dressed, self._followed = False, (experiment.view.theme, False), 0.0
-        dress(self, *self._dressed)
+        self.presenting, self._style, self._followed = False, (experiment.view.theme, False), 0.0
+        apply_style(self, *self._style)
         self.session = session = Session(experiment)
         self.viewport, self.documents = Viewport(session), Documents(self, session)
         self.panel, self.transport = Panel(session), Transport(session)
@@ -57,9 +58,9 @@ class MainWindow(QMainWindow):
         session.ticked.connect(self._follow)
         session.refused.connect(self._complain)
         session.stopped.connect(self._offer_remedies)
-        session.told.connect(lambda message: self.status.showMessage(message, 6000))
+        session.told.connect(lambda message: self.status.say(message, 6000))
         session.tasks.problem.connect(self.notice.say)
-        self.viewport.hovered.connect(self.status.showMessage)
+        self.viewport.hovered.connect(self.status.say)
 
         self.resize(1280, 720)
         settings = QSettings()
@@ -138,17 +139,18 @@ class MainWindow(QMainWindow):
 
     def _refresh(self) -> None:
         experiment, player = self.session.experiment, self.session.player
-        if self._dressed != (experiment.view.theme, self.presenting):
-            self._dressed = experiment.view.theme, self.presenting
-            dress(self, *self._dressed)
+        if self._style != (experiment.view.theme, self.presenting):
+            self._style = experiment.view.theme, self.presenting
+            apply_style(self, *self._style)
             QTimer.singleShot(0, self.session.changed.emit)  # once the new font has reached every widget
         self.side.setFixedWidth(em(24))
         self.dock.setMinimumWidth(em(26))
         self.viewport.lettering = 1.3 if self.presenting else 1
         self.transport.setFixedHeight(em(3.3))
-        self.setWindowTitle(f"{experiment.scene.title} – Pendula")
-        self.heading.setText(experiment.scene.title)
-        self.subheading.setText(experiment.title)
+        title = one_line(experiment.scene.title)
+        self.setWindowTitle(f"{title.replace('[*]', '[*][*]')} – Pendula")  # a lone [*] is Qt's mark for "modified"
+        self.heading.setText(title)
+        self.subheading.setText(one_line(experiment.title))
         self.subheading.setVisible(experiment.title not in ("", experiment.scene.title))
         self.map_button.setChecked(experiment.view.show == "map")
         if id(player) != self._last_show:

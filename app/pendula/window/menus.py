@@ -16,6 +16,7 @@ from pendula.window.panes.control import choose_controller, reload_controller
 from pendula.window.panes.editor import Editor
 from pendula.window.panes.viewport import Viewport
 from pendula.window.state.documents import Documents, recent
+from pendula.window.widgets.basic import without_mnemonics
 
 CAMERAS = {"&Front": ("F", Camera(0, 0)), "&Side": ("S", Camera(90, 0)), "&Top": ("T", Camera(0, 90))}
 INSTRUMENTS = (
@@ -111,7 +112,7 @@ class Menus:
         def list_recent() -> None:
             recents.clear()
             for path in recent():
-                self.add(recents, path.name.replace("&", "&&"), partial(documents.open, path)).setStatusTip(str(path))
+                self.add(recents, without_mnemonics(path.name), partial(documents.open, path)).setStatusTip(str(path))
 
         recents.aboutToShow.connect(list_recent)
         self.add(menu, "&Save", documents.save, "Ctrl+S")

@@ -1,4 +1,4 @@
-"""What the instruments share: work in a thread that goes on for as long as it is being watched."""
+"""What the instruments share: work in a thread, which runs while their tab is visible."""
 
 import logging
 import threading
@@ -13,7 +13,7 @@ from pendula.simulation.experiment import Experiment
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import paragraph
 
-UNWATCHED = 0.5  # s without a look, after which work rests
+UNWATCHED = 0.5  # s without a call to `follow`, after which work pauses
 SETTLING = 0.25  # s for which an experiment must stay as it is, so that a slider's drag starts nothing
 REDRAW_EVERY = 0.2  # s
 
@@ -69,7 +69,7 @@ class Instrument(QWidget):
         raise NotImplementedError
 
     def keep_results(self) -> None:
-        """They hold for the session's experiment too, though it has changed."""
+        """Do not start again for the change that was just made to the experiment."""
         self._working_on = self._wanted = self.subject(self.session.experiment)
 
     def restart(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from PyQt6.QtWidgets import QLabel, QVBoxLayout
+from PyQt6.QtWidgets import QVBoxLayout
 
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.section import read_section, section_axes
@@ -16,7 +16,7 @@ from pendula.simulation.run import Array
 from pendula.simulation.settings import Axis, Span
 from pendula.window.instruments.base import Instrument
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import paragraph, row_of
+from pendula.window.widgets.basic import paragraph, plain_label, row_of
 from pendula.window.widgets.fields import AxisField, Combo
 from pendula.window.widgets.graph import Graph
 
@@ -34,7 +34,7 @@ class BifurcationPane(Instrument):
         self.of.activated.connect(self.restart)
         self.graph.on_click(self._take_value)
         self.column.addLayout(self._place)
-        self.column.addWidget(row_of(QLabel("Of"), self.of, self.graph.save_button()))
+        self.column.addWidget(row_of(plain_label("Of"), self.of, self.graph.save_button()))
         self.column.addWidget(self.graph.widget, 1)
         self.column.addWidget(self.heading)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from html import escape
 
+from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from pendula.analysis.modes import Linearisation, Mode, mode_text, poles_text
@@ -80,4 +81,6 @@ def _matrices(labels: list[str], a: Array, b: Array) -> QLabel:
     for label, left, right in zip(labels, a, b, strict=True):
         rows.append([escape(label), *(f"{round(each, 9) + 0:.4g}".replace("-", "−") for each in (*left, *right))])
     cells = ["".join(f"<td align=right>{cell}</td>" for cell in row) for row in rows]
-    return QLabel("<table width=100% cellspacing=3>" + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>")
+    table = QLabel("<table width=100% cellspacing=3>" + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>")
+    table.setTextFormat(Qt.TextFormat.RichText)
+    return table

@@ -1,13 +1,13 @@
 """The plots beside the view."""
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from pendula.players.curves import FREQUENCY, plot, plot_choices, quantities
 from pendula.players.motion import MotionPlayer
 from pendula.render.plot import Curve
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import paragraph
+from pendula.window.widgets.basic import paragraph, plain_label
 from pendula.window.widgets.fields import Combo
 from pendula.window.widgets.graph import Graph
 from pendula.window.widgets.style import em
@@ -23,7 +23,7 @@ class Pane(QWidget):
         self.earlier: list[Curve] = []
         self.save = self.graph.save_button()
         row, column = QHBoxLayout(), QVBoxLayout(self)
-        for widget, stretch in ((self.up, 3), (QLabel("against"), 0), (self.across, 2), (self.save, 0)):
+        for widget, stretch in ((self.up, 3), (plain_label("against"), 0), (self.across, 2), (self.save, 0)):
             row.addWidget(widget, stretch)
         column.setContentsMargins(6, 4, 6, 2)
         column.setSpacing(4)

@@ -5,7 +5,6 @@ from contextlib import suppress
 from itertools import islice
 
 import numpy as np
-from PyQt6.QtWidgets import QLabel
 
 from pendula.analysis.orbits import orbit_through, spread_orbits
 from pendula.analysis.section import Section, crossings, read_section, section_axes
@@ -16,7 +15,7 @@ from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns, Diverged, Run
 from pendula.window.instruments.base import Instrument
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import button, paragraph, row_of
+from pendula.window.widgets.basic import button, paragraph, plain_label, row_of
 from pendula.window.widgets.fields import Combo, Entry
 from pendula.window.widgets.graph import Graph
 
@@ -38,7 +37,7 @@ class SectionPane(Instrument):
         for combo in (self.across, self.up):
             combo.activated.connect(self.restart)
         self.fill = button("Fill", lambda: self._waiting.append(FILL), "Add orbits where there are none yet")
-        self.column.addWidget(row_of(QLabel("At"), self.at, self.up, QLabel("against"), self.across))
+        self.column.addWidget(row_of(plain_label("At"), self.at, self.up, plain_label("against"), self.across))
         self.column.addWidget(self.graph.widget, 1)
         self.column.addWidget(self.heading)
         self.column.addWidget(row_of(self.fill, button("Clear", self.restart), self.graph.save_button()))

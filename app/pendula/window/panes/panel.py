@@ -73,7 +73,7 @@ class Panel(QScrollArea):
         self.session.edit(table, name, value)
 
     def complain(self, key: str, message: str) -> bool:
-        """Beside the field, if it is to be seen."""
+        """Show the message beside the field. False if the field is not on screen."""
         field = self.fields.get(key)
         if field is None or not field.isVisible():
             return False

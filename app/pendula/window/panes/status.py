@@ -1,20 +1,21 @@
-"""The status bar, and the strip for what the user must be told."""
+"""The status bar, and the strip above the view for errors and notices."""
 
 from collections.abc import Callable, Mapping
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QFrame, QHBoxLayout, QLabel, QProgressBar, QPushButton, QStatusBar
+from PyQt6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QPushButton, QStatusBar
 
+from pendula.render.text import one_line
 from pendula.window.panes.energy_bar import EnergyBar
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import button
+from pendula.window.widgets.basic import button, paragraph, plain_label
 
 
 class Status(QStatusBar):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self.readout, self.doing, self.bar = QLabel(), QLabel(), QProgressBar()
+        self.readout, self.doing, self.bar = plain_label(), plain_label(), QProgressBar()
         self.energy = EnergyBar(session)
         self.cancel = button("Cancel", self._cancel)
         self.cancel.setStyleSheet("padding: 0 8px")
@@ -24,6 +25,9 @@ class Status(QStatusBar):
         self.setContentsMargins(6, 0, 10, 0)
         for widget in (self.doing, self.bar, self.cancel, self.energy, self.readout):
             self.addPermanentWidget(widget)
+
+    def say(self, message: str, milliseconds: int = 0) -> None:
+        self.showMessage(one_line(message), milliseconds)
 
     def _cancel(self) -> None:
         if running := self.session.tasks.running:
@@ -53,9 +57,7 @@ class Notice(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("notice")
-        self.text, self.offers = QLabel(), list[QPushButton]()
-        self.text.setWordWrap(True)
-        self.text.setTextFormat(Qt.TextFormat.PlainText)
+        self.text, self.offers = paragraph(""), list[QPushButton]()
         self._row = QHBoxLayout(self)
         self._row.addWidget(self.text, 1)
         self.hide()

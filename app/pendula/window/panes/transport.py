@@ -2,12 +2,12 @@
 
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
-from PyQt6.QtWidgets import QFrame, QHBoxLayout, QLabel, QSizePolicy, QWidget
+from PyQt6.QtWidgets import QFrame, QHBoxLayout, QSizePolicy, QWidget
 
 from pendula.errors import InputError
 from pendula.simulation.run import END_TIME
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import button
+from pendula.window.widgets.basic import button, plain_label
 from pendula.window.widgets.fields import Combo, Entry
 from pendula.window.widgets.style import COLOURS, em
 
@@ -112,9 +112,9 @@ class Transport(QFrame):
             reset,
             self.random,
             self.timeline,
-            QLabel("t"),
+            plain_label("t"),
             self.clock,
-            QLabel("s"),
+            plain_label("s"),
             self.speed,
         ):
             self.row.addWidget(widget)

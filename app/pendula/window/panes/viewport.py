@@ -60,7 +60,7 @@ class Viewport(QObject):
         self.widget.setMouseTracking(True)
         self.widget.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.widget.installEventFilter(self)
-        # vispy's own ends by making every pixel opaque, which ours are, and in software that is a tenth of a frame.
+        # vispy's paintGL also makes every pixel opaque. Ours already are, and in software it costs a tenth of a frame.
         self.canvas.native.paintGL = self._draw
         session.ticked.connect(self._tick)
         session.changed.connect(self.widget.update)
@@ -91,7 +91,7 @@ class Viewport(QObject):
         self.canvas.context.flush_commands()
 
     def _glided(self, picture: Picture) -> Picture:
-        """A new start or value may need another framing. Jumping to it would snatch the scene from the hand."""
+        """Ease into the framing of a new start or value, so that the scene does not jump while it is being dragged."""
         player, now, (scene, last) = self.session.motion, time.monotonic(), self._framed
         self._framed = player and player.experiment.scene, picture.framing
         if player is None or scene is not player.experiment.scene or last is None or player.experiment.view.follow:

@@ -1,4 +1,4 @@
-"""Opening and saving experiments, and not losing what was typed."""
+"""Opening and saving experiments, with a guard against losing unsaved formulas."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -31,7 +31,7 @@ def recent() -> list[Path]:
 
 
 def _typed(experiment: Experiment) -> object:
-    """What would take real work to do again."""
+    """The formulas and the [system], which are worth asking about before they are discarded."""
     formulas = [experiment.values[name] for name, value in experiment.declared.items() if isinstance(value, Text)]
     return formulas, experiment.scene.spec
 
@@ -47,7 +47,7 @@ class Documents:
         self._timer = QTimer(window)
         self._timer.timeout.connect(self._keep)
         self._timer.start(KEEP_EVERY_MS)
-        # What was typed is kept at once, before any device is given it.
+        # New formulas are kept at once, since a graphics driver may crash on them.
         session.changed.connect(lambda: self._keep() if _typed(session.experiment) != _typed(self._kept[0]) else None)
 
     def _keep(self) -> None:
@@ -56,13 +56,13 @@ class Documents:
             return
         self._kept, work = (experiment, self.draft), None
         experiment = replace(experiment, snapshot=None)
-        if self.draft or experiment != replace(self._noted, snapshot=None, view=experiment.view):  # a view is no work
+        if self.draft or experiment != replace(self._noted, snapshot=None, view=experiment.view):  # not just the view
             text = rewritten(experiment.origin.text, experiment)
             work = Work(text, self.draft, str(experiment.origin.path or ""))
         self.recovery.keep(work)
 
     def restore(self, work: Work, restored: Callable[[], None]) -> None:
-        """It still counts as unsaved."""
+        """Open work that was recovered after a crash. It still counts as unsaved."""
 
         def opened() -> None:
             self.draft, self._merged = work.draft, self.session.experiment

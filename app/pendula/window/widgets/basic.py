@@ -5,15 +5,22 @@ from collections.abc import Callable
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QApplication, QHBoxLayout, QLabel, QLineEdit, QPushButton, QWidget
 
+from pendula.render.text import one_line
+
 
 def give_keys_back(widget: QWidget) -> None:
-    """To the view, where single keys are shortcuts. Leaving a field also enters what was typed in it."""
+    """Move the focus to the view, where single keys are shortcuts. Leaving a field enters what was typed in it."""
     if window := widget.window():
         window.setFocus()
 
 
+def without_mnemonics(text: str) -> str:
+    """For a button or a menu item, where & would underline the next letter."""
+    return one_line(text).replace("&", "&&")
+
+
 def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButton:
-    made = QPushButton(text)
+    made = QPushButton(without_mnemonics(text))
     made.setToolTip(tip)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # or Space would press it again, and not pause
     made.pressed.connect(
@@ -32,10 +39,17 @@ def row_of(*widgets: QWidget) -> QWidget:
     return row
 
 
-def paragraph(text: str, style: str = "") -> QLabel:
-    label = QLabel(text)
+def plain_label(text: str = "", style: str = "") -> QLabel:
+    """Use this in place of QLabel, which obeys any text that looks like HTML."""
+    label = QLabel()
     label.setObjectName(style)
     label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setText(text)
+    return label
+
+
+def paragraph(text: str, style: str = "") -> QLabel:
+    label = plain_label(text, style)
     label.setWordWrap(True)
     return label
 

@@ -1,6 +1,7 @@
 """Questions for the user."""
 
 from collections.abc import Sequence
+from html import escape
 from pathlib import Path
 
 from PyQt6.QtCore import QSettings
@@ -27,7 +28,7 @@ def ask_where_to_save(parent: QWidget, stem: str, suffixes: Sequence[str]) -> Pa
     if path.suffix.lower() not in suffixes:
         path = path.with_name(path.name + suffixes[filters.index(chosen) if chosen in filters else 0])
         yes = QMessageBox.StandardButton.Yes
-        if path.exists() and QMessageBox.question(parent, "Save", f"Replace {path.name}?") != yes:
+        if path.exists() and QMessageBox.question(parent, "Save", f"<p>Replace {escape(path.name)}?</p>") != yes:
             return None
     check_output(path)
     QSettings().setValue("folder", str(path.parent))

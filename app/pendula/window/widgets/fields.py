@@ -12,7 +12,6 @@ from PyQt6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QHBoxLayout,
-    QLabel,
     QLineEdit,
     QSlider,
     QVBoxLayout,
@@ -21,9 +20,10 @@ from PyQt6.QtWidgets import (
 
 from pendula.errors import InputError
 from pendula.mechanics.values import Choice, Flag, Number, Value
+from pendula.render.text import one_line
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import Span
-from pendula.window.widgets.basic import give_keys_back
+from pendula.window.widgets.basic import give_keys_back, paragraph, plain_label
 from pendula.window.widgets.signals import signal
 from pendula.window.widgets.style import em
 
@@ -64,7 +64,7 @@ class Combo(QComboBox):
 
 
 class Entry(QLineEdit):
-    """Reports only what the user changed, so a value shown to five digits keeps its others."""
+    """Emits only after the user has typed, so that a value shown to five digits is not rounded to them."""
 
     entered = signal(text=str)
 
@@ -107,11 +107,8 @@ class Field(QWidget):
         super().__init__()
         self.declared = declared
         self.setToolTip(f"{declared.help} ({declared.name})")
-        self.row, self.error = QHBoxLayout(), QLabel()
+        self.row, self.error = QHBoxLayout(), paragraph("", "error")
         self.row.setSpacing(6)
-        self.error.setObjectName("error")
-        self.error.setTextFormat(Qt.TextFormat.PlainText)
-        self.error.setWordWrap(True)
         self.error.hide()
         self.column = QVBoxLayout(self)
         self.column.setContentsMargins(0, 0, 0, 0)
@@ -119,7 +116,7 @@ class Field(QWidget):
         self.column.addLayout(self.row)
         self.column.addWidget(self.error)
         if label_width:
-            label = QLabel(declared.label or declared.name)
+            label = plain_label(declared.label or declared.name)
             label.setMinimumWidth(em(label_width))
             self.row.addWidget(label)
 
@@ -150,8 +147,7 @@ class NumberField(Field):
             self.row.addStretch()
         self.entry.setFixedWidth(em(5.9))
         self.entry.entered.connect(lambda text: self.edited.emit(as_angle(text) if declared.unit == "rad" else text))
-        unit = QLabel("°" if declared.unit == "rad" else declared.unit)
-        unit.setObjectName("muted")
+        unit = plain_label("°" if declared.unit == "rad" else one_line(declared.unit), "muted")
         unit.setFixedWidth(em(3.1))
         self.row.addWidget(self.entry)
         self.row.addWidget(unit)
@@ -231,7 +227,7 @@ class Question(TextField):
         super().__init__(declared, suggestions)
         self.entry.setText(suggestions[0] if suggestions else f"{declared.default:g}")
         if declared.unit:
-            self.row.addWidget(unit := QLabel(declared.unit))
+            self.row.addWidget(unit := plain_label(declared.unit))
             unit.setFixedWidth(em(1.5))
 
     def answer(self) -> Any:
@@ -269,7 +265,7 @@ class AxisField(Field):
             self.edited.emit(self.whole(index))
 
     def _typed(self, index: int, text: str) -> None:
-        """An end that was refused still counts, since the other may be typed next."""
+        """A refused end is remembered, because it may become valid once the other end is typed."""
         self._parts[1 + index] = as_angle(text) if self.choices[self.combo.currentIndex()].unit == "rad" else text
         self.edited.emit(list(self._parts))
 

@@ -1,6 +1,9 @@
 """A pyqtgraph plot in the window's style, which draws a `Plot` and exports it."""
 
+import csv
+import io
 from collections.abc import Callable, Sequence
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +15,7 @@ from PyQt6.QtWidgets import QPushButton
 
 from pendula.files.output import replacing
 from pendula.render.plot import Curve, Plot
+from pendula.render.text import one_line
 from pendula.window.widgets.basic import button
 from pendula.window.widgets.dialogs import ask_where_to_save
 from pendula.window.widgets.style import COLOURS, em, ink
@@ -64,7 +68,7 @@ class Graph:
         self.plot: Plot | None = None
         self._lines: list[Any] = []
         self._marks: Any = pg.VTickGroup(yrange=(0, 1))
-        self._dressed_for: object = None
+        self._styled_for: object = None
         for side in ("bottom", "left"):  # only now: once an axis has a label, this would scale its ticks for good
             self.item.getAxis(side).enableAutoSIPrefix(False)
         self.item.addItem(self._marks, ignoreBounds=True)
@@ -72,10 +76,10 @@ class Graph:
 
     def draw(self, plot: Plot, theme: str, faint: Sequence[Curve] = ()) -> None:
         curves = [*faint, *plot.curves]
-        dress = (plot.x, plot.y, plot.x_range, theme, len(faint), [each[:2] for each in curves], em())
-        if dress != self._dressed_for:
-            self._dressed_for = dress
-            self._dress(plot, theme, curves, len(faint))
+        style = (plot.x, plot.y, plot.x_range, theme, len(faint), [each[:2] for each in curves], em())
+        if style != self._styled_for:
+            self._styled_for = style
+            self._style(plot, theme, curves, len(faint))
         for line, curve in zip(self._lines, curves, strict=True):
             y = np.array(curve.y)
             if plot.is_log:
@@ -87,7 +91,7 @@ class Graph:
             self._marks.setXVals(list(plot.marks))
         self.plot = plot
 
-    def _dress(self, plot: Plot, theme: str, curves: Sequence[Curve], faint: int) -> None:
+    def _style(self, plot: Plot, theme: str, curves: Sequence[Curve], faint: int) -> None:
         colours = COLOURS[theme]
         self.widget.setBackground(colours["field"])
         for side, quantity in (("bottom", plot.x), ("left", plot.y)):
@@ -96,7 +100,7 @@ class Graph:
             axis.setTextPen(colours["text"])
             axis.setTickFont(self.widget.font())
             axis.setStyle(maxTickLevel=1)
-            axis.setLabel(quantity.title.replace("<", "&lt;"), color=colours["text"], **{"font-size": f"{em()}px"})
+            axis.setLabel(escape(one_line(quantity.title)), color=colours["text"], **{"font-size": f"{em()}px"})
         self.item.getAxis("left").setLogMode(plot.is_log)
         self._marks.setPen(pg.mkPen(colours["muted"], style=Qt.PenStyle.DotLine))
         for line in self._lines:
@@ -112,7 +116,7 @@ class Graph:
             self.item.addItem(line)
             self._lines.append(line)
             if index >= faint and 1 < len(plot.curves) <= 6 and curve.style != "dots":
-                legend.append(f"<span style='color: {colour.name()}'>― {curve.label}</span>")
+                legend.append(f"<span style='color: {colour.name()}'>― {escape(curve.label)}</span>")
         self.item.setTitle(" &nbsp;".join(legend), size=f"{em(0.95)}px")  # above the curves, not over them
         self.item.titleLabel.setMaximumHeight(height := em(1.6 if legend else 0.5))
         self.item.layout.setRowFixedHeight(0, height)
@@ -147,11 +151,13 @@ class Graph:
 
     def _table(self) -> str:
         assert self.plot
-        lines = [f"curve,{self.plot.x.title.replace(',', ' ')},{self.plot.y.title.replace(',', ' ')}"]
+        text = io.StringIO()
+        table = csv.writer(text, lineterminator="\n")
+        table.writerow(["curve", one_line(self.plot.x.title), one_line(self.plot.y.title)])
         for curve in self.plot.curves:
             points = zip(curve.x.tolist(), curve.y.tolist(), strict=True)
-            lines += [f"{curve.label},{x!r},{y!r}" for x, y in points if np.isfinite(x + y)]
-        return "\n".join(lines) + "\n"
+            table.writerows((curve.label, x, y) for x, y in points if np.isfinite(x + y))
+        return text.getvalue()
 
     def _picture(self) -> bytes:
         size = self.widget.viewport().size()
@@ -162,7 +168,7 @@ class Graph:
             painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
             painter.fillRect(image.rect(), self.widget.backgroundBrush())
             self.widget.scene().render(painter, QRectF(image.rect()), self.item.sceneBoundingRect())
-        self._dressed_for = None
+        self._styled_for = None
         buffer = QBuffer()
         image.save(buffer, "PNG")
         return bytes(buffer.data().data())

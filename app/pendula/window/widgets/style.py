@@ -57,7 +57,7 @@ def _family() -> str:
     return next(iter(QFontDatabase.applicationFontFamilies(loaded)), "")
 
 
-def dress(window: QWidget, theme: str, large: bool) -> None:
+def apply_style(window: QWidget, theme: str, large: bool) -> None:
     colours, palette, font = COLOURS[theme], QPalette(), QFont(_family())
     for name, roles in _ROLES.items():
         for role in roles:
@@ -83,5 +83,5 @@ def ink(colour: Colour, theme: str) -> QColor:
 
 
 def em(count: float = 1) -> int:
-    """A length in heights of the text."""
+    """Pixels in `count` times the font size."""
     return round(count * QApplication.font().pixelSize())
