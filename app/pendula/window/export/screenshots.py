@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 
 from PIL import Image
 from PyQt6.QtCore import QEventLoop, Qt
@@ -99,7 +100,7 @@ class ScreenshotDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(320)
         self.pixels, self.transparent = SizeField(viewport), QCheckBox("Transparent background")
-        self.count, self.every = Question(COUNT), Question(SPACING)
+        self.count, self.every = Question(COUNT), Question(replace(SPACING, default=SPACING.default * session.tempo))
         self.save, self.copy = button("Save…", self._save), button("Copy", self._copy, "To the clipboard")
         self.save.setObjectName("primary")
         self.save.setDefault(True)

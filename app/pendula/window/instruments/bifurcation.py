@@ -78,7 +78,8 @@ class BifurcationPane(Instrument):
         return work()
 
     def draw(self) -> None:
-        self.graph.draw(bifurcation_plot(self._diagram, list(self.columns)), self.session.experiment.view.theme)
+        plot = bifurcation_plot(self._diagram, list(self.columns))
+        self.graph.draw(plot, self.session.experiment.view.theme, tempo=self.session.tempo)
 
     def _take_value(self, x: float, y: float) -> None:
         experiment, name = self.session.experiment, self._span.name

@@ -13,7 +13,7 @@ from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, paragraph, row_of
 from pendula.window.widgets.graph import Graph
 
-LONGEST = 20_000.0  # s
+LONGEST = 20_000.0  # s, times the tempo
 MOST_LISTED = 8
 
 
@@ -29,11 +29,12 @@ class LyapunovPane(Instrument):
 
     def begin(self, experiment: Experiment) -> Iterator[bool]:
         self.found = found = list[Lyapunov]()
+        end = LONGEST * self.session.tempo
 
         def work() -> Iterator[bool]:
             lyapunov = Lyapunov(experiment)
-            while lyapunov.time < LONGEST:
-                lyapunov.step(LONGEST)
+            while lyapunov.time < end:
+                lyapunov.step(end)
                 found[:] = [lyapunov]
                 yield True
 
@@ -46,9 +47,10 @@ class LyapunovPane(Instrument):
             return
         (lyapunov,) = self.found
         exponents, doubts = lyapunov.spectrum()
-        lines = [f"λ{subscript(i + 1)} = {exponents[i]:+.4f} ± {doubts[i]:.4f} /s" for i in range(len(exponents))]
+        rate, span = (".4f", ",.0f") if self.session.tempo == 1 else (".3e", ".3g")
+        lines = [f"λ{subscript(i + 1)} = {exponents[i]:+{rate}} ± {doubts[i]:{rate}} /s" for i in range(len(exponents))]
         if len(lines) > MOST_LISTED:
             lines[MOST_LISTED - 2 : -1] = ["…"]
-        lines.append(f"Their sum is {exponents.sum():+z.4f} /s, after {lyapunov.time:,.0f} s.")
+        lines.append(f"Their sum is {exponents.sum():+z{rate}} /s, after {lyapunov.time:{span}} s.")
         self.figures.setText("\n".join(lines).replace("-", "−"))
         self.graph.draw(lyapunov_plot(*lyapunov.history()), self.session.experiment.view.theme)

@@ -66,7 +66,7 @@ class ModesPane(Instrument):
                 *buttons,
                 paragraph(f"Poles (1/s): {poles_text(found.poles)}"),
                 paragraph(f"A, and B for a force on {labels[0]}:", "muted"),
-                _matrices(labels, *found.plant)
+                _matrices(labels, *found.plant, self.session.tempo)
                 if len(labels) <= MOST_SHOWN
                 else paragraph("Copy them below.", "muted"),
                 plant_buttons(partial(getattr, found, "plant")),
@@ -76,10 +76,12 @@ class ModesPane(Instrument):
         self.page.setWidget(page)
 
 
-def _matrices(labels: list[str], a: Array, b: Array) -> QLabel:
+def _matrices(labels: list[str], a: Array, b: Array, tempo: float) -> QLabel:
+    if tempo == 1:  # hide rounding errors; in other systems, entries this small may be real
+        a, b = a.round(9), b.round(9)
     rows = [["", *map(escape, labels), "B"]]
     for label, left, right in zip(labels, a, b, strict=True):
-        rows.append([escape(label), *(f"{round(each, 9) + 0:.4g}".replace("-", "−") for each in (*left, *right))])
+        rows.append([escape(label), *(f"{each:z.4g}".replace("-", "−") for each in (*left, *right))])
     cells = ["".join(f"<td align=right>{cell}</td>" for cell in row) for row in rows]
     table = QLabel("<table width=100% cellspacing=3>" + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>")
     table.setTextFormat(Qt.TextFormat.RichText)

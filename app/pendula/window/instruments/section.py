@@ -64,13 +64,14 @@ class SectionPane(Instrument):
                 )
         self._axes = self.across.currentData(), self.up.currentData()
         self.orbits, self._waiting = [], [experiment]
-        return _orbits_in_turn(experiment, section, self._axes, self._waiting, self.orbits)
+        return _orbits_in_turn(experiment, section, self._axes, self._waiting, self.orbits, self.session.tempo)
 
     def draw(self) -> None:
         experiment, orbits = self._experiment, list(self.orbits)
         hint = "Click to add an orbit." if any(map(len, orbits)) else "No crossing yet."
         self.heading.setText(f"{section_heading(experiment, self._section)}. {hint}")
-        self.graph.draw(section_plot(experiment, self._axes, orbits), self.session.experiment.view.theme)
+        plot = section_plot(experiment, self._axes, orbits)
+        self.graph.draw(plot, self.session.experiment.view.theme, tempo=self.session.tempo)
 
     def add_orbit(self, x: float, y: float) -> None:
         """Through a point of the plot. It is played too."""
@@ -92,9 +93,10 @@ def _orbits_in_turn(
     axes: tuple[str, str],
     waiting: list[Experiment | int],
     orbits: list[Array],
+    tempo: float,
 ) -> Iterator[bool]:
     """Adds to `orbits` whatever is put in `waiting`. Yields whether there is news."""
-    end = 1e5 * (section.value if section.is_stroboscopic else 1)
+    end = 1e5 * (section.value if section.is_stroboscopic else tempo)
     running: dict[int, Iterator[Columns]] = {}
     while True:
         while waiting:

@@ -1,5 +1,7 @@
 """The bar below the view: play, step, the timeline and the speed."""
 
+import math
+
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PyQt6.QtWidgets import QFrame, QHBoxLayout, QSizePolicy, QWidget
@@ -8,12 +10,19 @@ from pendula.errors import InputError
 from pendula.simulation.run import END_TIME
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, plain_label
-from pendula.window.widgets.fields import Combo, Entry
+from pendula.window.widgets.fields import Combo, Entry, short_exponent
 from pendula.window.widgets.style import COLOURS, em
 
-SPEEDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
-SHORTEST_SPAN = 30.0  # s
+SPEEDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0)  # times the tempo
+SHORTEST_SPAN = 30.0  # s, times the tempo
 MARGIN = 8
+
+
+def time_text(seconds: float, tempo: float, decimals: int) -> str:
+    """With fixed decimals for an everyday system, and else with two more significant digits than that."""
+    if tempo == 1:
+        return f"{seconds:.{decimals}f}"
+    return short_exponent(f"{seconds:#.{decimals + 2}g}").rstrip(".") if seconds else "0"
 
 
 class Timeline(QWidget):
@@ -30,9 +39,9 @@ class Timeline(QWidget):
         """The earliest time, the latest that has been played, and the right end."""
         if motion := self.session.motion:
             earliest, furthest = motion.playback.earliest, motion.playback.furthest
-            return earliest, furthest, max(furthest, earliest + SHORTEST_SPAN)
+            return earliest, furthest, max(furthest, earliest + SHORTEST_SPAN * self.session.tempo)
         now = self.session.player.time if self.session.player else 0.0
-        return 0.0, now, max(now, self.session.experiment.map.time, 1e-9)
+        return 0.0, now, max(now, self.session.experiment.map.time, 1e-9 * self.session.tempo)
 
     def x_of(self, time: float) -> float:
         first, _, last = self._span()
@@ -65,7 +74,7 @@ class Timeline(QWidget):
                     mark(change.start_time, "text")
                 if motion.horizon is not None:
                     bar(min(motion.horizon, now), now, "error" if now > motion.horizon else "accent")
-                    mark(motion.horizon, "error", f"horizon {motion.horizon:.1f} s")
+                    mark(motion.horizon, "error", f"horizon {time_text(motion.horizon, self.session.tempo, 1)} s")
             if self.session.stop_at is not None and self.session.stop_at <= last:
                 mark(self.session.stop_at, "text", "stop")
             painter.setPen(Qt.PenStyle.NoPen)
@@ -93,6 +102,7 @@ class Transport(QFrame):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
+        self._offered_for: object = None
         self.setObjectName("transport")
         self.play = button("Pause", lambda: session.set_playing(not session.playing), "Space")
         self.play.setObjectName("primary")
@@ -127,18 +137,23 @@ class Transport(QFrame):
             self.session.refused.emit("", str(error))
 
     def refresh(self) -> None:
-        speed = self.session.experiment.run.speed
+        speed, tempo = self.session.experiment.run.speed, self.session.tempo
         self.play.setText("Pause" if self.session.playing else "Play")
-        for widget, width in ((self.play, 5.6), (self.clock, 5.6), (self.speed, 5.6)):
-            widget.setFixedWidth(em(width))
+        speeds = sorted([speed, *(each * tempo for each in SPEEDS if not math.isclose(each * tempo, speed))])
+        texts = [short_exponent(f"{each:.4g}×") for each in speeds]
+        widest = max(map(self.speed.fontMetrics().horizontalAdvance, texts))
+        self.play.setFixedWidth(em(5.6))
+        self.clock.setFixedWidth(em(5.6 if tempo == 1 else 7.6))
+        self.speed.setFixedWidth(max(em(5.6), widest + em(2.4)))
         self.random.setEnabled(self.session.experiment.view.show == "motion")
-        if self.speed.currentData() != speed:
+        if (speed, tempo) != self._offered_for:
+            self._offered_for = speed, tempo
             self.speed.clear()
-            for each in sorted({*SPEEDS, speed}):
-                self.speed.addItem(f"{each:g}×", each)
-            self.speed.setCurrentIndex(self.speed.findData(speed))
+            for text, each in zip(texts, speeds, strict=True):
+                self.speed.addItem(text, each)
+            self.speed.setCurrentIndex(speeds.index(speed))
 
     def follow(self) -> None:
         if self.session.player and not self.clock.hasFocus():
-            self.clock.display(f"{self.session.player.time:.3f}")
+            self.clock.display(time_text(self.session.player.time, self.session.tempo, 3))
         self.timeline.update()

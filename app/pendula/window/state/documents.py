@@ -147,7 +147,8 @@ class Documents:
             raise InputError("A map has no trajectory to export. Open one of its pixels first.")
         if not (path := ask_where_to_save(self.window, player.experiment.name, (".csv",))):
             return
-        names, blocks, end = player.playback.run.columns, player.playback.table(0.01), player.time
+        names, end = player.playback.run.columns, player.time
+        blocks = player.playback.table(0.01 * self.session.tempo)
 
         def work(progress: Progress) -> None:
             def rows() -> Iterator[Columns]:

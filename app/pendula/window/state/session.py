@@ -63,6 +63,11 @@ class Session(QObject):
         return self.player.experiment if self.player and not self._loading else self._requested
 
     @property
+    def tempo(self) -> float:
+        """The simulated seconds that stand for one ordinary second: 1 for everyday systems, 1e-13 for a molecule."""
+        return getattr(self.experiment, "tempo", 1.0)
+
+    @property
     def motion(self) -> MotionPlayer | None:
         return self.player if isinstance(self.player, MotionPlayer) else None
 
@@ -229,14 +234,14 @@ class Session(QObject):
         self.changed.emit()
 
     def step(self, direction: int = 1) -> None:
-        """By one step of a fixed-step method, or else by 0.01 s."""
+        """By one step of a fixed-step method, or else by 0.01 s times the tempo."""
         self.set_playing(False)
         run = self.experiment.run
-        size = 0.01 if run.integrator == "dop853" else run.dt
+        size = 0.01 * self.tempo if run.integrator == "dop853" else run.dt
         if self.motion:
             self.go_to((round(self.motion.time / size) + direction) / (1 / size))
         elif self.player and direction > 0:
-            self.player.advance(0.1)
+            self.player.advance(0.1 * self.tempo)
 
     def go_to(self, moment: float) -> None:
         """Done at the next frame, so that a fast scrub costs one jump a frame."""
@@ -260,7 +265,10 @@ class Session(QObject):
             return
         before, jump, self._jump = self.experiment, self._jump, None
         if motion and jump is not None:
-            motion.jump_to(jump) if jump < motion.time or jump > motion.time + 1 else motion.advance(1, jump)
+            if motion.time <= jump <= motion.time + self.tempo:
+                motion.advance(self.tempo, jump)
+            else:
+                motion.jump_to(jump)
         elif self.playing and (motion or not self.is_sliding):
             self._play(player, elapsed * self.experiment.run.speed)
         if self.experiment is not before:  # the timeline crossed a change

@@ -22,7 +22,7 @@ from pendula.errors import InputError
 from pendula.mechanics.values import Choice, Flag, Number, Value
 from pendula.render.text import one_line
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import Span
+from pendula.simulation.settings import OptionalNumber, Span
 from pendula.window.widgets.basic import give_keys_back, paragraph, plain_label
 from pendula.window.widgets.signals import signal
 from pendula.window.widgets.style import em
@@ -92,11 +92,16 @@ def as_angle(text: str) -> str:
     return f"{text}deg" if re.fullmatch(r"[-+−]?[0-9.,]+", text) else f"({text})deg"
 
 
+def short_exponent(number: str) -> str:
+    """1e+07 as 1e7."""
+    return re.sub(r"e\+?(-?)0*(?=[0-9])", r"e\1", number)
+
+
 def shown(value: float, unit: str, digits: int = 5) -> str:
     value = math.degrees(value) if unit == "rad" else value
     text = f"{value:.{digits}g}"
     # With an exponent there is room for fewer digits, and it is the exponent that must be seen.
-    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{digits - 2}g}") if "e" in text else text
+    return short_exponent(f"{value:.{digits - 2}g}") if "e" in text else text
 
 
 class Field(QWidget):
@@ -146,7 +151,7 @@ class NumberField(Field):
         else:
             self.row.addStretch()
         self.entry.setFixedWidth(em(5.9))
-        self.entry.entered.connect(lambda text: self.edited.emit(as_angle(text) if declared.unit == "rad" else text))
+        self.entry.entered.connect(self._typed)
         unit = plain_label("°" if declared.unit == "rad" else one_line(declared.unit), "muted")
         unit.setFixedWidth(em(3.1))
         self.row.addWidget(self.entry)
@@ -155,6 +160,10 @@ class NumberField(Field):
     @property
     def is_held(self) -> bool:
         return self.slider.isSliderDown()
+
+    def _typed(self, text: str) -> None:
+        is_none = isinstance(self.number, OptionalNumber) and text.strip().lower() in ("none", "")
+        self.edited.emit(as_angle(text) if self.number.unit == "rad" and not is_none else text)
 
     def _slid(self, position: int) -> None:
         assert self.number.slider
@@ -167,7 +176,9 @@ class NumberField(Field):
                 round(value) if self.number.whole else round(value, 2 - math.floor(math.log10(high - low)))
             )
 
-    def display(self, value: float) -> None:
+    def display(self, value: float | None) -> None:
+        if value is None:
+            return self.entry.display("none")
         self.entry.display(str(value) if self.number.whole else shown(value, self.number.unit))
         if self.number.slider and not self.slider.isSliderDown():
             low, high = self.number.slider

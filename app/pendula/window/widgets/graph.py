@@ -27,9 +27,9 @@ FAINTEST = 1e-17  # of the largest value on a log scale
 class Points(pg.GraphicsObject):  # type: ignore[misc]
     """pyqtgraph's own scatter plot is too slow to redraw a section of 50,000 points as it grows."""
 
-    def __init__(self, colour: QColor) -> None:
+    def __init__(self, colour: QColor, usual_size: float) -> None:
         super().__init__()
-        self.pen = pg.mkPen(colour, width=2)
+        self.pen, self._usual_size = pg.mkPen(colour, width=2), usual_size
         self.setData(np.empty(0), np.empty(0))
 
     def setData(self, x: Any, y: Any, **_: object) -> None:
@@ -45,7 +45,8 @@ class Points(pg.GraphicsObject):  # type: ignore[misc]
     def dataBounds(self, axis: int, **_: object) -> tuple[float | None, float | None]:
         box = self._polygon.boundingRect()
         low, high = (box.top(), box.bottom()) if axis else (box.left(), box.right())
-        spare = 1e-3 * (1 + abs(high)) * (high - low < 1e-8 * (1 + abs(high)))  # or rounding would look like chaos
+        size = self._usual_size + abs(high) or 1
+        spare = 1e-3 * size * (high - low < 1e-8 * size)  # magnified, rounding errors would look like chaos
         return (low - spare, high + spare) if len(self._polygon) else (None, None)
 
     def boundingRect(self) -> Any:
@@ -74,12 +75,12 @@ class Graph:
         self.item.addItem(self._marks, ignoreBounds=True)
         self.widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
-    def draw(self, plot: Plot, theme: str, faint: Sequence[Curve] = ()) -> None:
+    def draw(self, plot: Plot, theme: str, faint: Sequence[Curve] = (), tempo: float = 1) -> None:
         curves = [*faint, *plot.curves]
-        style = (plot.x, plot.y, plot.x_range, theme, len(faint), [each[:2] for each in curves], em())
+        style = (plot.x, plot.y, plot.x_range, theme, tempo, len(faint), [each[:2] for each in curves], em())
         if style != self._styled_for:
             self._styled_for = style
-            self._style(plot, theme, curves, len(faint))
+            self._style(plot, theme, curves, len(faint), tempo)
         for line, curve in zip(self._lines, curves, strict=True):
             y = np.array(curve.y)
             if plot.is_log:
@@ -91,7 +92,7 @@ class Graph:
             self._marks.setXVals(list(plot.marks))
         self.plot = plot
 
-    def _style(self, plot: Plot, theme: str, curves: Sequence[Curve], faint: int) -> None:
+    def _style(self, plot: Plot, theme: str, curves: Sequence[Curve], faint: int, tempo: float) -> None:
         colours = COLOURS[theme]
         self.widget.setBackground(colours["field"])
         for side, quantity in (("bottom", plot.x), ("left", plot.y)):
@@ -109,7 +110,7 @@ class Graph:
         for index, curve in enumerate(curves):
             colour = QColor(colours["muted"]) if index < faint else ink(curve.colour, theme)
             if curve.style == "dots":
-                line = Points(colour)
+                line = Points(colour, 1 if tempo == 1 else 0)  # only in an everyday system is 1e-11 surely rounding
             else:
                 dashes = Qt.PenStyle.DashLine if curve.style == "guide" else Qt.PenStyle.SolidLine
                 line = pg.PlotCurveItem(pen=pg.mkPen(colour, style=dashes), antialias=True)
