@@ -10,23 +10,24 @@ from PyQt6.QtCore import QSettings, Qt, QTimer
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PyQt6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QTabWidget, QVBoxLayout, QWidget
 
+from pendula.render.text import one_line
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import ControllerFailed
-from pendula.window.about import About
-from pendula.window.control import choose_controller, reload_controller
-from pendula.window.documents import Documents
-from pendula.window.editor import FIELD, Editor
-from pendula.window.menus import Menus
-from pendula.window.panel import Panel
-from pendula.window.recording import RecordDialog
-from pendula.window.recovery import Work
-from pendula.window.screenshots import ScreenshotDialog
-from pendula.window.session import Session
-from pendula.window.status import Notice, Status
-from pendula.window.style import dress, em
-from pendula.window.transport import Transport
-from pendula.window.viewport import Viewport
-from pendula.window.widgets import button, paragraph
+from pendula.window.export.recording import RecordDialog
+from pendula.window.export.screenshots import ScreenshotDialog
+from pendula.window.menus import Controls, Menus
+from pendula.window.panes.about import About
+from pendula.window.panes.control import choose_controller, reload_controller
+from pendula.window.panes.editor import FIELD, Editor
+from pendula.window.panes.panel import Panel
+from pendula.window.panes.status import Notice, Status
+from pendula.window.panes.transport import Transport
+from pendula.window.panes.viewport import Viewport
+from pendula.window.state.documents import Documents
+from pendula.window.state.recovery import Work
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import button, paragraph
+from pendula.window.widgets.style import apply_style, em
 
 if TYPE_CHECKING:
     from pendula.window.instruments import Instruments
@@ -38,8 +39,8 @@ UNSAVED = "Pendula ended with unsaved work last time."
 class MainWindow(QMainWindow):
     def __init__(self, experiment: Experiment) -> None:
         super().__init__()
-        self.presenting, self._dressed, self._followed = False, (experiment.view.theme, False), 0.0
-        dress(self, *self._dressed)
+        self.presenting, self._style, self._followed = False, (experiment.view.theme, False), 0.0
+        apply_style(self, *self._style)
         self.session = session = Session(experiment)
         self.viewport, self.documents = Viewport(session), Documents(self, session)
         self.panel, self.transport = Panel(session), Transport(session)
@@ -48,7 +49,7 @@ class MainWindow(QMainWindow):
         self._last_show: object = None
         self._left_behind = self.documents.recovery.left_behind()
         self._lay_out()
-        self.menus = Menus(self)
+        self.menus = Menus(self, self._controls())
         self.setAcceptDrops(True)
         for widget in (self, self.panel):  # keys belong to the view, unless something is being typed
             QWidget.setFocusProxy(widget, self.viewport.widget)
@@ -57,9 +58,9 @@ class MainWindow(QMainWindow):
         session.ticked.connect(self._follow)
         session.refused.connect(self._complain)
         session.stopped.connect(self._offer_remedies)
-        session.told.connect(lambda message: self.status.showMessage(message, 6000))
+        session.told.connect(lambda message: self.status.say(message, 6000))
         session.tasks.problem.connect(self.notice.say)
-        self.viewport.hovered.connect(self.status.showMessage)
+        self.viewport.hovered.connect(self.status.say)
 
         self.resize(1280, 720)
         settings = QSettings()
@@ -71,6 +72,23 @@ class MainWindow(QMainWindow):
         self.panel.refresh()
         self.viewport.widget.setFocus()
         QTimer.singleShot(0, lambda: self.documents.begin(experiment))
+
+    def _controls(self) -> Controls:
+        return Controls(
+            documents=self.documents,
+            viewport=self.viewport,
+            editor=self.editor,
+            side=self.side,
+            plots=self.dock,
+            screenshot=self.screenshot,
+            record=self.record,
+            toggle_map=self.toggle_map,
+            toggle_plots=self.toggle_plots,
+            show_about=self.show_about,
+            show_instrument=self.show_instrument,
+            present=self.present,
+            is_presenting=lambda: self.presenting,
+        )
 
     def _lay_out(self) -> None:
         self.side, self.heading, self.subheading = QWidget(), paragraph("", "title"), paragraph("", "muted")
@@ -94,11 +112,11 @@ class MainWindow(QMainWindow):
         for widget in (self.map_button, self.plots_button, *taking):
             self.transport.row.addWidget(widget)
 
-        stage, middle = QVBoxLayout(), QHBoxLayout()
-        stage.addWidget(self.notice)
-        stage.addWidget(self.viewport.widget, 1)
+        view, middle = QVBoxLayout(), QHBoxLayout()
+        view.addWidget(self.notice)
+        view.addWidget(self.viewport.widget, 1)
         middle.addWidget(self.side)
-        middle.addLayout(stage, 1)
+        middle.addLayout(view, 1)
         middle.setContentsMargins(0, 0, 0, 0)
         middle.setSpacing(0)
         self.setCentralWidget(centre := QWidget())
@@ -121,17 +139,18 @@ class MainWindow(QMainWindow):
 
     def _refresh(self) -> None:
         experiment, player = self.session.experiment, self.session.player
-        if self._dressed != (experiment.view.theme, self.presenting):
-            self._dressed = experiment.view.theme, self.presenting
-            dress(self, *self._dressed)
+        if self._style != (experiment.view.theme, self.presenting):
+            self._style = experiment.view.theme, self.presenting
+            apply_style(self, *self._style)
             QTimer.singleShot(0, self.session.changed.emit)  # once the new font has reached every widget
         self.side.setFixedWidth(em(24))
         self.dock.setMinimumWidth(em(26))
         self.viewport.lettering = 1.3 if self.presenting else 1
         self.transport.setFixedHeight(em(3.3))
-        self.setWindowTitle(f"{experiment.scene.title} – Pendula")
-        self.heading.setText(experiment.scene.title)
-        self.subheading.setText(experiment.title)
+        title = one_line(experiment.scene.title)
+        self.setWindowTitle(f"{title.replace('[*]', '[*][*]')} – Pendula")  # a lone [*] is Qt's mark for "modified"
+        self.heading.setText(title)
+        self.subheading.setText(one_line(experiment.title))
         self.subheading.setVisible(experiment.title not in ("", experiment.scene.title))
         self.map_button.setChecked(experiment.view.show == "map")
         if id(player) != self._last_show:

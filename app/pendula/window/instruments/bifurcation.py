@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from PyQt6.QtWidgets import QLabel, QVBoxLayout
+from PyQt6.QtWidgets import QVBoxLayout
 
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.section import read_section, section_axes
@@ -14,11 +14,11 @@ from pendula.render.map_colours import in_degrees
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
 from pendula.simulation.settings import Axis, Span
-from pendula.window.fields import AxisField, Combo
-from pendula.window.graph import Graph
 from pendula.window.instruments.base import Instrument
-from pendula.window.session import Session
-from pendula.window.widgets import paragraph, row_of
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import paragraph, plain_label, row_of
+from pendula.window.widgets.fields import AxisField, Combo
+from pendula.window.widgets.graph import Graph
 
 OVER = Axis("over", None, "The parameter, and its range", label="Over")
 COLUMNS = 240
@@ -34,7 +34,7 @@ class BifurcationPane(Instrument):
         self.of.activated.connect(self.restart)
         self.graph.on_click(self._take_value)
         self.column.addLayout(self._place)
-        self.column.addWidget(row_of(QLabel("Of"), self.of, self.graph.save_button()))
+        self.column.addWidget(row_of(plain_label("Of"), self.of, self.graph.save_button()))
         self.column.addWidget(self.graph.widget, 1)
         self.column.addWidget(self.heading)
 
@@ -78,7 +78,8 @@ class BifurcationPane(Instrument):
         return work()
 
     def draw(self) -> None:
-        self.graph.draw(bifurcation_plot(self._diagram, list(self.columns)), self.session.experiment.view.theme)
+        plot = bifurcation_plot(self._diagram, list(self.columns))
+        self.graph.draw(plot, self.session.experiment.view.theme, tempo=self.session.tempo)
 
     def _take_value(self, x: float, y: float) -> None:
         experiment, name = self.session.experiment, self._span.name

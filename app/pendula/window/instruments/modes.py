@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from functools import partial
 from html import escape
 
+from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from pendula.analysis.modes import Linearisation, Mode, mode_text, poles_text
 from pendula.render.map_colours import in_degrees
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
-from pendula.window.control import plant_buttons
 from pendula.window.instruments.base import Instrument
-from pendula.window.session import Session
-from pendula.window.widgets import button, paragraph
+from pendula.window.panes.control import plant_buttons
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import button, paragraph
 
 MOST_SHOWN = 6  # rows of A
 
@@ -65,7 +66,7 @@ class ModesPane(Instrument):
                 *buttons,
                 paragraph(f"Poles (1/s): {poles_text(found.poles)}"),
                 paragraph(f"A, and B for a force on {labels[0]}:", "muted"),
-                _matrices(labels, *found.plant)
+                _matrices(labels, *found.plant, self.session.tempo)
                 if len(labels) <= MOST_SHOWN
                 else paragraph("Copy them below.", "muted"),
                 plant_buttons(partial(getattr, found, "plant")),
@@ -75,9 +76,13 @@ class ModesPane(Instrument):
         self.page.setWidget(page)
 
 
-def _matrices(labels: list[str], a: Array, b: Array) -> QLabel:
+def _matrices(labels: list[str], a: Array, b: Array, tempo: float) -> QLabel:
+    if tempo == 1:  # hide rounding errors; in other systems, entries this small may be real
+        a, b = a.round(9), b.round(9)
     rows = [["", *map(escape, labels), "B"]]
     for label, left, right in zip(labels, a, b, strict=True):
-        rows.append([escape(label), *(f"{round(each, 9) + 0:.4g}".replace("-", "−") for each in (*left, *right))])
+        rows.append([escape(label), *(f"{each:z.4g}".replace("-", "−") for each in (*left, *right))])
     cells = ["".join(f"<td align=right>{cell}</td>" for cell in row) for row in rows]
-    return QLabel("<table width=100% cellspacing=3>" + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>")
+    table = QLabel("<table width=100% cellspacing=3>" + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>")
+    table.setTextFormat(Qt.TextFormat.RichText)
+    return table

@@ -5,7 +5,6 @@ from contextlib import suppress
 from itertools import islice
 
 import numpy as np
-from PyQt6.QtWidgets import QLabel
 
 from pendula.analysis.orbits import orbit_through, spread_orbits
 from pendula.analysis.section import Section, crossings, read_section, section_axes
@@ -14,11 +13,11 @@ from pendula.players.curves import quantities
 from pendula.players.diagrams import factor_of, section_heading, section_plot, section_points
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns, Diverged, Run
-from pendula.window.fields import Combo, Entry
-from pendula.window.graph import Graph
 from pendula.window.instruments.base import Instrument
-from pendula.window.session import Session
-from pendula.window.widgets import button, paragraph, row_of
+from pendula.window.state.session import Session
+from pendula.window.widgets.basic import button, paragraph, plain_label, row_of
+from pendula.window.widgets.fields import Combo, Entry
+from pendula.window.widgets.graph import Graph
 
 MOST_POINTS, MOST_BLOCKS = 2500, 300  # of one orbit, which may never cross
 FILL = 8
@@ -38,7 +37,7 @@ class SectionPane(Instrument):
         for combo in (self.across, self.up):
             combo.activated.connect(self.restart)
         self.fill = button("Fill", lambda: self._waiting.append(FILL), "Add orbits where there are none yet")
-        self.column.addWidget(row_of(QLabel("At"), self.at, self.up, QLabel("against"), self.across))
+        self.column.addWidget(row_of(plain_label("At"), self.at, self.up, plain_label("against"), self.across))
         self.column.addWidget(self.graph.widget, 1)
         self.column.addWidget(self.heading)
         self.column.addWidget(row_of(self.fill, button("Clear", self.restart), self.graph.save_button()))
@@ -65,13 +64,14 @@ class SectionPane(Instrument):
                 )
         self._axes = self.across.currentData(), self.up.currentData()
         self.orbits, self._waiting = [], [experiment]
-        return _orbits_in_turn(experiment, section, self._axes, self._waiting, self.orbits)
+        return _orbits_in_turn(experiment, section, self._axes, self._waiting, self.orbits, self.session.tempo)
 
     def draw(self) -> None:
         experiment, orbits = self._experiment, list(self.orbits)
         hint = "Click to add an orbit." if any(map(len, orbits)) else "No crossing yet."
         self.heading.setText(f"{section_heading(experiment, self._section)}. {hint}")
-        self.graph.draw(section_plot(experiment, self._axes, orbits), self.session.experiment.view.theme)
+        plot = section_plot(experiment, self._axes, orbits)
+        self.graph.draw(plot, self.session.experiment.view.theme, tempo=self.session.tempo)
 
     def add_orbit(self, x: float, y: float) -> None:
         """Through a point of the plot. It is played too."""
@@ -93,9 +93,10 @@ def _orbits_in_turn(
     axes: tuple[str, str],
     waiting: list[Experiment | int],
     orbits: list[Array],
+    tempo: float,
 ) -> Iterator[bool]:
     """Adds to `orbits` whatever is put in `waiting`. Yields whether there is news."""
-    end = 1e5 * (section.value if section.is_stroboscopic else 1)
+    end = 1e5 * (section.value if section.is_stroboscopic else tempo)
     running: dict[int, Iterator[Columns]] = {}
     while True:
         while waiting:

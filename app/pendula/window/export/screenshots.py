@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 
 from PIL import Image
 from PyQt6.QtCore import QEventLoop, Qt
@@ -15,12 +16,12 @@ from pendula.players.start import start_player
 from pendula.render.painter import Picture
 from pendula.render.photograph import PICTURE_SIZE
 from pendula.simulation.settings import Extent, Size
-from pendula.window.dialogs import ask_where_to_save
-from pendula.window.fields import Question
-from pendula.window.session import Session
-from pendula.window.tasks import Dropped, Progress
-from pendula.window.viewport import Viewport
-from pendula.window.widgets import button, row_of
+from pendula.window.panes.viewport import Viewport
+from pendula.window.state.session import Session
+from pendula.window.state.tasks import Dropped, Progress
+from pendula.window.widgets.basic import button, row_of
+from pendula.window.widgets.dialogs import ask_where_to_save
+from pendula.window.widgets.fields import Question
 
 SIZES = ("1280x720", "1920x1080", "3840x2160", "4000x3000", "7680x4320")
 
@@ -99,7 +100,7 @@ class ScreenshotDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(320)
         self.pixels, self.transparent = SizeField(viewport), QCheckBox("Transparent background")
-        self.count, self.every = Question(COUNT), Question(SPACING)
+        self.count, self.every = Question(COUNT), Question(replace(SPACING, default=SPACING.default * session.tempo))
         self.save, self.copy = button("Save…", self._save), button("Copy", self._copy, "To the clipboard")
         self.save.setObjectName("primary")
         self.save.setDefault(True)

@@ -1,6 +1,9 @@
 """A pyqtgraph plot in the window's style, which draws a `Plot` and exports it."""
 
+import csv
+import io
 from collections.abc import Callable, Sequence
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +15,10 @@ from PyQt6.QtWidgets import QPushButton
 
 from pendula.files.output import replacing
 from pendula.render.plot import Curve, Plot
-from pendula.window.dialogs import ask_where_to_save
-from pendula.window.style import COLOURS, em, ink
-from pendula.window.widgets import button
+from pendula.render.text import one_line
+from pendula.window.widgets.basic import button
+from pendula.window.widgets.dialogs import ask_where_to_save
+from pendula.window.widgets.style import COLOURS, em, ink
 
 PICTURE_WIDTH = 1600
 FAINTEST = 1e-17  # of the largest value on a log scale
@@ -23,9 +27,9 @@ FAINTEST = 1e-17  # of the largest value on a log scale
 class Points(pg.GraphicsObject):  # type: ignore[misc]
     """pyqtgraph's own scatter plot is too slow to redraw a section of 50,000 points as it grows."""
 
-    def __init__(self, colour: QColor) -> None:
+    def __init__(self, colour: QColor, usual_size: float) -> None:
         super().__init__()
-        self.pen = pg.mkPen(colour, width=2)
+        self.pen, self._usual_size = pg.mkPen(colour, width=2), usual_size
         self.setData(np.empty(0), np.empty(0))
 
     def setData(self, x: Any, y: Any, **_: object) -> None:
@@ -41,7 +45,8 @@ class Points(pg.GraphicsObject):  # type: ignore[misc]
     def dataBounds(self, axis: int, **_: object) -> tuple[float | None, float | None]:
         box = self._polygon.boundingRect()
         low, high = (box.top(), box.bottom()) if axis else (box.left(), box.right())
-        spare = 1e-3 * (1 + abs(high)) * (high - low < 1e-8 * (1 + abs(high)))  # or rounding would look like chaos
+        size = self._usual_size + abs(high) or 1
+        spare = 1e-3 * size * (high - low < 1e-8 * size)  # magnified, rounding errors would look like chaos
         return (low - spare, high + spare) if len(self._polygon) else (None, None)
 
     def boundingRect(self) -> Any:
@@ -64,18 +69,18 @@ class Graph:
         self.plot: Plot | None = None
         self._lines: list[Any] = []
         self._marks: Any = pg.VTickGroup(yrange=(0, 1))
-        self._dressed_for: object = None
+        self._styled_for: object = None
         for side in ("bottom", "left"):  # only now: once an axis has a label, this would scale its ticks for good
             self.item.getAxis(side).enableAutoSIPrefix(False)
         self.item.addItem(self._marks, ignoreBounds=True)
         self.widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
-    def draw(self, plot: Plot, theme: str, faint: Sequence[Curve] = ()) -> None:
+    def draw(self, plot: Plot, theme: str, faint: Sequence[Curve] = (), tempo: float = 1) -> None:
         curves = [*faint, *plot.curves]
-        dress = (plot.x, plot.y, plot.x_range, theme, len(faint), [each[:2] for each in curves], em())
-        if dress != self._dressed_for:
-            self._dressed_for = dress
-            self._dress(plot, theme, curves, len(faint))
+        style = (plot.x, plot.y, plot.x_range, theme, tempo, len(faint), [each[:2] for each in curves], em())
+        if style != self._styled_for:
+            self._styled_for = style
+            self._style(plot, theme, curves, len(faint), tempo)
         for line, curve in zip(self._lines, curves, strict=True):
             y = np.array(curve.y)
             if plot.is_log:
@@ -87,7 +92,7 @@ class Graph:
             self._marks.setXVals(list(plot.marks))
         self.plot = plot
 
-    def _dress(self, plot: Plot, theme: str, curves: Sequence[Curve], faint: int) -> None:
+    def _style(self, plot: Plot, theme: str, curves: Sequence[Curve], faint: int, tempo: float) -> None:
         colours = COLOURS[theme]
         self.widget.setBackground(colours["field"])
         for side, quantity in (("bottom", plot.x), ("left", plot.y)):
@@ -96,7 +101,7 @@ class Graph:
             axis.setTextPen(colours["text"])
             axis.setTickFont(self.widget.font())
             axis.setStyle(maxTickLevel=1)
-            axis.setLabel(quantity.title.replace("<", "&lt;"), color=colours["text"], **{"font-size": f"{em()}px"})
+            axis.setLabel(escape(one_line(quantity.title)), color=colours["text"], **{"font-size": f"{em()}px"})
         self.item.getAxis("left").setLogMode(plot.is_log)
         self._marks.setPen(pg.mkPen(colours["muted"], style=Qt.PenStyle.DotLine))
         for line in self._lines:
@@ -105,14 +110,14 @@ class Graph:
         for index, curve in enumerate(curves):
             colour = QColor(colours["muted"]) if index < faint else ink(curve.colour, theme)
             if curve.style == "dots":
-                line = Points(colour)
+                line = Points(colour, 1 if tempo == 1 else 0)  # only in an everyday system is 1e-11 surely rounding
             else:
                 dashes = Qt.PenStyle.DashLine if curve.style == "guide" else Qt.PenStyle.SolidLine
                 line = pg.PlotCurveItem(pen=pg.mkPen(colour, style=dashes), antialias=True)
             self.item.addItem(line)
             self._lines.append(line)
             if index >= faint and 1 < len(plot.curves) <= 6 and curve.style != "dots":
-                legend.append(f"<span style='color: {colour.name()}'>― {curve.label}</span>")
+                legend.append(f"<span style='color: {colour.name()}'>― {escape(curve.label)}</span>")
         self.item.setTitle(" &nbsp;".join(legend), size=f"{em(0.95)}px")  # above the curves, not over them
         self.item.titleLabel.setMaximumHeight(height := em(1.6 if legend else 0.5))
         self.item.layout.setRowFixedHeight(0, height)
@@ -147,11 +152,13 @@ class Graph:
 
     def _table(self) -> str:
         assert self.plot
-        lines = [f"curve,{self.plot.x.title.replace(',', ' ')},{self.plot.y.title.replace(',', ' ')}"]
+        text = io.StringIO()
+        table = csv.writer(text, lineterminator="\n")
+        table.writerow(["curve", one_line(self.plot.x.title), one_line(self.plot.y.title)])
         for curve in self.plot.curves:
             points = zip(curve.x.tolist(), curve.y.tolist(), strict=True)
-            lines += [f"{curve.label},{x!r},{y!r}" for x, y in points if np.isfinite(x + y)]
-        return "\n".join(lines) + "\n"
+            table.writerows((curve.label, x, y) for x, y in points if np.isfinite(x + y))
+        return text.getvalue()
 
     def _picture(self) -> bytes:
         size = self.widget.viewport().size()
@@ -162,7 +169,7 @@ class Graph:
             painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
             painter.fillRect(image.rect(), self.widget.backgroundBrush())
             self.widget.scene().render(painter, QRectF(image.rect()), self.item.sceneBoundingRect())
-        self._dressed_for = None
+        self._styled_for = None
         buffer = QBuffer()
         image.save(buffer, "PNG")
         return bytes(buffer.data().data())

@@ -12,7 +12,6 @@ from PyQt6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QHBoxLayout,
-    QLabel,
     QLineEdit,
     QSlider,
     QVBoxLayout,
@@ -21,11 +20,12 @@ from PyQt6.QtWidgets import (
 
 from pendula.errors import InputError
 from pendula.mechanics.values import Choice, Flag, Number, Value
+from pendula.render.text import one_line
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import Span
-from pendula.window.signals import signal
-from pendula.window.style import em
-from pendula.window.widgets import give_keys_back
+from pendula.simulation.settings import OptionalNumber, Span
+from pendula.window.widgets.basic import give_keys_back, paragraph, plain_label
+from pendula.window.widgets.signals import signal
+from pendula.window.widgets.style import em
 
 SLIDER_STEPS = 1000
 
@@ -64,7 +64,7 @@ class Combo(QComboBox):
 
 
 class Entry(QLineEdit):
-    """Reports only what the user changed, so a value shown to five digits keeps its others."""
+    """Emits only after the user has typed, so that a value shown to five digits is not rounded to them."""
 
     entered = signal(text=str)
 
@@ -92,11 +92,16 @@ def as_angle(text: str) -> str:
     return f"{text}deg" if re.fullmatch(r"[-+−]?[0-9.,]+", text) else f"({text})deg"
 
 
+def short_exponent(number: str) -> str:
+    """1e+07 as 1e7."""
+    return re.sub(r"e\+?(-?)0*(?=[0-9])", r"e\1", number)
+
+
 def shown(value: float, unit: str, digits: int = 5) -> str:
     value = math.degrees(value) if unit == "rad" else value
     text = f"{value:.{digits}g}"
     # With an exponent there is room for fewer digits, and it is the exponent that must be seen.
-    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{digits - 2}g}") if "e" in text else text
+    return short_exponent(f"{value:.{digits - 2}g}") if "e" in text else text
 
 
 class Field(QWidget):
@@ -107,11 +112,8 @@ class Field(QWidget):
         super().__init__()
         self.declared = declared
         self.setToolTip(f"{declared.help} ({declared.name})")
-        self.row, self.error = QHBoxLayout(), QLabel()
+        self.row, self.error = QHBoxLayout(), paragraph("", "error")
         self.row.setSpacing(6)
-        self.error.setObjectName("error")
-        self.error.setTextFormat(Qt.TextFormat.PlainText)
-        self.error.setWordWrap(True)
         self.error.hide()
         self.column = QVBoxLayout(self)
         self.column.setContentsMargins(0, 0, 0, 0)
@@ -119,7 +121,7 @@ class Field(QWidget):
         self.column.addLayout(self.row)
         self.column.addWidget(self.error)
         if label_width:
-            label = QLabel(declared.label or declared.name)
+            label = plain_label(declared.label or declared.name)
             label.setMinimumWidth(em(label_width))
             self.row.addWidget(label)
 
@@ -149,9 +151,8 @@ class NumberField(Field):
         else:
             self.row.addStretch()
         self.entry.setFixedWidth(em(5.9))
-        self.entry.entered.connect(lambda text: self.edited.emit(as_angle(text) if declared.unit == "rad" else text))
-        unit = QLabel("°" if declared.unit == "rad" else declared.unit)
-        unit.setObjectName("muted")
+        self.entry.entered.connect(self._typed)
+        unit = plain_label("°" if declared.unit == "rad" else one_line(declared.unit), "muted")
         unit.setFixedWidth(em(3.1))
         self.row.addWidget(self.entry)
         self.row.addWidget(unit)
@@ -159,6 +160,10 @@ class NumberField(Field):
     @property
     def is_held(self) -> bool:
         return self.slider.isSliderDown()
+
+    def _typed(self, text: str) -> None:
+        is_none = isinstance(self.number, OptionalNumber) and text.strip().lower() in ("none", "")
+        self.edited.emit(as_angle(text) if self.number.unit == "rad" and not is_none else text)
 
     def _slid(self, position: int) -> None:
         assert self.number.slider
@@ -171,7 +176,9 @@ class NumberField(Field):
                 round(value) if self.number.whole else round(value, 2 - math.floor(math.log10(high - low)))
             )
 
-    def display(self, value: float) -> None:
+    def display(self, value: float | None) -> None:
+        if value is None:
+            return self.entry.display("none")
         self.entry.display(str(value) if self.number.whole else shown(value, self.number.unit))
         if self.number.slider and not self.slider.isSliderDown():
             low, high = self.number.slider
@@ -231,7 +238,7 @@ class Question(TextField):
         super().__init__(declared, suggestions)
         self.entry.setText(suggestions[0] if suggestions else f"{declared.default:g}")
         if declared.unit:
-            self.row.addWidget(unit := QLabel(declared.unit))
+            self.row.addWidget(unit := plain_label(declared.unit))
             unit.setFixedWidth(em(1.5))
 
     def answer(self) -> Any:
@@ -269,7 +276,7 @@ class AxisField(Field):
             self.edited.emit(self.whole(index))
 
     def _typed(self, index: int, text: str) -> None:
-        """An end that was refused still counts, since the other may be typed next."""
+        """A refused end is remembered, because it may become valid once the other end is typed."""
         self._parts[1 + index] = as_angle(text) if self.choices[self.combo.currentIndex()].unit == "rad" else text
         self.edited.emit(list(self._parts))
 
