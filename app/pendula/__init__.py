@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from pendula.errors import InputError, PendulaError
+from pendula.errors import InputError, PendulaError, PendulaWarning
 
 if TYPE_CHECKING:
     from pendula.api import Diverged, Lab, PhaseMap, Trajectory, build, load
 
-__all__ = ["Diverged", "InputError", "Lab", "PendulaError", "PhaseMap", "Trajectory", "build", "load"]
+__all__ = ["Diverged", "InputError", "Lab", "PendulaError", "PendulaWarning", "PhaseMap", "Trajectory", "build", "load"]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,27 +3,31 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from pendula.algebra.from_sympy import as_formulas
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.lyapunov import spectrum_after
 from pendula.analysis.modes import Linearisation
 from pendula.analysis.section import crossings, read_section
+from pendula.errors import InputError, notice
 from pendula.files.output import check_text
 from pendula.files.sources import open_source, save_experiment
 from pendula.maps.compute import PhaseMap, compute
-from pendula.maps.plan import MapPlan
+from pendula.maps.plan import MapPlan, notice_if_slow
 from pendula.maps.sweep import Workers
+from pendula.mechanics.values import Values
 from pendula.simulation.document import dump, parse
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Columns, Diverged, Run
+from pendula.simulation.faults import Diverged
+from pendula.simulation.revision import controlled, revised
+from pendula.simulation.run import Columns, Run
 
 __all__ = ["Diverged", "Lab", "PhaseMap", "Trajectory", "build", "load"]
 
@@ -32,7 +36,7 @@ Quantity = float | str  # 0.5, "-pi/2", "120deg"
 
 def load(source: str | os.PathLike[str], /, **values: object) -> Lab:
     """A scene's name, "scene:preset", or a file that holds an experiment, with some values changed."""
-    return Lab(open_source(source).changed(values))
+    return Lab(opened(source, values))
 
 
 def build(coordinates: Sequence[Any], values: Mapping[Any, object], *, title: str = "", **system: Any) -> Lab:
@@ -40,13 +44,16 @@ def build(coordinates: Sequence[Any], values: Mapping[Any, object], *, title: st
 
     A coordinate is a symbol, whose rate is the symbol NAME_dot, or a function of t, whose rate is its derivative.
     """
-    table = as_formulas({"coordinates": coordinates, **given(**system)})
-    return Lab(Experiment.typed(table, as_formulas(values), title))
+    table = as_formulas({"coordinates": coordinates} | {key: each for key, each in system.items() if each is not None})
+    experiment = Experiment.typed(table, as_formulas(values), title)
+    notice(*experiment.notices)
+    return Lab(experiment)
 
 
-def given(**settings: object) -> dict[str, object]:
-    """The settings that override an experiment's."""
-    return {name: value for name, value in settings.items() if value is not None}
+def opened(source: str | os.PathLike[str], values: Values, **tables: Values) -> Experiment:
+    experiment = revised(open_source(source), values, **tables)
+    notice(*experiment.notices)
+    return experiment
 
 
 class Trajectory(Mapping[str, NDArray[np.float64]]):
@@ -86,7 +93,7 @@ class Lab:
 
     def __reduce__(self) -> tuple[Any, ...]:
         controller = self._experiment.controller
-        return _unpickled, (dump(self._experiment), controller.path if controller else None)
+        return _unpickled, (dump(self._experiment), controller.source if controller else None)
 
     @property
     def values(self) -> Mapping[str, Any]:
@@ -95,11 +102,13 @@ class Lab:
 
     def set(self, /, **values: object) -> Lab:
         """A copy with some values changed."""
-        return Lab(self._experiment.changed(values))
+        return Lab(revised(self._experiment, values))
 
-    def controlled_by(self, path: str | os.PathLike[str]) -> Lab:
-        """A copy driven by the function `control` in a Python file, which this runs."""
-        return Lab(self._experiment.controlled_by(Path(path)))
+    def controlled_by(self, path: str | os.PathLike[str] | Callable[..., float]) -> Lab:
+        """A copy driven by a function, or by that called `control` in a Python file, which this runs."""
+        if not (callable(path) or isinstance(path, str | os.PathLike)):
+            raise InputError("A controller is a function, or the path of a Python file.")
+        return Lab(controlled(self._experiment, path if callable(path) else Path(path)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an experiment file."""
@@ -114,10 +123,14 @@ class Lab:
         integrator: str | None = None,
         dt: Quantity | None = None,
         tolerance: Quantity | None = None,
+        until: str | None = None,
     ) -> Trajectory:
-        """Rows at 0, every, 2·every, ..., time. Raises Diverged, whose `trajectory` has the rows so far."""
-        run = Run(self._experiment.changed(run=given(integrator=integrator, dt=dt, tolerance=tolerance)))
-        return _collected(run, run.table(time, every))
+        """Rows at 0, every, 2·every, ..., time, or up to the moment when the condition `until` comes true.
+
+        Raises Diverged, whose `trajectory` has the rows so far.
+        """
+        run = Run(revised(self._experiment, run={"integrator": integrator, "dt": dt, "tolerance": tolerance}))
+        return _collected(run, run.table(time, every, until))
 
     def map(
         self,
@@ -132,10 +145,22 @@ class Lab:
         precision: str = "auto",
         threads: int | None = None,
         verify: bool | None = None,
+        tolerance: Quantity | None = None,
     ) -> PhaseMap:
         """A phase map. An axis is "theta1=-pi:pi" or ("theta1", -3.14, 3.14); a size is N or (W, H)."""
-        settings = given(size=size, time=time, dt=dt, x=x, y=y, measure=measure, verify=verify)
-        return compute(MapPlan(self._experiment.changed(map=settings), backend, precision), Workers.of(threads))
+        settings = {
+            "size": size,
+            "time": time,
+            "dt": dt,
+            "tolerance": tolerance,
+            "x": x,
+            "y": y,
+            "measure": measure,
+            "verify": verify,
+        }
+        experiment = revised(self._experiment, map=settings)
+        notice_if_slow(experiment)
+        return compute(MapPlan(experiment, backend, precision), Workers.of(threads))
 
     def lyapunov(self, time: Quantity) -> dict[str, NDArray[np.float64]]:
         """The "exponents", largest first, and their "uncertainty"."""
@@ -143,9 +168,12 @@ class Lab:
 
     def section(self, time: Quantity, at: str | None = None) -> Trajectory:
         """The rows at which a column rises through a value, as in "theta1=0", or every period, as in "t=2*pi/w"."""
-        experiment = self._experiment.changed(view=given(section=at))
+        experiment = revised(self._experiment, view={"section": at})
         run = Run(experiment)
-        return _collected(run, crossings(run, read_section(experiment), time))
+        section = read_section(experiment)
+        found = _collected(run, crossings(run, section, time))
+        notice(*run.doubts(), *([] if len(found["t"]) else [section.missed_by(run.time)]))
+        return found
 
     def bifurcation(
         self,
@@ -157,17 +185,21 @@ class Lab:
         count: int | None = None,
     ) -> dict[str, NDArray[np.float64]]:
         """Two columns with a row for each point: the parameter, and the column `of` on the section."""
-        diagram = Bifurcation(self._experiment.changed(view=given(section=at)), over, of, time, count)
-        return diagram.table(list(diagram.columns()))
+        diagram = Bifurcation(revised(self._experiment, view={"section": at}), over, of, time, count)
+        columns = list(diagram.columns())
+        notice(*diagram.doubts(columns))
+        return diagram.table(columns)
 
     def linearize(
-        self, q: Sequence[float] | None = None, r: float | None = None, *, input: str | None = None
+        self, q: ArrayLike | None = None, r: ArrayLike | None = None, *, input: str | Sequence[str] | None = None
     ) -> dict[str, Any]:
         """What `pendula linearize --json` prints."""
-        return Linearisation(self._experiment, input).summary(q, r)
+        found = Linearisation(self._experiment, input)
+        notice(*found.notices)
+        return found.summary(q, r)
 
 
-def _unpickled(text: str, controller: Path | None) -> Lab:
+def _unpickled(text: str, controller: Path | Callable[..., float] | None) -> Lab:
     return Lab(parse(text)).controlled_by(controller) if controller else Lab(parse(text))
 
 

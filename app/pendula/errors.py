@@ -1,5 +1,6 @@
 """The faults that a user is told about in plain words."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -28,6 +29,15 @@ class FormulaError(InputError):
     def __init__(self, message: str, formula: str, span: range) -> None:
         super().__init__(message)
         self.formula, self.span = formula, span
+
+
+class PendulaWarning(UserWarning):
+    """Something to know about a result. The commands print it as a plain line."""
+
+
+def notice(*messages: str) -> None:
+    for message in messages:
+        warnings.warn(message, PendulaWarning, stacklevel=2)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import math
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 from pendula.scenes.cart_pole import controllers
 from pendula.scenes.cart_pole.controllers import command, control, lean, phi, sample_time, x
 from sympy import cos, sin, symbols
@@ -51,7 +52,7 @@ def system(controller: str, formula: str, delay_line: int) -> System:
 def structure(values: Values) -> tuple[str, str, int]:
     samples, controller = values["delay"] / values["sample_time"] + 1e-9, values["controller"]
     if samples >= LONGEST_DELAY + 1:
-        raise InputError(f"delay: the limit is {LONGEST_DELAY} times sample_time.")
+        raise InputError(f"the limit is {LONGEST_DELAY} times sample_time.", key="delay")
     delay_line = 0 if values["delay"] == 0 else 9 if samples < 9 else LONGEST_DELAY + 1
     return controller, values["control_formula"] if controller == "formula" else "", delay_line
 
@@ -62,7 +63,7 @@ def design(values: Values) -> Design | None:
         return None
     idle = dict.fromkeys(("x_dot", "phi_dot", "control", "gust", "force", "hand", "torque"), 0)
     plant = linearise(system("none", "", 0), {**values, **idle, "phi": math.pi})
-    return Design(plant, lqr_gain(plant, values["lqr_q"], values["lqr_r"]))
+    return Design(plant, lqr_gain(plant, np.diag(values["lqr_q"]), np.array([[values["lqr_r"]]]))[0])
 
 
 def computed(values: Values) -> dict[str, float]:
@@ -70,11 +71,11 @@ def computed(values: Values) -> dict[str, float]:
     if values["control_formula"] or values["controller"] == "formula":
         controllers.formula(values["control_formula"], NUMBERS)
     if abs(values["x"]) > values["rail"]:
-        raise InputError(f"x: {values['x']:g} is off the rail, whose half length is {values['rail']:g} m.")
+        raise InputError(f"{values['x']:g} is off the rail, whose half length is {values['rail']:g} m.", key="x")
     found: dict[str, float] = {}
     if values["controller"] == "swing-up":
         if values["g"] <= 0:
-            raise InputError("g: swing-up needs a gravity above 0 to swing against.")
+            raise InputError("swing-up needs a gravity above 0 to swing against.", key="g")
         found |= {symbol.name: values[name] for name, symbol in controllers.MODEL.items()}
     if lqr := design(values):
         found |= {symbol.name: float(each) for symbol, each in zip(controllers.GAINS, lqr.gain, strict=True)}

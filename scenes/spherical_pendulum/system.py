@@ -10,7 +10,7 @@ from dataclasses import replace
 from sympy import atan, atan2, cos, sin, sqrt, symbols, tan
 
 from pendula.mechanics.scene import Scene
-from pendula.mechanics.system import Body, Chart, Expression, Switch, System, along, rate
+from pendula.mechanics.system import Body, Chart, Expression, Reset, System, along, rate
 from pendula.mechanics.values import Choice, Values, gravity, positive, start
 
 q1, q2, m, r, g = symbols("q1 q2 m r g")
@@ -27,7 +27,7 @@ def stereographic() -> System:
         bodies=(Body(m, (a * u1, a * u2, z)),),
         lagrangian=m * a**2 * (rate(u1) ** 2 + rate(u2) ** 2) / 2 - m * g * z,
         memory={side: 1},
-        switches=(Switch(s - 4, {u1: u1 / s, u2: u2 / s, side: -side}),),
+        resets=(Reset(s - 4, {u1: u1 / s, u2: u2 / s, side: -side}),),
         chart=Chart(shown={q1: u1 * to_first, q2: u2 * to_first}, start={u1: q1, u2: q2}),
     )
 

@@ -3,8 +3,7 @@ import pytest
 from scipy.special import ellipj, ellipk
 
 import pendula
-from pendula.kernels.cpu import driver
-from pendula.kernels.integrators import INTEGRATORS
+from pendula.kernels.methods import METHODS
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Run
 
@@ -21,20 +20,20 @@ def swing_error(path):
 
 
 def in_fixed_steps(name, dt):
-    if not INTEGRATORS[name].adaptive:
+    if not METHODS[name].is_adaptive:
         return pendula.load("chain", **SWING).run(8, 1, integrator=name, dt=dt)
     # Its steps are pinned by telling it, before each, how long to try.
     run = Run(Experiment.of("chain", SWING, run={"integrator": name, "tolerance": 1}))
     angles, times = [], dt * np.arange(1, 8 / dt + 1)
     for time in times:
-        run._state[driver("stepper").STEP] = dt
+        run.stepper["#step"] = dt
         angles.append(run.sample([time])["theta1"][0])
     return {"t": times, "theta1": np.array(angles)}
 
 
-@pytest.mark.parametrize("name", INTEGRATORS)
+@pytest.mark.parametrize("name", METHODS)
 def test_each_integrator_has_its_declared_order(name):
-    order = INTEGRATORS[name].order
+    order = METHODS[name].order
     coarse, fine = (swing_error(in_fixed_steps(name, STEPS[order] * share)) for share in (2, 1))
     # dop853's leading error term is so small that the next one still shows.
     assert order - 0.25 < np.log2(coarse / fine) < order + 0.75

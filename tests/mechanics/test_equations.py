@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pendula.algebra.graph import evaluate
-from pendula.mechanics.equations import derive
+from pendula.mechanics.derivation import derive
 from pendula.mechanics.linear import linearise
 from pendula.simulation.experiment import Experiment
 from support import closed_forms

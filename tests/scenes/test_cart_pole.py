@@ -9,7 +9,7 @@ from pendula.mechanics.system import gaussian
 from support import closed_forms
 from support.motion import period, wrapped
 
-INTEGRATORS = ["rk4", "gauss", "dop853"]
+METHODS = ["rk4", "gauss", "dop853"]
 # The inverted pendulum of the University of Michigan's Control Tutorials, and the gain that they publish.
 MICHIGAN = {"m1": 0.5, "m2": 0.2, "l": 0.3, "inertia": 0.006, "friction": 0.1, "g": 9.8, "lqr_q": [5000, 100, 0, 0]}
 GAIN = np.array([-70.7107, 105.5298, -37.8345, 20.9238])
@@ -83,7 +83,7 @@ def test_a_sample_acts_after_the_delay_and_is_held(sample_time, delay):
     assert path["control"] == pytest.approx(expected, rel=1e-4, abs=1e-3)
 
 
-@pytest.mark.parametrize("integrator", INTEGRATORS)
+@pytest.mark.parametrize("integrator", METHODS)
 @pytest.mark.parametrize("side", [1, -1])
 def test_an_end_stop_is_an_impulse_through_the_mass_matrix(side, integrator):
     impact = 0.3333
@@ -102,7 +102,7 @@ def test_elastic_stops_keep_the_energy():
     assert path["energy"] == pytest.approx(path["energy"][0], abs=1e-8)
 
 
-@pytest.mark.parametrize("integrator", INTEGRATORS)
+@pytest.mark.parametrize("integrator", METHODS)
 @pytest.mark.parametrize("restitution", [0, 0.3, 0.9])
 def test_a_pushed_cart_comes_to_rest_against_the_stop(restitution, integrator):
     path = free(force=20, rail=0.05, phi=0, restitution=restitution).run(10, integrator=integrator, dt=0.001)
@@ -112,7 +112,7 @@ def test_a_pushed_cart_comes_to_rest_against_the_stop(restitution, integrator):
     assert late["energy"] == pytest.approx(late["energy"][0], abs=1e-8)  # a pendulum on a fixed pivot
 
 
-@pytest.mark.parametrize("integrator", INTEGRATORS)
+@pytest.mark.parametrize("integrator", METHODS)
 def test_the_stop_lets_go_when_the_pole_pulls_away(integrator):
     path = free(x=2.4, phi=1).run(1, 0.001, integrator=integrator, dt=0.001)
     fixed = pendula.load("chain", links=1, l1=0.5, theta1=1).run(1, 0.001)["theta1"]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pendula
-from pendula.kernels.integrators import INTEGRATORS
+from pendula.kernels.methods import METHODS
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.playback import Playback
 from pendula.simulation.run import Run
@@ -30,7 +30,7 @@ def lab(request):
     return pendula.load(scene, **values)
 
 
-@pytest.fixture(params=INTEGRATORS)
+@pytest.fixture(params=METHODS)
 def method(request):
     return {"integrator": request.param, "dt": 0.0003 if request.param == "euler" else 0.003}
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from pendula.algebra.graph import CONDITIONS, ONE, ZERO, Node, apply, dot, walk, where
+from pendula.algebra.graph import CONDITIONS, ONE, ZERO, Node, apply, dot, is_sum_of_squares, walk, where
 
 Matrix = list[list[Node]]
 
@@ -23,10 +23,16 @@ _SLOPES: dict[str, Callable[[Node, Node], Node]] = {
     "erf": lambda x, y: 2 / math.sqrt(math.pi) * apply("exp", -(x * x)),
     "exp": lambda x, y: y,
     "log": lambda x, y: 1 / x,
-    "sqrt": lambda x, y: 0.5 * (1 / y),
-    "abs": lambda x, y: where(x < 0, -1, where(x > 0, 1, 0)),
+    "sqrt": lambda x, y: where(_rests_at_zero(x), 0, 0.5 * (1 / y)),
+    "abs": lambda x, y: apply("sign", x),
 }
-_FLAT = CONDITIONS | {"floor", "round", "uniform"}
+_FLAT = CONDITIONS | {"floor", "round", "sign", "uniform"}
+
+
+def _rests_at_zero(x: Node) -> Node:
+    """For a speed at rest, or max(x, 0): where x is zero and so is its slope, which a root would make 0 · ∞."""
+    can_rest = is_sum_of_squares(x) or any(each.op in ("where", "abs") for each in walk([x]))
+    return apply("equal", x, 0) if can_rest else ZERO
 
 
 def _chain_rule(y: Node, changes: list[Node]) -> Node:
@@ -38,7 +44,7 @@ def _chain_rule(y: Node, changes: list[Node]) -> Node:
         case "div", (_, b), (da, db):
             return (da - y * db) * (1 / b)
         case "pow", (a, b), (da, db):
-            slope = where(apply("equal", b, 0), 0, b * a ** (b - 1))  # not 0 · ∞ where a is 0 too
+            slope = where(apply("equal", b, 0) | (_rests_at_zero(a) & (b < 1)), 0, b * a ** (b - 1))
             return slope * da + y * apply("log", a) * db
         case "atan2", (a, b), (da, db):
             return (b * da - a * db) / (a * a + b * b)
@@ -86,3 +92,19 @@ def solve(matrix: Matrix, right: Sequence[Node]) -> list[Node]:
     for i in reversed(range(size)):
         x[i] = x[i] * inverse_pivots[i] - dot((row[i] for row in lower[i + 1 :]), x[i + 1 :])
     return x
+
+
+def eliminate(matrix: Matrix, right: Sequence[Node]) -> list[Node]:
+    """x in matrix · x = right, by Gauss's elimination without pivoting. The matrix need not be symmetric."""
+    if not matrix:
+        return []
+    (pivot, *first), *others = matrix
+    shares = [row[0] / pivot for row in others]
+    rest = eliminate(
+        [
+            [a - share * b for a, b in zip(row[1:], first, strict=True)]
+            for row, share in zip(others, shares, strict=True)
+        ],
+        [each - share * right[0] for each, share in zip(right[1:], shares, strict=True)],
+    )
+    return [(right[0] - dot(first, rest)) / pivot, *rest]

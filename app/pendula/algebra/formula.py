@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
 
 import sympy as sp
 
@@ -63,6 +64,7 @@ def read_condition(text: str, names: Collection[str], *, coordinates: Collection
     return _Reader(text, names, coordinates, free=False, meanings={}).read(condition=True)
 
 
+@lru_cache(maxsize=256)
 def read_number(text: str) -> float:
     """A formula without names, such as 1e-3, -pi/2 or 120deg. A decimal comma is read too."""
     text = text.strip()

@@ -9,11 +9,12 @@ import math
 import threading
 import zlib
 from collections.abc import Callable, Container, Iterable, Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pendula.algebra.noise import uniform
 
@@ -25,6 +26,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "atan2": np.arctan2, "erf": np.vectorize(math.erf, [float]), "exp": np.exp, "log": np.log, "sqrt": np.sqrt,
     "abs": np.abs, "floor": np.floor, "round": np.rint, "uniform": uniform, "where": np.where,
     "less": np.less, "equal": np.equal, "and": np.logical_and, "or": np.logical_or, "not": np.logical_not,
+    "sign": lambda value: 1.0 * (value > 0) - (value < 0),
     "within": lambda value, bound: np.abs(value) < bound,  # false for NaN, even in WGSL
     # The parts of a float, from which WGSL's exp and log are built.
     "fraction": lambda value: np.frexp(value)[0], "exponent": lambda value: 1.0 * np.frexp(value)[1], "two_to": np.exp2,
@@ -77,6 +79,8 @@ class Node:
         return node(other) < self
 
     def __and__(self, other: Node) -> Node:
+        if self is ZERO or other is ZERO:
+            return ZERO
         return other if self is ONE else self if other is ONE else _make("and", self, other)
 
     def __or__(self, other: Node) -> Node:
@@ -122,14 +126,15 @@ def _make(op: str, *args: Node) -> Node:
     return _intern(op, args)
 
 
-def _unsigned(a: Node) -> tuple[bool, Node]:
+def unsigned(a: Node) -> tuple[bool, Node]:
+    """Whether it has a minus sign in front, and what is left without that."""
     return (True, -a) if a.op == "neg" or a.value < 0 else (False, a)
 
 
 def _add(a: Node, b: Node) -> Node:
     if a is ZERO or b is ZERO:
         return b if a is ZERO else a
-    (minus_a, size_a), (minus_b, size_b) = _unsigned(a), _unsigned(b)
+    (minus_a, size_a), (minus_b, size_b) = unsigned(a), unsigned(b)
     if size_a is size_b and minus_a != minus_b:
         return ZERO
     if size_a.rank > size_b.rank:
@@ -140,7 +145,7 @@ def _add(a: Node, b: Node) -> Node:
 def _multiply(a: Node, b: Node) -> Node:
     if a is ZERO or b is ZERO:
         return ZERO
-    (minus_a, a), (minus_b, b) = _unsigned(a), _unsigned(b)
+    (minus_a, a), (minus_b, b) = unsigned(a), unsigned(b)
     size = b if a is ONE else a if b is ONE else _make("mul", *sorted((a, b), key=rank))
     return -size if minus_a != minus_b else size
 
@@ -150,8 +155,10 @@ def _power(base: Node, exponent: Node) -> Node:
     n = exponent.value
     if exponent.op != "number" or not math.isfinite(n) or (2 * n) % 1:
         return _make("pow", base, exponent)
+    if n % 1 and base.op == "mul" and base.args[0] is base.args[1]:
+        return abs(base.args[0]) ** (2 * n)
     if n < 0:
-        return (1 / base) ** -n
+        return 1 / base**-n if n == -0.5 else (1 / base) ** -n
     if n % 1:
         return base ** (n - 0.5) * _make("sqrt", base)
     if n == 0:
@@ -196,6 +203,11 @@ def dot(left: Iterable[Node], right: Iterable[Node]) -> Node:
 
 def largest(values: Iterable[Node]) -> Node:
     return reduce(lambda a, b: where(a > b, a, b), values)
+
+
+def is_sum_of_squares(a: Node) -> bool:
+    terms = walk([a], stop={each for each in walk([a]) if each.op != "add"})
+    return all(each.op == "add" or (each.op == "mul" and each.args[0] is each.args[1]) for each in terms)
 
 
 def walk(outputs: Iterable[Node], stop: Container[Node] = ()) -> list[Node]:
@@ -245,19 +257,33 @@ def rewritten(outputs: Iterable[Node], inputs: Iterable[Node], rules: Mapping[st
     return [new.get(output, output) for output in outputs]
 
 
+@lru_cache(maxsize=64)
+def _schedule(outputs: tuple[Node, ...]) -> list[tuple[Node, list[Node]]]:
+    """The nodes in order, each with those that are not needed after it."""
+    order, kept = walk(outputs), set(outputs)
+    last_user = {arg: each for each in order for arg in each.args if arg not in kept}
+    return [(each, [arg for arg in set(each.args) if last_user.get(arg) is each]) for each in order]
+
+
 def evaluate(outputs: Iterable[Node], inputs: Mapping[str, Any]) -> list[Any]:
     """The outputs' values by NumPy, in f64, for inputs that are numbers or arrays."""
-    outputs = list(outputs)
-    order = walk(outputs)
-    last_user = {arg: each for each in order for arg in each.args if arg not in outputs}
+    outputs = tuple(outputs)
     values: dict[Node, Any] = {}
     with np.errstate(all="ignore"):
-        for each in order:
+        for each, spent in _schedule(outputs):
             if each.args:
-                values[each] = OPERATIONS[each.op](*(values[arg] for arg in each.args))
+                values[each] = OPERATIONS[each.op](*[values[arg] for arg in each.args])
             else:
                 values[each] = np.asarray(inputs[each.name] if each.op == "input" else each.value, np.float64)
-            for arg in each.args:
-                if last_user.get(arg) is each:
-                    values.pop(arg, None)
+            for arg in spent:
+                del values[arg]
     return [values[output] for output in outputs]
+
+
+def stacked(outputs: Iterable[Node], inputs: Mapping[str, Any], shape: tuple[int, ...] = ()) -> NDArray[np.float64]:
+    """The same as one array, of that shape and then an axis for the outputs."""
+    values = evaluate(outputs, inputs)
+    result = np.empty((*shape, len(values)))
+    for index, value in enumerate(values):
+        result[..., index] = value
+    return result

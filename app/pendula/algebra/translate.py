@@ -8,10 +8,27 @@ from typing import Any
 import sympy as sp
 
 from pendula.algebra.calculus import gradient
-from pendula.algebra.graph import OPERATIONS, Node, apply, dot, largest, node, product, total, variable, walk, where
+from pendula.algebra.graph import (
+    ONE,
+    OPERATIONS,
+    Node,
+    apply,
+    dot,
+    is_sum_of_squares,
+    largest,
+    node,
+    product,
+    total,
+    unsigned,
+    variable,
+    where,
+)
+from pendula.algebra.magnitude import magnitude
 from pendula.errors import InputError
 
 Expression = Any  # a SymPy expression or a number
+
+MOST_FACTORS = 40  # of a product that is searched for x / |x|
 
 
 def _piecewise(*parts: Node) -> Node:
@@ -28,9 +45,32 @@ def _gaussian(seed: Node, tick: Node) -> Node:
     return (-2 * apply("log", radius)) ** 0.5 * apply("cos", math.tau * turn)
 
 
+def _product(*factors: Node) -> Node:
+    """x / |x| and |x| / x become sign(x), which has a value at zero too."""
+    above: list[Node] = []
+    below: list[Node] = []
+    pending = [(each, above, below) for each in factors]
+    while pending and len(pending) + len(above) + len(below) < MOST_FACTORS:
+        each, same, other = pending.pop()
+        is_negative, each = unsigned(each)
+        above += [-ONE] * is_negative
+        if each.op in ("mul", "div"):
+            left, right = each.args
+            pending += [(left, same, other), (right, same, other) if each.op == "mul" else (right, other, same)]
+        else:
+            same.append(each)
+    for sizes, values in ((below, above), (above, below)):
+        for size in sizes if not pending else ():
+            if size.op == "abs" and (value := unsigned(size.args[0])[1]) in values:
+                sizes.remove(size)
+                values.remove(value)
+                return apply("sign", value) * product(above) / product(below)
+    return product(factors)
+
+
 _SPELLED_OUT: dict[str, Callable[..., Node]] = {
     "Add": lambda *terms: total(terms),
-    "Mul": lambda *factors: product(factors),
+    "Mul": _product,
     "Pow": lambda base, exponent: base**exponent,
     "Abs": Node.__abs__,
     "hypot": lambda *sides: dot(sides, sides) ** 0.5,
@@ -43,7 +83,6 @@ _SPELLED_OUT: dict[str, Callable[..., Node]] = {
     "sech": lambda x: 1 / apply("cosh", x),
     "csch": lambda x: 1 / apply("sinh", x),
     "coth": lambda x: 1 / apply("tanh", x),
-    "sign": lambda x: where(x < 0, -1, where(x > 0, 1, 0)),
     "StrictLessThan": lambda a, b: a < b,
     "StrictGreaterThan": lambda a, b: a > b,
     "LessThan": lambda a, b: (a < b) | apply("equal", a, b),
@@ -62,17 +101,17 @@ _SPELLED_OUT: dict[str, Callable[..., Node]] = {
 }
 
 
-def _is_sum_of_squares(a: Node) -> bool:
-    terms = walk([a], stop={each for each in walk([a]) if each.op != "add"})
-    return all(each.op == "add" or (each.op == "mul" and each.args[0] is each.args[1]) for each in terms)
+def _rounded(share: float) -> dict[str, Callable[..., Node]]:
+    """Each crease is rounded over that share of the size of what it is a crease in."""
 
+    def softened(squares: Node) -> Node:
+        return squares + share**2 * magnitude(squares)
 
-def _rounded(radius: float) -> dict[str, Callable[..., Node]]:
     def hypot(*sides: Node) -> Node:
-        return (dot(sides, sides) + radius**2) ** 0.5
+        return softened(dot(sides, sides)) ** 0.5
 
     def power(base: Node, exponent: Node) -> Node:  # sqrt(x^2 + y^2) is how most people write hypot
-        return (base + radius**2 if exponent.value % 1 and _is_sum_of_squares(base) else base) ** exponent
+        return (softened(base) if exponent.value % 1 and is_sum_of_squares(base) else base) ** exponent
 
     return {
         "Pow": power,

@@ -9,10 +9,11 @@ import numpy as np
 from pendula.analysis.lyapunov import DURATION
 from pendula.analysis.section import crossings, read_section, wrapped
 from pendula.errors import InputError, unknown
-from pendula.mechanics.equations import derive
+from pendula.mechanics.derivation import derive
 from pendula.mechanics.values import Number
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Array, Diverged, Run
+from pendula.simulation.faults import Diverged
+from pendula.simulation.run import Array, Run
 from pendula.simulation.settings import Axis, Span
 
 COUNT = Number("count", 400, "", least=2, most=100_000, whole=True)
@@ -59,6 +60,10 @@ class Bifurcation:
                 points = self._settled(self.experiment.changed({self.span.name: value}))
             yield value, points
 
+    def doubts(self, columns: Sequence[tuple[float, Array]]) -> list[str]:
+        empty = sum(not len(points) for _, points in columns)
+        return [f"{empty} of {len(columns)} runs stopped early, or did not cross the section."] if empty else []
+
     def table(self, columns: Sequence[tuple[float, Array]]) -> dict[str, Array]:
         """A row for each point."""
         values = np.repeat([value for value, _ in columns], [len(points) for _, points in columns])
@@ -66,7 +71,7 @@ class Bifurcation:
 
     def _settled(self, experiment: Experiment) -> Array:
         run, section = Run(experiment), read_section(experiment)
-        end = self._time or (PERIODS * section.value if section.is_stroboscopic else SECONDS)
+        end = self._time or (PERIODS * section.value if section.is_stroboscopic else SECONDS * experiment.tempo)
         run.sample(np.array([end / 2]))
         if run.fault:
             raise run.fault

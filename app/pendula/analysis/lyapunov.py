@@ -1,52 +1,72 @@
 """The Lyapunov spectrum, by Benettin's method: carry a frame of tangent vectors along, and keep it orthonormal.
 
-Lengths are taken in coordinates and momenta, and the first frame is symplectic. A conservative system's exponents
-then pair up at every moment, and not only in the limit.
+Lengths are taken in coordinates and momenta, weighted by inertia so that units do not matter, and the first frame is
+symplectic. A conservative system's exponents then pair up at every moment, and not only in the limit.
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
+from pendula.algebra.calculus import jacobian
+from pendula.algebra.graph import stacked
 from pendula.errors import InputError
-from pendula.kernels.cpu import driver
-from pendula.kernels.integrators import INTEGRATORS
-from pendula.kernels.tangent import tangent_kernel
+from pendula.kernels.methods import ADAPTIVE
+from pendula.kernels.stepper import Stepper
+from pendula.kernels.trajectory import TrajectoryKernel
+from pendula.mechanics.flow import flow_of
+from pendula.mechanics.rows import state_key
+from pendula.mechanics.system import System
 from pendula.mechanics.values import Number
+from pendula.mechanics.variations import Variations
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import STEPS_AT_ONCE, Array, Run, diverged
+from pendula.simulation.faults import diverged
+from pendula.simulation.run import END_TIME, STEPS_AT_ONCE, Array, Run
 
-DURATION = Number("time", 0, "", above=0, most=1e12)
+DURATION = Number("time", 0, "", above=0, most=END_TIME.most)
 TOLERANCE = 1e-12
 WIDEST_SPREAD = 1e5  # of the vectors' growth in one interval; more would cost the smallest its digits
-SHORTEST, LONGEST = 1e-5, 2.0  # s, of an interval
+FIRST, SHORTEST, LONGEST = 0.05, 1e-4, 10.0  # intervals, in the system's own time
 MOST_RECORDS = 2000
+
+
+@lru_cache(maxsize=8)
+def _kernel(system: System) -> TrajectoryKernel:
+    """Its row is the slopes of the coordinates and momenta along the variables, and then the state."""
+    flow = flow_of(system)
+    slopes = [slope for row in jacobian(flow.equations.canonical, flow.variables) for slope in row]
+    row = {f"#slope{i}": each for i, each in enumerate(slopes)} | {state_key(each): each for each in flow.state}
+    return TrajectoryKernel(flow, row, Variations(flow), len(flow.variables))
 
 
 class Lyapunov:
     def __init__(self, experiment: Experiment) -> None:
         if experiment.system.external:
             raise InputError("A controller that is Python code has no tangent equations. Write it as a formula.")
-        now = Run(experiment).now()
-        self._kernel = kernel = tangent_kernel(experiment.system)
-        self._stepper, self._clock = driver("stepper"), 2 * kernel.size + 1
-        work = np.zeros((self._stepper.WORK_ROWS, len(kernel.state)))
-        self._method = (
-            kernel.routines, kernel.program.constants(experiment.parameters), kernel.size,
-            INTEGRATORS["dop853"].tableau(), False, TOLERANCE, work, experiment.run.longest_step,
-            kernel.guarded,
-        )  # fmt: skip
-        self._state = np.array([now.get(f"#{each.name}", 0.0) for each in kernel.state])
-        self._begun, self._interval, self._spacing = now["t"], 0.01, 0.0
-        count = kernel.size // 2
-        start = self._carried(np.zeros(len(kernel.tangent)), self._begun)
-        self._mass = float(np.abs(self._slopes(start)[:, count:]).max())  # brings momenta to the size of rates
-        # Turned at random, so that no vector lies along a symmetry.
-        turn = np.linalg.qr(np.random.default_rng(0).normal(size=(count, count, 2)) @ (1, 1j))[0]
-        turn = np.hstack([turn, 1j * turn[:, ::-1]])
-        frame = np.vstack([turn.real, turn.imag, np.zeros((len(kernel.tangent) - kernel.size, kernel.size))])
-        self._frame = np.linalg.solve(self._to_momenta(start), frame)
-        self._records = [np.zeros(1 + kernel.size)]  # the time, then each vector's growth, as a logarithm
+        now, scales = Run(experiment).now(), experiment.scales
+        self._kernel = kernel = _kernel(experiment.system)
+        self._stepper = Stepper(kernel, experiment.parameters, scales, ADAPTIVE, TOLERANCE, experiment.run.longest_step)
+        self._size = size = len(kernel.flow.variables)
+        state = {each.name: now[state_key(each)] for each in kernel.flow.state}
+        self._stepper.restore(state)
+        self._begun, self._own_time, self._interval, self._spacing = now["t"], scales.time, FIRST * scales.time, 0.0
+
+        sizes, random = np.array([each or 1.0 for each in scales.sizes.values()]), np.random.default_rng(0)
+        inertias = np.abs(stacked(kernel.equations.inertias, self._stepper.values | state))
+        # Frames are turned at random, so that no vector lies along a symmetry.
+        if len(inertias):
+            roots = np.where((inertias > 0) & np.isfinite(inertias), inertias, 1.0) ** 0.5
+            self._weights = np.concatenate([roots, scales.time / roots])
+            turn = np.linalg.qr(random.normal(size=(size // 2, size // 2, 2)) @ (1, 1j))[0]
+            turn = np.hstack([turn, 1j * turn[:, ::-1]])
+            frame = np.vstack([turn.real, turn.imag])
+        else:
+            self._weights, frame = 1 / sizes, np.linalg.qr(random.normal(size=(size, size)))[0]
+        row = self._row_at(self._begun)
+        self._metric = np.eye(len(self._stepper.tangents))  # held memory is measured as it is
+        self._restart(row, np.vstack([frame, np.zeros((len(self._metric) - size, size))]))
+        self._records = [np.zeros(1 + size)]  # the time, then each vector's growth, as a logarithm
 
     @property
     def time(self) -> float:
@@ -55,36 +75,40 @@ class Lyapunov:
 
     def step(self, until: float) -> None:
         """One interval on, but not beyond `until`. Raises Diverged."""
+        start = self._stepper.state.copy()
         while True:
             end = min(self.time + self._interval, until)
-            ends = np.array([self._carried(vector, self._begun + end) for vector in self._frame.T])
-            to_momenta = self._to_momenta(ends[0])
-            frame, triangle = np.linalg.qr(to_momenta @ ends[:, self._kernel.tangent].T)
+            row = self._row_at(self._begun + end)
+            vectors = row[len(self._kernel.row) :].reshape(len(self._metric), -1)[:, : self._size]
+            frame, triangle = np.linalg.qr(self._measuring(row) @ vectors)
             growth = np.maximum(np.abs(triangle.diagonal()), 1e-16)  # coming to rest at a stop leaves nothing at all
             spread = max(growth.max(), 1) / min(growth.min(), 1)
-            if spread < WIDEST_SPREAD or self._interval < SHORTEST:
+            if spread < WIDEST_SPREAD or self._interval < SHORTEST * self._own_time:
                 break
-            self._interval /= 4
-        self._interval = min(LONGEST, self._interval * (1.5 if spread < WIDEST_SPREAD**0.4 else 1))
-        self._state, self._frame = ends[0, : len(self._state)], np.linalg.solve(to_momenta, frame)
+            self._stepper.state[:], self._interval = start, self._interval / 4
+        longest = max(LONGEST * self._own_time, end / 200)
+        self._interval = min(longest, self._interval * (1.5 if spread < WIDEST_SPREAD**0.4 else 1))
+        self._restart(row, frame)
         self._record(np.array([end, *(self._records[-1][1:] + np.log(growth))]))
 
-    def _slopes(self, row: Array) -> Array:
-        return row[len(self._state) :].reshape(-1, self._kernel.size)
-
-    def _to_momenta(self, row: Array) -> Array:
-        matrix, size = np.eye(len(self._kernel.tangent)), self._kernel.size
-        matrix[size // 2 : size, :size] = self._slopes(row) / self._mass
-        return matrix
-
-    def _carried(self, vector: Array, end: float) -> Array:
-        state, row, filled = self._state.copy(), np.empty((1, len(self._state) + self._kernel.size**2 // 2)), 0
-        state[self._kernel.tangent] = vector
+    def _row_at(self, time: float) -> Array:
+        rows, filled = np.empty((1, len(self._kernel.row) + self._stepper.tangents.size)), 0
         while not filled:
-            filled, fault = self._stepper.advance(*self._method, state, np.array([end]), row, STEPS_AT_ONCE)
+            filled, fault, _ = self._stepper.advance(np.array([time]), rows, STEPS_AT_ONCE)
             if fault:
-                raise diverged(float(state[self._clock]), fault)
-        return np.asarray(row[0])
+                raise diverged(self._stepper, fault)
+        return np.asarray(rows[0])
+
+    def _measuring(self, row: Array) -> Array:
+        """The matrix that takes a tangent to where lengths are measured."""
+        size = self._size
+        self._metric[:size, :size] = self._weights[:, None] * row[: size**2].reshape(size, size)
+        return self._metric
+
+    def _restart(self, row: Array, frame: Array) -> None:
+        for each, value in zip(self._kernel.flow.state, row[self._size**2 :], strict=False):
+            self._stepper[each.name] = value
+        self._stepper.aim(np.asarray(np.linalg.solve(self._measuring(row), frame), np.float64))
 
     def _record(self, record: Array) -> None:
         """The latest is always last. The others are thinned out as they come, so that memory is bounded."""

@@ -1,16 +1,21 @@
 """Further orbits for a section: starts that lie on it and have the experiment's energy."""
 
 import math
+from collections import defaultdict
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from pendula.algebra.angles import principal
-from pendula.algebra.calculus import differential, jacobian
-from pendula.algebra.graph import ONE, evaluate, substitute, variable
+from pendula.algebra.calculus import differential, gradient
+from pendula.algebra.graph import ONE, evaluate, stacked, substitute, variable
+from pendula.algebra.magnitude import magnitude
+from pendula.algebra.newton import newton
 from pendula.analysis.section import Section
 from pendula.errors import InputError
-from pendula.mechanics.equations import TIME, derive
+from pendula.mechanics.derivation import derive
+from pendula.mechanics.equations import TIME
 from pendula.mechanics.values import Number
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
@@ -29,27 +34,33 @@ def _starts(experiment: Experiment, section: Section, axes: tuple[str, str], poi
         rest, found = np.array([[start[name] for name in free]] * len(points)), np.ones(len(points), bool)
     else:
         column = equations.columns[section.name]
-        flow = dict(zip([*equations.q, *equations.v, TIME], [*equations.v, *equations.accelerations, ONE], strict=True))
-        wanted = dict(enumerate([column, equations.energy, *differential([column], flow)]))
+        wanted = dict(enumerate([column, equations.energy, *differential([column], {**equations.slopes, TIME: ONE})]))
         column, energy, speed = substitute(wanted, equations.start).values()
         misses = [column - section.value, energy - float(evaluate([energy], {**experiment.parameters, "t": 0})[0])]
-        outputs = [*misses, speed, *(slope for row in jacobian(misses, [*map(variable, free)]) for slope in row)]
+        outputs = [entry for miss in misses for entry in (miss, *gradient(miss, [*map(variable, free)]))]
+        units = np.array([experiment.scales.unit(name) for name in free])
+        sizes = stacked(map(magnitude, misses), defaultdict(lambda: 1.0, experiment.scales.typical))
 
-        spreads = np.geomspace(0.05, 5, GUESSES)[:, None] * [name.endswith("_dot") or 0.2 for name in free]
+        def at(guesses: Array) -> dict[str, Any]:
+            return known | dict(zip(free, np.moveaxis(guesses * units, -1, 0), strict=True))
+
+        def rows_at(guesses: Array) -> Array:
+            rows = stacked(outputs, at(guesses), guesses.shape[:2]).reshape(*guesses.shape[:2], 2, -1)
+            return np.asarray(rows * [1, *units] / np.where(sizes > 0, sizes, 1)[:, None])
+
+        spreads = np.geomspace(0.05, 5, GUESSES)[:, None] * [
+            0.2 if name in equations.coordinate_names else 1 for name in free
+        ]
         guesses = spreads * np.random.default_rng(0).normal(size=(len(points), GUESSES, len(free)))
-        guesses += [section.value if name == section.name else start[name] for name in free]
-        for _ in range(40):
-            at = known | dict(zip(free, np.moveaxis(guesses, -1, 0), strict=True))
-            results = np.stack([np.broadcast_to(each, guesses.shape[:2]) for each in evaluate(outputs, at)], axis=-1)
-            usable = np.clip(np.nan_to_num(results), -1e50, 1e50)
-            slopes = usable[..., 3:].reshape(*guesses.shape[:2], 2, -1)
-            guesses -= (np.linalg.pinv(slopes, 1e-12) @ usable[..., :2, None])[..., 0]
+        guesses += [section.value if name == section.name else start[name] for name in free] / units
+        with np.errstate(all="ignore"):
+            guesses, _ = newton(rows_at, guesses, 40)
+            rows = np.abs(rows_at(guesses))
+            is_met = (rows[..., 0] < 1e-12 * (1 + rows[..., 1:].sum(axis=-1))).all(axis=-1)
+            speeds = np.where(is_met, np.nan_to_num(stacked([speed], at(guesses), is_met.shape)[..., 0]), -math.inf)
+        rest, found = guesses[np.arange(len(points)), speeds.argmax(axis=1)] * units, speeds.max(axis=1) > 0
         if section.name in free:
-            guesses[..., free.index(section.name)] = section.value  # and not a rounding away from it
-        with np.errstate(invalid="ignore"):
-            scale = 1 + np.abs(slopes).sum(axis=-1)
-            speeds = np.where((np.abs(results[..., :2]) < 1e-12 * scale).all(axis=-1), usable[..., 2], -math.inf)
-        rest, found = guesses[np.arange(len(points)), speeds.argmax(axis=1)], speeds.max(axis=1) > 0
+            rest[:, free.index(section.name)] = section.value  # and not a rounding away from it
 
     def built(values: Array) -> Experiment | None:
         try:

@@ -1,20 +1,24 @@
 """Poincaré sections: the moments at which a column rises through a value, or once in each period of a drive."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from pendula.algebra.angles import principal
+from pendula.algebra.conditions import margin
 from pendula.algebra.formula import read_formula, read_number
-from pendula.algebra.graph import evaluate
+from pendula.algebra.graph import apply, evaluate, variable
 from pendula.algebra.translate import translate
 from pendula.errors import InputError, quoted, unknown, within
+from pendula.mechanics.derivation import derive
 from pendula.mechanics.drive import drive_period
-from pendula.mechanics.equations import derive
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import MOST_ROWS, ROWS_AT_ONCE, Array, Columns, Run, end_time
+from pendula.simulation.run import MOST_ROWS, STEPS_AT_ONCE, Array, Columns, Run, end_time
+
+LEVEL = variable("#level")
+CROSSINGS_AT_ONCE = 100
 
 
 class Section(NamedTuple):
@@ -25,6 +29,9 @@ class Section(NamedTuple):
     @property
     def is_stroboscopic(self) -> bool:
         return self.name == "t"
+
+    def missed_by(self, time: float) -> str:
+        return f"The path does not cross the section {self} by t = {time:g} s."
 
     def __str__(self) -> str:
         return f"{self.name}={self.value:.12g}"
@@ -54,10 +61,12 @@ def read_section(experiment: Experiment) -> Section:
 
 
 def section_axes(experiment: Experiment, section: Section) -> tuple[str, str]:
-    """A coordinate that the section leaves free, and its rate."""
-    places = [name for name in derive(experiment.system).shown if not name.endswith("_dot")]
-    free = [name for name in places if section.name not in (name, f"{name}_dot")] or places
-    return free[-1], f"{free[-1]}_dot"
+    """A coordinate that the section leaves free, with its rate or momentum, or else with another coordinate."""
+    equations = derive(experiment.system)
+    if pairs := list(equations.partners.items()):
+        return ([pair for pair in pairs if section.name not in pair] or pairs)[-1]
+    across, up, *_ = *(name for name in equations.shown if name != section.name), section.name, "t"
+    return across, up
 
 
 def crossings(run: Run, section: Section, time: object) -> Iterator[Columns]:
@@ -70,57 +79,27 @@ def crossings(run: Run, section: Section, time: object) -> Iterator[Columns]:
 
 def _flashes(run: Run, period: float, end: float) -> Iterator[Columns]:
     first, last = (math.floor(each / period + 1e-9) for each in (run.time, end))
-    for block in range(first + 1, last + 1, 100):
-        yield run.sample(period * np.arange(block, min(block + 100, last + 1), dtype=np.float64))
+    for block in range(first + 1, last + 1, CROSSINGS_AT_ONCE):
+        yield run.sample(period * np.arange(block, min(block + CROSSINGS_AT_ONCE, last + 1), dtype=np.float64))
         if run.fault:
             raise run.fault
 
 
 def _risings(run: Run, section: Section, end: float) -> Iterator[Columns]:
-    settings = run.experiment.run
-    is_adaptive = settings.integrator == "dop853"
-    spacing = 1e-9 if is_adaptive else settings.dt  # rows must be no further apart than the steps
+    height = run.kernel.equations.columns[section.name] - LEVEL
+    if section.is_angle:
+        height = apply("atan2", apply("sin", height), apply("cos", height))  # whole turns count too
+    lookout = run.lookout(margin((height > 0) | apply("equal", height, 0)), False, **{LEVEL.name: section.value})
     while run.time < end:
-        moment = run.snapshot()
-        grid = run.sample(np.unique(np.minimum(run.time + spacing * np.arange(ROWS_AT_ONCE), end)))
-        reached, fault = run.snapshot(), run.fault
-        if is_adaptive:
-            step, used = max(1e-12 * (1 + run.time), float(np.percentile(grid["##step"], 10))), spacing
-            spacing = min(step, 100 * spacing)
-            if step < used / 2:
-                run.restore(moment)
-                continue
-
-        def look(times: Array) -> Columns:
-            run.restore(moment)  # noqa: B023
-            return run.sample(times)
-
-        yield _located(look, grid["t"], grid[section.name], section)
-        run.restore(reached)
-        if fault:
-            raise fault
-
-
-def _located(look: Callable[[Array], Columns], times: Array, values: Array, section: Section) -> Columns:
-    from scipy.optimize.elementwise import find_root
-
-    # A path that only grazes the section may cross and return between two rows, so its turning points are added.
-    with np.errstate(all="ignore"):
-        slopes, middles = np.diff(values) / np.diff(times), (times[1:] + times[:-1]) / 2
-        turns = np.flatnonzero(slopes[:-1] * slopes[1:] < 0)
-        peaks = middles[turns] + np.diff(middles)[turns] * slopes[turns] / (slopes[turns] - slopes[turns + 1])
-        peaks = np.sort(peaks[np.isfinite(peaks)])
-        times, order = np.unique([*times, *peaks], return_index=True)
-        heights = np.append(values, look(peaks)[section.name])[order] - section.value
-        levels = np.floor(heights / math.tau) if section.is_angle else 0 - (heights < 0)
-        rising = np.flatnonzero(np.diff(levels) > 0)
-        if not len(rising):
-            return look(times[:0])
-        wanted = section.value + math.tau * levels[rising + 1]
-        roots = find_root(
-            lambda t, level: look(t)[section.name] - level, (times[rising], times[rising + 1]), args=(wanted,)
-        )
-    return look(roots.x[np.abs(roots.f_x) < 1e-6 * (1 + np.abs(wanted))])  # the rest are jumps, as at an impact
+        found = [run.sample([])]
+        while len(found) <= CROSSINGS_AT_ONCE:
+            run.sample([end], STEPS_AT_ONCE, lookout)
+            if not run.has_found:
+                break
+            found.append(run.sample([run.time]))
+        yield {name: np.concatenate([rows[name] for rows in found]) for name in found[0]}
+        if run.fault:
+            raise run.fault
 
 
 def wrapped(experiment: Experiment, rows: Columns, name: str) -> Array:

@@ -3,14 +3,17 @@
 import logging
 import os
 import sys
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.metadata import version
+from typing import Any
 
 import typer
 
 from pendula.cli import bifurcation, doctor, linearize, listing, lyapunov, map, record, run, section, shot, window
-from pendula.errors import InputError, PendulaError, unknown
+from pendula.errors import InputError, PendulaError, PendulaWarning, unknown
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "open": window.command,
@@ -41,6 +44,18 @@ def _with_command(arguments: list[str]) -> list[str]:
     return ["open", *arguments]
 
 
+@contextmanager
+def _plain_notices() -> Iterator[None]:
+    with warnings.catch_warnings(action="default", category=PendulaWarning):
+        show = warnings.showwarning
+
+        def show_plainly(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+            print(message, file=sys.stderr) if category is PendulaWarning else show(message, category, *place, **more)
+
+        warnings.showwarning = show_plainly
+        yield
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 2 for bad input, and 1 for work that could not be finished."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
@@ -63,7 +78,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for name, command in COMMANDS.items():
         app.command(name)(command)
     try:
-        app(_with_command(arguments), prog_name="pendula")
+        with _plain_notices():
+            app(_with_command(arguments), prog_name="pendula")
     except PendulaError as error:
         print(f"pendula: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,4 +1,3 @@
-import sys
 from typing import Annotated
 
 from pendula.cli.shared import (
@@ -12,6 +11,7 @@ from pendula.cli.shared import (
     progress_bar,
     table_file,
 )
+from pendula.errors import notice
 
 
 def command(
@@ -42,8 +42,7 @@ def command(
         for column in diagram.columns():
             columns.append(column)
             progress(len(columns) / len(diagram.values))
-    if empty := sum(not len(points) for _, points in columns):
-        print(f"{empty} of {len(columns)} runs stopped early, or did not cross the section.", file=sys.stderr)
+    notice(*diagram.doubts(columns))
     if output.suffix.lower() == ".csv":
         with table_file(output) as file:
             write_table(file, diagram.names, [diagram.table(columns)])

@@ -1,15 +1,15 @@
 import json
-import sys
 from typing import Annotated
 
 from pendula.cli.shared import Assignments, Json, Source, experiment_from, option
+from pendula.errors import notice
 
 
 def command(
     source: Source,
     q: Annotated[str | None, option("--q", "A,B,...", "LQR weights on the coordinates, then the rates.")] = None,
     r: Annotated[str | None, option("--r", "R", "LQR weight on the input: 1.")] = None,
-    on: Annotated[str | None, option("--input", "NAME", "The coordinate that the input pushes: the first.")] = None,
+    on: Annotated[list[str] | None, option("--input", "NAME", "A coordinate that an input pushes. May repeat.")] = None,
     assignments: Assignments = None,
     as_json: Json = False,
 ) -> None:
@@ -20,11 +20,10 @@ def command(
 
     found = Linearisation(experiment_from(source, assignments), on)
     summary = found.summary(q, r)
-    for notice in found.notices:
-        print(notice, file=sys.stderr)
+    notice(*found.notices)
     if as_json:
         print(json.dumps(summary))
         return
     for name, value in (summary | {"state": ", ".join(found.state), "poles": poles_text(found.poles)}).items():
         head = f"{name + ':':<13}"
-        print(head + (value if isinstance(value, str) else np.array2string(np.array(value), 200, 6, True, prefix=head)))
+        print(head + (value if isinstance(value, str) else np.array2string(np.array(value), 200, 6, None, prefix=head)))

@@ -19,6 +19,7 @@ def command(
     if as_json:
         print(json.dumps({"exponents": exponents.tolist(), "uncertainty": uncertainty.tolist()}))
         return
+    form = ".5f" if experiment.tempo == 1 else ".4e"
     for number, (exponent, doubt) in enumerate(zip(exponents, uncertainty, strict=True), 1):
-        print(f"{number:>3}  {exponent:+.5f} ± {doubt:.5f} /s")
-    print(f"sum  {exponents.sum():+z.5f} /s")
+        print(f"{number:>3}  {exponent:+{form}} ± {doubt:{form}} /s")
+    print(f"sum  {exponents.sum():+z{form}} /s")

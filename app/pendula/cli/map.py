@@ -24,6 +24,7 @@ def command(
     size: Annotated[str | None, option("--size", "N|WxH", "In pixels: 800.")] = None,
     time: Annotated[str | None, option("--time", "T", "How long each pixel runs: 10.")] = None,
     dt: Annotated[str | None, option("--dt", "H", "The step: 0.005.")] = None,
+    tolerance: Annotated[str | None, option("--tolerance", "E", "Give each pixel adaptive steps of its own.")] = None,
     x: XAxis = None,
     y: YAxis = None,
     measure: Annotated[
@@ -33,7 +34,7 @@ def command(
     backend: Annotated[str, option("--backend", "B", "auto, gpu or cpu.")] = "auto",
     precision: Annotated[str, option("--precision", "P", "f32 or f64. By default f32, where that is enough.")] = "auto",
     threads: Annotated[str | None, option("--threads", "N", "By default one a core.")] = None,
-    verify: Annotated[bool, typer.Option("--verify", help="Veil what does not survive f64 at half the step.")] = False,
+    verify: Annotated[bool, typer.Option("--verify", help="Veil what a far more accurate run contradicts.")] = False,
     bare: Annotated[bool, typer.Option("--bare", help="Only the pixels: no axes or colour bar.")] = False,
     supersample: Annotated[str | None, option("--supersample", "N", "Colour each pixel from N x N samples.")] = None,
     scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Spread the tiles over a Dask cluster.")] = None,
@@ -50,15 +51,24 @@ def command(
     from pendula.files.output import check_output, replacing
     from pendula.files.pictures import save_picture
     from pendula.maps.compute import compute
-    from pendula.maps.plan import MapPlan
+    from pendula.maps.plan import MapPlan, notice_if_slow
     from pendula.maps.sweep import Workers
     from pendula.maps.tiles import TileStore
     from pendula.simulation.experiment import Snapshot
 
-    flags: dict[str, object] = {"size": size, "time": time, "dt": dt, "x": x, "y": y, "measure": measure}
+    flags: dict[str, object] = {
+        "size": size,
+        "time": time,
+        "dt": dt,
+        "tolerance": tolerance,
+        "x": x,
+        "y": y,
+        "measure": measure,
+    }
     experiment = experiment_from(
         source, assignments, controller, map=flags | {"verify": verify or None, "supersample": supersample}
     )
+    notice_if_slow(experiment)
     plan = MapPlan(experiment, backend, precision, remote=bool(scheduler))
     factor = experiment.map.supersample
     fine = map_figure.finer_plan(plan, factor) if factor > 1 else None

@@ -1,6 +1,6 @@
 import json
-import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated
 
 from pendula.cli.shared import (
@@ -24,6 +24,7 @@ def command(
     integrator: Annotated[str | None, option("--integrator", "NAME", "euler, rk4, gauss or dop853.")] = None,
     dt: Annotated[str | None, option("--dt", "H", "The fixed step: 0.005. For dop853, the longest.")] = None,
     tolerance: Annotated[str | None, option("--tolerance", "E", "dop853's error in a step: 1e-13.")] = None,
+    until: Annotated[str | None, option("--until", "CONDITION", "Stop at the moment when this comes true.")] = None,
     controller: ControllerFile = None,
     assignments: Assignments = None,
     stats: Stats = False,
@@ -32,6 +33,7 @@ def command(
     """Write a trajectory as CSV."""
     from pendula.files.output import check_table
     from pendula.files.tables import write_table
+    from pendula.simulation.faults import Diverged
     from pendula.simulation.horizon import Horizon
     from pendula.simulation.run import END_TIME, Columns, Run, row_times
 
@@ -41,22 +43,16 @@ def command(
     experiment = experiment_from(source, assignments, controller, run=flags)
     if experiment.system.external and not experiment.controller:
         raise InputError("controller: 'python' needs a file. Name it with --controller FILE.")
-    blocks, end = row_times(experiment.start_time, time, every), END_TIME.read(time)
+    row_times(experiment.start_time, time, every)  # refuses too many rows before anything is compiled
     if output:
         check_table(output, source)
-    if dt and experiment.run.integrator == "dop853":
-        print(
-            "dop853 chooses its own steps, so --dt only limits them. For fixed ones, add --integrator.", file=sys.stderr
-        )
-        experiment = experiment.changed(run={"longest_step": dt})
-    run = Run(experiment)
+    run, end = Run(experiment), END_TIME.read(time)
+    blocks = run.table(time, every, until)
 
     def rows() -> Iterator[Columns]:
-        with progress_bar("Running", hidden=not output) as progress:
-            for times in blocks:
-                yield run.sample(times)
-                if run.fault:
-                    return
+        with progress_bar("Running", hidden=not output) as progress, suppress(Diverged):  # raised after the table
+            for block in blocks:
+                yield block
                 progress(run.time / (end or 1))
 
     with table_file(output) as file:

@@ -1,4 +1,3 @@
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Annotated
@@ -15,7 +14,7 @@ from pendula.cli.shared import (
     progress_bar,
     table_file,
 )
-from pendula.errors import unknown
+from pendula.errors import notice, unknown
 
 
 def command(
@@ -43,7 +42,8 @@ def command(
     from pendula.players.diagrams import section_heading, section_plot, section_points
     from pendula.render.photograph import PICTURE_SIZE
     from pendula.render.theme import THEMES
-    from pendula.simulation.run import END_TIME, Array, Columns, Diverged, Run
+    from pendula.simulation.faults import Diverged
+    from pendula.simulation.run import END_TIME, Array, Columns, Run
 
     experiment = experiment_from(source, assignments, controller, view={"section": at})
     section, count = read_section(experiment), Number("orbits", 1, "", least=1, most=150, whole=True).read(orbits)
@@ -79,7 +79,8 @@ def command(
     else:
         with table_file(output) as file:
             write_table(file, [*first.columns, *(["orbit"] if count > 1 else [])], all_orbits())
+    notice(*first.doubts())
     if first.fault:
         raise first.fault
     if not len(drawn[0]):
-        print(f"The path does not cross the section {section} by t = {end:g} s.", file=sys.stderr)
+        notice(section.missed_by(end))

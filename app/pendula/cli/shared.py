@@ -36,8 +36,8 @@ def experiment_from(
     source: str, assignments: list[str] | None, controller: Path | None = None, **tables: dict[str, object]
 ) -> "Experiment":
     """Flags that were not given are None, and leave the experiment's settings alone."""
-    from pendula.api import given
-    from pendula.files.sources import open_source
+    from pendula.api import opened
+    from pendula.simulation.revision import controlled
 
     values = {}
     for assignment in assignments or ():
@@ -45,18 +45,8 @@ def experiment_from(
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, not {quoted(assignment)}.")
         values[name.strip()] = value
-    opened = open_source(source)
-    experiment = opened.changed(values, **{table: given(**flags) for table, flags in tables.items()})
-    for name in values:
-        if (needs := getattr(experiment.declared.get(name), "only_if", None)) and experiment.values[
-            needs[0]
-        ] not in needs[1]:
-            print(f"{name} has no effect unless {needs[0]} is {' or '.join(needs[1])}.", file=sys.stderr)
-    if controller:
-        experiment = experiment.controlled_by(controller)
-    if opened.snapshot and not experiment.snapshot:
-        print("The changes do not fit the saved moment, so this starts from t = 0.", file=sys.stderr)
-    return experiment
+    experiment = opened(source, values, **tables)
+    return controlled(experiment, controller) if controller else experiment
 
 
 @contextmanager

@@ -75,7 +75,8 @@ def _toolchain() -> str:
     import llvmlite.binding as llvm
     import numba
 
-    emitter = files("pendula.kernels").joinpath("native.py").read_text("utf-8"), BITS, MIXER
+    shared = ("native.py", "runge_kutta.py", "methods.py", "drivers/__init__.py")  # what compiled modules import
+    emitter = [files("pendula.kernels").joinpath(name).read_text("utf-8") for name in shared], BITS, MIXER
     target = numba.config.CPU_NAME or llvm.get_host_cpu_name(), numba.config.CPU_FEATURES
     return f"{sys.version} {numba.__version__} {target} {emitter}"
 

@@ -4,6 +4,7 @@ The lines go to LLVM directly. As Python statements they would take numba about 
 type, and whether they were then vectorised would be up to a heuristic.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from pendula.algebra.noise import BITS, MIXER
 
 SIGNATURE = types.void(types.voidptr, types.voidptr, types.voidptr)  # inputs, constants, outputs
 
+_LEAVES = ("input", "constant", "number")
 _ARITHMETIC = {"add": "fadd", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
 _LOGIC = {"and": "and_", "or": "or_", "not": "not_", "where": "select"}
 _INSTRUCTIONS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "round": "rint"}
@@ -65,8 +67,8 @@ class _Emitter:
     def library(self, name: str, args: Sequence[Any]) -> Any:
         """The C library's function, a lane at a time."""
         builder = self.builder
-        if self.lanes == 1:  # as LLVM's own, a sine and a cosine become one call
-            return self.call(f"llvm.{name}.f64" if name in ("sin", "cos") else name, _DOUBLE, args)
+        if self.lanes == 1:
+            return self.call(name, _DOUBLE, args)
         result = self.type(ir.Undefined)
         slot = cgutils.alloca_once_value(builder, result)
         with cgutils.for_range(builder, _WORD(self.lanes)) as loop:
@@ -86,36 +88,86 @@ class _Emitter:
         return builder.fmul(builder.fadd(whole, self.literal(self.real, 0.5)), self.literal(self.real, 2**-BITS))
 
 
-def straight_line(lines: Sequence[tuple[Any, ...]], outputs: Sequence[int], precision: str, lanes: int) -> Any:
-    """routine(inputs, constants, outputs), for numba code. A slot is a row of `lanes` numbers."""
+def straight_line(
+    lines: Sequence[tuple[Any, ...]],
+    outputs: Sequence[int],
+    precision: str,
+    lanes: int,
+    wide: tuple[int, int, int, int] | None = None,
+) -> Any:
+    """routine(inputs, constants, outputs), for numba code. A slot is a row of `lanes` numbers.
+
+    `wide` says how many inputs and outputs are single numbers, how many numbers each of the later ones holds,
+    and how many of those go in a vector.
+    """
+    single_inputs, single_outputs, width, at_once = wide or (math.inf, len(outputs), 0, 1)
+    is_wide: list[bool] = []
+    for op, *args in lines:
+        is_wide.append(
+            args[0] >= single_inputs if op == "input" else op not in _LEAVES and any(is_wide[i] for i in args)
+        )
 
     def generate(context: Any, builder: Any, signature: Any, pointers: Any) -> Any:
-        emit, values = _Emitter(builder, precision, lanes), list[Any]()
-        for op, *args in lines:
+        inputs, constants, results = pointers
+        emit, values = _Emitter(builder, precision, lanes), dict[int, Any]()
+        for line, (op, *args) in enumerate(lines):
+            if is_wide[line]:
+                continue
             if op == "input":
-                values.append(builder.load(emit.address(pointers[0], emit.type, args[0]), align=4))
+                values[line] = builder.load(emit.address(inputs, emit.type, args[0]), align=4)
             elif op == "constant":
-                values.append(emit.spread(builder.load(emit.address(pointers[1], emit.real, args[0]))))
+                values[line] = emit.spread(builder.load(emit.address(constants, emit.real, args[0])))
             elif op == "number":
-                values.append(emit.literal(emit.real, args[0]))
+                values[line] = emit.literal(emit.real, args[0])
             else:
-                values.append(emit.operation(op, [values[line] for line in args]))
-        for slot, line in enumerate(outputs):  # after every load, so the outputs may be the inputs
-            builder.store(values[line], emit.address(pointers[2], emit.type, slot), align=4)
+                values[line] = emit.operation(op, [values[arg] for arg in args])
+        for slot, line in enumerate(outputs[:single_outputs]):  # after every load, so the outputs may be the inputs
+            builder.store(values[line], emit.address(results, emit.type, slot), align=4)
+        if wide:
+            many = _Emitter(builder, precision, at_once)
+            with cgutils.for_range(builder, _WORD(width // at_once)) as loop:
+
+                def place(memory: Any, singles: Any, slot: int) -> Any:
+                    start = emit.address(memory, emit.real, singles + (slot - singles) * width)
+                    return builder.gep(builder.bitcast(start, many.type.as_pointer()), [loop.index])
+
+                def value(line: int) -> Any:
+                    return values[line] if is_wide[line] else many.spread(values[line])
+
+                for line, (op, *args) in enumerate(lines):
+                    if is_wide[line] and op == "input":
+                        values[line] = builder.load(place(inputs, single_inputs, args[0]), align=4)
+                    elif is_wide[line]:
+                        values[line] = many.operation(op, [*map(value, args)])
+                for slot in range(single_outputs, len(outputs)):
+                    builder.store(value(outputs[slot]), place(results, single_outputs, slot), align=4)
         return context.get_dummy_value()
 
     return intrinsic(lambda typing, inputs, constants, outputs: (SIGNATURE, generate))
 
 
+def call_address(builder: Any, address: Any, args: Sequence[Any]) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [arg.type for arg in args])
+    builder.call(builder.inttoptr(address, kind.as_pointer()), args)
+
+
 @intrinsic
-def call(typing: Any, address: Any, inputs: Any, constants: Any, outputs: Any) -> Any:
-    """Call the compiled routine at an address on three arrays."""
+def call(typing: Any, address: Any, *arguments: Any) -> Any:
+    """Call the compiled routine at an address. An array is passed as a pointer to its numbers."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        arrays = zip(signature.args[1:], args[1:], strict=True)
-        data = [context.make_array(kind)(context, builder, array).data for kind, array in arrays]
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type for pointer in data])
-        builder.call(builder.inttoptr(args[0], kind.as_pointer()), data)
+        pairs = zip(arguments, cgutils.unpack_tuple(builder, args[1]), strict=True)
+        plain = [
+            context.make_array(kind)(context, builder, each).data if isinstance(kind, types.Array) else each
+            for kind, each in pairs
+        ]
+        call_address(builder, args[0], plain)
         return context.get_dummy_value()
 
-    return types.void(address, inputs, constants, outputs), generate
+    return types.void(address, types.StarArgTuple.from_types(arguments)), generate
+
+
+@intrinsic
+def offset(typing: Any, pointer: Any, count: Any) -> Any:
+    """A pointer so many numbers further on."""
+    return pointer(pointer, types.int64), lambda context, builder, signature, args: builder.gep(args[0], args[1:])

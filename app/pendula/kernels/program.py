@@ -1,12 +1,15 @@
 """The straight-line program: the one form from which both numba and WGSL are generated."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.graph import CONDITIONS, Node, dependents, evaluate, walk
+from pendula.algebra.graph import CONDITIONS, Node, dependents, rewritten, stacked, walk, where
+from pendula.kernels.trig import waves
+
+Rules = Mapping[str, Callable[..., Node]]
 
 
 class Routine(NamedTuple):
@@ -20,19 +23,30 @@ class Program:
     """Routines that read the same slots. What no slot affects is a constant, computed by the host in f64."""
 
     def __init__(
-        self, slots: Sequence[Node], routines: Mapping[str, Sequence[Node]], first_constants: Sequence[Node] = ()
+        self,
+        slots: Sequence[Node],
+        routines: Mapping[str, Sequence[Node]],
+        precision: str = "f64",
+        rules: Rules | None = None,
+        first_constants: Sequence[Node] = (),
     ) -> None:
-        """`first_constants` have known places among the constants, so a driver can set them."""
+        """Sines and cosines become polynomials, and then a back end's own `rules` apply.
+
+        `first_constants` have known places among the constants, so a driver can set them.
+        """
         self.slots = {slot: index for index, slot in enumerate(slots)}
         self._constants = {constant: index for index, constant in enumerate(first_constants)}
-        self.routines = {name: self._routine(outputs) for name, outputs in routines.items()}
+        self.routines = {}
+        for name, outputs in routines.items():
+            outputs = rewritten(outputs, slots, waves(precision) | {"sign": _sign})
+            self.routines[name] = self._routine(rewritten(outputs, slots, rules) if rules else outputs)
 
     @property
     def constant_count(self) -> int:
         return len(self._constants) + 1  # WGSL has no empty struct
 
     def constants(self, values: Mapping[str, Any]) -> NDArray[np.float64]:
-        return np.array([*evaluate(self._constants, values), 0.0], np.float64)
+        return np.append(stacked(self._constants, values), 0.0)
 
     def _routine(self, outputs: Sequence[Node]) -> Routine:
         fixed = set(walk(outputs)) - dependents(outputs, self.slots)
@@ -51,3 +65,7 @@ class Program:
                 lines.append((each.op, *(line_of[arg] for arg in each.args)))
             line_of[each] = len(lines) - 1
         return Routine(tuple(lines), tuple(line_of[output] for output in outputs))
+
+
+def _sign(x: Node) -> Node:
+    return where(x < 0, -1, where(x > 0, 1, 0))

@@ -1,70 +1,96 @@
-"""A system's routines for the stepper."""
+"""A flow's routines for the stepper, and the layout of the state that they read."""
 
-from collections.abc import Mapping
-from functools import lru_cache
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from pendula.algebra.calculus import solve
-from pendula.algebra.graph import ONE, ZERO, Node, evaluate, node, substitute, substituted, variable
-from pendula.kernels.cpu import addresses
+from pendula.algebra.graph import Node, node, substitute, variable
+from pendula.algebra.magnitude import typical
+from pendula.kernels.cpu import Wide, addresses
 from pendula.kernels.program import Program
-from pendula.mechanics.equations import ASK_AT, EXPECTED_ENERGY, TIME, derive
-from pendula.mechanics.events import Events
+from pendula.mechanics.equations import ASK_AT, EXPECTED_ENERGY, TIME
+from pendula.mechanics.events import NEVER, SLACK
+from pendula.mechanics.flow import Flow, flow_of
+from pendula.mechanics.rows import row_of
 from pendula.mechanics.system import System
+from pendula.mechanics.variations import Variations
 
-STEP, DRIFT = variable("#step"), variable("#drift")  # the next adaptive step; the largest energy error yet
-FIRST_STEP = 1e-3
-SETTLED_BY = TIME + 1e-12 * (1 + TIME)  # ticks up to here count as now
-NEVER = 1e300
+STEP, DRIFT = variable("#step"), variable("#drift")  # as in drivers/__init__.py
+_SLACK = {SLACK: 1e-12 * (TIME + typical("t"))}
+
+
+def size_name(name: str) -> str:
+    """Where the state keeps how far a moving number has been seen to move."""
+    return f"#size {name}"
+
+
+class Compiled(NamedTuple):
+    program: Program
+    addresses: tuple[int, ...]
 
 
 class TrajectoryKernel:
-    def __init__(self, system: System) -> None:
-        self.equations = equations = derive(system)
-        events = Events(equations)
-        q, v = equations.q, equations.v
-        self.guarded = events.guard.op != "number"
-        self.state = [*q, *v, EXPECTED_ENERGY, TIME, *events.memory, STEP, DRIFT]
-        self._start = events.memory | equations.start | {TIME: TIME, STEP: node(FIRST_STEP), DRIFT: ZERO}
-        self._start[EXPECTED_ENERGY] = substituted(equations.energy, self._start)
+    """With `variations`, so many directions ride along. Each tangent has a number for each, after the variables."""
 
-        error = equations.energy - EXPECTED_ENERGY
-        # A row holds the table's columns, what views draw, and the whole state.
-        row = equations.columns | equations.drawn | equations.plotted | {"#error": error}
-        row |= {f"#place{i}": each for i, each in enumerate(equations.places)}
-        row |= {f"#{each.name}": each for each in self.state}
-        self.row = list(row)
+    def __init__(
+        self, flow: Flow, row: Mapping[str, Node], variations: Variations | None = None, directions: int = 0
+    ) -> None:
+        self.flow, self.equations, self.row = flow, flow.equations, list(row)
+        self._moving = [EXPECTED_ENERGY, *flow.variables]
+        self._slots = [TIME, STEP, DRIFT, *flow.memory, *self._moving]
+        self._tangents = list(variations.slopes) if variations else []
+        self.directions = Wide.padded(directions)
+        tangents = [f"{each.name} {i}" for each in self._tangents for i in range(self.directions)]
+        moving = [*(each.name for each in self._moving), *tangents]
+        self.first, self.count = len(self._slots) - len(self._moving), len(moving)
+        self.needed = [each.name for each in self._slots if each not in flow.modes]  # in a snapshot
+        self.names = [*(each.name for each in self._slots), *tangents, *map(size_name, moving)]
 
-        # One Newton step from the rates in the state towards those that give the momenta `p`.
-        p = [variable(f"#p{i}") for i in range(len(q))]
-        miss = solve(equations.mass, [want - have for want, have in zip(p, equations.momenta, strict=True)])
-        rates = [rate + change for rate, change in zip(v, miss, strict=True)]
-        at_rates = dict(enumerate([*equations.momentum_rates, equations.power]))
-        canonical = substitute(at_rates, dict(zip(v, rates, strict=True))).values()
-
-        settled = events.settle(SETTLED_BY)
-        routines: dict[str, list[Node]] = {
-            "rates": [*v, *equations.accelerations, equations.power, ONE],
-            "canonical": [*rates, *canonical, ONE, *equations.momenta],
-            "watch": [events.guard, error, events.next_tick, ASK_AT - SETTLED_BY if system.external else node(NEVER)],
-            "settle": [settled.get(each, each) for each in self.state],
-            "observe": list(row.values()),
+        asking = ASK_AT - (TIME + SLACK) if flow.equations.system.external else node(NEVER)
+        slopes, settled = (
+            (flow.slopes | variations.slopes, flow.settled | variations.settled)
+            if variations
+            else (flow.slopes, flow.settled)
+        )
+        routines = {
+            "slopes": [slopes[each] for each in (*self._moving, *self._tangents)],
+            "check": [flow.energy - EXPECTED_ENERGY, flow.equations.kinetic, flow.next_tick, asking, flow.haste],
+            "observe": [*row.values(), *self._tangents],
         }
-        self.program = Program([*self.state, *p], routines)
-        self.routines = addresses(self.program)
+        if flow.guards or flow.next_tick is not node(NEVER):
+            routines["watch"] = self._watching(flow.guards)
+            routines["settle"] = [settled.get(each, each) for each in (*self._slots, *self._tangents)]
+        self.program, found = self._compiled(routines)
+        self.routines = dict.fromkeys(("watch", "settle"), 0) | dict(zip(routines, found, strict=True))
 
-    def start(self, values: Mapping[str, Any], time: float) -> NDArray[np.float64]:
-        return np.array(evaluate([self._start[each] for each in self.state], {**values, "t": time}), np.float64)
+    def _compiled(self, routines: Mapping[str, Iterable[Node]], more_slots: Sequence[Node] = ()) -> Compiled:
+        timed = {name: [*substitute(dict(enumerate(outputs)), _SLACK).values()] for name, outputs in routines.items()}
+        program = Program([*self._slots, *self._tangents, *more_slots], timed)
+        counts = {name: len(self._tangents) for name in routines if name in ("slopes", "observe", "settle")}
+        wide = Wide(len(self._slots), self.directions, counts) if self._tangents else None
+        return Compiled(program, addresses(program, wide=wide))
 
-    def separation(self, one: Mapping[str, Any], other: Mapping[str, Any]) -> NDArray[np.float64]:
-        """The largest difference between two runs' rows in any of the system's `places`."""
-        names = [f"#place{i}" for i in range(len(self.equations.places))]
-        return np.asarray(np.abs([one[name] - other[name] for name in names]).max(axis=0))
+    def _watching(self, guards: Sequence[Node]) -> list[Node]:
+        return [self.flow.haste_of(guards), *guards, *self.flow.rates(guards)]
+
+    def lookout(self, guard: Node) -> Compiled:
+        """The routine that watches one more guard, which changes nothing when it rises."""
+        return self._compiled({"watch": self._watching([guard])})
+
+    @cached_property
+    def canonical(self) -> Compiled:
+        """The routine that drivers/implicit.py describes."""
+        equations, given = self.equations, [variable(f"#canonical {each.name}") for each in self._moving]
+        smooth = self.flow.smooth(dict(zip(given, [equations.power, *equations.canonical_slopes()], strict=True)))
+        variables = equations.from_canonical(given[1:])
+        slopes = substitute(smooth, dict(zip(equations.variables, variables, strict=True))).values()
+        return self._compiled({"slopes": [*slopes, given[0], *variables, EXPECTED_ENERGY, *equations.canonical]}, given)
+
+
+lookout_routine = lru_cache(maxsize=32)(TrajectoryKernel.lookout)
 
 
 @lru_cache(maxsize=32)
 def trajectory_kernel(system: System) -> TrajectoryKernel:
-    return TrajectoryKernel(system)
+    flow = flow_of(system)
+    return TrajectoryKernel(flow, row_of(flow))

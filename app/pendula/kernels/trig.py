@@ -35,6 +35,14 @@ def horner(coefficients: Iterable[float], x: Node) -> Node:
     return reduce(lambda sum, c: sum * x + c, map(node, coefficients))
 
 
+def _polynomial(coefficients: list[float], x: Node) -> Node:
+    """A long one as its even and odd halves, which a processor works on side by side."""
+    if len(coefficients) <= 4:
+        return horner(coefficients, x)
+    even, odd = (horner(coefficients[::-1][first::2][::-1], x * x) for first in (0, 1))
+    return even + x * odd
+
+
 @cache
 def _fits(precision: str, reach: float) -> list[list[float]]:
     """P and Q in sin r = r (1 + r² P(r²)) and cos r = 1 + r² Q(r²)."""
@@ -49,7 +57,8 @@ def _near_zero(r: Node, precision: str, reach: float, scale: float = 1.0) -> tup
     """sin(scale·r) / scale and cos(scale·r)."""
     z = r * r
     p, q = (
-        horner((c * scale ** (2 * (len(fit) - i)) for i, c in enumerate(fit)), z) for fit in _fits(precision, reach)
+        _polynomial([c * scale ** (2 * (len(fit) - i)) for i, c in enumerate(fit)], z)
+        for fit in _fits(precision, reach)
     )
     return r + (r * z) * p, 1 + z * q
 

@@ -10,6 +10,7 @@ from pendula.kernels.trig import REAL
 from pendula.maps.kernel import Code, MapKernel, Task
 
 BATCH = 0.04  # s of work between chances to cancel. Windows resets a card that is busy for 2 s.
+MOST_IN_A_BATCH = 2048  # attempts at adaptive steps
 LARGEST_BINDING = 128 * 2**20  # bytes: the least that any wgpu device allows
 
 Tick = Callable[[int], None]  # told the steps reached; may raise to cancel
@@ -87,7 +88,7 @@ class TileResult(NamedTuple):
 
 
 class TileJob:
-    """A run of a map's pixels in flight."""
+    """A run of a map's pixels, on its way through fixed steps."""
 
     def __init__(self, backend: Backend, task: Task, pixels: range) -> None:
         self.tile, self.running = backend.tile(task, pixels), len(pixels)
@@ -97,11 +98,29 @@ class TileJob:
         """As it stands at the target. It can be advanced again, even after a tick has raised."""
         assert target >= self._reached
         while True:
-            since, before, begun = self._reached, self.running, time.perf_counter()
-            goal = min(target, since + self._pace.steps(before)) if before else target
-            self._reached, self.running = goal, self.tile.advance(since, goal, is_last=goal == target)
-            if before and goal > since:
-                self._pace.learn(goal - since, before, self.running, time.perf_counter() - begun)
-            tick(goal)
-            if goal == target:
+            tick(reached := self.batch(target))
+            if reached == target:
                 return TileResult(self._pixels, *self.tile.result())
+
+    def batch(self, target: int) -> int:
+        """As many steps towards the target as there is time for. Returns the count reached."""
+        since, before, begun = self._reached, self.running, time.perf_counter()
+        goal = min(target, since + self._pace.steps(before)) if before else target
+        self._reached, self.running = goal, self.tile.advance(since, goal, is_last=goal == target)
+        if before and goal > since:
+            self._pace.learn(goal - since, before, self.running, time.perf_counter() - begun)
+        return goal
+
+
+class AdaptiveJob:
+    """The same for adaptive steps. Where they end decides them all, so each target is reached from the start."""
+
+    def __init__(self, backend: Backend, task_for: Callable[[int], Task], pixels: range) -> None:
+        self._backend, self._task_for, self._pixels = backend, task_for, pixels
+
+    def advance(self, target: int, tick: Tick = lambda reached: None) -> TileResult:
+        job, attempts, pixels = TileJob(self._backend, self._task_for(target), self._pixels), 0, len(self._pixels)
+        while job.running:
+            attempts = job.batch(attempts + MOST_IN_A_BATCH)
+            tick(target * (pixels - job.running) // pixels)
+        return job.advance(attempts)

@@ -8,6 +8,7 @@ from pendula.algebra.calculus import gradient, solve
 from pendula.algebra.graph import ONE, ZERO, Node, node, substituted, total, walk
 from pendula.kernels.trig import REAL
 from pendula.mechanics.equations import Equations
+from pendula.mechanics.lagrange import LagrangeEquations
 
 # Past either of these, RK4's own error could carry a pixel over a barrier. That error grows as steps · turn⁵,
 # where the turn is the step times the fastest small swing's frequency, and with the mass matrix's coupling,
@@ -16,13 +17,10 @@ COARSEST_TURN, MOST_ERROR = 0.25, 0.1
 ROUNDINGS = 4  # units in the last place of the energy's terms, by which it must be below the barrier
 
 
-def is_barred(
-    equations: Equations, start: Mapping[Node, Node], barrier: Node, dt: Node, steps: Node, precision: str
-) -> Node:
-    """True only where neither RK4's error nor the rounding of the energy could make it false."""
+def is_below(equations: Equations, start: Mapping[Node, Node], barrier: Node, precision: str) -> Node:
+    """True only where the rounding of the energy could not make it false."""
     gap = barrier - substituted(equations.energy, start)
-    margin = ROUNDINGS * float(np.finfo(REAL[precision]).eps) * _size_of_terms(gap)
-    return (gap > margin) & _is_accurate(equations, dt, steps)
+    return gap > ROUNDINGS * float(np.finfo(REAL[precision]).eps) * _size_of_terms(gap)
 
 
 def _size_of_terms(formula: Node) -> Node:
@@ -44,7 +42,9 @@ def _size_of_terms(formula: Node) -> Node:
     return sizes[formula]
 
 
-def _is_accurate(equations: Equations, dt: Node, steps: Node) -> Node:
+def is_accurate(equations: Equations, dt: Node, steps: Node) -> Node:
+    """Whether RK4's own error is too small to carry a pixel over a barrier."""
+    assert isinstance(equations, LagrangeEquations)
     pairs = zip(equations.free_accelerations, equations.q, strict=True)
     stiffness = total(abs(gradient(acceleration, [q])[0]) for acceleration, q in pairs)
     damping = total(abs(gradient(a, [v])[0]) for a, v in zip(equations.free_accelerations, equations.v, strict=True))

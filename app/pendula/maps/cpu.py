@@ -13,6 +13,7 @@ from pendula.maps.backend import Pace, least_pixels, tile_pixels
 from pendula.maps.kernel import CAREFUL, QUICK, MapKernel, Task
 
 VECTOR_BYTES = 64  # LLVM splits this to fit the machine's registers
+STEPS_BETWEEN_SCANS = {False: 24, True: 4}  # for finished lanes, by whether the steps are adaptive and so few
 
 
 class CpuBackend:
@@ -27,8 +28,9 @@ class CpuBackend:
         self.lanes = vectors * VECTOR_BYTES // self.real().itemsize
         (self.start,) = addresses(self.code.starts, kernel.precision, self.lanes)
         self.quick, self.careful, self.result = addresses(self.code.steps, kernel.precision, self.lanes)
-        self.driver = driver("lanes", kernel.precision)
-        self.pace = Pace(kernel.lines, self.driver.STEPS_BETWEEN_SCANS)
+        self.driver = driver("lanes", REAL=f'Float("{self.real.__name__}")')
+        self.between_scans = STEPS_BETWEEN_SCANS[kernel.is_adaptive]
+        self.pace = Pace(kernel.lines, self.between_scans)
 
     def tile(self, task: Task, pixels: range) -> "CpuTile":
         return CpuTile(self, task, pixels)
@@ -49,7 +51,8 @@ class CpuTile:
         backend, held = self._backend, np.empty((self._backend.lanes, 2), np.int64)
         self.constants[0] = goal
         for status, step in ((QUICK, backend.quick), (CAREFUL, backend.careful)):
-            backend.driver.drive(step, self.constants, self._records, self._lanes, held, status, since, goal)
+            arrays = self.constants, self._records, self._lanes, held
+            backend.driver.drive(step, *arrays, status, since, goal, backend.between_scans)
         running, self._steps = backend.driver.tally(self._records)
         return int(running)
 

@@ -55,7 +55,7 @@ class GpuBackend:
         if gpu.is_software:
             self.tile_pixels = min(self.tile_pixels, SOFTWARE_TILE)
         self.code = kernel.spelled(elementary(kernel.precision), in_lanes=False)
-        self.has_event = bool(kernel.measure.event)
+        self.stops_early = bool(kernel.measure.event) or kernel.is_adaptive
         self.pace = Pace(len(self.code.steps.routines["careful"].lines))
 
         source = files("pendula.shaders").joinpath("map.wgsl").read_text("utf-8")
@@ -140,7 +140,7 @@ class GpuTile:
         """Where rounds end. They are short at first, when many pixels stop."""
         stops: list[int] = []
         while len(stops) < MOST_PASSES // 2 - 1:
-            length = min(max(SHORTEST_ROUND, since // 4), LONGEST_ROUND) if self._backend.has_event else LONGEST_ROUND
+            length = min(max(SHORTEST_ROUND, since // 4), LONGEST_ROUND) if self._backend.stops_early else LONGEST_ROUND
             if since + 1.5 * length > goal:
                 break
             stops.append(since := since + length)

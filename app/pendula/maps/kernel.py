@@ -1,42 +1,41 @@
-"""The one program behind a map on either back end: a pixel's start, its RK4 step with the measure, and its result."""
+"""The one program behind a map on either back end: a pixel's start, its step with the measure, and its result."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.graph import (
-    ONE,
-    ZERO,
-    Node,
-    apply,
-    rewritten,
-    substitute,
-    substituted,
-    total,
-    variable,
-    walk,
-    where,
-)
-from pendula.kernels.program import Program
-from pendula.kernels.trig import REACH, REAL, turned, waves
-from pendula.maps.barrier import is_barred
-from pendula.maps.measures import Measure, read_measure
-from pendula.mechanics.equations import EXPECTED_ENERGY, TIME, derive
-from pendula.mechanics.events import Events
-from pendula.mechanics.system import System
+from pendula.algebra.graph import ONE, ZERO, Node, apply, substitute, substituted, total, variable, walk, where
+from pendula.kernels.methods import Tableau
+from pendula.kernels.program import Program, Rules
+from pendula.kernels.trajectory import size_name
+from pendula.kernels.trig import REAL
+from pendula.maps.measures import Measure, unit_of
+from pendula.mechanics.equations import EXPECTED_ENERGY, TIME
+from pendula.mechanics.events import SLACK
+from pendula.mechanics.flow import Flow
+from pendula.mechanics.scales import Scales
+from pendula.mechanics.variations import Variations
 
 Array = NDArray[np.float64]
+State = dict[Node, Node]
 
 STATUS, STEPS = variable("#status"), variable("#steps")
-DT, TARGET = variable("#dt"), variable("#target")  # the step, and the count of steps at which pixels stop
+DT, TARGET = variable("#dt"), variable("#target")  # the map's step, and the count of steps at which pixels pause
+LARGEST = variable("#largest")  # a state beyond this has diverged
 
 # A pixel takes quick steps until it turns too fast for them, and careful steps from then on.
-QUICK, CAREFUL, HAPPENED, DIVERGED, BARRED = range(5)
-LARGEST_STATE = 1e15  # its square still fits an f32
+QUICK, CAREFUL, HAPPENED, ENDED, DIVERGED, BARRED = range(6)
+
+
+def scale_values(scales: Scales) -> dict[str, float]:
+    """What a kernel needs to know of its system's sizes."""
+    units = {unit_of(name).name: scales.unit(name) for name in scales.sizes}
+    sizes = {size_name(name): size for name, size in scales.sizes.items()}
+    return scales.typical | units | sizes | {LARGEST.name: 1e15 * max(units.values())}
 
 
 class Task(NamedTuple):
@@ -65,59 +64,106 @@ class MapKernel:
     The parameters in `zeros` must stay zero: their terms are left out of the slopes.
     """
 
+    is_adaptive: bool
+    first_status = CAREFUL
+    start: State
+    quick: State
+    careful: State
+    value: Node  # the measure's; or an event's time, in units of DT
+
     def __init__(
-        self,
-        system: System,
-        measure: Measure,
-        axes: tuple[str, str],
-        precision: str,
-        zeros: frozenset[str] = frozenset(),
+        self, flow: Flow, measure: Measure, axes: tuple[str, str], precision: str, zeros: frozenset[str]
     ) -> None:
-        self.equations = equations = derive(system)
-        self.measure, self.precision, self.axes = measure, precision, [variable(name) for name in axes]
-        self._events = events = Events(equations)
+        self.flow, self.equations, self.measure, self.precision = flow, flow.equations, measure, precision
+        self.axes = [variable(name) for name in axes]
+        slopes, self._settled = dict(flow.slopes), dict(flow.settled)
+        if EXPECTED_ENERGY not in measure.fields:
+            del slopes[EXPECTED_ENERGY], self._settled[EXPECTED_ENERGY]
+        if measure.has_tangents:
+            variations = Variations(flow)
+            slopes, self._settled = slopes | variations.slopes, self._settled | variations.settled
+        self._slopes = substitute(slopes, {variable(name): ZERO for name in zeros})
 
-        self._slopes = dict(zip([*equations.q, *equations.v], [*equations.v, *equations.accelerations], strict=True))
-        if EXPECTED_ENERGY in measure.fields:
-            self._slopes[EXPECTED_ENERGY] = equations.power
-        self._slopes = substitute(self._slopes, {variable(name): ZERO for name in zeros})
-        used = set(walk(self._slopes.values()))
-        self._angles = [each for each in equations.q if {apply("sin", each), apply("cos", each)} & used]
-        self.first_status = QUICK if self._angles else CAREFUL
+    @property
+    def fields(self) -> list[Node]:
+        return list(self.start)
 
-        start = events.memory | equations.start | {TIME: ZERO}
-        settled = events.settle(0.5 * DT)
-        del settled[EXPECTED_ENERGY]
-        start |= substitute(settled, start)
-        barred = is_barred(equations, start, measure.barrier, DT, TARGET, precision) if measure.barrier else ZERO
-        self.start = {STATUS: where(barred, BARRED, self.first_status), STEPS: ZERO}
-        self.start |= {name: start[name] for name in settled} | substitute(measure.fields, start)
-        self.start |= {each: each for each in self.axes if each.name not in equations.shown}
+    def _started(self, slack: Node, is_barred: Callable[[State, Node], Node], own: State) -> State:
+        """The record at t = 0, with the kernel's own fields."""
+        start = self.flow.start | {TIME: ZERO}
+        start |= substitute(self.flow.settled, start | {SLACK: slack})
+        start = substitute(start, {TIME: ZERO})
+        barred = is_barred(start, self.measure.barrier) if self.measure.barrier else ZERO
+        record = {STATUS: where(barred, BARRED, self.first_status), STEPS: ZERO, **own}
+        record |= {name: start.get(name, ZERO) for name in self._settled} | substitute(self.measure.fields, start)
+        return record | {each: each for each in self.axes if each.name not in self.equations.shown}
 
-        self.fields = list(self.start)
-        self.careful = self._step(quick=False)
-        self.quick = self._step(quick=True) if self._angles else {each: each for each in self.fields}
-        self.value = substituted(TIME if measure.event else measure.value, {TIME: STEPS * DT})
-        self.result = self._result()
+    def _stages(
+        self, tableau: Tableau, now: Node, h: Node, known: Callable[[State, float], State] = lambda moves, share: {}
+    ) -> list[State]:
+        """The slopes at each stage of an explicit step. `known` may give parts of a stage more cheaply."""
+        stages: list[State] = []
+        for weights in tableau.stages:
+            moves, share = self._moves(weights, stages, h), math.fsum(weights)
+            there = {name: name + move for name, move in moves.items()} | {TIME: now + share * h}
+            stages.append(substitute(self._slopes, there | (known(moves, share) if share else {})))
+        return stages
 
-    def spelled(self, rules: Mapping[str, Callable[..., Node]], in_lanes: bool) -> Code:
-        """As programs, with polynomials for sines and cosines, and then a back end's own rules.
+    def _moves(self, weights: Sequence[float], stages: Sequence[State], h: Node) -> State:
+        """h times the weighted slopes. Equal weights share one product."""
+        groups = {
+            each: [stage for stage, weight in zip(stages, weights, strict=False) if weight == each]
+            for each in weights
+            if each
+        }
+        first = next(iter(groups), 0.0)
+        return {
+            name: (first * h)
+            * total(weight / first * total(each[name] for each in group) for weight, group in groups.items())
+            for name in self._slopes
+        }
+
+    def _is_in_domain(self, stepped: State) -> Node:
+        """A logarithm's derivatives stay finite outside its domain, so the slopes alone would not tell."""
+        inside = ONE
+        for each in walk(self.equations.formulas[: self.equations.has_energy]):
+            if each.op == "log":
+                inside &= substituted(each.args[0], stepped) > 0
+        return inside
+
+    def _is_bounded(self, stepped: State) -> Node:
+        return apply("within", total(abs(stepped[each]) for each in self.flow.variables), LARGEST)
+
+    def _after_events(self, stepped: State, slack: Node) -> State:
+        """From the state at a step's end, time included."""
+        settled = stepped | substitute(self._settled, stepped | {SLACK: slack})
+        return settled | dict(self.measure.update(settled))
+
+    @cached_property
+    def result(self) -> Node:
+        finite = apply("within", total(map(abs, [*self._slopes, self.value])), math.inf)
+        value = where(apply("equal", STATUS, HAPPENED), self.value, math.nan) if self.measure.event else self.value
+        value = where(finite & (STATUS < DIVERGED), value, -math.inf)
+        return where(apply("equal", STATUS, BARRED), math.inf, value) if self.measure.barrier else value
+
+    def spelled(self, rules: Rules, in_lanes: bool) -> Code:
+        """As programs, by a back end's own rules.
 
         In vector lanes, a step must itself leave alone a pixel that has another status or has reached TARGET.
         """
 
-        def lowered(outputs: Iterable[Node], slots: list[Node]) -> list[Node]:
-            outputs = rewritten(outputs, slots, waves(self.precision))
-            return rewritten(outputs, slots, rules) if rules else outputs
-
-        def step(record: dict[Node, Node], status: int) -> Iterable[Node]:
+        def step(record: State, status: int) -> Iterable[Node]:
             due = apply("equal", STATUS, status) & (STEPS < TARGET) if in_lanes else ONE
             return [_only_if(due, new, old) for old, new in record.items()]
 
-        steps = {"quick": step(self.quick, QUICK), "careful": step(self.careful, CAREFUL), "result": [self.result]}
+        steps = {
+            "quick": [*step(self.quick, QUICK)],
+            "careful": [*step(self.careful, CAREFUL)],
+            "result": [self.result],
+        }
         return Code(
-            Program(self.axes, {"start": lowered(self.start.values(), self.axes)}),
-            Program(self.fields, {name: lowered(each, self.fields) for name, each in steps.items()}, [TARGET]),
+            Program(self.axes, {"start": [*self.start.values()]}, self.precision, rules),
+            Program(self.fields, steps, self.precision, rules, [TARGET]),
             self.precision,
         )
 
@@ -130,51 +176,7 @@ class MapKernel:
         """A measure of a step's cost."""
         return len(self.code.steps.routines["careful"].lines)
 
-    def _rk4(self, quick: bool) -> tuple[dict[Node, Node], Node]:
-        """The state one step on, and whether a quick step's turns were all within reach."""
-        now, in_reach = STEPS * DT, ONE
-        k = [substitute(self._slopes, {TIME: now})]
-        for share in (0.5, 0.5, 1.0):
-            offsets = {name: share * DT * slope for name, slope in k[-1].items()}
-            stage = {name: name + offset for name, offset in offsets.items()} | {TIME: now + share * DT}
-            for angle in self._angles if quick else ():
-                turn, reach = offsets[angle], share * REACH
-                stage[apply("sin", angle)], stage[apply("cos", angle)] = turned(angle, turn, self.precision, reach)
-                in_reach &= turn * turn < reach**2
-            k.append(substitute(self._slopes, stage))
-        return {y: y + DT / 6 * (k[0][y] + 2 * (k[1][y] + k[2][y]) + k[3][y]) for y in self._slopes}, in_reach
-
-    def _step(self, quick: bool) -> dict[Node, Node]:
-        stepped, sound = self._rk4(quick)
-        later = {TIME: (STEPS + 1) * DT}
-        if not quick:  # a pixel that blows up is out of a quick step's reach too, so it always gets here
-            sound = apply("within", total(map(abs, stepped.values())), LARGEST_STATE)
-        for each in walk([self.equations.lagrangian]):
-            if each.op == "log":  # its derivatives stay finite outside its domain
-                sound &= substituted(each.args[0], stepped | later) > 0
-        stepped |= substitute(self._events.settle(later[TIME] + 0.5 * DT), stepped | later)
-        stepped |= {**self.measure.update(stepped), STEPS: STEPS + 1}
-
-        event = substituted(self.measure.event or ZERO, stepped | later)
-        status = where(sound, where(event, HAPPENED, STATUS), CAREFUL if quick else DIVERGED)
-        return {name: where(sound, stepped.get(name, name), name) for name in self.fields} | {STATUS: status}
-
-    def _result(self) -> Node:
-        """An event's time is left in steps, which are exact in either precision."""
-        finite = apply("within", total(map(abs, [*self._slopes, self.value])), math.inf)
-        value = where(apply("equal", STATUS, HAPPENED), STEPS, math.nan) if self.measure.event else self.value
-        value = where(finite & (STATUS < DIVERGED), value, -math.inf)
-        return where(apply("equal", STATUS, BARRED), math.inf, value) if self.measure.barrier else value
-
 
 def _only_if(due: Node, new: Node, old: Node) -> Node:
     is_choice = new.op == "where" and new.args[2] is old  # and then one choice can do for both
     return where(due & new.args[0], new.args[1], old) if is_choice else where(due, new, old)
-
-
-@lru_cache(maxsize=32)
-def measure_of(system: System, text: str, parameters: tuple[str, ...]) -> Measure:
-    return read_measure(text, derive(system), parameters)
-
-
-map_kernel = lru_cache(maxsize=16)(MapKernel)

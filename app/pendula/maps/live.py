@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from pendula.errors import PendulaError
 from pendula.kernels.gpu import GpuLost
 from pendula.kernels.threads import cores, low_priority_pool
-from pendula.maps.backend import TileJob
-from pendula.maps.compute import Array, Cancelled, verified
+from pendula.maps.backend import AdaptiveJob, TileJob
+from pendula.maps.compute import Array, Cancelled
 from pendula.maps.layout import computed_pixels, tiles, write
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
+from pendula.maps.verify import verified
 
 DRAFT = 0.08  # s that the first picture of new settings should take
 PATIENCE = 0.7  # s for which that picture is worth finishing, though the settings have changed again
@@ -130,7 +131,7 @@ class LiveMap:
             self._doing = ("Compiling", 0.0, time.monotonic() + UNNOTICED * bool(self.engine))
             adapter = plan.backend.adapter
             self.engine = f"{f'wgpu on {adapter}' if adapter else 'numba'}, {plan.precision}"
-        jobs = dict[range, TileJob]()
+        jobs = dict[range, TileJob | AdaptiveJob]()
         while True:
             self._wake.clear()
             with self._lock:
@@ -162,14 +163,14 @@ class LiveMap:
         return plan.changed(plan.backend.name, size=[max(1, round(side * each / max(size))) for each in size])
 
     def _sweep(
-        self, plan: MapPlan, grid: MapPlan, earlier: Frame | None, jobs: dict[range, TileJob], target: int
+        self, plan: MapPlan, grid: MapPlan, earlier: Frame | None, jobs: dict[range, TileJob | AdaptiveJob], target: int
     ) -> None:
         """Bring every tile of the plan, or of a draft of it, up to the target."""
         begun, shape = time.monotonic(), (len(grid.y), len(grid.x))
         is_new, sharpens = not jobs, bool(earlier and not earlier.sharp)
         jobs = jobs if grid is plan else {}
         values = _enlarged(earlier.values, shape) if earlier and sharpens else np.empty(shape)
-        since = 0 if is_new or not earlier else earlier.steps
+        since = 0 if is_new or not earlier or plan.tolerance else earlier.steps
         quiet = 0 if sharpens or (earlier and self._last_sweep > UNNOTICED) else UNNOTICED
         title, done = "Sharpening" if sharpens else "Computing", dict[range, float]()
         is_cpu = grid.backend.name == "cpu"

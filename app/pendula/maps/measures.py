@@ -1,18 +1,21 @@
 """What a pixel holds. A measure adds fields to a pixel's record, and says how to read the result from them."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
-from pendula.algebra.calculus import differential
-from pendula.algebra.formula import read_condition, read_formula
-from pendula.algebra.graph import ZERO, Node, apply, dot, largest, node, substituted, variable, where
+from pendula.algebra.graph import ZERO, Node, apply, dot, largest, substituted, total, variable, where
 from pendula.algebra.translate import translate
 from pendula.errors import InputError, unknown, within
+from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import EXPECTED_ENERGY, TIME, Equations
+from pendula.mechanics.system import System
+from pendula.mechanics.variations import tangent_of
 
 State = Mapping[Node, Node]
 
+FAINTEST = 1e-30  # of a squared tangent, which sticking can erase altogether
 KINDS = ("flip", "flip:NAME", "flip:any", "when:CONDITION", "value:FORMULA", "lyapunov", "energy-error")
 
 
@@ -20,34 +23,41 @@ KINDS = ("flip", "flip:NAME", "flip:any", "when:CONDITION", "value:FORMULA", "ly
 class Measure:
     label: str
     unit: str = ""
-    event: Node | None = None  # a pixel holds the end time of the first step after which this is true,
+    event: Node | None = None  # a pixel holds the time at which this is first seen to be true,
     value: Node = ZERO  # or else this at the end
     fields: State = field(default_factory=dict)  # further fields, from the starting state
     update: Callable[[State], State] = lambda stepped: {}  # those fields after a step
+    sizes: State = field(default_factory=dict)  # of those that an adaptive step must keep accurate
+    has_tangents: bool = False  # whether a direction of the variational flow goes along
     barrier: Node | None = None  # the least energy at which the event can happen
     is_angle: bool = False
     is_error: bool = False
 
 
-def read_measure(text: str, equations: Equations, parameters: Collection[str]) -> Measure:
-    kind, _, rest = (part.strip() for part in text.partition(":"))
-    columns = {variable(name): column for name, column in equations.columns.items()}
-    names = [*equations.columns, *(name for name in parameters if not name.startswith("#"))]
+def unit_of(name: str) -> Node:
+    """The parameter that holds a variable's round unit: 1, at everyday sizes."""
+    return variable(f"#unit {name}")
+
+
+@lru_cache(maxsize=32)
+def measure_of(system: System, text: str, parameters: tuple[str, ...]) -> Measure:
+    equations, (kind, _, rest) = derive(system), (part.strip() for part in text.partition(":"))
     with within("measure"):
         match kind.lower(), rest:
             case "flip", _:
                 return _flip(rest, equations)
             case "when", _:
-                condition = translate(read_condition(rest, names))
-                return Measure(f"Time until {rest}", "s", event=substituted(condition, columns))
+                return Measure(f"Time until {rest}", "s", event=equations.read(rest, parameters, is_condition=True))
             case "value", _:
-                value = substituted(translate(read_formula(rest, names)), columns)
+                value = equations.read(rest, parameters)
                 return Measure(rest, value=value, is_angle=value.name in equations.angles)
             case "lyapunov", "":
                 return _lyapunov(equations)
             case "energy-error", "":
-                error, ledger = abs(equations.energy - EXPECTED_ENERGY), {EXPECTED_ENERGY: equations.energy}
-                return Measure("Energy error", "J", value=error, fields=ledger, is_error=True)
+                if not equations.has_energy:
+                    raise InputError("this system has no energy. Use Verify to see its errors.")
+                error, expected = abs(equations.energy - EXPECTED_ENERGY), {EXPECTED_ENERGY: equations.energy}
+                return Measure("Energy error", "J", value=error, fields=expected, is_error=True)
         raise unknown("measure", text, KINDS)
 
 
@@ -69,21 +79,29 @@ def _flip(which: str, equations: Equations) -> Measure:
 
 
 def _lyapunov(equations: Equations) -> Measure:
-    """The growth of a tangent vector under the exact derivative of each step."""
-    state = [*equations.q, *equations.v]
-    tangent, doublings = [variable(f"#tangent {each.name}") for each in state], variable("#doublings")
+    """The growth of one tangent vector."""
+    units = {tangent_of(each): unit_of(each.name) for each in equations.variables}
+    doublings = variable("#doublings")
     # No two parts alike, so that it lies along no symmetry.
-    parts = [1 / math.sqrt(i + 1) for i in range(len(state))]
-    start = {each: node(part / math.hypot(*parts)) for each, part in zip(tangent, parts, strict=True)}
+    parts = [1 / math.sqrt(i + 1) for i in range(len(units))]
+    start = {each: part / math.hypot(*parts) * unit for (each, unit), part in zip(units.items(), parts, strict=True)}
+    scaled = [each * (1 / unit) for each, unit in units.items()]
+    square = dot(scaled, scaled)
 
     def update(stepped: State) -> State:
-        new = differential([stepped[each] for each in state], dict(zip(state, tangent, strict=True)))
-        size = dot(new, new)
+        size = substituted(square, stepped)
         large, small = size > 2.0**20, size < 2.0**-20  # scaling by powers of two needs no logarithm
         scale = where(large, 2.0**-10, where(small, 2.0**10, 1))
-        scaled = {name: part * scale for name, part in zip(tangent, new, strict=True)}
-        return scaled | {doublings: doublings + where(large, 10, where(small, -10, 0))}
+        tangents = {name: stepped[name] * scale for name in (*units, *map(tangent_of, equations.memory))}
+        return tangents | {doublings: doublings + where(large, 10, where(small, -10, 0))}
 
-    growth = doublings * math.log(2) + 0.5 * apply("log", dot(tangent, tangent))
-    exponent = where(TIME > 0, growth / TIME, 0)
-    return Measure("Lyapunov exponent", "1/s", value=exponent, fields=start | {doublings: ZERO}, update=update)
+    growth = doublings * math.log(2) + 0.5 * apply("log", square + FAINTEST)
+    return Measure(
+        "Lyapunov exponent",
+        "1/s",
+        value=where(TIME > 0, growth / TIME, 0),
+        fields=start | {doublings: ZERO},
+        update=update,
+        sizes={each: unit * total(map(abs, scaled)) for each, unit in units.items()},
+        has_tangents=True,
+    )

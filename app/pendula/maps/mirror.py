@@ -21,7 +21,7 @@ class Mirror(NamedTuple):
 # How a node changes when the mirrored axes change sign. Floating point treats both signs alike, so a proof
 # by these rules holds for the bits. NaN, which equals nothing, is for no known symmetry.
 EVEN, ODD, NOUGHT, UNKNOWN = 1.0, -1.0, 0.0, math.nan
-_KEEPS_SIGN = {"neg", "sin", "asin", "atan", "sinh", "tanh", "asinh", "atanh", "round"}
+_KEEPS_SIGN = {"neg", "sin", "asin", "atan", "sinh", "tanh", "asinh", "atanh", "erf", "round", "sign"}
 _LOSES_SIGN = {"cos", "cosh", "abs"}
 
 

@@ -1,4 +1,4 @@
-"""The motion behind one pixel, by the map's own kernel, step, precision and back end."""
+"""The motion behind one pixel, by the map's own kernel, step, precision and back end, or to its tolerance."""
 
 from collections.abc import Iterator
 
@@ -9,10 +9,14 @@ from pendula.maps.backend import TileJob
 from pendula.maps.kernel import STEPS
 from pendula.maps.plan import Array, MapPlan
 from pendula.mechanics.equations import TIME
+from pendula.simulation.run import Run
 
 
 def pixel_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) -> Iterator[dict[str, Array]]:
     """Blocks of rows, one every `stride` steps, with the table's columns and what views draw."""
+    if plan.tolerance:
+        yield from _adaptive_path(plan, row, column, np.arange(0.0, steps + 1, stride) * plan.dt)
+        return
     # The same steps, but with a measure that does not stop at an event.
     twin = plan.changed(plan.backend.name, measure="value:0", dt=plan.dt, time=steps * plan.dt)
     task = twin.backend.code.task(plan.x[[column]], plan.y[[row]], twin.values)
@@ -30,3 +34,11 @@ def pixel_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) ->
             name: np.broadcast_to(v, len(records))
             for name, v in zip(wanted, evaluate(wanted.values(), inputs), strict=True)
         }
+
+
+def _adaptive_path(plan: MapPlan, row: int, column: int, times: Array) -> Iterator[dict[str, Array]]:
+    run = Run(plan.pixel_experiment(row, column))
+    for first in range(0, len(times), 64):
+        yield dict(run.sample(times[first : first + 64]))
+        if run.fault:
+            return

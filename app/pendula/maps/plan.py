@@ -1,28 +1,37 @@
 """A map's settings, checked and resolved: its grid, steps, precision and back end."""
 
-import logging
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pendula.algebra.graph import variable, walk
-from pendula.errors import InputError, unknown
+from pendula.errors import InputError, notice, unknown
 from pendula.kernels.gpu import GpuLost, find_gpu
+from pendula.kernels.methods import ADAPTIVE, FIXED, METHODS
 from pendula.kernels.trig import REAL
-from pendula.maps.backend import Backend, Engine, TileJob, least_pixels, tile_pixels
+from pendula.maps.adaptive import END, TOLERANCE, adaptive_kernel
+from pendula.maps.backend import AdaptiveJob, Backend, Engine, TileJob, least_pixels, tile_pixels
 from pendula.maps.cpu import cpu_backend
-from pendula.maps.kernel import DT, TARGET, MapKernel, Task, map_kernel, measure_of
+from pendula.maps.fixed import fixed_kernel
+from pendula.maps.kernel import DT, TARGET, MapKernel, Task, scale_values
+from pendula.maps.measures import measure_of
 from pendula.maps.mirror import Mirror, find_mirror
+from pendula.maps.precision import fits_f32
 from pendula.maps.race import is_faster
-from pendula.mechanics.equations import derive
+from pendula.mechanics.derivation import derive
+from pendula.mechanics.drive import is_driven
+from pendula.mechanics.flow import flow_of
 from pendula.mechanics.linear import check_mass
+from pendula.mechanics.scales import haste_at_start, scales_of
 from pendula.mechanics.system import System
 from pendula.mechanics.values import Choice
 from pendula.simulation.experiment import Experiment, system_of
 from pendula.simulation.settings import Span
+from pendula.simulation.step_check import is_too_long
 
 Array = NDArray[np.float64]
 
@@ -30,8 +39,10 @@ BACKEND = Choice("backend", "auto", "auto takes wgpu unless its adapter is softw
 PRECISION = Choice("precision", "auto", "auto takes f32 where that is enough", options=("auto", "f32", "f64"))
 MOST_STEPS = {"f32": 2**24, "f64": 10**12}  # a pixel counts its steps in its own precision
 NO_ADAPTER = "There is no wgpu adapter"
-
-log = logging.getLogger(__name__)
+FINEST_IN_F32 = 1e-5  # tolerance
+SLOW_WORK = 30_000  # see mechanics/spec.py
+MOST_TIMES_TRIED = 20_000
+_SHARES = np.array([0.07, 0.31, 0.53, 0.74, 0.95])  # along each axis, of the starts that stand for all
 
 
 @dataclass
@@ -50,6 +61,14 @@ def centres(span: Span, count: int) -> Array:
     return span.low / 2 + span.high / 2 + (np.arange(count) - (count - 1) / 2) * pixel
 
 
+def notice_if_slow(experiment: Experiment) -> None:
+    """Deriving and compiling cannot tell how far they are, so this is said before they begin."""
+    spec, settings = experiment.scene.spec, experiment.map
+    copies = (3 if settings.measure.lower() == "lyapunov" else 1) * (2 if settings.tolerance or settings.verify else 1)
+    if spec and spec.work * copies > SLOW_WORK:
+        notice("This system is large, so its map may take some minutes to compile. It is then kept for the next time.")
+
+
 class MapPlan:
     """Making one only checks the settings; compiling waits until `backend` is first used."""
 
@@ -65,30 +84,77 @@ class MapPlan:
         self.system = self._checked_system()
         self._check_computed()
         if experiment.scene.spec:
-            middle = {span.name: span.low / 3 + span.high / 1.5 for span in self.spans}
-            check_mass(self.system, {**experiment.parameters, **middle}, at_start=False)
-        self.measure = measure_of(self.system, settings.measure, tuple(experiment.parameters))
+            check_mass(self.system, {**experiment.parameters, **self._start_at(2 / 3, 2 / 3)}, at_start=False)
+        self.measure = measure_of(self.system, settings.measure, tuple(experiment.numbers))
 
-        exact = settings.time / settings.dt
+        self.tolerance, exact = settings.tolerance, settings.time / settings.dt
+        if self.tolerance and settings.time and not 100 < exact < 1e6:  # then the steps only measure progress
+            exact = 2000 - 0.5
         if exact > MOST_STEPS["f64"]:
             raise InputError("time / dt is past the limit of 1e12 steps.")
         self.dt: float = settings.dt
-        self.steps = math.floor(exact + 1e-6) if self.measure.event else math.ceil(exact - 1e-6)
-        if not self.measure.event and self.steps > exact + 1e-6:  # a value is wanted at that very time
+        is_cut = self.measure.event and not self.tolerance  # else a value is wanted at that very time
+        self.steps = math.floor(exact + 1e-6) if is_cut else math.ceil(exact - 1e-6 * min(1, exact))
+        if not is_cut and self.steps > exact + 1e-6:
             self.dt = settings.time / self.steps
-        self.values = {**experiment.parameters, DT.name: self.dt, TARGET.name: self.steps}
+        self._samples = {**experiment.parameters, **self._start_at(*np.meshgrid(_SHARES, _SHARES))}
         self.precision = self._precision(wanted_precision)
+        if not self.tolerance:
+            self._check_step()
+
+    def _start_at(self, *shares: Any) -> dict[str, Any]:
+        """The axes' values, at these shares of the way along each."""
+        places = [span.low * (1 - share) + span.high * share for span, share in zip(self.spans, shares, strict=True)]
+        return {
+            span.name: np.ravel(each) if np.ndim(each) else each for span, each in zip(self.spans, places, strict=True)
+        }
+
+    @cached_property
+    def values(self) -> dict[str, float]:
+        """Every number that its kernel may name. The sizes are those of a start that lies on no line of symmetry."""
+        parameters = self.experiment.parameters
+        scales = scales_of(self.system, {**parameters, **self._start_at(0.69, 0.83)})
+        stepping = {DT: self.dt, TARGET: self.steps, TOLERANCE: self.tolerance or 0.0, END: self.steps * self.dt}
+        return {**parameters, **scale_values(scales), **{name.name: value for name, value in stepping.items()}}
+
+    def _check_step(self) -> None:
+        advice = "Shorten it, or give a tolerance for adaptive steps."
+        times = np.linspace(0, self.dt * (count := min(self.steps, MOST_TIMES_TRIED)), count + 1)
+        is_pulsed = (
+            is_driven(self.system) and self.dt * haste_at_start(self.system, self.experiment.parameters, times) > 1
+        )
+        if is_pulsed or is_too_long(self.system, self._samples, len(_SHARES) ** 2, METHODS[FIXED], self.dt, self.steps):
+            self.notices.append(f"A step of {self.dt:g} s is too long for this system. {advice}")
+        elif flow_of(self.system).switches.jumps and self.steps:
+            self.notices.append("Fixed steps blur the jumps in this system's forces. Give a tolerance to locate them.")
 
     def changed(self, backend: str | None = None, precision: str | None = None, **settings: object) -> "MapPlan":
         experiment = self.experiment.changed(map=settings)
         return MapPlan(experiment, backend or self.wanted_backend, precision or self.precision, self.remote)
 
+    def pixel_experiment(self, row: int, column: int) -> Experiment:
+        """A pixel's start, with the map's method."""
+        start = {self.spans[0].name: self.x[column], self.spans[1].name: self.y[row]}
+        method = (
+            {"integrator": ADAPTIVE, "tolerance": self.tolerance}
+            if self.tolerance
+            else {"integrator": FIXED, "dt": self.dt}
+        )
+        return replace(self.experiment, snapshot=None).changed(start, run=method)
+
     def is_same_map(self, other: "MapPlan") -> bool:
         """Whether the two would come out alike. A value that lies along an axis plays no part."""
 
         def deciding(plan: MapPlan) -> object:
-            values = plan.values | dict.fromkeys(span.name for span in plan.spans)
-            settings = plan.spans, plan.experiment.map.size, plan.experiment.map.measure
+            values = dict(plan.experiment.numbers) | dict.fromkeys(span.name for span in plan.spans)
+            settings = (
+                plan.spans,
+                plan.experiment.map.size,
+                plan.experiment.map.measure,
+                plan.dt,
+                plan.steps,
+                plan.tolerance,
+            )
             return plan.system, values, settings, plan.precision, plan.wanted_backend
 
         return deciding(self) == deciding(other)
@@ -121,9 +187,9 @@ class MapPlan:
             if span.name in experiment.start:
                 continue
             there = experiment.scene.computed({**experiment.values, span.name: places[-1]})
-            if all(value == experiment.parameters[name] for name, value in there.items()):
+            if all(value == experiment.numbers[name] for name, value in there.items()):
                 continue
-            if variable(span.name) not in walk(derive(self.system).accelerations):
+            if variable(span.name) not in walk(derive(self.system).slopes.values()):
                 raise InputError(f"{span.name} cannot be an axis: it acts through Python code, which no back end runs.")
             self.notices.append(
                 f"Every pixel has the controller made for {span.name} = {experiment.values[span.name]:g}."
@@ -133,20 +199,31 @@ class MapPlan:
         """Whether neighbouring pixels are some units in the last place apart."""
         rounding = float(np.finfo(REAL[precision]).eps)
         for span, places in zip(self.spans, (self.x, self.y), strict=True):
-            is_state = span.name in self.experiment.start  # soon to be mixed with numbers near 1
-            if (span.high - span.low) / len(places) < 2 * rounding * max(-span.low, span.high, is_state):
+            finest = (span.high - span.low) / len(places) / (2 * rounding)
+            # A start is soon mixed with numbers as large as the system's own.
+            if finest < max(-span.low, span.high) or (finest < 1 and finest < self._unit(span.name)):
                 return False
         return True
 
+    def _unit(self, name: str) -> float:
+        experiment = self.experiment
+        if name not in experiment.start:
+            return 0.0
+        is_sized = name in experiment.scales.sizes and name not in derive(self.system).angles
+        return experiment.scales.unit(name) if is_sized else 1.0
+
     def _f32_falls_short(self) -> str:
-        sizes = [abs(value) for value in self.experiment.parameters.values() if value]
+        sizes = [abs(value) for value in self.experiment.numbers.values() if value]
         if not self._resolves("f32"):
             return "f32 cannot tell neighbouring pixels apart"
         if self.steps > MOST_STEPS["f32"]:
             return f"f32 cannot count past {MOST_STEPS['f32']:,} steps"
         sizes += [max(abs(each.value), 1 / abs(each.value)) for each in walk([self.measure.value]) if each.value]
         ends = [abs(end) for span in self.spans for end in span[1:]]
-        return "f32 cannot hold these values" if max(sizes + ends) > 1e12 else ""
+        formulas = [*derive(self.system).slopes.values(), derive(self.system).energy]
+        if max(sizes + ends) > 1e12 or not fits_f32(self.system, formulas, self._samples, len(_SHARES) ** 2):
+            return "f32 cannot hold these values"
+        return "f32 cannot meet this tolerance" if (self.tolerance or 1) < FINEST_IN_F32 else ""
 
     def _precision(self, wanted: str) -> str:
         shortfall = self._f32_falls_short()
@@ -163,7 +240,7 @@ class MapPlan:
             return "f32"
         if not self._resolves("f64"):
             self.notices.append("This is the end of f64: it cannot tell neighbouring pixels apart.")
-        elif shortfall and wanted == "auto":
+        elif shortfall and wanted == "auto" and (self.tolerance or 1) >= FINEST_IN_F32:
             self.notices.append(f"{shortfall}, so this map is in f64.")
         return "f64"
 
@@ -172,8 +249,10 @@ class MapPlan:
         axes = self.spans[0].name, self.spans[1].name
         # Only friction and inputs are often zero, and each choice of zeros is compiled anew.
         inputs = {each.name for each in walk(derive(self.system).applied)} - {*axes, *self.experiment.start}
-        zeros = frozenset(name for name in inputs if self.values.get(name) == 0)
-        return map_kernel(self.system, self.measure, axes, self.precision, zeros)
+        zeros = frozenset(name for name in inputs if self.experiment.numbers.get(name) == 0)
+        return (adaptive_kernel if self.tolerance else fixed_kernel)(
+            self.system, self.measure, axes, self.precision, zeros
+        )
 
     @cached_property
     def mirror(self) -> Mirror | None:
@@ -202,7 +281,7 @@ class MapPlan:
         if gpu is None and is_asked_for:
             raise GpuLost(f"{NO_ADAPTER}. Use the cpu back end, or see `pendula doctor`.")
         if gpu is None and is_f32:
-            log.warning("%s, so numba computes the map.", NO_ADAPTER)
+            notice(f"{NO_ADAPTER}, so numba computes the map.")
         if gpu and (is_asked_for or (not gpu.is_software and (is_f32 or gpu.has_f64))):
             from pendula.maps.gpu import gpu_backend
 
@@ -212,10 +291,17 @@ class MapPlan:
                 return card
         return cpu_backend(self.kernel)
 
+    def _task_for(self, steps: int) -> Task:
+        (height, width), values = self.computed_shape, self.values | {END.name: steps * self.dt}
+        return self.backend.code.task(self.x[:width], self.y[:height], values)
+
     @cached_property
     def _task(self) -> Task:
-        height, width = self.computed_shape
-        return self.backend.code.task(self.x[:width], self.y[:height], self.values)
+        return self._task_for(self.steps)
 
-    def job(self, pixels: range) -> TileJob:
+    def job(self, pixels: range) -> TileJob | AdaptiveJob:
+        if self.tolerance:
+            return AdaptiveJob(
+                self.backend, lambda steps: self._task if steps == self.steps else self._task_for(steps), pixels
+            )
         return TileJob(self.backend, self._task, pixels)

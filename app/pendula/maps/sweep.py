@@ -3,8 +3,10 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from pendula.errors import notice
+from pendula.kernels.gpu import GpuLost
 from pendula.kernels.threads import cores
 from pendula.maps.backend import TileResult
 from pendula.maps.cluster import spread
@@ -13,6 +15,7 @@ from pendula.maps.plan import MapPlan
 from pendula.maps.tiles import TileStore
 from pendula.mechanics.values import Number
 
+Result = TypeVar("Result")
 Progress = Callable[[float], None]  # told the share that is done; may raise to cancel
 
 THREADS = Number("threads", 1, "", least=1, most=1024, whole=True)
@@ -29,6 +32,18 @@ class Workers(NamedTuple):
     @staticmethod
     def of(threads: object = None, scheduler: str | None = None, store: TileStore | None = None) -> "Workers":
         return Workers(cores() if threads is None else THREADS.read(threads), scheduler, store)
+
+
+def somehow(plan: MapPlan, work: Callable[[MapPlan], Result]) -> tuple[MapPlan, Result]:
+    """On numba if the device fails, unless wgpu was asked for. With the plan that served."""
+    try:
+        return plan, work(plan)
+    except GpuLost as error:
+        if plan.wanted_backend == "gpu":
+            raise
+        notice(f"{error} Numba computes the map instead.")
+        plan = plan.changed("cpu")
+        return plan, work(plan)
 
 
 def sweep(plan: MapPlan, workers: Workers, use: Callable[[TileResult], None], progress: Progress) -> int:

@@ -6,18 +6,19 @@ from fractions import Fraction
 
 from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import dependents, evaluate, walk
-from pendula.mechanics.equations import TIME, derive
+from pendula.mechanics.derivation import derive
+from pendula.mechanics.equations import TIME
 from pendula.mechanics.system import System
 
 
 def is_driven(system: System) -> bool:
-    return TIME in walk(derive(system).free_accelerations)
+    return TIME in walk(derive(system).free_slopes.values())
 
 
 def drive_period(system: System, parameters: Mapping[str, float]) -> float | None:
     """The common period of the sines and cosines through which time enters, if that is the only way it does."""
     equations = derive(system)
-    outputs, varying = equations.free_accelerations, [TIME, *equations.q, *equations.v, *equations.memory]
+    outputs, varying = [*equations.free_slopes.values()], [TIME, *equations.variables, *equations.memory]
     timed = dependents(outputs, [TIME])
     waves = [each for each in walk(outputs) if each.op in ("sin", "cos") and each in timed]
     slopes = {wave: gradient(wave.args[0], [TIME])[0] for wave in waves}

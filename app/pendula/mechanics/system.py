@@ -6,19 +6,20 @@ from typing import Any
 
 import sympy as sp
 
-Expression = Any  # a SymPy expression or a number
+from pendula.algebra.translate import Expression as Expression
+
 Symbol = Any
 
 TIME = sp.Symbol("t")
 TICK = sp.Symbol("#tick")  # in a Sampled update: 0 the first time, then 1, 2, ...
 gaussian = sp.Function("gaussian")  # gaussian(seed, TICK): repeatable noise of deviation 1
 partial = sp.Function("partial")  # partial(f, x): ∂f/∂x, taken on the graph, where it cannot swell
-rounded = sp.Function("rounded")  # rounded(f, radius): f with the creases of abs, min, max and hypot smoothed
+rounded = sp.Function("rounded")  # rounded(f, share): f with the creases of abs, min, max and hypot smoothed
 clipped = sp.Function("clipped")  # clipped(f, limit): f, held within ±limit
 if_within = sp.Function("if_within")  # if_within(f, limit, yes, no): yes where |f| < limit
 along = sp.Function("along")  # along(f): df/dt along the motion with the rates held; for `columns` and `drawn`
 
-CREASE = 1e-6  # m. A sharp crease would turn a body without the force that keeps its energy.
+CREASE = 1e-6  # of the system's size. A sharp crease would turn a body without the force that keeps its energy.
 
 
 def rate(coordinate: Symbol) -> Symbol:
@@ -54,11 +55,11 @@ class External:
 
 
 @dataclass(frozen=True)
-class Switch:
+class Reset:
     """When `guard` rises above zero, coordinates and memory are reset. Rates follow by the chain rule."""
 
     guard: Expression
-    reset: Mapping[Symbol, Expression]
+    values: Mapping[Symbol, Expression]
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,10 @@ class Chart:
 
 @dataclass(frozen=True, eq=False)
 class System:
-    """L = the bodies' kinetic energy - their weight's potential - `potential`, or `lagrangian` outright."""
+    """L = the bodies' kinetic energy - their weight's potential - `potential`.
+
+    With `lagrangian`, `hamiltonian` or `derivatives`, that gives the motion instead, and the bodies are only drawn.
+    """
 
     coordinates: Sequence[Symbol]
     angles: Sequence[Symbol] = ()
@@ -89,13 +93,16 @@ class System:
     gravity: Expression = 0
     potential: Expression = 0
     lagrangian: Expression | None = None
+    hamiltonian: Expression | None = None
+    momenta: Sequence[Symbol] = ()  # those of the Hamiltonian
+    derivatives: Sequence[Expression] = ()  # of the coordinates, in a first-order system
     dissipation: Expression = 0  # Rayleigh's function
     drag: Expression = 0  # a force of -drag · velocity on each body
     forces: Mapping[Symbol, Expression] = field(default_factory=dict)  # generalised, by coordinate
     memory: Mapping[Symbol, Expression] = field(default_factory=dict)  # with its value at the start
     sampled: Sequence[Sampled] = ()
     external: External | None = None
-    switches: Sequence[Switch] = ()
+    resets: Sequence[Reset] = ()
     stops: Stops | None = None
     chart: Chart | None = None
     columns: Mapping[str, Expression] = field(default_factory=dict)  # the scene's own, in tables
@@ -103,3 +110,8 @@ class System:
     # By angle, the least potential energy with that angle at π. Only for systems that nothing drives.
     barriers: Mapping[Symbol, Expression] = field(default_factory=dict)
     expansion_point: Sequence[Expression] = ()  # if given, L is kept to second order about rest there
+    parts: Mapping[str, Expression] = field(default_factory=dict)  # further names for measures and conditions
+
+    @property
+    def is_lagrangian(self) -> bool:
+        return self.hamiltonian is None and not self.derivatives

@@ -10,26 +10,24 @@ from functools import lru_cache
 import numpy as np
 from sympy import Symbol
 
-from pendula.algebra.graph import evaluate, variable, walk
+from pendula.algebra.graph import evaluate
 from pendula.algebra.translate import translate
+from pendula.mechanics.rows import POINT, key
 from pendula.mechanics.scene import Scene
 from pendula.mechanics.spec import SystemSpec
 from pendula.mechanics.system import CREASE, Body, Expression, System, rounded
 from pendula.mechanics.values import START, Number, Values, subscript
-
-CREEP = 1e-5  # the rate over which dry friction turns round; without one, sticking would take endless steps
 
 
 def user_scene(spec: SystemSpec, title: str, tables: Values | None = None) -> Scene:
     """`tables` hold defaults for `run`, `map`, `view` and `sliders`, in place of the guesses."""
     tables = tables or {}
     values = [_declared(spec, name, tables.get("sliders", {})) for name in _names(spec)]
-    first, *others = spec.coordinates
+    first = spec.coordinates[0]
     sliders = {value.name: value.slider for value in values if value.slider}
-    x, y = ((name, *sliders[name]) for name in (first, others[0] if others else f"{first}_dot"))
+    x, y = ((name, *sliders[name]) for name in (first, [*spec.variables[1:], *spec.parameters, first][0]))
     guessed = {"x": x, "y": y, "measure": "flip" if spec.angles else f"value:{first}"}
-    careful = {"longest_step": 0.002} if _may_pulse(spec) else {}
-    defaults = {**tables, "map": guessed | tables.get("map", {}), "run": careful | tables.get("run", {})}
+    defaults = {**tables, "map": guessed | tables.get("map", {})}
     return Scene(
         title,
         0,
@@ -55,23 +53,28 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
         gravity=Symbol("g") if "g" in parameters else 0,
         potential=spec.potential,
         lagrangian=spec.lagrangian,
-        dissipation=rounded(spec.dissipation, CREEP),
+        hamiltonian=spec.hamiltonian,
+        momenta=[*map(Symbol, spec.momenta)],
+        derivatives=[spec.derivatives[name] for name in spec.coordinates if spec.derivatives],
+        dissipation=spec.dissipation,
+        columns=spec.columns,
+        parts=spec.parts.written,
         forces={Symbol(name): force for name, force in spec.forces.items()},
-        drawn={f"#point{i}{axis}": x for i, point in enumerate(points) for axis, x in zip("xyz", point, strict=True)},
+        drawn={key(POINT, i, axis): x for i, point in enumerate(points) for axis, x in zip("xyz", point, strict=True)},
     )
 
 
 def space_axes(spec: SystemSpec) -> list[str]:
     """What a system without bodies is drawn against. One coordinate gets its phase plane."""
-    return spec.coordinates[:3] if len(spec.coordinates) > 1 else [*spec.coordinates, *spec.rates]
+    return spec.coordinates[:3] if len(spec.coordinates) > 1 else spec.variables
 
 
 def _in_coordinate_space(spec: SystemSpec) -> list[Expression]:
-    return [*map(Symbol, space_axes(spec)), 0][:3]
+    return [*map(Symbol, space_axes(spec)), 0, 0][:3]
 
 
 def _names(spec: SystemSpec) -> list[str]:
-    return [*spec.parameters, *spec.coordinates, *spec.rates]
+    return [*spec.parameters, *spec.variables]
 
 
 def _declared(spec: SystemSpec, name: str, sliders: Mapping[str, tuple[float, float]]) -> Number:
@@ -79,7 +82,10 @@ def _declared(spec: SystemSpec, name: str, sliders: Mapping[str, tuple[float, fl
     size = min(max(abs(value), 1e-100), 1e100) if value else 1.0
     is_angle, is_mass = coordinate in spec.angles, Symbol(name) in [body.mass for body in spec.bodies]
     unit = spec.units.get(coordinate, "rad" if is_angle else "")
-    if name in spec.rates:
+    if name in spec.momenta:
+        label, unit, reach = label_of(name), spec.units.get(name, ""), max(2 * size, 2)
+        help, group, slider = "Momentum", START, (-reach, reach)
+    elif name in spec.rates:
         label, unit, reach = f"{label_of(coordinate)}′", f"{unit or 1}/s", max(2 * size, 10 if is_angle else 2)
         help, group, slider = f"Rate of {coordinate}", START, (-reach, reach)
     elif name in spec.coordinates:
@@ -106,17 +112,13 @@ def label_of(name: str) -> str:
     return stem + subscript(index)
 
 
-def _may_pulse(spec: SystemSpec) -> bool:
-    """Whether time enters other than through waves. An adaptive step could then pass over a brief push."""
-    formulas = [*map(translate, spec.formulas())]
-    return variable("t") in walk(formulas, stop={each for each in walk(formulas) if each.op in ("sin", "cos")})
-
-
 def _is_periodic(spec: SystemSpec) -> bool:
     """Tried at a few places. A torsion spring, k·θ², is what makes it false."""
     random, formulas = np.random.default_rng(0), [*map(translate, spec.formulas())]
-    point = {name: random.uniform(0.1, 0.6, 3) for name in ("t", *spec.coordinates, *spec.rates)}
+    point = {name: random.uniform(0.1, 0.6, 3) for name in ("t", *spec.variables, *spec.rates)}
     turned = {name: point[name] + turns * math.tau for turns, name in enumerate(spec.angles, 1)}
     here, there = (evaluate(formulas, {**spec.values, **point, **each}) for each in ({}, turned))
     with np.errstate(all="ignore"):
-        return all(np.allclose(a, b, equal_nan=True) for a, b in zip(here, there, strict=True))
+        return all(
+            np.allclose(a, b, atol=1e-12 * np.abs(a).max(), equal_nan=True) for a, b in zip(here, there, strict=True)
+        )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from pendula.errors import PendulaError
-from pendula.mechanics.equations import derive
+from pendula.mechanics.derivation import derive
 from pendula.render.camera import Camera, Framing, Lens
 from pendula.render.drawables import Drawable
 from pendula.render.meshes import Array
@@ -123,4 +123,6 @@ def view_of(experiment: Experiment) -> View:
     if experiment.scene.spec:
         return UserView(experiment)
     kind: type[View] = catalogue.scene_module(experiment.name, "view").SceneView
-    return kind(experiment.values, derive(experiment.system), THEMES[experiment.view.theme])
+    return kind(
+        {**experiment.parameters, **experiment.values}, derive(experiment.system), THEMES[experiment.view.theme]
+    )

@@ -6,7 +6,8 @@ import numpy as np
 
 from pendula.algebra.graph import evaluate
 from pendula.algebra.translate import translate
-from pendula.mechanics.equations import derive
+from pendula.mechanics.derivation import derive
+from pendula.mechanics.rows import ERROR, KINETIC, MOMENTUM, POTENTIAL, key
 from pendula.mechanics.values import subscript
 from pendula.players.motion import MotionPlayer
 from pendula.render.plot import Curve, Plot, Quantity
@@ -15,30 +16,38 @@ from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns
 
 FREQUENCY = "frequency"
-_ENERGIES = {"kinetic": ("#kinetic", AMBER), "potential": ("#potential", TEAL), "total": ("energy", CORAL)}
+_ENERGIES = {"kinetic": (KINETIC, AMBER), "potential": (POTENTIAL, TEAL), "total": ("energy", CORAL)}
 
 log = logging.getLogger(__name__)
 
 
 def quantities(experiment: Experiment) -> dict[str, Quantity]:
     """By name. Those without a column can only go on the vertical axis."""
-    equations = derive(experiment.system)
-    named = {"t": ("t", "s"), "energy": ("Total energy", "J"), **experiment.about.get("columns", {})}
+    equations, spec = derive(experiment.system), experiment.scene.spec
+    named = {name: (name, unit) for name, unit in (spec.units if spec else {}).items()}
+    named |= {"t": ("t", "s"), "energy": ("Total energy", "J"), **experiment.about.get("columns", {})}
     named |= {name: (value.label or name, value.unit) for name, value in experiment.declared.items()}
     found = {name: Quantity(*named.get(name, (name, "")))._replace(column=name) for name in equations.columns}
     found |= {name: found[name]._replace(unit="°") for name in equations.angles}
-    for i, q in enumerate(() if equations.system.chart else equations.q):
+    added = {}
+    for i, q in enumerate(equations.q if equations.system.is_lagrangian and not equations.system.chart else ()):
         unit = "kg·m²/s" if q.name in equations.angles else "kg·m/s"
-        found[f"p_{q.name}"] = Quantity(f"Momentum p{subscript(i + 1)}", unit, f"#momentum{i}")
-    found |= {name: Quantity(f"{name.title()} energy", "J", f"#{name}") for name in ("kinetic", "potential")}
-    found |= {"energies": Quantity("Energies", "J"), "error": Quantity("Energy error", "J")}
-    return found | {"separation": Quantity("Separation", "rad" if equations.angles else "m")}
+        added[f"p_{q.name}"] = Quantity(f"Momentum p{subscript(i + 1)}", unit, key(MOMENTUM, i))
+    if equations.has_energy:
+        added |= {
+            name: Quantity(f"{name.title()} energy", "J", _ENERGIES[name][0]) for name in ("kinetic", "potential")
+        }
+        added |= {"energies": Quantity("Energies", "J"), "error": Quantity("Energy error", "J")}
+    added["separation"] = Quantity("Separation", "rad" if equations.angles else "m")
+    return found | {name: each for name, each in added.items() if name not in found}  # a user's own names win
 
 
 def plot_choices(player: MotionPlayer) -> list[tuple[str, str]]:
     """The (y, x) of each plot that the experiment asks for, less any that this system lacks."""
-    known, (first, *_) = quantities(player.experiment), player.experiment.start
-    text = player.experiment.view.plots or f"{first}_dot:{first}; energies:t"
+    known, equations = quantities(player.experiment), player.view.equations
+    first, last = equations.coordinate_names[0], equations.coordinate_names[-1]
+    usual = f"{equations.partners[first]}:{first}; energies:t" if equations.has_energy else f"{last}:{first}; {first}:t"
+    text = player.experiment.view.plots or (f"{first}:t" if len(equations.variables) == 1 else usual)
     pairs = [(y.strip(), x.strip() or "t") for y, _, x in (each.partition(":") for each in text.split(";"))]
     across = [FREQUENCY, *(name for name, each in known.items() if each.column)]
     possible = [(y, x) for y, x in pairs if y in known and x in across]
@@ -55,21 +64,20 @@ def plot(player: MotionPlayer, y_name: str, x_name: str) -> Plot:
     runs += [(ghost.label, ghost.colour, ghost.playback.past()) for ghost in player.ghosts]
     marks = [change.start_time for change in player.playback.changes if rows["t"][0] < change.start_time <= player.time]
 
-    if y_name == "separation":
+    kind = "" if y.column else y_name
+    if kind == "separation":
         curves = [Curve(ghost.label, ghost.colour, *player.separation(ghost)) for ghost in player.ghosts]
         return Plot(known["t"], y, curves, True, marks)
-    if y_name == "energies":
+    if kind == "energies":
         series = [(label, colour, rows, rows[column]) for label, (column, colour) in _ENERGIES.items()]
     else:
-        series = [(*run, np.abs(run[2]["#error"]) if y_name == "error" else run[2][y.column]) for run in runs]
+        series = [(*run, np.abs(run[2][ERROR]) if kind == "error" else run[2][y.column]) for run in runs]
 
     if x_name == FREQUENCY:
         curves = [Curve(label, colour, *spectrum(each["t"], values)) for label, colour, each, values in series]
         return Plot(x, Quantity(f"Power of {y.label}", "1/Hz"), curves, True, ())
     curves = [Curve(label, colour, *_broken(x, each[x.column], y, values)) for label, colour, each, values in series]
-    return Plot(
-        x, y, [*_separatrix(player, x_name, y_name), *curves], y_name == "error", marks if x_name == "t" else ()
-    )
+    return Plot(x, y, [*_separatrix(player, x_name, y_name), *curves], kind == "error", marks if x_name == "t" else ())
 
 
 def _broken(x: Quantity, xs: Array, y: Quantity, ys: Array) -> tuple[Array, Array]:
@@ -86,9 +94,11 @@ def _broken(x: Quantity, xs: Array, y: Quantity, ys: Array) -> tuple[Array, Arra
 def energy_shares(player: MotionPlayer) -> list[float]:
     """The present potential and kinetic energy, as shares of the range that the recent past has had."""
     rows = player.playback.past()
-    lowest = rows["#potential"].min()
+    lowest = rows[POTENTIAL].min()
     with np.errstate(all="ignore"):
-        shares = np.array([rows["#potential"][-1] - lowest, rows["#kinetic"][-1]]) / (rows["energy"].max() - lowest)
+        shares = np.array([rows[POTENTIAL][-1] - lowest, rows[KINETIC][-1]]) / (
+            (rows[POTENTIAL] + rows[KINETIC]).max() - lowest
+        )
     return [float(each) for each in np.clip(np.nan_to_num(shares), 0, 1)]
 
 
@@ -115,7 +125,7 @@ def _separatrix(player: MotionPlayer, x_name: str, y_name: str) -> list[Curve]:
         return []
     angles = np.linspace(-np.pi, np.pi, 121)
     at_rest: Columns = {x_name: angles, f"{x_name}_dot": np.zeros(1)}
-    wanted = [translate(barriers[0]), equations.energy, equations.mass[0][0]]
+    wanted = [translate(barriers[0]), equations.energy, equations.inertias[0]]
     barrier, potential, mass = evaluate(wanted, {**player.experiment.parameters, **at_rest})
     rates = np.sqrt(np.maximum(0, 2 * (barrier - potential) / mass)) * (1 if y_name.endswith("_dot") else mass)
     return [

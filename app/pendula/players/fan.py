@@ -8,13 +8,15 @@ import numpy as np
 from pendula.algebra.graph import evaluate
 from pendula.errors import InputError
 from pendula.maps.cpu import cpu_backend
-from pendula.maps.kernel import DT, STEPS, TARGET, map_kernel, measure_of
+from pendula.maps.fixed import fixed_kernel
+from pendula.maps.kernel import DT, STEPS, TARGET, scale_values
+from pendula.maps.measures import measure_of
 from pendula.mechanics.equations import TIME
 from pendula.players.ghosts import from_the_present, offset_coordinate
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns, Run
 
-STEP = 0.0025  # s, of RK4 in f64
+STEP, LONGEST_STEP = 0.0025, 0.1  # of RK4 in f64: in everyday seconds, and in the system's own time
 MOST_CHECKPOINTS = 48
 MOST_AT_ONCE = 4e8  # lines of arithmetic in a frame
 
@@ -26,44 +28,46 @@ class Fan:
             raise InputError("fan: it cannot run a controller that is Python code. Set it to 0.")
         name, count = offset_coordinate(experiment), experiment.view.fan
         measure = measure_of(experiment.system, "value:0", ())
-        self._kernel = kernel = map_kernel(experiment.system, measure, (name, f"{name}_dot"), "f64")
+        self._kernel = kernel = fixed_kernel(experiment.system, measure, (name, "#row"), "f64")
         self._wanted = kernel.equations.columns | kernel.equations.drawn
-        del self._wanted["energy"]
+        self._wanted.pop("energy", None)
+        self._tempo = experiment.tempo
+        self._step = min(STEP * self._tempo, LONGEST_STEP * experiment.scales.time)
         starts = experiment.values[name] + experiment.view.offset * np.linspace(-0.5, 0.5, count)
-        self._values = {**experiment.parameters, DT.name: STEP, TARGET.name: 0}
-        task = kernel.code.task(starts, np.array([experiment.values[f"{name}_dot"]]), self._values)
-        self._tile, self._steps = cpu_backend(kernel).tile(task, range(count)), round(main.time / STEP)
+        self._values = {**experiment.parameters, **scale_values(experiment.scales), DT.name: self._step, TARGET.name: 0}
+        task = kernel.code.task(starts, np.zeros(1), self._values)
+        self._tile, self._steps = cpu_backend(kernel).tile(task, range(count)), round(main.time / self._step)
         records = self._tile.records()
         records[kernel.fields.index(STEPS)] = self._steps
         self._tile.restore(records)
         self._checkpoints: list[tuple[int, Array, dict[str, float]]] = []
-        self._spacing = round(1 / STEP)
+        self._spacing = round(self._tempo / self._step)
         self._remember()
         # The time that fits a frame.
-        self.stride = STEP * max(1, MOST_AT_ONCE / count / len(kernel.code.steps.routines["quick"].lines))
+        self.stride = self._step * max(1, MOST_AT_ONCE / count / len(kernel.code.steps.routines["quick"].lines))
 
     def _remember(self) -> None:
         self._checkpoints.append((self._steps, self._tile.records(), dict(self._values)))
         if len(self._checkpoints) > MOST_CHECKPOINTS:  # thin them out until they span the timeline
-            if self._spacing * STEP * MOST_CHECKPOINTS > 1400:
+            if self._spacing * self._step * MOST_CHECKPOINTS > 1400 * self._tempo:
                 del self._checkpoints[0]
             else:
                 self._checkpoints, self._spacing = self._checkpoints[::2], 2 * self._spacing
 
     def forget_from(self, time: float) -> None:
-        self._checkpoints[1:] = [each for each in self._checkpoints[1:] if each[0] < _steps_by(time)]
+        self._checkpoints[1:] = [each for each in self._checkpoints[1:] if each[0] < self._steps_by(time)]
 
     def go_to(self, time: float, changes: Sequence[Experiment]) -> None:
         """Forwards or back. A change of parameters counts from the step in which it was made."""
-        target = max(_steps_by(time), self._checkpoints[0][0])
+        target = max(self._steps_by(time), self._checkpoints[0][0])
         steps, records, values = [each for each in self._checkpoints if each[0] <= target][-1]
         if not steps <= self._steps <= target:
             self._steps = steps
             self._tile.restore(records)
             self._values.update(values)
         for change in changes:
-            if self._steps <= _steps_by(change.start_time) < target:
-                self._advance(_steps_by(change.start_time))
+            if self._steps <= self._steps_by(change.start_time) < target:
+                self._advance(self._steps_by(change.start_time))
                 self._values.update(change.parameters)
         self._advance(target)
         if self._steps >= self._checkpoints[-1][0] + self._spacing:
@@ -78,9 +82,8 @@ class Fan:
         """One row a copy."""
         records = self._tile.records()
         fields = {field.name: row for field, row in zip(self._kernel.fields, records, strict=True)}
-        found = evaluate(self._wanted.values(), {**self._values, **fields, TIME.name: self._steps * STEP})
+        found = evaluate(self._wanted.values(), {**self._values, **fields, TIME.name: self._steps * self._step})
         return {name: np.broadcast_to(each, records.shape[1]) for name, each in zip(self._wanted, found, strict=True)}
 
-
-def _steps_by(time: float) -> int:
-    return math.floor(time / STEP + 1e-6)
+    def _steps_by(self, time: float) -> int:
+        return math.floor(time / self._step + 1e-6)

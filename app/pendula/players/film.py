@@ -85,7 +85,7 @@ class Film:
     ) -> Iterator[Image.Image]:
         experiment, camera = self.experiment, player.camera
         begun = experiment.snapshot.time if experiment.snapshot else 0.0
-        speed = 0 if self._is_finished_map else experiment.run.speed
+        speed = 0 if self._is_finished_map else player.experiment.run.speed
         for number in range(self.frames):
 
             def busy(_: float, done: float = number / self.frames) -> None:

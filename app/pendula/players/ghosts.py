@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import cycle
 from typing import Any
 
 from pendula.errors import InputError
-from pendula.kernels.integrators import INTEGRATORS
+from pendula.kernels.methods import METHODS
 from pendula.mechanics.values import Choice
 from pendula.render.theme import AMBER, CORAL, GREEN, LIME, PINK, PURPLE, SKY, Colour
 from pendula.simulation.experiment import Experiment
@@ -14,7 +15,7 @@ from pendula.simulation.run import Run, Shove
 
 Variant = Callable[[Experiment], Experiment]
 
-METHOD_COLOURS = dict(zip(INTEGRATORS, (PINK, GREEN, PURPLE, SKY), strict=True))
+METHOD_COLOURS = dict(zip(METHODS, cycle((PINK, GREEN, PURPLE, SKY)), strict=False))
 
 
 class Ghost:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pendula.errors import InputError, PendulaError
+from pendula.mechanics.rows import ERROR, FORCE, PLACE, VELOCITY, places
 from pendula.mechanics.values import Values
 from pendula.players import ghosts
 from pendula.players.base import Drag, Player, Pointer, Progress, view_of
@@ -18,9 +19,9 @@ from pendula.render.camera import Framing
 from pendula.render.drawables import Drawable, arrow
 from pendula.render.theme import AMBER, CORAL, SKY, WHITE
 from pendula.simulation.experiment import Experiment, Snapshot
-from pendula.simulation.horizon import WIDEST_GAP, shadow_of
+from pendula.simulation.horizon import Agreement, shadow_of
 from pendula.simulation.playback import Playback
-from pendula.simulation.run import Array, Run, Shove
+from pendula.simulation.run import Array, Columns, Run, Shove
 
 STEPS_A_FRAME = 2500  # a stiff system slows down rather than freezing the window
 GHOST_TRAIL = 90
@@ -31,7 +32,7 @@ LONGEST_FAN_REPLAY = 600_000  # seconds, of all copies together
 def _from_the_start(run: Run) -> Run | None:
     """A run from t = 0 that leads to this one's very state. Playing it brings back the trail, ghosts and past."""
     experiment = replace(run.experiment, snapshot=None)
-    if run.time == 0 or run.time * experiment.view.fan > LONGEST_FAN_REPLAY:
+    if run.time == 0 or run.time / experiment.tempo * experiment.view.fan > LONGEST_FAN_REPLAY:
         return None
     try:
         trial = Run(experiment)
@@ -80,7 +81,7 @@ class MotionPlayer(Player):
             self._follow(STEPS_A_FRAME)
 
     def seek(self, time: float, progress: Progress) -> None:
-        for stop in np.linspace(self.time, time, 101)[1:] if time > self.time + 2 else [time]:
+        for stop in np.linspace(self.time, time, 101)[1:] if time > self.time + 2 * self.experiment.tempo else [time]:
             self.playback.go_to(float(stop))
             self._follow(None)
             if self.fault:
@@ -112,17 +113,22 @@ class MotionPlayer(Player):
             )
             self.view = view_of(self.experiment)
         if self.horizon is None:
-            times, gap = self.separation(self._shadow)
-            apart = np.flatnonzero(~(gap < WIDEST_GAP))
-            self.horizon = float(times[max(0, apart[0] - 1)]) if len(apart) else None
+            mine, theirs = self._shared_rows(self._shadow)
+            apart = Agreement(self.playback.run).apart(mine, theirs)
+            self.horizon = float(mine["t"][max(0, apart[0] - 1)]) if len(apart) else None
+
+    def _shared_rows(self, ghost: Ghost) -> tuple[Columns, Columns]:
+        """The times and places of the main run and of a ghost, in the rows that both have."""
+        both = self.playback.past(), ghost.playback.past()
+        _, *indices = np.intersect1d(both[0]["t"], both[1]["t"], assume_unique=True, return_indices=True)
+        names = [name for name in both[0] if name == "t" or name.startswith(PLACE)]
+        mine, theirs = ({name: rows[name][index] for name in names} for rows, index in zip(both, indices, strict=True))
+        return mine, theirs
 
     def separation(self, ghost: Ghost) -> tuple[Array, Array]:
-        """The times of the rows that a ghost shares with the main run, and how far apart the two are."""
-        mine, theirs = self.playback.past(), ghost.playback.past()
-        times, here, there = np.intersect1d(mine["t"], theirs["t"], assume_unique=True, return_indices=True)
-        places = [name for name in mine if name.startswith("#place")]
-        rows = {name: mine[name][here] for name in places}, {name: theirs[name][there] for name in places}
-        return times, self.playback.run.kernel.separation(*rows)
+        """Times, and the largest difference between a ghost and the main run in any place."""
+        mine, theirs = self._shared_rows(ghost)
+        return mine["t"], np.abs(places(mine) - places(theirs)).max(axis=0)
 
     def adopt(self, experiment: Experiment) -> bool:
         old = self.experiment
@@ -172,22 +178,31 @@ class MotionPlayer(Player):
                 drawables += extras.ghost(view, ghost.playback.past(min(GHOST_TRAIL, settings.trail)), ghost.colour)
             drawables += extras.fan(view, self.fan.rows()) if self.fan else []
             legend = [(ghost.label + ("" if ghost in shown else " (diverged)"), ghost.colour) for ghost in self.ghosts]
-            for key, colour, is_on in (
-                ("velocity", AMBER, settings.velocity_arrows),
-                ("force", SKY, settings.force_arrows),
+            for kind, label, colour, is_on in (
+                (VELOCITY, "velocity", AMBER, settings.velocity_arrows),
+                (FORCE, "net force", SKY, settings.force_arrows),
             ):
                 if is_on:
-                    drawables += extras.arrows(view, self.playback.past(), key, colour)
-                    legend.append((key if key == "velocity" else "net force", colour))
-            drawables += extras.legend(legend)
+                    drawables += extras.arrows(view, self.playback.past(), kind, colour)
+                    legend.append((label, colour))
+            drawables += extras.legend(legend) + extras.notices(
+                [*self.experiment.notices, *self._doubts()], len(legend)
+            )
         if aim := self._aim:
             drawables += arrow(view.bodies(now)[aim.body], aim.arrow, 0.25 * view.radii[-1], CORAL)
         return drawables if self._lit is None else [*drawables, extras.halo(view, now, self._lit)]
 
+    def _doubts(self) -> list[str]:
+        """Other methods are shown in order to go wrong."""
+        return [] if self.experiment.view.methods else self.playback.run.doubts()
+
     def readout(self) -> str:
         now = self._pose.row if self._pose else self.playback.now
-        energy = format(now["energy"], "z.6f" if abs(now["energy"]) < 1e7 else ".6e")
-        return f"Energy {energy} J     error {abs(now['#error']):.1e} J".replace(" -", " −")
+        if "energy" not in now:
+            return ""
+        is_everyday = abs(now["energy"]) < 1e7 and not 0 < self.experiment.scales.energy < 1e-9
+        energy = format(now["energy"], "z.6f" if is_everyday else ".6e")
+        return f"Energy {energy} J     error {abs(now[ERROR]):.1e} J".replace(" -", " −")
 
     def stamp(self) -> object:
         return self.time, self._lit, len(self.playback.changes)
@@ -206,14 +221,18 @@ class MotionPlayer(Player):
 
     def grab(self, pointer: Pointer, how: str) -> Drag | None:
         self.let_go()
-        if not self.hover(pointer) or self._lit is None or (how != "left" and self.fan):  # a fan cannot be shoved
+        can_be_shoved = self.view.equations.has_energy and not self.fan
+        if not self.hover(pointer) or self._lit is None or (how != "left" and not can_be_shoved):
             return None
         if how != "left":
             place = self.view.bodies(self.playback.now)[self._lit]
-            self._aim = Aim(self._lit, place, pointer, lambda body, kick: self._carry_on(self.experiment, (body, kick)))
+            self._aim = Aim(self._lit, place, pointer, self._shove)
             return self._aim
         self._pose = Pose(self.experiment, self.view, self.playback.now, self._lit, pointer)
         return self._pose
+
+    def _shove(self, body: int, kick: list[float]) -> None:
+        self._carry_on(self.experiment, (body, [each / self.experiment.tempo for each in kick]))
 
     def let_go(self) -> None:
         self._pose = self._aim = None

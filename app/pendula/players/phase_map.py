@@ -15,14 +15,14 @@ from pendula.maps.live import Frame, LiveMap
 from pendula.maps.plan import MOST_STEPS, NO_ADAPTER, MapPlan
 from pendula.players.base import Drag, Player, Pointer, Progress
 from pendula.players.pixel_preview import PixelPreview
+from pendula.render import extras
 from pendula.render.camera import Framing
 from pendula.render.drawables import Drawable, Sprite
 from pendula.render.map_colours import Colouring, reading, value_ruler
 from pendula.render.map_plane import MapPlane, relief
 from pendula.render.map_sheet import Levels
 from pendula.render.meshes import Array, Mesh
-from pendula.render.text import Label
-from pendula.render.theme import AMBER, TEAL
+from pendula.render.theme import TEAL
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.settings import Span
 
@@ -95,9 +95,12 @@ class MapPlayer(Player):
         plan, verify = self.live.plan, self.experiment.map.verify
         # An angle flows on for ever, unless the map is being verified, which needs it to hold still.
         end = math.inf if plan.measure.is_angle and not verify else plan.steps * plan.dt
-        if self.live.frame and self.live.frame.sharp:
+        if plan.tolerance:  # each time would be computed from the start, so it goes straight to the end
+            self._clock = max(self._clock, min(plan.steps * plan.dt, stop) if seconds else 0)
+        elif self.live.frame and self.live.frame.sharp:
             self._clock = max(
-                self._clock, min(self._clock + seconds, self.time + max(LONGEST_LEAD, plan.dt), end, stop)
+                self._clock,
+                min(self._clock + seconds, self.time + max(LONGEST_LEAD * self.experiment.tempo, plan.dt), end, stop),
             )
         self.live.want(self._steps(plan, self._clock), verify)
         if self.preview:
@@ -211,9 +214,7 @@ class MapPlayer(Player):
             place = self.preview.place + self._slide
             drawables.append(self.plane.outline(place - 0.008, place + 0.008, (*TEAL, 1), 2))
             drawables += self.preview.drawables(self.plane.point(place))
-        for line, notice in enumerate(plan.notices):
-            drawables.append(Sprite(Label(notice, AMBER, 13), (0.015, 0.985 - 0.03 * line), (0, 1)))
-        return drawables
+        return drawables + extras.notices([*self.experiment.notices, *plan.notices])
 
     def readout(self) -> str:
         frame, words = self.live.frame, self.live.engine

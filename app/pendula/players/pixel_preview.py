@@ -25,9 +25,8 @@ class PixelPreview:
     def __init__(self, plan: MapPlan, row: int, column: int) -> None:
         self.pixel, self.time = (row, column), 0.0
         self.place = np.array([(column + 0.5) / len(plan.x), (row + 0.5) / len(plan.y)])
-        self._start = {plan.spans[0].name: plan.x[column], plan.spans[1].name: plan.y[row]}
         self._plan, self._stopped = plan, False
-        self._experiment = plan.experiment.changed(self._start)
+        self._experiment = plan.pixel_experiment(row, column)
         self._view: View | None = None
         self.rows: dict[str, Array] = {}
         self.thread = threading.Thread(target=self._compute, name="specimen")
@@ -35,8 +34,9 @@ class PixelPreview:
 
     def _compute(self) -> None:
         plan = self._plan
-        steps = max(plan.steps, min(round(SHORTEST_PLAY / plan.dt), 100_000))
-        stride = max(1, round(1 / 60 / plan.dt), steps // MOST_ROWS)
+        second = plan.experiment.tempo / plan.dt  # in steps
+        steps = max(plan.steps, min(round(SHORTEST_PLAY * second), 100_000))
+        stride = max(1, round(second / 60), steps // MOST_ROWS)
         self._view = view_of(self._experiment)
         try:
             for block in pixel_path(plan, *self.pixel, stride, steps):
@@ -69,4 +69,4 @@ class PixelPreview:
         experiment = self._experiment
         if name := experiment.scene.motion_scene:
             experiment = replace(experiment, name=name, scene=catalogue.scene(name), origin=Origin())
-        return experiment.showing("motion").changed(run={"integrator": "rk4", "dt": self._plan.dt})
+        return experiment.showing("motion")

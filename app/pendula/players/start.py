@@ -10,6 +10,7 @@ from pendula.players.base import Player, Progress
 from pendula.players.motion import MotionPlayer
 from pendula.players.phase_map import MapPlayer
 from pendula.simulation.experiment import Experiment
+from pendula.simulation.pacing import paced
 from pendula.simulation.precompile import precompile
 from pendula.simulation.run import Run
 
@@ -27,6 +28,7 @@ def start_player(
     """
     if progress:
         precompile(experiment, progress)
+    experiment = paced(experiment)
     if experiment.view.show == "map":
         return MapPlayer(experiment, map_backend, known)
     if present:

@@ -1,13 +1,15 @@
 """What any scene can have added to it: ghosts, a fan of copies, arrows, a halo and a legend."""
 
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
 
+from pendula.mechanics.rows import vector
 from pendula.render.drawables import Dots, Drawable, Solid, Sprite, Stroke, arrow, trail
 from pendula.render.meshes import placed, unit, unit_ball
 from pendula.render.text import Label
-from pendula.render.theme import Colour
+from pendula.render.theme import AMBER, Colour
 from pendula.render.view import Row, Rows, View, shades
 
 MOST_RODS = 2500  # in a fan; more would be one sheet of colour anyway
@@ -39,7 +41,7 @@ def fan(view: View, copies: Rows) -> list[Drawable]:
 def arrows(view: View, past: Rows, kind: str, colour: Colour) -> list[Drawable]:
     """From each body's skin, all to one scale, in which nine in ten of the recent past fit a quarter of the scene."""
     now, size = {name: float(column[-1]) for name, column in past.items()}, np.ptp(view.framing.bounds, axis=0).max()
-    vectors = np.array([[past[f"#{kind}{i}{axis}"] for axis in "xyz"] for i in range(len(view.radii))])
+    vectors = np.array([vector(past, kind, i) for i in range(len(view.radii))])
     lengths = np.linalg.norm(vectors, axis=1).max(axis=0)
     scale = 0.25 * size / (max(np.percentile(lengths, 90), lengths[-1] / 1.5) or 1)
     starts = view.bodies(now) + 0.9 * view.radii[:, None] * unit(vectors[..., -1])
@@ -55,4 +57,13 @@ def legend(entries: Sequence[tuple[str, Colour]]) -> list[Drawable]:
     return [
         Sprite(Label(f"● {text}", colour), (0.02, 0.98 - 0.035 * line), (0, 1))
         for line, (text, colour) in enumerate(entries)
+    ]
+
+
+def notices(texts: Sequence[str], under: int = 0) -> list[Drawable]:
+    """`under` so many lines of a legend."""
+    lines = [line for text in texts for line in textwrap.wrap(text, 80)]
+    return [
+        Sprite(Label(line, AMBER, 13), (0.015, 0.985 - 0.035 * under - 0.03 * i), (0, 1))
+        for i, line in enumerate(lines)
     ]

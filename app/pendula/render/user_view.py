@@ -10,7 +10,10 @@ from pendula.algebra.angles import principal
 from pendula.algebra.graph import evaluate
 from pendula.algebra.translate import translate
 from pendula.errors import InputError
-from pendula.mechanics.equations import derive
+from pendula.kernels.methods import ADAPTIVE
+from pendula.mechanics.derivation import derive
+from pendula.mechanics.flow import flow_of
+from pendula.mechanics.rows import POINT, VELOCITY, key, row_of, vector
 from pendula.mechanics.spec import Point
 from pendula.mechanics.user_scene import space_axes
 from pendula.render.camera import Camera, Framing
@@ -63,15 +66,17 @@ class UserView(View):
 
     def _survey(self) -> Rows:
         experiment = replace(self._experiment, snapshot=None).changed(
-            run={"integrator": "dop853", "tolerance": 1e-8, "longest_step": 0.05}
+            run={"integrator": ADAPTIVE, "tolerance": 1e-8, "longest_step": None}
         )
         with suppress(InputError):  # a value changed in flight may have made the start impossible
-            rows = Run(experiment).sample(np.linspace(0, SURVEY_TIME * max(1, experiment.run.speed), 900), SURVEY_STEPS)
+            rows = Run(experiment).sample(
+                np.linspace(0, SURVEY_TIME * max(experiment.tempo, experiment.run.speed), 900), SURVEY_STEPS
+            )
             # What runs away for ever is framed as it goes, not from the first moment.
             spread = np.abs(np.nan_to_num(self._joints(rows))).max(axis=(0, 2))
             escaped = spread[-1] > 1.9 * spread[: len(spread) // 2 + 1].max()
             return {name: column[: 1 + len(column) // 15] for name, column in rows.items()} if escaped else rows
-        names = [*self.equations.drawn, *self.equations.plotted]
+        names = row_of(flow_of(experiment.system))
         return dict.fromkeys(names, np.zeros(1))
 
     def _pivot_travel(self, survey: Rows) -> Array | None:
@@ -124,7 +129,7 @@ class UserView(View):
 
     def _places(self, rows: Row | Rows) -> Array:
         """Of every point, with mass or without: an array of (points, ..., 3)."""
-        places = np.array([[rows[f"#point{i}{axis}"] for axis in "xyz"] for i in range(len(self._points))])
+        places = np.array([vector(rows, POINT, i) for i in range(len(self._points))])
         for axis in np.flatnonzero(self._wrapped):
             places[-1, axis] = principal(places[-1, axis])
         return np.moveaxis(places, 1, -1)
@@ -134,7 +139,7 @@ class UserView(View):
         return np.concatenate([0 * places[:1], places]) if self._is_hung else places
 
     def _speeds(self, rows: Rows) -> Array:
-        return np.asarray(np.linalg.norm([rows[f"#velocity{len(self._moving) - 1}{axis}"] for axis in "xyz"], axis=0))
+        return np.asarray(np.linalg.norm(vector(rows, VELOCITY, len(self._moving) - 1), axis=0))
 
     def bodies(self, rows: Row | Rows) -> Array:
         return self._places(rows)[self._moving]
@@ -175,7 +180,7 @@ class UserView(View):
             casters.append((place, place, radius))
         for axis in np.flatnonzero(self._wrapped):
             track[1:][np.abs(np.diff(track[:, axis])) > np.pi] = np.nan
-        speeds = self._speeds(past) if "#velocity0x" in past else np.zeros(len(track))
+        speeds = self._speeds(past) if key(VELOCITY, 0, "x") in past else np.zeros(len(track))
         colours = shades("rainbow", speeds / self._fastest) * (0.85 if self.theme.is_light else 1)
         return [
             Floor(self._centre.tolist(), 1.25 * self._size, casters),

@@ -11,7 +11,9 @@ from types import MappingProxyType
 from typing import Any
 
 from pendula.errors import InputError
-from pendula.mechanics.linear import rest_parameters, small_angle
+from pendula.mechanics.derivation import derive
+from pendula.mechanics.equilibrium import rest_parameters, small_angle
+from pendula.mechanics.scales import Scales, scales_of
 from pendula.mechanics.scene import Scene
 from pendula.mechanics.spec import SystemSpec
 from pendula.mechanics.system import System
@@ -72,7 +74,7 @@ class Experiment:
         # A value left at its default follows it: a new surface's `a` is 1, not the default surface's 0.3.
         chosen = {name: value for name, value in self.values.items() if value != self.declared[name].default}
         new = read_values(scene.declare({**self.values, **given}), given, "value", chosen)
-        defaults, old_defaults = self._defaults(new), self._defaults(self.values) if self.values else {}
+        defaults, old_defaults = self._defaults(new), self.defaults if self.values else {}
         settings: dict[str, Any] = {}
         for table, declared in TABLES.items():
             # A setting left at the scene's default follows it, as a chain's map follows `links`.
@@ -82,20 +84,20 @@ class Experiment:
         result = replace(self, values=MappingProxyType(new), **settings)
         if self.snapshot and not result.has_path_of(self):
             result = replace(result, snapshot=None)
-        _ = result.parameters  # refuses values that clash
+        _ = result.numbers, result.system  # these refuse what clashes
         return result
 
     def table(self, name: str) -> Values:
         """The values, or a table of settings, by key, as in a file."""
         return self.values if name == "values" else dict(vars(getattr(self, name)))
 
-    def controlled_by(self, path: Path) -> Experiment:
-        """With the function `control` in a Python file, which this runs."""
+    def controlled_by(self, source: Path | Callable[..., Any]) -> Experiment:
+        """With a function, or that called `control` in a Python file, which this runs."""
         if not self.scene.external:
             raise InputError(f"{self.scene.title} has no input for a controller to set.")
         handed = self.changed(self.scene.external)
         assert handed.system.external
-        return replace(handed, controller=Controller(path, [*self.values, *handed.system.external.offers]))
+        return replace(handed, controller=Controller(source, [*self.values, *handed.system.external.offers]))
 
     def has_path_of(self, other: Experiment) -> bool:
         """Whether both take the same steps."""
@@ -125,19 +127,24 @@ class Experiment:
 
     def whole_map(self) -> Experiment:
         """With the scene's own axes."""
-        return self.changed(map={key: self._defaults(self.values)["map"][key] for key in "xy"})
+        return self.changed(map={key: self.defaults["map"][key] for key in "xy"})
 
     def at_random(self, random: Random) -> Experiment:
         """With each coordinate anywhere on its slider, and each angle anywhere at all."""
         start = {}
-        for name in self.start:
+        for name in derive(self.system).coordinate_names:
             value = self.declared[name]
-            if isinstance(value, Number) and value.slider and not name.endswith("_dot"):
+            if isinstance(value, Number) and value.slider:
                 start[name] = random.uniform(*value.slider)
         try:
             return self.changed(start)
         except InputError:  # past a short rail, say: stay nearer the start
             return self.changed({name: value for name, value in start.items() if self.declared[name].unit == "rad"})
+
+    @cached_property
+    def defaults(self) -> dict[str, Values]:
+        """The scene's settings, by table."""
+        return self._defaults(self.values)
 
     def _defaults(self, values: Values) -> dict[str, Values]:
         own = self.scene.defaults(values)
@@ -167,11 +174,30 @@ class Experiment:
         return system_of(self.scene, self.scene.structure(self.values))
 
     @cached_property
-    def parameters(self) -> Mapping[str, float]:
-        """Every number that the system's expressions may name."""
+    def numbers(self) -> Mapping[str, float]:
+        """The values that are numbers, and those that the scene computes from them. Raises InputError if they clash."""
         numbers = {name: value for name, value in self.values.items() if isinstance(value, int | float)}
-        numbers |= self.scene.computed(self.values)
-        return numbers | rest_parameters(self.exact_system, numbers) if self.run.small_angle else numbers
+        return numbers | dict(self.scene.computed(self.values))
+
+    @cached_property
+    def parameters(self) -> Mapping[str, float]:
+        """Every number that the system's expressions may name. This derives the equations, which can take a while."""
+        found = {**self.numbers, **(self.scales.typical if derive(self.exact_system).is_rounded else {})}
+        return found | rest_parameters(self.exact_system, found) if self.run.small_angle else found
+
+    @property
+    def scales(self) -> Scales:
+        return scales_of(self.exact_system, self.numbers)
+
+    @property
+    def tempo(self) -> float:
+        """The simulated seconds that stand for an everyday one."""
+        return self.scales.tempo
+
+    @property
+    def notices(self) -> list[str]:
+        """What may not be as its author meant."""
+        return self.scene.spec.notices if self.scene.spec else []
 
 
 def system_of(scene: Scene, structure: Sequence[Hashable]) -> System:

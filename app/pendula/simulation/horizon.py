@@ -1,22 +1,48 @@
 """How long a computed path can be believed, judged by a shadow run of another accuracy."""
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pendula.kernels.methods import ADAPTIVE
+from pendula.mechanics.rows import places
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Run
+from pendula.simulation.run import Columns, Run
 
-# The gap only estimates the error, so it is held to a fraction of the 0.1 rad at which a path is plainly wrong.
+# Of a coordinate's range, or of a radian. The gap only estimates the error, so it is held to a fraction of the
+# tenth at which a path is plainly wrong.
 WIDEST_GAP = 0.02
-LOOK_EVERY = 0.02  # s
 
 
 def shadow_of(experiment: Experiment) -> Experiment:
     """A better run shows the error itself. At the limit of f64 there is none, and a worse one bounds it."""
-    is_best = experiment.run.integrator == "dop853" and experiment.run.tolerance < 1e-12
-    tolerance = 10 * max(experiment.run.tolerance, 1e-14) if is_best else 1e-14
-    if experiment.run.integrator == "gauss":  # may be at that limit too, and errors of one size can cancel
-        tolerance = 1e-12
-    return experiment.changed(run={"integrator": "dop853", "tolerance": tolerance})
+    settings = experiment.run
+    is_best = settings.method.is_adaptive and settings.tolerance < 1e-12
+    tolerance = 10 * max(settings.tolerance, 1e-14) if is_best else 1e-14
+    if not settings.method.is_adaptive and settings.method.order > 4:  # may be at that limit too
+        tolerance = 1e-12  # errors of one size could cancel
+    return experiment.changed(run={"integrator": ADAPTIVE, "tolerance": tolerance})
+
+
+class Agreement:
+    """Compares a run with its shadow, in the run's own sizes."""
+
+    def __init__(self, run: Run) -> None:
+        equations, sizes = run.kernel.equations, run.experiment.scales.sizes
+        self._least = np.array([[sizes.get(each.name, 0.0)] for each in equations.places])
+        self._most = np.array([[1.0 if each.name in equations.angles else np.inf] for each in equations.places])
+        self._is_shared = equations.system.chart is not None  # its places are all lengths
+        self._low, self._high = np.full_like(self._least, np.inf), np.full_like(self._least, -np.inf)
+
+    def apart(self, rows: Columns, shadow: Columns) -> NDArray[np.intp]:
+        """The indices of the rows in which they differ markedly."""
+        mine = places(rows)
+        lows = np.minimum(np.minimum.accumulate(mine, axis=1), self._low)
+        highs = np.maximum(np.maximum.accumulate(mine, axis=1), self._high)
+        if mine.size:
+            self._low, self._high = lows[:, -1:], highs[:, -1:]
+        ranges = np.clip(highs - lows, np.minimum(self._least, self._most), self._most)
+        allowed = WIDEST_GAP * (ranges.max(axis=0) if self._is_shared else ranges) + 1e-12 * np.abs(mine)
+        return np.flatnonzero(~(np.abs(mine - places(shadow)) <= allowed).all(axis=0))
 
 
 class Horizon:
@@ -25,18 +51,17 @@ class Horizon:
     def __init__(self, experiment: Experiment) -> None:
         self.time: float | None = None
         self._run = Run(experiment)
-        self._shadow = self._run.carried_on(shadow_of(experiment))
+        self._shadow, self._agreement = self._run.carried_on(shadow_of(experiment)), Agreement(self._run)
 
     def follow(self, until: float) -> None:
+        """It looks about once a step."""
         while self.time is None and self._run.time < until:
-            begun = self._run.time
-            looks = min(500, np.ceil((until - begun) / LOOK_EVERY))
-            times = np.minimum(begun + LOOK_EVERY * np.arange(1, looks + 1), until)
+            begun, every = self._run.time, max(self._run.step, 0.1 * self._run.experiment.scales.time)
+            times = np.minimum(begun + every * np.arange(1, min(200, np.ceil((until - begun) / every)) + 1), until)
             rows = self._run.sample(times)
             shadow = self._shadow.sample(rows["t"])
             count = len(shadow["t"])
-            gap = self._run.kernel.separation({name: column[:count] for name, column in rows.items()}, shadow)
-            apart = np.flatnonzero(~(gap < WIDEST_GAP))
+            apart = self._agreement.apart({name: column[:count] for name, column in rows.items()}, shadow)
             if len(apart) or self._run.fault or self._shadow.fault:
                 agreed = apart[0] if len(apart) else count
                 self.time = float(times[agreed - 1]) if agreed else begun

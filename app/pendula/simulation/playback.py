@@ -10,8 +10,9 @@ import numpy as np
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns, Run, Shove, row_times
 
-REWIND = 660.0  # s of the past that stay within reach: ten minutes, and a minute of plots before them
-CHECKPOINT_EVERY = 1.0  # s
+# These two are in everyday seconds, to be multiplied by the experiment's tempo.
+REWIND = 660.0  # of the past that stay within reach: ten minutes, and a minute of plots before them
+CHECKPOINT_EVERY = 1.0
 LEAST_ROWS = 3600  # for plots, however short the trail
 
 
@@ -27,7 +28,7 @@ class Playback:
 
     def __init__(self, run: Run) -> None:
         self.run, self._names = run, list(run.kernel.row)
-        self.furthest = run.time
+        self.furthest, self._tempo = run.time, run.experiment.tempo
         self.changes: list[Experiment] = []  # of parameters or method in flight, each with its snapshot
         self._checkpoints = [self._moment()]  # the changes too
         self._every, self._most = 0.0, 0
@@ -65,9 +66,10 @@ class Playback:
             self.run = Run(change)
         self._run_to(time, most_steps)
         self.furthest = max(self.furthest, self.run.time)
-        if self.run.time >= _time(self._checkpoints[-1]) + CHECKPOINT_EVERY:
+        if self.run.time >= _time(self._checkpoints[-1]) + CHECKPOINT_EVERY * self._tempo:
             self._checkpoints.append(self._moment())
-            del self._checkpoints[: max(0, bisect_right(self._checkpoints, self.furthest - REWIND, key=_time) - 1)]
+            oldest = self.furthest - REWIND * self._tempo
+            del self._checkpoints[: max(0, bisect_right(self._checkpoints, oldest, key=_time) - 1)]
             del self.changes[: bisect_right(self.changes, self.earliest, key=_time)]
 
     def _run_to(self, time: float, most_steps: int | None) -> None:
@@ -97,7 +99,7 @@ class Playback:
     def past(self, count: int | None = None) -> Columns:
         """The latest rows, ending with the present. They are views, which the next move overwrites."""
         first = max(0, self._count - (self._most if count is None else count))
-        on_a_row = self._count > first and self._rows[self._count - 1, 0] > self.now["t"] - 1e-9
+        on_a_row = self._count > first and self._rows[self._count - 1, 0] > self.now["t"] - 1e-7 * self._every
         return dict(zip(self._names, self._rows[first : self._count + (not on_a_row)].T, strict=True))
 
     def table(self, every: float) -> Iterator[Columns]:

@@ -8,54 +8,34 @@ from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from pendula.algebra.graph import evaluate
+from pendula.algebra.conditions import margin
+from pendula.algebra.graph import Node, evaluate, stacked
 from pendula.algebra.translate import translate
-from pendula.errors import InputError, PendulaError
-from pendula.kernels.cpu import driver
-from pendula.kernels.integrators import INTEGRATORS
-from pendula.kernels.trajectory import trajectory_kernel
+from pendula.errors import InputError, notice, quoted, within
+from pendula.kernels.drivers import ASKING, FINE, FOUND
+from pendula.kernels.methods import ADAPTIVE
+from pendula.kernels.stepper import Lookout, Stepper
+from pendula.kernels.trajectory import DRIFT, STEP, lookout_routine, size_name, trajectory_kernel
+from pendula.mechanics.equations import ASK_AT, EXPECTED_ENERGY
 from pendula.mechanics.linear import check_mass
+from pendula.mechanics.rows import ERROR, state_key
 from pendula.mechanics.values import Number
 from pendula.simulation.controller_bridge import ControllerBridge
 from pendula.simulation.experiment import Experiment, Snapshot
+from pendula.simulation.faults import ControllerFailed, Diverged, diverged
+from pendula.simulation.step_check import is_too_long
 
 Array = NDArray[np.float64]
 Columns = Mapping[str, Array]
 Shove = tuple[int, Sequence[float]]  # a body, and the change that an impulse would make to its velocity if it were free
 
-END_TIME = Number("time", 0, "", least=0, most=1e12)
-MOST_ROWS = 100_000_000
+END_TIME = Number("time", 0, "", least=0, most=1e20)
+MOST_ROWS, MOST_FIXED_STEPS = 100_000_000, 1e12
 STEPS_AT_ONCE = 20_000  # between chances for Ctrl-C, and more than the stepper needs to see a stall
 ROWS_AT_ONCE = 2_000
-
-_FAULTS = {
-    1: "the state stopped being finite, or left the domain of a formula",
-    2: "the steps shrank to nothing, as they do at a singularity, a domain's edge, or a force that jumps to and fro",
-    3: "the equations of a gauss step could not be solved",
-}
-
-
-class Diverged(PendulaError):
-    """The run cannot go past `time`."""
-
-    trajectory: Mapping[str, Array]  # the rows up to then, when `Lab.run` raises it
-
-    def __init__(self, time: float, reason: str) -> None:
-        super().__init__(f"The run stopped at t = {time:.6g} s: {reason}.")
-        self.time, self._reason = time, reason
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self.time, self._reason), self.__dict__
-
-
-class ControllerFailed(Diverged):
-    """The user's Python gave no answer."""
-
-
-def diverged(time: float, fault: int, advice: str = "") -> Diverged:
-    return Diverged(time, _FAULTS[fault] + advice)
+LARGE_ENERGY_ERROR = 0.01  # of the energy in motion
 
 
 class Run:
@@ -63,108 +43,149 @@ class Run:
 
     def __init__(self, experiment: Experiment, time: float = 0.0) -> None:
         """From its snapshot, or else from its start, which is taken to be at `time`."""
-        self.experiment = experiment
+        self.experiment, settings = experiment, experiment.run
         if experiment.scene.spec and not experiment.snapshot:
             check_mass(experiment.system, experiment.parameters)
-        self.kernel = kernel = trajectory_kernel(experiment.system)
+        self.kernel = trajectory_kernel(experiment.system)
+        step = settings.longest_step if settings.method.is_adaptive else settings.dt
+        self.stepper = Stepper(
+            self.kernel, experiment.parameters, experiment.scales, settings.integrator, settings.tolerance, step
+        )
         self.fault: Diverged | None = None
-        self._bridge = ControllerBridge(experiment, kernel) if experiment.system.external else None
-        self._names = [each.name for each in kernel.state]
-        self._stepper, self._worst_row = driver("stepper"), 0.0
-
-        settings, method = experiment.run, INTEGRATORS[experiment.run.integrator]
-        size = len(kernel.equations.q)
-        work = np.zeros((self._stepper.WORK_ROWS, len(self._names) + size))
-        tolerance = settings.tolerance if method.adaptive else 0.0
-        self._method = (
-            kernel.routines, kernel.program.constants(experiment.parameters), size, method.tableau(),
-            method.implicit, tolerance, work, settings.longest_step if method.adaptive else settings.dt, kernel.guarded,
-        )  # fmt: skip
-        self.time, self._state = time, kernel.start(experiment.parameters, time)
+        self.has_found = False  # whether the last `sample` stopped for its lookout
+        self._bridge = ControllerBridge(experiment, self.stepper) if experiment.system.external else None
+        self.time, self._worst_row = time, 0.0
         if experiment.snapshot and experiment.snapshot.state:
             self.restore(experiment.snapshot)
-        elif not np.isfinite(self._state).all():
-            raise InputError("The start is at a singularity, or outside the domain of a formula. Move it.")
+        else:
+            self.stepper.start(time)
+            if not np.isfinite(self.stepper.state).all():
+                raise InputError("The start is at a singularity, or outside the domain of a formula. Move it.")
 
     @property
     def columns(self) -> list[str]:
         return list(self.kernel.equations.columns)
 
     @property
+    def step(self) -> float:
+        """About how long its steps are now."""
+        settings = self.experiment.run
+        return self.stepper[STEP.name] if settings.method.is_adaptive else settings.dt
+
+    @property
     def drift(self) -> float:
         """The largest energy error at any step so far, or in any row that was looked at."""
-        return max(float(self._state[-1]), abs(self.now()["#error"]), self._worst_row)
+        return max(abs(self.now()[ERROR]), self.stepper[DRIFT.name], self._worst_row)
+
+    def doubts(self) -> list[str]:
+        """Reasons not to believe the path so far."""
+        experiment, settings, found = self.experiment, self.experiment.run, []
+        if not settings.method.is_adaptive and (
+            self.stepper.haste * settings.dt > 1
+            or is_too_long(
+                experiment.system, experiment.parameters, 1, settings.method, settings.dt, self.time / settings.dt
+            )
+        ):
+            found.append(f"A step of {settings.dt:g} s is too long for this system. Shorten it, or use {ADAPTIVE}.")
+        drift = max(self.stepper[DRIFT.name], self._worst_row)
+        if drift > LARGE_ENERGY_ERROR * self.stepper[size_name(EXPECTED_ENERGY.name)]:
+            found.append(f"The energy is wrong by up to {drift:.2g} J, so this path cannot be trusted.")
+        return found
 
     def snapshot(self) -> Snapshot:
-        state = dict(zip(self._names, self._state.tolist(), strict=True))
-        return Snapshot(self.time, state | (self._bridge.stored() if self._bridge else {}))
+        return Snapshot(self.time, self.stepper.named() | (self._bridge.stored() if self._bridge else {}))
 
     def restore(self, snapshot: Snapshot) -> None:
-        if set(self._bridge.restore(snapshot.state) if self._bridge else snapshot.state) != set(self._names):
-            raise InputError(f"The snapshot does not fit this system, whose state is: {', '.join(self._names)}.")
+        names = set(self._bridge.restore(snapshot.state) if self._bridge else snapshot.state)
+        if not set(self.kernel.needed) <= names <= set(self.kernel.names):
+            raise InputError(f"The snapshot does not fit this system, whose state is: {', '.join(self.kernel.needed)}.")
         self.time, self.fault = snapshot.time, None
-        self._state = np.array([snapshot.state[name] for name in self._names])
+        self.stepper.restore(snapshot.state)
 
-    def sample(self, times: Array, most_steps: int | None = None) -> Columns:
+    def sample(self, times: ArrayLike, most_steps: int | None = None, lookout: Lookout | None = None) -> Columns:
         """Rows at ascending times, none before the present, which moves to the last of them.
 
-        There are fewer rows than times if `most_steps` ran out, or if the run stopped: see `fault`.
+        There are fewer rows than times if `most_steps` ran out, if the run stopped (see `fault`), or if the lookout
+        saw what it waits for (see `has_found`). The present is then as far as it came.
         """
-        times = np.array(times, np.float64)
+        times, stepper = np.array(times, np.float64), self.stepper
         rows, filled = np.empty((len(times), len(self.kernel.row))), 0
-        steps = most_steps or STEPS_AT_ONCE
+        steps, self.has_found = most_steps or STEPS_AT_ONCE, False
         while filled < len(times):
-            count, fault = self._stepper.advance(*self._method, self._state, times[filled:], rows[filled:], steps)
+            count, outcome, searched = stepper.advance(times[filled:], rows[filled:], steps, lookout, self.time)
             filled += count
-            reached = float(self._state[self._names.index("t")])
-            self.time = max(self.time, reached, float(times[filled - 1]) if filled else 0.0)
-            if self._bridge and fault == self._stepper.ASKING:
-                if not (refusal := self._bridge.answer(self._state)):
+            self.time = max(searched, stepper["t"], float(times[filled - 1]) if filled else 0.0)
+            if self._bridge and outcome == ASKING:
+                if not (refusal := self._bridge.answer()):
                     steps -= 10 if most_steps else 0  # Python is slow, and counts against the budget
                     continue
-                self.fault = ControllerFailed(reached, refusal)
-                last = filled + int(np.count_nonzero(times[filled:] <= reached))  # these rows need no answer
-                unasked = self._bridge.unasked(self._state)
-                filled += self._stepper.advance(*self._method, unasked, times[filled:last], rows[filled:last], 1)[0]
-            elif fault:
-                self.fault = diverged(reached, fault, "" if self._method[5] else ". A smaller step may help")
-            if fault or most_steps:
+                self.fault = ControllerFailed(stepper["t"], refusal)
+                last = filled + int(np.count_nonzero(times[filled:] <= stepper["t"]))  # these rows need no answer
+                with self._bridge.unasked():
+                    filled += stepper.advance(times[filled:last], rows[filled:last], 1)[0]
+            elif outcome == FOUND:
+                self.has_found = True
+            elif outcome != FINE:
+                advice = "" if self.experiment.run.method.is_adaptive else ". A smaller step may help"
+                self.fault = diverged(stepper, outcome, advice)
+            if outcome != FINE or most_steps:
                 break
         columns = dict(zip(self.kernel.row, rows[:filled].T, strict=True))
-        self._worst_row = float(np.fmax.reduce(np.abs(columns["#error"]), initial=self._worst_row))
+        self._worst_row = float(np.fmax.reduce(np.abs(columns[ERROR]), initial=self._worst_row))
         return columns
 
     def now(self) -> dict[str, float]:
         fault = self.fault
-        row = {name: float(column[0]) for name, column in self.sample(np.array([self.time])).items()}
+        row = {name: float(column[0]) for name, column in self.sample([self.time]).items()}
         self.fault = fault
         return row
 
     def carried_on(self, experiment: Experiment, shove: Shove | None = None) -> Run:
         """A run that goes on from the present state with other parameters or another method, or after a shove."""
-        now = self.now()
-        state = {**self.snapshot().state, **{name: now[f"#{name}"] for name in self._names}}
+        flow, now = self.kernel.flow, self.now()
+        state = {**self.snapshot().state, **{each.name: now[state_key(each)] for each in flow.state}}
+        values = {**self.stepper.values, **experiment.parameters}
         if shove:
-            rates = self.kernel.equations.rates_after(*shove)
-            state |= zip(rates, map(float, evaluate(rates.values(), {**experiment.parameters, **state})), strict=True)
-        (energy,) = evaluate([self.kernel.equations.energy], {**experiment.parameters, **state})
+            after = flow.equations.after_shove(*shove)
+            state |= zip((each.name for each in after), stacked(after.values(), values | state).tolist(), strict=True)
+        energy = float(stacked([flow.energy], values | state)[0])
         if not math.isfinite(energy):
             raise InputError("With these values the present state is outside the domain of a formula.")
-        state["#ledger"] += float(energy) - now["energy"]  # the change is work done, not an error
+        state[EXPECTED_ENERGY.name] = energy - now[ERROR]  # the change is work done, not an error
         timing = [translate(each) for clock in experiment.system.sampled for each in (clock.period, clock.phase)]
         if evaluate(timing, experiment.parameters) != evaluate(timing, self.experiment.parameters):
-            state |= {name: 0.0 for name in state if name.startswith(("#ticks", "#ask"))}  # each clock counts afresh
+            state |= {each.name: 0.0 for each in (*flow.clocks.counts, ASK_AT) if each.name in state}  # count afresh
         return Run(replace(experiment, snapshot=Snapshot(self.time, state)))
 
-    def table(self, time: object, every: object) -> Iterator[Columns]:
-        """Blocks of rows: now, at each multiple of `every` after it, and at `time`. Raises Diverged."""
-        blocks = row_times(self.time, time, every)
+    def lookout(self, guard: Node, is_condition: bool, **values: float) -> Lookout:
+        return self.stepper.lookout(lookout_routine(self.kernel, guard), is_condition, **values)
+
+    def table(self, time: object, every: object, until: str | None = None) -> Iterator[Columns]:
+        """Blocks of rows: now, at each multiple of `every` after it, and at `time`. Raises Diverged.
+
+        If the condition `until` comes true first, the last row is at that moment.
+        """
+        blocks, settings, lookout = row_times(self.time, time, every), self.experiment.run, None
+        if not settings.method.is_adaptive and end_time(self.time, time) / settings.dt > MOST_FIXED_STEPS:
+            raise InputError("time / dt is past the limit of 1e12 steps.")
+        if until is not None:
+            with within("until"):
+                condition = self.kernel.equations.read(until, self.experiment.parameters, is_condition=True)
+            lookout = self.lookout(margin(condition), is_condition=True)
 
         def rows() -> Iterator[Columns]:
             for times in blocks:
-                yield self.sample(times)
+                yield self.sample(times, lookout=lookout)
+                if self.has_found:
+                    yield self.sample([self.time])
+                    break
                 if self.fault:
-                    raise self.fault
+                    break
+            else:
+                notice(*([f"The condition {quoted(until)} was not met by t = {self.time:g} s."] if lookout else []))
+            notice(*self.doubts())
+            if self.fault:
+                raise self.fault
 
         return rows()
 
@@ -188,7 +209,9 @@ def row_times(start: float, time: object, every: object) -> Iterator[Array]:
         yield np.array([start])
         top, bottom = spacing.as_integer_ratio()
         for block in range(first + 1, last + 1, ROWS_AT_ONCE):
-            times = np.array([k * top / bottom for k in range(block, min(block + ROWS_AT_ONCE, last + 1))])
+            counts = np.arange(block, min(block + ROWS_AT_ONCE, last + 1))
+            is_exact = max(last * top, bottom) < 2**53  # in floats, which are far quicker than Python's integers
+            times = (counts.astype(np.float64 if is_exact else object) * top / bottom).astype(np.float64)
             yield times[(times > start) & (times < end * (1 - 1e-15))]
         if end > start:
             yield np.array([end])

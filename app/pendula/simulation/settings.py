@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pendula.algebra.formula import read_number
 from pendula.errors import InputError, quoted
-from pendula.kernels.integrators import INTEGRATORS
+from pendula.kernels.methods import METHODS, Method
 from pendula.mechanics.values import Choice, Flag, Number, Numbers, Text, Value
 
 LARGEST_MAP = 65_536
@@ -98,26 +98,25 @@ def _choice(help: str, label: str, *options: str) -> Any:
 
 @dataclass(frozen=True)
 class RunSettings:
-    integrator: str = setting(Choice, "dop853", "The method for trajectories", label="Method", options=(*INTEGRATORS,))
-    dt: float = setting(Number, 0.005, "The step of euler, rk4 and gauss", label="Step", unit="s", least=1e-9)
+    integrator: str = setting(Choice, "dop853", "The method for trajectories", label="Method", options=(*METHODS,))
+    dt: float = setting(Number, 0.005, "The step of euler, rk4 and gauss", label="Step", unit="s", above=0)
     tolerance: float = setting(
         Number, 1e-13, "The error that dop853 allows in a step", label="Tolerance", least=1e-16, most=1
     )
-    longest_step: float = setting(
-        Number,
-        0.25,
-        "The longest step of dop853, which can miss a briefer pulse",
-        label="Longest",
-        unit="s",
-        least=1e-9,
+    longest_step: float | None = setting(
+        OptionalNumber, None, "A limit on dop853's steps, which is seldom needed", label="Longest", unit="s", above=0
     )
     small_angle: bool = _switch("Keep the Lagrangian only to second order about rest", "Small angles")
     speed: float = setting(
-        Number, 1.0, "Simulated seconds for each real one", label="Speed", slider=(0.05, 10), above=0, most=1000
+        Number, 1.0, "Simulated seconds for each real one", label="Speed", slider=(0.05, 10), above=0, most=1e20
     )
     on_divergence: str = _choice(
         "What the window does if the state stops being finite", "If it diverges", "pause", "restart"
     )
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.integrator]
 
     @property
     def stepping(self) -> dict[str, Any]:
@@ -132,8 +131,11 @@ class MapSettings:
     measure: str = setting(Text, "flip", "What a pixel holds", label="Measure")
     size: Extent = setting(Size, Extent(800, 800), "Pixels, as N or WxH", label="Pixels", most=LARGEST_MAP)
     time: float = setting(Number, 10.0, "How long each pixel runs", label="Time", unit="s", least=0)
-    dt: float = setting(Number, 0.005, "The step of the map's rk4", label="Step", unit="s", least=1e-9)
-    verify: bool = _switch("Veil the pixels that do not survive f64 at half the step", "Verify")
+    dt: float = setting(Number, 0.005, "The step of the map's rk4", label="Step", unit="s", above=0)
+    tolerance: float | None = setting(
+        OptionalNumber, None, "If given, each pixel takes adaptive steps", label="Tolerance", least=1e-15, most=0.1
+    )
+    verify: bool = _switch("Veil the pixels that a far more accurate computation contradicts", "Verify")
     supersample: int = setting(
         Number, 1, "Samples along a pixel's side, in `pendula map`", least=1, most=16, whole=True
     )
@@ -144,7 +146,7 @@ class MapSettings:
     @property
     def computed(self) -> tuple[object, ...]:
         """The settings that decide the pixels' values."""
-        return self.x, self.y, self.size, self.time, self.dt, self.measure
+        return self.x, self.y, self.size, self.time, self.dt, self.tolerance, self.measure
 
     @property
     def axes(self) -> dict[str, Span]:
@@ -164,9 +166,7 @@ class ViewSettings:
     trail: int = setting(
         Number, 2000, "Points in the trail", label="Trail", slider=(0, 10_000), least=0, most=100_000, whole=True
     )
-    trail_every: float = setting(
-        Number, 1 / 60, "Simulated time between them", label="Point every", unit="s", least=1e-4
-    )
+    trail_every: float = setting(Number, 1 / 60, "Simulated time between them", label="Point every", unit="s", above=0)
     follow: bool = _switch("Keep the camera on the bodies", "Follow")
     velocity_arrows: bool = _switch("Draw each body's velocity", "Velocity arrows")
     force_arrows: bool = _switch("Draw the net force on each body", "Force arrows")

@@ -12,7 +12,7 @@ from PyQt6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QTabWidget, Q
 
 from pendula.render.text import one_line
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import ControllerFailed
+from pendula.simulation.faults import ControllerFailed
 from pendula.window.export.recording import RecordDialog
 from pendula.window.export.screenshots import ScreenshotDialog
 from pendula.window.menus import Controls, Menus
@@ -213,9 +213,7 @@ class MainWindow(QMainWindow):
 
         def finer() -> None:
             run = session.experiment.run
-            change = (
-                {"tolerance": max(1e-16, run.tolerance / 100)} if run.integrator == "dop853" else {"dt": run.dt / 4}
-            )
+            change = {"tolerance": max(1e-16, run.tolerance / 100)} if run.method.is_adaptive else {"dt": run.dt / 4}
             session.apply(session.experiment.changed(run=change))
             session.restart()
             session.set_playing(True)

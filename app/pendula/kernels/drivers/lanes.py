@@ -13,7 +13,6 @@ from pendula.kernels.native import call
 
 STATUS, STEPS = 0, 1
 RUNNING, IDLE = 2, -1  # statuses from 0 up to the first take steps; no routine touches a lane with the second
-STEPS_BETWEEN_SCANS = 24
 
 REAL = Float("float64")  # `driver` compiles it for one precision
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
@@ -35,8 +34,22 @@ def begin(start: int, constants: Any, x: Any, y: Any, first: int, pixels: int, r
             records[block, STATUS, lane] = IDLE
 
 
-@njit(void(int64, REAL[::1], REAL[:, :, ::1], REAL[:, ::1], int64[:, ::1], int64, int64, int64), cache=True, **OPTIONS)
-def drive(step: int, constants: Any, records: Any, lanes: Any, held: Any, status: int, since: int, target: int) -> None:
+@njit(
+    void(int64, REAL[::1], REAL[:, :, ::1], REAL[:, ::1], int64[:, ::1], int64, int64, int64, int64),
+    cache=True,
+    **OPTIONS,
+)
+def drive(
+    step: int,
+    constants: Any,
+    records: Any,
+    lanes: Any,
+    held: Any,
+    status: int,
+    since: int,
+    target: int,
+    between_scans: int,
+) -> None:
     """Brings the records of one status from `since` steps, or more, to the target.
 
     `held` is room for the block and the lane that each of the `lanes` was filled from.
@@ -47,7 +60,7 @@ def drive(step: int, constants: Any, records: Any, lanes: Any, held: Any, status
         count = 0
         for lane in range(width):
             count += (records[block, STATUS, lane] == wanted) & (records[block, STEPS, lane] < last)
-        if target - since <= STEPS_BETWEEN_SCANS and 4 * count >= 3 * width:  # not worth moving
+        if target - since <= between_scans and 4 * count >= 3 * width:  # not worth moving
             for _ in range(target - since):
                 call(step, records[block], constants, records[block])
         else:
@@ -75,7 +88,7 @@ def drive(step: int, constants: Any, records: Any, lanes: Any, held: Any, status
                 steps_left = max(steps_left, target - int(lanes[STEPS, lane]))
         if steps_left == 0:
             return
-        for _ in range(min(steps_left, STEPS_BETWEEN_SCANS)):
+        for _ in range(min(steps_left, between_scans)):
             call(step, lanes, constants, lanes)
 
 

@@ -1,7 +1,6 @@
-"""One trajectory in f64. Its steps depend on the experiment alone: a row is a side step from a copy.
+"""One trajectory in f64. Its steps depend on the experiment alone: rows and searches only read the dense output.
 
-A state is: coordinates and rates (`size` numbers each), the energy ledger, time, memory, then STEP and DRIFT.
-`call(routine, inputs, constants, outputs)` runs generated code; kernels/trajectory.py says what each does.
+`call(routine, inputs, constants, outputs)` runs generated code; kernels/trajectory.py says what each routine does.
 """
 
 import math
@@ -9,201 +8,168 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from numba.types import UniTuple, boolean, float64, int64
+from numba.types import Tuple, UniTuple, boolean, float64, int64
 
+from pendula.kernels.drivers import ASKING, DRIFT, ENERGY_LOST, FINE, FOUND, NOT_FINITE, STALLED, STEP, TIME, UNSOLVED
 from pendula.kernels.native import call
 
-RATES, CANONICAL, WATCH, SETTLE, OBSERVE = range(5)
-GUARD, ENERGY_ERROR, NEXT_TICK, UNTIL_ASKING = range(4)  # what WATCH gives
-STEP, DRIFT = -2, -1
-FINE, NOT_FINITE, STALLED, UNSOLVED, ASKING = range(5)
+ENERGY_ERROR, KINETIC, NEXT_TICK, UNTIL_ASKING, HASTE, MOST_HASTE = range(6)  # what `check` gives, and a record
 
-SHORTEST_STEP = 1e-13  # as a share of 1 + t
+SAFETY = 0.8  # of the step that the error estimate allows
+SHORTEST_STEP = 1e-14  # as a share of the time
 MOST_SHORT_STEPS = 2000  # a kink in a landscape takes a few, a singularity takes them for ever
-WORK_ROWS = 20
+MOST_ENERGY_LOST = 1e-3  # in one step, as a share of the energy's size
 
 # Nothing here allocates, and counting references to arrays would double the time of a step.
-inner = njit(error_model="numpy", fastmath={"contract"}, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+inner = njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 @inner
-def copy(source: Any, target: Any) -> None:
-    for i in range(source.size):
-        target[i] = source[i]
+def first_rise(
+    interpolate: int, slopes: int, constants: Any, first: int, count: int, x: Any, y: Any, probe: Any,
+    work: Any, watch: int, its_constants: Any, guards: int, skips_jumps: bool,
+    early: float, end: float, before: Any, after: Any,
+) -> float:  # fmt: skip
+    """The first time after `early` at which a guard rises above zero, in the step from x to y, or inf if none by `end`.
 
-
-@inner
-def explicit_step(method: Any, x: Any, h: float, y: Any) -> float:
-    """y = x a time h later. Returns the error estimate as a share of what is allowed, or 0 without one."""
-    routines, constants, size, tableau, _, tolerance, work = method
-    stages, moving = tableau.shape[1], 2 * size + 2
-    copy(x, y)
-    for stage in range(stages):
-        call(routines[RATES], y, constants, work[stage])
-        for i in range(moving):
-            slope = 0.0
-            for j in range(stage + 1):
-                slope += tableau[stage + 1, j] * work[j, i]
-            y[i] = x[i] + h * slope
-    if tolerance == 0:
-        return 0.0
-    # An angle that has wound up must not loosen its own tolerance, but its rounding sets a floor, for rates too.
-    fifth = third = rounding = 0.0
-    for i in range(size):
-        rounding = max(rounding, 1e-16 * abs(x[i]))
-    for i in range(2 * size):
-        high = low = 0.0
-        for j in range(stages):
-            high += tableau[stages + 1, j] * work[j, i]
-            low += tableau[stages + 2, j] * work[j, i]
-        allowed = rounding + tolerance * (1 + abs(x[i]) if i >= size else 1)
-        fifth += (high / allowed) ** 2
-        third += (low / allowed) ** 2
-    return 0.0 if fifth == 0 else h * fifth / math.sqrt((fifth + 0.01 * third) * 2 * size)
-
-
-@inner
-def implicit_step(method: Any, x: Any, h: float, y: Any) -> float:
-    """The same by fixed-point iteration on coordinates and momenta. Returns inf if that does not converge."""
-    routines, constants, size, tableau, _, _, work = method
-    stages, moving, momenta = tableau.shape[1], 2 * size + 2, x.size
-    probe, start = work[stages + 1], work[stages + 2]
-    copy(x, probe)
-    for i in range(size):
-        probe[momenta + i] = 0.0
-    call(routines[CANONICAL], probe, constants, start)
-    for i in range(size):
-        probe[momenta + i] = start[moving + i]
-    for stage in range(stages + 1):
-        call(routines[CANONICAL], probe, constants, work[stage])
-    previous = change = math.inf
-    for _ in range(200):
-        change = 0.0
-        for stage in range(stages + 1):  # the last is the step's end, where only the rates are wanted
-            slopes = work[stage]
-            for i in range(moving):
-                slope = 0.0
-                for j in range(stages):
-                    slope += tableau[stage, j] * work[j, i]
-                if size <= i < 2 * size:
-                    probe[momenta + i - size] = start[moving + i - size] + h * slope
-                    probe[i] = slopes[i - size]
-                else:
-                    probe[i] = x[i] + h * slope
-            call(routines[CANONICAL], probe, constants, slopes)
-            for i in range(size):
-                change += abs(slopes[i] - probe[size + i]) / (1 + abs(slopes[i]))
-        if not change > 0 or previous <= change < 1e-11:  # down to rounding
-            break
-        previous = change
-    for i in range(x.size):
-        y[i] = probe[i]
-    return math.inf if change > 1e-11 else 0.0
-
-
-@inner
-def step(method: Any, x: Any, end: float, y: Any) -> float:
-    clock = 2 * method[2] + 1
-    h = end - x[clock]
-    error: float = implicit_step(method, x, h, y) if method[4] else explicit_step(method, x, h, y)
-    y[clock] = end
-    return error
-
-
-@inner
-def first_event(method: Any, x: Any, y: Any, side: Any, seen: Any) -> float:
-    """When a guard first rises above zero in the step from x to y, or the step's end if none does."""
-    routines, constants, size = method[0], method[1], method[2]
-    early, end = x[2 * size + 1], y[2 * size + 1]
-    h, late = end - early, -1.0
-    for quarter in range(1, 5):  # a guard may rise and fall again within one step: look along a cubic
-        s = quarter / 4
-        for i in range(x.size):
-            side[i] = x[i] + s * (y[i] - x[i])
-        for i in range(size):
-            bend = (1 - s) * h * x[size + i] - s * h * y[size + i] + (2 * s - 1) * (y[i] - x[i])
-            side[i] += s * (1 - s) * bend
-        call(routines[WATCH], side if quarter < 4 else y, constants, seen)
-        if seen[GUARD] > 0:
-            late = early + s * h if quarter < 4 else end
-            break
-    while early < (early + late) / 2 < late:
-        middle = (early + late) / 2
-        step(method, x, middle, side)
-        call(routines[WATCH], side, constants, seen)
-        early, late = (early, middle) if seen[GUARD] > 0 else (middle, late)
-    return float(end if late < 0 else late)
-
-
-@inner
-def next_step(method: Any, x: Any, dt: float, tick: float, y: Any) -> int:
-    """y = the state after the step that follows x, which ends at `tick` at the latest. `dt` caps an adaptive step."""
-    now = x[2 * method[2] + 1]
-    if method[5] == 0:
-        end = (np.floor(now / dt + 1e-6) + 1) / (1 / dt)
-        return UNSOLVED if step(method, x, tick if tick < end + 1e-6 * dt else end, y) > 1 else FINE
-    h, shortest = min(x[STEP], dt), SHORTEST_STEP * (1 + now)
-    while True:
-        end = min(now + h, tick)
-        error = step(method, x, end, y)
-        growth = min(5.0, max(0.2, 0.9 / math.sqrt(math.sqrt(math.sqrt(error))))) if error >= 0 else 0.2
-        if error <= 1 or h <= shortest:
-            y[STEP] = max(shortest, h if end == tick else min(h * growth, dt))
-            return FINE if error < 1e9 else STALLED if error < math.inf else NOT_FINITE
-        h = max(shortest, (end - now) * growth)
+    `watch` gives a haste, the guards, and their rates. Any stretch that could hide a rise and a fall is halved.
+    """
+    span = width = end - early
+    if early > x[TIME]:
+        call(interpolate, slopes, constants, first, count, 0.0, x, early, probe, work)
+    call(watch, probe if early > x[TIME] else x, its_constants, before)
+    while early < end:
+        width = max(min(width, 1 / before[0]), 1e-18 * span)
+        late = min(max(early + width, np.nextafter(early, end)), end)
+        if late < y[TIME]:
+            call(interpolate, slopes, constants, first, count, 0.0, x, late, probe, work)
+        call(watch, probe if late < y[TIME] else y, its_constants, after)
+        width, has_risen, is_jump, is_doubtful = late - early, False, True, False
+        for i in range(1, guards + 1):
+            side = -1.0 if before[i] > 0 else 1.0  # a guard that is above zero must not dip unseen either
+            a, b, from_a, from_b = (
+                side * before[i],
+                side * after[i],
+                side * before[guards + i],
+                side * after[guards + i],
+            )
+            if side > 0 and b > 0:
+                has_risen, is_jump = True, b - a > 1e-5 * (y[TIME] - x[TIME]) * max(abs(from_a), abs(from_b))
+            elif from_a > 0 and b <= 0:
+                is_straight = from_b > 0 and b - a > 0.5 * width * from_a
+                is_doubtful |= not is_straight and max(a + 2 * width * from_a, b - 2 * width * from_b) > 0
+        if (has_risen or is_doubtful) and early < early + width / 2 < late and width > 2e-18 * span:
+            width /= 2
+        elif has_risen and not (skips_jumps and is_jump):
+            return late
+        else:
+            early, width, before, after = late, 2 * width, after, before
+    return math.inf
 
 
 row, table = float64[::1], float64[:, ::1]
-METHOD = UniTuple(int64, 5), row, int64, table, boolean, float64, table
-SIGNATURE = UniTuple(int64, 2)(*METHOD, float64, boolean, row, row, table, int64)
+STEPPER = Tuple((UniTuple(int64, 7), row, row, int64, int64, int64, float64, float64, float64, table, row))
+LOOKOUT = Tuple((int64, row, boolean, float64))
+SIGNATURE = Tuple((int64, int64, float64))(STEPPER, LOOKOUT, row, row, table, int64)
 
 
 @njit(SIGNATURE, cache=True, nogil=True, error_model="numpy", _nrt=False)
-def advance(
-    routines: Any, constants: Any, size: int, tableau: Any, implicit: bool, tolerance: float, work: Any,
-    dt: float, guarded: bool, x: Any, times: Any, rows: Any, most_steps: int,
-) -> tuple[int, int]:  # fmt: skip
+def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_steps: int) -> tuple[int, int, float]:
     """Fill a row for each of the ascending times, leaving x at the last step's end before the last of them.
 
-    Returns how many rows were filled, which is fewer if it ran out of steps, and FINE, a fault, or ASKING:
-    the caller must then put an external controller's answer in x.
+    Returns how many rows were filled, why it stopped, and the time up to which the lookout has searched. A lookout
+    waits, after the time `since`, for its guard to rise through zero or, if it is a condition, to be above zero at all.
+    Without a tolerance `dt` is the fixed step, and with one the longest.
     """
-    method = (routines, constants, size, tableau, implicit, tolerance, work)
-    y, side, seen = work[-1][: x.size], work[-2][: x.size], work[-3]
-    clock, filled, short_steps = 2 * size + 1, 0, 0
+    routines, constants, own, first, count, guards, tolerance, dt, instant, scratch, work = stepper
+    step, interpolate, slopes, check, watch, settle, observe = routines  # `slopes` has its `own` constants
+    look, look_constants, is_condition, since = lookout
+    y, probe, seen, before, after = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
+    filled = short_steps = 0
+    energy = first + count  # where its size is
+    call(check, x, constants, seen)
     for _ in range(most_steps):
-        call(routines[WATCH], x, constants, seen)
+        now, error = x[TIME], seen[ENERGY_ERROR]
         if seen[UNTIL_ASKING] <= 0:
-            return filled, ASKING
-        if seen[GUARD] > 0 or seen[NEXT_TICK] <= x[clock]:
-            call(routines[SETTLE], x, constants, x)
-            call(routines[WATCH], x, constants, seen)
-        while filled < times.size and times[filled] <= x[clock]:
-            call(routines[OBSERVE], x, constants, rows[filled])
+            return filled, ASKING, since
+        is_due = seen[NEXT_TICK] <= now
+        if guards:
+            call(watch, x, constants, before)
+            for i in range(1, guards + 1):
+                is_due |= before[i] > 0
+        if is_due:
+            call(settle, x, constants, y)
+            call(check, y, constants, seen)
+            if abs(seen[ENERGY_ERROR] - error) > MOST_ENERGY_LOST * x[energy] > 0:
+                return filled, ENERGY_LOST, since
+            for i in range(energy):
+                x[i] = y[i]
+            error = seen[ENERGY_ERROR]
+        if look and is_condition and since <= now:
+            call(look, x, look_constants, before)
+            if before[1] > 0:
+                return filled, FOUND, now
+        while filled < times.size and times[filled] <= now:
+            call(observe, x, constants, rows[filled])
             filled += 1
         if filled == times.size:
             break
 
-        fault = next_step(method, x, dt, seen[NEXT_TICK], y)
-        if guarded and fault == FINE:
-            end, planned = first_event(method, x, y, side, seen), y[STEP]
-            if end < y[clock]:
-                step(method, x, end, y)
+        seen[MOST_HASTE] = max(seen[MOST_HASTE], seen[HASTE]) if now else 0.0
+        fault, tick, shortest = FINE, seen[NEXT_TICK], SHORTEST_STEP * (now + instant)
+        h = min(x[STEP], dt, max(1 / seen[HASTE], 1e4 * shortest))
+        while True:
+            end = min(now + h, tick)
+            if not tolerance:
+                end = (np.floor(now / dt + 1e-6) + 1) / (1 / dt)
+                end = tick if tick < end + 1e-6 * dt else end
+            call(step, slopes, own, first, count, tolerance, x, end, y, work)
+            miss = work[0]
+            if not tolerance:
+                fault = UNSOLVED if miss > 1 else FINE
+                break
+            growth = min(5.0, max(0.2, SAFETY / math.sqrt(math.sqrt(math.sqrt(miss))))) if miss >= 0 else 0.2
+            if miss <= 1 or h <= shortest:
+                y[STEP] = max(shortest, h if end == tick else min(h * growth, dt))
+                fault = FINE if miss < 1e9 else STALLED if miss < math.inf else NOT_FINITE
+                break
+            h = max(shortest, (end - now) * growth)
+        if guards and fault == FINE:
+            rise = first_rise(
+                interpolate, slopes, own, first, count, x, y, probe, work,
+                watch, constants, guards, False, now, end, before, after,
+            )  # fmt: skip
+            if rise < end:
+                planned, end = y[STEP], rise
+                call(interpolate, slopes, own, first, count, 0.0, x, end, y, work)
                 y[STEP] = planned
-        call(routines[WATCH], y, constants, seen)
-        extent = abs(seen[ENERGY_ERROR])
-        y[DRIFT] = max(x[DRIFT], extent)
-        for i in range(clock):
-            extent += abs(y[i])
-        short_steps = short_steps + 1 if y[clock] - x[clock] < 1e3 * SHORTEST_STEP * (1 + x[clock]) else 0
-        if fault != FINE or not extent < math.inf or short_steps > MOST_SHORT_STEPS:
-            return filled, fault if fault != FINE else STALLED if extent < math.inf else NOT_FINITE
 
-        while filled < times.size and times[filled] < y[clock]:
-            step(method, x, times[filled], side)
-            call(routines[OBSERVE], side, constants, rows[filled])
+        call(check, y, constants, seen)
+        extent = abs(seen[ENERGY_ERROR])
+        y[DRIFT], y[energy] = max(x[DRIFT], extent), max(y[energy], abs(seen[KINETIC]))
+        for i in range(first, energy):
+            extent += abs(y[i])
+        short_steps = short_steps + 1 if end - now < 5e3 * shortest else 0
+        if fault != FINE or not extent < math.inf or short_steps > MOST_SHORT_STEPS:
+            return filled, fault if fault != FINE else STALLED if extent < math.inf else NOT_FINITE, since
+        if 0 < tolerance < 2e-6 and abs(seen[ENERGY_ERROR] - error) > MOST_ENERGY_LOST * y[energy]:
+            return filled, ENERGY_LOST, since
+
+        found = math.inf
+        if look and since < min(end, times[-1]):
+            found = first_rise(
+                interpolate, slopes, own, first, count, x, y, probe, work,
+                look, look_constants, 1, not is_condition, max(now, since), min(end, times[-1]), before, after,
+            )  # fmt: skip
+            since = min(found, end, times[-1])
+        while filled < times.size and times[filled] < min(end, found * (1 - 1e-14)):
+            call(interpolate, slopes, own, first, count, 0.0, x, times[filled], probe, work)
+            call(observe, probe, constants, rows[filled])
             filled += 1
+        if found < math.inf:
+            return filled, FOUND, found
         if filled == times.size:
             break
-        copy(y, x)
-    return filled, FINE
+        for i in range(x.size):
+            x[i] = y[i]
+    return filled, FINE, since

@@ -12,7 +12,8 @@ from pendula.errors import InputError
 from pendula.players.curves import quantities
 from pendula.players.diagrams import factor_of, section_heading, section_plot, section_points
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Array, Columns, Diverged, Run
+from pendula.simulation.faults import Diverged
+from pendula.simulation.run import Array, Columns, Run
 from pendula.window.instruments.base import Instrument
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, paragraph, plain_label, row_of

@@ -28,7 +28,7 @@ _SECTIONS = {
         "Look": "view.trail view.trail_every view.velocity_arrows view.force_arrows view.follow",
     },
     "map": {
-        "Map": "map.x map.y map.measure map.size map.time map.dt map.verify",
+        "Map": "map.x map.y map.measure map.size map.time map.dt map.tolerance map.verify",
         "Colours": "map.palette map.range map.scale view.relief view.flat",
     },
 }

@@ -18,7 +18,7 @@ from pendula.players.phase_map import MapPlayer
 from pendula.players.start import start_player
 from pendula.render.camera import Camera
 from pendula.simulation.experiment import Experiment, Snapshot
-from pendula.simulation.run import ControllerFailed
+from pendula.simulation.faults import ControllerFailed
 from pendula.window.state.tasks import Progress, Task, Tasks
 from pendula.window.widgets.signals import signal
 
@@ -65,7 +65,7 @@ class Session(QObject):
     @property
     def tempo(self) -> float:
         """The simulated seconds that stand for one ordinary second: 1 for everyday systems, 1e-13 for a molecule."""
-        return getattr(self.experiment, "tempo", 1.0)
+        return self.player.experiment.tempo if self.player else 1.0
 
     @property
     def motion(self) -> MotionPlayer | None:
@@ -237,7 +237,7 @@ class Session(QObject):
         """By one step of a fixed-step method, or else by 0.01 s times the tempo."""
         self.set_playing(False)
         run = self.experiment.run
-        size = 0.01 * self.tempo if run.integrator == "dop853" else run.dt
+        size = 0.01 * self.tempo if run.method.is_adaptive else run.dt
         if self.motion:
             self.go_to((round(self.motion.time / size) + direction) / (1 / size))
         elif self.player and direction > 0:

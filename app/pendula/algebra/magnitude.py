@@ -1,0 +1,36 @@
+"""How large a formula typically is, given how large its inputs are."""
+
+from pendula.algebra.graph import ONE, Node, apply, largest, total, variable, walk, where
+
+_PREFIX = "#typical "
+_LINEAR_NEAR_ZERO = ("sin", "tanh", "asin", "atan", "erf")
+
+
+def typical(name: str) -> Node:
+    """The parameter that holds an input's typical size. mechanics/scales.py gives its value."""
+    return variable(_PREFIX + name)
+
+
+def is_typical(each: Node) -> bool:
+    return each.name.startswith(_PREFIX)
+
+
+def magnitude(formula: Node) -> Node:
+    """A constant in the formula's units: about what it would come to if nothing cancelled."""
+    sizes: dict[Node, Node] = {}
+    for each in walk([formula]):
+        parts = [sizes[arg] for arg in each.args]
+        match each.op:
+            case "number":
+                sizes[each] = abs(each)
+            case "input":
+                sizes[each] = each if is_typical(each) else typical(each.name)
+            case "add" | "neg" | "abs" | "floor" | "round":
+                sizes[each] = total(parts)
+            case "mul" | "div" | "sqrt" | "pow":
+                sizes[each] = apply(each.op, *parts)
+            case "where":
+                sizes[each] = largest(parts[1:])
+            case _:
+                sizes[each] = where(parts[0] < 1, parts[0], 1) if each.op in _LINEAR_NEAR_ZERO else ONE
+    return sizes[formula]

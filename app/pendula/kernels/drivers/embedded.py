@@ -1,0 +1,81 @@
+"""Dormand and Prince's method of order 8, with error estimates of orders 5 and 3, and a dense output of order 7."""
+
+import math
+from typing import Any
+
+from numba import cfunc
+
+from pendula.kernels.drivers import METHOD, TIME
+from pendula.kernels.methods import MOVES_IN_A_SIZE, Tableau
+from pendula.kernels.native import call, offset
+from pendula.kernels.runge_kutta import stages, weighted
+
+TABLEAU = Tableau([], [])
+ULP = 2.0**-52
+ERROR, LENGTH, IS_DENSE, SLOPES = range(4)  # in `work`
+LAST, TERMS = 12, 16  # rows after SLOPES: the slopes at the step's end, and the first of the dense output's terms
+
+_dense = TABLEAU.dense or []
+take_stages, slope = stages(TABLEAU.stages), weighted(TABLEAU.weights)
+fifth_order, third_order = map(weighted, TABLEAU.errors or [[], []])
+take_dense_stages = stages([TABLEAU.weights, *_dense[:3]], LAST)
+term3, term4, term5, term6 = map(weighted, _dense[3:] or [[]] * 4)
+
+
+@cfunc(METHOD, cache=True, error_model="numpy", fastmath={"contract"})
+def step(
+    slopes: int, constants: Any, first: int, count: int, tolerance: float, x: Any, time: float, y: Any, work: Any
+) -> None:
+    h, k, sizes = time - x[TIME], offset(work, SLOPES), first + count
+    nudged, change = offset(k, LAST * count), offset(k, (LAST + 1) * count)  # rows that only `interpolate` needs
+    high, low = offset(change, count), offset(change, 2 * count)
+    for i in range(first):
+        y[i] = x[i]
+    take_stages(slopes, constants, x, h, y, k, first, count)
+    for i in range(count):
+        change[i], high[i], low[i] = h * slope(k, count, i), h * fifth_order(k, count, i), h * third_order(k, count, i)
+        y[sizes + i] = max(x[sizes + i], MOVES_IN_A_SIZE * abs(change[i]))
+    for is_first_look in (True, False):
+        fifth = third = 0.0
+        for i in range(1, count):  # the expected energy only follows the rest
+            share = 1 / (y[sizes + i] + 1e-290)
+            fifth += (high[i] * share) ** 2
+            third += (low[i] * share) ** 2
+        error = 0.0 if fifth == 0 else fifth / (math.sqrt((fifth + 0.01 * third) * (count - 1)) * tolerance)
+        if not (is_first_look and error > 0.5):
+            break
+        # No step could beat the rounding in a slope, as where large terms cancel, so sizes must allow for it.
+        for i in range(count):
+            y[first + i] = x[first + i] * (1 + ULP * (1 if i % 2 else -1))
+        y[TIME] = x[TIME] * (1 + ULP)
+        call(slopes, y, constants, nudged)
+        for i in range(1, count):
+            y[sizes + i] = max(y[sizes + i], 3 * h * abs(nudged[i] - k[i]) / tolerance)
+    for i in range(count):
+        y[first + i] = x[first + i] + change[i]
+    y[TIME], work[ERROR], work[LENGTH], work[IS_DENSE] = time, error, h, 0.0
+
+
+@cfunc(METHOD, cache=True, error_model="numpy", fastmath={"contract"})
+def interpolate(
+    slopes: int, constants: Any, first: int, count: int, tolerance: float, x: Any, time: float, y: Any, work: Any
+) -> None:
+    h, k = work[LENGTH], offset(work, SLOPES)
+    for i in range(first):
+        y[i] = x[i]
+    if not work[IS_DENSE]:
+        work[IS_DENSE] = 1.0
+        take_dense_stages(slopes, constants, x, h, y, k, first, count)
+        for i in range(count):
+            f, change = offset(k, TERMS * count + 7 * i), h * slope(k, count, i)
+            f[0], f[1], f[2] = change, h * k[i] - change, 2 * change - h * (k[i] + k[LAST * count + i])
+            f[3], f[4] = h * term3(k, count, i), h * term4(k, count, i)
+            f[5], f[6] = h * term5(k, count, i), h * term6(k, count, i)
+    s = (time - x[TIME]) / h
+    r = 1 - s
+    for i in range(count):
+        f = offset(k, TERMS * count + 7 * i)
+        y[first + i] = x[first + i] + s * (
+            f[0] + r * (f[1] + s * (f[2] + r * (f[3] + s * (f[4] + r * (f[5] + s * f[6])))))
+        )
+    y[TIME] = time

@@ -1,0 +1,116 @@
+"""A trajectory's state, and the compiled code that moves it on."""
+
+import math
+from collections.abc import Mapping
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pendula.algebra.graph import stacked
+from pendula.kernels.cpu import driver
+from pendula.kernels.drivers import WORK_ROWS
+from pendula.kernels.methods import METHODS
+from pendula.kernels.trajectory import STEP, Compiled, TrajectoryKernel, size_name
+from pendula.mechanics.equations import EXPECTED_ENERGY, TIME
+from pendula.mechanics.scales import Scales
+
+Array = NDArray[np.float64]
+
+
+class Lookout(NamedTuple):
+    """Something to wait for: a condition that is true, or else a guard that rises smoothly through zero."""
+
+    address: int = 0
+    constants: Array = np.zeros(1)
+    is_condition: bool = False
+
+
+@cache
+def _method(name: str) -> tuple[int, int]:
+    method = METHODS[name]
+    module = driver(method.driver, TABLEAU=repr(method.tableau()))
+    return module.step.address, module.interpolate.address
+
+
+class Stepper:
+    """`stepper[name]` is a number of the state, as it was at the end of the last step."""
+
+    def __init__(
+        self,
+        kernel: TrajectoryKernel,
+        parameters: Mapping[str, float],
+        scales: Scales,
+        method: str,
+        tolerance: float,
+        step: float | None,
+    ) -> None:
+        """`step` is that of a fixed method, or the longest of an adaptive one."""
+        self.kernel, self._scales, self._advance = kernel, scales, driver("stepper").advance
+        self.values = {**scales.typical, **parameters}
+        self.state, self._places = np.zeros(len(kernel.names)), {name: i for i, name in enumerate(kernel.names)}
+        routines = dict(kernel.routines)
+        constants = own = kernel.program.constants(self.values)
+        if METHODS[method].is_symplectic:
+            routines["slopes"], own = kernel.canonical.addresses[0], kernel.canonical.program.constants(self.values)
+        guards, size = len(kernel.flow.guards), len(self.state)
+        self._scratch = np.zeros((5, max(size, 2 * guards + 6)))
+        self._arguments = (
+            (*_method(method), *(routines[name] for name in ("slopes", "check", "watch", "settle", "observe"))),
+            constants, own, kernel.first, kernel.count, guards,
+            tolerance if METHODS[method].is_adaptive else 0.0, step or math.inf, 1e-6 * scales.time,
+            self._scratch, np.zeros(WORK_ROWS * size),
+        )  # fmt: skip
+
+    def __getitem__(self, name: str) -> float:
+        return float(self.state[self._places[name]])
+
+    def __setitem__(self, name: str, value: float) -> None:
+        self.state[self._places[name]] = value
+
+    @property
+    def haste(self) -> float:
+        """One over the briefest feature that it has met."""
+        return float(self._scratch[2, driver("stepper").MOST_HASTE])
+
+    def named(self) -> dict[str, float]:
+        return dict(zip(self.kernel.names, self.state.tolist(), strict=True))
+
+    def start(self, time: float) -> None:
+        start = self.kernel.flow.start
+        found = stacked(start.values(), {**self.values, TIME.name: time}).tolist()
+        self.restore({TIME.name: time} | {each.name: value for each, value in zip(start, found, strict=True)})
+
+    def restore(self, state: Mapping[str, float]) -> None:
+        """Modes and sizes that it lacks, as the first release's snapshots do, are found afresh."""
+        modes = self.kernel.flow.modes
+        found = stacked(modes.values(), {**self.values, **state}).tolist()
+        sizes = self._scales.sizes | {EXPECTED_ENERGY.name: self._scales.energy}
+        known = {STEP.name: 0.005 * self._scales.time} | {size_name(name): size for name, size in sizes.items()}
+        known |= {mode.name: value for mode, value in zip(modes, found, strict=True)} | dict(state)
+        self.state[:] = [known.get(name, 0.0) for name in self.kernel.names]
+
+    @property
+    def tangents(self) -> Array:
+        """A view, with a row for each of the variations' tangents and a column for each direction."""
+        kernel = self.kernel
+        return self.state[kernel.first + 1 + len(kernel.flow.variables) : kernel.first + kernel.count].reshape(
+            -1, kernel.directions
+        )
+
+    def aim(self, directions: Array) -> None:
+        """Set the tangents. Each is then stepped to a share of its largest value in any direction."""
+        self.tangents[:, : directions.shape[1]] = directions
+        self.state[-self.tangents.size :] = np.repeat(np.abs(directions).max(axis=1), self.kernel.directions)
+
+    def lookout(self, watch: Compiled, is_condition: bool, **values: float) -> Lookout:
+        return Lookout(watch.addresses[0], watch.program.constants(self.values | values), is_condition)
+
+    def advance(
+        self, times: Array, rows: Array, most_steps: int, lookout: Lookout | None = None, since: float = 0.0
+    ) -> tuple[int, int, float]:
+        """As `advance` in drivers/stepper.py."""
+        search = (*(lookout or Lookout()), since)
+        filled, outcome, searched = self._advance(self._arguments, search, self.state, times, rows, most_steps)
+        return filled, outcome, searched

@@ -1,0 +1,125 @@
+"""A map's kernel in which each pixel chooses its own steps, and ends one on every event.
+
+Lanes and shaders cannot loop by themselves, so one call is one attempt at a step, and STEPS counts attempts. An attempt
+that is inaccurate, or that passes an event, changes only the length of the next.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, reduce
+
+import numpy as np
+
+from pendula.algebra.conditions import margin
+from pendula.algebra.graph import ZERO, Node, apply, largest, node, substitute, substituted, total, variable, where
+from pendula.algebra.magnitude import typical
+from pendula.kernels.methods import ADAPTIVE, METHODS, MOVES_IN_A_SIZE
+from pendula.kernels.trajectory import size_name
+from pendula.kernels.trig import REAL
+from pendula.maps.barrier import is_below
+from pendula.maps.kernel import DIVERGED, DT, ENDED, HAPPENED, STATUS, STEPS, MapKernel, State
+from pendula.maps.measures import Measure
+from pendula.mechanics.equations import TIME
+from pendula.mechanics.flow import flow_of
+from pendula.mechanics.system import System
+
+TOLERANCE, END = variable("#tolerance"), variable("#end")
+PLANNED, AIM = variable("#planned"), variable("#aim")  # the step that accuracy allows, and one that ends on an event
+OWN_TIME = typical("t")
+SAFETY = 0.8  # of the step that the error estimate allows
+MOST_ATTEMPTS = 1_000_000  # or a hundred in each of the system's own times, if that is more
+
+
+def _least(*values: Node) -> Node:
+    """Any but the last may be NaN, which is passed over."""
+    return reduce(lambda least, each: where(each < least, each, least), reversed(values))
+
+
+class AdaptiveKernel(MapKernel):
+    is_adaptive = True
+
+    def __init__(
+        self,
+        system: System,
+        measure: Measure,
+        axes: tuple[str, str],
+        precision: str,
+        zeros: frozenset[str] = frozenset(),
+    ) -> None:
+        super().__init__(flow_of(system), measure, axes, precision, zeros)
+        self._rounding = float(np.finfo(REAL[precision]).eps)
+        # How near its true time an event must be met.
+        self._slack = _least(TOLERANCE, node(1e-4)) * OWN_TIME + 8 * self._rounding * TIME
+        self.start = self._started(
+            substituted(self._slack, {TIME: ZERO}),
+            lambda start, barrier: is_below(self.equations, start, barrier, precision),
+            {TIME: ZERO, PLANNED: 0.1 * OWN_TIME, AIM: END},
+        )
+        has_happened = substituted(measure.event or ZERO, self.start) & (self.start[STATUS] < HAPPENED)
+        self.start[STATUS] = where(has_happened, HAPPENED, self.start[STATUS])
+        self.quick, self.careful = {each: each for each in self.fields}, self._attempt()
+        self.value = TIME / DT if measure.event else measure.value
+
+    def _attempt(self) -> State:
+        flow, tableau, slack = self.flow, METHODS[ADAPTIVE].tableau(), self._slack
+        guards = [*flow.guards, *([margin(self.measure.event)] if self.measure.event else [])]
+        safe = largest([slack, 1 / flow.haste_of([*self.equations.formulas, *guards])][::-1])
+        end = _least(TIME + _least(safe, AIM, PLANNED), flow.next_tick, END)
+        h = end - TIME
+        stages = self._stages(tableau, TIME, h)
+        moves = self._moves(tableau.weights, stages, h)
+        stepped = {name: name + move for name, move in moves.items()} | {TIME: end}
+
+        error = self._error(moves, [self._moves(weights, stages, h) for weights in tableau.errors or ()])
+        is_finite = apply("within", error, math.inf) & self._is_in_domain(stepped)
+        is_accurate = is_finite & (error < 1)
+        growth = where(is_finite, _least(node(5), largest([node(0.2), SAFETY / ((error**0.5) ** 0.5) ** 0.5])), 0.2)
+        planned = where(is_accurate & (h < 0.9 * PLANNED), largest([PLANNED, h * growth]), h * growth)
+
+        crossing, retry = self._events(guards, stepped, h)
+        is_taken = is_accurate & ~(retry + slack < h)
+        aim = where(
+            is_taken, where(crossing, END, _least(1.5 * AIM, END)), where(is_accurate, retry + 0.5 * slack, AIM)
+        )
+
+        stepped = self._after_events(stepped, slack)
+        status = where(substituted(self.measure.event or ZERO, stepped), HAPPENED, where(end < END, STATUS, ENDED))
+        most = _least(largest([node(MOST_ATTEMPTS), 100 * END / OWN_TIME]), node(0.5 / self._rounding))
+        is_stuck = ~is_accurate & (h < 4 * self._rounding * (TIME + 1e-6 * OWN_TIME))
+        is_lost = is_stuck | (most < STEPS) | (is_taken & ~self._is_bounded(stepped))
+        record = {name: where(is_taken, stepped.get(name, name), name) for name in self.fields}
+        status = where(is_lost, DIVERGED, where(is_taken, status, STATUS))
+        return record | {STATUS: status, STEPS: STEPS + 1, PLANNED: _least(planned, END), AIM: aim}
+
+    def _error(self, moves: State, estimates: Sequence[State]) -> Node:
+        """As a share of what is allowed, by the rule of drivers/embedded.py."""
+        sizes = {each: variable(size_name(each.name)) for each in self.flow.variables} | dict(self.measure.sizes)
+        tolerance, tiny = TOLERANCE + self._rounding, float(np.finfo(REAL[self.precision]).tiny) ** 0.8
+        shares = {
+            name: 1 / (tolerance * (size + MOVES_IN_A_SIZE * abs(moves[name])) + self._rounding * abs(name) + tiny)
+            for name, size in sizes.items()
+        }
+        fifth, third = (total((each[name] * share) ** 2 for name, share in shares.items()) for each in estimates)
+        return fifth / apply("sqrt", (fifth + 0.01 * third) * len(sizes) + tiny)
+
+    def _events(self, guards: Iterable[Node], stepped: State, h: Node) -> tuple[Node, Node]:
+        """Whether a guard rose in the step, and a shorter step that ends where one did, or where one may have."""
+        crossing, retry = ZERO, h
+        for guard in guards:
+            a, from_a = guard, self.flow.rates([guard])[0]
+            b, from_b = substitute({0: a, 1: from_a}, stepped).values()
+            # Time as a cubic in the guard, or failing that as a line.
+            u = a / (a - b)
+            root = h * u * u * (3 - 2 * u) + (b - a) * u * (1 - u) * ((1 - u) / from_a - u / from_b)
+            is_steady = (from_a * h > 0.2 * (b - a)) & (from_b * h > 0.2 * (b - a)) & (root > 0) & (root < h)
+            root = where(is_steady, root, h * _least(largest([u, node(0.1)]), node(0.9)))
+            # It may have risen and fallen again if lines twice as steep as its ends meet above zero.
+            peak = (0.5 * (b - a) - from_b * h) / (from_a - from_b)
+            may_have_risen = (from_a > 0) & (from_b < 0) & (a + 2 * from_a * _least(peak, h) > 0)
+            has_risen = ~(a > 0) & (b > 0)
+            crossing |= has_risen
+            retry = _least(where(has_risen, root, where(~(a > 0) & may_have_risen, 0.5 * h, h)), retry)
+        return crossing, retry
+
+
+adaptive_kernel = lru_cache(maxsize=16)(AdaptiveKernel)

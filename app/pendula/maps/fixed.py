@@ -1,0 +1,67 @@
+"""A map's kernel with fixed steps. Events act at the end of the step in which they fall."""
+
+from functools import lru_cache
+
+from pendula.algebra.graph import ONE, ZERO, Node, apply, substituted, walk, where
+from pendula.kernels.methods import FIXED, METHODS
+from pendula.kernels.trig import REACH, turned
+from pendula.maps.barrier import is_accurate, is_below
+from pendula.maps.kernel import CAREFUL, DIVERGED, DT, HAPPENED, QUICK, STATUS, STEPS, TARGET, MapKernel, State
+from pendula.maps.measures import Measure
+from pendula.mechanics.equations import TIME
+from pendula.mechanics.flow import coarse_flow_of, flow_of
+from pendula.mechanics.system import System
+
+
+class FixedKernel(MapKernel):
+    is_adaptive = False
+
+    def __init__(
+        self,
+        system: System,
+        measure: Measure,
+        axes: tuple[str, str],
+        precision: str,
+        zeros: frozenset[str] = frozenset(),
+    ) -> None:
+        # A tangent changes at every jump, so it must be told of them all.
+        super().__init__((flow_of if measure.has_tangents else coarse_flow_of)(system), measure, axes, precision, zeros)
+        used = set(walk(self._slopes.values()))
+        self._angles = [each for each in self.equations.q if {apply("sin", each), apply("cos", each)} & used]
+        self.first_status = QUICK if self._angles else CAREFUL
+        self.start = self._started(0.5 * DT, self._is_barred, {})
+        self.careful = self._step(quick=False)
+        self.quick = self._step(quick=True) if self._angles else {each: each for each in self.fields}
+        # An event's time is left in steps, which are exact in either precision.
+        self.value = STEPS if measure.event else substituted(measure.value, {TIME: STEPS * DT})
+
+    def _is_barred(self, start: State, barrier: Node) -> Node:
+        return is_below(self.equations, start, barrier, self.precision) & is_accurate(self.equations, DT, TARGET)
+
+    def _step(self, quick: bool) -> State:
+        tableau, sound = METHODS[FIXED].tableau(), ONE
+
+        def turned_waves(moves: State, share: float) -> State:
+            """A stage's sines and cosines from those at the step's start, if the turn is within reach."""
+            nonlocal sound
+            waves, reach = {}, share * REACH
+            for angle in self._angles if quick else ():
+                waves[apply("sin", angle)], waves[apply("cos", angle)] = turned(
+                    angle, moves[angle], self.precision, reach
+                )
+                sound &= moves[angle] * moves[angle] < reach**2
+            return waves
+
+        moves = self._moves(tableau.weights, self._stages(tableau, STEPS * DT, DT, turned_waves), DT)
+        stepped = {name: name + move for name, move in moves.items()} | {TIME: (STEPS + 1) * DT}
+        if not quick:  # a pixel that blows up is out of a quick step's reach too, so it always gets here
+            sound = self._is_bounded(stepped)
+        sound &= self._is_in_domain(stepped)
+        stepped = self._after_events(stepped, 0.5 * DT) | {STEPS: STEPS + 1}
+
+        event = substituted(self.measure.event or ZERO, stepped)
+        status = where(sound, where(event, HAPPENED, STATUS), CAREFUL if quick else DIVERGED)
+        return {name: where(sound, stepped.get(name, name), name) for name in self.fields} | {STATUS: status}
+
+
+fixed_kernel = lru_cache(maxsize=16)(FixedKernel)

@@ -1,0 +1,132 @@
+"""The flow: first-order equations for a named state, and the events that interrupt them.
+
+Runs, maps and tangent equations all read this, and none of them knows what form the system was written in.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import cached_property, lru_cache
+
+from pendula.algebra.calculus import differential
+from pendula.algebra.graph import (
+    ONE,
+    ZERO,
+    Node,
+    apply,
+    dependents,
+    substitute,
+    substituted,
+    total,
+    variable,
+    walk,
+    where,
+)
+from pendula.mechanics.derivation import derive
+from pendula.mechanics.equations import EXPECTED_ENERGY, TIME, Equations
+from pendula.mechanics.events import RECENT, Clocks, Event, declared_events
+from pendula.mechanics.haste import haste
+from pendula.mechanics.sticking import Sticking, find_holds
+from pendula.mechanics.switches import Switches
+from pendula.mechanics.system import System
+
+State = Mapping[Node, Node]
+
+_LIMITED_DOMAIN = ("sqrt", "pow", "log", "asin", "acos", "acosh", "atanh")
+
+
+class Flow:
+    """The state is the `variables` and the expected energy, which move, and `memory`, which changes only at events."""
+
+    def __init__(self, equations: Equations, only: frozenset[Node] | None = None) -> None:
+        """With `only`, switches on other surfaces stay in the formulas as they were written."""
+        self.equations, self.variables = equations, equations.variables
+        plain, varying = {EXPECTED_ENERGY: equations.power, **equations.slopes}, [*self.variables, TIME]
+        formulas = [*equations.slopes.values(), equations.power, equations.energy]
+        self.switches = Switches(formulas, varying, lambda surface: only is None or surface in only)
+        frozen = self._frozen(equations.slopes)
+        self.sticking = Sticking(find_holds(self.switches.jumps, frozen), frozen)
+        self.slopes = self.sticking.pinned(self.smooth(plain))
+        (self.energy,) = self.smooth({ZERO: equations.energy}).values()
+
+        self.clocks = Clocks(equations.system)
+        self.next_tick = self.clocks.next_tick
+        self.modes = {switch.mode: switch.start for switch in self.switches.all}
+        self.memory = [*equations.memory, *self.clocks.counts, *self.modes]
+        self.state = [TIME, *self.memory, EXPECTED_ENERGY, *self.variables]
+        start = equations.start | dict.fromkeys(self.clocks.counts, ZERO)
+        self.start = start | substitute({EXPECTED_ENERGY: equations.energy, **self.modes}, start)
+
+        self._arrivals = self.sticking.arrivals(self.slopes)
+        self._arrived = {mode: variable(f"#arrived {mode.name}") for mode in self._arrivals}
+        holds = {hold.switch.mode: index for index, hold in enumerate(self.sticking.holds)}
+        self._events: list[Event] = declared_events(equations)
+        for switch in self.switches.all:
+            index = holds.get(switch.mode)
+            self._events += (
+                switch.events() if index is None else [self.sticking.event(index, self._arrived[switch.mode])]
+            )
+        self.guards = [event.guard for event in self._events]
+
+    def _frozen(self, formulas: State) -> dict[Node, Node]:
+        return dict(zip(formulas, self.switches.frozen(formulas.values()), strict=True))
+
+    def smooth(self, formulas: State) -> dict[Node, Node]:
+        """Formulas as they go on in the present modes, even a little past the next switch."""
+        if not self.switches.all:
+            return dict(formulas)
+        found = self.sticking.mixed(self._frozen(formulas))
+        varying = dependents(formulas.values(), [*self.variables, TIME])
+        if found == formulas or not any(each.op in _LIMITED_DOMAIN for each in varying):
+            return found
+        is_defined = apply("within", total(map(abs, found.values())), math.inf)  # max(x, 0)^1.5 does not go on
+        return {name: where(is_defined, found[name], formulas[name]) for name in found}
+
+    def rates(self, formulas: Iterable[Node]) -> list[Node]:
+        """d/dt along the motion."""
+        return differential(formulas, {**self.slopes, TIME: ONE})
+
+    def haste_of(self, formulas: Iterable[Node]) -> Node:
+        return haste(formulas, {**self.slopes, TIME: ONE})
+
+    @cached_property
+    def haste(self) -> Node:
+        """One over the longest step that misses nothing in the system's formulas."""
+        return self.haste_of(self.equations.formulas)
+
+    @cached_property
+    def crossings(self) -> list[Node]:
+        """For each guard, whether it has just risen through zero, and was not put above it by something else."""
+        pairs = zip(self.guards, self.rates(self.guards), strict=True)
+        return [(guard > 0) & (guard < RECENT * rate) for guard, rate in pairs]
+
+    @cached_property
+    def settled(self) -> dict[Node, Node]:
+        """The state once every tick that is due within SLACK, and then every event, is done."""
+        names = [*self.variables, *self.memory]
+        state = {each: each for each in names} | {self._arrived[mode]: each for mode, each in self._arrivals.items()}
+        for guard, reset in (*self.clocks.ticks, *self._events, *((ONE, each) for each in self.sticking.resets())):
+            state |= substitute({name: where(guard > 0, new, name) for name, new in reset.items()}, state)
+        state = {name: state[name] for name in names}
+        return state | {EXPECTED_ENERGY: EXPECTED_ENERGY + self._work(state)}
+
+    def _work(self, settled: State) -> Node:
+        """What events add to the energy. A step in a potential adds none, so running into one shows as an error."""
+        work, in_energy = substituted(self.energy, settled) - self.energy, set(walk([self.energy]))
+        for switch in self.switches.all:
+            if switch.mode in in_energy and not set(walk([switch.surface])).isdisjoint(self.variables):
+                for event, has_crossed in zip(self._events, self.crossings, strict=True):
+                    work = where(has_crossed, 0, work) if switch.mode in event.reset else work
+        return work
+
+
+@lru_cache(maxsize=32)
+def flow_of(system: System) -> Flow:
+    return Flow(derive(system))
+
+
+@lru_cache(maxsize=32)
+def coarse_flow_of(system: System) -> Flow:
+    """For fixed steps that cannot stop at a switch. Only those at which a speed can stick are events."""
+    exact = flow_of(system)
+    only = frozenset(switch.plain for switch, kept_zero in exact.sticking.holds if kept_zero is switch.surface)
+    return exact if len(only) == len(exact.switches.all) else Flow(exact.equations, only)

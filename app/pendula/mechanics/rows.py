@@ -1,0 +1,52 @@
+"""What a row of a run holds besides the table's columns, and how to read it. No user's name begins with '#'."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pendula.algebra.graph import Node
+from pendula.algebra.translate import translate
+from pendula.mechanics.equations import EXPECTED_ENERGY
+from pendula.mechanics.flow import Flow
+
+ERROR, KINETIC, POTENTIAL = "#error", "#kinetic", "#potential"  # energies
+POINT, VELOCITY, FORCE = "#point", "#velocity", "#force"  # vectors, one for each body
+MOMENTUM, PLACE = "#momentum", "#place"  # numbers, one for each coordinate or each of `places`
+
+
+def key(kind: str, index: int, axis: str = "") -> str:
+    return f"{kind}{index}{axis}"
+
+
+def state_key(each: Node) -> str:
+    """For a part of the state as it is stepped, which may not be as it is shown."""
+    return f"#state {each.name}"
+
+
+def vector(rows: Mapping[str, Any], kind: str, index: int) -> NDArray[np.float64]:
+    """With x, y and z along the first axis."""
+    return np.array([rows[key(kind, index, axis)] for axis in "xyz"])
+
+
+def places(rows: Mapping[str, Any]) -> NDArray[np.float64]:
+    """Along the first axis."""
+    return np.array([column for name, column in rows.items() if name.startswith(PLACE)])
+
+
+def row_of(flow: Flow) -> dict[str, Node]:
+    equations = flow.equations
+    row = equations.columns | equations.drawn
+    row |= {
+        ERROR: flow.energy - EXPECTED_ENERGY,
+        KINETIC: equations.kinetic,
+        POTENTIAL: equations.energy - equations.kinetic,
+    }
+    row |= {key(MOMENTUM, i): each for i, each in enumerate(equations.momenta)}
+    row |= {key(PLACE, i): each for i, each in enumerate(equations.places)}
+    for i, body in enumerate(equations.system.bodies):
+        velocity = flow.rates(map(translate, body.position))
+        for axis, part, change in zip("xyz", velocity, flow.rates(velocity), strict=True):
+            row |= {key(VELOCITY, i, axis): part, key(FORCE, i, axis): translate(body.mass) * change}
+    return row | {state_key(each): each for each in flow.state}

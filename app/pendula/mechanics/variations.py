@@ -1,0 +1,33 @@
+"""The variational flow: how a small change in the start or in parameters moves along with the state."""
+
+from collections.abc import Sequence
+
+from pendula.algebra.calculus import differential
+from pendula.algebra.graph import ZERO, Node, substitute, variable, where
+from pendula.mechanics.flow import Flow
+
+
+def tangent_of(each: Node) -> Node:
+    return variable(f"#tangent {each.name}")
+
+
+class Variations:
+    """For one direction. The tangents are the variables' first, then those of held memory and of the parameters."""
+
+    def __init__(self, flow: Flow, parameters: Sequence[str] = ()) -> None:
+        varied = [*flow.variables, *flow.equations.memory, *map(variable, parameters)]
+        self.tangents = tangents = {each: tangent_of(each) for each in varied}
+        slopes = {each: flow.slopes.get(each, ZERO) for each in varied}
+        self.slopes: dict[Node, Node] = dict(
+            zip(tangents.values(), differential(slopes.values(), tangents), strict=True)
+        )
+
+        # A neighbour meets an event a little `later`. It is carried there, through the reset, and back.
+        later = ZERO
+        parts = zip(flow.crossings, differential(flow.guards, tangents), flow.rates(flow.guards), strict=True)
+        for has_crossed, offset, rate in parts:
+            later = where(has_crossed, -offset / rate, later)
+        arriving = {each: tangent + slopes[each] * later for each, tangent in tangents.items()}
+        leaving = differential([flow.settled.get(each, each) for each in varied], arriving)
+        after = substitute(slopes, flow.settled)
+        self.settled = {tangents[each]: new - after[each] * later for each, new in zip(varied, leaving, strict=True)}

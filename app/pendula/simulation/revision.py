@@ -1,0 +1,37 @@
+"""Changes that a user asks for, from a command or from Python, with notice of what else they bring."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pendula.errors import notice
+from pendula.mechanics.values import Values
+from pendula.simulation.experiment import Experiment
+
+
+def revised(experiment: Experiment, values: Values | None = None, **tables: Values) -> Experiment:
+    """A setting that is None was not given, and stays as it is."""
+    given = {table: {key: each for key, each in flags.items() if each is not None} for table, flags in tables.items()}
+    if not values and not any(given.values()):
+        return experiment
+    result = experiment.changed(values, **given)
+    if "dt" in given.get("run", {}) and result.run.method.is_adaptive:
+        notice(f"{result.run.integrator} chooses its own steps, so dt only limits them. Other integrators fix them.")
+        given["run"]["longest_step"] = given["run"]["dt"]
+        result = experiment.changed(values, **given)
+    if "dt" in given.get("map", {}) and result.map.tolerance:
+        notice("With a tolerance each pixel chooses its own steps, so dt has no effect.")
+    for name in values or ():
+        if (needs := getattr(result.declared.get(name), "only_if", None)) and result.values[needs[0]] not in needs[1]:
+            notice(f"{name} has no effect unless {needs[0]} is {' or '.join(needs[1])}.")
+    return _following(experiment, result)
+
+
+def controlled(experiment: Experiment, controller: Path | Callable[..., Any]) -> Experiment:
+    return _following(experiment, experiment.controlled_by(controller))
+
+
+def _following(before: Experiment, after: Experiment) -> Experiment:
+    if before.snapshot and not after.snapshot:
+        notice("The changes do not fit the saved moment, so this starts from t = 0.")
+    return after
