@@ -1,9 +1,12 @@
 """The faults that a user is told about in plain words."""
 
+import inspect
+import traceback
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from itertools import takewhile
 
 
 class PendulaError(Exception):
@@ -36,8 +39,11 @@ class PendulaWarning(UserWarning):
 
 
 def notice(*messages: str) -> None:
+    """Warn, in the name of the user's own line."""
     for message in messages:
-        warnings.warn(message, PendulaWarning, stacklevel=2)
+        modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe()))
+        ours = sum(1 for _ in takewhile(lambda name: name.partition(".")[0] == "pendula", modules))
+        warnings.warn(message, PendulaWarning, stacklevel=ours + 1)
 
 
 @contextmanager

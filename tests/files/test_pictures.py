@@ -37,6 +37,7 @@ def difference(one, other):
 
 
 @pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.filterwarnings("error::pendula.PendulaWarning")
 def test_every_scene_and_preset_draws_in_frame_without_a_warning(source, shot, tmp_path, caplog):
     experiment = open_source(source).changed(map={"size": 48})
     pendula.Lab(experiment).save(tmp_path / "a.toml")

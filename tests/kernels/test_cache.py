@@ -93,8 +93,8 @@ def test_two_processes_fill_it_at_once(folder):
         ("cart-pole", {"lqr_r": 0.1, "seed": 7, "noise": 0, "rail": 1, "sample_time": 0.02}),
     ],
 )
-def test_a_change_of_parameter_or_method_never_compiles(scene, changes, monkeypatch):
-    before = pendula.load(scene).run(0.1)
+def test_a_change_of_parameter_or_step_never_compiles(scene, changes, monkeypatch):
+    before = pendula.load(scene).run(0.1, integrator="gauss")
     monkeypatch.setattr("pendula.kernels.cpu.compiled", lambda source: pytest.fail("It compiled again."))
     after = pendula.load(scene, **changes).run(0.1, integrator="gauss", dt=0.01)
     assert after["energy"][-1] != before["energy"][-1]

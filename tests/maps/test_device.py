@@ -10,7 +10,7 @@ from pendula.maps.backend import BATCH, Pace
 from pendula.maps.compute import Cancelled, compute
 from pendula.maps.sweep import Workers
 from support.processes import start_python
-from support.scalar_maps import arms, flip_map, needs_adapter, needs_f64, plan_of
+from support.scalar_maps import arms, flip_map, needs_adapter, needs_f64, plan_of, said
 from support.traffic import counted_traffic
 
 LAB = pendula.load("double-pendulum")
@@ -76,7 +76,7 @@ def test_a_long_tile_can_be_cancelled_on_the_way():
 
 @needs_adapter
 @pytest.mark.parametrize("fault", ["lost", "skips a pass", "cuts loops short"])
-def test_when_the_device_fails_only_the_gpu_backend_fails(monkeypatch, pretend, caplog, fault):
+def test_when_the_device_fails_only_the_gpu_backend_fails(monkeypatch, pretend, recwarn, fault):
     import wgpu
 
     pretend(is_software=False)
@@ -103,7 +103,7 @@ def test_when_the_device_fails_only_the_gpu_backend_fails(monkeypatch, pretend, 
     expected = flip_map(result, arms(), SMALL["time"])
     np.testing.assert_allclose(np.where(result.values == np.inf, np.nan, result), expected, atol=1e-9)
     assert result.stats["backend"] == "cpu"
-    assert caplog.text.count("Numba computes the map instead") == 1  # Verify does not try that device again
+    assert said(recwarn).count("Numba computes the map instead") == 1  # Verify does not try that device again
     with pytest.raises(GpuLost):
         LAB.map(backend="gpu", **SMALL)
 
@@ -116,12 +116,12 @@ def test_a_program_may_use_wgpu_before_pendula_does():
 
 
 @needs_adapter
-def test_an_adapter_without_f64_refuses_it_by_name_and_otherwise_warns(pretend, caplog):
+def test_an_adapter_without_f64_refuses_it_by_name_and_otherwise_warns(pretend, recwarn):
     pretend(offers_f64=False, is_software=False, name="Plain card")
     with pytest.raises(InputError, match="Plain card has no f64"):
         LAB.map(backend="gpu", precision="f64", **SMALL)
     assert LAB.map(backend="gpu", **DEEP).stats["precision"] == "f32"
-    assert "Use f64, on the cpu back end" in caplog.text
+    assert "Use f64, on the cpu back end" in said(recwarn)
     assert [LAB.map(**DEEP).stats[key] for key in ("backend", "precision")] == ["cpu", "f64"]
 
 

@@ -10,7 +10,7 @@ from pendula.errors import InputError
 from pendula.kernels.gpu import Gpu, GpuLost
 from pendula.maps.compute import Cancelled, compute
 from pendula.maps.sweep import Workers
-from support.scalar_maps import arms, by_pixel, flip_map, plan_of, state_after
+from support.scalar_maps import arms, by_pixel, flip_map, plan_of, said, state_after
 
 LAB = pendula.load("double-pendulum")
 SMALL = {"size": 12, "time": 2}
@@ -21,12 +21,12 @@ def assert_right(result):
     np.testing.assert_allclose(np.where(result.values == np.inf, np.nan, result), expected, atol=1e-9)
 
 
-def test_without_an_adapter_only_the_gpu_backend_fails(monkeypatch, caplog):
+def test_without_an_adapter_only_the_gpu_backend_fails(monkeypatch, recwarn):
     monkeypatch.setattr("pendula.maps.plan.find_gpu", lambda: None)
     result = LAB.map(**SMALL)
     assert_right(result)
     assert result.stats["backend"] == "cpu"
-    assert "no wgpu adapter" in caplog.text
+    assert "no wgpu adapter" in said(recwarn)
     with pytest.raises(GpuLost, match="no wgpu adapter"):
         LAB.map(backend="gpu", **SMALL)
 
@@ -45,10 +45,10 @@ def test_zooming_in_moves_to_f64_and_says_so(width, precision, words):
     assert [words in notice for notice in plan.notices] == ([True] if words else [])
 
 
-def test_a_deep_zoom_tells_neighbours_apart(caplog):
+def test_a_deep_zoom_tells_neighbours_apart(recwarn):
     result = LAB.map(size=(50, 1), time=0.1, x=("theta1", 2, 2 + 1e-10), y="theta2=1:2", measure="value:theta2")
     assert len(np.unique(result.values)) == 50
-    assert "in f64" in caplog.text
+    assert "in f64" in said(recwarn)
 
 
 @pytest.mark.parametrize("factor", [1e-50, 1e50])

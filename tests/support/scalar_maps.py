@@ -30,6 +30,10 @@ def plan_of(scene="double-pendulum", values=None, backend="cpu", precision="auto
     return MapPlan(Experiment.of(scene, values, map=settings), backend, precision)
 
 
+def said(recwarn):
+    return " ".join(str(each.message) for each in recwarn)
+
+
 def by_pixel(result, reference):
     return np.array([[reference(x, y) for x in result.x] for y in result.y])
 

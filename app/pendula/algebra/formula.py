@@ -107,7 +107,7 @@ def _logic(kind: Callable[..., Expression], *parts: Expression) -> Expression:
 
 def _height(tree: Expression) -> int:
     height, level = 0, [tree]
-    while level := [arg for part in level for arg in part.args]:
+    while level := [*{id(arg): arg for part in level for arg in part.args}.values()]:  # named parts are shared
         height += 1
     return height
 

@@ -265,14 +265,14 @@ def _schedule(outputs: tuple[Node, ...]) -> list[tuple[Node, list[Node]]]:
     return [(each, [arg for arg in set(each.args) if last_user.get(arg) is each]) for each in order]
 
 
-def evaluate(outputs: Iterable[Node], inputs: Mapping[str, Any]) -> list[Any]:
-    """The outputs' values by NumPy, in f64, for inputs that are numbers or arrays."""
-    outputs = tuple(outputs)
+def evaluate(outputs: Iterable[Node], inputs: Mapping[str, Any], **own: Callable[..., Any]) -> list[Any]:
+    """The outputs' values by NumPy, in f64, for inputs that are numbers or arrays. `own` replace operations."""
+    outputs, operations = tuple(outputs), OPERATIONS | own
     values: dict[Node, Any] = {}
     with np.errstate(all="ignore"):
         for each, spent in _schedule(outputs):
             if each.args:
-                values[each] = OPERATIONS[each.op](*[values[arg] for arg in each.args])
+                values[each] = operations[each.op](*[values[arg] for arg in each.args])
             else:
                 values[each] = np.asarray(inputs[each.name] if each.op == "input" else each.value, np.float64)
             for arg in spent:

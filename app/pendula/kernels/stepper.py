@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from pendula.algebra.graph import stacked
 from pendula.kernels.cpu import driver
 from pendula.kernels.drivers import WORK_ROWS
 from pendula.kernels.methods import METHODS
+from pendula.kernels.program import Program
 from pendula.kernels.trajectory import STEP, Compiled, TrajectoryKernel, size_name
 from pendula.mechanics.equations import EXPECTED_ENERGY, TIME
 from pendula.mechanics.scales import Scales
@@ -27,11 +28,13 @@ class Lookout(NamedTuple):
     is_condition: bool = False
 
 
-@cache
-def _method(name: str) -> tuple[int, int]:
+@lru_cache(maxsize=64)
+def method_routines(kernel: TrajectoryKernel, name: str) -> tuple[tuple[int, ...], Program]:
+    """Where a method's `step` and `interpolate` are, and the slopes that they call, with the program of those."""
     method = METHODS[name]
     module = driver(method.driver, TABLEAU=repr(method.tableau()))
-    return module.step.address, module.interpolate.address
+    program, (slopes,) = kernel.canonical() if method.is_symplectic else (kernel.program, (kernel.routines["slopes"],))
+    return (module.step.address, module.interpolate.address, slopes), program
 
 
 class Stepper:
@@ -50,14 +53,13 @@ class Stepper:
         self.kernel, self._scales, self._advance = kernel, scales, driver("stepper").advance
         self.values = {**scales.typical, **parameters}
         self.state, self._places = np.zeros(len(kernel.names)), {name: i for i, name in enumerate(kernel.names)}
-        routines = dict(kernel.routines)
-        constants = own = kernel.program.constants(self.values)
-        if METHODS[method].is_symplectic:
-            routines["slopes"], own = kernel.canonical.addresses[0], kernel.canonical.program.constants(self.values)
+        stepping, program = method_routines(kernel, method)
+        constants = kernel.program.constants(self.values)
+        own = constants if program is kernel.program else program.constants(self.values)
         guards, size = len(kernel.flow.guards), len(self.state)
         self._scratch = np.zeros((5, max(size, 2 * guards + 6)))
         self._arguments = (
-            (*_method(method), *(routines[name] for name in ("slopes", "check", "watch", "settle", "observe"))),
+            (*stepping, *(kernel.routines[name] for name in ("check", "watch", "settle", "observe"))),
             constants, own, kernel.first, kernel.count, guards,
             tolerance if METHODS[method].is_adaptive else 0.0, step or math.inf, 1e-6 * scales.time,
             self._scratch, np.zeros(WORK_ROWS * size),

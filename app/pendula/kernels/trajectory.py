@@ -1,7 +1,7 @@
 """A flow's routines for the stepper, and the layout of the state that they read."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from pendula.algebra.graph import Node, node, substitute, variable
@@ -77,7 +77,6 @@ class TrajectoryKernel:
         """The routine that watches one more guard, which changes nothing when it rises."""
         return self._compiled({"watch": self._watching([guard])})
 
-    @cached_property
     def canonical(self) -> Compiled:
         """The routine that drivers/implicit.py describes."""
         equations, given = self.equations, [variable(f"#canonical {each.name}") for each in self._moving]

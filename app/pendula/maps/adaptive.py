@@ -11,7 +11,19 @@ from functools import lru_cache, reduce
 import numpy as np
 
 from pendula.algebra.conditions import margin
-from pendula.algebra.graph import ZERO, Node, apply, largest, node, substitute, substituted, total, variable, where
+from pendula.algebra.graph import (
+    ZERO,
+    Node,
+    apply,
+    dependents,
+    largest,
+    node,
+    substitute,
+    substituted,
+    total,
+    variable,
+    where,
+)
 from pendula.algebra.magnitude import typical
 from pendula.kernels.methods import ADAPTIVE, METHODS, MOVES_IN_A_SIZE
 from pendula.kernels.trajectory import size_name
@@ -64,6 +76,11 @@ class AdaptiveKernel(MapKernel):
         flow, tableau, slack = self.flow, METHODS[ADAPTIVE].tableau(), self._slack
         guards = [*flow.guards, *([margin(self.measure.event)] if self.measure.event else [])]
         safe = largest([slack, 1 / flow.haste_of([*self.equations.formulas, *guards])][::-1])
+        timed = dependents(guards, [TIME])
+        if any(each.op == "mul" and timed.issuperset(each.args) for each in timed):
+            safe = _least(
+                safe, 0.5 * OWN_TIME
+            )  # a polynomial in time could turn twice in a step that nothing else limits
         end = _least(TIME + _least(safe, AIM, PLANNED), flow.next_tick, END)
         h = end - TIME
         stages = self._stages(tableau, TIME, h)

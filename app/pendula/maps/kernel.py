@@ -33,7 +33,7 @@ QUICK, CAREFUL, HAPPENED, ENDED, DIVERGED, BARRED = range(6)
 
 def scale_values(scales: Scales) -> dict[str, float]:
     """What a kernel needs to know of its system's sizes."""
-    units = {unit_of(name).name: scales.unit(name) for name in scales.sizes}
+    units = {unit_of(name).name: scales.units[name] for name in scales.sizes}
     sizes = {size_name(name): size for name, size in scales.sizes.items()}
     return scales.typical | units | sizes | {LARGEST.name: 1e15 * max(units.values())}
 

@@ -206,11 +206,7 @@ class MapPlan:
         return True
 
     def _unit(self, name: str) -> float:
-        experiment = self.experiment
-        if name not in experiment.start:
-            return 0.0
-        is_sized = name in experiment.scales.sizes and name not in derive(self.system).angles
-        return experiment.scales.unit(name) if is_sized else 1.0
+        return self.experiment.scales.units.get(name, 1.0) if name in self.experiment.start else 0.0
 
     def _f32_falls_short(self) -> str:
         sizes = [abs(value) for value in self.experiment.numbers.values() if value]

@@ -7,12 +7,14 @@ import numpy as np
 
 from pendula.kernels.cache import disk_cached
 from pendula.kernels.threads import cores
+from pendula.maps.adaptive import END
 from pendula.maps.backend import Backend, TileJob
 from pendula.maps.cpu import cpu_backend
 from pendula.maps.kernel import MapKernel
 from pendula.simulation.settings import Span
 
 LAP = 0.03  # s: long enough to time
+LEAST_STEPS = 64  # of a race that ends sooner, and still counts
 
 
 class _Undecided(Exception):
@@ -32,14 +34,18 @@ def is_faster(card: Backend, kernel: MapKernel, spans: tuple[Span, Span], values
 
 def steps_a_second(backend: Backend, spans: tuple[Span, Span], values: Mapping[str, float]) -> float:
     """On one tile spread over the whole map, in laps that double until one is long enough."""
+    endless = {**values, END.name: 100 * values[END.name]}  # or adaptive pixels would finish too soon
     side = int(backend.tile_pixels**0.5)
     x, y = (np.linspace(span.low, span.high, side + 2)[1:-1] for span in spans)
-    job, steps, goal = TileJob(backend, backend.code.task(x, y, values), range(side * side)), 0, 1
+    job, steps, goal = TileJob(backend, backend.code.task(x, y, endless), range(side * side)), 0, 1
     job.advance(0)
+    first = time.perf_counter()
     while job.running > side * side / 16:
         begun = time.perf_counter()
         before, steps = steps, job.advance(goal).steps
         if (seconds := time.perf_counter() - begun) > LAP and goal > 1:
             return (steps - before) / seconds
         goal *= 2
-    raise _Undecided
+    if goal < LEAST_STEPS:
+        raise _Undecided
+    return steps / (time.perf_counter() - first)

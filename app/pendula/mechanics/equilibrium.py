@@ -32,8 +32,7 @@ def at_rest(system: System, parameters: Mapping[str, float]) -> dict[str, float]
 
 def units_of(system: System, parameters: Mapping[str, float], names: list[str]) -> Array:
     """A round unit for each of these variables, in which it is neither huge nor tiny."""
-    scales, angles = scales_of(system, parameters), derive(system).angles
-    return np.array([1.0 if name in angles else scales.unit(name) for name in names])
+    return np.array([scales_of(system, parameters).units[name] for name in names])
 
 
 def equilibrium(system: System, parameters: Mapping[str, float], point: dict[str, Any]) -> dict[str, Any]:

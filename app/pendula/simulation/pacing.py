@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from pendula.mechanics.values import Number
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import Span
 
@@ -22,11 +21,11 @@ def paced(experiment: Experiment) -> Experiment:
         scale(table, name, tempo)
     sliders = dict(experiment.sliders)
     for name in scales.sizes if experiment.scene.spec else ():
-        declared = experiment.declared[name]
-        if scales.unit(name) != 1 and isinstance(declared, Number) and declared.unit != "rad":
-            sliders.setdefault(name, (-2 * scales.reach(name), 2 * scales.reach(name)))
+        if scales.units[name] != 1:
+            reach = 2 * max(scales.reach(name), 0.3 * scales.units[name])
+            sliders.setdefault(name, (-reach, reach))
     if (first := next(iter(scales.sizes))) in sliders:
-        scale("view", "offset", scales.unit(first))
+        scale("view", "offset", scales.units[first])
     for key, span in experiment.map.axes.items():
         if span == defaults["map"][key] and span.name in sliders.keys() - experiment.sliders.keys():
             tables["map"][key] = Span(span.name, *sliders[span.name])

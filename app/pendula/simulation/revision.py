@@ -16,7 +16,9 @@ def revised(experiment: Experiment, values: Values | None = None, **tables: Valu
         return experiment
     result = experiment.changed(values, **given)
     if "dt" in given.get("run", {}) and result.run.method.is_adaptive:
-        notice(f"{result.run.integrator} chooses its own steps, so dt only limits them. Other integrators fix them.")
+        notice(
+            f"{result.run.integrator} chooses its own steps, so dt or --dt only limits them. Others take fixed ones."
+        )
         given["run"]["longest_step"] = given["run"]["dt"]
         result = experiment.changed(values, **given)
     if "dt" in given.get("map", {}) and result.map.tolerance:

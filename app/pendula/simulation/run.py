@@ -16,7 +16,7 @@ from pendula.algebra.translate import translate
 from pendula.errors import InputError, notice, quoted, within
 from pendula.kernels.drivers import ASKING, FINE, FOUND
 from pendula.kernels.methods import ADAPTIVE
-from pendula.kernels.stepper import Lookout, Stepper
+from pendula.kernels.stepper import Lookout, Stepper, method_routines
 from pendula.kernels.trajectory import DRIFT, STEP, lookout_routine, size_name, trajectory_kernel
 from pendula.mechanics.equations import ASK_AT, EXPECTED_ENERGY
 from pendula.mechanics.linear import check_mass
@@ -174,10 +174,12 @@ class Run:
             lookout = self.lookout(margin(condition), is_condition=True)
 
         def rows() -> Iterator[Columns]:
+            last = -1.0
             for times in blocks:
-                yield self.sample(times, lookout=lookout)
+                yield (block := self.sample(times, lookout=lookout))
+                last = block["t"][-1] if len(block["t"]) else last
                 if self.has_found:
-                    yield self.sample([self.time])
+                    yield self.sample([self.time] if last < self.time * (1 - 1e-14) else [])  # or it has its row
                     break
                 if self.fault:
                     break
@@ -188,6 +190,11 @@ class Run:
                 raise self.fault
 
         return rows()
+
+
+def compile_method(experiment: Experiment) -> None:
+    """A method's code is compiled only once it is wanted."""
+    method_routines(trajectory_kernel(experiment.system), experiment.run.integrator)
 
 
 def end_time(start: float, time: object) -> float:

@@ -35,22 +35,29 @@ def step(
     for i in range(count):
         change[i], high[i], low[i] = h * slope(k, count, i), h * fifth_order(k, count, i), h * third_order(k, count, i)
         y[sizes + i] = max(x[sizes + i], MOVES_IN_A_SIZE * abs(change[i]))
-    for is_first_look in (True, False):
+    for look in range(3):
         fifth = third = 0.0
         for i in range(1, count):  # the expected energy only follows the rest
             share = 1 / (y[sizes + i] + 1e-290)
             fifth += (high[i] * share) ** 2
             third += (low[i] * share) ** 2
         error = 0.0 if fifth == 0 else fifth / (math.sqrt((fifth + 0.01 * third) * (count - 1)) * tolerance)
-        if not (is_first_look and error > 0.5):
+        if look == 2 or not error > 0.5:
             break
         # No step could beat the rounding in a slope, as where large terms cancel, so sizes must allow for it.
+        # The first look nudges the state in its last place. The second passes on what that did, from rates to places.
         for i in range(count):
-            y[first + i] = x[first + i] * (1 + ULP * (1 if i % 2 else -1))
+            nudge = h * (nudged[i] - k[i]) if look else x[first + i] * (ULP if i % 2 else -ULP)
+            y[first + i] = x[first + i] + nudge
         y[TIME] = x[TIME] * (1 + ULP)
         call(slopes, y, constants, nudged)
+        is_raised = False
         for i in range(1, count):
-            y[sizes + i] = max(y[sizes + i], 3 * h * abs(nudged[i] - k[i]) / tolerance)
+            least = 3 * h * abs(nudged[i] - k[i]) / tolerance
+            if least > y[sizes + i]:
+                y[sizes + i], is_raised = least, True
+        if not is_raised:
+            break
     for i in range(count):
         y[first + i] = x[first + i] + change[i]
     y[TIME], work[ERROR], work[LENGTH], work[IS_DENSE] = time, error, h, 0.0

@@ -18,6 +18,7 @@ ENERGY_ERROR, KINETIC, NEXT_TICK, UNTIL_ASKING, HASTE, MOST_HASTE = range(6)  # 
 SAFETY = 0.8  # of the step that the error estimate allows
 SHORTEST_STEP = 1e-14  # as a share of the time
 MOST_SHORT_STEPS = 2000  # a kink in a landscape takes a few, a singularity takes them for ever
+MOST_DOUBTS = 300  # in a step. A guard that is nothing but rounding is never straight.
 MOST_ENERGY_LOST = 1e-3  # in one step, as a share of the energy's size
 
 # Nothing here allocates, and counting references to arrays would double the time of a step.
@@ -32,9 +33,11 @@ def first_rise(
 ) -> float:  # fmt: skip
     """The first time after `early` at which a guard rises above zero, in the step from x to y, or inf if none by `end`.
 
-    `watch` gives a haste, the guards, and their rates. Any stretch that could hide a rise and a fall is halved.
+    `watch` gives a haste, the guards, and their rates. A stretch could hide a rise and a fall unless each guard is
+    far from zero or nearly straight there, so any other is halved.
     """
     span = width = end - early
+    doubts = 0
     if early > x[TIME]:
         call(interpolate, slopes, constants, first, count, 0.0, x, early, probe, work)
     call(watch, probe if early > x[TIME] else x, its_constants, before)
@@ -55,10 +58,11 @@ def first_rise(
             )
             if side > 0 and b > 0:
                 has_risen, is_jump = True, b - a > 1e-5 * (y[TIME] - x[TIME]) * max(abs(from_a), abs(from_b))
-            elif from_a > 0 and b <= 0:
-                is_straight = from_b > 0 and b - a > 0.5 * width * from_a
-                is_doubtful |= not is_straight and max(a + 2 * width * from_a, b - 2 * width * from_b) > 0
-        if (has_risen or is_doubtful) and early < early + width / 2 < late and width > 2e-18 * span:
+            elif max(a, b) + 2 * width * max(abs(from_a), abs(from_b)) > 0:
+                is_doubtful |= max(abs(width * from_a - (b - a)), abs(width * from_b - (b - a))) > 0.5 * abs(b - a)
+        doubts += is_doubtful
+        can_halve = early < early + width / 2 < late and width > 2e-18 * span
+        if can_halve and (has_risen or (is_doubtful and doubts < MOST_DOUBTS)):
             width /= 2
         elif has_risen and not (skips_jumps and is_jump):
             return late
@@ -92,7 +96,7 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
         now, error = x[TIME], seen[ENERGY_ERROR]
         if seen[UNTIL_ASKING] <= 0:
             return filled, ASKING, since
-        is_due = seen[NEXT_TICK] <= now
+        is_due, is_lost = seen[NEXT_TICK] <= now, False
         if guards:
             call(watch, x, constants, before)
             for i in range(1, guards + 1):
@@ -100,9 +104,8 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
         if is_due:
             call(settle, x, constants, y)
             call(check, y, constants, seen)
-            if abs(seen[ENERGY_ERROR] - error) > MOST_ENERGY_LOST * x[energy] > 0:
-                return filled, ENERGY_LOST, since
-            for i in range(energy):
+            is_lost = abs(seen[ENERGY_ERROR] - error) > MOST_ENERGY_LOST * x[energy] > 0
+            for i in range(0 if is_lost else energy):
                 x[i] = y[i]
             error = seen[ENERGY_ERROR]
         if look and is_condition and since <= now:
@@ -114,6 +117,8 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
             filled += 1
         if filled == times.size:
             break
+        if is_lost:
+            return filled, ENERGY_LOST, since
 
         seen[MOST_HASTE] = max(seen[MOST_HASTE], seen[HASTE]) if now else 0.0
         fault, tick, shortest = FINE, seen[NEXT_TICK], SHORTEST_STEP * (now + instant)
@@ -143,6 +148,8 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
                 planned, end = y[STEP], rise
                 call(interpolate, slopes, own, first, count, 0.0, x, end, y, work)
                 y[STEP] = planned
+                for i in range(energy, x.size):  # it did not move as far as the whole step would have
+                    y[i] = x[i]
 
         call(check, y, constants, seen)
         extent = abs(seen[ENERGY_ERROR])
@@ -162,7 +169,7 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
                 look, look_constants, 1, not is_condition, max(now, since), min(end, times[-1]), before, after,
             )  # fmt: skip
             since = min(found, end, times[-1])
-        while filled < times.size and times[filled] < min(end, found * (1 - 1e-14)):
+        while filled < times.size and times[filled] < min(end, found):
             call(interpolate, slopes, own, first, count, 0.0, x, times[filled], probe, work)
             call(observe, probe, constants, rows[filled])
             filled += 1

@@ -19,6 +19,7 @@ from pendula.players.start import start_player
 from pendula.render.camera import Camera
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.faults import ControllerFailed
+from pendula.simulation.run import compile_method
 from pendula.window.state.tasks import Progress, Task, Tasks
 from pendula.window.widgets.signals import signal
 
@@ -51,6 +52,7 @@ class Session(QObject):
         self._last_edit, self._last_frame = ("", 0.0), time.monotonic()
         self._jump: float | None = None
         self._steering = 0
+        self._compiled: set[tuple[object, str]] = set()  # systems, each with a method
         self._last_map: Frame | None = None
         self._timer = QTimer(self)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
@@ -109,11 +111,23 @@ class Session(QObject):
 
     def apply(self, experiment: Experiment, field: str = "") -> None:
         """Change the running player if it allows that, and else start a new one. Raises InputError."""
-        before = self.experiment
+        before, method = self.experiment, (experiment.system, experiment.run.integrator)
+        if self.motion and experiment.run.integrator != before.run.integrator and method not in self._compiled:
+            return self._compile_method(experiment, field)
         self._switch_to(experiment, field)
         if experiment != before:
             self._remember(field, before)
             self.changed.emit()
+
+    def _compile_method(self, experiment: Experiment, field: str) -> None:
+        """The run goes on meanwhile, and then changes over."""
+
+        def change_over(_: object) -> None:
+            self._compiled.add((experiment.system, experiment.run.integrator))
+            if self.experiment.system is experiment.system:
+                self.apply(self.experiment.changed(run=experiment.run.stepping), field)
+
+        self.tasks.start("Compiling", lambda progress: compile_method(experiment), change_over)
 
     def _switch_to(self, experiment: Experiment, field: str = "") -> None:
         if experiment.view.flat != self.experiment.view.flat:

@@ -1,0 +1,144 @@
+"""Maps with a tolerance, Verify, and the notices about fixed steps. The truth is SciPy's, or closed form."""
+
+import math
+import warnings
+
+import numpy as np
+import pytest
+from scipy.integrate import solve_ivp
+from scipy.optimize import brentq
+
+import pendula
+from support.paths import SYSTEMS
+from support.scalar_maps import F64, GPU, GPU64, by_pixel, every_engine
+
+KEPLER = {"size": 24, "x": "x=0.2:1.2", "y": "y_dot=0:1"}
+STIFF = {"size": 6, "x": "r=0.9:1.1", "y": "theta=0.1:0.5", "measure": "value:r", "time": 1}
+
+
+def kepler_x(x, speed, time=10):
+    """By Kepler's equation, from an apsis."""
+    axis = 1 / (2 / x - speed**2)
+    eccentricity, mean = 1 - x / axis, time / axis**1.5  # negative from the far one
+    anomaly = brentq(lambda e: e - eccentricity * math.sin(e) - mean, mean - 1, mean + 1, xtol=1e-14)
+    return axis * (math.cos(anomaly) - eccentricity)
+
+
+def first_flip(theta1, theta2, time=3):
+    def slopes(t, state):
+        a, b, u, v = state
+        d = 3 - math.cos(2 * (a - b))
+        upper = (
+            -29.43 * math.sin(a) - 9.81 * math.sin(a - 2 * b) - 2 * math.sin(a - b) * (v * v + u * u * math.cos(a - b))
+        )
+        return u, v, upper / d, 2 * math.sin(a - b) * (2 * u * u + 19.62 * math.cos(a) + v * v * math.cos(a - b)) / d
+
+    def over(t, state):
+        return abs(state[1]) - math.pi
+
+    over.terminal = True
+    found = solve_ivp(slopes, (0, time), [theta1, theta2, 0, 0], "DOP853", rtol=1e-11, atol=1e-11, events=over)
+    return found.t_events[0][0] if len(found.t_events[0]) else math.inf
+
+
+@every_engine
+def test_flips_are_located_within_the_tolerance(engine):
+    tolerance = 1e-5 if engine["precision"] == "f32" else 1e-11
+    result = pendula.load("double-pendulum").map(size=8, time=3, tolerance=tolerance, **engine)
+    true = by_pixel(result, first_flip)
+    assert 10 < np.isfinite(true).sum() < 54
+    assert np.nan_to_num(result.values, nan=np.inf, posinf=np.inf) == pytest.approx(true, abs=3e3 * tolerance)
+
+
+@pytest.mark.parametrize("engine", [F64, GPU64])
+def test_close_encounters(engine):
+    result = pendula.load(SYSTEMS / "kepler.toml").map(**KEPLER, measure="value:x", tolerance=1e-13, **engine)
+    assert np.quantile(np.abs(result.values - by_pixel(result, kepler_x)), 0.95) < 1e-5
+    assert np.abs(result.values).max() < 1.2
+
+
+@pytest.mark.parametrize("engine", [F64, GPU64, GPU])
+def test_pixels_stick_and_feel_brief_pulses(engine):
+    forces = {"x": "-sign(x_dot) + 1000*k*(abs(t - 9) < 0.0005)"}
+    lab = pendula.build(["x"], {"k": 1}, lagrangian="x_dot^2/2", forces=forces)
+    is_f32 = engine["precision"] == "f32"
+    axes = {"x": "x_dot=-4:4", "y": "k=1:3", "measure": "value:x"}
+    result = lab.map(size=4, time=20, tolerance=1e-5 if is_f32 else 1e-10, **axes, **engine)
+    true = by_pixel(result, lambda v, k: v * abs(v) / 2 + (k - 0.001) * k / 2)
+    assert result.values == pytest.approx(true, abs=0.1 if is_f32 else 1e-5)
+
+
+def test_a_brief_condition_is_seen():
+    lab = pendula.build(["x"], {"x": -5}, lagrangian="x_dot^2/2")
+    result = lab.map(size=4, x="x=-9:-1", y="x_dot=1:5", measure="when:abs(x) < 1e-4", tolerance=1e-9)
+    assert result.values == pytest.approx(by_pixel(result, lambda x, v: (-x - 1e-4) / v), abs=1e-7)
+
+
+def test_controllers_stops_and_charts_agree_with_single_runs():
+    for lab, x, y in (
+        (pendula.load("cart-pole", rail=0.4, delay=0.02), "phi=2:3", "x_dot=0:2"),
+        (pendula.load("spherical-pendulum"), "q1=0.5:3", "q2_dot=1:4"),
+    ):
+        result = lab.map(size=2, time=2, x=x, y=y, measure="value:x", tolerance=1e-11)
+        true = by_pixel(result, lambda a, b: lab.set(**{result.x_name: a, result.y_name: b}).run(2, 2)["x"][-1])  # noqa: B023
+        assert result.values == pytest.approx(true, abs=1e-6)
+
+
+def test_fixed_steps_stick_too_and_say_that_they_blur_a_jump():
+    with pytest.warns(pendula.PendulaWarning, match="blur the jumps"):
+        result = pendula.load(SYSTEMS / "dry-friction.toml").map(size=4, x="x=-1:1", y="x_dot=1:5", measure="value:x")
+    assert result.values == pytest.approx(by_pixel(result, lambda x, v: math.hypot(x + 10, v) - 10), abs=1e-3)
+
+
+@pytest.mark.parametrize("steps", [{"tolerance": 1e-9}, {"dt": 0.002}])
+def test_a_jump_enters_a_map_of_exponents(steps):
+    lab = pendula.load(SYSTEMS / "kink.toml")
+    result = lab.map(size=4, x="x=0.9:1.1", y="x_dot=-0.1:0.1", time=400, measure="lyapunov", precision="f64", **steps)
+    assert np.quantile(result.values, 0.75) == pytest.approx(0.06, abs=0.025)
+
+
+def test_verify_trusts_what_is_right_and_nothing_else():
+    lab = pendula.load(SYSTEMS / "kepler.toml")
+    result = lab.map(**KEPLER, measure="value:x", verify=True)
+    errors = np.abs(result.values - by_pixel(result, kepler_x))
+    assert errors.max() > 100
+    assert errors[result.trusted].max() < 0.02
+    assert result.trusted[errors < 0.01].mean() > 0.97
+    escapes = lab.map(**KEPLER, measure="when:x^2 + y^2 > 4", verify=True)
+    assert np.isfinite(escapes.values).any()
+    assert (escapes.trusted == np.isnan(escapes.values)).mean() > 0.97
+    assert not escapes.trusted[np.isfinite(escapes.values)].any()
+
+
+def test_verify_trusts_a_map_that_is_the_same_everywhere():
+    lab = pendula.build(["x"], {"x": 1}, lagrangian="x_dot^2/2 - (x - 1)^2/2", dissipation="x_dot^2")
+    assert lab.map(size=4, time=40, dt=0.05, verify=True).trusted.all()
+
+
+def test_a_step_that_damps_a_stiff_spring_away_gets_a_notice_and_no_trust():
+    def slopes(t, state):
+        r, theta, u, w = state
+        return u, w, r * w * w + 9.81 * math.cos(theta) - 2.5e5 * (r - 1), -(9.81 * math.sin(theta) + 2 * u * w) / r
+
+    lab = pendula.load("elastic-pendulum", k=2.5e5)
+    with pytest.warns(pendula.PendulaWarning, match="0.005 s is too long"):
+        fixed = lab.map(**STIFF, verify=True)
+    adaptive = lab.map(**STIFF, tolerance=1e-10)
+    true = solve_ivp(slopes, (0, 1), [adaptive.x[0], adaptive.y[0], 0, 0], "DOP853", rtol=1e-11, atol=1e-11).y[0, -1]
+    assert adaptive.values[0, 0] == pytest.approx(true, abs=1e-6)
+    assert not fixed.trusted[np.abs(fixed.values - adaptive.values) > 0.002].any()
+
+
+def test_a_fixed_step_that_misses_a_pulse_gets_a_notice():
+    with pytest.warns(pendula.PendulaWarning, match="too long"):
+        pendula.load(SYSTEMS / "kicks.toml").map(size=2)
+
+
+def test_tiny_masses_and_huge_amplitudes_give_the_unit_map():
+    unit = pendula.load("double-pendulum").map(size=16, time=3, precision="f64").values
+    with warnings.catch_warnings(action="ignore"):
+        assert pendula.load("double-pendulum", m1=1e-20, m2=1e-20).map(size=16, time=3).values == pytest.approx(
+            unit, nan_ok=True
+        )
+        result = pendula.load(SYSTEMS / "tiny.toml").map(size=2, time=1, x="x=1e16:3e16", y="x_dot=-1:1")
+    assert result.values[0] == pytest.approx(result.x * math.cos(10), rel=1e-5)
