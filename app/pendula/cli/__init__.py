@@ -1,5 +1,6 @@
 """The `pendula` command. Each module here is one command, and imports the engine only when it runs."""
 
+import gc
 import logging
 import os
 import sys
@@ -65,6 +66,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # not every console has θ
+    gc.set_threshold(20_000)  # imports and derivations make many lasting objects, which it would search again and again
     logging.basicConfig(format="%(message)s")
 
     settings = {"help_option_names": ["-h", "--help"]}

@@ -18,7 +18,7 @@ def open_source(source: str | os.PathLike[str]) -> Experiment:
     name, _, preset = text.partition(":")
     if isinstance(source, str) and catalogue.is_scene(name):
         return (
-            parse(decode(catalogue.preset(catalogue.scene_name(name), preset).read_bytes()))
+            parse(catalogue.preset(catalogue.scene_name(name), preset).read_text("utf-8"))
             if preset
             else Experiment.of(name)
         )

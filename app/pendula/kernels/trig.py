@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Iterable
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from typing import Any
 
 import mpmath
@@ -70,6 +70,7 @@ def turned(angle: Node, turn: Node, precision: str, reach: float) -> tuple[Node,
     return sine * turn_cosine + cosine * turn_sine, cosine * turn_cosine - sine * turn_sine
 
 
+@lru_cache(maxsize=256)
 def _sincos(angle: Node, precision: str) -> tuple[Node, Node]:
     """By the half angle, which needs no sign from the quadrant."""
     turns = apply("round", angle * (1 / math.tau))
