@@ -7,7 +7,6 @@ import pytest
 from scipy.linalg import solve_continuous_are
 
 import pendula
-from pendula.maps.plan import MapPlan
 from pendula.simulation import catalogue
 from support.motion import assert_same_bits
 from support.paths import DATA, SYSTEMS
@@ -43,7 +42,7 @@ def test_the_scenes_own_settings_need_no_notice(name):
     with warnings.catch_warnings(action="error", category=pendula.PendulaWarning):
         lab = pendula.load(name)
         lab.run(5, 1)
-    assert MapPlan(lab._experiment).notices == []
+        lab.map(size=4, backend="cpu")
 
 
 def test_python_says_what_the_commands_say():

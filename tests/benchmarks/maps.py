@@ -9,11 +9,8 @@ import os
 os.environ |= {"LP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # read when Mesa and NumPy load
 
 import importlib.util
-import io
 import json
-import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 import tracemalloc
@@ -37,22 +34,15 @@ from pendula.maps.cpu import VECTOR_BYTES
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
 from pendula.simulation.experiment import Experiment
-from support.measuring import report, run_sections
+from support.hard_cases import HARD_CASES
+from support.measuring import last_line, report, run_sections, unpack_first_release
 from support.traffic import counted_traffic
 
 PEERS = Path(__file__).parent / "peers"
 DT = 0.005
-FIRST_RELEASE = "72b4c84"  # which made starts and results in NumPy
 HAS_AVX512 = llvm.get_host_cpu_features().get("avx512f", False)
 NO_SHORTCUTS = {"measure": "value:theta2", "x": "theta1=-3:3.1", "y": "theta2=-3.1:3"}
 RIGID = {"com1": 0.5, "com2": 0.5, "inertia1": 1 / 12, "inertia2": 1 / 12, "friction1": 0.02, "friction2": 0.02}
-
-
-def last_line(*arguments, **environment):
-    """The JSON that a fresh Python process prints last."""
-    command = [sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, env=os.environ | environment, stdout=subprocess.PIPE, text=True, check=True)
-    return json.loads(done.stdout.splitlines()[-1])
 
 
 def peer(name, repeats=3):
@@ -78,10 +68,12 @@ def yardstick():
     """CPU time against the peers, and the share of the scalar f64 map's flips matched within two steps"""
     _, reference = peer("plain_numba", repeats=1)
     peers = {"plain_wgsl": find_gpu(), "heyoka_batch": importlib.util.find_spec("heyoka")}
-    times = {name: peer(name)[0] for name, present in peers.items() if present}
+    found = {name: peer(name) for name, present in peers.items() if present}
+    times = {name: cpu for name, (cpu, _) in found.items()}
     for name, settings, rival, least, agrees in (
         ("numba f32", {"precision": "f32"}, "plain_wgsl", 40 if HAS_AVX512 else 20, 0.985),
         ("numba f64", {"precision": "f64"}, "heyoka_batch", 12 if HAS_AVX512 else 6, 0.999),
+        ("numba f64, tolerance 1e-6", {"tolerance": 1e-6}, "heyoka_batch", 6, 0.99),
         ("wgpu", {"backend": "gpu"}, "plain_wgsl", 10, 0.985),
         ("wgpu f64", {"backend": "gpu", "precision": "f64"}, "heyoka_batch", None, 0.999),
         ("numba f32, no shortcuts", NO_SHORTCUTS, "plain_wgsl", 6 if HAS_AVX512 else 2.5, None),
@@ -94,6 +86,8 @@ def yardstick():
         report(name, f"{cpu:.4f} s, {ratio}", f"at least {least}x" if least else "")
         if agrees:
             report("  agrees", f"{agreement(result.values, reference):.2%}", f"at least {agrees:.1%}")
+        if "tolerance" in settings and rival in found:
+            report("  agrees with heyoka", f"{agreement(result.values, found[rival][1]):.2%}", "at least 99%")
 
 
 ONE_STEP = """
@@ -101,16 +95,6 @@ import json, sys, pendula
 lab, settings = pendula.load("double-pendulum"), json.loads(sys.argv[1])
 print(min(lab.map(size=4096, time=0.005, threads=1, **settings).stats["cpu_s"] for _ in range(3)))
 """
-
-
-def unpack_first_release(folder):
-    """As a package that PYTHONPATH can find."""
-    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=Path(__file__).parents[2])
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(folder, filter="data")
-    for name in ("scenes", "shaders", "assets"):
-        (folder / name).rename(folder / "app" / "pendula" / name)
-    return str(folder / "app")
 
 
 def host():
@@ -238,6 +222,21 @@ def limit():
         report(f"{precision}, {count} a step", f"{rate / 1e6:.0f} of {most / 1e6:.0f} million, {rate / most:.0%}")
 
 
+def verify():
+    """On hard cases, against SciPy's DOP853 at 1e-12: the trusted pixels that are right, and the right ones kept"""
+    for name, (lab, settings, truth) in HARD_CASES.items():
+        result = lab().map(verify=True, **settings)
+        true = np.array([[truth(x, y) for x in result.x] for y in result.y])
+        values = np.where(np.isnan(result.values), np.inf, result.values)
+        allowed = np.maximum(0.01 * true, 2 * DT) if np.isinf(true).any() else 0.01 * np.ptp(true)
+        with np.errstate(invalid="ignore"):
+            right = (values == true) | (np.isfinite(true) & (np.abs(values - true) <= allowed))
+        figure = (
+            f"{right[result.trusted].mean():.1%} and {result.trusted[right].mean():.1%}, of {right.mean():.0%} right"
+        )
+        report(name, figure, "at least 99% and 90%")
+
+
 def compiling():
     """A fresh process with empty caches: seconds of `compile_s`, which includes loading numba or wgpu"""
     engines = {"numba": ("cpu", "false")}
@@ -268,4 +267,4 @@ def memory():
 if __name__ == "__main__":
     gpu = find_gpu()
     print(f"CPU: {llvm.get_host_cpu_name()}, AVX-512: {HAS_AVX512}. Adapter: {gpu.name if gpu else None}")
-    run_sections(yardstick, host, traffic, cancel, card, threads, rigid, typed, limit, compiling, memory)
+    run_sections(yardstick, host, traffic, cancel, card, threads, rigid, typed, limit, verify, compiling, memory)

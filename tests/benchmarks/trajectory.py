@@ -1,4 +1,4 @@
-"""One trajectory beside heyoka and SciPy. Usage: python tests/benchmarks/trajectory.py
+"""One trajectory beside heyoka, SciPy and the first release. Usage: python tests/benchmarks/trajectory.py [SECTION ...]
 
 The unit double pendulum runs for 100 s from rest at (2.0, 2.5). Each method gets the loosest setting at which its
 relative energy error, looked at once a second, stays under 1e-10, and is then timed running straight to the end.
@@ -7,13 +7,19 @@ Times are CPU time without compiling, the least of several runs.
 
 import importlib.util
 import math
+import sys
+import tempfile
 import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy.integrate import solve_ivp
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
 import pendula
+from support.measuring import last_line, report, run_sections, unpack_first_release
 
 G, END, ALLOWED = 9.81, 100.0, 1e-10
 NAMES, START = ("theta1", "theta2", "theta1_dot", "theta2_dot"), (2.0, 2.5, 0.0, 0.0)
@@ -69,24 +75,73 @@ def timed(make, name, settings):
         error = np.abs(energy(*run(1.0)) / energy(*START) - 1).max()
         if error < ALLOWED:
             break
+    return least_time(partial(run, END)), f"{name} {setting:.2g}, error {error:.1e}", run
+
+
+def least_time(work):
     times = []
     while len(times) < 3 or sum(times) < 0.5:
         begun = time.process_time()
-        run(END)
+        work()
         times.append(time.process_time() - begun)
-    return min(times), f"{name} {setting:.2g}, error {error:.1e}"
+    return min(times)
+
+
+def methods():
+    """Each method to the end, and dop853 with a row every 0.01 s"""
+    tried = {"heyoka": (with_heyoka, "tolerance", TOLERANCES)} if importlib.util.find_spec("heyoka") else {}
+    tried |= {
+        "dop853": (partial(with_pendula, "dop853"), "tolerance", TOLERANCES),
+        "gauss": (partial(with_pendula, "gauss"), "dt", [1 / n for n in (40, 50, 64, 80, 100, 128, 200)]),
+        "rk4": (partial(with_pendula, "rk4"), "dt", [1 / n for n in (2500, 4000, 5000, 8000, 10_000)]),
+        "SciPy's DOP853": (with_scipy, "tolerance", TOLERANCES),
+    }
+    seconds = {}
+    for label, method in tried.items():
+        seconds[label], setting, run = timed(*method)
+        ratio = f", {seconds[label] / seconds['heyoka']:.2f}x heyoka" if "heyoka" in seconds else ""
+        report(f"{label}, {setting}", f"{1e3 * seconds[label]:.2f} ms{ratio}", "at most 1.5x" * (label == "dop853"))
+        if label == "dop853":
+            rows = least_time(partial(run, 0.01))
+            report("  with rows", f"{1e3 * rows:.2f} ms, {rows / seconds[label]:.2f}x that", "at most 2x")
+
+
+SPECTRUM = """
+import time, pendula
+lab = pendula.load("chain")
+lab.lyapunov(1)
+begun = time.process_time()
+lab.lyapunov(1000)
+print(time.process_time() - begun)
+"""
+COMMAND = """
+import contextlib, io, sys, time
+from pendula.cli import main
+with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO())), contextlib.suppress(SystemExit):
+    main(sys.argv[1:])
+print(time.process_time())
+"""
+
+
+def release():
+    """CPU time against the first release's, the two in turn"""
+    with tempfile.TemporaryDirectory() as folder:
+        versions = {"PYTHONPATH": unpack_first_release(Path(folder))}, {}
+
+        def compare(what, target, *command, is_cold=False):
+            def once(version):
+                cache = tempfile.mkdtemp(dir=folder) if is_cold else folder
+                return last_line("-P", "-c", *command, **version, PENDULA_CACHE=cache)
+
+            then, now = map(min, zip(*([*map(once, versions)] for _ in range(4)), strict=True))
+            report(what, f"{now:.2f} s / {then:.2f} s = {now / then:.2f}", target)
+
+        compare("Lyapunov spectrum of three links, 1,000 s", "at most 0.33", SPECTRUM)
+        for source in ("double-pendulum", "cart-pole", "double-spherical-pendulum"):
+            for is_cold in (True, False):
+                cache = "an empty cache" if is_cold else "a warm cache"
+                compare(f"run {source}, {cache}", "at most 1", COMMAND, "run", source, "--time", 1, is_cold=is_cold)
 
 
 if __name__ == "__main__":
-    methods = {"heyoka": (with_heyoka, "tolerance", TOLERANCES)} if importlib.util.find_spec("heyoka") else {}
-    methods |= {
-        "Pendula dop853": (partial(with_pendula, "dop853"), "tolerance", TOLERANCES),
-        "Pendula gauss": (partial(with_pendula, "gauss"), "dt", [1 / n for n in (40, 50, 64, 80, 100, 128, 200)]),
-        "Pendula rk4": (partial(with_pendula, "rk4"), "dt", [1 / n for n in (2500, 4000, 5000, 8000, 10_000)]),
-        "SciPy DOP853": (with_scipy, "tolerance", TOLERANCES),
-    }
-    seconds = {}
-    for label, method in methods.items():
-        seconds[label], setting = timed(*method)
-        ratio = f"{seconds[label] / seconds['heyoka']:6.1f}x heyoka" if "heyoka" in seconds else ""
-        print(f"{label:<16} {1e3 * seconds[label]:8.2f} ms {ratio}   {setting}", flush=True)
+    run_sections(methods, release)

@@ -6,39 +6,13 @@ import warnings
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
-from scipy.optimize import brentq
 
 import pendula
+from support.hard_cases import KEPLER, first_flip, kepler_x
 from support.paths import SYSTEMS
 from support.scalar_maps import F64, GPU, GPU64, by_pixel, every_engine
 
-KEPLER = {"size": 24, "x": "x=0.2:1.2", "y": "y_dot=0:1"}
 STIFF = {"size": 6, "x": "r=0.9:1.1", "y": "theta=0.1:0.5", "measure": "value:r", "time": 1}
-
-
-def kepler_x(x, speed, time=10):
-    """By Kepler's equation, from an apsis."""
-    axis = 1 / (2 / x - speed**2)
-    eccentricity, mean = 1 - x / axis, time / axis**1.5  # negative from the far one
-    anomaly = brentq(lambda e: e - eccentricity * math.sin(e) - mean, mean - 1, mean + 1, xtol=1e-14)
-    return axis * (math.cos(anomaly) - eccentricity)
-
-
-def first_flip(theta1, theta2, time=3):
-    def slopes(t, state):
-        a, b, u, v = state
-        d = 3 - math.cos(2 * (a - b))
-        upper = (
-            -29.43 * math.sin(a) - 9.81 * math.sin(a - 2 * b) - 2 * math.sin(a - b) * (v * v + u * u * math.cos(a - b))
-        )
-        return u, v, upper / d, 2 * math.sin(a - b) * (2 * u * u + 19.62 * math.cos(a) + v * v * math.cos(a - b)) / d
-
-    def over(t, state):
-        return abs(state[1]) - math.pi
-
-    over.terminal = True
-    found = solve_ivp(slopes, (0, time), [theta1, theta2, 0, 0], "DOP853", rtol=1e-11, atol=1e-11, events=over)
-    return found.t_events[0][0] if len(found.t_events[0]) else math.inf
 
 
 @every_engine
@@ -99,7 +73,8 @@ def test_a_jump_enters_a_map_of_exponents(steps):
 
 def test_verify_trusts_what_is_right_and_nothing_else():
     lab = pendula.load(SYSTEMS / "kepler.toml")
-    result = lab.map(**KEPLER, measure="value:x", verify=True)
+    with pytest.warns(pendula.PendulaWarning, match="energy goes wrong"):
+        result = lab.map(**KEPLER, measure="value:x", verify=True)
     errors = np.abs(result.values - by_pixel(result, kepler_x))
     assert errors.max() > 100
     assert errors[result.trusted].max() < 0.02

@@ -1,6 +1,14 @@
 """What the benchmarks share."""
 
+import io
+import json
+import os
+import subprocess
 import sys
+import tarfile
+from pathlib import Path
+
+FIRST_RELEASE = "72b4c84"
 
 
 def report(what, figure, target=""):
@@ -15,3 +23,20 @@ def run_sections(*all_sections):
     for name in sys.argv[1:] or sections:
         print(f"\n{name}: {sections[name].__doc__}", flush=True)
         sections[name]()
+
+
+def last_line(*arguments, **environment):
+    """The JSON that a fresh Python process prints last."""
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, env=os.environ | environment, stdout=subprocess.PIPE, text=True, check=True)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def unpack_first_release(folder):
+    """As a package that PYTHONPATH can find."""
+    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=Path(__file__).parents[2])
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+    for name in ("scenes", "shaders", "assets"):
+        (folder / name).rename(folder / "app" / "pendula" / name)
+    return str(folder / "app")

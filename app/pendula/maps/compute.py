@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pendula.errors import InputError, PendulaError, notice
 from pendula.maps.backend import TileResult
+from pendula.maps.encounters import encounter_notices
 from pendula.maps.layout import placed, write
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Progress, Workers, somehow, sweep
@@ -48,6 +49,7 @@ def compute(plan: MapPlan, workers: Workers | None = None, progress: Progress = 
         raise InputError(f"size: a map of {len(plan.x)}x{len(plan.y)} does not fit in memory.") from None
     share = 0.2 if verify else 1.0
     plan, stats = somehow(plan, lambda plan: _fill(plan, values, workers, lambda done: progress(share * done)))
+    notice(*somehow(plan, lambda plan: encounter_notices(plan, lambda reached: progress(share)))[1])
     trusted = None
     if verify:
         trusted = verified(plan, values, workers, lambda done: progress(share + (1 - share) * done), plan.steps)

@@ -14,6 +14,7 @@ from pendula.kernels.gpu import GpuLost
 from pendula.kernels.threads import cores, low_priority_pool
 from pendula.maps.backend import AdaptiveJob, TileJob
 from pendula.maps.compute import Array, Cancelled
+from pendula.maps.encounters import encounter_notices
 from pendula.maps.layout import computed_pixels, tiles, write
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
@@ -202,6 +203,8 @@ class LiveMap:
         if is_new and target:
             self._cost = self._last_sweep / (values.size * (target + 1))
         self.latest = Frame(plan, values, target, sharp=grid is plan)
+        if is_new and grid is plan:
+            plan.notices = [*dict.fromkeys(plan.notices + encounter_notices(plan, lambda reached: self._check(plan)))]
 
     def _verify(self, frame: Frame) -> None:
         class Stale(Exception):

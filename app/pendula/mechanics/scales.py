@@ -40,6 +40,10 @@ class Scales(NamedTuple):
         """The simulated seconds that stand for one in everyday life: exactly 1, unless the system is far from that."""
         return _tempo(self.time)
 
+    @property
+    def is_everyday(self) -> bool:
+        return {self.tempo, *self.units.values()} == {1}
+
     def reach(self, name: str) -> float:
         """How far from zero a variable goes."""
         return self.typical[typical(name).name]

@@ -28,6 +28,7 @@ from pendula.simulation.run import Run
 
 COLOURS = {"amber": AMBER, "teal": TEAL, "coral": CORAL, "purple": PURPLE, "green": GREEN, "sky": SKY}
 _DIRECTIONS = np.random.default_rng(0).normal(size=(150, 3))  # in which a cloud's outermost points are sought
+MOST_UNEVEN = 20  # the ratio of two axes' spans, up to which they share a scale
 SURVEY_TIME, SURVEY_STEPS = 30.0, 3000  # of the run that shows how far the bodies go
 
 
@@ -54,7 +55,9 @@ class UserView(View):
         self._wrapped = [name in spec.angles and self._experiment.scene.is_periodic for name in self._axes]
         self._is_hung = self._points[0].link != "none"  # from the origin
 
+        self._stretch = np.ones(3)
         survey = self._survey()
+        self._stretch = self._evening(survey)
         self._pivot = self._pivot_travel(survey)
         self._seen = self._frame(self._joints(survey).reshape(-1, 3))
         speeds = np.nan_to_num(self._speeds(survey))
@@ -78,6 +81,16 @@ class UserView(View):
             return {name: column[: 1 + len(column) // 15] for name, column in rows.items()} if escaped else rows
         names = row_of(flow_of(experiment.system))
         return dict.fromkeys(names, np.zeros(1))
+
+    def _evening(self, survey: Rows) -> Array:
+        """Axes in different units, such as a phase plane's, are stretched to one size if they are far from it."""
+        if not self._axes:
+            return np.ones(3)
+        spans = np.ptp(np.nan_to_num(self._places(survey)[-1]), axis=0)
+        moves = spans > 1e-6 * np.array([*map(self._experiment.scales.units.get, self._axes), 1, 1])[:3]
+        if not moves.any() or spans[moves].max() < MOST_UNEVEN * spans[moves].min():
+            return np.ones(3)
+        return np.where(moves, spans[moves][0] / np.where(moves, spans, 1), 1)
 
     def _pivot_travel(self, survey: Rows) -> Array | None:
         """The two ends of the travel of whatever the first link hangs from, unless that is a body."""
@@ -132,7 +145,7 @@ class UserView(View):
         places = np.array([vector(rows, POINT, i) for i in range(len(self._points))])
         for axis in np.flatnonzero(self._wrapped):
             places[-1, axis] = principal(places[-1, axis])
-        return np.moveaxis(places, 1, -1)
+        return np.asarray(np.moveaxis(places, 1, -1) * self._stretch)
 
     def _joints(self, rows: Row | Rows) -> Array:
         places = self._places(rows)
@@ -179,7 +192,7 @@ class UserView(View):
             drawables.append(Solid(unit_ball(), placed(place, scale=scale), colour))
             casters.append((place, place, radius))
         for axis in np.flatnonzero(self._wrapped):
-            track[1:][np.abs(np.diff(track[:, axis])) > np.pi] = np.nan
+            track[1:][np.abs(np.diff(track[:, axis])) > np.pi * self._stretch[axis]] = np.nan
         speeds = self._speeds(past) if key(VELOCITY, 0, "x") in past else np.zeros(len(track))
         colours = shades("rainbow", speeds / self._fastest) * (0.85 if self.theme.is_light else 1)
         return [
@@ -193,7 +206,7 @@ class UserView(View):
         (low, high), drawables, lines = self._seen, list[Drawable](), []
         for axis, name in enumerate(self._axes):
             if high[axis] - low[axis] > 0.02 * self._size:
-                title, ticks = value_ruler(self._experiment.declared[name], low[axis], high[axis])
+                title, ticks = value_ruler(self._experiment.declared[name], *(self._seen / self._stretch)[:, axis])
                 along, out = np.eye(3)[axis] * (high - low), -0.02 * self._size * np.eye(3)[int(axis == 0)]
                 corner = low + 2 * out
                 anchor = (1.0, 0.5) if axis else (0.5, 1.0)

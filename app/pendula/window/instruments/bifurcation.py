@@ -79,7 +79,9 @@ class BifurcationPane(Instrument):
 
     def draw(self) -> None:
         plot = bifurcation_plot(self._diagram, list(self.columns))
-        self.graph.draw(plot, self.session.experiment.view.theme, tempo=self.session.tempo)
+        self.graph.draw(
+            plot, self.session.experiment.view.theme, is_everyday=self._diagram.experiment.scales.is_everyday
+        )
 
     def _take_value(self, x: float, y: float) -> None:
         experiment, name = self.session.experiment, self._span.name

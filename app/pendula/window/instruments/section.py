@@ -72,7 +72,7 @@ class SectionPane(Instrument):
         hint = "Click to add an orbit." if any(map(len, orbits)) else "No crossing yet."
         self.heading.setText(f"{section_heading(experiment, self._section)}. {hint}")
         plot = section_plot(experiment, self._axes, orbits)
-        self.graph.draw(plot, self.session.experiment.view.theme, tempo=self.session.tempo)
+        self.graph.draw(plot, self.session.experiment.view.theme, is_everyday=experiment.scales.is_everyday)
 
     def add_orbit(self, x: float, y: float) -> None:
         """Through a point of the plot. It is played too."""

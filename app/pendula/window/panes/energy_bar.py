@@ -20,7 +20,7 @@ class EnergyBar(QWidget):
         return QSize(em(22), em(1.4))
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        if not (player := self.session.motion):
+        if not (player := self.session.motion) or not player.view.equations.has_energy:
             return
         theme, whole = player.experiment.view.theme, QRectF(self.rect())
         bar, left = whole.adjusted(em(5.2), em(0.4), -em(4.6), -em(0.4)), 0.0

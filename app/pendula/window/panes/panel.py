@@ -87,8 +87,9 @@ class Panel(QScrollArea):
         settings = [(title, key) for title, keys in _SECTIONS[show].items() for key in keys.split()]
         values = [(value.group, f"values.{value.name}") for value in _relevant(experiment)[0]]
         values.sort(key=lambda each: {SECTION: 0, "Parameters": 1, START: 2}.get(each[0], 3))
+        applies = {"view.charts": experiment.scene.chart_choice, "view.small_angle": experiment.system.is_lagrangian}
         for title, key in values + settings if show == "motion" else settings + values:
-            if key != "view.charts" or experiment.scene.chart_choice:
+            if applies.get(key, True):
                 field = self.fields[key] = self._field(experiment, *key.split("."))
                 field.edited.connect(partial(self._edit, field, *key.split(".")))
                 field.released.connect(self.refresh, Qt.ConnectionType.QueuedConnection)

@@ -75,12 +75,12 @@ class Graph:
         self.item.addItem(self._marks, ignoreBounds=True)
         self.widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
-    def draw(self, plot: Plot, theme: str, faint: Sequence[Curve] = (), tempo: float = 1) -> None:
+    def draw(self, plot: Plot, theme: str, faint: Sequence[Curve] = (), is_everyday: bool = True) -> None:
         curves = [*faint, *plot.curves]
-        style = (plot.x, plot.y, plot.x_range, theme, tempo, len(faint), [each[:2] for each in curves], em())
+        style = (plot.x, plot.y, plot.x_range, theme, is_everyday, len(faint), [each[:2] for each in curves], em())
         if style != self._styled_for:
             self._styled_for = style
-            self._style(plot, theme, curves, len(faint), tempo)
+            self._style(plot, theme, curves, len(faint), is_everyday)
         for line, curve in zip(self._lines, curves, strict=True):
             y = np.array(curve.y)
             if plot.is_log:
@@ -92,7 +92,7 @@ class Graph:
             self._marks.setXVals(list(plot.marks))
         self.plot = plot
 
-    def _style(self, plot: Plot, theme: str, curves: Sequence[Curve], faint: int, tempo: float) -> None:
+    def _style(self, plot: Plot, theme: str, curves: Sequence[Curve], faint: int, is_everyday: bool) -> None:
         colours = COLOURS[theme]
         self.widget.setBackground(colours["field"])
         for side, quantity in (("bottom", plot.x), ("left", plot.y)):
@@ -110,7 +110,7 @@ class Graph:
         for index, curve in enumerate(curves):
             colour = QColor(colours["muted"]) if index < faint else ink(curve.colour, theme)
             if curve.style == "dots":
-                line = Points(colour, 1 if tempo == 1 else 0)  # only in an everyday system is 1e-11 surely rounding
+                line = Points(colour, float(is_everyday))  # only in an everyday system is 1e-11 surely rounding
             else:
                 dashes = Qt.PenStyle.DashLine if curve.style == "guide" else Qt.PenStyle.SolidLine
                 line = pg.PlotCurveItem(pen=pg.mkPen(colour, style=dashes), antialias=True)
