@@ -2,17 +2,17 @@
 
 from pendula.algebra.graph import ONE, Node, apply, largest, total, variable, walk, where
 
-_PREFIX = "#typical "
+TYPICAL = "#typical "  # before an input's name
 _LINEAR_NEAR_ZERO = ("sin", "tanh", "asin", "atan", "erf")
 
 
 def typical(name: str) -> Node:
     """The parameter that holds an input's typical size. mechanics/scales.py gives its value."""
-    return variable(_PREFIX + name)
+    return variable(TYPICAL + name)
 
 
 def is_typical(each: Node) -> bool:
-    return each.name.startswith(_PREFIX)
+    return each.name.startswith(TYPICAL)
 
 
 def magnitude(formula: Node) -> Node:

@@ -9,9 +9,8 @@ from pendula.algebra.graph import ZERO, Node, apply, dot, largest, substituted, 
 from pendula.algebra.translate import translate
 from pendula.errors import InputError, unknown, within
 from pendula.mechanics.derivation import derive
-from pendula.mechanics.equations import EXPECTED_ENERGY, TIME, Equations
+from pendula.mechanics.equations import EXPECTED_ENERGY, TIME, Equations, tangent_of
 from pendula.mechanics.system import System
-from pendula.mechanics.variations import tangent_of
 
 State = Mapping[Node, Node]
 

@@ -26,7 +26,8 @@ from pendula.mechanics.derivation import derive
 from pendula.mechanics.drive import is_driven
 from pendula.mechanics.flow import flow_of
 from pendula.mechanics.linear import check_mass
-from pendula.mechanics.scales import haste_at_start, scales_of
+from pendula.mechanics.scales import scales_of
+from pendula.mechanics.survey import survey_of
 from pendula.mechanics.system import System
 from pendula.mechanics.values import Choice
 from pendula.simulation.experiment import Experiment, system_of
@@ -43,6 +44,7 @@ FINEST_IN_F32 = 1e-5  # tolerance
 SLOW_WORK = 30_000  # see mechanics/spec.py
 MOST_TIMES_TRIED = 20_000
 _SHARES = np.array([0.07, 0.31, 0.53, 0.74, 0.95])  # along each axis, of the starts that stand for all
+SAMPLES = len(_SHARES) ** 2
 
 
 @dataclass
@@ -118,12 +120,10 @@ class MapPlan:
         return {**parameters, **scale_values(scales), **{name.name: value for name, value in stepping.items()}}
 
     def _check_step(self) -> None:
-        advice = "Shorten it, or give a tolerance for adaptive steps."
-        times = np.linspace(0, self.dt * (count := min(self.steps, MOST_TIMES_TRIED)), count + 1)
-        is_pulsed = (
-            is_driven(self.system) and self.dt * haste_at_start(self.system, self.experiment.parameters, times) > 1
-        )
-        if is_pulsed or is_too_long(self.system, self._samples, len(_SHARES) ** 2, METHODS[FIXED], self.dt, self.steps):
+        survey, count = survey_of(self.system), min(self.steps, MOST_TIMES_TRIED) * is_driven(self.system)
+        haste = survey.greatest_haste(survey.started(self.experiment.parameters), np.arange(float(count)) * self.dt)
+        if self.dt * haste > 1 or is_too_long(self.system, self._samples, SAMPLES, METHODS[FIXED], self.dt, self.steps):
+            advice = "Shorten it, or give a tolerance for adaptive steps."
             self.notices.append(f"A step of {self.dt:g} s is too long for this system. {advice}")
         elif flow_of(self.system).switches.jumps and self.steps:
             self.notices.append("Fixed steps blur the jumps in this system's forces. Give a tolerance to locate them.")
@@ -217,7 +217,7 @@ class MapPlan:
         sizes += [max(abs(each.value), 1 / abs(each.value)) for each in walk([self.measure.value]) if each.value]
         ends = [abs(end) for span in self.spans for end in span[1:]]
         formulas = [*derive(self.system).slopes.values(), derive(self.system).energy]
-        if max(sizes + ends) > 1e12 or not fits_f32(self.system, formulas, self._samples, len(_SHARES) ** 2):
+        if max(sizes + ends) > 1e12 or not fits_f32(self.system, formulas, self._samples, SAMPLES):
             return "f32 cannot hold these values"
         return "f32 cannot meet this tolerance" if (self.tolerance or 1) < FINEST_IN_F32 else ""
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pendula.algebra.graph import Node, dependents, stacked, walk
-from pendula.mechanics.scales import started
+from pendula.mechanics.survey import survey_of
 from pendula.mechanics.system import System
 
 SMALLEST, LARGEST = 1e-28, 1e28  # with room to spare, since only the starts are looked at
@@ -16,6 +16,6 @@ def fits_f32(system: System, formulas: Sequence[Node], starts: Mapping[str, Any]
     """Whether every part of the formulas does, at the usual one of these starts. The tail of a function may vanish."""
     parts = walk(formulas)
     tails = dependents(formulas, [each for each in parts if each.op in ("exp", "pow", "cosh", "sinh")])
-    sizes = np.abs(stacked([each for each in parts if each not in tails], started(system, starts), (count,)))
+    sizes = np.abs(stacked([each for each in parts if each not in tails], survey_of(system).started(starts), (count,)))
     usual = np.median(np.where(np.isfinite(sizes), sizes, 1), axis=0)
     return bool(((usual == 0) | ((usual > SMALLEST) & (usual < LARGEST))).all())

@@ -36,6 +36,11 @@ def rate_of(coordinate: Node) -> Node:
     return variable(f"{coordinate.name}_dot")
 
 
+def tangent_of(each: Node) -> Node:
+    """A small change in it."""
+    return variable(f"#tangent {each.name}")
+
+
 class Equations:
     """What every form gives. Each attribute is in terms of the variables, memory, time and parameters."""
 

@@ -1,44 +1,33 @@
 """A system's own time and sizes, found from its equations and its start alone, so that units do not matter."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
-from itertools import cycle
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pendula.algebra.calculus import differential
-from pendula.algebra.graph import ONE, evaluate, rewritten, stacked, substitute, variable, walk
-from pendula.algebra.magnitude import is_typical, magnitude, typical
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.equations import TIME, Equations
-from pendula.mechanics.haste import haste
-from pendula.mechanics.switches import Switches
+from pendula.algebra.graph import stacked
+from pendula.algebra.magnitude import TYPICAL, magnitude
+from pendula.mechanics.equations import Equations
+from pendula.mechanics.survey import Array, Local, Point, Survey, finite, survey_of
 from pendula.mechanics.system import System
 
-Array = NDArray[np.float64]
-
 NOISE = 1e-3  # of a value or a term: as a size, the default tolerance then asks for no more than its rounding
-EVERYDAY_TIMES = 1e-3, 30.0  # s
-EVERYDAY_SIZES = 3e-3, 1e3
+EVERYDAY_TIMES, EVERYDAY_SIZES = (1e-3, 30.0), (3e-3, 1e3)
+PROBES = 24
 _GLANCES = np.array([1e-12, 1e-9, 1e-6, 1e-4, 1e-2, 1])
 _SEARCH = 10 ** np.concatenate([np.arange(-40, -3), np.arange(-3, 3, 1 / 8), np.arange(3, 41)])
-_PROBES = 24
 
 
 class Scales(NamedTuple):
     time: float  # in which the motion changes markedly: one over the frequency, for an oscillator
     sizes: dict[str, float]  # how far each variable moves in that time; 0 if nothing can move it
-    units: dict[str, float]  # a round unit for each variable: exactly 1, unless its size is far from that
     energy: float  # below which a change is lost among the energy's own terms
     typical: dict[str, float]  # the parameters that `magnitude` needs
-
-    @property
-    def tempo(self) -> float:
-        """The simulated seconds that stand for one in everyday life: exactly 1, unless the system is far from that."""
-        return _tempo(self.time)
+    # Round units, which are exactly 1 unless the system is far from everyday life.
+    tempo: float  # the simulated seconds that stand for one
+    units: dict[str, float]  # of each variable
 
     @property
     def is_everyday(self) -> bool:
@@ -46,87 +35,19 @@ class Scales(NamedTuple):
 
     def reach(self, name: str) -> float:
         """How far from zero a variable goes."""
-        return self.typical[typical(name).name]
-
-
-class Local(NamedTuple):
-    """The equations at some states, which lie along the first axis."""
-
-    slopes: Array
-    jacobian: Array
-    haste: Array
-
-    @property
-    def rate(self) -> Array:
-        """The fastest rate of change, in 1/s. Traces of powers give the size of the eigenvalues in any units."""
-        square = self.jacobian @ self.jacobian
-        traces = [np.abs(each.trace(axis1=1, axis2=2)) for each in (square, square @ square)]
-        return np.asarray(np.max([(traces[0] / 2) ** 0.5, (traces[1] / 2) ** 0.25, self.haste], axis=0))
-
-
-class _Survey:
-    def __init__(self, system: System) -> None:
-        self.equations = equations = derive(system)
-        self.names = [each.name for each in equations.variables]
-        slopes, varying = equations.free_slopes, [*equations.variables, TIME]
-        self._tangents = {each: variable(f"#tangent {each.name}") for each in slopes}
-        self.haste = haste(equations.formulas, {**slopes, TIME: ONE})
-        self._local = [*slopes.values(), self.haste, *differential(slopes.values(), self._tangents)]
-        switches = Switches(slopes.values(), varying)
-        self.modes = [each.mode.name for each in switches.all]
-        # With every pulse at its height, since random times would miss it.
-        self.in_modes = rewritten(switches.frozen(slopes.values()), varying, {"exp": lambda power: ONE})
-        surfaces = [each.plain for each in switches.all]
-        self.surfaces = [*surfaces, *differential(surfaces, {**slopes, TIME: ONE})]
-        self.energy = magnitude(equations.energy)
-        self.start = substitute(equations.start, {TIME: TIME * 0})
-        self._radii = [each.name for each in walk([*equations.formulas, *equations.drawn.values()]) if is_typical(each)]
-
-    def started(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """The values with the state at the start. Creases are sharp unless the values round them."""
-        sharp = dict.fromkeys([*self._radii, "t"], 0.0) | dict(values)
-        return sharp | {
-            name.name: each for name, each in zip(self.start, evaluate(self.start.values(), sharp), strict=True)
-        }
-
-    def local(self, point: Mapping[str, Any], count: int) -> Local:
-        size = len(self.names)
-        directions = {each.name: row for each, row in zip(self._tangents.values(), np.eye(size), strict=True)}
-        columns = {name: np.reshape(each, (-1, 1)) for name, each in point.items() if np.ndim(each)}
-        found = stacked(self._local, {**point, **columns, **directions}, (count, size))
-        return Local(found[:, 0, :size], found[:, :, size + 1 :].swapaxes(1, 2), found[:, 0, size])
-
-
-_survey = lru_cache(maxsize=32)(_Survey)
-
-
-def started(system: System, values: Mapping[str, Any]) -> dict[str, Any]:
-    """The values, with the time and the state at the start."""
-    return _survey(system).started(values)
-
-
-def at_starts(system: System, values: Mapping[str, Any], count: int) -> Local:
-    """For values of which some are arrays of that length."""
-    survey = _survey(system)
-    return survey.local(survey.started(values), count)
-
-
-def haste_at_start(system: System, values: Mapping[str, Any], times: Array) -> float:
-    """The greatest at these times, with the state held at the start."""
-    survey = _survey(system)
-    return float(_finite(stacked([survey.haste], survey.started(values) | {"t": times}, times.shape)).max(initial=0))
+        return self.typical[TYPICAL + name]
 
 
 def scales_of(system: System, values: Mapping[str, float]) -> Scales:
-    return _scales(system, tuple(item for item in values.items() if not is_typical(variable(item[0]))))
+    return _scales(system, tuple(item for item in values.items() if not item[0].startswith(TYPICAL)))
 
 
 @lru_cache(maxsize=64)
 @np.errstate(all="ignore")
 def _scales(system: System, values: tuple[tuple[str, float], ...]) -> Scales:
-    survey = _survey(system)
+    survey = survey_of(system)
     point = survey.started(dict(values))
-    start, here = np.array([point[name] for name in survey.names]), Local(*map(_finite, survey.local(point, 1)))
+    start, here = np.array([point[name] for name in survey.names]), Local(*map(finite, survey.local(point, 1)))
     slopes, jacobian = here.slopes[0], here.jacobian[0]
     bends = jacobian @ slopes
 
@@ -136,88 +57,74 @@ def _scales(system: System, values: tuple[tuple[str, float], ...]) -> Scales:
         return survey.local(point | dict(zip(survey.names, states.T, strict=True)) | {"t": times}, len(times))
 
     # Usually the rate at the start holds. It may be nothing but rounding, or something quicker may lie on the way.
-    time = _finite(1 / here.rate)[0]
-    there = ahead(time * _GLANCES)
-    turns = there.rate * time * _GLANCES
+    time = float(finite(1 / here.rate)[0])
+    turns = (there := ahead(time * _GLANCES)).rate * time * _GLANCES
     if not ((turns[:-1] < 1).all() and 0.1 < turns[-1] < 4):
-        surfaces, rates = np.split(stacked(survey.surfaces, point), 2)
-        spans = [start / slopes, np.abs(start / bends) ** 0.5, slopes / bends, surfaces / rates, [time]]
-        known = np.sort([each for each in np.abs(_finite(np.concatenate(spans))) if each] or [1.0])
-        time = known[(len(known) - 1) // 2]
-        for _ in range(2):  # the search is finest near its middle
-            time = _first_turn(time * _SEARCH, ahead(time * _SEARCH).rate) or time
+        spans = start / slopes, np.abs(start / bends) ** 0.5, slopes / bends, survey.times_to_switch(point), [time]
+        time = _searched_time(ahead, np.abs(finite(np.concatenate(spans))))
         there = ahead(np.array([time]))
 
-    moves = time * np.abs([slopes, time / 2 * bends, _finite(there.slopes[-1])]).max(axis=0)
-    sizes = _filled(survey, point, time, _finite(np.maximum(moves, NOISE * np.abs(start))), jacobian)
+    moves = time * np.abs([slopes, time / 2 * bends, finite(there.slopes[-1])]).max(axis=0)
+    sizes = _filled(survey, point, time, finite(np.maximum(moves, NOISE * np.abs(start))), jacobian)
     reach = dict(zip(survey.names, (np.abs(start) + sizes if sizes.any() else 1 + sizes).tolist(), strict=True))
-    typicals = {typical(name).name: abs(float(each)) for name, each in (point | reach | {"t": time}).items()}
-    energy = 1e-6 * float(_finite(stacked([survey.energy], typicals))[0])
-    units = _units(survey.equations, point, reach, _tempo(time))
-    return Scales(float(time), dict(zip(survey.names, sizes.tolist(), strict=True)), units, energy, typicals)
+    typical = {TYPICAL + name: abs(float(each)) for name, each in (point | reach | {"t": time}).items()}
+    energy = 1e-6 * float(finite(stacked([magnitude(survey.equations.energy)], typical))[0])
+    tempo = 1.0 if EVERYDAY_TIMES[0] <= time <= EVERYDAY_TIMES[1] else _round(2 * time)
+    units = _units(survey.equations, point, reach, tempo)
+    return Scales(time, dict(zip(survey.names, sizes.tolist(), strict=True)), energy, typical, tempo, units)
 
 
-def _tempo(time: float) -> float:
-    return 1.0 if EVERYDAY_TIMES[0] <= time <= EVERYDAY_TIMES[1] else 10.0 ** round(math.log10(2 * time))
+def _searched_time(ahead: Callable[[Array], Local], spans: Array) -> float:
+    """The first time that is as long as one over the rate then. If there is none, the middle one of the spans."""
+    known = np.sort(spans[spans > 0]).tolist() or [1.0]
+    time: float = known[(len(known) - 1) // 2]
+    for _ in range(2):  # the search is finest near its middle
+        times = time * _SEARCH
+        turns = np.nan_to_num(ahead(times).rate, nan=np.inf, posinf=np.inf) * times
+        if first := int(np.argmax(turns >= 1)):
+            between = slice(first - 1, first + 1)
+            is_smooth = 0 < turns[first - 1] < turns[first] < np.inf
+            time = (
+                math.exp(np.interp(0, np.log(turns[between]), np.log(times[between])))
+                if is_smooth
+                else times[first - 1]
+            )
+    return float(time)
 
 
-def _units(
-    equations: Equations, start: Mapping[str, Any], reach: Mapping[str, float], tempo: float
-) -> dict[str, float]:
-    """Lengths share one unit, and so do their rates or momenta. Lengths that start at rest at zero say nothing."""
-    names = [each.name for each in equations.variables]
-    pairs = [names[i :: len(equations.q)] for i, q in enumerate(equations.q) if q.name not in equations.angles]
-    units = dict.fromkeys(names, 1.0)
-    for kind in zip(*pairs, strict=True) if tempo != 1 or any(start[name] for pair in pairs for name in pair) else ():
-        size = max(reach[name] for name in kind)
-        if size and not EVERYDAY_SIZES[0] <= size <= EVERYDAY_SIZES[1]:
-            units |= dict.fromkeys(kind, 10.0 ** round(math.log10(size)))
-    for angle in equations.angles:
-        for name in names[names.index(angle) :: len(equations.q)][1:]:
-            is_everyday = EVERYDAY_SIZES[0] <= reach[name] <= EVERYDAY_SIZES[1] or not reach[name]
-            own = 1.0 if is_everyday else 10.0 ** round(math.log10(reach[name]))
-            units[name] = 1 / tempo if equations.system.is_lagrangian else own
-    return units
-
-
-def _finite(values: Array) -> Array:
-    return np.where(np.isfinite(values), values, 0.0)
-
-
-def _first_turn(times: Array, rates: Array) -> float:
-    """The first time that is as long as one over the rate then, or 0 if there is none."""
-    turns = np.where(np.isnan(rates), np.inf, rates) * times
-    index = int(np.argmax(turns >= 1))
-    if index == 0 or not 0 < turns[index - 1] < turns[index] < np.inf:
-        return float(times[index - 1]) if index else 0.0
-    return math.exp(np.interp(0, np.log(turns[index - 1 : index + 1]), np.log(times[index - 1 : index + 1])))
-
-
-def _filled(survey: _Survey, point: Mapping[str, Any], time: float, sizes: Array, jacobian: Array) -> Array:
+def _filled(survey: Survey, point: Point, time: float, sizes: Array, jacobian: Array) -> Array:
     """Raised above the rounding in each slope. What is still gets a size from what could later move it."""
     random = np.random.default_rng(0)
     while True:
         spreads = zip(survey.names, sizes, strict=True)
-        probes = {**point, **{name: point[name] + size * random.uniform(-1, 1, _PROBES) for name, size in spreads}}
-        probes["t"] = time * random.uniform(0, 4, _PROBES)
-        modes = {name: random.choice([-1.0, 1.0], _PROBES) for name in survey.modes}
-        is_still = sizes == 0
-        least = NOISE * time * _terms(survey, probes)
+        probes = {**point, **{name: point[name] + size * random.uniform(-1, 1, PROBES) for name, size in spreads}}
+        probes["t"] = time * random.uniform(0, 4, PROBES)
+        is_still, least = sizes == 0, NOISE * time * survey.terms(probes, PROBES, random)
         sizes = np.max([sizes, least, time * np.abs(jacobian) @ least], axis=0)
         if is_still.any():
-            moves = 0.1 * time * np.abs(_finite(stacked(survey.in_modes, probes | modes, (_PROBES,)))).max(axis=0)
-            sizes = np.where(is_still, np.maximum(sizes, moves), sizes)
+            sizes = np.maximum(sizes, is_still * 0.1 * time * survey.strongest_slopes(probes, PROBES, random))
         if not sizes[is_still].any():
             return np.asarray(sizes)
 
 
-def _terms(survey: _Survey, probes: Mapping[str, Any]) -> Array:
-    """The size of the terms in each slope, from how it changes when every variable and sum is rounded at random."""
-    share, random = 1e-13, np.random.default_rng(0)
-    nudges = cycle(1 + share * random.normal(size=(17, 1, _PROBES)) * np.array([[0], [1]]))  # the first row is plain
-    nudged = {**probes, **{name: probes[name] * next(nudges) for name in survey.names}}
-    slopes = evaluate(
-        survey.equations.free_slopes.values(), nudged, add=lambda a, b: a * next(nudges) + b * next(nudges)
-    )
-    changes = [np.diff(np.broadcast_to(each, (2, _PROBES)), axis=0)[0] for each in slopes]
-    return np.asarray(np.median(np.abs(_finite(np.array(changes))), axis=1) / share)
+def _round(size: float) -> float:
+    return 10.0 ** round(math.log10(size))
+
+
+def _units(equations: Equations, start: Point, reach: Mapping[str, float], tempo: float) -> dict[str, float]:
+    """Lengths share one unit, and so do their rates or momenta. An angle's is a radian."""
+
+    def shared(names: list[str]) -> dict[str, float]:
+        size = max(map(reach.__getitem__, names), default=0)
+        return dict.fromkeys(names, 1.0 if not size or EVERYDAY_SIZES[0] <= size <= EVERYDAY_SIZES[1] else _round(size))
+
+    names = [each.name for each in equations.variables]
+    partners = dict(zip(names, names[len(equations.q) :], strict=False))
+    lengths = [q.name for q in equations.q if q.name not in equations.angles]
+    motions, spins = ([partners[name] for name in kind if partners] for kind in (lengths, equations.angles))
+    units = dict.fromkeys(names, 1.0)
+    if tempo != 1 or any(
+        start[name] for name in lengths + motions
+    ):  # at rest at zero, they may merely be slow to start
+        units |= shared(lengths) | shared(motions)
+    return units | (dict.fromkeys(spins, 1 / tempo) if equations.system.is_lagrangian else shared(spins))

@@ -4,11 +4,8 @@ from collections.abc import Sequence
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.graph import ZERO, Node, substitute, variable, where
+from pendula.mechanics.equations import tangent_of
 from pendula.mechanics.flow import Flow
-
-
-def tangent_of(each: Node) -> Node:
-    return variable(f"#tangent {each.name}")
 
 
 class Variations:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pendula.kernels.methods import Method
-from pendula.mechanics.scales import at_starts
+from pendula.mechanics.survey import survey_of
 from pendula.mechanics.system import System
 
 MOST_ERROR = 0.1  # of a small motion's size, by the end
@@ -14,7 +14,8 @@ MOST_ERROR = 0.1  # of a small motion's size, by the end
 
 def is_too_long(system: System, starts: Mapping[str, Any], count: int, method: Method, dt: float, steps: float) -> bool:
     """For at least a fifth of the starts. The method is tried on each of their small motions, whose truth is known."""
-    _, jacobians, haste = at_starts(system, starts, count)
+    survey = survey_of(system)
+    _, jacobians, haste = survey.local(survey.started(starts), count)
     with np.errstate(all="ignore"):
         z = dt * np.linalg.eigvals(np.nan_to_num(jacobians, posinf=0, neginf=0)) + 0j
         lasting = np.minimum(steps, 1 / np.abs(z.real))
