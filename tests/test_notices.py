@@ -33,6 +33,8 @@ def test_a_large_energy_error_is_never_silent(method):
 def test_a_fixed_step_that_is_too_long_is_named():
     with said("0.005 s is too long"):
         pendula.load(SYSTEMS / "kicks.toml").run(3, integrator="rk4")
+    with said("0.01 s is too long"):  # only from t = 280 on
+        pendula.build(["x"], {"x": 1}, derivatives={"x": "0.1 - t*(x - 1)"}).run(300, 300, integrator="rk4", dt=0.01)
     with said("0.5 s is too long"):
         pendula.build(["x", "y"], {"x": 1}, derivatives={"x": "4*y", "y": "-4*x"}).run(20, integrator="rk4", dt=0.5)
 

@@ -81,6 +81,7 @@ PULSES = {
     "(t - 1)*(t - 2)*(t - 3)*(t - 4) < 0": 2,
     "floor(t)": 45,
     "500*(tanh((t - 5)/1e-5) - tanh((t - 5.001)/1e-5))": 1,
+    "exp(-((sin(t) - 0.9)/1e-6)^2)/1e-6": 4 * math.sqrt(math.pi / 0.19),
     "exp(-((t - 5)/0.001)^2)/0.001": math.sqrt(math.pi),
 }
 
@@ -115,8 +116,72 @@ def test_a_spring_that_is_switched_in_does_work():
 
 
 def test_a_step_in_a_potential_stops_the_run():
-    with pytest.raises(pendula.Diverged, match=r"t = 1 s.*potential may jump"):
+    with pytest.raises(pendula.Diverged, match=r"t = 1 s.*may jump"):
         pendula.build(["x"], {"x_dot": 1}, lagrangian=f"{FREE} - (x > 1)").run(3)
+
+
+def test_what_would_need_an_unknown_impulse_is_never_passed_over():
+    leaping = pendula.build(["a"], {"g": 1}, bodies=[{"position": ["sin(a) + (t > 1)", 0, "-cos(a)"]}])
+    field = pendula.build(["x", "y"], {"x_dot": 1}, lagrangian="(x_dot^2 + y_dot^2)/2 + (x > 1)*y_dot")
+    for lab in (leaping, field):
+        with pytest.raises(pendula.Diverged, match="t = 1 s"):
+            lab.run(3)
+    step = pendula.build(["x"], {}, lagrangian=f"{FREE} - (x > 1)")
+    result = step.map(size=2, time=3, x="x=-1:1", y="x_dot=-2:2", verify=True)
+    assert result.trusted.tolist() == [[True, True], [False, False]]
+    with pytest.raises(pendula.InputError, match="may jump"):
+        pendula.build(["x"], {}, lagrangian=FREE, define={"u": "t > 1"}, forces={"x": "u_dot"})
+
+
+def test_a_jump_in_time_keeps_the_momenta():
+    heavier = pendula.build(["x"], {"x_dot": 1}, lagrangian=f"(1 + (t > 1))*{FREE}")
+    assert heavier.run(2, 2)["x"][-1] == pytest.approx(1.5)
+    for steps in ({}, {"tolerance": 1e-8}):
+        result = heavier.map(size=2, time=2, measure="value:x_dot", **steps)
+        assert result.values[:, 0] == pytest.approx(result.y / 2)
+    induced = "(x_dot^2 + y_dot^2)/2 + Heaviside(t - 1)*(x*y_dot - y*x_dot)/2"
+    assert pendula.build(["x", "y"], {"x": 1}, lagrangian=induced).run(1 + 1e-9, 2)["y_dot"][-1] == pytest.approx(-0.5)
+    hauled = [{"position": ["l*cos(a)", "l*sin(a)", 0]}]
+    lab = pendula.build(["a"], {"a_dot": 1}, bodies=hauled, define={"l": "if(t < 1, 2, 1)"})
+    assert lab.run(2, 2)["a_dot"][-1] == pytest.approx(4)
+
+
+def test_thousands_of_jumps_with_straight_lines_between_them():
+    assert pendula.build(["x"], {}, derivatives={"x": "mod(t, 1) < 0.3"}).run(1000, 1000)["x"][-1] == pytest.approx(300)
+    well = pendula.build(["x"], {"x": 1}, lagrangian=f"{FREE} - abs(x)")
+    assert well.run("2000*sqrt(2)", 5000)["x"][-1] == pytest.approx(1)
+    found = well.lyapunov(500)
+    assert (np.abs(found["exponents"]) < found["uncertainty"]).all()
+
+
+@pytest.mark.parametrize("integrator", ["dop853", "rk4"])
+@pytest.mark.parametrize("surface", ["x + x_dot*abs(x_dot)/2", "x + x_dot*abs(x_dot)"])
+def test_bang_bang_control_is_not_thrown_out_of_the_origin(surface, integrator):
+    try:
+        path = pendula.build(["x"], {"x": 1}, lagrangian=FREE, forces={"x": f"-sign({surface})"}).run(
+            5, integrator=integrator
+        )
+    except pendula.Diverged as stop:  # the switchings come ever faster there
+        path = stop.trajectory
+    assert path["t"][-1] > 1.98
+    assert abs(path["x"][-1]) < 1e-3
+    assert np.abs(np.diff(path["x_dot"])).max() < 0.01001
+
+
+@pytest.mark.parametrize(
+    ("force", "speed"),
+    [("if(x > 1 or x < -1, -1, 0)", 0.5), ("-(abs(x) > 1)*(t > 1.25)", 0.75), ("if(1 < abs(x) < 1.18, -1, 0)", 0.8)],
+)
+def test_conditions_that_are_joined_or_nested(force, speed):
+    lab = pendula.build(["x"], {"x_dot": 1}, lagrangian=FREE, forces={"x": force})
+    assert lab.run(1.5, 2)["x_dot"][-1] == pytest.approx(speed)
+
+
+def test_a_square_wave_is_a_periodic_drive():
+    for period in (1, 2):
+        lab = pendula.build(["x"], {"T": period}, derivatives={"x": "(mod(t, T) < 0.25*T) - x"})
+        assert lab.section(5)["t"] == pytest.approx(np.arange(period, 5.1, period))
+        assert lab.linearize()["equilibrium"] == pytest.approx([0.25])
 
 
 def test_a_jump_enters_the_exponents():

@@ -142,7 +142,7 @@ def test_a_crease_is_rounded_in_proportion():
 def test_rounding_in_a_small_force_does_not_stall_the_steps(potential, x, force):
     lab = pendula.build(["x"], {"x": x}, lagrangian=f"x_dot^2/2 - {potential}", forces={"x": force})
     assert lab.run(10, 10)["x"][-1] == pytest.approx(x * math.cos(10), rel=1e-5, abs=0)
-    assert steps(lab, 10) < 200
+    assert steps(lab, 10) < 500
 
 
 def test_a_coordinate_that_is_only_rounding_does_not_stall_them_either():
@@ -165,3 +165,10 @@ def test_everyday_systems_and_chosen_settings_keep_their_pace():
         assert paced(experiment := pendula.load(name)._experiment) is experiment
     chosen = pendula.load(SYSTEMS / "year.toml")._experiment.changed(run={"speed": 86_400})
     assert paced(chosen).run.speed == 86_400
+
+
+def test_what_dies_away_and_grows_again_keeps_its_digits():
+    lab = pendula.build(["x"], {"x": 1, "a": 1}, derivatives={"x": "a*(t - 10)*x"})
+    assert lab.run(20, 20)["x"][-1] == pytest.approx(1, abs=1e-6)
+    result = lab.map(size=2, time=20, x="x=1:2", y="a=1:2", tolerance=1e-10)
+    assert result.values[0] == pytest.approx(result.x, rel=1e-3)

@@ -81,7 +81,7 @@ def test_a_section_of_a_molecule_is_not_taken_for_rounding(user):
 
     graph, x, axis = Graph(), np.array([-1e-11, 1e-11]), Quantity("x", "m")
     for tempo, reach in ((1, 1e-3), (1e-13, 1e-11)):
-        graph.draw(Plot(axis, axis, [Curve("", (1, 1, 1), x, x, "dots")]), "dark", tempo=tempo)
+        graph.draw(Plot(axis, axis, [Curve("", (1, 1, 1), x, x, "dots")]), "dark", is_everyday=False)
         assert graph.item.vb.childrenBounds()[0][1] / reach == pytest.approx(1)
 
 

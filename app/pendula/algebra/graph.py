@@ -84,6 +84,8 @@ class Node:
         return other if self is ONE else self if other is ONE else _make("and", self, other)
 
     def __or__(self, other: Node) -> Node:
+        if self is ONE or other is ONE:
+            return ONE
         return other if self is ZERO else self if other is ZERO else _make("or", self, other)
 
     def __invert__(self) -> Node:

@@ -38,7 +38,7 @@ def _starts(experiment: Experiment, section: Section, axes: tuple[str, str], poi
         column, energy, speed = substitute(wanted, equations.start).values()
         misses = [column - section.value, energy - float(evaluate([energy], {**experiment.parameters, "t": 0})[0])]
         outputs = [entry for miss in misses for entry in (miss, *gradient(miss, [*map(variable, free)]))]
-        units = np.array([experiment.scales.units[name] for name in free])
+        units = np.array([experiment.scales.units.get(name, 1.0) for name in free])
         sizes = stacked(map(magnitude, misses), defaultdict(lambda: 1.0, experiment.scales.typical))
 
         def at(guesses: Array) -> dict[str, Any]:

@@ -61,7 +61,7 @@ class Stepper:
         self._arguments = (
             (*stepping, *(kernel.routines[name] for name in ("check", "watch", "settle", "observe"))),
             constants, own, kernel.first, kernel.count, guards,
-            tolerance if METHODS[method].is_adaptive else 0.0, step or math.inf, 1e-6 * scales.time,
+            tolerance if METHODS[method].is_adaptive else 0.0, step or math.inf, 1e-7 * scales.time,
             self._scratch, np.zeros(WORK_ROWS * size),
         )  # fmt: skip
 

@@ -24,14 +24,15 @@ from pendula.algebra.graph import (
     variable,
     where,
 )
-from pendula.algebra.magnitude import typical
-from pendula.kernels.methods import ADAPTIVE, METHODS, MOVES_IN_A_SIZE
+from pendula.algebra.magnitude import magnitude, typical
+from pendula.kernels.methods import ADAPTIVE, FADED, METHODS, MOVES_IN_A_SIZE, SMOOTH
 from pendula.kernels.trajectory import size_name
 from pendula.kernels.trig import REAL
 from pendula.maps.barrier import is_below
 from pendula.maps.kernel import DIVERGED, DT, ENDED, HAPPENED, STATUS, STEPS, MapKernel, State
 from pendula.maps.measures import Measure
 from pendula.mechanics.equations import TIME
+from pendula.mechanics.events import SLACK
 from pendula.mechanics.flow import flow_of
 from pendula.mechanics.system import System
 
@@ -99,11 +100,13 @@ class AdaptiveKernel(MapKernel):
             is_taken, where(crossing, END, _least(1.5 * AIM, END)), where(is_accurate, retry + 0.5 * slack, AIM)
         )
 
+        unexplained = substituted(abs(flow.unexplained), stepped | {SLACK: slack})
+        needs_impulse = ZERO if flow.unexplained is ZERO else unexplained > 1e-3 * magnitude(self.equations.energy)
         stepped = self._after_events(stepped, slack)
         status = where(substituted(self.measure.event or ZERO, stepped), HAPPENED, where(end < END, STATUS, ENDED))
         most = _least(largest([node(MOST_ATTEMPTS), 100 * END / OWN_TIME]), node(0.5 / self._rounding))
         is_stuck = ~is_accurate & (h < 4 * self._rounding * (TIME + 1e-6 * OWN_TIME))
-        is_lost = is_stuck | (most < STEPS) | (is_taken & ~self._is_bounded(stepped))
+        is_lost = is_stuck | (most < STEPS) | (is_taken & (needs_impulse | ~self._is_bounded(stepped)))
         record = {name: where(is_taken, stepped.get(name, name), name) for name in self.fields}
         status = where(is_lost, DIVERGED, where(is_taken, status, STATUS))
         return record | {STATUS: status, STEPS: STEPS + 1, PLANNED: _least(planned, END), AIM: aim}
@@ -112,10 +115,11 @@ class AdaptiveKernel(MapKernel):
         """As a share of what is allowed, by the rule of drivers/embedded.py."""
         sizes = {each: variable(size_name(each.name)) for each in self.flow.variables} | dict(self.measure.sizes)
         tolerance, tiny = TOLERANCE + self._rounding, float(np.finfo(REAL[self.precision]).tiny) ** 0.8
-        shares = {
-            name: 1 / (tolerance * (size + MOVES_IN_A_SIZE * abs(moves[name])) + self._rounding * abs(name) + tiny)
-            for name, size in sizes.items()
-        }
+        shares, (high, low) = {}, estimates
+        for name, size in sizes.items():
+            is_smooth = (abs(high[name]) < SMOOTH * abs(low[name])) & (abs(moves[name]) < abs(name))
+            size = where(is_smooth, _least(FADED * abs(name), size), size) + MOVES_IN_A_SIZE * abs(moves[name])
+            shares[name] = 1 / (tolerance * size + self._rounding * abs(name) + tiny)
         fifth, third = (total((each[name] * share) ** 2 for name, share in shares.items()) for each in estimates)
         return fifth / apply("sqrt", (fifth + 0.01 * third) * len(sizes) + tiny)
 

@@ -32,7 +32,7 @@ from pendula.mechanics.system import System
 from pendula.mechanics.values import Choice
 from pendula.simulation.experiment import Experiment, system_of
 from pendula.simulation.settings import Span
-from pendula.simulation.step_check import is_too_long
+from pendula.simulation.step_check import too_long
 
 Array = NDArray[np.float64]
 
@@ -122,7 +122,8 @@ class MapPlan:
     def _check_step(self) -> None:
         survey, count = survey_of(self.system), min(self.steps, MOST_TIMES_TRIED) * is_driven(self.system)
         haste = survey.greatest_haste(survey.started(self.experiment.parameters), np.arange(float(count)) * self.dt)
-        if self.dt * haste > 1 or is_too_long(self.system, self._samples, SAMPLES, METHODS[FIXED], self.dt, self.steps):
+        failing = too_long(survey.local(survey.started(self._samples), SAMPLES), METHODS[FIXED], self.dt, self.steps)
+        if self.steps and (self.dt * haste > 1 or failing.mean() >= 0.2):
             advice = "Shorten it, or give a tolerance for adaptive steps."
             self.notices.append(f"A step of {self.dt:g} s is too long for this system. {advice}")
         elif flow_of(self.system).switches.jumps and self.steps:

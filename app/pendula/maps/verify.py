@@ -6,7 +6,6 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.angles import principal
 from pendula.algebra.graph import stacked
 from pendula.algebra.magnitude import magnitude
 from pendula.maps.backend import TileResult
@@ -31,7 +30,7 @@ def verified(plan: MapPlan, values: Array, workers: Workers, progress: Progress,
         def agree(mine: Array, true: Array) -> NDArray[np.bool_]:
             gap = np.abs(mine - true)
             if not measure.event:
-                return (np.abs(principal(gap)) if measure.is_angle else gap) <= allowed
+                return gap <= allowed
             never = ~((mine < np.inf) | (true < np.inf))
             return never | (
                 ((gap <= 2.000001 * plan.dt * (not plan.tolerance)) | (gap <= ALLOWED * true)) & (gap < np.inf)

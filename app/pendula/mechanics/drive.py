@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from pendula.algebra.calculus import gradient
-from pendula.algebra.graph import dependents, evaluate, walk
+from pendula.algebra.graph import ONE, Node, dependents, evaluate, unsigned, walk
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import TIME
 from pendula.mechanics.system import System
@@ -15,13 +15,25 @@ def is_driven(system: System) -> bool:
     return TIME in walk(derive(system).free_slopes.values())
 
 
+def _phase(wave: Node) -> Node | None:
+    """In radians, if this is a sine, a cosine, or the graph's form of mod(a, b)."""
+    if wave.op in ("sin", "cos"):
+        return wave.args[0]
+    for floor in walk([wave]) if wave.op == "add" else ():
+        if floor.op == "floor":
+            ratio = floor.args[0]
+            a, b = ratio.args if ratio.op == "div" else (ratio, ONE)
+            if unsigned(a - b * floor)[1] is wave:
+                return math.tau * ratio
+    return None
+
+
 def drive_period(system: System, parameters: Mapping[str, float]) -> float | None:
-    """The common period of the sines and cosines through which time enters, if that is the only way it does."""
+    """The common period of the sines, cosines and `mod` through which time enters, if that is the only way it does."""
     equations = derive(system)
     outputs, varying = [*equations.free_slopes.values()], [TIME, *equations.variables, *equations.memory]
     timed = dependents(outputs, [TIME])
-    waves = [each for each in walk(outputs) if each.op in ("sin", "cos") and each in timed]
-    slopes = {wave: gradient(wave.args[0], [TIME])[0] for wave in waves}
+    slopes = {each: gradient(phase, [TIME])[0] for each in walk(outputs) if each in timed and (phase := _phase(each))}
     steady = {wave: slope for wave, slope in slopes.items() if set(walk([slope])).isdisjoint(varying)}
     rates = [abs(float(rate)) for rate in evaluate(steady.values(), parameters) if rate]
     if TIME in walk(outputs, stop=steady) or not rates or not all(map(math.isfinite, rates)):

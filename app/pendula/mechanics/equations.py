@@ -1,6 +1,6 @@
 """Equations of motion on the graph, as first-order equations in named variables, whatever form they were written in."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 
 from pendula.algebra.calculus import differential, gradient
@@ -29,6 +29,8 @@ EXPECTED_ENERGY = variable("#ledger")  # the energy at the start plus the work d
 CONTACT = variable("#contact")  # -1 or 1 while resting against the low or the high stop, else 0
 ASK_AT = variable("#ask at")  # when an External controller is next asked
 
+Rewrite = Callable[[Sequence[Node]], list[Node]]
+
 CREEP = 1e-5  # of a typical speed. Dry friction in a plane turns round over this, since at rest it has no direction.
 
 
@@ -50,6 +52,7 @@ class Equations:
     energy = kinetic = power = ZERO  # `power` is the rate at which the energy ought to change
     momenta: Sequence[Node] = ()
     inertias: Sequence[Node] = ()  # ∂momentum/∂rate, for each coordinate
+    continuous: Sequence[Node] = ()  # what cannot jump without an impulse
     applied: Sequence[Node] = ()  # the generalised forces of friction and inputs
 
     def __init__(self, system: System) -> None:
@@ -91,6 +94,14 @@ class Equations:
     def from_canonical(self, canonical: Sequence[Node]) -> list[Node]:
         """The variables that go with those."""
         return list(canonical)
+
+    def across(self, jumps: Rewrite, after: Rewrite) -> tuple[dict[Node, Node], Node, Node]:
+        """What must change in the variables if `continuous` formulas jump, and two energies that show by how much.
+
+        `jumps` gives formulas' changes at an event, and `after` their new values. The first energy is for the momenta,
+        which the change makes good. The second is for the bodies' positions.
+        """
+        return {}, ZERO, ZERO
 
     def after_shove(self, body: int, kick: Sequence[float]) -> dict[Node, Node]:
         """The state after an impulse on a body, of its mass times `kick`."""

@@ -4,7 +4,7 @@ Runs, maps and tangent equations all read this, and none of them knows what form
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 
 from pendula.algebra.calculus import differential
@@ -26,7 +26,7 @@ from pendula.mechanics.equations import EXPECTED_ENERGY, TIME, Equations
 from pendula.mechanics.events import RECENT, Clocks, Event, declared_events
 from pendula.mechanics.haste import haste
 from pendula.mechanics.sticking import Sticking, find_holds
-from pendula.mechanics.switches import Switches
+from pendula.mechanics.switches import Switch, Switches
 from pendula.mechanics.system import System
 
 State = Mapping[Node, Node]
@@ -41,10 +41,10 @@ class Flow:
         """With `only`, switches on other surfaces stay in the formulas as they were written."""
         self.equations, self.variables = equations, equations.variables
         plain, varying = {EXPECTED_ENERGY: equations.power, **equations.slopes}, [*self.variables, TIME]
-        formulas = [*equations.slopes.values(), equations.power, equations.energy]
+        formulas = [*equations.slopes.values(), equations.power, equations.energy, *equations.continuous]
         self.switches = Switches(formulas, varying, lambda surface: only is None or surface in only)
         frozen = self._frozen(equations.slopes)
-        self.sticking = Sticking(find_holds(self.switches.jumps, frozen), frozen)
+        self.sticking = Sticking(find_holds(self.switches.jumps, frozen, equations.slopes), frozen)
         self.slopes = self.sticking.pinned(self.smooth(plain))
         (self.energy,) = self.smooth({ZERO: equations.energy}).values()
 
@@ -102,21 +102,44 @@ class Flow:
     @cached_property
     def settled(self) -> dict[Node, Node]:
         """The state once every tick that is due within SLACK, and then every event, is done."""
+        state, unexplained = self._outcome
+        work = substituted(self.energy, state) - self.energy - unexplained
+        return state | {EXPECTED_ENERGY: EXPECTED_ENERGY + work}
+
+    @property
+    def unexplained(self) -> Node:
+        """An energy that is not zero if those events need an impulse that no formula gives."""
+        return self._outcome[1]
+
+    @cached_property
+    def _outcome(self) -> tuple[dict[Node, Node], Node]:
         names = [*self.variables, *self.memory]
         state = {each: each for each in names} | {self._arrived[mode]: each for mode, each in self._arrivals.items()}
         for guard, reset in (*self.clocks.ticks, *self._events, *((ONE, each) for each in self.sticking.resets())):
             state |= substitute({name: where(guard > 0, new, name) for name, new in reset.items()}, state)
         state = {name: state[name] for name in names}
-        return state | {EXPECTED_ENERGY: EXPECTED_ENERGY + self._work(state)}
+        if not self.switches_in([self.equations.energy, *self.equations.continuous]):
+            return state, ZERO
 
-    def _work(self, settled: State) -> Node:
-        """What events add to the energy. A step in a potential adds none, so running into one shows as an error."""
-        work, in_energy = substituted(self.energy, settled) - self.energy, set(walk([self.energy]))
-        for switch in self.switches.all:
-            if switch.mode in in_energy and not set(walk([switch.surface])).isdisjoint(self.variables):
-                for event, has_crossed in zip(self._events, self.crossings, strict=True):
-                    work = where(has_crossed, 0, work) if switch.mode in event.reset else work
-        return work
+        def after(formulas: Sequence[Node], there: State = state) -> list[Node]:
+            return [substituted(self.smooth({ZERO: each})[ZERO], there) for each in formulas]
+
+        def jumps(formulas: Sequence[Node]) -> list[Node]:
+            before = after(formulas, state | {mode: mode for mode in self.modes})
+            return [new - old for new, old in zip(after(formulas), before, strict=True)]
+
+        # A switch in time does work and keeps the momenta. What one in the state does to them is not known.
+        changes, of_momenta, of_places = self.equations.across(jumps, after)
+        is_met, switches = ZERO, {each.mode: each for each in self.switches.all}
+        for event, has_crossed in zip(self._events, self.crossings, strict=True):
+            surfaces = [switches[name].surface for name in event.reset if name in switches]
+            is_met |= ZERO if set(walk(surfaces)).isdisjoint(self.variables) else has_crossed
+        unexplained = where(is_met, jumps([self.equations.energy])[0] + of_momenta, 0) + of_places
+        return state | {name: state[name] + where(is_met, 0, each) for name, each in changes.items()}, unexplained
+
+    def switches_in(self, formulas: Sequence[Node]) -> list[Switch]:
+        used = set(walk(self.switches.frozen(formulas)))
+        return [each for each in self.switches.all if each.mode in used]
 
 
 @lru_cache(maxsize=32)
@@ -126,7 +149,8 @@ def flow_of(system: System) -> Flow:
 
 @lru_cache(maxsize=32)
 def coarse_flow_of(system: System) -> Flow:
-    """For fixed steps that cannot stop at a switch. Only those at which a speed can stick are events."""
+    """For fixed steps that cannot stop at a switch. Only those that can stick or give an impulse are events."""
     exact = flow_of(system)
-    only = frozenset(switch.plain for switch, kept_zero in exact.sticking.holds if kept_zero is switch.surface)
+    switches = [hold.switch for hold in exact.sticking.holds if not hold.is_crease]
+    only = frozenset(each.plain for each in switches + exact.switches_in(exact.equations.continuous))
     return exact if len(only) == len(exact.switches.all) else Flow(exact.equations, only)

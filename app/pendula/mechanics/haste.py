@@ -4,28 +4,25 @@ An error estimate knows only the places that a step samples, and would pass over
 """
 
 from collections.abc import Iterable, Mapping
+from functools import reduce
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.graph import ZERO, Node, dependents, walk, where
 
 WIDEST_TURN = 1.5  # radians, of any sine or cosine in one step
 _STEEP_NEAR_ZERO = ("exp", "tanh", "erf", "cosh", "sinh", "atan")
+_WATCHED = ("sin", "cos", "div", *_STEEP_NEAR_ZERO)
 
 
 def haste(formulas: Iterable[Node], slopes: Mapping[Node, Node]) -> Node:
     """One over the longest safe step. No function's argument may go all the way to where that function is steep."""
     formulas = list(formulas)
-    varying, room = dependents(formulas, slopes), []
-    for each in walk(formulas):
-        if each.op in ("sin", "cos"):
-            room.append((each.args[0], ZERO + WIDEST_TURN))
-        elif each.op in _STEEP_NEAR_ZERO:
-            room.append((each.args[0], 1 + 0.5 * abs(each.args[0])))
-        elif each.op == "div":
-            room.append((each.args[1], 0.7 * abs(each.args[1])))
-    room = [pair for pair in dict.fromkeys(room) if pair[0] in varying]
-    fastest = ZERO
-    for rate, (_, allowed) in zip(differential([argument for argument, _ in room], slopes), room, strict=True):
-        term = abs(rate) * (1 / allowed)
-        fastest = where(term > fastest, term, fastest)  # NaN sets no limit
-    return fastest
+    varying, terms = dependents(formulas, slopes), []
+    parts = [each for each in walk(formulas) if each.op in _WATCHED and each.args[-1] in varying]
+    for part, rate in zip(parts, differential([each.args[-1] for each in parts], slopes), strict=True):
+        size = abs(part.args[-1])
+        room = WIDEST_TURN if part.op in ("sin", "cos") else 0.7 * size if part.op == "div" else 1 + 0.5 * size
+        terms.append(abs(rate) * (1 / room))
+        if part.op in _STEEP_NEAR_ZERO:  # its argument may stand still now, and yet soon be there
+            terms.append((abs(differential([rate], slopes)[0]) * (0.5 / room)) ** 0.5)
+    return reduce(lambda most, each: where(each > most, each, most), dict.fromkeys(terms), ZERO)  # NaN sets no limit

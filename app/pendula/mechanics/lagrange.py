@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from pendula.algebra.calculus import Matrix, differential, gradient, jacobian, solve
 from pendula.algebra.graph import ONE, ZERO, Node, apply, dependents, dot, node, substituted, total, variable, where
+from pendula.algebra.magnitude import typical
 from pendula.algebra.tidy import TooLong, tidy
 from pendula.algebra.translate import translate
-from pendula.mechanics.equations import CONTACT, TIME, Equations, rate_of
+from pendula.mechanics.equations import CONTACT, TIME, Equations, Rewrite, rate_of
 from pendula.mechanics.system import Expression, Symbol, System
 
 
@@ -32,6 +33,8 @@ class LagrangeEquations(Equations):
         self.energy = dot(self.v, self.momenta) - self.lagrangian
         self.kinetic = self.energy - substituted(self.energy, dict.fromkeys(self.v, ZERO))
         self.applied = self._applied()
+        self._bodies = system.bodies if system.lagrangian is None else ()
+        self.continuous = [*self.momenta, *(translate(each) for body in self._bodies for each in body.position)]
         self.formulas = [self.lagrangian, *self.applied]
         self.power = dot(self.applied, self.v) - gradient(self.lagrangian, [TIME])[0]
 
@@ -133,6 +136,15 @@ class LagrangeEquations(Equations):
         misses = solve(self.mass, [want - have for want, have in zip(wanted, self.momenta, strict=True)])
         moved = dict(zip(self.q, places, strict=True))
         return [*places, *(substituted(rate + miss, moved) for rate, miss in zip(self.v, misses, strict=True))]
+
+    def across(self, jumps: Rewrite, after: Rewrite) -> tuple[dict[Node, Node], Node, Node]:
+        lost, mass = [-each for each in jumps(self.momenta)], [after(row) for row in self.mass]
+        changes, pushes = solve(mass, lost), [ZERO] * len(self.q)
+        for body in self._bodies:  # a leap at right angles to every motion, as in a pumped swing, pushes nothing
+            place = [*map(translate, body.position)]
+            leap = [translate(body.mass) * each / typical("t") for each in jumps(place)]
+            pushes = [push + dot(leap, differential(place, {q: ONE})) for push, q in zip(pushes, self.q, strict=True)]
+        return dict(zip(self.v, changes, strict=True)), dot(lost, changes), dot(pushes, solve(mass, pushes))
 
     def after_shove(self, body: int, kick: Sequence[float]) -> dict[Node, Node]:
         changes = zip(self.v, solve(self.mass, self._impulses(body, kick)), strict=True)

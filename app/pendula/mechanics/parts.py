@@ -9,6 +9,7 @@ from pendula.errors import InputError, quoted, within
 from pendula.mechanics.system import Expression, partial
 
 MOST_DEPTH = 10  # of parts that are used before they are defined
+JUMPING = {"If", "Heaviside", "sign", "floor", "Mod"}
 
 
 class Parts(Mapping[str, Expression]):
@@ -56,15 +57,23 @@ class Parts(Mapping[str, Expression]):
         part = self[name.removesuffix("_dot")]
         if not names_in([part]).isdisjoint(self._rates.values()):
             raise InputError(f"{quoted(name)} would need accelerations, since its part holds a rate.", name=name)
+        if JUMPING.intersection(type(each).__name__ for each in _pieces([part])):
+            raise InputError(
+                f"{quoted(name)} could be infinite, since its part may jump. Write the rate out.", name=name
+            )
         terms = [sp.Mul(partial(part, sp.Symbol(q)), sp.Symbol(v), evaluate=False) for q, v in self._rates.items()]
         return sp.Add(partial(part, sp.Symbol("t")), *terms, evaluate=False)
 
 
 def names_in(formulas: Iterable[Expression]) -> set[str]:
+    return {each.name for each in _pieces(formulas) if each.is_Symbol}
+
+
+def _pieces(formulas: Iterable[Expression]) -> Iterable[Expression]:
     """Each shared part is visited once. SymPy's own search would visit it at every use."""
     pending, seen = list(formulas), dict[int, Expression]()
     while pending:
         if id(each := pending.pop()) not in seen:
             seen[id(each)] = each
             pending += each.args
-    return {each.name for each in seen.values() if each.is_Symbol}
+    return seen.values()

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pendula.algebra.calculus import differential, eliminate
-from pendula.algebra.graph import ONE, ZERO, Node, apply, dot, substitute, total, walk, where
-from pendula.algebra.magnitude import magnitude
+from pendula.algebra.graph import ONE, ZERO, Node, apply, dot, node, substitute, total, walk, where
+from pendula.algebra.magnitude import magnitude, typical
 from pendula.mechanics.equations import TIME
 from pendula.mechanics.events import RECENT, Event
 from pendula.mechanics.switches import Switch
@@ -24,17 +24,22 @@ SOFTNESS = 1e-9  # lets contacts that hold the same motion share its load
 class Hold(NamedTuple):
     switch: Switch
     kept_zero: Node  # the surface; or its rate, if the jump is in a force and the surface in positions alone
+    size: Node  # of that
+
+    @property
+    def is_crease(self) -> bool:
+        return self.kept_zero is not self.switch.surface
 
 
-def find_holds(jumps: Sequence[Switch], slopes: Mapping[Node, Node]) -> list[Hold]:
+def find_holds(jumps: Sequence[Switch], slopes: Mapping[Node, Node], plain_slopes: Mapping[Node, Node]) -> list[Hold]:
     """The jumps that act on their own surface, and so might hold the state there."""
     holds = []
     for switch in jumps:
         rate = _along(switch.surface, slopes)
         if switch.mode in walk([rate]):
-            holds.append(Hold(switch, switch.surface))
+            holds.append(Hold(switch, switch.surface, magnitude(switch.plain)))
         elif len(jumps) <= MOST_FOR_RESTING and switch.mode in walk([_along(rate, slopes)]):
-            holds.append(Hold(switch, rate))
+            holds.append(Hold(switch, rate, magnitude(_along(switch.plain, plain_slopes))))
     return holds[:MOST_STICKING]
 
 
@@ -51,7 +56,8 @@ class Sticking:
         self._effects = [[differential([hold.kept_zero], gap)[0] for gap in self._gaps] for hold in holds]
         self._stuck = [apply("equal", hold.switch.mode, 0) & (self._effects[i][i] < 0) for i, hold in enumerate(holds)]
         midway = self._mixed(slopes, [ZERO] * len(holds))
-        self._shares = self._cancelling([_along(hold.kept_zero, midway) for hold in holds])
+        shares = self._cancelling([_along(hold.kept_zero, midway) for hold in holds])
+        self._shares = [_clipped(each, node(4)) for each in shares]  # a grip may fade to nothing
 
     def _cancelling(self, misses: Sequence[Node]) -> list[Node]:
         """The amounts of the jumps that bring these to zero, among the holds that are stuck."""
@@ -85,19 +91,19 @@ class Sticking:
     def arrivals(self, slopes: Mapping[Node, Node]) -> dict[Node, Node]:
         """By mode: whether the state has just reached that surface, gently enough to stay."""
         found = {}
-        for switch, kept_zero in self.holds:
+        for switch, kept_zero, size in self.holds:
             found[switch.mode] = ~(abs(switch.surface) > RECENT * abs(_along(switch.surface, slopes)))
             if kept_zero is not switch.surface:
-                found[switch.mode] &= abs(kept_zero) < RESTING * magnitude(kept_zero)
+                found[switch.mode] &= abs(kept_zero) < RESTING * size
         return found
 
     def event(self, index: int, arrived: Node) -> Event:
         """In place of the switch's own. It leaves the mode at 0 if the state might stay, for `resets` to judge."""
-        (switch, kept_zero), stuck, share = self.holds[index], self._stuck[index], self._shares[index]
+        (switch, kept_zero, size), stuck, share = self.holds[index], self._stuck[index], self._shares[index]
         (own,) = switch.events()
         is_off = (abs(switch.surface) > KNOCKED_OFF * magnitude(switch.plain)) & stuck
         if kept_zero is not switch.surface:
-            is_off |= (abs(kept_zero) > RESTING * magnitude(kept_zero)) & stuck
+            is_off |= (abs(kept_zero) > RESTING * size) & stuck
         guard = where(is_off, 1, where(stuck, share * share - 1, own.guard))
         leaving = apply("sign", where(apply("equal", switch.surface, 0), kept_zero, switch.surface))
         stays = where(stuck, where(is_off, 0, 1), where(arrived, 1, 0)) > 0
@@ -106,10 +112,13 @@ class Sticking:
     def resets(self) -> list[dict[Node, Node]]:
         """In turn: let go of what cannot hold, and put the state exactly on the surfaces that do."""
         modes = {}
-        for (switch, _), stuck, share in zip(self.holds, self._stuck, self._shares, strict=True):
+        for (switch, *_), stuck, share in zip(self.holds, self._stuck, self._shares, strict=True):
             free = where(apply("equal", switch.mode, 0), apply("sign", switch.surface), switch.mode)
             modes[switch.mode] = where(stuck, where(abs(share) > 1, apply("sign", share), 0), free)
-        amounts = list(zip(self._cancelling([hold.kept_zero for hold in self.holds]), self._stuck, strict=True))
+        # An amount is a time for which a jump acts, so it is never much longer than the state was past the surface.
+        needed = zip(self._cancelling([hold.kept_zero for hold in self.holds]), self.holds, strict=True)
+        times = [_clipped(each, 100 * RESTING * typical("t") if hold.is_crease else RECENT) for each, hold in needed]
+        amounts = list(zip(times, self._stuck, strict=True))
         moved = {
             name: name
             + total(
@@ -118,6 +127,10 @@ class Sticking:
             for name in self._slopes
         }
         return [modes, self.pinned(moved)]
+
+
+def _clipped(value: Node, limit: Node) -> Node:
+    return where(value > limit, limit, where(value < -limit, -limit, value))
 
 
 def _sides(formulas: Mapping[Node, Node], mode: Node) -> tuple[dict[Node, Node], dict[Node, Node]]:

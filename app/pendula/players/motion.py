@@ -54,6 +54,7 @@ class MotionPlayer(Player):
         self._pose: Pose | None = None
         self._aim: Aim | None = None
         self._lit: int | None = None
+        self._doubted: tuple[object, list[str]] = None, []
         if self.time < run.time:
             self.seek(run.time, lambda share: None)
 
@@ -193,8 +194,11 @@ class MotionPlayer(Player):
         return drawables if self._lit is None else [*drawables, extras.halo(view, now, self._lit)]
 
     def _doubts(self) -> list[str]:
-        """Other methods are shown in order to go wrong."""
-        return [] if self.experiment.view.methods else self.playback.run.doubts()
+        """Looked into twice a second. Other methods are shown in order to go wrong."""
+        run, settings = self.playback.run, self.experiment
+        if self._doubted[0] != (moment := (run, math.floor(2 * self.time / settings.run.speed))):
+            self._doubted = moment, run.doubts()
+        return [] if settings.view.methods else self._doubted[1]
 
     def readout(self) -> str:
         now = self._pose.row if self._pose else self.playback.now

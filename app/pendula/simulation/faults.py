@@ -15,10 +15,10 @@ FAILING = 50  # times a coordinate's inertia at the start
 
 _REASONS = {
     NOT_FINITE: "the state stopped being finite, or left the domain of a formula",
-    STALLED: "the steps shrank to nothing, as they do at a singularity or at the edge of a formula's domain",
+    STALLED: "the steps shrank to nothing, as at a singularity, a domain's edge, or jumps that come ever faster",
     UNSOLVED: "the equations of an implicit step could not be solved",
     ENERGY_LOST: "the energy changed at a stroke, with no force to explain it. The coordinates may fail there, "
-    "or the potential may jump, which needs a smooth step such as tanh",
+    "or a potential, a mass or a position may jump, which needs a smooth step such as tanh",
 }
 
 

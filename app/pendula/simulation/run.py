@@ -21,11 +21,12 @@ from pendula.kernels.trajectory import DRIFT, STEP, lookout_routine, size_name, 
 from pendula.mechanics.equations import ASK_AT, EXPECTED_ENERGY
 from pendula.mechanics.linear import check_mass
 from pendula.mechanics.rows import ERROR, state_key
+from pendula.mechanics.survey import survey_of
 from pendula.mechanics.values import Number
 from pendula.simulation.controller_bridge import ControllerBridge
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.faults import ControllerFailed, Diverged, diverged
-from pendula.simulation.step_check import is_too_long
+from pendula.simulation.step_check import too_long
 
 Array = NDArray[np.float64]
 Columns = Mapping[str, Array]
@@ -34,7 +35,7 @@ Shove = tuple[int, Sequence[float]]  # a body, and the change that an impulse wo
 END_TIME = Number("time", 0, "", least=0, most=1e20)
 MOST_ROWS, MOST_FIXED_STEPS = 100_000_000, 1e12
 STEPS_AT_ONCE = 20_000  # between chances for Ctrl-C, and more than the stepper needs to see a stall
-ROWS_AT_ONCE = 2_000
+ROWS_AT_ONCE, ROWS_JUDGED = 2_000, 25
 LARGE_ENERGY_ERROR = 0.01  # of the energy in motion
 
 
@@ -55,6 +56,7 @@ class Run:
         self.has_found = False  # whether the last `sample` stopped for its lookout
         self._bridge = ControllerBridge(experiment, self.stepper) if experiment.system.external else None
         self.time, self._worst_row = time, 0.0
+        self._latest: Columns = {}  # some rows of the last long sample
         if experiment.snapshot and experiment.snapshot.state:
             self.restore(experiment.snapshot)
         else:
@@ -79,18 +81,23 @@ class Run:
 
     def doubts(self) -> list[str]:
         """Reasons not to believe the path so far."""
-        experiment, settings, found = self.experiment, self.experiment.run, []
-        if not settings.method.is_adaptive and (
-            self.stepper.haste * settings.dt > 1
-            or is_too_long(
-                experiment.system, experiment.parameters, 1, settings.method, settings.dt, self.time / settings.dt
-            )
-        ):
+        settings, found = self.experiment.run, []
+        if not settings.method.is_adaptive and self._step_is_too_long():
             found.append(f"A step of {settings.dt:g} s is too long for this system. Shorten it, or use {ADAPTIVE}.")
         drift = max(self.stepper[DRIFT.name], self._worst_row)
         if drift > LARGE_ENERGY_ERROR * self.stepper[size_name(EXPECTED_ENERGY.name)]:
             found.append(f"The energy is wrong by up to {drift:.2g} J, so this path cannot be trusted.")
         return found
+
+    def _step_is_too_long(self) -> bool:
+        """For the whole run, judged at its start; or for a few steps, judged at each of the latest rows."""
+        experiment, method, dt = self.experiment, self.experiment.run.method, self.experiment.run.dt
+        survey = survey_of(experiment.system)
+        at_start = survey.local(survey.started(experiment.parameters), 1)
+        states = {each.name: self._latest[state_key(each)] for each in self.kernel.flow.state if self._latest}
+        later = survey.local(self.stepper.values | states, len(states["t"])) if states else at_start
+        is_too_long = too_long(at_start, method, dt, self.time / dt).any() or too_long(later, method, dt, 10).any()
+        return bool(self.time and (is_too_long or self.stepper.haste * dt > 1))
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self.time, self.stepper.named() | (self._bridge.stored() if self._bridge else {}))
@@ -131,6 +138,10 @@ class Run:
             if outcome != FINE or most_steps:
                 break
         columns = dict(zip(self.kernel.row, rows[:filled].T, strict=True))
+        if not self.experiment.run.method.is_adaptive and filled >= min(
+            ROWS_JUDGED, len(self._latest.get("t", ())) or 1
+        ):
+            self._latest = {name: column[:: 1 + filled // (2 * ROWS_JUDGED)].copy() for name, column in columns.items()}
         self._worst_row = float(np.fmax.reduce(np.abs(columns[ERROR]), initial=self._worst_row))
         return columns
 

@@ -6,7 +6,7 @@ from typing import Any
 from numba import cfunc
 
 from pendula.kernels.drivers import METHOD, TIME
-from pendula.kernels.methods import MOVES_IN_A_SIZE, Tableau
+from pendula.kernels.methods import FADED, MOVES_IN_A_SIZE, SMOOTH, Tableau
 from pendula.kernels.native import call, offset
 from pendula.kernels.runge_kutta import stages, weighted
 
@@ -38,7 +38,10 @@ def step(
     for look in range(3):
         fifth = third = 0.0
         for i in range(1, count):  # the expected energy only follows the rest
-            share = 1 / (y[sizes + i] + 1e-290)
+            size, value = y[sizes + i], abs(x[first + i])
+            if abs(high[i]) < SMOOTH * abs(low[i]) and abs(change[i]) < value:
+                size = min(size, FADED * value)
+            share = 1 / (size + 1e-290)
             fifth += (high[i] * share) ** 2
             third += (low[i] * share) ** 2
         error = 0.0 if fifth == 0 else fifth / (math.sqrt((fifth + 0.01 * third) * (count - 1)) * tolerance)

@@ -18,6 +18,7 @@ ENERGY_ERROR, KINETIC, NEXT_TICK, UNTIL_ASKING, HASTE, MOST_HASTE = range(6)  # 
 SAFETY = 0.8  # of the step that the error estimate allows
 SHORTEST_STEP = 1e-14  # as a share of the time
 MOST_SHORT_STEPS = 2000  # a kink in a landscape takes a few, a singularity takes them for ever
+MOST_HASTY_EVENTS = 300  # in a row, each within an instant of the last
 MOST_DOUBTS = 300  # in a step. A guard that is nothing but rounding is never straight.
 MOST_ENERGY_LOST = 1e-3  # in one step, as a share of the energy's size
 
@@ -83,13 +84,13 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
 
     Returns how many rows were filled, why it stopped, and the time up to which the lookout has searched. A lookout
     waits, after the time `since`, for its guard to rise through zero or, if it is a condition, to be above zero at all.
-    Without a tolerance `dt` is the fixed step, and with one the longest.
+    Without a tolerance `dt` is the fixed step, and with one the longest. An `instant` is far briefer than the motion.
     """
     routines, constants, own, first, count, guards, tolerance, dt, instant, scratch, work = stepper
     step, interpolate, slopes, check, watch, settle, observe = routines  # `slopes` has its `own` constants
     look, look_constants, is_condition, since = lookout
     y, probe, seen, before, after = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
-    filled = short_steps = 0
+    filled, short_steps, hasty_events, last_event = 0, 0, 0, -math.inf
     energy = first + count  # where its size is
     call(check, x, constants, seen)
     for _ in range(most_steps):
@@ -102,6 +103,7 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
             for i in range(1, guards + 1):
                 is_due |= before[i] > 0
         if is_due:
+            hasty_events, last_event = hasty_events + 1 if now - last_event < instant else 0, now
             call(settle, x, constants, y)
             call(check, y, constants, seen)
             is_lost = abs(seen[ENERGY_ERROR] - error) > MOST_ENERGY_LOST * x[energy] > 0
@@ -117,8 +119,8 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
             filled += 1
         if filled == times.size:
             break
-        if is_lost:
-            return filled, ENERGY_LOST, since
+        if is_lost or hasty_events > MOST_HASTY_EVENTS:
+            return filled, ENERGY_LOST if is_lost else STALLED, since
 
         seen[MOST_HASTE] = max(seen[MOST_HASTE], seen[HASTE]) if now else 0.0
         fault, tick, shortest = FINE, seen[NEXT_TICK], SHORTEST_STEP * (now + instant)
@@ -145,7 +147,7 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
                 watch, constants, guards, False, now, end, before, after,
             )  # fmt: skip
             if rise < end:
-                planned, end = y[STEP], rise
+                planned, end = min(y[STEP], max(0.5 * h, 5 * (rise - now))), rise  # or it could grow without end
                 call(interpolate, slopes, own, first, count, 0.0, x, end, y, work)
                 y[STEP] = planned
                 for i in range(energy, x.size):  # it did not move as far as the whole step would have
