@@ -7,6 +7,7 @@ import pytest
 from scipy.linalg import solve_continuous_are
 
 import pendula
+from pendula.maps.plan import MapPlan
 from pendula.simulation import catalogue
 from support.motion import assert_same_bits
 from support.paths import DATA, SYSTEMS
@@ -45,6 +46,12 @@ def test_the_scenes_own_settings_need_no_notice(name):
         lab = pendula.load(name)
         lab.run(5, 1)
         lab.map(size=4, backend="cpu")
+
+
+@pytest.mark.parametrize("measure", ["flip", "lyapunov", "value:energy"])
+def test_everyday_maps_stay_in_f32(measure):
+    experiment = pendula.load("chain", theta2="pi")._experiment.changed(map={"measure": measure})
+    assert MapPlan(experiment).precision == "f32"
 
 
 def test_python_says_what_the_commands_say():

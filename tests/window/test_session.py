@@ -80,8 +80,8 @@ def test_a_section_of_a_molecule_is_not_taken_for_rounding(user):
     from pendula.window.widgets.graph import Graph
 
     graph, x, axis = Graph(), np.array([-1e-11, 1e-11]), Quantity("x", "m")
-    for tempo, reach in ((1, 1e-3), (1e-13, 1e-11)):
-        graph.draw(Plot(axis, axis, [Curve("", (1, 1, 1), x, x, "dots")]), "dark", is_everyday=False)
+    for is_everyday, reach in ((True, 1e-3), (False, 1e-11)):
+        graph.draw(Plot(axis, axis, [Curve("", (1, 1, 1), x, x, "dots")]), "dark", is_everyday=is_everyday)
         assert graph.item.vb.childrenBounds()[0][1] / reach == pytest.approx(1)
 
 

@@ -40,6 +40,7 @@ TOLERANCE, END = variable("#tolerance"), variable("#end")
 PLANNED, AIM = variable("#planned"), variable("#aim")  # the step that accuracy allows, and one that ends on an event
 OWN_TIME = typical("t")
 SAFETY = 0.8  # of the step that the error estimate allows
+STRICTER = 15  # than a run's rule: at a picture's loose tolerances, long steps err by more than they estimate
 MOST_ATTEMPTS = 1_000_000  # or a hundred in each of the system's own times, if that is more
 
 
@@ -114,7 +115,7 @@ class AdaptiveKernel(MapKernel):
     def _error(self, moves: State, estimates: Sequence[State]) -> Node:
         """As a share of what is allowed, by the rule of drivers/embedded.py."""
         sizes = {each: variable(size_name(each.name)) for each in self.flow.variables} | dict(self.measure.sizes)
-        tolerance, tiny = TOLERANCE + self._rounding, float(np.finfo(REAL[self.precision]).tiny) ** 0.8
+        tolerance, tiny = TOLERANCE / STRICTER + self._rounding, float(np.finfo(REAL[self.precision]).tiny) ** 0.8
         shares, (high, low) = {}, estimates
         for name, size in sizes.items():
             is_smooth = (abs(high[name]) < SMOOTH * abs(low[name])) & (abs(moves[name]) < abs(name))

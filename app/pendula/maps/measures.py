@@ -14,7 +14,7 @@ from pendula.mechanics.system import System
 
 State = Mapping[Node, Node]
 
-FAINTEST = 1e-30  # of a squared tangent, which sticking can erase altogether
+ERASED = -36  # in place of the logarithm of a tangent of which sticking has left nothing
 KINDS = ("flip", "flip:NAME", "flip:any", "when:CONDITION", "value:FORMULA", "lyapunov", "energy-error")
 
 
@@ -94,7 +94,7 @@ def _lyapunov(equations: Equations) -> Measure:
         tangents = {name: stepped[name] * scale for name in (*units, *map(tangent_of, equations.memory))}
         return tangents | {doublings: doublings + where(large, 10, where(small, -10, 0))}
 
-    growth = doublings * math.log(2) + 0.5 * apply("log", square + FAINTEST)
+    growth = doublings * math.log(2) + where(square > 0, 0.5 * apply("log", square), ERASED)
     return Measure(
         "Lyapunov exponent",
         "1/s",

@@ -16,6 +16,8 @@ def fits_f32(system: System, formulas: Sequence[Node], starts: Mapping[str, Any]
     """Whether every part of the formulas does, at the usual one of these starts. The tail of a function may vanish."""
     parts = walk(formulas)
     tails = dependents(formulas, [each for each in parts if each.op in ("exp", "pow", "cosh", "sinh")])
-    sizes = np.abs(stacked([each for each in parts if each not in tails], survey_of(system).started(starts), (count,)))
+    random = np.random.default_rng(0)
+    nearby = {name: each * random.uniform(0.99, 1) for name, each in starts.items()}  # sin(π)² is only rounding
+    sizes = np.abs(stacked([each for each in parts if each not in tails], survey_of(system).started(nearby), (count,)))
     usual = np.median(np.where(np.isfinite(sizes), sizes, 1), axis=0)
     return bool(((usual == 0) | ((usual > SMALLEST) & (usual < LARGEST))).all())

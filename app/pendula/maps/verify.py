@@ -13,7 +13,7 @@ from pendula.maps.layout import placed, write
 from pendula.maps.plan import Array, MapPlan
 from pendula.maps.sweep import Progress, Workers, somehow, sweep
 
-TOLERANCE = 1e-10  # or a thousandth of the map's own, if that is less
+TOLERANCE = 1e-9  # or a thousandth of the map's own, if that is less
 ALLOWED = 0.01  # of an event's time, or of the spread of the true values
 ROUNDING = 1e-5  # of a value's terms. It matters where the true values are all alike.
 SURVEY_SIDE = 32  # pixels, of the small map that finds the spread
