@@ -16,6 +16,11 @@ def test_importing_is_light():
     assert not modules_after("import pendula, pendula.cli") & {"numpy", "numba", "sympy", "scipy", "vispy", "PyQt6"}
 
 
+def test_the_window_opens_before_the_compilers_are_imported():
+    script = "import pendula.window.main_window; pendula.load('double-pendulum')"
+    assert not modules_after(script) & {"numba", "scipy", "wgpu"}
+
+
 def test_the_physics_needs_no_graphics():
     assert not modules_after("import pendula; pendula.load('cart-pole').run(1)") & {"vispy", "PyQt6", "wgpu", "trimesh"}
 

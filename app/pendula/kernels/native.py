@@ -17,6 +17,11 @@ from pendula.algebra.noise import BITS, MIXER
 
 SIGNATURE = types.void(types.voidptr, types.voidptr, types.voidptr)  # inputs, constants, outputs
 
+# step(slopes, constants, first, count, tolerance, x, time, y, work) puts in y the state at that time, and in work[0]
+# its error as a share of what is allowed. interpolate then gives, in its y, the state at a time within that step.
+_WHOLE, _REAL, _NUMBERS = types.int64, types.float64, types.CPointer(types.float64)
+METHOD = types.void(_WHOLE, _NUMBERS, _WHOLE, _WHOLE, _REAL, _NUMBERS, _REAL, _NUMBERS, _NUMBERS)
+
 _LEAVES = ("input", "constant", "number")
 _ARITHMETIC = {"add": "fadd", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
 _LOGIC = {"and": "and_", "or": "or_", "not": "not_", "where": "select"}

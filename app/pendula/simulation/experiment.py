@@ -18,7 +18,7 @@ from pendula.mechanics.scene import Scene
 from pendula.mechanics.spec import SystemSpec
 from pendula.mechanics.system import System
 from pendula.mechanics.user_scene import user_scene
-from pendula.mechanics.values import START, Number, Value, Values, read_values
+from pendula.mechanics.values import START, Number, Text, Value, Values, read_values
 from pendula.simulation import catalogue
 from pendula.simulation.controller import Controller
 from pendula.simulation.settings import SETTINGS, TABLES, MapSettings, RunSettings, ViewSettings
@@ -84,7 +84,9 @@ class Experiment:
         result = replace(self, values=MappingProxyType(new), **settings)
         if self.snapshot and not result.has_path_of(self):
             result = replace(result, snapshot=None)
-        _ = result.numbers, result.system  # these refuse what clashes
+        _ = result.numbers  # this refuses values that clash
+        if result.run.small_angle or any(isinstance(value, Text) for value in result.declared.values()):
+            _ = result.system  # only these can make it fail, and building it here would delay the window's opening
         return result
 
     def table(self, name: str) -> Values:

@@ -5,9 +5,9 @@ from typing import Any
 
 from numba import cfunc
 
-from pendula.kernels.drivers import METHOD, TIME
+from pendula.kernels.drivers import TIME
 from pendula.kernels.methods import FADED, MOVES_IN_A_SIZE, SMOOTH, Tableau
-from pendula.kernels.native import call, offset
+from pendula.kernels.native import METHOD, call, offset
 from pendula.kernels.runge_kutta import stages, weighted
 
 TABLEAU = Tableau([], [])

@@ -4,9 +4,9 @@ from typing import Any
 
 from numba import cfunc
 
-from pendula.kernels.drivers import METHOD, TIME
+from pendula.kernels.drivers import TIME
 from pendula.kernels.methods import Tableau
-from pendula.kernels.native import offset
+from pendula.kernels.native import METHOD, offset
 from pendula.kernels.runge_kutta import stages, weighted
 
 TABLEAU = Tableau([], [])

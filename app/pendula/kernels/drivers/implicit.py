@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numba import cfunc
 
-from pendula.kernels.drivers import METHOD, TIME
+from pendula.kernels.drivers import TIME
 from pendula.kernels.methods import Tableau
-from pendula.kernels.native import call, offset
+from pendula.kernels.native import METHOD, call, offset
 
 TABLEAU = Tableau([], [])
 WEIGHTS = np.array([*TABLEAU.stages, TABLEAU.weights])  # the last row is the step's end
