@@ -30,7 +30,7 @@ from pendula.kernels.program import Program
 from pendula.kernels.threads import cores
 from pendula.kernels.trig import REAL
 from pendula.maps.compute import compute
-from pendula.maps.cpu import VECTOR_BYTES
+from pendula.maps.cpu import STEPS_BETWEEN_SCANS, VECTOR_BYTES
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
 from pendula.simulation.experiment import Experiment
@@ -201,11 +201,12 @@ def multiplications_a_second(precision, vectors, depth):
     for _ in range(depth):
         x = x * 0.5 + 1
     (routine,) = addresses(Program(slots, {"peak": [status, count + 1, x]}), precision, lanes)
+    drive, between_scans = driver("lanes", REAL=f'Float("{real.__name__}")').drive, STEPS_BETWEEN_SCANS[False]
 
     def seconds():
         records, held = np.zeros((2, len(slots), lanes), real), np.empty((lanes, 2), np.int64)
         begun = time.process_time()
-        driver("lanes", precision).drive(routine, np.zeros(1, real), records[1:], records[0], held, 0, 0, steps)
+        drive(routine, np.zeros(1, real), records[1:], records[0], held, 0, 0, steps, between_scans)
         return time.process_time() - begun
 
     return lanes * depth * steps / min(seconds() for _ in range(5))
