@@ -2,7 +2,7 @@
 
 The unit double pendulum runs for 100 s from rest at (2.0, 2.5). Each method gets the loosest setting at which its
 relative energy error, looked at once a second, stays under 1e-10, and is then timed running straight to the end.
-Times are CPU time without compiling, the least of several runs.
+Times are CPU time without compiling, the least of many runs.
 """
 
 import importlib.util
@@ -69,22 +69,24 @@ def with_heyoka(tolerance):
     return run
 
 
-def timed(make, name, settings):
+def loosest(make, name, settings):
     for setting in settings:
         run = make(**{name: setting})
         error = np.abs(energy(*run(1.0)) / energy(*START) - 1).max()
         if error < ALLOWED:
             break
-    return least_time(partial(run, END)), f"{name} {setting:.2g}, error {error:.1e}", run
+    return run, f"{name} {setting:.2g}, error {error:.1e}"
 
 
-def least_time(work):
-    times = []
-    while len(times) < 3 or sum(times) < 0.5:
-        begun = time.process_time()
-        work()
-        times.append(time.process_time() - begun)
-    return min(times)
+def least_times(works, rounds=10):
+    """They take turns, so that a busy spell on the machine slows them all."""
+    least = dict.fromkeys(works, math.inf)
+    for label in [*works] * rounds:
+        end = time.process_time() + 0.1
+        while (begun := time.process_time()) < end:
+            works[label]()
+            least[label] = min(least[label], time.process_time() - begun)
+    return least
 
 
 def methods():
@@ -96,14 +98,14 @@ def methods():
         "rk4": (partial(with_pendula, "rk4"), "dt", [1 / n for n in (2500, 4000, 5000, 8000, 10_000)]),
         "SciPy's DOP853": (with_scipy, "tolerance", TOLERANCES),
     }
-    seconds = {}
-    for label, method in tried.items():
-        seconds[label], setting, run = timed(*method)
+    found = {label: loosest(*method) for label, method in tried.items()}
+    works = {label: partial(run, END) for label, (run, _) in found.items()}
+    seconds = least_times(works | {"rows": partial(found["dop853"][0], 0.01)})
+    for label, (_, setting) in found.items():
         ratio = f", {seconds[label] / seconds['heyoka']:.2f}x heyoka" if "heyoka" in seconds else ""
         report(f"{label}, {setting}", f"{1e3 * seconds[label]:.2f} ms{ratio}", "at most 1.5x" * (label == "dop853"))
-        if label == "dop853":
-            rows = least_time(partial(run, 0.01))
-            report("  with rows", f"{1e3 * rows:.2f} ms, {rows / seconds[label]:.2f}x that", "at most 2x")
+    rows = seconds["rows"]
+    report("dop853 with rows", f"{1e3 * rows:.2f} ms, {rows / seconds['dop853']:.2f}x without", "at most 2x")
 
 
 SPECTRUM = """
