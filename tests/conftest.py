@@ -9,7 +9,7 @@ import pytest
 
 
 def pytest_configure(config):
-    """One cold cache for the whole run, never the user's. Cluster and subprocesses inherit it."""
+    """One cold cache for the whole run, never the user's. Workers and subprocesses inherit it."""
     if not hasattr(config, "workerinput"):
         folder = os.environ["PENDULA_CACHE"] = tempfile.mkdtemp(prefix="pendula-tests-")
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))

@@ -172,7 +172,9 @@ class Lab:
         run = Run(experiment)
         section = read_section(experiment)
         found = _collected(run, crossings(run, section, time))
-        notice(*run.doubts(), *([] if len(found["t"]) else [section.missed_by(run.time)]))
+        notice(*run.doubts())
+        if not len(found["t"]):
+            notice(section.missed_by(run.time))
         return found
 
     def bifurcation(

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 import pendula
-from pendula.mechanics.latex import aligned, equation_lines, lagrangian_lines
+from pendula.algebra.latex import aligned
+from pendula.mechanics.latex import equation_lines, lagrangian_lines
 from pendula.mechanics.user_scene import label_of
 from pendula.simulation.document import dump, parse
 from pendula.simulation.editing import culprit, rewritten

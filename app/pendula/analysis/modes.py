@@ -48,10 +48,8 @@ class Linearisation:
         elif is_driven(system):
             self.notices.append("The system depends on time. This is as it stands at t = 0.")
         point, names = equilibrium(system, free.parameters, point), [each.name for each in equations.variables]
-        self.equilibrium, self._units = (
-            np.array([point[name] for name in names]),
-            units_of(system, free.parameters, names),
-        )
+        self.equilibrium = np.array([point[name] for name in names])
+        self._units = units_of(system, free.parameters, names)
         if (np.abs(self.equilibrium - [free.values[name] for name in self.state]) > 1e-7 * self._units).any():
             shown = zip(self.state[: len(equations.balance)], self.equilibrium, strict=False)
             where = ", ".join(f"{name} = {x:.6g}" for name, x in shown)

@@ -1,4 +1,3 @@
-import sys
 from typing import Annotated
 
 import typer
@@ -14,6 +13,7 @@ from pendula.cli.shared import (
     option,
     progress_bar,
 )
+from pendula.errors import notice
 
 
 def command(
@@ -36,7 +36,6 @@ def command(
 
     experiment = experiment_from(source, assignments, controller, map={"x": x, "y": y})
     film = Film(experiment, output, time, fps, size, orbit, zoom, over)
-    for notice in film.notices:
-        print(notice, file=sys.stderr)
+    notice(*film.notices)
     with progress_bar("Recording") as progress:
         film.record(offscreen_renderer(), progress)

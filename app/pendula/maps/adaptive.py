@@ -25,7 +25,7 @@ from pendula.algebra.graph import (
     where,
 )
 from pendula.algebra.magnitude import magnitude, typical
-from pendula.kernels.methods import ADAPTIVE, FADED, METHODS, MOVES_IN_A_SIZE, SMOOTH
+from pendula.kernels.methods import ADAPTIVE, FADED, METHODS, MOVES_IN_A_SIZE, SAFETY, SMOOTH
 from pendula.kernels.trajectory import size_name
 from pendula.kernels.trig import REAL
 from pendula.maps.barrier import is_below
@@ -39,7 +39,6 @@ from pendula.mechanics.system import System
 TOLERANCE, END = variable("#tolerance"), variable("#end")
 PLANNED, AIM = variable("#planned"), variable("#aim")  # the step that accuracy allows, and one that ends on an event
 OWN_TIME = typical("t")
-SAFETY = 0.8  # of the step that the error estimate allows
 STRICTER = 15  # than a run's rule: at a picture's loose tolerances, long steps err by more than they estimate
 MOST_ATTEMPTS = 1_000_000  # or a hundred in each of the system's own times, if that is more
 
@@ -79,10 +78,9 @@ class AdaptiveKernel(MapKernel):
         guards = [*flow.guards, *([margin(self.measure.event)] if self.measure.event else [])]
         safe = largest([slack, 1 / flow.haste_of([*self.equations.formulas, *guards])][::-1])
         timed = dependents(guards, [TIME])
+        # A polynomial in time could turn twice in a step that nothing else limits.
         if any(each.op == "mul" and timed.issuperset(each.args) for each in timed):
-            safe = _least(
-                safe, 0.5 * OWN_TIME
-            )  # a polynomial in time could turn twice in a step that nothing else limits
+            safe = _least(safe, 0.5 * OWN_TIME)
         end = _least(TIME + _least(safe, AIM, PLANNED), flow.next_tick, END)
         h = end - TIME
         stages = self._stages(tableau, TIME, h)

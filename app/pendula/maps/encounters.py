@@ -13,12 +13,14 @@ LARGE_ERROR, MOST_SPOILT = 0.1, 0.02  # of a start's kinetic and potential energ
 def encounter_notices(plan: MapPlan, tick: Tick) -> list[str]:
     """Only for a system that keeps its energy and divides by something that moves, as gravity does by a distance."""
     equations = plan.kernel.equations
+    if plan.tolerance or plan.remote or equations.power is not ZERO:
+        return []
     moving = dependents([equations.energy], equations.variables)
     divides = any(
         each.op in ("div", "pow", "log") and not moving.isdisjoint(each.args[each.op == "div" :])
         for each in walk([equations.energy])
     )
-    if plan.tolerance or plan.remote or equations.power is not ZERO or not divides:
+    if not divides:
         return []
     x, y = (centres(span, SIDE) for span in plan.spans)
     job, energies = TileJob(plan.backend, plan.backend.code.task(x, y, plan.values), range(SIDE**2)), []

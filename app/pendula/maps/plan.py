@@ -32,13 +32,13 @@ from pendula.mechanics.system import System
 from pendula.mechanics.values import Choice
 from pendula.simulation.experiment import Experiment, system_of
 from pendula.simulation.settings import Span
-from pendula.simulation.step_check import too_long
+from pendula.simulation.step_check import MOST_FIXED_STEPS, check_step_count, too_long
 
 Array = NDArray[np.float64]
 
 BACKEND = Choice("backend", "auto", "auto takes wgpu unless its adapter is software", options=("auto", "gpu", "cpu"))
 PRECISION = Choice("precision", "auto", "auto takes f32 where that is enough", options=("auto", "f32", "f64"))
-MOST_STEPS = {"f32": 2**24, "f64": 10**12}  # a pixel counts its steps in its own precision
+MOST_STEPS = {"f32": 2**24, "f64": MOST_FIXED_STEPS}  # a pixel counts its steps in its own precision
 NO_ADAPTER = "There is no wgpu adapter"
 FINEST_IN_F32 = 1e-5  # tolerance
 SLOW_WORK = 30_000  # see mechanics/spec.py
@@ -92,8 +92,7 @@ class MapPlan:
         self.tolerance, exact = settings.tolerance, settings.time / settings.dt
         if self.tolerance and settings.time and not 100 < exact < 1e6:  # then the steps only measure progress
             exact = 2000 - 0.5
-        if exact > MOST_STEPS["f64"]:
-            raise InputError("time / dt is past the limit of 1e12 steps.")
+        check_step_count(exact)
         self.dt: float = settings.dt
         is_cut = self.measure.event and not self.tolerance  # else a value is wanted at that very time
         self.steps = math.floor(exact + 1e-6) if is_cut else math.ceil(exact - 1e-6 * min(1, exact))

@@ -172,9 +172,9 @@ class Equations:
         return substituted(translate(formula), {variable(name): each for name, each in named.items()})
 
     @cached_property
-    def is_rounded(self) -> bool:
-        """Whether it has rounded creases, whose radius follows the system's typical sizes."""
-        return any(map(is_typical, walk([*self.formulas, *self.drawn.values()])))
+    def crease_sizes(self) -> list[str]:
+        """The typical sizes that its rounded creases follow, by name. Empty if it has none."""
+        return [each.name for each in walk([*self.formulas, *self.drawn.values()]) if is_typical(each)]
 
 
 def _creeping(forces: list[Node], rates: Sequence[Node]) -> list[Node]:

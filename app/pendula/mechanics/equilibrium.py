@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from sympy import Symbol
 
 from pendula.algebra.calculus import gradient
-from pendula.algebra.graph import evaluate, stacked
+from pendula.algebra.graph import stacked
 from pendula.algebra.newton import newton
 from pendula.errors import InputError
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.scales import scales_of
+from pendula.mechanics.survey import survey_of
 from pendula.mechanics.system import System
 
 Array = NDArray[np.float64]
@@ -23,16 +24,15 @@ Array = NDArray[np.float64]
 
 def at_rest(system: System, parameters: Mapping[str, float]) -> dict[str, float]:
     """The parameters with the start's coordinates, no rates, and memory as it is before the first tick."""
-    equations = derive(system)
-    point = {**parameters, "t": 0.0}
-    start = dict(zip((each.name for each in equations.start), evaluate(equations.start.values(), point), strict=True))
+    equations, start = derive(system), survey_of(system).started({**parameters, "t": 0.0})
     still = {each.name: 0.0 for each in equations.variables if each not in equations.balance}
-    return point | {name: float(value) for name, value in start.items()} | still
+    return {name: float(value) for name, value in start.items()} | still
 
 
 def units_of(system: System, parameters: Mapping[str, float], names: list[str]) -> Array:
     """A round unit for each of these variables, in which it is neither huge nor tiny."""
-    return np.array([scales_of(system, parameters).units[name] for name in names])
+    units = scales_of(system, parameters).units
+    return np.array([units[name] for name in names])
 
 
 def equilibrium(system: System, parameters: Mapping[str, float], point: dict[str, Any]) -> dict[str, Any]:

@@ -6,14 +6,12 @@ from functools import lru_cache
 from sympy import Symbol
 
 from pendula.algebra.graph import dot, variable
-from pendula.algebra.latex import aligned, sum_lines, to_sympy
+from pendula.algebra.latex import sum_lines, to_sympy
 from pendula.algebra.tidy import TooLong, tidy
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import TIME, rate_of
 from pendula.mechanics.lagrange import LagrangeEquations
 from pendula.mechanics.system import System
-
-__all__ = ["MOST_TYPESET", "aligned", "equation_lines", "lagrangian_lines"]
 
 MOST_TYPESET = 2000  # characters of LaTeX, which take a second or two
 

@@ -123,8 +123,7 @@ def _units(equations: Equations, start: Point, reach: Mapping[str, float], tempo
     lengths = [q.name for q in equations.q if q.name not in equations.angles]
     motions, spins = ([partners[name] for name in kind if partners] for kind in (lengths, equations.angles))
     units = dict.fromkeys(names, 1.0)
-    if tempo != 1 or any(
-        start[name] for name in lengths + motions
-    ):  # at rest at zero, they may merely be slow to start
+    # At rest at zero, they may merely be slow to start.
+    if tempo != 1 or any(start[name] for name in lengths + motions):
         units |= shared(lengths) | shared(motions)
     return units | (dict.fromkeys(spins, 1 / tempo) if equations.system.is_lagrangian else shared(spins))

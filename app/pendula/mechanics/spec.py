@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from pendula.algebra.formula import read_formula
@@ -102,7 +103,7 @@ class SystemSpec:
     def bodies(self) -> list[Point]:
         return [point for point in self.points if point.mass != 0]
 
-    @property
+    @cached_property
     def notices(self) -> list[str]:
         """Gravity acts by itself, along -z, which people often do not expect."""
         if self.form != "bodies" or "g" not in self.parameters:

@@ -91,9 +91,10 @@ class Sticking:
     def arrivals(self, slopes: Mapping[Node, Node]) -> dict[Node, Node]:
         """By mode: whether the state has just reached that surface, gently enough to stay."""
         found = {}
-        for switch, kept_zero, size in self.holds:
+        for hold in self.holds:
+            switch, kept_zero, size = hold
             found[switch.mode] = ~(abs(switch.surface) > RECENT * abs(_along(switch.surface, slopes)))
-            if kept_zero is not switch.surface:
+            if hold.is_crease:
                 found[switch.mode] &= abs(kept_zero) < RESTING * size
         return found
 
@@ -102,7 +103,7 @@ class Sticking:
         (switch, kept_zero, size), stuck, share = self.holds[index], self._stuck[index], self._shares[index]
         (own,) = switch.events()
         is_off = (abs(switch.surface) > KNOCKED_OFF * magnitude(switch.plain)) & stuck
-        if kept_zero is not switch.surface:
+        if self.holds[index].is_crease:
             is_off |= (abs(kept_zero) > RESTING * size) & stuck
         guard = where(is_off, 1, where(stuck, share * share - 1, own.guard))
         leaving = apply("sign", where(apply("equal", switch.surface, 0), kept_zero, switch.surface))

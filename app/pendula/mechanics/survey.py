@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pendula.algebra.calculus import differential
-from pendula.algebra.graph import ONE, evaluate, rewritten, stacked, walk
-from pendula.algebra.magnitude import is_typical
+from pendula.algebra.graph import ONE, evaluate, rewritten, stacked
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import TIME, tangent_of
 from pendula.mechanics.haste import haste
@@ -50,11 +49,10 @@ class Survey:
         self._pulsed = rewritten(self._switches.frozen(self._slopes), motion, {"exp": lambda power: ONE})
         surfaces = [each.plain for each in self._switches.all]
         self._surfaces = [*surfaces, *differential(surfaces, motion)]
-        self._radii = [each.name for each in walk([*equations.formulas, *equations.drawn.values()]) if is_typical(each)]
 
     def started(self, values: Point) -> dict[str, Any]:
         """The values, with the time and the state at the start. Creases are sharp unless the values round them."""
-        sharp, start = dict.fromkeys([*self._radii, "t"], 0.0) | dict(values), self.equations.start
+        sharp, start = dict.fromkeys([*self.equations.crease_sizes, "t"], 0.0) | dict(values), self.equations.start
         return sharp | dict(zip((each.name for each in start), evaluate(start.values(), sharp), strict=True))
 
     def local(self, point: Point, count: int) -> Local:

@@ -196,9 +196,11 @@ class MotionPlayer(Player):
     def _doubts(self) -> list[str]:
         """Looked into twice a second. Other methods are shown in order to go wrong."""
         run, settings = self.playback.run, self.experiment
+        if settings.view.methods:
+            return []
         if self._doubted[0] != (moment := (run, math.floor(2 * self.time / settings.run.speed))):
             self._doubted = moment, run.doubts()
-        return [] if settings.view.methods else self._doubted[1]
+        return self._doubted[1]
 
     def readout(self) -> str:
         now = self._pose.row if self._pose else self.playback.now

@@ -288,22 +288,22 @@ class _RegionDrag:
     """Slides the region, or draws a box to zoom to."""
 
     def __init__(self, player: MapPlayer, start: Array, sliding: bool) -> None:
-        self._show, self._start, self._end, self._sliding = player, start, start, sliding
+        self._player, self._start, self._end, self._sliding = player, start, start, sliding
 
     def move(self, pointer: Pointer) -> None:
-        place = self._show.plane.pick(*pointer)
+        place = self._player.plane.pick(*pointer)
         self._end = self._end if place is None else place
         if self._sliding:
-            self._show._slide = self._end - self._start
+            self._player._slide = self._end - self._start
         else:
-            self._show._box = self._corners()
+            self._player._box = self._corners()
 
     def _corners(self) -> tuple[Array, Array]:
         both = np.clip([self._start, self._end], 0, 1)
         return both.min(axis=0), both.max(axis=0)
 
     def release(self) -> Experiment | None:
-        player, (low, high) = self._show, self._corners()
+        player, (low, high) = self._player, self._corners()
         slide, player._slide, player._box = player._slide, np.zeros(2), None
         if self._sliding:
             return player.reframed(-slide, 1 - slide)

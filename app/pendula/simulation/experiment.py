@@ -184,10 +184,10 @@ class Experiment:
     @cached_property
     def parameters(self) -> Mapping[str, float]:
         """Every number that the system's expressions may name. This derives the equations, which can take a while."""
-        found = {**self.numbers, **(self.scales.typical if derive(self.exact_system).is_rounded else {})}
+        found = {**self.numbers, **(self.scales.typical if derive(self.exact_system).crease_sizes else {})}
         return found | rest_parameters(self.exact_system, found) if self.run.small_angle else found
 
-    @property
+    @cached_property
     def scales(self) -> Scales:
         return scales_of(self.exact_system, self.numbers)
 

@@ -26,14 +26,14 @@ from pendula.mechanics.values import Number
 from pendula.simulation.controller_bridge import ControllerBridge
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.faults import ControllerFailed, Diverged, diverged
-from pendula.simulation.step_check import too_long
+from pendula.simulation.step_check import check_step_count, too_long
 
 Array = NDArray[np.float64]
 Columns = Mapping[str, Array]
 Shove = tuple[int, Sequence[float]]  # a body, and the change that an impulse would make to its velocity if it were free
 
 END_TIME = Number("time", 0, "", least=0, most=1e20)
-MOST_ROWS, MOST_FIXED_STEPS = 100_000_000, 1e12
+MOST_ROWS = 100_000_000
 STEPS_AT_ONCE = 20_000  # between chances for Ctrl-C, and more than the stepper needs to see a stall
 ROWS_AT_ONCE, ROWS_JUDGED = 2_000, 25
 LARGE_ENERGY_ERROR = 0.01  # of the energy in motion
@@ -138,9 +138,8 @@ class Run:
             if outcome != FINE or most_steps:
                 break
         columns = dict(zip(self.kernel.row, rows[:filled].T, strict=True))
-        if not self.experiment.run.method.is_adaptive and filled >= min(
-            ROWS_JUDGED, len(self._latest.get("t", ())) or 1
-        ):
+        is_long_enough = filled >= min(ROWS_JUDGED, len(self._latest.get("t", ())) or 1)
+        if is_long_enough and not self.experiment.run.method.is_adaptive:
             self._latest = {name: column[:: 1 + filled // (2 * ROWS_JUDGED)].copy() for name, column in columns.items()}
         self._worst_row = float(np.fmax.reduce(np.abs(columns[ERROR]), initial=self._worst_row))
         return columns
@@ -177,8 +176,8 @@ class Run:
         If the condition `until` comes true first, the last row is at that moment.
         """
         blocks, settings, lookout = row_times(self.time, time, every), self.experiment.run, None
-        if not settings.method.is_adaptive and end_time(self.time, time) / settings.dt > MOST_FIXED_STEPS:
-            raise InputError("time / dt is past the limit of 1e12 steps.")
+        if not settings.method.is_adaptive:
+            check_step_count(end_time(self.time, time) / settings.dt)
         if until is not None:
             with within("until"):
                 condition = self.kernel.equations.read(until, self.experiment.parameters, is_condition=True)
@@ -195,7 +194,8 @@ class Run:
                 if self.fault:
                     break
             else:
-                notice(*([f"The condition {quoted(until)} was not met by t = {self.time:g} s."] if lookout else []))
+                if lookout:
+                    notice(f"The condition {quoted(until)} was not met by t = {self.time:g} s.")
             notice(*self.doubts())
             if self.fault:
                 raise self.fault

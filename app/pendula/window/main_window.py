@@ -46,7 +46,7 @@ class MainWindow(QMainWindow):
         self.panel, self.transport = Panel(session), Transport(session)
         self.status, self.notice, self.editor = Status(session), Notice(), Editor(session, self.documents)
         self._instruments: Instruments | None = None  # made when first wanted, since pyqtgraph is slow to import
-        self._last_show: object = None
+        self._last_player: object = None
         self._left_behind = self.documents.recovery.left_behind()
         self._lay_out()
         self.menus = Menus(self, self._controls())
@@ -153,8 +153,8 @@ class MainWindow(QMainWindow):
         self.subheading.setText(one_line(experiment.title))
         self.subheading.setVisible(experiment.title not in ("", experiment.scene.title))
         self.map_button.setChecked(experiment.view.show == "map")
-        if id(player) != self._last_show:
-            self._last_show = id(player)
+        if id(player) != self._last_player:
+            self._last_player = id(player)
             if self.notice.text.text() != UNSAVED:
                 self.notice.hide()
             if player and self._left_behind:

@@ -11,11 +11,11 @@ from numba import njit
 from numba.types import Tuple, UniTuple, boolean, float64, int64
 
 from pendula.kernels.drivers import ASKING, DRIFT, ENERGY_LOST, FINE, FOUND, NOT_FINITE, STALLED, STEP, TIME, UNSOLVED
+from pendula.kernels.methods import SAFETY
 from pendula.kernels.native import call
 
 ENERGY_ERROR, KINETIC, NEXT_TICK, UNTIL_ASKING, HASTE, MOST_HASTE = range(6)  # what `check` gives, and a record
 
-SAFETY = 0.8  # of the step that the error estimate allows
 SHORTEST_STEP = 1e-14  # as a share of the time
 MOST_SHORT_STEPS = 2000  # a kink in a landscape takes a few, a singularity takes them for ever
 MOST_HASTY_EVENTS = 300  # in a row, each within an instant of the last

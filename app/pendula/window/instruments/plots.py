@@ -44,7 +44,7 @@ class Plots(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session, self.panes = session, [Pane() for _ in range(PANES)]
-        self._show: MotionPlayer | None = None
+        self._player: MotionPlayer | None = None
         self._offered: object = None
         self._turn, self._drawn = 0, dict[int, object]()
         column = QVBoxLayout(self)
@@ -68,7 +68,7 @@ class Plots(QWidget):
         for pane in self.panes:
             pane.setVisible(player is not None)
         if player is None:
-            self._show, self._drawn = None, {}
+            self._player, self._drawn = None, {}
             for pane in self.panes:
                 pane.graph.clear()
                 pane.earlier = []
@@ -80,16 +80,16 @@ class Plots(QWidget):
             for pane, choice in zip(self.panes, choices, strict=False):
                 pane.offer(player, *choice)
                 pane.earlier = []
-        elif self._show and player is not self._show:  # a new start: its portrait joins those before it
+        elif self._player and player is not self._player:  # a new start: its portrait joins those before it
             for pane in self.panes:
                 is_portrait = pane.choice[1] not in ("t", FREQUENCY) and pane.graph.plot is not None
                 lines = (
-                    [each for each in plot(self._show, *pane.choice).curves if each.style == "line"][:1]
+                    [each for each in plot(self._player, *pane.choice).curves if each.style == "line"][:1]
                     if is_portrait
                     else []
                 )
                 pane.earlier = [*pane.earlier, *lines][-EARLIER_RUNS:] if len(player.view.equations.q) == 1 else lines
-        self._show, self._turn = player, (self._turn + 1) % PANES
+        self._player, self._turn = player, (self._turn + 1) % PANES
         pane, state = self.panes[self._turn], (id(player), player.time, id(experiment), em())
         if self._drawn.get(self._turn) != state:
             self._drawn[self._turn] = state

@@ -10,8 +10,9 @@ from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtGui import QColor, QFontDatabase, QKeySequence, QShortcut, QTextCharFormat, QTextCursor
 from PyQt6.QtWidgets import QDockWidget, QPlainTextEdit, QScrollArea, QSplitter, QTextEdit, QVBoxLayout, QWidget
 
+from pendula.algebra.latex import aligned
 from pendula.errors import InputError
-from pendula.mechanics.latex import MOST_TYPESET, aligned, equation_lines
+from pendula.mechanics.latex import MOST_TYPESET, equation_lines
 from pendula.mechanics.system import System
 from pendula.simulation.document import parse
 from pendula.simulation.editing import culprit
