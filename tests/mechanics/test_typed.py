@@ -212,6 +212,7 @@ def test_long_equations_name_the_parts_that_they_share():
 
 def test_names_read_as_physics():
     assert [label_of(name) for name in ("theta1", "Omega", "lambda", "l_0", "mass")] == ["θ₁", "Ω", "λ", "l₀", "mass"]
+    assert [label_of(name) for name in ("p_theta1", "p_x", "p_1")] == ["p_θ₁", "p_x", "p₁"]
 
 
 def test_a_brief_push_is_not_stepped_over():

@@ -104,7 +104,9 @@ def _declared(spec: SystemSpec, name: str, sliders: Mapping[str, tuple[float, fl
 
 
 def label_of(name: str) -> str:
-    """theta1 as θ₁, Omega as Ω."""
+    """theta1 as θ₁, Omega as Ω, p_theta as p_θ."""
+    if re.match(r"p_\D", name):
+        return f"p_{label_of(name[2:])}"
     stem, index = re.fullmatch(r"(.+?)_?([0-9]*)", name).groups()  # type: ignore[union-attr]
     case = "CAPITAL" if stem.istitle() else "SMALL"
     with suppress(KeyError):

@@ -113,7 +113,10 @@ class UserView(View):
         self._centre = np.array([*(low + high)[:2] / 2, self._ground])
         self._stand = self._stand_mesh(high[1])
         corners = np.array(np.meshgrid(*zip(low, high, strict=True))).reshape(3, -1).T
-        outline = corners if self._axes else points[np.unique((points @ _DIRECTIONS.T).argmax(axis=0))]
+        if self._axes:  # with the first axis's title, which stands well in front of its ruler
+            outline = np.vstack([corners, (self._centre[0], low[1] - 0.1 * size, low[2])])
+        else:
+            outline = points[np.unique((points @ _DIRECTIONS.T).argmax(axis=0))]
         room = 0.05 * size * np.vstack([np.eye(3), -np.eye(3)])
         bounds = np.vstack([(outline[:, None] + room).reshape(-1, 3), self._centre, self._stand.vertices[::9]])
         camera = Camera(20, 11) if is_upright else Camera(12, 55) if is_flat else Camera(28, 24)
