@@ -17,7 +17,7 @@ from sympy import cos, sin, symbols
 from pendula.errors import InputError
 from pendula.mechanics.linear import Design, linearise, lqr_gain
 from pendula.mechanics.scene import Scene
-from pendula.mechanics.system import TICK, Body, External, Sampled, Stops, System, gaussian, rate
+from pendula.mechanics.system import TICK, Body, External, Sampled, Stops, System, gaussian, hinged, rate
 from pendula.mechanics.values import Choice, Number, Numbers, Text, Values, gravity, non_negative, positive, start
 
 NOISE_PERIOD = 0.01
@@ -36,7 +36,7 @@ def system(controller: str, formula: str, delay_line: int) -> System:
     return System(
         coordinates=(x, phi),
         angles=(phi,),
-        bodies=(Body(m1, (x, 0, 0)), Body(m2, (x + l * sin(phi), 0, -l * cos(phi)), inertia, phi)),
+        bodies=(Body(m1, (x, 0, 0)), hinged(m2, (x + l * sin(phi), 0, -l * cos(phi)), inertia, phi)),
         gravity=g,
         dissipation=friction * rate(x) ** 2 / 2,
         forces={x: push, phi: twist},

@@ -12,7 +12,7 @@ import math
 from sympy import Abs, Matrix, cos, sin, symbols
 
 from pendula.mechanics.scene import Scene
-from pendula.mechanics.system import Body, System, rate
+from pendula.mechanics.system import System, hinged, rate
 from pendula.mechanics.values import Number, Value, Values, gravity, non_negative, positive, start, subscript
 
 
@@ -29,7 +29,7 @@ def system() -> System:
     return System(
         coordinates=(theta1, theta2),
         angles=(theta1, theta2),
-        bodies=(Body(m1, com1 * upper, inertia1, theta1), Body(m2, upper + com2 * lower, inertia2, theta2)),
+        bodies=(hinged(m1, com1 * upper, inertia1, theta1), hinged(m2, upper + com2 * lower, inertia2, theta2)),
         gravity=g,
         dissipation=(friction1 * rate(theta1) ** 2 + friction2 * (rate(theta2) - rate(theta1)) ** 2) / 2,
         columns={"x1": upper[0], "z1": upper[2], "x2": tip[0], "z2": tip[2]},

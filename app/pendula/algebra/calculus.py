@@ -64,12 +64,23 @@ def differential(outputs: Iterable[Node], direction: Mapping[Node, Node]) -> lis
 
 
 def jacobian(outputs: Sequence[Node], inputs: Sequence[Node]) -> Matrix:
-    columns = [differential(outputs, {each: ONE}) for each in inputs]
-    return [list(row) for row in zip(*columns, strict=True)]
+    return transposed([differential(outputs, {each: ONE}) for each in inputs]) or [[] for _ in outputs]
 
 
 def gradient(output: Node, inputs: Sequence[Node]) -> list[Node]:
     return jacobian([output], inputs)[0]
+
+
+def transposed(matrix: Sequence[Sequence[Node]]) -> Matrix:
+    return [list(column) for column in zip(*matrix, strict=True)]
+
+
+def times(matrix: Sequence[Sequence[Node]], vector: Sequence[Node]) -> list[Node]:
+    return [dot(row, vector) for row in matrix]
+
+
+def cross(a: Sequence[Node], b: Sequence[Node]) -> list[Node]:
+    return [a[i - 2] * b[i - 1] - a[i - 1] * b[i - 2] for i in range(3)]
 
 
 def solve(matrix: Matrix, right: Sequence[Node]) -> list[Node]:

@@ -11,7 +11,7 @@ from sympy.printing.str import StrPrinter
 
 from pendula.errors import InputError, quoted
 
-_LISTS_OF_NAMES = ("coordinates", "angles", "momenta", "inputs")
+_LISTS_OF_NAMES = ("coordinates", "angles", "momenta", "inputs", "dependent")
 _FONT = re.compile(r"\\(?:text\w*|math\w+|boldsymbol|operatorname|rm|bm)(?![a-zA-Z])")
 _ACCENT = re.compile(r"\\(d?dot|hat|bar|tilde|vec)(?![a-zA-Z])")
 # A value named `floor` would make floor(x) a product. The reader takes functions in any case, but values in their own.

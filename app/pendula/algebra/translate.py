@@ -26,7 +26,7 @@ from pendula.algebra.graph import (
 from pendula.algebra.magnitude import magnitude
 from pendula.errors import InputError
 
-Expression = Any  # a SymPy expression or a number
+Expression = Any  # a SymPy expression, a number, or a node already
 
 MOST_FACTORS = 40  # of a product that is searched for x / |x|
 
@@ -133,6 +133,8 @@ def translate(expression: Any, **functions: Callable[..., Node]) -> Node:
         return done[id(part)]
 
     def convert(part: Any) -> Node:
+        if isinstance(part, Node):
+            return part
         if isinstance(part, sp.Symbol):
             return variable(part.name)
         if part is sp.true or part is sp.false:

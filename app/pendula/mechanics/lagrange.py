@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from pendula.algebra.calculus import Matrix, differential, gradient, jacobian, solve
+from pendula.algebra.calculus import Matrix, differential, gradient, jacobian, solve, times
 from pendula.algebra.graph import ONE, ZERO, Node, apply, dependents, dot, node, substituted, total, variable, where
 from pendula.algebra.magnitude import typical
 from pendula.algebra.tidy import TooLong, tidy
@@ -64,9 +64,10 @@ class LagrangeEquations(Equations):
             return translate(system.lagrangian)
         result = -translate(system.potential)
         for body in system.bodies:
-            mass, (spin,) = translate(body.mass), self.rate(translate(body.angle))
+            mass, spin = translate(body.mass), [*map(translate, body.spin)]
+            turning = dot(spin, times([[*map(translate, row)] for row in body.inertia], spin))
             velocity = self.rate(*map(translate, body.position))
-            result += 0.5 * mass * dot(velocity, velocity) + 0.5 * translate(body.inertia) * (spin * spin)
+            result += 0.5 * mass * dot(velocity, velocity) + 0.5 * turning
             result -= mass * translate(system.gravity) * translate(body.position[2])
         return result
 

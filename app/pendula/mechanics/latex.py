@@ -5,9 +5,10 @@ from functools import lru_cache
 
 from sympy import Symbol
 
-from pendula.algebra.graph import dot, variable
+from pendula.algebra.graph import ZERO, dot, variable
 from pendula.algebra.latex import sum_lines, to_sympy
 from pendula.algebra.tidy import TooLong, tidy
+from pendula.algebra.translate import translate
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import TIME, rate_of
 from pendula.mechanics.lagrange import LagrangeEquations
@@ -28,7 +29,7 @@ def lagrangian_lines(system: System, width: int) -> list[str]:
         if not named and len("".join(lines := sum_lines(letter, written, equations.q, width))) <= MOST_TYPESET:
             return lines
     weight = " - m_i g z_i" if system.gravity != 0 else ""
-    summed = rf"L = \sum_i (\tfrac12 m_i v_i^2{weight})" + (" - V" if system.potential != 0 else "")
+    summed = rf"L = \sum_i (\tfrac12 m_i v_i^2{weight})" + (" - V" if translate(system.potential) is not ZERO else "")
     return [summed] if system.lagrangian is None and system.is_lagrangian else []
 
 

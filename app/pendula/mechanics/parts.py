@@ -1,6 +1,6 @@
 """The named parts of `define`, which may use each other in any order."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import sympy as sp
@@ -19,11 +19,12 @@ class Parts(Mapping[str, Expression]):
         self,
         texts: Mapping[str, Any],
         read: Callable[[str, object], Expression],
-        coordinates: Sequence[str],
-        rates: Sequence[str],
+        rates: Mapping[str, str],
+        speeds: Collection[str],
         taken: Collection[str],
     ) -> None:
-        self._texts, self._read, self._rates = texts, read, dict(zip(coordinates, rates, strict=False))
+        """`rates` gives, for each name that moves, that of its rate."""
+        self._texts, self._read, self._rates, self._speeds = texts, read, rates, {*speeds, *rates.values()}
         self._derived = [rate for name in texts if rates and (rate := f"{name}_dot") not in (*texts, *taken)]
         self._found: dict[str, Expression] = {}
         self._open: list[str] = []
@@ -55,18 +56,20 @@ class Parts(Mapping[str, Expression]):
 
     def _rate(self, name: str) -> Expression:
         part = self[name.removesuffix("_dot")]
-        if not names_in([part]).isdisjoint(self._rates.values()):
+        used = {each.name for each in _pieces([part]) if each.is_Symbol}
+        if not used.isdisjoint(self._speeds):
             raise InputError(f"{quoted(name)} would need accelerations, since its part holds a rate.", name=name)
         if JUMPING.intersection(type(each).__name__ for each in _pieces([part])):
             raise InputError(
                 f"{quoted(name)} could be infinite, since its part may jump. Write the rate out.", name=name
             )
-        terms = [sp.Mul(partial(part, sp.Symbol(q)), sp.Symbol(v), evaluate=False) for q, v in self._rates.items()]
+        moving = [(sp.Symbol(q), sp.Symbol(v)) for q, v in self._rates.items() if q in used]
+        terms = [sp.Mul(partial(part, q), v, evaluate=False) for q, v in moving]
         return sp.Add(partial(part, sp.Symbol("t")), *terms, evaluate=False)
 
 
-def names_in(formulas: Iterable[Expression]) -> set[str]:
-    return {each.name for each in _pieces(formulas) if each.is_Symbol}
+def is_creased(formula: Expression) -> bool:
+    return any(type(each).__name__ in ("Abs", "Min", "Max") for each in _pieces([formula]))
 
 
 def _pieces(formulas: Iterable[Expression]) -> Iterable[Expression]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 
+from pendula.algebra.graph import Node, variable
 from pendula.algebra.translate import Expression as Expression
 
 Symbol = Any
@@ -26,14 +27,46 @@ def rate(coordinate: Symbol) -> Symbol:
     return sp.Symbol(f"{coordinate.name}_dot")
 
 
+def multiplier(name: str) -> Node:
+    """Lagrange's, of the constraint or contact with this name, for `columns` and `parts`."""
+    return variable(f"#lambda {name}")
+
+
 @dataclass(frozen=True)
 class Body:
-    """A mass at `position` (x, y, z) that turns through `angle`, with `inertia` about its centre."""
+    """A mass at `position` (x, y, z), with an `inertia` matrix about there and a `spin`, both in its own axes."""
 
     mass: Expression
     position: Sequence[Expression]
-    inertia: Expression = 0
-    angle: Expression = 0
+    inertia: Sequence[Sequence[Expression]] = ()
+    spin: Sequence[Expression] = ()
+
+
+def hinged(mass: Expression, position: Sequence[Expression], inertia: Expression, angle: Symbol) -> Body:
+    """A body that turns about one axis alone."""
+    return Body(mass, position, [[inertia]], [rate(angle)])
+
+
+class Attitude(NamedTuple):
+    """A free body's variables: a unit quaternion, and its angular velocity in its own axes."""
+
+    quaternion: Sequence[Node]
+    spin: Sequence[Node]
+    rates: Sequence[Node]  # of the quaternion
+
+
+class Contact(NamedTuple):
+    """The gap stays at or above zero, without friction."""
+
+    gap: Expression
+    restitution: Expression = 0
+
+
+class Push(NamedTuple):
+    """A constraint's force at a point: its multiplier times `direction`."""
+
+    place: Sequence[Node]
+    direction: Sequence[Node]
 
 
 @dataclass(frozen=True)
@@ -104,6 +137,11 @@ class System:
     external: External | None = None
     resets: Sequence[Reset] = ()
     stops: Stops | None = None
+    attitudes: Sequence[Attitude] = ()
+    constraints: Mapping[str, Expression] = field(default_factory=dict)  # each stays zero, and is linear in any rates
+    contacts: Mapping[str, Contact] = field(default_factory=dict)
+    pushes: Mapping[str, Sequence[Push]] = field(default_factory=dict)  # for those whose points of action are known
+    dependent: Sequence[str] = ()  # the start values that the constraints are solved for
     chart: Chart | None = None
     columns: Mapping[str, Expression] = field(default_factory=dict)  # the scene's own, in tables
     drawn: Mapping[str, Expression] = field(default_factory=dict)  # what else its view needs

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -10,12 +11,12 @@ from functools import lru_cache
 import numpy as np
 from sympy import Symbol
 
-from pendula.algebra.graph import evaluate
-from pendula.algebra.translate import translate
+from pendula.algebra.graph import ZERO, Node, evaluate, substitute, variable
+from pendula.mechanics.plausible import check_plausible
 from pendula.mechanics.rows import POINT, key
 from pendula.mechanics.scene import Scene
 from pendula.mechanics.spec import SystemSpec
-from pendula.mechanics.system import CREASE, Body, Expression, System, rounded
+from pendula.mechanics.system import Body, System
 from pendula.mechanics.values import START, Number, Values, subscript
 
 
@@ -23,16 +24,23 @@ def user_scene(spec: SystemSpec, title: str, tables: Values | None = None) -> Sc
     """`tables` hold defaults for `run`, `map`, `view` and `sliders`, in place of the guesses."""
     tables = tables or {}
     values = [_declared(spec, name, tables.get("sliders", {})) for name in _names(spec)]
-    first = spec.coordinates[0]
-    sliders = {value.name: value.slider for value in values if value.slider}
-    x, y = ((name, *sliders[name]) for name in (first, [*spec.variables[1:], *spec.parameters, first][0]))
+    free = [name for name in spec.variables if name not in (*spec.quaternions, *spec.dependent)] or spec.variables
+    first, sliders = free[0], {value.name: value.slider for value in values if value.slider}
+    others = [spec.partners.get(first, free[-1])] if spec.constraints else free[1:]  # two coordinates may be tied
+    x, y = ((name, *sliders[name]) for name in (first, [*others, *spec.parameters, first][0]))
     guessed = {"x": x, "y": y, "measure": "flip" if spec.angles else f"value:{first}"}
     defaults = {**tables, "map": guessed | tables.get("map", {})}
+
+    def computed(given: Values) -> Mapping[str, float]:
+        check_plausible(spec, given)
+        return {}
+
     return Scene(
         title,
         0,
         lambda given: values,
         lambda: _system(spec, frozenset(spec.parameters)),
+        computed=computed,
         defaults=lambda given: defaults,
         is_periodic=_is_periodic(spec),
         spec=spec,
@@ -41,11 +49,12 @@ def user_scene(spec: SystemSpec, title: str, tables: Values | None = None) -> Sc
 
 @lru_cache(maxsize=32)
 def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
-    points = [[rounded(each, CREASE) for each in point.position] for point in spec.points]
-    bodies = [Body(point.mass, place) for point, place in zip(spec.points, points, strict=True) if point.mass != 0]
+    points = [piece.centre for piece in spec.pieces]
+    bodies = [Body(body.mass, body.centre, body.inertia, body.frame.spin) for body in spec.bodies]
     if not bodies:
         points.append(_in_coordinate_space(spec))
         bodies = [Body(1, points[-1])]
+    forces = {variable(name): each for name, each in spec.force_columns.items()}
     return System(
         coordinates=[*map(Symbol, spec.coordinates)],
         angles=[*map(Symbol, spec.angles)],
@@ -57,20 +66,27 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
         momenta=[*map(Symbol, spec.momenta)],
         derivatives=[spec.derivatives[name] for name in spec.coordinates if spec.derivatives],
         dissipation=spec.dissipation,
-        columns=spec.columns,
-        parts=spec.parts.written,
         forces={Symbol(name): force for name, force in spec.forces.items()},
+        attitudes=spec.attitudes,
+        constraints=spec.constraints,
+        contacts=spec.contacts,
+        pushes=spec.pushes,
+        dependent=spec.dependent,
+        columns=spec.force_columns | substitute(spec.columns, forces),
+        parts=spec.parts,
         drawn={key(POINT, i, axis): x for i, point in enumerate(points) for axis, x in zip("xyz", point, strict=True)},
     )
 
 
 def space_axes(spec: SystemSpec) -> list[str]:
     """What a system without bodies is drawn against. One coordinate gets its phase plane."""
+    if spec.spins and len(spec.coordinates) < 2:
+        return spec.spins[:3]
     return spec.coordinates[:3] if len(spec.coordinates) > 1 else spec.variables
 
 
-def _in_coordinate_space(spec: SystemSpec) -> list[Expression]:
-    return [*map(Symbol, space_axes(spec)), 0, 0][:3]
+def _in_coordinate_space(spec: SystemSpec) -> list[Node]:
+    return [*map(variable, space_axes(spec)), ZERO, ZERO][:3]
 
 
 def _names(spec: SystemSpec) -> list[str]:
@@ -80,9 +96,15 @@ def _names(spec: SystemSpec) -> list[str]:
 def _declared(spec: SystemSpec, name: str, sliders: Mapping[str, tuple[float, float]]) -> Number:
     value, coordinate = spec.values.get(name, 0.0), name.removesuffix("_dot")
     size = min(max(abs(value), 1e-100), 1e100) if value else 1.0
-    is_angle, is_mass = coordinate in spec.angles, Symbol(name) in [body.mass for body in spec.bodies]
+    is_angle, is_mass = coordinate in spec.angles, variable(name) in [body.mass for body in spec.bodies]
     unit = spec.units.get(coordinate, "rad" if is_angle else "")
-    if name in spec.momenta:
+    is_size = any(variable(name) in piece.shape.size for piece in (*spec.pieces, *spec.scenery) if piece.shape)
+    if name in spec.quaternions:
+        label, help, group, slider = f"{name[:-3]} {name[-2:]}", f"Attitude of {name[:-3]}", START, (-1.0, 1.0)
+    elif name in spec.spins:
+        label, unit, reach = f"{name[:-3]} ω{name[-1]}", "rad/s", max(2 * size, 10)
+        help, group, slider = f"Angular velocity of {name[:-3]}, about its own {name[-1]}", START, (-reach, reach)
+    elif name in spec.momenta:
         label, unit, reach = label_of(name), spec.units.get(name, ""), max(2 * size, 2)
         help, group, slider = "Momentum", START, (-reach, reach)
     elif name in spec.rates:
@@ -94,7 +116,9 @@ def _declared(spec: SystemSpec, name: str, sliders: Mapping[str, tuple[float, fl
     else:
         label, help, group = label_of(name), "Mass" if is_mass else "Parameter", "Parameters"
         unit = spec.units.get(name, "kg" if is_mass else "m/s²" if name == "g" and spec.bodies else "")
-        slider = (size / 10 if is_mass else 0 if value > 0 else -3 * size, 3 * size)
+        slider = (size / 10 if is_mass or is_size else 0 if value > 0 else -3 * size, 3 * size)
+        slider = (0, 1) if variable(name) in [each.restitution for each in spec.contacts.values()] else slider
+    help += ", which the constraints decide" * (name in spec.dependent)
     low, high = sliders.get(name, slider)
     number = Number(
         name, value, help, label=label, unit=unit, group=group, slider=(low, high), above=0 if is_mass else -math.inf
@@ -116,10 +140,10 @@ def label_of(name: str) -> str:
 
 def _is_periodic(spec: SystemSpec) -> bool:
     """Tried at a few places. A torsion spring, k·θ², is what makes it false."""
-    random, formulas = np.random.default_rng(0), [*map(translate, spec.formulas())]
+    random = np.random.default_rng(0)
     point = {name: random.uniform(0.1, 0.6, 3) for name in ("t", *spec.variables, *spec.rates)}
     turned = {name: point[name] + turns * math.tau for turns, name in enumerate(spec.angles, 1)}
-    here, there = (evaluate(formulas, {**spec.values, **point, **each}) for each in ({}, turned))
+    here, there = (evaluate(spec.formulas, defaultdict(float, spec.values | point | each)) for each in ({}, turned))
     with np.errstate(all="ignore"):
         return all(
             np.allclose(a, b, atol=1e-12 * np.abs(a).max(), equal_nan=True) for a, b in zip(here, there, strict=True)

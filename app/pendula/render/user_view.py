@@ -7,14 +7,15 @@ from functools import cache
 import numpy as np
 
 from pendula.algebra.angles import principal
-from pendula.algebra.graph import evaluate
+from pendula.algebra.graph import ONE, evaluate
 from pendula.algebra.translate import translate
 from pendula.errors import InputError
 from pendula.kernels.methods import ADAPTIVE
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.flow import flow_of
+from pendula.mechanics.frames import ORIGIN, Frame
+from pendula.mechanics.pieces import Piece
 from pendula.mechanics.rows import POINT, VELOCITY, key, row_of, vector
-from pendula.mechanics.spec import Point
 from pendula.mechanics.user_scene import space_axes
 from pendula.render.camera import Camera, Framing
 from pendula.render.drawables import Drawable, Floor, Solid, Sprite, segments, trail
@@ -28,6 +29,7 @@ from pendula.simulation.run import Run
 
 COLOURS = {"amber": AMBER, "teal": TEAL, "coral": CORAL, "purple": PURPLE, "green": GREEN, "sky": SKY}
 _DIRECTIONS = np.random.default_rng(0).normal(size=(150, 3))  # in which a cloud's outermost points are sought
+_STATE = Piece("", "", Frame(), ORIGIN, None, ONE, [], "none", "auto", 1.0, "", None)
 MOST_UNEVEN = 20  # the ratio of two axes' spans, up to which they share a scale
 SURVEY_TIME, SURVEY_STEPS = 30.0, 3000  # of the run that shows how far the bodies go
 
@@ -50,8 +52,8 @@ class UserView(View):
         spec = self._experiment.scene.spec
         assert spec
         self._axes = [] if spec.bodies else space_axes(spec)
-        self._points = spec.points + ([] if spec.bodies else [Point(1, (), "none", "auto")])
-        self._moving = [i for i, point in enumerate(self._points) if point.mass != 0]
+        self._points = spec.pieces + ([] if spec.bodies else [_STATE])
+        self._moving = [i for i, point in enumerate(self._points) if point.is_massive]
         self._wrapped = [name in spec.angles and self._experiment.scene.is_periodic for name in self._axes]
         self._is_hung = self._points[0].link != "none"  # from the origin
 
@@ -62,7 +64,9 @@ class UserView(View):
         self._seen = self._frame(self._joints(survey).reshape(-1, 3))
         speeds = np.nan_to_num(self._speeds(survey))
         self._fastest = float(np.percentile(speeds, 99)) or 1.0
-        masses = evaluate([translate(self._points[i].mass) for i in self._moving], {**self.values, "t": 0})
+        masses = evaluate(
+            [translate(self._points[i].mass) for i in self._moving], {**self._experiment.parameters, "t": 0}
+        )
         shares = np.nan_to_num(np.abs(masses) / (np.abs(masses).max() or 1))
         largest = (0.018 if self._axes else 0.038) * self._size / max(1, len(masses) / 3) ** 0.5
         self.radii, self._gauge = largest * np.maximum(0.45, np.cbrt(shares)), 0.2 * largest
@@ -171,7 +175,7 @@ class UserView(View):
         point = self._points[index]
         if point.colour != "auto":
             return COLOURS[point.colour]
-        if point.mass == 0:
+        if not point.is_massive:
             return self.theme.frame
         return list(COLOURS.values())[self._moving[::-1].index(index) % len(COLOURS)]
 

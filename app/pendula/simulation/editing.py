@@ -70,10 +70,10 @@ def culprit(text: str, error: InputError) -> range:
 
 def _place(code: str, place: str, start: int) -> range:
     """Where a place's last word is: the n-th header for "body n", and else a key, as in "mass" or "slider k"."""
+    if piece := re.match(r"(body|scenery) (\d+)", place):
+        headers = enumerate(re.finditer(r"system\.bodies" if piece[1] == "body" else r"system\.scenery", code), 1)
+        return next((range(*header.span()) for number, header in headers if number == int(piece[2])), range(0))
     kind, _, key = place.rpartition(" ")
-    if kind == "body":
-        headers = enumerate(re.finditer(r"system\.bodies", code), 1)
-        return next((range(*header.span()) for number, header in headers if str(number) == key), range(0))
     if kind and (table := code.find(f"[{kind}", start)) >= 0:
         start = table
     line = re.compile(rf"(?m)^[ \t]*\"?{re.escape(key)}\"?[ \t]*=").search(code, start)

@@ -1,0 +1,81 @@
+"""The constraints and contacts of a [system] table."""
+
+from collections.abc import Mapping, Sequence
+
+from pendula.algebra.calculus import gradient
+from pendula.algebra.graph import ZERO, Node, variable, walk
+from pendula.algebra.translate import translate
+from pendula.errors import InputError, quoted, within
+from pendula.mechanics.formulas import Formulas, names_of, refuse_names
+from pendula.mechanics.frames import Vector
+from pendula.mechanics.parts import is_creased
+from pendula.mechanics.system import CREASE, Contact, Push, multiplier, rounded
+from pendula.mechanics.tables import Table, check_keys, named_at
+
+MOST_CONSTRAINTS, MOST_CONTACTS = 48, 16
+
+
+class Restraints:
+    def __init__(
+        self,
+        table: Table,
+        formulas: Formulas,
+        points: Mapping[str, Vector],
+        coordinates: Sequence[str],
+        speeds: Sequence[str],
+    ) -> None:
+        self._formulas, self._points, self._speeds, self._variables = formulas, points, speeds, {*coordinates, *speeds}
+        self.pushes: dict[str, list[Push]] = {}
+        constraints, contacts = (
+            named_at(table, "constraints", MOST_CONSTRAINTS),
+            named_at(table, "contacts", MOST_CONTACTS),
+        )
+        with within("constraints"):
+            self.constraints = {name: self._constraint(name, text) for name, text in constraints.items()}
+        with within("contacts"):
+            for name in contacts.keys() & constraints.keys():
+                raise InputError(f"{quoted(name)} is the name of a constraint already.", name=name)
+            self.contacts = {name: self._contact(name, given) for name, given in contacts.items()}
+        self.columns = {f"lambda_{name}": multiplier(name) for name in (*constraints, *contacts)}
+
+    def _constraint(self, name: str, text: object) -> Node:
+        written = self._formulas.written(name, text)
+        with within(name):
+            if "=" in str(text).replace("<=", "").replace(">=", ""):  # the reader would drop the left side
+                raise InputError("write it as one formula that stays zero: a - b, not a = b.")
+            formula = self._spelled(name, translate(rounded(written, CREASE) if is_creased(written) else written))
+            parts = walk([formula])
+            slopes = gradient(formula, [*map(variable, self._speeds)])
+            switched = [arg for each in parts if each.op in ("less", "equal", "sign", "floor") for arg in each.args]
+            refuse_names([*slopes, *switched], self._speeds, "it must be linear in the rates, and is not in {}.")
+        return formula
+
+    def _contact(self, name: str, given: object) -> Contact:
+        table = given if isinstance(given, Mapping) else {"gap": given}
+        with within(name):
+            check_keys(table, Contact._fields)
+            if "gap" not in table:
+                raise InputError('it needs a gap, as in { gap = "z - r", restitution = 0.5 }.')
+            if any(sign in str(table["gap"]) for sign in "<=>") and "(" not in str(table["gap"]):
+                raise InputError("write it as one formula that stays at or above zero: a - b, not a > b.", key="gap")
+            gap = self._spelled(name, translate(self._formulas.written("gap", table["gap"])))
+            refuse_names([gap], self._speeds, "it cannot depend on the rate {}.", "gap")
+            return Contact(gap, self._formulas.read("restitution", table.get("restitution", 0)))
+
+    def _spelled(self, name: str, written: Node) -> Node:
+        """If it is written in named points alone, its force is known to act at them."""
+        formula, used = self._formulas.spelled(written), names_of([written])
+        if self._variables.isdisjoint(names_of([formula])):
+            raise InputError("it does not depend on any coordinate or rate.")
+        ending = "" if names_of([formula]).isdisjoint(self._speeds) else "_dot"
+        parts = {point: [f"{point}_{axis}{ending}" for axis in "xyz"] for point in self._points}
+        others = used.difference(*parts.values())
+        if names_of(self._formulas.spelled(variable(each)) for each in others).isdisjoint(
+            self._speeds if ending else self._variables
+        ):
+            self.pushes[name] = []
+            for point, names in parts.items():
+                direction = [*map(self._formulas.spelled, gradient(written, [*map(variable, names)]))]
+                if any(each is not ZERO for each in direction):
+                    self.pushes[name].append(Push(self._points[point], direction))
+        return formula
