@@ -53,12 +53,12 @@ class Formulas:
         with within(key):
             return self.spelled(translate(rounded(formula, CREASE) if is_rounded else formula))
 
-    def row(self, key: str, given: object, count: int, form: str, **options: bool) -> list[Node]:
+    def row(self, key: str, given: object, count: int, form: str, is_rounded: bool = False) -> list[Node]:
         """So many formulas. `form` says what they should look like."""
         if not is_row(given, count):
             raise InputError(f"it must be {form}.", key=key)
         assert isinstance(given, Sequence)
-        return [self.read(key, each, **options) for each in given]
+        return [self.read(key, each, is_rounded=is_rounded) for each in given]
 
     def spelled(self, formula: Node) -> Node:
         """With bodies' names replaced by what they stand for."""

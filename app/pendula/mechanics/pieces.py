@@ -133,10 +133,11 @@ class Pieces:
         if mass.value < 0:
             raise InputError("it cannot be negative.", key="mass")
         shape = self._shape(entry, frame, is_centred=mass is not ZERO)
+        link, colour, opacity = (each.read(table.get(each.name, each.default)) for each in (_LINK, _COLOUR, _OPACITY))
         piece = Piece(
             entry.title, entry.name, frame, frame.place(self._vector(table, "centre")), shape,
             mass, self._inertia(table, mass, shape),
-            *(each.read(table.get(each.name, each.default)) for each in (_LINK, _COLOUR, _OPACITY)),
+            link, colour, opacity,
             as_text("label", table.get("label", "")),
             Flag("trail", None, "").read(table["trail"]) if "trail" in table else None,
         )  # fmt: skip
@@ -174,11 +175,9 @@ class Pieces:
 
     def _turns(self, given: Any) -> Iterator[tuple[Vector, Node]]:
         with within("rotation"):
-            is_single = isinstance(given, list | tuple) and len(given) == 2 and not isinstance(given[1], list | tuple)
+            is_single = _is_pair(given) and not isinstance(given[1], list | tuple)
             turns = [given] if is_single else given
-            if not isinstance(turns, list | tuple) or any(
-                not isinstance(x, list | tuple) or len(x) != 2 for x in turns
-            ):
+            if not isinstance(turns, list | tuple) or not all(map(_is_pair, turns)):
                 raise InputError('it must be turns, as in [["z", "phi"], ["x", "theta"]], or "free".')
             check_count("", turns, MOST_TURNS)
             for axis, angle in turns:
@@ -260,3 +259,7 @@ class Pieces:
             return [self._formulas.row("inertia", row, 3, form) for row in given]
         moments = self._formulas.row("inertia", given if isinstance(given, list | tuple) else [given] * 3, 3, form)
         return [[moment * each for each in axis] for moment, axis in zip(moments, AXES.values(), strict=True)]
+
+
+def _is_pair(given: object) -> bool:
+    return isinstance(given, list | tuple) and len(given) == 2

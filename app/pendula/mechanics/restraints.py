@@ -26,10 +26,8 @@ class Restraints:
     ) -> None:
         self._formulas, self._points, self._speeds, self._variables = formulas, points, speeds, {*coordinates, *speeds}
         self.pushes: dict[str, list[Push]] = {}
-        constraints, contacts = (
-            named_at(table, "constraints", MOST_CONSTRAINTS),
-            named_at(table, "contacts", MOST_CONTACTS),
-        )
+        constraints = named_at(table, "constraints", MOST_CONSTRAINTS)
+        contacts = named_at(table, "contacts", MOST_CONTACTS)
         with within("constraints"):
             self.constraints = {name: self._constraint(name, text) for name, text in constraints.items()}
         with within("contacts"):

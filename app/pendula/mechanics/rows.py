@@ -13,6 +13,7 @@ from pendula.mechanics.flow import Flow
 
 ERROR, KINETIC, POTENTIAL = "#error", "#kinetic", "#potential"  # energies
 POINT, VELOCITY, FORCE = "#point", "#velocity", "#force"  # vectors, one for each body
+REACTION, REACTION_AT = "#reaction", "#acting at"  # vectors: a force of constraints or contacts, and its place
 MOMENTUM, PLACE = "#momentum", "#place"  # numbers, one for each coordinate or each of `places`
 
 
@@ -28,6 +29,10 @@ def state_key(each: Node) -> str:
 def vector(rows: Mapping[str, Any], kind: str, index: int) -> NDArray[np.float64]:
     """With x, y and z along the first axis."""
     return np.array([rows[key(kind, index, axis)] for axis in "xyz"])
+
+
+def reaction_count(rows: Mapping[str, Any]) -> int:
+    return sum(name.startswith(REACTION) for name in rows) // 3
 
 
 def places(rows: Mapping[str, Any]) -> NDArray[np.float64]:

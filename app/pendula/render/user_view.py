@@ -8,7 +8,6 @@ import numpy as np
 
 from pendula.algebra.angles import principal
 from pendula.algebra.graph import ONE, evaluate
-from pendula.algebra.translate import translate
 from pendula.errors import InputError
 from pendula.kernels.methods import ADAPTIVE
 from pendula.mechanics.derivation import derive
@@ -64,9 +63,7 @@ class UserView(View):
         self._seen = self._frame(self._joints(survey).reshape(-1, 3))
         speeds = np.nan_to_num(self._speeds(survey))
         self._fastest = float(np.percentile(speeds, 99)) or 1.0
-        masses = evaluate(
-            [translate(self._points[i].mass) for i in self._moving], {**self._experiment.parameters, "t": 0}
-        )
+        masses = evaluate([self._points[i].mass for i in self._moving], {**self._experiment.parameters, "t": 0})
         shares = np.nan_to_num(np.abs(masses) / (np.abs(masses).max() or 1))
         largest = (0.018 if self._axes else 0.038) * self._size / max(1, len(masses) / 3) ** 0.5
         self.radii, self._gauge = largest * np.maximum(0.45, np.cbrt(shares)), 0.2 * largest

@@ -1,6 +1,6 @@
 """What a scene's view.py provides."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -46,6 +46,10 @@ class View:
     def skeleton(self, rows: Row | Rows) -> Array:
         """The points of a line that stands for the mechanism, in the same form."""
         return self.bodies(rows)
+
+    def grip(self, now: Row, body: int, eye: Array, ray: Array) -> Callable[[Row | Rows], Array]:
+        """Where the point of a body that this ray takes hold of is, in any rows."""
+        return lambda rows: self.bodies(rows)[body]
 
     def moved_by(self, body: int) -> Sequence[str]:
         """The coordinates that dragging a body may change, if not all."""
