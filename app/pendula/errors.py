@@ -3,7 +3,7 @@
 import inspect
 import traceback
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from itertools import takewhile
@@ -63,6 +63,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     hint = f" Did you mean '{names[nearest[0]]}'?" if nearest else ""
     choices = f" Choose from: {', '.join(names.values())}." if names else ""
     return InputError(f"Unknown {kind} {quoted(name)}.{hint}{choices}", name=name)
+
+
+def listed(words: Sequence[str]) -> str:
+    """a, b and c."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def quoted(value: object) -> str:

@@ -17,7 +17,7 @@ from sympy import cos, sin, symbols
 from pendula.errors import InputError
 from pendula.mechanics.linear import Design, linearise, lqr_gain
 from pendula.mechanics.scene import Scene
-from pendula.mechanics.system import TICK, Body, External, Sampled, Stops, System, gaussian, hinged, rate
+from pendula.mechanics.system import TICK, Body, Contact, External, Sampled, System, gaussian, hinged, multiplier, rate
 from pendula.mechanics.values import Choice, Number, Numbers, Text, Values, gravity, non_negative, positive, start
 
 NOISE_PERIOD = 0.01
@@ -43,8 +43,9 @@ def system(controller: str, formula: str, delay_line: int) -> System:
         memory={control: 0} | {name: 0 for each in sampled for name in each.update},
         sampled=sampled,
         external=External(command, sample_time, {"lean": lean}) if controller == "python" else None,
-        stops=Stops(x, -rail, rail, restitution),
+        contacts={"left": Contact(rail + x, restitution), "right": Contact(rail - x, restitution)},
         columns={"control": control},
+        parts={f"lambda_{side}": multiplier(side) for side in ("left", "right")},
         drawn={"push": push, "twist": twist},
     )
 

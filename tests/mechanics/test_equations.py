@@ -26,7 +26,7 @@ def test_two_point_masses(scene, values):
 
 def test_cart_pole_with_unequal_masses():
     equations, point = at_random("cart-pole", ["g", "force", "torque"], ["m1", "m2", "l"])
-    found = evaluate([equations.slopes[rate] for rate in equations.v], point | {"control": 0, "gust": 0, "#contact": 0})
+    found = evaluate([equations.free_slopes[rate] for rate in equations.v], point | {"control": 0, "gust": 0})
     np.testing.assert_allclose(found, closed_forms.cart_pole(**point), 1e-9)
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from pendula.algebra.graph import CONDITIONS, ONE, ZERO, Node, apply, dot, is_sum_of_squares, walk, where
+from pendula.algebra.graph import CONDITIONS, ONE, ZERO, Node, apply, dependents, dot, is_sum_of_squares, walk, where
 
 Matrix = list[list[Node]]
 
@@ -71,6 +71,25 @@ def gradient(output: Node, inputs: Sequence[Node]) -> list[Node]:
     return jacobian([output], inputs)[0]
 
 
+def gradient_backwards(output: Node, inputs: Sequence[Node]) -> list[Node]:
+    """The same in reverse mode, whose size does not grow with the number of inputs.
+
+    Only sums and products are gone through backwards. In a choice, the side not taken might give 0 · ∞.
+    """
+    varying, weights = dependents([output], inputs), {output: ONE}
+    leaves = {each for each in varying if each.op not in ("add", "mul", "neg")}
+    for each in reversed(walk([output], stop=leaves)):
+        if each in varying and each not in leaves:
+            weight, first, last = weights.pop(each), each.args[0], each.args[-1]
+            shares = {first: -weight} if each.op == "neg" else {first: weight, last: weight}
+            if each.op == "mul":
+                shares = {first: weight * last, last: weight * first}
+            for arg, share in shares.items():
+                weights[arg] = weights.get(arg, ZERO) + (2 * share if each.args == (arg, arg) else share)
+    met = [each for each in weights if each in leaves]
+    return [dot(map(weights.__getitem__, met), differential(met, {each: ONE})) for each in inputs]
+
+
 def transposed(matrix: Sequence[Sequence[Node]]) -> Matrix:
     return [list(column) for column in zip(*matrix, strict=True)]
 
@@ -85,24 +104,33 @@ def cross(a: Sequence[Node], b: Sequence[Node]) -> list[Node]:
 
 def solve(matrix: Matrix, right: Sequence[Node]) -> list[Node]:
     """x in matrix · x = right, for a positive definite matrix of which only the lower half is read."""
-    size = len(right)
-    if size == 2 and matrix[1][0] is not ZERO:  # Cramer's rule needs a single division
-        (a, _), (b, d) = matrix
+    return factored(matrix)(right)
+
+
+def factored(matrix: Matrix, acting: Sequence[Node] | None = None) -> Callable[[Sequence[Node]], list[Node]]:
+    """`solve` for any right side. Rows and columns for which `acting` is false are left out, and their x is 0."""
+    if len(matrix) == 2 and matrix[1][0] is not ZERO and acting is None:  # Cramer's rule needs a single division
+        a, b, d = matrix[0][0], *matrix[1]
         scale = 1 / (a * d - b * b)
-        return [(d * right[0] - b * right[1]) * scale, (a * right[1] - b * right[0]) * scale]
+        return lambda right: [(d * right[0] - b * right[1]) * scale, (a * right[1] - b * right[0]) * scale]
     lower: Matrix = []  # L D Lᵀ
     inverse_pivots: list[Node] = []
-    x: list[Node] = []
-    for i in range(size):
+    for i, row in enumerate(matrix):
         scaled: list[Node] = []
         for j in range(i):
-            scaled.append(matrix[i][j] - dot(scaled, lower[j]))
+            scaled.append(row[j] - dot(scaled, lower[j]))
         lower.append([entry * inverse for entry, inverse in zip(scaled, inverse_pivots, strict=True)])
-        inverse_pivots.append(1 / (matrix[i][i] - dot(scaled, lower[i])))
-        x.append(right[i] - dot(lower[i], x))
-    for i in reversed(range(size)):
-        x[i] = x[i] * inverse_pivots[i] - dot((row[i] for row in lower[i + 1 :]), x[i + 1 :])
-    return x
+        inverse_pivots.append(where(acting[i] if acting else ONE, 1 / (row[i] - dot(scaled, lower[i])), 0))
+
+    def solver(right: Sequence[Node]) -> list[Node]:
+        x: list[Node] = []
+        for row, wanted in zip(lower, right, strict=True):
+            x.append(wanted - dot(row, x))
+        for i in reversed(range(len(x))):
+            x[i] = x[i] * inverse_pivots[i] - dot((row[i] for row in lower[i + 1 :]), x[i + 1 :])
+        return x
+
+    return solver
 
 
 def eliminate(matrix: Matrix, right: Sequence[Node]) -> list[Node]:

@@ -119,6 +119,7 @@ def variable(name: str) -> Node:
 
 
 ZERO, ONE = node(0), node(1)
+ROUNDING = _intern("rounding", value=2.0**-52)  # a number that is never folded, so that f32 can put its own for it
 
 
 def _make(op: str, *args: Node) -> Node:

@@ -21,7 +21,7 @@ def magnitude(formula: Node) -> Node:
     for each in walk([formula]):
         parts = [sizes[arg] for arg in each.args]
         match each.op:
-            case "number":
+            case "number" | "rounding":
                 sizes[each] = abs(each)
             case "input":
                 sizes[each] = each if is_typical(each) else typical(each.name)

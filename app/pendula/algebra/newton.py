@@ -16,7 +16,11 @@ def least_change(rows: Array, faintest: float = 1e-13) -> Array:
 
 
 def newton(
-    rows_at: Callable[[Array], Array], places: Array, turns: int, stride: float = math.inf, home: Array | None = None
+    rows_at: Callable[[Array], Array],
+    places: Array,
+    turns: int,
+    stride: float | Array = math.inf,
+    home: Array | None = None,
 ) -> tuple[Array, Array]:
     """Where each guess ends, and the length of its last step. Among equally good roots, it keeps near `home`."""
     lengths = np.zeros(places.shape[:-1])
@@ -26,7 +30,7 @@ def newton(
         rows[..., 0] += (rows[..., 1:] @ back[..., None])[..., 0]
         steps = back + least_change(rows)
         lengths = np.linalg.norm(steps, axis=-1)
-        places = places + steps / np.maximum(1, lengths / stride)[..., None]
+        places = places + steps / np.maximum(1, np.linalg.norm(steps / stride, axis=-1))[..., None]
         if (lengths < 1e-15).all():
             break
     return places, lengths

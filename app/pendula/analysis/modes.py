@@ -51,7 +51,7 @@ class Linearisation:
         self.equilibrium = np.array([point[name] for name in names])
         self._units = units_of(system, free.parameters, names)
         if (np.abs(self.equilibrium - [free.values[name] for name in self.state]) > 1e-7 * self._units).any():
-            shown = zip(self.state[: len(equations.balance)], self.equilibrium, strict=False)
+            shown = zip(self.state[: len(equations.resting)], self.equilibrium, strict=False)
             where = ", ".join(f"{name} = {x:.6g}" for name, x in shown)
             self.notices.append(f"The start is not an equilibrium. This is about the nearest one: {where}.")
         if is_on_a_corner(system, point, self._units):

@@ -59,7 +59,7 @@ class Stepper:
         guards, size = len(kernel.flow.guards), len(self.state)
         self._scratch = np.zeros((5, max(size, 2 * guards + 6)))
         self._arguments = (
-            (*stepping, *(kernel.routines[name] for name in ("check", "watch", "settle", "observe"))),
+            (*stepping, *(kernel.routines[name] for name in ("check", "watch", "settle", "project", "observe"))),
             constants, own, kernel.first, kernel.count, guards,
             tolerance if METHODS[method].is_adaptive else 0.0, step or math.inf, 1e-7 * scales.time,
             self._scratch, np.zeros(WORK_ROWS * size),

@@ -60,13 +60,15 @@ class TrajectoryKernel:
         if flow.guards or flow.next_tick is not node(NEVER):
             routines["watch"] = self._watching(flow.guards)
             routines["settle"] = [settled.get(each, each) for each in (*self._slots, *self._tangents)]
+        if projected := flow.equations.projected | (variations.projected if variations else {}):
+            routines["project"] = [projected.get(each, each) for each in (*self._slots, *self._tangents)]
         self.program, found = self._compiled(routines)
-        self.routines = dict.fromkeys(("watch", "settle"), 0) | dict(zip(routines, found, strict=True))
+        self.routines = dict.fromkeys(("watch", "settle", "project"), 0) | dict(zip(routines, found, strict=True))
 
     def _compiled(self, routines: Mapping[str, Iterable[Node]], more_slots: Sequence[Node] = ()) -> Compiled:
         timed = {name: [*substitute(dict(enumerate(outputs)), _SLACK).values()] for name, outputs in routines.items()}
         program = Program([*self._slots, *self._tangents, *more_slots], timed)
-        counts = {name: len(self._tangents) for name in routines if name in ("slopes", "observe", "settle")}
+        counts = {name: len(self._tangents) for name in routines if name not in ("check", "watch")}
         wide = Wide(len(self._slots), self.directions, counts) if self._tangents else None
         return Compiled(program, addresses(program, wide=wide))
 

@@ -45,9 +45,10 @@ def _size_of_terms(formula: Node) -> Node:
 def is_accurate(equations: Equations, dt: Node, steps: Node) -> Node:
     """Whether RK4's own error is too small to carry a pixel over a barrier."""
     assert isinstance(equations, LagrangeEquations)
-    pairs = zip(equations.free_accelerations, equations.q, strict=True)
+    accelerations = [equations.free_slopes[each] for each in equations.v]
+    pairs = zip(accelerations, equations.q, strict=True)
     stiffness = total(abs(gradient(acceleration, [q])[0]) for acceleration, q in pairs)
-    damping = total(abs(gradient(a, [v])[0]) for a, v in zip(equations.free_accelerations, equations.v, strict=True))
+    damping = total(abs(gradient(a, [v])[0]) for a, v in zip(accelerations, equations.v, strict=True))
     pushes = [[node(i == j) for j in range(len(equations.q))] for i in range(len(equations.q))]
     coupling = total(equations.mass[i][i] * solve(equations.mass, push)[i] for i, push in enumerate(pushes))
     at_rest = dict.fromkeys([*equations.q, *equations.v], ZERO)

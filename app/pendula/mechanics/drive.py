@@ -6,13 +6,20 @@ from fractions import Fraction
 
 from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import ONE, Node, dependents, evaluate, unsigned, walk
+from pendula.algebra.translate import translate
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import TIME
 from pendula.mechanics.system import System
 
 
 def is_driven(system: System) -> bool:
-    return TIME in walk(derive(system).free_slopes.values())
+    return TIME in walk(_drivers(system))
+
+
+def _drivers(system: System) -> list[Node]:
+    """All that time could act through."""
+    limits = [*system.constraints.values(), *(contact.gap for contact in system.contacts.values())]
+    return [*derive(system).free_slopes.values(), *map(translate, limits)]
 
 
 def _phase(wave: Node) -> Node | None:
@@ -31,7 +38,7 @@ def _phase(wave: Node) -> Node | None:
 def drive_period(system: System, parameters: Mapping[str, float]) -> float | None:
     """The common period of the sines, cosines and `mod` through which time enters, if that is the only way it does."""
     equations = derive(system)
-    outputs, varying = [*equations.free_slopes.values()], [TIME, *equations.variables, *equations.memory]
+    outputs, varying = _drivers(system), [TIME, *equations.variables, *equations.memory]
     timed = dependents(outputs, [TIME])
     slopes = {each: gradient(phase, [TIME])[0] for each in walk(outputs) if each in timed and (phase := _phase(each))}
     steady = {wave: slope for wave, slope in slopes.items() if set(walk([slope])).isdisjoint(varying)}

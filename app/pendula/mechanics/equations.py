@@ -21,21 +21,17 @@ from pendula.algebra.graph import (
 )
 from pendula.algebra.magnitude import is_typical, magnitude
 from pendula.algebra.translate import translate
-from pendula.mechanics.system import Expression, System
+from pendula.mechanics.kinematics import TIME as TIME
+from pendula.mechanics.kinematics import rate_of as rate_of
+from pendula.mechanics.system import Expression, System, multiplier
 
 # No formula can spell a name with '#', so these never meet a user's.
-TIME = variable("t")
 EXPECTED_ENERGY = variable("#ledger")  # the energy at the start plus the work done since
-CONTACT = variable("#contact")  # -1 or 1 while resting against the low or the high stop, else 0
 ASK_AT = variable("#ask at")  # when an External controller is next asked
 
 Rewrite = Callable[[Sequence[Node]], list[Node]]
 
 CREEP = 1e-5  # of a typical speed. Dry friction in a plane turns round over this, since at rest it has no direction.
-
-
-def rate_of(coordinate: Node) -> Node:
-    return variable(f"{coordinate.name}_dot")
 
 
 def tangent_of(each: Node) -> Node:
@@ -54,14 +50,14 @@ class Equations:
     inertias: Sequence[Node] = ()  # ∂momentum/∂rate, for each coordinate
     continuous: Sequence[Node] = ()  # what cannot jump without an impulse
     applied: Sequence[Node] = ()  # the generalised forces of friction and inputs
+    contact_modes: Sequence[Node] = ()  # 1 while a contact is closed, else 0
 
     def __init__(self, system: System) -> None:
         self.system = system
-        self.q = [translate(each) for each in system.coordinates]
+        self.q = self.freedoms = [translate(each) for each in system.coordinates]
+        self.multipliers: dict[str, Node] = {}  # of the constraints, then of the contacts
         self.angles = [each.name for each in system.angles]
         self.memory = {translate(name): translate(value) for name, value in system.memory.items()}
-        if system.stops:
-            self.memory[CONTACT] = ZERO
         if system.external:
             self.memory |= {translate(system.external.command): ZERO, ASK_AT: ZERO}
 
@@ -69,18 +65,28 @@ class Equations:
     def variables(self) -> list[Node]:
         return list(self.slopes)
 
-    @property
+    @cached_property
     def free_slopes(self) -> dict[Node, Node]:
-        """As if there were no end stops."""
-        return self.slopes
+        """With every contact open."""
+        return substitute(self.slopes, dict.fromkeys(self.contact_modes, ZERO)) if self.contact_modes else self.slopes
+
+    @cached_property
+    def projected(self) -> dict[Node, Node]:
+        """The variables put back on the constraints and closed contacts, if there are any to drift from."""
+        return {}
+
+    @cached_property
+    def balance(self) -> list[Node]:
+        """What must be zero at rest."""
+        return list(self.slopes.values())
 
     @property
-    def balance(self) -> dict[Node, Node]:
-        """The variables that fix a state of rest, with what must be zero there. Any others are zero."""
-        return self.slopes
+    def resting(self) -> list[Node]:
+        """The variables that fix a state of rest. Any others are zero there."""
+        return self.q if self.system.is_lagrangian else self.variables
 
     def response(self, index: int) -> list[Node]:
-        """What a unit input on one coordinate adds to each slope."""
+        """What a unit input on one coordinate adds to each slope, with the contacts open."""
         return [node(each is self.variables[index - len(self.q)]) for each in self.slopes]
 
     @property
@@ -117,13 +123,15 @@ class Equations:
 
     def _applied(self) -> list[Node]:
         """In terms of the rates."""
-        system, rates = self.system, [*map(rate_of, self.q)]
+        system, spins = self.system, [each for attitude in self.system.attitudes for each in attitude.spin]
+        pushed = {each: rate_of(each) for each in map(translate, system.coordinates)} | {each: each for each in spins}
+        rates, forces = list(pushed.values()), {translate(name): each for name, each in system.forces.items()}
         dissipation = translate(system.dissipation)
         if system.drag != 0:
             velocities = [self.rate(*map(translate, body.position)) for body in system.bodies]
             dissipation += translate(system.drag) * total(dot(each, each) for each in velocities) * 0.5
-        parts = zip(system.coordinates, gradient(dissipation, rates), strict=True)
-        return _creeping([translate(system.forces.get(name, 0)) - resistance for name, resistance in parts], rates)
+        parts = zip(pushed, gradient(dissipation, rates), strict=True)
+        return _creeping([translate(forces.get(name, 0)) - resistance for name, resistance in parts], rates)
 
     @cached_property
     def shown(self) -> dict[str, Node]:
@@ -137,7 +145,8 @@ class Equations:
     @property
     def partners(self) -> dict[str, str]:
         """By coordinate, the name of its rate or momentum, if it has one."""
-        return dict(zip(self.coordinate_names, list(self.shown)[len(self.q) :], strict=False))
+        names = dict(zip(self.q, self.shown, strict=False))
+        return dict(zip(map(names.__getitem__, self.freedoms), list(self.shown)[len(self.q) :], strict=False))
 
     @cached_property
     def places(self) -> list[Node]:
@@ -162,7 +171,8 @@ class Equations:
 
     def _observed(self, named: Mapping[str, Expression]) -> dict[str, Node]:
         found = {name: translate(value, along=lambda f: self.rate(f)[0]) for name, value in named.items()}
-        return substitute(found, {variable("energy"): self.energy})
+        forces = {multiplier(name): each for name, each in self.multipliers.items()}
+        return substitute(found, {variable("energy"): self.energy} | forces)
 
     def read(self, text: str, parameters: Collection[str], *, is_condition: bool = False) -> Node:
         """A user's formula in the columns, the system's named parts and these parameters."""

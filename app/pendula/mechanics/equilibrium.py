@@ -25,7 +25,7 @@ Array = NDArray[np.float64]
 def at_rest(system: System, parameters: Mapping[str, float]) -> dict[str, float]:
     """The parameters with the start's coordinates, no rates, and memory as it is before the first tick."""
     equations, start = derive(system), survey_of(system).started({**parameters, "t": 0.0})
-    still = {each.name: 0.0 for each in equations.variables if each not in equations.balance}
+    still = {each.name: 0.0 for each in equations.variables if each not in equations.resting}
     return {name: float(value) for name, value in start.items()} | still
 
 
@@ -38,13 +38,13 @@ def units_of(system: System, parameters: Mapping[str, float], names: list[str]) 
 def equilibrium(system: System, parameters: Mapping[str, float], point: dict[str, Any]) -> dict[str, Any]:
     """The state of rest nearest a point from `at_rest`, in the same form. Times in point["t"] are averaged over."""
     equations = derive(system)
-    unknowns = list(equations.balance)
+    unknowns = equations.resting
     names, size = [each.name for each in unknowns], len(unknowns)
-    wanted = [entry for miss in equations.balance.values() for entry in (miss, *gradient(miss, unknowns))]
+    wanted = [entry for miss in equations.balance for entry in (miss, *gradient(miss, unknowns))]
     units = units_of(system, parameters, names)
     start, is_angle = np.array([point[name] for name in names]) / units, np.isin(names, equations.angles)
     # Forces become energies, and slopes become rates, so that all the rows are in one unit.
-    weights = np.outer(1 / units if equations.balance is equations.slopes else units, [1, *units])
+    weights = np.outer(units if system.is_lagrangian else 1 / units, [1, *units])
 
     def balance(places: Array) -> Array:
         there = point | dict(zip(names, (places * units).T[..., None], strict=True))
@@ -91,6 +91,10 @@ def small_angle(system: System) -> System:
     """The system to second order about a rest, whose place is in parameters from `rest_parameters`."""
     if not system.is_lagrangian:
         raise InputError("it needs a Lagrangian to expand, and this system has none.", key="small_angle")
+    if system.is_tied:
+        raise InputError(
+            "it cannot expand constraints or free bodies. `linearize` gives their modes.", key="small_angle"
+        )
     place = [Symbol(f"#rest{i}") for i in range(len(system.coordinates))]
     return replace(system, expansion_point=place, resets=(), barriers={})
 

@@ -11,6 +11,7 @@ from pendula.algebra.calculus import differential
 from pendula.algebra.graph import (
     ONE,
     ZERO,
+    Key,
     Node,
     apply,
     dependents,
@@ -21,10 +22,13 @@ from pendula.algebra.graph import (
     walk,
     where,
 )
+from pendula.algebra.magnitude import magnitude
+from pendula.mechanics.contacts import Contacts
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import EXPECTED_ENERGY, TIME, Equations
 from pendula.mechanics.events import RECENT, Clocks, Event, declared_events
 from pendula.mechanics.haste import haste
+from pendula.mechanics.lagrange import LagrangeEquations
 from pendula.mechanics.sticking import Sticking, find_holds
 from pendula.mechanics.switches import Switch, Switches
 from pendula.mechanics.system import System
@@ -50,7 +54,11 @@ class Flow:
 
         self.clocks = Clocks(equations.system)
         self.next_tick = self.clocks.next_tick
+        self.contacts: Contacts | None = None
+        if isinstance(equations, LagrangeEquations) and equations.contact_modes:
+            self.contacts = Contacts(equations, self.smooth)
         self.modes = {switch.mode: switch.start for switch in self.switches.all}
+        self.modes |= self.contacts.start if self.contacts else {}
         self.memory = [*equations.memory, *self.clocks.counts, *self.modes]
         self.state = [TIME, *self.memory, EXPECTED_ENERGY, *self.variables]
         start = equations.start | dict.fromkeys(self.clocks.counts, ZERO)
@@ -65,6 +73,7 @@ class Flow:
             self._events += (
                 switch.events() if index is None else [self.sticking.event(index, self._arrived[switch.mode])]
             )
+        self._events += [Event(guard, {}) for guard in self.contacts.guards] if self.contacts else []
         self.guards = [event.guard for event in self._events]
 
     def _frozen(self, formulas: State) -> dict[Node, Node]:
@@ -80,6 +89,11 @@ class Flow:
             return found
         is_defined = apply("within", total(map(abs, found.values())), math.inf)  # max(x, 0)^1.5 does not go on
         return {name: where(is_defined, found[name], formulas[name]) for name in found}
+
+    def observed(self, formulas: Mapping[Key, Node]) -> dict[Key, Node]:
+        """With the multipliers as they truly are: they bear the share of dry friction that holds a body still."""
+        forces = {each: each for each in self.equations.multipliers.values() if each.args}
+        return substitute(formulas, self.smooth(forces)) if forces else dict(formulas)
 
     def rates(self, formulas: Iterable[Node]) -> list[Node]:
         """d/dt along the motion."""
@@ -115,11 +129,13 @@ class Flow:
     def _outcome(self) -> tuple[dict[Node, Node], Node]:
         names = [*self.variables, *self.memory]
         state = {each: each for each in names} | {self._arrived[mode]: each for mode, each in self._arrivals.items()}
-        for guard, reset in (*self.clocks.ticks, *self._events, *((ONE, each) for each in self.sticking.resets())):
+        always = [*self.sticking.resets(), *([self.contacts.reset] if self.contacts else [])]
+        for guard, reset in (*self.clocks.ticks, *self._events, *((ONE, each) for each in always)):
             state |= substitute({name: where(guard > 0, new, name) for name, new in reset.items()}, state)
         state = {name: state[name] for name in names}
+        leap = where(self.contacts.has_leapt, magnitude(self.equations.energy), 0) if self.contacts else ZERO
         if not self.switches_in([self.equations.energy, *self.equations.continuous]):
-            return state, ZERO
+            return state, leap
 
         def after(formulas: Sequence[Node], there: State = state) -> list[Node]:
             return [substituted(self.smooth({ZERO: each})[ZERO], there) for each in formulas]
@@ -134,7 +150,7 @@ class Flow:
         for event, has_crossed in zip(self._events, self.crossings, strict=True):
             surfaces = [switches[name].surface for name in event.reset if name in switches]
             is_met |= ZERO if set(walk(surfaces)).isdisjoint(self.variables) else has_crossed
-        unexplained = where(is_met, jumps([self.equations.energy])[0] + of_momenta, 0) + of_places
+        unexplained = where(is_met, jumps([self.equations.energy])[0] + of_momenta, 0) + of_places + leap
         return state | {name: state[name] + where(is_met, 0, each) for name, each in changes.items()}, unexplained
 
     def switches_in(self, formulas: Sequence[Node]) -> list[Switch]:

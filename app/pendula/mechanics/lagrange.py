@@ -1,15 +1,17 @@
-"""Euler and Lagrange's equations, as mass · accelerations = force."""
+"""Euler and Lagrange's equations, as mass · accelerations = force, with the forces of constraints and contacts."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from pendula.algebra.calculus import Matrix, differential, gradient, jacobian, solve, times
-from pendula.algebra.graph import ONE, ZERO, Node, apply, dependents, dot, node, substituted, total, variable, where
+from pendula.algebra.calculus import Matrix, cross, differential, gradient, gradient_backwards, jacobian, solve
+from pendula.algebra.graph import ONE, ZERO, Node, dependents, dot, node, substitute, substituted, total, variable
 from pendula.algebra.magnitude import typical
 from pendula.algebra.tidy import TooLong, tidy
 from pendula.algebra.translate import translate
-from pendula.mechanics.equations import CONTACT, TIME, Equations, Rewrite, rate_of
+from pendula.mechanics.equations import TIME, Equations, Rewrite, rate_of
+from pendula.mechanics.kinematics import kinematics_of
+from pendula.mechanics.reactions import Mobility
 from pendula.mechanics.system import Expression, Symbol, System
 
 
@@ -21,55 +23,66 @@ class _Balance(NamedTuple):
 
 
 class LagrangeEquations(Equations):
-    """The variables are the coordinates `q` and their rates `v`."""
+    """The variables are the coordinates `q` and the speeds `v`."""
 
     def __init__(self, system: System) -> None:
         super().__init__(system)
-        self.v = [rate_of(each) for each in self.q]
-        self.lagrangian = self._lagrangian()
+        self.kinematics = kinematics = kinematics_of(system)
+        self.q, self.v, self.freedoms = kinematics.q, kinematics.v, kinematics.freedoms
+        self.lagrangian = kinematics.lagrangian
         if system.expansion_point:
             self.lagrangian = self._second_order(self.lagrangian, [*map(translate, system.expansion_point)])
-        self.momenta = gradient(self.lagrangian, self.v)
+        # Reverse mode keeps rigid bodies' equations short, while forward mode shares more among particles.
+        self._gradient = gradient_backwards if any(len(body.inertia) == 3 for body in system.bodies) else gradient
+        self.momenta = self._gradient(self.lagrangian, self.v)
         self.energy = dot(self.v, self.momenta) - self.lagrangian
-        self.kinetic = self.energy - substituted(self.energy, dict.fromkeys(self.v, ZERO))
+        self.kinetic = self.energy - substituted(self.energy, kinematics.at_rest)
         self.applied = self._applied()
         self._bodies = system.bodies if system.lagrangian is None else ()
         self.continuous = [*self.momenta, *(translate(each) for body in self._bodies for each in body.position)]
-        self.formulas = [self.lagrangian, *self.applied]
-        self.power = dot(self.applied, self.v) - gradient(self.lagrangian, [TIME])[0]
+        self.formulas = [self.lagrangian, *self.applied, *map(translate, system.constraints.values())]
 
         self.mass, self.force = self._cheapest_balance()
-        self.inertias = [row[i] for i, row in enumerate(self.mass)]
-        self.free_accelerations = solve(self.mass, self.force)
-        self.slopes = dict(zip([*self.q, *self.v], [*self.v, *self._accelerations()], strict=True))
+        self.mobility = Mobility(kinematics, self.mass)
+        self.inertias = [row[i] for i, row in enumerate(self.mobility.mass)]
+        self.contact_modes = [variable(f"#closed {name}") for name in kinematics.gaps]
+        self.closed = [mode > 0.5 for mode in self.contact_modes]
+        self._slips = [*kinematics.slips.values(), *kinematics.rates(kinematics.gaps.values())]
+        accelerations, multipliers = self.mobility.solve(self.force, kinematics.rates(self._slips), self.closed)
+        self.multipliers = dict(zip([*kinematics.slips, *kinematics.gaps], multipliers, strict=True))
+        self.slopes = kinematics.motion | dict(zip(self.v, accelerations, strict=True))
+        # Only a constraint that moves does work.
+        driving = dot(multipliers, (substituted(each, kinematics.at_rest) for each in self._slips))
+        self.power = dot(self.applied, self.v) - kinematics.drifts([self.lagrangian])[0] - driving
 
     def rate(self, *outputs: Node) -> list[Node]:
-        """d/dt along the motion, with the rates held."""
-        return differential(outputs, {**dict(zip(self.q, self.v, strict=True)), TIME: ONE})
+        """d/dt along the motion, with the speeds held."""
+        return self.kinematics.rates(outputs)
 
     @property
-    def free_slopes(self) -> dict[Node, Node]:
-        return self.slopes | dict(zip(self.v, self.free_accelerations, strict=True))
+    def gap_accelerations(self) -> list[Node]:
+        return differential(self._slips[len(self.kinematics.slips) :], self.slopes | {TIME: ONE})
 
-    @property
-    def balance(self) -> dict[Node, Node]:
-        return dict(zip(self.q, self.force, strict=True))
+    @cached_property
+    def balance(self) -> list[Node]:
+        if not self.system.constraints:
+            return self.force
+        return [inertia * self.free_slopes[speed] for inertia, speed in zip(self.inertias, self.v, strict=True)]
 
     def response(self, index: int) -> list[Node]:
-        return [ZERO] * len(self.q) + solve(self.mass, [node(i == index) for i in range(len(self.q))])
+        push = [node(i == index) for i in range(len(self.v))]
+        return [ZERO] * len(self.q) + self.mobility.respond(push)
 
-    def _lagrangian(self) -> Node:
-        system = self.system
-        if system.lagrangian is not None:
-            return translate(system.lagrangian)
-        result = -translate(system.potential)
-        for body in system.bodies:
-            mass, spin = translate(body.mass), [*map(translate, body.spin)]
-            turning = dot(spin, times([[*map(translate, row)] for row in body.inertia], spin))
-            velocity = self.rate(*map(translate, body.position))
-            result += 0.5 * mass * dot(velocity, velocity) + 0.5 * turning
-            result -= mass * translate(system.gravity) * translate(body.position[2])
-        return result
+    @cached_property
+    def projected(self) -> dict[Node, Node]:
+        kinematics, nothing = self.kinematics, [ZERO] * len(self.v)
+        if not (self.multipliers or kinematics.norms):
+            return {}
+        misses = [*(kinematics.holonomic.get(name, ZERO) for name in kinematics.slips), *kinematics.gaps.values()]
+        moved = kinematics.moved(self.mobility.solve(nothing, misses, self.closed).motion)
+        slips = substitute(dict(enumerate(self._slips)), moved)
+        changes = self.mobility.solve(nothing, [*slips.values()], self.closed).motion
+        return moved | {speed: speed + change for speed, change in zip(self.v, changes, strict=True)}
 
     def _second_order(self, output: Node, place: Sequence[Node]) -> Node:
         rest = dict(zip(self.q, place, strict=True)) | dict.fromkeys(self.v, ZERO)
@@ -79,14 +92,19 @@ class LagrangeEquations(Equations):
         return substituted(output + first + 0.5 * second, rest | {steps[each]: each - rest[each] for each in rest})
 
     def _balance(self, lagrangian: Node) -> _Balance:
-        """d/dt ∂L/∂v = ∂L/∂q + Q."""
-        momenta = gradient(lagrangian, self.v)
-        parts = zip(gradient(lagrangian, self.q), self.rate(*momenta), self.applied, strict=True)
-        return _Balance(jacobian(momenta, self.v), [pull - turn + applied for pull, turn, applied in parts])
+        """d/dt ∂L/∂v = ∂L/∂q + Q. A free body's momentum is in its own axes, which turn: that is Euler's term."""
+        momenta = dict(zip(self.v, self._gradient(lagrangian, self.v), strict=True))
+        pulls = self.kinematics.by_speed(self._gradient(lagrangian, self.q))
+        changes = dict(zip(self.v, self.rate(*momenta.values()), strict=True))
+        for _, spin, _ in self.system.attitudes:
+            for speed, each in zip(spin, cross(spin, [momenta[part] for part in spin]), strict=True):
+                changes[speed] += each
+        parts = zip(pulls, changes.values(), self.applied, strict=True)
+        return _Balance(jacobian([*momenta.values()], self.v), [pull - turn + applied for pull, turn, applied in parts])
 
     def _cheapest_balance(self) -> _Balance:
         """Tidying halves the work for linkages but can swell a landscape, so both ways are costed."""
-        others, size = [*self.q, *self.memory, TIME], len(self.q)
+        others, size = [*self.q, *self.memory, TIME], len(self.v)
 
         def cost(balance: _Balance) -> int:
             return len(dependents(solve(*balance), [*self.v, *others]))
@@ -100,62 +118,50 @@ class LagrangeEquations(Equations):
         *mass, force = (flat[i : i + size] for i in range(0, len(flat), size))
         return min(plain, _Balance(mass, force), key=cost)
 
-    @cached_property
-    def stopped(self) -> int:
-        """The index of the coordinate that has end stops."""
-        assert self.system.stops
-        return self.q.index(translate(self.system.stops.coordinate))
-
-    @cached_property
-    def impulse_response(self) -> list[Node]:
-        """The change in each rate from a unit impulse on the stopped coordinate."""
-        return self.response(self.stopped)[len(self.q) :]
-
-    @cached_property
-    def _stop_forces(self) -> list[Node]:
-        forces = [ZERO] * len(self.q)
-        if self.system.stops:
-            i = self.stopped
-            forces[i] = -abs(CONTACT) * self.free_accelerations[i] / self.impulse_response[i]
-        return forces
-
-    def _accelerations(self) -> list[Node]:
-        if not self.system.stops:
-            return self.free_accelerations
-        i, free = self.stopped, self.free_accelerations
-        result = [a + self._stop_forces[i] * b for a, b in zip(free, self.impulse_response, strict=True)]
-        result[i] = where(apply("equal", CONTACT, 0), free[i], 0)
-        return result
+    @property
+    def canonical(self) -> list[Node]:
+        return self.variables if self.system.is_tied else super().canonical
 
     def canonical_slopes(self) -> list[Node]:
-        parts = zip(gradient(self.lagrangian, self.q), self.applied, self._stop_forces, strict=True)
-        return [*self.v, *map(total, parts)]
+        if self.system.is_tied:
+            return super().canonical_slopes()
+        stops = self.mobility.forces([*self.multipliers.values()])
+        return [*self.v, *map(total, zip(gradient(self.lagrangian, self.q), self.applied, stops, strict=True))]
 
     def from_canonical(self, canonical: Sequence[Node]) -> list[Node]:
         """The rates are one step of Newton's method on from those that the variables hold."""
+        if self.system.is_tied:
+            return super().from_canonical(canonical)
         places, wanted = canonical[: len(self.q)], canonical[len(self.q) :]
         misses = solve(self.mass, [want - have for want, have in zip(wanted, self.momenta, strict=True)])
         moved = dict(zip(self.q, places, strict=True))
         return [*places, *(substituted(rate + miss, moved) for rate, miss in zip(self.v, misses, strict=True))]
 
     def across(self, jumps: Rewrite, after: Rewrite) -> tuple[dict[Node, Node], Node, Node]:
-        lost, mass = [-each for each in jumps(self.momenta)], [after(row) for row in self.mass]
-        changes, pushes = solve(mass, lost), [ZERO] * len(self.q)
+        lost, pushes = [-each for each in jumps(self.momenta)], [ZERO] * len(self.q)
         for body in self._bodies:  # a leap at right angles to every motion, as in a pumped swing, pushes nothing
             place = [*map(translate, body.position)]
             leap = [translate(body.mass) * each / typical("t") for each in jumps(place)]
             pushes = [push + dot(leap, differential(place, {q: ONE})) for push, q in zip(pushes, self.q, strict=True)]
-        return dict(zip(self.v, changes, strict=True)), dot(lost, changes), dot(pushes, solve(mass, pushes))
+        pushes = self.kinematics.by_speed(pushes)
+        # The impulses are known only now, so they stand in the response as names until it has been carried across.
+        impulse = [variable(f"#impulse {each.name}") for each in self.v]
+        response = dict(enumerate(after(self.mobility.respond(impulse))))
+        changes, moves = (
+            [*substitute(response, dict(zip(impulse, each, strict=True))).values()] for each in (lost, pushes)
+        )
+        return dict(zip(self.v, changes, strict=True)), dot(lost, changes), dot(pushes, moves)
 
     def after_shove(self, body: int, kick: Sequence[float]) -> dict[Node, Node]:
-        changes = zip(self.v, solve(self.mass, self._impulses(body, kick)), strict=True)
-        let_go = {CONTACT: ZERO} if self.system.stops else {}  # if it still presses, it will land again
-        return {rate: rate + change for rate, change in changes} | let_go
+        changes = self.mobility.respond(self.kinematics.by_speed(self._impulses(body, kick)))
+        return {rate: rate + change for rate, change in zip(self.v, changes, strict=True)}
 
     @cached_property
     def shown(self) -> dict[str, Node]:
         chart = self.system.chart
-        places = _translated(chart.shown) if chart else {each: each for each in self.q}
+        if chart is None:
+            return super().shown
+        places = _translated(chart.shown)
         names = [*places, *map(rate_of, places)]
         values = [*places.values(), *self.rate(*places.values())]
         return {name.name: value for name, value in zip(names, values, strict=True)}

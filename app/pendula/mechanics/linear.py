@@ -85,14 +85,15 @@ def check_mass(system: System, parameters: Mapping[str, float], at_start: bool =
     equations, random = derive(system), np.random.default_rng(0)
     if not isinstance(equations, LagrangeEquations):
         return
-    size, names = len(equations.q), [each.name for each in equations.variables]
+    size, names = len(equations.v), [each.name for each in equations.variables]
     units = dict(zip(names, units_of(system, parameters, names), strict=True))
     spreads = np.array([0, 1e-2, 1e-2, 0.3, 0.3, 1])
     point = {**parameters, "t": spreads} | {
         name: parameters[name] + units[name] * spreads * random.normal(size=6) for name in names
     }
-    lengths = [units[name] / max(units[other] for other in names[:size]) for name in names[:size]]
-    masses = stacked([entry for row in equations.mass for entry in row], point, (6,)).reshape(6, size, size)
+    own = np.array([units[each.name] for each in equations.freedoms])
+    lengths = own / own.max()
+    masses = stacked([entry for row in equations.mobility.mass for entry in row], point, (6,)).reshape(6, size, size)
     masses *= np.outer(lengths, lengths)  # coordinates may be in very different units
     singular = []
     for mass in masses[np.isfinite(masses).all(axis=(1, 2))]:

@@ -1,15 +1,17 @@
 """What a row of a run holds besides the table's columns, and how to read it. No user's name begins with '#'."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.graph import Node
+from pendula.algebra.calculus import differential
+from pendula.algebra.graph import ZERO, Node
 from pendula.algebra.translate import translate
-from pendula.mechanics.equations import EXPECTED_ENERGY
+from pendula.mechanics.equations import EXPECTED_ENERGY, Equations
 from pendula.mechanics.flow import Flow
+from pendula.mechanics.lagrange import LagrangeEquations
 
 ERROR, KINETIC, POTENTIAL = "#error", "#kinetic", "#potential"  # energies
 POINT, VELOCITY, FORCE = "#point", "#velocity", "#force"  # vectors, one for each body
@@ -54,4 +56,29 @@ def row_of(flow: Flow) -> dict[str, Node]:
         velocity = flow.rates(map(translate, body.position))
         for axis, part, change in zip("xyz", velocity, flow.rates(velocity), strict=True):
             row |= {key(VELOCITY, i, axis): part, key(FORCE, i, axis): translate(body.mass) * change}
-    return row | {state_key(each): each for each in flow.state}
+    for i, (place, force) in enumerate(_reactions(equations)):
+        for axis, at, part in zip("xyz", place, force, strict=True):
+            row |= {key(REACTION, i, axis): part, key(REACTION_AT, i, axis): at}
+    return flow.observed(row) | {state_key(each): each for each in flow.state}
+
+
+def _reactions(equations: Equations) -> list[tuple[tuple[Node, ...], list[Node]]]:
+    """Places and forces. What is not known to act at a point is shown by what it does to each body's centre."""
+    if not isinstance(equations, LagrangeEquations) or not equations.multipliers:
+        return []
+    system, found = equations.system, dict[tuple[Node, ...], list[Node]]()
+
+    def add(place: Iterable[Node], size: Node, direction: Sequence[Node]) -> None:
+        others = found.get(place := tuple(place), [ZERO] * 3)
+        found[place] = [other + size * each for other, each in zip(others, direction, strict=True)]
+
+    for name, pushes in system.pushes.items():
+        for place, direction in pushes:
+            add(place, equations.multipliers[name], direction)
+    unplaced = [ZERO if name in system.pushes else each for name, each in equations.multipliers.items()]
+    if changes := equations.mobility.unhindered(equations.mobility.forces(unplaced)):
+        for body in system.bodies:
+            place = [*map(translate, body.position)]
+            change = differential(equations.rate(*place), dict(zip(equations.v, changes, strict=True)))
+            add(place, translate(body.mass), change)
+    return [(place, force) for place, force in found.items() if force != [ZERO] * 3]

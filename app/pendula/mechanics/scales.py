@@ -119,9 +119,13 @@ def _units(equations: Equations, start: Point, reach: Mapping[str, float], tempo
         return dict.fromkeys(names, 1.0 if not size or EVERYDAY_SIZES[0] <= size <= EVERYDAY_SIZES[1] else _round(size))
 
     names = [each.name for each in equations.variables]
-    partners = dict(zip(names, names[len(equations.q) :], strict=False))
-    lengths = [q.name for q in equations.q if q.name not in equations.angles]
-    motions, spins = ([partners[name] for name in kind if partners] for kind in (lengths, equations.angles))
+    partners = dict(zip((each.name for each in equations.freedoms), names[len(equations.q) :], strict=False))
+    turning = [
+        *equations.angles,
+        *(each.name for attitude in equations.system.attitudes for each in attitude.quaternion),
+    ]
+    lengths = [q.name for q in equations.q if q.name not in turning]
+    motions, spins = ([partners[name] for name in kind if name in partners] for kind in (lengths, turning))
     units = dict.fromkeys(names, 1.0)
     # At rest at zero, they may merely be slow to start.
     if tempo != 1 or any(start[name] for name in lengths + motions):

@@ -96,16 +96,6 @@ class Reset:
 
 
 @dataclass(frozen=True)
-class Stops:
-    """End stops on a coordinate: it bounces off them, or rests against one while it is pushed there."""
-
-    coordinate: Symbol
-    low: Expression
-    high: Expression
-    restitution: Expression
-
-
-@dataclass(frozen=True)
 class Chart:
     """For a system that is not integrated in the coordinates that users set and see."""
 
@@ -136,7 +126,6 @@ class System:
     sampled: Sequence[Sampled] = ()
     external: External | None = None
     resets: Sequence[Reset] = ()
-    stops: Stops | None = None
     attitudes: Sequence[Attitude] = ()
     constraints: Mapping[str, Expression] = field(default_factory=dict)  # each stays zero, and is linear in any rates
     contacts: Mapping[str, Contact] = field(default_factory=dict)
@@ -153,3 +142,8 @@ class System:
     @property
     def is_lagrangian(self) -> bool:
         return self.hamiltonian is None and not self.derivatives
+
+    @property
+    def is_tied(self) -> bool:
+        """Whether its variables are bound to each other, by constraints or as a quaternion's are."""
+        return bool(self.constraints or self.attitudes)

@@ -19,6 +19,9 @@ class Variations:
             zip(tangents.values(), differential(slopes.values(), tangents), strict=True)
         )
 
+        projected = flow.equations.projected
+        self.projected = dict(zip(map(tangent_of, projected), differential(projected.values(), tangents), strict=True))
+
         # A neighbour meets an event a little `later`. It is carried there, through the reset, and back.
         later = ZERO
         parts = zip(flow.crossings, differential(flow.guards, tangents), flow.rates(flow.guards), strict=True)

@@ -8,10 +8,8 @@ import numpy as np
 from pendula.algebra.angles import principal
 from pendula.algebra.graph import evaluate, stacked, substitute
 from pendula.algebra.newton import least_change
-from pendula.algebra.translate import translate
 from pendula.errors import InputError
 from pendula.mechanics.equilibrium import units_of
-from pendula.mechanics.lagrange import LagrangeEquations
 from pendula.players.base import Pointer
 from pendula.render.meshes import Array
 from pendula.render.view import Row, View
@@ -43,9 +41,6 @@ class Pose:
         self._path: list[tuple[float, Array]] = []
 
         self._low, self._high = np.full((2, len(self._names)), [[-np.inf], [np.inf]])
-        if (stops := equations.system.stops) and isinstance(equations, LagrangeEquations):
-            ends = evaluate(map(translate, (stops.low, stops.high)), experiment.parameters)
-            self._low[equations.stopped], self._high[equations.stopped] = ends
 
     def _misses(self, places: Array, pointer: Pointer) -> Array:
         """For each row of coordinates, how far the body is from the pointer in the picture."""

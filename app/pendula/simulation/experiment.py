@@ -11,6 +11,7 @@ from types import MappingProxyType
 from typing import Any
 
 from pendula.errors import InputError
+from pendula.mechanics.assembly import Assembled, assembled_start
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equilibrium import rest_parameters, small_angle
 from pendula.mechanics.scales import Scales, scales_of
@@ -114,7 +115,7 @@ class Experiment:
     @property
     def start(self) -> Values:
         """The coordinates and rates at t = 0."""
-        return {name: self.values[name] for name, value in self.declared.items() if value.group == START}
+        return {name: self.numbers[name] for name, value in self.declared.items() if value.group == START}
 
     @property
     def start_time(self) -> float:
@@ -177,9 +178,21 @@ class Experiment:
 
     @cached_property
     def numbers(self) -> Mapping[str, float]:
-        """The values that are numbers, and those that the scene computes from them. Raises InputError if they clash."""
-        numbers = {name: value for name, value in self.values.items() if isinstance(value, int | float)}
-        return numbers | dict(self.scene.computed(self.values))
+        """The values that are numbers, and those that the scene computes from them. Raises InputError if they clash.
+
+        The start here keeps the constraints.
+        """
+        return self._given | dict(self.scene.computed(self.values)) | self._assembled.values
+
+    @property
+    def _given(self) -> dict[str, float]:
+        return {name: value for name, value in self.values.items() if isinstance(value, int | float)}
+
+    @property
+    def _assembled(self) -> Assembled:
+        if (spec := self.scene.spec) and (spec.constraints or spec.contacts or spec.attitudes):
+            return assembled_start(self.exact_system, self._given)
+        return Assembled({}, [])
 
     @cached_property
     def parameters(self) -> Mapping[str, float]:
@@ -199,7 +212,7 @@ class Experiment:
     @property
     def notices(self) -> list[str]:
         """What may not be as its author meant."""
-        return self.scene.spec.notices if self.scene.spec else []
+        return self.scene.spec.notices + self._assembled.notices if self.scene.spec else []
 
 
 def system_of(scene: Scene, structure: Sequence[Hashable]) -> System:

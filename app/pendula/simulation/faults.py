@@ -53,7 +53,7 @@ def _failed_coordinate(stepper: Stepper) -> str:
     now, at_first = (
         stacked(equations.inertias, {**stepper.named(), **stepper.values, **state}) for state in (stepper.named(), {})
     )
-    for q, inertia, usual in zip(equations.q, now, at_first, strict=False):
+    for q, inertia, usual in zip(equations.freedoms, now, at_first, strict=False):
         if abs(inertia) > FAILING * abs(usual):
             return (
                 f"the coordinate {q.name} fails at {stepper[q.name]:.6g}, where it cannot describe the motion any "

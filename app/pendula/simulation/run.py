@@ -18,6 +18,7 @@ from pendula.kernels.drivers import ASKING, FINE, FOUND
 from pendula.kernels.methods import ADAPTIVE
 from pendula.kernels.stepper import Lookout, Stepper, method_routines
 from pendula.kernels.trajectory import DRIFT, STEP, lookout_routine, size_name, trajectory_kernel
+from pendula.mechanics.assembly import assembly_of
 from pendula.mechanics.equations import ASK_AT, EXPECTED_ENERGY
 from pendula.mechanics.linear import check_mass
 from pendula.mechanics.rows import ERROR, state_key
@@ -36,6 +37,7 @@ END_TIME = Number("time", 0, "", least=0, most=1e20)
 MOST_ROWS = 100_000_000
 STEPS_AT_ONCE = 20_000  # between chances for Ctrl-C, and more than the stepper needs to see a stall
 ROWS_AT_ONCE, ROWS_JUDGED = 2_000, 25
+RETIRED = {"#contact"}  # in the first release's snapshots. Which contacts are closed is found afresh.
 LARGE_ENERGY_ERROR = 0.01  # of the energy in motion
 
 
@@ -103,7 +105,7 @@ class Run:
         return Snapshot(self.time, self.stepper.named() | (self._bridge.stored() if self._bridge else {}))
 
     def restore(self, snapshot: Snapshot) -> None:
-        names = set(self._bridge.restore(snapshot.state) if self._bridge else snapshot.state)
+        names = set(self._bridge.restore(snapshot.state) if self._bridge else snapshot.state) - RETIRED
         if not set(self.kernel.needed) <= names <= set(self.kernel.names):
             raise InputError(f"The snapshot does not fit this system, whose state is: {', '.join(self.kernel.needed)}.")
         self.time, self.fault = snapshot.time, None
@@ -155,9 +157,14 @@ class Run:
         flow, now = self.kernel.flow, self.now()
         state = {**self.snapshot().state, **{each.name: now[state_key(each)] for each in flow.state}}
         values = {**self.stepper.values, **experiment.parameters}
+        if flow.equations.projected:  # a rod may have a new length, or a floor a new height
+            moved = assembly_of(experiment.system).nearest(values | state, pushes_out=True)
+            state |= {each.name: moved[each.name] for each in flow.variables}
         if shove:
             after = flow.equations.after_shove(*shove)
             state |= zip((each.name for each in after), stacked(after.values(), values | state).tolist(), strict=True)
+        for mode in flow.equations.contact_modes:
+            del state[mode.name]  # to be found afresh
         energy = float(stacked([flow.energy], values | state)[0])
         if not math.isfinite(energy):
             raise InputError("With these values the present state is outside the domain of a formula.")

@@ -19,6 +19,7 @@ ENERGY_ERROR, KINETIC, NEXT_TICK, UNTIL_ASKING, HASTE, MOST_HASTE = range(6)  # 
 SHORTEST_STEP = 1e-14  # as a share of the time
 MOST_SHORT_STEPS = 2000  # a kink in a landscape takes a few, a singularity takes them for ever
 MOST_HASTY_EVENTS = 300  # in a row, each within an instant of the last
+MOST_AT_ONCE = 4  # rounds of events at one time
 MOST_DOUBTS = 300  # in a step. A guard that is nothing but rounding is never straight.
 MOST_ENERGY_LOST = 1e-3  # in one step, as a share of the energy's size
 
@@ -73,7 +74,7 @@ def first_rise(
 
 
 row, table = float64[::1], float64[:, ::1]
-STEPPER = Tuple((UniTuple(int64, 7), row, row, int64, int64, int64, float64, float64, float64, table, row))
+STEPPER = Tuple((UniTuple(int64, 8), row, row, int64, int64, int64, float64, float64, float64, table, row))
 LOOKOUT = Tuple((int64, row, boolean, float64))
 SIGNATURE = Tuple((int64, int64, float64))(STEPPER, LOOKOUT, row, row, table, int64)
 
@@ -87,7 +88,7 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
     Without a tolerance `dt` is the fixed step, and with one the longest. An `instant` is far briefer than the motion.
     """
     routines, constants, own, first, count, guards, tolerance, dt, instant, scratch, work = stepper
-    step, interpolate, slopes, check, watch, settle, observe = routines  # `slopes` has its `own` constants
+    step, interpolate, slopes, check, watch, settle, project, observe = routines  # `slopes` has its `own` constants
     look, look_constants, is_condition, since = lookout
     y, probe, seen, before, after = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
     filled, short_steps, hasty_events, last_event = 0, 0, 0, -math.inf
@@ -97,19 +98,22 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
         now, error = x[TIME], seen[ENERGY_ERROR]
         if seen[UNTIL_ASKING] <= 0:
             return filled, ASKING, since
-        is_due, is_lost = seen[NEXT_TICK] <= now, False
-        if guards:
-            call(watch, x, constants, before)
-            for i in range(1, guards + 1):
-                is_due |= before[i] > 0
-        if is_due:
-            hasty_events, last_event = hasty_events + 1 if now - last_event < instant else 0, now
+        is_due, is_event, is_lost = seen[NEXT_TICK] <= now, False, False
+        for _ in range(MOST_AT_ONCE):  # one event may bring on another, as when an impact lifts a body off a support
+            if guards:
+                call(watch, x, constants, before)
+                for i in range(1, guards + 1):
+                    is_due |= before[i] > 0
+            if is_lost or not is_due:
+                break
             call(settle, x, constants, y)
             call(check, y, constants, seen)
-            is_lost = abs(seen[ENERGY_ERROR] - error) > MOST_ENERGY_LOST * x[energy] > 0
+            is_due, is_lost = False, abs(seen[ENERGY_ERROR] - error) > MOST_ENERGY_LOST * x[energy] > 0
             for i in range(0 if is_lost else energy):
                 x[i] = y[i]
-            error = seen[ENERGY_ERROR]
+            error, is_event = seen[ENERGY_ERROR], True
+        if is_event:
+            hasty_events, last_event = hasty_events + 1 if now - last_event < instant else 0, now
         if look and is_condition and since <= now:
             call(look, x, look_constants, before)
             if before[1] > 0:
@@ -153,6 +157,8 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
                 for i in range(energy, x.size):  # it did not move as far as the whole step would have
                     y[i] = x[i]
 
+        if project:
+            call(project, y, constants, y)
         call(check, y, constants, seen)
         extent = abs(seen[ENERGY_ERROR])
         y[DRIFT], y[energy] = max(x[DRIFT], extent), max(y[energy], abs(seen[KINETIC]))
@@ -173,6 +179,8 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
             since = min(found, end, times[-1])
         while filled < times.size and times[filled] < min(end, found):
             call(interpolate, slopes, own, first, count, 0.0, x, times[filled], probe, work)
+            if project:
+                call(project, probe, constants, probe)
             call(observe, probe, constants, rows[filled])
             filled += 1
         if found < math.inf:

@@ -1,0 +1,133 @@
+"""The forces of constraints and of closed contacts, by a solve with no pivoting or branch, so that shaders can do it.
+
+With G the rows of some constraints, a motion a and multipliers λ obey M a = f + Gᵀλ and G a + miss = 0. The matrix
+G M⁻¹ Gᵀ is singular where constraints are redundant, so each is given a little softness, which further rounds take out
+again. Redundant constraints then share their load.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pendula.algebra.calculus import Matrix, differential, factored, jacobian, times, transposed
+from pendula.algebra.graph import ROUNDING, ZERO, Node, dependents, dot, node, stacked, total, walk
+from pendula.mechanics.kinematics import Kinematics
+
+Vector = Sequence[Node]
+
+SOFTNESS = ROUNDING**0.5  # of a constraint's own compliance
+ROUNDS = 3
+
+
+def soft_solve(matrix: Matrix, compliances: Vector, right: Vector, acting: Vector | None = None) -> list[Node]:
+    """x in matrix · x = right, for a matrix that may be only semidefinite. Where `acting` is false, x is 0."""
+    softness = [SOFTNESS * each + 1e-290 for each in compliances]
+    solver = factored([[*row[:i], row[i] + softness[i]] for i, row in enumerate(matrix)], acting)
+    found = solver(right)
+    for _ in range(ROUNDS - 1):
+        found = solver([wanted + soft * each for wanted, soft, each in zip(right, softness, found, strict=True)])
+    return found
+
+
+def reaches(rows: Matrix, coordinates: Vector) -> Matrix:
+    """The square of each entry, and of how far it changes as angles turn. A linkage's row may be all zero when level."""
+    entries = [each for row in rows for each in row]
+    moving = dependents(entries, coordinates)
+    waves = [each for each in walk(entries) if each.op in ("sin", "cos") and each in moving]
+    nudges = {wave: node(1 - 0.5 * (0.618 * i % 1)) for i, wave in enumerate(waves)}  # unlike, so that none cancel
+    changes = iter(differential(entries, nudges))
+    return [[each * each + next(changes) ** 2 for each in row] for row in rows]
+
+
+class Reactions:
+    """Some constraints, on a system whose motion under a force alone is `respond(force)`."""
+
+    def __init__(self, rows: Matrix, compliances: Vector, respond: Callable[[Vector], Vector]) -> None:
+        self.rows, self.compliances, self._responses = rows, compliances, [respond(row) for row in rows]
+        lower = [times(rows[: i + 1], response) for i, response in enumerate(self._responses)]
+        self.coupling = [[lower[max(i, j)][min(i, j)] for j in range(len(rows))] for i in range(len(rows))]
+
+    def cancelling(self, misses: Vector, acting: Vector | None = None) -> list[Node]:
+        """The multipliers that bring these to zero."""
+        return soft_solve(self.coupling, self.compliances, [-each for each in misses], acting)
+
+    def added(self, motion: Vector, multipliers: Vector) -> list[Node]:
+        return [each + dot((row[i] for row in self._responses), multipliers) for i, each in enumerate(motion)]
+
+    def held(self, motion: Vector, misses: Vector, acting: Vector | None = None) -> tuple[list[Node], list[Node]]:
+        """The motion once rows · motion + misses is zero, and the multipliers."""
+        found = self.cancelling([a + b for a, b in zip(times(self.rows, motion), misses, strict=True)], acting)
+        return self.added(motion, found), found
+
+
+class Solution(NamedTuple):
+    motion: list[Node]
+    multipliers: list[Node]  # of the constraints, then of the contacts
+
+
+class Mobility:
+    """How a system gives way to a force, under its constraints and closed contacts."""
+
+    def __init__(self, kinematics: Kinematics, mass: Matrix) -> None:
+        slips, gaps = kinematics.slips.values(), kinematics.gaps.values()
+        self._rows = jacobian([*slips, *kinematics.rates(gaps)], kinematics.v)
+        self._count, squares = len(slips), reaches(self._rows, kinematics.q)
+        self._stiffening = _stiffening(mass, squares[: self._count]) if slips and _is_singular(mass) else []
+        columns = transposed(self._rows[: len(self._stiffening)]) or [[]] * len(mass)
+        self.mass = [
+            [
+                each + dot(self._stiffening, map(Node.__mul__, left, right))
+                for each, right in zip(row, columns, strict=True)
+            ]
+            for row, left in zip(mass, columns, strict=True)
+        ]
+        self._free = factored(self.mass)
+        compliances = [total(each * (1 / self.mass[j][j]) for j, each in enumerate(row)) for row in squares]
+        self.constraints = Reactions(self._rows[: self._count], compliances[: self._count], self._free)
+        self.contacts = Reactions(self._rows[self._count :], compliances[self._count :], self.respond)
+
+    def respond(self, force: Vector) -> list[Node]:
+        """With the contacts open."""
+        return self.constraints.held(self._free(force), [ZERO] * self._count)[0]
+
+    def solve(self, force: Vector, misses: Vector, closed: Vector) -> Solution:
+        """`misses` has one for each constraint and then each contact."""
+        own, others = misses[: self._count], misses[self._count :]
+        motion, held = self.constraints.held(self._free(force), own)
+        motion, pressed = self.contacts.held(motion, others, closed)
+        if held and pressed:  # the constraints take a share of the contacts' forces
+            loads = self._free(times(transposed(self.contacts.rows), pressed))
+            held = [a + b for a, b in zip(held, self.constraints.held(loads, [ZERO] * len(held))[1], strict=True)]
+        for i, stiffness in enumerate(self._stiffening):
+            held[i] += stiffness * own[i]
+        return Solution(motion, held + pressed)
+
+    def forces(self, multipliers: Vector) -> list[Node]:
+        """The generalised forces of the constraints and contacts."""
+        return [dot((row[i] for row in self._rows), multipliers) for i in range(len(self.mass))]
+
+    def unhindered(self, force: Vector) -> list[Node] | None:
+        """The motion that a force would give without the constraints, unless some motion then has no inertia."""
+        return None if self._stiffening else self._free(force)
+
+
+def _is_singular(mass: Matrix) -> bool:
+    """Whatever the values."""
+    entries, random = [each for row in mass for each in row], np.random.default_rng(0)
+    values = {each.name: random.uniform(0.3, 0.9, 8) for each in walk(entries) if each.name}
+    tried = stacked(entries, values, (8,)).reshape(8, len(mass), -1)
+    tried = tried[np.isfinite(tried).all(axis=(1, 2))]
+    scales = np.sqrt(np.abs(tried.diagonal(axis1=1, axis2=2))) + 1e-100
+    strengths = np.linalg.svd(tried / scales[:, None] / scales[..., None], compute_uv=False)
+    return bool((strengths[:, -1] < 1e-11).all())
+
+
+def _stiffening(mass: Matrix, squares: Matrix) -> list[Node]:
+    """Inertia against each constraint, which changes no motion that keeps it, and makes the mass matrix regular."""
+    inertias = [row[i] for i, row in enumerate(mass)]
+    found = []
+    for row in squares:
+        compliance = total(each / inertia for each, inertia in zip(row, inertias, strict=True) if inertia is not ZERO)
+        found.append(total(inertias) / total(row) if compliance is ZERO else 1 / compliance)
+    return found
