@@ -90,9 +90,8 @@ class _Ties:
         if not is_broken.any():  # Newton's method alone ends beside the nearest, and not on it
             slid, still_broken = nearest(newton(rows_at, move[None], 120, longest, home=start)[0])
             move = slid if not still_broken.any() and slid @ slid <= move @ move * (1 + 1e-9) else move
-        found = dict(
-            zip(self.unknowns, (home + np.where(np.abs(move) < 1e-16, 0, move) * strides).tolist(), strict=True)
-        )
+        move[np.abs(move) < 1e-16] = 0
+        found = dict(zip(self.unknowns, (home + move * strides).tolist(), strict=True))
         return {**point, **found}, [name for name, broken in zip(self.names, is_broken, strict=True) if broken]
 
 
@@ -100,7 +99,6 @@ class Assembly:
     def __init__(self, system: System) -> None:
         self._system, self._kinematics = system, (kinematics := kinematics_of(system))
         self._quaternions = [[each.name for each in attitude.quaternion] for attitude in system.attitudes]
-        self._turning = [*(each.name for each in system.angles), *(name for each in self._quaternions for name in each)]
         self._norms = {f"#{i}": each - 1 for i, each in enumerate(kinematics.norms)}
         self._places = _Ties(kinematics.holonomic | self._norms, kinematics.q, kinematics.q)
         self._speeds = _Ties(kinematics.slips, kinematics.v, kinematics.q)
@@ -138,9 +136,7 @@ class Assembly:
             return Assembled(changed, [])
         named = [quoted(name) for name in broken if name not in self._norms]
         fault = f"breaks {listed(named)}" if named else "has a quaternion that is not of length 1"
-        return Assembled(
-            changed, [f"The start {fault}, so it was moved to the nearest that holds: {', '.join(moved)}."]
-        )
+        return Assembled(changed, [f"The start {fault}, so it moved to the nearest that holds: {listed(moved)}."])
 
     def nearest(self, values: Point, first: Collection[str] = (), *, pushes_out: bool = False) -> dict[str, float]:
         """Only the variables in `first` move, if that is enough. With `pushes_out`, no contact is left overlapping."""
@@ -155,9 +151,8 @@ class Assembly:
             if touching.keys() >= set(inside):
                 break
             touching |= {name: kinematics.gaps[name] for name in inside}
-            point = self._met(
-                _Ties(kinematics.holonomic | self._norms | touching, kinematics.q, kinematics.q), point, ()
-            )
+            ties = _Ties(kinematics.holonomic | self._norms | touching, kinematics.q, kinematics.q)
+            point = self._met(ties, point, ())
         return self._met(self._speeds, point, first)
 
     def _met(self, ties: _Ties, point: dict[str, float], first: Collection[str]) -> dict[str, float]:
@@ -166,7 +161,7 @@ class Assembly:
         strides = np.array([*map(self.strides(point).__getitem__, ties.unknowns)])
         is_first = np.isin(ties.unknowns, list(first))
         for shares in (is_first, np.where(is_first, 1, 0.01)) if is_first.any() else (1,):
-            found, broken = ties.solved(point, strides * shares, self._turning)
+            found, broken = ties.solved(point, strides * shares, self._system.turning)
             if not broken:
                 return found
         named = [name for name in broken if name not in self._norms] or ties.names[:1]

@@ -25,7 +25,7 @@ MOST_PIVOTS = 4  # in an impact. Whatever they leave closing is struck again.
 
 
 class Contacts:
-    """`guards` rise when a contact strikes or lets go, and `reset` is the state after. It changes nothing at other times."""
+    """`guards` rise when a contact strikes or lets go, and `reset` is the state after. At other times it is idle."""
 
     def __init__(self, equations: LagrangeEquations, smooth: Callable[[State], State]) -> None:
         kinematics, self._reactions, self._closed = equations.kinematics, equations.mobility.contacts, equations.closed

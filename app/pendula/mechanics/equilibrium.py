@@ -92,9 +92,7 @@ def small_angle(system: System) -> System:
     if not system.is_lagrangian:
         raise InputError("it needs a Lagrangian to expand, and this system has none.", key="small_angle")
     if system.is_tied:
-        raise InputError(
-            "it cannot expand constraints or free bodies. `linearize` gives their modes.", key="small_angle"
-        )
+        raise InputError("it cannot expand constraints or free bodies. Use `linearize`.", key="small_angle")
     place = [Symbol(f"#rest{i}") for i in range(len(system.coordinates))]
     return replace(system, expansion_point=place, resets=(), barriers={})
 

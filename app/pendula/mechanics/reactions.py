@@ -31,7 +31,7 @@ def soft_solve(matrix: Matrix, compliances: Vector, right: Vector, acting: Vecto
 
 
 def reaches(rows: Matrix, coordinates: Vector) -> Matrix:
-    """The square of each entry, and of how far it changes as angles turn. A linkage's row may be all zero when level."""
+    """The square of each entry, and of how far it changes as angles turn. A level linkage's row may be all zero."""
     entries = [each for row in rows for each in row]
     moving = dependents(entries, coordinates)
     waves = [each for each in walk(entries) if each.op in ("sin", "cos") and each in moving]
@@ -74,14 +74,9 @@ class Mobility:
         self._rows = jacobian([*slips, *kinematics.rates(gaps)], kinematics.v)
         self._count, squares = len(slips), reaches(self._rows, kinematics.q)
         self._stiffening = _stiffening(mass, squares[: self._count]) if slips and _is_singular(mass) else []
-        columns = transposed(self._rows[: len(self._stiffening)]) or [[]] * len(mass)
-        self.mass = [
-            [
-                each + dot(self._stiffening, map(Node.__mul__, left, right))
-                for each, right in zip(row, columns, strict=True)
-            ]
-            for row, left in zip(mass, columns, strict=True)
-        ]
+        self.mass = mass
+        for stiffness, row in zip(self._stiffening, self._rows, strict=False):
+            self.mass = [[self.mass[i][j] + stiffness * (a * b) for j, b in enumerate(row)] for i, a in enumerate(row)]
         self._free = factored(self.mass)
         compliances = [total(each * (1 / self.mass[j][j]) for j, each in enumerate(row)) for row in squares]
         self.constraints = Reactions(self._rows[: self._count], compliances[: self._count], self._free)

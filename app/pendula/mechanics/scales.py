@@ -120,10 +120,7 @@ def _units(equations: Equations, start: Point, reach: Mapping[str, float], tempo
 
     names = [each.name for each in equations.variables]
     partners = dict(zip((each.name for each in equations.freedoms), names[len(equations.q) :], strict=False))
-    turning = [
-        *equations.angles,
-        *(each.name for attitude in equations.system.attitudes for each in attitude.quaternion),
-    ]
+    turning = equations.system.turning
     lengths = [q.name for q in equations.q if q.name not in turning]
     motions, spins = ([partners[name] for name in kind if name in partners] for kind in (lengths, turning))
     units = dict.fromkeys(names, 1.0)

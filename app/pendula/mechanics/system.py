@@ -144,6 +144,11 @@ class System:
         return self.hamiltonian is None and not self.derivatives
 
     @property
+    def turning(self) -> list[str]:
+        """The coordinates that have no unit: angles, and the parts of quaternions."""
+        return [each.name for each in (*self.angles, *(part for each in self.attitudes for part in each.quaternion))]
+
+    @property
     def is_tied(self) -> bool:
         """Whether its variables are bound to each other, by constraints or as a quaternion's are."""
         return bool(self.constraints or self.attitudes)
