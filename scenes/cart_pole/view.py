@@ -87,7 +87,7 @@ class SceneView(View):
         """The force pushes on the cart's side; the torque curls round the pivot."""
         u, x = self.u, now["x"]
         push = 6 * u * np.tanh(now["push"] / 4)
-        drawables = arrow((x - np.sign(push) * 2.3 * u - push, 0, 0), (push, 0, 0), 0.17 * u, GREEN)
+        drawables = list[Drawable](arrow((x - np.sign(push) * 2.3 * u - push, 0, 0), (push, 0, 0), 0.17 * u, GREEN))
         sweep = 4.5 * np.tanh(now["twist"] / (self.values["m2"] * self.values["l"] * 3))
         if abs(sweep) > 0.3:
             turns = now["phi"] + np.linspace(0, sweep, 24)

@@ -34,10 +34,10 @@ def test_it_opens_in_motion_with_the_bob_where_the_physics_has_it(user):
 
 
 def test_every_scene_is_in_the_menu_and_draws(user):
-    pictures = []
+    pictures, subjects = [], {name: subject for subject, names in catalogue.by_subject().items() for name in names}
     for name in catalogue.scene_names()[:7]:
         title = catalogue.scene(name).title
-        user.choose("Scene", *(["Gallery"] if name in catalogue.gallery() else []), title)
+        user.choose("Scene", *([subjects[name]] if name in catalogue.gallery() else []), title)
         user.settle()
         assert (user.session.player.experiment.name, user.window.heading.text()) == (name, title)
         if not user.session.motion:
@@ -52,7 +52,7 @@ def test_shortcuts_and_presets(user):
     user.press("ctrl+5")
     user.settle()
     assert user.session.player.experiment.name == "cart-pole"
-    user.choose("Scene", "Chain presets", "")
+    user.choose("Scene", "Pendulums", "Chain presets", "")
     user.settle()
     assert user.session.player.experiment.values["links"] == 1
 

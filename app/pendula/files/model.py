@@ -1,5 +1,7 @@
 """The scene as a .glb model. Lettering and the floor are left out, and lines become thin tubes."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ from pendula.files.output import replacing
 from pendula.render.drawables import Dots, Drawable, Sheet, Solid, Stroke, Terrain
 from pendula.render.meshes import Array, Mesh, ball, joined, placed, tube, unit
 from pendula.render.painter import Picture
+from pendula.render.text import one_line
 from pendula.render.theme import WHITE
 
 Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # as glTF has it; importers turn it back
@@ -20,20 +23,29 @@ def save_model(path: Path, picture: Picture) -> None:
     import trimesh
 
     scene, point = trimesh.Scene(), float(np.ptp(picture.framing.bounds, axis=0).max()) / 720
-    for number, drawable in enumerate(picture.drawables):
+    for number, drawable in enumerate(_apart(picture.drawables)):
         mesh = _mesh(drawable, point)
         if mesh and len(mesh.faces) and np.isfinite(mesh.vertices).all():
-            scene.add_geometry(_geometry(mesh, drawable), geom_name=f"{type(drawable).__name__.lower()} {number}")
+            name = one_line(drawable.name) if isinstance(drawable, Solid) else ""
+            name = f"{name or type(drawable).__name__.lower()} {number}" if name in ("", *scene.geometry) else name
+            scene.add_geometry(_geometry(mesh, drawable), geom_name=name)
     with replacing(path) as file:
         file.write(trimesh.exchange.gltf.export_glb(scene, include_normals=True))
 
 
+def _apart(drawables: Sequence[Drawable]) -> Iterator[Drawable]:
+    """With each merged solid as its members, which have names."""
+    for drawable in drawables:
+        if isinstance(drawable, Solid) and drawable.members:
+            yield from (replace(each, matrix=drawable.matrix @ each.matrix) for each in drawable.members)
+        else:
+            yield drawable
+
+
 def _mesh(drawable: Drawable, point: float) -> Mesh | None:
     match drawable:
-        case Solid(mesh, matrix, tint):
-            turn = matrix[:3, :3]
-            normals = unit(mesh.normals @ np.linalg.pinv(turn))
-            return Mesh(mesh.vertices @ turn.T + matrix[:3, 3], normals, mesh.colours * tint, mesh.faces)
+        case Solid():
+            return drawable.baked()
         case Terrain(mesh) | Sheet(mesh):
             return mesh
         case Stroke(points, colours, width) if len(points) > 1:

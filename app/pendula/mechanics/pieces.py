@@ -17,18 +17,23 @@ from pendula.mechanics.values import Choice, Flag, Number
 MOST_BODIES, MOST_SCENERY = 64, 200
 MOST_POINTS, MOST_TURNS, MOST_CORNERS = 32, 12, 100  # in each
 
+COLOUR_NAMES = (
+    "amber", "teal", "coral", "green", "purple", "sky", "pink", "lime",
+    "steel", "brass", "copper", "wood", "ivory", "white", "grey", "rubber", "black",
+)  # fmt: skip
+
 _SHARED_KEYS = (
     "name", "parent", "position", "rotation", "centre", "shape", "size", "outline", "points",
     "colour", "opacity", "label", "trail",
 )  # fmt: skip
 _KEYS = {
     "body": ("mass", "inertia", "link", *_SHARED_KEYS),
-    "scenery": (*_SHARED_KEYS, "path", "over", "from", "to"),
+    "scenery": (*_SHARED_KEYS, "path", "over", "from", "to", "length"),
 }
 _SHAPES = {"body": tuple(SOLIDS), "scenery": (*SOLIDS, *SWEPT, *SPANNING)}
 _SHAPE_KEYS = {"outline": OUTLINED, "path": SWEPT, "over": SWEPT, "from": SPANNING, "to": SPANNING}
 _LINK = Choice("link", "none", "", options=("rod", "spring", "none"))
-_COLOUR = Choice("colour", "auto", "", options=("auto", "amber", "teal", "coral", "green", "purple", "sky"))
+_COLOUR = Choice("colour", "auto", "", options=("auto", *COLOUR_NAMES))
 _OPACITY = Number("opacity", 1.0, "", least=0, most=1)
 _VECTOR = 'three formulas, as in ["l*sin(a)", "0", "-l*cos(a)"]'
 _NO_INERTIA = [list(ORIGIN)] * 3
@@ -40,6 +45,7 @@ class Piece:
 
     title: str  # as messages name it
     name: str
+    parent: str
     frame: Frame
     centre: Vector  # in the world
     shape: Shape | None
@@ -53,7 +59,11 @@ class Piece:
 
     @property
     def is_massive(self) -> bool:
-        return self.mass is not ZERO or self.inertia != _NO_INERTIA
+        return self.mass is not ZERO or self.has_inertia
+
+    @property
+    def has_inertia(self) -> bool:
+        return self.inertia != _NO_INERTIA
 
     @property
     def is_marker(self) -> bool:
@@ -63,7 +73,7 @@ class Piece:
     def formulas(self) -> list[Node]:
         """Those that decide its motion's energy."""
         turning = [*self.frame.spin, *(each for row in self.inertia for each in row)]
-        return [self.mass, *self.centre, *(turning if self.inertia != _NO_INERTIA else ())]
+        return [self.mass, *self.centre, *(turning if self.has_inertia else ())]
 
 
 class Entry(NamedTuple):
@@ -135,7 +145,7 @@ class Pieces:
         shape = self._shape(entry, frame, is_centred=mass is not ZERO)
         link, colour, opacity = (each.read(table.get(each.name, each.default)) for each in (_LINK, _COLOUR, _OPACITY))
         piece = Piece(
-            entry.title, entry.name, frame, frame.place(self._vector(table, "centre")), shape,
+            entry.title, entry.name, table.get("parent", ""), frame, frame.place(self._vector(table, "centre")), shape,
             mass, self._inertia(table, mass, shape),
             link, colour, opacity,
             as_text("label", table.get("label", "")),
@@ -204,7 +214,7 @@ class Pieces:
     def _shape(self, entry: Entry, frame: Frame, is_centred: bool) -> Shape | None:
         table, formulas = entry.table, self._formulas
         if "shape" not in table:
-            for key in table.keys() & {"size", *_SHAPE_KEYS}:
+            for key in table.keys() & {"size", "length", *_SHAPE_KEYS}:
                 raise InputError(f"it needs a shape. Choose from: {', '.join(_SHAPES[entry.kind])}.", key=key)
             return None
         kind = Choice("shape", "", "", options=_SHAPES[entry.kind]).read(table["shape"])
@@ -212,6 +222,8 @@ class Pieces:
             if (key in table) != (kind in kinds):
                 fault = "has no use for" if key in table else "needs"
                 raise InputError(f"a {kind} {fault} the key '{key}'.", key=key if key in table else "shape")
+        if "length" in table and kind != "string":
+            raise InputError(f"a {kind} has no use for the key 'length'.", key="length")
         names, given = SOLIDS.get(kind, ("r",) * ("size" in table and kind != "surface")), table.get("size", [])
         form = f"[{', '.join(names)}] for a {kind}" if names else f"left out for a {kind}"
         size = formulas.row("size", given if isinstance(given, list | tuple) else [given], len(names), form)
@@ -223,7 +235,10 @@ class Pieces:
             if not is_row(table["path"], 3):
                 raise InputError('it must be three formulas, as in ["cos(u)", "sin(u)", "0"].', key="path")
             return Shape(kind, size, path=[formulas.read("path", each, [*over]) for each in table["path"]], over=over)
-        return Shape(kind, size, ends=[self._end(table, key, frame) for key in ("from", "to") if kind in SPANNING])
+        ends = [self._end(table, key, frame) for key in ("from", "to") if kind in SPANNING]
+        return Shape(
+            kind, size, ends=ends, length=[formulas.read("length", table["length"])] if "length" in table else ()
+        )
 
     def _outline(self, kind: str, given: object) -> list[list[Node]]:
         least, pair = (3, "[x, y]") if kind == "prism" else (2, "[r, z]")

@@ -29,10 +29,11 @@ class Shape:
     path: Vector = ()
     over: Mapping[str, Vector] = field(default_factory=dict)  # each running variable's first and last value
     ends: Sequence[Vector] = ()
+    length: Vector = ()  # a string's, if one was given. It sags when its ends are nearer than that.
 
     @property
     def formulas(self) -> list[Node]:
-        rows = [self.size, *self.outline, self.path, *self.over.values(), *self.ends]
+        rows = [self.size, *self.outline, self.path, *self.over.values(), *self.ends, self.length]
         return [each for row in rows for each in row]
 
 

@@ -18,6 +18,8 @@ MOST_COORDINATES = 32  # a free body's attitude counts as three
 MOST_NAMED = 200  # in `define`, and in `columns`
 MOST_WORK = 150_000  # see `_work`; this much takes 10 to 50 s to derive and compile
 
+SUBJECTS = ("Pendulums", "Oscillators", "Rigid bodies", "Linkages", "Constraints and contacts", "Orbits and chaos")
+
 _RESTRAINTS = ("constraints", "contacts", "dependent")
 _FORMS = {  # the keys that give the motion, each with those that cannot go with it
     "derivatives": ("hamiltonian", "momenta", "lagrangian", "potential", "dissipation", "forces", *_RESTRAINTS),
@@ -26,7 +28,7 @@ _FORMS = {  # the keys that give the motion, each with those that cannot go with
 }
 _KEYS = (
     "coordinates", "angles", "bodies", "scenery", "lagrangian", "potential", "hamiltonian", "momenta", "derivatives",
-    "dissipation", "forces", *_RESTRAINTS, "define", "columns", "units", "about", "try",
+    "dissipation", "forces", *_RESTRAINTS, "define", "columns", "units", "about", "try", "subject",
 )  # fmt: skip
 
 
@@ -66,6 +68,10 @@ class SystemSpec:
         self.dependent = self._dependent()
         self._read_columns(formulas, restraints.columns)
         self.about = as_text("about", table.get("about", ""))
+        self.subject = as_text("subject", table.get("subject", SUBJECTS[0]))
+        if self.subject not in SUBJECTS:
+            with within("subject"):
+                raise unknown("subject", self.subject, SUBJECTS)
         self.ideas = [as_text("try", idea) for idea in list_at(table, "try")]
         self._check_use()
         self._check_work()

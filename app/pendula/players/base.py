@@ -9,10 +9,11 @@ from pendula.errors import PendulaError
 from pendula.mechanics.derivation import derive
 from pendula.render.camera import Camera, Framing, Lens
 from pendula.render.drawables import Drawable
+from pendula.render.mechanism_view import MechanismView, shown_bodies
 from pendula.render.meshes import Array
 from pendula.render.painter import Picture
+from pendula.render.state_view import StateView
 from pendula.render.theme import THEMES, Theme
-from pendula.render.user_view import UserView
 from pendula.render.view import View
 from pendula.simulation import catalogue
 from pendula.simulation.experiment import Experiment, Snapshot
@@ -121,7 +122,7 @@ class Player:
 
 def view_of(experiment: Experiment) -> View:
     if experiment.scene.spec:
-        return UserView(experiment)
+        return (MechanismView if shown_bodies(experiment.scene.spec) else StateView)(experiment)
     kind: type[View] = catalogue.scene_module(experiment.name, "view").SceneView
     return kind(
         {**experiment.parameters, **experiment.values}, derive(experiment.system), THEMES[experiment.view.theme]

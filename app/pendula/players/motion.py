@@ -1,12 +1,13 @@
 """One trajectory in its scene, with whatever runs beside it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from pendula.errors import InputError, PendulaError
-from pendula.mechanics.rows import ERROR, FORCE, PLACE, VELOCITY, places
+from pendula.mechanics.rows import ERROR, FORCE, PLACE, VELOCITY, places, reaction_count
 from pendula.mechanics.values import Values
 from pendula.players import ghosts
 from pendula.players.base import Drag, Player, Pointer, Progress, view_of
@@ -16,8 +17,8 @@ from pendula.players.pose import Pose
 from pendula.players.shove import Aim
 from pendula.render import extras
 from pendula.render.camera import Framing
-from pendula.render.drawables import Drawable, arrow
-from pendula.render.theme import AMBER, CORAL, SKY, WHITE
+from pendula.render.drawables import Drawable, Solid, arrow
+from pendula.render.theme import AMBER, CORAL, GREEN, SKY, WHITE, Colour
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.horizon import Agreement, shadow_of
 from pendula.simulation.playback import Playback
@@ -45,6 +46,7 @@ def _from_the_start(run: Run) -> Run | None:
 class MotionPlayer(Player):
     def __init__(self, experiment: Experiment) -> None:
         self.experiment, self.view = experiment, view_of(experiment)
+        self.view.check_mount(experiment.view.ride)
         run = Run(experiment)
         self.playback = Playback(_from_the_start(run) or run)
         self.ghosts = list(ghosts.ghosts_of(self.playback.run))
@@ -64,12 +66,10 @@ class MotionPlayer(Player):
 
     @property
     def framing(self) -> Framing:
-        framing = self.view.framing
-        if not self.experiment.view.follow:
-            return framing
-        middle = (framing.bounds.min(axis=0) + framing.bounds.max(axis=0)) / 2
-        closer = self.view.closeness * (framing.bounds - middle)
-        return replace(framing, bounds=self.view.bodies(self.playback.now).mean(axis=0) + closer)
+        settings, now = self.experiment.view, self.playback.now
+        if settings.ride:
+            return self.view.ridden(settings.ride, now)
+        return self.view.followed(now) if settings.follow or self.view.travels else self.view.framing
 
     @property
     def fault(self) -> PendulaError | None:
@@ -137,11 +137,12 @@ class MotionPlayer(Player):
             return False
         if experiment.start != old.start or experiment.view.comparisons != old.view.comparisons:
             return False
+        self.view.check_mount(experiment.view.ride)
         if not experiment.has_path_of(old):
             if experiment.view.methods and experiment.run.integrator != old.run.integrator:
                 return False
             self._carry_on(experiment)
-        if (experiment.values, experiment.view.theme) != (old.values, old.view.theme):
+        if (experiment.values, experiment.view.staging) != (old.values, old.view.staging):
             self.view = view_of(experiment)
         self.experiment = experiment
         for playback in (self.playback, *(ghost.playback for ghost in self._others())):
@@ -179,19 +180,32 @@ class MotionPlayer(Player):
                 drawables += extras.ghost(view, ghost.playback.past(min(GHOST_TRAIL, settings.trail)), ghost.colour)
             drawables += extras.fan(view, self.fan.rows()) if self.fan else []
             legend = [(ghost.label + ("" if ghost in shown else " (diverged)"), ghost.colour) for ghost in self.ghosts]
-            for kind, label, colour, is_on in (
-                (VELOCITY, "velocity", AMBER, settings.velocity_arrows),
-                (FORCE, "net force", SKY, settings.force_arrows),
-            ):
-                if is_on:
-                    drawables += extras.arrows(view, self.playback.past(), kind, colour)
-                    legend.append((label, colour))
+            for label, colour, arrows in self._arrows():
+                drawables += arrows
+                legend.append((label, colour))
             drawables += extras.legend(legend) + extras.notices(
                 [*self.experiment.notices, *self._doubts()], len(legend)
             )
         if aim := self._aim:
-            drawables += arrow(view.bodies(now)[aim.body], aim.arrow, 0.25 * view.radii[-1], CORAL)
-        return drawables if self._lit is None else [*drawables, extras.halo(view, now, self._lit)]
+            drawables += arrow(view.bodies(now)[aim.body], aim.arrow, 0.007 * self._size, CORAL)
+        return drawables if self._lit is None else [*drawables, *extras.halo(view, now, self._lit)]
+
+    def _arrows(self) -> Iterator[tuple[str, Colour, list[Solid]]]:
+        """Each kind that is switched on, with its entry in the legend."""
+        view, settings, size = self.view, self.experiment.view, self._size
+        for kind, label, colour, is_on in (
+            (VELOCITY, "velocity", AMBER, settings.velocity_arrows),
+            (FORCE, "net force", SKY, settings.force_arrows),
+        ):
+            if is_on and view.has_masses:
+                yield label, colour, extras.body_arrows(view, self.playback.past(), kind, colour, size)
+        if settings.constraint_arrows and reaction_count(self.playback.now):
+            yield "constraint force", GREEN, extras.reaction_arrows(self.playback.past(), GREEN, size)
+
+    @property
+    def _size(self) -> float:
+        """Of what is in view."""
+        return float(np.ptp(self.framing.bounds, axis=0).max())
 
     def _doubts(self) -> list[str]:
         """Looked into twice a second. Other methods are shown in order to go wrong."""
@@ -216,18 +230,12 @@ class MotionPlayer(Player):
     def hover(self, pointer: Pointer | None) -> str:
         self._lit = None
         if pointer and not self._pose:
-            lens, bodies = pointer.lens, self.view.bodies(self.playback.now)
-            ray, offsets = lens.ray(pointer.place), bodies - lens.eye
-            depths = offsets @ ray
-            # In radii, of the body or of a fingertip, whichever is larger.
-            misses = np.linalg.norm(np.cross(offsets, ray), axis=1) / np.maximum(1.3 * self.view.radii, 0.012 * depths)
-            misses = np.where(depths > 0, misses, np.inf)
-            self._lit = int(misses.argmin()) if misses.min() < 1 else None
+            self._lit = self.view.pick(self.playback.now, pointer.lens.eye, pointer.lens.ray(pointer.place))
         return "" if self._lit is None else "Drag to pose, flick to throw, right-drag to shove"
 
     def grab(self, pointer: Pointer, how: str) -> Drag | None:
         self.let_go()
-        can_be_shoved = self.view.equations.has_energy and not self.fan
+        can_be_shoved = self.view.equations.has_energy and self.view.has_masses and not self.fan
         if not self.hover(pointer) or self._lit is None or (how != "left" and not can_be_shoved):
             return None
         if how != "left":

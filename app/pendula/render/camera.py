@@ -50,6 +50,7 @@ class Framing:
     home: Camera
     margins: tuple[float, float, float, float] = (28, 28, 28, 28)
     was: tuple[Framing, float] | None = None  # a framing that this is gliding from, and the share of the way left
+    carrier: Array | None = None  # the matrix of a moving frame, in which the bounds and the camera are
 
     @lru_cache(maxsize=8)  # noqa: B019
     def fit(self, aspect: float) -> Array:
@@ -91,6 +92,10 @@ class Lens:
         # The lights go round with the camera, so that no side of a scene is dark.
         level = Camera(camera.azimuth, 0).axes
         self.key, self.fill = unit(np.array([[-0.5, 0.72, 0.55], [0.8, 0.1, 0.35]]) @ level)
+        if (carrier := framing.carrier) is not None and np.isfinite(carrier).all():
+            turn = carrier[:3, :3]
+            self.eye, self.key, self.fill = turn @ self.eye + carrier[:3, 3], turn @ self.key, turn @ self.fill
+            self.matrix = self.matrix @ np.linalg.inv(carrier)
 
     def project(self, points: ArrayLike) -> Array:
         """Shares of the picture, from its lower left. NaN for what is behind the camera."""

@@ -6,13 +6,13 @@ Sizes on the screen are in points, of which the picture is 720 high, so it looks
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from pendula.render.meshes import Array, Mesh, aimed, placed, unit, unit_cone, unit_rod
+from pendula.render.meshes import Array, Mesh, aimed, joined, placed, unit, unit_cone, unit_rod
 from pendula.render.theme import WHITE, Colour
 
 
@@ -22,6 +22,19 @@ class Solid:
     matrix: Array = field(default_factory=lambda: np.eye(4))
     tint: Colour = WHITE
     opacity: float = 1.0
+    name: str = ""
+    members: Sequence["Solid"] = ()  # those that its mesh was merged from
+
+    def baked(self) -> Mesh:
+        """With its matrix and tint applied."""
+        mesh, turn = self.mesh, self.matrix[:3, :3]
+        normals = unit(mesh.normals @ np.linalg.pinv(np.nan_to_num(turn)))
+        return Mesh(mesh.vertices @ turn.T + self.matrix[:3, 3], normals, mesh.colours * self.tint, mesh.faces)
+
+
+def merged(solids: Sequence[Solid]) -> Solid:
+    """One draw for solids of the same opacity."""
+    return Solid(joined(*(each.baked() for each in solids)), opacity=solids[0].opacity, members=solids)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +72,20 @@ class Dots:
     width: float
 
 
+class Outline(NamedTuple):
+    """Points whose hull, widened by a radius, casts a shadow."""
+
+    points: Array
+    radius: float
+    density: float
+
+
 @dataclass(frozen=True, eq=False)
 class Floor:
     centre: Sequence[float]
     radius: float
     casters: Sequence[tuple[ArrayLike, ArrayLike, float]] = ()  # the ends and radius of each capsule with a shadow
+    outlines: Sequence[Outline] = ()
 
 
 class Art(Protocol):
@@ -85,7 +107,7 @@ class Sprite:
 Drawable = Solid | Terrain | Sheet | Stroke | Dots | Floor | Sprite
 
 
-def arrow(start: ArrayLike, vector: ArrayLike, radius: float, colour: Colour) -> list[Drawable]:
+def arrow(start: ArrayLike, vector: ArrayLike, radius: float, colour: Colour) -> list[Solid]:
     length = float(np.linalg.norm(vector))
     if not radius < length < math.inf:
         return []

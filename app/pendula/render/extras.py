@@ -2,34 +2,42 @@
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
-from pendula.mechanics.rows import vector
+from pendula.mechanics.rows import REACTION, REACTION_AT, reaction_count, vector
 from pendula.render.drawables import Dots, Drawable, Solid, Sprite, Stroke, arrow, trail
-from pendula.render.meshes import placed, unit, unit_ball
+from pendula.render.meshes import Array, Mesh, unit
 from pendula.render.text import Label
-from pendula.render.theme import AMBER, Colour
+from pendula.render.theme import AMBER, WHITE, Colour
 from pendula.render.view import Row, Rows, View, shades
 
 MOST_RODS = 2500  # in a fan; more would be one sheet of colour anyway
 
 
+@lru_cache(maxsize=128)
+def _swollen(mesh: Mesh, share: float) -> Mesh:
+    """White, and thicker by a share of its thickness, which its volume and area give."""
+    a, b, c = (mesh.vertices[mesh.faces] - mesh.vertices[:1]).swapaxes(0, 1)
+    sides = np.cross(b - a, c - a)
+    thickness = abs((sides * a).sum()) / (np.linalg.norm(sides, axis=1).sum() or 1)  # for a ball, its radius
+    return replace(mesh, vertices=mesh.vertices + share * thickness * mesh.normals).painted(WHITE)
+
+
 def ghost(view: View, past: Rows, colour: Colour) -> list[Drawable]:
+    """A little thinner than the bodies, so that it is hidden while it is in their place."""
     now = {name: float(column[-1]) for name, column in past.items()}
-    bobs = zip(view.bodies(now), view.radii, strict=True)
     return [
         Stroke(view.skeleton(now), (*colour, 0.85), 3),
-        *(
-            Solid(unit_ball(), placed(centre, scale=0.8 * min(radius, view.radii[-1])), colour, 0.7)
-            for centre, radius in bobs
-        ),
-        *trail(view.bodies(past)[-1], colour),
+        *(Solid(_swollen(each.mesh, -0.12), each.matrix, colour, 0.6 * each.opacity) for each in view.shapes(now)),
+        *trail(view.tip(past), colour),
     ]
 
 
 def fan(view: View, copies: Rows) -> list[Drawable]:
-    skeletons, tips = np.moveaxis(view.skeleton(copies), 1, 0), view.bodies(copies)[-1]
+    skeletons, tips = np.moveaxis(view.skeleton(copies), 1, 0), view.tip(copies)
     count, joints, _ = skeletons.shape
     colours = np.column_stack([shades("rainbow", np.linspace(0, 1, count)), np.ones(count)])
     some = slice(None, None, -(-count * joints // MOST_RODS))
@@ -38,19 +46,31 @@ def fan(view: View, copies: Rows) -> list[Drawable]:
     return [Stroke(points.reshape(-1, 3), np.repeat(faint, joints + 1, axis=0), 1.2), Dots(tips, colours, 5.5)]
 
 
-def arrows(view: View, past: Rows, kind: str, colour: Colour) -> list[Drawable]:
-    """From each body's skin, all to one scale, in which nine in ten of the recent past fit a quarter of the scene."""
-    now, size = {name: float(column[-1]) for name, column in past.items()}, np.ptp(view.framing.bounds, axis=0).max()
+def body_arrows(view: View, past: Rows, kind: str, colour: Colour, size: float) -> list[Solid]:
+    """From each body's skin."""
+    now = {name: float(column[-1]) for name, column in past.items()}
     vectors = np.array([vector(past, kind, i) for i in range(len(view.radii))])
-    lengths = np.linalg.norm(vectors, axis=1).max(axis=0)
+    return _arrows(view.bodies(now) + 0.9 * view.radii[:, None] * unit(vectors[..., -1]), vectors, colour, size)
+
+
+def reaction_arrows(past: Rows, colour: Colour, size: float) -> list[Solid]:
+    """From where each force acts."""
+    if not (indices := range(reaction_count(past))):
+        return []
+    starts = np.array([vector(past, REACTION_AT, i)[:, -1] for i in indices])
+    return _arrows(starts, np.array([vector(past, REACTION, i) for i in indices]), colour, size)
+
+
+def _arrows(starts: Array, vectors: Array, colour: Colour, size: float) -> list[Solid]:
+    """All to one scale, in which nine in ten of the recent past fit a quarter of the scene."""
+    lengths = np.nan_to_num(np.linalg.norm(vectors, axis=1).max(axis=0))
     scale = 0.25 * size / (max(np.percentile(lengths, 90), lengths[-1] / 1.5) or 1)
-    starts = view.bodies(now) + 0.9 * view.radii[:, None] * unit(vectors[..., -1])
     pairs = zip(starts, vectors[..., -1], strict=True)
-    return [drawable for start, vector in pairs for drawable in arrow(start, scale * vector, 0.0045 * size, colour)]
+    return [solid for start, vector in pairs for solid in arrow(start, scale * vector, 0.0045 * size, colour)]
 
 
-def halo(view: View, now: Row, body: int) -> Drawable:
-    return Solid(unit_ball(), placed(view.bodies(now)[body], scale=1.45 * view.radii[body]), (1.0, 1.0, 0.8), 0.3)
+def halo(view: View, now: Row, body: int) -> list[Solid]:
+    return [Solid(_swollen(each.mesh, 0.3), each.matrix, (1.0, 1.0, 0.8), 0.3) for each in view.shapes(now, body)]
 
 
 def legend(entries: Sequence[tuple[str, Colour]]) -> list[Drawable]:

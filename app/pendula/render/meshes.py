@@ -1,6 +1,6 @@
 """Smooth-shaded parts. Each kind is made once by trimesh, then stretched to size with its rounding kept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -24,6 +24,29 @@ class Mesh:
         """By a turn and a shift."""
         turn = matrix[:3, :3].T
         return Mesh(self.vertices @ turn + matrix[:3, 3], self.normals @ turn, self.colours, self.faces)
+
+    def painted(self, colour: Colour) -> "Mesh":
+        return replace(self, colours=np.broadcast_to(colour, self.vertices.shape))
+
+    def trimmed(self) -> "Mesh":
+        """Without the faces that have two corners in one place."""
+        corners = self.vertices[self.faces]
+        return replace(self, faces=self.faces[(corners != np.roll(corners, 1, axis=1)).any(axis=2).all(axis=1)])
+
+
+NOTHING = Mesh(np.zeros((0, 3)), np.zeros((0, 3)), np.zeros((0, 3)), np.zeros((0, 3), np.int64))
+# In which a cloud's outermost points are sought: the axes, round each of them, and a few more.
+_CIRCLE = np.array([(np.cos(turn), np.sin(turn), 0) for turn in np.arange(24) * np.pi / 12])
+_DIRECTIONS = np.vstack(
+    [*(np.roll(_CIRCLE, k, axis=1) + 1e-6 for k in range(3)), np.random.default_rng(0).normal(size=(48, 3))]
+)
+
+
+def outermost(points: Array) -> Array:
+    """A few of the points, whose hull is nearly that of all."""
+    blocks = np.array_split(points, 1 + len(points) // 2000)
+    found = np.vstack([block[np.unique((_DIRECTIONS @ block.T).argmax(axis=1))] for block in blocks])
+    return found if len(blocks) == 1 else outermost(found)
 
 
 def joined(*meshes: Mesh) -> Mesh:
@@ -103,6 +126,16 @@ def cylinder(start: ArrayLike, end: ArrayLike, radius: float, colour: Colour) ->
     return _coloured(vertices, normals, colour, faces).moved(aimed(np.add(start, end) / 2, axis))
 
 
+def revolved(profile: Array, normals: Array, sections: int = 12) -> Mesh:
+    """A quarter turn about z of points (r, z) with their normals. Each step of the profile is one band, stretched."""
+    band, _, faces = _shape("revolve", ((1, 0), (1, 1)), angle=np.pi / 2, sections=sections)
+    steps = np.flatnonzero((profile[:-1, 0] > 0) | (profile[1:, 0] > 0))  # not those along the axis
+    index, turns = steps[:, None] + np.round(band[:, 2]).astype(int), np.column_stack([band[:, :2], np.ones(len(band))])
+    vertices, normals = ((each[index][..., [0, 0, 1]] * turns).reshape(-1, 3) for each in (profile, normals))
+    faces = faces + len(band) * np.arange(len(steps))[:, None, None]
+    return _coloured(vertices, normals, WHITE, faces.reshape(-1, 3)).trimmed()
+
+
 @cache
 def _cube() -> tuple[Array, Array, Any]:
     vertices, _, faces = _shape("box", (4, 4, 4), halvings=2)
@@ -110,9 +143,9 @@ def _cube() -> tuple[Array, Array, Any]:
     return core, unit(vertices - core), faces
 
 
-def block(centre: ArrayLike, size: ArrayLike, colour: Colour) -> Mesh:
+def block(centre: ArrayLike, size: ArrayLike, colour: Colour, rounding: float | None = None) -> Mesh:
     core, normals, faces = _cube()
-    rounding = 0.16 * float(np.min(size))
+    rounding = rounding or 0.16 * float(np.min(size))
     vertices = np.asarray(centre) + core * (np.asarray(size) / 2 - rounding) + rounding * normals
     return _coloured(vertices, normals, colour, faces)
 

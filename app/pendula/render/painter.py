@@ -11,6 +11,7 @@ from vispy import gloo
 from pendula.render.camera import Camera, Framing, Lens
 from pendula.render.drawables import Dots, Drawable, Floor, Sheet, Solid, Sprite, Stroke, Terrain, round_step
 from pendula.render.meshes import Array, Mesh, unit
+from pendula.render.shadows import capsule_shadows, outline_shadows
 from pendula.render.text import Label
 from pendula.render.theme import Theme
 
@@ -186,8 +187,10 @@ class Painter:
         self._program("floor", u_disc=disc, u_grid=grid, u_ground=theme.ground, u_lines=theme.grid).draw(
             "triangle_strip"
         )
-        if floor.casters:
-            self._draw_stream("shadow", "triangles", _shadows(floor, theme.shadow))
+        for casters, shadows in ((floor.casters, capsule_shadows), (floor.outlines, outline_shadows)):
+            if casters:
+                positions, local = shadows(floor, theme.shadow)
+                self._draw_stream("shadow", "triangles", _interleaved(a_position=positions, a_local=local))
 
     def _draw_sprite(self, sprite: Sprite) -> None:
         scale = self._scale * (self._lettering if isinstance(sprite.art, Label) else 1)
@@ -216,21 +219,3 @@ class _Same:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Same) and other.array is self.array
-
-
-def _shadows(floor: Floor, darkness: float) -> Any:
-    """A quad for each capsule, lit from straight above: wider and fainter the higher it is."""
-    starts, ends, radii = (np.array(part, np.float64) for part in zip(*floor.casters, strict=True))
-    heights = np.maximum((starts[:, 2] + ends[:, 2]) / 2 - floor.centre[2], 0)
-    blurred = (1.35 * radii + 0.035 * heights)[:, None]
-    reach = (ends - starts) * (1, 1, 0)
-    length = np.linalg.norm(reach, axis=1, keepdims=True) / blurred
-    along = np.where(length > 1e-6, unit(reach), (1, 0, 0)) * blurred
-    across = np.cross((0, 0, 1), along)
-    corners = _CORNERS[[0, 1, 2, 1, 3, 2]]
-    x, y = corners[:, 0] + (corners[:, 0] > 0) * length, np.broadcast_to(corners[:, 1], (len(radii), 6))
-    positions = starts[:, None] + x[..., None] * along[:, None] + y[..., None] * across[:, None]
-    positions[..., 2] = floor.centre[2]
-    strength = darkness * np.minimum(1, 1.7 * radii[:, None] / blurred)
-    local = np.stack(np.broadcast_arrays(x, y, length, strength), axis=-1)
-    return _interleaved(a_position=positions.reshape(-1, 3), a_local=local.reshape(-1, 4))

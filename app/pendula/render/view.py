@@ -1,6 +1,7 @@
 """What a scene's view.py provides."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -8,10 +9,12 @@ import numpy as np
 from cmap import Colormap
 from numpy.typing import ArrayLike
 
+from pendula.errors import unknown, within
 from pendula.mechanics.equations import Equations
 from pendula.render.camera import Framing
-from pendula.render.drawables import Drawable
-from pendula.render.meshes import Array
+from pendula.render.drawables import Drawable, Solid
+from pendula.render.meshes import Array, placed, unit_ball
+from pendula.render.picking import FINGERTIP
 from pendula.render.theme import Theme
 
 _IN_FULL = {"rainbow": "colorcet:CET_R2"}  # even in its steps, unlike the usual one
@@ -26,9 +29,12 @@ class View:
     framing: Framing
     radii: Array  # of the system's bodies, as they are drawn
     closeness = 0.6  # the share of the scene that a following camera sees
+    travels = False  # so far that the camera must follow, or all would be tiny
+    has_masses = True  # or `bodies` only stand for the state, and have no velocities to draw and cannot be shoved
 
     def __init__(self, values: Mapping[str, Any], equations: Equations, theme: Theme) -> None:
         self.values, self.equations, self.theme = values, equations, theme
+        self._ridden: dict[str, Framing] = {}
         self.build()
 
     def build(self) -> None:
@@ -46,6 +52,59 @@ class View:
     def skeleton(self, rows: Row | Rows) -> Array:
         """The points of a line that stands for the mechanism, in the same form."""
         return self.bodies(rows)
+
+    def tip(self, rows: Row | Rows) -> Array:
+        """The one point that stands for a copy of the mechanism."""
+        return np.asarray(self.bodies(rows)[-1])
+
+    def shapes(self, now: Row, body: int | None = None) -> list[Solid]:
+        """Solids that stand for all the bodies, or for one."""
+        bodies = list(zip(self.bodies(now), self.radii, strict=True))
+        if body is not None:
+            return [Solid(unit_ball(), placed(bodies[body][0], scale=bodies[body][1]))]
+        return [Solid(unit_ball(), placed(centre, scale=min(radius, self.radii[-1]))) for centre, radius in bodies]
+
+    def pick(self, now: Row, eye: Array, ray: Array) -> int | None:
+        """The body that this ray points at."""
+        offsets = self.bodies(now) - eye
+        depths = offsets @ ray
+        # In radii, of the body or of a fingertip, whichever is larger.
+        misses = np.linalg.norm(np.cross(offsets, ray), axis=1) / np.maximum(1.3 * self.radii, FINGERTIP * depths)
+        misses = np.where(depths > 0, misses, np.inf)
+        return int(misses.argmin()) if misses.min() < 1 else None
+
+    def followed(self, now: Row) -> Framing:
+        """For a camera that keeps up with the bodies."""
+        return replace(self.framing, bounds=self._closer, carrier=placed(self.bodies(now).mean(axis=0)))
+
+    @property
+    def _closer(self) -> Array:
+        bounds = self.framing.bounds
+        return np.asarray(self.closeness * (bounds - (bounds.min(axis=0) + bounds.max(axis=0)) / 2))
+
+    @property
+    def mounts(self) -> dict[str, str]:
+        """What a camera can ride on: the titles, by what `ride` may be set to."""
+        return {str(number): f"Body {number}" for number in range(1, len(self.radii) + 1)}
+
+    def check_mount(self, mount: str) -> None:
+        if mount and mount not in self.mounts:
+            with within("ride"):
+                raise unknown("body", mount, self.mounts)
+
+    def ridden(self, mount: str, now: Row) -> Framing:
+        """For a camera that rides on a body."""
+        if mount not in self._ridden:
+            self._ridden[mount] = self.riding_framing(mount)
+        return replace(self._ridden[mount], carrier=self.mount_pose(mount, now))
+
+    def mount_pose(self, mount: str, rows: Row | Rows) -> Array:
+        """The matrix of the frame that a camera rides in."""
+        return placed(self.bodies(rows)[int(mount) - 1])
+
+    def riding_framing(self, mount: str) -> Framing:
+        """In that frame."""
+        return replace(self.framing, bounds=self._closer / self.closeness)
 
     def grip(self, now: Row, body: int, eye: Array, ray: Array) -> Callable[[Row | Rows], Array]:
         """Where the point of a body that this ray takes hold of is, in any rows."""

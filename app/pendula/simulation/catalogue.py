@@ -11,7 +11,7 @@ from typing import Any
 
 from pendula.errors import unknown
 from pendula.mechanics.scene import Scene
-from pendula.mechanics.spec import SystemSpec
+from pendula.mechanics.spec import SUBJECTS, SystemSpec
 from pendula.mechanics.user_scene import user_scene
 
 _PACKAGE = "pendula.scenes"
@@ -52,6 +52,27 @@ def scene_names() -> list[str]:
     return [*sorted(_folders(), key=lambda name: scene(name).order), *gallery()]
 
 
+def by_subject() -> dict[str, list[str]]:
+    """The scenes' names, under each subject that has any."""
+    subjects = {name: _heading(name).get("subject", SUBJECTS[0]) for name in scene_names()}
+    groups = {subject: [name for name in subjects if subjects[name] == subject] for subject in SUBJECTS}
+    return {subject: names for subject, names in groups.items() if names}
+
+
+def _heading(name: str) -> Any:
+    return _document(name)["system"] if name in gallery() else about(name)
+
+
+def title(name: str) -> str:
+    """Without reading a gallery system's formulas, so that a menu of all of them is quick."""
+    return str(_document(name)["title"]) if name in gallery() else scene(name).title
+
+
+@cache
+def _document(name: str) -> dict[str, Any]:
+    return tomllib.loads(gallery()[name].read_text("utf-8"))
+
+
 def scene_module(name: str, module: str) -> ModuleType:
     return importlib.import_module(f"{_folders()[name]}.{module}")
 
@@ -59,7 +80,7 @@ def scene_module(name: str, module: str) -> ModuleType:
 @cache
 def scene(name: str) -> Scene:
     if name in gallery():
-        document = tomllib.loads(gallery()[name].read_text("utf-8"))
+        document = _document(name)
         return user_scene(SystemSpec(document["system"], document["values"]), document["title"], document)
     found: Scene = scene_module(name, "system").SCENE
     return found
@@ -67,12 +88,17 @@ def scene(name: str) -> Scene:
 
 @cache
 def about(name: str) -> dict[str, Any]:
-    """A scene's about.toml: its Lagrangian in LaTeX, things to try, and its columns' labels and units."""
+    """A scene's about.toml: its subject, its Lagrangian in LaTeX, things to try, and its columns' labels and units."""
     return tomllib.loads((files(_folders()[name]) / "about.toml").read_text("utf-8"))
 
 
 def presets(name: str) -> dict[str, Traversable]:
     return _files(files(_folders()[name]) / "presets") if name in _folders() else {}
+
+
+def featured_presets() -> dict[str, str]:
+    """The sources of those that stand beside the scenes in a menu, by the title that they have there."""
+    return {title: f"{name}:{each}" for name in _folders() for each, title in about(name).get("featured", {}).items()}
 
 
 def preset(name: str, preset_name: str) -> Traversable:

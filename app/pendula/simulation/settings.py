@@ -168,8 +168,12 @@ class ViewSettings:
     )
     trail_every: float = setting(Number, 1 / 60, "Simulated time between them", label="Point every", unit="s", above=0)
     follow: bool = _switch("Keep the camera on the bodies", "Follow")
+    ride: str = setting(
+        Text, "", "The name or number of a body that the camera rides on, turning with it", label="Ride"
+    )
     velocity_arrows: bool = _switch("Draw each body's velocity", "Velocity arrows")
     force_arrows: bool = _switch("Draw the net force on each body", "Force arrows")
+    constraint_arrows: bool = _switch("Draw the forces of constraints and contacts", "Constraint arrows")
     plots: str = setting(Text, "", "The plots, as Y:X; Y:X. By default a phase portrait and the energies")
     section: str = setting(
         Text, "", "The Poincaré section, as NAME=VALUE, or t=PERIOD. By default a natural one", label="Section"
@@ -191,6 +195,11 @@ class ViewSettings:
     def comparisons(self) -> tuple[object, ...]:
         """The settings that decide which other runs go beside the main one."""
         return self.twin, self.offset, self.fan, self.methods, self.charts, self.small_angle
+
+    @property
+    def staging(self) -> tuple[object, ...]:
+        """The settings that a view is built for."""
+        return self.theme, self.follow, self.ride
 
 
 SETTINGS: dict[str, type[Any]] = {"run": RunSettings, "map": MapSettings, "view": ViewSettings}

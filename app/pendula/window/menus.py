@@ -10,6 +10,7 @@ from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QDockWidget, QMainWindow, QMenu, QMessageBox, QWidget
 
 from pendula.render.camera import Camera
+from pendula.render.text import one_line
 from pendula.simulation import catalogue
 from pendula.window.export.screenshots import copy_view, export_model
 from pendula.window.panes.control import choose_controller, reload_controller
@@ -132,22 +133,27 @@ class Menus:
 
     def _scene(self, menu: QMenu) -> None:
         open_source = self.controls.documents.open_source
-        names = [name for name in catalogue.scene_names() if name not in catalogue.gallery()]
-        for number, name in enumerate(names, 1):
-            keys = f"Ctrl+{number}" if number < 10 else ""
-            title = catalogue.scene(name).title
-            self.add(menu, title, partial(open_source, name), keys, partial(self._is_open, name))
+        for title, source in catalogue.featured_presets().items():
+            self.add(menu, title, partial(open_source, source))
+        for number, name in enumerate((name for name in catalogue.scene_names() if name not in catalogue.gallery()), 1):
+            self._add_scene(menu, name, f"Ctrl+{number}" if number < 10 else "")
         menu.addSeparator()
-        for name in names:
-            presets = self._submenu(menu, f"{catalogue.scene(name).title} presets")
-            for preset, file in catalogue.presets(name).items():
-                self.add(presets, _title(file), partial(open_source, f"{name}:{preset}"))
+        for subject, names in catalogue.by_subject().items():
+            group = self._submenu(menu, subject)
+            for name in sorted(names, key=catalogue.title):
+                self._add_scene(group, name)
+            group.addSeparator()
+            for name in filter(catalogue.presets, names):
+                presets = self._submenu(group, f"{catalogue.title(name)} presets")
+                for preset, file in catalogue.presets(name).items():
+                    self.add(presets, _title(file), partial(open_source, f"{name}:{preset}"))
         menu.addSeparator()
-        gallery = self._submenu(menu, "&Gallery")
-        for name, file in catalogue.gallery().items():
-            self.add(gallery, _title(file), partial(open_source, name), checked=partial(self._is_open, name))
         self.add(menu, "&New System…", self.controls.editor.new, "Ctrl+N")
         self.add(menu, "&Edit This System…", self.controls.editor.edit, "Ctrl+I")
+
+    def _add_scene(self, menu: QMenu, name: str, keys: str = "") -> None:
+        open_it = partial(self.controls.documents.open_source, name)
+        self.add(menu, catalogue.title(name), open_it, keys, partial(self._is_open, name))
 
     def _instruments(self, menu: QMenu) -> None:
         for text, title, key in INSTRUMENTS:
@@ -196,9 +202,12 @@ class Menus:
         for text, (keys, camera) in CAMERAS.items():
             self.add(menu, text, partial(controls.viewport.look, camera), keys)
         self._flag(menu, "F&ollow", "O", "follow")
+        rides = self._submenu(menu, "R&ide On")
+        rides.aboutToShow.connect(partial(self._list_rides, rides))
         menu.addSeparator()
         self._flag(menu, "&Velocity Arrows", "V", "velocity_arrows")
         self._flag(menu, "Force &Arrows", "A", "force_arrows")
+        self._flag(menu, "&Constraint Arrows", "C", "constraint_arrows")
         self.add(
             menu,
             "&Light Theme",
@@ -210,6 +219,14 @@ class Menus:
             menu, "Pr&esent", lambda: controls.present(not controls.is_presenting()), "F11", controls.is_presenting
         )
         self.add(menu, "Leave Presentation", lambda: controls.present(False), "Esc")
+
+    def _list_rides(self, menu: QMenu) -> None:
+        session = self.session
+        menu.clear()
+        for mount, title in ({"": "Nothing"} | (session.motion.view.mounts if session.motion else {})).items():
+            action = self.add(menu, without_mnemonics(one_line(title)), partial(session.edit, "view", "ride", mount))
+            action.setCheckable(True)
+            action.setChecked(mount == session.experiment.view.ride)
 
     def _help(self, menu: QMenu) -> None:
         self.add(menu, "&About This Scene", self.controls.show_about, "F1")

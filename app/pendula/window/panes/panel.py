@@ -25,7 +25,7 @@ _SECTIONS = {
     "motion": {
         "Compare": "view.twin view.fan view.offset view.methods view.charts view.small_angle",
         "Method": "run.integrator run.dt run.tolerance run.longest_step run.on_divergence",
-        "Look": "view.trail view.trail_every view.velocity_arrows view.force_arrows view.follow",
+        "Look": "view.trail view.trail_every view.velocity_arrows view.force_arrows view.constraint_arrows view.follow",
     },
     "map": {
         "Map": "map.x map.y map.measure map.size map.time map.dt map.tolerance map.verify",

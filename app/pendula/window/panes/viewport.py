@@ -37,6 +37,11 @@ def _samples() -> int:
     return 0 if any(word in renderer for word in ("llvmpipe", "softpipe", "software", "basic render")) else 4
 
 
+def _is_carried(*framings: Framing) -> bool:
+    """Bounds in a moving frame cannot be blended with others."""
+    return any(each.carrier is not None for each in framings)
+
+
 class Viewport(QObject):
     hovered = signal(text=str)
 
@@ -94,7 +99,7 @@ class Viewport(QObject):
         """Ease into the framing of a new start or value, so that the scene does not jump while it is being dragged."""
         player, now, (scene, last) = self.session.motion, time.monotonic(), self._framed
         self._framed = player and player.experiment.scene, picture.framing
-        if player is None or scene is not player.experiment.scene or last is None or player.experiment.view.follow:
+        if player is None or scene is not player.experiment.scene or last is None or _is_carried(last, picture.framing):
             self._glide = None
         elif self._glide is None and player.view is not self._last_view:
             self._glide = last, now

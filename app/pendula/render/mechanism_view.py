@@ -1,0 +1,246 @@
+"""The view of a typed system that has bodies to show."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from pendula.algebra.graph import Node, stacked
+from pendula.mechanics.formulas import names_of
+from pendula.mechanics.frames import ORIGIN
+from pendula.mechanics.pieces import Piece
+from pendula.mechanics.shapes import SOLIDS
+from pendula.mechanics.spec import SystemSpec
+from pendula.render.camera import Framing
+from pendula.render.drawables import Drawable, Floor, Solid
+from pendula.render.meshes import NOTHING, Array, outermost, placed
+from pendula.render.picking import first_hit
+from pendula.render.pieces.choice import only_carries
+from pendula.render.pieces.model import changing_names
+from pendula.render.pieces.moment import carried, pose_formulas, undone
+from pendula.render.pieces.parts import Ball, Block, Part, Span
+from pendula.render.pieces.shadows import shadows_of
+from pendula.render.pieces.staging import box_of, ground_level, home_camera, padded, size_of, sound
+from pendula.render.pieces.stand import stand
+from pendula.render.pieces.survey import surveyed
+from pendula.render.user_view import UserView
+from pendula.render.view import Row, Rows
+
+MARGINS = (24, 24, 24, 24)
+FAR = 8  # times its own size
+
+
+def shown_bodies(spec: SystemSpec) -> list[Piece]:
+    """Those with mass. If a formula gives the whole motion, then the pieces that are there to show it, if any."""
+    solids = [piece for piece in spec.scenery if piece.shape and piece.shape.kind in SOLIDS and spec.rates]
+    drawn = [piece for piece in (*spec.pieces, *solids) if not only_carries(piece)]
+    return spec.bodies or [piece for piece in drawn if not names_of(pose_formulas(piece)).isdisjoint(spec.variables)]
+
+
+class MechanismView(UserView):
+    def build(self) -> None:
+        spec, self._bodies = self.spec, shown_bodies(self.spec)
+        self.has_masses = bool(spec.bodies)
+        self.survey = surveyed(self.experiment, self.bodies)
+        self._size = self._mechanism_size()
+        masses = np.abs(stacked([body.mass for body in self._bodies], self.inputs(self.survey.start)))
+        largest = 0.038 * self._size / max(1, len(masses) / 3) ** 0.5
+        balls = largest * np.maximum(0.45, np.cbrt(np.nan_to_num(masses / (masses.max() or 1))))
+        self.make_model(dict(zip(self._bodies, balls.tolist(), strict=True)), 0.2 * largest)
+        self.radii = np.array([*map(self._radius, self._bodies, balls)])
+
+        outlines = [points for _, points in self.model.outlines(self.model.over(self.survey.rows))]
+        self._sweep = np.concatenate(outlines or [self.bodies(self.survey.rows).swapaxes(0, 1)], axis=1)
+        self._still = np.vstack([np.zeros((0, 3)), *(points for _, points in self.model.still)])
+        feet = [points for part, points in self.model.still if isinstance(part, Block | Span) or part.piece.is_marker]
+        may_sink = bool(spec.constraints or spec.contacts or self.survey.escapes) and self._is_shaped
+        self._ground = ground_level(
+            self._sweep, np.vstack([np.zeros((0, 3)), *feet]), self._still, self._size, bool(spec.contacts), may_sink
+        )
+        self.travels = self._is_shaped and self._goes_far()
+        self._home = home_camera(self._sweep, box_of(np.vstack([sound(self._sweep), self._still])))
+        self._frame(np.vstack([sound(self._sweep), self._still]))
+
+    @cached_property
+    def _is_shaped(self) -> bool:
+        return bool(self.spec.scenery) or any(piece.shape for piece in self.spec.pieces)
+
+    def _mechanism_size(self) -> float:
+        """That of the whole motion, unless shapes give it a size of its own that is far smaller."""
+        outlines = np.concatenate([*self.bare_outlines(), self.bodies(self.survey.rows).swapaxes(0, 1)], axis=1)
+        whole, at_once = size_of(box_of(outlines)), float(np.nan_to_num(np.ptp(outlines, axis=1)).max())
+        is_built = any(piece.shape for piece in self.all_pieces if self._moves(piece))
+        return min(whole, 1.5 * at_once or whole) if is_built else whole
+
+    def _goes_far(self) -> bool:
+        """Across the floor, and away from any scenery that stands still."""
+        at_once = max(float(np.nan_to_num(np.ptp(self._sweep, axis=1)).max()), float(np.ptp(box_of(self._still))))
+        travel = np.ptp(box_of(self._middle(self.survey.rows)), axis=0)
+        is_leaving = self.survey.escapes and not len(self._still) and travel[:2].max() > 0.2 * at_once
+        return bool(is_leaving or travel[:2].max() > FAR * at_once)
+
+    def _moves(self, piece: Piece) -> bool:
+        return not names_of(pose_formulas(piece)).isdisjoint(changing_names(self.spec))
+
+    def _radius(self, body: Piece, ball: float) -> float:
+        """Of a shape, half its least width."""
+        part = next((part for part in self.model.parts if part.piece is body and isinstance(part, Block)), None)
+        if part is None:
+            return ball
+        start = self.model.at(self.survey.start)
+        return float(np.ptp(box_of(carried(undone(start.pose(body)), part.points(start))), axis=0).min()) / 2
+
+    def _frame(self, points: Array) -> None:
+        """Set the framing, the floor and any stand, for these points."""
+        self._seen = low, high = box_of(points)
+        self._reach = size = size_of(self._seen)
+        self._outline = outermost(sound(points))
+        self._foot = np.array([*(low + high)[:2] / 2, self._ground])
+        travel = self._pivot_travel
+        self._stand = NOTHING if travel is None else stand(travel, high[1], self._ground, size, self.theme.frame)
+        bounds = np.vstack([padded(self._outline, 0.025 * size), self._foot, self._stand.vertices[::9]])
+        self.framing = Framing(bounds, self._home, MARGINS)
+
+    @cached_property
+    def _pivot_travel(self) -> Array | None:
+        """The two ends of the travel of whatever the first link hangs from, if it needs a stand."""
+        pieces = self.spec.pieces
+        first = next((i for i, piece in enumerate(pieces) if piece.link != "none"), None)
+        if first is None or self._is_shaped or (first and pieces[first - 1] in self._bodies):
+            return None
+        return box_of(self.centre_of(pieces[first - 1], self.survey.rows)) if first else np.zeros((2, 3))
+
+    def bodies(self, rows: Row | Rows) -> Array:
+        return np.array([self.centre_of(body, rows) for body in self._bodies])
+
+    def tip(self, rows: Row | Rows) -> Array:
+        return self.traced(([*self._trailed, *self._bodies[-1:]])[0], rows)
+
+    @cached_property
+    def _trailed(self) -> list[Piece]:
+        asked = [piece for piece in self.all_pieces if piece.trail]
+        return asked[::-1] or [body for body in self._bodies[-1:] if body.trail is None]
+
+    def skeleton(self, rows: Row | Rows) -> Array:
+        """Whatever spans two points, and a line through each shaped body."""
+        inputs, shape = self.inputs(rows), np.shape(rows["t"])
+        ends = stacked(self._bones, inputs, shape).reshape(*shape, -1, 2, 3)
+        lines = np.concatenate([ends, np.full((*ends.shape[:-2], 1, 3), np.nan)], axis=-2)
+        return np.moveaxis(lines.reshape(*shape, -1, 3), -2, 0)
+
+    @cached_property
+    def _bones(self) -> list[Node]:
+        """Two ends after two ends."""
+        still = [part for part, _ in self.model.still]
+        spans = [part for part in self.model.parts if isinstance(part, Span) and part not in still]
+        bones = [part.shape.ends for part in spans if part.shape.kind != "arrow"]
+        for assembly in self.model.assemblies:
+            if (body := assembly.carrier) in self._bodies and body and body.shape:
+                points = np.nan_to_num(np.vstack(assembly.outlines))
+                axis = np.eye(3)[np.ptp(points, axis=0).argmax()]
+                frame = body.frame._replace(origin=body.centre)
+                bones.append([frame.place((axis * end(points @ axis)).tolist()) for end in (np.min, np.max)])
+        return [each for ends in bones or [(ORIGIN, ORIGIN)] for end in ends for each in end]
+
+    def shapes(self, now: Row, body: int | None = None) -> list[Solid]:
+        """Of the assemblies that move, or only of one body's."""
+        moment = self.model.at(now)
+        return [
+            replace(solid, matrix=assembly.pose(moment))
+            for assembly in self.model.assemblies
+            if assembly.carrier and (body is None or assembly.carrier is self._bodies[body])
+            for solid in assembly.solids
+        ] or super().shapes(now, body)
+
+    def _hit(self, now: Row, eye: Array, ray: Array) -> tuple[int, Array] | None:
+        held = [(piece, solid) for piece, solid in self.model.solids(self.model.at(now)) if piece in self._bodies]
+        hit = first_hit([solid for _, solid in held], eye, ray)
+        return hit and (self._bodies.index(held[hit[0]][0]), hit[1])
+
+    def pick(self, now: Row, eye: Array, ray: Array) -> int | None:
+        hit = self._hit(now, eye, ray) if self._is_shaped else None
+        return hit[0] if hit else super().pick(now, eye, ray)
+
+    def grip(self, now: Row, body: int, eye: Array, ray: Array) -> Callable[[Row | Rows], Array]:
+        piece, hit = self._bodies[body], self._hit(now, eye, ray)
+        carries = [part for each in self.model.assemblies if each.carrier is piece for part in each.parts]
+        if not hit or hit[0] != body or (not piece.shape and all(isinstance(part, Ball) for part in carries)):
+            return super().grip(now, body, eye, ray)
+        held = carried(undone(self.pose_of(piece, now)), hit[1][None])
+        return lambda rows: carried(self.pose_of(piece, rows), held)[..., 0, :]
+
+    def followed(self, now: Row) -> Framing:
+        if not self._is_shaped:
+            return super().followed(now)
+        return replace(self._close_framing, carrier=placed(self._middle(now)))
+
+    def _middle(self, rows: Row | Rows) -> Array:
+        """Where a following camera looks. It keeps its height, unless the bodies rise or fall far with no floor."""
+        return np.asarray(self.bodies(rows).mean(axis=0) * (1, 1, self._rises_far))
+
+    @cached_property
+    def _rises_far(self) -> bool:
+        heights = sound(self.bodies(self.survey.rows).mean(axis=0))[:, 2]
+        return bool(np.ptp(heights) > self._size and not self.spec.contacts)
+
+    @cached_property
+    def _close_framing(self) -> Framing:
+        return self._framing_of(self._sweep - self._middle(self.survey.rows)[:, None])
+
+    def _framing_of(self, points: Array) -> Framing:
+        outline = outermost(sound(points))
+        return Framing(padded(outline, 0.12 * max(size_of(box_of(outline)), self._size)), self._home, MARGINS)
+
+    @cached_property
+    def _mounts(self) -> dict[str, Piece]:
+        numbers = {str(number): piece for number, piece in enumerate(self.spec.pieces, 1)}
+        return {piece.name: piece for piece in self.all_pieces if piece.name} | numbers
+
+    @property
+    def mounts(self) -> dict[str, str]:
+        return {mount: piece.label or piece.name or f"Body {mount}" for mount, piece in self._mounts.items()}
+
+    def mount_pose(self, mount: str, rows: Row | Rows) -> Array:
+        """Upright where every angle is zero, even if the piece's own z is not, as a wheel's is not."""
+        piece, spec = self._mounts[mount], self.spec
+        unturned = dict.fromkeys(["t", *spec.variables], 0.0) | dict.fromkeys(spec.quaternions[::4], 1.0)
+        back = np.eye(4)
+        back[:3, :3] = self.pose_of(piece, unturned)[:3, :3].T
+        return self.pose_of(piece, rows) @ (back if np.isfinite(back).all() else np.eye(4))
+
+    def riding_framing(self, mount: str) -> Framing:
+        return self._framing_of(carried(undone(self.mount_pose(mount, self.survey.rows)), self._sweep))
+
+    def drawables(self, now: Row, past: Rows) -> list[Drawable]:
+        outlines, (low, high), settings = (
+            list(self.model.outlines(self.model.at(now))),
+            self._seen,
+            self.experiment.view,
+        )
+        points, room = np.vstack([self.bodies(now), *(points for _, points in outlines)]), 0.02 * self._reach
+        if self.travels or (self._is_shaped and (settings.follow or settings.ride)):
+            foot, radius = np.array([*self._middle(now)[:2], self._ground]), 2.5 * self._size
+        else:
+            if ((points < low - room) | (points > high + room)).any():
+                self._frame(np.vstack([self._outline, self._seen.mean(axis=0), points]))
+            foot, radius = self._foot, 1.25 * self._reach
+        shadows = shadows_of([*self._standing, *outlines])
+        return [
+            Floor(foot.tolist(), radius, outlines=shadows),
+            Solid(self._stand, name="stand"),
+            *self.pieces(now),
+            *self._trails(past),
+        ]
+
+    @cached_property
+    def _standing(self) -> list[tuple[Part, Array]]:
+        """Scenery near the floor. A ceiling's shadow would hide all the others."""
+        return [each for each in self.model.still if each[1][:, 2].min() < self._ground + 0.2 * self._size]
+
+    def _trails(self, past: Rows) -> Sequence[Drawable]:
+        """One body's is coloured by its speed, and several by whose they are."""
+        match self._trailed:
+            case [body] if body in self.spec.bodies and not body.trail:
+                return self.speed_trail(self.centre_of(body, past), past, self.spec.bodies.index(body))
+        return self.trails(self._trailed, past)

@@ -1,0 +1,96 @@
+"""All of a typed system's pieces, as solids in the world."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pendula.algebra.graph import evaluate
+from pendula.mechanics.derivation import derive
+from pendula.mechanics.pieces import Piece
+from pendula.mechanics.spec import SystemSpec
+from pendula.render.drawables import Solid
+from pendula.render.meshes import Array
+from pendula.render.pieces.assemblies import assembled
+from pendula.render.pieces.moment import Moment, carried, numbered, pose_formulas
+from pendula.render.pieces.parts import Part
+from pendula.render.view import Row, Rows
+from pendula.simulation.experiment import Experiment
+
+Inputs = Callable[[Row | Rows], Mapping[str, Any]]
+
+
+def inputs_of(experiment: Experiment, spec: SystemSpec) -> Inputs:
+    """All that a piece's formulas may name, from rows. A Hamiltonian system's rows lack the rates."""
+    slopes = list(derive(experiment.system).slopes.values())
+    rates = dict(zip(spec.rates, slopes, strict=False)) if spec.momenta else {}
+
+    def inputs(rows: Row | Rows) -> Mapping[str, Any]:
+        known = {**experiment.parameters, **{name: rows[name] for name in ("t", *spec.variables)}}
+        return known | dict(zip(rates, evaluate(rates.values(), known), strict=True))
+
+    return inputs
+
+
+def changing_names(spec: SystemSpec) -> set[str]:
+    return {"t", *spec.variables, *spec.rates}
+
+
+class Model:
+    """`bodies` are the pieces that can be taken hold of."""
+
+    def __init__(
+        self, spec: SystemSpec, parts: Sequence[Part], bodies: Sequence[Piece], inputs: Inputs, start: Row
+    ) -> None:
+        self.parts, self.inputs = parts, inputs
+        poses = [each for piece in (*spec.pieces, *spec.scenery) for each in pose_formulas(piece)]
+        self._formulas = numbered([*poses, *(each for part in parts for each in part.formulas)])
+        self._last: tuple[object, Moment] | None = None
+        self.assemblies, self.loose = assembled(
+            parts, bodies, changing_names(spec), self.at(start), self.over(_near(spec, start))
+        )
+
+    def over(self, rows: Row | Rows) -> Moment:
+        return Moment(self._formulas, self.inputs(rows))
+
+    def at(self, now: Row) -> Moment:
+        """Drawing, framing and hovering all ask for the same one."""
+        if not self._last or self._last[0] != now:
+            self._last = dict(now), self.over(now)
+        return self._last[1]
+
+    def solids(self, moment: Moment) -> Iterator[tuple[Piece | None, Solid]]:
+        """Each with the piece that carries it, or None if it stands still. Those come first."""
+        for assembly in self.assemblies:
+            pose = assembly.pose(moment)
+            yield from ((assembly.carrier, replace(solid, matrix=pose)) for solid in assembly.solids)
+        for part in self.loose:
+            yield from ((part.piece, solid) for solid in part.solids(moment))
+
+    def outlines(self, moment: Moment) -> Iterator[tuple[Part, Array]]:
+        """Of the parts that move: arrays of (..., points, 3)."""
+        for assembly in self.assemblies:
+            if assembly.carrier:
+                pose = assembly.pose(moment)
+                yield from zip(assembly.parts, (carried(pose, each) for each in assembly.outlines), strict=True)
+        yield from ((part, part.points(moment)) for part in self.loose)
+
+    @property
+    def still(self) -> list[tuple[Part, Array]]:
+        """The outlines of the other parts."""
+        fixed = [assembly for assembly in self.assemblies if not assembly.carrier]
+        return [pair for each in fixed for pair in zip(each.parts, each.outlines, strict=True)]
+
+
+def _near(spec: SystemSpec, start: Row) -> Rows:
+    random = np.random.default_rng(0)
+    rows = {
+        name: start[name] + 0.01 * (abs(start[name]) or 1) * random.uniform(0.2, 1, 4)
+        for name in ("t", *spec.variables)
+    }
+    for first in range(0, len(spec.quaternions), 4):
+        names = spec.quaternions[first : first + 4]
+        parts = np.array([rows[name] for name in names])
+        rows |= dict(zip(names, parts / np.linalg.norm(parts, axis=0), strict=True))
+    return rows

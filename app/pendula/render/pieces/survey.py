@@ -1,0 +1,43 @@
+"""A quick run ahead, which shows how far the pieces go."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pendula.errors import InputError
+from pendula.kernels.methods import ADAPTIVE
+from pendula.mechanics.flow import flow_of
+from pendula.mechanics.rows import row_of
+from pendula.render.meshes import Array
+from pendula.render.view import Row, Rows
+from pendula.simulation.experiment import Experiment
+from pendula.simulation.run import Run
+
+TIME, STEPS, ROWS = 30.0, 3000, 900
+
+
+class Survey(NamedTuple):
+    rows: Rows
+    escapes: bool  # it runs away for ever, so the rows are only of its beginning, and it is framed as it goes
+
+    @property
+    def start(self) -> Row:
+        return {name: float(column[0]) for name, column in self.rows.items()}
+
+
+def surveyed(experiment: Experiment, places: Callable[[Rows], Array]) -> Survey:
+    """`places` gives an array of (points, rows, 3)."""
+    experiment = replace(experiment, snapshot=None).changed(
+        run={"integrator": ADAPTIVE, "tolerance": 1e-8, "longest_step": None}
+    )
+    with suppress(InputError):  # a value changed in flight may have made the start impossible
+        rows = Run(experiment).sample(np.linspace(0, TIME * max(experiment.tempo, experiment.run.speed), ROWS), STEPS)
+        spread = np.abs(np.nan_to_num(places(rows))).max(axis=(0, 2))
+        if spread[-1] > 1.9 * spread[: len(spread) // 2 + 1].max():
+            return Survey({name: column[: 1 + len(column) // 15] for name, column in rows.items()}, True)
+        return Survey(rows, False)
+    names = row_of(flow_of(experiment.system))
+    return Survey({name: np.full(1, experiment.numbers.get(name, 0.0)) for name in names}, False)
