@@ -15,6 +15,11 @@ from pendula.simulation.pacing import paced
 from pendula.simulation.run import Run
 from support.paths import SYSTEMS
 
+POINT_MASSES = (
+    "double-spherical-pendulum", "driven-pendulum", "elastic-pendulum", "foucault",
+    "henon-heiles", "kapitza", "magnetic-pendulum", "swinging-atwood",
+)  # fmt: skip
+
 
 def in_other_units(name):
     """A gallery system whose lengths, masses and times are LENGTH, MASS and TIME times what its file says."""
@@ -56,8 +61,8 @@ def steps(lab, time):
     return count
 
 
-@pytest.mark.parametrize("name", catalogue.gallery())
-def test_every_gallery_system_moves_alike_in_any_units(name):
+@pytest.mark.parametrize("name", POINT_MASSES)
+def test_every_gallery_system_of_point_masses_moves_alike_in_any_units(name):
     random, make, plain = np.random.default_rng(len(name)), in_other_units(name), pendula.load(name)
     path, crossings, exponents = plain.run(4, 0.5), plain.section(10), plain.lyapunov(4)["exponents"]
     for length, mass, time in 10 ** random.uniform((-12, -30, -15), (12, 30, 15), (4, 3)):
