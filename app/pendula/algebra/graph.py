@@ -119,7 +119,10 @@ def variable(name: str) -> Node:
 
 
 ZERO, ONE = node(0), node(1)
-ROUNDING = _intern("rounding", value=2.0**-52)  # a number that is never folded, so that f32 can put its own for it
+# These two are never folded into other numbers, so that f32 can put its own for them.
+ROUNDING = _intern("rounding", value=2.0**-52)
+TINY = _intern("rounding", value=1e-290)  # keeps a divisor from zero
+IN_F32 = {ROUNDING: node(2.0**-23), TINY: node(1e-30)}
 
 
 def _make(op: str, *args: Node) -> Node:

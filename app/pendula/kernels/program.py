@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.graph import CONDITIONS, Node, dependents, rewritten, stacked, walk, where
+from pendula.algebra.graph import CONDITIONS, IN_F32, Node, dependents, rewritten, stacked, substitute, walk, where
 from pendula.kernels.trig import waves
 
 Rules = Mapping[str, Callable[..., Node]]
@@ -38,6 +38,8 @@ class Program:
         self._constants = {constant: index for index, constant in enumerate(first_constants)}
         self.routines = {}
         for name, outputs in routines.items():
+            if precision == "f32":
+                outputs = [*substitute(dict(enumerate(outputs)), IN_F32).values()]
             outputs = rewritten(outputs, slots, waves(precision) | {"sign": _sign})
             self.routines[name] = self._routine(rewritten(outputs, slots, rules) if rules else outputs)
 

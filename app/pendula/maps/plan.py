@@ -214,9 +214,10 @@ class MapPlan:
             return "f32 cannot tell neighbouring pixels apart"
         if self.steps > MOST_STEPS["f32"]:
             return f"f32 cannot count past {MOST_STEPS['f32']:,} steps"
-        sizes += [max(abs(each.value), 1 / abs(each.value)) for each in walk([self.measure.value]) if each.value]
+        numbers = [abs(each.value) for each in walk([self.measure.value]) if each.op == "number" and each.value]
+        sizes += [max(each, 1 / each) for each in numbers]
         ends = [abs(end) for span in self.spans for end in span[1:]]
-        formulas = [*derive(self.system).slopes.values(), derive(self.system).energy]
+        formulas = [*derive(self.system).free_slopes.values(), derive(self.system).energy]
         if max(sizes + ends) > 1e12 or not fits_f32(self.system, formulas, self._samples, SAMPLES):
             return "f32 cannot hold these values"
         return "f32 cannot meet this tolerance" if (self.tolerance or 1) < FINEST_IN_F32 else ""

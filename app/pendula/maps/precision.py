@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pendula.algebra.graph import Node, dependents, stacked, walk
+from pendula.algebra.graph import IN_F32, Node, dependents, stacked, walk
 from pendula.mechanics.survey import survey_of
 from pendula.mechanics.system import System
 
@@ -15,7 +15,7 @@ SMALLEST, LARGEST = 1e-28, 1e28  # with room to spare, since only the starts are
 def fits_f32(system: System, formulas: Sequence[Node], starts: Mapping[str, Any], count: int) -> bool:
     """Whether every part of the formulas does, at the usual one of these starts. The tail of a function may vanish."""
     parts = walk(formulas)
-    tails = dependents(formulas, [each for each in parts if each.op in ("exp", "pow", "cosh", "sinh")])
+    tails = dependents(formulas, [*IN_F32, *(each for each in parts if each.op in ("exp", "pow", "cosh", "sinh"))])
     random = np.random.default_rng(0)
     nearby = {name: each * random.uniform(0.99, 1) for name, each in starts.items()}  # sin(π)² is only rounding
     sizes = np.abs(stacked([each for each in parts if each not in tails], survey_of(system).started(nearby), (count,)))

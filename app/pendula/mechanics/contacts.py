@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
 from pendula.algebra.calculus import times
-from pendula.algebra.graph import ROUNDING, ZERO, Node, largest, where
+from pendula.algebra.graph import ROUNDING, TINY, ZERO, Node, largest, where
 from pendula.algebra.magnitude import magnitude, typical
 from pendula.algebra.translate import translate
 from pendula.mechanics.events import SLACK
@@ -33,7 +33,7 @@ class Contacts:
         self._rates = rates = kinematics.rates(gaps)
         forces = smooth(dict(zip(modes, map(equations.multipliers.__getitem__, kinematics.gaps), strict=True)))
         pulls = smooth(dict(zip(modes, equations.gap_accelerations, strict=True)))
-        sizes = [magnitude(gap) + 1e-290 for gap in gaps]
+        sizes = [magnitude(gap) + TINY for gap in gaps]
         self._slow = slow = [RESTING * magnitude(rate) for rate in rates]
         self.start, self.guards, self.has_leapt = dict[Node, Node](), list[Node](), ZERO
 
@@ -41,7 +41,7 @@ class Contacts:
         for i, contact in enumerate(equations.system.contacts.values()):
             gap, rate, size, closed, pull = gaps[i], rates[i], sizes[i], self._closed[i], abs(pulls[modes[i]])
             is_touching, depth = gap < TOUCHING * size, -gap - SKIN * size
-            faintest = 100 * SKIN * magnitude(rate) / typical("t") / (self._reactions.compliances[i] + 1e-290)
+            faintest = 100 * SKIN * magnitude(rate) / typical("t") / (self._reactions.compliances[i] + TINY)
             release = where(gap > LEAP * size, 1, faintest - forces[modes[i]])
             self.start[modes[i]] = where(is_touching & ~(abs(rate) > slow[i]), 1, 0)
             self.guards.append(where(closed, release, depth))
@@ -75,7 +75,7 @@ class Contacts:
     def _impulses(self, involved: Sequence[Node], rebounds: Sequence[Node]) -> list[Node]:
         """Each contact gets its rebound, or leaves faster with no impulse: a complementarity problem, by pivoting."""
         misses, acting = [a - b for a, b in zip(self._rates, rebounds, strict=True)], involved
-        least = [-slow / (each + 1e-290) for slow, each in zip(self._slow, self._reactions.compliances, strict=True)]
+        least = [-slow / (each + TINY) for slow, each in zip(self._slow, self._reactions.compliances, strict=True)]
         impulses = self._reactions.cancelling(misses, acting)
         for _ in range(min(len(involved) - 1, MOST_PIVOTS)):
             parts = zip(involved, acting, impulses, least, self._after(impulses), rebounds, strict=True)

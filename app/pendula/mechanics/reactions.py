@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pendula.algebra.calculus import Matrix, differential, factored, jacobian, times, transposed
-from pendula.algebra.graph import ROUNDING, ZERO, Node, dependents, dot, node, stacked, total, walk
+from pendula.algebra.graph import ROUNDING, TINY, ZERO, Node, dependents, dot, node, stacked, total, walk
 from pendula.mechanics.kinematics import Kinematics
 
 Vector = Sequence[Node]
@@ -22,7 +22,7 @@ ROUNDS = 3
 
 def soft_solve(matrix: Matrix, compliances: Vector, right: Vector, acting: Vector | None = None) -> list[Node]:
     """x in matrix · x = right, for a matrix that may be only semidefinite. Where `acting` is false, x is 0."""
-    softness = [SOFTNESS * each + 1e-290 for each in compliances]
+    softness = [SOFTNESS * each + TINY for each in compliances]
     solver = factored([[*row[:i], row[i] + softness[i]] for i, row in enumerate(matrix)], acting)
     found = solver(right)
     for _ in range(ROUNDS - 1):
