@@ -102,7 +102,9 @@ class Lab:
 
     def set(self, /, **values: object) -> Lab:
         """A copy with some values changed."""
-        return Lab(revised(self._experiment, values))
+        experiment = revised(self._experiment, values)
+        notice(*(each for each in experiment.notices if each not in self._experiment.notices))
+        return Lab(experiment)
 
     def controlled_by(self, path: str | os.PathLike[str] | Callable[..., float]) -> Lab:
         """A copy driven by a function, or by that called `control` in a Python file, which this runs."""

@@ -1,7 +1,8 @@
 """The Lyapunov spectrum, by Benettin's method: carry a frame of tangent vectors along, and keep it orthonormal.
 
 Lengths are taken in coordinates and momenta, weighted by inertia so that units do not matter, and the first frame is
-symplectic. A conservative system's exponents then pair up at every moment, and not only in the limit.
+symplectic. A conservative system's exponents then pair up at every moment, and not only in the limit. With
+constraints, lengths are in coordinates and speeds, and the frame has a vector for each way in which the state is free.
 """
 
 from collections.abc import Callable
@@ -11,14 +12,15 @@ import numpy as np
 
 from pendula.algebra.calculus import jacobian
 from pendula.algebra.graph import stacked
-from pendula.errors import InputError
+from pendula.errors import InputError, notice
 from pendula.kernels.methods import ADAPTIVE
 from pendula.kernels.stepper import Stepper
 from pendula.kernels.trajectory import TrajectoryKernel
+from pendula.mechanics.assembly import assembly_of
 from pendula.mechanics.flow import flow_of
 from pendula.mechanics.rows import state_key
 from pendula.mechanics.system import System
-from pendula.mechanics.values import Number
+from pendula.mechanics.values import Number, Values
 from pendula.mechanics.variations import Variations
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.faults import diverged
@@ -28,6 +30,7 @@ DURATION = Number("time", 0, "", above=0, most=END_TIME.most)
 TOLERANCE = 1e-12
 WIDEST_SPREAD = 1e5  # of the vectors' growth in one interval; more would cost the smallest its digits
 FIRST, SHORTEST, LONGEST = 0.05, 1e-4, 10.0  # intervals, in the system's own time
+LOST = 1e-9  # a vector that shrinks by this in the shortest interval has been wiped out, as by a contact that closes
 MOST_RECORDS = 2000
 
 
@@ -38,6 +41,12 @@ def _kernel(system: System) -> TrajectoryKernel:
     slopes = [slope for row in jacobian(flow.equations.canonical, flow.variables) for slope in row]
     row = {f"#slope{i}": each for i, each in enumerate(slopes)} | {state_key(each): each for each in flow.state}
     return TrajectoryKernel(flow, row, Variations(flow), len(flow.variables))
+
+
+def _orthonormal(vectors: Array) -> tuple[Array, Array]:
+    """The frame, and by how much each of its vectors had grown."""
+    frame, triangle = np.linalg.qr(vectors)
+    return frame, np.maximum(np.abs(triangle.diagonal()), 1e-300)
 
 
 class Lyapunov:
@@ -55,7 +64,9 @@ class Lyapunov:
         sizes, random = np.array([each or 1.0 for each in scales.sizes.values()]), np.random.default_rng(0)
         inertias = np.abs(stacked(kernel.equations.inertias, self._stepper.values | state))
         # Frames are turned at random, so that no vector lies along a symmetry.
-        if len(inertias):
+        if experiment.system.is_tied:
+            self._weights, frame = self._tied_frame(experiment, state, random)
+        elif len(inertias):
             roots = np.where((inertias > 0) & np.isfinite(inertias), inertias, 1.0) ** 0.5
             self._weights = np.concatenate([roots, scales.time / roots])
             turn = np.linalg.qr(random.normal(size=(size // 2, size // 2, 2)) @ (1, 1j))[0]
@@ -65,13 +76,31 @@ class Lyapunov:
             self._weights, frame = 1 / sizes, np.linalg.qr(random.normal(size=(size, size)))[0]
         row = self._row_at(self._begun)
         self._metric = np.eye(len(self._stepper.tangents))  # held memory is measured as it is
-        self._restart(row, np.vstack([frame, np.zeros((len(self._metric) - size, size))]))
-        self._records = [np.zeros(1 + size)]  # the time, then each vector's growth, as a logarithm
+        self._restart(row, np.vstack([frame, np.zeros((len(self._metric) - size, frame.shape[1]))]))
+        self._count = frame.shape[1]  # of vectors at first
+        self._records = [np.zeros(1 + self._count)]  # the time, then each vector's growth, as a logarithm
+
+    def _tied_frame(self, experiment: Experiment, state: Values, random: np.random.Generator) -> tuple[Array, Array]:
+        assembly, run = assembly_of(experiment.system), Run(experiment)
+        point = {**self._stepper.values, **state}
+        strides, ways = np.array([*assembly.strides(point).values()]), assembly.changes(point)
+        run.sample([run.time + self._own_time])  # the start may be singular, and seem more free than it is
+        count = min(len(ways), len(assembly.changes({**point, **run.now()})))
+        if not count:
+            raise InputError("The constraints leave this system no freedom, so it has no exponents.")
+        times = np.where(np.arange(self._size) < len(self._kernel.equations.q), 1, self._own_time)
+        return times / strides, np.linalg.qr(times[:, None] * ways.T @ random.normal(size=(len(ways), count)))[0]
 
     @property
     def time(self) -> float:
         """For how long it has run."""
         return float(self._records[-1][0])
+
+    @property
+    def notices(self) -> list[str]:
+        lost = self._count + 1 - len(self._records[0])
+        reason = "Exponents that a contact or dry friction makes minus infinity are left out"
+        return [f"{reason}. That leaves {self._count - lost} of {self._count}."] if lost else []
 
     def step(self, until: float) -> None:
         """One interval on, but not beyond `until`. Raises Diverged."""
@@ -79,13 +108,16 @@ class Lyapunov:
         while True:
             end = min(self.time + self._interval, until)
             row = self._row_at(self._begun + end)
-            vectors = row[len(self._kernel.row) :].reshape(len(self._metric), -1)[:, : self._size]
-            frame, triangle = np.linalg.qr(self._measuring(row) @ vectors)
-            growth = np.maximum(np.abs(triangle.diagonal()), 1e-16)  # coming to rest at a stop leaves nothing at all
-            spread = max(growth.max(), 1) / min(growth.min(), 1)
+            vectors = row[len(self._kernel.row) :].reshape(len(self._metric), -1)[:, : len(self._records[0]) - 1]
+            frame, growth = _orthonormal(vectors := self._measuring(row) @ vectors)
+            spread = growth.max(initial=1) / growth.min(initial=1)
             if spread < WIDEST_SPREAD or self._interval < SHORTEST * self._own_time:
                 break
             self._stepper.state[:], self._interval = start, self._interval / 4
+        while growth.min(initial=1) < LOST:
+            lost = int(np.argmax(growth < LOST))
+            frame, growth = _orthonormal(vectors := np.delete(vectors, lost, axis=1))
+            self._records = [np.delete(each, 1 + lost) for each in self._records]
         longest = max(LONGEST * self._own_time, end / 200)
         self._interval = min(longest, self._interval * (1.5 if spread < WIDEST_SPREAD**0.4 else 1))
         self._restart(row, frame)
@@ -144,4 +176,5 @@ def spectrum_after(
     while found.time < end:
         found.step(end)
         progress(found.time / end)
+    notice(*found.notices)
     return found.spectrum()

@@ -9,11 +9,12 @@ import numpy as np
 
 from pendula.algebra.angles import principal
 from pendula.algebra.calculus import differential, gradient
-from pendula.algebra.graph import ONE, evaluate, stacked, substitute, variable
+from pendula.algebra.graph import ONE, ZERO, evaluate, stacked, substitute, variable
 from pendula.algebra.magnitude import magnitude
 from pendula.algebra.newton import newton
 from pendula.analysis.section import Section
 from pendula.errors import InputError
+from pendula.mechanics.assembly import assembly_of
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import TIME
 from pendula.mechanics.values import Number
@@ -34,9 +35,12 @@ def _starts(experiment: Experiment, section: Section, axes: tuple[str, str], poi
         rest, found = np.array([[start[name] for name in free]] * len(points)), np.ones(len(points), bool)
     else:
         column = equations.columns[section.name]
-        wanted = dict(enumerate([column, equations.energy, *differential([column], {**equations.slopes, TIME: ONE})]))
-        column, energy, speed = substitute(wanted, equations.start).values()
+        (speed,) = differential([column], {**equations.free_slopes, TIME: ONE})
+        wanted = {0: column, 1: equations.energy, 2: speed}
+        at_start = equations.start | dict.fromkeys(equations.contact_modes, ZERO)
+        column, energy, speed = substitute(wanted, at_start).values()
         misses = [column - section.value, energy - float(evaluate([energy], {**experiment.parameters, "t": 0})[0])]
+        misses += assembly_of(experiment.system).formulas if experiment.system.is_tied else []
         outputs = [entry for miss in misses for entry in (miss, *gradient(miss, [*map(variable, free)]))]
         units = np.array([experiment.scales.units.get(name, 1.0) for name in free])
         sizes = stacked(map(magnitude, misses), defaultdict(lambda: 1.0, experiment.scales.typical))
@@ -45,13 +49,13 @@ def _starts(experiment: Experiment, section: Section, axes: tuple[str, str], poi
             return known | dict(zip(free, np.moveaxis(guesses * units, -1, 0), strict=True))
 
         def rows_at(guesses: Array) -> Array:
-            rows = stacked(outputs, at(guesses), guesses.shape[:2]).reshape(*guesses.shape[:2], 2, -1)
+            rows = stacked(outputs, at(guesses), guesses.shape[:2]).reshape(*guesses.shape[:2], len(misses), -1)
             return np.asarray(rows * [1, *units] / np.where(sizes > 0, sizes, 1)[:, None])
 
-        spreads = np.geomspace(0.05, 5, GUESSES)[:, None] * [
-            0.2 if name in equations.coordinate_names else 1 for name in free
-        ]
-        guesses = spreads * np.random.default_rng(0).normal(size=(len(points), GUESSES, len(free)))
+        is_tied = experiment.system.is_tied  # and so may fit together in several ways, far apart
+        spreads = np.geomspace(0.05, 5, GUESSES * (4 if is_tied else 1))[:, None]
+        spreads = spreads * [0.2 if name in equations.coordinate_names and not is_tied else 1 for name in free]
+        guesses = spreads * np.random.default_rng(0).normal(size=(len(points), *spreads.shape))
         guesses += [section.value if name == section.name else start[name] for name in free] / units
         with np.errstate(all="ignore"):
             guesses, _ = newton(rows_at, guesses, 40)

@@ -43,7 +43,7 @@ def read_section(experiment: Experiment) -> Section:
     if not text:
         if period := drive_period(experiment.system, experiment.parameters):
             return Section("t", period)
-        return Section([*equations.angles, *equations.shown][0], 0.0, bool(equations.angles))
+        return Section(name := equations.independent[0], 0.0, name in equations.angles)
     name, equals, formula = (part.strip() for part in text.partition("="))
     with within("section"):
         if not equals:
@@ -63,7 +63,7 @@ def read_section(experiment: Experiment) -> Section:
 def section_axes(experiment: Experiment, section: Section) -> tuple[str, str]:
     """A coordinate that the section leaves free, with its rate or momentum, or else with another coordinate."""
     equations = derive(experiment.system)
-    if pairs := list(equations.partners.items()):
+    if pairs := [pair for pair in equations.partners.items() if pair[0] in equations.independent]:
         return ([pair for pair in pairs if section.name not in pair] or pairs)[-1]
     across, up, *_ = *(name for name in equations.shown if name != section.name), section.name, "t"
     return across, up

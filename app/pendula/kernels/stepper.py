@@ -103,8 +103,9 @@ class Stepper:
 
     def aim(self, directions: Array) -> None:
         """Set the tangents. Each is then stepped to a share of its largest value in any direction."""
+        self.tangents[:] = 0
         self.tangents[:, : directions.shape[1]] = directions
-        self.state[-self.tangents.size :] = np.repeat(np.abs(directions).max(axis=1), self.kernel.directions)
+        self.state[-self.tangents.size :] = np.repeat(np.abs(directions).max(axis=1, initial=0), self.kernel.directions)
 
     def lookout(self, watch: Compiled, is_condition: bool, **values: float) -> Lookout:
         return Lookout(watch.addresses[0], watch.program.constants(self.values | values), is_condition)

@@ -3,31 +3,21 @@
 Nearness is weighed by inertia, so units do not matter, and coordinates of equal mass move as the crow flies.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pendula.algebra.calculus import gradient, gradient_backwards, jacobian
+from pendula.algebra.calculus import gradient, gradient_backwards
 from pendula.algebra.graph import Node, stacked, total
-from pendula.algebra.magnitude import TYPICAL, magnitude
-from pendula.algebra.newton import newton
 from pendula.errors import InputError, listed, quoted, within
 from pendula.mechanics.kinematics import kinematics_of
-from pendula.mechanics.reactions import reaches
 from pendula.mechanics.system import System
+from pendula.mechanics.ties import MET, Array, Point, Ties, lenient
 
-Array = NDArray[np.float64]
-Point = Mapping[str, Any]
-
-# Both are shares of the size of a formula's terms.
-MET = 1e-12
-UNSEEN = 1e-6  # a start that was typed to six digits is mended without a word
-WIDEST_TURN = 0.4  # radians in a step, so that a linkage keeps the way it is folded
-GUESSES = 60
+UNSEEN = 1e-6  # of the size of a formula's terms: a start that was typed to six digits is mended without a word
+HELD = 1e-4  # of its stride, for a value that moves only if nothing else will do
 
 
 class Assembled(NamedTuple):
@@ -35,74 +25,17 @@ class Assembled(NamedTuple):
     notices: list[str]
 
 
-class _Ties:
-    """Named formulas that some unknowns are to bring to zero."""
-
-    def __init__(self, formulas: Mapping[str, Node], unknowns: Sequence[Node], coordinates: Sequence[Node]) -> None:
-        self.names, self._formulas, self._coordinates = list(formulas), list(formulas.values()), coordinates
-        self.unknowns, self._unknowns = [each.name for each in unknowns], unknowns
-        self._sizes = [*map(magnitude, self._formulas)]
-
-    @cached_property
-    def _rows(self) -> list[Node]:
-        slopes = jacobian(self._formulas, self._unknowns)
-        parts = zip(self._formulas, slopes, reaches(slopes, self._coordinates), strict=True)
-        return [each for formula, row, squares in parts for each in (formula, *row, *squares)]
-
-    def misses(self, point: Point) -> Array:
-        """As shares of their sizes."""
-        sizes = stacked(self._sizes, _lenient({TYPICAL + name: np.abs(each) for name, each in point.items()}))
-        return np.asarray(stacked(self._formulas, _lenient(point)) / (sizes + 1e-300))
-
-    def broken(self, point: Point, share: float) -> list[str]:
-        return [name for name, miss in zip(self.names, self.misses(point), strict=True) if not abs(miss) <= share]
-
-    @np.errstate(all="ignore")
-    def solved(self, point: Point, strides: Array, turning: Collection[str]) -> tuple[dict[str, float], list[str]]:
-        """The nearest point, and those that it still breaks. Moving any unknown by its stride counts the same."""
-        home, count = np.array([point[name] for name in self.unknowns]), len(self.unknowns)
-        turns = np.isin(self.unknowns, list(turning))
-        length = float(np.max(np.where(turns, 1, np.abs(home)) / strides, where=strides > 0, initial=0)) or 1.0
-        strides = strides * length
-
-        def rows_at(moves: Array) -> Array:
-            there = _lenient({**point, **dict(zip(self.unknowns, (home + moves * strides).T, strict=True))})
-            found = stacked(self._rows, there, (len(moves),)).reshape(len(moves), len(self.names), -1)
-            reach = np.sqrt(found[..., 1 + count :] @ strides**2)[..., None]
-            return np.asarray(found[..., : 1 + count] * [1, *strides] / np.where(reach > 0, reach, 1))
-
-        def nearest(*tries: Array) -> tuple[Array, Array]:
-            moves = np.vstack(tries)
-            misses, distances = np.abs(rows_at(moves)[..., 0]), np.linalg.norm(moves, axis=1)
-            is_broken = ~(misses <= MET * (1 + distances[:, None]))
-            is_met = ~is_broken.any(axis=1)
-            ranks = np.where(is_met, distances, np.inf) if is_met.any() else np.nan_to_num(misses, nan=np.inf).sum(1)
-            best = np.argmax(ranks <= ranks.min() * (1 + 1e-9))
-            return moves[best], is_broken[best]
-
-        longest, start = np.where(turns, WIDEST_TURN / strides, np.inf), np.zeros((1, count))
-        move, is_broken = nearest(newton(rows_at, start, 60, longest)[0])
-        if is_broken.any():  # as from a circle's centre, where there is no slope to follow
-            random = np.random.default_rng(0)
-            spreads = np.where(turns, longest * 3, 10 ** random.uniform(-2, 1, (GUESSES, 1))) * (strides > 0)
-            guesses = np.nan_to_num(spreads) * random.normal(size=(GUESSES, count))
-            move, is_broken = nearest(move, newton(rows_at, guesses, 40, longest)[0])
-        if not is_broken.any():  # Newton's method alone ends beside the nearest, and not on it
-            slid, still_broken = nearest(newton(rows_at, move[None], 120, longest, home=start)[0])
-            move = slid if not still_broken.any() and slid @ slid <= move @ move * (1 + 1e-9) else move
-        move[np.abs(move) < 1e-16] = 0
-        found = dict(zip(self.unknowns, (home + move * strides).tolist(), strict=True))
-        return {**point, **found}, [name for name, broken in zip(self.names, is_broken, strict=True) if broken]
-
-
 class Assembly:
     def __init__(self, system: System) -> None:
         self._system, self._kinematics = system, (kinematics := kinematics_of(system))
         self._quaternions = [[each.name for each in attitude.quaternion] for attitude in system.attitudes]
         self._norms = {f"#{i}": each - 1 for i, each in enumerate(kinematics.norms)}
-        self._places = _Ties(kinematics.holonomic | self._norms, kinematics.q, kinematics.q)
-        self._speeds = _Ties(kinematics.slips, kinematics.v, kinematics.q)
-        self._gaps = _Ties(kinematics.gaps, kinematics.q, kinematics.q)
+        self._places = Ties(kinematics.holonomic | self._norms, kinematics.q, kinematics.q)
+        self._speeds = Ties(kinematics.slips, kinematics.v, kinematics.q)
+        self._gaps = Ties(kinematics.gaps, kinematics.q, kinematics.q)
+        self.formulas = [*kinematics.holonomic.values(), *self._norms.values(), *kinematics.slips.values()]  # all zero
+        self._room = Ties(kinematics.holonomic | self._norms | kinematics.gaps, kinematics.q, kinematics.q)
+        self._states = Ties({str(i): x for i, x in enumerate(self.formulas)}, kinematics.q + kinematics.v, kinematics.q)
 
     @cached_property
     def _inertias(self) -> list[Node]:
@@ -115,7 +48,7 @@ class Assembly:
 
     def strides(self, point: Point) -> dict[str, float]:
         """For each variable, a move that counts as much as any other's."""
-        inertias = np.abs(np.nan_to_num(stacked(self._inertias, _lenient(point)), posinf=0, neginf=0))
+        inertias = np.abs(np.nan_to_num(stacked(self._inertias, lenient(point)), posinf=0, neginf=0))
         least = inertias[inertias > 1e-20 * inertias.max()].min(initial=np.inf) if inertias.any() else 1.0
         names = [*self._places.unknowns, *self._speeds.unknowns]
         return dict(zip(names, (np.maximum(inertias, least) ** -0.5).tolist(), strict=True))
@@ -125,7 +58,7 @@ class Assembly:
         point = self.nearest(values, self._system.dependent)
         for name, gap in zip(self._gaps.names, self._gaps.misses(point), strict=True):
             if gap < -UNSEEN:
-                depth = stacked([self._kinematics.gaps[name]], _lenient(point))[0]
+                depth = stacked([self._kinematics.gaps[name]], lenient(point))[0]
                 with within("contacts"), within(name):
                     raise InputError(f"the start is inside this contact, where its gap is {depth:.6g}. Move it out.")
         changed = {name: each for name, each in point.items() if each != values[name]}
@@ -151,11 +84,48 @@ class Assembly:
             if touching.keys() >= set(inside):
                 break
             touching |= {name: kinematics.gaps[name] for name in inside}
-            ties = _Ties(kinematics.holonomic | self._norms | touching, kinematics.q, kinematics.q)
+            ties = Ties(kinematics.holonomic | self._norms | touching, kinematics.q, kinematics.q)
             point = self._met(ties, point, ())
         return self._met(self._speeds, point, first)
 
-    def _met(self, ties: _Ties, point: dict[str, float], first: Collection[str]) -> dict[str, float]:
+    def changes(self, point: Point) -> Array:
+        """Orthonormal rows, counted in `strides`: the small changes of the variables that keep the constraints."""
+        return self._states.ways(point, np.array([*self.strides(point).values()]))
+
+    def motions(self, point: Point, units: Array) -> Array:
+        """Rows of small changes of the coordinates, in which it can move. `units` has one for each speed."""
+        kinematics = self._kinematics
+        directions = stacked([each for row in kinematics.directions for each in row], lenient(point))
+        at_rest = {**point, **dict.fromkeys(self._speeds.unknowns, 0.0)}
+        return np.asarray(self._speeds.ways(at_rest, units) * units @ directions.reshape(len(kinematics.q), -1).T)
+
+    def speeds(self, point: Point, rates: Array) -> Array:
+        """Those that give the coordinates these rates."""
+        directions = stacked([each for row in self._kinematics.directions for each in row], lenient(point))
+        return np.asarray(np.linalg.lstsq(directions.reshape(len(rates), -1), rates)[0])
+
+    def placed(self, point: Point, places: Array) -> Array:
+        """Rows of coordinates, moved a little to keep the constraints and contacts. NaN where they cannot be."""
+        strides = np.array([*map(self.strides(point).get, self._room.unknowns)])
+        return self._room.mended(point, places, strides, self._gaps.names)
+
+    def freest(self, point: Point, names: Sequence[str]) -> str:
+        """The first of these coordinates that the constraints leave about as free as any."""
+        shares = dict(zip(self._states.unknowns, np.linalg.norm(self.changes(point), axis=0), strict=True))
+        return next(name for name in names if shares[name] >= 0.3 * max(map(shares.__getitem__, names)))
+
+    def beside(self, point: Point, name: str, offsets: Array) -> dict[str, Array]:
+        """States that have one coordinate offset, with the rest following it. NaN where there is none."""
+        strides, state = self.strides(point), dict[str, Array]()
+        strides[name] *= HELD
+        for ties in (self._room, self._speeds):
+            rows = np.column_stack([point[each] + offsets * (each == name) for each in ties.unknowns])
+            own = np.array([*map(strides.get, ties.unknowns)])
+            found = ties.mended({**point, **state}, rows, own, self._gaps.names)
+            state |= zip(ties.unknowns, found.T, strict=True)
+        return state
+
+    def _met(self, ties: Ties, point: dict[str, float], first: Collection[str]) -> dict[str, float]:
         if not ties.broken(point, 1e-15):
             return point
         strides = np.array([*map(self.strides(point).__getitem__, ties.unknowns)])
@@ -168,11 +138,6 @@ class Assembly:
         others = f", together with {listed([*map(quoted, named[1:])])}" if named[1:] else ""
         with within("constraints" if named[0] in self._system.constraints else "contacts"):
             raise InputError(f"it cannot be met{others}, anywhere near the start with these values.", key=named[0])
-
-
-def _lenient(point: Point) -> Point:
-    """With the time and memory at zero unless they are given, and creases sharp."""
-    return defaultdict(float, point)
 
 
 assembly_of = lru_cache(maxsize=32)(Assembly)

@@ -12,7 +12,7 @@ from pendula.algebra.graph import ROUNDING, TINY, ZERO, Node, largest, where
 from pendula.algebra.magnitude import magnitude, typical
 from pendula.algebra.translate import translate
 from pendula.mechanics.events import SLACK
-from pendula.mechanics.lagrange import LagrangeEquations
+from pendula.mechanics.lagrange import LEAP, LagrangeEquations
 
 State = Mapping[Node, Node]
 
@@ -20,7 +20,6 @@ State = Mapping[Node, Node]
 SKIN = 16 * ROUNDING  # a gap that merely hovers about zero strikes nothing
 TOUCHING = 1e-9 + 2 * SKIN
 RESTING = 1e-5  # a slower rebound ends the bouncing, which would otherwise need endless steps
-LEAP = 1e-3  # a gap that is found further than this from zero has jumped, as at a table's edge
 MOST_PIVOTS = 4  # in an impact. Whatever they leave closing is struck again.
 
 

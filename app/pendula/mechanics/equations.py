@@ -148,6 +148,13 @@ class Equations:
         names = dict(zip(self.q, self.shown, strict=False))
         return dict(zip(map(names.__getitem__, self.freedoms), list(self.shown)[len(self.q) :], strict=False))
 
+    @property
+    def independent(self) -> list[str]:
+        """The coordinates that are worth varying: not `dependent`, and not a quaternion's first part. Angles first."""
+        names = [*self.partners] or self.coordinate_names
+        names = [*dict.fromkeys([*(name for name in self.angles if name in names), *names])]
+        return [name for name in names if name not in self.system.dependent] or names
+
     @cached_property
     def places(self) -> list[Node]:
         """What tells two states apart: the coordinates, or the bodies' positions if charts come and go."""

@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 from pendula.algebra.calculus import Matrix, cross, differential, gradient, gradient_backwards, jacobian, solve
 from pendula.algebra.graph import ONE, ZERO, Node, dependents, dot, node, substitute, substituted, total, variable
-from pendula.algebra.magnitude import typical
+from pendula.algebra.magnitude import magnitude, typical
 from pendula.algebra.tidy import TooLong, tidy
 from pendula.algebra.translate import translate
 from pendula.mechanics.equations import TIME, Equations, Rewrite, rate_of
 from pendula.mechanics.kinematics import kinematics_of
 from pendula.mechanics.reactions import Mobility
 from pendula.mechanics.system import Expression, Symbol, System
+
+LEAP = 1e-3  # of a gap's size. One that is found further than this from zero has jumped, as at a table's edge.
 
 
 class _Balance(NamedTuple):
@@ -79,9 +81,11 @@ class LagrangeEquations(Equations):
         if not (self.multipliers or kinematics.norms):
             return {}
         misses = [*(kinematics.holonomic.get(name, ZERO) for name in kinematics.slips), *kinematics.gaps.values()]
-        moved = kinematics.moved(self.mobility.solve(nothing, misses, self.closed).motion)
+        gaps = zip(self.closed, kinematics.gaps.values(), strict=True)
+        closed = [is_closed & ~(gap > LEAP * magnitude(gap)) for is_closed, gap in gaps]
+        moved = kinematics.moved(self.mobility.solve(nothing, misses, closed).motion)
         slips = substitute(dict(enumerate(self._slips)), moved)
-        changes = self.mobility.solve(nothing, [*slips.values()], self.closed).motion
+        changes = self.mobility.solve(nothing, [*slips.values()], closed).motion
         return moved | {speed: speed + change for speed, change in zip(self.v, changes, strict=True)}
 
     def _second_order(self, output: Node, place: Sequence[Node]) -> Node:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from sympy import Symbol
 
-from pendula.algebra.graph import ZERO, dot, variable
+from pendula.algebra.graph import ZERO, Node, dot, variable
 from pendula.algebra.latex import sum_lines, to_sympy
 from pendula.algebra.tidy import TooLong, tidy
 from pendula.algebra.translate import translate
@@ -29,7 +29,10 @@ def lagrangian_lines(system: System, width: int) -> list[str]:
         if not named and len("".join(lines := sum_lines(letter, written, equations.q, width))) <= MOST_TYPESET:
             return lines
     weight = " - m_i g z_i" if system.gravity != 0 else ""
-    summed = rf"L = \sum_i (\tfrac12 m_i v_i^2{weight})" + (" - V" if translate(system.potential) is not ZERO else "")
+    has_spin = any(translate(each) is not ZERO for body in system.bodies for row in body.inertia for each in row)
+    spin = r" + \tfrac12 \omega_i \cdot I_i \omega_i" * has_spin
+    potential = " - V" * (translate(system.potential) is not ZERO)
+    summed = rf"L = \sum_i (\tfrac12 m_i v_i^2{spin}{weight}){potential}"
     return [summed] if system.lagrangian is None and system.is_lagrangian else []
 
 
@@ -38,15 +41,32 @@ def equation_lines(system: System) -> list[list[str]]:
     """The equation for each coordinate, then any names in them. Empty if they are too long to write out."""
     equations = derive(system)
     if isinstance(equations, LagrangeEquations):
-        accelerations = [variable(f"{q.name}_ddot") for q in equations.q]
-        rights = [dot(row, accelerations) - force for row, force in zip(equations.mass, equations.force, strict=True)]
-        lefts = ["0"] * len(rights)
+        lefts, rights = map(list, zip(*_lagrange_sides(equations), strict=True))
     else:
         rights = list(equations.slopes.values())
-        lefts = [sum_lines("", Symbol(rate_of(each).name), equations.variables)[0] for each in equations.variables]
+        lefts = [_written_rate(each) for each in equations.variables]
     try:
         sides, named = to_sympy(rights)
     except TooLong:
         return []
     pairs = [*zip(lefts, sides, strict=True), *((name.name, part) for name, part in named.items())]
-    return [sum_lines(f"{left} =", right, equations.q) for left, right in pairs]
+    dotted = [*equations.q, *(each for attitude in system.attitudes for each in attitude.spin)]
+    return [sum_lines(left if "\\leq" in left else f"{left} =", right, dotted) for left, right in pairs]
+
+
+def _written_rate(each: Node) -> str:
+    return sum_lines("", Symbol(rate_of(each).name), [each])[0]
+
+
+def _lagrange_sides(equations: LagrangeEquations) -> list[tuple[str, Node]]:
+    """With a multiplier for each constraint and contact, and then what those and the quaternions obey."""
+    kinematics = equations.kinematics
+    accelerations = [variable(f"{v.name}_dot".replace("_dot_dot", "_ddot")) for v in equations.v]
+    reactions = equations.mobility.forces([variable(f"lambda_{name}") for name in equations.multipliers])
+    parts = zip(equations.mass, equations.force, reactions, strict=True)
+    return [
+        *(("0", dot(row, accelerations) - force - reaction) for row, force, reaction in parts),
+        *((_written_rate(q), rate) for q, rate in kinematics.motion.items() if rate is not rate_of(q)),
+        *(("0", translate(each)) for each in equations.system.constraints.values()),
+        *((r"0 \leq", gap) for gap in kinematics.gaps.values()),
+    ]

@@ -66,6 +66,7 @@ def _scales(system: System, values: tuple[tuple[str, float], ...]) -> Scales:
 
     moves = time * np.abs([slopes, time / 2 * bends, finite(there.slopes[-1])]).max(axis=0)
     sizes = _filled(survey, point, time, finite(np.maximum(moves, NOISE * np.abs(start))), jacobian)
+    sizes = _struck(survey.equations, point, time, start, sizes) if system.contacts else sizes
     reach = dict(zip(survey.names, (np.abs(start) + sizes if sizes.any() else 1 + sizes).tolist(), strict=True))
     typical = {TYPICAL + name: abs(float(each)) for name, each in (point | reach | {"t": time}).items()}
     energy = 1e-6 * float(finite(stacked([magnitude(survey.equations.energy)], typical))[0])
@@ -105,6 +106,15 @@ def _filled(survey: Survey, point: Point, time: float, sizes: Array, jacobian: A
             sizes = np.maximum(sizes, is_still * 0.1 * time * survey.strongest_slopes(probes, PROBES, random))
         if not sizes[is_still].any():
             return np.asarray(sizes)
+
+
+def _struck(equations: Equations, point: Point, time: float, start: Array, sizes: Array) -> Array:
+    """What only a blow can move gets a size from the energy of what might strike it."""
+    count, roots = len(equations.q), finite(np.abs(stacked(equations.inertias, point)) ** 0.5)
+    speeds = 0.1 * finite(np.max(roots * (np.abs(start) + sizes)[count:]) / roots)
+    moves = dict(zip(equations.freedoms, time * speeds, strict=True))
+    least = np.array([*(moves.get(each, 0) for each in equations.q), *speeds])
+    return np.where(sizes < 1e-6 * least, least, sizes)
 
 
 def _round(size: float) -> float:

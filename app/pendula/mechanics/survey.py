@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.graph import ONE, evaluate, rewritten, stacked
+from pendula.algebra.translate import translate
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import TIME, tangent_of
 from pendula.mechanics.haste import haste
@@ -47,7 +48,8 @@ class Survey:
         self._local = [*self._slopes, self._haste, *differential(self._slopes, self._tangents)]
         self._switches = Switches(self._slopes, motion)
         self._pulsed = rewritten(self._switches.frozen(self._slopes), motion, {"exp": lambda power: ONE})
-        surfaces = [each.plain for each in self._switches.all]
+        gaps = [translate(each.gap) for each in system.contacts.values()]
+        surfaces = [*(each.plain for each in self._switches.all), *gaps]
         self._surfaces = [*surfaces, *differential(surfaces, motion)]
 
     def started(self, values: Point) -> dict[str, Any]:

@@ -23,29 +23,30 @@ log = logging.getLogger(__name__)
 
 def quantities(experiment: Experiment) -> dict[str, Quantity]:
     """By name. Those without a column can only go on the vertical axis."""
-    equations, spec = derive(experiment.system), experiment.scene.spec
+    system, equations, spec = experiment.system, derive(experiment.system), experiment.scene.spec
     named = {name: (name, unit) for name, unit in (spec.units if spec else {}).items()}
     named |= {"t": ("t", "s"), "energy": ("Total energy", "J"), **experiment.about.get("columns", {})}
     named |= {name: (value.label or name, value.unit) for name, value in experiment.declared.items()}
     found = {name: Quantity(*named.get(name, (name, "")))._replace(column=name) for name in equations.columns}
     found |= {name: found[name]._replace(unit="°") for name in equations.angles}
     added = {}
-    for i, q in enumerate(equations.q if equations.system.is_lagrangian and not equations.system.chart else ()):
-        unit = "kg·m²/s" if q.name in equations.angles else "kg·m/s"
-        added[f"p_{q.name}"] = Quantity(f"Momentum p{subscript(i + 1)}", unit, key(MOMENTUM, i))
+    for i, q in enumerate(equations.freedoms if system.is_lagrangian and not system.chart else ()):
+        unit = "kg·m²/s" if q.name in system.turning else "kg·m/s"
+        name = q.name if i < len(system.coordinates) else equations.partners[q.name]
+        added[f"p_{name}"] = Quantity(f"Momentum p{subscript(i + 1)}", unit, key(MOMENTUM, i))
     if equations.has_energy:
         added |= {
             name: Quantity(f"{name.title()} energy", "J", _ENERGIES[name][0]) for name in ("kinetic", "potential")
         }
         added |= {"energies": Quantity("Energies", "J"), "error": Quantity("Energy error", "J")}
-    added["separation"] = Quantity("Separation", "rad" if equations.angles else "m")
+    added["separation"] = Quantity("Separation", "rad" if system.turning else "m")
     return found | {name: each for name, each in added.items() if name not in found}  # a user's own names win
 
 
 def plot_choices(player: MotionPlayer) -> list[tuple[str, str]]:
     """The (y, x) of each plot that the experiment asks for, less any that this system lacks."""
     known, equations = quantities(player.experiment), player.view.equations
-    first, last = equations.coordinate_names[0], equations.coordinate_names[-1]
+    first, *_, last = [name for name in equations.coordinate_names if name in equations.independent] * 2
     usual = f"{equations.partners[first]}:{first}; energies:t" if equations.has_energy else f"{last}:{first}; {first}:t"
     text = player.experiment.view.plots or (f"{first}:t" if len(equations.variables) == 1 else usual)
     pairs = [(y.strip(), x.strip() or "t") for y, _, x in (each.partition(":") for each in text.split(";"))]

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pendula.algebra.graph import evaluate
+from pendula.algebra.graph import evaluate, substitute
 from pendula.errors import InputError
 from pendula.maps.cpu import cpu_backend
 from pendula.maps.fixed import fixed_kernel
-from pendula.maps.kernel import DT, STEPS, TARGET, scale_values
+from pendula.maps.kernel import DIVERGED, DT, STATUS, STEPS, TARGET, scale_values
 from pendula.maps.measures import measure_of
 from pendula.mechanics.equations import TIME
-from pendula.players.ghosts import from_the_present, offset_coordinate
+from pendula.mechanics.events import SLACK
+from pendula.players.ghosts import from_the_present, neighbours
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns, Run
 
@@ -26,25 +27,31 @@ class Fan:
         experiment = from_the_present(main)
         if experiment.system.external:
             raise InputError("fan: it cannot run a controller that is Python code. Set it to 0.")
-        name, count = offset_coordinate(experiment), experiment.view.fan
-        measure = measure_of(experiment.system, "value:0", ())
-        self._kernel = kernel = fixed_kernel(experiment.system, measure, (name, "#row"), "f64")
+        count, measure = experiment.view.fan, measure_of(experiment.system, "value:0", ())
+        self._kernel = kernel = fixed_kernel(experiment.system, measure, ("#column", "#row"), "f64")
         self._wanted = kernel.equations.columns | kernel.equations.drawn
         self._wanted.pop("energy", None)
         self._tempo = experiment.tempo
         self._step = min(STEP * self._tempo, LONGEST_STEP * experiment.scales.time)
-        starts = experiment.values[name] + experiment.view.offset * np.linspace(-0.5, 0.5, count)
         self._values = {**experiment.parameters, **scale_values(experiment.scales), DT.name: self._step, TARGET.name: 0}
-        task = kernel.code.task(starts, np.zeros(1), self._values)
+        task = kernel.code.task(np.zeros(count), np.zeros(1), self._values)
         self._tile, self._steps = cpu_backend(kernel).tile(task, range(count)), round(main.time / self._step)
-        records = self._tile.records()
-        records[kernel.fields.index(STEPS)] = self._steps
-        self._tile.restore(records)
+        self._start(neighbours(experiment, experiment.view.offset * np.linspace(-0.5, 0.5, count)), main.time)
         self._checkpoints: list[tuple[int, Array, dict[str, float]]] = []
         self._spacing = round(self._tempo / self._step)
         self._remember()
         # The time that fits a frame.
         self.stride = self._step * max(1, MOST_AT_ONCE / count / len(kernel.code.steps.routines["quick"].lines))
+
+    def _start(self, starts: Columns, time: float) -> None:
+        flow, records = self._kernel.flow, self._tile.records()
+        settled = substitute(flow.settled, flow.start)
+        known = {**self._values, **starts, TIME.name: time, SLACK.name: self._step / 2}
+        state = dict(zip(settled, evaluate(settled.values(), known), strict=True))
+        state |= {STATUS: self._kernel.first_status, STEPS: self._steps}
+        for row, field in zip(records, self._kernel.fields, strict=True):
+            row[:] = state.get(field, row)
+        self._tile.restore(records)
 
     def _remember(self) -> None:
         self._checkpoints.append((self._steps, self._tile.records(), dict(self._values)))
@@ -79,8 +86,9 @@ class Fan:
         self._steps = steps
 
     def rows(self) -> Columns:
-        """One row a copy."""
+        """One row a copy. One that could not start or go on is NaN."""
         records = self._tile.records()
+        records = np.where(records[self._kernel.fields.index(STATUS)] == DIVERGED, np.nan, records)
         fields = {field.name: row for field, row in zip(self._kernel.fields, records, strict=True)}
         found = evaluate(self._wanted.values(), {**self._values, **fields, TIME.name: self._steps * self._step})
         return {name: np.broadcast_to(each, records.shape[1]) for name, each in zip(self._wanted, found, strict=True)}

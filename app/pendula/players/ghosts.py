@@ -5,13 +5,17 @@ from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
+import numpy as np
+
 from pendula.errors import InputError
 from pendula.kernels.methods import METHODS
+from pendula.mechanics.assembly import assembly_of
+from pendula.mechanics.derivation import derive
 from pendula.mechanics.values import Choice
 from pendula.render.theme import AMBER, CORAL, GREEN, LIME, PINK, PURPLE, SKY, Colour
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.playback import Playback
-from pendula.simulation.run import Run, Shove
+from pendula.simulation.run import Array, Run, Shove
 
 Variant = Callable[[Experiment], Experiment]
 
@@ -23,7 +27,7 @@ class Ghost:
 
     def __init__(self, label: str, colour: Colour, variant: Variant, main: Run) -> None:
         self.label, self.colour, self.variant = label, colour, variant
-        self.playback = Playback(Run(variant(from_the_present(main)), main.time))
+        self.playback = Playback(Run(variant(from_the_present(main))))
 
     def carry_on(self, experiment: Experiment, shove: Shove | None = None) -> None:
         if not self.playback.run.fault:
@@ -34,15 +38,24 @@ class Ghost:
 
 
 def from_the_present(run: Run) -> Experiment:
-    experiment = replace(run.experiment, snapshot=None)
-    now = run.now()
-    return experiment.changed({name: now[name] for name in experiment.start}) if run.time else experiment
+    return run.experiment.starting_from(run.now()) if run.time else replace(run.experiment, snapshot=None)
 
 
-def offset_coordinate(experiment: Experiment) -> str:
-    """The one in which copies differ: the first angle, if there is one."""
-    angles = [angle.name for angle in experiment.system.angles]
-    return next(name for name in (*angles, *experiment.start) if name in experiment.start)
+def neighbours(experiment: Experiment, offsets: Array) -> dict[str, Array]:
+    """Starts that differ in one coordinate, the first angle if there is one, and in what must follow it."""
+    system = experiment.system
+    names = derive(system).independent
+    if not (system.is_tied or system.contacts):
+        return {names[0]: experiment.start[names[0]] + offsets}
+    assembly, point = assembly_of(system), {**experiment.parameters, "t": experiment.epoch}
+    return assembly.beside(point, assembly.freest(point, names), offsets)
+
+
+def _twin(experiment: Experiment, offset: float) -> Experiment:
+    """On the other side, if there is no room on this one."""
+    starts = neighbours(experiment, np.array([offset, -offset, 0]))
+    side = np.isfinite([*starts.values()]).all(axis=0).argmax()
+    return experiment.changed({name: float(each[side]) for name, each in starts.items()})
 
 
 def _changing(values: dict[str, Any] | None = None, **run: object) -> Variant:
@@ -51,9 +64,9 @@ def _changing(values: dict[str, Any] | None = None, **run: object) -> Variant:
 
 def ghosts_of(main: Run) -> Iterator[Ghost]:
     experiment = main.experiment
-    view, name = experiment.view, offset_coordinate(experiment)
+    view = experiment.view
     if view.twin:
-        yield Ghost("twin", CORAL, lambda each: each.changed({name: each.values[name] + view.offset}), main)
+        yield Ghost("twin", CORAL, lambda each: _twin(each, view.offset), main)
     for method, colour in METHOD_COLOURS.items() if view.methods else ():
         if method != experiment.run.integrator:
             yield Ghost(method, colour, _changing(integrator=method), main)

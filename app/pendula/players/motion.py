@@ -135,7 +135,7 @@ class MotionPlayer(Player):
         old = self.experiment
         if experiment.view.show != "motion" or experiment.name != old.name or experiment.system is not old.system:
             return False
-        if experiment.start != old.start or experiment.view.comparisons != old.view.comparisons:
+        if not experiment.has_start_of(old) or experiment.view.comparisons != old.view.comparisons:
             return False
         self.view.check_mount(experiment.view.ride)
         if not experiment.has_path_of(old):
@@ -152,7 +152,7 @@ class MotionPlayer(Player):
     def present_for(self, experiment: Experiment) -> Values | None:
         """The time and state from which other equations for the same start, such as another controller's, go on."""
         old, now = self.experiment, self.playback.now
-        if experiment.scene is not old.scene or experiment.system is old.system or experiment.start != old.start:
+        if experiment.scene is not old.scene or experiment.system is old.system or not experiment.has_start_of(old):
             return None
         return {name: now[name] for name in ("t", *old.start)} if self.time and not self.fault else None
 

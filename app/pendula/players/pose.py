@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from pendula.algebra.angles import principal
 from pendula.algebra.graph import evaluate, stacked, substitute
 from pendula.algebra.newton import least_change
 from pendula.errors import InputError
+from pendula.mechanics.assembly import assembly_of
 from pendula.mechanics.equilibrium import units_of
 from pendula.players.base import Pointer
 from pendula.render.meshes import Array
@@ -28,36 +30,54 @@ class Pose:
     def __init__(self, experiment: Experiment, view: View, row: Row, body: int, pointer: Pointer) -> None:
         self._experiment, self._view, self._body = experiment, view, body
         self.row, self.held = row, True
-        equations = view.equations
+        equations, system = view.equations, view.equations.system
+        self._assembly = assembly_of(system) if system.is_tied or system.contacts else None
         self._names = equations.coordinate_names
-        self._free = np.eye(len(self._names))[[self._names.index(name) for name in view.moved_by(body) or self._names]]
         self._columns = substitute(equations.columns | equations.drawn, equations.start)
-        self._columns.pop("energy", None)
+        for name in ("energy", *(f"lambda_{name}" for name in equations.multipliers)):  # costly, and never drawn
+            self._columns.pop(name, None)
         self._units = units_of(experiment.exact_system, experiment.parameters, [each.name for each in equations.q])
-        self._free *= self._units
         self._at_rest = {**experiment.parameters, **dict.fromkeys(equations.shown, 0.0), "t": 0.0}
-        self._place = np.array([row[name] for name in self._names])
-        self._grip = pointer.place - pointer.lens.project(view.bodies(row)[body])
+        self._at_rest |= {mode.name: 0.0 for mode in equations.contact_modes}
+        self._held_point = view.grip(row, body, pointer.lens.eye, pointer.lens.ray(pointer.place))
+        self._grip = pointer.place - pointer.lens.project(self._held_point(row))
         self._path: list[tuple[float, Array]] = []
+        (self._place,) = self._allowed(np.array([[row[name] for name in self._names]]))
+        if np.isnan(self._place).any():  # a constraint that moves was far from here at t = 0
+            self._place = np.array([experiment.start[name] for name in self._names])
 
-        self._low, self._high = np.full((2, len(self._names)), [[-np.inf], [np.inf]])
+    def _at(self, place: Array) -> dict[str, Any]:
+        return self._at_rest | dict(zip(self._names, place.T, strict=True))
+
+    def _ways(self, place: Array) -> Array:
+        """Rows of changes of the coordinates, each of about one unit, that the hand may make."""
+        if self._assembly and self._view.equations.system.is_tied:
+            units = dict(zip(self._view.equations.q, self._units, strict=True))
+            return self._assembly.motions(self._at(place), np.array([*map(units.get, self._view.equations.freedoms)]))
+        moved = [self._names.index(name) for name in self._view.moved_by(self._body) or self._names]
+        return np.asarray(np.diag(self._units)[moved])
+
+    def _allowed(self, places: Array) -> Array:
+        return self._assembly.placed(self._at(places[0]), places) if self._assembly else places
 
     def _misses(self, places: Array, pointer: Pointer) -> Array:
         """For each row of coordinates, how far the body is from the pointer in the picture."""
-        found = evaluate(self._columns.values(), {**self._at_rest, **dict(zip(self._names, places.T, strict=True))})
+        found = evaluate(self._columns.values(), self._at(places))
         rows = {name: np.broadcast_to(each, len(places)) for name, each in zip(self._columns, found, strict=True)}
-        seen = pointer.lens.project(self._view.bodies(rows)[self._body])
+        seen = pointer.lens.project(self._held_point(rows))
         return np.asarray(np.nan_to_num(seen + self._grip - pointer.place, nan=9) * (pointer.lens.aspect, 1))
 
     def move(self, pointer: Pointer) -> None:
         """Gauss-Newton steps, which change the coordinates as little as they can."""
         place = self._place
-        bend = 0.2 * (-1) ** np.arange(len(self._free)) @ self._free  # a straight arm has no slope along itself
         for _ in range(20):
-            miss, *nudged = self._misses(np.vstack([place, place + _NUDGE * self._free]), pointer)
-            step = least_change(np.vstack([miss, (np.array(nudged) - miss) / _NUDGE]).T, faintest=0.01) @ self._free
+            ways = self._ways(place)
+            bend = 0.2 * (-1) ** np.arange(len(ways)) @ ways  # a straight arm has no slope along itself
+            miss, *nudged = self._misses(np.vstack([place, place + _NUDGE * ways]), pointer)
+            slopes = (np.reshape(nudged, (-1, 2)) - miss) / _NUDGE
+            step = least_change(np.vstack([miss, slopes]).T, faintest=0.01) @ ways
             step /= max(1, 2 * np.abs(step / self._units).max())
-            tries = np.clip(place + np.vstack([_STRIDES[:, None] * step, bend, -bend]), self._low, self._high)
+            tries = self._allowed(place + np.vstack([_STRIDES[:, None] * step, bend, -bend]))
             best = np.linalg.norm(self._misses(tries, pointer), axis=1).argmin()
             place = tries[best]
             if best == 0 or np.linalg.norm(miss) < 1e-5:
@@ -70,11 +90,15 @@ class Pose:
         angles = np.isin(self._names, self._view.equations.angles) & self._experiment.scene.is_periodic
         place = np.where(angles, principal(place), place)
         equations = self._view.equations
-        if not equations.system.is_lagrangian:  # a Hamiltonian's flick is in momenta
-            rates = rates[: len(equations.inertias)] * stacked(
-                equations.inertias, self._at_rest | dict(zip(self._names, place, strict=True))
-            )
-        return self._experiment.changed(dict(zip(equations.shown, [*place, *np.nan_to_num(rates)], strict=True)))
+        point, rates = self._at(place), np.nan_to_num(rates)
+        if self._assembly:
+            point |= zip(list(equations.shown)[len(place) :], self._assembly.speeds(point, rates), strict=True)
+            point = self._assembly.nearest(point, equations.system.dependent)
+        else:
+            if not equations.system.is_lagrangian:  # a Hamiltonian's flick is in momenta
+                rates = np.nan_to_num(rates[: len(equations.inertias)] * stacked(equations.inertias, point))
+            point |= zip(equations.shown, [*place, *rates], strict=True)
+        return self._experiment.changed({name: point[name] for name in equations.shown})
 
     def release(self) -> Experiment | None:
         self.held = False

@@ -33,6 +33,5 @@ def start_player(
         return MapPlayer(experiment, map_backend, known)
     if present:
         with suppress(InputError):  # these equations have no meaning there, so it starts again
-            there = experiment.changed({name: present[name] for name in experiment.start})
-            experiment = replace(experiment, snapshot=Run(there, present["t"]).snapshot())
+            experiment = replace(experiment, snapshot=Run(experiment.starting_from(present)).snapshot())
     return MotionPlayer(experiment)

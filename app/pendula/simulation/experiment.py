@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -25,6 +26,7 @@ from pendula.simulation.controller import Controller
 from pendula.simulation.settings import SETTINGS, TABLES, MapSettings, RunSettings, ViewSettings
 
 OWN = "system"  # the name of every experiment that holds its own [system]
+RANDOM_TRIES = 10
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class Experiment:
     sliders: Values = field(default_factory=dict)  # other ends for some values' sliders
     controller: Controller | None = None  # never stored: opening a file must not run code
     origin: Origin = field(default_factory=Origin, compare=False)
+    epoch: float = 0.0  # when the start holds. Only a run that branches off another has one, so it is never stored.
 
     @staticmethod
     def of(scene: str, values: Values | None = None, **tables: Values) -> Experiment:
@@ -107,6 +110,10 @@ class Experiment:
         same_method = self.run.stepping == other.run.stepping
         return same_method and self.values == other.values and self.controller is other.controller
 
+    def has_start_of(self, other: Experiment) -> bool:
+        """As it was given. A parameter alone may move the start that the constraints make of it."""
+        return all(self.values.get(name) == other.values.get(name) for name in (*self.start, *other.start))
+
     @property
     def axis_names(self) -> list[str]:
         """The values that vary smoothly."""
@@ -128,21 +135,24 @@ class Experiment:
             return self
         return replace(self, snapshot=None).changed(view={"show": show, "camera": None, "pan": (0, 0, 0)})
 
+    def starting_from(self, row: Values) -> Experiment:
+        """With the start at the time and state of a row."""
+        return replace(self, snapshot=None, epoch=row["t"]).changed({name: row[name] for name in self.start})
+
     def whole_map(self) -> Experiment:
         """With the scene's own axes."""
         return self.changed(map={key: self.defaults["map"][key] for key in "xy"})
 
     def at_random(self, random: Random) -> Experiment:
         """With each coordinate anywhere on its slider, and each angle anywhere at all."""
-        start = {}
-        for name in derive(self.system).coordinate_names:
-            value = self.declared[name]
-            if isinstance(value, Number) and value.slider:
-                start[name] = random.uniform(*value.slider)
-        try:
-            return self.changed(start)
-        except InputError:  # past a short rail, say: stay nearer the start
-            return self.changed({name: value for name, value in start.items() if self.declared[name].unit == "rad"})
+        names, start = derive(self.system).coordinate_names, {}
+        for _ in range(RANDOM_TRIES):  # it may be past a short rail, under a floor, or out of a linkage's reach
+            for name, value in zip(names, map(self.declared.__getitem__, names), strict=True):
+                if isinstance(value, Number) and value.slider and name not in self.system.dependent:
+                    start[name] = random.uniform(*value.slider)
+            with suppress(InputError):
+                return self.changed(self.changed(start).start)  # as assembled, so that there is nothing to tell
+        return self.changed({name: value for name, value in start.items() if self.declared[name].unit == "rad"})
 
     @cached_property
     def defaults(self) -> dict[str, Values]:
@@ -191,7 +201,7 @@ class Experiment:
     @property
     def _assembled(self) -> Assembled:
         if (spec := self.scene.spec) and (spec.constraints or spec.contacts or spec.attitudes):
-            return assembled_start(self.exact_system, self._given)
+            return assembled_start(self.exact_system, self._given | {"t": self.epoch})
         return Assembled({}, [])
 
     @cached_property

@@ -44,8 +44,8 @@ LARGE_ENERGY_ERROR = 0.01  # of the energy in motion
 class Run:
     """Looking at a run never changes it: its steps depend on the experiment alone."""
 
-    def __init__(self, experiment: Experiment, time: float = 0.0) -> None:
-        """From its snapshot, or else from its start, which is taken to be at `time`."""
+    def __init__(self, experiment: Experiment) -> None:
+        """From its snapshot, or else from its start."""
         self.experiment, settings = experiment, experiment.run
         if experiment.scene.spec and not experiment.snapshot:
             check_mass(experiment.system, experiment.parameters)
@@ -57,12 +57,12 @@ class Run:
         self.fault: Diverged | None = None
         self.has_found = False  # whether the last `sample` stopped for its lookout
         self._bridge = ControllerBridge(experiment, self.stepper) if experiment.system.external else None
-        self.time, self._worst_row = time, 0.0
+        self.time, self._worst_row = experiment.epoch, 0.0
         self._latest: Columns = {}  # some rows of the last long sample
         if experiment.snapshot and experiment.snapshot.state:
             self.restore(experiment.snapshot)
         else:
-            self.stepper.start(time)
+            self.stepper.start(self.time)
             if not np.isfinite(self.stepper.state).all():
                 raise InputError("The start is at a singularity, or outside the domain of a formula. Move it.")
 
@@ -175,6 +175,7 @@ class Run:
         return Run(replace(experiment, snapshot=Snapshot(self.time, state)))
 
     def lookout(self, guard: Node, is_condition: bool, **values: float) -> Lookout:
+        (guard,) = self.kernel.flow.observed({0: guard}).values()
         return self.stepper.lookout(lookout_routine(self.kernel, guard), is_condition, **values)
 
     def table(self, time: object, every: object, until: str | None = None) -> Iterator[Columns]:

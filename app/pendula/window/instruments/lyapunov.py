@@ -52,5 +52,5 @@ class LyapunovPane(Instrument):
         if len(lines) > MOST_LISTED:
             lines[MOST_LISTED - 2 : -1] = ["…"]
         lines.append(f"Their sum is {exponents.sum():+z{rate}} /s, after {lyapunov.time:{span}} s.")
-        self.figures.setText("\n".join(lines).replace("-", "−"))
+        self.figures.setText("\n".join([*lines, *lyapunov.notices]).replace("-", "−"))
         self.graph.draw(lyapunov_plot(*lyapunov.history()), self.session.experiment.view.theme)

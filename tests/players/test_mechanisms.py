@@ -1,0 +1,105 @@
+"""Dragging, twins, the fan and rewinding keep constraints and contacts."""
+
+import math
+
+import numpy as np
+import pytest
+
+from pendula import Lab
+from pendula.files.sources import open_source
+from pendula.mechanics.latex import equation_lines, lagrangian_lines
+from pendula.players.base import Pointer
+from pendula.players.curves import plot, plot_choices
+from pendula.players.ghosts import ghosts_of
+from pendula.players.motion import MotionPlayer
+from pendula.players.start import start_player
+from pendula.render.camera import Lens
+from pendula.simulation.run import Run
+from support.little_mechanisms import BALL, BRICK, DOUBLE, ROD, WHEEL, G, experiment
+
+
+def played(text, time=0, values=None, **view):
+    player = MotionPlayer(experiment(text, values, view=view))
+    player.seek(time, lambda share: None)
+    return player
+
+
+def dragged(player, *places):
+    """The experiment after a hand has gone from the first place in the world through the others."""
+    lens = Lens(player.camera, player.framing, 16 / 9)
+    pointers = [Pointer(lens, lens.project(np.array(place, float))) for place in places]
+    pose = player.grab(pointers[0], "left")
+    for pointer in pointers[1:]:
+        pose.move(pointer)
+    return pose.release()
+
+
+def test_a_dragged_bob_stays_on_its_rod():
+    found = dragged(played(ROD), (0.6, 0, -0.8), (0, 0, -1.4), (-0.8, 0, -0.6))
+    assert (found.values["x"], found.values["z"]) == pytest.approx((-0.8, -0.6), abs=1e-3)
+    assert math.hypot(found.values["x"], found.values["z"]) == pytest.approx(1, abs=1e-11)
+    assert not found.notices
+
+
+def test_a_dragged_wheel_rolls():
+    found = dragged(played(WHEEL), (0, -0.05, 0.5), (0.8, -0.05, 0.5)).values
+    assert found["x"] > 0.3
+    assert found["phi"] == pytest.approx(found["x"] / 0.5)
+
+
+def test_a_dragged_ball_stops_at_the_floor_and_a_cart_at_its_rails_end():
+    assert dragged(played(BALL), (0, 0, 1.1), (0.3, 0, -0.5)).values["z"] == pytest.approx(0.1, abs=1e-12)
+    cart = MotionPlayer(open_source("cart-pole").changed({"rail": 1}))
+    start = cart.view.bodies(cart.playback.now)[0]
+    assert dragged(cart, start, start + (3, 0, 0)).values["x"] == pytest.approx(1)
+
+
+def test_a_free_body_turns_with_the_point_that_is_held():
+    player = played(BRICK, camera=(0, 89, 1))
+    found = dragged(player, (1.4, 0, 0.5), (1.4 * math.cos(0.5), 1.4 * math.sin(0.5), 0.5))
+    assert found.values["b_qz"] == pytest.approx(math.sin(0.25), abs=0.02)
+    assert not found.notices
+
+
+def test_a_twin_starts_on_a_constraint_that_has_moved_on():
+    run = Run(experiment(ROD, {"u": 3, "x_dot": 3}, view={"twin": True}))
+    run.sample([2])
+    now, twin = run.now(), next(ghosts_of(run)).playback.now
+    assert twin["x"] - now["x"] == pytest.approx(0.001, rel=1e-3)
+    assert math.hypot(twin["x"] - 6, twin["z"]) == pytest.approx(1, abs=1e-11)
+    again = start_player(experiment(ROD, {"u": 3, "x_dot": 3}), "cpu", present=now)
+    assert again.playback.now["x"] == pytest.approx(now["x"], abs=1e-11)
+
+
+def test_a_twin_differs_in_a_coordinate_that_is_free():
+    player = played(ROD, 0, {"x": 1, "z": 0}, twin=True)
+    assert player.ghosts[0].playback.now["z"] == pytest.approx(0.001, rel=1e-3)
+
+
+def test_the_fans_ends_are_runs_on_the_constraint():
+    rows = played(ROD, 3, fan=5, offset=0.1).fan.rows()
+    ends = [Lab(experiment(ROD, {"x": x, "z": -math.sqrt(1 - x * x)})).run(3)["x"][-1] for x in (0.55, 0.65)]
+    assert rows["x"][[0, -1]] == pytest.approx(ends, abs=1e-5)
+    assert np.hypot(rows["x"], rows["z"]) == pytest.approx(1, abs=1e-7)
+
+
+@pytest.mark.parametrize(("text", "values"), [(DOUBLE, {}), (BALL, {}), (BRICK, {"b_wy": 5, "b_wx": 0.1})])
+def test_rewinding_gives_the_same_bits_and_there_are_plots_and_equations(text, values):
+    player = played(text, 2.5, values)
+    before = dict(player.playback.now)
+    player.seek(6, lambda share: None)
+    player.jump_to(2.5)
+    assert dict(player.playback.now) == before
+    assert all(np.ptp(plot(player, *pair).curves[0].x) > 0 or text is BALL for pair in plot_choices(player))
+    assert lagrangian_lines(player.experiment.system, 40)
+    assert len(equation_lines(player.experiment.system)) == {DOUBLE: 6, BALL: 3, BRICK: 7}[text]
+
+
+def test_a_rod_that_is_lengthened_in_play_holds_its_new_length_and_a_shove_keeps_it():
+    player = played(ROD, 1)
+    assert player.adopt(player.experiment.changed({"l": 1.5}))
+    player.playback.carry_on(player.experiment, (0, [1.0, 0.0, -4.0]))
+    player.seek(3, lambda share: None)
+    now = player.playback.now
+    assert math.hypot(now["x"], now["z"]) == pytest.approx(1.5, abs=1e-11)
+    assert player.playback.run.drift < 1e-9 * G
