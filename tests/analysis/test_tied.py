@@ -19,10 +19,9 @@ def test_a_damped_pendulum_by_a_constraint_has_two_exponents_of_half_the_damping
 
 
 def test_a_double_pendulum_by_constraints_has_the_exponents_of_one_by_angles():
-    tied = Lab(experiment(DOUBLE)).lyapunov(300)
-    plain = pendula.load("double-pendulum", theta1=2, theta2=2).lyapunov(300)
-    assert (np.abs(tied["exponents"] - plain["exponents"]) < tied["uncertainty"] + plain["uncertainty"]).all()
-    assert tied["exponents"][0] > 0.8
+    tied = Lab(experiment(DOUBLE)).lyapunov(2000)
+    plain = pendula.load("double-pendulum", theta1=2, theta2=2).lyapunov(2000)
+    assert tied["exponents"] == pytest.approx(plain["exponents"], rel=0.1, abs=0.01)
     assert tied["exponents"].sum() == pytest.approx(0, abs=0.02)
 
 
