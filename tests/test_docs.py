@@ -50,6 +50,13 @@ def test_the_tutorial(follow, tmp_path):
     assert np.mean(basins > 0) == 0.5
 
 
+def test_the_example_of_a_constraint_and_a_contact(follow, tmp_path):
+    follow("mechanisms.md")
+    path = read_csv((tmp_path / "swing.csv").read_text())
+    assert (path["x"][0], path["x"].min()) == pytest.approx((0.9, -0.5), abs=0.01)
+    assert path["lambda_rod"][0] == pytest.approx(-9.81 * math.sqrt(1 - 0.9**2))
+
+
 def test_the_example_controller_balances(follow, tmp_path):
     follow("control.md")
     assert np.abs(read_csv((tmp_path / "mine.csv").read_text())["phi"] - math.pi).max() < 0.2
