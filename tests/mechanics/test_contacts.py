@@ -131,3 +131,26 @@ def test_a_ball_rolls_off_a_tables_edge_and_lands_below():
     assert lab.run(5, until="z < 1e-9")["t"][-1] == pytest.approx(1 + math.sqrt(2 / G), abs=1e-8)
     with pytest.raises(pendula.Diverged):  # the table's side is no part of the formula
         lab.set(x=1, z=0, x_dot=-1).run(5)
+
+
+@pytest.mark.parametrize("e", [0.3, 0.6, 0.9])
+def test_a_light_block_that_rattles_between_two_heavy_ones_ends_at_rest_between_them(e):
+    lab = pendula.build(
+        ["a", "b"],
+        {"g": G, "e": e, "a": 0.5, "b": 2},
+        bodies=[{"position": [0, 0, "a"], "mass": 0.001}, {"position": [0, 0, "b"]}],
+        contacts={"floor": {"gap": "a", "restitution": "e"}, "lid": {"gap": "b - a - 1", "restitution": "e"}},
+    )
+    path = lab.run(20)
+    assert [path[name][-1] for name in ("b", "lambda_floor", "lambda_lid")] == pytest.approx([1, 1.001 * G, G])
+
+
+def test_a_crease_in_a_gap_turns_a_block_at_a_ramps_foot_and_lets_it_fly_at_a_roofs_edge():
+    lab = pendula.build(
+        ["x", "z"],
+        {"g": G, "x": -1, "z": 1, "before": -1, "after": 0},
+        bodies=[{"position": ["x", 0, "z"]}],
+        contacts={"ground": {"gap": "z - before*min(x, 0) - after*max(x, 0)"}},
+    )
+    assert lab.run(2)["x_dot"][-1] == pytest.approx(math.sqrt(2 * G))
+    assert lab.set(before=0, after=-5, z=0, x_dot=1).run(1.5)["z"][-1] == pytest.approx(-G / 8, rel=2e-3)

@@ -64,7 +64,9 @@ class Assembly:
         changed = {name: each for name, each in point.items() if each != values[name]}
         given = {**values, **{name: point[name] for name in self._system.dependent}}
         broken = self._places.broken(given, UNSEEN) or self._speeds.broken(given, UNSEEN)
-        moved = [f"{name} = {each:.6g}" for name, each in changed.items() if f"{each:.6g}" != f"{given[name]:.6g}"]
+        strides = self.strides(point) if broken else {}
+        shifts = {name: abs(point[name] - given[name]) / stride for name, stride in strides.items()}
+        moved = [f"{name} = {point[name]:.6g}" for name, each in shifts.items() if each > 1e-9 * max(shifts.values())]
         if not (broken and moved):
             return Assembled(changed, [])
         named = [quoted(name) for name in broken if name not in self._norms]

@@ -2,6 +2,8 @@
 
 A closed contact is a constraint for as long as it presses. An impact involves the contacts that are closing and those
 that press. One that merely touches is struck an instant later, which is how a blow runs along Newton's cradle.
+
+A contact's mode is 1 while it is closed. Otherwise it is minus the number of blows in a row that it has had in a rattle.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -20,6 +22,8 @@ State = Mapping[Node, Node]
 SKIN = 16 * ROUNDING  # a gap that merely hovers about zero strikes nothing
 TOUCHING = 1e-9 + 2 * SKIN
 RESTING = 1e-5  # a slower rebound ends the bouncing, which would otherwise need endless steps
+NEAR = 1e-6 + TOUCHING
+COLLAPSE = 25  # blows in a row, times 1 - restitution, after which bodies that rattle between others move as one
 MOST_PIVOTS = 4  # in an impact. Whatever they leave closing is struck again.
 
 
@@ -55,6 +59,10 @@ class Contacts:
 
         is_due = largest(self.guards) > 0
         hits = [struck | (closing & is_due) for struck, closing in zip(is_struck, is_closing, strict=True)]
+        near = [~closed & (gap < NEAR * size) for closed, gap, size in zip(self._closed, gaps, sizes, strict=True)]
+        blows, is_collapse = self._rattles(equations, hits, near)
+        hits = [hit | (is_near & is_collapse) for hit, is_near in zip(hits, near, strict=True)]
+        rebounds = [where(is_collapse, 0, each) for each in rebounds]
         is_impact = reduce(Node.__or__, hits)
         involved = [
             hit | (closed & ~(gap > LEAP * size))
@@ -66,7 +74,21 @@ class Contacts:
         self.reset |= zip(equations.v, self._reactions.added(equations.v, impulses), strict=True)
         for i, after in enumerate(self._after(impulses)):
             stays = involved[i] & ~(after > slow[i] + 100 * SKIN * abs(rates[i])) & (is_impact | ~lets_go[i])
-            self.reset[modes[i]] = where(stays, 1, 0)
+            self.reset[modes[i]] = where(stays, 1, -blows[i])
+
+    def _rattles(
+        self, equations: LagrangeEquations, hits: Sequence[Node], near: Sequence[Node]
+    ) -> tuple[list[Node], Node]:
+        """The new counts of blows, and whether one is so high that the rattle would end only after thousands more."""
+        blows, is_collapse = [], ZERO
+        for i, (mode, contact) in enumerate(
+            zip(equations.contact_modes, equations.system.contacts.values(), strict=True)
+        ):
+            others = [near[j] & (abs(each) > 0) for j, each in enumerate(self._reactions.coupling[i]) if j != i]
+            is_crowded = reduce(Node.__or__, others, ZERO)
+            blows.append(where(hits[i], where(is_crowded, 1 - mode, 0), where(near[i], -mode, 0)))
+            is_collapse |= hits[i] & (blows[i] * (1 - translate(contact.restitution)) > COLLAPSE)
+        return blows, is_collapse
 
     def _after(self, impulses: Sequence[Node]) -> list[Node]:
         return [a + b for a, b in zip(self._rates, times(self._reactions.coupling, impulses), strict=True)]

@@ -43,6 +43,7 @@ class LagrangeEquations(Equations):
         self._bodies = system.bodies if system.lagrangian is None else ()
         self.continuous = [*self.momenta, *(translate(each) for body in self._bodies for each in body.position)]
         self.formulas = [self.lagrangian, *self.applied, *map(translate, system.constraints.values())]
+        self.formulas += kinematics.gaps.values()
 
         self.mass, self.force = self._cheapest_balance()
         self.mobility = Mobility(kinematics, self.mass)

@@ -9,7 +9,7 @@ from pendula.errors import InputError, quoted, within
 from pendula.mechanics.formulas import Formulas, names_of, refuse_names
 from pendula.mechanics.frames import Vector
 from pendula.mechanics.parts import is_creased
-from pendula.mechanics.system import CREASE, Contact, Push, multiplier, rounded
+from pendula.mechanics.system import CREASE, Contact, Expression, Push, multiplier, rounded
 from pendula.mechanics.tables import Table, check_keys, named_at
 
 MOST_CONSTRAINTS, MOST_CONTACTS = 48, 16
@@ -41,7 +41,7 @@ class Restraints:
         with within(name):
             if "=" in str(text).replace("<=", "").replace(">=", ""):  # the reader would drop the left side
                 raise InputError("write it as one formula that stays zero: a - b, not a = b.")
-            formula = self._spelled(name, translate(rounded(written, CREASE) if is_creased(written) else written))
+            formula = self._spelled(name, written)
             parts = walk([formula])
             slopes = gradient(formula, [*map(variable, self._speeds)])
             switched = [arg for each in parts if each.op in ("less", "equal", "sign", "floor") for arg in each.args]
@@ -56,12 +56,13 @@ class Restraints:
                 raise InputError('it needs a gap, as in { gap = "z - r", restitution = 0.5 }.')
             if any(sign in str(table["gap"]) for sign in "<=>") and "(" not in str(table["gap"]):
                 raise InputError("write it as one formula that stays at or above zero: a - b, not a > b.", key="gap")
-            gap = self._spelled(name, translate(self._formulas.written("gap", table["gap"])))
+            gap = self._spelled(name, self._formulas.written("gap", table["gap"]))
             refuse_names([gap], self._speeds, "it cannot depend on the rate {}.", "gap")
             return Contact(gap, self._formulas.read("restitution", table.get("restitution", 0)))
 
-    def _spelled(self, name: str, written: Node) -> Node:
-        """If it is written in named points alone, its force is known to act at them."""
+    def _spelled(self, name: str, given: Expression) -> Node:
+        """With creases rounded. If it is written in named points alone, its force is known to act at them."""
+        written = translate(rounded(given, CREASE) if is_creased(given) else given)
         formula, used = self._formulas.spelled(written), names_of([written])
         if self._variables.isdisjoint(names_of([formula])):
             raise InputError("it does not depend on any coordinate or rate.")
