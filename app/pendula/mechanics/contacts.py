@@ -3,7 +3,7 @@
 A closed contact is a constraint for as long as it presses. An impact involves the contacts that are closing and those
 that press. One that merely touches is struck an instant later, which is how a blow runs along Newton's cradle.
 
-A contact's mode is 1 while it is closed. Otherwise it is minus the number of blows in a row that it has had in a rattle.
+A contact's mode is 1 while it is closed. Otherwise it is minus the count of blows that it has had in a rattle.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -23,7 +23,7 @@ SKIN = 16 * ROUNDING  # a gap that merely hovers about zero strikes nothing
 TOUCHING = 1e-9 + 2 * SKIN
 RESTING = 1e-5  # a slower rebound ends the bouncing, which would otherwise need endless steps
 NEAR = 1e-6 + TOUCHING
-COLLAPSE = 25  # blows in a row, times 1 - restitution, after which bodies that rattle between others move as one
+COLLAPSE = 10  # blows in a row, times 1 - restitution, after which bodies that rattle between others move as one
 MOST_PIVOTS = 4  # in an impact. Whatever they leave closing is struck again.
 
 
@@ -40,7 +40,7 @@ class Contacts:
         self._slow = slow = [RESTING * magnitude(rate) for rate in rates]
         self.start, self.guards, self.has_leapt = dict[Node, Node](), list[Node](), ZERO
 
-        is_struck, lets_go, is_closing, rebounds = [], [], [], []
+        touching, is_struck, lets_go, is_closing, rebounds = [], [], [], [], []
         for i, contact in enumerate(equations.system.contacts.values()):
             gap, rate, size, closed, pull = gaps[i], rates[i], sizes[i], self._closed[i], abs(pulls[modes[i]])
             is_touching, depth = gap < TOUCHING * size, -gap - SKIN * size
@@ -49,6 +49,7 @@ class Contacts:
             self.start[modes[i]] = where(is_touching & ~(abs(rate) > slow[i]), 1, 0)
             self.guards.append(where(closed, release, depth))
             self.has_leapt |= depth > LEAP * size + 4 * SLACK * abs(rate)
+            touching.append(is_touching)
             is_struck.append(~closed & (depth > 0))
             lets_go.append(closed & (release > 0))
             is_closing.append(~closed & is_touching & (rate < -slow[i]))
@@ -69,7 +70,10 @@ class Contacts:
             for hit, closed, gap, size in zip(hits, self._closed, gaps, sizes, strict=True)
         ]
         impulses = self._impulses(involved, rebounds)
-        shift = self._reactions.added([ZERO] * len(equations.v), self._reactions.cancelling(gaps, involved))
+        # Taking out an overlap must not make another, at a contact that merely touches.
+        kept = [each | (is_impact & touches) for each, touches in zip(involved, touching, strict=True)]
+        overlaps = [where(each | (gap < 0), gap, 0) for each, gap in zip(involved, gaps, strict=True)]
+        shift = self._reactions.added([ZERO] * len(equations.v), self._reactions.cancelling(overlaps, kept))
         self.reset = kinematics.moved(shift)
         self.reset |= zip(equations.v, self._reactions.added(equations.v, impulses), strict=True)
         for i, after in enumerate(self._after(impulses)):
@@ -81,9 +85,8 @@ class Contacts:
     ) -> tuple[list[Node], Node]:
         """The new counts of blows, and whether one is so high that the rattle would end only after thousands more."""
         blows, is_collapse = [], ZERO
-        for i, (mode, contact) in enumerate(
-            zip(equations.contact_modes, equations.system.contacts.values(), strict=True)
-        ):
+        for i, contact in enumerate(equations.system.contacts.values()):
+            mode = equations.contact_modes[i]
             others = [near[j] & (abs(each) > 0) for j, each in enumerate(self._reactions.coupling[i]) if j != i]
             is_crowded = reduce(Node.__or__, others, ZERO)
             blows.append(where(hits[i], where(is_crowded, 1 - mode, 0), where(near[i], -mode, 0)))
