@@ -16,6 +16,11 @@ vec4 backmost(vec3 position) {
     return vec4(clip.xy, clip.w - 1e-3 * u_camera[3][3], clip.w);
 }
 
+// The darkness of a blurred shadow, such that a wire's still shows.
+float deepened(float cover) {
+    return cover * (1.7 - 0.8 * cover);
+}
+
 // A key light, a cool fill and a sky. Squares and roots stand in for gamma.
 vec3 lit(vec3 colour, vec3 normal, vec3 position, float gloss) {
     vec3 to_eye = normalize(u_eye - position);

@@ -24,7 +24,7 @@ COLOUR_NAMES = (
 
 _SHARED_KEYS = (
     "name", "parent", "position", "rotation", "centre", "shape", "size", "outline", "points",
-    "colour", "opacity", "label", "trail",
+    "colour", "opacity", "label", "trail", "marks",
 )  # fmt: skip
 _KEYS = {
     "body": ("mass", "inertia", "link", *_SHARED_KEYS),
@@ -56,6 +56,7 @@ class Piece:
     opacity: float
     label: str
     trail: bool | None  # None if it was left to the view
+    marks: bool | None  # whether it is painted so as to show its turning; None likewise
 
     @property
     def is_massive(self) -> bool:
@@ -149,7 +150,7 @@ class Pieces:
             mass, self._inertia(table, mass, shape),
             link, colour, opacity,
             as_text("label", table.get("label", "")),
-            Flag("trail", None, "").read(table["trail"]) if "trail" in table else None,
+            *(Flag(key, None, "").read(table[key]) if key in table else None for key in ("trail", "marks")),
         )  # fmt: skip
         if is_body:
             self._check_rates([mass, *piece.centre, *(each for row in piece.inertia for each in row)])

@@ -6,7 +6,7 @@ Sizes on the screen are in points, of which the picture is 720 high, so it looks
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,17 +24,26 @@ class Solid:
     opacity: float = 1.0
     name: str = ""
     members: Sequence["Solid"] = ()  # those that its mesh was merged from
+    shadow: Literal["none", "still", "moving"] = "none"  # both cast one, and what moves also shades what is still
+    is_in_front: bool = False  # of all others, even where it lies inside them
+
+    @property
+    def normal_matrix(self) -> Array:
+        """It turns the normals, and leaves their lengths to be put right."""
+        columns = self.matrix[:3, :3] / (np.abs(self.matrix[:3, :3]).max() or 1)  # each at right angles to the others
+        return np.asarray(columns / ((columns**2).sum(axis=0) + 1e-30))
 
     def baked(self) -> Mesh:
         """With its matrix and tint applied."""
         mesh, turn = self.mesh, self.matrix[:3, :3]
-        normals = unit(mesh.normals @ np.linalg.pinv(np.nan_to_num(turn)))
+        normals = unit(mesh.normals @ self.normal_matrix.T)
         return Mesh(mesh.vertices @ turn.T + self.matrix[:3, 3], normals, mesh.colours * self.tint, mesh.faces)
 
 
-def merged(solids: Sequence[Solid]) -> Solid:
-    """One draw for solids of the same opacity."""
-    return Solid(joined(*(each.baked() for each in solids)), opacity=solids[0].opacity, members=solids)
+def merged(solids: Sequence[Solid]) -> list[Solid]:
+    """One draw for each opacity."""
+    groups = [[each for each in solids if each.opacity == opacity] for opacity in {each.opacity for each in solids}]
+    return [Solid(joined(*map(Solid.baked, group)), opacity=group[0].opacity, members=group) for group in groups]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,20 +81,12 @@ class Dots:
     width: float
 
 
-class Outline(NamedTuple):
-    """Points whose hull, widened by a radius, casts a shadow."""
-
-    points: Array
-    radius: float
-    density: float
-
-
 @dataclass(frozen=True, eq=False)
 class Floor:
     centre: Sequence[float]
     radius: float
     casters: Sequence[tuple[ArrayLike, ArrayLike, float]] = ()  # the ends and radius of each capsule with a shadow
-    outlines: Sequence[Outline] = ()
+    shaded: float = 0.0  # half the side of the square about its centre, in which solids cast shadows of their own shape
 
 
 class Art(Protocol):
@@ -157,7 +158,7 @@ def moved(drawables: Sequence[Drawable], shift: Array, scale: float) -> list[Dra
     matrix, model = placed(shift, scale=scale), list[Drawable]()
     for drawable in drawables:
         if isinstance(drawable, Solid):
-            model.append(replace(drawable, matrix=matrix @ drawable.matrix))
+            model.append(replace(drawable, matrix=matrix @ drawable.matrix, shadow="none"))
         elif isinstance(drawable, Terrain):
             model.append(Solid(drawable.mesh, matrix))
         elif isinstance(drawable, Stroke):

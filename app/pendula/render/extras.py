@@ -30,7 +30,7 @@ def ghost(view: View, past: Rows, colour: Colour) -> list[Drawable]:
     """A little thinner than the bodies, so that it is hidden while it is in their place."""
     now = {name: float(column[-1]) for name, column in past.items()}
     return [
-        Stroke(view.skeleton(now), (*colour, 0.85), 3),
+        Stroke(view.links(now), (*colour, 0.85), 3),
         *(Solid(_swollen(each.mesh, -0.12), each.matrix, colour, 0.6 * each.opacity) for each in view.shapes(now)),
         *trail(view.tip(past), colour),
     ]
@@ -54,11 +54,12 @@ def body_arrows(view: View, past: Rows, kind: str, colour: Colour, size: float) 
 
 
 def reaction_arrows(past: Rows, colour: Colour, size: float) -> list[Solid]:
-    """From where each force acts."""
+    """From where each force acts, which is often inside a solid."""
     if not (indices := range(reaction_count(past))):
         return []
     starts = np.array([vector(past, REACTION_AT, i)[:, -1] for i in indices])
-    return _arrows(starts, np.array([vector(past, REACTION, i) for i in indices]), colour, size)
+    arrows = _arrows(starts, np.array([vector(past, REACTION, i) for i in indices]), colour, size)
+    return [replace(each, is_in_front=True) for each in arrows]
 
 
 def _arrows(starts: Array, vectors: Array, colour: Colour, size: float) -> list[Solid]:

@@ -6,9 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from pendula.algebra.graph import Node, stacked
+from pendula.algebra.graph import stacked
 from pendula.mechanics.formulas import names_of
-from pendula.mechanics.frames import ORIGIN
 from pendula.mechanics.pieces import Piece
 from pendula.mechanics.shapes import SOLIDS
 from pendula.mechanics.spec import SystemSpec
@@ -19,9 +18,9 @@ from pendula.render.picking import first_hit
 from pendula.render.pieces.choice import only_carries
 from pendula.render.pieces.model import changing_names
 from pendula.render.pieces.moment import carried, pose_formulas, undone
-from pendula.render.pieces.parts import Ball, Block, Part, Span
-from pendula.render.pieces.shadows import shadows_of
-from pendula.render.pieces.staging import box_of, ground_level, home_camera, padded, size_of, sound
+from pendula.render.pieces.parts import Ball, Block, Span
+from pendula.render.pieces.skeleton import Bone, body_bones, lines, span_bones
+from pendula.render.pieces.staging import box_of, ground_level, home_camera, padded, size_of, sound, swept
 from pendula.render.pieces.stand import stand
 from pendula.render.pieces.survey import surveyed
 from pendula.render.user_view import UserView
@@ -50,7 +49,7 @@ class MechanismView(UserView):
         self.make_model(dict(zip(self._bodies, balls.tolist(), strict=True)), 0.2 * largest)
         self.radii = np.array([*map(self._radius, self._bodies, balls)])
 
-        outlines = [points for _, points in self.model.outlines(self.model.over(self.survey.rows))]
+        outlines = self.model.outlines(self.model.over(self.survey.rows))
         self._sweep = np.concatenate(outlines or [self.bodies(self.survey.rows).swapaxes(0, 1)], axis=1)
         self._still = np.vstack([np.zeros((0, 3)), *(points for _, points in self.model.still)])
         feet = [points for part, points in self.model.still if isinstance(part, Block | Span) or part.piece.is_marker]
@@ -59,8 +58,9 @@ class MechanismView(UserView):
             self._sweep, np.vstack([np.zeros((0, 3)), *feet]), self._still, self._size, bool(spec.contacts), may_sink
         )
         self.travels = self._is_shaped and self._goes_far()
-        self._home = home_camera(self._sweep, box_of(np.vstack([sound(self._sweep), self._still])))
-        self._frame(np.vstack([sound(self._sweep), self._still]))
+        points = np.vstack([swept(self._sweep), self._still])
+        self._home = home_camera(self._sweep, box_of(points), any(p.shape.kind == "surface" for p in self.model.parts))
+        self._frame(points)
 
     @cached_property
     def _is_shaped(self) -> bool:
@@ -68,7 +68,8 @@ class MechanismView(UserView):
 
     def _mechanism_size(self) -> float:
         """That of the whole motion, unless shapes give it a size of its own that is far smaller."""
-        outlines = np.concatenate([*self.bare_outlines(), self.bodies(self.survey.rows).swapaxes(0, 1)], axis=1)
+        rows = self.survey.glimpse
+        outlines = np.concatenate([*self.bare_outlines(rows), self.bodies(rows).swapaxes(0, 1)], axis=1)
         whole, at_once = size_of(box_of(outlines)), float(np.nan_to_num(np.ptp(outlines, axis=1)).max())
         is_built = any(piece.shape for piece in self.all_pieces if self._moves(piece))
         return min(whole, 1.5 * at_once or whole) if is_built else whole
@@ -88,7 +89,7 @@ class MechanismView(UserView):
         part = next((part for part in self.model.parts if part.piece is body and isinstance(part, Block)), None)
         if part is None:
             return ball
-        start = self.model.at(self.survey.start)
+        start = self.model.start
         return float(np.ptp(box_of(carried(undone(start.pose(body)), part.points(start))), axis=0).min()) / 2
 
     def _frame(self, points: Array) -> None:
@@ -99,7 +100,8 @@ class MechanismView(UserView):
         self._foot = np.array([*(low + high)[:2] / 2, self._ground])
         travel = self._pivot_travel
         self._stand = NOTHING if travel is None else stand(travel, high[1], self._ground, size, self.theme.frame)
-        bounds = np.vstack([padded(self._outline, 0.025 * size), self._foot, self._stand.vertices[::9]])
+        shadows = self._outline[self._outline[:, 2] < self._ground + 0.6 * size] * (1, 1, 0) + (0, 0, self._ground)
+        bounds = np.vstack([padded(self._outline, 0.025 * size), self._foot, shadows, self._stand.vertices[::9]])
         self.framing = Framing(bounds, self._home, MARGINS)
 
     @cached_property
@@ -123,40 +125,32 @@ class MechanismView(UserView):
         return asked[::-1] or [body for body in self._bodies[-1:] if body.trail is None]
 
     def skeleton(self, rows: Row | Rows) -> Array:
-        """Whatever spans two points, and a line through each shaped body."""
-        inputs, shape = self.inputs(rows), np.shape(rows["t"])
-        ends = stacked(self._bones, inputs, shape).reshape(*shape, -1, 2, 3)
-        lines = np.concatenate([ends, np.full((*ends.shape[:-2], 1, 3), np.nan)], axis=-2)
-        return np.moveaxis(lines.reshape(*shape, -1, 3), -2, 0)
+        return lines(self._bones, self.inputs(rows))
+
+    def links(self, now: Row) -> Array:
+        return lines(span_bones(self.model.loose), self.inputs(now))
 
     @cached_property
-    def _bones(self) -> list[Node]:
-        """Two ends after two ends."""
-        still = [part for part, _ in self.model.still]
-        spans = [part for part in self.model.parts if isinstance(part, Span) and part not in still]
-        bones = [part.shape.ends for part in spans if part.shape.kind != "arrow"]
+    def _bones(self) -> list[Bone]:
+        bones = span_bones(self.model.loose)
         for assembly in self.model.assemblies:
-            if (body := assembly.carrier) in self._bodies and body and body.shape:
-                points = np.nan_to_num(np.vstack(assembly.outlines))
-                axis = np.eye(3)[np.ptp(points, axis=0).argmax()]
-                frame = body.frame._replace(origin=body.centre)
-                bones.append([frame.place((axis * end(points @ axis)).tolist()) for end in (np.min, np.max)])
-        return [each for ends in bones or [(ORIGIN, ORIGIN)] for end in ends for each in end]
+            if body := assembly.carrier:
+                bones += span_bones(assembly.parts)
+                bones += body_bones(body, assembly.outline) if body.shape and body in self._bodies else []
+        return bones
 
     def shapes(self, now: Row, body: int | None = None) -> list[Solid]:
-        """Of the assemblies that move, or only of one body's."""
-        moment = self.model.at(now)
-        return [
-            replace(solid, matrix=assembly.pose(moment))
-            for assembly in self.model.assemblies
-            if assembly.carrier and (body is None or assembly.carrier is self._bodies[body])
-            for solid in assembly.solids
-        ] or super().shapes(now, body)
+        """Of one body, or of all that the motion moves."""
+        movers = [each.carrier for each in self.model.assemblies if each.carrier and not each.is_base]
+        pieces = dict.fromkeys([*self._bodies, *movers]) if body is None else [self._bodies[body]]
+        solids = [solid for piece in pieces for solid in self.model.solids_of(piece, self.model.at(now))]
+        return solids or super().shapes(now, body)
 
     def _hit(self, now: Row, eye: Array, ray: Array) -> tuple[int, Array] | None:
-        held = [(piece, solid) for piece, solid in self.model.solids(self.model.at(now)) if piece in self._bodies]
+        moment = self.model.at(now)
+        held = [(i, solid) for i, body in enumerate(self._bodies) for solid in self.model.solids_of(body, moment)]
         hit = first_hit([solid for _, solid in held], eye, ray)
-        return hit and (self._bodies.index(held[hit[0]][0]), hit[1])
+        return hit and (held[hit[0]][0], hit[1])
 
     def pick(self, now: Row, eye: Array, ray: Array) -> int | None:
         hit = self._hit(now, eye, ray) if self._is_shaped else None
@@ -189,7 +183,7 @@ class MechanismView(UserView):
         return self._framing_of(self._sweep - self._middle(self.survey.rows)[:, None])
 
     def _framing_of(self, points: Array) -> Framing:
-        outline = outermost(sound(points))
+        outline = swept(points)
         return Framing(padded(outline, 0.12 * max(size_of(box_of(outline)), self._size)), self._home, MARGINS)
 
     @cached_property
@@ -213,30 +207,19 @@ class MechanismView(UserView):
         return self._framing_of(carried(undone(self.mount_pose(mount, self.survey.rows)), self._sweep))
 
     def drawables(self, now: Row, past: Rows) -> list[Drawable]:
-        outlines, (low, high), settings = (
-            list(self.model.outlines(self.model.at(now))),
-            self._seen,
-            self.experiment.view,
-        )
-        points, room = np.vstack([self.bodies(now), *(points for _, points in outlines)]), 0.02 * self._reach
-        if self.travels or (self._is_shaped and (settings.follow or settings.ride)):
-            foot, radius = np.array([*self._middle(now)[:2], self._ground]), 2.5 * self._size
-        else:
-            if ((points < low - room) | (points > high + room)).any():
-                self._frame(np.vstack([self._outline, self._seen.mean(axis=0), points]))
-            foot, radius = self._foot, 1.25 * self._reach
-        shadows = shadows_of([*self._standing, *outlines])
-        return [
-            Floor(foot.tolist(), radius, outlines=shadows),
-            Solid(self._stand, name="stand"),
-            *self.pieces(now),
-            *self._trails(past),
-        ]
+        floor = self._floor(now)
+        return [floor, Solid(self._stand, name="stand", shadow="still"), *self.pieces(now), *self._trails(past)]
 
-    @cached_property
-    def _standing(self) -> list[tuple[Part, Array]]:
-        """Scenery near the floor. A ceiling's shadow would hide all the others."""
-        return [each for each in self.model.still if each[1][:, 2].min() < self._ground + 0.2 * self._size]
+    def _floor(self, now: Row) -> Floor:
+        """Under the camera if that moves. If not, the framing first grows to hold whatever has left it."""
+        settings, (low, high), room = self.experiment.view, self._seen, 0.02 * self._reach
+        if self.travels or (self._is_shaped and (settings.follow or settings.ride)):
+            size = size_of(box_of(self._close_framing.bounds))
+            return Floor([*self._middle(now)[:2], self._ground], 1.7 * size, shaded=0.75 * size)
+        points = np.vstack([self.bodies(now), *self.model.outlines(self.model.at(now))])
+        if ((points < low - room) | (points > high + room)).any():
+            self._frame(np.vstack([self._outline, self._seen.mean(axis=0), points]))
+        return Floor(self._foot.tolist(), 1.25 * self._reach, shaded=0.7 * self._reach)
 
     def _trails(self, past: Rows) -> Sequence[Drawable]:
         """One body's is coloured by its speed, and several by whose they are."""

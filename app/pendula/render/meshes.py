@@ -76,9 +76,11 @@ def placed(position: ArrayLike = (0, 0, 0), swing: float = 0.0, scale: ArrayLike
 def aimed(origin: ArrayLike, direction: ArrayLike, scale: ArrayLike = 1.0) -> Array:
     """Scales, then turns the z axis to `direction`, then shifts."""
     z = unit(direction) if np.any(direction) else np.array([0.0, 0.0, 1.0])
-    x = unit(np.cross((0, 1, 0) if abs(z[1]) < 0.9 else (1, 0, 0), z))
+    a, b, c = z.tolist()
+    # The cross products are written out, since NumPy's take far longer than all the rest.
+    x, y = ((c, 0, -a), (-a * b, 1 - b * b, -b * c)) if abs(b) < 0.9 else ((0, -c, b), (1 - a * a, -a * b, -a * c))
     matrix = placed(origin)
-    matrix[:3, :3] = np.column_stack([x, np.cross(z, x), z]) * np.asarray(scale)
+    matrix[:3, :3] = np.array([*unit((x, y)), z]).T * np.asarray(scale)
     return matrix
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
 from typing import Any
 
@@ -11,7 +12,7 @@ from vispy import gloo
 from pendula.render.camera import Camera, Framing, Lens
 from pendula.render.drawables import Dots, Drawable, Floor, Sheet, Solid, Sprite, Stroke, Terrain, round_step
 from pendula.render.meshes import Array, Mesh, unit
-from pendula.render.shadows import capsule_shadows, outline_shadows
+from pendula.render.shadows import Shade, capsule_shadows
 from pendula.render.text import Label
 from pendula.render.theme import Theme
 
@@ -32,6 +33,8 @@ class Picture:
 
 def _layer(drawable: Drawable) -> int:
     """What covers much of the floor saves drawing it. Solids come after it, since their edges blend. 4 is glass."""
+    if isinstance(drawable, Solid) and drawable.is_in_front:
+        return _LAYERS[Sprite]
     return 4 if isinstance(drawable, Solid) and drawable.opacity < 1 else _LAYERS[type(drawable)]
 
 
@@ -71,6 +74,11 @@ class Painter:
         self._prepared: set[str] = set()
         self._culling = False
 
+        self._shading: dict[str, Any] = {}
+        for floor in picture.drawables:
+            if isinstance(floor, Floor) and floor.shaded:
+                self._cast_shadows(floor, [each for each in picture.drawables if isinstance(each, Solid)])
+
         gloo.set_viewport(0, 0, width, height)
         gloo.set_state(depth_mask=True, blend=True, blend_func=("one", "one_minus_src_alpha"))
         gloo.clear(color=(*picture.theme.sky, 1) if opaque else (0, 0, 0, 0), depth=True)
@@ -87,12 +95,35 @@ class Painter:
                 resource.delete()
         self._held, self._used = self._used, {}
 
+    @cached_property
+    def _shade(self) -> Shade:
+        return Shade()
+
+    def _cast_shadows(self, floor: Floor, solids: Sequence[Solid]) -> None:
+        shade, space = self._shade, Shade.space(floor)
+        with shade.sharp:
+            gloo.set_viewport(0, 0, Shade.SIDE, Shade.SIDE)
+            gloo.set_state(blend=False, depth_test=True, depth_func="less", depth_mask=True)
+            for kind in ("still", "moving"):
+                gloo.set_color_mask(kind == "still", True, True, True)  # only red is kept from the first round
+                gloo.clear(color=(0, 0, 0, 0))
+                for solid in solids:
+                    if solid.shadow == kind and np.abs(matrix := space @ solid.matrix).max() < 1e30:
+                        self._draw_mesh(self._program("caster", u_model=matrix.T, u_opacity=solid.opacity), solid.mesh)
+            gloo.set_color_mask(True, True, True, True)
+        with shade.soft:
+            gloo.set_viewport(0, 0, Shade.SIDE // 2, Shade.SIDE // 2)
+            self._program("blur", u_image=shade.sharp.color_buffer, u_step=2 / Shade.SIDE).draw("triangle_strip")
+        self._shading = {"u_shade": shade.soft.color_buffer, "u_square": (*floor.centre, floor.shaded)}
+
     def _program(self, name: str, cull: bool = False, **uniforms: Any) -> Any:
+        """Any words in the name after the shader's own are defined for its preprocessor."""
         if name not in self._programs:
-            folder = files("pendula.shaders")
-            names = ("common.glsl", f"{name}.vert", f"{name}.frag")
+            folder, (shader, *options) = files("pendula.shaders"), name.split()
+            names = ("common.glsl", f"{shader}.vert", f"{shader}.frag")
             common, vertex, fragment = (folder.joinpath(each).read_text("utf-8") for each in names)
-            self._programs[name] = gloo.Program(f"#version 120\n{common}{vertex}", f"#version 120\n{common}{fragment}")
+            head = "#version 120\n" + "".join(f"#define {each}\n" for each in options) + common
+            self._programs[name] = gloo.Program(head + vertex, head + fragment)
             if "a_corner" in vertex:
                 self._programs[name]["a_corner"] = _CORNERS
         program = self._programs[name]
@@ -116,7 +147,8 @@ class Painter:
 
         if len(mesh.faces):
             vertices, faces = self._kept(mesh, upload)
-            program.bind(vertices)
+            for name in filter(program.__contains__, vertices.dtype.names):
+                program[name] = vertices[name]
             program.draw("triangles", faces)
 
     def _draw_stream(self, name: str, mode: str, vertices: Any, **uniforms: Any) -> None:
@@ -132,9 +164,10 @@ class Painter:
     def _draw_solid(self, solid: Solid) -> None:
         matrix, tint = solid.matrix, (*solid.tint, solid.opacity)
         if np.abs(matrix).max() < 1e30:
-            columns = matrix[:3, :3] / np.abs(matrix[:3, :3]).max()  # each at right angles to the others
-            normals = (columns / (columns**2).sum(axis=0)).T
-            program = self._program("solid", cull=True, u_tint=tint, u_model=matrix.T, u_normals=normals)
+            normals = solid.normal_matrix.T
+            shading = self._shading if solid.shadow == "still" else {}
+            name = "solid SHADED" if shading else "solid"
+            program = self._program(name, cull=True, u_tint=tint, u_model=matrix.T, u_normals=normals, **shading)
             self._draw_mesh(program, solid.mesh)
 
     def _draw_terrain(self, terrain: Terrain) -> None:
@@ -187,10 +220,11 @@ class Painter:
         self._program("floor", u_disc=disc, u_grid=grid, u_ground=theme.ground, u_lines=theme.grid).draw(
             "triangle_strip"
         )
-        for casters, shadows in ((floor.casters, capsule_shadows), (floor.outlines, outline_shadows)):
-            if casters:
-                positions, local = shadows(floor, theme.shadow)
-                self._draw_stream("shadow", "triangles", _interleaved(a_position=positions, a_local=local))
+        if floor.casters:
+            positions, local = capsule_shadows(floor, theme.shadow)
+            self._draw_stream("shadow", "triangles", _interleaved(a_position=positions, a_local=local))
+        if floor.shaded:
+            self._program("shade", u_darkness=theme.shadow, **self._shading).draw("triangle_strip")
 
     def _draw_sprite(self, sprite: Sprite) -> None:
         scale = self._scale * (self._lettering if isinstance(sprite.art, Label) else 1)

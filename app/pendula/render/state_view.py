@@ -27,7 +27,7 @@ class StateView(UserView):
         if not self.spec.scenery:  # which would be stretched out of shape
             self._stretch = self._evening()
         path = self.bodies(self.survey.rows)[0]
-        self._frame(np.vstack([path, *(each.reshape(-1, 3) for each in self.bare_outlines())]))
+        self._frame(np.vstack([path, *(each.reshape(-1, 3) for each in self.bare_outlines(self.survey.glimpse))]))
         self.radii = np.array([0.018 * self._size])
         self.make_model({}, 0.2 * self.radii[0])
 
@@ -61,8 +61,9 @@ class StateView(UserView):
             self._frame(np.vstack([self._seen, place]))
         for axis in np.flatnonzero(self._wrapped):
             track[1:][np.abs(np.diff(track[:, axis])) > np.pi * self._stretch[axis]] = np.nan
+        shaded = 0.6 * self._size if self.all_pieces else 0
         return [
-            Floor(self._foot.tolist(), 1.25 * self._size, [(place, place, self.radii[0])]),
+            Floor(self._foot.tolist(), 1.25 * self._size, [(place, place, self.radii[0])], shaded),
             *self.pieces(now),
             Solid(unit_ball(), placed(place, scale=self.radii[0]), AMBER, name="state"),
             *self.speed_trail(track, past, 0),

@@ -33,10 +33,10 @@ class UserView(View):
         self.all_pieces, self.inputs = [*self.spec.pieces, *self.spec.scenery], inputs_of(experiment, self.spec)
         super().__init__(experiment.values, derive(experiment.system), THEMES[experiment.view.theme])
 
-    def bare_outlines(self) -> list[Array]:
-        """Through the survey, before any size is guessed: an array of (rows, points, 3) for each part."""
+    def bare_outlines(self, rows: Rows) -> list[Array]:
+        """Before any size is guessed: an array of (rows, points, 3) for each part."""
         parts = list(parts_of(self.spec, {}, 0, self.theme))
-        moment = Moment(numbered(each for part in parts for each in part.formulas), self.inputs(self.survey.rows))
+        moment = Moment(numbered(each for part in parts for each in part.formulas), self.inputs(rows))
         return [part.points(moment) for part in parts]
 
     def make_model(self, radii: Mapping[Piece, float], gauge: float) -> None:
@@ -65,15 +65,14 @@ class UserView(View):
         tips = {}
         for assembly in self.model.assemblies:
             if piece := assembly.carrier:
-                points = np.nan_to_num(np.vstack(assembly.outlines))
-                tip = points[np.linalg.norm(points, axis=1).argmax()]
+                tip = assembly.outline[np.linalg.norm(assembly.outline, axis=1).argmax()]
                 if np.ptp(self.centre_of(piece, self.survey.rows), axis=0).max() < 1e-6 * np.linalg.norm(tip):
                     tips[piece] = tip
         return tips
 
     def pieces(self, now: Row) -> list[Drawable]:
         moment = self.model.at(now)
-        drawables: list[Drawable] = [solid for _, solid in self.model.solids(moment)]
+        drawables = list[Drawable](self.model.solids(moment))
         for piece in self.all_pieces:
             if piece.label:
                 place = self._label_place(piece, moment)

@@ -53,6 +53,10 @@ class View:
         """The points of a line that stands for the mechanism, in the same form."""
         return self.bodies(rows)
 
+    def links(self, now: Row) -> Array:
+        """As much of that line as `shapes` leaves out."""
+        return self.skeleton(now)
+
     def tip(self, rows: Row | Rows) -> Array:
         """The one point that stands for a copy of the mechanism."""
         return np.asarray(self.bodies(rows)[-1])

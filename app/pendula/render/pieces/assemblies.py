@@ -8,27 +8,36 @@ import numpy as np
 from pendula.algebra.graph import walk
 from pendula.mechanics.formulas import names_of
 from pendula.mechanics.pieces import Piece
-from pendula.render.drawables import merged
-from pendula.render.meshes import Array
+from pendula.render.drawables import Solid, merged
+from pendula.render.meshes import Array, outermost
 from pendula.render.pieces.moment import Moment, carried, pose_formulas, undone
 from pendula.render.pieces.parts import Part, Span
+from pendula.render.pieces.staging import sound
 
+MINOR = 0.35  # of the whole: a smaller part, such as a pin or a bob, needs no marks to show how it turns
 _JUMPS = ("less", "equal", "sign", "floor", "abs")
 
 
 class Assembly:
     """Parts that are fixed in the frame of their `carrier`, or in the world if that is None."""
 
-    def __init__(self, carrier: Piece | None, parts: Sequence[Part], start: Moment) -> None:
-        self.carrier, self.parts = carrier, parts
+    def __init__(self, carrier: Piece | None, parts: Sequence[Part], start: Moment, is_base: bool) -> None:
+        self.carrier, self.parts, self.is_base = carrier, parts, is_base
         back = undone(self.pose(start))
+        outlines = [sound(carried(back, part.points(start))) for part in parts]
+        self.outline = outermost(np.vstack(outlines))
+        for part, points in zip(parts, outlines, strict=True):
+            if part.piece.marks is None and np.ptp(points, axis=0).max() < MINOR * np.ptp(self.outline, axis=0).max():
+                part.is_marked = False
         solids = [replace(each, matrix=back @ each.matrix) for part in parts for each in part.solids(start)]
-        opacities = sorted({each.opacity for each in solids})
-        self.solids = [merged([each for each in solids if each.opacity == opacity]) for opacity in opacities]
-        self.outlines = [carried(back, part.points(start)) for part in parts]
+        self.solids = merged(solids)
 
     def pose(self, moment: Moment) -> Array:
         return moment.pose(self.carrier) if self.carrier else np.eye(4)
+
+    def placed(self, moment: Moment) -> list[Solid]:
+        pose = self.pose(moment)
+        return [replace(each, matrix=pose, shadow="still" if self.is_base else "moving") for each in self.solids]
 
 
 def assembled(
@@ -52,7 +61,15 @@ def assembled(
             loose.append(part)
         else:
             held.setdefault(part.piece, []).append(part)
-    return [Assembly(carrier, each, start) for carrier, each in held.items() if each], loose
+    return [Assembly(carrier, each, start, _is_base(carrier, moving)) for carrier, each in held.items() if each], loose
+
+
+def _is_base(carrier: Piece | None, moving: Collection[str]) -> bool:
+    """Whether it stands still or is only shaken, as a table may be, so that shadows fall on it."""
+    if carrier is None:
+        return True
+    turns = names_of(each for row in carrier.frame.axes for each in row)
+    return turns.isdisjoint(moving) and names_of(carrier.centre).isdisjoint({*moving} - {"t"})
 
 
 def _is_fixed(part: Part, points: Array, carrier: Piece, nearby: Moment) -> bool:

@@ -1,7 +1,8 @@
 """All of a typed system's pieces, as solids in the world."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from pendula.algebra.graph import evaluate
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.pieces import Piece
 from pendula.mechanics.spec import SystemSpec
-from pendula.render.drawables import Solid
+from pendula.render.drawables import Solid, merged
 from pendula.render.meshes import Array
 from pendula.render.pieces.assemblies import assembled
 from pendula.render.pieces.moment import Moment, carried, numbered, pose_formulas
@@ -47,9 +48,8 @@ class Model:
         poses = [each for piece in (*spec.pieces, *spec.scenery) for each in pose_formulas(piece)]
         self._formulas = numbered([*poses, *(each for part in parts for each in part.formulas)])
         self._last: tuple[object, Moment] | None = None
-        self.assemblies, self.loose = assembled(
-            parts, bodies, changing_names(spec), self.at(start), self.over(_near(spec, start))
-        )
+        self.start, nearby = self.over(start), self.over(_near(spec, start))
+        self.assemblies, self.loose = assembled(parts, bodies, changing_names(spec), self.start, nearby)
 
     def over(self, rows: Row | Rows) -> Moment:
         return Moment(self._formulas, self.inputs(rows))
@@ -60,27 +60,26 @@ class Model:
             self._last = dict(now), self.over(now)
         return self._last[1]
 
-    def solids(self, moment: Moment) -> Iterator[tuple[Piece | None, Solid]]:
-        """Each with the piece that carries it, or None if it stands still. Those come first."""
-        for assembly in self.assemblies:
-            pose = assembly.pose(moment)
-            yield from ((assembly.carrier, replace(solid, matrix=pose)) for solid in assembly.solids)
-        for part in self.loose:
-            yield from ((part.piece, solid) for solid in part.solids(moment))
+    def solids(self, moment: Moment) -> list[Solid]:
+        loose = merged([solid for part in self.loose for solid in part.solids(moment)])
+        rigid = [solid for assembly in self.assemblies for solid in assembly.placed(moment)]
+        return [*rigid, *(replace(each, shadow="moving") for each in loose)]
 
-    def outlines(self, moment: Moment) -> Iterator[tuple[Part, Array]]:
-        """Of the parts that move: arrays of (..., points, 3)."""
-        for assembly in self.assemblies:
-            if assembly.carrier:
-                pose = assembly.pose(moment)
-                yield from zip(assembly.parts, (carried(pose, each) for each in assembly.outlines), strict=True)
-        yield from ((part, part.points(moment)) for part in self.loose)
+    def solids_of(self, piece: Piece, moment: Moment) -> list[Solid]:
+        """Its own, and those that it carries."""
+        rigid = [solid for each in self.assemblies if each.carrier is piece for solid in each.placed(moment)]
+        return [*rigid, *(solid for part in self.loose if part.piece is piece for solid in part.solids(moment))]
 
-    @property
+    def outlines(self, moment: Moment) -> list[Array]:
+        """Of all that moves: arrays of (..., points, 3)."""
+        moving = [carried(each.pose(moment), each.outline) for each in self.assemblies if each.carrier]
+        return [*moving, *(part.points(moment) for part in self.loose)]
+
+    @cached_property
     def still(self) -> list[tuple[Part, Array]]:
-        """The outlines of the other parts."""
-        fixed = [assembly for assembly in self.assemblies if not assembly.carrier]
-        return [pair for each in fixed for pair in zip(each.parts, each.outlines, strict=True)]
+        """The other parts, with their outlines."""
+        fixed = [part for assembly in self.assemblies if not assembly.carrier for part in assembly.parts]
+        return [(part, part.points(self.start)) for part in fixed]
 
 
 def _near(spec: SystemSpec, start: Row) -> Rows:

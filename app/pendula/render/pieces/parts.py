@@ -26,6 +26,7 @@ class Part:
     """`form` holds the formulas that decide its mesh, and `formulas` all that a `Moment` must know for it."""
 
     form: Sequence[Node] = ()
+    is_marked = False
 
     def __init__(self, piece: Piece, shape: Shape, colour: Colour, gauge: float) -> None:
         self.piece, self.shape, self.colour, self.gauge = piece, shape, colour, gauge
@@ -73,11 +74,12 @@ class Block(Part):
         # Marks only where the outline would hide the turning: a bar that swings in a plane stays plain.
         x, y, z = (each is not ZERO for each in piece.frame.spin)
         is_angular = shape.kind in ("box", "prism")
-        self._is_marked = x + y + z > 1 if is_angular else z or (shape.kind == "sphere" and (x or y))
+        is_hidden = x + y + z > 1 if is_angular else z or (shape.kind == "sphere" and (x or y))
+        self.is_marked = is_hidden if piece.marks is None else piece.marks
 
     def _mesh(self, numbers: Array) -> Mesh:
         size, outline = (tuple(each.tolist()) for each in np.split(numbers, [len(self.shape.size)]))
-        return solid_mesh(self.shape.kind, size, outline, self.colour, self._is_marked)
+        return solid_mesh(self.shape.kind, size, outline, self.colour, self.is_marked)
 
     def points(self, moment: Moment) -> Array:
         numbers = np.atleast_2d(moment.of(self.form))
@@ -117,7 +119,8 @@ class Swept(Part):
         return stacked(self.shape.path, inputs, (*moment.shape, shares[0].size))
 
     def points(self, moment: Moment) -> Array:
-        return carried(moment.pose(self.piece), self._path(moment, 60 if self.shape.kind == "curve" else 8))
+        steps = 60 if self.shape.kind == "curve" else 8 if moment.shape else 24
+        return carried(moment.pose(self.piece), self._path(moment, steps))
 
     def _solids(self, moment: Moment) -> list[Solid]:
         if self.shape.kind == "surface":

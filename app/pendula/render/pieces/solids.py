@@ -36,8 +36,10 @@ def solid_mesh(kind: str, size: tuple[float, ...], outline: tuple[float, ...], c
 
 
 def _contrast(colour: Colour) -> Colour:
-    is_pale = np.dot(colour, (0.3, 0.6, 0.1)) > 0.78
-    red, green, blue = (0.36 * part if is_pale else 0.8 + 0.2 * part for part in colour)
+    """Grey on what is nearly white or nearly black, and else nearly white."""
+    lightness = np.dot(colour, (0.3, 0.6, 0.1))
+    kept, added = (0.45, 0) if lightness > 0.78 else (1, 0.24) if lightness < 0.35 else (0.1, 0.86)
+    red, green, blue = (kept * part + added for part in colour)
     return red, green, blue
 
 

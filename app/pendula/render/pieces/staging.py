@@ -3,9 +3,10 @@
 import numpy as np
 
 from pendula.render.camera import Camera
-from pendula.render.meshes import Array
+from pendula.render.meshes import Array, outermost
 
 EXACT, CLEARANCE = 0.002, 0.08  # as shares of the scene's size
+MOST_POINTS = 12_000  # that are searched for an outline
 
 
 def sound(points: Array) -> Array:
@@ -25,16 +26,25 @@ def size_of(box: Array) -> float:
     return float(np.ptp(box, axis=0).max()) or 1.0
 
 
+def swept(moving: Array) -> Array:
+    """A few points that outline an array of (rows, points, 3), and have the same box."""
+    points = sound(moving)
+    extremes = points[[*points.argmin(axis=0), *points.argmax(axis=0)]]
+    return outermost(np.vstack([extremes, sound(moving[:: 1 + len(points) // MOST_POINTS])]))
+
+
 def padded(points: Array, room: float) -> Array:
     return np.asarray((points[:, None] + room * np.vstack([np.eye(3), -np.eye(3)])).reshape(-1, 3))
 
 
-def home_camera(moving: Array, box: Array) -> Camera:
-    """It faces a motion in a plane. `moving` is an array of (rows, points, 3)."""
+def home_camera(moving: Array, box: Array, has_surface: bool) -> Camera:
+    """It faces a motion in a plane, and looks down into a bowl. `moving` is an array of (rows, points, 3)."""
     travel, (_, depth, height) = np.nan_to_num(np.ptp(moving, axis=0)).max(axis=0), np.ptp(box, axis=0) / size_of(box)
     _, keeps_depth, keeps_height = travel <= 0.05 * travel.max()
     if keeps_depth and depth < 0.7:
         return Camera(20, 11)
+    if has_surface and height < 0.7:
+        return Camera(28, 48)
     return Camera(12, 55) if keeps_height and height < 0.3 else Camera(28, 24 if height < 1 else 18)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from pendula.render.meshes import Array, Mesh, grid, joined, tube, unit
 from pendula.render.theme import WHITE, Colour
 
-SQUARES, STEPS = 12, 3  # along each side of a surface, and along each side of a square
+SQUARES, STEPS = 12, 4  # along each side of a surface, and along each side of a square
 _SAGS = np.linspace(0, 1, 33) ** 2  # as shares of a string's length
 
 

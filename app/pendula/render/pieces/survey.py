@@ -27,6 +27,11 @@ class Survey(NamedTuple):
     def start(self) -> Row:
         return {name: float(column[0]) for name, column in self.rows.items()}
 
+    @property
+    def glimpse(self) -> Rows:
+        """Enough of the rows to judge sizes by."""
+        return {name: column[:: 1 + len(column) // 70] for name, column in self.rows.items()}
+
 
 def surveyed(experiment: Experiment, places: Callable[[Rows], Array]) -> Survey:
     """`places` gives an array of (points, rows, 3)."""
