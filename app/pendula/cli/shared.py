@@ -38,14 +38,21 @@ def experiment_from(
     """Flags that were not given are None, and leave the experiment's settings alone."""
     from pendula.api import opened
     from pendula.simulation.revision import controlled
+    from pendula.simulation.settings import SETTINGS
 
-    values = {}
+    values, settings = {}, {table: dict[str, object]() for table in SETTINGS}
     for assignment in assignments or ():
         name, equals, value = assignment.partition("=")
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, not {quoted(assignment)}.")
-        values[name.strip()] = value
-    experiment = opened(source, values, **tables)
+        table, _, setting = name.strip().partition(".")
+        if table in SETTINGS and setting:
+            settings[table][setting] = value
+        else:
+            values[name.strip()] = value
+    for table, flags in tables.items():
+        settings[table] |= {name: each for name, each in flags.items() if each is not None}
+    experiment = opened(source, values, **settings)
     return controlled(experiment, controller) if controller else experiment
 
 
