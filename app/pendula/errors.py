@@ -58,10 +58,11 @@ def within(place: object) -> Iterator[None]:
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest that is."""
+    known = list(dict.fromkeys(known))
     names = {each.lower(): each for each in known}
     nearest = get_close_matches(name.lower()[:100], names, n=1, cutoff=0.5)
     hint = f" Did you mean '{names[nearest[0]]}'?" if nearest else ""
-    choices = f" Choose from: {', '.join(names.values())}." if names else ""
+    choices = f" Choose from: {', '.join(known)}." if names else ""
     return InputError(f"Unknown {kind} {quoted(name)}.{hint}{choices}", name=name)
 
 
