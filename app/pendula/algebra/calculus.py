@@ -107,13 +107,9 @@ def solve(matrix: Matrix, right: Sequence[Node]) -> list[Node]:
     return factored(matrix)(right)
 
 
-def factored(matrix: Matrix, acting: Sequence[Node] | None = None) -> Callable[[Sequence[Node]], list[Node]]:
-    """`solve` for any right side. Rows and columns for which `acting` is false are left out, and their x is 0."""
-    if len(matrix) == 2 and matrix[1][0] is not ZERO and acting is None:  # Cramer's rule needs a single division
-        a, b, d = matrix[0][0], *matrix[1]
-        scale = 1 / (a * d - b * b)
-        return lambda right: [(d * right[0] - b * right[1]) * scale, (a * right[1] - b * right[0]) * scale]
-    lower: Matrix = []  # L D Lᵀ
+def decomposed(matrix: Matrix, acting: Sequence[Node] | None = None) -> tuple[Matrix, list[Node]]:
+    """L below its diagonal, and one over each of D, in matrix = L D Lᵀ."""
+    lower: Matrix = []
     inverse_pivots: list[Node] = []
     for i, row in enumerate(matrix):
         scaled: list[Node] = []
@@ -121,6 +117,16 @@ def factored(matrix: Matrix, acting: Sequence[Node] | None = None) -> Callable[[
             scaled.append(row[j] - dot(scaled, lower[j]))
         lower.append([entry * inverse for entry, inverse in zip(scaled, inverse_pivots, strict=True)])
         inverse_pivots.append(where(acting[i] if acting else ONE, 1 / (row[i] - dot(scaled, lower[i])), 0))
+    return lower, inverse_pivots
+
+
+def factored(matrix: Matrix, acting: Sequence[Node] | None = None) -> Callable[[Sequence[Node]], list[Node]]:
+    """`solve` for any right side. Rows and columns for which `acting` is false are left out, and their x is 0."""
+    if len(matrix) == 2 and matrix[1][0] is not ZERO and acting is None:  # Cramer's rule needs a single division
+        a, b, d = matrix[0][0], *matrix[1]
+        scale = 1 / (a * d - b * b)
+        return lambda right: [(d * right[0] - b * right[1]) * scale, (a * right[1] - b * right[0]) * scale]
+    lower, inverse_pivots = decomposed(matrix, acting)
 
     def solver(right: Sequence[Node]) -> list[Node]:
         x: list[Node] = []

@@ -99,13 +99,13 @@ class Flow:
         """d/dt along the motion."""
         return differential(formulas, {**self.slopes, TIME: ONE})
 
-    def haste_of(self, formulas: Iterable[Node]) -> Node:
-        return haste(formulas, {**self.slopes, TIME: ONE})
+    def haste_of(self, formulas: Iterable[Node], divisor: Node = ONE) -> Node:
+        return haste(formulas, {**self.slopes, TIME: ONE}, divisor)
 
     @cached_property
     def haste(self) -> Node:
-        """One over the longest step that misses nothing in the system's formulas."""
-        return self.haste_of(self.equations.formulas)
+        """One over the longest step that misses nothing in the system's formulas, and leaps no singular position."""
+        return self.haste_of(self.equations.formulas, self.equations.independence)
 
     @cached_property
     def crossings(self) -> list[Node]:

@@ -10,24 +10,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pendula.algebra.calculus import Matrix, differential, factored, jacobian, times, transposed
-from pendula.algebra.graph import ROUNDING, TINY, ZERO, Node, dependents, dot, node, stacked, total, walk
-from pendula.mechanics.kinematics import Kinematics
+from pendula.algebra.calculus import Matrix, decomposed, differential, factored, jacobian, times, transposed
+from pendula.algebra.graph import (
+    ONE,
+    ROUNDING,
+    TINY,
+    ZERO,
+    Node,
+    dependents,
+    dot,
+    largest,
+    node,
+    product,
+    stacked,
+    total,
+    walk,
+    where,
+)
+from pendula.algebra.translate import translate
+from pendula.mechanics.kinematics import TIME, Kinematics
 
 Vector = Sequence[Node]
 
-SOFTNESS = ROUNDING**0.5  # of a constraint's own compliance
+SOFTNESS = ROUNDING**0.5 / 4  # of a constraint's own compliance. With less, rounding tells at a singular position.
 ROUNDS = 3
-
-
-def soft_solve(matrix: Matrix, compliances: Vector, right: Vector, acting: Vector | None = None) -> list[Node]:
-    """x in matrix · x = right, for a matrix that may be only semidefinite. Where `acting` is false, x is 0."""
-    softness = [SOFTNESS * each + TINY for each in compliances]
-    solver = factored([[*row[:i], row[i] + softness[i]] for i, row in enumerate(matrix)], acting)
-    found = solver(right)
-    for _ in range(ROUNDS - 1):
-        found = solver([wanted + soft * each for wanted, soft, each in zip(right, softness, found, strict=True)])
-    return found
+LEAST_EVENNESS = 1e4 * ROUNDING  # which keeps the softness above rounding
 
 
 def reaches(rows: Matrix, coordinates: Vector) -> Matrix:
@@ -43,14 +50,25 @@ def reaches(rows: Matrix, coordinates: Vector) -> Matrix:
 class Reactions:
     """Some constraints, on a system whose motion under a force alone is `respond(force)`."""
 
-    def __init__(self, rows: Matrix, compliances: Vector, respond: Callable[[Vector], Vector]) -> None:
+    def __init__(self, rows: Matrix, compliances: Vector, softness: Node, respond: Callable[[Vector], Vector]) -> None:
         self.rows, self.compliances, self._responses = rows, compliances, [respond(row) for row in rows]
         lower = [times(rows[: i + 1], response) for i, response in enumerate(self._responses)]
         self.coupling = [[lower[max(i, j)][min(i, j)] for j in range(len(rows))] for i in range(len(rows))]
+        self._give = [softness * each + TINY for each in compliances]
+        self._softened = [[*row[:-1], row[-1] + give] for row, give in zip(lower, self._give, strict=True)]
+
+    @property
+    def independence(self) -> Node:
+        """A determinant, which falls steeply towards a position where the constraints become redundant."""
+        inverse_pivots = decomposed(self._softened)[1]
+        return 1 / product(a * b for a, b in zip(inverse_pivots, self.compliances, strict=True))
 
     def cancelling(self, misses: Vector, acting: Vector | None = None) -> list[Node]:
-        """The multipliers that bring these to zero."""
-        return soft_solve(self.coupling, self.compliances, [-each for each in misses], acting)
+        """The multipliers that bring these to zero. Where `acting` is false, they are 0."""
+        solver, found = factored(self._softened, acting), [ZERO] * len(misses)
+        for _ in range(ROUNDS):
+            found = solver([give * each - miss for give, each, miss in zip(self._give, found, misses, strict=True)])
+        return found
 
     def added(self, motion: Vector, multipliers: Vector) -> list[Node]:
         return [each + dot((row[i] for row in self._responses), multipliers) for i, each in enumerate(motion)]
@@ -79,8 +97,9 @@ class Mobility:
             self.mass = [[self.mass[i][j] + stiffness * (a * b) for j, b in enumerate(row)] for i, a in enumerate(row)]
         self._free = factored(self.mass)
         compliances = [total(each * (1 / self.mass[j][j]) for j, each in enumerate(row)) for row in squares]
-        self.constraints = Reactions(self._rows[: self._count], compliances[: self._count], self._free)
-        self.contacts = Reactions(self._rows[self._count :], compliances[self._count :], self.respond)
+        softness = SOFTNESS * _evenness(kinematics, mass) ** 0.5
+        self.constraints = Reactions(self._rows[: self._count], compliances[: self._count], softness, self._free)
+        self.contacts = Reactions(self._rows[self._count :], compliances[self._count :], softness, self.respond)
 
     def respond(self, force: Vector) -> list[Node]:
         """With the contacts open."""
@@ -105,6 +124,18 @@ class Mobility:
     def unhindered(self, force: Vector) -> list[Node] | None:
         """The motion that a force would give without the constraints, unless some motion then has no inertia."""
         return None if self._stiffening else self._free(force)
+
+
+def _evenness(kinematics: Kinematics, mass: Matrix) -> Node:
+    """The lightest mass over the heaviest. Two rods that meet at a light knot are that near to being redundant."""
+    system = kinematics.system
+    masses = [translate(body.mass) for body in system.bodies]
+    if system.lagrangian is not None:
+        masses = [mass[i][i] for i, each in enumerate(kinematics.freedoms) if each.name not in system.turning]
+    varying = dependents(masses, [*kinematics.q, *kinematics.v, *map(translate, system.memory), TIME])
+    masses = [each for each in dict.fromkeys(masses) if each not in varying] or [ONE]
+    unevenness = largest(where(each > 0, largest(masses) / each, 1) for each in masses)
+    return 1 / unevenness + LEAST_EVENNESS
 
 
 def _is_singular(mass: Matrix) -> bool:
