@@ -63,10 +63,10 @@ class Reactions:
         inverse_pivots = decomposed(self._softened)[1]
         return 1 / product(a * b for a, b in zip(inverse_pivots, self.compliances, strict=True))
 
-    def cancelling(self, misses: Vector, acting: Vector | None = None) -> list[Node]:
+    def cancelling(self, misses: Vector, acting: Vector | None = None, rounds: int = ROUNDS) -> list[Node]:
         """The multipliers that bring these to zero. Where `acting` is false, they are 0."""
         solver, found = factored(self._softened, acting), [ZERO] * len(misses)
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             found = solver([give * each - miss for give, each, miss in zip(self._give, found, misses, strict=True)])
         return found
 
@@ -75,8 +75,12 @@ class Reactions:
 
     def held(self, motion: Vector, misses: Vector, acting: Vector | None = None) -> tuple[list[Node], list[Node]]:
         """The motion once rows · motion + misses is zero, and the multipliers."""
-        found = self.cancelling([a + b for a, b in zip(times(self.rows, motion), misses, strict=True)], acting)
-        return self.added(motion, found), found
+        found = [ZERO] * len(misses)
+        for rounds in (ROUNDS - 1, 1):  # the last starts from the motion itself, and so takes out the rounding too
+            left = [a + b for a, b in zip(times(self.rows, motion), misses, strict=True)]
+            more = self.cancelling(left, acting, rounds)
+            motion, found = self.added(motion, more), [a + b for a, b in zip(found, more, strict=True)]
+        return list(motion), found
 
 
 class Solution(NamedTuple):

@@ -9,9 +9,11 @@ from pendula.algebra.graph import stacked
 from pendula.algebra.magnitude import typical
 from pendula.errors import PendulaError
 from pendula.kernels.drivers import ENERGY_LOST, NOT_FINITE, STALLED, UNSOLVED
+from pendula.kernels.methods import ADAPTIVE
 from pendula.kernels.stepper import Stepper
 
 FAILING = 50  # times a coordinate's inertia at the start
+SINGULAR = 0.01  # of the constraints' independence at the start
 
 _REASONS = {
     NOT_FINITE: "the state stopped being finite, or left the domain of a formula",
@@ -40,7 +42,19 @@ class ControllerFailed(Diverged):
 
 
 def diverged(stepper: Stepper, fault: int, advice: str = "") -> Diverged:
-    return Diverged(stepper["t"], _failed_coordinate(stepper) or _REASONS[fault] + advice)
+    return Diverged(stepper["t"], _failed_coordinate(stepper) or _singular(stepper, advice) or _REASONS[fault] + advice)
+
+
+def _singular(stepper: Stepper, advice: str) -> str:
+    """Their forces may be endless there, which no step of a fixed length can follow."""
+    now, at_first = (
+        stacked([stepper.kernel.equations.independence], {**stepper.named(), **stepper.values, **state})[0]
+        for state in (stepper.named(), {})
+    )
+    if not now < SINGULAR * at_first:
+        return ""
+    reason = "the constraints come to a singular position, where they lock or become redundant"
+    return reason + f". Use {ADAPTIVE}, which can pass one that does not lock" * bool(advice)
 
 
 def _failed_coordinate(stepper: Stepper) -> str:

@@ -22,6 +22,7 @@ MOST_HASTY_EVENTS = 300  # in a row, each within an instant of the last
 MOST_AT_ONCE = 4  # rounds of events at one time
 MOST_DOUBTS = 300  # in a step. A guard that is nothing but rounding is never straight.
 MOST_ENERGY_LOST = 1e-3  # in one step, as a share of the energy's size
+MOST_PROJECTIONS, NEAR = 6, 1e-7  # one that moves nothing by that share of its size leaves only rounding
 
 # Nothing here allocates, and counting references to arrays would double the time of a step.
 inner = njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
@@ -71,6 +72,20 @@ def first_rise(
         else:
             early, width, before, after = late, 2 * width, after, before
     return math.inf
+
+
+@inner
+def put_back(project: int, constants: Any, first: int, count: int, x: Any, y: Any, old: Any) -> None:
+    """Moves y onto the constraints, by Newton's method. Only a crude step needs more than one round."""
+    for _ in range(MOST_PROJECTIONS if project else 0):
+        for i in range(first, first + count):
+            old[i] = y[i]
+        call(project, y, constants, y)
+        is_far = False
+        for i in range(first, first + count):
+            is_far |= abs(y[i] - old[i]) > NEAR * x[count + i]
+        if not is_far:
+            break
 
 
 row, table = float64[::1], float64[:, ::1]
@@ -157,8 +172,7 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
                 for i in range(energy, x.size):  # it did not move as far as the whole step would have
                     y[i] = x[i]
 
-        if project:
-            call(project, y, constants, y)
+        put_back(project, constants, first, count, x, y, before)
         call(check, y, constants, seen)
         extent = abs(seen[ENERGY_ERROR])
         y[DRIFT], y[energy] = max(x[DRIFT], extent), max(y[energy], abs(seen[KINETIC]))
@@ -179,8 +193,7 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
             since = min(found, end, times[-1])
         while filled < times.size and times[filled] < min(end, found):
             call(interpolate, slopes, own, first, count, 0.0, x, times[filled], probe, work)
-            if project:
-                call(project, probe, constants, probe)
+            put_back(project, constants, first, count, x, probe, before)
             call(observe, probe, constants, rows[filled])
             filled += 1
         if found < math.inf:
