@@ -195,11 +195,16 @@ class Lab:
         return diagram.table(columns)
 
     def linearize(
-        self, q: ArrayLike | None = None, r: ArrayLike | None = None, *, input: str | Sequence[str] | None = None
+        self,
+        q: ArrayLike | None = None,
+        r: ArrayLike | None = None,
+        *,
+        input: str | Sequence[str] | None = None,
+        steady: bool = False,
     ) -> dict[str, Any]:
-        """What `pendula linearize --json` prints."""
-        found = Linearisation(self._experiment, input)
-        notice(*found.notices)
+        """What `pendula linearize --json` prints. With `steady` it is about the start as it is, not a rest."""
+        found = Linearisation(self._experiment, input, steady)
+        notice(*found.notices, *found.advice)
         return found.summary(q, r)
 
 

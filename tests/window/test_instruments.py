@@ -66,6 +66,23 @@ def test_a_mode_plays_though_the_nearest_equilibrium_is_upside_down(user):
     assert start["theta2"] / start["theta1"] == pytest.approx(-math.sqrt(2))
 
 
+def test_the_modes_of_a_steady_motion_are_found_and_played(new_user):
+    user = new_user("tennis-racket")
+    pane = pane_of(user, "Normal", "Modes")
+    user.until(lambda: pane.found)
+    assert not pane.buttons  # at rest it has no mode
+    user.click(pane.steady, (0.1, 0.5))
+    user.until(lambda: pane.buttons)
+    user.frames()
+    values = user.session.experiment.values
+    ratio = math.sqrt((values["I2"] - values["I1"]) / (values["I2"] + values["I1"]))
+    user.push(f"Grows at {ratio * values['racket_wy']:.4g} /s")
+    user.settle()
+    start = user.session.player.experiment.start
+    assert start["racket_wz"] / start["racket_wx"] == pytest.approx(-ratio)
+    assert start["racket_wy"] == pytest.approx(values["racket_wy"])
+
+
 def test_the_lqr_design_is_shown_and_copied(new_user):
     from pendula.window.panes.control import DesignView
 

@@ -22,11 +22,14 @@ def newton(
     stride: float | Array = math.inf,
     home: Array | None = None,
 ) -> tuple[Array, Array]:
-    """Where each guess ends, and the length of its last step. Among equally good roots, it keeps near `home`."""
+    """Where each guess ends, and the length of its last step. Among equally good roots, it keeps near `home`.
+
+    An unknown whose home is NaN has none.
+    """
     lengths = np.zeros(places.shape[:-1])
     for turn in range(turns):
         rows = np.nan_to_num(rows_at(places))
-        back = home - places if home is not None and turn < turns // 3 else 0 * places
+        back = np.nan_to_num(home - places) if home is not None and turn < turns // 3 else 0 * places
         rows[..., 0] += (rows[..., 1:] @ back[..., None])[..., 0]
         steps = back + least_change(rows)
         lengths = np.linalg.norm(steps, axis=-1)

@@ -1,106 +1,273 @@
-"""Small motions about the equilibrium nearest the start: A, B, poles and normal modes."""
+"""Small motions about the equilibrium nearest the start, or about a steady motion: A, B, poles and normal modes."""
 
 import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pendula.errors import InputError, unknown
+from pendula.errors import InputError, listed, quoted, unknown
 from pendula.mechanics.derivation import derive
-from pendula.mechanics.drive import drive_period, is_driven
-from pendula.mechanics.equilibrium import at_rest, equilibrium, is_on_a_corner, rest_parameters, units_of
-from pendula.mechanics.linear import Array, check_mass, linearise, lqr_gain
+from pendula.mechanics.drive import drive_period, is_driven, moving_limits
+from pendula.mechanics.equilibrium import (
+    at_rest,
+    equilibrium,
+    is_on_a_corner,
+    is_touched,
+    lowest_place,
+    rest_parameters,
+    units_of,
+)
+from pendula.mechanics.freedom import Freedom
+from pendula.mechanics.linear import Array, Plant, check_mass, eigen, linearise, lqr_gain
+from pendula.mechanics.steady import Steadiness, steadied, steadiness
+from pendula.mechanics.survey import survey_of
 from pendula.mechanics.values import Number, Numbers
 from pendula.simulation.experiment import Experiment
 
 AMPLITUDE = 0.15  # of a mode that is played, in its largest coordinate's unit
 FAINTEST = 1e-7  # of the largest pole. Rounding splits a double pole at zero by about this much.
+ROUNDING = 1e-13  # in A, as a share of its largest entry
 
 
 class Mode(NamedTuple):
     pole: complex
     experiment: Experiment  # which plays it
+    shape: str  # in words
+
+
+class Shape(NamedTuple):
+    pole: complex
+    parts: NDArray[np.complex128]  # 1 in the largest
+    unit: float  # of that largest
 
 
 class Linearisation:
-    """With the controller off. An input is a generalised force on a coordinate: the first, unless they are named."""
+    """With the controller off. An input is a generalised force on a coordinate: the first, unless they are named.
 
-    def __init__(self, experiment: Experiment, on: str | Sequence[str] | None = None) -> None:
-        scene = experiment.scene
-        plain = {scene.chart_choice: experiment.declared[scene.chart_choice].default} if scene.chart_choice else {}
-        free = replace(experiment, snapshot=None, controller=None)
-        self._free = free = free.changed({**plain, **scene.uncontrolled}, run={"small_angle": False})
+    `about` has every start value of the rest or the motion, and `state` names those that are independent.
+    """
+
+    def __init__(self, experiment: Experiment, on: str | Sequence[str] | None = None, steady: bool = False) -> None:
+        self._free = free = _uncontrolled(experiment)
         system, equations, self.notices = free.system, derive(free.system), list[str]()
-        self.state, places = list(equations.shown), equations.coordinate_names
-        inputs = [str(each) for each in np.ravel(places[0] if on is None or not np.size(on) else on)]
-        for name in set(inputs) - set(places):
+        places = equations.coordinate_names[: len(system.coordinates)]
+        places += [each.name for attitude in system.attitudes for each in attitude.spin]
+        self.inputs = [str(each) for each in np.ravel(places[0] if on is None or not np.size(on) else on)]
+        for name in set(self.inputs) - set(places):
             raise unknown("coordinate", name, places)
+        if free.scene.spec:
+            check_mass(system, free.parameters, at_start=steady)
 
-        if scene.spec:
-            check_mass(system, free.parameters, at_start=False)
-        point: dict[str, Any] = at_rest(system, free.parameters)
-        if period := drive_period(system, free.parameters):
+        point = survey_of(system).started(free.parameters) if steady else self._rest()
+        self._freedom = freedom = Freedom(system, free.parameters, point)
+        self.state, self.about = freedom.names, dict(zip(equations.shown, freedom.state.tolist(), strict=True))
+        self.equilibrium = np.array([self.about.get(name, 0.0) for name in self.state])  # a small turn is 0
+        a, b = linearise(system, freedom.point | {"t": point["t"]}, tuple(map(places.index, self.inputs)))
+        if not np.isfinite(np.hstack([a, b])).all():
+            where = "start" if steady else "nearest equilibrium"
+            raise InputError(f"The equations are singular at the {where}. Use other coordinates there.")
+        self._motion = steadiness(freedom) if steady else None
+        self.moved = "" if steady else self._distance_notice()
+        self.notices += self._doubts()
+        self._find_poles(Plant(a, b))
+
+    def _rest(self) -> dict[str, Any]:
+        system, parameters = self._free.system, self._free.parameters
+        point: dict[str, Any] = at_rest(system, parameters)
+        moving = moving_limits(system, parameters)
+        self._refuse_moving([name for name in moving if name in system.constraints])
+        if period := drive_period(system, parameters):
             point["t"] = period * np.arange(48) / 48
             self.notices.append("The drive is averaged over one period, which leaves out any parametric effect.")
         elif is_driven(system):
             self.notices.append("The system depends on time. This is as it stands at t = 0.")
-        point, names = equilibrium(system, free.parameters, point), [each.name for each in equations.variables]
-        self.equilibrium = np.array([point[name] for name in names])
-        self._units = units_of(system, free.parameters, names)
-        if (np.abs(self.equilibrium - [free.values[name] for name in self.state]) > 1e-7 * self._units).any():
-            shown = zip(self.state[: len(equations.resting)], self.equilibrium, strict=False)
-            where = ", ".join(f"{name} = {x:.6g}" for name, x in shown)
-            self.notices.append(f"The start is not an equilibrium. This is about the nearest one: {where}.")
-        if is_on_a_corner(system, point, self._units):
-            self.notices.append(
-                "A force jumps at this equilibrium, as dry friction does. The linear model leaves that out."
+        point = equilibrium(system, parameters, point)
+        self._refuse_moving([name for name in moving if is_touched(system, parameters, point, name)])
+        return point
+
+    @staticmethod
+    def _refuse_moving(names: list[str]) -> None:
+        if names:
+            raise InputError(
+                f"There is no rest to linearise about, since {quoted(names[0])} moves with time. "
+                "If the start is a steady motion, use the option steady."
             )
-        self.plant = linearise(system, point, tuple(map(places.index, inputs)))
-        if not np.isfinite(np.hstack(self.plant)).all():
-            raise InputError("The equations are singular at the nearest equilibrium. Use other coordinates there.")
-        self.poles, self._shapes = np.linalg.eig(self.plant.a)
-        order = np.lexsort((self.poles.imag, self.poles.real, np.abs(self.poles.imag)))
-        self.poles, self._shapes = self.poles[order] + 0j, self._shapes[:, order]
-        self._faintest = FAINTEST * np.abs(self.poles).max()
+
+    def _distance_notice(self) -> str:
+        free, names = self._free, list(self.about)
+        units = units_of(free.system, free.parameters, self._freedom.variables)
+        if (np.abs(self._freedom.state - [free.numbers[name] for name in names]) <= 1e-7 * units).all():
+            return ""
+        where = ", ".join(f"{name} = {self.about[name]:z.6g}" for name in self.telling)
+        return f"The start is not an equilibrium. This is about the nearest one: {where}."
+
+    def _doubts(self) -> list[str]:
+        found, freedom, motion = [self.moved] * bool(self.moved), self._freedom, self._motion
+        if motion and not motion.is_steady:
+            names = motion.changing[:4]
+            cause = f"{listed(names)} {'change' if names[1:] else 'changes'}" if names else "the equations change"
+            found.append(
+                f"The start is not a steady motion: {cause} along it. "
+                "The poles hold for an instant only, and do not tell whether it is stable."
+            )
+        if motion and motion.blur:
+            found.append("This motion is steady in axes that turn with it. A and the frequencies are as seen in those.")
+        if motion and motion.meets:
+            found.append(f"This holds only until the motion meets the contact {quoted(motion.meets[0])}.")
+        if is_on_a_corner(self._free.system, self._free.parameters, freedom.point):
+            where = "along this motion" if motion else "at this equilibrium"
+            found.append(f"A force jumps {where}, as dry friction does. The linear model leaves that out.")
+        if freedom.grazing:
+            idle = listed([*map(quoted, freedom.grazing)])
+            found.append(f"The linear model leaves out contacts that touch but bear no load: {idle}.")
+        if not self.state:
+            found.append("Nothing is free to move here.")
+        return found
+
+    def _find_poles(self, whole: Plant) -> None:
+        freedom, motion = self._freedom, self._motion or Steadiness(True, 0 * whole.a)
+        self._sizes = sizes = np.abs(freedom.reading * freedom.sizes).max(axis=1)
+        if self._motion or freedom.ties.names:
+            blur = max(ROUNDING, motion.blur)
+            a = freedom.reading @ (whole.a - motion.turning) @ freedom.basis
+            plain = a * freedom.time * sizes / sizes[:, None]
+            is_noise = np.abs(plain) < max(ROUNDING, min(blur, 1e-10)) * np.abs(plain).max(initial=1)
+            a[is_noise] = plain[is_noise] = 0
+            self.plant, (poles, shapes) = Plant(a, freedom.reading @ whole.b + 0.0), eigen(plain, blur)
+            poles, shapes = poles / freedom.time, shapes * sizes[:, None]
+        else:
+            self.plant, (poles, shapes) = whole, np.linalg.eig(whole.a)
+        order = _order(poles)
+        self.poles, self._vectors = poles[order] + 0j, shapes[:, order]
+        self._faintest = max(FAINTEST, motion.blur**0.5) * np.abs(self.poles).max(initial=0)
+
+    @property
+    def is_steady(self) -> bool:
+        return self._motion is None or self._motion.is_steady
+
+    @property
+    def grows(self) -> bool:
+        return bool((self.poles.real > self._faintest).any())
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        """The independent rates or momenta. In a first-order system, the coordinates."""
+        return len(self.state) - self._freedom.place_count or len(self.state) * bool(self._free.system.derivatives)
 
     @property
     def frequencies(self) -> list[float]:
         return [float(pole.imag) for pole in self.poles if pole.imag > self._faintest]
 
-    def modes(self) -> list[Mode]:
-        """One for each frequency, and one for each pole that only grows or dies away."""
-        found, count = [], len(self._free.system.coordinates)
-        for pole, shape in zip(self.poles, self._shapes.T, strict=True):
-            if abs(pole) > self._faintest and pole.imag >= 0:
-                size = AMPLITUDE * (0.01 if pole.real > self._faintest else 1)
-                start = self.equilibrium + size * (shape / max((shape / self._units)[:count], key=abs)).real
-                try:
-                    found.append(Mode(complex(pole), self._free.changed(dict(zip(self.state, start, strict=True)))))
-                except InputError:  # beyond an end stop
-                    continue
+    @cached_property
+    def _is_felt(self) -> NDArray[np.bool]:
+        """False for a coordinate that a motion merely runs along, such as its heading. No rate depends on that."""
+        is_felt = np.arange(len(self.state)) >= (self._freedom.place_count if self._motion else 0)
+        for _ in self.state:
+            is_felt |= self.plant.a[is_felt].any(axis=0)
+        return is_felt | ~is_felt.any()
+
+    @property
+    def telling(self) -> list[str]:
+        """The start values that say which rest or motion this is."""
+        if not self._motion:
+            return list(self.about)[: len(derive(self._free.system).resting)]
+        is_place = np.arange(len(self.state)) < self._freedom.place_count
+        is_telling = self._is_felt & (is_place | (np.abs(self.equilibrium) > FAINTEST * self._sizes))
+        return [name for name in compress(self.state, is_telling) if name in self.about]
+
+    @cached_property
+    def shapes(self) -> list[Shape]:
+        """One for each frequency, and for each pole that only grows or dies away, unless it leaves the motion alone."""
+        free, count, found, seen = self._free, self._freedom.place_count, list[Shape](), list[Array]()
+        units = np.abs(self._freedom.reading * units_of(free.system, free.parameters, self._freedom.variables))
+        units = np.concatenate([units.max(axis=1)[:count], self._sizes[count:]])
+        for pole, vector in zip(self.poles, self._vectors.T, strict=True):
+            felt = vector / units * self._is_felt / np.abs(vector / units).max()
+            is_new = self._is_felt.all() or np.linalg.matrix_rank([*seen, felt], 1e-9) > len(seen)
+            if abs(pole) > self._faintest and pole.imag >= 0 and is_new:
+                shares = np.abs(felt)
+                largest = np.argmax(shares[:count] if (shares[:count] > 1e-4 * shares.max()).any() else shares)
+                found.append(Shape(complex(pole), vector / vector[largest] + 0j, units[largest]))
+                seen.append(felt)
         return found
+
+    def shape_text(self, shape: Shape) -> str:
+        """Its coordinates, or its rates if it is in those alone. A part that is out of step has its phase."""
+        is_shown = self._is_felt & (np.abs(shape.parts) > 1e-6 * self._sizes / shape.unit)
+        is_place = np.arange(len(is_shown)) < self._freedom.place_count
+        texts = []
+        for i in np.flatnonzero(is_shown & is_place if (is_shown & is_place).any() else is_shown):
+            part = shape.parts[i]
+            is_real = abs(part.imag) < 1e-3 * abs(part)
+            amount = f"{part.real:.4g}" if is_real else f"{abs(part):.4g} at {np.angle(part, deg=True):.0f}°"
+            texts.append(f"{self.state[i]} {amount}")
+        return ", ".join(texts).replace("-", "−")
+
+    def modes(self) -> list[Mode]:
+        """Those that can be played."""
+        starts = ((each, self._start_of(each)) for each in self.shapes)
+        return [Mode(each.pole, start, self.shape_text(each)) for each, start in starts if start]
+
+    def _start_of(self, shape: Shape) -> Experiment | None:
+        """Smaller, or the other way, if the constraints would bend it much or it would be inside a contact."""
+        freedom, size = self._freedom, AMPLITUDE * shape.unit * (0.01 if shape.pole.real > self._faintest else 1)
+        steps = np.outer(size * (-(0.5**0.5)) ** np.arange(24), freedom.basis @ (shape.parts.real * self._is_felt))
+        for step, state in zip(steps, freedom.kept(freedom.state + steps), strict=True):
+            bend = np.linalg.norm((state - freedom.state - step) / freedom.sizes)
+            if bend <= 0.1 * np.linalg.norm(step / freedom.sizes):
+                with suppress(InputError):
+                    return self._free.changed(dict(zip(self.about, state, strict=True)))
+        return None
 
     def downhill(self) -> "Linearisation | None":
         """If this equilibrium is unstable, that at the bottom of the well which the start is in."""
-        if self.poles.real.max() <= self._faintest or not self._free.system.is_lagrangian:
-            return None
-        with suppress(InputError):
-            bottom = rest_parameters(replace(self._free.system, sampled=()), self._free.parameters).values()
-            found = Linearisation(self._free.changed(dict(zip(self.state, bottom, strict=False))))
-            if found.poles.real.max() <= found._faintest:
-                return found
+        return rest_below(self._free) if self.grows and not self._motion else None
+
+    @cached_property
+    def steadied(self) -> "Linearisation | None":
+        """If this motion is not steady, a steady one nearby."""
+        if not self.is_steady:
+            with suppress(InputError):
+                state = steadied(self._freedom, [*compress(self.state, self._is_felt)])
+                found = Linearisation(self._free.changed(dict(zip(self.about, state, strict=True))), steady=True)
+                return found if found.is_steady else None
         return None
+
+    @property
+    def advice(self) -> list[str]:
+        """How to make a motion steady."""
+        if not self.steadied:
+            return []
+        here, there = ({name: f"{x:z.7g}" for name, x in each.about.items()} for each in (self, self.steadied))
+        decided = self._free.system.dependent
+        changes = [f"{name} = {x}" for name, x in there.items() if x != here[name] and name not in decided]
+        return [f"A steady motion nearby has {listed(changes)}."] if changes else []
 
     def summary(self, q: object = None, r: object = None) -> dict[str, Any]:
         """As `pendula linearize --json` prints it."""
+        modes = [
+            {
+                "pole": [pole.real, pole.imag], "frequency": pole.imag, "damping": -pole.real / abs(pole) + 0.0,
+                "shape": dict(zip(self.state, _pairs(parts), strict=True)),
+            }
+            for pole, parts, _ in self.shapes
+        ]  # fmt: skip
         found = {
             "state": self.state, "equilibrium": self.equilibrium.tolist(),
             "A": self.plant.a.tolist(), "B": self.plant.b.tolist(),
-            "poles": [[pole.real, pole.imag] for pole in self.poles.tolist()], "frequencies": self.frequencies,
+            "poles": _pairs(self.poles), "frequencies": self.frequencies,
+            "degrees_of_freedom": self.degrees_of_freedom, "about": self.about, "modes": modes,
         }  # fmt: skip
+        if self._motion:
+            found["steady"] = self.is_steady
+        if q is not None and not self.state:
+            raise InputError("nothing is free to move, so there is nothing to control.", key="q")
         if q is None and r is not None:
             raise InputError("r is the LQR weight on the input, and needs q, the weights on the state.")
         if q is not None:
@@ -110,7 +277,40 @@ class Linearisation:
                 raise InputError("every input needs a weight greater than 0.", key="r")
             gain = lqr_gain(self.plant, *weights)
             found["gain"] = (gain if inputs > 1 else gain[0]).tolist()
+            closed = np.linalg.eigvals(self.plant.a - self.plant.b @ gain)
+            found["closed_loop_poles"] = _pairs(closed[_order(closed)])
         return found
+
+
+def rest_below(experiment: Experiment) -> Linearisation | None:
+    """The stable equilibrium at the bottom of the well which the start is in."""
+    free = _uncontrolled(experiment)
+    system, names = free.system, derive(free.system).shown
+    if not system.is_lagrangian:
+        return None
+    with suppress(InputError):
+        if system.is_tied or system.contacts:
+            bottom = lowest_place(system, free.parameters)
+        else:
+            bottom = rest_parameters(replace(system, sampled=()), free.parameters)
+        found = Linearisation(free.changed(dict.fromkeys(names, 0.0) | dict(zip(names, bottom.values(), strict=False))))
+        return None if found.grows else found
+    return None
+
+
+def _uncontrolled(experiment: Experiment) -> Experiment:
+    scene = experiment.scene
+    plain = {scene.chart_choice: experiment.declared[scene.chart_choice].default} if scene.chart_choice else {}
+    free = replace(experiment, snapshot=None, controller=None)
+    return free.changed({**plain, **scene.uncontrolled}, run={"small_angle": False})
+
+
+def _order(poles: NDArray[Any]) -> NDArray[np.intp]:
+    return np.lexsort((poles.imag, poles.real, np.abs(poles.imag)))
+
+
+def _pairs(numbers: NDArray[Any]) -> list[list[float]]:
+    return [[each.real + 0.0, each.imag + 0.0] for each in numbers.tolist()]
 
 
 def _weights(name: str, given: Any, size: int) -> Array:
@@ -141,6 +341,11 @@ def poles_text(poles: Iterable[complex]) -> str:
 
 
 def mode_text(pole: complex) -> str:
+    trend = f"{'grows' if pole.real > 0 else 'dies away'} at {abs(pole.real):.4g} /s"
     if pole.imag <= FAINTEST * abs(pole):
-        return f"{'Grows' if pole.real > 0 else 'Dies away'} at {abs(pole.real):.4g} /s"
-    return f"{pole.imag:.5g} rad/s, period {math.tau / pole.imag:.4g} s"
+        return trend.capitalize()
+    return f"{pole.imag:.5g} rad/s, {trend if pole.real > 1e-5 * abs(pole) else f'period {math.tau / pole.imag:.4g} s'}"
+
+
+def freedom_text(count: int) -> str:
+    return f"{count} degree{'s' * (count != 1)} of freedom"

@@ -1,6 +1,8 @@
 import json
 from typing import Annotated
 
+import typer
+
 from pendula.cli.shared import Assignments, Json, Source, experiment_from, option
 from pendula.errors import notice
 
@@ -10,20 +12,29 @@ def command(
     q: Annotated[str | None, option("--q", "A,B,...", "LQR weights on the coordinates, then the rates.")] = None,
     r: Annotated[str | None, option("--r", "R", "LQR weight on the input: 1.")] = None,
     on: Annotated[list[str] | None, option("--input", "NAME", "A coordinate that an input pushes. May repeat.")] = None,
+    steady: Annotated[bool, typer.Option("--steady", help="About the start as it is, for a steady motion.")] = False,
     assignments: Assignments = None,
     as_json: Json = False,
 ) -> None:
-    """Linearise about the nearest equilibrium, with the controller off."""
+    """Linearise about the nearest equilibrium, or a steady motion, with the controller off."""
     import numpy as np
 
-    from pendula.analysis.modes import Linearisation, poles_text
+    from pendula.analysis.modes import Linearisation, freedom_text, mode_text, poles_text
 
-    found = Linearisation(experiment_from(source, assignments), on)
+    found = Linearisation(experiment_from(source, assignments), on, steady)
     summary = found.summary(q, r)
-    notice(*found.notices)
+    notice(*found.notices, *found.advice)
     if as_json:
         print(json.dumps(summary))
         return
-    for name, value in (summary | {"state": ", ".join(found.state), "poles": poles_text(found.poles)}).items():
-        head = f"{name + ':':<13}"
-        print(head + (value if isinstance(value, str) else np.array2string(np.array(value), 200, 6, None, prefix=head)))
+    texts = {"state": ", ".join(found.state), "poles": poles_text(found.poles)}
+    if closed := summary.get("closed_loop_poles"):
+        summary["closed loop"] = poles_text(complex(*pole) for pole in closed)
+    for name in ("state", "equilibrium", "A", "B", "poles", "frequencies", "gain", "closed loop"):
+        if (value := (summary | texts).get(name)) is not None:
+            head = f"{name + ':':<13}"
+            text = value if isinstance(value, str) else np.array2string(np.array(value), 200, 6, None, prefix=head)
+            print(head + text)
+    print(f"{'freedom:':<13}{freedom_text(found.degrees_of_freedom)}")
+    for number, shape in enumerate(found.shapes, 1):
+        print(f"{f'mode {number}:':<13}{mode_text(shape.pole)}: {found.shape_text(shape)}")

@@ -4,16 +4,30 @@ import math
 from collections.abc import Mapping
 from fractions import Fraction
 
+import numpy as np
+
 from pendula.algebra.calculus import gradient
-from pendula.algebra.graph import ONE, Node, dependents, evaluate, unsigned, walk
+from pendula.algebra.graph import ONE, Node, dependents, evaluate, stacked, unsigned, walk
 from pendula.algebra.translate import translate
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import TIME
+from pendula.mechanics.scales import scales_of
+from pendula.mechanics.survey import survey_of
 from pendula.mechanics.system import System
 
 
 def is_driven(system: System) -> bool:
     return TIME in walk(_drivers(system))
+
+
+def moving_limits(system: System, parameters: Mapping[str, float]) -> list[str]:
+    """The constraints and contacts whose formulas change with time, as tried at a state near the start."""
+    limits = {**system.constraints, **{name: contact.gap for name, contact in system.contacts.items()}}
+    scales, point = scales_of(system, parameters), survey_of(system).started(parameters)
+    point |= {name: point[name] + 0.01 * unit for name, unit in scales.units.items()}
+    times = scales.time * np.array([0, 0.37, 4.1, 110])
+    values = stacked(map(translate, limits.values()), point | {"t": times}, times.shape)
+    return [name for name, spread in zip(limits, np.ptp(values, axis=0), strict=True) if spread > 0]
 
 
 def _drivers(system: System) -> list[Node]:

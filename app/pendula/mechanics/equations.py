@@ -78,7 +78,7 @@ class Equations:
 
     @cached_property
     def balance(self) -> list[Node]:
-        """What must be zero at rest."""
+        """What must be zero at rest, once the forces of any constraints and contacts are added."""
         return list(self.slopes.values())
 
     @property
@@ -87,7 +87,7 @@ class Equations:
         return self.q if self.system.is_lagrangian else self.variables
 
     def response(self, index: int) -> list[Node]:
-        """What a unit input on one coordinate adds to each slope, with the contacts open."""
+        """What a unit input on one coordinate adds to each slope."""
         return [node(each is self.variables[index - len(self.q)]) for each in self.slopes]
 
     @property

@@ -69,13 +69,11 @@ class LagrangeEquations(Equations):
 
     @cached_property
     def balance(self) -> list[Node]:
-        if not self.system.constraints:
-            return self.force
-        return [inertia * self.free_slopes[speed] for inertia, speed in zip(self.inertias, self.v, strict=True)]
+        return self.force
 
     def response(self, index: int) -> list[Node]:
         push = [node(i == index) for i in range(len(self.v))]
-        return [ZERO] * len(self.q) + self.mobility.respond(push)
+        return [ZERO] * len(self.q) + self.mobility.solve(push, [ZERO] * len(self._slips), self.closed).motion
 
     @cached_property
     def projected(self) -> dict[Node, Node]:

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.calculus import jacobian
+from pendula.algebra.calculus import differential
 from pendula.algebra.graph import Node, stacked, walk
 from pendula.errors import InputError, notice
 from pendula.mechanics.derivation import derive
+from pendula.mechanics.equations import tangent_of
 from pendula.mechanics.equilibrium import units_of
 from pendula.mechanics.lagrange import LagrangeEquations
 from pendula.mechanics.system import System
@@ -19,7 +20,7 @@ Array = NDArray[np.float64]
 
 
 class Plant(NamedTuple):
-    """d(state)/dt = a · state + b · input, where the state is the system's variables."""
+    """d(state)/dt = a · state + b · input, for small changes of the state."""
 
     a: Array
     b: Array
@@ -49,18 +50,54 @@ class Design(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def _slopes(system: System, pushed: tuple[int, ...]) -> list[Node]:
-    equations = derive(system)
-    a = jacobian([*equations.free_slopes.values()], equations.variables)
-    b = zip(*map(equations.response, pushed), strict=True)
-    return [entry for left, right in zip(a, b, strict=True) for entry in (*left, *right)]
+def _changes(system: System) -> list[Node]:
+    slopes = derive(system).slopes
+    return differential(slopes.values(), {each: tangent_of(each) for each in slopes})
+
+
+def jacobians(system: System, point: Mapping[str, Any], count: int) -> Array:
+    """Of the slopes, at that many states."""
+    variables = derive(system).variables
+    directions = {tangent_of(each).name: row for each, row in zip(variables, np.eye(len(variables)), strict=True)}
+    columns = {name: np.reshape(each, (-1, 1)) for name, each in point.items() if np.ndim(each)}
+    return stacked(_changes(system), {**point, **columns, **directions}, (count, len(variables))).swapaxes(1, 2)
+
+
+@lru_cache(maxsize=8)
+def _responses(system: System, pushed: tuple[int, ...]) -> list[Node]:
+    return [entry for row in zip(*map(derive(system).response, pushed), strict=True) for entry in row]
 
 
 def linearise(system: System, point: Mapping[str, Any], pushed: tuple[int, ...] = (0,)) -> Plant:
-    """The inputs are forces on the coordinates with these indices. Times in point["t"] are averaged over."""
-    size, times = len(derive(system).variables), np.size(point.get("t", 0))
-    both = stacked(_slopes(system, pushed), point, (times,)).mean(axis=0).reshape(size, -1) + 0.0
-    return Plant(both[:, :size], both[:, size:])
+    """In all the variables. The inputs are forces along the speeds with these indices.
+
+    Times in point["t"] are averaged over. A contact is open unless the point closes it.
+    """
+    point = {mode.name: 0.0 for mode in derive(system).contact_modes} | dict(point)
+    times = np.size(point.get("t", 0))
+    b = stacked(_responses(system, pushed), point, (times,)).reshape(times, -1, len(pushed))
+    return Plant(jacobians(system, point, times).mean(axis=0) + 0.0, b.mean(axis=0) + 0.0)
+
+
+def eigen(a: Array, blur: float) -> tuple[Array, Array]:
+    """Poles and their shapes, for a matrix in sizes near 1 that is known to within `blur`.
+
+    Each symmetry gives a pole at zero, and an error splits a chain of k such poles by its kth root, which would pass
+    for a slow growth. So they are taken out first, as one null space after another.
+    """
+    a, axes, zeros = a.copy(), np.eye(len(a)), 0
+    least = blur * np.abs(a).max(initial=1)
+    while zeros < len(a):
+        _, strengths, directions = np.linalg.svd(a[zeros:, zeros:])
+        if not (count := int((strengths < least).sum())):
+            break
+        turn = np.eye(len(a))
+        turn[zeros:, zeros:] = directions[::-1].T
+        a, axes = turn.T @ a @ turn, axes @ turn
+        a[zeros:, zeros : zeros + count] = 0
+        zeros += count
+    poles, shapes = np.linalg.eig(a)
+    return poles, axes @ shapes
 
 
 def lqr_gain(plant: Plant, q: Array, r: Array) -> Array:

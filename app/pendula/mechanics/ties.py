@@ -45,7 +45,7 @@ class Ties:
     def broken(self, point: Point, share: float) -> list[str]:
         return [name for name, miss in zip(self.names, self.misses(point), strict=True) if not abs(miss) <= share]
 
-    def _rows_at(self, point: Point, places: Array, strides: Array) -> Array:
+    def rows_at(self, point: Point, places: Array, strides: Array) -> Array:
         """For each row of unknowns, each formula's miss and slopes, counted in strides."""
         there, count = lenient({**point, **dict(zip(self.unknowns, places.T, strict=True))}), len(self.unknowns)
         found = stacked(self._rows, there, (len(places),)).reshape(len(places), len(self.names), 1 + 2 * count)
@@ -54,7 +54,7 @@ class Ties:
 
     def ways(self, point: Point, strides: Array) -> Array:
         """Orthonormal rows, counted in strides: the changes of the unknowns that break nothing at first."""
-        (rows,) = self._rows_at(point, np.array([[point[name] for name in self.unknowns]]), strides)
+        (rows,) = self.rows_at(point, np.array([[point[name] for name in self.unknowns]]), strides)
         _, strengths, directions = np.linalg.svd(np.nan_to_num(rows[:, 1:]))
         return np.asarray(directions[np.count_nonzero(strengths > FAINTEST) :])
 
@@ -63,7 +63,7 @@ class Ties:
         """Rows of unknowns that nearly hold, made to hold, or NaN. What is `one_sided` may stay above zero."""
         acts = np.tile(~np.isin(self.names, list(one_sided)), (len(places), 1))
         for _ in range(40):
-            rows = self._rows_at(point, places, strides)
+            rows = self.rows_at(point, places, strides)
             room = MET * np.abs(rows[..., 1:] * (places / strides)[:, None]).sum(axis=-1, initial=0) + 1e-3 * MET
             acts |= rows[..., 0] < -room
             is_met = (~acts | (np.abs(rows[..., 0]) <= room)).all(axis=1)
@@ -81,7 +81,7 @@ class Ties:
         strides = strides * length
 
         def rows_at(moves: Array) -> Array:
-            return self._rows_at(point, home + moves * strides, strides)
+            return self.rows_at(point, home + moves * strides, strides)
 
         def nearest(*tries: Array) -> tuple[Array, Array]:
             moves = np.vstack(tries)

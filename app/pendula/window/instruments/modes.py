@@ -1,13 +1,14 @@
-"""The linearisation, with a button that plays each normal mode."""
+"""The linearisation about a rest or a steady motion, with a button that plays each normal mode."""
 
 from collections.abc import Iterator
 from functools import partial
 from html import escape
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QCheckBox, QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
-from pendula.analysis.modes import Linearisation, Mode, mode_text, poles_text
+from pendula.analysis.modes import Linearisation, Mode, freedom_text, mode_text, poles_text, rest_below
+from pendula.errors import InputError
 from pendula.render.map_colours import in_degrees
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
@@ -22,21 +23,24 @@ MOST_SHOWN = 6  # rows of A
 class ModesPane(Instrument):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.found: list[tuple[Linearisation, list[Mode]]] = []
-        self.page, self.buttons = QScrollArea(), list[QPushButton]()
+        self.found: list[tuple[str, Linearisation, list[Mode]]] = []
+        self.page, self.buttons, self.steady = QScrollArea(), list[QPushButton](), QCheckBox("About a steady motion")
+        self.steady.setToolTip("Such as rolling or spinning, in place of a rest")
+        self.steady.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.page.setWidgetResizable(True)
+        self.column.insertWidget(0, self.steady)
         self.column.addWidget(self.page, 1)
+
+    def subject(self, experiment: Experiment) -> object:
+        return super().subject(experiment), self.steady.isChecked()
 
     def begin(self, experiment: Experiment) -> Iterator[bool]:
         self.found = found = []
-        self._declared = experiment.declared
+        self._declared, search = experiment.declared, _motions if self.steady.isChecked() else _rests
 
         def work() -> Iterator[bool]:
-            linearisation = Linearisation(experiment)
-            found.append((linearisation, linearisation.modes()))
-            yield True
-            if stable := linearisation.downhill():
-                found.append((stable, stable.modes()))
+            for title, linearisation in search(experiment):
+                found.append((title, linearisation, linearisation.modes()))
                 yield True
 
         return work()
@@ -45,35 +49,74 @@ class ModesPane(Instrument):
         self.session.play(self.session.experiment.changed(mode.experiment.values))
         self.keep_results()
 
+    def _where(self, found: Linearisation) -> str:
+        texts = []
+        for name in found.telling:
+            value = self._declared[name]
+            factor, unit = in_degrees(value.unit)
+            amount = f"{factor * found.about[name]:z.5g}{'' if unit == '°' else ' '}{unit}".strip()
+            texts.append(f"{value.label or name} = {amount}".replace(" ", "\N{NO-BREAK SPACE}"))
+        return ", ".join(texts).replace("-", "−")
+
+    def _label(self, name: str) -> str:
+        """A free body's small turn is no start value, so it has none declared."""
+        return self._declared[name].label or name if name in self._declared else name
+
+    def _section(self, title: str, found: Linearisation, modes: list[Mode]) -> Iterator[QWidget]:
+        yield paragraph(title, "heading")
+        yield paragraph(self._where(found))
+        yield from (paragraph(notice, "muted") for notice in found.notices if notice != found.moved)
+        if not found.state:
+            return
+        verdict = "Some small motions grow." if found.grows else "No mode grows."
+        yield paragraph(f"{freedom_text(found.degrees_of_freedom)}. {verdict}")
+        for mode in modes:
+            self.buttons.append(button(f"▶  {mode_text(mode.pole)}", partial(self._play, mode), mode.shape))
+            yield self.buttons[-1]
+        labels = [*map(self._label, found.state)]
+        yield paragraph(f"Poles (1/s): {poles_text(found.poles)}")
+        yield paragraph(f"A, and B for a force on {self._label(found.inputs[0])}:", "muted")
+        if len(labels) <= MOST_SHOWN:
+            yield _matrices(labels, *found.plant, self.session.tempo)
+        else:
+            yield paragraph(f"Their state is {', '.join(labels)}.", "muted")
+        yield plant_buttons(partial(getattr, found, "plant"))
+
     def draw(self) -> None:
         page = QWidget()
         column = QVBoxLayout(page)
         column.setContentsMargins(0, 0, 0, 0)
         self.buttons = []
         if not self.found and not (self.job and self.job.fault):
-            column.addWidget(paragraph("Looking for the nearest equilibrium…", "muted"))
-        for title, (found, modes) in zip(("Nearest equilibrium", "At rest below it"), self.found, strict=False):
-            labels, places = [self._declared[name].label or name for name in found.state], []
-            for name, label, place in zip(found.state[: len(labels) // 2], labels, found.equilibrium, strict=False):
-                factor, unit = in_degrees(self._declared[name].unit)
-                places.append(f"{label} = {factor * place:.5g}{'' if unit == '°' else ' '}{unit}".strip())
-            buttons = [button(f"▶  {mode_text(mode.pole)}", partial(self._play, mode)) for mode in modes]
-            self.buttons += buttons
-            for widget in (
-                paragraph(title, "heading"),
-                paragraph(", ".join(places).replace("-", "−")),
-                *(paragraph(notice, "muted") for notice in found.notices if "equilibrium" not in notice),
-                *buttons,
-                paragraph(f"Poles (1/s): {poles_text(found.poles)}"),
-                paragraph(f"A, and B for a force on {labels[0]}:", "muted"),
-                _matrices(labels, *found.plant, self.session.tempo)
-                if len(labels) <= MOST_SHOWN
-                else paragraph("Copy them below.", "muted"),
-                plant_buttons(partial(getattr, found, "plant")),
-            ):
+            sought = "a steady motion" if self.steady.isChecked() else "the nearest equilibrium"
+            column.addWidget(paragraph(f"Looking for {sought}…", "muted"))
+        for section in self.found:
+            for widget in self._section(*section):
                 column.addWidget(widget)
         column.addStretch()
         self.page.setWidget(page)
+
+
+def _rests(experiment: Experiment) -> Iterator[tuple[str, Linearisation]]:
+    try:
+        nearest = Linearisation(experiment)
+    except InputError:  # it may be one at which the coordinates fail, as a top's do upright
+        if below := rest_below(experiment):
+            yield "At rest below the start", below
+        raise
+    yield "Nearest equilibrium", nearest
+    if below := nearest.downhill():
+        yield "At rest below it", below
+
+
+def _motions(experiment: Experiment) -> Iterator[tuple[str, Linearisation]]:
+    found = Linearisation(experiment, steady=True)
+    if found.is_steady:
+        yield "The start, a steady motion", found
+    elif found.steadied:
+        yield "A steady motion near the start", found.steadied
+    else:
+        raise InputError("The start is not a steady motion, and none was found near it.")
 
 
 def _matrices(labels: list[str], a: Array, b: Array, tempo: float) -> QLabel:
