@@ -34,6 +34,9 @@ def test_list_names_the_scenes_and_their_values(cli):
         assert scene["values"].items() >= DEFAULTS.get(name, {}).items()
         assert f"{name}: {scene['title']}" in text
         assert all(f"  {value} = " in text for value in scene["values"])
+        heading = text.rindex("\n===", 0, text.index(f"\n{name}: "))
+        assert text[:heading].endswith(scene["subject"])
+    assert [scenes[name]["subject"] for name in ("chain", "henon-heiles")] == ["Pendulums", "Orbits and chaos"]
 
 
 @pytest.mark.parametrize("scene", HEADERS)

@@ -48,6 +48,17 @@ def test_every_scene_is_in_the_menu_and_draws(user):
 
 
 @pytest.mark.scaled
+def test_the_simple_pendulum_is_in_plain_sight_and_the_camera_rides_on_its_bob(user):
+    user.choose("Scene", "Simple pendulum")
+    user.settle()
+    assert user.session.player.experiment.values["links"] == 1
+    user.choose("View", "Ride On", "Body 1")
+    user.settle()
+    seen, angle = user.body(), user.session.motion.playback.now["theta1"]
+    user.until(lambda: abs(user.session.motion.playback.now["theta1"] - angle) > 0.1)
+    assert user.body() == pytest.approx(seen)
+
+
 def test_shortcuts_and_presets(user):
     user.press("ctrl+5")
     user.settle()

@@ -20,7 +20,7 @@ def option(name: str, metavar: str, help: str) -> Any:
 
 
 Source = Annotated[str, typer.Argument(metavar="SOURCE", help="A scene, scene:preset, or a file.")]
-Assignments = Annotated[list[str] | None, option("--set", "NAME=VALUE", "Change a value. May repeat.")]
+Assignments = Annotated[list[str] | None, option("--set", "NAME=VALUE", "Change a value or a setting. May repeat.")]
 Output = Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The file to write.")]
 TableOutput = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Else standard output.")]
 Stats = Annotated[bool, typer.Option("--stats", help="Print one line of JSON last. Needs -o.")]

@@ -69,7 +69,7 @@ class MotionPlayer(Player):
         settings, now = self.experiment.view, self.playback.now
         if settings.ride:
             return self.view.ridden(settings.ride, now)
-        return self.view.followed(now) if settings.follow or self.view.travels else self.view.framing
+        return self.view.followed(now) if settings.follow or self.view.is_followed else self.view.framing
 
     @property
     def fault(self) -> PendulaError | None:

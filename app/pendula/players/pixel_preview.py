@@ -60,9 +60,11 @@ class PixelPreview:
             return []
         end = max(1, int(np.searchsorted(rows["t"], self.time, "right")))
         past = {name: column[max(0, end - TRAIL) : end] for name, column in rows.items()}
-        drawables = view.drawables({name: float(column[-1]) for name, column in past.items()}, past)
+        now = {name: float(column[-1]) for name, column in past.items()}
+        drawables = view.drawables(now, past)
+        framing = view.followed(now) if view.is_followed else view.framing
         ground = next(np.array(drawable.centre) for drawable in drawables if isinstance(drawable, Floor))
-        scale = HEIGHT / float(np.ptp(view.framing.bounds, axis=0).max())
+        scale = HEIGHT / float(np.ptp(framing.bounds, axis=0).max())
         return moved(drawables, foot - scale * ground, scale)
 
     def in_its_own_scene(self) -> Experiment:

@@ -25,7 +25,7 @@ class Solid:
     name: str = ""
     members: Sequence["Solid"] = ()  # those that its mesh was merged from
     shadow: Literal["none", "still", "moving"] = "none"  # both cast one, and what moves also shades what is still
-    is_in_front: bool = False  # of all others, even where it lies inside them
+    depth: Literal["true", "front", "behind"] = "true"  # in front of all others, or behind any that it coincides with
 
     @property
     def normal_matrix(self) -> Array:

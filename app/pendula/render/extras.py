@@ -18,22 +18,24 @@ MOST_RODS = 2500  # in a fan; more would be one sheet of colour anyway
 
 
 @lru_cache(maxsize=128)
-def _swollen(mesh: Mesh, share: float) -> Mesh:
+def _blank(mesh: Mesh) -> Mesh:
+    return mesh.painted(WHITE)
+
+
+@lru_cache(maxsize=128)
+def _swollen(mesh: Mesh) -> Mesh:
     """White, and thicker by a share of its thickness, which its volume and area give."""
     a, b, c = (mesh.vertices[mesh.faces] - mesh.vertices[:1]).swapaxes(0, 1)
     sides = np.cross(b - a, c - a)
     thickness = abs((sides * a).sum()) / (np.linalg.norm(sides, axis=1).sum() or 1)  # for a ball, its radius
-    return replace(mesh, vertices=mesh.vertices + share * thickness * mesh.normals).painted(WHITE)
+    return replace(mesh, vertices=mesh.vertices + 0.3 * thickness * mesh.normals).painted(WHITE)
 
 
 def ghost(view: View, past: Rows, colour: Colour) -> list[Drawable]:
-    """A little thinner than the bodies, so that it is hidden while it is in their place."""
+    """It is hidden while it is in the bodies' place."""
     now = {name: float(column[-1]) for name, column in past.items()}
-    return [
-        Stroke(view.links(now), (*colour, 0.85), 3),
-        *(Solid(_swollen(each.mesh, -0.12), each.matrix, colour, 0.6 * each.opacity) for each in view.shapes(now)),
-        *trail(view.tip(past), colour),
-    ]
+    solids = [Solid(_blank(s.mesh), s.matrix, colour, 0.6 * s.opacity, depth="behind") for s in view.shapes(now)]
+    return [Stroke(view.links(now), (*colour, 0.85), 3), *solids, *trail(view.tip(past), colour)]
 
 
 def fan(view: View, copies: Rows) -> list[Drawable]:
@@ -59,7 +61,7 @@ def reaction_arrows(past: Rows, colour: Colour, size: float) -> list[Solid]:
         return []
     starts = np.array([vector(past, REACTION_AT, i)[:, -1] for i in indices])
     arrows = _arrows(starts, np.array([vector(past, REACTION, i) for i in indices]), colour, size)
-    return [replace(each, is_in_front=True) for each in arrows]
+    return [replace(each, depth="front") for each in arrows]
 
 
 def _arrows(starts: Array, vectors: Array, colour: Colour, size: float) -> list[Solid]:
@@ -71,7 +73,7 @@ def _arrows(starts: Array, vectors: Array, colour: Colour, size: float) -> list[
 
 
 def halo(view: View, now: Row, body: int) -> list[Solid]:
-    return [Solid(_swollen(each.mesh, 0.3), each.matrix, (1.0, 1.0, 0.8), 0.3) for each in view.shapes(now, body)]
+    return [Solid(_swollen(each.mesh), each.matrix, (1.0, 1.0, 0.8), 0.3) for each in view.shapes(now, body)]
 
 
 def legend(entries: Sequence[tuple[str, Colour]]) -> list[Drawable]:

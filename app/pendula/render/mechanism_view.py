@@ -19,7 +19,7 @@ from pendula.render.pieces.choice import only_carries
 from pendula.render.pieces.model import changing_names
 from pendula.render.pieces.moment import carried, pose_formulas, undone
 from pendula.render.pieces.parts import Ball, Block, Span
-from pendula.render.pieces.skeleton import Bone, body_bones, lines, span_bones
+from pendula.render.pieces.skeleton import Bone, body_bone, lines, span_bones
 from pendula.render.pieces.staging import box_of, ground_level, home_camera, padded, size_of, sound, swept
 from pendula.render.pieces.stand import stand
 from pendula.render.pieces.survey import surveyed
@@ -57,7 +57,8 @@ class MechanismView(UserView):
         self._ground = ground_level(
             self._sweep, np.vstack([np.zeros((0, 3)), *feet]), self._still, self._size, bool(spec.contacts), may_sink
         )
-        self.travels = self._is_shaped and self._goes_far()
+        settings = self.experiment.view
+        self.is_followed = self._is_shaped and bool(settings.follow or settings.ride or self._goes_far())
         points = np.vstack([swept(self._sweep), self._still])
         self._home = home_camera(self._sweep, box_of(points), any(p.shape.kind == "surface" for p in self.model.parts))
         self._frame(points)
@@ -100,7 +101,9 @@ class MechanismView(UserView):
         self._foot = np.array([*(low + high)[:2] / 2, self._ground])
         travel = self._pivot_travel
         self._stand = NOTHING if travel is None else stand(travel, high[1], self._ground, size, self.theme.frame)
-        shadows = self._outline[self._outline[:, 2] < self._ground + 0.6 * size] * (1, 1, 0) + (0, 0, self._ground)
+        is_grounded = low[2] < self._ground + 0.02 * size  # the shadow is then part of the picture
+        lowest = self._outline[self._outline[:, 2] < self._ground + 0.6 * size]
+        shadows = self._foot + (lowest - self._foot) * (1, 1, 0) * (1 if is_grounded else 0.4)
         bounds = np.vstack([padded(self._outline, 0.025 * size), self._foot, shadows, self._stand.vertices[::9]])
         self.framing = Framing(bounds, self._home, MARGINS)
 
@@ -136,7 +139,7 @@ class MechanismView(UserView):
         for assembly in self.model.assemblies:
             if body := assembly.carrier:
                 bones += span_bones(assembly.parts)
-                bones += body_bones(body, assembly.outline) if body.shape and body in self._bodies else []
+                bones += [body_bone(body, assembly.outline)] if body.shape and body in self._bodies else []
         return bones
 
     def shapes(self, now: Row, body: int | None = None) -> list[Solid]:
@@ -212,8 +215,8 @@ class MechanismView(UserView):
 
     def _floor(self, now: Row) -> Floor:
         """Under the camera if that moves. If not, the framing first grows to hold whatever has left it."""
-        settings, (low, high), room = self.experiment.view, self._seen, 0.02 * self._reach
-        if self.travels or (self._is_shaped and (settings.follow or settings.ride)):
+        (low, high), room = self._seen, 0.02 * self._reach
+        if self.is_followed:
             size = size_of(box_of(self._close_framing.bounds))
             return Floor([*self._middle(now)[:2], self._ground], 1.7 * size, shaded=0.75 * size)
         points = np.vstack([self.bodies(now), *self.model.outlines(self.model.at(now))])

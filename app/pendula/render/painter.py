@@ -11,11 +11,12 @@ from vispy import gloo
 
 from pendula.render.camera import Camera, Framing, Lens
 from pendula.render.drawables import Dots, Drawable, Floor, Sheet, Solid, Sprite, Stroke, Terrain, round_step
-from pendula.render.meshes import Array, Mesh, unit
+from pendula.render.meshes import Array, Mesh, placed, unit
 from pendula.render.shadows import Shade, capsule_shadows
 from pendula.render.text import Label
 from pendula.render.theme import Theme
 
+RECESS = 0.003  # as a share of the distance from the eye
 _CORNERS = np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)], np.float32)
 _LAYERS = {Sheet: 0, Terrain: 0, Floor: 1, Solid: 2, Stroke: 3, Dots: 3, Sprite: 5}
 
@@ -33,7 +34,7 @@ class Picture:
 
 def _layer(drawable: Drawable) -> int:
     """What covers much of the floor saves drawing it. Solids come after it, since their edges blend. 4 is glass."""
-    if isinstance(drawable, Solid) and drawable.is_in_front:
+    if isinstance(drawable, Solid) and drawable.depth == "front":
         return _LAYERS[Sprite]
     return 4 if isinstance(drawable, Solid) and drawable.opacity < 1 else _LAYERS[type(drawable)]
 
@@ -164,6 +165,8 @@ class Painter:
     def _draw_solid(self, solid: Solid) -> None:
         matrix, tint = solid.matrix, (*solid.tint, solid.opacity)
         if np.abs(matrix).max() < 1e30:
+            if solid.depth == "behind":  # larger and further off, so that it covers the same pixels
+                matrix = placed(-RECESS * self._lens.eye, scale=1 + RECESS) @ matrix
             normals = solid.normal_matrix.T
             shading = self._shading if solid.shadow == "still" else {}
             name = "solid SHADED" if shading else "solid"

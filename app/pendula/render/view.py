@@ -29,7 +29,7 @@ class View:
     framing: Framing
     radii: Array  # of the system's bodies, as they are drawn
     closeness = 0.6  # the share of the scene that a following camera sees
-    travels = False  # so far that the camera must follow, or all would be tiny
+    is_followed = False  # by its floor, as a traveller is, so the camera must follow too
     has_masses = True  # or `bodies` only stand for the state, and have no velocities to draw and cannot be shoved
 
     def __init__(self, values: Mapping[str, Any], equations: Equations, theme: Theme) -> None:
@@ -66,7 +66,7 @@ class View:
         bodies = list(zip(self.bodies(now), self.radii, strict=True))
         if body is not None:
             return [Solid(unit_ball(), placed(bodies[body][0], scale=bodies[body][1]))]
-        return [Solid(unit_ball(), placed(centre, scale=min(radius, self.radii[-1]))) for centre, radius in bodies]
+        return [Solid(unit_ball(), placed(at, scale=0.8 * min(radius, self.radii[-1]))) for at, radius in bodies]
 
     def pick(self, now: Row, eye: Array, ray: Array) -> int | None:
         """The body that this ray points at."""

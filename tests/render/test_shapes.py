@@ -1,0 +1,242 @@
+"""What a typed system's pieces look like, in models and in pictures."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import trimesh
+
+from pendula.files.model import Y_UP, save_model
+from pendula.files.sources import open_source
+from pendula.players.motion import MotionPlayer
+from pendula.render import extras
+from pendula.render.camera import Camera, Lens
+from pendula.render.drawables import Floor, Solid, Sprite, Stroke
+from pendula.render.meshes import unit
+from pendula.render.photograph import offscreen_renderer
+from pendula.render.theme import GREEN
+from pendula.simulation.experiment import Experiment
+
+SIZE = 480, 360
+BAR = {"name": "bar", "rotation": [["y", "-a"]], "centre": [0, 0, -1], "shape": "box", "size": [0.2, 0.2, 2]}
+
+
+def playing(system, values, time=0, **view):
+    player = MotionPlayer(Experiment.typed(system, values, "").changed(view=view))
+    player.seek(time, lambda share: None)
+    return player
+
+
+def swinging(*scenery, time=0, view=None, **values):
+    """A bar of length 2 that hangs from the origin. Scenery is only drawn, so all of these share their code."""
+    system = {
+        "coordinates": ["a"],
+        "angles": ["a"],
+        "bodies": [BAR],
+        "scenery": [*scenery],
+        "columns": {"s2": "s^2"},
+    }
+    return playing(system, {"g": 9.81, "s": 1, "a": 0.5} | values, time, **view or {})
+
+
+def lens_of(player, camera=None):
+    return Lens(camera or player.camera, player.framing, SIZE[0] / SIZE[1])
+
+
+def floor_of(player):
+    return next(each for each in player.drawables() if isinstance(each, Floor))
+
+
+@pytest.fixture
+def model(tmp_path):
+    """The named meshes of a player's .glb, with z up."""
+
+    def exported(player):
+        save_model(tmp_path / "a.glb", player.picture())
+        meshes = trimesh.load(tmp_path / "a.glb").geometry
+        return {name: trimesh.Trimesh(each.vertices @ Y_UP, each.faces) for name, each in meshes.items()}
+
+    return exported
+
+
+@pytest.mark.parametrize(
+    ("shape", "volume", "height"),
+    [
+        ({"shape": "sphere", "size": ["s"]}, 4 / 3 * math.pi * 8, 0),
+        ({"shape": "box", "size": ["s", 1, 3]}, 6, 0),
+        ({"shape": "cylinder", "size": ["s", 3]}, math.pi * 4 * 3, 0),
+        ({"shape": "cone", "size": ["s", 3]}, math.pi * 4, 0),
+        ({"shape": "torus", "size": ["s", 0.5]}, 2 * math.pi**2 * 2 * 0.25, 0),
+        ({"shape": "lathe", "outline": [["s", 0], [0, 4]]}, math.pi * 16 / 3, 1),
+        ({"shape": "prism", "size": ["s"], "outline": [[-2, 2], [0, -1], [2, 2], [0, -3]]}, 8, 0),  # not convex
+    ],
+    ids=lambda each: each["shape"] if isinstance(each, dict) else "",
+)
+def test_a_solid_follows_its_size_live_and_is_exported_whole(model, shape, volume, height):
+    player = swinging({"name": "it", "position": [5, 0, 7], **shape})
+    assert player.adopt(player.experiment.changed({"s": 2}))
+    mesh = model(player)["it"]
+    assert mesh.volume == pytest.approx(volume, rel=0.03)
+    assert mesh.center_mass[[0, 2]] == pytest.approx([5, 7 + height], abs=0.02)
+
+
+def test_scenery_rides_on_its_parent_and_spans_reach_their_points(model):
+    rider = {"parent": "bar", "position": [0, 0, -2], "shape": "sphere", "size": [0.1]}
+    spans = [{"name": f"a_{k}", "shape": k, "from": [9, 0, 0], "to": "end", "size": 0.01} for k in ("rod", "spring")]
+    player = swinging({"name": "end", **rider}, *spans, time=0.4)
+    meshes, angle = model(player), player.playback.now["a"]
+    end = np.array([2 * math.sin(angle), 0, -2 * math.cos(angle)])
+    assert meshes["end"].center_mass == pytest.approx(end, abs=1e-5)
+    for name in ("a_rod", "a_spring"):
+        assert meshes[name].bounds[:, [0, 2]] == pytest.approx(np.array([end[[0, 2]], (9, 0)]), abs=0.02)
+
+
+def test_a_curve_and_a_surface_lie_on_their_formulas(model):
+    ring = {"name": "ring", "shape": "curve", "path": ["3*cos(u)", "3*sin(u)", 0], "over": {"u": [0, "2*pi"]}}
+    bowl = {"name": "bowl", "shape": "surface", "path": ["u", "v", "t*u*v"], "over": {"u": [-1, 1], "v": [0, 2]}}
+    meshes = model(swinging(ring | {"size": 0.05}, bowl, time=0.5))
+    x, y, z = meshes["ring"].vertices.T
+    assert np.hypot(np.hypot(x, y) - 3, z) == pytest.approx(0.05, rel=0.01)
+    x, y, z = meshes["bowl"].vertices.T
+    assert (z, np.ptp(x), np.ptp(y)) == (pytest.approx(0.5 * x * y, abs=1e-6), 2, 2)
+
+
+@pytest.mark.parametrize(("length", "sag"), [(2, 0), (2.2, 0.39)])
+def test_a_string_sags_when_slack_and_keeps_its_length(model, length, sag):
+    """A shallow parabola of span d and length l sags by √(3d(l − d)/8)."""
+    string = {"name": "it", "shape": "string", "from": [0, 0, 1], "to": [2, 0, 1], "length": length, "size": 0.002}
+    mesh = model(swinging(string))["it"]
+    assert 1 - mesh.bounds[0, 2] == pytest.approx(sag, abs=0.02)
+    assert mesh.area / (2 * math.pi * 0.002) == pytest.approx(length, rel=0.05)
+
+
+def test_only_a_system_without_shapes_gets_a_stand(model):
+    bob = {"position": ["sin(a)", 0, "-cos(a)"], "link": "rod"}
+    systems = [{"coordinates": ["a"], "bodies": [bob | more]} for more in ({}, {"shape": "sphere", "size": 0.1})]
+    assert ["stand" in model(playing(each, {"g": 9.81})) for each in systems] == [True, False]
+
+
+def test_a_drawn_rod_stands_alone_without_a_phase_plane(model):
+    ends = [{"mass": 0, "position": ["cos(a)", 0, 0]}, {"mass": 0, "position": [0, 0, "sin(a)"], "link": "rod"}]
+    player = playing({"coordinates": ["a"], "lagrangian": "a_dot^2/6 - sin(a)/2", "bodies": ends}, {"a": 1})
+    assert sorted(model(player)) == ["body 1", "body 2", "link of body 2"]
+    assert not any(isinstance(each, Sprite) for each in player.drawables())
+
+
+@pytest.mark.parametrize(
+    ("keys", "paints"),
+    [
+        ({"rotation": [["z", "t"]]}, 2),
+        ({"rotation": [["z", "t"]], "marks": False}, 1),
+        ({"position": ["t", 0, 0]}, 1),
+        ({"parent": "bar", "rotation": [["x", "pi/2"]]}, 1),  # a pin, whose bar shows how it turns
+    ],
+)
+def test_a_wheel_is_marked_where_its_spin_would_not_show(keys, paints):
+    solids = swinging({"name": "it", "shape": "cylinder", "size": [0.1, 0.1], **keys}).drawables()
+    (wheel,) = (part for each in solids if isinstance(each, Solid) for part in each.members if part.name == "it")
+    assert len(np.unique(wheel.mesh.colours, axis=0)) == paints
+
+
+def test_any_piece_has_a_label_a_trail_and_an_opacity():
+    pen = {"parent": "bar", "position": [0, 0, -3], "shape": "sphere", "size": 0.1}
+    drawables = swinging(pen | {"label": "pen", "trail": True, "opacity": 0.4}, time=0.5).drawables()
+    (label,), (trail,) = ([each for each in drawables if isinstance(each, kind)] for kind in (Sprite, Stroke))
+    assert np.linalg.norm(trail.points, axis=1) == pytest.approx(3, abs=1e-3)
+    assert label.at == pytest.approx(trail.points[-1] + (0, 0, 0.1), abs=0.01)
+    assert {each.opacity for each in drawables if isinstance(each, Solid)} == {1, 0.4}
+
+
+@pytest.mark.parametrize("table", [0, 1])
+def test_a_ring_casts_a_ring_of_shadow_on_the_floor_or_a_table(table):
+    ring = {"shape": "torus", "size": [0.8, 0.15], "position": [3, 0, -1], "rotation": [["z", "a"]]}
+    plate = {"shape": "box", "size": [3, 3, 0.4], "position": [3, 0, -2.2], "colour": "white"}
+    player, camera = swinging(ring, *[plate] * table, view={"theme": "light"}), Camera(0, 20)
+    image = np.asarray(offscreen_renderer().photograph(player.picture(camera), SIZE, finest=1).convert("L"), float)
+    level = -2 if table else floor_of(player).centre[2]
+    shares = lens_of(player, camera).project([(3, 0, level), (3.8, 0, level), (2.2, 0, level)])
+    hole, *under = (image[round((1 - y) * SIZE[1]), round(x * SIZE[0])] for x, y in shares)
+    assert max(under) < 0.85 * hole
+
+
+@pytest.fixture(scope="module")
+def ball():
+    body = {"position": ["x", 0, "z"], "shape": "sphere", "size": 0.1}
+    contacts = {"floor": {"gap": "z - 0.1", "restitution": 0.5}}
+    return {"coordinates": ["x", "z"], "bodies": [body], "contacts": contacts}
+
+
+def test_a_ball_bounces_on_the_floor_and_is_followed_as_it_leaves(ball):
+    player = playing(ball, {"g": 9.81, "z": 1, "x_dot": 2}, 50)
+    assert floor_of(player).centre == pytest.approx([100, 0, 0])
+    bottom, top = lens_of(player).project([(100, 0, 0), (100, 0, 1)])
+    assert (0.4 < bottom[0] < 0.6, bottom[1] > 0, 0.5 < top[1] < 1) == (True, True, True)
+
+
+def test_a_floor_pushes_up_on_a_ball_only_while_it_rests(ball):
+    def arrows(time):
+        drawables = playing(ball, {"g": 9.81, "z": 1}, time, constraint_arrows=True).drawables()
+        return [each.matrix for each in drawables if isinstance(each, Solid) and each.tint == GREEN]
+
+    shaft, _ = arrows(3)
+    assert (shaft[:3, 3], unit(shaft[:3, 2])) == (pytest.approx([0, 0, 0.1]), pytest.approx([0, 0, 1]))
+    assert not arrows(0.2)
+
+
+@pytest.mark.parametrize("mount", ["bar", "1"])
+def test_a_riding_camera_sees_its_body_stand_still(mount):
+    seen = []
+    for time in (0, 0.7):
+        player = swinging(time=time, view={"ride": mount})
+        angle = player.playback.now["a"]
+        seen.append(lens_of(player).project([(2 * math.sin(angle), 0, -2 * math.cos(angle)), (0, 0, -2)]))
+    assert seen[0][0] == pytest.approx(seen[1][0])
+    assert np.abs(seen[0][1] - seen[1][1]).max() > 0.05
+
+
+def test_a_ride_is_set_by_a_command_and_kept_in_the_picture(cli, tmp_path):
+    flags = "--size", 64, "-o", tmp_path / "a.png"
+    assert cli("shot", "double-pendulum", "--set", "view.ride=2", *flags).code == 0
+    assert open_source(tmp_path / "a.png").view.ride == "2"
+    for assignment, words in (("view.ride=3", "ride: Unknown body '3'"), ("view.rid=2", "Did you mean 'ride'")):
+        outcome = cli("shot", "double-pendulum", "--set", assignment, *flags)
+        assert (outcome.code, words.lower() in outcome.stderr.lower()) == (2, True)
+
+
+def test_a_body_is_picked_by_its_shape_and_held_where_it_was_met():
+    player, ray = swinging(a=0), np.array([0.0, 1, 0])
+    view, now = player.view, player.playback.now
+    eye = np.array([0.05, -5, -1.9])
+    assert [view.pick(now, eye + shift, ray) for shift in ((0, 0, 0), (0.3, 0, 0), (0, 0, -0.3))] == [0, None, None]
+    held = view.grip(now, 0, eye, ray)
+    assert held(now) == pytest.approx([0.05, -0.1, -1.9])
+    assert held(now | {"a": math.pi / 2}) == pytest.approx([1.9, -0.1, 0.05])
+
+
+def test_a_twin_has_the_shape_and_the_fan_a_line_along_it():
+    player = swinging(view={"twin": True, "fan": 3, "offset": 0.2})
+    drawables = player.drawables()
+    (twin,) = (each.baked() for each in drawables if isinstance(each, Solid) and each.opacity < 1)
+    assert trimesh.Trimesh(twin.vertices, twin.faces).center_mass == pytest.approx([math.sin(0.7), 0, -math.cos(0.7)])
+    ends = player.view.skeleton(player.fan.rows())[0]
+    assert ends == pytest.approx(np.array([(2 * math.sin(a), 0, -2 * math.cos(a)) for a in (0.4, 0.5, 0.6)]), abs=0.01)
+
+
+@pytest.mark.parametrize("follow", [False, True])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_rows_that_are_not_numbers_leave_the_scenery_to_be_drawn(bad, follow, tmp_path):
+    spans = [{"shape": k, "from": [3, 0, 0], "to": ["a", 0, 0], "label": k} for k in ("rod", "spring", "arrow")]
+    string = {"shape": "string", "from": [3, 0, 0], "to": ["a", 0, 0], "length": 9}
+    wire = {"shape": "curve", "path": ["u", 0, "a*u"], "over": {"u": [0, 1]}, "trail": True}
+    wall = {"name": "wall", "shape": "box", "size": [1, 1, 1]}
+    player = swinging(*spans, string, wire, wall, {"shape": "sphere", "size": "a^2"}, view={"follow": follow})
+    view, picture = player.view, player.picture()
+    past = {name: np.array([value, bad]) for name, value in player.playback.now.items()}
+    with np.errstate(all="ignore"):
+        drawables = view.drawables(dict.fromkeys(past, bad), past)
+        drawables += extras.ghost(view, past, GREEN) + extras.fan(view, past)
+        picture = replace(picture, drawables=drawables)
+        assert np.asarray(offscreen_renderer().photograph(picture, (64, 48), finest=1)).max() > 90
+        save_model(tmp_path / "a.glb", picture)
+    assert "wall" in trimesh.load(tmp_path / "a.glb").geometry
