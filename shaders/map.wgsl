@@ -1,6 +1,6 @@
 // The phase map's compute passes. The generated half, which is appended to this one, declares
-// Real, the types of the programs Start and Step, the routines start, quick, careful and result, and `first`,
-// which is the step of a pixel whose status is FIRST, as at its start.
+// Real, the types of the programs Start and Step, the routines start, quick, careful and result, `assembled`,
+// which gives what `start` reads, and `first`, which is the step of a pixel whose status is FIRST, as at its start.
 
 alias Record = StepInputs;  // f0 is the status, and f1 the count of steps
 const QUICK = 0.0;
@@ -75,7 +75,7 @@ fn begin(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grou
     var pixel = id.x / GROUP * share + id.x % GROUP;
     var place = vec2u((j.column + pixel) % j.width, (j.column + pixel) / j.width);
     for (let end = min(pixel + share, j.pixels); pixel < end; pixel += GROUP) {
-        var x = start(StartInputs(axes[place.x], axes[j.width + place.y]), s);
+        var x = start(assembled(axes[place.x], axes[j.width + place.y], s), s);
         if (x.f0 == FIRST && j.goal > 0.0) {
             loop {  // with the test at its top, Mesa would go round once more
                 x = first(x, c);

@@ -34,3 +34,22 @@ def magnitude(formula: Node) -> Node:
             case _:
                 sizes[each] = where(parts[0] < 1, parts[0], 1) if each.op in _LINEAR_NEAR_ZERO else ONE
     return sizes[formula]
+
+
+def size_of_terms(formula: Node) -> Node:
+    """What the formula would come to at its inputs' present values, if nothing cancelled."""
+    sizes: dict[Node, Node] = {}
+    for each in walk([formula]):
+        parts = [sizes[arg] for arg in each.args]
+        match each.op:
+            case "neg" | "add":
+                sizes[each] = total(parts)
+            case "mul":
+                sizes[each] = parts[0] * parts[1]
+            case "div":
+                sizes[each] = parts[0] / abs(each.args[1])
+            case "sin" | "cos":
+                sizes[each] = ONE
+            case _:
+                sizes[each] = abs(each)
+    return sizes[formula]

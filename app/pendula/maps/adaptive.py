@@ -68,24 +68,26 @@ class AdaptiveKernel(MapKernel):
             lambda start, barrier: is_below(self.equations, start, barrier, precision),
             {TIME: ZERO, PLANNED: 0.1 * OWN_TIME, AIM: END},
         )
-        has_happened = substituted(measure.event or ZERO, self.start) & (self.start[STATUS] < HAPPENED)
+        has_happened = substituted(self._event, self.start) & (self.start[STATUS] < HAPPENED)
         self.start[STATUS] = where(has_happened, HAPPENED, self.start[STATUS])
         self.quick, self.careful = {each: each for each in self.fields}, self._attempt()
-        self.value = TIME / DT if measure.event else measure.value
+        self.value = TIME / DT if measure.event else self._measured
 
     def _attempt(self) -> State:
         flow, tableau, slack = self.flow, METHODS[ADAPTIVE].tableau(), self._slack
-        guards = [*flow.guards, *([margin(self.measure.event)] if self.measure.event else [])]
+        guards = [*flow.guards, *([margin(self._event)] if self.measure.event else [])]
         safe = largest([slack, 1 / flow.haste_of([*self.equations.formulas, *guards])][::-1])
         timed = dependents(guards, [TIME])
         # A polynomial in time could turn twice in a step that nothing else limits.
         if any(each.op == "mul" and timed.issuperset(each.args) for each in timed):
             safe = _least(safe, 0.5 * OWN_TIME)
+        if flow.contacts:  # one event may bring on another at once, as when an impact lifts a body off a support
+            safe = where(largest(flow.contacts.guards) > 0, 0.5 * slack, safe)
         end = _least(TIME + _least(safe, AIM, PLANNED), flow.next_tick, END)
         h = end - TIME
         stages = self._stages(tableau, TIME, h)
         moves = self._moves(tableau.weights, stages, h)
-        stepped = {name: name + move for name, move in moves.items()} | {TIME: end}
+        stepped = self._on_constraints({name: name + move for name, move in moves.items()} | {TIME: end})
 
         error = self._error(moves, [self._moves(weights, stages, h) for weights in tableau.errors or ()])
         is_finite = apply("within", error, math.inf) & self._is_in_domain(stepped)
@@ -102,7 +104,7 @@ class AdaptiveKernel(MapKernel):
         unexplained = substituted(abs(flow.unexplained), stepped | {SLACK: slack})
         needs_impulse = ZERO if flow.unexplained is ZERO else unexplained > 1e-3 * magnitude(self.equations.energy)
         stepped = self._after_events(stepped, slack)
-        status = where(substituted(self.measure.event or ZERO, stepped), HAPPENED, where(end < END, STATUS, ENDED))
+        status = where(substituted(self._event, stepped), HAPPENED, where(end < END, STATUS, ENDED))
         most = _least(largest([node(MOST_ATTEMPTS), 100 * END / OWN_TIME]), node(0.5 / self._rounding))
         is_stuck = ~is_accurate & (h < 4 * self._rounding * (TIME + 1e-6 * OWN_TIME))
         is_lost = is_stuck | (most < STEPS) | (is_taken & (needs_impulse | ~self._is_bounded(stepped)))

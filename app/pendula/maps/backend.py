@@ -11,6 +11,7 @@ from pendula.maps.kernel import Code, MapKernel, Task
 
 BATCH = 0.04  # s of work between chances to cancel. Windows resets a card that is busy for 2 s.
 MOST_IN_A_BATCH = 2048  # attempts at adaptive steps
+USUAL_TURNS = 16  # of a pixel's assembly, at the least
 LARGEST_BINDING = 128 * 2**20  # bytes: the least that any wgpu device allows
 
 Tick = Callable[[int], None]  # told the steps reached; may raise to cancel
@@ -21,7 +22,9 @@ def tile_pixels(kernel: MapKernel, on_card: bool) -> int:
     if not on_card:
         return max(2048, min(32_768, 16_000_000 // kernel.lines))
     record = REAL[kernel.precision]().itemsize * len(kernel.fields)
-    return min(2**21, 2**31 // kernel.lines, LARGEST_BINDING // record)
+    turn = kernel.code.starts.routines.get("turn")
+    lines = kernel.lines + (USUAL_TURNS * len(turn.lines) if turn else 0)  # a tile is assembled in one batch
+    return min(2**21, 2**31 // lines, LARGEST_BINDING // record)
 
 
 def least_pixels(on_card: bool) -> int:

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from pendula.algebra.calculus import gradient, solve
-from pendula.algebra.graph import ONE, ZERO, Node, node, substituted, total, walk
+from pendula.algebra.graph import ZERO, Node, node, substituted, total
+from pendula.algebra.magnitude import size_of_terms
 from pendula.kernels.trig import REAL
 from pendula.mechanics.equations import Equations
 from pendula.mechanics.lagrange import LagrangeEquations
@@ -20,26 +21,7 @@ ROUNDINGS = 4  # units in the last place of the energy's terms, by which it must
 def is_below(equations: Equations, start: Mapping[Node, Node], barrier: Node, precision: str) -> Node:
     """True only where the rounding of the energy could not make it false."""
     gap = barrier - substituted(equations.energy, start)
-    return gap > ROUNDINGS * float(np.finfo(REAL[precision]).eps) * _size_of_terms(gap)
-
-
-def _size_of_terms(formula: Node) -> Node:
-    """What the formula would come to if nothing cancelled."""
-    sizes: dict[Node, Node] = {}
-    for each in walk([formula]):
-        parts = [sizes[arg] for arg in each.args]
-        match each.op:
-            case "neg" | "add":
-                sizes[each] = total(parts)
-            case "mul":
-                sizes[each] = parts[0] * parts[1]
-            case "div":
-                sizes[each] = parts[0] / abs(each.args[1])
-            case "sin" | "cos":
-                sizes[each] = ONE
-            case _:
-                sizes[each] = abs(each)
-    return sizes[formula]
+    return gap > ROUNDINGS * float(np.finfo(REAL[precision]).eps) * size_of_terms(gap)
 
 
 def is_accurate(equations: Equations, dt: Node, steps: Node) -> Node:

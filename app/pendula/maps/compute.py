@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.algebra.graph import ONE
 from pendula.errors import InputError, PendulaError, notice
 from pendula.maps.backend import TileResult
 from pendula.maps.encounters import encounter_notices
@@ -58,21 +59,23 @@ def compute(plan: MapPlan, workers: Workers | None = None, progress: Progress = 
 
 
 def _fill(plan: MapPlan, values: Array, workers: Workers, progress: Progress) -> dict[str, Any]:
-    diverged: list[int] = []
+    counts: dict[float, list[int]] = {-np.inf: [], np.inf: []}  # of the pixels that hold each, by block
 
     def use(tile: TileResult) -> None:
         write(plan, tile, values)
-        if (tile.values == -np.inf).any():
-            diverged.extend(int(np.count_nonzero(block == -np.inf)) for _, block in placed(plan, tile))
+        for mark in counts if plan.kernel.starts.exists is not ONE else [-np.inf]:
+            if (tile.values == mark).any():
+                counts[mark].extend(int(np.count_nonzero(block == mark)) for _, block in placed(plan, tile))
 
     begun = time.perf_counter()
     engine, _ = plan.engine, plan.mirror
     ready, cpu = time.perf_counter(), time.process_time()
     steps = sweep(plan, workers, use, progress)
     wall, cpu = time.perf_counter() - ready, time.process_time() - cpu
+    notice(*plan.start_notices(sum(counts[np.inf])))
     return {
         "backend": engine.name, "adapter": engine.adapter, "precision": plan.precision,
-        "compile_s": ready - begun, "wall_s": wall, "cpu_s": cpu, "steps": steps, "diverged": sum(diverged),
+        "compile_s": ready - begun, "wall_s": wall, "cpu_s": cpu, "steps": steps, "diverged": sum(counts[-np.inf]),
     }  # fmt: skip
 
 

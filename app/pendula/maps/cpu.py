@@ -11,6 +11,7 @@ from pendula.kernels.cpu import addresses, driver
 from pendula.kernels.trig import REAL
 from pendula.maps.backend import Pace, least_pixels, tile_pixels
 from pendula.maps.kernel import CAREFUL, QUICK, MapKernel, Task
+from pendula.mechanics.starts import MOST_TURNS
 
 VECTOR_BYTES = 64  # LLVM splits this to fit the machine's registers
 STEPS_BETWEEN_SCANS = {False: 24, True: 4}  # for finished lanes, by whether the steps are adaptive and so few
@@ -26,7 +27,8 @@ class CpuBackend:
         # A short step waits on its own results unless two vectors take turns. More would not fit the registers.
         vectors = 2 if kernel.lines < 2000 else 1
         self.lanes = vectors * VECTOR_BYTES // self.real().itemsize
-        (self.start,) = addresses(self.code.starts, kernel.precision, self.lanes)
+        start, *turn = addresses(self.code.starts, kernel.precision, self.lanes)
+        self.starting = (start, *turn, MOST_TURNS) if turn else (start, 0, 0)
         self.quick, self.careful, self.result = addresses(self.code.steps, kernel.precision, self.lanes)
         self.driver = driver("lanes", REAL=f'Float("{self.real.__name__}")')
         self.between_scans = STEPS_BETWEEN_SCANS[kernel.is_adaptive]
@@ -43,8 +45,10 @@ class CpuTile:
         blocks = _aligned(shape, backend.real)
         self._lanes, self._records, self._steps = blocks[0], blocks[1:], 0
         self._lanes[:] = 0
+        places = _aligned((len(backend.code.starts.slots), backend.lanes), backend.real)
+        places[:] = 0
         backend.driver.begin(
-            backend.start, task.start_constants, task.x, task.y, pixels.start, len(pixels), self._records, self._lanes
+            *backend.starting, task.start_constants, task.x, task.y, pixels.start, len(pixels), self._records, places
         )
 
     def advance(self, since: int, goal: int, is_last: bool) -> int:

@@ -1,16 +1,22 @@
-"""A map's kernel with fixed steps. Events act at the end of the step in which they fall."""
+"""A map's kernel with fixed steps. Events act at the end of the step in which they fall.
+
+A quick step turns sines and cosines instead of finding them anew, and leaves out the contacts.
+"""
 
 from functools import lru_cache
 
-from pendula.algebra.graph import ONE, ZERO, Node, apply, substituted, walk, where
+from pendula.algebra.graph import ONE, ZERO, Node, apply, largest, node, substitute, substituted, variable, walk, where
 from pendula.kernels.methods import FIXED, METHODS
 from pendula.kernels.trig import REACH, turned
 from pendula.maps.barrier import is_accurate, is_below
 from pendula.maps.kernel import CAREFUL, DIVERGED, DT, HAPPENED, QUICK, STATUS, STEPS, TARGET, MapKernel, State
 from pendula.maps.measures import Measure
 from pendula.mechanics.equations import TIME
+from pendula.mechanics.events import SLACK
 from pendula.mechanics.flow import coarse_flow_of, flow_of
 from pendula.mechanics.system import System
+
+STRUCK = variable("#struck")  # 1 once a contact has closed or opened
 
 
 class FixedKernel(MapKernel):
@@ -26,14 +32,15 @@ class FixedKernel(MapKernel):
     ) -> None:
         # A tangent changes at every jump, so it must be told of them all.
         super().__init__((flow_of if measure.has_tangents else coarse_flow_of)(system), measure, axes, precision, zeros)
-        used = set(walk(self._slopes.values()))
+        # Beside the solve for constraints, sines cost too little to be worth compiling a second step.
+        used, contacts = set() if system.is_tied else set(walk(self._slopes.values())), self.flow.contacts
         self._angles = [each for each in self.equations.q if {apply("sin", each), apply("cos", each)} & used]
-        self.first_status = QUICK if self._angles else CAREFUL
-        self.start = self._started(0.5 * DT, self._is_barred, {})
+        self.first_status = QUICK if self._angles or (contacts and not system.is_tied) else CAREFUL
+        self.start = self._started(0.5 * DT, self._is_barred, {STRUCK: ZERO} if contacts else {})
         self.careful = self._step(quick=False)
-        self.quick = self._step(quick=True) if self._angles else {each: each for each in self.fields}
+        self.quick = self._step(quick=True) if self.first_status == QUICK else {each: each for each in self.fields}
         # An event's time is left in steps, which are exact in either precision.
-        self.value = STEPS if measure.event else substituted(measure.value, {TIME: STEPS * DT})
+        self.value = STEPS if measure.event else substituted(self._measured, {TIME: STEPS * DT})
 
     def _is_barred(self, start: State, barrier: Node) -> Node:
         return is_below(self.equations, start, barrier, self.precision) & is_accurate(self.equations, DT, TARGET)
@@ -53,15 +60,23 @@ class FixedKernel(MapKernel):
             return waves
 
         moves = self._moves(tableau.weights, self._stages(tableau, STEPS * DT, DT, turned_waves), DT)
-        stepped = {name: name + move for name, move in moves.items()} | {TIME: (STEPS + 1) * DT}
+        stepped = self._on_constraints({name: name + move for name, move in moves.items()} | {TIME: (STEPS + 1) * DT})
         if not quick:  # a pixel that blows up is out of a quick step's reach too, so it always gets here
             sound = self._is_bounded(stepped)
         sound &= self._is_in_domain(stepped)
-        stepped = self._after_events(stepped, 0.5 * DT) | {STEPS: STEPS + 1}
+        settled = self._after_events(stepped, 0.5 * DT) | {STEPS: STEPS + 1}
+        settled[STATUS] = where(substituted(self._event, settled), HAPPENED, STATUS)
 
-        event = substituted(self.measure.event or ZERO, stepped)
-        status = where(sound, where(event, HAPPENED, STATUS), CAREFUL if quick else DIVERGED)
-        return {name: where(sound, stepped.get(name, name), name) for name in self.fields} | {STATUS: status}
+        if (contacts := self.flow.contacts) and quick:
+            apart = dict.fromkeys(modes := self.equations.contact_modes, ZERO)
+            depths = [substituted(substituted(each, stepped), apart) for each in contacts.guards]
+            sound = substituted(sound, apart) & ~(largest([*depths, *modes]) > 0)
+            settled = substitute(substitute(settled, apart), dict.fromkeys(depths, node(-1)))
+        elif contacts:
+            sound &= ~substituted(contacts.has_leapt, stepped | {SLACK: 0.5 * DT})
+            settled[STRUCK] = where(substituted(largest(contacts.guards) > 0, stepped), 1, STRUCK)
+        status = where(sound, settled[STATUS], CAREFUL if quick else DIVERGED)
+        return {name: where(sound, settled.get(name, name), name) for name in self.fields} | {STATUS: status}
 
 
 fixed_kernel = lru_cache(maxsize=16)(FixedKernel)

@@ -18,6 +18,7 @@ from pendula.kernels.trig import REAL
 from pendula.kernels.wgsl import wgsl
 from pendula.maps.backend import Pace, least_pixels, tile_pixels
 from pendula.maps.kernel import QUICK, MapKernel, Task
+from pendula.mechanics.starts import MOST_TURNS, UNDER_WAY
 
 GROUP = 64  # threads
 SOFTWARE_TILE, SOFTWARE_THREADS = 2**18, 2**13  # its memory is the host's, and it has few cores
@@ -26,6 +27,18 @@ SHORTEST_ROUND, LONGEST_ROUND = 128, 1024  # steps. Mesa silently ends a thread'
 REPORT = struct.Struct("<16xQ3I4x")  # what the host reads of it, up to the values
 
 _FIRST = "\nfn first(x: Record, c: StepConstants) -> Record {{ return {}; }}\nconst FIRST = {}.0;\n"
+_TURNS = f"""
+    for (var turns = 0; turns < {MOST_TURNS} && x.f2 == {UNDER_WAY}.0; turns++) {{
+        x = turn(x, s);
+    }}"""
+_ASSEMBLED = """
+fn assembled(across: Real, up: Real, s: StartConstants) -> StartInputs {{
+    var x = StartInputs();
+    x.f0 = across;
+    x.f1 = up;{}
+    return x;
+}}
+"""
 _USE = wgpu.BufferUsage
 _USAGE = {"uniform": _USE.UNIFORM | _USE.COPY_DST, "storage": _USE.STORAGE | _USE.COPY_DST | _USE.COPY_SRC}
 _BINDINGS = ("uniform", "uniform", "uniform", "read-only-storage", "storage", "storage", "storage")
@@ -62,6 +75,7 @@ class GpuBackend:
         source += wgsl({"Start": self.code.starts, "Step": self.code.steps}, kernel.precision)
         first = "quick(x, c)" if kernel.first_status == QUICK else "careful(x, c)"
         source += _FIRST.format(first if gpu.is_software else "x", kernel.first_status)
+        source += _ASSEMBLED.format(_TURNS if kernel.starts.turn else "")
         entries = [
             {"binding": i, "visibility": "COMPUTE", "buffer": {"type": kind, "has_dynamic_offset": i == 0}}
             for i, kind in enumerate(_BINDINGS)

@@ -18,6 +18,7 @@ from pendula.mechanics.equations import EXPECTED_ENERGY, TIME
 from pendula.mechanics.events import SLACK
 from pendula.mechanics.flow import Flow
 from pendula.mechanics.scales import Scales
+from pendula.mechanics.starts import starts_of
 from pendula.mechanics.variations import Variations
 
 Array = NDArray[np.float64]
@@ -28,7 +29,7 @@ DT, TARGET = variable("#dt"), variable("#target")  # the map's step, and the cou
 LARGEST = variable("#largest")  # a state beyond this has diverged
 
 # A pixel takes quick steps until it turns too fast for them, and careful steps from then on.
-QUICK, CAREFUL, HAPPENED, ENDED, DIVERGED, BARRED = range(6)
+QUICK, CAREFUL, HAPPENED, ENDED, DIVERGED, BARRED = range(6)  # the last has too little energy, or no start
 
 
 def scale_values(scales: Scales) -> dict[str, float]:
@@ -48,7 +49,7 @@ class Task(NamedTuple):
 
 
 class Code(NamedTuple):
-    starts: Program  # "start", from a place on the two axes to a record
+    starts: Program  # "start", from a place on the two axes to a record, after any "turn"s of mechanics/starts.py
     steps: Program  # "quick", "careful" and "result", from a record. The first constant is TARGET.
     precision: str
 
@@ -75,12 +76,18 @@ class MapKernel:
         self, flow: Flow, measure: Measure, axes: tuple[str, str], precision: str, zeros: frozenset[str]
     ) -> None:
         self.flow, self.equations, self.measure, self.precision = flow, flow.equations, measure, precision
-        self.axes = [variable(name) for name in axes]
+        self.starts = starts_of(self.equations.system, axes)
+        self.axes = self.starts.axes
+        self._event, self._measured = flow.observed({0: measure.event or ZERO, 1: measure.value}).values()
         slopes, self._settled = dict(flow.slopes), dict(flow.settled)
         if EXPECTED_ENERGY not in measure.fields:
             del slopes[EXPECTED_ENERGY], self._settled[EXPECTED_ENERGY]
+        # Closed contacts need no projection of their own, since settling puts them right.
+        is_tied = self.equations.system.is_tied
+        self._projected = dict(self.equations.projected) if is_tied else {}
         if measure.has_tangents:
             variations = Variations(flow)
+            self._projected |= variations.projected if is_tied else {}
             slopes, self._settled = slopes | variations.slopes, self._settled | variations.settled
         self._slopes = substitute(slopes, {variable(name): ZERO for name in zeros})
 
@@ -90,12 +97,15 @@ class MapKernel:
 
     def _started(self, slack: Node, is_barred: Callable[[State, Node], Node], own: State) -> State:
         """The record at t = 0, with the kernel's own fields."""
-        start = self.flow.start | {TIME: ZERO}
+        start = substitute(self.flow.start, self.starts.moved) | {TIME: ZERO}
         start |= substitute(self.flow.settled, start | {SLACK: slack})
         start = substitute(start, {TIME: ZERO})
         barred = is_barred(start, self.measure.barrier) if self.measure.barrier else ZERO
-        record = {STATUS: where(barred, BARRED, self.first_status), STEPS: ZERO, **own}
-        record |= {name: start.get(name, ZERO) for name in self._settled} | substitute(self.measure.fields, start)
+        record = {STATUS: where(barred | ~self.starts.exists, BARRED, self.first_status), STEPS: ZERO, **own}
+        fields = substitute(self.measure.fields, start)
+        if tangents := {name: each for name, each in self._projected.items() if name in fields}:
+            fields |= self.measure.normalised(fields | substitute(tangents, start | fields))
+        record |= {name: start.get(name, ZERO) for name in self._settled} | fields
         return record | {each: each for each in self.axes if each.name not in self.equations.shown}
 
     def _stages(
@@ -134,6 +144,9 @@ class MapKernel:
     def _is_bounded(self, stepped: State) -> Node:
         return apply("within", total(abs(stepped[each]) for each in self.flow.variables), LARGEST)
 
+    def _on_constraints(self, stepped: State) -> State:
+        return stepped | substitute(self._projected, stepped)
+
     def _after_events(self, stepped: State, slack: Node) -> State:
         """From the state at a step's end, time included."""
         settled = stepped | substitute(self._settled, stepped | {SLACK: slack})
@@ -144,7 +157,8 @@ class MapKernel:
         finite = apply("within", total(map(abs, [*self._slopes, self.value])), math.inf)
         value = where(apply("equal", STATUS, HAPPENED), self.value, math.nan) if self.measure.event else self.value
         value = where(finite & (STATUS < DIVERGED), value, -math.inf)
-        return where(apply("equal", STATUS, BARRED), math.inf, value) if self.measure.barrier else value
+        can_be_barred = self.measure.barrier or self.starts.exists is not ONE
+        return where(apply("equal", STATUS, BARRED), math.inf, value) if can_be_barred else value
 
     def spelled(self, rules: Rules, in_lanes: bool) -> Code:
         """As programs, by a back end's own rules.
@@ -161,8 +175,11 @@ class MapKernel:
             "careful": [*step(self.careful, CAREFUL)],
             "result": [self.result],
         }
+        starts = {"start": [*self.start.values()]}
+        if self.starts.turn:
+            starts["turn"] = [*self.axes, *self.starts.turn.values()]
         return Code(
-            Program(self.axes, {"start": [*self.start.values()]}, self.precision, rules),
+            Program([*self.axes, *self.starts.fields], starts, self.precision, rules),
             Program(self.fields, steps, self.precision, rules, [TARGET]),
             self.precision,
         )

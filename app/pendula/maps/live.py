@@ -204,7 +204,9 @@ class LiveMap:
             self._cost = self._last_sweep / (values.size * (target + 1))
         self.latest = Frame(plan, values, target, sharp=grid is plan)
         if is_new and grid is plan:
-            plan.notices = [*dict.fromkeys(plan.notices + encounter_notices(plan, lambda reached: self._check(plan)))]
+            found = plan.start_notices(int(np.count_nonzero(values == np.inf)))
+            found += encounter_notices(plan, lambda reached: self._check(plan))
+            plan.notices = [*dict.fromkeys(plan.notices + found)]
 
     def _verify(self, frame: Frame) -> None:
         class Stale(Exception):

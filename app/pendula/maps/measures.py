@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from pendula.algebra.graph import ZERO, Node, apply, dot, largest, substituted, total, variable, where
+from pendula.algebra.graph import ZERO, Node, apply, dot, largest, substitute, substituted, total, variable, where
 from pendula.algebra.translate import translate
 from pendula.errors import InputError, unknown, within
 from pendula.mechanics.derivation import derive
@@ -26,6 +26,7 @@ class Measure:
     value: Node = ZERO  # or else this at the end
     fields: State = field(default_factory=dict)  # further fields, from the starting state
     update: Callable[[State], State] = lambda stepped: {}  # those fields after a step
+    normalised: Callable[[State], State] = lambda fields: {}  # their tangent, brought back to length 1
     sizes: State = field(default_factory=dict)  # of those that an adaptive step must keep accurate
     has_tangents: bool = False  # whether a direction of the variational flow goes along
     barrier: Node | None = None  # the least energy at which the event can happen
@@ -101,6 +102,7 @@ def _lyapunov(equations: Equations) -> Measure:
         value=where(TIME > 0, growth / TIME, 0),
         fields=start | {doublings: ZERO},
         update=update,
+        normalised=lambda fields: substitute({each: each * square**-0.5 for each in units}, fields),
         sizes={each: unit * total(map(abs, scaled)) for each, unit in units.items()},
         has_tangents=True,
     )

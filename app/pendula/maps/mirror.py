@@ -69,7 +69,7 @@ def _start_and_step(kernel: MapKernel) -> tuple[_Parities, _Parities]:
 
 
 def find_mirror(kernel: MapKernel, x: Span, y: Span, values: Mapping[str, float]) -> Mirror | None:
-    if x.low != -x.high and y.low != -y.high:
+    if kernel.starts.turn or (x.low != -x.high and y.low != -y.high):  # the proof does not follow an assembly's turns
         return None
     constants = [each.of_constants(values) for each in _start_and_step(kernel)]
     for flip_x, flip_y in ((True, True), (True, False), (False, True)):

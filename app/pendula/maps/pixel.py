@@ -21,7 +21,7 @@ def pixel_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) ->
     twin = plan.changed(plan.backend.name, measure="value:0", dt=plan.dt, time=steps * plan.dt)
     task = twin.backend.code.task(plan.x[[column]], plan.y[[row]], twin.values)
     job, equations = TileJob(twin.backend, task, range(1)), twin.kernel.equations
-    wanted = equations.columns | equations.drawn
+    wanted = twin.kernel.flow.observed(equations.columns | equations.drawn)
     targets = range(0, steps + 1, stride)
     for first in range(0, len(targets), 8):
         records = []

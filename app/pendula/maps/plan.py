@@ -27,6 +27,7 @@ from pendula.mechanics.drive import is_driven
 from pendula.mechanics.flow import flow_of
 from pendula.mechanics.linear import check_mass
 from pendula.mechanics.scales import scales_of
+from pendula.mechanics.starts import starts_of
 from pendula.mechanics.survey import survey_of
 from pendula.mechanics.system import System
 from pendula.mechanics.values import Choice
@@ -44,6 +45,7 @@ FINEST_IN_F32 = 1e-5  # tolerance
 SLOW_WORK = 30_000  # see mechanics/spec.py
 MOST_TIMES_TRIED = 20_000
 _SHARES = np.array([0.07, 0.31, 0.53, 0.74, 0.95])  # along each axis, of the starts that stand for all
+_USUAL_SHARES = 0.69, 0.83  # of the start that gives a map its sizes
 SAMPLES = len(_SHARES) ** 2
 
 
@@ -85,8 +87,10 @@ class MapPlan:
         self.notices: list[str] = []
         self.system = self._checked_system()
         self._check_computed()
+        self._starts = starts_of(self.system, (settings.x.name, settings.y.name))
+        self._samples, self._usual = self._sampled()
         if experiment.scene.spec:
-            check_mass(self.system, {**experiment.parameters, **self._start_at(2 / 3, 2 / 3)}, at_start=False)
+            check_mass(self.system, self._usual, at_start=False)
         self.measure = measure_of(self.system, settings.measure, tuple(experiment.numbers))
 
         self.tolerance, exact = settings.tolerance, settings.time / settings.dt
@@ -98,23 +102,27 @@ class MapPlan:
         self.steps = math.floor(exact + 1e-6) if is_cut else math.ceil(exact - 1e-6 * min(1, exact))
         if not is_cut and self.steps > exact + 1e-6:
             self.dt = settings.time / self.steps
-        self._samples = {**experiment.parameters, **self._start_at(*np.meshgrid(_SHARES, _SHARES))}
         self.precision = self._precision(wanted_precision)
         if not self.tolerance:
             self._check_step()
 
-    def _start_at(self, *shares: Any) -> dict[str, Any]:
-        """The axes' values, at these shares of the way along each."""
+    def _sampled(self) -> tuple[dict[str, Any], dict[str, float]]:
+        """The starts that stand for all, and one on no line of symmetry. Where there is none, another fills in."""
+        shares = map(np.append, np.meshgrid(_SHARES, _SHARES), _USUAL_SHARES)
         places = [span.low * (1 - share) + span.high * share for span, share in zip(self.spans, shares, strict=True)]
-        return {
-            span.name: np.ravel(each) if np.ndim(each) else each for span, each in zip(self.spans, places, strict=True)
-        }
+        parameters = self.experiment.parameters
+        starts, exists = self._starts.at(parameters, *places)
+        if not exists.any():
+            starts, exists = {name: np.array([parameters[name]]) for name in starts}, np.array([True])
+        samples = {name: np.resize(each[exists], SAMPLES) for name, each in starts.items()}
+        usual = {name: float(each[exists][-1]) for name, each in starts.items()}
+        return {**parameters, **samples}, {**parameters, **usual}
 
     @cached_property
     def values(self) -> dict[str, float]:
-        """Every number that its kernel may name. The sizes are those of a start that lies on no line of symmetry."""
-        parameters = self.experiment.parameters
-        scales = scales_of(self.system, {**parameters, **self._start_at(0.69, 0.83)})
+        """Every number that its kernel may name."""
+        parameters, scales = self.experiment.parameters, scales_of(self.system, self._usual)
+        parameters = {**parameters, **self._starts.constants(parameters)}
         stepping = {DT: self.dt, TARGET: self.steps, TOLERANCE: self.tolerance or 0.0, END: self.steps * self.dt}
         return {**parameters, **scale_values(scales), **{name.name: value for name, value in stepping.items()}}
 
@@ -133,8 +141,13 @@ class MapPlan:
         return MapPlan(experiment, backend or self.wanted_backend, precision or self.precision, self.remote)
 
     def pixel_experiment(self, row: int, column: int) -> Experiment:
-        """A pixel's start, with the map's method."""
-        start = {self.spans[0].name: self.x[column], self.spans[1].name: self.y[row]}
+        """A pixel's start, with the map's method. Raises InputError if it has none."""
+        starts, exists = self._starts.at(self.experiment.parameters, self.x[[column]], self.y[[row]])
+        if not exists[0]:
+            raise InputError(f"This pixel {self.why_no_start}.")
+        start = {name: float(each[0]) for name, each in starts.items()}
+        if self.system.is_tied:  # or what was typed would be assembled afresh, and the axes moved with it
+            start = {**self.experiment.start, **start}
         method = (
             {"integrator": ADAPTIVE, "tolerance": self.tolerance}
             if self.tolerance
@@ -142,11 +155,26 @@ class MapPlan:
         )
         return replace(self.experiment, snapshot=None).changed(start, run=method)
 
+    @property
+    def why_no_start(self) -> str:
+        tied = "the constraints" if self.system.constraints else "a quaternion of length 1"
+        reasons = [f"cannot be reached from the start while keeping {tied}"] if self.system.is_tied else []
+        return ", or ".join(reasons + ["would start inside a contact"] * bool(self.system.contacts))
+
+    def start_notices(self, barred: int) -> list[str]:
+        """For a picture in which so many pixels hold +inf."""
+        if not barred or self.measure.barrier:
+            return []
+        share = barred / (len(self.x) * len(self.y))
+        amount = "No pixel has a" if share == 1 else f"{min(max(share, 0.01), 0.99):.0%} of the pixels have no"
+        return [f"{amount} value: each {self.why_no_start}."]
+
     def is_same_map(self, other: "MapPlan") -> bool:
-        """Whether the two would come out alike. A value that lies along an axis plays no part."""
+        """Whether the two would come out alike. A value on an axis plays no part, unless assembly sets out from it."""
 
         def deciding(plan: MapPlan) -> object:
             values = dict(plan.experiment.numbers) | dict.fromkeys(span.name for span in plan.spans)
+            origin = plan._starts.constants(plan.experiment.parameters)
             settings = (
                 plan.spans,
                 plan.experiment.map.size,
@@ -155,7 +183,7 @@ class MapPlan:
                 plan.steps,
                 plan.tolerance,
             )
-            return plan.system, values, settings, plan.precision, plan.wanted_backend
+            return plan.system, values, origin, settings, plan.precision, plan.wanted_backend
 
         return deciding(self) == deciding(other)
 

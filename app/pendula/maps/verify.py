@@ -30,7 +30,7 @@ def verified(plan: MapPlan, values: Array, workers: Workers, progress: Progress,
         def agree(mine: Array, true: Array) -> NDArray[np.bool_]:
             gap = np.abs(mine - true)
             if not measure.event:
-                return gap <= allowed
+                return np.asarray((gap <= allowed) | ((mine == np.inf) & (true == np.inf)))
             never = ~((mine < np.inf) | (true < np.inf))
             return never | (
                 ((gap <= 2.000001 * plan.dt * (not plan.tolerance)) | (gap <= ALLOWED * true)) & (gap < np.inf)

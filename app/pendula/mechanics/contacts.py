@@ -8,6 +8,7 @@ A contact's mode is 1 while it is closed. Otherwise it is minus the count of blo
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
+from operator import truediv
 
 from pendula.algebra.calculus import times
 from pendula.algebra.graph import ROUNDING, TINY, ZERO, Node, largest, where
@@ -15,6 +16,7 @@ from pendula.algebra.magnitude import magnitude, typical
 from pendula.algebra.translate import translate
 from pendula.mechanics.events import SLACK
 from pendula.mechanics.lagrange import LEAP, LagrangeEquations
+from pendula.mechanics.reactions import SOFTNESS, Reactions
 
 State = Mapping[Node, Node]
 
@@ -73,7 +75,12 @@ class Contacts:
         # Taking out an overlap must not make another, at a contact that merely touches.
         kept = [each | (is_impact & touches) for each, touches in zip(involved, touching, strict=True)]
         overlaps = [where(each | (gap < 0), gap, 0) for each, gap in zip(involved, gaps, strict=True)]
-        shift = self._reactions.added([ZERO] * len(equations.v), self._reactions.cancelling(overlaps, kept))
+        lifting = self._reactions
+        if not kinematics.slips:  # then only the coordinates that a gap names need move, to take out an overlap
+            lifting = Reactions(
+                lifting.rows, lifting.compliances, SOFTNESS, lambda row: [*map(truediv, row, equations.inertias)]
+            )
+        shift = lifting.added([ZERO] * len(equations.v), lifting.cancelling(overlaps, kept))
         self.reset = kinematics.moved(shift)
         self.reset |= zip(equations.v, self._reactions.added(equations.v, impulses), strict=True)
         for i, after in enumerate(self._after(impulses)):

@@ -6,12 +6,13 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from sympy import Symbol
 
 from pendula.algebra.graph import ZERO, Node, evaluate, substitute, variable
+from pendula.mechanics.map_axes import guessed_axes
 from pendula.mechanics.plausible import check_plausible
 from pendula.mechanics.rows import POINT, key
 from pendula.mechanics.scene import Scene
@@ -24,12 +25,17 @@ def user_scene(spec: SystemSpec, title: str, tables: Values | None = None) -> Sc
     """`tables` hold defaults for `run`, `map`, `view` and `sliders`, in place of the guesses."""
     tables = tables or {}
     values = [_declared(spec, name, tables.get("sliders", {})) for name in _names(spec)]
-    free = [name for name in spec.variables if name not in (*spec.quaternions, *spec.dependent)] or spec.variables
-    first, sliders = free[0], {value.name: value.slider for value in values if value.slider}
-    others = [spec.partners.get(first, free[-1])] if spec.constraints else free[1:]  # two coordinates may be tied
-    x, y = ((name, *sliders[name]) for name in (first, [*others, *spec.parameters, first][0]))
-    guessed = {"x": x, "y": y, "measure": "flip" if spec.angles else f"value:{first}"}
-    defaults = {**tables, "map": guessed | tables.get("map", {})}
+    sliders = {value.name: value.slider for value in values if value.slider}
+
+    def system() -> System:
+        return _system(spec, frozenset(spec.parameters))
+
+    @cache
+    def defaults() -> Mapping[str, Values]:
+        own = tables.get("map", {})
+        is_restrained = (spec.constraints or spec.contacts) and not own.keys() >= {"x", "y"}
+        x, y = guessed_axes(spec, sliders, system if is_restrained else None)
+        return {**tables, "map": {"x": x, "y": y, "measure": "flip" if spec.angles else f"value:{x[0]}"} | own}
 
     def computed(given: Values) -> Mapping[str, float]:
         check_plausible(spec, given)
@@ -39,9 +45,9 @@ def user_scene(spec: SystemSpec, title: str, tables: Values | None = None) -> Sc
         title,
         0,
         lambda given: values,
-        lambda: _system(spec, frozenset(spec.parameters)),
+        system,
         computed=computed,
-        defaults=lambda given: defaults,
+        defaults=lambda given: defaults(),
         is_periodic=_is_periodic(spec),
         spec=spec,
     )

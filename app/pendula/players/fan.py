@@ -41,7 +41,7 @@ class Fan:
         self._spacing = round(self._tempo / self._step)
         self._remember()
         # The time that fits a frame.
-        self.stride = self._step * max(1, MOST_AT_ONCE / count / len(kernel.code.steps.routines["quick"].lines))
+        self.stride = self._step * max(1, MOST_AT_ONCE / count / kernel.lines)
 
     def _start(self, starts: Columns, time: float) -> None:
         flow, records = self._kernel.flow, self._tile.records()

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -248,7 +249,8 @@ class MapPlayer(Player):
         ]
         height, width = frame.values.shape
         result = float(frame.values[row * height // len(plan.y), column * width // len(plan.x)])
-        words = {math.inf: "cannot flip", -math.inf: "diverged"}.get(result, f"{result:.5g} {plan.measure.unit}")
+        barred = "cannot flip" if plan.measure.barrier else "cannot start"
+        words = {math.inf: barred, -math.inf: "diverged"}.get(result, f"{result:.5g} {plan.measure.unit}")
         if plan.measure.is_angle and math.isfinite(result):
             words = f"{math.degrees(math.remainder(result, math.tau)):.1f}°"
         doubt = " (not trusted)" if frame.trusted is not None and not frame.trusted[row, column] else ""
@@ -260,7 +262,8 @@ class MapPlayer(Player):
             return preview.in_its_own_scene()
         self._drop_preview()
         if place is not None and self.live.frame:
-            self.preview = PixelPreview(self.live.plan, *self._pixel(place))
+            with suppress(InputError):  # it has no start, as hovering says
+                self.preview = PixelPreview(self.live.plan, *self._pixel(place))
         return None
 
     def scroll(self, pointer: Pointer, factor: float) -> Experiment | None:

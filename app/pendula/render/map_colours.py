@@ -112,6 +112,8 @@ class Colouring(NamedTuple):
         verb = "flip" if measure.label.endswith("flip") else "happen"
         keys = [("Not yet", theme.not_yet)] if measure.event else []
         keys += [(f"Cannot {verb}", theme.cannot)] if measure.barrier else []
+        if not measure.barrier and np.fmax.reduce(values, axis=None) == np.inf:
+            keys.append(("Cannot start", theme.cannot))
         keys += [("Diverged", DIVERGED), *([("Not trusted", GREY)] if settings.verify else [])]
         named = declared.get(measure.label)
         label, unit = (named.label, named.unit) if named else (measure.label, measure.unit)

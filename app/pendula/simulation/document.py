@@ -105,6 +105,8 @@ def as_tables(experiment: Experiment) -> dict[str, Any]:
     document |= {"system": spec.table} if spec and experiment.name == OWN else {"scene": experiment.name}
     for table in ("values", *TABLES):
         items = [item for item in experiment.table(table).items() if item[1] is not None]
+        if table == "map" and experiment.defaults[table]["tolerance"] and not experiment.map.tolerance:
+            items.append(("tolerance", "none"))
         document[table] = {key: str(value) if isinstance(value, Extent | Span) else value for key, value in items}
     if sliders := {name: ends for name, ends in experiment.sliders.items() if name in experiment.values}:
         document["sliders"] = sliders

@@ -12,15 +12,22 @@ from numba.types import Float, UniTuple, int64, void
 from pendula.kernels.native import call
 
 STATUS, STEPS = 0, 1
+OUTCOME = 2  # the first field of an assembly, after the two axes
 RUNNING, IDLE = 2, -1  # statuses from 0 up to the first take steps; no routine touches a lane with the second
 
 REAL = Float("float64")  # `driver` compiles it for one precision
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
-@njit(void(int64, REAL[::1], REAL[::1], REAL[::1], int64, int64, REAL[:, :, ::1], REAL[:, ::1]), cache=True, **OPTIONS)
-def begin(start: int, constants: Any, x: Any, y: Any, first: int, pixels: int, records: Any, lanes: Any) -> None:
-    """Starts so many pixels from the `first`, counting along the rows."""
+@njit(
+    void(int64, int64, int64, REAL[::1], REAL[::1], REAL[::1], int64, int64, REAL[:, :, ::1], REAL[:, ::1]),
+    cache=True,
+    **OPTIONS,
+)
+def begin(
+    start: int, turn: int, turns: int, constants: Any, x: Any, y: Any, first: int, pixels: int, records: Any, lanes: Any
+) -> None:
+    """Starts so many pixels from the `first`, counting along the rows, each after at most so many turns of assembly."""
     width, row, column = lanes.shape[1], first // x.size, first % x.size
     for block in range(len(records)):
         used = min(width, pixels - block * width)
@@ -29,6 +36,16 @@ def begin(start: int, constants: Any, x: Any, y: Any, first: int, pixels: int, r
             column += 1
             if column == x.size:
                 row, column = row + 1, 0
+        for field in range(OUTCOME, len(lanes)):
+            for lane in range(width):
+                lanes[field, lane] = 0
+        for _ in range(turns):
+            call(turn, lanes, constants, lanes)
+            under_way = 0
+            for lane in range(used):
+                under_way += lanes[OUTCOME, lane] == 0
+            if not under_way:
+                break
         call(start, lanes, constants, records[block])
         for lane in range(used, width):
             records[block, STATUS, lane] = IDLE
