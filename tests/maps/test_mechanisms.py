@@ -13,6 +13,7 @@ from pendula.maps.compute import compute
 from pendula.maps.live import LiveMap
 from pendula.maps.pixel import pixel_path
 from pendula.maps.plan import MapPlan
+from pendula.simulation.document import dump, parse
 from support.little_mechanisms import BALL, BRICK, DOUBLE, ROD, ROUND, WHEEL, G, experiment
 from support.scalar_maps import F32, F64, GPU, GPU64, by_pixel, every_engine, said, solved
 
