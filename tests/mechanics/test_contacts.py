@@ -1,6 +1,8 @@
 """Bouncing, resting, lifting off, and several contacts at once, against closed forms."""
 
 import math
+from functools import reduce
+from itertools import product
 
 import numpy as np
 import pytest
@@ -154,3 +156,19 @@ def test_a_crease_in_a_gap_turns_a_block_at_a_ramps_foot_and_lets_it_fly_at_a_ro
     )
     assert lab.run(2)["x_dot"][-1] == pytest.approx(math.sqrt(2 * G))
     assert lab.set(before=0, after=-5, z=0, x_dot=1).run(1.5)["z"][-1] == pytest.approx(-G / 8, rel=2e-3)
+
+
+def test_a_tumbling_box_never_sinks_or_gains_energy_and_ends_on_a_face():
+    sides, random = np.array([1, 0.8, 0.6]), np.random.default_rng(0)
+    corners = {f"p{i}": (sides * signs).tolist() for i, signs in enumerate(product([-0.5, 0.5], repeat=3))}
+    box = {"name": "b", "position": [0, 0, "z"], "rotation": "free", "shape": "box", "size": sides, "points": corners}
+    contacts = {name: {"gap": f"{name}_z", "restitution": "e"} for name in corners}
+    lowest = {"lowest": reduce("min({}, {})".format, (f"{name}_z" for name in corners))}
+    lab = pendula.build(["z"], {"z": 2, "g": G, "e": 0}, bodies=[box], contacts=contacts, columns=lowest)
+    for spin in [(0, 0.003, 0), *(3 * random.normal(size=(40, 3)) * (random.random((40, 3)) > 0.3))]:
+        values = dict(zip(["b_wx", "b_wy", "b_wz"], spin, strict=True))
+        path = lab.set(e=random.choice([0, 0.5, 0.8]), **values).run(20, every=0.02)
+        assert path["lowest"].min() > -1e-10
+        assert np.diff(path["energy"]).max() < 1e-8
+        assert np.abs(sides / 2 - path["z"][-1]).min() < 1e-9
+        assert sum(path[f"lambda_{name}"][-1] for name in corners) == pytest.approx(G)

@@ -11,7 +11,7 @@ from functools import reduce
 from operator import truediv
 
 from pendula.algebra.calculus import times
-from pendula.algebra.graph import ROUNDING, TINY, ZERO, Node, largest, where
+from pendula.algebra.graph import ROUNDING, TINY, ZERO, Node, where
 from pendula.algebra.magnitude import magnitude, typical
 from pendula.algebra.translate import translate
 from pendula.mechanics.events import SLACK
@@ -52,15 +52,16 @@ class Contacts:
             self.guards.append(where(closed, release, depth))
             self.has_leapt |= depth > LEAP * size + 4 * SLACK * abs(rate)
             touching.append(is_touching)
-            is_struck.append(~closed & (depth > 0))
-            lets_go.append(closed & (release > 0))
+            # With room to spare, since a guard that has just risen may be rounded differently here.
+            is_struck.append(~closed & (depth > -SKIN * size / 2))
+            lets_go.append(closed & (release > -faintest / 2))
             is_closing.append(~closed & is_touching & (rate < -slow[i]))
             rebound = -translate(contact.restitution) * rate
             # It must also be high enough to clear the skin, and long enough for a step to see.
             is_seen = (rebound > slow[i] + 4 * SLACK * pull) & (rebound * rebound > 100 * SKIN * size * pull)
             rebounds.append(where(~closed & is_seen, rebound, 0))
 
-        is_due = largest(self.guards) > 0
+        is_due = reduce(Node.__or__, is_struck + lets_go)
         hits = [struck | (closing & is_due) for struck, closing in zip(is_struck, is_closing, strict=True)]
         near = [~closed & (gap < NEAR * size) for closed, gap, size in zip(self._closed, gaps, sizes, strict=True)]
         blows, is_collapse = self._rattles(equations, hits, near)

@@ -63,6 +63,8 @@ def _scales(system: System, values: tuple[tuple[str, float], ...]) -> Scales:
         spans = start / slopes, np.abs(start / bends) ** 0.5, slopes / bends, survey.times_to_switch(point), [time]
         time = _searched_time(ahead, np.abs(finite(np.concatenate(spans))))
         there = ahead(np.array([time]))
+    if (strike := survey.time_to_strike(point)) < time / 10:  # as for a body that spins slowly and falls
+        time, there = strike, ahead(np.array([strike]))
 
     moves = time * np.abs([slopes, time / 2 * bends, finite(there.slopes[-1])]).max(axis=0)
     sizes = _filled(survey, point, time, finite(np.maximum(moves, NOISE * np.abs(start))), jacobian)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.graph import ONE, evaluate, rewritten, stacked
+from pendula.algebra.magnitude import TYPICAL, magnitude
 from pendula.algebra.translate import translate
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import TIME, tangent_of
@@ -49,6 +50,8 @@ class Survey:
         self._switches = Switches(self._slopes, motion)
         self._pulsed = rewritten(self._switches.frozen(self._slopes), motion, {"exp": lambda power: ONE})
         gaps = [translate(each.gap) for each in system.contacts.values()]
+        rates = differential(gaps, motion)
+        self._gaps = [*map(magnitude, gaps), *rates, *differential(rates, motion)]
         surfaces = [*(each.plain for each in self._switches.all), *gaps]
         self._surfaces = [*surfaces, *differential(surfaces, motion)]
 
@@ -71,6 +74,13 @@ class Survey:
         """If each surface were approached at its present rate."""
         surfaces, rates = np.split(stacked(self._surfaces, point), 2)
         return np.asarray(surfaces / rates)
+
+    def time_to_strike(self, point: Point) -> float:
+        """Until some gap, on its present parabola, would have shrunk by the whole size of its terms."""
+        sizes = {TYPICAL + name: abs(each) for name, each in point.items()}
+        reaches, rates, pulls = np.split(stacked(self._gaps, {**point, **sizes}), 3)
+        times = 2 * reaches / (np.sqrt(rates**2 - 2 * pulls * reaches) - rates)
+        return float(times[times > 0].min(initial=np.inf))
 
     def strongest_slopes(self, point: Point, count: int, random: np.random.Generator) -> Array:
         """With jumps on either side at random, and every pulse at its height, since random times would miss them."""

@@ -75,6 +75,16 @@ def first_rise(
 
 
 @inner
+def is_above(watch: int, x: Any, constants: Any, guards: int, watched: Any) -> bool:
+    """Whether any guard is above zero."""
+    call(watch, x, constants, watched)
+    found = False
+    for i in range(1, guards + 1):
+        found |= watched[i] > 0
+    return found
+
+
+@inner
 def put_back(project: int, constants: Any, first: int, count: int, x: Any, y: Any, old: Any) -> None:
     """Moves y onto the constraints, by Newton's method. Only a crude step needs more than one round."""
     for _ in range(MOST_PROJECTIONS if project else 0):
@@ -115,10 +125,7 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
             return filled, ASKING, since
         is_due, is_event, is_lost = seen[NEXT_TICK] <= now, False, False
         for _ in range(MOST_AT_ONCE):  # one event may bring on another, as when an impact lifts a body off a support
-            if guards:
-                call(watch, x, constants, before)
-                for i in range(1, guards + 1):
-                    is_due |= before[i] > 0
+            is_due |= guards > 0 and is_above(watch, x, constants, guards, before)
             if is_lost or not is_due:
                 break
             call(settle, x, constants, y)
@@ -160,6 +167,7 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
                 fault = FINE if miss < 1e9 else STALLED if miss < math.inf else NOT_FINITE
                 break
             h = max(shortest, (end - now) * growth)
+        rise = math.inf
         if guards and fault == FINE:
             rise = first_rise(
                 interpolate, slopes, own, first, count, x, y, probe, work,
@@ -172,7 +180,13 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
                 for i in range(energy, x.size):  # it did not move as far as the whole step would have
                     y[i] = x[i]
 
-        put_back(project, constants, first, count, x, y, before)
+        if project:
+            for i in range(first, energy):
+                probe[i] = y[i]
+            put_back(project, constants, first, count, x, y, before)
+            if rise < math.inf and not is_above(watch, y, constants, guards, before):
+                for i in range(first, energy):  # or rounding could put the event off for ever
+                    y[i] = probe[i]
         call(check, y, constants, seen)
         extent = abs(seen[ENERGY_ERROR])
         y[DRIFT], y[energy] = max(x[DRIFT], extent), max(y[energy], abs(seen[KINETIC]))
