@@ -5,6 +5,8 @@ from contextlib import suppress
 
 import numpy as np
 
+from pendula.algebra.graph import walk
+from pendula.algebra.magnitude import is_typical
 from pendula.errors import InputError
 from pendula.mechanics.assembly import assembled_start
 from pendula.mechanics.spec import SystemSpec
@@ -26,7 +28,8 @@ def guessed_axes(
     if spec.constraints:  # two coordinates are often tied
         pairs = [(name, spec.partners[name]) for name in free if spec.partners.get(name) in free] + pairs
     if system:
-        typed = dict.fromkeys(spec.variables, 0.0) | dict(spec.values)
+        creases = [each.name for each in walk(spec.formulas) if is_typical(each)]  # sharp will do here
+        typed = dict.fromkeys([*spec.variables, *creases], 0.0) | dict(spec.values)
         with suppress(InputError):  # the experiment says what is wrong with its start
             start = typed | assembled_start(system(), typed).values
             for pair in pairs:
