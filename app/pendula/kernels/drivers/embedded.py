@@ -12,6 +12,7 @@ from pendula.kernels.runge_kutta import stages, weighted
 
 TABLEAU = Tableau([], [])
 ULP = 2.0**-52
+ROUNDINGS = 3  # a step may be wrong by so many times the rounding that is seen in its slope
 ERROR, LENGTH, IS_DENSE, SLOPES = range(4)  # in `work`
 LAST, TERMS = 12, 16  # rows after SLOPES: the slopes at the step's end, and the first of the dense output's terms
 
@@ -37,10 +38,12 @@ def step(
         y[sizes + i] = max(x[sizes + i], MOVES_IN_A_SIZE * abs(change[i]))
     for look in range(3):
         fifth = third = 0.0
+        has_faded = False
         for i in range(1, count):  # the expected energy only follows the rest
             size, value = y[sizes + i], abs(x[first + i])
             if abs(high[i]) < SMOOTH * abs(low[i]) and abs(change[i]) < value:
-                size = min(size, FADED * value)
+                size = min(size, max(FADED * value, ROUNDINGS * h * abs(nudged[i] - k[i]) / tolerance if look else 0.0))
+                has_faded |= size < y[sizes + i]
             share = 1 / (size + 1e-290)
             fifth += (high[i] * share) ** 2
             third += (low[i] * share) ** 2
@@ -56,10 +59,10 @@ def step(
         call(slopes, y, constants, nudged)
         is_raised = False
         for i in range(1, count):
-            least = 3 * h * abs(nudged[i] - k[i]) / tolerance
+            least = ROUNDINGS * h * abs(nudged[i] - k[i]) / tolerance
             if least > y[sizes + i]:
                 y[sizes + i], is_raised = least, True
-        if not is_raised:
+        if not (is_raised or has_faded):
             break
     for i in range(count):
         y[first + i] = x[first + i] + change[i]
