@@ -1,8 +1,11 @@
 """How large a formula typically is, given how large its inputs are."""
 
+from collections.abc import Callable, Sequence
+
 from pendula.algebra.graph import ONE, Node, apply, largest, total, variable, walk, where
 
 TYPICAL = "#typical "  # before an input's name
+MOST_TERMS = 100  # a formula counts as no more than so many of its largest term
 _LINEAR_NEAR_ZERO = ("sin", "tanh", "asin", "atan", "erf")
 
 
@@ -17,6 +20,12 @@ def is_typical(each: Node) -> bool:
 
 def magnitude(formula: Node) -> Node:
     """A constant in the formula's units: about what it would come to if nothing cancelled."""
+    # In frames on frames the terms double with each turn, and yet a turn makes nothing longer.
+    summed, bound = _sized(formula, total), MOST_TERMS * _sized(formula, largest)
+    return where(bound < summed, bound, summed)
+
+
+def _sized(formula: Node, gather: Callable[[Sequence[Node]], Node]) -> Node:
     sizes: dict[Node, Node] = {}
     for each in walk([formula]):
         parts = [sizes[arg] for arg in each.args]
@@ -26,7 +35,7 @@ def magnitude(formula: Node) -> Node:
             case "input":
                 sizes[each] = each if is_typical(each) else typical(each.name)
             case "add" | "neg" | "abs" | "floor" | "round":
-                sizes[each] = total(parts)
+                sizes[each] = gather(parts)
             case "mul" | "div" | "sqrt" | "pow":
                 sizes[each] = apply(each.op, *parts)
             case "where":

@@ -51,6 +51,7 @@ class Equations:
     continuous: Sequence[Node] = ()  # what cannot jump without an impulse
     applied: Sequence[Node] = ()  # the generalised forces of friction and inputs
     independence = ONE  # of the constraints from each other, which all but vanishes at a singular position
+    evenness = ONE  # the lightest mass over the heaviest
     contact_modes: Sequence[Node] = ()  # 1 while a contact is closed, else 0
 
     def __init__(self, system: System) -> None:

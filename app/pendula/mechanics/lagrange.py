@@ -47,7 +47,7 @@ class LagrangeEquations(Equations):
 
         self.mass, self.force = self._cheapest_balance()
         self.mobility = Mobility(kinematics, self.mass)
-        self.independence = self.mobility.constraints.independence
+        self.independence, self.evenness = self.mobility.independence, self.mobility.evenness
         self.inertias = [row[i] for i, row in enumerate(self.mobility.mass)]
         self.contact_modes = [variable(f"#closed {name}") for name in kinematics.gaps]
         self.closed = [mode > 0.5 for mode in self.contact_modes]

@@ -57,12 +57,6 @@ class Reactions:
         self._give = [softness * each + TINY for each in compliances]
         self._softened = [[*row[:-1], row[-1] + give] for row, give in zip(lower, self._give, strict=True)]
 
-    @property
-    def independence(self) -> Node:
-        """A determinant, which falls steeply towards a position where the constraints become redundant."""
-        inverse_pivots = decomposed(self._softened)[1]
-        return 1 / product(a * b for a, b in zip(inverse_pivots, self.compliances, strict=True))
-
     def cancelling(self, misses: Vector, acting: Vector | None = None, rounds: int = ROUNDS) -> list[Node]:
         """The multipliers that bring these to zero. Where `acting` is false, they are 0."""
         solver, found = factored(self._softened, acting), [ZERO] * len(misses)
@@ -100,8 +94,10 @@ class Mobility:
         for stiffness, row in zip(self._stiffening, self._rows, strict=False):
             self.mass = [[self.mass[i][j] + stiffness * (a * b) for j, b in enumerate(row)] for i, a in enumerate(row)]
         self._free = factored(self.mass)
-        compliances = [total(each * (1 / self.mass[j][j]) for j, each in enumerate(row)) for row in squares]
-        softness = SOFTNESS * _evenness(kinematics, mass) ** 0.5
+        lightness = [1 / row[j] for j, row in enumerate(self.mass)]
+        compliances, self.evenness = times(squares, lightness), _evenness(kinematics, mass)
+        softness = SOFTNESS * self.evenness**0.5
+        self.independence = _independence(self._rows[: self._count], lightness, compliances, softness)
         self.constraints = Reactions(self._rows[: self._count], compliances[: self._count], softness, self._free)
         self.contacts = Reactions(self._rows[self._count :], compliances[self._count :], softness, self.respond)
 
@@ -128,6 +124,13 @@ class Mobility:
     def unhindered(self, force: Vector) -> list[Node] | None:
         """The motion that a force would give without the constraints, unless some motion then has no inertia."""
         return None if self._stiffening else self._free(force)
+
+
+def _independence(rows: Matrix, lightness: Vector, compliances: Vector, softness: Node) -> Node:
+    """A determinant that falls steeply towards a singular position. The mass matrix's diagonal is enough to show it."""
+    lower = [times(rows[: i + 1], [a * b for a, b in zip(row, lightness, strict=True)]) for i, row in enumerate(rows)]
+    softened = [[*row[:-1], row[-1] + softness * each] for row, each in zip(lower, compliances, strict=False)]
+    return 1 / product(a * b for a, b in zip(decomposed(softened)[1], compliances, strict=False))
 
 
 def _evenness(kinematics: Kinematics, mass: Matrix) -> Node:

@@ -1,11 +1,11 @@
 """A [system] table, read and checked. Nothing is derived here, so it is quick enough to run as one types."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
-from pendula.algebra.graph import Node, walk
+from pendula.algebra.graph import Node
 from pendula.algebra.translate import translate
 from pendula.errors import InputError, quoted, unknown, within
 from pendula.mechanics.formulas import TOO_LONG, Formulas, names_of
@@ -13,10 +13,10 @@ from pendula.mechanics.pieces import Piece, Pieces, entries_of
 from pendula.mechanics.restraints import Restraints
 from pendula.mechanics.tables import Table, as_name, as_text, check_keys, list_at, named_at, names_at, table_at
 from pendula.mechanics.values import Number, Values
+from pendula.mechanics.work import MOST_WORK, work_of
 
 MOST_COORDINATES = 32  # a free body's attitude counts as three
 MOST_NAMED = 200  # in `define`, and in `columns`
-MOST_WORK = 150_000  # see `_work`; this much takes 10 to 50 s to derive and compile
 
 SUBJECTS = ("Pendulums", "Oscillators", "Rigid bodies", "Linkages", "Constraints and contacts", "Orbits and chaos")
 
@@ -230,14 +230,12 @@ class SystemSpec:
 
     def _check_work(self) -> None:
         inertial = [self.lagrangian] if self.lagrangian else [each for body in self.bodies for each in body.centre]
-        self.work = self._work(inertial, order=2) + self._work([*self.formulas, *self.columns.values()], order=1)
+        restraints = [*self.constraints.values(), *(each.gap for each in self.contacts.values())]
+        others, coordinates = [*self.formulas, *self.columns.values()], [*self.coordinates, *self.quaternions]
+        deriving, solving = work_of(coordinates, inertial, others, restraints)
+        self.work = deriving + solving
+        if self.work > MOST_WORK and solving > deriving:
+            fault = "it has too many constraints and contacts for so many coupled coordinates. Use fewer of either."
+            raise InputError(f"{TOO_LONG}: {fault}")
         if self.work > MOST_WORK:
             raise InputError(f"{TOO_LONG}: its formulas are past the limit for so many coordinates. Shorten them.")
-
-    def _work(self, formulas: Sequence[Node], order: int) -> int:
-        """How many derivatives of that order their parts have."""
-        found: dict[Node, frozenset[str]] = {}
-        coordinates = frozenset([*self.coordinates, *self.quaternions])
-        for each in walk(formulas):
-            found[each] = (coordinates & {each.name.removesuffix("_dot")}).union(*(found[arg] for arg in each.args))
-        return sum(len(names) ** order for names in found.values())

@@ -39,6 +39,7 @@ STEPS_AT_ONCE = 20_000  # between chances for Ctrl-C, and more than the stepper 
 ROWS_AT_ONCE, ROWS_JUDGED = 2_000, 25
 RETIRED = {"#contact"}  # in the first release's snapshots. Which contacts are closed is found afresh.
 LARGE_ENERGY_ERROR = 0.01  # of the energy in motion
+UNEQUAL = 1e-10  # the least ratio of two masses at which constraints are solved to eight digits
 
 
 class Run:
@@ -89,7 +90,14 @@ class Run:
         drift = max(self.stepper[DRIFT.name], self._worst_row)
         if drift > LARGE_ENERGY_ERROR * self.stepper[size_name(EXPECTED_ENERGY.name)]:
             found.append(f"The energy is wrong by up to {drift:.2g} J, so this path cannot be trusted.")
+        if self._masses_are_too_unequal():
+            found.append("The constraints join masses too unequal for this path to be accurate. Make the light ones 0.")
         return found
+
+    def _masses_are_too_unequal(self) -> bool:
+        """It matters only where the constraints rest on the light ones, which makes them all but redundant."""
+        equations, start = self.kernel.equations, self.stepper.named() | self.stepper.values
+        return all(stacked([each], start)[0] < UNEQUAL for each in (equations.evenness, equations.independence))
 
     def _step_is_too_long(self) -> bool:
         """For the whole run, judged at its start; or for a few steps, judged at each of the latest rows."""
