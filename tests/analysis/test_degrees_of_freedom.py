@@ -33,6 +33,11 @@ def test_a_pendulum_by_a_constraint_has_the_frequency_of_one_by_its_angle(length
     assert np.ravel(found["B"]) == pytest.approx([0, 1 / 2])
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_level_pendulum_is_taken_to_hang(side):
+    assert lab(ROD, x=side, z=0).linearize()["about"]["z"] == pytest.approx(-1)
+
+
 def test_a_double_pendulum_in_cartesian_coordinates_has_the_textbook_modes():
     found = lab(DOUBLE, x1=0.28, z1=-0.96, x2=0, z2=-1.92).linearize()
     assert found["state"] == ["x1", "x2", "x1_dot", "x2_dot"]
@@ -119,6 +124,20 @@ def test_a_free_body_turns_a_little_about_its_own_axes():
     assert found["frequencies"] == pytest.approx([math.sqrt(G / 0.8), math.sqrt(G / 0.6)])
     assert np.array(found["A"])[:3, 3:] == pytest.approx(np.eye(3))
     assert np.ravel(found["B"]) == pytest.approx([0, 0, 0, 0, 1 / 0.8, 0])
+
+
+def test_euler_angles_that_lock_are_refused():
+    with pytest.raises(pendula.InputError, match="singular at the nearest equilibrium"):
+        pendula.load("top").linearize()
+
+
+def test_four_legs_hold_a_table_as_three_would():
+    legs = {f"leg{i}": [(-1) ** i, (-1) ** (i // 2), -0.1] for i in range(4)}
+    table = {"name": "b", "rotation": "free", "position": [0, 0, "z"], "inertia": 1, "points": legs}
+    start, floor = {"g": G, "z": 0.4, "b_qw": 0.995, "b_qx": 0.1}, {name: f"{name}_z" for name in legs}
+    found = pendula.build(["z"], start, bodies=[table], contacts=floor).linearize()
+    assert found["state"] == ["b_rz", "b_wz"]
+    assert found["about"]["z"] == pytest.approx(0.1)
 
 
 def test_a_contact_counts_while_it_bears_a_load():

@@ -151,6 +151,18 @@ def test_a_circular_orbit(radius, pull):
         assert frequencies(lab) == pytest.approx([rate], rel=1e-8, abs=0)
 
 
+def test_three_equal_stars_in_a_triangle_fly_apart():
+    places, rate = np.exp(2j * math.pi * np.arange(3) / 3) / math.sqrt(3), math.sqrt(3)
+    start = {}
+    for i, place in enumerate(places):
+        start |= {f"x{i}": place.real, f"y{i}": place.imag}
+        start |= {f"x{i}_dot": -rate * place.imag, f"y{i}_dot": rate * place.real}
+    pulls = "".join(f" - 1/hypot(x{i} - x{j}, y{i} - y{j})" for i, j in ((0, 1), (1, 2), (0, 2)))
+    bodies = [{"position": [f"x{i}", f"y{i}", 0]} for i in range(3)]
+    stars = pendula.build([name for name in start if "dot" not in name], start, bodies=bodies, potential=pulls)
+    assert poles(stars).real.max() == pytest.approx(np.roots([1, 0, 1, 0, 9 / 4]).real.max() * rate)  # Routh's
+
+
 def test_a_bead_on_a_hoop_that_a_constraint_turns():
     ties = {"round": "x^2 + y^2 + z^2 - 1", "plane": "x*sin(5*t) - y*cos(5*t)"}
     out = math.sqrt(1 - (G / 25) ** 2)

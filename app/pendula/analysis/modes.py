@@ -24,7 +24,7 @@ from pendula.mechanics.equilibrium import (
     units_of,
 )
 from pendula.mechanics.freedom import Freedom
-from pendula.mechanics.linear import Array, Plant, check_mass, eigen, linearise, lqr_gain
+from pendula.mechanics.linear import Array, Plant, check_mass, eigen, is_massless, linearise, lqr_gain
 from pendula.mechanics.steady import Steadiness, steadied, steadiness
 from pendula.mechanics.survey import survey_of
 from pendula.mechanics.values import Number, Numbers
@@ -69,7 +69,7 @@ class Linearisation:
         self.state, self.about = freedom.names, dict(zip(equations.shown, freedom.state.tolist(), strict=True))
         self.equilibrium = np.array([self.about.get(name, 0.0) for name in self.state])  # a small turn is 0
         a, b = linearise(system, freedom.point | {"t": point["t"]}, tuple(map(places.index, self.inputs)))
-        if not np.isfinite(np.hstack([a, b])).all():
+        if not np.isfinite(np.hstack([a, b])).all() or is_massless(system, free.parameters, freedom.point):
             where = "start" if steady else "nearest equilibrium"
             raise InputError(f"The equations are singular at the {where}. Use other coordinates there.")
         self._motion = steadiness(freedom) if steady else None
@@ -217,10 +217,10 @@ class Linearisation:
     def _start_of(self, shape: Shape) -> Experiment | None:
         """Smaller, or the other way, if the constraints would bend it much or it would be inside a contact."""
         freedom, size = self._freedom, AMPLITUDE * shape.unit * (0.01 if shape.pole.real > self._faintest else 1)
-        steps = np.outer(size * (-(0.5**0.5)) ** np.arange(24), freedom.basis @ (shape.parts.real * self._is_felt))
-        for step, state in zip(steps, freedom.kept(freedom.state + steps), strict=True):
+        changes = np.outer(size * (-(0.5**0.5)) ** np.arange(24), shape.parts.real * self._is_felt)
+        for step, state in zip(changes @ freedom.basis.T, freedom.moved(changes), strict=True):
             bend = np.linalg.norm((state - freedom.state - step) / freedom.sizes)
-            if bend <= 0.1 * np.linalg.norm(step / freedom.sizes):
+            if bend <= 0.12 * np.linalg.norm(step / freedom.sizes):
                 with suppress(InputError):
                     return self._free.changed(dict(zip(self.about, state, strict=True)))
         return None
@@ -245,8 +245,8 @@ class Linearisation:
         if not self.steadied:
             return []
         here, there = ({name: f"{x:z.7g}" for name, x in each.about.items()} for each in (self, self.steadied))
-        decided = self._free.system.dependent
-        changes = [f"{name} = {x}" for name, x in there.items() if x != here[name] and name not in decided]
+        idle = [*self._free.system.dependent, *compress(self.steadied.state, ~self.steadied._is_felt)]
+        changes = [f"{name} = {x}" for name, x in there.items() if x != here[name] and name not in idle]
         return [f"A steady motion nearby has {listed(changes)}."] if changes else []
 
     def summary(self, q: object = None, r: object = None) -> dict[str, Any]:
@@ -344,7 +344,8 @@ def mode_text(pole: complex) -> str:
     trend = f"{'grows' if pole.real > 0 else 'dies away'} at {abs(pole.real):.4g} /s"
     if pole.imag <= FAINTEST * abs(pole):
         return trend.capitalize()
-    return f"{pole.imag:.5g} rad/s, {trend if pole.real > 1e-5 * abs(pole) else f'period {math.tau / pole.imag:.4g} s'}"
+    swing = f"{pole.imag:.5g} rad/s, period {math.tau / pole.imag:.4g} s"
+    return f"{swing}, {trend}" if abs(pole.real) > 1e-5 * abs(pole) else swing
 
 
 def freedom_text(count: int) -> str:

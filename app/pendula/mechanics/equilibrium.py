@@ -154,6 +154,9 @@ def equilibrium(system: System, parameters: Mapping[str, float], point: dict[str
 
     def nearest(rests: Array) -> Array | None:
         """A linkage's rest does not count if it would have to be taken apart to get there."""
+        if system.is_tied:  # of two that are as near, as to a level pendulum, the lower
+            there = point | {"t": 0.0} | dict(zip(names, (rests * units).T, strict=True))
+            rests = rests[stacked([equations.energy], there, (len(rests),))[:, 0].argsort()]
         for _ in range(MOST_TRIED):
             if not len(distances := np.linalg.norm(rests - start, axis=1)):
                 break

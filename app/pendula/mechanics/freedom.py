@@ -22,6 +22,8 @@ from pendula.mechanics.ties import Array, Point, Ties
 # These are shares of the variables' sizes.
 TOUCHING = 1e-6  # as in a start that was typed to six digits
 PRESSING = 1e-10
+NOISE = 1e-13
+HELD = 1e-7  # as a stride, it leaves a variable where it is
 REDUNDANT = 1e-6  # a constraint that adds less than this to the others adds nothing
 
 
@@ -55,6 +57,13 @@ class Freedom:
     def kept(self, states: Array) -> Array:
         """Rows of variables, moved a little to keep the constraints and resting contacts. NaN where they cannot be."""
         return self.ties.mended(self.point, states, self.sizes)
+
+    def moved(self, changes: Array) -> Array:
+        """The states after rows of changes in `names`, with the dependent variables following. NaN if they cannot."""
+        states, is_free = self.state + changes @ self.basis.T, np.isin([*derive(self.system).shown], self.names)
+        found = self.ties.mended(self.point, states, self.sizes * np.where(is_free, HELD, 1))
+        found = np.where(np.abs(found - states) < NOISE * self.sizes, states, found)
+        return np.where(np.abs(found) < NOISE * self.sizes, 0, found)
 
     def _close_contacts(self, equations: LagrangeEquations) -> None:
         names, contacts = np.array(list(self.system.contacts)), equations.mobility.contacts

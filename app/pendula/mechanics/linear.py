@@ -117,26 +117,39 @@ def lqr_gain(plant: Plant, q: Array, r: Array) -> Array:
     raise InputError("LQR finds no gain for these values. Change lqr_q or lqr_r, or set controller=none.")
 
 
+def _singular_masses(system: System, parameters: Mapping[str, float], point: Mapping[str, Any], count: int) -> Array:
+    """At that many states, 1 if the mass matrix is singular, 0 if it is not, and NaN if it is not finite."""
+    equations = derive(system)
+    assert isinstance(equations, LagrangeEquations)
+    size, own = len(equations.v), units_of(system, parameters, [each.name for each in equations.freedoms])
+    masses = stacked([entry for row in equations.mobility.mass for entry in row], point, (count,))
+    masses = masses.reshape(count, size, size) * np.outer(own, own) / own.max() ** 2  # units may differ widely
+    found = np.full(count, np.nan)
+    for i in np.flatnonzero(np.isfinite(masses).all(axis=(1, 2))):
+        scale = np.sqrt(np.abs(masses[i]).max(axis=1) + 1e-300)
+        strengths = np.linalg.svd(masses[i] / scale / scale[:, None], compute_uv=False)
+        found[i] = strengths[-1] <= 1e-13 * strengths[0]
+    return found
+
+
+def is_massless(system: System, parameters: Mapping[str, float], point: Mapping[str, Any]) -> bool:
+    """Whether some motion has no inertia at this state, as when Euler's angles lock."""
+    return system.is_lagrangian and bool(_singular_masses(system, parameters, point, 1)[0] == 1)
+
+
 def check_mass(system: System, parameters: Mapping[str, float], at_start: bool = True) -> None:
     """Refuse a mass matrix that is singular everywhere near the start or, with `at_start`, at it."""
     equations, random = derive(system), np.random.default_rng(0)
     if not isinstance(equations, LagrangeEquations):
         return
-    size, names = len(equations.v), [each.name for each in equations.variables]
+    names = [each.name for each in equations.variables]
     units = dict(zip(names, units_of(system, parameters, names), strict=True))
     spreads = np.array([0, 1e-2, 1e-2, 0.3, 0.3, 1])
     point = {**parameters, "t": spreads} | {
         name: parameters[name] + units[name] * spreads * random.normal(size=6) for name in names
     }
-    own = np.array([units[each.name] for each in equations.freedoms])
-    lengths = own / own.max()
-    masses = stacked([entry for row in equations.mobility.mass for entry in row], point, (6,)).reshape(6, size, size)
-    masses *= np.outer(lengths, lengths)  # coordinates may be in very different units
-    singular = []
-    for mass in masses[np.isfinite(masses).all(axis=(1, 2))]:
-        scale = np.sqrt(np.abs(mass).max(axis=1) + 1e-300)
-        strengths = np.linalg.svd(mass / scale / scale[:, None], compute_uv=False)
-        singular.append(strengths[-1] <= 1e-13 * strengths[0])
+    found = _singular_masses(system, parameters, point, 6)
+    singular = found[np.isfinite(found)].tolist()
     named = {each.name for row in equations.mass for each in walk(row)} - set(names)
     if singular and all(singular) and (zeros := [name for name in sorted(named) if parameters.get(name) == 0]):
         raise InputError("with a value of 0 the mass matrix is singular.", key=zeros[0])
@@ -145,5 +158,5 @@ def check_mass(system: System, parameters: Mapping[str, float], at_start: bool =
             "The mass matrix is singular: some motion of the coordinates has no kinetic energy. "
             "Remove a coordinate that the others determine, or add a mass."
         )
-    if at_start and np.isfinite(masses[0]).all() and singular[0]:
+    if at_start and found[0] == 1:
         raise InputError("The mass matrix is singular at the start, as polar coordinates are at a pole. Move it.")

@@ -60,7 +60,7 @@ class ModesPane(Instrument):
 
     def _label(self, name: str) -> str:
         """A free body's small turn is no start value, so it has none declared."""
-        return self._declared[name].label or name if name in self._declared else name
+        return self._declared[name].label or name if name in self._declared else " ".join(name.rsplit("_", 1))
 
     def _section(self, title: str, found: Linearisation, modes: list[Mode]) -> Iterator[QWidget]:
         yield paragraph(title, "heading")
@@ -68,18 +68,20 @@ class ModesPane(Instrument):
         yield from (paragraph(notice, "muted") for notice in found.notices if notice != found.moved)
         if not found.state:
             return
-        verdict = "Some small motions grow." if found.grows else "No mode grows."
+        verdict = "It is unstable." if found.grows else "No mode grows."
         yield paragraph(f"{freedom_text(found.degrees_of_freedom)}. {verdict}")
         for mode in modes:
             self.buttons.append(button(f"▶  {mode_text(mode.pole)}", partial(self._play, mode), mode.shape))
             yield self.buttons[-1]
         labels = [*map(self._label, found.state)]
         yield paragraph(f"Poles (1/s): {poles_text(found.poles)}")
-        yield paragraph(f"A, and B for a force on {self._label(found.inputs[0])}:", "muted")
+        matrices = f"A, and B for a force on {self._label(found.inputs[0])}"
         if len(labels) <= MOST_SHOWN:
-            yield _matrices(labels, *found.plant, self.session.tempo)
+            short = [label.split()[-1] for label in labels]  # without a free body's name
+            yield paragraph(f"{matrices}:", "muted")
+            yield _matrices(short if len({*short}) == len(short) else labels, *found.plant, self.session.tempo)
         else:
-            yield paragraph(f"Their state is {', '.join(labels)}.", "muted")
+            yield paragraph(f"{matrices}, have the state {', '.join(labels)}.", "muted")
         yield plant_buttons(partial(getattr, found, "plant"))
 
     def draw(self) -> None:
