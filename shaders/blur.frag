@@ -1,13 +1,10 @@
 uniform sampler2D u_image;
-uniform float u_step;
+uniform float u_step;  // one of its pixels
 varying vec2 v_place;
 
-vec4 row(float y) {
-    return 0.3 * texture2D(u_image, v_place + u_step * vec2(-1.0, y))
-        + 0.4 * texture2D(u_image, v_place + u_step * vec2(0.0, y))
-        + 0.3 * texture2D(u_image, v_place + u_step * vec2(1.0, y));
-}
-
+// The mean of four pixels by four, since each look falls between four.
 void main() {
-    gl_FragColor = 0.3 * row(-1.0) + 0.4 * row(0.0) + 0.3 * row(1.0);
+    vec2 across = vec2(u_step, -u_step);
+    gl_FragColor = 0.25 * (texture2D(u_image, v_place + u_step) + texture2D(u_image, v_place - u_step)
+        + texture2D(u_image, v_place + across) + texture2D(u_image, v_place - across));
 }

@@ -86,7 +86,7 @@ class Floor:
     centre: Sequence[float]
     radius: float
     casters: Sequence[tuple[ArrayLike, ArrayLike, float]] = ()  # the ends and radius of each capsule with a shadow
-    shaded: float = 0.0  # half the side of the square about its centre, in which solids cast shadows of their own shape
+    shaded: Sequence[float] = ()  # how far from its centre, in x and y, solids cast shadows of their own shape
 
 
 class Art(Protocol):

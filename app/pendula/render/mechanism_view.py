@@ -106,6 +106,7 @@ class MechanismView(UserView):
         shadows = self._foot + (lowest - self._foot) * (1, 1, 0) * (1 if is_grounded else 0.4)
         bounds = np.vstack([padded(self._outline, 0.025 * size), self._foot, shadows, self._stand.vertices[::9]])
         self.framing = Framing(bounds, self._home, MARGINS)
+        self._shaded = (np.abs(bounds - self._foot).max(axis=0)[:2] + 0.03 * size).tolist()
 
     @cached_property
     def _pivot_travel(self) -> Array | None:
@@ -218,11 +219,11 @@ class MechanismView(UserView):
         (low, high), room = self._seen, 0.02 * self._reach
         if self.is_followed:
             size = size_of(box_of(self._close_framing.bounds))
-            return Floor([*self._middle(now)[:2], self._ground], 1.7 * size, shaded=0.75 * size)
+            return Floor([*self._middle(now)[:2], self._ground], 1.7 * size, shaded=[0.75 * size] * 2)
         points = np.vstack([self.bodies(now), *self.model.outlines(self.model.at(now))])
         if ((points < low - room) | (points > high + room)).any():
             self._frame(np.vstack([self._outline, self._seen.mean(axis=0), points]))
-        return Floor(self._foot.tolist(), 1.25 * self._reach, shaded=0.7 * self._reach)
+        return Floor(self._foot.tolist(), 1.25 * self._reach, shaded=self._shaded)
 
     def _trails(self, past: Rows) -> Sequence[Drawable]:
         """One body's is coloured by its speed, and several by whose they are."""

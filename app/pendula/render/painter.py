@@ -114,8 +114,8 @@ class Painter:
             gloo.set_color_mask(True, True, True, True)
         with shade.soft:
             gloo.set_viewport(0, 0, Shade.SIDE // 2, Shade.SIDE // 2)
-            self._program("blur", u_image=shade.sharp.color_buffer, u_step=2 / Shade.SIDE).draw("triangle_strip")
-        self._shading = {"u_shade": shade.soft.color_buffer, "u_square": (*floor.centre, floor.shaded)}
+            self._program("blur", u_image=shade.sharp.color_buffer, u_step=1 / Shade.SIDE).draw("triangle_strip")
+        self._shading = {"u_shade": shade.soft.color_buffer, "u_square": (*floor.centre, Shade.reach(floor))}
 
     def _program(self, name: str, cull: bool = False, **uniforms: Any) -> Any:
         """Any words in the name after the shader's own are defined for its preprocessor."""
@@ -227,7 +227,8 @@ class Painter:
             positions, local = capsule_shadows(floor, theme.shadow)
             self._draw_stream("shadow", "triangles", _interleaved(a_position=positions, a_local=local))
         if floor.shaded:
-            self._program("shade", u_darkness=theme.shadow, **self._shading).draw("triangle_strip")
+            program = self._program("shade", u_reach=floor.shaded, u_darkness=theme.shadow, **self._shading)
+            program.draw("triangle_strip")
 
     def _draw_sprite(self, sprite: Sprite) -> None:
         scale = self._scale * (self._lettering if isinstance(sprite.art, Label) else 1)

@@ -32,16 +32,21 @@ def capsule_shadows(floor: Floor, darkness: float) -> tuple[Array, Array]:
 class Shade:
     """The shadows of whole meshes. They are drawn from under the floor into `sharp`, and blurred into `soft`."""
 
-    SIDE = 384  # of the sharp picture; the soft one has half of that
+    SIDE = 320  # of the sharp picture; the soft one has half of that
 
     def __init__(self) -> None:
         self.sharp = gloo.FrameBuffer(_texture(self.SIDE), gloo.RenderBuffer((self.SIDE, self.SIDE)))
         self.soft = gloo.FrameBuffer(_texture(self.SIDE // 2))
 
     @staticmethod
+    def reach(floor: Floor) -> float:
+        """Half the side of the cube that it covers, which stands on the floor."""
+        return max(*floor.shaded, 0.5 * floor.radius)
+
+    @staticmethod
     def space(floor: Floor) -> Array:
         """The matrix from the world to the space of shaders/caster.vert."""
-        scale = np.array([1, 1, 0.5]) / floor.shaded
+        scale = np.array([1, 1, 0.5]) / Shade.reach(floor)
         return placed(-scale * floor.centre, scale=scale)
 
 

@@ -61,7 +61,7 @@ class StateView(UserView):
             self._frame(np.vstack([self._seen, place]))
         for axis in np.flatnonzero(self._wrapped):
             track[1:][np.abs(np.diff(track[:, axis])) > np.pi * self._stretch[axis]] = np.nan
-        shaded = 0.6 * self._size if self.all_pieces else 0
+        shaded = [0.6 * self._size] * 2 if self.all_pieces else []
         return [
             Floor(self._foot.tolist(), 1.25 * self._size, [(place, place, self.radii[0])], shaded),
             *self.pieces(now),
