@@ -168,10 +168,17 @@ def ball():
 
 
 def test_a_ball_bounces_on_the_floor_and_is_followed_as_it_leaves(ball):
-    player = playing(ball, {"g": 9.81, "z": 1, "x_dot": 2}, 50)
+    player = playing(ball, {"g": 9.81, "x": 40, "z": 1, "x_dot": 2}, 30)
     assert floor_of(player).centre == pytest.approx([100, 0, 0])
     bottom, top = lens_of(player).project([(100, 0, 0), (100, 0, 1)])
     assert (0.4 < bottom[0] < 0.6, bottom[1] > 0, 0.5 < top[1] < 1) == (True, True, True)
+
+
+def test_the_orbit_of_a_small_planet_is_seen_whole():
+    planet = {"position": ["cos(a)", "sin(a)", 0], "shape": "sphere", "size": 0.02}
+    player = playing({"coordinates": ["a"], "bodies": [planet]}, {"a_dot": 1})
+    seen = lens_of(player).project([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
+    assert 0 < seen.min() < 0.2 < 0.8 < seen.max() < 1
 
 
 def test_a_floor_pushes_up_on_a_ball_only_while_it_rests(ball):

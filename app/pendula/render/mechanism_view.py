@@ -76,11 +76,12 @@ class MechanismView(UserView):
         return min(whole, 1.5 * at_once or whole) if is_built else whole
 
     def _goes_far(self) -> bool:
-        """Across the floor, and away from any scenery that stands still."""
+        """Across the floor, and away from any scenery that stands still. An orbit is better seen whole."""
         at_once = max(float(np.nan_to_num(np.ptp(self._sweep, axis=1)).max()), float(np.ptp(box_of(self._still))))
         travel = np.ptp(box_of(self._middle(self.survey.rows)), axis=0)
         is_leaving = self.survey.escapes and not len(self._still) and travel[:2].max() > 0.2 * at_once
-        return bool(is_leaving or travel[:2].max() > FAR * at_once)
+        rolls = not names_of(self.spec.constraints.values()).isdisjoint(self.spec.rates)
+        return bool(is_leaving or ((rolls or self.survey.escapes) and travel[:2].max() > FAR * at_once))
 
     def _moves(self, piece: Piece) -> bool:
         return not names_of(pose_formulas(piece)).isdisjoint(changing_names(self.spec))

@@ -40,7 +40,8 @@ def surveyed(experiment: Experiment, places: Callable[[Rows], Array]) -> Survey:
     )
     with suppress(InputError):  # a value changed in flight may have made the start impossible
         rows = Run(experiment).sample(np.linspace(0, TIME * max(experiment.tempo, experiment.run.speed), ROWS), STEPS)
-        spread = np.abs(np.nan_to_num(places(rows))).max(axis=(0, 2))
+        paths = places(rows)
+        spread = np.abs(np.nan_to_num(paths - paths[:, :1])).max(axis=(0, 2))
         if spread[-1] > 1.9 * spread[: len(spread) // 2 + 1].max():
             return Survey({name: column[: 1 + len(column) // 15] for name, column in rows.items()}, True)
         return Survey(rows, False)
