@@ -9,7 +9,6 @@ import importlib.util
 import math
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from scipy.integrate import solve_ivp
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import pendula
-from support.measuring import last_line, report, run_sections, unpack_first_release
+from support.measuring import last_line, least_times, report, run_sections, unpack_first_release
 
 G, END, ALLOWED = 9.81, 100.0, 1e-10
 NAMES, START = ("theta1", "theta2", "theta1_dot", "theta2_dot"), (2.0, 2.5, 0.0, 0.0)
@@ -76,17 +75,6 @@ def loosest(make, name, settings):
         if error < ALLOWED:
             break
     return run, f"{name} {setting:.2g}, error {error:.1e}"
-
-
-def least_times(works, rounds=10):
-    """They take turns, so that a busy spell on the machine slows them all."""
-    least = dict.fromkeys(works, math.inf)
-    for label in [*works] * rounds:
-        end = time.process_time() + 0.1
-        while (begun := time.process_time()) < end:
-            works[label]()
-            least[label] = min(least[label], time.process_time() - begun)
-    return least
 
 
 def methods():

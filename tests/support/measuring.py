@@ -2,10 +2,12 @@
 
 import io
 import json
+import math
 import os
 import subprocess
 import sys
 import tarfile
+import time
 from pathlib import Path
 
 FIRST_RELEASE = "72b4c84"
@@ -23,6 +25,17 @@ def run_sections(*all_sections):
     for name in sys.argv[1:] or sections:
         print(f"\n{name}: {sections[name].__doc__}", flush=True)
         sections[name]()
+
+
+def least_times(works, rounds=10):
+    """They take turns, so that a busy spell on the machine slows them all."""
+    least = dict.fromkeys(works, math.inf)
+    for label in [*works] * rounds:
+        end = time.process_time() + 0.1
+        while (begun := time.process_time()) < end:
+            works[label]()
+            least[label] = min(least[label], time.process_time() - begun)
+    return least
 
 
 def last_line(*arguments, **environment):
