@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -48,6 +49,9 @@ def andrews():
             setting = f"{label}, tolerance {tolerance:.1g}, error {errors[label][tolerance]:.1e}"
             report(setting, f"{1e3 * seconds[label]:.2f} ms")
         report(f"to {allowed:g}", f"{seconds['SymPy and SciPy'] / seconds['Pendula']:.0f}x as fast", "at least 30x")
+    turns = (1e-9 * i for i in count(1))
+    (seconds,) = least_times({"": lambda: lab.set(beta_dot=next(turns)).run(1e-9)}).values()
+    report("once for new values: assembly, checks and scales", f"{1e3 * seconds:.0f} ms")
 
 
 def pendulum():

@@ -14,7 +14,9 @@ from pendula.kernels.drivers import WORK_ROWS
 from pendula.kernels.methods import METHODS
 from pendula.kernels.program import Program
 from pendula.kernels.trajectory import STEP, Compiled, TrajectoryKernel, size_name
+from pendula.mechanics.caching import cached_by_values
 from pendula.mechanics.equations import EXPECTED_ENERGY, TIME
+from pendula.mechanics.flow import Flow
 from pendula.mechanics.scales import Scales
 
 Array = NDArray[np.float64]
@@ -35,6 +37,11 @@ def method_routines(kernel: TrajectoryKernel, name: str) -> tuple[tuple[int, ...
     module = driver(method.driver, TABLEAU=repr(method.tableau()))
     program, (slopes,) = kernel.canonical() if method.is_symplectic else (kernel.program, (kernel.routines["slopes"],))
     return (module.step.address, module.interpolate.address, slopes), program
+
+
+@cached_by_values
+def _start(flow: Flow, values: Mapping[str, float]) -> dict[str, float]:
+    return dict(zip((each.name for each in flow.start), stacked(flow.start.values(), values).tolist(), strict=True))
 
 
 class Stepper:
@@ -80,9 +87,7 @@ class Stepper:
         return dict(zip(self.kernel.names, self.state.tolist(), strict=True))
 
     def start(self, time: float) -> None:
-        start = self.kernel.flow.start
-        found = stacked(start.values(), {**self.values, TIME.name: time}).tolist()
-        self.restore({TIME.name: time} | {each.name: value for each, value in zip(start, found, strict=True)})
+        self.restore({TIME.name: time} | _start(self.kernel.flow, {**self.values, TIME.name: time}))
 
     def restore(self, state: Mapping[str, float]) -> None:
         """Modes and sizes that it lacks, as the first release's snapshots do, are found afresh."""

@@ -12,6 +12,7 @@ import numpy as np
 from pendula.algebra.calculus import gradient, gradient_backwards
 from pendula.algebra.graph import Node, stacked, total
 from pendula.errors import InputError, listed, quoted, within
+from pendula.mechanics.caching import cached_by_values
 from pendula.mechanics.kinematics import kinematics_of
 from pendula.mechanics.system import System
 from pendula.mechanics.ties import MET, Array, Point, Ties, lenient
@@ -145,10 +146,6 @@ class Assembly:
 assembly_of = lru_cache(maxsize=32)(Assembly)
 
 
+@cached_by_values
 def assembled_start(system: System, values: Mapping[str, float]) -> Assembled:
-    return _start(system, tuple(values.items()))
-
-
-@lru_cache(maxsize=64)
-def _start(system: System, values: tuple[tuple[str, float], ...]) -> Assembled:
-    return assembly_of(system).start(dict(values))
+    return assembly_of(system).start(values)

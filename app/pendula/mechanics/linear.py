@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pendula.algebra.calculus import differential
 from pendula.algebra.graph import Node, stacked, walk
 from pendula.errors import InputError, notice
+from pendula.mechanics.caching import cached_by_values
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import tangent_of
 from pendula.mechanics.equilibrium import units_of
@@ -137,7 +138,8 @@ def is_massless(system: System, parameters: Mapping[str, float], point: Mapping[
     return system.is_lagrangian and bool(_singular_masses(system, parameters, point, 1)[0] == 1)
 
 
-def check_mass(system: System, parameters: Mapping[str, float], at_start: bool = True) -> None:
+@cached_by_values
+def check_mass(system: System, parameters: Mapping[str, float], *, at_start: bool = True) -> None:
     """Refuse a mass matrix that is singular everywhere near the start or, with `at_start`, at it."""
     equations, random = derive(system), np.random.default_rng(0)
     if not isinstance(equations, LagrangeEquations):

@@ -8,6 +8,7 @@ import numpy as np
 
 from pendula.algebra.graph import ZERO, stacked
 from pendula.errors import InputError, within
+from pendula.mechanics.caching import cached_by_values
 from pendula.mechanics.pieces import Piece
 from pendula.mechanics.shapes import SOLIDS, moment
 from pendula.mechanics.spec import SystemSpec
@@ -15,6 +16,7 @@ from pendula.mechanics.spec import SystemSpec
 SLACK = 1e-3  # of the largest moment. A flat body is on the very limit, and its moments may be typed rounded.
 
 
+@cached_by_values
 def check_plausible(spec: SystemSpec, values: Mapping[str, float]) -> None:
     values = defaultdict(float, values)
     for piece in (*spec.pieces, *spec.scenery):
