@@ -23,10 +23,11 @@ def follow(cli, tmp_path, monkeypatch):
 
     def run(page):
         printed, names = "", {}
-        pattern = r"(?:as `([\w.]+)`:\s*)?```(toml|sh|python)\n(.*?)```"
+        pattern = r"(?:(?:as|Add this to) `([\w.]+)`:\s*)?```(toml|sh|python)\n(.*?)```"
         for file, language, code in re.findall(pattern, (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL):
             if file:
-                (tmp_path / file).write_text(code)
+                with (tmp_path / file).open("a", encoding="utf-8") as opened:
+                    opened.write(code)
             elif language == "python":
                 exec(code, names)
             for line in code.splitlines() if language == "sh" else ():
@@ -48,6 +49,12 @@ def test_the_tutorial(follow, tmp_path):
     basins = pendula.load(tmp_path / "basins.png").map(size=20).values
     assert np.abs(basins) == pytest.approx(math.sin(settled), abs=0.05)
     assert np.mean(basins > 0) == 0.5
+
+    held, coasting = (read_csv((tmp_path / f"{name}.csv").read_text()) for name in ("wire", "coasting"))
+    assert (held["z"][-1], held["lambda_wire"][-1]) == pytest.approx((-0.3924, 25), abs=1e-5)
+    momentum = (1 + np.sin(coasting["theta"]) ** 2) * coasting["phi_dot"]
+    assert momentum == pytest.approx(momentum[0], rel=1e-3)
+    assert coasting["phi_dot"].min() == pytest.approx(4, abs=0.2)
 
 
 def test_the_example_of_a_constraint_and_a_contact(follow, tmp_path):

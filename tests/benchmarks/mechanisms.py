@@ -49,8 +49,8 @@ def andrews():
             setting = f"{label}, tolerance {tolerance:.1g}, error {errors[label][tolerance]:.1e}"
             report(setting, f"{1e3 * seconds[label]:.2f} ms")
         report(f"to {allowed:g}", f"{seconds['SymPy and SciPy'] / seconds['Pendula']:.0f}x as fast", "at least 30x")
-    turns = (1e-9 * i for i in count(1))
-    (seconds,) = least_times({"": lambda: lab.set(beta_dot=next(turns)).run(1e-9)}).values()
+    angles = (lab.values["beta"] + 1e-12 * i for i in count(1))
+    (seconds,) = least_times({"": lambda: lab.set(beta=next(angles)).run(1e-9)}).values()
     report("once for new values: assembly, checks and scales", f"{1e3 * seconds:.0f} ms")
 
 
