@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pendula.algebra.graph import IN_F32, Node, dependents, stacked, walk
+from pendula.algebra.graph import IN_F32, Node, dependents, evaluate, walk
 from pendula.mechanics.survey import survey_of
 from pendula.mechanics.system import System
 
@@ -18,6 +18,12 @@ def fits_f32(system: System, formulas: Sequence[Node], starts: Mapping[str, Any]
     tails = dependents(formulas, [*IN_F32, *(each for each in parts if each.op in ("exp", "pow", "cosh", "sinh"))])
     random = np.random.default_rng(0)
     nearby = {name: each * random.uniform(0.99, 1) for name, each in starts.items()}  # sin(π)² is only rounding
-    sizes = np.abs(stacked([each for each in parts if each not in tails], survey_of(system).started(nearby), (count,)))
-    usual = np.median(np.where(np.isfinite(sizes), sizes, 1), axis=0)
+    values = evaluate([each for each in parts if each not in tails], survey_of(system).started(nearby), add=_cancelled)
+    sizes = np.abs([np.broadcast_to(each, count) for each in values]).reshape(-1, count)
+    usual = np.median(np.where(np.isfinite(sizes), sizes, 1), axis=1)
     return bool(((usual == 0) | ((usual > SMALLEST) & (usual < LARGEST))).all())
+
+
+def _cancelled(a: Any, b: Any) -> Any:
+    """A sum, or zero if only rounding is left of it. That would be tiny in any precision, and tinier once squared."""
+    return np.where(np.abs(a + b) < 1e-14 * np.abs(a), 0, a + b)
