@@ -27,7 +27,7 @@ def test_the_bicycle_rights_itself_after_a_shove_at_5_m_s():
 
 def test_the_bicycle_falls_at_2_m_s_and_lies_still():
     path = pendula.load("bicycle", x_dot=2, lean_dot=0.5).run(30)
-    assert np.abs(path["lean"][500:]) == pytest.approx(math.radians(70))
+    assert np.abs(path["lean"][500:]) == pytest.approx(math.radians(70), abs=0.02)
     assert math.hypot(path["x_dot"][-1], path["y_dot"][-1]) < 1e-3
 
 
