@@ -1,4 +1,4 @@
-"""Makes the README's pictures. The one of the window needs Xvfb and xdotool."""
+"""Makes the manual's pictures, or with the argument `gallery` only that one. The window's needs Xvfb and xdotool."""
 
 import os
 import shlex
@@ -6,6 +6,12 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from PIL import Image, ImageDraw
+
+from pendula.render.text import font
+from pendula.render.theme import THEMES, to_bytes
+from pendula.simulation import catalogue
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMANDS = """
@@ -18,6 +24,33 @@ section henon-heiles --time 6000 --orbits 16 --size 720x560 -o section.png
 shot double-pendulum:fan --time 5 --size 16 -o {scratch}/start.png
 record {scratch}/start.png --time 5 --fps 20 --size 500x320 -o fan.gif
 """
+MOMENTS = {  # the time at which each entry of the gallery is best seen
+    "bead-on-hoop": 4.15, "bicycle": 0.5, "bouncing-ball": 3.2, "coupled-pendulums": 4, "double-spherical-pendulum": 8,
+    "driven-pendulum": 30, "elastic-pendulum": 12, "falling-ladder": 1.15, "figure-eight": 7, "foucault": 30,
+    "four-bar": 5, "henon-heiles": 150, "kapitza": 3, "kepler": 44.5, "lorenz": 48, "magnetic-pendulum": 7,
+    "newtons-cradle": 0.45, "rolling-disc": 2.3, "slider-crank": 3.4, "swinging-atwood": 15, "tennis-racket": 2.3,
+    "top": 1.9, "wedge": 0.4, "wilberforce": 6.3,
+}  # fmt: skip
+COLUMNS, WIDTH, HEIGHT, CAPTION = 4, 400, 300, 34
+
+
+def run(*arguments: str) -> None:
+    subprocess.run([sys.executable, "-m", "pendula", *arguments], check=True)
+
+
+def gallery(path: Path, scratch: str) -> None:
+    """One labelled picture of each entry, in the order of the Scene menu."""
+    names = [name for group in catalogue.by_subject().values() for name in group if name in catalogue.gallery()]
+    theme, step, shot = THEMES["dark"], HEIGHT + CAPTION, Path(scratch, "shot.png")
+    sheet = Image.new("RGB", (COLUMNS * WIDTH, -(-len(names) // COLUMNS) * step), to_bytes(theme.sky))
+    for number, name in enumerate(names):
+        run("shot", name, "--time", str(MOMENTS[name]), "--size", f"{2 * WIDTH}x{2 * HEIGHT}", "-o", str(shot))
+        left, top = number % COLUMNS * WIDTH, number // COLUMNS * step
+        with Image.open(shot) as picture:
+            sheet.paste(picture.reduce(2), (left, top))
+        middle = (left + WIDTH / 2, top + HEIGHT + CAPTION / 2)
+        ImageDraw.Draw(sheet).text(middle, catalogue.title(name), to_bytes(theme.text), font(19), "mm")
+    sheet.quantize(kmeans=4).save(path, optimize=True)  # a third of the size
 
 
 def window(path: Path, settings: str) -> None:
@@ -48,6 +81,8 @@ def window(path: Path, settings: str) -> None:
 if __name__ == "__main__":
     os.chdir(ROOT / "assets" / "pictures")
     with tempfile.TemporaryDirectory() as scratch:
-        for command in COMMANDS.format(scratch=scratch).strip().splitlines():
-            subprocess.run([sys.executable, "-m", "pendula", *shlex.split(command)], check=True)
-        window(Path("window.png"), scratch)
+        gallery(Path("gallery.png"), scratch)
+        if sys.argv[1:] != ["gallery"]:
+            for command in COMMANDS.format(scratch=scratch).strip().splitlines():
+                run(*shlex.split(command))
+            window(Path("window.png"), scratch)
