@@ -91,7 +91,7 @@ class Run:
         if drift > LARGE_ENERGY_ERROR * self.stepper[size_name(EXPECTED_ENERGY.name)]:
             found.append(f"The energy is wrong by up to {drift:.2g} J, so this path cannot be trusted.")
         if self._masses_are_too_unequal():
-            found.append("The constraints join masses too unequal for this path to be accurate. Make the light ones 0.")
+            found.append("The constraints join masses too unequal to solve accurately. Type mass = 0 for light ones.")
         return found
 
     def _masses_are_too_unequal(self) -> bool:
