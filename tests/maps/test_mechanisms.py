@@ -9,13 +9,15 @@ import pytest
 from scipy.optimize import brentq
 
 from pendula import InputError, PendulaWarning
+from pendula.files.sources import open_source
 from pendula.maps.compute import compute
 from pendula.maps.live import LiveMap
 from pendula.maps.pixel import pixel_path
 from pendula.maps.plan import MapPlan
 from pendula.simulation.document import dump, parse
 from support.little_mechanisms import BALL, BRICK, DOUBLE, ROD, ROUND, WHEEL, G, experiment
-from support.scalar_maps import F32, F64, GPU, GPU64, by_pixel, every_engine, said, solved
+from support.paths import DATA
+from support.scalar_maps import F32, F64, GPU, GPU64, by_pixel, every_engine, plan_of, said, solved
 
 f64_and_f32_on_wgpu = pytest.mark.parametrize("engine", [F64, GPU])
 
@@ -35,16 +37,6 @@ d = 3
 crank = 1
 coupler = 0.4
 rocker = 1.4
-"""
-
-CRADLE = """
-[system]
-coordinates = ["a", "b", "c"]
-lagrangian = "(a_dot^2 + b_dot^2 + c_dot^2)/2"
-contacts = { ab = { gap = "b - a - 1", restitution = 1 }, bc = { gap = "c - b - 1", restitution = 1 } }
-[values]
-a = -2
-c = 1
 """
 
 
@@ -261,11 +253,32 @@ def test_a_bead_leaves_a_dome_when_its_force_is_spent(engine):
     check(planned(ROUND, engine, time=2, tolerance=tolerance, **settings), expected, 1e-6, 2e-4)
 
 
-def test_a_blow_runs_along_a_row_of_balls():
-    plan = planned(
-        CRADLE, F32.values[0], size=2, x="a=-2:-1", y="a_dot=1:3", time=2, tolerance=1e-5, measure="value:c + 9*b"
-    )
-    check(plan, lambda a, speed: 1 + 2 * speed - (-1 - a), 0, 5e-4)
+def test_a_ball_at_rest_has_forgotten_its_start():
+    settings = {"size": 2, "x": "z=1:2", "y": "e=0:0.4", "time": 2, "tolerance": 1e-9, "measure": "lyapunov"}
+    check(planned(BALL.replace('["x", "z"]', '["z"]').replace('["x", 0', "[0, 0"), **settings), lambda z, e: -18, 1e-12)
+
+
+def test_the_balls_of_a_cradle_swing_as_if_through_each_other():
+    def swing(angle):
+        return solved(lambda a, w: (w, -G / 0.2 * math.sin(a)), [angle, 0], 6)[0]
+
+    settings = {"size": (4, 3), "x": "theta1=-1.4:0", "y": "theta5=0:1.3", "time": 6, "measure": "value:theta5"}
+    plan = plan_of("newtons-cradle", tolerance=1e-5, precision="f32", **settings)
+    check(plan, lambda first, last: max(0, swing(first), swing(last)), 0, 2e-3)
+
+
+def test_f32_is_not_trusted_with_a_linkage_or_with_a_light_body_between_heavy_ones():
+    assert [MapPlan(experiment(text)).precision for text in (ROD, FOUR_BAR)] == ["f32", "f64"]
+    notices = [
+        MapPlan(open_source(DATA / "mechanisms/knot.toml").changed({"m": m}), "cpu", "f32").notices for m in (1, 1e-4)
+    ]
+    assert notices == [[], ["f32 cannot solve for these constraints. Use f64."]]
+
+
+def test_a_wire_is_followed_over_many_waves():
+    text = ROD.replace("sqrt((x - u*t)^2 + z^2) - l", "z - sin(9*x)")
+    start = planned(text, size=1, x="x=0:200", y="x_dot=0:2").pixel_experiment(0, 0).start
+    assert (start["z"], start["z_dot"]) == pytest.approx((math.sin(900), 9 * math.cos(900)))
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import pendula
 from pendula.kernels.gpu import find_gpu
 from pendula.simulation.document import dump
 from pendula.simulation.experiment import Snapshot
+from support.little_mechanisms import ROD
 
 
 @pytest.fixture
@@ -74,6 +75,24 @@ def test_a_pixel_tells_its_result_swings_and_opens(user):
     opened = user.session.player.experiment
     assert (opened.name, opened.run.integrator) == ("double-pendulum", "rk4")
     assert opened.values["theta1"] == pytest.approx((85.5 / 48 - 1) * math.pi)
+
+
+def test_a_mechanisms_pixel_opens_assembled_or_says_that_it_cannot_start(new_user, tmp_path):
+    table = '[map]\nx = "x=-2:2"\ny = "x_dot=-4:4"\nsize = 40\ntime = 1\n[view]\nshow = "map"\n'
+    (tmp_path / "rod.toml").write_text(ROD + table)
+    user = new_user(str(tmp_path / "rod.toml"))
+    finish(user)
+    user.hover(user.view, on_map(user, 0.9, 0.5))
+    user.until(lambda: "cannot start" in user.window.status.currentMessage())
+    assert "Cannot start" in dict(user.session.player.painted.colouring.keys)
+    user.click(user.view, on_map(user, 0.9, 0.5))
+    assert user.session.player.preview is None
+    user.click(user.view, place := on_map(user, 14.5 / 40, 0.7))
+    user.until(lambda: user.session.player.preview.time > 0.1)
+    user.click(user.view, place)
+    user.until(lambda: user.session.motion)
+    start = user.session.experiment.start
+    assert (start["x"], start["z"]) == pytest.approx((-0.55, -math.sqrt(1 - 0.55**2)))
 
 
 def test_colours_relief_and_verify_need_no_new_map(user):

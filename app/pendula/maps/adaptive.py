@@ -61,8 +61,10 @@ class AdaptiveKernel(MapKernel):
     ) -> None:
         super().__init__(flow_of(system), measure, axes, precision, zeros)
         self._rounding = float(np.finfo(REAL[precision]).eps)
-        # How near its true time an event must be met.
-        self._slack = _least(TOLERANCE, node(1e-4)) * OWN_TIME + 8 * self._rounding * TIME
+        instant, rounding = _least(TOLERANCE, node(1e-4)) * OWN_TIME, 8 * self._rounding * TIME
+        self._slack = instant + rounding
+        # How late an event may be met. A late impact gains speed, which must not keep the last bounces going.
+        self._delay = instant / STRICTER + rounding if self.flow.contacts else self._slack
         self.start = self._started(
             substituted(self._slack, {TIME: ZERO}),
             lambda start, barrier: is_below(self.equations, start, barrier, precision),
@@ -74,7 +76,7 @@ class AdaptiveKernel(MapKernel):
         self.value = TIME / DT if measure.event else self._measured
 
     def _attempt(self) -> State:
-        flow, tableau, slack = self.flow, METHODS[ADAPTIVE].tableau(), self._slack
+        flow, tableau, slack, delay = self.flow, METHODS[ADAPTIVE].tableau(), self._slack, self._delay
         guards = [*flow.guards, *([margin(self._event)] if self.measure.event else [])]
         safe = largest([slack, 1 / flow.haste_of([*self.equations.formulas, *guards])][::-1])
         timed = dependents(guards, [TIME])
@@ -82,7 +84,7 @@ class AdaptiveKernel(MapKernel):
         if any(each.op == "mul" and timed.issuperset(each.args) for each in timed):
             safe = _least(safe, 0.5 * OWN_TIME)
         if flow.contacts:  # one event may bring on another at once, as when an impact lifts a body off a support
-            safe = where(largest(flow.contacts.guards) > 0, 0.5 * slack, safe)
+            safe = where(largest(flow.contacts.guards) > 0, 0.5 * delay, safe)
         end = _least(TIME + _least(safe, AIM, PLANNED), flow.next_tick, END)
         h = end - TIME
         stages = self._stages(tableau, TIME, h)
@@ -96,9 +98,9 @@ class AdaptiveKernel(MapKernel):
         planned = where(is_accurate & (h < 0.9 * PLANNED), largest([PLANNED, h * growth]), h * growth)
 
         crossing, retry = self._events(guards, stepped, h)
-        is_taken = is_accurate & ~(retry + slack < h)
+        is_taken = is_accurate & ~(retry + delay < h)
         aim = where(
-            is_taken, where(crossing, END, _least(1.5 * AIM, END)), where(is_accurate, retry + 0.5 * slack, AIM)
+            is_taken, where(crossing, END, _least(1.5 * AIM, END)), where(is_accurate, retry + 0.5 * delay, AIM)
         )
 
         unexplained = substituted(abs(flow.unexplained), stepped | {SLACK: slack})
@@ -126,10 +128,11 @@ class AdaptiveKernel(MapKernel):
 
     def _events(self, guards: Iterable[Node], stepped: State, h: Node) -> tuple[Node, Node]:
         """Whether a guard rose in the step, and a shorter step that ends where one did, or where one may have."""
-        crossing, retry = ZERO, h
+        crossing, retry, blurs = ZERO, h, self.flow.contacts.blurs if self.flow.contacts else {}
         for guard in guards:
             a, from_a = guard, self.flow.rates([guard])[0]
             b, from_b = substitute({0: a, 1: from_a}, stepped).values()
+            blur = blurs.get(guard, ZERO)  # a rise within it acts at the step's end: there is no moment to find
             # Time as a cubic in the guard, or failing that as a line.
             u = a / (a - b)
             root = h * u * u * (3 - 2 * u) + (b - a) * u * (1 - u) * ((1 - u) / from_a - u / from_b)
@@ -137,8 +140,8 @@ class AdaptiveKernel(MapKernel):
             root = where(is_steady, root, h * _least(largest([u, node(0.1)]), node(0.9)))
             # It may have risen and fallen again if lines twice as steep as its ends meet above zero.
             peak = (0.5 * (b - a) - from_b * h) / (from_a - from_b)
-            may_have_risen = (from_a > 0) & (from_b < 0) & (a + 2 * from_a * _least(peak, h) > 0)
-            has_risen = ~(a > 0) & (b > 0)
+            may_have_risen = (from_a > 0) & (from_b < 0) & (a + 2 * from_a * _least(peak, h) > blur)
+            has_risen = ~(a > 0) & (b > blur)
             crossing |= has_risen
             retry = _least(where(has_risen, root, where(~(a > 0) & may_have_risen, 0.5 * h, h)), retry)
         return crossing, retry

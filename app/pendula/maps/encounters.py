@@ -20,6 +20,8 @@ def encounter_notices(plan: MapPlan, tick: Tick) -> list[str]:
     if plan.tolerance or plan.remote:
         return []
     has_contacts = bool(plan.system.contacts)
+    if has_contacts and plan.measure.is_error:  # which is meant to change with the step
+        return []
     spoilt = _blurred(plan, tick) if has_contacts else _with_wrong_energy(plan, tick)
     if spoilt <= MOST_SPOILT:
         return []

@@ -3,9 +3,9 @@
 A quick step turns sines and cosines instead of finding them anew, and leaves out the contacts.
 """
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 
-from pendula.algebra.graph import ONE, ZERO, Node, apply, largest, node, substitute, substituted, variable, walk, where
+from pendula.algebra.graph import ONE, ZERO, Node, apply, largest, substitute, substituted, variable, walk, where
 from pendula.kernels.methods import FIXED, METHODS
 from pendula.kernels.trig import REACH, turned
 from pendula.maps.barrier import is_accurate, is_below
@@ -69,12 +69,13 @@ class FixedKernel(MapKernel):
 
         if (contacts := self.flow.contacts) and quick:
             apart = dict.fromkeys(modes := self.equations.contact_modes, ZERO)
-            depths = [substituted(substituted(each, stepped), apart) for each in contacts.guards]
-            sound = substituted(sound, apart) & ~(largest([*depths, *modes]) > 0)
-            settled = substitute(substitute(settled, apart), dict.fromkeys(depths, node(-1)))
+            causes = [*contacts.causes, *(guard > 0 for guard in contacts.guards)]
+            causes = [*substitute(substitute(dict(enumerate(causes)), stepped), apart).values()]
+            sound = substituted(sound, apart) & ~reduce(Node.__or__, causes, largest(modes) > 0)
+            settled = substitute(substitute(settled, apart), dict.fromkeys(causes, ZERO))
         elif contacts:
             sound &= ~substituted(contacts.has_leapt, stepped | {SLACK: 0.5 * DT})
-            settled[STRUCK] = where(substituted(largest(contacts.guards) > 0, stepped), 1, STRUCK)
+            settled[STRUCK] = where(substituted(reduce(Node.__or__, contacts.causes), stepped), 1, STRUCK)
         status = where(sound, settled[STATUS], CAREFUL if quick else DIVERGED)
         return {name: where(sound, settled.get(name, name), name) for name in self.fields} | {STATUS: status}
 

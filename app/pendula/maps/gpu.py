@@ -68,7 +68,8 @@ class GpuBackend:
         if gpu.is_software:
             self.tile_pixels = min(self.tile_pixels, SOFTWARE_TILE)
         self.code = kernel.spelled(elementary(kernel.precision), in_lanes=False)
-        self.stops_early = bool(kernel.measure.event) or kernel.is_adaptive
+        # Quick steps stop too, at a contact.
+        self.stops_early = bool(kernel.measure.event or kernel.flow.contacts) or kernel.is_adaptive
         self.pace = Pace(len(self.code.steps.routines["careful"].lines))
 
         source = files("pendula.shaders").joinpath("map.wgsl").read_text("utf-8")

@@ -5,7 +5,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from pendula.algebra.graph import ZERO, Node, apply, dot, largest, substitute, substituted, total, variable, where
+from pendula.algebra.graph import (
+    ROUNDING,
+    ZERO,
+    Node,
+    apply,
+    dot,
+    largest,
+    substitute,
+    substituted,
+    total,
+    variable,
+    where,
+)
 from pendula.algebra.translate import translate
 from pendula.errors import InputError, unknown, within
 from pendula.mechanics.derivation import derive
@@ -14,7 +26,7 @@ from pendula.mechanics.system import System
 
 State = Mapping[Node, Node]
 
-ERASED = -36  # in place of the logarithm of a tangent of which sticking has left nothing
+ERASED = -36  # in place of the logarithm of a tangent of which coming to rest has left nothing
 KINDS = ("flip", "flip:NAME", "flip:any", "when:CONDITION", "value:FORMULA", "lyapunov", "energy-error")
 
 
@@ -91,9 +103,15 @@ def _lyapunov(equations: Equations) -> Measure:
     def update(stepped: State) -> State:
         size = substituted(square, stepped)
         large, small = size > 2.0**20, size < 2.0**-20  # scaling by powers of two needs no logarithm
-        scale = where(large, 2.0**-10, where(small, 2.0**10, 1))
+        scale, count = (
+            where(large, 2.0**-10, where(small, 2.0**10, 1)),
+            doublings + where(large, 10, where(small, -10, 0)),
+        )
+        if equations.contact_modes:  # coming to rest on one may leave nothing but rounding
+            is_left = size > ROUNDING * square
+            scale, count = where(is_left, scale, 0), where(is_left, count, 0)
         tangents = {name: stepped[name] * scale for name in (*units, *map(tangent_of, equations.memory))}
-        return tangents | {doublings: doublings + where(large, 10, where(small, -10, 0))}
+        return tangents | {doublings: count}
 
     growth = doublings * math.log(2) + where(square > 0, 0.5 * apply("log", square), ERASED)
     return Measure(

@@ -20,11 +20,12 @@ from pendula.maps.fixed import fixed_kernel
 from pendula.maps.kernel import DT, TARGET, MapKernel, Task, scale_values
 from pendula.maps.measures import measure_of
 from pendula.maps.mirror import Mirror, find_mirror
-from pendula.maps.precision import fits_f32
+from pendula.maps.precision import fits_f32, solves_in_f32
 from pendula.maps.race import is_faster
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.drive import is_driven
 from pendula.mechanics.flow import flow_of
+from pendula.mechanics.kinematics import kinematics_of
 from pendula.mechanics.linear import check_mass
 from pendula.mechanics.scales import scales_of
 from pendula.mechanics.starts import starts_of
@@ -248,12 +249,15 @@ class MapPlan:
         formulas = [*derive(self.system).free_slopes.values(), derive(self.system).energy]
         if max(sizes + ends) > 1e12 or not fits_f32(self.system, formulas, self._samples, SAMPLES):
             return "f32 cannot hold these values"
+        if not solves_in_f32(self.system, self._samples, SAMPLES):
+            return "f32 cannot solve for these constraints"
         return "f32 cannot meet this tolerance" if (self.tolerance or 1) < FINEST_IN_F32 else ""
 
     def _precision(self, wanted: str) -> str:
         shortfall = self._f32_falls_short()
-        # An integrator's own error is smaller than f32's rounding.
-        needs_f64 = wanted == "f64" or (wanted == "auto" and (shortfall or self.measure.is_error))
+        # An integrator's own error is smaller than f32's rounding. A linkage may line up, and then take a wrong turn.
+        is_linkage = len(kinematics_of(self.system).holonomic) > 1
+        needs_f64 = wanted == "f64" or (wanted == "auto" and (shortfall or self.measure.is_error or is_linkage))
         gpu = find_gpu() if needs_f64 and self.wanted_backend == "gpu" and not self.remote else None
         if gpu and not gpu.has_f64 and wanted == "f64":
             raise InputError(f"The wgpu adapter {gpu.name} has no f64. Use the cpu back end.")
@@ -265,7 +269,7 @@ class MapPlan:
             return "f32"
         if not self._resolves("f64"):
             self.notices.append("This is the end of f64: it cannot tell neighbouring pixels apart.")
-        elif shortfall and wanted == "auto" and (self.tolerance or 1) >= FINEST_IN_F32:
+        elif shortfall and wanted == "auto" and not is_linkage and (self.tolerance or 1) >= FINEST_IN_F32:
             self.notices.append(f"{shortfall}, so this map is in f64.")
         return "f64"
 

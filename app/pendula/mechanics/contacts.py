@@ -11,7 +11,7 @@ from functools import reduce
 from operator import truediv
 
 from pendula.algebra.calculus import times
-from pendula.algebra.graph import ROUNDING, TINY, ZERO, Node, where
+from pendula.algebra.graph import ROUNDING, TINY, ZERO, Node, largest, where
 from pendula.algebra.magnitude import magnitude, typical
 from pendula.algebra.translate import translate
 from pendula.mechanics.events import SLACK
@@ -26,6 +26,7 @@ TOUCHING = 1e-9 + 2 * SKIN
 RESTING = 1e-5  # a slower rebound ends the bouncing, which would otherwise need endless steps
 NEAR = 1e-6 + TOUCHING
 COLLAPSE = 10  # blows in a row, times 1 - restitution, after which bodies that rattle between others move as one
+LIGHT = 1e-4  # of the energy of the hardest blow at the same moment
 MOST_PIVOTS = 4  # in an impact. Whatever they leave closing is struck again.
 
 
@@ -41,6 +42,7 @@ class Contacts:
         sizes = [magnitude(gap) + TINY for gap in gaps]
         self._slow = slow = [RESTING * magnitude(rate) for rate in rates]
         self.start, self.guards, self.has_leapt = dict[Node, Node](), list[Node](), ZERO
+        self.blurs: dict[Node, Node] = {}  # by guard, a rise so slight that it may be rounding
 
         touching, is_struck, lets_go, is_closing, rebounds = [], [], [], [], []
         for i, contact in enumerate(equations.system.contacts.values()):
@@ -50,6 +52,7 @@ class Contacts:
             release = where(gap > LEAP * size, 1, faintest - forces[modes[i]])
             self.start[modes[i]] = where(is_touching & ~(abs(rate) > slow[i]), 1, 0)
             self.guards.append(where(closed, release, depth))
+            self.blurs[self.guards[-1]] = where(closed, faintest, SKIN * size)
             self.has_leapt |= depth > LEAP * size + 4 * SLACK * abs(rate)
             touching.append(is_touching)
             # With room to spare, since a guard that has just risen may be rounded differently here.
@@ -61,16 +64,21 @@ class Contacts:
             is_seen = (rebound > slow[i] + 4 * SLACK * pull) & (rebound * rebound > 100 * SKIN * size * pull)
             rebounds.append(where(~closed & is_seen, rebound, 0))
 
-        is_due = reduce(Node.__or__, is_struck + lets_go)
+        self.causes = is_struck + lets_go  # `reset` changes an open contact only if one of these holds
+        is_due = reduce(Node.__or__, self.causes)
         hits = [struck | (closing & is_due) for struck, closing in zip(is_struck, is_closing, strict=True)]
+        hits = self._hardest(hits)
         near = [~closed & (gap < NEAR * size) for closed, gap, size in zip(self._closed, gaps, sizes, strict=True)]
         blows, is_collapse = self._rattles(equations, hits, near)
         hits = [hit | (is_near & is_collapse) for hit, is_near in zip(hits, near, strict=True)]
         rebounds = [where(is_collapse, 0, each) for each in rebounds]
         is_impact = reduce(Node.__or__, hits)
+        # One that is letting go merely touches, which matters if it could rebound.
+        springy = [translate(contact.restitution) > 0 for contact in equations.system.contacts.values()]
+        holding = [~(goes & each & is_impact & ~is_collapse) for goes, each in zip(lets_go, springy, strict=True)]
         involved = [
-            hit | (closed & ~(gap > LEAP * size))
-            for hit, closed, gap, size in zip(hits, self._closed, gaps, sizes, strict=True)
+            hit | (closed & holds & ~(gap > LEAP * size))
+            for hit, closed, holds, gap, size in zip(hits, self._closed, holding, gaps, sizes, strict=True)
         ]
         impulses = self._impulses(involved, rebounds)
         # Taking out an overlap must not make another, at a contact that merely touches.
@@ -87,6 +95,13 @@ class Contacts:
         for i, after in enumerate(self._after(impulses)):
             stays = involved[i] & ~(after > slow[i] + 100 * SKIN * abs(rates[i])) & (is_impact | ~lets_go[i])
             self.reset[modes[i]] = where(stays, 1, -blows[i])
+
+    def _hardest(self, hits: Sequence[Node]) -> list[Node]:
+        """A far lighter blow waits an instant. Or a body that all but rests against another would be one with it."""
+        parts = zip(hits, self._rates, self._reactions.compliances, strict=True)
+        energies = [where(hit & (rate < 0), rate * rate * (1 / (each + TINY)), 0) for hit, rate, each in parts]
+        least = LIGHT * largest(energies) if len(hits) > 1 else ZERO
+        return [hit & ~(energy < least) for hit, energy in zip(hits, energies, strict=True)]
 
     def _rattles(
         self, equations: LagrangeEquations, hits: Sequence[Node], near: Sequence[Node]

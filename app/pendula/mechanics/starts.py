@@ -46,7 +46,7 @@ Point = Mapping[str, Any]
 
 OUTCOME, SHARE, STRAYED = variable("#outcome"), variable("#share of the way"), variable("#strayed")
 UNDER_WAY, ARRIVED, LOST = range(3)
-MOST_TURNS = 500  # of Newton's method
+MOST_TURNS = 1000  # of Newton's method. An angle gets round about ten times in these.
 MOST_STRAYED = 24  # turns in a row that end far from the constraints
 LONGEST_STRIDE, WIDEST_ANGLE = 1 / 16, 0.2  # in a turn: a share of the way, and radians
 NEAR, MET = 1e-3, ROUNDING**0.75  # shares of a constraint's size
@@ -74,6 +74,11 @@ class _Ties:
         self.kept = [each for each in axes if each in self.used]
         self._rows = jacobian(self.formulas, [*self.movers, *self.kept])
         self._squares = reaches(self._rows, kinematics_of(system).q)
+
+    @property
+    def can_fold(self) -> bool:
+        """Formulas that are linear in the movers have no second solution to stray to."""
+        return not set(walk(each for row in self._rows for each in row[: len(self.movers)])).isdisjoint(self.movers)
 
     def change(self, misses: Sequence[Node]) -> list[Node]:
         """The least in the movers that would clear these."""
@@ -181,7 +186,7 @@ class Starts:
         moves = {each: variable(f"#move {each.name}") for each in (*shifts, *ways)}
         taken = [*changes, *(way * onward for way in ways.values())]
         pace = substituted(haste(ties.formulas, moves), dict(zip(moves.values(), taken, strict=True)))
-        share = 1 / largest([pace * (WIDEST_TURN / WIDEST_ANGLE), ONE])
+        share = 1 / largest([pace * (WIDEST_TURN / WIDEST_ANGLE), ONE]) if ties.can_fold else ONE
 
         has_arrived = ~(SHARE < 1) & apply("within", miss, MET)
         turn = {
