@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -37,7 +38,11 @@ class Assembly:
 
     def placed(self, moment: Moment) -> list[Solid]:
         pose = self.pose(moment)
-        return [replace(each, matrix=pose, shadow="still" if self.is_base else "moving") for each in self.solids]
+        return [replace(each, matrix=pose, shadow=self._shadow(each)) for each in self.solids]
+
+    def _shadow(self, solid: Solid) -> Literal["none", "still", "moving"]:
+        """Clear scenery would barely show shadows, and a broad sheet of it pays dearly for them in software."""
+        return "moving" if not self.is_base else "still" if solid.opacity >= 0.5 else "none"
 
 
 def assembled(
