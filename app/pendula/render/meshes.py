@@ -1,7 +1,8 @@
 """Smooth-shaded parts. Each kind is made once by trimesh, then stretched to size with its rounding kept."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,13 @@ class Mesh:
     normals: Array
     colours: Array
     faces: NDArray[np.int64]
+
+    @cached_property
+    def corners(self) -> Array:
+        """Of the box round it, as rows of x, y, z and 1."""
+        if not len(points := np.nan_to_num(self.vertices)):
+            return np.empty((0, 4))
+        return np.array([*product(*zip(points.min(axis=0), points.max(axis=0), strict=True), [1.0])])
 
     def moved(self, matrix: Array) -> "Mesh":
         """By a turn and a shift."""

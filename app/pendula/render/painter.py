@@ -102,6 +102,7 @@ class Painter:
 
     def _cast_shadows(self, floor: Floor, solids: Sequence[Solid]) -> None:
         shade, space = self._shade, Shade.space(floor)
+        casters = [np.empty((0, 2))]
         with shade.sharp:
             gloo.set_viewport(0, 0, Shade.SIDE, Shade.SIDE)
             gloo.set_state(blend=False, depth_test=True, depth_func="less", depth_mask=True)
@@ -111,11 +112,15 @@ class Painter:
                 for solid in solids:
                     if solid.shadow == kind and np.abs(matrix := space @ solid.matrix).max() < 1e30:
                         self._draw_mesh(self._program("caster", u_model=matrix.T, u_opacity=solid.opacity), solid.mesh)
+                        casters.append(solid.mesh.corners @ matrix[:2].T)
             gloo.set_color_mask(True, True, True, True)
         with shade.soft:
             gloo.set_viewport(0, 0, Shade.SIDE // 2, Shade.SIDE // 2)
             self._program("blur", u_image=shade.sharp.color_buffer, u_step=1 / Shade.SIDE).draw("triangle_strip")
         self._shading = {"u_shade": shade.soft.color_buffer, "u_square": (*floor.centre, Shade.reach(floor))}
+        corners, limit = np.vstack(casters), np.divide(floor.shaded, Shade.reach(floor))
+        ends = corners.min(axis=0, initial=1) - Shade.BLUR, corners.max(axis=0, initial=-1) + Shade.BLUR
+        self._shadowed = np.clip(ends, -limit, limit).ravel()
 
     def _program(self, name: str, cull: bool = False, **uniforms: Any) -> Any:
         """Any words in the name after the shader's own are defined for its preprocessor."""
@@ -227,7 +232,7 @@ class Painter:
             positions, local = capsule_shadows(floor, theme.shadow)
             self._draw_stream("shadow", "triangles", _interleaved(a_position=positions, a_local=local))
         if floor.shaded:
-            program = self._program("shade", u_reach=floor.shaded, u_darkness=theme.shadow, **self._shading)
+            program = self._program("shade", u_box=self._shadowed, u_darkness=theme.shadow, **self._shading)
             program.draw("triangle_strip")
 
     def _draw_sprite(self, sprite: Sprite) -> None:

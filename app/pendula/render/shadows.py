@@ -33,6 +33,7 @@ class Shade:
     """The shadows of whole meshes. They are drawn from under the floor into `sharp`, and blurred into `soft`."""
 
     SIDE = 320  # of the sharp picture; the soft one has half of that
+    BLUR = 12 / SIDE  # how far a shadow spreads, in its own space
 
     def __init__(self) -> None:
         self.sharp = gloo.FrameBuffer(_texture(self.SIDE), gloo.RenderBuffer((self.SIDE, self.SIDE)))
