@@ -28,8 +28,8 @@ MOMENTS = {  # the time at which each entry of the gallery is best seen
     "bead-on-hoop": 4.15, "bicycle": 0.5, "bouncing-ball": 3.2, "coupled-pendulums": 4, "double-spherical-pendulum": 8,
     "driven-pendulum": 30, "elastic-pendulum": 12, "falling-ladder": 1.15, "figure-eight": 7, "foucault": 30,
     "four-bar": 5, "henon-heiles": 150, "kapitza": 3, "kepler": 44.5, "lorenz": 48, "magnetic-pendulum": 7,
-    "newtons-cradle": 0.45, "rolling-disc": 2.3, "slider-crank": 3.4, "swinging-atwood": 15, "tennis-racket": 2.3,
-    "top": 1.9, "wedge": 0.4, "wilberforce": 6.3,
+    "newtons-cradle": 0.45, "rolling-disc": 5.3, "slider-crank": 3.4, "swinging-atwood": 15, "tennis-racket": 2.2,
+    "top": 0.86, "wedge": 0.4, "wilberforce": 6.3,
 }  # fmt: skip
 COLUMNS, WIDTH, HEIGHT, CAPTION = 4, 400, 300, 34
 
