@@ -117,7 +117,7 @@ def test_the_ball_is_at_rest_after_the_sum_of_its_endless_bounces():
 def test_as_many_balls_leave_newtons_cradle_as_came_in(lifted):
     lab = pendula.load("newtons-cradle", **{f"theta{i + 1}": -0.5 for i in range(lifted)})
     swing = 2 * ellipk(math.sin(0.25) ** 2) * math.sqrt(lab.values["l"] / G)
-    path = lab.run(21 * swing, 21 * swing)
+    path = lab.run(201 * swing, 201 * swing)
     assert [path[f"theta{i + 1}"][-1] for i in range(5)] == pytest.approx([0] * (5 - lifted) + [0.5] * lifted, abs=1e-7)
 
 
