@@ -1,7 +1,6 @@
 """Small motions about the equilibrium nearest the start, or about a steady motion: A, B, poles and normal modes."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.analysis.poles import FAINTEST, pole_order
+from pendula.analysis.weights import lqr_weights
 from pendula.errors import InputError, listed, quoted, unknown
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.drive import drive_period, is_driven, moving_limits
@@ -27,11 +28,9 @@ from pendula.mechanics.freedom import Freedom
 from pendula.mechanics.linear import Array, Plant, check_mass, eigen, is_massless, linearise, lqr_gain
 from pendula.mechanics.steady import Steadiness, steadied, steadiness
 from pendula.mechanics.survey import survey_of
-from pendula.mechanics.values import Number, Numbers
 from pendula.simulation.experiment import Experiment
 
 AMPLITUDE = 0.15  # of a mode that is played, in its largest coordinate's unit
-FAINTEST = 1e-7  # of the largest pole. Rounding splits a double pole at zero by about this much.
 ROUNDING = 1e-13  # in A, as a share of its largest entry
 
 
@@ -143,7 +142,7 @@ class Linearisation:
             poles, shapes = poles / freedom.time, shapes * sizes[:, None]
         else:
             self.plant, (poles, shapes) = whole, np.linalg.eig(whole.a)
-        order = _order(poles)
+        order = pole_order(poles)
         self.poles, self._vectors = poles[order] + 0j, shapes[:, order]
         self._faintest = max(FAINTEST, motion.blur**0.5) * np.abs(self.poles).max(initial=0)
 
@@ -266,19 +265,11 @@ class Linearisation:
         }  # fmt: skip
         if self._motion:
             found["steady"] = self.is_steady
-        if q is not None and not self.state:
-            raise InputError("nothing is free to move, so there is nothing to control.", key="q")
-        if q is None and r is not None:
-            raise InputError("r is the LQR weight on the input, and needs q, the weights on the state.")
-        if q is not None:
-            inputs = self.plant.b.shape[1]
-            weights = _weights("q", q, len(self.state)), _weights("r", [1] * inputs if r is None else r, inputs)
-            if np.linalg.eigvalsh(weights[1]).min() <= 0:
-                raise InputError("every input needs a weight greater than 0.", key="r")
-            gain = lqr_gain(self.plant, *weights)
-            found["gain"] = (gain if inputs > 1 else gain[0]).tolist()
+        if q is not None or r is not None:
+            gain = lqr_gain(self.plant, *lqr_weights(self.plant, q, r))
+            found["gain"] = (gain if len(gain) > 1 else gain[0]).tolist()
             closed = np.linalg.eigvals(self.plant.a - self.plant.b @ gain)
-            found["closed_loop_poles"] = _pairs(closed[_order(closed)])
+            found["closed_loop_poles"] = _pairs(closed[pole_order(closed)])
         return found
 
 
@@ -305,48 +296,5 @@ def _uncontrolled(experiment: Experiment) -> Experiment:
     return free.changed({**plain, **scene.uncontrolled}, run={"small_angle": False})
 
 
-def _order(poles: NDArray[Any]) -> NDArray[np.intp]:
-    return np.lexsort((poles.imag, poles.real, np.abs(poles.imag)))
-
-
 def _pairs(numbers: NDArray[Any]) -> list[list[float]]:
     return [[each.real + 0.0, each.imag + 0.0] for each in numbers.tolist()]
-
-
-def _weights(name: str, given: Any, size: int) -> Array:
-    """A symmetric matrix, given whole or by its diagonal. For `r`, one number may stand for all."""
-    rows = given.tolist() if hasattr(given, "tolist") else given
-    if not (isinstance(rows, list | tuple) and rows and all(np.ndim(np.array(row, object)) for row in rows)):
-        if name == "r" and not isinstance(rows, list | tuple) and (size == 1 or "," not in str(rows)):
-            rows = [Number("r", 1, "", above=0).read(rows)] * size
-        return np.diag(Numbers(name, None, "", count=size, least=0).read(rows))
-    matrix = np.array([Numbers(name, None, "", count=size).read(row) for row in rows])
-    if len(matrix) != size or not np.allclose(matrix, matrix.T, atol=0):
-        raise InputError(f"as a matrix it must be symmetric, and {size} by {size}.", key=name)
-    if np.linalg.eigvalsh(matrix).min() < -1e-12 * np.abs(matrix).max():
-        raise InputError("it must have no negative eigenvalue.", key=name)
-    return np.asarray((matrix + matrix.T) / 2)
-
-
-def poles_text(poles: Iterable[complex]) -> str:
-    """A pair is written once."""
-    poles, texts = list(poles), []
-    faintest = FAINTEST * max(map(abs, poles), default=0)
-    for pole in poles:
-        real = f"{pole.real:.4g}" if abs(pole.real) > faintest else "0"
-        if pole.imag >= -faintest:
-            pair = f"±{pole.imag:.4g}i" if real == "0" else f"{real} ± {pole.imag:.4g}i"
-            texts.append(pair if pole.imag > faintest else real)
-    return ", ".join(texts).replace("-", "−")
-
-
-def mode_text(pole: complex) -> str:
-    trend = f"{'grows' if pole.real > 0 else 'dies away'} at {abs(pole.real):.4g} /s"
-    if pole.imag <= FAINTEST * abs(pole):
-        return trend.capitalize()
-    swing = f"{pole.imag:.5g} rad/s, period {math.tau / pole.imag:.4g} s"
-    return f"{swing}, {trend}" if abs(pole.real) > 1e-5 * abs(pole) else swing
-
-
-def freedom_text(count: int) -> str:
-    return f"{count} degree{'s' * (count != 1)} of freedom"

@@ -19,7 +19,8 @@ def command(
     """Linearise about the nearest equilibrium, or a steady motion, with the controller off."""
     import numpy as np
 
-    from pendula.analysis.modes import Linearisation, freedom_text, mode_text, poles_text
+    from pendula.analysis.modes import Linearisation
+    from pendula.analysis.poles import freedom_text, mode_text, poles_text
 
     found = Linearisation(experiment_from(source, assignments), on, steady)
     summary = found.summary(q, r)

@@ -7,7 +7,8 @@ from html import escape
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QCheckBox, QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
-from pendula.analysis.modes import Linearisation, Mode, freedom_text, mode_text, poles_text, rest_below
+from pendula.analysis.modes import Linearisation, Mode, rest_below
+from pendula.analysis.poles import freedom_text, mode_text, poles_text
 from pendula.errors import InputError
 from pendula.render.map_colours import in_degrees
 from pendula.simulation.experiment import Experiment

@@ -6,7 +6,7 @@ from functools import partial
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
-from pendula.analysis.modes import poles_text
+from pendula.analysis.poles import poles_text
 from pendula.mechanics.linear import Plant
 from pendula.simulation.experiment import Experiment
 from pendula.window.state.session import Session

@@ -21,6 +21,7 @@ ENGINE = Choice(
     "engine", "wgpu", "Without a graphics card, numba is several times faster", label="Engine", options=tuple(ENGINES)
 )
 
+DEPENDENT = "Start, as the constraints decide"
 _SECTIONS = {
     "motion": {
         "Compare": "view.twin view.fan view.offset view.methods view.charts view.small_angle",
@@ -65,7 +66,8 @@ class Panel(QScrollArea):
         for key, field in self.fields.items():
             table, name = key.split(".")
             if name in (values := experiment.table(table)):
-                field.display(values[name])
+                is_decided = table == "values" and name in experiment.system.dependent and not field.is_held
+                field.display(experiment.start[name] if is_decided else values[name])
             field.complain("")
 
     def _edit(self, field: Field, table: str, name: str, value: object) -> None:
@@ -85,9 +87,11 @@ class Panel(QScrollArea):
         show, sections = experiment.view.show, defaultdict[str, list[QWidget]](list)
         self.fields = {}
         settings = [(title, key) for title, keys in _SECTIONS[show].items() for key in keys.split()]
-        values = [(value.group, f"values.{value.name}") for value in _relevant(experiment)[0]]
+        groups = dict.fromkeys(experiment.system.dependent, DEPENDENT)
+        values = [(groups.get(value.name, value.group), f"values.{value.name}") for value in _relevant(experiment)[0]]
         values.sort(key=lambda each: {SECTION: 0, "Parameters": 1, START: 2}.get(each[0], 3))
-        applies = {"view.charts": experiment.scene.chart_choice, "view.small_angle": experiment.system.is_lagrangian}
+        has_small_angles = experiment.system.is_lagrangian and not experiment.system.is_tied
+        applies = {"view.charts": experiment.scene.chart_choice, "view.small_angle": has_small_angles}
         for title, key in values + settings if show == "motion" else settings + values:
             if applies.get(key, True):
                 field = self.fields[key] = self._field(experiment, *key.split("."))
