@@ -8,6 +8,7 @@ import pytest
 
 from pendula import InputError, Lab, PendulaWarning
 from support.little_mechanisms import BALL, BRICK, DOUBLE, ROD, WHEEL, experiment
+from support.paths import ROOT
 
 
 @pytest.mark.parametrize("scale", [1, 1e-9, 1e9])
@@ -69,3 +70,13 @@ def test_a_random_start_is_a_possible_one(seed):
     assert rod.values["x"] != 0.6
     assert not rod.notices
     assert ball.values["z"] >= 0.1
+
+
+@pytest.mark.parametrize("scale", [1, 1e-6])
+def test_a_start_at_a_singular_position_gets_a_notice_and_a_redundant_linkage_does_not(scale):
+    folder = ROOT / "tests" / "data" / "mechanisms"
+    four_bar = (folder / "four-bar-by-angles.toml").read_text("utf-8")
+    flat, beside = ({**dict.fromkeys(["a1", "a2", "a3"], angle), "l": scale} for angle in (math.pi / 2, 1.57))
+    assert "singular position" in experiment(four_bar, flat).notices[0]
+    assert not experiment(four_bar, beside).notices
+    assert not experiment((folder / "bricard.toml").read_text("utf-8")).notices

@@ -63,16 +63,30 @@ class Assembly:
                 with within("contacts"), within(name):
                     raise InputError(f"the start is inside this contact, where its gap is {depth:.6g}. Move it out.")
         changed = {name: each for name, each in point.items() if each != values[name]}
+        return Assembled(changed, self._mending(values, point) + self._singularity(point))
+
+    def _singularity(self, point: Point) -> list[str]:
+        if not self._kinematics.holonomic:
+            return []
+        strides = np.array([*map(self.strides(point).get, self._places.unknowns)])
+        if not self._places.is_singular(point, self._places.lengthened(point, strides, self._system.turning)):
+            return []
+        return [
+            "The start is a singular position of the constraints, as when a linkage lies flat. "
+            "The path from there may be one of several, and less exact. Start a little to one side."
+        ]
+
+    def _mending(self, values: Point, point: Point) -> list[str]:
         given = {**values, **{name: point[name] for name in self._system.dependent}}
         broken = self._places.broken(given, UNSEEN) or self._speeds.broken(given, UNSEEN)
         strides = self.strides(point) if broken else {}
         shifts = {name: abs(point[name] - given[name]) / stride for name, stride in strides.items()}
         moved = [f"{name} = {point[name]:.6g}" for name, each in shifts.items() if each > 1e-9 * max(shifts.values())]
         if not (broken and moved):
-            return Assembled(changed, [])
+            return []
         named = [quoted(name) for name in broken if name not in self._norms]
         fault = f"breaks {listed(named)}" if named else "has a quaternion that is not of length 1"
-        return Assembled(changed, [f"The start {fault}, so it moved to the nearest that holds: {listed(moved)}."])
+        return [f"The start {fault}, so it moved to the nearest that holds: {listed(moved)}."]
 
     def nearest(self, values: Point, first: Collection[str] = (), *, pushes_out: bool = False) -> dict[str, float]:
         """Only the variables in `first` move, if that is enough. With `pushes_out`, no contact is left overlapping."""

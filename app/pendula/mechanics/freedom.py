@@ -109,16 +109,7 @@ class Freedom:
         self.place_count = int((~fixed).sum())
         self.basis = self.sizes[:, None] * (spread @ basis) / sizes[~is_dependent]
         self.reading = (sizes[:, None] * np.linalg.solve(spread.T @ spread, spread.T) / self.sizes)[~is_dependent]
-        self._check_regular(spread @ basis)
-
-    def _check_regular(self, ways: Array) -> None:
-        """Redundant constraints stay so along the ways that are open. At a singular position they part at once."""
-        if (rank := len(ways) - ways.shape[1]) >= len(self.ties.names):
-            return
-        step = ways @ np.random.default_rng(0).normal(size=ways.shape[1]) * self.sizes
-        rows = self.ties.rows_at(self.point, self.state + np.outer([1e-7, 1e-6], step), self.sizes)[..., 1:]
-        near, far = np.linalg.svd(rows, compute_uv=False)[:, rank:].max(axis=1, initial=0)
-        if near > 1e-10 and far < 30 * near:
+        if self.ties.is_singular(self.point, self.sizes):
             raise InputError(
                 "The constraints are singular at this state, as a linkage's are when it lies flat, so it has no "
                 "linear model. Start elsewhere."

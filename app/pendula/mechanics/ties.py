@@ -59,6 +59,22 @@ class Ties:
         return np.asarray(directions[np.count_nonzero(strengths > FAINTEST) :])
 
     @np.errstate(all="ignore")
+    def is_singular(self, point: Point, strides: Array) -> bool:
+        """Redundant formulas stay so along the ways that are open. At a singular position they part at once."""
+        ways = self.ways(point, strides)
+        if (rank := len(strides) - len(ways)) >= len(self.names):
+            return False
+        step = np.random.default_rng(0).normal(size=len(ways)) @ ways * strides
+        rows = self.rows_at(point, [point[name] for name in self.unknowns] + np.outer([1e-7, 1e-6], step), strides)
+        near, far = np.linalg.svd(np.nan_to_num(rows[..., 1:]), compute_uv=False)[:, rank:].max(axis=1, initial=0)
+        return bool(near > 1e-10 and far < 30 * near)
+
+    def lengthened(self, point: Point, strides: Array, turning: Collection[str]) -> Array:
+        """Strides in the same proportions, that are as long as the mechanism is large."""
+        sizes = np.array([1 if name in turning else abs(point[name]) for name in self.unknowns])
+        return strides * (float(np.max(sizes / strides, where=strides > 0, initial=0)) or 1.0)
+
+    @np.errstate(all="ignore")
     def mended(self, point: Point, places: Array, strides: Array, one_sided: Collection[str] = ()) -> Array:
         """Rows of unknowns that nearly hold, made to hold, or NaN. What is `one_sided` may stay above zero."""
         acts = np.tile(~np.isin(self.names, list(one_sided)), (len(places), 1))
@@ -77,8 +93,7 @@ class Ties:
         """The nearest point, and those that it still breaks. Moving any unknown by its stride counts the same."""
         home, count = np.array([point[name] for name in self.unknowns]), len(self.unknowns)
         turns = np.isin(self.unknowns, list(turning))
-        length = float(np.max(np.where(turns, 1, np.abs(home)) / strides, where=strides > 0, initial=0)) or 1.0
-        strides = strides * length
+        strides = self.lengthened(point, strides, turning)
 
         def rows_at(moves: Array) -> Array:
             return self.rows_at(point, home + moves * strides, strides)
