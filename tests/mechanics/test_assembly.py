@@ -80,3 +80,11 @@ def test_a_start_at_a_singular_position_gets_a_notice_and_a_redundant_linkage_do
     assert "singular position" in experiment(four_bar, flat).notices[0]
     assert not experiment(four_bar, beside).notices
     assert not experiment((folder / "bricard.toml").read_text("utf-8")).notices
+
+
+def test_a_start_inside_a_contact_is_told_the_way_out_or_takes_it_if_that_is_dependent():
+    with pytest.raises(InputError, match=r"nearest outside has z = 0\.1\."):
+        experiment(BALL, {"z": 0.09})
+    lifted = experiment(BALL.replace("contacts", 'dependent = ["z"]\ncontacts'), {"z": 0, "r": 0.3})
+    assert lifted.start["z"] == pytest.approx(0.3, abs=1e-12)
+    assert not lifted.notices

@@ -113,9 +113,13 @@ w = 2
         ('"x - sin(a)"', '"x^2 + 2 - sin(a)"', "constraints: link: it cannot be met", 5, "link"),
         ('"x - sin(a)"', '"x_dot^2 - a_dot"', "constraints: link: it must be linear in the rates", 5, "x_dot"),
         ('"x - sin(a)"', '"x = sin(a)"', "constraints: link", 5, None),
+        ('"x - sin(a)"', '"x - 1 = sin(a)"', "constraints: link: write it as one formula", 5, "link"),
+        ('"x - sin(a)"', '"x <= sin(a)"', "give `contacts` the gap", 5, "link"),
+        ('"s + 9"', '"sin(a) > -9"', "contacts: stop: gap: write it as one formula", 7, "gap"),
+        ("[1, 1, 1]", "[1, 0, 0]", "turns only about its own y", 17, "inertia"),
         ('"s + 9"', '"s - 9"', "contacts: stop: the start is inside", 7, "stop"),
         ("restitution = 0.5", "restitution = 2", "contacts: stop: restitution", 7, "restitution"),
-        ("restitution = 0.5", "friction = 2", "friction", 7, "friction"),
+        ("restitution = 0.5", "friction = 2", "a contact has none", 7, "friction"),
         ('"2*x"', '"2*s"', "is defined by itself", 3, None),
         ('["x", 0, 0]', '["x + base_y", 0, 0]', "body 1 (base): position", 10, "base_y"),
         ('to = "arm"', 'to = "hand"', "scenery 1: to: Unknown body or point 'hand'", 23, "hand"),
@@ -129,3 +133,17 @@ def test_a_mistake_is_named_and_marked(old, new, words, line, marked):
     assert words in str(raised.value)
     assert text.count("\n", 0, span.start) + 1 == line
     assert marked in (None, text[span.start : span.stop])
+
+
+@pytest.mark.parametrize(
+    ("body", "values", "more", "words"),
+    [
+        ({"rotation": [["y", "a"], ["x", 90]]}, {"g": 10}, {}, 'write "90deg"'),
+        ({"rotation": [["y", "tilt"], ["y", "a"]]}, {"g": 10, "tilt": 30}, {}, 'write "30deg"'),
+        ({}, {}, {}, "no value g"),
+        ({"mass": "W/g"}, {"g": 32.2, "W": 5}, {"potential": "-W*cos(a)"}, "names W too"),
+    ],
+)
+def test_a_likely_slip_gets_a_notice(body, values, more, words):
+    with pytest.warns(pendula.PendulaWarning, match=words):
+        pendula.build(["a"], values, bodies=[{"rotation": ["y", "a"], "centre": [0, 0, -1]} | body], **more)

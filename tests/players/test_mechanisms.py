@@ -1,6 +1,7 @@
 """Dragging, twins, the fan and rewinding keep constraints and contacts."""
 
 import math
+from random import Random
 
 import numpy as np
 import pytest
@@ -103,3 +104,16 @@ def test_a_rod_that_is_lengthened_in_play_holds_its_new_length_and_a_shove_keeps
     now = player.playback.now
     assert math.hypot(now["x"], now["z"]) == pytest.approx(1.5, abs=1e-11)
     assert player.playback.run.drift < 1e-9 * G
+
+
+def test_a_ball_that_is_dragged_far_pushes_those_before_it_and_leaves_the_others():
+    player = MotionPlayer(open_source("newtons-cradle").changed({"theta1": 0}))
+    found = dragged(player, (0, 0, -0.2), (0.2 * math.sin(0.8), 0, -0.2 * math.cos(0.8))).values
+    assert [found[f"theta{i}"] for i in range(1, 6)] == pytest.approx([0, 0, 0.8, 0.8, 0.8], abs=0.05)
+    angles = [player.experiment.at_random(Random(1)).start[f"theta{i}"] for i in range(1, 6)]
+    assert np.diff(angles).min() > -1e-9
+
+
+def test_small_angles_keep_the_contacts():
+    ghost = played(BALL, 6, small_angle=True).ghosts[0].playback.now
+    assert ghost["z"] == pytest.approx(0.1)

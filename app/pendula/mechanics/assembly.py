@@ -4,6 +4,7 @@ Nearness is weighed by inertia, so units do not matter, and coordinates of equal
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -57,13 +58,27 @@ class Assembly:
     def start(self, values: Point) -> Assembled:
         """What is `dependent` moves without a notice. Raises InputError if there is no such start."""
         point = self.nearest(values, self._system.dependent)
-        for name, gap in zip(self._gaps.names, self._gaps.misses(point), strict=True):
-            if gap < -UNSEEN:
-                depth = stacked([self._kinematics.gaps[name]], lenient(point))[0]
-                with within("contacts"), within(name):
-                    raise InputError(f"the start is inside this contact, where its gap is {depth:.6g}. Move it out.")
+        if inside := [*np.compress(self._gaps.misses(point) < -UNSEEN, self._gaps.names)]:
+            point = self._lifted(point, inside[0])
         changed = {name: each for name, each in point.items() if each != values[name]}
         return Assembled(changed, self._mending(values, point) + self._singularity(point))
+
+    def _lifted(self, point: dict[str, float], contact: str) -> dict[str, float]:
+        """Out of the contacts, if that moves only what is `dependent`."""
+        advice = "Move it out."
+        with suppress(InputError):
+            lifted = self.nearest(point, self._system.dependent, pushes_out=True)
+            moved = self._moved(point, lifted)
+            if moved.keys() <= set(self._system.dependent):
+                return lifted
+            advice = f"The nearest outside has {listed([f'{name} = {each:.9g}' for name, each in moved.items()])}."
+        depth = stacked([self._kinematics.gaps[contact]], lenient(point))[0]
+        with within("contacts"), within(contact):
+            raise InputError(f"the start is inside this contact, where its gap is {depth:.6g}. {advice}")
+
+    def _moved(self, before: Point, after: Point) -> dict[str, float]:
+        shifts = {name: abs(after[name] - before[name]) / stride for name, stride in self.strides(after).items()}
+        return {name: after[name] for name, each in shifts.items() if each > 1e-9 * max(shifts.values())}
 
     def _singularity(self, point: Point) -> list[str]:
         if not self._kinematics.holonomic:
@@ -79,10 +94,8 @@ class Assembly:
     def _mending(self, values: Point, point: Point) -> list[str]:
         given = {**values, **{name: point[name] for name in self._system.dependent}}
         broken = self._places.broken(given, UNSEEN) or self._speeds.broken(given, UNSEEN)
-        strides = self.strides(point) if broken else {}
-        shifts = {name: abs(point[name] - given[name]) / stride for name, stride in strides.items()}
-        moved = [f"{name} = {point[name]:.6g}" for name, each in shifts.items() if each > 1e-9 * max(shifts.values())]
-        if not (broken and moved):
+        moved = [f"{name} = {each:.6g}" for name, each in self._moved(given, point).items()] if broken else []
+        if not moved:
             return []
         named = [quoted(name) for name in broken if name not in self._norms]
         fault = f"breaks {listed(named)}" if named else "has a quaternion that is not of length 1"
@@ -102,7 +115,7 @@ class Assembly:
                 break
             touching |= {name: kinematics.gaps[name] for name in inside}
             ties = Ties(kinematics.holonomic | self._norms | touching, kinematics.q, kinematics.q)
-            point = self._met(ties, point, ())
+            point = self._met(ties, point, first)
         return self._met(self._speeds, point, first)
 
     def changes(self, point: Point) -> Array:

@@ -177,7 +177,10 @@ def equilibrium(system: System, parameters: Mapping[str, float], point: dict[str
         guesses = start + spreads[:, None] * random.normal(size=(len(spreads), size)) / size**0.5
         best = nearest(statics.solved(np.vstack([plain if best is None else best, guesses]), radius / 8, start))
     if best is None:
-        raise InputError("No equilibrium was found near the start. Start nearer one, or remove any constant force.")
+        raise InputError(
+            "No equilibrium was found near the start. Start nearer one, or remove any constant force. "
+            "For a steady motion, use the option steady."
+        )
     return point | dict(zip(names, (np.where(np.abs(best) < 1e-13, 0, best) * units).tolist(), strict=True))
 
 

@@ -161,4 +161,7 @@ def check_mass(system: System, parameters: Mapping[str, float], *, at_start: boo
             "Remove a coordinate that the others determine, or add a mass."
         )
     if at_start and found[0] == 1:
-        raise InputError("The mass matrix is singular at the start, as polar coordinates are at a pole. Move it.")
+        raise InputError(
+            "The mass matrix is singular at the start, as polar coordinates are at a pole. Move it, or use "
+            'coordinates that hold there, such as rotation = "free".'
+        )

@@ -131,6 +131,7 @@ class Pieces:
         self._frames: dict[str, Frame] = {}
         self.points: dict[str, Vector] = {}  # those that have names, bodies' origins too
         self.attitudes: list[Attitude] = []
+        self.angles: list[tuple[str, Node]] = []  # of every turn, with its piece's title
         self.bodies, self.scenery = list[Piece](), list[Piece]()
         for entry in entries:
             with within(entry.title):
@@ -181,6 +182,7 @@ class Pieces:
         for axis, angle in self._turns(table.get("rotation", [])):
             if entry.kind == "body":
                 self._check_rates([angle])
+            self.angles.append((entry.title, angle))
             frame = frame.turned(axis, angle, *formulas.rates([angle]))
         return frame
 

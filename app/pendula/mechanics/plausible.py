@@ -73,7 +73,10 @@ def _check_inertia(piece: Piece, values: Mapping[str, float]) -> None:
         if least < -1e-9 * abs(most):
             raise InputError(f"it is impossible: of its principal moments, {moments}, one is negative.")
         # A body on one hinge needs only the moment about that, so the others may be left at 0.
-        is_hinged = middle == 0 and sum(each is not ZERO for each in piece.frame.spin) <= 1
+        axes = [i for i, each in enumerate(piece.frame.spin) if each is not ZERO]
+        is_hinged = middle == 0 and len(axes) <= 1
+        if is_hinged and most and axes and not inertia[axes[0], axes[0]]:
+            raise InputError(f"the body turns only about its own {'xyz'[axes[0]]}, so give the moment about that.")
         if least + middle < (1 - SLACK) * most and not is_hinged:
             raise InputError(
                 f"it is impossible: of its principal moments, {moments}, the last exceeds the others' sum."

@@ -1,5 +1,6 @@
 """The constraints and contacts of a [system] table."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from pendula.algebra.calculus import gradient
@@ -13,6 +14,7 @@ from pendula.mechanics.system import CREASE, Contact, Expression, Push, multipli
 from pendula.mechanics.tables import Table, check_keys, named_at
 
 MOST_CONSTRAINTS, MOST_CONTACTS = 48, 16
+_EQUATION = re.compile(r"[^<>]*=[^<>]*")
 
 
 class Restraints:
@@ -37,11 +39,13 @@ class Restraints:
         self.columns = {f"lambda_{name}": multiplier(name) for name in (*constraints, *contacts)}
 
     def _constraint(self, name: str, text: object) -> Node:
+        if _EQUATION.fullmatch(str(text)):  # the reader might drop the left side
+            raise InputError("write it as one formula that stays zero: a - b, not a = b.", key=name)
         written = self._formulas.written(name, text)
         with within(name):
-            if "=" in str(text).replace("<=", "").replace(">=", ""):  # the reader would drop the left side
-                raise InputError("write it as one formula that stays zero: a - b, not a = b.")
             formula = self._spelled(name, written)
+            if self._has_no_slope(formula):
+                raise InputError("it must be a formula that stays zero. For a >= b, give `contacts` the gap a - b.")
             parts = walk([formula])
             slopes = gradient(formula, [*map(variable, self._speeds)])
             switched = [arg for each in parts if each.op in ("less", "equal", "sign", "floor") for arg in each.args]
@@ -51,14 +55,20 @@ class Restraints:
     def _contact(self, name: str, given: object) -> Contact:
         table = given if isinstance(given, Mapping) else {"gap": given}
         with within(name):
+            if "friction" in table:
+                raise InputError("a contact has none. Rolling can be written as a constraint.", key="friction")
             check_keys(table, Contact._fields)
             if "gap" not in table:
                 raise InputError('it needs a gap, as in { gap = "z - r", restitution = 0.5 }.')
-            if any(sign in str(table["gap"]) for sign in "<=>") and "(" not in str(table["gap"]):
-                raise InputError("write it as one formula that stays at or above zero: a - b, not a > b.", key="gap")
             gap = self._spelled(name, self._formulas.written("gap", table["gap"]))
+            if self._has_no_slope(gap) or _EQUATION.fullmatch(str(table["gap"])):
+                raise InputError("write it as one formula that stays at or above zero: a - b, not a > b.", key="gap")
             refuse_names([gap], self._speeds, "it cannot depend on the rate {}.", "gap")
             return Contact(gap, self._formulas.read("restitution", table.get("restitution", 0)))
+
+    def _has_no_slope(self, formula: Node) -> bool:
+        """As a condition has none, so that it could exert no force."""
+        return all(each is ZERO for each in gradient(formula, [*map(variable, self._variables)]))
 
     def _spelled(self, name: str, given: Expression) -> Node:
         """With creases rounded. If it is written in named points alone, its force is known to act at them."""

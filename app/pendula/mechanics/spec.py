@@ -60,6 +60,7 @@ class SystemSpec:
         formulas = Formulas(names, self.variables, rates, places, spins, self._new_names("define"))
         pieces = Pieces(entries, formulas, [*self.variables, *self.rates, "t"], speeds)
         self.pieces, self.scenery, self.attitudes = pieces.bodies, pieces.scenery, pieces.attitudes
+        self.turns = pieces.angles
         self.parts = {name: formulas.spelled(translate(each)) for name, each in formulas.parts.written.items()}
         self.parts |= formulas.meanings
         self._read_motion(formulas)
@@ -85,23 +86,6 @@ class SystemSpec:
     @property
     def bodies(self) -> list[Piece]:
         return [piece for piece in self.pieces if piece.is_massive]
-
-    @cached_property
-    def notices(self) -> list[str]:
-        """Gravity acts by itself, along -z, which people often do not expect."""
-        if self.form != "bodies" or "g" not in self.parameters:
-            return []
-        falls = not names_of(body.centre[2] for body in self.bodies).isdisjoint(self.variables)
-        if falls and "g" in names_of([self.potential, *self.forces.values()]):
-            return [
-                "The bodies already feel the gravity g, and the potential or a force names it too, "
-                "so it may count twice. If so, remove that term."
-            ]
-        if not falls and "g" not in names_of(self.formulas):
-            return [
-                "Gravity acts along -z, and no body moves in z, so g has no effect. Positions are x, y, z, with z up."
-            ]
-        return []
 
     @cached_property
     def formulas(self) -> list[Node]:
@@ -151,8 +135,8 @@ class SystemSpec:
         """A dependent coordinate's rate is dependent too."""
         names = names_at(self.table, "dependent")
         check_keys(dict.fromkeys(names), self.variables, "start value in dependent")
-        if names and not self.constraints:
-            raise InputError("only constraints can fix a start value, and this system has none.", key="dependent")
+        if names and not (self.constraints or self.contacts):
+            raise InputError("only a constraint or a contact can fix a start value.", key="dependent")
         return [*names, *(self.partners[name] for name in names if name in self.partners)]
 
     def _new_names(self, key: str) -> dict[str, Any]:

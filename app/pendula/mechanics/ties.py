@@ -1,7 +1,7 @@
 """Formulas that must be zero, and Newton's method to make them so."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -76,17 +76,19 @@ class Ties:
 
     @np.errstate(all="ignore")
     def mended(self, point: Point, places: Array, strides: Array, one_sided: Collection[str] = ()) -> Array:
-        """Rows of unknowns that nearly hold, made to hold, or NaN. What is `one_sided` may stay above zero."""
-        acts = np.tile(~np.isin(self.names, list(one_sided)), (len(places), 1))
-        for _ in range(40):
-            rows = self.rows_at(point, places, strides)
-            room = MET * np.abs(rows[..., 1:] * (places / strides)[:, None]).sum(axis=-1, initial=0) + 1e-3 * MET
-            acts |= rows[..., 0] < -room
-            is_met = (~acts | (np.abs(rows[..., 0]) <= room)).all(axis=1)
-            if is_met.all():
-                break
-            places = places + least_change(rows * acts[..., None], 1e-10) * strides
-        return np.where(is_met[:, None], places, np.nan)
+        """Rows of unknowns near the point, made to hold, or NaN. What is `one_sided` may stay above zero."""
+        is_tie = ~np.isin(self.names, list(one_sided))
+        if not is_tie.all():  # first by the slopes at the point, or a ball could be taken right through another
+            home = np.array([[point[name] for name in self.unknowns]])
+            there = self.rows_at(point, home, strides) * ~is_tie[:, None]
+
+            def straight(places: Array) -> Array:
+                rows = there.repeat(len(places), axis=0)
+                rows[..., 0] += (places - home) / strides @ there[0, :, 1:].T
+                return rows
+
+            places = _cleared(straight, places, strides, is_tie)
+        return _cleared(lambda places: self.rows_at(point, places, strides), places, strides, is_tie)
 
     @np.errstate(all="ignore")
     def solved(self, point: Point, strides: Array, turning: Collection[str]) -> tuple[dict[str, float], list[str]]:
@@ -120,6 +122,20 @@ class Ties:
         move[np.abs(move) < 1e-16] = 0
         found = dict(zip(self.unknowns, (home + move * strides).tolist(), strict=True))
         return {**point, **found}, [name for name, broken in zip(self.names, is_broken, strict=True) if broken]
+
+
+def _cleared(rows_at: Callable[[Array], Array], places: Array, strides: Array, is_tie: NDArray[np.bool]) -> Array:
+    """A formula that is no tie joins them once it is below zero."""
+    acts = np.tile(is_tie, (len(places), 1))
+    for _ in range(40):
+        rows = rows_at(places)
+        room = MET * np.abs(rows[..., 1:] * (places / strides)[:, None]).sum(axis=-1, initial=0) + 1e-3 * MET
+        acts |= rows[..., 0] < -room
+        is_met = (~acts | (np.abs(rows[..., 0]) <= room)).all(axis=1)
+        if is_met.all():
+            break
+        places = places + least_change(rows * acts[..., None], 1e-10) * strides
+    return np.where(is_met[:, None], places, np.nan)
 
 
 def lenient(point: Point) -> Point:

@@ -42,7 +42,7 @@ class Pose:
         self._held_point = view.grip(row, body, pointer.lens.eye, pointer.lens.ray(pointer.place))
         self._grip = pointer.place - pointer.lens.project(self._held_point(row))
         self._path: list[tuple[float, Array]] = []
-        (self._place,) = self._allowed(np.array([[row[name] for name in self._names]]))
+        (self._place,) = self._allowed(place := np.array([row[name] for name in self._names]), place[None])
         if np.isnan(self._place).any():  # a constraint that moves was far from here at t = 0
             self._place = np.array([experiment.start[name] for name in self._names])
 
@@ -57,8 +57,8 @@ class Pose:
         moved = [self._names.index(name) for name in self._view.moved_by(self._body) or self._names]
         return np.asarray(np.diag(self._units)[moved])
 
-    def _allowed(self, places: Array) -> Array:
-        return self._assembly.placed(self._at(places[0]), places) if self._assembly else places
+    def _allowed(self, origin: Array, places: Array) -> Array:
+        return self._assembly.placed(self._at(origin), places) if self._assembly else places
 
     def _misses(self, places: Array, pointer: Pointer) -> Array:
         """For each row of coordinates, how far the body is from the pointer in the picture."""
@@ -77,8 +77,9 @@ class Pose:
             slopes = (np.reshape(nudged, (-1, 2)) - miss) / _NUDGE
             step = least_change(np.vstack([miss, slopes]).T, faintest=0.01) @ ways
             step /= max(1, 2 * np.abs(step / self._units).max())
-            tries = self._allowed(place + np.vstack([_STRIDES[:, None] * step, bend, -bend]))
-            best = np.linalg.norm(self._misses(tries, pointer), axis=1).argmin()
+            tries = self._allowed(place, place + np.vstack([_STRIDES[:, None] * step, bend, -bend]))
+            distances = np.linalg.norm(self._misses(tries, pointer), axis=1)
+            best = distances[: len(_STRIDES)].argmin() or distances.argmin()  # a bend moves all, so it comes last
             place = tries[best]
             if best == 0 or np.linalg.norm(miss) < 1e-5:
                 break

@@ -11,10 +11,14 @@ from random import Random
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
+
+from pendula.algebra.magnitude import TYPICAL
 from pendula.errors import InputError
-from pendula.mechanics.assembly import Assembled, assembled_start
+from pendula.mechanics.assembly import Assembled, assembled_start, assembly_of
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equilibrium import rest_parameters, small_angle
+from pendula.mechanics.oversights import oversights_in
 from pendula.mechanics.scales import Scales, scales_of
 from pendula.mechanics.scene import Scene
 from pendula.mechanics.spec import SystemSpec
@@ -145,11 +149,14 @@ class Experiment:
 
     def at_random(self, random: Random) -> Experiment:
         """With each coordinate anywhere on its slider, and each angle anywhere at all."""
-        names, start = derive(self.system).coordinate_names, {}
+        names, start = derive(self.system).coordinate_names, dict[str, float]()
         for _ in range(RANDOM_TRIES):  # it may be past a short rail, under a floor, or out of a linkage's reach
             for name, value in zip(names, map(self.declared.__getitem__, names), strict=True):
                 if isinstance(value, Number) and value.slider and name not in self.system.dependent:
                     start[name] = random.uniform(*value.slider)
+            if self.scene.spec and self.scene.spec.contacts:  # bodies push each other aside, and keep their order
+                wanted = np.array([[start.get(name, self.start[name]) for name in names]])
+                start = dict(zip(names, assembly_of(self.system).placed(self.numbers, wanted)[0], strict=True))
             with suppress(InputError):
                 return self.changed(self.changed(start).start)  # as assembled, so that there is nothing to tell
         return self.changed({name: value for name, value in start.items() if self.declared[name].unit == "rad"})
@@ -208,7 +215,8 @@ class Experiment:
     def parameters(self) -> Mapping[str, float]:
         """Every number that the system's expressions may name. This derives the equations, which can take a while."""
         found = {**self.numbers, **(self.scales.typical if derive(self.exact_system).crease_sizes else {})}
-        return found | rest_parameters(self.exact_system, found) if self.run.small_angle else found
+        rest = rest_parameters(self.exact_system, found) if self.run.small_angle else {}
+        return found | rest | {TYPICAL + name: abs(each) for name, each in rest.items()}
 
     @cached_property
     def scales(self) -> Scales:
@@ -219,10 +227,10 @@ class Experiment:
         """The simulated seconds that stand for an everyday one."""
         return self.scales.tempo
 
-    @property
+    @cached_property
     def notices(self) -> list[str]:
         """What may not be as its author meant."""
-        return self.scene.spec.notices + self._assembled.notices if self.scene.spec else []
+        return oversights_in(self.scene.spec, self._given) + self._assembled.notices if self.scene.spec else []
 
 
 def system_of(scene: Scene, structure: Sequence[Hashable]) -> System:
