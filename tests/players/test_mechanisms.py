@@ -117,3 +117,12 @@ def test_a_ball_that_is_dragged_far_pushes_those_before_it_and_leaves_the_others
 def test_small_angles_keep_the_contacts():
     ghost = played(BALL, 6, small_angle=True).ghosts[0].playback.now
     assert ghost["z"] == pytest.approx(0.1)
+
+
+def test_the_fan_meets_each_impact_on_time_and_rewinds():
+    player = played(BALL.replace('["x", "z"]', '["z", "x"]'), 0, {"e": 1}, fan=3, offset=0.2)
+    falls = np.sqrt(2 * np.array([0.9, 1, 1.1]) / G)
+    for time, go in ((5, lambda time: player.seek(time, lambda share: None)), (2, player.jump_to)):
+        go(time)
+        since_top = (time + falls) % (2 * falls) - falls
+        assert player.fan.rows()["z"] == pytest.approx(0.1 + G / 2 * (falls**2 - since_top**2), abs=1e-6)

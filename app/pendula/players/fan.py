@@ -7,9 +7,10 @@ import numpy as np
 
 from pendula.algebra.graph import evaluate, substitute
 from pendula.errors import InputError
+from pendula.maps.adaptive import AIM, END, TOLERANCE, adaptive_kernel
 from pendula.maps.cpu import cpu_backend
 from pendula.maps.fixed import fixed_kernel
-from pendula.maps.kernel import DIVERGED, DT, STATUS, STEPS, TARGET, scale_values
+from pendula.maps.kernel import CAREFUL, DIVERGED, DT, ENDED, STATUS, STEPS, TARGET, scale_values
 from pendula.maps.measures import measure_of
 from pendula.mechanics.equations import TIME
 from pendula.mechanics.events import SLACK
@@ -18,6 +19,7 @@ from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns, Run
 
 STEP, LONGEST_STEP = 0.0025, 0.1  # of RK4 in f64: in everyday seconds, and in the system's own time
+ACCURACY, SPARE_ATTEMPTS = 1e-8, 5000  # for adaptive steps. The last bounces before a rest take hundreds.
 MOST_CHECKPOINTS = 48
 MOST_AT_ONCE = 4e8  # lines of arithmetic in a frame
 
@@ -28,12 +30,15 @@ class Fan:
         if experiment.system.external:
             raise InputError("fan: it cannot run a controller that is Python code. Set it to 0.")
         count, measure = experiment.view.fan, measure_of(experiment.system, "value:0", ())
-        self._kernel = kernel = fixed_kernel(experiment.system, measure, ("#column", "#row"), "f64")
+        # Fixed steps would meet each impact late, and so part the copies from the run by more than from each other.
+        kind = adaptive_kernel if experiment.scene.spec and experiment.system.contacts else fixed_kernel
+        self._kernel = kernel = kind(experiment.system, measure, ("#column", "#row"), "f64")
         self._wanted = kernel.equations.columns | kernel.equations.drawn
         self._wanted.pop("energy", None)
         self._tempo = experiment.tempo
         self._step = min(STEP * self._tempo, LONGEST_STEP * experiment.scales.time)
         self._values = {**experiment.parameters, **scale_values(experiment.scales), DT.name: self._step, TARGET.name: 0}
+        self._values |= {TOLERANCE.name: ACCURACY, END.name: self._step}
         task = kernel.code.task(np.zeros(count), np.zeros(1), self._values)
         self._tile, self._steps = cpu_backend(kernel).tile(task, range(count)), round(main.time / self._step)
         self._start(neighbours(experiment, experiment.view.offset * np.linspace(-0.5, 0.5, count)), main.time)
@@ -48,7 +53,7 @@ class Fan:
         settled = substitute(flow.settled, flow.start)
         known = {**self._values, **starts, TIME.name: time, SLACK.name: self._step / 2}
         state = dict(zip(settled, evaluate(settled.values(), known), strict=True))
-        state |= {STATUS: self._kernel.first_status, STEPS: self._steps}
+        state |= {STATUS: self._kernel.first_status, STEPS: self._steps, TIME: self._steps * self._step}
         for row, field in zip(records, self._kernel.fields, strict=True):
             row[:] = state.get(field, row)
         self._tile.restore(records)
@@ -81,14 +86,29 @@ class Fan:
             self._remember()
 
     def _advance(self, steps: int) -> None:
-        self._tile.constants = self._kernel.code.steps.constants(self._values)
-        self._tile.advance(self._steps, steps, is_last=False)
+        self._tile.constants = self._kernel.code.steps.constants(self._values | {END.name: steps * self._step})
+        if not self._kernel.is_adaptive:
+            self._tile.advance(self._steps, steps, is_last=False)
+        elif steps > self._steps:
+            self._adapt(steps)
         self._steps = steps
+
+    def _adapt(self, steps: int) -> None:
+        """Each copy takes its own steps to the time of that many fixed ones. One that needs far more is given up."""
+        fields = dict(zip(self._kernel.fields, records := self._tile.records(), strict=True))
+        fields[STATUS][fields[STATUS] == ENDED] = CAREFUL
+        fields[STEPS][:], fields[AIM][:] = 0, steps * self._step
+        self._tile.restore(records)
+        if self._tile.advance(0, SPARE_ATTEMPTS + 20 * (steps - self._steps), is_last=False):
+            fields = dict(zip(self._kernel.fields, records := self._tile.records(), strict=True))
+            fields[STATUS][fields[STATUS] != ENDED] = DIVERGED
+            self._tile.restore(records)
 
     def rows(self) -> Columns:
         """One row a copy. One that could not start or go on is NaN."""
         records = self._tile.records()
-        records = np.where(records[self._kernel.fields.index(STATUS)] == DIVERGED, np.nan, records)
+        status = records[self._kernel.fields.index(STATUS)]
+        records = np.where(status == DIVERGED, np.nan, records)
         fields = {field.name: row for field, row in zip(self._kernel.fields, records, strict=True)}
         found = evaluate(self._wanted.values(), {**self._values, **fields, TIME.name: self._steps * self._step})
         return {name: np.broadcast_to(each, records.shape[1]) for name, each in zip(self._wanted, found, strict=True)}
