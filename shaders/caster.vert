@@ -6,5 +6,5 @@ varying float v_height;
 void main() {
     vec4 position = u_model * vec4(a_position, 1.0);
     v_height = clamp(position.z, 0.0, 1.0);
-    gl_Position = vec4(position.xy, 1.9 * v_height - 0.95, 1.0);
+    gl_Position = vec4(position.xy, 1.9 * min(position.z, 1.0) - 0.95, 1.0);  // what has sunk is clipped
 }

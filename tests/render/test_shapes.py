@@ -12,7 +12,7 @@ from pendula.files.sources import open_source
 from pendula.players.motion import MotionPlayer
 from pendula.render import extras
 from pendula.render.camera import Camera, Lens
-from pendula.render.drawables import Floor, Solid, Sprite, Stroke
+from pendula.render.drawables import Dots, Floor, Solid, Sprite, Stroke
 from pendula.render.meshes import unit
 from pendula.render.photograph import offscreen_renderer
 from pendula.render.theme import GREEN
@@ -158,6 +158,93 @@ def test_a_ring_casts_a_ring_of_shadow_on_the_floor_or_a_table(table):
     shares = lens_of(player, camera).project([(3, 0, level), (3.8, 0, level), (2.2, 0, level)])
     hole, *under = (image[round((1 - y) * SIZE[1]), round(x * SIZE[0])] for x, y in shares)
     assert max(under) < 0.85 * hole
+
+
+def test_a_table_casts_a_shadow_and_keeps_that_of_a_body_above_it_from_the_floor():
+    def floor_under(*scenery):
+        player, camera = swinging(*scenery, view={"theme": "light"}), Camera(0, 20)
+        image = offscreen_renderer().photograph(player.picture(camera), SIZE, finest=1).convert("L")
+        x, y = lens_of(player, camera).project((3, 0, floor_of(player).centre[2]))
+        return image.getpixel((round(x * SIZE[0]), round((1 - y) * SIZE[1])))
+
+    def table(opacity):
+        return {"shape": "box", "size": [2, 2, 0.1], "position": [3, 0, -0.5], "opacity": opacity}
+
+    def globe(height):
+        return {"shape": "sphere", "size": 0.3, "position": [3, 0, height], "rotation": [["z", "a"]]}
+
+    bare, alone = floor_under(table(0.1)), floor_under(table(1))
+    assert alone < 0.9 * bare
+    assert floor_under(table(1), globe(-0.1)) == pytest.approx(alone, abs=3)
+    assert floor_under(table(1), globe(-1.2)) < 0.95 * alone
+
+
+@pytest.mark.parametrize(("keys", "is_clear"), [({}, True), ({"opacity": 1}, False)])
+def test_a_surface_is_seen_through_unless_told_otherwise(keys, is_clear):
+    sheet = {"shape": "surface", "path": ["u", "v", 0], "over": {"u": [0, 1], "v": [0, 1]}}
+    assert any(each.opacity < 1 for each in swinging(sheet | keys).drawables() if isinstance(each, Solid)) == is_clear
+
+
+@pytest.mark.parametrize("camera", [[90, 0, 1], [45, 85, 1], [200, -40, 1]])
+def test_a_camera_from_another_side_keeps_the_scene_in_the_picture(camera):
+    player = swinging({"shape": "box", "size": [9, 14, 0.1], "position": [0, 0, -3]}, view={"camera": camera})
+    seen = lens_of(player).project([(x, y, -3) for x in (-4.5, 4.5) for y in (-7, 7)])
+    assert 0.35 < np.abs(seen - 0.5).max() <= 0.5
+
+
+def lowered(*scenery, time=0, **view):
+    """Two boxes that start 1 below the origin. The first falls at g/5 and lifts the second."""
+    box = {"shape": "box", "size": [0.1, 0.1, 0.1]}
+    bodies = [{"name": "A", "mass": 3, "position": [-0.2, 0, "a"]}, {"mass": 2, "position": [0.2, 0, "b"]}]
+    system = {
+        "coordinates": ["a", "b"],
+        "constraints": {"rope": "a + b + 2"},
+        "bodies": [each | box for each in bodies],
+        "scenery": [{"shape": "string", "from": [-0.2, 0, 0], "to": "A"}, *scenery],
+    }
+    return playing(system, {"g": 10, "a": -1, "b": -1}, time, **view)
+
+
+def test_the_start_fills_the_picture_and_the_camera_goes_with_what_leaves_and_comes_back():
+    player = lowered()
+    start = lens_of(player).project([(-0.2, 0, 0), (-0.2, 0, -1)])
+    assert np.ptp(start[:, 1]) > 0.4
+    for time in (0.3, 1, 2, 9):
+        player.seek(time, lambda share: None)
+        player.drawables()
+        seen = lens_of(player).project([(-0.2, 0, -1 - time**2 + side) for side in (-0.05, 0.05)])
+        assert (seen.min() > 0, seen.max() < 1, np.ptp(seen[:, 1]) > 0.02) == (True, True, True)
+        assert (lens_of(player).project((-0.2, 0, 0)) == pytest.approx(start[0])) == (time == 0.3)
+    player.jump_to(0)
+    assert lens_of(player).project([(-0.2, 0, 0), (-0.2, 0, -1)]) == pytest.approx(start)
+
+
+def test_an_apparatus_stands_on_the_floor_though_a_body_falls_past_it():
+    assert floor_of(lowered({"shape": "box", "size": [0.1, 0.1, 2], "position": [0, 0, -1]})).centre[2] == -2
+
+
+def test_an_arrow_from_the_top_of_the_scene_stays_in_the_picture():
+    bead = {"position": ["x", 0, "z"], "shape": "sphere", "size": 0.02}
+    post = {"shape": "box", "size": [0.1, 0.1, 2], "position": [0, 0, -1]}
+    system = {"coordinates": ["x", "z"], "constraints": {"top": "z"}, "bodies": [bead], "scenery": [post]}
+    player = playing(system, {"g": 9.81})
+    assert player.adopt(player.experiment.changed(view={"constraint_arrows": True}))
+    _, head = (each.baked() for each in player.drawables() if isinstance(each, Solid) and each.depth == "front")
+    assert head.vertices[:, 2].max() > 0.3
+    assert lens_of(player).project(head.vertices).max() < 1
+
+
+def test_a_fan_shows_on_every_body_and_through_its_shape():
+    (dots,) = (each for each in lowered(fan=3, offset=0.02).drawables() if isinstance(each, Dots))
+    expected = [(x, 0, -1 + shift) for x in (-0.2, 0.2) for shift in (-0.01, 0, 0.01)]
+    assert np.array(sorted(dots.points.tolist())) == pytest.approx(np.array(expected))
+    assert dots.depth == "front"
+
+
+def test_each_body_is_offered_once_to_ride_on():
+    view = lowered().view
+    assert view.mounts == {"A": "A", "2": "Body 2"}
+    assert view.listed_mount("1") == "A"
 
 
 @pytest.fixture(scope="module")

@@ -35,6 +35,7 @@ _SHAPE_KEYS = {"outline": OUTLINED, "path": SWEPT, "over": SWEPT, "from": SPANNI
 _LINK = Choice("link", "none", "", options=("rod", "spring", "none"))
 _COLOUR = Choice("colour", "auto", "", options=("auto", *COLOUR_NAMES))
 _OPACITY = Number("opacity", 1.0, "", least=0, most=1)
+_GLASS = 0.4  # the opacity of a surface, which would otherwise hide what moves inside it
 _VECTOR = 'three formulas, as in ["l*sin(a)", "0", "-l*cos(a)"]'
 _NO_INERTIA = [list(ORIGIN)] * 3
 
@@ -145,7 +146,8 @@ class Pieces:
         if mass.value < 0:
             raise InputError("it cannot be negative.", key="mass")
         shape = self._shape(entry, frame, is_centred=mass is not ZERO)
-        link, colour, opacity = (each.read(table.get(each.name, each.default)) for each in (_LINK, _COLOUR, _OPACITY))
+        link, colour = (each.read(table.get(each.name, each.default)) for each in (_LINK, _COLOUR))
+        opacity = _OPACITY.read(table.get("opacity", _GLASS if shape and shape.kind == "surface" else 1))
         piece = Piece(
             entry.title, entry.name, table.get("parent", ""), frame, frame.place(self._vector(table, "centre")), shape,
             mass, self._inertia(table, mass, shape),

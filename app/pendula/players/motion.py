@@ -69,7 +69,7 @@ class MotionPlayer(Player):
         settings, now = self.experiment.view, self.playback.now
         if settings.ride:
             return self.view.ridden(settings.ride, now)
-        return self.view.followed(now) if settings.follow or self.view.is_followed else self.view.framing
+        return self.view.followed(now) if settings.follow else self.view.framed(now)
 
     @property
     def fault(self) -> PendulaError | None:
@@ -205,7 +205,7 @@ class MotionPlayer(Player):
     @property
     def _size(self) -> float:
         """Of what is in view."""
-        return float(np.ptp(self.framing.bounds, axis=0).max())
+        return self.framing.size
 
     def _doubts(self) -> list[str]:
         """Looked into twice a second. Other methods are shown in order to go wrong."""

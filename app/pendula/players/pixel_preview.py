@@ -62,8 +62,10 @@ class PixelPreview:
         past = {name: column[max(0, end - TRAIL) : end] for name, column in rows.items()}
         now = {name: float(column[-1]) for name, column in past.items()}
         drawables = view.drawables(now, past)
-        framing = view.followed(now) if view.is_followed else view.framing
+        framing = view.framed(now)
         ground = next(np.array(drawable.centre) for drawable in drawables if isinstance(drawable, Floor))
+        if framing.carrier is None:  # a body may have fallen through the floor
+            ground[2] = min(ground[2], framing.bounds[:, 2].min())
         scale = HEIGHT / float(np.ptp(framing.bounds, axis=0).max())
         return moved(drawables, foot - scale * ground, scale)
 

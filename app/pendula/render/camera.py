@@ -51,6 +51,12 @@ class Framing:
     margins: tuple[float, float, float, float] = (28, 28, 28, 28)
     was: tuple[Framing, float] | None = None  # a framing that this is gliding from, and the share of the way left
     carrier: Array | None = None  # the matrix of a moving frame, in which the bounds and the camera are
+    backs_off: bool = False  # from another side than `home`, the eye draws back if the bounds would not fit
+    subject: float = 0.0  # the size of what is framed, if the bounds hold more than that
+
+    @property
+    def size(self) -> float:
+        return self.subject or float(np.ptp(self.bounds, axis=0).max())
 
     @lru_cache(maxsize=8)  # noqa: B019
     def fit(self, aspect: float) -> Array:
@@ -82,6 +88,10 @@ class Lens:
             fit = fit + framing.was[1] * (framing.was[0].fit(aspect) - fit)
         centre, shift, (radius, distance) = fit[:3], fit[3:5], fit[5:]
 
+        if framing.backs_off:
+            points = (framing.bounds - centre) @ camera.axes.T
+            least = (points[:, 2:] + np.abs(points[:, :2]) * focal / (1 - np.sign(points[:, :2]) * shift)).max()
+            distance += max(0, least - distance) * (1 - framing.was[1] if framing.was else 1)
         distance /= max(camera.zoom, 1e-3)
         self.eye = centre + radius * np.array(camera.pan) + distance * camera.axes[2]
         view = np.eye(4)

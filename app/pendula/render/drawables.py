@@ -79,6 +79,7 @@ class Dots:
     points: Array
     colours: Array  # with opacity
     width: float
+    depth: Literal["true", "front"] = "true"
 
 
 @dataclass(frozen=True, eq=False)

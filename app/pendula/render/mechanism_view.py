@@ -13,16 +13,18 @@ from pendula.mechanics.shapes import SOLIDS
 from pendula.mechanics.spec import SystemSpec
 from pendula.render.camera import Framing
 from pendula.render.drawables import Drawable, Floor, Solid
+from pendula.render.extras import arrow_reach
 from pendula.render.meshes import NOTHING, Array, outermost, placed
 from pendula.render.picking import first_hit
 from pendula.render.pieces.choice import only_carries
+from pendula.render.pieces.departure import Departure, departure, is_paid_out
 from pendula.render.pieces.model import changing_names
 from pendula.render.pieces.moment import carried, pose_formulas, undone
 from pendula.render.pieces.parts import Ball, Block, Span
 from pendula.render.pieces.skeleton import Bone, body_bone, lines, span_bones
 from pendula.render.pieces.staging import box_of, ground_level, home_camera, padded, size_of, sound, swept
 from pendula.render.pieces.stand import stand
-from pendula.render.pieces.survey import surveyed
+from pendula.render.pieces.survey import first_rows, glimpse, surveyed
 from pendula.render.user_view import UserView
 from pendula.render.view import Row, Rows
 
@@ -40,8 +42,10 @@ def shown_bodies(spec: SystemSpec) -> list[Piece]:
 class MechanismView(UserView):
     def build(self) -> None:
         spec, self._bodies = self.spec, shown_bodies(self.spec)
-        self.has_masses = bool(spec.bodies)
+        self.has_masses, self.is_bulky = bool(spec.bodies), self._is_shaped
         self.survey = surveyed(self.experiment, self.bodies)
+        self._departure = leaving = self._find_departure() if self._is_shaped else None
+        self._staged = first_rows(self.survey.whole, leaving.rows) if leaving else self.survey.rows
         self._size = self._mechanism_size()
         masses = np.abs(stacked([body.mass for body in self._bodies], self.inputs(self.survey.start)))
         largest = 0.038 * self._size / max(1, len(masses) / 3) ** 0.5
@@ -49,19 +53,39 @@ class MechanismView(UserView):
         self.make_model(dict(zip(self._bodies, balls.tolist(), strict=True)), 0.2 * largest)
         self.radii = np.array([*map(self._radius, self._bodies, balls)])
 
-        outlines = self.model.outlines(self.model.over(self.survey.rows))
-        self._sweep = np.concatenate(outlines or [self.bodies(self.survey.rows).swapaxes(0, 1)], axis=1)
+        self._sweep = self._swept_in(self.survey.rows)
         self._still = np.vstack([np.zeros((0, 3)), *(points for _, points in self.model.still)])
-        feet = [points for part, points in self.model.still if isinstance(part, Block | Span) or part.piece.is_marker]
-        may_sink = bool(spec.constraints or spec.contacts or self.survey.escapes) and self._is_shaped
-        self._ground = ground_level(
-            self._sweep, np.vstack([np.zeros((0, 3)), *feet]), self._still, self._size, bool(spec.contacts), may_sink
-        )
         settings = self.experiment.view
         self.is_followed = self._is_shaped and bool(settings.follow or settings.ride or self._goes_far())
-        points = np.vstack([swept(self._sweep), self._still])
-        self._home = home_camera(self._sweep, box_of(points), any(p.shape.kind == "surface" for p in self.model.parts))
+        staged = self._swept_in(self._staged) if leaving and not self.is_followed else self._sweep
+        self._ground = self._ground_under(staged if self.survey.escapes else self._sweep)
+        points = np.vstack([swept(staged), self._still])
+        self._home = home_camera(staged, box_of(points), any(p.shape.kind == "surface" for p in self.model.parts))
         self._frame(points)
+
+    def _swept_in(self, rows: Rows) -> Array:
+        """The outlines of all that moves: an array of (rows, points, 3)."""
+        outlines = self.model.outlines(self.model.over(rows))
+        return np.concatenate(outlines or [self.bodies(rows).swapaxes(0, 1)], axis=1)
+
+    def _ground_under(self, sweep: Array) -> float:
+        spec, still = self.spec, self._still
+        feet = [points for part, points in self.model.still if isinstance(part, Block | Span) or part.piece.is_marker]
+        may_sink = bool(spec.constraints or spec.contacts or self.survey.escapes) and self._is_shaped
+        if self.survey.escapes and len(still) and box_of(still)[0, 2] < box_of(sweep[0])[0, 2] - 0.1 * self._size:
+            sweep = sweep[:1]  # no floor is under all of a fall, so the apparatus may as well stand on it
+        return ground_level(sweep, np.vstack([still[:0], *feet]), still, self._size, bool(spec.contacts), may_sink)
+
+    def _find_departure(self) -> Departure | None:
+        paths, parts = self.bodies(self.survey.whole), self.bare_outlines(first_rows(self.survey.whole, 1))
+        apparatus = box_of(np.vstack([paths[:, 0], *(points[0] for points in parts.values())]))
+        is_tethered = any(isinstance(part, Span) and part.shape.kind != "arrow" for part in parts)
+        if not np.ptp(apparatus, axis=0).any() or not (
+            self.survey.escapes or (is_tethered and is_paid_out(paths, apparatus))
+        ):
+            return None
+        widths = {part.piece: np.ptp(box_of(points), axis=0).max() for part, points in parts.items()}
+        return departure(paths, apparatus, np.array([widths.get(body, 0) for body in self._bodies]))
 
     @cached_property
     def _is_shaped(self) -> bool:
@@ -69,8 +93,8 @@ class MechanismView(UserView):
 
     def _mechanism_size(self) -> float:
         """That of the whole motion, unless shapes give it a size of its own that is far smaller."""
-        rows = self.survey.glimpse
-        outlines = np.concatenate([*self.bare_outlines(rows), self.bodies(rows).swapaxes(0, 1)], axis=1)
+        rows = glimpse(self._staged)
+        outlines = np.concatenate([*self.bare_outlines(rows).values(), self.bodies(rows).swapaxes(0, 1)], axis=1)
         whole, at_once = size_of(box_of(outlines)), float(np.nan_to_num(np.ptp(outlines, axis=1)).max())
         is_built = any(piece.shape for piece in self.all_pieces if self._moves(piece))
         return min(whole, 1.5 * at_once or whole) if is_built else whole
@@ -105,9 +129,17 @@ class MechanismView(UserView):
         is_grounded = low[2] < self._ground + 0.02 * size  # the shadow is then part of the picture
         lowest = self._outline[self._outline[:, 2] < self._ground + 0.6 * size]
         shadows = self._foot + (lowest - self._foot) * (1, 1, 0) * (1 if is_grounded else 0.4)
-        bounds = np.vstack([padded(self._outline, 0.025 * size), self._foot, shadows, self._stand.vertices[::9]])
-        self.framing = Framing(bounds, self._home, MARGINS)
-        self._shaded = (np.abs(bounds - self._foot).max(axis=0)[:2] + 0.03 * size).tolist()
+        below = [] if self._departure and low[2] > self._ground + size else [self._foot, shadows]
+        bounds = np.vstack([padded(self._outline, 0.025 * size), *below, self._stand.vertices[::9]])
+        self.framing = self._with_arrows(bounds, self._staged, np.eye(4))
+        self._shaded = np.abs(bounds - self._foot).max(axis=0)[:2] + 0.03 * size
+
+    def _with_arrows(self, bounds: Array, rows: Rows, carriers: Array) -> Framing:
+        """With room for any arrows in these rows. The bounds are in the frame of the `carriers`."""
+        size = size_of(box_of(bounds))
+        heads = carried(undone(carriers), arrow_reach(self, rows, self.experiment.view, size))
+        bounds = np.vstack([bounds, swept(heads)]) if np.isfinite(heads).any() else bounds
+        return Framing(bounds, self._home, MARGINS, backs_off=True, subject=size)
 
     @cached_property
     def _pivot_travel(self) -> Array | None:
@@ -123,6 +155,9 @@ class MechanismView(UserView):
 
     def tip(self, rows: Row | Rows) -> Array:
         return self.traced(([*self._trailed, *self._bodies[-1:]])[0], rows)
+
+    def markers(self, rows: Rows) -> Array:
+        return np.array([self.traced(piece, rows) for piece in dict.fromkeys([*self._trailed, *self._bodies[::-1]])])
 
     @cached_property
     def _trailed(self) -> list[Piece]:
@@ -169,6 +204,11 @@ class MechanismView(UserView):
         held = carried(undone(self.pose_of(piece, now)), hit[1][None])
         return lambda rows: carried(self.pose_of(piece, rows), held)[..., 0, :]
 
+    def framed(self, now: Row) -> Framing:
+        if self._departure and not self.is_followed:
+            return self._departure.framing(self.framing, self.centre_of(self._bodies[self._departure.body], now))
+        return super().framed(now)
+
     def followed(self, now: Row) -> Framing:
         if not self._is_shaped:
             return super().followed(now)
@@ -185,20 +225,28 @@ class MechanismView(UserView):
 
     @cached_property
     def _close_framing(self) -> Framing:
-        return self._framing_of(self._sweep - self._middle(self.survey.rows)[:, None])
+        carriers = np.tile(np.eye(4), (len(self._sweep), 1, 1))
+        carriers[:, :3, 3] = self._middle(self.survey.rows)
+        return self._framing_in(carriers)
 
-    def _framing_of(self, points: Array) -> Framing:
-        outline = swept(points)
-        return Framing(padded(outline, 0.12 * max(size_of(box_of(outline)), self._size)), self._home, MARGINS)
+    def _framing_in(self, carriers: Array) -> Framing:
+        """In a moving frame, which has a matrix for each row of the survey."""
+        outline = swept(carried(undone(carriers), self._sweep))
+        bounds = padded(outline, 0.12 * max(size_of(box_of(outline)), self._size))
+        return self._with_arrows(bounds, self.survey.rows, carriers)
 
     @cached_property
     def _mounts(self) -> dict[str, Piece]:
         numbers = {str(number): piece for number, piece in enumerate(self.spec.pieces, 1)}
-        return {piece.name: piece for piece in self.all_pieces if piece.name} | numbers
+        return numbers | {piece.name: piece for piece in self.all_pieces if piece.name}
 
     @property
     def mounts(self) -> dict[str, str]:
-        return {mount: piece.label or piece.name or f"Body {mount}" for mount, piece in self._mounts.items()}
+        listed = {self.listed_mount(mount): piece for mount, piece in self._mounts.items()}
+        return {mount: piece.label or piece.name or f"Body {mount}" for mount, piece in listed.items()}
+
+    def listed_mount(self, mount: str) -> str:
+        return (self._mounts[mount].name if mount in self._mounts else "") or mount
 
     def mount_pose(self, mount: str, rows: Row | Rows) -> Array:
         """Upright where every angle is zero, even if the piece's own z is not, as a wheel's is not."""
@@ -209,7 +257,7 @@ class MechanismView(UserView):
         return self.pose_of(piece, rows) @ (back if np.isfinite(back).all() else np.eye(4))
 
     def riding_framing(self, mount: str) -> Framing:
-        return self._framing_of(carried(undone(self.mount_pose(mount, self.survey.rows)), self._sweep))
+        return self._framing_in(self.mount_pose(mount, self.survey.rows))
 
     def drawables(self, now: Row, past: Rows) -> list[Drawable]:
         floor = self._floor(now)
@@ -219,12 +267,16 @@ class MechanismView(UserView):
         """Under the camera if that moves. If not, the framing first grows to hold whatever has left it."""
         (low, high), room = self._seen, 0.02 * self._reach
         if self.is_followed:
-            size = size_of(box_of(self._close_framing.bounds))
+            size = self._close_framing.size
             return Floor([*self._middle(now)[:2], self._ground], 1.7 * size, shaded=[0.75 * size] * 2)
+        if self._departure:
+            back, front = self._departure.shifts(self.centre_of(self._bodies[self._departure.body], now))
+            centre, wider = self._foot + (back + front) * (0.5, 0.5, 0), np.abs(front - back)[:2] / 2
+            return Floor(centre.tolist(), 1.25 * self._reach + wider.max(), shaded=(self._shaded + wider).tolist())
         points = np.vstack([self.bodies(now), *self.model.outlines(self.model.at(now))])
         if ((points < low - room) | (points > high + room)).any():
             self._frame(np.vstack([self._outline, self._seen.mean(axis=0), points]))
-        return Floor(self._foot.tolist(), 1.25 * self._reach, shaded=self._shaded)
+        return Floor(self._foot.tolist(), 1.25 * self._reach, shaded=self._shaded.tolist())
 
     def _trails(self, past: Rows) -> Sequence[Drawable]:
         """One body's is coloured by its speed, and several by whose they are."""

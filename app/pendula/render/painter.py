@@ -34,7 +34,7 @@ class Picture:
 
 def _layer(drawable: Drawable) -> int:
     """What covers much of the floor saves drawing it. Solids come after it, since their edges blend. 4 is glass."""
-    if isinstance(drawable, Solid) and drawable.depth == "front":
+    if isinstance(drawable, Solid | Dots) and drawable.depth == "front":
         return _LAYERS[Sprite]
     return 4 if isinstance(drawable, Solid) and drawable.opacity < 1 else _LAYERS[type(drawable)]
 
@@ -107,7 +107,8 @@ class Painter:
             gloo.set_viewport(0, 0, Shade.SIDE, Shade.SIDE)
             gloo.set_state(blend=False, depth_test=True, depth_func="less", depth_mask=True)
             for kind in ("still", "moving"):
-                gloo.set_color_mask(kind == "still", True, True, True)  # only red is kept from the first round
+                is_first = kind == "still"
+                gloo.set_color_mask(is_first, True, True, is_first)  # red and alpha are kept from the first round
                 gloo.clear(color=(0, 0, 0, 0))
                 for solid in solids:
                     if solid.shadow == kind and np.abs(matrix := space @ solid.matrix).max() < 1e30:

@@ -10,7 +10,7 @@ from pendula.render.drawables import Drawable, Floor, Solid, Sprite, segments
 from pendula.render.map_colours import value_ruler
 from pendula.render.meshes import Array, placed, unit_ball
 from pendula.render.pieces.staging import box_of, padded, size_of
-from pendula.render.pieces.survey import surveyed
+from pendula.render.pieces.survey import glimpse, surveyed
 from pendula.render.text import Label
 from pendula.render.theme import AMBER
 from pendula.render.user_view import UserView
@@ -27,7 +27,8 @@ class StateView(UserView):
         if not self.spec.scenery:  # which would be stretched out of shape
             self._stretch = self._evening()
         path = self.bodies(self.survey.rows)[0]
-        self._frame(np.vstack([path, *(each.reshape(-1, 3) for each in self.bare_outlines(self.survey.glimpse))]))
+        outlines = self.bare_outlines(glimpse(self.survey.rows)).values()
+        self._frame(np.vstack([path, *(each.reshape(-1, 3) for each in outlines)]))
         self.radii = np.array([0.018 * self._size])
         self.make_model({}, 0.2 * self.radii[0])
 

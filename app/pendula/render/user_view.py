@@ -14,6 +14,7 @@ from pendula.render.meshes import Array
 from pendula.render.pieces.choice import colour_of, parts_of
 from pendula.render.pieces.model import Model, inputs_of
 from pendula.render.pieces.moment import Moment, carried, numbered, pose_formulas
+from pendula.render.pieces.parts import Part
 from pendula.render.pieces.staging import box_of
 from pendula.render.pieces.survey import Survey
 from pendula.render.text import Label
@@ -33,11 +34,11 @@ class UserView(View):
         self.all_pieces, self.inputs = [*self.spec.pieces, *self.spec.scenery], inputs_of(experiment, self.spec)
         super().__init__(experiment.values, derive(experiment.system), THEMES[experiment.view.theme])
 
-    def bare_outlines(self, rows: Rows) -> list[Array]:
+    def bare_outlines(self, rows: Rows) -> dict[Part, Array]:
         """Before any size is guessed: an array of (rows, points, 3) for each part."""
         parts = list(parts_of(self.spec, {}, 0, self.theme))
         moment = Moment(numbered(each for part in parts for each in part.formulas), self.inputs(rows))
-        return [part.points(moment) for part in parts]
+        return {part: part.points(moment) for part in parts}
 
     def make_model(self, radii: Mapping[Piece, float], gauge: float) -> None:
         self._painted = list(radii)

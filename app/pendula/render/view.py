@@ -30,6 +30,7 @@ class View:
     radii: Array  # of the system's bodies, as they are drawn
     closeness = 0.6  # the share of the scene that a following camera sees
     is_followed = False  # by its floor, as a traveller is, so the camera must follow too
+    is_bulky = False  # its bodies have shapes that would hide a fan's dots
     has_masses = True  # or `bodies` only stand for the state, and have no velocities to draw and cannot be shoved
 
     def __init__(self, values: Mapping[str, Any], equations: Equations, theme: Theme) -> None:
@@ -61,6 +62,10 @@ class View:
         """The one point that stands for a copy of the mechanism."""
         return np.asarray(self.bodies(rows)[-1])
 
+    def markers(self, rows: Rows) -> Array:
+        """The points that get a dot in each copy of a fan, the tip first: an array of (points, rows, 3)."""
+        return self.tip(rows)[None]
+
     def shapes(self, now: Row, body: int | None = None) -> list[Solid]:
         """Solids that stand for all the bodies, or for one."""
         bodies = list(zip(self.bodies(now), self.radii, strict=True))
@@ -77,6 +82,10 @@ class View:
         misses = np.where(depths > 0, misses, np.inf)
         return int(misses.argmin()) if misses.min() < 1 else None
 
+    def framed(self, now: Row) -> Framing:
+        """For a camera that is left to itself."""
+        return self.followed(now) if self.is_followed else self.framing
+
     def followed(self, now: Row) -> Framing:
         """For a camera that keeps up with the bodies."""
         return replace(self.framing, bounds=self._closer, carrier=placed(self.bodies(now).mean(axis=0)))
@@ -91,8 +100,12 @@ class View:
         """What a camera can ride on: the titles, by what `ride` may be set to."""
         return {str(number): f"Body {number}" for number in range(1, len(self.radii) + 1)}
 
+    def listed_mount(self, mount: str) -> str:
+        """As `mounts` has it, where a body can be given in two ways."""
+        return mount
+
     def check_mount(self, mount: str) -> None:
-        if mount and mount not in self.mounts:
+        if mount and self.listed_mount(mount) not in self.mounts:
             with within("ride"):
                 raise unknown("body", mount, self.mounts)
 

@@ -199,7 +199,7 @@ class ViewSettings:
     @property
     def staging(self) -> tuple[object, ...]:
         """The settings that a view is built for."""
-        return self.theme, self.follow, self.ride
+        return self.theme, self.follow, self.ride, self.velocity_arrows, self.force_arrows, self.constraint_arrows
 
 
 SETTINGS: dict[str, type[Any]] = {"run": RunSettings, "map": MapSettings, "view": ViewSettings}

@@ -221,12 +221,13 @@ class Menus:
         self.add(menu, "Leave Presentation", lambda: controls.present(False), "Esc")
 
     def _list_rides(self, menu: QMenu) -> None:
-        session = self.session
+        session, view = self.session, self.session.motion.view if self.session.motion else None
+        ridden = view.listed_mount(session.experiment.view.ride) if view else ""
         menu.clear()
-        for mount, title in ({"": "Nothing"} | (session.motion.view.mounts if session.motion else {})).items():
+        for mount, title in ({"": "Nothing"} | (view.mounts if view else {})).items():
             action = self.add(menu, without_mnemonics(one_line(title)), partial(session.edit, "view", "ride", mount))
             action.setCheckable(True)
-            action.setChecked(mount == session.experiment.view.ride)
+            action.setChecked(mount == ridden)
 
     def _help(self, menu: QMenu) -> None:
         self.add(menu, "&About This Scene", self.controls.show_about, "F1")

@@ -19,18 +19,27 @@ from pendula.simulation.run import Run
 TIME, STEPS, ROWS = 30.0, 3000, 900
 
 
+def first_rows(rows: Rows, count: int) -> Rows:
+    return {name: column[:count] for name, column in rows.items()}
+
+
+def glimpse(rows: Rows) -> Rows:
+    """Enough of the rows to judge sizes by."""
+    return {name: column[:: 1 + len(column) // 70] for name, column in rows.items()}
+
+
 class Survey(NamedTuple):
-    rows: Rows
-    escapes: bool  # it runs away for ever, so the rows are only of its beginning, and it is framed as it goes
+    whole: Rows
+    escapes: bool  # it runs away for ever, and is framed as it goes
+
+    @property
+    def rows(self) -> Rows:
+        """Of what escapes, only the beginning."""
+        return first_rows(self.whole, 1 + len(self.whole["t"]) // 15) if self.escapes else self.whole
 
     @property
     def start(self) -> Row:
         return {name: float(column[0]) for name, column in self.rows.items()}
-
-    @property
-    def glimpse(self) -> Rows:
-        """Enough of the rows to judge sizes by."""
-        return {name: column[:: 1 + len(column) // 70] for name, column in self.rows.items()}
 
 
 def surveyed(experiment: Experiment, places: Callable[[Rows], Array]) -> Survey:
@@ -42,8 +51,6 @@ def surveyed(experiment: Experiment, places: Callable[[Rows], Array]) -> Survey:
         rows = Run(experiment).sample(np.linspace(0, TIME * max(experiment.tempo, experiment.run.speed), ROWS), STEPS)
         paths = places(rows)
         spread = np.abs(np.nan_to_num(paths - paths[:, :1])).max(axis=(0, 2))
-        if spread[-1] > 1.9 * spread[: len(spread) // 2 + 1].max():
-            return Survey({name: column[: 1 + len(column) // 15] for name, column in rows.items()}, True)
-        return Survey(rows, False)
+        return Survey(rows, bool(spread[-1] > 1.9 * spread[: len(spread) // 2 + 1].max()))
     names = row_of(flow_of(experiment.system))
     return Survey({name: np.full(1, experiment.numbers.get(name, 0.0)) for name in names}, False)
