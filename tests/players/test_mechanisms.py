@@ -57,8 +57,12 @@ def test_a_dragged_ball_stops_at_the_floor_and_a_cart_at_its_rails_end():
 
 def test_a_free_body_turns_with_the_point_that_is_held():
     player = played(BRICK, camera=(0, 89, 1))
-    found = dragged(player, (1.4, 0, 0.5), (1.4 * math.cos(0.5), 1.4 * math.sin(0.5), 0.5))
-    assert found.values["b_qz"] == pytest.approx(math.sin(0.25), abs=0.02)
+    lens, held, target = Lens(player.camera, player.framing, 16 / 9), np.array([1.4, 0, 0.5]), (1.23, 0.67, 0.5)
+    found = dragged(player, held, target)
+    w, *axis = (found.values[f"b_q{each}"] for each in "wxyz")
+    turned = held + 2 * np.cross(axis, np.cross(axis, held) + w * held)
+    assert lens.project(turned) == pytest.approx(lens.project(target), abs=1e-3)
+    assert 2 * math.acos(w) == pytest.approx(0.5, abs=0.03)  # a pointer leaves the axis open, but no turn is wasted
     assert not found.notices
 
 

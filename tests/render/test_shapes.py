@@ -170,10 +170,10 @@ def test_a_table_casts_a_shadow_and_keeps_that_of_a_body_above_it_from_the_floor
     def table(opacity):
         return {"shape": "box", "size": [2, 2, 0.1], "position": [3, 0, -0.5], "opacity": opacity}
 
-    def globe(height):
-        return {"shape": "sphere", "size": 0.3, "position": [3, 0, height], "rotation": [["z", "a"]]}
+    def globe(height, x=3):
+        return {"shape": "sphere", "size": 0.3, "position": [x, 0, height], "rotation": [["z", "a"]]}
 
-    bare, alone = floor_under(table(0.1)), floor_under(table(1))
+    bare, alone = (floor_under(table(opacity), globe(-0.1, x=1)) for opacity in (0.1, 1))
     assert alone < 0.9 * bare
     assert floor_under(table(1), globe(-0.1)) == pytest.approx(alone, abs=3)
     assert floor_under(table(1), globe(-1.2)) < 0.95 * alone
