@@ -179,6 +179,14 @@ def test_a_table_casts_a_shadow_and_keeps_that_of_a_body_above_it_from_the_floor
     assert floor_under(table(1), globe(-1.2)) < 0.95 * alone
 
 
+def test_a_picture_does_not_depend_on_the_one_before():
+    players = [swinging({"shape": "box", "size": [1, 1, 0.1], "position": [x, 0, -1]}) for x in (1, -1)]
+    first, again, _, last = (
+        offscreen_renderer().photograph(players[i].picture(), (96, 72), finest=1).tobytes() for i in (0, 0, 1, 0)
+    )
+    assert first == again == last
+
+
 @pytest.mark.parametrize(("keys", "is_clear"), [({}, True), ({"opacity": 1}, False)])
 def test_a_surface_is_seen_through_unless_told_otherwise(keys, is_clear):
     sheet = {"shape": "surface", "path": ["u", "v", 0], "over": {"u": [0, 1], "v": [0, 1]}}

@@ -102,24 +102,27 @@ class Painter:
 
     def _cast_shadows(self, floor: Floor, solids: Sequence[Solid]) -> None:
         shade, space = self._shade, Shade.space(floor)
-        casters = [np.empty((0, 2))]
+        casters = [(each, space @ each.matrix) for each in solids if each.shadow != "none"]
+        casters = [(solid, matrix) for solid, matrix in casters if np.abs(matrix).max() < 1e30]
+        still = [(solid.mesh, solid.opacity, matrix.tobytes()) for solid, matrix in casters if solid.shadow == "still"]
         with shade.sharp:
             gloo.set_viewport(0, 0, Shade.SIDE, Shade.SIDE)
             gloo.set_state(blend=False, depth_test=True, depth_func="less", depth_mask=True)
-            for kind in ("still", "moving"):
-                is_first = kind == "still"
-                gloo.set_color_mask(is_first, True, True, is_first)  # red and alpha are kept from the first round
+            for kind in ("moving",) if still == shade.still else ("still", "moving"):
+                is_still = kind == "still"
+                gloo.set_color_mask(is_still, True, True, is_still)  # red and alpha are kept until the scenery changes
                 gloo.clear(color=(0, 0, 0, 0))
-                for solid in solids:
-                    if solid.shadow == kind and np.abs(matrix := space @ solid.matrix).max() < 1e30:
+                for solid, matrix in casters:
+                    if solid.shadow == kind:
                         self._draw_mesh(self._program("caster", u_model=matrix.T, u_opacity=solid.opacity), solid.mesh)
-                        casters.append(solid.mesh.corners @ matrix[:2].T)
+            shade.still = still
             gloo.set_color_mask(True, True, True, True)
         with shade.soft:
             gloo.set_viewport(0, 0, Shade.SIDE // 2, Shade.SIDE // 2)
             self._program("blur", u_image=shade.sharp.color_buffer, u_step=1 / Shade.SIDE).draw("triangle_strip")
         self._shading = {"u_shade": shade.soft.color_buffer, "u_square": (*floor.centre, Shade.reach(floor))}
-        corners, limit = np.vstack(casters), np.divide(floor.shaded, Shade.reach(floor))
+        corners = np.vstack([np.empty((0, 2)), *(solid.mesh.corners @ matrix[:2].T for solid, matrix in casters)])
+        limit = np.divide(floor.shaded, Shade.reach(floor))
         ends = corners.min(axis=0, initial=1) - Shade.BLUR, corners.max(axis=0, initial=-1) + Shade.BLUR
         self._shadowed = np.clip(ends, -limit, limit).ravel()
 

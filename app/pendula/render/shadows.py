@@ -38,6 +38,7 @@ class Shade:
     def __init__(self) -> None:
         self.sharp = gloo.FrameBuffer(_texture(self.SIDE), gloo.RenderBuffer((self.SIDE, self.SIDE)))
         self.soft = gloo.FrameBuffer(_texture(self.SIDE // 2))
+        self.still: object = None  # what stands still in `sharp`, which need not be drawn again
 
     @staticmethod
     def reach(floor: Floor) -> float:
