@@ -227,6 +227,14 @@ def test_the_start_fills_the_picture_and_the_camera_goes_with_what_leaves_and_co
     assert lens_of(player).project([(-0.2, 0, 0), (-0.2, 0, -1)]) == pytest.approx(start)
 
 
+@pytest.mark.parametrize("scenery", [[], [{"shape": "box", "size": [0.4, 0.3, 0.2]}]])
+def test_a_throw_is_seen_whole_from_the_start(scenery):
+    system = {"coordinates": ["x", "z"], "bodies": [{"position": ["x", 0, "z"], "shape": "sphere", "size": 0.05}]}
+    player = playing(system | {"scenery": scenery}, {"g": 10, "x_dot": 3, "z_dot": 4})
+    seen = lens_of(player).project([(3 * t, 0, 4 * t - 5 * t**2) for t in (0, 0.4, 0.75)])
+    assert 0 < seen.min() < 0.3 < 0.7 < seen.max() < 1
+
+
 def test_an_apparatus_stands_on_the_floor_though_a_body_falls_past_it():
     assert floor_of(lowered({"shape": "box", "size": [0.1, 0.1, 2], "position": [0, 0, -1]})).centre[2] == -2
 

@@ -101,6 +101,8 @@ class MechanismView(UserView):
 
     def _goes_far(self) -> bool:
         """Across the floor, and away from any scenery that stands still. An orbit is better seen whole."""
+        if self._departure and (len(self._still) or self._rises_far):
+            return False  # there is an apparatus or a flight to be seen first
         at_once = max(float(np.nan_to_num(np.ptp(self._sweep, axis=1)).max()), float(np.ptp(box_of(self._still))))
         travel = np.ptp(box_of(self._middle(self.survey.rows)), axis=0)
         is_leaving = self.survey.escapes and not len(self._still) and travel[:2].max() > 0.2 * at_once

@@ -38,7 +38,8 @@ def departure(paths: Array, apparatus: Array, widths: Array) -> Departure:
     path, room = paths[body], max(0.4 * size_of(apparatus), 4 * widths[body])
     stage = box_of(np.vstack([apparatus, path[0] - room, path[0] + room]))
     is_inside = ((stage[0] <= path) & (path <= stage[1])).all(axis=1)
-    rows = max(1, int(np.append(is_inside, False).argmin()))
+    has_dropped = moves[body, :, 2] < 0  # what is thrown is seen whole until it is back at its first height
+    rows = max(1, int(np.append(is_inside, False).argmin()), int(has_dropped.argmax()) if has_dropped[-1] else 0)
     return Departure(body, rows, box_of(np.vstack([apparatus, path[:rows]])))
 
 
