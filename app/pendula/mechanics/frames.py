@@ -19,6 +19,10 @@ class Frame(NamedTuple):
     axes: Matrix = list(AXES.values())  # noqa: RUF012  (it takes a vector from this frame's axes to the world's)
     spin: Vector = ORIGIN  # its angular velocity, in its own axes
 
+    @property
+    def turns(self) -> bool:
+        return any(each is not ZERO for each in self.spin)
+
     def place(self, point: Vector) -> list[Node]:
         """Where a point of this frame is in the world."""
         return [a + b for a, b in zip(self.origin, times(self.axes, point), strict=True)]

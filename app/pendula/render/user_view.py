@@ -65,7 +65,7 @@ class UserView(View):
     def _tips(self) -> dict[Piece, Array]:
         tips = {}
         for assembly in self.model.assemblies:
-            if piece := assembly.carrier:
+            if (piece := assembly.carrier) and piece.frame.turns:
                 tip = assembly.outline[np.linalg.norm(assembly.outline, axis=1).argmax()]
                 if np.ptp(self.centre_of(piece, self.survey.rows), axis=0).max() < 1e-6 * np.linalg.norm(tip):
                     tips[piece] = tip

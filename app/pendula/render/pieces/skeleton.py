@@ -24,7 +24,9 @@ def span_bones(parts: Iterable[Part]) -> list[Bone]:
 def body_bone(body: Piece, outline: Array) -> Bone:
     """Round the rim of what is flat, such as a wheel, and else along its length. `outline` is in its own axes."""
     (least, middle, _), (_, across, along) = np.sort(sides := np.ptp(outline, axis=0)), np.argsort(sides, kind="stable")
-    if least < 0.35 * middle:
+    if body.shape and body.shape.kind == "sphere" and not body.frame.turns:
+        points = np.zeros((1, 3))
+    elif least < 0.35 * middle:
         points = outline[(outline[:, [across, along]] @ [np.cos(_TURNS), np.sin(_TURNS)]).argmax(axis=0)]
     else:
         axis = 2 if body.shape and body.shape.kind in ("lathe", "cone", "cylinder") else along
