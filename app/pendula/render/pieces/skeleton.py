@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pendula.algebra.graph import stacked
+from pendula.algebra.graph import node, stacked
 from pendula.mechanics.frames import ORIGIN, Vector
 from pendula.mechanics.pieces import Piece
 from pendula.render.meshes import Array
@@ -32,7 +32,7 @@ def body_bone(body: Piece, outline: Array) -> Bone:
         axis = 2 if body.shape and body.shape.kind in ("lathe", "cone", "cylinder") else along
         points = np.outer([outline[:, axis].min(), outline[:, axis].max()], np.eye(3)[axis])
     frame = body.frame._replace(origin=body.centre)
-    return [frame.place(point) for point, _ in groupby(points.tolist())]
+    return [frame.place([*map(node, point)]) for point, _ in groupby(points.tolist())]
 
 
 def lines(bones: Sequence[Bone], inputs: Mapping[str, Any]) -> Array:
