@@ -167,6 +167,19 @@ class ViewSettings:
         Number, 2000, "Points in the trail", label="Trail", slider=(0, 10_000), least=0, most=100_000, whole=True
     )
     trail_every: float = setting(Number, 1 / 60, "Simulated time between them", label="Point every", unit="s", above=0)
+    trail_width: float = setting(
+        Number, 3.0, "Its width, where the picture is 720 high", label="Width", slider=(1, 10), above=0, most=40
+    )
+    trail_colour: str = setting(
+        Text, "auto", "The column that colours it, or speed. auto is the scene's own choice", label="Colour by"
+    )
+    glow: bool = setting(Flag, True, "Draw a glow round trails", label="Glow")
+    floor: bool = setting(Flag, True, "Draw the floor", label="Floor")
+    stand: bool = setting(Flag, True, "Draw the stand, and any scenery that stays still", label="Stand")
+    angles: bool = _switch("Draw an arc for each angle, with its name and value", "Angle arcs")
+    names: bool = _switch("Name the lengths and masses", "Names")
+    free_body: bool = _switch("Draw each body's weight, what holds it, and the net force", "Free-body diagram")
+    potential: bool = _switch("Draw the potential energy over one or two coordinates", "Potential")
     follow: bool = _switch("Keep the camera on the bodies", "Follow")
     ride: str = setting(
         Text, "", "The name or number of a body that the camera rides on, turning with it", label="Ride"
@@ -175,6 +188,13 @@ class ViewSettings:
     force_arrows: bool = _switch("Draw the net force on each body", "Force arrows")
     constraint_arrows: bool = _switch("Draw the forces of constraints and contacts", "Constraint arrows")
     plots: str = setting(Text, "", "The plots, as Y:X; Y:X. By default a phase portrait and the energies")
+    slide_plots: bool = _switch("Put those plots beside the scene in pictures and films", "Plots beside the scene")
+    caption: str = setting(Text, "", "A line under the scene, in pictures, films and Present", label="Caption")
+    instrument: str = _choice(
+        "The tab that is open beside the view", "Instrument", "none", "plots", "lyapunov", "section", "bifurcation",
+        "modes",
+    )  # fmt: skip
+    paused: bool = _switch("Open in the window without playing", "Paused")
     section: str = setting(
         Text, "", "The Poincaré section, as NAME=VALUE, or t=PERIOD. By default a natural one", label="Section"
     )
@@ -184,6 +204,9 @@ class ViewSettings:
     )
     fan: int = setting(
         Number, 0, "How many copies to fan out", label="Fan", slider=(0, 2000), least=0, most=10_000, whole=True
+    )
+    fan_style: str = _choice(
+        "Bands that sweep behind the copies, or their light added up", "Fan as", "ribbons", "exposure"
     )
     methods: bool = _switch("Run the other integrators as ghosts", "Other methods")
     charts: bool = _switch("Run the other chart as a ghost", "Other chart")
@@ -199,7 +222,8 @@ class ViewSettings:
     @property
     def staging(self) -> tuple[object, ...]:
         """The settings that a view is built for."""
-        return self.theme, self.follow, self.ride, self.velocity_arrows, self.force_arrows, self.constraint_arrows
+        arrows = self.velocity_arrows, self.force_arrows, self.constraint_arrows, self.free_body
+        return self.theme, self.follow, self.ride, self.stand, self.potential, *arrows
 
 
 SETTINGS: dict[str, type[Any]] = {"run": RunSettings, "map": MapSettings, "view": ViewSettings}

@@ -39,7 +39,7 @@ UNSAVED = "Pendula ended with unsaved work last time."
 class MainWindow(QMainWindow):
     def __init__(self, experiment: Experiment) -> None:
         super().__init__()
-        self.presenting, self._style, self._followed = False, (experiment.view.theme, False), 0.0
+        self._style, self._followed = (experiment.view.theme, False), 0.0
         apply_style(self, *self._style)
         self.session = session = Session(experiment)
         self.viewport, self.documents = Viewport(session), Documents(self, session)
@@ -87,7 +87,7 @@ class MainWindow(QMainWindow):
             show_about=self.show_about,
             show_instrument=self.show_instrument,
             present=self.present,
-            is_presenting=lambda: self.presenting,
+            is_presenting=lambda: self.session.is_presenting,
         )
 
     def _lay_out(self) -> None:
@@ -139,13 +139,12 @@ class MainWindow(QMainWindow):
 
     def _refresh(self) -> None:
         experiment, player = self.session.experiment, self.session.player
-        if self._style != (experiment.view.theme, self.presenting):
-            self._style = experiment.view.theme, self.presenting
+        if self._style != (experiment.view.theme, self.session.is_presenting):
+            self._style = experiment.view.theme, self.session.is_presenting
             apply_style(self, *self._style)
             QTimer.singleShot(0, self.session.changed.emit)  # once the new font has reached every widget
         self.side.setFixedWidth(em(24))
         self.dock.setMinimumWidth(em(26))
-        self.viewport.lettering = 1.3 if self.presenting else 1
         self.transport.setFixedHeight(em(3.3))
         title = one_line(experiment.scene.title)
         self.setWindowTitle(f"{title.replace('[*]', '[*][*]')} – Pendula")  # a lone [*] is Qt's mark for "modified"
@@ -246,8 +245,8 @@ class MainWindow(QMainWindow):
 
     def present(self, on: bool) -> None:
         """Full screen, with large text."""
-        if on != self.presenting:
-            self.presenting = on
+        if on != self.session.is_presenting:
+            self.session.is_presenting = on
             self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
             self.session.changed.emit()
 

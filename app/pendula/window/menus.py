@@ -205,9 +205,16 @@ class Menus:
         rides = self._submenu(menu, "R&ide On")
         rides.aboutToShow.connect(partial(self._list_rides, rides))
         menu.addSeparator()
-        self._flag(menu, "&Velocity Arrows", "V", "velocity_arrows")
-        self._flag(menu, "Force &Arrows", "A", "force_arrows")
-        self._flag(menu, "&Constraint Arrows", "C", "constraint_arrows")
+        explain = self._submenu(menu, "E&xplain")
+        self._flag(explain, "An&gle Arcs", "G", "angles")
+        self._flag(explain, "&Names", "K", "names")
+        self._flag(explain, "Free-&Body Diagram", "B", "free_body")
+        self._flag(explain, "&Potential", "U", "potential")
+        self._flag(explain, "&Velocity Arrows", "V", "velocity_arrows")
+        self._flag(explain, "Force &Arrows", "A", "force_arrows")
+        self._flag(explain, "&Constraint Arrows", "C", "constraint_arrows")
+        self._flag(menu, "Floor", "", "floor")
+        self._flag(menu, "Stan&d", "", "stand")
         self.add(
             menu,
             "&Light Theme",

@@ -24,9 +24,12 @@ ENGINE = Choice(
 DEPENDENT = "Start, as the constraints decide"
 _SECTIONS = {
     "motion": {
-        "Compare": "view.twin view.fan view.offset view.methods view.charts view.small_angle",
+        "Compare": "view.twin view.fan view.fan_style view.offset view.methods view.charts view.small_angle",
         "Method": "run.integrator run.dt run.tolerance run.longest_step run.on_divergence",
-        "Look": "view.trail view.trail_every view.velocity_arrows view.force_arrows view.constraint_arrows view.follow",
+        "Explain": "view.angles view.names view.free_body view.potential"
+        " view.velocity_arrows view.force_arrows view.constraint_arrows",
+        "Look": "view.trail view.trail_every view.trail_width view.trail_colour view.glow"
+        " view.floor view.stand view.follow",
     },
     "map": {
         "Map": "map.x map.y map.measure map.size map.time map.dt map.tolerance map.verify",
@@ -123,6 +126,8 @@ class Panel(QScrollArea):
             flips = ["flip", "flip:any"] if experiment.system.angles else []
             others = [*(f"value:{each}" for each in places), f"when:abs({places[0]}) > 3", "lyapunov", "energy-error"]
             return TextField(declared, flips + others)
+        if (table, name) == ("view", "trail_colour"):
+            return TextField(declared, ["auto", "speed", "t", *experiment.start])
         return field_for(declared)
 
     def _add_section(self, column: QVBoxLayout, title: str, widgets: list[QWidget], unfolded: set[str]) -> None:

@@ -56,7 +56,6 @@ class Viewport(QObject):
         self._drag: Drag | None = None
         self._framed: tuple[object, Framing | None] = None, None  # the last frame's scene and framing
         self._glide: tuple[Framing, float] | None = None  # from where, and since when
-        self.lettering = 1.0
         self._last_view: object = None
         self._held: set[int] = set()  # of ARROWS
         self._dragged, self._was_hovering = False, ""
@@ -88,7 +87,9 @@ class Viewport(QObject):
     def _draw(self) -> None:
         self.canvas.set_current()
         if player := self.session.player:
-            picture = replace(self._glided(player.picture(self.session.camera)), lettering=self.lettering)
+            picture = replace(
+                self._glided(player.picture(self.session.camera)), lettering=1.3 if self.session.is_presenting else 1
+            )
             self._painter.paint(picture, self.pixels())
             self.frames += 1
         else:

@@ -44,6 +44,7 @@ class Session(QObject):
         self.playing, self.map_backend = True, "gpu"
         self.is_held = False  # time stands still while a screenshot or a film is drawn
         self.is_sliding = False  # while a slider is dragged, and a map stays at its full Time
+        self.is_presenting = False  # on a projector: no controls, and bolder lines
         self.stop_at: float | None = None
         self.tasks, self.random = Tasks(), Random()
         self.undos: list[Experiment] = []
@@ -268,6 +269,11 @@ class Session(QObject):
         if played:
             self.go_to(moment)
         self.set_playing(not played)
+
+    def wake(self) -> None:
+        """Something is about to move, so tick at the full rate."""
+        if self._timer.interval() != FRAME_MS:
+            self._timer.setInterval(FRAME_MS)
 
     def _tick(self) -> None:
         now, player, motion = time.monotonic(), self.player, self.motion
