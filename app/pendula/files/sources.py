@@ -1,11 +1,11 @@
-"""A SOURCE: a scene's name, scene:preset, an experiment file, or a picture or film that Pendula saved."""
+"""A SOURCE: a scene's name, scene:preset, an experiment file, or a picture, figure or film that Pendula saved."""
 
 import os
 from dataclasses import replace
 from pathlib import Path
 
 from pendula.errors import InputError, within
-from pendula.files import pictures, video
+from pendula.files import pictures, vectors, video
 from pendula.files.output import replacing
 from pendula.simulation import catalogue
 from pendula.simulation.document import dump, parse
@@ -36,6 +36,10 @@ def open_file(path: Path) -> Experiment:
                 data = pictures.embedded_text(path).encode()
             elif video.is_film(data):
                 data = video.embedded_text(path).encode()
+            elif vectors.is_svg(data):
+                data = vectors.svg_text(path).encode()
+            elif vectors.is_pdf(data):
+                data = vectors.pdf_text(path)
             text = decode(data)
             return replace(parse(text), origin=Origin(text, path.resolve()))
     except OSError as error:

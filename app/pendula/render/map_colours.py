@@ -41,12 +41,13 @@ def reading(value: Value, number: float, step: float) -> str:
     return f"{value.label or value.name} = {figure(factor * number, factor * step)}{'' if unit == '°' else ' '}{unit}"
 
 
-def ruler(label: str, unit: str, low: float, high: float) -> Ruler:
+def ruler(label: str, unit: str, low: float, high: float, count: int = 6) -> Ruler:
+    """With about `count` ticks, or fewer."""
     factor, unit = in_degrees(unit)
     low, high = low * factor, high * factor
-    step = round_step(high - low, 6)
+    step = round_step(high - low, count)
     if unit == "°" and 20 < step < 500:
-        step = next(each for each in (30, 45, 90, 180, 360) if (high - low) / each <= 6.5)
+        step = next((each for each in (30, 45, 90, 180, 360) if (high - low) / each <= count + 0.5), step)
     first = math.ceil(low / step - 1e-6)
     # Deep in a zoom the ticks would share most of their digits: those go in the title.
     origin = first * step if abs(first) > 10_000 else 0.0
@@ -61,6 +62,20 @@ def ruler(label: str, unit: str, low: float, high: float) -> Ruler:
         for k in counts
     ]
     return Ruler(f"{label} ({unit})" if unit else label, tuple(ticks))
+
+
+def log_ruler(label: str, unit: str, low: float, high: float, count: int = 8) -> Ruler:
+    def share(value: float) -> float:
+        return min(max((math.log(value) - math.log(low)) / (math.log(high) - math.log(low)), 0), 1)
+
+    if high < 4 * low:
+        title, ticks = ruler(label, unit, low, high, min(count, 6))
+        return Ruler(title, tuple((share(low + linear * (high - low)), text) for linear, text in ticks))
+    first, last = math.floor(math.log10(low)), min(math.ceil(math.log10(high)), 308)
+    leads, stride = (1, 2, 5) if last - first <= max(count / 2.5, 2) else (1,), -(-(last - first) // count)
+    marks = [lead * 10.0**power for power in range(first, last + 1, max(stride, 1)) for lead in leads]
+    marks = [mark for mark in marks if 0.98 * low <= mark <= 1.02 * high]
+    return Ruler(f"{label} ({unit})" if unit else label, tuple((share(mark), figure(mark, mark)) for mark in marks))
 
 
 def value_ruler(value: Value, low: float, high: float) -> Ruler:
@@ -145,17 +160,7 @@ class Colouring(NamedTuple):
         return np.take(table, index, axis=0)
 
     def ruler(self) -> Ruler:
-        if not self.logarithmic or self.high < 4 * self.low:
-            title, ticks = ruler(self.label, self.unit, self.low, self.high)
-            places = self.low + np.array([share for share, _ in ticks]) * (self.high - self.low)
-            shares = self.shares(places).tolist() if self.logarithmic else [share for share, _ in ticks]
-            return Ruler(title, tuple(zip(shares, (text for _, text in ticks), strict=True)))
-        first, last = math.floor(math.log10(self.low)), math.ceil(math.log10(self.high))
-        leads, stride = (1, 2, 5) if last - first <= 3 else (1,), -(-(last - first) // 8)
-        marks = [lead * 10.0**power for power in range(first, last + 1, stride) for lead in leads]
-        marks = [mark for mark in marks if 0.98 * self.low <= mark <= 1.02 * self.high]
-        title = f"{self.label} ({self.unit})" if self.unit else self.label
-        return Ruler(title, tuple((float(self.shares(np.array(mark))), figure(mark, mark)) for mark in marks))
+        return (log_ruler if self.logarithmic else ruler)(self.label, self.unit, self.low, self.high)
 
     def render(self, pixels_per_point: float) -> Image.Image:
         """The colour bar and the legend, 130 points wide."""

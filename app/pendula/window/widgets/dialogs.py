@@ -11,6 +11,7 @@ from pendula.files.output import check_output
 
 _KINDS = {
     ".png": "Picture", ".csv": "Table", ".toml": "Experiment", ".mp4": "Video", ".gif": "Animation", ".glb": "3D model",
+    ".svg": "SVG figure", ".pdf": "PDF figure",
 }  # fmt: skip
 
 
@@ -35,7 +36,7 @@ def ask_where_to_save(parent: QWidget, stem: str, suffixes: Sequence[str]) -> Pa
     return path
 
 
-def ask_what_to_open(parent: QWidget, kinds: str = "Experiments (*.toml *.png *.mp4 *.gif)") -> Path | None:
+def ask_what_to_open(parent: QWidget, kinds: str = "Experiments (*.toml *.png *.svg *.pdf *.mp4 *.gif)") -> Path | None:
     name, _ = QFileDialog.getOpenFileName(parent, "Open", str(_folder()), f"{kinds};;All files (*)")
     if name:
         QSettings().setValue("folder", str(Path(name).parent))
