@@ -1,19 +1,20 @@
 """What there is to plot, as plain curves."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 
-from pendula.algebra.graph import evaluate
-from pendula.algebra.translate import translate
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.rows import ERROR, KINETIC, MOMENTUM, POTENTIAL, key
 from pendula.mechanics.values import subscript
 from pendula.players.motion import MotionPlayer
-from pendula.render.plot import Curve, Plot, Quantity
+from pendula.players.plane import Box, Plane
+from pendula.players.portrait import portrait
+from pendula.render.plot import Curve, Dots, Plot, Quantity
 from pendula.render.theme import AMBER, CORAL, TEAL
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Array, Columns
+from pendula.simulation.run import Array
 
 FREQUENCY = "frequency"
 _ENERGIES = {"kinetic": (KINETIC, AMBER), "potential": (POTENTIAL, TEAL), "total": ("energy", CORAL)}
@@ -58,7 +59,8 @@ def plot_choices(player: MotionPlayer) -> list[tuple[str, str]]:
     return possible
 
 
-def plot(player: MotionPlayer, y_name: str, x_name: str) -> Plot:
+def plot(player: MotionPlayer, y_name: str, x_name: str, least: Box | None = None) -> Plot:
+    """A phase plane shows the box `least`, in place of its own, unless the motion needs more."""
     known, rows = quantities(player.experiment), player.playback.past()
     y, x = known[y_name], Quantity("Frequency", "Hz") if x_name == FREQUENCY else known[x_name]
     runs = [(player.experiment.run.integrator if player.experiment.view.methods else "main", TEAL, rows)]
@@ -68,7 +70,7 @@ def plot(player: MotionPlayer, y_name: str, x_name: str) -> Plot:
     kind = "" if y.column else y_name
     if kind == "separation":
         curves = [Curve(ghost.label, ghost.colour, *player.separation(ghost)) for ghost in player.ghosts]
-        return Plot(known["t"], y, curves, True, marks)
+        return Plot(known["t"], y, curves, True, marks, present=_heads(curves))
     if kind == "energies":
         series = [(label, colour, rows, rows[column]) for label, (column, colour) in _ENERGIES.items()]
     else:
@@ -77,19 +79,17 @@ def plot(player: MotionPlayer, y_name: str, x_name: str) -> Plot:
     if x_name == FREQUENCY:
         curves = [Curve(label, colour, *spectrum(each["t"], values)) for label, colour, each, values in series]
         return Plot(x, Quantity(f"Power of {y.label}", "1/Hz"), curves, True, ())
-    curves = [Curve(label, colour, *_broken(x, each[x.column], y, values)) for label, colour, each, values in series]
-    return Plot(x, y, [*_separatrix(player, x_name, y_name), *curves], kind == "error", marks if x_name == "t" else ())
+    plane = Plane(player.experiment, x, y)
+    curves = [Curve(label, colour, *plane.path(each[x.column], values)) for label, colour, each, values in series]
+    found = Plot(x, y, curves, kind == "error", marks if x_name == "t" else (), present=_heads(curves))
+    return found if kind or x_name == "t" else portrait(found, plane, player, least)
 
 
-def _broken(x: Quantity, xs: Array, y: Quantity, ys: Array) -> tuple[Array, Array]:
-    """Angles in degrees within ±180, with a break wherever one wraps."""
-    wraps, both = np.zeros(max(0, len(xs) - 1), bool), []
-    for quantity, values in ((x, xs), (y, ys)):
-        turns = np.round(values / (2 * np.pi)) if quantity.unit == "°" else np.zeros(len(values))
-        wraps |= np.diff(turns) != 0
-        both.append(np.degrees(values) - 360 * turns if quantity.unit == "°" else values)
-    gaps = np.flatnonzero(wraps) + 1
-    return np.insert(both[0], gaps, np.nan), np.insert(both[1], gaps, np.nan)
+def _heads(curves: Sequence[Curve]) -> Dots:
+    """The first curve's comes last, to be on top."""
+    drawn = [curve for curve in curves[::-1] if len(curve.x)]
+    x, y = np.reshape([(curve.x[-1], curve.y[-1]) for curve in drawn], (-1, 2)).T
+    return Dots(x, y, np.reshape([curve.colour for curve in drawn], (-1, 3)))
 
 
 def energy_shares(player: MotionPlayer) -> list[float]:
@@ -111,24 +111,3 @@ def spectrum(times: Array, values: Array) -> tuple[Array, Array]:
     window, every = np.hanning(len(values)), times[2] - times[1]
     power = 2 * every * np.abs(np.fft.rfft(window * (values - values.mean()))) ** 2 / (window @ window)
     return np.fft.rfftfreq(len(values), every)[1:], power[1:]
-
-
-def _separatrix(player: MotionPlayer, x_name: str, y_name: str) -> list[Curve]:
-    """For one angle with a barrier: the path that just reaches the top."""
-    equations = player.view.equations
-    barriers = list(equations.system.barriers.values())
-    if (
-        len(equations.q) > 1
-        or not barriers
-        or x_name != equations.q[0].name
-        or y_name not in (f"{x_name}_dot", f"p_{x_name}")
-    ):
-        return []
-    angles = np.linspace(-np.pi, np.pi, 121)
-    at_rest: Columns = {x_name: angles, f"{x_name}_dot": np.zeros(1)}
-    wanted = [translate(barriers[0]), equations.energy, equations.inertias[0]]
-    barrier, potential, mass = evaluate(wanted, {**player.experiment.parameters, **at_rest})
-    rates = np.sqrt(np.maximum(0, 2 * (barrier - potential) / mass)) * (1 if y_name.endswith("_dot") else mass)
-    return [
-        Curve("separatrix", AMBER, np.degrees([*angles, *angles[::-1]]), np.array([*rates, *-rates[::-1]]), "guide")
-    ]

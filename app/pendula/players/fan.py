@@ -1,11 +1,11 @@
 """Thousands of copies that start almost alike, stepped as the pixels of a map one pixel high."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pendula.algebra.graph import evaluate, substitute
+from pendula.algebra.graph import Node, evaluate, substitute
 from pendula.errors import InputError
 from pendula.maps.adaptive import AIM, END, TOLERANCE, adaptive_kernel
 from pendula.maps.cpu import cpu_backend
@@ -14,7 +14,7 @@ from pendula.maps.kernel import CAREFUL, DIVERGED, DT, ENDED, STATUS, STEPS, TAR
 from pendula.maps.measures import measure_of
 from pendula.mechanics.equations import TIME
 from pendula.mechanics.events import SLACK
-from pendula.players.ghosts import from_the_present, neighbours
+from pendula.players.ghosts import from_the_present, neighbours, patch
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns, Run
 
@@ -41,7 +41,9 @@ class Fan:
         self._values |= {TOLERANCE.name: ACCURACY, END.name: self._step}
         task = kernel.code.task(np.zeros(count), np.zeros(1), self._values)
         self._tile, self._steps = cpu_backend(kernel).tile(task, range(count)), round(main.time / self._step)
-        self._start(neighbours(experiment, experiment.view.offset * np.linspace(-0.5, 0.5, count)), main.time)
+        self.is_patch = bool(experiment.view.rate_offset)  # if so, copies that are next in order are not neighbours
+        offsets = experiment.view.offset * np.linspace(-0.5, 0.5, count)
+        self._start(patch(experiment, count) if self.is_patch else neighbours(experiment, offsets), main.time)
         self._checkpoints: list[tuple[int, Array, dict[str, float]]] = []
         self._spacing = round(self._tempo / self._step)
         self._remember()
@@ -104,14 +106,15 @@ class Fan:
             fields[STATUS][fields[STATUS] != ENDED] = DIVERGED
             self._tile.restore(records)
 
-    def rows(self) -> Columns:
-        """One row a copy. One that could not start or go on is NaN."""
+    def rows(self, wanted: Mapping[str, Node] | None = None) -> Columns:
+        """One row a copy, of what a view needs or else of these formulas. A copy that cannot go on is NaN."""
+        wanted = wanted or self._wanted
         records = self._tile.records()
         status = records[self._kernel.fields.index(STATUS)]
         records = np.where(status == DIVERGED, np.nan, records)
         fields = {field.name: row for field, row in zip(self._kernel.fields, records, strict=True)}
-        found = evaluate(self._wanted.values(), {**self._values, **fields, TIME.name: self._steps * self._step})
-        return {name: np.broadcast_to(each, records.shape[1]) for name, each in zip(self._wanted, found, strict=True)}
+        found = evaluate(wanted.values(), {**self._values, **fields, TIME.name: self._steps * self._step})
+        return {name: np.broadcast_to(each, records.shape[1]) for name, each in zip(wanted, found, strict=True)}
 
     def _steps_by(self, time: float) -> int:
         return math.floor(time / self._step + 1e-6)

@@ -9,8 +9,10 @@ import numpy as np
 
 from pendula.errors import InputError
 from pendula.kernels.methods import METHODS
-from pendula.mechanics.assembly import assembly_of
+from pendula.mechanics.assembly import HELD, assembly_of
 from pendula.mechanics.derivation import derive
+from pendula.mechanics.kinematics import kinematics_of
+from pendula.mechanics.ties import Ties
 from pendula.mechanics.values import Choice
 from pendula.render.theme import AMBER, CORAL, GREEN, LIME, PINK, PURPLE, SKY, Colour
 from pendula.simulation.experiment import Experiment
@@ -19,6 +21,7 @@ from pendula.simulation.run import Array, Run, Shove
 
 Variant = Callable[[Experiment], Experiment]
 
+GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 METHOD_COLOURS = dict(zip(METHODS, cycle((PINK, GREEN, PURPLE, SKY)), strict=False))
 
 
@@ -49,6 +52,27 @@ def neighbours(experiment: Experiment, offsets: Array) -> dict[str, Array]:
         return {names[0]: experiment.start[names[0]] + offsets}
     assembly, point = assembly_of(system), {**experiment.parameters, "t": experiment.epoch}
     return assembly.beside(point, assembly.freest(point, names), offsets)
+
+
+def patch(experiment: Experiment, count: int) -> dict[str, Array]:
+    """Starts that fill an ellipse evenly, in that coordinate and its rate or momentum. They are in order across it."""
+    system, view, equations = experiment.system, experiment.view, derive(experiment.system)
+    order = np.arange(count) + 0.5
+    seeds = np.sort(0.5 * np.sqrt(order / count) * np.exp(1j * GOLDEN_ANGLE * order))  # as in a sunflower
+    starts, point = neighbours(experiment, view.offset * seeds.real), {**experiment.parameters, "t": experiment.epoch}
+    names = equations.independent
+    name = assembly_of(system).freest(point, names) if system.is_tied or system.contacts else names[0]
+    partner = equations.partners.get(name) or next(iter(names[1:]), None)  # in plain equations, the next variable
+    if partner is None:
+        raise InputError(f"this system has nothing but {name} to spread. Set it to 0.", key="rate_offset")
+    starts[partner] = starts.get(partner, point[partner]) + view.rate_offset * seeds.imag
+    if system.is_tied:  # the other rates follow
+        kinematics = kinematics_of(system)
+        speeds = Ties(kinematics.slips, kinematics.v, kinematics.q)
+        strides = np.array([HELD if each == partner else 1.0 for each in speeds.unknowns])
+        rates = np.column_stack([starts[each] for each in speeds.unknowns])
+        starts |= zip(speeds.unknowns, speeds.mended(point | starts, rates, strides, ()).T, strict=True)
+    return starts
 
 
 def _twin(experiment: Experiment, offset: float) -> Experiment:

@@ -202,6 +202,10 @@ class ViewSettings:
     offset: float = setting(
         Number, 0.001, "The twin's offset, and the width of the fan, in radians or metres", label="Offset"
     )
+    rate_offset: float = setting(
+        Number, 0.0, "The fan's width in that coordinate's rate or momentum, which makes its start a patch",
+        label="Rate offset",
+    )  # fmt: skip
     fan: int = setting(
         Number, 0, "How many copies to fan out", label="Fan", slider=(0, 2000), least=0, most=10_000, whole=True
     )
@@ -217,7 +221,7 @@ class ViewSettings:
     @property
     def comparisons(self) -> tuple[object, ...]:
         """The settings that decide which other runs go beside the main one."""
-        return self.twin, self.offset, self.fan, self.methods, self.charts, self.small_angle
+        return self.twin, self.offset, self.rate_offset, self.fan, self.methods, self.charts, self.small_angle
 
     @property
     def staging(self) -> tuple[object, ...]:
