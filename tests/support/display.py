@@ -52,6 +52,7 @@ class User:
     def frames(self, count=2):
         """Until the session has ticked that often."""
         ticks = []
+        self.session.wake()
         link = self.session.ticked.connect(lambda: ticks.append(1))
         self.until(lambda: len(ticks) >= count)
         self.session.ticked.disconnect(link)

@@ -121,3 +121,30 @@ def test_the_layout_is_remembered(user, new_user):
     user.window.close()
     again = new_user().window
     assert (again.width(), again.height(), again.dock.isVisible()) == (1400, 800, True)
+
+
+def test_a_file_opens_paused_and_on_its_instrument_if_it_was_saved_so(user, pick):
+    window, session = user.window, user.session
+    playing = pick("playing.toml")
+    playing.write_text('scene = "chain"  # mine\n')
+    window.documents.open(playing)
+    user.settle()
+    user.press("ctrl+s", "alt+5", "space")
+    paused = pick("paused.toml")
+    user.press("ctrl+shift+s")
+    for path, state in ((playing, (True, False)), (paused, (False, True))):
+        window.documents.open(path)
+        user.settle()
+        assert (session.playing, window.dock.isVisible()) == state
+        assert window.instruments.panes["Modes"].isVisible() == (path == paused)
+        window.show_instrument("Plots")
+    assert "# mine" in paused.read_text()
+
+
+def test_a_scene_or_an_older_file_plays_and_leaves_the_plots_open(user, tmp_path):
+    (old := tmp_path / "old.toml").write_text('scene = "chain"\n[view]\ntrail = 10\n')
+    for open_it in (lambda: user.window.documents.open(old), lambda: user.press("ctrl+1")):
+        user.press("alt+1", "space")
+        open_it()
+        user.settle()
+        assert (user.session.playing, user.window.dock.isVisible()) == (True, True)

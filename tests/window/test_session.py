@@ -53,7 +53,7 @@ def test_the_transport_follows_the_tempo(user, monkeypatch, tempo):
     assert transport.speed.currentData() == session.experiment.run.speed
 
     # A stand-in for the run, so that only the window's own arithmetic is tested.
-    playback = SimpleNamespace(earliest=0.0, furthest=9 * tempo, run=SimpleNamespace(time=2 * tempo))
+    playback = SimpleNamespace(changes=[], earliest=0.0, furthest=9 * tempo, run=SimpleNamespace(time=2 * tempo))
     with monkeypatch.context() as patch, QSignalBlocker(session):
         patch.setattr(session.player, "playback", playback)
         patch.setattr(session.player, "advance", lambda seconds, stop: moves.append(("advance", stop / tempo)))

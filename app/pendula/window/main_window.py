@@ -60,6 +60,7 @@ class MainWindow(QMainWindow):
         session.stopped.connect(self._offer_remedies)
         session.told.connect(lambda message: self.status.say(message, 6000))
         session.tasks.problem.connect(self.notice.say)
+        self.documents.instrument_wanted.connect(self._restore_instrument)
         self.viewport.hovered.connect(self.status.say)
 
         self.resize(1280, 720)
@@ -125,6 +126,7 @@ class MainWindow(QMainWindow):
         self.dock, bar = QDockWidget("Instruments"), QDockWidget("Timeline")
         self.dock.setObjectName("plots")
         self.dock.visibilityChanged.connect(self.plots_button.setChecked)
+        self.plots_button.toggled.connect(self._note_instrument)
         bar.setObjectName("timeline")
         bar.setFeatures(QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
         bar.setTitleBarWidget(QWidget())
@@ -187,6 +189,7 @@ class MainWindow(QMainWindow):
             from pendula.window.instruments import Instruments
 
             self._instruments = Instruments(self.session)
+            self._instruments.currentChanged.connect(self._note_instrument)
             self.dock.setWidget(self._instruments)
             self.resizeDocks([self.dock], [em(30)], Qt.Orientation.Horizontal)
         return self._instruments
@@ -197,6 +200,15 @@ class MainWindow(QMainWindow):
         self.dock.raise_()
         if title != "Plots":
             self._widen(self.dock)
+
+    def _note_instrument(self) -> None:
+        tabs = self._instruments
+        title = tabs.tabText(tabs.currentIndex()) if tabs else "Plots"
+        self.session.instrument = title.lower() if self.plots_button.isChecked() else "none"
+        self.session.wake()
+
+    def _restore_instrument(self, name: str) -> None:
+        self.dock.hide() if name == "none" else self.show_instrument(name.title())
 
     def _widen(self, dock: QDockWidget) -> None:
         self.resizeDocks([dock], [max(dock.width(), self.width() // 3)], Qt.Orientation.Horizontal)

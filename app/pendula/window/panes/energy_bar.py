@@ -14,10 +14,17 @@ class EnergyBar(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
+        self._shown: object = None
+        session.changed.connect(self.update)
         self.setToolTip("From the least potential energy of the recent past to the greatest total")
 
     def sizeHint(self) -> QSize:
         return QSize(em(22), em(1.4))
+
+    def follow(self) -> None:
+        if (stamp := self.session.motion and self.session.motion.stamp()) != self._shown:
+            self._shown = stamp
+            self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         if not (player := self.session.motion) or not player.view.equations.has_energy:

@@ -47,7 +47,7 @@ class Status(QStatusBar):
             self.bar.setMaximum(1000 if activity[1] else 0)  # 0 is Qt's "busy"
             self.bar.setValue(round(1000 * activity[1]))
         self.energy.setVisible(self.session.motion is not None)
-        self.energy.update()
+        self.energy.follow()
         self.readout.setText(player.readout() if player else "")
         self.readout.setMinimumWidth(max(self.readout.minimumWidth(), self.readout.sizeHint().width()))
         self.readout.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)

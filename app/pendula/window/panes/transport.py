@@ -31,6 +31,8 @@ class Timeline(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session, self._was_playing = session, False
+        self._shown: object = None
+        session.changed.connect(self.update)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.setMinimumWidth(120)
         self.setToolTip("Drag to rewind. Past the horizon, rounding and the method's error have lost the true path.")
@@ -42,6 +44,11 @@ class Timeline(QWidget):
             return earliest, furthest, max(furthest, earliest + SHORTEST_SPAN * self.session.tempo)
         now = self.session.player.time if self.session.player else 0.0
         return 0.0, now, max(now, self.session.experiment.map.time, 1e-9 * self.session.tempo)
+
+    def follow(self) -> None:
+        if (stamp := self.session.player and self.session.player.stamp()) != self._shown:
+            self._shown = stamp
+            self.update()
 
     def x_of(self, time: float) -> float:
         first, _, last = self._span()
@@ -156,4 +163,4 @@ class Transport(QFrame):
     def follow(self) -> None:
         if self.session.player and not self.clock.hasFocus():
             self.clock.display(time_text(self.session.player.time, self.session.tempo, 3))
-        self.timeline.update()
+        self.timeline.follow()

@@ -1,10 +1,12 @@
 """Opening and saving experiments, with a guard against losing unsaved formulas."""
 
+import tomllib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from PyQt6.QtCore import QSettings, QTimer
+import tomlkit
+from PyQt6.QtCore import QObject, QSettings, QTimer
 from PyQt6.QtWidgets import QMessageBox, QWidget
 
 from pendula.errors import InputError
@@ -17,10 +19,12 @@ from pendula.simulation.document import parse
 from pendula.simulation.editing import rewritten, with_edits
 from pendula.simulation.experiment import Experiment, Origin
 from pendula.simulation.run import Columns
+from pendula.simulation.text import as_toml
 from pendula.window.state.recovery import Recovery, Work
 from pendula.window.state.session import Session
 from pendula.window.state.tasks import Progress
 from pendula.window.widgets.dialogs import ask_what_to_open, ask_where_to_save
+from pendula.window.widgets.signals import signal
 
 MOST_RECENT = 8
 KEEP_EVERY_MS = 1000
@@ -36,8 +40,24 @@ def _typed(experiment: Experiment) -> object:
     return formulas, experiment.scene.spec
 
 
-class Documents:
+def _names_instrument(experiment: Experiment) -> bool:
+    """Most scenes and older files do not, and leave open whichever the user has."""
+    written = tomllib.loads(as_toml(experiment.origin.text)).get("view", {})
+    return experiment.view.instrument != "none" or "instrument" in written
+
+
+def _text_to_save(experiment: Experiment) -> str:
+    """It names its instrument even if that is none, so that it opens as it was saved."""
+    document = tomlkit.parse(rewritten(experiment.origin.text, experiment))
+    document.setdefault("view", tomlkit.table()).setdefault("instrument", "none")
+    return tomlkit.dumps(document)
+
+
+class Documents(QObject):
+    instrument_wanted = signal(name=str)  # by what has just been opened
+
     def __init__(self, window: QWidget, session: Session) -> None:
+        super().__init__()
         self.window, self.session = window, session
         self.draft = ""  # in the editor, and not yet applied
         self._merged = session.experiment  # whose values the draft has been given
@@ -97,8 +117,10 @@ class Documents:
         def opened() -> None:
             self.draft = ""
             self._note(experiment)
+            if _names_instrument(experiment):
+                self.instrument_wanted.emit(experiment.view.instrument)
 
-        self.session.open(experiment, opened)
+        self.session.open(experiment, opened, playing=not experiment.view.paused)
 
     def text(self) -> str:
         """What the editor is to show: the draft, or else the file, with what has since been set in the panel."""
@@ -115,7 +137,7 @@ class Documents:
         if path:
             if not (experiment.snapshot and experiment.snapshot.time):
                 experiment = replace(experiment, snapshot=None)
-            text = self.text() if self.draft else rewritten(experiment.origin.text, experiment)
+            text = self.text() if self.draft else _text_to_save(experiment)
             with replacing(path) as file:
                 file.write(text.encode())
             experiment.origin.path = path.resolve()

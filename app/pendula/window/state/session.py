@@ -23,7 +23,8 @@ from pendula.simulation.run import compile_method
 from pendula.window.state.tasks import Progress, Task, Tasks
 from pendula.window.widgets.signals import signal
 
-FRAME_MS = 16
+FRAME_MS, IDLE_MS = 16, 200
+STAY_AWAKE = 1.0  # s after the last sign of movement
 LONGEST_FRAME = 0.25  # s. After a longer stall, such as a dialog, time does not leap.
 ONE_EDIT = 0.7  # s within which changes to one field are undone together
 MOST_UNDOS = 200
@@ -45,6 +46,7 @@ class Session(QObject):
         self.is_held = False  # time stands still while a screenshot or a film is drawn
         self.is_sliding = False  # while a slider is dragged, and a map stays at its full Time
         self.is_presenting = False  # on a projector: no controls, and bolder lines
+        self.instrument = "none"  # the tab that is open beside the view, as [view] names it
         self.stop_at: float | None = None
         self.tasks, self.random = Tasks(), Random()
         self.undos: list[Experiment] = []
@@ -55,10 +57,12 @@ class Session(QObject):
         self._steering = 0
         self._compiled: set[tuple[object, str]] = set()  # systems, each with a method
         self._last_map: Frame | None = None
+        self._stamp, self._woken = object(), time.monotonic()
         self._timer = QTimer(self)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
         self._timer.start(FRAME_MS)
+        self.changed.connect(self.wake)
 
     @property
     def experiment(self) -> Experiment:
@@ -78,10 +82,12 @@ class Session(QObject):
     def is_loading(self) -> bool:
         return self._loading is not None
 
-    def open(self, experiment: Experiment, opened: Callable[[], None] = lambda: None, field: str = "") -> None:
+    def open(
+        self, experiment: Experiment, opened: Callable[[], None] = lambda: None, field: str = "", playing: bool = True
+    ) -> None:
         """Another scene, preset or file, from its own start and with its own camera."""
         self._remember("")
-        self.playing, self.stop_at = True, None
+        self.playing, self.stop_at = playing, None
         self._load(experiment, False, field, opened)
 
     def play(self, experiment: Experiment) -> None:
@@ -236,8 +242,9 @@ class Session(QObject):
         self.changed.emit()
 
     def saved(self) -> Experiment:
-        """The experiment with the present camera and state, as a file stores it."""
-        return self.player.saved(self.camera) if self.player else self.experiment
+        """The experiment with the present camera, state and instrument, as a file stores it."""
+        experiment = self.player.saved(self.camera) if self.player else self.experiment
+        return experiment.changed(view={"paused": not self.playing, "instrument": self.instrument})
 
     def write(self, path: Path, work: Callable[[Progress], None]) -> None:
         self.tasks.start("Saving", work, lambda _: self.told.emit(f"Saved {path}"))
@@ -261,6 +268,7 @@ class Session(QObject):
     def go_to(self, moment: float) -> None:
         """Done at the next frame, so that a fast scrub costs one jump a frame."""
         self._jump = max(0.0, moment)
+        self.wake()
 
     def play_until(self, moment: float) -> None:
         """Stop at this time: by playing on to it, or at once if it has been played."""
@@ -272,8 +280,18 @@ class Session(QObject):
 
     def wake(self) -> None:
         """Something is about to move, so tick at the full rate."""
+        self._woken = time.monotonic()
         if self._timer.interval() != FRAME_MS:
+            self._last_frame = self._woken  # or Play would begin with a leap
             self._timer.setInterval(FRAME_MS)
+
+    def _pace(self, player: Player) -> None:
+        """Tick slowly while nothing moves, so that an idle window costs next to nothing."""
+        before, self._stamp = self._stamp, player.stamp()
+        if self._stamp != before or self.tasks.running or player.activity():
+            self.wake()
+        elif time.monotonic() - self._woken > STAY_AWAKE:
+            self._timer.setInterval(IDLE_MS)
 
     def _tick(self) -> None:
         now, player, motion = time.monotonic(), self.player, self.motion
@@ -293,6 +311,7 @@ class Session(QObject):
             self._play(player, elapsed * self.experiment.run.speed)
         if self.experiment is not before:  # the timeline crossed a change
             self.changed.emit()
+        self._pace(player)
         self.ticked.emit()
 
     def _play(self, player: Player, seconds: float) -> None:
