@@ -23,7 +23,7 @@ def measure(command, target=""):
 
 def poster():
     """A1 at 300 dpi"""
-    for flags in ("-o a.png -o a.npy", "--time 2 --supersample 2 --verify -o a.png"):
+    for flags in ("-o a.png -o a.npy", "-o a.svg", "-o a.pdf", "--time 2 --supersample 2 --verify -o a.png"):
         measure(f"map phase-map --size 7016x9933 {flags}", "under 1.5 GB")
 
 

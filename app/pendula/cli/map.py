@@ -20,7 +20,9 @@ from pendula.cli.shared import (
 
 def command(
     source: Source,
-    outputs: Annotated[list[Path], typer.Option("-o", "--output", metavar="FILE", help=".png or .npy. May repeat.")],
+    outputs: Annotated[
+        list[Path], typer.Option("-o", "--output", metavar="FILE", help=".png, .svg, .pdf or .npy. May repeat.")
+    ],
     size: Annotated[str | None, option("--size", "N|WxH", "In pixels: 800.")] = None,
     time: Annotated[str | None, option("--time", "T", "How long each pixel runs: 10.")] = None,
     dt: Annotated[str | None, option("--dt", "H", "The step: 0.005.")] = None,
@@ -43,18 +45,15 @@ def command(
     stats: Stats = False,
 ) -> None:
     """Compute a phase map. One that was killed goes on from its finished tiles."""
-    from dataclasses import replace
-
     import numpy as np
 
     from pendula.files import map_figure
+    from pendula.files.figure import FIGURE_KINDS
     from pendula.files.output import check_output, replacing
-    from pendula.files.pictures import save_picture
     from pendula.maps.compute import compute
     from pendula.maps.plan import MapPlan, notice_if_slow
     from pendula.maps.sweep import Workers
     from pendula.maps.tiles import TileStore
-    from pendula.simulation.experiment import Snapshot
 
     flags: dict[str, object] = {
         "size": size,
@@ -73,8 +72,8 @@ def command(
     factor = experiment.map.supersample
     fine = map_figure.finer_plan(plan, factor) if factor > 1 else None
     for output in outputs:
-        check_output(output, (".png", ".npy"))
-    pictures, store = [output for output in outputs if output.suffix.lower() == ".png"], TileStore()
+        check_output(output, (*FIGURE_KINDS, ".npy"))
+    pictures, store = [output for output in outputs if output.suffix.lower() in FIGURE_KINDS], TileStore()
     workers = Workers.of(threads, scheduler, store)
 
     with progress_bar("Mapping") as progress:
@@ -84,16 +83,18 @@ def command(
             np.save(file, result.values)
     figures = result.stats
     if pictures:
-        colouring, trusted = map_figure.colouring_of(plan, result), result.trusted
+        colouring, trusted = map_figure.colouring_of(plan, result.values), result.trusted
         if fine:
             del result  # a poster has no room for both it and the sums
             with progress_bar("Supersampling") as progress:
                 bands = map_figure.supersampled(fine, factor, colouring, trusted, workers, progress)
         else:
-            bands = map_figure.plain(colouring, result)
-        image = map_figure.map_picture(plan, colouring, bands, bare)
+            bands = map_figure.plain(colouring, result.values, trusted)
+            del result
+        pixels = map_figure.map_pixels(plan, bands)
+        del bands, trusted  # nor for those and the figure
         for output in pictures:
-            save_picture(output, image, replace(experiment.showing("map"), snapshot=Snapshot(experiment.map.time, {})))
+            map_figure.save_map(output, plan, colouring, pixels, bare)
     if store.reused:
         print(f"Resumed: {store.reused} finished tiles were taken from an earlier run.", file=sys.stderr)
     store.clear()

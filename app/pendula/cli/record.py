@@ -4,8 +4,10 @@ import typer
 
 from pendula.cli.shared import (
     Assignments,
+    Caption,
     ControllerFile,
     Output,
+    Plots,
     Source,
     XAxis,
     YAxis,
@@ -25,6 +27,8 @@ def command(
     orbit: Annotated[str | None, option("--orbit", "DEGREES", "How far the camera goes round.")] = None,
     zoom: Annotated[bool, typer.Option("--zoom", help="Zoom from the whole map to its region.")] = False,
     over: Annotated[str | None, option("--over", "NAME=A:B", "Film the map while a value goes from A to B.")] = None,
+    plots: Plots = None,
+    caption: Caption = None,
     x: XAxis = None,
     y: YAxis = None,
     controller: ControllerFile = None,
@@ -34,7 +38,8 @@ def command(
     from pendula.players.film import Film
     from pendula.render.photograph import offscreen_renderer
 
-    experiment = experiment_from(source, assignments, controller, map={"x": x, "y": y})
+    view: dict[str, object] = {"slide_plots": plots, "caption": caption}
+    experiment = experiment_from(source, assignments, controller, map={"x": x, "y": y}, view=view)
     film = Film(experiment, output, time, fps, size, orbit, zoom, over)
     notice(*film.notices)
     with progress_bar("Recording") as progress:

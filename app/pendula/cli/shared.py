@@ -29,6 +29,10 @@ ControllerFile = Annotated[Path | None, option("--controller", "FILE", "Run the 
 XAxis = Annotated[str | None, option("--x", "NAME=A:B", "Across the map: a coordinate, rate or parameter.")]
 YAxis = Annotated[str | None, option("--y", "NAME=A:B", "The same, upwards.")]
 At = Annotated[str | None, option("--at", "NAME=VALUE", "Where NAME rises through VALUE, or t=PERIOD.")]
+Plots = Annotated[
+    bool | None, typer.Option("--plots/--no-plots", help="The plots and a clock, beside the scene.", show_default=False)
+]
+Caption = Annotated[str | None, option("--caption", "TEXT", "Words below the scene.")]
 FigureSize = Annotated[str, option("--size", "WxH", "Of a picture: 1400x1000.")]
 
 

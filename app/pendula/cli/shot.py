@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
-from pendula.cli.shared import Assignments, ControllerFile, Output, Source, experiment_from, option, progress_bar
+from pendula.cli.shared import (
+    Assignments,
+    Caption,
+    ControllerFile,
+    Output,
+    Plots,
+    Source,
+    experiment_from,
+    option,
+    progress_bar,
+)
+from pendula.errors import InputError, notice
 
 
 def command(
@@ -16,6 +27,8 @@ def command(
     transparent: Annotated[bool, typer.Option("--transparent", help="Leave the background out.")] = False,
     count: Annotated[str | None, option("--burst", "N", "Take N numbered pictures, replacing none.")] = None,
     every: Annotated[str, option("--every", "S", "Time between those: 0.1.")] = "0.1",
+    plots: Plots = None,
+    caption: Caption = None,
     controller: ControllerFile = None,
     assignments: Assignments = None,
 ) -> None:
@@ -24,24 +37,31 @@ def command(
     from pendula.files.output import check_output
     from pendula.files.pictures import save_picture
     from pendula.players.film import COUNT, SPACING, burst
+    from pendula.players.slides import Contents, still
     from pendula.players.start import start_player
     from pendula.render.photograph import PICTURE_SIZE, offscreen_renderer
     from pendula.simulation.run import END_TIME
 
-    pixels, experiment = PICTURE_SIZE.read(size), experiment_from(source, assignments, controller)
+    view: dict[str, object] = {"slide_plots": plots, "caption": caption}
+    pixels, experiment = PICTURE_SIZE.read(size), experiment_from(source, assignments, controller, view=view)
     pictures, spacing = COUNT.read(count) if count else 0, SPACING.read(every)
     saved = experiment.snapshot.time if experiment.snapshot else 0.0
     moment = saved if time is None else END_TIME.read(time)
     if moment < saved:
         experiment = replace(experiment, snapshot=None)
     check_output(output, (".png",) if pictures else (".png", ".glb"))
+    is_model = output.suffix.lower() == ".glb"
+    if is_model and (plots or caption):
+        raise InputError("A .glb model has no plots or caption. Write a .png for those.")
+    if not is_model:
+        notice(*Contents.of(experiment, pixels).notices)
     with progress_bar("Drawing") as progress, closing(start_player(experiment, "auto")) as player:
         player.seek(moment, progress)
         if pictures:
             written = burst(player, output, pictures, spacing, pixels, transparent, offscreen_renderer(), progress)
             print(f"Wrote {written[0]} to {written[-1]}.", file=sys.stderr)
-        elif output.suffix.lower() == ".glb":
+        elif is_model:
             save_model(output, player.picture())
         else:
-            image = offscreen_renderer().photograph(player.picture(), pixels, transparent, progress)
+            image = still(player, pixels, transparent, offscreen_renderer(), progress)
             save_picture(output, image, player.saved())

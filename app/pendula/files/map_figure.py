@@ -2,35 +2,50 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from pendula.errors import within
-from pendula.files.figure import draw_axes
+from pendula.files.pictures import save_picture
+from pendula.files.vectors import save_vector
 from pendula.maps.backend import TileResult
-from pendula.maps.compute import PhaseMap
+from pendula.maps.compute import Array, compute
 from pendula.maps.layout import placed
+from pendula.maps.live import Frame
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Progress, Workers, sweep
 from pendula.render.map_colours import Colouring, value_ruler
-from pendula.render.theme import THEMES, to_bytes
+from pendula.render.map_frame import MapFrame
+from pendula.render.paper import styled
+from pendula.render.theme import DIVERGED, THEMES
+from pendula.simulation.experiment import Experiment, Snapshot
 
-SMALLEST = 480  # pixels along the map's longer side in a figure
-THINNEST, STRETCHED = 100, 240  # a side of fewer pixels than the first is stretched to the second, to fit its ticks
 ROWS_AT_ONCE = 128
 
 Bands = Callable[[slice], NDArray[np.uint8]]  # the colours of some rows
 
 
-def colouring_of(plan: MapPlan, result: PhaseMap) -> Colouring:
+def finished_map(experiment: Experiment) -> Experiment:
+    return replace(experiment.showing("map"), snapshot=Snapshot(experiment.map.time, {}))
+
+
+def colouring_of(plan: MapPlan, values: Array) -> Colouring:
+    """For a figure, which must say its time itself. Its legend names divergence only if there is some."""
     experiment = plan.experiment
-    return Colouring.of(result.values, plan.measure, experiment.map, experiment.declared, THEMES[experiment.view.theme])
+    found = Colouring.of(values, plan.measure, experiment.map, experiment.declared, THEMES[experiment.view.theme])
+    has_diverged = np.fmin.reduce(values, axis=None) == -np.inf
+    end, late = f"{plan.steps * plan.dt:.6g} s".replace("-", "−"), found.theme.not_yet
+    keys = [(f"Not by {end}" if colour == late else text, colour) for text, colour in found.keys]
+    keys = [(text, colour) for text, colour in keys if has_diverged or colour != DIVERGED]
+    return found._replace(label=found.label if plan.measure.event else f"{found.label} at {end}", keys=tuple(keys))
 
 
-def plain(colouring: Colouring, result: PhaseMap) -> Bands:
-    return lambda rows: colouring.paint(result.values[rows], None if result.trusted is None else result.trusted[rows])
+def plain(colouring: Colouring, values: Array, trusted: NDArray[np.bool_] | None) -> Bands:
+    return lambda rows: colouring.paint(values[rows], None if trusted is None else trusted[rows])
 
 
 def finer_plan(plan: MapPlan, factor: int) -> MapPlan:
@@ -65,29 +80,42 @@ def supersampled(
     return lambda rows: np.asarray((by_row[rows] + factor**2 // 2) // factor**2, np.uint8, order="C")
 
 
-def _figure_scale(width: int, height: int) -> tuple[int, int, float]:
-    """The figure's pixels for each of the map's, across and up, and for each point of its lettering."""
-    zoom = -(-SMALLEST // max(width, height))
-    short, long = sorted((zoom * width, zoom * height))
-    across, up = (zoom if zoom * side >= THINNEST else -(-STRETCHED // side) for side in (width, height))
-    # The margins and the colour bar grow with the lettering, so a strip's shorter side must limit it.
-    return across, up, min(max(short, 0.6 * long), max(4 * short, 620)) / 620
-
-
-def map_picture(plan: MapPlan, colouring: Colouring, bands: Bands, bare: bool) -> Image.Image:
-    theme, (width, height) = colouring.theme, plan.experiment.map.size
-    wide, tall, point = (1, 1, 0) if bare else _figure_scale(width, height)
-    left, top, right, bottom = (round(point * each) for each in (84, 22, 150, 62))
-    legend = None if bare else colouring.render(point)
-    size = (left + wide * width + right, top + max(tall * height, legend.height if legend else 0) + bottom)
-    image = Image.new("RGB", size, to_bytes(theme.sky))
-    base = image.height - bottom  # the row below the map
-
+def map_pixels(plan: MapPlan, bands: Bands) -> Image.Image:
+    """One for each of the map's."""
+    width, height = plan.experiment.map.size
+    image = Image.new("RGB", (width, height))
     for first in range(0, height, ROWS_AT_ONCE):
-        band = np.repeat(np.repeat(bands(slice(first, first + ROWS_AT_ONCE))[::-1], tall, axis=0), wide, axis=1)
-        image.paste(Image.fromarray(band), (left, base - tall * first - len(band)))
-    if legend:
-        image.paste(legend, (image.width - legend.width, top + (base - top - legend.height) // 2), legend)
-        across, up = (value_ruler(plan.experiment.declared[span.name], span.low, span.high) for span in plan.spans)
-        draw_axes(image, (left, base - tall * height, left + wide * width, base), across, up, theme, point)
+        band = Image.fromarray(bands(slice(first, first + ROWS_AT_ONCE))[::-1])
+        image.paste(band, (0, height - first - band.height))
     return image
+
+
+def save_map(path: Path, plan: MapPlan, colouring: Colouring, pixels: Image.Image, bare: bool = False) -> None:
+    """As PNG, SVG or PDF. With `bare` there are no axes, colour bar or legend."""
+    experiment = plan.experiment
+    finished, is_png = finished_map(experiment), path.suffix.lower() == ".png"
+    if is_png and bare:
+        return save_picture(path, pixels, finished)
+    across, up = (value_ruler(experiment.declared[span.name], span.low, span.high) for span in plan.spans)
+    with styled(colouring.theme):
+        frame = MapFrame(pixels.size, None if bare else (across, up, colouring))
+        if is_png:
+            save_picture(path, frame.picture(pixels), finished)
+        else:
+            save_vector(path, frame.figure_with(pixels), finished)
+
+
+def save_live_map(path: Path, experiment: Experiment, frame: Frame | None, progress: Progress) -> None:
+    """The window's map as far as its frame has come. It is computed again only if that is less than the whole."""
+    if frame and frame.steps != frame.plan.steps:
+        experiment = experiment.changed(map={"time": frame.steps * frame.plan.dt, "dt": frame.plan.dt})
+    plan, settings = MapPlan(experiment), experiment.map
+    is_whole = frame and frame.sharp and frame.values.shape == settings.size[::-1]
+    known = frame if frame and is_whole and (frame.trusted is not None or not settings.verify) else None
+    result = known or compute(plan, progress=progress)
+    colouring, trusted = colouring_of(plan, result.values), result.trusted if settings.verify else None
+    if (factor := settings.supersample) > 1:
+        bands = supersampled(finer_plan(plan, factor), factor, colouring, trusted, Workers.of(), progress)
+    else:
+        bands = plain(colouring, result.values, trusted)
+    save_map(path, plan, colouring, map_pixels(plan, bands))

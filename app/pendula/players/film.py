@@ -9,15 +9,17 @@ from pathlib import Path
 from PIL import Image
 
 from pendula.errors import InputError
+from pendula.files.map_figure import finished_map
 from pendula.files.output import check_output
 from pendula.files.pictures import save_numbered
 from pendula.files.video import save_film
 from pendula.mechanics.values import Number
 from pendula.players.base import Player, Progress
 from pendula.players.change import Change
+from pendula.players.slides import Contents, Series
 from pendula.players.start import start_player
 from pendula.render.photograph import PICTURE_SIZE, OffscreenRenderer
-from pendula.simulation.experiment import Experiment, Snapshot
+from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import Span
 
 LENGTH = Number("time", 10.0, "The film's length", label="Length", unit="s", above=0, most=86_400)
@@ -61,7 +63,8 @@ class Film:
         self._whole = _whole_region(experiment) if zoom else None
         self._change = None if over is None else Change.read(over, experiment)
         self._is_finished_map = zoom or self._change is not None
-        self.experiment = _finished_map(experiment) if self._is_finished_map else experiment
+        self.experiment = finished_map(experiment) if self._is_finished_map else experiment
+        self.notices += Contents.of(self.experiment, self.size).notices
         check_output(path, (".mp4", ".gif"))
 
     def record(self, renderer: OffscreenRenderer, progress: Progress) -> None:
@@ -78,7 +81,7 @@ class Film:
         if not self._is_finished_map:
             return experiment
         region = {key: _between(whole, experiment.map.axes[key], share) for key, whole in (self._whole or {}).items()}
-        return _finished_map(experiment.changed(self._change and self._change.at(share), map=region))
+        return finished_map(experiment.changed(self._change and self._change.at(share), map=region))
 
     def _frames(
         self, player: Player, players: ExitStack, renderer: OffscreenRenderer, progress: Progress
@@ -86,6 +89,8 @@ class Film:
         experiment, camera = self.experiment, player.camera
         begun = experiment.snapshot.time if experiment.snapshot else 0.0
         speed = 0 if self._is_finished_map else player.experiment.run.speed
+        end = begun + speed * float((self.frames - 1) / self.rate)
+        series = Series(player, end, self.size, False, lambda _: progress(0))
         for number in range(self.frames):
 
             def busy(_: float, done: float = number / self.frames) -> None:
@@ -98,11 +103,7 @@ class Film:
             picture = player.picture(replace(camera, azimuth=camera.azimuth + self._orbit * number / self.frames))
             if self._change:
                 picture = replace(picture, drawables=[*picture.drawables, self._change.caption(player)])
-            yield renderer.photograph(picture, self.size, progress=busy, finest=2)
-
-
-def _finished_map(experiment: Experiment) -> Experiment:
-    return replace(experiment.showing("map"), snapshot=Snapshot(experiment.map.time, {}))
+            yield series.take(player, picture, renderer, busy, finest=2)
 
 
 def _whole_region(experiment: Experiment) -> dict[str, Span]:
@@ -136,13 +137,12 @@ def burst(
 ) -> list[Path]:
     """Numbered pictures from the present on."""
     begun, written = player.time, []
+    series = Series(player, begun + (count - 1) * every, size, transparent, lambda _: progress(0))
     for number in range(count):
 
         def busy(_: float, done: float = number / count) -> None:
             progress(done)
 
         player.seek(begun + number * every, busy)
-        written.append(
-            save_numbered(path, renderer.photograph(player.picture(), size, transparent, busy), player.saved())
-        )
+        written.append(save_numbered(path, series.take(player, player.picture(), renderer, busy), player.saved()))
     return written

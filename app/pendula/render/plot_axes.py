@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from pendula.render.map_colours import Ruler, log_ruler, ruler
 from pendula.render.meshes import Array
 from pendula.render.paper import label, rule
-from pendula.render.plot import Curve, Plot, Quantity
+from pendula.render.plot import Arrows, Curve, Dots, Plot, Quantity
 from pendula.render.theme import Colour, Theme
 
 if TYPE_CHECKING:
@@ -21,7 +21,16 @@ if TYPE_CHECKING:
 LARGEST = 1e290  # greater values are left out, so that sums stay finite
 FAINTEST = 1e-17  # of the largest value on a log scale
 MOST_VECTOR_DOTS = 5000  # more go into an SVG or PDF as an image
-MOST_IN_LEGEND = 6
+MOST_IN_LEGEND = 8
+
+
+def _ends(series: Iterable[Array], is_log: bool = False) -> Array:
+    """The least and the greatest value that can be drawn, if there are any."""
+    values = np.concatenate([np.empty(0), *series])
+    values = values[np.abs(values) < LARGEST]
+    if is_log:
+        values = values[values > max(FAINTEST * values.max(initial=0), 1 / LARGEST)]
+    return np.array([values.min(), values.max()]) if len(values) else values
 
 
 class Scale(NamedTuple):
@@ -33,16 +42,13 @@ class Scale(NamedTuple):
 
     @staticmethod
     def around(series: Iterable[Array], is_log: bool = False) -> Scale:
-        values = np.concatenate([np.empty(0), *series])
-        values = values[np.abs(values) < LARGEST]
+        ends = _ends(series, is_log)
+        low, high = (np.log10(ends) if is_log else ends).tolist() or (0.0, 0.0)
         if is_log:
-            values = np.log10(values[values > max(FAINTEST * values.max(initial=0), 1 / LARGEST)])
-        low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
-        if is_log:
-            margin = max(0.03 * (high - low), 0.1)
+            margin = max(0.04 * (high - low), 0.1)
             return Scale(10 ** (low - margin), 10 ** (high + margin), True)
         is_flat = high - low <= max(1e-9 * abs(high), 1 / LARGEST)  # magnified, rounding would look like chaos
-        margin = 1e-3 * (abs(high) if abs(high) > 1 / LARGEST else 1) if is_flat else 0.04 * (high - low)
+        margin = 0.04 * (high - low) if not is_flat else 0.05 * abs(high) if abs(high) > 1 / LARGEST else 1
         return Scale(low - margin, high + margin)
 
     def shares(self, values: Array) -> Array:
@@ -56,9 +62,22 @@ class Scale(NamedTuple):
         return (log_ruler if self.is_log else ruler)(quantity.label, quantity.unit, self.low, self.high, count)
 
 
+def _scaled(plot: Plot) -> list[Curve | Dots]:
+    return [*plot.curves, *([plot.cloud] if plot.cloud else [])]
+
+
 def scales_of(plot: Plot) -> tuple[Scale, Scale]:
-    across = Scale(*plot.x_range) if plot.x_range else Scale.around(curve.x for curve in plot.curves)
-    return across, Scale.around((curve.y for curve in plot.curves), plot.is_log)
+    parts = _scaled(plot)
+    across = Scale(*plot.x_range) if plot.x_range else Scale.around(each.x for each in parts)
+    up = Scale(*plot.y_range, plot.is_log) if plot.y_range else Scale.around((each.y for each in parts), plot.is_log)
+    return across, up
+
+
+def outline(*plots: Plot) -> Plot:
+    """The last plot, with no more points than it takes to give it scales that hold them all."""
+    last, parts = plots[-1], [part for plot in plots for part in _scaled(plot)]
+    x, y = _ends(each.x for each in parts), _ends((each.y for each in parts), last.is_log)
+    return last._replace(curves=[curve._replace(x=x, y=y) for curve in last.curves], cloud=None)
 
 
 class PlotAxes:
@@ -74,42 +93,74 @@ class PlotAxes:
         rule(self.axes.yaxis, self._up.ruler(plot.y, ticks[1]), longest)
         self.axes.grid(any(curve.style != "dots" for curve in plot.curves))
 
-    def legend(self, plot: Plot, columns: int = MOST_IN_LEGEND) -> None:
-        """Above the curves, not over them."""
+    def legend(self, plot: Plot, width: float = 40) -> None:
+        """Above the curves, not over them, in rows of at most that many letters' heights."""
         from matplotlib.lines import Line2D
 
-        named = [curve for curve in plot.curves if curve.style != "dots" and curve.label]
-        if 1 < len(named) <= MOST_IN_LEGEND:
+        curves = [curve for curve in plot.curves if curve.style != "dots"]
+        keys = [(curve.label, self._line_style(curve)) for curve in curves]
+        keys += [(curve.label, style) for curve, style in self._faded(plot.earlier)]
+        keys = [(label(text, 24), style) for text, style in keys if text]
+        if 1 < len(keys) <= MOST_IN_LEGEND:
+            rows = math.ceil(sum(2.3 + 0.48 * len(text) for text, _ in keys) / max(width, 1))
             self.axes.legend(
-                [Line2D([], [], **self._line_style(curve)) for curve in named],
-                [label(curve.label, 24) for curve in named],
-                loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, fontsize="small", borderpad=0,
-                borderaxespad=0.4, handlelength=1.2, handletextpad=0.5, columnspacing=1, labelspacing=0.2,
+                [Line2D([], [], **style) for _, style in keys], [text for text, _ in keys],
+                loc="lower right", bbox_to_anchor=(1, 1), ncols=math.ceil(len(keys) / rows), fontsize="small",
+                borderpad=0, borderaxespad=0.4, handlelength=1.2, handletextpad=0.5, columnspacing=1, labelspacing=0.2,
             )  # fmt: skip
 
     def draw(self, plot: Plot) -> list[Artist]:
-        drawn: list[Artist] = [
-            self.axes.axvline(share, color=self._theme.frame, linestyle=":", linewidth=self._weight)
-            for share in self._across.shares(np.array(plot.marks))
-        ]
-        dots = sum(len(curve.x) for curve in plot.curves if curve.style == "dots")
+        """Returns what it adds, from the back."""
+        drawn: list[Artist] = [self._flow(plot.flow)] if plot.flow else []
+        for share in self._across.shares(np.array(plot.marks)):
+            drawn.append(self.axes.axvline(share, color=self._theme.frame, linestyle=":", linewidth=self._weight))
+        for curve, style in self._faded(plot.earlier):
+            drawn += self.axes.plot(*self._shares(curve), **style)
+        count = sum(len(curve.x) for curve in plot.curves if curve.style == "dots")
         for curve in plot.curves:
-            x, y = self._across.shares(curve.x), self._up.shares(curve.y)
-            if curve.style == "dots":
-                size = self._weight * float(np.clip(10 * (1 + dots) ** -0.25, 0.7, 3))
-                drawn += self.axes.plot(
-                    x, y, "o", color=self._ink(curve.colour), markersize=size, markeredgewidth=0, snap=False,
-                    rasterized=dots > MOST_VECTOR_DOTS,
-                )  # fmt: skip
-            else:
-                drawn += self.axes.plot(x, y, **self._line_style(curve))
+            style = self._dot_style(curve, count) if curve.style == "dots" else self._line_style(curve)
+            drawn += self.axes.plot(*self._shares(curve), **style)
+        if plot.cloud:
+            drawn.append(self._dots(plot.cloud, self._dot_size(len(plot.cloud.x)), 0))
+        if plot.present:
+            drawn.append(self._dots(plot.present, 5.5 * self._weight, 0.6 * self._weight))
         return drawn
+
+    def _shares(self, points: Curve | Dots | Arrows) -> tuple[Array, Array]:
+        return self._across.shares(points.x), self._up.shares(points.y)
+
+    def _flow(self, flow: Arrows) -> Artist:
+        dx, dy = (each / (scale.high - scale.low) for each, scale in ((flow.dx, self._across), (flow.dy, self._up)))
+        return self.axes.quiver(
+            *self._shares(flow), dx, dy, color=self._theme.frame, alpha=0.7, pivot="middle", angles="xy",
+            scale_units="xy", scale=1, units="inches", width=0.007 * self._weight, headwidth=4.5, minlength=0,
+        )  # fmt: skip
+
+    def _dots(self, dots: Dots, size: float, rim: float) -> Artist:
+        x, y = self._shares(dots)
+        shown = (np.abs(x - 0.5) <= 0.5) & (np.abs(y - 0.5) <= 0.5)  # a dot on the frame is drawn whole
+        return self.axes.scatter(
+            x[shown], y[shown], size**2, self._ink(dots.colours[shown]), edgecolors=[self._theme.text], linewidths=rim,
+            clip_on=False, zorder=3, rasterized=len(x) > MOST_VECTOR_DOTS,
+        )  # fmt: skip
+
+    def _dot_size(self, count: int) -> float:
+        return self._weight * float(np.clip(10 * (1 + count) ** -0.25, 0.7, 3))
+
+    def _dot_style(self, curve: Curve, count: int) -> dict[str, Any]:
+        return {
+            "color": self._ink(curve.colour), "linestyle": "none", "marker": "o", "markersize": self._dot_size(count),
+            "markeredgewidth": 0, "snap": False, "rasterized": count > MOST_VECTOR_DOTS,
+        }  # fmt: skip
 
     def _line_style(self, curve: Curve) -> dict[str, Any]:
         dashes, width = ("--", 0.8) if curve.style == "guide" else ("-", 1.1)
         return {"color": self._ink(curve.colour), "linestyle": dashes, "linewidth": width * self._weight}
 
-    def _ink(self, colour: Colour) -> Colour:
+    def _faded(self, earlier: Sequence[Curve]) -> list[tuple[Curve, dict[str, Any]]]:
+        style = {"color": self._theme.frame, "linewidth": 0.8 * self._weight}
+        return [(curve, style | {"alpha": 0.25 + 0.6 * (1 + i) / len(earlier)}) for i, curve in enumerate(earlier)]
+
+    def _ink(self, colours: Colour | Array) -> Array:
         """Thin lines must be darker on white."""
-        red, green, blue = (part * (0.75 if self._theme.is_light else 1) for part in colour)
-        return red, green, blue
+        return np.multiply(colours, 0.75 if self._theme.is_light else 1)

@@ -3,18 +3,16 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QCheckBox, QDialog, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QCheckBox, QWidget
 
 from pendula.errors import InputError
 from pendula.players.change import OVER, Change, changeable
 from pendula.players.film import LENGTH, ORBIT, RATE, Film
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import Span
-from pendula.window.export.screenshots import SizeField, drawing
+from pendula.window.export.form import ExportDialog, drawing
 from pendula.window.panes.viewport import Viewport
 from pendula.window.state.tasks import Dropped
-from pendula.window.widgets.basic import button, paragraph, row_of
 from pendula.window.widgets.dialogs import ask_where_to_save
 from pendula.window.widgets.fields import AxisField, Question
 
@@ -44,39 +42,30 @@ class ChangeField(AxisField):
         return None if self.error.text() else str(self._span)
 
 
-class RecordDialog(QDialog):
+class RecordDialog(ExportDialog):
     """It films a copy of the run, from the moment at which it was opened or from the start."""
 
     def __init__(self, parent: QWidget, viewport: Viewport) -> None:
-        super().__init__(parent)
-        self._viewport, self._experiment = viewport, viewport.session.saved()
-        self.setWindowTitle("Record")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        is_map = self._experiment.view.show == "map"
+        super().__init__(parent, viewport, "Record")
         self.length, self.rate, self.orbit = map(Question, (LENGTH, RATE, ORBIT))
-        self.pixels, self.from_start = SizeField(viewport), QCheckBox("From the start")
         self.pixels.entry.setText("1280x720")
-        self.from_start.setChecked(is_map)
-        self.zoom, self.message = QCheckBox("Zoom in from the whole map"), paragraph("", "error")
+        self.from_start, self.zoom = QCheckBox("From the start"), QCheckBox("Zoom in from the whole map")
+        self.from_start.setChecked(self._is_map)
         self.changes = QCheckBox("Change a value as it goes")
-        self.over = ChangeField(self._experiment) if is_map and changeable(self._experiment) else None
-        self.save = button("Record…", self._record)
-        self.save.setObjectName("primary")
-        self.save.setDefault(True)
-        column = QVBoxLayout(self)
-        for widget in (self.length, self.rate, self.orbit, self.pixels, self.from_start, self.zoom, self.changes):
-            column.addWidget(widget)
+        self.over = ChangeField(self._experiment) if self._is_map and changeable(self._experiment) else None
+        fields: list[QWidget] = [self.length, self.rate, self.orbit, self.pixels, self.caption, self.plots]
+        fields += [self.from_start, self.zoom, self.changes]
         if self.over:
-            column.addWidget(self.over)
+            fields.append(self.over)
             self.over.setEnabled(False)
             self.changes.toggled.connect(self.over.setEnabled)
-        column.addWidget(self.message)
-        column.addWidget(row_of(button("Cancel", self.reject), self.save))
-        self.zoom.setVisible(is_map)
+        self._lay_out(fields, "Record…", self._record)
+        self.length.entry.selectAll()
+        self.zoom.setVisible(self._is_map)
         self.changes.setVisible(self.over is not None)
 
     def _record(self) -> None:
-        session, experiment = self._viewport.session, self._experiment
+        session, experiment = self._viewport.session, self._with_slide(self._experiment)
         answers = [field.answer() for field in (self.length, self.rate, self.pixels, self.orbit)]
         answers += [self.over.answer()] if self.over and self.changes.isChecked() else []
         if None in answers or not (path := ask_where_to_save(self, experiment.name, (".mp4", ".gif"))):
@@ -86,7 +75,7 @@ class RecordDialog(QDialog):
         try:
             film = Film(experiment, path, length, rate, size, orbit, self.zoom.isChecked(), *over)
         except InputError as error:
-            self.message.setText(str(error))
+            self._complain(error)
             return
         self.accept()
         with suppress(Dropped), drawing(self._viewport, "Recording…") as progress:

@@ -1,60 +1,30 @@
 """The Screenshot dialog."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 
 from PIL import Image
-from PyQt6.QtCore import QEventLoop, Qt
 from PyQt6.QtGui import QImage
-from PyQt6.QtWidgets import QApplication, QCheckBox, QDialog, QProgressDialog, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QApplication, QCheckBox, QWidget
 
+from pendula.errors import InputError
+from pendula.files.figure import FIGURE_KINDS
+from pendula.files.map_figure import save_live_map
 from pendula.files.model import save_model
 from pendula.files.pictures import save_picture
 from pendula.players.film import COUNT, SPACING, burst
+from pendula.players.phase_map import MapPlayer
+from pendula.players.slides import Contents, Moment, Photographer, present_plots
 from pendula.players.start import start_player
-from pendula.render.painter import Picture
-from pendula.render.photograph import PICTURE_SIZE
-from pendula.simulation.settings import Extent, Size
+from pendula.simulation.experiment import Experiment
+from pendula.simulation.settings import Extent
+from pendula.window.export.form import ExportDialog, drawing
 from pendula.window.panes.viewport import Viewport
 from pendula.window.state.session import Session
-from pendula.window.state.tasks import Dropped, Progress
-from pendula.window.widgets.basic import button, row_of
+from pendula.window.state.tasks import Dropped
+from pendula.window.widgets.basic import button
 from pendula.window.widgets.dialogs import ask_where_to_save
 from pendula.window.widgets.fields import Question
-
-SIZES = ("1280x720", "1920x1080", "3840x2160", "4000x3000", "7680x4320")
-
-
-@contextmanager
-def drawing(viewport: Viewport, title: str = "Drawing…") -> Iterator[Progress]:
-    """OpenGL belongs to the window's thread, so events are served between tiles. Cancel raises Dropped."""
-    dialog = QProgressDialog(title, "Cancel", 0, 1000, viewport.widget)
-    dialog.setWindowTitle("Pendula")
-    dialog.setWindowModality(Qt.WindowModality.ApplicationModal)
-    dialog.setMinimumDuration(400)
-    dialog.setAutoReset(False)
-
-    def progress(share: float) -> None:
-        dialog.setValue(round(1000 * share))
-        # Once the dialog shows it keeps input from the rest of the window, and Cancel needs its click.
-        flags = QEventLoop.ProcessEventsFlag
-        QApplication.processEvents(flags.AllEvents if dialog.isVisible() else flags.ExcludeUserInputEvents)
-        if dialog.wasCanceled():
-            raise Dropped("Cancelled.")
-
-    viewport.session.is_held = True
-    try:
-        yield progress
-    finally:
-        viewport.session.is_held = False
-        dialog.reset()
-        dialog.deleteLater()
-
-
-def photograph(viewport: Viewport, picture: Picture, size: tuple[int, int], transparent: bool = False) -> Image.Image:
-    with drawing(viewport) as progress:
-        return viewport.renderer.photograph(picture, size, transparent, progress)
 
 
 def to_clipboard(image: Image.Image) -> None:
@@ -66,8 +36,9 @@ def to_clipboard(image: Image.Image) -> None:
 
 def copy_view(viewport: Viewport) -> None:
     if player := viewport.session.player:
-        with suppress(Dropped):
-            to_clipboard(photograph(viewport, player.picture(viewport.session.camera), viewport.pixels()))
+        picture = player.picture(viewport.session.camera)
+        with suppress(Dropped), drawing(viewport) as progress:
+            to_clipboard(viewport.renderer.photograph(picture, viewport.pixels(), False, progress))
             viewport.session.told.emit("Copied the view")
 
 
@@ -78,59 +49,67 @@ def export_model(parent: QWidget, session: Session) -> None:
             session.write(path, lambda _: save_model(path, picture))
 
 
-class SizeField(Question):
-    def __init__(self, viewport: Viewport) -> None:
-        own = str(Extent(*viewport.pixels()))
-        super().__init__(Size("size", None, "In pixels", label="Size", most=PICTURE_SIZE.most), (own, *SIZES))
-
-
-class ScreenshotDialog(QDialog):
-    """It pictures the moment at which it was opened, while the scene plays on behind it."""
-
+class ScreenshotDialog(ExportDialog):
     def __init__(self, parent: QWidget, viewport: Viewport) -> None:
-        super().__init__(parent)
+        super().__init__(parent, viewport, "Screenshot")
         session = viewport.session
-        assert session.player
-        self._viewport, self._picture, self._experiment = (
-            viewport,
-            session.player.picture(session.camera),
-            session.saved(),
-        )
-        self.setWindowTitle("Screenshot")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setMinimumWidth(320)
-        self.pixels, self.transparent = SizeField(viewport), QCheckBox("Transparent background")
+        player = session.player
+        assert player
+        self._moment = Moment(player.picture(session.camera), present_plots(player), player.time)
+        self._map = player.live.frame if isinstance(player, MapPlayer) else None
+        self.transparent = QCheckBox("Transparent background")
         self.count, self.every = Question(COUNT), Question(replace(SPACING, default=SPACING.default * session.tempo))
-        self.save, self.copy = button("Save…", self._save), button("Copy", self._copy, "To the clipboard")
-        self.save.setObjectName("primary")
-        self.save.setDefault(True)
-        column = QVBoxLayout(self)
-        for widget in (self.pixels, self.count, self.every, self.transparent):
-            column.addWidget(widget)
-        column.addWidget(row_of(button("Cancel", self.reject), self.copy, self.save))
+        others = [button("Copy", self._copy, "To the clipboard")]
+        if self._is_map:
+            others.append(button("Figure…", self._save_figure, "The flat map with its axes, as PNG, SVG or PDF"))
+        fields = [self.pixels, self.count, self.every, self.caption, self.plots, self.transparent]
+        self._lay_out(fields, "Save…", self._save, *others)
+        self.pixels.entry.selectAll()
 
-    def _take(self, size: Extent) -> Image.Image:
-        return photograph(self._viewport, self._picture, size, self.transparent.isChecked())
+    def _checked(self) -> tuple[Experiment, Extent, list[str]] | None:
+        """What is asked for, with any notices. None if it is refused, with the reason on show."""
+        try:
+            experiment, size = self._with_slide(self._experiment), self.pixels.answer()
+            return size and (experiment, size, Contents.of(experiment, size).notices)
+        except InputError as error:
+            self._complain(error)
+            return None
+
+    def _take(self, experiment: Experiment, size: Extent) -> Image.Image:
+        with drawing(self._viewport) as progress:
+            photographer = Photographer(experiment, self._moment.plots, size, self.transparent.isChecked())
+            return photographer.take(self._moment, self._viewport.renderer, progress)
 
     def _copy(self) -> None:
-        if size := self.pixels.answer():
+        if asked := self._checked():
+            experiment, size, notices = asked
             with suppress(Dropped):
-                to_clipboard(self._take(size))
-                self._viewport.session.told.emit("Copied the view")
+                to_clipboard(self._take(experiment, size))
+                self._viewport.session.told.emit(". ".join(["Copied the view", *notices]))
                 self.accept()
 
     def _save(self) -> None:
-        session, experiment = self._viewport.session, self._experiment
-        size, count, every = (field.answer() for field in (self.pixels, self.count, self.every))
-        if not (size and count and every and (path := ask_where_to_save(self, experiment.name, (".png",)))):
+        session, asked, count, every = self._viewport.session, self._checked(), self.count.answer(), self.every.answer()
+        if not (asked and count and every and (path := ask_where_to_save(self, self._experiment.name, (".png",)))):
             return
+        experiment, size, notices = asked
+
+        def tell(saved: object) -> None:
+            session.told.emit(". ".join([f"Saved {saved}", *notices]))
+
         with suppress(Dropped):
             if count == 1:
-                image = self._take(size)
-                session.write(path, lambda _: save_picture(path, image, experiment))
+                image = self._take(experiment, size)
+                session.tasks.start("Saving", lambda _: save_picture(path, image, experiment), lambda _: tell(path))
             else:
                 with drawing(self._viewport) as progress, closing(start_player(experiment, "auto")) as player:
                     transparent, renderer = self.transparent.isChecked(), self._viewport.renderer
                     written = burst(player, path, count, every, size, transparent, renderer, progress)
-                session.told.emit(f"Saved {written[0]} to {written[-1].name}")
+                tell(f"{written[0]} to {written[-1].name}")
+            self.accept()
+
+    def _save_figure(self) -> None:
+        experiment, frame = self._experiment, self._map
+        if path := ask_where_to_save(self, experiment.name, FIGURE_KINDS):
+            self._viewport.session.write(path, lambda progress: save_live_map(path, experiment, frame, progress))
             self.accept()

@@ -1,0 +1,94 @@
+"""The Screenshot and Record dialogs: Enter, slides and figures of maps."""
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+from pypdf import PdfReader
+from PyQt6.QtWidgets import QApplication, QFileDialog
+
+from pendula.files.sources import open_source
+
+
+def test_enter_saves_from_every_field(user, monkeypatch):
+    asked = []
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: asked.append(1) or ("", ""))
+    for key, fields in (("F12", 6), ("ctrl+r", 7)):
+        user.focus()
+        user.press(key)
+        dialog, visited = user.dialog(), set()
+        for tabs in range(fields):
+            asked.clear()
+            dialog.pixels.combo.setFocus() if key == "F12" else dialog.length.entry.setFocus()
+            user.press(*["Tab"] * tabs, "shift")
+            visited.add(dialog.focusWidget())
+            user.press("Return")
+            assert (asked, dialog.isVisible()) == ([1], True)
+        assert len(visited) == fields
+        user.press("Escape")
+
+
+def test_a_picture_and_a_film_by_keys_alone(user, pick):
+    picture = pick("a.png")
+    user.press("F12")
+    user.dialog()
+    user.type("90x60")
+    user.press("Return")
+    user.until(picture.exists)
+    assert Image.open(picture).size == (90, 60)
+
+    film = pick("a.mp4")
+    user.focus()
+    user.press("ctrl+r")
+    user.dialog().pixels.entry.setText("64x64")
+    user.type("0.1")
+    user.press("Return")
+    user.until(film.exists)
+    with av.open(str(film)) as container:
+        assert len([*container.decode()]) == 3
+
+
+def test_a_slide_is_of_the_moment_at_which_the_dialog_opened(user, pick):
+    user.until(lambda: user.session.player.time > 0.3)
+    path = pick("a.png")
+    user.press("F12")
+    dialog = user.dialog()
+    dialog.pixels.entry.setText("400x225")
+    dialog.caption.entry.setText("long " * 100)
+    user.click(dialog.plots, (0.03, 0.5))
+    user.push("Save", dialog)
+    assert (dialog.message.isVisible(), "limit is 300" in dialog.message.text()) == (True, True)
+    dialog.caption.entry.setText("Chaos")
+    user.push("Save", dialog)
+    user.until(path.exists)
+    for view in (open_source(path).view, user.session.experiment.view):
+        assert (view.slide_plots, view.caption) == (True, "Chaos")
+
+    user.open(str(path), playing=False)
+    again = pick("b.png")
+    user.focus()
+    user.press("F12")
+    user.dialog()
+    user.type("400x225")
+    user.press("Return")
+    user.until(again.exists)
+    assert np.abs(np.asarray(Image.open(path), int) - Image.open(again))[:, 240:].max() == 0
+
+
+@pytest.mark.parametrize("supersample", [1, 2])
+def test_the_map_on_show_is_saved_as_the_figure_that_the_command_draws(new_user, pick, cli, tmp_path, supersample):
+    source = tmp_path / "a.toml"
+    source.write_text(
+        f'scene = "phase-map"\n[map]\nsize = 24\nsupersample = {supersample}\n[snapshot]\ntime = 1.5\nstate = {{}}'
+    )
+    user = new_user(source)
+    user.session.playing = False
+    user.until(lambda: user.session.player.live.caught_up)
+    moment, path = user.session.player.time, pick("a.pdf")
+    user.press("F12")
+    user.push("Figure", user.dialog())
+    user.until(lambda: path.exists() and not QApplication.activeModalWidget())
+    assert open_source(path).map.time == moment < 10
+    cli("map", path, "--bare", "-o", tmp_path / "a.png")
+    (drawn,) = [each.image for each in PdfReader(path).pages[0].images if each.image.size == (24, 24)]
+    assert (np.asarray(drawn.convert("RGB"))[::-1] == Image.open(tmp_path / "a.png")).all(axis=-1).mean() > 0.9
