@@ -185,6 +185,22 @@ def test_a_large_map_goes_into_an_svg_in_bands_that_leave_no_gap(cli, tmp_path, 
         np.testing.assert_array_equal(band, rows)
 
 
+def test_a_figure_that_is_drawn_in_bands_is_the_same(figure, monkeypatch):
+    flags = "map", "--size", 8, "--backend", "cpu"
+    whole = np.asarray(figure(*flags), int)
+    monkeypatch.setattr("pendula.render.map_frame.CANVAS", 97 * whole.shape[1])
+    assert (np.abs(whole - figure(*flags)) > 8).mean() < 1e-3
+
+
+def test_ticks_with_long_numbers_do_not_touch(drawn):
+    image = drawn(Plot(X, Y, [], x_range=(-3.1e-120, 4.1e-120)), size=(500, 500))
+    left, _, _, bottom = frame_of(image)
+    inked = np.flatnonzero((image[bottom + 8 : bottom + 24, left:] != image[0, 0]).any(axis=(0, 2)))
+    words = np.split(inked, 1 + np.flatnonzero(np.diff(inked) > 8))
+    assert len(words) >= 3
+    assert max(map(np.ptp, words)) < 80  # −2×10⁻¹²⁰ in letters 14 pixels high
+
+
 def test_a_strangers_figure_or_a_damaged_one_gets_a_clear_message(drawn, tmp_path, monkeypatch):
     svg, pdf = (drawn(Plot(X, Y, []), kind).read_bytes() for kind in (".svg", ".pdf"))
     (other := tmp_path / "other.toml").write_text('scene = "chain"')

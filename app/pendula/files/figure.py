@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from pendula.files.pictures import save_picture
 from pendula.files.vectors import save_vector
 from pendula.render.map_colours import Ruler, ruler
-from pendula.render.paper import label, new_figure, pixels_of, styled
+from pendula.render.paper import LETTERING, label, new_figure, pixels_of, styled
 from pendula.render.plot import Plot
 from pendula.render.plot_axes import PlotAxes, scales_of
 from pendula.render.text import Label, font, one_line
@@ -27,8 +27,9 @@ def save_figure(path: Path, plot: Plot, heading: str, size: tuple[int, int], exp
         figure = new_figure(size, max(min(size) / INCHES, LEAST_DPI))
         figure.set_layout_engine("constrained", w_pad=0.12, h_pad=0.1)
         axes = PlotAxes(figure.add_subplot(), scales_of(plot), theme)
-        axes.frame(plot)
-        axes.legend(plot)
+        width, height = (max(72 * side / LETTERING - 7, 1) for side in figure.get_size_inches())  # in letters
+        axes.frame(plot, width, height)
+        axes.legend(plot, width)
         axes.draw(plot)
         axes.axes.set_title(label(heading), pad=20 if heading and axes.axes.get_legend() else 8)
         if path.suffix.lower() == ".png":

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from pendula.render.map_colours import Colouring, Ruler
-from pendula.render.paper import new_figure, pixels_of, rule
+from pendula.render.paper import LETTERING, new_figure, pixels_of, rule
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,6 +19,7 @@ THINNEST, STRETCHED = 100, 240  # a side of fewer pixels than the first is stret
 SIDE, PAD = 5.6, 0.12  # inches: of a square map, and round the whole figure
 LEAST_DPI = 100
 ROWS_AT_ONCE = 128
+CANVAS = 16_000_000  # pixels that Matplotlib draws at once, so that a poster is not in memory twice
 BAND = 2_000_000  # pixels in each image of an SVG or PDF. XML readers refuse an attribute of over 10 MB.
 
 
@@ -50,18 +51,22 @@ class MapFrame:
             left, bottom, right, top = map(math.ceil, margins)
         else:
             self._axes.set_axis_off()
-        self._corner, wide, tall = (left, top), left + width + right, bottom + height + top
-        figure.set_size_inches((wide + 1e-6) / dpi, (tall + 1e-6) / dpi)
+        self._box, self._size = (left, top, width, height), (left + width + right, top + height + bottom)
         figure.set_dpi(dpi)
-        self._axes.set_position((left / wide, bottom / tall, width / wide, height / tall))
+
+    def _crop(self, first: int, last: int) -> None:
+        """Make the figure just these rows of the whole, counted from the top."""
+        (left, top, width, height), wide, tall, dpi = self._box, self._size[0], last - first, self._figure.dpi
+        self._figure.set_size_inches((wide + 1e-6) / dpi, (tall + 1e-6) / dpi)  # Matplotlib rounds down
+        self._axes.set_position((left / wide, (last - top - height) / tall, width / wide, height / tall))
 
     def _label(self, across: Ruler, up: Ruler, colouring: Colouring, width: float, height: float) -> None:
         """The map's width and height are in inches."""
         from matplotlib.patches import Patch
 
         axes = self._axes
-        rule(axes.xaxis, _thinned(across, width / (0.15 + 0.09 * max(len(text) for _, text in across.ticks))))
-        rule(axes.yaxis, _thinned(up, height / 0.2))
+        rule(axes.xaxis, across, 72 * width / LETTERING)
+        rule(axes.yaxis, up, 72 * height / LETTERING)
         axes.spines[:].set(linewidth=1.6, zorder=-1)  # the map covers the inner half
         axes.tick_params(length=4.5)
 
@@ -72,7 +77,7 @@ class MapFrame:
         )
         bar.yaxis.tick_right()
         bar.yaxis.set_label_position("right")
-        rule(bar.yaxis, colouring.ruler())
+        rule(bar.yaxis, colouring.ruler(), 72 * length * height / LETTERING)
         if keys := colouring.keys:
             axes.legend(
                 [Patch(facecolor=colour, edgecolor=colouring.theme.frame, linewidth=0.6) for _, colour in keys],
@@ -83,9 +88,12 @@ class MapFrame:
 
     def picture(self, pixels: Image.Image) -> Image.Image:
         """Matplotlib would resample the pixels, in many times their memory, so they are pasted in afterwards."""
-        self._figure.canvas.draw()
-        image = pixels_of(self._figure).convert("RGB")
-        (left, top), (across, up) = self._corner, self._zoom
+        image, rows = Image.new("RGB", self._size), CANVAS // self._size[0]
+        for first in range(0, image.height, rows):
+            self._crop(first, min(first + rows, image.height))
+            self._figure.canvas.draw()
+            image.paste(pixels_of(self._figure), (0, first))
+        (left, top, _, _), (across, up) = self._box, self._zoom
         for first in range(0, pixels.height, ROWS_AT_ONCE):
             band = pixels.crop((0, first, pixels.width, min(first + ROWS_AT_ONCE, pixels.height)))
             band = band.resize((across * band.width, up * band.height), Image.Resampling.NEAREST)
@@ -102,9 +110,5 @@ class MapFrame:
                 (0, 1, 1 - last / height, 1 - first / height),
             )
             self._axes.imshow(band, extent=extent, aspect="auto", interpolation="none", zorder=3)
+        self._crop(0, self._size[1])
         return self._figure
-
-
-def _thinned(ruler: Ruler, room: float) -> Ruler:
-    """Every second or third tick, if there is no room for all."""
-    return ruler._replace(ticks=ruler.ticks[:: max(math.ceil((len(ruler.ticks) - 1) / room), 1)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import threading
 import warnings
@@ -83,9 +84,12 @@ def _as_power(number: str) -> str:
     return "0" if digits == "0" else f"{lead}10{str(int(power)).translate(_SUPERSCRIPTS)}"
 
 
-def rule(axis: Axis, ruler: Ruler, longest: int = 60) -> None:
-    """Title and ticks for an axis that runs from 0 to 1."""
-    texts = [text for _, text in ruler.ticks]
+def rule(axis: Axis, ruler: Ruler, length: float) -> None:
+    """Title and ticks for an axis that runs from 0 to 1, and is as long as that many letters are high."""
+    shares, texts = [min(max(share, 0), 1) for share, _ in ruler.ticks], [text for _, text in ruler.ticks]
     texts = [*map(_as_power, texts)] if any("e" in text for text in texts) else texts
-    axis.set_ticks([min(max(share, 0), 1) for share, _ in ruler.ticks], texts)
-    axis.set_label_text(label(ruler.title, longest))
+    needed = 0.7 + 0.62 * max(map(len, texts), default=0) if axis.axis_name == "x" else 1.2  # type: ignore[attr-defined]
+    stride = math.ceil(needed / length / np.diff(shares).min(initial=1))  # where they would touch, some are left out
+    first = texts.index("0") % stride if "0" in texts else 0
+    axis.set_ticks(shares[first::stride], texts[first::stride])
+    axis.set_label_text(label(ruler.title, max(int(1.8 * length), 24)))

@@ -87,13 +87,13 @@ class PlotAxes:
         self.axes, (self._across, self._up), self._theme, self._weight = axes, scales, theme, weight
         axes.set(xlim=(0, 1), ylim=(0, 1))
 
-    def frame(self, plot: Plot, ticks: tuple[int, int] = (8, 7), longest: int = 60) -> None:
-        """With at most about that many ticks across and up, and titles of at most that many characters."""
-        rule(self.axes.xaxis, self._across.ruler(plot.x, ticks[0]), longest)
-        rule(self.axes.yaxis, self._up.ruler(plot.y, ticks[1]), longest)
+    def frame(self, plot: Plot, width: float, height: float) -> None:
+        """For axes of about that size, in heights of a letter."""
+        rule(self.axes.xaxis, self._across.ruler(plot.x, min(max(int(width / 3.5), 4), 8)), width)
+        rule(self.axes.yaxis, self._up.ruler(plot.y, min(max(int(height / 1.9), 4), 7)), height)
         self.axes.grid(any(curve.style != "dots" for curve in plot.curves))
 
-    def legend(self, plot: Plot, width: float = 40) -> None:
+    def legend(self, plot: Plot, width: float) -> None:
         """Above the curves, not over them, in rows of at most that many letters' heights."""
         from matplotlib.lines import Line2D
 

@@ -53,7 +53,7 @@ class PlotPanel:
             ]
             names = [[curve.label for curve in plot.curves] for plot in plots]
             for index, (axes, plot) in enumerate(zip(self._axes, plots, strict=True)):
-                axes.frame(plot, (min(max(int(wide / 4.5), 4), 8), min(max(int(tall / 2.6), 4), 7)), int(1.5 * tall))
+                axes.frame(plot, max(wide - 6, 1), max(tall - 4.5, 1))
                 if names[index] not in names[:index]:  # one legend serves all that have the same curves
                     axes.legend(plot, wide - 3.5)
             figure.align_ylabels()

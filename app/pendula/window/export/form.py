@@ -64,7 +64,7 @@ class ExportDialog(QDialog):
         self._is_map = view.show == "map"
         self.pixels, self.message = SizeField(viewport), paragraph("", "error")
         self.plots = QCheckBox("Plots and a clock beside the scene")
-        self.plots.setChecked(view.slide_plots and not self._is_map)
+        self.plots.setChecked(view.slide_plots)
         self.caption = TextField(Text("caption", "", "Words below the scene", label="Caption"))
         self.caption.display(view.caption)
 
