@@ -89,7 +89,8 @@ def rule(axis: Axis, ruler: Ruler, length: float) -> None:
     shares, texts = [min(max(share, 0), 1) for share, _ in ruler.ticks], [text for _, text in ruler.ticks]
     texts = [*map(_as_power, texts)] if any("e" in text for text in texts) else texts
     needed = 0.7 + 0.62 * max(map(len, texts), default=0) if axis.axis_name == "x" else 1.2  # type: ignore[attr-defined]
-    stride = math.ceil(needed / length / np.diff(shares).min(initial=1))  # where they would touch, some are left out
+    spacing = length * max(np.diff(shares).min(initial=1), 0.01)
+    stride = math.ceil(needed / spacing)  # where they would touch, some are left out
     first = texts.index("0") % stride if "0" in texts else 0
     axis.set_ticks(shares[first::stride], texts[first::stride])
     axis.set_label_text(label(ruler.title, max(int(1.8 * length), 24)))
