@@ -1,10 +1,14 @@
+#include disc.glsl
 uniform sampler2D u_image;
-uniform float u_step;  // one of its pixels
+uniform float u_blur;  // the radius
 varying vec2 v_place;
 
-// The mean of four pixels by four, since each look falls between four.
 void main() {
-    vec2 across = vec2(u_step, -u_step);
-    gl_FragColor = 0.25 * (texture2D(u_image, v_place + u_step) + texture2D(u_image, v_place - u_step)
-        + texture2D(u_image, v_place + across) + texture2D(u_image, v_place - across));
+    vec4 sum = vec4(0.0);
+    for (int i = 0; i < TAPS; i++) {
+        sum += texture2D(u_image, v_place + u_blur * in_disc(i));
+    }
+    // Clear at the border, which is repeated for all that lies beyond it.
+    vec2 inside = smoothstep(0.01, 0.05, min(v_place, 1.0 - v_place));
+    gl_FragColor = sum * (inside.x * inside.y / float(TAPS));
 }

@@ -1,7 +1,6 @@
-// Red is the shade of what stands still and green that of what moves. Alpha and blue are those times their heights.
-uniform float u_opacity;
+// Red is the cover of what stands still and green that of what moves. Alpha and blue are their heights.
 varying float v_height;
 
 void main() {
-    gl_FragColor = u_opacity * vec4(1.0, 1.0, v_height, v_height);
+    gl_FragColor = vec4(1.0, 1.0, v_height, v_height);
 }

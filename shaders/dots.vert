@@ -9,6 +9,6 @@ void main() {
     vec4 clip = u_camera * vec4(a_position, 1.0);
     v_offset = a_offset * (0.5 * u_width + 0.5);
     v_colour = a_colour;
-    clip.xy += v_offset * u_pixel * clip.w;
+    clip.xy += v_offset * u_pixel.xy * clip.w;
     gl_Position = in_tile(clip);
 }

@@ -1,10 +1,12 @@
+// The part of the floor that holds shadows.
 attribute vec2 a_corner;
-uniform vec4 u_square;  // the centre of the shade on the floor, and half its side
-uniform vec4 u_box;     // the two corners of the part that holds any, from -1 to 1
-varying vec2 v_place;
+uniform vec4 u_box;    // two of its corners
+uniform vec4 u_disc;   // the floor's centre and radius
+uniform mat4 u_light;
+varying vec4 v_place;  // among the shadows, and on the disc
 
 void main() {
-    vec2 place = mix(u_box.xy, u_box.zw, 0.5 + 0.5 * a_corner);
-    v_place = 0.5 + 0.5 * place;
-    gl_Position = backmost(u_square.xyz + vec3(place * u_square.w, 0.0));
+    vec3 position = vec3(mix(u_box.xy, u_box.zw, 0.5 + 0.5 * a_corner), u_disc.z);
+    v_place = vec4((u_light * vec4(position, 1.0)).xy, (position.xy - u_disc.xy) / u_disc.w);
+    gl_Position = backmost(position);
 }

@@ -1,6 +1,7 @@
 attribute vec3 a_position;
 attribute vec3 a_normal;
-attribute vec3 a_colour;  // its first two parts are the place in the image
+attribute vec4 a_colour;  // its first two parts are the place in the image
+uniform vec3 u_key;
 varying vec3 v_texel;     // that place, and the light on it
 
 void main() {

@@ -1,32 +1,49 @@
-uniform vec4 u_tint;
-varying vec3 v_position;
+#include light.glsl
+uniform float u_opacity;
+varying vec3 v_to_eye;
 varying vec3 v_normal;
-varying vec3 v_colour;
+varying vec4 v_colour;  // and the finish: -1 is matt, 0 paint and 1 metal
 
 #ifdef SHADED
-uniform sampler2D u_shade;
-uniform vec4 u_square;  // the centre of the shade on the floor, and half its side
+#include disc.glsl
+uniform sampler2D u_shade;  // see caster.frag
+uniform float u_blur;
+varying vec3 v_shade;
 
-// What is left of the light from above, under whatever moves.
-float unshaded(vec3 normal) {
-    vec3 place = (v_position - u_square.xyz) / (2.0 * u_square.w);
-    vec3 shade = texture2D(u_shade, 0.5 + place.xy).rgb;
-    float is_under = smoothstep(-0.02, -0.005, shade.b / (shade.g + 1e-4) - place.z);
-    return 1.0 - 0.5 * deepened(shade.g - 0.6 * shade.b) * is_under * smoothstep(0.3, 0.7, normal.z);
+float sunlit() {
+#if TAPS > 4
+    float hidden = 0.0;
+    for (int i = 0; i < TAPS; i++) {
+        vec4 shade = texture2D(u_shade, v_shade.xy + u_blur * in_disc(i));
+        hidden += smoothstep(0.001, 0.006, max(shade.b, shade.a) - max(v_shade.z, 0.0));
+    }
+    return 1.0 - hidden / float(TAPS);
+#else
+    // One look at the blurred shadows, which can only tell what moves above what is still.
+    vec4 shade = texture2D(u_shade, v_shade.xy);
+    return 1.0 - shade.g * smoothstep(-0.01, 0.0, shade.b / (shade.g + 1e-4) - v_shade.z);
+#endif
 }
 #else
-float unshaded(vec3 normal) {
+float sunlit() {
     return 1.0;
 }
 #endif
 
 void main() {
-    vec3 normal = normalize(v_normal);
-    float rim = 1.0 - abs(dot(normal, normalize(u_eye - v_position)));
-    float opacity = min(1.0, u_tint.a * (1.0 + 3.0 * rim * rim * rim));  // glass thickens at its edge
+    vec3 normal = normalize(v_normal), to_eye = normalize(v_to_eye);
+    float facing = abs(dot(normal, to_eye)), rim = 1.0 - facing, grazing = rim * rim * rim;
+    float metal = max(v_colour.a, 0.0), sun = sunlit();
+    vec3 mirrored = surroundings(reflect(-to_eye, normal), sun);
+    vec3 body = v_colour.rgb * mix(diffuse(normal, sun), mirrored, 0.72 * metal);
+    vec3 gloss = mirrored * ((0.05 + 0.45 * grazing * rim) * (1.0 + 0.9 * min(v_colour.a, 0.0)));
+
+    // Glass thickens at its edge, and its highlights are as bright as any.
+    float opacity = min(1.0, u_opacity * (1.0 + 3.0 * grazing) + 1.2 * max(gloss.g - 0.05, 0.0));
+    vec3 colour = sqrt(min(body + gloss / max(opacity, 0.3), 1.0));
     // Near an outline this falls in step with the distance from it, which smooths edges without multisampling.
     // The 3e-4 spares a broad face that is seen edge on, and the step a bevel that is finer than a pixel.
-    float facing = (1.0 - rim) * (1.0 - rim);
+    facing *= facing;
     opacity *= min(1.0, 0.15 + (1.4 * facing + 3e-4) / (fwidth(facing) + 1e-9) + step(0.45, fwidth(rim)));
-    gl_FragColor = vec4(lit(v_colour * u_tint.rgb, normal, v_position, 1.0) * unshaded(normal) * opacity, opacity);
+    gl_FragColor = vec4(colour * opacity, opacity);
 }

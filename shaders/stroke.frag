@@ -1,8 +1,15 @@
-uniform float u_width;
+uniform float u_spread;
+uniform float u_cover;  // 1 for ink, and less for light, which adds up
 varying vec4 v_colour;
-varying float v_across;
+varying vec2 v_across;
 
 void main() {
-    float opacity = v_colour.a * clamp(0.5 * u_width + 0.5 - abs(v_across), 0.0, 1.0);
-    gl_FragColor = vec4(v_colour.rgb * opacity, opacity);
+    float away = abs(v_across.x), edge = v_across.y;
+    float opacity = clamp(edge + 0.5 - away, 0.0, min(1.0, 2.0 * edge));
+#ifdef GLOW
+    float glow = max(1.0 - away / (edge * u_spread + 0.5), 0.0);
+    opacity += (1.0 - opacity) * 0.5 * v_colour.a * glow * glow * glow;
+#endif
+    opacity *= v_colour.a;
+    gl_FragColor = vec4(v_colour.rgb * opacity, opacity * u_cover);
 }

@@ -1,15 +1,24 @@
 uniform float u_contours;  // the height between contour lines
-uniform vec4 u_shade;      // the centre and radius of a ball that rests on it
-varying vec3 v_position;
-varying vec3 v_colour;
+uniform float u_opacity;
+varying vec4 v_colour;
+varying vec4 v_to_ball;
+
+#ifdef BOUNDED
+uniform vec4 u_bound;      // the colour of a line, and its height, above which the ground is grey
+#endif
 
 void main() {
-    float level = v_position.z / u_contours + 0.001;
+    float level = v_colour.a / u_contours + 0.001;
     float spread = fwidth(level) + 1e-9;
     float half_width = max(0.5, 0.0013 / u_pixel.y);
     float line = clamp(half_width + 0.5 - abs(fract(level + 0.5) - 0.5) / spread, 0.0, 1.0);
-    line *= smoothstep(0.5, 0.2, spread * half_width) * step(1e-6, spread);
-    float open = smoothstep(0.7, 2.3, distance(v_position, u_shade.xyz) / u_shade.w);
-    vec3 colour = v_colour * (1.0 - 0.3 * line) * (0.35 + 0.65 * open) * (gl_FrontFacing ? 1.0 : 0.55);
-    gl_FragColor = vec4(colour, 1.0);
+    line *= (1.0 - smoothstep(0.2, 0.5, spread * half_width)) * step(1e-6, spread);
+    float sunlit = max(smoothstep(0.6, 1.5, dot(v_to_ball.xyz, v_to_ball.xyz)), step(v_to_ball.w, 0.0));
+    vec3 colour = v_colour.rgb * ((1.0 - 0.3 * line) * (0.5 + 0.5 * sunlit));
+#ifdef BOUNDED
+    float above = (v_colour.a - u_bound.a) / (spread * u_contours);  // in pixels
+    colour = mix(colour, vec3(0.16, 0.18, 0.23) + 0.32 * colour.g, 0.93 * step(0.0, above));
+    colour = mix(colour, u_bound.rgb, clamp(3.0 * half_width + 0.5 - abs(above), 0.0, 1.0));
+#endif
+    gl_FragColor = vec4(colour * u_opacity, u_opacity);
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -163,6 +164,14 @@ class Lab:
         experiment = revised(self._experiment, map=settings)
         notice_if_slow(experiment)
         return compute(MapPlan(experiment, backend, precision), Workers.of(threads))
+
+    def view(self, time: Quantity | None = None) -> Any:
+        """A `vispy.scene.SceneCanvas` of that moment. Its `view` is the ViewBox that holds the system."""
+        from pendula.players.start import player_at  # here, since most programs draw nothing
+        from pendula.render.canvas import canvas_of
+
+        with closing(player_at(self._experiment, time)) as player:
+            return canvas_of(player.picture())
 
     def lyapunov(self, time: Quantity) -> dict[str, NDArray[np.float64]]:
         """The "exponents", largest first, and their "uncertainty"."""

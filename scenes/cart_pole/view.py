@@ -1,17 +1,20 @@
 """A wheeled cart on a raised rail, with the pole in front where it can swing right round."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from pendula.render.annotations import Arc, Name, beside
 from pendula.render.camera import Camera, Framing
-from pendula.render.drawables import Drawable, Floor, Solid, Sprite, Stroke, arrow, round_step, segments, trail
-from pendula.render.meshes import Array, Mesh, ball, block, cylinder, joined, placed
+from pendula.render.drawables import Drawable, Floor, Solid, Sprite, Stroke, arrow, round_step, segments
+from pendula.render.meshes import Array, Mesh, ball, block, cylinder, joined, placed, unit
 from pendula.render.text import Label, figure
 from pendula.render.theme import AMBER, CORAL, GREEN, PURPLE, RUBBER, STEEL, TEAL
-from pendula.render.view import Row, Rows, View, ring
+from pendula.render.view import Row, Rows, Support, Trail, View, ring
 
 
 class SceneView(View):
-    closeness = 0.4
+    closeness = 0.9
 
     def build(self) -> None:
         values = self.values
@@ -45,9 +48,10 @@ class SceneView(View):
             label = Label(f"{figure(x, step)} m", self.theme.text, 13)
             self.scale.append(Sprite(label, np.add(face, (x, 0, -0.8 * u)), (0.5, 1)))
 
-        sweeps = [ring((side * rail, self.front, 0), l + self.bob, (0, 2), 16) for side in (-1, 1)]
-        feet = [(side * (self.end + u), depth * 3 * u, self.ground) for side in (-1, 1) for depth in (-1, 1)]
-        self.framing = Framing(np.vstack([*sweeps, feet]), Camera(42, 14), (14, 20, 14, 20))
+        self.room = min(rail, l + 2 * u)
+        sweeps = [ring((side * self.room, self.front, 0), l + self.bob, (0, 2), 16) for side in (-1, 1)]
+        ends = [(side * (self.room + 4 * u), 0, self.track) for side in (-1, 1)]
+        self.framing = Framing(np.vstack([*sweeps, ends, (0, 0, self.ground)]), Camera(18, 14), (14, 20, 14, 20))
 
     def wheel(self, y: float) -> list[Mesh]:
         u, out = self.u, np.sign(y) * self.u
@@ -96,30 +100,40 @@ class SceneView(View):
             drawables += [Stroke(arc, (*PURPLE, 1), 3), *arrow(arc[-1] - 0.3 * onwards, onwards, 0.1 * u, PURPLE)]
         return [
             *drawables,
-            Sprite(Label("→ force", GREEN), (0.02, 0.055), (0, 0)),
+            Sprite(Label("→ force", self.theme.ink(GREEN)), (0.02, 0.02), (0, -1.3)),
             Sprite(Label("↺ torque", PURPLE), (0.02, 0.02), (0, 0)),
         ]
 
-    def drawables(self, now: Row, past: Rows) -> list[Drawable]:
-        u, x, l, end = self.u, now["x"], self.values["l"], self.end
-        tips = self.bodies(past)[1]
-        pivot = np.array([x, self.front, 0])
-        casters = [
-            (np.array([-end, 0, self.track]), np.array([end, 0, self.track]), 1.1 * u),
-            (np.array([x - u, 0, 0]), np.array([x + u, 0, 0]), 1.5 * u),
-            (pivot, tips[-1], 0.14 * u),
-            (tips[-1], tips[-1], self.bob),
-        ]
+    def framed(self, now: Row) -> Framing:
+        """The camera stays put while the cart is near the middle, and then goes along with it."""
+        return replace(self.framing, carrier=placed((now["x"] - self.room * np.tanh(now["x"] / self.room), 0, 0)))
+
+    def trails(self, past: Rows) -> list[Trail]:
+        return [Trail(self.tip(past), AMBER, 1)]
+
+    def arcs(self, now: Row) -> list[Arc]:
+        l = self.values["l"]
+        return [Arc("φ", now["phi"], (now["x"], self.front, 0), (0, 0, -l), (l, 0, 0))]
+
+    def names(self, now: Row) -> list[Name]:
+        (cart, _), (pivot, bob) = self.bodies(now), self.skeleton(now)
+        length = beside("l", [pivot, bob], (0, -1, 0))
+        above = Name("m₁", cart - (1.6 * self.u, 0, 0), np.array([0, 0, 0.6 * self.u]))
+        return [length, above, Name("m₂", bob, self.bob * unit(length.away))]
+
+    def supports(self, rows: Rows) -> list[Support]:
+        pivot, bob = self.skeleton(rows)
+        return [Support("normal force", 0, 0 * bob + (0, 0, 1)), Support("tension", 1, pivot - bob, 0)]
+
+    def drawables(self, now: Row) -> list[Drawable]:
+        u, x = self.u, now["x"]
+        axles = [placed((x + side * u, 0, self.track + 0.7 * u), -x / (0.7 * u)) for side in (-1.35, 1.35)]
         return [
-            Floor((0, 0, self.ground), 1.9 * (end + l), casters),
-            Solid(self.rail),
+            Floor((0, 0, self.ground), 1.5 * (self.end + self.values["l"])),
+            Solid(self.rail, shadow="still", is_stand=True),
             Solid(self.cart, placed((x, 0, 0))),
-            *(
-                Solid(self.axle, placed((x + side * u, 0, self.track + 0.7 * u), -x / (0.7 * u)))
-                for side in (-1.35, 1.35)
-            ),
-            Solid(self.pole, placed(pivot, now["phi"])),
-            *trail(tips, AMBER),
+            *(Solid(self.axle, each) for each in axles),
+            Solid(self.pole, placed((x, self.front, 0), now["phi"])),
             *self.scale,
             *self.inputs(now),
         ]

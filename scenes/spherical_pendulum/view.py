@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from pendula.render.annotations import Arc, Name, beside
 from pendula.render.camera import Camera, Framing
-from pendula.render.drawables import Drawable, Floor, Solid, Stroke, trail
-from pendula.render.meshes import Array, aimed, ball, cylinder, joined, placed
+from pendula.render.drawables import Drawable, Floor, Solid, Stroke
+from pendula.render.meshes import Array, aimed, ball, cylinder, joined, placed, unit
 from pendula.render.theme import CORAL, GREEN, PURPLE, STEEL
-from pendula.render.view import Row, Rows, View, ring
+from pendula.render.view import Row, Rows, Support, Trail, View, ring
 
 FARTHEST_FRAMED = 4.2  # radii. A marker that goes further is let out of the picture, or the sphere would be tiny.
 
@@ -15,12 +16,12 @@ class SceneView(View):
     def build(self) -> None:
         r = self.r = self.values["r"]
         self.pivot, self.pole = np.array([0, 0, r]), np.array([0, 0, 2 * r])
+        self.world = placed(self.pivot)
         self.radii = np.array([0.105 * r])
         self.glass = ball(self.pivot, r, PURPLE, detail=4)
         self.fixed = joined(ball(self.pivot, 0.055 * r, STEEL, 2), ball(self.pole, 0.04 * r, CORAL, 2))
-        self.arm = joined(cylinder((0, 0, 0), (0, 0, r), 0.02 * r, GREEN), ball((0, 0, r), 0.105 * r, GREEN))
+        self.arm = joined(cylinder((0, 0, 0), (0, 0, r), 0.02 * r, STEEL), ball((0, 0, r), 0.105 * r, GREEN))
         self.marker = cylinder((0, 0, 0), (0, 0, 0.13 * r), 0.085 * r, PURPLE)
-        self.disc = cylinder((0, 0, 0), (0, 0, 0.008 * r), 0.105 * r, (0.03, 0.03, 0.05))
 
         gap = np.full((1, 3), np.nan)
         circles = [ring(self.pivot, r, axes, 96) for axes in ((0, 1), (0, 2), (1, 2))]
@@ -57,18 +58,30 @@ class SceneView(View):
         """Where the line from the pole through the bob meets the plane."""
         return np.asarray(2 * self.r * np.stack([rows["q1"], rows["q2"], np.zeros_like(rows["q1"])], axis=-1))
 
-    def drawables(self, now: Row, past: Rows) -> list[Drawable]:
-        bob, landing, track = self.bob(now), self.landing(now), self.landing(past)
+    def trails(self, past: Rows) -> list[Trail]:
+        track = self.landing(past)
         track[~(np.hypot(track[:, 0], track[:, 1]) < 0.8 * self.edge)] = np.nan
+        return [Trail(track, PURPLE, None, 0.8), Trail(self.bob(past), GREEN)]
+
+    def arcs(self, now: Row) -> list[Arc]:
+        out = self.r * unit([now["x"], now["y"], 0])
+        return [Arc("θ", np.arctan2(np.hypot(now["x"], now["y"]), -now["z"]), self.pivot, (0, 0, -self.r), out)]
+
+    def names(self, now: Row) -> list[Name]:
+        length = beside("r", [self.pivot, bob := self.bob(now)], self.framing.home.axes[2])
+        return [length, Name("m", bob, self.radii[0] * unit(length.away))]
+
+    def supports(self, rows: Rows) -> list[Support]:
+        return [Support("tension", 0, self.pivot - self.bob(rows))]
+
+    def drawables(self, now: Row) -> list[Drawable]:
+        bob, landing = self.bob(now), self.landing(now)
         drawables: list[Drawable] = [
-            Floor((0, 0, 0), self.edge, [((0, 0, 0), (0, 0, 0), 0.5 * self.r)]),
-            Solid(self.fixed),
+            Floor((0, 0, 0), self.edge),
+            Solid(self.fixed, shadow="none"),
             Solid(self.arm, aimed(self.pivot, bob - self.pivot)),
-            Solid(self.disc, placed(bob * (1, 1, 0))),
-            Stroke(self.guides, (*PURPLE, 0.4), 1.2),
-            *trail(track, PURPLE, 1.6),
-            *trail(self.bob(past), GREEN),
-            Solid(self.glass, opacity=0.17),
+            Stroke(self.guides, (*self.theme.ink(PURPLE), 0.5), 1.4),
+            Solid(self.glass, opacity=0.15),
         ]
         distance = np.hypot(*landing[:2])
         if distance <= self.edge:

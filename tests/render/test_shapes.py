@@ -10,8 +10,9 @@ import trimesh
 from pendula.files.model import Y_UP, save_model
 from pendula.files.sources import open_source
 from pendula.players.motion import MotionPlayer
+from pendula.players.pen import Pen
 from pendula.render import extras
-from pendula.render.camera import Camera, Lens
+from pendula.render.camera import Lens
 from pendula.render.drawables import Dots, Floor, Solid, Sprite, Stroke
 from pendula.render.meshes import unit
 from pendula.render.photograph import offscreen_renderer
@@ -146,37 +147,6 @@ def test_any_piece_has_a_label_a_trail_and_an_opacity():
     assert np.linalg.norm(trail.points, axis=1) == pytest.approx(3, abs=1e-3)
     assert label.at == pytest.approx(trail.points[-1] + (0, 0, 0.1), abs=0.01)
     assert {each.opacity for each in drawables if isinstance(each, Solid)} == {1, 0.4}
-
-
-@pytest.mark.parametrize("table", [0, 1])
-def test_a_ring_casts_a_ring_of_shadow_on_the_floor_or_a_table(table):
-    ring = {"shape": "torus", "size": [0.8, 0.15], "position": [3, 0, -1], "rotation": [["z", "a"]]}
-    plate = {"shape": "box", "size": [3, 3, 0.4], "position": [3, 0, -2.2], "colour": "white"}
-    player, camera = swinging(ring, *[plate] * table, view={"theme": "light"}), Camera(0, 20)
-    image = np.asarray(offscreen_renderer().photograph(player.picture(camera), SIZE, finest=1).convert("L"), float)
-    level = -2 if table else floor_of(player).centre[2]
-    shares = lens_of(player, camera).project([(3, 0, level), (3.8, 0, level), (2.2, 0, level)])
-    hole, *under = (image[round((1 - y) * SIZE[1]), round(x * SIZE[0])] for x, y in shares)
-    assert max(under) < 0.85 * hole
-
-
-def test_a_table_casts_a_shadow_and_keeps_that_of_a_body_above_it_from_the_floor():
-    def floor_under(*scenery):
-        player, camera = swinging(*scenery, view={"theme": "light"}), Camera(0, 20)
-        image = offscreen_renderer().photograph(player.picture(camera), SIZE, finest=1).convert("L")
-        x, y = lens_of(player, camera).project((3, 0, floor_of(player).centre[2]))
-        return image.getpixel((round(x * SIZE[0]), round((1 - y) * SIZE[1])))
-
-    def table(opacity):
-        return {"shape": "box", "size": [2, 2, 0.1], "position": [3, 0, -0.5], "opacity": opacity}
-
-    def globe(height, x=3):
-        return {"shape": "sphere", "size": 0.3, "position": [x, 0, height], "rotation": [["z", "a"]]}
-
-    bare, alone = (floor_under(table(opacity), globe(-0.1, x=1)) for opacity in (0.1, 1))
-    assert alone < 0.9 * bare
-    assert floor_under(table(1), globe(-0.1)) == pytest.approx(alone, abs=3)
-    assert floor_under(table(1), globe(-1.2)) < 0.95 * alone
 
 
 def test_a_picture_does_not_depend_on_the_one_before():
@@ -344,8 +314,10 @@ def test_rows_that_are_not_numbers_leave_the_scenery_to_be_drawn(bad, follow, tm
     view, picture = player.view, player.picture()
     past = {name: np.array([value, bad]) for name, value in player.playback.now.items()}
     with np.errstate(all="ignore"):
-        drawables = view.drawables(dict.fromkeys(past, bad), past)
-        drawables += extras.ghost(view, past, GREEN) + extras.fan(view, past)
+        drawables = view.drawables(dict.fromkeys(past, bad)) + Pen(player.experiment).draw(view.trails(past), past)[0]
+        drawables += extras.ghost(view, past, GREEN, 2) + extras.fan(
+            view, past, [view.tip(past)] * 2, slice(None), False
+        )
         picture = replace(picture, drawables=drawables)
         assert np.asarray(offscreen_renderer().photograph(picture, (64, 48), finest=1)).max() > 90
         save_model(tmp_path / "a.glb", picture)

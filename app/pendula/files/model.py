@@ -46,7 +46,9 @@ def _mesh(drawable: Drawable, point: float) -> Mesh | None:
     match drawable:
         case Solid():
             return drawable.baked()
-        case Terrain(mesh) | Sheet(mesh):
+        case Terrain(solid):
+            return solid.baked()
+        case Sheet(mesh):
             return mesh
         case Stroke(points, colours, width) if len(points) > 1:
             return tube(points, 0.6 * width * point, np.asarray(colours)[..., :3], sides=4)

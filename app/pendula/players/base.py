@@ -5,13 +5,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from pendula.errors import PendulaError
 from pendula.mechanics.derivation import derive
+from pendula.render.arrows import make_room
 from pendula.render.camera import Camera, Framing, Lens
-from pendula.render.drawables import Drawable
+from pendula.render.drawables import Drawable, Floor, Solid
 from pendula.render.mechanism_view import MechanismView, shown_bodies
 from pendula.render.meshes import Array
 from pendula.render.painter import Picture
+from pendula.render.pieces.survey import surveyed
 from pendula.render.state_view import StateView
 from pendula.render.theme import THEMES, Theme
 from pendula.render.view import View
@@ -100,6 +104,11 @@ class Player:
         """Stop any work in the background."""
 
     @property
+    def world(self) -> Array:
+        """The matrix from the system's own places to where they are drawn."""
+        return np.eye(4)
+
+    @property
     def theme(self) -> Theme:
         return THEMES[self.experiment.view.theme]
 
@@ -116,14 +125,22 @@ class Player:
         return replace(self.experiment.changed(view=view), snapshot=self.snapshot())
 
     def picture(self, camera: Camera | None = None) -> Picture:
-        drawables = self.drawables()  # first, since a view may move its framing with them
-        return Picture(drawables, self.framing, camera or self.camera, self.theme)
+        view = self.experiment.view
+        drawables = [  # first, since a view may move its framing with them
+            each for each in self.drawables()
+            if (view.floor or not isinstance(each, Floor))
+            and (view.stand or not (isinstance(each, Solid) and each.is_stand))
+        ]  # fmt: skip
+        return Picture(drawables, self.framing, camera or self.camera, self.theme, world=self.world)
 
 
 def view_of(experiment: Experiment) -> View:
     if experiment.scene.spec:
         return (MechanismView if shown_bodies(experiment.scene.spec) else StateView)(experiment)
     kind: type[View] = catalogue.scene_module(experiment.name, "view").SceneView
-    return kind(
-        {**experiment.parameters, **experiment.values}, derive(experiment.system), THEMES[experiment.view.theme]
-    )
+    values = {**experiment.parameters, **experiment.values}
+    view = kind(values, derive(experiment.system), THEMES[experiment.view.theme])
+    view.has_diagram = experiment.view.free_body
+    if view.has_diagram or experiment.view.velocity_arrows or experiment.view.force_arrows:
+        make_room(view, surveyed(experiment, view.bodies), experiment.view)
+    return view

@@ -1,24 +1,26 @@
 """One trajectory in its scene, with whatever runs beside it."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from pendula.errors import InputError, PendulaError
-from pendula.mechanics.rows import ERROR, FORCE, PLACE, VELOCITY, places, reaction_count
+from pendula.mechanics.rows import ERROR, PLACE, places
 from pendula.mechanics.values import Values
 from pendula.players import ghosts
 from pendula.players.base import Drag, Player, Pointer, Progress, view_of
+from pendula.players.explainer import Explainer
 from pendula.players.fan import Fan
 from pendula.players.ghosts import Ghost
+from pendula.players.pen import Pen
 from pendula.players.pose import Pose
 from pendula.players.shove import Aim
+from pendula.players.wake import Wake
 from pendula.render import extras
 from pendula.render.camera import Framing
-from pendula.render.drawables import Drawable, Solid, arrow
-from pendula.render.theme import AMBER, CORAL, GREEN, SKY, WHITE, Colour
+from pendula.render.drawables import Drawable, arrow
+from pendula.render.theme import CORAL, WHITE
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.horizon import Agreement, shadow_of
 from pendula.simulation.playback import Playback
@@ -45,12 +47,14 @@ def _from_the_start(run: Run) -> Run | None:
 
 class MotionPlayer(Player):
     def __init__(self, experiment: Experiment) -> None:
-        self.experiment, self.view = experiment, view_of(experiment)
+        self.experiment, self._pen = experiment, Pen(experiment)
+        self._stage(experiment)
         self.view.check_mount(experiment.view.ride)
         run = Run(experiment)
         self.playback = Playback(_from_the_start(run) or run)
         self.ghosts = list(ghosts.ghosts_of(self.playback.run))
         self.fan = Fan(self.playback.run) if experiment.view.fan else None
+        self._wake = Wake(self.fan, experiment, self.time) if self.fan else None
         self.horizon: float | None = None
         self._shadow = Ghost("shadow", WHITE, shadow_of, self.playback.run)
         self._pose: Pose | None = None
@@ -60,12 +64,24 @@ class MotionPlayer(Player):
         if self.time < run.time:
             self.seek(run.time, lambda share: None)
 
+    def _stage(self, experiment: Experiment) -> None:
+        self.view = view_of(experiment)
+        self._explainer = Explainer(experiment, self.view)
+
     @property
     def time(self) -> float:
         return self.playback.run.time
 
     @property
+    def world(self) -> Array:
+        return self.view.world
+
+    @property
     def framing(self) -> Framing:
+        return self._explainer.framing(self._own_framing)
+
+    @property
+    def _own_framing(self) -> Framing:
         settings, now = self.experiment.view, self.playback.now
         if settings.ride:
             return self.view.ridden(settings.ride, now)
@@ -84,7 +100,7 @@ class MotionPlayer(Player):
     def seek(self, time: float, progress: Progress) -> None:
         for stop in np.linspace(self.time, time, 101)[1:] if time > self.time + 2 * self.experiment.tempo else [time]:
             self.playback.go_to(float(stop))
-            self._follow(None)
+            self._follow(None, is_shown=stop == time)
             if self.fault:
                 raise self.fault
             progress(float(stop) / (time or 1))
@@ -99,20 +115,20 @@ class MotionPlayer(Player):
     def _others(self) -> list[Ghost]:
         return [*self.ghosts, self._shadow]
 
-    def _follow(self, most_steps: int | None) -> None:
+    def _follow(self, most_steps: int | None, is_shown: bool = True) -> None:
         """Bring all else to the main run's time, and to the values that held then."""
         for ghost in self._others():
             if not ghost.playback.run.fault:
                 ghost.playback.go_to(self.time, most_steps and 4 * most_steps)
-        if self.fan:
-            self.fan.go_to(self.time, self.playback.changes)
+        if self._wake:
+            self._wake.go_to(self.time, self.playback.changes, self.view, is_shown)
         current = self.playback.run.experiment
         if not current.has_path_of(self.experiment):
             run = replace(self.experiment.run, **current.run.stepping)
             self.experiment = replace(
                 self.experiment, values=current.values, run=run, snapshot=None, controller=current.controller
             )
-            self.view = view_of(self.experiment)
+            self._stage(self.experiment)
         if self.horizon is None:
             mine, theirs = self._shared_rows(self._shadow)
             apart = Agreement(self.playback.run).apart(mine, theirs)
@@ -138,12 +154,16 @@ class MotionPlayer(Player):
         if not experiment.has_start_of(old) or experiment.view.comparisons != old.view.comparisons:
             return False
         self.view.check_mount(experiment.view.ride)
+        self._pen = Pen(experiment)
         if not experiment.has_path_of(old):
             if experiment.view.methods and experiment.run.integrator != old.run.integrator:
                 return False
             self._carry_on(experiment)
         if (experiment.values, experiment.view.staging) != (old.values, old.view.staging):
-            self.view = view_of(experiment)
+            self._stage(experiment)
+        if self._wake and experiment.view.fan_style != old.view.fan_style:
+            self._wake.restyle(experiment)
+            self._wake.go_to(self.time, self.playback.changes, self.view)
         self.experiment = experiment
         for playback in (self.playback, *(ghost.playback for ghost in self._others())):
             playback.keep_rows(experiment.view.trail, experiment.view.trail_every)
@@ -169,38 +189,29 @@ class MotionPlayer(Player):
         return self.playback.run.snapshot()
 
     def drawables(self) -> list[Drawable]:
-        view, settings, now = self.view, self.experiment.view, self.playback.now
+        view, settings = self.view, self.experiment.view
+        now, past = self.playback.now, self.playback.past()
         if self._pose:
             now = dict(self._pose.row)
-            drawables = view.drawables(now, {name: np.array([value]) for name, value in now.items()})
-        else:
-            drawables = view.drawables(now, self.playback.past(settings.trail))
-            shown = [ghost for ghost in self.ghosts if not ghost.playback.run.fault]
-            for ghost in shown:
-                drawables += extras.ghost(view, ghost.playback.past(min(GHOST_TRAIL, settings.trail)), ghost.colour)
-            drawables += extras.fan(view, self.fan.rows()) if self.fan else []
-            legend = [(ghost.label + ("" if ghost in shown else " (diverged)"), ghost.colour) for ghost in self.ghosts]
-            for label, colour, arrows in self._arrows():
-                drawables += arrows
-                legend.append((label, colour))
-            drawables += extras.legend(legend) + extras.notices(
-                [*self.experiment.notices, *self._doubts()], len(legend)
-            )
+            past = {name: np.array([value]) for name, value in now.items()}
+        scene = view.drawables(now)
+        drawables, legend, remarks = self._explainer.explained(scene, settings, self._own_framing, now, past)
+        keys = [view.colour_key]
+        if not self._pose:
+            strokes, key = self._pen.draw(view.trails(self.playback.past(settings.trail)), past)
+            drawables, keys = drawables + strokes, [*keys, key]
+            for ghost in self.ghosts:
+                is_lost, trail = ghost.playback.run.fault, ghost.playback.past(min(GHOST_TRAIL, settings.trail))
+                drawables += [] if is_lost else extras.ghost(view, trail, ghost.colour, settings.trail_width)
+                legend.append((ghost.label + " (diverged)" * bool(is_lost), ghost.colour))
+            if self._wake:
+                drawables, keys = drawables + self._wake.drawables(view), [*keys, self._wake.key(self.theme)]
         if aim := self._aim:
             drawables += arrow(view.bodies(now)[aim.body], aim.arrow, 0.007 * self._size, CORAL)
-        return drawables if self._lit is None else [*drawables, *extras.halo(view, now, self._lit)]
-
-    def _arrows(self) -> Iterator[tuple[str, Colour, list[Solid]]]:
-        """Each kind that is switched on, with its entry in the legend."""
-        view, settings, size = self.view, self.experiment.view, self._size
-        for kind, label, colour, is_on in (
-            (VELOCITY, "velocity", AMBER, settings.velocity_arrows),
-            (FORCE, "net force", SKY, settings.force_arrows),
-        ):
-            if is_on and view.has_masses:
-                yield label, colour, extras.body_arrows(view, self.playback.past(), kind, colour, size)
-        if settings.constraint_arrows and reaction_count(self.playback.now):
-            yield "constraint force", GREEN, extras.reaction_arrows(self.playback.past(), GREEN, size)
+        drawables += [] if self._lit is None else extras.halo(view, now, self._lit)
+        remarks = [*self.experiment.notices, *self._doubts(), *remarks]
+        drawables += extras.legend(legend, self.theme) + extras.notices(remarks, self.theme, len(legend))
+        return drawables + extras.keys([*filter(None, keys)])
 
     @property
     def _size(self) -> float:

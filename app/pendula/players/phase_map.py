@@ -205,7 +205,7 @@ class MapPlayer(Player):
             if not self._mesh or self._mesh[0] != key:
                 self._mesh = key, self.plane.mesh(*corners)
             drawables.append(painted.levels.sheet(self._mesh[1], painted.colouring))
-            drawables.append(Sprite(painted.colouring, (0.995, 0.5), (1, 0.5)))
+            drawables.append(Sprite(painted.colouring, (0.995, 0.5), (1, 0.5), grows=False))
         declared = self.experiment.declared
         x, y = (value_ruler(declared[span.name], a, a + b) for span, a, b in zip(plan.spans, low, size, strict=True))
         drawables += self.plane.axes(x, y, theme)
@@ -215,7 +215,7 @@ class MapPlayer(Player):
             place = self.preview.place + self._slide
             drawables.append(self.plane.outline(place - 0.008, place + 0.008, (*TEAL, 1), 2))
             drawables += self.preview.drawables(self.plane.point(place))
-        return drawables + extras.notices([*self.experiment.notices, *plan.notices])
+        return drawables + extras.notices([*self.experiment.notices, *plan.notices], theme)
 
     def readout(self) -> str:
         frame, words = self.live.frame, self.live.engine

@@ -11,6 +11,7 @@ from pendula.maps.plan import MapPlan
 from pendula.players.base import view_of
 from pendula.render.drawables import Drawable, Floor, moved
 from pendula.render.meshes import Array
+from pendula.render.trails import stroke
 from pendula.render.view import View
 from pendula.simulation import catalogue
 from pendula.simulation.experiment import Experiment, Origin
@@ -61,7 +62,9 @@ class PixelPreview:
         end = max(1, int(np.searchsorted(rows["t"], self.time, "right")))
         past = {name: column[max(0, end - TRAIL) : end] for name, column in rows.items()}
         now = {name: float(column[-1]) for name, column in past.items()}
-        drawables = view.drawables(now, past)
+        drawables = view.drawables(now)
+        for trail in view.trails(past):
+            drawables += stroke(trail.points, trail.colour or view.theme.text, 2.5)
         framing = view.framed(now)
         ground = next(np.array(drawable.centre) for drawable in drawables if isinstance(drawable, Floor))
         if framing.carrier is None:  # a body may have fallen through the floor

@@ -1,6 +1,6 @@
 """The right player for an experiment."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from pendula.errors import InputError
@@ -12,7 +12,7 @@ from pendula.players.phase_map import MapPlayer
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.pacing import paced
 from pendula.simulation.precompile import precompile
-from pendula.simulation.run import Run
+from pendula.simulation.run import END_TIME, Run
 
 
 def start_player(
@@ -35,3 +35,15 @@ def start_player(
         with suppress(InputError):  # these equations have no meaning there, so it starts again
             experiment = replace(experiment, snapshot=Run(experiment.starting_from(present)).snapshot())
     return MotionPlayer(experiment)
+
+
+def player_at(experiment: Experiment, time: object, progress: Progress = lambda share: None) -> Player:
+    """At that time, or with None at the one that was saved."""
+    saved = experiment.snapshot.time if experiment.snapshot else 0.0
+    moment = saved if time is None else END_TIME.read(time)
+    player = start_player(replace(experiment, snapshot=None) if moment < saved else experiment, "auto")
+    with ExitStack() as on_fault:
+        on_fault.callback(player.close)
+        player.seek(moment, progress)
+        on_fault.pop_all()
+    return player

@@ -58,6 +58,17 @@ class Framing:
     def size(self) -> float:
         return self.subject or float(np.ptp(self.bounds, axis=0).max())
 
+    @cached_property
+    def in_world(self) -> Array:
+        """The bounds, wherever they have been carried."""
+        if self.carrier is None or not np.isfinite(self.carrier).all():
+            return self.bounds
+        return np.asarray(self.bounds @ self.carrier[:3, :3].T + self.carrier[:3, 3])
+
+    @cached_property
+    def centre(self) -> Array:
+        return np.asarray((self.in_world.min(axis=0) + self.in_world.max(axis=0)) / 2)
+
     @lru_cache(maxsize=8)  # noqa: B019
     def fit(self, aspect: float) -> Array:
         """The centre, the shift of the picture, the radius of the bounds, and the eye's distance."""
@@ -77,8 +88,34 @@ class Framing:
         return np.array([*centre, *shift, radius, distance])
 
 
-class Lens:
-    """A camera, a framing and a picture's shape, as matrices."""
+class Projection:
+    """From the world to clip space."""
+
+    def __init__(self, matrix: Array, eye: Array) -> None:
+        self.matrix, self.eye = matrix, eye
+
+    @staticmethod
+    def of(matrix: Array, framing: Framing) -> Projection:
+        """Of any camera. One without perspective has its eye far off."""
+        *eye, weight = np.linalg.solve(matrix, (0, 0, -1, 0))
+        is_parallel = not matrix[3, :3].any()
+        return Projection(
+            matrix, framing.centre + 1e3 * framing.size * unit(eye) if is_parallel else np.divide(eye, weight)
+        )
+
+    def project(self, points: ArrayLike) -> Array:
+        """Shares of the picture, from its lower left. NaN for what is behind the camera."""
+        clip = np.asarray(points, np.float64) @ self.matrix[:, :3].T + self.matrix[:, 3]
+        return np.asarray(0.5 + 0.5 * clip[..., :2] / np.where(clip[..., 3:] > 0, clip[..., 3:], np.nan))
+
+    def ray(self, place: ArrayLike) -> Array:
+        """The direction from the eye through a place in the picture."""
+        point = np.linalg.solve(self.matrix, [*(2 * np.asarray(place) - 1), 0, 1])
+        return unit(point[:3] / point[3] - self.eye)
+
+
+class Lens(Projection):
+    """That of a camera, a framing and a picture's shape."""
 
     def __init__(self, camera: Camera, framing: Framing, aspect: float) -> None:
         self.aspect = aspect
@@ -93,26 +130,12 @@ class Lens:
             least = (points[:, 2:] + np.abs(points[:, :2]) * focal / (1 - np.sign(points[:, :2]) * shift)).max()
             distance += max(0, least - distance) * (1 - framing.was[1] if framing.was else 1)
         distance /= max(camera.zoom, 1e-3)
-        self.eye = centre + radius * np.array(camera.pan) + distance * camera.axes[2]
+        eye = centre + radius * np.array(camera.pan) + distance * camera.axes[2]
         view = np.eye(4)
-        view[:3, :3], view[:3, 3] = camera.axes, -camera.axes @ self.eye
+        view[:3, :3], view[:3, 3] = camera.axes, -camera.axes @ eye
         near, far = 0.15 * distance, distance + 12 * radius  # tight, for a depth buffer of 16 bits
         depth = [0, 0, (near + far) / (near - far), 2 * near * far / (near - far)]
-        self.matrix = np.array([[focal[0], 0, -shift[0], 0], [0, focal[1], -shift[1], 0], depth, [0, 0, -1, 0]]) @ view
-        # The lights go round with the camera, so that no side of a scene is dark.
-        level = Camera(camera.azimuth, 0).axes
-        self.key, self.fill = unit(np.array([[-0.5, 0.72, 0.55], [0.8, 0.1, 0.35]]) @ level)
+        matrix = np.array([[focal[0], 0, -shift[0], 0], [0, focal[1], -shift[1], 0], depth, [0, 0, -1, 0]]) @ view
         if (carrier := framing.carrier) is not None and np.isfinite(carrier).all():
-            turn = carrier[:3, :3]
-            self.eye, self.key, self.fill = turn @ self.eye + carrier[:3, 3], turn @ self.key, turn @ self.fill
-            self.matrix = self.matrix @ np.linalg.inv(carrier)
-
-    def project(self, points: ArrayLike) -> Array:
-        """Shares of the picture, from its lower left. NaN for what is behind the camera."""
-        clip = np.asarray(points, np.float64) @ self.matrix[:, :3].T + self.matrix[:, 3]
-        return np.asarray(0.5 + 0.5 * clip[..., :2] / np.where(clip[..., 3:] > 0, clip[..., 3:], np.nan))
-
-    def ray(self, place: ArrayLike) -> Array:
-        """The direction from the eye through a place in the picture."""
-        point = np.linalg.solve(self.matrix, [*(2 * np.asarray(place) - 1), 0, 1])
-        return unit(point[:3] / point[3] - self.eye)
+            matrix, eye = matrix @ np.linalg.inv(carrier), carrier[:3, :3] @ eye + carrier[:3, 3]
+        super().__init__(matrix, eye)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from pendula.render.meshes import Array, Mesh, aimed, joined, placed, unit, unit_cone, unit_rod
-from pendula.render.theme import WHITE, Colour
+from pendula.render.theme import MATT, METAL, PAINT, WHITE, Colour
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +24,15 @@ class Solid:
     opacity: float = 1.0
     name: str = ""
     members: Sequence["Solid"] = ()  # those that its mesh was merged from
-    shadow: Literal["none", "still", "moving"] = "none"  # both cast one, and what moves also shades what is still
+    shadow: Literal["none", "still", "moving"] = "moving"  # those of what is still are kept from frame to frame
     depth: Literal["true", "front", "behind"] = "true"  # in front of all others, or behind any that it coincides with
+    finish: float = PAINT  # added to its mesh's
+    is_stand: bool = False
+
+    @property
+    def casts_shadow(self) -> bool:
+        """Glass does not."""
+        return self.shadow != "none" and self.opacity >= 0.5
 
     @property
     def normal_matrix(self) -> Array:
@@ -37,7 +44,8 @@ class Solid:
         """With its matrix and tint applied."""
         mesh, turn = self.mesh, self.matrix[:3, :3]
         normals = unit(mesh.normals @ self.normal_matrix.T)
-        return Mesh(mesh.vertices @ turn.T + self.matrix[:3, 3], normals, mesh.colours * self.tint, mesh.faces)
+        finish = np.clip(mesh.finishes + self.finish, MATT, METAL)
+        return Mesh(mesh.vertices @ turn.T + self.matrix[:3, 3], normals, mesh.colours * self.tint, mesh.faces, finish)
 
 
 def merged(solids: Sequence[Solid]) -> list[Solid]:
@@ -48,9 +56,12 @@ def merged(solids: Sequence[Solid]) -> list[Solid]:
 
 @dataclass(frozen=True, eq=False)
 class Terrain:
-    mesh: Mesh
+    """Ground with contour lines. Its heights are those of its mesh."""
+
+    solid: Solid
     contours: float  # the height between lines
-    shade: Sequence[float]  # the centre and radius of a ball that rests on it
+    ball: Sequence[float]  # the centre and radius of one that rests on it
+    bound: float | None = None  # a height that is drawn bold, and above which it is grey
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +83,22 @@ class Stroke:
     points: Array
     colours: ArrayLike  # with opacity: one colour, or one a point
     width: float = 2.0
+    taper: ArrayLike = 1.0  # the share of that width at each point
+    glows: bool = False
+    depth: Literal["true", "front"] = "true"
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """Very many lines of one length. The painter draws as many as it can afford, and the fewer the stronger."""
+
+    points: Sequence[Array]  # along the lines, each an array of (lines, 3)
+    colours: Array  # one a line
+    width: float
+    weight: float  # the opacity of each, times the root of their number
+    taper: ArrayLike = 1.0  # the strength at each point
+    cover: float = 1.0  # below 1, their light adds up
+    is_rods: bool = False  # long and straight, which is dear in software
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +113,6 @@ class Dots:
 class Floor:
     centre: Sequence[float]
     radius: float
-    casters: Sequence[tuple[ArrayLike, ArrayLike, float]] = ()  # the ends and radius of each capsule with a shadow
-    shaded: Sequence[float] = ()  # how far from its centre, in x and y, solids cast shadows of their own shape
 
 
 class Art(Protocol):
@@ -104,9 +129,10 @@ class Sprite:
     art: Art
     at: ArrayLike
     anchor: tuple[float, float] = (0.5, 0.5)  # the place in the art that goes there, from its lower left
+    grows: bool = True  # with the lettering
 
 
-Drawable = Solid | Terrain | Sheet | Stroke | Dots | Floor | Sprite
+Drawable = Solid | Terrain | Sheet | Stroke | Bundle | Dots | Floor | Sprite
 
 
 def arrow(start: ArrayLike, vector: ArrayLike, radius: float, colour: Colour) -> list[Solid]:
@@ -117,41 +143,19 @@ def arrow(start: ArrayLike, vector: ArrayLike, radius: float, colour: Colour) ->
     shaft = length - 6 * radius
     neck = np.asarray(start) + shaft * unit(vector)
     return [
-        Solid(unit_rod(), aimed(start, vector, (radius, radius, shaft)), colour),
-        Solid(unit_cone(), aimed(neck, vector, (2.6 * radius, 2.6 * radius, 6 * radius)), colour),
+        Solid(unit_rod(), aimed(start, vector, (radius, radius, shaft)), colour, shadow="none"),
+        Solid(unit_cone(), aimed(neck, vector, (2.6 * radius, 2.6 * radius, 6 * radius)), colour, shadow="none"),
     ]
 
 
-def segments(ends: ArrayLike, colour: Sequence[float], width: float) -> Stroke:
+def segments(
+    ends: ArrayLike, colour: Sequence[float], width: float, depth: Literal["true", "front"] = "true"
+) -> Stroke:
     """Separate straight lines, from an array of (lines, 2, 3)."""
     ends = np.asarray(ends, np.float64)
-    return Stroke(np.concatenate([ends, np.full((len(ends), 1, 3), np.nan)], axis=1).reshape(-1, 3), colour, width)
-
-
-def trail(points: Array, colours: ArrayLike, width: float = 2.0) -> list[Drawable]:
-    """A path that fades from 0.72 opaque at its newest point to 0.02 at its oldest."""
-    if len(points) < 2:
-        return []
-    path = np.column_stack([points, np.broadcast_to(colours, points.shape), np.linspace(0.02, 0.72, len(points))])
-    while 4 <= len(path) <= 2500 and len(path) < 4 * len(points) - 3 and _is_angular(path[:, :3]):
-        path = _subdivided(path)
-    return [Stroke(path[:, :3], np.clip(path[:, 3:], 0, 1), width)]
-
-
-def _is_angular(points: Array) -> bool:
-    """Whether its corners would show: a chord misses the curve by an eighth of the second difference."""
-    sound = points[np.isfinite(points).all(axis=1)]
-    bends = np.nan_to_num(np.abs(np.diff(points[:-1], 2, axis=0)).max(axis=1))
-    return bool(len(sound) and np.percentile(bends, 95) / 8 > 3e-4 * np.ptp(sound.T.copy(), axis=1).max())
-
-
-def _subdivided(path: Array) -> Array:
-    """With a point of the cubic through each four neighbours between the middle two."""
-    finer = np.repeat(path, 2, axis=0)[:-1]
-    finer[1::2] = (path[:-1] + path[1:]) / 2
-    # Not in the last two gaps: the newest point is the present, which falls between the even samples.
-    finer[3:-4:2] += (path[1:-3] + path[2:-2] - path[:-4] - path[3:-1]) / 16
-    return finer
+    return Stroke(
+        np.concatenate([ends, np.full((len(ends), 1, 3), np.nan)], axis=1).reshape(-1, 3), colour, width, depth=depth
+    )
 
 
 def moved(drawables: Sequence[Drawable], shift: Array, scale: float) -> list[Drawable]:
@@ -161,7 +165,7 @@ def moved(drawables: Sequence[Drawable], shift: Array, scale: float) -> list[Dra
         if isinstance(drawable, Solid):
             model.append(replace(drawable, matrix=matrix @ drawable.matrix, shadow="none"))
         elif isinstance(drawable, Terrain):
-            model.append(Solid(drawable.mesh, matrix))
+            model.append(Solid(drawable.solid.mesh, matrix @ drawable.solid.matrix, shadow="none"))
         elif isinstance(drawable, Stroke):
             model.append(replace(drawable, points=scale * drawable.points + shift))
     return model

@@ -1,18 +1,18 @@
 """Arms in a vertical plane, hung from a stand and stacked in depth so that they can pass each other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pendula.algebra.graph import evaluate
+from pendula.mechanics.values import subscript
+from pendula.render.annotations import Arc, Name, beside
 from pendula.render.camera import Camera, Framing
-from pendula.render.drawables import Drawable, Floor, Solid, trail
-from pendula.render.meshes import Array, Mesh, ball, block, cylinder, joined, placed
+from pendula.render.drawables import Drawable, Floor, Solid
+from pendula.render.meshes import Array, Mesh, ball, block, cylinder, joined, placed, unit
 from pendula.render.theme import STEEL, Colour
-from pendula.render.view import Row, Rows, View, ring
-
-FASTEST = 15.0  # rad/s, at which the trail is red
+from pendula.render.view import Row, Rows, Support, Trail, View, ring
 
 
 class Arm(NamedTuple):
@@ -112,23 +112,39 @@ class Linkage(View):
         centres[..., 1] = joints[1:, ..., 1]
         return np.asarray(centres)
 
-    def mechanism(self, now: Row, past: Rows) -> list[Drawable]:
-        """The arms and the trail, without the stand and the floor."""
-        joints = self.skeleton(now)
-        arms: list[Drawable] = [
+    def drawables(self, now: Row) -> list[Drawable]:
+        arms = [
             Solid(mesh, placed((joint[0], depth, joint[2]), now[arm.angle]))
-            for arm, mesh, joint, depth in zip(self._arms, self._meshes, joints, self._depths, strict=False)
+            for arm, mesh, joint, depth in zip(self._arms, self._meshes, self.skeleton(now), self._depths, strict=False)
         ]
-        hue = 4 * (1 - np.minimum(np.abs(past[f"{self._arms[-1].angle}_dot"]) / FASTEST, 1))[:, None]  # in sixths
-        pure = np.clip(np.abs((hue + np.array([0, 4, 2])) % 6 - 3) - 1, 0, 1)
-        return arms + trail(self.skeleton(past)[-1], 0.85 * pure if self.theme.is_light else 0.2 + 0.8 * pure, 2.2)
+        floor = Floor((0.15 * self.reach, 0.3 * self.reach, self._ground), 2.1 * self.reach)
+        return [floor, Solid(self._stand, shadow="still", is_stand=True), *arms]
 
-    def drawables(self, now: Row, past: Rows) -> list[Drawable]:
-        joints, foot = self.skeleton(now), (0, self._back, self._ground)
-        casters: list[tuple[Array | tuple[float, ...], Array | tuple[float, ...], float]] = [
-            (foot, foot, 0.24 * self.reach)
+    def trails(self, past: Rows) -> list[Trail]:
+        return [Trail(self.skeleton(past)[-1], body=len(self._arms) - 1)]
+
+    def _ends(self, now: Row) -> Iterator[tuple[str, Arm, Array, Array]]:
+        """Each arm's subscript, and its two ends in its own plane."""
+        joints = self.skeleton(now)
+        for i, arm in enumerate(self._arms):
+            yield subscript(i + 1), arm, np.array([joints[i, 0], joints[i + 1, 1], joints[i, 2]]), joints[i + 1]
+
+    def arcs(self, now: Row) -> list[Arc]:
+        return [
+            Arc(f"θ{n}", now[arm.angle], start, (0, 0, -arm.length), (arm.length, 0, 0))
+            for n, arm, start, _ in self._ends(now)
         ]
-        for arm, start, end, bob in zip(self._arms, joints, joints[1:], self._bobs, strict=False):
-            weight = start + arm.centre * (end - start)
-            casters += [(start, end, self._gauge), (weight, weight, bob)]
-        return [Floor((0, 0, self._ground), 2.3 * self.reach, casters), Solid(self._stand), *self.mechanism(now, past)]
+
+    def names(self, now: Row) -> list[Name]:
+        found = []
+        for (n, arm, start, end), centre, bob in zip(self._ends(now), self.bodies(now), self._bobs, strict=True):
+            length = beside(f"l{n}", [start, end], (0, -np.copysign(1, np.sin(now[arm.angle])), 0))
+            found += [length, Name(f"m{n}", centre, bob * unit(length.away))]  # on the other side from its arc
+        return found
+
+    def supports(self, rows: Rows) -> list[Support]:
+        """An arm whose mass is spread along it has no one tension."""
+        if any(arm.rigid or arm.centre != 1 for arm in self._arms):
+            return []
+        steps = np.diff(self.skeleton(rows), axis=0) * (1, 0, 1)
+        return [Support("tension", i, step, i - 1 if i else None) for i, step in enumerate(steps)]

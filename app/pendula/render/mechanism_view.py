@@ -1,32 +1,34 @@
 """The view of a typed system that has bodies to show."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from pendula.algebra.graph import stacked
+from pendula.algebra.graph import ZERO, stacked
 from pendula.mechanics.formulas import names_of
 from pendula.mechanics.pieces import Piece
 from pendula.mechanics.shapes import SOLIDS
 from pendula.mechanics.spec import SystemSpec
+from pendula.render.annotations import Name, beside
+from pendula.render.arrows import arrow_reach
 from pendula.render.camera import Framing
 from pendula.render.drawables import Drawable, Floor, Solid
-from pendula.render.extras import arrow_reach
 from pendula.render.meshes import NOTHING, Array, outermost, placed
 from pendula.render.picking import first_hit
+from pendula.render.pieces.annotated import links_of, named_lengths
 from pendula.render.pieces.choice import only_carries
 from pendula.render.pieces.departure import Departure, departure, is_paid_out
 from pendula.render.pieces.model import changing_names
 from pendula.render.pieces.moment import carried, pose_formulas, undone
-from pendula.render.pieces.parts import Ball, Block, Span
+from pendula.render.pieces.parts import Ball, Block, Part, Span
 from pendula.render.pieces.skeleton import Bone, body_bone, lines, span_bones
 from pendula.render.pieces.staging import box_of, ground_level, home_camera, padded, size_of, sound, swept
 from pendula.render.pieces.stand import stand
 from pendula.render.pieces.survey import first_rows, glimpse, surveyed
 from pendula.render.user_view import UserView
-from pendula.render.view import Row, Rows
+from pendula.render.view import Row, Rows, Support, Trail
 
 MARGINS = (24, 24, 24, 24)
 FAR = 8  # times its own size
@@ -52,6 +54,7 @@ class MechanismView(UserView):
         balls = largest * np.maximum(0.45, np.cbrt(np.nan_to_num(masses / (masses.max() or 1))))
         self.make_model(dict(zip(self._bodies, balls.tolist(), strict=True)), 0.2 * largest)
         self.radii = np.array([*map(self._radius, self._bodies, balls)])
+        self._name_forces()
 
         self._sweep = self._swept_in(self.survey.rows)
         self._still = np.vstack([np.zeros((0, 3)), *(points for _, points in self.model.still)])
@@ -134,7 +137,6 @@ class MechanismView(UserView):
         below = [] if self._departure and low[2] > self._ground + size else [self._foot, shadows]
         bounds = np.vstack([padded(self._outline, 0.025 * size), *below, self._stand.vertices[::9]])
         self.framing = self._with_arrows(bounds, self._staged, np.eye(4))
-        self._shaded = np.abs(bounds - self._foot).max(axis=0)[:2] + 0.03 * size
 
     def _with_arrows(self, bounds: Array, rows: Rows, carriers: Array) -> Framing:
         """With room for any arrows in these rows. The bounds are in the frame of the `carriers`."""
@@ -261,28 +263,58 @@ class MechanismView(UserView):
     def riding_framing(self, mount: str) -> Framing:
         return self._framing_in(self.mount_pose(mount, self.survey.rows))
 
-    def drawables(self, now: Row, past: Rows) -> list[Drawable]:
+    def drawables(self, now: Row) -> list[Drawable]:
         floor = self._floor(now)
-        return [floor, Solid(self._stand, name="stand", shadow="still"), *self.pieces(now), *self._trails(past)]
+        return [floor, Solid(self._stand, name="stand", shadow="still", is_stand=True), *self.pieces(now)]
 
     def _floor(self, now: Row) -> Floor:
         """Under the camera if that moves. If not, the framing first grows to hold whatever has left it."""
         (low, high), room = self._seen, 0.02 * self._reach
         if self.is_followed:
-            size = self._close_framing.size
-            return Floor([*self._middle(now)[:2], self._ground], 1.7 * size, shaded=[0.75 * size] * 2)
+            return Floor([*self._middle(now)[:2], self._ground], 1.7 * self._close_framing.size)
         if self._departure:
             back, front = self._departure.shifts(self.centre_of(self._bodies[self._departure.body], now))
             centre, wider = self._foot + (back + front) * (0.5, 0.5, 0), np.abs(front - back)[:2] / 2
-            return Floor(centre.tolist(), 1.25 * self._reach + wider.max(), shaded=(self._shaded + wider).tolist())
+            return Floor(centre.tolist(), 1.25 * self._reach + wider.max())
         points = np.vstack([self.bodies(now), *self.model.outlines(self.model.at(now))])
         if ((points < low - room) | (points > high + room)).any():
             self._frame(np.vstack([self._outline, self._seen.mean(axis=0), points]))
-        return Floor(self._foot.tolist(), 1.25 * self._reach, shaded=self._shaded.tolist())
+        return Floor(self._foot.tolist(), 1.25 * self._reach)
 
-    def _trails(self, past: Rows) -> Sequence[Drawable]:
+    def trails(self, past: Rows) -> list[Trail]:
         """One body's is coloured by its speed, and several by whose they are."""
         match self._trailed:
             case [body] if body in self.spec.bodies and not body.trail:
-                return self.speed_trail(self.centre_of(body, past), past, self.spec.bodies.index(body))
-        return self.trails(self._trailed, past)
+                return [Trail(self.centre_of(body, past), body=self.spec.bodies.index(body))]
+        return self.own_trails(self._trailed, past)
+
+    def names(self, now: Row) -> list[Name]:
+        declared, moment, (_, up, back) = self.experiment.declared, self.model.at(now), self._home.axes
+        found = [beside(declared[name].label, part.points(moment), back) for name, part in self._lengths]
+        for body, centre, radius in zip(self._bodies, self.bodies(now), self.radii, strict=True):
+            formulas = [body.mass, *(body.shape.size if body.shape else ())]
+            labels = [declared[each.name].label for each in dict.fromkeys(formulas) if each.name in declared]
+            found += [Name(", ".join(labels), centre, -radius * up)] if labels else []
+        return found
+
+    @cached_property
+    def _lengths(self) -> list[tuple[str, Part]]:
+        return [*named_lengths(self.model.parts, self.inputs, glimpse(self.survey.rows), self.experiment.declared)]
+
+    def supports(self, rows: Rows) -> list[Support]:
+        known, centres = self.inputs(rows), self.bodies(rows)
+        return [
+            Support("tension", body, stacked(start, known, np.shape(rows["t"])) - centres[body], other)
+            for body, start, other in links_of(self.model.parts, self._bodies)
+        ]
+
+    def _name_forces(self) -> None:
+        """Only as far as the system's form makes it certain."""
+        spec, kinds = self.spec, {part.shape.kind for part in self.model.parts}
+        is_held = spec.constraints or spec.contacts or spec.potential is not ZERO
+        self.has_sure_supports = len(spec.bodies) == 1 and not is_held and not spec.bodies[0].has_inertia
+        if all(each is ZERO for each in (spec.potential, spec.dissipation, *spec.forces.values())):
+            slides = spec.contacts or (len(spec.bodies) == 1 and kinds & {"curve", "surface"})
+            is_normal = slides and names_of(spec.constraints.values()).isdisjoint(spec.rates)
+            is_linked = links_of(self.model.parts, self._bodies) or "string" in kinds
+            self.name_of_rest = "normal force" if is_normal and not is_linked else "constraint force"

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pendula.kernels.cache import disk_cached
-from pendula.render.theme import WHITE, Colour
+from pendula.render.theme import PAINT, WHITE, Colour, finish_of
 
 Array = NDArray[np.float64]
 
@@ -20,6 +20,11 @@ class Mesh:
     normals: Array
     colours: Array
     faces: NDArray[np.int64]
+    finish: float | Array = PAINT  # one, or one a vertex
+
+    @property
+    def finishes(self) -> Array:
+        return np.broadcast_to(self.finish, len(self.vertices))
 
     @cached_property
     def corners(self) -> Array:
@@ -31,10 +36,10 @@ class Mesh:
     def moved(self, matrix: Array) -> "Mesh":
         """By a turn and a shift."""
         turn = matrix[:3, :3].T
-        return Mesh(self.vertices @ turn + matrix[:3, 3], self.normals @ turn, self.colours, self.faces)
+        return replace(self, vertices=self.vertices @ turn + matrix[:3, 3], normals=self.normals @ turn)
 
     def painted(self, colour: Colour) -> "Mesh":
-        return replace(self, colours=np.broadcast_to(colour, self.vertices.shape))
+        return replace(self, colours=np.broadcast_to(colour, self.vertices.shape), finish=finish_of(colour))
 
     def trimmed(self) -> "Mesh":
         """Without the faces that have two corners in one place."""
@@ -65,6 +70,7 @@ def joined(*meshes: Mesh) -> Mesh:
         np.vstack([mesh.normals for mesh in meshes]),
         np.vstack([mesh.colours for mesh in meshes]),
         np.vstack([mesh.faces + first for mesh, first in zip(meshes, firsts, strict=False)]),
+        np.concatenate([mesh.finishes for mesh in meshes]),
     )
 
 
@@ -108,7 +114,7 @@ def _shape(kind: str, *arguments: object, halvings: int = 0, **options: object) 
 
 
 def _coloured(vertices: Array, normals: Array, colour: Colour, faces: Any) -> Mesh:
-    return Mesh(vertices, normals, np.broadcast_to(colour, vertices.shape), np.asarray(faces))
+    return Mesh(vertices, normals, np.broadcast_to(colour, vertices.shape), np.asarray(faces), finish_of(colour))
 
 
 def ball(centre: ArrayLike, radius: float, colour: Colour, detail: int = 3) -> Mesh:

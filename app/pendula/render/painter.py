@@ -1,24 +1,30 @@
-"""Draws drawables with vispy's OpenGL layer. Each shader is linked once, whatever is drawn."""
+"""Draws drawables with vispy's OpenGL layer."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
 from vispy import gloo
 
-from pendula.render.camera import Camera, Framing, Lens
-from pendula.render.drawables import Dots, Drawable, Floor, Sheet, Solid, Sprite, Stroke, Terrain, round_step
-from pendula.render.meshes import Array, Mesh, placed, unit
-from pendula.render.shadows import Shade, capsule_shadows
-from pendula.render.text import Label
-from pendula.render.theme import Theme
+from pendula.render.camera import Camera, Framing, Lens, Projection
+from pendula.render.drawables import Bundle, Dots, Drawable, Floor, Sheet, Solid, Sprite, Stroke, Terrain, round_step
+from pendula.render.meshes import Array, placed, unit
+from pendula.render.programs import Programs, interleaved
+from pendula.render.quality import Quality
+from pendula.render.shadows import Shadows
+from pendula.render.strips import strip
+from pendula.render.theme import CORAL, Theme
 
 RECESS = 0.003  # as a share of the distance from the eye
-_CORNERS = np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)], np.float32)
-_LAYERS = {Sheet: 0, Terrain: 0, Floor: 1, Solid: 2, Stroke: 3, Dots: 3, Sprite: 5}
+GLOW = 5.5  # times the width of its line
+KEY = np.array([-0.42, 0.86, 0.38])  # towards the key light: right, up, and back towards a scene's first camera
+UNDERSIDE = 0.25  # the opacity of a terrain from below, so that the near wall of a well does not hide its inside
+
+# The order of drawing. What covers much of the floor saves drawing it, and solids follow it since their edges blend.
+GROUND, FLOOR, SOLID, LINE, GLASS, FRONT = range(6)
+_LAYERS = {Sheet: GROUND, Terrain: GROUND, Floor: FLOOR, Solid: SOLID, Sprite: FRONT}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,218 +35,156 @@ class Picture:
     framing: Framing
     camera: Camera
     theme: Theme
-    lettering: float = 1.0  # how much larger than usual labels are
+    lettering: float = 1.0  # how much larger than usual labels, lines and dots are
+    world: Array = field(default_factory=lambda: np.eye(4))  # from the system's own places to where they are drawn
 
 
 def _layer(drawable: Drawable) -> int:
-    """What covers much of the floor saves drawing it. Solids come after it, since their edges blend. 4 is glass."""
-    if isinstance(drawable, Solid | Dots) and drawable.depth == "front":
-        return _LAYERS[Sprite]
-    return 4 if isinstance(drawable, Solid) and drawable.opacity < 1 else _LAYERS[type(drawable)]
-
-
-def _interleaved(**attributes: Array) -> Any:
-    vertices = np.empty(len(attributes["a_position"]), [(k, np.float32, v.shape[1]) for k, v in attributes.items()])
-    for name, values in attributes.items():
-        vertices[name] = np.clip(values, -1e30, 1e30)
-    return vertices
+    if isinstance(drawable, Solid | Dots | Stroke) and drawable.depth == "front":
+        return FRONT
+    return GLASS if isinstance(drawable, Solid) and drawable.opacity < 1 else _LAYERS.get(type(drawable), LINE)
 
 
 class Painter:
-    """Belongs to one canvas, which must be current. What a frame no longer uses is freed."""
+    """Belongs to one canvas, which must be current. A frame is `paint_opaque` and then `paint_clear`."""
 
-    def __init__(self) -> None:
-        self._programs: dict[str, Any] = {}
-        self._streams: dict[str, Any] = {}
-        self._held: dict[Hashable, Any] = {}
-        self._used: dict[Hashable, Any] = {}
-
-    def paint(
-        self,
-        picture: Picture,
-        size: tuple[int, int],
-        tile: tuple[int, int, int, int] | None = None,
-        opaque: bool = True,
-    ) -> None:
-        """Draw into the whole viewport a tile (left, bottom, width, height) of the picture at this size."""
-        whole, (left, bottom, width, height) = np.array(size), tile or (0, 0, *size)
-        self._theme, self._size, self._scale = picture.theme, whole, min(size) / 720
-        self._lettering = picture.lettering
-        self._lens = lens = Lens(picture.camera, picture.framing, size[0] / size[1])
-        shift = (whole - 2 * np.array([left, bottom])) / (width, height) - 1
-        self._shared = {
-            "u_camera": lens.matrix.T, "u_tile": [*whole / (width, height), *shift], "u_pixel": 2 / whole,
-            "u_eye": lens.eye, "u_key": lens.key, "u_fill": lens.fill,
-        }  # fmt: skip
-        self._prepared: set[str] = set()
-        self._culling = False
-
-        self._shading: dict[str, Any] = {}
-        for floor in picture.drawables:
-            if isinstance(floor, Floor) and floor.shaded:
-                self._cast_shadows(floor, [each for each in picture.drawables if isinstance(each, Solid)])
-
-        gloo.set_viewport(0, 0, width, height)
-        gloo.set_state(depth_mask=True, blend=True, blend_func=("one", "one_minus_src_alpha"))
-        gloo.clear(color=(*picture.theme.sky, 1) if opaque else (0, 0, 0, 0), depth=True)
-        layer = -1
-        for drawable in sorted(picture.drawables, key=_layer):
-            if _layer(drawable) != layer:
-                layer = _layer(drawable)
-                gloo.set_state(depth_test=layer < 5, depth_func="lequal", depth_mask=layer in (0, 2), blend=layer > 0)
-            getattr(self, f"_draw_{type(drawable).__name__.lower()}")(drawable)
-        gloo.set_state(depth_mask=True, cull_face=False)
-
-        for key in self._held.keys() - self._used.keys():
-            for resource in self._held[key]:
-                resource.delete()
-        self._held, self._used = self._used, {}
+    def __init__(self, quality: Quality) -> None:
+        self._quality, self._programs = quality, Programs()
 
     @cached_property
-    def _shade(self) -> Shade:
-        return Shade()
+    def _shadows(self) -> Shadows:
+        return Shadows(self._programs, self._quality)
 
-    def _cast_shadows(self, floor: Floor, solids: Sequence[Solid]) -> None:
-        shade, space = self._shade, Shade.space(floor)
-        casters = [(each, space @ each.matrix) for each in solids if each.shadow != "none"]
-        casters = [(solid, matrix) for solid, matrix in casters if np.abs(matrix).max() < 1e30]
-        still = [(solid.mesh, solid.opacity, matrix.tobytes()) for solid, matrix in casters if solid.shadow == "still"]
-        with shade.sharp:
-            gloo.set_viewport(0, 0, Shade.SIDE, Shade.SIDE)
-            gloo.set_state(blend=False, depth_test=True, depth_func="less", depth_mask=True)
-            for kind in ("moving",) if still == shade.still else ("still", "moving"):
-                is_still = kind == "still"
-                gloo.set_color_mask(is_still, True, True, is_still)  # red and alpha are kept until the scenery changes
-                gloo.clear(color=(0, 0, 0, 0))
-                for solid, matrix in casters:
-                    if solid.shadow == kind:
-                        self._draw_mesh(self._program("caster", u_model=matrix.T, u_opacity=solid.opacity), solid.mesh)
-            shade.still = still
-            gloo.set_color_mask(True, True, True, True)
-        with shade.soft:
-            gloo.set_viewport(0, 0, Shade.SIDE // 2, Shade.SIDE // 2)
-            self._program("blur", u_image=shade.sharp.color_buffer, u_step=1 / Shade.SIDE).draw("triangle_strip")
-        self._shading = {"u_shade": shade.soft.color_buffer, "u_square": (*floor.centre, Shade.reach(floor))}
-        corners = np.vstack([np.empty((0, 2)), *(solid.mesh.corners @ matrix[:2].T for solid, matrix in casters)])
-        limit = np.divide(floor.shaded, Shade.reach(floor))
-        ends = corners.min(axis=0, initial=1) - Shade.BLUR, corners.max(axis=0, initial=-1) + Shade.BLUR
-        self._shadowed = np.clip(ends, -limit, limit).ravel()
+    def paint(self, picture: Picture, size: tuple[int, int], tile: tuple[int, int, int, int], opaque: bool) -> None:
+        """Draw into the whole viewport a tile (left, bottom, width, height) of the picture at this size."""
+        gloo.clear(color=(*picture.theme.sky, 1) if opaque else (0, 0, 0, 0), depth=True)
+        self.paint_opaque(picture, Lens(picture.camera, picture.framing, size[0] / size[1]), size, tile)
+        self.paint_clear()
 
-    def _program(self, name: str, cull: bool = False, **uniforms: Any) -> Any:
-        """Any words in the name after the shader's own are defined for its preprocessor."""
-        if name not in self._programs:
-            folder, (shader, *options) = files("pendula.shaders"), name.split()
-            names = ("common.glsl", f"{shader}.vert", f"{shader}.frag")
-            common, vertex, fragment = (folder.joinpath(each).read_text("utf-8") for each in names)
-            head = "#version 120\n" + "".join(f"#define {each}\n" for each in options) + common
-            self._programs[name] = gloo.Program(head + vertex, head + fragment)
-            if "a_corner" in vertex:
-                self._programs[name]["a_corner"] = _CORNERS
-        program = self._programs[name]
-        for key, value in (uniforms if name in self._prepared else self._shared | uniforms).items():
-            program[key] = value
-        self._prepared.add(name)
-        if cull != self._culling:
-            self._culling = cull
-            gloo.set_state(cull_face=cull)
-        return program
+    def paint_opaque(
+        self, picture: Picture, lens: Projection, size: tuple[int, int], tile: tuple[int, int, int, int]
+    ) -> None:
+        whole, (left, bottom, width, height) = np.array(size), tile
+        self._picture, self._lens, self._size = picture, lens, whole
+        self._point = min(size) / 720 * picture.lettering  # in pixels
+        # The key light stays put, as the shadows must. The fill goes with the camera, so that no side is dark.
+        key = unit(KEY @ Camera(picture.framing.home.azimuth, 0).axes)
+        right, up, back = unit([*lens.matrix[:2, :3], lens.eye - picture.framing.centre])
+        shift = (whole - 2 * np.array([left, bottom])) / (width, height) - 1
+        hair = 1e-3 * abs(lens.matrix[3] @ (*picture.framing.centre, 1))
+        self._programs.begin_frame({
+            "u_camera": lens.matrix.T, "u_tile": [*whole / (width, height), *shift], "u_pixel": [*2 / whole, hair],
+            "u_eye": lens.eye, "u_key": key, "u_fill": unit(0.75 * right + 0.25 * up + 0.6 * back),
+            "u_bounce": picture.theme.bounce,
+        })  # fmt: skip
 
-    def _kept(self, key: Hashable, make: Callable[[], tuple[Any, ...]]) -> Any:
-        if key not in self._used:
-            self._used[key] = self._held.get(key) or make()
-        return self._used[key]
+        solids = [each.solid if isinstance(each, Terrain) else each for each in picture.drawables]
+        casters = [each for each in solids if isinstance(each, Solid) and each.casts_shadow]
+        self._has_shadows = bool(casters)
+        if casters:
+            ground = next((each.centre[2] for each in picture.drawables if isinstance(each, Floor)), -np.inf)
+            self._shadows.cast(casters, picture.framing, ground, key)
+        gloo.set_viewport(0, 0, width, height)
+        self._draw_layers(GROUND, FLOOR, SOLID)
 
-    def _draw_mesh(self, program: Any, mesh: Mesh) -> None:
-        def upload() -> tuple[Any, ...]:
-            vertices = _interleaved(a_position=mesh.vertices, a_normal=mesh.normals, a_colour=mesh.colours)
-            return gloo.VertexBuffer(vertices), gloo.IndexBuffer(mesh.faces.astype(np.uint32))
+    def paint_clear(self) -> None:
+        """What can be seen through, and the lettering."""
+        self._draw_layers(LINE, GLASS, FRONT)
+        self._programs.end_frame()
 
-        if len(mesh.faces):
-            vertices, faces = self._kept(mesh, upload)
-            for name in filter(program.__contains__, vertices.dtype.names):
-                program[name] = vertices[name]
-            program.draw("triangles", faces)
+    def _draw_layers(self, *layers: int) -> None:
+        gloo.set_state(blend_func=("one", "one_minus_src_alpha"), depth_func="lequal", cull_face=False)
+        self._culled: str | bool = False
+        for layer in layers:
+            drawables = [each for each in self._picture.drawables if _layer(each) == layer]
+            terrains = [each for each in self._picture.drawables if layer == GLASS and isinstance(each, Terrain)]
+            if drawables or terrains:
+                gloo.set_state(depth_test=layer != FRONT, depth_mask=layer in (GROUND, SOLID), blend=layer != GROUND)
+            for drawable in drawables:
+                self._cull(isinstance(drawable, Solid | Terrain) and "back")
+                getattr(self, f"_draw_{type(drawable).__name__.lower()}")(drawable)
+            for terrain in terrains:
+                self._cull("front")
+                self._draw_terrain(terrain, UNDERSIDE)
+        self._cull("back")  # as other visuals expect to find it all
+        gloo.set_state(depth_mask=True, depth_func="less", cull_face=False)
 
-    def _draw_stream(self, name: str, mode: str, vertices: Any, **uniforms: Any) -> None:
-        """Vertices that change every frame go through one buffer."""
-        program = self._program(name, **uniforms)
-        if name in self._streams:
-            self._streams[name].set_data(vertices)
-        else:
-            self._streams[name] = gloo.VertexBuffer(vertices)
-        program.bind(self._streams[name])
-        program.draw(mode)
+    def _cull(self, faces: str | bool) -> None:
+        if faces != self._culled:
+            self._culled = faces
+            gloo.set_state(cull_face=faces)
 
     def _draw_solid(self, solid: Solid) -> None:
-        matrix, tint = solid.matrix, (*solid.tint, solid.opacity)
+        matrix = solid.matrix
         if np.abs(matrix).max() < 1e30:
             if solid.depth == "behind":  # larger and further off, so that it covers the same pixels
                 matrix = placed(-RECESS * self._lens.eye, scale=1 + RECESS) @ matrix
-            normals = solid.normal_matrix.T
-            shading = self._shading if solid.shadow == "still" else {}
-            name = "solid SHADED" if shading else "solid"
-            program = self._program(name, cull=True, u_tint=tint, u_model=matrix.T, u_normals=normals, **shading)
-            self._draw_mesh(program, solid.mesh)
+            shading = self._shadows.on_solid(solid) if self._has_shadows else {}
+            self._programs.draw_mesh(
+                f"solid SHADED TAPS={self._shadows.taps}" if shading else "solid", solid.mesh, **shading,
+                u_tint=(*solid.tint, solid.finish), u_opacity=solid.opacity,
+                u_model=matrix.T, u_normals=solid.normal_matrix.T,
+            )  # fmt: skip
 
-    def _draw_terrain(self, terrain: Terrain) -> None:
-        program = self._program("terrain", u_contours=terrain.contours, u_shade=terrain.shade)
-        self._draw_mesh(program, terrain.mesh)
+    def _draw_terrain(self, terrain: Terrain, opacity: float = 1.0) -> None:
+        bound = {} if terrain.bound is None else {"u_bound": (*CORAL, np.clip(terrain.bound, -1e30, 1e30))}
+        self._programs.draw_mesh(
+            "terrain BOUNDED" if bound else "terrain", terrain.solid.mesh, **bound,
+            u_model=terrain.solid.matrix.T, u_contours=terrain.contours, u_ball=terrain.ball, u_opacity=opacity,
+        )  # fmt: skip
 
     def _draw_sheet(self, sheet: Sheet) -> None:
         def texture(key: Hashable, data: Any, **options: str) -> Any:
-            return self._kept(key, lambda: (gloo.Texture2D(data, wrapping="clamp_to_edge", **options),))[0]
+            return self._programs.kept(key, lambda: (gloo.Texture2D(data, wrapping="clamp_to_edge", **options),))[0]
 
         textures = {
             "u_levels": texture(_Same(sheet.levels), sheet.levels, internalformat="r32f"),
             "u_doubt": texture(_Same(sheet.doubt), sheet.doubt, interpolation="linear"),
             "u_palette": texture(sheet.palette.tobytes(), sheet.palette[None]),
         }
-        self._draw_mesh(
-            self._program("sheet", False, u_size=sheet.levels.shape[::-1], **textures, **sheet.scale), sheet.mesh
-        )
+        self._programs.draw_mesh("sheet", sheet.mesh, u_size=sheet.levels.shape[::-1], **textures, **sheet.scale)
 
     def _draw_stroke(self, stroke: Stroke) -> None:
-        sound = np.flatnonzero(np.isfinite(stroke.points).all(axis=1))
-        if len(sound) < 2:
-            return
-        points, colours = stroke.points[sound], np.broadcast_to(stroke.colours, (len(stroke.points), 4))[sound]
-        joins = np.diff(sound) == 1
-        steps = np.pad(unit(np.diff(points, axis=0)) * joins[:, None], ((1, 1), (0, 0)))
-        # Two vertices a point. At a break the last and the next are doubled, leaving triangles without area.
-        counts = np.ones((len(points), 2), int)
-        counts[:-1, 1] += ~joins
-        counts[1:, 0] += ~joins
-        point, side = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), 2)
-        along = np.column_stack([(steps[:-1] + steps[1:])[point], 2 * side - 1])
-        vertices = _interleaved(a_position=points[point], a_along=along, a_colour=colours[point])
-        self._draw_stream("stroke", "triangle_strip", vertices, u_width=stroke.width * self._scale)
+        vertices = strip(stroke.points[None], stroke.colours, stroke.taper)
+        self._draw_strip(vertices, stroke.width, stroke.glows and self._quality.glows)
+
+    def _draw_bundle(self, bundle: Bundle) -> None:
+        most = max(1, self._quality.ribbon_points // len(bundle.points))
+        some = slice(None, None, -(-len(bundle.colours) // (min(most, self._quality.rods) if bundle.is_rods else most)))
+        lines = np.stack([each[some] for each in bundle.points], axis=1)
+        colours = np.empty((*lines.shape[:2], 4), np.float32)
+        colours[..., :3] = bundle.colours[some, None]
+        colours[..., 3] = np.minimum(bundle.weight / np.sqrt(len(lines)), 0.85) * np.asarray(bundle.taper)
+        widths = 0.4 + 0.6 * np.asarray(bundle.taper)
+        self._draw_strip(strip(lines, colours, widths), bundle.width, cover=bundle.cover)
+
+    def _draw_strip(self, vertices: Any, width: float, glows: bool = False, cover: float = 1.0) -> None:
+        if len(vertices):
+            self._programs.draw_stream(
+                "stroke GLOW" if glows else "stroke", "triangle_strip", vertices,
+                u_width=width * self._point, u_spread=GLOW if glows else 1, u_cover=cover,
+            )  # fmt: skip
 
     def _draw_dots(self, dots: Dots) -> None:
         """As triangles, not points, which vanish whole when their centre leaves a tile."""
         sound = np.repeat(np.flatnonzero(np.isfinite(dots.points).all(axis=1)), 3)
         if len(sound):
             offsets = np.tile([(-1.74, -1), (1.74, -1), (0, 2)], (len(sound) // 3, 1))
-            vertices = _interleaved(a_position=dots.points[sound], a_offset=offsets, a_colour=dots.colours[sound])
-            self._draw_stream("dots", "triangles", vertices, u_width=dots.width * self._scale)
+            vertices = interleaved(a_position=dots.points[sound], a_offset=offsets, a_colour=dots.colours[sound])
+            self._programs.draw_stream("dots", "triangles", vertices, u_width=dots.width * self._point)
 
     def _draw_floor(self, floor: Floor) -> None:
         if self._lens.eye[2] < floor.centre[2]:
             return
-        cell, theme = round_step(floor.radius, 14), self._theme
+        cell, theme = round_step(floor.radius, 14), self._picture.theme
         grid = (*np.array(floor.centre[:2]) / cell % 1, floor.radius / cell)
-        disc = (*floor.centre, floor.radius)
-        self._program("floor", u_disc=disc, u_grid=grid, u_ground=theme.ground, u_lines=theme.grid).draw(
-            "triangle_strip"
-        )
-        if floor.casters:
-            positions, local = capsule_shadows(floor, theme.shadow)
-            self._draw_stream("shadow", "triangles", _interleaved(a_position=positions, a_local=local))
-        if floor.shaded:
-            program = self._program("shade", u_box=self._shadowed, u_darkness=theme.shadow, **self._shading)
-            program.draw("triangle_strip")
+        uniforms = {"u_disc": (*floor.centre, floor.radius), "u_ground": theme.ground, "u_lines": theme.grid}
+        self._programs.get("floor", u_grid=grid, **uniforms).draw("triangle_strip")
+        if self._has_shadows:
+            self._shadows.draw_on(floor, theme.shadow)
 
     def _draw_sprite(self, sprite: Sprite) -> None:
-        scale = self._scale * (self._lettering if isinstance(sprite.art, Label) else 1)
+        scale = self._point / (1 if sprite.grows else self._picture.lettering)
 
         def upload() -> tuple[Any, ...]:
             return (gloo.Texture2D(np.asarray(sprite.art.render(scale)), wrapping="clamp_to_edge"),)
@@ -248,11 +192,11 @@ class Painter:
         at = np.asarray(sprite.at, np.float64)
         place = at if len(at) == 2 else self._lens.project(at)
         if np.isfinite(place).all():
-            (texture,) = self._kept((sprite.art, scale), upload)
+            (texture,) = self._programs.kept((sprite.art, scale), upload)
             size = np.array(texture.shape[1::-1])
             corner = np.round(place * self._size - np.array(sprite.anchor) * size)  # on the pixel grid: sharp
             box = [*(2 * corner / self._size - 1), *(2 * size / self._size)]
-            self._program("sprite", u_image=texture, u_box=box).draw("triangle_strip")
+            self._programs.get("sprite", u_image=texture, u_box=box).draw("triangle_strip")
 
 
 class _Same:

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from PIL import Image
@@ -11,6 +11,7 @@ from vispy import app, gloo
 
 from pendula.errors import PendulaError
 from pendula.render.painter import Painter, Picture
+from pendula.render.quality import FULL
 from pendula.simulation.settings import Size
 
 PICTURE_SIZE = Size("size", None, "", most=8192)
@@ -21,7 +22,7 @@ class OffscreenRenderer:
     """Takes pictures with a canvas's OpenGL context, without disturbing what that canvas shows."""
 
     def __init__(self, canvas: Any) -> None:
-        self.canvas, self._painter = canvas, Painter()
+        self.canvas, self._painter = canvas, Painter(FULL)
 
     def photograph(
         self,
@@ -58,18 +59,24 @@ class OffscreenRenderer:
         return result.convert("RGBA") if transparent else result
 
 
-@cache
-def offscreen_renderer() -> OffscreenRenderer:
-    """For a process without a window. Linux needs no display; elsewhere it takes a Qt canvas that is not shown."""
-    if sys.platform.startswith("linux"):
+def opened_canvas(make: Callable[..., Any], backend: str | None) -> Any:
+    """One that can draw without being shown."""
+    if backend == "egl":
         os.environ.setdefault("EGL_PLATFORM", "surfaceless")
     try:
-        canvas = app.Canvas(app="egl" if sys.platform.startswith("linux") else "pyqt6", size=(16, 16), dpi=96)
+        canvas = make(app=backend)
         if hasattr(canvas.native, "grabFramebuffer"):
             canvas.native.grabFramebuffer()  # Qt makes a widget's context only when it first draws
     except Exception as error:  # each back end fails in its own way
         raise PendulaError(f"OpenGL could not start: {error}. See `pendula doctor`.") from error
-    return OffscreenRenderer(canvas)
+    return canvas
+
+
+@cache
+def offscreen_renderer() -> OffscreenRenderer:
+    """For a process without a window. Linux needs no display; elsewhere it takes a Qt canvas that is not shown."""
+    backend = "egl" if sys.platform.startswith("linux") else "pyqt6"
+    return OffscreenRenderer(opened_canvas(partial(app.Canvas, size=(16, 16), dpi=96), backend))
 
 
 def describe_opengl() -> str:

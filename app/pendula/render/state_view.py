@@ -14,7 +14,7 @@ from pendula.render.pieces.survey import glimpse, surveyed
 from pendula.render.text import Label
 from pendula.render.theme import AMBER
 from pendula.render.user_view import UserView
-from pendula.render.view import Row, Rows
+from pendula.render.view import Row, Rows, Trail
 
 MOST_UNEVEN = 20  # the ratio of two axes' spans, up to which they share a scale
 
@@ -26,6 +26,7 @@ class StateView(UserView):
         self.survey = surveyed(self.experiment, self.bodies)
         if not self.spec.scenery:  # which would be stretched out of shape
             self._stretch = self._evening()
+            self.world = placed(scale=self._stretch)
         path = self.bodies(self.survey.rows)[0]
         outlines = self.bare_outlines(glimpse(self.survey.rows)).values()
         self._frame(np.vstack([path, *(each.reshape(-1, 3) for each in outlines)]))
@@ -56,21 +57,22 @@ class StateView(UserView):
             place[axis] = principal(place[axis])
         return np.asarray(np.moveaxis(place, 0, -1)[None] * self._stretch)
 
-    def drawables(self, now: Row, past: Rows) -> list[Drawable]:
-        (place,), (track,), (low, high) = self.bodies(now), self.bodies(past), self._seen
+    def drawables(self, now: Row) -> list[Drawable]:
+        (place,), (low, high) = self.bodies(now), self._seen
         if ((place < low - 0.04 * self._size) | (place > high + 0.04 * self._size)).any():
             self._frame(np.vstack([self._seen, place]))
-        for axis in np.flatnonzero(self._wrapped):
-            track[1:][np.abs(np.diff(track[:, axis])) > np.pi * self._stretch[axis]] = np.nan
-        shaded = [0.6 * self._size] * 2 if self.all_pieces else []
         return [
-            Floor(self._foot.tolist(), 1.25 * self._size, [(place, place, self.radii[0])], shaded),
+            Floor(self._foot.tolist(), 1.25 * self._size),
             *self.pieces(now),
             Solid(unit_ball(), placed(place, scale=self.radii[0]), AMBER, name="state"),
-            *self.speed_trail(track, past, 0),
-            *self.trails([piece for piece in self.all_pieces if piece.trail], past),
             *self._rulers(),
         ]
+
+    def trails(self, past: Rows) -> list[Trail]:
+        (track,) = self.bodies(past)
+        for axis in np.flatnonzero(self._wrapped):
+            track[1:][np.abs(np.diff(track[:, axis])) > np.pi * self._stretch[axis]] = np.nan
+        return [Trail(track), *self.own_trails([piece for piece in self.all_pieces if piece.trail], past)]
 
     def _rulers(self) -> list[Drawable]:
         (low, high), drawables, lines = self._seen, list[Drawable](), []

@@ -31,12 +31,16 @@ class Label(NamedTuple):
     colour: Colour
     points: float = 14
     upright: bool = True  # or reading upwards
+    outline: Colour | None = None  # to be read against anything
 
     def render(self, pixels_per_point: float) -> Image.Image:
         face, text = font(self.points * pixels_per_point), one_line(self.text)
-        size = (math.ceil(face.getlength(text)) + 2, sum(face.getmetrics()))
-        image = Image.new("RGBA", size, (*to_bytes(self.colour), 0))
-        ImageDraw.Draw(image).text((1, 0), text, to_bytes(self.colour), face)
+        rim, around = 2 * pixels_per_point if self.outline else 0, to_bytes(self.outline or self.colour)
+        size = (math.ceil(face.getlength(text) + 2 * rim) + 2, sum(face.getmetrics()))
+        image = Image.new("RGBA", size, (*around, 0))
+        ImageDraw.Draw(image).text(
+            (1 + rim, 0), text, to_bytes(self.colour), face, stroke_width=rim, stroke_fill=around
+        )
         return image if self.upright else image.rotate(90, expand=True)
 
 

@@ -8,9 +8,11 @@ import numpy as np
 from pendula.algebra.graph import stacked
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.pieces import Piece
-from pendula.mechanics.rows import POINT, VELOCITY, key, vector
-from pendula.render.drawables import Drawable, Sprite, trail
+from pendula.mechanics.rows import POINT, vector
+from pendula.render.annotations import Arc
+from pendula.render.drawables import Drawable, Sprite
 from pendula.render.meshes import Array
+from pendula.render.pieces.annotated import arc_of
 from pendula.render.pieces.choice import colour_of, parts_of
 from pendula.render.pieces.model import Model, inputs_of
 from pendula.render.pieces.moment import Moment, carried, numbered, pose_formulas
@@ -19,7 +21,7 @@ from pendula.render.pieces.staging import box_of
 from pendula.render.pieces.survey import Survey
 from pendula.render.text import Label
 from pendula.render.theme import THEMES
-from pendula.render.view import Row, Rows, View, shades
+from pendula.render.view import Row, Rows, Trail, View
 from pendula.simulation.experiment import Experiment
 
 
@@ -88,26 +90,23 @@ class UserView(View):
         low, high = box_of(part.points(moment))
         return (low + high) / 2 if part.shape.ends else np.array([*(low + high)[:2] / 2, high[2]])
 
-    def trails(self, pieces: Sequence[Piece], past: Rows) -> list[Drawable]:
+    def own_trails(self, pieces: Sequence[Piece], past: Rows) -> list[Trail]:
         """Each in its piece's colour."""
+        bodies = {body: i for i, body in enumerate(self.spec.bodies)}
         return [
-            stroke
+            Trail(self.traced(piece, past), colour_of(piece, self._painted, self.theme), bodies.get(piece))
             for piece in pieces
-            for stroke in trail(self.traced(piece, past), self._inked(colour_of(piece, self._painted, self.theme)))
         ]
 
-    def speed_trail(self, track: Array, past: Rows, body: int) -> list[Drawable]:
-        speeds = _speeds(past, body) if key(VELOCITY, body, "x") in past else np.zeros(len(track))
-        return trail(track, self._inked(shades("rainbow", speeds / self._fastest[body])))
+    def arcs(self, now: Row) -> list[Arc]:
+        size, declared = self.framing.size, self.experiment.declared
+        found = [
+            arc_of(declared[name].label, name, self.all_pieces, self.inputs, now, size) for name in self.spec.angles
+        ]
+        return [each for each in found if each]
 
-    def _inked(self, colours: Array | Sequence[float]) -> Array:
-        return np.asarray(np.multiply(colours, 0.85 if self.theme.is_light else 1))
-
-    @cached_property
-    def _fastest(self) -> list[float]:
-        speeds = [np.nan_to_num(_speeds(self.survey.rows, body)) for body in range(len(self.spec.bodies) or 1)]
-        return [float(np.percentile(each, 99)) or 1.0 for each in speeds]
-
-
-def _speeds(rows: Rows, body: int) -> Array:
-    return np.asarray(np.linalg.norm(vector(rows, VELOCITY, body), axis=0))
+    def weights(self, rows: Row | Rows) -> Array | None:
+        if self.spec.form != "bodies" or not self.spec.bodies:  # they are only drawn, and a formula gives the motion
+            return None
+        masses = stacked([body.mass for body in self.spec.bodies], self.inputs(rows), np.shape(rows["t"]))
+        return masses * self.experiment.parameters.get("g", 0.0)

@@ -3,24 +3,45 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from cmap import Colormap
 from numpy.typing import ArrayLike
 
+from pendula.algebra.graph import stacked
+from pendula.algebra.translate import translate
 from pendula.errors import unknown, within
 from pendula.mechanics.equations import Equations
+from pendula.render.annotations import Arc, Name
 from pendula.render.camera import Framing
-from pendula.render.drawables import Drawable, Solid
+from pendula.render.drawables import Art, Drawable, Solid
 from pendula.render.meshes import Array, placed, unit_ball
 from pendula.render.picking import FINGERTIP
-from pendula.render.theme import Theme
+from pendula.render.theme import Colour, Theme
 
 _IN_FULL = {"rainbow": "colorcet:CET_R2"}  # even in its steps, unlike the usual one
 
 Row = Mapping[str, float]
 Rows = Mapping[str, Array]
+
+
+class Trail(NamedTuple):
+    """A point for each row of the past. One that is not finite breaks it."""
+
+    points: Array
+    colour: Colour | None = None  # or by the speed of the body
+    body: int | None = 0
+    width: float = 1.0  # as a share of the usual
+
+
+class Support(NamedTuple):
+    """Something that holds a body by a force along one line."""
+
+    name: str  # of that force
+    body: int
+    towards: Array  # of (rows, 3)
+    other: int | None = None  # a body that it pulls the other way
 
 
 class View:
@@ -32,6 +53,12 @@ class View:
     is_followed = False  # by its floor, as a traveller is, so the camera must follow too
     is_bulky = False  # its bodies have shapes that would hide a fan's dots
     has_masses = True  # or `bodies` only stand for the state, and have no velocities to draw and cannot be shoved
+    world = np.eye(4)  # from the system's own places to where they are drawn
+    colour_key: Art | None = None
+    has_sure_supports = True  # no other force has a part along them
+    name_of_rest = "other forces"  # than weights and supports
+    has_diagram = False  # a free-body diagram is on, in place of any arrows of its own
+    is_own_potential = False  # which `bounded` then shows
 
     def __init__(self, values: Mapping[str, Any], equations: Equations, theme: Theme) -> None:
         self.values, self.equations, self.theme = values, equations, theme
@@ -42,8 +69,30 @@ class View:
         """Make the meshes, and set `framing` and `radii`."""
         raise NotImplementedError
 
-    def drawables(self, now: Row, past: Rows) -> list[Drawable]:
-        """`past` is the trail: the same columns as `now`, oldest first, ending with it."""
+    def drawables(self, now: Row) -> list[Drawable]:
+        raise NotImplementedError
+
+    def trails(self, past: Rows) -> list[Trail]:
+        """`past` has the same columns as `now`, oldest first. This comes after `drawables`."""
+        return [Trail(self.tip(past), body=len(self.radii) - 1)]
+
+    def arcs(self, now: Row) -> list[Arc]:
+        return []
+
+    def names(self, now: Row) -> list[Name]:
+        return []
+
+    def weights(self, rows: Row | Rows) -> Array | None:
+        """An array of (..., bodies), or None if they are not known."""
+        masses = [translate(body.mass) for body in self.equations.system.bodies]
+        return stacked(masses, self.values, np.shape(rows["t"])) * float(self.values["g"])
+
+    def supports(self, rows: Rows) -> list[Support]:
+        """Each after any that holds its `other`."""
+        return []
+
+    def bounded(self, drawables: list[Drawable], now: Row) -> list[Drawable]:
+        """With the boundary that the energy allows."""
         raise NotImplementedError
 
     def bodies(self, rows: Row | Rows) -> Array:

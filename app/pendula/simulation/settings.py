@@ -168,7 +168,7 @@ class ViewSettings:
     )
     trail_every: float = setting(Number, 1 / 60, "Simulated time between them", label="Point every", unit="s", above=0)
     trail_width: float = setting(
-        Number, 3.0, "Its width, where the picture is 720 high", label="Width", slider=(1, 10), above=0, most=40
+        Number, 4.0, "Its width, where the picture is 720 high", label="Width", slider=(1, 10), above=0, most=40
     )
     trail_colour: str = setting(
         Text, "auto", "The column that colours it, or speed. auto is the scene's own choice", label="Colour by"

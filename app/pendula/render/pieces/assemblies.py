@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
@@ -31,18 +30,16 @@ class Assembly:
             if part.piece.marks is None and np.ptp(points, axis=0).max() < MINOR * np.ptp(self.outline, axis=0).max():
                 part.is_marked = False
         solids = [replace(each, matrix=back @ each.matrix) for part in parts for each in part.solids(start)]
-        self.solids = merged(solids)
+        self.solids = [
+            replace(each, shadow="still" if is_base else "moving", is_stand=not carrier) for each in merged(solids)
+        ]
 
     def pose(self, moment: Moment) -> Array:
         return moment.pose(self.carrier) if self.carrier else np.eye(4)
 
     def placed(self, moment: Moment) -> list[Solid]:
         pose = self.pose(moment)
-        return [replace(each, matrix=pose, shadow=self._shadow(each)) for each in self.solids]
-
-    def _shadow(self, solid: Solid) -> Literal["none", "still", "moving"]:
-        """Clear scenery would barely show shadows, and a broad sheet of it pays dearly for them in software."""
-        return "moving" if not self.is_base else "still" if solid.opacity >= 0.5 else "none"
+        return [replace(each, matrix=pose) for each in self.solids]
 
 
 def assembled(

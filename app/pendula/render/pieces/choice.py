@@ -9,15 +9,32 @@ from pendula.mechanics.pieces import Piece
 from pendula.mechanics.shapes import SOLIDS, SWEPT, Shape
 from pendula.mechanics.spec import SystemSpec
 from pendula.render.pieces.parts import Ball, Block, Part, Span, Swept
-from pendula.render.theme import AMBER, CORAL, GREEN, LIME, PINK, PURPLE, SKY, STEEL, TEAL, Colour, Theme, rgb
+from pendula.render.theme import (
+    AMBER,
+    BRASS,
+    COPPER,
+    CORAL,
+    GREEN,
+    LIME,
+    PINK,
+    PURPLE,
+    SKY,
+    STEEL,
+    TEAL,
+    TWINE,
+    TYRE,
+    WOOD,
+    Colour,
+    Theme,
+    rgb,
+)
 
 PAINTS = {"amber": AMBER, "teal": TEAL, "coral": CORAL, "purple": PURPLE, "green": GREEN, "sky": SKY}
 COLOURS = PAINTS | {
-    "pink": PINK, "lime": LIME, "steel": STEEL, "brass": rgb(0xDDB85C), "copper": rgb(0xD9865A), "wood": rgb(0xB9875A),
-    "ivory": rgb(0xF3EAD3), "white": rgb(0xFAFAFA), "grey": rgb(0x8A93A3), "rubber": rgb(0x4A4F59),
-    "black": rgb(0x2C2F36),
+    "pink": PINK, "lime": LIME, "steel": STEEL, "brass": BRASS, "copper": COPPER, "wood": WOOD,
+    "ivory": rgb(0xF3EAD3), "white": rgb(0xFAFAFA), "grey": rgb(0x8A93A3), "rubber": TYRE, "black": rgb(0x2C2F36),
 }  # fmt: skip
-_BY_SHAPE = {"rod": STEEL, "spring": STEEL, "curve": STEEL, "string": rgb(0xD2B48C), "arrow": CORAL, "surface": SKY}
+_BY_SHAPE = {"rod": STEEL, "spring": STEEL, "curve": STEEL, "string": TWINE, "arrow": CORAL, "surface": SKY}
 PIVOT = 2.4  # the radius of a body without mass, in gauges
 
 

@@ -1,7 +1,6 @@
 """All of a typed system's pieces, as solids in the world."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -63,7 +62,7 @@ class Model:
     def solids(self, moment: Moment) -> list[Solid]:
         loose = merged([solid for part in self.loose for solid in part.solids(moment)])
         rigid = [solid for assembly in self.assemblies for solid in assembly.placed(moment)]
-        return [*rigid, *(replace(each, shadow="moving") for each in loose)]
+        return [*rigid, *loose]
 
     def solids_of(self, piece: Piece, moment: Moment) -> list[Solid]:
         """Its own, and those that it carries."""

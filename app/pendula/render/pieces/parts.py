@@ -15,7 +15,7 @@ from pendula.render.meshes import Array, Mesh, aimed, outermost, placed, tube, u
 from pendula.render.pieces import strands
 from pendula.render.pieces.moment import Moment, carried, pose_formulas
 from pendula.render.pieces.solids import solid_mesh
-from pendula.render.theme import WHITE, Colour
+from pendula.render.theme import WHITE, Colour, finish_of
 
 # Radii that were left out, in the scene's gauge.
 _GAUGES = {"rod": 1.0, "spring": 3.4, "string": 0.36, "arrow": 1.0, "curve": 0.75, "surface": 0.0}
@@ -42,7 +42,8 @@ class Part:
     def solids(self, moment: Moment) -> list[Solid]:
         """At a single moment."""
         name = self.piece.name or self.piece.label or self.piece.title
-        return [replace(each, opacity=self.piece.opacity, name=name) for each in self._solids(moment)]
+        opacity, finish = self.piece.opacity, finish_of(self.colour)
+        return [replace(each, opacity=opacity, finish=finish, name=name) for each in self._solids(moment)]
 
     def _solids(self, moment: Moment) -> list[Solid]:
         raise NotImplementedError

@@ -6,15 +6,25 @@ from functools import cache
 
 import numpy as np
 from PyQt6.QtCore import QEvent, QObject, QPointF, Qt
-from PyQt6.QtGui import QKeyEvent, QMouseEvent, QOffscreenSurface, QOpenGLContext, QWheelEvent
+from PyQt6.QtGui import (
+    QKeyEvent,
+    QMouseEvent,
+    QNativeGestureEvent,
+    QOffscreenSurface,
+    QOpenGLContext,
+    QSurfaceFormat,
+    QWheelEvent,
+)
 from PyQt6.QtWidgets import QWidget
-from vispy import app, gloo
+from vispy import gloo
 
 from pendula.errors import InputError, PendulaError
 from pendula.players.base import Drag, Pointer
 from pendula.render.camera import Camera, Framing, Lens
-from pendula.render.painter import Painter, Picture
+from pendula.render.canvas import WHEEL, Canvas
+from pendula.render.painter import Picture
 from pendula.render.photograph import OffscreenRenderer
+from pendula.render.quality import CARD, SOFTWARE
 from pendula.render.theme import THEMES
 from pendula.simulation.experiment import Experiment
 from pendula.window.state.session import Session
@@ -23,18 +33,29 @@ from pendula.window.widgets.signals import signal
 CLICK = 4  # pixels that the pointer may move in a click
 ARROWS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
 GLIDE = 0.45  # s
+BOLD = 1.5  # labels, lines and dots on a projector
+PINCH = 8  # notches of the wheel, for a pinch that doubles the size
 
 
 @cache
-def _samples() -> int:
-    """Multisampling is free on a graphics card, but would halve the frame rate in software."""
+def _is_software() -> bool:
     surface, context = QOffscreenSurface(), QOpenGLContext()
     surface.create()
     if not (context.create() and context.makeCurrent(surface)):
         raise PendulaError("OpenGL could not start. See `pendula doctor`.")
     renderer = str(gloo.gl.glGetParameter(gloo.gl.GL_RENDERER)).lower()
     context.doneCurrent()
-    return 0 if any(word in renderer for word in ("llvmpipe", "softpipe", "software", "basic render")) else 4
+    return any(word in renderer for word in ("llvmpipe", "softpipe", "software", "basic render"))
+
+
+def _canvas() -> Canvas:
+    """Multisampling is free on a graphics card, but would halve the frame rate in software."""
+    quality, samples = (SOFTWARE, 0) if _is_software() else (CARD, 4)
+    canvas = Canvas(quality, app="pyqt6", config={"samples": samples, "depth_size": 24, "alpha_size": 0})
+    surface = canvas.native.format()
+    surface.setRenderableType(QSurfaceFormat.RenderableType.OpenGL)  # on Wayland, Qt may else choose OpenGL ES
+    canvas.native.setFormat(surface)
+    return canvas
 
 
 def _is_carried(*framings: Framing) -> bool:
@@ -48,9 +69,9 @@ class Viewport(QObject):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session, self.frames, self._stamp = session, 0, object()
-        self.canvas = app.Canvas(app="pyqt6", dpi=96, config={"samples": _samples(), "depth_size": 24, "alpha_size": 0})
+        self.canvas = _canvas()
         self.widget: QWidget = self.canvas.native
-        self.renderer, self._painter = OffscreenRenderer(self.canvas), Painter()
+        self.renderer = OffscreenRenderer(self.canvas)
         self._pointer: QPointF | None = None
         self._pressed: tuple[QPointF, str] | None = None
         self._drag: Drag | None = None
@@ -87,10 +108,8 @@ class Viewport(QObject):
     def _draw(self) -> None:
         self.canvas.set_current()
         if player := self.session.player:
-            picture = replace(
-                self._glided(player.picture(self.session.camera)), lettering=1.3 if self.session.is_presenting else 1
-            )
-            self._painter.paint(picture, self.pixels())
+            picture = self._glided(player.picture(self.session.camera))
+            self.canvas.draw_now(replace(picture, lettering=BOLD if self.session.is_presenting else 1))
             self.frames += 1
         else:
             gloo.clear(color=(*THEMES[self.session.experiment.view.theme].sky, 1))
@@ -124,6 +143,7 @@ class Viewport(QObject):
                 self.hovered.emit(words)
         if (stamp := player.stamp()) != self._stamp or self._glide:
             self._stamp = stamp
+            self.session.wake()
             self.widget.update()
 
     def pointer(self, position: QPointF) -> Pointer:
@@ -135,6 +155,8 @@ class Viewport(QObject):
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
         if event is None or self.session.player is None:
             return False
+        if is_pointing := isinstance(event, QMouseEvent | QWheelEvent | QNativeGestureEvent):
+            self.session.wake()
         try:
             if event.type() == QEvent.Type.Leave and not self._pressed:
                 self._pointer = None
@@ -145,13 +167,16 @@ class Viewport(QObject):
                 for direction in list(self._held):
                     self._hold(direction, False)
             elif isinstance(event, QWheelEvent):
-                self._wheel(event)
+                self._zoom(event, event.angleDelta().y() / 120)
+            elif isinstance(event, QNativeGestureEvent):
+                if event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
+                    self._zoom(event, PINCH * event.value())
             elif isinstance(event, QMouseEvent):
                 kinds = {QEvent.Type.MouseMove: self._move, QEvent.Type.MouseButtonRelease: self._release}
                 kinds.get(event.type(), self._press)(event)
         except InputError as error:
             self.session.refused.emit("", str(error))
-        return isinstance(event, QMouseEvent | QWheelEvent)
+        return is_pointing
 
     def _hold(self, direction: int, is_down: bool) -> None:
         self._held = self._held | {direction} if is_down else self._held - {direction}
@@ -197,13 +222,12 @@ class Viewport(QObject):
                 player.let_go()
             self.widget.update()
 
-    def _wheel(self, event: QWheelEvent) -> None:
+    def _zoom(self, event: QWheelEvent | QNativeGestureEvent, notches: float) -> None:
         assert self.session.player
-        notches = event.angleDelta().y() / 120
         on_camera = event.modifiers() & Qt.KeyboardModifier.ControlModifier
         wanted = None if on_camera else self.session.player.scroll(self.pointer(event.position()), 1.5**notches)
         if wanted is None:
-            self.look(self.camera.zoomed(1.12**notches))
+            self.look(self.camera.zoomed(WHEEL**notches))
         self._ask_for(wanted, "map.region")
 
     def _ask_for(self, experiment: Experiment | None, field: str = "") -> None:

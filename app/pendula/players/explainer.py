@@ -1,0 +1,56 @@
+"""What the Explain switches add to a scene: arcs, names, arrows and the potential."""
+
+from typing import NamedTuple
+
+from pendula.errors import InputError
+from pendula.render import annotations
+from pendula.render.arrows import arrows_of
+from pendula.render.camera import Framing
+from pendula.render.drawables import Drawable
+from pendula.render.potential import PotentialModel
+from pendula.render.theme import CORAL, Colour
+from pendula.render.view import Row, Rows, View
+from pendula.simulation.experiment import Experiment
+from pendula.simulation.settings import ViewSettings
+
+
+class Explained(NamedTuple):
+    drawables: list[Drawable]
+    legend: list[tuple[str, Colour]]
+    remarks: list[str]  # on what was asked for and cannot be shown
+
+
+class Explainer:
+    def __init__(self, experiment: Experiment, view: View) -> None:
+        self._view, self._wraps = view, experiment.scene.is_periodic
+        self._model: PotentialModel | None = None
+        self._refusal: list[str] = []
+        if experiment.view.potential and not view.is_own_potential:
+            try:
+                self._model = PotentialModel(experiment)
+            except InputError as error:
+                self._refusal = [str(error)]
+
+    def framing(self, own: Framing) -> Framing:
+        """With room for what stands beside the mechanism."""
+        return self._model.framing(own) if self._model else own
+
+    def explained(self, scene: list[Drawable], settings: ViewSettings, own: Framing, now: Row, past: Rows) -> Explained:
+        view, drawables, legend, remarks = self._view, [*scene], list[tuple[str, Colour]](), [*self._refusal]
+        if self._model:
+            drawables += self._model.drawables(own, now, past)
+        elif settings.potential and view.is_own_potential:
+            drawables = view.bounded(scene, now)
+            legend.append(("the height that the energy allows", CORAL))
+        for arrows in arrows_of(view, now, past, settings, own.size):
+            drawables += arrows.drawables
+            legend.append((arrows.name, arrows.colour))
+        if settings.free_body and view.weights(now) is None:
+            remarks.append("A free-body diagram needs bodies whose masses give the motion.")
+        if settings.angles:
+            drawables += annotations.arcs(arcs := view.arcs(now), own, view.theme, self._wraps)
+            remarks += [] if arcs else ["Nothing that is drawn here turns through an angle."]
+        if settings.names:
+            drawables += annotations.names(names := view.names(now), own, view.theme)
+            remarks += [] if names else ["No length or mass that is drawn here has a name."]
+        return Explained(drawables, legend, remarks)

@@ -1,0 +1,25 @@
+// A studio: a key light that casts the shadows, a fill light beside the camera, a pale ceiling and a floor.
+// Squares and roots stand in for gamma.
+uniform vec3 u_eye;
+uniform vec3 u_key;     // towards the key light
+uniform vec3 u_fill;
+uniform float u_bounce; // the light that comes up from the floor
+
+const vec3 WARM = vec3(1.0, 0.95, 0.86);
+const vec3 COOL = vec3(0.78, 0.87, 1.0);
+
+// What a matt white surface gives back. `sunlit` is 0 in a shadow.
+vec3 diffuse(vec3 normal, float sunlit) {
+    return COOL * mix(u_bounce, 0.33, 0.5 + 0.5 * normal.z)
+        + WARM * (0.72 * sunlit * max(dot(normal, u_key), 0.0))
+        + vec3(0.36 * max(dot(normal, u_fill), 0.0));
+}
+
+// What a mirror shows in this direction. Both lights are soft boxes.
+vec3 surroundings(vec3 direction, float sunlit) {
+    float room = mix(u_bounce * (0.7 - 1.2 * direction.z), 0.85 - 0.45 * direction.z, smoothstep(-0.16, 0.08, direction.z));
+    float key = smoothstep(0.8, 1.0, dot(direction, u_key));
+    key *= key;
+    return COOL * (room + 1.3 * smoothstep(0.8, 0.97, dot(direction, u_fill)))
+        + WARM * (sunlit * key * (2.5 + 9.0 * key * key));
+}
