@@ -47,11 +47,10 @@ def test_the_input_can_be_a_torque():
     assert np.ravel(pendula.load("cart-pole").linearize(input="phi")["B"]) == pytest.approx([0, 0, 2, 44])
 
 
-def test_a_mode_swings_at_its_one_frequency(monkeypatch):
-    monkeypatch.setattr("pendula.analysis.modes.AMPLITUDE", 1e-5)
+def test_a_mode_swings_at_its_one_frequency():
     modes = Linearisation(Experiment.of("double-pendulum", HANGING)).modes()
     for mode, ratio in zip(modes, (0.765367, 1.847759), strict=True):
-        path = pendula.Lab(mode.experiment).run(3)
+        path = pendula.Lab(mode.with_amplitude(1e-5)).run(3)
         assert path["theta1"] == pytest.approx(path["theta1"][0] * np.cos(ratio * ROOT_G * path["t"]), abs=1e-10)
 
 

@@ -7,6 +7,9 @@ from scipy.integrate import solve_ivp
 from scipy.special import ellipk
 
 import pendula
+from pendula.analysis.orbits import orbit_with_energy
+from pendula.analysis.section import read_section
+from pendula.files.sources import open_source
 from support.closed_forms import double_pendulum
 from support.motion import read_csv, wrapped
 
@@ -81,6 +84,50 @@ def test_a_picture_has_a_colour_for_each_orbit_and_holds_its_section(cli, tmp_pa
     assert np.abs(pendula.load(tmp_path / "a.png").section(30)["y"]).max() < 1e-9
 
 
+def same_pictures(*paths):
+    return np.array_equal(*(np.asarray(Image.open(path)) for path in paths))
+
+
+@pytest.mark.parametrize(
+    ("command", "flags"),
+    [
+        ("section henon-heiles", "--time 200 --orbits 3 --at y=0 --x x_dot --y x"),
+        ("bifurcation driven-pendulum", "--over a=1:1.2 --of theta --count 3 --time 150"),
+    ],
+)
+def test_a_figure_is_drawn_again_from_itself_with_no_flags(cli, tmp_path, command, flags):
+    name, (first, second, figure) = command.split()[0], (tmp_path / each for each in ("a.png", "b.png", "a.svg"))
+    for path in (first, figure):
+        assert cli(*command.split(), *flags.split(), "--size", "400x300", "-o", path).code == 0
+    assert cli(name, figure, "-o", second).code == 0
+    assert same_pictures(first, second)
+    assert open_source(figure).view.instrument == name
+
+
+def test_listed_orbits_give_way_to_other_values_and_keep_their_number(cli, tmp_path):
+    path = tmp_path / "a.toml"
+    path.write_text(
+        'scene = "henon-heiles"\n[section]\ntime = 30\norbits = 3\nstarts = [{ x = 0, y = 0, x_dot = 0.2, y_dot = 0 }]'
+    )
+    listed = read_csv(cli("section", path).stdout)
+    assert set(listed["orbit"]) == {0, 1}
+    assert listed["energy"][listed["orbit"] == 1] == pytest.approx(0.2**2 / 2)
+    moved = read_csv(cli("section", path, "--set", "y=0", "--set", "x_dot=0.3").stdout)
+    assert set(moved["orbit"]) == {0, 1, 2}
+    assert moved["energy"] == pytest.approx(0.3**2 / 2)
+    path.write_text(path.read_text().replace("x_dot", "lambda"))
+    assert "start value 'lambda'" in cli("section", path).stderr
+
+
+@pytest.mark.parametrize("energy", [-29, -10, 40])
+def test_a_start_of_any_energy_is_found_on_the_section(energy):
+    experiment = open_source("double-pendulum")
+    start = orbit_with_energy(experiment, read_section(experiment), ("theta2", "theta2_dot"), energy).start
+    a, b, turn = start["theta1_dot"], start["theta2_dot"], start["theta2"]
+    assert (start["theta1"], a > 0) == (0, True)
+    assert a**2 + b**2 / 2 + a * b * math.cos(turn) - 9.81 * (2 + math.cos(turn)) == pytest.approx(energy)
+
+
 def test_the_driven_pendulum_doubles_its_period_on_the_way_to_chaos(cli, tmp_path):
     """Baker and Gollub's values: one period at 0.9, two at 1.07, chaos at 1.15 and 1.5."""
     for span, expected in (("0.9:1.07", [1, 2]), ("1.15:1.5", [100, 100])):
@@ -108,7 +155,11 @@ def test_a_bifurcation_diagram_needs_no_drive():
         ("section chain --time 1 --x nothing", "nothing"),
         ("bifurcation chain --over gg=1:2 --of theta1 -o a.png", "Did you mean 'g'"),
         ("bifurcation chain --over m1=-1:2 --of theta1 -o a.png", "m1"),
-        ("bifurcation chain --over g=1:2 --of theta1 -o a.txt", ".png or .csv"),
+        ("bifurcation chain --over g=1:2 --of theta1 -o a.txt", ".pdf or .csv"),
+        ("section chain", "Give --time"),
+        ("section chain --time 1 --orbits 151", "at most 150"),
+        ("section chain --time 1 --set section.starts=1", "list of tables"),
+        ("bifurcation chain --of theta1 -o a.png", "Give --over"),
         ("lyapunov chain --time 0", "greater than 0"),
         ("linearize cart-pole --q 1,2", "4 numbers"),
         ("linearize cart-pole --q 1,1,1,1 --r 0", "greater than 0"),

@@ -217,8 +217,7 @@ def test_the_command_says_how_to_make_a_motion_steady(cli):
     assert 5 * yaw**2 * math.sin(lean) + 6 * yaw * spin + 4 * G * math.tan(lean) == pytest.approx(0, abs=1e-5)
 
 
-def test_a_wobble_that_is_played_keeps_to_its_frequency(monkeypatch):
-    monkeypatch.setattr("pendula.analysis.modes.AMPLITUDE", 1e-4)
+def test_a_wobble_that_is_played_keeps_to_its_frequency():
     (mode,) = Linearisation(Experiment.of("rolling-disc", {"lean": 0}), steady=True).modes()
-    path = pendula.Lab(mode.experiment).run(3)
+    path = pendula.Lab(mode.with_amplitude(1e-4)).run(3)
     assert path["lean"] == pytest.approx(1e-4 * np.cos(math.sqrt(21.6 - 0.8 * G) * path["t"]), abs=1e-9)

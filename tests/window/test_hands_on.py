@@ -89,6 +89,7 @@ def test_plots_follow_the_run_mark_changes_and_export(user, pick):
     assert len(table.read_text().splitlines()) == 1 + 3 * len(total.x)
     picture = pick("plot.png")
     user.push("Save", pane)
+    user.until(picture.exists)
     assert len(Image.open(picture).getcolors(1 << 24)) > 50
 
 

@@ -5,6 +5,8 @@ import pytest
 from PyQt6.QtCore import QPointF
 from PyQt6.QtWidgets import QApplication
 
+from support.motion import read_csv
+
 
 def pane_of(user, menu_text, title):
     user.choose("Instruments", menu_text)
@@ -44,6 +46,66 @@ def test_a_click_on_the_section_adds_an_orbit_of_the_same_energy_and_plays_it(ne
     user.until(lambda: len({curve.colour for curve in pane.graph.plot.curves}) == 10)
 
 
+def test_a_section_refills_at_another_energy_and_reopens_as_it_was_saved(new_user, pick, cli):
+    user = new_user("henon-heiles")
+    pane, player = pane_of(user, "Poincaré", "Section"), user.session.player
+    user.until(lambda: pane.energy)
+    assert (user.session.player, user.session.undos) == (player, [])
+    user.enter(pane.time, "200")
+    user.until(lambda: pane.live.experiment.section.time == 200)
+    user.enter(pane.energy.entry, "0.05")
+    user.until(lambda: len(user.session.experiment.section.starts) == 9)
+    for x, y, x_dot, y_dot in (each.values() for each in user.session.experiment.section.starts):
+        assert (x, (x_dot**2 + y_dot**2 + y**2) / 2 - y**3 / 3) == pytest.approx((0, 0.05))
+
+    user.session.set_playing(False)
+    path = pick("a.toml")
+    user.window.documents.save()
+    table = read_csv(cli("section", path).stdout)
+
+    def is_drawn():
+        points = [np.empty(0), *(curve.x for curve in (pane.graph.plot.curves if pane.graph.plot else ()))]
+        return np.array_equal(np.concatenate(points), table["y"])
+
+    user.until(is_drawn)
+    figure = pick("a.svg")
+    user.push("Save", pane)
+    user.until(figure.exists)
+    for each in (path, figure):
+        user.push("Clear")
+        user.until(lambda: not is_drawn())
+        user.window.show_instrument("Plots")
+        user.window.documents.open(each)
+        user.until(is_drawn)
+        assert (pane.isVisible(), user.session.playing) == (True, False)
+
+
+def test_a_click_on_the_portrait_starts_there_and_earlier_runs_can_be_cleared(new_user):
+    user = new_user("chain:simple")
+    graph = pane_of(user, "Plots", "Plots").panes[0].graph
+    user.until(lambda: graph.plot and user.session.player.time > 0.4)
+    reach = graph.plot.y_range
+    click_plot(user, graph, -40, 1)
+    start = user.session.experiment.start
+    assert (math.degrees(start["theta1"]), 20 * start["theta1_dot"]) == pytest.approx((-40, 20), abs=2)
+    user.until(lambda: "earlier" in graph.legend.text())
+    assert (graph.plot.earlier[0].x[0], graph.plot.y_range) == (pytest.approx(170), reach)
+    graph.legend.linkActivated.emit("clear")
+    user.until(lambda: not graph.plot.earlier)
+
+
+def test_present_shows_only_the_plot_that_is_asked_for(new_user):
+    user = new_user("chain:liouville")
+    instruments = user.window.instruments
+    first, second = instruments.panes["Plots"].panes
+    user.until(lambda: first.graph.plot)
+    for is_presenting in (True, False):
+        user.window.present(is_presenting)
+        user.until(lambda is_bold=is_presenting: first.graph.is_bold == is_bold)
+        assert {each.isVisible() for each in (instruments.tabBar(), first.up, second)} == {not is_presenting}
+        assert (first.graph.isVisible(), second.graph.isVisible()) == (True, False)
+
+
 def test_a_click_on_the_bifurcation_diagram_takes_its_value(new_user):
     user = new_user("driven-pendulum")
     pane = pane_of(user, "Bifurcation", "Bifurcation")
@@ -53,17 +115,29 @@ def test_a_click_on_the_bifurcation_diagram_takes_its_value(new_user):
     click_plot(user, pane.graph, 1.07, 1)
     assert user.session.player.experiment.values["a"] == pytest.approx(1.07, abs=0.01)
     assert pane.columns is columns
+    saved = user.session.saved().bifurcation
+    assert (saved.over, saved.of, saved.count) == (("a", 0.9, 1.5), "theta_dot", 240)
 
 
 def test_a_mode_plays_though_the_nearest_equilibrium_is_upside_down(user):
+    from pendula.window.instruments.mode_shape import ModeShape
+
     pane = pane_of(user, "Normal", "Modes")
     user.until(lambda: len(pane.buttons) == 6)
     user.frames()
-    pane.page.ensureWidgetVisible(pane.buttons[-1])
     user.push(f"{1.847759 * math.sqrt(9.81):.5g} rad/s")
     user.settle()
     start = user.session.player.experiment.start
     assert start["theta2"] / start["theta1"] == pytest.approx(-math.sqrt(2))
+    shape = pane.findChildren(ModeShape)[1]
+    assert (shape.labels, [bar.part for bar in shape.bars]) == (["θ₁", "θ₂"], pytest.approx([-(0.5**0.5), 1]))
+    user.enter(pane.amplitude.entry, "20")
+    user.settle()
+    assert user.session.experiment.start["theta2"] == pytest.approx(math.radians(20))
+
+    pane.buttons[0].setFocus()
+    user.press("alt+3", "space")
+    assert not user.session.playing  # the key was not typed into the section's field
 
 
 def test_the_modes_of_a_steady_motion_are_found_and_played(new_user):

@@ -6,39 +6,42 @@ from dataclasses import replace
 
 import numpy as np
 
-from pendula.analysis.lyapunov import DURATION
 from pendula.analysis.section import crossings, read_section, wrapped
 from pendula.errors import InputError, unknown
 from pendula.mechanics.derivation import derive
-from pendula.mechanics.values import Number
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.faults import Diverged
+from pendula.simulation.revision import revised
 from pendula.simulation.run import Array, Run
-from pendula.simulation.settings import Axis, Span
 
-COUNT = Number("count", 400, "", least=2, most=100_000, whole=True)
 PERIODS, SECONDS = 200, 100.0  # how long each value runs, with a drive and without
 
 
 class Bifurcation:
-    """Each value runs from the experiment's start, and the first half of its time is left out as a transient."""
+    """Each value runs from the experiment's start, and the first half of its time is left out as a transient.
+
+    What is not given is as in the experiment's [bifurcation].
+    """
 
     def __init__(
         self,
         experiment: Experiment,
-        over: object,
-        of: str,
+        over: object = None,
+        of: str | None = None,
         time: object = None,
         count: object = None,
     ) -> None:
-        self.experiment, self.of = replace(experiment, snapshot=None), of
-        self.span: Span = Axis("over", None, "").read(over)
-        self._time = None if time is None else DURATION.read(time)
-        self.values = np.linspace(self.span.low, self.span.high, COUNT.default if count is None else COUNT.read(count))
+        given = {"over": over, "of": of, "time": time, "count": count}
+        self.experiment = experiment = revised(replace(experiment, snapshot=None), bifurcation=given)
+        settings = experiment.bifurcation
+        if not (settings.over and settings.of):
+            raise InputError("Give --over NAME=A:B and --of NAME, since the experiment has no diagram of its own.")
+        self.span, self.of, self._time = settings.over, settings.of, settings.time
+        self.values = np.linspace(self.span.low, self.span.high, settings.count)
         if self.span.name not in experiment.axis_names:
             raise unknown("parameter", self.span.name, experiment.axis_names)
-        if of not in (columns := derive(experiment.system).columns):
-            raise unknown("column", of, columns)
+        if self.of not in (columns := derive(experiment.system).columns):
+            raise unknown("column", self.of, columns)
         for end in self.span[1:]:
             self.experiment.changed({self.span.name: end})
         read_section(self.experiment)

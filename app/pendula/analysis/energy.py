@@ -1,10 +1,9 @@
-"""Whether a motion keeps its energy."""
+"""A motion's energy, and whether it keeps it."""
 
 import numpy as np
 
-from pendula.algebra.graph import stacked
+from pendula.algebra.graph import stacked, substituted
 from pendula.algebra.magnitude import magnitude
-from pendula.algebra.translate import translate
 from pendula.mechanics.derivation import derive
 from pendula.simulation.experiment import Experiment
 
@@ -12,8 +11,8 @@ PROBES = 16
 
 
 def keeps_energy(experiment: Experiment) -> bool:
-    """With these values: no friction, drive, controller or impact that loses any. It is tried near the start."""
-    system, equations, scales = experiment.system, derive(experiment.system), experiment.scales
+    """Whether no friction, drive or controller works on it, as tried at a few states. An impact still may."""
+    equations, scales = derive(experiment.system), experiment.scales
     if not equations.has_energy:
         return False
     random, names = np.random.default_rng(0), [each.name for each in (*equations.memory, *equations.contact_modes)]
@@ -22,5 +21,9 @@ def keeps_energy(experiment: Experiment) -> bool:
     point |= {name: random.uniform(0, 0.4, PROBES) for name in names}
     power = stacked([equations.power], point, (PROBES,))
     size = stacked([magnitude(equations.energy)], scales.typical)[0] / scales.time
-    bounces = stacked([translate(each.restitution) for each in system.contacts.values()], point, (PROBES,))
-    return bool(not (np.abs(power) > 1e-12 * size).any() and (bounces == 1).all())
+    return not (np.abs(power) > 1e-12 * size).any()
+
+
+def start_energy(experiment: Experiment) -> float:
+    equations = derive(experiment.system)
+    return float(stacked([substituted(equations.energy, equations.start)], {**experiment.parameters, "t": 0.0})[0])

@@ -1,16 +1,16 @@
 """Small motions about the equilibrium nearest the start, or about a steady motion: A, B, poles and normal modes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.analysis.poles import FAINTEST, pole_order
+from pendula.analysis.poles import FAINTEST, part_text, pole_order
 from pendula.analysis.weights import lqr_weights
 from pendula.errors import InputError, listed, quoted, unknown
 from pendula.mechanics.derivation import derive
@@ -34,16 +34,26 @@ AMPLITUDE = 0.15  # of a mode that is played, in its largest coordinate's unit
 ROUNDING = 1e-13  # in A, as a share of its largest entry
 
 
-class Mode(NamedTuple):
-    pole: complex
-    experiment: Experiment  # which plays it
-    shape: str  # in words
-
-
 class Shape(NamedTuple):
     pole: complex
     parts: NDArray[np.complex128]  # 1 in the largest
     unit: float  # of that largest
+
+
+class Bar(NamedTuple):
+    """One coordinate's part in a mode."""
+
+    name: str
+    part: complex  # as in `Shape`
+    share: float  # of the largest, each being counted in its own typical unit
+
+
+class Mode(NamedTuple):
+    pole: complex
+    experiment: Experiment  # which plays it
+    shape: str  # in words
+    bars: list[Bar]
+    with_amplitude: Callable[[float], Experiment | None]
 
 
 class Linearisation:
@@ -181,11 +191,15 @@ class Linearisation:
         return [name for name in compress(self.state, is_telling) if name in self.about]
 
     @cached_property
+    def _units(self) -> Array:
+        free, freedom = self._free, self._freedom
+        units = np.abs(freedom.reading * units_of(free.system, free.parameters, freedom.variables)).max(axis=1)
+        return np.concatenate([units[: freedom.place_count], self._sizes[freedom.place_count :]])
+
+    @cached_property
     def shapes(self) -> list[Shape]:
         """One for each frequency, and for each pole that only grows or dies away, unless it leaves the motion alone."""
-        free, count, found, seen = self._free, self._freedom.place_count, list[Shape](), list[Array]()
-        units = np.abs(self._freedom.reading * units_of(free.system, free.parameters, self._freedom.variables))
-        units = np.concatenate([units.max(axis=1)[:count], self._sizes[count:]])
+        units, count, found, seen = self._units, self._freedom.place_count, list[Shape](), list[Array]()
         for pole, vector in zip(self.poles, self._vectors.T, strict=True):
             felt = vector / units * self._is_felt / np.abs(vector / units).max()
             is_new = self._is_felt.all() or np.linalg.matrix_rank([*seen, felt], 1e-9) > len(seen)
@@ -196,26 +210,29 @@ class Linearisation:
                 seen.append(felt)
         return found
 
+    def _bars(self, shape: Shape) -> list[Bar]:
+        """For its coordinates, or for its rates if it is in those alone."""
+        parts = np.where(np.abs(shape.parts) > 1e-6 * self._sizes / shape.unit, shape.parts, 0)
+        is_place = np.arange(len(parts)) < self._freedom.place_count
+        is_shown = self._is_felt & (is_place if parts[self._is_felt & is_place].any() else ~is_place)
+        shares = np.abs(parts) * shape.unit / self._units
+        return [Bar(self.state[i], complex(parts[i]), float(shares[i])) for i in np.flatnonzero(is_shown)]
+
     def shape_text(self, shape: Shape) -> str:
-        """Its coordinates, or its rates if it is in those alone. A part that is out of step has its phase."""
-        is_shown = self._is_felt & (np.abs(shape.parts) > 1e-6 * self._sizes / shape.unit)
-        is_place = np.arange(len(is_shown)) < self._freedom.place_count
-        texts = []
-        for i in np.flatnonzero(is_shown & is_place if (is_shown & is_place).any() else is_shown):
-            part = shape.parts[i]
-            is_real = abs(part.imag) < 1e-3 * abs(part)
-            amount = f"{part.real:.4g}" if is_real else f"{abs(part):.4g} at {np.angle(part, deg=True):.0f}°"
-            texts.append(f"{self.state[i]} {amount}")
-        return ", ".join(texts).replace("-", "−")
+        return ", ".join(f"{bar.name} {part_text(bar.part, 4)}" for bar in self._bars(shape) if bar.part)
 
     def modes(self) -> list[Mode]:
         """Those that can be played."""
         starts = ((each, self._start_of(each)) for each in self.shapes)
-        return [Mode(each.pole, start, self.shape_text(each)) for each, start in starts if start]
+        return [
+            Mode(each.pole, start, self.shape_text(each), self._bars(each), partial(self._start_of, each))
+            for each, start in starts
+            if start
+        ]
 
-    def _start_of(self, shape: Shape) -> Experiment | None:
+    def _start_of(self, shape: Shape, amplitude: float = AMPLITUDE) -> Experiment | None:
         """Smaller, or the other way, if the constraints would bend it much or it would be inside a contact."""
-        freedom, size = self._freedom, AMPLITUDE * shape.unit * (0.01 if shape.pole.real > self._faintest else 1)
+        freedom, size = self._freedom, amplitude * shape.unit * (0.01 if shape.pole.real > self._faintest else 1)
         changes = np.outer(size * (-(0.5**0.5)) ** np.arange(24), shape.parts.real * self._is_felt)
         for step, state in zip(changes @ freedom.basis.T, freedom.moved(changes), strict=True):
             bend = np.linalg.norm((state - freedom.state - step) / freedom.sizes)

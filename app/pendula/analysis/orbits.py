@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -9,23 +10,41 @@ import numpy as np
 
 from pendula.algebra.angles import principal
 from pendula.algebra.calculus import differential, gradient
-from pendula.algebra.graph import ONE, ZERO, evaluate, stacked, substitute, variable
+from pendula.algebra.graph import ONE, ZERO, stacked, substitute, variable
 from pendula.algebra.magnitude import magnitude
 from pendula.algebra.newton import newton
+from pendula.analysis.energy import start_energy
 from pendula.analysis.section import Section
-from pendula.errors import InputError
+from pendula.errors import InputError, unknown, within
 from pendula.mechanics.assembly import assembly_of
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import TIME
-from pendula.mechanics.values import Number
+from pendula.mechanics.values import Number, Values
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
 
 GUESSES = 10
 
 
-def _starts(experiment: Experiment, section: Section, axes: tuple[str, str], points: Array) -> list[Experiment | None]:
-    """For each row of `points`. Newton's method changes the rest of the start as little as it can."""
+def listed_orbits(experiment: Experiment) -> list[Experiment]:
+    """Those in [section], after the experiment's own if that is not one of them."""
+    plain = replace(experiment, snapshot=None)
+    with within("starts"):
+        for name in {name for start in experiment.section.starts for name in start} - experiment.start.keys():
+            raise unknown("start value", name, experiment.start)
+        orbits = [plain.changed(start) for start in experiment.section.starts]
+    return orbits if any(each.values == experiment.values for each in orbits) else [experiment, *orbits]
+
+
+def starts_of(orbits: Iterable[Experiment]) -> list[Values]:
+    """As [section] lists them."""
+    return [{name: orbit.values[name] for name in orbit.start} for orbit in orbits]
+
+
+def _starts(
+    experiment: Experiment, section: Section, axes: tuple[str, str], points: Array, level: float | None = None
+) -> list[Experiment | None]:
+    """For each row of `points`, with the energy `level` or else its own. The rest of the start changes little."""
     equations, start = derive(experiment.system), experiment.start
     if not start.keys() >= set(axes):
         raise InputError("An orbit can be added only where both axes are coordinates or rates.")
@@ -39,7 +58,7 @@ def _starts(experiment: Experiment, section: Section, axes: tuple[str, str], poi
         wanted = {0: column, 1: equations.energy, 2: speed}
         at_start = equations.start | dict.fromkeys(equations.contact_modes, ZERO)
         column, energy, speed = substitute(wanted, at_start).values()
-        misses = [column - section.value, energy - float(evaluate([energy], {**experiment.parameters, "t": 0})[0])]
+        misses = [column - section.value, energy - (start_energy(experiment) if level is None else level)]
         misses += assembly_of(experiment.system).formulas if experiment.system.is_tied else []
         outputs = [entry for miss in misses for entry in (miss, *gradient(miss, [*map(variable, free)]))]
         units = np.array([experiment.scales.units.get(name, 1.0) for name in free])
@@ -82,12 +101,31 @@ def orbit_through(experiment: Experiment, section: Section, axes: tuple[str, str
     return found
 
 
+def orbit_with_energy(experiment: Experiment, section: Section, axes: tuple[str, str], energy: float) -> Experiment:
+    """Through the start's own point of the section if it can be, and else through the middle of those that can."""
+    own, (low, high) = np.array([experiment.start[name] for name in axes]), _sliders(experiment, axes)
+    if found := _starts(experiment, section, axes, own[None], energy)[0]:
+        return found
+    reaches = np.geomspace(1, 1e-3, 48)[:, None] * (high - low) / 2 * np.random.default_rng(0).uniform(-1, 1, (48, 2))
+    points = np.vstack([own * (1, 0) + reaches, reaches])  # the second axis is usually a rate, which costs energy
+    starts = _starts(experiment, section, axes, points, energy)
+    points, orbits = points[[each is not None for each in starts]] / (high - low), [each for each in starts if each]
+    if not orbits:
+        raise InputError("No orbit of that energy was found to cross the section.")
+    return orbits[int(np.linalg.norm(points - points.mean(axis=0), axis=1).argmin())]
+
+
+def _sliders(experiment: Experiment, axes: tuple[str, str]) -> Array:
+    """Their low ends, and their high ends."""
+    declared = [experiment.declared.get(name) for name in axes]
+    return np.array([each.slider if isinstance(each, Number) and each.slider else (-1, 1) for each in declared]).T
+
+
 def spread_orbits(
     experiment: Experiment, section: Section, axes: tuple[str, str], drawn: Array, count: int
 ) -> list[Experiment]:
     """Orbits that start as far as they can from each other and from the points already `drawn`."""
-    declared = [experiment.declared.get(name) for name in axes]
-    low, high = np.array([each.slider if isinstance(each, Number) and each.slider else (-1, 1) for each in declared]).T
+    low, high = _sliders(experiment, axes)
     drawn = drawn if len(drawn) else np.array([(low + high) / 2])
     # The energy may allow much less than the sliders do, or somewhat more.
     random = np.random.default_rng(len(drawn))

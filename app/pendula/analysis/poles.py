@@ -34,5 +34,12 @@ def mode_text(pole: complex) -> str:
     return f"{swing}, {trend}" if abs(pole.real) > 1e-5 * abs(pole) else swing
 
 
+def part_text(part: complex, digits: int) -> str:
+    """A coordinate's part in a mode, with its phase if it is out of step."""
+    is_real = abs(part.imag) <= 1e-3 * abs(part)
+    text = f"{part.real:.{digits}g}" if is_real else f"{abs(part):.{digits}g} at {np.angle(part, deg=True):.0f}°"
+    return text.replace("-", "−")
+
+
 def freedom_text(count: int) -> str:
     return f"{count} degree{'s' * (count != 1)} of freedom"

@@ -106,3 +106,7 @@ def wrapped(experiment: Experiment, rows: Columns, name: str) -> Array:
     """A column as it is plotted: an angle within ±π."""
     is_angle = name in derive(experiment.system).angles and experiment.scene.is_periodic
     return principal(rows[name]) if is_angle else rows[name]
+
+
+def section_points(experiment: Experiment, axes: tuple[str, str], rows: Columns) -> Array:
+    return np.column_stack([wrapped(experiment, rows, name) for name in axes])

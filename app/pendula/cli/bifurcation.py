@@ -3,7 +3,6 @@ from typing import Annotated
 from pendula.cli.shared import (
     Assignments,
     At,
-    FigureSize,
     Output,
     Source,
     experiment_from,
@@ -17,27 +16,27 @@ from pendula.errors import notice
 def command(
     source: Source,
     output: Output,
-    over: Annotated[str, option("--over", "NAME=A:B", "The parameter, and its range.")],
-    of: Annotated[str, option("--of", "NAME", "The column to plot.")],
+    over: Annotated[str | None, option("--over", "NAME=A:B", "The parameter, and its range.")] = None,
+    of: Annotated[str | None, option("--of", "NAME", "The column to plot.")] = None,
     at: At = None,
     time: Annotated[str | None, option("--time", "T", "Of each run: 200 periods, or 100 s. Half is left out.")] = None,
     count: Annotated[str | None, option("--count", "N", "How many values: 400.")] = None,
-    size: FigureSize = "1400x1000",
+    size: Annotated[str | None, option("--size", "WxH", "Of a picture: 1400x1000.")] = None,
     assignments: Assignments = None,
 ) -> None:
-    """Draw a bifurcation diagram as a .png, or write it as .csv."""
+    """Draw a bifurcation diagram as a .png, .svg or .pdf, or write it as .csv. SOURCE may hold its settings."""
     from pendula.analysis.bifurcation import Bifurcation
-    from pendula.files.figure import scatter_picture
+    from pendula.files.figure import FIGURE_KINDS, save_figure
     from pendula.files.output import check_output
-    from pendula.files.pictures import save_picture
     from pendula.files.tables import write_table
     from pendula.players.diagrams import bifurcation_plot
-    from pendula.render.photograph import PICTURE_SIZE
-    from pendula.render.theme import THEMES
 
-    experiment, pixels = experiment_from(source, assignments, view={"section": at}), PICTURE_SIZE.read(size)
-    diagram, columns = Bifurcation(experiment, over, of, time, count), []
-    check_output(output, (".png", ".csv"))
+    flags: dict[str, object] = {"over": over, "of": of, "time": time, "count": count, "size": size}
+    experiment = experiment_from(
+        source, assignments, view={"section": at, "instrument": "bifurcation"}, bifurcation=flags
+    )
+    diagram, columns = Bifurcation(experiment), []
+    check_output(output, (*FIGURE_KINDS, ".csv"))
     with progress_bar("Running") as progress:
         for column in diagram.columns():
             columns.append(column)
@@ -47,5 +46,5 @@ def command(
         with table_file(output) as file:
             write_table(file, diagram.names, [diagram.table(columns)])
     else:
-        plot, theme = bifurcation_plot(diagram, columns), THEMES[experiment.view.theme]
-        save_picture(output, scatter_picture(plot, experiment.scene.title, pixels, theme), experiment)
+        plot = bifurcation_plot(diagram, columns)
+        save_figure(output, plot, experiment.scene.title, experiment.bifurcation.size, experiment)

@@ -6,7 +6,6 @@ from pendula.cli.shared import (
     Assignments,
     At,
     ControllerFile,
-    FigureSize,
     Source,
     TableOutput,
     experiment_from,
@@ -14,47 +13,47 @@ from pendula.cli.shared import (
     progress_bar,
     table_file,
 )
-from pendula.errors import notice, unknown
+from pendula.errors import InputError, notice, unknown
 
 
 def command(
     source: Source,
-    time: Annotated[str, option("--time", "T", "The end time, in seconds.")],
+    time: Annotated[str | None, option("--time", "T", "The end time, in seconds, unless SOURCE has one.")] = None,
     at: At = None,
-    orbits: Annotated[str, option("--orbits", "N", "Add others of the same energy, up to N in all.")] = "1",
+    orbits: Annotated[str | None, option("--orbits", "N", "Add others of the same energy, up to N in all.")] = None,
     x: Annotated[str | None, option("--x", "NAME", "The column across a picture.")] = None,
     y: Annotated[str | None, option("--y", "NAME", "The column up it.")] = None,
-    size: FigureSize = "1400x1000",
+    size: Annotated[str | None, option("--size", "WxH", "Of a picture: 1400x1000.")] = None,
     controller: ControllerFile = None,
     assignments: Assignments = None,
     output: TableOutput = None,
 ) -> None:
-    """Write a Poincaré section as CSV, or draw it as a .png."""
+    """Write a Poincaré section as CSV, or draw it as a .png, .svg or .pdf."""
     import numpy as np
 
-    from pendula.analysis.orbits import spread_orbits
-    from pendula.analysis.section import crossings, read_section, section_axes
-    from pendula.files.figure import scatter_picture
+    from pendula.analysis.orbits import listed_orbits, spread_orbits, starts_of
+    from pendula.analysis.section import crossings, read_section, section_axes, section_points
+    from pendula.files.figure import FIGURE_KINDS, save_figure
     from pendula.files.output import check_output, check_table
-    from pendula.files.pictures import save_picture
     from pendula.files.tables import write_table
-    from pendula.mechanics.values import Number
-    from pendula.players.diagrams import section_heading, section_plot, section_points
-    from pendula.render.photograph import PICTURE_SIZE
-    from pendula.render.theme import THEMES
+    from pendula.players.diagrams import orbits_heading, section_plot
     from pendula.simulation.faults import Diverged
-    from pendula.simulation.run import END_TIME, Array, Columns, Run
+    from pendula.simulation.run import Array, Columns, Run
 
-    experiment = experiment_from(source, assignments, controller, view={"section": at})
-    section, count = read_section(experiment), Number("orbits", 1, "", least=1, most=150, whole=True).read(orbits)
-    pixels, end, (across, up) = PICTURE_SIZE.read(size), END_TIME.read(time), section_axes(experiment, section)
-    axes, is_picture = (x or across, y or up), output is not None and output.suffix.lower() == ".png"
+    flags = {"time": time, "x": x, "y": y, "size": size, "orbits": orbits, "starts": None if orbits is None else ()}
+    experiment = experiment_from(source, assignments, controller, view={"section": at}, section={**flags})
+    section, settings = read_section(experiment), experiment.section
+    if (end := settings.time) is None:
+        raise InputError("Give --time T, since the experiment has no section of its own.")
+    across, up = section_axes(experiment, section)
+    axes, is_picture = (settings.x or across, settings.y or up), output and output.suffix.lower() in FIGURE_KINDS
     if output:
         check_output(output) if is_picture else check_table(output, source)
-    first = Run(experiment)
+    starts, drawn = listed_orbits(experiment), list[Array]()
+    first, count = Run(starts[0]), len(starts) if settings.starts else settings.orbits
     for name in set(axes) - set(first.columns):
         raise unknown("column", name, first.columns)
-    own, drawn = crossings(first, section, end), list[Array]()
+    own = crossings(first, section, end)
 
     def orbit(run: Run, blocks: Iterator[Columns], progress: Callable[[float], None]) -> Iterator[Columns]:
         points = [np.empty((0, 2))]
@@ -68,14 +67,19 @@ def command(
     def all_orbits() -> Iterator[Columns]:
         with progress_bar("Running", hidden=not output) as progress:
             yield from orbit(first, own, progress)
-            for other in map(Run, spread_orbits(experiment, section, axes, drawn[0], count - 1) if count > 1 else ()):
+            if count > len(starts):
+                starts.extend(spread_orbits(experiment, section, axes, drawn[0], count - 1))
+            for other in map(Run, starts[1:]):
                 yield from orbit(other, crossings(other, section, end), progress)
 
     if output and is_picture:
         for _ in all_orbits():
             pass
-        plot, theme = section_plot(experiment, axes, drawn), THEMES[experiment.view.theme]
-        save_picture(output, scatter_picture(plot, section_heading(experiment, section), pixels, theme), experiment)
+        listed = starts_of(each for each in starts if each is not experiment)  # its own may go on from a snapshot
+        stored = {"x": axes[0], "y": axes[1], "starts": listed}
+        experiment = experiment.changed(view={"instrument": "section"}, section=stored)
+        plot, heading = section_plot(experiment, axes, drawn), orbits_heading(section, starts)
+        save_figure(output, plot, heading, settings.size, experiment)
     else:
         with table_file(output) as file:
             write_table(file, [*first.columns, *(["orbit"] if count > 1 else [])], all_orbits())

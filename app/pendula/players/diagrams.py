@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pendula.analysis.bifurcation import Bifurcation
-from pendula.analysis.section import Section, wrapped
+from pendula.analysis.energy import keeps_energy, start_energy
+from pendula.analysis.section import Section
 from pendula.mechanics.values import subscript
 from pendula.players.curves import quantities
 from pendula.render.map_colours import in_degrees
@@ -13,7 +14,7 @@ from pendula.render.plot import Curve, Plot, Quantity
 from pendula.render.theme import AMBER, CORAL, GREEN, PURPLE, SKY, TEAL, Colour
 from pendula.render.view import shades
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Array, Columns
+from pendula.simulation.run import Array
 
 _FIRST_COLOURS = (TEAL, AMBER, CORAL, GREEN, PURPLE, SKY)
 
@@ -37,8 +38,13 @@ def section_heading(experiment: Experiment, section: Section) -> str:
     return f"{quantity.label} rising through {factor_of(quantity) * section.value:.6g}{unit}".rstrip()
 
 
-def section_points(experiment: Experiment, axes: tuple[str, str], rows: Columns) -> Array:
-    return np.column_stack([wrapped(experiment, rows, name) for name in axes])
+def orbits_heading(section: Section, orbits: Sequence[Experiment]) -> str:
+    """With their energy, if they share one and keep it."""
+    first, heading = orbits[0], section_heading(orbits[0], section)
+    if first.system.contacts or not keeps_energy(first):
+        return heading
+    energies = {f"{start_energy(each):z.4g}".replace("-", "−") for each in orbits}
+    return f"{heading}, at {energies.pop()} J" if len(energies) == 1 else heading
 
 
 def section_plot(experiment: Experiment, axes: tuple[str, str], orbits: Sequence[Array]) -> Plot:

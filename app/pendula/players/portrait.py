@@ -147,7 +147,7 @@ def _separatrix(plane: Plane) -> Array:
     is_held |= (np.convolve(is_held, [1, 1, 1], "same") > 0) & (potential > level)  # so that the loop closes
     places, rates = np.where(is_held, places, np.nan), np.where(is_held, rates, np.nan)
     state = {place: np.append(places, places[::-1]), partner: np.append(rates, -rates[::-1])}
-    return stacked(plane.formulas, known | state, (2 * len(places),)) * plane.factors
+    return np.asarray(stacked(plane.formulas, known | state, (2 * len(places),)) * plane.factors)
 
 
 def _grown(box: Array, points: Array) -> Array:

@@ -11,7 +11,7 @@ import tomlkit
 from pendula.errors import InputError, quoted, unknown
 from pendula.mechanics.values import Number, Numbers, Text
 from pendula.simulation.experiment import OWN, Experiment, Snapshot
-from pendula.simulation.settings import TABLES, Extent, Span
+from pendula.simulation.settings import DIAGRAMS, TABLES, Extent, Span
 from pendula.simulation.text import as_toml
 
 FORMAT = 1
@@ -97,6 +97,16 @@ def dump(experiment: Experiment) -> str:
     return tomlkit.dumps(as_tables(experiment))
 
 
+def _written(key: str, value: Any) -> Any:
+    if key == "starts":  # a line for each
+        lines = tomlkit.array().multiline(bool(value))
+        for start in value:
+            lines.append(tomlkit.inline_table())
+            lines[-1].update(start)
+        return lines
+    return str(value) if isinstance(value, Extent | Span) else value
+
+
 def as_tables(experiment: Experiment) -> dict[str, Any]:
     document: dict[str, Any] = {"format": FORMAT}
     if experiment.title:
@@ -107,7 +117,8 @@ def as_tables(experiment: Experiment) -> dict[str, Any]:
         items = [item for item in experiment.table(table).items() if item[1] is not None]
         if table == "map" and experiment.defaults[table]["tolerance"] and not experiment.map.tolerance:
             items.append(("tolerance", "none"))
-        document[table] = {key: str(value) if isinstance(value, Extent | Span) else value for key, value in items}
+        if table not in DIAGRAMS or getattr(experiment, table) != DIAGRAMS[table]():  # unless it was never drawn
+            document[table] = {key: _written(key, value) if table != "values" else value for key, value in items}
     if sliders := {name: ends for name, ends in experiment.sliders.items() if name in experiment.values}:
         document["sliders"] = sliders
     if experiment.snapshot:

@@ -9,9 +9,10 @@ import tomlkit
 from pendula.errors import FormulaError, InputError
 from pendula.simulation.document import TomlError, as_tables, dump, parse
 from pendula.simulation.experiment import Experiment
+from pendula.simulation.settings import TABLES
 from pendula.simulation.text import as_toml
 
-_TABLES = ("values", "run", "map", "view")
+_TABLES = ("values", *TABLES)
 
 
 def rewritten(text: str, experiment: Experiment) -> str:
@@ -20,18 +21,20 @@ def rewritten(text: str, experiment: Experiment) -> str:
     with suppress(InputError, tomlkit.exceptions.TOMLKitError):
         document, had = tomlkit.parse(as_toml(text)), as_tables(parse(text))
         for name in _TABLES:
-            for key in had[name].keys() - wanted[name].keys():
+            old, new = had.get(name, {}), wanted.get(name, {})
+            for key in old.keys() - new.keys():
                 document.get(name, {}).pop(key, None)
-            for key, value in wanted[name].items():
-                if value != had[name].get(key):
+            for key, value in new.items():
+                if value != old.get(key):
                     document.setdefault(name, tomlkit.table())[key] = value
         document.pop("snapshot", None)
         document.update({key: wanted[key] for key in wanted.keys() & {"snapshot"}})
         result = parse(text := tomlkit.dumps(document))
+        found = as_tables(result)
         is_same_scene = result.scene is experiment.scene or (
             experiment.scene.spec is not None and result.scene.spec == experiment.scene.spec
         )
-        if is_same_scene and all(as_tables(result)[name] == wanted[name] for name in _TABLES):
+        if is_same_scene and all(found.get(name) == wanted.get(name) for name in _TABLES):
             return text
     return dump(experiment)
 

@@ -27,7 +27,15 @@ from pendula.mechanics.user_scene import user_scene
 from pendula.mechanics.values import START, Number, Text, Value, Values, read_values
 from pendula.simulation import catalogue
 from pendula.simulation.controller import Controller
-from pendula.simulation.settings import SETTINGS, TABLES, MapSettings, RunSettings, ViewSettings
+from pendula.simulation.settings import (
+    SETTINGS,
+    TABLES,
+    BifurcationSettings,
+    MapSettings,
+    RunSettings,
+    SectionSettings,
+    ViewSettings,
+)
 
 OWN = "system"  # the name of every experiment that holds its own [system]
 RANDOM_TRIES = 10
@@ -57,6 +65,8 @@ class Experiment:
     run: RunSettings = field(default_factory=RunSettings)
     map: MapSettings = field(default_factory=MapSettings)
     view: ViewSettings = field(default_factory=ViewSettings)
+    section: SectionSettings = field(default_factory=SectionSettings)
+    bifurcation: BifurcationSettings = field(default_factory=BifurcationSettings)
     title: str = ""
     snapshot: Snapshot | None = None
     sliders: Values = field(default_factory=dict)  # other ends for some values' sliders
@@ -77,7 +87,7 @@ class Experiment:
         return Experiment(OWN, scene, title=title).changed(**tables)
 
     def changed(self, values: Values | None = None, **tables: Values) -> Experiment:
-        """A checked copy with changes to its values and to the tables `run`, `map` and `view`."""
+        """A checked copy with changes to its values and to its tables of settings."""
         scene, given = self.scene, values or {}
         # A value left at its default follows it: a new surface's `a` is 1, not the default surface's 0.3.
         chosen = {name: value for name, value in self.values.items() if value != self.declared[name].default}
@@ -89,6 +99,11 @@ class Experiment:
             kept = {k: v for k, v in self.table(table).items() if old_defaults and v != old_defaults[table][k]}
             read = read_values(declared, tables.get(table, {}), f"[{table}] setting", {**defaults[table], **kept})
             settings[table] = SETTINGS[table](**read)
+        if self.values:  # a section's orbits belong to its values, and they and its axes to where it cuts
+            outdated: dict[str, Any] = {"starts": ()} if new != self.values else {}
+            outdated |= {"starts": (), "x": "", "y": ""} if settings["view"].section != self.view.section else {}
+            outdated = {key: each for key, each in outdated.items() if key not in tables.get("section", {})}
+            settings["section"] = replace(settings["section"], **outdated)
         result = replace(self, values=MappingProxyType(new), **settings)
         if self.snapshot and not result.has_path_of(self):
             result = replace(result, snapshot=None)

@@ -1,16 +1,18 @@
-"""The declarations behind an experiment's [run], [map] and [view] tables."""
+"""The declarations behind an experiment's tables of settings."""
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 from pendula.algebra.formula import read_number
 from pendula.errors import InputError, quoted
 from pendula.kernels.methods import METHODS, Method
-from pendula.mechanics.values import Choice, Flag, Number, Numbers, Text, Value
+from pendula.mechanics.values import Choice, Flag, Number, Numbers, Text, Value, Values
 
-LARGEST_MAP = 65_536
+LARGEST_MAP, LARGEST_FIGURE = 65_536, 8192
+MOST_ORBITS = 150
 PALETTES = ("auto", "inferno", "viridis", "magma", "plasma", "cividis", "twilight", "colorwheel")
 
 
@@ -20,6 +22,9 @@ class Extent(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.width}x{self.height}"
+
+
+FIGURE_SIZE = Extent(1400, 1000)
 
 
 class Span(NamedTuple):
@@ -80,6 +85,19 @@ class OptionalNumber(Number):
 
     def _read(self, given: object) -> Any:
         return None if str(given).strip().lower() in ("none", "") else super()._read(given)
+
+
+@dataclass(frozen=True)
+class Starts(Value):
+    """A list of tables, each with some start values."""
+
+    def _read(self, given: object) -> tuple[Values, ...]:
+        given = () if given in ("", "[]") else given
+        if not isinstance(given, list | tuple) or not all(isinstance(each, Mapping) for each in given):
+            raise InputError("it must be a list of tables, such as [{ x = 0.1, x_dot = 0 }].")
+        if len(given) > MOST_ORBITS:
+            raise InputError(f"there are {len(given):,}, and the limit is {MOST_ORBITS}.")
+        return tuple({name: Number(name, 0, "").read(value) for name, value in each.items()} for each in given)
 
 
 def setting(kind: type[Value], default: object, help: str, **more: Any) -> Any:
@@ -230,7 +248,34 @@ class ViewSettings:
         return self.theme, self.follow, self.ride, self.stand, self.potential, *arrows
 
 
-SETTINGS: dict[str, type[Any]] = {"run": RunSettings, "map": MapSettings, "view": ViewSettings}
+@dataclass(frozen=True)
+class SectionSettings:
+    x: str = setting(Text, "", "The column across. By default a coordinate that `view.section` leaves free")
+    y: str = setting(Text, "", "The column up. By default that coordinate's rate")
+    time: float | None = setting(OptionalNumber, None, "When each orbit ends", unit="s", least=0, most=1e20)
+    orbits: int = setting(
+        Number, 1, "How many orbits of the same energy to draw, unless `starts` lists them", least=1, most=MOST_ORBITS,
+        whole=True,
+    )  # fmt: skip
+    starts: tuple[Values, ...] = setting(
+        Starts, (), "A table of start values for each orbit. A change of any value, or of the section, empties it"
+    )
+    size: Extent = setting(Size, FIGURE_SIZE, "Of its figure, in pixels", most=LARGEST_FIGURE)
+
+
+@dataclass(frozen=True)
+class BifurcationSettings:
+    over: Span | None = setting(Axis, None, "The parameter and its range, as NAME=A:B", label="Over")
+    of: str = setting(Text, "", "The column to plot")
+    time: float | None = setting(
+        OptionalNumber, None, "Of each run. By default 200 periods, or else 100 s", unit="s", above=0, most=1e20
+    )
+    count: int = setting(Number, 400, "How many values", least=2, most=100_000, whole=True)
+    size: Extent = setting(Size, FIGURE_SIZE, "Of its figure, in pixels", most=LARGEST_FIGURE)
+
+
+DIAGRAMS: dict[str, type[Any]] = {"section": SectionSettings, "bifurcation": BifurcationSettings}
+SETTINGS: dict[str, type[Any]] = {"run": RunSettings, "map": MapSettings, "view": ViewSettings, **DIAGRAMS}
 TABLES: dict[str, tuple[Value, ...]] = {
     table: tuple(replace(each.metadata["declared"], name=each.name) for each in fields(kind))
     for table, kind in SETTINGS.items()

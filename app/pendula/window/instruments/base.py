@@ -8,14 +8,19 @@ from dataclasses import replace
 
 from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
-from pendula.errors import PendulaError
+from pendula.analysis.section import read_section
+from pendula.errors import InputError, PendulaError
+from pendula.mechanics.values import Values
 from pendula.simulation.experiment import Experiment
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import paragraph
+from pendula.window.widgets.style import em
 
 UNWATCHED = 0.5  # s without a call to `follow`, after which work pauses
 SETTLING = 0.25  # s for which an experiment must stay as it is, so that a slider's drag starts nothing
 REDRAW_EVERY = 0.2  # s
+
+Work = Iterator[bool]  # it yields whether there is more to draw
 
 log = logging.getLogger(__name__)
 
@@ -23,22 +28,29 @@ log = logging.getLogger(__name__)
 class Job:
     """Works through an iterator in a thread. It rests half the time, which leaves the view its frames."""
 
-    def __init__(self, results: Iterator[bool]) -> None:
-        self.count, self.fault, self.is_stopped, self.watched = 0, "", False, time.monotonic()
+    def __init__(self, results: Work) -> None:
+        self.count, self.fault, self.is_stopped, self._watched = 0, "", False, time.monotonic()
+        self._nudge = threading.Event()
         self.thread = threading.Thread(target=self._work, args=(results,), name="instrument")
         self.thread.start()
 
-    def _work(self, results: Iterator[bool]) -> None:
+    def watch(self) -> None:
+        self._watched = time.monotonic()
+        self._nudge.set()
+
+    def _work(self, results: Work) -> None:
         try:
             owed = 0.0
             while not self.is_stopped and threading.main_thread().is_alive():
                 begun = time.monotonic()
-                if begun - self.watched > UNWATCHED or owed > 0.01:
-                    time.sleep(min(owed, 0.1) if owed > 0.01 else 0.05)
+                if owed > 0.01:
+                    time.sleep(min(owed, 0.1))
                     owed = 0.0
-                    continue
-                has_news = next(results)
-                self.count, owed = self.count + has_news, owed + (time.monotonic() - begun if has_news else 0.05)
+                elif begun - self._watched < UNWATCHED and next(results):
+                    self.count, owed = self.count + 1, owed + time.monotonic() - begun
+                else:
+                    self._nudge.wait(0.25)
+                    self._nudge.clear()
         except StopIteration:
             pass
         except Exception as error:
@@ -52,6 +64,7 @@ class Instrument(QWidget):
         super().__init__()
         self.session, self.message, self.column = session, paragraph("", "error"), QVBoxLayout(self)
         self.job: Job | None = None
+        self.controls: list[QWidget] = []  # which Present hides
         self._working_on, self._wanted, self._wanted_since = object(), object(), 0.0
         self._drawn, self._drawn_at = object(), 0.0
         self.column.setContentsMargins(8, 6, 8, 6)
@@ -61,12 +74,27 @@ class Instrument(QWidget):
         """All that the results depend on."""
         return experiment.system, dict(experiment.values), experiment.controller, experiment.run.stepping
 
-    def begin(self, experiment: Experiment) -> Iterator[bool]:
-        """Forget the last results, and return the work for new ones. It yields whether there is more to draw."""
+    def begin(self, experiment: Experiment) -> Work:
+        """Forget the last results, and return the work for new ones."""
         raise NotImplementedError
 
     def draw(self) -> None:
         raise NotImplementedError
+
+    def edit(self, **tables: Values) -> None:
+        """Change settings as the user asks, which can be undone."""
+        try:
+            experiment = self.session.experiment.changed(**tables)
+            read_section(experiment)
+            self.session.apply(experiment)
+        except InputError as error:
+            self.complain(str(error))
+
+    def record(self, **tables: Values) -> None:
+        """Note settings that were found or filled in, so that a saved file has them. There is nothing to undo."""
+        if self.session.player and self.subject(self.session.experiment) == self._working_on:
+            self.session.player.adopt(self.session.experiment.changed(**tables))
+            self.keep_results()
 
     def keep_results(self) -> None:
         """Do not start again for the change that was just made to the experiment."""
@@ -98,10 +126,11 @@ class Instrument(QWidget):
             except PendulaError as error:
                 self.complain(str(error))
         if job := self.job:
-            job.watched = now
-            state = job, job.count, job.fault, experiment.view.theme
-            if state != self._drawn and now - self._drawn_at > REDRAW_EVERY:
-                self._drawn, self._drawn_at = state, now
-                self.draw()
-                if job.fault:
-                    self.complain(job.fault)
+            job.watch()
+        state = job, job and (job.count, job.fault), experiment.view.theme, self.session.is_presenting, em()
+        if state != self._drawn and now - self._drawn_at > REDRAW_EVERY:
+            self._drawn, self._drawn_at = state, now
+            self.draw()
+            self.session.wake()
+            if job and job.fault:
+                self.complain(job.fault)

@@ -1,9 +1,8 @@
 """The bifurcation diagram, as it fills in."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
-from PyQt6.QtWidgets import QVBoxLayout
+from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.section import read_section, section_axes
@@ -13,64 +12,78 @@ from pendula.players.diagrams import bifurcation_plot, section_heading
 from pendula.render.map_colours import in_degrees
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
-from pendula.simulation.settings import Axis, Span
-from pendula.window.instruments.base import Instrument
+from pendula.simulation.settings import Axis, BifurcationSettings
+from pendula.window.instruments.base import Instrument, Work
+from pendula.window.instruments.controls import save_button
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import paragraph, plain_label, row_of
-from pendula.window.widgets.fields import AxisField, Combo
+from pendula.window.widgets.fields import AxisField, Combo, Entry
 from pendula.window.widgets.graph import Graph
+from pendula.window.widgets.style import em
 
 OVER = Axis("over", None, "The parameter, and its range", label="Over")
-COLUMNS = 240
+COLUMNS = 240  # unless the experiment has a diagram of its own
 
 
 class BifurcationPane(Instrument):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.graph, self.of, self.heading, self._place = Graph(), Combo(), paragraph("", "muted"), QVBoxLayout()
+        self.graph, self.of, self.heading, place = Graph(), Combo(), paragraph("", "muted"), QWidget()
+        self.time, self.count, self._place = Entry(), Entry(), QVBoxLayout(place)
         self.over: AxisField | None = None
         self.columns: list[tuple[float, Array]] = []
-        self._span, self._offered = Span("", 0, 1), object()
-        self.of.activated.connect(self.restart)
+        self._diagram: Bifurcation | None = None
+        self._offered, self._where = object(), ""
+        self.of.activated.connect(lambda: self.edit(bifurcation={"of": self.of.currentData()}))
+        self.time.setToolTip("Of each run, in seconds. Its first half is left out")
+        self.time.setPlaceholderText("auto")
+        self.count.setToolTip("How many values")
+        for key, entry in (("time", self.time), ("count", self.count)):
+            entry.setFixedWidth(em(4.2))
+            entry.entered.connect(lambda text, key=key: self.edit(bifurcation={key: text}))
         self.graph.on_click(self._take_value)
-        self.column.addLayout(self._place)
-        self.column.addWidget(row_of(plain_label("Of"), self.of, self.graph.save_button()))
-        self.column.addWidget(self.graph.widget, 1)
-        self.column.addWidget(self.heading)
+        self._place.setContentsMargins(0, 0, 0, 0)
+        save = save_button(
+            self.graph, session, "bifurcation", lambda saved: (saved.scene.title, saved.bifurcation.size)
+        )
+        row = row_of(
+            plain_label("Of"), self.of, plain_label("Time"), self.time, plain_label("Values"), self.count, save
+        )
+        for widget in (place, row, self.graph, self.heading):
+            self.column.addWidget(widget, widget is self.graph)
+        self.controls = [place, row]
 
     def subject(self, experiment: Experiment) -> object:
-        others = {name: value for name, value in experiment.values.items() if name != self._span.name}
-        return experiment.system, others, experiment.view.section, experiment.run.integrator
+        over = experiment.bifurcation.over
+        others = {name: value for name, value in experiment.values.items() if not over or name != over.name}
+        return experiment.system, others, experiment.view.section, experiment.run.stepping, experiment.bifurcation
 
-    def _offer(self, experiment: Experiment) -> None:
+    def _offer(self, experiment: Experiment) -> AxisField:
         if self.over:
             self.over.deleteLater()
-        self.over = AxisField(OVER, experiment)
-        self.over.edited.connect(self._choose_span)
-        self._place.addWidget(self.over)
-        self._span = self.over.whole(0)
+        field = AxisField(OVER, experiment)
+        field.edited.connect(lambda given: self.edit(bifurcation={"over": given}))
+        self._place.addWidget(field)
+        return field
+
+    def begin(self, experiment: Experiment) -> Work:
+        self._diagram, settings = None, experiment.bifurcation
+        if not self.over or (experiment.system, experiment.scene) != self._offered:
+            self._offered, self.over = (experiment.system, experiment.scene), self._offer(experiment)
         labels = {name: each.label for name, each in quantities(experiment).items() if each.column == name}
-        self.of.offer(labels, section_axes(experiment, read_section(experiment))[1])
-        self.keep_results()
-
-    def _choose_span(self, given: object) -> None:
-        try:
-            self._span = OVER.read(given)
-            self.restart()
-        except InputError as error:
-            self.complain(str(error))
-
-    def begin(self, experiment: Experiment) -> Iterator[bool]:
-        if experiment.system is not self._offered:
-            self._offered = experiment.system
-            self._offer(experiment)
-        assert self.over
-        self.over.display(self._span)
-        self._diagram = diagram = Bifurcation(experiment, self._span, self.of.currentData(), count=COLUMNS)
-        self.heading.setText(f"{section_heading(experiment, read_section(experiment))}. Click to take a value.")
+        span = settings.over if settings.over and settings.over.name in experiment.axis_names else self.over.whole(0)
+        of = settings.of if settings.of in labels else section_axes(experiment, read_section(experiment))[1]
+        count = COLUMNS if settings == BifurcationSettings() else settings.count
+        self.over.display(span)
+        self.of.offer(labels, of)
+        self.time.display("" if settings.time is None else f"{settings.time:g}")
+        self.count.display(str(count))
+        self.record(bifurcation={"over": span, "of": of, "count": count})
+        self._diagram = diagram = Bifurcation(experiment, span, of, count=count)
+        self._where = section_heading(experiment, read_section(experiment))
         self.columns = columns = []
 
-        def work() -> Iterator[bool]:
+        def work() -> Work:
             for column in diagram.columns():
                 columns.append(column)
                 yield True
@@ -78,12 +91,16 @@ class BifurcationPane(Instrument):
         return work()
 
     def draw(self) -> None:
+        if not self._diagram:
+            self.heading.clear()
+            return self.graph.clear()
+        self.graph.is_bold = self.session.is_presenting
+        self.heading.setText(self._where + ". Click to take a value." * (not self.graph.is_bold))
         plot = bifurcation_plot(self._diagram, list(self.columns))
-        self.graph.draw(
-            plot, self.session.experiment.view.theme, is_everyday=self._diagram.experiment.scales.is_everyday
-        )
+        self.graph.draw(plot, self.session.experiment.view.theme, self._diagram.experiment.scales.is_everyday)
 
     def _take_value(self, x: float, y: float) -> None:
-        experiment, name = self.session.experiment, self._span.name
-        with suppress(InputError, KeyError):
-            self.session.play(experiment.changed({name: x / in_degrees(experiment.declared[name].unit)[0]}))
+        if self._diagram:
+            experiment, name = self.session.experiment, self._diagram.span.name
+            with suppress(InputError, KeyError):
+                self.session.play(experiment.changed({name: x / in_degrees(experiment.declared[name].unit)[0]}))

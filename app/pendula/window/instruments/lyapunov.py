@@ -1,14 +1,13 @@
 """The Lyapunov spectrum as it converges."""
 
-from collections.abc import Iterator
-
 from PyQt6.QtCore import Qt
 
 from pendula.analysis.lyapunov import Lyapunov
 from pendula.mechanics.values import subscript
 from pendula.players.diagrams import lyapunov_plot
 from pendula.simulation.experiment import Experiment
-from pendula.window.instruments.base import Instrument
+from pendula.window.instruments.base import Instrument, Work
+from pendula.window.instruments.controls import save_button
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, paragraph, row_of
 from pendula.window.widgets.graph import Graph
@@ -23,15 +22,16 @@ class LyapunovPane(Instrument):
         self.graph, self.figures = Graph(), paragraph("")
         self.figures.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.found: list[Lyapunov] = []  # once it has compiled and taken a step
-        self.column.addWidget(self.graph.widget, 1)
+        self.column.addWidget(self.graph, 1)
         self.column.addWidget(self.figures)
-        self.column.addWidget(row_of(button("Start again", self.restart), self.graph.save_button()))
+        self.controls = [row_of(button("Start again", self.restart), save_button(self.graph, session, "lyapunov"))]
+        self.column.addWidget(self.controls[0])
 
-    def begin(self, experiment: Experiment) -> Iterator[bool]:
+    def begin(self, experiment: Experiment) -> Work:
         self.found = found = list[Lyapunov]()
         end = LONGEST * self.session.tempo
 
-        def work() -> Iterator[bool]:
+        def work() -> Work:
             lyapunov = Lyapunov(experiment)
             while lyapunov.time < end:
                 lyapunov.step(end)
@@ -53,4 +53,5 @@ class LyapunovPane(Instrument):
             lines[MOST_LISTED - 2 : -1] = ["…"]
         lines.append(f"Their sum is {exponents.sum():+z{rate}} /s, after {lyapunov.time:{span}} s.")
         self.figures.setText("\n".join([*lines, *lyapunov.notices]).replace("-", "−"))
+        self.graph.is_bold = self.session.is_presenting
         self.graph.draw(lyapunov_plot(*lyapunov.history()), self.session.experiment.view.theme)

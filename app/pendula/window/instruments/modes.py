@@ -1,4 +1,4 @@
-"""The linearisation about a rest or a steady motion, with a button that plays each normal mode."""
+"""The linearisation about a rest or a steady motion, with the shape of each normal mode and a button that plays it."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,13 +7,17 @@ from html import escape
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QCheckBox, QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
-from pendula.analysis.modes import Linearisation, Mode, rest_below
+from pendula.analysis.modes import AMPLITUDE, Linearisation, Mode, rest_below
 from pendula.analysis.poles import freedom_text, mode_text, poles_text
 from pendula.errors import InputError
+from pendula.mechanics.derivation import derive
+from pendula.mechanics.values import Number
 from pendula.render.map_colours import in_degrees
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
-from pendula.window.instruments.base import Instrument
+from pendula.window.instruments.base import Instrument, Work
+from pendula.window.instruments.controls import ReleasedField
+from pendula.window.instruments.mode_shape import ModeShape
 from pendula.window.panes.control import plant_buttons
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, paragraph
@@ -29,26 +33,57 @@ class ModesPane(Instrument):
         self.steady.setToolTip("Such as rolling or spinning, in place of a rest")
         self.steady.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.page.setWidgetResizable(True)
-        self.column.insertWidget(0, self.steady)
+        self.page.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.amplitude: ReleasedField | None = None
+        self._size, self._played = AMPLITUDE, list[Mode]()
+        self.controls = [QWidget()]
+        self._choices = QVBoxLayout(self.controls[0])
+        self._choices.setContentsMargins(0, 0, 0, 0)
+        self._choices.addWidget(self.steady)
+        self.column.insertWidget(0, self.controls[0])
         self.column.addWidget(self.page, 1)
 
     def subject(self, experiment: Experiment) -> object:
         return super().subject(experiment), self.steady.isChecked()
 
-    def begin(self, experiment: Experiment) -> Iterator[bool]:
+    def begin(self, experiment: Experiment) -> Work:
         self.found = found = []
+        self._played = []
+        self._offer_amplitude(experiment)
         self._declared, search = experiment.declared, _motions if self.steady.isChecked() else _rests
 
-        def work() -> Iterator[bool]:
+        def work() -> Work:
             for title, linearisation in search(experiment):
                 found.append((title, linearisation, linearisation.modes()))
                 yield True
 
         return work()
 
+    def _offer_amplitude(self, experiment: Experiment) -> None:
+        """In degrees if every coordinate is an angle."""
+        equations = derive(experiment.system)
+        unit = "rad" if set(equations.coordinate_names) <= set(equations.angles) else ""
+        if self.amplitude and self.amplitude.number.unit == unit:
+            return
+        if self.amplitude:
+            self.amplitude.deleteLater()
+        help = "Of the mode's largest coordinate" + ", in radians or the system's unit of length" * (not unit)
+        declared = Number("amplitude", 0, help, label="Amplitude", unit=unit, slider=(0.02, 1.5), above=0, most=10)
+        self.amplitude = ReleasedField(declared, self._set_amplitude)
+        self.amplitude.display(self._size)
+        self._choices.addWidget(self.amplitude)
+
+    def _set_amplitude(self, size: float) -> None:
+        self._size = size
+        for mode in self._played:
+            self._play(mode)
+
     def _play(self, mode: Mode) -> None:
-        self.session.play(self.session.experiment.changed(mode.experiment.values))
-        self.keep_results()
+        start, self._played = mode.with_amplitude(self._size), [mode]
+        self.complain("" if start else "The mode has no room for that amplitude. Lower it.")
+        if start:
+            self.session.play(self.session.experiment.changed(start.values))
+            self.keep_results()
 
     def _where(self, found: Linearisation) -> str:
         texts = []
@@ -72,8 +107,15 @@ class ModesPane(Instrument):
         verdict = "It is unstable." if found.grows else "No mode grows."
         yield paragraph(f"{freedom_text(found.degrees_of_freedom)}. {verdict}")
         for mode in modes:
-            self.buttons.append(button(f"▶  {mode_text(mode.pole)}", partial(self._play, mode), mode.shape))
-            yield self.buttons[-1]
+            play, labels = partial(self._play, mode), [self._label(bar.name) for bar in mode.bars]
+            if self.session.is_presenting:
+                yield paragraph(mode_text(mode.pole))
+            else:
+                self.buttons.append(button(f"▶  {mode_text(mode.pole)}", play, mode.shape))
+                yield self.buttons[-1]
+            yield ModeShape(mode.bars, labels, self.session.experiment.view.theme, play)
+        if self.session.is_presenting:
+            return
         labels = [*map(self._label, found.state)]
         yield paragraph(f"Poles (1/s): {poles_text(found.poles)}")
         matrices = f"A, and B for a force on {self._label(found.inputs[0])}"
@@ -90,7 +132,7 @@ class ModesPane(Instrument):
         column = QVBoxLayout(page)
         column.setContentsMargins(0, 0, 0, 0)
         self.buttons = []
-        if not self.found and not (self.job and self.job.fault):
+        if not self.found and self.job and not self.job.fault:
             sought = "a steady motion" if self.steady.isChecked() else "the nearest equilibrium"
             column.addWidget(paragraph(f"Looking for {sought}…", "muted"))
         for section in self.found:
@@ -107,9 +149,9 @@ def _rests(experiment: Experiment) -> Iterator[tuple[str, Linearisation]]:
         if below := rest_below(experiment):
             yield "At rest below the start", below
         raise
-    yield "Nearest equilibrium", nearest
-    if below := nearest.downhill():
-        yield "At rest below it", below
+    found = [("Nearest equilibrium", nearest)]
+    found += [("At rest below the start", below)] if (below := nearest.downhill()) else []
+    yield from found if experiment.scene.uncontrolled else found[::-1]  # only a controller can hold it at the top
 
 
 def _motions(experiment: Experiment) -> Iterator[tuple[str, Linearisation]]:

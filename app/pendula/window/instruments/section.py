@@ -1,120 +1,144 @@
 """The Poincaré section, to which a click adds an orbit."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
-
 import numpy as np
+from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
-from pendula.analysis.orbits import orbit_through, spread_orbits
-from pendula.analysis.section import Section, crossings, read_section, section_axes
+from pendula.analysis.energy import start_energy
+from pendula.analysis.live_section import LiveSection, usual_time
+from pendula.analysis.orbits import orbit_through, orbit_with_energy, starts_of
+from pendula.analysis.section import read_section, section_axes
 from pendula.errors import InputError
+from pendula.mechanics.values import Number
 from pendula.players.curves import quantities
-from pendula.players.diagrams import factor_of, section_heading, section_plot, section_points
+from pendula.players.diagrams import factor_of, orbits_heading, section_plot
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.faults import Diverged
-from pendula.simulation.run import Array, Columns, Run
-from pendula.window.instruments.base import Instrument
+from pendula.simulation.settings import MOST_ORBITS
+from pendula.window.instruments.base import Instrument, Work
+from pendula.window.instruments.controls import ReleasedField, save_button
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, paragraph, plain_label, row_of
 from pendula.window.widgets.fields import Combo, Entry
 from pendula.window.widgets.graph import Graph
+from pendula.window.widgets.style import em
 
-MOST_POINTS, MOST_BLOCKS = 2500, 300  # of one orbit, which may never cross
 FILL = 8
 
 
 class SectionPane(Instrument):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.graph, self.heading, self.at = Graph(), paragraph("", "muted"), Entry()
-        self.across, self.up = Combo(), Combo()
-        self.orbits: list[Array] = []
-        self._waiting: list[Experiment | int] = []  # an orbit to add, or a number of them to find
-        self._offered: object = None
+        self.graph, self.heading, self.at, self.time = Graph(), paragraph("", "muted"), Entry(), Entry()
+        self.across, self.up, place = Combo(), Combo(), QWidget()
+        self.energy: ReleasedField | None = None
+        self._energy_of: object = None  # what its slider's ends were found for
+        self.live: LiveSection | None = None
         self.at.setToolTip("NAME=VALUE, in radians or with deg, or t=PERIOD")
-        self.at.entered.connect(self._choose_section)
+        self.at.entered.connect(lambda text: self.edit(view={"section": text}, section={"time": None}))
+        self.time.setToolTip("How long each orbit runs, in seconds")
+        self.time.setFixedWidth(em(5.9))
+        self.time.entered.connect(lambda text: self.edit(section={"time": text}))
         self.graph.on_click(self.add_orbit)
-        for combo in (self.across, self.up):
-            combo.activated.connect(self.restart)
-        self.fill = button("Fill", lambda: self._waiting.append(FILL), "Add orbits where there are none yet")
-        self.column.addWidget(row_of(plain_label("At"), self.at, self.up, plain_label("against"), self.across))
-        self.column.addWidget(self.graph.widget, 1)
-        self.column.addWidget(self.heading)
-        self.column.addWidget(row_of(self.fill, button("Clear", self.restart), self.graph.save_button()))
-
-    def _choose_section(self, text: str) -> None:
-        try:
-            experiment = self.session.experiment.changed(view={"section": text})
-            read_section(experiment)
-            self.session.apply(experiment, "view.section")
-        except InputError as error:
-            self.complain(str(error))
+        for key, combo in (("x", self.across), ("y", self.up)):
+            combo.activated.connect(lambda _, key=key, combo=combo: self.edit(section={key: combo.currentData()}))
+        self._place = QVBoxLayout(place)
+        self._place.setContentsMargins(0, 0, 0, 0)
+        self.fill = button("Fill", self._fill, "Add orbits where there are none yet")
+        clear = button("Clear", lambda: self.edit(section={"orbits": 1, "starts": ()}), "Keep only the one in play")
+        save = save_button(self.graph, session, "section", lambda saved: (self._title, saved.section.size))
+        above = row_of(plain_label("At"), self.at, self.up, plain_label("against"), self.across)
+        below = row_of(plain_label("Time"), self.time, self.fill, clear, save)
+        for widget in (above, place, self.graph, self.heading, below):
+            self.column.addWidget(widget, widget is self.graph)
+        self.controls, self._title = [above, place, below], ""
 
     def subject(self, experiment: Experiment) -> object:
-        return super().subject(experiment), experiment.view.section
+        return super().subject(experiment), experiment.view.section, experiment.section
 
-    def begin(self, experiment: Experiment) -> Iterator[bool]:
-        self._experiment, self._section = experiment, section = experiment, read_section(experiment)
+    def begin(self, experiment: Experiment) -> Work:
+        self.live = None
+        self.at.display(experiment.view.section)
+        section, settings = read_section(experiment), experiment.section
+        labels = {name: each.label for name, each in quantities(experiment).items() if each.column == name}
+        x, y = section_axes(experiment, section)
+        x, y = settings.x if settings.x in labels else x, settings.y if settings.y in labels else y
+        end = usual_time(experiment, section) if settings.time is None else settings.time
         self.at.display(experiment.view.section or str(section))
-        if (experiment.system, section.name) != self._offered:
-            self._offered = experiment.system, section.name
-            for combo, chosen in zip((self.across, self.up), section_axes(experiment, section), strict=True):
-                combo.offer(
-                    {name: each.label for name, each in quantities(experiment).items() if each.column == name}, chosen
-                )
-        self._axes = self.across.currentData(), self.up.currentData()
-        self.orbits, self._waiting = [], [experiment]
-        return _orbits_in_turn(experiment, section, self._axes, self._waiting, self.orbits, self.session.tempo)
+        self.time.display(f"{end:g}")
+        self.across.offer(labels, x)
+        self.up.offer(labels, y)
+        self.live = LiveSection(experiment, section, (x, y), end)
+        self.record(section={"x": x, "y": y, "time": end})
+        return self.live.work()
 
     def draw(self) -> None:
-        experiment, orbits = self._experiment, list(self.orbits)
-        hint = "Click to add an orbit." if any(map(len, orbits)) else "No crossing yet."
-        self.heading.setText(f"{section_heading(experiment, self._section)}. {hint}")
-        plot = section_plot(experiment, self._axes, orbits)
-        self.graph.draw(plot, self.session.experiment.view.theme, is_everyday=experiment.scales.is_everyday)
+        if not (live := self.live):
+            self.heading.clear()
+            return self.graph.clear()
+        orbits, points = list(live.orbits), list(live.points)
+        if not live.is_searching and list(self.session.experiment.section.starts) != starts_of(orbits):
+            self.record(section={"starts": starts_of(orbits)})
+        self._title, self.graph.is_bold = orbits_heading(live.section, orbits), self.session.is_presenting
+        hint = "No crossing yet." if not any(map(len, points)) else "Click to add an orbit." * (not self.graph.is_bold)
+        self.heading.setText(f"{self._title}. {hint}" if hint else self._title)
+        plot = section_plot(live.experiment, live.axes, points)
+        self.graph.draw(plot, self.session.experiment.view.theme, live.experiment.scales.is_everyday)
+        self._offer_energy(live)
+
+    def _offer_energy(self, live: LiveSection) -> None:
+        """The slider keeps its ends while only the start changes, unless the energy goes beyond them."""
+        experiment, field = live.experiment, self.energy
+        parameters = {name: value for name, value in experiment.values.items() if name not in experiment.start}
+        subject = experiment.system, parameters, live.section, live.axes
+        if field and field.number.slider:
+            low, high = field.number.slider
+            if subject != self._energy_of or not low <= start_energy(experiment) <= high + 1e-2 * (high - low):
+                field.deleteLater()
+                self.energy = None
+        if not self.energy and live.energies:
+            help = "Start on the section with this energy, and fill it again"
+            declared = Number("energy", 0, help, label="Energy", unit="J", slider=live.energies)
+            self.energy, self._energy_of = ReleasedField(declared, self.set_energy), subject
+            self._place.addWidget(self.energy)
+        if self.energy and not self.energy.is_held and not self.session.tasks.running:
+            self.energy.display(start_energy(experiment))
+
+    def set_energy(self, energy: float) -> None:
+        if not (live := self.live):
+            return
+
+        def play(start: Experiment) -> None:
+            if self.live is live:
+                count = max(len(live.orbits), 1 + FILL)
+                self.session.play(self.session.experiment.changed(start.start, section={"orbits": count}))
+
+        def refuse(reason: str) -> None:
+            self.complain(reason)
+            self._offer_energy(live)
+
+        self.session.tasks.start(
+            "Searching", lambda _: orbit_with_energy(live.experiment, live.section, live.axes, energy), play, refuse
+        )
+
+    def _fill(self) -> None:
+        if (live := self.live) and (count := min(FILL, self._room(live))):
+            self.edit(section={"orbits": live.count + count})
+            self.keep_results()
+            live.add(count)
+
+    def _room(self, live: LiveSection) -> int:
+        room = max(0, MOST_ORBITS - live.count)
+        self.complain("" if room else f"A section holds at most {MOST_ORBITS} orbits. Clear it.")
+        return room
 
     def add_orbit(self, x: float, y: float) -> None:
         """Through a point of the plot. It is played too."""
-        if self.job and (plot := self.graph.plot):
+        if (live := self.live) and (plot := self.graph.plot) and self._room(live):
             point = np.array([x / factor_of(plot.x), y / factor_of(plot.y)])
             try:
-                start = orbit_through(self._experiment, self._section, self._axes, point)
+                found = orbit_through(live.experiment, live.section, live.axes, point)
             except InputError as error:
                 return self.complain(str(error))
-            self.complain("")
-            self._waiting.append(start)
-            self.session.play(self.session.experiment.changed(start.start))
+            starts = starts_of([*live.orbits, found])
+            live.add(found)
+            self.session.play(self.session.experiment.changed(starts[-1], section={"starts": starts}))
             self.keep_results()
-
-
-def _orbits_in_turn(
-    experiment: Experiment,
-    section: Section,
-    axes: tuple[str, str],
-    waiting: list[Experiment | int],
-    orbits: list[Array],
-    tempo: float,
-) -> Iterator[bool]:
-    """Adds to `orbits` whatever is put in `waiting`. Yields whether there is news."""
-    end = 1e5 * (section.value if section.is_stroboscopic else tempo)
-    running: dict[int, Iterator[Columns]] = {}
-    while True:
-        while waiting:
-            wanted = waiting.pop(0)
-            if isinstance(wanted, int):
-                with suppress(InputError):  # these axes cannot give a start
-                    waiting += spread_orbits(experiment, section, axes, np.vstack(orbits), wanted)
-            else:
-                running[len(orbits)] = islice(crossings(Run(wanted), section, end), MOST_BLOCKS)
-                orbits.append(np.empty((0, 2)))
-        for index in list(running):
-            try:
-                orbits[index] = np.vstack([orbits[index], section_points(experiment, axes, next(running[index]))])
-            except (StopIteration, Diverged):
-                del running[index]
-            if len(orbits[index]) >= MOST_POINTS:
-                running.pop(index, None)
-            yield True
-        if not running:
-            yield False

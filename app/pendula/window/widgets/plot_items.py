@@ -1,0 +1,186 @@
+"""What a graph draws, painted in pixels. pyqtgraph's own items are too slow for wide lines and 50,000 points."""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
+from PyQt6.QtGui import QColor, QPainter, QPen
+
+from pendula.render.meshes import Array
+from pendula.render.plot import Arrows, Curve, Dots, Plot
+from pendula.window.widgets.style import COLOURS, ink
+
+FAINTEST = 1e-17  # of the largest value on a log scale
+FARTHEST = 1e6  # pixels. Qt cannot draw much further out.
+CLOUD_COLOURS = 32  # its dots are drawn in so many batches
+LINE, BOLD_LINE = 1.7, 3.4  # pixels
+
+
+def _polygon(points: Array) -> Any:
+    points = points[np.isfinite(points).all(axis=1)]
+    polygon = pg.functions.create_qpolygonf(len(points))
+    if len(points):
+        pg.functions.ndarray_from_qpolygonf(polygon)[:] = points
+    return polygon
+
+
+def _draw_segments(painter: QPainter, starts: Array, ends: Array) -> None:
+    """As one path, a wide line takes twenty times as long."""
+    segments = np.hstack([starts, ends])
+    segments = segments[np.isfinite(segments).all(axis=1)]
+    if len(segments):
+        lines = pg.Qt.internals.PrimitiveArray(QLineF, 4)
+        lines.resize(len(segments))
+        lines.ndarray()[:] = segments
+        painter.drawLines(*lines.drawargs())
+
+
+def _thinned(points: Array) -> Array:
+    """Without most of the points that lie within a fraction of a pixel of the middle of their neighbours."""
+    for _ in range(4):
+        middles = points[1:-1:2]
+        is_kept = np.ones(len(points), bool)
+        is_kept[1:-1:2] = ~(np.abs(points[:-2:2] + points[2::2] - 2 * middles).sum(axis=1) < 0.8)
+        points = points[is_kept]
+    return points
+
+
+class Layer(pg.GraphicsObject):  # type: ignore[misc]
+    """It covers the whole view."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.plot: Plot | None = None
+        self.theme, self.is_bold = "dark", False
+
+    def display(self, plot: Plot | None, theme: str, is_bold: bool) -> None:
+        self.plot, self.theme, self.is_bold = plot, theme, is_bold
+        self.update()
+
+    def boundingRect(self) -> Any:
+        return self.viewRect() or QRectF()
+
+    def viewRangeChanged(self) -> None:
+        self.prepareGeometryChange()
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        if self.plot:
+            zoom = painter.transform()
+            self._scale, self._shift = np.array([zoom.m11(), zoom.m22()]), np.array([zoom.dx(), zoom.dy()])
+            painter.resetTransform()
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            with np.errstate(all="ignore"):
+                self.draw(painter, self.plot)
+
+    def draw(self, painter: QPainter, plot: Plot) -> None:
+        raise NotImplementedError
+
+    def values(self, each: Curve | Dots | Arrows) -> Array:
+        """Rows of x and y as the axes count them. NaN for what cannot be drawn."""
+        y = each.y
+        if self.plot and self.plot.is_log:
+            y = np.log10(np.where(y > FAINTEST * np.nanmax(y, initial=0), y, np.nan))
+        points = np.column_stack([each.x, y])
+        return np.where((np.abs(points) < 1e100).all(axis=1, keepdims=True), points, np.nan)
+
+    def pixels(self, each: Curve | Dots | Arrows) -> Array:
+        return np.asarray(np.clip(self.values(each) * self._scale + self._shift, -FARTHEST, FARTHEST))
+
+    def draw_line(self, painter: QPainter, curve: Curve, pen: QPen) -> None:
+        points = _thinned(self.pixels(curve))
+        painter.setPen(pen)
+        _draw_segments(painter, points[:-1], points[1:])
+
+
+class Backdrop(Layer):
+    """The flow, earlier runs and guides. They seldom change, so Qt keeps a picture of them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: object = None
+
+    def display(self, plot: Plot | None, theme: str, is_bold: bool) -> None:
+        curves = [*plot.earlier, *(each for each in plot.curves if each.style == "guide")] if plot else []
+        shown = [*map(id, curves)], plot and plot.flow and np.array(plot.flow).tobytes(), theme, is_bold
+        if shown != self._shown:
+            self._shown = shown
+            self.setVisible(bool(curves or shown[1]))
+            self.setCacheMode(self.CacheMode.DeviceCoordinateCache)
+            super().display(plot, theme, is_bold)
+
+    def draw(self, painter: QPainter, plot: Plot) -> None:
+        width = 2 if self.is_bold else 1
+        if plot.flow:
+            painter.setPen(QPen(self._faded(0.42), width))
+            self._draw_arrows(painter, plot.flow)
+        for index, curve in enumerate(plot.earlier, 1):
+            strength = (0.55 if plot.y_range else 0.16) * 0.85 ** (len(plot.earlier) - index)  # a tangle is fainter
+            self.draw_line(painter, curve, QPen(self._faded(strength), 1.2 * width))
+        for curve in plot.curves:
+            if curve.style == "guide":
+                pen = QPen(ink(curve.colour, self.theme), 1.2 * width)
+                pen.setDashPattern([4, 4])
+                painter.strokePath(pg.arrayToQPath(*self.pixels(curve).T, connect="finite"), pen)
+
+    def _faded(self, strength: float) -> QColor:
+        """Opaque, or a path that goes round and round would add up to full strength."""
+        text, field = (np.array(QColor(COLOURS[self.theme][name]).getRgbF()) for name in ("text", "field"))
+        return QColor.fromRgbF(*(field + strength * (text - field)))
+
+    def _draw_arrows(self, painter: QPainter, arrows: Arrows) -> None:
+        middles, halves = self.pixels(arrows), np.column_stack([arrows.dx, arrows.dy]) * self._scale / 2
+        tips, across = middles + halves, halves[:, ::-1] * (1, -1)
+        tails = [middles - halves, *(tips - 0.7 * halves + 0.35 * side * across for side in (1, -1))]
+        _draw_segments(painter, np.vstack(tails), np.vstack([tips] * 3))
+
+
+class Curves(Layer):
+    """The curves, the cloud and the present state. They set the scale, unless the plot has its own."""
+
+    usual_size = 1.0  # beside which a spread of 1e-8 is surely rounding
+
+    def display(self, plot: Plot | None, theme: str, is_bold: bool) -> None:
+        super().display(plot, theme, is_bold)
+        self.informViewBoundsChanged()
+
+    def dataBounds(self, axis: int, **_: object) -> tuple[float | None, float | None]:
+        if not (plot := self.plot):
+            return None, None
+        if ends := (plot.x_range, plot.y_range)[axis]:
+            return ends
+        values = np.concatenate([[], *(self.values(each)[:, axis] for each in (*plot.curves, plot.cloud) if each)])
+        if np.isnan(values).all():
+            return None, None
+        low, high = float(np.nanmin(values)), float(np.nanmax(values))
+        size = self.usual_size + abs(high) or 1
+        is_rounding = high - low < 1e-8 * size and all(each.style == "dots" for each in plot.curves)
+        return low - 1e-3 * size * is_rounding, high + 1e-3 * size * is_rounding  # magnified, it would look like chaos
+
+    def draw(self, painter: QPainter, plot: Plot) -> None:
+        width = BOLD_LINE if self.is_bold else LINE
+        count = sum(len(curve.x) for curve in plot.curves if curve.style == "dots")
+        for curve in plot.curves:
+            colour = ink(curve.colour, self.theme)
+            if curve.style == "dots":
+                self._draw_dots(painter, self.pixels(curve), colour, count)
+            elif curve.style == "line":
+                self.draw_line(painter, curve, QPen(colour, width))
+        if cloud := plot.cloud:
+            batches = (np.array_split(each, CLOUD_COLOURS) for each in (self.pixels(cloud), cloud.colours))
+            for points, colours in zip(*batches, strict=True):
+                if len(points):
+                    self._draw_dots(painter, points, ink(colours[len(colours) // 2], self.theme), len(cloud.x))
+        if plot.present:
+            painter.setPen(QPen(QColor(COLOURS[self.theme]["text"]), 0.8 * width))
+            for (x, y), paint in zip(self.pixels(plot.present), plot.present.colours, strict=True):
+                if np.isfinite(x + y):
+                    painter.setBrush(ink(paint, self.theme))
+                    painter.drawEllipse(QPointF(x, y), 2.6 * width, 2.6 * width)
+
+    def _draw_dots(self, painter: QPainter, points: Array, colour: QColor, count: int) -> None:
+        """Among `count` in all. A few are large and round, which is slow."""
+        pen = QPen(colour, (1.6 if self.is_bold else 1) * (4 if count <= 300 else 2.4 if count <= 5000 else 1.7))
+        pen.setCapStyle(Qt.PenCapStyle.RoundCap if count <= 300 else Qt.PenCapStyle.SquareCap)
+        painter.setPen(pen)
+        painter.drawPoints(_polygon(points))
