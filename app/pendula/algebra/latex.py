@@ -142,7 +142,9 @@ def sum_lines(start: str, expression: Expression, coordinates: Sequence[Node], w
         for dots in ("dot", "ddot"):
             names[sp.Symbol(f"{q.name}_{dots}")] = rf"\{dots}{{{stem}}}" + (f"_{index}" if index else "")
     if _terms_if_expanded(expression) <= MOST_TERMS:
-        expression = sp.Add(*(sp.factor_terms(TR10i(part)) * rates for rates, part in _by_rates(expression, names)))
+        expression = sp.Add(
+            *(sp.factor_terms(TR10i(_without_unit_sums(part))) * rates for rates, part in _by_rates(expression, names))
+        )
     terms = sorted(sp.Add.make_args(expression), key=lambda term: -max(map(_dots, term.free_symbols), default=0))
     lines = [start]
     for term in terms:
@@ -154,6 +156,15 @@ def sum_lines(start: str, expression: Expression, coordinates: Sequence[Node], w
             lines.append(r"\quad")
         lines[-1] += f" {text}"
     return lines
+
+
+def _without_unit_sums(part: Expression) -> Expression:
+    """With sin² + cos² as 1, wherever that makes it shorter."""
+    for angle in sorted({each.args[0] for each in part.atoms(sp.cos)}, key=str):
+        if part.has(square := sp.cos(angle) ** 2) and part.has(sp.sin(angle) ** 2):
+            shorter = sp.expand_mul(part.xreplace({square: 1 - sp.sin(angle) ** 2}))
+            part = shorter if len(sp.Add.make_args(shorter)) < len(sp.Add.make_args(part)) else part
+    return part
 
 
 def _width(latex: str) -> int:

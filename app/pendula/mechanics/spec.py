@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
-from pendula.algebra.graph import Node
+from pendula.algebra.graph import Node, variable, walk
 from pendula.algebra.translate import translate
 from pendula.errors import InputError, quoted, unknown, within
 from pendula.mechanics.formulas import TOO_LONG, Formulas, names_of
@@ -68,6 +68,7 @@ class SystemSpec:
         self.constraints, self.contacts, self.pushes = restraints.constraints, restraints.contacts, restraints.pushes
         self.dependent = self._dependent()
         self._read_columns(formulas, restraints.columns)
+        self.units = dict.fromkeys(self._other_angles(values), "rad") | self.units
         self.about = as_text("about", table.get("about", ""))
         self.subject = as_text("subject", table.get("subject", SUBJECTS[0]))
         if self.subject not in SUBJECTS:
@@ -118,6 +119,13 @@ class SystemSpec:
             self.columns = {name: formulas.read(name, text, known) for name, text in columns.items()}
         units = table_at(self.table, "units", [*formulas.names, *self.columns, *self.force_columns])
         self.units = {name: as_text("units", unit) for name, unit in units.items()}
+
+    def _other_angles(self, values: Values) -> list[str]:
+        """Values that are written in degrees, and parameters that a sine is taken of, as they are once saved."""
+        in_degrees = {as_name(key) for key, value in values.items() if str(value).rstrip().endswith(("deg", "°"))}
+        waved = {each.args[0] for each in walk(self.formulas) if each.op in ("sin", "cos", "tan")}
+        found = [name for name in self.parameters if variable(name) in waved]
+        return [*found, *(in_degrees & {*self.parameters, *self.coordinates})]
 
     def _momenta(self) -> list[str]:
         if self.form != "hamiltonian":
