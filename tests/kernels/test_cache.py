@@ -65,7 +65,7 @@ def test_a_full_cache_on_a_read_only_machine_only_costs_time(folder, monkeypatch
 
     compiles()
     monkeypatch.setattr("tempfile.TemporaryFile", read_only)  # how numba tries a folder
-    monkeypatch.setattr("tempfile.mkdtemp", read_only)
+    monkeypatch.setattr("pendula.kernels.cache.draft_folder", read_only)
     monkeypatch.setattr("os.makedirs", read_only)
     assert compiles()
 

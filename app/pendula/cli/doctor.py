@@ -1,11 +1,44 @@
 import os
+import shutil
 import subprocess
 import sys
-import tempfile
 
 from pendula.errors import PendulaError
 
-_DEBIAN = "On Debian or Ubuntu, `python3 run.py` offers to install it; by hand: apt install"
+_PACKAGES = {  # by the command that installs them, and then by what they give
+    "apt install": {
+        "OpenGL": "libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri",
+        "fontconfig": "libfontconfig1",
+        "Qt": "libxcb-cursor0 libxkbcommon-x11-0",
+        "Vulkan": "libvulkan1 mesa-vulkan-drivers",
+    },
+    "dnf install": {
+        "OpenGL": "mesa-libEGL mesa-libGL mesa-dri-drivers",
+        "fontconfig": "fontconfig",
+        "Qt": "xcb-util-cursor libxkbcommon-x11",
+        "Vulkan": "vulkan-loader mesa-vulkan-drivers",
+    },
+    "pacman -S": {
+        "OpenGL": "mesa libglvnd",
+        "fontconfig": "fontconfig",
+        "Qt": "xcb-util-cursor libxkbcommon-x11",
+        "Vulkan": "vulkan-icd-loader vulkan-swrast",
+    },
+}
+_REINSTALL = "Install PyQt6 again, with: pip install --force-reinstall PyQt6 PyQt6-Qt6"
+_ELSEWHERE = {
+    "darwin": "OpenGL and Metal come with macOS. Update it, and run Pendula from a desktop session.",
+    "win32": "Install the latest graphics driver from Intel, AMD or NVIDIA.",
+}
+
+
+def remedy(missing: str) -> str:
+    if sys.platform in _ELSEWHERE:
+        return _REINSTALL if missing == "Qt" else _ELSEWHERE[sys.platform]
+    for installer, packages in _PACKAGES.items():
+        if shutil.which(installer.split()[0]):
+            return f"As root, run: {installer} {packages[missing]}"
+    return f"Install with your package manager what Debian calls {_PACKAGES['apt install'][missing]}"
 
 
 def command() -> None:
@@ -15,12 +48,13 @@ def command() -> None:
 
 
 def _opengl() -> str:
-    from pendula.render.photograph import describe_opengl
-
     try:
+        from pendula.render.photograph import describe_opengl
+
         return describe_opengl()
-    except PendulaError as error:
-        return f"missing ({error.__cause__}). Install a graphics driver. {_DEBIAN} libegl1 libegl-mesa0 libgl1-mesa-dri"
+    except (PendulaError, ImportError, OSError, RuntimeError) as error:  # vispy seeks libraries as it is imported
+        reason = str(error.__cause__ or error)
+        return f"missing ({reason}). {remedy('fontconfig' if 'fontconfig' in reason else 'OpenGL')}"
 
 
 def _window() -> str:
@@ -34,7 +68,7 @@ def _window() -> str:
     reason = next(
         (line for line in tried.stderr.splitlines() if "Error" in line or "qt.qpa" in line), "no reason given"
     )
-    return f"Qt does not start ({reason}). A library may be missing. {_DEBIAN} libxcb-cursor0 libxkbcommon-x11-0"
+    return f"Qt does not start ({reason}). A library may be missing. {remedy('Qt')}"
 
 
 def _wgpu() -> str:
@@ -42,17 +76,16 @@ def _wgpu() -> str:
 
     gpu = find_gpu()
     if gpu is None:
-        return f"no adapter, so numba computes maps. Install a Vulkan driver. {_DEBIAN} libvulkan1 mesa-vulkan-drivers"
+        return f"no adapter, so numba computes maps. {remedy('Vulkan')}"
     return f"adapter {gpu.name}" + (" (software: numba is faster)" if gpu.is_software else "")
 
 
 def _cache() -> str:
-    from pendula.kernels.cache import cache_folder
+    from pendula.kernels.cache import cache_folder, draft_folder
 
     folder = cache_folder()
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        draft_folder().rmdir()
         size = sum(file.stat().st_size for file in folder.rglob("*"))
     except OSError as error:
         return f"{folder} cannot be written ({error.strerror}), so every start compiles. Set PENDULA_CACHE to move it."

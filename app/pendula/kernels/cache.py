@@ -9,8 +9,8 @@ import hashlib
 import os
 import shutil
 import sys
-import tempfile
 import threading
+import uuid
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
@@ -29,6 +29,13 @@ _lock = threading.RLock()
 
 def cache_folder() -> Path:
     return Path(os.environ.get("PENDULA_CACHE") or platformdirs.user_cache_dir("pendula")).expanduser()
+
+
+def draft_folder() -> Path:
+    """A new one in the cache, at one attempt. On Windows, `tempfile` tries for ever where an access list forbids it."""
+    folder = cache_folder() / f"draft-{uuid.uuid4().hex}"
+    folder.mkdir(parents=True)
+    return folder
 
 
 def compiled(source: str) -> ModuleType:
@@ -105,8 +112,7 @@ def _reuse(name: str, folder: Path) -> ModuleType | None:
 
 def _build(name: str, source: str, folder: Path) -> ModuleType:
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(prefix="draft-", dir=folder.parent))
+        draft = draft_folder()
     except OSError:
         return _uncached(name, source)
     try:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple, TypeVar
 
 from pendula.errors import notice
@@ -128,6 +128,8 @@ def _in_threads(
     with ThreadPoolExecutor(threads) as pool:
         try:
             for future in [pool.submit(worker) for _ in range(threads)]:
+                while wait([future], 0.2).not_done:  # on Windows, Ctrl-C cannot interrupt an endless wait
+                    pass
                 future.result()
         finally:
             stop.set()  # for Ctrl-C
