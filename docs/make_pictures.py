@@ -1,17 +1,27 @@
-"""Makes the manual's pictures, or with the argument `gallery` only that one. The window's needs Xvfb and xdotool."""
+"""Makes the manual's pictures, or with the argument `gallery` only that one. The window's needs Xvfb and xdotool.
+
+With the argument `thumbnails` it makes the scene browser's instead.
+"""
 
 import os
 import shlex
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image, ImageDraw
 
+from pendula.files.sources import open_source
+from pendula.players.start import start_player
+from pendula.render.drawables import Sprite
+from pendula.render.photograph import offscreen_renderer
 from pendula.render.text import font
 from pendula.render.theme import THEMES, to_bytes
 from pendula.simulation import catalogue
+from pendula.simulation.entries import THUMBNAIL, entries
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMANDS = """
@@ -24,13 +34,18 @@ section henon-heiles --time 6000 --orbits 16 --size 720x560 -o section.png
 shot double-pendulum:fan --time 5 --size 16 -o {scratch}/start.png
 record {scratch}/start.png --time 5 --fps 20 --size 500x320 -o fan.gif
 """
-MOMENTS = {  # the time at which each entry of the gallery is best seen
+MOMENTS = {  # the time at which each scene is best seen
     "bead-on-hoop": 4.15, "bicycle": 0.5, "bouncing-ball": 3.2, "coupled-pendulums": 4, "double-spherical-pendulum": 8,
     "driven-pendulum": 30, "elastic-pendulum": 12, "falling-ladder": 1.15, "figure-eight": 7, "foucault": 30,
     "four-bar": 5, "henon-heiles": 150, "kapitza": 3, "kepler": 44.5, "lorenz": 48, "magnetic-pendulum": 7,
     "newtons-cradle": 0.45, "rolling-disc": 5.3, "slider-crank": 3.4, "swinging-atwood": 15, "tennis-racket": 2.2,
-    "top": 0.86, "wedge": 0.4, "wilberforce": 6.3,
+    "top": 0.86, "wedge": 0.4, "wilberforce": 6.3, "spherical-pendulum": 21, "landscape": 9.3, "cart-pole": 0.3,
+    "cart-pole:swing-up": 1.75, "cart-pole:recovery": 0.15, "cart-pole:end-stop": 1.5, "cart-pole:by-hand": 0.4,
+    "cart-pole:pid": 0.4, "cart-pole:free": 2.4, "chain:whip": 1.1, "double-pendulum:fan": 8,
+    "double-pendulum:showpiece": 60, "double-pendulum:twins": 12, "double-pendulum:methods": 12,
+    "landscape:inclined-plane": 1.2, "landscape:saddle": 3, "spherical-pendulum:precession": 21,
 }  # fmt: skip
+ANY_MOMENT = 8
 COLUMNS, WIDTH, HEIGHT, CAPTION = 4, 400, 300, 34
 
 
@@ -53,9 +68,21 @@ def gallery(path: Path, scratch: str) -> None:
     sheet.quantize(kmeans=4).save(path, optimize=True)  # a third of the size
 
 
+def thumbnails() -> None:
+    """Without lettering, which would be too small to read."""
+    for entry in entries():
+        experiment = open_source(entry.source).changed(map={"size": 192})
+        is_map = experiment.view.show == "map"
+        with closing(start_player(experiment, "cpu")) as player:
+            player.seek(experiment.map.time if is_map else MOMENTS.get(entry.source, ANY_MOMENT), lambda share: None)
+            picture = player.picture()
+        drawables = [each for each in picture.drawables if not isinstance(each, Sprite)]
+        image = offscreen_renderer().photograph(replace(picture, drawables=drawables, lettering=1.6), THUMBNAIL)
+        image.save(str(entry.thumbnail), quality=88, method=6)
+
+
 def window(path: Path, settings: str) -> None:
     sys.path.insert(0, str(ROOT / "tests"))
-    from pendula.files.sources import open_source
     from pendula.window.application import application
     from support.display import User, start_display
 
@@ -78,7 +105,7 @@ def window(path: Path, settings: str) -> None:
     user.window.close()
 
 
-if __name__ == "__main__":
+def manual() -> None:
     os.chdir(ROOT / "assets" / "pictures")
     with tempfile.TemporaryDirectory() as scratch:
         gallery(Path("gallery.png"), scratch)
@@ -86,3 +113,7 @@ if __name__ == "__main__":
             for command in COMMANDS.format(scratch=scratch).strip().splitlines():
                 run(*shlex.split(command))
             window(Path("window.png"), scratch)
+
+
+if __name__ == "__main__":
+    thumbnails() if sys.argv[1:] == ["thumbnails"] else manual()

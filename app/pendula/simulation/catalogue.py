@@ -68,6 +68,11 @@ def title(name: str) -> str:
     return str(_document(name)["title"]) if name in gallery() else scene(name).title
 
 
+def line(name: str) -> str:
+    """What the scene shows, in a sentence or two."""
+    return str(_heading(name).get("about", ""))
+
+
 @cache
 def _document(name: str) -> dict[str, Any]:
     return tomllib.loads(gallery()[name].read_text("utf-8"))
@@ -88,7 +93,7 @@ def scene(name: str) -> Scene:
 
 @cache
 def about(name: str) -> dict[str, Any]:
-    """A scene's about.toml: its subject, its Lagrangian in LaTeX, things to try, and its columns' labels and units."""
+    """A scene's about.toml: its subject, a line about it, its Lagrangian, things to try, and its columns' labels."""
     return tomllib.loads((files(_folders()[name]) / "about.toml").read_text("utf-8"))
 
 
