@@ -68,7 +68,7 @@ class SystemSpec:
         self.constraints, self.contacts, self.pushes = restraints.constraints, restraints.contacts, restraints.pushes
         self.dependent = self._dependent()
         self._read_columns(formulas, restraints.columns)
-        self.units = dict.fromkeys(self._other_angles(values), "rad") | self.units
+        self.units: dict[str, str] = dict.fromkeys(self._other_angles(values), "rad") | self._given_units(formulas)
         self.about = as_text("about", table.get("about", ""))
         self.subject = as_text("subject", table.get("subject", SUBJECTS[0]))
         if self.subject not in SUBJECTS:
@@ -117,8 +117,10 @@ class SystemSpec:
         known = [*(() if self.form == "derivatives" else ["energy"]), *self.force_columns]
         with within("columns"):
             self.columns = {name: formulas.read(name, text, known) for name, text in columns.items()}
+
+    def _given_units(self, formulas: Formulas) -> dict[str, str]:
         units = table_at(self.table, "units", [*formulas.names, *self.columns, *self.force_columns])
-        self.units = {name: as_text("units", unit) for name, unit in units.items()}
+        return {name: as_text("units", unit) for name, unit in units.items()}
 
     def _other_angles(self, values: Values) -> list[str]:
         """Values that are written in degrees, and parameters that a sine is taken of, as they are once saved."""
