@@ -34,7 +34,7 @@ def test_an_error_is_marked_where_it_is_typed(user, editor):
     editor.text.find("k*(r")
     user.type("k*(rr")
     user.until(editor.message.isVisible)
-    assert editor.message.text().startswith("Line 7: potential: Unknown name 'rr'")
+    assert editor.message.text().startswith("Line 8: potential: Unknown name 'rr'")
     assert editor.text.extraSelections()[0].cursor.selectedText() == "rr"
     user.press("BackSpace")
     user.until(lambda: not editor.message.isVisible())

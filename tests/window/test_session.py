@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from PyQt6.QtCore import QSignalBlocker
+from PyQt6.QtCore import QEvent, QObject, QSignalBlocker
 
 from pendula.render.plot import Curve, Plot, Quantity
 from pendula.simulation.experiment import Experiment
@@ -95,3 +95,29 @@ def test_an_optional_number_shows_and_takes_none(user, unit):
     for text in ("None", "", "0"):
         field.entry.entered.emit(text)
     assert typed == [None, None, 0]
+
+
+class Paints(QObject):
+    def __init__(self):
+        super().__init__()
+        self.widgets = []
+
+    def eventFilter(self, watched, event):
+        if event.type() == QEvent.Type.Paint:
+            self.widgets.append(watched)
+        return False
+
+
+@pytest.mark.parametrize("keys", [["space"], ["space", "p"], ["m"]], ids=["paused", "with plots", "a finished map"])
+def test_a_window_at_rest_ticks_slowly_and_paints_nothing(app, user, keys):
+    session, paints, ticks = user.session, Paints(), []
+    session.apply(session.experiment.changed(map={"size": 16, "time": 0.1}))
+    user.press(*keys)
+    user.until(lambda: session._timer.interval() == session_module.IDLE_MS)
+    session.ticked.connect(lambda: ticks.append(session._timer.interval()))
+    app.installEventFilter(paints)
+    user.until(lambda: len(ticks) >= 3)
+    app.removeEventFilter(paints)
+    assert (paints.widgets, set(ticks)) == ([], {session_module.IDLE_MS})
+    session.step()
+    assert session._timer.interval() == session_module.FRAME_MS

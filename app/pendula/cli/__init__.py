@@ -30,7 +30,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "linearize": linearize.command,
 }
 
-HELP = """A 3D mechanics lab. `pendula [SOURCE]` opens the window.
+HELP = """A 3D mechanics lab. `pendula [SOURCE]` opens the window, and `pendula FOLDER` a lecture.
 
 SOURCE is a scene's name, scene:preset, an experiment file, or a picture or film that Pendula saved."""
 

@@ -19,9 +19,13 @@ _precompiled: set[System] = set()
 
 def precompile(experiment: Experiment, progress: Callable[[float], None]) -> None:
     """Returns at once for a system that is built in, or has been through this before."""
-    if experiment.name != OWN or experiment.system in _precompiled:
-        return
-    command, text = [sys.executable, "-P", "-m", __name__], dump(experiment).encode()
+    if experiment.name == OWN and experiment.system not in _precompiled:
+        compile_in_child([__name__], experiment, progress)
+
+
+def compile_in_child(arguments: list[str], experiment: Experiment, progress: Callable[[float], None]) -> None:
+    """Run the module that the arguments name, with the experiment as its input."""
+    command, text = [sys.executable, "-P", "-m", *arguments], dump(experiment).encode()
     deadline, hidden = time.monotonic() + PATIENCE, getattr(subprocess, "CREATE_NO_WINDOW", 0)
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, creationflags=hidden) as child:
         try:

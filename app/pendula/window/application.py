@@ -1,18 +1,23 @@
 """Starting Qt."""
 
+import ctypes
 import gc
 import logging
 import os
 import signal
 import sys
+from collections.abc import Callable
 from types import TracebackType
 
-from PyQt6.QtGui import QSurfaceFormat
+from PyQt6.QtGui import QOpenGLContext, QSurfaceFormat
 from PyQt6.QtWidgets import QApplication
 
 from pendula.errors import PendulaError
+from pendula.files.folder import Slides
 from pendula.simulation.experiment import Experiment
 from pendula.window.widgets.style import icon
+
+SOFTWARE_OPENGL = "opengl32sw.dll"
 
 log = logging.getLogger(__name__)
 
@@ -31,14 +36,28 @@ def application() -> QApplication:
     app.setApplicationName("pendula")
     app.setStyle("Fusion")
     app.setWindowIcon(icon())
+    if sys.platform == "win32":
+        share_opengl(ctypes.windll.kernel32.GetModuleHandleW)
     return app
 
 
-def run_window(experiment: Experiment) -> None:
-    app = application()
-    from pendula.window.main_window import MainWindow
+def share_opengl(is_loaded: Callable[[str], object]) -> None:
+    """Without a driver on Windows, Qt loads an OpenGL of its own. vispy must be told so before it is imported."""
+    QOpenGLContext().create()  # this makes Qt choose
+    if is_loaded(SOFTWARE_OPENGL):
+        os.environ.setdefault("VISPY_GL_LIB", SOFTWARE_OPENGL)
 
-    window = MainWindow(experiment)
+
+def run_window(experiment: Experiment, slides: Slides | None = None) -> None:
+    app = application()
+    try:
+        from pendula.window.main_window import MainWindow
+    except (ImportError, OSError) as error:  # vispy looks for the system's libraries as it is imported
+        raise PendulaError(f"The window could not start: {error}. See `pendula doctor`.") from None
+    from pendula.window.panes.hint import FirstHint
+
+    window = MainWindow(experiment, slides)
+    FirstHint(window.viewport.widget, window.session)
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         """Without this, an exception in a slot would abort the process and lose the user's work."""

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QSettings, Qt, QTimer
-from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PyQt6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QTabWidget, QVBoxLayout, QWidget
+from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
+from PyQt6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QMenuBar, QTabWidget, QVBoxLayout, QWidget
 
+from pendula.files.folder import Slides
 from pendula.render.text import one_line
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.faults import ControllerFailed
@@ -17,13 +18,16 @@ from pendula.window.export.recording import RecordDialog
 from pendula.window.export.screenshots import ScreenshotDialog
 from pendula.window.menus import Controls, Menus
 from pendula.window.panes.about import About
+from pendula.window.panes.browser import Browser
 from pendula.window.panes.control import choose_controller, reload_controller
 from pendula.window.panes.editor import FIELD, Editor
 from pendula.window.panes.panel import Panel
+from pendula.window.panes.presentation import Footer, Presenter
 from pendula.window.panes.status import Notice, Status
 from pendula.window.panes.transport import Transport
 from pendula.window.panes.viewport import Viewport
 from pendula.window.state.documents import Documents
+from pendula.window.state.lecture import Lecture
 from pendula.window.state.recovery import Work
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, paragraph
@@ -33,11 +37,13 @@ if TYPE_CHECKING:
     from pendula.window.instruments import Instruments
 
 READOUT_EVERY = 0.06  # s. Numbers that change faster cannot be read, and cost frames.
+PRESENTED_SHARE = 0.4  # of the screen's width, for the plots
 UNSAVED = "Pendula ended with unsaved work last time."
 
 
 class MainWindow(QMainWindow):
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, slides: Slides | None = None) -> None:
+        """With slides, the experiment is the first of them."""
         super().__init__()
         self._style, self._followed = (experiment.view.theme, False), 0.0
         apply_style(self, *self._style)
@@ -45,6 +51,8 @@ class MainWindow(QMainWindow):
         self.viewport, self.documents = Viewport(session), Documents(self, session)
         self.panel, self.transport = Panel(session), Transport(session)
         self.status, self.notice, self.editor = Status(session), Notice(), Editor(session, self.documents)
+        self.lecture = Lecture(self.documents)
+        self.footer = Footer(self.lecture)
         self._instruments: Instruments | None = None  # made when first wanted, since pyqtgraph is slow to import
         self._last_player: object = None
         self._left_behind = self.documents.recovery.left_behind()
@@ -60,7 +68,9 @@ class MainWindow(QMainWindow):
         session.stopped.connect(self._offer_remedies)
         session.told.connect(lambda message: self.status.say(message, 6000))
         session.tasks.problem.connect(self.notice.say)
-        self.documents.instrument_wanted.connect(self._restore_instrument)
+        session.doubted.connect(lambda message: self.notice.say(message, {"Restart": session.restart}))
+        self.documents.opened.connect(self._opened)
+        self.lecture.moved.connect(lambda: self.status.place.setText(self.lecture.place))
         self.viewport.hovered.connect(self.status.say)
 
         self.resize(1280, 720)
@@ -72,15 +82,17 @@ class MainWindow(QMainWindow):
         self._refresh()
         self.panel.refresh()
         self.viewport.widget.setFocus()
-        QTimer.singleShot(0, lambda: self.documents.begin(experiment))
+        QTimer.singleShot(0, lambda: self.lecture.begin(slides) if slides else self.documents.begin(experiment))
 
     def _controls(self) -> Controls:
         return Controls(
             documents=self.documents,
+            lecture=self.lecture,
             viewport=self.viewport,
             editor=self.editor,
             side=self.side,
             plots=self.dock,
+            browse=self.browse,
             screenshot=self.screenshot,
             record=self.record,
             toggle_map=self.toggle_map,
@@ -100,9 +112,14 @@ class MainWindow(QMainWindow):
         side = QVBoxLayout(self.side)
         side.setContentsMargins(0, 6, 0, 0)
         side.setSpacing(2)
-        for label in (self.heading, self.subheading):
-            label.setContentsMargins(12, 0, 8, 0)
-            side.addWidget(label)
+        browse, top = button("Scenes", self.browse, "Browse every scene and preset (Ctrl+B)"), QHBoxLayout()
+        browse.setObjectName("small")
+        top.setContentsMargins(12, 0, 8, 0)
+        top.addWidget(self.heading, 1)
+        top.addWidget(browse, 0, Qt.AlignmentFlag.AlignTop)
+        self.subheading.setContentsMargins(12, 0, 8, 0)
+        side.addLayout(top)
+        side.addWidget(self.subheading)
         side.addWidget(self.tabs, 1)
 
         self.map_button = button("Map", self.toggle_map, "This system's phase map (M)")
@@ -130,13 +147,20 @@ class MainWindow(QMainWindow):
         bar.setObjectName("timeline")
         bar.setFeatures(QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
         bar.setTitleBarWidget(QWidget())
-        bar.setWidget(self.transport)
+        bar.setWidget(bottom := QWidget())
+        either = QHBoxLayout(bottom)
+        either.setContentsMargins(0, 0, 0, 0)
+        either.setSizeConstraint(QHBoxLayout.SizeConstraint.SetMinAndMaxSize)  # so that the dock is just as high
+        either.addWidget(self.transport)
+        either.addWidget(self.footer)
         self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
         self.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, bar)
         self.tabifyDockWidget(self.dock, self.editor)
         self.editor.visibilityChanged.connect(lambda is_shown: self._widen(self.editor) if is_shown else None)
         self.dock.hide()
         self.setStatusBar(self.status)
+        self.setMenuBar(menus := QMenuBar())
+        self._presenter = Presenter(self, (menus, self.side, self.transport, self.status, self.editor), self.dock)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
 
     def _refresh(self) -> None:
@@ -178,8 +202,8 @@ class MainWindow(QMainWindow):
         if time.monotonic() - self._followed < READOUT_EVERY:
             return
         self._followed = time.monotonic()
-        self.transport.follow()
-        self.status.follow()
+        for part in (self.footer,) if self.session.is_presenting else (self.transport, self.status):
+            part.follow()
         if self.session.player and not self.dock.visibleRegion().isEmpty():
             self.instruments.follow()
 
@@ -198,7 +222,7 @@ class MainWindow(QMainWindow):
         self.instruments.setCurrentWidget(self.instruments.panes[title])
         self.dock.show()
         self.dock.raise_()
-        if title != "Plots":
+        if title != "Plots" or self.session.is_presenting:
             self._widen(self.dock)
 
     def _note_instrument(self) -> None:
@@ -207,11 +231,29 @@ class MainWindow(QMainWindow):
         self.session.instrument = title.lower() if self.plots_button.isChecked() else "none"
         self.session.wake()
 
-    def _restore_instrument(self, name: str) -> None:
-        self.dock.hide() if name == "none" else self.show_instrument(name.title())
+    def _opened(self, instrument: str) -> None:
+        if instrument or self.session.is_presenting:
+            self._arrange(instrument or self.session.instrument)
+
+    def _arrange(self, instrument: str) -> None:
+        """Open that instrument or none. Present also shows the plots of a slide that asks for them."""
+        view = self.session.experiment.view
+        if instrument != "none":
+            self.show_instrument(instrument.title())
+        elif self.session.is_presenting and view.slide_plots and view.show == "motion":
+            self.show_instrument("Plots")
+        else:
+            self.dock.hide()
+        self.session.instrument = instrument
 
     def _widen(self, dock: QDockWidget) -> None:
-        self.resizeDocks([dock], [max(dock.width(), self.width() // 3)], Qt.Orientation.Horizontal)
+        width = max(dock.width(), self.width() // 3)
+        width = round(PRESENTED_SHARE * self.width()) if self.session.is_presenting else width
+        self.resizeDocks([dock], [width], Qt.Orientation.Horizontal)
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        if self.session.is_presenting:
+            self._widen(self.dock)
 
     def _complain(self, field: str, message: str) -> None:
         if field == FIELD:
@@ -247,6 +289,9 @@ class MainWindow(QMainWindow):
         self.side.show()
         self.tabs.setCurrentIndex(1)
 
+    def browse(self) -> None:
+        Browser(self, self.documents.open_source).open()
+
     def screenshot(self) -> None:
         if self.session.player:
             ScreenshotDialog(self, self.viewport).open()
@@ -256,11 +301,16 @@ class MainWindow(QMainWindow):
             RecordDialog(self, self.viewport).open()
 
     def present(self, on: bool) -> None:
-        """Full screen, with large text."""
-        if on != self.session.is_presenting:
-            self.session.is_presenting = on
-            self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
-            self.session.changed.emit()
+        """Only the scene, the chosen plots and a caption, on the full screen."""
+        session, instrument = self.session, self.session.instrument
+        if on == session.is_presenting:
+            return
+        session.is_presenting = on
+        self._presenter.enter() if on else self._presenter.leave()
+        self.footer.setVisible(on)
+        if on or instrument != session.instrument:  # it may have been changed meanwhile
+            self._arrange(instrument)
+        session.changed.emit()
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
         if event and _dropped_file(event):
@@ -278,6 +328,7 @@ class MainWindow(QMainWindow):
             self.present(False)
             QSettings().setValue("geometry", self.saveGeometry())
             QSettings().setValue("docks", self.saveState())
+            self.lecture.end()
             self.session.close()
             self.documents.close()
             if self._instruments:

@@ -14,9 +14,10 @@ from pendula.render.text import one_line
 from pendula.simulation import catalogue
 from pendula.window.export.screenshots import copy_view, export_model
 from pendula.window.panes.control import choose_controller, reload_controller
-from pendula.window.panes.editor import Editor
+from pendula.window.panes.editor import Editor, templates
 from pendula.window.panes.viewport import Viewport
 from pendula.window.state.documents import Documents, recent
+from pendula.window.state.lecture import Lecture
 from pendula.window.widgets.basic import without_mnemonics
 
 CAMERAS = {"&Front": ("F", Camera(0, 0)), "&Side": ("S", Camera(90, 0)), "&Top": ("T", Camera(0, 90))}
@@ -47,10 +48,12 @@ class Controls(NamedTuple):
     """The parts and commands of the main window that the menus use."""
 
     documents: Documents
+    lecture: Lecture
     viewport: Viewport
     editor: Editor
     side: QWidget
     plots: QDockWidget
+    browse: Callable[[], None]
     screenshot: Callable[[], None]
     record: Callable[[], None]
     toggle_map: Callable[[], None]
@@ -84,6 +87,7 @@ class Menus:
         checked: Callable[[], bool] | None = None,
     ) -> QAction:
         made = QAction(text, menu)
+        made.setMenuRole(QAction.MenuRole.NoRole)  # or macOS would take "About This Scene" for the application's
         made.setShortcut(QKeySequence(keys))
         made.triggered.connect(lambda: action())
         menu.addAction(made)
@@ -108,6 +112,7 @@ class Menus:
     def _file(self, menu: QMenu) -> None:
         window, controls, documents = self.window, self.controls, self.controls.documents
         self.add(menu, "&Open…", documents.open, "Ctrl+O")
+        self.add(menu, "Open &Folder as Lecture…", documents.open_folder, "Ctrl+Shift+O")
         recents = self._submenu(menu, "Open &Recent")
 
         def list_recent() -> None:
@@ -125,7 +130,7 @@ class Menus:
         self.add(menu, "Export 3D &Model…", lambda: export_model(window, self.session))
         self.add(menu, "&Export Run as CSV…", documents.export_table, "Ctrl+E")
         menu.addSeparator()
-        self.add(menu, "&Quit", window.close, "Ctrl+Q")
+        self.add(menu, "&Quit", window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
 
     def _edit(self, menu: QMenu) -> None:
         self.add(menu, "&Undo", self.session.undo, "Ctrl+Z")
@@ -133,6 +138,8 @@ class Menus:
 
     def _scene(self, menu: QMenu) -> None:
         open_source = self.controls.documents.open_source
+        self.add(menu, "&Browse Scenes…", self.controls.browse, "Ctrl+B")
+        menu.addSeparator()
         for title, source in catalogue.featured_presets().items():
             self.add(menu, title, partial(open_source, source))
         for number, name in enumerate((name for name in catalogue.scene_names() if name not in catalogue.gallery()), 1):
@@ -149,6 +156,9 @@ class Menus:
                     self.add(presets, _title(file), partial(open_source, f"{name}:{preset}"))
         menu.addSeparator()
         self.add(menu, "&New System…", self.controls.editor.new, "Ctrl+N")
+        begun = self._submenu(menu, "New from &Template")
+        for title in templates():
+            self.add(begun, title, partial(self.controls.editor.new, title))
         self.add(menu, "&Edit This System…", self.controls.editor.edit, "Ctrl+I")
 
     def _add_scene(self, menu: QMenu, name: str, keys: str = "") -> None:
@@ -180,6 +190,28 @@ class Menus:
         self.add(menu, "Step &Back", lambda: session.step(-1), ",")
         self.add(menu, "&Reset", session.restart, "R")
         self.add(menu, "Ra&ndom Restart", session.restart_at_random, "N")
+        menu.addSeparator()
+        self._slides(menu)
+
+    def _slides(self, menu: QMenu) -> None:
+        lecture = self.controls.lecture
+
+        def step(direction: int) -> None:
+            self.window.setFocus()  # what is half typed in a field must not end up in the next slide
+            lecture.step(direction)
+
+        actions = (
+            self.add(menu, "Ne&xt Slide", partial(step, 1), "PgDown"),
+            self.add(menu, "Pre&vious Slide", partial(step, -1), "PgUp"),
+            self.add(menu, "&End Lecture", lecture.end),
+        )
+
+        def refresh() -> None:
+            for action in actions:  # outside a lecture, those keys scroll
+                action.setEnabled(bool(lecture.paths))
+
+        lecture.moved.connect(refresh)
+        refresh()
 
     def _view(self, menu: QMenu) -> None:
         controls, session = self.controls, self.session
@@ -244,9 +276,9 @@ class Menus:
         native = QKeySequence.SequenceFormat.NativeText
         keys = [(each.shortcut().toString(native), each.text().replace("&", "")) for each in self.window.actions()]
         cells = [f"<td><b>{key}</b></td><td>{what}&nbsp;&nbsp;&nbsp;</td>" for key, what in keys]
-        half = (len(cells) + 1) // 2
-        rows = ["".join(cells[i::half]) for i in range(half)]
-        rows += [f"<td colspan=2><b>{how}</b></td><td colspan=2>{what}</td>" for how, what in MOUSE.items()]
+        third = (len(cells) + 2) // 3
+        rows = ["".join(cells[i::third]) for i in range(third)] + ["<td></td>"]
+        rows += [f"<td colspan=2><b>{how}</b></td><td colspan=4>{what}</td>" for how, what in MOUSE.items()]
         box = QMessageBox(QMessageBox.Icon.NoIcon, "Shortcuts", "", parent=self.window)
         box.setText(
             "<table cellspacing=4 style='white-space: nowrap; font-size: 12px'>"

@@ -2,13 +2,24 @@
 
 from bisect import bisect
 from dataclasses import replace
+from functools import cache, partial
 from importlib.resources import files
 from itertools import accumulate
 from pathlib import Path
 
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtGui import QColor, QFontDatabase, QKeySequence, QShortcut, QTextCharFormat, QTextCursor
-from PyQt6.QtWidgets import QDockWidget, QPlainTextEdit, QScrollArea, QSplitter, QTextEdit, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import (
+    QDockWidget,
+    QMenu,
+    QPlainTextEdit,
+    QPushButton,
+    QScrollArea,
+    QSplitter,
+    QTextEdit,
+    QVBoxLayout,
+    QWidget,
+)
 
 from pendula.algebra.latex import aligned
 from pendula.errors import InputError
@@ -20,11 +31,19 @@ from pendula.simulation.experiment import Experiment, Origin
 from pendula.window.state.documents import Documents
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, copy_text, paragraph, row_of
+from pendula.window.widgets.highlighter import Highlighter
 from pendula.window.widgets.style import COLOURS, em
 from pendula.window.widgets.typeset import Formulas, typesetter
 
 FIELD = "system.text"  # what the session calls this, when it refuses a system
 PAUSE_MS = 250  # in typing, before the text is checked
+
+
+@cache
+def templates() -> dict[str, str]:
+    """Their texts, by the words before the colon in their first comment."""
+    found = sorted((files("pendula.assets") / "templates").iterdir(), key=lambda file: file.name)
+    return {(text := file.read_text("utf-8"))[2 : text.index(":")]: text for file in found}
 
 
 class Editor(QDockWidget):
@@ -41,12 +60,17 @@ class Editor(QDockWidget):
         self.apply_button = button("Apply", self.apply, "Ctrl+Enter")
         self.apply_button.setObjectName("primary")
         self.copy_button = button("Copy LaTeX", lambda: copy_text("\n\n".join(map(aligned, self.lines))))
+        self._colours, self.templates = Highlighter(self.text), QPushButton("Templates")
+        self.templates.setToolTip("Begin again from another kind of system")
+        self.templates.setMenu(menu := QMenu(self))
+        for title in templates():
+            menu.addAction(title, partial(self.new, title))
         self.equations.setWidgetResizable(True)
         self.equations.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
         upper, halves = QWidget(), QSplitter(Qt.Orientation.Vertical)
         column = QVBoxLayout(upper)
-        for widget in (self.text, self.message, row_of(self.copy_button, self.apply_button)):
+        for widget in (self.text, self.message, row_of(self.templates, self.copy_button, self.apply_button)):
             column.addWidget(widget)
         halves.addWidget(upper)
         halves.addWidget(self.equations)
@@ -60,17 +84,21 @@ class Editor(QDockWidget):
         for keys in ("Ctrl+Return", "Ctrl+Enter"):
             QShortcut(QKeySequence(keys), self).activated.connect(self.apply)
         session.changed.connect(self._typeset)
+        session.changed.connect(lambda: self._colours.set_theme(session.experiment.view.theme))
         self._lag = QTimer(self)
         self._lag.setSingleShot(True)
         self._lag.timeout.connect(self._follow)
         session.changed.connect(lambda: self._lag.start(PAUSE_MS))
 
-    def new(self) -> None:
-        if self.documents.may_discard():
+    def new(self, template: str = "Bodies") -> None:
+        if self._is_untouched_template() or self.documents.may_discard():
             self.documents.draft, self._shown = "", ""
-            self.text.setPlainText(files("pendula.assets").joinpath("new-system.toml").read_text("utf-8"))
+            self.text.setPlainText(templates()[template])
             self._open()
             self._run(path=None)
+
+    def _is_untouched_template(self) -> bool:
+        return (self.documents.draft or self.session.experiment.origin.text) in templates().values()
 
     def edit(self) -> None:
         if not self.session.experiment.scene.spec:

@@ -7,13 +7,13 @@ from functools import partial
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
-from pendula.mechanics.values import START, Choice, Value
+from pendula.mechanics.values import START, Choice, Text, Value
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import TABLES
 from pendula.window.panes.control import SECTION, control_tools
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, paragraph, row_of
-from pendula.window.widgets.fields import AxisField, ChoiceField, Field, TextField, field_for
+from pendula.window.widgets.fields import AxisField, ChoiceField, Field, LongTextField, TextField, field_for
 from pendula.window.widgets.style import em
 
 ENGINES = {"wgpu": "gpu", "numba": "cpu"}
@@ -30,10 +30,12 @@ _SECTIONS = {
         " view.velocity_arrows view.force_arrows view.constraint_arrows",
         "Look": "view.trail view.trail_every view.trail_width view.trail_colour view.glow"
         " view.floor view.stand view.follow",
+        "Slide": "view.caption view.slide_plots",
     },
     "map": {
         "Map": "map.x map.y map.measure map.size map.time map.dt map.tolerance map.verify",
         "Colours": "map.palette map.range map.scale view.relief view.flat",
+        "Slide": "view.caption",
     },
 }
 _OPEN_AT_FIRST = {"motion": {SECTION, "Parameters", START, "Compare"}, "map": {"Map", "Colours"}}
@@ -128,6 +130,8 @@ class Panel(QScrollArea):
             return TextField(declared, flips + others)
         if (table, name) == ("view", "trail_colour"):
             return TextField(declared, ["auto", "speed", "t", *experiment.start])
+        if (table, name) == ("view", "caption") or (table == "values" and isinstance(declared, Text)):
+            return LongTextField(declared)
         return field_for(declared)
 
     def _add_section(self, column: QVBoxLayout, title: str, widgets: list[QWidget], unfolded: set[str]) -> None:

@@ -16,14 +16,16 @@ class Status(QStatusBar):
         super().__init__()
         self.session = session
         self.readout, self.doing, self.bar = plain_label(), plain_label(), QProgressBar()
-        self.energy = EnergyBar(session)
+        self.energy, self.place = EnergyBar(session), plain_label("", "muted")
+        self.place.setToolTip("The lecture's slide. Page Down and Page Up step through it.")
+        self.place.setIndent(12)
         self.cancel = button("Cancel", self._cancel)
         self.cancel.setStyleSheet("padding: 0 8px")
         self.bar.setTextVisible(False)
         self.bar.setFixedWidth(140)
         self.setSizeGripEnabled(False)
         self.setContentsMargins(6, 0, 10, 0)
-        for widget in (self.doing, self.bar, self.cancel, self.energy, self.readout):
+        for widget in (self.doing, self.bar, self.cancel, self.energy, self.readout, self.place):
             self.addPermanentWidget(widget)
 
     def say(self, message: str, milliseconds: int = 0) -> None:
@@ -38,8 +40,7 @@ class Status(QStatusBar):
             self.session.told.emit("The map was cancelled. Play goes on with it.")
 
     def follow(self) -> None:
-        player, running = self.session.player, self.session.tasks.running
-        activity = (running[-1].title, running[-1].share) if running else player.activity() if player else None
+        player, activity = self.session.player, self.session.activity
         for widget in (self.doing, self.bar, self.cancel):
             widget.setVisible(activity is not None)
         if activity:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tomlkit
 from PyQt6.QtCore import QObject, QSettings, QTimer
-from PyQt6.QtWidgets import QMessageBox, QWidget
+from PyQt6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from pendula.errors import InputError
 from pendula.files.output import replacing
@@ -21,7 +21,7 @@ from pendula.simulation.experiment import Experiment, Origin
 from pendula.simulation.run import Columns
 from pendula.simulation.text import as_toml
 from pendula.window.state.recovery import Recovery, Work
-from pendula.window.state.session import Session
+from pendula.window.state.session import Session, Starter
 from pendula.window.state.tasks import Progress
 from pendula.window.widgets.dialogs import ask_what_to_open, ask_where_to_save
 from pendula.window.widgets.signals import signal
@@ -32,6 +32,10 @@ KEEP_EVERY_MS = 1000
 
 def recent() -> list[Path]:
     return [Path(name) for name in QSettings().value("recent", [], list)]
+
+
+def add_recent(path: Path) -> None:
+    QSettings().setValue("recent", [str(each) for each in dict.fromkeys([path, *recent()])][:MOST_RECENT])
 
 
 def _typed(experiment: Experiment) -> object:
@@ -54,7 +58,8 @@ def _text_to_save(experiment: Experiment) -> str:
 
 
 class Documents(QObject):
-    instrument_wanted = signal(name=str)  # by what has just been opened
+    opened = signal(instrument=str)  # the one that it names, if any
+    folder_chosen = signal(folder=Path)
 
     def __init__(self, window: QWidget, session: Session) -> None:
         super().__init__()
@@ -105,6 +110,8 @@ class Documents(QObject):
     def open(self, path: Path | None = None) -> None:
         if not (path := path or ask_what_to_open(self.window)):
             return
+        if path.is_dir():
+            return self.folder_chosen.emit(path)
         try:
             experiment = open_source(path)
         except InputError as error:
@@ -113,14 +120,32 @@ class Documents(QObject):
         if self.may_discard():
             self.begin(experiment)
 
+    def open_folder(self) -> None:
+        if name := QFileDialog.getExistingDirectory(self.window, "Open a Lecture", QSettings().value("folder", "")):
+            QSettings().setValue("folder", name)
+            self.open(Path(name))
+
     def begin(self, experiment: Experiment) -> None:
         def opened() -> None:
-            self.draft = ""
-            self._note(experiment)
-            if _names_instrument(experiment):
-                self.instrument_wanted.emit(experiment.view.instrument)
+            self._opened(experiment, experiment.view.instrument * _names_instrument(experiment))
+            if experiment.origin.path:
+                add_recent(experiment.origin.path)
 
         self.session.open(experiment, opened, playing=not experiment.view.paused)
+
+    def begin_slide(self, experiment: Experiment, start: Starter, shown: Callable[[], None]) -> None:
+        """Nothing is left over from the slide before."""
+
+        def opened() -> None:
+            self._opened(experiment, experiment.view.instrument)
+            shown()
+
+        self.session.open(experiment, opened, playing=not experiment.view.paused, start=start)
+
+    def _opened(self, experiment: Experiment, instrument: str) -> None:
+        self.draft = ""
+        self._note(experiment)
+        self.opened.emit(instrument)
 
     def text(self) -> str:
         """What the editor is to show: the draft, or else the file, with what has since been set in the panel."""
@@ -143,6 +168,7 @@ class Documents(QObject):
             experiment.origin.path = path.resolve()
             self._safe.append(text)
             self._note(experiment)
+            add_recent(experiment.origin.path)
             self.session.told.emit(f"Saved {path}")
         return path is not None
 
@@ -150,8 +176,6 @@ class Documents(QObject):
         self._safe, self._noted = [*self._safe[-50:], _typed(experiment)], self.session.experiment
         self._kept = self._noted, self.draft
         self.recovery.keep(None)
-        if path := experiment.origin.path:
-            QSettings().setValue("recent", [str(each) for each in dict.fromkeys([path, *recent()])][:MOST_RECENT])
 
     def may_discard(self) -> bool:
         running = self.session.player.experiment if self.session.player else self.session.experiment

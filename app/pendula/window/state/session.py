@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -19,7 +20,7 @@ from pendula.players.start import start_player
 from pendula.render.camera import Camera
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.faults import ControllerFailed
-from pendula.simulation.run import compile_method
+from pendula.simulation.run import Run, compile_method
 from pendula.window.state.tasks import Progress, Task, Tasks
 from pendula.window.widgets.signals import signal
 
@@ -28,6 +29,9 @@ STAY_AWAKE = 1.0  # s after the last sign of movement
 LONGEST_FRAME = 0.25  # s. After a longer stall, such as a dialog, time does not leap.
 ONE_EDIT = 0.7  # s within which changes to one field are undone together
 MOST_UNDOS = 200
+FAR_MORE = 10  # times the energy of the start
+
+Starter = Callable[[Progress], Player]
 
 
 class Session(QObject):
@@ -35,6 +39,7 @@ class Session(QObject):
     ticked = signal()  # a frame is due
     refused = signal(field=str, reason=str)  # a field as "table.name", or "", and why
     stopped = signal(text=str)  # the run cannot go on
+    doubted = signal(text=str)  # it goes on, but a restart may be better
     told = signal(text=str)  # news for the status bar
 
     def __init__(self, experiment: Experiment) -> None:
@@ -82,13 +87,25 @@ class Session(QObject):
     def is_loading(self) -> bool:
         return self._loading is not None
 
+    @property
+    def activity(self) -> tuple[str, float] | None:
+        """What is going on in the background, and the share that is done."""
+        if running := self.tasks.running:
+            return running[-1].title, running[-1].share
+        return self.player.activity() if self.player else None
+
     def open(
-        self, experiment: Experiment, opened: Callable[[], None] = lambda: None, field: str = "", playing: bool = True
+        self,
+        experiment: Experiment,
+        opened: Callable[[], None] = lambda: None,
+        field: str = "",
+        playing: bool = True,
+        start: Starter | None = None,
     ) -> None:
-        """Another scene, preset or file, from its own start and with its own camera."""
+        """Another scene, preset or file, from its own start and with its own camera. `start` may have it ready."""
         self._remember("")
         self.playing, self.stop_at = playing, None
-        self._load(experiment, False, field, opened)
+        self._load(experiment, False, field, opened, start=start)
 
     def play(self, experiment: Experiment) -> None:
         """Play an experiment that an instrument offers, such as a normal mode, from its start."""
@@ -207,11 +224,13 @@ class Session(QObject):
         opened: Callable[[], None] = lambda: None,
         present: Values | None = None,
         known: Frame | None = None,
+        start: Starter | None = None,
     ) -> None:
         """The old player goes on until the new one is ready, and stays if that fails."""
         if self._loading:
             self._loading.is_cancelled = True
         backend = self.map_backend
+        start = start or (lambda progress: start_player(experiment, backend, progress, present, known))
 
         def ready(player: Player) -> None:
             if isinstance(self.player, MapPlayer):
@@ -223,6 +242,8 @@ class Session(QObject):
             self._last_frame = time.monotonic()
             opened()
             self.changed.emit()
+            if present:
+                self._check_energy()
 
         def give_up(reason: str = "") -> None:
             self._loading = None
@@ -236,10 +257,20 @@ class Session(QObject):
 
         self._requested = experiment
         self._loading = self.tasks.start(
-            "Compiling", lambda progress: start_player(experiment, backend, progress, present, known), ready, give_up,
-            unwanted=lambda player: player.close(), cancelled=give_up,
-        )  # fmt: skip
+            "Compiling", start, ready, give_up, unwanted=lambda player: player.close(), cancelled=give_up
+        )
         self.changed.emit()
+
+    def _check_energy(self) -> None:
+        """A run that goes on under new equations may bring along the speed of a fall into a well that is gone."""
+        if not (motion := self.motion) or "energy" not in (now := motion.playback.now):
+            return
+        with suppress(InputError):  # these equations may have no meaning at the start
+            fresh = Run(replace(self.experiment, snapshot=None)).now()["energy"]
+            if abs(now["energy"] - fresh) > FAR_MORE * max(abs(fresh), self.experiment.scales.energy):
+                self.doubted.emit(
+                    f"The run went on from where it was, with {now['energy']:.3g} J. Its start has {fresh:.3g} J."
+                )
 
     def saved(self) -> Experiment:
         """The experiment with the present camera, state and instrument, as a file stores it."""
@@ -288,7 +319,7 @@ class Session(QObject):
     def _pace(self, player: Player) -> None:
         """Tick slowly while nothing moves, so that an idle window costs next to nothing."""
         before, self._stamp = self._stamp, player.stamp()
-        if self._stamp != before or self.tasks.running or player.activity():
+        if self._stamp != before or self.activity:
             self.wake()
         elif time.monotonic() - self._woken > STAY_AWAKE:
             self._timer.setInterval(IDLE_MS)
@@ -330,6 +361,7 @@ class Session(QObject):
 
     def close(self) -> None:
         self._timer.stop()
+        self.blockSignals(True)  # those who listen are about to go
         for task in self.tasks.running:
             task.is_cancelled = True
         if self.player:

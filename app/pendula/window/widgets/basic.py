@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QApplication, QHBoxLayout, QLabel, QLineEdit, QPushButton, QWidget
+from PyQt6.QtWidgets import QApplication, QHBoxLayout, QLabel, QLineEdit, QPushButton, QTextEdit, QWidget
 
 from pendula.render.text import one_line
 
@@ -19,13 +19,16 @@ def without_mnemonics(text: str) -> str:
     return one_line(text).replace("&", "&&")
 
 
+def _finish_typing() -> None:
+    if isinstance(field := QApplication.focusWidget(), QLineEdit | QTextEdit):
+        give_keys_back(field)
+
+
 def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButton:
     made = QPushButton(without_mnemonics(text))
     made.setToolTip(tip)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # or Space would press it again, and not pause
-    made.pressed.connect(
-        lambda: give_keys_back(typing) if isinstance(typing := QApplication.focusWidget(), QLineEdit) else None
-    )
+    made.pressed.connect(_finish_typing)
     made.clicked.connect(lambda: action())
     return made
 

@@ -6,14 +6,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from PyQt6.QtCore import QSignalBlocker, Qt
-from PyQt6.QtGui import QWheelEvent
+from PyQt6.QtGui import QFocusEvent, QKeyEvent, QWheelEvent
 from PyQt6.QtWidgets import (
     QApplication,
     QCheckBox,
     QComboBox,
     QHBoxLayout,
     QLineEdit,
+    QSizePolicy,
     QSlider,
+    QTextEdit,
     QVBoxLayout,
     QWidget,
 )
@@ -82,6 +84,43 @@ class Entry(QLineEdit):
         if text != self.text() and not self.isModified():
             self.setText(text)
             self.setCursorPosition(0)
+
+
+class WrappedEntry(QTextEdit):
+    """An Entry that grows to show the whole of its one long line."""
+
+    entered = signal(text=str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown, document = "", self.document()
+        layout = document.documentLayout() if document else None
+        assert document and layout
+        document.setDocumentMargin(1)
+        layout.documentSizeChanged.connect(lambda size: self.setFixedHeight(min(em(10), round(size.height()) + 6)))
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.setAcceptRichText(False)
+        self.setTabChangesFocus(True)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    def text(self) -> str:
+        return self.toPlainText().replace("\n", " ")
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        if event and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            return give_keys_back(self)
+        super().keyPressEvent(event)
+
+    def focusOutEvent(self, event: QFocusEvent | None) -> None:
+        super().focusOutEvent(event)
+        if self.text() != self._shown and not (event and event.reason() == Qt.FocusReason.PopupFocusReason):
+            self._shown = self.text()
+            self.entered.emit(self._shown)
+
+    def display(self, text: str) -> None:
+        if text != self.text() == self._shown:
+            self.setPlainText(text)
+            self._shown = self.text()
 
 
 def as_angle(text: str) -> str:
@@ -229,6 +268,19 @@ class TextField(Field):
 
     def display(self, value: object) -> None:
         self.entry.display(", ".join(f"{each:g}" for each in value) if type(value) is tuple else str(value))
+
+
+class LongTextField(Field):
+    """For a formula or a caption."""
+
+    def __init__(self, declared: Value) -> None:
+        super().__init__(declared, 4.6 if len(declared.label) > 3 else 1.6)
+        self.entry = WrappedEntry()
+        self.entry.entered.connect(self.edited.emit)
+        self.row.addWidget(self.entry, 1)
+
+    def display(self, value: str) -> None:
+        self.entry.display(value)
 
 
 class Question(TextField):

@@ -68,7 +68,8 @@ def apply_style(window: QWidget, theme: str, large: bool) -> None:
     QApplication.setPalette(palette)
     QApplication.setFont(font)
     sheet = Template(_ASSETS.joinpath("style.qss").read_text("utf-8"))
-    window.setStyleSheet(sheet.substitute(colours, size=font.pixelSize(), family=_family(), large=font.pixelSize() + 4))
+    size, notice = font.pixelSize(), colours["panel" if large else "warning"]  # discreet before an audience
+    window.setStyleSheet(sheet.substitute(colours, size=size, family=_family(), large=size + 4, notice=notice))
 
 
 def icon() -> QIcon:

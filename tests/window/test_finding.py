@@ -1,0 +1,124 @@
+"""Finding a scene, and beginning a system of one's own."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from PyQt6.QtWidgets import QPlainTextEdit
+
+import pendula
+from pendula.simulation import catalogue
+from pendula.simulation.entries import THUMBNAIL, entries
+from pendula.window.panes.browser import PICTURE
+from pendula.window.panes.editor import templates
+from pendula.window.panes.hint import FirstHint
+from pendula.window.widgets.highlighter import INKS, Highlighter
+from support.paths import ROOT
+
+
+def test_every_scene_and_preset_has_a_picture_and_a_line():
+    names = catalogue.scene_names()
+    sources = [*names, *(f"{name}:{each}" for name in names for each in catalogue.presets(name))]
+    assert sorted(each.source for each in entries()) == sorted(sources)
+    for entry in entries():
+        assert 10 < len(entry.line) < 120, entry
+        assert entry.thumbnail.is_file(), "Run docs/make_pictures.py thumbnails."
+        with Image.open(str(entry.thumbnail)) as picture:
+            assert (picture.size, np.ptp(np.asarray(picture.convert("L"))) > 80) == (THUMBNAIL, True), entry
+    sizes = [each.stat().st_size for each in (ROOT / "assets" / "thumbnails").iterdir()]
+    assert (len(sizes), sum(sizes) < 500_000) == (len(sources), True)
+
+
+def test_the_browser_is_searched_and_opens_a_scene_by_keys_or_by_a_click(user):
+    def titles():
+        return [browser.cards.item(row).text() for row in range(browser.cards.count())]
+
+    user.press("ctrl+b")
+    browser = user.dialog()
+    assert not browser.cards.item(1).data(PICTURE).isNull()
+    user.type("HENON")
+    assert titles() == ["Orbits and chaos", catalogue.title("henon-heiles")]
+    user.type("zz")
+    user.press("Return")
+    assert (titles(), browser.hint.text()[:16]) == ([], "No scene matches")
+    user.press("ctrl+a")
+    user.type("double rods")
+    user.press("Return")
+    user.settle()
+    assert user.session.experiment.title.startswith("Rods")
+
+    user.focus()
+    user.push("Scenes")
+    browser = user.dialog()
+    user.press("Right")
+    assert browser.cards.currentItem().text() == "Chain"
+    view, middle = browser.cards.viewport(), browser.cards.visualItemRect(browser.cards.item(1)).center()
+    user.click(view, (middle.x() / view.width(), 1 - middle.y() / view.height()))
+    user.settle()
+    assert (user.session.experiment.name, user.session.experiment.title) == ("double-pendulum", "")
+
+
+def test_every_scene_opens_from_the_menu_and_is_drawn(user):
+    user.window.resize(900, 500)
+    session, last = user.session, 0
+    for subject, names in catalogue.by_subject().items():
+        for name in names:
+            before = session.player
+            user.choose("Scene", subject, catalogue.title(name))
+            user.until(lambda before=before: session.player is not before or user.window.notice.isVisible())
+            session.set_playing(False)
+            assert session.player.experiment.name == name
+            user.until(lambda: session.motion or session.player.painted)
+            lit = (seen := user.seen()).max(axis=-1) > 125  # brighter than the sky and the floor
+            assert (lit.sum() > 100, np.abs(seen - last).mean() > 0.1) == (True, True), name
+            last = seen
+
+
+def test_the_first_launch_alone_says_that_bobs_can_be_dragged(user):
+    first = FirstHint(user.view, user.session)
+    user.press("space")
+    assert first.label.isVisible()
+    user.click(user.view, (0.05, 0.95))
+    second = FirstHint(user.view, user.session)
+    user.press("space")
+    assert (first.label.isVisible(), second.label.isVisible()) == (False, False)
+
+
+@pytest.mark.parametrize("title", templates())
+@pytest.mark.filterwarnings("error::pendula.PendulaWarning")
+def test_a_template_runs(title, tmp_path):
+    (tmp_path / "a.toml").write_text(templates()[title])
+    path = pendula.load(tmp_path / "a.toml").run(5)
+    assert np.ptp(path[list(path)[1]]) > 0.5
+    assert title == "Plain ODEs" or path.energy_drift < 1e-6
+
+
+def test_a_template_gives_way_to_another_unasked_unless_it_was_changed(user, reply):
+    editor, asked = user.window.editor, reply("Cancel")
+    user.press("ctrl+n")
+    user.choose("Scene", "New from", "Hamiltonian")
+    user.settle()
+    assert (list(user.session.experiment.start), asked) == (["q", "p"], [])
+    editor.text.appendPlainText("# mine")
+    editor.templates.menu().actions()[0].trigger()
+    assert (len(asked), "# mine" in editor.text.toPlainText()) == (1, True)
+
+
+def test_the_editors_text_is_coloured_across_lines_and_in_both_themes(app):
+    def inks(line):
+        block = editor.document().findBlockByNumber(line)
+        units = block.text().encode("utf-16-le")
+        return {
+            units[2 * each.start : 2 * (each.start + each.length)].decode("utf-16-le"): names[
+                each.format.foreground().color().name()
+            ]
+            for each in block.layout().formats()
+        }
+
+    editor, names = QPlainTextEdit(), {code: (theme, ink) for theme in INKS for ink, code in INKS[theme].items()}
+    colours = Highlighter(editor)
+    app.processEvents()
+    editor.setPlainText('a = [\n\n  "𝑥 # y", 2.5,  # why\n]')
+    assert inks(2) == {'"𝑥 # y"': ("dark", "String"), "2.5": ("dark", "Number"), "# why": ("dark", "Comment")}
+    colours.set_theme("light")
+    editor.insertPlainText("b = '''")
+    assert set(inks(2).values()) == {("light", "String")}

@@ -1,0 +1,137 @@
+"""Present, and a folder as a lecture."""
+
+import pytest
+from PIL import Image
+from PyQt6.QtWidgets import QFileDialog
+
+import pendula
+from pendula.errors import InputError
+from pendula.files import folder as folder_module
+from pendula.files.folder import read_folder
+from pendula.files.pictures import save_picture
+from pendula.simulation.experiment import Experiment
+
+FIRST = 'title = "Two arms"\nscene = "double-pendulum"\n'
+SECOND = """scene = "double-pendulum"
+[view]
+caption = "<b>Held</b> still"
+theme = "light"
+camera = [10, 20, 1.5]
+paused = true
+instrument = "modes"
+"""
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (folder := tmp_path / "talk").mkdir()
+    (folder / "1 first.toml").write_text(FIRST)
+    (tmp_path / "second.toml").write_text(SECOND)
+    pendula.load(tmp_path / "second.toml").run(0.5).end.save(folder / "2.toml")
+    third = Experiment.of("double-pendulum", view={"slide_plots": True})
+    save_picture(folder / "10.PNG", Image.new("RGB", (4, 4)), third)
+    (folder / "3 broken.toml").write_text('scene = "chian"')
+    (folder / "pyproject.toml").write_text('[project]\nname = "notes"')
+    (folder / "notes.txt").write_text("Speak slowly.")
+    (folder / "._2.toml").write_bytes(b"\0\5\26\7")
+    Image.new("RGB", (4, 4)).save(folder / "photo.png")
+    Image.new("RGB", (4, 4)).save(folder / "handout.pdf")
+    return folder
+
+
+def shown(window):
+    parts = {
+        "menu": window.menuBar(), "panel": window.side, "timeline": window.transport, "status": window.status,
+        "editor": window.editor, "plots": window.dock, "footer": window.footer,
+    }  # fmt: skip
+    return {name: part.geometry() for name, part in parts.items() if not part.visibleRegion().isEmpty()}
+
+
+def test_a_folder_is_read_in_natural_order_without_what_is_foreign_or_broken(folder):
+    slides = read_folder(folder)
+    assert [path.name for path in slides.paths] == ["1 first.toml", "2.toml", "10.PNG"]
+    (fault,) = slides.faults
+    assert fault.startswith("3 broken.toml: Unknown scene 'chian'")
+
+
+def test_a_folder_that_makes_no_lecture_is_refused(cli, folder, tmp_path, monkeypatch):
+    (empty := tmp_path / "empty").mkdir()
+    for arguments, words in (([empty], "holds no experiment. Save"), ([folder, "--set", "g=1"], "Leave out --set")):
+        outcome = cli(*arguments)
+        assert (outcome.code, words in outcome.stderr) == (2, True)
+    (empty / "a.toml").write_text("scene = ")
+    with pytest.raises(InputError, match=r"no experiment that opens. a.toml: Not valid TOML"):
+        read_folder(empty)
+    monkeypatch.setattr(folder_module, "MOST_FILES", 6)
+    with pytest.raises(InputError, match="7 files to open, and the limit is 6"):
+        read_folder(folder)
+
+
+def test_the_command_opens_a_folder_at_its_first_slide(cli, folder, monkeypatch):
+    opened = []
+    monkeypatch.setattr("pendula.window.application.run_window", lambda *given: opened.extend(given))
+    assert cli(folder).code == 0
+    assert (opened[0].title, len(opened[1].paths)) == ("Two arms", 3)
+
+
+def test_present_shows_only_the_scene_the_plots_and_the_caption_and_esc_brings_all_back(new_user):
+    user = new_user("kapitza")
+    window = user.window
+    user.push("Parameters")
+    user.push("Start")
+    user.push("Slide")
+    user.set("view.caption", "Upside down")
+    user.session.edit("view", "slide_plots", True)
+    window.editor.edit()
+    user.settle()
+    before = shown(window)
+    user.press("F11")
+    user.until(lambda: window.footer.caption == "Upside down")
+    assert (set(shown(window)), window.isFullScreen()) == ({"plots", "footer"}, True)
+    user.press("space")
+    assert not user.session.playing
+    assert user.session.saved().view.instrument == "none"
+    user.press("Escape")
+    user.frames(4)
+    assert (shown(window), window.isFullScreen()) == (before, False)
+    assert window.dock.isHidden()
+
+
+def test_a_lecture_is_stepped_from_one_key_and_each_slide_is_as_it_was_saved(user, folder, monkeypatch):
+    window, session, lecture = user.window, user.session, user.window.lecture
+
+    def step(key, place):
+        user.press(key)
+        user.settle()
+        user.until(lambda: window.footer.place == place)
+
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(folder))
+    user.choose("File", "Open Folder")
+    user.until(lambda: "Left out 3 broken.toml" in window.notice.text.text())
+    assert (window.status.place.text(), window.notice.isVisible()) == ("1 / 3", True)
+
+    user.until(lambda: lecture.ahead and lecture.ahead.player.done())
+    ready = lecture.ahead.player.result()
+    user.click(window.panel.fields["values.g"].entry)
+    user.type("1")
+    user.press("Next")
+    user.settle()
+    assert session.player is ready
+    view, camera = session.experiment.view, window.viewport.camera
+    assert (session.player.time, session.playing, view.theme, camera.zoom) == (0.5, False, "light", 1.5)
+    assert window.panel.fields["values.g"].entry.text() == "9.81"
+
+    step("F11", "2 / 3")
+    user.until(lambda: window.footer.caption == "<b>Held</b> still")
+    assert window.instruments.panes["Modes"].isVisible()
+    step("Next", "3 / 3")
+    assert window.instruments.panes["Plots"].isVisible()
+    user.press("Next")
+    user.until(lambda: window.footer.news == "This is the last slide.")
+
+    (folder / "2.toml").write_text('scene = "landscape"\n[values]\nsurface = "sqrt(x)"\nx = -1')
+    step("Prior", "2 / 3")
+    assert (window.notice.isVisible(), window.notice.text.text()[:7]) == (True, "2.toml:")
+    step("Prior", "1 / 3")
+    user.until(lambda: window.footer.caption == "Two arms")
+    assert (set(shown(window)), session.playing, window.notice.isVisible()) == ({"footer"}, True, False)

@@ -1,0 +1,88 @@
+"""What the panel and the editor show, at 1280x720."""
+
+import math
+
+import pytest
+from PyQt6.QtCore import QPoint
+
+from pendula.mechanics.latex import equation_lines
+from pendula.simulation.document import dump, parse
+from pendula.window.panes.control import DesignView
+
+WEDGE = """[system]
+coordinates = ["X", "s"]
+bodies = [
+    { mass = "M", position = ["X", 0, 0] },
+    { mass = "m", position = ["X + s*cos(alpha)", 0, "h - s*sin(alpha)"] },
+]
+[values]
+g = 9.81
+M = 3
+m = 1
+h = 1
+alpha = "30deg"
+"""
+
+
+def test_an_angle_is_shown_in_degrees_even_after_it_was_stored_in_radians(new_user, tmp_path):
+    (tmp_path / "wedge.toml").write_text(dump(parse(WEDGE)))
+    user = new_user(tmp_path / "wedge.toml")
+    assert [user.window.panel.fields[f"values.{name}"].entry.text() for name in ("alpha", "h")] == ["30", "1"]
+    user.set("values.alpha", "45")
+    assert user.session.experiment.values["alpha"] == pytest.approx(math.pi / 4)
+
+
+def test_any_value_written_in_degrees_is_an_angle_unless_it_has_another_unit():
+    text = '[system]\ncoordinates = ["x"]\nlagrangian = "x_dot^2 - (x - a)^2 - b*x"\nunits = { b = "N" }\n'
+    declared = parse(text + '[values]\na = "10°"\nb = "1deg"').declared
+    assert [declared[name].unit for name in "abx"] == ["rad", "N", ""]
+
+
+def test_the_wedges_equations_have_no_sum_of_squares():
+    (_, (along_the_slope,)) = equation_lines(parse(WEDGE).system)
+    assert r"m \ddot{s} " in along_the_slope
+    assert "^{2}" not in along_the_slope
+
+
+def test_a_formula_and_a_controllers_figures_are_whole(new_user):
+    user = new_user("landscape")
+    panel = user.window.panel
+
+    def is_inside(widget):
+        return widget.mapTo(panel.viewport(), QPoint(widget.width(), 0)).x() <= panel.viewport().width()
+
+    entry = panel.fields["values.surface"].entry
+    assert entry.text().endswith("cos(b*y)")
+    assert is_inside(entry)
+    assert entry.document().idealWidth() <= entry.viewport().width()
+    assert entry.document().size().height() <= entry.viewport().height()
+    user.open("cart-pole")
+    user.set("values.lqr_r", "0.000123")
+    figures = panel.findChild(DesignView).figures
+    assert (is_inside(figures), figures.heightForWidth(figures.width()) <= figures.height()) == (True, True)
+
+
+def test_a_new_surface_offers_a_restart_only_to_a_ball_that_brings_the_speed_of_a_fall(new_user):
+    user = new_user("landscape")
+    session, notice = user.session, user.window.notice
+
+    def fall_into(surface, seconds):
+        session.open(session.experiment.changed({"surface": surface}), playing=False)
+        user.settle()
+        session.player.seek(seconds, lambda share: None)
+        user.set("values.surface", "(x^2 + y^2)/10")
+
+    fall_into("x^2 + y^2/2", 0.1)
+    assert not notice.isVisible()
+    fall_into("-x", 4)  # to 28 m/s
+    assert "Its start has 4.9" in notice.text.text()  # m g z, with z = 0.5
+    user.push("Restart", notice)
+    user.settle()
+    assert session.motion.playback.now["energy"] == pytest.approx(9.81 / 2)
+
+
+def test_the_shortcuts_fit_the_window(user):
+    user.choose("Help", "Shortcuts")
+    box = user.dialog()
+    assert (box.width() < 1200, box.height() < 660, "Next Slide" in box.text()) == (True, True, True)
+    user.press("Return")
