@@ -79,7 +79,10 @@ class _Opaque(scene.Node):  # type: ignore[misc]
 
     def draw(self) -> None:
         if (picture := self._camera.picture) and not self.picking:
-            matrix = self.transforms.get_transform("visual", "render").map(np.eye(4)).T @ np.linalg.inv(picture.world)
+            axes = np.linalg.inv(picture.world).T
+            for node in self.parent_chain():
+                axes = node.transform.map(axes)
+            matrix = self.canvas.transforms.get_transform("canvas", "render").map(axes).T
             size: tuple[int, int] = self.canvas.pixels
             self._painter.paint_opaque(picture, Projection.of(matrix, picture.framing), size, (0, 0, *size))
             self.is_begun = True
