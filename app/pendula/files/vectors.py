@@ -41,7 +41,7 @@ def save_vector(path: Path, figure: Figure, experiment: Experiment) -> None:
         if path.suffix.lower() == ".svg":
             text = re.sub(r"[\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):x}", text)  # not allowed in XML
             notes = {"Creator": "Pendula", "Date": None, "Description": MARK + text}
-            figure.savefig(drawn := io.BytesIO(), format="svg", dpi=RASTER_DPI, metadata=notes)
+            figure.savefig(file, format="svg", dpi=RASTER_DPI, metadata=notes)
         else:
             from pypdf import PdfWriter
 
@@ -50,7 +50,7 @@ def save_vector(path: Path, figure: Figure, experiment: Experiment) -> None:
             document = PdfWriter(clone_from=page)
             document.add_attachment(ATTACHMENT, text.encode())
             document.write(drawn := io.BytesIO())  # it asks for its place in the file, which a pipe cannot tell
-        file.write(drawn.getbuffer())
+            file.write(drawn.getbuffer())
 
 
 def svg_text(path: Path) -> str:
