@@ -33,7 +33,6 @@ Plots = Annotated[
     bool | None, typer.Option("--plots/--no-plots", help="The plots and a clock, beside the scene.", show_default=False)
 ]
 Caption = Annotated[str | None, option("--caption", "TEXT", "Words below the scene.")]
-FigureSize = Annotated[str, option("--size", "WxH", "Of a picture: 1400x1000.")]
 
 
 def experiment_from(

@@ -20,7 +20,7 @@ SIDE, PAD = 5.6, 0.12  # inches: of a square map, and round the whole figure
 LEAST_DPI = 100
 ROWS_AT_ONCE = 128
 CANVAS = 16_000_000  # pixels that Matplotlib draws at once, so that a poster is not in memory twice
-BAND = 2_000_000  # pixels in each image of an SVG or PDF. XML readers refuse an attribute of over 10 MB.
+BAND = 1_500_000  # pixels in each image of an SVG or PDF. XML readers refuse an attribute of over 10 MB.
 
 
 def _scale(width: int, height: int) -> tuple[int, int, float]:
@@ -101,10 +101,10 @@ class MapFrame:
         return image
 
     def figure_with(self, pixels: Image.Image) -> Figure:
-        """For SVG and PDF. Bands overlap by a row, or viewers would show seams."""
+        """For SVG and PDF. Bands overlap by more than a pixel of a screen, or viewers would show seams."""
         (width, height), rows = pixels.size, max(BAND // pixels.width, 1)
         for first in range(0, height, rows):
-            last = min(first + rows + 1, height)
+            last = min(first + rows + 1 + height // 300, height)
             band, extent = (
                 np.asarray(pixels.crop((0, first, width, last))),
                 (0, 1, 1 - last / height, 1 - first / height),

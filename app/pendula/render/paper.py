@@ -71,7 +71,7 @@ def pixels_of(figure: Figure) -> Image.Image:
     return Image.fromarray(np.asarray(figure.canvas.buffer_rgba()))  # type: ignore[attr-defined]
 
 
-def label(text: str, longest: int = 60) -> str:
+def label(text: str, longest: int) -> str:
     """A user's text on one line, without the characters that XML forbids."""
     line = re.sub(r"[\ud800-\udfff\ufffe\uffff]", "\ufffd", one_line(text))
     return line if len(line) <= longest else f"{line[: longest - 1]}…"
