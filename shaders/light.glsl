@@ -21,5 +21,5 @@ vec3 surroundings(vec3 direction, float sunlit) {
     float key = smoothstep(0.8, 1.0, dot(direction, u_key));
     key *= key;
     return COOL * (room + 1.3 * smoothstep(0.8, 0.97, dot(direction, u_fill)))
-        + WARM * (sunlit * key * (2.5 + 9.0 * key * key));
+        + WARM * (sunlit * key * (1.2 + 8.0 * key * key * key));
 }

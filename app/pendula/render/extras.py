@@ -58,9 +58,9 @@ def fan(view: View, copies: Rows, tracks: Sequence[Array], some: slice, is_expos
     else:
         ribbons = Bundle(tracks, tails, 3 * bold, 20, youth**1.3)
     return [
-        Bundle([*view.skeleton(copies)], colours, 1.2 * bold, 1.2 if is_exposure else 2.2, is_rods=True),
+        Bundle([*view.skeleton(copies)], colours, 1.2 * bold, 1.0 if is_exposure else 1.6, is_rods=True),
         ribbons,
-        Dots(places, paints, (5.5 if view.is_bulky else 3) * bold, "front" if view.is_bulky else "true"),
+        Dots(places, paints, (5.5 if view.is_bulky else 3 if count <= 2000 else 2) * bold, "front" if view.is_bulky else "true"),
     ]
 
 

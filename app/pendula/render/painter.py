@@ -149,14 +149,15 @@ class Painter:
         self._draw_strip(vertices, stroke.width, stroke.glows and self._quality.glows)
 
     def _draw_bundle(self, bundle: Bundle) -> None:
-        most = max(1, self._quality.ribbon_points // len(bundle.points))
-        some = slice(None, None, -(-len(bundle.colours) // (min(most, self._quality.rods) if bundle.is_rods else most)))
-        lines = np.stack([each[some] for each in bundle.points], axis=1)
-        colours = np.empty((*lines.shape[:2], 4), np.float32)
+        quality, length = self._quality, len(bundle.points)
+        along = np.arange(length) if bundle.is_rods else np.arange(length)[:: -quality.ribbon_stride][::-1]
+        most = min(max(1, quality.ribbon_points // len(along)), quality.rods if bundle.is_rods else len(bundle.colours))
+        some = slice(None, None, -(-len(bundle.colours) // most))
+        lines = np.stack([bundle.points[i][some] for i in along], axis=1)
+        taper, colours = np.broadcast_to(bundle.taper, length)[along], np.empty((*lines.shape[:2], 4), np.float32)
         colours[..., :3] = bundle.colours[some, None]
-        colours[..., 3] = np.minimum(bundle.weight / np.sqrt(len(lines)), 0.85) * np.asarray(bundle.taper)
-        widths = 0.4 + 0.6 * np.asarray(bundle.taper)
-        self._draw_strip(strip(lines, colours, widths), bundle.width, cover=bundle.cover)
+        colours[..., 3] = min(bundle.weight / len(lines) ** 0.5, 0.85) * taper
+        self._draw_strip(strip(lines, colours, 0.4 + 0.6 * taper), bundle.width, cover=bundle.cover)
 
     def _draw_strip(self, vertices: Any, width: float, glows: bool = False, cover: float = 1.0) -> None:
         if len(vertices):
@@ -167,7 +168,8 @@ class Painter:
 
     def _draw_dots(self, dots: Dots) -> None:
         """As triangles, not points, which vanish whole when their centre leaves a tile."""
-        sound = np.repeat(np.flatnonzero(np.isfinite(dots.points).all(axis=1)), 3)
+        sound = np.flatnonzero(np.isfinite(dots.points).all(axis=1))
+        sound = np.repeat(sound[:: 1 + (len(dots.points) - 1) // self._quality.dots], 3)
         if len(sound):
             offsets = np.tile([(-1.74, -1), (1.74, -1), (0, 2)], (len(sound) // 3, 1))
             vertices = interleaved(a_position=dots.points[sound], a_offset=offsets, a_colour=dots.colours[sound])
