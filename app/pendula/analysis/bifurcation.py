@@ -1,7 +1,6 @@
 """Bifurcation diagrams: what a section settles to, for each value of a parameter."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,7 @@ from pendula.mechanics.derivation import derive
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.faults import Diverged
 from pendula.simulation.revision import revised
-from pendula.simulation.run import Array, Run
+from pendula.simulation.run import STEPS_AT_ONCE, Array, Run
 
 PERIODS, SECONDS = 200, 100.0  # how long each value runs, with a drive and without
 
@@ -57,11 +56,19 @@ class Bifurcation:
 
     def columns(self) -> Iterator[tuple[float, Array]]:
         """Each value with its points, of which there are none if its run cannot start or go on."""
+        return filter(None, self.work())
+
+    def work(self) -> Iterator[tuple[float, Array] | None]:
+        """The same, with None whenever a long run offers a chance to stop."""
         for value in self.values.tolist():
-            points = np.empty(0)
-            with suppress(Diverged, InputError):
-                points = self._settled(self.experiment.changed({self.span.name: value}))
-            yield value, points
+            blocks = [np.empty(0)]
+            try:
+                for block in self._settled(self.experiment.changed({self.span.name: value})):
+                    blocks.append(block)
+                    yield None
+            except (Diverged, InputError):
+                del blocks[1:]
+            yield value, np.concatenate(blocks)
 
     def doubts(self, columns: Sequence[tuple[float, Array]]) -> list[str]:
         empty = sum(not len(points) for _, points in columns)
@@ -72,10 +79,13 @@ class Bifurcation:
         values = np.repeat([value for value, _ in columns], [len(points) for _, points in columns])
         return dict(zip(self.names, (values, np.concatenate([[], *(points for _, points in columns)])), strict=True))
 
-    def _settled(self, experiment: Experiment) -> Array:
+    def _settled(self, experiment: Experiment) -> Iterator[Array]:
+        """Blocks of points, which are empty during the transient."""
         run, section = Run(experiment), read_section(experiment)
         end = self._time or (PERIODS * section.value if section.is_stroboscopic else SECONDS * experiment.tempo)
-        run.sample(np.array([end / 2]))
-        if run.fault:
-            raise run.fault
-        return np.concatenate([[], *(wrapped(experiment, rows, self.of) for rows in crossings(run, section, end))])
+        while not len(run.sample([end / 2], STEPS_AT_ONCE)["t"]):
+            if run.fault:
+                raise run.fault
+            yield np.empty(0)
+        for rows in crossings(run, section, end):
+            yield wrapped(experiment, rows, self.of)

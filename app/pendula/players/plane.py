@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -69,16 +70,20 @@ class Plane:
 
     def points(self, xs: Array, ys: Array) -> Array:
         """A row for each pair of values of the two columns."""
-        return np.asarray(np.column_stack([xs, ys]) * self.factors - 360 * self._turns(xs, ys))
+        return np.column_stack([self._along(0, xs), self._along(1, ys)])
 
-    def _turns(self, xs: Array, ys: Array) -> Array:
-        return np.where(self.wraps, np.round(np.column_stack([xs, ys]) / (2 * np.pi)), 0)
+    def _along(self, axis: int, values: Array) -> Array:
+        shown: Array = values * self.factors[axis]
+        return shown - 360 * np.round(shown / 360) if self.wraps[axis] else shown
 
     def path(self, xs: Array, ys: Array) -> tuple[Array, Array]:
         """With a break wherever an angle wraps."""
-        gaps = np.flatnonzero(np.diff(self._turns(xs, ys), axis=0).any(axis=1)) + 1
-        x, y = np.insert(self.points(xs, ys), gaps, np.nan, axis=0).T
-        return x, y
+        x, y = self._along(0, xs), self._along(1, ys)
+        turns = [np.round(each / (2 * np.pi)) for each in compress((xs, ys), self.wraps)]
+        if not turns:
+            return x, y
+        gaps = np.flatnonzero(np.diff(turns).any(axis=0)) + 1
+        return np.insert(x, gaps, np.nan), np.insert(y, gaps, np.nan)
 
     def states(self, points: Array, time: float = 0.0) -> dict[str, Any]:
         """The parameters and the start, with an entry for each point in the two values that it sets. NaN for none."""
@@ -93,9 +98,13 @@ class Plane:
 
         found = wanted
         if tuple(self.names) != self.columns:  # a momentum, from its rate
-            with np.errstate(all="ignore"):
-                found, _ = newton(rows_at, np.where(np.equal(self.names, self.columns), wanted, 0), 8)
-                is_met = np.abs(rows_at(found)[..., 0]) <= 1e-8 * np.abs(found).max(axis=0)
+            found = np.where(np.equal(self.names, self.columns), wanted, 0)
+            for turns in (1, 10):  # the first is enough if the energy is quadratic in the rates
+                with np.errstate(all="ignore"):
+                    found, _ = newton(rows_at, found, turns)
+                    is_met = np.abs(rows_at(found)[..., 0]) <= 1e-8 * np.abs(found).max()
+                if is_met.all():
+                    break
             found = np.where(is_met.all(axis=1, keepdims=True), found, np.nan)
         return known | dict(zip(self.names, found.T, strict=True))
 

@@ -1,5 +1,6 @@
 """A phase portrait's extras: the fan as a cloud and, for one coordinate, the flow and a steady range."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -19,7 +20,7 @@ from pendula.mechanics.system import System
 from pendula.mechanics.values import Number
 from pendula.players.motion import MotionPlayer
 from pendula.players.plane import Box, Plane
-from pendula.render.plot import Arrows, Curve, Dots, Plot
+from pendula.render.plot import Arrows, Curve, Dots, Ends, Plot
 from pendula.render.theme import AMBER
 from pendula.render.view import shades
 from pendula.simulation.run import Array, Run
@@ -32,7 +33,7 @@ PREVIEW, PREVIEW_STEPS = 80, 3000  # of the motion that sets the range: in the s
 class Layout(NamedTuple):
     """What stays the same for as long as the values do."""
 
-    box: Array  # the low corner, and the high one
+    box: Box
     guides: list[Curve]
 
 
@@ -47,8 +48,8 @@ def portrait(plot: Plot, plane: Plane, player: MotionPlayer, least: Box | None) 
     if plane.columns not in known or known[plane.columns][0] != values:
         known[plane.columns] = values, _layout(plane)
     box, guides = known[plane.columns][1]
-    shown = [np.column_stack([each.x, each.y]) for each in (plot.curves[0], plot.cloud) if each]
-    across, up = map(tuple, _grown(box if least is None else np.array(least).T, np.vstack(shown)).T.tolist())
+    box, shown = least or box, [each for each in (plot.curves[0], plot.cloud) if each]
+    across, up = _grown(box[0], [each.x for each in shown]), _grown(box[1], [each.y for each in shown])
     arrows = flow(plane, (across, up), player.time)
     return plot._replace(curves=[*guides, *plot.curves], x_range=across, y_range=up, flow=arrows)
 
@@ -99,7 +100,8 @@ def _layout(plane: Plane) -> Layout:
     middle, reach = np.where(plane.wraps, 0, middle), np.where(plane.wraps, 180, reach)
     is_true = len(separatrix) and keeps_energy(experiment)
     guides = [Curve("separatrix", AMBER, separatrix[:, 0], separatrix[:, 1], "guide")] if is_true else []
-    return Layout(np.array([middle - reach, middle + reach]), guides)
+    across, up = zip((middle - reach).tolist(), (middle + reach).tolist(), strict=True)
+    return Layout((across, up), guides)
 
 
 def _preview(plane: Plane) -> Array:
@@ -107,9 +109,11 @@ def _preview(plane: Plane) -> Array:
     experiment = replace(plane.experiment, snapshot=None)
     with suppress(InputError):
         if not experiment.system.external:
-            rows = Run(experiment).sample(np.linspace(0, PREVIEW * experiment.scales.time, 800), PREVIEW_STEPS)
+            times = experiment.epoch + np.linspace(0, PREVIEW * experiment.scales.time, 800)
+            rows = Run(experiment).sample(times, PREVIEW_STEPS)
             points = plane.points(*(rows[each] for each in plane.columns))
-            is_bounded = (np.ptp(points, axis=0) <= 1.5 * np.ptp(points[: 1 + len(points) // 2], axis=0)).all()
+            half = points[: len(points) // 2]
+            is_bounded = len(half) and (np.ptp(points, axis=0) <= 1.5 * np.ptp(half, axis=0)).all()
             return points if is_bounded else points[:20]
     return np.empty((0, 2))
 
@@ -150,9 +154,9 @@ def _separatrix(plane: Plane) -> Array:
     return np.asarray(stacked(plane.formulas, known | state, (2 * len(places),)) * plane.factors)
 
 
-def _grown(box: Array, points: Array) -> Array:
-    """Each side moved out by whole steps until it holds the points, so that it seldom changes."""
-    points = points[(np.abs(points) < 1e100).all(axis=1)]
-    middle, reach = box.mean(axis=0), (box[1] - box[0]) / 2
-    needed = np.array([((points - middle) / reach * side).max(axis=0, initial=1) for side in (-1, 1)])
-    return np.asarray(middle + reach * [[-1], [1]] * MARGIN ** np.ceil(np.log(needed) / np.log(MARGIN) - 1e-9))
+def _grown(ends: Ends, series: list[Array]) -> Ends:
+    """Each end moved out by whole steps until the values are within, so that it seldom changes."""
+    middle, reach, values = sum(ends) / 2, (ends[1] - ends[0]) / 2, np.concatenate(series)
+    shares = (values[np.abs(values) < 1e100] - middle) / reach
+    down, up = (MARGIN ** math.ceil(math.log((side * shares).max(initial=1), MARGIN) - 1e-9) for side in (-1, 1))
+    return ends[0] - reach * (down - 1), ends[1] + reach * (up - 1)

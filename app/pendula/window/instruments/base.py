@@ -92,9 +92,14 @@ class Instrument(QWidget):
 
     def record(self, **tables: Values) -> None:
         """Note settings that were found or filled in, so that a saved file has them. There is nothing to undo."""
-        if self.session.player and self.subject(self.session.experiment) == self._working_on:
+        if self.session.player and self.is_current:
             self.session.player.adopt(self.session.experiment.changed(**tables))
             self.keep_results()
+
+    @property
+    def is_current(self) -> bool:
+        """Whether its results are those of the experiment as it is now."""
+        return self.subject(self.session.experiment) == self._working_on
 
     def keep_results(self) -> None:
         """Do not start again for the change that was just made to the experiment."""

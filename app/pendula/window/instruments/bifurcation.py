@@ -84,8 +84,9 @@ class BifurcationPane(Instrument):
         self.columns = columns = []
 
         def work() -> Work:
-            for column in diagram.columns():
-                columns.append(column)
+            for column in diagram.work():
+                if column:
+                    columns.append(column)
                 yield True
 
         return work()

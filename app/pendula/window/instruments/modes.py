@@ -1,5 +1,6 @@
 """The linearisation about a rest or a steady motion, with the shape of each normal mode and a button that plays it."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from html import escape
@@ -70,6 +71,7 @@ class ModesPane(Instrument):
         help = "Of the mode's largest coordinate" + ", in radians or the system's unit of length" * (not unit)
         declared = Number("amplitude", 0, help, label="Amplitude", unit=unit, slider=(0.02, 1.5), above=0, most=10)
         self.amplitude = ReleasedField(declared, self._set_amplitude)
+        self._size = math.radians(10) if unit else AMPLITUDE
         self.amplitude.display(self._size)
         self._choices.addWidget(self.amplitude)
 

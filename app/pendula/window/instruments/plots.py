@@ -23,7 +23,8 @@ from pendula.window.widgets.style import em
 PANES = 2
 EARLIER_RUNS = 8  # that stay, faint, in the portrait of one coordinate. Any other keeps one.
 BRIEFEST = 0.3  # s, times the tempo. A run that was shorter is not kept, as in a slider's drag.
-SPARE_SHARE = 0.08  # of the time. Plots that take less than this are drawn more often, up to once a frame.
+# After so many frames in a row that came within this time, the plots are drawn with them, in this share of the time.
+PUNCTUAL_FRAMES, PUNCTUAL, SPARE_SHARE = 8, 0.019, 0.2
 
 
 class Pane(QWidget):
@@ -110,6 +111,7 @@ class Plots(QWidget):
         self._player: MotionPlayer | None = None
         self._offered: object = None
         self._turn, self._count, self._free_at = 0, PANES, 0.0
+        self._ticked, self._punctual = 0.0, 0
         self._column = column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         self.note = paragraph("A map has no plots. Click a pixel twice to open its motion, with its plots.", "muted")
@@ -121,13 +123,17 @@ class Plots(QWidget):
             pane.up.activated.connect(self._chosen)
             pane.across.activated.connect(self._chosen)
         self.controls = [pane.controls for pane in self.panes]
-        session.ticked.connect(self._follow_if_cheap)
+        session.ticked.connect(self._follow_if_free)
 
     def _chosen(self) -> None:
         self.session.edit("view", "plots", "; ".join(":".join(pane.choice) for pane in self.panes if pane.choice[0]))
 
-    def _follow_if_cheap(self) -> None:
-        if self.session.playing and time.perf_counter() > self._free_at and not self.visibleRegion().isEmpty():
+    def _follow_if_free(self) -> None:
+        """The window asks about 16 times a second, which is too seldom for a dot to move smoothly."""
+        now = time.perf_counter()
+        self._ticked, self._punctual = now, (self._punctual + 1) * (now - self._ticked < PUNCTUAL)
+        has_time = self._punctual >= PUNCTUAL_FRAMES and now > self._free_at
+        if has_time and self.session.playing and not self.visibleRegion().isEmpty():
             self.follow()
 
     def follow(self) -> None:
@@ -142,7 +148,7 @@ class Plots(QWidget):
             if (pane := self.panes[self._turn]).draw(player):
                 self.session.wake()
                 cost = time.perf_counter() - begun + pane.graph.widget.painting
-                self._free_at = max(begun, min(self._free_at, begun + 0.1)) + cost / SPARE_SHARE
+                self._free_at = begun + cost / SPARE_SHARE
 
     def _take(self, player: MotionPlayer | None) -> None:
         before, self._player = self._player, player

@@ -73,10 +73,12 @@ class SectionPane(Instrument):
     def draw(self) -> None:
         if not (live := self.live):
             self.heading.clear()
+            self._drop_energy()
             return self.graph.clear()
         orbits, points = list(live.orbits), list(live.points)
-        if not live.is_searching and list(self.session.experiment.section.starts) != starts_of(orbits):
-            self.record(section={"starts": starts_of(orbits)})
+        starts = starts_of(orbits[-MOST_ORBITS:])  # one more can only be the experiment's own
+        if not live.is_searching and list(self.session.experiment.section.starts) != starts:
+            self.record(section={"starts": starts})
         self._title, self.graph.is_bold = orbits_heading(live.section, orbits), self.session.is_presenting
         hint = "No crossing yet." if not any(map(len, points)) else "Click to add an orbit." * (not self.graph.is_bold)
         self.heading.setText(f"{self._title}. {hint}" if hint else self._title)
@@ -92,8 +94,7 @@ class SectionPane(Instrument):
         if field and field.number.slider:
             low, high = field.number.slider
             if subject != self._energy_of or not low <= start_energy(experiment) <= high + 1e-2 * (high - low):
-                field.deleteLater()
-                self.energy = None
+                self._drop_energy()
         if not self.energy and live.energies:
             help = "Start on the section with this energy, and fill it again"
             declared = Number("energy", 0, help, label="Energy", unit="J", slider=live.energies)
@@ -102,13 +103,18 @@ class SectionPane(Instrument):
         if self.energy and not self.energy.is_held and not self.session.tasks.running:
             self.energy.display(start_energy(experiment))
 
+    def _drop_energy(self) -> None:
+        if self.energy:
+            self.energy.deleteLater()
+        self.energy = None
+
     def set_energy(self, energy: float) -> None:
         if not (live := self.live):
             return
 
         def play(start: Experiment) -> None:
-            if self.live is live:
-                count = max(len(live.orbits), 1 + FILL)
+            if self.live is live and self.is_current:
+                count = min(max(live.count, 1 + FILL), MOST_ORBITS)
                 self.session.play(self.session.experiment.changed(start.start, section={"orbits": count}))
 
         def refuse(reason: str) -> None:
@@ -120,7 +126,7 @@ class SectionPane(Instrument):
         )
 
     def _fill(self) -> None:
-        if (live := self.live) and (count := min(FILL, self._room(live))):
+        if self.is_current and (live := self.live) and (count := min(FILL, self._room(live))):
             self.edit(section={"orbits": live.count + count})
             self.keep_results()
             live.add(count)
@@ -132,7 +138,7 @@ class SectionPane(Instrument):
 
     def add_orbit(self, x: float, y: float) -> None:
         """Through a point of the plot. It is played too."""
-        if (live := self.live) and (plot := self.graph.plot) and self._room(live):
+        if self.is_current and (live := self.live) and (plot := self.graph.plot) and self._room(live):
             point = np.array([x / factor_of(plot.x), y / factor_of(plot.y)])
             try:
                 found = orbit_through(live.experiment, live.section, live.axes, point)

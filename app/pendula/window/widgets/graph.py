@@ -29,12 +29,18 @@ class Ruler(pg.AxisItem):  # type: ignore[misc]
 
     def tickSpacing(self, low: float, high: float, pixels: float) -> Any:
         """As many as there is room to label. Degrees go by parts of a turn."""
-        least = abs(high - low) * em(3.6 if self.orientation == "bottom" else 2.2) / max(pixels, 1)
-        if self.logMode or not 0 < least < math.inf:
+        an_em = abs(high - low) * em() / max(pixels, 1)  # in the axis's units
+        if self.logMode or not 0 < an_em < math.inf:
             return super().tickSpacing(low, high, pixels)
-        steps = [each * 10.0 ** math.floor(math.log10(least)) for each in (1, 2, 5, 10, 20)]
-        steps = [30, 45, 90, 180] if self.is_angle and 20 < least <= 180 else steps
-        return [(next(step for step in steps if step >= least), 0)]
+        steps = [each * 10.0 ** math.floor(math.log10(an_em)) for each in (5, 10, 20, 50, 100, 200)]
+        steps = [30, 45, 90, 180, *steps] if self.is_angle and 6 < an_em < 40 else steps
+
+        def fits(step: float) -> bool:
+            ends = [step * (round(end / step) + more) for end in (low, high) for more in (0, 1)]
+            letters = max(map(len, self.tickStrings(ends, 1, step))) if self.orientation == "bottom" else 1
+            return step >= an_em * max(2.2, 1.3 + 0.65 * letters)
+
+        return [(next(filter(fits, steps), steps[-1]), 0)]
 
     def tickStrings(self, *given: Any) -> list[str]:
         return [text.replace("-", "−") for text in super().tickStrings(*given)]
@@ -69,6 +75,7 @@ class Graph(QWidget):
         self.item.vb.setDefaultPadding(0.012)
         self.legend.setAlignment(Qt.AlignmentFlag.AlignHCenter)
         self.legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)  # two share evenly
         self.legend.linkActivated.connect(self.cleared)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
@@ -90,6 +97,7 @@ class Graph(QWidget):
             self._marks.setXVals(list(plot.marks))
         self._curves.usual_size = float(is_everyday)  # only in an everyday system is 1e-11 surely rounding
         self._display(plot, theme)
+        self.widget.scene().prepareForPaint()  # a new range that is found only while painting is painted twice
 
     def _display(self, plot: Plot | None, theme: str) -> None:
         self.plot = plot
@@ -106,7 +114,7 @@ class Graph(QWidget):
             axis.setPen(colours["muted"], width=2 if self.is_bold else 1)
             axis.setTextPen(colours["text"])
             axis.setTickFont(self.widget.font())
-            axis.setStyle(maxTickLevel=1)
+            axis.setStyle(maxTickLevel=1, hideOverlappingLabels=False)
             axis.setLabel(escape(one_line(quantity.title)), color=colours["text"], **{"font-size": f"{em()}px"})
         self.item.getAxis("left").setLogMode(plot.is_log)
         self.item.layout.setContentsMargins(em(0.3), em(0.7), em(1.3), em(0.3))

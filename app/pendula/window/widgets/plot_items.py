@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
+from numpy.typing import NDArray
 from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPen
 
@@ -17,31 +18,32 @@ CLOUD_COLOURS = 32  # its dots are drawn in so many batches
 LINE, BOLD_LINE = 1.7, 3.4  # pixels
 
 
-def _polygon(points: Array) -> Any:
-    points = points[np.isfinite(points).all(axis=1)]
+Points = NDArray[np.complex128]  # x + iy, which NumPy works through several times faster than rows of two
+
+
+def _polygon(points: Points) -> Any:
+    points = points[np.isfinite(points)]
     polygon = pg.functions.create_qpolygonf(len(points))
     if len(points):
-        pg.functions.ndarray_from_qpolygonf(polygon)[:] = points
+        pg.functions.ndarray_from_qpolygonf(polygon)[:] = points.view(float).reshape(-1, 2)
     return polygon
 
 
-def _draw_segments(painter: QPainter, starts: Array, ends: Array) -> None:
+def _draw_segments(painter: QPainter, starts: Points, ends: Points) -> None:
     """As one path, a wide line takes twenty times as long."""
-    segments = np.hstack([starts, ends])
-    segments = segments[np.isfinite(segments).all(axis=1)]
-    if len(segments):
+    if (is_real := np.isfinite(starts + ends)).any():
         lines = pg.Qt.internals.PrimitiveArray(QLineF, 4)
-        lines.resize(len(segments))
-        lines.ndarray()[:] = segments
+        lines.resize(int(is_real.sum()))
+        lines.ndarray().view(complex).T[:] = starts[is_real], ends[is_real]
         painter.drawLines(*lines.drawargs())
 
 
-def _thinned(points: Array) -> Array:
-    """Without most of the points that lie within a fraction of a pixel of the middle of their neighbours."""
+def _thinned(points: Points) -> Points:
+    """Without most of the points that lie within a fraction of a pixel of the line between their neighbours."""
     for _ in range(4):
-        middles = points[1:-1:2]
-        is_kept = np.ones(len(points), bool)
-        is_kept[1:-1:2] = ~(np.abs(points[:-2:2] + points[2::2] - 2 * middles).sum(axis=1) < 0.8)
+        before, after = points[1:-1:2] - points[:-2:2], points[2::2] - points[1:-1:2]
+        turns, is_kept = after * before.conj(), np.ones(len(points), bool)
+        is_kept[1:-1:2] = ~((turns.real >= 0) & (np.abs(turns.imag) <= 0.2 * np.abs(before + after)))
         points = points[is_kept]
     return points
 
@@ -66,8 +68,7 @@ class Layer(pg.GraphicsObject):  # type: ignore[misc]
 
     def paint(self, painter: QPainter, *_: object) -> None:
         if self.plot:
-            zoom = painter.transform()
-            self._scale, self._shift = np.array([zoom.m11(), zoom.m22()]), np.array([zoom.dx(), zoom.dy()])
+            self._zoom = painter.transform()
             painter.resetTransform()
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             with np.errstate(all="ignore"):
@@ -76,16 +77,18 @@ class Layer(pg.GraphicsObject):  # type: ignore[misc]
     def draw(self, painter: QPainter, plot: Plot) -> None:
         raise NotImplementedError
 
-    def values(self, each: Curve | Dots | Arrows) -> Array:
-        """Rows of x and y as the axes count them. NaN for what cannot be drawn."""
-        y = each.y
-        if self.plot and self.plot.is_log:
-            y = np.log10(np.where(y > FAINTEST * np.nanmax(y, initial=0), y, np.nan))
-        points = np.column_stack([each.x, y])
-        return np.where((np.abs(points) < 1e100).all(axis=1, keepdims=True), points, np.nan)
+    def along(self, axis: int, each: Curve | Dots | Arrows) -> Array:
+        """Its values as that axis counts them. NaN for what cannot be drawn."""
+        values = each.y if axis else each.x
+        if axis and self.plot and self.plot.is_log:
+            values = np.log10(np.where(values > FAINTEST * np.nanmax(values, initial=0), values, np.nan))
+        return np.where(np.abs(values) < 1e100, values, np.nan)
 
-    def pixels(self, each: Curve | Dots | Arrows) -> Array:
-        return np.asarray(np.clip(self.values(each) * self._scale + self._shift, -FARTHEST, FARTHEST))
+    def pixels(self, each: Curve | Dots | Arrows) -> Points:
+        zoom, points = self._zoom, np.empty(len(each.x), complex)
+        points.real = self.along(0, each) * zoom.m11() + zoom.dx()
+        points.imag = self.along(1, each) * zoom.m22() + zoom.dy()
+        return points.view(float).clip(-FARTHEST, FARTHEST).view(complex)
 
     def draw_line(self, painter: QPainter, curve: Curve, pen: QPen) -> None:
         points = _thinned(self.pixels(curve))
@@ -121,7 +124,8 @@ class Backdrop(Layer):
             if curve.style == "guide":
                 pen = QPen(ink(curve.colour, self.theme), 1.2 * width)
                 pen.setDashPattern([4, 4])
-                painter.strokePath(pg.arrayToQPath(*self.pixels(curve).T, connect="finite"), pen)
+                points = _thinned(self.pixels(curve))
+                painter.strokePath(pg.arrayToQPath(points.real, points.imag, connect="finite"), pen)
 
     def _faded(self, strength: float) -> QColor:
         """Opaque, or a path that goes round and round would add up to full strength."""
@@ -129,10 +133,10 @@ class Backdrop(Layer):
         return QColor.fromRgbF(*(field + strength * (text - field)))
 
     def _draw_arrows(self, painter: QPainter, arrows: Arrows) -> None:
-        middles, halves = self.pixels(arrows), np.column_stack([arrows.dx, arrows.dy]) * self._scale / 2
-        tips, across = middles + halves, halves[:, ::-1] * (1, -1)
-        tails = [middles - halves, *(tips - 0.7 * halves + 0.35 * side * across for side in (1, -1))]
-        _draw_segments(painter, np.vstack(tails), np.vstack([tips] * 3))
+        halves = (arrows.dx * self._zoom.m11() + 1j * arrows.dy * self._zoom.m22()) / 2
+        tips = self.pixels(arrows) + halves
+        shaft_and_barbs = np.array([[2], [0.7 + 0.35j], [0.7 - 0.35j]])
+        _draw_segments(painter, (tips - shaft_and_barbs * halves).ravel(), np.tile(tips, 3))
 
 
 class Curves(Layer):
@@ -149,7 +153,7 @@ class Curves(Layer):
             return None, None
         if ends := (plot.x_range, plot.y_range)[axis]:
             return ends
-        values = np.concatenate([[], *(self.values(each)[:, axis] for each in (*plot.curves, plot.cloud) if each)])
+        values = np.concatenate([[], *(self.along(axis, each) for each in (*plot.curves, plot.cloud) if each)])
         if np.isnan(values).all():
             return None, None
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
@@ -173,12 +177,12 @@ class Curves(Layer):
                     self._draw_dots(painter, points, ink(colours[len(colours) // 2], self.theme), len(cloud.x))
         if plot.present:
             painter.setPen(QPen(QColor(COLOURS[self.theme]["text"]), 0.8 * width))
-            for (x, y), paint in zip(self.pixels(plot.present), plot.present.colours, strict=True):
-                if np.isfinite(x + y):
+            for point, paint in zip(self.pixels(plot.present), plot.present.colours, strict=True):
+                if np.isfinite(point):
                     painter.setBrush(ink(paint, self.theme))
-                    painter.drawEllipse(QPointF(x, y), 2.6 * width, 2.6 * width)
+                    painter.drawEllipse(QPointF(point.real, point.imag), 2.6 * width, 2.6 * width)
 
-    def _draw_dots(self, painter: QPainter, points: Array, colour: QColor, count: int) -> None:
+    def _draw_dots(self, painter: QPainter, points: Points, colour: QColor, count: int) -> None:
         """Among `count` in all. A few are large and round, which is slow."""
         pen = QPen(colour, (1.6 if self.is_bold else 1) * (4 if count <= 300 else 2.4 if count <= 5000 else 1.7))
         pen.setCapStyle(Qt.PenCapStyle.RoundCap if count <= 300 else Qt.PenCapStyle.SquareCap)
