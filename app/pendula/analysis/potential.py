@@ -41,26 +41,29 @@ class Potential:
         self._energy, self._kinetic = shown(equations.energy), shown(equations.kinetic)
         self._rate = shown(equations.slopes[equations.q[0]])
         self._known: dict[str, Any] = {**experiment.parameters, **dict.fromkeys(self._partners, 0.0), "t": 0.0}
-        self.is_steady = TIME not in walk([self._energy])
-        self._has_period = len(self.names) == 1 and self.is_steady and not system.contacts
-        applied = [shown(each) for each in equations.applied if each is not ZERO]
-        moving = {name: experiment.start[name] + 0.37 * unit for name, unit in experiment.scales.units.items()
-                  if name in experiment.start}  # fmt: skip
-        self.is_conservative = TIME not in walk(applied) and not (
-            applied and stacked(applied, self._known | moving).any()
-        )
+        self.is_timeless = TIME not in walk([self._energy])
+        # Time may cancel, as it does on a turning hoop, and a friction may be zero. So both are tried in motion.
+        times = experiment.scales.time * np.array([0, 0.37, 4.1, 110])
+        units = experiment.scales.units
+        moving = self._known | {name: each + 0.37 * units.get(name, 1) for name, each in experiment.start.items()}
+        applied = [shown(each) for each in equations.applied]
+        energies, *forces = stacked([self._energy, *applied], moving | {"t": times}, times.shape).T
+        is_steady = np.ptp(energies) <= 1e-12 * np.abs(energies).max()
+        self._has_period = len(self.names) == 1 and is_steady and not system.contacts
+        self.is_conservative = not np.any(forces) and TIME not in walk(applied)
 
     def _value(self, formula: Node, places: Sequence[ArrayLike], others: Mapping[str, Any]) -> Array:
         inputs = {**self._known, **dict(zip(self.names, places, strict=True)), **others}
         return stacked([formula], inputs, np.shape(places[0]))[..., 0]
 
-    def at(self, *places: ArrayLike, time: float = 0.0) -> Array:
-        return self._value(self._energy, places, {"t": time})
+    def at(self, *places: ArrayLike, time: float | None = None) -> Array:
+        return self._value(self._energy, places, {} if time is None else {"t": time})
 
-    def period(self, place: float, energy: float, span: tuple[float, float]) -> Period | None:
+    def period(self, place: float, energy: float, span: tuple[float, float], time: float = 0.0) -> Period | None:
         """Of the motion through this place without friction or drive, if that turns back within the span."""
         if not self._has_period:
             return None
+        self._known["t"] = time
         low, high = (place - math.tau, place + math.tau) if self.wraps[0] else span
         ends = [self._turning_point(place, end, energy) for end in (low, high)]
         is_turn = self.wraps[0] and math.isnan(ends[0])

@@ -15,6 +15,7 @@ from pendula.render.text import Label
 from pendula.render.theme import LIME, Theme
 
 MOST_VALUED = 4  # arcs that are given their values
+NARROW = math.radians(100)  # a smaller angle has no room for its label, which goes across the line of zero
 
 
 class Arc(NamedTuple):
@@ -53,7 +54,10 @@ def arcs(found: Sequence[Arc], framing: Framing, theme: Theme, wraps: bool) -> l
         dashes = np.linspace(0, 1.7 * radius, 14)[:, None] * axes[0] + centre
         guides += [*dashes.reshape(-1, 2, 3), centre + radius * np.outer((0.85, 1.15), spokes[-1])]
         text = f"{label} = {math.degrees(angle):z.0f}°".replace("-", "−") if len(found) <= MOST_VALUED else label
-        drawables.append(_clear_of(Label(text, ink, 19, outline=theme.sky), centre, radius * spokes[20], framing))
+        at, away = centre, radius * spokes[20]
+        if abs(angle) < NARROW:
+            at, away = centre + 1.2 * radius * axes[0], -math.copysign(0.01 * size, angle) * axes[1]
+        drawables.append(_clear_of(Label(text, ink, 19, outline=theme.sky), at, away, framing))
     return [segments(guides, (*ink, 0.8), 1.5, "front"), *drawables] if guides else []
 
 

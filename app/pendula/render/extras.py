@@ -60,7 +60,12 @@ def fan(view: View, copies: Rows, tracks: Sequence[Array], some: slice, is_expos
     return [
         Bundle([*view.skeleton(copies)], colours, 1.2 * bold, 1.0 if is_exposure else 1.6, is_rods=True),
         ribbons,
-        Dots(places, paints, (5.5 if view.is_bulky else 3 if count <= 2000 else 2) * bold, "front" if view.is_bulky else "true"),
+        Dots(
+            places,
+            paints,
+            (5.5 if view.is_bulky else 3 if count <= 2000 else 2) * bold,
+            "front" if view.is_bulky else "true",
+        ),
     ]
 
 

@@ -289,12 +289,12 @@ class MechanismView(UserView):
         return self.own_trails(self._trailed, past)
 
     def names(self, now: Row) -> list[Name]:
-        declared, moment, (_, up, back) = self.experiment.declared, self.model.at(now), self._home.axes
+        declared, moment, (right, up, back) = self.experiment.declared, self.model.at(now), self._home.axes
         found = [beside(declared[name].label, part.points(moment), back) for name, part in self._lengths]
         for body, centre, radius in zip(self._bodies, self.bodies(now), self.radii, strict=True):
             formulas = [body.mass, *(body.shape.size if body.shape else ())]
             labels = [declared[each.name].label for each in dict.fromkeys(formulas) if each.name in declared]
-            found += [Name(", ".join(labels), centre, -radius * up)] if labels else []
+            found += [Name(", ".join(labels), centre, radius * (0.6 * up - 0.8 * right))] if labels else []
         return found
 
     @cached_property
@@ -315,6 +315,7 @@ class MechanismView(UserView):
         self.has_sure_supports = len(spec.bodies) == 1 and not is_held and not spec.bodies[0].has_inertia
         if all(each is ZERO for each in (spec.potential, spec.dissipation, *spec.forces.values())):
             slides = spec.contacts or (len(spec.bodies) == 1 and kinds & {"curve", "surface"})
-            is_normal = slides and names_of(spec.constraints.values()).isdisjoint(spec.rates)
+            is_hinged = spec.angles or spec.attitudes  # and a hinge may push in any direction
+            is_normal = slides and not is_hinged and names_of(spec.constraints.values()).isdisjoint(spec.rates)
             is_linked = links_of(self.model.parts, self._bodies) or "string" in kinds
             self.name_of_rest = "normal force" if is_normal and not is_linked else "constraint force"

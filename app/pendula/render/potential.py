@@ -60,6 +60,7 @@ class PotentialModel:
         scale = max(height, 0.85 * width) / np.ptp(model[:, :2], axis=0).max()
         shift = (seen.min(axis=0) + seen.max(axis=0) - scale * (model.min(axis=0) + model.max(axis=0))) / 2
         shift[0] = seen[:, 0].max() - scale * model[:, 0].min()
+        shift[2] += 0.5 * scale  # in front of a rail or a wall that runs out of the picture
         matrix = placed(shift @ home)
         matrix[:3, :3] = scale * home.T @ self._seen_from.axes
         bounds = np.vstack([framing.bounds, carried(matrix, corners)])
@@ -82,6 +83,7 @@ class PotentialModel:
         if depth > 1e-9 * (high - low) and not all(self._potential.wraps):
             low, high = max(low, self._deepest - 0.6 * depth), min(high, self._energy + 1.2 * depth)
         high = max(high, self._energy + 0.1 * depth)
+        low -= 0.05 * (high - low)
         span = high - low or 1.0
         above, below = (_doublings(each / span) for each in (now["energy"] - low, high - now[POTENTIAL]))
         return high - span * 2**below, low + span * 2**above
@@ -93,7 +95,7 @@ class PotentialModel:
         track = np.array([past[name][-TRAIL:] for name in potential.names])
         track[potential.wraps] = principal(track[potential.wraps])
         beyond = np.abs(track[:, -1] - self._spans.mean(axis=1)) / np.ptp(self._spans, axis=1)
-        shape = _doublings(2 * float(beyond.max())), 0.0 if potential.is_steady else now["t"]
+        shape = _doublings(2 * float(beyond.max())), 0.0 if potential.is_timeless else now["t"]
         spans, places, values = self._shaped(*shape)
         low, high = self._heights(values, now)
 
@@ -119,7 +121,7 @@ class PotentialModel:
             parts.append(Terrain(ground, step, (*carried(matrix, ball[None])[0], BALL * scale), level))
             path[1:][np.abs(np.diff(path[:, :2], axis=0)).max(axis=1) > 0.5] = np.nan  # where an angle wraps
             parts += stroke(carried(matrix, path + (0, 0, 0.4 * BALL)), WHITE, 2.4)
-            words = f"Energy {now['energy']:.4g} J: grey is out of reach"
+            words = f"Grey is above the energy, {now['energy']:.4g} J"
         rulers = [value_ruler(self._declared[name], *span) for name, span in zip(potential.names, spans, strict=True)]
         top = carried(matrix, self._box[None] * ((0.5, 0, 1.06) if self._is_curve else (0.8, 1, 1.25)))[0]
         heading = Sprite(Label(words.replace(" -", " −"), self._theme.text, 16), top, (0.5, 0))
@@ -147,7 +149,11 @@ class PotentialModel:
         place, energy, known = now[self._potential.names[0]], now["energy"], self._period
         if not known or abs(energy - known[0]) > known[1]:
             wide = span[0] - 2 * (span[1] - span[0]), span[1] + 2 * (span[1] - span[0])
-            known = self._period = energy, 1e-9 * (energy - now[POTENTIAL]), self._potential.period(place, energy, wide)
+            known = self._period = (
+                energy,
+                1e-9 * (energy - now[POTENTIAL]),
+                self._potential.period(place, energy, wide, now["t"]),
+            )
         if (period := known[2]) is None:
             return f"Energy {energy:.4g} J"
         suffix = "" if self._potential.is_conservative else ", if left without friction or drive"

@@ -72,7 +72,11 @@ class StateView(UserView):
         (track,) = self.bodies(past)
         for axis in np.flatnonzero(self._wrapped):
             track[1:][np.abs(np.diff(track[:, axis])) > np.pi * self._stretch[axis]] = np.nan
-        return [Trail(track), *self.own_trails([piece for piece in self.all_pieces if piece.trail], past)]
+        is_phase_plane = len(self.spec.coordinates) < len(self._axes)  # where a speed would have no one unit
+        return [
+            Trail(track, AMBER if is_phase_plane else None),
+            *self.own_trails([piece for piece in self.all_pieces if piece.trail], past),
+        ]
 
     def _rulers(self) -> list[Drawable]:
         (low, high), drawables, lines = self._seen, list[Drawable](), []
