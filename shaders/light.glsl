@@ -18,8 +18,9 @@ vec3 diffuse(vec3 normal, float sunlit) {
 // What a mirror shows in this direction. Both lights are soft boxes.
 vec3 surroundings(vec3 direction, float sunlit) {
     float room = mix(u_bounce * (0.7 - 1.2 * direction.z), 0.85 - 0.45 * direction.z, smoothstep(-0.16, 0.08, direction.z));
-    float key = smoothstep(0.8, 1.0, dot(direction, u_key));
-    key *= key;
-    return COOL * (room + 1.3 * smoothstep(0.8, 0.97, dot(direction, u_fill)))
-        + WARM * (sunlit * key * (1.2 + 8.0 * key * key * key));
+    float key = max(dot(direction, u_key), 0.0);
+    key *= key; key *= key; key *= key; key *= key;
+    float glint = key * key; glint *= glint;
+    return COOL * (room + 1.3 * smoothstep(0.75, 1.0, dot(direction, u_fill)))
+        + WARM * (sunlit * (1.8 * key + 13.0 * glint * glint));
 }

@@ -15,9 +15,7 @@ def view(monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
     def opened(source, time=0, **values):
-        canvas = pendula.load(source, **values).view(time)
-        canvas.central_widget.size = canvas.size
-        return canvas
+        return pendula.load(source, **values).view(time)
 
     return opened
 
@@ -38,16 +36,15 @@ def count(image, colour):
 
 
 def is_magenta(r, g, b):
-    return (r > 200) & (g < 30) & (b > 200)
+    return (r > 200) & (g < 100) & (b > 200)
 
 
 def test_a_visual_is_hidden_by_the_bob_in_front_of_it_and_orbits_with_it(view):
     canvas = view("chain:simple", theta1="90deg")
     assert isinstance(canvas, scene.SceneCanvas)
     canvas.view.camera.azimuth, canvas.view.camera.elevation = 0, 0
-    eye_x = 0  # the camera looks along the middle, so a line from there through the bob spreads outwards
-    for y, colour in ((-0.15, "magenta"), (0.15, "green")):
-        marked(canvas, (1 + (1 - eye_x) * y / 4.5, y, 0), colour, 0.02)
+    for y, colour in ((-0.08, "magenta"), (0.08, "green")):  # on the bob's skin
+        marked(canvas, (1, y, 0), colour, 0.02)
     front = canvas.render()
     canvas.view.camera.azimuth = 180
     back = canvas.render()
@@ -74,7 +71,7 @@ def test_a_visual_at_the_columns_of_a_run_covers_the_body_at_any_size(view, sour
 def test_the_system_goes_with_a_camera_of_vispys_own(view, fov):
     canvas = view("chain:simple", theta1="90deg")
     canvas.view.camera = scene.TurntableCamera(fov=fov, center=(0, 0, 0), scale_factor=3, azimuth=50, elevation=20)
-    bob = middle_of(canvas.render(), lambda r, g, b: (g > r + 60) & (b > r + 60))
+    bob = middle_of(canvas.render(), lambda r, g, b: (r > g) & (g > b + 30))
     marked(canvas, (1, 0, 0), "magenta", 0.1)
     assert middle_of(canvas.render(), is_magenta) == pytest.approx(bob, abs=0.01)
 

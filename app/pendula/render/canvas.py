@@ -154,6 +154,7 @@ class Canvas(scene.SceneCanvas):  # type: ignore[misc]
             return super()._update_transforms()  # type: ignore[no-any-return]
         buffer, (left, top), (width, height) = self._fb_stack[-1]
         region = np.array([left, self.size[1] - top - height, width, height]) * self.pixel_scale
+        self.transforms._mappings["ct0"] = None  # or it takes this mapping, which it has since undone, to hold still
         self.transforms.configure(self._vp_stack[-1], buffer.color_buffer.shape[1::-1], region)
 
 

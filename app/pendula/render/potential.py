@@ -57,7 +57,7 @@ class PotentialModel:
         home, corners = framing.home.axes, np.array([*product((-0.2, 1.04), (-0.12, 1), (-0.16, 1.16))]) * self._box
         seen, model = framing.bounds @ home.T, corners @ self._seen_from.axes.T
         width, height, _ = np.ptp(seen, axis=0)
-        scale = max(height, 0.85 * width) / np.ptp(model[:, :2], axis=0).max()
+        scale = max(height, 0.85 * width) * (0.85 if self._is_curve else 1) / np.ptp(model[:, :2], axis=0).max()
         shift = (seen.min(axis=0) + seen.max(axis=0) - scale * (model.min(axis=0) + model.max(axis=0))) / 2
         shift[0] = seen[:, 0].max() - scale * model[:, 0].min()
         shift[2] += 0.5 * scale  # in front of a rail or a wall that runs out of the picture
