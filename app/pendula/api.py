@@ -145,7 +145,7 @@ class Lab:
         y: str | tuple[str, Quantity, Quantity] | None = None,
         measure: str | None = None,
         backend: str = "auto",
-        precision: str = "auto",
+        precision: str | None = None,
         threads: int | None = None,
         verify: bool | None = None,
         tolerance: Quantity | None = None,
@@ -160,10 +160,11 @@ class Lab:
             "y": y,
             "measure": measure,
             "verify": verify,
+            "precision": precision,
         }
         experiment = revised(self._experiment, map=settings)
         notice_if_slow(experiment)
-        return compute(MapPlan(experiment, backend, precision), Workers.of(threads))
+        return compute(MapPlan(experiment, backend, experiment.map.precision), Workers.of(threads))
 
     def view(self, time: Quantity | None = None) -> Any:
         """A `vispy.scene.SceneCanvas` of that moment. Its `view` is the ViewBox that holds the system."""
@@ -190,8 +191,8 @@ class Lab:
 
     def bifurcation(
         self,
-        over: str | tuple[str, Quantity, Quantity],
-        of: str,
+        over: str | tuple[str, Quantity, Quantity] | None = None,
+        of: str | None = None,
         *,
         at: str | None = None,
         time: Quantity | None = None,

@@ -14,7 +14,7 @@ from pendula.render.view import Row, Rows, Support, Trail, View, ring
 
 
 class SceneView(View):
-    closeness = 0.9
+    closeness = 0.7
 
     def build(self) -> None:
         values = self.values
@@ -48,10 +48,10 @@ class SceneView(View):
             label = Label(f"{figure(x, step)} m", self.theme.text, 13)
             self.scale.append(Sprite(label, np.add(face, (x, 0, -0.8 * u)), (0.5, 1)))
 
-        self.room = min(rail, l + 2 * u)
+        self.room = rail if rail < 2.5 * (l + 2 * u) else l + 2 * u  # a longer rail would leave the cart tiny
         sweeps = [ring((side * self.room, self.front, 0), l + self.bob, (0, 2), 16) for side in (-1, 1)]
-        ends = [(side * (self.room + 4 * u), 0, self.track) for side in (-1, 1)]
-        self.framing = Framing(np.vstack([*sweeps, ends, (0, 0, self.ground)]), Camera(18, 14), (14, 20, 14, 20))
+        feet = [(side * (self.room + 3.2 * u), depth * 3 * u, self.ground) for side in (-1, 1) for depth in (-1, 1)]
+        self.framing = Framing(np.vstack([*sweeps, feet]), Camera(18, 14), (14, 20, 14, 20))
 
     def wheel(self, y: float) -> list[Mesh]:
         u, out = self.u, np.sign(y) * self.u
@@ -105,7 +105,9 @@ class SceneView(View):
         ]
 
     def framed(self, now: Row) -> Framing:
-        """The camera stays put while the cart is near the middle, and then goes along with it."""
+        """On a long rail, the camera stays put while the cart is near the middle, and then goes along with it."""
+        if self.room == self.values["rail"]:
+            return self.framing
         return replace(self.framing, carrier=placed((now["x"] - self.room * np.tanh(now["x"] / self.room), 0, 0)))
 
     def trails(self, past: Rows) -> list[Trail]:

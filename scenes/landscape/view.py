@@ -122,7 +122,7 @@ class SceneView(View):
             drawables.append(
                 Sprite(Label(f"Heights are drawn × {self.lift:g}", self.theme.text), (0.5, 0.02), (0.5, 0))
             )
-        return drawables if self.has_diagram else drawables + self.arrows(now, place)
+        return drawables if self.settings.free_body else drawables + self.arrows(now, place)
 
     def arrows(self, now: Row, place: Array) -> list[Drawable]:
         """They grow in proportion while short, and level off before they leave the picture."""

@@ -81,7 +81,7 @@ def refusal(cli, tmp_path, monkeypatch):
         (f"{MAP} --measure value:thetta2", "Did you mean 'theta2'"),
         (f"{MAP} --backend cuda", "backend: "),
         (f"{MAP} --threads 0", "threads: '0'"),
-        (f"{MAP} -o a.txt", ".png or .npy"),
+        (f"{MAP} -o a.txt", ".npy"),
         (f"{MAP} -o missing/a.png", "Cannot write"),
     ],
     ids=lambda text: text[:60],

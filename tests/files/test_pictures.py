@@ -44,8 +44,8 @@ def test_every_scene_and_preset_draws_in_frame_without_a_warning(source, shot, t
     lit = np.asarray(shot(tmp_path / "a.toml", "--time", 3, "--size", "320x180")).max(axis=-1) > 125
     rows, columns = np.nonzero(lit)
     assert max(np.ptp(rows) / 180, np.ptp(columns) / 320) > 0.4
-    assert not lit[[0, -1]].any() or "spherical-pendulum" in source  # its line runs off
-    assert not lit[:, [0, -1]].any() or "spherical-pendulum" in source or "cart-pole" in source  # and its rail
+    assert not lit[[0, -1]].any() or experiment.name == "spherical-pendulum"  # its line runs off
+    assert not lit[:, [0, -1]].any() or experiment.name in ("spherical-pendulum", "cart-pole", "bicycle")  # rail, track
     assert not caplog.records
 
 

@@ -6,9 +6,10 @@ from scipy.spatial import Delaunay
 
 from pendula.errors import InputError
 from pendula.files.sources import open_source
-from pendula.players.curves import plot, quantities
+from pendula.players.curves import plot
 from pendula.players.motion import MotionPlayer
 from pendula.players.plane import Plane
+from pendula.players.quantities import quantities
 from pendula.simulation.experiment import Experiment
 from support.paths import ROOT
 
@@ -94,7 +95,6 @@ def test_a_cloud_keeps_its_area_but_for_friction(damping):
     def area(points):
         return np.linalg.det(points[corners[:, 1:]] - points[corners[:, :1]]).sum() / 2
 
-    assert player.fan.is_patch
     assert area(first) == pytest.approx(math.pi / 4 * math.degrees(0.6) * 0.8, rel=0.03)
     player.seek(4, lambda share: None)
     last = np.column_stack(plot(player, "q_dot", "q").cloud[:2])

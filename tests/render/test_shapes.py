@@ -316,7 +316,7 @@ def test_rows_that_are_not_numbers_leave_the_scenery_to_be_drawn(bad, follow, tm
     with np.errstate(all="ignore"):
         drawables = view.drawables(dict.fromkeys(past, bad)) + Pen(player.experiment).draw(view.trails(past), past)[0]
         drawables += extras.ghost(view, past, GREEN, 2) + extras.fan(
-            view, past, [view.tip(past)] * 2, slice(None), False
+            view, past, [view.markers(past).reshape(-1, 3)] * 2, slice(None), False
         )
         picture = replace(picture, drawables=drawables)
         assert np.asarray(offscreen_renderer().photograph(picture, (64, 48), finest=1)).max() > 90

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pendula.algebra.graph import ZERO, Node, stacked, substituted, walk
+from pendula.algebra.graph import Node, stacked, substituted, walk
 from pendula.errors import InputError
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import TIME

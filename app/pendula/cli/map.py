@@ -34,7 +34,7 @@ def command(
         option("--measure", "M", "flip, flip:NAME, flip:any, when:CONDITION, value:FORMULA, lyapunov or energy-error."),
     ] = None,
     backend: Annotated[str, option("--backend", "B", "auto, gpu or cpu.")] = "auto",
-    precision: Annotated[str, option("--precision", "P", "f32 or f64. By default f32, where that is enough.")] = "auto",
+    precision: Annotated[str | None, option("--precision", "P", "f32 or f64. By default f32, if that will do.")] = None,
     threads: Annotated[str | None, option("--threads", "N", "By default one a core.")] = None,
     verify: Annotated[bool, typer.Option("--verify", help="Veil what a far more accurate run contradicts.")] = False,
     bare: Annotated[bool, typer.Option("--bare", help="Only the pixels: no axes or colour bar.")] = False,
@@ -60,6 +60,7 @@ def command(
         "time": time,
         "dt": dt,
         "tolerance": tolerance,
+        "precision": precision,
         "x": x,
         "y": y,
         "measure": measure,
@@ -68,7 +69,7 @@ def command(
         source, assignments, controller, map=flags | {"verify": verify or None, "supersample": supersample}
     )
     notice_if_slow(experiment)
-    plan = MapPlan(experiment, backend, precision, remote=bool(scheduler))
+    plan = MapPlan(experiment, backend, experiment.map.precision, remote=bool(scheduler))
     factor = experiment.map.supersample
     fine = map_figure.finer_plan(plan, factor) if factor > 1 else None
     for output in outputs:

@@ -1,6 +1,5 @@
 import sys
 from contextlib import closing
-from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -38,25 +37,19 @@ def command(
     from pendula.files.pictures import save_picture
     from pendula.players.film import COUNT, SPACING, burst
     from pendula.players.slides import Contents, still
-    from pendula.players.start import start_player
+    from pendula.players.start import player_at
     from pendula.render.photograph import PICTURE_SIZE, offscreen_renderer
-    from pendula.simulation.run import END_TIME
 
     view: dict[str, object] = {"slide_plots": plots, "caption": caption}
     pixels, experiment = PICTURE_SIZE.read(size), experiment_from(source, assignments, controller, view=view)
     pictures, spacing = COUNT.read(count) if count else 0, SPACING.read(every)
-    saved = experiment.snapshot.time if experiment.snapshot else 0.0
-    moment = saved if time is None else END_TIME.read(time)
-    if moment < saved:
-        experiment = replace(experiment, snapshot=None)
     check_output(output, (".png",) if pictures else (".png", ".glb"))
     is_model = output.suffix.lower() == ".glb"
     if is_model and (plots or caption):
         raise InputError("A .glb model has no plots or caption. Write a .png for those.")
     if not is_model:
         notice(*Contents.of(experiment, pixels).notices)
-    with progress_bar("Drawing") as progress, closing(start_player(experiment, "auto")) as player:
-        player.seek(moment, progress)
+    with progress_bar("Drawing") as progress, closing(player_at(experiment, time, progress)) as player:
         if pictures:
             written = burst(player, output, pictures, spacing, pixels, transparent, offscreen_renderer(), progress)
             print(f"Wrote {written[0]} to {written[-1]}.", file=sys.stderr)

@@ -138,9 +138,8 @@ def view_of(experiment: Experiment) -> View:
     if experiment.scene.spec:
         return (MechanismView if shown_bodies(experiment.scene.spec) else StateView)(experiment)
     kind: type[View] = catalogue.scene_module(experiment.name, "view").SceneView
-    values = {**experiment.parameters, **experiment.values}
-    view = kind(values, derive(experiment.system), THEMES[experiment.view.theme])
-    view.has_diagram = experiment.view.free_body
-    if view.has_diagram or experiment.view.velocity_arrows or experiment.view.force_arrows:
-        make_room(view, surveyed(experiment, view.bodies), experiment.view)
+    settings = experiment.view
+    view = kind({**experiment.parameters, **experiment.values}, derive(experiment.system), settings)
+    if settings.free_body or settings.velocity_arrows or settings.force_arrows:
+        make_room(view, surveyed(experiment, view.bodies), settings)
     return view

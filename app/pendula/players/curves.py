@@ -5,43 +5,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.rows import ERROR, KINETIC, MOMENTUM, POTENTIAL, key
-from pendula.mechanics.values import subscript
+from pendula.mechanics.rows import ERROR, KINETIC, POTENTIAL
 from pendula.players.motion import MotionPlayer
 from pendula.players.plane import Box, Plane
 from pendula.players.portrait import portrait
+from pendula.players.quantities import quantities
 from pendula.render.plot import Curve, Dots, Plot, Quantity
 from pendula.render.theme import AMBER, CORAL, TEAL
-from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
 
 FREQUENCY = "frequency"
 _ENERGIES = {"kinetic": (KINETIC, AMBER), "potential": (POTENTIAL, TEAL), "total": ("energy", CORAL)}
 
 log = logging.getLogger(__name__)
-
-
-def quantities(experiment: Experiment) -> dict[str, Quantity]:
-    """By name. Those without a column can only go on the vertical axis."""
-    system, equations, spec = experiment.system, derive(experiment.system), experiment.scene.spec
-    named = {name: (name, unit) for name, unit in (spec.units if spec else {}).items()}
-    named |= {"t": ("t", "s"), "energy": ("Total energy", "J"), **experiment.about.get("columns", {})}
-    named |= {name: (value.label or name, value.unit) for name, value in experiment.declared.items()}
-    found = {name: Quantity(*named.get(name, (name, "")))._replace(column=name) for name in equations.columns}
-    found |= {name: found[name]._replace(unit="°") for name in equations.angles}
-    added = {}
-    for i, q in enumerate(equations.freedoms if system.is_lagrangian and not system.chart else ()):
-        unit = "kg·m²/s" if q.name in system.turning else "kg·m/s"
-        name = q.name if i < len(system.coordinates) else equations.partners[q.name]
-        added[f"p_{name}"] = Quantity(f"Momentum p{subscript(i + 1)}", unit, key(MOMENTUM, i))
-    if equations.has_energy:
-        added |= {
-            name: Quantity(f"{name.title()} energy", "J", _ENERGIES[name][0]) for name in ("kinetic", "potential")
-        }
-        added |= {"energies": Quantity("Energies", "J"), "error": Quantity("Energy error", "J")}
-    added["separation"] = Quantity("Separation", "rad" if system.turning else "m")
-    return found | {name: each for name, each in added.items() if name not in found}  # a user's own names win
 
 
 def plot_choices(player: MotionPlayer) -> list[tuple[str, str]]:

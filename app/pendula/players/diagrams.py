@@ -8,7 +8,7 @@ from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.energy import keeps_energy, start_energy
 from pendula.analysis.section import Section
 from pendula.mechanics.values import subscript
-from pendula.players.curves import quantities
+from pendula.players.quantities import quantities
 from pendula.render.map_colours import in_degrees
 from pendula.render.plot import Curve, Plot, Quantity
 from pendula.render.theme import AMBER, CORAL, GREEN, PURPLE, SKY, TEAL, Colour

@@ -41,9 +41,10 @@ class Fan:
         self._values |= {TOLERANCE.name: ACCURACY, END.name: self._step}
         task = kernel.code.task(np.zeros(count), np.zeros(1), self._values)
         self._tile, self._steps = cpu_backend(kernel).tile(task, range(count)), round(main.time / self._step)
-        self.is_patch = bool(experiment.view.rate_offset)  # if so, copies that are next in order are not neighbours
         offsets = experiment.view.offset * np.linspace(-0.5, 0.5, count)
-        self._start(patch(experiment, count) if self.is_patch else neighbours(experiment, offsets), main.time)
+        self._start(
+            patch(experiment, count) if experiment.view.rate_offset else neighbours(experiment, offsets), main.time
+        )
         self._checkpoints: list[tuple[int, Array, dict[str, float]]] = []
         self._spacing = round(self._tempo / self._step)
         self._remember()

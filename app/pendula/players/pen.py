@@ -5,6 +5,7 @@ import numpy as np
 from pendula.algebra.angles import principal
 from pendula.errors import unknown, within
 from pendula.mechanics.rows import VELOCITY, vector
+from pendula.players.quantities import quantities
 from pendula.render.drawables import Drawable
 from pendula.render.plot import Quantity
 from pendula.render.theme import THEMES
@@ -20,8 +21,6 @@ class Pen:
     """Raises InputError for a column that the system lacks."""
 
     def __init__(self, experiment: Experiment) -> None:
-        from pendula.players.curves import quantities
-
         self._settings, self._theme, spec = experiment.view, THEMES[experiment.view.theme], experiment.scene.spec
         self._name, self._wraps = experiment.view.trail_colour or "auto", experiment.scene.is_periodic
         known = {name: each for name, each in quantities(experiment).items() if each.column}

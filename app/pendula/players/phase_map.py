@@ -64,7 +64,7 @@ class MapPlayer(Player):
         size = experiment.map.size
         shrink = min(1, LARGEST_SIDE / max(size))
         shown = experiment.changed(map={"size": [max(1, int(side * shrink)) for side in size]})
-        plan = MapPlan(shown, "auto" if self.has_gpu else "cpu")
+        plan = MapPlan(shown, "auto" if self.has_gpu else "cpu", "f64" if shown.map.precision == "f64" else "auto")
         if self.has_gpu and plan.precision == "f32":
             plan = plan.changed(self.backend)
         elif self.backend != "cpu" and not self.has_gpu:

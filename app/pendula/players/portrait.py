@@ -20,6 +20,7 @@ from pendula.mechanics.system import System
 from pendula.mechanics.values import Number
 from pendula.players.motion import MotionPlayer
 from pendula.players.plane import Box, Plane
+from pendula.render.extras import FAN_PALETTE
 from pendula.render.plot import Arrows, Curve, Dots, Ends, Plot
 from pendula.render.theme import AMBER
 from pendula.render.view import shades
@@ -58,7 +59,7 @@ def _cloud(plane: Plane, player: MotionPlayer) -> Dots | None:
     if not player.fan:
         return None
     x, y = plane.points(*player.fan.rows(dict(zip("xy", plane.formulas, strict=True))).values()).T
-    return Dots(x, y, shades("rainbow", np.linspace(0, 1, len(x))))
+    return Dots(x, y, shades(FAN_PALETTE, np.linspace(0, 1, len(x))))
 
 
 @lru_cache(maxsize=32)

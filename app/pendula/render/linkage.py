@@ -49,7 +49,9 @@ class Linkage(View):
     def _highest(self) -> float:
         """A height that no arm's end can pass with the energy at the start."""
         arms, g = self._arms, self.values["g"]
-        if g <= 0 or min(arm.centre for arm in arms) <= 0:
+        settings = self.settings
+        is_spread = (settings.fan or settings.twin) and (abs(settings.offset) > 0.05 or settings.rate_offset)
+        if g <= 0 or is_spread or min(arm.centre for arm in arms) <= 0:
             return self.reach
         # Raising an arm's end by 1 m costs this much, so the cheapest arms go up first.
         prices = [

@@ -20,7 +20,6 @@ from pendula.render.pieces.parts import Part
 from pendula.render.pieces.staging import box_of
 from pendula.render.pieces.survey import Survey
 from pendula.render.text import Label
-from pendula.render.theme import THEMES
 from pendula.render.view import Row, Rows, Trail, View
 from pendula.simulation.experiment import Experiment
 
@@ -34,7 +33,7 @@ class UserView(View):
         assert experiment.scene.spec
         self.experiment, self.spec = experiment, experiment.scene.spec
         self.all_pieces, self.inputs = [*self.spec.pieces, *self.spec.scenery], inputs_of(experiment, self.spec)
-        super().__init__(experiment.values, derive(experiment.system), THEMES[experiment.view.theme])
+        super().__init__(experiment.values, derive(experiment.system), experiment.view)
 
     def bare_outlines(self, rows: Rows) -> dict[Part, Array]:
         """Before any size is guessed: an array of (rows, points, 3) for each part."""

@@ -18,7 +18,8 @@ from pendula.render.camera import Framing
 from pendula.render.drawables import Art, Drawable, Solid
 from pendula.render.meshes import Array, placed, unit_ball
 from pendula.render.picking import FINGERTIP
-from pendula.render.theme import Colour, Theme
+from pendula.render.theme import THEMES, Colour
+from pendula.simulation.settings import ViewSettings
 
 _IN_FULL = {"rainbow": "colorcet:CET_R2"}  # even in its steps, unlike the usual one
 
@@ -57,11 +58,10 @@ class View:
     colour_key: Art | None = None
     has_sure_supports = True  # no other force has a part along them
     name_of_rest = "other forces"  # than weights and supports
-    has_diagram = False  # a free-body diagram is on, in place of any arrows of its own
     is_own_potential = False  # which `bounded` then shows
 
-    def __init__(self, values: Mapping[str, Any], equations: Equations, theme: Theme) -> None:
-        self.values, self.equations, self.theme = values, equations, theme
+    def __init__(self, values: Mapping[str, Any], equations: Equations, settings: ViewSettings) -> None:
+        self.values, self.equations, self.settings, self.theme = values, equations, settings, THEMES[settings.theme]
         self._ridden: dict[str, Framing] = {}
         self.build()
 

@@ -153,6 +153,7 @@ class MapSettings:
     tolerance: float | None = setting(
         OptionalNumber, None, "If given, each pixel takes adaptive steps", label="Tolerance", least=1e-15, most=0.1
     )
+    precision: str = _choice("auto takes f32 where that is enough. The window heeds only f64", "", "auto", "f32", "f64")
     verify: bool = _switch("Veil the pixels that a far more accurate computation contradicts", "Verify")
     supersample: int = setting(
         Number, 1, "Samples along a pixel's side, in `pendula map`", least=1, most=16, whole=True
@@ -164,7 +165,7 @@ class MapSettings:
     @property
     def computed(self) -> tuple[object, ...]:
         """The settings that decide the pixels' values."""
-        return self.x, self.y, self.size, self.time, self.dt, self.tolerance, self.measure
+        return self.x, self.y, self.size, self.time, self.dt, self.tolerance, self.measure, self.precision
 
     @property
     def axes(self) -> dict[str, Span]:
@@ -245,7 +246,7 @@ class ViewSettings:
     def staging(self) -> tuple[object, ...]:
         """The settings that a view is built for."""
         arrows = self.velocity_arrows, self.force_arrows, self.constraint_arrows, self.free_body
-        return self.theme, self.follow, self.ride, self.stand, self.potential, *arrows
+        return self.theme, self.follow, self.ride, self.potential, *arrows
 
 
 @dataclass(frozen=True)

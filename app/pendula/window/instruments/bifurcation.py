@@ -7,8 +7,8 @@ from PyQt6.QtWidgets import QVBoxLayout, QWidget
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.section import read_section, section_axes
 from pendula.errors import InputError
-from pendula.players.curves import quantities
 from pendula.players.diagrams import bifurcation_plot, section_heading
+from pendula.players.quantities import quantities
 from pendula.render.map_colours import in_degrees
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array

@@ -8,10 +8,11 @@ from PyQt6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from pendula.errors import InputError
 from pendula.mechanics.values import Values
-from pendula.players.curves import FREQUENCY, plot, plot_choices, quantities
+from pendula.players.curves import FREQUENCY, plot, plot_choices
 from pendula.players.motion import MotionPlayer
 from pendula.players.plane import Box, Plane
 from pendula.players.portrait import flow
+from pendula.players.quantities import quantities
 from pendula.render.plot import Curve
 from pendula.window.instruments.controls import save_button
 from pendula.window.state.session import Session

@@ -9,8 +9,8 @@ from pendula.analysis.orbits import orbit_through, orbit_with_energy, starts_of
 from pendula.analysis.section import read_section, section_axes
 from pendula.errors import InputError
 from pendula.mechanics.values import Number
-from pendula.players.curves import quantities
 from pendula.players.diagrams import factor_of, orbits_heading, section_plot
+from pendula.players.quantities import quantities
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import MOST_ORBITS
 from pendula.window.instruments.base import Instrument, Work
