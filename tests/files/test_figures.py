@@ -157,7 +157,7 @@ def images_in(path):
 
 def test_a_maps_pixels_are_exact_in_every_kind_and_each_makes_itself_again(cli, tmp_path):
     flags = ["--size", "30x20", "--time", 2, "--x", "theta1=-3:2", "--y", "m2=1:4", "--measure", "value:theta2_dot"]
-    flags += ["--tolerance", 1e-4, "--verify", "--supersample", 2]
+    flags += ["--tolerance", 1e-4, "--precision", "f64", "--verify", "--supersample", 2]
     for setting in ("map.palette=cividis", "map.range=0.1:5", "map.scale=log", "view.theme=light"):
         flags += ["--set", setting]
     paths = [tmp_path / f"a{kind}" for kind in FIGURE_KINDS]

@@ -127,7 +127,7 @@ def test_a_trail_is_coloured_by_a_column_as_its_key_says():
 
 def test_a_column_that_the_system_lacks_is_named_and_changes_nothing():
     player = playing("chain:simple", 1)
-    with pytest.raises(InputError, match="trail_colour: Unknown column 'thetta1'. Did you mean 'theta1'"):
+    with pytest.raises(InputError, match=r"trail_colour: Unknown column 'thetta1'\. Did you mean 'theta1'"):
         player.adopt(player.experiment.changed(view={"trail_colour": "thetta1"}))
     assert found(player, Stroke)
 

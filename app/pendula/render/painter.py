@@ -57,6 +57,7 @@ class Painter:
 
     def paint(self, picture: Picture, size: tuple[int, int], tile: tuple[int, int, int, int], opaque: bool) -> None:
         """Draw into the whole viewport a tile (left, bottom, width, height) of the picture at this size."""
+        gloo.set_state(depth_mask=True)
         gloo.clear(color=(*picture.theme.sky, 1) if opaque else (0, 0, 0, 0), depth=True)
         self.paint_opaque(picture, Lens(picture.camera, picture.framing, size[0] / size[1]), size, tile)
         self.paint_clear()
