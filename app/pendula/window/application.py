@@ -35,6 +35,7 @@ def application() -> QApplication:
     app.setOrganizationName("pendula")
     app.setApplicationName("pendula")
     app.setStyle("Fusion")
+    app.setCursorFlashTime(0)  # each blink would compose the whole window again
     app.setWindowIcon(icon())
     if sys.platform == "win32":
         share_opengl(ctypes.windll.kernel32.GetModuleHandleW)

@@ -74,6 +74,8 @@ class Panel(QScrollArea):
                 is_decided = table == "values" and name in experiment.system.dependent and not field.is_held
                 field.display(experiment.start[name] if is_decided else values[name])
             field.complain("")
+        if style := self.fields.get("view.fan_style"):
+            style.setVisible(experiment.view.fan > 0)
 
     def _edit(self, field: Field, table: str, name: str, value: object) -> None:
         self.session.set_sliding(field.is_held)
