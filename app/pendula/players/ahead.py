@@ -81,6 +81,6 @@ def _prepared(experiment: Experiment, backend: str) -> Player | None:
 
 if __name__ == "__main__":
     if hasattr(os, "nice"):
-        os.nice(10)
+        os.nice(6)
     with suppress(PendulaError):
         _prepared(replace(parse(sys.stdin.buffer.read().decode()), snapshot=None), sys.argv[1])
