@@ -15,7 +15,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from pendula.files.sources import open_source
-from pendula.players.start import start_player
+from pendula.players.start import player_at
 from pendula.render.drawables import Sprite
 from pendula.render.photograph import offscreen_renderer
 from pendula.render.text import font
@@ -26,13 +26,14 @@ from pendula.simulation.entries import THUMBNAIL, entries
 ROOT = Path(__file__).resolve().parents[1]
 COMMANDS = """
 shot spherical-pendulum --time 21 --size 720x540 -o sphere.png
-shot landscape --time 9.3 --size 720x540 -o landscape.png
-shot cart-pole:swing-up --set rail=1.2 --time 1.75 --size 720x540 -o cart-pole.png
+shot newtons-cradle --time 0.45 --size 720x540 -o cradle.png
+shot chain:simple --set theta1=110deg --set view.angles=true --set view.free_body=true --set view.potential=true \
+    --time 0.42 --size 720x540 -o explained.png
 map double-pendulum --size 480 --time 30 --supersample 3 -o map.png
 map magnetic-pendulum --size 480 --set b=0.2 --supersample 2 -o basins.png
 section henon-heiles --time 6000 --orbits 16 --size 720x560 -o section.png
-shot double-pendulum:fan --time 5 --size 16 -o {scratch}/start.png
-record {scratch}/start.png --time 5 --fps 20 --size 500x320 -o fan.gif
+shot double-pendulum:fan --set view.fan_style=exposure --time 6 --size 16 -o {scratch}/start.png
+record {scratch}/start.png --time 3.6 --fps 16.67 --size 440x300 -o fan.gif
 """
 MOMENTS = {  # the time at which each scene is best seen
     "bead-on-hoop": 4.15, "bicycle": 0.5, "bouncing-ball": 3.2, "coupled-pendulums": 4, "double-spherical-pendulum": 8,
@@ -65,7 +66,7 @@ def gallery(path: Path, scratch: str) -> None:
             sheet.paste(picture.reduce(2), (left, top))
         middle = (left + WIDTH / 2, top + HEIGHT + CAPTION / 2)
         ImageDraw.Draw(sheet).text(middle, catalogue.title(name), to_bytes(theme.text), font(19), "mm")
-    sheet.quantize(kmeans=4).save(path, optimize=True)  # a third of the size
+    sheet.save(path, quality=85, optimize=True)
 
 
 def thumbnails() -> None:
@@ -73,8 +74,9 @@ def thumbnails() -> None:
     for entry in entries():
         experiment = open_source(entry.source).changed(map={"size": 192})
         is_map = experiment.view.show == "map"
-        with closing(start_player(experiment, "cpu")) as player:
-            player.seek(experiment.map.time if is_map else MOMENTS.get(entry.source, ANY_MOMENT), lambda share: None)
+        with closing(
+            player_at(experiment, experiment.map.time if is_map else MOMENTS.get(entry.source, ANY_MOMENT))
+        ) as player:
             picture = player.picture()
         drawables = [each for each in picture.drawables if not isinstance(each, Sprite)]
         image = offscreen_renderer().photograph(replace(picture, drawables=drawables, lettering=1.6), THUMBNAIL)
@@ -108,7 +110,7 @@ def window(path: Path, settings: str) -> None:
 def manual() -> None:
     os.chdir(ROOT / "assets" / "pictures")
     with tempfile.TemporaryDirectory() as scratch:
-        gallery(Path("gallery.png"), scratch)
+        gallery(Path("gallery.jpg"), scratch)
         if sys.argv[1:] != ["gallery"]:
             for command in COMMANDS.format(scratch=scratch).strip().splitlines():
                 run(*shlex.split(command))

@@ -24,3 +24,14 @@ vec3 surroundings(vec3 direction, float sunlit) {
     return COOL * (room + 1.3 * smoothstep(0.75, 1.0, dot(direction, u_fill)))
         + WARM * (sunlit * (1.8 * key + 13.0 * glint * glint));
 }
+
+// A solid's colour and opacity. `paint` is its colour squared and its finish: -1 is matt, 0 paint and 1 metal.
+vec4 lit(vec4 paint, float opacity, vec3 normal, vec3 to_eye, float sunlit) {
+    float rim = 1.0 - abs(dot(normal, to_eye)), grazing = rim * rim * rim;
+    vec3 mirrored = surroundings(reflect(-to_eye, normal), sunlit);
+    vec3 body = paint.rgb * mix(diffuse(normal, sunlit), mirrored, 0.72 * max(paint.a, 0.0));
+    vec3 gloss = mirrored * ((0.05 + 0.45 * grazing * rim) * (1.0 + 0.9 * min(paint.a, 0.0)));
+    // Glass thickens at its edge, and its highlights are as bright as any.
+    opacity = min(1.0, opacity * (1.0 + 3.0 * grazing) + 1.2 * max(gloss.g - 0.05, 0.0));
+    return vec4(sqrt(min(body + gloss / max(opacity, 0.3), 1.0)), opacity);
+}

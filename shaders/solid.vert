@@ -1,13 +1,19 @@
+#include light.glsl
 attribute vec3 a_position;
 attribute vec3 a_normal;
 attribute vec4 a_colour;  // and the finish
 uniform mat4 u_model;
 uniform mat3 u_normals;
 uniform vec4 u_tint;      // and a finish for the whole
-uniform vec3 u_eye;
+uniform float u_opacity;
+varying vec4 v_colour;
+
+#ifdef COARSE             // lit here, and not for each pixel
+varying vec2 v_facing;    // the eye and the key light
+#else
 varying vec3 v_to_eye;
 varying vec3 v_normal;
-varying vec4 v_colour;
+#endif
 
 #ifdef SHADED
 uniform mat4 u_light;     // world to the space of the shadows
@@ -17,13 +23,18 @@ varying vec3 v_shade;
 
 void main() {
     vec4 position = u_model * vec4(a_position, 1.0);
-    vec4 clip = u_camera * position;
-    vec3 colour = a_colour.rgb * u_tint.rgb;
-    v_to_eye = (u_eye - position.xyz) / u_pixel.z;  // whose square would else overflow in a galaxy
-    v_normal = normalize(u_normals * a_normal);
+    vec3 colour = a_colour.rgb * u_tint.rgb, normal = normalize(u_normals * a_normal);
+    vec3 to_eye = (u_eye - position.xyz) / u_pixel.z;  // whose square would else overflow in a galaxy
     v_colour = vec4(colour * colour, clamp(a_colour.a + u_tint.a, -1.0, 1.0));
-#ifdef SHADED
-    v_shade = (u_light * (position + vec4(u_clearance * v_normal, 0.0))).xyz;  // lifted, so as not to shade itself
+#ifdef COARSE
+    v_colour = lit(v_colour, u_opacity, normal, normalize(to_eye), 1.0);
+    v_facing = vec2(dot(normal, normalize(to_eye)), max(dot(normal, u_key), 0.0));
+#else
+    v_to_eye = to_eye;
+    v_normal = normal;
 #endif
-    gl_Position = in_tile(clip);
+#ifdef SHADED
+    v_shade = (u_light * (position + vec4(u_clearance * normal, 0.0))).xyz;  // lifted, so as not to shade itself
+#endif
+    gl_Position = in_tile(u_camera * position);
 }

@@ -26,6 +26,15 @@ class InputError(PendulaError, ValueError):
         self.name = name
 
 
+class ForeignFile(InputError):
+    """A picture, figure or film that another program made."""
+
+    def __init__(self, kind: str) -> None:
+        super().__init__(
+            f"This {kind} holds no experiment. Only those that Pendula saved do, and editors may strip it."
+        )
+
+
 class FormulaError(InputError):
     """One that an editor can point at: the characters `span` of `formula`."""
 

@@ -134,7 +134,7 @@ class SceneView(View):
             Floor((0, 0, self.ground), 1.5 * (self.end + self.values["l"])),
             Solid(self.rail, shadow="still", is_stand=True),
             Solid(self.cart, placed((x, 0, 0))),
-            *(Solid(self.axle, each) for each in axles),
+            *(Solid(self.axle, each, shadow="none") for each in axles),
             Solid(self.pole, placed((x, self.front, 0), now["phi"])),
             *self.scale,
             *self.inputs(now),

@@ -64,7 +64,7 @@ def test_a_picture_is_like_its_reference(name):
 @pytest.mark.parametrize(
     ("name", "sound", "broken"),
     [
-        ("metal", "max(v_colour.a, 0.0)", "0.0"),  # metal as paint
+        ("metal", "max(paint.a, 0.0)", "0.0"),  # metal as paint
         ("metal", "1.0 - hidden / float(TAPS)", "1.0"),  # no shadows on solids
         ("light", "u_darkness * fade", "0.0 * fade"),  # nor on the floor
         ("metal", "normalize(u_normals * a_normal)", "normalize(u_normals * a_normal.yxz)"),

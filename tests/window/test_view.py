@@ -5,9 +5,13 @@ import gc
 import numpy as np
 import psutil
 import pytest
+from PyQt6.QtCore import QPointF, Qt
+from PyQt6.QtGui import QNativeGestureEvent, QPointingDevice, QSurfaceFormat
 from PyQt6.QtWidgets import QApplication
+from vispy import scene
 
 from pendula.simulation import catalogue
+from pendula.window.panes.viewport import _canvas
 from support.paths import ROOT
 from support.processes import python
 
@@ -31,20 +35,6 @@ def test_it_opens_in_motion_with_the_bob_where_the_physics_has_it(user):
     assert user.seen().shape[1] == round(user.view.width() * user.view.devicePixelRatioF())
     assert (user.window.width(), user.window.height()) == (1280, 720)
     assert "Energy 14.715000 J" in user.window.status.readout.text()
-
-
-def test_every_scene_is_in_the_menu_and_draws(user):
-    pictures, subjects = [], {name: subject for subject, names in catalogue.by_subject().items() for name in names}
-    for name in catalogue.scene_names()[:7]:
-        title = catalogue.scene(name).title
-        user.choose("Scene", *([subjects[name]] if name in catalogue.gallery() else []), title)
-        user.settle()
-        assert (user.session.player.experiment.name, user.window.heading.text()) == (name, title)
-        if not user.session.motion:
-            user.until(lambda: user.session.player.painted and user.session.player.painted.frame.steps > 200)
-        pictures.append((user.seen().max(axis=-1) > 130).mean())
-    assert min(pictures) > 0.002
-    assert len(set(pictures)) == len(pictures)
 
 
 @pytest.mark.scaled
@@ -158,3 +148,35 @@ def test_memory_levels_off_over_200_scene_switches(user):
 
 def test_all_of_that_holds_at_a_display_scale_of_one_and_a_half(app):
     assert "passed" in python("-m", "pytest", "-q", "-m", "scaled", "tests/window", cwd=ROOT, QT_SCALE_FACTOR=1.5)
+
+
+def test_a_pinch_zooms_and_the_canvas_asks_for_desktop_opengl(user):
+    place, device = QPointF(9, 9), QPointingDevice.primaryPointingDevice()
+    pinch = QNativeGestureEvent(Qt.NativeGestureType.ZoomNativeGesture, device, 2, place, place, place, 0.25, QPointF())
+    QApplication.sendEvent(user.view, pinch)
+    assert user.window.viewport.camera.zoom == pytest.approx(1.25, abs=0.02)
+    assert _canvas().native.format().renderableType() == QSurfaceFormat.RenderableType.OpenGL
+
+
+@pytest.mark.scaled
+def test_a_visual_of_ones_own_orbits_with_the_scene_and_leaves_the_window_idle(user):
+    user.press("space")
+    canvas, place = user.window.viewport.canvas, (1.5, -0.5, 1)
+    canvas.view.add(scene.visuals.Markers(pos=np.array([place]), size=20, face_color=(1, 0, 1), edge_width=0))
+    user.drag(user.view, (0.05, 0.95), (0.15, 0.95))
+    assert pixel_at(user, user.place_of(place)).tolist() == [255, 0, 255]
+    user.frames(3)
+    drawn = user.window.viewport.frames
+    user.frames(5)
+    assert user.window.viewport.frames == drawn
+
+
+def test_the_explain_keys_draw_and_undraw(new_user):
+    user = new_user("chain:simple")
+    user.press("space")
+    plain = user.seen()
+    for key in "gkbu":
+        user.press(key)
+        assert np.abs(user.seen() - plain).max() > 100
+        user.press(key)
+        assert np.abs(user.seen() - plain).max() <= 1

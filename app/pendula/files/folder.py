@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pendula.errors import InputError
+from pendula.errors import ForeignFile, InputError
 from pendula.files.sources import open_file
 from pendula.simulation.text import LARGEST_FILE
 
@@ -58,7 +58,7 @@ def _natural_order(path: Path) -> tuple[list[int | str], str]:
 def _is_foreign(path: Path, error: InputError) -> bool:
     """Whether it is another program's file, and not one of ours that is broken."""
     if path.suffix.lower() != ".toml":
-        return "holds no experiment" in str(error)
+        return isinstance(error, ForeignFile)
     with suppress(OSError, ValueError, RecursionError), path.open("rb") as file:
         return not tomllib.loads(file.read(LARGEST_FILE).decode()).keys() & {"format", "scene", "system", "values"}
     return False

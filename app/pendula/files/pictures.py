@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image, PngImagePlugin
 
-from pendula.errors import InputError
+from pendula.errors import ForeignFile, InputError
 from pendula.files.output import replacing
 from pendula.simulation.document import dump
 from pendula.simulation.experiment import Experiment
@@ -41,7 +41,5 @@ def embedded_text(path: Path) -> str:
     except (OSError, SyntaxError, ValueError) as error:
         raise InputError(f"The picture is damaged: {error}.") from None
     if not isinstance(text, str):
-        raise InputError(
-            "This picture holds no experiment. Only those that Pendula saved do, and editors may strip it."
-        )
+        raise ForeignFile("picture")
     return text

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import ParseError, iterparse
 
-from pendula.errors import InputError
+from pendula.errors import ForeignFile, InputError
 from pendula.files.output import replacing
 from pendula.files.video import MARK
 from pendula.simulation.document import dump
@@ -23,7 +23,6 @@ DESCRIPTION = "{http://purl.org/dc/elements/1.1/}description"  # in an SVG
 SVG_HEAD = 8_000_000  # bytes that are read: enough for the largest experiment, escaped
 LARGEST_PDF = 500_000_000
 RASTER_DPI = 400  # of clouds of dots
-_FOREIGN = "This figure holds no experiment. Only those that Pendula saved do, and editors may strip it."
 
 
 def is_svg(start: bytes) -> bool:
@@ -57,7 +56,7 @@ def svg_text(path: Path) -> str:
     with path.open("rb") as file:
         head = file.read(SVG_HEAD)
     if b"<!ENTITY" in head:  # ours have none, and they can name other files or swell without end
-        raise InputError(_FOREIGN)
+        raise ForeignFile("figure")
     try:
         for _, element in iterparse(io.BytesIO(head)):
             if element.tag == DESCRIPTION and (element.text or "").startswith(MARK):
@@ -65,7 +64,7 @@ def svg_text(path: Path) -> str:
     except (ParseError, LookupError, ValueError) as error:  # the last two for an unknown encoding
         if len(head) < SVG_HEAD:
             raise InputError(f"The figure is damaged: {error}.") from None
-    raise InputError(_FOREIGN)
+    raise ForeignFile("figure")
 
 
 def pdf_text(path: Path) -> bytes:
@@ -80,5 +79,5 @@ def pdf_text(path: Path) -> bytes:
         except Exception:  # a damaged file can fail anywhere in pypdf, in any way
             raise InputError("The PDF is damaged, or locked with a password.") from None
     if not found:
-        raise InputError(_FOREIGN)
+        raise ForeignFile("figure")
     return found[0]

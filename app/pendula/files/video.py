@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from PIL import Image
 
-from pendula.errors import InputError, PendulaError
+from pendula.errors import ForeignFile, InputError, PendulaError
 from pendula.files.output import replacing
 from pendula.simulation.document import dump
 from pendula.simulation.experiment import Experiment
@@ -80,5 +80,5 @@ def embedded_text(path: Path) -> str:
     except (av.FFmpegError, OSError, ValueError, Image.DecompressionBombError):
         raise InputError("The film is damaged, or is not an MP4 or a GIF.") from None
     if not comment.startswith(MARK):
-        raise InputError("This film holds no experiment. Only those that Pendula saved do, and editors may strip it.")
+        raise ForeignFile("film")
     return comment

@@ -86,7 +86,8 @@ class Photographer:
     def take(self, moment: Moment, renderer: OffscreenRenderer, progress: Progress, finest: int = 3) -> Image.Image:
         picture, size = moment.picture, self._slide.scene_size if self._slide else self._size
         # Labels and trails keep the size that they have in the whole picture.
-        picture = replace(picture, lettering=picture.lettering * min(self._size) / min(size))
+        lettering = picture.lettering * min(self._size) / min(size)
+        picture = replace(picture, lettering=lettering, is_inset=bool(self._slide))
         scene = renderer.photograph(picture, size, self._transparent, progress, finest)
         clock = f"{moment.time:.{self._digits}f}" if 0 <= self._digits <= 6 else f"{moment.time:.2e}"
         return self._slide.image(scene, moment.plots, f"t = {clock.replace('-', '−')} s") if self._slide else scene

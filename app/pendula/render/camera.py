@@ -69,23 +69,28 @@ class Framing:
     def centre(self) -> Array:
         return np.asarray((self.in_world.min(axis=0) + self.in_world.max(axis=0)) / 2)
 
-    @lru_cache(maxsize=8)  # noqa: B019
     def fit(self, aspect: float) -> Array:
         """The centre, the shift of the picture, the radius of the bounds, and the eye's distance."""
-        centre = (self.bounds.min(axis=0) + self.bounds.max(axis=0)) / 2
-        points = (self.bounds - centre) @ self.home.axes.T
-        radius = float(np.linalg.norm(points, axis=1).max()) or 1.0
-        focal = np.array([FOCAL / aspect, FOCAL])
-        left, bottom, right, top = np.array(self.margins) / 360 / np.tile([max(aspect, 1), max(1 / aspect, 1)], 2)
-        room = np.array([2 - left - right, 2 - bottom - top])
+        return _fit(np.asarray(self.bounds, np.float64).tobytes(), self.home, self.margins, aspect)
 
-        near, far = 1.5 * radius, 2 * radius * (1 + float(focal.max()))
-        for _ in range(16):
-            distance = (near + far) / 2
-            seen = points[:, :2] * focal / (distance - points[:, 2:])
-            near, far = (near, distance) if (np.ptp(seen, axis=0) < room).all() else (distance, far)
-        shift = np.array([left - right, bottom - top]) / 2 - (seen.min(axis=0) + seen.max(axis=0)) / 2
-        return np.array([*centre, *shift, radius, distance])
+
+@lru_cache(maxsize=8)  # by the bounds' bytes, since a carried framing is a new one in every frame
+def _fit(packed: bytes, home: Camera, margins: tuple[float, ...], aspect: float) -> Array:
+    bounds = np.frombuffer(packed).reshape(-1, 3)
+    centre = (bounds.min(axis=0) + bounds.max(axis=0)) / 2
+    points = (bounds - centre) @ home.axes.T
+    radius = float(np.linalg.norm(points, axis=1).max()) or 1.0
+    focal = np.array([FOCAL / aspect, FOCAL])
+    left, bottom, right, top = np.array(margins) / 360 / np.tile([max(aspect, 1), max(1 / aspect, 1)], 2)
+    room = np.array([2 - left - right, 2 - bottom - top])
+
+    near, far = 1.5 * radius, 2 * radius * (1 + float(focal.max()))
+    for _ in range(16):
+        distance = (near + far) / 2
+        seen = points[:, :2] * focal / (distance - points[:, 2:])
+        near, far = (near, distance) if (np.ptp(seen, axis=0) < room).all() else (distance, far)
+    shift = np.array([left - right, bottom - top]) / 2 - (seen.min(axis=0) + seen.max(axis=0)) / 2
+    return np.array([*centre, *shift, radius, distance])
 
 
 class Projection:

@@ -23,7 +23,8 @@ KEY = np.array([-0.42, 0.86, 0.38])  # towards the key light: right, up, and bac
 UNDERSIDE = 0.25  # the opacity of a terrain from below, so that the near wall of a well does not hide its inside
 
 # The order of drawing. What covers much of the floor saves drawing it, and solids follow it since their edges blend.
-GROUND, FLOOR, SOLID, LINE, GLASS, FRONT = range(6)
+# Lines come after glass, which would wash them out.
+GROUND, FLOOR, SOLID, GLASS, LINE, FRONT = range(6)
 _LAYERS = {Sheet: GROUND, Terrain: GROUND, Floor: FLOOR, Solid: SOLID, Sprite: FRONT}
 
 
@@ -37,6 +38,7 @@ class Picture:
     theme: Theme
     lettering: float = 1.0  # how much larger than usual labels, lines and dots are
     world: Array = field(default_factory=lambda: np.eye(4))  # from the system's own places to where they are drawn
+    is_inset: bool = False  # in a slide
 
 
 def _layer(drawable: Drawable) -> int:
@@ -90,7 +92,7 @@ class Painter:
 
     def paint_clear(self) -> None:
         """What can be seen through, and the lettering."""
-        self._draw_layers(LINE, GLASS, FRONT)
+        self._draw_layers(GLASS, LINE, FRONT)
         self._programs.end_frame()
 
     def _draw_layers(self, *layers: int) -> None:
@@ -121,8 +123,10 @@ class Painter:
             if solid.depth == "behind":  # larger and further off, so that it covers the same pixels
                 matrix = placed(-RECESS * self._lens.eye, scale=1 + RECESS) @ matrix
             shading = self._shadows.on_solid(solid) if self._has_shadows else {}
+            is_coarse = not self._quality.is_fine and (solid.shadow == "still" or solid.opacity < 1)  # what is broad
+            options = " COARSE" * is_coarse + f" SHADED TAPS={self._quality.shadow_taps}" * bool(shading)
             self._programs.draw_mesh(
-                f"solid SHADED TAPS={self._shadows.taps}" if shading else "solid", solid.mesh, **shading,
+                f"solid{options}", solid.mesh, **shading,
                 u_tint=(*solid.tint, solid.finish), u_opacity=solid.opacity,
                 u_model=matrix.T, u_normals=solid.normal_matrix.T,
             )  # fmt: skip
@@ -147,7 +151,7 @@ class Painter:
 
     def _draw_stroke(self, stroke: Stroke) -> None:
         vertices = strip(stroke.points[None], stroke.colours, stroke.taper)
-        self._draw_strip(vertices, stroke.width, stroke.glows and self._quality.glows)
+        self._draw_strip(vertices, stroke.width, stroke.glows and self._quality.is_fine)
 
     def _draw_bundle(self, bundle: Bundle) -> None:
         quality, length = self._quality, len(bundle.points)
@@ -182,9 +186,10 @@ class Painter:
         cell, theme = round_step(floor.radius, 14), self._picture.theme
         grid = (*np.array(floor.centre[:2]) / cell % 1, floor.radius / cell)
         uniforms = {"u_disc": (*floor.centre, floor.radius), "u_ground": theme.ground, "u_lines": theme.grid}
-        self._programs.get("floor", u_grid=grid, **uniforms).draw("triangle_strip")
+        options = " INSET" * self._picture.is_inset
+        self._programs.get(f"floor{options}", u_grid=grid, **uniforms).draw("triangle_strip")
         if self._has_shadows:
-            self._shadows.draw_on(floor, theme.shadow)
+            self._shadows.draw_on(floor, theme.shadow, options)
 
     def _draw_sprite(self, sprite: Sprite) -> None:
         scale = self._point / (1 if sprite.grows else self._picture.lettering)
@@ -194,7 +199,7 @@ class Painter:
 
         at = np.asarray(sprite.at, np.float64)
         place = at if len(at) == 2 else self._lens.project(at)
-        if np.isfinite(place).all():
+        if (np.abs(place - 0.5) < 1).all():
             (texture,) = self._programs.kept((sprite.art, scale), upload)
             size = np.array(texture.shape[1::-1])
             corner = np.round(place * self._size - np.array(sprite.anchor) * size)  # on the pixel grid: sharp

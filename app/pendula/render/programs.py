@@ -11,7 +11,12 @@ from vispy import gloo
 
 from pendula.render.meshes import Array, Mesh
 
-_CORNERS = np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)], np.float32)
+_STRIPS = {  # of a square, and of an octagon
+    "a_corner": [(-1, -1), (1, -1), (-1, 1), (1, 1)],
+    "a_rim": [
+        (x * reach, y) for y, reach in ((-0.93, 0.39), (-0.39, 0.93), (0.39, 0.93), (0.93, 0.39)) for x in (-1, 1)
+    ],
+}
 
 
 def interleaved(**attributes: Array) -> Any:
@@ -24,6 +29,14 @@ def interleaved(**attributes: Array) -> Any:
 def _source(name: str) -> str:
     text = files("pendula.shaders").joinpath(name).read_text("utf-8")
     return re.sub(r"(?m)^#include (\S+)$", lambda found: _source(found[1]), text)
+
+
+class _Attributes:
+    """A vertex buffer, with the views of it that take longer to make than a small mesh does to draw."""
+
+    def __init__(self, vertices: Any) -> None:
+        buffer = gloo.VertexBuffer(vertices)
+        self.views, self.delete = {name: buffer[name] for name in vertices.dtype.names}, buffer.delete
 
 
 class Programs:
@@ -55,8 +68,8 @@ class Programs:
             head = "#version 120\n" + "".join(f"#define {each.replace('=', ' ')}\n" for each in options)
             vertex, fragment = (head + _source("common.glsl") + _source(f"{shader}.{k}") for k in ("vert", "frag"))
             self._linked[name] = gloo.Program(vertex, fragment)
-            if "a_corner" in vertex:
-                self._linked[name]["a_corner"] = _CORNERS
+            for attribute in filter(self._linked[name].__contains__, _STRIPS):
+                self._linked[name][attribute] = np.array(_STRIPS[attribute], np.float32)
         program = self._linked[name]
         if name not in self._prepared:
             self._prepared.add(name)
@@ -76,12 +89,14 @@ class Programs:
         def upload() -> tuple[Any, ...]:
             colours = np.column_stack([mesh.colours, mesh.finishes])
             vertices = interleaved(a_position=mesh.vertices, a_normal=mesh.normals, a_colour=colours)
-            return gloo.VertexBuffer(vertices), gloo.IndexBuffer(mesh.faces.astype(np.uint32))
+            return _Attributes(vertices), gloo.IndexBuffer(mesh.faces.astype(np.uint32))
 
         if len(mesh.faces):
-            program, (vertices, faces) = self.get(name, **uniforms), self.kept(mesh, upload)
-            for attribute in filter(program.__contains__, vertices.dtype.names):
-                program[attribute] = vertices[attribute]
+            program, (attributes, faces) = self.get(name, **uniforms), self.kept(mesh, upload)
+            if self._settings.get((name, "mesh")) is not attributes:
+                self._settings[name, "mesh"] = attributes
+                for attribute in filter(program.__contains__, attributes.views):
+                    program[attribute] = attributes.views[attribute]
             program.draw("triangles", faces)
 
     def draw_stream(self, name: str, mode: str, vertices: Any, **uniforms: Any) -> None:

@@ -18,8 +18,8 @@ BLUR, SELF_BLUR = 0.0055, 0.0028  # the radius on the floor and on solids, as a 
 
 class Shadows:
     def __init__(self, programs: Programs, quality: Quality) -> None:
-        self._programs, self._side, self.taps = programs, quality.shadow_side, quality.shadow_taps
-        self._is_fine = self.taps > 4
+        self._programs, self._side, self._taps = programs, quality.shadow_side, quality.shadow_taps
+        self._is_fine = quality.is_fine
         sharp = _texture(self._side, "rgba16f" if self._is_fine else "rgba")
         self._sharp = gloo.FrameBuffer(sharp, gloo.RenderBuffer((self._side, self._side)))
         self._soft = gloo.FrameBuffer(_texture(self._side // 2, "rgba"))
@@ -39,7 +39,7 @@ class Shadows:
             return
         with self._sharp:
             gloo.set_viewport(0, 0, self._side, self._side)
-            gloo.set_state(blend=False, depth_test=True, depth_func="less", depth_mask=True, cull_face=False)
+            gloo.set_state(blend=False, depth_test=True, depth_func="less", depth_mask=True, cull_face="back")
             for kind in (kind for kind in kinds if wanted[kind] != self._drawn.get(kind)):
                 is_still = kind == "still"
                 gloo.set_color_mask(is_still, not is_still, not is_still, is_still)
@@ -49,7 +49,7 @@ class Shadows:
             gloo.set_color_mask(True, True, True, True)
         with self._soft:
             gloo.set_viewport(0, 0, self._side // 2, self._side // 2)
-            blur = self._programs.get(f"blur TAPS={self.taps}", u_image=self._sharp.color_buffer, u_blur=BLUR)
+            blur = self._programs.get(f"blur TAPS={self._taps}", u_image=self._sharp.color_buffer, u_blur=BLUR)
             blur.draw("triangle_strip")
         self._drawn = wanted
 
@@ -59,10 +59,17 @@ class Shadows:
         shear[:2, 2] = -key[:2] / key[2]
         seen = bounds @ shear[:3, :3].T
         low, high = seen.min(axis=0), seen.max(axis=0)
-        self._size = size = (MARGIN if framing.carrier is None else CARRIED_MARGIN) * float((high - low).max()) or 1.0
+        self._size = size = (MARGIN if framing.carrier is None else CARRIED_MARGIN) * float(
+            f"{(high - low).max():.3g}"
+        ) or 1.0
         base = max(ground, low[2] - size)
         scale = 1 / np.array([size, size, max(high[2] - base, 0) + 0.1 * size])
-        corner = np.array([*(low + high)[:2] / 2 - size / 2, base])
+        middle = (low + high)[:2] / 2
+        if (
+            framing.carrier is not None
+        ):  # in whole pixels, and seldom, so that what is still neither shimmers nor is redrawn
+            middle = np.round(middle / size * 16) * size / 16
+        corner = np.array([*middle - size / 2, base])
         self._space = placed(-scale * corner, scale=scale) @ shear
 
     def on_solid(self, solid: Solid) -> dict[str, Any]:
@@ -73,10 +80,10 @@ class Shadows:
         clearance = 1.5 * SELF_BLUR * self._size * self._is_fine
         return {"u_shade": texture, "u_light": self._space.T, "u_blur": SELF_BLUR, "u_clearance": clearance}
 
-    def draw_on(self, floor: Floor, darkness: float) -> None:
+    def draw_on(self, floor: Floor, darkness: float, options: str) -> None:
         corners = (self._covered - self._space[:2, 2:] @ (floor.centre[2], 1)) * self._size
         self._programs.get(
-            "shade", u_box=corners.ravel(), u_disc=(*floor.centre, floor.radius), u_light=self._space.T,
+            f"shade{options}", u_box=corners.ravel(), u_disc=(*floor.centre, floor.radius), u_light=self._space.T,
             u_shade=self._soft.color_buffer, u_darkness=darkness,
         ).draw("triangle_strip")  # fmt: skip
 

@@ -32,8 +32,9 @@ def stroke(points: Array, colours: ArrayLike, width: float, glows: bool = False)
 
 def _is_angular(points: Array) -> bool:
     """Whether its corners would show: a chord misses the curve by an eighth of the second difference."""
-    sound = points[np.isfinite(points).all(axis=1)]
-    bends = np.nan_to_num(np.abs(np.diff(points[:-1], 2, axis=0)).max(axis=1))
+    sound = points[:: 1 + len(points) // 300]
+    sound = sound[np.isfinite(sound).all(axis=1)]
+    bends = np.nan_to_num(np.abs(np.diff(points[:-1], 2, axis=0))[:: 1 + len(points) // 300].max(axis=1))
     return bool(len(sound) and np.percentile(bends, 95) / 8 > 3e-4 * np.ptp(sound.T.copy(), axis=1).max())
 
 

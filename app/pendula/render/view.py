@@ -6,12 +6,12 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from cmap import Colormap
 from numpy.typing import ArrayLike
 
 from pendula.algebra.graph import stacked
 from pendula.algebra.translate import translate
 from pendula.errors import unknown, within
+from pendula.kernels.cache import disk_cached
 from pendula.mechanics.equations import Equations
 from pendula.render.annotations import Arc, Name
 from pendula.render.camera import Framing
@@ -183,8 +183,14 @@ class View:
 
 @cache
 def palette_table(palette: str) -> Array:
-    """256 colours, lowest first."""
-    return np.asarray(Colormap(_IN_FULL.get(palette, palette))(np.linspace(0, 1, 256)))[:, :3]
+    """256 colours, lowest first. cmap takes a fifth of a second to start, so they are kept on disk."""
+
+    def make() -> list[Any]:
+        from cmap import Colormap
+
+        return [np.asarray(Colormap(_IN_FULL.get(palette, palette))(np.linspace(0, 1, 256)))[:, :3]]
+
+    return np.asarray(disk_cached(f"palette {palette}", make)[0])
 
 
 def shades(palette: str, shares: ArrayLike) -> Array:

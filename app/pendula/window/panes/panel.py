@@ -24,7 +24,8 @@ ENGINE = Choice(
 DEPENDENT = "Start, as the constraints decide"
 _SECTIONS = {
     "motion": {
-        "Compare": "view.twin view.fan view.fan_style view.offset view.methods view.charts view.small_angle",
+        "Compare": "view.twin view.fan view.fan_style view.offset view.rate_offset"
+        " view.methods view.charts view.small_angle",
         "Method": "run.integrator run.dt run.tolerance run.longest_step run.on_divergence",
         "Explain": "view.angles view.names view.free_body view.potential"
         " view.velocity_arrows view.force_arrows view.constraint_arrows",

@@ -109,7 +109,7 @@ class Viewport(QObject):
         self.canvas.set_current()
         if player := self.session.player:
             picture = self._glided(player.picture(self.session.camera))
-            self.canvas.draw_now(replace(picture, lettering=BOLD if self.session.is_presenting else 1))
+            self.canvas.draw_now(replace(picture, lettering=BOLD) if self.session.is_presenting else picture)
             self.frames += 1
         else:
             gloo.clear(color=(*THEMES[self.session.experiment.view.theme].sky, 1))
