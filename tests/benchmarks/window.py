@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 import psutil
+from PyQt6.QtCore import QEventLoop, QTimer
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -98,6 +99,20 @@ def frames():
         report(f"a fan of {copies:,} that has burst", rate(), target)
 
 
+def paused():
+    """The share of one core that the window takes while nothing plays"""
+    user().open("double-pendulum")
+    user().press("space")
+    for name, shown in (("the scene alone", False), ("with the plots", True)):
+        user().window.dock.setVisible(shown)
+        user().wait(2)
+        loop, begun = QEventLoop(), time.process_time()
+        QTimer.singleShot(10_000, loop.quit)
+        loop.exec()
+        report(name, f"{(time.process_time() - begun) / 10:.1%}", "under 3%")
+    user().window.dock.hide()
+
+
 def zoom():
     """After a zoom on the finished 800x800 map: the first new picture, the sharp one, and the longest frame"""
     import numpy as np
@@ -180,5 +195,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as settings:
         start_display(settings)
         app = application()  # which also keeps the display open
-        run_sections(start, frames, zoom, slider, hour, apply)
+        run_sections(start, frames, paused, zoom, slider, hour, apply)
         user().window.documents.close()  # or its edits would be offered as unsaved work

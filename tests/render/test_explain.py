@@ -74,13 +74,20 @@ def test_a_bead_on_a_turning_hoop_has_the_effective_potential_and_its_period():
     assert potential.at(angles) == pytest.approx(expected)
     found = period(bead, rest + 1e-3, float(potential.at(rest + 1e-3)))
     assert found.time == pytest.approx(math.tau / (spin * math.sin(rest)), rel=1e-4)
-    assert not potential.is_conservative
 
 
 def test_the_scene_reads_out_the_period_the_angle_and_the_forces():
     seen = words(playing("chain:simple", 0, {"theta1": "60deg"}, **EVERYTHING))
     expected = f"Period {4 * ellipk(0.25) / math.sqrt(G):.3f} s", "θ₁ = 60°", "l₁", "m₁", "● weight  9.81 N"
     assert {*expected, f"● net force  {G * math.sin(math.pi / 3):.2f} N"} <= {*seen}
+
+
+@pytest.mark.parametrize("friction", [0, 0.1])
+def test_a_period_says_so_when_friction_will_change_it(friction):
+    (period,) = (
+        each for each in words(playing("bead-on-hoop", 0, {"b": friction}, potential=True)) if "Period" in each
+    )
+    assert ("without friction" in period) == (friction > 0)
 
 
 def test_the_boundary_on_a_surface_is_at_the_height_of_a_start_from_rest():

@@ -42,15 +42,13 @@ class Potential:
         self._rate = shown(equations.slopes[equations.q[0]])
         self._known: dict[str, Any] = {**experiment.parameters, **dict.fromkeys(self._partners, 0.0), "t": 0.0}
         self.is_timeless = TIME not in walk([self._energy])
-        # Time may cancel, as it does on a turning hoop, and a friction may be zero. So both are tried in motion.
+        # Time may cancel, as it does on a turning hoop. So that is tried in motion.
         times = experiment.scales.time * np.array([0, 0.37, 4.1, 110])
         units = experiment.scales.units
         moving = self._known | {name: each + 0.37 * units.get(name, 1) for name, each in experiment.start.items()}
-        applied = [shown(each) for each in equations.applied]
-        energies, *forces = stacked([self._energy, *applied], moving | {"t": times}, times.shape).T
+        energies = stacked([self._energy], moving | {"t": times}, times.shape)
         is_steady = np.ptp(energies) <= 1e-12 * np.abs(energies).max()
         self._has_period = len(self.names) == 1 and is_steady and not system.contacts
-        self.is_conservative = not np.any(forces) and TIME not in walk(applied)
 
     def _value(self, formula: Node, places: Sequence[ArrayLike], others: Mapping[str, Any]) -> Array:
         inputs = {**self._known, **dict(zip(self.names, places, strict=True)), **others}

@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 
 from pendula.algebra.angles import principal
+from pendula.analysis.energy import keeps_energy
 from pendula.analysis.potential import Period, Potential
 from pendula.mechanics.rows import POTENTIAL
 from pendula.render.camera import Camera, Framing
@@ -31,6 +32,7 @@ class PotentialModel:
     def __init__(self, experiment: Experiment) -> None:
         self._potential = potential = Potential(experiment)
         self._theme, self._declared = THEMES[experiment.view.theme], experiment.declared
+        self._proviso = "" if keeps_energy(experiment) else ", if left without friction or drive"
         self._is_curve = len(potential.names) == 1
         self._box = np.array((1, 0, 0.8) if self._is_curve else (1, 1, 0.5))
         self._seen_from = Camera(0, 0) if self._is_curve else Camera(-28, 36)
@@ -156,8 +158,7 @@ class PotentialModel:
             )
         if (period := known[2]) is None:
             return f"Energy {energy:.4g} J"
-        suffix = "" if self._potential.is_conservative else ", if left without friction or drive"
-        return f"{'One turn' if period.is_turn else 'Period'} {period.time:#.4g} s{suffix}"
+        return f"{'One turn' if period.is_turn else 'Period'} {period.time:#.4g} s{self._proviso}"
 
     def _axes(self, matrix: Array, rulers: list[Ruler], energy: Ruler) -> list[Drawable]:
         lines, labels, ink = list[object](), list[tuple[Label, Array, tuple[float, float]]](), self._theme.text
