@@ -121,8 +121,12 @@ def test_what_cannot_be_shown_is_refused(cli, spring, tmp_path, flags, name, wor
 
 @pytest.mark.parametrize(
     ("flags", "words"),
-    [(("--size", 200, "--set", "view.show=map", "--set", "map.size=8"), "A map has no"), (("--size", 64), "below 160")],
+    [
+        (("--size", 200, "--set", "view.show=map", "--set", "map.size=8"), "A map has no"),
+        (("--size", 64), "below 160"),
+        (("--size", 200, "--caption", "θ₁ 漢\u00a0é"), "no 漢, so"),
+    ],
 )
-def test_plots_that_are_left_out_get_a_notice(cli, spring, tmp_path, flags, words):
+def test_what_is_left_out_gets_a_notice(cli, spring, tmp_path, flags, words):
     outcome = cli("shot", spring, "--plots", *flags, "-o", tmp_path / "a.png")
     assert (outcome.code, words in outcome.stderr) == (0, True)

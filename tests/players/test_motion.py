@@ -53,13 +53,20 @@ def test_the_small_angle_ghost_is_a_cosine():
 
 def test_a_portrait_breaks_at_wraps_beside_the_separatrix():
     separatrix, path = plot(played("chain:simple", 5, {"theta1": 0, "theta1_dot": 8}), "theta1_dot", "theta1").curves
-    assert np.abs(separatrix.y) == pytest.approx(2 * math.sqrt(9.81) * np.cos(np.radians(separatrix.x) / 2), abs=1e-6)
+    rates = 2 * math.sqrt(9.81) * np.cos(np.radians(separatrix.x) / 2)
+    assert np.abs(separatrix.y) == pytest.approx(rates, abs=1e-6, nan_ok=True)
     assert np.isnan(path.x).sum() == 5
     assert np.nanmax(np.abs(np.diff(path.x))) < 10
 
 
-def test_the_energy_bar_splits_as_the_height_does():
-    player = played("chain:simple", 3, {"theta1": "90deg"})
+def test_a_separatrix_is_not_joined_through_a_well_at_the_edge():
+    separatrix = plot(played("chain:simple", 0, {"g": -9.81}), "theta1_dot", "theta1").curves[0]
+    assert np.nanmax(np.abs(np.diff(separatrix.y))) < 0.1
+
+
+@pytest.mark.parametrize("time", [0, 0.2, 3])
+def test_the_energy_bar_splits_as_the_height_does_even_in_the_first_fall(time):
+    player = played("chain:simple", time, {"theta1": "90deg"})
     fallen = math.cos(player.playback.now["theta1"])
     assert energy_shares(player) == pytest.approx([1 - fallen, fallen], abs=1e-3)
 

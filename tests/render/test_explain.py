@@ -84,10 +84,42 @@ def test_the_scene_reads_out_the_period_the_angle_and_the_forces():
 
 @pytest.mark.parametrize("friction", [0, 0.1])
 def test_a_period_says_so_when_friction_will_change_it(friction):
-    (period,) = (
-        each for each in words(playing("bead-on-hoop", 0, {"b": friction}, potential=True)) if "Period" in each
-    )
-    assert ("without friction" in period) == (friction > 0)
+    seen = words(playing("bead-on-hoop", 0, {"b": friction}, potential=True))
+    assert ("at the present energy" in seen) == (friction > 0)
+
+
+def test_a_potential_that_changes_with_time_says_so():
+    for source, changes in (("kapitza", True), ("bead-on-hoop", False)):
+        assert any("changes with time" in each for each in words(playing(source, potential=True))) == changes
+
+
+@pytest.mark.parametrize("source", ["cart-pole", "elastic-pendulum", "foucault"])
+def test_a_surface_that_leaves_its_box_has_no_false_level_part(source):
+    (terrain,) = (each for each in playing(source, potential=True).drawables() if type(each) is Terrain)
+    corners = terrain.solid.mesh.vertices[terrain.solid.mesh.faces]
+    sides = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    is_level = np.ptp(corners[..., 2], axis=1) == 0
+    assert np.abs(sides[is_level, 2]).sum() < 0.03 * np.abs(sides[:, 2]).sum()
+
+
+@pytest.mark.parametrize(
+    ("source", "angle", "others"),
+    [("chain:simple", "theta1", {}), ("kapitza", "theta", {"a": 0}), ("cart-pole:free", "phi", {"m1": 1e9, "m2": 1})],
+)
+def test_a_rod_that_pushes_has_a_negative_tension(source, angle, others):
+    for start in (1, 2):
+        found = forces_on((player := playing(source, 0, {angle: start, **others})).view, player.playback.past())
+        (tension,) = (each.size for each in found if each.name == "tension" and each.size is not None)
+        assert tension == pytest.approx(G * math.cos(start))
+
+
+def test_the_legend_gives_each_rod_one_tension_and_no_rounding_noise():
+    seen = words(playing("double-pendulum", 0, {"theta1": 0, "theta2": math.pi}, free_body=True))
+    assert {"● tension  19.6, −9.81 N", "● net force  0, 0 N"} <= {*seen}
+
+
+def test_normal_forces_from_two_sides_are_not_called_one():
+    assert {name for name, _ in forces(playing("wedge", 0.3))} == {"weight", "sum of normal forces", "net force"}
 
 
 def test_the_boundary_on_a_surface_is_at_the_height_of_a_start_from_rest():

@@ -86,9 +86,11 @@ def test_the_map_on_show_is_saved_as_the_figure_that_the_command_draws(new_user,
     user.until(lambda: user.session.player.live.caught_up)
     moment, path = user.session.player.time, pick("a.pdf")
     user.press("F12")
+    user.dialog().caption.entry.setText("Flips cost $1")
     user.push("Figure", user.dialog())
     user.until(lambda: path.exists() and not QApplication.activeModalWidget())
     assert open_source(path).map.time == moment < 10
+    assert open_source(path).view.caption == "Flips cost $1" in PdfReader(path).pages[0].extract_text()
     cli("map", path, "--bare", "-o", tmp_path / "a.png")
     (drawn,) = [each.image for each in PdfReader(path).pages[0].images if each.image.size == (24, 24)]
     assert (np.asarray(drawn.convert("RGB"))[::-1] == Image.open(tmp_path / "a.png")).all(axis=-1).mean() > 0.9

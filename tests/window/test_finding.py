@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QPlainTextEdit
 import pendula
 from pendula.simulation import catalogue
 from pendula.simulation.entries import THUMBNAIL, entries
-from pendula.window.panes.browser import PICTURE
+from pendula.window.panes.browser import ENTRY, PICTURE
 from pendula.window.panes.editor import templates
 from pendula.window.panes.hint import FirstHint
 from pendula.window.widgets.highlighter import INKS, Highlighter
@@ -40,6 +40,9 @@ def test_the_browser_is_searched_and_opens_a_scene_by_keys_or_by_a_click(user):
     user.type("zz")
     user.press("Return")
     assert (titles(), browser.hint.text()[:16]) == ([], "No scene matches")
+    user.press("ctrl+a")
+    user.type("simple pendulum")
+    assert (len(titles()) > 2, browser.cards.currentItem().data(ENTRY).source) == (True, "chain:simple")
     user.press("ctrl+a")
     user.type("double rods")
     user.press("Return")

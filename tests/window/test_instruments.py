@@ -85,7 +85,9 @@ def test_a_click_on_the_portrait_starts_there_and_earlier_runs_can_be_cleared(ne
     graph = pane_of(user, "Plots", "Plots").panes[0].graph
     user.until(lambda: graph.plot and user.session.player.time > 0.4)
     reach = graph.plot.y_range
+    user.session.play_until(100)
     click_plot(user, graph, -40, 1)
+    assert (user.session.playing, user.session.stop_at) == (True, None)
     start = user.session.experiment.start
     assert (math.degrees(start["theta1"]), 20 * start["theta1_dot"]) == pytest.approx((-40, 20), abs=2)
     user.until(lambda: "earlier" in graph.legend.text())

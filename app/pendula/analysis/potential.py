@@ -47,8 +47,8 @@ class Potential:
         units = experiment.scales.units
         moving = self._known | {name: each + 0.37 * units.get(name, 1) for name, each in experiment.start.items()}
         energies = stacked([self._energy], moving | {"t": times}, times.shape)
-        is_steady = np.ptp(energies) <= 1e-12 * np.abs(energies).max()
-        self._has_period = len(self.names) == 1 and is_steady and not system.contacts
+        self.is_steady = bool(np.ptp(energies) <= 1e-12 * np.abs(energies).max())
+        self._has_period = len(self.names) == 1 and self.is_steady and not system.contacts
 
     def _value(self, formula: Node, places: Sequence[ArrayLike], others: Mapping[str, Any]) -> Array:
         inputs = {**self._known, **dict(zip(self.names, places, strict=True)), **others}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pendula.files.pictures import save_picture
 from pendula.files.vectors import save_vector
-from pendula.render.paper import LETTERING, label, new_figure, pixels_of, styled
+from pendula.render.paper import LETTERING, label, new_figure, pixels_of, styled, write_caption
 from pendula.render.plot import Plot
 from pendula.render.plot_axes import PlotAxes, scales_of
 from pendula.render.theme import THEMES
@@ -26,6 +26,7 @@ def save_figure(path: Path, plot: Plot, heading: str, size: tuple[int, int], exp
         axes.frame(plot, width, height)
         axes.legend(plot, width)
         axes.draw(plot)
+        write_caption(axes.axes, experiment.view.caption, width)
         axes.axes.set_title(
             label(heading, max(int(1.7 * width), 24)), pad=20 if heading and axes.axes.get_legend() else 8
         )

@@ -98,7 +98,7 @@ def save_map(path: Path, plan: MapPlan, colouring: Colouring, pixels: Image.Imag
         return save_picture(path, pixels, finished)
     across, up = (value_ruler(experiment.declared[span.name], span.low, span.high) for span in plan.spans)
     with styled(colouring.theme):
-        frame = MapFrame(pixels.size, None if bare else (across, up, colouring))
+        frame = MapFrame(pixels.size, None if bare else (across, up, colouring), experiment.view.caption)
         if is_png:
             save_picture(path, frame.picture(pixels), finished)
         else:

@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from pendula.analysis.energy import least_potential
 from pendula.mechanics.rows import ERROR, KINETIC, POTENTIAL
 from pendula.players.motion import MotionPlayer
 from pendula.players.plane import Box, Plane
@@ -12,12 +14,14 @@ from pendula.players.portrait import portrait
 from pendula.players.quantities import quantities
 from pendula.render.plot import Curve, Dots, Plot, Quantity
 from pendula.render.theme import AMBER, CORAL, TEAL
+from pendula.render.view import View
 from pendula.simulation.run import Array
 
 FREQUENCY = "frequency"
 _ENERGIES = {"kinetic": (KINETIC, AMBER), "potential": (POTENTIAL, TEAL), "total": ("energy", CORAL)}
 
 log = logging.getLogger(__name__)
+_least: WeakKeyDictionary[View, float] = WeakKeyDictionary()  # a view lasts as long as the values do
 
 
 def plot_choices(player: MotionPlayer) -> list[tuple[str, str]]:
@@ -69,9 +73,11 @@ def _heads(curves: Sequence[Curve]) -> Dots:
 
 
 def energy_shares(player: MotionPlayer) -> list[float]:
-    """The present potential and kinetic energy, as shares of the range that the recent past has had."""
+    """The present potential and kinetic energy, as shares of the range of the first swings and the recent past."""
     rows = player.playback.past()
-    lowest = rows[POTENTIAL].min()
+    if player.view not in _least:
+        _least[player.view] = least_potential(player.experiment)
+    lowest = min(rows[POTENTIAL].min(), _least[player.view])
     with np.errstate(all="ignore"):
         shares = np.array([rows[POTENTIAL][-1] - lowest, rows[KINETIC][-1]]) / (
             (rows[POTENTIAL] + rows[KINETIC]).max() - lowest

@@ -17,26 +17,27 @@ from pendula.simulation.settings import ViewSettings
 class Explained(NamedTuple):
     drawables: list[Drawable]
     legend: list[tuple[str, Colour]]
-    remarks: list[str]  # on what was asked for and cannot be shown
+    remarks: list[str]  # on what cannot be shown, or might mislead
 
 
 class Explainer:
     def __init__(self, experiment: Experiment, view: View) -> None:
         self._view, self._wraps = view, experiment.scene.is_periodic
         self._model: PotentialModel | None = None
-        self._refusal: list[str] = []
+        self._remarks: list[str] = []
         if experiment.view.potential and not view.is_own_potential:
             try:
                 self._model = PotentialModel(experiment)
+                self._remarks = self._model.remarks
             except InputError as error:
-                self._refusal = [str(error)]
+                self._remarks = [str(error)]
 
     def framing(self, own: Framing) -> Framing:
         """With room for what stands beside the mechanism."""
         return self._model.framing(own) if self._model else own
 
     def explained(self, scene: list[Drawable], settings: ViewSettings, own: Framing, now: Row, past: Rows) -> Explained:
-        view, drawables, legend, remarks = self._view, [*scene], list[tuple[str, Colour]](), [*self._refusal]
+        view, drawables, legend, remarks = self._view, [*scene], list[tuple[str, Colour]](), [*self._remarks]
         if self._model:
             drawables += self._model.drawables(own, now, past)
         elif settings.potential and view.is_own_potential:

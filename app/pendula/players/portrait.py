@@ -151,8 +151,8 @@ def _separatrix(plane: Plane) -> Array:
         return nothing  # there is no well, or the energy is not quadratic in the rate
     is_held |= (np.convolve(is_held, [1, 1, 1], "same") > 0) & (potential > level)  # so that the loop closes
     places, rates = np.where(is_held, places, np.nan), np.where(is_held, rates, np.nan)
-    state = {place: np.append(places, places[::-1]), partner: np.append(rates, -rates[::-1])}
-    return np.asarray(stacked(plane.formulas, known | state, (2 * len(places),)) * plane.factors)
+    state = {place: np.r_[places, np.nan, places[::-1]], partner: np.r_[rates, np.nan, -rates[::-1]]}
+    return np.asarray(stacked(plane.formulas, known | state, state[place].shape) * plane.factors)
 
 
 def _grown(ends: Ends, series: list[Array]) -> Ends:

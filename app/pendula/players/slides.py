@@ -20,7 +20,7 @@ from pendula.render.photograph import OffscreenRenderer
 from pendula.render.plot import Plot
 from pendula.render.plot_axes import Scale, outline, scales_of
 from pendula.render.slide import Slide
-from pendula.render.text import LONGEST_LINE, one_line
+from pendula.render.text import LONGEST_LINE, missing_letters, one_line
 from pendula.render.theme import THEMES
 from pendula.simulation.experiment import Experiment
 
@@ -43,11 +43,13 @@ class Contents(NamedTuple):
         check_caption(view.caption)
         if min(size) < SMALLEST_SIDE and (view.slide_plots or view.caption):
             return Contents(False, "", [f"Plots and captions are left out below {SMALLEST_SIDE} pixels a side."])
+        missing = missing_letters(view.caption)
+        notices = [f"The font has no {' '.join(missing[:8])}, so the caption has boxes there."] if missing else []
         if view.slide_plots and view.show == "map":
-            return Contents(False, view.caption, ["A map has no plots, so they are left out."])
+            return Contents(False, view.caption, ["A map has no plots, so they are left out.", *notices])
         if view.slide_plots and len([each for each in view.plots.split(";") if each.strip()]) > MOST_PLOTS:
             raise InputError(f"a slide has room for {MOST_PLOTS} at most.", key="plots")
-        return Contents(view.slide_plots, view.caption, [])
+        return Contents(view.slide_plots, view.caption, notices)
 
 
 def check_caption(caption: str) -> None:

@@ -1,5 +1,6 @@
 """Arrows on the bodies: velocities, forces, and the free-body diagram."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,14 +12,14 @@ from pendula.render.drawables import Drawable, Solid, arrow
 from pendula.render.meshes import Array, unit
 from pendula.render.pieces.staging import swept
 from pendula.render.pieces.survey import Survey
-from pendula.render.theme import AMBER, CORAL, GREEN, PURPLE, SKY, Colour
+from pendula.render.theme import AMBER, CORAL, GREEN, PINK, PURPLE, SKY, Colour
 from pendula.render.view import Row, Rows, View
 from pendula.simulation.settings import ViewSettings
 
 USUAL_ARROW, LONGEST_ARROW = 0.2, 0.26  # as shares of the scene
 GAUGE = 0.005  # their radius, likewise
 MOST_LABELLED = 2  # bodies whose forces are given in figures
-NOTHING = 1e-7  # of the largest force
+NOTHING, ROUNDING = 1e-7, 1e-12  # of the largest force on a body: what gets no arrow, and what is given as 0
 
 
 class Arrows(NamedTuple):
@@ -33,6 +34,7 @@ class Force(NamedTuple):
     name: str
     body: int
     vectors: Array  # of (3, rows)
+    size: float | None  # now. Negative if a link pushes, and None for its pull at the other end
 
 
 def arrows_of(view: View, now: Row, past: Rows, settings: ViewSettings, size: float) -> Iterator[Arrows]:
@@ -64,35 +66,49 @@ def forces_on(view: View, rows: Rows) -> list[Force]:
     weight = np.zeros_like(net)
     weight[:, 2] = -np.transpose(weights)
     rest, held = net - weight, list[Force]()
-    left, noise = rest.copy(), NOTHING * np.abs(np.nan_to_num([net, weight])).max()
+    left, largest = rest.copy(), np.abs(np.nan_to_num([net, weight])).max(axis=(0, 2, 3))
     supports = view.supports(rows)
+
+    def told(size: float, body: int) -> float:
+        return 0.0 if abs(size) <= ROUNDING * largest[body] else float(size)
+
+    def is_felt(vectors: Array, body: int) -> bool:
+        return bool((np.abs(vectors) > NOTHING * largest[body]).any())
+
     for support in supports[::-1]:  # from the free end, since each also pulls on the body before it
         along = unit(support.towards).T
-        pull = along * (along * left[support.body]).sum(axis=0)
+        sizes = (along * left[support.body]).sum(axis=0)
+        pull = along * sizes
         left[support.body] -= pull
-        held.append(Force(support.name, support.body, pull))
+        held.append(Force(support.name, support.body, pull, told(sizes[-1], support.body)))
         if support.other is not None:
             left[support.other] += pull
-            held.append(Force(support.name, support.other, -pull))
-    if not (
-        view.has_sure_supports or np.abs(np.nan_to_num(left[[each.body for each in supports]])).max(initial=0) <= noise
-    ):
+            largest[support.other] = largest[[support.other, support.body]].max()
+            held.append(Force(support.name, support.other, -pull, None))
+    if not view.has_sure_supports and any(is_felt(left[each.body], each.body) for each in supports):
         held, left = [], rest  # some other force may have a part along a link, which would pass for tension
     named = (("weight", weight), (view.name_of_rest, left), ("net force", net))
-    first, others, last = ([Force(name, i, each) for i, each in enumerate(forces)] for name, forces in named)
-    return [each for each in (*first, *held[::-1], *others) if (np.abs(each.vectors) > noise).any()] + last
+    first, others, last = (
+        [Force(name, i, each, told(math.hypot(*each[:, -1]), i)) for i, each in enumerate(forces)]
+        for name, forces in named
+    )
+    return [each for each in (*first, *held[::-1], *others) if is_felt(each.vectors, each.body)] + last
 
 
 def _diagram(view: View, now: Row, past: Rows, size: float) -> Iterator[Arrows]:
     forces, centres = forces_on(view, past), view.bodies(now)
     scale = _scale(np.array([each.vectors for each in forces]), size)
     for name in dict.fromkeys(each.name for each in forces):
-        colour = {"weight": CORAL, "net force": SKY, "other forces": PURPLE}.get(name, GREEN)
+        colour = {"weight": CORAL, "normal force": PINK, "net force": SKY, "other forces": PURPLE}.get(name, GREEN)
         alike = sorted((each for each in forces if each.name == name), key=lambda each: each.body)
         bodies, vectors = [each.body for each in alike], np.array([each.vectors[:, -1] for each in alike])
-        figures = ", ".join(f"{each:#.3g}".rstrip(".") for each in np.linalg.norm(vectors, axis=1))
+        figures = ", ".join(_figure(each.size) for each in alike if each.size is not None)
         label = f"{name}  {figures} N" if len(centres) <= MOST_LABELLED else name
         yield Arrows(label, colour, _in_front(centres[bodies], scale * vectors, colour, size))
+
+
+def _figure(size: float) -> str:
+    return f"{size:#.3g}".rstrip(".").replace("-", "−") if size else "0"
 
 
 def _scale(vectors: Array, size: float) -> float:

@@ -76,7 +76,7 @@ def halo(view: View, now: Row, body: int) -> list[Solid]:
 def legend(entries: Sequence[tuple[str, Colour]], theme: Theme) -> list[Drawable]:
     """Its lines are spaced by their own height, whatever that is."""
     return [
-        Sprite(Label(f"● {text}", theme.ink(colour), 15), (0.02, 0.98), (0, 1 + 1.3 * line))
+        Sprite(Label(f"● {text}", theme.ink(colour), 15, outline=theme.sky), (0.02, 0.98), (0, 1 + 1.3 * line))
         for line, (text, colour) in enumerate(entries)
     ]
 
@@ -89,6 +89,6 @@ def notices(texts: Sequence[str], theme: Theme, under: int = 0) -> list[Drawable
     """`under` so many lines of a legend."""
     lines = [line for text in texts for line in textwrap.wrap(text, 80)]
     return [
-        Sprite(Label(line, theme.ink(AMBER), 13), (0.015, 0.985), (0, 1 + 1.55 * under + 1.3 * i))
+        Sprite(Label(line, theme.ink(AMBER), 13, outline=theme.sky), (0.015, 0.985), (0, 1 + 1.55 * under + 1.3 * i))
         for i, line in enumerate(lines)
     ]

@@ -149,4 +149,4 @@ class Linkage(View):
         if any(arm.rigid or arm.centre != 1 for arm in self._arms):
             return []
         steps = np.diff(self.skeleton(rows), axis=0) * (1, 0, 1)
-        return [Support("tension", i, step, i - 1 if i else None) for i, step in enumerate(steps)]
+        return [Support("tension", i, -step, i - 1 if i else None) for i, step in enumerate(steps)]

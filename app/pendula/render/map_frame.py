@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from pendula.render.map_colours import Colouring, Ruler
-from pendula.render.paper import LETTERING, new_figure, pixels_of, rule
+from pendula.render.paper import LETTERING, new_figure, pixels_of, rule, write_caption
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,7 +35,7 @@ def _scale(width: int, height: int) -> tuple[int, int, float]:
 class MapFrame:
     """To be made and used within `styled`."""
 
-    def __init__(self, size: tuple[int, int], labels: tuple[Ruler, Ruler, Colouring] | None) -> None:
+    def __init__(self, size: tuple[int, int], labels: tuple[Ruler, Ruler, Colouring] | None, caption: str = "") -> None:
         """`labels` are the two axes and the colours. Without them the map fills the figure."""
         across, up, dpi = _scale(*size) if labels else (1, 1, max(size) / SIDE)
         self._zoom, (width, height) = (across, up), (across * size[0], up * size[1])
@@ -46,6 +46,7 @@ class MapFrame:
         left = bottom = right = top = 0
         if labels:
             self._label(*labels, width / dpi, height / dpi)
+            write_caption(self._axes, caption, 72 * width / dpi / LETTERING)
             box = figure.get_tightbbox().padded(PAD)
             margins = -box.x0 * dpi, -box.y0 * dpi, box.x1 * dpi - width, box.y1 * dpi - height
             left, bottom, right, top = map(math.ceil, margins)

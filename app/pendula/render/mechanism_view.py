@@ -318,4 +318,6 @@ class MechanismView(UserView):
             is_hinged = spec.angles or spec.attitudes  # and a hinge may push in any direction
             is_normal = slides and not is_hinged and names_of(spec.constraints.values()).isdisjoint(spec.rates)
             is_linked = links_of(self.model.parts, self._bodies) or "string" in kinds
-            self.name_of_rest = "normal force" if is_normal and not is_linked else "constraint force"
+            is_one = len(spec.bodies) == 1 and len(spec.contacts) + len(spec.constraints) <= 1
+            normal = "normal force" if is_one else "sum of normal forces"
+            self.name_of_rest = normal if is_normal and not is_linked else "constraint force"

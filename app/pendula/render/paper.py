@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import textwrap
 import threading
 import warnings
 from collections.abc import Iterator
@@ -14,10 +15,11 @@ import numpy as np
 from PIL import Image
 
 from pendula.render.map_colours import Ruler
-from pendula.render.text import one_line
+from pendula.render.text import LONGEST_LINE, one_line
 from pendula.render.theme import Theme
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
@@ -75,6 +77,13 @@ def label(text: str, longest: int) -> str:
     """A user's text on one line, without the characters that XML forbids."""
     line = re.sub(r"[\ud800-\udfff\ufffe\uffff]", "\ufffd", one_line(text))
     return line if len(line) <= longest else f"{line[: longest - 1]}…"
+
+
+def write_caption(axes: Axes, caption: str, width: float) -> None:
+    """Under axes that are as wide as that many letters are high."""
+    if lines := textwrap.fill(label(caption, LONGEST_LINE), max(int(1.6 * width), 30)):
+        below = "axes fraction", axes.xaxis.label
+        axes.annotate(lines, (0.5, 0), (0, -10), below, "offset points", ha="center", va="top", size=1.1 * LETTERING)
 
 
 def _as_power(number: str) -> str:

@@ -121,7 +121,7 @@ class PlotAxes:
             style = self._dot_style(curve, count) if curve.style == "dots" else self._line_style(curve)
             drawn += self.axes.plot(*self._shares(curve), **style)
         if plot.cloud:
-            drawn.append(self._dots(plot.cloud, self._dot_size(len(plot.cloud.x)), 0))
+            drawn.append(self._dots(plot.cloud, 0.6 * self._dot_size(len(plot.cloud.x)), 0))
         if plot.present:
             drawn.append(self._dots(plot.present, 5.5 * self._weight, 0.6 * self._weight))
         return drawn
@@ -145,7 +145,7 @@ class PlotAxes:
         )  # fmt: skip
 
     def _dot_size(self, count: int) -> float:
-        return self._weight * float(np.clip(10 * (1 + count) ** -0.25, 0.7, 3))
+        return self._weight * float(np.clip(18 * (1 + count) ** -0.25, 0.8, 3))
 
     def _dot_style(self, curve: Curve, count: int) -> dict[str, Any]:
         return {

@@ -24,6 +24,9 @@ from pendula.render.view import Row, Rows, shades
 from pendula.simulation.experiment import Experiment
 
 BALL, TRAIL = 0.022, 240  # the ball's radius, where the model is 1 wide, and the rows of its trail
+SIDE = 56  # of a surface's grid
+SMALL_SWING = math.radians(130)  # a surface shows no more than this of an angle, or else its whole turn
+CHANGING = "This potential changes with time. It is drawn as it is now, not as its average."
 
 
 class PotentialModel:
@@ -32,7 +35,8 @@ class PotentialModel:
     def __init__(self, experiment: Experiment) -> None:
         self._potential = potential = Potential(experiment)
         self._theme, self._declared = THEMES[experiment.view.theme], experiment.declared
-        self._proviso = "" if keeps_energy(experiment) else ", if left without friction or drive"
+        self._keeps_energy = keeps_energy(experiment)
+        self.remarks = [] if potential.is_steady else [CHANGING]
         self._is_curve = len(potential.names) == 1
         self._box = np.array((1, 0, 0.8) if self._is_curve else (1, 1, 0.5))
         self._seen_from = Camera(0, 0) if self._is_curve else Camera(-28, 36)
@@ -41,7 +45,9 @@ class PotentialModel:
 
         rows = surveyed(experiment, lambda rows: np.stack([rows[name] for name in potential.names], -1)[None]).rows
         self._spans = np.array([self._span(experiment, name, rows) for name in potential.names])
-        self._spans[potential.wraps] = -math.pi, math.pi
+        is_small = (np.ptp(self._spans, axis=1) < SMALL_SWING) & (np.abs(self._spans).max(axis=1) < math.pi)
+        self._is_whole = np.array(potential.wraps) & (self._is_curve | ~is_small)
+        self._spans[self._is_whole] = -math.pi, math.pi
         self._deepest, self._energy = float(np.nanmin(rows[POTENTIAL])), float(np.nanmax(rows["energy"]))
         self._shaped = lru_cache(maxsize=2)(self._shape)
         self._framed = lru_cache(maxsize=2)(self._frame)
@@ -62,7 +68,8 @@ class PotentialModel:
         scale = max(height, 0.85 * width) * (0.85 if self._is_curve else 1) / np.ptp(model[:, :2], axis=0).max()
         shift = (seen.min(axis=0) + seen.max(axis=0) - scale * (model.min(axis=0) + model.max(axis=0))) / 2
         shift[0] = seen[:, 0].max() - scale * model[:, 0].min()
-        shift[2] += 0.5 * scale  # in front of a rail or a wall that runs out of the picture
+        # In front of a wall, or of a rail that runs out of the picture.
+        shift[2] += (0.5 if framing.carrier is None else 1.3) * scale
         matrix = placed(shift @ home)
         matrix[:3, :3] = scale * home.T @ self._seen_from.axes
         bounds = np.vstack([framing.bounds, carried(matrix, corners)])
@@ -73,17 +80,20 @@ class PotentialModel:
 
     def _shape(self, wider: int, time: float) -> tuple[Array, Array, Array]:
         """The coordinates' spans, after `wider` doublings, the grid over them, and the potential on it."""
-        middles, factors = self._spans.mean(axis=1, keepdims=True), np.where(self._potential.wraps, 1, 2.0**wider)
-        spans = middles + (self._spans - middles) * factors[:, None]
-        places = np.array(np.meshgrid(*(np.linspace(a, b, 241 if self._is_curve else 56) for a, b in spans)))
+        middles, wraps = self._spans.mean(axis=1, keepdims=True), self._potential.wraps
+        spans = middles + (self._spans - middles) * 2.0**wider
+        spans[wraps] = spans[wraps].clip(-math.pi, math.pi)
+        places = np.array(np.meshgrid(*(np.linspace(a, b, 241 if self._is_curve else SIDE) for a, b in spans)))
         return spans, places, self._potential.at(*places, time=time)
 
     def _heights(self, values: Array, now: Row) -> tuple[float, float]:
         """The energies at the bottom and the top. A bottomless well or a steep wall is cut off."""
         values = np.append(values[np.isfinite(values)], self._deepest)
         low, high, depth = float(values.min()), float(values.max()), self._energy - self._deepest
-        if depth > 1e-9 * (high - low) and not all(self._potential.wraps):
-            low, high = max(low, self._deepest - 0.6 * depth), min(high, self._energy + 1.2 * depth)
+        if depth > 1e-9 * (high - low) and not self._is_whole.all():
+            tenth, half = np.percentile(values, (10, 50)).tolist()
+            low = max(low, min(self._deepest - 0.6 * depth, tenth - 0.3 * (half - tenth)))
+            high = min(high, self._energy + 1.2 * depth)
         high = max(high, self._energy + 0.1 * depth)
         low -= 0.05 * (high - low)
         span = high - low or 1.0
@@ -103,7 +113,7 @@ class PotentialModel:
 
         def in_box(places: Array, values: Array) -> Array:
             shares = (np.moveaxis(places, 0, -1) - spans[:, 0]) / np.ptp(spans, axis=1)
-            heights = np.clip((values - low) / (high - low), 0, 1)
+            heights = (values - low) / (high - low)
             return np.asarray(np.stack([shares[..., 0], shares[..., -1], heights], axis=-1) * self._box)
 
         path, level = in_box(track, past[POTENTIAL][-TRAIL:]), self._box[2] * (now["energy"] - low) / (high - low)
@@ -114,20 +124,21 @@ class PotentialModel:
         if self._is_curve:
             curve = in_box(places, np.where((low <= values) & (values <= high), values, np.nan))
             parts += self._curve(matrix, curve, ball, level)
-            words = self._words(now, (spans[0, 0], spans[0, 1]))
+            words, proviso = self._words(now, (spans[0, 0], spans[0, 1]))
         else:
             if self._meshed[0] != (key := (shape, low, high)):
-                self._meshed = key, _surface(in_box(places, values))
+                self._meshed = key, _surface(in_box(places, values), self._box[2])
             step = self._box[2] * round_step(high - low, 10) / (high - low)
             ground = Solid(self._meshed[1], matrix, shadow="none")
             parts.append(Terrain(ground, step, (*carried(matrix, ball[None])[0], BALL * scale), level))
             path[1:][np.abs(np.diff(path[:, :2], axis=0)).max(axis=1) > 0.5] = np.nan  # where an angle wraps
             parts += stroke(carried(matrix, path + (0, 0, 0.4 * BALL)), WHITE, 2.4)
-            words = f"Grey is above the energy, {now['energy']:.4g} J"
+            words, proviso = f"Grey is above the energy, {now['energy']:z.4g} J", ""
         rulers = [value_ruler(self._declared[name], *span) for name, span in zip(potential.names, spans, strict=True)]
         top = carried(matrix, self._box[None] * ((0.5, 0, 1.06) if self._is_curve else (0.8, 1, 1.25)))[0]
-        heading = Sprite(Label(words.replace(" -", " −"), self._theme.text, 16), top, (0.5, 0))
-        return [*parts, *self._axes(matrix, rulers, ruler("V", "J", low, high)), heading]
+        parts.append(Sprite(Label(words.replace(" -", " −"), self._theme.text, 16), top, (0.5, -0.8 * bool(proviso))))
+        parts += [Sprite(Label(proviso, self._theme.text, 12), top, (0.5, 0))] if proviso else []
+        return [*parts, *self._axes(matrix, rulers, ruler("V", "J", low, high))]
 
     def _curve(self, matrix: Array, curve: Array, ball: Array, level: float) -> list[Drawable]:
         """With the energy line, bold where the motion can go, and the kinetic energy as the gap up to it."""
@@ -146,8 +157,8 @@ class PotentialModel:
             Sprite(Label("E", coral, 17), carried(matrix, line[-1:])[0], (-0.4, 0.5)),
         ]
 
-    def _words(self, now: Row, span: tuple[float, float]) -> str:
-        """The period is found again only when the energy has changed."""
+    def _words(self, now: Row, span: tuple[float, float]) -> tuple[str, str]:
+        """A heading and its small print. The period is found again only when the energy has changed."""
         place, energy, known = now[self._potential.names[0]], now["energy"], self._period
         if not known or abs(energy - known[0]) > known[1]:
             wide = span[0] - 2 * (span[1] - span[0]), span[1] + 2 * (span[1] - span[0])
@@ -157,8 +168,9 @@ class PotentialModel:
                 self._potential.period(place, energy, wide, now["t"]),
             )
         if (period := known[2]) is None:
-            return f"Energy {energy:.4g} J"
-        return f"{'One turn' if period.is_turn else 'Period'} {period.time:#.4g} s{self._proviso}"
+            return f"Energy {energy:z.4g} J", ""
+        proviso = "" if self._keeps_energy else "at the present energy"
+        return f"{'One turn' if period.is_turn else 'Period'} {period.time:#.4g} s", proviso
 
     def _axes(self, matrix: Array, rulers: list[Ruler], energy: Ruler) -> list[Drawable]:
         lines, labels, ink = list[object](), list[tuple[Label, Array, tuple[float, float]]](), self._theme.text
@@ -182,6 +194,13 @@ def _doublings(ratio: float) -> int:
     return math.ceil(math.log2(ratio)) if 1 + 1e-9 < ratio < 1e300 else 0
 
 
-def _surface(points: Array) -> Mesh:
-    normals = unit(np.cross(np.gradient(points, axis=1), np.gradient(points, axis=0)))
+def _surface(points: Array, top: float) -> Mesh:
+    """Open where it leaves the box. Points just outside slide along the slope to the rim, which makes that smooth."""
+    with np.errstate(all="ignore"):
+        normals = unit(np.cross(np.gradient(points, axis=1), np.gradient(points, axis=0)))
+        heights, slopes = points[..., 2:].clip(0, top), -normals[..., :2] / normals[..., 2:]
+        excess = points[..., 2:] - heights
+        slides = np.where(excess == 0, 0, excess * slopes / (slopes**2).sum(axis=-1, keepdims=True))
+    points = np.concatenate([(points[..., :2] - slides).clip(0, 1), heights], axis=-1)
+    points[~(np.linalg.norm(slides, axis=-1) < 2 / SIDE)] = np.nan
     return grid(points, normals, shades("viridis", 0.15 + 1.6 * points[..., 2]))

@@ -26,6 +26,15 @@ def font(pixels: float) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(io.BytesIO(data), max(pixels, 2), layout_engine=ImageFont.Layout.BASIC)
 
 
+def missing_letters(text: str) -> list[str]:
+    """Those that the font would draw as a box, as it does U+FFFF, which is no letter."""
+
+    def drawn(letter: str) -> bytes:
+        return bytes(font(16).getmask(letter))
+
+    return [each for each in dict.fromkeys(one_line(text)) if not each.isascii() and drawn(each) == drawn("\uffff")]
+
+
 class Label(NamedTuple):
     text: str
     colour: Colour

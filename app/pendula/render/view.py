@@ -41,7 +41,7 @@ class Support(NamedTuple):
 
     name: str  # of that force
     body: int
-    towards: Array  # of (rows, 3)
+    towards: Array  # the way in which a positive force acts, of (rows, 3)
     other: int | None = None  # a body that it pulls the other way
 
 

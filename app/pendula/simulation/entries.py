@@ -25,8 +25,10 @@ class Entry:
         return files("pendula.assets") / "thumbnails" / f"{self.source.replace(':', '.')}.webp"
 
     def matches(self, words: str) -> bool:
-        text = _plain(f"{self.source} {self.subject} {self.title} {self.line}")
-        return all(word in text for word in _plain(words).split())
+        return _holds(f"{self.source} {self.subject} {self.title} {self.line}", words)
+
+    def is_titled(self, words: str) -> bool:
+        return _holds(self.title, words)
 
 
 @cache
@@ -44,6 +46,10 @@ def _presets(name: str, subject: str) -> Iterator[Entry]:
     for preset, file in catalogue.presets(name).items():
         title, _, line = tomllib.loads(file.read_text("utf-8"))["title"].partition(": ")
         yield Entry(f"{name}:{preset}", subject, f"{catalogue.title(name)}: {title}", f"{line[:1].upper()}{line[1:]}.")
+
+
+def _holds(text: str, words: str) -> bool:
+    return all(word in _plain(text) for word in _plain(words).split())
 
 
 def _plain(text: str) -> str:

@@ -208,7 +208,7 @@ class ViewSettings:
     constraint_arrows: bool = _switch("Draw the forces of constraints and contacts", "Constraint arrows")
     plots: str = setting(Text, "", "The plots, as Y:X; Y:X. By default a phase portrait and the energies")
     slide_plots: bool = _switch("Put those plots beside the scene in pictures and films", "Plots beside the scene")
-    caption: str = setting(Text, "", "A line under the scene, in pictures, films and Present", label="Caption")
+    caption: str = setting(Text, "", "A line under the scene, in pictures, figures, films and Present", label="Caption")
     instrument: str = _choice(
         "The tab that is open beside the view", "Instrument", "none", "plots", "lyapunov", "section", "bifurcation",
         "modes",

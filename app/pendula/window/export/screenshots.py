@@ -109,7 +109,7 @@ class ScreenshotDialog(ExportDialog):
             self.accept()
 
     def _save_figure(self) -> None:
-        experiment, frame = self._experiment, self._map
-        if path := ask_where_to_save(self, experiment.name, FIGURE_KINDS):
+        if (asked := self._checked()) and (path := ask_where_to_save(self, self._experiment.name, FIGURE_KINDS)):
+            experiment, frame = asked[0], self._map
             self._viewport.session.write(path, lambda progress: save_live_map(path, experiment, frame, progress))
             self.accept()

@@ -96,7 +96,9 @@ class BifurcationPane(Instrument):
             self.heading.clear()
             return self.graph.clear()
         self.graph.is_bold = self.session.is_presenting
-        self.heading.setText(self._where + ". Click to take a value." * (not self.graph.is_bold))
+        done = len(self.columns) / len(self._diagram.values)
+        more = f". {done:.0%} done." if done < 1 else ". Click to take a value." * (not self.graph.is_bold)
+        self.heading.setText(self._where + more)
         plot = bifurcation_plot(self._diagram, list(self.columns))
         self.graph.draw(plot, self.session.experiment.view.theme, self._diagram.experiment.scales.is_everyday)
 

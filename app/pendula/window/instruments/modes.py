@@ -110,11 +110,8 @@ class ModesPane(Instrument):
         yield paragraph(f"{freedom_text(found.degrees_of_freedom)}. {verdict}")
         for mode in modes:
             play, labels = partial(self._play, mode), [self._label(bar.name) for bar in mode.bars]
-            if self.session.is_presenting:
-                yield paragraph(mode_text(mode.pole))
-            else:
-                self.buttons.append(button(f"▶  {mode_text(mode.pole)}", play, mode.shape))
-                yield self.buttons[-1]
+            self.buttons.append(button(f"▶  {mode_text(mode.pole)}", play, mode.shape))
+            yield self.buttons[-1]
             yield ModeShape(mode.bars, labels, self.session.experiment.view.theme, play)
         if self.session.is_presenting:
             return

@@ -108,13 +108,15 @@ class Browser(QDialog):
     def _fill(self, words: str) -> None:
         self.cards.clear()
         found, subject = [each for each in entries() if each.matches(words)], ""
+        best = min(found, key=lambda each: not each.is_titled(words), default=None)
         for entry in found:
             if entry.subject != subject:
                 QListWidgetItem(subject := entry.subject, self.cards).setFlags(Qt.ItemFlag.NoItemFlags)
             card = QListWidgetItem(entry.title, self.cards)
             card.setData(ENTRY, entry)
             card.setData(PICTURE, self._pictures[entry.source])
-        self.cards.setCurrentRow(1)
+            if entry is best:
+                self.cards.setCurrentItem(card)
         self.hint.setText(HINT if found else "No scene matches. Scene > New System lets you write your own.")
 
     def _open(self, card: QListWidgetItem | None) -> None:

@@ -16,7 +16,7 @@ class EnergyBar(QWidget):
         self.session = session
         self._shown: object = None
         session.changed.connect(self.update)
-        self.setToolTip("From the least potential energy of the recent past to the greatest total")
+        self.setToolTip("From the least potential energy that the motion reaches to the greatest total")
 
     def sizeHint(self) -> QSize:
         return QSize(em(22), em(1.4))

@@ -110,7 +110,7 @@ class Session(QObject):
     def play(self, experiment: Experiment) -> None:
         """Play an experiment that an instrument offers, such as a normal mode, from its start."""
         self._remember("")
-        self.playing, was_motion = True, self.experiment.view.show == "motion"
+        self.playing, self.stop_at, was_motion = True, None, self.experiment.view.show == "motion"
         self._load(replace(experiment.showing("motion"), snapshot=None), keep_camera=was_motion)
 
     def steer(self, direction: int) -> None:
