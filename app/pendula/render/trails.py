@@ -32,10 +32,10 @@ def stroke(points: Array, colours: ArrayLike, width: float, glows: bool = False)
 
 def _is_angular(points: Array) -> bool:
     """Whether its corners would show: a chord misses the curve by an eighth of the second difference."""
-    sound = points[:: 1 + len(points) // 300]
-    sound = sound[np.isfinite(sound).all(axis=1)]
-    bends = np.nan_to_num(np.abs(np.diff(points[:-1], 2, axis=0))[:: 1 + len(points) // 300].max(axis=1))
-    return bool(len(sound) and np.percentile(bends, 95) / 8 > 3e-4 * np.ptp(sound.T.copy(), axis=1).max())
+    before, at, after = (points[first : first - 3 : 1 + len(points) // 300].T.copy() for first in range(3))
+    extent = np.fmax.reduce(np.fmax.reduce(at, axis=1) - np.fmin.reduce(at, axis=1))
+    with np.errstate(invalid="ignore"):
+        return bool(np.mean(np.abs(before - 2 * at + after).max(axis=0) / 8 > 3e-4 * extent) > 0.05)
 
 
 def _subdivided(path: Array) -> Array:
