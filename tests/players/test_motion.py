@@ -53,8 +53,9 @@ def test_the_small_angle_ghost_is_a_cosine():
 
 def test_a_portrait_breaks_at_wraps_beside_the_separatrix():
     separatrix, path = plot(played("chain:simple", 5, {"theta1": 0, "theta1_dot": 8}), "theta1_dot", "theta1").curves
-    rates = 2 * math.sqrt(9.81) * np.cos(np.radians(separatrix.x) / 2)
-    assert np.abs(separatrix.y) == pytest.approx(rates, abs=1e-6, nan_ok=True)
+    (gap,) = np.flatnonzero(np.isnan(separatrix.x))  # between its two branches
+    angles, rates = np.delete([separatrix.x, separatrix.y], gap, axis=1)
+    assert np.abs(rates) == pytest.approx(2 * math.sqrt(9.81) * np.cos(np.radians(angles) / 2), abs=1e-6)
     assert np.isnan(path.x).sum() == 5
     assert np.nanmax(np.abs(np.diff(path.x))) < 10
 

@@ -1,18 +1,16 @@
 """A motion's energy, and whether it keeps it."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
 from pendula.algebra.graph import stacked, substituted
 from pendula.algebra.magnitude import magnitude
 from pendula.errors import InputError
-from pendula.kernels.methods import ADAPTIVE
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.rows import POTENTIAL
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Run
+from pendula.simulation.run import trial_run
 
 PROBES = 16
 
@@ -34,10 +32,8 @@ def keeps_energy(experiment: Experiment) -> bool:
 def least_potential(experiment: Experiment) -> float:
     """That the first few swings reach, by a rough run. Infinite if it cannot start."""
     with suppress(InputError):  # a value changed in flight may have made the start impossible
-        rough = replace(experiment, snapshot=None).changed(
-            run={"integrator": ADAPTIVE, "tolerance": 1e-6, "longest_step": None}
-        )
-        rows = Run(rough).sample(rough.epoch + np.linspace(0, 30 * rough.scales.time, 600), 200)
+        run = trial_run(experiment, 1e-6)
+        rows = run.sample(run.time + np.linspace(0, 30 * experiment.scales.time, 600), 200)
         return float(np.nanmin(rows[POTENTIAL], initial=np.inf))
     return np.inf
 

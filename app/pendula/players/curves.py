@@ -2,11 +2,9 @@
 
 import logging
 from collections.abc import Sequence
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pendula.analysis.energy import least_potential
 from pendula.mechanics.rows import ERROR, KINETIC, POTENTIAL
 from pendula.players.motion import MotionPlayer
 from pendula.players.plane import Box, Plane
@@ -14,14 +12,12 @@ from pendula.players.portrait import portrait
 from pendula.players.quantities import quantities
 from pendula.render.plot import Curve, Dots, Plot, Quantity
 from pendula.render.theme import AMBER, CORAL, TEAL
-from pendula.render.view import View
 from pendula.simulation.run import Array
 
 FREQUENCY = "frequency"
 _ENERGIES = {"kinetic": (KINETIC, AMBER), "potential": (POTENTIAL, TEAL), "total": ("energy", CORAL)}
 
 log = logging.getLogger(__name__)
-_least: WeakKeyDictionary[View, float] = WeakKeyDictionary()  # a view lasts as long as the values do
 
 
 def plot_choices(player: MotionPlayer) -> list[tuple[str, str]]:
@@ -75,9 +71,7 @@ def _heads(curves: Sequence[Curve]) -> Dots:
 def energy_shares(player: MotionPlayer) -> list[float]:
     """The present potential and kinetic energy, as shares of the range of the first swings and the recent past."""
     rows = player.playback.past()
-    if player.view not in _least:
-        _least[player.view] = least_potential(player.experiment)
-    lowest = min(rows[POTENTIAL].min(), _least[player.view])
+    lowest = min(rows[POTENTIAL].min(), player.least_potential())
     with np.errstate(all="ignore"):
         shares = np.array([rows[POTENTIAL][-1] - lowest, rows[KINETIC][-1]]) / (
             (rows[POTENTIAL] + rows[KINETIC]).max() - lowest

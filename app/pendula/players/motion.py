@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
+from pendula.analysis.energy import least_potential
 from pendula.errors import InputError, PendulaError
 from pendula.mechanics.rows import ERROR, PLACE, places
 from pendula.mechanics.values import Values
@@ -66,6 +68,7 @@ class MotionPlayer(Player):
 
     def _stage(self, experiment: Experiment) -> None:
         self.view = view_of(experiment)
+        self.least_potential = cache(partial(least_potential, experiment))  # found only if it is asked for
         self._explainer = Explainer(experiment, self.view)
 
     @property

@@ -25,7 +25,7 @@ from pendula.simulation.experiment import Experiment
 
 BALL, TRAIL = 0.022, 240  # the ball's radius, where the model is 1 wide, and the rows of its trail
 SIDE = 56  # of a surface's grid
-SMALL_SWING = math.radians(130)  # a surface shows no more than this of an angle, or else its whole turn
+SMALL_SWING = math.radians(130)  # an angle whose range is wider is shown over its whole turn
 CHANGING = "This potential changes with time. It is drawn as it is now, not as its average."
 
 

@@ -49,7 +49,8 @@ def _presets(name: str, subject: str) -> Iterator[Entry]:
 
 
 def _holds(text: str, words: str) -> bool:
-    return all(word in _plain(text) for word in _plain(words).split())
+    plain = _plain(text)
+    return all(word in plain for word in _plain(words).split())
 
 
 def _plain(text: str) -> str:

@@ -231,6 +231,12 @@ def end_time(start: float, time: object) -> float:
     return end
 
 
+def trial_run(experiment: Experiment, tolerance: float) -> Run:
+    """A quick look ahead from the start, whatever the experiment's own method."""
+    stepping = {"integrator": ADAPTIVE, "tolerance": tolerance, "longest_step": None}
+    return Run(replace(experiment, snapshot=None).changed(run=stepping))
+
+
 def row_times(start: float, time: object, every: object) -> Iterator[Array]:
     """Multiples are taken in decimals, so that 700 x 0.01 and 7 x 1 are the same float."""
     end = end_time(start, time)

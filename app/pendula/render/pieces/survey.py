@@ -2,19 +2,17 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pendula.errors import InputError
-from pendula.kernels.methods import ADAPTIVE
 from pendula.mechanics.flow import flow_of
 from pendula.mechanics.rows import row_of
 from pendula.render.meshes import Array
 from pendula.render.view import Row, Rows
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Run
+from pendula.simulation.run import trial_run
 
 TIME, STEPS, ROWS = 30.0, 3000, 900
 
@@ -44,11 +42,9 @@ class Survey(NamedTuple):
 
 def surveyed(experiment: Experiment, places: Callable[[Rows], Array]) -> Survey:
     """`places` gives an array of (points, rows, 3)."""
-    experiment = replace(experiment, snapshot=None).changed(
-        run={"integrator": ADAPTIVE, "tolerance": 1e-8, "longest_step": None}
-    )
+    times = np.linspace(0, TIME * max(experiment.tempo, experiment.run.speed), ROWS)
     with suppress(InputError):  # a value changed in flight may have made the start impossible
-        rows = Run(experiment).sample(np.linspace(0, TIME * max(experiment.tempo, experiment.run.speed), ROWS), STEPS)
+        rows = trial_run(experiment, 1e-8).sample(times, STEPS)
         paths = places(rows)
         spread = np.abs(np.nan_to_num(paths - paths[:, :1])).max(axis=(0, 2))
         return Survey(rows, bool(spread[-1] > 1.9 * spread[: len(spread) // 2 + 1].max()))

@@ -48,8 +48,8 @@ def drawing(viewport: Viewport, title: str = "Drawing…") -> Iterator[Progress]
 class SizeField(Question):
     def __init__(self, viewport: Viewport) -> None:
         width, height = viewport.pixels()
-        own = [str(Extent(width, height))]
-        sizes = (*own, *SIZES) if width >= height else (*SIZES, *own)  # a view squeezed by the plots suits no slide
+        own = str(Extent(width, height))
+        sizes = (own, *SIZES) if width >= height else (*SIZES, own)  # a view squeezed by the plots suits no slide
         super().__init__(Size("size", None, "In pixels", label="Size", most=PICTURE_SIZE.most), sizes)
 
 
