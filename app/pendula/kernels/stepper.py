@@ -1,5 +1,6 @@
 """A trajectory's state, and the compiled code that moves it on."""
 
+import ctypes
 import math
 from collections.abc import Mapping
 from functools import lru_cache
@@ -20,6 +21,8 @@ from pendula.mechanics.flow import Flow
 from pendula.mechanics.scales import Scales
 
 Array = NDArray[np.float64]
+
+_ROUTINE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)  # as in native.py
 
 
 class Lookout(NamedTuple):
@@ -85,6 +88,12 @@ class Stepper:
 
     def named(self) -> dict[str, float]:
         return dict(zip(self.kernel.names, self.state.tolist(), strict=True))
+
+    def row(self) -> Array:
+        """Of the state as it is, before any event that is due."""
+        row, constants = np.empty(len(self.kernel.row) + len(self.state)), self._arguments[1]
+        _ROUTINE(self.kernel.routines["observe"])(self.state.ctypes.data, constants.ctypes.data, row.ctypes.data)
+        return row[: len(self.kernel.row)]
 
     def start(self, time: float) -> None:
         self.restore({TIME.name: time} | _start(self.kernel.flow, {**self.values, TIME.name: time}))

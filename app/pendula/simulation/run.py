@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -191,9 +191,13 @@ class Run:
 
         If the condition `until` comes true first, the last row is at that moment.
         """
-        blocks, settings, lookout = row_times(self.time, time, every), self.experiment.run, None
+        return self.rows_at(row_times(self.time, time, every), end_time(self.time, time), until)
+
+    def rows_at(self, blocks: Iterable[Array], end: float, until: str | None = None) -> Iterator[Columns]:
+        """The same for any blocks of ascending times, from the present to `end`."""
+        settings, lookout = self.experiment.run, None
         if not settings.method.is_adaptive:
-            check_step_count(end_time(self.time, time) / settings.dt)
+            check_step_count(end / settings.dt)
         if until is not None:
             with within("until"):
                 condition = self.kernel.equations.read(until, self.experiment.parameters, is_condition=True)
