@@ -6,7 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.graph import CONDITIONS, IN_F32, Node, dependents, rewritten, stacked, substitute, walk, where
+from pendula.algebra.graph import (
+    CONDITIONS,
+    IN_F32,
+    ZERO,
+    Node,
+    dependents,
+    rewritten,
+    stacked,
+    substitute,
+    walk,
+    where,
+)
 from pendula.kernels.trig import waves
 
 Rules = Mapping[str, Callable[..., Node]]
@@ -47,8 +58,13 @@ class Program:
     def constant_count(self) -> int:
         return len(self._constants) + 1  # WGSL has no empty struct
 
-    def constants(self, values: Mapping[str, Any]) -> NDArray[np.float64]:
-        return np.append(stacked(self._constants, values), 0.0)
+    @property
+    def constant_formulas(self) -> list[Node]:
+        return [*self._constants, ZERO]
+
+    def constants(self, values: Mapping[str, Any], shape: tuple[int, ...] = ()) -> NDArray[np.float64]:
+        """Along the last axis, if some values are arrays of that shape."""
+        return stacked(self.constant_formulas, values, shape)
 
     def _routine(self, outputs: Sequence[Node]) -> Routine:
         fixed = set(walk(outputs)) - dependents(outputs, self.slots)

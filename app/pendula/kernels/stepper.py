@@ -2,14 +2,14 @@
 
 import ctypes
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.graph import stacked
+from pendula.algebra.graph import dependents, evaluate, node, stacked, substitute, variable, walk
 from pendula.kernels.cpu import driver
 from pendula.kernels.drivers import WORK_ROWS
 from pendula.kernels.methods import METHODS
@@ -66,6 +66,7 @@ class Stepper:
         stepping, program = method_routines(kernel, method)
         constants = kernel.program.constants(self.values)
         own = constants if program is kernel.program else program.constants(self.values)
+        self._constants = {kernel.program: constants, program: own}
         guards, size = len(kernel.flow.guards), len(self.state)
         self._scratch = np.zeros((5, max(size, 2 * guards + 6)))
         self._arguments = (
@@ -94,6 +95,33 @@ class Stepper:
         row, constants = np.empty(len(self.kernel.row) + len(self.state)), self._arguments[1]
         _ROUTINE(self.kernel.routines["observe"])(self.state.ctypes.data, constants.ctypes.data, row.ctypes.data)
         return row[: len(self.kernel.row)]
+
+    def setter(self, names: Collection[str]) -> Callable[[Mapping[str, float]], None]:
+        """A quick way to change these parameters, whose constants alone it computes again."""
+        inputs, parts = [*map(variable, names)], []
+        for program, constants in self._constants.items():
+            varying = dependents(program.constant_formulas, inputs)
+            formulas = {i: each for i, each in enumerate(program.constant_formulas) if each in varying}
+            others = [
+                each for each in walk(formulas.values(), stop=inputs) if each.op == "input" and each not in inputs
+            ]
+            formulas = substitute(formulas, {each: node(self.values[each.name]) for each in others})
+            parts.append((constants, list(formulas), tuple(formulas.values())))
+
+        def change(values: Mapping[str, float]) -> None:
+            self.values.update(values)
+            for constants, places, formulas in parts:
+                for place, value in zip(places, evaluate(formulas, self.values), strict=True):
+                    constants[place] = value
+
+        return change
+
+    def move_to(self, row: Array) -> None:
+        """Go on from the row that `advance` gave last, which may lie within a step. That step's sizes are kept."""
+        kernel, state = self.kernel, self.state
+        state[kernel.state_places] = row[-len(kernel.state_places) :]
+        sizes = state[-kernel.count :]
+        np.fmax(sizes, self._scratch[0, len(state) - kernel.count : len(state)], out=sizes)
 
     def start(self, time: float) -> None:
         self.restore({TIME.name: time} | _start(self.kernel.flow, {**self.values, TIME.name: time}))

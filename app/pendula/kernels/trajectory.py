@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from pendula.algebra.graph import Node, node, substitute, variable
 from pendula.algebra.magnitude import typical
 from pendula.kernels.cpu import Wide, addresses
@@ -45,6 +47,7 @@ class TrajectoryKernel:
         self.first, self.count = len(self._slots) - len(self._moving), len(moving)
         self.needed = [each.name for each in self._slots if each not in flow.modes]  # in a snapshot
         self.names = [*(each.name for each in self._slots), *tangents, *map(size_name, moving)]
+        self.state_places = np.array([self._slots.index(each) for each in flow.state])  # of the numbers that end a row
 
         asking = ASK_AT - (TIME + SLACK) if flow.equations.system.external else node(NEVER)
         slopes, settled = (
