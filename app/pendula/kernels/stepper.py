@@ -102,9 +102,7 @@ class Stepper:
         for program, constants in self._constants.items():
             varying = dependents(program.constant_formulas, inputs)
             formulas = {i: each for i, each in enumerate(program.constant_formulas) if each in varying}
-            others = [
-                each for each in walk(formulas.values(), stop=inputs) if each.op == "input" and each not in inputs
-            ]
+            others = {each for each in walk(formulas.values()) if each.op == "input"} - set(inputs)
             formulas = substitute(formulas, {each: node(self.values[each.name]) for each in others})
             parts.append((constants, list(formulas), tuple(formulas.values())))
 

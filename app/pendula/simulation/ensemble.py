@@ -34,7 +34,8 @@ class Ensemble(Mapping[str, Array]):
 
     def __repr__(self) -> str:
         (runs, rows), stopped = self["t"].shape, np.count_nonzero(~np.isnan(self.diverged))
-        return f"<Ensemble of {runs:,} runs of {rows:,} rows{f', {stopped:,} diverged' * bool(stopped)}: {', '.join(self)}>"
+        remark = f", {stopped:,} diverged" if stopped else ""
+        return f"<Ensemble of {runs:,} runs of {rows:,} rows{remark}: {', '.join(self)}>"
 
 
 def ensemble(

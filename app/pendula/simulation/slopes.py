@@ -99,6 +99,6 @@ def _omissions(system: System, values: Mapping[str, float]) -> Iterable[str]:
     if stacked(noise, {**values, translate(TICK).name: 0}).any():
         yield "The right-hand side leaves out the noise."
     if system.contacts:
-        yield f"The right-hand side leaves out the contacts, so nothing stops at {listed([*map(quoted, system.contacts)])}."
+        yield f"The right-hand side leaves out the contacts: {listed([*map(quoted, system.contacts)])}."
     if flow_of(system).sticking.holds:
         yield "The right-hand side has jumps, such as dry friction, at which a run can stick. A solver chatters there."

@@ -28,7 +28,7 @@ class LiveRun:
     """A run in progress. `step` advances it, and `row` and `time` say where it is."""
 
     def __init__(self, experiment: Experiment) -> None:
-        self._steps, self._next_check = 0, 1.0
+        self._clock, self._steps, self._next_check = Decimal(0), 0, 1.0
         self._pushes: dict[str, float] = {}  # values that differ from the experiment's, and are set the quick way
         self._follow(Run(experiment))
 

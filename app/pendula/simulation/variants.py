@@ -110,9 +110,7 @@ def _read(experiment: Experiment, name: str, given: Any) -> Array:
         if isinstance(given, bytes) or not (isinstance(given, Sequence) or hasattr(given, "__array__")):
             raise InputError(f"it must be a number, a list or an array, not a {type(given).__name__}.")
         if not 0 < len(given) <= MOST_RUNS:
-            raise InputError(
-                f"it has {len(given):,} numbers. There must be at least 1, and the limit is {MOST_RUNS:,}."
-            )
+            raise InputError(f"it has {len(given):,} numbers. The least is 1, and the limit is {MOST_RUNS:,}.")
         if getattr(given, "ndim", 1) > 1:
             raise InputError(f"it has the shape {tuple(given.shape)}, and must have one dimension. Use ravel().")
     items = np.fromiter(given, object) if isinstance(given, Sequence) or np.ma.is_masked(given) else np.asarray(given)
