@@ -5,9 +5,24 @@ from typing import TYPE_CHECKING, Any
 from pendula.errors import InputError, PendulaError, PendulaWarning
 
 if TYPE_CHECKING:
-    from pendula.api import Diverged, Lab, PhaseMap, Trajectory, build, load
+    from pendula.api import (
+        Diagram,
+        Diverged,
+        Ensemble,
+        Equations,
+        Lab,
+        PhaseMap,
+        Stepper,
+        Trajectory,
+        build,
+        list_scenes,
+        load,
+    )
 
-__all__ = ["Diverged", "InputError", "Lab", "PendulaError", "PendulaWarning", "PhaseMap", "Trajectory", "build", "load"]
+__all__ = [
+    "Diagram", "Diverged", "Ensemble", "Equations", "InputError", "Lab", "PendulaError", "PendulaWarning", "PhaseMap",
+    "Stepper", "Trajectory", "build", "list_scenes", "load",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:

@@ -3,7 +3,8 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import count
 from typing import Any
 
 import sympy as sp
@@ -94,30 +95,41 @@ def _operation(each: Node, written: Mapping[Node, Expression]) -> Expression:
     return function(*(written[arg] for arg in each.args))
 
 
-def to_sympy(outputs: Sequence[Node]) -> tuple[list[Expression], dict[Expression, Expression]]:
-    """The outputs, and the names that long ones need for the parts which they share. Raises TooLong."""
-    nodes, parts = walk(outputs), dict[Node, int]()
-    if len(nodes) > MOST_PARTS:
-        raise TooLong
-    for each in nodes:
+def written_size(outputs: Sequence[Node]) -> int:
+    """How many parts they have when written out, with nothing shared."""
+    parts: dict[Node, int] = {}
+    for each in walk(outputs):
         parts[each] = 1 + sum(parts[arg] for arg in each.args)
-    is_long, uses = sum(parts[output] for output in outputs) > MOST_PARTS, Counter(a for n in nodes for a in n.args)
+    return sum(parts[output] for output in outputs)
+
+
+def to_sympy(
+    outputs: Sequence[Node], most: int = MOST_PARTS, names: Iterator[str] | None = None, digits: int | None = 12
+) -> tuple[list[Expression], dict[Expression, Expression]]:
+    """The outputs, and the `names` that long ones need for the parts which they share. Raises TooLong.
+
+    With `digits` of None, numbers keep all of theirs.
+    """
+    nodes, names = walk(outputs), names or (rf"\mathcal{{S}}_{{{number}}}" for number in count(1))
+    if len(nodes) > most:
+        raise TooLong
+    is_long, uses = written_size(outputs) > most, Counter(arg for each in nodes for arg in each.args)
     written: dict[Node, Any] = {}
     named: dict[Expression, Expression] = {}
     for each in nodes:
         if each.op == "number":
-            written[each] = _number(each.value)
+            written[each] = _number(each.value, digits)
         elif each.op == "input":
             written[each] = sp.Symbol(each.name)
         else:
             written[each] = _operation(each, written)
             if is_long and uses[each] > 1 and each.op not in CONDITIONS and sp.count_ops(written[each]) > 3:
-                name = sp.Symbol(rf"\mathcal{{S}}_{{{len(named) + 1}}}")
+                name = sp.Symbol(next(names))
                 named[name], written[each] = written[each], name
     return [written[output] for output in outputs], named
 
 
-def _number(value: float) -> Expression:
+def _number(value: float, digits: int | None) -> Expression:
     """As a fraction, a root or a multiple of π, if it is one."""
     if not math.isfinite(value):
         return sp.Float(value)
@@ -126,7 +138,7 @@ def _number(value: float) -> Expression:
     for simple in (ratio, sp.sqrt(square), turns * sp.pi):
         if math.isclose(simple, abs(value), rel_tol=1e-15):
             return simple if value > 0 else -simple
-    return sp.Float(value, 12)
+    return sp.Float(value, digits) if digits else sp.Float(repr(value))
 
 
 def _terms_if_expanded(expression: Expression) -> float:
@@ -134,17 +146,31 @@ def _terms_if_expanded(expression: Expression) -> float:
     return float(sum(counts) if expression.is_Add else sp.prod(counts))
 
 
+def gathered(expression: Expression, rates: Collection[Expression]) -> Expression:
+    """By products of the rates, and with compound angles, unless multiplying it out would take too long."""
+    if any(_terms_if_expanded(part) > MOST_TERMS for part in (expression, *expression.atoms(sp.Mul))):
+        return expression
+    parts = _by_rates(expression, rates)
+    return sp.Add(*(sp.factor_terms(TR10i(_without_unit_sums(part))) * moving for moving, part in parts))
+
+
+def dotted(latex: str, dots: str = "dot") -> str:
+    stem, _, index = latex.partition("_")
+    return rf"\{dots}{{{stem}}}" + (f"_{index}" if index else "")
+
+
 def sum_lines(start: str, expression: Expression, coordinates: Sequence[Node], width: int = LINE) -> list[str]:
+    """Gathered, with dots on the coordinates for their rates."""
+    names = {
+        sp.Symbol(f"{q.name}_{dots}"): dotted(sp.latex(sp.Symbol(q.name)), dots)
+        for q in coordinates
+        for dots in ("dot", "ddot")
+    }
+    return term_lines(start, gathered(expression, names), names, width)
+
+
+def term_lines(start: str, expression: Expression, names: Mapping[Expression, str], width: int) -> list[str]:
     """Terms in the accelerations first, then in the rates, broken into lines."""
-    names = {}
-    for q in coordinates:
-        stem, _, index = sp.latex(sp.Symbol(q.name)).partition("_")
-        for dots in ("dot", "ddot"):
-            names[sp.Symbol(f"{q.name}_{dots}")] = rf"\{dots}{{{stem}}}" + (f"_{index}" if index else "")
-    if _terms_if_expanded(expression) <= MOST_TERMS:
-        expression = sp.Add(
-            *(sp.factor_terms(TR10i(_without_unit_sums(part))) * rates for rates, part in _by_rates(expression, names))
-        )
     terms = sorted(sp.Add.make_args(expression), key=lambda term: -max(map(_dots, term.free_symbols), default=0))
     lines = [start]
     for term in terms:
@@ -152,7 +178,7 @@ def sum_lines(start: str, expression: Expression, coordinates: Sequence[Node], w
         size = -term if sign == "-" else term
         text = _Printer({"symbol_names": names}).doprint(size)
         text = f"{sign if sign == '-' or lines != [start] else ''} {f'({text})' if size.is_Add else text}"
-        if lines != [start] and _width(lines[-1] + text) > width:
+        if lines != [start] and width_of(lines[-1] + text) > width:
             lines.append(r"\quad")
         lines[-1] += f" {text}"
     return lines
@@ -167,7 +193,7 @@ def _without_unit_sums(part: Expression) -> Expression:
     return part
 
 
-def _width(latex: str) -> int:
+def width_of(latex: str) -> int:
     return len(re.sub(r"\\(left|right|frac|d+ot)|[\s{}^_]|\\(?=sin|cos)|(?<=\\)[a-zA-Z]+", "", latex))
 
 

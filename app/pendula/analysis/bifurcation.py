@@ -1,12 +1,12 @@
 """Bifurcation diagrams: what a section settles to, for each value of a parameter."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from pendula.analysis.section import crossings, read_section, wrapped
-from pendula.errors import InputError, unknown
+from pendula.errors import InputError, notice, unknown
 from pendula.mechanics.derivation import derive
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.faults import Diverged
@@ -57,6 +57,15 @@ class Bifurcation:
     def columns(self) -> Iterator[tuple[float, Array]]:
         """Each value with its points, of which there are none if its run cannot start or go on."""
         return filter(None, self.work())
+
+    def finished(self, progress: Callable[[float], None]) -> list[tuple[float, Array]]:
+        """All of those, with a notice of any doubts."""
+        columns = []
+        for column in self.columns():
+            columns.append(column)
+            progress(len(columns) / len(self.values))
+        notice(*self.doubts(columns))
+        return columns
 
     def work(self) -> Iterator[tuple[float, Array] | None]:
         """The same, with None whenever a long run offers a chance to stop."""

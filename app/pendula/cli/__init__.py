@@ -13,7 +13,20 @@ from typing import Any
 
 import typer
 
-from pendula.cli import bifurcation, doctor, linearize, listing, lyapunov, map, record, run, section, shot, window
+from pendula.cli import (
+    bifurcation,
+    doctor,
+    equations,
+    linearize,
+    listing,
+    lyapunov,
+    map,
+    record,
+    run,
+    section,
+    shot,
+    window,
+)
 from pendula.errors import InputError, PendulaError, PendulaWarning, unknown
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -28,6 +41,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "section": section.command,
     "bifurcation": bifurcation.command,
     "linearize": linearize.command,
+    "equations": equations.command,
 }
 
 HELP = """A 3D mechanics lab. `pendula [SOURCE]` opens the window, and `pendula FOLDER` a lecture.

@@ -7,10 +7,9 @@ from pendula.cli.shared import (
     Source,
     experiment_from,
     option,
-    progress_bar,
     table_file,
 )
-from pendula.errors import notice
+from pendula.progress import progress_bar
 
 
 def command(
@@ -26,25 +25,21 @@ def command(
 ) -> None:
     """Draw a bifurcation diagram as a .png, .svg or .pdf, or write it as .csv. SOURCE may hold its settings."""
     from pendula.analysis.bifurcation import Bifurcation
-    from pendula.files.figure import FIGURE_KINDS, save_figure
+    from pendula.files.figure import FIGURE_KINDS
     from pendula.files.output import check_output
     from pendula.files.tables import write_table
-    from pendula.players.diagrams import bifurcation_plot
+    from pendula.players.figures import save_bifurcation
 
     flags: dict[str, object] = {"over": over, "of": of, "time": time, "count": count, "size": size}
     experiment = experiment_from(
         source, assignments, view={"section": at, "instrument": "bifurcation"}, bifurcation=flags
     )
-    diagram, columns = Bifurcation(experiment), []
+    diagram = Bifurcation(experiment)
     check_output(output, (*FIGURE_KINDS, ".csv"))
     with progress_bar("Running") as progress:
-        for column in diagram.columns():
-            columns.append(column)
-            progress(len(columns) / len(diagram.values))
-    notice(*diagram.doubts(columns))
+        columns = diagram.finished(progress)
     if output.suffix.lower() == ".csv":
         with table_file(output) as file:
             write_table(file, diagram.names, [diagram.table(columns)])
     else:
-        plot = bifurcation_plot(diagram, columns)
-        save_figure(output, plot, experiment.scene.title, experiment.bifurcation.size, experiment)
+        save_bifurcation(output, diagram, columns)

@@ -1,7 +1,8 @@
 import json
 from typing import Annotated
 
-from pendula.cli.shared import Assignments, Json, Source, experiment_from, option, progress_bar
+from pendula.cli.shared import Assignments, Json, Source, experiment_from, option
+from pendula.progress import progress_bar
 
 
 def command(

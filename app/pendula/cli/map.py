@@ -14,8 +14,8 @@ from pendula.cli.shared import (
     YAxis,
     experiment_from,
     option,
-    progress_bar,
 )
+from pendula.progress import progress_bar
 
 
 def command(

@@ -13,9 +13,7 @@ from pendula.cli.shared import (
     YAxis,
     experiment_from,
     option,
-    progress_bar,
 )
-from pendula.errors import notice
 
 
 def command(
@@ -36,11 +34,7 @@ def command(
 ) -> None:
     """Record the scene as .mp4 or .gif."""
     from pendula.players.film import Film
-    from pendula.render.photograph import offscreen_renderer
 
     view: dict[str, object] = {"slide_plots": plots, "caption": caption}
     experiment = experiment_from(source, assignments, controller, map={"x": x, "y": y}, view=view)
-    film = Film(experiment, output, time, fps, size, orbit, zoom, over)
-    notice(*film.notices)
-    with progress_bar("Recording") as progress:
-        film.record(offscreen_renderer(), progress)
+    Film(experiment, output, time, fps, size, orbit, zoom, over).record_offscreen()

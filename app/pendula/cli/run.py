@@ -11,10 +11,10 @@ from pendula.cli.shared import (
     TableOutput,
     experiment_from,
     option,
-    progress_bar,
     table_file,
 )
 from pendula.errors import InputError
+from pendula.progress import watching
 
 
 def command(
@@ -50,12 +50,10 @@ def command(
     blocks = run.table(time, every, until)
 
     def rows() -> Iterator[Columns]:
-        with progress_bar("Running", hidden=not output) as progress, suppress(Diverged):  # raised after the table
-            for block in blocks:
-                yield block
-                progress(run.time / (end or 1))
+        with suppress(Diverged):  # raised after the table
+            yield from blocks
 
-    with table_file(output) as file:
+    with watching("Running", lambda: run.time / (end or 1), hidden=not output), table_file(output) as file:
         write_table(file, run.columns, rows())
     if stats:
         horizon = Horizon(experiment)

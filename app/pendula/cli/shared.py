@@ -1,7 +1,7 @@
 """What the commands have in common."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
@@ -66,17 +66,3 @@ def table_file(output: Path | None) -> Iterator[BinaryIO]:
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
         yield file
         file.flush()
-
-
-@contextmanager
-def progress_bar(title: str, hidden: bool = False) -> Iterator[Callable[[float], None]]:
-    """On standard error, if a person is watching it."""
-    if hidden or not sys.stderr.isatty():
-        yield lambda share: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(title, total=1)
-        yield lambda share: bar.update(task, completed=share)

@@ -13,9 +13,9 @@ from pendula.cli.shared import (
     Source,
     experiment_from,
     option,
-    progress_bar,
 )
 from pendula.errors import InputError, notice
+from pendula.progress import progress_bar
 
 
 def command(

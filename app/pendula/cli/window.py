@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from pendula.cli.shared import Assignments, ControllerFile, experiment_from, progress_bar
+from pendula.cli.shared import Assignments, ControllerFile, experiment_from
 from pendula.errors import InputError, PendulaError
+from pendula.progress import progress_bar
 
 
 def command(

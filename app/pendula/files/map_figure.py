@@ -21,7 +21,7 @@ from pendula.maps.sweep import Progress, Workers, sweep
 from pendula.render.map_colours import Colouring, value_ruler
 from pendula.render.map_frame import MapFrame
 from pendula.render.paper import styled
-from pendula.render.theme import DIVERGED, THEMES
+from pendula.render.theme import DIVERGED, THEMES, Theme
 from pendula.simulation.experiment import Experiment, Snapshot
 
 ROWS_AT_ONCE = 128
@@ -33,10 +33,11 @@ def finished_map(experiment: Experiment) -> Experiment:
     return replace(experiment.showing("map"), snapshot=Snapshot(experiment.map.time, {}))
 
 
-def colouring_of(plan: MapPlan, values: Array) -> Colouring:
+def colouring_of(plan: MapPlan, values: Array, theme: Theme | None = None) -> Colouring:
     """For a figure, which must say its time itself. Its legend names divergence only if there is some."""
     experiment = plan.experiment
-    found = Colouring.of(values, plan.measure, experiment.map, experiment.declared, THEMES[experiment.view.theme])
+    theme = theme or THEMES[experiment.view.theme]
+    found = Colouring.of(values, plan.measure, experiment.map, experiment.declared, theme)
     has_diverged = np.fmin.reduce(values, axis=None) == -np.inf
     end, late = f"{plan.steps * plan.dt:.6g} s".replace("-", "−"), found.theme.not_yet
     keys = [(f"Not by {end}" if colour == late else text, colour) for text, colour in found.keys]
@@ -113,9 +114,16 @@ def save_live_map(path: Path, experiment: Experiment, frame: Frame | None, progr
     is_whole = frame and frame.sharp and frame.values.shape == settings.size[::-1]
     known = frame if frame and is_whole and (frame.trusted is not None or not settings.verify) else None
     result = known or compute(plan, progress=progress)
-    colouring, trusted = colouring_of(plan, result.values), result.trusted if settings.verify else None
-    if (factor := settings.supersample) > 1:
+    save_values(path, plan, result.values, result.trusted if settings.verify else None, progress)
+
+
+def save_values(
+    path: Path, plan: MapPlan, values: Array, trusted: NDArray[np.bool_] | None, progress: Progress, bare: bool = False
+) -> None:
+    """A map that has been computed. Any further samples that its settings ask for are computed here."""
+    colouring = colouring_of(plan, values)
+    if (factor := plan.experiment.map.supersample) > 1:
         bands = supersampled(finer_plan(plan, factor), factor, colouring, trusted, Workers.of(), progress)
     else:
-        bands = plain(colouring, result.values, trusted)
-    save_map(path, plan, colouring, map_pixels(plan, bands))
+        bands = plain(colouring, values, trusted)
+    save_map(path, plan, colouring, map_pixels(plan, bands), bare)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from pendula.errors import InputError
+from pendula.errors import InputError, notice
 from pendula.files.map_figure import finished_map
 from pendula.files.output import check_output
 from pendula.files.pictures import save_numbered
@@ -18,7 +18,8 @@ from pendula.players.base import Player, Progress
 from pendula.players.change import Change
 from pendula.players.slides import Contents, Series
 from pendula.players.start import start_player
-from pendula.render.photograph import PICTURE_SIZE, OffscreenRenderer
+from pendula.progress import progress_bar
+from pendula.render.photograph import PICTURE_SIZE, OffscreenRenderer, offscreen_renderer
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import Span
 
@@ -46,20 +47,20 @@ class Film:
         over: str | None = None,
     ) -> None:
         is_gif, self.notices = path.suffix.lower() == ".gif", list[str]()
-        self.rate = Fraction(RATE.read(fps or (25 if is_gif else RATE.default))).limit_denominator(1001)
+        self.rate = Fraction(RATE.read(_given(fps, 25 if is_gif else RATE.default))).limit_denominator(1001)
         if is_gif and self.rate > FASTEST_GIF:
             self.rate = Fraction(FASTEST_GIF)
             self.notices.append(f"A GIF shows {FASTEST_GIF} frames a second at most, so this one has {FASTEST_GIF}.")
         self.frames = round(LENGTH.read(time) * self.rate)
         if not self.frames:
             raise InputError("time: that is too short for a single frame.")
-        self.size = asked = PICTURE_SIZE.read(size or ("640x360" if is_gif else "1920x1080"))
+        self.size = asked = PICTURE_SIZE.read(_given(size, "640x360" if is_gif else "1920x1080"))
         if is_gif and self.frames * asked.width * asked.height > MOST_GIF_PIXELS:
             raise InputError("That is past a GIF's limit of 250 million pixels in all. Make it smaller, or an MP4.")
         if not is_gif and (asked.width % 2 or asked.height % 2):
             self.size = PICTURE_SIZE.read([side + side % 2 for side in asked])
             self.notices.append(f"H.264 needs even sides, so the video is {self.size}, not {asked}.")
-        self.path, self._orbit = path, ORBIT.read(str(orbit or 0).removesuffix("°").removesuffix("deg"))
+        self.path, self._orbit = path, ORBIT.read(str(_given(orbit, 0)).removesuffix("°").removesuffix("deg"))
         self._whole = _whole_region(experiment) if zoom else None
         self._change = None if over is None else Change.read(over, experiment)
         self._is_finished_map = zoom or self._change is not None
@@ -74,6 +75,12 @@ class Film:
                 self.experiment.changed(view=player.saved().table("view")), snapshot=self.experiment.snapshot
             )
             save_film(self.path, self._frames(player, players, renderer, progress), self.rate, saved)
+
+    def record_offscreen(self) -> None:
+        """For a program without a window, with its notices and a progress bar."""
+        notice(*self.notices)
+        with progress_bar("Recording") as progress:
+            self.record(offscreen_renderer(), progress)
 
     def _at(self, number: int) -> Experiment:
         """The settings of a frame."""
@@ -104,6 +111,10 @@ class Film:
             if self._change:
                 picture = replace(picture, drawables=[*picture.drawables, self._change.caption(player)])
             yield series.take(player, picture, renderer, busy, finest=2)
+
+
+def _given(setting: object, default: object) -> object:
+    return default if setting is None or (isinstance(setting, str) and not setting) else setting
 
 
 def _whole_region(experiment: Experiment) -> dict[str, Span]:

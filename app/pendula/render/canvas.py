@@ -17,6 +17,7 @@ from pendula.render.photograph import opened_canvas
 from pendula.render.quality import FULL, Quality
 
 WHEEL = 1.12  # the zoom of one notch
+SIZE = 960, 540
 
 
 def _camera_property(name: str) -> property:
@@ -161,7 +162,7 @@ class Canvas(scene.SceneCanvas):  # type: ignore[misc]
 def canvas_of(picture: Picture) -> Canvas:
     """With the back end that vispy or the program has chosen. Without a display, Linux has EGL."""
     is_blind = sys.platform.startswith("linux") and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY"))
-    options = {"size": (960, 540), "title": "Pendula", "config": {"samples": 4, "depth_size": 24}}
+    options = {"size": SIZE, "title": "Pendula", "config": {"samples": 4, "depth_size": 24}}
     canvas: Canvas = opened_canvas(partial(Canvas, FULL, **options), "egl" if is_blind else None)
     canvas.set_picture(picture)
     return canvas

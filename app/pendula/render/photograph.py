@@ -67,16 +67,23 @@ def opened_canvas(make: Callable[..., Any], backend: str | None) -> Any:
         canvas = make(app=backend)
         if hasattr(canvas.native, "grabFramebuffer"):
             canvas.native.grabFramebuffer()  # Qt makes a widget's context only when it first draws
+    except PendulaError:
+        raise
     except Exception as error:  # each back end fails in its own way
         raise PendulaError(f"OpenGL could not start: {error}. See `pendula doctor`.") from error
     return canvas
 
 
+def hidden_canvas() -> Any:
+    """An OpenGL context. Linux needs no display; elsewhere it takes a Qt canvas that is not shown."""
+    backend = "egl" if sys.platform.startswith("linux") else "pyqt6"
+    return opened_canvas(partial(app.Canvas, size=(16, 16), dpi=96), backend)
+
+
 @cache
 def offscreen_renderer() -> OffscreenRenderer:
-    """For a process without a window. Linux needs no display; elsewhere it takes a Qt canvas that is not shown."""
-    backend = "egl" if sys.platform.startswith("linux") else "pyqt6"
-    return OffscreenRenderer(opened_canvas(partial(app.Canvas, size=(16, 16), dpi=96), backend))
+    """For a process without a window."""
+    return OffscreenRenderer(hidden_canvas())
 
 
 def describe_opengl() -> str:

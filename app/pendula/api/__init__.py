@@ -1,0 +1,16 @@
+"""Pendula from Python."""
+
+from pendula.api.lab import Lab
+from pendula.api.lab import _unpickled as _unpickled  # pickles name it here
+from pendula.api.phase_map import PhaseMap
+from pendula.api.sources import build, list_scenes, load
+from pendula.api.sources import opened as opened
+from pendula.api.tables import Diagram, Ensemble, Trajectory
+from pendula.mechanics.symbolic import SymbolicEquations as Equations
+from pendula.simulation.faults import Diverged
+from pendula.simulation.stepping import LiveRun as Stepper
+
+__all__ = [
+    "Diagram", "Diverged", "Ensemble", "Equations", "Lab", "PhaseMap", "Stepper", "Trajectory", "build", "list_scenes",
+    "load",
+]  # fmt: skip

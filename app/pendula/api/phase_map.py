@@ -1,0 +1,57 @@
+"""A map that can draw and save itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pendula.api.checks import PathLike, check_flags, path_of
+from pendula.api.plots import Plotted, axes_for, labels_of
+from pendula.files.output import check_output, replacing
+from pendula.maps import compute
+from pendula.maps.plan import MapPlan
+from pendula.progress import progress_bar
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from pendula.api.lab import Lab
+
+
+@dataclass(frozen=True, eq=False)
+class PhaseMap(compute.PhaseMap, Plotted):
+    """`values[row, column]` belongs to the start (`x[column]`, `y[row]`). NumPy takes it as that array."""
+
+    _source: Lab = field(kw_only=True, repr=False)
+
+    def __repr__(self) -> str:
+        return f"<PhaseMap of {len(self.x)}x{len(self.y)} over {self.x_name} and {self.y_name}>"
+
+    def plot(self, *, ax: Axes | None = None) -> Axes:
+        """Its pixels, with a colour bar and a key. Returns Matplotlib's axes."""
+        from pendula.files.map_figure import colouring_of
+        from pendula.render.user_axes import draw_map, theme_of
+
+        axes, plan = axes_for(ax), self._plan()
+        labels = labels_of(plan.experiment, (self.x_name, self.y_name))
+        colouring, extent = colouring_of(plan, self.values, theme_of(axes)), (*plan.spans[0][1:], *plan.spans[1][1:])
+        draw_map(axes, labels[self.x_name], labels[self.y_name], extent, colouring, self.values, self.trusted)
+        return axes
+
+    def save(self, path: PathLike, *, bare: bool = False) -> None:
+        """Write the command's figure as .png, .svg or .pdf, which can be opened again, or the values as .npy."""
+        from pendula.files.figure import FIGURE_KINDS
+        from pendula.files.map_figure import save_values
+
+        check_flags(bare=bare)
+        check_output(file := path_of(path), (*FIGURE_KINDS, ".npy"))
+        if file.suffix.lower() == ".npy":
+            with replacing(file) as opened:
+                return np.save(opened, self.values)
+        with progress_bar("Saving") as progress:
+            save_values(file, self._plan(), self.values, self.trusted, progress, bare)
+
+    def _plan(self) -> MapPlan:
+        return MapPlan(self._source._experiment, precision=self.stats["precision"])
