@@ -72,6 +72,8 @@ def _choice(choice: Node, written: Mapping[Node, Expression]) -> Expression:
     if condition.op == "less":
         low, high = condition.args
         if {yes, no} == {low, high}:
+            if all(written[each].could_extract_minus_sign() for each in (yes, no)):  # min is spelled by max
+                return -(_MIN if yes is high else _MAX)(-written[yes], -written[no])
             return (_MAX if yes is high else _MIN)(written[yes], written[no])
         if no.op == "where" and no.args[0].op == "less" and no.args[0].args == (high, low):
             values = [each.value if each.op == "number" else None for each in (yes, *no.args[1:])]

@@ -50,10 +50,19 @@ def names_of(name: str, given: Any) -> list[str]:
     return names
 
 
+def without_arrays(given: Any) -> Any:
+    """The same lists and dictionaries, with lists or numbers for NumPy's arrays."""
+    if isinstance(given, Mapping):
+        return {key: without_arrays(each) for key, each in given.items()}
+    if isinstance(given, list | tuple):
+        return [*map(without_arrays, given)]
+    return without_arrays(given.tolist()) if isinstance(given, np.ndarray) else given
+
+
 def values_and_settings(given: Values) -> tuple[Values, dict[str, Values]]:
     """No value is a dictionary, so `view={...}` is a table of settings even where a parameter has that name."""
     tables: dict[str, Values] = {
-        name: {str(key): setting for key, setting in each.items()}
+        name: {str(key): without_arrays(setting) for key, setting in each.items()}
         for name, each in given.items()
         if name in SETTINGS and isinstance(each, Mapping)
     }

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pendula.algebra.from_sympy import as_formulas
-from pendula.api.checks import PathLike, check_texts, path_of, values_and_settings, wrong_type
+from pendula.api.checks import PathLike, check_texts, path_of, values_and_settings, without_arrays, wrong_type
 from pendula.api.lab import Lab
 from pendula.errors import notice
 from pendula.files.sources import open_source
@@ -29,8 +29,8 @@ def build(coordinates: Sequence[Any], values: Mapping[Any, object], *, title: st
     check_texts(title=title)
     if not isinstance(values, Mapping):
         raise wrong_type("values", values, "a dictionary")
-    table = as_formulas({"coordinates": coordinates} | {key: each for key, each in system.items() if each is not None})
-    experiment = Experiment.typed(table, as_formulas(values), title or "")
+    table = {"coordinates": coordinates} | {key: each for key, each in system.items() if each is not None}
+    experiment = Experiment.typed(as_formulas(without_arrays(table)), as_formulas(without_arrays(values)), title or "")
     notice(*experiment.notices)
     return Lab(experiment)
 

@@ -55,7 +55,9 @@ def draw_lines(axes: Axes, across: tuple[Quantity, Array], lines: Sequence[tuple
         (first,) = axes.plot(xs[0], ys[0], label=text, **faint)
         if runs > 1:
             axes.plot(xs[1:].T, ys[1:].T, color=first.get_color(), linestyle=first.get_linestyle(), **faint)
-    _label(axes, across[0].title, lines[0][0].title if len(lines) == 1 else "" if len(units) > 1 else units.pop())
+    names = ", ".join(quantity.label for quantity, _ in lines)
+    names = names if len(names) <= LONGEST_LABEL / 2 or len(lines) == 1 else f"{lines[0][0].label}, …"
+    _label(axes, across[0].title, "" if len(units) > 1 else Quantity(names, units.pop()).title)
     if len(lines) > 1:
         columns = -(-len(lines) // MOST_IN_COLUMN)
         _keep_plain(legend := axes.legend(loc="upper left", bbox_to_anchor=(1, 1), ncols=columns, frameon=False))
