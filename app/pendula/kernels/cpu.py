@@ -43,16 +43,16 @@ class Wide(NamedTuple):
         return -(-directions // WIDE_LANES) * WIDE_LANES
 
 
-def _function(name: str, routine: Routine, precision: str, lanes: int, wide: Wide | None) -> str:
+def _function(name: str, routine: Routine, precision: str, lanes: int, wide: Wide | None, own_constants: bool) -> str:
     lines = "\n".join(f"    {line!r},  # {number}" for number, line in enumerate(routine.lines))
     shape = wide and (wide.single_slots, len(routine.outputs) - wide.outputs.get(name, 0), wide.directions, WIDE_LANES)
-    arguments = ", ".join(map(repr, (routine.outputs, precision, lanes, shape)))
+    arguments = ", ".join(map(repr, (routine.outputs, precision, lanes, shape, own_constants)))
     return _FUNCTION.format(name=name, lines=lines, arguments=arguments)
 
 
-def addresses(program: Program, precision: str = "f64", lanes: int = 1, wide: Wide | None = None) -> tuple[int, ...]:
-    """Where each of the program's routines is, once compiled."""
-    functions = [_function(name, routine, precision, lanes, wide) for name, routine in program.routines.items()]
+def addresses(program: Program, precision: str = "f64", lanes: int = 1, wide: Wide | None = None, own_constants: bool = False) -> tuple[int, ...]:
+    """Where each of the program's routines is, once compiled. With `own_constants`, each lane has its own."""
+    functions = [_function(*each, precision, lanes, wide, own_constants) for each in program.routines.items()]
     module = compiled(_HEADER + "".join(functions))
     return tuple(getattr(module, name).address for name in program.routines)
 

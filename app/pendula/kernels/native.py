@@ -99,8 +99,11 @@ def straight_line(
     precision: str,
     lanes: int,
     wide: tuple[int, int, int, int] | None = None,
+    own_constants: bool = False,
 ) -> Any:
     """routine(inputs, constants, outputs), for numba code. A slot is a row of `lanes` numbers.
+
+    So is a constant, if the lanes have their `own_constants`.
 
     `wide` says how many inputs and outputs are single numbers, how many numbers each of the later ones holds,
     and how many of those go in a vector.
@@ -120,6 +123,8 @@ def straight_line(
                 continue
             if op == "input":
                 values[line] = builder.load(emit.address(inputs, emit.type, args[0]), align=4)
+            elif op == "constant" and own_constants:
+                values[line] = builder.load(emit.address(constants, emit.type, args[0]), align=4)
             elif op == "constant":
                 values[line] = emit.spread(builder.load(emit.address(constants, emit.real, args[0])))
             elif op == "number":
@@ -176,3 +181,13 @@ def call(typing: Any, address: Any, *arguments: Any) -> Any:
 def offset(typing: Any, pointer: Any, count: Any) -> Any:
     """A pointer so many numbers further on."""
     return pointer(pointer, types.int64), lambda context, builder, signature, args: builder.gep(args[0], args[1:])
+
+
+@intrinsic
+def data(typing: Any, array: Any) -> Any:
+    """A pointer to an array's numbers."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.make_array(array)(context, builder, args[0]).data
+
+    return types.CPointer(array.dtype)(array), generate

@@ -22,10 +22,10 @@ def _sum(builder: Any, weights: Sequence[float], k: Any, count: Any, index: Any)
     result = None
     for stage, weight in enumerate(weights):  # the latest stage comes last, so the rest need not wait for it
         if weight:
-            slope = builder.load(builder.gep(k, [builder.add(builder.mul(count, _INDEX(stage)), index)]))
-            term = builder.fmul(slope, _REAL(weight), flags=_FUSED)
+            slope = builder.load(builder.gep(k, [builder.add(builder.mul(count, _INDEX(stage)), index)]), align=8)
+            term = builder.fmul(slope, slope.type(weight), flags=_FUSED)
             result = term if result is None else builder.fadd(result, term, flags=_FUSED)
-    return _REAL(0) if result is None else result
+    return k.type.pointee(0.0) if result is None else result
 
 
 def weighted(weights: Sequence[float]) -> Any:
@@ -37,19 +37,28 @@ def weighted(weights: Sequence[float]) -> Any:
     return intrinsic(lambda typing, k, count, i: (types.float64(k, types.int64, types.int64), generate))
 
 
-def stages(rows: Sequence[Sequence[float]], done: int = 0) -> Any:
-    """take(slopes, constants, x, h, y, k, first, count): a stage for each row, after so many that are done."""
+def stages(rows: Sequence[Sequence[float]], done: int = 0, lanes: int = 1) -> Any:
+    """take(slopes, constants, x, h, y, k, first, count): a stage for each row, after so many that are done.
+
+    With more lanes than one, each number is a row of so many, and `h` points to one.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         slopes, constants, x, h, y, k, first, count = args
+        if lanes > 1:
+            x, h, y, k = (builder.bitcast(each, ir.VectorType(_REAL, lanes).as_pointer()) for each in (x, h, y, k))
+            h = builder.load(h, align=8)
         start, end = builder.gep(x, [first]), builder.gep(y, [first])
         for stage, weights in enumerate(rows, done):
             with cgutils.for_range(builder, count) as loop:
                 change = builder.fmul(h, _sum(builder, weights, k, count, loop.index), flags=_FUSED)
-                value = builder.fadd(builder.load(builder.gep(start, [loop.index])), change, flags=_FUSED)
-                # An atomic store is a plain one that LLVM will not vectorise, which would cost a tenth here.
-                builder.store_atomic(value, builder.gep(end, [loop.index]), "unordered", 8)
-            builder.store(builder.fadd(builder.load(x), builder.fmul(h, _REAL(math.fsum(weights)))), y)  # the time
+                value = builder.fadd(builder.load(builder.gep(start, [loop.index]), align=8), change, flags=_FUSED)
+                if lanes > 1:
+                    builder.store(value, builder.gep(end, [loop.index]), align=8)
+                else:  # an atomic store is a plain one that LLVM will not vectorise, which would cost a tenth here
+                    builder.store_atomic(value, builder.gep(end, [loop.index]), "unordered", 8)
+            time = builder.fadd(builder.load(x, align=8), builder.fmul(h, h.type(math.fsum(weights))))
+            builder.store(time, y, align=8)
             call_address(builder, slopes, [y, constants, builder.gep(k, [builder.mul(count, _INDEX(stage))])])
         return context.get_dummy_value()
 

@@ -4,7 +4,7 @@ import ctypes
 import math
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from pendula.kernels.trajectory import STEP, Compiled, TrajectoryKernel, size_na
 from pendula.mechanics.caching import cached_by_values
 from pendula.mechanics.equations import EXPECTED_ENERGY, TIME
 from pendula.mechanics.flow import Flow
-from pendula.mechanics.scales import Scales
+from pendula.mechanics.scales import NOISE, Scales
 
 Array = NDArray[np.float64]
 
@@ -114,6 +114,32 @@ class Stepper:
 
         return change
 
+    def starts(self, varied: Mapping[str, Array], count: int, share: float) -> Array:
+        """For runs like its own that differ in these values, the state of each at t = 0.
+
+        Their sizes begin at a `share` of its own, since a size may grow but never shrinks.
+        """
+        kernel, values, scales = self.kernel, {**self.values, **varied, TIME.name: 0.0}, self._scales
+        start = dict(zip((each.name for each in kernel.flow.start), evaluate(kernel.flow.start.values(), values), strict=True))
+        sizes = {name: np.maximum(share * size, NOISE * np.abs(start[name])) for name, size in scales.sizes.items()}
+        known = self._first_step(sizes) | start
+        return np.column_stack([np.broadcast_to(known.get(name, 0.0), count) for name in kernel.names])
+
+    def constants(self, varied: Mapping[str, Array], count: int) -> Array:
+        """Those of each such run."""
+        return np.hstack([program.constants({**self.values, **varied}, (count,)) for program in self._constants])
+
+    def load(self, state: Array, constants: Array) -> None:
+        """Become one of those runs."""
+        self.state[:], self._scratch[:] = state, 0
+        for own in self._constants.values():
+            own[:], constants = constants[: len(own)], constants[len(own) :]
+
+    def _first_step(self, sizes: Mapping[str, Any]) -> dict[str, Any]:
+        """Its length, and the sizes by which it is judged."""
+        sizes = {**sizes, EXPECTED_ENERGY.name: self._scales.energy}
+        return {STEP.name: 0.005 * self._scales.time} | {size_name(name): size for name, size in sizes.items()}
+
     def move_to(self, row: Array) -> None:
         """Go on from the row that `advance` gave last, which may lie within a step. That step's sizes are kept."""
         kernel, state = self.kernel, self.state
@@ -128,8 +154,7 @@ class Stepper:
         """Modes and sizes that it lacks, as the first release's snapshots do, are found afresh."""
         modes = self.kernel.flow.modes
         found = stacked(modes.values(), {**self.values, **state}).tolist()
-        sizes = self._scales.sizes | {EXPECTED_ENERGY.name: self._scales.energy}
-        known = {STEP.name: 0.005 * self._scales.time} | {size_name(name): size for name, size in sizes.items()}
+        known = self._first_step(self._scales.sizes)
         known |= {mode.name: value for mode, value in zip(modes, found, strict=True)} | dict(state)
         self.state[:] = [known.get(name, 0.0) for name in self.kernel.names]
 

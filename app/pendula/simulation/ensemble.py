@@ -1,17 +1,36 @@
 """Many runs of one experiment, which differ in their starts or parameters."""
 
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from functools import partial
+from itertools import islice
+from time import monotonic
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.errors import InputError
+from pendula.errors import InputError, notice
+from pendula.kernels.abreast import AbreastKernel, abreast_kernel, is_smooth
+from pendula.kernels.methods import ADAPTIVE
+from pendula.kernels.threads import cores
+from pendula.kernels.trajectory import trajectory_kernel
 from pendula.mechanics.derivation import derive
+from pendula.mechanics.scales import scales_of
+from pendula.mechanics.values import Number
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Run, row_times
+from pendula.simulation.kinship import Runs, families
+from pendula.simulation.recorder import Recorder
+from pendula.simulation.run import compile_method, end_time, row_times
+from pendula.simulation.step_check import check_step_count
 from pendula.simulation.variants import Variants
 
 Array = NDArray[np.float64]
+
+MOST_NUMBERS = 500_000_000  # in the result: 4 GB
+MOST_IN_A_JOB = 2048  # runs
+WORTH_LANES = 20_000  # of the system's own times, in all runs together. Less takes less time than compiling lanes.
+BETWEEN_REPORTS = 0.05  # s
 
 
 class Ensemble(Mapping[str, Array]):
@@ -43,18 +62,85 @@ def ensemble(
 ) -> Ensemble:
     """A run for each number of the arrays. `progress` is told the share that is done, in the calling thread."""
     variants = Variants(experiment, arrays)
-    times = np.concatenate([*row_times(variants.experiment.start_time, time, every)])
-    columns = {name: np.full((variants.count, len(times)), np.nan) for name in derive(experiment.system).columns}
-    diverged = np.full(variants.count, np.nan)
-    for index in range(variants.count):
-        try:
-            run = Run(variants[index])
-        except InputError:
-            diverged[index] = times[0]
-            continue
-        rows = run.sample(times)
-        for name, column in columns.items():
-            column[index, : len(rows[name])] = rows[name]
-        diverged[index] = run.fault.time if run.fault else np.nan
-        progress((index + 1) / variants.count)
-    return Ensemble(columns | {"t": np.broadcast_to(times, columns["t"].shape)}, diverged)
+    times = _times(variants, time, every)
+    recorder = Recorder(variants, times)
+
+    def report() -> None:
+        done = float(recorder.reached.mean() - times[0]) / (times[-1] - times[0]) if len(times) > 1 else 0.0
+        progress(min(max(done, 0.0), 1.0))
+
+    compile_method(variants.experiment)
+    if variants.experiment.system.external:  # the user's Python may not be fit for threads
+        for index in range(variants.count):
+            recorder.alone(index)
+            progress(index / variants.count)
+    else:
+        _in_threads(_jobs(variants, recorder, times[-1]), recorder, report)
+    progress(1.0)
+    notice(
+        *recorder.moves.told("had a start that needs a notice"),
+        *recorder.doubts.told("cannot be trusted"),
+        *recorder.faults.told("stopped early or had no start, and hold NaN from then on"),
+    )
+    shared_times = np.broadcast_to(times, recorder.table.shape[1:])
+    return Ensemble({"t": shared_times, **dict(zip(recorder.names, recorder.table, strict=True))}, recorder.diverged)
+
+
+def _times(variants: Variants, time: object, every: object) -> Array:
+    """Refuses what is too large, before any of it is made."""
+    experiment, start = variants.experiment, variants.experiment.start_time
+    blocks, end = row_times(start, time, every), end_time(start, time)
+    rows = 1 + math.ceil((end - start) / Number("every", 0, "").read(every) - 1e-9)
+    columns = len(derive(experiment.system).columns)
+    if variants.count * rows * columns > MOST_NUMBERS:
+        raise InputError(
+            f"{variants.count:,} runs of {rows:,} rows and {columns} columns are past the limit of {MOST_NUMBERS:,} "
+            "numbers. Raise `every`, or take fewer runs at a time."
+        )
+    if not experiment.run.method.is_adaptive:
+        check_step_count(end / experiment.run.dt)
+    return np.concatenate([*blocks])
+
+
+def _jobs(variants: Variants, recorder: Recorder, end: float) -> Iterator[Callable[[], None]]:
+    found, alone = families(variants)
+    count = variants.count - len(alone)
+    abreast = _abreast_if_quicker(variants, found, end)
+    size = min(max(count // (2 * cores()), 16 if abreast else 1), MOST_IN_A_JOB)
+    parts: list[tuple[int, Runs]] = []
+    for family in found:
+        for runs in np.array_split(family, -(-len(family) // size)):
+            parts.append((int(family[0]), runs))
+            if sum(len(runs) for _, runs in parts) > size // 2 or not abreast:  # small families share the lanes
+                yield partial(recorder.together, parts, abreast)
+                parts = []
+    yield partial(recorder.together, parts, abreast)
+    for index in alone:
+        yield partial(recorder.alone, int(index))
+
+
+def _abreast_if_quicker(variants: Variants, found: Sequence[Runs], end: float) -> AbreastKernel | None:
+    """This goes by the work and not by what is in the cache, so the same call always gives the same bits."""
+    experiment, count = variants.experiment, sum(map(len, found))
+    kernel = trajectory_kernel(experiment.system)
+    if count < 16 or not (experiment.run.integrator == ADAPTIVE and is_smooth(kernel.flow)):
+        return None
+    usual = variants.at(int(max(found, key=len)[0]))
+    own_time = scales_of(experiment.system, {**experiment.numbers, **usual}).time
+    return abreast_kernel(kernel) if count * end / own_time >= WORTH_LANES else None
+
+
+def _in_threads(jobs: Iterator[Callable[[], None]], recorder: Recorder, report: Callable[[], None]) -> None:
+    """This thread only hands out the jobs and reports, so it is free for Ctrl-C."""
+    pool, running, reported = ThreadPoolExecutor(cores()), set[Future[None]](), monotonic()
+    try:
+        while running := running | {pool.submit(job) for job in islice(jobs, 2 * cores() - len(running))}:
+            done, running = wait(running, BETWEEN_REPORTS, FIRST_COMPLETED)
+            for job in done:
+                job.result()
+            if monotonic() > reported + BETWEEN_REPORTS:
+                reported = monotonic()
+                report()
+    finally:
+        recorder.stop[0] = True
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pendula.algebra.graph import variable, walk
 from pendula.errors import InputError, notice, unknown, within
 from pendula.kernels.trajectory import trajectory_kernel
+from pendula.mechanics.assembly import assembled_start
 from pendula.mechanics.values import Number, Numbers, Values
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.revision import revised
@@ -41,12 +42,19 @@ class Variants:
         self.experiment = _sharing(experiment, self._structure(experiment))
         self._check_computed(experiment)
 
-    def values(self, run: int) -> dict[str, float]:
-        return {name: float(each[run]) for name, each in self.arrays.items()}
-
     def __getitem__(self, run: int) -> Experiment:
         """Raises InputError if its values clash, or it has no start."""
-        return self.experiment.changed(self.values(run)) if self.arrays else self.experiment
+        return self.experiment.changed(self.at(run)) if self.arrays else self.experiment
+
+    def at(self, runs: int | NDArray[np.int64]) -> dict[str, Any]:
+        return {name: each[runs] for name, each in self.arrays.items()}
+
+    def moves(self, variant: Experiment) -> list[str]:
+        """How its start was moved to keep the constraints, if it was."""
+        if not (self.arrays and variant.system.is_tied):
+            return []
+        given = {name: each for name, each in variant.values.items() if isinstance(each, int | float)}
+        return assembled_start(variant.exact_system, given | {"t": variant.epoch}).notices
 
     def _structure(self, experiment: Experiment) -> tuple[Hashable, ...]:
         """The one that serves every run. Delays need the longest delay line."""
@@ -89,7 +97,7 @@ def _sharing(experiment: Experiment, structure: tuple[Hashable, ...]) -> Experim
     scene, own = experiment.scene, experiment.scene.computed(experiment.values)
 
     def computed(values: Values) -> Mapping[str, float]:
-        scene.computed({**values, **scene.uncontrolled})  # this refuses values that clash
+        scene.computed({**values, "controller": "none"} if own else values)  # this refuses values that clash
         return own
 
     return replace(experiment, scene=replace(scene, structure=lambda values: structure, computed=computed))
