@@ -6,32 +6,32 @@
 """
 
 import math
+from collections.abc import Mapping
 from functools import lru_cache
+from types import MappingProxyType
 from typing import Any
 
-import numpy as np
 from pendula.scenes.cart_pole import controllers
-from pendula.scenes.cart_pole.controllers import command, control, lean, phi, sample_time, x
+from pendula.scenes.cart_pole.controllers import lean, phi, x
 from sympy import cos, sin, symbols
 
+from pendula.control import lqr
+from pendula.control.actuator import Law, python_law
+from pendula.control.loop import Loop
+from pendula.control.values import Formulas, only_for
+from pendula.control.weights import Weights
 from pendula.errors import InputError
-from pendula.mechanics.linear import Design, linearise, lqr_gain
 from pendula.mechanics.scene import Scene
-from pendula.mechanics.system import TICK, Body, Contact, External, Sampled, System, gaussian, hinged, multiplier, rate
-from pendula.mechanics.values import Choice, Number, Numbers, Text, Values, gravity, non_negative, positive, start
+from pendula.mechanics.system import TICK, Body, Contact, Sampled, System, gaussian, hinged, multiplier, rate
+from pendula.mechanics.values import Choice, Number, Values, gravity, non_negative, positive, start
 
 NOISE_PERIOD = 0.01
-LONGEST_DELAY = 64  # samples
 
 
-@lru_cache(maxsize=32)
-def system(controller: str, formula: str, delay_line: int) -> System:
+def plant() -> System:
     m1, m2, l, g, inertia, friction, rail = symbols("m1 m2 l g inertia friction rail")
     force, hand, torque, gust, noise, seed, restitution = symbols("force hand torque gust noise seed restitution")
-    sampled = [Sampled(NOISE_PERIOD, {gust: noise * gaussian(seed, TICK)})]
-    if controller != "none":
-        law = controllers.formula(formula, NUMBERS) if controller == "formula" else controllers.LAWS[controller]()
-        sampled += controllers.actuator(law, delay_line)
+    control = symbols("control")
     push, twist = force + hand + control, torque + gust
     return System(
         coordinates=(x, phi),
@@ -40,73 +40,69 @@ def system(controller: str, formula: str, delay_line: int) -> System:
         gravity=g,
         dissipation=friction * rate(x) ** 2 / 2,
         forces={x: push, phi: twist},
-        memory={control: 0} | {name: 0 for each in sampled for name in each.update},
-        sampled=sampled,
-        external=External(command, sample_time, {"lean": lean}) if controller == "python" else None,
+        inputs=("control",),
+        memory={control: 0, gust: 0},
+        sampled=[Sampled(NOISE_PERIOD, {gust: noise * gaussian(seed, TICK)})],
         contacts={"left": Contact(rail + x, restitution), "right": Contact(rail - x, restitution)},
         columns={"control": control},
-        parts={f"lambda_{side}": multiplier(side) for side in ("left", "right")},
+        parts={"lean": lean} | {f"lambda_{side}": multiplier(side) for side in ("left", "right")},
         drawn={"push": push, "twist": twist},
     )
 
 
-def structure(values: Values) -> tuple[str, str, int]:
-    samples, controller = values["delay"] / values["sample_time"] + 1e-9, values["controller"]
-    if samples >= LONGEST_DELAY + 1:
-        raise InputError(f"the limit is {LONGEST_DELAY} times sample_time.", key="delay")
-    delay_line = 0 if values["delay"] == 0 else 9 if samples < 9 else LONGEST_DELAY + 1
-    return controller, values["control_formula"] if controller == "formula" else "", delay_line
+class CartLoop(Loop):
+    """LQR always holds it upright in the middle, and there are two more controllers."""
+
+    off = MappingProxyType({**Loop.off, "noise": 0})
+
+    def law(self, plant: System, controller: str) -> Law | None:
+        if controller == "swing-up":
+            return controllers.swing_up(*lqr.law(plant, is_periodic=True).commands)
+        if controller == "python":
+            return python_law(plant, ("lean",))
+        return controllers.pid() if controller == "pid" else super().law(plant, controller)
+
+    def design(self, values: Values) -> lqr.Design | None:
+        if values["controller"] not in ("lqr", "swing-up"):
+            return None
+        numbers = {name: values[name] for name in (*controllers.MODEL, "friction")}
+        return _upright(self.plant(values), tuple(numbers.items()), values["lqr_q"], values["lqr_r"])
+
+    def computed(self, values: Values) -> Mapping[str, float]:
+        if abs(values["x"]) > values["rail"]:
+            raise InputError(f"{values['x']:g} is off the rail, whose half length is {values['rail']:g} m.", key="x")
+        model: dict[str, float] = {}
+        if values["controller"] == "swing-up":
+            if values["g"] <= 0:
+                raise InputError("swing-up needs a gravity above 0 to swing against.", key="g")
+            model = {symbol.name: values[name] for name, symbol in controllers.MODEL.items()}
+        return {**model, **super().computed(values)}
 
 
-def design(values: Values) -> Design | None:
-    """LQR, from the system's own linearisation about upright."""
-    if values["controller"] not in ("lqr", "swing-up"):
-        return None
-    idle = dict.fromkeys(("x_dot", "phi_dot", "control", "gust", "force", "hand", "torque"), 0)
-    plant = linearise(system("none", "", 0), {**values, **idle, "phi": math.pi})
-    return Design(plant, lqr_gain(plant, np.diag(values["lqr_q"]), np.array([[values["lqr_r"]]]))[0])
-
-
-def computed(values: Values) -> dict[str, float]:
-    structure(values)
-    if values["control_formula"] or values["controller"] == "formula":
-        controllers.formula(values["control_formula"], NUMBERS)
-    if abs(values["x"]) > values["rail"]:
-        raise InputError(f"{values['x']:g} is off the rail, whose half length is {values['rail']:g} m.", key="x")
-    found: dict[str, float] = {}
-    if values["controller"] == "swing-up":
-        if values["g"] <= 0:
-            raise InputError("swing-up needs a gravity above 0 to swing against.", key="g")
-        found |= {symbol.name: values[name] for name, symbol in controllers.MODEL.items()}
-    if lqr := design(values):
-        found |= {symbol.name: float(each) for symbol, each in zip(controllers.GAINS, lqr.gain, strict=True)}
-    return found
+@lru_cache(maxsize=8)
+def _upright(system: System, numbers: tuple[tuple[str, float], ...], q: object, r: object) -> lqr.Design:
+    idle = ("t", "x", "x_dot", "phi_dot", "control", "gust", "force", "hand", "torque", "restitution")
+    point = dict.fromkeys(idle, 0.0) | dict(numbers)
+    point |= {"phi": math.pi, "rail": point["l"]}  # the stops play no part
+    return lqr.design_at(system, point, point, q, r)
 
 
 CONTROLLERS = ("lqr", "none", "pid", "swing-up", "formula", "python")
 INPUTS: dict[str, Any] = {"group": "Inputs"}
 LOOP: dict[str, Any] = {"group": "Control loop"}
 PLANT: dict[str, Any] = {"group": "Plant"}
-
-
-def only_for(*names: str) -> dict[str, Any]:
-    return {"group": "Controller", "only_if": ("controller", names)}
-
-
 LQR, PID = only_for("lqr", "swing-up"), only_for("pid")
 
 VALUES = (
     Choice("controller", "lqr", "What drives the cart", label="Controller", options=CONTROLLERS, group="Controller"),
-    Numbers(
-        "lqr_q", (10.0, 100.0, 1.0, 1.0), "LQR weights on x, phi and their rates", label="Q", count=4, least=0, **LQR
-    ),
-    Number("lqr_r", 1.0, "LQR weight on the force", label="R", above=0, **LQR),
+    Weights("lqr_q", (10.0, 100.0, 1.0, 1.0), "LQR weights on x, phi and their rates", label="Q", count=4, **LQR),
+    Weights("lqr_r", 1.0, "LQR weight on the force", label="R", count=1, is_definite=True, **LQR),
     Number("kp", 60.0, "PID gain on the lean", label="kp", unit="N/rad", slider=(0, 200), **PID),
     Number("ki", 20.0, "PID gain on its integral", label="ki", slider=(0, 200), **PID),
     Number("kd", 10.0, "PID gain on its rate", label="kd", slider=(0, 30), **PID),
     Number("kx", 0.05, "Lean that PID wants for each metre off centre", label="kx", slider=(0, 0.2), **PID),
     Number("kv", 0.1, "The same for each m/s", label="kv", slider=(0, 0.3), **PID),
-    Text(
+    Formulas(
         "control_formula",
         "-40*lean - 8*phi_dot + x + 2*x_dot",
         "The force, from t, the state, lean (phi - pi, wrapped) and the values",
@@ -136,7 +132,6 @@ VALUES = (
     start("x_dot", 0.0, "Velocity of the cart", "x′", "m/s", 5),
     start("phi_dot", 0.0, "Rate of the pole", "φ′", "rad/s", 10),
 )
-NUMBERS = tuple(value.name for value in VALUES if isinstance(value, Number))
 
 
 def defaults(values: Values) -> dict[str, Values]:
@@ -146,16 +141,4 @@ def defaults(values: Values) -> dict[str, Values]:
     }
 
 
-SCENE = Scene(
-    "Cart-pole",
-    5,
-    lambda given: VALUES,
-    system,
-    structure,
-    computed,
-    defaults,
-    design=design,
-    uncontrolled={"controller": "none", "noise": 0, "hand": 0},
-    external={"controller": "python"},
-    steered="hand",
-)
+SCENE = CartLoop(Scene("Cart-pole", 5, lambda given: VALUES, plant, defaults=defaults), lambda given: []).scene()

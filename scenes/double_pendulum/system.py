@@ -3,7 +3,7 @@
 o            Angles are absolute, from hanging down, and positive towards +x.
  \\ θ₁        Each arm has its centre of mass at the share `com` of its length,
   o          and `inertia` about that centre: point masses by default.
-   \\ θ₂      Friction is a viscous torque in each joint.
+   \\ θ₂      Each joint has viscous friction, and a torque that turns the arm below it forwards.
     ●
 """
 
@@ -11,13 +11,15 @@ import math
 
 from sympy import Abs, Matrix, cos, sin, symbols
 
+from pendula.control.loop import Loop
+from pendula.control.values import joint_torques
 from pendula.mechanics.scene import Scene
 from pendula.mechanics.system import System, hinged, rate
 from pendula.mechanics.values import Number, Value, Values, gravity, non_negative, positive, start, subscript
 
 
 def system() -> System:
-    theta1, theta2, g = symbols("theta1 theta2 g")
+    theta1, theta2, g, torque1, torque2 = symbols("theta1 theta2 g torque1 torque2")
     m1, m2, l1, l2, com1, com2 = symbols("m1 m2 l1 l2 com1 com2")
     inertia1, inertia2, friction1, friction2 = symbols("inertia1 inertia2 friction1 friction2")
 
@@ -32,7 +34,9 @@ def system() -> System:
         bodies=(hinged(m1, com1 * upper, inertia1, theta1), hinged(m2, upper + com2 * lower, inertia2, theta2)),
         gravity=g,
         dissipation=(friction1 * rate(theta1) ** 2 + friction2 * (rate(theta2) - rate(theta1)) ** 2) / 2,
-        columns={"x1": upper[0], "z1": upper[2], "x2": tip[0], "z2": tip[2]},
+        forces={theta1: torque1 - torque2, theta2: torque2},
+        inputs=("torque1", "torque2"),
+        columns={"x1": upper[0], "z1": upper[2], "x2": tip[0], "z2": tip[2], "torque1": torque1, "torque2": torque2},
         barriers={theta1: weight1 - Abs(weight2), theta2: weight2 - Abs(weight1)},
     )
 
@@ -62,10 +66,7 @@ def declare(given: Values) -> list[Value]:
 
 MAP = {"x": "theta1=-pi:pi", "y": "theta2=-pi:pi"}
 
-SCENE = Scene(
-    "Double pendulum",
-    1,
-    declare,
-    system,
-    defaults=lambda values: {"map": MAP, "view": {"plots": "theta2_dot:theta2; energies:t"}},
-)
+DEFAULTS: dict[str, Values] = {"map": MAP, "view": {"plots": "theta2_dot:theta2; energies:t"}}
+
+PLANT = Scene("Double pendulum", 1, declare, system, defaults=lambda values: DEFAULTS)
+SCENE = Loop(PLANT, lambda given: joint_torques(2)).scene()

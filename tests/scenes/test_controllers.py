@@ -137,7 +137,7 @@ def test_what_cannot_run_python_refuses_it_by_name(cli, controller, tmp_path):
     ):
         assert outcome.code == 2
         assert "Python" in outcome.stderr
-    assert "no input" in cli("run", "chain", "--time", 1, "--controller", path).stderr
+    assert "no input" in cli("run", "kepler", "--time", 1, "--controller", path).stderr
 
 
 def test_a_controller_may_print_import_its_neighbour_and_be_saved_as_utf_16(cli, controller, tmp_path, monkeypatch):

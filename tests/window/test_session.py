@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from PyQt6.QtCore import QEvent, QObject, QSignalBlocker
 
+from pendula.mechanics.values import OptionalNumber
 from pendula.render.plot import Curve, Plot, Quantity
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import OptionalNumber
 from pendula.window.panes.transport import time_text
 from pendula.window.state import session as session_module
 from pendula.window.widgets.fields import field_for

@@ -11,21 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pendula.analysis.poles import FAINTEST, part_text, pole_order
-from pendula.analysis.weights import lqr_weights
-from pendula.errors import InputError, listed, quoted, unknown
+from pendula.control.lqr import regulator, weights
+from pendula.errors import InputError, listed, notice, quoted, unknown
 from pendula.mechanics.derivation import derive
-from pendula.mechanics.drive import drive_period, is_driven, moving_limits
 from pendula.mechanics.equilibrium import (
-    at_rest,
-    equilibrium,
     is_on_a_corner,
-    is_touched,
     lowest_place,
     rest_parameters,
     units_of,
 )
 from pendula.mechanics.freedom import Freedom
-from pendula.mechanics.linear import Array, Plant, check_mass, eigen, is_massless, linearise, lqr_gain
+from pendula.mechanics.linear import Array, Plant, check_mass, eigen, is_massless, linearise
+from pendula.mechanics.rest import nearest_rest
 from pendula.mechanics.steady import Steadiness, steadied, steadiness
 from pendula.mechanics.survey import survey_of
 from pendula.simulation.experiment import Experiment
@@ -57,7 +54,9 @@ class Mode(NamedTuple):
 
 
 class Linearisation:
-    """With the controller off. An input is a generalised force on a coordinate: the first, unless they are named.
+    """With the controller off. An input is the system's own, or a generalised force on a coordinate.
+
+    Unless they are named, they are those that a typed system lists, or else a force on the first coordinate.
 
     `about` has every start value of the rest or the motion, and `state` names those that are independent.
     """
@@ -67,17 +66,22 @@ class Linearisation:
         system, equations, self.notices = free.system, derive(free.system), list[str]()
         places = equations.coordinate_names[: len(system.coordinates)]
         places += [each.name for attitude in system.attitudes for each in attitude.spin]
-        self.inputs = [str(each) for each in np.ravel(places[0] if on is None or not np.size(on) else on)]
-        for name in set(self.inputs) - set(places):
-            raise unknown("coordinate", name, places)
+        usual = system.inputs if free.scene.spec and system.inputs else places[:1]
+        self.inputs = [str(each) for each in np.ravel(usual if on is None or not np.size(on) else on)]
+        for name in set(self.inputs) - {*places, *system.inputs}:
+            raise unknown("input or coordinate" if system.inputs else "coordinate", name, [*system.inputs, *places])
         if free.scene.spec:
             check_mass(system, free.parameters, at_start=steady)
 
-        point = survey_of(system).started(free.parameters) if steady else self._rest()
+        if steady:
+            point = survey_of(system).started(free.parameters)
+        else:
+            point, self.notices = nearest_rest(system, free.parameters)
         self._freedom = freedom = Freedom(system, free.parameters, point)
         self.state, self.about = freedom.names, dict(zip(equations.shown, freedom.state.tolist(), strict=True))
         self.equilibrium = np.array([self.about.get(name, 0.0) for name in self.state])  # a small turn is 0
-        a, b = linearise(system, freedom.point | {"t": point["t"]}, tuple(map(places.index, self.inputs)))
+        pushed = tuple(places.index(name) if name in places else name for name in self.inputs)
+        a, b = linearise(system, freedom.point | {"t": point["t"]}, pushed)
         if not np.isfinite(np.hstack([a, b])).all() or is_massless(system, free.parameters, freedom.point):
             where = "start" if steady else "nearest equilibrium"
             raise InputError(f"The equations are singular at the {where}. Use other coordinates there.")
@@ -85,28 +89,6 @@ class Linearisation:
         self.moved = "" if steady else self._distance_notice()
         self.notices += self._doubts()
         self._find_poles(Plant(a, b))
-
-    def _rest(self) -> dict[str, Any]:
-        system, parameters = self._free.system, self._free.parameters
-        point: dict[str, Any] = at_rest(system, parameters)
-        moving = moving_limits(system, parameters)
-        self._refuse_moving([name for name in moving if name in system.constraints])
-        if period := drive_period(system, parameters):
-            point["t"] = period * np.arange(48) / 48
-            self.notices.append("The drive is averaged over one period, which leaves out any parametric effect.")
-        elif is_driven(system):
-            self.notices.append("The system depends on time. This is as it stands at t = 0.")
-        point = equilibrium(system, parameters, point)
-        self._refuse_moving([name for name in moving if is_touched(system, parameters, point, name)])
-        return point
-
-    @staticmethod
-    def _refuse_moving(names: list[str]) -> None:
-        if names:
-            raise InputError(
-                f"There is no rest to linearise about, since {quoted(names[0])} moves with time. "
-                "If the start is a steady motion, use the option steady."
-            )
 
     def _distance_notice(self) -> str:
         free, names = self._free, list(self.about)
@@ -283,9 +265,12 @@ class Linearisation:
         if self._motion:
             found["steady"] = self.is_steady
         if q is not None or r is not None:
-            gain = lqr_gain(self.plant, *lqr_weights(self.plant, q, r))
-            found["gain"] = (gain if len(gain) > 1 else gain[0]).tolist()
-            closed = np.linalg.eigvals(self.plant.a - self.plant.b @ gain)
+            if q is None:
+                raise InputError("r is the LQR weight on the input, and needs q, the weights on the state.")
+            lqr = regulator(self.plant, *weights(q, 1 if r is None else r, self.state, self.inputs))
+            notice(*lqr.doubts)
+            found["gain"] = (lqr.gain if len(lqr.gain) > 1 else lqr.gain[0]).tolist()
+            closed = np.array(lqr.poles)
             found["closed_loop_poles"] = _pairs(closed[pole_order(closed)])
         return found
 
@@ -310,7 +295,7 @@ def _uncontrolled(experiment: Experiment) -> Experiment:
     scene = experiment.scene
     plain = {scene.chart_choice: experiment.declared[scene.chart_choice].default} if scene.chart_choice else {}
     free = replace(experiment, snapshot=None, controller=None)
-    return free.changed({**plain, **scene.uncontrolled}, run={"small_angle": False})
+    return free.changed({**plain, **(experiment.loop.off if experiment.loop else {})}, run={"small_angle": False})
 
 
 def _pairs(numbers: NDArray[Any]) -> list[list[float]]:

@@ -28,12 +28,12 @@ GUESSES = 10
 
 def listed_orbits(experiment: Experiment) -> list[Experiment]:
     """Those in [section], after the experiment's own if that is not one of them."""
-    plain = replace(experiment, snapshot=None)
+    plain = replace(experiment.with_target_kept(), snapshot=None)
     with within("starts"):
         for name in {name for start in experiment.section.starts for name in start} - experiment.start.keys():
             raise unknown("start value", name, experiment.start)
         orbits = [plain.changed(start) for start in experiment.section.starts]
-    return orbits if any(each.values == experiment.values for each in orbits) else [experiment, *orbits]
+    return orbits if any(each.values == plain.values for each in orbits) else [experiment, *orbits]
 
 
 def starts_of(orbits: Iterable[Experiment]) -> list[Values]:

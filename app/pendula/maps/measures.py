@@ -22,12 +22,13 @@ from pendula.algebra.translate import translate
 from pendula.errors import InputError, unknown, within
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import EXPECTED_ENERGY, TIME, Equations, tangent_of
-from pendula.mechanics.system import System
+from pendula.mechanics.system import OFF_TARGET, System
 
 State = Mapping[Node, Node]
 
 ERASED = -36  # in place of the logarithm of a tangent of which coming to rest has left nothing
-KINDS = ("flip", "flip:NAME", "flip:any", "when:CONDITION", "value:FORMULA", "lyapunov", "energy-error")
+KINDS = ("flip", "flip:NAME", "flip:any", "when:CONDITION", "value:FORMULA", "recovery", "lyapunov", "energy-error")
+RECOVERED = 0.01  # of a radian, the longest length, or either in the system's own time
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,10 @@ def measure_of(system: System, text: str, parameters: tuple[str, ...]) -> Measur
             case "value", _:
                 value = equations.read(rest, parameters)
                 return Measure(rest, value=value, is_angle=value.name in equations.angles)
+            case "recovery", "":
+                if OFF_TARGET not in system.parts:
+                    raise InputError("recovery needs the controller lqr. For another, use when:CONDITION.")
+                return Measure("Time to recover", "s", event=equations.parts[OFF_TARGET] < RECOVERED)
             case "lyapunov", "":
                 return _lyapunov(equations)
             case "energy-error", "":

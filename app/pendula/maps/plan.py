@@ -28,11 +28,12 @@ from pendula.mechanics.flow import flow_of
 from pendula.mechanics.kinematics import kinematics_of
 from pendula.mechanics.linear import check_mass
 from pendula.mechanics.scales import scales_of
+from pendula.mechanics.scene import system_of
 from pendula.mechanics.starts import starts_of
 from pendula.mechanics.survey import survey_of
 from pendula.mechanics.system import System
 from pendula.mechanics.values import Choice
-from pendula.simulation.experiment import Experiment, system_of
+from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import Span
 from pendula.simulation.step_check import MOST_FIXED_STEPS, check_step_count, too_long
 
@@ -154,7 +155,7 @@ class MapPlan:
             if self.tolerance
             else {"integrator": FIXED, "dt": self.dt}
         )
-        return replace(self.experiment, snapshot=None).changed(start, run=method)
+        return replace(self.experiment.with_target_kept(), snapshot=None).changed(start, run=method)
 
     @property
     def why_no_start(self) -> str:

@@ -61,7 +61,7 @@ class Equations:
         self.angles = [each.name for each in system.angles]
         self.memory = {translate(name): translate(value) for name, value in system.memory.items()}
         if system.external:
-            self.memory |= {translate(system.external.command): ZERO, ASK_AT: ZERO}
+            self.memory |= dict.fromkeys([*map(translate, system.external.commands), ASK_AT], ZERO)
 
     @property
     def variables(self) -> list[Node]:
@@ -178,6 +178,10 @@ class Equations:
     def drawn(self) -> dict[str, Node]:
         return self._observed(self.system.drawn)
 
+    @cached_property
+    def parts(self) -> dict[str, Node]:
+        return self._observed(self.system.parts)
+
     def _observed(self, named: Mapping[str, Expression]) -> dict[str, Node]:
         found = {name: translate(value, along=lambda f: self.rate(f)[0]) for name, value in named.items()}
         forces = {multiplier(name): each for name, each in self.multipliers.items()}
@@ -185,8 +189,8 @@ class Equations:
 
     def read(self, text: str, parameters: Collection[str], *, is_condition: bool = False) -> Node:
         """A user's formula in the columns, the system's named parts and these parameters."""
-        named = self._observed(self.system.parts) | self.columns
-        names = [*named, *(name for name in parameters if not name.startswith("#"))]
+        named = self.parts | self.columns
+        names = [name for name in (*named, *parameters) if not name.startswith("#")]
         formula = (read_condition if is_condition else read_formula)(text, names, coordinates=self.shown)
         return substituted(translate(formula), {variable(name): each for name, each in named.items()})
 

@@ -1,9 +1,10 @@
 """What happens at an instant: sample ticks, and changes of chart."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from pendula.algebra.graph import Node, apply, largest, node, substitute, variable
+from pendula.algebra.graph import ZERO, Node, apply, largest, node, substitute, variable, where
 from pendula.algebra.magnitude import typical
 from pendula.algebra.translate import translate
 from pendula.mechanics.equations import TIME, Equations
@@ -29,9 +30,20 @@ class Clocks:
         clocks = {variable(f"#ticks{i}"): each for i, each in enumerate(system.sampled)}
         self.counts = list(clocks)
         self.ticks = [_tick(count, clock) for count, clock in clocks.items()]
-        # Dividing by the rate puts tick 7 of 0.01 s at 0.07 exactly, where the table's row is.
-        times = [count / (1 / translate(clock.period)) + translate(clock.phase) for count, clock in clocks.items()]
+        times = [_time(count, clock) for count, clock in clocks.items()]
         self.next_tick = -largest([-time for time in times] or [node(-NEVER)])
+
+
+def _time(count: Node, clock: Sampled) -> Node:
+    """A short decimal is met exactly, so that a table's row at that time always comes after the tick."""
+    period = translate(clock.period)
+    time, digits = (
+        count / (1 / period) + translate(clock.phase),
+        apply("floor", 6 - apply("log", period) / math.log(10)),
+    )
+    scale = apply("round", apply("pow", 10, largest([digits, ZERO])))
+    decimal = apply("round", time * scale) / scale
+    return where(abs(decimal - time) < 1e-14 * time, decimal, time)
 
 
 def _tick(count: Node, clock: Sampled) -> Event:

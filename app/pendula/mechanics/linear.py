@@ -1,4 +1,4 @@
-"""Small motions about an equilibrium, and the linear-quadratic regulator."""
+"""Small motions about an equilibrium."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pendula.algebra.calculus import differential
-from pendula.algebra.graph import Node, stacked, walk
-from pendula.errors import InputError, notice
+from pendula.algebra.graph import ONE, Node, stacked, variable, walk
+from pendula.errors import InputError
 from pendula.mechanics.caching import cached_by_values
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import tangent_of
@@ -38,18 +38,6 @@ class Plant(NamedTuple):
         return "\n".join(lines) + "\n"
 
 
-class Design(NamedTuple):
-    """input = -gain · state."""
-
-    plant: Plant
-    gain: Array
-
-    @property
-    def poles(self) -> list[complex]:
-        """Of the closed loop, without its sampling, delay and limit."""
-        return sorted(map(complex, np.linalg.eigvals(self.plant.a - self.plant.b * self.gain)), key=abs)
-
-
 @lru_cache(maxsize=8)
 def _changes(system: System) -> list[Node]:
     slopes = derive(system).slopes
@@ -65,12 +53,19 @@ def jacobians(system: System, point: Mapping[str, Any], count: int) -> Array:
 
 
 @lru_cache(maxsize=8)
-def _responses(system: System, pushed: tuple[int, ...]) -> list[Node]:
-    return [entry for row in zip(*map(derive(system).response, pushed), strict=True) for entry in row]
+def _responses(system: System, pushed: tuple[int | str, ...]) -> list[Node]:
+    equations = derive(system)
+    columns = (
+        equations.response(each)
+        if isinstance(each, int)
+        else differential(equations.slopes.values(), {variable(each): ONE})
+        for each in pushed
+    )
+    return [entry for row in zip(*columns, strict=True) for entry in row]
 
 
-def linearise(system: System, point: Mapping[str, Any], pushed: tuple[int, ...] = (0,)) -> Plant:
-    """In all the variables. The inputs are forces along the speeds with these indices.
+def linearise(system: System, point: Mapping[str, Any], pushed: tuple[int | str, ...] = (0,)) -> Plant:
+    """In all the variables. An input is the system's own, by name, or a force along the speed with that index.
 
     Times in point["t"] are averaged over. A contact is open unless the point closes it.
     """
@@ -99,23 +94,6 @@ def eigen(a: Array, blur: float) -> tuple[Array, Array]:
         zeros += count
     poles, shapes = np.linalg.eig(a)
     return poles, axes @ shapes
-
-
-def lqr_gain(plant: Plant, q: Array, r: Array) -> Array:
-    """A row for each input, in inputs = -gain · state, from the continuous Riccati equation."""
-    from scipy.linalg import solve_continuous_are
-
-    a, b = plant
-    for discount in (0, 0.01):  # the second forgives a mode that cannot be moved, as when g = 0
-        try:
-            with np.errstate(all="ignore"):
-                cost = solve_continuous_are(a - discount * np.eye(len(a)), b, q, r)
-        except ValueError:
-            continue
-        if discount:
-            notice("No gain can steady every mode with these values; LQR steadies those it can.")
-        return np.asarray(np.linalg.solve(r, b.T @ cost))
-    raise InputError("LQR finds no gain for these values. Change lqr_q or lqr_r, or set controller=none.")
 
 
 def _singular_masses(system: System, parameters: Mapping[str, float], point: Mapping[str, Any], count: int) -> Array:

@@ -1,9 +1,9 @@
 """A scene's declaration: its values, and how they make a System."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache
 
-from pendula.mechanics.linear import Design
 from pendula.mechanics.spec import SystemSpec
 from pendula.mechanics.system import System
 from pendula.mechanics.values import Value, Values
@@ -25,8 +25,13 @@ class Scene:
     chart_choice: str = ""  # a Choice among coordinates for the same motion, which can be compared
     is_periodic: bool = True  # whether a whole turn of an angle changes nothing
     motion_scene: str = ""  # where a pixel of its map opens, if not in this scene
-    design: Callable[[Values], Design | None] = lambda values: None  # its linear controller, to be shown
-    uncontrolled: Values = field(default_factory=dict)  # the values that switch its controller and noise off
-    external: Values = field(default_factory=dict)  # those that hand control to the user's Python
-    steered: str = ""  # a value that the arrow keys hold at an end of its slider
     spec: SystemSpec | None = None  # if it was typed as a [system] table
+
+
+def system_of(scene: Scene, structure: Sequence[Hashable]) -> System:
+    return _built(scene.system, structure)
+
+
+@lru_cache(maxsize=32)  # by the builder, so that scenes which share one share its maps too
+def _built(build: Callable[..., System], structure: Sequence[Hashable]) -> System:
+    return build(*structure)

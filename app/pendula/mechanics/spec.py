@@ -8,14 +8,25 @@ from typing import Any
 from pendula.algebra.graph import Node, variable, walk
 from pendula.algebra.translate import translate
 from pendula.errors import InputError, quoted, unknown, within
-from pendula.mechanics.formulas import TOO_LONG, Formulas, names_of
+from pendula.mechanics.formulas import TOO_LONG, Formulas, names_of, refuse_names
 from pendula.mechanics.pieces import Piece, Pieces, entries_of
 from pendula.mechanics.restraints import Restraints
-from pendula.mechanics.tables import Table, as_name, as_text, check_keys, list_at, named_at, names_at, table_at
+from pendula.mechanics.tables import (
+    Table,
+    as_name,
+    as_text,
+    check_count,
+    check_keys,
+    list_at,
+    named_at,
+    names_at,
+    table_at,
+)
 from pendula.mechanics.values import Number, Values
 from pendula.mechanics.work import MOST_WORK, work_of
 
 MOST_COORDINATES = 32  # a free body's attitude counts as three
+MOST_INPUTS = 32
 MOST_NAMED = 200  # in `define`, and in `columns`
 
 SUBJECTS = ("Pendulums", "Oscillators", "Rigid bodies", "Linkages", "Constraints and contacts", "Orbits and chaos")
@@ -28,7 +39,7 @@ _FORMS = {  # the keys that give the motion, each with those that cannot go with
 }
 _KEYS = (
     "coordinates", "angles", "bodies", "scenery", "lagrangian", "potential", "hamiltonian", "momenta", "derivatives",
-    "dissipation", "forces", *_RESTRAINTS, "define", "columns", "units", "about", "try", "subject",
+    "dissipation", "forces", "inputs", *_RESTRAINTS, "define", "columns", "units", "about", "try", "subject",
 )  # fmt: skip
 
 
@@ -49,6 +60,8 @@ class SystemSpec:
         self.variables = [*self.coordinates, *self.quaternions, *self.partners.values(), *self.spins]
         self.values = dict.fromkeys(self.quaternions[::4], 1.0)
         self.values |= {(name := as_name(key)): Number(name, 0, "").read(value) for key, value in values.items()}
+        self.inputs = self._inputs()
+        self.values |= {name: self.values.get(name, 0.0) for name in self.inputs}
         self.parameters = [name for name in self.values if name not in self.variables]
         self._check_starts()
 
@@ -75,6 +88,7 @@ class SystemSpec:
             with within("subject"):
                 raise unknown("subject", self.subject, SUBJECTS)
         self.ideas = [as_text("try", idea) for idea in list_at(table, "try")]
+        self._check_inputs()
         self._check_use()
         self._check_work()
 
@@ -93,8 +107,15 @@ class SystemSpec:
         """Those that decide the motion, or place a body."""
         return [
             *(each for piece in self.pieces for each in piece.formulas),
-            *(self.potential, self.dissipation, *self.forces.values(), *self.derivatives.values()),
-            *(each for each in (self.lagrangian, self.hamiltonian) if each is not None),
+            *(self.dissipation, *self.forces.values(), *self.derivatives.values()),
+            *self._shaping,
+        ]
+
+    @property
+    def _shaping(self) -> list[Node]:
+        """Its energies, constraints and contacts."""
+        return [
+            *(each for each in (self.potential, self.lagrangian, self.hamiltonian) if each is not None),
             *self.constraints.values(),
             *(each for contact in self.contacts.values() for each in contact),
         ]
@@ -140,6 +161,29 @@ class SystemSpec:
         for name in set(names) & {*self.coordinates, *self.rates}:
             raise InputError(f"{quoted(name)} is a coordinate or a rate already.", key="momenta", name=name)
         return names
+
+    def _inputs(self) -> list[str]:
+        names = names_at(self.table, "inputs")
+        check_count("inputs", names, MOST_INPUTS)
+        for name in set(names) & {*self.variables, *self.rates}:
+            raise InputError(f"{quoted(name)} is a coordinate or a rate already.", key="inputs", name=name)
+        return names
+
+    def _check_inputs(self) -> None:
+        """An input jumps at each sample, which only a force can do."""
+        driving = [self.dissipation, *self.forces.values(), *self.derivatives.values()]
+        if self.inputs:
+            others = [*(x for piece in self.pieces for x in piece.formulas), *self._shaping]
+            place = "derivatives" if self.derivatives else "forces"
+            refuse_names(
+                others,
+                self.inputs,
+                f"{{}} can act only through {place}, not an energy, a body or a constraint.",
+                "inputs",
+            )
+            for name in sorted(set(self.inputs) - names_of(driving)):
+                example = f'{place} = {{ {(self.coordinates or self.spins)[0]} = "{name}" }}'
+                raise InputError(f"{quoted(name)} does nothing. Use it, as in {example}.", key="inputs", name=name)
 
     def _dependent(self) -> list[str]:
         """A dependent coordinate's rate is dependent too."""

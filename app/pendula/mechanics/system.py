@@ -20,6 +20,7 @@ clipped = sp.Function("clipped")  # clipped(f, limit): f, held within ±limit
 if_within = sp.Function("if_within")  # if_within(f, limit, yes, no): yes where |f| < limit
 along = sp.Function("along")  # along(f): df/dt along the motion with the rates held; for `columns` and `drawn`
 
+OFF_TARGET = "#off target"  # a part: how far the state is from the one that LQR holds, as a share of a large change
 CREASE = 1e-6  # of the system's size. A sharp crease would turn a body without the force that keeps its energy.
 
 
@@ -82,9 +83,9 @@ class Sampled:
 class External:
     """Memory that the user's Python sets at 0, period, 2·period, ..., just before the Sampled updates due then."""
 
-    command: Symbol
+    commands: Sequence[Symbol]
     period: Expression
-    offers: Mapping[str, Expression]  # what else it may ask for, besides the state and the values
+    offers: Sequence[str]  # the parts that it may ask for, besides the columns and the values
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,7 @@ class System:
     dissipation: Expression = 0  # Rayleigh's function
     drag: Expression = 0  # a force of -drag · velocity on each body
     forces: Mapping[Symbol, Expression] = field(default_factory=dict)  # generalised, by coordinate
+    inputs: Sequence[str] = ()  # names in the forces that a controller can set: see control/actuator.py
     memory: Mapping[Symbol, Expression] = field(default_factory=dict)  # with its value at the start
     sampled: Sequence[Sampled] = ()
     external: External | None = None

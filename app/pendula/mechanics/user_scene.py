@@ -18,7 +18,7 @@ from pendula.mechanics.rows import POINT, key
 from pendula.mechanics.scene import Scene
 from pendula.mechanics.spec import SystemSpec
 from pendula.mechanics.system import Body, System
-from pendula.mechanics.values import START, Number, Values, subscript
+from pendula.mechanics.values import INPUTS, START, Number, Values, subscript
 
 
 def user_scene(spec: SystemSpec, title: str, tables: Values | None = None) -> Scene:
@@ -78,7 +78,8 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
         contacts=spec.contacts,
         pushes=spec.pushes,
         dependent=spec.dependent,
-        columns=spec.force_columns | substitute(spec.columns, forces),
+        inputs=spec.inputs,
+        columns=spec.force_columns | substitute(spec.columns, forces) | {name: variable(name) for name in spec.inputs},
         parts=spec.parts,
         drawn={key(POINT, i, axis): x for i, point in enumerate(points) for axis, x in zip("xyz", point, strict=True)},
     )
@@ -119,6 +120,8 @@ def _declared(spec: SystemSpec, name: str, sliders: Mapping[str, tuple[float, fl
     elif name in spec.coordinates:
         label, help, group, reach = label_of(name), "Coordinate", START, math.pi if is_angle else max(1, 2 * abs(value))
         slider = (size / 4, 1.75 * size) if value >= 0.5 and not is_angle else (-reach, reach)  # a length, perhaps
+    elif name in spec.inputs:
+        label, help, group, slider = label_of(name), "Input, to which a controller adds", INPUTS, (-3 * size, 3 * size)
     else:
         label, help, group = label_of(name), "Mass" if is_mass else "Parameter", "Parameters"
         unit = spec.units.get(name, "kg" if is_mass else "m/s²" if name == "g" and spec.bodies else "")

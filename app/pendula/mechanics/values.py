@@ -17,6 +17,7 @@ from pendula.errors import InputError, quoted, unknown, within
 Values = Mapping[str, Any]
 
 START = "Start"  # the group of the coordinates and rates at t = 0
+INPUTS = "Inputs"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class Value:
 
     def _read(self, given: object) -> Any:
         raise NotImplementedError
+
+    def applies(self, values: Values) -> bool:
+        """Whether it has any effect, with the choices among these values."""
+        return not self.only_if or values[self.only_if[0]] in self.only_if[1]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,14 +66,21 @@ class Number(Value):
 
 
 @dataclass(frozen=True, kw_only=True)
+class OptionalNumber(Number):
+    """A number, or "none"."""
+
+    def _read(self, given: object) -> Any:
+        return None if str(given).strip().lower() in ("none", "") else super()._read(given)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Numbers(Value):
     count: int
     least: float = -math.inf
 
     def _read(self, given: object) -> tuple[float, ...]:
         if isinstance(given, str):
-            inside = re.sub(r"^\[(.*)\]$|^\(([^()]*)\)$", r"\1\2", given.strip())
-            given = inside.split(";" if ";" in inside else "," if "," in inside else None)
+            given = entries_in(given)
         elif isinstance(given, np.ndarray):
             given = given.tolist()
         if not isinstance(given, list | tuple) or len(given) != self.count:
@@ -104,6 +116,12 @@ class Text(Value):
         if isinstance(given, bool) or not isinstance(given, str | numbers.Real):
             raise InputError(f"{quoted(given)} is not text.")
         return str(given).strip()
+
+
+def entries_in(text: str) -> list[str]:
+    """Of a list as people type one."""
+    inside = re.sub(r"^\[(.*)\]$|^\(([^()]*)\)$", r"\1\2", text.strip())
+    return inside.split(";" if ";" in inside else "," if "," in inside else None)
 
 
 def _number(given: object) -> float:

@@ -79,7 +79,7 @@ def _twin(experiment: Experiment, offset: float) -> Experiment:
     """On the other side, if there is no room on this one."""
     starts = neighbours(experiment, np.array([offset, -offset, 0]))
     side = np.isfinite([*starts.values()]).all(axis=0).argmax()
-    return experiment.changed({name: float(each[side]) for name, each in starts.items()})
+    return experiment.with_target_kept().changed({name: float(each[side]) for name, each in starts.items()})
 
 
 def _changing(values: dict[str, Any] | None = None, **run: object) -> Variant:

@@ -9,10 +9,10 @@ from importlib.resources.abc import Traversable
 from types import ModuleType
 from typing import Any
 
+from pendula.control.loop import typed_scene
 from pendula.errors import unknown
 from pendula.mechanics.scene import Scene
-from pendula.mechanics.spec import SUBJECTS, SystemSpec
-from pendula.mechanics.user_scene import user_scene
+from pendula.mechanics.spec import SUBJECTS
 
 _PACKAGE = "pendula.scenes"
 
@@ -86,7 +86,7 @@ def scene_module(name: str, module: str) -> ModuleType:
 def scene(name: str) -> Scene:
     if name in gallery():
         document = _document(name)
-        return user_scene(SystemSpec(document["system"], document["values"]), document["title"], document)
+        return typed_scene(document["system"], document["values"], document["title"], document)
     found: Scene = scene_module(name, "system").SCENE
     return found
 

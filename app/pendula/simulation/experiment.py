@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from random import Random
 from types import MappingProxyType
@@ -14,19 +14,19 @@ from typing import Any
 import numpy as np
 
 from pendula.algebra.magnitude import TYPICAL
+from pendula.control.loop import ControlledScene, Loop, typed_scene
+from pendula.control.process import ProcessController
+from pendula.control.python import Controller, Script
 from pendula.errors import InputError
 from pendula.mechanics.assembly import Assembled, assembled_start, assembly_of
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equilibrium import rest_parameters, small_angle
 from pendula.mechanics.oversights import oversights_in
 from pendula.mechanics.scales import Scales, scales_of
-from pendula.mechanics.scene import Scene
-from pendula.mechanics.spec import SystemSpec
+from pendula.mechanics.scene import Scene, system_of
 from pendula.mechanics.system import System
-from pendula.mechanics.user_scene import user_scene
 from pendula.mechanics.values import START, Number, Text, Value, Values, read_values
 from pendula.simulation import catalogue
-from pendula.simulation.controller import Controller
 from pendula.simulation.settings import (
     SETTINGS,
     TABLES,
@@ -36,6 +36,7 @@ from pendula.simulation.settings import (
     SectionSettings,
     ViewSettings,
 )
+from pendula.simulation.text import read_text
 
 OWN = "system"  # the name of every experiment that holds its own [system]
 RANDOM_TRIES = 10
@@ -83,7 +84,7 @@ class Experiment:
     @staticmethod
     def typed(system: Values, values: Values, title: str = "", **tables: Values) -> Experiment:
         """A user's own system, from its [system] table."""
-        scene = user_scene(SystemSpec(system, values), title or "Your system")
+        scene = typed_scene(system, values, title or "Your system")
         return Experiment(OWN, scene, title=title).changed(**tables)
 
     def changed(self, values: Values | None = None, **tables: Values) -> Experiment:
@@ -108,7 +109,9 @@ class Experiment:
         if self.snapshot and not result.has_path_of(self):
             result = replace(result, snapshot=None)
         _ = result.numbers  # this refuses values that clash
-        if result.run.small_angle or any(isinstance(value, Text) for value in result.declared.values()):
+        if result.run.small_angle or any(
+            isinstance(each, Text) and each.applies(new) for each in result.declared.values()
+        ):
             _ = result.system  # only these can make it fail, and building it here would delay the window's opening
         return result
 
@@ -116,13 +119,33 @@ class Experiment:
         """The values, or a table of settings, by key, as in a file."""
         return self.values if name == "values" else dict(vars(getattr(self, name)))
 
-    def controlled_by(self, source: Path | Callable[..., Any]) -> Experiment:
-        """With a function, or that called `control` in a Python file, which this runs."""
-        if not self.scene.external:
-            raise InputError(f"{self.scene.title} has no input for a controller to set.")
-        handed = self.changed(self.scene.external)
-        assert handed.system.external
-        return replace(handed, controller=Controller(source, [*self.values, *handed.system.external.offers]))
+    def controlled_by(
+        self, source: Path | Callable[..., Any], apart: Callable[[float], None] | None = None
+    ) -> Experiment:
+        """With a function, or that called `control` in a Python file, which this runs.
+
+        Given `apart`, to be called while it waits, the file runs in another process.
+        """
+        if not self.loop:
+            advice = ' Name one in [system], as in inputs = ["u"], and use it in forces.' * bool(self.scene.spec)
+            raise InputError(f"{self.scene.title} has no input for a controller to set.{advice}")
+        handed = self.changed({"controller": "python"})
+        system, code = handed.system, Script(source, read_text(source)) if isinstance(source, Path) else source
+        assert system.external
+        names = [*derive(system).columns, *self.values, *system.external.offers]
+        if apart and isinstance(code, Script):
+            return replace(handed, controller=ProcessController(code, names, system.inputs, apart))
+        return replace(handed, controller=Controller(code, names, system.inputs))
+
+    @property
+    def loop(self) -> Loop | None:
+        """What a controller can do, if the system has inputs."""
+        return self.scene.loop if isinstance(self.scene, ControlledScene) else None
+
+    def with_target_kept(self) -> Experiment:
+        """LQR holds the equilibrium nearest the start. A copy of this holds the same one from any other start."""
+        kept = self.loop and self.loop.kept_target(self.values)
+        return self.changed(kept) if kept else self
 
     def has_path_of(self, other: Experiment) -> bool:
         """Whether both take the same steps."""
@@ -156,7 +179,9 @@ class Experiment:
 
     def starting_from(self, row: Values) -> Experiment:
         """With the start at the time and state of a row."""
-        return replace(self, snapshot=None, epoch=row["t"]).changed({name: row[name] for name in self.start})
+        return replace(self.with_target_kept(), snapshot=None, epoch=row["t"]).changed(
+            {name: row[name] for name in self.start}
+        )
 
     def whole_map(self) -> Experiment:
         """With the scene's own axes."""
@@ -208,6 +233,11 @@ class Experiment:
     def exact_system(self) -> System:
         return system_of(self.scene, self.scene.structure(self.values))
 
+    @property
+    def plant(self) -> System:
+        """The exact system, without any controller."""
+        return self.loop.plant(self.values) if self.loop else self.exact_system
+
     @cached_property
     def numbers(self) -> Mapping[str, float]:
         """The values that are numbers, and those that the scene computes from them. Raises InputError if they clash.
@@ -223,7 +253,7 @@ class Experiment:
     @property
     def _assembled(self) -> Assembled:
         if (spec := self.scene.spec) and (spec.constraints or spec.contacts or spec.attitudes):
-            return assembled_start(self.exact_system, self._given | {"t": self.epoch})
+            return assembled_start(self.plant, self._given | {"t": self.epoch})
         return Assembled({}, [])
 
     @cached_property
@@ -245,13 +275,5 @@ class Experiment:
     @cached_property
     def notices(self) -> list[str]:
         """What may not be as its author meant."""
-        return oversights_in(self.scene.spec, self._given) + self._assembled.notices if self.scene.spec else []
-
-
-def system_of(scene: Scene, structure: Sequence[Hashable]) -> System:
-    return _built(scene.system, structure)
-
-
-@lru_cache(maxsize=32)  # by the builder, so that scenes which share one share its maps too
-def _built(build: Callable[..., System], structure: Sequence[Hashable]) -> System:
-    return build(*structure)
+        found = oversights_in(self.scene.spec, self._given) + self._assembled.notices if self.scene.spec else []
+        return found + (self.loop.doubts(self.values) if self.loop else [])

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Array, Columns, Run, Shove, row_times
+from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run, Shove, row_times
 
 # These two are in everyday seconds, to be multiplied by the experiment's tempo.
 REWIND = 660.0  # of the past that stay within reach: ten minutes, and a minute of plots before them
@@ -94,7 +94,7 @@ class Playback:
         self.furthest, moment = self.run.time, self._moment()
         self._checkpoints = [*(each for each in self._checkpoints if _time(each) < self.furthest), moment]
         self.changes = [*(each for each in self.changes if _time(each) < self.furthest), moment]
-        self._run_to(self.run.time, None)
+        self._run_to(self.run.time, STEPS_AT_ONCE)
 
     def past(self, count: int | None = None) -> Columns:
         """The latest rows, ending with the present. They are views, which the next move overwrites."""

@@ -24,8 +24,8 @@ def revised(experiment: Experiment, values: Values | None = None, **tables: Valu
     if "dt" in given.get("map", {}) and result.map.tolerance:
         notice("With a tolerance each pixel chooses its own steps, so dt has no effect.")
     for name in values or ():
-        if (needs := getattr(result.declared.get(name), "only_if", None)) and result.values[needs[0]] not in needs[1]:
-            notice(f"{name} has no effect unless {needs[0]} is {' or '.join(needs[1])}.")
+        if (value := result.declared.get(name)) and value.only_if and not value.applies(result.values):
+            notice(f"{name} has no effect unless {value.only_if[0]} is {' or '.join(value.only_if[1])}.")
     return _following(experiment, result)
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from time import monotonic
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +15,9 @@ from numpy.typing import ArrayLike, NDArray
 from pendula.algebra.conditions import margin
 from pendula.algebra.graph import Node, evaluate, stacked
 from pendula.algebra.translate import translate
-from pendula.errors import InputError, notice, quoted, within
+from pendula.control.bridge import ControllerBridge
+from pendula.control.process import BRIEF
+from pendula.errors import InputError, PendulaError, notice, quoted, within
 from pendula.kernels.drivers import ASKING, FINE, FOUND
 from pendula.kernels.methods import ADAPTIVE
 from pendula.kernels.stepper import Lookout, Stepper, method_routines
@@ -24,7 +28,6 @@ from pendula.mechanics.linear import check_mass
 from pendula.mechanics.rows import ERROR, state_key
 from pendula.mechanics.survey import survey_of
 from pendula.mechanics.values import Number
-from pendula.simulation.controller_bridge import ControllerBridge
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.faults import ControllerFailed, Diverged, diverged
 from pendula.simulation.step_check import check_step_count, too_long
@@ -57,7 +60,8 @@ class Run:
         )
         self.fault: Diverged | None = None
         self.has_found = False  # whether the last `sample` stopped for its lookout
-        self._bridge = ControllerBridge(experiment, self.stepper) if experiment.system.external else None
+        is_asked = experiment.system.external
+        self._bridge = ControllerBridge(experiment.controller, experiment.values, self.stepper) if is_asked else None
         self.time, self._worst_row = experiment.epoch, 0.0
         self._latest: Columns = {}  # some rows of the last long sample
         if experiment.snapshot and experiment.snapshot.state:
@@ -123,23 +127,28 @@ class Run:
         """Rows at ascending times, none before the present, which moves to the last of them.
 
         There are fewer rows than times if `most_steps` ran out, if the run stopped (see `fault`), or if the lookout
-        saw what it waits for (see `has_found`). The present is then as far as it came.
+        saw what it waits for (see `has_found`). The present is then as far as it came. With `most_steps`, the main
+        thread does not wait long for a controller in another process either.
         """
         times, stepper = np.array(times, np.float64), self.stepper
         rows, filled = np.empty((len(times), len(self.kernel.row))), 0
         steps, self.has_found = most_steps or STEPS_AT_ONCE, False
+        is_hurried = most_steps and threading.current_thread() is threading.main_thread()
+        deadline = monotonic() + BRIEF if is_hurried else math.inf
         while filled < len(times):
             count, outcome, searched = stepper.advance(times[filled:], rows[filled:], steps, lookout, self.time)
             filled += count
             self.time = max(searched, stepper["t"], float(times[filled - 1]) if filled else 0.0)
             if self._bridge and outcome == ASKING:
-                if not (refusal := self._bridge.answer()):
-                    steps -= 10 if most_steps else 0  # Python is slow, and counts against the budget
-                    continue
-                self.fault = ControllerFailed(stepper["t"], refusal)
-                last = filled + int(np.count_nonzero(times[filled:] <= stepper["t"]))  # these rows need no answer
-                with self._bridge.unasked():
-                    filled += stepper.advance(times[filled:last], rows[filled:last], 1)[0]
+                try:
+                    if self._bridge.answer(deadline):
+                        steps -= 10 if most_steps else 0  # Python is slow, and counts against the budget
+                        continue
+                except PendulaError as error:
+                    self.fault = ControllerFailed(stepper["t"], str(error))
+                    last = filled + int(np.count_nonzero(times[filled:] <= stepper["t"]))  # these rows need no answer
+                    with self._bridge.unasked():
+                        filled += stepper.advance(times[filled:last], rows[filled:last], 1)[0]
             elif outcome == FOUND:
                 self.has_found = True
             elif outcome != FINE:
@@ -155,10 +164,11 @@ class Run:
         return columns
 
     def now(self) -> dict[str, float]:
-        fault = self.fault
-        row = {name: float(column[0]) for name, column in self.sample([self.time]).items()}
+        """While a controller's answer is awaited, this is the row before it acts."""
+        fault, rows = self.fault, self.sample([self.time], STEPS_AT_ONCE if self._bridge else None)
         self.fault = fault
-        return row
+        row = [column[0] for column in rows.values()] if len(rows["t"]) else self.stepper.row()
+        return dict(zip(rows, map(float, row), strict=True))
 
     def carried_on(self, experiment: Experiment, shove: Shove | None = None) -> Run:
         """A run that goes on from the present state with other parameters or another method, or after a shove."""
@@ -236,9 +246,10 @@ def end_time(start: float, time: object) -> float:
 
 
 def trial_run(experiment: Experiment, tolerance: float) -> Run:
-    """A quick look ahead from the start, whatever the experiment's own method."""
+    """A quick look ahead from the start, whatever the experiment's own method. It runs none of the user's Python."""
     stepping = {"integrator": ADAPTIVE, "tolerance": tolerance, "longest_step": None}
-    return Run(replace(experiment, snapshot=None).changed(run=stepping))
+    values = {"controller": "none"} if experiment.system.external else {}
+    return Run(replace(experiment, snapshot=None).changed(values, run=stepping))
 
 
 def row_times(start: float, time: object, every: object) -> Iterator[Array]:

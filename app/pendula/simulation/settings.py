@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pendula.algebra.formula import read_number
 from pendula.errors import InputError, quoted
 from pendula.kernels.methods import METHODS, Method
-from pendula.mechanics.values import Choice, Flag, Number, Numbers, Text, Value, Values
+from pendula.mechanics.values import Choice, Flag, Number, Numbers, OptionalNumber, Text, Value, Values
 
 LARGEST_MAP, LARGEST_FIGURE = 65_536, 8192
 MOST_ORBITS = 150
@@ -77,14 +77,6 @@ def _ends(text: str) -> list[float]:
     if not 0 < high - low < math.inf:
         raise InputError(f"{quoted(text)} must have two different ends, less than 1.8e308 apart.")
     return ends
-
-
-@dataclass(frozen=True, kw_only=True)
-class OptionalNumber(Number):
-    """A number, or "none"."""
-
-    def _read(self, given: object) -> Any:
-        return None if str(given).strip().lower() in ("none", "") else super()._read(given)
 
 
 @dataclass(frozen=True)

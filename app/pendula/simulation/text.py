@@ -3,6 +3,7 @@
 import re
 import tomllib
 from contextlib import suppress
+from pathlib import Path
 
 from pendula.errors import InputError
 
@@ -20,6 +21,14 @@ def decode(data: bytes) -> str:
         with suppress(UnicodeDecodeError):
             return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     raise InputError("The file is not text. Save it as UTF-8.")
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return decode(file.read(LARGEST_FILE + 1))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def as_toml(text: str) -> str:

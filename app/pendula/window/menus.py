@@ -31,7 +31,7 @@ INSTRUMENTS = (
 MOUSE = {
     "Drag a body": "Pose it; flick to throw",
     "Right-drag a body": "Shove it in flight",
-    "← and →": "Push by hand, where a scene allows",
+    "← and →": "Push by hand, where a system has inputs",
     "Drag elsewhere": "Orbit",
     "Right-drag or Shift-drag": "Pan",
     "Wheel": "Zoom",
@@ -175,7 +175,7 @@ class Menus:
         reload = self.add(menu, "&Reload Controller", lambda: reload_controller(session), "F5")
 
         def refresh() -> None:
-            choose.setEnabled(bool(session.experiment.scene.external))
+            choose.setEnabled(session.experiment.loop is not None)
             reload.setEnabled(session.experiment.controller is not None)
 
         session.changed.connect(refresh)

@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QCheckBox, QLabel, QPushButton, QScrollArea, QVBoxLa
 
 from pendula.analysis.modes import AMPLITUDE, Linearisation, Mode, rest_below
 from pendula.analysis.poles import freedom_text, mode_text, poles_text
-from pendula.errors import InputError
+from pendula.errors import InputError, listed
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.values import Number
 from pendula.render.map_colours import in_degrees
@@ -117,7 +117,9 @@ class ModesPane(Instrument):
             return
         labels = [*map(self._label, found.state)]
         yield paragraph(f"Poles (1/s): {poles_text(found.poles)}")
-        matrices = f"A, and B for a force on {self._label(found.inputs[0])}"
+        inputs = [*map(self._label, found.inputs)]
+        is_own = found.inputs[0] in self.session.experiment.system.inputs
+        matrices = f"A, and B for {'a force on ' * (not is_own)}{listed(inputs)}"
         if len(labels) <= MOST_SHOWN:
             short = [label.split()[-1] for label in labels]  # without a free body's name
             yield paragraph(f"{matrices}:", "muted")
@@ -150,7 +152,11 @@ def _rests(experiment: Experiment) -> Iterator[tuple[str, Linearisation]]:
         raise
     found = [("Nearest equilibrium", nearest)]
     found += [("At rest below the start", below)] if (below := nearest.downhill()) else []
-    yield from found if experiment.scene.uncontrolled else found[::-1]  # only a controller can hold it at the top
+    is_held = (
+        experiment.loop
+        and (experiment.values["controller"], experiment.declared["controller"].default) != ("none",) * 2
+    )
+    yield from found if is_held else found[::-1]  # only a controller can hold it at the top
 
 
 def _motions(experiment: Experiment) -> Iterator[tuple[str, Linearisation]]:
@@ -166,7 +172,7 @@ def _motions(experiment: Experiment) -> Iterator[tuple[str, Linearisation]]:
 def _matrices(labels: list[str], a: Array, b: Array, tempo: float) -> QLabel:
     if tempo == 1:  # hide rounding errors; in other systems, entries this small may be real
         a, b = a.round(9), b.round(9)
-    rows = [["", *map(escape, labels), "B"]]
+    rows = [["", *map(escape, labels), "B", *[""] * (b.shape[1] - 1)]]
     for label, left, right in zip(labels, a, b, strict=True):
         rows.append([escape(label), *(f"{each:z.4g}".replace("-", "−") for each in (*left, *right))])
     cells = ["".join(f"<td align=right>{cell}</td>" for cell in row) for row in rows]

@@ -47,6 +47,6 @@ class About(QScrollArea):
                 self.setWidget(page)
 
         def lines() -> list[str]:
-            return about.get("lagrangian") or lagrangian_lines(experiment.exact_system, WIDTH)
+            return about.get("lagrangian") or lagrangian_lines(experiment.plant, WIDTH)
 
         self.session.tasks.start("Typesetting", lambda _: typeset(lines()), lay_out)

@@ -1,19 +1,21 @@
 """The panel's part for controllers: an LQR design's figures, and the choice of a Python file."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
 from pendula.analysis.poles import poles_text
+from pendula.control.lqr import Design
+from pendula.errors import listed
 from pendula.mechanics.linear import Plant
 from pendula.simulation.experiment import Experiment
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, copy_text, paragraph, row_of
 from pendula.window.widgets.dialogs import ask_what_to_open
-
-SECTION = "Controller"
 
 
 def plant_buttons(plant: Callable[[], Plant | None]) -> QWidget:
@@ -34,42 +36,66 @@ class DesignView(QWidget):
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self.figures)
-        column.addWidget(plant_buttons(lambda: self.design.plant if self.design else None))
+        column.addWidget(plant_buttons(lambda: self.design.regulator.plant if self.design else None))
         session.changed.connect(self.refresh)
         self.refresh()
 
     def refresh(self) -> None:
         experiment = self.session.experiment
-        if experiment.values != self._values:
-            self._values, self.design = experiment.values, experiment.scene.design(experiment.values)
+        if experiment.loop and experiment.values != self._values:
+            self._values, self.design = experiment.values, experiment.loop.design(experiment.values)
             if self.design:
-                gain = ", ".join(f"{each:.5g}" for each in self.design.gain).replace("-", "−")
-                self.figures.setText(f"Gain   {gain}\nPoles  {poles_text(self.design.poles)}")
+                self.figures.setText("\n".join(_figures(self.design, experiment)))
+
+
+def _figures(design: Design, experiment: Experiment) -> Iterator[str]:
+    def label(name: str) -> str:
+        return experiment.declared[name].label or name if name in experiment.declared else name
+
+    yield f"State  {', '.join(map(label, design.state))}"
+    gains, inputs = design.regulator.gain, experiment.system.inputs
+    for name, gain in zip(inputs, gains, strict=True):
+        title = f"Gain for {label(name)}" if inputs[1:] else "Gain"
+        yield f"{title}   {', '.join(f'{each:z.5g}' for each in gain).replace('-', '−')}"
+    yield f"Poles  {poles_text(design.regulator.poles)}"
+
+
+def _hand_over(session: Session, path: Path, restart: bool) -> None:
+    """The file runs in another process, which the window never waits for."""
+    before = session.experiment
+
+    def take_over(handed: Experiment) -> None:
+        if session.experiment.scene is before.scene:
+            now = session.experiment.changed({"controller": "python"})
+            session.apply(replace(now, controller=handed.controller))
+            if restart:
+                session.restart()
+            session.set_playing(True)
+
+    session.tasks.start(f"Loading {path.name}", partial(before.controlled_by, path), take_over)
 
 
 def choose_controller(parent: QWidget, session: Session) -> None:
     if path := ask_what_to_open(parent, "Python controllers (*.py)"):
-        session.apply(session.experiment.controlled_by(path))
-        session.set_playing(True)
+        _hand_over(session, path, restart=False)
 
 
 def reload_controller(session: Session) -> None:
     """Read the controller's file again, and restart."""
-    if controller := session.experiment.controller:
-        if controller.path:
-            session.apply(session.experiment.controlled_by(controller.path))
-        session.restart()
-        session.set_playing(True)
+    if (controller := session.experiment.controller) and controller.path:
+        _hand_over(session, controller.path, restart=True)
 
 
 def control_tools(parent: QWidget, session: Session, experiment: Experiment) -> Iterator[tuple[str, QWidget]]:
-    if experiment.scene.design(experiment.values):
-        yield SECTION, DesignView(session)
+    if not experiment.loop:
+        return
+    section, inputs = experiment.declared["controller"].group, experiment.system.inputs
+    if experiment.loop.design(experiment.values):
+        yield section, DesignView(session)
     if experiment.system.external:
         name = experiment.controller.name if experiment.controller else "Choose a file…"
-        choose = button(
-            name, lambda: choose_controller(parent, session), "It defines control(t, x, phi, x_dot, phi_dot)"
-        )
-        yield SECTION, row_of(choose, button("Reload", lambda: reload_controller(session)))
-    if experiment.scene.steered and experiment.view.show == "motion":
-        yield SECTION, paragraph("← and → push by hand. Right-drag from a body to shove it.", "muted")
+        tip = f"It defines control(t, {', '.join(list(experiment.start)[:4])}), which returns {listed(inputs)}"
+        choose = button(name, lambda: choose_controller(parent, session), tip)
+        yield section, row_of(choose, button("Reload", lambda: reload_controller(session)))
+    if experiment.view.show == "motion":
+        yield section, paragraph("← and → push by hand. Right-drag from a body to shove it.", "muted")

@@ -180,7 +180,7 @@ class Editor(QDockWidget):
         experiment = self.session.experiment
         if self.isHidden() or self.session.is_loading or not experiment.scene.spec:
             return
-        wanted = experiment.exact_system, experiment.view.theme, em()
+        wanted = experiment.plant, experiment.view.theme, em()
         if wanted == self._typeset_for:
             return
         self._typeset_for, typeset = wanted, typesetter(wanted[1])

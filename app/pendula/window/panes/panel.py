@@ -7,10 +7,12 @@ from functools import partial
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
+from pendula.control.values import SECTION
+from pendula.mechanics.system import OFF_TARGET
 from pendula.mechanics.values import START, Choice, Text, Value
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import TABLES
-from pendula.window.panes.control import SECTION, control_tools
+from pendula.window.panes.control import control_tools
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, paragraph, row_of
 from pendula.window.widgets.fields import AxisField, ChoiceField, Field, LongTextField, TextField, field_for
@@ -44,10 +46,11 @@ _OPEN_AT_FIRST = {"motion": {SECTION, "Parameters", START, "Compare"}, "map": {"
 
 def _relevant(experiment: Experiment) -> tuple[list[Value], list[object]]:
     """The values to show, and the choices that decide which they are."""
-    declared = [each for each in experiment.declared.values() if each.name != experiment.scene.steered]
+    declared = [each for each in experiment.declared.values() if not (experiment.loop and each.name == "hand")]
     values = experiment.values
-    shown = [each for each in declared if not each.only_if or values[each.only_if[0]] in each.only_if[1]]
-    return shown, [values[each.only_if[0]] for each in declared if each.only_if]
+    return [each for each in declared if each.applies(values)], [
+        values[each.only_if[0]] for each in declared if each.only_if
+    ]
 
 
 class Panel(QScrollArea):
@@ -129,6 +132,7 @@ class Panel(QScrollArea):
         if (table, name) == ("map", "measure"):
             places = [each for each in experiment.start if not each.endswith("_dot")]
             flips = ["flip", "flip:any"] if experiment.system.angles else []
+            flips += ["recovery"] * (OFF_TARGET in experiment.system.parts)
             others = [*(f"value:{each}" for each in places), f"when:abs({places[0]}) > 3", "lyapunov", "energy-error"]
             return TextField(declared, flips + others)
         if (table, name) == ("view", "trail_colour"):

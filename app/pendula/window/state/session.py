@@ -12,7 +12,7 @@ from PyQt6.QtCore import QObject, Qt, QTimer
 
 from pendula.errors import InputError
 from pendula.maps.live import Frame
-from pendula.mechanics.values import Number, Values
+from pendula.mechanics.values import Values
 from pendula.players.base import Player
 from pendula.players.motion import MotionPlayer
 from pendula.players.phase_map import MapPlayer
@@ -114,18 +114,18 @@ class Session(QObject):
         self._load(replace(experiment.showing("motion"), snapshot=None), keep_camera=was_motion)
 
     def steer(self, direction: int) -> None:
-        """Hold the scene's steered value at an end of its slider, or at zero. It is not an edit to be undone."""
+        """Push on the first input, one way or the other, or let go. It is not an edit to be undone."""
         self._steering = direction
-        if self.motion and not self._loading and self.experiment.scene.steered:
+        if self.motion and not self._loading and self.experiment.loop:
             self._switch_to(self._steered(self.experiment))
             self.changed.emit()
 
     def _steered(self, experiment: Experiment) -> Experiment:
-        """With the steered value that the arrow keys give now. After a rewind, the experiment holds an older one."""
-        value = experiment.declared.get(experiment.scene.steered)
-        if not (isinstance(value, Number) and value.slider):
+        """With the push that the arrow keys give now. After a rewind, the experiment holds an older one."""
+        if not experiment.loop or not (self._steering or experiment.values["hand"]):
             return experiment
-        return experiment.changed({value.name: value.slider[self._steering > 0] if self._steering else 0})
+        push = self._steering and experiment.loop.push(experiment.values, experiment.declared["hand"])
+        return experiment.changed({"hand": self._steering * push})
 
     def edit(self, table: str, name: str, value: object) -> None:
         try:

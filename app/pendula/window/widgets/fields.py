@@ -21,10 +21,10 @@ from PyQt6.QtWidgets import (
 )
 
 from pendula.errors import InputError
-from pendula.mechanics.values import Choice, Flag, Number, Value
+from pendula.mechanics.values import Choice, Flag, Number, OptionalNumber, Value
 from pendula.render.text import one_line
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import OptionalNumber, Span
+from pendula.simulation.settings import Span
 from pendula.window.widgets.basic import give_keys_back, paragraph, plain_label
 from pendula.window.widgets.signals import signal
 from pendula.window.widgets.style import em
@@ -249,6 +249,15 @@ class FlagField(Field):
         self.box.setChecked(value)
 
 
+def _as_text(value: object) -> str:
+    """A list has commas, and a matrix has brackets too."""
+    if type(value) is not tuple:
+        return f"{value:g}" if isinstance(value, float) else str(value)
+    if value and type(value[0]) is tuple:
+        return "[" + ", ".join(f"[{_as_text(row)}]" for row in value) + "]"
+    return ", ".join(map(_as_text, value))
+
+
 class TextField(Field):
     """With suggestions, it is a list that can be typed in."""
 
@@ -267,7 +276,7 @@ class TextField(Field):
         self.row.addWidget(self.combo if suggestions else self.entry, 1)
 
     def display(self, value: object) -> None:
-        self.entry.display(", ".join(f"{each:g}" for each in value) if type(value) is tuple else str(value))
+        self.entry.display(_as_text(value))
 
 
 class LongTextField(Field):
@@ -309,7 +318,7 @@ class AxisField(Field):
     def __init__(self, declared: Value, experiment: Experiment, names: Sequence[str] = ()) -> None:
         super().__init__(declared, 3.4)
         smooth = map(experiment.declared.get, names or experiment.axis_names)
-        self.choices = [each for each in smooth if isinstance(each, Number)]
+        self.choices = [each for each in smooth if isinstance(each, Number) and each.applies(experiment.values)]
         self.combo, self.ends = Combo(), (Entry(), Entry())
         self.combo.addItems([each.label or each.name for each in self.choices])
         self.combo.activated.connect(self._chosen)
@@ -321,7 +330,7 @@ class AxisField(Field):
 
     def whole(self, index: int) -> Span:
         value = self.choices[index]
-        return Span(value.name, *(value.slider or (value.default, 2 * value.default or 0.1)))
+        return Span(value.name, *(value.slider or (value.default or 0, 2 * (value.default or 0.05))))
 
     def _chosen(self, index: int) -> None:
         if self.choices[index].name != self._span.name:

@@ -1,0 +1,64 @@
+"""Asks the user's Python controller for a run, whenever the stepper stops for an answer."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from pendula.algebra.graph import evaluate
+from pendula.algebra.translate import translate
+from pendula.control.python import Controller
+from pendula.errors import PendulaError
+from pendula.kernels.stepper import Stepper
+from pendula.mechanics.equations import ASK_AT
+from pendula.mechanics.events import NEVER
+from pendula.mechanics.values import Values
+
+NO_FILE = "its controller is Python, which no experiment holds. Choose the file, with --controller or the Control menu"
+_KEPT = "#memory "  # before each name of the controller's `memory`, in a snapshot
+
+
+class ControllerBridge:
+    def __init__(self, controller: Controller | None, values: Values, stepper: Stepper) -> None:
+        equations = stepper.kernel.equations
+        external, wanted = equations.system.external, controller.wanted if controller else ()
+        assert external
+        self._parts = {name: equations.parts[name] for name in external.offers if name in wanted}
+        self._values, self._stepper, self._commands = values, stepper, [each.name for each in external.commands]
+        self._control = controller.fresh() if controller else None
+        self._rate = 1 / float(evaluate([translate(external.period)], stepper.values)[0])
+        self._memory: dict[str, float] = {}
+
+    def answer(self, deadline: float = math.inf) -> bool:
+        """Put the commands in the state. False if they have not come by the deadline. Raises PendulaError."""
+        if self._control is None:
+            raise PendulaError(NO_FILE)
+        stepper = self._stepper
+        known = dict(zip(stepper.kernel.equations.columns, stepper.row().tolist(), strict=False))
+        if self._parts:
+            known |= zip(
+                self._parts, map(float, evaluate(self._parts.values(), stepper.values | stepper.named())), strict=True
+            )
+        answer = self._control({**self._values, **known, "memory": dict(self._memory)}, deadline)
+        if answer is None:
+            return False
+        for name, command in zip(self._commands, answer.commands, strict=True):
+            stepper[name] = command
+        stepper[ASK_AT.name] = (math.floor(stepper["t"] * self._rate + 1e-6) + 1) / self._rate
+        self._memory = answer.memory
+        return True
+
+    @contextmanager
+    def unasked(self) -> Iterator[None]:
+        """The stepper holds the last command, and is put back afterwards."""
+        state = self._stepper.state.copy()
+        self._stepper[ASK_AT.name] = NEVER
+        yield
+        self._stepper.state[:] = state
+
+    def stored(self) -> dict[str, float]:
+        return {f"{_KEPT}{name}": value for name, value in self._memory.items()}
+
+    def restore(self, state: Mapping[str, float]) -> list[str]:
+        """Returns the names that are not its own."""
+        self._memory = {name.removeprefix(_KEPT): value for name, value in state.items() if name.startswith(_KEPT)}
+        return [name for name in state if not name.startswith(_KEPT)]

@@ -1,0 +1,165 @@
+"""A scene whose system has inputs, with a controller in its loop."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from types import MappingProxyType
+
+import numpy as np
+
+from pendula.control import lqr
+from pendula.control.actuator import Law, closed, delay_line, python_law
+from pendula.control.values import NAMES, Formulas, Place, control_values
+from pendula.errors import InputError, listed, unknown, within
+from pendula.mechanics.caching import cached_by_values
+from pendula.mechanics.derivation import derive
+from pendula.mechanics.equilibrium import at_rest
+from pendula.mechanics.freedom import sizes_of
+from pendula.mechanics.linear import linearise
+from pendula.mechanics.scales import scales_of
+from pendula.mechanics.scene import Scene, system_of
+from pendula.mechanics.spec import SystemSpec
+from pendula.mechanics.system import System
+from pendula.mechanics.user_scene import user_scene
+from pendula.mechanics.values import Number, Value, Values
+
+HAND_SHARE = 0.4  # of the limit, or of an input that moves the system markedly in its own time
+
+
+class Loop:
+    """`plant` is the scene without a controller, and `declare` gives the values that a controller adds to it."""
+
+    off: Values = MappingProxyType({"controller": "none", "hand": 0})  # the values that leave the plant to itself
+
+    def __init__(self, plant: Scene, declare: Callable[[Values], Sequence[Value]]) -> None:
+        self._plant, self._declare = plant, declare
+
+    def scene(self) -> "ControlledScene":
+        plant = self._plant
+        own: Values = {
+            "declare": lambda given: [*plant.declare(given), *self._declare(given)],
+            "system": self._system, "structure": self._structure, "computed": self.computed, "defaults": self._defaults,
+        }  # fmt: skip
+        return ControlledScene(**{**vars(plant), **own}, loop=self)
+
+    def plant(self, values: Values) -> System:
+        return system_of(self._plant, self._plant.structure(values))
+
+    def _structure(self, values: Values) -> tuple[Hashable, ...]:
+        controller, line = values["controller"], delay_line(values["delay"], values["sample_time"])
+        if controller == "none":
+            return self._plant.structure(values), controller, (), 0, False
+        formula = (values["control_formula"], _names(values)) if controller == "formula" else ()
+        return self._plant.structure(values), controller, formula, line, values["force_limit"] is not None
+
+    def _system(
+        self, structure: Sequence[Hashable], controller: str, formula: tuple[str, tuple[str, ...]], *loop: object
+    ) -> System:
+        plant = system_of(self._plant, structure)
+        return closed(plant, _formula_law(plant, *formula) if formula else self.law(plant, controller), *loop)
+
+    def law(self, plant: System, controller: str) -> Law | None:
+        if controller == "python":
+            return python_law(plant, tuple(plant.parts))
+        return lqr.law(plant, self._plant.is_periodic) if controller == "lqr" else None
+
+    def computed(self, values: Values) -> Mapping[str, float]:
+        found = self._plant.computed(self._plant_values(values))
+        self._structure(values)
+        return {**found, **(design.parameters if (design := self.design(values)) else {})}
+
+    def _plant_values(self, values: Values) -> dict[str, float]:
+        return {name: each for name, each in values.items() if name not in NAMES and isinstance(each, int | float)}
+
+    def _defaults(self, values: Values) -> Mapping[str, Values]:
+        """Under LQR, a map that looks for nothing in particular shows the starts that it recovers from."""
+        tables = self._plant.defaults(values)
+        if values["controller"] != "lqr" or tables["map"].get("measure", "").startswith("when"):
+            return tables
+        return {**tables, "map": {**tables["map"], "measure": "recovery"}}
+
+    def design(self, values: Values) -> lqr.Design | None:
+        if values["controller"] != "lqr":
+            return None
+        plant = self.plant(values)
+        with within("lqr_target"):
+            target, names = Place.split(values["lqr_target"]), [each.name for each in derive(plant).resting]
+            for name in target.keys() - names:
+                raise unknown("coordinate", name, names)
+        still = dict.fromkeys(derive(plant).shown.keys() - names, 0.0)
+        return _design_near(plant, self._plant_values(values) | still | target, q=values["lqr_q"], r=values["lqr_r"])
+
+    def kept_target(self, values: Values) -> Values:
+        """Values with which another start is steered to the same place."""
+        if "lqr_target" not in values or not (design := self.design(values)):
+            return {}
+        names = [each.name for each in derive(self.plant(values)).resting]
+        if Place.split(values["lqr_target"]).keys() >= set(names):
+            return {}
+        return {"lqr_target": {name: design.target[name] for name in names}}
+
+    def doubts(self, values: Values) -> list[str]:
+        design = self.design(values)
+        return design.doubts_when(values["sample_time"], values["delay"]) if design else []
+
+    def push(self, values: Values, hand: Value) -> float:
+        """What an arrow key adds to the first input."""
+        if isinstance(hand, Number) and hand.slider:
+            return hand.slider[1]
+        if limit := values["force_limit"]:
+            return float(HAND_SHARE * limit)
+        plant, numbers = self.plant(values), self._plant_values(values)
+        point = at_rest(plant, numbers)
+        with np.errstate(all="ignore"):
+            response = linearise(plant, point, (plant.inputs[0],)).b[:, 0]
+            marked = np.fmin.reduce(sizes_of(plant, numbers, point) / scales_of(plant, numbers).time / np.abs(response))
+        return float(f"{HAND_SHARE * marked:.2g}") if np.isfinite(marked) else 1.0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ControlledScene(Scene):
+    loop: Loop
+
+
+_design_near = cached_by_values(lqr.design_near)
+
+
+def _names(values: Values) -> tuple[str, ...]:
+    return tuple(name for name, each in values.items() if isinstance(each, int | float))
+
+
+@lru_cache(maxsize=32)
+def _formula_law(plant: System, text: str, names: tuple[str, ...]) -> Law:
+    texts = Formulas.split(text)
+    with within("control_formula"):
+        if not text:
+            raise InputError(
+                f"it is empty. Write a formula for {listed(plant.inputs)}, in t, the columns and the values."
+            )
+        if len(texts) != len(plant.inputs):
+            raise InputError(f"it needs one formula for each input, with ; between them: {', '.join(plant.inputs)}.")
+        return Law(tuple(derive(plant).read(each, names) for each in texts))
+
+
+def typed_scene(table: Values, values: Values, title: str, tables: Values | None = None) -> Scene:
+    """Of a [system] table and its values. If it has inputs, some of those are the controller's."""
+    if not table.get("inputs"):
+        return user_scene(SystemSpec(table, values), title, tables)
+    try:
+        spec = SystemSpec(table, {name: each for name, each in values.items() if name not in NAMES})
+        taken = {*spec.variables, *spec.inputs, *spec.columns, *spec.parts}.intersection(NAMES)
+    except InputError as error:
+        if error.name not in NAMES:
+            raise
+        taken = {error.name}
+    for name in sorted(taken):
+        raise InputError(f"In a system with inputs, '{name}' is the controller's. Choose another name.", name=name)
+    declared = control_values(spec.inputs, spec.units.get(spec.inputs[0], ""))
+    sliders = (tables or {}).get("sliders", {})
+    for index, value in enumerate(declared):
+        with suppress(KeyError):
+            declared[index] = value = replace(value, default=value.read(values[value.name]))
+        if isinstance(value, Number) and value.name in sliders:
+            declared[index] = replace(value, slider=tuple(sliders[value.name]))
+    return Loop(user_scene(spec, title, tables), lambda given: declared).scene()

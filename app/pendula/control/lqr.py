@@ -1,0 +1,167 @@
+"""The linear-quadratic regulator: its gain for a linear plant, and its design for a system's equilibrium."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from pendula.algebra.graph import Node, apply, dot, largest, variable, where
+from pendula.control.actuator import Law
+from pendula.control.weights import Weights
+from pendula.errors import InputError, listed
+from pendula.mechanics.assembly import assembled_start
+from pendula.mechanics.derivation import derive
+from pendula.mechanics.freedom import Freedom
+from pendula.mechanics.linear import Array, Plant, check_mass, linearise
+from pendula.mechanics.rest import nearest_rest
+from pendula.mechanics.system import System
+from pendula.mechanics.ties import Point
+
+ROUNDING = 1e-7  # of the largest pole, by which one at zero may seem to grow
+
+
+class Regulator(NamedTuple):
+    """inputs = -gain · state."""
+
+    plant: Plant
+    gain: Array  # a row for each input
+    is_partial: bool  # whether some mode is beyond its reach
+
+    @property
+    def poles(self) -> list[complex]:
+        """Of the closed loop, without its sampling, delay and limit."""
+        return sorted(map(complex, np.linalg.eigvals(self.plant.a - self.plant.b @ self.gain)), key=abs)
+
+    @property
+    def doubts(self) -> list[str]:
+        return ["No gain can steady every mode with these values; LQR steadies those it can."] * self.is_partial
+
+    def growth(self, period: float, delay: float) -> float:
+        """The factor by which the worst small motion grows in a sample, when the inputs are held and come late."""
+        from scipy.linalg import expm
+
+        (size, count), samples = self.plant.b.shape, math.floor(delay / period + 1e-9)
+        late = max(0.0, delay - samples * period)
+        held = np.vstack([np.hstack(self.plant), np.zeros((count, size + count))])
+        with np.errstate(all="ignore"):
+            before, after = (expm(held * time)[:size] for time in (late, period - late))
+            # The state goes with the commands that are on their way, the latest first.
+            commands = np.eye(count * (samples + 2), size + count * (samples + 1), size - count)
+            commands[:count] = np.pad(-self.gain, [(0, 0), (0, count * (samples + 1))])
+            state = before @ np.vstack([np.eye(size, commands.shape[1]), commands[-count:]])
+            step = np.vstack([after @ np.vstack([state, commands[-2 * count : -count]]), commands[:-count]])
+        return float(np.abs(np.linalg.eigvals(step)).max()) if np.isfinite(step).all() else math.inf
+
+
+def regulator(plant: Plant, q: Array, r: Array) -> Regulator:
+    """From the continuous Riccati equation."""
+    from scipy.linalg import solve_continuous_are
+
+    a, b = plant
+    for discount in (0, 0.01):  # the second forgives a mode that cannot be moved, as when g = 0
+        with suppress(ValueError), np.errstate(all="ignore"):
+            cost = solve_continuous_are(a - discount * np.eye(len(a)), b, q, r)
+            found = Regulator(plant, np.linalg.solve(r, b.T @ cost), bool(discount))
+            if max(pole.real for pole in found.poles) <= discount + ROUNDING * abs(found.poles[-1]):
+                return found
+    raise InputError(
+        "LQR finds no gain for these values: the inputs may not reach a motion that grows. "
+        "Change lqr_q or lqr_r, or set controller=none."
+    )
+
+
+class Design(NamedTuple):
+    """A regulator about one state of a system."""
+
+    regulator: Regulator
+    state: list[str]  # the variables that are independent there
+    target: dict[str, float]  # every variable
+    reading: Array  # a change in those gives this times it in the state
+    sizes: Array  # a large change in each variable
+    doubts: list[str]
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """What `law` names."""
+        gains = self.regulator.gain @ self.reading
+        found = {
+            _gain(row, name).name: x
+            for row, each in enumerate(gains)
+            for name, x in zip(self.target, each, strict=True)
+        }
+        found |= {_share(name).name: 1 / size for name, size in zip(self.target, self.sizes, strict=True)}
+        found |= {_target(name).name: x for name, x in self.target.items()}
+        return {name: float(x) for name, x in found.items()}
+
+    def doubts_when(self, period: float, delay: float) -> list[str]:
+        if self.regulator.is_partial or self.regulator.growth(period, delay) < 1 + 1e-6:
+            return [*self.doubts, *self.regulator.doubts]
+        late = f" and {delay:g} s late" * bool(delay)
+        remedy = f"Shorten {listed(['sample_time', *['delay'] * bool(delay)])}, or raise lqr_r."
+        return [*self.doubts, f"Sampled every {period:g} s{late}, this gain is unstable. {remedy}"]
+
+
+def design_at(system: System, values: Mapping[str, float], point: Point, q: object, r: object) -> Design:
+    """About a state of rest. A drive is averaged over the times in point["t"]."""
+    freedom = Freedom(system, values, point)
+    a, b = linearise(system, freedom.point | {"t": point["t"]}, tuple(system.inputs))
+    plant = Plant(freedom.reading @ a @ freedom.basis, freedom.reading @ b)
+    if not np.isfinite(np.hstack(plant)).all():
+        raise InputError("The equations are singular at the equilibrium that LQR would hold. Use other coordinates.")
+    found = regulator(plant, *weights(q, r, freedom.names, [*system.inputs], "lqr_"))
+    target = dict(zip(freedom.variables, freedom.state.tolist(), strict=True))
+    return Design(found, freedom.names, target, freedom.reading, freedom.sizes, [])
+
+
+def design_near(system: System, values: Mapping[str, float], q: object, r: object) -> Design:
+    """About the equilibrium nearest the start. If the inputs' own values allow none, they count as a disturbance."""
+    if system.is_tied:
+        values = {**values, **assembled_start(system, {**values, "t": 0.0}).values}
+    values = dict.fromkeys(derive(system).crease_sizes, 0.0) | dict(values)
+    check_mass(system, values, at_start=False)
+    idle = values | dict.fromkeys(system.inputs, 0.0)
+    for each in [values, idle] if idle != values else [values]:
+        try:
+            point, doubts = nearest_rest(system, each)
+        except InputError:
+            continue
+        return design_at(system, each, point, q, r)._replace(doubts=doubts)
+    raise InputError(
+        "LQR finds no equilibrium to hold. Start nearer one. If it takes a steady input, give the input that value.",
+        key="controller",
+    )
+
+
+def weights(q: object, r: object, state: list[str], inputs: list[str], prefix: str = "") -> tuple[Array, Array]:
+    if not state:
+        raise InputError("nothing is free to move, so there is nothing to control.", key=f"{prefix}q")
+    on_state, on_inputs = Weights(f"{prefix}q", None, ""), Weights(f"{prefix}r", None, "", is_definite=True)
+    return on_state.matrix(q, state), on_inputs.matrix(r, inputs)
+
+
+def _gain(row: int, name: str) -> Node:
+    return variable(f"#gain {row} {name}")
+
+
+def _target(name: str) -> Node:
+    return variable(f"#target {name}")
+
+
+def _share(name: str) -> Node:
+    return variable(f"#share {name}")
+
+
+def law(system: System, is_periodic: bool) -> Law:
+    """Its numbers are parameters, so a new design compiles nothing. Angles go the shorter way round."""
+    equations = derive(system)
+    errors = {each: each - _target(each.name) for each in equations.variables}
+    for angle in map(variable, equations.angles if is_periodic else ()):
+        errors[angle] -= math.tau * apply("floor", errors[angle] / math.tau + 0.5)
+    for quaternion, *_ in system.attitudes:  # one and its negative are the same attitude
+        side = where(dot(quaternion, (_target(each.name) for each in quaternion)) < 0, -1, 1)
+        errors |= {each: side * each - _target(each.name) for each in quaternion}
+    rows = ([_gain(row, each.name) for each in errors] for row in range(len(system.inputs)))
+    distance = largest(abs(error) * _share(each.name) for each, error in errors.items())
+    return Law(tuple(-dot(row, errors.values()) for row in rows), distance=distance)
