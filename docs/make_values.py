@@ -11,15 +11,18 @@ from pendula.simulation.settings import TABLES
 PAGE = Path(__file__).with_name("values.md")
 
 
+def shown(value: Value) -> str:
+    default = value.default
+    text = f"{default:g}" if isinstance(default, float) else list(default) if type(default) is tuple else default
+    return "" if default is None else str(text).lower() if isinstance(default, bool) else str(text)
+
+
 def table(values: list[Value]) -> list[str]:
     lines = ["| Name | Default | Unit | Meaning |", "|---|---|---|---|"]
     for value in values:
-        default = value.default
-        text = f"{default:g}" if isinstance(default, float) else list(default) if type(default) is tuple else default
-        text = str(text).lower() if isinstance(default, bool) else text
         options = f": {', '.join(value.options)}" if isinstance(value, Choice) else ""
-        shown = "" if default in (None, "") else f"`{text}`"
-        lines.append(f"| `{value.name}` | {shown} | {value.unit} | {value.help}{options} |")
+        default = shown(value) and f"`{shown(value)}`"
+        lines.append(f"| `{value.name}` | {default} | {value.unit} | {value.help}{options} |")
     return [*lines, ""]
 
 
@@ -35,7 +38,8 @@ def page() -> str:
         if experiment.scene.motion_scene:
             lines += [f"Its values are those of `{experiment.scene.motion_scene}`.", ""]
         elif experiment.scene.spec:
-            values = ", ".join(f"`{key}` {value:g}" for key, value in experiment.values.items())
+            given = ((key, each) for key, each in experiment.declared.items() if each.applies(experiment.values))
+            values = ", ".join(f"`{key}` {text}" for key, each in given if (text := shown(each)))
             lines += [f"Values: {values}.", ""]
         else:
             lines += ["", *table(list(experiment.declared.values()))]

@@ -18,7 +18,7 @@ from sympy import cos, sin, symbols
 from pendula.control import lqr
 from pendula.control.actuator import Law, python_law
 from pendula.control.loop import Loop
-from pendula.control.values import Formulas, only_for
+from pendula.control.values import Formulas, Place, only_for
 from pendula.control.weights import Weights
 from pendula.errors import InputError
 from pendula.mechanics.scene import Scene
@@ -51,7 +51,7 @@ def plant() -> System:
 
 
 class CartLoop(Loop):
-    """LQR always holds it upright in the middle, and there are two more controllers."""
+    """LQR holds it upright in the middle from any start, unless told otherwise. There are two more controllers."""
 
     off = MappingProxyType({**Loop.off, "noise": 0})
 
@@ -65,8 +65,14 @@ class CartLoop(Loop):
     def design(self, values: Values) -> lqr.Design | None:
         if values["controller"] not in ("lqr", "swing-up"):
             return None
-        numbers = {name: values[name] for name in (*controllers.MODEL, "friction")}
-        return _upright(self.plant(values), tuple(numbers.items()), values["lqr_q"], values["lqr_r"])
+        numbers = {name: values[name] for name in (*controllers.MODEL, "friction")} | self.target(values)
+        return _design(self.plant(values), tuple(numbers.items()), values["lqr_q"], values["lqr_r"])
+
+    def target(self, values: Values) -> dict[str, float]:
+        given = {"x": 0.0, "phi": math.pi} | (super().target(values) if values["controller"] == "lqr" else {})
+        if abs(given["x"]) >= values["rail"]:
+            raise InputError(f"x must be on the rail, whose half length is {values['rail']:g} m.", key="lqr_target")
+        return given | {"phi": math.pi * round(given["phi"] / math.pi)}
 
     def computed(self, values: Values) -> Mapping[str, float]:
         if abs(values["x"]) > values["rail"]:
@@ -80,10 +86,10 @@ class CartLoop(Loop):
 
 
 @lru_cache(maxsize=8)
-def _upright(system: System, numbers: tuple[tuple[str, float], ...], q: object, r: object) -> lqr.Design:
-    idle = ("t", "x", "x_dot", "phi_dot", "control", "gust", "force", "hand", "torque", "restitution")
+def _design(system: System, numbers: tuple[tuple[str, float], ...], q: object, r: object) -> lqr.Design:
+    idle = ("t", "x_dot", "phi_dot", "control", "gust", "force", "hand", "torque", "restitution")
     point = dict.fromkeys(idle, 0.0) | dict(numbers)
-    point |= {"phi": math.pi, "rail": point["l"]}  # the stops play no part
+    point["rail"] = abs(point["x"]) + point["l"]  # the stops play no part
     return lqr.design_at(system, point, point, q, r)
 
 
@@ -97,6 +103,7 @@ VALUES = (
     Choice("controller", "lqr", "What drives the cart", label="Controller", options=CONTROLLERS, group="Controller"),
     Weights("lqr_q", (10.0, 100.0, 1.0, 1.0), "LQR weights on x, phi and their rates", label="Q", count=4, **LQR),
     Weights("lqr_r", 1.0, "LQR weight on the force", label="R", count=1, is_definite=True, **LQR),
+    Place("lqr_target", "", "Where LQR holds it, such as x=1, if not upright at x=0", label="Hold", **only_for("lqr")),
     Number("kp", 60.0, "PID gain on the lean", label="kp", unit="N/rad", slider=(0, 200), **PID),
     Number("ki", 20.0, "PID gain on its integral", label="ki", slider=(0, 200), **PID),
     Number("kd", 10.0, "PID gain on its rate", label="kd", slider=(0, 30), **PID),

@@ -6,7 +6,7 @@ import numpy as np
 
 from pendula.render.annotations import Arc, Name, beside
 from pendula.render.camera import Camera, Framing
-from pendula.render.drawables import Drawable, Floor, Solid, Sprite, Stroke, arrow, round_step, segments
+from pendula.render.drawables import Drawable, Floor, Solid, Sprite, arrow, curl, round_step, segments
 from pendula.render.meshes import Array, Mesh, ball, block, cylinder, joined, placed, unit
 from pendula.render.text import Label, figure
 from pendula.render.theme import AMBER, CORAL, GREEN, PURPLE, RUBBER, STEEL, TEAL
@@ -93,13 +93,9 @@ class SceneView(View):
         push = 6 * u * np.tanh(now["push"] / 4)
         drawables = list[Drawable](arrow((x - np.sign(push) * 2.3 * u - push, 0, 0), (push, 0, 0), 0.17 * u, GREEN))
         sweep = 4.5 * np.tanh(now["twist"] / (self.values["m2"] * self.values["l"] * 3))
-        if abs(sweep) > 0.3:
-            turns = now["phi"] + np.linspace(0, sweep, 24)
-            arc = np.column_stack([x + 1.5 * u * np.sin(turns), np.full(24, self.front), -1.5 * u * np.cos(turns)])
-            onwards = np.sign(sweep) * 0.75 * u * np.array([np.cos(turns[-1]), 0, np.sin(turns[-1])])
-            drawables += [Stroke(arc, (*PURPLE, 1), 3), *arrow(arc[-1] - 0.3 * onwards, onwards, 0.1 * u, PURPLE)]
         return [
             *drawables,
+            *curl((x, self.front, 0), 1.5 * u, now["phi"], sweep, PURPLE),
             Sprite(Label("→ force", self.theme.ink(GREEN)), (0.02, 0.02), (0, -1.3)),
             Sprite(Label("↺ torque", PURPLE), (0.02, 0.02), (0, 0)),
         ]

@@ -64,6 +64,15 @@ def test_the_cart_pole_as_a_typed_file_moves_as_the_built_in_one(values, meets_a
     assert list(typed)[-1] == "u"
 
 
+@pytest.mark.parametrize(("target", "rest"), [("x=1", (1, math.pi)), ("x=-0.5, phi=10deg", (-0.5, 0))])
+def test_the_built_in_cart_pole_takes_a_target_too(target, rest):
+    typed, built_in = (lab.set(lqr_target=target, phi=rest[1] + 0.1).run(30) for lab in (TYPED, BUILT_IN))
+    assert typed["x"] == pytest.approx(built_in["x"], abs=1e-9)
+    assert (built_in["x"][-1], built_in["phi"][-1]) == pytest.approx(rest, abs=1e-6)
+    with pytest.raises(InputError, match="lqr_target: x must be on the rail"):
+        BUILT_IN.set(lqr_target="x=3")
+
+
 def test_an_input_is_a_constant_until_a_controller_adds_to_it():
     assert (mass().values["controller"], mass().values["force_limit"]) == ("none", None)
     assert mass(u=2).run(3)["x"][-1] == pytest.approx(9)

@@ -186,3 +186,19 @@ def test_what_cannot_be_explained_says_why():
     seen = " ".join(words(playing("lorenz", 0.1, **EVERYTHING)))
     assert all(each in seen for each in ("no energy", "free-body diagram needs", "through an angle", "has a name"))
     assert "one or two coordinates" in " ".join(words(playing("chain", potential=True)))
+
+
+def test_a_joints_torque_is_not_called_tension():
+    held = {
+        "theta1": 0.5,
+        "theta2": 1.2,
+        "torque1": G * (2 * math.sin(0.5) + math.sin(1.2)),
+        "torque2": G * math.sin(1.2),
+    }
+    player = playing("double-pendulum", 0, held)
+    found = forces_on(player.view, player.playback.past())
+    tensions = [each.size for each in found if each.name == "tension" and each.size is not None]
+    assert tensions == pytest.approx([2 * G * math.cos(0.5), G * math.cos(1.2)])
+    for body in (0, 1):
+        assert sum(each.vectors for each in found if each.body == body) == pytest.approx(np.zeros((3, 1)), abs=1e-9)
+    assert "↺ torque" in words(player) and "↺ torque" not in words(playing("double-pendulum"))

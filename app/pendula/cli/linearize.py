@@ -9,9 +9,9 @@ from pendula.errors import notice
 
 def command(
     source: Source,
-    q: Annotated[str | None, option("--q", "A,B,...", "LQR weights on the coordinates, then the rates.")] = None,
-    r: Annotated[str | None, option("--r", "R", "LQR weight on the input: 1.")] = None,
-    on: Annotated[list[str] | None, option("--input", "NAME", "A coordinate that an input pushes. May repeat.")] = None,
+    q: Annotated[str | None, option("--q", "A,B,...", "LQR weights on the state: a list or a matrix.")] = None,
+    r: Annotated[str | None, option("--r", "R", "The same on the inputs: 1.")] = None,
+    on: Annotated[list[str] | None, option("--input", "NAME", "An input, or a coordinate to push. May repeat.")] = None,
     steady: Annotated[bool, typer.Option("--steady", help="About the start as it is, for a steady motion.")] = False,
     assignments: Assignments = None,
     as_json: Json = False,

@@ -27,6 +27,7 @@ def command(
 def _open(source: str | None, controller: Path | None, assignments: list[str] | None) -> None:
     from pendula.files.folder import read_folder
     from pendula.simulation.catalogue import is_scene, scene_names
+    from pendula.simulation.revision import controlled
 
     slides = None
     if source and not is_scene(source) and os.path.isdir(source):  # noqa: PTH112, as Path's raises for a long name
@@ -35,7 +36,10 @@ def _open(source: str | None, controller: Path | None, assignments: list[str] | 
         with progress_bar("Reading the folder") as progress:
             slides = read_folder(Path(source), progress)
         source = str(slides.paths[0])
-    experiment = experiment_from(source or scene_names()[0], assignments, controller)
+    experiment = experiment_from(source or scene_names()[0], assignments)
+    if controller:
+        with progress_bar(f"Loading {controller.name}") as progress:
+            experiment = controlled(experiment, controller, apart=progress)
     try:
         from pendula.window.application import run_window
     except ImportError as error:

@@ -11,7 +11,7 @@ import numpy as np
 from pendula.control import lqr
 from pendula.control.actuator import Law, closed, delay_line, python_law
 from pendula.control.values import NAMES, Formulas, Place, control_values
-from pendula.errors import InputError, listed, unknown, within
+from pendula.errors import FormulaError, InputError, listed, unknown, within
 from pendula.mechanics.caching import cached_by_values
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equilibrium import at_rest
@@ -83,21 +83,26 @@ class Loop:
         if values["controller"] != "lqr":
             return None
         plant = self.plant(values)
+        still = dict.fromkeys(derive(plant).shown.keys() - self._places(values), 0.0)
+        near = self._plant_values(values) | still | self.target(values)
+        return _design_near(plant, near, q=values["lqr_q"], r=values["lqr_r"])
+
+    def _places(self, values: Values) -> list[str]:
+        return [each.name for each in derive(self.plant(values)).resting]
+
+    def target(self, values: Values) -> dict[str, float]:
+        """The coordinates that lqr_target gives."""
         with within("lqr_target"):
-            target, names = Place.split(values["lqr_target"]), [each.name for each in derive(plant).resting]
-            for name in target.keys() - names:
-                raise unknown("coordinate", name, names)
-        still = dict.fromkeys(derive(plant).shown.keys() - names, 0.0)
-        return _design_near(plant, self._plant_values(values) | still | target, q=values["lqr_q"], r=values["lqr_r"])
+            target = Place.split(values["lqr_target"])
+            for name in sorted(target.keys() - self._places(values)):
+                raise unknown("coordinate", name, self._places(values))
+        return target
 
     def kept_target(self, values: Values) -> Values:
         """Values with which another start is steered to the same place."""
-        if "lqr_target" not in values or not (design := self.design(values)):
+        if not (design := self.design(values)) or self.target(values).keys() == set(self._places(values)):
             return {}
-        names = [each.name for each in derive(self.plant(values)).resting]
-        if Place.split(values["lqr_target"]).keys() >= set(names):
-            return {}
-        return {"lqr_target": {name: design.target[name] for name in names}}
+        return {"lqr_target": {name: design.target[name] for name in self._places(values)}}
 
     def doubts(self, values: Values) -> list[str]:
         design = self.design(values)
@@ -150,9 +155,10 @@ def typed_scene(table: Values, values: Values, title: str, tables: Values | None
         spec = SystemSpec(table, {name: each for name, each in values.items() if name not in NAMES})
         taken = {*spec.variables, *spec.inputs, *spec.columns, *spec.parts}.intersection(NAMES)
     except InputError as error:
-        if error.name not in NAMES:
+        word = error.formula[error.span.start : error.span.stop] if isinstance(error, FormulaError) else error.name
+        if word not in NAMES:
             raise
-        taken = {error.name}
+        taken = {word}
     for name in sorted(taken):
         raise InputError(f"In a system with inputs, '{name}' is the controller's. Choose another name.", name=name)
     declared = control_values(spec.inputs, spec.units.get(spec.inputs[0], ""))

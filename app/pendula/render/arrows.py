@@ -67,7 +67,7 @@ def forces_on(view: View, rows: Rows) -> list[Force]:
     weight[:, 2] = -np.transpose(weights)
     rest, held = net - weight, list[Force]()
     left, largest = rest.copy(), np.abs(np.nan_to_num([net, weight])).max(axis=(0, 2, 3))
-    supports = view.supports(rows)
+    supports, sideways = view.supports(rows), np.zeros_like(net)
 
     def told(size: float, body: int) -> float:
         return 0.0 if abs(size) <= ROUNDING * largest[body] else float(size)
@@ -85,6 +85,10 @@ def forces_on(view: View, rows: Rows) -> list[Force]:
             left[support.other] += pull
             largest[support.other] = largest[[support.other, support.body]].max()
             held.append(Force(support.name, support.other, -pull, None))
+            if support.is_stiff:  # its sideways push on the other has a part along the next link, which is no tension
+                left[support.other] += left[support.body]
+                sideways[support.other] -= left[support.body]
+    left += sideways
     if not view.has_sure_supports and any(is_felt(left[each.body], each.body) for each in supports):
         held, left = [], rest  # some other force may have a part along a link, which would pass for tension
     named = (("weight", weight), (view.name_of_rest, left), ("net force", net))

@@ -148,6 +148,16 @@ def arrow(start: ArrayLike, vector: ArrayLike, radius: float, colour: Colour) ->
     ]
 
 
+def curl(pivot: ArrayLike, radius: float, start: float, sweep: float, colour: Colour) -> list["Drawable"]:
+    """An arrow round a pivot in the xz plane, for a torque. Its angles are from straight down, towards +x."""
+    if not abs(sweep) > 0.3:
+        return []
+    turns = start + np.linspace(0, sweep, 24)
+    arc = pivot + radius * np.column_stack([np.sin(turns), 0 * turns, -np.cos(turns)])
+    onwards = np.sign(sweep) * radius / 2 * np.array([np.cos(turns[-1]), 0, np.sin(turns[-1])])
+    return [Stroke(arc, (*colour, 1), 3), *arrow(arc[-1] - 0.3 * onwards, onwards, radius / 15, colour)]
+
+
 def segments(
     ends: ArrayLike, colour: Sequence[float], width: float, depth: Literal["true", "front"] = "true"
 ) -> Stroke:

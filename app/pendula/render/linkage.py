@@ -9,9 +9,10 @@ from pendula.algebra.graph import evaluate
 from pendula.mechanics.values import subscript
 from pendula.render.annotations import Arc, Name, beside
 from pendula.render.camera import Camera, Framing
-from pendula.render.drawables import Drawable, Floor, Solid
+from pendula.render.drawables import Drawable, Floor, Solid, Sprite, curl
 from pendula.render.meshes import Array, Mesh, ball, block, cylinder, joined, placed, unit
-from pendula.render.theme import STEEL, Colour
+from pendula.render.text import Label
+from pendula.render.theme import PURPLE, STEEL, Colour
 from pendula.render.view import Row, Rows, Support, Trail, View, ring
 
 
@@ -39,6 +40,10 @@ class Linkage(View):
         self.radii = np.array(self._bobs)
         self._depths = -np.cumsum([0, *(bob + 2 * gauge for bob in self._bobs[:-1])])
         self._meshes = [self._arm(i) for i in range(len(arms))]
+        values = self.values
+        self._is_driven = values["controller"] != "none" or any(
+            values[name] for name in ("hand", *self.equations.system.inputs)
+        )
         self._ground, self._back = -1.17 * reach, 0.16 * reach
         self._stand = self._stand_mesh()
         sweep = ring((0, self._depths[-1], 0), reach + self._bobs[-1], (0, 2))
@@ -51,7 +56,7 @@ class Linkage(View):
         arms, g = self._arms, self.values["g"]
         settings = self.settings
         is_spread = (settings.fan or settings.twin) and (abs(settings.offset) > 0.05 or settings.rate_offset)
-        if g <= 0 or is_spread or min(arm.centre for arm in arms) <= 0:
+        if g <= 0 or is_spread or self._is_driven or min(arm.centre for arm in arms) <= 0:
             return self.reach
         # Raising an arm's end by 1 m costs this much, so the cheapest arms go up first.
         prices = [
@@ -120,7 +125,17 @@ class Linkage(View):
             for arm, mesh, joint, depth in zip(self._arms, self._meshes, self.skeleton(now), self._depths, strict=False)
         ]
         floor = Floor((0.15 * self.reach, 0.3 * self.reach, self._ground), 2.1 * self.reach)
-        return [floor, Solid(self._stand, shadow="still", is_stand=True), *arms]
+        return [floor, Solid(self._stand, shadow="still", is_stand=True), *arms, *self._torques(now)]
+
+    def _torques(self, now: Row) -> Iterator[Drawable]:
+        """Each curls round its joint, by most of a turn when it could hold the arm below it level."""
+        if not self._is_driven:
+            return
+        arms, pull = self._arms, abs(self.values["g"]) or 1
+        for i, (name, (_, arm, joint, _)) in enumerate(zip(self.equations.system.inputs, self._ends(now), strict=True)):
+            sweep = 4.5 * np.tanh(3 * now[name] / (pull * arm.length * sum(each.mass for each in arms[i:])))
+            yield from curl(joint, max(self._bobs) + 4 * self._gauge, now[arm.angle], sweep, PURPLE)
+        yield Sprite(Label("↺ torque", PURPLE), (0.02, 0.02), (0, 0))
 
     def trails(self, past: Rows) -> list[Trail]:
         return [Trail(self.skeleton(past)[-1], body=len(self._arms) - 1)]
@@ -149,4 +164,4 @@ class Linkage(View):
         if any(arm.rigid or arm.centre != 1 for arm in self._arms):
             return []
         steps = np.diff(self.skeleton(rows), axis=0) * (1, 0, 1)
-        return [Support("tension", i, -step, i - 1 if i else None) for i, step in enumerate(steps)]
+        return [Support("tension", i, -step, i - 1 if i else None, is_stiff=True) for i, step in enumerate(steps)]

@@ -43,6 +43,7 @@ class Support(NamedTuple):
     body: int
     towards: Array  # the way in which a positive force acts, of (rows, 3)
     other: int | None = None  # a body that it pulls the other way
+    is_stiff: bool = False  # a rod, which a torque in a joint makes push sideways too
 
 
 class View:

@@ -29,8 +29,10 @@ def revised(experiment: Experiment, values: Values | None = None, **tables: Valu
     return _following(experiment, result)
 
 
-def controlled(experiment: Experiment, controller: Path | Callable[..., Any]) -> Experiment:
-    return _following(experiment, experiment.controlled_by(controller))
+def controlled(
+    experiment: Experiment, controller: Path | Callable[..., Any], apart: Callable[[float], None] | None = None
+) -> Experiment:
+    return _following(experiment, experiment.controlled_by(controller, apart))
 
 
 def _following(before: Experiment, after: Experiment) -> Experiment:

@@ -2,7 +2,6 @@
 
 import heyoka as hy
 import numpy as np
-
 from peers.heyoka_batch import equations
 
 ORDER = "theta1", "theta1_dot", "theta2", "theta2_dot"

@@ -48,9 +48,8 @@ def _relevant(experiment: Experiment) -> tuple[list[Value], list[object]]:
     """The values to show, and the choices that decide which they are."""
     declared = [each for each in experiment.declared.values() if not (experiment.loop and each.name == "hand")]
     values = experiment.values
-    return [each for each in declared if each.applies(values)], [
-        values[each.only_if[0]] for each in declared if each.only_if
-    ]
+    choices = [values[each.only_if[0]] for each in declared if each.only_if]
+    return [each for each in declared if each.applies(values)], choices
 
 
 class Panel(QScrollArea):
@@ -59,6 +58,8 @@ class Panel(QScrollArea):
         self.session = session
         self.fields: dict[str, Field] = {}
         self._built_for: object = None
+        self._opened: object = None
+        self._first = SECTION  # of the sections
         self._unfolded = {show: set(titles) for show, titles in _OPEN_AT_FIRST.items()}
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -97,10 +98,15 @@ class Panel(QScrollArea):
     def _build(self, experiment: Experiment) -> None:
         show, sections = experiment.view.show, defaultdict[str, list[QWidget]](list)
         self.fields = {}
+        if self._opened != (opened := (experiment.name, experiment.title)):  # and no later, or it would jump in use
+            is_controlled = experiment.loop and experiment.values["controller"] != "none"
+            self._unfolded["motion"].discard(self._first)
+            self._opened, self._first = opened, experiment.declared["controller"].group if is_controlled else SECTION
+            self._unfolded["motion"].add(self._first)
         settings = [(title, key) for title, keys in _SECTIONS[show].items() for key in keys.split()]
         groups = dict.fromkeys(experiment.system.dependent, DEPENDENT)
         values = [(groups.get(value.name, value.group), f"values.{value.name}") for value in _relevant(experiment)[0]]
-        values.sort(key=lambda each: {SECTION: 0, "Parameters": 1, START: 2}.get(each[0], 3))
+        values.sort(key=lambda each: {self._first: 0, "Parameters": 1, START: 2}.get(each[0], 3))
         has_small_angles = experiment.system.is_lagrangian and not experiment.system.is_tied
         applies = {"view.charts": experiment.scene.chart_choice, "view.small_angle": has_small_angles}
         for title, key in values + settings if show == "motion" else settings + values:
