@@ -66,6 +66,7 @@ def test_the_example_of_a_constraint_and_a_contact(follow, tmp_path):
 
 def test_the_example_controller_balances(follow, tmp_path):
     follow("control.md")
+    assert read_csv((tmp_path / "arm.csv").read_text())["theta"][-1] == pytest.approx(math.pi)
     assert np.abs(read_csv((tmp_path / "mine.csv").read_text())["phi"] - math.pi).max() < 0.2
 
 

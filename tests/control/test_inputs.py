@@ -226,7 +226,9 @@ def test_a_controlled_experiment_is_saved_whole(tmp_path):
         assert again.run(2)["x"][-1] == lab.run(2)["x"][-1]
 
 
-@pytest.mark.parametrize("given", ["[[4, 1], [1, 2]]", "4 1; 1 2", "[4, 1; 1, 2]", np.array([[4, 1], [1, 2]])])
+@pytest.mark.parametrize(
+    "given", ["[[4, 1], [1, 2]]", "4 1; 1 2", "[4, 1; 1, 2]", "[4,1;1,2]", np.array([[4, 1], [1, 2]])]
+)
 def test_a_matrix_may_be_written_as_in_python_or_matlab(given):
     assert mass().set(lqr_q=given).values["lqr_q"] == ((4, 1), (1, 2))
     assert mass().set(lqr_q="1,5; 2,5").values["lqr_q"] == (1.5, 2.5)

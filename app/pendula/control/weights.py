@@ -70,6 +70,9 @@ def _rows(given: Any) -> Any:
     if re.fullmatch(r"\s*\[\s*\[.*\]\s*\]\s*", given, re.DOTALL):
         return [entries_in(row) for row in re.findall(r"\[[^][]*\]", given)]
     entries = entries_in(given)
-    if ";" in given and all(len(re.split(r",?\s+", row.strip())) == len(entries) for row in entries):
-        return [re.split(r",?\s+", row.strip()) for row in entries]
+    rows = [re.split(r"[,\s]+", row.strip()) for row in entries]
+    if ";" in given and all(len(row) == len(rows) for row in rows):
+        has_decimal_commas = len(rows) == 2 and all(re.fullmatch(r"\s*\d+,\d+\s*", row) for row in entries)
+        if not has_decimal_commas or ("[" in given and rows[0][1] == rows[1][0]):
+            return rows
     return entries[0] if len(entries) == 1 else entries

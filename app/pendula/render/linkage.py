@@ -40,10 +40,8 @@ class Linkage(View):
         self.radii = np.array(self._bobs)
         self._depths = -np.cumsum([0, *(bob + 2 * gauge for bob in self._bobs[:-1])])
         self._meshes = [self._arm(i) for i in range(len(arms))]
-        values = self.values
-        self._is_driven = values["controller"] != "none" or any(
-            values[name] for name in ("hand", *self.equations.system.inputs)
-        )
+        self._motors = self.equations.system.inputs
+        self._is_driven = self.values["controller"] != "none" or any(self.values[name] for name in self._motors)
         self._ground, self._back = -1.17 * reach, 0.16 * reach
         self._stand = self._stand_mesh()
         sweep = ring((0, self._depths[-1], 0), reach + self._bobs[-1], (0, 2))
@@ -52,7 +50,7 @@ class Linkage(View):
         self.framing = Framing(np.vstack([sweep, foot]), Camera(20, 11), (20, 22, 20, 16))
 
     def _highest(self) -> float:
-        """A height that no arm's end can pass with the energy at the start."""
+        """A height that no arm's end can pass with the energy at the start. A key's push leaves the camera be."""
         arms, g = self._arms, self.values["g"]
         settings = self.settings
         is_spread = (settings.fan or settings.twin) and (abs(settings.offset) > 0.05 or settings.rate_offset)
@@ -129,10 +127,10 @@ class Linkage(View):
 
     def _torques(self, now: Row) -> Iterator[Drawable]:
         """Each curls round its joint, by most of a turn when it could hold the arm below it level."""
-        if not self._is_driven:
+        if not (self._is_driven or self.values["hand"]):
             return
         arms, pull = self._arms, abs(self.values["g"]) or 1
-        for i, (name, (_, arm, joint, _)) in enumerate(zip(self.equations.system.inputs, self._ends(now), strict=True)):
+        for i, (name, (_, arm, joint, _)) in enumerate(zip(self._motors, self._ends(now), strict=True)):
             sweep = 4.5 * np.tanh(3 * now[name] / (pull * arm.length * sum(each.mass for each in arms[i:])))
             yield from curl(joint, max(self._bobs) + 4 * self._gauge, now[arm.angle], sweep, PURPLE)
         yield Sprite(Label("↺ torque", PURPLE), (0.02, 0.02), (0, 0))

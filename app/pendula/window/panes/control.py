@@ -54,9 +54,10 @@ def _figures(design: Design, experiment: Experiment) -> Iterator[str]:
 
     yield f"State  {', '.join(map(label, design.state))}"
     gains, inputs = design.regulator.gain, experiment.system.inputs
+    digits = 4 if inputs[1:] else 5  # to fit a line
     for name, gain in zip(inputs, gains, strict=True):
-        title = f"Gain for {label(name)}" if inputs[1:] else "Gain"
-        yield f"{title}   {', '.join(f'{each:z.5g}' for each in gain).replace('-', '−')}"
+        title = f"Gain {label(name)}" if inputs[1:] else "Gain"
+        yield f"{title}   {', '.join(f'{each:z.{digits}g}' for each in gain).replace('-', '−')}"
     yield f"Poles  {poles_text(design.regulator.poles)}"
 
 
