@@ -41,6 +41,8 @@ class OrbitCamera(scene.cameras.BaseCamera):  # type: ignore[misc]
         assert self.picture
         self.picture = replace(self.picture, camera=camera)
         self.view_changed()
+        if self.viewbox:
+            self.viewbox.update()  # a change of the matrix alone draws nothing
 
     azimuth, elevation, zoom = map(_camera_property, _state_props)
 
