@@ -35,6 +35,7 @@ from pendula.files.sources import save_experiment
 from pendula.maps.compute import compute
 from pendula.maps.plan import MapPlan, notice_if_slow
 from pendula.maps.sweep import Workers
+from pendula.mechanics.equilibrium import small_angle
 from pendula.mechanics.symbolic import SymbolicEquations
 from pendula.progress import ipython, progress_bar, watching
 from pendula.simulation.document import dump, parse
@@ -109,9 +110,11 @@ class Lab:
         save_experiment(file, self._experiment)
 
     def equations(self) -> SymbolicEquations:
-        """SymPy's `lagrangian`, `mass` and `force`, with mass · accelerations = force."""
+        """SymPy's `lagrangian`, `mass` and `force`, with mass · accelerations = force. Inputs are plain symbols."""
+        experiment = self._experiment
         with progress_bar("Deriving"):
-            return SymbolicEquations(self._experiment.system, self._experiment.parameters)
+            system = small_angle(experiment.plant) if experiment.run.small_angle else experiment.plant
+            return SymbolicEquations(system, experiment.parameters)
 
     def run(
         self,
@@ -164,7 +167,8 @@ class Lab:
     def horizon(self, time: Quantity) -> float | None:
         """For how long a run can be believed, in s, or None if that is longer than `time`."""
         end, horizon = END_TIME.read(time), Horizon(self._experiment)
-        horizon.follow(end)
+        with watching("Running", lambda: horizon._run.time / (end or 1)):
+            horizon.follow(end)
         return horizon.time
 
     def map(

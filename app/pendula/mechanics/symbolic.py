@@ -6,7 +6,7 @@ from itertools import count
 import sympy as sp
 
 from pendula.algebra.calculus import jacobian, times, transposed
-from pendula.algebra.graph import Node, node, substitute, substituted, variable
+from pendula.algebra.graph import ZERO, Node, node, substitute, substituted, variable, walk
 from pendula.algebra.latex import dotted
 from pendula.algebra.printing import Line, as_latex, as_text, latex_name
 from pendula.algebra.symbolic import computable, size_of, written_out
@@ -47,8 +47,10 @@ class SymbolicEquations:
     contacts: dict[str, Expression]
     """Each gap stays at or above zero."""
     multipliers: list[Symbol]
+    inputs: list[Symbol]
+    """What a controller would set."""
     parameters: dict[Symbol, float]
-    """Their values, for `subs`."""
+    """The values of the inputs and of all other symbols, for `subs`."""
     parts: dict[Symbol, Expression]
     """The names in a system that is too large to write out, each in terms of those before it."""
 
@@ -57,14 +59,16 @@ class SymbolicEquations:
         taken = {*numbers, *(each.name for each in (*equations.variables, *equations.memory))}
         self._name_state(equations, lambda name: sp.Symbol(_unused(name, taken)))
         formulas = _formulas(equations, [*map(translate, self.multipliers)])
-        numbers = {name.name: first.value for name, first in equations.memory.items()} | dict(numbers)
-        # Typical sizes and the place of a rest have no names that a user would know.
-        inner = {variable(name): node(number) for name, number in numbers.items() if name.startswith("#")}
-        flat = substitute(dict(enumerate(each for group in formulas.values() for each in group)), inner)
+        self.inputs = [*map(sp.Symbol, system.inputs)]
+        numbers = dict.fromkeys(system.inputs, 0.0) | dict(numbers)
+        # Noise, typical sizes and the place of a rest have no names that a user would know.
+        inner = {name: first for name, first in equations.memory.items() if name.name not in system.inputs}
+        inner |= {variable(name): node(number) for name, number in numbers.items() if name.startswith("#")}
+        flat = _put_in([each for group in formulas.values() for each in group], inner)
         rates = [*map(translate, (*self.rates, *self.momenta, *self.multipliers))]
         names = (_unused(f"S{number}", taken) for number in count(1))
         try:
-            written, parts = written_out([*flat.values()], rates, [*equations.q, TIME], names)
+            written, parts = written_out(flat, rates, [*equations.q, TIME], names)
             exact = computable([*written, *parts.values()])
         except TooLong:
             raise InputError("These equations are too large to write out. Lab.rhs() computes them.") from None
@@ -161,6 +165,13 @@ def _formulas(equations: Equations, multipliers: Sequence[Node]) -> Formulas:
         found["L"], found["mass"] = [equations.lagrangian], [each for row in equations.mass for each in row]
         found["force"] = [force + reaction for force, reaction in zip(equations.force, reactions, strict=True)]
     return found
+
+
+def _put_in(formulas: Sequence[Node], numbers: Mapping[Node, Node]) -> list[Node]:
+    """The sine of a rest at π is then 0, not 1.2e-16."""
+    waves = substitute({each: each for each in walk(formulas) if each.op in ("sin", "cos")}, numbers)
+    zeros = {each: ZERO for each, found in waves.items() if found.op == "number" and abs(found.value) < 1e-15}
+    return [*substitute(dict(enumerate(formulas)), {**numbers, **zeros}).values()]
 
 
 def _grouped(flat: Sequence[Expression], like: Formulas) -> dict[str, list[Expression]]:

@@ -10,7 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, LogNorm, Normalize, to_rgba
 from matplotlib.legend import Legend
 from matplotlib.patches import Patch
-from matplotlib.ticker import LogFormatter, StrMethodFormatter
+from matplotlib.ticker import AutoLocator, LogFormatter, NullLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
 from pendula.render.map_colours import Colouring
@@ -95,6 +95,8 @@ def draw_map(
     if colouring.logarithmic and colouring.low >= 1e-3 and colouring.high < 1e4:  # as 0.5 and 2, not in powers
         bar.ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         bar.ax.yaxis.set_minor_formatter(_Decimals(minor_thresholds=(2, 0.5)))
+        if colouring.high < 5 * colouring.low:  # there may be no whole multiple of a power of ten to label
+            bar.locator, bar.minorlocator = AutoLocator(), NullLocator()
     if keys := colouring.keys:
         legend = axes.legend(
             [Patch(facecolor=colour, edgecolor=colouring.theme.frame, linewidth=0.6) for _, colour in keys],
