@@ -7,13 +7,15 @@ import pendula
 from support.motion import assert_same_bits
 from support.processes import python
 
+FOR_SHOW = "matplotlib", "pandas", "vispy", "PyQt6", "IPython"
+
 
 def modules_after(script):
     return {name.partition(".")[0] for name in python("-c", f"import sys; {script}; print(*sys.modules)").split()}
 
 
 def test_importing_is_light():
-    assert not modules_after("import pendula, pendula.cli") & {"numpy", "numba", "sympy", "scipy", "vispy", "PyQt6"}
+    assert not modules_after("import pendula, pendula.cli") & {"numpy", "numba", "sympy", "scipy", *FOR_SHOW}
 
 
 def test_the_window_opens_before_the_compilers_are_imported():
@@ -22,7 +24,7 @@ def test_the_window_opens_before_the_compilers_are_imported():
 
 
 def test_the_physics_needs_no_graphics():
-    assert not modules_after("import pendula; pendula.load('cart-pole').run(1)") & {"vispy", "PyQt6", "wgpu", "trimesh"}
+    assert not modules_after("import pendula; pendula.load('cart-pole').run(1)") & {"wgpu", "trimesh", *FOR_SHOW}
 
 
 def test_every_public_name_is_documented():

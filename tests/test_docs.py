@@ -71,9 +71,14 @@ def test_the_example_controller_balances(follow, tmp_path):
 
 
 def test_the_python_page_runs_and_names_all_that_is_public(follow):
-    assert follow("python.md")[1]["flips"].values.shape == (64, 64)
+    names = follow("python.md")[1]
+    assert names["flips"].values.shape == (64, 64)
+    # x'' = x + u: Riccati's equation gives the gain 1 + √(1 + q₁) on x.
+    assert names["held"].run(0)["u"][0] == pytest.approx(-3)
     text = (ROOT / "docs" / "python.md").read_text("utf-8")
-    assert [name for name in (*pendula.__all__, *dir(pendula.Lab)) if name[0] != "_" and f"`{name}" not in text] == []
+    members = {name for kind in ("lab", "path", "flips", "equations", "cart") for name in dir(names[kind])}
+    public = [name for name in (*pendula.__all__, *members - {*dir(dict)}) if name[0] != "_"]
+    assert [name for name in public if f"`{name}" not in text] == []
 
 
 @pytest.mark.parametrize("command", COMMANDS)

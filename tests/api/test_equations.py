@@ -103,6 +103,27 @@ def test_small_angles_are_linear():
     assert sp.diff(found.force[0], found.coordinates[0]).subs(found.parameters) == pytest.approx(-1)
 
 
+def test_a_rest_at_pi_leaves_no_rounding_error():
+    found = pendula.load("cart-pole", run={"small_angle": True}).equations()
+    phi, m2, torque = sp.symbols("phi m2 torque")
+    assert_equal([found.force[1]], [m2 * g * l * (phi - sp.pi) + torque])
+
+
+@pytest.mark.parametrize(
+    "control",
+    [
+        {},
+        {"controller": "lqr", "lqr_q": np.eye(2), "lqr_r": sp.eye(2), "delay": 0.02, "force_limit": 1},
+        {"controller": "formula", "control_formula": [-x, -x_dot]},
+    ],
+)
+def test_inputs_are_plain_symbols_whatever_sets_them(control):
+    u, v = sp.symbols("u v")
+    lab = pendula.build([x], control, lagrangian=x_dot**2 / 2 + x**2, inputs=[u, v], forces={x: u + 3 * v})
+    found = lab.equations()
+    assert (found.inputs, [*found.force], found.parameters) == ([u, v], [2 * x + u + 3 * v], {u: 0, v: 0})
+
+
 def test_a_users_name_wins():
     found = pendula.build(["x"], {"x_ddot": 2}, lagrangian="x_dot^2/2 + x_ddot*x").equations()
     assert str(found).splitlines()[1] == "x_ddot_ = x_ddot"

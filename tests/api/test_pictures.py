@@ -29,6 +29,15 @@ def test_a_film_and_a_model(tmp_path):
     assert trimesh.load(tmp_path / "a.glb").geometry
 
 
+def test_the_notebooks_need_is_named_if_it_is_missing(monkeypatch):
+    monkeypatch.setattr("pendula.api.pictures.in_notebook", lambda: True)
+    monkeypatch.setitem(sys.modules, "jupyter_rfb", None)
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.warns(pendula.PendulaWarning, match="pip install jupyter_rfb"):
+        LAB.view()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="EGL is Linux's")
 def test_a_lab_that_cannot_be_drawn_shows_its_text_and_why():
     script = "import pendula; print(pendula.load('driven-pendulum')._repr_mimebundle_()['text/plain'])"
