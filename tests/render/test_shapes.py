@@ -322,3 +322,18 @@ def test_rows_that_are_not_numbers_leave_the_scenery_to_be_drawn(bad, follow, tm
         assert np.asarray(offscreen_renderer().photograph(picture, (64, 48), finest=1)).max() > 90
         save_model(tmp_path / "a.glb", picture)
     assert "wall" in trimesh.load(tmp_path / "a.glb").geometry
+
+
+def test_an_arrow_shows_what_a_controller_adds_to_an_input_and_its_label_vanishes_with_it():
+    arrow = {"shape": "arrow", "from": [0, 0, 0], "to": ["2*u", 0, 0], "label": "push"}
+    system = {"coordinates": ["a"], "bodies": [BAR], "scenery": [arrow], "inputs": ["u"], "forces": {"a": "u"}}
+    values = {"g": 9.81, "u": 1, "controller": "formula", "control_formula": "t - 1", "sample_time": 0.5}
+    for time, middles in ((0.2, []), (1.7, [1.5])):
+        labels = [each for each in playing(system, values, time).drawables() if isinstance(each, Sprite)]
+        assert [each.at[0] for each in labels if len(each.at) == 3] == pytest.approx(middles)
+
+
+def test_what_a_controller_holds_upright_has_room_to_fall():
+    system = {"coordinates": ["a"], "angles": ["a"], "bodies": [BAR], "inputs": ["u"], "forces": {"a": "u"}}
+    floor = floor_of(playing(system, {"g": 9.81, "a": 3, "controller": "lqr"}))
+    assert -2.5 < floor.centre[2] < -2

@@ -76,16 +76,17 @@ class UserView(View):
         moment = self.model.at(now)
         drawables = list[Drawable](self.model.solids(moment))
         for piece in self.all_pieces:
-            if piece.label:
-                place = self._label_place(piece, moment)
+            if piece.label and (place := self._label_place(piece, moment)) is not None:
                 drawables.append(Sprite(Label(piece.label, self.theme.text, 16), place, (0.5, -0.25)))
         return drawables
 
-    def _label_place(self, piece: Piece, moment: Moment) -> Array:
-        """Above its shape, or beside the middle of what spans two points."""
+    def _label_place(self, piece: Piece, moment: Moment) -> Array | None:
+        """Above its shape, or beside the middle of what spans two points. An arrow that has vanished has none."""
         part = next((part for part in self.model.parts if part.piece is piece), None)
         if part is None:
             return moment.of(piece.centre)
+        if part.shape.kind == "arrow" and not part.solids(moment):
+            return None
         low, high = box_of(part.points(moment))
         return (low + high) / 2 if part.shape.ends else np.array([*(low + high)[:2] / 2, high[2]])
 

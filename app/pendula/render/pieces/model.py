@@ -28,13 +28,14 @@ def inputs_of(experiment: Experiment, spec: SystemSpec) -> Inputs:
 
     def inputs(rows: Row | Rows) -> Mapping[str, Any]:
         known = {**experiment.parameters, **{name: rows[name] for name in ("t", *spec.variables)}}
+        known |= {name: rows[name] for name in spec.inputs if name in rows}  # with what a controller adds
         return known | dict(zip(rates, evaluate(rates.values(), known), strict=True))
 
     return inputs
 
 
 def changing_names(spec: SystemSpec) -> set[str]:
-    return {"t", *spec.variables, *spec.rates}
+    return {"t", *spec.variables, *spec.rates, *spec.inputs}
 
 
 class Model:
@@ -85,7 +86,7 @@ def _near(spec: SystemSpec, start: Row) -> Rows:
     random = np.random.default_rng(0)
     rows = {
         name: start[name] + 0.01 * (abs(start[name]) or 1) * random.uniform(0.2, 1, 4)
-        for name in ("t", *spec.variables)
+        for name in ("t", *spec.variables, *spec.inputs)
     }
     for first in range(0, len(spec.quaternions), 4):
         names = spec.quaternions[first : first + 4]
