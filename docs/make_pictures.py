@@ -45,6 +45,7 @@ MOMENTS = {  # the time at which each scene is best seen
     "cart-pole:pid": 0.4, "cart-pole:free": 2.4, "chain:whip": 1.1, "double-pendulum:fan": 8,
     "double-pendulum:showpiece": 60, "double-pendulum:twins": 12, "double-pendulum:methods": 12,
     "landscape:inclined-plane": 1.2, "landscape:saddle": 3, "spherical-pendulum:precession": 21,
+    "furuta": 0.05, "acrobot": 0.03, "double-cart-pole": 0.12,
 }  # fmt: skip
 ANY_MOMENT = 8
 COLUMNS, WIDTH, HEIGHT, CAPTION = 4, 400, 300, 34

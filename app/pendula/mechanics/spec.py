@@ -29,7 +29,9 @@ MOST_COORDINATES = 32  # a free body's attitude counts as three
 MOST_INPUTS = 32
 MOST_NAMED = 200  # in `define`, and in `columns`
 
-SUBJECTS = ("Pendulums", "Oscillators", "Rigid bodies", "Linkages", "Constraints and contacts", "Orbits and chaos")
+SUBJECTS = (
+    "Pendulums", "Oscillators", "Rigid bodies", "Linkages", "Constraints and contacts", "Control", "Orbits and chaos",
+)  # fmt: skip
 
 _RESTRAINTS = ("constraints", "contacts", "dependent")
 _FORMS = {  # the keys that give the motion, each with those that cannot go with it
