@@ -10,9 +10,9 @@ from support.motion import assert_same_bits, read_csv
 from support.processes import python, start_python
 
 HEADERS = {
-    "double-pendulum": "t,theta1,theta2,theta1_dot,theta2_dot,energy,x1,z1,x2,z2",
-    "phase-map": "t,theta1,theta2,theta1_dot,theta2_dot,energy,x1,z1,x2,z2",
-    "chain": "t,theta1,theta2,theta3,theta1_dot,theta2_dot,theta3_dot,energy",
+    "double-pendulum": "t,theta1,theta2,theta1_dot,theta2_dot,energy,x1,z1,x2,z2,torque1,torque2",
+    "phase-map": "t,theta1,theta2,theta1_dot,theta2_dot,energy,x1,z1,x2,z2,torque1,torque2",
+    "chain": "t,theta1,theta2,theta3,theta1_dot,theta2_dot,theta3_dot,energy,torque1,torque2,torque3",
     "spherical-pendulum": "t,q1,q2,q1_dot,q2_dot,energy,x,y,z,p1,p2,angular_momentum",
     "landscape": "t,x,y,x_dot,y_dot,energy,z,normal_force",
     "cart-pole": "t,x,phi,x_dot,phi_dot,energy,control",
