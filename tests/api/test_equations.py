@@ -49,6 +49,14 @@ def test_numbers_keep_every_digit():
     assert float(force) == sp.lambdify([], force)() == k
 
 
+def test_numbers_are_shown_without_their_rounding_errors():
+    found = pendula.build(["x"], {}, lagrangian="x_dot^2/2 + 0.018^2*x").equations()
+    assert (str(found).splitlines()[1], found.latex().splitlines()[2]) == (
+        "x_ddot = 0.000324",
+        r"& \ddot{x} = 0.000324",
+    )
+
+
 def test_choices_are_sympys_own_functions():
     push = "if(x > 1 and t <= 2, 3, -x) + 5*(t > 1) + max(x, 0) + min(x, t) + sign(x_dot) + Heaviside(x) + mod(x, 2)"
     lab = pendula.build(["x"], {}, lagrangian="x_dot^2/2 - max(-x, 0)^1.5 - abs(x - 2)", forces={"x": push})

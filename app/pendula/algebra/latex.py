@@ -31,6 +31,9 @@ _WRITTEN: dict[str, Callable[..., Expression]] = {
 
 
 class _Printer(LatexPrinter):  # type: ignore[misc]
+    def _print_Float(self, number: Any) -> str:
+        return str(super()._print_Float(sp.Float(f"{float(number):.12g}")))
+
     def _print_Function(self, part: Any, exp: str | None = None) -> str:
         if not isinstance(part, AppliedUndef) or not (text := self._logic(part)):
             return str(super()._print_Function(part, exp))

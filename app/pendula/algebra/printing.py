@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import sympy as sp
+from sympy.printing.str import StrPrinter
 
 from pendula.algebra.latex import term_lines, width_of
 from pendula.algebra.translate import Expression
@@ -19,8 +20,15 @@ class Line(NamedTuple):
     sign: str = "="
 
 
+class _Printer(StrPrinter):  # type: ignore[misc]
+    def _print_Float(self, number: Expression) -> str:
+        """0.000648, not 0.00064799999999999988."""
+        return f"{float(number):.15g}"
+
+
 def as_text(lines: Sequence[Line]) -> str:
-    return "\n".join(f"{sp.sstr(a, full_prec=False)} {sign} {sp.sstr(b, full_prec=False)}" for a, b, sign in lines)
+    text = _Printer().doprint
+    return "\n".join(f"{text(left)} {sign} {text(right)}" for left, right, sign in lines)
 
 
 def as_latex(lines: Sequence[Line], names: Mapping[Expression, str]) -> str:
