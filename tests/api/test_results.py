@@ -3,6 +3,7 @@
 import io
 import pickle
 import sys
+from dataclasses import replace
 
 import matplotlib
 import numpy as np
@@ -125,6 +126,12 @@ def test_a_maps_pixels_lie_at_their_starts_in_the_colours_of_its_bar(axes):
     assert (image.get_extent(), image.origin, axes.get_ylabel()) == ([0, 4, -3, 0], "lower", "θ′ (rad/s)")
     expected = bar._colorbar.mappable.to_rgba(np.add.outer(9 * found.y, found.x), bytes=True)[..., :3]
     assert np.abs(expected.astype(int) - image.get_array()).max() <= 3
+
+
+def test_a_narrow_logarithmic_bar_is_labelled_from_end_to_end(axes):
+    found = DRIVEN.map(size=8, time=0.1, measure="flip")
+    replace(found, values=np.linspace(0.7, 1.7, 64).reshape(8, 8)).plot(ax=axes).figure.draw_without_rendering()
+    assert {"0.8", "1", "1.6"} <= {each.get_text() for each in axes.child_axes[0].get_yticklabels()}
 
 
 def test_results_show_themselves_without_a_pyplot_figure():

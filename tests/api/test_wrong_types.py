@@ -12,6 +12,7 @@ import sympy
 from matplotlib import pyplot
 
 import pendula
+from pendula.control.values import NAMES as CONTROL_VALUES
 
 X = sympy.Symbol("x")
 JUNK = [
@@ -119,6 +120,18 @@ def test_junk_as_a_setting():
     lab = pendula.load("driven-pendulum")
     places = [(table, name) for table, settings in lab.settings.items() for name in settings]
     assert_only_input_errors(lambda place, junk: lab.set(**{place[0]: {place[1]: junk}}), places, 15)
+
+
+@pytest.mark.parametrize("name", CONTROL_VALUES)
+def test_junk_as_a_controllers_value(name):
+    system = SPRING | {"inputs": ["u"], "forces": {"x": "u"}}
+    chosen = {"controller": "formula" if name == "control_formula" else "lqr"}
+    lab = pendula.build(**system | {"values": chosen})
+    ways = {
+        "build": lambda junk: pendula.build(**system | {"values": chosen | {name: junk}}),
+        "set": lambda junk: lab.set(**{name: junk}),
+    }
+    assert_only_input_errors(lambda way, junk: ways[way](junk), ways)
 
 
 def test_junk_within_a_system():

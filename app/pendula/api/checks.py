@@ -66,7 +66,7 @@ def values_and_settings(given: Values) -> tuple[Values, dict[str, Values]]:
         for name, each in given.items()
         if name in SETTINGS and isinstance(each, Mapping)
     }
-    return {name: each for name, each in given.items() if name not in tables}, tables
+    return {name: without_arrays(each) for name, each in given.items() if name not in tables}, tables
 
 
 def advice(package: str) -> str:
