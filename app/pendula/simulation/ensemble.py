@@ -18,6 +18,7 @@ from pendula.kernels.trajectory import trajectory_kernel
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.scales import scales_of
 from pendula.mechanics.values import Number
+from pendula.simulation.arrays import read_arrays, run_count
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.kinship import Runs, families
 from pendula.simulation.recorder import Recorder
@@ -33,36 +34,21 @@ WORTH_LANES = 20_000  # of the system's own times, in all runs together. Less ta
 BETWEEN_REPORTS = 0.05  # s
 
 
-class Ensemble(Mapping[str, Array]):
-    """NumPy columns by name, each with a row for each run and a column for each time."""
-
-    diverged: Array
-    """For each run, the time at which it stopped, or NaN if it did not. Its values are NaN from then on."""
+class Results(dict[str, Array]):
+    """Columns by name, each with a row for each run and a column for each time."""
 
     def __init__(self, columns: Mapping[str, Array], diverged: Array) -> None:
-        self._columns, self.diverged = dict(columns), diverged
-
-    def __getitem__(self, name: str) -> Array:
-        return self._columns[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._columns)
-
-    def __len__(self) -> int:
-        return len(self._columns)
-
-    def __repr__(self) -> str:
-        (runs, rows), stopped = self["t"].shape, np.count_nonzero(~np.isnan(self.diverged))
-        remark = f", {stopped:,} diverged" if stopped else ""
-        return f"<Ensemble of {runs:,} runs of {rows:,} rows{remark}: {', '.join(self)}>"
+        super().__init__(columns)
+        self.diverged = diverged  # for each run, the time at which it stopped, or NaN if it did not
 
 
 def ensemble(
-    experiment: Experiment, time: object, every: object, arrays: Mapping[str, object], progress: Callable[[float], None]
-) -> Ensemble:
+    experiment: Experiment, time: object, every: object, given: Mapping[str, object], progress: Callable[[float], None]
+) -> Results:
     """A run for each number of the arrays. `progress` is told the share that is done, in the calling thread."""
+    experiment, arrays = read_arrays(experiment, given)
+    times = _times(experiment, run_count(arrays), time, every)
     variants = Variants(experiment, arrays)
-    times = _times(variants, time, every)
     recorder = Recorder(variants, times)
 
     def report() -> None:
@@ -83,18 +69,18 @@ def ensemble(
         *recorder.faults.told("stopped early or had no start, and hold NaN from then on"),
     )
     shared_times = np.broadcast_to(times, recorder.table.shape[1:])
-    return Ensemble({"t": shared_times, **dict(zip(recorder.names, recorder.table, strict=True))}, recorder.diverged)
+    return Results({"t": shared_times, **dict(zip(recorder.names, recorder.table, strict=True))}, recorder.diverged)
 
 
-def _times(variants: Variants, time: object, every: object) -> Array:
+def _times(experiment: Experiment, count: int, time: object, every: object) -> Array:
     """Refuses what is too large, before any of it is made."""
-    experiment, start = variants.experiment, variants.experiment.start_time
+    start = experiment.start_time
     blocks, end = row_times(start, time, every), end_time(start, time)
     rows = 1 + math.ceil((end - start) / Number("every", 0, "").read(every) - 1e-9)
     columns = len(derive(experiment.system).columns)
-    if variants.count * rows * columns > MOST_NUMBERS:
+    if count * rows * columns > MOST_NUMBERS:
         raise InputError(
-            f"{variants.count:,} runs of {rows:,} rows and {columns} columns are past the limit of {MOST_NUMBERS:,} "
+            f"{count:,} runs of {rows:,} rows and {columns} columns are past the limit of {MOST_NUMBERS:,} "
             "numbers. Raise `every`, or take fewer runs at a time."
         )
     if not experiment.run.method.is_adaptive:

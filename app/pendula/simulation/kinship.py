@@ -31,8 +31,8 @@ def families(variants: Variants) -> tuple[list[Runs], Runs]:
     """Sets of like runs, each with its most usual first, and the runs that must be set up alone."""
     experiment, everyone = variants.experiment, np.arange(variants.count)
     flow = flow_of(experiment.system)
-    # In the last two the equations themselves follow the start.
-    if variants.count == 1 or experiment.system.external or experiment.run.small_angle or flow.equations.crease_sizes:
+    follows_start = experiment.run.small_angle or flow.equations.crease_sizes  # in its very equations
+    if variants.count == 1 or experiment.system.external or follows_start or not variants.share_design:
         return [], everyone
     parts = np.array_split(everyone, 1 + len(everyone) // SCREENED_AT_ONCE)
     is_plain = np.concatenate([_is_plain(variants, part) for part in parts])
@@ -70,12 +70,13 @@ def _is_plain(variants: Variants, runs: Runs) -> NDArray[np.bool_]:
         ties, gaps = assembly_of(system).formulas, [*kinematics_of(system).gaps.values()]
         # Assembly sets out from the start as it was given, and weighs its moves by inertia.
         if not set(walk([*ties, *gaps, *equations.momenta])).isdisjoint(map(variable, varied)):
-            is_plain &= all(name in varied or each == experiment.values[name] for name, each in experiment.start.items())
+            moved = {name for name, each in experiment.start.items() if each != experiment.values[name]}
+            is_plain &= moved <= varied.keys()
             for margin in evaluate([*gaps, *(1e-15 * size_of_terms(each) - abs(each) for each in ties)], start):
                 is_plain &= margin >= 0
     for index in np.flatnonzero(is_plain) if variants.parameters else ():
         try:
-            experiment.scene.computed({**experiment.values, **{name: each.item(index) for name, each in varied.items()}})
+            experiment.scene.computed(variants.values(runs[index]))
         except InputError:
             is_plain[index] = False
     return np.asarray(is_plain)

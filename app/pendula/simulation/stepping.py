@@ -45,12 +45,13 @@ class LiveRun:
         """The table's columns at present."""
         return dict(zip(self._columns, self._row[: len(self._columns)].tolist(), strict=True))
 
-    def step(self, dt: float | str, /, **values: object) -> dict[str, float]:
+    def step(self, dt: float | str | None = None, /, **values: object) -> dict[str, float]:
         """Advance by `dt`, and return the new row. Inputs and parameters keep their new values until changed again.
 
         Raises Diverged, and then stays at the last moment that it reached.
         """
-        clock = EXACT.add(self._clock, Decimal(repr(_read(DT, dt))))
+        length = _read(DT, values.pop("dt", None) if dt is None else dt)  # a parameter may be called dt too
+        clock = EXACT.add(self._clock, Decimal(repr(length)))
         if self._fixed_step:
             check_step_count(float(clock) / self._fixed_step)
         if values:
@@ -110,8 +111,10 @@ class LiveRun:
     def _change(self, given: Values) -> None:
         """Everything is read before anything changes, so a refusal leaves the run as it was."""
         pushes, held, others = {}, {}, {}
-        for name, value in given.items():
-            if name in self._quick:
+        for name, each in given.items():
+            is_single = isinstance(each, np.ndarray | np.generic) and each.size == 1  # as -K @ state is
+            value = each.item() if is_single else each
+            if name in self._quick and value is not None:
                 pushes[name] = _read(self._quick[name], value)
             elif name in self._held:
                 held[name] = _read(self._held[name], value)
@@ -144,10 +147,14 @@ class LiveRun:
             else:
                 changes[name] = value
         if changes:
-            new = revised(replace(old, snapshot=None), changes)
+            # A new gain is for the present parameters, but takes no account of what the inputs happen to be.
+            inputs = {name: each for name, each in self._pushes.items() if name in old.system.inputs}
+            pushed = {name: each for name, each in self._pushes.items() if name not in inputs}
+            new = revised(replace(old, snapshot=None).changed(pushed), changes)
             for name in set(held) - _held_columns(new.system):
                 raise InputError(_why_not(new.system, name), key=name)
-            self._follow(self._carried_on(new, changes))
+            run, self._pushes = self._carried_on(new, changes), inputs
+            self._follow(run)
         if pushes:
             self._quick |= {name: each for name in pushes if isinstance(each := old.declared[name], Number)}
             self._set = self._run.stepper.setter(self._quick)
@@ -165,9 +172,10 @@ class LiveRun:
 
 
 def _read(declared: Number, given: object) -> float:
-    """As `declared.read`, but ten times as quick for a float that is well within its limits."""
-    if isinstance(given, float) and declared.above < given < declared.most and given >= declared.least:
-        return float(given)
+    """As `declared.read`, but ten times as quick for a plain number that is well within its limits."""
+    if isinstance(given, float | int) and declared.above < given < min(declared.most, 1e300):
+        if given >= declared.least and not isinstance(given, bool):
+            return float(given)
     return float(declared.read(given))
 
 
@@ -197,7 +205,7 @@ def _is_push(experiment: Experiment, name: str, value: float) -> bool:
     system, computed = experiment.system, experiment.scene.computed
     if name not in _pushing(system) or _restructures(experiment, name, value):
         return False
-    if name in map(str, getattr(system, "inputs", ())):
+    if name in system.inputs:
         return True
     with suppress(InputError):
         return computed({**experiment.values, name: value}) == computed(experiment.values)
