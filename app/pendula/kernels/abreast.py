@@ -35,6 +35,13 @@ def is_smooth(flow: Flow) -> bool:
     return not (flow.guards or flow.memory or flow.equations.projected)
 
 
+def _lanes() -> int:
+    """Two vectors take turns, so that neither waits on its own results. More would not fit the registers."""
+    from numba.core.codegen import get_host_cpu_features
+
+    return 16 if "+avx512f" in get_host_cpu_features() else 8
+
+
 def _least(a: Node, b: Node) -> Node:
     """The second, if the first is NaN."""
     return where(a < b, a, b)
@@ -43,7 +50,7 @@ def _least(a: Node, b: Node) -> Node:
 class AbreastKernel:
     def __init__(self, kernel: TrajectoryKernel) -> None:
         self._flow, self._tableau = kernel.flow, METHODS[ADAPTIVE].tableau()
-        self._driver = driver("abreast", TABLEAU=repr(self._tableau))
+        self._driver = driver("abreast", TABLEAU=repr(self._tableau), LANES=repr(_lanes()))
         self._moving = [EXPECTED_ENERGY, *kernel.flow.variables]
         self._record = [*map(variable, kernel.names), _ENERGY_ERROR, _LENGTH, _STATUS]
         self._k = {each: [variable(f"#slope{i} {each.name}") for i in range(STAGES)] for each in self._moving}

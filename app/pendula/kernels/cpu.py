@@ -50,7 +50,9 @@ def _function(name: str, routine: Routine, precision: str, lanes: int, wide: Wid
     return _FUNCTION.format(name=name, lines=lines, arguments=arguments)
 
 
-def addresses(program: Program, precision: str = "f64", lanes: int = 1, wide: Wide | None = None, own_constants: bool = False) -> tuple[int, ...]:
+def addresses(
+    program: Program, precision: str = "f64", lanes: int = 1, wide: Wide | None = None, own_constants: bool = False
+) -> tuple[int, ...]:
     """Where each of the program's routines is, once compiled. With `own_constants`, each lane has its own."""
     functions = [_function(*each, precision, lanes, wide, own_constants) for each in program.routines.items()]
     module = compiled(_HEADER + "".join(functions))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pendula.algebra.graph import dependents, evaluate, node, stacked, substitute, variable, walk
 from pendula.kernels.cpu import driver
 from pendula.kernels.drivers import WORK_ROWS
+from pendula.kernels.floats import evaluator
 from pendula.kernels.methods import METHODS
 from pendula.kernels.program import Program
 from pendula.kernels.trajectory import STEP, Compiled, TrajectoryKernel, size_name
@@ -31,6 +32,9 @@ class Lookout(NamedTuple):
     address: int = 0
     constants: Array = np.zeros(1)
     is_condition: bool = False
+
+
+_NO_LOOKOUT = Lookout()
 
 
 @lru_cache(maxsize=64)
@@ -69,6 +73,7 @@ class Stepper:
         self._constants = {kernel.program: constants, program: own}
         guards, size = len(kernel.flow.guards), len(self.state)
         self._scratch = np.zeros((5, max(size, 2 * guards + 6)))
+        self._sizes, self._next_sizes = self.state[-kernel.count :], self._scratch[0, size - kernel.count : size]
         self._arguments = (
             (*stepping, *(kernel.routines[name] for name in ("check", "watch", "settle", "project", "observe"))),
             constants, own, kernel.first, kernel.count, guards,
@@ -104,13 +109,13 @@ class Stepper:
             formulas = {i: each for i, each in enumerate(program.constant_formulas) if each in varying}
             others = {each for each in walk(formulas.values()) if each.op == "input"} - set(inputs)
             formulas = substitute(formulas, {each: node(self.values[each.name]) for each in others})
-            parts.append((constants, list(formulas), tuple(formulas.values())))
+            parts.append((constants, list(formulas), evaluator([*formulas.values()])))
 
         def change(values: Mapping[str, float]) -> None:
             self.values.update(values)
-            for constants, places, formulas in parts:
-                for place, value in zip(places, evaluate(formulas, self.values), strict=True):
-                    constants[place] = value
+            for constants, places, values_of in parts:
+                for index, value in enumerate(values_of(self.values)):
+                    constants[places[index]] = value
 
         return change
 
@@ -120,7 +125,9 @@ class Stepper:
         Their sizes begin at a `share` of its own, since a size may grow but never shrinks.
         """
         kernel, values, scales = self.kernel, {**self.values, **varied, TIME.name: 0.0}, self._scales
-        start = dict(zip((each.name for each in kernel.flow.start), evaluate(kernel.flow.start.values(), values), strict=True))
+        start = dict(
+            zip((each.name for each in kernel.flow.start), evaluate(kernel.flow.start.values(), values), strict=True)
+        )
         sizes = {name: np.maximum(share * size, NOISE * np.abs(start[name])) for name, size in scales.sizes.items()}
         known = self._first_step(sizes) | start
         return np.column_stack([np.broadcast_to(known.get(name, 0.0), count) for name in kernel.names])
@@ -142,10 +149,9 @@ class Stepper:
 
     def move_to(self, row: Array) -> None:
         """Go on from the row that `advance` gave last, which may lie within a step. That step's sizes are kept."""
-        kernel, state = self.kernel, self.state
-        state[kernel.state_places] = row[-len(kernel.state_places) :]
-        sizes = state[-kernel.count :]
-        np.fmax(sizes, self._scratch[0, len(state) - kernel.count : len(state)], out=sizes)
+        places = self.kernel.state_places
+        self.state[places] = row[-len(places) :]
+        np.fmax(self._sizes, self._next_sizes, self._sizes)
 
     def start(self, time: float) -> None:
         self.restore({TIME.name: time} | _start(self.kernel.flow, {**self.values, TIME.name: time}))
@@ -179,6 +185,6 @@ class Stepper:
         self, times: Array, rows: Array, most_steps: int, lookout: Lookout | None = None, since: float = 0.0
     ) -> tuple[int, int, float]:
         """As `advance` in drivers/stepper.py."""
-        search = (*(lookout or Lookout()), since)
+        search = (*(lookout or _NO_LOOKOUT), since)
         filled, outcome, searched = self._advance(self._arguments, search, self.state, times, rows, most_steps)
         return filled, outcome, searched

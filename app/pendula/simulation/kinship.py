@@ -65,7 +65,7 @@ def _is_plain(variants: Variants, runs: Runs) -> NDArray[np.bool_]:
     system, equations = experiment.system, flow_of(experiment.system).equations
     values = {**experiment.parameters, **varied}
     start = survey_of(system).started(values)
-    is_plain = np.isfinite(stacked(equations.free_slopes.values(), start, runs.shape)).all(axis=1)
+    is_plain = np.asarray(np.isfinite(stacked(equations.free_slopes.values(), start, runs.shape)).all(axis=1))
     if system.is_tied or system.contacts:
         ties, gaps = assembly_of(system).formulas, [*kinematics_of(system).gaps.values()]
         # Assembly sets out from the start as it was given, and weighs its moves by inertia.
@@ -79,4 +79,4 @@ def _is_plain(variants: Variants, runs: Runs) -> NDArray[np.bool_]:
             experiment.scene.computed(variants.values(runs[index]))
         except InputError:
             is_plain[index] = False
-    return np.asarray(is_plain)
+    return is_plain

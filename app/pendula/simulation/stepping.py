@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from decimal import Context, Decimal
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from pendula.algebra.graph import Node, walk
 from pendula.algebra.translate import translate
 from pendula.errors import InputError, notice
 from pendula.kernels.trajectory import trajectory_kernel
+from pendula.mechanics.linear import check_mass
 from pendula.mechanics.system import System
 from pendula.mechanics.values import START, Number, Values
 from pendula.simulation.experiment import Experiment
@@ -22,6 +24,7 @@ from pendula.simulation.step_check import check_step_count
 
 DT = Number("dt", 0, "", least=0, most=END_TIME.most)
 EXACT = Context(prec=60)  # steps are added in decimals, so that a hundred of 0.01 s end at 1 s
+_NUMPY = np.ndarray, np.generic
 
 
 class LiveRun:
@@ -43,7 +46,7 @@ class LiveRun:
     @property
     def row(self) -> dict[str, float]:
         """The table's columns at present."""
-        return dict(zip(self._columns, self._row[: len(self._columns)].tolist(), strict=True))
+        return dict(zip(self._columns, self._shown.tolist(), strict=True))
 
     def step(self, dt: float | str | None = None, /, **values: object) -> dict[str, float]:
         """Advance by `dt`, and return the new row. Inputs and parameters keep their new values until changed again.
@@ -51,7 +54,7 @@ class LiveRun:
         Raises Diverged, and then stays at the last moment that it reached.
         """
         length = _read(DT, values.pop("dt", None) if dt is None else dt)  # a parameter may be called dt too
-        clock = EXACT.add(self._clock, Decimal(repr(length)))
+        clock = EXACT.add(self._clock, _decimal(length))
         if self._fixed_step:
             check_step_count(float(clock) / self._fixed_step)
         if values:
@@ -78,7 +81,7 @@ class LiveRun:
         self._run, self._columns = run, run.columns
         self._fixed_step = 0.0 if experiment.run.method.is_adaptive else experiment.run.dt
         self._times, self._rows = np.empty(1), np.empty((1, len(run.kernel.row)))
-        self._row = self._rows[0]
+        self._row, self._shown = self._rows[0], self._rows[0, : len(self._columns)]
         self._quick = {name: each for name in self._pushes if isinstance(each := experiment.declared[name], Number)}
         self._set = run.stepper.setter(self._quick)
         self._set(self._pushes)
@@ -86,7 +89,7 @@ class LiveRun:
         self._look()
 
     def _look(self) -> None:
-        self._clock = Decimal(repr(self._run.time))
+        self._clock = _decimal(self._run.time)
         self._row[:] = list(self._run.now().values())
 
     def _sample(self, clock: Decimal) -> None:
@@ -112,8 +115,7 @@ class LiveRun:
         """Everything is read before anything changes, so a refusal leaves the run as it was."""
         pushes, held, others = {}, {}, {}
         for name, each in given.items():
-            is_single = isinstance(each, np.ndarray | np.generic) and each.size == 1  # as -K @ state is
-            value = each.item() if is_single else each
+            value = each.item() if isinstance(each, _NUMPY) and each.size == 1 else each  # as -K @ state may be
             if name in self._quick and value is not None:
                 pushes[name] = _read(self._quick[name], value)
             elif name in self._held:
@@ -123,9 +125,7 @@ class LiveRun:
         if others:
             pushes |= self._revise(others, held)
         stepper = self._run.stepper
-        pushes = {name: value for name, value in pushes.items() if value != stepper.values[name]}
-        held = {name: value for name, value in held.items() if value != stepper[name]}
-        if pushes or held:
+        if not pushes.items() <= stepper.values.items() or (held and held != {name: stepper[name] for name in held}):
             stepper.move_to(self._row)
             self._pushes |= pushes
             self._set(pushes)
@@ -151,6 +151,8 @@ class LiveRun:
             inputs = {name: each for name, each in self._pushes.items() if name in old.system.inputs}
             pushed = {name: each for name, each in self._pushes.items() if name not in inputs}
             new = revised(replace(old, snapshot=None).changed(pushed), changes)
+            if new.scene.spec:
+                check_mass(new.system, new.parameters, at_start=False)
             for name in set(held) - _held_columns(new.system):
                 raise InputError(_why_not(new.system, name), key=name)
             run, self._pushes = self._carried_on(new, changes), inputs
@@ -171,11 +173,16 @@ class LiveRun:
         return self._run.carried_on(new) if new.system is old.system else Run(new.starting_from(self.row))
 
 
-def _read(declared: Number, given: object) -> float:
+@lru_cache(maxsize=16)
+def _decimal(time: float) -> Decimal:
+    return Decimal(repr(time))
+
+
+def _read(declared: Number, given: Any) -> float:
     """As `declared.read`, but ten times as quick for a plain number that is well within its limits."""
-    if isinstance(given, float | int) and declared.above < given < min(declared.most, 1e300):
-        if given >= declared.least and not isinstance(given, bool):
-            return float(given)
+    is_plain = isinstance(given, float) or (type(given) is int and abs(given) < 2**53)
+    if is_plain and declared.above < given < declared.most and given >= declared.least:
+        return float(given)
     return float(declared.read(given))
 
 

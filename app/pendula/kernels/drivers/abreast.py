@@ -15,7 +15,7 @@ from pendula.kernels.native import call, data
 from pendula.kernels.runge_kutta import stages
 
 TABLEAU = Tableau([], [])
-LANES = 16
+LANES = 8
 FIRST = 3  # of the numbers that move, since a smooth run has no memory
 LENGTH, STATUS = -2, -1  # the last rows of a record
 RUNNING, ENDED, LOST = range(3)
