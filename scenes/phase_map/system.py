@@ -9,5 +9,5 @@ SCENE = replace(
     title="Phase map",
     order=6,
     motion_scene="double-pendulum",
-    defaults=lambda values: {"map": double_pendulum.MAP, "view": {"show": "map"}},
+    defaults=lambda values: {"map": double_pendulum.SCENE.defaults(values)["map"], "view": {"show": "map"}},
 )

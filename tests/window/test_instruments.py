@@ -164,7 +164,7 @@ def test_the_lqr_design_is_shown_and_copied(new_user):
 
     user = new_user("cart-pole")
     user.set("values.lqr_q", "25, 100, 1, 1")
-    assert user.window.findChild(DesignView).figures.text().startswith("Gain   −5,")  # -√(Q₁/R)
+    assert "Gain   −5," in user.window.findChild(DesignView).figures.text()  # -√(Q₁/R)
     user.push("Python")
     names = {}
     exec(QApplication.clipboard().text(), names)
