@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 import pytest
+import sympy
 from scipy.integrate import solve_ivp
 from scipy.linalg import expm, solve_continuous_are
 
@@ -232,6 +233,18 @@ def test_a_controlled_experiment_is_saved_whole(tmp_path):
 def test_a_matrix_may_be_written_as_in_python_or_matlab(given):
     assert mass().set(lqr_q=given).values["lqr_q"] == ((4, 1), (1, 2))
     assert mass().set(lqr_q="1,5; 2,5").values["lqr_q"] == (1.5, 2.5)
+
+
+def test_a_column_of_weights_is_a_diagonal():
+    assert mass().set(lqr_q=sympy.Matrix([3, sympy.Rational(1, 2)])).values["lqr_q"] == (3, 0.5)
+    assert mass().set(lqr_q=sympy.Identity(2)).values["lqr_q"] == ((1, 0), (0, 1))
+
+
+def test_a_condition_may_be_named():
+    lab = pendula.build(["x"], {"x_dot": 2}, lagrangian="x_dot^2/2", define={"gone": "x > 3 or x < -1", "far": "2*x"})
+    assert lab.run(5, until="gone")["t"][-1] == pytest.approx(1.5)
+    with pytest.raises(InputError, match="A condition needs"):
+        lab.run(5, until="far")
 
 
 @pytest.mark.parametrize(

@@ -167,7 +167,7 @@ class Lab:
     def horizon(self, time: Quantity) -> float | None:
         """For how long a run can be believed, in s, or None if that is longer than `time`."""
         end, horizon = END_TIME.read(time), Horizon(self._experiment)
-        with watching("Running", lambda: horizon._run.time / (end or 1)):
+        with watching("Running", lambda: horizon.reached / (end or 1)):
             horizon.follow(end)
         return horizon.time
 

@@ -66,7 +66,9 @@ class Weights(Value):
 def _rows(given: Any) -> Any:
     """Text may be a list, or a matrix as Python or MATLAB writes it."""
     if not isinstance(given, str):
-        return given.tolist() if hasattr(given, "tolist") else given
+        if not hasattr(given, "shape"):
+            return given
+        return np.squeeze(np.array(given, object)).tolist()  # a row or a column is a diagonal
     if re.fullmatch(r"\s*\[\s*\[.*\]\s*\]\s*", given, re.DOTALL):
         return [entries_in(row) for row in re.findall(r"\[[^][]*\]", given)]
     entries = entries_in(given)

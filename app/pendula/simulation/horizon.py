@@ -53,6 +53,11 @@ class Horizon:
         self._run = Run(experiment)
         self._shadow, self._agreement = self._run.carried_on(shadow_of(experiment)), Agreement(self._run)
 
+    @property
+    def reached(self) -> float:
+        """The time up to which it has looked."""
+        return self._run.time
+
     def follow(self, until: float) -> None:
         """It looks about once a step."""
         while self.time is None and self._run.time < until:
