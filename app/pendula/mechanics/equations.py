@@ -5,7 +5,7 @@ from functools import cached_property
 
 from pendula.algebra.calculus import differential, gradient
 from pendula.algebra.formula import read_condition, read_formula
-from pendula.algebra.graph import ONE, (
+from pendula.algebra.graph import (
     ONE,
     ZERO,
     Node,
