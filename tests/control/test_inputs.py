@@ -107,6 +107,7 @@ def test_an_angle_goes_the_shorter_way_to_its_target():
 def test_a_steady_input_moves_the_equilibrium_or_else_is_a_disturbance():
     assert pendulum(u=G / 2).run(15)["a"][-1] == pytest.approx(5 * math.pi / 6)
     assert mass(u=2, controller="lqr").run(40)["x"][-1] == pytest.approx(2)  # its gain on x is 1
+    assert TYPED.set(u=np.array(1.0)).run(30)["x"][-1] == pytest.approx(-(10**-0.5))  # and not at an end stop
 
 
 def test_both_joints_balance_the_double_pendulum():

@@ -122,16 +122,16 @@ def design_near(system: System, values: Mapping[str, float], q: object, r: objec
     values = dict.fromkeys(derive(system).crease_sizes, 0.0) | dict(values)
     check_mass(system, values, at_start=False)
     idle = values | dict.fromkeys(system.inputs, 0.0)
+    rests = []
     for each in [values, idle] if idle != values else [values]:
-        try:
-            point, doubts = nearest_rest(system, each)
-        except InputError:
-            continue
-        return design_at(system, each, point, q, r)._replace(doubts=doubts)
-    raise InputError(
-        "LQR finds no equilibrium to hold. Start nearer one. If it takes a steady input, give the input that value.",
-        key="controller",
-    )
+        with suppress(InputError):
+            rests.append((each, *nearest_rest(system, each)))
+    if not rests:
+        advice = "Start nearer one. If it takes a steady input, give the input that value."
+        raise InputError(f"LQR finds no equilibrium to hold. {advice}", key="controller")
+    # Being pressed against an end stop by the inputs is no rest to hold.
+    each, point, doubts = max(rests, key=lambda rest: len(Freedom(system, rest[0], rest[1]).names))
+    return design_at(system, each, point, q, r)._replace(doubts=doubts)
 
 
 def weights(q: object, r: object, state: list[str], inputs: list[str], prefix: str = "") -> tuple[Array, Array]:

@@ -129,6 +129,8 @@ def _number(given: object) -> float:
         return read_number(given)
     if isinstance(given, Expr) and given.is_number and given.is_real:
         given = float(given)
+    if isinstance(given, np.ndarray) and not given.ndim:
+        given = given.item()
     if isinstance(given, bool) or not isinstance(given, numbers.Real):
         raise InputError(f"{quoted(given)} is not a number.")
     try:

@@ -86,7 +86,8 @@ class Variants:
             return None
         named = set(walk(trajectory_kernel(experiment.system).program.constant_formulas))
         used = np.array([[design[name] for name in own if variable(name) in named] for design in designs])
-        return designs[0] if np.allclose(used, used[0], rtol=1e-9, atol=1e-12) else None
+        rounding = 1e-12 * min(1, *(np.abs(each).max() or 1 for each in self.arrays.values()))
+        return designs[0] if np.allclose(used, used[0], rtol=1e-9, atol=rounding) else None
 
 
 def _designed(experiment: Experiment, design: Mapping[str, float]) -> Experiment:
