@@ -65,14 +65,17 @@ class CartLoop(Loop):
     def design(self, values: Values) -> lqr.Design | None:
         if values["controller"] not in ("lqr", "swing-up"):
             return None
-        numbers = {name: values[name] for name in (*controllers.MODEL, "friction")} | self.target(values)
+        numbers = {name: values[name] for name in (*controllers.MODEL, "friction")} | self._rest(values)
         return _design(self.plant(values), tuple(numbers.items()), values["lqr_q"], values["lqr_r"])
 
-    def target(self, values: Values) -> dict[str, float]:
-        given = {"x": 0.0, "phi": math.pi} | (super().target(values) if values["controller"] == "lqr" else {})
+    def _rest(self, values: Values) -> dict[str, float]:
+        given = {"x": 0.0, "phi": math.pi} | self.target(values)
         if abs(given["x"]) >= values["rail"]:
             raise InputError(f"x must be on the rail, whose half length is {values['rail']:g} m.", key="lqr_target")
         return given | {"phi": math.pi * round(given["phi"] / math.pi)}
+
+    def kept_target(self, values: Values) -> Values:
+        return {}  # it does not follow the start
 
     def computed(self, values: Values) -> Mapping[str, float]:
         if abs(values["x"]) > values["rail"]:

@@ -196,7 +196,22 @@ def test_the_map_of_recovery_has_the_starts_that_the_limit_allows(engine):
     assert np.isfinite(found.values[0]).tolist() == [False, False, True, True]
     path = lab.set(a=found.x[-1]).run(4, 0.005)
     is_near = (np.abs(path["a"] - math.pi) < 0.01) & (np.abs(path["a_dot"]) < 0.01 * G**0.5)
-    assert found.values[0, -1] == pytest.approx(path["t"][is_near][0], abs=0.02)
+    assert found.values[0, -1] == pytest.approx(path["t"][~is_near][-1], abs=0.02)
+
+
+@both_backends
+def test_to_pass_by_the_target_is_not_to_recover(engine):
+    lab = pendulum(a=math.pi - 0.005)  # which is near from the start
+    found = lab.map(size=2, x="delay=0:0.4", y="a_dot=-1e-3:1e-3", time=6, verify=True, **engine)
+    assert found.values == pytest.approx(np.array([[0, np.nan]] * 2), nan_ok=True)
+    assert found.trusted.all()
+
+
+def test_what_has_no_weight_need_not_come_home():
+    found = mass(controller="lqr", lqr_q=[0, 1], sample_time=0.001).map(size=2, x="x=1:2", y="x_dot=0:2", dt=0.001)
+    assert found.values[1] - found.values[0] == pytest.approx(
+        [math.log(3)] * 2, rel=0.02
+    )  # its speed decays as exp(-t)
 
 
 def test_a_map_may_vary_a_limit_that_is_not_set_and_the_delay():
@@ -238,6 +253,7 @@ def test_a_matrix_may_be_written_as_in_python_or_matlab(given):
 
 def test_a_column_of_weights_is_a_diagonal():
     assert mass().set(lqr_q=sympy.Matrix([3, sympy.Rational(1, 2)])).values["lqr_q"] == (3, 0.5)
+    assert mass().set(lqr_q="diag([3, 2])").values["lqr_q"] == (3, 2)
     assert mass().set(lqr_q=sympy.Identity(2)).values["lqr_q"] == ((1, 0), (0, 1))
 
 
@@ -265,7 +281,7 @@ def test_a_condition_may_be_named():
         ({}, {"lqr_r": 0}, "greater than 0"),
         ({}, {"controller": "lqr", "lqr_target": "y=1"}, "lqr_target: Unknown coordinate 'y'"),
         ({}, {"lqr_target": "up"}, "no place"),
-        ({"forces": {"x": "u + 1"}}, {"controller": "lqr"}, "no equilibrium to hold"),
+        ({"forces": {"x": "u^2 + 1"}}, {"controller": "lqr"}, "no equilibrium to hold"),
         ({"forces": {"x": "u*x + x"}}, {"controller": "lqr"}, "may not reach a motion that grows"),
         ({}, {"controller": "formula", "control_formula": "x; x"}, "one formula for each input"),
         ({}, {"controller": "formula", "control_formula": "xdot"}, "control_formula: .*x_dot"),

@@ -139,7 +139,7 @@ def test_the_map_tells_the_starts_from_which_single_runs_recover(name, engine):
     lab = load(name)
     found = lab.map(size=(15, 14), **engine)
     x, y = ("theta", "theta_dot") if name == "furuta" else ("theta1", "theta2")
-    recovered = np.isfinite(found.values) if name == "furuta" else np.isnan(found.values)
+    recovered = np.isnan(found.values)
     assert 0.03 < recovered.mean() < 0.4
     for row, column in np.argwhere(recovered)[::3]:
         assert recovers(lab.set(**{x: found.x[column], y: found.y[row]}))

@@ -1,5 +1,7 @@
 """Controllers in the window, for any system with inputs."""
 
+import math
+
 import pytest
 
 from pendula.control import process
@@ -45,3 +47,14 @@ def test_a_controller_that_never_returns_leaves_the_window_working(new_user, pic
     path.write_text("def control():\n    return -2\n")
     user.push("Reload", user.window.notice)
     user.until(lambda: user.session.player.playback.now["u"] == -2)
+
+
+def test_dragging_a_body_keeps_the_target(new_user):
+    user = new_user(TYPED)
+    user.press("space", "r")
+    user.settle()
+    user.drag(user.view, user.body(), user.body(0) + (0.15, -0.08))
+    user.settle()
+    experiment = user.session.experiment
+    assert math.cos(experiment.start["phi"]) > 0  # nearer to hanging
+    assert experiment.loop.design(experiment.values).target["phi"] == pytest.approx(math.pi)

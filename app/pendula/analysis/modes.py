@@ -200,6 +200,10 @@ class Linearisation:
         shares = np.abs(parts) * shape.unit / self._units
         return [Bar(self.state[i], complex(parts[i]), float(shares[i])) for i in np.flatnonzero(is_shown)]
 
+    def inputs_text(self, label: Callable[[str], str]) -> str:
+        own = self._free.system.inputs
+        return listed(["a force on " * (name not in own) + label(name) for name in self.inputs])
+
     def shape_text(self, shape: Shape) -> str:
         return ", ".join(f"{bar.name} {part_text(bar.part, 4)}" for bar in self._bars(shape) if bar.part)
 

@@ -27,6 +27,9 @@ MOST_PLOTTED = 200  # runs
 
 
 class Table(dict[str, Array], Plotted):
+    def __missing__(self, name: object) -> NoReturn:
+        raise KeyError(str(unknown("column", str(name), self)))
+
     def to_pandas(self) -> Any:
         """A DataFrame with the CSV's columns."""
         try:

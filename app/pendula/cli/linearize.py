@@ -39,3 +39,4 @@ def command(
     print(f"{'freedom:':<13}{freedom_text(found.degrees_of_freedom)}")
     for number, shape in enumerate(found.shapes, 1):
         print(f"{f'mode {number}:':<13}{mode_text(shape.pole)}: {found.shape_text(shape)}")
+    print(f"{'B is for:':<13}{found.inputs_text(str)}")

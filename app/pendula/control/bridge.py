@@ -6,25 +6,27 @@ from contextlib import contextmanager
 
 from pendula.algebra.graph import evaluate
 from pendula.algebra.translate import translate
-from pendula.control.python import Controller
+from pendula.control.python import Control, Controller
 from pendula.errors import PendulaError
 from pendula.kernels.stepper import Stepper
 from pendula.mechanics.equations import ASK_AT
 from pendula.mechanics.events import NEVER
 from pendula.mechanics.values import Values
 
-NO_FILE = "its controller is Python, which no experiment holds. Choose the file, with --controller or the Control menu"
+NO_FILE = "its controller is Python, which no file holds. Name it with --controller, controlled_by or the Control menu"
 _KEPT = "#memory "  # before each name of the controller's `memory`, in a snapshot
 
 
 class ControllerBridge:
-    def __init__(self, controller: Controller | None, values: Values, stepper: Stepper) -> None:
+    def __init__(
+        self, controller: Controller | None, values: Values, stepper: Stepper, control: Control | None
+    ) -> None:
         equations = stepper.kernel.equations
         external, wanted = equations.system.external, controller.wanted if controller else ()
         assert external
         self._parts = {name: equations.parts[name] for name in external.offers if name in wanted}
         self._values, self._stepper, self._commands = values, stepper, [each.name for each in external.commands]
-        self._control = controller.fresh() if controller else None
+        self._control = control or (controller.fresh() if controller else None)
         self._rate = 1 / float(evaluate([translate(external.period)], stepper.values)[0])
         self._memory: dict[str, float] = {}
 

@@ -24,6 +24,7 @@ from pendula.mechanics.system import System
 from pendula.mechanics.user_scene import user_scene
 from pendula.mechanics.values import Number, Value, Values
 
+NEAR = 0.003  # of a large change, so that a target of 3.14 counts as π
 HAND_SHARE = 0.4  # of the limit, or of an input that moves the system markedly in its own time
 
 
@@ -84,8 +85,9 @@ class Loop:
             return None
         plant = self.plant(values)
         still = dict.fromkeys(derive(plant).shown.keys() - self._places(values), 0.0)
-        near = self._plant_values(values) | still | self.target(values)
-        return _design_near(plant, near, q=values["lqr_q"], r=values["lqr_r"])
+        target = self.target(values)
+        near = self._plant_values(values) | still | target  # so that starts which it overrides share a design
+        return _design_near(plant, near, target=tuple(target.items()), q=values["lqr_q"], r=values["lqr_r"])
 
     def _places(self, values: Values) -> list[str]:
         return [each.name for each in derive(self.plant(values)).resting]
@@ -93,7 +95,7 @@ class Loop:
     def target(self, values: Values) -> dict[str, float]:
         """The coordinates that lqr_target gives."""
         with within("lqr_target"):
-            target = Place.split(values["lqr_target"])
+            target = Place.split(values["lqr_target"]) if values["controller"] == "lqr" else {}
             for name in sorted(target.keys() - self._places(values)):
                 raise unknown("coordinate", name, self._places(values))
         return target
@@ -105,8 +107,17 @@ class Loop:
         return {"lqr_target": {name: design.target[name] for name in self._places(values)}}
 
     def doubts(self, values: Values) -> list[str]:
-        design = self.design(values)
-        return design.doubts_when(values["sample_time"], values["delay"]) if design else []
+        if not (design := self.design(values)):
+            return []
+        found = design.doubts_when(values["sample_time"], values["delay"])
+        sizes = dict(zip(design.target, design.sizes, strict=True))
+        missed = [name for name, x in self.target(values).items() if abs(x - design.target[name]) > NEAR * sizes[name]]
+        if missed:
+            where = ", ".join(f"{name} = {design.target[name]:z.6g}" for name in missed)
+            found.append(f"No steady input can hold lqr_target. LQR holds the nearest equilibrium, with {where}.")
+        if (limit := values["force_limit"]) is not None and (needed := max(map(abs, design.steady))) > limit:
+            found.append(f"Holding the target takes a command of {needed:.4g}, which is past force_limit.")
+        return found
 
     def push(self, values: Values, hand: Value) -> float:
         """What an arrow key adds to the first input."""

@@ -9,13 +9,12 @@ import numpy as np
 
 from pendula.algebra.graph import Node, apply, dot, largest, variable, where
 from pendula.control.actuator import Law
+from pendula.control.trim import trim
 from pendula.control.weights import Weights
 from pendula.errors import InputError, listed
-from pendula.mechanics.assembly import assembled_start
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.freedom import Freedom
 from pendula.mechanics.linear import Array, Plant, check_mass, linearise
-from pendula.mechanics.rest import nearest_rest
 from pendula.mechanics.system import System
 from pendula.mechanics.ties import Point
 
@@ -80,6 +79,7 @@ class Design(NamedTuple):
     target: dict[str, float]  # every variable
     reading: Array  # a change in those gives this times it in the state
     sizes: Array  # a large change in each variable
+    steady: list[float]  # the commands at the target
     doubts: list[str]
 
     @property
@@ -91,9 +91,21 @@ class Design(NamedTuple):
             for row, each in enumerate(gains)
             for name, x in zip(self.target, each, strict=True)
         }
-        found |= {_share(name).name: 1 / size for name, size in zip(self.target, self.sizes, strict=True)}
+        shares = self._is_steered / self.sizes
+        found |= {_share(name).name: share for name, share in zip(self.target, shares, strict=True)}
+        found |= {_steady(row).name: x for row, x in enumerate(self.steady)}
         found |= {_target(name).name: x for name, x in self.target.items()}
         return {name: float(x) for name, x in found.items()}
+
+    @property
+    def _is_steered(self) -> Array:
+        """0 for a variable that may end anywhere, as a wheel's angle does when it has no weight."""
+        (a, b), sizes = self.regulator.plant, np.abs(self.reading * self.sizes).max(axis=1)
+        closed = np.abs(a - b @ self.regulator.gain) * sizes / sizes[:, None]
+        acts, is_felt = closed > ROUNDING * abs(self.regulator.poles[-1]), np.ones(len(a), bool)
+        for _ in self.state:
+            is_felt = acts[is_felt].any(axis=0)
+        return np.asarray(self.reading[is_felt].any(axis=0), float)
 
     def doubts_when(self, period: float, delay: float) -> list[str]:
         if self.regulator.is_partial or self.regulator.growth(period, delay) < 1 + 1e-6:
@@ -112,31 +124,25 @@ def design_at(system: System, values: Mapping[str, float], point: Point, q: obje
         raise InputError("The equations are singular at the equilibrium that LQR would hold. Use other coordinates.")
     found = regulator(plant, *weights(q, r, freedom.names, [*system.inputs], "lqr_"))
     target = dict(zip(freedom.variables, freedom.state.tolist(), strict=True))
-    return Design(found, freedom.names, target, freedom.reading, freedom.sizes, [])
+    return Design(found, freedom.names, target, freedom.reading, freedom.sizes, [0.0] * len(system.inputs), [])
 
 
-def design_near(system: System, values: Mapping[str, float], q: object, r: object) -> Design:
-    """About the equilibrium nearest the start. If the inputs' own values allow none, they count as a disturbance."""
-    if system.is_tied:
-        values = {**values, **assembled_start(system, {**values, "t": 0.0}).values}
+def design_near(
+    system: System, values: Mapping[str, float], target: tuple[tuple[str, float], ...], q: object, r: object
+) -> Design:
+    """About the equilibrium nearest the target, or else the start."""
     values = dict.fromkeys(derive(system).crease_sizes, 0.0) | dict(values)
     check_mass(system, values, at_start=False)
-    idle = values | dict.fromkeys(system.inputs, 0.0)
-    rests = []
-    for each in [values, idle] if idle != values else [values]:
-        with suppress(InputError):
-            rests.append((each, *nearest_rest(system, each)))
-    if not rests:
-        advice = "Start nearer one. If it takes a steady input, give the input that value."
-        raise InputError(f"LQR finds no equilibrium to hold. {advice}", key="controller")
-    # Being pressed against an end stop by the inputs is no rest to hold.
-    each, point, doubts = max(rests, key=lambda rest: len(Freedom(system, rest[0], rest[1]).names))
-    return design_at(system, each, point, q, r)._replace(doubts=doubts)
+    point, doubts = trim(system, values, dict(target))
+    # Where it takes no steady input, the inputs' own values are left to act as a disturbance.
+    is_needed = any(point[name] for name in system.inputs)
+    steady = [point[name] - values[name] if is_needed else 0.0 for name in system.inputs]
+    return design_at(system, values | dict(target), point, q, r)._replace(steady=steady, doubts=doubts)
 
 
 def weights(q: object, r: object, state: list[str], inputs: list[str], prefix: str = "") -> tuple[Array, Array]:
     if not state:
-        raise InputError("nothing is free to move, so there is nothing to control.", key=f"{prefix}q")
+        raise InputError("Nothing is free to move at this equilibrium, so there is nothing to control.")
     on_state, on_inputs = Weights(f"{prefix}q", None, ""), Weights(f"{prefix}r", None, "", is_definite=True)
     return on_state.matrix(q, state), on_inputs.matrix(r, inputs)
 
@@ -147,6 +153,10 @@ def _gain(row: int, name: str) -> Node:
 
 def _target(name: str) -> Node:
     return variable(f"#target {name}")
+
+
+def _steady(row: int) -> Node:
+    return variable(f"#steady {row}")
 
 
 def _share(name: str) -> Node:
@@ -164,4 +174,4 @@ def law(system: System, is_periodic: bool) -> Law:
         errors |= {each: side * each - _target(each.name) for each in quaternion}
     rows = ([_gain(row, each.name) for each in errors] for row in range(len(system.inputs)))
     distance = largest(abs(error) * _share(each.name) for each, error in errors.items())
-    return Law(tuple(-dot(row, errors.values()) for row in rows), distance=distance)
+    return Law(tuple(_steady(i) - dot(row, errors.values()) for i, row in enumerate(rows)), distance=distance)

@@ -122,7 +122,7 @@ class Controller:
     def _traced(self, error: BaseException) -> str:
         frames = traceback.extract_tb(error.__traceback__)[1:]  # the first is ours
         place = self.place([(each.filename, each.lineno or 0) for each in frames])
-        return f"{place}  raised {type(error).__name__}: {error}"
+        return f"{place}  raised {type(error).__name__}: {error}".removesuffix(": ")
 
     def place(self, frames: Sequence[tuple[str, int]]) -> str:
         """Its name, with the last line that ran in the user's own file, from files and lines, outermost first."""

@@ -62,7 +62,7 @@ def control_values(inputs: Sequence[str], unit: str = "", group: str = SECTION) 
         Choice("controller", "none", "What sets the inputs", label="Controller", options=CONTROLLERS, group=group),
         Weights("lqr_q", 1.0, "LQR weights on the coordinates, then their rates: a list or a matrix", label="Q", **lqr),
         Weights("lqr_r", 1.0, "LQR weights on the inputs", label="R", is_definite=True, **lqr),
-        Place("lqr_target", "", "LQR holds the rest nearest this, such as x=0, or else the start", label="Hold", **lqr),
+        Place("lqr_target", "", "Where LQR holds it, such as x=1, if not near the start", label="Hold", **lqr),
         Formulas(
             "control_formula", "; ".join("0" * len(inputs)), f"{each} a formula in t, the columns and the values",
             label="Law", **only_for("formula", group=group),

@@ -64,11 +64,12 @@ class Weights(Value):
 
 
 def _rows(given: Any) -> Any:
-    """Text may be a list, or a matrix as Python or MATLAB writes it."""
+    """Text may be a list, diag(list), or a matrix as Python or MATLAB writes it."""
     if not isinstance(given, str):
         if not hasattr(given, "shape"):
             return given
         return np.squeeze(np.array(given, object)).tolist()  # a row or a column is a diagonal
+    given = re.sub(r"^\s*(?:np\.)?diag\((.*)\)\s*$", r"\1", given)
     if re.fullmatch(r"\s*\[\s*\[.*\]\s*\]\s*", given, re.DOTALL):
         return [entries_in(row) for row in re.findall(r"\[[^][]*\]", given)]
     entries = entries_in(given)

@@ -42,7 +42,7 @@ def colouring_of(plan: MapPlan, values: Array, theme: Theme | None = None) -> Co
     end, late = f"{plan.steps * plan.dt:.6g} s".replace("-", "−"), found.theme.not_yet
     keys = [(f"Not by {end}" if colour == late else text, colour) for text, colour in found.keys]
     keys = [(text, colour) for text, colour in keys if has_diverged or colour != DIVERGED]
-    return found._replace(label=found.label if plan.measure.event else f"{found.label} at {end}", keys=tuple(keys))
+    return found._replace(label=found.label if plan.measure.is_time else f"{found.label} at {end}", keys=tuple(keys))
 
 
 def plain(colouring: Colouring, values: Array, trusted: NDArray[np.bool_] | None) -> Bands:

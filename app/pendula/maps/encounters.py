@@ -54,6 +54,8 @@ def _blurred(plan: MapPlan, tick: Tick) -> float:
     finite = fine[np.isfinite(fine)]
     if plan.measure.event:
         allowed = np.fmax(2, BLURRED * fine)
+    elif plan.measure.is_time:
+        allowed = np.fmax(2 * plan.dt, BLURRED * fine)
     else:
         allowed = BLURRED * np.ptp(np.percentile(finite, [5, 95])) if finite.size else 0
     with np.errstate(invalid="ignore"):

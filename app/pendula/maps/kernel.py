@@ -156,6 +156,7 @@ class MapKernel:
     def result(self) -> Node:
         finite = apply("within", total(map(abs, [*self._slopes, self.value])), math.inf)
         value = where(apply("equal", STATUS, HAPPENED), self.value, math.nan) if self.measure.event else self.value
+        value = where(self.measure.pending, math.nan, value) if self.measure.pending else value
         value = where(finite & (STATUS < DIVERGED), value, -math.inf)
         can_be_barred = self.measure.barrier or self.starts.exists is not ONE
         return where(apply("equal", STATUS, BARRED), math.inf, value) if can_be_barred else value

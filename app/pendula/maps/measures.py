@@ -37,6 +37,7 @@ class Measure:
     unit: str = ""
     event: Node | None = None  # a pixel holds the time at which this is first seen to be true,
     value: Node = ZERO  # or else this at the end
+    pending: Node | None = None  # unless this is true then
     fields: State = field(default_factory=dict)  # further fields, from the starting state
     update: Callable[[State], State] = lambda stepped: {}  # those fields after a step
     normalised: Callable[[State], State] = lambda fields: {}  # their tangent, brought back to length 1
@@ -45,6 +46,11 @@ class Measure:
     barrier: Node | None = None  # the least energy at which the event can happen
     is_angle: bool = False
     is_error: bool = False
+
+    @property
+    def is_time(self) -> bool:
+        """Whether a pixel holds a time, or NaN for not yet."""
+        return bool(self.event or self.pending)
 
 
 def unit_of(name: str) -> Node:
@@ -65,9 +71,7 @@ def measure_of(system: System, text: str, parameters: tuple[str, ...]) -> Measur
                 value = equations.read(rest, parameters)
                 return Measure(rest, value=value, is_angle=value.name in equations.angles)
             case "recovery", "":
-                if OFF_TARGET not in system.parts:
-                    raise InputError("recovery needs the controller lqr. For another, use when:CONDITION.")
-                return Measure("Time to recover", "s", event=equations.parts[OFF_TARGET] < RECOVERED)
+                return _recovery(equations)
             case "lyapunov", "":
                 return _lyapunov(equations)
             case "energy-error", "":
@@ -93,6 +97,18 @@ def _flip(which: str, equations: Equations) -> Measure:
         fields={bottom: math.tau * apply("round", angle / math.tau) for bottom, angle in bottoms.items()},
         barrier=-largest(-declared[name] for name in names) if declared.keys() >= set(names) else None,
     )
+
+
+def _recovery(equations: Equations) -> Measure:
+    """The settling time: when it was last off its target. To pass by on the way to a fall is no recovery."""
+    if OFF_TARGET not in equations.parts:
+        raise InputError("recovery needs the controller lqr. For another, use when:CONDITION.")
+    is_off, last = ~(equations.parts[OFF_TARGET] < RECOVERED), variable("#last off target")
+
+    def update(stepped: State) -> State:
+        return {last: substituted(where(is_off, TIME, last), stepped)}
+
+    return Measure("Time to recover", "s", value=last, fields={last: ZERO}, update=update, pending=is_off)
 
 
 def _lyapunov(equations: Equations) -> Measure:

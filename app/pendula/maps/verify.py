@@ -23,18 +23,18 @@ def verified(plan: MapPlan, values: Array, workers: Workers, progress: Progress,
     """For the map after so many steps."""
     trusted, measure = np.empty(values.shape, np.bool_), plan.measure
     tolerance = max(1e-15, min(TOLERANCE, (plan.tolerance or 1) / 1000))
+    # A time is seen at a step's end. An adaptive step locates an event, and otherwise ends by the next sample.
+    blur = 2.000001 * plan.dt * (not plan.tolerance) + (plan.values["sample_time"] if measure.pending else 0)
 
     def compare(reference: MapPlan) -> None:
-        allowed = 0.0 if measure.event else _allowance(reference, values, workers, progress)
+        allowed = 0.0 if measure.is_time else _allowance(reference, values, workers, progress)
 
         def agree(mine: Array, true: Array) -> NDArray[np.bool_]:
             gap = np.abs(mine - true)
-            if not measure.event:
+            if not measure.is_time:
                 return np.asarray((gap <= allowed) | ((mine == np.inf) & (true == np.inf)))
             never = ~((mine < np.inf) | (true < np.inf))
-            return never | (
-                ((gap <= 2.000001 * plan.dt * (not plan.tolerance)) | (gap <= ALLOWED * true)) & (gap < np.inf)
-            )
+            return never | (((gap <= blur) | (gap <= ALLOWED * true)) & (gap < np.inf))
 
         def use(tile: TileResult) -> None:
             with np.errstate(invalid="ignore"):

@@ -1,6 +1,6 @@
 """States of rest, and the system to second order about one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -80,12 +80,14 @@ class _Room:
         return bool(distances(self.slid(distances)[None])[0, 0] < 10 * _STEPS[-1])
 
 
-class _Statics:
-    """The equations of rest. Their unknowns are the places, and then the multipliers of constraints and contacts."""
+class Statics:
+    """The equations of rest. Their unknowns are the places, any `inputs`, and the constraints' and contacts' loads."""
 
-    def __init__(self, system: System, point: Mapping[str, Any], units: Array) -> None:
-        equations, self._point, self._units = derive(system), point, units
-        self._names, self._gap_count = [each.name for each in equations.resting], len(system.contacts)
+    def __init__(self, system: System, point: Mapping[str, Any], units: Array, inputs: Sequence[str] = ()) -> None:
+        equations, self._point = derive(system), point
+        unknowns = [*equations.resting, *map(variable, inputs)]
+        self.units = np.concatenate([units, [abs(point[name]) or 1 for name in inputs]])
+        self._names, self._gap_count = [each.name for each in unknowns], len(system.contacts)
         forces, loads, ties, self._weights = equations.balance, list[Node](), list[Node](), 1 / units
         self._reaches = np.zeros(0)
         if isinstance(equations, LagrangeEquations):
@@ -101,28 +103,29 @@ class _Statics:
             rows = reaches([*mobility.constraints.rows, *mobility.contacts.rows], equations.q)
             squares = stacked([each for row in rows for each in row], {**point, "t": 0.0})
             self._reaches = finite(np.sqrt(squares.reshape(len(rows), len(forces)) @ self._weights**2))
-        self._ties = Ties({str(i): each for i, each in enumerate(ties)}, equations.resting, equations.q)
+        self._ties = Ties({str(i): each for i, each in enumerate(ties)}, unknowns, equations.q)
         self._loads = [each.name for each in loads]
-        slopes = jacobian(forces, [*equations.resting, *loads])
+        slopes = jacobian(forces, [*unknowns, *loads])
         self._wanted = [entry for force, row in zip(forces, slopes, strict=True) for entry in (force, *row)]
 
-        self._scale, start = 1.0, np.array([point[name] for name in self._names]) / units
-        unloaded = self._balance(self._with_loads(np.array([start, start + 0.3]), 0))[..., : 1 + len(start)]
-        self._scale = np.abs(finite(unloaded)).max() or 1.0
+        self._scale, start = 1.0, np.array([point[name] for name in self._names]) / self.units
+        unloaded = np.abs(finite(self._balance(self._with_loads(np.array([start, start + 0.3]), 0)))).max(axis=(0, 1))
+        self._scale, effects = unloaded[: 1 + len(units)].max() or 1.0, unloaded[1 + len(units) : 1 + len(start)]
+        self.units[len(units) :] *= np.where(effects > 0, self._scale / np.where(effects > 0, effects, 1), 1)
 
     def _with_loads(self, places: Array, loads: Array | float) -> Array:
         return np.hstack([places, np.broadcast_to(loads, (len(places), len(self._loads)))])
 
     def _balance(self, unknowns: Array) -> Array:
-        units = np.concatenate([self._units, self._scale / np.where(self._reaches > 0, self._reaches, 1)])
+        units = np.concatenate([self.units, self._scale / np.where(self._reaches > 0, self._reaches, 1)])
         there = {**self._point, **dict(zip(self._names + self._loads, (unknowns * units).T[..., None], strict=True))}
         means = stacked(self._wanted, there, (len(unknowns), np.size(there["t"]))).mean(axis=1)
         weights = np.outer(self._weights, [1, *units])
         return np.asarray(means.reshape(len(unknowns), *weights.shape) * weights / self._scale)
 
     def _rows_at(self, unknowns: Array) -> Array:
-        places = unknowns[:, : len(self._names)] * self._units
-        ties = self._ties.rows_at({**self._point, "t": 0.0}, places, self._units)
+        places = unknowns[:, : len(self._names)] * self.units
+        ties = self._ties.rows_at({**self._point, "t": 0.0}, places, self.units)
         ties = np.pad(ties, [(0, 0), (0, 0), (0, len(self._loads))])
         for i in range(-self._gap_count, 0):
             # Fischer and Burmeister's function, which is zero if one of the two is, and the other is not negative.
@@ -132,12 +135,12 @@ class _Statics:
             ties[:, i, 0], ties[:, i, i] = gap + load - both, 1 - load / both
         return np.concatenate([self._balance(unknowns), ties], axis=1)
 
-    def solved(self, guesses: Array, stride: float, home: Array) -> Array:
+    def solved(self, guesses: Array, stride: float | Array, home: Array) -> Array:
         """The rests that these lead to, all in units."""
         size, count = len(self._names), len(self._loads)
         loads = least_change(np.delete(self._balance(self._with_loads(guesses, 0)), np.s_[1 : 1 + size], axis=2))
         loads[:, count - self._gap_count :].clip(0, out=loads[:, count - self._gap_count :])
-        strides, home = np.repeat([stride, np.inf], [size, count]), self._with_loads(home[None], np.nan)
+        strides, home = np.append(np.broadcast_to(stride, size), [np.inf] * count), self._with_loads(home[None], np.nan)
         found, lengths = newton(self._rows_at, self._with_loads(guesses, loads), 75, strides, home)
         is_still = lengths < 1e-6 * (1 + np.linalg.norm(np.nan_to_num(found - home), axis=1))
         return np.asarray(found[is_still & (np.abs(self._rows_at(found)[..., 0]).max(axis=1) < 1e-10), :size])
@@ -150,7 +153,7 @@ def equilibrium(system: System, parameters: Mapping[str, float], point: dict[str
     names, size = [each.name for each in equations.resting], len(equations.resting)
     units = units_of(system, parameters, names)
     start, is_angle = np.array([point[name] for name in names]) / units, np.isin(names, equations.angles)
-    statics, room = _Statics(system, point, units), _Room(system, point, units) if system.constraints else None
+    statics, room = Statics(system, point, units), _Room(system, point, units) if system.constraints else None
 
     def nearest(rests: Array) -> Array | None:
         """A linkage's rest does not count if it would have to be taken apart to get there."""

@@ -13,6 +13,14 @@ from pendula.mechanics.system import System
 
 def nearest_rest(system: System, parameters: Mapping[str, float]) -> tuple[dict[str, Any], list[str]]:
     """A point as from `equilibrium`, and notices."""
+    point, notices = averaged_rest(system, parameters)
+    point = equilibrium(system, parameters, point)
+    _refuse_moving([name for name in moving_limits(system, parameters) if is_touched(system, parameters, point, name)])
+    return point, notices
+
+
+def averaged_rest(system: System, parameters: Mapping[str, float]) -> tuple[dict[str, Any], list[str]]:
+    """A point as from `at_rest`, with the times over which a drive is averaged, and notices."""
     point: dict[str, Any] = at_rest(system, parameters)
     moving, notices = moving_limits(system, parameters), []
     _refuse_moving([name for name in moving if name in system.constraints])
@@ -21,8 +29,6 @@ def nearest_rest(system: System, parameters: Mapping[str, float]) -> tuple[dict[
         notices.append("The drive is averaged over one period, which leaves out any parametric effect.")
     elif is_driven(system):
         notices.append("The system depends on time. This is as it stands at t = 0.")
-    point = equilibrium(system, parameters, point)
-    _refuse_moving([name for name in moving if is_touched(system, parameters, point, name)])
     return point, notices
 
 

@@ -48,12 +48,12 @@ def _from_the_start(run: Run) -> Run | None:
 
 
 class MotionPlayer(Player):
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, may_have_past: bool = True) -> None:
         self.experiment, self._pen = experiment, Pen(experiment)
         self._stage(experiment)
         self.view.check_mount(experiment.view.ride)
         run = Run(experiment)
-        self.playback = Playback(_from_the_start(run) or run)
+        self.playback = Playback((may_have_past and _from_the_start(run)) or run)
         self.ghosts = list(ghosts.ghosts_of(self.playback.run))
         self.fan = Fan(self.playback.run) if experiment.view.fan else None
         self._wake = Wake(self.fan, experiment, self.time) if self.fan else None

@@ -176,7 +176,7 @@ class MapPlayer(Player):
             plan, trusted = frame.plan, frame.trusted if experiment.map.verify else None
 
             def paint() -> Painted:
-                latest = plan.steps * plan.dt if plan.measure.event and frame.steps < plan.steps else None
+                latest = plan.steps * plan.dt if plan.measure.is_time and frame.steps < plan.steps else None
                 colouring = Colouring.of(frame.values, plan.measure, experiment.map, experiment.declared, theme, latest)
                 levels = before and before.levels
                 if not (levels and levels.values is frame.values and levels.trusted is trusted):

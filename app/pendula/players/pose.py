@@ -99,7 +99,7 @@ class Pose:
             if not equations.system.is_lagrangian:  # a Hamiltonian's flick is in momenta
                 rates = np.nan_to_num(rates[: len(equations.inertias)] * stacked(equations.inertias, point))
             point |= zip(equations.shown, [*place, *rates], strict=True)
-        return self._experiment.changed({name: point[name] for name in equations.shown})
+        return self._experiment.with_target_kept().changed({name: point[name] for name in equations.shown})
 
     def release(self) -> Experiment | None:
         self.held = False

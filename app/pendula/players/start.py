@@ -34,7 +34,7 @@ def start_player(
     if present:
         with suppress(InputError):  # these equations have no meaning there, so it starts again
             experiment = replace(experiment, snapshot=Run(experiment.starting_from(present)).snapshot())
-    return MotionPlayer(experiment)
+    return MotionPlayer(experiment, may_have_past=not present)
 
 
 def player_at(experiment: Experiment, time: object, progress: Progress = lambda share: None) -> Player:

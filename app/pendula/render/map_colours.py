@@ -105,7 +105,7 @@ class Colouring(NamedTuple):
     ) -> Colouring:  # fmt: skip
         """`latest` is the end time of a map of event times that is still filling in."""
         sample, scale = finite_sample(values), settings.scale
-        logarithmic = scale == "log" or (scale == "auto" and (bool(measure.event) or measure.is_error))
+        logarithmic = scale == "log" or (scale == "auto" and (measure.is_time or measure.is_error))
         cyclic = measure.is_angle and settings.range == "auto" and not logarithmic
         if settings.range != "auto":
             low, high = map(float, settings.range.split(":"))
@@ -113,7 +113,7 @@ class Colouring(NamedTuple):
             low, high = -math.pi, math.pi
         else:
             sample = sample[sample > 0] if logarithmic else sample
-            low, high = np.percentile(sample, (2 if measure.event else 0.3, 99.7)).tolist() if len(sample) else (0, 0)
+            low, high = np.percentile(sample, (2 if measure.is_time else 0.3, 99.7)).tolist() if len(sample) else (0, 0)
             high = max(high, latest or 0)
         if logarithmic:
             high = high if high > 0 else 1.0
@@ -123,9 +123,9 @@ class Colouring(NamedTuple):
 
         palette = settings.palette
         if palette == "auto":
-            palette = "twilight" if cyclic else "inferno" if measure.event else "viridis"
+            palette = "twilight" if cyclic else "inferno" if measure.is_time else "viridis"
         verb = "flip" if measure.label.endswith("flip") else "happen"
-        keys = [("Not yet", theme.not_yet)] if measure.event else []
+        keys = [("Not yet", theme.not_yet)] if measure.is_time else []
         keys += [(f"Cannot {verb}", theme.cannot)] if measure.barrier else []
         if not measure.barrier and np.fmax.reduce(values, axis=None) == np.inf:
             keys.append(("Cannot start", theme.cannot))

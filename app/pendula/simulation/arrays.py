@@ -47,7 +47,7 @@ def _read(experiment: Experiment, name: str, given: Any) -> Array:
     if declared is None:
         raise unknown("value", name, experiment.declared)
     if not isinstance(declared, Number):
-        raise InputError(f"{name} cannot be an array: it is not a number. Make an ensemble for each value.")
+        raise InputError(f"{name} cannot be an array: it is not a plain number. Make an ensemble for each value.")
     with within(name):
         if isinstance(given, bytes) or not (isinstance(given, Sequence) or hasattr(given, "__array__")):
             raise InputError(f"it must be a number, a list or an array, not a {type(given).__name__}.")

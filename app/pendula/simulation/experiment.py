@@ -190,6 +190,7 @@ class Experiment:
     def at_random(self, random: Random) -> Experiment:
         """With each coordinate anywhere on its slider, and each angle anywhere at all."""
         names, start = derive(self.system).coordinate_names, dict[str, float]()
+        kept = self.with_target_kept()
         for _ in range(RANDOM_TRIES):  # it may be past a short rail, under a floor, or out of a linkage's reach
             for name, value in zip(names, map(self.declared.__getitem__, names), strict=True):
                 if isinstance(value, Number) and value.slider and name not in self.system.dependent:
@@ -198,8 +199,8 @@ class Experiment:
                 wanted = np.array([[start.get(name, self.start[name]) for name in names]])
                 start = dict(zip(names, assembly_of(self.system).placed(self.numbers, wanted)[0], strict=True))
             with suppress(InputError):
-                return self.changed(self.changed(start).start)  # as assembled, so that there is nothing to tell
-        return self.changed({name: value for name, value in start.items() if self.declared[name].unit == "rad"})
+                return kept.changed(kept.changed(start).start)  # as assembled, so that there is nothing to tell
+        return kept.changed({name: value for name, value in start.items() if self.declared[name].unit == "rad"})
 
     @cached_property
     def defaults(self) -> dict[str, Values]:

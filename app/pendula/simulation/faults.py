@@ -30,7 +30,7 @@ class Diverged(PendulaError):
     trajectory: Mapping[str, NDArray[np.float64]]  # the rows up to then, when `Lab.run` raises it
 
     def __init__(self, time: float, reason: str) -> None:
-        super().__init__(f"The run stopped at t = {time:.6g} s: {reason}.")
+        super().__init__(f"The run stopped at t = {time:.6g} s: {reason.removesuffix('.')}.")
         self.time, self._reason = time, reason
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -7,12 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from pendula.control.transcript import Transcript
+from pendula.mechanics.equations import ASK_AT
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run, Shove, row_times
 
 # These two are in everyday seconds, to be multiplied by the experiment's tempo.
 REWIND = 660.0  # of the past that stay within reach: ten minutes, and a minute of plots before them
 CHECKPOINT_EVERY = 1.0
+REPLAYED_AT_ONCE = 10**9  # steps. Having a limit, a jump does not wait for an answer that has not come yet.
 LEAST_ROWS = 3600  # for plots, however short the trail
 
 
@@ -31,6 +34,8 @@ class Playback:
         self.furthest, self._tempo = run.time, run.experiment.tempo
         self.changes: list[Experiment] = []  # of parameters or method in flight, each with its snapshot
         self._checkpoints = [self._moment()]  # the changes too
+        controller = run.experiment.controller if run.experiment.system.external else None
+        self._transcript = Transcript(controller) if controller else None
         self._every, self._most = 0.0, 0
         self.keep_rows(run.experiment.view.trail, run.experiment.view.trail_every)
 
@@ -51,9 +56,9 @@ class Playback:
         """To any time that has been played and is still within reach."""
         time = min(max(time, self.earliest), self.furthest)
         before = bisect_right(self._checkpoints, time - self._most * self._every, key=_time)
-        self.run, self._count = Run(self._checkpoints[max(0, before - 1)]), 0
+        self.run, self._count = Run(self._checkpoints[max(0, before - 1)], self._transcript), 0
         self._last_row = math.ceil(self.run.time / self._every - 1e-9) - 1
-        self.go_to(time)
+        self.go_to(time, REPLAYED_AT_ONCE if self._transcript else None)
 
     def go_to(self, time: float, most_steps: int | None = None) -> None:
         """Forwards, through any changes made on an earlier pass. Stops short at a fault or after `most_steps`."""
@@ -63,7 +68,7 @@ class Playback:
             self._run_to(_time(change), most_steps)
             if self.run.time < _time(change):
                 return
-            self.run = Run(change)
+            self.run = Run(change, self._transcript)
         self._run_to(time, most_steps)
         self.furthest = max(self.furthest, self.run.time)
         if self.run.time >= _time(self._checkpoints[-1]) + CHECKPOINT_EVERY * self._tempo:
@@ -71,6 +76,8 @@ class Playback:
             oldest = self.furthest - REWIND * self._tempo
             del self._checkpoints[: max(0, bisect_right(self._checkpoints, oldest, key=_time) - 1)]
             del self.changes[: bisect_right(self.changes, self.earliest, key=_time)]
+            if self._transcript:
+                self._transcript.forget_before(self.earliest - self._tempo)
 
     def _run_to(self, time: float, most_steps: int | None) -> None:
         last = math.floor(time / self._every + 1e-9)
@@ -92,6 +99,10 @@ class Playback:
         """As `Run.carried_on`. What was to come is forgotten."""
         self.run = self.run.carried_on(experiment, shove)
         self.furthest, moment = self.run.time, self._moment()
+        if self._transcript and experiment.controller:
+            asked_next = max(self.run.time, self.run.stepper[ASK_AT.name]) - 1e-6 * experiment.values["sample_time"]
+            self._transcript = self._transcript.until(asked_next, experiment.controller)
+            self.run = Run(moment, self._transcript)
         self._checkpoints = [*(each for each in self._checkpoints if _time(each) < self.furthest), moment]
         self.changes = [*(each for each in self.changes if _time(each) < self.furthest), moment]
         self._run_to(self.run.time, STEPS_AT_ONCE)
@@ -104,11 +115,12 @@ class Playback:
 
     def table(self, every: float) -> Iterator[Columns]:
         """Blocks of rows for all that is within reach, up to the present. Playing on does not disturb them."""
-        end = self.run.time
+        end, controller = self.run.time, self.run.experiment.controller
+        transcript = self._transcript.until(math.inf, controller) if self._transcript and controller else None
         legs = [self._checkpoints[0], *(each for each in self.changes if self.earliest < _time(each) <= end)]
 
         def blocks() -> Iterator[Columns]:
-            runs, ends = map(Run, legs), [*map(_time, legs[1:]), math.inf]
+            runs, ends = (Run(leg, transcript) for leg in legs), [*map(_time, legs[1:]), math.inf]
             run = next(runs)
             for times in row_times(run.time, end, every):
                 while times[-1:].sum() >= ends[0]:

@@ -17,6 +17,7 @@ from pendula.algebra.graph import Node, evaluate, stacked
 from pendula.algebra.translate import translate
 from pendula.control.bridge import ControllerBridge
 from pendula.control.process import BRIEF
+from pendula.control.python import Control
 from pendula.errors import InputError, PendulaError, notice, quoted, within
 from pendula.kernels.drivers import ASKING, FINE, FOUND
 from pendula.kernels.methods import ADAPTIVE
@@ -48,8 +49,8 @@ UNEQUAL = 1e-10  # the least ratio of two masses at which constraints are solved
 class Run:
     """Looking at a run never changes it: its steps depend on the experiment alone."""
 
-    def __init__(self, experiment: Experiment) -> None:
-        """From its snapshot, or else from its start."""
+    def __init__(self, experiment: Experiment, control: Control | None = None) -> None:
+        """From its snapshot, or else from its start. `control` answers in place of its Python controller."""
         self.experiment, settings = experiment, experiment.run
         if experiment.scene.spec and not experiment.snapshot:
             check_mass(experiment.system, experiment.parameters)
@@ -60,8 +61,9 @@ class Run:
         )
         self.fault: Diverged | None = None
         self.has_found = False  # whether the last `sample` stopped for its lookout
-        is_asked = experiment.system.external
-        self._bridge = ControllerBridge(experiment.controller, experiment.values, self.stepper) if is_asked else None
+        self._bridge = None
+        if experiment.system.external:
+            self._bridge = ControllerBridge(experiment.controller, experiment.values, self.stepper, control)
         self.time, self._worst_row = experiment.epoch, 0.0
         self._latest: Columns = {}  # some rows of the last long sample
         if experiment.snapshot and experiment.snapshot.state:
@@ -173,7 +175,8 @@ class Run:
     def carried_on(self, experiment: Experiment, shove: Shove | None = None) -> Run:
         """A run that goes on from the present state with other parameters or another method, or after a shove."""
         flow, now = self.kernel.flow, self.now()
-        state = {**self.snapshot().state, **{each.name: now[state_key(each)] for each in flow.state}}
+        moving = [each for each in flow.state if each is not ASK_AT]  # which is "never" in the row of a failure
+        state = {**self.snapshot().state, **{each.name: now[state_key(each)] for each in moving}}
         values = {**self.stepper.values, **experiment.parameters}
         if flow.equations.projected:  # a rod may have a new length, or a floor a new height
             moved = assembly_of(experiment.system).nearest(values | state, pushes_out=True)

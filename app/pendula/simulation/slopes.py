@@ -89,13 +89,14 @@ def _laws(system: System) -> dict[Node, Node]:
 def _omissions(system: System, values: Mapping[str, float]) -> Iterable[str]:
     updates, laws = _updates(system), _laws(system)
     noise = [new for new in updates.values() if _is_noise(new)]
-    integrals = [name.name for name, new in updates.items() if name not in laws and not _is_noise(new)]
+    integrals = [name for name, new in updates.items() if name not in laws and not _is_noise(new)]
+    names = [each.name.removeprefix("#").removesuffix(" control") for each in integrals]
     if system.external:
         yield "The right-hand side leaves out the Python controller, as if it always answered 0."
     elif laws:
         yield "The right-hand side applies the controller continuously, with no sampling and no delay."
     if integrals:
-        yield f"The right-hand side has no state for the controller's {listed(integrals)}, which stays as at the start."
+        yield f"The right-hand side has no state for the controller's {listed(names)}, which stays as at the start."
     if stacked(noise, {**values, translate(TICK).name: 0}).any():
         yield "The right-hand side leaves out the noise."
     if system.contacts:

@@ -48,11 +48,14 @@ class LiveRun:
         """The table's columns at present."""
         return dict(zip(self._columns, self._shown.tolist(), strict=True))
 
-    def step(self, dt: float | str | None = None, /, **values: object) -> dict[str, float]:
+    def step(self, dt: float | str | None = None, /, *unnamed: object, **values: object) -> dict[str, float]:
         """Advance by `dt`, and return the new row. Inputs and parameters keep their new values until changed again.
 
         Raises Diverged, and then stays at the last moment that it reached.
         """
+        if unnamed:
+            example = next(iter(self._run.experiment.system.inputs), "g")
+            raise InputError(f"After dt, step takes values by name, as in step(0.01, {example}=1).")
         length = _read(DT, values.pop("dt", None) if dt is None else dt)  # a parameter may be called dt too
         clock = EXACT.add(self._clock, _decimal(length))
         if self._fixed_step:

@@ -178,8 +178,8 @@ class MainWindow(QMainWindow):
         self.subheading.setText(one_line(experiment.title))
         self.subheading.setVisible(experiment.title not in ("", experiment.scene.title))
         self.map_button.setChecked(experiment.view.show == "map")
-        if id(player) != self._last_player:
-            self._last_player = id(player)
+        if (playing := (id(player), id(experiment.controller))) != self._last_player:
+            self._last_player = playing
             if self.notice.text.text() != UNSAVED:
                 self.notice.hide()
             if player and self._left_behind:

@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QCheckBox, QLabel, QPushButton, QScrollArea, QVBoxLa
 
 from pendula.analysis.modes import AMPLITUDE, Linearisation, Mode, rest_below
 from pendula.analysis.poles import freedom_text, mode_text, poles_text
-from pendula.errors import InputError, listed
+from pendula.errors import InputError
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.values import Number
 from pendula.render.map_colours import in_degrees
@@ -117,9 +117,7 @@ class ModesPane(Instrument):
             return
         labels = [*map(self._label, found.state)]
         yield paragraph(f"Poles (1/s): {poles_text(found.poles)}")
-        inputs = [*map(self._label, found.inputs)]
-        is_own = found.inputs[0] in self.session.experiment.system.inputs
-        matrices = f"A, and B for {'a force on ' * (not is_own)}{listed(inputs)}"
+        matrices = f"A, and B for {found.inputs_text(self._label)}"
         if len(labels) <= MOST_SHOWN:
             short = [label.split()[-1] for label in labels]  # without a free body's name
             yield paragraph(f"{matrices}:", "muted")

@@ -1,6 +1,6 @@
 """The panel's part for controllers: an LQR design's figures, and the choice of a Python file."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,9 @@ from PyQt6.QtWidgets import QVBoxLayout, QWidget
 from pendula.analysis.poles import poles_text
 from pendula.control.lqr import Design
 from pendula.errors import listed
+from pendula.mechanics.derivation import derive
 from pendula.mechanics.linear import Plant
+from pendula.render.map_colours import in_degrees
 from pendula.simulation.experiment import Experiment
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, copy_text, paragraph, row_of
@@ -52,13 +54,22 @@ def _figures(design: Design, experiment: Experiment) -> Iterator[str]:
     def label(name: str) -> str:
         return experiment.declared[name].label or name if name in experiment.declared else name
 
-    yield f"State  {', '.join(map(label, design.state))}"
-    gains, inputs = design.regulator.gain, experiment.system.inputs
+    def line(title: str, entries: Iterable[str]) -> str:
+        """It wraps only between entries."""
+        return f"{title}  " + ", ".join(each.replace(" ", "\N{NO-BREAK SPACE}").replace("-", "−") for each in entries)
+
+    def held(name: str, number: float) -> str:
+        factor, unit = in_degrees(experiment.declared[name].unit if name in experiment.declared else "")
+        return f"{label(name)} = {factor * number:z.4g}{unit if unit == '°' else ''}"
+
+    inputs, places = experiment.system.inputs, derive(experiment.system).coordinate_names
+    steady = [held(name, experiment.numbers[name] + x) for name, x in zip(inputs, design.steady, strict=True) if x]
+    yield line("Holds", [*(held(name, design.target[name]) for name in places), *steady])
+    yield line("State", map(label, design.state))
     digits = 4 if inputs[1:] else 5  # to fit a line
-    for name, gain in zip(inputs, gains, strict=True):
-        title = f"Gain {label(name)}" if inputs[1:] else "Gain"
-        yield f"{title}   {', '.join(f'{each:z.{digits}g}' for each in gain).replace('-', '−')}"
-    yield f"Poles  {poles_text(design.regulator.poles)}"
+    for name, gain in zip(inputs, design.regulator.gain, strict=True):
+        yield line(f"Gain {label(name)}" if inputs[1:] else "Gain ", (f"{each:z.{digits}g}" for each in gain))
+    yield line("Poles", poles_text(design.regulator.poles).split(", "))
 
 
 def _hand_over(session: Session, path: Path, restart: bool) -> None:

@@ -65,6 +65,9 @@ class Combo(QComboBox):
         event.ignore()
 
 
+SHORT_LABEL = 2.6  # its width, in ems
+
+
 class Entry(QLineEdit):
     """Emits only after the user has typed, so that a value shown to five digits is not rounded to them."""
 
@@ -262,7 +265,7 @@ class TextField(Field):
     """With suggestions, it is a list that can be typed in."""
 
     def __init__(self, declared: Value, suggestions: Sequence[str] = ()) -> None:
-        super().__init__(declared, 6 if len(declared.label) > 3 else 1.6)
+        super().__init__(declared, 6 if len(declared.label) > 3 else SHORT_LABEL)
         self.entry = Entry()
         self.entry.entered.connect(self.edited.emit)
         self.combo = Combo()
@@ -283,7 +286,7 @@ class LongTextField(Field):
     """For a formula or a caption."""
 
     def __init__(self, declared: Value) -> None:
-        super().__init__(declared, 4.6 if len(declared.label) > 3 else 1.6)
+        super().__init__(declared, 4.6 if len(declared.label) > 4 else SHORT_LABEL)
         self.entry = WrappedEntry()
         self.entry.entered.connect(self.edited.emit)
         self.row.addWidget(self.entry, 1)
