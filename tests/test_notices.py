@@ -99,8 +99,8 @@ def test_a_function_can_be_the_controller():
 
 
 @pytest.mark.parametrize("file", sorted((DATA / "formats" / "1-snapshots").iterdir()), ids=lambda file: file.stem)
-def test_a_snapshot_of_the_first_release_goes_on(file, tmp_path):
-    """It lacks the sizes and the modes, which are found afresh. That release rounded dry friction over 1e-5 m/s."""
+def test_a_stored_snapshot_goes_on(file, tmp_path):
+    """The first release stored no sizes or modes, and rounded dry friction over 1e-5 m/s."""
     rest = pendula.load(file).run(6, 0.5)
     (tmp_path / "start.toml").write_text(file.read_text().partition("[snapshot]")[0])
     whole = pendula.load(tmp_path / "start.toml").run(6, 0.5)
