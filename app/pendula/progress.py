@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from typing import Any
 
-Progress = Callable[[float], None]  # told the share that is done
+Progress = Callable[[float], None]  # told the share that is done; may raise to cancel
 
 PATIENCE, PAUSE = 1.0, 0.2  # seconds before the bar appears, and between its updates
 

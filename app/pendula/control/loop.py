@@ -67,7 +67,7 @@ class Loop:
 
     def computed(self, values: Values) -> Mapping[str, float]:
         found = self._plant.computed(self._plant_values(values))
-        self._structure(values)
+        delay_line(values["delay"], values["sample_time"])  # this refuses one that is too long
         return {**found, **(design.parameters if (design := self.design(values)) else {})}
 
     def _plant_values(self, values: Values) -> dict[str, float]:

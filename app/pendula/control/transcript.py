@@ -35,8 +35,12 @@ class Transcript:
         index = self._index(time)
         del self._rows[:index], self._keys[:index]
 
-    def until(self, time: float, controller: Controller) -> "Transcript":
-        """A copy of the answers before that time, to be continued by a controller that starts afresh."""
-        copy, index = Transcript(controller), self._index(time)
-        copy._rows, copy._keys = self._rows[:index], self._keys[:index]
+    def forget_from(self, time: float) -> None:
+        index = self._index(time)
+        del self._rows[index:], self._keys[index:]
+
+    def continued_by(self, controller: Controller) -> "Transcript":
+        """A copy, whose further answers come from a controller that starts afresh."""
+        copy = Transcript(controller)
+        copy._rows, copy._keys = self._rows.copy(), self._keys.copy()
         return copy

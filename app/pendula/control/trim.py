@@ -1,7 +1,7 @@
 """The state that a regulator holds, with the steady inputs that keep it there."""
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,17 +36,23 @@ def trim(system: System, values: Mapping[str, float], target: Mapping[str, float
         miss = max((abs(found.point[name] - wanted) / sizes[name] for name, wanted in target.items()), default=0)
         return len(freedom.resting), round(miss / MET)
 
-    found = []
-    with suppress(InputError):
-        found.append(Trim(*nearest_rest(system, near)))
-    if not found or any(faults(found[0])):
-        point, doubts = averaged_rest(system, near)
+    found: list[tuple[tuple[int, float], Trim]] = []
+    try:
+        rest = Trim(*nearest_rest(system, near))
+    except InputError:
+        start = Trim(*averaged_rest(system, near))
+    else:
+        stops, miss = faults(rest)
+        if not (stops or miss):
+            return rest
+        found.append(((stops, miss), rest))
         # What the target leaves open stays as it is at rest, unless that is against a stop.
-        point = found[0].point if found and not faults(found[0])[0] else point
-        found += [Trim(each, doubts) for each in _trimmed(system, near, point | dict(target), target)]
+        start = Trim(*averaged_rest(system, near)) if stops else rest
+    for point in _trimmed(system, near, start.point | dict(target), target):
+        found.append((faults(held := Trim(point, start.doubts)), held))
     if not found:
         raise InputError("LQR finds no equilibrium to hold, whatever the inputs. Start nearer one.", key="controller")
-    return min(found, key=faults)
+    return min(found, key=itemgetter(0))[1]
 
 
 @np.errstate(all="ignore")

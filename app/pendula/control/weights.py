@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pendula.errors import InputError, within
+from pendula.errors import InputError
 from pendula.mechanics.linear import Array
 from pendula.mechanics.values import Number, Numbers, Value, entries_in
 
@@ -58,8 +58,8 @@ class Weights(Value):
         """With a row for each of the names."""
         weights = np.array(self.read(given))
         if weights.ndim and len(weights) != len(names):
-            with within(self.name):
-                raise InputError(f"{self._misfit(weights.ndim == 2, len(names))[:-1]}, for {', '.join(names)}.")
+            misfit = self._misfit(weights.ndim == 2, len(names)).removesuffix(".")
+            raise InputError(f"{misfit}, for {', '.join(names)}.", key=self.name)
         return weights if weights.ndim == 2 else weights * np.eye(len(names))
 
 

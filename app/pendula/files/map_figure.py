@@ -17,7 +17,8 @@ from pendula.maps.compute import Array, compute
 from pendula.maps.layout import placed
 from pendula.maps.live import Frame
 from pendula.maps.plan import MapPlan
-from pendula.maps.sweep import Progress, Workers, sweep
+from pendula.maps.sweep import Workers, sweep
+from pendula.progress import Progress
 from pendula.render.map_colours import Colouring, value_ruler
 from pendula.render.map_frame import MapFrame
 from pendula.render.paper import styled

@@ -14,8 +14,9 @@ from pendula.maps.backend import TileResult
 from pendula.maps.encounters import encounter_notices
 from pendula.maps.layout import placed, write
 from pendula.maps.plan import MapPlan
-from pendula.maps.sweep import Progress, Workers, somehow, sweep
+from pendula.maps.sweep import Workers, somehow, sweep
 from pendula.maps.verify import verified
+from pendula.progress import Progress
 
 Array = NDArray[np.float64]
 

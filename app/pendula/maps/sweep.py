@@ -14,9 +14,9 @@ from pendula.maps.layout import computed_pixels, tiles
 from pendula.maps.plan import MapPlan
 from pendula.maps.tiles import TileStore
 from pendula.mechanics.values import Number
+from pendula.progress import Progress
 
 Result = TypeVar("Result")
-Progress = Callable[[float], None]  # told the share that is done; may raise to cancel
 
 THREADS = Number("threads", 1, "", least=1, most=1024, whole=True)
 TILES_A_THREAD = 12  # some take far longer than others, and the last must not keep every core waiting

@@ -11,7 +11,8 @@ from pendula.algebra.magnitude import magnitude
 from pendula.maps.backend import TileResult
 from pendula.maps.layout import placed, write
 from pendula.maps.plan import Array, MapPlan
-from pendula.maps.sweep import Progress, Workers, somehow, sweep
+from pendula.maps.sweep import Workers, somehow, sweep
+from pendula.progress import Progress
 
 TOLERANCE = 1e-9  # or a thousandth of the map's own, if that is less
 ALLOWED = 0.01  # of an event's time, or of the spread of the true values

@@ -37,10 +37,8 @@ class Clocks:
 def _time(count: Node, clock: Sampled) -> Node:
     """A short decimal is met exactly, so that a table's row at that time always comes after the tick."""
     period = translate(clock.period)
-    time, digits = (
-        count / (1 / period) + translate(clock.phase),
-        apply("floor", 6 - apply("log", period) / math.log(10)),
-    )
+    time = count / (1 / period) + translate(clock.phase)
+    digits = apply("floor", 6 - apply("log", period) / math.log(10))
     scale = apply("round", apply("pow", 10, largest([digits, ZERO])))
     decimal = apply("round", time * scale) / scale
     return where(abs(decimal - time) < 1e-14 * time, decimal, time)

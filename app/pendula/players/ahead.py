@@ -13,8 +13,9 @@ from pendula.errors import PendulaError
 from pendula.files.sources import open_file
 from pendula.kernels.gpu import find_gpu
 from pendula.maps.plan import MapPlan
-from pendula.players.base import Player, Progress
+from pendula.players.base import Player
 from pendula.players.start import start_player
+from pendula.progress import Progress
 from pendula.simulation.document import parse
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.precompile import compile_in_child

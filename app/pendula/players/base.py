@@ -1,7 +1,6 @@
 """What the window and `pendula shot` need of an experiment in play."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from pendula.errors import PendulaError
 from pendula.mechanics.derivation import derive
+from pendula.progress import Progress
 from pendula.render.arrows import make_room
 from pendula.render.camera import Camera, Framing, Lens
 from pendula.render.drawables import Drawable, Floor, Solid
@@ -21,8 +21,6 @@ from pendula.render.theme import THEMES, Theme
 from pendula.render.view import View
 from pendula.simulation import catalogue
 from pendula.simulation.experiment import Experiment, Snapshot
-
-Progress = Callable[[float], None]
 
 
 class Pointer(NamedTuple):

@@ -14,11 +14,11 @@ from pendula.files.output import check_output
 from pendula.files.pictures import save_numbered
 from pendula.files.video import save_film
 from pendula.mechanics.values import Number
-from pendula.players.base import Player, Progress
+from pendula.players.base import Player
 from pendula.players.change import Change
 from pendula.players.slides import Contents, Series
 from pendula.players.start import start_player
-from pendula.progress import progress_bar
+from pendula.progress import Progress, progress_bar
 from pendula.render.photograph import PICTURE_SIZE, OffscreenRenderer, offscreen_renderer
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import Span

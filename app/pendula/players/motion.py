@@ -11,7 +11,7 @@ from pendula.errors import InputError, PendulaError
 from pendula.mechanics.rows import ERROR, PLACE, places
 from pendula.mechanics.values import Values
 from pendula.players import ghosts
-from pendula.players.base import Drag, Player, Pointer, Progress, view_of
+from pendula.players.base import Drag, Player, Pointer, view_of
 from pendula.players.explainer import Explainer
 from pendula.players.fan import Fan
 from pendula.players.ghosts import Ghost
@@ -19,6 +19,7 @@ from pendula.players.pen import Pen
 from pendula.players.pose import Pose
 from pendula.players.shove import Aim
 from pendula.players.wake import Wake
+from pendula.progress import Progress
 from pendula.render import extras
 from pendula.render.camera import Framing
 from pendula.render.drawables import Drawable, arrow

@@ -14,8 +14,9 @@ from pendula.kernels.gpu import find_gpu
 from pendula.kernels.threads import low_priority_pool
 from pendula.maps.live import Frame, LiveMap
 from pendula.maps.plan import MOST_STEPS, NO_ADAPTER, MapPlan
-from pendula.players.base import Drag, Player, Pointer, Progress
+from pendula.players.base import Drag, Player, Pointer
 from pendula.players.pixel_preview import PixelPreview
+from pendula.progress import Progress
 from pendula.render import extras
 from pendula.render.camera import Framing
 from pendula.render.drawables import Drawable, Sprite

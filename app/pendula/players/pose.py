@@ -28,7 +28,7 @@ class Pose:
     """`row` is the state as it is being held. Letting go gives the experiment that starts from there."""
 
     def __init__(self, experiment: Experiment, view: View, row: Row, body: int, pointer: Pointer) -> None:
-        self._experiment, self._view, self._body = experiment, view, body
+        self._experiment, self._view, self._body = experiment.with_target_kept(), view, body
         self.row, self.held = row, True
         equations, system = view.equations, view.equations.system
         self._assembly = assembly_of(system) if system.is_tied or system.contacts else None
@@ -99,7 +99,7 @@ class Pose:
             if not equations.system.is_lagrangian:  # a Hamiltonian's flick is in momenta
                 rates = np.nan_to_num(rates[: len(equations.inertias)] * stacked(equations.inertias, point))
             point |= zip(equations.shown, [*place, *rates], strict=True)
-        return self._experiment.with_target_kept().changed({name: point[name] for name in equations.shown})
+        return self._experiment.changed({name: point[name] for name in equations.shown})
 
     def release(self) -> Experiment | None:
         self.held = False

@@ -11,10 +11,11 @@ import numpy as np
 from PIL import Image
 
 from pendula.errors import InputError
-from pendula.players.base import Player, Progress
+from pendula.players.base import Player
 from pendula.players.curves import plot, plot_choices
 from pendula.players.motion import MotionPlayer
 from pendula.players.plane import Box
+from pendula.progress import Progress
 from pendula.render.painter import Picture
 from pendula.render.photograph import OffscreenRenderer
 from pendula.render.plot import Plot

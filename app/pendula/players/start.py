@@ -6,9 +6,10 @@ from dataclasses import replace
 from pendula.errors import InputError
 from pendula.maps.live import Frame
 from pendula.mechanics.values import Values
-from pendula.players.base import Player, Progress
+from pendula.players.base import Player
 from pendula.players.motion import MotionPlayer
 from pendula.players.phase_map import MapPlayer
+from pendula.progress import Progress
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.pacing import paced
 from pendula.simulation.precompile import precompile

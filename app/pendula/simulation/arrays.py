@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pendula.errors import InputError, notice, unknown, within
-from pendula.mechanics.values import Number, Numbers
+from pendula.mechanics.values import Number
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.revision import revised
+from pendula.simulation.revision import STARTS_AGAIN, revised
 
 Array = NDArray[np.float64]
 
@@ -20,7 +20,7 @@ MOST_RUNS = 10_000_000
 
 def read_arrays(experiment: Experiment, given: Mapping[str, object]) -> tuple[Experiment, dict[str, Array]]:
     """The experiment with the single values changed, and the arrays, which are all of one length."""
-    many = {name: each for name, each in given.items() if _is_array(experiment, name, each)}
+    many = {name: each for name, each in given.items() if _is_array(each)}
     experiment = revised(experiment, {name: each for name, each in given.items() if name not in many})
     arrays = {name: _read(experiment, name, each) for name, each in many.items()}
     if len({*map(len, arrays.values())}) > 1:
@@ -28,7 +28,7 @@ def read_arrays(experiment: Experiment, given: Mapping[str, object]) -> tuple[Ex
         raise InputError(f"The arrays must be of one length, but {lengths}.")
     if arrays and experiment.snapshot:
         if experiment.start_time:
-            notice("The changes do not fit the saved moment, so this starts from t = 0.")
+            notice(STARTS_AGAIN)
         experiment = replace(experiment, snapshot=None)
     return experiment, arrays
 
@@ -37,9 +37,8 @@ def run_count(arrays: Mapping[str, Array]) -> int:
     return max(map(len, arrays.values()), default=1)
 
 
-def _is_array(experiment: Experiment, name: str, given: object) -> bool:
-    is_list = isinstance(given, Sized) and not isinstance(given, str) and getattr(given, "ndim", 1) > 0
-    return is_list and not isinstance(experiment.declared.get(name), Numbers)
+def _is_array(given: object) -> bool:
+    return isinstance(given, Sized) and not isinstance(given, str) and getattr(given, "ndim", 1) > 0
 
 
 def _read(experiment: Experiment, name: str, given: Any) -> Array:

@@ -114,9 +114,11 @@ def as_tables(experiment: Experiment) -> dict[str, Any]:
     spec = experiment.scene.spec
     document |= {"system": spec.table} if spec and experiment.name == OWN else {"scene": experiment.name}
     for table in ("values", *TABLES):
-        items = [item for item in experiment.table(table).items() if item[1] is not None]
-        if table == "values":
-            items = [(name, "none" if each is None else each) for name, each in experiment.values.items()]
+        items = [
+            (name, "none" if each is None else each)
+            for name, each in experiment.table(table).items()
+            if each is not None or table == "values"  # a setting that is None is left out
+        ]
         if table == "map" and experiment.defaults[table]["tolerance"] and not experiment.map.tolerance:
             items.append(("tolerance", "none"))
         if table not in DIAGRAMS or getattr(experiment, table) != DIAGRAMS[table]():  # unless it was never drawn

@@ -245,14 +245,14 @@ class Experiment:
 
         The start here keeps the constraints.
         """
-        return self._given | dict(self.scene.computed(self.values)) | self._assembled.values
+        return self._given | dict(self.scene.computed(self.values)) | self.assembled.values
 
     @property
     def _given(self) -> dict[str, float]:
         return {name: value for name, value in self.values.items() if isinstance(value, int | float)}
 
     @property
-    def _assembled(self) -> Assembled:
+    def assembled(self) -> Assembled:
         if (spec := self.scene.spec) and (spec.constraints or spec.contacts or spec.attitudes):
             return assembled_start(self.plant, self._given | {"t": self.epoch})
         return Assembled({}, [])
@@ -276,5 +276,5 @@ class Experiment:
     @cached_property
     def notices(self) -> list[str]:
         """What may not be as its author meant."""
-        found = oversights_in(self.scene.spec, self._given) + self._assembled.notices if self.scene.spec else []
+        found = oversights_in(self.scene.spec, self._given) + self.assembled.notices if self.scene.spec else []
         return found + (self.loop.doubts(self.values) if self.loop else [])

@@ -97,15 +97,19 @@ class Playback:
 
     def carry_on(self, experiment: Experiment, shove: Shove | None = None) -> None:
         """As `Run.carried_on`. What was to come is forgotten."""
-        self.run = self.run.carried_on(experiment, shove)
+        transcript = self._continued(experiment)
+        self.run, self._transcript = self.run.carried_on(experiment, shove, transcript), transcript or self._transcript
         self.furthest, moment = self.run.time, self._moment()
-        if self._transcript and experiment.controller:
-            asked_next = max(self.run.time, self.run.stepper[ASK_AT.name]) - 1e-6 * experiment.values["sample_time"]
-            self._transcript = self._transcript.until(asked_next, experiment.controller)
-            self.run = Run(moment, self._transcript)
+        if transcript:
+            asked_next = max(self.run.time, self.run.stepper[ASK_AT.name])
+            transcript.forget_from(asked_next - 1e-6 * experiment.values["sample_time"])
         self._checkpoints = [*(each for each in self._checkpoints if _time(each) < self.furthest), moment]
         self.changes = [*(each for each in self.changes if _time(each) < self.furthest), moment]
         self._run_to(self.run.time, STEPS_AT_ONCE)
+
+    def _continued(self, experiment: Experiment) -> Transcript | None:
+        controller = experiment.controller
+        return self._transcript.continued_by(controller) if self._transcript and controller else None
 
     def past(self, count: int | None = None) -> Columns:
         """The latest rows, ending with the present. They are views, which the next move overwrites."""
@@ -115,8 +119,7 @@ class Playback:
 
     def table(self, every: float) -> Iterator[Columns]:
         """Blocks of rows for all that is within reach, up to the present. Playing on does not disturb them."""
-        end, controller = self.run.time, self.run.experiment.controller
-        transcript = self._transcript.until(math.inf, controller) if self._transcript and controller else None
+        end, transcript = self.run.time, self._continued(self.run.experiment)
         legs = [self._checkpoints[0], *(each for each in self.changes if self.earliest < _time(each) <= end)]
 
         def blocks() -> Iterator[Columns]:

@@ -8,6 +8,8 @@ from pendula.errors import notice
 from pendula.mechanics.values import Values
 from pendula.simulation.experiment import Experiment
 
+STARTS_AGAIN = "The changes do not fit the saved moment, so this starts from t = 0."
+
 
 def revised(experiment: Experiment, values: Values | None = None, **tables: Values) -> Experiment:
     """A setting that is None was not given, and stays as it is."""
@@ -37,5 +39,5 @@ def controlled(
 
 def _following(before: Experiment, after: Experiment) -> Experiment:
     if before.snapshot and not after.snapshot:
-        notice("The changes do not fit the saved moment, so this starts from t = 0.")
+        notice(STARTS_AGAIN)
     return after

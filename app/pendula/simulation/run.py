@@ -172,7 +172,7 @@ class Run:
         row = [column[0] for column in rows.values()] if len(rows["t"]) else self.stepper.row()
         return dict(zip(rows, map(float, row), strict=True))
 
-    def carried_on(self, experiment: Experiment, shove: Shove | None = None) -> Run:
+    def carried_on(self, experiment: Experiment, shove: Shove | None = None, control: Control | None = None) -> Run:
         """A run that goes on from the present state with other parameters or another method, or after a shove."""
         flow, now = self.kernel.flow, self.now()
         moving = [each for each in flow.state if each is not ASK_AT]  # which is "never" in the row of a failure
@@ -193,7 +193,7 @@ class Run:
         timing = [translate(each) for clock in experiment.system.sampled for each in (clock.period, clock.phase)]
         if evaluate(timing, experiment.parameters) != evaluate(timing, self.experiment.parameters):
             state |= {each.name: 0.0 for each in (*flow.clocks.counts, ASK_AT) if each.name in state}  # count afresh
-        return Run(replace(experiment, snapshot=Snapshot(self.time, state)))
+        return Run(replace(experiment, snapshot=Snapshot(self.time, state)), control)
 
     def lookout(self, guard: Node, is_condition: bool, **values: float) -> Lookout:
         (guard,) = self.kernel.flow.observed({0: guard}).values()

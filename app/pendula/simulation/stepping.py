@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from pendula.algebra.graph import Node, walk
 from pendula.algebra.translate import translate
 from pendula.errors import InputError, notice
 from pendula.kernels.trajectory import trajectory_kernel
+from pendula.mechanics.formulas import names_of
 from pendula.mechanics.linear import check_mass
 from pendula.mechanics.system import System
 from pendula.mechanics.values import START, Number, Values
@@ -231,8 +231,4 @@ def _pushing(system: System) -> set[str]:
     equations, timing = kernel.equations, [each for clock in system.sampled for each in (clock.period, clock.phase)]
     ties = [*system.constraints.values(), *(each for contact in system.contacts.values() for each in contact)]
     fixed = [equations.energy, *equations.continuous, *equations.start.values(), *map(translate, timing + ties)]
-    return _names(kernel.program.constant_formulas) - _names(fixed)
-
-
-def _names(formulas: Iterable[Node]) -> set[str]:
-    return {each.name for each in walk(formulas) if each.op == "input"}
+    return names_of(kernel.program.constant_formulas) - names_of(fixed)

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from pendula.algebra.graph import variable, walk
 from pendula.errors import InputError, notice
 from pendula.kernels.trajectory import trajectory_kernel
-from pendula.mechanics.assembly import assembled_start
 from pendula.mechanics.values import Number, Values
 from pendula.simulation.arrays import Array, run_count
 from pendula.simulation.experiment import Experiment
@@ -48,10 +47,7 @@ class Variants:
 
     def moves(self, variant: Experiment) -> list[str]:
         """How its start was moved to keep the constraints, if it was."""
-        if not (self.arrays and variant.system.is_tied):
-            return []
-        given = {name: each for name, each in variant.values.items() if isinstance(each, int | float)}
-        return assembled_start(variant.plant, given | {"t": variant.epoch}).notices
+        return variant.assembled.notices if self.arrays and variant.system.is_tied else []
 
     def _structure(self, experiment: Experiment) -> tuple[Hashable, ...]:
         """The one that serves every run. Delays need the longest delay line."""

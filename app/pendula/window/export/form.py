@@ -7,11 +7,12 @@ from PyQt6.QtCore import QEventLoop, Qt
 from PyQt6.QtWidgets import QApplication, QCheckBox, QDialog, QProgressDialog, QPushButton, QVBoxLayout, QWidget
 
 from pendula.mechanics.values import Text
+from pendula.progress import Progress
 from pendula.render.photograph import PICTURE_SIZE
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import Extent, Size
 from pendula.window.panes.viewport import Viewport
-from pendula.window.state.tasks import Dropped, Progress
+from pendula.window.state.tasks import Dropped
 from pendula.window.widgets.basic import button, paragraph, row_of
 from pendula.window.widgets.fields import Question, TextField
 from pendula.window.widgets.style import em

@@ -150,10 +150,8 @@ def _rests(experiment: Experiment) -> Iterator[tuple[str, Linearisation]]:
         raise
     found = [("Nearest equilibrium", nearest)]
     found += [("At rest below the start", below)] if (below := nearest.downhill()) else []
-    is_held = (
-        experiment.loop
-        and (experiment.values["controller"], experiment.declared["controller"].default) != ("none",) * 2
-    )
+    controller = experiment.declared["controller"] if experiment.loop else None
+    is_held = controller and (experiment.values["controller"] != "none" or controller.default != "none")
     yield from found if is_held else found[::-1]  # only a controller can hold it at the top
 
 

@@ -14,6 +14,7 @@ from pendula.files.output import replacing
 from pendula.files.sources import open_source
 from pendula.files.tables import write_table
 from pendula.mechanics.values import Text
+from pendula.progress import Progress
 from pendula.simulation import catalogue
 from pendula.simulation.document import parse
 from pendula.simulation.editing import rewritten, with_edits
@@ -22,7 +23,6 @@ from pendula.simulation.run import Columns
 from pendula.simulation.text import as_toml
 from pendula.window.state.recovery import Recovery, Work
 from pendula.window.state.session import Session, Starter
-from pendula.window.state.tasks import Progress
 from pendula.window.widgets.dialogs import ask_what_to_open, ask_where_to_save
 from pendula.window.widgets.signals import signal
 

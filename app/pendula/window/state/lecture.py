@@ -9,8 +9,9 @@ from pendula.errors import InputError, within
 from pendula.files.folder import Slides, read_folder
 from pendula.files.sources import open_file
 from pendula.players.ahead import Ahead
-from pendula.players.base import Player, Progress
+from pendula.players.base import Player
 from pendula.players.start import start_player
+from pendula.progress import Progress
 from pendula.window.state.documents import Documents, add_recent
 from pendula.window.widgets.signals import signal
 

@@ -17,11 +17,12 @@ from pendula.players.base import Player
 from pendula.players.motion import MotionPlayer
 from pendula.players.phase_map import MapPlayer
 from pendula.players.start import start_player
+from pendula.progress import Progress
 from pendula.render.camera import Camera
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.faults import ControllerFailed
 from pendula.simulation.run import Run, compile_method
-from pendula.window.state.tasks import Progress, Task, Tasks
+from pendula.window.state.tasks import Task, Tasks
 from pendula.window.widgets.signals import signal
 
 FRAME_MS, IDLE_MS = 16, 200

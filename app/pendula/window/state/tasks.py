@@ -7,9 +7,8 @@ from typing import Any
 from PyQt6.QtCore import QObject
 
 from pendula.errors import PendulaError
+from pendula.progress import Progress
 from pendula.window.widgets.signals import signal
-
-Progress = Callable[[float], None]
 
 
 class Dropped(PendulaError):
