@@ -14,7 +14,7 @@ PAGE = Path(__file__).with_name("values.md")
 def shown(value: Value) -> str:
     default = value.default
     text = f"{default:g}" if isinstance(default, float) else list(default) if type(default) is tuple else default
-    return "" if default is None else str(text).lower() if isinstance(default, bool) else str(text)
+    return "" if default in (None, {}, ()) else str(text).lower() if isinstance(default, bool) else str(text)
 
 
 def table(values: list[Value]) -> list[str]:

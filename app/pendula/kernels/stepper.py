@@ -23,6 +23,8 @@ from pendula.mechanics.scales import NOISE, Scales
 
 Array = NDArray[np.float64]
 
+MOST_PROJECTIONS = 20
+
 _ROUTINE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)  # as in native.py
 
 
@@ -97,9 +99,22 @@ class Stepper:
 
     def row(self) -> Array:
         """Of the state as it is, before any event that is due."""
-        row, constants = np.empty(len(self.kernel.row) + len(self.state)), self._arguments[1]
-        _ROUTINE(self.kernel.routines["observe"])(self.state.ctypes.data, constants.ctypes.data, row.ctypes.data)
-        return row[: len(self.kernel.row)]
+        return self._call("observe", np.empty(len(self.kernel.row) + len(self.state)))[: len(self.kernel.row)]
+
+    def energy_error(self) -> float:
+        return float(self._call("check", self._scratch[1])[driver("stepper").ENERGY_ERROR])
+
+    def project(self) -> None:
+        """Put the state, and any tangents, back on the constraints, from further away than a step would leave them."""
+        for _ in range(MOST_PROJECTIONS if self.kernel.routines["project"] else 0):
+            before = self.state.copy()
+            if np.allclose(self._call("project", self.state), before, rtol=1e-10, atol=1e-13 * np.abs(before).max()):
+                break
+
+    def _call(self, routine: str, outputs: Array) -> Array:
+        constants = self._arguments[1]
+        _ROUTINE(self.kernel.routines[routine])(self.state.ctypes.data, constants.ctypes.data, outputs.ctypes.data)
+        return outputs
 
     def setter(self, names: Collection[str]) -> Callable[[Mapping[str, float]], None]:
         """A quick way to change these parameters, whose constants alone it computes again."""

@@ -7,18 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pendula.algebra.graph import Node, node, substitute, variable
-from pendula.algebra.magnitude import typical
 from pendula.kernels.cpu import Wide, addresses
 from pendula.kernels.program import Program
 from pendula.mechanics.equations import ASK_AT, EXPECTED_ENERGY, TIME
-from pendula.mechanics.events import NEVER, SLACK
+from pendula.mechanics.events import NEVER, SLACK, USUAL_SLACK
 from pendula.mechanics.flow import Flow, flow_of
 from pendula.mechanics.rows import row_of
 from pendula.mechanics.system import System
 from pendula.mechanics.variations import Variations
 
 STEP, DRIFT = variable("#step"), variable("#drift")  # as in drivers/__init__.py
-_SLACK = {SLACK: 1e-12 * (TIME + typical("t"))}
 
 
 def size_name(name: str) -> str:
@@ -69,7 +67,7 @@ class TrajectoryKernel:
         self.routines = dict.fromkeys(("watch", "settle", "project"), 0) | dict(zip(routines, found, strict=True))
 
     def _compiled(self, routines: Mapping[str, Iterable[Node]], more_slots: Sequence[Node] = ()) -> Compiled:
-        timed = {name: [*substitute(dict(enumerate(outputs)), _SLACK).values()] for name, outputs in routines.items()}
+        timed = {name: [*substitute(dict(enumerate(each)), USUAL_SLACK).values()] for name, each in routines.items()}
         program = Program([*self._slots, *self._tangents, *more_slots], timed)
         counts = {name: len(self._tangents) for name in routines if name not in ("check", "watch")}
         wide = Wide(len(self._slots), self.directions, counts) if self._tangents else None

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from pendula.algebra.graph import ZERO, Node, apply, largest, node, substitute, variable, where
+from pendula.algebra.graph import ZERO, Node, apply, largest, node, stacked, substitute, variable, where
 from pendula.algebra.magnitude import typical
 from pendula.algebra.translate import translate
 from pendula.mechanics.equations import TIME, Equations
@@ -13,6 +13,7 @@ from pendula.mechanics.system import TICK, Sampled, System
 
 NEVER = 1e300
 SLACK = variable("#slack")  # the time within which an event counts as happening now
+USUAL_SLACK = {SLACK: 1e-12 * (TIME + typical("t"))}
 RECENT = 4 * SLACK + 1e-8 * typical("t")  # and that within which a surface has only just been crossed
 
 
@@ -32,6 +33,12 @@ class Clocks:
         self.ticks = [_tick(count, clock) for count, clock in clocks.items()]
         times = [_time(count, clock) for count, clock in clocks.items()]
         self.next_tick = -largest([-time for time in times] or [node(-NEVER)])
+
+    def passed(self, point: Mapping[str, float]) -> dict[str, float]:
+        """The counts once the ticks that are due at that point's time have been."""
+        counts = [tick.reset[count] for count, tick in zip(self.counts, self.ticks, strict=True)]
+        found = stacked(substitute(dict(enumerate(counts)), USUAL_SLACK).values(), point)
+        return {count.name: max(each, 0.0) for count, each in zip(self.counts, found.tolist(), strict=True)}
 
 
 def _time(count: Node, clock: Sampled) -> Node:

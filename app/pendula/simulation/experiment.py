@@ -28,9 +28,11 @@ from pendula.mechanics.system import System
 from pendula.mechanics.values import START, Number, Text, Value, Values, read_values
 from pendula.simulation import catalogue
 from pendula.simulation.settings import (
+    FIT_RESULTS,
     SETTINGS,
     TABLES,
     BifurcationSettings,
+    FitSettings,
     MapSettings,
     RunSettings,
     SectionSettings,
@@ -68,6 +70,7 @@ class Experiment:
     view: ViewSettings = field(default_factory=ViewSettings)
     section: SectionSettings = field(default_factory=SectionSettings)
     bifurcation: BifurcationSettings = field(default_factory=BifurcationSettings)
+    fit: FitSettings = field(default_factory=FitSettings)
     title: str = ""
     snapshot: Snapshot | None = None
     sliders: Values = field(default_factory=dict)  # other ends for some values' sliders
@@ -105,6 +108,11 @@ class Experiment:
             outdated |= {"starts": (), "x": "", "y": ""} if settings["view"].section != self.view.section else {}
             outdated = {key: each for key, each in outdated.items() if key not in tables.get("section", {})}
             settings["section"] = replace(settings["section"], **outdated)
+            # A fit's results belong to its values and its terms, but not to where the recording is kept.
+            terms = replace(settings["fit"], data=self.fit.data), settings["run"].small_angle, new
+            is_refitted = "rms" in tables.get("fit", {})
+            if self.fit.rms and not is_refitted and terms != (self.fit, self.run.small_angle, self.values):
+                settings["fit"] = replace(settings["fit"], **FIT_RESULTS)
         result = replace(self, values=MappingProxyType(new), **settings)
         if self.snapshot and not result.has_path_of(self):
             result = replace(result, snapshot=None)

@@ -92,9 +92,37 @@ class Starts(Value):
         return tuple({name: Number(name, 0, "").read(value) for name, value in each.items()} for each in given)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Texts(Value):
+    """A list of them. One text alone is split at the `separator`."""
+
+    separator: str
+
+    def _read(self, given: object) -> tuple[str, ...]:
+        parts = given.split(self.separator) if isinstance(given, str) else given
+        if not isinstance(parts, list | tuple):
+            raise InputError("it must be a list of texts.")
+        return tuple(filter(None, map(Text("", "", "")._read, parts)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Named(Value):
+    """A table of numbers. With `endless`, they may be inf."""
+
+    endless: bool = False
+
+    def _read(self, given: object) -> Values:
+        if not isinstance(given, Mapping):
+            raise InputError("it must be a table of numbers, such as { x0 = 640 }.")
+        return {
+            str(name): math.inf if self.endless and value == math.inf else Number(str(name), 0, "").read(value)
+            for name, value in given.items()
+        }
+
+
 def setting(kind: type[Value], default: object, help: str, **more: Any) -> Any:
     """A field of a table, with the declaration that checks and labels it."""
-    return field(default=default, metadata={"declared": kind("", default, help, **more)})
+    return field(default_factory=lambda: default, metadata={"declared": kind("", default, help, **more)})
 
 
 def _switch(help: str, label: str) -> Any:
@@ -267,7 +295,26 @@ class BifurcationSettings:
     size: Extent = setting(Size, FIGURE_SIZE, "Of its figure, in pixels", most=LARGEST_FIGURE)
 
 
-DIAGRAMS: dict[str, type[Any]] = {"section": SectionSettings, "bifurcation": BifurcationSettings}
+@dataclass(frozen=True)
+class FitSettings:
+    data: str = setting(Text, "", "The recording's file")
+    match: tuple[str, ...] = setting(Texts, (), "What its columns measure, each as COLUMN=FORMULA", separator=";")
+    free: tuple[str, ...] = setting(Texts, (), "The names to fit, besides the start", separator=",")
+    time_column: str = setting(Text, "", "The column of times. By default the one that says so, else the first")
+    rate: float | None = setting(OptionalNumber, None, "Rows a second, in place of any times", unit="Hz", above=0)
+    begin: float | None = setting(OptionalNumber, None, "The first time to use, on the recording's clock", unit="s")
+    end: float | None = setting(OptionalNumber, None, "The last", unit="s")
+    run: str = setting(Text, "", "Which run, if the recording has several")
+    values: Values = setting(Named, {}, "The measurement's own values, such as an offset. Each is 1 if left out")
+    uncertainty: Values = setting(Named, {}, "Of each free name, from the last fit; inf if undetermined", endless=True)
+    rms: Values = setting(Named, {}, "Of each matched column's residuals, from the last fit")
+    checksum: str = setting(Text, "", "Of the recording that the last fit used")
+
+
+FIT_RESULTS: Values = {"uncertainty": {}, "rms": {}, "checksum": ""}  # which any change of the fit's terms empties
+
+# These tables are stored only once they have been used.
+DIAGRAMS: dict[str, type[Any]] = {"section": SectionSettings, "bifurcation": BifurcationSettings, "fit": FitSettings}
 SETTINGS: dict[str, type[Any]] = {"run": RunSettings, "map": MapSettings, "view": ViewSettings, **DIAGRAMS}
 TABLES: dict[str, tuple[Value, ...]] = {
     table: tuple(replace(each.metadata["declared"], name=each.name) for each in fields(kind))
