@@ -237,10 +237,15 @@ class Lab:
         at: str | None = None,
         time: Quantity | None = None,
         count: int | None = None,
+        hysteresis: bool | None = None,
     ) -> Diagram:
-        """Two columns with a row for each point: the parameter, and the column `of` on the section."""
+        """Two columns with a row for each point: the parameter, and the column `of` on the section.
+
+        With `hysteresis` it sweeps up and then down, and a third column, "direction", is 1 or -1.
+        """
+        check_flags(hysteresis=hysteresis)
         experiment = revised(self._experiment, view={"section": at, "instrument": "bifurcation"})
-        diagram = Bifurcation(experiment, over, of, time, count)
+        diagram = Bifurcation(experiment, over, of, time, count, None if hysteresis is None else bool(hysteresis))
         with progress_bar("Running") as progress:
             columns = diagram.finished(progress)
         return Diagram(diagram.table(columns), Lab(diagram.experiment))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from pendula.analysis.bifurcation import Bifurcation
+from pendula.analysis.bifurcation import GOING_DOWN, GOING_UP, Bifurcation
 from pendula.analysis.section import section_points
 from pendula.api.checks import PathLike, advice, check_texts, names_of, path_of
 from pendula.api.plots import Plotted, axes_for, labels_of
@@ -152,7 +152,7 @@ class Ensemble(FixedTable):
 
 
 class Diagram(Table):
-    """A bifurcation diagram: the parameter and one column, with a row for each point."""
+    """A bifurcation diagram: the parameter and one column, with a row for each point. A sweep adds its direction."""
 
     def __init__(self, columns: Mapping[str, Array], source: Lab) -> None:
         super().__init__(columns)
@@ -165,7 +165,10 @@ class Diagram(Table):
         diagram = Bifurcation(self._source._experiment)
         labels = labels_of(diagram.experiment, (names := (diagram.span.name, diagram.of)))
         points = np.column_stack([self[name] for name in diagram.names])
-        draw_dots(axes := axes_for(ax), labels[names[0]], labels[names[1]], [points])
+        groups, key = [points], list[str]()
+        if diagram.is_swept:
+            groups, key = [points[self[diagram.direction_name] == way] for way in (1, -1)], [GOING_UP, GOING_DOWN]
+        draw_dots(axes := axes_for(ax), labels[names[0]], labels[names[1]], groups, key)
         return axes
 
     def save(self, path: PathLike) -> None:
@@ -174,9 +177,7 @@ class Diagram(Table):
 
         if not _is_figure(file := path_of(path)):
             return super().save(file)
-        diagram = Bifurcation(self._source._experiment)
-        values, points = (self[name] for name in diagram.names)
-        save_bifurcation(file, diagram, list(zip(values.tolist(), points[:, None], strict=True)))
+        save_bifurcation(file, Bifurcation(self._source._experiment), self)
 
 
 def _chosen(columns: Columns, y: object, x: object) -> tuple[list[str], str]:

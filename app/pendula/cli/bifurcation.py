@@ -1,5 +1,7 @@
 from typing import Annotated
 
+import typer
+
 from pendula.cli.shared import (
     Assignments,
     At,
@@ -11,6 +13,11 @@ from pendula.cli.shared import (
 )
 from pendula.progress import progress_bar
 
+Hysteresis = Annotated[
+    bool | None,
+    typer.Option("--hysteresis/--no-hysteresis", help="Sweep up, then down, without restarting.", show_default=False),
+]
+
 
 def command(
     source: Source,
@@ -20,6 +27,7 @@ def command(
     at: At = None,
     time: Annotated[str | None, option("--time", "T", "Of each run: 200 periods, or 100 s. Half is left out.")] = None,
     count: Annotated[str | None, option("--count", "N", "How many values: 400.")] = None,
+    hysteresis: Hysteresis = None,
     size: Annotated[str | None, option("--size", "WxH", "Of a picture: 1400x1000.")] = None,
     assignments: Assignments = None,
 ) -> None:
@@ -31,15 +39,16 @@ def command(
     from pendula.players.figures import save_bifurcation
 
     flags: dict[str, object] = {"over": over, "of": of, "time": time, "count": count, "size": size}
+    flags["hysteresis"] = hysteresis
     experiment = experiment_from(
         source, assignments, view={"section": at, "instrument": "bifurcation"}, bifurcation=flags
     )
     diagram = Bifurcation(experiment)
     check_output(output, (*FIGURE_KINDS, ".csv"))
     with progress_bar("Running") as progress:
-        columns = diagram.finished(progress)
+        table = diagram.table(diagram.finished(progress))
     if output.suffix.lower() == ".csv":
         with table_file(output) as file:
-            write_table(file, diagram.names, [diagram.table(columns)])
+            write_table(file, list(table), [table])
     else:
-        save_bifurcation(output, diagram, columns)
+        save_bifurcation(output, diagram, table)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pendula.analysis.bifurcation import Bifurcation
+from pendula.analysis.bifurcation import GOING_DOWN, GOING_UP, Bifurcation
 from pendula.analysis.energy import keeps_energy, start_energy
 from pendula.analysis.section import Section
 from pendula.mechanics.values import subscript
@@ -14,7 +14,7 @@ from pendula.render.plot import Curve, Plot, Quantity
 from pendula.render.theme import AMBER, CORAL, GREEN, PURPLE, SKY, TEAL, Colour
 from pendula.render.view import shades
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Array
+from pendula.simulation.run import Array, Columns
 
 _FIRST_COLOURS = (TEAL, AMBER, CORAL, GREEN, PURPLE, SKY)
 
@@ -56,13 +56,19 @@ def section_plot(experiment: Experiment, axes: tuple[str, str], orbits: Sequence
     return Plot(x, y, curves)
 
 
-def bifurcation_plot(diagram: Bifurcation, columns: Sequence[tuple[float, Array]]) -> Plot:
+def bifurcation_plot(diagram: Bifurcation, table: Columns) -> Plot:
     declared, y = diagram.experiment.declared[diagram.span.name], quantities(diagram.experiment)[diagram.of]
     factor, unit = in_degrees(declared.unit)
-    xs, ys = diagram.table(columns).values()
+    xs, ys = factor * table[diagram.names[0]], factor_of(y) * table[diagram.of]
     x_range = factor * diagram.span.low, factor * diagram.span.high
-    curve = Curve(diagram.of, TEAL, factor * xs, factor_of(y) * ys, "dots")
-    return Plot(Quantity(declared.label or declared.name, unit), y, [curve], x_range=x_range)
+    curves = [Curve(diagram.of, TEAL, xs, ys, "dots")]
+    if diagram.is_swept:  # the first dots are larger, so that both show where they agree
+        up = table[diagram.direction_name] > 0
+        curves = [
+            Curve(GOING_UP, TEAL, xs[up], ys[up], "dots", weight=2),
+            Curve(GOING_DOWN, CORAL, xs[~up], ys[~up], "dots"),
+        ]
+    return Plot(Quantity(declared.label or declared.name, unit), y, curves, x_range=x_range, has_key=diagram.is_swept)
 
 
 def lyapunov_plot(times: Array, estimates: Array) -> Plot:

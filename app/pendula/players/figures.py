@@ -9,7 +9,7 @@ from pendula.analysis.section import read_section
 from pendula.files.figure import save_figure
 from pendula.players.diagrams import bifurcation_plot, orbits_heading, section_plot
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Array
+from pendula.simulation.run import Array, Columns
 
 
 def save_section(path: Path, experiment: Experiment, points: Sequence[Array]) -> None:
@@ -18,8 +18,6 @@ def save_section(path: Path, experiment: Experiment, points: Sequence[Array]) ->
     save_figure(path, section_plot(experiment, (settings.x, settings.y), points), heading, settings.size, experiment)
 
 
-def save_bifurcation(path: Path, diagram: Bifurcation, columns: Sequence[tuple[float, Array]]) -> None:
+def save_bifurcation(path: Path, diagram: Bifurcation, table: Columns) -> None:
     experiment = diagram.experiment
-    save_figure(
-        path, bifurcation_plot(diagram, columns), experiment.scene.title, experiment.bifurcation.size, experiment
-    )
+    save_figure(path, bifurcation_plot(diagram, table), experiment.scene.title, experiment.bifurcation.size, experiment)

@@ -27,6 +27,7 @@ class Curve(NamedTuple):
     x: Array
     y: Array
     style: str = "line"  # or "guide" or "dots"
+    weight: float = 1  # by which its dots are larger
 
 
 class Dots(NamedTuple):
@@ -63,3 +64,4 @@ class Plot(NamedTuple):
     cloud: Dots | None = None  # small dots: the copies of a fan
     flow: Arrows | None = None  # in a faint, neutral colour
     earlier: Sequence[Curve] = ()  # runs before this one, oldest first: neutral too, and fainter with age
+    has_key: bool = False  # whether the legend names the dots' colours too

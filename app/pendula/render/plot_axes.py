@@ -99,6 +99,9 @@ class PlotAxes:
 
         curves = [curve for curve in plot.curves if curve.style != "dots"]
         keys = [(curve.label, self._line_style(curve)) for curve in curves]
+        keys += [
+            (each.label, self._dot_style(each, 0)) for each in plot.curves if plot.has_key and each.style == "dots"
+        ]
         keys += [(curve.label, style) for curve, style in self._faded(plot.earlier)]
         keys = [(label(text, 24), style) for text, style in keys if text]
         if 1 < len(keys) <= MOST_IN_LEGEND:
@@ -149,8 +152,8 @@ class PlotAxes:
 
     def _dot_style(self, curve: Curve, count: int) -> dict[str, Any]:
         return {
-            "color": self._ink(curve.colour), "linestyle": "none", "marker": "o", "markersize": self._dot_size(count),
-            "markeredgewidth": 0, "snap": False, "rasterized": count > MOST_VECTOR_DOTS,
+            "color": self._ink(curve.colour), "linestyle": "none", "marker": "o", "markeredgewidth": 0,
+            "markersize": curve.weight * self._dot_size(count), "snap": False, "rasterized": count > MOST_VECTOR_DOTS,
         }  # fmt: skip
 
     def _line_style(self, curve: Curve) -> dict[str, Any]:

@@ -65,12 +65,15 @@ def draw_lines(axes: Axes, across: tuple[Quantity, Array], lines: Sequence[tuple
             line.set(alpha=1, linewidth=1.5)
 
 
-def draw_dots(axes: Axes, across: Quantity, up: Quantity, groups: Sequence[Array]) -> None:
-    """Each group, of rows (x, y), takes the style's next colour."""
+def draw_dots(axes: Axes, across: Quantity, up: Quantity, groups: Sequence[Array], key: Sequence[str] = ()) -> None:
+    """Each group, of rows (x, y), takes the style's next colour. A `key` names them."""
     count = sum(map(len, groups))
     size = float(np.clip(24 * (1 + count) ** -0.25, 1, 5))
-    for points in groups:
-        axes.plot(*points.T, "o", markersize=size, markeredgewidth=0, snap=False, rasterized=count > MOST_VECTOR_DOTS)
+    style: dict[str, Any] = {"markeredgewidth": 0, "snap": False, "rasterized": count > MOST_VECTOR_DOTS}
+    lines = [axes.plot(*points.T, "o", markersize=size, **style)[0] for points in groups]
+    if key:
+        lines[0].set_markersize(2 * size)  # or the next would hide it where they agree
+        axes.legend(lines, key, frameon=False, markerscale=4 / size)
     _label(axes, across.title, up.title)
 
 

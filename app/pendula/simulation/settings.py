@@ -292,6 +292,7 @@ class BifurcationSettings:
         OptionalNumber, None, "Of each run. By default 200 periods, or else 100 s", unit="s", above=0, most=1e20
     )
     count: int = setting(Number, 400, "How many values", least=2, most=100_000, whole=True)
+    hysteresis: bool = _switch("Sweep up and then down, each value starting where the last ended", "Up and down")
     size: Extent = setting(Size, FIGURE_SIZE, "Of its figure, in pixels", most=LARGEST_FIGURE)
 
 

@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from PyQt6.QtWidgets import QVBoxLayout, QWidget
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QCheckBox, QSizePolicy, QVBoxLayout, QWidget
 
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.section import read_section, section_axes
@@ -41,6 +42,10 @@ class BifurcationPane(Instrument):
         for key, entry in (("time", self.time), ("count", self.count)):
             entry.setFixedWidth(em(4.2))
             entry.entered.connect(lambda text, key=key: self.edit(bifurcation={key: text}))
+        self.sweep = QCheckBox("Up and down")
+        self.sweep.setToolTip("Show hysteresis: each value starts where the last ended")
+        self.sweep.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # or Space would tick it again, and not pause
+        self.sweep.clicked.connect(lambda is_on: self.edit(bifurcation={"hysteresis": is_on}))
         self.graph.on_click(self._take_value)
         self._place.setContentsMargins(0, 0, 0, 0)
         save = save_button(
@@ -49,9 +54,11 @@ class BifurcationPane(Instrument):
         row = row_of(
             plain_label("Of"), self.of, plain_label("Time"), self.time, plain_label("Values"), self.count, save
         )
-        for widget in (place, row, self.graph, self.heading):
+        below = row_of(self.heading, self.sweep)
+        self.sweep.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        for widget in (place, row, self.graph, below):
             self.column.addWidget(widget, widget is self.graph)
-        self.controls = [place, row]
+        self.controls = [place, row, self.sweep]
 
     def subject(self, experiment: Experiment) -> object:
         over = experiment.bifurcation.over
@@ -78,6 +85,7 @@ class BifurcationPane(Instrument):
         self.of.offer(labels, of)
         self.time.display("" if settings.time is None else f"{settings.time:g}")
         self.count.display(str(count))
+        self.sweep.setChecked(settings.hysteresis)
         self.record(bifurcation={"over": span, "of": of, "count": count})
         self._diagram = diagram = Bifurcation(experiment, span, of, count=count)
         self._where = section_heading(experiment, read_section(experiment))
@@ -99,7 +107,7 @@ class BifurcationPane(Instrument):
         done = len(self.columns) / len(self._diagram.values)
         more = f". {done:.0%} done." if done < 1 else ". Click to take a value." * (not self.graph.is_bold)
         self.heading.setText(self._where + more)
-        plot = bifurcation_plot(self._diagram, list(self.columns))
+        plot = bifurcation_plot(self._diagram, self._diagram.table(list(self.columns)))
         self.graph.draw(plot, self.session.experiment.view.theme, self._diagram.experiment.scales.is_everyday)
 
     def _take_value(self, x: float, y: float) -> None:

@@ -131,6 +131,8 @@ class Graph(QWidget):
             for curve in curves
             if curve.style == "guide" or 1 < lines <= MOST_IN_LEGEND
         ]
+        dots = [curve for curve in plot.curves if curve.style == "dots" and plot.has_key]
+        entries += [entry(f"● {curve.label}", ink(curve.colour, theme).name()) for curve in dots]
         if plot.cloud:
             colours = plot.cloud.colours[np.linspace(0, len(plot.cloud.x) - 1, 4).astype(int)]
             entries.append("".join(entry("•", ink(each, theme).name()) for each in colours) + "&nbsp;fan")

@@ -167,7 +167,7 @@ class Curves(Layer):
         for curve in plot.curves:
             colour = ink(curve.colour, self.theme)
             if curve.style == "dots":
-                self._draw_dots(painter, self.pixels(curve), colour, count)
+                self._draw_dots(painter, self.pixels(curve), colour, count, curve.weight)
             elif curve.style == "line":
                 self.draw_line(painter, curve, QPen(colour, width))
         if cloud := plot.cloud:
@@ -182,9 +182,10 @@ class Curves(Layer):
                     painter.setBrush(ink(paint, self.theme))
                     painter.drawEllipse(QPointF(point.real, point.imag), 2.6 * width, 2.6 * width)
 
-    def _draw_dots(self, painter: QPainter, points: Points, colour: QColor, count: int) -> None:
+    def _draw_dots(self, painter: QPainter, points: Points, colour: QColor, count: int, weight: float = 1) -> None:
         """Among `count` in all. A few are large and round, which is slow."""
-        pen = QPen(colour, (1.6 if self.is_bold else 1) * (4 if count <= 300 else 2.4 if count <= 5000 else 1.7))
+        weight *= 1.6 if self.is_bold else 1
+        pen = QPen(colour, weight * (4 if count <= 300 else 2.4 if count <= 5000 else 1.7))
         pen.setCapStyle(Qt.PenCapStyle.RoundCap if count <= 300 else Qt.PenCapStyle.SquareCap)
         painter.setPen(pen)
         painter.drawPoints(_polygon(points))
