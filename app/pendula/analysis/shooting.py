@@ -107,7 +107,8 @@ class Shooting:
         # A change of chart changes the variables, so there stretches are joined by the bodies' places.
         places = flow.equations.places
         marks = [*places, *flow.equations.rate(*places)] if system.chart else self.unknowns
-        self._marks = Observer(self, marks)
+        self._formulas, self._marks = marks, Observer(self, marks)
+        self._quaternions = [[*map(marks.index, each.quaternion)] for each in system.attitudes]
         is_turning = experiment.scene.is_periodic and not system.expansion_point
         self._wraps = np.array([is_turning and each.name in flow.equations.angles for each in marks])
         self._mark_sizes = self.sizes
@@ -184,10 +185,27 @@ class Shooting:
         still = np.eye(len(self.unknowns), shot.slopes.shape[-1])
         ends = Shot(np.array([shot.states[-1], knot.state]), np.array([shot.slopes[-1], still]))
         (here, there), slopes = self._marks(ends)
-        miss = here - there
-        miss -= self._wraps * math.tau * np.round(miss / math.tau)
-        sizes = self._mark_sizes
-        return Gap(miss / sizes, slopes[0] / sizes[:, None], -slopes[1] / sizes[:, None])
+        sizes, signs = self._mark_sizes[:, None], self._signs(here, there)[:, None]
+        return Gap(self._miss(here, there), slopes[0] / sizes, -signs * slopes[1] / sizes)
+
+    def apart(self, states: Array, others: Array) -> Array:
+        """The lengths of such misses between rows of states and other rows, or one other."""
+        here, there = (
+            stacked(self._formulas, self.values | dict(zip(self.names, each.T, strict=True)), each.shape[:-1])
+            for each in (states, others)
+        )
+        return np.asarray(np.linalg.norm(self._miss(here, there), axis=-1))
+
+    def _miss(self, here: Array, there: Array) -> Array:
+        miss = here - self._signs(here, there) * there
+        return np.asarray((miss - self._wraps * math.tau * np.round(miss / math.tau)) / self._mark_sizes)
+
+    def _signs(self, here: Array, there: Array) -> Array:
+        """A quaternion and its negative are one attitude."""
+        signs = np.ones_like(products := here * there)
+        for parts in self._quaternions:
+            signs[..., parts] = np.where(products[..., parts].sum(axis=-1, keepdims=True) < 0, -1, 1)
+        return signs
 
 
 class Observer:
