@@ -26,6 +26,7 @@ from pendula.api.checks import (
     path_of,
     values_and_settings,
 )
+from pendula.api.fits import fitted
 from pendula.api.phase_map import PhaseMap
 from pendula.api.tables import Crossings, Diagram, Ensemble, Trajectory
 from pendula.api.times import read_times
@@ -263,6 +264,24 @@ class Lab:
         found = Linearisation(self._experiment, None if input is None else names_of("input", input), steady)
         notice(*found.notices, *found.advice)
         return found.summary(q, r)
+
+    def fit(
+        self,
+        data: PathLike | Mapping[str, ArrayLike],
+        match: Mapping[str | int, str] | Sequence[str] | str | None = None,
+        free: Sequence[str] | str | None = None,
+        *,
+        values: Mapping[str, Quantity] | None = None,
+        time_column: str | int | None = None,
+        rate: Quantity | None = None,
+        begin: Quantity | None = None,
+        end: Quantity | None = None,
+        run: str | int | None = None,
+    ) -> dict[str, Any]:
+        """What `pendula fit --json` prints, with the fitted "lab". `values` are the measurement's own, as guessed."""
+        reading = {"time_column": time_column, "rate": rate, "begin": begin, "end": end, "run": run}
+        found = fitted(self._experiment, data, match, free, values=values, **reading)
+        return found.summary() | {"lab": Lab(found.experiment)}
 
     def shot(
         self,

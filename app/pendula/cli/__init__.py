@@ -17,6 +17,7 @@ from pendula.cli import (
     bifurcation,
     doctor,
     equations,
+    fit,
     linearize,
     listing,
     lyapunov,
@@ -42,6 +43,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "bifurcation": bifurcation.command,
     "linearize": linearize.command,
     "equations": equations.command,
+    "fit": fit.command,
 }
 
 HELP = """A 3D mechanics lab. `pendula [SOURCE]` opens the window, and `pendula FOLDER` a lecture.

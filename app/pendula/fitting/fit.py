@@ -1,0 +1,215 @@
+"""A fit: the values and the start with which a model best follows a recording, and how sure they are."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pendula.algebra.angles import principal
+from pendula.algebra.graph import stacked
+from pendula.analysis.shooting import Knot
+from pendula.errors import InputError, listed
+from pendula.fitting.combinations import Combination, combinations
+from pendula.fitting.measurement import Measurement, Trace
+from pendula.fitting.model import Model, Samples
+from pendula.fitting.search import Found, Search
+from pendula.fitting.uncertainty import uncertainty_of
+from pendula.fitting.verdict import PoorFit, check_fit, remarks
+from pendula.progress import Progress
+from pendula.recordings.recording import Recording
+from pendula.simulation.experiment import Experiment
+from pendula.simulation.faults import Diverged
+
+MOST_POINTS = 500_000  # in all matched columns
+TOLERANCE = 1e-11
+
+
+@dataclass(frozen=True)
+class Fit:
+    experiment: Experiment  # with the values, the start, and the results in its [fit]
+    values: dict[str, float]
+    uncertainty: dict[str, float]  # one standard deviation, or inf
+    units: dict[str, str]
+    combinations: list[Combination]
+    traces: list[Trace]
+    origin: float  # the recording's time at the start
+    notices: list[str]
+
+    @property
+    def start(self) -> dict[str, float]:
+        return dict(self.experiment.start)
+
+    @property
+    def rms(self) -> list[float]:
+        return [each.rms for each in self.traces]
+
+    @property
+    def undetermined(self) -> list[str]:
+        return [name for name, each in self.uncertainty.items() if each == math.inf]
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "values": self.values,
+            "uncertainty": self.uncertainty,
+            "units": self.units,
+            "start": self.start,
+            "start_time": self.origin,
+            "rms": self.rms,
+            "undetermined": self.undetermined,
+            "combinations": [
+                dict(zip(("formula", "value", "uncertainty"), each, strict=True)) for each in self.combinations
+            ],
+        }
+
+    def table(self) -> list[tuple[str, str, str, str]]:
+        """Rows of a name, its value, its uncertainty and its unit."""
+        rows = [(name, *rounded(self.values[name], each), self.units[name]) for name, each in self.uncertainty.items()]
+        return rows + [(text, *rounded(value, deviation), "") for text, value, deviation in self.combinations]
+
+
+def rounded(value: float, deviation: float) -> tuple[str, str]:
+    """With two digits of the uncertainty, and the value to the same place."""
+    if not 0 < deviation < math.inf:
+        return f"{value:.4g}", "undetermined" if deviation else "0"
+    place = math.floor(math.log10(float(f"{deviation:.2g}"))) - 1
+    if -9 < place < 4:
+        return f"{round(value, -place) + 0.0:.{max(0, -place)}f}", f"{round(deviation, -place):.{max(0, -place)}f}"
+    digits = math.floor(math.log10(abs(value) or deviation)) - place
+    return f"{value:.{min(max(digits, 0), 15)}e}", f"{deviation:.1e}"
+
+
+class _Gauge:
+    """How many stretches a stage will run is not known beforehand, so its share nears its end ever more slowly."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._share, self._end = progress, 0.0, 0.0
+
+    def stage(self, begin: float, end: float) -> None:
+        self._share, self._end = max(self._share, begin), end
+
+    def tick(self) -> None:
+        self._share += max(0.0, self._end - self._share) / 500
+        self._progress(self._share)
+
+
+def fit(experiment: Experiment, recording: Recording, progress: Progress = lambda share: None) -> Fit:
+    """As the experiment's [fit] says. Raises PoorFit if the model cannot follow the recording."""
+    experiment = replace(experiment.showing("motion"), snapshot=None)
+    measurement, gauge = Measurement(experiment, recording), _Gauge(progress)
+    if (count := sum(len(each.times) for each in measurement.channels)) > MOST_POINTS:
+        raise InputError(
+            f"That is {count:,} points to fit, and the limit is {MOST_POINTS:,}. Cut it with --from and --to."
+        )
+    model = Model(measurement, TOLERANCE, gauge.tick)
+    if count < 2 * (len(model.names) + len(model.shooting.flow.variables)):
+        raise InputError(f"{count} points are too few. A fit needs two for each free name and each start value.")
+    search = Search(model, np.array([name in experiment.fit.values for name in model.names], bool), gauge.stage)
+    try:
+        found = search.best()
+        check_fit(found.traces, measurement.origin)
+        known = uncertainty_of(model, found.samples, found.path, found.terms, search.pace)
+    except Diverged as error:
+        raise PoorFit(f"The model cannot follow the recording, so there is no result. {error}") from None
+
+    is_loose, numbers = ~(known.deviations < known.yardsticks), found.path.values
+    order = [name for name in dict.fromkeys(experiment.fit.free) if name in model.names]
+    values, deviations = (
+        {name: float(each[model.names.index(name)]) for name in order}
+        for each in (numbers, np.where(is_loose, math.inf, known.deviations))
+    )
+    loose = np.compress(is_loose, model.names).tolist()
+    fixed = combinations(loose, numbers[is_loose], known.root[is_loose], known.yardsticks[is_loose])
+    fitted = _fitted(measurement, model, found, values, deviations)
+    notices = [
+        *remarks(found.traces, measurement.origin),
+        *_on_values(model, values, deviations, fixed),
+        *_on_chaos(Measurement(fitted, recording), found),
+    ]
+    units = {name: experiment.declared[name].unit if name in experiment.declared else "" for name in order}
+    return Fit(
+        fitted, values, deviations, units | _own_units(model, found), fixed, found.traces, measurement.origin, notices
+    )
+
+
+def _own_units(model: Model, found: Found) -> dict[str, str]:
+    """An offset has its column's."""
+    model.set(found.path.values)
+    slopes = model.observe(model.shoot(found.path.knots[0], found.samples.times[:5]))[1][..., ::-1]
+    return {
+        name: channel.unit
+        for index, name in enumerate(reversed(model.own))
+        for column, channel in enumerate(model.channels)
+        if (np.abs(slopes[:, column, index]) == 1).all()
+    }
+
+
+def _fitted(
+    measurement: Measurement, model: Model, found: Found, values: dict[str, float], deviations: dict[str, float]
+) -> Experiment:
+    model.set(found.path.values)
+    shooting, knot = model.shooting, _unwound(model, found)
+    shown = shooting.flow.equations.shown
+    point = shooting.values | dict(zip(shooting.names, knot.state.tolist(), strict=True))
+    start = dict(zip(shown, stacked(shown.values(), point).tolist(), strict=True))
+    recording = measurement.recording
+    results = {
+        "data": str(recording.path or ""),
+        "values": measurement.values | {name: values[name] for name in model.own},
+        "uncertainty": deviations,
+        "rms": {each.channel.name: each.rms for each in found.traces},
+        "checksum": recording.checksum,
+    }
+    try:
+        return shooting.experiment.changed(start | {name: values[name] for name in shooting.parameters}, fit=results)
+    except InputError as error:
+        raise PoorFit(f"The values that fit best are not possible, so there is no result. {error}") from None
+
+
+def _unwound(model: Model, found: Found) -> Knot:
+    """The start, without the whole turns of its angles that the recording cannot tell."""
+    shooting, knot, first = model.shooting, found.path.knots[0], Samples(*(each[:5] for each in found.samples))
+    unknowns, names = knot.state[shooting.places], [each.name for each in shooting.unknowns]
+    is_wound = np.isin(names, shooting.flow.equations.angles) & (np.abs(unknowns) > math.pi)
+    if not (shooting.experiment.scene.is_periodic and is_wound.any()):
+        return knot
+    unwound = shooting.knot(knot, np.where(is_wound, principal(unknowns), unknowns))
+    before, after = (model.misfit(model.shoot(each, first.times), first.values)[0] for each in (knot, unwound))
+    return unwound if (np.abs(after - before) < 1e-6 * model.spreads).all() else knot
+
+
+def _on_values(
+    model: Model, values: dict[str, float], deviations: dict[str, float], fixed: list[Combination]
+) -> list[str]:
+    found = []
+    if loose := [name for name, each in deviations.items() if each == math.inf]:
+        but = f" It fixes {listed([each.text for each in fixed])}." if fixed else ""
+        advice = "Measure some of them another way, and free only the rest." if fixed else ""
+        found.append(f"The recording cannot fix {listed(loose)}.{but} {advice}".strip())
+    for name, limits in zip(model.names, model.limits, strict=True):
+        for limit in limits[:2]:
+            if abs(values[name] - limit) < 0.02 * deviations[name] < math.inf:
+                found.append(f"{name} is at its limit of {limit:g}, beyond which it would not be physical.")
+    return found
+
+
+def _on_chaos(fitted: Measurement, found: Found) -> list[str]:
+    """Whether the fitted experiment, run without a break, is the path that was fitted."""
+    if len(found.path.knots) == 1:
+        return []
+    partings = [
+        time
+        for own, unbroken in zip(found.traces, fitted.traces(), strict=True)
+        for time in own.channel.times[
+            ~(np.abs(own.residuals - unbroken.residuals) < own.rms + 0.01 * own.channel.spread)
+        ][:1]
+    ]
+    if not partings:
+        return []
+    stretches = f"{len(found.path.knots)} stretches" + (
+        " that join" if found.terms.joins else ", each with its own start"
+    )
+    return [
+        f"The motion is chaotic, so one run from the fitted start follows the recording only until "
+        f"t = {fitted.origin + min(partings):.3g} s. The fit and its residuals are of {stretches}."
+    ]

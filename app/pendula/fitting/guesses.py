@@ -1,0 +1,141 @@
+"""First guesses. A trial run of the model is made to look like the recording, in its pace, offsets and scales."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from pendula.analysis.shooting import Knot, Shot
+from pendula.fitting import signals
+from pendula.fitting.model import UNFELT, Model, Samples
+from pendula.simulation.faults import Diverged
+from pendula.simulation.run import Array
+
+TRIAL_ROWS = 400
+QUANTILES = np.linspace(0.05, 0.95, 10)
+OUT_OF_STEP = 1.6  # a ratio of paces that no difference of amplitude explains
+
+
+class Guess(NamedTuple):
+    start: Knot
+    values: Array
+    scales: Array  # a large change in each value
+    motion: float  # how far the state moves, as a share of its sizes
+
+
+class Guesses:
+    """`samples` are the first few swings, and `pace` is theirs."""
+
+    def __init__(self, model: Model, samples: Samples, pace: float, is_set: signals.Mask) -> None:
+        """`is_set` says which of the free values a user gave."""
+        self._model, self._samples, self._pace, self._is_set = model, samples, pace, is_set
+        self._first_own = len(model.names) - len(model.own)
+
+    def first(self, most: int) -> Iterator[Guess]:
+        """The experiment's own, and then ever wilder ones. Raises Diverged if none can be run."""
+        fault, has_any = None, False
+        for start, values, is_kept in islice(self._beginnings(), most):
+            try:
+                guess = self._completed(start, values, is_kept)
+            except Diverged as error:
+                fault = fault or error
+            else:
+                has_any = True
+                yield guess
+        if fault and not has_any:
+            raise fault
+
+    def _beginnings(self) -> Iterator[tuple[Knot, Array, signals.Mask]]:
+        model, random, nothing = self._model, np.random.default_rng(0), np.zeros_like(self._is_set)
+        start, values = model.shooting.start, model.given
+        with suppress(Diverged):
+            values = self._in_step(start, values)
+        yield start, values, self._is_set
+        is_own = np.arange(len(values)) >= self._first_own
+        lows, highs = np.array([each[:2] for each in model.limits]).reshape(-1, 2).T
+        for attempt in count(1):
+            base = (values, model.given)[attempt % 2]
+            changed = base * np.exp(random.normal(0, min(0.6, 0.1 * (attempt - 1)), len(values)))
+            signs = np.where(random.random(len(values)) < 0.5, -1, 1) if attempt > 1 else 1
+            unknowns = start.state[model.shooting.places]
+            kick = random.normal(0, 0.5, model.size) * model.shooting.sizes * (attempt > 1)
+            moved = np.where(model.is_fixed(start), unknowns, unknowns * (0.3 if attempt % 2 else 1) + kick)
+            values_now = np.where(is_own, signs * base, np.clip(changed, lows, highs))
+            yield model.shooting.knot(start, moved), values_now, nothing
+
+    def _trial(self, start: Knot, values: Array, length: float) -> Shot:
+        """A start at rest is nudged, and a run that cannot go on is cut short."""
+        model = self._model
+        model.set(values)
+        times = np.linspace(0, length, TRIAL_ROWS)
+        try:
+            shot = model.shoot(start, times)
+        except Diverged as error:
+            shot = model.shoot(start, times * min(0.5 * error.time / length, 0.5))
+        if np.ptp(shot.states[:, model.shooting.places] / model.shooting.sizes, axis=0).max() < 1e-6:
+            return model.shoot(model.moved(start, np.where(model.is_fixed(start), 0, 0.3)), times)
+        return shot
+
+    def _in_step(self, start: Knot, values: Array) -> Array:
+        """With the least change to its positive parameters that gives the model the recording's pace."""
+
+        def lag(values: Array) -> float:
+            shot = self._trial(start, values, 40 * max(self._pace, self._model.shooting.experiment.scales.time))
+            times, columns = shot.states[:, 0], np.nan_to_num(self._model.observe(shot)[0]).T
+            paces = [
+                signals.pace(times, each, one.turn) for each, one in zip(columns, self._model.channels, strict=True)
+            ]
+            return float(np.log(max(min(paces), 1e-300) / self._pace))
+
+        limits = self._model.limits[: self._first_own]
+        places = [i for i, each in enumerate(limits) if values[i] > 0 and each.high == np.inf]
+        if not places or abs(behind := lag(values)) < np.log(OUT_OF_STEP):
+            return values
+        doubling = 1 + np.eye(len(values))[places]
+        slopes = np.array([lag(values * each) - lag(values / each) for each in doubling]) / np.log(4)
+        slopes[np.abs(slopes) < 0.15] = 0
+        changed = values.copy()
+        changed[places] *= np.exp(-behind * slopes / max(slopes @ slopes, 0.1))
+        return changed if abs(lag(changed)) < abs(behind) else values
+
+    def _completed(self, start: Knot, values: Array, is_kept: signals.Mask) -> Guess:
+        model = self._model
+        shot = self._trial(start, values, self._samples.times[-1])
+        values = self._fitted_own(shot, values, ~is_kept & (np.arange(len(values)) >= self._first_own))
+        model.set(values)
+        # Over a few swings at most, since in chaos every slope grows.
+        early = shot.at(slice(max(8, int(np.searchsorted(shot.states[:, 0], 4 * self._pace)))))
+        effects = model.effects(early)
+        felt = effects[:, model.size :].max(axis=0)
+        is_felt = felt * np.where(values, np.abs(values), 1) > UNFELT
+        telling = np.divide(1, felt, np.ones_like(felt), where=is_felt)
+        is_sized = (values != 0) & (np.arange(len(values)) < self._first_own)
+        scales = np.where(is_sized, np.maximum(np.abs(values), 0.01 * telling * (model.may_vanish & is_felt)), telling)
+        by_state = np.linalg.norm(effects[:, : model.size] * model.shooting.sizes, axis=1)
+        motion = 1 / by_state[by_state > UNFELT].min(initial=np.inf) or 1.0
+        lows = np.array([each.low for each in model.limits])
+        return Guess(start, np.where(values == lows, values + 1e-3 * scales, values), scales, float(motion))
+
+    def _fitted_own(self, shot: Shot, values: Array, is_wanted: signals.Mask) -> Array:
+        """So that each formula takes the recording's values as often as that does, in whatever order."""
+        from scipy.optimize import least_squares
+
+        model, columns = self._model, self._samples.columns(self._samples.values)
+        if not is_wanted.any():
+            return values
+        is_seen = np.array([len(each) > 0 for each in columns])
+        wanted = np.array([np.quantile(each, QUANTILES) for each in columns if len(each)]).T
+
+        def placed(own: Array) -> Array:
+            whole = values.copy()
+            whole[is_wanted] = own
+            return whole
+
+        def misses(own: Array) -> Array:
+            model.set(placed(own))
+            found = np.quantile(np.nan_to_num(model.observe(shot)[0][:, is_seen]), QUANTILES, axis=0)
+            return np.asarray(((found - wanted) / model.spreads[is_seen]).ravel())
+
+        return placed(least_squares(misses, values[is_wanted], x_scale="jac", gtol=None, max_nfev=30).x)

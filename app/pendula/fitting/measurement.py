@@ -1,0 +1,184 @@
+"""What was measured: columns of a recording, each matched with a formula of the model."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pendula.algebra.calculus import gradient
+from pendula.algebra.graph import ZERO, Node, evaluate, variable, walk
+from pendula.algebra.tokens import tokens_of
+from pendula.errors import InputError, quoted, unknown, within
+from pendula.fitting import signals
+from pendula.mechanics.derivation import derive
+from pendula.mechanics.drive import drive_period, is_driven
+from pendula.mechanics.flow import flow_of
+from pendula.mechanics.rows import state_key
+from pendula.recordings.recording import Recording
+from pendula.recordings.series import Series, series
+from pendula.simulation.experiment import Experiment
+from pendula.simulation.run import Array, Columns, Run
+
+FEWEST_POINTS, MOST_MATCHES = 8, 64
+
+
+class Channel(NamedTuple):
+    name: str  # of the column
+    formula: str
+    unit: str  # SI or radians, where the recording says
+    times: Array  # on the model's clock
+    values: Array  # unwrapped
+    is_angle: bool  # in radians
+    node: Node
+    turn: float  # by how much a whole turn of an angle changes the formula, or 0
+    is_wrapped: bool  # perhaps, so that whole turns between it and the model mean nothing
+    spread: float  # a large change in it
+    is_presumed: bool  # to be in radians, or radians a second, since nothing says otherwise
+
+    def residuals(self, model: Array, values: Array) -> Array:
+        """Measured less modelled."""
+        found = values - model
+        return found - self.turn * np.round(found / self.turn) if self.is_wrapped else found
+
+
+class Trace(NamedTuple):
+    """A channel beside the model, at its times."""
+
+    channel: Channel
+    model: Array
+    residuals: Array
+    is_wild: signals.Mask
+
+    @staticmethod
+    def of(channel: Channel, residuals: Array) -> "Trace":
+        """Where the model has no value, the residual is NaN."""
+        known = np.isfinite(residuals)
+        is_wild = np.zeros(len(known), bool)
+        is_wild[known] = signals.is_wild(residuals[known], channel.spread) if known.any() else False
+        return Trace(channel, channel.values - residuals, residuals, is_wild)
+
+    @property
+    def rms(self) -> float:
+        """Without the wild points."""
+        return float(np.sqrt(np.mean(self.residuals[~self.is_wild] ** 2)))
+
+
+def split_match(text: str) -> tuple[str, str]:
+    """A column's name may hold '=', and a formula only in a comparison."""
+    column, _, formula = text.replace("<=", "≤").replace(">=", "≥").rpartition("=")
+    if not (column.strip() and formula.strip()):
+        raise InputError(f'{quoted(text)} is not COLUMN=FORMULA. Write, say, "Angle=theta".', key="match")
+    return column.strip(), formula.strip()
+
+
+def own_names(experiment: Experiment, names: Iterable[str]) -> list[str]:
+    """Those of these that the model lacks and a matched formula has, which belong to the measurement."""
+    equations = derive(experiment.system)
+    taken = {*experiment.values, *equations.columns, *equations.parts}
+    used = {token.text for each in experiment.fit.match for token in tokens_of(split_match(each)[1])}
+    return [name for name in dict.fromkeys(names) if name in used and name not in taken]
+
+
+class Measurement:
+    """The experiment's [fit], checked against a recording. The recording's time is the model's plus `origin`."""
+
+    def __init__(self, experiment: Experiment, recording: Recording) -> None:
+        self.experiment, self.recording, settings = experiment, recording, experiment.fit
+        if not settings.match:
+            columns = ", ".join(quoted(each.name) for each in recording.columns[:12])
+            raise InputError(f"Say what a column measures, with --match COLUMN=FORMULA. The columns are {columns}.")
+        if len(settings.match) > MOST_MATCHES:
+            raise InputError(f"there are {len(settings.match):,}, and the limit is {MOST_MATCHES}.", key="match")
+        keys, formulas = zip(*map(split_match, settings.match), strict=True)
+        self.own = own_names(experiment, [*settings.free, *settings.values])
+        self.values = {name: float(settings.values.get(name, 1.0)) for name in self.own}
+        nodes = [self._read(key, formula) for key, formula in zip(keys, formulas, strict=True)]
+        for name in settings.free:
+            if name not in (*experiment.values, *self.own):
+                raise unknown("free name", name, [*(n for n in experiment.axis_names if n not in experiment.start)])
+
+        reading = {name: getattr(settings, name) for name in ("time_column", "rate", "begin", "end", "run")}
+        found = series(recording, keys, **reading)
+        for index, each in enumerate(found):
+            if each.name in [other.name for other in found[:index]]:
+                raise InputError(f"the column {quoted(each.name)} is matched twice.", key="match")
+            if len(each.times) < FEWEST_POINTS:
+                count = f"{len(each.times)} numbers to use, and a fit needs at least {FEWEST_POINTS}"
+                raise InputError(f"The column {quoted(each.name)} has {count}.")
+        self.origin = self._origin(found)
+        self.channels = [self._channel(*each) for each in zip(found, formulas, nodes, strict=True)]
+
+    def _read(self, key: str, formula: str) -> Node:
+        with within(f"match {key}"):
+            try:
+                return derive(self.experiment.system).read(formula, [*self.experiment.numbers, *self.own])
+            except InputError as error:
+                if error.name:
+                    error.args = (f"{error} A name of the measurement's own must be free, or be given a value.",)
+                raise
+
+    def _origin(self, found: list[Series]) -> float:
+        """A drive has its own clock, which starts with the recording. Cutting that must keep the drive's phase."""
+        system, first = self.experiment.system, min(float(each.times[0]) for each in found)
+        if not is_driven(system):
+            return first
+        zero, period = min(each.first_time for each in found), drive_period(system, self.experiment.parameters)
+        fixed = set(self.experiment.fit.free).isdisjoint(self._timing(period))
+        return zero + (period * math.floor((first - zero) / period) if period and fixed else 0.0)
+
+    def _timing(self, period: float | None) -> list[str]:
+        """The values that the drive's period depends on."""
+        system, values = self.experiment.system, self.experiment.parameters
+        free = [name for name in self.experiment.fit.free if name in values]
+        return [name for name in free if drive_period(system, {**values, name: 1.01 * values[name]}) != period]
+
+    def _channel(self, measured: Series, formula: str, node: Node) -> Channel:
+        equations = derive(self.experiment.system)
+        varying = {each.name for each in flow_of(self.experiment.system).state}
+        if varying.isdisjoint(each.name for each in walk([node])):
+            raise InputError(f"{quoted(formula)} does not move: it must hold a column.", key=f"match {measured.name}")
+        rates = [equations.partners[name] for name in equations.angles if name in equations.partners]
+        rates = [*rates, *(spin.name for each in equations.system.attitudes for spin in each.spin)]
+        by_angle, by_rate = (_factors(node, names, varying) for names in (equations.angles, rates))
+        steady = [abs(each.value) if each.op == "number" else math.nan for each in by_angle]
+        turn = math.tau * min(steady) if steady and not np.isnan(steady).any() else 0.0
+
+        values = measured.values
+        for each in [turn] if turn else [math.tau, 360.0] if by_angle else []:  # if it has a scale, either may do
+            if signals.may_be_wrapped(values, each) and (turn or not signals.may_be_wrapped(values, 0.8 * each)):
+                values = signals.unwrapped(values, each)
+        spread = min(float(values[~signals.is_spike(values)].std()), turn / math.tau or math.inf)
+        if not spread > 1e-14 * np.abs(values).max():
+            raise InputError(f"The column {quoted(measured.name)} does not change, so it has no motion to fit.")
+        is_wrapped = bool(turn) and signals.may_be_wrapped(measured.values, turn)
+        is_plain = any(each.op == "number" and abs(each.value) == 1 for each in (*by_angle, *by_rate))
+        return Channel(
+            measured.name, formula, measured.unit, measured.times - self.origin, values, turn == math.tau, node,
+            turn, is_wrapped, spread, is_plain and not measured.written_unit and equations.system.is_lagrangian,
+        )  # fmt: skip
+
+    def predicted(self, rows: Columns) -> list[Array]:
+        """Each channel's formula on the rows of a Run."""
+        flow = flow_of(self.experiment.system)
+        state = {each.name: rows[state_key(each)] for each in flow.state}
+        formulas = flow.observed({index: each.node for index, each in enumerate(self.channels)}).values()
+        point: Mapping[str, object] = self.experiment.scales.typical | dict(self.experiment.parameters) | self.values
+        return [np.broadcast_to(each, len(rows["t"])) for each in evaluate(formulas, {**point, **state})]
+
+    def traces(self) -> list[Trace]:
+        """For one unbroken run of the experiment as it stands, from its start."""
+        times = np.unique(np.concatenate([each.times for each in self.channels]))
+        found = self.predicted(Run(replace(self.experiment, snapshot=None)).sample(times))
+        models = [np.pad(each, (0, len(times) - len(each)), constant_values=np.nan) for each in found]
+        return [
+            Trace.of(each, each.residuals(model[np.searchsorted(times, each.times)], each.values))
+            for each, model in zip(self.channels, models, strict=True)
+        ]
+
+
+def _factors(formula: Node, names: Iterable[str], varying: set[str]) -> list[Node]:
+    """What multiplies each of these variables that it holds, if it is linear in them."""
+    slopes = [each for each in gradient(formula, [*map(variable, names)]) if each is not ZERO]
+    return slopes if varying.isdisjoint(each.name for each in walk(slopes)) else []

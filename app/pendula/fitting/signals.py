@@ -1,0 +1,68 @@
+"""What a measured column shows by itself: its spikes, its whole turns, its size, its pace and its noise."""
+
+import math
+
+import numpy as np
+
+from pendula.simulation.run import Array
+
+Mask = np.typing.NDArray[np.bool]
+
+FINEST = 1e-6  # of a column's spread. Residuals below this are the computation's own, and not noise.
+WILD = 5.0  # deviations. A point further than this from the model is left out.
+LAGS = 8  # over which a residual that is not mere noise shows a likeness to itself
+
+
+def _median(values: Array) -> Array:
+    """Of each five in a row."""
+    from scipy.ndimage import median_filter
+
+    return np.asarray(median_filter(values, 5, mode="mirror"))
+
+
+def is_spike(values: Array) -> Mask:
+    """Far from its neighbours, beside both the column's range and its usual step."""
+    smooth = _median(values)
+    return np.asarray(np.abs(values - smooth) > smooth.std() / 2 + 3 * np.quantile(np.abs(np.diff(smooth)), 0.9))
+
+
+def may_be_wrapped(values: Array, turn: float) -> bool:
+    return bool(np.ptp(np.quantile(values, [0.02, 0.98])) <= 1.02 * turn)
+
+
+def unwrapped(values: Array, turn: float) -> Array:
+    """It follows a smoothed path, so that a wild point adds no turn, and begins within half a turn of zero."""
+    phases = values * (math.tau / turn)
+    path = np.unwrap(np.arctan2(_median(np.sin(phases)), _median(np.cos(phases))))
+    turns = np.round((path - phases) / math.tau)
+    return values + turn * turns if np.ptp(turns) else values
+
+
+def pace(times: Array, values: Array, turn: float = 0.0) -> float:
+    """A time in which it changes markedly: a quarter of the period, for a swing."""
+    from scipy.signal import correlate
+
+    span = times[-1] - times[0]
+    grid = np.linspace(times[0], times[-1], round(min(span / np.median(np.diff(times)), 8 * len(times))) + 1)
+    even = np.interp(grid, times, values)
+    wave = np.exp(1j * math.tau / turn * even) if turn else even
+    likeness = correlate(wave - wave.mean(), wave - wave.mean(), method="fft")[len(grid) - 1 :].real
+    lag = 1 + np.argmax(likeness[1:] < likeness[1] / 2)  # from the first lag, since noise is like itself only at 0
+    return float(1.5 * (lag - 0.5) * (grid[1] - grid[0]))
+
+
+def deviation(residuals: Array, spread: float) -> float:
+    """Their standard deviation, were they normal. A tenth of them may be wild."""
+    return max(float(np.quantile(np.abs(residuals), 0.88)) / 1.555, FINEST * spread)
+
+
+def is_wild(residuals: Array, spread: float) -> Mask:
+    return np.asarray(np.abs(residuals) > WILD * deviation(residuals, spread))
+
+
+def systematic(residuals: Array) -> float:
+    """The root mean square of the part of them that is clearly not white noise."""
+    count = len(residuals)
+    products = [abs(residuals[lag:] @ residuals[:-lag]) / count for lag in range(1, min(LAGS, count - 1) + 1)]
+    likeness = max(products, default=0.0)
+    return math.sqrt(likeness) if likeness > min(0.6, 4 / math.sqrt(count)) * (residuals @ residuals) / count else 0.0

@@ -1,0 +1,98 @@
+"""How well the data fix the free values, with residuals that may be correlated in time and between channels."""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from pendula.fitting.model import UNFELT, Model, Path, Samples
+from pendula.fitting.stretches import Stretches, Terms, solution
+from pendula.simulation.run import Array
+
+FLOOR = 1e-4  # deviations for a change of its own size: all that is known of a value which the data cannot fix
+BINS, FEWEST_BINS = 4, 400  # in the pace of the motion, and in all
+LONGEST_MEMORY = 48  # bins
+
+
+class Uncertainty(NamedTuple):
+    root: Array  # the covariance of the free values is this times its transpose, which would lose its small parts
+    yardsticks: Array  # an uncertainty larger than this says nothing about a value
+
+    @property
+    def deviations(self) -> Array:
+        return np.asarray(np.linalg.norm(self.root, axis=1))
+
+
+def uncertainty_of(model: Model, samples: Samples, path: Path, terms: Terms, pace: float) -> Uncertainty:
+    """A sandwich: each point's influence on the values, against the residuals' own innovations."""
+    if not len(values := path.values):
+        return Uncertainty(np.zeros((0, 0)), values)
+    yardsticks = _yardsticks(model, samples, path, terms, pace)
+    problem = Stretches(model, samples, path, terms := terms._replace(scales=yardsticks))
+    found, first = problem.course, problem.knot_count
+    slopes = problem.system(damping=FLOOR)[0]
+    following = solution(slopes[:, :first], slopes[:, first:])  # how the knots make up for a change in each value
+    _, strengths, axes = np.linalg.svd(slopes[:, first:] - slopes[:, :first] @ following, full_matrices=False)
+    moves = np.vstack([-following, np.eye(len(values))]) @ axes.T  # of all the unknowns, along each axis
+
+    effects = np.concatenate([
+        (found.slopes[early:late] * problem.sizes) @ moves[problem.columns(index)]
+        for index, (early, late) in enumerate(pairwise(found.edges))
+    ])  # fmt: skip
+    influences = effects * terms.weights[:, None] ** 2 / strengths**2
+    scores = _scores(samples.times, np.isfinite(samples.values), found.residuals, influences, pace)
+    used = len(values) + (model.size if terms.joins else first)
+    scores *= math.sqrt(len(scores) / max(len(scores) - used / len(model.channels), 1))
+    unknown = np.diag(FLOOR * problem.unit / strengths**2)
+    root = terms.scales[:, None] * (axes.T @ np.transpose(np.linalg.qr(np.vstack([scores, unknown]), mode="r")))
+    return Uncertainty(root, yardsticks)
+
+
+def _yardsticks(model: Model, samples: Samples, path: Path, terms: Terms, pace: float) -> Array:
+    """Each value itself. But a friction or an offset may well be near 0, and is set against one that alters a swing."""
+    model.set(path.values)
+    times = np.linspace(0, min(samples.times[0] + 4 * pace, samples.times[-1]), 32)
+    felt = model.effects(model.shoot(path.knots[0], times))[:, model.size :].max(axis=0)
+    telling = np.divide(1, felt, np.zeros_like(felt), where=model.may_vanish & (felt * terms.scales > UNFELT))
+    sizes = np.maximum(np.abs(path.values), telling)
+    return np.asarray(np.where(telling > 0, sizes, np.maximum(sizes, terms.scales * model.may_vanish)))
+
+
+def _scores(
+    times: Array, is_known: np.typing.NDArray[np.bool], residuals: Array, influences: Array, pace: float
+) -> Array:
+    """Rows of independent errors in the values, whose sum is their whole error.
+
+    Influences are as smooth as the motion, so points are first taken together in bins. Each channel's residuals are
+    then an autoregression, and an innovation acts through all the later residuals that it becomes part of.
+    """
+    from scipy.signal import lfilter
+
+    width = max(1, min(int(pace / BINS / np.median(np.diff(times))), len(times) // FEWEST_BINS))
+    edges = np.arange(0, len(times), width)
+    counts, sums, weights = (np.add.reduceat(each, edges) for each in (is_known.astype(float), residuals, influences))
+    scores = np.zeros((len(edges), influences.shape[-1]))
+    for channel, is_filled in enumerate(counts.T > 0):
+        means = sums[is_filled, channel] / counts[is_filled, channel]
+        whitening = _autoregression(means)
+        reach = lfilter([1], whitening, weights[is_filled, channel][::-1], axis=0)[::-1]
+        scores[is_filled] += reach * lfilter(whitening, [1], means)[:, None]
+    return scores
+
+
+def _autoregression(values: Array) -> Array:
+    """The filter that whitens them, by Burg's method, of the order that Akaike's criterion likes best."""
+    count, forward, backward, whitening = len(values), values, values, np.ones(1)
+    best, least, gain = whitening, 0.0, 0.0
+    for _ in range(min(LONGEST_MEMORY, count // 8)):
+        forward, backward = forward[1:], backward[:-1]
+        reflection = np.clip(
+            -2 * forward @ backward / (forward @ forward + backward @ backward + 1e-300), -0.9999, 0.9999
+        )
+        forward, backward = forward + reflection * backward, backward + reflection * forward
+        whitening = np.append(whitening, 0) + reflection * np.append(0, whitening[::-1])
+        gain += count * math.log(1 - reflection**2) + 3
+        if gain < least:
+            best, least = whitening, gain
+    return best

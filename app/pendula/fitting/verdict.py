@@ -1,0 +1,75 @@
+"""Whether a fit is good enough to be called one, and what to know about it."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pendula.errors import InputError, PendulaError, listed, quoted
+from pendula.fitting import signals
+from pendula.fitting.measurement import Trace
+from pendula.simulation.run import Array
+
+POOR = 0.25  # of a column's spread, for the part of the residuals that is not noise
+UNEXPLAINED = 0.75  # the same for all of them, if that is so in every column
+
+
+class PoorFit(PendulaError):
+    """The model does not follow the recording, so there is no result."""
+
+
+def _shares(residuals: Array, spread: float) -> tuple[float, float]:
+    return signals.systematic(residuals) / spread, float(np.sqrt(np.mean(residuals**2))) / spread
+
+
+def misfit(columns: Sequence[tuple[Array, float]]) -> float:
+    """For residuals, each with its column's spread. It is above POOR for a poor fit, and small for mere noise."""
+    systematic, whole = zip(*(_shares(*each) for each in columns), strict=True)
+    return float(max(*systematic, min(whole) * (min(whole) > UNEXPLAINED)))
+
+
+def _kept(trace: Trace) -> Array:
+    return np.asarray(trace.residuals[np.isfinite(trace.residuals) & ~trace.is_wild])
+
+
+def check_fit(traces: Sequence[Trace], origin: float) -> None:
+    """Raises PoorFit, or an InputError if the cause may be a unit that the recording does not give."""
+    traces = [each for each in traces if len(_kept(each))]
+    if misfit([(_kept(each), each.channel.spread) for each in traces]) <= POOR:
+        return
+    worst = max(traces, key=lambda each: _shares(_kept(each), each.channel.spread))
+    channel, rms = worst.channel, float(np.sqrt(np.mean(_kept(worst) ** 2)))
+    for each in (trace.channel for trace in traces):
+        if each.is_presumed and np.ptp(each.values) > (math.tau if each.is_angle else 60):
+            unit, formula = ("deg" if each.is_angle else "deg/s"), each.formula
+            raise InputError(
+                f"The column {quoted(each.name)} does not say whether it is in degrees or radians, and as radians "
+                f'the model cannot follow it. If it is in degrees, match it as "{each.name} ({unit})={formula}".'
+            )
+    time = origin + channel.times[np.nanargmax(np.where(worst.is_wild, 0, np.abs(worst.residuals)))]
+    raise PoorFit(
+        f"The fit is poor, so there is no result. The best path misses {quoted(channel.name)} by "
+        f"{f'{rms:.3g} {channel.unit}'.strip()} RMS, which is {rms / channel.spread:.0%} of its spread, and most near "
+        f"t = {time:.4g} s. Check what each column measures and its unit, free what the model has wrong, such as "
+        "friction or an offset, or cut the recording to a stretch of free motion."
+    )
+
+
+def remarks(traces: Sequence[Trace], origin: float) -> list[str]:
+    found = []
+    if presumed := [quoted(each.channel.name) for each in traces if each.channel.is_presumed]:
+        found.append(f"The recording gives no unit for {listed(presumed)}. The fit is for radians, as matched.")
+    for trace in traces:
+        if len(times := origin + trace.channel.times[trace.is_wild]):
+            where = f"at t = {times[0]:.4g} s" if len(times) == 1 else f"from t = {times[0]:.4g} to {times[-1]:.4g} s"
+            count = f"{len(times):,} of its {len(trace.is_wild):,} points"
+            found.append(f"{quoted(trace.channel.name)} is far from the model at {count}, {where}. They were left out.")
+    flawed = [
+        each for each in traces if signals.systematic(_kept(each)) > max(0.7 * each.rms, 1e-4 * each.channel.spread)
+    ]
+    if flawed:
+        found.append(
+            f"The residuals of {listed([quoted(each.channel.name) for each in flawed])} are correlated. The "
+            "uncertainties allow for that, but not for a force that the model lacks."
+        )
+    return found
