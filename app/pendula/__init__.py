@@ -17,11 +17,12 @@ if TYPE_CHECKING:
         build,
         list_scenes,
         load,
+        read_data,
     )
 
 __all__ = [
     "Diagram", "Diverged", "Ensemble", "Equations", "InputError", "Lab", "PendulaError", "PendulaWarning", "PhaseMap",
-    "Stepper", "Trajectory", "build", "list_scenes", "load",
+    "Stepper", "Trajectory", "build", "list_scenes", "load", "read_data",
 ]  # fmt: skip
 
 

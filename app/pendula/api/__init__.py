@@ -3,6 +3,7 @@
 from pendula.api.lab import Lab
 from pendula.api.lab import _unpickled as _unpickled  # pickles name it here
 from pendula.api.phase_map import PhaseMap
+from pendula.api.recordings import read_data
 from pendula.api.sources import build, list_scenes, load
 from pendula.api.sources import opened as opened
 from pendula.api.tables import Diagram, Ensemble, Trajectory
@@ -12,5 +13,5 @@ from pendula.simulation.stepping import LiveRun as Stepper
 
 __all__ = [
     "Diagram", "Diverged", "Ensemble", "Equations", "Lab", "PhaseMap", "Stepper", "Trajectory", "build", "list_scenes",
-    "load",
+    "load", "read_data",
 ]  # fmt: skip

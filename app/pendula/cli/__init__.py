@@ -15,6 +15,7 @@ import typer
 
 from pendula.cli import (
     bifurcation,
+    data,
     doctor,
     equations,
     fit,
@@ -43,6 +44,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "bifurcation": bifurcation.command,
     "linearize": linearize.command,
     "equations": equations.command,
+    "data": data.command,
     "fit": fit.command,
 }
 

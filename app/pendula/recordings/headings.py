@@ -6,11 +6,15 @@ import unicodedata
 from pendula.recordings.units import is_time_unit, is_unit
 
 LONGEST = 200  # characters of a heading
+COMMENT = re.compile(r"^(?:[#%]+|//) *")
+RUN_LABEL = r"(?i:(?<![^\W_])(?:run|trial|data set|versuch|messung|messreihe|essai|série) ?(?:#|nr\. ?|n°)?\d+\b)"
 
 _TIME_WORDS = (
     "time times timestamp datetime elapsed seconds secs millis milliseconds micros microseconds zeit temps tiempo "
     "tempo tijd tid aika czas čas idő zaman время 时间 時間 시간"
 )
+_NOT_SUFFIXES = {"in", "ft", "foot", "feet", "grad", "rev", "turn", "rotation", "frame", "frames", "count", "min"}
+_NARROW = str.maketrans("（）［］", "()[]")
 _COUNT_WORDS = "frame frames step sample samples index idx no nr # bild"
 
 
@@ -22,21 +26,23 @@ def printable(text: str) -> str:
 
 def name_and_unit(heading: str) -> tuple[str, str]:
     """From "Angle (deg)", "x [cm]", "Zeit t / s", "x in cm" or "time_ms". That last stays whole as the name."""
-    heading = printable(heading)
+    heading = printable(heading).translate(_NARROW)
     if found := re.fullmatch(r"(.*?\S)( ?)(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^][]*)\])", heading):
         unit = (found[3] or found[4] or "").strip()
         if unit != "t" and (found[2] or is_unit(unit)):  # not x(t) or sin(x)
             return found[1], unit
-    for found in re.finditer(r" ?/ ?| in |, ", heading):
-        name, unit = heading[: found.start()], heading[found.end() :]
-        if name and (is_unit(unit) or found[0] == " / "):
-            return name, unit
-    return heading, suffix_of(heading)[1]
+    for found in re.finditer(r" / | in |, |: ", heading):
+        if found[0] == " / " or is_unit(heading[found.end() :]):
+            return heading[: found.start()], heading[found.end() :]
+    if inferred := suffix_of(heading)[1]:
+        return heading, inferred
+    name, _, unit = heading.partition("/")
+    return (name.strip(), unit.strip()) if name and is_unit(unit) else (heading, "")
 
 
 def suffix_of(name: str) -> tuple[str, str]:
     """The stem and the unit of a name such as angle_deg or omega_rad_s. x_min and v_ms have none."""
-    if name.lower() in ("millis", "millis()", "micros", "micros()"):
+    if name.lower() in ("millis", "millis()", "micros", "micros()", "ms", "us"):
         return name, name.lower().removesuffix("()")
     for start in (0, *(found.end() for found in re.finditer("[_ ]", name))):
         stem, unit = name[: max(start - 1, 0)], re.sub("_per_|_", "/", name[start:])
@@ -44,10 +50,7 @@ def suffix_of(name: str) -> tuple[str, str]:
             return (stem, unit) if says_time(stem) else (name, "")
         if len(unit) > (1 if stem else 2) and unit.lower() not in _NOT_SUFFIXES and is_unit(unit):
             return stem or name, unit
-    return (name[:-1], "°") if name.endswith("°") and len(name) > 1 else (name, "")
-
-
-_NOT_SUFFIXES = {"in", "ft", "foot", "feet", "grad", "rev", "turn", "rotation", "frame", "frames", "count", "min"}
+    return (name[:-1], "°") if re.search(r"\w°$", name) else (name, "")
 
 
 def _words(name: str) -> list[str]:

@@ -1,25 +1,125 @@
-"""Opening a recording's file, of whatever kind."""
+"""Opening a recording's file. Its first bytes say what kind it is, whatever its name."""
 
-import csv
 import hashlib
-from pathlib import Path
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
 
-import numpy as np
-
-from pendula.errors import InputError
+from pendula.errors import InputError, quoted, within
 from pendula.progress import Progress
-from pendula.recordings.headings import name_and_unit
-from pendula.recordings.recording import Column, Recording
+from pendula.recordings.archives import unpacked
+from pendula.recordings.columns import Table, side_by_side
+from pendula.recordings.delimited import read_delimited
+from pendula.recordings.grid import grid_of
+from pendula.recordings.headings import printable
+from pendula.recordings.layout import tables_in
+from pendula.recordings.limits import MOST_BYTES, MOST_CELLS, MOST_PARTS, check_bytes, check_count
+from pendula.recordings.recording import Recording
+from pendula.recordings.sheets import Sheets, new_sheets, old_sheets
+from pendula.recordings.tracker import read_tracker
+from pendula.simulation.text import decode
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xls", ".ods", ".zip", ".trk", ".trz")
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".trk")
+SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".xlsm", ".xls", ".zip", ".trz")
+FEWEST_ROWS = 3  # a table with fewer, beside a longer one, is only a note
+
+_ZIP, _XLS = b"PK\3\4", b"\xd0\xcf\x11\xe0"
+_NOT_DATA = re.compile(r"(?:^|/)(?:meta/|__MACOSX/|\.[^./])")  # phyphox's notes, and what macOS adds
+_NOTE_SHEETS = ("Metadata Device", "Metadata Time")  # phyphox's
 
 
 def read_recording(path: Path, progress: Progress = lambda share: None) -> Recording:
+    data = _bytes_of(path)
+    with within(path):
+        check_bytes(len(data))
+        tables, notices = _without_notes(_gathered(_tables(data, progress)))
+        columns = side_by_side(tables)
+    return Recording(columns, path, hashlib.sha256(data).hexdigest(), tuple(dict.fromkeys(notices)))
+
+
+def _bytes_of(path: Path) -> bytes:
     try:
-        data = path.read_bytes()
-        header, *rows = csv.reader(data.decode("utf-8-sig").splitlines())
-        values = np.array(rows, float).T
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {path}: {error}.") from None
-    columns = tuple(Column(*name_and_unit(name), each) for name, each in zip(header, values, strict=True))
-    return Recording(columns, path, hashlib.sha256(data).hexdigest())
+        if not stat.S_ISREG((status := path.stat()).st_mode):  # a pipe or a device might never end
+            raise InputError(f"Cannot read {path}: it is {'a folder' if path.is_dir() else 'not an ordinary file'}.")
+        with within(path):
+            check_bytes(status.st_size)
+        with path.open("rb") as file:
+            return file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _tables(data: bytes, progress: Progress) -> Iterator[Table]:
+    if data.startswith(_XLS):
+        return _in_sheets(old_sheets(data, progress))
+    if not data.startswith(_ZIP):
+        return _in_text(data, progress)
+    files = unpacked(data)
+    if "xl/workbook.xml" in files:
+        return _in_sheets(new_sheets(files, progress))
+    return _in_archive(files, progress)
+
+
+def _in_text(data: bytes, progress: Progress) -> Iterator[Table]:
+    if not data.strip():
+        return
+    text = decode(data, MOST_BYTES)
+    if re.match(r"\s*<(?:\?xml|!|object|html)", text):
+        yield read_tracker(text)
+    else:
+        yield from tables_in(read_delimited(text, progress))
+
+
+def _in_sheets(sheets: Sheets) -> Iterator[Table]:
+    for name, rows in sheets:
+        if name not in _NOTE_SHEETS:
+            with within(f"sheet {quoted(printable(name))}"):
+                yield from _labelled(tables_in(grid_of(rows)), name)
+
+
+def _in_archive(files: dict[str, bytes], progress: Progress) -> Iterator[Table]:
+    names = [name for name in files if name.lower().endswith(TEXT_SUFFIXES) and not _NOT_DATA.search(name)]
+    names = [name for name in names if name.lower().endswith(".trk")] or names
+    if not names:
+        raise InputError("It holds no CSV and no Tracker file. Save the table as CSV or .xlsx.")
+    check_count(len(names), MOST_PARTS, "files")
+    for number, name in enumerate(names):
+
+        def its_progress(share: float, number: int = number) -> None:
+            progress((number + share) / len(names))
+
+        with within(quoted(printable(name))):
+            yield from _labelled([*_in_text(files[name], its_progress)], PurePosixPath(name).stem)
+
+
+def _labelled(tables: list[Table], name: str) -> Iterator[Table]:
+    for number, each in enumerate(tables, 1):
+        yield each._replace(label=printable(name if len(tables) == 1 else f"{name} {each.label or number}"))
+
+
+def _gathered(tables: Iterable[Table]) -> list[Table]:
+    """Each sheet may be within the limits, and all of them not."""
+    gathered, cells = [], 0
+    for each in tables:
+        check_count(cells := cells + each.rows * len(each.columns), MOST_CELLS, "cells")
+        gathered.append(each)
+    if not gathered:
+        raise InputError("It holds no table of numbers.")
+    return gathered
+
+
+def _without_notes(tables: list[Table]) -> tuple[list[Table], list[str]]:
+    longest = max(tables, key=lambda each: each.rows)
+    names = [each.name for each in longest.columns]
+    kept = [
+        table
+        for table in tables
+        if table.rows >= min(FEWEST_ROWS, longest.rows) or [each.name for each in table.columns] == names
+    ]
+    notices = [
+        f"{table.label}: {each}" if len(kept) > 1 and table.label else each for table in kept for each in table.notices
+    ]
+    if len(kept) < len(tables):
+        notices.append("One or two rows of numbers apart from the table are taken for notes, and left out.")
+    return kept, notices

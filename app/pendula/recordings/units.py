@@ -25,6 +25,7 @@ _SPELLINGS = {
     Unit("s", 1e-9): "ns nsec nanos nanosecond nanoseconds",
     Unit("s", 60): "min mins minute minutes minuten",
     Unit("s", 3600): "h hr hrs hour hours",
+    Unit("s", 86400): "day days",
     Unit("m", 1): "m meter meters metre metres",
     Unit("m", 1e3): "km",
     Unit("m", 1e-1): "dm",

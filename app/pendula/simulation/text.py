@@ -11,12 +11,12 @@ LARGEST_FILE = 1_000_000
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
-def decode(data: bytes) -> str:
+def decode(data: bytes, largest: int = LARGEST_FILE) -> str:
     """Text as editors save it: UTF-8 or UTF-16, with or without a BOM, or cp1252. Lines end in \\n."""
     import chardet  # here, since most commands read no file
 
-    if len(data) > LARGEST_FILE:
-        raise InputError("The file is larger than the limit of 1 MB.")
+    if len(data) > largest:
+        raise InputError(f"The file is larger than the limit of {largest / 1e6:g} MB.")
     if encoding := chardet.detect(data, include_encodings=ENCODINGS, max_bytes=LARGEST_FILE)["encoding"]:
         with suppress(UnicodeDecodeError):
             return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
