@@ -59,3 +59,8 @@ def test_elastic_bounces_keep_the_pairs():
     exponents = lab.lyapunov(100)["exponents"]
     assert exponents + exponents[::-1] == pytest.approx(0, abs=1e-5)
     assert math.isfinite(exponents[0])
+
+
+def test_each_bounce_on_a_shaken_table_shrinks_areas_by_the_restitution_squared():
+    found = pendula.load("bouncing-ball", a=0.07, x_dot=0, z=1.36782, z_dot=0.86004).lyapunov(100 * math.pi / 3)
+    assert found["exponents"].sum() == pytest.approx(2 * math.log(0.85) / (math.pi / 3), rel=1e-6)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.graph import ZERO, Node, substitute, variable, where
-from pendula.mechanics.equations import tangent_of
+from pendula.mechanics.equations import TIME, tangent_of
 from pendula.mechanics.flow import Flow
 
 
@@ -28,6 +28,7 @@ class Variations:
         for has_crossed, offset, rate in parts:
             later = where(has_crossed, -offset / rate, later)
         arriving = {each: tangent + slopes[each] * later for each, tangent in tangents.items()}
+        arriving[TIME] = later  # a floor that moves has another speed by then
         leaving = differential([flow.settled.get(each, each) for each in varied], arriving)
         after = substitute(slopes, flow.settled)
         self.settled = {tangents[each]: new - after[each] * later for each, new in zip(varied, leaving, strict=True)}
