@@ -65,6 +65,13 @@ def test_a_word_among_numbers_is_named_by_its_row(read, book):
         read(book({"a": [[], ["t", "x"], [0, 1], [1, "oops"], [2, 3]]}))
 
 
+def test_a_sheet_of_calculations_is_left_out(read):
+    sums = [[1, 2], [3, "mean"], [4, 5]]
+    recording = read(xlsx({"Sums": sums, "Data": [["t", "x"], *([n, n] for n in range(6))]}))
+    assert_holds(recording, {"t": range(6), "x": range(6)})
+    assert "'Sums'" in recording.notices[0]
+
+
 def test_sums_beside_the_table(read):
     recording = read(xlsx({"a": [[*ROWS[0], None, "length", 0.5], [*ROWS[1], None, "mass", 2], *ROWS[2:]]}))
     np.testing.assert_array_equal(recording.column("x").values, HELD["x"])
@@ -141,6 +148,17 @@ def swollen_zip():
     return bytes(data)
 
 
+def looping_xls():
+    """The workbook is moved to the list of short streams, in which its first sector follows itself."""
+    data = bytearray(xls({"a": ROWS}))
+    directory, added = len(data) - 512, len(data) // 512 - 1
+    struct.pack_into("<ii", data, directory + 116, 0, 4096)
+    struct.pack_into("<ii", data, directory + 128 + 116, 0, 1000)
+    struct.pack_into("<ii", data, 60, added, 1)
+    struct.pack_into("<i", data, directory - 512 + 4 * added, -2)
+    return bytes(data + bytes(512))
+
+
 BOB = {"bob": {0: (1, 1)}}
 REFUSED = {
     "Unpacked, the file is larger than the limit": swollen_zip,
@@ -150,6 +168,7 @@ REFUSED = {
     "holds no CSV": lambda: zipped({"inner.zip": zipped({"a.csv": CSV})}),
     "not a workbook": lambda: xls({"a": ROWS})[:700],
     "damaged, has a password": lambda: edited(xlsx({"a": ROWS}), b"</sheetData>", b"<c r="),
+    "Save the table as CSV": looping_xls,
     "DOCTYPE": lambda: '<!DOCTYPE a [<!ENTITY b SYSTEM "other.txt">]><object>&b;</object>',
     "not from Tracker": lambda: "<?xml version='1.0'?><Document/>",
     "XML is damaged": lambda: trk(BOB, PLAIN_AXES)[:-5],

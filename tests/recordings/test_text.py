@@ -56,6 +56,9 @@ GERMAN = BODY.replace(",", ";").replace(".", ",")
         "t,x\n---,---\n" + BODY,
         "| t | x |\n|---|---|\n" + "".join(f"| {t} | {x} |\n" for t, x in zip(T, X, strict=True)),
         "Clock,Sensor\n" + CLEAN,
+        "t x\nData starts\n" + BODY.replace(",", " "),
+        '"t" "x"\n' + "".join(f'"{t}" "{x}"\n' for t, x in zip(T, X, strict=True)),
+        CLEAN.replace("1,3\n", "buffer,full\n1,3\n"),
         CLEAN + "\nMean,312.5\nExported by a logger\n",
         CLEAN.replace("1,3\n", "# pushed, 2\n1,3\n"),
         CLEAN.replace("1,3\n", "t,x\n1,3\n"),
@@ -75,6 +78,7 @@ def test_the_same_as_a_clean_file(read, text):
         "Time / s\tAngle/°",
         "Time in s\tAngle, °",
         "Time\tAngle\ns\t°",
+        "Time\tAngle\n\ns\t°",
         "Time\tAngle\n(s)\t[°]",
         "Data Set 1:Time(s)\tData Set 1:Angle(°)",
         '"Latest: Time (s)"\t"Latest: Angle (°)"',
@@ -111,6 +115,21 @@ def test_trackers_text(read, separator, mark):
     assert recording.runs == ["mass_A", "mass_B"]
     single = "mass~A__\nt_θ~{r}_\n0.000_0.133\n0.033_\n0.067_-1.5E-1\n".replace(".", mark).replace("_", separator)
     assert_holds(read(single.replace("~", "_")), {"t": [0, 0.033, 0.067], "θ_{r}": [0.133, NAN, -0.15]})
+
+
+def test_names_of_several_words_between_spaces(read):
+    assert_holds(read("Zeit t / s Winkel a / °\n0,0 1,5\n"), {"Zeit t (s)": [0], "Winkel a (°)": [1.5]})
+    assert read("#multi:\n mass A  mass B  \nt x y x y \n0.0 1 2 3 4\n").runs == ["mass A", "mass B"]
+    assert_holds(read("t x v y \n0.0 1  4\n"), {"t": [0], "x": [1], "v": [NAN], "y": [4]})
+
+
+def test_a_title_does_not_choose_the_separator(read):
+    assert_holds(read("Swing 2024\nx,y\n512,300\n498,310\n"), {"x": [512, 498], "y": [300, 310]})
+
+
+def test_arduinos_time_stamps(read):
+    recording = read("00:00:04.100 -> millis,x\n00:00:04.120 -> 5,0.3\n00:00:04.220 -> 105,0.4\n")
+    assert_holds(recording, {"clock (s)": [4.12, 4.22], "millis (millis)": [5, 105], "x": [0.3, 0.4]})
 
 
 def test_phyphoxs_gaps(read):
@@ -182,6 +201,7 @@ def test_units_beside_numbers(read):
         (["12:03:04.120", "12:03:05"], [43384.12, 43385]),
         (["2024-05-02T23:59:59.5Z", "2024-05-03T00:00:00.5Z"], [86399.5, 86400.5]),
         (["5/2/2024 12:59:59.9 PM", "5/2/2024 1:00:00.1 PM"], [46799.9, 46800.1]),
+        (["2 May 2024 00:00:01", "2 May 2024 00:00:02"], [1, 2]),
         (["59:59.5", "00:00.5"], [3599.5, 3600.5]),
     ],
 )
@@ -223,13 +243,18 @@ def test_a_repeated_header_begins_a_run(read):
         ("t x y\n0.0  1 2\n0.1  3\n0.2  5 6\n", "Line 3 has only 2 of 3 cells"),
         ("t,x (m)\n0,5 cm\n1,6 cm\n", "not in the unit"),
         ("t,x\n0,5 cm\n1,6 mm\n", "Line 3: '6 mm' is not in the unit"),
+        ("t;x\n0;900\n10;1.200\n20;950\n", "could be 1.2 or 1200"),
+        ("t,x\n0,1,25\n10,3,45\n", "a separator or a decimal mark"),
+        ("about 5,1\n4,2\n3,1\n", "Line 1: 'about 5'"),
+        ("x\n1.5\noops\n2.5\n", "Line 3: 'oops'"),
+        (CLEAN + "2,high\n2.5,high\n", "Line 6: 'high'"),
         ("t,x\n", "no table of numbers"),
         ("", "no table of numbers"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not text"),
         ("1," * 1001 + "\n", "more columns than the limit"),
         ("1," * 60_000, "a line of over"),
     ],
-    ids=range(17),
+    ids=lambda each: each[:30],
 )
 def test_refusals(read, text, said):
     with pytest.raises(InputError, match=said):
@@ -242,6 +267,7 @@ def test_refusals(read, text, said):
         (CLEAN + "Mean,5\n", "Line 6, 'Mean 5', is left out"),
         (CLEAN.replace("1,3", "1"), "Line 4 has only 1 of 2"),
         (CLEAN + "2", "Line 6 has only 1 of 2"),
+        ("t;x\n5.000;1\n5.050;2\n", "is read as 5.05"),
         ("A title\n" + BODY, "the columns go by their numbers"),
         ("t,x,y\n0,1,low\n1,2,low\n2,3,5\n", "'y' is left empty"),
     ],

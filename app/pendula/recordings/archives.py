@@ -29,10 +29,9 @@ def unpacked(data: bytes) -> dict[str, bytes]:
         raise InputError("It is damaged, or was cut short. Export or copy it again.") from None
 
 
-def packed(files: dict[str, bytes]) -> io.BytesIO:
+def packed(files: dict[str, bytes]) -> bytes:
     """For a reader that would not stop at the sizes that a file declares."""
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         for name, data in files.items():
             archive.writestr(zipfile.ZipInfo(name), data)
-    file.seek(0)
-    return file
+    return file.getvalue()

@@ -1,6 +1,7 @@
 """Rows of cells, from text or from a sheet, as a matrix of numbers with the words kept aside."""
 
-from collections import Counter, defaultdict
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, count, islice
@@ -9,16 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.errors import InputError, quoted
-from pendula.recordings.cells import chosen, is_gap, readings, votes
+from pendula.errors import InputError
+from pendula.recordings.cells import is_gap
 from pendula.recordings.columns import Array, Flags, Indices
 from pendula.recordings.headings import printable
 from pendula.recordings.limits import check_shape
+from pendula.recordings.marks import Marks
 
 Row = Sequence[Any]
 
-CELLS_AT_ONCE = 20_000
-VOTERS = 3_000  # the cells that choose the decimal mark
+FIRST_ROWS, CELLS_AT_ONCE = 1_000, 8_000
 
 
 @dataclass(frozen=True)
@@ -46,19 +47,16 @@ class Grid:
 def grid_of(rows: Iterable[Row], separator: str = "") -> Grid:
     """Plain numbers are read in bulk. Any other text is looked at once, however often it occurs."""
     known: dict[Any, int] = defaultdict(count(2).__next__, {None: 0, "": 1})
-    marks, blocks, lengths = Counter[str](), list[tuple[Array, NDArray[np.int32]]](), list[Indices]()
-    height, width = 0, 1
+    blocks: list[tuple[Array, NDArray[np.int32]]] = []
+    lengths, height, width, marks = [np.empty(0, np.intp)], 0, 1, Marks([], separator)
     for block in _blocks(rows):
         lengths.append(np.fromiter(map(len, block), np.intp))
         height, width = height + len(block), max(width, wide := int(lengths[-1].max()))
         check_shape(height, width)
         if lengths[-1].min() < wide:
             block = [[*row, *[""] * (wide - len(row))] for row in block]
-        cells = list(chain.from_iterable(block))
-        if not blocks:
-            marked = (cell for cell in reversed(cells) if isinstance(cell, str) and ("." in cell or "," in cell))
-            marks = votes(readings(cell)[0] for cell in islice(marked, VOTERS))
-        values, codes = _plain_numbers(cells, marks[","] > marks["."], known)
+        marks = marks if blocks else Marks(block, separator)
+        values, codes = _plain_numbers(list(chain.from_iterable(block)), marks.tries_comma, known)
         blocks.append((values.reshape(len(block), wide), codes.reshape(len(block), wide)))
 
     values, codes, start = np.full((height, width), np.nan), np.ones((height, width), np.int32), 0
@@ -66,19 +64,18 @@ def grid_of(rows: Iterable[Row], separator: str = "") -> Grid:
         place = np.s_[start : (start := start + len(some)), : some.shape[1]]
         values[place], codes[place] = some, their_codes
     texts = ["", *map(str, islice(known, 1, None))]
-    numbers, units, notices = _other_numbers(texts, marks, only_these=not np.nan_to_num(values[:VOTERS]).any())
+    numbers, units, notices = marks.settle(texts, are_all=not np.nan_to_num(values[:FIRST_ROWS]).any())
     np.copyto(values, numbers[codes], where=codes > 0)
     is_word = np.isnan(numbers)
     is_word[is_word] = [not is_gap(texts[each]) for each in np.flatnonzero(is_word)]
-    grid = Grid(
-        values, is_word[codes], codes, texts, units, np.concatenate([[], *lengths]).astype(np.intp), separator, notices
-    )
-    _check_quotes(grid)
+    grid = Grid(values, is_word[codes], codes, texts, units, np.concatenate(lengths), separator, notices)
+    if separator:
+        _check_quotes(grid, np.flatnonzero(is_word))
     return grid
 
 
 def _blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    rows, size = iter(rows), 1_000
+    rows, size = iter(rows), FIRST_ROWS
     while block := list(islice(rows, size)):
         yield block
         size = CELLS_AT_ONCE // max(len(block[-1]), 4) + 1
@@ -94,31 +91,10 @@ def _plain_numbers(cells: list[Any], comma: bool, known: dict[Any, int]) -> tupl
     return values, codes
 
 
-def _other_numbers(
-    texts: list[str], marks: Counter[str], only_these: bool
-) -> tuple[Array, NDArray[np.object_], list[str]]:
-    """1,234 is settled by the file's other numbers, if they agree, or if all of them are written like it."""
-    numbers, units = np.full(len(texts), np.nan), np.full(len(texts), "", object)
-    in_doubt, quick_mark = {}, "," if marks[","] > marks["."] else "."
-    for code, (number, unit) in enumerate(map(readings, texts)):
-        numbers[code], units[code] = chosen(number, ""), unit
-        if len(number) == 1:
-            marks.update(number.keys())
-        elif number and number["."] != number[","]:
-            in_doubt[code] = number
-    mark = next(iter(marks)) if len(marks) == 1 else "," if only_these and not marks else ""
-    for code, number in in_doubt.items():
-        numbers[code] = chosen(number, mark)
-    numbers[np.isinf(numbers)] = np.nan
-    grouped = [code for code in in_doubt if mark == quick_mark and mark not in texts[code]]
-    return numbers, units, [f"{quoted(printable(texts[code]))} is read as {numbers[code]:g}." for code in grouped[:1]]
-
-
-def _check_quotes(grid: Grid) -> None:
+def _check_quotes(grid: Grid, words: Indices) -> None:
     """A quote that is left open swallows the rows below it."""
-    for code, text in enumerate(grid.texts if grid.separator else ()):
-        if "\n" in text and any(
-            line.lstrip("-")[:1].isdecimal() and grid.separator in line for line in text.split("\n")[1:]
-        ):
+    row_inside = re.compile(rf"\n-?\d.*{re.escape(grid.separator)}")
+    for code in words.tolist():
+        if row_inside.search(grid.texts[code]):
             row = int(np.argwhere(grid.codes == code)[0, 0])
             raise InputError(f"{grid.place(row)} opens a quote and does not close it. Remove the quote.")

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,8 @@ import numpy as np
 from pendula.recordings.cells import is_gap
 from pendula.recordings.columns import Indices
 from pendula.recordings.grid import Grid
-from pendula.recordings.headings import COMMENT, RUN_LABEL, name_and_unit, says_time
-from pendula.recordings.units import is_unit
+from pendula.recordings.headings import COMMENT, RUN_LABEL, is_just_time, name_and_unit, says_time
+from pendula.recordings.units import is_time_unit, is_unit
 
 SEARCHED = 60  # rows above the numbers
 
@@ -31,11 +32,12 @@ class Header(NamedTuple):
 def find_header(grid: Grid, rows: Sequence[int], main: Indices) -> Header | None:
     """Among rows of words. `main` are the columns that are full of numbers further down."""
     cells = {row: grid.row(row) for row in rows[-SEARCHED:]}
+    units_of = {above: row for above, row in pairwise(cells) if _are_units(cells[row], cells[above], row - above == 1)}
     vernier = [row for row, each in cells.items() if " ".join(each).startswith("Vernier Format")]
     if vernier and (at := vernier[-1] + 3) in cells:  # then come the short names, and the units
-        last = at + 2 if at + 2 in cells else at + 1 if _are_units(cells.get(at + 1, [])) else None
-    elif (found := _row_of_names(grid, cells, main)) is not None:
-        at, last = found, found + 1 if _are_units(cells.get(found + 1, [])) else None
+        last = at + 2 if at + 2 in cells else units_of.get(at)
+    elif (found := _row_of_names(grid, cells, main, units_of)) is not None:
+        at, last = found, units_of.get(found)
     else:
         return None
     names = cells[at]
@@ -52,29 +54,33 @@ def find_header(grid: Grid, rows: Sequence[int], main: Indices) -> Header | None
     return Header(headings, last or at, labels.pop() if len(labels) == 1 else "")
 
 
-def _row_of_names(grid: Grid, cells: dict[int, list[str]], main: Indices) -> int | None:
-    """The lowest that names every column, and failing that, some of them."""
+def _row_of_names(grid: Grid, cells: dict[int, list[str]], main: Indices, units_of: dict[int, int]) -> int | None:
+    """The lowest that names every column, best with time among them; and failing that, some of them."""
+    words = {row: int(grid.words[row, main].sum()) for row in cells}
+    units = [row for above, row in units_of.items() if words[above] >= words[row]]
 
     def rank(row: int) -> int:
-        words, filled = int(grid.words[row, main].sum()), sum(bool(cells[row][each]) for each in main)
-        if not words or not any(map(str.isalpha, "".join(cells[row]))):
+        names = [COMMENT.sub("", cells[row][each]) for each in main]
+        has_time = is_just_time(name_and_unit(names[0])[0])
+        if not words[row] or row in units or not any(map(str.isalpha, "".join(cells[row]))):
             return 0
-        if row - 1 in cells and _are_units(cells[row]) and grid.words[row - 1, main].sum() >= words:
-            return 0
-        if words < filled:  # as in t,1,2, and not in `Rate,100` or a row of data with a fault
-            return int(filled == len(main) and row == max(cells) and says_time(name_and_unit(cells[row][main[0]])[0]))
-        if words >= len(main) - (not cells[row][main[0]] and words > 1):  # pandas gives its index no name
-            return 4
-        return 3 if words > 1 else 2 * bool(not cells[row][main[0]] or says_time(COMMENT.sub("", cells[row][0])))
+        if words[row] < sum(map(bool, names)):  # as in t,1,2, and not in `Rate,100` or a row of data with a fault
+            return int(all(names) and has_time and row == max(cells))
+        if words[row] >= len(main) - (not names[0] and words[row] > 1):  # pandas gives its index no name
+            return 4 + (has_time and grid.separator == " ")  # where any sentence has several cells
+        return 3 if words[row] > 1 else 2 * (has_time or not names[0])
 
     best = max(cells, key=lambda row: (rank(row), row), default=None)
     return best if best is not None and rank(best) else None
 
 
-def _are_units(cells: list[str]) -> bool:
-    written = [COMMENT.sub("", each) or each for each in cells if not is_gap(each)]
+def _are_units(cells: list[str], above: list[str], is_next: bool) -> bool:
+    cells = [COMMENT.sub("", each) or each for each in cells]
+    if any(says_time(name) and is_time_unit(unit.strip("()[]")) for name, unit in zip(above, cells, strict=True)):
+        return True
+    written = [each for each in cells if not is_gap(each)]
     units = [each for each in written if is_unit(each) or re.fullmatch(r"\(.*\)|\[.*\]|units?", each)]
-    return 2 * len(units) >= len(written) > 0 and not any(says_time(each) for each in {*written} - {*units})
+    return is_next and 2 * len(units) >= len(written) > 0 and not any(map(says_time, {*written} - {*units}))
 
 
 def _with_runs(names: list[str], above: list[str]) -> list[Heading]:

@@ -61,6 +61,10 @@ def says_time(name: str) -> bool:
     return _words(name) == ["t"] or any(word in _TIME_WORDS.split() for word in _words(name))
 
 
+def is_just_time(name: str) -> bool:
+    return says_time(name) and len([word for word in _words(name) if word != "t"]) < 2
+
+
 def says_count(name: str) -> bool:
     return _words(name) in (["n"], ["i"]) or any(word in _COUNT_WORDS.split() for word in _words(name))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pendula.errors import InputError, quoted
-from pendula.recordings.cells import fault_of
+from pendula.recordings.cells import fault_of, is_number, looks_numeric
 from pendula.recordings.columns import Flags, Indices, Table
 from pendula.recordings.grid import Grid
 from pendula.recordings.headers import Header, Heading, find_header
@@ -39,16 +39,37 @@ def tables_in(grid: Grid) -> list[Table]:
     for above, rows in _stretches(is_data, _any_in_row(grid.words) & ~is_data):
         header = find_header(grid, above, main) if not sections or _may_hold_header(grid, above, main) else None
         if not len(rows):
-            for row in [row for row in above if is_faulty[row]][:1] if sections else ():
-                sections[-1].notices.append(f"{grid.place(row)}, {_shown(grid, row)}, is left out, as a footer.")
+            if sections:
+                sections[-1].notices += _footer(grid, main, [row for row in above if is_faulty[row]])
             break
-        for row in above if header or sections else ():
-            if is_faulty[row] and (not header or row > header.last_row):
-                text = grid.text(row, main[grid.words[row, main]][0])
-                raise InputError(f"{grid.place(row)}: {quoted(text)} {fault_of(text)}.")
+        if header or sections:
+            _refuse(grid, main, [row for row in above if is_faulty[row] and not (header and row <= header.last_row)])
+        else:  # notes such as `Rate, 100`, or the first rows of a table without a header
+            _refuse(grid, main, [row for row in above[-1:] if is_faulty[row] and _has_digits(grid, main, row)])
         _add(sections, grid, main, above, header, rows)
         check_count(len(sections), MOST_PARTS, "tables")
     return [table_of(grid, each.headings, np.concatenate(each.pieces), each.label, each.notices) for each in sections]
+
+
+def _word(grid: Grid, main: Indices, row: int) -> str:
+    return grid.text(row, main[grid.words[row, main]][0])
+
+
+def _has_digits(grid: Grid, main: Indices, row: int) -> bool:
+    return looks_numeric((_word(grid, main, row).split() or [""])[-1])
+
+
+def _refuse(grid: Grid, main: Indices, faulty: list[int]) -> None:
+    for row in faulty[:1]:
+        text = _word(grid, main, row)
+        raise InputError(f"{grid.place(row)}: {quoted(text)} {fault_of(text)}.")
+
+
+def _footer(grid: Grid, main: Indices, faulty: list[int]) -> list[str]:
+    """One begins with a word, such as Total. A single line that does not may have been cut short."""
+    data = [row for row in faulty if not grid.words[row, main[0]] or looks_numeric(_word(grid, main, row))]
+    _refuse(grid, main, data if len(data) > 1 else [row for row in data if is_number(_word(grid, main, row))])
+    return [f"{grid.place(row)}, {_shown(grid, row)}, is left out, as a footer." for row in faulty[:1]]
 
 
 def _any_in_row(flags: Flags) -> Flags:
@@ -93,13 +114,15 @@ def _add(
         blank = [Heading()] * grid.values.shape[1]
         return sections.append(_Section(header.headings if header else blank, label, [rows], notices))
     last = sections[-1]
-    is_same = not header or header.headings == last.headings
-    if (not is_same and grid.separator != " ") or (labels and label != last.label):
-        goes_on = False
-    else:
-        goes_on = _goes_on(grid, last, main, rows, strictly=bool(header))
-    if not goes_on:
-        return sections.append(_Section(header.headings if header else last.headings, label, [rows], []))
+    headings = header.headings if header else last.headings
+    if len(main) == 1 and headings != last.headings and not labels and not COMMENT.match(grid.text(above[-1], 0)):
+        _refuse(grid, main, [row for row in above if grid.words[row, main[0]]])
+    # Words in every column may be a logger's remark. They are a header if they name time as the last one did.
+    if not _timed(headings) and (_timed(last.headings) or grid.separator == " "):
+        headings, header = last.headings, None
+    is_new = headings != last.headings or (labels and label != last.label)
+    if is_new or not _goes_on(grid, last, main, rows, strictly=bool(header)):
+        return sections.append(_Section(headings, label, [rows], []))
     if len(last.pieces) == 1:
         last.notices.append(f"{grid.place(above[0])}, {_shown(grid, above[0])}, is left out, as is any other like it.")
     last.pieces.append(rows)
@@ -107,12 +130,16 @@ def _add(
 
 def _goes_on(grid: Grid, last: _Section, main: Indices, rows: Indices, strictly: bool) -> bool:
     """Whether time rises across the break: by a usual step, if `strictly`."""
-    timed = [index for index, each in enumerate(last.headings) if says_time(each.name)]
+    timed = _timed(last.headings)
     before, after = (grid.values[some, (timed or main)[0]] for some in (last.pieces[-1][-20:], rows[:20]))
     steps, jump = np.concatenate([np.diff(before), np.diff(after)]), after[0] - before[-1]
     if timed and not strictly:
         return True
     return bool(jump > 0 and (steps > 0).all() and (not strictly or jump < 2.5 * steps.max(initial=0)))
+
+
+def _timed(headings: list[Heading]) -> list[int]:
+    return [index for index, each in enumerate(headings) if says_time(each.name)]
 
 
 def _shown(grid: Grid, row: int) -> str:

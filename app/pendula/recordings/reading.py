@@ -16,7 +16,7 @@ from pendula.recordings.headings import printable
 from pendula.recordings.layout import tables_in
 from pendula.recordings.limits import MOST_BYTES, MOST_CELLS, MOST_PARTS, check_bytes, check_count
 from pendula.recordings.recording import Recording
-from pendula.recordings.sheets import Sheets, new_sheets, old_sheets
+from pendula.recordings.sheets import checked_xlsx, sheets_in
 from pendula.recordings.tracker import read_tracker
 from pendula.simulation.text import decode
 
@@ -52,17 +52,17 @@ def _bytes_of(path: Path) -> bytes:
 
 def _tables(data: bytes, progress: Progress) -> Iterator[Table]:
     if data.startswith(_XLS):
-        return _in_sheets(old_sheets(data, progress))
+        return _in_workbook(data, progress)
     if not data.startswith(_ZIP):
         return _in_text(data, progress)
     files = unpacked(data)
     if "xl/workbook.xml" in files:
-        return _in_sheets(new_sheets(files, progress))
+        return _in_workbook(checked_xlsx(files), progress)
     return _in_archive(files, progress)
 
 
 def _in_text(data: bytes, progress: Progress) -> Iterator[Table]:
-    if not data.strip():
+    if not data or data.isspace():
         return
     text = decode(data, MOST_BYTES)
     if re.match(r"\s*<(?:\?xml|!|object|html)", text):
@@ -71,11 +71,24 @@ def _in_text(data: bytes, progress: Progress) -> Iterator[Table]:
         yield from tables_in(read_delimited(text, progress))
 
 
-def _in_sheets(sheets: Sheets) -> Iterator[Table]:
-    for name, rows in sheets:
-        if name not in _NOTE_SHEETS:
+def _in_workbook(data: bytes, progress: Progress) -> Iterator[Table]:
+    """A short sheet that is not a table, such as one of calculations, does not keep the others from being read."""
+    tables: list[Table] = []
+    faults = []
+    for name, rows in sheets_in(data, progress):
+        grid = grid_of([] if name in _NOTE_SHEETS else rows)
+        try:
             with within(f"sheet {quoted(printable(name))}"):
-                yield from _labelled(tables_in(grid_of(rows)), name)
+                found = tables_in(grid)
+        except InputError as error:
+            faults.append((len(grid.values), error))
+        else:
+            tables = _gathered([*tables, *_labelled(found, name)])
+    for rows_there, fault in faults:
+        if 2 * rows_there > max((each.rows for each in tables), default=0):
+            raise fault
+        max(tables, key=lambda each: each.rows).notices.append(f"A sheet is left out. In {fault}")
+    return iter(tables)
 
 
 def _in_archive(files: dict[str, bytes], progress: Progress) -> Iterator[Table]:
@@ -104,12 +117,12 @@ def _gathered(tables: Iterable[Table]) -> list[Table]:
     for each in tables:
         check_count(cells := cells + each.rows * len(each.columns), MOST_CELLS, "cells")
         gathered.append(each)
-    if not gathered:
-        raise InputError("It holds no table of numbers.")
     return gathered
 
 
 def _without_notes(tables: list[Table]) -> tuple[list[Table], list[str]]:
+    if not tables:
+        raise InputError("It holds no table of numbers.")
     longest = max(tables, key=lambda each: each.rows)
     names = [each.name for each in longest.columns]
     kept = [

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pendula.errors import InputError, quoted
-from pendula.recordings.cells import PERIODS, fault_of, is_number
+from pendula.recordings.cells import PERIODS, fault_of, looks_numeric
 from pendula.recordings.clocks import stretches
 from pendula.recordings.columns import Array, Column, Flags, Indices, Table
 from pendula.recordings.grid import Grid
@@ -81,7 +81,7 @@ def _column(grid: Grid, rows: Indices, index: int, heading: Heading, notices: li
     values, (name, unit, run) = grid.values[rows, index], heading
     for row in rows[grid.words[rows, index]][:1]:  # it keeps its place, so that the others keep their numbers
         text = grid.text(row, index)
-        if np.isfinite(values).any() or is_number(text):
+        if np.isfinite(values).any() or looks_numeric(text):
             fault = f"{grid.place(row)}: {quoted(text)} {fault_of(text)}."
             notices.append(f"The column {quoted(name)} is left empty. {fault}")
         return Column(name, unit, np.full(len(rows), np.nan), run)
