@@ -156,6 +156,13 @@ def test_runs_side_by_side(read):
         series(recording, ["4"], time_column="1")
 
 
+def test_a_columns_number_does_not_choose_among_trials(read):
+    recording = read("t,x\n0,1\n0.5,2\n" + "t,x\n0,7\n0.5,8\n")
+    with pytest.raises(InputError, match="--run"):
+        series(recording, ["2"])
+    assert series(recording, ["2"], run="2")[0].values.tolist() == series(recording, ["4"])[0].values.tolist() == [7, 8]
+
+
 def test_a_number_that_could_mean_two_runs(read):
     recording = read("t Run #2,a Run #2,t Run #5,a Run #5\n0,1,0,7\n0.5,2,0.5,8\n")
     assert [series(recording, ["a"], run=run)[0].values[0] for run in "15"] == [1, 7]

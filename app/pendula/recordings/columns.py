@@ -22,6 +22,7 @@ class Column:
     unit: str  # as written
     values: Array  # as written, with NaN for gaps
     run: str = ""  # its track, run or sheet, if there are several
+    table: int = 0  # which of the file's tables it is in
 
     @property
     def own_name(self) -> str:
@@ -49,9 +50,10 @@ def side_by_side(tables: Sequence[Table]) -> tuple[Column, ...]:
     if "" in labels or len({*labels}) < len(labels):
         labels = [f"run {number}" for number in range(1, len(tables) + 1)]
     check_shape(rows, sum(len(each.columns) for each in tables))
+    labels = labels if len(tables) > 1 else [""]
     columns = [
-        replace(each, values=_padded(each.values, rows), run=f"{label if len(tables) > 1 else ''} {each.run}".strip())
-        for label, table in zip(labels, tables, strict=True)
+        replace(each, values=_padded(each.values, rows), run=f"{labels[number]} {each.run}".strip(), table=number)
+        for number, table in enumerate(tables)
         for each in table.columns
     ]
     if len({each.run for each in columns} - {""}) < 2:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from pendula.errors import InputError, quoted
 from pendula.progress import Progress
-from pendula.recordings.cells import is_number
+from pendula.recordings.cells import is_gap, is_number
 from pendula.recordings.grid import Grid, grid_of
 from pendula.recordings.headings import printable
 from pendula.recordings.limits import check_shape
@@ -29,6 +29,8 @@ def read_delimited(text: str, progress: Progress) -> Grid:
         separator = max(SEPARATORS, key=lambda each: _fitness([_STAMP.sub("", line) for line in sample], each))
         text = _STAMP.sub(lambda found: (found[1] if found[2] else "clock") + separator, text)
         sample = _sample(text)
+    if separator in ", " and _has_wide_commas(sample):
+        text, separator = text.replace(", ", ";"), ";"
     lines = _lines(text, progress)
     if separator == " ":
         return grid_of(split_at_spaces(lines, sample), " ")
@@ -76,6 +78,16 @@ def _fitness(sample: list[str], separator: str) -> int:
         some = [re.sub(r"(?<=\d) (?=\d{3},)", "_", line) for line in some]
     rows = [row for line in some if len(row := _split(line, separator)) > 1]
     return sum(character.isdecimal() for row in rows for cell in filter(is_number, row) for character in cell)
+
+
+def _has_wide_commas(sample: list[str]) -> bool:
+    """As in `0,5, 1,25`, where a comma with a space is a separator, and one without is inside a number."""
+    rows = [line.strip().split(", ") for line in sample if is_data(line)]
+    if len(widths := {*map(len, rows)}) != 1 or widths == {1} or not any("," in "".join(row) for row in rows):
+        return False
+    header = [line for line in sample[:50] if "," in line and not is_data(line)][-1:]
+    fits = all(line.count(",") == line.count(", ") == len(rows[0]) - 1 for line in header)
+    return fits and all(is_number(cell) or is_gap(cell) for row in rows[:150] for cell in row)
 
 
 def _paired_width(sample: list[str]) -> int:

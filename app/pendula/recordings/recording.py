@@ -59,7 +59,7 @@ class Recording:
         tests: list[Callable[[Column], bool]] = [
             lambda each: key in (each.name, each.heading),
             lambda each: name in (each.name, each.own_name),
-            lambda each: name.isdecimal() and each is self._numbered(int(name)),
+            lambda each: name.isdecimal() and self._has_number(each, int(name)),
             lambda each: (
                 folded(name) in (folded(each.name), folded(each.own_name), folded(f"{each.run}: {each.own_name}"))
             ),
@@ -72,10 +72,12 @@ class Recording:
         found = next(filter(None, ([*filter(test, self.columns)] for test in tests)), [])
         return [each for each in found if unit and in_si(each.unit) == in_si(unit)] or found
 
-    def _numbered(self, number: int) -> Column:
+    def _has_number(self, column: Column, number: int) -> bool:
+        """To one who counts in the file, a table below the first has the first's numbers too."""
         if not 0 < number <= len(self.columns):
             raise InputError(f"There is no column {number}: they go from 1 to {len(self.columns)}.", name=str(number))
-        return self.columns[number - 1]
+        counted = self.columns[number - 1]
+        return column is counted or (counted.table == 0 < column.table and column.own_name == counted.own_name)
 
 
 def recording_of(columns: Mapping[str, ArrayLike]) -> Recording:

@@ -46,7 +46,8 @@ def _ragged_rows(grid: Grid, rows: Indices, names: int) -> list[str]:
         return []
     lengths = grid.lengths[rows]
     usual = int(np.bincount(lengths).argmax())
-    widest = max(usual, names)
+    # Commas between thousands lengthen some rows, and perhaps most.
+    widest = names if grid.separator == "," and names in lengths[:-1] else max(usual, names)
     for row in rows[np.isfinite(grid.values[rows, widest:]).any(axis=1)][:1]:
         raise InputError(
             f"{grid.place(row)} has {grid.lengths[row]} cells, where the table has {widest}. "
