@@ -9,6 +9,7 @@ from PIL import Image, PngImagePlugin
 
 from pendula.errors import ForeignFile, InputError
 from pendula.files.output import replacing
+from pendula.files.whereabouts import portable
 from pendula.simulation.document import dump
 from pendula.simulation.experiment import Experiment
 
@@ -18,7 +19,7 @@ SIGNATURE = b"\x89PNG"
 
 def save_picture(path: Path, image: Image.Image, experiment: Experiment, overwrite: bool = True) -> None:
     notes = PngImagePlugin.PngInfo()
-    notes.add_itxt(KEY, dump(experiment))
+    notes.add_itxt(KEY, dump(portable(experiment, path)))
     with replacing(path, overwrite) as file:
         image.save(file, "PNG", pnginfo=notes, compress_level=6 if image.width * image.height < 2e7 else 2)
 

@@ -1,12 +1,15 @@
 """A SOURCE: a scene's name, scene:preset, an experiment file, or a picture, figure or film that Pendula saved."""
 
 import os
+import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from pendula.errors import InputError, within
 from pendula.files import pictures, vectors, video
 from pendula.files.output import replacing
+from pendula.files.whereabouts import located, portable
 from pendula.simulation import catalogue
 from pendula.simulation.document import dump, parse
 from pendula.simulation.experiment import Experiment, Origin
@@ -27,6 +30,18 @@ def open_source(source: str | os.PathLike[str]) -> Experiment:
     return open_file(Path(text))
 
 
+def is_recording(path: Path) -> bool:
+    """By its suffix. But an experiment may be kept in a .txt too."""
+    from pendula.recordings.reading import SUFFIXES
+
+    if path.suffix.lower() not in SUFFIXES:
+        return False
+    with suppress(OSError, InputError):
+        if path.is_file() and path.stat().st_size <= LARGEST_FILE:
+            return not re.search(r"(?m)^[ \t]*(scene[ \t]*=[ \t]*['\"]|\[system[].])", decode(path.read_bytes()))
+    return True
+
+
 def open_file(path: Path) -> Experiment:
     try:
         with path.open("rb") as file:
@@ -41,11 +56,11 @@ def open_file(path: Path) -> Experiment:
             elif vectors.is_pdf(data):
                 data = vectors.pdf_text(path)
             text = decode(data)
-            return replace(parse(text), origin=Origin(text, path.resolve()))
+            return located(replace(parse(text), origin=Origin(text, path.resolve())), path.resolve())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def save_experiment(path: Path, experiment: Experiment) -> None:
     with replacing(path) as file:
-        file.write(dump(experiment).encode())
+        file.write(dump(portable(experiment, path)).encode())

@@ -10,6 +10,7 @@ from PIL import Image
 
 from pendula.errors import ForeignFile, InputError, PendulaError
 from pendula.files.output import replacing
+from pendula.files.whereabouts import portable
 from pendula.simulation.document import dump
 from pendula.simulation.experiment import Experiment
 
@@ -23,7 +24,7 @@ def is_film(start: bytes) -> bool:
 
 def save_film(path: Path, frames: Iterable[Image.Image], rate: Fraction, experiment: Experiment) -> None:
     with replacing(path) as file:
-        (_gif if path.suffix.lower() == ".gif" else _mp4)(file, frames, rate, MARK + dump(experiment))
+        (_gif if path.suffix.lower() == ".gif" else _mp4)(file, frames, rate, MARK + dump(portable(experiment, path)))
 
 
 def _mp4(file: BinaryIO, frames: Iterable[Image.Image], rate: Fraction, comment: str) -> None:
