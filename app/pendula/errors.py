@@ -5,6 +5,7 @@ import traceback
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from itertools import takewhile
 
@@ -47,8 +48,23 @@ class PendulaWarning(UserWarning):
     """Something to know about a result. The commands print it as a plain line."""
 
 
+_gathered = ContextVar[list[str] | None]("notices", default=None)
+
+
+@contextmanager
+def gathered_notices() -> Iterator[list[str]]:
+    """Those that this thread gives meanwhile are put in a list, and are not warnings."""
+    token = _gathered.set(found := list[str]())
+    try:
+        yield found
+    finally:
+        _gathered.reset(token)
+
+
 def notice(*messages: str) -> None:
     """Warn, in the name of the user's own line."""
+    if (gathered := _gathered.get()) is not None:
+        return gathered.extend(messages)
     for message in messages:
         modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe()))
         ours = sum(1 for _ in takewhile(lambda name: name.partition(".")[0] == "pendula", modules))

@@ -26,7 +26,11 @@ def write_recording(file: BinaryIO, recording: Recording) -> None:
     write_table(file, list(columns), ({name: each[some] for name, each in columns.items()} for some in rows))
 
 
-def _as_text(name: str) -> str:
+def as_cell(text: str) -> str:
     """A spreadsheet would run a cell that begins like a formula. In some countries a cell begins after a semicolon."""
-    name = re.sub(r"""(^|;)(?=[ "]*[-+=@])""", r"\1'", name)
+    return re.sub(r"""(^|;)(?=[ "]*[-+=@])""", r"\1'", text)
+
+
+def _as_text(name: str) -> str:
+    name = as_cell(name)
     return '"' + name.replace('"', '""') + '"' if re.search('[,;"]', name) else name

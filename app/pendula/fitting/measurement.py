@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,10 +17,11 @@ from pendula.mechanics.derivation import derive
 from pendula.mechanics.drive import drive_period, is_driven
 from pendula.mechanics.flow import flow_of
 from pendula.mechanics.rows import state_key
+from pendula.progress import Progress
 from pendula.recordings.recording import Recording
 from pendula.recordings.series import Series, series
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Array, Columns, Run
+from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run
 
 FEWEST_POINTS, MOST_MATCHES = 8, 64
 
@@ -107,8 +109,24 @@ class Measurement:
             if len(each.times) < FEWEST_POINTS:
                 count = f"{len(each.times)} numbers to use, and a fit needs at least {FEWEST_POINTS}"
                 raise InputError(f"The column {quoted(each.name)} has {count}.")
-        self.origin = self._origin(found)
+        self.origin, self._found = self._origin(found), found
         self.channels = [self._channel(*each) for each in zip(found, formulas, nodes, strict=True)]
+
+    def of(self, experiment: Experiment) -> "Measurement":
+        """A copy for an experiment that differs only in its values, without going through the rows again."""
+        other = copy(self)
+        other.experiment = experiment
+        other.values = {name: float(experiment.fit.values.get(name, 1.0)) for name in self.own}
+        other.origin = other._origin(self._found)
+        other.channels = [each._replace(times=each.times + (self.origin - other.origin)) for each in self.channels]
+        return other
+
+    def thinned(self, count: int) -> "Measurement":
+        """A copy with no more than so many points in a channel."""
+        other = copy(self)
+        strides = [(each, math.ceil(len(each.times) / count)) for each in self.channels]
+        other.channels = [each._replace(times=each.times[::n], values=each.values[::n]) for each, n in strides]
+        return other
 
     def _read(self, key: str, formula: str) -> Node:
         with within(f"match {key}"):
@@ -167,10 +185,14 @@ class Measurement:
         point: Mapping[str, object] = self.experiment.scales.typical | dict(self.experiment.parameters) | self.values
         return [np.broadcast_to(each, len(rows["t"])) for each in evaluate(formulas, {**point, **state})]
 
-    def traces(self) -> list[Trace]:
+    def traces(self, progress: Progress = lambda share: None) -> list[Trace]:
         """For one unbroken run of the experiment as it stands, from its start."""
         times = np.unique(np.concatenate([each.times for each in self.channels]))
-        found = self.predicted(Run(replace(self.experiment, snapshot=None)).sample(times))
+        run, blocks = Run(replace(self.experiment, snapshot=None)), list[Array]()
+        while (done := sum(map(len, blocks))) < len(times) and not run.fault:
+            progress(done / len(times))
+            blocks.append(np.transpose(self.predicted(run.sample(times[done:], STEPS_AT_ONCE))))
+        found = np.vstack(blocks).T
         models = [np.pad(each, (0, len(times) - len(each)), constant_values=np.nan) for each in found]
         return [
             Trace.of(each, each.residuals(model[np.searchsorted(times, each.times)], each.values))

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from pendula.mechanics.rows import ERROR, KINETIC, POTENTIAL
+from pendula.players.fit_plots import dots, trace_plots
 from pendula.players.motion import MotionPlayer
+from pendula.players.overlay import Overlay
 from pendula.players.plane import Box, Plane
 from pendula.players.portrait import portrait
 from pendula.players.quantities import quantities
@@ -20,12 +22,23 @@ _ENERGIES = {"kinetic": (KINETIC, AMBER), "potential": (POTENTIAL, TEAL), "total
 log = logging.getLogger(__name__)
 
 
+def plottable(player: MotionPlayer) -> dict[str, Quantity]:
+    """The experiment's quantities, and each matched column of its recording with its residuals."""
+    known, added = quantities(player.experiment), {}
+    for number, trace in enumerate(player.overlay.traces if player.overlay else (), 1):
+        added[f"measured{number}"] = Quantity(f"Measured {trace.channel.name}", "")
+        added[f"residual{number}"] = Quantity(f"Residual of {trace.channel.name}", "")
+    return known | {name: each for name, each in added.items() if name not in known}
+
+
 def plot_choices(player: MotionPlayer) -> list[tuple[str, str]]:
     """The (y, x) of each plot that the experiment asks for, less any that this system lacks."""
-    known, equations = quantities(player.experiment), player.view.equations
+    known, equations = plottable(player), player.view.equations
     first, *_, last = [name for name in equations.coordinate_names if name in equations.independent] * 2
     usual = f"{equations.partners[first]}:{first}; energies:t" if equations.has_energy else f"{last}:{first}; {first}:t"
     text = player.experiment.view.plots or (f"{first}:t" if len(equations.variables) == 1 else usual)
+    if player.overlay and player.experiment.view.plots == player.experiment.defaults["view"]["plots"]:
+        text = "measured1:t; residual1:t"
     pairs = [(y.strip(), x.strip() or "t") for y, _, x in (each.partition(":") for each in text.split(";"))]
     across = [FREQUENCY, *(name for name, each in known.items() if each.column)]
     possible = [(y, x) for y, x in pairs if y in known and x in across]
@@ -38,6 +51,8 @@ def plot_choices(player: MotionPlayer) -> list[tuple[str, str]]:
 def plot(player: MotionPlayer, y_name: str, x_name: str, least: Box | None = None) -> Plot:
     """A phase plane shows the box `least`, in place of its own, unless the motion needs more."""
     known, rows = quantities(player.experiment), player.playback.past()
+    if y_name not in known and player.overlay:
+        return _comparison(player, player.overlay, y_name)
     y, x = known[y_name], Quantity("Frequency", "Hz") if x_name == FREQUENCY else known[x_name]
     runs = [(player.experiment.run.integrator if player.experiment.view.methods else "main", TEAL, rows)]
     runs += [(ghost.label, ghost.colour, ghost.playback.past()) for ghost in player.ghosts]
@@ -58,7 +73,17 @@ def plot(player: MotionPlayer, y_name: str, x_name: str, least: Box | None = Non
     plane = Plane(player.experiment, x, y)
     curves = [Curve(label, colour, *plane.path(each[x.column], values)) for label, colour, each, values in series]
     found = Plot(x, y, curves, kind == "error", marks if x_name == "t" else (), present=_heads(curves))
-    return found if kind or x_name == "t" else portrait(found, plane, player, least)
+    found = found if kind or x_name == "t" else portrait(found, plane, player, least)
+    if player.overlay and (points := player.overlay.points(x.column, y.column, rows["t"][0], player.time)):
+        return found._replace(curves=[dots(*plane.points(*points).T), *found.curves], has_key=True)
+    return found
+
+
+def _comparison(player: MotionPlayer, overlay: Overlay, name: str) -> Plot:
+    """A matched column or its residuals, up to the present."""
+    trace = overlay.traces[int(name[8:]) - 1]
+    fitted, residuals = trace_plots(player.experiment, trace, end=player.time)
+    return fitted if name.startswith("measured") else residuals
 
 
 def _heads(curves: Sequence[Curve]) -> Dots:

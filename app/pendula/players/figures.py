@@ -1,4 +1,4 @@
-"""A section and a bifurcation diagram as figures for a paper."""
+"""A section, a bifurcation diagram and a fit as figures for a paper."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,10 +6,17 @@ from pathlib import Path
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.orbits import listed_orbits
 from pendula.analysis.section import read_section
-from pendula.files.figure import save_figure
+from pendula.errors import notice
+from pendula.files.figure import save_figure, save_stack
+from pendula.fitting.measurement import Trace
 from pendula.players.diagrams import bifurcation_plot, orbits_heading, section_plot
+from pendula.players.fit_plots import trace_plots
+from pendula.players.fit_table import result_rows
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns
+from pendula.simulation.settings import FIGURE_SIZE
+
+MOST_CHANNELS = 6
 
 
 def save_section(path: Path, experiment: Experiment, points: Sequence[Array]) -> None:
@@ -21,3 +28,15 @@ def save_section(path: Path, experiment: Experiment, points: Sequence[Array]) ->
 def save_bifurcation(path: Path, diagram: Bifurcation, table: Columns) -> None:
     experiment = diagram.experiment
     save_figure(path, bifurcation_plot(diagram, table), experiment.scene.title, experiment.bifurcation.size, experiment)
+
+
+def save_fit(path: Path, experiment: Experiment, traces: Sequence[Trace], origin: float = 0.0) -> None:
+    """Each matched column with the model and its residuals, under the fitted values. `origin` is added to times."""
+    plots = [plot for trace in traces[:MOST_CHANNELS] for plot in trace_plots(experiment, trace, origin)]
+    plots = [plot._replace(has_key=plot.has_key and (index == 0 or index % 2 == 1)) for index, plot in enumerate(plots)]
+    results = result_rows(experiment, [each.channel for each in traces])
+    width, height = FIGURE_SIZE
+    size = width, height + 200 * (len(plots) - 2)
+    heading = [each.text for each in results] or [experiment.scene.title]
+    save_stack(path, plots, [2.2, 1] * (len(plots) // 2), heading, size, experiment)
+    notice(*[f"The figure has only the first {MOST_CHANNELS} matched columns."] * (len(traces) > MOST_CHANNELS))

@@ -1,20 +1,25 @@
 """One trajectory in its scene, with whatever runs beside it."""
 
 import math
+import textwrap
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 
 from pendula.analysis.energy import least_potential
 from pendula.errors import InputError, PendulaError
+from pendula.files.whereabouts import Gone
 from pendula.mechanics.rows import ERROR, PLACE, places
 from pendula.mechanics.values import Values
 from pendula.players import ghosts
 from pendula.players.base import Drag, Player, Pointer, view_of
 from pendula.players.explainer import Explainer
 from pendula.players.fan import Fan
+from pendula.players.fit_plots import RECORDED
 from pendula.players.ghosts import Ghost
+from pendula.players.overlay import Overlay, compared
 from pendula.players.pen import Pen
 from pendula.players.pose import Pose
 from pendula.players.shove import Aim
@@ -49,7 +54,9 @@ def _from_the_start(run: Run) -> Run | None:
 
 
 class MotionPlayer(Player):
-    def __init__(self, experiment: Experiment, may_have_past: bool = True) -> None:
+    def __init__(
+        self, experiment: Experiment, may_have_past: bool = True, progress: Progress = lambda share: None
+    ) -> None:
         self.experiment, self._pen = experiment, Pen(experiment)
         self._stage(experiment)
         self.view.check_mount(experiment.view.ride)
@@ -58,6 +65,9 @@ class MotionPlayer(Player):
         self.ghosts = list(ghosts.ghosts_of(self.playback.run))
         self.fan = Fan(self.playback.run) if experiment.view.fan else None
         self._wake = Wake(self.fan, experiment, self.time) if self.fan else None
+        self.overlay: Overlay | None = None
+        self.remarks: list[str] = []  # about its recording
+        self._lay_over(progress)
         self.horizon: float | None = None
         self._shadow = Ghost("shadow", WHITE, shadow_of, self.playback.run)
         self._pose: Pose | None = None
@@ -66,6 +76,17 @@ class MotionPlayer(Player):
         self._doubted: tuple[object, list[str]] = None, []
         if self.time < run.time:
             self.seek(run.time, lambda share: None)
+
+    def _lay_over(self, progress: Progress) -> None:
+        """The model plays on without a recording that cannot be had."""
+        if self.experiment.fit.data and self.experiment.fit.match:
+            try:
+                self.overlay = Overlay(self.experiment, progress)
+                self.remarks = ["The recording has changed since it was fitted."] * self.overlay.has_changed
+            except Gone:
+                self.remarks = [f"The recording {Path(self.experiment.fit.data).name} has gone, and is not shown."]
+            except InputError as error:
+                self.remarks = [f"The recording is not shown. {textwrap.shorten(str(error), 130, placeholder='…')}"]
 
     def _stage(self, experiment: Experiment) -> None:
         self.view = view_of(experiment)
@@ -157,6 +178,8 @@ class MotionPlayer(Player):
             return False
         if not experiment.has_start_of(old) or experiment.view.comparisons != old.view.comparisons:
             return False
+        if compared(experiment) != compared(old):
+            return False
         self.view.check_mount(experiment.view.ride)
         self._pen = Pen(experiment)
         if not experiment.has_path_of(old):
@@ -178,7 +201,14 @@ class MotionPlayer(Player):
         old, now = self.experiment, self.playback.now
         if experiment.scene is not old.scene or experiment.system is old.system or not experiment.has_start_of(old):
             return None
-        return {name: now[name] for name in ("t", *old.start)} if self.time and not self.fault else None
+        goes_on = self.time and not self.fault and not compared(experiment)
+        return {name: now[name] for name in ("t", *old.start)} if goes_on else None
+
+    def time_for(self, experiment: Experiment) -> float:
+        """A model that is compared with a recording runs again from its start after any change, up to this time."""
+        old = self.experiment
+        is_same = experiment.scene is old.scene and experiment.has_start_of(old) and compared(experiment)
+        return self.time if is_same and self.overlay and self.time < self.overlay.end else 0.0
 
     def _carry_on(self, experiment: Experiment, shove: Shove | None = None) -> None:
         self.playback.carry_on(experiment, shove)
@@ -210,10 +240,14 @@ class MotionPlayer(Player):
                 legend.append((ghost.label + " (diverged)" * bool(is_lost), ghost.colour))
             if self._wake:
                 drawables, keys = drawables + self._wake.drawables(view), [*keys, self._wake.key(self.theme)]
+        if self.overlay and self.overlay.poses.is_fixed and not self._pose:
+            trail = self.playback.past(min(GHOST_TRAIL, settings.trail))
+            recorded, words = self.overlay.ghost(view, trail, settings.trail_width)
+            drawables, legend = drawables + recorded, [*legend, (words, RECORDED)]
         if aim := self._aim:
             drawables += arrow(view.bodies(now)[aim.body], aim.arrow, 0.007 * self._size, CORAL)
         drawables += [] if self._lit is None else extras.halo(view, now, self._lit)
-        remarks = [*self.experiment.notices, *self._doubts(), *remarks]
+        remarks = [*self.experiment.notices, *self.remarks, *self._doubts(), *remarks]
         drawables += extras.legend(legend, self.theme) + extras.notices(remarks, self.theme, len(legend))
         return drawables + extras.keys([*filter(None, keys)])
 

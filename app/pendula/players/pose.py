@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pendula.algebra.angles import principal
-from pendula.algebra.graph import evaluate, stacked, substitute
+from pendula.algebra.graph import evaluate
 from pendula.algebra.newton import least_change
 from pendula.errors import InputError
 from pendula.mechanics.assembly import assembly_of
@@ -16,6 +15,7 @@ from pendula.players.base import Pointer
 from pendula.render.meshes import Array
 from pendula.render.view import Row, View
 from pendula.simulation.experiment import Experiment
+from pendula.simulation.placing import at_rest, placed, posed_columns
 from pendula.simulation.run import Run
 
 FLICK = 0.1  # s before letting go, over which the hand's speed is taken
@@ -33,12 +33,9 @@ class Pose:
         equations, system = view.equations, view.equations.system
         self._assembly = assembly_of(system) if system.is_tied or system.contacts else None
         self._names = equations.coordinate_names
-        self._columns = substitute(equations.columns | equations.drawn, equations.start)
-        for name in ("energy", *(f"lambda_{name}" for name in equations.multipliers)):  # costly, and never drawn
-            self._columns.pop(name, None)
+        self._columns = posed_columns(equations)
         self._units = units_of(experiment.exact_system, experiment.parameters, [each.name for each in equations.q])
-        self._at_rest = {**experiment.parameters, **dict.fromkeys(equations.shown, 0.0), "t": 0.0}
-        self._at_rest |= {mode.name: 0.0 for mode in equations.contact_modes}
+        self._at_rest = at_rest(experiment)
         self._held_point = view.grip(row, body, pointer.lens.eye, pointer.lens.ray(pointer.place))
         self._grip = pointer.place - pointer.lens.project(self._held_point(row))
         self._path: list[tuple[float, Array]] = []
@@ -84,22 +81,8 @@ class Pose:
             if best == 0 or np.linalg.norm(miss) < 1e-5:
                 break
         with suppress(InputError):  # beyond a formula's domain, the last good pose stays
-            self.row, self._place = Run(self._starting(place, 0 * place)).now(), place
+            self.row, self._place = Run(placed(self._experiment, place, 0 * place)).now(), place
             self._path = [*self._path[-50:], (time.monotonic(), place)]
-
-    def _starting(self, place: Array, rates: Array) -> Experiment:
-        angles = np.isin(self._names, self._view.equations.angles) & self._experiment.scene.is_periodic
-        place = np.where(angles, principal(place), place)
-        equations = self._view.equations
-        point, rates = self._at(place), np.nan_to_num(rates)
-        if self._assembly:
-            point |= zip(list(equations.shown)[len(place) :], self._assembly.speeds(point, rates), strict=True)
-            point = self._assembly.nearest(point, equations.system.dependent)
-        else:
-            if not equations.system.is_lagrangian:  # a Hamiltonian's flick is in momenta
-                rates = np.nan_to_num(rates[: len(equations.inertias)] * stacked(equations.inertias, point))
-            point |= zip(equations.shown, [*place, *rates], strict=True)
-        return self._experiment.changed({name: point[name] for name in equations.shown})
 
     def release(self) -> Experiment | None:
         self.held = False
@@ -110,6 +93,5 @@ class Pose:
         if len(recent) > 1:
             (begun, first), (ended, last) = recent[0], recent[-1]
             rates = (last - first) / max(ended - begun, 0.01) / self._experiment.run.speed
-        return self._starting(
-            self._place, rates / max(1, np.abs(rates / self._units).max() * self._experiment.tempo / FASTEST)
-        )
+        rates /= max(1, np.abs(rates / self._units).max() * self._experiment.tempo / FASTEST)
+        return placed(self._experiment, self._place, rates)

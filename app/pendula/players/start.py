@@ -3,7 +3,7 @@
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
-from pendula.errors import InputError
+from pendula.errors import InputError, notice
 from pendula.maps.live import Frame
 from pendula.mechanics.values import Values
 from pendula.players.base import Player
@@ -11,6 +11,7 @@ from pendula.players.motion import MotionPlayer
 from pendula.players.phase_map import MapPlayer
 from pendula.progress import Progress
 from pendula.simulation.experiment import Experiment
+from pendula.simulation.faults import Diverged
 from pendula.simulation.pacing import paced
 from pendula.simulation.precompile import precompile
 from pendula.simulation.run import END_TIME, Run
@@ -22,10 +23,12 @@ def start_player(
     progress: Progress | None = None,
     present: Values | None = None,
     known: Frame | None = None,
+    time: float = 0.0,
 ) -> Player:
     """With `progress`, deriving a typed system can be cancelled.
 
     `present` is a time and state to go on from, and `known` a map that need not be computed again.
+    A motion is played up to `time`.
     """
     if progress:
         precompile(experiment, progress)
@@ -35,7 +38,11 @@ def start_player(
     if present:
         with suppress(InputError):  # these equations have no meaning there, so it starts again
             experiment = replace(experiment, snapshot=Run(experiment.starting_from(present)).snapshot())
-    return MotionPlayer(experiment, may_have_past=not present)
+    player = MotionPlayer(experiment, not present, progress := progress or (lambda share: None))
+    if time:
+        with suppress(Diverged):  # it stays where it stopped, and says why
+            player.seek(time, progress)
+    return player
 
 
 def player_at(experiment: Experiment, time: object, progress: Progress = lambda share: None) -> Player:
@@ -47,4 +54,5 @@ def player_at(experiment: Experiment, time: object, progress: Progress = lambda 
         on_fault.callback(player.close)
         player.seek(moment, progress)
         on_fault.pop_all()
+    notice(*player.remarks if isinstance(player, MotionPlayer) else ())
     return player

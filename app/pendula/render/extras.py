@@ -32,11 +32,12 @@ def _swollen(mesh: Mesh) -> Mesh:
     return replace(mesh, vertices=mesh.vertices + 0.3 * thickness * mesh.normals).painted(WHITE)
 
 
-def ghost(view: View, past: Rows, colour: Colour, width: float) -> list[Drawable]:
-    """It is hidden while it is in the bodies' place."""
+def ghost(view: View, past: Rows, colour: Colour, width: float, is_shell: bool = False) -> list[Drawable]:
+    """It is hidden while it is in the bodies' place, unless it is a shell, which then shows round them."""
     now = {name: float(column[-1]) for name, column in past.items()}
+    cast = _swollen if is_shell else _blank
     solids = [
-        Solid(_blank(each.mesh), each.matrix, colour, 0.6 * each.opacity, shadow="none", depth="behind")
+        Solid(cast(each.mesh), each.matrix, colour, 0.6 * each.opacity, shadow="none", depth="behind")
         for each in view.shapes(now)
     ]
     ink = view.theme.ink(colour)

@@ -1,0 +1,49 @@
+"""A recording, the model and their residuals as plots."""
+
+import math
+
+import numpy as np
+
+from pendula.fitting.measurement import Channel, Trace
+from pendula.fitting.pose import GAP
+from pendula.players.quantities import quantities
+from pendula.render.map_colours import in_degrees
+from pendula.render.plot import Curve, Plot, Quantity
+from pendula.render.theme import CORAL, PINK, TEAL
+from pendula.simulation.experiment import Experiment
+from pendula.simulation.run import Array
+
+RECORDED = PINK
+TIME = Quantity("t", "s", "t")
+MOST_POINTS = 10_000  # of a channel, at which the model is drawn
+MOST_DOTS = 5000  # in a plot. Many more would cost the view its frames.
+
+
+def shown(experiment: Experiment, channel: Channel) -> tuple[Quantity, float]:
+    """Under the model's label if it is one of the model's columns, and the factor that puts an angle in degrees."""
+    own = quantities(experiment).get(channel.formula.strip())
+    factor, unit = in_degrees("rad" if channel.is_angle else channel.unit or (own.unit if own else ""))
+    return Quantity(own.label if own else channel.name, unit), factor
+
+
+def dots(x: Array, y: Array, label: str = "recording") -> Curve:
+    some = slice(None, None, math.ceil(len(x) / MOST_DOTS) or 1)
+    return Curve(label, RECORDED, x[some], y[some], "dots", 1.3 if len(x) < 1000 else 1)
+
+
+def trace_plots(experiment: Experiment, trace: Trace, origin: float = 0, end: float = math.inf) -> tuple[Plot, Plot]:
+    """The model among the points, and the residuals, up to the model's time `end`. `origin` is added to times."""
+    y, factor = shown(experiment, trace.channel)
+    kept = slice(0, np.searchsorted(trace.channel.times, end, "right"), math.ceil(len(trace.model) / MOST_POINTS))
+    times, is_wild = trace.channel.times[kept] + origin, trace.is_wild[kept]
+    measured, model, residuals = (factor * each[kept] for each in (trace.channel.values, trace.model, trace.residuals))
+    steps = np.diff(times)
+    gaps = 1 + np.flatnonzero(steps > (GAP * np.median(steps) if len(steps) else 0))
+    line = Curve("model", TEAL, np.insert(times, gaps, np.nan), np.insert(model, gaps, np.nan))
+    misses = [dots(times[~is_wild], residuals[~is_wild], "residuals")]
+    if is_wild.any():
+        misses.append(dots(times[is_wild], residuals[is_wild], "wild points")._replace(colour=CORAL, weight=2))
+    return (
+        Plot(TIME, y, [dots(times, measured), line], has_key=True),
+        Plot(TIME, Quantity("Residual", y.unit), misses, has_key=len(misses) > 1),
+    )

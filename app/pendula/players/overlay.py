@@ -1,0 +1,87 @@
+"""An experiment's recording beside its model: as a ghost in the scene, and as points on plots."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from pendula.errors import gathered_notices
+from pendula.files.whereabouts import recording_at
+from pendula.fitting.measurement import Measurement
+from pendula.fitting.pose import Poses, values_at
+from pendula.players.fit_plots import MOST_POINTS, RECORDED
+from pendula.progress import Progress
+from pendula.recordings.recording import Recording
+from pendula.render import extras
+from pendula.render.drawables import Drawable
+from pendula.render.view import View
+from pendula.simulation.experiment import Experiment
+from pendula.simulation.run import Array, Columns
+from pendula.simulation.settings import FIT_RESULTS
+
+FAR = 0.15  # of a coordinate's unit. A pose that misses the measurements by more is not what they show.
+
+
+def compared(experiment: Experiment) -> object:
+    """All that an overlay depends on, or None without a recording. A push by hand is not part of the model."""
+    fit, values = experiment.fit, {name: each for name, each in experiment.values.items() if name != "hand"}
+    return (fit, experiment.system, experiment.run.stepping, values) if fit.data and fit.match else None
+
+
+_latest: list[tuple[object, Measurement, list[str]]] = []  # a million rows take too long for a slider
+
+
+def _measured(experiment: Experiment, recording: Recording) -> tuple[Measurement, list[str]]:
+    """With the notices that making it gave."""
+    fit = experiment.fit
+    terms = recording, experiment.system, replace(fit, values=dict.fromkeys(fit.values), **FIT_RESULTS)
+    for known, measurement, notices in _latest[:]:
+        if known == terms:
+            return measurement.of(experiment), notices
+    with gathered_notices() as notices:
+        measurement = Measurement(experiment, recording)
+    _latest[:] = [(terms, measurement, notices)]
+    return measurement, notices
+
+
+class Overlay:
+    """Making one reads the recording and runs the model over it, so the window does that in a thread."""
+
+    def __init__(self, experiment: Experiment, progress: Progress = lambda share: None) -> None:
+        self.experiment, self.recording = experiment, recording_at(Path(experiment.fit.data), progress)
+        measurement, self.notices = _measured(experiment, self.recording)
+        self.measurement, self.poses = measurement, Poses(measurement)
+        self.traces = measurement.thinned(MOST_POINTS).traces(progress)
+        self.end = max(float(each.times[-1]) for each in measurement.channels)
+        self._solved: dict[float, Array] = {}  # by time, the coordinates and then their miss
+
+    @property
+    def has_changed(self) -> bool:
+        """Whether the last fit was made to another recording."""
+        return self.experiment.fit.checksum not in ("", self.recording.checksum)
+
+    def points(self, x: str, y: str, first: float, last: float) -> tuple[Array, Array] | None:
+        """What was measured of two of the model's columns between two times, if both were."""
+        channels = {each.formula.strip(): each for each in self.measurement.channels}
+        if y not in channels or x not in ("t", *channels):
+            return None
+        up, within = channels[y], slice(*np.searchsorted(channels[y].times, [first, last]))
+        some = slice(within.start, within.stop, 1 + (within.stop - within.start) // MOST_POINTS)
+        times = up.times[some]
+        return times if x == "t" else values_at(channels[x], times), up.values[some]
+
+    def ghost(self, view: View, past: Columns, width: float) -> tuple[list[Drawable], str]:
+        """At the times of the model's latest rows, and the words for its key."""
+        times = past["t"]
+        if times[-1] > self.end:
+            return [], "recording (ended)"
+        if any(is_new := [time not in self._solved for time in times.tolist()]):
+            guesses = np.column_stack([past[name][is_new] for name in self.poses.names])
+            found = np.column_stack(self.poses.solved(times[is_new], guesses))
+            self._solved |= zip(times[is_new].tolist(), found, strict=True)
+        self._solved = {time: self._solved[time] for time in times.tolist()}
+        rows = np.array([*self._solved.values()])
+        if np.isnan(rows[-1]).any():
+            return [], "recording (no rows here)"
+        ghost = extras.ghost(view, {**past, **self.poses.rows(times, rows[:, :-1])}, RECORDED, width, is_shell=True)
+        return ghost, "recording" + " (nearest pose)" * bool(np.nanmax(rows[:, -1]) > FAR)
