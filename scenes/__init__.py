@@ -1,1 +1,3 @@
 """One folder a scene: system.py, view.py and presets/*.toml."""
+
+FOR_RECORDINGS = "pendulum"

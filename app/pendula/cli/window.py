@@ -1,7 +1,7 @@
 import gc
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,9 +9,14 @@ from pendula.cli.shared import Assignments, ControllerFile, experiment_from
 from pendula.errors import InputError, PendulaError
 from pendula.progress import progress_bar
 
+if TYPE_CHECKING:
+    from pendula.simulation.experiment import Experiment
+
 
 def command(
-    source: Annotated[str | None, typer.Argument(metavar="[SOURCE]", help="What to open, or a folder.")] = None,
+    source: Annotated[
+        str | None, typer.Argument(metavar="[SOURCE]", help="What to open, a folder or a recording.")
+    ] = None,
     controller: ControllerFile = None,
     assignments: Assignments = None,
 ) -> None:
@@ -26,6 +31,7 @@ def command(
 
 def _open(source: str | None, controller: Path | None, assignments: list[str] | None) -> None:
     from pendula.files.folder import read_folder
+    from pendula.files.sources import is_recording
     from pendula.simulation.catalogue import is_scene, scene_names
     from pendula.simulation.revision import controlled
 
@@ -36,7 +42,10 @@ def _open(source: str | None, controller: Path | None, assignments: list[str] | 
         with progress_bar("Reading the folder") as progress:
             slides = read_folder(Path(source), progress)
         source = str(slides.paths[0])
-    experiment = experiment_from(source or scene_names()[0], assignments)
+    if source and not is_scene(source) and is_recording(Path(source)):
+        experiment = _with_recording(Path(source), assignments)
+    else:
+        experiment = experiment_from(source or scene_names()[0], assignments)
     if controller:
         with progress_bar(f"Loading {controller.name}") as progress:
             experiment = controlled(experiment, controller, apart=progress)
@@ -45,3 +54,17 @@ def _open(source: str | None, controller: Path | None, assignments: list[str] | 
     except ImportError as error:
         raise PendulaError(f"Qt could not start: {error}. See `pendula doctor`.") from None
     run_window(experiment, slides)
+
+
+def _with_recording(path: Path, assignments: list[str] | None) -> "Experiment":
+    """On the first scene if the columns are called as its coordinates are, and else on the laboratory's pendulum."""
+    from pendula.files.whereabouts import recording_at
+    from pendula.fitting.alignment import attached
+    from pendula.simulation import catalogue
+    from pendula.simulation.experiment import Experiment
+
+    with progress_bar(f"Reading {path.name}") as progress:
+        recording = recording_at(path.absolute(), progress)
+    first, names = catalogue.scene_names()[0], {each.own_name.lower() for each in recording.columns}
+    scene = first if len(names.intersection(Experiment.of(first).start)) > 1 else catalogue.for_recordings()
+    return attached(experiment_from(scene, assignments), recording).changed(view={"instrument": "fit"})

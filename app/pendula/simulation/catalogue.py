@@ -52,6 +52,11 @@ def scene_names() -> list[str]:
     return [*sorted(_folders(), key=lambda name: scene(name).order), *gallery()]
 
 
+def for_recordings() -> str:
+    """The scene that most recordings are of."""
+    return str(importlib.import_module(_PACKAGE).FOR_RECORDINGS)
+
+
 def by_subject() -> dict[str, list[str]]:
     """The scenes' names, under each subject that has any."""
     subjects = {name: _heading(name).get("subject", SUBJECTS[0]) for name in scene_names()}

@@ -231,7 +231,7 @@ class ViewSettings:
     caption: str = setting(Text, "", "A line under the scene, in pictures, figures, films and Present", label="Caption")
     instrument: str = _choice(
         "The tab that is open beside the view", "Instrument", "none", "plots", "lyapunov", "section", "bifurcation",
-        "modes",
+        "modes", "fit",
     )  # fmt: skip
     paused: bool = _switch("Open in the window without playing", "Paused")
     section: str = setting(

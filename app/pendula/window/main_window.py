@@ -70,6 +70,7 @@ class MainWindow(QMainWindow):
         session.tasks.problem.connect(self.notice.say)
         session.doubted.connect(lambda message: self.notice.say(message, {"Restart": session.restart}))
         self.documents.opened.connect(self._opened)
+        self.documents.recordings.opened.connect(lambda: self.show_instrument("Fit"))
         self.lecture.moved.connect(lambda: self.status.place.setText(self.lecture.place))
         self.viewport.hovered.connect(self.status.say)
 
@@ -212,7 +213,7 @@ class MainWindow(QMainWindow):
         if self._instruments is None:
             from pendula.window.instruments import Instruments
 
-            self._instruments = Instruments(self.session)
+            self._instruments = Instruments(self.session, self.documents)
             self._instruments.currentChanged.connect(self._note_instrument)
             self.dock.setWidget(self._instruments)
             self.resizeDocks([self.dock], [em(30)], Qt.Orientation.Horizontal)

@@ -27,6 +27,7 @@ INSTRUMENTS = (
     ("Poincaré &Section", "Section", "Alt+3"),
     ("&Bifurcation Diagram", "Bifurcation", "Alt+4"),
     ("Normal &Modes", "Modes", "Alt+5"),
+    ("&Fit to a Recording", "Fit", "Alt+6"),
 )
 MOUSE = {
     "Drag a body": "Pose it; flick to throw",
@@ -112,6 +113,7 @@ class Menus:
     def _file(self, menu: QMenu) -> None:
         window, controls, documents = self.window, self.controls, self.controls.documents
         self.add(menu, "&Open…", documents.open, "Ctrl+O")
+        self.add(menu, "Open Recordin&g…", documents.recordings.open, "Ctrl+D")
         self.add(menu, "Open &Folder as Lecture…", documents.open_folder, "Ctrl+Shift+O")
         recents = self._submenu(menu, "Open &Recent")
 

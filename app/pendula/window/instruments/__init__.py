@@ -5,25 +5,28 @@ from PyQt6.QtWidgets import QApplication, QTabWidget
 
 from pendula.window.instruments.base import Instrument
 from pendula.window.instruments.bifurcation import BifurcationPane
+from pendula.window.instruments.fit import FitPane
 from pendula.window.instruments.lyapunov import LyapunovPane
 from pendula.window.instruments.modes import ModesPane
 from pendula.window.instruments.plots import Plots
 from pendula.window.instruments.section import SectionPane
+from pendula.window.state.documents import Documents
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import give_keys_back
 
 
 class Instruments(QTabWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, documents: Documents) -> None:
         super().__init__()
         self.setObjectName("instruments")
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.panes: dict[str, Plots | Instrument] = {
+        self.panes: dict[str, Plots | Instrument | FitPane] = {
             "Plots": Plots(session),
             "Lyapunov": LyapunovPane(session),
             "Section": SectionPane(session),
             "Bifurcation": BifurcationPane(session),
             "Modes": ModesPane(session),
+            "Fit": FitPane(session, documents),
         }
         for title, pane in self.panes.items():
             self.addTab(pane, title)

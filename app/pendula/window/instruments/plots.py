@@ -8,11 +8,10 @@ from PyQt6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from pendula.errors import InputError
 from pendula.mechanics.values import Values
-from pendula.players.curves import FREQUENCY, plot, plot_choices
+from pendula.players.curves import FREQUENCY, plot, plot_choices, plottable
 from pendula.players.motion import MotionPlayer
 from pendula.players.plane import Box, Plane
 from pendula.players.portrait import flow
-from pendula.players.quantities import quantities
 from pendula.render.plot import Curve
 from pendula.window.instruments.controls import save_button
 from pendula.window.state.session import Session
@@ -53,7 +52,7 @@ class Pane(QWidget):
         return self.up.currentData(), self.across.currentData()
 
     def offer(self, player: MotionPlayer, y: str, x: str, is_optional: bool) -> None:
-        known = quantities(player.experiment)
+        known = plottable(player)
         nothing = {"": "No second plot"} if is_optional else {}
         self.up.offer(nothing | {name: each.label for name, each in known.items()}, y)
         self.across.offer({"t": "t", FREQUENCY: FREQUENCY} | {k: v.label for k, v in known.items() if v.column}, x)
@@ -156,8 +155,8 @@ class Plots(QWidget):
         if player is None:
             self._offered = None
             return
-        experiment = player.experiment
-        if (subject := (experiment.system, experiment.view.plots, experiment.origin)) != self._offered:
+        experiment, matched = player.experiment, player.overlay and player.experiment.fit.match
+        if (subject := (experiment.system, experiment.view.plots, experiment.origin, matched)) != self._offered:
             self._offered, choices = subject, plot_choices(player)[:PANES]
             choices = choices or [(next(iter(experiment.start)), "t")]
             self._count = len(choices)

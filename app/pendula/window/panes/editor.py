@@ -23,11 +23,13 @@ from PyQt6.QtWidgets import (
 
 from pendula.algebra.latex import aligned
 from pendula.errors import InputError
+from pendula.files.whereabouts import located
 from pendula.mechanics.latex import MOST_TYPESET, equation_lines
 from pendula.mechanics.system import System
 from pendula.simulation.document import parse
 from pendula.simulation.editing import culprit
 from pendula.simulation.experiment import Experiment, Origin
+from pendula.simulation.settings import FIT_RESULTS
 from pendula.window.state.documents import Documents
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, copy_text, paragraph, row_of
@@ -44,6 +46,12 @@ def templates() -> dict[str, str]:
     """Their texts, by the words before the colon in their first comment."""
     found = sorted((files("pendula.assets") / "templates").iterdir(), key=lambda file: file.name)
     return {(text := file.read_text("utf-8"))[2 : text.index(":")]: text for file in found}
+
+
+def _model(experiment: Experiment) -> object:
+    """All that the results of a fit depend on."""
+    spec, fit = experiment.scene.spec, replace(experiment.fit, data="")
+    return spec and spec.table, experiment.values, experiment.run.small_angle, fit
 
 
 class Editor(QDockWidget):
@@ -173,7 +181,9 @@ class Editor(QDockWidget):
             self._typed()
 
         if experiment := self.check():
-            experiment = replace(experiment, origin=Origin(text, path))
+            experiment, before = located(replace(experiment, origin=Origin(text, path)), path), self.session.experiment
+            if _model(experiment) != _model(before):  # the text still has the results of a fit to the old one
+                experiment = experiment.changed(fit=FIT_RESULTS)
             self.session.open(experiment.changed(view={"theme": self.session.experiment.view.theme}), running, FIELD)
 
     def _typeset(self) -> None:

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,8 +12,9 @@ from PyQt6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from pendula.errors import InputError
 from pendula.files.output import replacing
-from pendula.files.sources import open_source
+from pendula.files.sources import is_recording, open_source
 from pendula.files.tables import write_table
+from pendula.files.whereabouts import located, portable
 from pendula.mechanics.values import Text
 from pendula.progress import Progress
 from pendula.simulation import catalogue
@@ -21,6 +23,7 @@ from pendula.simulation.editing import rewritten, with_edits
 from pendula.simulation.experiment import Experiment, Origin
 from pendula.simulation.run import Columns
 from pendula.simulation.text import as_toml
+from pendula.window.state.recordings import Recordings
 from pendula.window.state.recovery import Recovery, Work
 from pendula.window.state.session import Session, Starter
 from pendula.window.widgets.dialogs import ask_what_to_open, ask_where_to_save
@@ -57,6 +60,14 @@ def _text_to_save(experiment: Experiment) -> str:
     return tomlkit.dumps(document)
 
 
+def _moved(draft: str, old: Path | None, new: Path) -> str:
+    """A draft with its recording's path as the new file needs it."""
+    with suppress(InputError):
+        if (experiment := parse(draft)).fit.data:
+            return rewritten(draft, portable(located(experiment, old), new))
+    return draft
+
+
 class Documents(QObject):
     opened = signal(instrument=str)  # the one that it names, if any
     folder_chosen = signal(folder=Path)
@@ -64,6 +75,7 @@ class Documents(QObject):
     def __init__(self, window: QWidget, session: Session) -> None:
         super().__init__()
         self.window, self.session = window, session
+        self.recordings = Recordings(window, session)
         self.draft = ""  # in the editor, and not yet applied
         self._merged = session.experiment  # whose values the draft has been given
         self._safe = [_typed(session.experiment)]  # what can be had again from a file or the catalogue
@@ -103,15 +115,18 @@ class Documents(QObject):
         self.recovery.keep(None)
 
     def open_source(self, source: str) -> None:
-        """A scene or a preset, in the present theme."""
+        """A scene or a preset, in the present theme. While the Fit tab is open, its recording comes along."""
         if self.may_discard():
-            self.begin(open_source(source).changed(view={"theme": self.session.experiment.view.theme}))
+            experiment = open_source(source).changed(view={"theme": self.session.experiment.view.theme})
+            self.begin(experiment, self.session.experiment.fit.data * (self.session.instrument == "fit"))
 
     def open(self, path: Path | None = None) -> None:
         if not (path := path or ask_what_to_open(self.window)):
             return
         if path.is_dir():
             return self.folder_chosen.emit(path)
+        if is_recording(path):
+            return self.recordings.open(path)
         try:
             experiment = open_source(path)
         except InputError as error:
@@ -125,11 +140,13 @@ class Documents(QObject):
             QSettings().setValue("folder", name)
             self.open(Path(name))
 
-    def begin(self, experiment: Experiment) -> None:
+    def begin(self, experiment: Experiment, recording: str = "") -> None:
         def opened() -> None:
             self._opened(experiment, experiment.view.instrument * _names_instrument(experiment))
             if experiment.origin.path:
                 add_recent(experiment.origin.path)
+            if recording:
+                self.recordings.open(Path(recording))
 
         self.session.open(experiment, opened, playing=not experiment.view.paused)
 
@@ -150,6 +167,7 @@ class Documents(QObject):
     def text(self) -> str:
         """What the editor is to show: the draft, or else the file, with what has since been set in the panel."""
         experiment, before = replace(self.session.experiment, snapshot=None), self._merged
+        experiment = portable(experiment, experiment.origin.path)
         self._merged, self.draft = experiment, self.draft and with_edits(self.draft, before, experiment)
         own = catalogue.gallery().get(experiment.name)
         return self.draft or rewritten(own.read_text("utf-8") if own else experiment.origin.text, experiment)
@@ -162,11 +180,12 @@ class Documents(QObject):
         if path:
             if not (experiment.snapshot and experiment.snapshot.time):
                 experiment = replace(experiment, snapshot=None)
-            text = self.text() if self.draft else _text_to_save(experiment)
+            text = _moved(self.text(), experiment.origin.path, path) if self.draft else ""
+            text = text or _text_to_save(portable(experiment, path))
             with replacing(path) as file:
                 file.write(text.encode())
             experiment.origin.path = path.resolve()
-            self._safe.append(text)
+            self._safe += [text, self.draft] if self.draft else [text]
             self._note(experiment)
             add_recent(experiment.origin.path)
             self.session.told.emit(f"Saved {path}")

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -12,7 +13,6 @@ from PyQt6.QtCore import QObject, Qt, QTimer
 
 from pendula.errors import InputError
 from pendula.maps.live import Frame
-from pendula.mechanics.values import Values
 from pendula.players.base import Player
 from pendula.players.motion import MotionPlayer
 from pendula.players.phase_map import MapPlayer
@@ -144,6 +144,11 @@ class Session(QObject):
             self._remember(field, before)
             self.changed.emit()
 
+    def amend(self, experiment: Experiment) -> None:
+        """Complete the last edit, with which this is undone."""
+        self._switch_to(experiment)
+        self.changed.emit()
+
     def _compile_method(self, experiment: Experiment, field: str) -> None:
         """The run goes on meanwhile, and then changes over."""
 
@@ -164,7 +169,10 @@ class Session(QObject):
         if not (self.player and not self._loading and self.player.adopt(experiment)):
             same = [(each.scene, each.view.show) for each in (experiment, self.experiment)]
             present, known = (self.motion.present_for(experiment), self._last_map) if self.motion else (None, None)
-            self._load(replace(experiment, snapshot=end), same[0] == same[1], field, present=present, known=known)
+            moment = self.motion.time_for(experiment) if self.motion else 0.0
+            experiment = replace(experiment, snapshot=end)
+            start = partial(start_player, experiment, self.map_backend, present=present, known=known, time=moment)
+            self._load(experiment, same[0] == same[1], field, has_past=bool(present), start=start)
 
     def restart(self) -> None:
         self._load(replace(self._steered(self.experiment), snapshot=None), keep_camera=True)
@@ -223,15 +231,13 @@ class Session(QObject):
         keep_camera: bool,
         field: str = "",
         opened: Callable[[], None] = lambda: None,
-        present: Values | None = None,
-        known: Frame | None = None,
+        has_past: bool = False,
         start: Starter | None = None,
     ) -> None:
         """The old player goes on until the new one is ready, and stays if that fails."""
         if self._loading:
             self._loading.is_cancelled = True
-        backend = self.map_backend
-        start = start or (lambda progress: start_player(experiment, backend, progress, present, known))
+        start = start or partial(start_player, experiment, self.map_backend)
 
         def ready(player: Player) -> None:
             if isinstance(self.player, MapPlayer):
@@ -243,7 +249,7 @@ class Session(QObject):
             self._last_frame = time.monotonic()
             opened()
             self.changed.emit()
-            if present:
+            if has_past:
                 self._check_energy()
 
         def give_up(reason: str = "") -> None:

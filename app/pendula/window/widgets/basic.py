@@ -1,9 +1,21 @@
 """Small widgets that every part of the window uses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QApplication, QHBoxLayout, QLabel, QLineEdit, QPushButton, QTextEdit, QWidget
+from PyQt6.QtCore import QSize, Qt
+from PyQt6.QtGui import QResizeEvent
+from PyQt6.QtWidgets import (
+    QApplication,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QTextEdit,
+    QVBoxLayout,
+    QWidget,
+)
 
 from pendula.render.text import one_line
 
@@ -33,13 +45,52 @@ def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButto
     return made
 
 
-def row_of(*widgets: QWidget) -> QWidget:
+def row_of(*widgets: QWidget, stretched: int | None = None) -> QWidget:
+    """The one at the index `stretched` takes the spare room."""
     row = QWidget()
     layout = QHBoxLayout(row)
     layout.setContentsMargins(0, 0, 0, 0)
-    for widget in widgets:
-        layout.addWidget(widget)
+    for index, widget in enumerate(widgets):
+        layout.addWidget(widget, index == stretched)
     return row
+
+
+class Shelf(QScrollArea):
+    """As high as what it holds, up to a share of its parent's height, beyond which it scrolls."""
+
+    def __init__(self, share: float = 0.45) -> None:
+        super().__init__()
+        self._share = share
+        self.setWidgetResizable(True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Maximum)
+
+    def hold(self, widgets: Sequence[QWidget]) -> None:
+        column = QVBoxLayout(page := QWidget())
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(4)
+        for widget in widgets:
+            column.addWidget(widget)
+        if old := self.takeWidget():
+            old.deleteLater()  # not at once: one of its buttons may be what asked for this
+        page.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.setWidget(page)
+        self.updateGeometry()
+
+    def sizeHint(self) -> QSize:
+        page, parent = self.widget(), self.parentWidget()
+        if not (page and parent):
+            return QSize(0, 0)
+        height = page.heightForWidth(self.width()) if page.hasHeightForWidth() else page.sizeHint().height()
+        return QSize(0, min(height, round(self._share * parent.height())))
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, 0)
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        self.updateGeometry()
 
 
 def plain_label(text: str = "", style: str = "") -> QLabel:

@@ -264,8 +264,8 @@ def _as_text(value: object) -> str:
 class TextField(Field):
     """With suggestions, it is a list that can be typed in."""
 
-    def __init__(self, declared: Value, suggestions: Sequence[str] = ()) -> None:
-        super().__init__(declared, 6 if len(declared.label) > 3 else SHORT_LABEL)
+    def __init__(self, declared: Value, suggestions: Sequence[str] = (), has_label: bool = True) -> None:
+        super().__init__(declared, has_label * (6 if len(declared.label) > 3 else SHORT_LABEL))
         self.entry = Entry()
         self.entry.entered.connect(self.edited.emit)
         self.combo = Combo()

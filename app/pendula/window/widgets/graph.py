@@ -15,6 +15,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from pendula.files.output import replacing
+from pendula.files.tables import as_cell
 from pendula.render.plot import Ends, Plot
 from pendula.render.text import one_line
 from pendula.window.widgets.plot_items import Backdrop, Curves
@@ -129,7 +130,7 @@ class Graph(QWidget):
         entries = [
             entry(f"{'╍' if curve.style == 'guide' else '━'} {curve.label}", ink(curve.colour, theme).name())
             for curve in curves
-            if curve.style == "guide" or 1 < lines <= MOST_IN_LEGEND
+            if curve.style == "guide" or 1 < lines + plot.has_key <= MOST_IN_LEGEND
         ]
         dots = [curve for curve in plot.curves if curve.style == "dots" and plot.has_key]
         entries += [entry(f"● {curve.label}", ink(curve.colour, theme).name()) for curve in dots]
@@ -167,7 +168,7 @@ class Graph(QWidget):
         assert self.plot
         text = io.StringIO()
         table = csv.writer(text, lineterminator="\n")
-        table.writerow(["curve", one_line(self.plot.x.title), one_line(self.plot.y.title)])
+        table.writerow(["curve", *(as_cell(one_line(each.title)) for each in (self.plot.x, self.plot.y))])
         series = [(curve.label, curve.x, curve.y) for curve in self.plot.curves]
         for label, xs, ys in series + ([("fan", *self.plot.cloud[:2])] if self.plot.cloud else []):
             table.writerows((label, x, y) for x, y in zip(xs.tolist(), ys.tolist(), strict=True) if np.isfinite(x + y))

@@ -1,0 +1,176 @@
+"""The page with the model among the points, its residuals, the Fit button and the results."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from PyQt6.QtWidgets import QProgressBar, QSizePolicy, QVBoxLayout, QWidget
+
+from pendula.errors import InputError, gathered_notices
+from pendula.files.figure import FIGURE_KINDS
+from pendula.fitting.fit import Fit, fit, rounded
+from pendula.fitting.measurement import Trace
+from pendula.players.figures import save_fit
+from pendula.players.fit_plots import shown, trace_plots
+from pendula.players.fit_table import Result, result_rows, spaced
+from pendula.players.overlay import Overlay, compared
+from pendula.progress import Progress
+from pendula.simulation.settings import FIT_RESULTS
+from pendula.window.instruments.fit.choices import Choices
+from pendula.window.instruments.fit.graphs import TimeGraph
+from pendula.window.instruments.fit.results import Results
+from pendula.window.instruments.fit.study import Study, in_the_window
+from pendula.window.state.session import Session
+from pendula.window.state.tasks import Task
+from pendula.window.widgets.basic import Shelf, button, copy_text, paragraph, plain_label, row_of
+from pendula.window.widgets.dialogs import ask_where_to_save
+from pendula.window.widgets.fields import Combo
+from pendula.window.widgets.style import em
+
+BY_HAND = "The sliders move the model's curve. Fit finds the free values and the start."
+CHANGED = "The recording has changed since it was fitted, so that fit's results are not shown. Fit it again."
+OUTRUN = "A value was changed during the fit, so its result was dropped. Fit again."
+KEPT = 8  # fits whose notices undo can bring back
+
+
+class FittingPage(QWidget):
+    def __init__(self, session: Session, complain: Callable[[str], None]) -> None:
+        super().__init__()
+        self.session, self._complain = session, complain
+        self.graph, self.residuals, self.channel = TimeGraph(), TimeGraph(), Combo()
+        self.rms, self.bar, self.shelf, self.notes = plain_label(), QProgressBar(), Shelf(0.3), paragraph("", "muted")
+        self.choices: Choices | None = None
+        self.results, self._chosen = Results([]), Shelf(0.25)
+        self._study: Study | None = None
+        self._task: Task | None = None
+        self._fits: list[Fit] = []
+        self._origin, self._shelved, self._stretch = 0.0, object(), object()
+        self.graph.go_with(self.residuals)
+        self.residuals.go_with(self.graph)
+        self.channel.activated.connect(lambda: self.display(self._study) if self._study else None)
+        self.rms.setToolTip("The root mean square of the residuals, without any wild points")
+        self.rms.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.bar.setTextVisible(False)
+        self.fit_button = button("Fit", self.fit_or_cancel)
+        self.fit_button.setObjectName("primary")
+        self.fit_button.setMinimumWidth(em(5.5))
+        self.copy_button = button("Copy", self.copy, "The table, for a report or a spreadsheet")
+        save = button("Save…", self.save, "A figure with the residuals, as PNG, SVG or PDF")
+        self._actions = row_of(self.fit_button, self.rms, self.bar, self.copy_button, save, stretched=1)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.graph, 6)
+        column.addWidget(self.residuals, 5)
+        for widget in (self._chosen, self._actions, self.shelf):
+            column.addSpacing(5)
+            column.addWidget(widget)
+        self.controls = [self._chosen, self._actions]
+
+    def _fit_of(self, overlay: Overlay) -> Fit | None:
+        """The one that gave these very values, with the notices and combinations that a file does not keep."""
+        terms = overlay.experiment.fit, overlay.experiment.values
+        found = (each for each in self._fits if (each.experiment.fit, each.experiment.values) == terms)
+        return None if overlay.has_changed else next(found, None)
+
+    def _traces(self, overlay: Overlay) -> list[Trace]:
+        """In chaos, a fit's own are of stretches, which one run from its start cannot follow."""
+        return found.traces if (found := self._fit_of(overlay)) else overlay.traces
+
+    def display(self, study: Study) -> None:
+        self._study, overlay, experiment = study, study.overlay, self.session.experiment
+        assert overlay
+        traces, measurement = self._traces(overlay), overlay.measurement
+        names = {each.channel.name: f"{each.channel.name} = {each.channel.formula}" for each in traces}
+        self.channel.offer(names, chosen if (chosen := self.channel.currentData()) in names else next(iter(names)))
+        trace, self._origin = traces[self.channel.currentIndex()], measurement.origin
+        if (stretch := (trace.channel.name, self._origin, overlay.end)) != self._stretch:
+            self._stretch = stretch
+            self.graph.show_all()
+            self.residuals.show_all()
+        for graph, plot in zip(
+            (self.graph, self.residuals), trace_plots(study.experiment, trace, self._origin), strict=True
+        ):
+            graph.is_bold = self.session.is_presenting
+            graph.draw(plot, experiment.view.theme)
+        self.graph.hide_times()
+        quantity, factor = shown(study.experiment, trace.channel)
+        rms = f"RMS {factor * trace.rms:.3g}{spaced(quantity.unit)}"
+        self.rms.setText(rms if np.isfinite(trace.rms) else "The model stops early")
+        if not (self.choices and self.choices.suits(measurement, study.fittable)):
+            self.choices = Choices(self.session, measurement, study.fittable)
+            self._chosen.hold([self.choices])
+        self.choices.display()
+
+    def follow(self) -> None:
+        """The results are taken from the experiment as it is now, so that they go at once when a value changes."""
+        experiment, overlay = self.session.experiment, self._study and self._study.overlay
+        is_fitting = self._task in self.session.tasks.running
+        self.fit_button.setText("Cancel" if is_fitting else "Fit")
+        self.bar.setVisible(is_fitting)
+        self.bar.setValue(round(100 * self._task.share) if self._task else 0)
+        motion = self.session.motion
+        for graph in (self.graph, self.residuals):
+            graph.present.setVisible(is_within := bool(motion and overlay and motion.time <= overlay.end))
+            if motion and is_within:
+                graph.present.setValue(self._origin + motion.time)
+        is_current = overlay and compared(overlay.experiment) == compared(experiment)
+        rows, notes = self._outcome(overlay) if overlay and is_current else ([], [BY_HAND])
+        if (shelved := (rows, notes, em())) != self._shelved:
+            self._shelved, self.results, self.notes = shelved, Results(rows), paragraph("\n".join(notes), "muted")
+            self.shelf.hold([*[self.results] * bool(rows), *[self.notes] * bool(notes)])
+        self.copy_button.setEnabled(bool(rows))
+
+    def _outcome(self, overlay: Overlay) -> tuple[list[Result], list[str]]:
+        if overlay.has_changed:
+            return [], [CHANGED]
+        rows, found = result_rows(overlay.experiment, overlay.measurement.channels), self._fit_of(overlay)
+        if not found:
+            return rows, [] if rows else [BY_HAND]
+        rows += [Result(text, *rounded(value, deviation), "SI") for text, value, deviation in found.combinations]
+        return rows, [*map(in_the_window, found.notices)]
+
+    def fit_or_cancel(self) -> None:
+        if self._task in self.session.tasks.running and self._task:
+            return self._task.cancel()
+        before, recording = self.session.experiment, self._study and self._study.recording
+        if not recording or str(recording.path) != before.fit.data:
+            return
+
+        was_playing = self.session.playing
+
+        def work(progress: Progress) -> Fit:
+            with gathered_notices():  # they are on show already
+                return fit(before, recording, progress)
+
+        def ended(complaint: str = "") -> None:
+            self.session.set_playing(was_playing or self.session.playing)
+            self._complain(in_the_window(complaint))
+
+        def done(found: Fit) -> None:
+            now, fitted = self.session.experiment, found.experiment
+            if compared(now) != compared(before):
+                return ended(OUTRUN)
+            self._fits = [found, *self._fits[: KEPT - 1]]
+            self.session.apply(replace(now, snapshot=None).changed(fitted.values, fit=fitted.table("fit")))
+            ended()
+
+        self._complain("")
+        self.session.set_playing(False)  # drawing would take most of the time that Python has
+        self._task = self.session.tasks.start("Fitting", work, done, ended, cancelled=ended)
+
+    def copy(self) -> None:
+        copy_text(self.results.text)
+        self.session.told.emit("Copied the table.")
+
+    def save(self) -> None:
+        if not (overlay := self._study and self._study.overlay):
+            return
+        experiment = replace(overlay.experiment, view=self.session.saved().view)
+        experiment = experiment.changed(fit=FIT_RESULTS) if overlay.has_changed else experiment
+        traces, origin = self._traces(overlay), overlay.measurement.origin
+        try:
+            if path := ask_where_to_save(self, "fit", FIGURE_KINDS):
+                self.session.write(path, lambda progress: save_fit(path, experiment, traces, origin))
+        except InputError as error:
+            self._complain(str(error))

@@ -1,0 +1,152 @@
+"""The Fit tab, from a dropped file to a table of values."""
+
+import shutil
+
+import numpy as np
+import pytest
+from PyQt6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PyQt6.QtGui import QDropEvent
+from PyQt6.QtWidgets import QApplication, QLabel
+
+from pendula.cli import main
+from pendula.window import application
+from support.swings import DAMPING, LENGTH, angle_file, swing, written
+
+T, ANGLE, RATE = swing()
+
+
+def drop(user, path):
+    (data := QMimeData()).setUrls([QUrl.fromLocalFile(str(path))])
+    button, keys = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    user.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, button, keys))
+    return caught_up(user)
+
+
+def caught_up(user):
+    user.settle()
+    pane, session = user.window.instruments.panes["Fit"], user.session
+    session.playing = False
+    user.until(lambda: pane.studies.is_current and not session.tasks.running)
+    pane.follow()
+    user.frames()
+    return pane
+
+
+def said(pane):
+    return " ".join(each.text() for each in pane.findChildren(QLabel) if each.isVisible())
+
+
+def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
+    (lab := tmp_path / "lab").mkdir()
+    user = new_user("pendulum")
+    pane, session = drop(user, angle_file(lab / "a.csv", "<b>Winkel</b> (deg)")), user.session
+    page, before = pane.fitting, session.experiment
+    assert before.name == "pendulum"
+    assert session.motion.overlay.poses.is_fixed
+
+    user.click(page.fit_button)
+    caught_up(user)
+    fitted = session.experiment
+    assert [fitted.values["l"], fitted.values["b"]] == pytest.approx([LENGTH, DAMPING], abs=0.01)
+    user.push("Copy", page)
+    name, value, uncertainty, unit = QApplication.clipboard().text().splitlines()[1].split("\t")
+    assert (name, unit) == ("l", "m")
+    assert abs(float(value) - LENGTH) < 4 * float(uncertainty) < 0.002
+    assert not [each for each in pane.findChildren(QLabel) if "<b>" in each.text() and each.textFormat().value]
+    session.undo()
+    assert (session.experiment.values, session.experiment.fit) == (before.values, before.fit)
+    session.redo()
+    assert caught_up(user).fitting.results.rows
+
+    session.motion.seek(2, print)
+    session.edit("values", "l", 0.7)
+    page.follow()
+    assert not page.results.rows
+    caught_up(user)
+    assert (session.motion.time, session.motion.playback.changes) == (2, [])  # run again, and not carried on
+    assert np.abs(page.residuals.plot.curves[0].y[:40]).max() > 3
+    session.undo()
+    caught_up(user)
+
+    pick("lab/e.toml")
+    user.window.documents.save()
+    assert 'data = "a.csv"' in (lab / "e.toml").read_text()
+    shutil.move(lab / "a.csv", moved := pick("b.csv"))
+    user.window.documents.open(lab / "e.toml")
+    user.until(lambda: "There is no recording a.csv" in said(pane))
+    caught_up(user)
+    user.push("Locate", pane)
+    assert caught_up(user).fitting.results.rows[0].value == value
+
+    moved.write_text(moved.read_text() + "9.0,1.0\n")
+    user.until(lambda: "has changed" in said(pane))
+    assert not page.results.rows
+
+
+def test_units_the_stretch_and_sliders(new_user, tmp_path):
+    user = new_user("pendulum")
+    pane, session = drop(user, written(tmp_path / "a.csv", "t,volts", T, np.degrees(ANGLE) + 7)), user.session
+    assert "Choose what a column measures" in said(pane)
+    row = pane.columns.rows["volts"]
+    row.formula.edited.emit("thetta")
+    assert "Did you mean 'theta'" in said(caught_up(user))
+    row.formula.edited.emit("zero + theta")
+    assert "taken as radians" in said(caught_up(user))
+    user.push("Degrees", pane)
+    assert "radians." not in said(caught_up(user))
+    assert session.experiment.fit.match == ("volts (deg)=zero + theta",)
+    assert np.degrees(session.experiment.fit.values["zero"]) == pytest.approx(7, abs=2)
+
+    graph, undos = pane.columns.graph, len(session.undos)
+    ends = [graph.widget.mapFromScene(graph.item.vb.mapViewToScene(QPointF(time, 7))) for time in (0, 2)]
+    user.drag(graph.widget, *[(each.x() / graph.widget.width(), 0.5) for each in ends])
+    caught_up(user)
+    assert (begin := session.experiment.fit.begin) == pytest.approx(2, abs=0.1)
+    assert session.experiment.start["theta"] == pytest.approx(np.interp(begin, T, ANGLE), abs=0.08)
+    assert len(session.undos) == undos + 1
+
+    user.push("Model", pane)
+    curve = caught_up(user).fitting.graph.plot.curves[1].y
+    user.drag(pane.fitting.choices.fields["zero"].slider, (0.5, 0.5), (0.9, 0.5))
+    assert np.min(caught_up(user).fitting.graph.plot.curves[1].y - curve) > 5
+
+
+def test_a_poor_or_cancelled_fit_changes_nothing(new_user, tmp_path):
+    user = new_user("pendulum")
+    pane, session = drop(user, angle_file(tmp_path / "a.csv")), user.session
+    for name in "lbc":
+        pane.fitting.choices.boxes[name].click()
+    before = caught_up(user).session.experiment
+    pane.fitting.fit_button.click()
+    pane.fitting.fit_button.click()
+    assert not session.tasks.running
+    pane.fitting.fit_button.click()
+    assert "The fit is poor" in said(caught_up(user))
+    assert session.experiment == before
+    assert not pane.fitting.results.rows
+
+
+def test_a_run_and_a_rate_are_asked_for_and_the_recording_follows_the_scene(user, tmp_path):
+    frames = np.tile(np.arange(len(T)), 2)
+    pane = drop(user, written(tmp_path / "a.csv", "frame,angle (rad)", frames, np.append(ANGLE, -ANGLE)))
+    user.push("Use the pendulum", pane)
+    user.until(lambda: user.session.experiment.name == "pendulum" and user.session.experiment.fit.data)
+    assert "Choose one with Run" in said(caught_up(user))
+    pane.columns.run.setCurrentIndex(2)
+    pane.columns.run.activated.emit(2)
+    assert "counts frames" in said(caught_up(user))
+    pane.columns.entries["rate"].entered.emit("40")
+    assert "--" not in said(caught_up(user))
+    assert user.session.experiment.start["theta"] == pytest.approx(-0.5, abs=0.01)
+
+
+def test_the_command_opens_a_recording(tmp_path, monkeypatch):
+    opened = []
+    monkeypatch.setattr(application, "run_window", lambda experiment, slides: opened.append(experiment))
+    for path in (angle_file(tmp_path / "a.csv"), written(tmp_path / "b.csv", "t,theta1,theta2", T, ANGLE, RATE)):
+        with pytest.raises(SystemExit, match="0"):
+            main([str(path)])
+    assert [(each.name, each.view.instrument, len(each.fit.match)) for each in opened] == [
+        ("pendulum", "fit", 1),
+        ("double-pendulum", "fit", 2),
+    ]
