@@ -9,6 +9,7 @@ from PyQt6.QtGui import QDropEvent
 from PyQt6.QtWidgets import QApplication, QLabel
 
 from pendula.cli import main
+from pendula.simulation.document import parse
 from pendula.window import application
 from support.swings import DAMPING, LENGTH, angle_file, swing, written
 
@@ -68,6 +69,8 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
     session.undo()
     caught_up(user)
 
+    recovery = user.window.documents.recovery
+    user.until(lambda: recovery._kept and parse(recovery._kept.text).fit == fitted.fit)  # for after a crash
     pick("lab/e.toml")
     user.window.documents.save()
     assert 'data = "a.csv"' in (lab / "e.toml").read_text()

@@ -154,7 +154,7 @@ def _fitted(
     start = dict(zip(shown, stacked(shown.values(), point).tolist(), strict=True))
     recording = measurement.recording
     results = {
-        "data": str(recording.path or ""),
+        "data": str(recording.path.absolute()) if recording.path else "",
         "values": measurement.values | {name: values[name] for name in model.own},
         "uncertainty": deviations,
         "rms": {each.channel.name: each.rms for each in found.traces},

@@ -124,8 +124,8 @@ class Measurement:
     def thinned(self, count: int) -> "Measurement":
         """A copy with no more than so many points in a channel."""
         other = copy(self)
-        strides = [(each, math.ceil(len(each.times) / count)) for each in self.channels]
-        other.channels = [each._replace(times=each.times[::n], values=each.values[::n]) for each, n in strides]
+        kept = [(each, signals.some(len(each.times), count)) for each in self.channels]
+        other.channels = [each._replace(times=each.times[rows], values=each.values[rows]) for each, rows in kept]
         return other
 
     def _read(self, key: str, formula: str) -> Node:

@@ -66,3 +66,11 @@ def systematic(residuals: Array) -> float:
     products = [abs(residuals[lag:] @ residuals[:-lag]) / count for lag in range(1, min(LAGS, count - 1) + 1)]
     likeness = max(products, default=0.0)
     return math.sqrt(likeness) if likeness > min(0.6, 4 / math.sqrt(count)) * (residuals @ residuals) / count else 0.0
+
+
+def some(length: int, most: int) -> np.typing.NDArray[np.intp]:
+    """Indices that thin a column to about that many rows. Even steps would beat with the motion, and make patterns."""
+    stride = math.ceil(length / most) or 1
+    rows = np.arange(0, length, stride)
+    rows[1:-1] += np.random.default_rng(0).integers(0, stride, len(rows[1:-1]))
+    return rows

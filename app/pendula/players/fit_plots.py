@@ -6,6 +6,7 @@ import numpy as np
 
 from pendula.fitting.measurement import Channel, Trace
 from pendula.fitting.pose import GAP
+from pendula.fitting.signals import some
 from pendula.players.quantities import quantities
 from pendula.render.map_colours import in_degrees
 from pendula.render.plot import Curve, Plot, Quantity
@@ -16,6 +17,7 @@ from pendula.simulation.run import Array
 RECORDED = PINK
 TIME = Quantity("t", "s", "t")
 MOST_POINTS = 10_000  # of a channel, at which the model is drawn
+MOST_CROSSINGS = 80  # of the middle. A line with more fills the plot, and goes behind the points.
 MOST_DOTS = 5000  # in a plot. Many more would cost the view its frames.
 
 
@@ -27,14 +29,16 @@ def shown(experiment: Experiment, channel: Channel) -> tuple[Quantity, float]:
 
 
 def dots(x: Array, y: Array, label: str = "recording") -> Curve:
-    some = slice(None, None, math.ceil(len(x) / MOST_DOTS) or 1)
-    return Curve(label, RECORDED, x[some], y[some], "dots", 1.3 if len(x) < 1000 else 1)
+    rows = some(len(x), MOST_DOTS)
+    return Curve(label, RECORDED, x[rows], y[rows], "dots", 1.3 if len(x) < 1000 else 1)
 
 
 def trace_plots(experiment: Experiment, trace: Trace, origin: float = 0, end: float = math.inf) -> tuple[Plot, Plot]:
     """The model among the points, and the residuals, up to the model's time `end`. `origin` is added to times."""
     y, factor = shown(experiment, trace.channel)
-    kept = slice(0, np.searchsorted(trace.channel.times, end, "right"), math.ceil(len(trace.model) / MOST_POINTS))
+    kept = some(len(trace.model), MOST_POINTS)
+    is_dense = np.count_nonzero(np.diff(trace.model[kept] > np.median(trace.channel.values[kept]))) > MOST_CROSSINGS
+    kept = kept[trace.channel.times[kept] <= end]
     times, is_wild = trace.channel.times[kept] + origin, trace.is_wild[kept]
     measured, model, residuals = (factor * each[kept] for each in (trace.channel.values, trace.model, trace.residuals))
     steps = np.diff(times)
@@ -44,6 +48,6 @@ def trace_plots(experiment: Experiment, trace: Trace, origin: float = 0, end: fl
     if is_wild.any():
         misses.append(dots(times[is_wild], residuals[is_wild], "wild points")._replace(colour=CORAL, weight=2))
     return (
-        Plot(TIME, y, [dots(times, measured), line], has_key=True),
+        Plot(TIME, y, [dots(times, measured), line][:: -1 if is_dense else 1], has_key=True),
         Plot(TIME, Quantity("Residual", y.unit), misses, has_key=len(misses) > 1),
     )

@@ -1,16 +1,13 @@
 """One trajectory in its scene, with whatever runs beside it."""
 
 import math
-import textwrap
 from dataclasses import replace
 from functools import cache, partial
-from pathlib import Path
 
 import numpy as np
 
 from pendula.analysis.energy import least_potential
 from pendula.errors import InputError, PendulaError
-from pendula.files.whereabouts import Gone
 from pendula.mechanics.rows import ERROR, PLACE, places
 from pendula.mechanics.values import Values
 from pendula.players import ghosts
@@ -19,7 +16,7 @@ from pendula.players.explainer import Explainer
 from pendula.players.fan import Fan
 from pendula.players.fit_plots import RECORDED
 from pendula.players.ghosts import Ghost
-from pendula.players.overlay import Overlay, compared
+from pendula.players.overlay import compared, overlay_of
 from pendula.players.pen import Pen
 from pendula.players.pose import Pose
 from pendula.players.shove import Aim
@@ -65,9 +62,7 @@ class MotionPlayer(Player):
         self.ghosts = list(ghosts.ghosts_of(self.playback.run))
         self.fan = Fan(self.playback.run) if experiment.view.fan else None
         self._wake = Wake(self.fan, experiment, self.time) if self.fan else None
-        self.overlay: Overlay | None = None
-        self.remarks: list[str] = []  # about its recording
-        self._lay_over(progress)
+        self.overlay, self.remarks = overlay_of(experiment, progress)
         self.horizon: float | None = None
         self._shadow = Ghost("shadow", WHITE, shadow_of, self.playback.run)
         self._pose: Pose | None = None
@@ -76,17 +71,6 @@ class MotionPlayer(Player):
         self._doubted: tuple[object, list[str]] = None, []
         if self.time < run.time:
             self.seek(run.time, lambda share: None)
-
-    def _lay_over(self, progress: Progress) -> None:
-        """The model plays on without a recording that cannot be had."""
-        if self.experiment.fit.data and self.experiment.fit.match:
-            try:
-                self.overlay = Overlay(self.experiment, progress)
-                self.remarks = ["The recording has changed since it was fitted."] * self.overlay.has_changed
-            except Gone:
-                self.remarks = [f"The recording {Path(self.experiment.fit.data).name} has gone, and is not shown."]
-            except InputError as error:
-                self.remarks = [f"The recording is not shown. {textwrap.shorten(str(error), 130, placeholder='…')}"]
 
     def _stage(self, experiment: Experiment) -> None:
         self.view = view_of(experiment)

@@ -1,14 +1,16 @@
 """An experiment's recording beside its model: as a ghost in the scene, and as points on plots."""
 
+import textwrap
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from pendula.errors import gathered_notices
-from pendula.files.whereabouts import recording_at
+from pendula.errors import InputError, gathered_notices
+from pendula.files.whereabouts import Gone, recording_at
 from pendula.fitting.measurement import Measurement
 from pendula.fitting.pose import Poses, values_at
+from pendula.fitting.signals import some
 from pendula.players.fit_plots import MOST_POINTS, RECORDED
 from pendula.progress import Progress
 from pendula.recordings.recording import Recording
@@ -65,10 +67,9 @@ class Overlay:
         channels = {each.formula.strip(): each for each in self.measurement.channels}
         if y not in channels or x not in ("t", *channels):
             return None
-        up, within = channels[y], slice(*np.searchsorted(channels[y].times, [first, last]))
-        some = slice(within.start, within.stop, 1 + (within.stop - within.start) // MOST_POINTS)
-        times = up.times[some]
-        return times if x == "t" else values_at(channels[x], times), up.values[some]
+        up, (early, late) = channels[y], np.searchsorted(channels[y].times, [first, last])
+        rows = early + some(late - early, MOST_POINTS)
+        return up.times[rows] if x == "t" else values_at(channels[x], up.times[rows]), up.values[rows]
 
     def ghost(self, view: View, past: Columns, width: float) -> tuple[list[Drawable], str]:
         """At the times of the model's latest rows, and the words for its key."""
@@ -85,3 +86,16 @@ class Overlay:
             return [], "recording (no rows here)"
         ghost = extras.ghost(view, {**past, **self.poses.rows(times, rows[:, :-1])}, RECORDED, width, is_shell=True)
         return ghost, "recording" + " (nearest pose)" * bool(np.nanmax(rows[:, -1]) > FAR)
+
+
+def overlay_of(experiment: Experiment, progress: Progress) -> tuple[Overlay | None, list[str]]:
+    """With what a picture should say of it. The model plays on without a recording that cannot be had."""
+    if not compared(experiment):
+        return None, []
+    try:
+        overlay = Overlay(experiment, progress)
+    except Gone:
+        return None, [f"The recording {Path(experiment.fit.data).name[:100]} has gone, and is not shown."]
+    except InputError as error:
+        return None, [f"The recording is not shown. {textwrap.shorten(str(error), 130, placeholder='…')}"]
+    return overlay, ["The recording has changed since it was fitted."] * overlay.has_changed

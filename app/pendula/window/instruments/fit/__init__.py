@@ -118,11 +118,12 @@ class FitPane(QWidget):
             offers: Offers = {"Locate…": self.documents.recordings.open, "Remove": self.columns.remove}
             return [*lines, (study.problem, "error", offers)]
         if study.problem:
-            lines.append((study.problem, "error", {} if study.matches else self._other_scene(study)))
+            offers = {"Start afresh": self.columns.start_afresh} if study.experiment.fit.match else {}
+            lines.append((study.problem, "error", offers or self._other_scene(study)))
         elif not study.matches:
             lines.append(("Choose what a column measures.", "", self._other_scene(study)))
         if overlay := study.overlay:
-            lines += self._on_units(study)
+            lines += self._on_units(study) if has_columns or not study.experiment.fit.rms else []
             if not overlay.poses.is_fixed:
                 lines.append((NO_GHOST, "muted", self._other_scene(study)))
         notices = [*study.recording.notices * has_columns, *(overlay.notices if overlay else ())]

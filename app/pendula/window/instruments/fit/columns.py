@@ -14,6 +14,7 @@ from pendula.mechanics.derivation import derive
 from pendula.recordings.headings import name_and_unit
 from pendula.recordings.recording import Recording
 from pendula.recordings.units import is_time_unit
+from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import FitSettings
 from pendula.window.instruments.fit.column_row import ColumnRow
 from pendula.window.instruments.fit.graphs import StretchGraph
@@ -115,7 +116,7 @@ class ColumnsPage(QWidget):
         matches = {own.get(names[name], name): each for name, each in old.items() if not run or names[name] in own}
         if matches:
             return self.recordings.change(with_matches(experiment, matches), aligned)
-        self.recordings.change(experiment, lambda each, recording: aligned(suggested(each, recording), recording))
+        self.recordings.change(experiment, _with_suggestions)
 
     def match(self, changes: Mapping[str, Match]) -> None:
         experiment = self.session.experiment
@@ -137,8 +138,17 @@ class ColumnsPage(QWidget):
         except InputError as error:
             self._complain(str(error).replace("begin:", "From:").replace("end:", "To:").replace("rate:", "Rate:"))
 
+    def start_afresh(self) -> None:
+        """As if it had just been dropped, for when the system or the file no longer has what was matched."""
+        experiment = self.session.experiment
+        self.recordings.change(replace(experiment, fit=FitSettings(data=experiment.fit.data)), _with_suggestions)
+
     def remove(self) -> None:
         self.session.apply(replace(self.session.experiment, fit=FitSettings()))
+
+
+def _with_suggestions(experiment: Experiment, recording: Recording) -> Experiment:
+    return aligned(suggested(experiment, recording), recording)
 
 
 def _row(label: QWidget, *widgets: QWidget) -> QWidget:

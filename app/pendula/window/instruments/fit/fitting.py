@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from PyQt6.QtWidgets import QProgressBar, QSizePolicy, QVBoxLayout, QWidget
@@ -30,6 +31,10 @@ from pendula.window.widgets.style import em
 BY_HAND = "The sliders move the model's curve. Fit finds the free values and the start."
 CHANGED = "The recording has changed since it was fitted, so that fit's results are not shown. Fit it again."
 OUTRUN = "A value was changed during the fit, so its result was dropped. Fit again."
+ASTRAY = (
+    "One run of these values is further from the recording than the fit was. Either the motion is chaotic, or the "
+    "file was edited and these uncertainties no longer hold. Fit again to be sure."
+)
 KEPT = 8  # fits whose notices undo can bring back
 
 
@@ -126,15 +131,20 @@ class FittingPage(QWidget):
             return [], [CHANGED]
         rows, found = result_rows(overlay.experiment, overlay.measurement.channels), self._fit_of(overlay)
         if not found:
-            return rows, [] if rows else [BY_HAND]
-        rows += [Result(text, *rounded(value, deviation), "SI") for text, value, deviation in found.combinations]
+            stored = overlay.experiment.fit.rms
+            is_off = any(
+                not each.rms <= 1.2 * stored.get(each.channel.name, np.inf) + 1e-6 * each.channel.spread
+                for each in overlay.traces
+            )
+            return rows, [ASTRAY] * is_off if stored else [BY_HAND]
+        rows += [Result(text, *rounded(value, deviation), "(SI)") for text, value, deviation in found.combinations]
         return rows, [*map(in_the_window, found.notices)]
 
     def fit_or_cancel(self) -> None:
         if self._task in self.session.tasks.running and self._task:
             return self._task.cancel()
         before, recording = self.session.experiment, self._study and self._study.recording
-        if not recording or str(recording.path) != before.fit.data:
+        if not recording or recording.path != Path(before.fit.data):
             return
 
         was_playing = self.session.playing
