@@ -72,7 +72,7 @@ def test_the_ghost_is_not_drawn_in_a_gap_or_after_the_end(tmp_path):
     kept = (T < 2) | (T > 3)
     experiment = with_recording("pendulum", written(tmp_path / "a.csv", "t,theta", T[kept], ANGLE[kept]))
     keys = [key_of(player_at(experiment, time)) for time in (0, 2.5, 3.1, 7)]
-    assert keys == [["recording"], ["recording (no rows here)"], ["recording"], ["recording (ended)"]]
+    assert keys == [["recording"], ["recording (no pose here)"], ["recording"], ["recording (ended)"]]
 
 
 @pytest.mark.parametrize(

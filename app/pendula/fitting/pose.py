@@ -20,6 +20,7 @@ from pendula.simulation.run import Array, Columns
 STIFFNESS = 1e3  # of a constraint, against a measurement
 WIDEST_TURN = 0.5  # radians in a step, so that a linkage keeps the way it is folded
 MOST_STEPS, CLOSE = 40, 1e-3  # the last in each coordinate's own unit
+BROKEN = 0.02  # the same, for a constraint
 GAP = 8  # times the usual time between rows. Nothing is known of the motion in a longer one.
 
 
@@ -53,7 +54,8 @@ class Poses:
         self._rows = [each for formula, row in zip(formulas, slopes, strict=True) for each in (formula, *row)]
         self._units = units_of(experiment.exact_system, experiment.parameters, [each.name for each in equations.q])
         self._turns = np.isin(names, [*equations.angles, *system.turning])
-        self._wraps = np.flatnonzero([each.is_angle and each.is_wrapped for each in self.channels])
+        is_periodic = experiment.scene.is_periodic
+        self._wraps = np.flatnonzero([each.is_angle and (each.is_wrapped or is_periodic) for each in self.channels])
         self.is_fixed = bool(self.channels) and self._weigh()
 
     @property
@@ -88,7 +90,7 @@ class Poses:
     def solved(self, times: Array, guesses: Array) -> tuple[Array, Array]:
         """A row of coordinates for each time, and how far that pose is from what was measured, in their units.
 
-        Both are NaN where the recording has nothing.
+        The coordinates are NaN where the recording has nothing, or no pose keeps the constraints.
         """
         measured = np.column_stack([values_at(each, times) for each in self.channels])
         places, count = guesses, len(self.channels)
@@ -106,6 +108,7 @@ class Poses:
             places = places + last * self._units
             if np.abs(last).max() < CLOSE:
                 break
+        is_known &= (np.abs(rows[:, count:, 0]) < BROKEN * STIFFNESS).all(axis=1, keepdims=True)
         return np.where(is_known, places, np.nan), np.linalg.norm(rows[:, :count, 0], axis=1)
 
     @cached_property

@@ -125,11 +125,12 @@ def fittable(experiment: Experiment) -> list[str]:
 def worth_fitting(experiment: Experiment) -> list[str]:
     """Those that change the equations in a way that no earlier one does: lengths, masses, then the rest.
 
-    Gravity is taken as known.
+    Gravity is taken as known, and so is the last mass, since motion shows only ratios.
     """
     equations, scales, declared = derive(experiment.system), experiment.scales, experiment.declared
     known = {START, INPUTS, *([declared["controller"].group] if experiment.loop else [])}
     names = [name for name in fittable(experiment) if name != "g" and declared[name].group not in known]
+    names = [name for name in names if [name] != [each for each in names if declared[each].unit == "kg"][-1:]]
     names.sort(key=lambda name: (declared[name].unit != "m", declared[name].unit != "kg"))
     point, random = survey_of(experiment.system).started(experiment.parameters), np.random.default_rng(0)
     probes = {name: point[name] + scales.reach(name) * random.uniform(-0.5, 0.5, PROBES) for name in scales.sizes}

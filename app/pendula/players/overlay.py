@@ -83,7 +83,7 @@ class Overlay:
         self._solved = {time: self._solved[time] for time in times.tolist()}
         rows = np.array([*self._solved.values()])
         if np.isnan(rows[-1]).any():
-            return [], "recording (no rows here)"
+            return [], "recording (no pose here)"
         ghost = extras.ghost(view, {**past, **self.poses.rows(times, rows[:, :-1])}, RECORDED, width, is_shell=True)
         return ghost, "recording" + " (nearest pose)" * bool(np.nanmax(rows[:, -1]) > FAR)
 
