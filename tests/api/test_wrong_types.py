@@ -40,6 +40,7 @@ GOOD = {
     "Lab.lyapunov": {"time": 0.1},
     "Lab.section": {"time": 0.1},
     "Lab.bifurcation": {"over": "a=0:1", "of": "theta", "time": 0.1, "count": 2},
+    "Lab.orbit": {"period": "2*pi/w"},
     "Lab.linearize": {"q": [1, 1]},
     "Lab.shot": {"size": 8},
     "Lab.save_model": {"path": "a.glb"},

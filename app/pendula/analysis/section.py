@@ -50,14 +50,19 @@ def read_section(experiment: Experiment) -> Section:
             raise InputError(f"{quoted(text)} is not a section. Write NAME=VALUE, or t=PERIOD.")
         if name not in equations.columns:
             raise unknown("column", name, equations.columns)
-        try:
-            value = read_number(formula)
-        except InputError:
-            names = [each for each in experiment.parameters if each not in experiment.start and each[0] != "#"]
-            value = float(evaluate([translate(read_formula(formula, names))], experiment.parameters)[0])
+        value = read_constant(experiment, formula)
         if not math.isfinite(value) or (name == "t" and value <= 0):
             raise InputError(f"{quoted(formula)} must be {'a period above 0' if name == 't' else 'finite'}.")
     return Section(name, value, name in equations.angles)
+
+
+def read_constant(experiment: Experiment, formula: str) -> float:
+    """A number, or a formula in the parameters."""
+    try:
+        return read_number(formula)
+    except InputError:
+        names = [each for each in experiment.parameters if each not in experiment.start and each[0] != "#"]
+        return float(evaluate([translate(read_formula(formula, names))], experiment.parameters)[0])
 
 
 def section_axes(experiment: Experiment, section: Section) -> tuple[str, str]:

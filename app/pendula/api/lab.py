@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.lyapunov import spectrum_after
 from pendula.analysis.modes import Linearisation
+from pendula.analysis.periodic.result import periodic_orbit
 from pendula.analysis.section_orbits import SectionOrbits
 from pendula.api.checks import (
     PathLike,
@@ -250,6 +251,13 @@ class Lab:
         with progress_bar("Running") as progress:
             columns = diagram.finished(progress)
         return Diagram(diagram.table(columns), Lab(diagram.experiment))
+
+    def orbit(self, period: Quantity, over: Span | None = None) -> dict[str, Any]:
+        """What `pendula orbit --json` prints, and under "lab" a copy that starts on the orbit."""
+        with progress_bar("Searching") as progress:
+            found = periodic_orbit(self._experiment, period, over, progress)
+        notice(*found.notices)
+        return found.summary | {"lab": Lab(found.experiment)}
 
     def linearize(
         self,

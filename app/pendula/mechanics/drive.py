@@ -1,13 +1,13 @@
 """Explicit time: whether a system is driven, and with what period."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 import numpy as np
 
 from pendula.algebra.calculus import gradient
-from pendula.algebra.graph import ONE, Node, dependents, evaluate, stacked, unsigned, walk
+from pendula.algebra.graph import ONE, ZERO, Node, dependents, evaluate, stacked, substitute, unsigned, variable, walk
 from pendula.algebra.translate import translate
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import TIME
@@ -36,6 +36,14 @@ def _drivers(system: System) -> list[Node]:
     return [*derive(system).free_slopes.values(), *map(translate, limits)]
 
 
+def acting_drivers(system: System, parameters: Mapping[str, float]) -> list[Node]:
+    """Those, and what controllers and noise set, without the terms that a parameter of 0 turns off."""
+    updates = [translate(new) for clock in system.sampled for new in clock.update.values()]
+    state = {each.name for each in (*derive(system).variables, *derive(system).memory)}
+    zeros = {variable(name): ZERO for name, value in parameters.items() if not value and name not in state}
+    return list(substitute(dict(enumerate([*_drivers(system), *updates])), zeros).values())
+
+
 def _phase(wave: Node) -> Node | None:
     """In radians, if this is a sine, a cosine, or the graph's form of mod(a, b)."""
     if wave.op in ("sin", "cos"):
@@ -49,10 +57,10 @@ def _phase(wave: Node) -> Node | None:
     return None
 
 
-def drive_period(system: System, parameters: Mapping[str, float]) -> float | None:
+def drive_period(system: System, parameters: Mapping[str, float], drivers: Sequence[Node] = ()) -> float | None:
     """The common period of the sines, cosines and `mod` through which time enters, if that is the only way it does."""
     equations = derive(system)
-    outputs, varying = _drivers(system), [TIME, *equations.variables, *equations.memory]
+    outputs, varying = drivers or _drivers(system), [TIME, *equations.variables, *equations.memory]
     timed = dependents(outputs, [TIME])
     slopes = {each: gradient(phase, [TIME])[0] for each in walk(outputs) if each in timed and (phase := _phase(each))}
     steady = {wave: slope for wave, slope in slopes.items() if set(walk([slope])).isdisjoint(varying)}

@@ -6,17 +6,19 @@ import numpy as np
 
 from pendula.analysis.bifurcation import GOING_DOWN, GOING_UP, Bifurcation
 from pendula.analysis.energy import keeps_energy, start_energy
+from pendula.analysis.periodic.picking import Picked
 from pendula.analysis.section import Section
 from pendula.mechanics.values import subscript
 from pendula.players.quantities import quantities
 from pendula.render.map_colours import in_degrees
-from pendula.render.plot import Curve, Plot, Quantity
+from pendula.render.plot import Curve, Dots, Plot, Quantity
 from pendula.render.theme import AMBER, CORAL, GREEN, PURPLE, SKY, TEAL, Colour
 from pendula.render.view import shades
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns
 
 _FIRST_COLOURS = (TEAL, AMBER, CORAL, GREEN, PURPLE, SKY)
+MARK = CORAL  # of a periodic orbit's points
 
 
 def colour_of(index: int) -> Colour:
@@ -47,13 +49,30 @@ def orbits_heading(section: Section, orbits: Sequence[Experiment]) -> str:
     return f"{heading}, at {energies.pop()} J" if len(energies) == 1 else heading
 
 
-def section_plot(experiment: Experiment, axes: tuple[str, str], orbits: Sequence[Array]) -> Plot:
+def section_plot(
+    experiment: Experiment, axes: tuple[str, str], orbits: Sequence[Array], marks: Array | None = None
+) -> Plot:
+    """`marks` are the points of a periodic orbit."""
     x, y = (quantities(experiment)[name] for name in axes)
     curves = [
         Curve(f"orbit {i + 1}", colour_of(i), factor_of(x) * points[:, 0], factor_of(y) * points[:, 1], "dots")
         for i, points in enumerate(orbits)
     ]
-    return Plot(x, y, curves)
+    if marks is None:
+        return Plot(x, y, curves)
+    colours = np.tile(MARK, (len(marks), 1))
+    return Plot(x, y, curves, present=Dots(factor_of(x) * marks[:, 0], factor_of(y) * marks[:, 1], colours))
+
+
+def periodic_heading(picked: Picked) -> str:
+    summary, count = picked.found.summary, len(picked.points)
+    growth = (
+        "" if summary["stable"] else f", with errors growing ×{np.hypot(*summary['multipliers'][0]):.3g} each period"
+    )
+    if summary["at_rest"]:
+        return f"The large dot is a rest: {summary['stability']}{growth}."
+    marks = "dot is" if count == 1 else f"dots are the {count} crossings of"
+    return f"The large {marks} an orbit of period {summary['period']:.6g} s: {summary['stability']}{growth}."
 
 
 def bifurcation_plot(diagram: Bifurcation, table: Columns) -> Plot:

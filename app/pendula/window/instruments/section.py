@@ -1,27 +1,31 @@
-"""The Poincaré section, to which a click adds an orbit."""
+"""The Poincaré section, to which a click adds an orbit, and any periodic one that is near."""
 
 import numpy as np
-from PyQt6.QtWidgets import QVBoxLayout, QWidget
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QApplication, QVBoxLayout, QWidget
 
 from pendula.analysis.energy import start_energy
 from pendula.analysis.live_section import LiveSection, usual_time
 from pendula.analysis.orbits import orbit_through, orbit_with_energy, starts_of
+from pendula.analysis.periodic.picking import Picked, orbit_near
 from pendula.analysis.section import read_section, section_axes
 from pendula.errors import InputError
 from pendula.mechanics.values import Number
-from pendula.players.diagrams import factor_of, orbits_heading, section_plot
+from pendula.players.diagrams import factor_of, orbits_heading, periodic_heading, section_plot
 from pendula.players.quantities import quantities
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import MOST_ORBITS
 from pendula.window.instruments.base import Instrument, Work
 from pendula.window.instruments.controls import ReleasedField, save_button
 from pendula.window.state.session import Session
+from pendula.window.state.tasks import Task
 from pendula.window.widgets.basic import button, paragraph, plain_label, row_of
 from pendula.window.widgets.fields import Combo, Entry
 from pendula.window.widgets.graph import Graph
 from pendula.window.widgets.style import em
 
 FILL = 8
+HINT = "Click to add an orbit, and near an island's centre or a saddle to find its periodic one."
 
 
 class SectionPane(Instrument):
@@ -32,12 +36,14 @@ class SectionPane(Instrument):
         self.energy: ReleasedField | None = None
         self._energy_of: object = None  # what its slider's ends were found for
         self.live: LiveSection | None = None
+        self.periodic: Picked | None = None
+        self._search: Task | None = None
         self.at.setToolTip("NAME=VALUE, in radians or with deg, or t=PERIOD")
         self.at.entered.connect(lambda text: self.edit(view={"section": text}, section={"time": None}))
         self.time.setToolTip("How long each orbit runs, in seconds")
         self.time.setFixedWidth(em(5.9))
         self.time.entered.connect(lambda text: self.edit(section={"time": text}))
-        self.graph.on_click(self.add_orbit)
+        self.graph.on_click(self._clicked)
         for key, combo in (("x", self.across), ("y", self.up)):
             combo.activated.connect(lambda _, key=key, combo=combo: self.edit(section={key: combo.currentData()}))
         self._place = QVBoxLayout(place)
@@ -56,6 +62,7 @@ class SectionPane(Instrument):
 
     def begin(self, experiment: Experiment) -> Work:
         self.live = None
+        self._forget_periodic()
         self.at.display(experiment.view.section)
         section, settings = read_section(experiment), experiment.section
         labels = {name: each.label for name, each in quantities(experiment).items() if each.column == name}
@@ -80,9 +87,11 @@ class SectionPane(Instrument):
         if not live.is_searching and list(self.session.experiment.section.starts) != starts:
             self.record(section={"starts": starts})
         self._title, self.graph.is_bold = orbits_heading(live.section, orbits), self.session.is_presenting
-        hint = "No crossing yet." if not any(map(len, points)) else "Click to add an orbit." * (not self.graph.is_bold)
+        hint = "No crossing yet." if not any(map(len, points)) else HINT * (not self.graph.is_bold)
+        marks = self.periodic.points if self.periodic else None
+        hint = periodic_heading(self.periodic) if self.periodic else hint
         self.heading.setText(f"{self._title}. {hint}" if hint else self._title)
-        plot = section_plot(live.experiment, live.axes, points)
+        plot = section_plot(live.experiment, live.axes, points, marks)
         self.graph.draw(plot, self.session.experiment.view.theme, live.experiment.scales.is_everyday)
         self._offer_energy(live)
 
@@ -136,15 +145,42 @@ class SectionPane(Instrument):
         self.complain("" if room else f"A section holds at most {MOST_ORBITS} orbits. Clear it.")
         return room
 
-    def add_orbit(self, x: float, y: float) -> None:
-        """Through a point of the plot. It is played too."""
+    def _clicked(self, x: float, y: float) -> None:
+        self.add_orbit(x, y, searches=not QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier)
+
+    def add_orbit(self, x: float, y: float, searches: bool = False) -> None:
+        """Through a point of the plot. It is played at once, while any search for a periodic one goes on."""
         if self.is_current and (live := self.live) and (plot := self.graph.plot) and self._room(live):
-            point = np.array([x / factor_of(plot.x), y / factor_of(plot.y)])
+            factors = np.array([factor_of(plot.x), factor_of(plot.y)])
             try:
-                found = orbit_through(live.experiment, live.section, live.axes, point)
+                found = orbit_through(live.experiment, live.section, live.axes, (x, y) / factors)
             except InputError as error:
                 return self.complain(str(error))
-            starts = starts_of([*live.orbits, found])
-            live.add(found)
-            self.session.play(self.session.experiment.changed(starts[-1], section={"starts": starts}))
-            self.keep_results()
+            self._forget_periodic()
+            self._play(live, found)
+            if searches:
+                view = np.ptp(self.graph.item.vb.viewRange(), axis=1) / factors
+                self._search = self.session.tasks.start(
+                    "Searching",
+                    lambda progress: orbit_near(found, live.section, live.axes, view, progress),
+                    lambda picked: self._take_periodic(live, picked),
+                    failed=lambda reason: self.session.told.emit(f"No periodic orbit was looked for. {reason}"),
+                )
+
+    def _play(self, live: LiveSection, orbit: Experiment) -> None:
+        starts = starts_of([*live.orbits, orbit])
+        live.add(orbit)
+        self.session.play(self.session.experiment.changed(starts[-1], section={"starts": starts}))
+        self.keep_results()
+
+    def _take_periodic(self, live: LiveSection, picked: Picked | None) -> None:
+        if not picked:
+            self.session.told.emit("No periodic orbit was found near that point.")
+        elif self.live is live and self.is_current and self._room(live):
+            self.periodic = picked
+            self._play(live, live.experiment.changed(picked.found.experiment.start))
+
+    def _forget_periodic(self) -> None:
+        if self._search:
+            self._search.cancel()
+        self.periodic = self._search = None

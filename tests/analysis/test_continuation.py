@@ -1,0 +1,125 @@
+"""Periodic orbits followed over a parameter."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy.integrate import solve_ivp
+from scipy.optimize import fsolve
+from scipy.special import ellipk, mathieu_a, mathieu_b
+
+import pendula
+from support.oscillators import TAYLOR, first_order, spring
+
+DOUBLINGS = 1.06637, 1.07931, 1.08208, 1.08268  # of the driven pendulum in Taylor's textbook
+
+
+def listed(found, key="bifurcations"):
+    return [each["kind"] for each in found[key]], [each["value"] for each in found[key]]
+
+
+def crossing_by_scipy(slopes, period, multiplier, guess):
+    """The value at which x″ = slopes(...)[0] has an orbit with that multiplier. The rest are its own two slopes."""
+
+    def flow(t, state, value):
+        x, v, a, b, c, d = state
+        force, by_x, by_v = slopes(t, x, v, value)
+        return v, force, c, d, by_x * a + by_v * c, by_x * b + by_v * d
+
+    def misses(unknowns):
+        *start, value = unknowns
+        end = solve_ivp(flow, (0, period(value)), [*start, 1, 0, 0, 1], "DOP853", args=[value], rtol=1e-11, atol=1e-12)
+        return [*(end.y[:2, -1] - start), np.linalg.det(end.y[2:, -1].reshape(2, 2) - multiplier * np.eye(2))]
+
+    return fsolve(misses, guess)[-1]
+
+
+def guess_near(found, value):
+    return [*min(found["branch"], key=lambda each: abs(each["value"] - value))["start"].values(), value]
+
+
+def test_one_orbit_leads_to_the_driven_pendulums_whole_cascade():
+    found = TAYLOR.set(gamma=0.9).orbit(1, "gamma=0.9:1.083")
+    assert listed(found, "successors") == (["period-doubling"] * 4, pytest.approx(DOUBLINGS, abs=1e-5))
+
+    def slopes(t, x, v, gamma):
+        square = (3 * math.pi) ** 2
+        force = square * (gamma * math.cos(math.tau * t) - math.sin(x)) - 1.5 * math.pi * v
+        return force, -square * math.cos(x), -1.5 * math.pi
+
+    pitchfork = crossing_by_scipy(slopes, lambda gamma: 1, 1, guess_near(found, 1.004))
+    assert listed(found) == (["branch"], pytest.approx([pitchfork], abs=1e-6))
+    assert [each["stable"] for each in found["branch"]] == [each["value"] < pitchfork for each in found["branch"]]
+
+
+@pytest.mark.parametrize(
+    ("periods", "over"), [(1, "1.06:1.07"), (2, "1.06:1.08"), (4, "1.08:1.0825"), (8, "1.0821:1.0827")]
+)
+def test_each_doubling_from_an_ordinary_start(periods, over):
+    """The gallery's pendulum is Taylor's, with time slowed by 3π."""
+    found = pendula.load("driven-pendulum").orbit(periods * 9.4248, f"a={over}") if periods != 2 else None
+    if not found:  # it is born within this range, where its branch ends
+        with pytest.warns(pendula.PendulaWarning, match="only to gamma = 1.06637.*shorter"):
+            found = TAYLOR.orbit(periods, f"gamma={over}")
+    kinds, values = listed(found)
+    assert (kinds[-1], values[-1]) == ("period-doubling", pytest.approx(DOUBLINGS[periods.bit_length() - 1], abs=1e-5))
+
+
+@pytest.mark.parametrize("over", ["w=1:2", "w=2:1"])
+def test_duffings_resonance_folds_twice(over):
+    found = spring("cos(w*t)/2 - x_dot/5 - x^3", w=1.0).orbit(math.tau, over)
+
+    def slopes(t, x, v, w):
+        return math.cos(w * t) / 2 - v / 5 - x - x**3, -1 - 3 * x**2, -0.2
+
+    kinds, values = listed(found)
+    rises = np.diff([each["value"] for each in found["branch"]]) > 0
+    turns = [found["branch"][i + 1] for i in np.flatnonzero(rises[1:] != rises[:-1])]
+    guesses = [[*each["start"].values(), each["value"]] for each in turns]
+    expected = [crossing_by_scipy(slopes, lambda w: math.tau / w, 1, guess) for guess in guesses]
+    assert (kinds, values) == (["fold", "fold"], pytest.approx(expected, abs=1e-8))
+    assert (values[0] > values[1]) == (over == "w=1:2")
+
+
+def test_mathieus_tongues_however_narrow():
+    with pytest.warns(pendula.PendulaWarning, match="This is a rest"):
+        found = spring("(1 - a + 0.4*cos(2*t))*x", a=1.0).orbit(math.pi, "a=-0.5:10")
+    edges = [mathieu_a(0, 0.2), *(edge(order, 0.2) for order in (1, 2, 3) for edge in (mathieu_b, mathieu_a))]
+    kinds = ["branch", *2 * ["period-doubling"], *2 * ["branch"], *2 * ["period-doubling"]]
+    assert listed(found) == (kinds, pytest.approx(edges, abs=1e-7))
+
+
+def test_a_torus_is_born_where_the_trace_vanishes():
+    """z′ = (m + 1.3i - |z|²) z + 0.1 exp(it) has a circle of radius r, whose trace is 2m - 4r²."""
+    parts = {"x": "(m - x^2 - y^2)*x - 1.3*y + 0.1*cos(t)", "y": "(m - x^2 - y^2)*y + 1.3*x + 0.1*sin(t)"}
+    found = first_order(parts, m=-0.3).orbit(math.tau, "m=-0.3:0.4")
+    (square,) = fsolve(lambda s: s * (s**2 + 0.09) - 0.01, 0.1, xtol=1e-13)
+    assert listed(found) == (["torus"], pytest.approx([2 * square], abs=1e-8))
+
+
+def test_a_limit_cycle_folds_and_then_shrinks_to_its_equilibrium():
+    growth = "(m + 2*(x^2 + y^2) - (x^2 + y^2)^2)"
+    with pytest.warns(pendula.PendulaWarning, match="shrinks to an equilibrium"):
+        found = first_order({"x": f"{growth}*x - y", "y": f"{growth}*y + x"}, m=-0.5, x=1.5).orbit(6, "m=0.1:-2")
+    assert listed(found) == (["fold"], pytest.approx([-1], abs=1e-9))
+    assert found["branch"][-1]["value"] == pytest.approx(0, abs=1e-5)
+
+
+def test_a_closed_branch_is_gone_round_once():
+    growth = "(1 - m^2 - (x^2 + y^2 - 2)^2)/10"
+    with pytest.warns(pendula.PendulaWarning, match="closed loop"):
+        found = first_order({"x": f"{growth}*x - y", "y": f"{growth}*y + x"}, m=0.2, x=1.7).orbit(6, "m=-2:2")
+    assert listed(found) == (["fold", "fold"], pytest.approx([1, -1], abs=1e-9))
+
+
+def test_a_start_value_sets_the_energy():
+    found = pendula.load("chain", links=1, theta1=1).orbit(2, ("theta1", 0.5, 3))
+    swings, periods = np.array([(each["value"], each["period"]) for each in found["branch"]]).T
+    assert (swings[0], swings[-1], found["bifurcations"], found["stopped"]) == (0.5, 3, [], [])
+    assert periods == pytest.approx(4 * ellipk(np.sin(swings / 2) ** 2) / math.sqrt(9.81), rel=1e-9)
+
+
+def test_the_plain_output(cli):
+    lines = cli("orbit", "driven-pendulum", "--period", "2*pi/w", "--over", "a=1.05:1.07").stdout.splitlines()
+    assert lines[:2] == ["at:            a = 1.05", "period:        9.424777961 s"]
+    assert lines[-1].startswith("bifurcation:   period-doubling at a = 1.06637")
