@@ -18,7 +18,7 @@ def listed(found, key="bifurcations"):
     return [each["kind"] for each in found[key]], [each["value"] for each in found[key]]
 
 
-def crossing_by_scipy(slopes, period, multiplier, guess):
+def crossing_by_scipy(slopes, period, multiplier, guess, sign=1):
     """The value at which x″ = slopes(...)[0] has an orbit with that multiplier. The rest are its own two slopes."""
 
     def flow(t, state, value):
@@ -29,7 +29,7 @@ def crossing_by_scipy(slopes, period, multiplier, guess):
     def misses(unknowns):
         *start, value = unknowns
         end = solve_ivp(flow, (0, period(value)), [*start, 1, 0, 0, 1], "DOP853", args=[value], rtol=1e-11, atol=1e-12)
-        return [*(end.y[:2, -1] - start), np.linalg.det(end.y[2:, -1].reshape(2, 2) - multiplier * np.eye(2))]
+        return [*(sign * end.y[:2, -1] - start), np.linalg.det(end.y[2:, -1].reshape(2, 2) - multiplier * np.eye(2))]
 
     return fsolve(misses, guess)[-1]
 
@@ -47,7 +47,7 @@ def test_one_orbit_leads_to_the_driven_pendulums_whole_cascade():
         force = square * (gamma * math.cos(math.tau * t) - math.sin(x)) - 1.5 * math.pi * v
         return force, -square * math.cos(x), -1.5 * math.pi
 
-    pitchfork = crossing_by_scipy(slopes, lambda gamma: 1, 1, guess_near(found, 1.004))
+    pitchfork = crossing_by_scipy(slopes, lambda gamma: 0.5, 1, guess_near(found, 1.004), -1)  # mirrored halfway
     assert listed(found) == (["branch"], pytest.approx([pitchfork], abs=1e-6))
     assert [each["stable"] for each in found["branch"]] == [each["value"] < pitchfork for each in found["branch"]]
 

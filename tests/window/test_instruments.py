@@ -46,6 +46,23 @@ def test_a_click_on_the_section_adds_an_orbit_of_the_same_energy_and_plays_it(ne
     user.until(lambda: len({curve.colour for curve in pane.graph.plot.curves}) == 10)
 
 
+def test_a_click_near_an_island_finds_its_periodic_orbit_unless_shift_is_held(new_user):
+    """Hénon and Heiles's straight orbits lie at 120° to each other. One crosses x = 0 at y = 0, with y′ = v/2."""
+    user = new_user("henon-heiles")
+    energy, pane = user.session.player.playback.now["energy"], pane_of(user, "Poincaré", "Section")
+    user.until(lambda: pane.graph.plot and pane.graph.plot.curves and len(pane.graph.plot.curves[0].x) > 100)
+    pane.graph.item.setRange(xRange=(-0.5, 0.7), yRange=(-0.5, 0.5))
+    user.xdotool("keydown", "shift")
+    click_plot(user, pane.graph, 0.02, 0.27)
+    user.xdotool("keyup", "shift")
+    assert (pane.periodic, len(pane.live.orbits)) == (None, 2)
+    click_plot(user, pane.graph, 0.02, 0.27)
+    user.until(lambda: pane.graph.plot.present and "neutrally stable" in pane.heading.text())
+    assert np.ravel(pane.graph.plot.present[:2]) == pytest.approx([0, math.sqrt(2 * energy) / 2], abs=1e-8)
+    start = user.session.player.experiment.start
+    assert start["x_dot"] == pytest.approx(math.sqrt(3) * start["y_dot"])
+
+
 def test_a_section_refills_at_another_energy_and_reopens_as_it_was_saved(new_user, pick, cli):
     user = new_user("henon-heiles")
     pane, player = pane_of(user, "Poincaré", "Section"), user.session.player
@@ -119,6 +136,10 @@ def test_a_click_on_the_bifurcation_diagram_takes_its_value(new_user):
     assert pane.columns is columns
     saved = user.session.saved().bifurcation
     assert (saved.over, saved.of, saved.count) == (("a", 0.9, 1.5), "theta_dot", 240)
+    user.enter(pane.count, "3")
+    user.click(pane.sweep, (0.1, 0.5))
+    user.until(lambda: len(pane.columns) == 6 and "down" in pane.graph.legend.text())
+    assert user.session.saved().bifurcation.hysteresis
 
 
 def test_a_mode_plays_though_the_nearest_equilibrium_is_upside_down(user):

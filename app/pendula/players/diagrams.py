@@ -7,6 +7,7 @@ import numpy as np
 from pendula.analysis.bifurcation import GOING_DOWN, GOING_UP, Bifurcation
 from pendula.analysis.energy import keeps_energy, start_energy
 from pendula.analysis.periodic.picking import Picked
+from pendula.analysis.periodic.result import stability_of
 from pendula.analysis.section import Section
 from pendula.mechanics.values import subscript
 from pendula.players.quantities import quantities
@@ -65,14 +66,10 @@ def section_plot(
 
 
 def periodic_heading(picked: Picked) -> str:
-    summary, count = picked.found.summary, len(picked.points)
-    growth = (
-        "" if summary["stable"] else f", with errors growing ×{np.hypot(*summary['multipliers'][0]):.3g} each period"
-    )
-    if summary["at_rest"]:
-        return f"The large dot is a rest: {summary['stability']}{growth}."
-    marks = "dot is" if count == 1 else f"dots are the {count} crossings of"
-    return f"The large {marks} an orbit of period {summary['period']:.6g} s: {summary['stability']}{growth}."
+    orbit, count = picked.orbit, len(picked.points)
+    what = "a rest" if orbit.is_rest else f"an orbit of period {orbit.period:.6g} s"
+    growth = "" if orbit.is_stable else f", with errors growing ×{abs(orbit.multipliers[0]):.3g} each period"
+    return f"The {'large dot is' if count == 1 else f'{count} large dots are'} {what}: {stability_of(orbit)}{growth}."
 
 
 def bifurcation_plot(diagram: Bifurcation, table: Columns) -> Plot:

@@ -178,7 +178,7 @@ class SectionPane(Instrument):
             self.session.told.emit("No periodic orbit was found near that point.")
         elif self.live is live and self.is_current and self._room(live):
             self.periodic = picked
-            self._play(live, live.experiment.changed(picked.found.experiment.start))
+            self._play(live, live.experiment.changed(picked.start))
 
     def _forget_periodic(self) -> None:
         if self._search:
