@@ -9,9 +9,7 @@ from scipy.optimize import fsolve
 from scipy.special import ellipk, mathieu_a, mathieu_b
 
 import pendula
-from support.oscillators import TAYLOR, first_order, spring
-
-DOUBLINGS = 1.06637, 1.07931, 1.08208, 1.08268  # of the driven pendulum in Taylor's textbook
+from support.oscillators import DOUBLINGS, TAYLOR, first_order, spring
 
 
 def listed(found, key="bifurcations"):

@@ -45,6 +45,11 @@ def test_a_pendulum_keeps_its_start_whether_it_swings_or_goes_round(start, perio
     assert found["multipliers"] == [[1, 0], [1, 0]]
 
 
+def test_the_small_angle_pendulum_has_one_period_for_all_swings():
+    found = pendula.load("chain", links=1, theta1_dot=30, run={"small_angle": True}).orbit(2)
+    assert found["period"] == pytest.approx(swing_period(0), rel=1e-10)
+
+
 def test_a_constraint_adds_no_multipliers():
     rod = {"lagrangian": "(x_dot^2 + z_dot^2)/2 - 9.81*z", "constraints": {"rod": "x^2 + z^2 - 1"}}
     found = pendula.build(["x", "z"], {"x": 0.6, "z": -0.8}, **rod).orbit(2)
@@ -180,7 +185,7 @@ def test_it_can_be_cancelled():
         ("driven-pendulum --period 9.42 --over aa=1:2", "Did you mean 'a'"),
         ("driven-pendulum --period 9.42 --over theta=1:2", "start value"),
         ("driven-pendulum --period 9.42 -o a.png", ".toml"),
-        ("lorenz --period 1e9", "the limit is 5,000"),
+        ("lorenz --period 1e9", "limit on a period is 20,000"),
         ("cart-pole --period 2", "Set noise to 0"),
         ("cart-pole --period 2 --set controller=python", "Python controller"),
     ],

@@ -6,6 +6,7 @@ import numpy as np
 
 import pendula
 
+DOUBLINGS = 1.06637, 1.07931, 1.08208, 1.08268  # of the driven pendulum in Taylor's textbook
 TAYLOR = pendula.build(
     ["theta"],
     {"gamma": 1.06, "theta": -math.pi / 2},

@@ -25,7 +25,7 @@ def keeps_energy(experiment: Experiment) -> bool:
     point |= {name: scales.reach(name) * random.uniform(-1, 1, PROBES) for name in scales.sizes}
     point |= {name: random.uniform(0, 0.4, PROBES) for name in names}
     power = stacked([equations.power], point, (PROBES,))
-    size = stacked([magnitude(equations.energy)], scales.typical)[0] / scales.time
+    size = stacked([magnitude(equations.energy)], {**experiment.parameters, **scales.typical})[0] / scales.time
     return not (np.abs(power) > 1e-12 * size).any()
 
 

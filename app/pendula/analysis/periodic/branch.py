@@ -70,7 +70,10 @@ class Branch:
             self.orbits.append(there.orbit)
             self._report(there.orbit.value)
             if there.orbit.value in (self._low, self._high):
-                return None if there.orbit.value == self.end else self._halt("it has turned back, and leaves the range")
+                if there.orbit.value != self.end:
+                    where = f"{self.circuit.name} = {self.end:z.7g}"
+                    self.stop = f"The branch turns back before {where}, and leaves the range."
+                return None
             if max(abs(here.advance), abs(there.advance)) < STUCK:
                 return self._halt(self._obstacle("the parameter no longer changes along the branch"))
             if self._is_back(step):
@@ -79,7 +82,7 @@ class Branch:
             try:
                 here, length = self._renewed(there), 1.6 * length
             except InputError as error:
-                return self._halt(str(error).removesuffix("."))
+                return self._halt(str(error)[0].lower() + str(error)[1:].removesuffix("."))
         self._halt(f"that is the limit of {MOST_STEPS:,} steps")
 
     def _halt(self, reason: str, value: float | None = None) -> None:
@@ -145,10 +148,8 @@ class Branch:
         reach = max(orbit.extent, 0.1 * self._widest * circuit.timing.is_driven)
         reach = reach if reach > 1e-9 else 1.0
         count = max(orbit.knots_wanted(is_exact=False), usual_knots(circuit, orbit.period / 2))
-        if circuit.experiment.system.contacts or (count, circuit.timing.samples(orbit.period)) != (
-            len(cycle.states),
-            cycle.samples,
-        ):
+        is_suited = count == len(cycle.states) and circuit.timing.samples(orbit.period) == cycle.samples
+        if circuit.experiment.system.contacts or not is_suited:  # impacts move along the orbit
             with suppress(*FAILURES):
                 new, nudged = orbit.reknotted(count), circuit.moved(cycle, 1e-6 * tangent)
                 ahead = nudged._replace(states=circuit.path_of(nudged)(new.phases * nudged.period))
@@ -160,7 +161,7 @@ class Branch:
         return Point(orbit, tangent / self._length(orbit.cycle, tangent))
 
     def _meeting(self, step: Step, here: Point, there: Point) -> Crossing:
-        """The branch turns back with no multiplier crossing, so it is the fork's own tine. Its tip is a parabola's."""
+        """The branch turns back with no multiplier crossing, as a pitchfork's side branch does, in a parabola."""
         for _ in range(3):
             share = 0.25 if abs(here.advance) > abs(there.advance) else 0.75  # away from the tip, which is singular
             if orbit := step.orbit_between(here.orbit, there.orbit, share):

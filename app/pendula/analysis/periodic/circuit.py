@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 from pendula.analysis.energy import start_energy
 from pendula.analysis.periodic.timing import Timing
 from pendula.analysis.shooting import Gap, Knot, Observer, Shooting, Shot
+from pendula.errors import InputError
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
 
@@ -171,8 +173,10 @@ class Circuit:
         return self._levels[value]
 
     def _level_slope(self, value: float) -> float:
-        step = NUDGE * self.span
-        return (self._level(value + step) - self._level(value)) / step if self.name else 0.0
+        for step in (NUDGE * self.span, -NUDGE * self.span) if self.name else ():
+            with suppress(InputError):  # it is at the parameter's limit
+                return (self._level(value + step) - self._level(value)) / step
+        return 0.0
 
     def slopes(self, trial: Trial) -> Array:
         """Of its misses along the cycle's numbers, in their units. A last row keeps it from sliding along itself."""

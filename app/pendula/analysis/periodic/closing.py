@@ -27,7 +27,6 @@ MOST_GROWTH, MOST_SPREAD = 100, 1e7  # of small changes over a stretch, and betw
 FAILURES = Diverged, InputError, np.linalg.LinAlgError
 
 
-@np.errstate(all="ignore")
 def closed(circuit: Circuit, cycle: Cycle, normal: Array | None = None, turns: int = TURNS) -> Trial | None:
     """At its own value of the parameter, or else moving at right angles to `normal`. None if it does not close.
 

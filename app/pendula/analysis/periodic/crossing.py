@@ -59,6 +59,8 @@ class Step(NamedTuple):
         others = np.concatenate([each.multipliers[each.multipliers != 1] for each in (one, other)])
         margin = NEUTRAL if (np.abs(np.abs(others) - 1) <= NEUTRAL).any() else 0.0
         length, beyond, was_stable = self.length, None, one.is_stable
+        if _outside(one, margin) == _outside(other, margin):
+            return
         while True:
             low, high = sorted((one, other), key=lambda each: _outside(each, margin))
             critical = growing(high.multipliers, margin)[-1]

@@ -17,7 +17,6 @@ ONE = 1e-9  # of a matrix's size: a direction that it changes by less is not cha
 NEUTRAL = 1e-6  # a multiplier whose size is this near to 1 neither grows nor shrinks
 
 
-@np.errstate(all="ignore")
 def multipliers(transitions: Sequence[Array]) -> Multipliers:
     """Largest first. Those that symmetries and conserved quantities make 1 are exactly 1."""
     return in_order(np.concatenate([_eigenvalues(block) for block in _blocks(transitions)]))

@@ -31,7 +31,9 @@ class Following:
             raise unknown("parameter", name, experiment.axis_names)
         self.name, self.first, self.last, self._progress, self._share = name, first, last, progress, 0.0
         self._at = cache(lambda value: experiment.changed({name: value}))
-        usual = [*map(self._at, (first, last, first + (last - first) / math.e))][-1]  # no special value, such as 0
+        for end in (first, last):
+            self._at(end)  # this refuses one that is not possible
+        usual = self._at(first + (last - first) / math.e)  # no special value, such as 0
         self._timing = Timing(usual, name)
         self._keeps_energy = keeps_energy(usual) and not (self._timing.is_driven or self._timing.clock)
         if name in experiment.start and not self._keeps_energy:
@@ -41,7 +43,10 @@ class Following:
             )
         self._own, self._period, self._drives = experiment.values[name], period, 0
         if self._timing.is_driven:
-            values = [each for each in (self._own, first, last) if self._has_drive(each)]
+            # The period may be meant at any of these. The experiment's own comes first only if it is in the range.
+            values = sorted(
+                filter(self._has_drive, (self._own, first, last)), key=lambda each: not self._is_inside(each)
+            )
             self._drives = self._timing.drives_in(period, *values or [first])
         self.orbit = self._begun()
 
@@ -91,7 +96,9 @@ class Following:
             return orbit
         for value in self._starts():
             searches.append(search := self._search(value))
-            if (orbit := search.near()) or ((orbit := search.best()) and orbit.laps == 1 and orbit.is_stable):
+            if orbit := search.near():
+                return orbit
+            if (orbit := search.best()) and orbit.laps == 1 and (orbit.is_stable or self._keeps_energy):
                 return orbit
             for each in search.found:
                 if each.laps > 1 and each.is_stable and (orbit := self._doubled(each)):

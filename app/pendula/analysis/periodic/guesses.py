@@ -70,7 +70,6 @@ class Guesses:
         if is_plain and not circuit.keeps_energy and (path := self._path_before()):
             yield from self._along(path, self._like)
 
-    @np.errstate(all="ignore")
     def _path_before(self) -> Path | None:
         """Backwards in time, which the stepper cannot go, an orbit that repels attracts."""
         from scipy.integrate import DOP853, OdeSolution

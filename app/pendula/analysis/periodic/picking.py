@@ -31,6 +31,7 @@ class Picked(NamedTuple):
     points: Array  # its crossings
 
 
+@np.errstate(all="ignore")
 def orbit_near(
     start: Experiment, section: Section, axes: tuple[str, str], view: Array, progress: Progress
 ) -> Picked | None:

@@ -34,6 +34,7 @@ class Found(NamedTuple):
     notices: list[str]
 
 
+@np.errstate(all="ignore")  # a wild guess may overflow, and is then given up
 def periodic_orbit(experiment: Experiment, period: object, over: object, progress: Progress) -> Found:
     """Near the experiment's start, and then over any range NAME=A:B."""
     experiment = replace(experiment.with_target_kept(), snapshot=None)

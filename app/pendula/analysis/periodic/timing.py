@@ -15,7 +15,7 @@ from pendula.mechanics.flow import flow_of
 from pendula.mechanics.system import TICK
 from pendula.simulation.experiment import Experiment
 
-LONGEST = 5000  # period, in the system's own time
+LONGEST = 20_000  # period, in the system's own time
 ROUNDED = 1e-3  # a period that was typed as 6.28 means 2π
 FEWEST_SAMPLES = 50  # in a period, for `sample_time` to be fitted to it. That changes it by 1% at most.
 CLOCK = ("sample_time", "delay")
@@ -89,7 +89,7 @@ class Timing:
 
     def check(self, period: float) -> None:
         if period > (longest := LONGEST * self._experiment.scales.time):
-            raise InputError(f"the limit is {LONGEST:,} of the system's own times, here {longest:.3g} s.", key="period")
+            raise InputError(f"The limit on a period is {LONGEST:,} of the system's own times, here {longest:.3g} s.")
         self.samples(period)
 
     def samples(self, period: float) -> int:
