@@ -33,7 +33,7 @@ def start_values(circuit: Circuit, state: Array) -> dict[str, float]:
     for (name, value), size in zip(list(start.items()), shooting.sizes, strict=False):
         if name in equations.angles and experiment.scene.is_periodic and not experiment.run.small_angle:
             value -= math.tau * round((value - given[name]) / math.tau)
-        start[name] = next((each for each in (0.0, given[name]) if abs(value - each) < 1e-14 * size), value)  # rounding
+        start[name] = next((each for each in (0.0, given[name]) if abs(value - each) < 2e-13 * size), value)  # rounding
     return start
 
 
