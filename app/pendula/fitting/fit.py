@@ -186,8 +186,8 @@ def _on_values(
         but = f" It fixes {listed([each.text for each in fixed])}." if fixed else ""
         advice = "Measure some of them another way, and free only the rest." if fixed else ""
         found.append(f"The recording cannot fix {listed(loose)}.{but} {advice}".strip())
-    for name, limits in zip(model.names, model.limits, strict=True):
-        for limit in limits[:2]:
+    for name, *limits in zip(model.names, model.lows, model.highs, strict=True):
+        for limit in limits:
             if abs(values[name] - limit) < 0.02 * deviations[name] < math.inf:
                 found.append(f"{name} is at its limit of {limit:g}, beyond which it would not be physical.")
     return found

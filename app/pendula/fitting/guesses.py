@@ -31,7 +31,6 @@ class Guesses:
     def __init__(self, model: Model, samples: Samples, pace: float, is_set: signals.Mask) -> None:
         """`is_set` says which of the free values a user gave."""
         self._model, self._samples, self._pace, self._is_set = model, samples, pace, is_set
-        self._first_own = len(model.names) - len(model.own)
 
     def first(self, most: int) -> Iterator[Guess]:
         """The experiment's own, and then ever wilder ones. Raises Diverged if none can be run."""
@@ -53,16 +52,14 @@ class Guesses:
         with suppress(Diverged):
             values = self._in_step(start, values)
         yield start, values, self._is_set
-        is_own = np.arange(len(values)) >= self._first_own
-        lows, highs = np.array([each[:2] for each in model.limits]).reshape(-1, 2).T
         for attempt in count(1):
             base = (values, model.given)[attempt % 2]
-            changed = base * np.exp(random.normal(0, min(0.6, 0.1 * (attempt - 1)), len(values)))
-            signs = np.where(random.random(len(values)) < 0.5, -1, 1) if attempt > 1 else 1
+            changed = base * np.exp(random.normal(0, min(0.35, 0.15 * attempt), len(values)))
+            signs = -1 if attempt == 2 else random.choice([-1, 1], len(values)) if attempt % 2 == 0 else 1
             unknowns = start.state[model.shooting.places]
             kick = random.normal(0, 0.5, model.size) * model.shooting.sizes * (attempt > 1)
-            moved = np.where(model.is_fixed(start), unknowns, unknowns * (0.3 if attempt % 2 else 1) + kick)
-            values_now = np.where(is_own, signs * base, np.clip(changed, lows, highs))
+            moved = np.where(model.is_fixed(start), unknowns, unknowns * (0.3 if attempt % 3 == 1 else 1) + kick)
+            values_now = np.where(model.is_own, signs * base, np.clip(changed, model.lows, model.highs))
             yield model.shooting.knot(start, moved), values_now, nothing
 
     def _trial(self, start: Knot, values: Array, length: float) -> Shot:
@@ -89,9 +86,8 @@ class Guesses:
             ]
             return float(np.log(max(min(paces), 1e-300) / self._pace))
 
-        limits = self._model.limits[: self._first_own]
-        places = [i for i, each in enumerate(limits) if values[i] > 0 and each.high == np.inf]
-        if not places or abs(behind := lag(values)) < np.log(OUT_OF_STEP):
+        places = np.flatnonzero(~self._model.is_own & (values > 0) & (self._model.highs == np.inf))
+        if not len(places) or abs(behind := lag(values)) < np.log(OUT_OF_STEP):
             return values
         doubling = 1 + np.eye(len(values))[places]
         slopes = np.array([lag(values * each) - lag(values / each) for each in doubling]) / np.log(4)
@@ -103,7 +99,7 @@ class Guesses:
     def _completed(self, start: Knot, values: Array, is_kept: signals.Mask) -> Guess:
         model = self._model
         shot = self._trial(start, values, self._samples.times[-1])
-        values = self._fitted_own(shot, values, ~is_kept & (np.arange(len(values)) >= self._first_own))
+        values = self._fitted_own(shot, values, ~is_kept & model.is_own)
         model.set(values)
         # Over a few swings at most, since in chaos every slope grows.
         early = shot.at(slice(max(8, int(np.searchsorted(shot.states[:, 0], 4 * self._pace)))))
@@ -111,12 +107,12 @@ class Guesses:
         felt = effects[:, model.size :].max(axis=0)
         is_felt = felt * np.where(values, np.abs(values), 1) > UNFELT
         telling = np.divide(1, felt, np.ones_like(felt), where=is_felt)
-        is_sized = (values != 0) & (np.arange(len(values)) < self._first_own)
+        is_sized = (values != 0) & ~model.is_own
         scales = np.where(is_sized, np.maximum(np.abs(values), 0.01 * telling * (model.may_vanish & is_felt)), telling)
-        by_state = np.linalg.norm(effects[:, : model.size] * model.shooting.sizes, axis=1)
+        at_once = Shot(shot.states, np.broadcast_to(np.eye(*shot.slopes.shape[1:]), shot.slopes.shape))
+        by_state = np.linalg.norm(model.effects(at_once)[:, : model.size] * model.shooting.sizes, axis=1)
         motion = 1 / by_state[by_state > UNFELT].min(initial=np.inf) or 1.0
-        lows = np.array([each.low for each in model.limits])
-        return Guess(start, np.where(values == lows, values + 1e-3 * scales, values), scales, float(motion))
+        return Guess(start, np.where(values == model.lows, values + 1e-3 * scales, values), scales, float(motion))
 
     def _fitted_own(self, shot: Shot, values: Array, is_wanted: signals.Mask) -> Array:
         """So that each formula takes the recording's values as often as that does, in whatever order."""

@@ -11,6 +11,7 @@ from pendula.algebra.translate import translate
 from pendula.errors import InputError, quoted
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.survey import survey_of
+from pendula.mechanics.ties import lenient
 from pendula.mechanics.values import Number
 from pendula.simulation.experiment import Experiment
 
@@ -49,7 +50,7 @@ def _is_physical(experiment: Experiment, name: str) -> bool:
     probes["t"] = scales.time * random.uniform(0, 20, PROBES)
 
     def signs(formula: Node) -> set[float]:
-        slopes = stacked(gradient(formula, [symbol]), point | probes, (PROBES,))
+        slopes = stacked(gradient(formula, [symbol]), lenient(point | probes), (PROBES,))
         slopes = slopes[np.isfinite(slopes)]
         return set(np.sign(slopes[np.abs(slopes) > 1e-9 * np.abs(slopes).max(initial=0)]).tolist())
 

@@ -62,9 +62,13 @@ class Trace(NamedTuple):
         return Trace(channel, channel.values - residuals, residuals, is_wild)
 
     @property
+    def kept(self) -> Array:
+        """The residuals, without the wild points and those that the model did not reach."""
+        return np.asarray(self.residuals[np.isfinite(self.residuals) & ~self.is_wild])
+
+    @property
     def rms(self) -> float:
-        """Without the wild points."""
-        return float(np.sqrt(np.mean(self.residuals[~self.is_wild] ** 2)))
+        return float(np.sqrt(np.mean(self.kept**2))) if len(self.kept) else math.nan
 
 
 def split_match(text: str) -> tuple[str, str]:

@@ -61,8 +61,10 @@ class Model:
         parameters = [name for name in free if name not in measurement.own]
         self.own, self._own = [name for name in free if name in measurement.own], dict(measurement.values)
         self.names = parameters + self.own
-        self.limits = [limits_of(experiment, name) for name in parameters] + [Limits()] * len(self.own)
-        self.may_vanish = np.array([not each.is_positive for each in self.limits], bool)
+        limits = [limits_of(experiment, name) for name in parameters] + [Limits()] * len(self.own)
+        self.is_own = np.arange(len(self.names)) >= len(parameters)
+        self.lows, self.highs = np.array([each[:2] for each in limits]).reshape(-1, 2).T
+        self.may_vanish = np.array([not each.is_positive for each in limits], bool)
         self.given = np.array([{**experiment.values, **self._own}[name] for name in self.names], float)
         self.shooting = shooting = Shooting(experiment, parameters, tolerance)
         self.size, self.spreads = len(shooting.unknowns), np.array([each.spread for each in self.channels])

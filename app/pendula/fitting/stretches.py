@@ -24,6 +24,7 @@ class Terms(NamedTuple):
     joins: float  # of the gaps between stretches
     reaches: Array  # for each channel, the residual beyond which a point counts less and less
     scales: Array  # a large change in each free value
+    motion: float  # how far the state moves, as a share of its sizes
     pull: float = 0.0  # of the free values towards `guess`
     guess: Array = np.zeros(0)
     widest_gap: float = math.inf  # beyond which a gap counts less and less
@@ -133,9 +134,9 @@ class Stretches:
         return slopes, np.concatenate([self._system[:, -1], np.zeros(self.count)])
 
     def _bounds(self) -> tuple[Array, Array]:
-        pairs = list(zip(self.model.limits, self.path.values, strict=True))
-        ends = np.array([(value / 100 if each.is_positive else each.low, each.high) for each, value in pairs])
-        changes = (ends.reshape(-1, 2).T - self.path.values) / self.terms.scales
+        model, values = self.model, self.path.values
+        ends = np.array([np.where(model.may_vanish, model.lows, values / 100), model.highs])
+        changes = (ends - values) / self.terms.scales
         lows, highs = np.hstack([np.tile([[-np.inf], [np.inf]], self.knot_count), changes])
         return np.minimum(lows, 0), np.maximum(highs, 0)
 
@@ -169,8 +170,7 @@ class Stretches:
 
     def _result(self, change: Array) -> Path:
         self.system(change)
-        lows, highs = np.array([each[:2] for each in self.model.limits]).reshape(-1, 2).T
-        return Path(self.course.knots, np.clip(self._moved(self._at).values, lows, highs))
+        return Path(self.course.knots, np.clip(self._moved(self._at).values, self.model.lows, self.model.highs))
 
 
 def solution(slopes: Array, misses: Array) -> Array:

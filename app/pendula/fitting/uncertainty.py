@@ -13,6 +13,7 @@ from pendula.simulation.run import Array
 FLOOR = 1e-4  # deviations for a change of its own size: all that is known of a value which the data cannot fix
 BINS, FEWEST_BINS = 4, 400  # in the pace of the motion, and in all
 LONGEST_MEMORY = 48  # bins
+BLOCK = 100  # bins that share a variance. Each one's own would be too small just where it steers the fit.
 
 
 class Uncertainty(NamedTuple):
@@ -41,9 +42,8 @@ def uncertainty_of(model: Model, samples: Samples, path: Path, terms: Terms, pac
         for index, (early, late) in enumerate(pairwise(found.edges))
     ])  # fmt: skip
     influences = effects * terms.weights[:, None] ** 2 / strengths**2
-    scores = _scores(samples.times, np.isfinite(samples.values), found.residuals, influences, pace)
-    used = len(values) + (model.size if terms.joins else first)
-    scores *= math.sqrt(len(scores) / max(len(scores) - used / len(model.channels), 1))
+    fitted = len(values) + (model.size if terms.joins else first)
+    scores = _scores(samples, found.residuals, influences, pace, fitted)
     unknown = np.diag(FLOOR * problem.unit / strengths**2)
     root = terms.scales[:, None] * (axes.T @ np.transpose(np.linalg.qr(np.vstack([scores, unknown]), mode="r")))
     return Uncertainty(root, yardsticks)
@@ -59,9 +59,7 @@ def _yardsticks(model: Model, samples: Samples, path: Path, terms: Terms, pace: 
     return np.asarray(np.where(telling > 0, sizes, np.maximum(sizes, terms.scales * model.may_vanish)))
 
 
-def _scores(
-    times: Array, is_known: np.typing.NDArray[np.bool], residuals: Array, influences: Array, pace: float
-) -> Array:
+def _scores(samples: Samples, residuals: Array, influences: Array, pace: float, fitted: int) -> Array:
     """Rows of independent errors in the values, whose sum is their whole error.
 
     Influences are as smooth as the motion, so points are first taken together in bins. Each channel's residuals are
@@ -69,16 +67,23 @@ def _scores(
     """
     from scipy.signal import lfilter
 
+    times, is_known = samples.times, np.isfinite(samples.values)
     width = max(1, min(int(pace / BINS / np.median(np.diff(times))), len(times) // FEWEST_BINS))
     edges = np.arange(0, len(times), width)
     counts, sums, weights = (np.add.reduceat(each, edges) for each in (is_known.astype(float), residuals, influences))
-    scores = np.zeros((len(edges), influences.shape[-1]))
+    innovations, reaches = np.zeros(counts.shape), np.zeros(weights.shape)
     for channel, is_filled in enumerate(counts.T > 0):
         means = sums[is_filled, channel] / counts[is_filled, channel]
         whitening = _autoregression(means)
-        reach = lfilter([1], whitening, weights[is_filled, channel][::-1], axis=0)[::-1]
-        scores[is_filled] += reach * lfilter(whitening, [1], means)[:, None]
-    return scores
+        innovations[is_filled, channel] = lfilter(whitening, [1], means)
+        reaches[is_filled, channel] = lfilter([1], whitening, weights[is_filled, channel][::-1], axis=0)[::-1]
+    scores = []
+    for rows in np.array_split(np.arange(len(edges)), max(1, len(edges) // BLOCK)):
+        shares = np.sqrt(np.maximum((counts[rows] > 0).sum(axis=0), 1))
+        root = np.linalg.qr(innovations[rows] / shares, mode="r")  # of the channels' covariance about then
+        scores.append((root @ reaches[rows]).reshape(-1, reaches.shape[-1]))
+    filled = np.count_nonzero(counts)
+    return np.vstack(scores) * math.sqrt(filled / max(filled - fitted, 1))
 
 
 def _autoregression(values: Array) -> Array:

@@ -28,17 +28,13 @@ def misfit(columns: Sequence[tuple[Array, float]]) -> float:
     return float(max(*systematic, min(whole) * (min(whole) > UNEXPLAINED)))
 
 
-def _kept(trace: Trace) -> Array:
-    return np.asarray(trace.residuals[np.isfinite(trace.residuals) & ~trace.is_wild])
-
-
 def check_fit(traces: Sequence[Trace], origin: float) -> None:
     """Raises PoorFit, or an InputError if the cause may be a unit that the recording does not give."""
-    traces = [each for each in traces if len(_kept(each))]
-    if misfit([(_kept(each), each.channel.spread) for each in traces]) <= POOR:
+    traces = [each for each in traces if len(each.kept)]
+    if misfit([(each.kept, each.channel.spread) for each in traces]) <= POOR:
         return
-    worst = max(traces, key=lambda each: _shares(_kept(each), each.channel.spread))
-    channel, rms = worst.channel, float(np.sqrt(np.mean(_kept(worst) ** 2)))
+    worst = max(traces, key=lambda each: _shares(each.kept, each.channel.spread))
+    channel, rms = worst.channel, worst.rms
     for each in (trace.channel for trace in traces):
         if each.is_presumed and np.ptp(each.values) > (math.tau if each.is_angle else 60):
             unit, formula = ("deg" if each.is_angle else "deg/s"), each.formula
@@ -65,7 +61,7 @@ def remarks(traces: Sequence[Trace], origin: float) -> list[str]:
             count = f"{len(times):,} of its {len(trace.is_wild):,} points"
             found.append(f"{quoted(trace.channel.name)} is far from the model at {count}, {where}. They were left out.")
     flawed = [
-        each for each in traces if signals.systematic(_kept(each)) > max(0.7 * each.rms, 1e-4 * each.channel.spread)
+        each for each in traces if signals.systematic(each.kept) > max(0.7 * each.rms, 1e-4 * each.channel.spread)
     ]
     if flawed:
         found.append(
