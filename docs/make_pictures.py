@@ -33,6 +33,7 @@ map double-pendulum --size 480 --time 30 --supersample 3 -o map.png
 map magnetic-pendulum --size 480 --set b=0.2 --supersample 2 -o basins.png
 section henon-heiles --time 6000 --orbits 16 --size 720x560 -o section.png
 shot double-pendulum:fan --set view.fan_style=exposure --time 6 --size 16 -o {scratch}/start.png
+fit pendulum ../../examples/phone.csv --match 2=theta_dot+bias --free l,b,c,bias --from 3 -o fit.png
 record {scratch}/start.png --time 3.6 --fps 16.67 --size 440x300 -o fan.gif
 """
 MOMENTS = {  # the time at which each scene is best seen
@@ -45,7 +46,7 @@ MOMENTS = {  # the time at which each scene is best seen
     "cart-pole:pid": 0.4, "cart-pole:free": 2.4, "chain:whip": 1.1, "double-pendulum:fan": 8,
     "double-pendulum:showpiece": 60, "double-pendulum:twins": 12, "double-pendulum:methods": 12,
     "landscape:inclined-plane": 1.2, "landscape:saddle": 3, "spherical-pendulum:precession": 21,
-    "furuta": 0.05, "acrobot": 0.03, "double-cart-pole": 0.12,
+    "furuta": 0.05, "acrobot": 0.03, "double-cart-pole": 0.12, "pendulum": 8,
 }  # fmt: skip
 ANY_MOMENT = 8
 COLUMNS, WIDTH, HEIGHT, CAPTION = 4, 400, 300, 34

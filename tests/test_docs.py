@@ -57,6 +57,15 @@ def test_the_tutorial(follow, tmp_path):
     assert coasting["phi_dot"].min() == pytest.approx(4, abs=0.2)
 
 
+def test_the_tutorial_of_a_fit(follow, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    printed, names = follow("fitting.md")
+    length, deviation = names["found"]["values"]["l"], names["found"]["uncertainty"]["l"]
+    assert abs(length - runpy.run_path(str(ROOT / "docs" / "make_phone.py"))["LENGTH"]) < 2 * deviation
+    for quoted in re.findall(r"[\d.]+ ± [\d.]+ m", (ROOT / "docs" / "fitting.md").read_text("utf-8")):
+        assert quoted in printed
+
+
 def test_the_example_of_a_constraint_and_a_contact(follow, tmp_path):
     follow("mechanisms.md")
     path = read_csv((tmp_path / "swing.csv").read_text())

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
         Equations,
         Lab,
         PhaseMap,
+        PoorFit,
         Stepper,
         Trajectory,
         build,
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Diagram", "Diverged", "Ensemble", "Equations", "InputError", "Lab", "PendulaError", "PendulaWarning", "PhaseMap",
-    "Stepper", "Trajectory", "build", "list_scenes", "load", "read_data",
+    "PoorFit", "Stepper", "Trajectory", "build", "list_scenes", "load", "read_data",
 ]  # fmt: skip
 
 

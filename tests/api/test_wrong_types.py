@@ -13,6 +13,7 @@ from matplotlib import pyplot
 
 import pendula
 from pendula.control.values import NAMES as CONTROL_VALUES
+from support.paths import ROOT
 
 X = sympy.Symbol("x")
 JUNK = [
@@ -22,6 +23,7 @@ JUNK = [
     Fraction(1, 3), Decimal("NaN"), Path(),
 ]  # fmt: skip
 SPRING = {"coordinates": ["x"], "values": {"x": 1}, "lagrangian": "x_dot^2/2 - x^2/2"}
+SWING = {"t (s)": np.arange(12) / 4, "y": 0.3 + (np.arange(12) / 8) ** 2}
 SYSTEM_KEYS = """angles bodies scenery potential dissipation forces define columns hamiltonian momenta derivatives
     constraints contacts inputs dependent units""".split()  # noqa: SIM905
 
@@ -30,6 +32,7 @@ GOOD = {
     "load": {"source": "driven-pendulum", "m": 1, "view": {}},
     "build": SPRING | dict.fromkeys(SYSTEM_KEYS),
     "list_scenes": {},
+    "read_data": {"path": ROOT / "examples" / "phone.csv"},
     "Lab.set": {"m": 1, "theta": 1, "run": {}, "map": {}},
     "Lab.controlled_by": {"path": lambda t: 0},
     "Lab.save": {"path": "a.toml"},
@@ -41,6 +44,7 @@ GOOD = {
     "Lab.section": {"time": 0.1},
     "Lab.bifurcation": {"over": "a=0:1", "of": "theta", "time": 0.1, "count": 2},
     "Lab.orbit": {"period": "2*pi/w"},
+    "Lab.fit": {"data": SWING, "match": {"y": "theta"}, "free": ["a"]},
     "Lab.linearize": {"q": [1, 1]},
     "Lab.shot": {"size": 8},
     "Lab.save_model": {"path": "a.glb"},
@@ -54,7 +58,7 @@ GOOD = {
     **{f"{kind}.{name}": {} for kind in ("Trajectory", "Ensemble", "Diagram") for name in ("plot", "to_pandas")},
     **{f"{kind}.save": {"path": "a.csv"} for kind in ("Trajectory", "Ensemble", "Diagram")},
 }
-SLOW = ("Lab.map", "Lab.bifurcation", "Lab.shot", "Lab.record", "Lab.view", "Lab.linearize")
+SLOW = ("Lab.fit", "Lab.map", "Lab.bifurcation", "Lab.shot", "Lab.record", "Lab.view", "Lab.linearize")
 MAKERS = {
     "Trajectory": "run", "Ensemble": "ensemble", "Diagram": "bifurcation", "PhaseMap": "map", "Stepper": "stepper",
     "Equations": "equations",
@@ -94,7 +98,7 @@ def assert_only_input_errors(attempt, places, count=None):
         for junk in random.sample(JUNK, count or len(JUNK)):
             try:
                 attempt(place, junk)
-            except pendula.InputError:
+            except (pendula.InputError, pendula.PoorFit):
                 pass
             except Exception as error:
                 faults.append(f"{place}={junk!r:.30}: {error!r:.100}")

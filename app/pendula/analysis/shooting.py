@@ -27,9 +27,9 @@ from pendula.mechanics.system import System
 from pendula.mechanics.variations import Variations
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.faults import Diverged, diverged
-from pendula.simulation.run import STEPS_AT_ONCE, Array
+from pendula.simulation.run import Array
 
-MOST_STEPS = 2000  # in the system's own time, beyond a first allowance. Only wild values need more.
+MOST_STEPS = 2500  # in the system's own time, and enough for the stepper to see a stall. Only wild values need more.
 NUDGE = 1e-5  # of a parameter, for the slopes of what is computed from it in Python, such as LQR's gain
 
 
@@ -110,7 +110,7 @@ class Shooting:
         self._formulas, self._marks = marks, Observer(self, marks)
         self._quaternions = [[*map(marks.index, each.quaternion)] for each in system.attitudes]
         is_turning = experiment.scene.is_periodic and not system.expansion_point
-        self._wraps = np.array([is_turning and each.name in flow.equations.angles for each in marks])
+        self.wraps = np.array([is_turning and each.name in flow.equations.angles for each in marks])
         self._mark_sizes = self.sizes
         if system.chart:
             reach = np.abs(stacked(places, self.values | self._stepper.named())).max() or 1.0
@@ -155,9 +155,9 @@ class Shooting:
         stepper.project()
 
         rows, filled = np.empty((len(times), width + stepper.tangents.size)), 0
-        allowed = 5 * STEPS_AT_ONCE + MOST_STEPS * (times[-1] - knot.time) / self.experiment.scales.time
-        for _ in range(math.ceil(allowed / STEPS_AT_ONCE)):
-            more, fault, _ = stepper.advance(times[filled:], rows[filled:], STEPS_AT_ONCE)
+        allowed = MOST_STEPS * (1 + (times[-1] - knot.time) / self.experiment.scales.time)
+        for _ in range(math.ceil(allowed / MOST_STEPS)):
+            more, fault, _ = stepper.advance(times[filled:], rows[filled:], MOST_STEPS)
             if fault:
                 raise diverged(stepper, fault)
             if (filled := filled + more) == len(times):
@@ -198,7 +198,7 @@ class Shooting:
 
     def _miss(self, here: Array, there: Array) -> Array:
         miss = here - self._signs(here, there) * there
-        return np.asarray((miss - self._wraps * math.tau * np.round(miss / math.tau)) / self._mark_sizes)
+        return np.asarray((miss - self.wraps * math.tau * np.round(miss / math.tau)) / self._mark_sizes)
 
     def _signs(self, here: Array, there: Array) -> Array:
         """A quaternion and its negative are one attitude."""

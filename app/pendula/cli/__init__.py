@@ -86,9 +86,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # not every console has θ
-    # Our matrices are small. On a busy machine OpenBLAS's threads wait for each other: a fit takes ten times as long,
-    # and stalls the window. This must come before NumPy is imported.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(20_000)  # imports and derivations make many lasting objects, which it would search again and again
     logging.basicConfig(format="%(message)s")
 

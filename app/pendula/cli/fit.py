@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pendula.cli.shared import Assignments, Json, Source, experiment_from, option
-from pendula.errors import notice
+from pendula.errors import InputError, notice
 from pendula.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def command(
     source: Source,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The recording.")],
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="The recording, unless SOURCE names one.")] = None,
     match: Annotated[list[str] | None, option("--match", "COLUMN=FORMULA", "What it measures. May repeat.")] = None,
     free: Annotated[list[str] | None, option("--free", "NAME,...", "The values to fit, besides the start.")] = None,
     time_column: Annotated[str | None, option("--time-column", "COLUMN", "Else the one that says so.")] = None,
@@ -33,6 +33,7 @@ def command(
     from pendula.files.figure import FIGURE_KINDS
     from pendula.files.output import check_output
     from pendula.files.sources import save_experiment
+    from pendula.files.whereabouts import recording_at
     from pendula.fitting.fit import fit
     from pendula.recordings.reading import read_recording
 
@@ -40,8 +41,10 @@ def command(
         check_output(output, (".toml", *FIGURE_KINDS))
     flags = {"match": match or None, "free": ",".join(free) if free else None, "time_column": time_column}
     experiment = _experiment(source, assignments or [], flags | {"rate": rate, "begin": begin, "end": end, "run": run})
+    if not (file or experiment.fit.data):
+        raise InputError("Name the recording after the source, as in: pendula fit pendulum swing.csv")
     with progress_bar("Fitting") as progress:
-        recording = read_recording(file)
+        recording = read_recording(file) if file else recording_at(Path(experiment.fit.data))
         notice(*recording.notices)
         found = fit(experiment, recording, progress)
     notice(*found.notices)
@@ -50,7 +53,11 @@ def command(
         print(json.dumps(found.summary() | {"uncertainty": known}))
     else:
         _report(found)
-    if output:
+    if output and output.suffix.lower() in FIGURE_KINDS:
+        from pendula.players.figures import save_fit
+
+        save_fit(output, found.experiment, found.traces, found.origin)
+    elif output:
         save_experiment(output, found.experiment)
 
 
@@ -76,8 +83,7 @@ def _without(assignments: list[str], names: list[str]) -> list[str]:
 
 def _report(found: "Fit") -> None:
     rows = [
-        (name, f"{value}{unit and ' '}{unit} ({error})" if error.isalpha() else f"{value} ± {error} {unit}")
-        for name, value, error, unit in found.table()
+        (name, error if error.isalpha() else f"{value} ± {error} {unit}") for name, value, error, unit in found.table()
     ]
     start = ", ".join(f"{name} = {value:.6g}" for name, value in found.start.items())
     rows.append(("start", f"{start}, at t = {found.origin:.10g} s"))

@@ -8,6 +8,7 @@ import numpy as np
 from pendula.simulation.run import Array
 
 FIXED = 0.3  # the largest relative uncertainty of a combination that is worth naming
+STEEPEST = 5  # a higher power shows that a sum would be nearer the truth
 NEAR = 0.01  # a power or a factor this near a half or a whole is taken to be that
 
 
@@ -39,7 +40,7 @@ def combinations(names: Sequence[str], values: Array, root: Array, yardsticks: A
             continue
         is_positive = (values[order] > 1e-3 * sizes[order]).all()
         powers = factors[order] * values[order] / values[index] if is_positive else factors[order]
-        if is_positive and (_is_tidy(powers) or not _is_tidy(factors[order])):
+        if is_positive and np.abs(powers).max() < STEEPEST and (_is_tidy(powers) or not _is_tidy(factors[order])):
             value = float(np.prod(values[order] ** (powers := _tidied(powers))))
             found.append(Combination(_product(terms, powers), value, value * deviation / values[index]))
         else:

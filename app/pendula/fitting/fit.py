@@ -9,13 +9,15 @@ import numpy as np
 from pendula.algebra.angles import principal
 from pendula.algebra.graph import stacked
 from pendula.analysis.shooting import Knot
-from pendula.errors import InputError, listed
+from pendula.errors import InputError
+from pendula.fitting import verdict
 from pendula.fitting.combinations import Combination, combinations
-from pendula.fitting.measurement import Measurement, Trace
+from pendula.fitting.measurement import Measurement, Trace, unit_of
 from pendula.fitting.model import Model, Samples
 from pendula.fitting.search import Found, Search
 from pendula.fitting.uncertainty import uncertainty_of
-from pendula.fitting.verdict import PoorFit, check_fit, remarks
+from pendula.fitting.verdict import PoorFit
+from pendula.kernels.threads import one_blas_thread
 from pendula.progress import Progress
 from pendula.recordings.recording import Recording
 from pendula.simulation.experiment import Experiment
@@ -101,47 +103,31 @@ def fit(experiment: Experiment, recording: Recording, progress: Progress = lambd
         raise InputError(
             f"That is {count:,} points to fit, and the limit is {MOST_POINTS:,}. Cut it with --from and --to."
         )
+    verdict.check_units(measurement.channels)
     model = Model(measurement, TOLERANCE, gauge.tick)
     if count < 2 * (len(model.names) + len(model.shooting.flow.variables)):
         raise InputError(f"{count} points are too few. A fit needs two for each free name and each start value.")
     search = Search(model, np.array([name in experiment.fit.values for name in model.names], bool), gauge.stage)
     try:
-        found = search.best()
-        check_fit(found.traces, measurement.origin)
-        known = uncertainty_of(model, found.samples, found.path, found.terms, search.pace)
+        with one_blas_thread():
+            found = search.best()
+            verdict.check_fit(found.traces, measurement.origin)
+            known = uncertainty_of(model, found.samples, found.path, found.terms, search.pace)
     except Diverged as error:
         raise PoorFit(f"The model cannot follow the recording, so there is no result. {error}") from None
 
-    is_loose, numbers = ~(known.deviations < known.yardsticks), found.path.values
-    order = [name for name in dict.fromkeys(experiment.fit.free) if name in model.names]
-    values, deviations = (
-        {name: float(each[model.names.index(name)]) for name in order}
-        for each in (numbers, np.where(is_loose, math.inf, known.deviations))
-    )
-    loose = np.compress(is_loose, model.names).tolist()
+    numbers, errors = found.path.values, known.deviations(found.path.values, model.lows, model.highs)
+    order = {name: model.names.index(name) for name in experiment.fit.free if name in model.names}
+    values, deviations = ({name: float(each[index]) for name, index in order.items()} for each in (numbers, errors))
+    loose = np.compress(is_loose := np.isinf(errors), model.names).tolist()
     fixed = combinations(loose, numbers[is_loose], known.root[is_loose], known.yardsticks[is_loose])
     fitted = _fitted(measurement, model, found, values, deviations)
-    notices = [
-        *remarks(found.traces, measurement.origin),
-        *_on_values(model, values, deviations, fixed),
-        *_on_chaos(Measurement(fitted, recording), found),
-    ]
-    units = {name: experiment.declared[name].unit if name in experiment.declared else "" for name in order}
-    return Fit(
-        fitted, values, deviations, units | _own_units(model, found), fixed, found.traces, measurement.origin, notices
-    )
-
-
-def _own_units(model: Model, found: Found) -> dict[str, str]:
-    """An offset has its column's."""
-    model.set(found.path.values)
-    slopes = model.observe(model.shoot(found.path.knots[0], found.samples.times[:5]))[1][..., ::-1]
-    return {
-        name: channel.unit
-        for index, name in enumerate(reversed(model.own))
-        for column, channel in enumerate(model.channels)
-        if (np.abs(slopes[:, column, index]) == 1).all()
-    }
+    notices = verdict.on_residuals(found.traces, measurement.origin) + verdict.on_loose(loose, fixed)
+    notices += verdict.on_limits(model.names, numbers, errors, model.lows, model.highs)
+    if (count := len(found.path.knots)) > 1:
+        notices += verdict.on_chaos(measurement.of(fitted), found.traces, count, are_joined=found.terms.joins > 0)
+    units = {name: unit_of(experiment, model.channels, name) for name in order}
+    return Fit(fitted, values, deviations, units, fixed, found.traces, measurement.origin, notices)
 
 
 def _fitted(
@@ -176,40 +162,3 @@ def _unwound(model: Model, found: Found) -> Knot:
     unwound = shooting.knot(knot, np.where(is_wound, principal(unknowns), unknowns))
     before, after = (model.misfit(model.shoot(each, first.times), first.values)[0] for each in (knot, unwound))
     return unwound if (np.abs(after - before) < 1e-6 * model.spreads).all() else knot
-
-
-def _on_values(
-    model: Model, values: dict[str, float], deviations: dict[str, float], fixed: list[Combination]
-) -> list[str]:
-    found = []
-    if loose := [name for name, each in deviations.items() if each == math.inf]:
-        but = f" It fixes {listed([each.text for each in fixed])}." if fixed else ""
-        advice = "Measure some of them another way, and free only the rest." if fixed else ""
-        found.append(f"The recording cannot fix {listed(loose)}.{but} {advice}".strip())
-    for name, *limits in zip(model.names, model.lows, model.highs, strict=True):
-        for limit in limits:
-            if abs(values[name] - limit) < 0.02 * deviations[name] < math.inf:
-                found.append(f"{name} is at its limit of {limit:g}, beyond which it would not be physical.")
-    return found
-
-
-def _on_chaos(fitted: Measurement, found: Found) -> list[str]:
-    """Whether the fitted experiment, run without a break, is the path that was fitted."""
-    if len(found.path.knots) == 1:
-        return []
-    partings = [
-        time
-        for own, unbroken in zip(found.traces, fitted.traces(), strict=True)
-        for time in own.channel.times[
-            ~(np.abs(own.residuals - unbroken.residuals) < own.rms + 0.01 * own.channel.spread)
-        ][:1]
-    ]
-    if not partings:
-        return []
-    stretches = f"{len(found.path.knots)} stretches" + (
-        " that join" if found.terms.joins else ", each with its own start"
-    )
-    return [
-        f"The motion is chaotic, so one run from the fitted start follows the recording only until "
-        f"t = {fitted.origin + min(partings):.3g} s. The fit and its residuals are of {stretches}."
-    ]

@@ -10,6 +10,7 @@ import numpy as np
 from pendula.analysis.shooting import Knot, Shot
 from pendula.fitting import signals
 from pendula.fitting.model import UNFELT, Model, Samples
+from pendula.fitting.motion import Motion
 from pendula.simulation.faults import Diverged
 from pendula.simulation.run import Array
 
@@ -22,7 +23,7 @@ class Guess(NamedTuple):
     start: Knot
     values: Array
     scales: Array  # a large change in each value
-    motion: float  # how far the state moves, as a share of its sizes
+    motion: Motion
 
 
 class Guesses:
@@ -49,11 +50,13 @@ class Guesses:
     def _beginnings(self) -> Iterator[tuple[Knot, Array, signals.Mask]]:
         model, random, nothing = self._model, np.random.default_rng(0), np.zeros_like(self._is_set)
         start, values = model.shooting.start, model.given
+        yield start, values, self._is_set
         with suppress(Diverged):
             values = self._in_step(start, values)
-        yield start, values, self._is_set
+        if values is not model.given:
+            yield start, values, self._is_set
         for attempt in count(1):
-            base = (values, model.given)[attempt % 2]
+            base = values if attempt % 3 == 2 else model.given
             changed = base * np.exp(random.normal(0, min(0.35, 0.15 * attempt), len(values)))
             signs = -1 if attempt == 2 else random.choice([-1, 1], len(values)) if attempt % 2 == 0 else 1
             unknowns = start.state[model.shooting.places]
@@ -79,12 +82,12 @@ class Guesses:
         """With the least change to its positive parameters that gives the model the recording's pace."""
 
         def lag(values: Array) -> float:
-            shot = self._trial(start, values, 40 * max(self._pace, self._model.shooting.experiment.scales.time))
-            times, columns = shot.states[:, 0], np.nan_to_num(self._model.observe(shot)[0]).T
-            paces = [
-                signals.pace(times, each, one.turn) for each, one in zip(columns, self._model.channels, strict=True)
-            ]
-            return float(np.log(max(min(paces), 1e-300) / self._pace))
+            pace = self._model.shooting.experiment.scales.time
+            for _ in range(2):  # the first tells how long a trial should be
+                shot = self._trial(start, values, 30 * pace)
+                pairs = zip(np.nan_to_num(self._model.observe(shot)[0]).T, self._model.channels, strict=True)
+                pace = min(signals.pace(shot.states[:, 0], each, channel.turn) for each, channel in pairs)
+            return float(np.log(pace / self._pace))
 
         places = np.flatnonzero(~self._model.is_own & (values > 0) & (self._model.highs == np.inf))
         if not len(places) or abs(behind := lag(values)) < np.log(OUT_OF_STEP):
@@ -109,10 +112,8 @@ class Guesses:
         telling = np.divide(1, felt, np.ones_like(felt), where=is_felt)
         is_sized = (values != 0) & ~model.is_own
         scales = np.where(is_sized, np.maximum(np.abs(values), 0.01 * telling * (model.may_vanish & is_felt)), telling)
-        at_once = Shot(shot.states, np.broadcast_to(np.eye(*shot.slopes.shape[1:]), shot.slopes.shape))
-        by_state = np.linalg.norm(model.effects(at_once)[:, : model.size] * model.shooting.sizes, axis=1)
-        motion = 1 / by_state[by_state > UNFELT].min(initial=np.inf) or 1.0
-        return Guess(start, np.where(values == model.lows, values + 1e-3 * scales, values), scales, float(motion))
+        values = np.where(values == model.lows, values + 1e-3 * scales, values)
+        return Guess(start, values, scales, Motion(model, shot, values, scales))
 
     def _fitted_own(self, shot: Shot, values: Array, is_wanted: signals.Mask) -> Array:
         """So that each formula takes the recording's values as often as that does, in whatever order."""

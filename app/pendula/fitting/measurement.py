@@ -11,7 +11,7 @@ import numpy as np
 from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import ZERO, Node, evaluate, variable, walk
 from pendula.algebra.tokens import tokens_of
-from pendula.errors import InputError, quoted, unknown, within
+from pendula.errors import FormulaError, InputError, quoted, unknown, within
 from pendula.fitting import signals
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.drive import drive_period, is_driven
@@ -24,6 +24,7 @@ from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run
 
 FEWEST_POINTS, MOST_MATCHES = 8, 64
+LEAD = 0.1  # of a drive's period, for which the model may run before the first point
 
 
 class Channel(NamedTuple):
@@ -36,8 +37,12 @@ class Channel(NamedTuple):
     node: Node
     turn: float  # by how much a whole turn of an angle changes the formula, or 0
     is_wrapped: bool  # perhaps, so that whole turns between it and the model mean nothing
+    counts_turns: bool  # of an angle, so that the model must have made as many
     spread: float  # a large change in it
     is_presumed: bool  # to be in radians, or radians a second, since nothing says otherwise
+
+    def at(self, rows: slice | np.typing.NDArray[np.intp]) -> "Channel":
+        return self._replace(times=self.times[rows], values=self.values[rows])
 
     def residuals(self, model: Array, values: Array) -> Array:
         """Measured less modelled."""
@@ -87,6 +92,16 @@ def own_names(experiment: Experiment, names: Iterable[str]) -> list[str]:
     return [name for name in dict.fromkeys(names) if name in used and name not in taken]
 
 
+def unit_of(experiment: Experiment, channels: Iterable[Channel], name: str) -> str:
+    """Of a value. An offset of the measurement's own has its column's."""
+    if declared := experiment.declared.get(name):
+        return declared.unit
+    for channel in channels:
+        if (slope := gradient(channel.node, [variable(name)])[0]).op == "number" and abs(slope.value) == 1:
+            return "rad" if channel.is_angle else channel.unit
+    return ""
+
+
 class Measurement:
     """The experiment's [fit], checked against a recording. The recording's time is the model's plus `origin`."""
 
@@ -113,48 +128,50 @@ class Measurement:
             if len(each.times) < FEWEST_POINTS:
                 count = f"{len(each.times)} numbers to use, and a fit needs at least {FEWEST_POINTS}"
                 raise InputError(f"The column {quoted(each.name)} has {count}.")
-        self.origin, self._found = self._origin(found), found
-        self.channels = [self._channel(*each) for each in zip(found, formulas, nodes, strict=True)]
+        self._zero, self._first = min(each.first_time for each in found), min(float(each.times[0]) for each in found)
+        self._whole = [self._channel(*each) for each in zip(found, formulas, nodes, strict=True)]
+        self._set_clock()
 
     def of(self, experiment: Experiment) -> "Measurement":
         """A copy for an experiment that differs only in its values, without going through the rows again."""
         other = copy(self)
         other.experiment = experiment
         other.values = {name: float(experiment.fit.values.get(name, 1.0)) for name in self.own}
-        other.origin = other._origin(self._found)
-        other.channels = [each._replace(times=each.times + (self.origin - other.origin)) for each in self.channels]
+        other._set_clock()
         return other
 
     def thinned(self, count: int) -> "Measurement":
         """A copy with no more than so many points in a channel."""
         other = copy(self)
-        kept = [(each, signals.some(len(each.times), count)) for each in self.channels]
-        other.channels = [each._replace(times=each.times[rows], values=each.values[rows]) for each, rows in kept]
+        other._whole = [each.at(signals.some(len(each.times), count)) for each in self._whole]
+        other._set_clock()
         return other
 
     def _read(self, key: str, formula: str) -> Node:
         with within(f"match {key}"):
             try:
                 return derive(self.experiment.system).read(formula, [*self.experiment.numbers, *self.own])
-            except InputError as error:
-                if error.name:
+            except FormulaError as error:
+                if error.formula[error.span.start : error.span.stop].isidentifier():
                     error.args = (f"{error} A name of the measurement's own must be free, or be given a value.",)
                 raise
 
-    def _origin(self, found: list[Series]) -> float:
-        """A drive has its own clock, which starts with the recording. Cutting that must keep the drive's phase."""
-        system, first = self.experiment.system, min(float(each.times[0]) for each in found)
-        if not is_driven(system):
-            return first
-        zero, period = min(each.first_time for each in found), drive_period(system, self.experiment.parameters)
-        fixed = set(self.experiment.fit.free).isdisjoint(self._timing(period))
-        return zero + (period * math.floor((first - zero) / period) if period and fixed else 0.0)
+    def _set_clock(self) -> None:
+        """The model starts at the first point. But a drive keeps its phase, which is 0 at the recording's first row."""
+        self.origin, last = self._first, self._first + min(each.times[-FEWEST_POINTS:][0] for each in self._whole)
+        if self._zero < self._first and is_driven(self.experiment.system):
+            period = self._fixed_period()
+            later = self._zero + period * math.ceil((self._first - self._zero) / period - LEAD) if period else math.inf
+            self.origin = later if later <= last else self._zero
+        shifted = [each._replace(times=each.times + (self._first - self.origin)) for each in self._whole]
+        self.channels = [each.at(slice(np.searchsorted(each.times, 0), None)) for each in shifted]
 
-    def _timing(self, period: float | None) -> list[str]:
-        """The values that the drive's period depends on."""
+    def _fixed_period(self) -> float | None:
+        """The drive's, unless it is to be fitted."""
         system, values = self.experiment.system, self.experiment.parameters
-        free = [name for name in self.experiment.fit.free if name in values]
-        return [name for name in free if drive_period(system, {**values, name: 1.01 * values[name]}) != period]
+        nudged = {name: 1.01 * values[name] for name in self.experiment.fit.free if name in values}
+        period = drive_period(system, values)
+        return period if drive_period(system, {**values, **nudged}) == period else None
 
     def _channel(self, measured: Series, formula: str, node: Node) -> Channel:
         equations = derive(self.experiment.system)
@@ -176,9 +193,10 @@ class Measurement:
             raise InputError(f"The column {quoted(measured.name)} does not change, so it has no motion to fit.")
         is_wrapped = bool(turn) and signals.may_be_wrapped(measured.values, turn)
         is_plain = any(each.op == "number" and abs(each.value) == 1 for each in (*by_angle, *by_rate))
+        is_presumed = is_plain and not measured.written_unit and equations.system.is_lagrangian
         return Channel(
-            measured.name, formula, measured.unit, measured.times - self.origin, values, turn == math.tau, node,
-            turn, is_wrapped, spread, is_plain and not measured.written_unit and equations.system.is_lagrangian,
+            measured.name, formula, measured.unit, measured.times - self._first, values, turn == math.tau, node,
+            turn, is_wrapped, bool(by_angle) and not is_wrapped, spread, is_presumed,
         )  # fmt: skip
 
     def predicted(self, rows: Columns) -> list[Array]:

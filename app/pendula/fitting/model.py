@@ -66,12 +66,14 @@ class Model:
         self.lows, self.highs = np.array([each[:2] for each in limits]).reshape(-1, 2).T
         self.may_vanish = np.array([not each.is_positive for each in limits], bool)
         self.given = np.array([{**experiment.values, **self._own}[name] for name in self.names], float)
+        self.values = self.given  # as last set
         self.shooting = shooting = Shooting(experiment, parameters, tolerance)
+        shooting.wraps &= not any(each.counts_turns for each in self.channels)
         self.size, self.spreads = len(shooting.unknowns), np.array([each.spread for each in self.channels])
         self._observer = Observer(shooting, [each.node for each in self.channels], self.own)
 
     def set(self, values: Array) -> None:
-        named = dict(zip(self.names, values.tolist(), strict=True))
+        self.values, named = values, dict(zip(self.names, values.tolist(), strict=True))
         self._own |= {name: named[name] for name in self.own}
         try:
             self.shooting.vary(named)

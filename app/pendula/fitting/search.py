@@ -18,12 +18,13 @@ from pendula.fitting.verdict import POOR, misfit
 from pendula.simulation.faults import Diverged
 from pendula.simulation.run import Array
 
-MOST_GUESSES, TRACKS = 8, 6
+MOST_GUESSES, TRACKS = 10, 6
 OPENING, FEWEST_OPENING, OPENING_UNKNOWNS = 32, 12, 200  # the short stretches on which a guess is tried
 POINTS = 10  # in each, until the last steps use every point
 MOST_UNKNOWNS = 1500  # in all the knots
 MOST_GROWTH = 300.0  # of an error, along one stretch
 CLOSE = 0.03  # a misfit for which nothing else is tried
+AGREED = 1.15  # a ratio of misfits within which two guesses have come to the same
 # A gap as wide as the motion counts so many times a stretch that misses its points by their spread.
 LOOSE, FIRM, TIGHT, RIGID = (0.7, 1.5, 1.5, 3.0), 10.0, 1e3, 1e7
 
@@ -86,23 +87,29 @@ class Search:
         return found
 
     def _best_opening(self) -> Opening:
-        """Each guess that is not close gets a second try, with several tracks, from the best values so far."""
-        tried, fresh, fault = list[Opening](), list[float](), None
+        """Until one is close, or several guesses agree. The best so far gets a second try, with several tracks."""
+        fresh, again, fault = list[Opening](), dict[int, Opening](), None
         for index, guess in enumerate(self._guesses.first(MOST_GUESSES)):
             self._stage(0.6 * (1 - 0.6**index), 0.6 * (1 - 0.6 ** (index + 1)))
             try:
-                tried.append(self._opened(guess, guess.values, 1))
-                fresh.append(tried[-1].misfit)
-                if CLOSE < fresh[-1] < 1.2 * min(fresh):
-                    tried.append(self._opened(guess, tried[-1].path.values, TRACKS))
+                fresh.append(self._opened(guess, guess.values, 1))
+                misfits = np.array([each.misfit for each in fresh])
+                least = min(each.misfit for each in (*fresh, *again.values()))
+                if least < CLOSE or (misfits < AGREED * least).sum() > (1 if least < POOR / 2 else 2):
+                    break
+                untried = [i for i in np.argsort(misfits).tolist()[:2] if index and i not in again]
+                for i in untried[:1]:
+                    again[i] = self._opened(fresh[i].guess, fresh[i].path.values, TRACKS)
+                    least = min(least, again[i].misfit)
+                if least < CLOSE or (index > 2 and least > 2 * POOR):
+                    break
             except Diverged as error:
                 fault = fault or error
-            least = min((each.misfit for each in tried), default=math.inf)
-            if least < CLOSE or sum(each < 1.02 * least for each in fresh) == 2 + (least > POOR):
-                break
-        if fault and not tried:
+        if fault and not fresh:
             raise fault
-        return next(each for each in tried if each.misfit <= 1.02 * least)  # a mirror image is no better
+        tried = [*fresh, *again.values()]
+        least = min(each.misfit for each in tried)
+        return next(each for each in tried if each.misfit <= 1.05 * least)  # a mirror image is no better
 
     def _opened(self, guess: Guess, values: Array, tracks: int) -> Opening:
         """In stretches so short that no guess is out of phase by their end."""
@@ -113,16 +120,14 @@ class Search:
                 knots = tracked(model, samples, path.knots[0], self._ends, self._terms(guess, joins), tracks)
                 path = Path(knots, path.values)
             terms = self._tuned(self._terms(guess, joins), samples, path)
-            terms = terms._replace(pull=0.05, guess=guess.values, widest_gap=guess.motion / 2)
+            terms = terms._replace(pull=0.05, guess=guess.values, widest_gap=0.5)
             path = Stretches(model, samples, path, terms).solved(1e-2, 8 if joins < FIRM else 20)
         return Opening(self._found(path, terms, self._ends[-1]).misfit, path, guess)
 
     def _terms(self, guess: Guess, joins: float) -> Terms:
         """While nothing is known of the noise."""
         spreads = self._model.spreads
-        return Terms(
-            1 / (spreads * np.sqrt(self._counts)), joins / guess.motion, 3 * spreads, guess.scales, guess.motion
-        )
+        return Terms(1 / (spreads * np.sqrt(self._counts)), joins, 3 * spreads, guess.scales, guess.motion)
 
     def _tuned(self, terms: Terms, samples: Samples, path: Path) -> Terms:
         """To a path's residuals: a noisier channel counts less, and a point far beyond the noise hardly at all."""
@@ -137,8 +142,8 @@ class Search:
         terms = self._tuned(self._terms(guess, joins), self._few, path)
         return Stretches(self._model, self._few, path, terms).solved(tolerance, 30)
 
-    def _merged(self, path: Path, widest_gap: float, most_growth: float = MOST_GROWTH) -> Path:
-        return merged(self._model, path, self._end, widest_gap, most_growth)
+    def _merged(self, guess: Guess, path: Path, widest_gap: float, most_growth: float = MOST_GROWTH) -> Path:
+        return merged(self._model, path, self._end, widest_gap * guess.motion(path.values), most_growth)
 
     def _extended(self, opening: Opening, tracks: int) -> Path:
         """To the end of the recording."""
@@ -147,7 +152,7 @@ class Search:
             model.set(values)
             ends, terms = self._spaced(knots[-1].time, self._end), self._terms(guess, FIRM / 2)
             knots = knots[:-1] + tracked(model, self._few, knots[-1], ends, terms, tracks, is_known=True)
-        path = self._merged(Path(knots, values), 0.2 * guess.motion, 10)
+        path = self._merged(guess, Path(knots, values), 0.2, 10)
         if len(path.knots) * model.size > MOST_UNKNOWNS:
             reach = path.knots[MOST_UNKNOWNS // model.size].time
             raise InputError(
@@ -161,13 +166,13 @@ class Search:
         guess, joins = opening.guess, FIRM
         loose = path = self._solved(guess, self._extended(opening, tracks), FIRM, 1e-3)
         while joins < TIGHT and len(path.knots) > 1:
-            path = self._solved(guess, self._merged(path, 0.1 * guess.motion), joins := 10 * joins, 1e-3)
-        joined = self._polished(guess, self._merged(path, 0.1 * guess.motion), TIGHT)
+            path = self._solved(guess, self._merged(guess, path, 0.1), joins := 10 * joins, 1e-3)
+        joined = self._polished(guess, self._merged(guess, path, 0.1), TIGHT)
         # In chaos the least flaw in a model leaves it no one path that stays near a long recording. Stretches that
         # are apart can hide a wrong model, though, so they are held to far more.
         if len(joined.path.knots) > 1 and opening.misfit < 2 * CLOSE < joined.misfit and self._is_chaotic(loose):
             with suppress(Diverged):
-                apart = self._polished(guess, self._merged(loose, math.inf, MOST_GROWTH / 10), 0.0)
+                apart = self._polished(guess, self._merged(guess, loose, math.inf, MOST_GROWTH / 10), 0.0)
                 if apart.misfit < min(2 * CLOSE, joined.misfit / 3):
                     return apart
         return joined
@@ -194,7 +199,7 @@ class Search:
             path = Stretches(model, samples, path, terms).solved(0.01 / count / len(traces), 25)
         found = self._found(path, terms)
         if joins and len(path.knots) > 1:
-            closed = Stretches(model, samples, path, terms._replace(joins=RIGID / guess.motion)).stepped(4)
+            closed = Stretches(model, samples, path, terms._replace(joins=RIGID)).stepped(4)
             found = min(self._found(closed, terms), found, key=lambda each: each.misfit + CLOSE * (each is found))
         return found
 

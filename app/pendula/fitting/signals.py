@@ -47,7 +47,7 @@ def pace(times: Array, values: Array, turn: float = 0.0) -> float:
     even = np.interp(grid, times, values)
     wave = np.exp(1j * math.tau / turn * even) if turn else even
     likeness = correlate(wave - wave.mean(), wave - wave.mean(), method="fft")[len(grid) - 1 :].real
-    # From the first lag, since noise is like itself only at 0. The slighter fall tells of brief flicks in a slow motion.
+    # From the first lag, since noise is like itself only at 0. The slighter fall shows flicks in a slow motion.
     lags = [(0.5 + np.argmax(likeness[1:] < share * likeness[1])) / math.acos(share) for share in (0.5, 0.85)]
     return float(math.pi / 2 * min(lags) * (grid[1] - grid[0]))
 

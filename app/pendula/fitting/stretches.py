@@ -10,6 +10,7 @@ import numpy as np
 from pendula.analysis.shooting import Gap, Knot, Shot
 from pendula.fitting import signals
 from pendula.fitting.model import Model, Path, Samples
+from pendula.fitting.motion import Motion
 from pendula.simulation.faults import Diverged
 from pendula.simulation.run import Array
 
@@ -21,10 +22,10 @@ class Terms(NamedTuple):
     """How much each kind of miss counts."""
 
     weights: Array  # of each channel's residuals
-    joins: float  # of the gaps between stretches
+    joins: float  # of the gaps between stretches, as shares of the motion
     reaches: Array  # for each channel, the residual beyond which a point counts less and less
     scales: Array  # a large change in each free value
-    motion: float  # how far the state moves, as a share of its sizes
+    motion: Motion
     pull: float = 0.0  # of the free values towards `guess`
     guess: Array = np.zeros(0)
     widest_gap: float = math.inf  # beyond which a gap counts less and less
@@ -105,13 +106,15 @@ class Stretches:
             if last > first:
                 triangle = np.linalg.qr(table[first:last].reshape(-1, width), mode="r")
                 block[: len(triangle), [*self.columns(index), -1]] = triangle
+        motion, by_motion = terms.motion(path.values), terms.motion.slopes(path.values) * terms.scales
         for index, gap in enumerate(found.gaps):
             blocks.append(block := np.zeros((len(gap.miss), self.count + 1)))
             known = gap.by_shot.shape[1]  # the measurement's own values move no gap
             for place, slopes in ((index, gap.by_shot), (index + 1, gap.by_knot)):
                 block[:, self.columns(place)[:known]] += slopes * self.sizes[:known]
-            block[:, -1], shares = softened(gap.miss, terms.widest_gap)
-            block[:, :-1] *= shares[:, None]
+            block[:, self.knot_count : -1] -= np.outer(gap.miss, by_motion)
+            block[:, -1], shares = softened(gap.miss / motion, terms.widest_gap)
+            block[:, :-1] *= shares[:, None] / motion
             block *= terms.joins
         if terms.pull:
             away = (path.values - terms.guess) / terms.scales  # it counts by its logarithm, so it pins no poor guess

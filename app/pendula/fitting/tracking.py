@@ -14,7 +14,7 @@ from pendula.fitting.stretches import Terms, softened
 from pendula.simulation.faults import Diverged
 from pendula.simulation.run import Array
 
-MOST_STEPS, MOST_HALVINGS = 10, 3
+MOST_STEPS = 10
 ENOUGH = 2e-3  # the fall in the sum of squares that is not worth a step. A stretch that misses wholly has about 1.
 LEAP = 0.7  # what it costs a track to start afresh
 
@@ -41,7 +41,8 @@ def tracked(
 
     Each follows from the one before as closely as `terms` joins them. `is_known` says that the first is about right.
     """
-    random, size, motion = np.random.default_rng(0), model.size, terms.motion
+    random, size, motion = np.random.default_rng(0), model.size, terms.motion(model.values)
+    terms = terms._replace(joins=terms.joins / motion)
     is_free = ~model.is_fixed(first)
     tracks = [_Track(0.0, None, first, (0.1 * motion if is_known else 30 * motion) ** 2 * np.diag(is_free + 1e-20))]
     for end in ends:
@@ -84,20 +85,22 @@ def _advanced(model: Model, track: _Track, points: Samples, end: float, terms: T
             rows = slopes[..., : model.size] * model.shooting.sizes * (shares * terms.weights)[..., None]
             rows, misses = rows.reshape(-1, model.size), (misses * terms.weights).ravel()
             squares, slope, knowledge = squares + misses @ misses, slope + misses @ rows, prior + rows.T @ rows
-        return _Trial(float(squares), slope, knowledge, change, shot)
+        return _Trial(float(squares), slope, np.asarray(knowledge), change, shot)
 
     def better(than: _Trial, step: Array) -> _Trial | None:
-        for halvings in range(MOST_HALVINGS):
+        """A long step is right for a start far off. Otherwise it would leap from the track."""
+        usual = 1 / max(1.0, float(np.abs(step).max()))
+        for share in [1.0] * (usual < 0.2 and not track.past) + [usual, usual / 3, usual / 9]:
             with suppress(Diverged):
-                if (found := trial(than.change + step / 3**halvings)).squares < than.squares:
+                if (found := trial(than.change + share * step)).squares < than.squares:
                     return found
         return None
 
     best = trial(np.zeros(model.size))
     for count in range(MOST_STEPS):
-        step = -np.linalg.solve(best.knowledge, best.slope)
+        step = np.asarray(-np.linalg.solve(best.knowledge, best.slope), float)
         is_worth_it = -step @ best.slope > (ENOUGH if count else ENOUGH / 100)
-        if not (is_worth_it and (found := better(best, step / max(1.0, np.abs(step).max())))):
+        if not (is_worth_it and (found := better(best, step))):
             break
         best = found
     transition = model.transition(best.shot)

@@ -12,6 +12,7 @@ from pendula.simulation.run import Array
 
 FLOOR = 1e-4  # deviations for a change of its own size: all that is known of a value which the data cannot fix
 BINS, FEWEST_BINS = 4, 400  # in the pace of the motion, and in all
+DRAWS = 100_000
 LONGEST_MEMORY = 48  # bins
 BLOCK = 100  # bins that share a variance. Each one's own would be too small just where it steers the fit.
 
@@ -20,9 +21,15 @@ class Uncertainty(NamedTuple):
     root: Array  # the covariance of the free values is this times its transpose, which would lose its small parts
     yardsticks: Array  # an uncertainty larger than this says nothing about a value
 
-    @property
-    def deviations(self) -> Array:
-        return np.asarray(np.linalg.norm(self.root, axis=1))
+    def deviations(self, values: Array, lows: Array, highs: Array) -> Array:
+        """inf where the data say nothing. Frictions near 0 cannot offset each other, so their limits narrow them."""
+        found = np.linalg.norm(self.root, axis=1)
+        is_fixed = found < self.yardsticks
+        if (is_fixed & (np.minimum(values - lows, highs - values) < 2 * found)).sum() > 1:
+            errors = np.random.default_rng(0).normal(size=(DRAWS, len(values))) @ self.root.T
+            is_possible = ((lows <= values + errors) & (values + errors <= highs))[:, is_fixed].all(axis=1)
+            found = np.sqrt(np.mean(errors[is_possible] ** 2, axis=0)) if is_possible.sum() > 50 else found
+        return np.where(is_fixed, found, np.inf)
 
 
 def uncertainty_of(model: Model, samples: Samples, path: Path, terms: Terms, pace: float) -> Uncertainty:
@@ -71,7 +78,7 @@ def _scores(samples: Samples, residuals: Array, influences: Array, pace: float, 
     width = max(1, min(int(pace / BINS / np.median(np.diff(times))), len(times) // FEWEST_BINS))
     edges = np.arange(0, len(times), width)
     counts, sums, weights = (np.add.reduceat(each, edges) for each in (is_known.astype(float), residuals, influences))
-    innovations, reaches = np.zeros(counts.shape), np.zeros(weights.shape)
+    innovations, reaches = np.zeros(counts.shape), np.zeros_like(weights)
     for channel, is_filled in enumerate(counts.T > 0):
         means = sums[is_filled, channel] / counts[is_filled, channel]
         whitening = _autoregression(means)
@@ -81,9 +88,9 @@ def _scores(samples: Samples, residuals: Array, influences: Array, pace: float, 
     for rows in np.array_split(np.arange(len(edges)), max(1, len(edges) // BLOCK)):
         shares = np.sqrt(np.maximum((counts[rows] > 0).sum(axis=0), 1))
         root = np.linalg.qr(innovations[rows] / shares, mode="r")  # of the channels' covariance about then
-        scores.append((root @ reaches[rows]).reshape(-1, reaches.shape[-1]))
-    filled = np.count_nonzero(counts)
-    return np.vstack(scores) * math.sqrt(filled / max(filled - fitted, 1))
+        scores.append((root @ reaches[rows]).reshape(-1, influences.shape[-1]))
+    filled = int(np.count_nonzero(counts))
+    return np.asarray(np.vstack(scores) * math.sqrt(filled / max(filled - fitted, 1)))
 
 
 def _autoregression(values: Array) -> Array:

@@ -7,7 +7,8 @@ import numpy as np
 
 from pendula.errors import InputError, PendulaError, listed, quoted
 from pendula.fitting import signals
-from pendula.fitting.measurement import Trace
+from pendula.fitting.combinations import Combination
+from pendula.fitting.measurement import Channel, Measurement, Trace
 from pendula.simulation.run import Array
 
 POOR = 0.25  # of a column's spread, for the part of the residuals that is not noise
@@ -28,6 +29,22 @@ def misfit(columns: Sequence[tuple[Array, float]]) -> float:
     return float(max(*systematic, min(whole) * (min(whole) > UNEXPLAINED)))
 
 
+def _degrees_or_radians(channel: Channel) -> InputError:
+    key = f"{channel.name} ({'deg' if channel.is_angle else 'deg/s'})"
+    return InputError(
+        f"The column {quoted(channel.name)} does not say whether it is in degrees or radians, and as radians the "
+        f'model cannot follow it. If it is in degrees, match it as "{key}={channel.formula}".'
+    )
+
+
+def check_units(channels: Sequence[Channel]) -> None:
+    """Before any search: as radians, some angles would spin by a good part of a turn from one row to the next."""
+    for each in channels:
+        is_doubtful = each.is_presumed and each.is_angle and not each.is_wrapped
+        if is_doubtful and np.quantile(np.abs(np.diff(each.values)), 0.8) > math.pi / 2:
+            raise _degrees_or_radians(each)
+
+
 def check_fit(traces: Sequence[Trace], origin: float) -> None:
     """Raises PoorFit, or an InputError if the cause may be a unit that the recording does not give."""
     traces = [each for each in traces if len(each.kept)]
@@ -37,11 +54,7 @@ def check_fit(traces: Sequence[Trace], origin: float) -> None:
     channel, rms = worst.channel, worst.rms
     for each in (trace.channel for trace in traces):
         if each.is_presumed and np.ptp(each.values) > (math.tau if each.is_angle else 60):
-            unit, formula = ("deg" if each.is_angle else "deg/s"), each.formula
-            raise InputError(
-                f"The column {quoted(each.name)} does not say whether it is in degrees or radians, and as radians "
-                f'the model cannot follow it. If it is in degrees, match it as "{each.name} ({unit})={formula}".'
-            )
+            raise _degrees_or_radians(each)
     time = origin + channel.times[np.nanargmax(np.where(worst.is_wild, 0, np.abs(worst.residuals)))]
     raise PoorFit(
         f"The fit is poor, so there is no result. The best path misses {quoted(channel.name)} by "
@@ -51,7 +64,7 @@ def check_fit(traces: Sequence[Trace], origin: float) -> None:
     )
 
 
-def remarks(traces: Sequence[Trace], origin: float) -> list[str]:
+def on_residuals(traces: Sequence[Trace], origin: float) -> list[str]:
     found = []
     if presumed := [quoted(each.channel.name) for each in traces if each.channel.is_presumed]:
         found.append(f"The recording gives no unit for {listed(presumed)}. The fit is for radians, as matched.")
@@ -69,3 +82,34 @@ def remarks(traces: Sequence[Trace], origin: float) -> list[str]:
             "uncertainties allow for that, but not for a force that the model lacks."
         )
     return found
+
+
+def on_loose(names: Sequence[str], fixed: Sequence[Combination]) -> list[str]:
+    if not fixed:
+        return [f"The recording cannot fix {listed(names)}."] * bool(names)
+    texts = [each.text for each in fixed]
+    which = listed(texts) if sum(map(len, texts)) < 60 else f"{len(texts)} combinations of them, near these values"
+    return [f"The recording cannot fix {listed(names)}, but only {which}. Measure some another way, and free the rest."]
+
+
+def on_limits(names: Sequence[str], values: Array, deviations: Array, lows: Array, highs: Array) -> list[str]:
+    return [
+        f"{name} is at its limit of {limit:g}, beyond which it would not be physical."
+        for name, value, deviation, *limits in zip(names, values, deviations, lows, highs, strict=True)
+        for limit in limits
+        if abs(value - limit) < 0.02 * deviation < math.inf
+    ]
+
+
+def on_chaos(fitted: Measurement, traces: Sequence[Trace], stretches: int, are_joined: bool) -> list[str]:
+    """Whether the fitted experiment, run without a break, is the path that was fitted."""
+    partings = list[float]()
+    for own, unbroken in zip(traces, fitted.traces(), strict=True):
+        is_near = np.abs(own.residuals - unbroken.residuals) < own.rms + 0.01 * own.channel.spread
+        partings += own.channel.times[~is_near][:1].tolist()
+    kind = " that join" if are_joined else ", each with its own start"
+    return [
+        f"The motion is chaotic, so one run from the fitted start follows the recording only until t = "
+        f"{fitted.origin + time:.4g} s. The fit and its residuals are of {stretches} stretches{kind}."
+        for time in sorted(partings)[:1]
+    ]

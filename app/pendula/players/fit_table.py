@@ -4,10 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pendula.algebra.calculus import gradient
-from pendula.algebra.graph import variable
 from pendula.fitting.fit import rounded
-from pendula.fitting.measurement import Channel
+from pendula.fitting.measurement import Channel, unit_of
 from pendula.render.map_colours import in_degrees
 from pendula.render.text import one_line
 from pendula.simulation.experiment import Experiment
@@ -31,20 +29,12 @@ def spaced(unit: str) -> str:
     return unit if unit in ("°", "") else f" {unit}"
 
 
-def own_unit(channels: Sequence[Channel], name: str) -> str:
-    """An offset has its column's."""
-    for channel in channels:
-        if (slope := gradient(channel.node, [variable(name)])[0]).op == "number" and abs(slope.value) == 1:
-            return "rad" if channel.is_angle else channel.unit
-    return ""
-
-
 def result_rows(experiment: Experiment, channels: Sequence[Channel]) -> list[Result]:
     rows, values = [], {**experiment.fit.values, **experiment.values}
     for name, deviation in experiment.fit.uncertainty.items():
         if isinstance(value := values.get(name), int | float):  # a file may have been edited
             declared = experiment.declared.get(name)
-            factor, unit = in_degrees(declared.unit if declared else own_unit(channels, name))
+            factor, unit = in_degrees(unit_of(experiment, channels, name))
             number, doubt = rounded(factor * value, factor * deviation)
             label = one_line((declared and declared.label) or name)
             rows.append(Result(label, number * (deviation < math.inf), doubt, one_line(unit)))

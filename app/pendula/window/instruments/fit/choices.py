@@ -7,9 +7,8 @@ from PyQt6.QtWidgets import QCheckBox, QGridLayout, QVBoxLayout, QWidget
 
 from pendula.algebra.graph import variable, walk
 from pendula.errors import InputError
-from pendula.fitting.measurement import Measurement
+from pendula.fitting.measurement import Measurement, unit_of
 from pendula.mechanics.values import Number
-from pendula.players.fit_table import own_unit
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import plain_label, without_mnemonics
 from pendula.window.widgets.fields import NumberField
@@ -44,7 +43,7 @@ class Choices(QWidget):
             grid.addWidget(box, index // IN_A_ROW, 1 + index % IN_A_ROW)
         for name, value in measurement.values.items():
             spread = max(each.spread for each in measurement.channels if variable(name) in walk([each.node]))
-            unit = own_unit(measurement.channels, name)
+            unit = unit_of(measurement.experiment, measurement.channels, name)
             reach = max(abs(value) / 2, spread) if unit or not value else abs(value)
             ends = value - reach, value + reach
             field = self.fields[name] = NumberField(Number(name, value, HELP, unit=unit, slider=ends))

@@ -1,0 +1,78 @@
+"""`pendula fit`, on the made-up phone's file."""
+
+import json
+import shutil
+
+import pytest
+
+import pendula
+from support.paths import DATA, ROOT
+
+LENGTH, BIAS = 0.742, 0.014  # as in docs/make_phone.py
+FIT = ("fit", "pendulum", "phone.csv", "--match", "2=theta_dot + bias", "--from", 3, "--to", 12)
+
+
+@pytest.fixture(autouse=True)
+def phone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "examples" / "phone.csv", tmp_path)
+
+
+def test_json_is_plain_with_null_for_what_is_undetermined(cli):
+    outcome = cli(*FIT, "--free", "l,b", "--free", "m,bias", "--json")
+    found = json.loads(outcome.stdout, parse_constant=pytest.fail)
+    assert [*found["values"]] == [*found["uncertainty"]] == ["l", "b", "m", "bias"]
+    assert (found["undetermined"], found["uncertainty"]["m"], found["units"]["bias"]) == (["m"], None, "rad/s")
+    assert (found["values"]["l"], found["values"]["bias"]) == pytest.approx((LENGTH, BIAS), abs=2e-3)
+    assert found["rms"] == pytest.approx([0.012], rel=0.1)
+    assert "cannot fix m" in outcome.stderr
+
+
+def test_set_reaches_the_model_and_the_measurement(cli):
+    found = json.loads(cli(*FIT, "--free", "l,b", "--set", "g=4.905", "--set", "bias=0,014", "--json").stdout)
+    assert found["values"]["l"] == pytest.approx(LENGTH / 2, rel=1e-3)
+    assert found["rms"] == pytest.approx([0.012], rel=0.1)
+    assert "Unknown value 'bais'" in cli(*FIT, "--free", "l,bias", "--set", "bais=1").stderr
+
+
+@pytest.mark.parametrize("output", ["fit.toml", "fit.svg"])
+def test_what_it_writes_is_fitted_again_without_flags(cli, output):
+    first = json.loads(cli(*FIT, "--free", "l,b,bias", "-o", output, "--json").stdout)
+    lab = pendula.load(output)
+    assert (lab.values["l"], lab.settings["fit"]["uncertainty"]) == (first["values"]["l"], first["uncertainty"])
+    assert json.loads(cli("fit", output, "--json").stdout)["values"] == pytest.approx(first["values"], rel=1e-2)
+    assert lab.set(l=1).settings["fit"]["uncertainty"] == {}
+
+
+def test_a_poor_fit_writes_and_prints_nothing(cli, tmp_path):
+    outcome = cli(*FIT, "--free", "bias", "-o", "fit.toml")
+    assert (outcome.code, outcome.stdout, (tmp_path / "fit.toml").exists()) == (1, "", False)
+    assert "fit is poor" in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["pendulum"], "Name the recording"),
+        (["pendulum", "phone.csv"], "'Gyroscope x'"),
+        (["pendulum", "gone.csv", "--match", "2=theta"], "gone.csv"),
+        (["pendulum", "phone.csv", "--match", "Gyroscope w=theta"], "Did you mean"),
+        (["pendulum", "phone.csv", "--match", "2=theta", "-o", "phone.csv"], "must end in"),
+        (["pendulum", "phone.csv", "--match", "2=theta", "--rate", "0"], "greater than 0"),
+    ],
+)
+def test_bad_input(cli, arguments, message):
+    outcome = cli("fit", *arguments)
+    assert (outcome.code, message in outcome.stderr) == (2, True)
+
+
+def test_the_stored_sample_of_a_fit_opens_whole():
+    lab = pendula.load(DATA / "formats" / "1-fit.toml")
+    stored = lab.settings["fit"]
+    assert (stored["match"], stored["begin"], [*stored["uncertainty"]]) == (
+        ("2=theta_dot + bias",),
+        3,
+        [*stored["free"]],
+    )
+    assert (lab.values["l"], stored["values"]["bias"]) == pytest.approx((LENGTH, BIAS), abs=1e-3)
+    assert (ROOT / "examples" / "phone.csv").samefile(stored["data"])
