@@ -44,6 +44,13 @@ def test_what_it_writes_is_fitted_again_without_flags(cli, output):
     assert lab.set(l=1).settings["fit"]["uncertainty"] == {}
 
 
+def test_a_file_keeps_what_is_fixed_of_undetermined_names(cli):
+    cli(*FIT, "--free", "l,g,b,bias", "-o", "fit.toml")
+    stored = pendula.load("fit.toml").settings["fit"]
+    assert stored["combinations"] == pytest.approx({"g/l": 9.81 / LENGTH}, rel=1e-3)
+    assert stored["uncertainty"]["g/l"] < 0.01 < 1e300 < stored["uncertainty"]["l"]
+
+
 def test_a_poor_fit_writes_and_prints_nothing(cli, tmp_path):
     outcome = cli(*FIT, "--free", "bias", "-o", "fit.toml")
     assert (outcome.code, outcome.stdout, (tmp_path / "fit.toml").exists()) == (1, "", False)

@@ -90,7 +90,7 @@ class Lab:
 
     @property
     def settings(self) -> Mapping[str, Mapping[str, Any]]:
-        """The tables "run", "map", "view", "section" and "bifurcation"."""
+        """The tables "run", "map", "view", "section", "bifurcation" and "fit"."""
         return MappingProxyType({name: MappingProxyType(self._experiment.table(name)) for name in SETTINGS})
 
     def set(self, /, **values: object) -> Lab:

@@ -18,6 +18,7 @@ from pendula.fitting.search import Found, Search
 from pendula.fitting.uncertainty import uncertainty_of
 from pendula.fitting.verdict import PoorFit
 from pendula.kernels.threads import one_blas_thread
+from pendula.mechanics.values import Values
 from pendula.progress import Progress
 from pendula.recordings.recording import Recording
 from pendula.simulation.experiment import Experiment
@@ -121,7 +122,7 @@ def fit(experiment: Experiment, recording: Recording, progress: Progress = lambd
     values, deviations = ({name: float(each[index]) for name, index in order.items()} for each in (numbers, errors))
     loose = np.compress(is_loose := np.isinf(errors), model.names).tolist()
     fixed = combinations(loose, numbers[is_loose], known.root[is_loose], known.yardsticks[is_loose])
-    fitted = _fitted(measurement, model, found, values, deviations)
+    fitted = _fitted(measurement, model, found, values, deviations, fixed)
     notices = verdict.on_residuals(found.traces, measurement.origin) + verdict.on_loose(loose, fixed)
     notices += verdict.on_limits(model.names, numbers, errors, model.lows, model.highs)
     if (count := len(found.path.knots)) > 1:
@@ -131,7 +132,7 @@ def fit(experiment: Experiment, recording: Recording, progress: Progress = lambd
 
 
 def _fitted(
-    measurement: Measurement, model: Model, found: Found, values: dict[str, float], deviations: dict[str, float]
+    measurement: Measurement, model: Model, found: Found, values: Values, deviations: Values, fixed: list[Combination]
 ) -> Experiment:
     model.set(found.path.values)
     shooting, knot = model.shooting, _unwound(model, found)
@@ -142,7 +143,8 @@ def _fitted(
     results = {
         "data": str(recording.path.absolute()) if recording.path else "",
         "values": measurement.values | {name: values[name] for name in model.own},
-        "uncertainty": deviations,
+        "combinations": {each.text: each.value for each in fixed},
+        "uncertainty": {**deviations, **{each.text: each.uncertainty for each in fixed}},
         "rms": {each.channel.name: each.rms for each in found.traces},
         "checksum": recording.checksum,
     }

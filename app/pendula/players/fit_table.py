@@ -30,11 +30,12 @@ def spaced(unit: str) -> str:
 
 
 def result_rows(experiment: Experiment, channels: Sequence[Channel]) -> list[Result]:
-    rows, values = [], {**experiment.fit.values, **experiment.values}
+    rows, values = [], {**experiment.fit.combinations, **experiment.fit.values, **experiment.values}
     for name, deviation in experiment.fit.uncertainty.items():
         if isinstance(value := values.get(name), int | float):  # a file may have been edited
             declared = experiment.declared.get(name)
             factor, unit = in_degrees(unit_of(experiment, channels, name))
+            unit = "(SI)" if name in experiment.fit.combinations else unit
             number, doubt = rounded(factor * value, factor * deviation)
             label = one_line((declared and declared.label) or name)
             rows.append(Result(label, number * (deviation < math.inf), doubt, one_line(unit)))

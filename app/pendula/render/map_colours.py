@@ -46,6 +46,8 @@ def ruler(label: str, unit: str, low: float, high: float, count: int = 6) -> Rul
     factor, unit = in_degrees(unit)
     low, high = low * factor, high * factor
     step = round_step(high - low, count)
+    if math.floor(high / step) - math.ceil(low / step) < 1:  # one tick alone shows no scale
+        step = round_step(high - low, 2 * count)
     if unit == "°" and 20 < step < 500:
         step = next((each for each in (30, 45, 90, 180, 360) if (high - low) / each <= count + 0.5), step)
     first = math.ceil(low / step - 1e-6)

@@ -307,12 +307,14 @@ class FitSettings:
     end: float | None = setting(OptionalNumber, None, "The last", unit="s")
     run: str = setting(Text, "", "Which run, if the recording has several")
     values: Values = setting(Named, {}, "The measurement's own values, such as an offset. Each is 1 if left out")
-    uncertainty: Values = setting(Named, {}, "Of each free name, from the last fit; inf if undetermined", endless=True)
+    combinations: Values = setting(Named, {}, "Of undetermined names, which the last fit did fix, such as g/l")
+    uncertainty: Values = setting(Named, {}, "Of each of those and each free name; inf if undetermined", endless=True)
     rms: Values = setting(Named, {}, "Of each matched column's residuals, from the last fit")
     checksum: str = setting(Text, "", "Of the recording that the last fit used")
 
 
-FIT_RESULTS: Values = {"uncertainty": {}, "rms": {}, "checksum": ""}  # which any change of the fit's terms empties
+# Any change of a fit's terms empties these.
+FIT_RESULTS: Values = {"combinations": {}, "uncertainty": {}, "rms": {}, "checksum": ""}
 
 # These tables are stored only once they have been used.
 DIAGRAMS: dict[str, type[Any]] = {"section": SectionSettings, "bifurcation": BifurcationSettings, "fit": FitSettings}

@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QProgressBar, QSizePolicy, QVBoxLayout, QWidget
 
 from pendula.errors import InputError, gathered_notices
 from pendula.files.figure import FIGURE_KINDS
-from pendula.fitting.fit import Fit, fit, rounded
+from pendula.fitting.fit import Fit, fit
 from pendula.fitting.measurement import Trace
 from pendula.players.figures import save_fit
 from pendula.players.fit_plots import shown, trace_plots
@@ -73,7 +73,7 @@ class FittingPage(QWidget):
         self.controls = [self._chosen, self._actions]
 
     def _fit_of(self, overlay: Overlay) -> Fit | None:
-        """The one that gave these very values, with the notices and combinations that a file does not keep."""
+        """The one that gave these very values, with the notices that a file does not keep."""
         terms = overlay.experiment.fit, overlay.experiment.values
         found = (each for each in self._fits if (each.experiment.fit, each.experiment.values) == terms)
         return None if overlay.has_changed else next(found, None)
@@ -137,7 +137,6 @@ class FittingPage(QWidget):
                 for each in overlay.traces
             )
             return rows, [ASTRAY] * is_off if stored else [BY_HAND]
-        rows += [Result(text, *rounded(value, deviation), "(SI)") for text, value, deviation in found.combinations]
         return rows, [*map(in_the_window, found.notices)]
 
     def fit_or_cancel(self) -> None:
