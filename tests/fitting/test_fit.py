@@ -139,6 +139,11 @@ def test_any_scale_and_a_guess_far_off(length, guess):
     assert_true(found, l=length, b=B / tempo)
 
 
+def test_a_swing_that_is_fainter_than_the_noise():
+    t, (theta, _) = swing(L, B, [0.4, 0], 12, 200)
+    assert_true(fitted(noisy(np.random.default_rng(7), theta, 0.3), free="l", t=t, lab=LAB.set(b=B)), l=L)
+
+
 def test_a_small_swing():
     t, (theta, _) = swing(L, B, [0.01, 0], 12, 40)
     assert_true(fitted(noisy(np.random.default_rng(7), theta, 5e-4), t=t), l=L, b=B)

@@ -18,13 +18,12 @@ from pendula.fitting.verdict import POOR, misfit
 from pendula.simulation.faults import Diverged
 from pendula.simulation.run import Array
 
-MOST_GUESSES, TRACKS = 10, 6
+MOST_GUESSES, TRACKS = 16, 6
 OPENING, FEWEST_OPENING, OPENING_UNKNOWNS = 32, 12, 200  # the short stretches on which a guess is tried
 POINTS = 10  # in each, until the last steps use every point
 MOST_UNKNOWNS = 1500  # in all the knots
 MOST_GROWTH = 300.0  # of an error, along one stretch
 CLOSE = 0.03  # a misfit for which nothing else is tried
-AGREED = 1.15  # a ratio of misfits within which two guesses have come to the same
 # A gap as wide as the motion counts so many times a stretch that misses its points by their spread.
 LOOSE, FIRM, TIGHT, RIGID = (0.7, 1.5, 1.5, 3.0), 10.0, 1e3, 1e7
 
@@ -95,11 +94,13 @@ class Search:
                 fresh.append(self._opened(guess, guess.values, 1))
                 misfits = np.array([each.misfit for each in fresh])
                 least = min(each.misfit for each in (*fresh, *again.values()))
-                if least < CLOSE or (misfits < AGREED * least).sum() > (1 if least < POOR / 2 else 2):
+                if least < CLOSE or _agree(misfits, least):
                     break
                 untried = [i for i in np.argsort(misfits).tolist()[:2] if index and i not in again]
                 for i in untried[:1]:
-                    again[i] = self._opened(fresh[i].guess, fresh[i].path.values, TRACKS)
+                    again[i] = self._opened(
+                        fresh[i].guess, (fresh[i].path if index % 2 else fresh[i].guess).values, TRACKS
+                    )
                     least = min(least, again[i].misfit)
                 if least < CLOSE or (index > 2 and least > 2 * POOR):
                     break
@@ -120,7 +121,7 @@ class Search:
                 knots = tracked(model, samples, path.knots[0], self._ends, self._terms(guess, joins), tracks)
                 path = Path(knots, path.values)
             terms = self._tuned(self._terms(guess, joins), samples, path)
-            terms = terms._replace(pull=0.05, guess=guess.values, widest_gap=0.5)
+            terms = terms._replace(pull=0.2, guess=guess.values, widest_gap=0.5)
             path = Stretches(model, samples, path, terms).solved(1e-2, 8 if joins < FIRM else 20)
         return Opening(self._found(path, terms, self._ends[-1]).misfit, path, guess)
 
@@ -212,6 +213,11 @@ class Search:
             for channel, each in zip(self._model.channels, columns, strict=True)
         ]
         return Found(path, Samples.of(self._model.channels, [~each.is_wild for each in traces]), terms, traces)
+
+
+def _agree(misfits: Array, least: float) -> bool:
+    """Whether guesses have come to the same. Wrong paths through chaos have large misfits that are all much alike."""
+    return bool((misfits < 1.15 * least).sum() > 1 if least < 3 * CLOSE else (misfits < 1.01 * least).sum() > 2)
 
 
 def _noise(channels: list[Channel], residuals: list[Array]) -> Array:

@@ -13,6 +13,7 @@ from pendula.simulation.run import Array
 
 POOR = 0.25  # of a column's spread, for the part of the residuals that is not noise
 UNEXPLAINED = 0.75  # the same for all of them, if that is so in every column
+BY_CHANCE = 100  # points' worth of variance. A model that explains more has found a motion, however deep in noise.
 
 
 class PoorFit(PendulaError):
@@ -26,7 +27,8 @@ def _shares(residuals: Array, spread: float) -> tuple[float, float]:
 def misfit(columns: Sequence[tuple[Array, float]]) -> float:
     """For residuals, each with its column's spread. It is above POOR for a poor fit, and small for mere noise."""
     systematic, whole = zip(*(_shares(*each) for each in columns), strict=True)
-    return float(max(*systematic, min(whole) * (min(whole) > UNEXPLAINED)))
+    explained = sum(len(each) * max(0, 1 - share**2) for (each, _), share in zip(columns, whole, strict=True))
+    return float(max(*systematic, min(whole) * (min(whole) > UNEXPLAINED and explained < BY_CHANCE)))
 
 
 def _degrees_or_radians(channel: Channel) -> InputError:
