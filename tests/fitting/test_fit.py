@@ -109,7 +109,8 @@ def test_gaps_and_uneven_times():
 
 
 def test_a_few_points_in_a_swing_or_less_than_one_swing():
-    assert_true(fitted(NOISY[::13], t=T[::13]), l=L, b=B)
+    with pytest.warns(PendulaWarning, match="a faster motion could"):
+        assert_true(fitted(NOISY[::16], t=T[::16]), l=L, b=B)
     assert_true(fitted(free="l", end=1.0, lab=LAB.set(b=B)), l=L)
 
 
@@ -142,6 +143,33 @@ def test_any_scale_and_a_guess_far_off(length, guess):
 def test_a_swing_that_is_fainter_than_the_noise():
     t, (theta, _) = swing(L, B, [0.4, 0], 12, 200)
     assert_true(fitted(noisy(np.random.default_rng(7), theta, 0.3), free="l", t=t, lab=LAB.set(b=B)), l=L)
+
+
+@pytest.mark.parametrize("size", [400, 40_000])
+def test_a_recording_far_larger_than_the_start(size):
+    system = {"lagrangian": "x_dot^2/2 - k*x^2/2", "dissipation": "b*x_dot^2/2 + mu*abs(x_dot)"}
+    lab = pendula.build(["x"], {"k": 30, "b": 0, "mu": 0, "x": 0.1}, **system)
+    x = size * noisy(np.random.default_rng(15), 2 + np.exp(-0.1 * T) * cos(5 * T), 0.02)
+    assert_true(fitted(x, "x0 + x", "k,b,x0", "x (px)", lab=lab), k=25.01, b=0.2, x0=2 * size)
+
+
+def test_a_sensor_that_clips():
+    rate = np.clip(noisy(np.random.default_rng(16), RATE, 0.02), -3, 3)
+    with pytest.warns(PendulaWarning, match=f"clips. Those {np.sum(abs(rate) == 3)} points"):
+        assert_true(fitted(rate, "theta_dot", name="w (rad/s)"), l=L, b=B)
+
+
+def test_two_frictions_at_zero_are_each_known_to_be_small():
+    t, (theta, _) = swing(L, -1e-3, START, 12, 40)
+    found = fitted(noisy(np.random.default_rng(17), theta, 0.01), free="l,b,c", t=t)
+    assert (found["values"]["b"], found["values"]["c"]) == (0, 0)
+    assert max(found["uncertainty"].values()) < 1e-3
+
+
+def test_a_scale_that_only_a_slight_nonlinearity_shows_is_undetermined():
+    t, (theta, _) = swing(L, 0, [0.1, 0], 20, 50)
+    found = fitted(noisy(np.random.default_rng(18), theta, 1e-3), "s*theta", "l,s", t=t, lab=LAB.set(b=0))
+    assert found["undetermined"] == ["s"]
 
 
 def test_a_small_swing():

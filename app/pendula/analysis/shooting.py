@@ -18,7 +18,7 @@ from pendula.algebra.translate import translate
 from pendula.errors import InputError
 from pendula.kernels.methods import ADAPTIVE
 from pendula.kernels.stepper import Stepper
-from pendula.kernels.trajectory import TrajectoryKernel
+from pendula.kernels.trajectory import TrajectoryKernel, size_name
 from pendula.mechanics.equations import EXPECTED_ENERGY, TIME
 from pendula.mechanics.flow import flow_of
 from pendula.mechanics.freedom import sizes_of
@@ -176,7 +176,9 @@ class Shooting:
         stepper.restore(state)
         stepper.project()
         stepper[EXPECTED_ENERGY.name] = 0.0
-        stepper[EXPECTED_ENERGY.name] = stepper.energy_error()
+        stepper[EXPECTED_ENERGY.name] = energy = stepper.energy_error()
+        size = size_name(EXPECTED_ENERGY.name)  # a knot may have far more energy than the experiment's start
+        stepper[size] = max(stepper[size], 1e-6 * abs(energy))
         for each, place in zip(self.unknowns, self.places, strict=True):
             stepper[each.name] = knot.state[place]
 

@@ -118,12 +118,15 @@ def fit(experiment: Experiment, recording: Recording, progress: Progress = lambd
         raise PoorFit(f"The model cannot follow the recording, so there is no result. {error}") from None
 
     numbers, errors = found.path.values, known.deviations(found.path.values, model.lows, model.highs)
+    for limits in (model.lows, model.highs):  # the search stays just inside them
+        numbers = np.where(np.abs(numbers - limits) < 1e-6 * np.nan_to_num(errors, posinf=0), limits, numbers)
     order = {name: model.names.index(name) for name in experiment.fit.free if name in model.names}
     values, deviations = ({name: float(each[index]) for name, index in order.items()} for each in (numbers, errors))
     loose = np.compress(is_loose := np.isinf(errors), model.names).tolist()
     fixed = combinations(loose, numbers[is_loose], known.root[is_loose], known.yardsticks[is_loose])
     fitted = _fitted(measurement, model, found, values, deviations, fixed)
     notices = verdict.on_residuals(found.traces, measurement.origin) + verdict.on_loose(loose, fixed)
+    notices += verdict.on_sampling(found.traces, search.pace)
     notices += verdict.on_limits(model.names, numbers, errors, model.lows, model.highs)
     if (count := len(found.path.knots)) > 1:
         notices += verdict.on_chaos(measurement.of(fitted), found.traces, count, are_joined=found.terms.joins > 0)

@@ -16,6 +16,7 @@ from pendula.simulation.run import Array
 
 TRIAL_ROWS = 400
 QUANTILES = np.linspace(0.05, 0.95, 10)
+FAR_LARGER = 3.0
 OUT_OF_STEP = 1.6  # a ratio of paces that no difference of amplitude explains
 
 
@@ -49,7 +50,7 @@ class Guesses:
 
     def _beginnings(self) -> Iterator[tuple[Knot, Array, signals.Mask]]:
         model, random, nothing = self._model, np.random.default_rng(0), np.zeros_like(self._is_set)
-        start, values = model.shooting.start, model.given
+        start, values = self._enlarged(model.shooting.start), model.given
         yield start, values, self._is_set
         with suppress(Diverged):
             values = self._in_step(start, values)
@@ -64,6 +65,17 @@ class Guesses:
             moved = np.where(model.is_fixed(start), unknowns, unknowns * (0.3 if attempt % 3 == 1 else 1) + kick)
             values_now = np.where(model.is_own, signs * base, np.clip(changed, model.lows, model.highs))
             yield model.shooting.knot(start, moved), values_now, nothing
+
+    def _enlarged(self, start: Knot) -> Knot:
+        """With the unknowns' sizes, if the recording is far larger, as in pixels. Angles have a size of their own."""
+        model, shooting, system = self._model, self._model.shooting, self._model.shooting.experiment.system
+        if not (system.turning or system.chart):
+            with suppress(Diverged):
+                guess = self._completed(start, model.given, self._is_set)
+                if (motion := guess.motion(guess.values)) > FAR_LARGER:
+                    shooting.sizes *= motion
+                    return start if system.is_tied else shooting.knot(start, start.state[shooting.places] * motion)
+        return start
 
     def _trial(self, start: Knot, values: Array, length: float) -> Shot:
         """A start at rest is nudged, and a run that cannot go on is cut short."""

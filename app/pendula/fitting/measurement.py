@@ -40,6 +40,7 @@ class Channel(NamedTuple):
     counts_turns: bool  # of an angle, so that the model must have made as many
     spread: float  # a large change in it
     is_presumed: bool  # to be in radians, or radians a second, since nothing says otherwise
+    clipped: int  # how many points were left out for that
 
     def at(self, rows: slice | np.typing.NDArray[np.intp]) -> "Channel":
         return self._replace(times=self.times[rows], values=self.values[rows])
@@ -184,7 +185,8 @@ class Measurement:
         steady = [abs(each.value) if each.op == "number" else math.nan for each in by_angle]
         turn = math.tau * min(steady) if steady and not np.isnan(steady).any() else 0.0
 
-        values = measured.values
+        is_clipped = signals.is_clipped(measured.values)
+        times, values = measured.times[~is_clipped] - self._first, measured.values[~is_clipped]
         for each in [turn] if turn else [math.tau, 360.0] if by_angle else []:  # if it has a scale, either may do
             if signals.may_be_wrapped(values, each) and (turn or not signals.may_be_wrapped(values, 0.8 * each)):
                 values = signals.unwrapped(values, each)
@@ -195,8 +197,8 @@ class Measurement:
         is_plain = any(each.op == "number" and abs(each.value) == 1 for each in (*by_angle, *by_rate))
         is_presumed = is_plain and not measured.written_unit and equations.system.is_lagrangian
         return Channel(
-            measured.name, formula, measured.unit, measured.times - self._first, values, turn == math.tau, node,
-            turn, is_wrapped, bool(by_angle) and not is_wrapped, spread, is_presumed,
+            measured.name, formula, measured.unit, times, values, turn == math.tau, node,
+            turn, is_wrapped, bool(by_angle) and not is_wrapped, spread, is_presumed, int(is_clipped.sum()),
         )  # fmt: skip
 
     def predicted(self, rows: Columns) -> list[Array]:

@@ -26,6 +26,17 @@ def is_spike(values: Array) -> Mask:
     return np.asarray(np.abs(values - smooth) > smooth.std() / 2 + 3 * np.quantile(np.abs(np.diff(smooth)), 0.9))
 
 
+def is_clipped(values: Array) -> Mask:
+    """On a flat top or bottom that it comes to again and again. Coarse counts would be nearly as flat below it."""
+    found = np.zeros(len(values), bool)
+    levels, counts = np.unique(values, return_counts=True)
+    for end, inner in ((0, slice(1, 4)), (-1, slice(-4, -1))) if len(levels) > 8 else ():
+        is_there = values == levels[end]
+        if counts[end] > max(8, 4 * counts[inner].max()) and np.count_nonzero(np.diff(is_there)) > 2:
+            found |= is_there
+    return found
+
+
 def may_be_wrapped(values: Array, turn: float) -> bool:
     return bool(np.ptp(np.quantile(values, [0.02, 0.98])) <= 1.02 * turn)
 

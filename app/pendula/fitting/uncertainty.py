@@ -25,10 +25,13 @@ class Uncertainty(NamedTuple):
         """inf where the data say nothing. Frictions near 0 cannot offset each other, so their limits narrow them."""
         found = np.linalg.norm(self.root, axis=1)
         is_fixed = found < self.yardsticks
-        if (is_fixed & (np.minimum(values - lows, highs - values) < 2 * found)).sum() > 1:
+        if (is_near := is_fixed & (np.minimum(values - lows, highs - values) < 2 * found)).sum() > 1:
             errors = np.random.default_rng(0).normal(size=(DRAWS, len(values))) @ self.root.T
             is_possible = ((lows <= values + errors) & (values + errors <= highs))[:, is_fixed].all(axis=1)
-            found = np.sqrt(np.mean(errors[is_possible] ** 2, axis=0)) if is_possible.sum() > 50 else found
+            if is_possible.sum() > 50:
+                found = np.sqrt(np.mean(errors[is_possible] ** 2, axis=0))
+            else:  # the limits leave next to no room, so each is as sure as if the others were known
+                found[is_near] = 1 / np.linalg.norm(np.linalg.pinv(self.root[is_near]), axis=0)
         return np.where(is_fixed, found, np.inf)
 
 
@@ -53,7 +56,9 @@ def uncertainty_of(model: Model, samples: Samples, path: Path, terms: Terms, pac
     scores = _scores(samples, found.residuals, influences, pace, fitted)
     unknown = np.diag(FLOOR * problem.unit / strengths**2)
     root = terms.scales[:, None] * (axes.T @ np.transpose(np.linalg.qr(np.vstack([scores, unknown]), mode="r")))
-    return Uncertainty(root, yardsticks)
+    # A measurement's scale shows through the square of the amplitude, so a wide range for it would be very lopsided.
+    is_scale = model.is_own & (np.abs(terms.motion.slopes(values) * values) > 0.5)
+    return Uncertainty(root, np.where(is_scale, np.abs(values) / 8, yardsticks))
 
 
 def _yardsticks(model: Model, samples: Samples, path: Path, terms: Terms, pace: float) -> Array:

@@ -62,15 +62,23 @@ def check_fit(traces: Sequence[Trace], origin: float) -> None:
         f"The fit is poor, so there is no result. The best path misses {quoted(channel.name)} by "
         f"{f'{rms:.3g} {channel.unit}'.strip()} RMS, which is {rms / channel.spread:.0%} of its spread, and most near "
         f"t = {time:.4g} s. Check what each column measures and its unit, free what the model has wrong, such as "
-        "friction or an offset, or cut the recording to a stretch of free motion."
+        "friction or an offset, give better guesses, turn off any controller, or cut the recording to its free motion."
     )
 
 
 def on_residuals(traces: Sequence[Trace], origin: float) -> list[str]:
     found = []
     if presumed := [quoted(each.channel.name) for each in traces if each.channel.is_presumed]:
-        found.append(f"The recording gives no unit for {listed(presumed)}. The fit is for radians, as matched.")
+        found.append(
+            f"The recording gives no unit for {listed(presumed)}, so this fit holds only if that is radians. "
+            "For degrees, put (deg) or (deg/s) after the column's name."
+        )
     for trace in traces:
+        if clipped := trace.channel.clipped:
+            name = quoted(trace.channel.name)
+            found.append(
+                f"{name} is flat at its extremes, as when a sensor clips. Those {clipped:,} points were left out."
+            )
         if len(times := origin + trace.channel.times[trace.is_wild]):
             where = f"at t = {times[0]:.4g} s" if len(times) == 1 else f"from t = {times[0]:.4g} to {times[-1]:.4g} s"
             count = f"{len(times):,} of its {len(trace.is_wild):,} points"
@@ -84,6 +92,11 @@ def on_residuals(traces: Sequence[Trace], origin: float) -> list[str]:
             "uncertainties allow for that, but not for a force that the model lacks."
         )
     return found
+
+
+def on_sampling(traces: Sequence[Trace], pace: float) -> list[str]:
+    is_coarse = pace < 1.2 * min(np.median(np.diff(each.channel.times)) for each in traces)
+    return ["There are only a few points in each swing, and a faster motion could give the same."] * bool(is_coarse)
 
 
 def on_loose(names: Sequence[str], fixed: Sequence[Combination]) -> list[str]:
