@@ -32,7 +32,7 @@ def swing():
             found = last_line(*command, PENDULA_CACHE=cache)
             report(f"time, {label}", f"{time.perf_counter() - begun:.1f} s", "10 s")
     lab = pendula.load("double-pendulum", **real_swings.PUBLISHED | found["values"] | found["start"])
-    unseen = lab.fit(MEASURED / "swing_18deg.csv", real_swings.MATCH, [], end=10)["lab"]
+    unseen = lab.set(**real_swings.UNSEEN_START)
     for file, each, target in (("swing_67deg.csv", lab, "0.5°"), ("swing_18deg.csv", unseen, "0.85°")):
         misses = real_swings.misses(each, file)
         report(f"RMS on {file}", f"{np.sqrt(np.mean(misses**2)):.3f}°, by arm {misses.round(3)}", target)

@@ -29,7 +29,7 @@ def test_a_double_pendulum_from_guesses_30_percent_off(number):
     assert np.sqrt(np.mean(misses**2)) < 0.5
     for name, value in found["values"].items():
         assert abs(value - real_swings.PUBLISHED[name]) < 2 * found["uncertainty"][name]
-    unseen = found["lab"].fit(MEASURED / "swing_18deg.csv", real_swings.MATCH, [])["lab"]
+    unseen = found["lab"].set(**real_swings.UNSEEN_START)
     assert np.sqrt(np.mean(real_swings.misses(unseen, "swing_18deg.csv") ** 2)) < 0.85
 
 

@@ -11,6 +11,9 @@ PUBLISHED = {
 FREE = ["inertia1", "inertia2", "l1", "friction1", "friction2"]
 MATCH = ["theta1 (rad)=theta1", "theta2 (rad)=theta2"]
 
+# Of swing_18deg.csv: its first row, and its authors' rates.
+UNSEEN_START = {"theta1": 0.016893, "theta2": 0.038269, "theta1_dot": 1.07645, "theta2_dot": 1.89469}
+
 
 def guesses(number):
     """With each free value 30% off. The number's bits say which are too low."""

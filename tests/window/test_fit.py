@@ -141,6 +141,9 @@ def test_a_run_and_a_rate_are_asked_for_and_the_recording_follows_the_scene(user
     pane.columns.entries["rate"].entered.emit("40")
     assert "--" not in said(caught_up(user))
     assert user.session.experiment.start["theta"] == pytest.approx(-0.5, abs=0.01)
+    user.window.documents.open_source("elastic-pendulum")
+    user.until(lambda: user.session.experiment.name == "elastic-pendulum" and user.session.experiment.fit.data)
+    assert (user.session.experiment.fit.rate, user.session.experiment.fit.run) == (40, "2")
 
 
 def test_the_command_opens_a_recording(tmp_path, monkeypatch):

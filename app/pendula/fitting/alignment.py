@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ SWING = 0.7  # radians
 OPENING = 5000  # rows, from which the pace of the motion is judged
 
 
-def attached(experiment: Experiment, recording: Recording) -> Experiment:
+def attached(experiment: Experiment, recording: Recording, **reading: Any) -> Experiment:
     """With this recording. The one that was fitted keeps the fit, and another with those columns keeps the matches."""
     fit, data = experiment.fit, str(recording.path)
     if fit.match and (fit.checksum == recording.checksum or (fit.data == data and not fit.checksum)):
@@ -32,7 +33,7 @@ def attached(experiment: Experiment, recording: Recording) -> Experiment:
         whole = {"data": data, "begin": None, "end": None, "run": "", **FIT_RESULTS}
         experiment = with_matches(experiment.changed(fit=whole), matches)
     else:
-        experiment = suggested(replace(experiment, fit=FitSettings(data=data)), recording)
+        experiment = suggested(replace(experiment, fit=FitSettings(data=data, **reading)), recording)
     return aligned(experiment, recording)
 
 

@@ -121,8 +121,7 @@ class Measurement:
             if name not in (*experiment.values, *self.own):
                 raise unknown("free name", name, [*(n for n in experiment.axis_names if n not in experiment.start)])
 
-        reading = {name: getattr(settings, name) for name in ("time_column", "rate", "begin", "end", "run")}
-        found = series(recording, keys, **reading)
+        found = series(recording, keys, **settings.reading)
         for index, each in enumerate(found):
             if each.name in [other.name for other in found[:index]]:
                 raise InputError(f"the column {quoted(each.name)} is matched twice.", key="match")

@@ -312,6 +312,11 @@ class FitSettings:
     rms: Values = setting(Named, {}, "Of each matched column's residuals, from the last fit")
     checksum: str = setting(Text, "", "Of the recording that the last fit used")
 
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The settings that decide the rows and their times, whatever the model."""
+        return {name: getattr(self, name) for name in ("time_column", "rate", "begin", "end", "run")}
+
 
 # Any change of a fit's terms empties these.
 FIT_RESULTS: Values = {"combinations": {}, "uncertainty": {}, "rms": {}, "checksum": ""}

@@ -22,6 +22,7 @@ from pendula.simulation.document import parse
 from pendula.simulation.editing import rewritten, with_edits
 from pendula.simulation.experiment import Experiment, Origin
 from pendula.simulation.run import Columns
+from pendula.simulation.settings import FitSettings
 from pendula.simulation.text import as_toml
 from pendula.window.state.recordings import Recordings
 from pendula.window.state.recovery import Recovery, Work
@@ -118,7 +119,7 @@ class Documents(QObject):
         """A scene or a preset, in the present theme. While the Fit tab is open, its recording comes along."""
         if self.may_discard():
             experiment = open_source(source).changed(view={"theme": self.session.experiment.view.theme})
-            self.begin(experiment, self.session.experiment.fit.data * (self.session.instrument == "fit"))
+            self.begin(experiment, self.session.experiment.fit if self.session.instrument == "fit" else None)
 
     def open(self, path: Path | None = None) -> None:
         if not (path := path or ask_what_to_open(self.window)):
@@ -140,13 +141,13 @@ class Documents(QObject):
             QSettings().setValue("folder", name)
             self.open(Path(name))
 
-    def begin(self, experiment: Experiment, recording: str = "") -> None:
+    def begin(self, experiment: Experiment, fit: FitSettings | None = None) -> None:
         def opened() -> None:
             self._opened(experiment, experiment.view.instrument * _names_instrument(experiment))
             if experiment.origin.path:
                 add_recent(experiment.origin.path)
-            if recording:
-                self.recordings.open(Path(recording))
+            if fit and fit.data:
+                self.recordings.open(Path(fit.data), **fit.reading)
 
         self.session.open(experiment, opened, playing=not experiment.view.paused)
 

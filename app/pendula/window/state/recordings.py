@@ -1,8 +1,9 @@
 """Opening a recording on the scene that is open, and changing how it is read."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PyQt6.QtCore import QObject
 from PyQt6.QtWidgets import QWidget
@@ -30,7 +31,7 @@ class Recordings(QObject):
         self.window, self.session = window, session
         self._latest = object()  # only the last work that was asked for counts
 
-    def open(self, path: Path | None = None) -> None:
+    def open(self, path: Path | None = None, **reading: Any) -> None:
         from pendula.fitting.alignment import attached
         from pendula.recordings.reading import SUFFIXES
 
@@ -40,7 +41,7 @@ class Recordings(QObject):
             self.opened.emit()
 
         if path := path or ask_what_to_open(self.window, f"Recordings (*{' *'.join(SUFFIXES)})"):
-            self._work(f"Reading {path.name}", path.absolute(), attached, done)
+            self._work(f"Reading {path.name}", path.absolute(), partial(attached, **reading), done)
 
     def change(self, experiment: Experiment, step: Step) -> None:
         """Take an edit at once. `step` then completes it in a thread, and the two are undone together."""

@@ -18,6 +18,7 @@ from PyQt6.QtWidgets import (
 )
 
 from pendula.render.text import one_line
+from pendula.window.widgets.style import em
 
 
 def give_keys_back(widget: QWidget) -> None:
@@ -82,7 +83,8 @@ class Shelf(QScrollArea):
         page, parent = self.widget(), self.parentWidget()
         if not (page and parent):
             return QSize(0, 0)
-        height = page.heightForWidth(self.width()) if page.hasHeightForWidth() else page.sizeHint().height()
+        width = self.width() - em(1)  # as with a scroll bar, or one that once appeared would wrap the text and stay
+        height = page.heightForWidth(width) if page.hasHeightForWidth() else page.sizeHint().height()
         return QSize(0, min(height, round(self._share * parent.height())))
 
     def minimumSizeHint(self) -> QSize:

@@ -142,6 +142,8 @@ def short_exponent(number: str) -> str:
 def shown(value: float, unit: str, digits: int = 5) -> str:
     value = math.degrees(value) if unit == "rad" else value
     text = f"{value:.{digits}g}"
+    if (zeros := len(text) - len(text.lstrip("-0."))) > 3 and "e" not in text:  # which take the digits' room
+        text = f"{value:.{max(3, digits + 3 - zeros)}g}"
     # With an exponent there is room for fewer digits, and it is the exponent that must be seen.
     return short_exponent(f"{value:.{digits - 2}g}") if "e" in text else text
 
