@@ -1,7 +1,7 @@
 """`Lab.fit`: its arguments, as Python gives them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
 
 from pendula.api.checks import check_texts, names_of, path_of, without_arrays, wrong_type
@@ -21,8 +21,7 @@ def fitted(experiment: Experiment, data: Any, match: Any, free: Any, **settings:
         match = [f"{column}={formula or ''}" for column, formula in match.items()]
     elif not isinstance(match, str | list | tuple | None):
         raise wrong_type("match", match, "a dictionary of formulas by column")
-    if isinstance(free, set | Mapping) or type(free) is type({}.keys()):
-        free = sorted(free, key=str) if isinstance(free, set) else list(free)
+    free = list(free) if isinstance(free, Set | Mapping) else free
     settings["match"] = None if match is None else names_of("match", match)
     settings["free"] = None if free is None else ",".join(names_of("free", free))
     experiment = revised(experiment, fit=without_arrays(settings))

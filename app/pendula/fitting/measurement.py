@@ -40,7 +40,7 @@ class Channel(NamedTuple):
     counts_turns: bool  # of an angle, so that the model must have made as many
     spread: float  # a large change in it
     is_presumed: bool  # to be in radians, or radians a second, since nothing says otherwise
-    clipped: int  # how many points were left out for that
+    clipped: int  # how many points were left out, as the sensor seemed to clip
 
     def at(self, rows: slice | np.typing.NDArray[np.intp]) -> "Channel":
         return self._replace(times=self.times[rows], values=self.values[rows])
