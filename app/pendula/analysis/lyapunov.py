@@ -21,7 +21,7 @@ from pendula.mechanics.flow import flow_of
 from pendula.mechanics.rows import state_key
 from pendula.mechanics.system import System
 from pendula.mechanics.values import Number, Values
-from pendula.mechanics.variations import Variations
+from pendula.mechanics.variations import Variations, check_tangents
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.faults import diverged
 from pendula.simulation.run import END_TIME, STEPS_AT_ONCE, Array, Run
@@ -51,8 +51,7 @@ def _orthonormal(vectors: Array) -> tuple[Array, Array]:
 
 class Lyapunov:
     def __init__(self, experiment: Experiment) -> None:
-        if experiment.system.external:
-            raise InputError("A controller that is Python code has no tangent equations. Write it as a formula.")
+        check_tangents(experiment.system)
         now, scales = Run(experiment).now(), experiment.scales
         self._kernel = kernel = _kernel(experiment.system)
         self._stepper = Stepper(kernel, experiment.parameters, scales, ADAPTIVE, TOLERANCE, experiment.run.longest_step)

@@ -15,7 +15,6 @@ from pendula.algebra.calculus import jacobian
 from pendula.algebra.graph import Node, stacked, variable
 from pendula.algebra.magnitude import TYPICAL
 from pendula.algebra.translate import translate
-from pendula.errors import InputError
 from pendula.kernels.methods import ADAPTIVE
 from pendula.kernels.stepper import Stepper
 from pendula.kernels.trajectory import TrajectoryKernel, size_name
@@ -24,7 +23,7 @@ from pendula.mechanics.flow import flow_of
 from pendula.mechanics.freedom import sizes_of
 from pendula.mechanics.rows import state_key
 from pendula.mechanics.system import System
-from pendula.mechanics.variations import Variations
+from pendula.mechanics.variations import Variations, check_tangents
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.faults import Diverged, diverged
 from pendula.simulation.run import Array
@@ -78,8 +77,7 @@ class Shooting:
 
     def __init__(self, experiment: Experiment, parameters: Sequence[str] = (), tolerance: float = 1e-12) -> None:
         system, scales = experiment.system, experiment.scales
-        if system.external:
-            raise InputError("A controller that is Python code has no tangent equations. Write it as a formula.")
+        check_tangents(system)
         self.experiment, self.parameters = experiment.with_target_kept(), list(parameters)
         self.flow = flow = flow_of(system)
         held = {translate(name) for clock in system.sampled for name in clock.update}
@@ -138,10 +136,6 @@ class Shooting:
         state = like.state.copy()
         state[self.places], state[0] = unknowns, like.time if time is None else time
         return Knot(state, like.is_start)
-
-    def knot_at(self, row: Mapping[str, float]) -> Knot:
-        """From a row of a Run."""
-        return Knot(np.array([row[state_key(each)] for each in self.flow.state]))
 
     def shoot(self, knot: Knot, times: Array) -> Shot:
         """From the knot, once it is put back on any constraints, to ascending times. Raises Diverged."""

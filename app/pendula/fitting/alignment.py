@@ -8,7 +8,7 @@ import numpy as np
 
 from pendula.errors import InputError, PendulaError
 from pendula.fitting import signals
-from pendula.fitting.guesses import QUANTILES
+from pendula.fitting.guesses import QUANTILES, matched_quantiles
 from pendula.fitting.matches import matches_in, with_matches
 from pendula.fitting.measurement import Measurement
 from pendula.fitting.pose import Poses
@@ -16,7 +16,7 @@ from pendula.fitting.suggestions import suggested
 from pendula.recordings.recording import Recording
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.placing import placed
-from pendula.simulation.run import trial_run
+from pendula.simulation.run import Array, trial_run
 from pendula.simulation.settings import FIT_RESULTS, FitSettings
 
 SWING = 0.7  # radians
@@ -49,20 +49,17 @@ def aligned(experiment: Experiment, recording: Recording) -> Experiment:
 
 def _guessed(measurement: Measurement, names: list[str]) -> dict[str, float]:
     """So that the formulas, on a run of the model, take the recording's values as often as that does."""
-    from scipy.optimize import least_squares
-
     experiment, channels = measurement.experiment, measurement.channels
     rows = trial_run(trial := _gentle(experiment), 1e-8).sample(np.linspace(0, 60 * trial.scales.time, 600), 100_000)
     if len(rows["t"]) < len(QUANTILES):
         raise InputError("The model does not run.")
-    wanted = np.array([np.quantile(each.values, QUANTILES) for each in channels])
 
-    def misses(values: np.ndarray) -> np.ndarray:
+    def formulas(values: Array) -> Array:
         measurement.values |= zip(names, values.tolist(), strict=True)
-        found = np.quantile(np.nan_to_num(measurement.predicted(rows), posinf=0, neginf=0), QUANTILES, axis=1)
-        return np.asarray((found - wanted.T) / [each.spread for each in channels]).ravel()
+        return np.asarray(np.nan_to_num(measurement.predicted(rows), posinf=0, neginf=0))
 
-    misses(least_squares(misses, np.ones(len(names)), x_scale="jac", gtol=None, max_nfev=30).x)
+    columns, spreads = [each.values for each in channels], [each.spread for each in channels]
+    formulas(matched_quantiles(formulas, np.ones(len(names)), columns, spreads))
     return {name: float(f"{each:.4g}") if name in names else each for name, each in measurement.values.items()}
 
 

@@ -1,11 +1,12 @@
 """First guesses. A trial run of the model is made to look like the recording, in its pace, offsets and scales."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pendula.analysis.shooting import Knot, Shot
 from pendula.fitting import signals
@@ -128,23 +129,33 @@ class Guesses:
         return Guess(start, values, scales, Motion(model, shot, values, scales))
 
     def _fitted_own(self, shot: Shot, values: Array, is_wanted: signals.Mask) -> Array:
-        """So that each formula takes the recording's values as often as that does, in whatever order."""
-        from scipy.optimize import least_squares
-
         model, columns = self._model, self._samples.columns(self._samples.values)
         if not is_wanted.any():
             return values
         is_seen = np.array([len(each) > 0 for each in columns])
-        wanted = np.array([np.quantile(each, QUANTILES) for each in columns if len(each)]).T
 
         def placed(own: Array) -> Array:
             whole = values.copy()
             whole[is_wanted] = own
             return whole
 
-        def misses(own: Array) -> Array:
+        def formulas(own: Array) -> Array:
             model.set(placed(own))
-            found = np.quantile(np.nan_to_num(model.observe(shot)[0][:, is_seen]), QUANTILES, axis=0)
-            return np.asarray(((found - wanted) / model.spreads[is_seen]).ravel())
+            return np.asarray(np.nan_to_num(model.observe(shot)[0][:, is_seen]).T)
 
-        return placed(least_squares(misses, values[is_wanted], x_scale="jac", gtol=None, max_nfev=30).x)
+        seen = [each for each in columns if len(each)]
+        return placed(matched_quantiles(formulas, values[is_wanted], seen, model.spreads[is_seen]))
+
+
+def matched_quantiles(
+    formulas: Callable[[Array], Array], guess: Array, columns: Sequence[Array], spreads: ArrayLike
+) -> Array:
+    """The values with which each row of `formulas` takes its column's values as often as that does, in any order."""
+    from scipy.optimize import least_squares
+
+    wanted = np.array([np.quantile(each, QUANTILES) for each in columns]).T
+
+    def misses(values: Array) -> Array:
+        return np.asarray((np.quantile(formulas(values), QUANTILES, axis=1) - wanted) / spreads).ravel()
+
+    return np.asarray(least_squares(misses, guess, x_scale="jac", gtol=None, max_nfev=30).x)

@@ -4,8 +4,15 @@ from collections.abc import Sequence
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.graph import ZERO, Node, substitute, variable, where
+from pendula.errors import InputError
 from pendula.mechanics.equations import TIME, tangent_of
 from pendula.mechanics.flow import Flow
+from pendula.mechanics.system import System
+
+
+def check_tangents(system: System) -> None:
+    if system.external:
+        raise InputError("A controller that is Python code has no tangent equations. Write it as a formula.")
 
 
 class Variations:
