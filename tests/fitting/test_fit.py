@@ -1,6 +1,7 @@
 """Fits of made-up recordings, whose true values are known."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -221,6 +222,21 @@ def test_a_drive_keeps_its_phase_when_the_recording_is_cut():
     assert found["start_time"] == pytest.approx(5 * 3 * pi)
 
 
+@pytest.mark.parametrize(("w", "guess"), [(5, 3.5), (2.2, 1.6)], ids=["a faint line", "a line beside the resonance"])
+def test_a_drives_period_is_found_from_far_off(w, guess):
+    system = {"lagrangian": "x_dot^2/2 - k*x^2/2", "forces": {"x": "a*sin(2*pi*t/T) - b*x_dot"}}
+    lab = pendula.build(["x"], {"k": 5.5, "b": 0.2, "a": 0.7, "T": 2 * pi / guess}, **system)
+    t, (x, _) = solved(lambda t, y: [y[1], sin(w * t) - 0.1 * y[1] - 4 * y[0]], [0.5, 0], 60, 20)
+    found = fitted(noisy(np.random.default_rng(19), x, 0.01), "x", "k,b,a,T", "x", t, lab)
+    assert_true(found, k=4, b=0.1, a=1, T=2 * pi / w)
+
+
+def test_a_shaken_pivots_frequency_is_found_between_its_lines():
+    t, (theta, _) = solved(lambda t, y: [y[1], -(G - 360 * cos(60 * t)) * sin(y[0])], [2.8, 0], 6, 200)
+    lab = pendula.load("kapitza", a=0.08, w=78, l=1)
+    assert_true(fitted(noisy(np.random.default_rng(20), theta, 0.003), free="a,w", t=t, lab=lab), a=0.1, w=60)
+
+
 def test_a_long_chaotic_record_says_that_one_run_cannot_follow_it():
     truth, t, y = made_up.tumble(random := np.random.default_rng(12), time=45, rate=30)
     data = {"t": t, "a (rad)": noisy(random, y[0], 0.01), "b (rad)": noisy(random, y[1], 0.01)}
@@ -295,6 +311,25 @@ def test_degrees_without_a_unit_get_the_choice():
     assert_true(LAB.fit({"t": T, "y": np.degrees(NOISY)}, "y (deg)=theta", "l,b"), l=L, b=B)
     with pytest.warns(PendulaWarning, match="no unit for 'y'"):
         fitted(name="y")
+
+
+@pytest.mark.parametrize(
+    ("degrees", "formula", "unit"), [(2, "theta", "deg"), (2, "theta_dot", "deg/s"), (10, "theta", "deg")]
+)
+def test_a_small_swing_in_degrees_does_not_pass_for_a_large_one_in_radians(degrees, formula, unit):
+    t, state = swing(L, 0.01, [math.radians(degrees), 0], 12, 40)
+    column = np.degrees(state[int(formula == "theta_dot")])
+    with pytest.raises(InputError, match=rf'degrees or radians.*"y \({unit}\)={formula}"'):
+        fitted(noisy(np.random.default_rng(21), column, 0.02 * column.max()), formula, name="y", t=t)
+
+
+def test_where_degrees_fit_as_well_both_answers_are_given():
+    t, (theta, _) = swing(L, 0, [0.3, 0], 12, 40)
+    with pytest.warns(PendulaWarning, match="Degrees fit as well, and give l = ") as caught:
+        found = fitted(noisy(np.random.default_rng(22), theta, 0.01), free="l", name="y", t=t, lab=LAB.set(b=0))
+    assert_true(found, l=L)
+    other = float(re.search(r"l = (\d\.\d+)", str(caught[0].message))[1])
+    assert other == pytest.approx(L * (1 + 0.3**2 / 16) ** 2, rel=1e-3)  # a small swing with the same period
 
 
 @pytest.mark.parametrize(

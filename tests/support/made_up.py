@@ -19,7 +19,7 @@ class Record(NamedTuple):
     data: dict
     match: dict
     truth: dict  # of the free names
-    own: tuple = ()  # those of them that belong to the measurement, and get no guess
+    own: tuple = ()  # those of them that get no guess
 
     def fitted(self, random):
         """From guesses that are each 30% too high or too low, and the scene's own start."""
@@ -125,6 +125,22 @@ def driven(random):
     return Record(pendula.load("driven-pendulum"), data, {"angle": "theta"}, truth)
 
 
+def forced(random):
+    """A forced spring, with the drive's frequency and phase unknown"""
+    truth = {"k": 4, "b": random.uniform(0.08, 0.4), "w": 2 * 3 ** random.uniform(-1, 1)}
+    w, b, phase = truth["w"], truth["b"], random.uniform(-pi, pi)
+    t, y = solved(lambda t, y: [y[1], cos(w * t + phase) - b * y[1] - 4 * y[0]], [0.5, 0], 60, 20)
+    lab = pendula.build(
+        ["x"],
+        {"k": 1, "b": 1, "w": 1, "p": 0, "q": 1},
+        lagrangian="x_dot^2/2 - k*x^2/2",
+        dissipation="b*x_dot^2/2",
+        forces={"x": "p*cos(w*t) + q*sin(w*t)"},
+    )
+    truth |= {"p": cos(phase), "q": -sin(phase)}
+    return Record(lab, {"t": t, "x": noisy(random, y[0], 0.01)}, {"x": "x"}, truth, ("p", "q"))
+
+
 def lorenz(random):
     """Only x of Lorenz's attractor"""
     truth = {"sigma": 10, "rho": random.uniform(27, 35), "beta": 8 / 3}
@@ -149,7 +165,7 @@ def bounces(random):
 
 
 KINDS: list[Callable[..., Record]] = [
-    angle, gyroscope, on_a_rod, bounces, chaotic_angles, chaotic_tip, chaotic_gyroscope, driven, lorenz,
+    angle, gyroscope, on_a_rod, bounces, chaotic_angles, chaotic_tip, chaotic_gyroscope, driven, lorenz, forced,
 ]  # fmt: skip
 
 

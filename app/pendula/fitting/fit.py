@@ -10,7 +10,7 @@ from pendula.algebra.angles import principal
 from pendula.algebra.graph import stacked
 from pendula.analysis.shooting import Knot
 from pendula.errors import InputError
-from pendula.fitting import verdict
+from pendula.fitting import degrees, verdict
 from pendula.fitting.combinations import Combination, combinations
 from pendula.fitting.measurement import Measurement, Trace, unit_of
 from pendula.fitting.model import Model, Samples
@@ -104,14 +104,19 @@ def fit(experiment: Experiment, recording: Recording, progress: Progress = lambd
         raise InputError(
             f"That is {count:,} points to fit, and the limit is {MOST_POINTS:,}. Cut it with --from and --to."
         )
-    verdict.check_units(measurement.channels)
+    degrees.check_steps(measurement.channels)
     model = Model(measurement, TOLERANCE, gauge.tick)
     if count < 2 * (len(model.names) + len(model.shooting.flow.variables)):
         raise InputError(f"{count} points are too few. A fit needs two for each free name and each start value.")
-    search = Search(model, np.array([name in experiment.fit.values for name in model.names], bool), gauge.stage)
+    is_set = np.array([name in experiment.fit.values for name in model.names], bool)
+    search = Search(model, is_set, gauge.stage)
     try:
         with one_blas_thread():
-            found = search.best()
+            if any(each.is_presumed for each in model.channels):
+                other = Model(measurement.in_degrees(), TOLERANCE, gauge.tick)
+                found, rival = degrees.best_as_radians(search, Search(other, is_set, lambda begin, end: None))
+            else:
+                found, rival = search.best(), None
             verdict.check_fit(found.traces, measurement.origin)
             known = uncertainty_of(model, found.samples, found.path, found.terms, search.pace)
     except Diverged as error:
@@ -125,7 +130,11 @@ def fit(experiment: Experiment, recording: Recording, progress: Progress = lambd
     loose = np.compress(is_loose := np.isinf(errors), model.names).tolist()
     fixed = combinations(loose, numbers[is_loose], known.root[is_loose], known.yardsticks[is_loose])
     fitted = _fitted(measurement, model, found, values, deviations, fixed)
-    notices = verdict.on_residuals(found.traces, measurement.origin) + verdict.on_loose(loose, fixed)
+    others = zip(model.names, rival.path.values, numbers, errors, strict=True) if rival else ()
+    apart = [f"{name} = {rounded(its, error)[0]}" for name, its, own, error in others if abs(its - own) > error]
+    notices = degrees.on_presumed(model.channels, apart) + verdict.on_residuals(found.traces, measurement.origin)
+    notices += verdict.on_drive(found.traces, np.compress(model.drive_powers != 0, model.names).tolist())
+    notices += verdict.on_loose(loose, fixed)
     notices += verdict.on_sampling(found.traces, search.pace)
     notices += verdict.on_limits(model.names, numbers, errors, model.lows, model.highs)
     if (count := len(found.path.knots)) > 1:

@@ -35,10 +35,10 @@ class Guesses:
         """`is_set` says which of the free values a user gave."""
         self._model, self._samples, self._pace, self._is_set = model, samples, pace, is_set
 
-    def first(self, most: int) -> Iterator[Guess]:
-        """The experiment's own, and then ever wilder ones. Raises Diverged if none can be run."""
+    def first(self, most: int, given: Array) -> Iterator[Guess]:
+        """The given values, and then ever wilder ones. Raises Diverged if none can be run."""
         fault, has_any = None, False
-        for start, values, is_kept in islice(self._beginnings(), most):
+        for start, values, is_kept in islice(self._beginnings(given), most):
             try:
                 guess = self._completed(start, values, is_kept)
             except Diverged as error:
@@ -49,17 +49,18 @@ class Guesses:
         if fault and not has_any:
             raise fault
 
-    def _beginnings(self) -> Iterator[tuple[Knot, Array, signals.Mask]]:
+    def _beginnings(self, given: Array) -> Iterator[tuple[Knot, Array, signals.Mask]]:
         model, random, nothing = self._model, np.random.default_rng(0), np.zeros_like(self._is_set)
-        start, values = self._enlarged(model.shooting.start), model.given
+        start, values = self._enlarged(model.shooting.start, given), given
         yield start, values, self._is_set
         with suppress(Diverged):
             values = self._in_step(start, values)
-        if values is not model.given:
+        if values is not given:
             yield start, values, self._is_set
         for attempt in count(1):
-            base = values if attempt % 3 == 2 else model.given
-            changed = base * np.exp(random.normal(0, min(0.35, 0.15 * attempt), len(values)))
+            base = values if attempt % 3 == 2 else given
+            spread = min(0.35, 0.15 * attempt) * (model.drive_powers == 0)
+            changed = base * np.exp(random.normal(0, spread))
             signs = -1 if attempt == 2 else random.choice([-1, 1], len(values)) if attempt % 2 == 0 else 1
             unknowns = start.state[model.shooting.places]
             kick = random.normal(0, 0.5, model.size) * model.shooting.sizes * (attempt > 1)
@@ -67,12 +68,12 @@ class Guesses:
             values_now = np.where(model.is_own, signs * base, np.clip(changed, model.lows, model.highs))
             yield model.shooting.knot(start, moved), values_now, nothing
 
-    def _enlarged(self, start: Knot) -> Knot:
+    def _enlarged(self, start: Knot, values: Array) -> Knot:
         """With the unknowns' sizes, if the recording is far larger, as in pixels. Angles have a size of their own."""
-        model, shooting, system = self._model, self._model.shooting, self._model.shooting.experiment.system
+        shooting, system = self._model.shooting, self._model.shooting.experiment.system
         if not (system.turning or system.chart):
             with suppress(Diverged):
-                guess = self._completed(start, model.given, self._is_set)
+                guess = self._completed(start, values, self._is_set)
                 if (motion := guess.motion(guess.values)) > FAR_LARGER:
                     shooting.sizes *= motion
                     return start if system.is_tied else shooting.knot(start, start.state[shooting.places] * motion)
@@ -93,16 +94,17 @@ class Guesses:
 
     def _in_step(self, start: Knot, values: Array) -> Array:
         """With the least change to its positive parameters that gives the model the recording's pace."""
+        model = self._model
 
         def lag(values: Array) -> float:
-            pace = self._model.shooting.experiment.scales.time
+            pace = model.shooting.experiment.scales.time
             for _ in range(2):  # the first tells how long a trial should be
                 shot = self._trial(start, values, 30 * pace)
-                pairs = zip(np.nan_to_num(self._model.observe(shot)[0]).T, self._model.channels, strict=True)
+                pairs = zip(np.nan_to_num(model.observe(shot)[0]).T, model.channels, strict=True)
                 pace = min(signals.pace(shot.states[:, 0], each, channel.turn) for each, channel in pairs)
             return float(np.log(pace / self._pace))
 
-        places = np.flatnonzero(~self._model.is_own & (values > 0) & (self._model.highs == np.inf))
+        places = np.flatnonzero(~model.is_own & (values > 0) & (model.highs == np.inf) & (model.drive_powers == 0))
         if not len(places) or abs(behind := lag(values)) < np.log(OUT_OF_STEP):
             return values
         doubling = 1 + np.eye(len(values))[places]

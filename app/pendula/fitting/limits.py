@@ -10,6 +10,7 @@ from pendula.algebra.graph import ZERO, Node, stacked, variable, walk
 from pendula.algebra.translate import translate
 from pendula.errors import InputError, quoted
 from pendula.mechanics.derivation import derive
+from pendula.mechanics.drive import period_power
 from pendula.mechanics.survey import survey_of
 from pendula.mechanics.ties import lenient
 from pendula.mechanics.values import Number
@@ -32,6 +33,8 @@ def limits_of(experiment: Experiment, name: str) -> Limits:
         raise InputError(f"{quoted(name)} cannot be fitted, since the motion does not change smoothly with it.")
     if variable(name) in [translate(each.restitution) for each in system.contacts.values()]:
         return Limits(0, 1)
+    if value > 0 and abs(period_power(system, experiment.parameters, name)) > 0:
+        return Limits(max(0, declared.least, declared.above), declared.most, True)  # or it might change sign
     low = max(declared.least, declared.above)
     if low == -math.inf and experiment.scene.spec and value >= 0 and _is_physical(experiment, name):
         low = 0.0

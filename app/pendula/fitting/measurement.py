@@ -11,10 +11,10 @@ import numpy as np
 from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import ZERO, Node, evaluate, variable, walk
 from pendula.algebra.tokens import tokens_of
-from pendula.errors import FormulaError, InputError, quoted, unknown, within
+from pendula.errors import FormulaError, InputError, gathered_notices, quoted, unknown, within
 from pendula.fitting import signals
 from pendula.mechanics.derivation import derive
-from pendula.mechanics.drive import drive_period, is_driven
+from pendula.mechanics.drive import drive_period, is_driven, period_power
 from pendula.mechanics.flow import flow_of
 from pendula.mechanics.rows import state_key
 from pendula.progress import Progress
@@ -41,6 +41,11 @@ class Channel(NamedTuple):
     spread: float  # a large change in it
     is_presumed: bool  # to be in radians, or radians a second, since nothing says otherwise
     clipped: int  # how many points were left out, as the sensor seemed to clip
+
+    @property
+    def degrees(self) -> str:
+        """Its unit, if it is not in the radians that are presumed."""
+        return "deg" if self.is_angle else "deg/s"
 
     def at(self, rows: slice | np.typing.NDArray[np.intp]) -> "Channel":
         return self._replace(times=self.times[rows], values=self.values[rows])
@@ -140,6 +145,16 @@ class Measurement:
         other._set_clock()
         return other
 
+    def in_degrees(self) -> "Measurement":
+        """With degrees wherever radians are presumed."""
+        keys = [split_match(each)[0] for each in self.experiment.fit.match]
+        match = [
+            f"{key} ({each.degrees})={each.formula}" if each.is_presumed else written
+            for key, each, written in zip(keys, self.channels, self.experiment.fit.match, strict=True)
+        ]
+        with gathered_notices():  # it would repeat what reading said
+            return Measurement(self.experiment.changed(fit={"match": match}), self.recording)
+
     def thinned(self, count: int) -> "Measurement":
         """A copy with no more than so many points in a channel."""
         other = copy(self)
@@ -169,9 +184,8 @@ class Measurement:
     def _fixed_period(self) -> float | None:
         """The drive's, unless it is to be fitted."""
         system, values = self.experiment.system, self.experiment.parameters
-        nudged = {name: 1.01 * values[name] for name in self.experiment.fit.free if name in values}
-        period = drive_period(system, values)
-        return period if drive_period(system, {**values, **nudged}) == period else None
+        is_free = any(period_power(system, values, name) for name in self.experiment.fit.free)
+        return None if is_free else drive_period(system, values)
 
     def _channel(self, measured: Series, formula: str, node: Node) -> Channel:
         equations = derive(self.experiment.system)

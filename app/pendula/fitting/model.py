@@ -10,6 +10,7 @@ from pendula.errors import InputError
 from pendula.fitting import signals
 from pendula.fitting.limits import Limits, limits_of
 from pendula.fitting.measurement import Channel, Measurement
+from pendula.mechanics.drive import period_power
 from pendula.simulation.faults import Diverged
 from pendula.simulation.run import Array
 
@@ -66,6 +67,8 @@ class Model:
         self.lows, self.highs = np.array([each[:2] for each in limits]).reshape(-1, 2).T
         self.may_vanish = np.array([not each.is_positive for each in limits], bool)
         self.given = np.array([{**experiment.values, **self._own}[name] for name in self.names], float)
+        powers = [period_power(experiment.system, experiment.parameters, name) for name in self.names]
+        self.drive_powers = np.nan_to_num(powers)  # with which the drive's period follows each
         self.values = self.given  # as last set
         self.shooting = shooting = Shooting(experiment, parameters, tolerance)
         shooting.wraps &= not any(each.counts_turns for each in self.channels)

@@ -9,6 +9,7 @@ import numpy as np
 
 from pendula.errors import InputError
 from pendula.fitting import signals
+from pendula.fitting.drive import tunings
 from pendula.fitting.guesses import Guess, Guesses
 from pendula.fitting.measurement import Channel, Trace
 from pendula.fitting.model import Model, Path, Samples
@@ -38,6 +39,10 @@ class Found(NamedTuple):
     def misfit(self) -> float:
         return misfit([(each.kept, each.channel.spread) for each in self.traces if len(each.kept)])
 
+    @property
+    def is_whole(self) -> bool:
+        return all(np.isfinite(each.residuals).all() for each in self.traces)
+
 
 class Opening(NamedTuple):
     """What became of a guess, on the first few swings."""
@@ -50,7 +55,8 @@ class Opening(NamedTuple):
 class Search:
     def __init__(self, model: Model, is_set: signals.Mask, stage: Callable[[float, float], None]) -> None:
         """`stage` is told between which shares of the work the next part lies."""
-        self._model, self._stage, channels = model, stage, model.channels
+        self._model, self._stage = model, stage
+        self.channels = channels = model.channels
         tame = [~signals.is_spike(each.values) for each in channels]
         pairs = zip(channels, tame, strict=True)
         paces = np.array([signals.pace(each.times[kept], each.values[kept], each.turn) for each, kept in pairs])
@@ -72,10 +78,24 @@ class Search:
         """The ends of short stretches."""
         return np.linspace(early, late, max(1, round((late - early) / self._length)) + 1)[1:]
 
-    def best(self) -> Found:
-        """It may be poor. Raises Diverged if the model cannot be run from any guess."""
-        opening = self._best_opening()
-        if opening.misfit > 2 * POOR:
+    def best(self, guesses: int = MOST_GUESSES, bar: float = 2 * POOR) -> Found:
+        """It may be poor, and is only of the first swings if their misfit reaches `bar`. Raises Diverged."""
+        found, fault, choices = list[Found](), None, tunings(self._model)
+        for values in choices:
+            try:
+                found.append(self.near(values, max(guesses // len(choices), 2), bar))
+            except Diverged as error:
+                fault = fault or error
+            if found and not found[-1].misfit:  # only noise is left
+                break
+        if fault and not found:
+            raise fault
+        return min(found, key=lambda each: each.misfit)
+
+    def near(self, values: Array, guesses: int, bar: float) -> Found:
+        """The same, with the guesses made from these values."""
+        opening = self._best_opening(values, guesses)
+        if opening.misfit >= bar:
             return self._found(opening.path, self._terms(opening.guess, FIRM), self._ends[-1])
         self._stage(0.6, 0.9)
         found = self._finished(opening, 1)
@@ -85,10 +105,10 @@ class Search:
                 found = min(found, self._finished(opening, TRACKS), key=lambda each: each.misfit)
         return found
 
-    def _best_opening(self) -> Opening:
+    def _best_opening(self, values: Array, guesses: int) -> Opening:
         """Until one is close, or several guesses agree. The best so far gets a second try, with several tracks."""
         fresh, again, fault = list[Opening](), dict[int, Opening](), None
-        for index, guess in enumerate(self._guesses.first(MOST_GUESSES)):
+        for index, guess in enumerate(self._guesses.first(guesses, values)):
             self._stage(0.6 * (1 - 0.6**index), 0.6 * (1 - 0.6 ** (index + 1)))
             try:
                 fresh.append(self._opened(guess, guess.values, 1))
@@ -96,7 +116,7 @@ class Search:
                 least = min(each.misfit for each in (*fresh, *again.values()))
                 if least < CLOSE or _agree(misfits, least):
                     break
-                untried = [i for i in np.argsort(misfits).tolist()[:2] if index and i not in again]
+                untried = [i for i in np.argsort(misfits).tolist()[:2] if 0 < index < guesses - 1 and i not in again]
                 for i in untried[:1]:
                     again[i] = self._opened(
                         fresh[i].guess, (fresh[i].path if index % 2 else fresh[i].guess).values, TRACKS

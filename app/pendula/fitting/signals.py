@@ -49,18 +49,23 @@ def unwrapped(values: Array, turn: float) -> Array:
     return values + turn * turns if np.ptp(turns) else values
 
 
+def evened(times: Array, values: Array) -> tuple[Array, float]:
+    """At even steps of time, and that step."""
+    span = times[-1] - times[0]
+    count = round(min(span / np.median(np.diff(times)), 8 * len(times)))
+    return np.interp(np.linspace(times[0], times[-1], count + 1), times, values), float(span / count)
+
+
 def pace(times: Array, values: Array, turn: float = 0.0) -> float:
     """A time in which it changes markedly: a quarter of the period, for a swing."""
     from scipy.signal import correlate
 
-    span = times[-1] - times[0]
-    grid = np.linspace(times[0], times[-1], round(min(span / np.median(np.diff(times)), 8 * len(times))) + 1)
-    even = np.interp(grid, times, values)
+    even, step = evened(times, values)
     wave = np.exp(1j * math.tau / turn * even) if turn else even
-    likeness = correlate(wave - wave.mean(), wave - wave.mean(), method="fft")[len(grid) - 1 :].real
+    likeness = correlate(wave - wave.mean(), wave - wave.mean(), method="fft")[len(even) - 1 :].real
     # From the first lag, since noise is like itself only at 0. The slighter fall shows flicks in a slow motion.
     lags = [(0.5 + np.argmax(likeness[1:] < share * likeness[1])) / math.acos(share) for share in (0.5, 0.85)]
-    return float(math.pi / 2 * min(lags) * (grid[1] - grid[0]))
+    return float(math.pi / 2 * min(lags) * step)
 
 
 def deviation(residuals: Array, spread: float) -> float:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pendula.errors import InputError, PendulaError, listed, quoted
+from pendula.errors import PendulaError, listed, quoted
 from pendula.fitting import signals
 from pendula.fitting.combinations import Combination
-from pendula.fitting.measurement import Channel, Measurement, Trace
+from pendula.fitting.measurement import Measurement, Trace
 from pendula.simulation.run import Array
 
 POOR = 0.25  # of a column's spread, for the part of the residuals that is not noise
@@ -31,32 +31,13 @@ def misfit(columns: Sequence[tuple[Array, float]]) -> float:
     return float(max(*systematic, min(whole) * (min(whole) > UNEXPLAINED and explained < BY_CHANCE)))
 
 
-def _degrees_or_radians(channel: Channel) -> InputError:
-    key = f"{channel.name} ({'deg' if channel.is_angle else 'deg/s'})"
-    return InputError(
-        f"The column {quoted(channel.name)} does not say whether it is in degrees or radians, and as radians the "
-        f'model cannot follow it. If it is in degrees, match it as "{key}={channel.formula}".'
-    )
-
-
-def check_units(channels: Sequence[Channel]) -> None:
-    """Before any search: as radians, some angles would spin by a good part of a turn from one row to the next."""
-    for each in channels:
-        is_doubtful = each.is_presumed and each.is_angle and not each.is_wrapped
-        if is_doubtful and np.quantile(np.abs(np.diff(each.values)), 0.8) > math.pi / 2:
-            raise _degrees_or_radians(each)
-
-
 def check_fit(traces: Sequence[Trace], origin: float) -> None:
-    """Raises PoorFit, or an InputError if the cause may be a unit that the recording does not give."""
+    """Raises PoorFit."""
     traces = [each for each in traces if len(each.kept)]
     if misfit([(each.kept, each.channel.spread) for each in traces]) <= POOR:
         return
     worst = max(traces, key=lambda each: _shares(each.kept, each.channel.spread))
     channel, rms = worst.channel, worst.rms
-    for each in (trace.channel for trace in traces):
-        if each.is_presumed and np.ptp(each.values) > (math.tau if each.is_angle else 60):
-            raise _degrees_or_radians(each)
     time = origin + channel.times[np.nanargmax(np.where(worst.is_wild, 0, np.abs(worst.residuals)))]
     raise PoorFit(
         f"The fit is poor, so there is no result. The best path misses {quoted(channel.name)} by "
@@ -66,13 +47,12 @@ def check_fit(traces: Sequence[Trace], origin: float) -> None:
     )
 
 
+def _is_flawed(trace: Trace) -> bool:
+    return signals.systematic(trace.kept) > max(0.7 * trace.rms, 1e-4 * trace.channel.spread)
+
+
 def on_residuals(traces: Sequence[Trace], origin: float) -> list[str]:
     found = []
-    if presumed := [quoted(each.channel.name) for each in traces if each.channel.is_presumed]:
-        found.append(
-            f"The recording gives no unit for {listed(presumed)}, so this fit holds only if that is radians. "
-            "For degrees, put (deg) or (deg/s) after the column's name."
-        )
     for trace in traces:
         if clipped := trace.channel.clipped:
             name = quoted(trace.channel.name)
@@ -83,15 +63,18 @@ def on_residuals(traces: Sequence[Trace], origin: float) -> list[str]:
             where = f"at t = {times[0]:.4g} s" if len(times) == 1 else f"from t = {times[0]:.4g} to {times[-1]:.4g} s"
             count = f"{len(times):,} of its {len(trace.is_wild):,} points"
             found.append(f"{quoted(trace.channel.name)} is far from the model at {count}, {where}. They were left out.")
-    flawed = [
-        each for each in traces if signals.systematic(each.kept) > max(0.7 * each.rms, 1e-4 * each.channel.spread)
-    ]
-    if flawed:
+    if flawed := [*filter(_is_flawed, traces)]:
         found.append(
             f"The residuals of {listed([quoted(each.channel.name) for each in flawed])} are correlated. The "
             "uncertainties allow for that, but not for a force that the model lacks."
         )
     return found
+
+
+def on_drive(traces: Sequence[Trace], names: Sequence[str]) -> list[str]:
+    """`names` set the drive's frequency."""
+    is_doubtful = names and any(map(_is_flawed, traces))
+    return [f"Another frequency of the drive may fit better. Check {listed(names)}."] if is_doubtful else []
 
 
 def on_sampling(traces: Sequence[Trace], pace: float) -> list[str]:

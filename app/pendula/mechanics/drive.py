@@ -72,3 +72,10 @@ def drive_period(system: System, parameters: Mapping[str, float], drivers: Seque
     if any(abs(ratio * slowest - rate) > 1e-9 * rate for ratio, rate in zip(ratios, rates, strict=True)):
         return None
     return math.tau / slowest * math.lcm(*(ratio.denominator for ratio in ratios))
+
+
+def period_power(system: System, parameters: Mapping[str, float], name: str) -> float:
+    """The power of a value with which the drive's period changes. NaN if there is none, before or after a change."""
+    period = drive_period(system, parameters)
+    other = period and drive_period(system, {**parameters, name: 1.001 * parameters.get(name, 0)})
+    return math.log(other / period, 1.001) if period and other else math.nan
