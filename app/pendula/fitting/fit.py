@@ -30,7 +30,7 @@ TOLERANCE = 1e-11
 
 @dataclass(frozen=True)
 class Fit:
-    experiment: Experiment  # with the values, the start, and the results in its [fit]
+    experiment: Experiment  # with the values, the start, and the results and notices in its [fit]
     values: dict[str, float]
     uncertainty: dict[str, float]  # one standard deviation, or inf
     units: dict[str, str]
@@ -139,6 +139,7 @@ def fit(experiment: Experiment, recording: Recording, progress: Progress = lambd
     notices += verdict.on_limits(model.names, numbers, errors, model.lows, model.highs)
     if (count := len(found.path.knots)) > 1:
         notices += verdict.on_chaos(measurement.of(fitted), found.traces, count, are_joined=found.terms.joins > 0)
+    fitted = fitted.changed(fit={**fitted.table("fit"), "notices": notices})
     units = {name: unit_of(experiment, model.channels, name) for name in order}
     return Fit(fitted, values, deviations, units, fixed, found.traces, measurement.origin, notices)
 

@@ -310,6 +310,7 @@ class FitSettings:
     combinations: Values = setting(Named, {}, "Of undetermined names, which the last fit did fix, such as g/l")
     uncertainty: Values = setting(Named, {}, "Of each of those and each free name; inf if undetermined", endless=True)
     rms: Values = setting(Named, {}, "Of each matched column's residuals, from the last fit")
+    notices: tuple[str, ...] = setting(Texts, (), "What the last fit said about its result", separator="\n")
     checksum: str = setting(Text, "", "Of the recording that the last fit used")
 
     @property
@@ -319,7 +320,7 @@ class FitSettings:
 
 
 # Any change of a fit's terms empties these.
-FIT_RESULTS: Values = {"combinations": {}, "uncertainty": {}, "rms": {}, "checksum": ""}
+FIT_RESULTS: Values = {"combinations": {}, "uncertainty": {}, "rms": {}, "notices": (), "checksum": ""}
 
 # These tables are stored only once they have been used.
 DIAGRAMS: dict[str, type[Any]] = {"section": SectionSettings, "bifurcation": BifurcationSettings, "fit": FitSettings}
