@@ -40,6 +40,7 @@ def test_what_it_writes_is_fitted_again_without_flags(cli, output):
     first = json.loads(cli(*FIT, "--free", "l,b,bias", "-o", output, "--json").stdout)
     lab = pendula.load(output)
     assert (lab.values["l"], lab.settings["fit"]["uncertainty"]) == (first["values"]["l"], first["uncertainty"])
+    assert lab.settings["view"]["instrument"] == "fit"
     assert json.loads(cli("fit", output, "--json").stdout)["values"] == pytest.approx(first["values"], rel=1e-2)
     assert lab.set(l=1).settings["fit"]["uncertainty"] == {}
 
