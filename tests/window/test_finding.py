@@ -80,6 +80,9 @@ def test_the_first_launch_alone_says_that_bobs_can_be_dragged(user):
     first = FirstHint(user.view, user.session)
     user.press("space")
     assert first.label.isVisible()
+    user.window.show_instrument("Plots")
+    user.frames()
+    assert first.label.geometry().right() < user.view.width() - 130  # where the key of speeds is
     user.click(user.view, (0.05, 0.95))
     second = FirstHint(user.view, user.session)
     user.press("space")

@@ -8,6 +8,7 @@ from PyQt6.QtCore import QPoint
 from pendula.mechanics.latex import equation_lines
 from pendula.simulation.document import dump, parse
 from pendula.window.panes.control import DesignView
+from pendula.window.widgets.fields import shown
 
 WEDGE = """[system]
 coordinates = ["X", "s"]
@@ -30,6 +31,14 @@ def test_an_angle_is_shown_in_degrees_even_after_it_was_stored_in_radians(new_us
     assert [user.window.panel.fields[f"values.{name}"].entry.text() for name in ("alpha", "h")] == ["30", "1"]
     user.set("values.alpha", "45")
     assert user.session.experiment.values["alpha"] == pytest.approx(math.pi / 4)
+
+
+def test_a_number_gives_up_digits_to_fit_its_field():
+    texts = {
+        -0.000765: "-7.65e-4", 0.00057534: "0.000575", -0.0123456: "-0.01235", -69.4961: "-69.496", 1e7: "1e7",
+        -1.46e-15: "-1.5e-15", -1.46e-150: "-1e-150", 0.0: "0",
+    }  # fmt: skip
+    assert {value: shown(value, "m") for value in texts} == texts
 
 
 def test_any_value_written_in_degrees_is_an_angle_unless_it_has_another_unit():

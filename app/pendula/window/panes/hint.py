@@ -6,7 +6,7 @@ from PyQt6.QtWidgets import QVBoxLayout, QWidget
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import plain_label
 
-WORDS = "Drag a bob to pose it, or flick it to throw it. Drag elsewhere to look around."
+WORDS = "Drag a bob to pose it, or flick it to throw it.\nDrag elsewhere to look around."
 SHOWN_MS = 20_000
 
 
@@ -27,9 +27,8 @@ class FirstHint(QObject):
             self.label.hide()
         elif is_apt and not self.label.parent():
             QSettings().setValue("hinted", True)
-            QVBoxLayout(self._view).addWidget(
-                self.label, 0, Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignHCenter
-            )
+            corner = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignLeft  # the colours' keys have the other
+            QVBoxLayout(self._view).addWidget(self.label, 0, corner)
             self._view.installEventFilter(self)
             QTimer.singleShot(SHOWN_MS, self.label.hide)
 

@@ -140,12 +140,12 @@ def short_exponent(number: str) -> str:
 
 
 def shown(value: float, unit: str, digits: int = 5) -> str:
+    """In three characters more than its digits, of which it gives up some for leading zeros or an exponent."""
     value = math.degrees(value) if unit == "rad" else value
-    text = f"{value:.{digits}g}"
-    if (zeros := len(text) - len(text.lstrip("-0."))) > 3 and "e" not in text:  # which take the digits' room
-        text = f"{value:.{max(3, digits + 3 - zeros)}g}"
-    # With an exponent there is room for fewer digits, and it is the exponent that must be seen.
-    return short_exponent(f"{value:.{digits - 2}g}") if "e" in text else text
+    plain = [f"{value:.{count}g}" for count in range(digits, 2, -1)]
+    powers = [re.sub(r"\.?0*e", "e", f"{value:.{places}e}") for places in range(digits - 3, -1, -1)]
+    texts = [*(each for each in plain if "e" not in each), *map(short_exponent, powers)]
+    return next(each for each in texts if len(each) <= digits + 3)
 
 
 class Field(QWidget):
@@ -329,7 +329,7 @@ class AxisField(Field):
         self.combo.activated.connect(self._chosen)
         self.row.addWidget(self.combo, 1)
         for index, entry in enumerate(self.ends):
-            entry.setFixedWidth(em(5))
+            entry.setFixedWidth(em(5.3))
             entry.entered.connect(lambda text, index=index: self._typed(index, text))
             self.row.addWidget(entry)
 
