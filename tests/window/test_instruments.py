@@ -5,6 +5,9 @@ import pytest
 from PyQt6.QtCore import QPointF
 from PyQt6.QtWidgets import QApplication
 
+from pendula.analysis.bifurcation import Bifurcation
+from pendula.files.sources import open_source
+from pendula.players.diagrams import bifurcation_heading
 from support.motion import read_csv
 
 
@@ -61,6 +64,7 @@ def test_a_click_near_an_island_finds_its_periodic_orbit_unless_shift_is_held(ne
     assert np.ravel(pane.graph.plot.present[:2]) == pytest.approx([0, math.sqrt(2 * energy) / 2], abs=1e-8)
     start = user.session.player.experiment.start
     assert start["x_dot"] == pytest.approx(math.sqrt(3) * start["y_dot"])
+    assert (start["x"], start["y"]) == (0, 0)  # without the rounding of its search
 
 
 def test_a_section_refills_at_another_energy_and_reopens_as_it_was_saved(new_user, pick, cli):
@@ -134,12 +138,30 @@ def test_a_click_on_the_bifurcation_diagram_takes_its_value(new_user):
     click_plot(user, pane.graph, 1.07, 1)
     assert user.session.player.experiment.values["a"] == pytest.approx(1.07, abs=0.01)
     assert pane.columns is columns
+    assert pane.heading.text().startswith("Every 9.42478 s")
     saved = user.session.saved().bifurcation
     assert (saved.over, saved.of, saved.count) == (("a", 0.9, 1.5), "theta_dot", 240)
     user.enter(pane.count, "3")
     user.click(pane.sweep, (0.1, 0.5))
     user.until(lambda: len(pane.columns) == 6 and "down" in pane.graph.legend.text())
     assert user.session.saved().bifurcation.hysteresis
+    pane.edit(bifurcation={"over": "w=0.6:0.7"})
+    user.until(lambda: pane.heading.text().startswith("Once a period of the drive"))
+
+
+@pytest.mark.parametrize(
+    ("at", "over", "heading"),
+    [
+        ("t=2*pi/w", "w", "Once a period of the drive"),
+        ("t=4*pi/w", "w", "Every 4*pi/w"),
+        ("t=2*pi/w", "a", "Every 9.42478 s"),
+        ("t=3*pi", "w", "Every 9.42478 s"),
+        ("theta=a/2", "a", "θ rising through a/2"),
+    ],
+)
+def test_a_diagram_gives_no_number_for_a_section_that_moves(at, over, heading):
+    experiment = open_source("driven-pendulum").changed(view={"section": at})
+    assert bifurcation_heading(Bifurcation(experiment, f"{over}=0.5:1", "theta")) == heading
 
 
 def test_a_mode_plays_though_the_nearest_equilibrium_is_upside_down(user):

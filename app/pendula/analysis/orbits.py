@@ -23,6 +23,7 @@ from pendula.mechanics.values import Number, Values
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
 
+ROUNDING = 1e-11
 GUESSES = 10
 
 
@@ -99,6 +100,14 @@ def orbit_through(experiment: Experiment, section: Section, axes: tuple[str, str
     if found is None:
         raise InputError("No orbit of this energy crosses the section there.")
     return found
+
+
+def without_rounding(experiment: Experiment, start: Values) -> Experiment:
+    """From a start that was computed, with 0 for what is only rounding beside its variable's size."""
+    sizes = experiment.scales.sizes
+    return experiment.changed(
+        {name: 0.0 if abs(value) < ROUNDING * sizes.get(name, 0) else value for name, value in start.items()}
+    )
 
 
 def orbit_with_energy(experiment: Experiment, section: Section, axes: tuple[str, str], energy: float) -> Experiment:

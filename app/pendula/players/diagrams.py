@@ -1,18 +1,22 @@
 """The instruments' results as plots."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from pendula.algebra.tokens import tokens_of
 from pendula.analysis.bifurcation import GOING_DOWN, GOING_UP, Bifurcation
 from pendula.analysis.energy import keeps_energy, start_energy
 from pendula.analysis.periodic.picking import Picked
 from pendula.analysis.periodic.result import stability_of
-from pendula.analysis.section import Section
+from pendula.analysis.section import Section, read_section
+from pendula.mechanics.drive import drive_period, period_power
 from pendula.mechanics.values import subscript
 from pendula.players.quantities import quantities
 from pendula.render.map_colours import in_degrees
 from pendula.render.plot import Curve, Dots, Plot, Quantity
+from pendula.render.text import one_line
 from pendula.render.theme import AMBER, CORAL, GREEN, PURPLE, SKY, TEAL, Colour
 from pendula.render.view import shades
 from pendula.simulation.experiment import Experiment
@@ -20,6 +24,7 @@ from pendula.simulation.run import Array, Columns
 
 _FIRST_COLOURS = (TEAL, AMBER, CORAL, GREEN, PURPLE, SKY)
 MARK = CORAL  # of a periodic orbit's points
+ONCE_A_PERIOD = "Once a period of the drive"
 
 
 def colour_of(index: int) -> Colour:
@@ -39,6 +44,21 @@ def section_heading(experiment: Experiment, section: Section) -> str:
     quantity = quantities(experiment)[section.name]
     unit = quantity.unit if quantity.unit == "°" else f" {quantity.unit}"
     return f"{quantity.label} rising through {factor_of(quantity) * section.value:.6g}{unit}".rstrip()
+
+
+def bifurcation_heading(diagram: Bifurcation) -> str:
+    """Its section, without a number that holds for only one of the values."""
+    experiment, (name, low, high) = diagram.experiment, diagram.span
+    formula = experiment.view.section.partition("=")[2].strip()
+    if not formula:
+        experiment = experiment.changed({name: high or low})  # the present value may be one that stops the drive
+    section, system, values = read_section(experiment), experiment.system, experiment.parameters
+    is_drive = section.is_stroboscopic and math.isclose(section.value, drive_period(system, values) or 0)
+    if formula and name in [each.text for each in tokens_of(formula)]:
+        moments = "Every" if section.is_stroboscopic else f"{quantities(experiment)[section.name].label} rising through"
+        return ONCE_A_PERIOD if is_drive else one_line(f"{moments} {formula}", 60)
+    is_varied = is_drive and not formula and period_power(system, values, name)
+    return ONCE_A_PERIOD if is_varied else section_heading(experiment, section)
 
 
 def orbits_heading(section: Section, orbits: Sequence[Experiment]) -> str:

@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QCheckBox, QSizePolicy, QVBoxLayout, QWidget
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.section import read_section, section_axes
 from pendula.errors import InputError
-from pendula.players.diagrams import bifurcation_plot, section_heading
+from pendula.players.diagrams import bifurcation_heading, bifurcation_plot
 from pendula.players.quantities import quantities
 from pendula.render.map_colours import in_degrees
 from pendula.simulation.experiment import Experiment
@@ -88,7 +88,7 @@ class BifurcationPane(Instrument):
         self.sweep.setChecked(settings.hysteresis)
         self.record(bifurcation={"over": span, "of": of, "count": count})
         self._diagram = diagram = Bifurcation(experiment, span, of, count=count)
-        self._where = section_heading(experiment, read_section(experiment))
+        self._where = bifurcation_heading(diagram)
         self.columns = columns = []
 
         def work() -> Work:

@@ -6,7 +6,7 @@ from PyQt6.QtWidgets import QApplication, QVBoxLayout, QWidget
 
 from pendula.analysis.energy import start_energy
 from pendula.analysis.live_section import LiveSection, usual_time
-from pendula.analysis.orbits import orbit_through, orbit_with_energy, starts_of
+from pendula.analysis.orbits import orbit_through, orbit_with_energy, starts_of, without_rounding
 from pendula.analysis.periodic.picking import Picked, orbit_near
 from pendula.analysis.section import read_section, section_axes
 from pendula.errors import InputError
@@ -178,7 +178,7 @@ class SectionPane(Instrument):
             self.session.told.emit("No periodic orbit was found near that point.")
         elif self.live is live and self.is_current and self._room(live):
             self.periodic = picked
-            self._play(live, live.experiment.changed(picked.start))
+            self._play(live, without_rounding(live.experiment, picked.start))
 
     def _forget_periodic(self) -> None:
         if self._search:
