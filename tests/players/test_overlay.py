@@ -1,5 +1,7 @@
 """A recording beside its model: suggested matches, the ghost's pose, and points on the plots."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -8,9 +10,11 @@ from pendula.files.whereabouts import recording_at
 from pendula.fitting.alignment import aligned
 from pendula.fitting.matches import Match, with_matches
 from pendula.players.curves import plot, plot_choices
+from pendula.players.figures import save_fit
 from pendula.players.overlay import Overlay
 from pendula.players.start import player_at
 from pendula.render.drawables import Sprite
+from pendula.simulation.document import parse
 from pendula.simulation.run import Run
 from support.paths import MECHANISMS
 from support.swings import LENGTH, angle_file, swing, with_recording, written
@@ -91,6 +95,28 @@ def test_the_formulas_are_solved_for_the_pose(tmp_path, source, measured):
     assert poses.is_fixed
     assert poses.solved(rows["t"], truth + 0.05)[0] == pytest.approx(truth, abs=5e-3)
     assert aligned(matched, recording_at(path)).start == pytest.approx(experiment.start, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("system", "rate"), [('lagrangian = "x_dot^2 - x^2"', "x_dot"), ('momenta = ["p"]\nhamiltonian = "p^2 + x^2"', "p")]
+)
+def test_a_rate_that_is_drawn_must_be_matched(tmp_path, system, rate):
+    path = written(tmp_path / "a.csv", "t,a,b", T, ANGLE, RATE)
+    experiment = parse(f'[system]\ncoordinates = ["x"]\n{system}\n[values]\nx = 1').changed(fit={"data": str(path)})
+    assert not Overlay(experiment.changed(fit={"match": ["a=x"]})).poses.is_fixed
+    poses = Overlay(experiment.changed(fit={"match": ["a=x", f"b=2*{rate}"]})).poses
+    assert poses.is_fixed
+    rows = poses.rows(T, poses.solved(T, np.zeros((len(T), 2)))[0])
+    assert np.array([rows["x"], 2 * rows[rate]]) == pytest.approx(np.array([ANGLE, RATE]), abs=1e-5)
+
+
+def test_a_figure_has_the_gist_of_the_notices_and_stays_short(tmp_path):
+    notices = ["'Ch. $A$' is wild. Never mind.", *["The residuals are correlated."] * 300]
+    experiment = with_recording("pendulum", angle_file(tmp_path / "a.csv"))
+    experiment = experiment.changed(fit={"rms": {"Angle": 0.1}, "notices": notices})
+    save_fit(tmp_path / "a.svg", experiment, Overlay(experiment).traces)
+    drawn = " ".join(re.findall("<!-- (.*) -->", (tmp_path / "a.svg").read_text()))  # Matplotlib notes each text so
+    assert ("'Ch. $A$' is wild." in drawn, "Never" in drawn, "for the rest" in drawn) == (True, False, True)
 
 
 def test_one_angle_of_two_fixes_no_pose(tmp_path):

@@ -11,6 +11,7 @@ from PyQt6.QtWidgets import QApplication, QLabel
 from pendula.cli import main
 from pendula.simulation.document import parse
 from pendula.window import application
+from pendula.window.widgets.style import em
 from support.swings import DAMPING, LENGTH, angle_file, swing, written
 
 T, ANGLE, RATE = swing()
@@ -41,7 +42,9 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
     (lab := tmp_path / "lab").mkdir()
     user = new_user("pendulum")
     pane, session = drop(user, angle_file(lab / "a.csv", "<b>Winkel</b> (deg)")), user.session
-    page, before = pane.fitting, session.experiment
+    page = pane.fitting
+    page.choices.boxes["m"].click()
+    before = caught_up(user).session.experiment
     assert before.name == "pendulum"
     assert session.motion.overlay.poses.is_fixed
 
@@ -50,7 +53,9 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
     fitted = session.experiment
     assert [fitted.values["l"], fitted.values["b"]] == pytest.approx([LENGTH, DAMPING], abs=0.01)
     user.push("Copy", page)
-    name, value, uncertainty, unit = QApplication.clipboard().text().splitlines()[1].split("\t")
+    copied = QApplication.clipboard().text()
+    assert "\nNote: The recording cannot fix m.\n" in copied
+    name, value, uncertainty, unit = copied.splitlines()[1].split("\t")
     assert (name, unit) == ("l", "m")
     assert abs(float(value) - LENGTH) < 4 * float(uncertainty) < 0.002
     assert not [each for each in pane.findChildren(QLabel) if "<b>" in each.text() and each.textFormat().value]
@@ -73,13 +78,19 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
     user.until(lambda: recovery._kept and parse(recovery._kept.text).fit == fitted.fit)  # for after a crash
     pick("lab/e.toml")
     user.window.documents.save()
-    assert 'data = "a.csv"' in (lab / "e.toml").read_text()
+    text = (lab / "e.toml").read_text()
+    assert 'data = "a.csv"' in text
+    (lab / "e.toml").write_text(text.replace("cannot fix m.", "cannot fix <b>m.\\n=1"))
     shutil.move(lab / "a.csv", moved := pick("b.csv"))
     user.window.documents.open(lab / "e.toml")
     user.until(lambda: "There is no recording a.csv" in said(pane))
-    caught_up(user)
+    assert value in said(caught_up(user))
+    assert not [each for each in pane.findChildren(QLabel) if "<b>" in each.text() and each.textFormat().value]
+    user.push("Copy", pane)
+    assert QApplication.clipboard().text() == copied.replace("fix m.", "fix <b>m. =1")
     user.push("Locate", pane)
     assert caught_up(user).fitting.results.rows[0].value == value
+    assert said(pane).count("cannot fix <b>m") == 1
 
     moved.write_text(moved.read_text() + "9.0,1.0\n")
     user.until(lambda: "has changed" in said(pane))
@@ -112,6 +123,12 @@ def test_units_the_stretch_and_sliders(new_user, tmp_path):
     curve = caught_up(user).fitting.graph.plot.curves[1].y
     user.drag(pane.fitting.choices.fields["zero"].slider, (0.5, 0.5), (0.9, 0.5))
     assert np.min(caught_up(user).fitting.graph.plot.curves[1].y - curve) > 5
+    assert pane.fitting.residuals.plot.x.title == "Time in the recording (s)"
+
+    pane.fitting.graph.item.setYRange(-160_000, 0)
+    user.frames()
+    upper, lower = (each.item.getAxis("left") for each in (pane.fitting.graph, pane.fitting.residuals))
+    assert upper.width() == lower.width() > pane.fontMetrics().horizontalAdvance("−150000") + em(2)
 
 
 def test_a_poor_or_cancelled_fit_changes_nothing(new_user, tmp_path):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pendula.files.pictures import save_picture
 from pendula.files.vectors import save_vector
-from pendula.render.paper import LETTERING, label, new_figure, pixels_of, styled, write_caption
+from pendula.render.paper import LETTERING, label, new_figure, pixels_of, styled, write_caption, write_notes
 from pendula.render.plot import Plot
 from pendula.render.plot_axes import PlotAxes, outline, scales_of
 from pendula.render.theme import THEMES
@@ -23,11 +23,11 @@ def save_figure(path: Path, plot: Plot, heading: str, size: tuple[int, int], exp
 
 def save_stack(
     path: Path, plots: Sequence[Plot], shares: Sequence[float], heading: Sequence[str], size: tuple[int, int],
-    experiment: Experiment,
+    experiment: Experiment, notes: Sequence[str] = (),
 ) -> None:  # fmt: skip
     """Plots one above another, with those shares of the height, over the last one's horizontal axis.
 
-    The parts of the heading go on as few lines as hold them.
+    The parts of the heading go on as few lines as hold them, and the notes in small print at the foot.
     """
     theme, across = THEMES[experiment.view.theme], scales_of(outline(*plots) if plots[1:] else plots[0])[0]
     with styled(theme):
@@ -43,6 +43,7 @@ def save_stack(
             axes.axes.label_outer()
         figure.align_ylabels()
         write_caption(figure.axes[-1], experiment.view.caption, width)
+        write_notes(figure, notes, width)
         top, title = figure.axes[0], _lines(heading, max(int(1.7 * width), 24))
         top.set_title(title, pad=20 if title and top.get_legend() else 8)
         if path.suffix.lower() == ".png":

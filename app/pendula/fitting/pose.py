@@ -1,5 +1,6 @@
 """The pose that a recording shows: its matched formulas, solved for the coordinates."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -35,12 +36,15 @@ def values_at(channel: Channel, times: Array) -> Array:
 
 
 class Poses:
-    """Where several poses agree with the recording, as for an elbow, it gives the one nearest a guess."""
+    """Where several poses agree with the recording, as for an elbow, it gives the one nearest a guess.
 
-    def __init__(self, measurement: Measurement) -> None:
+    A pose is the coordinates, and then any `rates` or momenta that are to be part of it, as in a phase plane.
+    """
+
+    def __init__(self, measurement: Measurement, rates: Sequence[str] = ()) -> None:
         self.experiment, channels = (experiment := measurement.experiment), measurement.channels
         equations = derive(system := experiment.system)
-        self.names = names = equations.coordinate_names
+        self.names = names = [*equations.coordinate_names, *rates]
         self._known, self._drawn = at_rest(experiment) | measurement.values, posed_columns(equations)
         read = [substituted(each.node, equations.start) for each in channels]
         moving = dependents(read, [variable(name) for name in equations.shown if name not in names])
@@ -52,7 +56,8 @@ class Poses:
             formulas += [*kinematics.holonomic.values(), *(each - 1 for each in kinematics.norms)]
         slopes = jacobian(formulas, [*map(variable, names)])
         self._rows = [each for formula, row in zip(formulas, slopes, strict=True) for each in (formula, *row)]
-        self._units = units_of(experiment.exact_system, experiment.parameters, [each.name for each in equations.q])
+        stepped = [*(each.name for each in equations.q), *rates]
+        self._units = units_of(experiment.exact_system, experiment.parameters, stepped)
         self._turns = np.isin(names, [*equations.angles, *system.turning])
         is_periodic = experiment.scene.is_periodic
         self._wraps = np.flatnonzero([each.is_angle and (each.is_wrapped or is_periodic) for each in self.channels])
@@ -66,7 +71,8 @@ class Poses:
         """By each formula's slope in some poses at random. Returns whether they leave no coordinate free."""
         places = self.start + self._units * np.random.default_rng(0).uniform(-0.5, 0.5, (12, len(self.names)))
         if self.experiment.system.is_tied:
-            places = assembly_of(self.experiment.system).placed(self._known, places)
+            coordinates = places[:, : len(derive(self.experiment.system).q)]
+            coordinates[:] = assembly_of(self.experiment.system).placed(self._known, coordinates)
             places = np.vstack([self.start, places[np.isfinite(places).all(axis=1)]])
         slopes = np.nan_to_num(self._rows_at(np.zeros(len(places)), places)[..., 1:], posinf=0, neginf=0)
         reaches = np.sqrt((slopes**2).sum(axis=2).mean(axis=0))

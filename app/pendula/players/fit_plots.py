@@ -15,7 +15,7 @@ from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
 
 RECORDED = PINK
-TIME = Quantity("t", "s", "t")
+MODEL_TIME, RECORDING_TIME = Quantity("t", "s", "t"), Quantity("Time in the recording", "s", "t")
 MOST_POINTS = 10_000  # of a channel, at which the model is drawn
 MOST_CROSSINGS = 80  # of the middle. A line with more fills the plot, and goes behind the points.
 MOST_DOTS = 5000  # in a plot. Many more would cost the view its frames.
@@ -33,13 +33,18 @@ def dots(x: Array, y: Array, label: str = "recording") -> Curve:
     return Curve(label, RECORDED, x[rows], y[rows], "dots", 1.3 if len(x) < 1000 else 1)
 
 
-def trace_plots(experiment: Experiment, trace: Trace, origin: float = 0, end: float = math.inf) -> tuple[Plot, Plot]:
-    """The model among the points, and the residuals, up to the model's time `end`. `origin` is added to times."""
-    y, factor = shown(experiment, trace.channel)
+def trace_plots(
+    experiment: Experiment, trace: Trace, origin: float | None = None, end: float = math.inf
+) -> tuple[Plot, Plot]:
+    """The model among the points, and the residuals, up to the model's time `end`.
+
+    With an `origin`, which is added to the times, they are on the recording's clock.
+    """
+    x, (y, factor) = MODEL_TIME if origin is None else RECORDING_TIME, shown(experiment, trace.channel)
     kept = some(len(trace.model), MOST_POINTS)
     is_dense = np.count_nonzero(np.diff(trace.model[kept] > np.median(trace.channel.values[kept]))) > MOST_CROSSINGS
     kept = kept[trace.channel.times[kept] <= end]
-    times, is_wild = trace.channel.times[kept] + origin, trace.is_wild[kept]
+    times, is_wild = trace.channel.times[kept] + (origin or 0), trace.is_wild[kept]
     measured, model, residuals = (factor * each[kept] for each in (trace.channel.values, trace.model, trace.residuals))
     steps = np.diff(times)
     gaps = 1 + np.flatnonzero(steps > (GAP * np.median(steps) if len(steps) else 0))
@@ -48,6 +53,6 @@ def trace_plots(experiment: Experiment, trace: Trace, origin: float = 0, end: fl
     if is_wild.any():
         misses.append(dots(times[is_wild], residuals[is_wild], "wild points")._replace(colour=CORAL, weight=2))
     return (
-        Plot(TIME, y, [dots(times, measured), line][:: -1 if is_dense else 1], has_key=True),
-        Plot(TIME, Quantity("Residual", y.unit), misses, has_key=len(misses) > 1),
+        Plot(x, y, [dots(times, measured), line][:: -1 if is_dense else 1], has_key=True),
+        Plot(x, Quantity("Residual", y.unit), misses, has_key=len(misses) > 1),
     )

@@ -10,6 +10,8 @@ from pendula.render.map_colours import in_degrees
 from pendula.render.text import one_line
 from pendula.simulation.experiment import Experiment
 
+MOST_NOTICES, LONGEST_NOTICE = 200, 1000  # far beyond a fit's own, but a file may hold anything
+
 
 class Result(NamedTuple):
     label: str
@@ -30,13 +32,19 @@ def spaced(unit: str) -> str:
 
 
 def result_rows(experiment: Experiment, channels: Sequence[Channel]) -> list[Result]:
+    """Only the channels give the units of the measurement's own values."""
     rows, values = [], {**experiment.fit.combinations, **experiment.fit.values, **experiment.values}
     for name, deviation in experiment.fit.uncertainty.items():
         if isinstance(value := values.get(name), int | float):  # a file may have been edited
             declared = experiment.declared.get(name)
             factor, unit = in_degrees(unit_of(experiment, channels, name))
-            unit = "(SI)" if name in experiment.fit.combinations else unit
+            unit = "(SI)" if name in experiment.fit.combinations or not (declared or channels) else unit
             number, doubt = rounded(factor * value, factor * deviation)
             label = one_line((declared and declared.label) or name)
             rows.append(Result(label, number * (deviation < math.inf), doubt, one_line(unit)))
     return rows
+
+
+def result_notices(experiment: Experiment) -> list[str]:
+    """Each on one line."""
+    return [one_line(each, LONGEST_NOTICE) for each in experiment.fit.notices[:MOST_NOTICES] if experiment.fit.rms]

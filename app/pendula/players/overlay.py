@@ -11,11 +11,14 @@ from pendula.files.whereabouts import Gone, recording_at
 from pendula.fitting.measurement import Measurement
 from pendula.fitting.pose import Poses, values_at
 from pendula.fitting.signals import some
+from pendula.mechanics.derivation import derive
+from pendula.mechanics.user_scene import space_axes
 from pendula.players.fit_plots import MOST_POINTS, RECORDED
 from pendula.progress import Progress
 from pendula.recordings.recording import Recording
 from pendula.render import extras
 from pendula.render.drawables import Drawable
+from pendula.render.mechanism_view import shown_bodies
 from pendula.render.view import View
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns
@@ -46,13 +49,20 @@ def _measured(experiment: Experiment, recording: Recording) -> tuple[Measurement
     return measurement, notices
 
 
+def _drawn_rates(experiment: Experiment) -> list[str]:
+    """The rates or momenta on the scene's axes, if it has no bodies to show."""
+    spec = experiment.scene.spec
+    axes = space_axes(spec) if spec and not shown_bodies(spec) else []
+    return [name for name in axes if name not in derive(experiment.system).coordinate_names]
+
+
 class Overlay:
     """Making one reads the recording and runs the model over it, so the window does that in a thread."""
 
     def __init__(self, experiment: Experiment, progress: Progress = lambda share: None) -> None:
         self.experiment, self.recording = experiment, recording_at(Path(experiment.fit.data), progress)
         measurement, self.notices = _measured(experiment, self.recording)
-        self.measurement, self.poses = measurement, Poses(measurement)
+        self.measurement, self.poses = measurement, Poses(measurement, _drawn_rates(experiment))
         self.traces = measurement.thinned(MOST_POINTS).traces(progress)
         self.end = max(float(each.times[-1]) for each in measurement.channels)
         self._solved: dict[float, Array] = {}  # by time, the coordinates and then their miss

@@ -7,7 +7,7 @@ import re
 import textwrap
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LETTERING = 10  # points
+NOTE_LINES = 5
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _one_at_a_time = threading.RLock()  # Matplotlib's settings are global, and files are written in threads
 
@@ -84,6 +85,14 @@ def write_caption(axes: Axes, caption: str, width: float) -> None:
     if lines := textwrap.fill(label(caption, LONGEST_LINE), max(int(1.6 * width), 30)):
         below = "axes fraction", axes.xaxis.label
         axes.annotate(lines, (0.5, 0), (0, -10), below, "offset points", ha="center", va="top", size=1.1 * LETTERING)
+
+
+def write_notes(figure: Figure, notes: Sequence[str], width: float) -> None:
+    """As one short paragraph, at the foot of a figure whose axes are that wide."""
+    text = "  ".join(f"•\N{NO-BREAK SPACE}{label(each, LONGEST_LINE)}" for each in notes)
+    more = " … Open this file in Pendula for the rest."
+    if lines := textwrap.fill(text, max(int(2.4 * width), 50), max_lines=NOTE_LINES, placeholder=more):
+        figure.supxlabel(lines, x=0.02, ha="left", size=0.8 * LETTERING)
 
 
 def _as_power(number: str) -> str:

@@ -14,10 +14,10 @@ from pendula.render.theme import Colour, to_bytes
 LONGEST_LINE = 300  # characters
 
 
-def one_line(text: str) -> str:
+def one_line(text: str, longest: int = LONGEST_LINE) -> str:
     """A user's text as a label: spaces for line breaks and other control characters, and of bounded length."""
     line = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
-    return line if len(line) <= LONGEST_LINE else f"{line[: LONGEST_LINE - 1]}…"
+    return line if len(line) <= longest else f"{line[: longest - 1]}…"
 
 
 @lru_cache(maxsize=8)

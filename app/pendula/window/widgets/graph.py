@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QFontMetrics
 from PyQt6.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from pendula.files.output import replacing
@@ -45,6 +46,15 @@ class Ruler(pg.AxisItem):  # type: ignore[misc]
 
     def tickStrings(self, *given: Any) -> list[str]:
         return [text.replace("-", "−") for text in super().tickStrings(*given)]
+
+    def widest_label(self) -> int:
+        """In pixels, for an upright axis."""
+        levels, metrics = (
+            self.tickValues(*self.range, self.height()),
+            QFontMetrics(self.style["tickFont"] or self.font()),
+        )
+        labels = [text for step, values in levels for text in self.tickStrings(values, 1, step)]
+        return max(map(metrics.horizontalAdvance, labels), default=0)
 
 
 class Canvas(pg.PlotWidget):  # type: ignore[misc]

@@ -8,10 +8,12 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
 from pendula.errors import listed, quoted
+from pendula.players.fit_table import result_notices, result_rows
 from pendula.render.text import one_line
 from pendula.simulation import catalogue
 from pendula.window.instruments.fit.columns import ColumnsPage
 from pendula.window.instruments.fit.fitting import FittingPage
+from pendula.window.instruments.fit.results import COPY_TIP, Results
 from pendula.window.instruments.fit.study import Studies, Study, in_the_window, terms_of
 from pendula.window.state.documents import Documents
 from pendula.window.state.session import Session
@@ -41,6 +43,7 @@ class FitPane(QWidget):
             plain_label("", "muted"),
             paragraph(INVITATION, "muted"),
         )
+        self.saved = Shelf(0.6)  # the results, while their recording cannot be had
         self.lines: list[Line] = []
         self._wants_columns: bool | None = None  # None until a recording has been looked at
         self._complaint: tuple[str, object] = "", None
@@ -55,8 +58,8 @@ class FitPane(QWidget):
         header = row_of(*self._pages, row_of(self.file, self.fitting.channel), opening, stretched=2)
         column = QVBoxLayout(self)
         column.setContentsMargins(8, 6, 8, 6)
-        for widget in (header, self.messages, self.columns, self.fitting, self.invitation):
-            column.addWidget(widget, widget not in (header, self.messages))
+        for widget in (header, self.messages, self.saved, self.columns, self.fitting, self.invitation):
+            column.addWidget(widget, widget not in (header, self.messages, self.saved))
         self.controls = [header, *self.fitting.controls]
         documents.recordings.opened.connect(lambda: setattr(self, "_wants_columns", None))
 
@@ -106,6 +109,15 @@ class FitPane(QWidget):
             widget.setVisible(is_shown)
         if study and (has_columns or has_model):
             (self.columns if has_columns else self.fitting).display(study)
+        self.saved.setVisible(has_saved := bool(study and not recording and study.experiment.fit.rms))
+        if study and has_saved:
+            self._show_saved(study)
+
+    def _show_saved(self, study: Study) -> None:
+        results = Results(result_rows(study.experiment, ()), result_notices(study.experiment))
+        copy = button("Copy", partial(results.copy, self.session), COPY_TIP)
+        copy.setObjectName("small")
+        self.saved.hold([row_of(plain_label("The saved fit"), copy, stretched=0), results])
 
     def _lines(self, study: Study | None, has_columns: bool) -> list[Line]:
         complaint, terms = self._complaint

@@ -13,19 +13,19 @@ from pendula.fitting.fit import Fit, fit
 from pendula.fitting.measurement import Trace
 from pendula.players.figures import save_fit
 from pendula.players.fit_plots import shown, trace_plots
-from pendula.players.fit_table import Result, result_rows, spaced
+from pendula.players.fit_table import Result, result_notices, result_rows, spaced
 from pendula.players.overlay import Overlay, compared
 from pendula.progress import Progress
 from pendula.simulation.settings import FIT_RESULTS
 from pendula.window.instruments.fit.choices import Choices
 from pendula.window.instruments.fit.graphs import TimeGraph
-from pendula.window.instruments.fit.results import Results
+from pendula.window.instruments.fit.results import COPY_TIP, Results
 from pendula.window.instruments.fit.study import Study, in_the_window
 from pendula.window.state.session import Session
 from pendula.window.state.tasks import Task
-from pendula.window.widgets.basic import Shelf, button, copy_text, paragraph, plain_label, row_of
+from pendula.window.widgets.basic import Shelf, button, plain_label, row_of
 from pendula.window.widgets.dialogs import ask_where_to_save
-from pendula.window.widgets.fields import Combo
+from pendula.window.widgets.fields import Combo, short_exponent
 from pendula.window.widgets.style import em
 
 BY_HAND = "The sliders move the model's curve. Fit finds the free values and the start."
@@ -35,7 +35,7 @@ ASTRAY = (
     "One run of these values is further from the recording than the fit was. Either the motion is chaotic, or the "
     "file was edited and these uncertainties no longer hold. Fit again to be sure."
 )
-KEPT = 8  # fits whose notices undo can bring back
+KEPT = 8  # fits whose traces undo can bring back
 
 
 class FittingPage(QWidget):
@@ -43,7 +43,7 @@ class FittingPage(QWidget):
         super().__init__()
         self.session, self._complain = session, complain
         self.graph, self.residuals, self.channel = TimeGraph(), TimeGraph(), Combo()
-        self.rms, self.bar, self.shelf, self.notes = plain_label(), QProgressBar(), Shelf(0.3), paragraph("", "muted")
+        self.rms, self.bar, self.shelf = plain_label(), QProgressBar(), Shelf(0.3)
         self.choices: Choices | None = None
         self.results, self._chosen = Results([]), Shelf(0.25)
         self._study: Study | None = None
@@ -59,7 +59,7 @@ class FittingPage(QWidget):
         self.fit_button = button("Fit", self.fit_or_cancel)
         self.fit_button.setObjectName("primary")
         self.fit_button.setMinimumWidth(em(5.5))
-        self.copy_button = button("Copy", self.copy, "The table, for a report or a spreadsheet")
+        self.copy_button = button("Copy", lambda: self.results.copy(session), COPY_TIP)
         save = button("Save…", self.save, "A figure with the residuals, as PNG, SVG or PDF")
         self._actions = row_of(self.fit_button, self.rms, self.bar, self.copy_button, save, stretched=1)
         column = QVBoxLayout(self)
@@ -73,7 +73,7 @@ class FittingPage(QWidget):
         self.controls = [self._chosen, self._actions]
 
     def _fit_of(self, overlay: Overlay) -> Fit | None:
-        """The one that gave these very values, with the notices that a file does not keep."""
+        """The one that gave these very values, with the traces that a file does not keep."""
         terms = overlay.experiment.fit, overlay.experiment.values
         found = (each for each in self._fits if (each.experiment.fit, each.experiment.values) == terms)
         return None if overlay.has_changed else next(found, None)
@@ -100,7 +100,7 @@ class FittingPage(QWidget):
             graph.draw(plot, experiment.view.theme)
         self.graph.hide_times()
         quantity, factor = shown(study.experiment, trace.channel)
-        rms = f"RMS {factor * trace.rms:.3g}{spaced(quantity.unit)}"
+        rms = short_exponent(f"RMS {factor * trace.rms:.3g}") + spaced(quantity.unit)
         self.rms.setText(rms if np.isfinite(trace.rms) else "The model stops early")
         if not (self.choices and self.choices.suits(measurement, study.fittable)):
             self.choices = Choices(self.session, measurement, study.fittable)
@@ -122,22 +122,26 @@ class FittingPage(QWidget):
         is_current = overlay and compared(overlay.experiment) == compared(experiment)
         rows, notes = self._outcome(overlay) if overlay and is_current else ([], [BY_HAND])
         if (shelved := (rows, notes, em())) != self._shelved:
-            self._shelved, self.results, self.notes = shelved, Results(rows), paragraph("\n".join(notes), "muted")
-            self.shelf.hold([*[self.results] * bool(rows), *[self.notes] * bool(notes)])
+            self._shelved, self.results = shelved, Results(rows, notes)
+            self.shelf.hold([self.results])
         self.copy_button.setEnabled(bool(rows))
 
     def _outcome(self, overlay: Overlay) -> tuple[list[Result], list[str]]:
         if overlay.has_changed:
             return [], [CHANGED]
-        rows, found = result_rows(overlay.experiment, overlay.measurement.channels), self._fit_of(overlay)
-        if not found:
-            stored = overlay.experiment.fit.rms
-            is_off = any(
-                not each.rms <= 1.2 * stored.get(each.channel.name, np.inf) + 1e-6 * each.channel.spread
-                for each in overlay.traces
-            )
-            return rows, [ASTRAY] * is_off if stored else [BY_HAND]
-        return rows, [*map(in_the_window, found.notices)]
+        experiment = overlay.experiment
+        notes = [*self._doubts(overlay), *result_notices(experiment)] if experiment.fit.rms else [BY_HAND]
+        return result_rows(experiment, overlay.measurement.channels), notes
+
+    def _doubts(self, overlay: Overlay) -> list[str]:
+        """Of results that came from a file."""
+        stored = overlay.experiment.fit.rms
+        if not stored or overlay.has_changed or self._fit_of(overlay):
+            return []
+        return [ASTRAY] * any(
+            not each.rms <= 1.2 * stored.get(each.channel.name, np.inf) + 1e-6 * each.channel.spread
+            for each in overlay.traces
+        )
 
     def fit_or_cancel(self) -> None:
         if self._task in self.session.tasks.running and self._task:
@@ -168,18 +172,14 @@ class FittingPage(QWidget):
         self.session.set_playing(False)  # drawing would take most of the time that Python has
         self._task = self.session.tasks.start("Fitting", work, done, ended, cancelled=ended)
 
-    def copy(self) -> None:
-        copy_text(self.results.text)
-        self.session.told.emit("Copied the table.")
-
     def save(self) -> None:
         if not (overlay := self._study and self._study.overlay):
             return
         experiment = replace(overlay.experiment, view=self.session.saved().view)
         experiment = experiment.changed(fit=FIT_RESULTS) if overlay.has_changed else experiment
-        traces, origin = self._traces(overlay), overlay.measurement.origin
+        traces, origin, doubts = self._traces(overlay), overlay.measurement.origin, self._doubts(overlay)
         try:
             if path := ask_where_to_save(self, "fit", FIGURE_KINDS):
-                self.session.write(path, lambda progress: save_fit(path, experiment, traces, origin))
+                self.session.write(path, lambda progress: save_fit(path, experiment, traces, origin, doubts))
         except InputError as error:
             self._complain(str(error))

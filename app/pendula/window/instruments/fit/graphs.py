@@ -30,14 +30,26 @@ class TimeGraph(StillGraph):
         super().__init__()
         self.present: Any = pg.InfiniteLine()
         self.item.addItem(self.present, ignoreBounds=True)
+        self._group = [self]  # whose time axes line up
+        for changed in (self.item.vb.sigYRangeChanged, self.item.vb.sigResized):
+            changed.connect(self._line_up)
 
     def draw(self, plot: Plot, theme: str, is_everyday: bool = True, hint: str = "") -> None:
         super().draw(plot, theme, is_everyday, hint)
-        self.item.getAxis("left").setWidth(em(4.6))  # so that two line up
         self.present.setPen(COLOURS[theme]["muted"])
+        self._line_up()
+
+    def _line_up(self) -> None:
+        """With room for the title and the widest label of any."""
+        axes = [each.item.getAxis("left") for each in self._group]
+        width = max(em(4.6), em(2.2) + max(each.widest_label() for each in axes))
+        for axis in axes:
+            if axis.fixedWidth != width:
+                axis.setWidth(width)
 
     def go_with(self, other: "TimeGraph") -> None:
         """As the user zooms it. pyqtgraph's own link would stop both from following their curves."""
+        self._group.append(other)
         other.item.vb.sigRangeChangedManually.connect(
             lambda: self.item.setXRange(*other.item.viewRange()[0], padding=0)
         )

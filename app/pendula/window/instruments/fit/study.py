@@ -13,7 +13,7 @@ from pendula.errors import InputError, gathered_notices
 from pendula.files.whereabouts import Gone, recording_at
 from pendula.fitting.matches import Match, key_of, matches_in, measurable
 from pendula.fitting.suggestions import fittable
-from pendula.players.fit_plots import TIME, dots
+from pendula.players.fit_plots import RECORDING_TIME, dots
 from pendula.players.overlay import Overlay, compared
 from pendula.progress import Progress
 from pendula.recordings.recording import Column, Recording
@@ -80,7 +80,7 @@ def _preview(study: Study, recording: Recording, column: Column) -> None:
         with gathered_notices():
             key = key_of(column.name, unit)
             (found,) = series(recording, [key], time_column=fit.time_column, rate=fit.rate, run=fit.run)
-        study.preview = Plot(TIME, up, [dots(found.times, found.values / found.factor)])
+        study.preview = Plot(RECORDING_TIME, up, [dots(found.times, found.values / found.factor)])
     except InputError as error:
         study.preview = Plot(Quantity("Row", ""), up, [dots(np.arange(1.0, recording.rows + 1), column.values)])
         study.problem = in_the_window(str(error))
