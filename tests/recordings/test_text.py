@@ -134,6 +134,27 @@ def test_arduinos_time_stamps(read):
     assert_holds(recording, {"clock (s)": [4.12, 4.22], "millis (millis)": [5, 105], "x": [0.3, 0.4]})
 
 
+@pytest.mark.parametrize("line", ["t:{} x:{}", "t:{},x:{}", "t={}\tx={}\r", "t: {}, x: {} ", "t = {}; x = {}"])
+def test_arduinos_labels(read, line):
+    text = "\n".join(map(line.format, T, X))
+    assert_holds(read(text), {"t": T, "x": X})
+    assert_holds(read(f"Ready\nrate: 50\n{text}\n"), {"t": T, "x": X})
+
+
+def test_labels_with_units_stamps_and_missing_numbers(read):
+    recording = read("Time (ms):5 sensor 1:0,5\nTime (ms):10 sensor 1:nan\n")
+    assert_holds(recording, {"Time (ms)": [5, 10], "sensor 1": [0.5, NAN]})
+    assert_holds(read("00:00:04.120 -> x:3\n00:00:04.220 -> x:4\n"), {"clock (s)": [4.12, 4.22], "x": [3, 4]})
+    assert_holds(read("x:1\nt:0 x:2\nx:3 t:1\nt:2\n"), {"t": [NAN, 0, 1, 2], "x": [1, 2, 3, NAN]})
+    with pytest.raises(InputError, match=r"Line 3: '1\.2\.3'"):
+        read("t:0 x:1\nt:1 x:2\nt:2 x:1.2.3\nt:3 x:4\nt:4 x:5\n")
+
+
+def test_dates_and_notes_are_no_labels(read):
+    assert read("Jan 5 2024 00:01:02.5\nJan 5 2024 00:01:03.5\n").columns[-1].values.tolist() == [62.5, 63.5]
+    assert_holds(read("m: 1\nl: 2\ng: 3\nk: 4\nt,x\n0,1\n1,2\n"), {"t": [0, 1], "x": [1, 2]})
+
+
 def test_phyphoxs_gaps(read):
     text = '"Time (s)";"Rate (rad/s)"\n0,0E0;NaN\n1,0E-2;""\n2,0E-2;-7,2E-2\n'
     assert_holds(read(text), {"Time (s)": [0, 0.01, 0.02], "Rate (rad/s)": [NAN, NAN, -0.072]})

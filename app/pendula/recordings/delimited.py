@@ -4,12 +4,14 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from pendula.errors import InputError, quoted
 from pendula.progress import Progress
 from pendula.recordings.cells import is_gap, is_number
 from pendula.recordings.grid import Grid, grid_of
 from pendula.recordings.headings import printable
+from pendula.recordings.labelled import STAMP, labels_in, split_at_labels
 from pendula.recordings.limits import check_shape
 from pendula.recordings.spaces import is_data, split_at_spaces
 
@@ -18,12 +20,14 @@ LONGEST_LINE = 100_000
 SAMPLED = 20_000  # characters at each end of the text, and in its middle
 
 _PAIR = re.compile(r"(-?\d+,\d+(?:[eE][-+]?\d+)?|NaN|),")
-_STAMP = re.compile(r"(?m)^(\d\d:\d\d:\d\d\.\d{3}) -> (?=(-?\d)?)")  # of Arduino's serial monitor
+_STAMP = re.compile(rf"(?m)^{STAMP.pattern}(?=(-?\d)?)")
 
 
 def read_delimited(text: str, progress: Progress) -> Grid:
     check_shape(text.count("\n"), 1)
     sample = _sample(text)
+    if labels := labels_in(sample):
+        return replace(grid_of(split_at_labels(_lines(text, progress), labels), "\t"), added=1)
     separator = max(SEPARATORS, key=lambda each: _fitness(sample, each))
     if any(map(_STAMP.match, sample)):
         separator = max(SEPARATORS, key=lambda each: _fitness([_STAMP.sub("", line) for line in sample], each))

@@ -32,6 +32,7 @@ class Grid:
     lengths: Indices  # of the rows, as written
     separator: str  # "" for a sheet
     notices: list[str]
+    added: int = 0  # rows above the numbers that the file does not have
 
     def text(self, row: int, column: int) -> str:
         code = self.codes[row, column]
@@ -41,7 +42,7 @@ class Grid:
         return [self.text(row, column) for column in range(self.values.shape[1])]
 
     def place(self, row: int) -> str:
-        return f"{'Line' if self.separator else 'Row'} {row + 1:,}"
+        return f"{'Line' if self.separator else 'Row'} {row + 1 - self.added:,}"
 
 
 def grid_of(rows: Iterable[Row], separator: str = "") -> Grid:
