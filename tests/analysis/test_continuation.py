@@ -97,10 +97,55 @@ def test_a_torus_is_born_where_the_trace_vanishes():
 
 def test_a_limit_cycle_folds_and_then_shrinks_to_its_equilibrium():
     growth = "(m + 2*(x^2 + y^2) - (x^2 + y^2)^2)"
-    with pytest.warns(pendula.PendulaWarning, match="shrinks to an equilibrium"):
+    with pytest.warns(pendula.PendulaWarning, match=r"at m = 0, .* shrinks to a rest \(a Hopf point\)"):
         found = first_order({"x": f"{growth}*x - y", "y": f"{growth}*y + x"}, m=-0.5, x=1.5).orbit(6, "m=0.1:-2")
-    assert listed(found) == (["fold"], pytest.approx([-1], abs=1e-9))
-    assert found["branch"][-1]["value"] == pytest.approx(0, abs=1e-5)
+    assert listed(found) == (["fold", "branch"], pytest.approx([-1, 0], abs=1e-9))
+    assert found["branch"][-1]["value"] == pytest.approx(0, abs=1e-3)
+
+
+def test_lorenzs_hopf_point():
+    """In so narrow a range, the orbit's multiplier comes within a millionth of 1, which is still no crossing."""
+    with pytest.warns(pendula.PendulaWarning, match=r"at rho = 24\.736842, .*Hopf"):
+        found = pendula.load("lorenz", rho=24.73, x=8.2, y=8.3, z=23.73).orbit(0.7, "rho=24.73:24.75")
+    assert listed(found) == (["branch"], pytest.approx([470 / 19], abs=1e-8))
+    assert found["bifurcations"][0]["period"] == pytest.approx(math.tau / math.sqrt(8 / 3 * (10 + 470 / 19)), rel=1e-9)
+
+
+def test_a_side_branch_ends_where_its_parent_splits():
+    """On the unit circle, z grows at the mean rate m."""
+    parts = {"x": "x*(1 - x^2 - y^2) - y + z^2", "y": "y*(1 - x^2 - y^2) + x", "z": "z*(m - z^2 - z^4 + x)"}
+    with pytest.warns(pendula.PendulaWarning, match="m = 0, .*more symmetric"):
+        found = first_order(parts, m=0.5, x=1, z=0.6).orbit(6, "m=-3:0.5")
+    assert found["bifurcations"] == [{"value": 0, "kind": "branch", "period": pytest.approx(math.tau, rel=1e-7)}]
+
+
+def test_lorenzs_homoclinic_orbit_is_no_branch():
+    with pytest.warns(pendula.PendulaWarning, match=r"near rho = 13\.927, .* runs into an equilibrium") as said:
+        found = pendula.load("lorenz").orbit(1.56, "rho=10:28")
+    assert (found["bifurcations"], len(said)) == ([], 1)
+
+    def slopes(t, state, rho):
+        x, y, z = state
+        return 10 * (y - x), x * (rho - z) - y, x * y - 8 / 3 * z
+
+    # What leaves the origin comes back on its own side below that value, and on the other above it.
+    values = found["branch"][0]["value"] + np.array([-1e-4, 1e-4])
+    ends = [solve_ivp(slopes, (0, 8), [1e-8, 1e-8, 0], "DOP853", args=[x], rtol=1e-10, atol=1e-14) for x in values]
+    assert [np.sign(each.y[0, -1]) for each in ends] == [1, -1]
+
+
+@pytest.mark.parametrize(
+    ("start", "period", "over", "end"),
+    [
+        ({"theta1": 3}, 5, "theta1=3:4", math.pi),
+        ({"theta1": 0, "theta1_dot": 8}, 1, "theta1_dot=1:8", 2 * math.sqrt(9.81)),
+    ],
+)
+def test_a_pendulum_is_followed_to_its_separatrix(start, period, over, end):
+    with pytest.warns(pendula.PendulaWarning, match=f"= {end:.5g}, where the orbit runs into an equilibrium") as said:
+        found = pendula.load("chain", links=1, **start).orbit(period, over)
+    assert [str(each.message) for each in said] == found["stopped"]
+    assert not found["bifurcations"] and all(each["stable"] for each in found["branch"])
 
 
 def test_a_closed_branch_is_gone_round_once():
@@ -121,3 +166,14 @@ def test_the_plain_output(cli):
     lines = cli("orbit", "driven-pendulum", "--period", "2*pi/w", "--over", "a=1.05:1.07").stdout.splitlines()
     assert lines[:2] == ["at:            a = 1.05", "period:        9.424777961 s"]
     assert lines[-1].startswith("bifurcation:   period-doubling at a = 1.06637")
+
+
+def test_the_plain_output_says_where_the_branch_turns(cli, tmp_path):
+    """A ball keeps time with a table only if that can reach the speed g (1 - e)/(1 + e)/2, which is 2πa."""
+    (path := tmp_path / "table.toml").write_text(
+        '[system]\ncoordinates = ["z"]\nbodies = [{position = [0, 0, "z"]}]\n'
+        'contacts = {floor = {gap = "z - a*sin(2*pi*t)", restitution = 0.5}}\n'
+        "[values]\ng = 2\na = 0.06\nz = 0.05\nz_dot = -0.6\n"
+    )
+    output = cli("orbit", str(path), "--period", "1", "--over", "a=0.05:0.06").stdout
+    assert f"from 0.06 down to {1 / (3 * math.tau):.7g} and up to 0.06, through" in output

@@ -87,6 +87,13 @@ def test_van_der_pols_cycle_and_even_its_extreme_multipliers(mu, x):
     assert found["stable"] == (mu > 0)
 
 
+def test_a_relaxation_oscillation_of_many_own_times():
+    """Dorodnitsyn's expansion in 1/mu."""
+    mu, airy_zero = 100, 2.33810741
+    period = (3 - 2 * math.log(2)) * mu + 3 * airy_zero / mu ** (1 / 3) - (2 / 3 * math.log(mu) + 1.3233) / mu
+    assert first_order(VAN_DER_POL, mu=mu, x=2).orbit(160)["period"] == pytest.approx(period, abs=3e-3)
+
+
 def test_an_orbit_within_lorenzs_attractor():
     found = pendula.load("lorenz").orbit(1.56)
     assert found["period"] == pytest.approx(1.558652210716, abs=1e-10)  # as published
@@ -169,6 +176,12 @@ def test_a_rest_is_no_orbit(force, x, words):
         spring(force, x=x, b=0.3).orbit(6.3)
 
 
+def test_a_search_says_how_far_it_is():
+    shares = []
+    periodic_orbit(open_source("lorenz"), 1.5, None, shares.append)
+    assert shares == sorted(shares) and 0 < shares[-1] < 1
+
+
 def test_it_can_be_cancelled():
     def cancel(share):
         raise pendula.PendulaError("Cancelled.")
@@ -185,7 +198,7 @@ def test_it_can_be_cancelled():
         ("driven-pendulum --period 9.42 --over aa=1:2", "Did you mean 'a'"),
         ("driven-pendulum --period 9.42 --over theta=1:2", "start value"),
         ("driven-pendulum --period 9.42 -o a.png", ".toml"),
-        ("lorenz --period 1e9", "limit on a period is 20,000"),
+        ("lorenz --period 1e9", "limit on a period is 50,000"),
         ("cart-pole --period 2", "Set noise to 0"),
         ("cart-pole --period 2 --set controller=python", "Python controller"),
     ],

@@ -1,11 +1,12 @@
 import json
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from pendula.cli.shared import Assignments, Json, Source, experiment_from, option
-from pendula.errors import notice
+from pendula.errors import listed, notice
 from pendula.progress import progress_bar
 
 
@@ -57,7 +58,25 @@ def _plainly(summary: dict[str, Any]) -> str:
             ]
 
         values = [each["value"] for each in summary["branch"]]
-        lines += [("followed", f"from {values[0]:z.7g} to {values[-1]:z.7g}, through {len(values)} orbits")]
+        folds = [each["value"] for each in summary["bifurcations"] if each["kind"] == "fold"]
+        lines += [("followed", f"{_route(values, folds)}, through {len(values)} orbits")]
         lines += [("bifurcation", text) for text in texts("bifurcations") or ["none"]]
         lines += [("its successor", text) for text in texts("successors")]
     return "\n".join(f"{name + ':':<15}{text}" for name, text in lines)
+
+
+def _route(values: list[float], folds: list[float]) -> str:
+    """The ends of a branch, and each value at which it turns back."""
+    corners, rounding = values[:1], 1e-7 * (max(values) - min(values))
+    for last, value in pairwise(values):
+        if len(corners) > 1 and (value - corners[-1]) * (corners[-1] - corners[-2]) > 0:
+            corners[-1] = value
+        elif abs(value - corners[-1]) > rounding:
+            # A fold lies a little beyond the orbits on either side of it.
+            if len(corners) > 1 and (near := [x for x in folds if 0 <= (last - x) / (value - last) < 1]):
+                corners[-1] = near[0]
+            corners.append(value)
+    if len(corners) < 3:
+        return f"from {values[0]:z.7g} to {values[-1]:z.7g}"
+    legs = [f"{'up' if end > start else 'down'} to {end:z.7g}" for start, end in pairwise(corners)]
+    return f"from {values[0]:z.7g} {listed(legs)}"

@@ -1,6 +1,6 @@
 """Following an orbit over a parameter, by pseudo-arclength, which goes round folds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -8,9 +8,11 @@ import numpy as np
 
 from pendula.analysis.periodic.circuit import Cycle
 from pendula.analysis.periodic.closing import FAILURES, FAINTEST, Orbit, closed
-from pendula.analysis.periodic.crossing import BRANCH, FOLD, Crossing, Step
+from pendula.analysis.periodic.crossing import BRANCH, FOLD, Crossing, Step, earned
+from pendula.analysis.periodic.floquet import NEUTRAL
 from pendula.analysis.periodic.knots import usual_knots
 from pendula.analysis.periodic.relatives import is_same
+from pendula.analysis.periodic.rests import hopf_point, runs_into_rest
 from pendula.errors import InputError
 from pendula.simulation.run import Array
 
@@ -23,6 +25,9 @@ FASTEST_MULTIPLIER = 0.12  # in a step. It is measured as x/(1 + |x|), which kee
 STUCK = 1e-6  # of a step, in the parameter
 MOST_STEPS = 2000
 CRAWL, CRAWLING = 1e-3, 60  # so many steps in a row, each shorter than that, lead nowhere
+MET = 5e-7  # of the range: how well the tangents locate the end of a side branch
+TINY, SMALLER = 0.02, 0.7  # of the widest orbit so far
+SETTLED, SLOWED = 1e-5, 0.05  # of the parameter's way so far
 
 
 class Point(NamedTuple):
@@ -58,47 +63,73 @@ class Branch:
             length = min(length, LONGEST, WIDEST / (abs(here.advance) + 1e-300))
             while not (there := self._after(here, length)):
                 if (length := length / 2) < SHORTEST:
-                    return self._halt(self._obstacle())
+                    return (yield from self._stuck(self._obstacle))
             if (short := (short + 1) * (length < CRAWL)) > CRAWLING:
-                return self._halt(self._obstacle())
-            turns_back = here.advance * there.advance < 0 and max(abs(here.advance), abs(there.advance)) > STUCK
+                return (yield from self._stuck(self._obstacle))
+            is_moving = max(abs(here.advance), abs(there.advance)) > STUCK
+            turns_back = here.advance * there.advance < 0 and is_moving
             step = Step(here.orbit, there.orbit, self._normal(here.orbit.cycle, here.tangent), length, turns_back)
-            yield from (found := list(step.crossings()) if self._locates or turns_back else [])
-            if turns_back and all(each.kind != FOLD for each in found) and length > CAREFUL:
+            found = list(step.crossings()) if self._locates or turns_back else []
+            meets = turns_back and all(each.kind != FOLD for each in found) and length > CAREFUL
+            # Close to a rest, rounding can seem to turn the branch, and a multiplier that only nears 1 to cross it.
+            if (meets or (found and _ones(there) > _ones(here))) and (yield from self._at_rest(is_stuck=True)):
+                return None
+            yield from found
+            if meets:
                 yield (meeting := self._meeting(step, here, there))
                 return self._halt("it ends on an orbit that is shorter or more symmetric", meeting.value)
             self.orbits.append(there.orbit)
+            self._widest = max(self._widest, there.orbit.extent)
             self._report(there.orbit.value)
             if there.orbit.value in (self._low, self._high):
                 if there.orbit.value != self.end:
                     where = f"{self.circuit.name} = {self.end:z.7g}"
                     self.stop = f"The branch turns back before {where}, and leaves the range."
                 return None
-            if max(abs(here.advance), abs(there.advance)) < STUCK:
-                return self._halt(self._obstacle("the parameter no longer changes along the branch"))
+            if not is_moving:
+                if there.orbit.extent > 100 * first.extent > 0:
+                    return self._halt("it grows without limit there")
+                return (yield from self._stuck("the parameter no longer changes along the branch"))
+            room = min(there.orbit.value - self._low, self._high - there.orbit.value) / self.circuit.span
+            if room > abs(there.advance) and (yield from self._at_rest(is_stuck=False)):  # or an end may come first
+                return None
             if self._is_back(step):
                 self.is_loop = True
                 return self._halt("the branch is a closed loop, and has come back to where it began", first.value)
             try:
                 here, length = self._renewed(there), 1.6 * length
             except InputError as error:
-                return self._halt(str(error)[0].lower() + str(error)[1:].removesuffix("."))
+                return (yield from self._stuck(str(error)[0].lower() + str(error)[1:].removesuffix(".")))
         self._halt(f"that is the limit of {MOST_STEPS:,} steps")
 
     def _halt(self, reason: str, value: float | None = None) -> None:
-        value = self.orbits[-1].value if value is None else value
+        value = earned(self.orbits[-1].value if value is None else value, self.circuit.span)
         self.stop = f"The orbit was followed only to {self.circuit.name} = {value:z.7g}, since {reason}."
 
-    def _obstacle(self, otherwise: str = "") -> str:
-        first, last = self.orbits[0], self.orbits[-1]
-        if last.extent < 0.02 * self._widest and not self.circuit.timing.is_driven:
-            return "it shrinks to an equilibrium there"
-        if last.period > 1.5 * min(each.period for each in self.orbits) and otherwise:
-            return "its period grows without limit there"
-        if last.extent > 100 * first.extent > 0 and otherwise:
-            return "it grows without limit there"
-        kink = "it may graze a contact or a switch there, and " * bool(self.circuit.shooting.flow.guards)
-        return otherwise or f"{kink}no orbit was found just beyond"
+    @property
+    def _obstacle(self) -> str:
+        kink = "it may graze a contact or a switch there, and " * self.circuit.can_graze
+        return f"{kink}no orbit was found just beyond"
+
+    def _stuck(self, reason: str) -> Iterator[Crossing]:
+        if not (yield from self._at_rest(is_stuck=True)):
+            self._halt(reason)
+
+    def _at_rest(self, is_stuck: bool) -> Generator[Crossing, None, bool]:
+        """Whether it ends here, on an equilibrium. Fainter signs will do once it can go no further."""
+        if self.circuit.timing.is_driven:
+            return False
+        last, name, span = self.orbits[-1], self.circuit.name, self.circuit.span
+        near = f"The branch ends near {name} = {earned(last.value, span, SETTLED):.5g}, where the orbit"
+        hopf = hopf_point(last) if last.extent < (SMALLER if is_stuck else TINY) * self._widest else None
+        if hopf and self._low <= (value := earned(hopf.value, span)) <= self._high:
+            self.stop = f"The branch ends at {name} = {value:.8g}, where the orbit shrinks to a rest (a Hopf point)."
+            yield hopf
+        elif is_stuck and last.extent < TINY * self._widest:
+            self.stop = f"{near} shrinks to a rest."
+        elif runs_into_rest(self.orbits, SLOWED if is_stuck else SETTLED):
+            self.stop = f"{near} runs into an equilibrium as its period grows without bound."
+        return bool(self.stop)
 
     def _weights(self, cycle: Cycle) -> Array:
         """Of the squares of its numbers, in their units."""
@@ -142,7 +173,7 @@ class Branch:
     def _renewed(self, point: Point) -> Point:
         """Measured by its own extent, and with new knots if the old no longer suit it. Raises InputError."""
         circuit, (orbit, tangent) = self.circuit, point
-        cycle, self._widest = orbit.cycle, max(self._widest, orbit.extent)
+        cycle = orbit.cycle
         circuit.timing.check(orbit.period)
         # A driven orbit may pass through a rest.
         reach = max(orbit.extent, 0.1 * self._widest * circuit.timing.is_driven)
@@ -162,14 +193,19 @@ class Branch:
 
     def _meeting(self, step: Step, here: Point, there: Point) -> Crossing:
         """The branch turns back with no multiplier crossing, as a pitchfork's side branch does, in a parabola."""
+        seen = [here, there]
         for _ in range(3):
             share = 0.25 if abs(here.advance) > abs(there.advance) else 0.75  # away from the tip, which is singular
             if orbit := step.orbit_between(here.orbit, there.orbit, share):
-                middle = self._point(orbit, here.tangent)
+                seen.append(middle := self._point(orbit, here.tangent))
                 here, there = (middle, there) if middle.advance * here.advance > 0 else (here, middle)
-        near, far = sorted((here, there), key=lambda each: abs(each.advance))
-        rise = (far.orbit.value - near.orbit.value) / (far.advance**2 - near.advance**2 + 1e-300)
-        return Crossing(BRANCH, near.orbit.value - rise * near.advance**2, near.orbit.period, near.orbit, False)
+        # Both are extrapolated to the tip, where the advance is 0 and the parameter is level.
+        advances, near = np.array([each.advance for each in seen]), min(seen, key=lambda each: abs(each.advance))
+        powers = (advances / np.abs(advances).max())[:, None] ** [0, *range(2, len(seen) + 1)]
+        changes = [(each.orbit.value - near.orbit.value, each.orbit.period - near.orbit.period) for each in seen]
+        rise, longer = np.linalg.lstsq(powers, changes)[0][0].tolist()
+        value = earned(near.orbit.value + rise, self.circuit.span, MET)
+        return Crossing(BRANCH, value, near.orbit.period + longer, near.orbit, False)
 
     def _is_back(self, step: Step) -> bool:
         first, (one, other) = self.orbits[0], step[:2]
@@ -180,6 +216,10 @@ class Branch:
         guess = self.circuit.moved(one.cycle, share * self.circuit.between(one.cycle, other.cycle))
         trial = closed(self.circuit, guess._replace(value=first.value))
         return bool(trial and is_same(Orbit(self.circuit, trial), first))
+
+
+def _ones(point: Point) -> int:
+    return int(np.count_nonzero(np.abs(point.orbit.multipliers - 1) <= NEUTRAL))
 
 
 def _moved(one: Orbit, other: Orbit) -> float:

@@ -74,6 +74,11 @@ class Circuit:
         self._levels: dict[float, float] = {}
         self._values = {each: experiment.values[each] for each in shooting.parameters}
 
+    @property
+    def can_graze(self) -> bool:
+        """A controller's ticks and a change of chart are events too, but no orbit touches them."""
+        return bool(self.experiment.system.contacts or self.shooting.flow.switches.all)
+
     def values_of(self, cycle: Cycle) -> dict[str, float]:
         """Those in which its experiment may differ from this one."""
         return ({self.name: cycle.value} if self.name else {}) | self.timing.clock_for(cycle.period, cycle.samples)
@@ -89,16 +94,19 @@ class Circuit:
 
     def path_from(self, knot: Knot, like: Cycle) -> Path:
         """The motion from there, with that cycle's values. It raises Diverged."""
+        longest, passed = LONGEST_SHOT * self.experiment.scales.time, [knot]  # so that it need not begin again
 
         def path(times: Array) -> Array:
             self._take(like)
-            here, longest, blocks = knot, LONGEST_SHOT * self.experiment.scales.time, list[Array]()
+            here, blocks = next((each for each in passed[::-1] if each.time < times[0]), knot), list[Array]()
             while len(times):
                 self._pause()
                 end = min(here.time + longest, times[-1])
                 due, times = np.split(times, [np.searchsorted(times, end, "right")])
                 shot = self.shooting.shoot(here, np.append(due, end))
                 here, blocks = shot.end, [*blocks, shot.states[:-1]]
+                if here.time >= passed[-1].time + longest:
+                    passed.append(here)
             return np.vstack(blocks)
 
         return path

@@ -116,8 +116,9 @@ class Orbit:
         found, circuit = floquet.multipliers(self.transitions), self.circuit
         found = found[: max(self.freedoms, np.count_nonzero(np.abs(found) > 1e-12) if self.cycle.samples else 0)]
         # Along the orbit and across the energies there is a 1 each, however blurred.
+        blur = 1e-2 if circuit.can_graze or self.cycle.samples else np.inf  # an event may wipe one out
         for index in np.argsort(np.abs(found - 1))[: circuit.is_free(self.cycle) + circuit.keeps_energy]:
-            found[index] = 1 if abs(found[index] - 1) < 1e-2 else found[index]
+            found[index] = 1 if abs(found[index] - 1) < blur else found[index]
         return floquet.in_order(found)
 
     @property

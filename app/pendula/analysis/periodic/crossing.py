@@ -1,5 +1,6 @@
 """Bifurcations between two neighbouring orbits of a branch: where a multiplier crosses the unit circle."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -23,6 +24,11 @@ class Crossing(NamedTuple):
     period: float
     beyond: Orbit  # a little to the side where the multiplier is outside
     ends_stability: bool
+
+
+def earned(value: float, span: float, share: float = LOCATED) -> float:
+    """Without the digits that are finer than it is known, so that 0 is not given as 3e-12."""
+    return round(value, -math.ceil(math.log10(share * span))) + 0.0
 
 
 def _outside(orbit: Orbit, margin: float = NEUTRAL) -> tuple[int, int]:

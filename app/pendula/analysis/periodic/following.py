@@ -18,6 +18,7 @@ from pendula.simulation.experiment import Experiment
 
 STARTS = (0.0, 0.5, 1.0, 0.25, 0.75)  # shares of the range, which are tried in turn after the experiment's own value
 MOST_SUCCESSORS = 4
+OWN_SHARE = 0.5  # of the progress. The successors have the rest.
 LONGEST_SUCCESSOR = 200  # in the system's own time
 
 
@@ -58,9 +59,10 @@ class Following:
         self.stops = [each.stop for each in (back, on) if each.stop]
         lost = next((each for each in onward if each.ends_stability), None)
         self.successors: list[Crossing] = []  # where each of them loses its stability in turn
-        for _ in range(MOST_SUCCESSORS):
+        for count in range(MOST_SUCCESSORS):
             if not lost or lost.period > LONGEST_SUCCESSOR * usual.scales.time / 2:
                 break
+            self._share = OWN_SHARE + (1 - OWN_SHARE) * count / MOST_SUCCESSORS
             orbit = _successor(lost)
             if lost := self._loss(orbit) if orbit and orbit.is_stable else None:
                 self.successors.append(lost)
@@ -72,7 +74,7 @@ class Following:
 
     def _branch(self, orbit: Orbit, end: float, behind: float) -> Branch:
         def report(value: float) -> None:
-            self._share = max(self._share, 0.9 * min(abs((value - orbit.value) / (self.last - self.first)), 1))
+            self._share = max(self._share, OWN_SHARE * min(abs((value - orbit.value) / (self.last - self.first)), 1))
 
         return Branch(orbit, end, behind, report)
 

@@ -10,7 +10,7 @@ from pendula.algebra.formula import read_number
 from pendula.analysis.energy import keeps_energy
 from pendula.analysis.periodic.circuit import Circuit
 from pendula.analysis.periodic.closing import Orbit
-from pendula.analysis.periodic.crossing import JUMP, Crossing
+from pendula.analysis.periodic.crossing import JUMP, Crossing, earned
 from pendula.analysis.periodic.floquet import NEUTRAL
 from pendula.analysis.periodic.following import Following
 from pendula.analysis.periodic.search import Search
@@ -18,6 +18,7 @@ from pendula.analysis.periodic.start import start_values, started
 from pendula.analysis.periodic.timing import Timing
 from pendula.analysis.section import read_constant
 from pendula.errors import InputError, within
+from pendula.kernels.threads import one_blas_thread
 from pendula.mechanics.values import Number
 from pendula.progress import Progress
 from pendula.simulation.experiment import Experiment
@@ -43,12 +44,18 @@ def periodic_orbit(experiment: Experiment, period: object, over: object, progres
     with within("period"):
         period = read_constant(experiment, period) if isinstance(period, str) else period
     guess: float = PERIOD.read(period)
-    if over is not None:
+    with one_blas_thread():
+        if over is None:
+            return _single(experiment, guess, progress)
         return _followed(Following(experiment, guess, *_range(over), progress))
-    circuit = circuit_of(experiment, lambda: progress(0))
+
+
+def _single(experiment: Experiment, guess: float, progress: Progress) -> Found:
+    shares = [0.0]
+    circuit = circuit_of(experiment, lambda: progress(shares[-1]))
     if circuit.timing.is_driven:
         guess = circuit.timing.drives_in(guess, 0) * circuit.timing.drive(0)
-    search = Search(circuit, guess)
+    search = Search(circuit, guess, shares.append)
     if not (orbit := search.near() or search.best()):
         raise search.failure()
     found = described(orbit)
@@ -113,7 +120,9 @@ def described(orbit: Orbit) -> Found:
 def _followed(following: Following) -> Found:
     def listed(crossings: list[Crossing]) -> list[dict[str, Any]]:
         return [
-            {"value": each.value, "kind": each.kind, "period": each.period} for each in crossings if each.kind != JUMP
+            {"value": earned(each.value, following.orbit.circuit.span), "kind": each.kind, "period": each.period}
+            for each in crossings
+            if each.kind != JUMP
         ]
 
     summary, experiment, notices = described(following.orbit)
@@ -133,9 +142,11 @@ def _followed(following: Following) -> Found:
             for each in following.orbits
         ],
     }
-    jumps = [f"{each.value:z.7g}" for each in following.crossings if each.kind == JUMP]
-    if jumps:
+    if jumps := dict.fromkeys(f"{each.value:z.7g}" for each in following.crossings if each.kind == JUMP):
+        where = f"the unit circle at {following.name} = {', '.join(jumps)}"
         notices.append(
-            f"A multiplier leaps across the unit circle at {following.name} = {', '.join(jumps)}, as at a graze."
+            f"A multiplier leaps across {where}, as at a graze."
+            if following.orbit.circuit.can_graze
+            else f"Rounding hides whether and how a multiplier crosses {where}."
         )
     return Found(summary, experiment, notices + following.stops)

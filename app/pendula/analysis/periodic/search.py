@@ -13,20 +13,23 @@ from pendula.analysis.periodic.guesses import LEEWAY, Guesses
 from pendula.analysis.periodic.knots import blank, knotted
 from pendula.analysis.periodic.relatives import is_same, one_lap, split_off
 from pendula.errors import PendulaError
+from pendula.progress import Progress
 
 NEAR = 0.05  # of an orbit's extent: it is the one that the start meant
 UNSTABLE, REPEATED = 5, 20  # an orbit that is so counts as this many times further from the start
+GUESS = 0.15  # of the work that is left. Any may be the last, and there are seldom over a dozen.
 
 
 class Search:
-    """For an orbit near the circuit's start, with about this period."""
+    """For an orbit near the circuit's start, with about this period. `report` is told roughly how far it has got."""
 
-    def __init__(self, circuit: Circuit, period: float) -> None:
+    def __init__(self, circuit: Circuit, period: float, report: Progress = lambda share: None) -> None:
         circuit.timing.check(period)
         self.circuit, self._like = circuit, blank(circuit, period, circuit.value)
         self._is_free, self._guesses = circuit.is_free(self._like), Guesses(circuit, self._like)
         self.found: dict[Orbit, float] = {}  # with how far each is from the start
         self._doubled: list[Orbit] = []
+        self._report, self._left = report, 1.0
 
     def near(self) -> Orbit | None:
         """The orbit that the start is all but on, if there is one and it goes round only once."""
@@ -86,6 +89,8 @@ class Search:
     def _closed(self, guesses: Iterator[Cycle]) -> Iterator[Orbit]:
         with suppress(*FAILURES):  # the motion has diverged
             for cycle in guesses:
+                self._left *= 1 - GUESS
+                self._report(1 - self._left)
                 orbit = orbit_from(self.circuit, cycle)
                 if orbit and self._is_free and orbit.period / orbit.laps > self._like.period / LEEWAY:
                     orbit = one_lap(orbit)

@@ -15,7 +15,7 @@ from pendula.mechanics.flow import flow_of
 from pendula.mechanics.system import TICK
 from pendula.simulation.experiment import Experiment
 
-LONGEST = 20_000  # period, in the system's own time
+LONGEST = 50_000  # period, in the system's own time. The work grows with it, and a stiff system's lap may need this.
 ROUNDED = 1e-3  # a period that was typed as 6.28 means 2π
 FEWEST_SAMPLES = 50  # in a period, for `sample_time` to be fitted to it. That changes it by 1% at most.
 CLOCK = ("sample_time", "delay")
