@@ -24,6 +24,11 @@ def fitted(column=NOISY, formula="theta", free="l,b", name="y (rad)", t=T, lab=L
     return lab.fit({"t (s)": t, name: column}, {name: formula}, free, **more)
 
 
+def forced_spring():
+    system = {"lagrangian": "x_dot^2/2 - k*x^2/2", "dissipation": "b*x_dot^2/2", "forces": {"x": "F*cos(3*t)"}}
+    return pendula.build(["x"], {"k": 10, "b": 0.3, "F": 1}, **system)
+
+
 def assert_true(found, **truth):
     """Within four of its own deviations, and those are small."""
     for name, value in truth.items():
@@ -93,6 +98,7 @@ def test_a_hand_that_holds_the_bob_at_first_does_not_steer_the_fit():
     [
         ("y (deg)", np.degrees(NOISY), T),
         ("y (°)", np.degrees(NOISY) % 360, T),
+        ("y (gon)", NOISY * 200 / pi, T),
         ("y (rad)", NOISY % (2 * pi), T + 1.7e9),
         ("y", NOISY, T - 5),
     ],
@@ -185,6 +191,23 @@ def test_what_the_data_cannot_fix_is_named_with_what_they_can():
     assert (found["undetermined"], found["uncertainty"]["g"], ratio["formula"]) == (["l", "g", "m"], math.inf, "g/l")
     assert abs(ratio["value"] - G / L) < 4 * ratio["uncertainty"] < 0.02
     assert_true(found, b=B)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_steady_response_fixes_no_damping_whatever_transient_the_noise_suggests(seed):
+    t = np.arange(3000) / 50
+    x = noisy(np.random.default_rng(seed), (1.3 / (13 - 9 + 1.2j) * np.exp(3j * t)).real, 0.004)
+    found = fitted(x, "x", "k,b,F", "x", t, forced_spring())
+    assert (found["undetermined"], len(found["combinations"])) == (["k", "b", "F"], 2)
+    k, b, force = found["values"].values()
+    assert force / (k - 9 + 3j * b) == pytest.approx(1.3 / (4 + 1.2j), rel=2e-3)
+
+
+def test_a_drives_phase_is_stated_if_the_clock_does_not_start_at_zero():
+    t, (x, _) = solved(lambda t, y: [y[1], 1.3 * cos(3 * t) - 0.4 * y[1] - 13 * y[0]], [0, 0], 10, 50)
+    with pytest.warns(PendulaWarning, match="0 at the recording's first row, t = 7.5 s"):
+        found = fitted(noisy(np.random.default_rng(23), x, 0.004), "x", "k,b,F", "x", t + 7.5, forced_spring())
+    assert_true(found, k=13, b=0.4, F=1.3)
 
 
 def test_two_offsets_are_fixed_only_as_their_sum():
@@ -291,7 +314,8 @@ def test_a_sampled_controller_and_its_gain():
         path.append(x)
         u = -7 * x - 0.5 * v
         x, v = x + 0.05 * v + 0.05**2 / 2 * u, v + 0.05 * u
-    found = fitted(np.array(path), "x", "k,d", "x", t=0.05 * np.arange(200), lab=lab)
+    with pytest.warns(PendulaWarning, match="The controller, formula, acts"):
+        found = fitted(np.array(path), "x", "k,d", "x", t=0.05 * np.arange(200), lab=lab)
     assert found["values"] == pytest.approx({"k": 7, "d": 0.5}, rel=1e-6)
 
 
@@ -323,6 +347,13 @@ def test_a_small_swing_in_degrees_does_not_pass_for_a_large_one_in_radians(degre
         fitted(noisy(np.random.default_rng(21), column, 0.02 * column.max()), formula, name="y", t=t)
 
 
+def test_a_length_without_a_unit_or_an_angle_with_an_unknown_one_gets_a_notice():
+    with pytest.warns(PendulaWarning, match="no unit for 'x', so this fit holds only if that is m"):
+        assert_true(fitted(L * sin(NOISY), "x", name="x"), l=L)
+    with pytest.warns(PendulaWarning, match="no unit for 'y'.*radians"):
+        fitted(name="y (raw)")
+
+
 def test_where_degrees_fit_as_well_both_answers_are_given():
     t, (theta, _) = swing(L, 0, [0.3, 0], 12, 40)
     with pytest.warns(PendulaWarning, match="Degrees fit as well, and give l = ") as caught:
@@ -340,6 +371,9 @@ def test_where_degrees_fit_as_well_both_answers_are_given():
         ({"formula": "2*l"}, "does not move"),
         ({"formula": ""}, "not COLUMN=FORMULA"),
         ({"column": np.ones(len(T))}, "does not change"),
+        ({"name": "w (Hz)", "formula": "theta_dot"}, "read in Hz, but theta_dot is in rad/s"),
+        ({"name": "y (px)", "formula": "x0 + x", "free": "x0"}, "read in px, but x is in m"),
+        ({"t": T + 290 * (T > 4)}, "no points from t = 4 to 294.025 s"),
         ({"end": 0.1}, "at least 8"),
         ({"free": 3}, "a name or a list of names"),
         ({"lab": pendula.load("chain"), "formula": "theta1", "free": "links"}, "cannot be fitted"),

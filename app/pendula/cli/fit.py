@@ -53,13 +53,12 @@ def command(
         print(json.dumps(found.summary() | {"uncertainty": known}))
     else:
         _report(found)
-    fitted = found.experiment.changed(view={"instrument": "fit"})
     if output and output.suffix.lower() in FIGURE_KINDS:
         from pendula.players.figures import save_fit
 
-        save_fit(output, fitted, found.traces, found.origin)
+        save_fit(output, found.experiment, found.traces, found.origin)
     elif output:
-        save_experiment(output, fitted)
+        save_experiment(output, found.experiment)
 
 
 def _experiment(source: str, assignments: list[str], flags: dict[str, object]) -> "Experiment":

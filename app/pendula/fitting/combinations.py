@@ -42,7 +42,7 @@ def combinations(names: Sequence[str], values: Array, root: Array, yardsticks: A
         powers = factors[order] * values[order] / values[index] if is_positive else factors[order]
         if is_positive and np.abs(powers).max() < STEEPEST and (_is_tidy(powers) or not _is_tidy(factors[order])):
             value = float(np.prod(values[order] ** (powers := _tidied(powers))))
-            found.append(Combination(_product(terms, powers), value, value * deviation / values[index]))
+            found.append(Combination(_product(terms, powers), value, value * deviation / float(values[index])))
         else:
             factors = _tidied(factors[order])
             found.append(Combination(_sum(terms, factors), float(factors @ values[order]), deviation))

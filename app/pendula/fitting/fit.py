@@ -9,8 +9,8 @@ import numpy as np
 from pendula.algebra.angles import principal
 from pendula.algebra.graph import stacked
 from pendula.analysis.shooting import Knot
-from pendula.errors import InputError
-from pendula.fitting import degrees, verdict
+from pendula.errors import InputError, notice
+from pendula.fitting import caveats, degrees, verdict
 from pendula.fitting.combinations import Combination, combinations
 from pendula.fitting.measurement import Measurement, Trace, unit_of
 from pendula.fitting.model import Model, Samples
@@ -108,13 +108,15 @@ def fit(experiment: Experiment, recording: Recording, progress: Progress = lambd
     model = Model(measurement, TOLERANCE, gauge.tick)
     if count < 2 * (len(model.names) + len(model.shooting.flow.variables)):
         raise InputError(f"{count} points are too few. A fit needs two for each free name and each start value.")
-    is_set = np.array([name in experiment.fit.values for name in model.names], bool)
-    search = Search(model, is_set, gauge.stage)
+    search = Search(model, gauge.stage)
+    verdict.check_gaps(search.times, search.pace, measurement.origin)
+    if experiment.loop and (controller := experiment.values["controller"]) != "none":
+        notice(f"The controller, {controller}, acts on the model. For free motion, use --set controller=none.")
     try:
         with one_blas_thread():
             if any(each.is_presumed for each in model.channels):
                 other = Model(measurement.in_degrees(), TOLERANCE, gauge.tick)
-                found, rival = degrees.best_as_radians(search, Search(other, is_set, lambda begin, end: None))
+                found, rival = degrees.best_as_radians(search, Search(other, lambda begin, end: None))
             else:
                 found, rival = search.best(), None
             verdict.check_fit(found.traces, measurement.origin)
@@ -132,14 +134,15 @@ def fit(experiment: Experiment, recording: Recording, progress: Progress = lambd
     fitted = _fitted(measurement, model, found, values, deviations, fixed)
     others = zip(model.names, rival.path.values, numbers, errors, strict=True) if rival else ()
     apart = [f"{name} = {rounded(its, error)[0]}" for name, its, own, error in others if abs(its - own) > error]
-    notices = degrees.on_presumed(model.channels, apart) + verdict.on_residuals(found.traces, measurement.origin)
-    notices += verdict.on_drive(found.traces, np.compress(model.drive_powers != 0, model.names).tolist())
-    notices += verdict.on_loose(loose, fixed)
-    notices += verdict.on_sampling(found.traces, search.pace)
-    notices += verdict.on_limits(model.names, numbers, errors, model.lows, model.highs)
+    notices = degrees.on_presumed(model.channels, apart) + caveats.on_units(model.channels)
+    notices += caveats.on_residuals(found.traces, measurement.origin) + caveats.on_phase(measurement.of(fitted))
+    notices += caveats.on_drive(found.traces, np.compress(model.drive_powers != 0, model.names).tolist())
+    notices += caveats.on_loose(loose, fixed)
+    notices += caveats.on_sampling(found.traces, search.pace)
+    notices += caveats.on_limits(model.names, numbers, errors, model.lows, model.highs)
     if (count := len(found.path.knots)) > 1:
-        notices += verdict.on_chaos(measurement.of(fitted), found.traces, count, are_joined=found.terms.joins > 0)
-    fitted = fitted.changed(fit={**fitted.table("fit"), "notices": notices})
+        notices += caveats.on_chaos(measurement.of(fitted), found.traces, count, are_joined=found.terms.joins > 0)
+    fitted = fitted.changed(fit={**fitted.table("fit"), "notices": notices}, view={"instrument": "fit"})
     units = {name: unit_of(experiment, model.channels, name) for name in order}
     return Fit(fitted, values, deviations, units, fixed, found.traces, measurement.origin, notices)
 

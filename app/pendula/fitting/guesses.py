@@ -31,9 +31,8 @@ class Guess(NamedTuple):
 class Guesses:
     """`samples` are the first few swings, and `pace` is theirs."""
 
-    def __init__(self, model: Model, samples: Samples, pace: float, is_set: signals.Mask) -> None:
-        """`is_set` says which of the free values a user gave."""
-        self._model, self._samples, self._pace, self._is_set = model, samples, pace, is_set
+    def __init__(self, model: Model, samples: Samples, pace: float) -> None:
+        self._model, self._samples, self._pace = model, samples, pace
 
     def first(self, most: int, given: Array) -> Iterator[Guess]:
         """The given values, and then ever wilder ones. Raises Diverged if none can be run."""
@@ -50,13 +49,13 @@ class Guesses:
             raise fault
 
     def _beginnings(self, given: Array) -> Iterator[tuple[Knot, Array, signals.Mask]]:
-        model, random, nothing = self._model, np.random.default_rng(0), np.zeros_like(self._is_set)
+        model, random, nothing = self._model, np.random.default_rng(0), np.zeros_like(self._model.is_set)
         start, values = self._enlarged(model.shooting.start, given), given
-        yield start, values, self._is_set
+        yield start, values, model.is_set
         with suppress(Diverged):
             values = self._in_step(start, values)
         if values is not given:
-            yield start, values, self._is_set
+            yield start, values, model.is_set
         for attempt in count(1):
             base = values if attempt % 3 == 2 else given
             spread = min(0.35, 0.15 * attempt) * (model.drive_powers == 0)
@@ -73,7 +72,7 @@ class Guesses:
         shooting, system = self._model.shooting, self._model.shooting.experiment.system
         if not (system.turning or system.chart):
             with suppress(Diverged):
-                guess = self._completed(start, values, self._is_set)
+                guess = self._completed(start, values, self._model.is_set)
                 if (motion := guess.motion(guess.values)) > FAR_LARGER:
                     shooting.sizes *= motion
                     return start if system.is_tied else shooting.knot(start, start.state[shooting.places] * motion)

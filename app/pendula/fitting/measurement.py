@@ -13,13 +13,16 @@ from pendula.algebra.graph import ZERO, Node, evaluate, variable, walk
 from pendula.algebra.tokens import tokens_of
 from pendula.errors import FormulaError, InputError, gathered_notices, quoted, unknown, within
 from pendula.fitting import signals
+from pendula.fitting.units import assumed_unit
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.drive import drive_period, is_driven, period_power
 from pendula.mechanics.flow import flow_of
 from pendula.mechanics.rows import state_key
 from pendula.progress import Progress
+from pendula.recordings.headings import name_and_unit
 from pendula.recordings.recording import Recording
 from pendula.recordings.series import Series, series
+from pendula.recordings.units import is_unit
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run
 
@@ -40,6 +43,7 @@ class Channel(NamedTuple):
     counts_turns: bool  # of an angle, so that the model must have made as many
     spread: float  # a large change in it
     is_presumed: bool  # to be in radians, or radians a second, since nothing says otherwise
+    assumed_unit: str  # any other that it takes from the model, for the same reason
     clipped: int  # how many points were left out, as the sensor seemed to clip
 
     @property
@@ -109,7 +113,10 @@ def unit_of(experiment: Experiment, channels: Iterable[Channel], name: str) -> s
 
 
 class Measurement:
-    """The experiment's [fit], checked against a recording. The recording's time is the model's plus `origin`."""
+    """The experiment's [fit], checked against a recording. The recording's time is the model's plus `origin`.
+
+    `zero` is the time of the recording's first row, before any cut.
+    """
 
     def __init__(self, experiment: Experiment, recording: Recording) -> None:
         self.experiment, self.recording, settings = experiment, recording, experiment.fit
@@ -133,7 +140,7 @@ class Measurement:
             if len(each.times) < FEWEST_POINTS:
                 count = f"{len(each.times)} numbers to use, and a fit needs at least {FEWEST_POINTS}"
                 raise InputError(f"The column {quoted(each.name)} has {count}.")
-        self._zero, self._first = min(each.first_time for each in found), min(float(each.times[0]) for each in found)
+        self.zero, self._first = min(each.first_time for each in found), min(float(each.times[0]) for each in found)
         self._whole = [self._channel(*each) for each in zip(found, formulas, nodes, strict=True)]
         self._set_clock()
 
@@ -147,7 +154,7 @@ class Measurement:
 
     def in_degrees(self) -> "Measurement":
         """With degrees wherever radians are presumed."""
-        keys = [split_match(each)[0] for each in self.experiment.fit.match]
+        keys = [name_and_unit(split_match(each)[0])[0] for each in self.experiment.fit.match]
         match = [
             f"{key} ({each.degrees})={each.formula}" if each.is_presumed else written
             for key, each, written in zip(keys, self.channels, self.experiment.fit.match, strict=True)
@@ -174,10 +181,10 @@ class Measurement:
     def _set_clock(self) -> None:
         """The model starts at the first point. But a drive keeps its phase, which is 0 at the recording's first row."""
         self.origin, last = self._first, self._first + min(each.times[-FEWEST_POINTS:][0] for each in self._whole)
-        if self._zero < self._first and is_driven(self.experiment.system):
+        if self.zero < self._first and is_driven(self.experiment.system):
             period = self._fixed_period()
-            later = self._zero + period * math.ceil((self._first - self._zero) / period - LEAD) if period else math.inf
-            self.origin = later if later <= last else self._zero
+            later = self.zero + period * math.ceil((self._first - self.zero) / period - LEAD) if period else math.inf
+            self.origin = later if later <= last else self.zero
         shifted = [each._replace(times=each.times + (self._first - self.origin)) for each in self._whole]
         self.channels = [each.at(slice(np.searchsorted(each.times, 0), None)) for each in shifted]
 
@@ -208,10 +215,11 @@ class Measurement:
             raise InputError(f"The column {quoted(measured.name)} does not change, so it has no motion to fit.")
         is_wrapped = bool(turn) and signals.may_be_wrapped(measured.values, turn)
         is_plain = any(each.op == "number" and abs(each.value) == 1 for each in (*by_angle, *by_rate))
-        is_presumed = is_plain and not measured.written_unit and equations.system.is_lagrangian
+        is_presumed = is_plain and not is_unit(measured.written_unit) and equations.system.is_lagrangian
+        assumed = assumed_unit(self.experiment, measured, formula) * (not is_presumed)
         return Channel(
             measured.name, formula, measured.unit, times, values, turn == math.tau, node,
-            turn, is_wrapped, bool(by_angle) and not is_wrapped, spread, is_presumed, int(is_clipped.sum()),
+            turn, is_wrapped, bool(by_angle) and not is_wrapped, spread, is_presumed, assumed, int(is_clipped.sum()),
         )  # fmt: skip
 
     def predicted(self, rows: Columns) -> list[Array]:

@@ -64,6 +64,7 @@ class Model:
         self.names = parameters + self.own
         limits = [limits_of(experiment, name) for name in parameters] + [Limits()] * len(self.own)
         self.is_own = np.arange(len(self.names)) >= len(parameters)
+        self.is_set = np.array([name in experiment.fit.values for name in self.names], bool)  # by the user
         self.lows, self.highs = np.array([each[:2] for each in limits]).reshape(-1, 2).T
         self.may_vanish = np.array([not each.is_positive for each in limits], bool)
         self.given = np.array([{**experiment.values, **self._own}[name] for name in self.names], float)

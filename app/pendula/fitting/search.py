@@ -53,7 +53,7 @@ class Opening(NamedTuple):
 
 
 class Search:
-    def __init__(self, model: Model, is_set: signals.Mask, stage: Callable[[float, float], None]) -> None:
+    def __init__(self, model: Model, stage: Callable[[float, float], None]) -> None:
         """`stage` is told between which shares of the work the next part lies."""
         self._model, self._stage = model, stage
         self.channels = channels = model.channels
@@ -63,6 +63,7 @@ class Search:
         steps = np.array([np.median(np.diff(each.times)) for each in channels])
         self.pace = float(min(paces[paces > 2.5 * steps], default=paces.min()))  # a column of noise has none
         self._all = Samples.of(channels, [np.ones(len(each.times), bool) for each in channels])
+        self.times = self._all.times
         begin, self._end = self._all.times[[0, -1]].tolist()
 
         self._length = min(max(0.7 * self.pace, 2 * steps.min()), (self._end - begin) / 4)  # of a short stretch
@@ -72,7 +73,7 @@ class Search:
         count = min(max(OPENING_UNKNOWNS // model.size, FEWEST_OPENING), OPENING)
         self._ends = self._spaced(0.0, min(begin + count * self._length, self._end))
         self._first = self._few.between(0, self._ends[-1] * (1 + 1e-12))
-        self._guesses = Guesses(model, self._first, self.pace, is_set)
+        self._guesses = Guesses(model, self._first, self.pace)
 
     def _spaced(self, early: float, late: float) -> Array:
         """The ends of short stretches."""

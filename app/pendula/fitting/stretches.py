@@ -80,6 +80,7 @@ class Stretches:
         self.model, self.samples, self.path, self.terms = model, samples, path, terms
         self.knot_count, self.count = len(path.knots) * model.size, len(path.knots) * model.size + len(path.values)
         self.sizes = np.concatenate([model.shooting.sizes, terms.scales])
+        self.lows = np.where(model.may_vanish, model.lows, path.values / 100)  # of the values, in one search
         self.course = course(model, samples, path)
         self._system = self._linear(self.course, path)
         self._at = np.zeros(self.count)
@@ -91,10 +92,17 @@ class Stretches:
         size = self.model.size
         return [*range(index * size, (index + 1) * size), *range(self.knot_count, self.count)]
 
-    def _moved(self, change: Array) -> Path:
+    def moved(self, change: Array) -> Path:
         changes = change[: self.knot_count].reshape(len(self.path.knots), -1)
         knots = [*map(self.model.moved, self.path.knots, changes)]
         return Path(knots, self.path.values + change[self.knot_count :] * self.terms.scales)
+
+    def change_to(self, path: Path) -> Array:
+        """The reverse of that."""
+        places = self.model.shooting.places
+        knots = [(new.state - old.state)[places] for new, old in zip(path.knots, self.path.knots, strict=True)]
+        changes = np.array(knots) / self.model.shooting.sizes
+        return np.append(changes, (path.values - self.path.values) / self.terms.scales)
 
     def _linear(self, found: Course, path: Path) -> Array:
         """Rows of slopes, each ending in its miss. QR makes a stretch's points a few rows with the same squares."""
@@ -128,7 +136,7 @@ class Stretches:
         """The slopes and the misses. The misses are not finite where the model cannot be run."""
         if change is not None and (change != self._at).any():
             try:
-                path = self._moved(change)
+                path = self.moved(change)
                 found = course(self.model, self.samples, path)
                 self._system, self._at, self.course = self._linear(found, path), change.copy(), found
             except Diverged:
@@ -137,9 +145,7 @@ class Stretches:
         return slopes, np.concatenate([self._system[:, -1], np.zeros(self.count)])
 
     def _bounds(self) -> tuple[Array, Array]:
-        model, values = self.model, self.path.values
-        ends = np.array([np.where(model.may_vanish, model.lows, values / 100), model.highs])
-        changes = (ends - values) / self.terms.scales
+        changes = (np.array([self.lows, self.model.highs]) - self.path.values) / self.terms.scales
         lows, highs = np.hstack([np.tile([[-np.inf], [np.inf]], self.knot_count), changes])
         return np.minimum(lows, 0), np.maximum(highs, 0)
 
@@ -173,7 +179,7 @@ class Stretches:
 
     def _result(self, change: Array) -> Path:
         self.system(change)
-        return Path(self.course.knots, np.clip(self._moved(self._at).values, self.model.lows, self.model.highs))
+        return Path(self.course.knots, np.clip(self.moved(self._at).values, self.model.lows, self.model.highs))
 
 
 def solution(slopes: Array, misses: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pendula.fitting.model import UNFELT, Model, Path, Samples
+from pendula.fitting.profiles import valleys
 from pendula.fitting.stretches import Stretches, Terms, solution
 from pendula.simulation.run import Array
 
@@ -56,6 +57,8 @@ def uncertainty_of(model: Model, samples: Samples, path: Path, terms: Terms, pac
     scores = _scores(samples, found.residuals, influences, pace, fitted)
     unknown = np.diag(FLOOR * problem.unit / strengths**2)
     root = terms.scales[:, None] * (axes.T @ np.transpose(np.linalg.qr(np.vstack([scores, unknown]), mode="r")))
+    if len(path.knots) == 1:  # chaos leaves nothing as small as the noise
+        root = np.column_stack([root, *valleys(problem, np.linalg.norm(root, axis=1))])
     # A measurement's scale shows through the square of the amplitude, so a wide range for it would be very lopsided.
     is_scale = model.is_own & (np.abs(terms.motion.slopes(values) * values) > 0.5)
     return Uncertainty(root, np.where(is_scale, np.abs(values) / 8, yardsticks))

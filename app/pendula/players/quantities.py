@@ -9,10 +9,7 @@ from pendula.simulation.experiment import Experiment
 
 def quantities(experiment: Experiment) -> dict[str, Quantity]:
     """By name. Those without a column can only go on the vertical axis."""
-    system, equations, spec = experiment.system, derive(experiment.system), experiment.scene.spec
-    named = {name: (name, unit) for name, unit in (spec.units if spec else {}).items()}
-    named |= {"t": ("t", "s"), "energy": ("Total energy", "J"), **experiment.about.get("columns", {})}
-    named |= {name: (value.label or name, value.unit) for name, value in experiment.declared.items()}
+    system, equations, named = experiment.system, derive(experiment.system), experiment.labels
     found = {name: Quantity(*named.get(name, (name, "")))._replace(column=name) for name in equations.columns}
     found |= {name: found[name]._replace(unit="°") for name in equations.angles}
     added = {}

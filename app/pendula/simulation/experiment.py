@@ -234,6 +234,13 @@ class Experiment:
                 found[name] = replace(value, slider=ends)
         return found
 
+    @cached_property
+    def labels(self) -> dict[str, tuple[str, str]]:
+        """With their units, for those values and columns that have them."""
+        named = {name: (name, unit) for name, unit in (self.scene.spec.units if self.scene.spec else {}).items()}
+        named |= {"t": ("t", "s"), "energy": ("Total energy", "J"), **self.about.get("columns", {})}
+        return named | {name: (value.label or name, value.unit) for name, value in self.declared.items()}
+
     @property
     def system(self) -> System:
         return small_angle(self.exact_system) if self.run.small_angle else self.exact_system
