@@ -8,9 +8,12 @@ from PyQt6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PyQt6.QtGui import QDropEvent
 from PyQt6.QtWidgets import QApplication, QLabel
 
+import pendula
+from pendula import InputError
 from pendula.cli import main
 from pendula.simulation.document import parse
 from pendula.window import application
+from pendula.window.instruments.fit.study import in_the_window
 from pendula.window.widgets.style import em
 from support.swings import DAMPING, LENGTH, angle_file, swing, written
 
@@ -95,6 +98,12 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
     moved.write_text(moved.read_text() + "9.0,1.0\n")
     user.until(lambda: "has changed" in said(pane))
     assert not page.results.rows
+
+
+def test_a_fit_in_the_wrong_unit_points_to_the_columns():
+    with pytest.raises(InputError) as refusal:
+        pendula.load("pendulum").fit({"t": T, "y": 10 * np.degrees(ANGLE)}, "y=theta", "l")
+    assert in_the_window(str(refusal.value)).endswith("do not suit the model. Choose which under Columns.")
 
 
 def test_units_the_stretch_and_sliders(new_user, tmp_path):
