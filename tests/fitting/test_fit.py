@@ -348,10 +348,23 @@ def test_a_small_swing_in_degrees_does_not_pass_for_a_large_one_in_radians(degre
 
 
 def test_a_length_without_a_unit_or_an_angle_with_an_unknown_one_gets_a_notice():
-    with pytest.warns(PendulaWarning, match="no unit for 'x', so this fit holds only if that is m"):
+    with pytest.warns(PendulaWarning, match="no known unit for 'x', so this fit holds only if that is m"):
         assert_true(fitted(L * sin(NOISY), "x", name="x"), l=L)
     with pytest.warns(PendulaWarning, match="no unit for 'y'.*radians"):
         fitted(name="y (raw)")
+
+
+def test_a_slight_swing_whose_period_drifts_stays_in_radians():
+    t, (theta, _) = solved(lambda t, y: [y[1], -G / (L + 2e-4 * t) * sin(y[0]) - B * y[1]], [0.2, 0], 10, 50)
+    with pytest.warns(PendulaWarning, match="Degrees fit as well"):
+        found = fitted(noisy(np.random.default_rng(24), theta, 0.001), name="y", t=t)
+    assert L < found["values"]["l"] < L + 0.002
+
+
+def test_a_model_in_centimetres_is_told_its_factor():
+    lab = pendula.build(["x"], {"k": 10}, lagrangian="x_dot^2/2 - k*x^2/2", units={"x": "cm"})
+    with pytest.raises(InputError, match=r'"x=0.01\*x"'):
+        fitted(cos(3 * T), "x", "k", "x (cm)", lab=lab)
 
 
 def test_where_degrees_fit_as_well_both_answers_are_given():
@@ -374,6 +387,10 @@ def test_where_degrees_fit_as_well_both_answers_are_given():
         ({"name": "w (Hz)", "formula": "theta_dot"}, "read in Hz, but theta_dot is in rad/s"),
         ({"name": "y (px)", "formula": "x0 + x", "free": "x0"}, "read in px, but x is in m"),
         ({"t": T + 290 * (T > 4)}, "no points from t = 4 to 294.025 s"),
+        ({"t": T + 10 * (T > 0)}, "no points from t = 0 to 10.025 s"),
+        ({"name": "y (deg)", "formula": "theta*180/pi"}, "converted from deg to rad as it is read"),
+        ({"name": "y (cm)", "formula": "x0 - 100*x", "free": "x0"}, "converted from cm to m"),
+        ({"column": np.degrees(NOISY), "name": "y", "formula": "0.98*theta"}, "degrees or radians"),
         ({"end": 0.1}, "at least 8"),
         ({"free": 3}, "a name or a list of names"),
         ({"lab": pendula.load("chain"), "formula": "theta1", "free": "links"}, "cannot be fitted"),

@@ -145,6 +145,7 @@ def test_labels_with_units_stamps_and_missing_numbers(read):
     recording = read("Time (ms):5 sensor 1:0,5\nTime (ms):10 sensor 1:nan\n")
     assert_holds(recording, {"Time (ms)": [5, 10], "sensor 1": [0.5, NAN]})
     assert_holds(read("00:00:04.120 -> x:3\n00:00:04.220 -> x:4\n"), {"clock (s)": [4.12, 4.22], "x": [3, 4]})
+    assert_holds(read("MPU ready\n>t: 0 ms, x: 2 rad\n>t: 5 ms, x: 3 rad\n"), {"t (ms)": [0, 5], "x (rad)": [2, 3]})
     assert_holds(read("x:1\nt:0 x:2\nx:3 t:1\nt:2\n"), {"t": [NAN, 0, 1, 2], "x": [1, 2, 3, NAN]})
     with pytest.raises(InputError, match=r"Line 3: '1\.2\.3'"):
         read("t:0 x:1\nt:1 x:2\nt:2 x:1.2.3\nt:3 x:4\nt:4 x:5\n")

@@ -103,7 +103,7 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
 def test_a_fit_in_the_wrong_unit_points_to_the_columns():
     with pytest.raises(InputError) as refusal:
         pendula.load("pendulum").fit({"t": T, "y": 10 * np.degrees(ANGLE)}, "y=theta", "l")
-    assert in_the_window(str(refusal.value)).endswith("do not suit the model. Choose which under Columns.")
+    assert in_the_window(str(refusal.value)).endswith("depends on which. Choose which under Columns.")
 
 
 def test_units_the_stretch_and_sliders(new_user, tmp_path):

@@ -41,8 +41,8 @@ def on_residuals(traces: Sequence[Trace], origin: float) -> list[str]:
 
 def on_units(channels: Sequence[Channel]) -> list[str]:
     return [
-        f"The recording gives no unit for {quoted(each.name)}, so this fit holds only if that is {each.assumed_unit}. "
-        "For another, put it in brackets after the column's name."
+        f"The recording gives no known unit for {quoted(each.name)}, so this fit holds only if that is "
+        f"{each.assumed_unit}. For another, put it in brackets after the column's name."
         for each in channels
         if each.assumed_unit
     ]

@@ -16,6 +16,7 @@ from pendula.simulation.faults import Diverged
 FEW_GUESSES = 2  # on which degrees are tried
 TELLING = 16.0  # a difference in chi-square that chance seldom makes
 FLAWED = 1.25  # the same for a ratio of residuals that are not mere noise
+SLIGHT = 1.5  # from side to side. So few degrees are unlikely, and in radians any drift would tip the balance.
 
 
 def check_steps(channels: Sequence[Channel]) -> None:
@@ -27,11 +28,11 @@ def check_steps(channels: Sequence[Channel]) -> None:
 
 
 def best_as_radians(radians: Search, degrees: Search) -> tuple[Found, Found | None]:
-    """And the best as degrees, if the recording cannot tell them apart. Raises InputError if it favours degrees."""
+    """And the best as degrees, if those may be right too. Raises InputError if the recording favours them."""
     doubtful = [each for each in radians.channels if each.is_presumed]
-    is_vast = any(np.ptp(each.values) * (1 if each.is_angle else radians.pace / 2) > math.tau for each in doubtful)
+    swing = max(np.ptp(each.values) * (1 if each.turn else radians.pace / 2) for each in doubtful)
     with suppress(Diverged):
-        if is_vast:  # a whole search among motions that spin would take minutes
+        if swing > math.tau:  # a whole search among motions that spin would take minutes
             misfit = degrees.best(FEW_GUESSES, bar=0).misfit
             if misfit < POOR / 2 and 2 * misfit < radians.best(FEW_GUESSES, bar=0).misfit:
                 raise _choice(doubtful)
@@ -40,7 +41,7 @@ def best_as_radians(radians: Search, degrees: Search) -> tuple[Found, Found | No
         bar = min(max(2 * found.misfit, CLOSE), 2 * POOR)
         rival = degrees.near(found.path.values, 1, bar) if found.misfit < CLOSE else degrees.best(FEW_GUESSES, bar)
         lead = _lead(rival, found) if rival.is_whole and rival.misfit <= POOR else lead
-    if lead > 1 or (is_vast and found.misfit > POOR):
+    if (lead > 1 and swing > SLIGHT) or (swing > math.tau and found.misfit > POOR):
         raise _choice(doubtful)
     return found, rival if lead > -1 else None
 
@@ -69,7 +70,7 @@ def _choice(channels: Sequence[Channel]) -> InputError:
     matches = listed([f'"{each.name} ({each.degrees})={each.formula}"' for each in channels])
     return InputError(
         f"The recording does not say whether {names} {'is' if len(channels) == 1 else 'are'} in degrees or radians, "
-        f"and radians do not suit the model. For degrees, match {matches}. For radians, write rad in place of deg."
+        f"and the fit depends on which. For degrees, match {matches}. For radians, write rad in place of deg."
     )
 
 

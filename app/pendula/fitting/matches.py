@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from pendula.algebra.formula import read_formula
 from pendula.errors import InputError
 from pendula.fitting.measurement import split_match
+from pendula.fitting.units import symbolic
 from pendula.mechanics.derivation import derive
 from pendula.recordings.clocks import clock_of, trials_in
 from pendula.recordings.headings import folded, name_and_unit
@@ -72,9 +72,9 @@ def _own_names(experiment: Experiment, formula: str) -> list[str]:
     """None, unless it also has a column of the model: a name alone is a slip, which a measurement then tells of."""
     equations = derive(experiment.system)
     moving = {*equations.columns, *equations.parts}
-    known = [name for name in (*moving, *experiment.numbers) if not name.startswith("#")]
+    known = {*moving, *experiment.numbers}
     try:
-        read = read_formula(formula, known, free=True, coordinates=equations.shown)
+        read = symbolic(experiment, formula)
     except InputError:
         return []
     names = sorted(map(str, getattr(read, "free_symbols", ())), key=formula.find)

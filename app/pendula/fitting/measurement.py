@@ -49,7 +49,7 @@ class Channel(NamedTuple):
     @property
     def degrees(self) -> str:
         """Its unit, if it is not in the radians that are presumed."""
-        return "deg" if self.is_angle else "deg/s"
+        return "deg" if self.turn else "deg/s"
 
     def at(self, rows: slice | np.typing.NDArray[np.intp]) -> "Channel":
         return self._replace(times=self.times[rows], values=self.values[rows])
@@ -214,7 +214,7 @@ class Measurement:
         if not spread > 1e-14 * np.abs(values).max():
             raise InputError(f"The column {quoted(measured.name)} does not change, so it has no motion to fit.")
         is_wrapped = bool(turn) and signals.may_be_wrapped(measured.values, turn)
-        is_plain = any(each.op == "number" and abs(each.value) == 1 for each in (*by_angle, *by_rate))
+        is_plain = any(each.op == "number" and 0.5 < abs(each.value) < 2 for each in (*by_angle, *by_rate))
         is_presumed = is_plain and not is_unit(measured.written_unit) and equations.system.is_lagrangian
         assumed = assumed_unit(self.experiment, measured, formula) * (not is_presumed)
         return Channel(

@@ -12,7 +12,7 @@ from pendula.simulation.run import Array
 POOR = 0.25  # of a column's spread, for the part of the residuals that is not noise
 UNEXPLAINED = 0.75  # the same for all of them, if that is so in every column
 BY_CHANCE = 100  # points' worth of variance. A model that explains more has found a motion, however deep in noise.
-LONG_GAP, SHORT_GAP = 10, 32  # times the recording before it, and times the motion's pace
+LONG_GAP, SHORT_GAP = 10, 8  # times the recording before it, and times the motion's pace
 
 
 class PoorFit(PendulaError):

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator
 STAMP = re.compile(r"(\d\d:\d\d:\d\d\.\d{3}) -> ")  # of Arduino's serial monitor
 
 _NAME = r"[^\W\d][^:=,;|\t]{0,60}+(?<![ T]\d\d(?=:[0-5]\d:))"  # not a date, up to its hour
-_PAIR = re.compile(rf"({_NAME})[:=]\s*((?=[-+.\d]|(?i:nan|inf))[^\s,;|]+(?:,\d[^\s,;|]*)?)[\s,;|]*")
+_NUMBER = r"(?=[-+.\d]|(?i:nan|inf))[^\s,;|]+(?:,\d[^\s,;|]*)?"
+_UNIT = r" [^\s\d,;|:=]{1,8}(?=[,;|\t]|$)"
+_PAIR = re.compile(rf">?({_NAME})[:=]\s*({_NUMBER}(?:{_UNIT})?)[\s,;|]*")
 
 
 def _pairs(line: str) -> tuple[list[str], list[str]]:

@@ -31,7 +31,7 @@ def sheets_in(workbook: bytes, progress: Progress) -> Iterator[tuple[str, Iterat
 
     for number, name in enumerate(book.sheet_names):
         with _as_damage():
-            sheet = book.get_sheet_by_index(number)
+            sheet = book.get_sheet_by_index(number, load_merged_cells=False)
         if sheet.end:
             check_shape(height := sheet.end[0] + 1, sheet.width)
             yield name, told(sheet.iter_rows(), number, height)
