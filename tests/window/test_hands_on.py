@@ -6,6 +6,7 @@ from PIL import Image
 from PyQt6.QtCore import QPointF
 
 import pendula
+from pendula.files.sources import open_source
 from support.motion import read_csv
 
 
@@ -124,6 +125,23 @@ def test_a_run_that_blows_up_pauses_and_offers_remedies(user):
     user.push("Smaller step")
     user.settle()
     assert user.session.player.experiment.run.dt == 0.125
+
+
+@pytest.mark.parametrize("scene", ["chain", "lorenz"])
+def test_every_frame_up_to_a_blow_up_is_drawn_without_a_warning(user, scene):
+    run, view = {"integrator": "euler", "dt": 0.5}, {"velocity_arrows": True, "force_arrows": True}
+    user.window.documents.begin(open_source(scene).changed(run=run, view=view))
+    user.session.playing = False
+    user.settle()
+    player, viewport = user.session.player, user.window.viewport
+    for _ in range(30):
+        before = viewport.frames
+        player.advance(0.25)
+        viewport.widget.grabFramebuffer()
+        assert viewport.frames > before
+        if player.fault:
+            break
+    assert "stopped being finite" in str(player.fault)
 
 
 def test_the_exported_run_is_the_commands(user, pick):

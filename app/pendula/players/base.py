@@ -122,6 +122,7 @@ class Player:
         view = {"camera": (camera.azimuth, camera.elevation, camera.zoom), "pan": camera.pan}
         return replace(self.experiment.changed(view=view), snapshot=self.snapshot())
 
+    @np.errstate(over="ignore", invalid="ignore")  # a run that blows up is huge before it is reported
     def picture(self, camera: Camera | None = None) -> Picture:
         view = self.experiment.view
         drawables = [  # first, since a view may move its framing with them
