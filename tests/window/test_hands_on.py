@@ -129,9 +129,8 @@ def test_a_run_that_blows_up_pauses_and_offers_remedies(user):
 
 @pytest.mark.parametrize("scene", ["chain", "lorenz"])
 def test_every_frame_up_to_a_blow_up_is_drawn_without_a_warning(user, scene):
-    run, view = {"integrator": "euler", "dt": 0.5}, {"velocity_arrows": True, "force_arrows": True}
+    run, view = {"integrator": "euler", "dt": 0.5}, {"velocity_arrows": True, "force_arrows": True, "paused": True}
     user.window.documents.begin(open_source(scene).changed(run=run, view=view))
-    user.session.playing = False
     user.settle()
     player, viewport = user.session.player, user.window.viewport
     for _ in range(30):
