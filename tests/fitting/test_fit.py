@@ -1,7 +1,6 @@
 """Fits of made-up recordings, whose true values are known."""
 
 import math
-import re
 
 import numpy as np
 import pytest
@@ -9,30 +8,11 @@ from numpy import cos, pi, sin
 
 import pendula
 from pendula import InputError, PendulaError, PendulaWarning
-from pendula.fitting.fit import fit, rounded
+from pendula.fitting.fit import fit
 from pendula.recordings.recording import recording_of
 from support import closed_forms, made_up
+from support.fits import LAB, NOISY, RATE, START, THETA, B, L, T, assert_true, fitted, forced_spring
 from support.made_up import G, noisy, solved, swing, wrapped
-
-L, B, START = 0.6, 0.1, [1.1, -0.5]
-T, (THETA, RATE) = swing(L, B, START, 12, 40)
-NOISY = noisy(np.random.default_rng(0), THETA, 0.01)
-LAB = pendula.load("pendulum", l=0.8, b=0.13)
-
-
-def fitted(column=NOISY, formula="theta", free="l,b", name="y (rad)", t=T, lab=LAB, **more):
-    return lab.fit({"t (s)": t, name: column}, {name: formula}, free, **more)
-
-
-def forced_spring():
-    system = {"lagrangian": "x_dot^2/2 - k*x^2/2", "dissipation": "b*x_dot^2/2", "forces": {"x": "F*cos(3*t)"}}
-    return pendula.build(["x"], {"k": 10, "b": 0.3, "F": 1}, **system)
-
-
-def assert_true(found, **truth):
-    """Within four of its own deviations, and those are small."""
-    for name, value in truth.items():
-        assert abs(found["values"][name] - value) < 4 * found["uncertainty"][name] < 0.2 * abs(value), name
 
 
 @pytest.mark.parametrize("kind", made_up.KINDS)
@@ -42,40 +22,12 @@ def test_each_kind_of_record_converges_from_guesses_30_percent_off(kind):
     assert np.abs(scores).max() < 4
 
 
-def test_the_truth_is_within_two_deviations_about_as_often_as_it_should_be():
-    """The benchmark does the same for a hundred of every kind."""
-    kinds = {made_up.angle: 12, made_up.gyroscope: 10, made_up.chaotic_angles: 4}
-    scores = np.concatenate(
-        [made_up.scores(kind, 100 + seed) for kind, count in kinds.items() for seed in range(count)]
-    )
-    assert 0.88 <= np.mean(np.abs(scores) < 2) <= 0.99
-    assert 0.75 < scores.std() < 1.3
-
-
 def test_exact_data_give_exact_values_and_a_lab_that_repeats_them():
     found = fitted(THETA)
     assert found["values"] == pytest.approx({"l": L, "b": B}, rel=1e-7)
     assert [*found["start"].values()] == pytest.approx(START, rel=1e-7)
     assert found["lab"].run(times=T)["theta"] == pytest.approx(THETA, abs=1e-7)
     assert (found["undetermined"], found["units"]) == ([], {"l": "m", "b": "1/s"})
-
-
-def test_the_uncertainty_of_white_noise_is_that_of_plain_least_squares():
-    def path(l, b, *start):
-        return swing(l, b, start, 12, 40)[1][0]
-
-    truth = np.array([L, B, *START])
-    slopes = np.column_stack([(path(*truth + step) - path(*truth - step)) / 2e-5 for step in 1e-5 * np.eye(4)])
-    expected = 0.01 * np.sqrt(np.linalg.inv(slopes.T @ slopes).diagonal()[:2])
-    assert [*fitted()["uncertainty"].values()] == pytest.approx(expected, rel=0.2)
-
-
-def test_correlated_noise_widens_the_uncertainty_by_its_power_at_the_swing():
-    memory, turn = 0.9, math.sqrt(G / L) / 40
-    gain = math.sqrt((1 - memory**2) / (1 - 2 * memory * cos(turn) + memory**2))
-    with pytest.warns(PendulaWarning, match="correlated"):
-        found = fitted(noisy(np.random.default_rng(1), THETA, 0.01, memory))
-    assert found["uncertainty"]["l"] / fitted()["uncertainty"]["l"] == pytest.approx(gain, rel=0.35)
 
 
 def test_wild_points_are_left_out_and_counted():
@@ -91,22 +43,6 @@ def test_a_hand_that_holds_the_bob_at_first_does_not_steer_the_fit():
     t, (theta, _) = swing(L, B, [1, 0], 20, 40)
     held = noisy(np.random.default_rng(2), np.concatenate([np.ones(30), theta[:-30]]), 0.01)
     assert_true(fitted(held, t=t), l=L, b=B)
-
-
-@pytest.mark.parametrize(
-    ("name", "values", "t"),
-    [
-        ("y (deg)", np.degrees(NOISY), T),
-        ("y (°)", np.degrees(NOISY) % 360, T),
-        ("y (gon)", NOISY * 200 / pi, T),
-        ("y (rad)", NOISY % (2 * pi), T + 1.7e9),
-        ("y", NOISY, T - 5),
-    ],
-)
-def test_units_wrapping_and_offset_times_change_nothing(name, values, t):
-    found, clean = fitted(values, name=name, t=t), fitted()
-    for key in ("values", "start", "uncertainty"):
-        assert found[key] == pytest.approx(clean[key], rel=1e-3)
 
 
 def test_gaps_and_uneven_times():
@@ -166,41 +102,9 @@ def test_a_sensor_that_clips():
         assert_true(fitted(rate, "theta_dot", name="w (rad/s)"), l=L, b=B)
 
 
-def test_two_frictions_at_zero_are_each_known_to_be_small():
-    t, (theta, _) = swing(L, -1e-3, START, 12, 40)
-    found = fitted(noisy(np.random.default_rng(17), theta, 0.01), free="l,b,c", t=t)
-    assert (found["values"]["b"], found["values"]["c"]) == (0, 0)
-    assert max(found["uncertainty"].values()) < 1e-3
-
-
-def test_a_scale_that_only_a_slight_nonlinearity_shows_is_undetermined():
-    t, (theta, _) = swing(L, 0, [0.1, 0], 20, 50)
-    found = fitted(noisy(np.random.default_rng(18), theta, 1e-3), "s*theta", "l,s", t=t, lab=LAB.set(b=0))
-    assert found["undetermined"] == ["s"]
-
-
 def test_a_small_swing():
     t, (theta, _) = swing(L, B, [0.01, 0], 12, 40)
     assert_true(fitted(noisy(np.random.default_rng(7), theta, 5e-4), t=t), l=L, b=B)
-
-
-def test_what_the_data_cannot_fix_is_named_with_what_they_can():
-    with pytest.warns(PendulaWarning, match="cannot fix l, g and m, but only g/l"):
-        found = fitted(free="l,g,m,b")
-    (ratio,) = found["combinations"]
-    assert (found["undetermined"], found["uncertainty"]["g"], ratio["formula"]) == (["l", "g", "m"], math.inf, "g/l")
-    assert abs(ratio["value"] - G / L) < 4 * ratio["uncertainty"] < 0.02
-    assert_true(found, b=B)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_steady_response_fixes_no_damping_whatever_transient_the_noise_suggests(seed):
-    t = np.arange(3000) / 50
-    x = noisy(np.random.default_rng(seed), (1.3 / (13 - 9 + 1.2j) * np.exp(3j * t)).real, 0.004)
-    found = fitted(x, "x", "k,b,F", "x", t, forced_spring())
-    assert (found["undetermined"], len(found["combinations"])) == (["k", "b", "F"], 2)
-    k, b, force = found["values"].values()
-    assert force / (k - 9 + 3j * b) == pytest.approx(1.3 / (4 + 1.2j), rel=2e-3)
 
 
 def test_a_drives_phase_is_stated_if_the_clock_does_not_start_at_zero():
@@ -208,21 +112,6 @@ def test_a_drives_phase_is_stated_if_the_clock_does_not_start_at_zero():
     with pytest.warns(PendulaWarning, match="0 at the recording's first row, t = 7.5 s"):
         found = fitted(noisy(np.random.default_rng(23), x, 0.004), "x", "k,b,F", "x", t + 7.5, forced_spring())
     assert_true(found, k=13, b=0.4, F=1.3)
-
-
-def test_two_offsets_are_fixed_only_as_their_sum():
-    found = fitted(NOISY + 0.3, "theta + p + q", "l,b,p,q")
-    (total,) = found["combinations"]
-    assert (found["undetermined"], total["formula"]) == (["p", "q"], "q + p")
-    assert total["value"] == pytest.approx(0.3, abs=0.003)
-
-
-def test_angles_fix_only_the_ratio_of_the_masses():
-    record = made_up.chaotic_angles(np.random.default_rng(8))
-    found = record.lab.fit(record.data, record.match, "m1,m2,l1,l2")
-    (ratio,) = found["combinations"]
-    assert (found["undetermined"], ratio["formula"]) == (["m1", "m2"], "m2/m1")
-    assert ratio["value"] == pytest.approx(record.truth["m2"], rel=0.005)
 
 
 def test_friction_stays_physical_when_the_swing_grows():
@@ -329,53 +218,6 @@ def test_a_poor_fit_is_no_result(values, free):
         fitted(values, free=free)
 
 
-def test_degrees_without_a_unit_get_the_choice():
-    with pytest.raises(InputError, match=r'degrees or radians.*"y \(deg\)=theta"'):
-        fitted(np.degrees(NOISY), name="y")
-    assert_true(LAB.fit({"t": T, "y": np.degrees(NOISY)}, "y (deg)=theta", "l,b"), l=L, b=B)
-    with pytest.warns(PendulaWarning, match="no unit for 'y'"):
-        fitted(name="y")
-
-
-@pytest.mark.parametrize(
-    ("degrees", "formula", "unit"), [(2, "theta", "deg"), (2, "theta_dot", "deg/s"), (10, "theta", "deg")]
-)
-def test_a_small_swing_in_degrees_does_not_pass_for_a_large_one_in_radians(degrees, formula, unit):
-    t, state = swing(L, 0.01, [math.radians(degrees), 0], 12, 40)
-    column = np.degrees(state[int(formula == "theta_dot")])
-    with pytest.raises(InputError, match=rf'degrees or radians.*"y \({unit}\)={formula}"'):
-        fitted(noisy(np.random.default_rng(21), column, 0.02 * column.max()), formula, name="y", t=t)
-
-
-def test_a_length_without_a_unit_or_an_angle_with_an_unknown_one_gets_a_notice():
-    with pytest.warns(PendulaWarning, match="no known unit for 'x', so this fit holds only if that is m"):
-        assert_true(fitted(L * sin(NOISY), "x", name="x"), l=L)
-    with pytest.warns(PendulaWarning, match="no unit for 'y'.*radians"):
-        fitted(name="y (raw)")
-
-
-def test_a_slight_swing_whose_period_drifts_stays_in_radians():
-    t, (theta, _) = solved(lambda t, y: [y[1], -G / (L + 2e-4 * t) * sin(y[0]) - B * y[1]], [0.2, 0], 10, 50)
-    with pytest.warns(PendulaWarning, match="Degrees fit as well"):
-        found = fitted(noisy(np.random.default_rng(24), theta, 0.001), name="y", t=t)
-    assert L < found["values"]["l"] < L + 0.002
-
-
-def test_a_model_in_centimetres_is_told_its_factor():
-    lab = pendula.build(["x"], {"k": 10}, lagrangian="x_dot^2/2 - k*x^2/2", units={"x": "cm"})
-    with pytest.raises(InputError, match=r'"x=0.01\*x"'):
-        fitted(cos(3 * T), "x", "k", "x (cm)", lab=lab)
-
-
-def test_where_degrees_fit_as_well_both_answers_are_given():
-    t, (theta, _) = swing(L, 0, [0.3, 0], 12, 40)
-    with pytest.warns(PendulaWarning, match="Degrees fit as well, and give l = ") as caught:
-        found = fitted(noisy(np.random.default_rng(22), theta, 0.01), free="l", name="y", t=t, lab=LAB.set(b=0))
-    assert_true(found, l=L)
-    other = float(re.search(r"l = (\d\.\d+)", str(caught[0].message))[1])
-    assert other == pytest.approx(L * (1 + 0.3**2 / 16) ** 2, rel=1e-3)  # a small swing with the same period
-
-
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -414,17 +256,3 @@ def test_progress_rises_and_can_cancel():
         fit(experiment, recording_of({"t": T, "y": NOISY}), progress)
     assert 0 <= shares[0] < shares[-1] < 1
     assert shares == sorted(shares)
-
-
-@pytest.mark.parametrize(
-    ("numbers", "texts"),
-    [
-        ((1.23456, 0.0123), ("1.235", "0.012")),
-        ((1.23456, 0.0996), ("1.23", "0.10")),
-        ((12345.6, 234), ("12350", "230")),
-        ((-1e-7, 0.02), ("0.000", "0.020")),
-        ((1.2345e-12, 2e-15), ("1.2345e-12", "2.0e-15")),
-    ],
-)
-def test_a_value_has_the_digits_of_its_uncertainty(numbers, texts):
-    assert rounded(*numbers) == texts
