@@ -100,7 +100,7 @@ def install(extras: set[str]) -> None:
     fingerprint = hashlib.sha256(os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
     # pip takes a half-written package for a whole one, so an install that was cut short starts afresh.
     is_sound = PYTHON.exists() and not UNFINISHED.exists()
-    known, *present = (INSTALLED.read_text().split() if is_sound and INSTALLED.exists() else []) or [""]
+    known, *present = (INSTALLED.read_text("utf-8").split() if is_sound and INSTALLED.exists() else []) or [""]
     if known == fingerprint and extras <= set(present):
         return
     extras = extras | set(present)
@@ -119,7 +119,7 @@ def install(extras: set[str]) -> None:
     if status:
         sys.exit("pip could not install Pendula: see its message above, then run this again.")
     call(PYTHON, "-m", "compileall", "-q", *(ROOT / folder for folder in FOLDERS))
-    INSTALLED.write_text(" ".join([fingerprint, *sorted(extras)]))
+    INSTALLED.write_text(" ".join([fingerprint, *sorted(extras)]), "utf-8")
 
 
 def check() -> int:

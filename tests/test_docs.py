@@ -42,7 +42,7 @@ def follow(cli, tmp_path, monkeypatch):
 def test_the_tutorial(follow, tmp_path):
     printed, names = follow("tutorial.md")
     settled = math.acos(9.81 / 25)
-    assert read_csv((tmp_path / "hoop.csv").read_text())["theta"][-1] == pytest.approx(settled, abs=1e-6)
+    assert read_csv((tmp_path / "hoop.csv").read_text("utf-8"))["theta"][-1] == pytest.approx(settled, abs=1e-6)
     assert f"{settled:.4f}" in (ROOT / "docs" / "tutorial.md").read_text("utf-8")
     assert "sum  -0.20000" in printed
     assert names["hoop"].linearize()["equilibrium"] == pytest.approx([settled, 0])
@@ -50,7 +50,7 @@ def test_the_tutorial(follow, tmp_path):
     assert np.abs(basins) == pytest.approx(math.sin(settled), abs=0.05)
     assert np.mean(basins > 0) == 0.5
 
-    held, coasting = (read_csv((tmp_path / f"{name}.csv").read_text()) for name in ("wire", "coasting"))
+    held, coasting = (read_csv((tmp_path / f"{name}.csv").read_text("utf-8")) for name in ("wire", "coasting"))
     assert (held["z"][-1], held["lambda_wire"][-1]) == pytest.approx((-0.3924, 25), abs=1e-5)
     momentum = (1 + np.sin(coasting["theta"]) ** 2) * coasting["phi_dot"]
     assert momentum == pytest.approx(momentum[0], rel=1e-3)
@@ -68,15 +68,15 @@ def test_the_tutorial_of_a_fit(follow, tmp_path):
 
 def test_the_example_of_a_constraint_and_a_contact(follow, tmp_path):
     follow("mechanisms.md")
-    path = read_csv((tmp_path / "swing.csv").read_text())
+    path = read_csv((tmp_path / "swing.csv").read_text("utf-8"))
     assert (path["x"][0], path["x"].min()) == pytest.approx((0.9, -0.5), abs=0.01)
     assert path["lambda_rod"][0] == pytest.approx(-9.81 * math.sqrt(1 - 0.9**2))
 
 
 def test_the_example_controller_balances(follow, tmp_path):
     follow("control.md")
-    assert read_csv((tmp_path / "arm.csv").read_text())["theta"][-1] == pytest.approx(math.pi)
-    assert np.abs(read_csv((tmp_path / "mine.csv").read_text())["phi"] - math.pi).max() < 0.2
+    assert read_csv((tmp_path / "arm.csv").read_text("utf-8"))["theta"][-1] == pytest.approx(math.pi)
+    assert np.abs(read_csv((tmp_path / "mine.csv").read_text("utf-8"))["phi"] - math.pi).max() < 0.2
 
 
 def test_the_python_page_runs_and_names_all_that_is_public(follow):

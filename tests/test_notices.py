@@ -102,7 +102,7 @@ def test_a_function_can_be_the_controller():
 def test_a_stored_snapshot_goes_on(file, tmp_path):
     """The first release stored no sizes or modes, and rounded dry friction over 1e-5 m/s."""
     rest = pendula.load(file).run(6, 0.5)
-    (tmp_path / "start.toml").write_text(file.read_text().partition("[snapshot]")[0])
+    (tmp_path / "start.toml").write_text(file.read_text("utf-8").partition("[snapshot]")[0], "utf-8")
     whole = pendula.load(tmp_path / "start.toml").run(6, 0.5)
     assert rest["t"][0] > 0
     for name in rest:

@@ -14,7 +14,7 @@ from support.processes import python
 @pytest.fixture
 def script(tmp_path, monkeypatch):
     """`script.steps` records what it would have done."""
-    (tmp_path / "pyproject.toml").write_text("one")
+    (tmp_path / "pyproject.toml").write_text("one", "utf-8")
     spec = importlib.util.spec_from_file_location("run", shutil.copy(ROOT / "run.py", tmp_path))
     script = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(script)
@@ -46,7 +46,7 @@ def test_it_installs_again_only_for_a_change(script):
     assert install(script) == []
     assert install(script, "test") == ["pip", "compileall"]
     assert install(script) == install(script, "test") == []
-    (script.ROOT / "pyproject.toml").write_text("two")
+    (script.ROOT / "pyproject.toml").write_text("two", "utf-8")
     assert install(script) == ["pip", "compileall"]
     assert script.steps[0].endswith(f"--editable {script.ROOT}[test]")
 

@@ -173,7 +173,8 @@ def test_the_plain_output_says_where_the_branch_turns(cli, tmp_path):
     (path := tmp_path / "table.toml").write_text(
         '[system]\ncoordinates = ["z"]\nbodies = [{position = [0, 0, "z"]}]\n'
         'contacts = {floor = {gap = "z - a*sin(2*pi*t)", restitution = 0.5}}\n'
-        "[values]\ng = 2\na = 0.06\nz = 0.05\nz_dot = -0.6\n"
+        "[values]\ng = 2\na = 0.06\nz = 0.05\nz_dot = -0.6\n",
+        "utf-8",
     )
     output = cli("orbit", str(path), "--period", "1", "--over", "a=0.05:0.06").stdout
     assert f"from 0.06 down to {1 / (3 * math.tau):.7g} and up to 0.06, through" in output

@@ -189,7 +189,7 @@ def test_a_mode_that_is_played_stays_on_its_contact():
 
 
 def test_the_command_gives_modes_and_the_closed_loop(cli, tmp_path):
-    (tmp_path / "rod.toml").write_text("format = 1\n" + ROD)
+    (tmp_path / "rod.toml").write_text("format = 1\n" + ROD, "utf-8")
     words = ["linearize", tmp_path / "rod.toml", "--set", "x=0", "--set", "z=1", "--q", "3,2", "--r", 0.25]
     found = json.loads(cli(*words, "--json").stdout)
     # The poles of LQR are the stable roots of (s² - g)² + (3 - 2s²) b²/r, and here b²/r = 1.

@@ -50,6 +50,6 @@ def test_a_sweep_has_a_key_and_is_stored_in_its_figure(duffing, cli, tmp_path):
     assert "going down" in (tmp_path / "a.svg").read_text("utf-8")
     for flags, names in (([], ["w", "x", "direction"]), (["--no-hysteresis"], ["w", "x"])):
         assert cli("bifurcation", tmp_path / "a.svg", *flags, "-o", tmp_path / "a.csv").code == 0
-        assert list(read_csv((tmp_path / "a.csv").read_text())) == names
+        assert list(read_csv((tmp_path / "a.csv").read_text("utf-8"))) == names
     with pytest.raises(pendula.InputError, match="x is a start value"):
         duffing.bifurcation("x=0:1", "x", hysteresis=True)

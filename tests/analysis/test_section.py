@@ -107,7 +107,8 @@ def test_a_figure_is_drawn_again_from_itself_with_no_flags(cli, tmp_path, comman
 def test_listed_orbits_give_way_to_other_values_and_keep_their_number(cli, tmp_path):
     path = tmp_path / "a.toml"
     path.write_text(
-        'scene = "henon-heiles"\n[section]\ntime = 30\norbits = 3\nstarts = [{ x = 0, y = 0, x_dot = 0.2, y_dot = 0 }]'
+        'scene = "henon-heiles"\n[section]\ntime = 30\norbits = 3\nstarts = [{ x = 0, y = 0, x_dot = 0.2, y_dot = 0 }]',
+        "utf-8",
     )
     listed = read_csv(cli("section", path).stdout)
     assert set(listed["orbit"]) == {0, 1}
@@ -115,7 +116,7 @@ def test_listed_orbits_give_way_to_other_values_and_keep_their_number(cli, tmp_p
     moved = read_csv(cli("section", path, "--set", "y=0", "--set", "x_dot=0.3").stdout)
     assert set(moved["orbit"]) == {0, 1, 2}
     assert moved["energy"] == pytest.approx(0.3**2 / 2)
-    path.write_text(path.read_text().replace("x_dot", "lambda"))
+    path.write_text(path.read_text("utf-8").replace("x_dot", "lambda"), "utf-8")
     assert "start value 'lambda'" in cli("section", path).stderr
 
 
@@ -133,7 +134,7 @@ def test_the_driven_pendulum_doubles_its_period_on_the_way_to_chaos(cli, tmp_pat
     for span, expected in (("0.9:1.07", [1, 2]), ("1.15:1.5", [100, 100])):
         flags = "--over", f"a={span}", "--of", "theta_dot", "--count", 2
         assert cli("bifurcation", "driven-pendulum", *flags, "-o", tmp_path / "a.csv").code == 0
-        found = read_csv((tmp_path / "a.csv").read_text())
+        found = read_csv((tmp_path / "a.csv").read_text("utf-8"))
         assert [len(set(found["theta_dot"][found["a"] == a].round(7))) for a in np.unique(found["a"])] == expected
     assert cli("bifurcation", "driven-pendulum", *flags, "--size", "500x400", "-o", tmp_path / "a.png").code == 0
     assert Image.open(tmp_path / "a.png").size == (500, 400)

@@ -144,7 +144,7 @@ def test_long_work_shows_progress_and_answers_an_interrupt(notebook, browser, wo
         share = re.search(r'<progress value="([\d.]+)', str(message["content"]))
         if share and float(share[1]) > 0 and not interrupted:
             run_sync(notebook.km.interrupt_kernel)()
-            interrupted.append(time.monotonic())
+            interrupted.append(time.perf_counter())
 
     assert run(browser, code.format(T=20_000_000), interrupt_once_under_way).get("ename") == "KeyboardInterrupt"
-    assert time.monotonic() - interrupted[0] < 5
+    assert time.perf_counter() - interrupted[0] < 5

@@ -100,7 +100,7 @@ def test_a_pickle_from_before_it_was_a_dictionary_still_opens(axes):
 
 def test_a_table_is_saved_as_the_command_writes_it(cli, tmp_path):
     DRIVEN.run(25).save(tmp_path / "a.csv")
-    assert (tmp_path / "a.csv").read_text() == cli("run", "driven-pendulum", "--time", 25).stdout
+    assert (tmp_path / "a.csv").read_text("utf-8") == cli("run", "driven-pendulum", "--time", 25).stdout
 
 
 def test_a_plot_has_the_columns_own_numbers_and_units(axes):
@@ -165,7 +165,7 @@ def test_a_diagram_is_still_a_dictionary(tmp_path, axes):
     assert diagram.plot(ax=axes).lines[0].get_xydata().tolist() == pd.DataFrame(diagram).to_numpy().tolist()
     diagram["double"] = 2 * diagram["a"]
     diagram.save(tmp_path / "a.csv")
-    assert list(read_csv((tmp_path / "a.csv").read_text())) == ["a", "theta", "double"]
+    assert list(read_csv((tmp_path / "a.csv").read_text("utf-8"))) == ["a", "theta", "double"]
 
 
 def test_settings_are_changed_by_their_table():

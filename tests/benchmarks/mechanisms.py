@@ -109,9 +109,9 @@ def frames():
         player, experiment = user().session.player, user().session.experiment
         player.seek(experiment.view.trail * experiment.view.trail_every, lambda share: None)
         user().frames()
-        cpu, simulated, real = time.process_time(), player.time, time.monotonic()
+        cpu, simulated, real = time.process_time(), player.time, time.perf_counter()
         times = frame_times(3)
-        kept_up = (player.time - simulated) / (time.monotonic() - real) / experiment.run.speed
+        kept_up = (player.time - simulated) / (time.perf_counter() - real) / experiment.run.speed
         cost = 1e3 * (time.process_time() - cpu) / len(times)
         rate = (len(times) - 1) / (times[-1] - times[0])
         report(name, f"{rate:.0f} frames/s, {cost:.0f} ms each, {kept_up:.0%}", "at least 25 frames/s")

@@ -14,11 +14,11 @@ from support.measuring import report, run_sections
 
 def measure(command, target=""):
     with tempfile.TemporaryDirectory() as folder:
-        begun = time.monotonic()
+        begun = time.perf_counter()
         process = subprocess.Popen([sys.executable, "-m", "pendula", *command.split()], cwd=folder)
         _, status, usage = os.wait4(process.pid, 0)
         assert status == 0
-        report(command, f"{usage.ru_maxrss * 1024 / 1e9:.2f} GB, {time.monotonic() - begun:.0f} s", target)
+        report(command, f"{usage.ru_maxrss * 1024 / 1e9:.2f} GB, {time.perf_counter() - begun:.0f} s", target)
 
 
 def poster():

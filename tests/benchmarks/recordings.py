@@ -22,12 +22,12 @@ def measure(what, content, code=0, target="5 s"):
     """The whole command, with its start."""
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "recording")).write_bytes(content.encode() if isinstance(content, str) else content)
-        begun = time.monotonic()
+        begun = time.perf_counter()
         command = [sys.executable, "-m", "pendula", "data", path, "--json"]
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         assert os.waitstatus_to_exitcode(status) == code
-        figure = f"{time.monotonic() - begun:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of processor)"
+        figure = f"{time.perf_counter() - begun:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of processor)"
         report(f"{what}, {path.stat().st_size / 1e6:.0f} MB", figure, target)
 
 

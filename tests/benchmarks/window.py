@@ -54,7 +54,7 @@ def user():
 
 def frame_times(seconds):
     times = []
-    link = user().view.frameSwapped.connect(lambda: times.append(time.monotonic()))
+    link = user().view.frameSwapped.connect(lambda: times.append(time.perf_counter()))
     viewport = user().window.viewport
     orbit = user().session.ticked.connect(lambda: viewport.look(viewport.camera.orbited(0.0003, 0)))
     user().wait(seconds)
@@ -122,16 +122,16 @@ def zoom():
         user().open("phase-map")
         player = user().session.player
         player.seek(10, lambda share: user().wait(0.01))
-        times, begun = [], time.monotonic()
-        link = user().view.frameSwapped.connect(lambda times=times: times.append(time.monotonic()))
+        times, begun = [], time.perf_counter()
+        link = user().view.frameSwapped.connect(lambda times=times: times.append(time.perf_counter()))
         user().session.apply(player.reframed(np.array([0.7, 0.6]), np.array([0.9, 0.8])))
         user().until(lambda player=player: player.painted.frame.plan is player.live.plan)
-        coarse = time.monotonic() - begun
+        coarse = time.perf_counter() - begun
         user().until(lambda player=player: player.painted.frame.sharp)
         user().view.frameSwapped.disconnect(link)
         longest = max(b - a for a, b in pairwise(times))
         report(
-            player.live.engine, f"{coarse:.2f} s, {time.monotonic() - begun:.1f} s, {longest:.2f} s", "at most 0.3 s"
+            player.live.engine, f"{coarse:.2f} s, {time.perf_counter() - begun:.1f} s, {longest:.2f} s", "at most 0.3 s"
         )
     user().session.map_backend = "gpu"
 
@@ -148,15 +148,15 @@ def slider():
             seen.setdefault(player.painted.frame.plan, len(player.painted.frame.values))
 
         look()
-        link, begun = user().view.frameSwapped.connect(look), time.monotonic()
+        link, begun = user().view.frameSwapped.connect(look), time.perf_counter()
         slider.setSliderDown(True)
-        while (elapsed := time.monotonic() - begun) < 6:
+        while (elapsed := time.perf_counter() - begun) < 6:
             slider.setValue(round(100 + 100 * elapsed))
             user().wait(0.008)
         slider.setSliderDown(False)
         user().view.frameSwapped.disconnect(link)
         user().until(lambda player=player: player.painted.frame.plan is player.live.plan and player.painted.frame.sharp)
-        sharp = time.monotonic() - begun - elapsed
+        sharp = time.perf_counter() - begun - elapsed
         figure = f"{(len(seen) - 1) / elapsed:.1f}/s, {median(seen.values()):.0f} px, {sharp:.1f} s"
         report(player.live.engine, figure, "at least 5/s; on a card 30/s at 800 px")
     user().session.map_backend = "gpu"
@@ -184,10 +184,10 @@ def apply():
             text += f"[[system.bodies]]\nmass = {1 + time.time() % 1}\nposition = {[x, '0', f'-({z})']}\nlink = 'rod'\n"
         user().window.editor.show()
         user().window.editor.text.setPlainText(text + "[values]\nl = 1\ng = 9.81\na = 2")
-        old, begun = user().session.player, time.monotonic()
+        old, begun = user().session.player, time.perf_counter()
         user().window.editor.apply()
         user().until(lambda old=old: user().session.player is not old and user().session.player.time > 0)
-        report(f"a chain of {count}", f"{time.monotonic() - begun:.1f} s", "at most 4 s")
+        report(f"a chain of {count}", f"{time.perf_counter() - begun:.1f} s", "at most 4 s")
         user().settle()
 
 

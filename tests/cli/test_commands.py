@@ -54,7 +54,7 @@ def test_every_changes_only_which_lines_are_written(cli):
 
 def test_flags_override_the_file(cli, tmp_path):
     source = tmp_path / "a.toml"
-    source.write_text('scene = "chain"\n[values]\nm1 = 2\ng = 3\n[run]\nintegrator = "euler"\ndt = 0.1')
+    source.write_text('scene = "chain"\n[values]\nm1 = 2\ng = 3\n[run]\nintegrator = "euler"\ndt = 0.1', "utf-8")
     table = cli("run", source, "--time", "1,5", "--integrator", "RK4", "--set", "g=5", "--set", "theta2=-30°").stdout
     expected = pendula.load("chain", m1=2, g=5, theta2=np.radians(-30)).run(1.5, integrator="rk4", dt=0.1)
     assert_same_bits(read_csv(table), expected)
@@ -63,7 +63,7 @@ def test_flags_override_the_file(cli, tmp_path):
 def test_stats_report_the_largest_energy_error(cli, tmp_path):
     output = tmp_path / "a.csv"
     outcome = cli("run", "chain", "--time", 5, "--every", 0.005, "--integrator", "rk4", "--stats", "-o", output)
-    energy = read_csv(output.read_text())["energy"]
+    energy = read_csv(output.read_text("utf-8"))["energy"]
     assert json.loads(outcome.stdout)["energy_drift"] == pytest.approx(np.abs(energy - energy[0]).max())
 
 
@@ -75,7 +75,7 @@ def test_a_step_that_is_only_a_limit_is_pointed_out(cli):
 def test_a_run_that_diverges_keeps_its_rows_and_says_when(cli, tmp_path, to_file):
     flags = ["--integrator=euler", "--dt=0.1", *(["--stats", "-o", tmp_path / "a.csv"] if to_file else [])]
     code, stdout, stderr = cli("run", "double-pendulum", "--time", 100, "--every", 0.1, *flags)
-    path = read_csv((tmp_path / "a.csv").read_text() if to_file else stdout)
+    path = read_csv((tmp_path / "a.csv").read_text("utf-8") if to_file else stdout)
     assert code == 1
     assert f"stopped at t = {path['t'][-1]:g} s: the state stopped being finite" in stderr
     assert np.isfinite(list(path.values())).all()

@@ -60,4 +60,4 @@ def path(degrees):
 
 if __name__ == "__main__":
     lines = ",\n".join(json.dumps(path(start), separators=(",", ":")) for start in STARTS)
-    Path(__file__).with_name("chaotic_paths.json").write_text(f"[\n{lines}\n]\n")
+    Path(__file__).with_name("chaotic_paths.json").write_text(f"[\n{lines}\n]\n", "utf-8")

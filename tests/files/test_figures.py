@@ -35,7 +35,7 @@ x = 1
 @pytest.fixture
 def figure(cli, tmp_path):
     def draw(command, *flags, unit="m"):
-        (tmp_path / "a.toml").write_text(SPRING.format(unit=json.dumps(unit)))
+        (tmp_path / "a.toml").write_text(SPRING.format(unit=json.dumps(unit)), "utf-8")
         outcome = cli(command, tmp_path / "a.toml", *flags, "-o", tmp_path / "a.png")
         assert outcome.code == 0, outcome.stderr
         with Image.open(tmp_path / "a.png") as image:
@@ -203,7 +203,7 @@ def test_ticks_with_long_numbers_do_not_touch(drawn):
 
 def test_a_strangers_figure_or_a_damaged_one_gets_a_clear_message(drawn, tmp_path, monkeypatch):
     svg, pdf = (drawn(Plot(X, Y, []), kind).read_bytes() for kind in (".svg", ".pdf"))
-    (other := tmp_path / "other.toml").write_text('scene = "chain"')
+    (other := tmp_path / "other.toml").write_text('scene = "chain"', "utf-8")
     entity = f'<!DOCTYPE svg [<!ENTITY e SYSTEM "{other.as_uri()}">]><svg xmlns="http://purl.org/dc/elements/1.1/">'
     blank = PdfWriter()
     blank.add_blank_page(10, 10)

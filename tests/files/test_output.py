@@ -108,9 +108,9 @@ def test_a_tables_numbers_read_back_as_the_same_floats():
 @pytest.mark.parametrize(("source", "output"), [("a.toml", "a.toml"), ("a.txt", "a.txt"), ("a.toml", "b.jpg")])
 @pytest.mark.parametrize("command", ["run", "section"])
 def test_a_table_never_replaces_its_source_or_poses_as_a_picture(cli, tmp_path, command, source, output):
-    (tmp_path / source).write_text('scene = "chain"')
+    (tmp_path / source).write_text('scene = "chain"', "utf-8")
     assert cli(command, tmp_path / source, "--time", 1, "-o", tmp_path / output).code == 2
-    assert [each.read_text() for each in tmp_path.iterdir()] == ['scene = "chain"']
+    assert [each.read_text("utf-8") for each in tmp_path.iterdir()] == ['scene = "chain"']
 
 
 @posix

@@ -79,11 +79,11 @@ def test_a_picture_of_a_typed_system_holds_the_system(shot, tmp_path):
 
 
 def test_bursts_are_numbered_and_never_overwrite(cli, tmp_path):
-    (tmp_path / "b-0002.png").write_text("mine")
+    (tmp_path / "b-0002.png").write_text("mine", "utf-8")
     for _ in range(2):
         assert cli("shot", "chain", "--size", 32, "--burst", 2, "--every", 0.5, "-o", tmp_path / "b.png").code == 0
     assert sorted(each.name for each in tmp_path.iterdir()) == [f"b-000{number}.png" for number in range(2, 7)]
-    assert (tmp_path / "b-0002.png").read_text() == "mine"
+    assert (tmp_path / "b-0002.png").read_text("utf-8") == "mine"
     assert [open_source(tmp_path / f"b-000{number}.png").snapshot.time for number in (3, 4, 5)] == [0, 0.5, 0]
 
 
@@ -108,9 +108,9 @@ def test_full_hd_comes_out_as_asked(cli, tmp_path):
 
 def test_an_orbit_turns_the_camera(cli, shot, tmp_path):
     still = 'scene = "chain"\n[values]\ng = 0\n[view]\ncamera = [{}, 10, 1]'
-    (tmp_path / "a.toml").write_text(still.format(0))
+    (tmp_path / "a.toml").write_text(still.format(0), "utf-8")
     cli("record", tmp_path / "a.toml", "--time", 1, "--fps", 4, "--size", 200, "--orbit", 360, "-o", tmp_path / "a.mp4")
-    (tmp_path / "a.toml").write_text(still.format(180))
+    (tmp_path / "a.toml").write_text(still.format(180), "utf-8")
     behind = shot(tmp_path / "a.toml", "--size", 200)
     assert np.argmin([difference(frame, behind) for frame in frames_of(tmp_path / "a.mp4")]) == 2
 
@@ -125,7 +125,7 @@ def test_a_gif_lasts_as_long_as_asked(cli, tmp_path, fps):
 
 def test_a_map_grows_or_zooms(cli, shot, tmp_path):
     source, film = tmp_path / "a.toml", tmp_path / "a.mp4"
-    source.write_text('scene = "phase-map"\n[map]\nsize = 64\ntime = 3')
+    source.write_text('scene = "phase-map"\n[map]\nsize = 64\ntime = 3', "utf-8")
     cli("record", source, "--time", 3, "--fps", 1, "--size", 240, "-o", film)
     warm = [(frame[..., 0] > frame[..., 2] + 20).sum() for frame in frames_of(film)]
     assert warm[0] < warm[1] < warm[2]
@@ -140,7 +140,7 @@ def test_a_map_grows_or_zooms(cli, shot, tmp_path):
 )
 def test_a_film_of_a_map_runs_through_a_parameter(cli, shot, tmp_path, scene, name, values):
     source, film = tmp_path / "a.toml", tmp_path / "a.mp4"
-    source.write_text(f'scene = "{scene}"\n[map]\nsize = 48\ntime = 3\n[view]\nshow = "map"')
+    source.write_text(f'scene = "{scene}"\n[map]\nsize = 48\ntime = 3\n[view]\nshow = "map"', "utf-8")
     over = f"{name}={values[0]}:{values[-1]}"
     assert cli("record", source, "--time", 3, "--fps", 1, "--size", 240, "--over", over, "-o", film).code == 0
     stills = [shot(source, "--set", f"{name}={each}", "--time", 3, "--size", 240).copy() for each in values]

@@ -25,7 +25,7 @@ PANEL = 380  # the plots are to the right of this, in a picture 640 wide
 
 @pytest.fixture
 def spring(tmp_path):
-    (tmp_path / "spring.toml").write_text(SPRING)
+    (tmp_path / "spring.toml").write_text(SPRING, "utf-8")
     return tmp_path / "spring.toml"
 
 

@@ -9,10 +9,11 @@ from PIL import Image
 import pendula
 from pendula.files.pictures import save_picture
 from pendula.files.sources import is_recording, open_source, save_experiment
-from pendula.files.whereabouts import Gone, portable, recording_at, with_recording_at
+from pendula.files.whereabouts import portable, with_recording_at
 from pendula.players.figures import save_fit
 from pendula.players.overlay import Overlay
 from pendula.players.start import player_at
+from pendula.recordings.latest import Gone, recording_at
 from support.swings import angle_file, with_recording
 
 

@@ -46,7 +46,7 @@ def test_a_damaged_entry_is_rebuilt(folder, pattern, damage):
 
 
 def test_a_cache_that_cannot_be_made_only_costs_time(folder):
-    folder.write_text("a file is in the way")
+    folder.write_text("a file is in the way", "utf-8")
     assert [compiles(), compiles()] == [True, True]
 
 

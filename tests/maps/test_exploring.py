@@ -56,9 +56,9 @@ def start():
 
 
 def wait(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.perf_counter() + 60
     while not condition():
-        assert time.monotonic() < deadline
+        assert time.perf_counter() < deadline
         time.sleep(0.005)
 
 

@@ -95,8 +95,8 @@ def test_the_live_map_follows_the_branch_of_the_start():
     below, above = (planned(ROD, values={"z": z}, **ON_THE_ROD) for z in (-0.8, 0.8))
     assert not below.is_same_map(above)
     assert above.pixel_experiment(0, 2).start["z"] == pytest.approx(math.sqrt(1 - 0.25**2))
-    live, deadline = LiveMap(below, below.steps), time.monotonic() + 60
-    while not (live.caught_up and below.notices) and time.monotonic() < deadline:
+    live, deadline = LiveMap(below, below.steps), time.perf_counter() + 60
+    while not (live.caught_up and below.notices) and time.perf_counter() < deadline:
         time.sleep(0.01)
     live.stop()
     np.testing.assert_allclose(live.frame.values, by_pixel(below, tension_and_place), atol=1e-5)

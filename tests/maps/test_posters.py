@@ -32,7 +32,7 @@ def test_tiles_equal_the_untiled_map_bit_for_bit(engine, monkeypatch):
 
 @pytest.mark.parametrize("size", [(31, 21), (30, 20)])
 def test_supersampling_averages_a_finer_maps_colours_and_leaves_the_array(cli, tmp_path, size):
-    (source := tmp_path / "a.toml").write_text('scene = "phase-map"\n[map]\nrange = "0.5:4"\ntime = 4')
+    (source := tmp_path / "a.toml").write_text('scene = "phase-map"\n[map]\nrange = "0.5:4"\ntime = 4', "utf-8")
     coarse, fine, array = (tmp_path / name for name in ("coarse.png", "fine.png", "a.npy"))
     cli("map", source, "--size", "{}x{}".format(*size), "--bare", "--supersample", 3, "-o", coarse, "-o", array)
     cli("map", source, "--size", f"{3 * size[0]}x{3 * size[1]}", "--bare", "-o", fine)

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from pendula.files.sources import open_source
-from pendula.files.whereabouts import recording_at
 from pendula.fitting.alignment import aligned
 from pendula.fitting.matches import Match, with_matches
 from pendula.players.curves import plot, plot_choices
 from pendula.players.figures import save_fit
 from pendula.players.overlay import Overlay
 from pendula.players.start import player_at
+from pendula.recordings.latest import recording_at
 from pendula.render.drawables import Sprite
 from pendula.simulation.document import parse
 from pendula.simulation.run import Run
@@ -115,7 +115,9 @@ def test_a_figure_has_the_gist_of_the_notices_and_stays_short(tmp_path):
     experiment = with_recording("pendulum", angle_file(tmp_path / "a.csv"))
     experiment = experiment.changed(fit={"rms": {"Angle": 0.1}, "notices": notices})
     save_fit(tmp_path / "a.svg", experiment, Overlay(experiment).traces)
-    drawn = " ".join(re.findall("<!-- (.*) -->", (tmp_path / "a.svg").read_text()))  # Matplotlib notes each text so
+    drawn = " ".join(
+        re.findall("<!-- (.*) -->", (tmp_path / "a.svg").read_text("utf-8"))
+    )  # Matplotlib notes each text so
     assert ("'Ch. $A$' is wild." in drawn, "Never" in drawn, "for the rest" in drawn) == (True, False, True)
 
 

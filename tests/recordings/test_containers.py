@@ -210,7 +210,7 @@ def test_progress_can_cancel_and_the_checksum_is_the_files(saved, content):
 @real
 def test_real_text_and_workbooks():
     for name in ("swing_67deg.csv", "sheet_decay.csv", "phyphox_gyroscope.csv"):
-        header, *rows = csv.reader((MEASURED / name).read_text().splitlines())
+        header, *rows = csv.reader((MEASURED / name).read_text("utf-8").splitlines())
         expected = dict(zip(header, np.array(rows, float).T, strict=True))
         assert_holds(read_recording(MEASURED / name), expected)
     for each in read_recording(MEASURED / "phyphox_gyroscope.xls").columns:

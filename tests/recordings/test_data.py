@@ -44,7 +44,7 @@ def test_names_stay_text(cli, saved, tmp_path):
     assert "\x1b" not in shown
     assert "[red]i[/red]j" in shown
     cli("data", path, "-o", tmp_path / "plain.csv")
-    lines = (tmp_path / "plain.csv").read_text().splitlines()
+    lines = (tmp_path / "plain.csv").read_text("utf-8").splitlines()
     written = ["t", "'=SUM(A1)", "'+a", "'-b", "'@c", '"d",e', "f g", "[2Jh", "[red]i[/red]j", "k;'=1+1"]
     assert (len(lines), next(csv.reader(lines))) == (3, written)
 

@@ -310,5 +310,5 @@ def test_any_numbers_come_back_exactly(tmp_path_factory, rows, separator, mark):
     table = np.array([(0.25 * number, *row) for number, row in enumerate(rows)])
     lines = ["t x y", *(" ".join(map(repr, row)) for row in table.tolist())]
     path = tmp_path_factory.getbasetemp() / "any.csv"
-    path.write_text("\n".join(lines).replace(" ", separator).replace(".", mark))
+    path.write_text("\n".join(lines).replace(" ", separator).replace(".", mark), "utf-8")
     np.testing.assert_array_equal([each.values for each in read_recording(path).columns], table.T)

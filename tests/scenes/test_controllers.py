@@ -78,7 +78,7 @@ def test_a_map_over_the_plant_keeps_the_gain():
 @pytest.fixture
 def controller(tmp_path):
     def write(source):
-        (tmp_path / "mine.py").write_text(source)
+        (tmp_path / "mine.py").write_text(source, "utf-8")
         return tmp_path / "mine.py"
 
     return write
@@ -103,7 +103,7 @@ def test_its_memory_is_saved_but_never_its_code(cli, controller, tmp_path):
         "def control(x, memory):\n    memory['sum'] = memory.get('sum', 1) + x\n    return -memory['sum']"
     )
     CART.controlled_by(path).run(0.505).end.save(saved := tmp_path / "a.toml")
-    assert "mine.py" not in saved.read_text()
+    assert "mine.py" not in saved.read_text("utf-8")
     resumed = pendula.load(saved).controlled_by(path).run(1)
     assert resumed["x"][-1] == CART.controlled_by(path).run(1)["x"][-1]
     outcome = cli("run", saved, "--time", 1)
@@ -142,7 +142,7 @@ def test_what_cannot_run_python_refuses_it_by_name(cli, controller, tmp_path):
 
 def test_a_controller_may_print_import_its_neighbour_and_be_saved_as_utf_16(cli, controller, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])
-    (tmp_path / "my_gains.py").write_text("K = 3")
+    (tmp_path / "my_gains.py").write_text("K = 3", "utf-8")
     path = controller("")
     path.write_text("from my_gains import K\ndef control(lean):\n    print('hello')\n    return K * lean", "utf-16")
     outcome = cli("run", "cart-pole", "--time", 0, "--controller", path)

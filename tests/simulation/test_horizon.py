@@ -19,7 +19,7 @@ def run(cli, tmp_path):
         start = [f"--set=theta{i}={angle}deg" for i, angle in enumerate(degrees, 1)]
         outcome = cli("run", "double-pendulum", *start, *flags, "--stats", "-o", tmp_path / "path.csv")
         assert outcome.code == 0
-        return read_csv((tmp_path / "path.csv").read_text()), json.loads(outcome.stdout)["horizon_s"]
+        return read_csv((tmp_path / "path.csv").read_text("utf-8")), json.loads(outcome.stdout)["horizon_s"]
 
     return run
 

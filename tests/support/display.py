@@ -43,9 +43,9 @@ class User:
 
     def until(self, condition, patience=60):
         """The patience is only a guard against hanging."""
-        deadline = time.monotonic() + patience
+        deadline = time.perf_counter() + patience
         while not (found := condition()):
-            assert time.monotonic() < deadline, "It never happened."
+            assert time.perf_counter() < deadline, "It never happened."
             self.wait(0.02)
         return found
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.integrate import solve_ivp
 
 from pendula.files.sources import open_source
-from pendula.files.whereabouts import recording_at
 from pendula.fitting.alignment import attached
+from pendula.recordings.latest import recording_at
 
 LENGTH, DAMPING = 0.6, 0.1
 

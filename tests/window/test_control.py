@@ -35,7 +35,7 @@ def test_the_double_pendulum_is_balanced_from_the_panel(new_user):
 def test_a_controller_that_never_returns_leaves_the_window_working(new_user, pick, monkeypatch, stuck):
     monkeypatch.setattr(process, "PATIENCE", 2.0)
     user, path = new_user(TYPED), pick("mine.py")
-    path.write_text(f"def control(t):\n    if t >= 0.1:\n        {stuck}\n    return 0\n")
+    path.write_text(f"def control(t):\n    if t >= 0.1:\n        {stuck}\n    return 0\n", "utf-8")
     user.press("space", "r")
     user.settle()
     user.choose("Control", "Python")
@@ -44,7 +44,7 @@ def test_a_controller_that_never_returns_leaves_the_window_working(new_user, pic
     assert not user.window.notice.isVisible()  # it is still waiting, and drawing
     user.until(user.window.notice.isVisible)
     assert f"mine.py, line 3: {stuck}  gave no answer" in user.window.notice.text.text()
-    path.write_text("def control():\n    return -2\n")
+    path.write_text("def control():\n    return -2\n", "utf-8")
     user.push("Reload", user.window.notice)
     user.until(lambda: user.session.player.playback.now["u"] == -2)
 

@@ -70,7 +70,7 @@ def test_an_unsaved_system_is_asked_about_and_saved_with_its_comments(user, edit
     user.set("values.k", "55")
     path, asked = pick("mine.toml"), reply("Save")
     assert user.window.close()
-    assert "# dissipation" in path.read_text()
+    assert "# dissipation" in path.read_text("utf-8")
     assert pendula.load(path).values["k"] == 55
 
 
@@ -78,7 +78,7 @@ def test_text_that_was_never_applied_is_not_lost(user, editor, reply, pick):
     retype(editor, "[values]", "[values]\nhalf a thought")
     path, _ = pick("draft.toml"), reply("Save")
     user.open("chain")
-    assert "half a thought" in path.read_text()
+    assert "half a thought" in path.read_text("utf-8")
     user.until(editor.isHidden)
 
 
@@ -87,7 +87,7 @@ def test_apply_and_save_keep_what_was_set_in_the_panel(user, editor, pick):
     user.set("values.k", "77")
     path = pick("a.toml")
     user.press("ctrl+s")
-    assert (pendula.load(path).values["k"], "# mine" in path.read_text()) == (77, True)
+    assert (pendula.load(path).values["k"], "# mine" in path.read_text("utf-8")) == (77, True)
     user.push("Apply")
     user.settle()
     assert user.session.player.experiment.values["k"] == 77
@@ -104,7 +104,7 @@ def test_undo_takes_the_text_and_the_file_back_too(user, editor, pick):
     user.choose("Edit", "Undo")
     user.until(lambda: "My system" in editor.text.toPlainText())
     user.press("ctrl+s")
-    assert ("My system" in first.read_text(), "Second" in second.read_text()) == (True, True)
+    assert ("My system" in first.read_text("utf-8"), "Second" in second.read_text("utf-8")) == (True, True)
 
 
 def test_a_gallery_system_is_edited_with_its_present_values(new_user):

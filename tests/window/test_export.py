@@ -79,7 +79,8 @@ def test_a_slide_is_of_the_moment_at_which_the_dialog_opened(user, pick):
 def test_the_map_on_show_is_saved_as_the_figure_that_the_command_draws(new_user, pick, cli, tmp_path, supersample):
     source = tmp_path / "a.toml"
     source.write_text(
-        f'scene = "phase-map"\n[map]\nsize = 24\nsupersample = {supersample}\n[snapshot]\ntime = 1.5\nstate = {{}}'
+        f'scene = "phase-map"\n[map]\nsize = 24\nsupersample = {supersample}\n[snapshot]\ntime = 1.5\nstate = {{}}',
+        "utf-8",
     )
     user = new_user(source)
     user.session.playing = False

@@ -101,11 +101,11 @@ def test_saving_in_mid_flight_goes_on_bit_for_bit_and_is_recent(user, pick):
 
 def test_a_file_that_cannot_run_is_not_saved_over(user, pick, tmp_path):
     broken, other = tmp_path / "broken.toml", pick("other.toml")
-    broken.write_text(text := 'scene = "landscape"\n[values]\nsurface = "sqrt(x)"\nx = -1')
+    broken.write_text(text := 'scene = "landscape"\n[values]\nsurface = "sqrt(x)"\nx = -1', "utf-8")
     drop(user, broken)
     assert "domain" in user.window.notice.text.text()
     user.press("ctrl+s")
-    assert (broken.read_text(), other.exists()) == (text, True)
+    assert (broken.read_text("utf-8"), other.exists()) == (text, True)
 
 
 def test_a_picture_without_an_experiment_is_explained(user, tmp_path):
@@ -126,7 +126,7 @@ def test_the_layout_is_remembered(user, new_user):
 def test_a_file_opens_paused_and_on_its_instrument_if_it_was_saved_so(user, pick):
     window, session = user.window, user.session
     playing = pick("playing.toml")
-    playing.write_text('scene = "chain"  # mine\n')
+    playing.write_text('scene = "chain"  # mine\n', "utf-8")
     window.documents.open(playing)
     user.settle()
     user.press("ctrl+s", "alt+5", "space")
@@ -138,11 +138,11 @@ def test_a_file_opens_paused_and_on_its_instrument_if_it_was_saved_so(user, pick
         assert (session.playing, window.dock.isVisible()) == state
         assert window.instruments.panes["Modes"].isVisible() == (path == paused)
         window.show_instrument("Plots")
-    assert "# mine" in paused.read_text()
+    assert "# mine" in paused.read_text("utf-8")
 
 
 def test_a_scene_or_an_older_file_plays_and_leaves_the_plots_open(user, tmp_path):
-    (old := tmp_path / "old.toml").write_text('scene = "chain"\n[view]\ntrail = 10\n')
+    (old := tmp_path / "old.toml").write_text('scene = "chain"\n[view]\ntrail = 10\n', "utf-8")
     for open_it in (lambda: user.window.documents.open(old), lambda: user.press("ctrl+1")):
         user.press("alt+1", "space")
         open_it()

@@ -92,7 +92,7 @@ def test_the_first_launch_alone_says_that_bobs_can_be_dragged(user):
 @pytest.mark.parametrize("title", templates())
 @pytest.mark.filterwarnings("error::pendula.PendulaWarning")
 def test_a_template_runs(title, tmp_path):
-    (tmp_path / "a.toml").write_text(templates()[title])
+    (tmp_path / "a.toml").write_text(templates()[title], "utf-8")
     path = pendula.load(tmp_path / "a.toml").run(5)
     assert np.ptp(path[list(path)[1]]) > 0.5
     assert title == "Plain ODEs" or path.energy_drift < 1e-6

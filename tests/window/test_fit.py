@@ -81,9 +81,9 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
     user.until(lambda: recovery._kept and parse(recovery._kept.text).fit == fitted.fit)  # for after a crash
     pick("lab/e.toml")
     user.window.documents.save()
-    text = (lab / "e.toml").read_text()
+    text = (lab / "e.toml").read_text("utf-8")
     assert 'data = "a.csv"' in text
-    (lab / "e.toml").write_text(text.replace("cannot fix m.", "cannot fix <b>m.\\n=1"))
+    (lab / "e.toml").write_text(text.replace("cannot fix m.", "cannot fix <b>m.\\n=1"), "utf-8")
     shutil.move(lab / "a.csv", moved := pick("b.csv"))
     user.window.documents.open(lab / "e.toml")
     user.until(lambda: "There is no recording a.csv" in said(pane))
@@ -95,7 +95,7 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
     assert caught_up(user).fitting.results.rows[0].value == value
     assert said(pane).count("cannot fix <b>m") == 1
 
-    moved.write_text(moved.read_text() + "9.0,1.0\n")
+    moved.write_text(moved.read_text("utf-8") + "9.0,1.0\n", "utf-8")
     user.until(lambda: "has changed" in said(pane))
     assert not page.results.rows
 

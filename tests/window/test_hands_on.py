@@ -87,7 +87,7 @@ def test_plots_follow_the_run_mark_changes_and_export(user, pick):
 
     table = pick("plot.csv")
     user.push("Save", pane)
-    assert len(table.read_text().splitlines()) == 1 + 3 * len(total.x)
+    assert len(table.read_text("utf-8").splitlines()) == 1 + 3 * len(total.x)
     picture = pick("plot.png")
     user.push("Save", pane)
     user.until(picture.exists)
@@ -149,4 +149,7 @@ def test_the_exported_run_is_the_commands(user, pick):
     table = pick("run.csv")
     user.press("ctrl+e")
     user.until(table.exists)
-    assert read_csv(table.read_text())["theta2"].tolist() == pendula.load("double-pendulum").run(2)["theta2"].tolist()
+    assert (
+        read_csv(table.read_text("utf-8"))["theta2"].tolist()
+        == pendula.load("double-pendulum").run(2)["theta2"].tolist()
+    )

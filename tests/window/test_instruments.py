@@ -276,14 +276,14 @@ def test_a_shove_moves_the_pole_in_flight_and_rewinds(new_user):
 
 def test_an_exception_in_a_python_controller_pauses_at_its_line_and_it_reloads(new_user, pick):
     user, path = new_user("cart-pole"), pick("mine.py")
-    path.write_text("def control(t):\n    return 1 / (t < 3)\n")
+    path.write_text("def control(t):\n    return 1 / (t < 3)\n", "utf-8")
     user.press("space", "r")
     user.settle()
     user.choose("Control", "Python")
     user.until(user.window.notice.isVisible)
     assert "mine.py, line 2: return 1 / (t < 3)" in user.window.notice.text.text()
     assert (user.session.playing, user.session.player.time) == (False, 3)
-    path.write_text("def control():\n    return -2\n")
+    path.write_text("def control():\n    return -2\n", "utf-8")
     user.push("Reload", user.window.notice)
     user.settle()
     assert user.session.player.playback.now["control"] == -2

@@ -25,14 +25,14 @@ instrument = "modes"
 @pytest.fixture
 def folder(tmp_path):
     (folder := tmp_path / "talk").mkdir()
-    (folder / "1 first.toml").write_text(FIRST)
-    (tmp_path / "second.toml").write_text(SECOND)
+    (folder / "1 first.toml").write_text(FIRST, "utf-8")
+    (tmp_path / "second.toml").write_text(SECOND, "utf-8")
     pendula.load(tmp_path / "second.toml").run(0.5).end.save(folder / "2.toml")
     third = Experiment.of("double-pendulum", view={"slide_plots": True})
     save_picture(folder / "10.PNG", Image.new("RGB", (4, 4)), third)
-    (folder / "3 broken.toml").write_text('scene = "chian"')
-    (folder / "pyproject.toml").write_text('[project]\nname = "notes"')
-    (folder / "notes.txt").write_text("Speak slowly.")
+    (folder / "3 broken.toml").write_text('scene = "chian"', "utf-8")
+    (folder / "pyproject.toml").write_text('[project]\nname = "notes"', "utf-8")
+    (folder / "notes.txt").write_text("Speak slowly.", "utf-8")
     (folder / "._2.toml").write_bytes(b"\0\5\26\7")
     Image.new("RGB", (4, 4)).save(folder / "photo.png")
     Image.new("RGB", (4, 4)).save(folder / "handout.pdf")
@@ -59,7 +59,7 @@ def test_a_folder_that_makes_no_lecture_is_refused(cli, folder, tmp_path, monkey
     for arguments, words in (([empty], "holds no experiment. Save"), ([folder, "--set", "g=1"], "Leave out --set")):
         outcome = cli(*arguments)
         assert (outcome.code, words in outcome.stderr) == (2, True)
-    (empty / "a.toml").write_text("scene = ")
+    (empty / "a.toml").write_text("scene = ", "utf-8")
     with pytest.raises(InputError, match=r"no experiment that opens. a.toml: Not valid TOML"):
         read_folder(empty)
     monkeypatch.setattr(folder_module, "MOST_FILES", 6)
@@ -129,7 +129,7 @@ def test_a_lecture_is_stepped_from_one_key_and_each_slide_is_as_it_was_saved(use
     user.press("Next")
     user.until(lambda: window.footer.news == "This is the last slide.")
 
-    (folder / "2.toml").write_text('scene = "landscape"\n[values]\nsurface = "sqrt(x)"\nx = -1')
+    (folder / "2.toml").write_text('scene = "landscape"\n[values]\nsurface = "sqrt(x)"\nx = -1', "utf-8")
     step("Prior", "2 / 3")
     assert (window.notice.isVisible(), window.notice.text.text()[:7]) == (True, "2.toml:")
     step("Prior", "1 / 3")

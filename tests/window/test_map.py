@@ -79,7 +79,7 @@ def test_a_pixel_tells_its_result_swings_and_opens(user):
 
 def test_a_mechanisms_pixel_opens_assembled_or_says_that_it_cannot_start(new_user, tmp_path):
     table = '[map]\nx = "x=-2:2"\ny = "x_dot=-4:4"\nsize = 40\ntime = 1\n[view]\nshow = "map"\n'
-    (tmp_path / "rod.toml").write_text(ROD + table)
+    (tmp_path / "rod.toml").write_text(ROD + table, "utf-8")
     user = new_user(str(tmp_path / "rod.toml"))
     finish(user)
     user.hover(user.view, on_map(user, 0.9, 0.5))
@@ -146,7 +146,7 @@ def test_a_dragged_slider_shows_the_map_at_its_full_time_and_it_sharpens_on_rele
 def test_a_long_map_from_a_file_shows_progress_and_can_be_cancelled(user, tmp_path):
     file = tmp_path / "long.toml"
     text = dump(replace(user.session.experiment.changed(map={"size": 2048, "time": 1000}), snapshot=Snapshot(1000, {})))
-    file.write_text(text)
+    file.write_text(text, "utf-8")
     user.window.documents.open(file)
     user.settle()
     status, player = user.window.status, user.session.player

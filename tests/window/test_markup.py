@@ -28,7 +28,7 @@ def as_seen(html):
 
 
 def test_markup_in_a_file_is_shown_as_it_was_typed(new_user, tmp_path):
-    (tmp_path / "a.toml").write_text(MARKUP)
+    (tmp_path / "a.toml").write_text(MARKUP, "utf-8")
     user = new_user(tmp_path / "a.toml")
     window = user.window
     window.show_about()
@@ -47,7 +47,7 @@ def test_markup_in_a_file_is_shown_as_it_was_typed(new_user, tmp_path):
     assert window.windowHandle().title() == "<h1>A</h1> [*] &amp; – Pendula"
     assert graph.item.getAxis("bottom").label.toPlainText().strip() == X_TITLE
     graph.save_table(tmp_path / "a.csv")
-    assert next(csv.reader((tmp_path / "a.csv").read_text().splitlines()))[1] == X_TITLE
+    assert next(csv.reader((tmp_path / "a.csv").read_text("utf-8").splitlines()))[1] == X_TITLE
 
     user.session.apply(user.session.experiment.changed(map={"size": 16}).showing("map"))
     user.settle()

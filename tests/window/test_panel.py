@@ -26,7 +26,7 @@ alpha = "30deg"
 
 
 def test_an_angle_is_shown_in_degrees_even_after_it_was_stored_in_radians(new_user, tmp_path):
-    (tmp_path / "wedge.toml").write_text(dump(parse(WEDGE)))
+    (tmp_path / "wedge.toml").write_text(dump(parse(WEDGE)), "utf-8")
     user = new_user(tmp_path / "wedge.toml")
     assert [user.window.panel.fields[f"values.{name}"].entry.text() for name in ("alpha", "h")] == ["30", "1"]
     user.set("values.alpha", "45")

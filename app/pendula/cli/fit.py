@@ -33,8 +33,8 @@ def command(
     from pendula.files.figure import FIGURE_KINDS
     from pendula.files.output import check_output
     from pendula.files.sources import save_experiment
-    from pendula.files.whereabouts import recording_at
     from pendula.fitting.fit import fit
+    from pendula.recordings.latest import recording_at
     from pendula.recordings.reading import read_recording
 
     if output:

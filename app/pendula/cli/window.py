@@ -58,8 +58,8 @@ def _open(source: str | None, controller: Path | None, assignments: list[str] | 
 
 def _with_recording(path: Path, assignments: list[str] | None) -> "Experiment":
     """On the first scene if the columns are called as its coordinates are, and else on the laboratory's pendulum."""
-    from pendula.files.whereabouts import recording_at
     from pendula.fitting.alignment import attached
+    from pendula.recordings.latest import recording_at
     from pendula.simulation import catalogue
     from pendula.simulation.experiment import Experiment
 

@@ -75,9 +75,9 @@ class _Process:
         try:
             while run.reply is None and not self.fault:
                 if self._asking is None:
-                    self._asking, self._asked_at, ended, self.ended = run, time.monotonic(), self.ended, []
+                    self._asking, self._asked_at, ended, self.ended = run, time.perf_counter(), self.ended, []
                     self._pipe.send(question._replace(ended=ended))
-                left = min(deadline, self._asked_at + BRIEF) - time.monotonic()
+                left = min(deadline, self._asked_at + BRIEF) - time.perf_counter()
                 if not self._pipe.poll(max(0, left) if is_hurried else None):
                     return None
                 self._asking.reply, self._asking = self._pipe.recv(), None
@@ -89,12 +89,12 @@ class _Process:
         return self.fault if reply is None else reply
 
     def _why(self, controller: Controller) -> str:
-        report = self._report.read_text(errors="replace") if self._report.exists() else ""
+        report = self._report.read_text(errors="replaceutf-8") if self._report.exists() else ""
         if not report:
             return f"{controller.name} ended its process"
         name = re.escape(controller.name.encode("ascii", "backslashreplace").decode())
         lines = re.findall(rf'{name}", line (\d+)', report)[::-1]
-        waited = f"{time.monotonic() - self._asked_at:.0f} s"
+        waited = f"{time.perf_counter() - self._asked_at:.0f} s"
         return f"{controller.place([(str(controller.path), int(each)) for each in lines])}  gave no answer in {waited}"
 
 
@@ -141,7 +141,7 @@ class ProcessController(Controller):
         run = _Run(self)
         while True:
             try:
-                wanted: list[str] | None = run(None, time.monotonic() + BRIEF)
+                wanted: list[str] | None = run(None, time.perf_counter() + BRIEF)
             except PendulaError as error:
                 raise InputError(str(error)) from None
             if wanted is not None:

@@ -26,7 +26,7 @@ class Answer(NamedTuple):
     memory: dict[str, float]
 
 
-# From the values by name, and a time.monotonic() by which to give up for now, with None.
+# From the values by name, and a time.perf_counter() by which to give up for now, with None.
 Control = Callable[[Mapping[str, Any], float], Answer | None]
 
 

@@ -1,21 +1,11 @@
 """Where an experiment's recording is. In memory its path is whole, and a file stores it as seen from that file."""
 
 import os
-import threading
 from dataclasses import replace
 from pathlib import Path
 
-from pendula.errors import InputError
-from pendula.progress import Progress
-from pendula.recordings.recording import Recording
+from pendula.recordings.latest import is_plain_file
 from pendula.simulation.experiment import Experiment
-
-_one_at_a_time = threading.Lock()  # so that threads which want the same recording read it once
-_latest: dict[object, Recording] = {}
-
-
-class Gone(InputError):
-    """The recording is not where the experiment says."""
 
 
 def with_recording_at(experiment: Experiment, path: object) -> Experiment:
@@ -46,27 +36,5 @@ def located(experiment: Experiment, file: Path | None) -> Experiment:
     named = os.path.normpath(folder / (os.path.expanduser("~") + stored[1:] if stored[:2] == "~/" else stored))  # noqa: PTH111
     beside = folder / stored.replace("\\", "/").rpartition("/")[2]
     is_remote = stored.startswith("//")  # Windows would call that machine, and log in to it
-    is_beside = is_remote or (not _is_plain(named) and _is_plain(beside))
+    is_beside = is_remote or (not is_plain_file(named) and is_plain_file(beside))
     return with_recording_at(experiment, beside if is_beside else named)
-
-
-def _is_plain(path: str | Path) -> bool:
-    """Not a pipe or a device, which reading could wait on for ever. Those in /proc look like empty files."""
-    return os.path.isfile(path) and os.path.getsize(path) > 0  # noqa: PTH113, PTH202, as Path's raise for a long name
-
-
-def recording_at(path: Path, progress: Progress = lambda share: None) -> Recording:
-    """The latest is kept for as long as its file stays the same."""
-    from pendula.recordings.reading import read_recording
-
-    if not os.path.lexists(path):
-        raise Gone(f"There is no recording {path.name} in {path.parent}.")
-    if not _is_plain(path):
-        raise Gone(f"The recording {path} is empty, or is not a plain file.")
-    with _one_at_a_time:
-        status = path.stat()
-        if (stamp := (path, status.st_mtime_ns, status.st_size)) not in _latest:
-            recording = read_recording(path, progress)
-            _latest.clear()
-            _latest[stamp] = recording
-        return _latest[stamp]

@@ -119,7 +119,7 @@ def _build(name: str, source: str, folder: Path) -> ModuleType:
         (draft / "kernel.py").write_text(source, "utf-8")
         module = _import(name, draft)
         with contextlib.suppress(OSError):  # another process was first
-            (draft / "seal").write_text(_checksum(draft))
+            (draft / "seal").write_text(_checksum(draft), "utf-8")
             if not _is_sound(folder):
                 shutil.rmtree(folder, ignore_errors=True)
             draft.rename(folder)

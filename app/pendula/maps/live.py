@@ -86,7 +86,7 @@ class LiveMap:
     @property
     def activity(self) -> tuple[str, float] | None:
         doing = self._doing
-        return doing[:2] if doing and time.monotonic() >= doing[2] and not self.is_stopped else None
+        return doing[:2] if doing and time.perf_counter() >= doing[2] and not self.is_stopped else None
 
     @property
     def caught_up(self) -> bool:
@@ -102,7 +102,7 @@ class LiveMap:
     def _check(self, plan: MapPlan, safe_until: float = 0.0) -> None:
         if self.is_stopped or not threading.main_thread().is_alive():
             raise Cancelled
-        if plan is not self.plan and time.monotonic() > safe_until:
+        if plan is not self.plan and time.perf_counter() > safe_until:
             raise _Outdated
 
     def _work(self) -> None:
@@ -129,7 +129,7 @@ class LiveMap:
     def _serve(self, plan: MapPlan) -> None:
         """Until the settings change."""
         if not self.fault:
-            self._doing = ("Compiling", 0.0, time.monotonic() + UNNOTICED * bool(self.engine))
+            self._doing = ("Compiling", 0.0, time.perf_counter() + UNNOTICED * bool(self.engine))
             adapter = plan.backend.adapter
             self.engine = f"{f'wgpu on {adapter}' if adapter else 'numba'}, {plan.precision}"
         jobs = dict[range, TileJob | AdaptiveJob]()
@@ -167,7 +167,7 @@ class LiveMap:
         self, plan: MapPlan, grid: MapPlan, earlier: Frame | None, jobs: dict[range, TileJob | AdaptiveJob], target: int
     ) -> None:
         """Bring every tile of the plan, or of a draft of it, up to the target."""
-        begun, shape = time.monotonic(), (len(grid.y), len(grid.x))
+        begun, shape = time.perf_counter(), (len(grid.y), len(grid.x))
         is_new, sharpens = not jobs, bool(earlier and not earlier.sharp)
         jobs = jobs if grid is plan else {}
         values = _enlarged(earlier.values, shape) if earlier and sharpens else np.empty(shape)
@@ -184,7 +184,7 @@ class LiveMap:
                 done[pixels] = len(pixels) * (reached - since)
                 steps = since + sum(done.copy().values()) / computed_pixels(grid)
                 self._doing = title, steps / max(1, target, 0 if is_new else plan.steps), begun + quiet
-                is_far_too_large = 0 < steps < target / 2 and (seconds := time.monotonic() - begun) > 4 * DRAFT
+                is_far_too_large = 0 < steps < target / 2 and (seconds := time.perf_counter() - begun) > 4 * DRAFT
                 if is_far_too_large and not earlier and max(shape) > 2 * SMALLEST_SIDE:
                     self._cost = seconds / (values.size * steps)
                     raise _Outdated
@@ -197,9 +197,9 @@ class LiveMap:
 
         shown = begun
         for _ in self._pool.map(bring_up, parts):
-            if earlier and sharpens and time.monotonic() > shown + max(0.15, 2e-8 * values.size):
-                self.latest, shown = Frame(plan, values.copy(), target, sharp=False), time.monotonic()
-        self._last_sweep = time.monotonic() - begun
+            if earlier and sharpens and time.perf_counter() > shown + max(0.15, 2e-8 * values.size):
+                self.latest, shown = Frame(plan, values.copy(), target, sharp=False), time.perf_counter()
+        self._last_sweep = time.perf_counter() - begun
         if is_new and target:
             self._cost = self._last_sweep / (values.size * (target + 1))
         self.latest = Frame(plan, values, target, sharp=grid is plan)

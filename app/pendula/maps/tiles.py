@@ -43,14 +43,14 @@ class TileStore:
 
     def load(self, plan: MapPlan, pixels: range) -> TileResult | None:
         """Asked before each tile is computed."""
-        self._begun.setdefault(plan, time.monotonic())
+        self._begun.setdefault(plan, time.perf_counter())
         if self._is_empty or (arrays := load_arrays(self._file(plan, pixels))) is None:
             return None
         self.reused += 1
         return TileResult(pixels, arrays[0], 0)
 
     def keep(self, plan: MapPlan, tile: TileResult) -> None:
-        if time.monotonic() - self._begun[plan] >= AT_ONCE:
+        if time.perf_counter() - self._begun[plan] >= AT_ONCE:
             save_arrays(self._file(plan, tile.pixels), [tile.values])
 
     def clear(self) -> None:

@@ -31,7 +31,7 @@ class Ahead:
         self.player = Future[Player | None]()  # None for a map, which is only compiled, and after any fault
         self._experiment: Experiment | None = None  # once it is compiled
         self._is_dropped = self._is_awaited = False
-        self._rested = time.monotonic()
+        self._rested = time.perf_counter()
         threading.Thread(target=self._work, name="next slide").start()
 
     def start(self, experiment: Experiment, progress: Progress) -> Player:
@@ -66,11 +66,11 @@ class Ahead:
 
     def _rest(self, *call: object) -> None:
         """Python calls this whenever the thread enters or leaves a function."""
-        if time.monotonic() - self._rested > WORK:
+        if time.perf_counter() - self._rested > WORK:
             if self._is_awaited or not threading.main_thread().is_alive():
                 return sys.setprofile(None)
             time.sleep(REST)
-            self._rested = time.monotonic()
+            self._rested = time.perf_counter()
 
 
 def _prepared(experiment: Experiment, backend: str) -> Player | None:

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from pendula.errors import InputError, gathered_notices
-from pendula.files.whereabouts import Gone, recording_at
 from pendula.fitting.measurement import Measurement
 from pendula.fitting.pose import Poses, values_at
 from pendula.fitting.signals import some
@@ -15,6 +14,7 @@ from pendula.mechanics.derivation import derive
 from pendula.mechanics.user_scene import space_axes
 from pendula.players.fit_plots import MOST_POINTS, RECORDED
 from pendula.progress import Progress
+from pendula.recordings.latest import Gone, recording_at
 from pendula.recordings.recording import Recording
 from pendula.render import extras
 from pendula.render.drawables import Drawable

@@ -82,13 +82,13 @@ class Pose:
                 break
         with suppress(InputError):  # beyond a formula's domain, the last good pose stays
             self.row, self._place = Run(placed(self._experiment, place, 0 * place)).now(), place
-            self._path = [*self._path[-50:], (time.monotonic(), place)]
+            self._path = [*self._path[-50:], (time.perf_counter(), place)]
 
     def release(self) -> Experiment | None:
         self.held = False
         if not self._path:
             return None
-        recent = [each for each in self._path if each[0] > time.monotonic() - FLICK]
+        recent = [each for each in self._path if each[0] > time.perf_counter() - FLICK]
         rates = np.zeros(len(self._names))
         if len(recent) > 1:
             (begun, first), (ended, last) = recent[0], recent[-1]

@@ -29,7 +29,7 @@ _NOT_DATA = re.compile(r"(?:^|/)(?:meta/|__MACOSX/|\.[^./])")  # phyphox's notes
 _NOTE_SHEETS = ("Metadata Device", "Metadata Time")  # phyphox's
 
 
-def read_recording(path: Path, progress: Progress = lambda share: None) -> Recording:
+def read_recording(path: Path, progress: Progress = lambda share: None, encoding: str = "") -> Recording:
     data = _bytes_of(path)
     with within(path):
         check_bytes(len(data))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import partial
 from itertools import islice
-from time import monotonic
+from time import perf_counter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -118,14 +118,14 @@ def _abreast_if_quicker(variants: Variants, found: Sequence[Runs], end: float) -
 
 def _in_threads(jobs: Iterator[Callable[[], None]], recorder: Recorder, report: Callable[[], None]) -> None:
     """This thread only hands out the jobs and reports, so it is free for Ctrl-C."""
-    pool, running, reported = ThreadPoolExecutor(cores()), set[Future[None]](), monotonic()
+    pool, running, reported = ThreadPoolExecutor(cores()), set[Future[None]](), perf_counter()
     try:
         while running := running | {pool.submit(job) for job in islice(jobs, 2 * cores() - len(running))}:
             done, running = wait(running, BETWEEN_REPORTS, FIRST_COMPLETED)
             for job in done:
                 job.result()
-            if monotonic() > reported + BETWEEN_REPORTS:
-                reported = monotonic()
+            if perf_counter() > reported + BETWEEN_REPORTS:
+                reported = perf_counter()
                 report()
     finally:
         recorder.stop[0] = True

@@ -26,7 +26,7 @@ def precompile(experiment: Experiment, progress: Callable[[float], None]) -> Non
 def compile_in_child(arguments: list[str], experiment: Experiment, progress: Callable[[float], None]) -> None:
     """Run the module that the arguments name, with the experiment as its input."""
     command, text = [sys.executable, "-P", "-m", *arguments], dump(experiment).encode()
-    deadline, hidden = time.monotonic() + PATIENCE, getattr(subprocess, "CREATE_NO_WINDOW", 0)
+    deadline, hidden = time.perf_counter() + PATIENCE, getattr(subprocess, "CREATE_NO_WINDOW", 0)
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, creationflags=hidden) as child:
         try:
             assert child.stdin and child.stdout
@@ -34,7 +34,7 @@ def compile_in_child(arguments: list[str], experiment: Experiment, progress: Cal
                 child.stdin.write(text)
             while child.poll() is None:
                 progress(0)
-                if time.monotonic() > deadline:
+                if time.perf_counter() > deadline:
                     raise InputError(f"This system takes too long to derive: the limit is {PATIENCE} s.")
                 time.sleep(0.02)
         finally:

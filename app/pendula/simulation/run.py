@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from time import monotonic
+from time import perf_counter
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -136,7 +136,7 @@ class Run:
         rows, filled = np.empty((len(times), len(self.kernel.row))), 0
         steps, self.has_found = most_steps or STEPS_AT_ONCE, False
         is_hurried = most_steps and threading.current_thread() is threading.main_thread()
-        deadline = monotonic() + BRIEF if is_hurried else math.inf
+        deadline = perf_counter() + BRIEF if is_hurried else math.inf
         while filled < len(times):
             count, outcome, searched = stepper.advance(times[filled:], rows[filled:], steps, lookout, self.time)
             filled += count

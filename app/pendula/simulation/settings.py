@@ -306,6 +306,7 @@ class FitSettings:
     begin: float | None = setting(OptionalNumber, None, "The first time to use, on the recording's clock", unit="s")
     end: float | None = setting(OptionalNumber, None, "The last", unit="s")
     run: str = setting(Text, "", "Which run, if the recording has several")
+    encoding: str = setting(Text, "", "The code page of a recording that is not Unicode, such as cp1251")
     values: Values = setting(Named, {}, "The measurement's own values, such as an offset. Each is 1 if left out")
     combinations: Values = setting(Named, {}, "Of undetermined names, which the last fit did fix, such as g/l")
     uncertainty: Values = setting(Named, {}, "Of each of those and each free name; inf if undetermined", endless=True)

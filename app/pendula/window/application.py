@@ -2,12 +2,10 @@
 
 import ctypes
 import gc
-import logging
 import os
 import signal
 import sys
 from collections.abc import Callable
-from types import TracebackType
 
 from PyQt6.QtGui import QOpenGLContext, QSurfaceFormat
 from PyQt6.QtWidgets import QApplication
@@ -18,8 +16,6 @@ from pendula.simulation.experiment import Experiment
 from pendula.window.widgets.style import icon
 
 SOFTWARE_OPENGL = "opengl32sw.dll"
-
-log = logging.getLogger(__name__)
 
 
 def application() -> QApplication:
@@ -60,13 +56,6 @@ def run_window(experiment: Experiment, slides: Slides | None = None) -> None:
     window = MainWindow(experiment, slides)
     FirstHint(window.viewport.widget, window.session)
 
-    def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        """Without this, an exception in a slot would abort the process and lose the user's work."""
-        if not isinstance(error, PendulaError):
-            log.error("An unexpected fault:", exc_info=(kind, error, trace))
-            window.session.set_playing(False)
-        window.notice.say(str(error) or kind.__name__)
-
     def started() -> None:
         if window.session.player or not window.session.is_loading:
             window.session.changed.disconnect(started)
@@ -74,7 +63,7 @@ def run_window(experiment: Experiment, slides: Slides | None = None) -> None:
             gc.enable()
 
     window.session.changed.connect(started)
-    sys.excepthook = report
+    sys.excepthook = window.faults.report
     signal.signal(signal.SIGINT, lambda *_: app.exit(130))
     window.show()
     code = app.exec()

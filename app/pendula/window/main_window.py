@@ -27,6 +27,7 @@ from pendula.window.panes.status import Notice, Status
 from pendula.window.panes.transport import Transport
 from pendula.window.panes.viewport import Viewport
 from pendula.window.state.documents import Documents
+from pendula.window.state.faults import Faults
 from pendula.window.state.lecture import Lecture
 from pendula.window.state.recovery import Work
 from pendula.window.state.session import Session
@@ -48,6 +49,7 @@ class MainWindow(QMainWindow):
         self._style, self._followed = (experiment.view.theme, False), 0.0
         apply_style(self, *self._style)
         self.session = session = Session(experiment)
+        self.faults = Faults()
         self.viewport, self.documents = Viewport(session), Documents(self, session)
         self.panel, self.transport = Panel(session), Transport(session)
         self.status, self.notice, self.editor = Status(session), Notice(), Editor(session, self.documents)
@@ -200,9 +202,9 @@ class MainWindow(QMainWindow):
         self.notice.say(UNSAVED, offers)
 
     def _follow(self) -> None:
-        if time.monotonic() - self._followed < READOUT_EVERY:
+        if time.perf_counter() - self._followed < READOUT_EVERY:
             return
-        self._followed = time.monotonic()
+        self._followed = time.perf_counter()
         for part in (self.footer,) if self.session.is_presenting else (self.transport, self.status):
             part.follow()
         if self.session.player and not self.dock.visibleRegion().isEmpty():

@@ -29,25 +29,25 @@ class Job:
     """Works through an iterator in a thread. It rests half the time, which leaves the view its frames."""
 
     def __init__(self, results: Work) -> None:
-        self.count, self.fault, self.is_stopped, self._watched = 0, "", False, time.monotonic()
+        self.count, self.fault, self.is_stopped, self._watched = 0, "", False, time.perf_counter()
         self._nudge = threading.Event()
         self.thread = threading.Thread(target=self._work, args=(results,), name="instrument")
         self.thread.start()
 
     def watch(self) -> None:
-        self._watched = time.monotonic()
+        self._watched = time.perf_counter()
         self._nudge.set()
 
     def _work(self, results: Work) -> None:
         try:
             owed = 0.0
             while not self.is_stopped and threading.main_thread().is_alive():
-                begun = time.monotonic()
+                begun = time.perf_counter()
                 if owed > 0.01:
                     time.sleep(min(owed, 0.1))
                     owed = 0.0
                 elif begun - self._watched < UNWATCHED and next(results):
-                    self.count, owed = self.count + 1, owed + time.monotonic() - begun
+                    self.count, owed = self.count + 1, owed + time.perf_counter() - begun
                 else:
                     self._nudge.wait(0.25)
                     self._nudge.clear()
@@ -117,7 +117,7 @@ class Instrument(QWidget):
         self.message.setVisible(bool(message))
 
     def follow(self) -> None:
-        now, experiment = time.monotonic(), self.session.experiment
+        now, experiment = time.perf_counter(), self.session.experiment
         if self.session.is_loading:
             return
         if (subject := self.subject(experiment)) != self._wanted:

@@ -29,10 +29,10 @@ class Footer(QWidget):
         self.hide()
 
     def say(self, message: str) -> None:
-        self._told = one_line(message), time.monotonic() + TOLD_FOR
+        self._told = one_line(message), time.perf_counter() + TOLD_FOR
 
     def follow(self) -> None:
-        now, activity, player = time.monotonic(), self.session.activity, self.session.player
+        now, activity, player = time.perf_counter(), self.session.activity, self.session.player
         self._idle_at = self._idle_at if activity else now
         news = self._told[0] if now < self._told[1] else ""
         if activity and now - self._idle_at > UNNOTICED:

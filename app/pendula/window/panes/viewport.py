@@ -117,7 +117,7 @@ class Viewport(QObject):
 
     def _glided(self, picture: Picture) -> Picture:
         """Ease into the framing of a new start or value, so that the scene does not jump while it is being dragged."""
-        player, now, (scene, last) = self.session.motion, time.monotonic(), self._framed
+        player, now, (scene, last) = self.session.motion, time.perf_counter(), self._framed
         self._framed = player and player.experiment.scene, picture.framing
         if player is None or scene is not player.experiment.scene or last is None or _is_carried(last, picture.framing):
             self._glide = None

@@ -9,8 +9,8 @@ from PyQt6.QtCore import QObject
 from PyQt6.QtWidgets import QWidget
 
 from pendula.errors import InputError, gathered_notices
-from pendula.files.whereabouts import recording_at
 from pendula.progress import Progress
+from pendula.recordings.latest import recording_at
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import FIT_RESULTS
 from pendula.window.state.session import Session

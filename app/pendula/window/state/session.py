@@ -58,12 +58,12 @@ class Session(QObject):
         self.undos: list[Experiment] = []
         self.redos: list[Experiment] = []
         self._loading: Task | None = None
-        self._last_edit, self._last_frame = ("", 0.0), time.monotonic()
+        self._last_edit, self._last_frame = ("", 0.0), time.perf_counter()
         self._jump: float | None = None
         self._steering = 0
         self._compiled: set[tuple[object, str]] = set()  # systems, each with a method
         self._last_map: Frame | None = None
-        self._stamp, self._woken = object(), time.monotonic()
+        self._stamp, self._woken = object(), time.perf_counter()
         self._timer = QTimer(self)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
@@ -182,7 +182,7 @@ class Session(QObject):
         self.apply(self._steered(self.experiment).at_random(self.random))
 
     def _remember(self, field: str, before: Experiment | None = None) -> None:
-        now, (last_field, then) = time.monotonic(), self._last_edit
+        now, (last_field, then) = time.perf_counter(), self._last_edit
         if self.player and not (field and field == last_field and now - then < ONE_EDIT):
             self.undos = [*self.undos[1 - MOST_UNDOS :], before or self.experiment]
         self._last_edit, self.redos = (field, math.inf if self.is_sliding else now), []
@@ -190,7 +190,7 @@ class Session(QObject):
     def set_sliding(self, is_sliding: bool) -> None:
         """A slider's drag is undone as one edit, even if it pauses."""
         if self.is_sliding and not is_sliding:
-            self._last_edit = self._last_edit[0], time.monotonic()
+            self._last_edit = self._last_edit[0], time.perf_counter()
         self.is_sliding = is_sliding
 
     def undo(self) -> None:
@@ -246,7 +246,7 @@ class Session(QObject):
                 self.player.close()
             self.player, self._loading, self._jump = player, None, None
             self.camera = self.camera if keep_camera else None
-            self._last_frame = time.monotonic()
+            self._last_frame = time.perf_counter()
             opened()
             self.changed.emit()
             if has_past:
@@ -318,7 +318,7 @@ class Session(QObject):
 
     def wake(self) -> None:
         """Something is about to move, so tick at the full rate."""
-        self._woken = time.monotonic()
+        self._woken = time.perf_counter()
         if self._timer.interval() != FRAME_MS:
             self._last_frame = self._woken  # or Play would begin with a leap
             self._timer.setInterval(FRAME_MS)
@@ -328,11 +328,11 @@ class Session(QObject):
         before, self._stamp = self._stamp, player.stamp()
         if self._stamp != before or self.activity:
             self.wake()
-        elif time.monotonic() - self._woken > STAY_AWAKE:
+        elif time.perf_counter() - self._woken > STAY_AWAKE:
             self._timer.setInterval(IDLE_MS)
 
     def _tick(self) -> None:
-        now, player, motion = time.monotonic(), self.player, self.motion
+        now, player, motion = time.perf_counter(), self.player, self.motion
         elapsed, self._last_frame = min(now - self._last_frame, LONGEST_FRAME), now
         if self.is_held:
             return

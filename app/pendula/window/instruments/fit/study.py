@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from pendula.errors import InputError, gathered_notices
-from pendula.files.whereabouts import Gone, recording_at
 from pendula.fitting.matches import Match, key_of, matches_in, measurable
 from pendula.fitting.suggestions import fittable
 from pendula.players.fit_plots import RECORDING_TIME, dots
 from pendula.players.overlay import Overlay, compared
 from pendula.progress import Progress
+from pendula.recordings.latest import Gone, recording_at
 from pendula.recordings.recording import Column, Recording
 from pendula.recordings.series import series
 from pendula.render.plot import Plot, Quantity
@@ -102,7 +102,7 @@ class Studies:
         return bool(self.latest and terms_of(self.latest.experiment) == terms_of(self.session.experiment))
 
     def follow(self, previewed: str | None) -> None:
-        experiment, now = self.session.experiment, time.monotonic()
+        experiment, now = self.session.experiment, time.perf_counter()
         source = experiment.origin, experiment.fit.data
         if now - self._looked > LOOK_EVERY or self._file[0] != source:
             before, self._file, self._looked = self._file, (source, _stamp(experiment.fit.data)), now
