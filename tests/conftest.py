@@ -1,17 +1,23 @@
 import logging
 import os
 import shutil
+import signal
 import sys
 import tempfile
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
 
 def pytest_configure(config):
-    """One cold cache for the whole run, never the user's. Workers and subprocesses inherit it."""
+    """One cold cache and one folder for unsaved work, never the user's. Workers and subprocesses inherit them."""
+    # A shell's background job inherits an ignored SIGINT, and the tests of interrupts would wait for ever.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if not hasattr(config, "workerinput"):
-        folder = os.environ["PENDULA_CACHE"] = tempfile.mkdtemp(prefix="pendula-tests-")
+        folder = tempfile.mkdtemp(prefix="pendula-tests-")
+        os.environ["PENDULA_CACHE"] = str(Path(folder, "cache"))
+        os.environ["PENDULA_STATE"] = str(Path(folder, "state"))
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
 
 

@@ -1,6 +1,7 @@
 """The faults that a user is told about in plain words."""
 
 import inspect
+import re
 import traceback
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -100,3 +101,8 @@ def quoted(value: object) -> str:
     """A user's value, short enough for a message."""
     text = str(value)
     return f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'"
+
+
+def is_unicode(text: str) -> bool:
+    """In arguments and files' names, Python keeps the bytes that it cannot decode as lone surrogates."""
+    return not re.search(r"[\ud800-\udfff]", text)

@@ -59,9 +59,10 @@ def _terminal_bar(title: str) -> Iterator[Progress]:
     from rich import progress
     from rich.console import Console
 
-    with progress.Progress(
-        console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
-    ) as bar:
+    words = progress.TextColumn("{task.description}", markup=False)  # a title may hold a file's name
+    columns = words, progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn()
+    console = Console(stderr=True)
+    with progress.Progress(*columns, console=console, auto_refresh=False, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=1)
         yield lambda share: bar.update(task, completed=share, refresh=True)
 

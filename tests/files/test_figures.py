@@ -14,7 +14,8 @@ from PIL import Image
 from pypdf import PdfReader, PdfWriter
 
 from pendula.errors import InputError
-from pendula.files.figure import FIGURE_KINDS, save_figure
+from pendula.files.figure import save_figure
+from pendula.files.output import FIGURE
 from pendula.files.sources import open_source
 from pendula.render.plot import Arrows, Curve, Dots, Plot, Quantity
 from pendula.render.theme import THEMES, to_bytes
@@ -141,7 +142,7 @@ def test_a_huge_cloud_makes_a_small_file(drawn, kind):
     assert drawn(Plot(X, Y, [Curve("", RED, x, y, "dots")]), kind).stat().st_size < 1_000_000
 
 
-@pytest.mark.parametrize("kind", FIGURE_KINDS)
+@pytest.mark.parametrize("kind", FIGURE.suffixes)
 def test_a_figure_holds_its_whole_experiment(tmp_path, kind):
     experiment = open_source("chain").changed({"m1": 1 / 3}, view={"caption": "a\r\n\0 <&> ]]> -- \uffff θ 😀 \\ '\""})
     save_figure(tmp_path / f"a{kind}", Plot(X, Y, []), "", (300, 200), experiment)
@@ -160,7 +161,7 @@ def test_a_maps_pixels_are_exact_in_every_kind_and_each_makes_itself_again(cli, 
     flags += ["--tolerance", 1e-4, "--precision", "f64", "--verify", "--supersample", 2]
     for setting in ("map.palette=cividis", "map.range=0.1:5", "map.scale=log", "view.theme=light"):
         flags += ["--set", setting]
-    paths = [tmp_path / f"a{kind}" for kind in FIGURE_KINDS]
+    paths = [tmp_path / f"a{kind}" for kind in FIGURE.suffixes]
     assert cli("map", "double-pendulum", *flags, *(f"--output={path}" for path in paths)).code == 0
     cli("map", "double-pendulum", *flags, "--bare", "-o", tmp_path / "bare.png")
     bare, image = (np.asarray(Image.open(tmp_path / name), int) for name in ("bare.png", "a.png"))

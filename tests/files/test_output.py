@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from pendula import InputError, PendulaError
-from pendula.files.output import check_output, replacing
+from pendula.files.replacing import check_writable, replacing
 from pendula.files.tables import write_table
 from pendula.files.video import save_film
 from pendula.simulation.experiment import Experiment
@@ -31,7 +31,7 @@ def old(tmp_path):
 
 
 def test_the_new_file_takes_the_name_only_when_whole(old):
-    check_output(old)
+    check_writable(old)
     with replacing(old) as file:
         file.write(b"new")
         file.flush()
@@ -53,9 +53,7 @@ def test_a_fault_leaves_the_folder_as_it_was(old, name, fault, seen):
 @posix
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
 def test_a_run_that_is_stopped_leaves_the_old_file(old, name):
-    # A shell's background job, as under some CI runners, inherits an ignored SIGINT.
-    script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); import pendula.__main__"
-    process = start_python("-c", script, "run", "double-pendulum", "--time", 1e5, "-o", old)
+    process = start_python("-m", "pendula", "run", "double-pendulum", "--time", 1e5, "-o", old)
     while process.poll() is None and not any(draft.stat().st_size for draft in old.parent.glob("*.part")):
         time.sleep(0.05)
     process.send_signal(getattr(signal, name))
@@ -88,13 +86,13 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
 def test_a_link_to_itself_is_refused(tmp_path):
     (loop := tmp_path / "loop.csv").symlink_to(loop)
     with pytest.raises(InputError, match="Cannot write"):
-        check_output(loop)
+        check_writable(loop)
 
 
 @pytest.mark.parametrize("name", [".", "missing/a.csv", "out.csv/a.csv", "n" * 300], ids=lambda name: name[:20])
 def test_what_cannot_be_written_is_refused(old, name):
     with pytest.raises(InputError, match="Cannot write"):
-        check_output(old.parent / name)
+        check_writable(old.parent / name)
 
 
 def test_a_tables_numbers_read_back_as_the_same_floats():
@@ -117,7 +115,9 @@ def test_a_table_never_replaces_its_source_or_poses_as_a_picture(cli, tmp_path, 
 @pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1", "/dev/stderr", "link.csv"])
 def test_a_redirected_stream_is_appended_to(old, name):
     (old.parent / "link.csv").symlink_to("/dev/stdout")
-    script = "import sys, pathlib; from pendula.files.output import *; check_output(path := pathlib.Path(sys.argv[1]))"
+    script = (
+        "import sys, pathlib; from pendula.files.replacing import *; check_writable(path := pathlib.Path(sys.argv[1]))"
+    )
     script += "\nwith replacing(path) as file: file.write(b' new')"
     with old.open("ab") as log:
         subprocess.run([sys.executable, "-c", script, old.parent / name], stdout=log, stderr=log, check=True)
@@ -127,7 +127,7 @@ def test_a_redirected_stream_is_appended_to(old, name):
 @posix
 def test_a_descriptor_that_is_not_open_for_writing_is_refused(old):
     with old.open("rb") as file, pytest.raises(InputError, match="Cannot write"):
-        check_output(Path(f"/dev/fd/{file.fileno()}"))
+        check_writable(Path(f"/dev/fd/{file.fileno()}"))
 
 
 def save_noise(path):
@@ -137,7 +137,7 @@ def save_noise(path):
 
 
 def test_an_mp4_has_its_index_first(tmp_path):
-    film = save_noise(tmp_path / "a: 100%d.mp4")
+    film = save_noise(tmp_path / ("a 100%d.mp4" if os.name == "nt" else "a: 100%d.mp4"))
     assert film.index(b"moov") < film.index(b"mdat")
 
 

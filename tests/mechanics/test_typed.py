@@ -188,9 +188,9 @@ def test_any_file_is_either_refused_plainly_or_survives_saving(place, junk):
 
 
 def test_saving_changes_only_the_lines_that_differ():
-    changed = rewritten(SPRING, parse(SPRING).changed({"k": 55}))
+    changed = rewritten(parse(SPRING).changed({"k": 55}), SPRING)
     assert changed == SPRING.replace("k = 40", "k = 55.0")
-    assert parse(rewritten(SPRING, parse('scene = "chain"'))).name == "chain"
+    assert parse(rewritten(parse('scene = "chain"'), SPRING)).name == "chain"
 
 
 def test_the_equations_are_written_as_a_textbook_has_them():
@@ -242,7 +242,7 @@ def test_quadratic_drag_starts_from_rest_and_dry_friction_sticks():
 def test_greek_keys_need_no_quotes():
     text = SPRING.replace("theta", "θ")
     assert parse(text).values["θ"] == pytest.approx(math.pi / 6)
-    assert "# friction" in rewritten(text, parse(text).changed({"θ": 1}))
+    assert "# friction" in rewritten(parse(text).changed({"θ": 1}), text)
 
 
 def test_what_sympy_makes_of_a_tangent_is_known():

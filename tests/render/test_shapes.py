@@ -54,7 +54,7 @@ def model(tmp_path):
     """The named meshes of a player's .glb, with z up."""
 
     def exported(player):
-        save_model(tmp_path / "a.glb", player.picture())
+        save_model(tmp_path / "a.glb", player.picture(), player.experiment)
         meshes = trimesh.load(tmp_path / "a.glb").geometry
         return {name: trimesh.Trimesh(each.vertices @ Y_UP, each.faces) for name, each in meshes.items()}
 
@@ -320,7 +320,7 @@ def test_rows_that_are_not_numbers_leave_the_scenery_to_be_drawn(bad, follow, tm
         )
         picture = replace(picture, drawables=drawables)
         assert np.asarray(offscreen_renderer().photograph(picture, (64, 48), finest=1)).max() > 90
-        save_model(tmp_path / "a.glb", picture)
+        save_model(tmp_path / "a.glb", picture, player.experiment)
     assert "wall" in trimesh.load(tmp_path / "a.glb").geometry
 
 

@@ -93,18 +93,20 @@ def test_apply_and_save_keep_what_was_set_in_the_panel(user, editor, pick):
     assert user.session.player.experiment.values["k"] == 77
 
 
-def test_undo_takes_the_text_and_the_file_back_too(user, editor, pick):
+def test_undo_takes_the_text_back_and_stays_in_the_file_that_was_last_saved(user, editor, pick):
     first = pick("first.toml")
     user.press("ctrl+s")
+    kept = first.read_bytes()
     retype(editor, "My system", "Second")
     user.push("Apply")
     user.settle()
     second = pick("second.toml")
     user.press("ctrl+shift+s")
+    assert "Second" in second.read_text("utf-8")
     user.choose("Edit", "Undo")
     user.until(lambda: "My system" in editor.text.toPlainText())
     user.press("ctrl+s")
-    assert ("My system" in first.read_text("utf-8"), "Second" in second.read_text("utf-8")) == (True, True)
+    assert (first.read_bytes(), "My system" in second.read_text("utf-8")) == (kept, True)
 
 
 def test_a_gallery_system_is_edited_with_its_present_values(new_user):

@@ -1,5 +1,7 @@
 """Saving, opening, screenshots and films."""
 
+import threading
+
 import av
 import numpy as np
 import pytest
@@ -9,7 +11,9 @@ from PyQt6.QtGui import QDragEnterEvent, QDropEvent
 from PyQt6.QtWidgets import QApplication, QProgressDialog
 
 import pendula
+from pendula.files.tables import write_table
 from support.display import pixels_of
+from support.swings import angle_file, with_recording
 
 
 def drop(user, path):
@@ -148,3 +152,45 @@ def test_a_scene_or_an_older_file_plays_and_leaves_the_plots_open(user, tmp_path
         open_it()
         user.settle()
         assert (user.session.playing, user.window.dock.isVisible()) == (True, True)
+
+
+@pytest.mark.parametrize("answer", ["Save", "Discard", "Cancel"])
+def test_closing_during_an_export_asks(user, reply, pick, monkeypatch, answer):
+    may_end, path = threading.Event(), pick("a.csv")
+
+    def slow_table(file, names, rows):
+        may_end.wait()
+        write_table(file, names, rows)
+
+    monkeypatch.setattr("pendula.window.export.table.write_table", slow_table)
+    user.press("ctrl+e")
+    asked = reply(answer)
+    was_closed = user.window.close()
+    may_end.set()
+    assert (was_closed, "a.csv is still being written" in asked[0]) == (answer == "Discard", True)
+    user.until(lambda: not user.session.tasks._all)
+    user.until(lambda: user.window.isVisible() == (answer == "Cancel"))
+    assert [each.name for each in path.parent.iterdir()] == ([] if answer == "Discard" else ["a.csv"])
+
+
+def test_closing_while_a_film_is_drawn_asks_too(user, reply, pick):
+    path, asked = pick("a.mp4"), reply("Save")
+    user.push("Record")
+    dialog = user.dialog()
+    dialog.length.entry.setText("0.2")
+    dialog.pixels.entry.setText("64")
+    QTimer.singleShot(0, user.window.close)
+    dialog.save.click()
+    user.until(user.window.isHidden)
+    with av.open(str(path)) as film:
+        assert (len(asked), len(list(film.decode()))) == (1, 6)
+
+
+def test_no_table_replaces_the_recording(user, pick, qtbot):
+    path = angle_file(pick("swing.csv"))
+    measured = path.read_bytes()
+    user.window.documents.begin(with_recording("pendulum", path))
+    user.settle()
+    with qtbot.captureExceptions() as refusals:
+        user.press("ctrl+e")
+    assert ("it is the recording" in str(refusals[0][1]), path.read_bytes()) == (True, measured)

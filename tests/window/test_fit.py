@@ -62,9 +62,9 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
     assert (name, unit) == ("l", "m")
     assert abs(float(value) - LENGTH) < 4 * float(uncertainty) < 0.002
     assert not [each for each in pane.findChildren(QLabel) if "<b>" in each.text() and each.textFormat().value]
-    session.undo()
+    user.window.documents.undo()
     assert (session.experiment.values, session.experiment.fit) == (before.values, before.fit)
-    session.redo()
+    user.window.documents.redo()
     assert caught_up(user).fitting.results.rows
 
     session.motion.seek(2, print)
@@ -74,11 +74,11 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
     caught_up(user)
     assert (session.motion.time, session.motion.playback.changes) == (2, [])  # run again, and not carried on
     assert np.abs(page.residuals.plot.curves[0].y[:40]).max() > 3
-    session.undo()
+    user.window.documents.undo()
     caught_up(user)
 
     recovery = user.window.documents.recovery
-    user.until(lambda: recovery._kept and parse(recovery._kept.text).fit == fitted.fit)  # for after a crash
+    user.until(lambda: recovery.kept and parse(recovery.kept.text).fit == fitted.fit)  # for after a crash
     pick("lab/e.toml")
     user.window.documents.save()
     text = (lab / "e.toml").read_text("utf-8")
@@ -120,13 +120,13 @@ def test_units_the_stretch_and_sliders(new_user, tmp_path):
     assert session.experiment.fit.match == ("volts (deg)=zero + theta",)
     assert np.degrees(session.experiment.fit.values["zero"]) == pytest.approx(7, abs=2)
 
-    graph, undos = pane.columns.graph, len(session.undos)
+    graph, undos = pane.columns.graph, len(session.document.history.undos)
     ends = [graph.widget.mapFromScene(graph.item.vb.mapViewToScene(QPointF(time, 7))) for time in (0, 2)]
     user.drag(graph.widget, *[(each.x() / graph.widget.width(), 0.5) for each in ends])
     caught_up(user)
     assert (begin := session.experiment.fit.begin) == pytest.approx(2, abs=0.1)
     assert session.experiment.start["theta"] == pytest.approx(np.interp(begin, T, ANGLE), abs=0.08)
-    assert len(session.undos) == undos + 1
+    assert len(session.document.history.undos) == undos + 1
 
     user.push("Model", pane)
     curve = caught_up(user).fitting.graph.plot.curves[1].y

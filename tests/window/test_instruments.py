@@ -71,7 +71,7 @@ def test_a_section_refills_at_another_energy_and_reopens_as_it_was_saved(new_use
     user = new_user("henon-heiles")
     pane, player = pane_of(user, "Poincaré", "Section"), user.session.player
     user.until(lambda: pane.energy)
-    assert (user.session.player, user.session.undos) == (player, [])
+    assert (user.session.player, user.session.document.history.undos) == (player, [])
     user.enter(pane.time, "200")
     user.until(lambda: pane.live.experiment.section.time == 200)
     user.enter(pane.energy.entry, "0.05")
@@ -223,7 +223,7 @@ def test_the_arrow_keys_push_for_as_long_as_they_are_held(new_user):
     user.until(lambda: player.playback.now["x_dot"] < -0.1)
     assert player.playback.now["push"] == -4
     user.xdotool("keyup", "Left")
-    assert (player.playback.now["push"], user.session.undos) == (0, [])
+    assert (player.playback.now["push"], user.session.document.history.undos) == (0, [])
 
 
 def test_the_keys_work_after_the_panel_and_never_stick(new_user):

@@ -139,7 +139,7 @@ def test_a_dragged_slider_shows_the_map_at_its_full_time_and_it_sharpens_on_rele
     user.until(lambda: player.painted.frame.sharp)
     expected = pendula.load("phase-map", m2=now).map(size=200, time=60, backend=player.live.plan.backend.name)
     np.testing.assert_array_equal(player.painted.frame.values, expected)
-    user.session.undo()
+    user.window.documents.undo()
     assert user.session.experiment.values["m2"] == 1
 
 

@@ -46,7 +46,7 @@ def test_markup_in_a_file_is_shown_as_it_was_typed(new_user, tmp_path):
     assert not [each.toolTip() for each in window.findChildren(QWidget) if "<" in each.toolTip()]
     assert window.windowHandle().title() == "<h1>A</h1> [*] &amp; – Pendula"
     assert graph.item.getAxis("bottom").label.toPlainText().strip() == X_TITLE
-    graph.save_table(tmp_path / "a.csv")
+    (tmp_path / "a.csv").write_text(graph.as_csv(), "utf-8")
     assert next(csv.reader((tmp_path / "a.csv").read_text("utf-8").splitlines()))[1] == X_TITLE
 
     user.session.apply(user.session.experiment.changed(map={"size": 16}).showing("map"))

@@ -8,6 +8,7 @@ from PyQt6.QtCore import QPoint
 from pendula.mechanics.latex import equation_lines
 from pendula.simulation.document import dump, parse
 from pendula.window.panes.control import DesignView
+from pendula.window.state.document import Document
 from pendula.window.widgets.fields import shown
 
 WEDGE = """[system]
@@ -76,7 +77,7 @@ def test_a_new_surface_offers_a_restart_only_to_a_ball_that_brings_the_speed_of_
     session, notice = user.session, user.window.notice
 
     def fall_into(surface, seconds):
-        session.open(session.experiment.changed({"surface": surface}), playing=False)
+        session.open(Document(session.experiment.changed({"surface": surface})), playing=False)
         user.settle()
         session.player.seek(seconds, lambda share: None)
         user.set("values.surface", "(x^2 + y^2)/10")

@@ -4,16 +4,17 @@ import os
 
 import pytest
 
+from pendula.kernels.cache import cache_folder
+from pendula.window.state.recovery import state_folder
 from support.processes import start_python
 
 CRASH = """
-import os, pathlib, sys
+import os, sys
 from pendula.window.application import application
 app = application()
 from pendula.files.sources import open_source
-from pendula.window.state import recovery
+from pendula.window.state.document import Draft
 from pendula.window.main_window import MainWindow
-recovery.cache_folder = lambda: pathlib.Path(sys.argv[1])
 
 def wait(condition):
     while not condition():
@@ -21,7 +22,8 @@ def wait(condition):
 
 window = MainWindow(open_source("landscape"))
 wait(lambda: window.session.player)
-window.documents.draft = sys.argv[2]
+if sys.argv[1]:
+    window.session.document.draft = Draft(sys.argv[1], window.session.experiment)
 window.session.edit("values", "surface", "x^2 + 3*y^2")
 os._exit(134)
 """
@@ -29,18 +31,18 @@ os._exit(134)
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr("pendula.window.state.recovery.cache_folder", lambda: tmp_path)
+    monkeypatch.setenv("PENDULA_STATE", str(tmp_path))
     return tmp_path / "unsaved"
 
 
-def crash(folder, draft=""):
-    process = start_python("-c", CRASH, folder.parent, draft, DISPLAY=os.environ["DISPLAY"])
+def crash(draft=""):
+    process = start_python("-c", CRASH, draft, DISPLAY=os.environ["DISPLAY"])
     process.communicate()
     assert process.returncode == 134
 
 
 def test_what_was_typed_is_offered_again_with_the_editors_draft(new_user, folder):
-    crash(folder, "[system]\ncoordinates = ['half writ")
+    crash("[system]\ncoordinates = ['half writ")
     user = new_user()
     user.push("Restore")
     user.until(user.window.editor.isVisible)
@@ -51,7 +53,7 @@ def test_what_was_typed_is_offered_again_with_the_editors_draft(new_user, folder
 
 
 def test_work_can_be_discarded_and_a_window_that_is_closed_leaves_none(new_user, folder):
-    crash(folder)
+    crash()
     user = new_user()
     user.session.restart()
     user.settle()
@@ -61,3 +63,9 @@ def test_work_can_be_discarded_and_a_window_that_is_closed_leaves_none(new_user,
     user.until(lambda: list(folder.glob("*.json")))
     user.window.close()
     assert not list(folder.iterdir())
+
+
+def test_emptying_the_cache_loses_no_work(monkeypatch):
+    for name in ("PENDULA_STATE", "PENDULA_CACHE"):
+        monkeypatch.delenv(name)
+    assert not state_folder().is_relative_to(cache_folder())

@@ -11,6 +11,7 @@ from pendula.render.plot import Curve, Plot, Quantity
 from pendula.simulation.experiment import Experiment
 from pendula.window.panes.transport import time_text
 from pendula.window.state import session as session_module
+from pendula.window.state.document import Document
 from pendula.window.widgets.fields import field_for
 
 
@@ -24,7 +25,7 @@ def test_a_player_may_start_with_another_experiment_than_was_asked_for(user, mon
     session, start = user.session, session_module.start_player
     monkeypatch.setattr(session_module, "start_player", lambda e, *rest: start(e.changed(run={"speed": 2}), *rest))
     seen, asked = announcements(session), session.experiment.changed({"theta1": 1})
-    session.open(asked)
+    session.open(Document(asked))
     assert session.experiment is asked
     user.settle()
     assert seen[-1] is session.experiment is session.player.experiment

@@ -91,7 +91,7 @@ def test_a_slider_changes_a_parameter_in_flight_and_undo_takes_it_back(user):
     assert user.session.player is player
     assert 2 < changed < 5
     assert abs(player.playback.now["#error"]) < 1e-8
-    user.session.undos[1:] = []  # a slow machine splits the drag into several edits
+    user.session.document.history.undos[1:] = []  # a slow machine splits the drag into several edits
     user.press("ctrl+z")
     assert player.experiment.values["g"] == 9.81
     user.press("ctrl+shift+z")

@@ -26,7 +26,10 @@ def fitted(experiment: Experiment, data: Any, match: Any, free: Any, **settings:
     settings["free"] = None if free is None else ",".join(names_of("free", free))
     experiment = revised(experiment, fit=without_arrays(settings))
     with progress_bar("Fitting") as progress:
-        recording = read_recording(path_of(data, "data")) if isinstance(data, str | os.PathLike) else recording_of(data)
+        if isinstance(data, str | os.PathLike):
+            recording = read_recording(path_of(data, "data"), encoding=experiment.fit.encoding)
+        else:
+            recording = recording_of(data)
         notice(*recording.notices)
         found = fit(experiment, recording, progress)
     notice(*found.notices)

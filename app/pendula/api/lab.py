@@ -32,7 +32,6 @@ from pendula.api.phase_map import PhaseMap
 from pendula.api.tables import Crossings, Diagram, Ensemble, Trajectory
 from pendula.api.times import read_times
 from pendula.errors import InputError, PendulaError, notice
-from pendula.files.output import check_text
 from pendula.files.sources import save_experiment
 from pendula.maps.compute import compute
 from pendula.maps.plan import MapPlan, notice_if_slow
@@ -107,9 +106,8 @@ class Lab:
         return Lab(controlled(self._experiment, path if callable(path) else path_of(path)))
 
     def save(self, path: PathLike) -> None:
-        """Write an experiment file."""
-        check_text(file := path_of(path), "an experiment", ".toml")
-        save_experiment(file, self._experiment)
+        """Write an experiment file. One that was written by hand keeps its comments and spellings."""
+        save_experiment(path_of(path), self._experiment)
 
     def equations(self) -> SymbolicEquations:
         """SymPy's `lagrangian`, `mass` and `force`, with mass · accelerations = force. Inputs are plain symbols."""
@@ -285,10 +283,11 @@ class Lab:
         begin: Quantity | None = None,
         end: Quantity | None = None,
         run: str | int | None = None,
+        encoding: str | None = None,
     ) -> dict[str, Any]:
         """What `pendula fit --json` prints, with the fitted "lab". `values` are the measurement's own, as guessed."""
         reading = {"time_column": time_column, "rate": rate, "begin": begin, "end": end, "run": run}
-        found = fitted(self._experiment, data, match, free, values=values, **reading)
+        found = fitted(self._experiment, data, match, free, values=values, encoding=encoding, **reading)
         return found.summary() | {"lab": Lab(found.experiment)}
 
     def shot(

@@ -5,11 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from pendula.api.checks import PathLike, check_flags, path_of
 from pendula.api.plots import Plotted, axes_for, labels_of
-from pendula.files.output import check_output, replacing
+from pendula.files.output import ARRAY, FIGURE, check_output
 from pendula.maps import compute
 from pendula.maps.plan import MapPlan
 from pendula.progress import progress_bar
@@ -42,14 +40,12 @@ class PhaseMap(compute.PhaseMap, Plotted):
 
     def save(self, path: PathLike, *, bare: bool = False) -> None:
         """Write the command's figure as .png, .svg or .pdf, which can be opened again, or the values as .npy."""
-        from pendula.files.figure import FIGURE_KINDS
-        from pendula.files.map_figure import save_values
+        from pendula.files.map_figure import save_array, save_values
 
         check_flags(bare=bare)
-        check_output(file := path_of(path), (*FIGURE_KINDS, ".npy"))
-        if file.suffix.lower() == ".npy":
-            with replacing(file) as opened:
-                return np.save(opened, self.values)
+        file, experiment = path_of(path), self._source._experiment
+        if check_output(file, [FIGURE, ARRAY], experiment) is ARRAY:
+            return save_array(file, self.values, experiment)
         with progress_bar("Saving") as progress:
             save_values(file, self._plan(), self.values, self.trusted, progress, bare)
 

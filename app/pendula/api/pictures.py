@@ -12,7 +12,7 @@ from PIL import Image
 from pendula.api.checks import advice
 from pendula.errors import notice
 from pendula.files.model import save_model
-from pendula.files.output import check_output
+from pendula.files.output import MODEL, PICTURE, check_output
 from pendula.files.pictures import save_picture
 from pendula.players.base import Player
 from pendula.players.slides import Contents, still
@@ -34,7 +34,7 @@ def _playing(experiment: Experiment, time: object) -> Iterator[tuple[Player, Pro
 def shot(experiment: Experiment, time: object, size: object, transparent: bool, path: Path | None) -> Image.Image:
     pixels = PICTURE_SIZE.read(size)
     if path:
-        check_output(path, (".png",))
+        check_output(path, [PICTURE], experiment)
     notice(*Contents.of(experiment, pixels).notices)
     with _playing(experiment, time) as (player, progress):
         image = still(player, pixels, transparent, offscreen_renderer(), progress)
@@ -44,9 +44,9 @@ def shot(experiment: Experiment, time: object, size: object, transparent: bool, 
 
 
 def model(experiment: Experiment, time: object, path: Path) -> None:
-    check_output(path, (".glb",))
+    check_output(path, [MODEL], experiment)
     with _playing(experiment, time) as (player, _):
-        save_model(path, player.picture())
+        save_model(path, player.picture(), experiment)
 
 
 def view(experiment: Experiment, time: object) -> Any:

@@ -1,9 +1,9 @@
 """A recording's columns, in Python."""
 
-from pendula.api.checks import PathLike, path_of
+from pendula.api.checks import PathLike, check_texts, path_of
 from pendula.api.tables import FixedTable
 from pendula.errors import InputError, notice
-from pendula.files.output import check_text, replacing
+from pendula.files.output import TABLE, writing
 from pendula.files.tables import write_recording
 from pendula.progress import progress_bar
 from pendula.recordings.reading import read_recording
@@ -40,14 +40,17 @@ class Measurements(FixedTable):
 
     def save(self, path: PathLike) -> None:
         """Write the CSV of `pendula data`."""
-        check_text(file := path_of(path), "a table", ".csv")
-        with replacing(file) as opened:
-            write_recording(opened, self._recording)
+        with writing(path_of(path), TABLE, self._recording.path) as file:
+            write_recording(file, self._recording)
 
 
-def read_data(path: PathLike) -> Measurements:
-    """A recording's columns, from text, a workbook, phyphox's zip or Tracker's .trk."""
+def read_data(path: PathLike, *, encoding: str | None = None) -> Measurements:
+    """A recording's columns, from text, a workbook, phyphox's zip or Tracker's .trk.
+
+    `encoding` names the code page of text that is not Unicode, such as "cp1251".
+    """
+    check_texts(encoding=encoding)
     with progress_bar("Reading") as progress:
-        recording = read_recording(path_of(path), progress)
+        recording = read_recording(path_of(path), progress, encoding or "")
     notice(*recording.notices)
     return Measurements(recording)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -13,7 +12,7 @@ from pendula.analysis.section import section_points
 from pendula.api.checks import PathLike, advice, check_texts, names_of, path_of
 from pendula.api.plots import Plotted, axes_for, labels_of
 from pendula.errors import InputError, PendulaError, unknown
-from pendula.files.output import check_output, check_text, replacing
+from pendula.files.output import FIGURE, TABLE, Work, check_output, writing
 from pendula.files.tables import write_table
 from pendula.mechanics.derivation import derive
 from pendula.simulation.run import ROWS_AT_ONCE, Array, Columns
@@ -27,6 +26,8 @@ MOST_PLOTTED = 200  # runs
 
 
 class Table(dict[str, Array], Plotted):
+    _source: Lab
+
     def __missing__(self, name: object) -> NoReturn:
         raise KeyError(str(unknown("column", str(name), self)))
 
@@ -40,11 +41,15 @@ class Table(dict[str, Array], Plotted):
 
     def save(self, path: PathLike) -> None:
         """Write the command's CSV."""
-        check_text(file := path_of(path), "a table", ".csv")
         columns = self._flat()
         rows = [slice(i, i + ROWS_AT_ONCE) for i in range(0, max(map(len, columns.values())), ROWS_AT_ONCE)]
-        with replacing(file) as opened:
-            write_table(opened, list(columns), ({name: each[some] for name, each in columns.items()} for some in rows))
+        with writing(path_of(path), TABLE, self._work) as file:
+            write_table(file, list(columns), ({name: each[some] for name, each in columns.items()} for some in rows))
+
+    @property
+    def _work(self) -> Work:
+        """What it was made from."""
+        return self._source._experiment
 
     def _flat(self) -> Columns:
         return self
@@ -85,6 +90,10 @@ class Trajectory(FixedTable):
         """Columns against another, by default the coordinates against time. Returns Matplotlib's axes."""
         return _plot_lines(self.end, self, y, x, ax)
 
+    @property
+    def _work(self) -> Work:
+        return self.end._experiment
+
 
 class Crossings(Trajectory):
     """A section's rows. `source` holds its axes and its orbits' starts."""
@@ -111,7 +120,8 @@ class Crossings(Trajectory):
         """Write the command's CSV, or its figure as .png, .svg or .pdf."""
         from pendula.players.figures import save_section
 
-        if not _is_figure(file := path_of(path)):
+        file = path_of(path)
+        if check_output(file, [TABLE, FIGURE], self._work) is TABLE:
             return super().save(file)
         experiment = self._source._experiment
         save_section(file, experiment, self._orbits((experiment.section.x, experiment.section.y)))
@@ -175,7 +185,8 @@ class Diagram(Table):
         """Write the command's CSV, or its figure as .png, .svg or .pdf."""
         from pendula.players.figures import save_bifurcation
 
-        if not _is_figure(file := path_of(path)):
+        file = path_of(path)
+        if check_output(file, [TABLE, FIGURE], self._work) is TABLE:
             return super().save(file)
         save_bifurcation(file, Bifurcation(self._source._experiment), self)
 
@@ -199,10 +210,3 @@ def _plot_lines(source: Lab, columns: Columns, y: object, x: object, ax: Axes | 
         axes := axes_for(ax), (labels[across], columns[across]), [(labels[name], columns[name]) for name in names]
     )
     return axes
-
-
-def _is_figure(path: Path) -> bool:
-    from pendula.files.figure import FIGURE_KINDS
-
-    check_output(path)
-    return path.suffix.lower() in FIGURE_KINDS

@@ -33,8 +33,7 @@ def command(
 ) -> None:
     """Draw a bifurcation diagram as a .png, .svg or .pdf, or write it as .csv. SOURCE may hold its settings."""
     from pendula.analysis.bifurcation import Bifurcation
-    from pendula.files.figure import FIGURE_KINDS
-    from pendula.files.output import check_output
+    from pendula.files.output import FIGURE, TABLE, check_output
     from pendula.files.tables import write_table
     from pendula.players.figures import save_bifurcation
 
@@ -44,11 +43,11 @@ def command(
         source, assignments, view={"section": at, "instrument": "bifurcation"}, bifurcation=flags
     )
     diagram = Bifurcation(experiment)
-    check_output(output, (*FIGURE_KINDS, ".csv"))
+    kind = check_output(output, [FIGURE, TABLE], experiment)
     with progress_bar("Running") as progress:
         table = diagram.table(diagram.finished(progress))
-    if output.suffix.lower() == ".csv":
-        with table_file(output) as file:
+    if kind is TABLE:
+        with table_file(output, experiment) as file:
             write_table(file, list(table), [table])
     else:
         save_bifurcation(output, diagram, table)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pendula.cli.shared import Json, table_file
+from pendula.cli.shared import Encoding, Json, table_file
 from pendula.errors import notice
 from pendula.progress import progress_bar
 
@@ -14,23 +14,24 @@ if TYPE_CHECKING:
 
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A recording: text, a workbook, a zip or a .trk.")],
+    encoding: Encoding = None,
     as_json: Json = False,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write it as plain CSV.")
     ] = None,
 ) -> None:
     """Show what a recording holds."""
-    from pendula.files.output import check_table
+    from pendula.files.output import TABLE, check_output
     from pendula.files.tables import write_recording
     from pendula.recordings.reading import read_recording
 
     if output:
-        check_table(output, str(file))
+        check_output(output, [TABLE], file)
     with progress_bar("Reading") as progress:
-        recording = read_recording(file, progress)
+        recording = read_recording(file, progress, encoding or "")
     notice(*recording.notices)
     if output:
-        with table_file(output) as opened:
+        with table_file(output, file) as opened:
             write_recording(opened, recording)
     if as_json:
         columns = [{"name": each.name, "unit": each.unit} for each in recording.columns]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pendula.cli.shared import Assignments, Json, Source, experiment_from, option
+from pendula.cli.shared import Assignments, Encoding, Json, Source, experiment_from, option
 from pendula.errors import InputError, notice
 from pendula.progress import progress_bar
 
@@ -25,26 +25,34 @@ def command(
     begin: Annotated[str | None, option("--from", "T", "The first time to use, on the recording's clock.")] = None,
     end: Annotated[str | None, option("--to", "T", "The last.")] = None,
     run: Annotated[str | None, option("--run", "RUN", "Which run, if it has several.")] = None,
+    encoding: Encoding = None,
     assignments: Assignments = None,
     as_json: Json = False,
     output: Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="A .toml, or a figure.")] = None,
 ) -> None:
     """Fit a system's values and start to a recording, with their uncertainties."""
-    from pendula.files.figure import FIGURE_KINDS
-    from pendula.files.output import check_output
+    from pendula.files.output import EXPERIMENT, FIGURE, check_output
     from pendula.files.sources import save_experiment
+    from pendula.files.whereabouts import with_recording_at
     from pendula.fitting.fit import fit
     from pendula.recordings.latest import recording_at
     from pendula.recordings.reading import read_recording
 
-    if output:
-        check_output(output, (".toml", *FIGURE_KINDS))
-    flags = {"match": match or None, "free": ",".join(free) if free else None, "time_column": time_column}
-    experiment = _experiment(source, assignments or [], flags | {"rate": rate, "begin": begin, "end": end, "run": run})
+    flags: dict[str, object] = {
+        "match": match or None,
+        "free": ",".join(free) if free else None,
+        "time_column": time_column,
+    }
+    flags |= {"rate": rate, "begin": begin, "end": end, "run": run, "encoding": encoding}
+    experiment = _experiment(source, assignments or [], flags)
     if not (file or experiment.fit.data):
         raise InputError("Name the recording after the source, as in: pendula fit pendulum swing.csv")
+    path = file or Path(experiment.fit.data)
+    if output:
+        check_output(output, [EXPERIMENT, FIGURE], with_recording_at(experiment, path))
     with progress_bar("Fitting") as progress:
-        recording = read_recording(file) if file else recording_at(Path(experiment.fit.data))
+        read = read_recording if file else recording_at
+        recording = read(path, encoding=experiment.fit.encoding)
         notice(*recording.notices)
         found = fit(experiment, recording, progress)
     notice(*found.notices)
@@ -53,7 +61,7 @@ def command(
         print(json.dumps(found.summary() | {"uncertainty": known}))
     else:
         _report(found)
-    if output and output.suffix.lower() in FIGURE_KINDS:
+    if output and FIGURE.is_promised_by(output):
         from pendula.players.figures import save_fit
 
         save_fit(output, found.experiment, found.traces, found.origin)

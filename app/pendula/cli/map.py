@@ -45,11 +45,8 @@ def command(
     stats: Stats = False,
 ) -> None:
     """Compute a phase map. One that was killed goes on from its finished tiles."""
-    import numpy as np
-
     from pendula.files import map_figure
-    from pendula.files.figure import FIGURE_KINDS
-    from pendula.files.output import check_output, replacing
+    from pendula.files.output import ARRAY, FIGURE, check_output
     from pendula.maps.compute import compute
     from pendula.maps.plan import MapPlan, notice_if_slow
     from pendula.maps.sweep import Workers
@@ -72,16 +69,14 @@ def command(
     plan = MapPlan(experiment, backend, experiment.map.precision, remote=bool(scheduler))
     factor = experiment.map.supersample
     fine = map_figure.finer_plan(plan, factor) if factor > 1 else None
-    for output in outputs:
-        check_output(output, (*FIGURE_KINDS, ".npy"))
-    pictures, store = [output for output in outputs if output.suffix.lower() in FIGURE_KINDS], TileStore()
+    pictures = [output for output in outputs if check_output(output, [FIGURE, ARRAY], experiment) is FIGURE]
+    store = TileStore()
     workers = Workers.of(threads, scheduler, store)
 
     with progress_bar("Mapping") as progress:
         result = compute(plan, workers, progress)
     for output in set(outputs) - set(pictures):
-        with replacing(output) as file:
-            np.save(file, result.values)
+        map_figure.save_array(output, result.values, experiment)
     figures = result.stats
     if pictures:
         colouring, trusted = map_figure.colouring_of(plan, result.values), result.trusted

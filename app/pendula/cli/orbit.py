@@ -24,12 +24,12 @@ def command(
 ) -> None:
     """Find the periodic orbit near the start, with its Floquet multipliers."""
     from pendula.analysis.periodic.result import periodic_orbit
-    from pendula.files.output import check_text
+    from pendula.files.output import EXPERIMENT, check_output
     from pendula.files.sources import save_experiment
 
     experiment = experiment_from(source, assignments)
     if output:
-        check_text(output, "an experiment", ".toml")
+        check_output(output, [EXPERIMENT], experiment)
     with progress_bar("Searching") as progress:
         found = periodic_orbit(experiment, period, over, progress)
     if output:

@@ -31,7 +31,7 @@ def command(
     output: TableOutput = None,
 ) -> None:
     """Write a trajectory as CSV."""
-    from pendula.files.output import check_table
+    from pendula.files.output import TABLE, check_output
     from pendula.files.tables import write_table
     from pendula.simulation.faults import Diverged
     from pendula.simulation.horizon import Horizon
@@ -45,7 +45,7 @@ def command(
         raise InputError("controller: 'python' needs a file. Name it with --controller FILE.")
     row_times(experiment.start_time, time, every)  # refuses too many rows before anything is compiled
     if output:
-        check_table(output, source)
+        check_output(output, [TABLE], experiment)
     run, end = Run(experiment), END_TIME.read(time)
     blocks = run.table(time, every, until)
 
@@ -53,7 +53,7 @@ def command(
         with suppress(Diverged):  # raised after the table
             yield from blocks
 
-    with watching("Running", lambda: run.time / (end or 1), hidden=not output), table_file(output) as file:
+    with watching("Running", lambda: run.time / (end or 1), hidden=not output), table_file(output, experiment) as file:
         write_table(file, run.columns, rows())
     if stats:
         horizon = Horizon(experiment)

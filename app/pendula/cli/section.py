@@ -28,24 +28,21 @@ def command(
 ) -> None:
     """Write a Poincaré section as CSV, or draw it as a .png, .svg or .pdf."""
     from pendula.analysis.section_orbits import SectionOrbits
-    from pendula.files.figure import FIGURE_KINDS
-    from pendula.files.output import check_output, check_table
+    from pendula.files.output import FIGURE, TABLE, check_output
     from pendula.files.tables import write_table
     from pendula.players.figures import save_section
 
     flags = {"time": time, "x": x, "y": y, "size": size, "orbits": orbits, "starts": None if orbits is None else ()}
     experiment = experiment_from(source, assignments, controller, view={"section": at}, section={**flags})
-    figure = output if output and output.suffix.lower() in FIGURE_KINDS else None
-    if output:
-        check_output(output) if figure else check_table(output, source)
+    kind = check_output(output, [TABLE, FIGURE], experiment) if output else TABLE
     found = SectionOrbits(experiment)
     with watching("Running", lambda: found.share, hidden=not output):
-        if figure:
+        if output and kind is FIGURE:
             for _ in found.rows():
                 pass
-            save_section(figure, found.stored(), found.points)
+            save_section(output, found.stored(), found.points)
         else:
-            with table_file(output) as file:
+            with table_file(output, experiment) as file:
                 write_table(file, found.names, found.rows())
     notice(*found.first.doubts())
     if found.first.fault:

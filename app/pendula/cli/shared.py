@@ -11,6 +11,7 @@ import typer
 from pendula.errors import InputError, quoted
 
 if TYPE_CHECKING:
+    from pendula.files.output import Work
     from pendula.simulation.experiment import Experiment
 
 
@@ -32,6 +33,7 @@ At = Annotated[str | None, option("--at", "NAME=VALUE", "Where NAME rises throug
 Plots = Annotated[
     bool | None, typer.Option("--plots/--no-plots", help="The plots and a clock, beside the scene.", show_default=False)
 ]
+Encoding = Annotated[str | None, option("--encoding", "NAME", "The code page of a file that is not Unicode.")]
 Caption = Annotated[str | None, option("--caption", "TEXT", "Words below the scene.")]
 
 
@@ -60,9 +62,9 @@ def experiment_from(
 
 
 @contextmanager
-def table_file(output: Path | None) -> Iterator[BinaryIO]:
-    from pendula.files.output import replacing
+def table_file(output: Path | None, work: "Work") -> Iterator[BinaryIO]:
+    from pendula.files.output import TABLE, writing
 
-    with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
+    with writing(output, TABLE, work) if output else nullcontext(sys.stdout.buffer) as file:
         yield file
         file.flush()

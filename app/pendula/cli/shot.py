@@ -33,7 +33,7 @@ def command(
 ) -> None:
     """Draw the scene as a .png, or write it as a .glb model."""
     from pendula.files.model import save_model
-    from pendula.files.output import check_output
+    from pendula.files.output import MODEL, PICTURE, check_output
     from pendula.files.pictures import save_picture
     from pendula.players.film import COUNT, SPACING, burst
     from pendula.players.slides import Contents, still
@@ -43,8 +43,7 @@ def command(
     view: dict[str, object] = {"slide_plots": plots, "caption": caption}
     pixels, experiment = PICTURE_SIZE.read(size), experiment_from(source, assignments, controller, view=view)
     pictures, spacing = COUNT.read(count) if count else 0, SPACING.read(every)
-    check_output(output, (".png",) if pictures else (".png", ".glb"))
-    is_model = output.suffix.lower() == ".glb"
+    is_model = check_output(output, [PICTURE] if pictures else [PICTURE, MODEL], experiment) is MODEL
     if is_model and (plots or caption):
         raise InputError("A .glb model has no plots or caption. Write a .png for those.")
     if not is_model:
@@ -54,7 +53,7 @@ def command(
             written = burst(player, output, pictures, spacing, pixels, transparent, offscreen_renderer(), progress)
             print(f"Wrote {written[0]} to {written[-1]}.", file=sys.stderr)
         elif is_model:
-            save_model(output, player.picture())
+            save_model(output, player.picture(), experiment)
         else:
             image = still(player, pixels, transparent, offscreen_renderer(), progress)
             save_picture(output, image, player.saved())

@@ -11,7 +11,6 @@ from pendula.render.plot_axes import PlotAxes, outline, scales_of
 from pendula.render.theme import THEMES
 from pendula.simulation.experiment import Experiment
 
-FIGURE_KINDS = (".png", ".svg", ".pdf")
 INCHES = 5  # along a figure's shorter side
 LEAST_DPI = 20  # FreeType cannot draw letters much smaller
 

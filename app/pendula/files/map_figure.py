@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pendula.errors import within
+from pendula.files.output import ARRAY, writing
 from pendula.files.pictures import save_picture
 from pendula.files.vectors import save_vector
 from pendula.maps.backend import TileResult
@@ -105,6 +106,11 @@ def save_map(path: Path, plan: MapPlan, colouring: Colouring, pixels: Image.Imag
             save_picture(path, frame.picture(pixels), finished)
         else:
             save_vector(path, frame.figure_with(pixels), finished)
+
+
+def save_array(path: Path, values: Array, experiment: Experiment) -> None:
+    with writing(path, ARRAY, experiment) as file:
+        np.save(file, values)
 
 
 def save_live_map(path: Path, experiment: Experiment, frame: Frame | None, progress: Progress) -> None:

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from pendula.files.output import replacing
+from pendula.files.output import MODEL, writing
 from pendula.render.drawables import Dots, Drawable, Sheet, Solid, Stroke, Terrain
 from pendula.render.meshes import Array, Mesh, ball, joined, placed, tube, unit
 from pendula.render.painter import Picture
 from pendula.render.text import one_line
 from pendula.render.theme import WHITE
+from pendula.simulation.experiment import Experiment
 
 Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # as glTF has it; importers turn it back
 MOST_DOTS = 2000
 
 
-def save_model(path: Path, picture: Picture) -> None:
+def save_model(path: Path, picture: Picture, experiment: Experiment) -> None:
     import trimesh
 
     scene, point = trimesh.Scene(), float(np.ptp(picture.framing.bounds, axis=0).max()) / 720
@@ -29,7 +30,7 @@ def save_model(path: Path, picture: Picture) -> None:
             name = one_line(drawable.name) if isinstance(drawable, Solid) else ""
             name = f"{name or type(drawable).__name__.lower()} {number}" if name in ("", *scene.geometry) else name
             scene.add_geometry(_geometry(mesh, drawable), geom_name=name)
-    with replacing(path) as file:
+    with writing(path, MODEL, experiment) as file:
         file.write(trimesh.exchange.gltf.export_glb(scene, include_normals=True))
 
 

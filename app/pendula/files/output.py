@@ -1,103 +1,107 @@
-"""Writing a file so that a fault leaves the old one untouched, and no half file takes its name."""
+"""The gate that every output passes, from the commands, the window and Python.
+
+It refuses a name whose suffix promises another kind of file, a file that the work reads, and a place that cannot be
+written. `writing` is the only way to a file. Ask `check_output` first wherever long work comes before it.
+"""
+
+from __future__ import annotations
 
 import os
-import secrets
-import shutil
-import sys
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeAlias
 
-from pendula.errors import InputError, PendulaError
+from pendula.errors import InputError, is_unicode
+from pendula.files.replacing import check_writable, is_stream, replacing
 
-MOST_LINKS = 40  # in a chain, as on Linux
-_KNOWN_KINDS = {".csv", ".toml", ".py", ".npy", ".png", ".jpg", ".jpeg", ".gif", ".mp4", ".glb", ".pdf", ".svg"}
+if TYPE_CHECKING:
+    from pendula.simulation.experiment import Experiment
 
+Work: TypeAlias = "Experiment | Path | None"  # what an output is made from: an experiment, or a recording's file
 
-def _draft(path: Path) -> Path:
-    return path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.part")
-
-
-def _is_stream(path: Path) -> bool:
-    """A device or a pipe, which must be written to and not replaced."""
-    return path.is_char_device() or path.is_fifo()
+PLAIN_TEXT = (".txt", ".dat", ".out", ".log")
 
 
-def _descriptor(path: Path) -> int | None:
-    """The open file descriptor that a path such as /dev/stdout or /dev/fd/3 stands for, through any links."""
-    for _ in range(MOST_LINKS):
-        if path.name.isdecimal() and len(path.name) < 10 and path.parent.resolve() == Path("/dev/fd").resolve():
-            return int(path.name)
-        if not path.is_symlink():
-            break
-        path = path.parent / path.readlink()
-    return None
+class Kind(NamedTuple):
+    name: str
+    suffixes: tuple[str, ...]
+    is_text: bool = False
+    holds_experiment: bool = False
+
+    def is_promised_by(self, path: Path) -> bool:
+        return path.suffix.lower() in self.suffixes
 
 
-def check_output(path: Path, suffixes: Collection[str] = ()) -> None:
-    """Refuse, before any work is done, a file that could not be written."""
-    if suffixes and path.suffix.lower() not in suffixes:
-        raise InputError(f"Cannot write {path}: its name must end in {' or '.join(suffixes)}.")
-    try:
-        with suppress(FileNotFoundError):
-            path.stat()  # fails for a loop of links, which the tests below take for a missing file
-        if (descriptor := _descriptor(path)) is not None:
-            os.write(descriptor, b"")  # fails unless it is open for writing
-            return
-        if path.is_dir():
-            raise InputError(f"Cannot write {path}: it is a folder.")
-        if path.exists() and not os.access(path, os.W_OK):
-            raise InputError(f"Cannot write {path}: it is read-only.")
-        if not _is_stream(path):
-            probe = _draft(path.resolve())
-            probe.touch()
-            probe.unlink()
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+TABLE = Kind("a table", (".csv",), is_text=True)
+EXPERIMENT = Kind("an experiment", (".toml",), is_text=True, holds_experiment=True)
+PICTURE = Kind("a picture", (".png",), holds_experiment=True)
+FIGURE = Kind("a figure", (".png", ".svg", ".pdf"), holds_experiment=True)
+FILM = Kind("a film", (".mp4", ".gif"), holds_experiment=True)
+MODEL = Kind("a model", (".glb",))
+ARRAY = Kind("an array", (".npy",))
 
 
-def check_text(path: Path, what: str, suffix: str) -> None:
-    """A text file may have any suffix except that of another kind of file, such as .png."""
-    if path.suffix.lower() in _KNOWN_KINDS - {suffix}:
-        raise InputError(f"Cannot write {what} as {path}. End its name in {suffix}.")
-    check_output(path)
+def check_output(path: Path, kinds: Sequence[Kind], work: Work) -> Kind:
+    """Which of these kinds the name asks for. Raises InputError if that file must not or cannot be written."""
+    check_writable(path)
+    kind = _kind_for(path, kinds)
+    for role, file in _protected(work, path, kind).items():
+        if _is_same_file(path, file):
+            raise InputError(f"Cannot write {path}: it is the {role}, which would be lost. Choose another name.")
+    if kind.holds_experiment and work and not isinstance(work, Path):
+        _check_storable(work.fit.data if kind is EXPERIMENT else Path(work.fit.data).name)
+    return kind
 
 
-def check_table(path: Path, source: str) -> None:
-    check_text(path, "a table", ".csv")
-    if path.is_file() and os.path.isfile(source) and path.samefile(source):  # noqa: PTH113
-        raise InputError(f"Cannot write {path}: it is the source.")
+def writing(path: Path, kind: Kind, work: Work, overwrite: bool = True) -> AbstractContextManager[BinaryIO]:
+    """An open file, which takes the name only once it is whole."""
+    check_output(path, [kind], work)
+    return replacing(path, overwrite)
 
 
-@contextmanager
-def replacing(path: Path, overwrite: bool = True) -> Iterator[BinaryIO]:
-    """Without `overwrite`, raises FileExistsError if the name is taken."""
-    target = path.resolve()  # through a link, not over it
-    draft = _draft(target)
-    try:
-        if (descriptor := _descriptor(path)) is not None:
-            sys.stdout.flush()
-            with open(descriptor, "wb", closefd=False) as file:  # opened by name, a log would lose its earlier lines
-                yield file
-            return
-        if _is_stream(path):
-            with path.open("wb") as file:
-                yield file
-            return
-        with draft.open("w+b") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if not overwrite:
-            target.touch(exist_ok=False)
-        elif target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    except FileExistsError:
-        raise
-    except OSError as error:
-        raise PendulaError(f"Could not write {path}: {error.strerror or error}.") from None
-    finally:
-        if draft.exists():
-            draft.unlink()
+def _kind_for(path: Path, kinds: Sequence[Kind]) -> Kind:
+    for kind in kinds:
+        if kind.is_promised_by(path):
+            return kind
+    for kind in kinds:
+        if kind.is_text and _suits_any_text(path):
+            return kind
+    names = " or ".join(kind.name for kind in kinds)
+    suffixes = " or ".join(suffix for kind in kinds for suffix in kind.suffixes)
+    raise InputError(f"Cannot write {names} as {path}: its name must end in {suffixes}.")
+
+
+def _suits_any_text(path: Path) -> bool:
+    """The end of a name such as length-0.5 is no suffix."""
+    suffix = path.suffix.lower()
+    has_suffix = any(letter.isalpha() for letter in suffix)
+    return not has_suffix or suffix in PLAIN_TEXT or is_stream(path)
+
+
+def _protected(work: Work, path: Path, kind: Kind) -> dict[str, Path]:
+    """The files that the work reads, by what they are to it."""
+    if work is None:
+        return {}
+    if isinstance(work, Path):
+        return {"recording": work}
+    files = {}
+    if work.fit.data:
+        files["recording"] = Path(work.fit.data)
+    if work.controller and work.controller.path:
+        files["controller"] = work.controller.path
+    if source := work.origin.path:
+        is_saved_again = kind.holds_experiment and source.suffix.lower() == path.suffix.lower()
+        if not is_saved_again:
+            files["source"] = source
+    return files
+
+
+def _check_storable(recording: str) -> None:
+    if not is_unicode(recording):
+        raise InputError(f"The recording's name, {recording!a}, is not valid Unicode, and cannot be stored. Rename it.")
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    """Under any name: through a link, or in other letters where the disk ignores their case."""
+    return os.path.isfile(first) and os.path.isfile(second) and first.samefile(second)  # noqa: PTH113, as Path's raises for a long name

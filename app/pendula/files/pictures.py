@@ -8,9 +8,8 @@ from pathlib import Path
 from PIL import Image, PngImagePlugin
 
 from pendula.errors import ForeignFile, InputError
-from pendula.files.output import replacing
-from pendula.files.whereabouts import portable
-from pendula.simulation.document import dump
+from pendula.files.output import PICTURE, writing
+from pendula.files.whereabouts import exported_text
 from pendula.simulation.experiment import Experiment
 
 KEY = "pendula"
@@ -18,9 +17,9 @@ SIGNATURE = b"\x89PNG"
 
 
 def save_picture(path: Path, image: Image.Image, experiment: Experiment, overwrite: bool = True) -> None:
-    notes = PngImagePlugin.PngInfo()
-    notes.add_itxt(KEY, dump(portable(experiment, path)))
-    with replacing(path, overwrite) as file:
+    with writing(path, PICTURE, experiment, overwrite) as file:
+        notes = PngImagePlugin.PngInfo()
+        notes.add_itxt(KEY, exported_text(experiment))
         image.save(file, "PNG", pnginfo=notes, compress_level=6 if image.width * image.height < 2e7 else 2)
 
 

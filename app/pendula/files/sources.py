@@ -8,12 +8,14 @@ from pathlib import Path
 
 from pendula.errors import InputError, within
 from pendula.files import pictures, vectors, video
-from pendula.files.output import replacing
+from pendula.files.output import EXPERIMENT, writing
 from pendula.files.whereabouts import located, portable
+from pendula.recordings.latest import is_plain_file
 from pendula.simulation import catalogue
-from pendula.simulation.document import dump, parse
+from pendula.simulation.document import parse
+from pendula.simulation.editing import rewritten
 from pendula.simulation.experiment import Experiment, Origin
-from pendula.simulation.text import LARGEST_FILE, decode
+from pendula.simulation.text import LARGEST_FILE, decode, read_text
 
 
 def open_source(source: str | os.PathLike[str]) -> Experiment:
@@ -43,6 +45,19 @@ def is_recording(path: Path) -> bool:
 
 
 def open_file(path: Path) -> Experiment:
+    text = stored_text(path)
+    with within(path):
+        return experiment_in(text, path.resolve())
+
+
+def experiment_in(text: str, path: Path | None) -> Experiment:
+    """Of a text that is in that file, or is meant for it."""
+    experiment = replace(parse(text), origin=Origin(text, path))
+    return located(experiment, path)
+
+
+def stored_text(path: Path) -> str:
+    """That of an experiment file, or the one inside a picture, figure or film."""
     try:
         with path.open("rb") as file:
             data = file.read(LARGEST_FILE + 1)
@@ -55,12 +70,17 @@ def open_file(path: Path) -> Experiment:
                 data = vectors.svg_text(path).encode()
             elif vectors.is_pdf(data):
                 data = vectors.pdf_text(path)
-            text = decode(data)
-            return located(replace(parse(text), origin=Origin(text, path.resolve())), path.resolve())
+            return decode(data)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def save_experiment(path: Path, experiment: Experiment) -> None:
-    with replacing(path) as file:
-        file.write(dump(portable(experiment, path)).encode())
+    """Only the lines that must change do: in the file that is there if it has this system, or else in the source."""
+    texts = [experiment.origin.text]
+    with suppress(InputError):
+        if is_plain_file(path):
+            texts.insert(0, read_text(path))
+    text = rewritten(portable(experiment, path), *texts)
+    with writing(path, EXPERIMENT, experiment) as file:
+        file.write(text.encode())

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 from xml.etree.ElementTree import ParseError, iterparse
 
 from pendula.errors import ForeignFile, InputError
-from pendula.files.output import replacing
+from pendula.files.output import FIGURE, writing
 from pendula.files.video import MARK
-from pendula.files.whereabouts import portable
-from pendula.simulation.document import dump
+from pendula.files.whereabouts import exported_text
 from pendula.simulation.experiment import Experiment
 
 if TYPE_CHECKING:
@@ -36,8 +35,8 @@ def is_pdf(start: bytes) -> bool:
 
 def save_vector(path: Path, figure: Figure, experiment: Experiment) -> None:
     """As SVG or PDF, by the suffix. Neither holds a date, so the same figure gives the same bytes."""
-    text = dump(portable(experiment, path))
-    with replacing(path) as file:
+    text = exported_text(experiment)
+    with writing(path, FIGURE, experiment) as file:
         if path.suffix.lower() == ".svg":
             text = re.sub(r"[\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):x}", text)  # not allowed in XML
             notes = {"Creator": "Pendula", "Date": None, "Description": MARK + text}

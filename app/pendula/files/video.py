@@ -9,9 +9,8 @@ from typing import BinaryIO
 from PIL import Image
 
 from pendula.errors import ForeignFile, InputError, PendulaError
-from pendula.files.output import replacing
-from pendula.files.whereabouts import portable
-from pendula.simulation.document import dump
+from pendula.files.output import FILM, writing
+from pendula.files.whereabouts import exported_text
 from pendula.simulation.experiment import Experiment
 
 MARK = "# Pendula experiment\n"  # begins our comment, to tell it from those of other programs
@@ -23,8 +22,9 @@ def is_film(start: bytes) -> bool:
 
 
 def save_film(path: Path, frames: Iterable[Image.Image], rate: Fraction, experiment: Experiment) -> None:
-    with replacing(path) as file:
-        (_gif if path.suffix.lower() == ".gif" else _mp4)(file, frames, rate, MARK + dump(portable(experiment, path)))
+    encode = _gif if path.suffix.lower() == ".gif" else _mp4
+    with writing(path, FILM, experiment) as file:
+        encode(file, frames, rate, MARK + exported_text(experiment))
 
 
 def _mp4(file: BinaryIO, frames: Iterable[Image.Image], rate: Fraction, comment: str) -> None:
@@ -47,7 +47,7 @@ def _mp4(file: BinaryIO, frames: Iterable[Image.Image], rate: Fraction, comment:
                 container.mux(stream.encode(frame))
             container.mux(stream.encode())
     except OSError:
-        raise  # `replacing` names the file
+        raise  # `writing` names the file
     except av.FFmpegError as error:
         raise PendulaError(f"The video could not be encoded: {error}.") from None
 

@@ -1,15 +1,27 @@
-"""Where an experiment's recording is. In memory its path is whole, and a file stores it as seen from that file."""
+"""Where an experiment's recording is.
+
+In memory its path is whole. An experiment file stores it as seen from that file. An export, which is made to be given
+away, stores only its name.
+"""
 
 import os
 from dataclasses import replace
 from pathlib import Path
 
 from pendula.recordings.latest import is_plain_file
+from pendula.simulation.document import dump
 from pendula.simulation.experiment import Experiment
 
 
 def with_recording_at(experiment: Experiment, path: object) -> Experiment:
     return replace(experiment, fit=replace(experiment.fit, data=str(path)))
+
+
+def exported_text(experiment: Experiment) -> str:
+    """For a picture, figure or film. It names no folder of this machine."""
+    if experiment.fit.data:
+        experiment = with_recording_at(experiment, Path(experiment.fit.data).name)
+    return dump(experiment)
 
 
 def portable(experiment: Experiment, file: Path | None) -> Experiment:

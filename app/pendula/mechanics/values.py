@@ -12,7 +12,7 @@ import numpy as np
 from sympy import Expr
 
 from pendula.algebra.formula import read_number
-from pendula.errors import InputError, quoted, unknown, within
+from pendula.errors import InputError, is_unicode, quoted, unknown, within
 
 Values = Mapping[str, Any]
 
@@ -115,7 +115,19 @@ class Text(Value):
     def _read(self, given: object) -> str:
         if isinstance(given, bool) or not isinstance(given, str | numbers.Real):
             raise InputError(f"{quoted(given)} is not text.")
+        if not is_unicode(str(given)):
+            raise InputError(f"{str(given)[:60]!a} is not valid Unicode. The terminal may use another encoding.")
         return str(given).strip()
+
+
+@dataclass(frozen=True)
+class FileName(Value):
+    """Whatever the system allows in one."""
+
+    def _read(self, given: object) -> str:
+        if not isinstance(given, str) or "\0" in given:
+            raise InputError(f"{quoted(given)} is not a file's name.")
+        return given.strip()
 
 
 def entries_in(text: str) -> list[str]:

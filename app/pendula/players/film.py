@@ -10,7 +10,7 @@ from PIL import Image
 
 from pendula.errors import InputError, notice
 from pendula.files.map_figure import finished_map
-from pendula.files.output import check_output
+from pendula.files.output import FILM, check_output
 from pendula.files.pictures import save_numbered
 from pendula.files.video import save_film
 from pendula.mechanics.values import Number
@@ -66,7 +66,7 @@ class Film:
         self._is_finished_map = zoom or self._change is not None
         self.experiment = finished_map(experiment) if self._is_finished_map else experiment
         self.notices += Contents.of(self.experiment, self.size).notices
-        check_output(path, (".mp4", ".gif"))
+        check_output(path, [FILM], experiment)
 
     def record(self, renderer: OffscreenRenderer, progress: Progress) -> None:
         with ExitStack() as players:

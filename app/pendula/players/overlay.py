@@ -60,7 +60,10 @@ class Overlay:
     """Making one reads the recording and runs the model over it, so the window does that in a thread."""
 
     def __init__(self, experiment: Experiment, progress: Progress = lambda share: None) -> None:
-        self.experiment, self.recording = experiment, recording_at(Path(experiment.fit.data), progress)
+        self.experiment, self.recording = (
+            experiment,
+            recording_at(Path(experiment.fit.data), progress, experiment.fit.encoding),
+        )
         measurement, self.notices = _measured(experiment, self.recording)
         self.measurement, self.poses = measurement, Poses(measurement, _drawn_rates(experiment))
         self.traces = measurement.thinned(MOST_POINTS).traces(progress)
@@ -102,10 +105,12 @@ def overlay_of(experiment: Experiment, progress: Progress) -> tuple[Overlay | No
     """With what a picture should say of it. The model plays on without a recording that cannot be had."""
     if not compared(experiment):
         return None, []
+    path = Path(experiment.fit.data)
     try:
         overlay = Overlay(experiment, progress)
     except Gone:
-        return None, [f"The recording {Path(experiment.fit.data).name[:100]} has gone, and is not shown."]
+        return None, [f"The recording {path.name[:100]} has gone, and is not shown."]
     except InputError as error:
-        return None, [f"The recording is not shown. {textwrap.shorten(str(error), 130, placeholder='…')}"]
+        reason = str(error).replace(str(path), path.name)  # these words go into pictures
+        return None, [f"The recording is not shown. {textwrap.shorten(reason, 130, placeholder='…')}"]
     return overlay, ["The recording has changed since it was fitted."] * overlay.has_changed

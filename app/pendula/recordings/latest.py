@@ -2,6 +2,7 @@
 
 import os
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from pendula.errors import InputError
@@ -30,9 +31,17 @@ def recording_at(path: Path, progress: Progress = lambda share: None, encoding: 
     if not is_plain_file(path):
         raise Gone(f"The recording {path} is empty, or is not a plain file.")
     with _one_at_a_time:
-        status = path.stat()
-        if (stamp := (path, status.st_mtime_ns, status.st_size, encoding)) not in _latest:
+        stamp = path, stamp_of(path), encoding
+        if stamp not in _latest:
             recording = read_recording(path, progress, encoding)
             _latest.clear()
             _latest[stamp] = recording
         return _latest[stamp]
+
+
+def stamp_of(path: str | Path) -> tuple[int, int] | None:
+    """It differs once the file has been written again. None if there is no such file."""
+    with suppress(OSError, ValueError):
+        status = Path(path).stat()
+        return status.st_mtime_ns, status.st_size
+    return None

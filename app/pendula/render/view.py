@@ -21,7 +21,10 @@ from pendula.render.picking import FINGERTIP
 from pendula.render.theme import THEMES, Colour
 from pendula.simulation.settings import ViewSettings
 
-_IN_FULL = {"rainbow": "colorcet:CET_R2"}  # even in its steps, unlike the usual one
+_IN_FULL = {
+    "colorwheel": "colorcet:cyclic_bgrmb_35_70_c75_n256",
+    "rainbow": "colorcet:CET_R2",
+}  # even in its steps, unlike the usual one
 
 Row = Mapping[str, float]
 Rows = Mapping[str, Array]

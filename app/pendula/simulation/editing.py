@@ -1,42 +1,112 @@
 """Editing an experiment's text: finding where an error is, and changing values without losing comments."""
 
+import math
 import re
 from contextlib import suppress
 from itertools import product
+from typing import Any
 
 import tomlkit
 
+from pendula.algebra.formula import read_number
 from pendula.errors import FormulaError, InputError
+from pendula.mechanics.values import Values
 from pendula.simulation.document import TomlError, as_tables, dump, parse
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import TABLES
 from pendula.simulation.text import as_toml
 
+MOST_PASSES = 3
+
 _TABLES = ("values", *TABLES)
+_STRING_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|(#.*)""")
 
 
-def rewritten(text: str, experiment: Experiment) -> str:
-    """The text with just those lines changed in which the experiment differs. Failing that, a fresh file."""
-    wanted = as_tables(experiment)
+def rewritten(experiment: Experiment, *texts: str) -> str:
+    """The first of the texts that has its system, with just the lines changed that differ. Else a fresh file."""
+    own = next((text for text in texts if _has_system_of(experiment, text)), None)
+    if own is None:
+        return dump(experiment)
+    wanted, text = as_tables(experiment), own
     with suppress(InputError, tomlkit.exceptions.TOMLKitError):
-        document, had = tomlkit.parse(as_toml(text)), as_tables(parse(text))
-        for name in _TABLES:
-            old, new = had.get(name, {}), wanted.get(name, {})
-            for key in old.keys() - new.keys():
-                document.get(name, {}).pop(key, None)
-            for key, value in new.items():
-                if value != old.get(key):
-                    document.setdefault(name, tomlkit.table())[key] = value
-        document.pop("snapshot", None)
-        document.update({key: wanted[key] for key in wanted.keys() & {"snapshot"}})
-        result = parse(text := tomlkit.dumps(document))
-        found = as_tables(result)
-        is_same_scene = result.scene is experiment.scene or (
-            experiment.scene.spec is not None and result.scene.spec == experiment.scene.spec
-        )
-        if is_same_scene and all(found.get(name) == wanted.get(name) for name in _TABLES):
-            return text
-    return dump(experiment)
+        for _ in range(MOST_PASSES):  # defaults follow the values, as a map's axes do, so one change calls for another
+            text = _changed_to(wanted, text)
+            found = as_tables(parse(text))
+            if all(found.get(name) == wanted.get(name) for name in (*_TABLES, "snapshot")):
+                return text
+    return _with_remarks(dump(experiment), _remarks_in(own))
+
+
+def _changed_to(wanted: dict[str, Any], text: str) -> str:
+    document = tomlkit.parse(as_toml(text))
+    had = as_tables(parse(text))
+    remarks = []  # those of the lines that go
+    for name in (*_TABLES, "snapshot"):
+        if name in wanted or name in had:
+            remarks += _update(document, name, had.get(name, {}), wanted.get(name, {}))
+    if "snapshot" not in wanted:
+        remarks += _remove(document, "snapshot")
+    if "title" in wanted and wanted["title"] != had.get("title"):
+        document["title"] = wanted["title"]
+    return _with_remarks(tomlkit.dumps(document), remarks)
+
+
+def _update(document: tomlkit.TOMLDocument, name: str, old: Values, new: Values) -> list[str]:
+    """Change the keys of one table. Returns the comments of those that were removed."""
+    remarks = []
+    for key in old.keys() - new.keys():
+        remarks += _remove(document.get(name, {}), key)
+    for key, value in new.items():
+        if key in old and value == old[key]:
+            continue
+        table = document.setdefault(name, tomlkit.table())
+        if isinstance(value, dict):
+            remarks += _remove(table, key)
+        table[key] = _spelled_like(table.get(key), value)
+    return remarks
+
+
+def _remove(table: dict[str, Any], key: str) -> list[str]:
+    """Returns the comments that went with it. A note at the end of a file belongs to its last table."""
+    if key not in table:
+        return []
+    lines = tomlkit.dumps({key: table[key]})
+    del table[key]
+    return _remarks_in(lines)
+
+
+def _remarks_in(text: str) -> list[str]:
+    return [found[1] for found in _STRING_OR_COMMENT.finditer(text) if found[1]]
+
+
+def _with_remarks(text: str, remarks: list[str]) -> str:
+    """Comments that have lost their place go at the end."""
+    return text + "".join(f"\n{remark}\n" for remark in remarks)
+
+
+def _spelled_like(old: object, value: object) -> object:
+    """An angle that was written in degrees stays in degrees, if some number of them is exactly this value."""
+    unit = re.search(r"(deg|°)\s*$", old) if isinstance(old, str) else None
+    if unit and isinstance(value, float):
+        degrees = math.degrees(value)
+        for near in (
+            round(degrees, 10),
+            degrees,
+            math.nextafter(degrees, -math.inf),
+            math.nextafter(degrees, math.inf),
+        ):
+            spelled = f"{near!r}".removesuffix(".0") + unit[1]
+            if read_number(spelled) == value:
+                return spelled
+    return value
+
+
+def _has_system_of(experiment: Experiment, text: str) -> bool:
+    try:
+        scene = parse(text).scene
+    except InputError:
+        return False
+    return scene is experiment.scene or (scene.spec is not None and scene.spec == experiment.scene.spec)
 
 
 def with_edits(text: str, before: Experiment, after: Experiment) -> str:
@@ -50,7 +120,7 @@ def with_edits(text: str, before: Experiment, after: Experiment) -> str:
     try:
         own = parse(text)
         edits["values"] = {key: value for key, value in edits["values"].items() if key in own.values}
-        return rewritten(text, own.changed(**edits))
+        return rewritten(own.changed(**edits), text)
     except InputError:
         return text
 

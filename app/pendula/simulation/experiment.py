@@ -52,9 +52,9 @@ class Snapshot:
     state: Mapping[str, float]
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Origin:
-    """The text and the file that an experiment was edited from. They go along with it through undo and redo."""
+    """The text that an experiment was read from, and its file. All that is edited from it shares this one object."""
 
     text: str = ""
     path: Path | None = None

@@ -25,7 +25,7 @@ def precompile(experiment: Experiment, progress: Callable[[float], None]) -> Non
 
 def compile_in_child(arguments: list[str], experiment: Experiment, progress: Callable[[float], None]) -> None:
     """Run the module that the arguments name, with the experiment as its input."""
-    command, text = [sys.executable, "-P", "-m", *arguments], dump(experiment).encode()
+    command, text = [sys.executable, "-P", "-m", *arguments], dump(experiment).encode(errors="replace")
     deadline, hidden = time.perf_counter() + PATIENCE, getattr(subprocess, "CREATE_NO_WINDOW", 0)
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, creationflags=hidden) as child:
         try:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pendula.algebra.formula import read_number
 from pendula.errors import InputError, quoted
 from pendula.kernels.methods import METHODS, Method
-from pendula.mechanics.values import Choice, Flag, Number, Numbers, OptionalNumber, Text, Value, Values
+from pendula.mechanics.values import Choice, FileName, Flag, Number, Numbers, OptionalNumber, Text, Value, Values
 
 LARGEST_MAP, LARGEST_FIGURE = 65_536, 8192
 MOST_ORBITS = 150
@@ -298,7 +298,7 @@ class BifurcationSettings:
 
 @dataclass(frozen=True)
 class FitSettings:
-    data: str = setting(Text, "", "The recording's file")
+    data: str = setting(FileName, "", "The recording's file")
     match: tuple[str, ...] = setting(Texts, (), "What its columns measure, each as COLUMN=FORMULA", separator=";")
     free: tuple[str, ...] = setting(Texts, (), "The names to fit, besides the start", separator=",")
     time_column: str = setting(Text, "", "The column of times. By default the one that says so, else the first")

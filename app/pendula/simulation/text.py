@@ -19,8 +19,13 @@ def decode(data: bytes, largest: int = LARGEST_FILE) -> str:
         raise InputError(f"The file is larger than the limit of {largest / 1e6:g} MB.")
     if encoding := chardet.detect(data, include_encodings=ENCODINGS, max_bytes=LARGEST_FILE)["encoding"]:
         with suppress(UnicodeDecodeError):
-            return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+            return plain_text(data.decode(encoding))
     raise InputError("The file is not text. Save it as UTF-8.")
+
+
+def plain_text(text: str) -> str:
+    """With one kind of line end, and one kind of space."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def read_text(path: Path) -> str:

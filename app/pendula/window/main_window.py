@@ -3,12 +3,22 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QSettings, Qt, QTimer
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
-from PyQt6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QMenuBar, QTabWidget, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import (
+    QDockWidget,
+    QHBoxLayout,
+    QMainWindow,
+    QMenuBar,
+    QMessageBox,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from pendula.files.folder import Slides
 from pendula.render.text import one_line
@@ -49,7 +59,7 @@ class MainWindow(QMainWindow):
         self._style, self._followed = (experiment.view.theme, False), 0.0
         apply_style(self, *self._style)
         self.session = session = Session(experiment)
-        self.faults = Faults()
+        self.faults = Faults(session)
         self.viewport, self.documents = Viewport(session), Documents(self, session)
         self.panel, self.transport = Panel(session), Transport(session)
         self.status, self.notice, self.editor = Status(session), Notice(), Editor(session, self.documents)
@@ -71,7 +81,9 @@ class MainWindow(QMainWindow):
         session.told.connect(lambda message: self.status.say(message, 6000))
         session.tasks.problem.connect(self.notice.say)
         session.doubted.connect(lambda message: self.notice.say(message, {"Restart": session.restart}))
+        self.faults.found.connect(self._report)
         self.documents.opened.connect(self._opened)
+        self.documents.outdated.connect(self._offer_reload)
         self.documents.recordings.opened.connect(lambda: self.show_instrument("Fit"))
         self.lecture.moved.connect(lambda: self.status.place.setText(self.lecture.place))
         self.viewport.hovered.connect(self.status.say)
@@ -85,7 +97,7 @@ class MainWindow(QMainWindow):
         self._refresh()
         self.panel.refresh()
         self.viewport.widget.setFocus()
-        QTimer.singleShot(0, lambda: self.lecture.begin(slides) if slides else self.documents.begin(experiment))
+        QTimer.singleShot(0, lambda: self.lecture.begin(slides) if slides else self.documents.begin_first(experiment))
 
     def _controls(self) -> Controls:
         return Controls(
@@ -193,13 +205,30 @@ class MainWindow(QMainWindow):
             file.unlink(missing_ok=True)
 
         def restored() -> None:
+            self.documents.recovery.keep()
             discard()
-            if work.draft:
+            if work.draft is not None:
                 self.editor.reveal()
 
         self._left_behind = None
         offers = {"Restore": lambda: self.documents.restore(work, restored), "Discard": discard}
         self.notice.say(UNSAVED, offers)
+
+    def _offer_reload(self, name: str) -> None:
+        document = self.session.document
+
+        def reload() -> None:
+            if self.session.document is document:
+                self.documents.reload()
+
+        self.notice.say(
+            f"{name} has changed on disk, and there are edits here too.", {"Drop the edits, and reload": reload}
+        )
+
+    def _report(self, message: str, is_bug: bool) -> None:
+        if is_bug:
+            self.session.set_playing(False)
+        self.notice.say(message)
 
     def _follow(self) -> None:
         if time.perf_counter() - self._followed < READOUT_EVERY:
@@ -327,7 +356,7 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent | None) -> None:
         assert event
         event.ignore()
-        if self.documents.may_discard():
+        if self._may_drop_exports() and self.documents.may_discard():
             self.present(False)
             QSettings().setValue("geometry", self.saveGeometry())
             QSettings().setValue("docks", self.saveState())
@@ -337,6 +366,29 @@ class MainWindow(QMainWindow):
             if self._instruments:
                 self._instruments.stop()
             event.accept()
+
+    def _may_drop_exports(self) -> bool:
+        if not (outputs := self.session.tasks.outputs):
+            return True
+        buttons = QMessageBox.StandardButton
+        question = f"<p>{escape(outputs[0].name)} is still being written. Finish saving it before closing?</p>"
+        answer = QMessageBox.question(self, "Pendula", question, buttons.Save | buttons.Discard | buttons.Cancel)
+        if answer == buttons.Save:
+            self._close_when_written()
+        return answer == buttons.Discard
+
+    def _close_when_written(self) -> None:
+        """Unless something goes wrong meanwhile, which must be seen."""
+        timer = QTimer(self)
+
+        def look() -> None:
+            if not self.session.tasks.outputs:
+                timer.stop()
+                self.close()
+
+        timer.timeout.connect(look)
+        self.notice.said.connect(timer.stop)
+        timer.start(100)
 
 
 def _dropped_file(event: QDropEvent) -> Path | None:

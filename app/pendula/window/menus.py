@@ -13,6 +13,7 @@ from pendula.render.camera import Camera
 from pendula.render.text import one_line
 from pendula.simulation import catalogue
 from pendula.window.export.screenshots import copy_view, export_model
+from pendula.window.export.table import export_table
 from pendula.window.panes.control import choose_controller, reload_controller
 from pendula.window.panes.editor import Editor, templates
 from pendula.window.panes.viewport import Viewport
@@ -130,13 +131,13 @@ class Menus:
         self.add(menu, "&Copy View", lambda: copy_view(controls.viewport), "Ctrl+Shift+C")
         self.add(menu, "Recor&d…", controls.record, "Ctrl+R")
         self.add(menu, "Export 3D &Model…", lambda: export_model(window, self.session))
-        self.add(menu, "&Export Run as CSV…", documents.export_table, "Ctrl+E")
+        self.add(menu, "&Export Run as CSV…", lambda: export_table(window, self.session), "Ctrl+E")
         menu.addSeparator()
         self.add(menu, "&Quit", window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
 
     def _edit(self, menu: QMenu) -> None:
-        self.add(menu, "&Undo", self.session.undo, "Ctrl+Z")
-        self.add(menu, "&Redo", self.session.redo, "Ctrl+Shift+Z")
+        self.add(menu, "&Undo", self.controls.documents.undo, "Ctrl+Z")
+        self.add(menu, "&Redo", self.controls.documents.redo, "Ctrl+Shift+Z")
 
     def _scene(self, menu: QMenu) -> None:
         open_source = self.controls.documents.open_source

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from PyQt6.QtCore import QEventLoop, Qt
 from PyQt6.QtWidgets import QApplication, QCheckBox, QDialog, QProgressDialog, QPushButton, QVBoxLayout, QWidget
 
+from pendula.errors import InputError
+from pendula.files.output import Kind
 from pendula.mechanics.values import Text
 from pendula.progress import Progress
 from pendula.render.photograph import PICTURE_SIZE
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import Extent, Size
 from pendula.window.panes.viewport import Viewport
-from pendula.window.state.tasks import Dropped
 from pendula.window.widgets.basic import button, paragraph, row_of
+from pendula.window.widgets.dialogs import ask_where_to_save
 from pendula.window.widgets.fields import Question, TextField
 from pendula.window.widgets.style import em
 
@@ -21,9 +24,9 @@ SIZES = ("1280x720", "1920x1080", "3840x2160", "4000x3000", "7680x4320")
 
 
 @contextmanager
-def drawing(viewport: Viewport, title: str = "Drawing…") -> Iterator[Progress]:
+def drawing(viewport: Viewport, title: str = "Drawing", output: Path | None = None) -> Iterator[Progress]:
     """OpenGL belongs to the window's thread, so events are served between tiles. Cancel raises Dropped."""
-    dialog = QProgressDialog(title, "Cancel", 0, 1000, viewport.widget)
+    dialog = QProgressDialog(f"{title}…", "Cancel", 0, 1000, viewport.widget)
     dialog.setWindowTitle("Pendula")
     dialog.setWindowModality(Qt.WindowModality.ApplicationModal)
     dialog.setMinimumDuration(400)
@@ -35,11 +38,13 @@ def drawing(viewport: Viewport, title: str = "Drawing…") -> Iterator[Progress]
         flags = QEventLoop.ProcessEventsFlag
         QApplication.processEvents(flags.AllEvents if dialog.isVisible() else flags.ExcludeUserInputEvents)
         if dialog.wasCanceled():
-            raise Dropped("Cancelled.")
+            task.cancel()
+        task.progress(share)
 
     viewport.session.is_held = True
     try:
-        yield progress
+        with viewport.session.tasks.here(title, output) as task:
+            yield progress
     finally:
         viewport.session.is_held = False
         dialog.reset()
@@ -85,6 +90,13 @@ class ExportDialog(QDialog):
         self.message.setText(str(error))
         self.message.show()
         self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
+
+    def _ask_where(self, kind: Kind) -> Path | None:
+        try:
+            return ask_where_to_save(self, self._experiment.name, [kind], self._experiment)
+        except InputError as error:
+            self._complain(error)
+            return None
 
     def _with_slide(self, experiment: Experiment) -> Experiment:
         return experiment.changed(view={"slide_plots": self.plots.isChecked(), "caption": self.caption.entry.text()})

@@ -6,6 +6,7 @@ from dataclasses import replace
 from PyQt6.QtWidgets import QCheckBox, QWidget
 
 from pendula.errors import InputError
+from pendula.files.output import FILM
 from pendula.players.change import OVER, Change, changeable
 from pendula.players.film import LENGTH, ORBIT, RATE, Film
 from pendula.simulation.experiment import Experiment
@@ -13,7 +14,6 @@ from pendula.simulation.settings import Span
 from pendula.window.export.form import ExportDialog, drawing
 from pendula.window.panes.viewport import Viewport
 from pendula.window.state.tasks import Dropped
-from pendula.window.widgets.dialogs import ask_where_to_save
 from pendula.window.widgets.fields import AxisField, Question
 
 
@@ -68,7 +68,7 @@ class RecordDialog(ExportDialog):
         session, experiment = self._viewport.session, self._with_slide(self._experiment)
         answers = [field.answer() for field in (self.length, self.rate, self.pixels, self.orbit)]
         answers += [self.over.answer()] if self.over and self.changes.isChecked() else []
-        if None in answers or not (path := ask_where_to_save(self, experiment.name, (".mp4", ".gif"))):
+        if None in answers or not (path := self._ask_where(FILM)):
             return
         experiment = replace(experiment, snapshot=None) if self.from_start.isChecked() else experiment
         length, rate, size, orbit, *over = answers
@@ -78,6 +78,6 @@ class RecordDialog(ExportDialog):
             self._complain(error)
             return
         self.accept()
-        with suppress(Dropped), drawing(self._viewport, "Recording…") as progress:
+        with suppress(Dropped), drawing(self._viewport, "Recording", path) as progress:
             film.record(self._viewport.renderer, progress)
             session.told.emit(" ".join([f"Saved {path}.", *film.notices]))

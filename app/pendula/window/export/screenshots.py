@@ -2,15 +2,16 @@
 
 from contextlib import closing, suppress
 from dataclasses import replace
+from pathlib import Path
 
 from PIL import Image
 from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QApplication, QCheckBox, QWidget
 
 from pendula.errors import InputError
-from pendula.files.figure import FIGURE_KINDS
 from pendula.files.map_figure import save_live_map
 from pendula.files.model import save_model
+from pendula.files.output import FIGURE, MODEL, PICTURE
 from pendula.files.pictures import save_picture
 from pendula.players.film import COUNT, SPACING, burst
 from pendula.players.phase_map import MapPlayer
@@ -44,9 +45,9 @@ def copy_view(viewport: Viewport) -> None:
 
 def export_model(parent: QWidget, session: Session) -> None:
     if player := session.player:
-        picture = player.picture()
-        if path := ask_where_to_save(parent, player.experiment.name, (".glb",)):
-            session.write(path, lambda _: save_model(path, picture))
+        picture, experiment = player.picture(), player.experiment
+        if path := ask_where_to_save(parent, experiment.name, [MODEL], experiment):
+            session.write(path, lambda _: save_model(path, picture, experiment))
 
 
 class ScreenshotDialog(ExportDialog):
@@ -75,8 +76,8 @@ class ScreenshotDialog(ExportDialog):
             self._complain(error)
             return None
 
-    def _take(self, experiment: Experiment, size: Extent) -> Image.Image:
-        with drawing(self._viewport) as progress:
+    def _take(self, experiment: Experiment, size: Extent, path: Path | None = None) -> Image.Image:
+        with drawing(self._viewport, output=path) as progress:
             photographer = Photographer(experiment, self._moment.plots, size, self.transparent.isChecked())
             return photographer.take(self._moment, self._viewport.renderer, progress)
 
@@ -90,26 +91,25 @@ class ScreenshotDialog(ExportDialog):
 
     def _save(self) -> None:
         session, asked, count, every = self._viewport.session, self._checked(), self.count.answer(), self.every.answer()
-        if not (asked and count and every and (path := ask_where_to_save(self, self._experiment.name, (".png",)))):
+        if not (asked and count and every and (path := self._ask_where(PICTURE))):
             return
         experiment, size, notices = asked
-
-        def tell(saved: object) -> None:
-            session.told.emit(". ".join([f"Saved {saved}", *notices]))
-
         with suppress(Dropped):
             if count == 1:
-                image = self._take(experiment, size)
-                session.tasks.start("Saving", lambda _: save_picture(path, image, experiment), lambda _: tell(path))
+                image = self._take(experiment, size, path)
+                session.write(path, lambda _: save_picture(path, image, experiment), notices)
             else:
-                with drawing(self._viewport) as progress, closing(start_player(experiment, "auto")) as player:
+                with (
+                    drawing(self._viewport, output=path) as progress,
+                    closing(start_player(experiment, "auto")) as player,
+                ):
                     transparent, renderer = self.transparent.isChecked(), self._viewport.renderer
                     written = burst(player, path, count, every, size, transparent, renderer, progress)
-                tell(f"{written[0]} to {written[-1].name}")
+                session.told.emit(". ".join([f"Saved {written[0]} to {written[-1].name}", *notices]))
             self.accept()
 
     def _save_figure(self) -> None:
-        if (asked := self._checked()) and (path := ask_where_to_save(self, self._experiment.name, FIGURE_KINDS)):
+        if (asked := self._checked()) and (path := self._ask_where(FIGURE)):
             experiment, frame = asked[0], self._map
             self._viewport.session.write(path, lambda progress: save_live_map(path, experiment, frame, progress))
             self.accept()

@@ -6,7 +6,8 @@ from copy import deepcopy
 from PyQt6.QtWidgets import QPushButton
 
 from pendula.errors import InputError
-from pendula.files.figure import FIGURE_KINDS, save_figure
+from pendula.files.figure import save_figure
+from pendula.files.output import FIGURE, TABLE, writing
 from pendula.mechanics.values import Number
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import FIGURE_SIZE, Extent
@@ -25,10 +26,13 @@ def _plain(experiment: Experiment) -> tuple[str, Extent]:
 
 def save_button(graph: Graph, session: Session, stem: str, layout: Layout = _plain) -> QPushButton:
     def ask() -> None:
-        if not (graph.plot and (path := ask_where_to_save(graph, stem, (*FIGURE_KINDS, ".csv"))) and graph.plot):
+        path = ask_where_to_save(graph, stem, [FIGURE, TABLE], session.experiment) if graph.plot else None
+        if not (path and graph.plot):
             return
-        if path.suffix.lower() == ".csv":
-            return graph.save_table(path)
+        if TABLE.is_promised_by(path):
+            with writing(path, TABLE, session.experiment) as file:
+                file.write(graph.as_csv().encode())
+            return
         plot, experiment = deepcopy(graph.plot), session.saved()  # a run writes over its rows as it goes on
         if zoom := graph.zoom:
             plot = plot._replace(x_range=zoom[0], y_range=None if plot.is_log else zoom[1])

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cache, partial
 from importlib.resources import files
 from itertools import accumulate
-from pathlib import Path
 
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtGui import QColor, QFontDatabase, QKeySequence, QShortcut, QTextCharFormat, QTextCursor
@@ -23,13 +22,13 @@ from PyQt6.QtWidgets import (
 
 from pendula.algebra.latex import aligned
 from pendula.errors import InputError
-from pendula.files.whereabouts import located
 from pendula.mechanics.latex import MOST_TYPESET, equation_lines
 from pendula.mechanics.system import System
 from pendula.simulation.document import parse
 from pendula.simulation.editing import culprit
-from pendula.simulation.experiment import Experiment, Origin
+from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import FIT_RESULTS
+from pendula.window.state.document import Draft
 from pendula.window.state.documents import Documents
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, copy_text, paragraph, row_of
@@ -60,11 +59,16 @@ class Editor(QDockWidget):
         self.setObjectName("editor")
         self.session, self.documents = session, documents
         self.lines: list[list[str]] = []  # of LaTeX, for each equation
-        self._shown, self._typeset_for = "", object()  # the text of what is running
+        self._typeset_for = object()
+        self._document = session.document  # the one whose text is on show
+        self._shown = Draft("", session.experiment)  # that text before anything was typed, and what it described
+        self._was_draft = False  # whether that was a draft already
+        self._latest = ""  # the text as it was last set or typed
         self.text, self.message, self.equations = QPlainTextEdit(), paragraph("", "error"), QScrollArea()
         self.text.setStyleSheet(
             f'font-family: "{QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()}"'
         )
+        self.message.hide()
         self.apply_button = button("Apply", self.apply, "Ctrl+Enter")
         self.apply_button.setObjectName("primary")
         self.copy_button = button("Copy LaTeX", lambda: copy_text("\n\n".join(map(aligned, self.lines))))
@@ -96,17 +100,17 @@ class Editor(QDockWidget):
         self._lag = QTimer(self)
         self._lag.setSingleShot(True)
         self._lag.timeout.connect(self._follow)
-        session.changed.connect(lambda: self._lag.start(PAUSE_MS))
+        session.changed.connect(self._follow_soon)
 
     def new(self, template: str = "Bodies") -> None:
         if self._is_untouched_template() or self.documents.may_discard():
-            self.documents.draft, self._shown = "", ""
-            self.text.setPlainText(templates()[template])
-            self._open()
-            self._run(path=None)
+            self.documents.begin_typed(templates()[template], FIELD)
+            self.reveal()
 
     def _is_untouched_template(self) -> bool:
-        return (self.documents.draft or self.session.experiment.origin.text) in templates().values()
+        document = self.session.document
+        text = document.draft.text if document.draft else document.experiment.origin.text
+        return text in templates().values()
 
     def edit(self) -> None:
         if not self.session.experiment.scene.spec:
@@ -114,34 +118,54 @@ class Editor(QDockWidget):
         self.reveal()
 
     def reveal(self) -> None:
-        self._open()
-        self._follow()
-
-    def _open(self) -> None:
         self.show()
         self.raise_()
         self.text.setFocus()
         self._typeset()
+        self._follow()
+
+    def _follow_soon(self) -> None:
+        """A slider's edits can wait for a pause. Another text cannot, or typing would go into the wrong one."""
+        document = self.session.document
+        is_same_text = document is self._document and document.experiment.origin is self._shown.base.origin
+        is_same_draft = document.draft.text == self.text.toPlainText() if document.draft else not self._was_draft
+        if is_same_text and is_same_draft:
+            self._lag.start(PAUSE_MS)
+        else:
+            self._follow()
 
     def _follow(self) -> None:
         """The text keeps up with the panel, with undo, and with whatever is opened."""
-        if self.isHidden() or self.session.is_loading:
+        document = self.session.document
+        if self.isHidden():
             return
-        if not (self.documents.draft or self.session.experiment.scene.spec):
+        if not (document.draft or document.experiment.scene.spec):
             return self.hide()
-        text = self.documents.text()
-        self._shown = self._shown if self.documents.draft else text
-        if text != self.text.toPlainText():
-            bar = self.text.verticalScrollBar()
-            assert bar
-            scrolled = bar.value()
-            self.text.setPlainText(text)
-            bar.setValue(scrolled)
+        text = document.text
+        is_another = document is not self._document
+        self._document, self._shown = document, Draft(text, document.experiment)
+        self._was_draft = document.draft is not None
+        if document.draft:
+            document.draft = self._shown
+        if is_another or text != self.text.toPlainText():  # this also clears the text box's own undo
+            self._display(text)
+
+    def _display(self, text: str) -> None:
+        bar = self.text.verticalScrollBar()
+        assert bar
+        scrolled = bar.value()
+        self._latest = text
+        self.text.setPlainText(text)
+        bar.setValue(scrolled)
 
     def _typed(self) -> None:
-        text = self.text.toPlainText()
-        self.documents.draft = "" if text == self._shown else text
         self._pause.start(PAUSE_MS)
+        text = self.text.toPlainText()
+        if text == self._latest:
+            return
+        self._latest = text
+        is_applied = text == self._shown.text and not self._was_draft
+        self._document.draft = None if is_applied else Draft(text, self._shown.base)
 
     def check(self) -> Experiment | None:
         self._pause.stop()
@@ -171,20 +195,15 @@ class Editor(QDockWidget):
 
     def apply(self) -> None:
         self._follow()
-        self._run(self.session.experiment.origin.path)
-
-    def _run(self, path: Path | None) -> None:
+        if not self.check():
+            return
+        document = self.session.document
         text = self.text.toPlainText()
-
-        def running() -> None:
-            self._shown = text
-            self._typed()
-
-        if experiment := self.check():
-            experiment, before = located(replace(experiment, origin=Origin(text, path)), path), self.session.experiment
-            if _model(experiment) != _model(before):  # the text still has the results of a fit to the old one
-                experiment = experiment.changed(fit=FIT_RESULTS)
-            self.session.open(experiment.changed(view={"theme": self.session.experiment.view.theme}), running, FIELD)
+        experiment = document.parsed(text)
+        if _model(experiment) != _model(document.experiment):  # the text still has the results of a fit to the old one
+            experiment = experiment.changed(fit=FIT_RESULTS)
+        self.session.playing = True
+        self.session.revise(experiment.changed(view={"theme": self.session.experiment.view.theme}), FIELD)
 
     def _typeset(self) -> None:
         experiment = self.session.experiment

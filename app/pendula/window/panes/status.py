@@ -9,6 +9,7 @@ from pendula.render.text import one_line
 from pendula.window.panes.energy_bar import EnergyBar
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, paragraph, plain_label
+from pendula.window.widgets.signals import signal
 
 
 class Status(QStatusBar):
@@ -55,6 +56,8 @@ class Status(QStatusBar):
 
 
 class Notice(QFrame):
+    said = signal()
+
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("notice")
@@ -74,3 +77,4 @@ class Notice(QFrame):
             self._row.addWidget(made)
         self.text.setText(message)
         self.show()
+        self.said.emit()

@@ -1,29 +1,21 @@
-"""Opening and saving experiments, with a guard against losing unsaved formulas."""
+"""Opening, saving and leaving documents, with the questions that keep work from being lost."""
 
 import tomllib
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable
+from html import escape
 from pathlib import Path
 
-import tomlkit
 from PyQt6.QtCore import QObject, QSettings, QTimer
-from PyQt6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PyQt6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
 
 from pendula.errors import InputError
-from pendula.files.output import replacing
-from pendula.files.sources import is_recording, open_source
-from pendula.files.tables import write_table
-from pendula.files.whereabouts import located, portable
-from pendula.mechanics.values import Text
-from pendula.progress import Progress
-from pendula.simulation import catalogue
-from pendula.simulation.document import parse
-from pendula.simulation.editing import rewritten, with_edits
-from pendula.simulation.experiment import Experiment, Origin
-from pendula.simulation.run import Columns
+from pendula.files.output import EXPERIMENT
+from pendula.files.sources import experiment_in, is_recording, open_source
+from pendula.recordings.latest import stamp_of
+from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import FitSettings
 from pendula.simulation.text import as_toml
+from pendula.window.state.document import Document, Draft, is_same_model
 from pendula.window.state.recordings import Recordings
 from pendula.window.state.recovery import Recovery, Work
 from pendula.window.state.session import Session, Starter
@@ -31,7 +23,9 @@ from pendula.window.widgets.dialogs import ask_what_to_open, ask_where_to_save
 from pendula.window.widgets.signals import signal
 
 MOST_RECENT = 8
-KEEP_EVERY_MS = 1000
+LOOK_EVERY_MS = 500  # at the open file, for changes by other programs
+
+Button = QMessageBox.StandardButton
 
 
 def recent() -> list[Path]:
@@ -42,78 +36,31 @@ def add_recent(path: Path) -> None:
     QSettings().setValue("recent", [str(each) for each in dict.fromkeys([path, *recent()])][:MOST_RECENT])
 
 
-def _typed(experiment: Experiment) -> object:
-    """The formulas and the [system], which are worth asking about before they are discarded."""
-    formulas = [experiment.values[name] for name, value in experiment.declared.items() if isinstance(value, Text)]
-    return formulas, experiment.scene.spec
-
-
-def _names_instrument(experiment: Experiment) -> bool:
-    """Most scenes and older files do not, and leave open whichever the user has."""
+def _named_instrument(experiment: Experiment) -> str:
+    """Most scenes and older files name none, and leave open whichever the user has."""
     written = tomllib.loads(as_toml(experiment.origin.text)).get("view", {})
-    return experiment.view.instrument != "none" or "instrument" in written
-
-
-def _text_to_save(experiment: Experiment) -> str:
-    """It names its instrument even if that is none, so that it opens as it was saved."""
-    document = tomlkit.parse(rewritten(experiment.origin.text, experiment))
-    document.setdefault("view", tomlkit.table()).setdefault("instrument", "none")
-    return tomlkit.dumps(document)
-
-
-def _moved(draft: str, old: Path | None, new: Path) -> str:
-    """A draft with its recording's path as the new file needs it."""
-    with suppress(InputError):
-        if (experiment := parse(draft)).fit.data:
-            return rewritten(draft, portable(located(experiment, old), new))
-    return draft
+    is_named = experiment.view.instrument != "none" or "instrument" in written
+    return experiment.view.instrument if is_named else ""
 
 
 class Documents(QObject):
     opened = signal(instrument=str)  # the one that it names, if any
     folder_chosen = signal(folder=Path)
+    outdated = signal(name=str)  # the open file has changed on disk, and there are edits here too
 
     def __init__(self, window: QWidget, session: Session) -> None:
         super().__init__()
         self.window, self.session = window, session
         self.recordings = Recordings(window, session)
-        self.draft = ""  # in the editor, and not yet applied
-        self._merged = session.experiment  # whose values the draft has been given
-        self._safe = [_typed(session.experiment)]  # what can be had again from a file or the catalogue
-        self.recovery, self._noted = Recovery(), session.experiment  # as it was opened or saved
-        self._kept = session.experiment, self.draft
+        self.recovery = Recovery(session)
+        self._seen: object = None  # the document and its file's stamp, at the last look
         self._timer = QTimer(window)
-        self._timer.timeout.connect(self._keep)
-        self._timer.start(KEEP_EVERY_MS)
-        # New formulas are kept at once, since a graphics driver may crash on them.
-        session.changed.connect(lambda: self._keep() if _typed(session.experiment) != _typed(self._kept[0]) else None)
-
-    def _keep(self) -> None:
-        experiment = self.session.experiment
-        if experiment is self._kept[0] and self.draft == self._kept[1]:
-            return
-        self._kept, work = (experiment, self.draft), None
-        experiment = replace(experiment, snapshot=None)
-        if self.draft or experiment != replace(self._noted, snapshot=None, view=experiment.view):  # not just the view
-            text = rewritten(experiment.origin.text, experiment)
-            work = Work(text, self.draft, str(experiment.origin.path or ""))
-        self.recovery.keep(work)
-
-    def restore(self, work: Work, restored: Callable[[], None]) -> None:
-        """Open work that was recovered after a crash. It still counts as unsaved."""
-
-        def opened() -> None:
-            self.draft, self._merged = work.draft, self.session.experiment
-            self._keep()
-            restored()
-
-        if self.may_discard():
-            origin = Origin(work.text, Path(work.path) if work.path else None)
-            self.session.open(replace(parse(work.text), origin=origin), opened)
+        self._timer.timeout.connect(self.look_at_file)
+        self._timer.start(LOOK_EVERY_MS)
 
     def close(self) -> None:
         self._timer.stop()
-        self.recovery.keep(None)
+        self.recovery.close()
 
     def open_source(self, source: str) -> None:
         """A scene or a preset, in the present theme. While the Fit tab is open, its recording comes along."""
@@ -129,12 +76,11 @@ class Documents(QObject):
         if is_recording(path):
             return self.recordings.open(path)
         try:
-            experiment = open_source(path)
+            open_source(path)  # so that nothing is asked for a file that cannot be opened
+            if self.may_discard():
+                self.begin(open_source(path))  # the answer may have been to save that very file
         except InputError as error:
             self.session.refused.emit("", str(error))
-            return
-        if self.may_discard():
-            self.begin(experiment)
 
     def open_folder(self) -> None:
         if name := QFileDialog.getExistingDirectory(self.window, "Open a Lecture", QSettings().value("folder", "")):
@@ -143,86 +89,118 @@ class Documents(QObject):
 
     def begin(self, experiment: Experiment, fit: FitSettings | None = None) -> None:
         def opened() -> None:
-            self._opened(experiment, experiment.view.instrument * _names_instrument(experiment))
+            self.opened.emit(_named_instrument(experiment))
             if experiment.origin.path:
                 add_recent(experiment.origin.path)
             if fit and fit.data:
                 self.recordings.open(Path(fit.data), **fit.reading)
 
-        self.session.open(experiment, opened, playing=not experiment.view.paused)
+        self.session.open(Document(experiment), opened, playing=not experiment.view.paused)
+
+    def begin_first(self, experiment: Experiment) -> None:
+        """What the command line has changed in a file counts as an edit."""
+        self.begin(experiment)
+        origin = experiment.origin
+        if origin.path:
+            stored = experiment_in(origin.text, origin.path)
+            if not is_same_model(stored, experiment):
+                self.session.document.saved = stored
 
     def begin_slide(self, experiment: Experiment, start: Starter, shown: Callable[[], None]) -> None:
         """Nothing is left over from the slide before."""
 
         def opened() -> None:
-            self._opened(experiment, experiment.view.instrument)
+            self.opened.emit(experiment.view.instrument)
             shown()
 
-        self.session.open(experiment, opened, playing=not experiment.view.paused, start=start)
+        self.session.open(Document(experiment), opened, playing=not experiment.view.paused, start=start)
 
-    def _opened(self, experiment: Experiment, instrument: str) -> None:
-        self.draft = ""
-        self._note(experiment)
-        self.opened.emit(instrument)
+    def begin_typed(self, text: str, field: str) -> None:
+        """A new document, which has no file. Its text stays in the editor even if it is never run."""
+        experiment = experiment_in(text, None).changed(view={"theme": self.session.experiment.view.theme})
+        document = Document(experiment)
+        document.draft = Draft(text, experiment)
+        document.saved = None
+        self.session.open(document, field=field)
 
-    def text(self) -> str:
-        """What the editor is to show: the draft, or else the file, with what has since been set in the panel."""
-        experiment, before = replace(self.session.experiment, snapshot=None), self._merged
-        experiment = portable(experiment, experiment.origin.path)
-        self._merged, self.draft = experiment, self.draft and with_edits(self.draft, before, experiment)
-        own = catalogue.gallery().get(experiment.name)
-        return self.draft or rewritten(own.read_text("utf-8") if own else experiment.origin.text, experiment)
+    def restore(self, work: Work, restored: Callable[[], None]) -> None:
+        """Open work that was recovered after a crash. It still counts as unsaved."""
+        if self.may_discard():
+            self.session.open(work.as_document(), restored)
+
+    def undo(self) -> None:
+        self._step_history(-1)
+
+    def redo(self) -> None:
+        self._step_history(1)
+
+    def _step_history(self, direction: int) -> None:
+        """Beyond a document's own edits lies the one that was open before or after it."""
+        session = self.session
+        if session.is_document_running and session.document.history.can_step(direction):
+            session.step_edits(direction)
+        elif session.trail.can_step(direction) and self.may_discard():
+            session.step_documents(direction)
+
+    def look_at_file(self) -> None:
+        """Follow what another editor saves, unless that would lose edits here."""
+        document = self.session.document
+        if not document.file or self.session.is_held or QApplication.activeModalWidget():
+            return
+        before, self._seen = self._seen, (document, stamp_of(document.file))
+        if self._seen == before or not document.changed_on_disk():
+            return
+        if document.has_edits:
+            self.outdated.emit(document.file.name)
+        else:
+            self.reload()
+
+    def reload(self) -> None:
+        """Take the file as it is on disk. If it cannot be run, what was running goes on."""
+        document = self.session.document
+        if not document.file:
+            return
+        try:
+            experiment = document.read_again()
+        except InputError as error:
+            self.session.changed.emit()
+            self.session.refused.emit("", str(error))
+            return
+        self.session.revise(experiment, keep_camera=True)
+        self.session.told.emit(f"{document.file.name} changed on disk, and was loaded again.")
 
     def save(self, ask: bool = False) -> bool:
-        experiment = self.session.saved()
-        path = experiment.origin.path
-        if ask or not path or path.suffix.lower() != ".toml":  # Save must not write over a picture
-            path = ask_where_to_save(self.window, experiment.name, (".toml",))
-        if path:
-            if not (experiment.snapshot and experiment.snapshot.time):
-                experiment = replace(experiment, snapshot=None)
-            text = _moved(self.text(), experiment.origin.path, path) if self.draft else ""
-            text = text or _text_to_save(portable(experiment, path))
-            with replacing(path) as file:
-                file.write(text.encode())
-            experiment.origin.path = path.resolve()
-            self._safe += [text, self.draft] if self.draft else [text]
-            self._note(experiment)
-            add_recent(experiment.origin.path)
-            self.session.told.emit(f"Saved {path}")
-        return path is not None
-
-    def _note(self, experiment: Experiment) -> None:
-        self._safe, self._noted = [*self._safe[-50:], _typed(experiment)], self.session.experiment
-        self._kept = self._noted, self.draft
-        self.recovery.keep(None)
+        """False if the user thinks better of it."""
+        document = self.session.document
+        path = None if ask else document.file
+        if path and document.changed_on_disk():
+            if not document.has_edits:
+                self.reload()
+                return True
+            answer = self._ask(
+                f"<p>{escape(path.name)} was changed by another program. Replace that with what is here?</p>"
+                "<p>No keeps both: it saves this under another name.</p>",
+                Button.Yes | Button.No | Button.Cancel,
+            )
+            if answer not in (Button.Yes, Button.No):
+                return False
+            path = path if answer == Button.Yes else None
+        path = path or ask_where_to_save(self.window, document.experiment.name, [EXPERIMENT], document.experiment)
+        if not path:
+            return False
+        document.save(path, self.session.moment_of(document))
+        self.recovery.keep()
+        add_recent(path.resolve())
+        self.session.changed.emit()
+        self.session.told.emit(f"Saved {path}")
+        return True
 
     def may_discard(self) -> bool:
-        running = self.session.player.experiment if self.session.player else self.session.experiment
-        if (self.draft or _typed(running)) in self._safe:
+        if not self.session.document.has_unsaved_text:
             return True
-        buttons = QMessageBox.StandardButton
         question = "The system that you typed has not been saved. Save it first?"
-        answer = QMessageBox.question(self.window, "Pendula", question, buttons.Save | buttons.Discard | buttons.Cancel)
-        return self.save() if answer == buttons.Save else answer == buttons.Discard
+        answer = self._ask(question, Button.Save | Button.Discard | Button.Cancel)
+        return self.save() if answer == Button.Save else answer == Button.Discard
 
-    def export_table(self) -> None:
-        """The run so far, through every change made in flight."""
-        player = self.session.motion
-        if player is None:
-            raise InputError("A map has no trajectory to export. Open one of its pixels first.")
-        if not (path := ask_where_to_save(self.window, player.experiment.name, (".csv",))):
-            return
-        names, end = player.playback.run.columns, player.time
-        blocks = player.playback.table(0.01 * self.session.tempo)
-
-        def work(progress: Progress) -> None:
-            def rows() -> Iterator[Columns]:
-                for block in blocks:
-                    progress(block["t"][-1:].sum() / (end or 1))
-                    yield block
-
-            with replacing(path) as file:
-                write_table(file, names, rows())
-
-        self.session.write(path, work)
+    def _ask(self, question: str, buttons: Button) -> Button:
+        return QMessageBox.question(self.window, "Pendula", question, buttons)

@@ -38,7 +38,7 @@ class Lecture(QObject):
     @property
     def is_on_show(self) -> bool:
         """Another scene may be opened in between, and the lecture then goes on from where it was."""
-        return bool(self.paths) and self.session.experiment.origin.path == self.paths[self.index].resolve()
+        return bool(self.paths) and self.session.document.path == self.paths[self.index].resolve()
 
     def open(self, folder: Path) -> None:
         def read(slides: Slides) -> None:

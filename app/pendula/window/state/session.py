@@ -1,8 +1,8 @@
-"""What the window is doing: the experiment, its player, the clock, and the history of edits."""
+"""What the window is doing: the document, the player of its experiment, and the clock."""
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -22,6 +22,8 @@ from pendula.render.camera import Camera
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.faults import ControllerFailed
 from pendula.simulation.run import Run, compile_method
+from pendula.window.state.document import Document
+from pendula.window.state.history import History
 from pendula.window.state.tasks import Task, Tasks
 from pendula.window.widgets.signals import signal
 
@@ -29,7 +31,7 @@ FRAME_MS, IDLE_MS = 16, 200
 STAY_AWAKE = 1.0  # s after the last sign of movement
 LONGEST_FRAME = 0.25  # s. After a longer stall, such as a dialog, time does not leap.
 ONE_EDIT = 0.7  # s within which changes to one field are undone together
-MOST_UNDOS = 200
+MOST_DOCUMENTS = 20  # that undo can go back through
 FAR_MORE = 10  # times the energy of the start
 
 Starter = Callable[[Progress], Player]
@@ -45,7 +47,11 @@ class Session(QObject):
 
     def __init__(self, experiment: Experiment) -> None:
         super().__init__()
-        self._requested = experiment  # the latest to be loaded
+        # These three differ only while one is loaded, or after one that has a draft could not be.
+        self.document = Document(experiment)  # the one that is edited and saved
+        self._requested = self.document  # the one whose experiment is being loaded or played
+        self._played = self.document  # the player's
+        self.trail = History[Document](MOST_DOCUMENTS)
         self.player: Player | None = None
         self.camera: Camera | None = None  # None until the user moves it
         self.playing, self.map_backend = True, "gpu"
@@ -55,9 +61,8 @@ class Session(QObject):
         self.instrument = "none"  # the tab that is open beside the view, as [view] names it
         self.stop_at: float | None = None
         self.tasks, self.random = Tasks(), Random()
-        self.undos: list[Experiment] = []
-        self.redos: list[Experiment] = []
         self._loading: Task | None = None
+        self._opened: Callable[[], None] | None = None  # to be called once the requested document plays
         self._last_edit, self._last_frame = ("", 0.0), time.perf_counter()
         self._jump: float | None = None
         self._steering = 0
@@ -68,12 +73,21 @@ class Session(QObject):
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
         self._timer.start(FRAME_MS)
+        self.changed.connect(self._note_experiment)
         self.changed.connect(self.wake)
 
     @property
     def experiment(self) -> Experiment:
         """The player's, or the one being loaded."""
-        return self.player.experiment if self.player and not self._loading else self._requested
+        return self.player.experiment if self.player and not self._loading else self._requested.experiment
+
+    def _note_experiment(self) -> None:
+        self._requested.experiment = self.experiment
+
+    @property
+    def is_document_running(self) -> bool:
+        """Whether `experiment` is that of `document`."""
+        return self._requested is self.document
 
     @property
     def tempo(self) -> float:
@@ -97,20 +111,36 @@ class Session(QObject):
 
     def open(
         self,
-        experiment: Experiment,
-        opened: Callable[[], None] = lambda: None,
+        document: Document,
+        opened: Callable[[], None] | None = None,
         field: str = "",
         playing: bool = True,
         start: Starter | None = None,
     ) -> None:
         """Another scene, preset or file, from its own start and with its own camera. `start` may have it ready."""
-        self._remember("")
+        if self.player:
+            self.trail.remember(self.document)
         self.playing, self.stop_at = playing, None
-        self._load(experiment, False, field, opened, start=start)
+        self._turn_to(document, opened)
+        self._load(document.experiment, False, field, start=start)
+
+    def revise(self, experiment: Experiment, field: str = "", keep_camera: bool = False) -> None:
+        """Run what a new text of the document describes, from its start."""
+        self.document.history.remember(self.document.experiment)
+        self._last_edit, self.stop_at = ("", 0.0), None
+        if not self.is_document_running:
+            self._turn_to(self.document)
+        self._load(experiment, keep_camera, field)
+
+    def _turn_to(self, document: Document, opened: Callable[[], None] | None = None) -> None:
+        self.document = self._requested = document
+        self._opened, self._last_edit = opened, ("", 0.0)
 
     def play(self, experiment: Experiment) -> None:
         """Play an experiment that an instrument offers, such as a normal mode, from its start."""
-        self._remember("")
+        if experiment.origin is not self.experiment.origin:  # it was offered for one that has since been left
+            return
+        self._remember("", self.experiment)
         self.playing, self.stop_at, was_motion = True, None, self.experiment.view.show == "motion"
         self._load(replace(experiment.showing("motion"), snapshot=None), keep_camera=was_motion)
 
@@ -136,7 +166,12 @@ class Session(QObject):
 
     def apply(self, experiment: Experiment, field: str = "") -> None:
         """Change the running player if it allows that, and else start a new one. Raises InputError."""
-        before, method = self.experiment, (experiment.system, experiment.run.integrator)
+        before = self.experiment
+        if experiment.origin is not before.origin:  # no edit of this one, so it must never reach this one's file
+            if not self._loading:
+                self.open(Document(experiment), playing=self.playing)
+            return
+        method = experiment.system, experiment.run.integrator
         if self.motion and experiment.run.integrator != before.run.integrator and method not in self._compiled:
             return self._compile_method(experiment, field)
         self._switch_to(experiment, field)
@@ -146,8 +181,9 @@ class Session(QObject):
 
     def amend(self, experiment: Experiment) -> None:
         """Complete the last edit, with which this is undone."""
-        self._switch_to(experiment)
-        self.changed.emit()
+        if experiment.origin is self.experiment.origin:
+            self._switch_to(experiment)
+            self.changed.emit()
 
     def _compile_method(self, experiment: Experiment, field: str) -> None:
         """The run goes on meanwhile, and then changes over."""
@@ -168,8 +204,9 @@ class Session(QObject):
             end = Snapshot(experiment.map.time, {})
         if not (self.player and not self._loading and self.player.adopt(experiment)):
             same = [(each.scene, each.view.show) for each in (experiment, self.experiment)]
-            present, known = (self.motion.present_for(experiment), self._last_map) if self.motion else (None, None)
-            moment = self.motion.time_for(experiment) if self.motion else 0.0
+            motion = self.motion if self._played is self._requested else None
+            present, known = (motion.present_for(experiment), self._last_map) if motion else (None, None)
+            moment = motion.time_for(experiment) if motion else 0.0
             experiment = replace(experiment, snapshot=end)
             start = partial(start_player, experiment, self.map_backend, present=present, known=known, time=moment)
             self._load(experiment, same[0] == same[1], field, has_past=bool(present), start=start)
@@ -181,11 +218,13 @@ class Session(QObject):
         self.playing = True
         self.apply(self._steered(self.experiment).at_random(self.random))
 
-    def _remember(self, field: str, before: Experiment | None = None) -> None:
-        now, (last_field, then) = time.perf_counter(), self._last_edit
-        if self.player and not (field and field == last_field and now - then < ONE_EDIT):
-            self.undos = [*self.undos[1 - MOST_UNDOS :], before or self.experiment]
-        self._last_edit, self.redos = (field, math.inf if self.is_sliding else now), []
+    def _remember(self, field: str, before: Experiment) -> None:
+        now = time.perf_counter()
+        last_field, then = self._last_edit
+        if not (field and field == last_field and now - then < ONE_EDIT):
+            self._requested.history.remember(before)
+        self.trail.redos.clear()
+        self._last_edit = field, math.inf if self.is_sliding else now
 
     def set_sliding(self, is_sliding: bool) -> None:
         """A slider's drag is undone as one edit, even if it pauses."""
@@ -193,44 +232,41 @@ class Session(QObject):
             self._last_edit = self._last_edit[0], time.perf_counter()
         self.is_sliding = is_sliding
 
-    def undo(self) -> None:
-        self._step_history(self.undos, self.redos)
+    def step_edits(self, direction: int) -> None:
+        """Undo with -1, and redo with 1."""
+        self._switch_to(self._requested.history.step(direction, self.experiment))
+        self._last_edit = "", 0.0
+        self.changed.emit()
 
-    def redo(self) -> None:
-        self._step_history(self.redos, self.undos)
-
-    def _step_history(self, source: list[Experiment], target: list[Experiment]) -> None:
-        if source:
-            present = self.experiment
-            self._switch_to(source.pop())
-            target.append(present)
-            self._last_edit = ("", 0.0)
-            self.changed.emit()
+    def step_documents(self, direction: int) -> None:
+        """To the one that was open before or after, as it was left."""
+        self._turn_to(self.trail.step(direction, self.document))
+        experiment = self.document.experiment
+        self._load(experiment, False, start=partial(start_player, experiment, self.map_backend, known=self._last_map))
 
     def map_back(self) -> None:
         """To the latest region that differs from this one, leaving other edits as they are."""
-        here = self.experiment.map.axes
-        for index, earlier in reversed(list(enumerate(self.undos))):
+        here, undos = self.experiment.map.axes, self._requested.history.undos
+        for index, earlier in reversed(list(enumerate(undos))):
             region = earlier.map.axes
             if earlier.scene is not self.experiment.scene:
                 return
             if region != here:
-                self.undos[index:] = [self.experiment.changed(map=region)]
-                return self.undo()
+                undos[index:] = [self.experiment.changed(map=region)]
+                return self.step_edits(-1)
 
     def map_whole(self) -> None:
         self.apply(self.experiment.whole_map())
 
     def set_map_backend(self, backend: str) -> None:
         self.map_backend = backend
-        self._load(self.saved(), keep_camera=True)
+        self._load(self.moment_of(self._requested), keep_camera=True)
 
     def _load(
         self,
         experiment: Experiment,
         keep_camera: bool,
         field: str = "",
-        opened: Callable[[], None] = lambda: None,
         has_past: bool = False,
         start: Starter | None = None,
     ) -> None:
@@ -245,9 +281,14 @@ class Session(QObject):
             if self.player:
                 self.player.close()
             self.player, self._loading, self._jump = player, None, None
-            self.camera = self.camera if keep_camera else None
+            if not (keep_camera and self._played is self._requested):
+                self.camera = None
             self._last_frame = time.perf_counter()
-            opened()
+            self._played = self._requested
+            self._played.started(experiment, player.experiment)
+            opened, self._opened = self._opened, None
+            if opened:
+                opened()
             self.changed.emit()
             if has_past:
                 self._check_energy()
@@ -256,17 +297,26 @@ class Session(QObject):
             self._loading = None
             if self.player:
                 self.player.let_go()
-                if self.undos[-1:] == [self.experiment]:
-                    self.undos.pop()
+                self._return_to_played()
             self.changed.emit()
             if reason:
                 self.refused.emit(field, reason)
 
-        self._requested = experiment
+        self._requested.experiment = experiment
         self._loading = self.tasks.start(
             "Compiling", start, ready, give_up, unwanted=lambda player: player.close(), cancelled=give_up
         )
         self.changed.emit()
+
+    def _return_to_played(self) -> None:
+        """After a load that failed or was cancelled. A document that holds a draft stays in the editor."""
+        if self.is_document_running and not self.document.draft:
+            self.document = self._played
+            self.trail.forget(self._played)
+        self._requested, self._opened = self._played, None
+        undos = self._played.history.undos
+        if undos and undos[-1] is self.experiment:
+            undos.pop()
 
     def _check_energy(self) -> None:
         """A run that goes on under new equations may bring along the speed of a fall into a well that is gone."""
@@ -280,12 +330,19 @@ class Session(QObject):
                 )
 
     def saved(self) -> Experiment:
-        """The experiment with the present camera, state and instrument, as a file stores it."""
+        """What is on show, with the present camera, state and instrument, as a picture stores it."""
         experiment = self.player.saved(self.camera) if self.player else self.experiment
         return experiment.changed(view={"paused": not self.playing, "instrument": self.instrument})
 
-    def write(self, path: Path, work: Callable[[Progress], None]) -> None:
-        self.tasks.start("Saving", work, lambda _: self.told.emit(f"Saved {path}"))
+    def moment_of(self, document: Document) -> Experiment:
+        """The same for a document. One that is not playing has only the camera and the state that it came with."""
+        is_playing = self.player and document is self._played and not (self._loading and document is self._requested)
+        return self.saved() if is_playing else document.experiment
+
+    def write(self, path: Path, work: Callable[[Progress], None], notices: Sequence[str] = ()) -> None:
+        """Export a file in the background."""
+        news = ". ".join([f"Saved {path}", *notices])
+        self.tasks.start("Saving", work, lambda _: self.told.emit(news)).output = path
 
     def set_playing(self, playing: bool) -> None:
         self.playing = playing

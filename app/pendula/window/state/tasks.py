@@ -1,7 +1,9 @@
 """Work in a thread, so that nothing blocks the window."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from PyQt6.QtCore import QObject
@@ -18,6 +20,7 @@ class Dropped(PendulaError):
 class Task:
     def __init__(self, title: str, cancelled: Callable[[], None]) -> None:
         self.title, self.share, self.is_cancelled, self._cancelled = title, 0.0, False, cancelled
+        self.output: Path | None = None  # the file that it is writing
 
     def cancel(self) -> None:
         self.is_cancelled = True
@@ -46,6 +49,22 @@ class Tasks(QObject):
     @property
     def running(self) -> list[Task]:
         return [task for task in self._all if not task.is_cancelled]
+
+    @property
+    def outputs(self) -> list[Path]:
+        """The files that are being written."""
+        return [task.output for task in self.running if task.output]
+
+    @contextmanager
+    def here(self, title: str, output: Path | None) -> Iterator[Task]:
+        """For work that must be done on the window's own thread."""
+        task = Task(title, lambda: None)
+        task.output = output
+        self._all.append(task)
+        try:
+            yield task
+        finally:
+            self._all.remove(task)
 
     def start(
         self,

@@ -7,9 +7,9 @@ from pathlib import Path
 from PyQt6.QtCore import QSettings
 from PyQt6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from pendula.files.output import check_output
+from pendula.files.output import Kind, Work, check_output
 
-_KINDS = {
+_NAMES = {
     ".png": "Picture", ".csv": "Table", ".toml": "Experiment", ".mp4": "Video", ".gif": "Animation", ".glb": "3D model",
     ".svg": "SVG figure", ".pdf": "PDF figure",
 }  # fmt: skip
@@ -19,9 +19,10 @@ def _folder() -> Path:
     return Path(QSettings().value("folder", str(Path.cwd())))
 
 
-def ask_where_to_save(parent: QWidget, stem: str, suffixes: Sequence[str]) -> Path | None:
-    """Raises InputError for a place that cannot be written."""
-    filters = [f"{_KINDS[suffix]} (*{suffix})" for suffix in suffixes]
+def ask_where_to_save(parent: QWidget, stem: str, kinds: Sequence[Kind], work: Work) -> Path | None:
+    """Raises InputError for a file that must not or cannot be written."""
+    suffixes = [suffix for kind in kinds for suffix in kind.suffixes]
+    filters = [f"{_NAMES[suffix]} (*{suffix})" for suffix in suffixes]
     name, chosen = QFileDialog.getSaveFileName(parent, "Save", str(_folder() / stem), ";;".join(filters))
     if not name:
         return None
@@ -31,7 +32,7 @@ def ask_where_to_save(parent: QWidget, stem: str, suffixes: Sequence[str]) -> Pa
         yes = QMessageBox.StandardButton.Yes
         if path.exists() and QMessageBox.question(parent, "Save", f"<p>Replace {escape(path.name)}?</p>") != yes:
             return None
-    check_output(path)
+    check_output(path, kinds, work)
     QSettings().setValue("folder", str(path.parent))
     return path
 

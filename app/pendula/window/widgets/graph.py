@@ -6,7 +6,6 @@ import math
 import time
 from collections.abc import Callable
 from html import escape
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QFontMetrics
 from PyQt6.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
 
-from pendula.files.output import replacing
 from pendula.files.tables import as_cell
 from pendula.render.plot import Ends, Plot
 from pendula.render.text import one_line
@@ -173,7 +171,7 @@ class Graph(QWidget):
         self.widget.scene().sigMouseClicked.connect(clicked)
         self.widget.setCursor(Qt.CursorShape.CrossCursor)
 
-    def save_table(self, path: Path) -> None:
+    def as_csv(self) -> str:
         """With a row for each point."""
         assert self.plot
         text = io.StringIO()
@@ -182,5 +180,4 @@ class Graph(QWidget):
         series = [(curve.label, curve.x, curve.y) for curve in self.plot.curves]
         for label, xs, ys in series + ([("fan", *self.plot.cloud[:2])] if self.plot.cloud else []):
             table.writerows((label, x, y) for x, y in zip(xs.tolist(), ys.tolist(), strict=True) if np.isfinite(x + y))
-        with replacing(path) as file:
-            file.write(text.getvalue().encode())
+        return text.getvalue()

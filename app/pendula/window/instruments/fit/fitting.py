@@ -8,7 +8,7 @@ import numpy as np
 from PyQt6.QtWidgets import QProgressBar, QSizePolicy, QVBoxLayout, QWidget
 
 from pendula.errors import InputError, gathered_notices
-from pendula.files.figure import FIGURE_KINDS
+from pendula.files.output import FIGURE
 from pendula.fitting.fit import Fit, fit
 from pendula.fitting.measurement import Trace
 from pendula.players.figures import save_fit
@@ -179,7 +179,7 @@ class FittingPage(QWidget):
         experiment = experiment.changed(fit=FIT_RESULTS) if overlay.has_changed else experiment
         traces, origin, doubts = self._traces(overlay), overlay.measurement.origin, self._doubts(overlay)
         try:
-            if path := ask_where_to_save(self, "fit", FIGURE_KINDS):
+            if path := ask_where_to_save(self, "fit", [FIGURE], experiment):
                 self.session.write(path, lambda progress: save_fit(path, experiment, traces, origin, doubts))
         except InputError as error:
             self._complain(str(error))

@@ -1,9 +1,7 @@
 """What the Fit tab shows of an experiment, worked out in a thread."""
 
-import os
 import re
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,7 +13,7 @@ from pendula.fitting.suggestions import fittable
 from pendula.players.fit_plots import RECORDING_TIME, dots
 from pendula.players.overlay import Overlay, compared
 from pendula.progress import Progress
-from pendula.recordings.latest import Gone, recording_at
+from pendula.recordings.latest import Gone, recording_at, stamp_of
 from pendula.recordings.recording import Column, Recording
 from pendula.recordings.series import series
 from pendula.render.plot import Plot, Quantity
@@ -59,7 +57,7 @@ def studied(experiment: Experiment, previewed: str | None, progress: Progress) -
     """As far as it gets. `previewed` is the column to plot whole, "" for any, or None for none."""
     study, settings = Study(experiment), experiment.fit
     try:
-        study.recording = recording = recording_at(Path(settings.data), progress)
+        study.recording = recording = recording_at(Path(settings.data), progress, settings.encoding)
         study.columns, study.matches = measurable(recording, settings), matches_in(recording, settings)
         study.fittable, columns = fittable(experiment), {each.name: each for each in study.columns}
         if previewed is not None and columns:
@@ -105,7 +103,7 @@ class Studies:
         experiment, now = self.session.experiment, time.perf_counter()
         source = experiment.origin, experiment.fit.data
         if now - self._looked > LOOK_EVERY or self._file[0] != source:
-            before, self._file, self._looked = self._file, (source, _stamp(experiment.fit.data)), now
+            before, self._file, self._looked = self._file, (source, stamp_of(experiment.fit.data)), now
             if before != self._file and before[0] == self._file[0] and self.session.motion:
                 self.session.restart()  # for its ghost
         subject = terms_of(experiment), previewed, self._file
@@ -128,9 +126,3 @@ class Studies:
     def _take(self, study: Study | None) -> None:
         self.latest = study
         self.session.wake()
-
-
-def _stamp(path: str) -> object:
-    with suppress(OSError, ValueError):
-        return (status := os.stat(path)).st_mtime_ns, status.st_size  # noqa: PTH116
-    return None

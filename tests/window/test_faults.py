@@ -1,0 +1,51 @@
+"""A fault in a draw or a slot is told once, afterwards, and the window lives on."""
+
+import sys
+
+import pytest
+from PyQt6.QtCore import QTimer
+
+from pendula.errors import InputError
+
+
+@pytest.fixture
+def told(user):
+    """What the banner has said."""
+    said, notice = [], user.window.notice
+    notice.said.connect(lambda: said.append(notice.text.text()))
+    return said
+
+
+def fail(*_):
+    raise ZeroDivisionError("It broke.")
+
+
+@pytest.mark.parametrize("place", ["picture", "draw_now", "advance", "readout"])
+def test_a_bug_is_told_once_and_the_window_draws_again(user, told, monkeypatch, caplog, place):
+    viewport = user.window.viewport
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "excepthook", user.window.faults.report)
+        patch.setattr(viewport.canvas if place == "draw_now" else user.session.player, place, fail)
+        if place in ("picture", "draw_now"):
+            viewport.widget.repaint()
+            assert not told  # not from inside the paint
+        user.until(lambda: told)
+        for _ in range(5):
+            viewport.widget.update()
+            user.wait(0.05)
+    assert (told, user.session.playing) == (["It broke."], False)
+    assert [record.exc_info[0] for record in caplog.records] == [ZeroDivisionError]
+    caplog.clear()
+    assert user.seen().std() > 5
+
+
+def test_a_refusal_that_keeps_coming_is_told_once_and_stops_nothing(user, told, monkeypatch):
+    def refuse():
+        raise InputError("Not so.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "excepthook", user.window.faults.report)
+        for delay in range(5):
+            QTimer.singleShot(delay, refuse)
+        user.wait()
+    assert (told, user.session.playing) == (["Not so."], True)
