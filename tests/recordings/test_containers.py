@@ -15,7 +15,7 @@ import pytest
 from pendula import InputError
 from pendula.recordings.reading import read_recording
 from support.paths import MEASURED
-from support.samples import NAN, assert_holds, trk, xls, xlsx, zipped
+from support.samples import NAN, assert_holds, mat, ods, trk, xls, xlsx, zipped
 
 ROWS = [["Time (s)", "x"], [0, 1.5], [0.1, None], [0.2, -3]]
 HELD = {"Time (s)": [0, 0.1, 0.2], "x": [1.5, NAN, -3]}
@@ -125,6 +125,26 @@ def test_trackers_axes_and_clock(read):
         assert (recording.runs, recording.notices) == (["mass A", "mass B"], ())
 
 
+@pytest.mark.parametrize(("delta_t", "stretch"), [(50, 1), (12.5, 0.25)], ids=["as filmed", "slow motion"])
+def test_trackers_frames_have_their_own_times(read, delta_t, stretch):
+    """One is dropped within the clip, so its four steps take 200 ms."""
+    marks, frame_times = {frame: (frame, 0) for frame in range(1, 6)}, [0, 40, 80, 160, 200, 240, 400]
+    text = trk({"bob": marks}, PLAIN_AXES, delta_t=delta_t, frame_times=frame_times, startframe=1, stepcount=5)
+    assert read(text).column("t").values == pytest.approx(stretch * np.array([0, 0.04, 0.12, 0.16, 0.2]))
+
+
+def test_an_ods(read):
+    assert_holds(read(ods([["A title"], *ROWS])), HELD)
+
+
+def test_a_mat_files_vectors_matrices_and_structures(read):
+    t, x = HELD.values()
+    assert_holds(read(mat({"t": t, "angle_deg": np.c_[x], "g": 9.81, "by": "me"})), {"t": t, "angle_deg (deg)": x})
+    for matrix in (np.c_[t, x], np.array([t, x])):
+        assert_holds(read(mat({"log": matrix})), {"log 1": t, "log 2": x})
+    assert_holds(read(mat({"run": {"t": t, "x": x}})), {"run.t": t, "run.x": x})
+
+
 def test_a_scale_of_one_means_pixels(read):
     recording = read(trk({"bob": {0: (30, 50), 1: (40, 60)}}, {0: (10, 10, 0, 1)}))
     assert_holds(recording, {"t (s)": [0, 0.04], "x (px)": [20, 30], "y (px)": [-40, -50]})
@@ -160,7 +180,20 @@ def looping_xls():
 
 
 BOB = {"bob": {0: (1, 1)}}
+REPEATED = (
+    '<table:table-row table:number-rows-repeated="{}"><table:table-cell table:number-columns-repeated="{}" '
+    'office:value-type="float" office:value="1"/></table:table-row>'
+)
 REFUSED = {
+    "more rows than the limit": lambda: ods(ROWS, REPEATED.format(10**9, 1)),
+    "more cells than the limit": lambda: ods(ROWS, REPEATED.format(10**6, 900)),
+    "version 7.3": lambda: b"MATLAB 7.3 MAT-file" + bytes(600),
+    "MATLAB file, but is damaged": lambda: mat({"t": np.arange(100.0)})[:200],
+    "no arrays of real numbers": lambda: mat({"name": "swing"}),
+    "It is a video.*Tracker": lambda: b"\0\0\0\x18ftypisom" + bytes(100),
+    "It is a 3D model": lambda: bytes(80) + struct.pack("<i", 2) + bytes(100),
+    "3D model, not a table": lambda: "solid bob\n facet normal 0 0 1\n vertex 0 0 0\n vertex 1 0 0\n vertex 0 1 0\n",
+    "no kind of recording": lambda: np.random.default_rng(0).bytes(5000),
     "Unpacked, the file is larger than the limit": swollen_zip,
     "It is damaged": lying_zip,
     "cut short": lambda: zipped({"a.csv": CSV})[:40],

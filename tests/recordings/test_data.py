@@ -26,7 +26,7 @@ def test_the_command(cli, saved, tmp_path):
 
 def test_faults(cli, saved):
     assert cli("data", saved("words")).code == 2
-    assert "it is the source" in cli("data", path := saved(TEXT), "-o", path).stderr
+    assert "it is the recording" in cli("data", path := saved(TEXT), "-o", path).stderr
 
 
 def test_runs_come_back_from_the_plain_csv(cli, saved, tmp_path):

@@ -275,7 +275,7 @@ def test_a_repeated_header_begins_a_run(read):
         (CLEAN + "2,high\n2.5,high\n", "Line 6: 'high'"),
         ("t,x\n", "no table of numbers"),
         ("", "no table of numbers"),
-        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not text"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "It is a picture"),
         ("1," * 1001 + "\n", "more columns than the limit"),
         ("1," * 60_000, "a line of over"),
     ],

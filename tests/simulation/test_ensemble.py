@@ -125,7 +125,7 @@ def test_it_reports_progress_and_an_interrupt_stops_its_threads():
             _thread.interrupt_main()
 
     with pytest.raises(KeyboardInterrupt):
-        ensemble(PENDULUM._experiment, 1e12, 1e12, {"x": np.linspace(1, 2, 100)}, progress)
+        ensemble(PENDULUM._experiment, 1e7, 1e7, {"x": np.linspace(1, 2, 100)}, progress)
     assert 0 < shares[-1] < 1
     for thread in set(threading.enumerate()) - before:
         thread.join(30)

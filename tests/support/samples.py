@@ -5,6 +5,7 @@ import math
 import zipfile
 
 import numpy as np
+from scipy.io import savemat
 
 NAN = math.nan
 
@@ -49,7 +50,7 @@ def xls(sheets):
     return file.getvalue()
 
 
-def trk(tracks, axes, *, delta_t=40, unit="m", **clip):
+def trk(tracks, axes, *, delta_t=40, unit="m", frame_times=(), **clip):
     """`tracks` has pixels by name and frame; `axes` has (xorigin, yorigin, degrees, scale) by key frame."""
 
     def listed(name, content):
@@ -65,6 +66,9 @@ def trk(tracks, axes, *, delta_t=40, unit="m", **clip):
             for frame, each in frames.items()
         )
 
+    if frame_times:
+        times = listed("array", "{" + ",".join(map(str, frame_times)) + "}")
+        clip["video"] = made("media.xuggle.XuggleVideo", start_times=times)
     keys = by_frame(("xorigin", "yorigin", "angle", "xscale", "yscale"), {n: (*a, a[-1]) for n, a in axes.items()})
     items = [made("cabrillo.tracker.TapeMeasure", name="stick", framedata=by_frame(["x1"], {0: [5]}))]
     for name, marks in tracks.items():
@@ -77,3 +81,34 @@ def trk(tracks, axes, *, delta_t=40, unit="m", **clip):
         length_unit=unit,
         tracks="".join(listed("item", each) for each in items),
     )
+
+
+def ods(rows, extra=""):
+    """One sheet, as LibreOffice pads it. `extra` is more rows, as XML."""
+
+    def cell(value):
+        if value is None:
+            return "<table:table-cell/>"
+        kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
+        return f"<table:table-cell office:value-type={kind}><text:p>{value}</text:p></table:table-cell>"
+
+    padding = '<table:table-cell table:number-columns-repeated="16000"/>'
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}{padding}</table:table-row>" for row in rows) + extra
+    body += f'<table:table-row table:number-rows-repeated="1048000">{padding}</table:table-row>'
+    spaces = " ".join(
+        f'xmlns:{each}="urn:oasis:names:tc:opendocument:xmlns:{each}:1.0"' for each in ("office", "table", "text")
+    )
+    sheet = f'<office:spreadsheet><table:table table:name="a">{body}</table:table></office:spreadsheet>'
+    content = f"<office:document-content {spaces}><office:body>{sheet}</office:body></office:document-content>"
+    return zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest/>",
+            "content.xml": content,
+        }
+    )
+
+
+def mat(variables):
+    savemat(file := io.BytesIO(), variables, do_compression=True)
+    return file.getvalue()

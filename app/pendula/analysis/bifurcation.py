@@ -15,7 +15,7 @@ from pendula.mechanics.values import Values
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.faults import Diverged
 from pendula.simulation.revision import revised
-from pendula.simulation.run import STEPS_AT_ONCE, Array, Run
+from pendula.simulation.run import STEPS_AT_ONCE, Array, Run, check_steps
 
 PERIODS, SECONDS = 200, 100.0  # how long each value runs, with a drive and without
 GOING_UP, GOING_DOWN = "going up", "going down"
@@ -87,6 +87,7 @@ class Bifurcation:
 
     def work(self) -> Iterator[tuple[float, Array] | None]:
         """The same, with None whenever a long run offers a chance to stop."""
+        check_steps(self.experiment, self._end_of(self.experiment), len(self.values))
         ended: Values = {}
         for value in self.values.tolist():
             blocks = [np.empty(0)]
@@ -122,10 +123,14 @@ class Bifurcation:
                 return Run(experiment.starting_from({**start, "t": 0.0}))
         return Run(experiment)
 
+    def _end_of(self, experiment: Experiment) -> float:
+        section = read_section(experiment)
+        return self._time or (PERIODS * section.value if section.is_stroboscopic else SECONDS * experiment.tempo)
+
     def _settled(self, run: Run) -> Iterator[Array]:
         """Blocks of points, which are empty during the transient."""
         experiment, section = run.experiment, read_section(run.experiment)
-        end = self._time or (PERIODS * section.value if section.is_stroboscopic else SECONDS * experiment.tempo)
+        end = self._end_of(experiment)
         yield from _passing(run, end / 2)
         for rows in crossings(run, section, end):
             yield wrapped(experiment, rows, self.of)

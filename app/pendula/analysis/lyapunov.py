@@ -12,7 +12,7 @@ import numpy as np
 
 from pendula.algebra.calculus import jacobian
 from pendula.algebra.graph import stacked
-from pendula.errors import InputError, notice
+from pendula.errors import InputError, PendulaError, notice
 from pendula.kernels.methods import ADAPTIVE
 from pendula.kernels.stepper import Stepper
 from pendula.kernels.trajectory import TrajectoryKernel
@@ -24,7 +24,7 @@ from pendula.mechanics.values import Number, Values
 from pendula.mechanics.variations import Variations, check_tangents
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.faults import diverged
-from pendula.simulation.run import END_TIME, STEPS_AT_ONCE, Array, Run
+from pendula.simulation.run import END_TIME, STEPS_AT_ONCE, Array, Run, check_steps
 
 DURATION = Number("time", 0, "", above=0, most=END_TIME.most)
 TOLERANCE = 1e-12
@@ -139,7 +139,11 @@ class Lyapunov:
     def _restart(self, row: Array, frame: Array) -> None:
         for each, value in zip(self._kernel.flow.state, row[self._size**2 :], strict=False):
             self._stepper[each.name] = value
-        self._stepper.aim(np.asarray(np.linalg.solve(self._measuring(row), frame), np.float64))
+        try:
+            directions = np.linalg.solve(self._measuring(row), frame)
+        except np.linalg.LinAlgError:
+            raise PendulaError("The exponents cannot be computed: the mass matrix is singular, to rounding.") from None
+        self._stepper.aim(np.asarray(directions, np.float64))
 
     def _record(self, record: Array) -> None:
         """The latest is always last. The others are thinned out as they come, so that memory is bounded."""
@@ -171,6 +175,7 @@ def spectrum_after(
     experiment: Experiment, time: object, progress: Callable[[float], None] = lambda share: None
 ) -> tuple[Array, Array]:
     end: float = DURATION.read(time)
+    check_steps(experiment.changed(run={"integrator": ADAPTIVE, "tolerance": TOLERANCE}), end)
     found = Lyapunov(experiment)
     while found.time < end:
         found.step(end)

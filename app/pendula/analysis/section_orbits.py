@@ -10,7 +10,7 @@ from pendula.analysis.section import crossings, read_section, section_axes, sect
 from pendula.errors import InputError, unknown
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.faults import Diverged
-from pendula.simulation.run import Array, Columns, Run
+from pendula.simulation.run import Array, Columns, Run, check_steps
 
 
 class SectionOrbits:
@@ -24,6 +24,7 @@ class SectionOrbits:
         self._axes, self._end = (settings.x or across, settings.y or up), settings.time
         self._starts = listed_orbits(experiment)
         self._count = len(self._starts) if settings.starts else settings.orbits
+        check_steps(experiment, self._end - experiment.start_time, self._count)
         self.first = self._present = Run(self._starts[0])
         for name in set(self._axes) - set(self.first.columns):
             raise unknown("column", name, self.first.columns)

@@ -27,6 +27,7 @@ from pendula.mechanics.variations import Variations, check_tangents
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.faults import Diverged, diverged
 from pendula.simulation.run import Array
+from pendula.simulation.step_check import MOST_ADAPTIVE_STEPS, check_step_count
 
 MOST_STEPS = 2500  # in the system's own time, and enough for the stepper to see a stall. Only wild values need more.
 NUDGE = 1e-5  # of a parameter, for the slopes of what is computed from it in Python, such as LQR's gain
@@ -93,6 +94,7 @@ class Shooting:
         follows = self._computed_slopes(computed, {name: base[name] for name in parameters}).any(axis=1)
         self.varied = [*parameters, *np.compress(follows, computed).tolist()]
         kernel = _kernel(system, tuple(self.varied), len(self.unknowns) + len(parameters))
+        check_step_count(scales.time / (experiment.run.longest_step or np.inf), MOST_ADAPTIVE_STEPS)
         self._stepper = Stepper(kernel, base, scales, ADAPTIVE, tolerance, experiment.run.longest_step)
         self._set, self.values = self._stepper.setter(self.varied), self._stepper.values
 
@@ -220,6 +222,7 @@ class Observer:
         found = stacked(self._outputs, point, (rows,))
         first, last = len(shooting.unknowns), len(shooting.unknowns) + len(shooting.chain)
         partials = found[:, count:].reshape(rows, count, -1)
-        slopes = partials[..., :first] @ shot.slopes
+        with np.errstate(over="ignore", invalid="ignore"):  # whoever asked refuses what is not finite
+            slopes = partials[..., :first] @ shot.slopes
         slopes[..., first:] += partials[..., first:last] @ shooting.chain
         return found[:, :count], np.concatenate([slopes, partials[..., last:]], axis=-1)

@@ -63,8 +63,10 @@ def _with_recording(path: Path, assignments: list[str] | None) -> "Experiment":
     from pendula.simulation import catalogue
     from pendula.simulation.experiment import Experiment
 
+    chosen = [each for each in assignments or () if each.startswith("fit.encoding")]
+    encoding = experiment_from(catalogue.for_recordings(), chosen).fit.encoding
     with progress_bar(f"Reading {path.name}") as progress:
-        recording = recording_at(path.absolute(), progress)
+        recording = recording_at(path.absolute(), progress, encoding)
     first, names = catalogue.scene_names()[0], {each.own_name.lower() for each in recording.columns}
     scene = first if len(names.intersection(Experiment.of(first).start)) > 1 else catalogue.for_recordings()
     return attached(experiment_from(scene, assignments), recording).changed(view={"instrument": "fit"})

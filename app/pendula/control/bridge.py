@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from pendula.algebra.graph import evaluate
 from pendula.algebra.translate import translate
+from pendula.control import memory
 from pendula.control.python import Control, Controller
 from pendula.errors import PendulaError
 from pendula.kernels.stepper import Stepper
@@ -14,7 +15,6 @@ from pendula.mechanics.events import NEVER
 from pendula.mechanics.values import Values
 
 NO_FILE = "its controller is Python, which no file holds. Name it with --controller, controlled_by or the Control menu"
-_KEPT = "#memory "  # before each name of the controller's `memory`, in a snapshot
 
 
 class ControllerBridge:
@@ -28,7 +28,7 @@ class ControllerBridge:
         self._values, self._stepper, self._commands = values, stepper, [each.name for each in external.commands]
         self._control = control or (controller.fresh() if controller else None)
         self._rate = 1 / float(evaluate([translate(external.period)], stepper.values)[0])
-        self._memory: dict[str, float] = {}
+        self._memory: memory.Memory = {}
 
     def answer(self, deadline: float = math.inf) -> bool:
         """Put the commands in the state. False if they have not come by the deadline. Raises PendulaError."""
@@ -58,9 +58,9 @@ class ControllerBridge:
         self._stepper.state[:] = state
 
     def stored(self) -> dict[str, float]:
-        return {f"{_KEPT}{name}": value for name, value in self._memory.items()}
+        return memory.stored(self._memory)
 
     def restore(self, state: Mapping[str, float]) -> list[str]:
         """Returns the names that are not its own."""
-        self._memory = {name.removeprefix(_KEPT): value for name, value in state.items() if name.startswith(_KEPT)}
-        return [name for name in state if not name.startswith(_KEPT)]
+        self._memory = memory.restored(state)
+        return [name for name in state if not memory.is_stored_name(name)]

@@ -11,6 +11,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
+from pendula.control.memory import Memory, checked
 from pendula.errors import InputError, PendulaError, listed, unknown, within
 
 
@@ -23,7 +24,7 @@ class Script(NamedTuple):
 
 class Answer(NamedTuple):
     commands: list[float]
-    memory: dict[str, float]
+    memory: Memory
 
 
 # From the values by name, and a time.perf_counter() by which to give up for now, with None.
@@ -90,7 +91,10 @@ class Controller:
                 returned = function(**{name: known[name] for name in self.wanted})
             except (Exception, SystemExit) as error:
                 raise PendulaError(self._traced(error)) from None
-            memory = {name: self._number(value, f"memory[{name!r}] is") for name, value in memory.items()}
+            try:
+                memory = checked(memory)
+            except PendulaError as error:
+                raise PendulaError(f"{self.name}: {error}") from None
             return Answer(self._commands(returned), memory)
 
         return control
@@ -107,16 +111,16 @@ class Controller:
         if len(given) != len(self.inputs):
             wanted = f"a number for {'each of ' * (len(self.inputs) > 1)}{listed(self.inputs)}"
             raise PendulaError(f"{self.name}: control returned {returned!r:.60}, and must return {wanted}")
-        return [self._number(each, "control returned") for each in given]
+        return [self._number(each) for each in given]
 
-    def _number(self, value: Any, what: str) -> float:
+    def _number(self, value: Any) -> float:
         try:
             plain = value.item() if hasattr(value, "item") else value
             number = float(plain[0] if isinstance(plain, list) and len(plain) == 1 else plain)  # a column's entry
         except (TypeError, ValueError, OverflowError):
             number = math.nan
         if not math.isfinite(number):
-            raise PendulaError(f"{self.name}: {what} {value!r:.60}, which is not a finite number")
+            raise PendulaError(f"{self.name}: control returned {value!r:.60}, which is not a finite number")
         return number
 
     def _traced(self, error: BaseException) -> str:

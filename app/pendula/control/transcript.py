@@ -15,7 +15,7 @@ class Transcript:
     def __init__(self, controller: Controller) -> None:
         self._count, self._control = len(controller.inputs), controller.fresh()
         self._rows: list[array[float]] = []  # the time, the commands, and the memory's values
-        self._keys: list[tuple[str, ...]] = []
+        self._keys: list[tuple[tuple[str | int, type], ...]] = []  # of the memory, each with its value's type
 
     def _index(self, time: float) -> int:
         return bisect_left(self._rows, time, key=itemgetter(0))
@@ -24,9 +24,10 @@ class Transcript:
         index = self._index(known["t"])
         if index < len(self._rows):
             _, *numbers = self._rows[index]
-            return Answer(numbers[: self._count], dict(zip(self._keys[index], numbers[self._count :], strict=True)))
+            entries = zip(self._keys[index], numbers[self._count :], strict=True)
+            return Answer(numbers[: self._count], {key: kind(value) for (key, kind), value in entries})
         if answer := self._control(known, deadline):
-            keys = tuple(answer.memory)
+            keys = tuple((key, type(value)) for key, value in answer.memory.items())
             self._keys.append(self._keys[-1] if self._keys[-1:] == [keys] else keys)
             self._rows.append(array("d", [known["t"], *answer.commands, *answer.memory.values()]))
         return answer

@@ -15,6 +15,7 @@ from pendula.simulation import catalogue
 from pendula.simulation.document import parse
 from pendula.simulation.editing import rewritten
 from pendula.simulation.experiment import Experiment, Origin
+from pendula.simulation.signatures import kind_of
 from pendula.simulation.text import LARGEST_FILE, decode, read_text
 
 
@@ -70,6 +71,8 @@ def stored_text(path: Path) -> str:
                 data = vectors.svg_text(path).encode()
             elif vectors.is_pdf(data):
                 data = vectors.pdf_text(path)
+            elif kind := kind_of(data, path.stat().st_size):
+                raise InputError(f"It is {kind}, not an experiment.")
             return decode(data)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None

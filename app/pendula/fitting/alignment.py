@@ -33,7 +33,8 @@ def attached(experiment: Experiment, recording: Recording, **reading: Any) -> Ex
         whole = {"data": data, "begin": None, "end": None, "run": "", **FIT_RESULTS}
         experiment = with_matches(experiment.changed(fit=whole), matches)
     else:
-        experiment = suggested(replace(experiment, fit=FitSettings(data=data, **reading)), recording)
+        fresh = FitSettings(data=data, encoding=recording.encoding, **reading)
+        experiment = suggested(replace(experiment, fit=fresh), recording)
     return aligned(experiment, recording)
 
 

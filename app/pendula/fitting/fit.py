@@ -158,6 +158,7 @@ def _fitted(
     recording = measurement.recording
     results = {
         "data": str(recording.path.absolute()) if recording.path else "",
+        "encoding": recording.encoding,
         "values": measurement.values | {name: values[name] for name in model.own},
         "combinations": {each.text: each.value for each in fixed},
         "uncertainty": {**deviations, **{each.text: each.uncertainty for each in fixed}},

@@ -24,7 +24,7 @@ from pendula.recordings.recording import Recording
 from pendula.recordings.series import Series, series
 from pendula.recordings.units import is_unit
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run
+from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run, check_steps
 
 FEWEST_POINTS, MOST_MATCHES = 8, 64
 LEAD = 0.1  # of a drive's period, for which the model may run before the first point
@@ -233,6 +233,7 @@ class Measurement:
     def traces(self, progress: Progress = lambda share: None) -> list[Trace]:
         """For one unbroken run of the experiment as it stands, from its start."""
         times = np.unique(np.concatenate([each.times for each in self.channels]))
+        check_steps(self.experiment, float(times[-1]))
         run, blocks = Run(replace(self.experiment, snapshot=None)), list[Array]()
         while (done := sum(map(len, blocks))) < len(times) and not run.fault:
             progress(done / len(times))

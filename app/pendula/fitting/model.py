@@ -15,6 +15,7 @@ from pendula.simulation.faults import Diverged
 from pendula.simulation.run import Array
 
 MOST_FREE = 40
+FARTHEST = 1e20  # times the largest measurement. Not far beyond that, the sums of squares overflow.
 UNFELT = 1e-9  # an effect that is only rounding
 
 
@@ -74,6 +75,7 @@ class Model:
         self.shooting = shooting = Shooting(experiment, parameters, tolerance)
         shooting.wraps &= not any(each.counts_turns for each in self.channels)
         self.size, self.spreads = len(shooting.unknowns), np.array([each.spread for each in self.channels])
+        self._largest = np.array([np.abs(each.values).max() for each in self.channels])
         self._observer = Observer(shooting, [each.node for each in self.channels], self.own)
 
     def set(self, values: Array) -> None:
@@ -90,7 +92,10 @@ class Model:
 
     def observe(self, shot: Shot) -> tuple[Array, Array]:
         """The formulas, and their slopes along the knot's unknowns and the free values."""
-        return self._observer(shot, self._own)
+        found, slopes = self._observer(shot, self._own)
+        if (np.abs(found) > FARTHEST * self._largest).any():
+            raise Diverged(shot.states[0, 0], "a matched formula is larger than its column by many powers of ten")
+        return found, slopes
 
     def effects(self, shot: Shot) -> Array:
         """For each channel, the root mean square of those slopes, as a share of its spread."""

@@ -41,6 +41,7 @@ Array = NDArray[np.float64]
 
 BACKEND = Choice("backend", "auto", "auto takes wgpu unless its adapter is software", options=("auto", "gpu", "cpu"))
 PRECISION = Choice("precision", "auto", "auto takes f32 where that is enough", options=("auto", "f32", "f64"))
+MOST_IN_ALL = 10**15  # steps of all the pixels, which a graphics card or a cluster may be given
 MOST_STEPS = {"f32": 2**24, "f64": MOST_FIXED_STEPS}  # a pixel counts its steps in its own precision
 NO_ADAPTER = "There is no wgpu adapter"
 FINEST_IN_F32 = 1e-5  # tolerance
@@ -104,6 +105,7 @@ class MapPlan:
         self.steps = math.floor(exact + 1e-6) if is_cut else math.ceil(exact - 1e-6 * min(1, exact))
         if not is_cut and self.steps > exact + 1e-6:
             self.dt = settings.time / self.steps
+        self.check_steps(settings.time)
         self.precision = self._precision(wanted_precision)
         if not self.tolerance:
             self._check_step()
@@ -234,6 +236,13 @@ class MapPlan:
             if finest < max(-span.low, span.high) or (finest < 1 and finest < self._unit(span.name)):
                 return False
         return True
+
+    def check_steps(self, time: float) -> None:
+        """Refuse a time that is past the limits on steps. Adaptive ones are about as long as the system's own time."""
+        steps = time / (self.experiment.scales.time if self.tolerance else self.dt)
+        width, height = self.experiment.map.size
+        check_step_count(steps)
+        check_step_count(width * height * steps, MOST_IN_ALL)
 
     def _unit(self, name: str) -> float:
         return self.experiment.scales.units.get(name, 1.0) if name in self.experiment.start else 0.0

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pendula.algebra.calculus import differential
 from pendula.algebra.formula import read_formula
 from pendula.algebra.graph import ONE, Node, substituted, variable, walk
+from pendula.algebra.magnitude import magnitude, typical
 from pendula.algebra.translate import translate
 from pendula.errors import InputError, quoted, within
 from pendula.mechanics.parts import Parts
@@ -68,7 +69,13 @@ class Formulas:
             if variable(name) not in self._meanings:
                 reason = "it would be defined by itself, or by a later body. A body can use only those before it"
                 raise InputError(f"{quoted(name)} cannot be used here: {reason}.", name=name)
-        return substituted(formula, self._meanings)
+        return substituted(formula, self._meanings | self._sizes(formula))
+
+    def _sizes(self, formula: Node) -> dict[Node, Node]:
+        """A crease is rounded over a share of a typical size, which for a body's place is that of its formula."""
+        used = set(walk([formula]))
+        sizes = {typical(name.name): meaning for name, meaning in self._meanings.items()}
+        return {size: magnitude(meaning) for size, meaning in sizes.items() if size in used}
 
     def give(self, name: str, meaning: Node) -> None:
         if name in self._given_later:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pendula.algebra.graph import stacked
 from pendula.algebra.magnitude import TYPICAL, magnitude
+from pendula.errors import InputError
 from pendula.mechanics.equations import Equations
 from pendula.mechanics.survey import Array, Local, Point, Survey, finite, survey_of
 from pendula.mechanics.system import System
@@ -18,6 +19,7 @@ EVERYDAY_TIMES, EVERYDAY_SIZES = (1e-3, 30.0), (3e-3, 1e3)
 PROBES = 24
 _GLANCES = np.array([1e-12, 1e-9, 1e-6, 1e-4, 1e-2, 1])
 _SEARCH = 10 ** np.concatenate([np.arange(-40, -3), np.arange(-3, 3, 1 / 8), np.arange(3, 41)])
+TOO_EXTREME = "These values are too extreme to compute with: the motion's times or sizes are past what a float holds."
 
 
 class Scales(NamedTuple):
@@ -65,6 +67,8 @@ def _scales(system: System, values: tuple[tuple[str, float], ...]) -> Scales:
         there = ahead(np.array([time]))
     if (strike := survey.time_to_strike(point)) < time / 10:  # as for a body that spins slowly and falls
         time, there = strike, ahead(np.array([strike]))
+    if not 0 < time < math.inf:
+        raise InputError(TOO_EXTREME)
 
     moves = time * np.abs([slopes, time / 2 * bends, finite(there.slopes[-1])]).max(axis=0)
     sizes = _filled(survey, point, time, finite(np.maximum(moves, NOISE * np.abs(start))), jacobian)
@@ -120,6 +124,8 @@ def _struck(equations: Equations, point: Point, time: float, start: Array, sizes
 
 
 def _round(size: float) -> float:
+    if not size < 1e308:
+        raise InputError(TOO_EXTREME)
     return 10.0 ** round(math.log10(size))
 
 

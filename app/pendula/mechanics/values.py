@@ -18,6 +18,10 @@ Values = Mapping[str, Any]
 
 START = "Start"  # the group of the coordinates and rates at t = 0
 INPUTS = "Inputs"
+BACKSLASHES = (
+    r"Between double quotes a backslash begins an escape. Use single quotes, as in 'C:\lab\swing.csv', "
+    "or forward slashes."
+)
 
 
 @dataclass(frozen=True)
@@ -125,8 +129,10 @@ class FileName(Value):
     """Whatever the system allows in one."""
 
     def _read(self, given: object) -> str:
-        if not isinstance(given, str) or "\0" in given:
+        if not isinstance(given, str):
             raise InputError(f"{quoted(given)} is not a file's name.")
+        if re.search(r"[\0-\x1f]", given):  # as the \n and \t of "C:\new\trial.csv" have become
+            raise InputError(f"{given[:60]!r} holds a control character. {BACKSLASHES}")
         return given.strip()
 
 

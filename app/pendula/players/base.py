@@ -59,6 +59,10 @@ class Player:
         """Go forward to a time, however long that takes."""
         raise NotImplementedError
 
+    def check_reach(self, time: float) -> None:
+        """Refuse a time that is past the limit on steps."""
+        raise NotImplementedError
+
     def adopt(self, experiment: Experiment) -> bool:
         """Take on changed settings in flight. False if they need a new player."""
         raise NotImplementedError

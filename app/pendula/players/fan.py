@@ -36,27 +36,27 @@ class Fan:
         self._wanted = kernel.equations.columns | kernel.equations.drawn
         self._wanted.pop("energy", None)
         self._tempo = experiment.tempo
-        self._step = min(STEP * self._tempo, LONGEST_STEP * experiment.scales.time)
-        self._values = {**experiment.parameters, **scale_values(experiment.scales), DT.name: self._step, TARGET.name: 0}
-        self._values |= {TOLERANCE.name: ACCURACY, END.name: self._step}
+        self.step = min(STEP * self._tempo, LONGEST_STEP * experiment.scales.time)
+        self._values = {**experiment.parameters, **scale_values(experiment.scales), DT.name: self.step, TARGET.name: 0}
+        self._values |= {TOLERANCE.name: ACCURACY, END.name: self.step}
         task = kernel.code.task(np.zeros(count), np.zeros(1), self._values)
-        self._tile, self._steps = cpu_backend(kernel).tile(task, range(count)), round(main.time / self._step)
+        self._tile, self._steps = cpu_backend(kernel).tile(task, range(count)), round(main.time / self.step)
         offsets = experiment.view.offset * np.linspace(-0.5, 0.5, count)
         self._start(
             patch(experiment, count) if experiment.view.rate_offset else neighbours(experiment, offsets), main.time
         )
         self._checkpoints: list[tuple[int, Array, dict[str, float]]] = []
-        self._spacing = round(self._tempo / self._step)
+        self._spacing = round(self._tempo / self.step)
         self._remember()
         # The time that fits a frame.
-        self.stride = self._step * max(1, MOST_AT_ONCE / count / kernel.lines)
+        self.stride = self.step * max(1, MOST_AT_ONCE / count / kernel.lines)
 
     def _start(self, starts: Columns, time: float) -> None:
         flow, records = self._kernel.flow, self._tile.records()
         settled = substitute(flow.settled, flow.start)
-        known = {**self._values, **starts, TIME.name: time, SLACK.name: self._step / 2}
+        known = {**self._values, **starts, TIME.name: time, SLACK.name: self.step / 2}
         state = dict(zip(settled, evaluate(settled.values(), known), strict=True))
-        state |= {STATUS: self._kernel.first_status, STEPS: self._steps, TIME: self._steps * self._step}
+        state |= {STATUS: self._kernel.first_status, STEPS: self._steps, TIME: self._steps * self.step}
         for row, field in zip(records, self._kernel.fields, strict=True):
             row[:] = state.get(field, row)
         self._tile.restore(records)
@@ -64,7 +64,7 @@ class Fan:
     def _remember(self) -> None:
         self._checkpoints.append((self._steps, self._tile.records(), dict(self._values)))
         if len(self._checkpoints) > MOST_CHECKPOINTS:  # thin them out until they span the timeline
-            if self._spacing * self._step * MOST_CHECKPOINTS > 1400 * self._tempo:
+            if self._spacing * self.step * MOST_CHECKPOINTS > 1400 * self._tempo:
                 del self._checkpoints[0]
             else:
                 self._checkpoints, self._spacing = self._checkpoints[::2], 2 * self._spacing
@@ -89,7 +89,7 @@ class Fan:
             self._remember()
 
     def _advance(self, steps: int) -> None:
-        self._tile.constants = self._kernel.code.steps.constants(self._values | {END.name: steps * self._step})
+        self._tile.constants = self._kernel.code.steps.constants(self._values | {END.name: steps * self.step})
         if not self._kernel.is_adaptive:
             self._tile.advance(self._steps, steps, is_last=False)
         elif steps > self._steps:
@@ -100,7 +100,7 @@ class Fan:
         """Each copy takes its own steps to the time of that many fixed ones. One that needs far more is given up."""
         fields = dict(zip(self._kernel.fields, records := self._tile.records(), strict=True))
         fields[STATUS][fields[STATUS] == ENDED] = CAREFUL
-        fields[STEPS][:], fields[AIM][:] = 0, steps * self._step
+        fields[STEPS][:], fields[AIM][:] = 0, steps * self.step
         self._tile.restore(records)
         if self._tile.advance(0, SPARE_ATTEMPTS + 20 * (steps - self._steps), is_last=False):
             fields = dict(zip(self._kernel.fields, records := self._tile.records(), strict=True))
@@ -114,8 +114,8 @@ class Fan:
         status = records[self._kernel.fields.index(STATUS)]
         records = np.where(status == DIVERGED, np.nan, records)
         fields = {field.name: row for field, row in zip(self._kernel.fields, records, strict=True)}
-        found = evaluate(wanted.values(), {**self._values, **fields, TIME.name: self._steps * self._step})
+        found = evaluate(wanted.values(), {**self._values, **fields, TIME.name: self._steps * self.step})
         return {name: np.broadcast_to(each, records.shape[1]) for name, each in zip(wanted, found, strict=True)}
 
     def _steps_by(self, time: float) -> int:
-        return math.floor(time / self._step + 1e-6)
+        return math.floor(time / self.step + 1e-6)

@@ -29,7 +29,8 @@ from pendula.render.theme import CORAL, WHITE
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.horizon import Agreement, shadow_of
 from pendula.simulation.playback import Playback
-from pendula.simulation.run import Array, Columns, Run, Shove
+from pendula.simulation.run import Array, Columns, Run, Shove, check_steps
+from pendula.simulation.step_check import check_step_count
 
 STEPS_A_FRAME = 2500  # a stiff system slows down rather than freezing the window
 GHOST_TRAIL = 90
@@ -106,7 +107,15 @@ class MotionPlayer(Player):
             self.playback.go_to(min(self.time + seconds, stop), STEPS_A_FRAME)
             self._follow(STEPS_A_FRAME)
 
+    def check_reach(self, time: float) -> None:
+        duration = time - self.time
+        for run in (self.playback.run, *(ghost.playback.run for ghost in self.ghosts)):
+            check_steps(run.experiment, duration)
+        if self.fan:
+            check_step_count(self.experiment.view.fan * duration / self.fan.step)
+
     def seek(self, time: float, progress: Progress) -> None:
+        self.check_reach(time)
         for stop in np.linspace(self.time, time, 101)[1:] if time > self.time + 2 * self.experiment.tempo else [time]:
             self.playback.go_to(float(stop))
             self._follow(None, is_shown=stop == time)
@@ -146,7 +155,7 @@ class MotionPlayer(Player):
     def _shared_rows(self, ghost: Ghost) -> tuple[Columns, Columns]:
         """The times and places of the main run and of a ghost, in the rows that both have."""
         both = self.playback.past(), ghost.playback.past()
-        _, *indices = np.intersect1d(both[0]["t"], both[1]["t"], assume_unique=True, return_indices=True)
+        _, *indices = np.intersect1d(both[0]["t"], both[1]["t"], return_indices=True)
         names = [name for name in both[0] if name == "t" or name.startswith(PLACE)]
         mine, theirs = ({name: rows[name][index] for name in names} for rows, index in zip(both, indices, strict=True))
         return mine, theirs

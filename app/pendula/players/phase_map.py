@@ -27,6 +27,7 @@ from pendula.render.meshes import Array, Mesh
 from pendula.render.theme import TEAL
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.settings import Span
+from pendula.simulation.step_check import check_step_count
 
 LARGEST_SIDE = 4096  # a texture that any driver holds
 LONGEST_LEAD = 0.5  # s that the clock may run ahead of the picture
@@ -108,7 +109,13 @@ class MapPlayer(Player):
         if self.preview:
             self.preview.advance(seconds)
 
+    def check_reach(self, time: float) -> None:
+        plan = self.live.plan
+        check_step_count(time / plan.dt, MOST_STEPS[plan.precision])
+        plan.check_steps(time)
+
     def seek(self, time: float, progress: Progress) -> None:
+        self.check_reach(time)
         self._resume()
         self._clock = max(time, self._clock)
         self.live.want(self._steps(self.live.plan, self._clock), self.experiment.map.verify)

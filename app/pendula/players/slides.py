@@ -121,6 +121,7 @@ class Series:
     def __init__(
         self, player: Player, end: float, size: tuple[int, int], transparent: bool, progress: Progress
     ) -> None:
+        player.check_reach(end)
         self._choices: list[tuple[str, str]] = []
         self._outlines: list[Plot] = []
         if isinstance(player, MotionPlayer) and Contents.of(player.experiment, size).has_plots:

@@ -38,6 +38,7 @@ class Table(NamedTuple):
     label: str  # of its sheet, its file in a zip, or its trial
     columns: list[Column]
     notices: list[str]
+    has_code_page: bool = False  # its text is not Unicode
 
     @property
     def rows(self) -> int:

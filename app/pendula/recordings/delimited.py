@@ -10,7 +10,7 @@ from pendula.errors import InputError, quoted
 from pendula.progress import Progress
 from pendula.recordings.cells import is_gap, is_number
 from pendula.recordings.grid import Grid, grid_of
-from pendula.recordings.headings import printable
+from pendula.recordings.headings import COMMENT, printable
 from pendula.recordings.labelled import STAMP, labels_in, split_at_labels
 from pendula.recordings.limits import check_shape
 from pendula.recordings.spaces import is_data, split_at_spaces
@@ -18,6 +18,7 @@ from pendula.recordings.spaces import is_data, split_at_spaces
 SEPARATORS = "\t;|, "  # in the order of preference
 LONGEST_LINE = 100_000
 SAMPLED = 20_000  # characters at each end of the text, and in its middle
+JUDGED = 50  # lines at each end of that sample, and in its middle
 
 _PAIR = re.compile(r"(-?\d+,\d+(?:[eE][-+]?\d+)?|NaN|),")
 _STAMP = re.compile(rf"(?m)^{STAMP.pattern}(?=(-?\d)?)")
@@ -75,9 +76,18 @@ def _split(line: str, separator: str) -> list[str]:
     return []
 
 
+def _judged(sample: list[str]) -> list[str]:
+    """Runs of lines with digits. A stride could fall in step with blank lines or comments, and see nothing else."""
+    lines = [line for line in sample if re.search(r"\d", line) and not COMMENT.match(line)]
+    if len(lines) <= 3 * JUDGED:
+        return lines
+    middle = len(lines) // 2
+    return [*lines[:JUDGED], *lines[middle : middle + JUDGED], *lines[-JUDGED:]]
+
+
 def _fitness(sample: list[str], separator: str) -> int:
     """The digits that it sets apart as numbers. csv.Sniffer is misled by decimal commas and by titles."""
-    some = sample[:: len(sample) // 150 + 1]
+    some = _judged(sample)
     if separator == ",":  # 5 100,5 is two numbers
         some = [re.sub(r"(?<=\d) (?=\d{3},)", "_", line) for line in some]
     rows = [row for line in some if len(row := _split(line, separator)) > 1]

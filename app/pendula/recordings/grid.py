@@ -2,9 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, count, islice
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -54,10 +56,11 @@ def grid_of(rows: Iterable[Row], separator: str = "") -> Grid:
         lengths.append(np.fromiter(map(len, block), np.intp))
         height, width = height + len(block), max(width, wide := int(lengths[-1].max()))
         check_shape(height, width)
+        wide = max(wide, 1)
         if lengths[-1].min() < wide:
             block = [[*row, *[""] * (wide - len(row))] for row in block]
         marks = marks if blocks else Marks(block, separator)
-        values, codes = _plain_numbers(list(chain.from_iterable(block)), marks.tries_comma, known)
+        values, codes = _plain_numbers(list(chain.from_iterable(block)), wide, marks.tries_comma, known)
         blocks.append((values.reshape(len(block), wide), codes.reshape(len(block), wide)))
 
     values, codes, start = np.full((height, width), np.nan), np.ones((height, width), np.int32), 0
@@ -82,14 +85,29 @@ def _blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
         size = CELLS_AT_ONCE // max(len(block[-1]), 4) + 1
 
 
-def _plain_numbers(cells: list[Any], comma: bool, known: dict[Any, int]) -> tuple[Array, NDArray[np.int32]]:
-    from fastnumbers import try_array
-
-    plain = [c.replace(".", "_").replace(",", ".") if isinstance(c, str) else c for c in cells] if comma else cells
-    values = try_array(plain, dtype=np.float64, on_fail=np.nan, on_type_error=np.nan, inf=np.nan)
+def _plain_numbers(cells: list[Any], width: int, comma: bool, known: dict[Any, int]) -> tuple[Array, NDArray[np.int32]]:
+    plain = [c.replace(".", "x").replace(",", ".") if isinstance(c, str) else c for c in cells] if comma else cells
+    values = np.column_stack([_floats(plain[column::width], known) for column in range(width)]).ravel()
     codes, others = np.zeros(len(cells), np.int32), np.flatnonzero(~np.isfinite(values))
     codes[others] = [known[cells[each]] for each in others.tolist()]
     return values, codes
+
+
+def _floats(cells: Sequence[Any], words: Container[Any]) -> Array:
+    """With NaN for all else. Python would take the label 2024_05 for a number."""
+    with suppress(TypeError, ValueError):  # quickest, if all are text and all are numbers
+        if "_" not in "".join(cells):
+            return np.fromiter(map(float, cells), np.float64, len(cells))
+    return np.array([_float(cell, words) for cell in cells], np.float64)
+
+
+def _float(cell: Any, words: Container[Any]) -> float:
+    if isinstance(cell, str) and (cell in words or ":" in cell or "_" in cell):  # an exception costs far more
+        return nan
+    try:
+        return float(cell)
+    except (TypeError, ValueError):
+        return nan
 
 
 def _check_quotes(grid: Grid, words: Indices) -> None:

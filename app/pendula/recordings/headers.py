@@ -70,7 +70,14 @@ def _row_of_names(grid: Grid, cells: dict[int, list[str]], main: Indices, units_
             return 4 + (has_time and grid.separator == " ")  # where any sentence has several cells
         return 3 if words[row] > 1 else 2 * (has_time or not names[0])
 
-    best = max(cells, key=lambda row: (rank(row), row), default=None)
+    timed = [row for row in cells if any(says_time(COMMENT.sub("", cell)) for cell in cells[row])]
+
+    def is_remark(row: int) -> bool:
+        """A header may be written as a comment too, but then it has no values, and no other row names the time."""
+        has_value = re.search(r"\s[-+]?\d", " ".join(cells[row]))
+        return bool(COMMENT.match(cells[row][0]) and row not in timed and (timed or has_value))
+
+    best = max(cells, key=lambda row: (rank(row), not is_remark(row), row), default=None)
     return best if best is not None and rank(best) else None
 
 

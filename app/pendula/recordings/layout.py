@@ -35,8 +35,12 @@ def tables_in(grid: Grid) -> list[Table]:
     is_data = _any_in_row(numbers) & ~_any_in_row(grid.words[:, main])
     is_faulty = _any_in_row(numbers[:, main]) & ~is_data
 
+    is_worded = _any_in_row(grid.words) & ~is_data
+    if np.count_nonzero(is_remark) > MOST_PARTS:  # too many to be the titles of trials
+        is_worded &= ~(is_remark & (np.cumsum(is_data) > 0))
+
     sections: list[_Section] = []
-    for above, rows in _stretches(is_data, _any_in_row(grid.words) & ~is_data):
+    for above, rows in _stretches(is_data, is_worded):
         header = find_header(grid, above, main) if not sections or _may_hold_header(grid, above, main) else None
         if not len(rows):
             if sections:

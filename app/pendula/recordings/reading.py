@@ -8,67 +8,92 @@ from pathlib import Path, PurePosixPath
 
 from pendula.errors import InputError, quoted, within
 from pendula.progress import Progress
+from pendula.recordings import matlab
 from pendula.recordings.archives import unpacked
 from pendula.recordings.columns import Table, side_by_side
+from pendula.recordings.decoding import check_encoding, decoded
 from pendula.recordings.delimited import read_delimited
 from pendula.recordings.grid import grid_of
 from pendula.recordings.headings import printable
 from pendula.recordings.layout import tables_in
 from pendula.recordings.limits import MOST_BYTES, MOST_CELLS, MOST_PARTS, check_bytes, check_count
 from pendula.recordings.recording import Recording
-from pendula.recordings.sheets import checked_xlsx, sheets_in
+from pendula.recordings.sheets import checked_ods, checked_xlsx, sheets_in
 from pendula.recordings.tracker import read_tracker
-from pendula.simulation.text import decode
+from pendula.simulation.signatures import kind_of
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".trk")
-SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".xlsm", ".xls", ".zip", ".trz")
+SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".xlsm", ".xls", ".ods", ".mat", ".zip", ".trz")
 FEWEST_ROWS = 3  # a table with fewer, beside a longer one, is only a note
 
 _ZIP, _XLS = b"PK\3\4", b"\xd0\xcf\x11\xe0"
+_ODS = b"application/vnd.oasis.opendocument.spreadsheet"
+_ADVICE = {
+    "a video": "Track the motion first, as with Tracker, and open its .trk or its table.",
+    "a packed file": "Unpack it, and open the table.",
+    "a NumPy array": "Write it with numpy.savetxt, or give its columns to Lab.fit.",
+}
 _NOT_DATA = re.compile(r"(?:^|/)(?:meta/|__MACOSX/|\.[^./])")  # phyphox's notes, and what macOS adds
 _NOTE_SHEETS = ("Metadata Device", "Metadata Time")  # phyphox's
 
 
 def read_recording(path: Path, progress: Progress = lambda share: None, encoding: str = "") -> Recording:
+    """`encoding` is the code page of any text that is not Unicode."""
+    check_encoding(encoding)
     data = _bytes_of(path)
     with within(path):
         check_bytes(len(data))
-        tables, notices = _without_notes(_gathered(_tables(data, progress)))
+        tables, notices = _without_notes(_gathered(_tables(data, progress, encoding)))
         columns = side_by_side(tables)
-    return Recording(columns, path, hashlib.sha256(data).hexdigest(), tuple(dict.fromkeys(notices)))
+    has_code_page = any(each.has_code_page for each in tables)
+    checksum = hashlib.sha256(data).hexdigest()
+    return Recording(columns, path, checksum, tuple(dict.fromkeys(notices)), has_code_page, encoding)
 
 
 def _bytes_of(path: Path) -> bytes:
     try:
         if not stat.S_ISREG((status := path.stat()).st_mode):  # a pipe or a device might never end
             raise InputError(f"Cannot read {path}: it is {'a folder' if path.is_dir() else 'not an ordinary file'}.")
-        with within(path):
+        with path.open("rb") as file, within(path):
+            _check_kind(file.read(1000), status.st_size)
             check_bytes(status.st_size)
-        with path.open("rb") as file:
+            file.seek(0)
             return file.read(MOST_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _tables(data: bytes, progress: Progress) -> Iterator[Table]:
+def _check_kind(start: bytes, size: int) -> None:
+    kind = kind_of(start, size)
+    if kind and not start.startswith((_ZIP, _XLS, matlab.SIGNATURE)):
+        advice = _ADVICE.get(kind, "A recording is a table: text, a workbook, a .mat, or a file of Tracker's.")
+        raise InputError(f"It is {kind}, not a table of numbers. {advice}")
+
+
+def _tables(data: bytes, progress: Progress, encoding: str) -> Iterable[Table]:
     if data.startswith(_XLS):
         return _in_workbook(data, progress)
+    if data.startswith(matlab.SIGNATURE) and kind_of(data, len(data)):
+        return matlab.read_matlab(data)
     if not data.startswith(_ZIP):
-        return _in_text(data, progress)
+        return _in_text(data, progress, encoding)
     files = unpacked(data)
     if "xl/workbook.xml" in files:
         return _in_workbook(checked_xlsx(files), progress)
-    return _in_archive(files, progress)
+    if files.get("mimetype", b"").startswith(_ODS):
+        return _in_workbook(checked_ods(files), progress)
+    return _in_archive(files, progress, encoding)
 
 
-def _in_text(data: bytes, progress: Progress) -> Iterator[Table]:
+def _in_text(data: bytes, progress: Progress, encoding: str) -> list[Table]:
     if not data or data.isspace():
-        return
-    text = decode(data, MOST_BYTES)
-    if re.match(r"\s*<(?:\?xml|!|object|html)", text):
-        yield read_tracker(text)
-    else:
-        yield from tables_in(read_delimited(text, progress))
+        return []
+    text, code_page, notices = decoded(data, encoding)
+    is_xml = re.match(r"\s*<(?:\?xml|!|object|html)", text)
+    tables = [read_tracker(text)] if is_xml else tables_in(read_delimited(text, progress))
+    if tables:
+        max(tables, key=lambda each: each.rows).notices[:0] = notices
+    return [each._replace(has_code_page=bool(code_page)) for each in tables]
 
 
 def _in_workbook(data: bytes, progress: Progress) -> Iterator[Table]:
@@ -91,7 +116,7 @@ def _in_workbook(data: bytes, progress: Progress) -> Iterator[Table]:
     return iter(tables)
 
 
-def _in_archive(files: dict[str, bytes], progress: Progress) -> Iterator[Table]:
+def _in_archive(files: dict[str, bytes], progress: Progress, encoding: str) -> Iterator[Table]:
     names = [name for name in files if name.lower().endswith(TEXT_SUFFIXES) and not _NOT_DATA.search(name)]
     names = [name for name in names if name.lower().endswith(".trk")] or names
     if not names:
@@ -103,7 +128,7 @@ def _in_archive(files: dict[str, bytes], progress: Progress) -> Iterator[Table]:
             progress((number + share) / len(names))
 
         with within(quoted(printable(name))):
-            yield from _labelled([*_in_text(files[name], its_progress)], PurePosixPath(name).stem)
+            yield from _labelled(_in_text(files[name], its_progress, encoding), PurePosixPath(name).stem)
 
 
 def _labelled(tables: list[Table], name: str) -> Iterator[Table]:

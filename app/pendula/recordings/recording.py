@@ -24,6 +24,8 @@ class Recording:
     path: Path | None = None
     checksum: str = ""  # of the file's bytes
     notices: tuple[str, ...] = ()
+    has_code_page: bool = False  # its names depend on `encoding`
+    encoding: str = ""  # as it was asked for
 
     @property
     def rows(self) -> int:

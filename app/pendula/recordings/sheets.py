@@ -1,4 +1,4 @@
-"""Excel's workbooks. A formula gives the value that was saved with it, and no link is followed."""
+"""Excel's and OpenDocument's workbooks. A formula gives the value that was saved with it, and no link is followed."""
 
 import io
 import re
@@ -9,10 +9,14 @@ from pendula.errors import InputError
 from pendula.progress import Progress
 from pendula.recordings.archives import packed
 from pendula.recordings.grid import Row
-from pendula.recordings.limits import MOST_PARTS, check_count, check_shape
+from pendula.recordings.limits import MOST_PARTS, check_bytes, check_count, check_shape
 
 _FAR_CELL = re.compile(rb'<c r="([A-Z]{2,3})\d+"[^<>]*+(?<!/)>')  # past column Z, and not empty
 _CELL_ROW = re.compile(rb'<c r="[A-Z]+(\d{1,9})"[^<>]*+(?<!/)>')
+_ODS_CELL = re.compile(rb"<table:(?:covered-)?table-cell\b")
+_ODS_REPEATS = re.compile(rb"""[^>]*?-repeated\s*=\s*["']\+?0*(\d{1,20})""")
+_ODS_SPACES = re.compile(rb"""text:c\s*=\s*["']\+?0*(\d{1,20})""")
+MOST_SWELLING = 5  # of an .ods by its repeats, which also stand for ordinary cells that happen to be equal
 
 
 def sheets_in(workbook: bytes, progress: Progress) -> Iterator[tuple[str, Iterator[Row]]]:
@@ -45,6 +49,32 @@ def checked_xlsx(files: dict[str, bytes]) -> bytes:
             width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
             check_shape(max(map(int, set(_CELL_ROW.findall(sheet))), default=1), width)
     return packed(files)
+
+
+def checked_ods(files: dict[str, bytes]) -> bytes:
+    """A row, a cell or a space may say that it is repeated any number of times, and calamine makes them all."""
+    content, size = files.get("content.xml", b""), 0
+    for sheet in re.split(rb"<table:table[\s>]", content)[1:]:
+        height = width = 0
+        for row in re.split(rb"<table:table-row\b", sheet)[1:]:
+            copies = _repeats(row)
+            height += copies
+            cells = _ODS_CELL.split(row)[1:]
+            column = 0
+            for cell in cells:
+                column += _repeats(cell)
+                if b"value" in cell:
+                    width = max(width, column)
+                    size += copies * _repeats(cell) * (len(cell) + sum(map(int, _ODS_SPACES.findall(cell))))
+            if b"value" in row:
+                check_shape(height, width)
+                check_bytes(size // MOST_SWELLING, "Unpacked, the file")
+    return packed(files)
+
+
+def _repeats(element: bytes) -> int:
+    found = _ODS_REPEATS.match(element)
+    return int(found[1]) if found else 1
 
 
 @contextmanager

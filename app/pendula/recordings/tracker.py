@@ -1,6 +1,6 @@
 """Tracker's own file, .trk: the pixels of each point mass, put on its axes and its clock as Tracker would."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 import numpy as np
@@ -53,11 +53,42 @@ def _times(panel: Element, frames: Array) -> tuple[Array, list[str]]:
     if duration <= 0:
         raise InputError("Its frames have no duration. Set the frame rate in Tracker's clip settings.")
     last = first + _number(clip, "stepsize", 1) * (_number(clip, "stepcount", np.inf) - 1)
-    times = (start + (frames - first) * duration) / 1000
+    clock = _clock(_frame_times(clip), first, last, duration)
+    times = (start + clock(frames)) / 1000
     if first <= frames[0] and frames[-1] <= last:
         return times, []
-    span = f"--from {start / 1000:g} --to {(start + (last - first) * duration) / 1000:g}"
+    end = (start + clock(np.array([min(last, frames[-1])]))[0]) / 1000
+    span = f"--from {start / 1000:g} --to {end:g}"
     return times, [f"Some marked frames lie outside Tracker's clip. To leave them out, give {span}."]
+
+
+def _frame_times(clip: Element) -> Array:
+    """Of every frame of the video. Older files have none."""
+    listed = clip.find("property[@name='video']/object/property[@name='start_times']")
+    text = "".join(listed.itertext()).strip("{} \n\t") if listed is not None else ""
+    times = np.array([_finite(each, "time of a frame") for each in text.split(",") if text])
+    if (np.diff(times) < 0).any():
+        raise InputError("Its frames' times go backwards. Export the table as CSV.")
+    return times
+
+
+def _clock(frame_times: Array, first: float, last: float, duration: float) -> Callable[[Array], Array]:
+    """From frames to the time since the first. A phone drops frames, so each has a time of its own.
+
+    Tracker stretches those so that their mean step over the clip is `duration`, which is how slow motion is undone.
+    """
+    numbers = np.arange(len(frame_times))
+    last = min(last, len(frame_times) - 1)
+    if not 0 <= first < last or frame_times[int(first)] == frame_times[int(last)]:
+        return lambda frames: (frames - first) * duration
+    begin, end = frame_times[int(first)], frame_times[int(last)]
+    stretched = (frame_times - begin) * duration * (last - first) / (end - begin)
+
+    def clock(frames: Array) -> Array:
+        beyond = frames - np.clip(frames, 0, numbers[-1])  # a clip may go on after its video
+        return np.asarray(np.interp(frames, numbers, stretched) + beyond * duration)
+
+    return clock
 
 
 def _axes(panel: Element, frames: Array) -> Array:

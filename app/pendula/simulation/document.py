@@ -9,7 +9,7 @@ from typing import Any
 import tomlkit
 
 from pendula.errors import InputError, quoted, unknown
-from pendula.mechanics.values import Number, Numbers, Text
+from pendula.mechanics.values import BACKSLASHES, Number, Numbers, Text
 from pendula.simulation.experiment import OWN, Experiment, Snapshot
 from pendula.simulation.settings import DIAGRAMS, TABLES, Extent, Span
 from pendula.simulation.text import as_toml
@@ -18,6 +18,7 @@ FORMAT = 1
 
 _FORMAT = Number("format", FORMAT, "", least=1, whole=True)
 _SECTIONS = ("system", "values", *TABLES, "sliders", "snapshot")
+_QUOTES = 'Put all but plain numbers in straight quotes, as in theta1 = "120deg" or m1 = "0,5".'
 
 
 class TomlError(InputError):
@@ -74,13 +75,17 @@ def _toml_error(text: str, error: ValueError) -> TomlError:
     if place := re.search(r"\(at line (\d+), column (\d+)\)$", str(error)):
         lines = text.split("\n")[: int(place[1])]
         message += f" The line is {quoted(lines[-1].strip())}."
-        message += ' Put all but plain numbers in straight quotes, as in theta1 = "120deg" or m1 = "0,5".'
+        message += f" {BACKSLASHES if _has_backslash(lines[-1]) else _QUOTES}"
         end = len("\n".join(lines))
         start = min(end - len(lines[-1]) + int(place[2]) - 1, end - 1)
     else:
         end = len(text.rstrip()) if isinstance(error, tomllib.TOMLDecodeError) else 0
         start = end - 1
     return TomlError(message, range(max(0, start), end))
+
+
+def _has_backslash(line: str) -> bool:
+    return bool(re.search(r'^[^#]*"[^"]*\\', line))
 
 
 def _snapshot(table: dict[str, Any]) -> Snapshot:

@@ -22,8 +22,7 @@ from pendula.simulation.arrays import read_arrays, run_count
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.kinship import Runs, families
 from pendula.simulation.recorder import Recorder
-from pendula.simulation.run import compile_method, end_time, row_times
-from pendula.simulation.step_check import check_step_count
+from pendula.simulation.run import check_steps, compile_method, end_time, row_times
 from pendula.simulation.variants import Variants
 
 Array = NDArray[np.float64]
@@ -83,8 +82,7 @@ def _times(experiment: Experiment, count: int, time: object, every: object) -> A
             f"{count:,} runs of {rows:,} rows and {columns} columns are past the limit of {MOST_NUMBERS:,} "
             "numbers. Raise `every`, or take fewer runs at a time."
         )
-    if not experiment.run.method.is_adaptive:
-        check_step_count(end / experiment.run.dt)
+    check_steps(experiment, end - start, count)
     return np.concatenate([*blocks])
 
 

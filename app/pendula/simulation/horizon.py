@@ -6,11 +6,12 @@ from numpy.typing import NDArray
 from pendula.kernels.methods import ADAPTIVE
 from pendula.mechanics.rows import places
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Columns, Run
+from pendula.simulation.run import Columns, Run, check_steps
 
 # Of a coordinate's range, or of a radian. The gap only estimates the error, so it is held to a fraction of the
 # tenth at which a path is plainly wrong.
 WIDEST_GAP = 0.02
+EARLY = 10_000  # of the system's own times
 
 
 def shadow_of(experiment: Experiment) -> Experiment:
@@ -59,6 +60,15 @@ class Horizon:
         return self._run.time
 
     def follow(self, until: float) -> None:
+        """Chaos ends it early, so only a path that stays true for long is held to the limit on steps."""
+        experiment = self._run.experiment
+        early = min(until, self._run.time + EARLY * experiment.scales.time)
+        for end in (early, until):
+            if self.time is None:
+                check_steps(experiment, end - self._run.time)
+                self._follow(end)
+
+    def _follow(self, until: float) -> None:
         """It looks about once a step."""
         while self.time is None and self._run.time < until:
             begun, every = self._run.time, max(self._run.step, 0.1 * self._run.experiment.scales.time)

@@ -12,9 +12,10 @@ from pendula.mechanics.equations import ASK_AT
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run, Shove, row_times
 
-# These two are in everyday seconds, to be multiplied by the experiment's tempo.
+# These three are in everyday seconds, to be multiplied by the experiment's tempo.
 REWIND = 660.0  # of the past that stay within reach: ten minutes, and a minute of plots before them
 CHECKPOINT_EVERY = 1.0
+CLOSEST_ROWS = 1e-7  # any closer, and their times would soon be lost in rounding
 REPLAYED_AT_ONCE = 10**9  # steps. Having a limit, a jump does not wait for an answer that has not come yet.
 LEAST_ROWS = 3600  # for plots, however short the trail
 
@@ -47,6 +48,7 @@ class Playback:
         return _time(self._checkpoints[0])
 
     def keep_rows(self, count: int, every: float) -> None:
+        every = max(every, CLOSEST_ROWS * self._tempo)
         if (max(count, LEAST_ROWS), every) != (self._most, self._every):
             self._most, self._every = max(count, LEAST_ROWS), every
             self._rows: Array = np.empty((2 * self._most + 1, len(self._names)))

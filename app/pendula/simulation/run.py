@@ -31,7 +31,7 @@ from pendula.mechanics.survey import survey_of
 from pendula.mechanics.values import Number
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.faults import ControllerFailed, Diverged, diverged
-from pendula.simulation.step_check import check_step_count, too_long
+from pendula.simulation.step_check import MOST_ADAPTIVE_STEPS, check_step_count, too_long
 
 Array = NDArray[np.float64]
 Columns = Mapping[str, Array]
@@ -40,6 +40,7 @@ Shove = tuple[int, Sequence[float]]  # a body, and the change that an impulse wo
 END_TIME = Number("time", 0, "", least=0, most=1e20)
 MOST_ROWS = 100_000_000
 STEPS_AT_ONCE = 20_000  # between chances for Ctrl-C, and more than the stepper needs to see a stall
+MOST_STEPS_A_TIME = 1000  # adaptive ones in the system's own time, generously. It usually takes under ten.
 ROWS_AT_ONCE, ROWS_JUDGED = 2_000, 25
 RETIRED = {"#contact"}  # in the first release's snapshots. Which contacts are closed is found afresh.
 LARGE_ENERGY_ERROR = 0.01  # of the energy in motion
@@ -208,13 +209,12 @@ class Run:
 
     def rows_at(self, blocks: Iterable[Array], end: float, until: str | None = None) -> Iterator[Columns]:
         """The same for any blocks of ascending times, from the present to `end`."""
-        settings, lookout = self.experiment.run, None
-        if not settings.method.is_adaptive:
-            check_step_count(end / settings.dt)
+        lookout = None
         if until is not None:
             with within("until"):
                 condition = self.kernel.equations.read(until, self.experiment.parameters, is_condition=True)
             lookout = self.lookout(margin(condition), is_condition=True)
+        check_steps(self.experiment, end - self.time, lookout=lookout)
 
         def rows() -> Iterator[Columns]:
             last = -1.0
@@ -253,6 +253,31 @@ def trial_run(experiment: Experiment, tolerance: float) -> Run:
     stepping = {"integrator": ADAPTIVE, "tolerance": tolerance, "longest_step": None}
     values = {"controller": "none"} if experiment.system.external else {}
     return Run(replace(experiment, snapshot=None).changed(values, run=stepping))
+
+
+def check_steps(experiment: Experiment, duration: float, runs: int = 1, lookout: Lookout | None = None) -> None:
+    """Refuse work that is past the limit on steps: so many runs, each for that long or until the lookout sees."""
+    settings, total = experiment.run, runs * duration
+    if experiment.loop and experiment.values["controller"] != "none":
+        check_step_count(total / experiment.values["sample_time"])
+    if not settings.method.is_adaptive:
+        check_step_count(total / settings.dt)
+        return
+    check_step_count(total / (settings.longest_step or math.inf), MOST_ADAPTIVE_STEPS)
+    if total / experiment.scales.time * MOST_STEPS_A_TIME > MOST_ADAPTIVE_STEPS:
+        check_step_count(runs * _measured_steps(experiment, duration, lookout), MOST_ADAPTIVE_STEPS)
+
+
+def _measured_steps(experiment: Experiment, duration: float, lookout: Lookout | None) -> float:
+    """At the pace of a short trial. The start alone could mislead: after a fly-by, steps grow without bound."""
+    trial = trial_run(experiment, experiment.run.tolerance)
+    lookout = None if experiment.system.external else lookout  # the trial has other equations
+    for _ in range(2):
+        begun = trial.time
+        trial.sample([duration], STEPS_AT_ONCE, lookout)
+        if trial.time >= duration or trial.fault or trial.has_found:
+            return 0
+    return STEPS_AT_ONCE * duration / (trial.time - begun)
 
 
 def row_times(start: float, time: object, every: object) -> Iterator[Array]:

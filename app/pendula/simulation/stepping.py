@@ -19,8 +19,7 @@ from pendula.mechanics.system import System
 from pendula.mechanics.values import START, Number, Values
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.revision import revised
-from pendula.simulation.run import END_TIME, STEPS_AT_ONCE, Run
-from pendula.simulation.step_check import check_step_count
+from pendula.simulation.run import END_TIME, STEPS_AT_ONCE, Run, check_steps
 
 DT = Number("dt", 0, "", least=0, most=END_TIME.most)
 EXACT = Context(prec=60)  # steps are added in decimals, so that a hundred of 0.01 s end at 1 s
@@ -58,8 +57,8 @@ class LiveRun:
             raise InputError(f"After dt, step takes values by name, as in step(0.01, {example}=1).")
         length = _read(DT, values.pop("dt", None) if dt is None else dt)  # a parameter may be called dt too
         clock = EXACT.add(self._clock, _decimal(length))
-        if self._fixed_step:
-            check_step_count(float(clock) / self._fixed_step)
+        if length > self._long_time:
+            check_steps(self._run.experiment, length)
         if values:
             self._change(values)
         run, time = self._run, float(clock)
@@ -82,7 +81,7 @@ class LiveRun:
     def _follow(self, run: Run) -> None:
         experiment = run.experiment
         self._run, self._columns = run, run.columns
-        self._fixed_step = 0.0 if experiment.run.method.is_adaptive else experiment.run.dt
+        self._long_time = STEPS_AT_ONCE * min(run.step, experiment.run.longest_step or math.inf)  # worth a check
         self._times, self._rows = np.empty(1), np.empty((1, len(run.kernel.row)))
         self._row, self._shown = self._rows[0], self._rows[0, : len(self._columns)]
         self._quick = {name: each for name in self._pushes if isinstance(each := experiment.declared[name], Number)}

@@ -11,21 +11,27 @@ LARGEST_FILE = 1_000_000
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
-def decode(data: bytes, largest: int = LARGEST_FILE) -> str:
-    """Text as editors save it: UTF-8 or UTF-16, with or without a BOM, or cp1252. Lines end in \\n."""
+def encoding_of(data: bytes) -> str | None:
     import chardet  # here, since most commands read no file
 
-    if len(data) > largest:
-        raise InputError(f"The file is larger than the limit of {largest / 1e6:g} MB.")
-    if encoding := chardet.detect(data, include_encodings=ENCODINGS, max_bytes=LARGEST_FILE)["encoding"]:
+    return chardet.detect(data, include_encodings=ENCODINGS, max_bytes=LARGEST_FILE)["encoding"]
+
+
+def decode(data: bytes) -> str:
+    """Text as editors save it: UTF-8 or UTF-16, with or without a BOM, or cp1252. Lines end in \\n."""
+    if len(data) > LARGEST_FILE:
+        raise InputError(f"The file is larger than the limit of {LARGEST_FILE / 1e6:g} MB.")
+    if encoding := encoding_of(data):
         with suppress(UnicodeDecodeError):
             return plain_text(data.decode(encoding))
-    raise InputError("The file is not text. Save it as UTF-8.")
+    raise InputError("The file is not text. If it is meant to be, save it as UTF-8.")
 
 
 def plain_text(text: str) -> str:
-    """With one kind of line end, and one kind of space."""
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    """With one kind of line end, and one kind of space. The first is what Python's csv writes on Windows."""
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\xa0", " ")
 
 
 def read_text(path: Path) -> str:

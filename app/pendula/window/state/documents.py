@@ -93,7 +93,7 @@ class Documents(QObject):
             if experiment.origin.path:
                 add_recent(experiment.origin.path)
             if fit and fit.data:
-                self.recordings.open(Path(fit.data), **fit.reading)
+                self.recordings.open(Path(fit.data), fit.encoding, **fit.reading)
 
         self.session.open(Document(experiment), opened, playing=not experiment.view.paused)
 

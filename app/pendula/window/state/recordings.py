@@ -31,7 +31,7 @@ class Recordings(QObject):
         self.window, self.session = window, session
         self._latest = object()  # only the last work that was asked for counts
 
-    def open(self, path: Path | None = None, **reading: Any) -> None:
+    def open(self, path: Path | None = None, encoding: str | None = None, **reading: Any) -> None:
         from pendula.fitting.alignment import attached
         from pendula.recordings.reading import SUFFIXES
 
@@ -41,7 +41,7 @@ class Recordings(QObject):
             self.opened.emit()
 
         if path := path or ask_what_to_open(self.window, f"Recordings (*{' *'.join(SUFFIXES)})"):
-            self._work(f"Reading {path.name}", path.absolute(), partial(attached, **reading), done)
+            self._work(f"Reading {path.name}", path.absolute(), partial(attached, **reading), done, encoding)
 
     def change(self, experiment: Experiment, step: Step) -> None:
         """Take an edit at once. `step` then completes it in a thread, and the two are undone together."""
@@ -54,20 +54,22 @@ class Recordings(QObject):
 
         self._work("Matching", Path(settings.data), step, done)
 
-    def _work(self, title: str, path: Path, step: Step, done: Callable[[Experiment], None]) -> None:
+    def _work(
+        self, title: str, path: Path, step: Step, done: Callable[[Experiment], None], encoding: str | None = None
+    ) -> None:
         """The step may change [fit] and the start. Whatever else the user changes meanwhile is kept."""
         before, self._latest = self.session.experiment, (ticket := object())
 
         def work(progress: Progress) -> Experiment:
             with gathered_notices():  # the Fit tab shows them
-                return step(before, recording_at(path, progress))
+                return step(before, recording_at(path, progress, before.fit.encoding if encoding is None else encoding))
 
         def finish(after: Experiment) -> None:
             now = self.session.experiment
             if ticket is not self._latest:
                 return
             if now.scene is not before.scene:
-                return self._work(title, path, step, done) if path != Path(before.fit.data) else None
+                return self._work(title, path, step, done, encoding) if path != Path(before.fit.data) else None
             start = {name: after.values[name] for name in after.start if after.values[name] != before.values[name]}
             is_same_model = now.has_path_of(before)
             try:

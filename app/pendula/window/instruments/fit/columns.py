@@ -26,6 +26,12 @@ from pendula.window.widgets.style import em
 
 MOST_ROWS = 60  # besides those that are matched
 TIME_UNITS = {"": "no unit", "s": "s", "ms": "ms", "us": "μs", "min": "min"}
+CODE_PAGES = {
+    "": "Western, as assumed", "cp1252": "Western (cp1252)", "cp1250": "Central European (cp1250)",
+    "cp1251": "Cyrillic (cp1251)", "cp1253": "Greek (cp1253)", "cp1254": "Turkish (cp1254)",
+    "cp1257": "Baltic (cp1257)", "cp932": "Japanese (cp932)", "gbk": "Simplified Chinese (gbk)",
+    "big5": "Traditional Chinese (big5)", "cp949": "Korean (cp949)", "mac_roman": "Old Macintosh (mac_roman)",
+}  # fmt: skip
 
 
 class ColumnsPage(QWidget):
@@ -47,13 +53,16 @@ class ColumnsPage(QWidget):
         for combo in (self.time, self.time_unit):
             combo.activated.connect(self._choose_time)
         self._runs = _row(plain_label("Run"), self.run)
+        self.code_page = Combo()
+        self.code_page.activated.connect(lambda: self.start_afresh(self.code_page.currentData()))
+        self._letters = row_of(plain_label("Letters"), self.code_page, stretched=1)
         clock = _row(plain_label("Time"), self.time, self.time_unit, plain_label("Rate"), self.entries["rate"])
         remove = button("Remove", self.remove, "Take the recording out of the experiment. Its file stays")
         ends = plain_label("From"), self.entries["begin"], plain_label("To"), self.entries["end"]
         stretch = row_of(*ends, plain_label("s", "muted"), remove, stretched=4)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
-        for widget in (self._runs, clock, self.shelf, self.graph, stretch):
+        for widget in (self._letters, self._runs, clock, self.shelf, self.graph, stretch):
             column.addWidget(widget, widget is self.graph)
 
     def display(self, study: Study) -> None:
@@ -76,6 +85,10 @@ class ColumnsPage(QWidget):
         runs = [*dict.fromkeys([*recording.runs, *filter(None, [settings.run])])]
         self.run.offer({"": "Choose one…"} | {each: each for each in runs}, settings.run)
         self._runs.setVisible(bool(runs))
+        self.code_page.offer(
+            CODE_PAGES | {settings.encoding: CODE_PAGES.get(settings.encoding, settings.encoding)}, settings.encoding
+        )
+        self._letters.setVisible(recording.has_code_page)
         self._display_clock(study, recording)
         for key, entry in self.entries.items():
             entry.display("" if (value := getattr(settings, key)) is None else f"{value:.12g}")
@@ -138,10 +151,13 @@ class ColumnsPage(QWidget):
         except InputError as error:
             self._complain(str(error).replace("begin:", "From:").replace("end:", "To:").replace("rate:", "Rate:"))
 
-    def start_afresh(self) -> None:
+    def start_afresh(self, encoding: str | None = None) -> None:
         """As if it had just been dropped, for when the system or the file no longer has what was matched."""
         experiment = self.session.experiment
-        self.recordings.change(replace(experiment, fit=FitSettings(data=experiment.fit.data)), _with_suggestions)
+        fresh = FitSettings(
+            data=experiment.fit.data, encoding=experiment.fit.encoding if encoding is None else encoding
+        )
+        self.recordings.change(replace(experiment, fit=fresh), _with_suggestions)
 
     def remove(self) -> None:
         self.session.apply(replace(self.session.experiment, fit=FitSettings()))

@@ -23,7 +23,14 @@ from pendula.window.state.tasks import Task
 
 PATIENCE = 0.5  # s for which work that is already out of date may go on, so that a slider's drag shows something
 LOOK_EVERY = 1.0  # s between looks at the file
-_FLAGS = {"--time-column": "Time", "--rate": "Rate", "--run": "Run", "--from": "From", "--to": "To"}
+_FLAGS = {
+    "--time-column": "Time",
+    "--rate": "Rate",
+    "--run": "Run",
+    "--from": "From",
+    "--to": "To",
+    "--encoding": "Letters",
+}
 
 
 def in_the_window(message: str) -> str:
