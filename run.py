@@ -113,11 +113,15 @@ def install(extras: set[str]) -> None:
         except (OSError, subprocess.CalledProcessError) as error:
             sys.exit(f"Could not make {VENV}: {error}")
     target = f"{ROOT}[{','.join(sorted(extras))}]" if extras else ROOT
-    status = call(PYTHON, "-m", "pip", "install", "--quiet", "--compile", "--editable", target)
+    # Wheels alone: where the newest release has none, pip would otherwise try to compile it.
+    status = call(PYTHON, "-m", "pip", "install", "--quiet", "--compile", "--only-binary=:all:", "--editable", target)
     if status >= 0:  # pip ended of its own accord; being offline is no reason to lose the environment
         UNFINISHED.unlink()
     if status:
-        sys.exit("pip could not install Pendula: see its message above, then run this again.")
+        sys.exit(
+            "pip could not install Pendula: see its message above, then run this again. "
+            "If it found no matching package, see docs/installing.md for the Pythons that suit this system."
+        )
     call(PYTHON, "-m", "compileall", "-q", *(ROOT / folder for folder in FOLDERS))
     INSTALLED.write_text(" ".join([fingerprint, *sorted(extras)]), "utf-8")
 

@@ -48,7 +48,7 @@ def test_it_installs_again_only_for_a_change(script):
     assert install(script) == install(script, "test") == []
     (script.ROOT / "pyproject.toml").write_text("two", "utf-8")
     assert install(script) == ["pip", "compileall"]
-    assert script.steps[0].endswith(f"--editable {script.ROOT}[test]")
+    assert script.steps[0].endswith(f"--only-binary=:all: --editable {script.ROOT}[test]")
 
 
 def interrupt(*words):

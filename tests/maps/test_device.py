@@ -1,13 +1,17 @@
 """The wgpu back end: what crosses to the host, the size of its batches, f64, and a device that fails."""
 
+from functools import cache
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import pendula
 from pendula.errors import InputError
-from pendula.kernels.gpu import GpuLost, find_gpu
+from pendula.kernels.gpu import GpuLost, _search, find_gpu
 from pendula.maps.backend import BATCH, Pace
 from pendula.maps.compute import Cancelled, compute
+from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
 from support.processes import start_python
 from support.scalar_maps import arms, flip_map, needs_adapter, needs_f64, plan_of, said
@@ -109,6 +113,7 @@ def test_when_the_device_fails_only_the_gpu_backend_fails(monkeypatch, pretend, 
 
 
 @needs_adapter
+@pytest.mark.own_adapter
 def test_a_program_may_use_wgpu_before_pendula_does():
     program = "import wgpu, pendula; wgpu.gpu.request_adapter_sync()\n"
     program += "print(pendula.load('double-pendulum').map(size=2, backend='gpu').stats['backend'])"
@@ -144,3 +149,38 @@ def test_deep_zoom_and_verify_go_to_whichever_measures_faster(pretend, monkeypat
     with counted_traffic() as traffic:  # now that the race is over
         np.testing.assert_array_equal(LAB.map(verify=True, **SMALL).trusted, expected)
     assert (traffic["bytes back"] > 72 * (4 + 8)) == (winner == "gpu")
+
+
+@needs_adapter
+def test_a_batch_of_very_many_steps_fits_a_cards_passes(pretend):
+    """x' = -k x for 200 s, with 40,000 steps in one batch."""
+    pretend(is_software=False)
+    lab = pendula.build(["x"], {"k": 0.01}, derivatives={"x": "-k*x"})
+    settings = {"size": 4, "time": 200, "x": "x=1:2", "y": "k=0.01:0.02", "measure": "value:x", "precision": "f32"}
+    plan = MapPlan(lab.set(map=settings)._experiment, "gpu", "f32")
+    tile = plan.backend.tile(plan._task, range(16))
+    tile.advance(0, plan.steps, is_last=True)
+    assert tile.result()[0] == pytest.approx((plan.x * np.exp(-200 * plan.y[:, None])).ravel(), rel=1e-3)
+
+
+@needs_adapter
+@pytest.mark.own_adapter
+@pytest.mark.parametrize("has_second", [True, False])
+def test_an_adapter_that_fails_is_named_and_the_next_is_tried(cli, monkeypatch, has_second):
+    import wgpu
+
+    def refuse(**_):
+        raise RuntimeError("The driver\n  is too old")
+
+    info = {"device": "Old card", "backend_type": "D3D12", "adapter_type": "DiscreteGPU"}
+    broken = SimpleNamespace(info=info, features=set(), request_device_sync=refuse)
+    adapters = [broken, *(wgpu.gpu.enumerate_adapters_sync() if has_second else [])]
+    monkeypatch.setattr(wgpu.gpu, "request_adapter_sync", lambda **_: broken)
+    monkeypatch.setattr(wgpu.gpu, "enumerate_adapters_sync", lambda: adapters)
+    monkeypatch.setattr("pendula.kernels.gpu._search_modestly", cache(_search))
+    assert cli("doctor").stdout.count("Could not use Old card on D3D12: The driver is too old") == 1
+    if has_second:
+        assert LAB.map(backend="gpu", **SMALL).stats["backend"] == "gpu"
+    else:
+        with pytest.raises(GpuLost, match="The driver is too old"):
+            LAB.map(backend="gpu", **SMALL)

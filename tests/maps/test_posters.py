@@ -42,6 +42,7 @@ def test_supersampling_averages_a_finer_maps_colours_and_leaves_the_array(cli, t
     np.testing.assert_array_equal(np.load(array), pendula.load(source).map(size=size).values)
 
 
+@pytest.mark.own_adapter
 def test_a_killed_map_resumes_from_its_tiles(cli, tmp_path):
     command = "map", "chain", "--size", 300, "--time", 12, "--measure", "value:theta1", "--threads", 1, "--stats"
     command += "-o", tmp_path / "a.npy"
@@ -79,6 +80,7 @@ def test_tiles_are_never_taken_from_other_settings(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="It kills a worker by signal.")
+@pytest.mark.own_adapter
 def test_a_cluster_gives_the_same_bits_though_a_worker_is_killed():
     distributed = pytest.importorskip("distributed")
     plan = plan_of(size=200, time=20, measure="value:theta2", **UNEVEN)
@@ -96,6 +98,7 @@ def test_a_cluster_gives_the_same_bits_though_a_worker_is_killed():
 
 
 @needs_adapter
+@pytest.mark.own_adapter
 def test_only_a_clusters_workers_need_an_adapter(cli, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     expected = compute(plan_of(size=40, backend="gpu"))

@@ -3,14 +3,17 @@
 import os
 import sys
 from concurrent.futures import Future
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from PyQt6.QtGui import QAction
+from vispy.gloo.gl import gl2
 
 import pendula
 from pendula.cli.doctor import remedy
 from pendula.kernels.cache import draft_folder
-from pendula.window.application import share_opengl
+from pendula.render import qt_opengl
 from support.processes import python
 
 
@@ -20,17 +23,21 @@ def test_macos_moves_no_menu_item_but_quit(user):
     assert (set(roles.values()), "&About This Scene" in roles) == ({QAction.MenuRole.NoRole}, True)
 
 
-def test_vispy_is_given_qts_own_opengl_only_if_qt_fell_back_on_it(app, monkeypatch):
-    monkeypatch.setattr(os, "environ", {})
-    share_opengl(lambda name: 0)
-    assert os.environ == {}
-    share_opengl(lambda name: name == "opengl32sw.dll")
-    assert os.environ == {"VISPY_GL_LIB": "opengl32sw.dll"}
+@pytest.mark.parametrize("has_driver", [True, False])
+def test_vispy_is_given_qts_own_opengl_only_if_qt_fell_back_on_it(app, monkeypatch, has_driver):
+    kernel = SimpleNamespace(GetModuleHandleW=lambda name: not has_driver)
+    windows = SimpleNamespace(windll=SimpleNamespace(kernel32=kernel), WinDLL=lambda name: SimpleNamespace(call=Mock()))
+    monkeypatch.setattr(qt_opengl, "ctypes", windows)
+    monkeypatch.setattr(qt_opengl, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(gl2, "_lib", system := SimpleNamespace(call=Mock()))
+    qt_opengl.share_opengl()
+    assert (gl2._get_gl_func("call", None, ()) is system.call) == has_driver
 
 
-def test_vispy_is_not_imported_before_qt_has_chosen():
-    code = "import sys, pendula.api, pendula.window.application; print('vispy.gloo' in sys.modules)"
-    assert python("-c", code).strip() == "False"
+def test_macos_keeps_f11_for_itself(new_user, monkeypatch):
+    monkeypatch.setattr("pendula.window.menus.sys", SimpleNamespace(platform="darwin"))
+    keys = {each.text(): each.shortcut().toString() for each in new_user().window.actions()}
+    assert (keys["Pr&esent"], "F11" in keys.values()) == ("Meta+Ctrl+F", False)
 
 
 def test_a_map_never_waits_where_ctrl_c_could_not_reach_it(monkeypatch):

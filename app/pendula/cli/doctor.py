@@ -72,12 +72,14 @@ def _window() -> str:
 
 
 def _wgpu() -> str:
-    from pendula.kernels.gpu import find_gpu
+    from pendula.kernels.gpu import search
 
-    gpu = find_gpu()
+    gpu, faults = search()
+    failed = "".join(f"\n{'':<8}Could not use {fault}" for fault in faults)
     if gpu is None:
-        return f"no adapter, so numba computes maps. {remedy('Vulkan')}"
-    return f"adapter {gpu.name}" + (" (software: numba is faster)" if gpu.is_software else "")
+        return f"no adapter, so numba computes maps. {remedy('Vulkan')}{failed}"
+    remark = " (software: numba is faster)" if gpu.is_software else ""
+    return f"adapter {gpu.name}{remark}{failed}"
 
 
 def _cache() -> str:

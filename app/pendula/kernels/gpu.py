@@ -3,7 +3,9 @@
 import logging
 import math
 import os
+import textwrap
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
@@ -37,33 +39,77 @@ class Gpu(NamedTuple):
         return self.offers_f64 and _is_f64_true(self.device)
 
 
+class Search(NamedTuple):
+    gpu: Gpu | None
+    faults: list[str]  # why each adapter that was tried before it could not be used
+
+
 def find_gpu() -> Gpu | None:
+    return search().gpu
+
+
+def no_adapter() -> str:
+    """The start of a message, with any reasons."""
+    faults = search().faults
+    return f"There is no wgpu adapter that works ({'; '.join(faults)})" if faults else "There is no wgpu adapter"
+
+
+def search() -> Search:
     with _lock:
-        return _open_modestly()
+        return _search_modestly()
 
 
 @cache
-def _open_modestly() -> Gpu | None:
+def _search_modestly() -> Search:
     with low_priority_pool(1) as opener:  # a software adapter's threads inherit the priority
-        return opener.submit(_open).result()
+        return opener.submit(_search).result()
 
 
-def _open() -> Gpu | None:
+def _search() -> Search:
     if not os.environ.get("XDG_RUNTIME_DIR"):
         os.environ.setdefault("NODEVICE_SELECT", "1")  # or Mesa looks for Wayland and prints an error
+    faults: list[str] = []
     try:
-        import wgpu
-        from wgpu.backends.wgpu_native.extras import set_instance_extras
+        for adapter in _adapters():
+            try:
+                return Search(_opened(adapter), faults)
+            except Exception as error:  # each driver fails in its own way
+                faults.append(f"{adapter.info['device']} on {adapter.info['backend_type']}: {reason_of(error)}")
+    except (ImportError, OSError) as error:
+        faults.append(f"wgpu did not load: {reason_of(error)}")
+    return Search(None, faults)
 
-        logging.getLogger("wgpu").setLevel(logging.CRITICAL)  # a missing driver is reported by the caller
-        with suppress(RuntimeError):  # the program has used wgpu already, and its instance serves
-            set_instance_extras(backends=["Primary"])  # the OpenGL probe aborts once Qt has a context
-        adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
-        features = F64_FEATURES if adapter.features >= set(F64_FEATURES) else []
-        device = adapter.request_device_sync(required_features=features)
-    except (ImportError, OSError, RuntimeError):
-        return None
+
+def _adapters() -> Iterator[Any]:
+    """The one that wgpu prefers, which its own environment variables can choose. Then the others, software last."""
+    import wgpu
+    from wgpu.backends.wgpu_native.extras import set_instance_extras
+
+    logging.getLogger("wgpu").setLevel(logging.CRITICAL)  # a missing driver is reported by the caller
+    with suppress(RuntimeError):  # the program has used wgpu already, and its instance serves
+        set_instance_extras(backends=["Primary"])  # the OpenGL probe aborts once Qt has a context
+    tried = None
+    with suppress(RuntimeError, ValueError):  # there is none, or none of the name that was asked for
+        preferred = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
+        tried = preferred.info
+        yield preferred
+    others = [adapter for adapter in wgpu.gpu.enumerate_adapters_sync() if adapter.info != tried]
+    yield from sorted(others, key=lambda adapter: adapter.info["adapter_type"] == "CPU")
+
+
+def _opened(adapter: Any) -> Gpu:
+    features = F64_FEATURES if adapter.features >= set(F64_FEATURES) else []
+    device = adapter.request_device_sync(required_features=features)
+    module = device.create_shader_module(code="@compute @workgroup_size(1) fn main() {}")
+    device.create_compute_pipeline(
+        layout="auto", compute={"module": module, "entry_point": "main"}
+    )  # it may not compile
     return Gpu(device, adapter.info["device"], adapter.info["adapter_type"] == "CPU", bool(features))
+
+
+def reason_of(error: Exception) -> str:
+    """wgpu's messages run over several lines."""
+    return textwrap.shorten(str(error), 200, placeholder="…") or type(error).__name__
 
 
 @cache

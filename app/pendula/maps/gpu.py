@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pendula.kernels.buffers import buffers_of
 from pendula.kernels.elementary import elementary
-from pendula.kernels.gpu import Gpu, GpuLost
+from pendula.kernels.gpu import Gpu, GpuLost, reason_of
 from pendula.kernels.trig import REAL
 from pendula.kernels.wgsl import wgsl
 from pendula.maps.backend import Pace, least_pixels, tile_pixels
@@ -23,6 +23,7 @@ from pendula.mechanics.starts import MOST_TURNS, UNDER_WAY
 GROUP = 64  # threads
 SOFTWARE_TILE, SOFTWARE_THREADS = 2**18, 2**13  # its memory is the host's, and it has few cores
 JOB_BYTES, MOST_PASSES = 256, 64  # jobs lie so far apart in their buffer, which has room for so many
+MOST_ROUNDS = (MOST_PASSES - 1) // 2  # each has two passes, and `begin` may come before them
 SHORTEST_ROUND, LONGEST_ROUND = 128, 1024  # steps. Mesa silently ends a thread's loops after 65,535 turns in all.
 REPORT = struct.Struct("<16xQ3I4x")  # what the host reads of it, up to the values
 
@@ -54,8 +55,8 @@ class Pass(NamedTuple):
 def _device_faults() -> Iterator[None]:
     try:
         yield
-    except (wgpu.GPUError, RuntimeError) as error:
-        raise GpuLost(f"The wgpu device failed: {str(error).strip().splitlines()[0]}") from error
+    except (wgpu.GPUError, RuntimeError, ValueError, AssertionError) as error:  # the last two from wgpu's own checks
+        raise GpuLost(f"The wgpu device failed: {reason_of(error).removesuffix('.')}.") from error
 
 
 class GpuBackend:
@@ -154,7 +155,7 @@ class GpuTile:
     def _stops(self, since: int, goal: int) -> list[int]:
         """Where rounds end. They are short at first, when many pixels stop."""
         stops: list[int] = []
-        while len(stops) < MOST_PASSES // 2 - 1:
+        while len(stops) < MOST_ROUNDS - 1:
             length = min(max(SHORTEST_ROUND, since // 4), LONGEST_ROUND) if self._backend.stops_early else LONGEST_ROUND
             if since + 1.5 * length > goal:
                 break

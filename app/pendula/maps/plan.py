@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pendula.algebra.graph import variable, walk
 from pendula.errors import InputError, notice, unknown
-from pendula.kernels.gpu import GpuLost, find_gpu
+from pendula.kernels.gpu import GpuLost, find_gpu, no_adapter
 from pendula.kernels.methods import ADAPTIVE, FIXED, METHODS
 from pendula.kernels.trig import REAL
 from pendula.maps.adaptive import END, TOLERANCE, adaptive_kernel
@@ -43,7 +43,6 @@ BACKEND = Choice("backend", "auto", "auto takes wgpu unless its adapter is softw
 PRECISION = Choice("precision", "auto", "auto takes f32 where that is enough", options=("auto", "f32", "f64"))
 MOST_IN_ALL = 10**15  # steps of all the pixels, which a graphics card or a cluster may be given
 MOST_STEPS = {"f32": 2**24, "f64": MOST_FIXED_STEPS}  # a pixel counts its steps in its own precision
-NO_ADAPTER = "There is no wgpu adapter"
 FINEST_IN_F32 = 1e-5  # tolerance
 SLOW_WORK = 30_000  # see mechanics/work.py
 MOST_TIMES_TRIED = 20_000
@@ -318,9 +317,9 @@ class MapPlan:
             return cpu_backend(self.kernel)
         gpu, is_asked_for, is_f32 = find_gpu(), self.wanted_backend == "gpu", self.precision == "f32"
         if gpu is None and is_asked_for:
-            raise GpuLost(f"{NO_ADAPTER}. Use the cpu back end, or see `pendula doctor`.")
+            raise GpuLost(f"{no_adapter()}. Use the cpu back end, or see `pendula doctor`.")
         if gpu is None and is_f32:
-            notice(f"{NO_ADAPTER}, so numba computes the map.")
+            notice(f"{no_adapter()}, so numba computes the map.")
         if gpu and (is_asked_for or (not gpu.is_software and (is_f32 or gpu.has_f64))):
             from pendula.maps.gpu import gpu_backend
 

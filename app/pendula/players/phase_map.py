@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pendula.errors import InputError, PendulaError
-from pendula.kernels.gpu import find_gpu
+from pendula.kernels.gpu import find_gpu, no_adapter
 from pendula.kernels.threads import low_priority_pool
 from pendula.maps.live import Frame, LiveMap
-from pendula.maps.plan import MOST_STEPS, NO_ADAPTER, MapPlan
+from pendula.maps.plan import MOST_STEPS, MapPlan
 from pendula.players.base import Drag, Player, Pointer
 from pendula.players.pixel_preview import PixelPreview
 from pendula.progress import Progress
@@ -70,7 +70,7 @@ class MapPlayer(Player):
         if self.has_gpu and plan.precision == "f32":
             plan = plan.changed(self.backend)
         elif self.backend != "cpu" and not self.has_gpu:
-            plan.notices.append(f"{NO_ADAPTER}, so numba computes the map.")
+            plan.notices.append(f"{no_adapter()}, so numba computes the map.")
         if shrink < 1:
             plan.notices.append(f"Shown at {shown.map.size}; `pendula map` computes the full size.")
         return plan

@@ -11,6 +11,7 @@ from vispy import app, gloo
 
 from pendula.errors import PendulaError
 from pendula.render.painter import Painter, Picture
+from pendula.render.qt_opengl import share_opengl
 from pendula.render.quality import FULL
 from pendula.simulation.settings import Size
 
@@ -64,6 +65,9 @@ def opened_canvas(make: Callable[..., Any], backend: str | None) -> Any:
     if backend == "egl":
         os.environ.setdefault("EGL_PLATFORM", "surfaceless")
     try:
+        if sys.platform == "win32" and (toolkit := app.use_app(backend)).backend_name == "PyQt6":
+            toolkit.create()
+            share_opengl()
         canvas = make(app=backend)
         if hasattr(canvas.native, "grabFramebuffer"):
             canvas.native.grabFramebuffer()  # Qt makes a widget's context only when it first draws
@@ -77,7 +81,11 @@ def opened_canvas(make: Callable[..., Any], backend: str | None) -> Any:
 def hidden_canvas() -> Any:
     """An OpenGL context. Linux needs no display; elsewhere it takes a Qt canvas that is not shown."""
     backend = "egl" if sys.platform.startswith("linux") else "pyqt6"
-    return opened_canvas(partial(app.Canvas, size=(16, 16), dpi=96), backend)
+    canvas = opened_canvas(partial(app.Canvas, size=(16, 16), dpi=96), backend)
+    canvas.set_current()
+    if not gloo.gl.glGetParameter(gloo.gl.GL_VERSION):
+        raise PendulaError("OpenGL could not start: no driver answers. See `pendula doctor`.")
+    return canvas
 
 
 @cache

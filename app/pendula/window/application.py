@@ -1,21 +1,18 @@
 """Starting Qt."""
 
-import ctypes
 import gc
 import os
 import signal
 import sys
-from collections.abc import Callable
 
-from PyQt6.QtGui import QOpenGLContext, QSurfaceFormat
+from PyQt6.QtGui import QSurfaceFormat
 from PyQt6.QtWidgets import QApplication
 
 from pendula.errors import PendulaError
 from pendula.files.folder import Slides
+from pendula.render.qt_opengl import share_opengl
 from pendula.simulation.experiment import Experiment
 from pendula.window.widgets.style import icon
-
-SOFTWARE_OPENGL = "opengl32sw.dll"
 
 
 def application() -> QApplication:
@@ -33,16 +30,8 @@ def application() -> QApplication:
     app.setStyle("Fusion")
     app.setCursorFlashTime(0)  # each blink would compose the whole window again
     app.setWindowIcon(icon())
-    if sys.platform == "win32":
-        share_opengl(ctypes.windll.kernel32.GetModuleHandleW)
+    share_opengl()
     return app
-
-
-def share_opengl(is_loaded: Callable[[str], object]) -> None:
-    """Without a driver on Windows, Qt loads an OpenGL of its own. vispy must be told so before it is imported."""
-    QOpenGLContext().create()  # this makes Qt choose
-    if is_loaded(SOFTWARE_OPENGL):
-        os.environ.setdefault("VISPY_GL_LIB", SOFTWARE_OPENGL)
 
 
 def run_window(experiment: Experiment, slides: Slides | None = None) -> None:

@@ -1,5 +1,6 @@
 """The menu bar, and with it every shortcut."""
 
+import sys
 import tomllib
 from collections.abc import Callable
 from functools import partial
@@ -257,8 +258,13 @@ class Menus:
             "L",
             is_light,
         )
+        full_screen = "Meta+Ctrl+F" if sys.platform == "darwin" else "F11"  # there, Qt's Ctrl is Cmd
         self.add(
-            menu, "Pr&esent", lambda: controls.present(not controls.is_presenting()), "F11", controls.is_presenting
+            menu,
+            "Pr&esent",
+            lambda: controls.present(not controls.is_presenting()),
+            full_screen,
+            controls.is_presenting,
         )
         self.add(menu, "Leave Presentation", lambda: controls.present(False), "Esc")
 

@@ -1,9 +1,10 @@
 """Small widgets that every part of the window uses."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from PyQt6.QtCore import QSize, Qt
-from PyQt6.QtGui import QResizeEvent
+from PyQt6.QtGui import QKeySequence, QResizeEvent
 from PyQt6.QtWidgets import (
     QApplication,
     QHBoxLayout,
@@ -39,11 +40,17 @@ def _finish_typing() -> None:
 
 def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButton:
     made = QPushButton(without_mnemonics(text))
-    made.setToolTip(tip)
+    made.setToolTip(_with_native_keys(tip))
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # or Space would press it again, and not pause
     made.pressed.connect(_finish_typing)
     made.clicked.connect(lambda: action())
     return made
+
+
+def _with_native_keys(text: str) -> str:
+    """On macOS, Ctrl+B is ⌘B."""
+    native = QKeySequence.SequenceFormat.NativeText
+    return re.sub(r"Ctrl\+\w+", lambda keys: QKeySequence(keys[0]).toString(native), text)
 
 
 def row_of(*widgets: QWidget, stretched: int | None = None) -> QWidget:
