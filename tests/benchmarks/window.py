@@ -9,6 +9,7 @@ import time
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
+from random import Random
 from statistics import median
 
 import psutil
@@ -174,15 +175,51 @@ def hour():
     user().window.dock.hide()
 
 
+def wander():
+    """Resident memory over random actions: scenes, maps, themes, instruments and sliders"""
+    from pendula.simulation import catalogue
+
+    random, window, session = Random(0), user().window, user().session
+    unasked = (
+        "Open",
+        "Save",
+        "Quit",
+        "Export",
+        "Python",
+        "New",
+        "Edit This",
+        "Screenshot",
+        "Record",
+        "Browse",
+        "Short",
+    )
+    keyed = [each for each in window.actions() if not each.text().replace("&", "").startswith(unasked)]
+    for count in range(1, 2001):
+        kind = random.random()
+        if kind < 0.15:
+            window.documents.open_source(random.choice(catalogue.scene_names()))
+        elif kind < 0.3:
+            name = random.choice(session.experiment.axis_names)
+            session.edit("values", name, (session.experiment.values[name] or 0) * random.uniform(0.9, 1.1))
+        else:
+            random.choice(keyed).trigger()
+        user().until(lambda: not session.is_loading)
+        user().wait(0.02)
+        if count % 250 == 0:
+            report(f"{count} actions", f"{psutil.Process().memory_info().rss / 1e6:.0f} MB")
+
+
 def apply():
     """From Apply to motion, for systems that were never compiled"""
+    user().window.editor.new()
+    user().settle()
     arms = [(f"l*sin({a})", f"l*cos({a})") for a in "abc"]
     for count in (1, 2, 3):
         text = f"[system]\ncoordinates = {list('abc'[:count])}\n"
         for arm in range(1, count + 1):
             x, z = (" + ".join(parts) for parts in zip(*arms[:arm], strict=True))
             text += f"[[system.bodies]]\nmass = {1 + time.time() % 1}\nposition = {[x, '0', f'-({z})']}\nlink = 'rod'\n"
-        user().window.editor.show()
+        user().window.editor.reveal()
         user().window.editor.text.setPlainText(text + "[values]\nl = 1\ng = 9.81\na = 2")
         old, begun = user().session.player, time.perf_counter()
         user().window.editor.apply()
@@ -194,6 +231,7 @@ def apply():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as settings:
         start_display(settings)
+        os.environ["PENDULA_STATE"] = settings
         app = application()  # which also keeps the display open
-        run_sections(start, frames, paused, zoom, slider, hour, apply)
-        user().window.documents.close()  # or its edits would be offered as unsaved work
+        run_sections(start, frames, paused, zoom, slider, hour, wander, apply)
+        user().session.close()

@@ -6,8 +6,10 @@ from functools import partial
 import numpy as np
 import pytest
 
+import pendula
 from pendula import InputError, PendulaError
 from pendula.control.python import Controller
+from pendula.control.transcript import Transcript
 
 NAMES = ["x", "x_dot"]
 
@@ -68,3 +70,25 @@ def test_its_faults_are_named():
         Controller(lambda xdot: 0, NAMES, ["u"])
     with pytest.raises(InputError, match="no names"):
         Controller(max, NAMES, ["u"])
+
+
+@pytest.mark.parametrize("value", [[1.0], np.ones(1), "3", None, 2**60, math.inf])
+def test_what_memory_cannot_keep_is_refused_by_name(value):
+    with pytest.raises(PendulaError, match=r"memory\['kept'\]"):
+        answer(lambda memory: memory.update(kept=value) or 0)
+
+
+def test_memory_keeps_its_types_through_a_run_a_file_and_a_rewind(tmp_path):
+    def cycle(memory):
+        count = memory["count"] = memory.get("count", np.int64(0)) + 1
+        memory[count % 2] = not memory.get(count % 2, False)
+        assert type(memory[count % 2]) is bool
+        return [0, 1, -1][count % 3] + memory.get(0, False)
+
+    lab = pendula.load("cart-pole").controlled_by(cycle)
+    whole = lab.run(0.5)
+    lab.run(0.25).end.save(tmp_path / "a.toml")
+    assert pendula.load(tmp_path / "a.toml").controlled_by(cycle).run(0.5)["x"][-1] == whole["x"][-1]
+    transcript = Transcript(Controller(cycle, NAMES, ["u"]))
+    first, again = (transcript({"t": 0, "memory": {}}, math.inf).memory for _ in range(2))
+    assert repr(first) == repr(again) == "{'count': 1, 1: True}"

@@ -172,3 +172,19 @@ def test_a_tumbling_box_never_sinks_or_gains_energy_and_ends_on_a_face():
         assert np.diff(path["energy"]).max() < 1e-8
         assert np.abs(sides / 2 - path["z"][-1]).min() < 1e-9
         assert sum(path[f"lambda_{name}"][-1] for name in corners) == pytest.approx(G)
+
+
+@pytest.mark.parametrize("gap", ["1 - abs(b_x)", "min(1 - b_x, 1 + b_x)", "1 - hypot(b_x, b_z)", "1 - max(b_x, -x)"])
+def test_a_crease_may_be_in_a_bodys_place(gap):
+    """Between walls at ±1, at a speed of 1."""
+    bodies, contacts = [{"name": "b", "position": ["x", 0, 0]}], {"walls": {"gap": gap, "restitution": 1}}
+    path = pendula.build(["x"], {"x": 0.5, "x_dot": 1}, bodies=bodies, contacts=contacts).run(3, 1)
+    assert path["x"] == pytest.approx([0.5, 0.5, -0.5, -0.5], abs=1e-6)
+
+
+def test_and_in_a_constraint_between_two_bodies():
+    """The lower of two is held at a height of 0, while the other falls towards it."""
+    bodies = [{"name": "A", "position": [0, 0, "a"]}, {"name": "B", "position": [1, 0, "b"]}]
+    lab = pendula.build(["a", "b"], {"a": 0, "b": 2, "g": 2}, bodies=bodies, constraints={"low": "min(A_z, B_z)"})
+    path = lab.run(1, 1)
+    assert [path["a"][-1], path["b"][-1]] == pytest.approx([0, 1], abs=1e-6)

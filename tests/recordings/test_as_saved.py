@@ -76,6 +76,20 @@ def test_noise_is_left_out_and_named(read, content, line):
     assert recording.notices[0].startswith(f"Line {line} holds noise")
 
 
+def test_any_burst_of_noise_between_lines_costs_no_row(read):
+    random = Random(0)
+    for _ in range(200):
+        noise = bytes([0, *random.choices([0, 0, 1, 128, 248, 254, 255], k=random.randint(0, 30))]) + b"\r\n"
+        lines = (HEADER + BODY).splitlines(keepends=True)
+        lines.insert(random.randint(0, len(lines)), noise)
+        assert_holds(read(b"".join(lines)), HELD)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_utf_16_in_either_order(read, encoding):
+    assert_holds(read((HEADER + BODY).decode().encode(encoding)), HELD)
+
+
 def test_a_degree_sign_far_down_a_western_file(read):
     recording = read(b"t,x\n" + b"0.5,1.5\n" * 150_000 + "# at 20 °C\n".encode("cp1252"))
     assert (recording.rows, recording.notices) == (150_000, ())

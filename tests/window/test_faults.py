@@ -4,8 +4,10 @@ import sys
 
 import pytest
 from PyQt6.QtCore import QTimer
+from PyQt6.QtWidgets import QWidget
 
 from pendula.errors import InputError
+from pendula.window.widgets.basic import Scroller
 
 
 @pytest.fixture
@@ -49,3 +51,24 @@ def test_a_refusal_that_keeps_coming_is_told_once_and_stops_nothing(user, told, 
             QTimer.singleShot(delay, refuse)
         user.wait()
     assert (told, user.session.playing) == (["Not so."], True)
+
+
+def test_a_page_whose_height_never_settles_does_not_overflow_the_stack(app):
+    class Restless(QWidget):
+        asked = 0
+
+        def heightForWidth(self, width):
+            self.asked += 1
+            return 500 if self.height() != 500 or self.asked > 300 else 600
+
+    scroller, page = Scroller(), Restless()
+    policy = page.sizePolicy()
+    policy.setHeightForWidth(True)
+    page.setSizePolicy(policy)
+    scroller.resize(200, 200)
+    scroller.setWidget(page)
+    scroller.show()
+    page.asked = 0
+    page.resize(100, 100)
+    assert 0 < page.asked < 20
+    scroller.close()

@@ -182,3 +182,20 @@ def test_the_command_opens_a_recording(tmp_path, monkeypatch):
         ("pendulum", "fit", 1),
         ("double-pendulum", "fit", 2),
     ]
+
+
+def test_a_code_page_is_offered_only_for_a_file_that_needs_one(new_user, tmp_path):
+    user = new_user("pendulum")
+    pane = user.window.instruments.panes["Fit"]
+    for encoding, is_offered in (("utf-8", False), ("cp1251", True)):
+        path = angle_file(tmp_path / f"{encoding}.csv", "Угол (град)")
+        path.write_bytes(path.read_text("utf-8").encode(encoding))
+        user.window.documents.open(path)
+        user.until(lambda path=path: user.session.experiment.fit.data == str(path))
+        caught_up(user)._turn(True)
+        user.until(pane.columns.isVisible)
+        assert pane.columns.code_page.isVisible() == is_offered
+    combo = pane.columns.code_page
+    combo.setCurrentIndex(combo.findData("cp1251"))
+    combo.activated.emit(combo.currentIndex())
+    user.until(lambda: "Угол" in pane.columns.rows)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pendula.errors import InputError, quoted
 from pendula.recordings.limits import MOST_PARTS, check_count
-from pendula.simulation.text import encoding_of, plain_text
+from pendula.simulation.text import plain_text
 
 ASSUMED = "cp1252"  # Windows in the West. Guessing among the others is wrong more often than right.
 OPENING = 64_000  # bytes, from which a file is judged to be text at all
@@ -14,6 +14,7 @@ OPENING = 64_000  # bytes, from which a file is judged to be text at all
 _IN_EVERY_CODE_PAGE = "°±µ\xa0\0"
 _CONTROLS = bytes([*range(9), *range(14, 27), *range(28, 32), 127])  # but for white space, and the escape of a colour
 _NOISE = re.compile(f"[{re.escape(_CONTROLS.decode())}]+")
+_WIDE = re.compile(rb"(?:[\t-~]\0){6}")  # UTF-16. chardet takes some noisy logs for it, too.
 _NOT_UTF8 = re.compile(r"[\udc80-\udcff]+")  # bytes, as `surrogateescape` keeps them
 
 
@@ -48,9 +49,8 @@ def decoded(data: bytes, encoding: str) -> Decoded:
 
 def _decoded(data: bytes, encoding: str) -> tuple[str, str]:
     """The text, with NUL for any byte that means nothing, and the code page that it took."""
-    unicode = encoding_of(data[:2000]) or ""
-    if unicode.lower().startswith("utf-16"):
-        return data.decode(unicode, "replace"), ""
+    if wide := _WIDE.search(data, 0, OPENING):
+        return data.decode("utf-16-be" if wide.start() % 2 else "utf-16-le", "replace").removeprefix("\ufeff"), ""
     text = data.removeprefix(codecs.BOM_UTF8).decode("utf-8", "surrogateescape")
     strays = set() if text.isascii() else set(_NOT_UTF8.findall(text))
     if not strays:

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -13,8 +14,9 @@ from pendula.simulation.experiment import OWN, Experiment
 from pendula.simulation.run import Run
 
 PATIENCE = 90  # s
+MOST_KNOWN = 64  # systems. One that is forgotten only takes a second longer to open.
 
-_precompiled: set[System] = set()
+_precompiled = deque[System](maxlen=MOST_KNOWN)
 
 
 def precompile(experiment: Experiment, progress: Callable[[float], None]) -> None:
@@ -41,7 +43,7 @@ def compile_in_child(arguments: list[str], experiment: Experiment, progress: Cal
             child.kill()
         if child.returncode:
             raise InputError(child.stdout.read().decode() or "This system could not be derived. It may be too large.")
-    _precompiled.add(experiment.system)
+    _precompiled.append(experiment.system)
 
 
 if __name__ == "__main__":

@@ -11,17 +11,13 @@ LARGEST_FILE = 1_000_000
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
-def encoding_of(data: bytes) -> str | None:
-    import chardet  # here, since most commands read no file
-
-    return chardet.detect(data, include_encodings=ENCODINGS, max_bytes=LARGEST_FILE)["encoding"]
-
-
 def decode(data: bytes) -> str:
     """Text as editors save it: UTF-8 or UTF-16, with or without a BOM, or cp1252. Lines end in \\n."""
+    import chardet  # here, since most commands read no file
+
     if len(data) > LARGEST_FILE:
         raise InputError(f"The file is larger than the limit of {LARGEST_FILE / 1e6:g} MB.")
-    if encoding := encoding_of(data):
+    if encoding := chardet.detect(data, include_encodings=ENCODINGS, max_bytes=LARGEST_FILE)["encoding"]:
         with suppress(UnicodeDecodeError):
             return plain_text(data.decode(encoding))
     raise InputError("The file is not text. If it is meant to be, save it as UTF-8.")

@@ -1,5 +1,6 @@
 """Starting Qt."""
 
+import ctypes
 import gc
 import os
 import signal
@@ -14,6 +15,8 @@ from pendula.render.qt_opengl import share_opengl
 from pendula.simulation.experiment import Experiment
 from pendula.window.widgets.style import icon
 
+M_ARENA_MAX = -8  # in glibc's malloc.h
+
 
 def application() -> QApplication:
     running: object = QApplication.instance()
@@ -21,6 +24,8 @@ def application() -> QApplication:
         return running
     if sys.platform.startswith("linux") and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise PendulaError("The window needs a display, and there is none. Every other command works without one.")
+    if sys.platform == "linux":  # or each thread's heap keeps all that it ever held, which comes to some 300 MB
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 2)
     surface = QSurfaceFormat()
     surface.setRenderableType(QSurfaceFormat.RenderableType.OpenGL)  # Wayland may otherwise give OpenGL ES
     QSurfaceFormat.setDefaultFormat(surface)

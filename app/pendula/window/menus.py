@@ -7,6 +7,7 @@ from functools import partial
 from importlib.resources.abc import Traversable
 from typing import NamedTuple
 
+from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QDockWidget, QMainWindow, QMenu, QMessageBox, QWidget
 
@@ -289,6 +290,7 @@ class Menus:
         rows = ["".join(cells[i::third]) for i in range(third)] + ["<td></td>"]
         rows += [f"<td colspan=2><b>{how}</b></td><td colspan=4>{what}</td>" for how, what in MOUSE.items()]
         box = QMessageBox(QMessageBox.Icon.NoIcon, "Shortcuts", "", parent=self.window)
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         box.setText(
             "<table cellspacing=4 style='white-space: nowrap; font-size: 12px'>"
             + "".join(f"<tr>{row}</tr>" for row in rows)

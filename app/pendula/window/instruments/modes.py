@@ -6,7 +6,7 @@ from functools import partial
 from html import escape
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QCheckBox, QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QCheckBox, QLabel, QPushButton, QVBoxLayout, QWidget
 
 from pendula.analysis.modes import AMPLITUDE, Linearisation, Mode, rest_below
 from pendula.analysis.poles import freedom_text, mode_text, poles_text
@@ -21,7 +21,7 @@ from pendula.window.instruments.controls import ReleasedField
 from pendula.window.instruments.mode_shape import ModeShape
 from pendula.window.panes.control import plant_buttons
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import button, paragraph
+from pendula.window.widgets.basic import Scroller, button, paragraph
 
 MOST_SHOWN = 6  # rows of A
 
@@ -30,10 +30,9 @@ class ModesPane(Instrument):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.found: list[tuple[str, Linearisation, list[Mode]]] = []
-        self.page, self.buttons, self.steady = QScrollArea(), list[QPushButton](), QCheckBox("About a steady motion")
+        self.page, self.buttons, self.steady = Scroller(), list[QPushButton](), QCheckBox("About a steady motion")
         self.steady.setToolTip("Such as rolling or spinning, in place of a rest")
         self.steady.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.page.setWidgetResizable(True)
         self.page.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.amplitude: ReleasedField | None = None
         self._size, self._played = AMPLITUDE, list[Mode]()

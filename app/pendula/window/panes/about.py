@@ -1,25 +1,22 @@
 """The About pane: what the scene is, its Lagrangian, and things to try."""
 
-from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QShowEvent
-from PyQt6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
 from pendula.mechanics.latex import lagrangian_lines
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import paragraph
+from pendula.window.widgets.basic import Scroller, paragraph
 from pendula.window.widgets.style import em
 from pendula.window.widgets.typeset import Formulas, typesetter
 
 WIDTH = 26  # symbols that fit the panel
 
 
-class About(QScrollArea):
+class About(Scroller):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
         self._built_for: object = None
-        self.setWidgetResizable(True)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         session.changed.connect(self.refresh)
 
     def showEvent(self, event: QShowEvent | None) -> None:

@@ -13,7 +13,6 @@ from PyQt6.QtWidgets import (
     QMenu,
     QPlainTextEdit,
     QPushButton,
-    QScrollArea,
     QSplitter,
     QTextEdit,
     QVBoxLayout,
@@ -31,7 +30,7 @@ from pendula.simulation.settings import FIT_RESULTS
 from pendula.window.state.document import Draft
 from pendula.window.state.documents import Documents
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import button, copy_text, paragraph, row_of
+from pendula.window.widgets.basic import Scroller, button, copy_text, paragraph, row_of
 from pendula.window.widgets.highlighter import Highlighter
 from pendula.window.widgets.style import COLOURS, em
 from pendula.window.widgets.typeset import Formulas, typesetter
@@ -64,7 +63,7 @@ class Editor(QDockWidget):
         self._shown = Draft("", session.experiment)  # that text before anything was typed, and what it described
         self._was_draft = False  # whether that was a draft already
         self._latest = ""  # the text as it was last set or typed
-        self.text, self.message, self.equations = QPlainTextEdit(), paragraph("", "error"), QScrollArea()
+        self.text, self.message, self.equations = QPlainTextEdit(), paragraph("", "error"), Scroller()
         self.text.setStyleSheet(
             f'font-family: "{QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()}"'
         )
@@ -77,8 +76,6 @@ class Editor(QDockWidget):
         self.templates.setMenu(menu := QMenu(self))
         for title in templates():
             menu.addAction(title, partial(self.new, title))
-        self.equations.setWidgetResizable(True)
-        self.equations.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
         upper, halves = QWidget(), QSplitter(Qt.Orientation.Vertical)
         column = QVBoxLayout(upper)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
 from pendula.control.values import SECTION
 from pendula.mechanics.system import OFF_TARGET
@@ -14,7 +14,7 @@ from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import TABLES
 from pendula.window.panes.control import control_tools
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import button, paragraph, row_of
+from pendula.window.widgets.basic import Scroller, button, paragraph, row_of
 from pendula.window.widgets.fields import AxisField, ChoiceField, Field, LongTextField, TextField, field_for
 from pendula.window.widgets.style import em
 
@@ -52,7 +52,7 @@ def _relevant(experiment: Experiment) -> tuple[list[Value], list[object]]:
     return [each for each in declared if each.applies(values)], choices
 
 
-class Panel(QScrollArea):
+class Panel(Scroller):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
@@ -61,8 +61,6 @@ class Panel(QScrollArea):
         self._opened: object = None
         self._first = SECTION  # of the sections
         self._unfolded = {show: set(titles) for show, titles in _OPEN_AT_FIRST.items()}
-        self.setWidgetResizable(True)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         session.changed.connect(self.refresh)
 
     def refresh(self) -> None:

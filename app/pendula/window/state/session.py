@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -66,7 +67,7 @@ class Session(QObject):
         self._last_edit, self._last_frame = ("", 0.0), time.perf_counter()
         self._jump: float | None = None
         self._steering = 0
-        self._compiled: set[tuple[object, str]] = set()  # systems, each with a method
+        self._compiled = deque[tuple[object, str]](maxlen=64)  # systems, each with a method
         self._last_map: Frame | None = None
         self._stamp, self._woken = object(), time.perf_counter()
         self._timer = QTimer(self)
@@ -189,7 +190,7 @@ class Session(QObject):
         """The run goes on meanwhile, and then changes over."""
 
         def change_over(_: object) -> None:
-            self._compiled.add((experiment.system, experiment.run.integrator))
+            self._compiled.append((experiment.system, experiment.run.integrator))
             if self.experiment.system is experiment.system:
                 self.apply(self.experiment.changed(run=experiment.run.stepping), field)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from PyQt6.QtCore import QSize, Qt
+from PyQt6.QtCore import QEvent, QObject, QSize, Qt
 from PyQt6.QtGui import QKeySequence, QResizeEvent
 from PyQt6.QtWidgets import (
     QApplication,
@@ -63,15 +63,36 @@ def row_of(*widgets: QWidget, stretched: int | None = None) -> QWidget:
     return row
 
 
-class Shelf(QScrollArea):
+class Scroller(QScrollArea):
+    """A page that wraps to its width, and scrolls up and down. Use this in place of QScrollArea.
+
+    At some sizes, Qt answers a resize of a page of wrapped text with another, and so on until its stack overflows.
+    """
+
+    _is_resizing = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWidgetResizable(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
+        if not (event and event.type() == QEvent.Type.Resize and watched is self.widget()):
+            return super().eventFilter(watched, event)
+        if not self._is_resizing:
+            self._is_resizing = True
+            super().eventFilter(watched, event)
+            self._is_resizing = False
+        return False
+
+
+class Shelf(Scroller):
     """As high as what it holds, up to a share of its parent's height, beyond which it scrolls."""
 
     def __init__(self, share: float = 0.45) -> None:
         super().__init__()
         self._share = share
-        self.setWidgetResizable(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Maximum)
 
     def hold(self, widgets: Sequence[QWidget]) -> None:
