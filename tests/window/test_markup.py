@@ -6,6 +6,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QTextDocumentFragment
 from PyQt6.QtWidgets import QLabel, QWidget
 
+from pendula.files.output import PICTURE
 from pendula.window.widgets.basic import button
 from pendula.window.widgets.dialogs import ask_where_to_save
 
@@ -58,6 +59,6 @@ def test_markup_in_a_file_is_shown_as_it_was_typed(new_user, tmp_path):
 def test_a_file_name_is_not_markup(app, pick, reply):
     pick("<img src=a> &amp;").with_suffix(".png").touch()
     asked = reply("No")
-    assert ask_where_to_save(QWidget(), "a", (".png",)) is None
+    assert ask_where_to_save(QWidget(), "a", [PICTURE], None) is None
     assert as_seen(asked[0]) == "Replace <img src=a> &amp;.png?"
     assert button("this&that.py", print).shortcut().isEmpty()
