@@ -70,3 +70,10 @@ def test_an_extreme_value_gives_no_traceback(cli, tmp_path, monkeypatch, command
     monkeypatch.chdir(tmp_path)
     angle_file(tmp_path / "a.csv")
     assert cli(*command.split()).code == code
+
+
+def test_a_fit_to_a_recording_of_ages_is_refused(cli, tmp_path):
+    outcome = cli(
+        "fit", "pendulum", angle_file(tmp_path / "a.csv"), "--match", "2=theta", "--free", "l", "--rate", 1e-12
+    )
+    assert (outcome.code, "past the limit of" in outcome.stderr) == (2, True)

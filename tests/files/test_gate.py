@@ -163,3 +163,11 @@ def test_a_name_that_is_not_unicode_gets_a_message(cli, output):
     assert cli(*fit).code == 0
     for outcome in (cli(*fit, "-o", output), cli("shot", "pendulum", "--caption", name, "-o", "a.png")):
         assert (outcome.code, "not valid Unicode" in outcome.stderr) == (2, True)
+
+
+def test_comments_inside_a_list_outlive_a_change_of_it():
+    text = 'scene = "pendulum"\n[view]\ncamera = [\n  10,  # azimuth\n  # 30, was too high\n  20, 1,\n]\n'
+    Path("mine.toml").write_text(text, "utf-8")
+    pendula.load("mine.toml", view={"camera": [5, 20, 1]}).save("mine.toml")
+    assert all(remark in Path("mine.toml").read_text("utf-8") for remark in ("# azimuth", "# 30, was too high"))
+    assert pendula.load("mine.toml").settings["view"]["camera"] == (5, 20, 1)

@@ -90,6 +90,16 @@ def test_utf_16_in_either_order(read, encoding):
     assert_holds(read((HEADER + BODY).decode().encode(encoding)), HELD)
 
 
+def test_a_status_line_does_not_replace_the_header(read):
+    assert_holds(recording := read(HEADER + b"Calibrating, please wait\r\n" + BODY), HELD)
+    assert "'Calibrating please wait', is left out" in recording.notices[0]
+
+
+def test_a_terminals_colours_and_fortrans_exponents(read):
+    assert_holds(read(b"".join(b"\x1b[0;32m%s\x1b[0m\n" % line for line in (HEADER + BODY).splitlines())), HELD)
+    assert_holds(read(HEADER + BODY.replace(b"20.5", b"2.05D+01")), HELD)
+
+
 def test_a_degree_sign_far_down_a_western_file(read):
     recording = read(b"t,x\n" + b"0.5,1.5\n" * 150_000 + "# at 20 °C\n".encode("cp1252"))
     assert (recording.rows, recording.notices) == (150_000, ())

@@ -236,3 +236,20 @@ def test_a_pixel_that_opens_in_another_scene_leaves_the_maps_file_alone(desk):
     assert desk.session.experiment.name == "double-pendulum"
     desk.documents.save()
     assert (desk.asked, path.read_text("utf-8")) == (["Name"], desk.files[path])
+
+
+def test_a_file_that_names_a_gallery_scene_keeps_its_comments_when_the_system_is_edited(desk):
+    desk.write(path := desk.folder / "c.toml", 'scene = "pendulum"\nvalues.theta = "25deg"  # start\n# last\n')
+    desk.open("c.toml")
+    desk.finish()
+    desk.type()
+    desk.documents.save()
+    assert all(words in path.read_text("utf-8") for words in ("[system]", '"25deg"', "# start", "# last", "# typed"))
+
+
+def test_a_draft_that_cannot_take_the_panels_edits_says_so_when_it_is_saved(desk):
+    desk.editor.reveal()
+    desk.editor.text.appendPlainText("zz = [")
+    desk.session.edit("values", "k", 4)
+    desk.documents.save()
+    assert "panel since is not in it" in desk.user.window.notice.text.text()

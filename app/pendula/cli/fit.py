@@ -49,7 +49,8 @@ def command(
         raise InputError("Name the recording after the source, as in: pendula fit pendulum swing.csv")
     path = file or Path(experiment.fit.data)
     if output:
-        check_output(output, [EXPERIMENT, FIGURE], with_recording_at(experiment, path))
+        for work in (experiment, with_recording_at(experiment, path)):  # the source may name another recording
+            check_output(output, [EXPERIMENT, FIGURE], work)
     with progress_bar("Fitting") as progress:
         read = read_recording if file else recording_at
         recording = read(path, encoding=experiment.fit.encoding)

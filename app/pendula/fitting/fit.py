@@ -23,6 +23,7 @@ from pendula.progress import Progress
 from pendula.recordings.recording import Recording
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.faults import Diverged
+from pendula.simulation.run import check_steps
 
 MOST_POINTS = 500_000  # in all matched columns
 TOLERANCE = 1e-11
@@ -104,6 +105,7 @@ def fit(experiment: Experiment, recording: Recording, progress: Progress = lambd
         raise InputError(
             f"That is {count:,} points to fit, and the limit is {MOST_POINTS:,}. Cut it with --from and --to."
         )
+    check_steps(experiment, max(float(each.times[-1]) for each in measurement.channels))
     degrees.check_steps(measurement.channels)
     model = Model(measurement, TOLERANCE, gauge.tick)
     if count < 2 * (len(model.names) + len(model.shooting.flow.variables)):

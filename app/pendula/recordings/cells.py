@@ -17,7 +17,7 @@ _DATE = r"\d{1,4}[-./ ](?:\d\d?|[^\W\d]{3,9})[-./ ]\d{1,4}|[^\W\d]{3,9} \d\d?,? 
 _CLOCK = re.compile(
     rf"(?:(?:{_DATE}),?[ T])??(?:(\d+):)?(\d\d?):([0-6]\d(?:[.,]\d+)?) ?(?:([APap])[Mm])?(?:Z|UTC|[-+]\d\d:?\d\d)?"
 )
-_NUMBER = re.compile(r"([-+]?)([\d.,'’ ]*\d\.?)([eE][-+]?\d+)?(-?) ?(\D.*)?")
+_NUMBER = re.compile(r"([-+]?)([\d.,'’ ]*\d\.?)([eEdD][-+]?\d+)?(-?) ?(\D.*)?")
 _WITH_POINT = re.compile(r"([1-9]\d{0,2}(?:[,'’ ]\d{3})+|\d*)(?:\.(\d*))?")
 _WITH_COMMA = re.compile(r"([1-9]\d{0,2}(?:[.'’ ]\d{3})+|\d*)(?:,(\d+))?")
 LONGEST = 80  # characters of a number
@@ -39,6 +39,7 @@ def reading(text: str) -> Reading:
     if not (found := _NUMBER.fullmatch(text)):
         return WORD
     before, digits, exponent, after, unit = found.groups("")
+    exponent = exponent and f"e{exponent[1:]}"  # Fortran writes 1.5D+00
     if (unit and not is_unit(unit)) or (before and after):
         return WORD
 

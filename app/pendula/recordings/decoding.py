@@ -15,6 +15,7 @@ _IN_EVERY_CODE_PAGE = "°±µ\xa0\0"
 _CONTROLS = bytes([*range(9), *range(14, 27), *range(28, 32), 127])  # but for white space, and the escape of a colour
 _NOISE = re.compile(f"[{re.escape(_CONTROLS.decode())}]+")
 _WIDE = re.compile(rb"(?:[\t-~]\0){6}")  # UTF-16. chardet takes some noisy logs for it, too.
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # as a terminal's log has
 _NOT_UTF8 = re.compile(r"[\udc80-\udcff]+")  # bytes, as `surrogateescape` keeps them
 
 
@@ -38,6 +39,8 @@ def decoded(data: bytes, encoding: str) -> Decoded:
     if 2 * sum(bool(_NOISE.search(line)) for line in lines) > len(lines):
         raise InputError("It is not text, and no kind of recording that Pendula reads. Export the table as CSV.")
     text, code_page = _decoded(data, encoding)
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
     text, notices = _without_noise(plain_text(text))
     if code_page and not encoding:
         notices.append(
@@ -55,6 +58,8 @@ def _decoded(data: bytes, encoding: str) -> tuple[str, str]:
     strays = set() if text.isascii() else set(_NOT_UTF8.findall(text))
     if not strays:
         return text, ""
+    if encoding and codecs.lookup(encoding).name.startswith("utf"):
+        raise InputError(f"It is not {encoding}. Name its code page with --encoding, such as cp1252 or cp1251.")
     if encoding:
         return _NOT_UTF8.sub("\0", data.decode(encoding, "surrogateescape")), encoding
     # Only the stray bytes, so that a burst of noise does not garble a header in UTF-8.

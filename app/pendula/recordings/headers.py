@@ -70,14 +70,15 @@ def _row_of_names(grid: Grid, cells: dict[int, list[str]], main: Indices, units_
             return 4 + (has_time and grid.separator == " ")  # where any sentence has several cells
         return 3 if words[row] > 1 else 2 * (has_time or not names[0])
 
-    timed = [row for row in cells if any(says_time(COMMENT.sub("", cell)) for cell in cells[row])]
-
-    def is_remark(row: int) -> bool:
-        """A header may be written as a comment too, but then it has no values, and no other row names the time."""
+    def likeness(row: int) -> int:
+        """To a header, beside a logger's status line or a comment that has as many cells."""
+        headings = [name_and_unit(COMMENT.sub("", cell)) for cell in cells[row]]
+        if any(is_just_time(name) or is_unit(unit) for name, unit in headings):
+            return 2
         has_value = re.search(r"\s[-+]?\d", " ".join(cells[row]))
-        return bool(COMMENT.match(cells[row][0]) and row not in timed and (timed or has_value))
+        return 0 if has_value and COMMENT.match(cells[row][0]) else 1
 
-    best = max(cells, key=lambda row: (rank(row), not is_remark(row), row), default=None)
+    best = max(cells, key=lambda row: (rank(row), likeness(row), row), default=None)
     return best if best is not None and rank(best) else None
 
 

@@ -115,6 +115,10 @@ def _add(
             f"{grid.place(row)}, {_shown(grid, row)}, is left out, and the columns go by their numbers."
             for row in ([] if header else above[-1:])
         ]
+        below = [row for row in above if header and row > header.last_row and grid.words[row, main].all()]
+        notices += [
+            f"{grid.place(row)}, {_shown(grid, row)}, is left out, as it is not the header." for row in below[-1:]
+        ]
         blank = [Heading()] * grid.values.shape[1]
         return sections.append(_Section(header.headings if header else blank, label, [rows], notices))
     last = sections[-1]

@@ -1,4 +1,4 @@
-"""MATLAB's .mat, up to version 7. Its arrays of one length are the columns of a table."""
+"""MATLAB's .mat, of versions 5 to 7. Its arrays of one length are the columns of a table."""
 
 import io
 import warnings
@@ -8,10 +8,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pendula.errors import InputError
+from pendula.errors import InputError, listed, quoted
 from pendula.recordings.columns import Column, Table
-from pendula.recordings.headings import name_and_unit
+from pendula.recordings.headings import name_and_unit, printable
 from pendula.recordings.limits import MOST_BYTES, MOST_COLUMNS, MOST_PARTS, check_bytes, check_count, check_shape
 
 SIGNATURE = b"MATLAB "
@@ -32,13 +33,17 @@ def read_matlab(data: bytes) -> list[Table]:
         raise
     except Exception:  # a damaged file can fail anywhere in SciPy, in any way
         raise InputError("It is a MATLAB file, but is damaged or was cut short. Save it again.") from None
-    by_length = defaultdict[int, list[Column]](list)
-    for count, column in enumerate(_columns(variables), 1):
-        check_count(count, MOST_COLUMNS, "columns")
-        by_length[len(column.values)].append(column)
+    by_length, left_out = defaultdict[int, list[Column]](list), []
+    for name, array in _arrays(variables):
+        if array.dtype.kind in "biuf" and array.ndim <= 2:
+            by_length[max(array.shape)] += _columns(name, array)
+            check_count(sum(map(len, by_length.values())), MOST_COLUMNS, "columns")
+        else:
+            left_out.append(quoted(printable(name)))
     if not by_length:
         raise InputError(f"It is a MATLAB file with no arrays of real numbers. {_ADVICE}")
-    return [Table(columns[0].name, columns, []) for columns in by_length.values()]
+    notices = [f"Left out, as not vectors or matrices of real numbers: {listed(left_out[:10])}."] if left_out else []
+    return [Table(columns[0].name, columns, notices) for columns in by_length.values()]
 
 
 def _check_unpacked(data: bytes) -> None:
@@ -56,18 +61,23 @@ def _check_unpacked(data: bytes) -> None:
         place += 8 + length
 
 
-def _columns(variables: Mapping[str, Any], prefix: str = "") -> Iterator[Column]:
-    """A matrix has its time along its longer side. A structure's fields are named as in MATLAB."""
+def _arrays(variables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
+    """A structure's fields are named as in MATLAB. Single numbers and texts are only notes."""
     for key, value in variables.items():
-        if key.startswith("__"):  # SciPy's notes
+        if key.startswith("__"):  # SciPy's own
             continue
         if isinstance(value, Mapping):
-            yield from _columns(value, f"{prefix}{key}.")
-        elif isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.ndim in (1, 2) and value.size > 1:
-            matrix = np.atleast_2d(value)
-            series = matrix if matrix.shape[0] < matrix.shape[1] else matrix.T
-            check_shape(series.shape[1], len(series))
-            name, unit = name_and_unit(prefix + key)
-            for number, values in enumerate(series.astype(np.float64), 1):
-                known = np.where(np.isfinite(values), values, np.nan)
-                yield Column(f"{name} {number}" if len(series) > 1 else name, unit, known)
+            yield from _arrays(value, f"{prefix}{key}.")
+        elif isinstance(value, np.ndarray) and value.size > 1:
+            yield prefix + key, value
+
+
+def _columns(heading: str, array: NDArray[Any]) -> Iterator[Column]:
+    """A matrix has its time along its longer side."""
+    matrix = np.atleast_2d(array)
+    series = matrix if matrix.shape[0] < matrix.shape[1] else matrix.T
+    check_shape(series.shape[1], len(series))
+    name, unit = name_and_unit(heading)
+    for number, values in enumerate(series.astype(np.float64), 1):
+        known = np.where(np.isfinite(values), values, np.nan)
+        yield Column(f"{name} {number}" if len(series) > 1 else name, unit, known)

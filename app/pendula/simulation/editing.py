@@ -2,6 +2,8 @@
 
 import math
 import re
+import tomllib
+from collections import Counter
 from contextlib import suppress
 from itertools import product
 from typing import Any
@@ -33,55 +35,49 @@ def rewritten(experiment: Experiment, *texts: str) -> str:
             text = _changed_to(wanted, text)
             found = as_tables(parse(text))
             if all(found.get(name) == wanted.get(name) for name in (*_TABLES, "snapshot")):
-                return text
-    return _with_remarks(dump(experiment), _remarks_in(own))
+                return _with_remarks_of(own, text)
+    return _with_remarks_of(own, dump(experiment))
+
+
+def written_out(text: str, entry: str) -> str:
+    """A gallery entry's text, with the values, settings and comments of a file that only names its scene."""
+    document, own = tomlkit.parse(entry), tomllib.loads(as_toml(text))
+    for name in (*_TABLES, "sliders"):
+        for key, value in own.get(name, {}).items():
+            document.setdefault(name, tomlkit.table())[key] = value
+    return _with_remarks_of(text, tomlkit.dumps(document))
 
 
 def _changed_to(wanted: dict[str, Any], text: str) -> str:
     document = tomlkit.parse(as_toml(text))
     had = as_tables(parse(text))
-    remarks = []  # those of the lines that go
     for name in (*_TABLES, "snapshot"):
-        if name in wanted or name in had:
-            remarks += _update(document, name, had.get(name, {}), wanted.get(name, {}))
+        _update(document, name, had.get(name, {}), wanted.get(name, {}))
     if "snapshot" not in wanted:
-        remarks += _remove(document, "snapshot")
+        document.pop("snapshot", None)
     if "title" in wanted and wanted["title"] != had.get("title"):
         document["title"] = wanted["title"]
-    return _with_remarks(tomlkit.dumps(document), remarks)
+    return tomlkit.dumps(document)
 
 
-def _update(document: tomlkit.TOMLDocument, name: str, old: Values, new: Values) -> list[str]:
-    """Change the keys of one table. Returns the comments of those that were removed."""
-    remarks = []
+def _update(document: tomlkit.TOMLDocument, name: str, old: Values, new: Values) -> None:
+    """Change the keys of one table."""
     for key in old.keys() - new.keys():
-        remarks += _remove(document.get(name, {}), key)
+        document.get(name, {}).pop(key, None)
     for key, value in new.items():
-        if key in old and value == old[key]:
-            continue
-        table = document.setdefault(name, tomlkit.table())
-        if isinstance(value, dict):
-            remarks += _remove(table, key)
-        table[key] = _spelled_like(table.get(key), value)
-    return remarks
+        if key not in old or value != old[key]:
+            table = document.setdefault(name, tomlkit.table())
+            table[key] = _spelled_like(table.get(key), value)
 
 
-def _remove(table: dict[str, Any], key: str) -> list[str]:
-    """Returns the comments that went with it. A note at the end of a file belongs to its last table."""
-    if key not in table:
-        return []
-    lines = tomlkit.dumps({key: table[key]})
-    del table[key]
-    return _remarks_in(lines)
+def _with_remarks_of(original: str, text: str) -> str:
+    """Comments that lost their place, as inside a list or below a table that has gone, are kept at the end."""
+    lost = Counter(_remarks_in(original)) - Counter(_remarks_in(text))
+    return "\n".join([text, *lost.elements(), ""]) if lost else text
 
 
 def _remarks_in(text: str) -> list[str]:
     return [found[1] for found in _STRING_OR_COMMENT.finditer(text) if found[1]]
-
-
-def _with_remarks(text: str, remarks: list[str]) -> str:
-    """Comments that have lost their place go at the end."""
-    return text + "".join(f"\n{remark}\n" for remark in remarks)
 
 
 def _spelled_like(old: object, value: object) -> object:

@@ -18,7 +18,7 @@ from pendula.files.sources import experiment_in, stored_text
 from pendula.files.whereabouts import portable
 from pendula.mechanics.values import Text
 from pendula.simulation import catalogue
-from pendula.simulation.editing import rewritten, with_edits
+from pendula.simulation.editing import rewritten, with_edits, written_out
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.text import plain_text
 from pendula.window.state.history import History
@@ -58,9 +58,10 @@ class Document:
         return with_edits(self.draft.text, self._as_stored(self.draft.base), self._as_stored(self.experiment))
 
     def _applied_text(self) -> str:
-        entry = catalogue.gallery().get(self.experiment.name)
-        source = entry.read_text("utf-8") if entry else self.experiment.origin.text
-        return rewritten(self._as_stored(self.experiment), source)
+        text = self.experiment.origin.text
+        if entry := catalogue.gallery().get(self.experiment.name):
+            text = written_out(text, entry.read_text("utf-8"))
+        return rewritten(self._as_stored(self.experiment), text)
 
     def _as_stored(self, experiment: Experiment) -> Experiment:
         return portable(replace(experiment, snapshot=None), self.path)

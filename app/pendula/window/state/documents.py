@@ -12,6 +12,7 @@ from pendula.errors import InputError
 from pendula.files.output import EXPERIMENT
 from pendula.files.sources import experiment_in, is_recording, open_source
 from pendula.recordings.latest import stamp_of
+from pendula.simulation.document import parse
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.settings import FitSettings
 from pendula.simulation.text import as_toml
@@ -24,6 +25,9 @@ from pendula.window.widgets.signals import signal
 
 MOST_RECENT = 8
 LOOK_EVERY_MS = 500  # at the open file, for changes by other programs
+SAVED_WITH_MISTAKE = (
+    "The text is saved as it stands. It has a mistake, so what was set in the panel since is not in it."
+)
 
 Button = QMessageBox.StandardButton
 
@@ -41,6 +45,14 @@ def _named_instrument(experiment: Experiment) -> str:
     written = tomllib.loads(as_toml(experiment.origin.text)).get("view", {})
     is_named = experiment.view.instrument != "none" or "instrument" in written
     return experiment.view.instrument if is_named else ""
+
+
+def _is_valid(text: str) -> bool:
+    try:
+        parse(text)
+    except InputError:
+        return False
+    return True
 
 
 class Documents(QObject):
@@ -193,6 +205,8 @@ class Documents(QObject):
         add_recent(path.resolve())
         self.session.changed.emit()
         self.session.told.emit(f"Saved {path}")
+        if document.draft and not _is_valid(document.draft.text):
+            self.session.refused.emit("", SAVED_WITH_MISTAKE)
         return True
 
     def may_discard(self) -> bool:
