@@ -4,6 +4,7 @@ import math
 import re
 import runpy
 import shlex
+import shutil
 
 import numpy as np
 import pytest
@@ -58,7 +59,7 @@ def test_the_tutorial(follow, tmp_path):
 
 
 def test_the_tutorial_of_a_fit(follow, tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     printed, names = follow("fitting.md")
     length, deviation = names["found"]["values"]["l"], names["found"]["uncertainty"]["l"]
     assert abs(length - runpy.run_path(str(ROOT / "docs" / "make_phone.py"))["LENGTH"]) < 2 * deviation

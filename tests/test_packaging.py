@@ -36,6 +36,8 @@ def wheel(checkout):
 
 
 def git_url(checkout):
+    if not shutil.which("git"):
+        pytest.skip("There is no git.")
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
     shutil.copy(ROOT / ".gitignore", checkout)
     for words in (["init"], ["add", "."], ["commit", "--no-verify", "-m", "Test"]):

@@ -221,7 +221,7 @@ def test_refusals(read, said):
 def test_files_that_are_not_opened(tmp_path):
     with (large := tmp_path / "large.csv").open("wb") as file:
         file.truncate(200_000_001)
-    cases = {large: "limit of 200 MB", tmp_path: "a folder", tmp_path / "gone.csv": "No such file"}
+    cases = {large: "limit of 200 MB", tmp_path: "a folder", tmp_path / "gone.csv": "Cannot read"}
     if hasattr(os, "mkfifo"):
         os.mkfifo(tmp_path / "pipe")
         cases[tmp_path / "pipe"] = "not an ordinary file"

@@ -1,5 +1,6 @@
 """The `pendula` command. Each module here is one command, and imports the engine only when it runs."""
 
+import errno
 import gc
 import logging
 import os
@@ -109,4 +110,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit("pendula: There is not enough memory for that.")
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would fail again, flushing at exit
-        sys.exit(f"pendula: {error}")
+        is_closed_pipe = os.name == "nt" and error.errno == errno.EINVAL and not error.filename  # as after `| head`
+        sys.exit(1 if is_closed_pipe else f"pendula: {error}")

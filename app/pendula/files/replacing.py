@@ -12,6 +12,7 @@ from typing import BinaryIO
 from pendula.errors import InputError, PendulaError
 
 MOST_LINKS = 40  # in a chain, as on Linux
+LONGEST_NAME = 255  # Windows may take a longer one for a file that is merely missing
 
 
 def _draft(path: Path) -> Path:
@@ -41,6 +42,8 @@ def check_writable(path: Path) -> None:
         if (descriptor := _descriptor(path)) is not None:
             os.write(descriptor, b"")  # fails unless it is open for writing
             return
+        if len(path.name) > LONGEST_NAME:
+            raise InputError(f"Cannot write {path}: its name is longer than {LONGEST_NAME} characters.")
         if path.is_dir():
             raise InputError(f"Cannot write {path}: it is a folder.")
         if path.exists() and not os.access(path, os.W_OK):

@@ -65,10 +65,11 @@ def opened_canvas(make: Callable[..., Any], backend: str | None) -> Any:
     if backend == "egl":
         os.environ.setdefault("EGL_PLATFORM", "surfaceless")
     try:
-        if sys.platform == "win32" and (toolkit := app.use_app(backend)).backend_name == "PyQt6":
+        toolkit = app.Application(backend) if backend else app.use_app(call_reuse=False)
+        if toolkit.backend_name == "PyQt6":
             toolkit.create()
             share_opengl()
-        canvas = make(app=backend)
+        canvas = make(app=toolkit)
         if hasattr(canvas.native, "grabFramebuffer"):
             canvas.native.grabFramebuffer()  # Qt makes a widget's context only when it first draws
     except PendulaError:
