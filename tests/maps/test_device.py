@@ -153,14 +153,14 @@ def test_deep_zoom_and_verify_go_to_whichever_measures_faster(pretend, monkeypat
 
 @needs_adapter
 def test_a_batch_of_very_many_steps_fits_a_cards_passes(pretend):
-    """x' = -k x for 200 s, with 40,000 steps in one batch."""
+    """x' = -k x for 2,000 s, with 400,000 steps in one batch."""
     pretend(is_software=False)
     lab = pendula.build(["x"], {"k": 0.01}, derivatives={"x": "-k*x"})
-    settings = {"size": 4, "time": 200, "x": "x=1:2", "y": "k=0.01:0.02", "measure": "value:x", "precision": "f32"}
+    settings = {"size": 4, "time": 2000, "x": "x=1:2", "y": "k=0.001:0.002", "measure": "value:x", "precision": "f32"}
     plan = MapPlan(lab.set(map=settings)._experiment, "gpu", "f32")
     tile = plan.backend.tile(plan._task, range(16))
     tile.advance(0, plan.steps, is_last=True)
-    assert tile.result()[0] == pytest.approx((plan.x * np.exp(-200 * plan.y[:, None])).ravel(), rel=1e-3)
+    assert tile.result()[0] == pytest.approx((plan.x * np.exp(-2000 * plan.y[:, None])).ravel(), rel=5e-3)
 
 
 @needs_adapter

@@ -115,3 +115,13 @@ def test_a_gallery_system_is_edited_with_its_present_values(new_user):
     user.choose("Scene", "Edit")
     assert "w = 70" in user.window.editor.text.toPlainText()
     assert "[system]" in user.window.editor.text.toPlainText()
+
+
+def test_a_file_that_was_reloaded_and_saved_closes_unasked(user, editor, pick, reply):
+    path, asked = pick("a.toml"), reply("Cancel")
+    user.press("ctrl+s")
+    path.write_text(path.read_text("utf-8").replace("My system", "Theirs"), "utf-8")
+    user.until(lambda: user.session.player.experiment.title == "Theirs")
+    editor.text.setFocus()
+    user.press("ctrl+s", "ctrl+q")
+    assert (user.window.isHidden(), asked) == (True, [])

@@ -136,6 +136,14 @@ class GpuTile:
         self._group = self._device.create_bind_group(layout=backend.layout, entries=entries)
 
     def advance(self, since: int, goal: int, is_last: bool) -> int:
+        """Only a tiny tile is given more steps than the rounds of one submission hold."""
+        most = MOST_ROUNDS * LONGEST_ROUND
+        while goal - since > most and self._running:
+            self._submit(since, since + most, is_last=False)
+            since += most
+        return self._submit(since, goal, is_last)
+
+    def _submit(self, since: int, goal: int, is_last: bool) -> int:
         """One submission and one wait. Only the last batch brings back more than a few counts."""
         stops = self._stops(since, goal)
         if self._groups:
