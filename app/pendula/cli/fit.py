@@ -42,8 +42,12 @@ def command(
         "match": match or None,
         "free": ",".join(free) if free else None,
         "time_column": time_column,
+        "rate": rate,
+        "begin": begin,
+        "end": end,
+        "run": run,
+        "encoding": encoding,
     }
-    flags |= {"rate": rate, "begin": begin, "end": end, "run": run, "encoding": encoding}
     experiment = _experiment(source, assignments or [], flags)
     if not (file or experiment.fit.data):
         raise InputError("Name the recording after the source, as in: pendula fit pendulum swing.csv")

@@ -100,10 +100,9 @@ def _adapters() -> Iterator[Any]:
 def _opened(adapter: Any) -> Gpu:
     features = F64_FEATURES if adapter.features >= set(F64_FEATURES) else []
     device = adapter.request_device_sync(required_features=features)
+    # A driver may open, and then compile nothing.
     module = device.create_shader_module(code="@compute @workgroup_size(1) fn main() {}")
-    device.create_compute_pipeline(
-        layout="auto", compute={"module": module, "entry_point": "main"}
-    )  # it may not compile
+    device.create_compute_pipeline(layout="auto", compute={"module": module, "entry_point": "main"})
     return Gpu(device, adapter.info["device"], adapter.info["adapter_type"] == "CPU", bool(features))
 
 

@@ -126,7 +126,7 @@ class Text(Value):
 
 @dataclass(frozen=True)
 class FileName(Value):
-    """Whatever the system allows in one."""
+    """Unlike Text, it need not be Unicode: a file of any name can be read."""
 
     def _read(self, given: object) -> str:
         if not isinstance(given, str):

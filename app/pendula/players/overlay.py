@@ -60,10 +60,8 @@ class Overlay:
     """Making one reads the recording and runs the model over it, so the window does that in a thread."""
 
     def __init__(self, experiment: Experiment, progress: Progress = lambda share: None) -> None:
-        self.experiment, self.recording = (
-            experiment,
-            recording_at(Path(experiment.fit.data), progress, experiment.fit.encoding),
-        )
+        self.experiment = experiment
+        self.recording = recording_at(Path(experiment.fit.data), progress, experiment.fit.encoding)
         measurement, self.notices = _measured(experiment, self.recording)
         self.measurement, self.poses = measurement, Poses(measurement, _drawn_rates(experiment))
         self.traces = measurement.thinned(MOST_POINTS).traces(progress)

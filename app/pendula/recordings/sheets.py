@@ -53,23 +53,32 @@ def checked_xlsx(files: dict[str, bytes]) -> bytes:
 
 def checked_ods(files: dict[str, bytes]) -> bytes:
     """A row, a cell or a space may say that it is repeated any number of times, and calamine makes them all."""
-    content, size = files.get("content.xml", b""), 0
-    for sheet in re.split(rb"<table:table[\s>]", content)[1:]:
+    size = 0
+    for sheet in re.split(rb"<table:table[\s>]", files.get("content.xml", b""))[1:]:
         height = width = 0
         for row in re.split(rb"<table:table-row\b", sheet)[1:]:
             copies = _repeats(row)
             height += copies
-            cells = _ODS_CELL.split(row)[1:]
-            column = 0
-            for cell in cells:
-                column += _repeats(cell)
-                if b"value" in cell:
-                    width = max(width, column)
-                    size += copies * _repeats(cell) * (len(cell) + sum(map(int, _ODS_SPACES.findall(cell))))
             if b"value" in row:
+                row_width, row_size = _extent_of(row)
+                width = max(width, row_width)
+                size += copies * row_size
                 check_shape(height, width)
                 check_bytes(size // MOST_SWELLING, "Unpacked, the file")
     return packed(files)
+
+
+def _extent_of(row: bytes) -> tuple[int, int]:
+    """The number of its last filled column, and the bytes of its filled cells with their repeats."""
+    column = width = size = 0
+    for cell in _ODS_CELL.split(row)[1:]:
+        copies = _repeats(cell)
+        column += copies
+        if b"value" in cell:
+            spaces = sum(map(int, _ODS_SPACES.findall(cell)))
+            width = column
+            size += copies * (len(cell) + spaces)
+    return width, size
 
 
 def _repeats(element: bytes) -> int:

@@ -23,8 +23,8 @@ from pendula.simulation.settings import ViewSettings
 
 _IN_FULL = {
     "colorwheel": "colorcet:cyclic_bgrmb_35_70_c75_n256",
-    "rainbow": "colorcet:CET_R2",
-}  # even in its steps, unlike the usual one
+    "rainbow": "colorcet:CET_R2",  # even in its steps, unlike the usual one
+}
 
 Row = Mapping[str, float]
 Rows = Mapping[str, Array]

@@ -83,17 +83,15 @@ def _remarks_in(text: str) -> list[str]:
 def _spelled_like(old: object, value: object) -> object:
     """An angle that was written in degrees stays in degrees, if some number of them is exactly this value."""
     unit = re.search(r"(deg|°)\s*$", old) if isinstance(old, str) else None
-    if unit and isinstance(value, float):
-        degrees = math.degrees(value)
-        for near in (
-            round(degrees, 10),
-            degrees,
-            math.nextafter(degrees, -math.inf),
-            math.nextafter(degrees, math.inf),
-        ):
-            spelled = f"{near!r}".removesuffix(".0") + unit[1]
-            if read_number(spelled) == value:
-                return spelled
+    if not (unit and isinstance(value, float)):
+        return value
+    degrees = math.degrees(value)
+    below = math.nextafter(degrees, -math.inf)
+    above = math.nextafter(degrees, math.inf)
+    for candidate in (round(degrees, 10), degrees, below, above):
+        spelled = repr(candidate).removesuffix(".0") + unit[1]
+        if read_number(spelled) == value:
+            return spelled
     return value
 
 

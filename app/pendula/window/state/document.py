@@ -119,7 +119,8 @@ class Document:
         if before is None:
             return experiment
         old, new, here = before.table("view"), experiment.table("view"), self.experiment.table("view")
-        chosen = {name: value for name, value in here.items() if value != old[name] == new[name]}
+        set_here = [name for name in here if here[name] != old[name]]
+        chosen = {name: here[name] for name in set_here if new[name] == old[name]}  # else the file's change wins
         return replace(experiment, view=replace(experiment.view, **chosen))
 
     def save(self, path: Path, moment: Experiment) -> None:
