@@ -100,6 +100,13 @@ def test_a_terminals_colours_and_fortrans_exponents(read):
     assert_holds(read(HEADER + BODY.replace(b"20.5", b"2.05D+01")), HELD)
 
 
+@pytest.mark.parametrize("title", ["#", "# "])
+def test_a_long_file_of_utf_8_may_be_named_as_such(saved, title):
+    """With one title or the other, the opening by which a file is judged ends inside a letter."""
+    content = f"{title}\n# {'θ' * 40_000}\n".encode() + HEADER + BODY
+    assert_holds(read_recording(saved(content), encoding="utf-8"), HELD)
+
+
 def test_a_degree_sign_far_down_a_western_file(read):
     recording = read(b"t,x\n" + b"0.5,1.5\n" * 150_000 + "# at 20 °C\n".encode("cp1252"))
     assert (recording.rows, recording.notices) == (150_000, ())

@@ -35,9 +35,7 @@ def check_encoding(name: str) -> None:
 
 def decoded(data: bytes, encoding: str) -> Decoded:
     """`encoding` is for a file that is not Unicode."""
-    lines = [line for line in plain_text(_decoded(data[:OPENING], encoding)[0]).split("\n") if line]
-    if 2 * sum(bool(_NOISE.search(line)) for line in lines) > len(lines):
-        raise InputError("It is not text, and no kind of recording that Pendula reads. Export the table as CSV.")
+    _check_is_text(data, encoding)
     text, code_page = _decoded(data, encoding)
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
@@ -48,6 +46,18 @@ def decoded(data: bytes, encoding: str) -> Decoded:
             "If its names are garbled, choose another with --encoding, such as cp1250, cp1251 or shift_jis."
         )
     return Decoded(text, code_page, notices)
+
+
+def _check_is_text(data: bytes, encoding: str) -> None:
+    """By the lines of its opening, so that a large file of another kind is refused at once."""
+    opening = data[:OPENING]
+    if len(data) > OPENING and b"\n" in opening:
+        opening = opening[: opening.rindex(b"\n")]  # or it might end inside a letter
+    text, _ = _decoded(opening, encoding)
+    lines = [line for line in plain_text(text).split("\n") if line]
+    noisy = [line for line in lines if _NOISE.search(line)]
+    if 2 * len(noisy) > len(lines):
+        raise InputError("It is not text, and no kind of recording that Pendula reads. Export the table as CSV.")
 
 
 def _decoded(data: bytes, encoding: str) -> tuple[str, str]:
