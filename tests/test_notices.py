@@ -70,10 +70,7 @@ def test_python_says_what_the_commands_say():
         pendula.load(SYSTEMS / "dry-friction.toml").linearize()
 
 
-def test_gravity_that_counts_twice_or_not_at_all_is_pointed_out():
-    with said("may count twice"):
-        twice = pendula.build(["z"], {"g": 1}, bodies=[{"position": [0, 0, "z"]}], potential="g*z")
-    assert twice.run(1)["z_dot"][-1] == pytest.approx(-2)
+def test_gravity_that_does_not_count_is_pointed_out():
     with said("z up"):
         pendula.build(["y"], {"g": 1}, bodies=[{"position": [0, "y", 0]}])
     with warnings.catch_warnings(action="error"):

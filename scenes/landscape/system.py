@@ -11,7 +11,7 @@ from sympy import sqrt, symbols
 from pendula.algebra.formula import FUNCTIONS, read_formula
 from pendula.errors import InputError, within
 from pendula.mechanics.scene import Scene
-from pendula.mechanics.system import CREASE, Body, Expression, System, along, partial, rate, rounded
+from pendula.mechanics.system import Body, Expression, System, along, partial, rate, rounded
 from pendula.mechanics.values import Number, Text, Value, Values, gravity, non_negative, positive, start
 
 SURFACE = Text(
@@ -37,7 +37,7 @@ RESERVED = {"t", "z", "x_dot", "y_dot", "energy", "normal_force", "surface"}
 
 def system(surface: str, names: frozenset[str]) -> System:
     x, y, m, g, friction = symbols("x y m g friction")
-    f = rounded(read_surface(surface, names)[0], CREASE)
+    f = rounded(read_surface(surface, names)[0])
     slope_x, slope_y = partial(f, x), partial(f, y)
     curving = rate(x) * along(slope_x) + rate(y) * along(slope_y)
     return System(

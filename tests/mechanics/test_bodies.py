@@ -141,7 +141,6 @@ def test_a_mistake_is_named_and_marked(old, new, words, line, marked):
         ({"rotation": [["y", "a"], ["x", 90]]}, {"g": 10}, {}, 'write "90deg"'),
         ({"rotation": [["y", "tilt"], ["y", "a"]]}, {"g": 10, "tilt": 30}, {}, 'write "30deg"'),
         ({}, {}, {}, "no value g"),
-        ({"mass": "W/g"}, {"g": 32.2, "W": 5}, {"potential": "-W*cos(a)"}, "names W too"),
     ],
 )
 def test_a_likely_slip_gets_a_notice(body, values, more, words):

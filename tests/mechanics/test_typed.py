@@ -189,7 +189,7 @@ def test_any_file_is_either_refused_plainly_or_survives_saving(place, junk):
 
 def test_saving_changes_only_the_lines_that_differ():
     changed = rewritten(parse(SPRING).changed({"k": 55}), SPRING)
-    assert changed == SPRING.replace("k = 40", "k = 55.0")
+    assert changed == SPRING.replace("k = 40", "k = 55.0").replace("format = 1", "format = 2")
     assert parse(rewritten(parse('scene = "chain"'), SPRING)).name == "chain"
 
 

@@ -28,10 +28,11 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "less": np.less, "equal": np.equal, "and": np.logical_and, "or": np.logical_or, "not": np.logical_not,
     "sign": lambda value: 1.0 * (value > 0) - (value < 0),
     "within": lambda value, bound: np.abs(value) < bound,  # false for NaN, even in WGSL
+    "is_number": lambda value: ~np.isnan(value),
     # The parts of a float, from which WGSL's exp and log are built.
     "fraction": lambda value: np.frexp(value)[0], "exponent": lambda value: 1.0 * np.frexp(value)[1], "two_to": np.exp2,
 }  # fmt: skip
-CONDITIONS = frozenset({"less", "equal", "and", "or", "not", "within"})
+CONDITIONS = frozenset({"less", "equal", "and", "or", "not", "within", "is_number"})
 
 Key = TypeVar("Key")
 

@@ -12,6 +12,7 @@ from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter
 from sympy.simplify.fu import TR10i
 
+from pendula.algebra.domains import is_strict
 from pendula.algebra.graph import CONDITIONS, ONE, ZERO, Node, walk
 from pendula.algebra.tidy import TooLong
 from pendula.algebra.translate import Expression
@@ -72,6 +73,8 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
 def _choice(choice: Node, written: Mapping[Node, Expression]) -> Expression:
     """By its name, if it is one of the functions that the graph spells out as a choice."""
     condition, yes, no = choice.args
+    if is_strict(choice):
+        return written[yes]
     if condition.op == "less":
         low, high = condition.args
         if {yes, no} == {low, high}:

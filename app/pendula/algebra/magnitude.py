@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from pendula.algebra.graph import ONE, Node, apply, largest, total, variable, walk, where
+from pendula.algebra.domains import is_strict
+from pendula.algebra.graph import ONE, ZERO, Node, apply, largest, substituted, total, variable, walk, where
 
 TYPICAL = "#typical "  # before an input's name
 MOST_TERMS = 100  # a formula counts as no more than so many of its largest term
@@ -16,6 +17,18 @@ def typical(name: str) -> Node:
 
 def is_typical(each: Node) -> bool:
     return each.name.startswith(TYPICAL)
+
+
+BRIEF = typical("#time to a surface")  # in which a gap or a switch changes markedly; at most the system's own time
+BLUNTNESS = typical("#bluntness")  # multiplies the width of every crease. It is 1, or 0 for sharp ones.
+IS_ROUNDED = BLUNTNESS > 0
+AT_START, AHEAD = "#at the start ", "#ahead "  # two states: the start, and where that leads in the time BRIEF
+
+
+def placed(formula: Node, state: str) -> Node:
+    """A constant: what the formula comes to at AT_START or AHEAD."""
+    inputs = [each for each in walk([formula]) if each.op == "input" and not is_typical(each)]
+    return substituted(formula, {each: typical(state + each.name) for each in inputs})
 
 
 def magnitude(formula: Node) -> Node:
@@ -38,6 +51,10 @@ def _sized(formula: Node, gather: Callable[[Sequence[Node]], Node]) -> Node:
                 sizes[each] = gather(parts)
             case "mul" | "div" | "sqrt" | "pow":
                 sizes[each] = apply(each.op, *parts)
+            case "where" if each.args[0] is IS_ROUNDED:
+                sizes[each] = ZERO
+            case "where" if is_strict(each):
+                sizes[each] = parts[1]
             case "where":
                 sizes[each] = largest(parts[1:])
             case _:

@@ -8,13 +8,14 @@ from typing import Any
 import sympy as sp
 
 from pendula.algebra.calculus import gradient
+from pendula.algebra.creases import ROUNDED
+from pendula.algebra.domains import strict, undecided, witness_of
 from pendula.algebra.graph import (
     ONE,
     OPERATIONS,
     Node,
     apply,
     dot,
-    is_sum_of_squares,
     largest,
     node,
     product,
@@ -23,7 +24,6 @@ from pendula.algebra.graph import (
     variable,
     where,
 )
-from pendula.algebra.magnitude import magnitude
 from pendula.errors import InputError
 
 Expression = Any  # a SymPy expression, a number, or a node already
@@ -31,10 +31,19 @@ Expression = Any  # a SymPy expression, a number, or a node already
 MOST_FACTORS = 40  # of a product that is searched for x / |x|
 
 
+def _choice(condition: Node, yes: Node, no: Node) -> Node:
+    return strict(where(condition, yes, no), undecided(condition))
+
+
+def _of_operands(function: Callable[..., Node]) -> Callable[..., Node]:
+    """For a function that only compares its operands, and so would hide a NaN among them."""
+    return lambda *operands: strict(function(*operands), witness_of(operands))
+
+
 def _piecewise(*parts: Node) -> Node:
     result = node(math.nan)
     for value, condition in reversed(list(zip(parts[::2], parts[1::2], strict=True))):
-        result = where(condition, value, result)
+        result = _choice(condition, value, result)
     return result
 
 
@@ -74,8 +83,9 @@ _SPELLED_OUT: dict[str, Callable[..., Node]] = {
     "Pow": lambda base, exponent: base**exponent,
     "Abs": Node.__abs__,
     "hypot": lambda *sides: dot(sides, sides) ** 0.5,
-    "Max": lambda *values: largest(values),
-    "Min": lambda *values: -largest(-value for value in values),
+    "Max": _of_operands(lambda *values: largest(values)),
+    "Min": _of_operands(lambda *values: -largest(-value for value in values)),
+    "sign": _of_operands(lambda x: apply("sign", x)),
     "tan": lambda x: apply("sin", x) / apply("cos", x),
     "sec": lambda x: 1 / apply("cos", x),
     "csc": lambda x: 1 / apply("sin", x),
@@ -90,8 +100,8 @@ _SPELLED_OUT: dict[str, Callable[..., Node]] = {
     "And": lambda *conditions: reduce(Node.__and__, conditions),
     "Or": lambda *conditions: reduce(Node.__or__, conditions),
     "Not": Node.__invert__,
-    "If": where,
-    "Heaviside": lambda x, at_zero=0.5: where(x > 0, 1, where(x < 0, 0, at_zero)),
+    "If": _choice,
+    "Heaviside": _of_operands(lambda x, at_zero=0.5: where(x > 0, 1, where(x < 0, 0, at_zero))),
     "Mod": lambda x, period: x - period * apply("floor", x / period),
     "Piecewise": _piecewise,
     "gaussian": _gaussian,
@@ -99,27 +109,6 @@ _SPELLED_OUT: dict[str, Callable[..., Node]] = {
     "if_within": lambda f, limit, yes, no: where(abs(f) < limit, yes, no),
     "partial": lambda f, x: gradient(f, [x])[0],
 }
-
-
-def _rounded(share: float) -> dict[str, Callable[..., Node]]:
-    """Each crease is rounded over that share of the size of what it is a crease in."""
-
-    def softened(squares: Node) -> Node:
-        return squares + share**2 * magnitude(squares)
-
-    def hypot(*sides: Node) -> Node:
-        return softened(dot(sides, sides)) ** 0.5
-
-    def power(base: Node, exponent: Node) -> Node:  # sqrt(x^2 + y^2) is how most people write hypot
-        return (softened(base) if exponent.value % 1 and is_sum_of_squares(base) else base) ** exponent
-
-    return {
-        "Pow": power,
-        "Abs": hypot,
-        "hypot": hypot,
-        "Max": lambda *values: reduce(lambda a, b: 0.5 * (a + b + hypot(a - b)), values),
-        "Min": lambda *values: reduce(lambda a, b: 0.5 * (a + b - hypot(a - b)), values),
-    }
 
 
 def translate(expression: Any, **functions: Callable[..., Node]) -> Node:
@@ -143,7 +132,7 @@ def translate(expression: Any, **functions: Callable[..., Node]) -> Node:
             return node(float(part))
         kind = type(part).__name__
         if kind == "rounded":
-            return translate(part.args[0], **functions, **_rounded(float(part.args[1])))
+            return translate(part.args[0], **functions, **ROUNDED)
         args = [each for pair in part.args for each in pair.args] if kind == "Piecewise" else part.args
         if kind in spelled_out:
             return spelled_out[kind](*map(visit, args))

@@ -65,6 +65,8 @@ class _Emitter:
             return self.call(f"llvm.{_INSTRUCTIONS[op]}.{self.suffix}", self.type, args)
         if op == "within":
             return builder.fcmp_ordered("<", self.operation("abs", args[:1]), args[1])
+        if op == "is_number":
+            return builder.fcmp_ordered("==", args[0], args[0])
         if op in ("less", "equal"):
             return builder.fcmp_ordered("<" if op == "less" else "==", *args)
         return self.uniform(args) if op == "uniform" else self.library(op, args)

@@ -10,17 +10,22 @@ _FORMS = {
     "input": "x.f{0}", "constant": "c.f{0}",
     "add": "{0} + {1}", "mul": "{0} * {1}", "div": "{0} / {1}", "neg": "-{0}",
     "less": "{0} < {1}", "equal": "{0} == {1}", "and": "{0} & {1}", "or": "{0} | {1}", "not": "!{0}",
-    "where": "select({2}, {1}, {0})", "within": "within({0}, {1})",
+    "where": "select({2}, {1}, {0})", "within": "within({0}, {1})", "is_number": "is_number({0})",
     "abs": "abs({0})", "floor": "floor({0})", "round": "round({0})", "sqrt": "sqrt({0})",
     "fraction": "frexp({0}).fract", "exponent": "Real(frexp({0}).exp)", "two_to": "ldexp(Real(1), i32({0}))",
 }  # fmt: skip
 _SUFFIX = {"f32": "f", "f64": "lf"}
+_INFINITY = {"f32": "0xff000000u", "f64": "0xffe0000000000000lu"}  # its bits, without the sign
 
-# `within` goes by the bits, because a WGSL compiler may assume that there is no NaN.
+# `within` and `is_number` go by the bits, because a WGSL compiler may assume that there is no NaN.
 _HELPERS = """alias Real = f{width};
 
 fn within(value: Real, bound: Real) -> bool {{
     return (bitcast<u{width}>(value) << 1u) < (bitcast<u{width}>(bound) << 1u);
+}}
+
+fn is_number(value: Real) -> bool {{
+    return (bitcast<u{width}>(value) << 1u) <= {infinity};
 }}
 
 fn mix_in(state: u32, word: Real) -> u32 {{
@@ -55,7 +60,7 @@ def wgsl(programs: Mapping[str, Program], precision: str) -> str:
     All that goes in or out is a struct with the fields f0, f1 and so on.
     """
     mixing = "".join(f"    h = (h ^ (h >> {shift}u)) * {factor}u;\n" for shift, factor in MIXER)
-    parts, sizes = [_HELPERS.format(width=precision[1:], mixing=mixing)], set[int]()
+    parts, sizes = [_HELPERS.format(width=precision[1:], mixing=mixing, infinity=_INFINITY[precision])], set[int]()
     for name, program in programs.items():
         for role, size in (("Inputs", len(program.slots)), ("Constants", program.constant_count)):
             parts.append(f"alias {name}{role} = Reals{size};")

@@ -38,7 +38,7 @@ def _parity(op: str, args: list[float]) -> float:
         return args[0] * args[1]
     if op == "where" and args[0] >= NOUGHT:
         return _either(*args[1:])
-    if op in _LOSES_SIGN or op == "within":
+    if op in _LOSES_SIGN or op in ("within", "is_number"):
         args = [abs(args[0]), *args[1:]]
     return EVEN if all(arg >= NOUGHT for arg in args) else UNKNOWN
 

@@ -73,7 +73,7 @@ class Assembly:
                 return lifted
             advice = f"The nearest outside has {listed([f'{name} = {each:.9g}' for name, each in moved.items()])}."
         depth = stacked([self._kinematics.gaps[contact]], lenient(point))[0]
-        with within("contacts"), within(contact):
+        with within("contacts"), within(self._system.contacts[contact].corner or contact):
             raise InputError(f"the start is inside this contact, where its gap is {depth:.6g}. {advice}")
 
     def _moved(self, before: Point, after: Point) -> dict[str, float]:

@@ -11,23 +11,33 @@ from functools import reduce
 from operator import truediv
 
 from pendula.algebra.calculus import times
-from pendula.algebra.graph import ROUNDING, TINY, ZERO, Node, largest, where
-from pendula.algebra.magnitude import magnitude, typical
+from pendula.algebra.graph import ROUNDING, TINY, ZERO, Node, largest, substituted, where
+from pendula.algebra.magnitude import BRIEF, magnitude, typical
 from pendula.algebra.translate import translate
 from pendula.mechanics.events import SLACK
-from pendula.mechanics.lagrange import LEAP, LagrangeEquations
+from pendula.mechanics.lagrange import LagrangeEquations, least_leap
 from pendula.mechanics.reactions import SOFTNESS, Reactions
 
 State = Mapping[Node, Node]
 
-# These are shares of a gap's own size, or of its usual rate.
+# These are shares of the size of a gap's terms, which only rounding may depend on: it grows with any offset.
 SKIN = 16 * ROUNDING  # a gap that merely hovers about zero strikes nothing
-TOUCHING = 1e-9 + 2 * SKIN
-RESTING = 1e-5  # a slower rebound ends the bouncing, which would otherwise need endless steps
-NEAR = 1e-6 + TOUCHING
+TOUCHING = 1e-13 + 2 * SKIN
+# These are times, so that only relative motion counts.
+AT_ONCE = 1e-9 * BRIEF  # contacts that strike within this of each other strike together
+LAST_FLIGHT = 1e-6 * BRIEF  # a shorter one ends the bouncing, which would otherwise need endless steps
+RATTLE = 1e-6 * BRIEF  # between the blows of a body that has next to no room
+UNSOLVED = 1e-9  # of the fastest gap's rate: what the solve for the impulses may leave
 COLLAPSE = 10  # blows in a row, times 1 - restitution, after which bodies that rattle between others move as one
 LIGHT = 1e-4  # of the energy of the hardest blow at the same moment
 MOST_PIVOTS = 4  # in an impact. Whatever they leave closing is struck again.
+
+
+def _size(gap: Node, equations: LagrangeEquations) -> Node:
+    """Of its terms, even once the bodies have gone far."""
+    lengths = [each for each in equations.q if each.name not in equations.system.turning]
+    reached = {typical(each.name): typical(each.name) + abs(each) for each in lengths}
+    return substituted(magnitude(gap), reached) + TINY
 
 
 class Contacts:
@@ -39,26 +49,33 @@ class Contacts:
         self._rates = rates = kinematics.rates(gaps)
         forces = smooth(dict(zip(modes, map(equations.multipliers.__getitem__, kinematics.gaps), strict=True)))
         pulls = smooth(dict(zip(modes, equations.gap_accelerations, strict=True)))
-        sizes = [magnitude(gap) + TINY for gap in gaps]
-        self._slow = slow = [RESTING * magnitude(rate) for rate in rates]
+        sizes = [_size(gap, equations) for gap in gaps]
+        leaps = [least_leap(gap) for gap in gaps]
+        fastest = largest(map(abs, rates))
+        still = [4 * SKIN * magnitude(rate) for rate in rates]
+        touching = [
+            gap < TOUCHING * size + AT_ONCE * abs(rate) for gap, rate, size in zip(gaps, rates, sizes, strict=True)
+        ]
+        # A closed contact feels no pull, until a blow on its neighbour lifts it. So the hardest pull counts for all.
+        hardest = largest(where(touches, abs(pulls[mode]), 0) for touches, mode in zip(touching, modes, strict=True))
+        self._slow = slow = [rounding + UNSOLVED * fastest + 0.5 * LAST_FLIGHT * hardest for rounding in still]
         self.start, self.guards, self.has_leapt = dict[Node, Node](), list[Node](), ZERO
         self.blurs: dict[Node, Node] = {}  # by guard, a rise so slight that it may be rounding
 
-        touching, is_struck, lets_go, is_closing, rebounds = [], [], [], [], []
+        is_struck, lets_go, is_closing, rebounds = [], [], [], []
         for i, contact in enumerate(equations.system.contacts.values()):
             gap, rate, size, closed, pull = gaps[i], rates[i], sizes[i], self._closed[i], abs(pulls[modes[i]])
-            is_touching, depth = gap < TOUCHING * size, -gap - SKIN * size
+            depth = -gap - SKIN * size
             faintest = 100 * SKIN * magnitude(rate) / typical("t") / (self._reactions.compliances[i] + TINY)
-            release = where(gap > LEAP * size, 1, faintest - forces[modes[i]])
-            self.start[modes[i]] = where(is_touching & ~(abs(rate) > slow[i]), 1, 0)
+            release = where(gap > leaps[i], 1, faintest - forces[modes[i]])
+            self.start[modes[i]] = where(touching[i] & ~(abs(rate) > still[i]), 1, 0)
             self.guards.append(where(closed, release, depth))
             self.blurs[self.guards[-1]] = where(closed, faintest, SKIN * size)
-            self.has_leapt |= depth > LEAP * size + 4 * SLACK * abs(rate)
-            touching.append(is_touching)
+            self.has_leapt |= depth > leaps[i] + 4 * SLACK * abs(rate)
             # With room to spare, since a guard that has just risen may be rounded differently here.
             is_struck.append(~closed & (depth > -SKIN * size / 2))
             lets_go.append(closed & (release > -faintest / 2))
-            is_closing.append(~closed & is_touching & (rate < -slow[i]))
+            is_closing.append(~closed & touching[i] & (rate < -slow[i]))
             rebound = -translate(contact.restitution) * rate
             # It must also be high enough to clear the skin, and long enough for a step to see.
             is_seen = (rebound > slow[i] + 4 * SLACK * pull) & (rebound * rebound > 100 * SKIN * size * pull)
@@ -68,7 +85,10 @@ class Contacts:
         is_due = reduce(Node.__or__, self.causes)
         hits = [struck | (closing & is_due) for struck, closing in zip(is_struck, is_closing, strict=True)]
         hits = self._hardest(hits)
-        near = [~closed & (gap < NEAR * size) for closed, gap, size in zip(self._closed, gaps, sizes, strict=True)]
+        near = [
+            ~closed & (gap < RATTLE * fastest + 100 * SKIN * size)
+            for closed, gap, size in zip(self._closed, gaps, sizes, strict=True)
+        ]
         blows, is_collapse = self._rattles(equations, hits, near)
         hits = [hit | (is_near & is_collapse) for hit, is_near in zip(hits, near, strict=True)]
         rebounds = [where(is_collapse, 0, each) for each in rebounds]
@@ -77,8 +97,8 @@ class Contacts:
         springy = [translate(contact.restitution) > 0 for contact in equations.system.contacts.values()]
         holding = [~(goes & each & is_impact & ~is_collapse) for goes, each in zip(lets_go, springy, strict=True)]
         involved = [
-            hit | (closed & holds & ~(gap > LEAP * size))
-            for hit, closed, holds, gap, size in zip(hits, self._closed, holding, gaps, sizes, strict=True)
+            hit | (closed & holds & ~(gap > leap))
+            for hit, closed, holds, gap, leap in zip(hits, self._closed, holding, gaps, leaps, strict=True)
         ]
         impulses = self._impulses(involved, rebounds)
         # Taking out an overlap must not make another, at a contact that merely touches.

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 
 from pendula.algebra.calculus import differential, gradient
+from pendula.algebra.domains import is_strict
 from pendula.algebra.formula import read_condition, read_formula
 from pendula.algebra.graph import (
     ONE,
@@ -191,8 +192,10 @@ class Equations:
         """A user's formula in the columns, the system's named parts and these parameters."""
         named = self.parts | self.columns
         names = [name for name in (*named, *parameters) if not name.startswith("#")]
-        if is_condition and (part := self.parts.get(text.strip())) and part.args[1:] == (ONE, ZERO):
-            return part.args[0]  # a named condition is kept as where(it, 1, 0)
+        if is_condition and (part := self.parts.get(text.strip())):
+            choice = part.args[1] if is_strict(part) else part
+            if choice.args[1:] == (ONE, ZERO):  # a named condition is kept as where(it, 1, 0)
+                return choice.args[0]
         formula = (read_condition if is_condition else read_formula)(text, names, coordinates=self.shown)
         return substituted(translate(formula), {variable(name): each for name, each in named.items()})
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from pendula.algebra.graph import ZERO, Node, apply, largest, node, stacked, substitute, variable, where
-from pendula.algebra.magnitude import typical
+from pendula.algebra.magnitude import BRIEF, typical
 from pendula.algebra.translate import translate
 from pendula.mechanics.equations import TIME, Equations
 from pendula.mechanics.lagrange import with_rates
@@ -14,7 +14,7 @@ from pendula.mechanics.system import TICK, Sampled, System
 NEVER = 1e300
 SLACK = variable("#slack")  # the time within which an event counts as happening now
 USUAL_SLACK = {SLACK: 1e-12 * (TIME + typical("t"))}
-RECENT = 4 * SLACK + 1e-8 * typical("t")  # and that within which a surface has only just been crossed
+RECENT = 4 * SLACK + 1e-8 * BRIEF  # and that within which a surface has only just been crossed
 
 
 class Event(NamedTuple):

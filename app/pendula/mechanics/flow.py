@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 
 from pendula.algebra.calculus import differential
+from pendula.algebra.domains import LIMITED_DOMAIN
 from pendula.algebra.graph import (
     ONE,
     ZERO,
@@ -34,8 +35,6 @@ from pendula.mechanics.switches import Switch, Switches
 from pendula.mechanics.system import System
 
 State = Mapping[Node, Node]
-
-_LIMITED_DOMAIN = ("sqrt", "pow", "log", "asin", "acos", "acosh", "atanh")
 
 
 class Flow:
@@ -85,7 +84,7 @@ class Flow:
             return dict(formulas)
         found = self.sticking.mixed(self._frozen(formulas))
         varying = dependents(formulas.values(), [*self.variables, TIME])
-        if found == formulas or not any(each.op in _LIMITED_DOMAIN for each in varying):
+        if found == formulas or not any(each.op in LIMITED_DOMAIN for each in varying):
             return found
         is_defined = apply("within", total(map(abs, found.values())), math.inf)  # max(x, 0)^1.5 does not go on
         return {name: where(is_defined, found[name], formulas[name]) for name in found}

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pendula.algebra.calculus import differential
 from pendula.algebra.formula import read_formula
 from pendula.algebra.graph import ONE, Node, substituted, variable, walk
-from pendula.algebra.magnitude import magnitude, typical
+from pendula.algebra.magnitude import AHEAD, AT_START, magnitude, placed, typical
 from pendula.algebra.translate import translate
 from pendula.errors import InputError, quoted, within
 from pendula.mechanics.parts import Parts
-from pendula.mechanics.system import CREASE, Expression, rounded
+from pendula.mechanics.system import Expression, rounded
 from pendula.mechanics.tables import Table, as_text, is_row
 
 MOST_CHARACTERS = 30_000  # in all formulas together
@@ -52,7 +52,7 @@ class Formulas:
     def read(self, key: str, given: object, more_names: Sequence[str] = (), *, is_rounded: bool = False) -> Node:
         formula = self.written(key, given, more_names)
         with within(key):
-            return self.spelled(translate(rounded(formula, CREASE) if is_rounded else formula))
+            return self.spelled(translate(rounded(formula) if is_rounded else formula))
 
     def row(self, key: str, given: object, count: int, form: str, is_rounded: bool = False) -> list[Node]:
         """So many formulas. `form` says what they should look like."""
@@ -72,10 +72,16 @@ class Formulas:
         return substituted(formula, self._meanings | self._sizes(formula))
 
     def _sizes(self, formula: Node) -> dict[Node, Node]:
-        """A crease is rounded over a share of a typical size, which for a body's place is that of its formula."""
+        """A crease's width follows typical values, which for a body's place are those of its formula."""
         used = set(walk([formula]))
-        sizes = {typical(name.name): meaning for name, meaning in self._meanings.items()}
-        return {size: magnitude(meaning) for size, meaning in sizes.items() if size in used}
+        sizes = {}
+        for name, meaning in self.meanings.items():
+            if typical(name) in used:
+                sizes[typical(name)] = magnitude(meaning)
+            for state in (AT_START, AHEAD):
+                if typical(state + name) in used:
+                    sizes[typical(state + name)] = placed(meaning, state)
+        return sizes
 
     def give(self, name: str, meaning: Node) -> None:
         if name in self._given_later:

@@ -5,16 +5,38 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pendula.algebra.calculus import Matrix, cross, differential, gradient, gradient_backwards, jacobian, solve
-from pendula.algebra.graph import ONE, ZERO, Node, dependents, dot, node, substitute, substituted, total, variable
-from pendula.algebra.magnitude import magnitude, typical
+from pendula.algebra.graph import (
+    ONE,
+    ROUNDING,
+    ZERO,
+    Node,
+    dependents,
+    dot,
+    node,
+    substitute,
+    substituted,
+    total,
+    variable,
+    walk,
+)
+from pendula.algebra.magnitude import is_typical, magnitude, typical
 from pendula.algebra.tidy import TooLong, tidy
 from pendula.algebra.translate import translate
 from pendula.mechanics.equations import TIME, Equations, Rewrite, rate_of
+from pendula.mechanics.exhaust import carried, thrust
 from pendula.mechanics.kinematics import kinematics_of
 from pendula.mechanics.reactions import Mobility
 from pendula.mechanics.system import Expression, Symbol, System
 
-LEAP = 1e-3  # of a gap's size. One that is found further than this from zero has jumped, as at a table's edge.
+
+def least_leap(gap: Node) -> Node:
+    """A gap that is found further than this from zero has jumped, as at a table's edge.
+
+    One whose formula cannot jump gets so far only by a crude method's error.
+    """
+    named = [each for each in walk([gap]) if each.op == "input" and not is_typical(each)]
+    can_jump = any(each.op in ("less", "equal", "sign", "floor") for each in dependents([gap], named))
+    return (1e-9 + 1e3 * ROUNDING if can_jump else 1e-3) * magnitude(gap)
 
 
 class _Balance(NamedTuple):
@@ -39,8 +61,11 @@ class LagrangeEquations(Equations):
         self.momenta = self._gradient(self.lagrangian, self.v)
         self.energy = dot(self.v, self.momenta) - self.lagrangian
         self.kinetic = self.energy - substituted(self.energy, kinematics.at_rest)
-        self.applied = self._applied()
         self._bodies = system.bodies if system.lagrangian is None else ()
+        self.applied = self._applied()
+        for body in self._bodies:
+            if body.exhaust:
+                self.applied = [a + b for a, b in zip(self.applied, thrust(body, kinematics), strict=True)]
         self.continuous = [*self.momenta, *(translate(each) for body in self._bodies for each in body.position)]
         self.formulas = [self.lagrangian, *self.applied, *map(translate, system.constraints.values())]
         self.formulas += kinematics.gaps.values()
@@ -82,7 +107,7 @@ class LagrangeEquations(Equations):
             return {}
         misses = [*(kinematics.holonomic.get(name, ZERO) for name in kinematics.slips), *kinematics.gaps.values()]
         gaps = zip(self.closed, kinematics.gaps.values(), strict=True)
-        closed = [is_closed & ~(gap > LEAP * magnitude(gap)) for is_closed, gap in gaps]
+        closed = [is_closed & ~(gap > least_leap(gap)) for is_closed, gap in gaps]
         moved = kinematics.moved(self.mobility.solve(nothing, misses, closed).motion)
         slips = substitute(dict(enumerate(self._slips)), moved)
         changes = self.mobility.solve(nothing, [*slips.values()], closed).motion
@@ -144,6 +169,8 @@ class LagrangeEquations(Equations):
     def across(self, jumps: Rewrite, after: Rewrite) -> tuple[dict[Node, Node], Node, Node]:
         lost, pushes = [-each for each in jumps(self.momenta)], [ZERO] * len(self.q)
         for body in self._bodies:  # a leap at right angles to every motion, as in a pumped swing, pushes nothing
+            if body.exhaust:
+                lost = [a + b for a, b in zip(lost, carried(body, self.kinematics, jumps), strict=True)]
             place = [*map(translate, body.position)]
             leap = [translate(body.mass) * each / typical("t") for each in jumps(place)]
             pushes = [push + dot(leap, differential(place, {q: ONE})) for push, q in zip(pushes, self.q, strict=True)]

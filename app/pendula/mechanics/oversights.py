@@ -23,13 +23,7 @@ def _gravity(spec: SystemSpec, values: Mapping[str, float]) -> list[str]:
         if falls and is_still and all(each is ZERO for each in pulls):
             return ["There is no value g, so there is no gravity, and nothing else moves the bodies."]
         return []
-    weights = names_of(body.mass for body in spec.bodies if "g" in names_of([body.mass]))  # as W in W/g
-    if falls and (named := sorted(names_of(pulls) & {"g", *weights})):
-        return [
-            f"The bodies already feel the gravity g, and the potential or a force names "
-            f"{'it' if 'g' in named else named[0]} too, so it may count twice. If so, remove that term."
-        ]
-    if not falls and "g" not in names_of(spec.formulas):
+    if spec.gravity and not falls and "g" not in names_of(spec.formulas):
         return ["Gravity acts along -z, and no body moves in z, so g has no effect. Positions are x, y, z, with z up."]
     return []
 

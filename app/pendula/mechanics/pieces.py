@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from pendula.algebra.calculus import Matrix
 from pendula.algebra.graph import ZERO, Node, variable
 from pendula.errors import InputError, quoted, unknown, within
-from pendula.mechanics.formulas import Formulas, refuse_names
+from pendula.mechanics.formulas import Formulas, names_of, refuse_names
 from pendula.mechanics.frames import AXES, ORIGIN, Frame, Vector
 from pendula.mechanics.shapes import OUTLINED, SOLIDS, SPANNING, SWEPT, Shape, centred, closed, unit_inertia
-from pendula.mechanics.system import Attitude
+from pendula.mechanics.system import Attitude, Exhaust
 from pendula.mechanics.tables import Table, as_name, as_text, check_count, check_keys, is_row, named_at, tables_at
 from pendula.mechanics.values import Choice, Flag, Number
 
@@ -27,12 +27,13 @@ _SHARED_KEYS = (
     "colour", "opacity", "label", "trail", "marks",
 )  # fmt: skip
 _KEYS = {
-    "body": ("mass", "inertia", "link", *_SHARED_KEYS),
+    "body": ("mass", "inertia", "exhaust", "link", *_SHARED_KEYS),
     "scenery": (*_SHARED_KEYS, "path", "over", "from", "to", "length"),
 }
 _SHAPES = {"body": tuple(SOLIDS), "scenery": (*SOLIDS, *SWEPT, *SPANNING)}
 _SHAPE_KEYS = {"outline": OUTLINED, "path": SWEPT, "over": SWEPT, "from": SPANNING, "to": SPANNING}
 _LINK = Choice("link", "none", "", options=("rod", "spring", "none"))
+_EXHAUST = Choice("exhaust", "still", "", options=("still", "lossless"))
 _COLOUR = Choice("colour", "auto", "", options=("auto", *COLOUR_NAMES))
 _OPACITY = Number("opacity", 1.0, "", least=0, most=1)
 _GLASS = 0.4  # the opacity of a surface, which would otherwise hide what moves inside it
@@ -52,6 +53,7 @@ class Piece:
     shape: Shape | None
     mass: Node
     inertia: Matrix  # about the centre, in its own axes
+    exhaust: Exhaust | None
     link: str
     colour: str
     opacity: float
@@ -75,7 +77,8 @@ class Piece:
     def formulas(self) -> list[Node]:
         """Those that decide its motion's energy."""
         turning = [*self.frame.spin, *(each for row in self.inertia for each in row)]
-        return [self.mass, *self.centre, *(turning if self.has_inertia else ())]
+        exhaust = (self.exhaust and self.exhaust.velocity) or ()
+        return [self.mass, *self.centre, *(turning if self.has_inertia else ()), *exhaust]
 
 
 class Entry(NamedTuple):
@@ -126,8 +129,19 @@ def entries_of(table: Table) -> list[Entry]:
 class Pieces:
     """Read in order, so that each can use those before it."""
 
-    def __init__(self, entries: Sequence[Entry], formulas: Formulas, moving: Collection[str], rates: Collection[str]):
-        """`moving` names all that changes with time, and `rates` those that a place cannot depend on."""
+    def __init__(
+        self,
+        entries: Sequence[Entry],
+        formulas: Formulas,
+        moving: Collection[str],
+        rates: Collection[str],
+        masses_act: bool,
+    ) -> None:
+        """`moving` names all that changes with time, and `rates` those that a place cannot depend on.
+
+        Unless `masses_act`, the motion is given outright and the bodies are only drawn.
+        """
+        self._masses_act = masses_act
         self._formulas, self._moving, self._rates = formulas, moving, rates
         self._frames: dict[str, Frame] = {}
         self.points: dict[str, Vector] = {}  # those that have names, bodies' origins too
@@ -150,7 +164,7 @@ class Pieces:
         opacity = _OPACITY.read(table.get("opacity", _GLASS if shape and shape.kind == "surface" else 1))
         piece = Piece(
             entry.title, entry.name, table.get("parent", ""), frame, frame.place(self._vector(table, "centre")), shape,
-            mass, self._inertia(table, mass, shape),
+            mass, self._inertia(table, mass, shape), self._exhaust(table, mass, frame),
             link, colour, opacity,
             as_text("label", table.get("label", "")),
             *(Flag(key, None, "").read(table[key]) if key in table else None for key in ("trail", "marks")),
@@ -158,6 +172,23 @@ class Pieces:
         if is_body:
             self._check_rates([mass, *piece.centre, *(each for row in piece.inertia for each in row)])
         return piece
+
+    def _exhaust(self, table: Table, mass: Node, frame: Frame) -> Exhaust | None:
+        if names_of([mass]).isdisjoint(self._moving):
+            return None
+        if "exhaust" not in table:
+            if not self._masses_act:
+                return None
+            raise InputError(
+                "it changes, so say where it goes or comes from. Give exhaust its velocity relative to the body, as in "
+                'exhaust = [0, 0, "-u"] for a rocket, which then needs no force for its thrust. Or give exhaust = '
+                '"still" for mass at rest in the world, or "lossless" for mass that passes to another body.',
+                key="mass",
+            )
+        if not isinstance(table["exhaust"], str):
+            own = self._formulas.row("exhaust", table["exhaust"], 3, 'three formulas, "still" or "lossless"')
+            return Exhaust(frame._replace(origin=ORIGIN).place(own))
+        return Exhaust(None) if _EXHAUST.read(table["exhaust"]) == "still" else None
 
     def _check_rates(self, formulas: Sequence[Node]) -> None:
         refuse_names(formulas, self._rates, "a mass, a position or a rotation cannot depend on the rate {}.")

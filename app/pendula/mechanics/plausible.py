@@ -25,7 +25,7 @@ def check_plausible(spec: SystemSpec, values: Mapping[str, float]) -> None:
             _check_outline(piece, values)
             _check_inertia(piece, values)
     for name, contact in spec.contacts.items():
-        with within("contacts"), within(name):
+        with within("contacts"), within(contact.corner or name):
             if not 0 <= (share := stacked([contact.restitution], values)[0]) <= 1:
                 raise InputError(f"it is {share:g}, and must be from 0 to 1.", key="restitution")
 

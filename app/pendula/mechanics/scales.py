@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pendula.algebra.graph import stacked
-from pendula.algebra.magnitude import TYPICAL, magnitude
+from pendula.algebra.magnitude import AHEAD, AT_START, BLUNTNESS, BRIEF, TYPICAL, magnitude
 from pendula.errors import InputError
 from pendula.mechanics.equations import Equations
 from pendula.mechanics.survey import Array, Local, Point, Survey, finite, survey_of
@@ -17,6 +17,8 @@ from pendula.mechanics.system import System
 NOISE = 1e-3  # of a value or a term: as a size, the default tolerance then asks for no more than its rounding
 EVERYDAY_TIMES, EVERYDAY_SIZES = (1e-3, 30.0), (3e-3, 1e3)
 PROBES = 24
+LONGEST_FLIGHT = 100  # of the time to a surface: the own time of a motion that has no rate of its own
+BRIEFEST = 1e-6  # of the own time. A start that all but touches a surface says nothing about what comes later.
 _GLANCES = np.array([1e-12, 1e-9, 1e-6, 1e-4, 1e-2, 1])
 _SEARCH = 10 ** np.concatenate([np.arange(-40, -3), np.arange(-3, 3, 1 / 8), np.arange(3, 41)])
 TOO_EXTREME = "These values are too extreme to compute with: the motion's times or sizes are past what a float holds."
@@ -58,12 +60,13 @@ def _scales(system: System, values: tuple[tuple[str, float], ...]) -> Scales:
         states = start + np.outer(times, slopes) + np.outer(times**2 / 2, bends)
         return survey.local(point | dict(zip(survey.names, states.T, strict=True)) | {"t": times}, len(times))
 
+    to_surfaces = survey.time_to_surfaces(point)
     # Usually the rate at the start holds. It may be nothing but rounding, or something quicker may lie on the way.
     time = float(finite(1 / here.rate)[0])
     turns = (there := ahead(time * _GLANCES)).rate * time * _GLANCES
     if not ((turns[:-1] < 1).all() and 0.1 < turns[-1] < 4):
         spans = start / slopes, np.abs(start / bends) ** 0.5, slopes / bends, survey.times_to_switch(point), [time]
-        time = _searched_time(ahead, np.abs(finite(np.concatenate(spans))))
+        time = _searched_time(ahead, np.abs(finite(np.concatenate(spans))), LONGEST_FLIGHT * to_surfaces)
         there = ahead(np.array([time]))
     if (strike := survey.time_to_strike(point)) < time / 10:  # as for a body that spins slowly and falls
         time, there = strike, ahead(np.array([strike]))
@@ -75,16 +78,24 @@ def _scales(system: System, values: tuple[tuple[str, float], ...]) -> Scales:
     sizes = _struck(survey.equations, point, time, start, sizes) if system.contacts else sizes
     reach = dict(zip(survey.names, (np.abs(start) + sizes if sizes.any() else 1 + sizes).tolist(), strict=True))
     typical = {TYPICAL + name: abs(float(each)) for name, each in (point | reach | {"t": time}).items()}
+    brief = min(max(to_surfaces, BRIEFEST * time), time)
+    later = dict(zip(survey.names, start + brief * slopes + brief**2 / 2 * bends, strict=True)) | {"t": brief}
+    typical |= {TYPICAL + AT_START + name: float(each) for name, each in point.items()}
+    typical |= {TYPICAL + AHEAD + name: float(each) for name, each in (point | later).items()}
+    typical |= {BRIEF.name: brief, BLUNTNESS.name: 1.0}
     energy = 1e-6 * float(finite(stacked([magnitude(survey.equations.energy)], typical))[0])
     tempo = 1.0 if EVERYDAY_TIMES[0] <= time <= EVERYDAY_TIMES[1] else _round(2 * time)
     units = _units(survey.equations, point, reach, tempo)
     return Scales(time, dict(zip(survey.names, sizes.tolist(), strict=True)), energy, typical, tempo, units)
 
 
-def _searched_time(ahead: Callable[[Array], Local], spans: Array) -> float:
-    """The first time that is as long as one over the rate then. If there is none, the middle one of the spans."""
+def _searched_time(ahead: Callable[[Array], Local], spans: Array, longest: float) -> float:
+    """The first time that is as long as one over the rate then. If there is none, the middle one of the spans.
+
+    Those follow the distance from the origin, so they count only up to `longest`.
+    """
     known = np.sort(spans[spans > 0]).tolist() or [1.0]
-    time: float = known[(len(known) - 1) // 2]
+    time: float = min(known[(len(known) - 1) // 2], longest)
     for _ in range(2):  # the search is finest near its middle
         times = time * _SEARCH
         turns = np.nan_to_num(ahead(times).rate, nan=np.inf, posinf=np.inf) * times

@@ -22,7 +22,7 @@ from pendula.mechanics.tables import (
     names_at,
     table_at,
 )
-from pendula.mechanics.values import Number, Values
+from pendula.mechanics.values import Flag, Number, Values
 from pendula.mechanics.work import MOST_WORK, work_of
 
 MOST_COORDINATES = 32  # a free body's attitude counts as three
@@ -40,8 +40,9 @@ _FORMS = {  # the keys that give the motion, each with those that cannot go with
     "lagrangian": ("potential",),
 }
 _KEYS = (
-    "coordinates", "angles", "bodies", "scenery", "lagrangian", "potential", "hamiltonian", "momenta", "derivatives",
-    "dissipation", "forces", "inputs", *_RESTRAINTS, "define", "columns", "units", "about", "try", "subject",
+    "coordinates", "angles", "bodies", "scenery", "gravity", "lagrangian", "potential", "hamiltonian", "momenta",
+    "derivatives", "dissipation", "forces", "inputs", *_RESTRAINTS, "define", "columns", "units", "about", "try",
+    "subject",
 )  # fmt: skip
 
 
@@ -73,12 +74,13 @@ class SystemSpec:
         spins = [name for entry in entries for name in entry.spin if speeds]
         names = ["t", *self.variables, *self.parameters, *(self.rates if self.momenta else ())]
         formulas = Formulas(names, self.variables, rates, places, spins, self._new_names("define"))
-        pieces = Pieces(entries, formulas, [*self.variables, *self.rates, "t"], speeds)
+        pieces = Pieces(entries, formulas, [*self.variables, *self.rates, "t"], speeds, self.form == "bodies")
         self.pieces, self.scenery, self.attitudes = pieces.bodies, pieces.scenery, pieces.attitudes
         self.turns = pieces.angles
         self.parts = {name: formulas.spelled(translate(each)) for name, each in formulas.parts.written.items()}
         self.parts |= formulas.meanings
         self._read_motion(formulas)
+        self.gravity = self._gravity()
         restraints = Restraints(table, formulas, pieces.points, [*self.coordinates, *self.quaternions], speeds)
         self.constraints, self.contacts, self.pushes = restraints.constraints, restraints.contacts, restraints.pushes
         self.dependent = self._dependent()
@@ -119,7 +121,7 @@ class SystemSpec:
         return [
             *(each for each in (self.potential, self.lagrangian, self.hamiltonian) if each is not None),
             *self.constraints.values(),
-            *(each for contact in self.contacts.values() for each in contact),
+            *(each for contact in self.contacts.values() for each in (contact.gap, contact.restitution)),
         ]
 
     def _read_motion(self, formulas: Formulas) -> None:
@@ -133,6 +135,15 @@ class SystemSpec:
         self.forces = {name: formulas.read(f"force on {name}", text) for name, text in forces.items()}
         derivatives = table_at(table, "derivatives", self.coordinates)
         self.derivatives = {name: formulas.read(f"derivative of {name}", text) for name, text in derivatives.items()}
+
+    def _gravity(self) -> bool:
+        """Whether the bodies have weight from g."""
+        if "gravity" not in self.table:
+            return "g" in self.parameters
+        gravity = bool(Flag("gravity", True, "").read(self.table["gravity"]))
+        if gravity and "g" not in self.parameters:
+            raise InputError("it needs a value g. Add g = 9.81 to [values].", key="gravity")
+        return gravity
 
     def _read_columns(self, formulas: Formulas, forces: Mapping[str, Node]) -> None:
         columns = self._new_names("columns")

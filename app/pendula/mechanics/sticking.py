@@ -8,16 +8,18 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pendula.algebra.calculus import differential, eliminate
-from pendula.algebra.graph import ONE, ZERO, Node, apply, dot, node, substitute, total, walk, where
-from pendula.algebra.magnitude import magnitude, typical
+from pendula.algebra.graph import ONE, ROUNDING, ZERO, Node, apply, dot, node, substitute, total, walk, where
+from pendula.algebra.magnitude import BRIEF, magnitude, typical
 from pendula.mechanics.equations import TIME
 from pendula.mechanics.events import RECENT, Event
 from pendula.mechanics.switches import Switch
 
 MOST_STICKING = 16
 MOST_FOR_RESTING = 3  # jumps. Each that could hold a body in place costs two more evaluations of the forces.
-RESTING = 1e-4  # of a typical speed. A slower body that rattles in a crease has come to rest there.
-KNOCKED_OFF = 1e-6  # of a surface's size: further from it than this, the state was moved by something else
+# These are times for which a jump acts, so that only relative motion counts.
+LAST_RATTLE = 1e-4 * BRIEF  # a body whose rattling in a crease is turned round sooner has come to rest there
+KNOCK = 1e-6 * BRIEF  # further from a surface than this could take it, the state was moved by something else
+BLUR = 1e-13 + 8 * ROUNDING  # of the size of a formula's terms
 SOFTNESS = 1e-9  # lets contacts that hold the same motion share its load
 
 
@@ -91,20 +93,29 @@ class Sticking:
     def arrivals(self, slopes: Mapping[Node, Node]) -> dict[Node, Node]:
         """By mode: whether the state has just reached that surface, gently enough to stay."""
         found = {}
-        for hold in self.holds:
-            switch, kept_zero, size = hold
+        for index, hold in enumerate(self.holds):
+            switch = hold.switch
             found[switch.mode] = ~(abs(switch.surface) > RECENT * abs(_along(switch.surface, slopes)))
             if hold.is_crease:
-                found[switch.mode] &= abs(kept_zero) < RESTING * size
+                found[switch.mode] &= abs(hold.kept_zero) < self._resting_speed(index)
         return found
+
+    def _resting_speed(self, index: int) -> Node:
+        """Of a crease's surface. A slower rattle is either very brief, or lost in the rounding of the surface."""
+        hold, grip = self.holds[index], abs(self._effects[index][index])
+        unseen = (BLUR * magnitude(hold.switch.plain) * grip) ** 0.5
+        return LAST_RATTLE * grip + unseen + BLUR * hold.size
 
     def event(self, index: int, arrived: Node) -> Event:
         """In place of the switch's own. It leaves the mode at 0 if the state might stay, for `resets` to judge."""
-        (switch, kept_zero, size), stuck, share = self.holds[index], self._stuck[index], self._shares[index]
+        (switch, kept_zero, _), stuck, share = self.holds[index], self._stuck[index], self._shares[index]
         (own,) = switch.events()
-        is_off = (abs(switch.surface) > KNOCKED_OFF * magnitude(switch.plain)) & stuck
+        reach, rounding = KNOCK * abs(self._effects[index][index]), BLUR * magnitude(switch.plain)
         if self.holds[index].is_crease:
-            is_off |= (abs(kept_zero) > RESTING * size) & stuck
+            is_off = (abs(switch.surface) > reach * BRIEF + rounding) | (abs(kept_zero) > self._resting_speed(index))
+        else:
+            is_off = abs(switch.surface) > reach + rounding
+        is_off &= stuck
         guard = where(is_off, 1, where(stuck, share * share - 1, own.guard))
         leaving = apply("sign", where(apply("equal", switch.surface, 0), kept_zero, switch.surface))
         stays = where(stuck, where(is_off, 0, 1), where(arrived, 1, 0)) > 0
@@ -118,7 +129,7 @@ class Sticking:
             modes[switch.mode] = where(stuck, where(abs(share) > 1, apply("sign", share), 0), free)
         # An amount is a time for which a jump acts, so it is never much longer than the state was past the surface.
         needed = zip(self._cancelling([hold.kept_zero for hold in self.holds]), self.holds, strict=True)
-        times = [_clipped(each, 100 * RESTING * typical("t") if hold.is_crease else RECENT) for each, hold in needed]
+        times = [_clipped(each, 1e-2 * typical("t") if hold.is_crease else RECENT) for each, hold in needed]
         amounts = list(zip(times, self._stuck, strict=True))
         moved = {
             name: name

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pendula.algebra.calculus import differential
+from pendula.algebra.creases import distances_to_creases
 from pendula.algebra.graph import ONE, evaluate, rewritten, stacked
-from pendula.algebra.magnitude import TYPICAL, magnitude
+from pendula.algebra.magnitude import TYPICAL, magnitude, size_of_terms
 from pendula.algebra.translate import translate
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import TIME, tangent_of
@@ -22,6 +23,7 @@ Array = NDArray[np.float64]
 Point = Mapping[str, Any]  # values by name, of which some may be arrays of one length
 
 NUDGE = 1e-13  # a share that is well above rounding, and far below all else
+TOUCHING = 1e-13  # of the size of a surface's terms
 
 
 class Local(NamedTuple):
@@ -54,6 +56,9 @@ class Survey:
         self._gaps = [*map(magnitude, gaps), *rates, *differential(rates, motion)]
         surfaces = [*(each.plain for each in self._switches.all), *gaps]
         self._surfaces = [*surfaces, *differential(surfaces, motion)]
+        surfaces += distances_to_creases(equations.formulas)
+        speeds = differential(surfaces, motion)
+        self._approaches = [*surfaces, *speeds, *differential(speeds, motion), *map(size_of_terms, surfaces)]
 
     def started(self, values: Point) -> dict[str, Any]:
         """The values, with the time and the state at the start. Creases are sharp unless the values round them."""
@@ -74,6 +79,17 @@ class Survey:
         """If each surface were approached at its present rate."""
         surfaces, rates = np.split(stacked(self._surfaces, point), 2)
         return np.asarray(surfaces / rates)
+
+    def time_to_surfaces(self, point: Point) -> float:
+        """The longest in which a gap, a switch or a crease changes markedly, on its present parabola, or else inf.
+
+        Only relative motion counts, so no offset or common speed changes it.
+        """
+        distances, speeds, pulls, terms = np.split(np.abs(stacked(self._approaches, point)), 4)
+        distances[distances < TOUCHING * terms] = 0
+        arriving = 2 * distances / (speeds + np.sqrt(speeds**2 + 2 * distances * pulls))
+        turning = speeds / pulls
+        return float(finite(np.concatenate([arriving, turning])).max(initial=0)) or np.inf
 
     def time_to_strike(self, point: Point) -> float:
         """Until some gap, on its present parabola, would have shrunk by the whole size of its terms."""

@@ -6,6 +6,7 @@ Each is replaced by a mode in the state, which changes only at an event. Within 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from pendula.algebra.domains import is_strict
 from pendula.algebra.graph import Node, apply, dependents, unsigned, variable, walk, where
 from pendula.errors import InputError
 from pendula.mechanics.events import Event
@@ -51,6 +52,7 @@ class Switches:
         self.frozen(formulas)
         # abs, min and max only bend a formula. The rest make it jump.
         choices = [each for each in nodes if each.op == "where" and set(each.args[0].args) != set(each.args[1:])]
+        choices = [each for each in choices if not is_strict(each)]
         tests = walk([each.args[0] for each in choices], stop={each for each in nodes if each.op == "less"})
         keys = {self._key(each) for each in nodes if each.op == "sign" or (each.op == "less" and each in tests)}
         self.jumps = [switch for key, switch in self._found.items() if key in keys]

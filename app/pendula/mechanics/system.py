@@ -15,13 +15,12 @@ TIME = sp.Symbol("t")
 TICK = sp.Symbol("#tick")  # in a Sampled update: 0 the first time, then 1, 2, ...
 gaussian = sp.Function("gaussian")  # gaussian(seed, TICK): repeatable noise of deviation 1
 partial = sp.Function("partial")  # partial(f, x): ∂f/∂x, taken on the graph, where it cannot swell
-rounded = sp.Function("rounded")  # rounded(f, share): f with the creases of abs, min, max and hypot smoothed
+rounded = sp.Function("rounded")  # rounded(f): f with the creases of abs, min, max and hypot smoothed
 clipped = sp.Function("clipped")  # clipped(f, limit): f, held within ±limit
 if_within = sp.Function("if_within")  # if_within(f, limit, yes, no): yes where |f| < limit
 along = sp.Function("along")  # along(f): df/dt along the motion with the rates held; for `columns` and `drawn`
 
 OFF_TARGET = "#off target"  # a part: how far the state is from the one that LQR holds, as a share of a large change
-CREASE = 1e-6  # of the system's size. A sharp crease would turn a body without the force that keeps its energy.
 
 
 def rate(coordinate: Symbol) -> Symbol:
@@ -41,6 +40,13 @@ class Body:
     position: Sequence[Expression]
     inertia: Sequence[Sequence[Expression]] = ()
     spin: Sequence[Expression] = ()
+    exhaust: "Exhaust | None" = None  # without one, a mass that changes obeys Lagrange's equations as they stand
+
+
+class Exhaust(NamedTuple):
+    """Where the mass that a body loses goes, or where what it gains comes from."""
+
+    velocity: Sequence[Node] | None  # relative to the body, in the world's axes. None is for rest in the world.
 
 
 def hinged(mass: Expression, position: Sequence[Expression], inertia: Expression, angle: Symbol) -> Body:
@@ -61,6 +67,7 @@ class Contact(NamedTuple):
 
     gap: Expression
     restitution: Expression = 0
+    corner: str = ""  # the contact that was written, if this is one of its several faces
 
 
 class Push(NamedTuple):

@@ -19,10 +19,12 @@ from pendula.mechanics.scene import Scene
 from pendula.mechanics.spec import SystemSpec
 from pendula.mechanics.system import Body, System
 from pendula.mechanics.values import INPUTS, START, Number, Values, subscript
+from pendula.mechanics.weight import check_weight
 
 
 def user_scene(spec: SystemSpec, title: str, tables: Values | None = None) -> Scene:
     """`tables` hold defaults for `run`, `map`, `view` and `sliders`, in place of the guesses."""
+    check_weight(spec)
     tables = tables or {}
     values = [_declared(spec, name, tables.get("sliders", {})) for name in _names(spec)]
     sliders = {value.name: value.slider for value in values if value.slider}
@@ -56,7 +58,7 @@ def user_scene(spec: SystemSpec, title: str, tables: Values | None = None) -> Sc
 @lru_cache(maxsize=32)
 def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
     points = [piece.centre for piece in spec.pieces]
-    bodies = [Body(body.mass, body.centre, body.inertia, body.frame.spin) for body in spec.bodies]
+    bodies = [Body(body.mass, body.centre, body.inertia, body.frame.spin, body.exhaust) for body in spec.bodies]
     if not bodies:
         points.append(_in_coordinate_space(spec))
         bodies = [Body(1, points[-1])]
@@ -65,7 +67,7 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
         coordinates=[*map(Symbol, spec.coordinates)],
         angles=[*map(Symbol, spec.angles)],
         bodies=bodies,
-        gravity=Symbol("g") if "g" in parameters else 0,
+        gravity=Symbol("g") if spec.gravity and "g" in parameters else 0,
         potential=spec.potential,
         lagrangian=spec.lagrangian,
         hamiltonian=spec.hamiltonian,

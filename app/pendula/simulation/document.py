@@ -11,12 +11,10 @@ import tomlkit
 from pendula.errors import InputError, quoted, unknown
 from pendula.mechanics.values import BACKSLASHES, Number, Numbers, Text
 from pendula.simulation.experiment import OWN, Experiment, Snapshot
+from pendula.simulation.migrations import FORMAT, migrate
 from pendula.simulation.settings import DIAGRAMS, TABLES, Extent, Span
 from pendula.simulation.text import as_toml
 
-FORMAT = 1
-
-_FORMAT = Number("format", FORMAT, "", least=1, whole=True)
 _SECTIONS = ("system", "values", *TABLES, "sliders", "snapshot")
 _QUOTES = 'Put all but plain numbers in straight quotes, as in theta1 = "120deg" or m1 = "0,5".'
 
@@ -36,9 +34,7 @@ def parse(text: str) -> Experiment:
         raise InputError("The file is nested too deeply.") from None
     except ValueError as error:
         raise _toml_error(text, error) from None
-    version = _FORMAT.read(document.get("format", FORMAT))
-    if version > FORMAT:
-        raise InputError(f"The file has format {version}, newer than this Pendula knows ({FORMAT}). Upgrade Pendula.")
+    migrate(document)
     for key, content in document.items():
         if key not in ("format", "scene", "title", *_SECTIONS):
             raise unknown("key", key, ("format", "scene", "title", *_SECTIONS))
@@ -124,8 +120,9 @@ def as_tables(experiment: Experiment) -> dict[str, Any]:
             for name, each in experiment.table(table).items()
             if each is not None or table == "values"  # a setting that is None is left out
         ]
-        if table == "map" and experiment.defaults[table]["tolerance"] and not experiment.map.tolerance:
-            items.append(("tolerance", "none"))
+        for key in ("dt", "tolerance") if table == "map" else ():  # or the scene's own would come back
+            if experiment.defaults[table][key] and not experiment.table(table)[key]:
+                items.append((key, "none"))
         if table not in DIAGRAMS or getattr(experiment, table) != DIAGRAMS[table]():  # unless it was never drawn
             document[table] = {key: _written(key, value) if table != "values" else value for key, value in items}
     if sliders := {name: ends for name, ends in experiment.sliders.items() if name in experiment.values}:

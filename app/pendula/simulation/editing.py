@@ -15,6 +15,7 @@ from pendula.errors import FormulaError, InputError
 from pendula.mechanics.values import Values
 from pendula.simulation.document import TomlError, as_tables, dump, parse
 from pendula.simulation.experiment import Experiment
+from pendula.simulation.migrations import migrate
 from pendula.simulation.settings import TABLES
 from pendula.simulation.text import as_toml
 
@@ -42,6 +43,7 @@ def rewritten(experiment: Experiment, *texts: str) -> str:
 def written_out(text: str, entry: str) -> str:
     """A gallery entry's text, with the values, settings and comments of a file that only names its scene."""
     document, own = tomlkit.parse(entry), tomllib.loads(as_toml(text))
+    migrate(own)
     for name in (*_TABLES, "sliders"):
         for key, value in own.get(name, {}).items():
             document.setdefault(name, tomlkit.table())[key] = value
@@ -51,6 +53,8 @@ def written_out(text: str, entry: str) -> str:
 def _changed_to(wanted: dict[str, Any], text: str) -> str:
     document = tomlkit.parse(as_toml(text))
     had = as_tables(parse(text))
+    if had != wanted:  # the new lines are in the present format
+        migrate(document)
     for name in (*_TABLES, "snapshot"):
         _update(document, name, had.get(name, {}), wanted.get(name, {}))
     if "snapshot" not in wanted:

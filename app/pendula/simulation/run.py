@@ -42,7 +42,6 @@ MOST_ROWS = 100_000_000
 STEPS_AT_ONCE = 20_000  # between chances for Ctrl-C, and more than the stepper needs to see a stall
 MOST_STEPS_A_TIME = 1000  # adaptive ones in the system's own time, generously. It usually takes under ten.
 ROWS_AT_ONCE, ROWS_JUDGED = 2_000, 25
-RETIRED = {"#contact"}  # in the first release's snapshots. Which contacts are closed is found afresh.
 LARGE_ENERGY_ERROR = 0.01  # of the energy in motion
 UNEQUAL = 1e-10  # the least ratio of two masses at which constraints are solved to eight digits
 
@@ -120,7 +119,7 @@ class Run:
         return Snapshot(self.time, self.stepper.named() | (self._bridge.stored() if self._bridge else {}))
 
     def restore(self, snapshot: Snapshot) -> None:
-        names = set(self._bridge.restore(snapshot.state) if self._bridge else snapshot.state) - RETIRED
+        names = set(self._bridge.restore(snapshot.state) if self._bridge else snapshot.state)
         if not set(self.kernel.needed) <= names <= set(self.kernel.names):
             raise InputError(f"The snapshot does not fit this system, whose state is: {', '.join(self.kernel.needed)}.")
         self.time, self.fault = snapshot.time, None

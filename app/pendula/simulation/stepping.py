@@ -228,6 +228,9 @@ def _pushing(system: System) -> set[str]:
         return set()
     kernel = trajectory_kernel(system)
     equations, timing = kernel.equations, [each for clock in system.sampled for each in (clock.period, clock.phase)]
-    ties = [*system.constraints.values(), *(each for contact in system.contacts.values() for each in contact)]
+    ties = [
+        *system.constraints.values(),
+        *(each for face in system.contacts.values() for each in (face.gap, face.restitution)),
+    ]
     fixed = [equations.energy, *equations.continuous, *equations.start.values(), *map(translate, timing + ties)]
     return names_of(kernel.program.constant_formulas) - names_of(fixed)
