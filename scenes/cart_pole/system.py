@@ -62,10 +62,13 @@ class CartLoop(Loop):
             return python_law(plant, ("lean",))
         return controllers.pid() if controller == "pid" else super().law(plant, controller)
 
-    def design(self, values: Values) -> lqr.Design | None:
+    def _designed_from(self, values: Values) -> set[str]:
+        return {*controllers.MODEL, "friction"}
+
+    def _continuous_design(self, values: Values) -> lqr.Design | None:
         if values["controller"] not in ("lqr", "swing-up"):
             return None
-        numbers = {name: values[name] for name in (*controllers.MODEL, "friction")} | self._rest(values)
+        numbers = {name: values[name] for name in sorted(self._designed_from(values))} | self._rest(values)
         return _design(self.plant(values), tuple(numbers.items()), values["lqr_q"], values["lqr_r"])
 
     def _rest(self, values: Values) -> dict[str, float]:

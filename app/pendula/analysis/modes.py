@@ -1,4 +1,4 @@
-"""Small motions about the equilibrium nearest the start, or about a steady motion: A, B, poles and normal modes."""
+"""Small motions about an equilibrium or a steady motion: A, B, poles and normal modes."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,10 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.algebra.magnitude import BLUNTNESS
+from pendula.analysis.floquet import floquet
 from pendula.analysis.poles import FAINTEST, part_text, pole_order
-from pendula.control.lqr import regulator, weights
+from pendula.control.loop import TIMING
+from pendula.control.lqr import weights
+from pendula.control.regulator import regulator
+from pendula.control.trim import trim
 from pendula.errors import InputError, listed, notice, quoted, unknown
 from pendula.mechanics.derivation import derive
+from pendula.mechanics.drive import drive_period
 from pendula.mechanics.equilibrium import (
     is_on_a_corner,
     lowest_place,
@@ -21,8 +27,8 @@ from pendula.mechanics.equilibrium import (
     units_of,
 )
 from pendula.mechanics.freedom import Freedom
-from pendula.mechanics.linear import Array, Plant, check_mass, eigen, is_massless, linearise
-from pendula.mechanics.rest import nearest_rest
+from pendula.mechanics.linear import Array, Plant, check_mass, eigen, is_massless, jacobians, linearise
+from pendula.mechanics.rest import AVERAGED, nearest_rest
 from pendula.mechanics.steady import Steadiness, steadied, steadiness
 from pendula.mechanics.survey import survey_of
 from pendula.simulation.experiment import Experiment
@@ -58,6 +64,8 @@ class Linearisation:
 
     Unless they are named, they are those that a typed system lists, or else a force on the first coordinate.
 
+    The equilibrium is that of lqr_target, or else the nearest to the start. Steady inputs hold it if they must.
+
     `about` has every start value of the rest or the motion, and `state` names those that are independent.
     """
 
@@ -73,10 +81,12 @@ class Linearisation:
         if free.scene.spec:
             check_mass(system, free.parameters, at_start=steady)
 
-        if steady:
-            point = survey_of(system).started(free.parameters)
-        else:
-            point, self.notices = nearest_rest(system, free.parameters)
+        self._target = experiment.loop.target(experiment.values) if experiment.loop else {}
+        is_sampled = experiment.loop and experiment.values["controller"] != "none" and self.inputs == [*system.inputs]
+        self._timing = [experiment.values[name] for name in TIMING] if is_sampled else []
+        self.held: dict[str, float] = {}  # the inputs, if other values than their own are needed
+        point = survey_of(system).started(free.parameters) if steady else self._rest()
+        free = self._free
         self._freedom = freedom = Freedom(system, free.parameters, point)
         self.state, self.about = freedom.names, dict(zip(equations.shown, freedom.state.tolist(), strict=True))
         self.equilibrium = np.array([self.about.get(name, 0.0) for name in self.state])  # a small turn is 0
@@ -85,10 +95,64 @@ class Linearisation:
         if not np.isfinite(np.hstack([a, b])).all() or is_massless(system, free.parameters, freedom.point):
             where = "start" if steady else "nearest equilibrium"
             raise InputError(f"The equations are singular at the {where}. Use other coordinates there.")
+        self._refuse_crease(a, point["t"])
         self._motion = steadiness(freedom) if steady else None
         self.moved = "" if steady else self._distance_notice()
         self.notices += self._doubts()
         self._find_poles(Plant(a, b))
+        self.period = None if steady else drive_period(system, free.parameters)
+        if self.period:
+            self._follow_drive(self.period)
+
+    def _rest(self) -> dict[str, Any]:
+        system, parameters = self._free.system, self._free.parameters
+        try:
+            point, self.notices = (
+                trim(system, parameters, self._target) if self._target else nearest_rest(system, parameters)
+            )
+        except InputError as error:
+            if self._target or not system.inputs:
+                raise
+            try:
+                point, self.notices = trim(system, parameters, {})
+            except InputError:
+                raise error from None
+        if any(point[name] != parameters[name] for name in system.inputs):
+            self.held = {name: point[name] for name in system.inputs}
+            self._free = self._free.changed(self.held)
+        return point
+
+    def _refuse_crease(self, a: Array, times: Any) -> None:
+        """There the stiffness is that of our own rounding, which a blunter one shows."""
+        system, freedom = self._free.system, self._freedom
+        corners = [corner for name in freedom.resting if (corner := system.contacts[name].corner)]
+        is_at_crease = len(set(corners)) < len(corners)
+        if derive(system).crease_sizes and self.state:
+            blunter = linearise(system, freedom.point | {"t": times, BLUNTNESS.name: 2.0}).a
+            scale = freedom.sizes / freedom.sizes[:, None] * freedom.time
+            is_at_crease |= np.abs((blunter - a) * scale).max() > 1e-4 * max(1, np.abs(a * scale).max())
+        if is_at_crease:
+            raise InputError(
+                "This is at a crease, where the slope jumps. Small motions there are not harmonic, and have no "
+                "linear model. Round the crease off, as in sqrt(x^2 + r^2) for abs(x)."
+            )
+
+    def _follow_drive(self, period: float) -> None:
+        """A's mean hides what a parametric drive does, so the poles are then Floquet's."""
+        freedom, sizes = self._freedom, self._sizes
+
+        def matrices(times: Array) -> Array:
+            whole = jacobians(self._free.system, freedom.point | {"t": times}, len(times))
+            return np.asarray(freedom.reading @ whole @ freedom.basis * sizes / sizes[:, None])
+
+        self.notices = [each for each in self.notices if each != AVERAGED]
+        tried = matrices(period * np.random.default_rng(0).random(256))
+        if np.ptp(tried, axis=0).max(initial=0) <= 1e-12 * np.abs(tried).max(initial=0):
+            self.notices.append("This rest is that of the averaged drive. `orbit` finds the motion that it forces.")
+            return
+        self.notices.append("A and B are averaged over the drive's period. The poles are Floquet's, for the true A(t).")
+        poles, shapes = floquet(matrices, period, freedom.place_count)
+        self._set_poles(poles, shapes * sizes[:, None], 0.0)
 
     def _distance_notice(self) -> str:
         free, names = self._free, list(self.about)
@@ -96,10 +160,14 @@ class Linearisation:
         if (np.abs(self._freedom.state - [free.numbers[name] for name in names]) <= 1e-7 * units).all():
             return ""
         where = ", ".join(f"{name} = {self.about[name]:z.6g}" for name in self.telling)
+        if self._target:
+            return f"This is about the equilibrium for lqr_target: {where}."
         return f"The start is not an equilibrium. This is about the nearest one: {where}."
 
     def _doubts(self) -> list[str]:
         found, freedom, motion = [self.moved] * bool(self.moved), self._freedom, self._motion
+        if self.held:
+            found.append(f"It is held there by {listed([f'{name} = {x:z.6g}' for name, x in self.held.items()])}.")
         if motion and not motion.is_steady:
             names = motion.changing[:4]
             cause = f"{listed(names)} {'change' if names[1:] else 'changes'}" if names else "the equations change"
@@ -134,9 +202,12 @@ class Linearisation:
             poles, shapes = poles / freedom.time, shapes * sizes[:, None]
         else:
             self.plant, (poles, shapes) = whole, np.linalg.eig(whole.a)
+        self._set_poles(poles, shapes, motion.blur)
+
+    def _set_poles(self, poles: NDArray[Any], shapes: NDArray[Any], blur: float) -> None:
         order = pole_order(poles)
         self.poles, self._vectors = poles[order] + 0j, shapes[:, order]
-        self._faintest = max(FAINTEST, motion.blur**0.5) * np.abs(self.poles).max(initial=0)
+        self._faintest = max(FAINTEST, blur**0.5) * np.abs(self.poles).max(initial=0)
 
     @property
     def is_steady(self) -> bool:
@@ -268,11 +339,19 @@ class Linearisation:
         }  # fmt: skip
         if self._motion:
             found["steady"] = self.is_steady
+        if self.held:
+            found["inputs"] = self.held
+        if self.period:
+            found |= {"period": self.period, "multipliers": _pairs(np.exp(self.poles * self.period))}
         if q is not None or r is not None:
             if q is None:
                 raise InputError("r is the LQR weight on the input, and needs q, the weights on the state.")
             lqr = regulator(self.plant, *weights(q, 1 if r is None else r, self.state, self.inputs))
+            lqr = lqr.for_loop(*self._timing) if self._timing else lqr
             notice(*lqr.doubts)
+            found["design"] = lqr.kind
+            if lqr.waiting:
+                found["waiting_gain"] = np.array(lqr.waiting).tolist()
             found["gain"] = (lqr.gain if len(lqr.gain) > 1 else lqr.gain[0]).tolist()
             closed = np.array(lqr.poles)
             found["closed_loop_poles"] = _pairs(closed[pole_order(closed)])

@@ -242,6 +242,7 @@ class Lab:
         """Two columns with a row for each point: the parameter, and the column `of` on the section.
 
         With `hysteresis` it sweeps up and then down, and a third column, "direction", is 1 or -1.
+        If some runs have not settled, a last column, "settled", is 0 for their points.
         """
         check_flags(hysteresis=hysteresis)
         experiment = revised(self._experiment, view={"section": at, "instrument": "bifurcation"})

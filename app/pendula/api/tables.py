@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from pendula.analysis.bifurcation import GOING_DOWN, GOING_UP, Bifurcation
+from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.section import section_points
 from pendula.api.checks import PathLike, advice, check_texts, names_of, path_of
 from pendula.api.plots import Plotted, axes_for, labels_of
@@ -175,9 +175,8 @@ class Diagram(Table):
         diagram = Bifurcation(self._source._experiment)
         labels = labels_of(diagram.experiment, (names := (diagram.span.name, diagram.of)))
         points = np.column_stack([self[name] for name in diagram.names])
-        groups, key = [points], list[str]()
-        if diagram.is_swept:
-            groups, key = [points[self[diagram.direction_name] == way] for way in (1, -1)], [GOING_UP, GOING_DOWN]
+        rows = diagram.groups(self)
+        groups, key = [points[each] for each in rows.values()], [*rows] if len(rows) > 1 else []
         draw_dots(axes := axes_for(ax), labels[names[0]], labels[names[1]], groups, key)
         return axes
 

@@ -25,7 +25,9 @@ def command(
     over: Annotated[str | None, option("--over", "NAME=A:B", "The parameter, and its range.")] = None,
     of: Annotated[str | None, option("--of", "NAME", "The column to plot.")] = None,
     at: At = None,
-    time: Annotated[str | None, option("--time", "T", "Of each run: 200 periods, or 100 s. Half is left out.")] = None,
+    time: Annotated[
+        str | None, option("--time", "T", "Of each run. Half is left out. By default until it settles.")
+    ] = None,
     count: Annotated[str | None, option("--count", "N", "How many values: 400.")] = None,
     hysteresis: Hysteresis = None,
     size: Annotated[str | None, option("--size", "WxH", "Of a picture: 1400x1000.")] = None,

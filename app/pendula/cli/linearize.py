@@ -16,7 +16,7 @@ def command(
     assignments: Assignments = None,
     as_json: Json = False,
 ) -> None:
-    """Linearise about the nearest equilibrium, or a steady motion, with the controller off."""
+    """Linearise about the target, the nearest equilibrium or a steady motion, with the controller off."""
     import numpy as np
 
     from pendula.analysis.modes import Linearisation
@@ -31,7 +31,12 @@ def command(
     texts = {"state": ", ".join(found.state), "poles": poles_text(found.poles)}
     if closed := summary.get("closed_loop_poles"):
         summary["closed loop"] = poles_text(complex(*pole) for pole in closed)
-    for name in ("state", "equilibrium", "A", "B", "poles", "frequencies", "gain", "closed loop"):
+    if multipliers := summary.get("multipliers"):
+        texts["multipliers"] = poles_text(complex(*each) for each in multipliers)
+    if waiting := summary.get("waiting_gain"):
+        summary["on waiting"] = np.squeeze(waiting)
+    model = "state", "equilibrium", "A", "B", "poles", "multipliers", "frequencies"
+    for name in (*model, "design", "gain", "on waiting", "closed loop"):
         if (value := (summary | texts).get(name)) is not None:
             head = f"{name + ':':<13}"
             text = value if isinstance(value, str) else np.array2string(np.array(value), 200, 6, None, prefix=head)

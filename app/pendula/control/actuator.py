@@ -7,13 +7,15 @@ from typing import NamedTuple, TypeVar
 
 from sympy import Symbol
 
-from pendula.algebra.graph import ZERO, Node, apply, largest, substituted, total, variable, where
+from pendula.algebra.graph import ZERO, Node, apply, largest, substituted, total, variable, walk, where
 from pendula.algebra.translate import Expression, translate
 from pendula.errors import InputError
 from pendula.mechanics.system import OFF_TARGET, External, Sampled, System
 
 LONGEST_DELAY = 64  # samples
 SAMPLE_TIME, DELAY, LIMIT, HAND = map(variable, ("sample_time", "delay", "force_limit", "hand"))
+
+_WAITING_GAIN = "#waiting gain "
 
 Key = TypeVar("Key")
 
@@ -23,6 +25,22 @@ class Law(NamedTuple):
     memory: tuple[tuple[Node, Node], ...] = ()  # what else it updates at each sample, from 0
     distance: Node | None = None  # from the state that it holds, as a share of a large change
     offers: tuple[str, ...] | None = None  # if Python gives the commands, the system's parts that it may ask for
+
+
+def pending(row: int) -> Node:
+    """In a law: the commands that are still on their way, each times its `waiting_gain`, for one input."""
+    return variable(f"#pending {row}")
+
+
+def waiting_gain(row: int, age: int, column: int) -> Node:
+    return variable(f"{_WAITING_GAIN}{row} {age} {column}")
+
+
+@lru_cache(maxsize=32)
+def idle_gains(system: System) -> Mapping[str, float]:
+    """0 for each of those. A design gives only as many as its own delay needs."""
+    updates = [translate(new) for clock in system.sampled for new in clock.update.values()]
+    return {each.name: 0.0 for each in walk(updates) if each.name.startswith(_WAITING_GAIN)}
 
 
 def delay_line(delay: float, sample_time: float) -> int:
@@ -57,7 +75,7 @@ def closed(plant: System, law: Law | None, line: int, is_limited: bool) -> Syste
     system = _driven(plant, whole) if whole else plant
     if law is None:
         return system
-    commands = [substituted(each, whole) for each in law.commands]
+    commands = [substituted(each, whole | _pending(plant, line)) for each in law.commands]
     if is_limited:
         commands = [where(each > LIMIT, LIMIT, where(each < -LIMIT, -LIMIT, each)) for each in commands]  # NaN stays
     sampled = _delayed(plant, commands, dict(law.memory), line)
@@ -70,6 +88,18 @@ def closed(plant: System, law: Law | None, line: int, is_limited: bool) -> Syste
         barriers={},
         parts={**system.parts, **({OFF_TARGET: law.distance} if law.distance else {})},
     )
+
+
+def _pending(plant: System, line: int) -> dict[Node, Node]:
+    waiting = [memory_for(plant, f"waiting{age}") for age in range(line)]
+    return {
+        pending(row): total(
+            waiting_gain(row, age, column) * command
+            for age, commands in enumerate(waiting)
+            for column, command in enumerate(commands)
+        )
+        for row in range(len(plant.inputs))
+    }
 
 
 def _driven(plant: System, inputs: Mapping[Node, Node]) -> System:

@@ -15,8 +15,9 @@ from pendula.errors import FormulaError, InputError, listed, unknown, within
 from pendula.mechanics.caching import cached_by_values
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equilibrium import at_rest
+from pendula.mechanics.formulas import names_of
 from pendula.mechanics.freedom import sizes_of
-from pendula.mechanics.linear import linearise
+from pendula.mechanics.linear import Array, linearise
 from pendula.mechanics.scales import scales_of
 from pendula.mechanics.scene import Scene, system_of
 from pendula.mechanics.spec import SystemSpec
@@ -24,6 +25,7 @@ from pendula.mechanics.system import System
 from pendula.mechanics.user_scene import user_scene
 from pendula.mechanics.values import Number, Value, Values
 
+TIMING = "sample_time", "delay"
 NEAR = 0.003  # of a large change, so that a target of 3.14 counts as π
 HAND_SHARE = 0.4  # of the limit, or of an input that moves the system markedly in its own time
 
@@ -81,6 +83,28 @@ class Loop:
         return {**tables, "map": {**tables["map"], "measure": "recovery"}}
 
     def design(self, values: Values) -> lqr.Design | None:
+        continuous = self._continuous_design(values)
+        return continuous and _for_loop(continuous, values["sample_time"], values["delay"])
+
+    def shares_design(self, values: Values, varied: Mapping[str, Array]) -> bool:
+        """Whether the design is sure to be the same for each set of the varied values as for `values`."""
+        if not (continuous := self._continuous_design(values)):
+            return True
+        if not self._designed_from(values).isdisjoint(varied):
+            return False
+        if varied.keys().isdisjoint(TIMING):
+            return True
+        timings = np.column_stack(np.broadcast_arrays(*(varied.get(name, values[name]) for name in TIMING)))
+        timings = np.unique(np.vstack([timings, [values[name] for name in TIMING]]), axis=0)
+        return all(continuous.regulator.holds(period, delay) for period, delay in timings)
+
+    def _designed_from(self, values: Values) -> set[str]:
+        """The numbers that the continuous design reads. The start finds what the target leaves open."""
+        equations = derive(self.plant(values))
+        parameters = names_of([*equations.formulas, *equations.slopes.values()]) - equations.shown.keys()
+        return parameters | (set(self._places(values)) - self.target(values).keys())
+
+    def _continuous_design(self, values: Values) -> lqr.Design | None:
         if values["controller"] != "lqr":
             return None
         plant = self.plant(values)
@@ -139,6 +163,7 @@ class ControlledScene(Scene):
 
 
 _design_near = cached_by_values(lqr.design_near)
+_for_loop = lru_cache(maxsize=32)(lqr.Design.for_loop)
 
 
 def _names(values: Values) -> tuple[str, ...]:

@@ -1,14 +1,15 @@
-"""The linear-quadratic regulator: its gain for a linear plant, and its design for a system's equilibrium."""
+"""The linear-quadratic regulator: its design for a system's equilibrium, and its law."""
 
 import math
 from collections.abc import Mapping
-from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from pendula.algebra.graph import Node, apply, dot, largest, variable, where
-from pendula.control.actuator import Law
+from pendula.control.actuator import Law, pending, waiting_gain
+from pendula.control.regulator import ROUNDING, Regulator, regulator
 from pendula.control.trim import trim
 from pendula.control.weights import Weights
 from pendula.errors import InputError, listed
@@ -18,60 +19,9 @@ from pendula.mechanics.linear import Array, Plant, check_mass, linearise
 from pendula.mechanics.system import System
 from pendula.mechanics.ties import Point
 
-ROUNDING = 1e-7  # of the largest pole, by which one at zero may seem to grow
 
-
-class Regulator(NamedTuple):
-    """inputs = -gain · state."""
-
-    plant: Plant
-    gain: Array  # a row for each input
-    is_partial: bool  # whether some mode is beyond its reach
-
-    @property
-    def poles(self) -> list[complex]:
-        """Of the closed loop, without its sampling, delay and limit."""
-        return sorted(map(complex, np.linalg.eigvals(self.plant.a - self.plant.b @ self.gain)), key=abs)
-
-    @property
-    def doubts(self) -> list[str]:
-        return ["No gain can steady every mode with these values; LQR steadies those it can."] * self.is_partial
-
-    def growth(self, period: float, delay: float) -> float:
-        """The factor by which the worst small motion grows in a sample, when the inputs are held and come late."""
-        from scipy.linalg import expm
-
-        (size, count), samples = self.plant.b.shape, math.floor(delay / period + 1e-9)
-        late = max(0.0, delay - samples * period)
-        held = np.vstack([np.hstack(self.plant), np.zeros((count, size + count))])
-        with np.errstate(all="ignore"):
-            before, after = (expm(held * time)[:size] for time in (late, period - late))
-            # The state goes with the commands that are on their way, the latest first.
-            commands = np.eye(count * (samples + 2), size + count * (samples + 1), size - count)
-            commands[:count] = np.pad(-self.gain, [(0, 0), (0, count * (samples + 1))])
-            state = before @ np.vstack([np.eye(size, commands.shape[1]), commands[-count:]])
-            step = np.vstack([after @ np.vstack([state, commands[-2 * count : -count]]), commands[:-count]])
-        return float(np.abs(np.linalg.eigvals(step)).max()) if np.isfinite(step).all() else math.inf
-
-
-def regulator(plant: Plant, q: Array, r: Array) -> Regulator:
-    """From the continuous Riccati equation."""
-    from scipy.linalg import solve_continuous_are
-
-    a, b = plant
-    for discount in (0, 0.01):  # the second forgives a mode that cannot be moved, as when g = 0
-        with suppress(ValueError), np.errstate(all="ignore"):
-            cost = solve_continuous_are(a - discount * np.eye(len(a)), b, q, r)
-            found = Regulator(plant, np.linalg.solve(r, b.T @ cost), bool(discount))
-            if max(pole.real for pole in found.poles) <= discount + ROUNDING * abs(found.poles[-1]):
-                return found
-    raise InputError(
-        "LQR finds no gain for these values: the inputs may not reach a motion that grows. "
-        "Change lqr_q or lqr_r, or set controller=none."
-    )
-
-
-class Design(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Design:
     """A regulator about one state of a system."""
 
     regulator: Regulator
@@ -82,7 +32,7 @@ class Design(NamedTuple):
     steady: list[float]  # the commands at the target
     doubts: list[str]
 
-    @property
+    @cached_property
     def parameters(self) -> dict[str, float]:
         """What `law` names."""
         gains = self.regulator.gain @ self.reading
@@ -93,7 +43,10 @@ class Design(NamedTuple):
         }
         shares = self._is_steered / self.sizes
         found |= {_share(name).name: share for name, share in zip(self.target, shares, strict=True)}
-        found |= {_steady(row).name: x for row, x in enumerate(self.steady)}
+        waiting = np.array(self.regulator.waiting).reshape(-1, len(self.steady), len(self.steady))
+        found |= {waiting_gain(row, age, column).name: x for (age, row, column), x in np.ndenumerate(waiting)}
+        offsets = self.steady + waiting.sum(axis=0) @ self.steady  # only a waiting command's excess counts
+        found |= {_steady(row).name: x for row, x in enumerate(offsets)}
         found |= {_target(name).name: x for name, x in self.target.items()}
         return {name: float(x) for name, x in found.items()}
 
@@ -107,12 +60,15 @@ class Design(NamedTuple):
             is_felt = acts[is_felt].any(axis=0)
         return np.asarray(self.reading[is_felt].any(axis=0), float)
 
+    def for_loop(self, period: float, delay: float) -> "Design":
+        return replace(self, regulator=self.regulator.for_loop(period, delay))
+
     def doubts_when(self, period: float, delay: float) -> list[str]:
-        if self.regulator.is_partial or self.regulator.growth(period, delay) < 1 + 1e-6:
+        if self.regulator.holds(period, delay):
             return [*self.doubts, *self.regulator.doubts]
         late = f" and {delay:g} s late" * bool(delay)
-        remedy = f"Shorten {listed(['sample_time', *['delay'] * bool(delay)])}, or raise lqr_r."
-        return [*self.doubts, f"Sampled every {period:g} s{late}, this gain is unstable. {remedy}"]
+        remedy = f"Shorten {listed(['sample_time', *['delay'] * bool(delay)])}."
+        return [*self.doubts, f"Sampled every {period:g} s{late}, no gain can steady it. {remedy}"]
 
 
 def design_at(system: System, values: Mapping[str, float], point: Point, q: object, r: object) -> Design:
@@ -137,7 +93,7 @@ def design_near(
     # Where it takes no steady input, the inputs' own values are left to act as a disturbance.
     is_needed = any(point[name] for name in system.inputs)
     steady = [point[name] - values[name] if is_needed else 0.0 for name in system.inputs]
-    return design_at(system, values | dict(target), point, q, r)._replace(steady=steady, doubts=doubts)
+    return replace(design_at(system, values | dict(target), point, q, r), steady=steady, doubts=doubts)
 
 
 def weights(q: object, r: object, state: list[str], inputs: list[str], prefix: str = "") -> tuple[Array, Array]:
@@ -174,4 +130,5 @@ def law(system: System, is_periodic: bool) -> Law:
         errors |= {each: side * each - _target(each.name) for each in quaternion}
     rows = ([_gain(row, each.name) for each in errors] for row in range(len(system.inputs)))
     distance = largest(abs(error) * _share(each.name) for each, error in errors.items())
-    return Law(tuple(_steady(i) - dot(row, errors.values()) for i, row in enumerate(rows)), distance=distance)
+    commands = (_steady(i) - dot(row, errors.values()) - pending(i) for i, row in enumerate(rows))
+    return Law(tuple(commands), distance=distance)

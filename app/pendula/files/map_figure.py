@@ -54,7 +54,7 @@ def plain(colouring: Colouring, values: Array, trusted: NDArray[np.bool_] | None
 def finer_plan(plan: MapPlan, factor: int) -> MapPlan:
     with within("supersample"):
         size = [factor * side for side in plan.experiment.map.size]
-        return plan.changed(precision="f64" if plan.precision == "f64" else "auto", size=size)
+        return plan.changed(size=size)
 
 
 def supersampled(
@@ -116,7 +116,8 @@ def save_array(path: Path, values: Array, experiment: Experiment) -> None:
 def save_live_map(path: Path, experiment: Experiment, frame: Frame | None, progress: Progress) -> None:
     """The window's map as far as its frame has come. It is computed again only if that is less than the whole."""
     if frame and frame.steps != frame.plan.steps:
-        experiment = experiment.changed(map={"time": frame.steps * frame.plan.dt, "dt": frame.plan.dt})
+        step = None if frame.plan.is_adaptive else frame.plan.dt
+        experiment = experiment.changed(map={"time": frame.steps * frame.plan.dt, "dt": step})
     plan, settings = MapPlan(experiment), experiment.map
     is_whole = frame and frame.sharp and frame.values.shape == settings.size[::-1]
     known = frame if frame and is_whole and (frame.trusted is not None or not settings.verify) else None

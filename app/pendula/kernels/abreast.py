@@ -1,6 +1,6 @@
 """The adaptive method for many smooth runs at once, one in each lane of a vector.
 
-Its steps follow the rule of drivers/embedded.py. A run that is in any trouble is *lost*, and left to the stepper.
+Its steps follow the rule of step_control.py. A run that is in any trouble is *lost*, and left to the stepper.
 """
 
 import math
@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from pendula.algebra.graph import ZERO, Node, apply, dot, largest, node, substitute, total, variable, where
 from pendula.kernels.cpu import addresses, driver
-from pendula.kernels.methods import ADAPTIVE, FADED, METHODS, MOVES_IN_A_SIZE, SAFETY, SMOOTH
+from pendula.kernels.methods import ADAPTIVE, METHODS
 from pendula.kernels.program import Program
+from pendula.kernels.step_control import combined_error, grown_size, growth, judged_size, least
 from pendula.kernels.trajectory import DRIFT, STEP, TrajectoryKernel, size_name
 from pendula.mechanics.equations import EXPECTED_ENERGY, TIME
 from pendula.mechanics.flow import Flow
@@ -40,11 +41,6 @@ def _lanes() -> int:
     from numba.core.codegen import get_host_cpu_features
 
     return 16 if "+avx512f" in get_host_cpu_features() else 8
-
-
-def _least(a: Node, b: Node) -> Node:
-    """The second, if the first is NaN."""
-    return where(a < b, a, b)
 
 
 class AbreastKernel:
@@ -75,25 +71,24 @@ class AbreastKernel:
         """The record after an attempt at a step. One that is inaccurate changes only the length of the next."""
         flow, h, states = self._flow, _LENGTH, self._driver
         moves = {each: self._move(each, self._tableau.weights) for each in self._moving}
-        sizes = {each: largest([_size(each), MOVES_IN_A_SIZE * abs(move)]) for each, move in moves.items()}
+        sizes = {each: grown_size(_size(each), move) for each, move in moves.items()}
         error = self._error(moves, sizes)
         is_taken = apply("within", error, 1)
-        growth = where(error < math.inf, SAFETY / ((error**0.5) ** 0.5) ** 0.5, 0.2)
-        planned = _least(where(h > 0, h * _least(largest([growth, node(0.2)]), node(5)), STEP), LONGEST)
+        planned = least(where(h > 0, h * growth(error, METHODS[ADAPTIVE].order), STEP), LONGEST)
 
         new = {each: where(is_taken, each + move, each) for each, move in moves.items()}
         new[TIME] = where(is_taken, where(h < END - TIME, TIME + h, END), TIME)
         checks = [flow.energy - EXPECTED_ENERGY, flow.equations.kinetic, flow.haste]
         miss, kinetic, haste = substitute(dict(enumerate(checks)), new).values()
         sizes[EXPECTED_ENERGY] = energy = largest([sizes[EXPECTED_ENERGY], abs(kinetic)])
-        safe = _least(1 / haste, planned)
+        safe = least(1 / haste, planned)
 
         jump = driver("stepper").MOST_ENERGY_LOST * energy
         is_lost = (abs(miss) > MOST_DRIFT * energy) | ((TOLERANCE < 2e-6) & (abs(miss - _ENERGY_ERROR) > jump))
         is_lost |= ~(safe > SHORTEST) | ~apply("within", total(map(abs, [miss, *new.values()])), math.inf)
         new |= {_size(each): where(is_taken, size, _size(each)) for each, size in sizes.items()}
         new |= {STEP: planned, DRIFT: ZERO, _ENERGY_ERROR: miss}
-        new[_LENGTH] = _least(new[TIME] + safe, END) - new[TIME]  # so that no time is lost to rounding
+        new[_LENGTH] = least(new[TIME] + safe, END) - new[TIME]  # so that no time is lost to rounding
         new[_STATUS] = where(is_lost, states.LOST, where(is_taken & ~(new[TIME] < END), states.ENDED, states.RUNNING))
         return [new[each] for each in self._record]
 
@@ -102,10 +97,10 @@ class AbreastKernel:
         fifth = third = ZERO
         for each in self._flow.variables:
             high, low = (self._move(each, weights) for weights in self._tableau.errors or ())
-            has_faded = (abs(high) < SMOOTH * abs(low)) & (abs(moves[each]) < abs(each))
-            share = 1 / (where(has_faded, _least(FADED * abs(each), sizes[each]), sizes[each]) + 1e-290)
+            share = 1 / (judged_size(sizes[each], each, moves[each], high, low, ZERO) + 1e-290)
             fifth, third = fifth + (high * share) ** 2, third + (low * share) ** 2
-        return fifth / (((fifth + 0.01 * third) * len(self._terms) + 1e-290) ** 0.5 * TOLERANCE)
+        error: Node = combined_error(fifth, third, len(self._terms), TOLERANCE, 1e-290)
+        return error
 
     def _fitted(self, each: Node) -> list[Node]:
         """The terms of a variable's dense output."""

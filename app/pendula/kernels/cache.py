@@ -82,7 +82,15 @@ def _toolchain() -> str:
     import llvmlite.binding as llvm
     import numba
 
-    shared = ("native.py", "runge_kutta.py", "methods.py", "drivers/__init__.py")  # what compiled modules import
+    # What compiled modules import.
+    shared = [
+        "native.py",
+        "runge_kutta.py",
+        "methods.py",
+        "step_control.py",
+        "step_control_numba.py",
+        "drivers/__init__.py",
+    ]
     emitter = [files("pendula.kernels").joinpath(name).read_text("utf-8") for name in shared], BITS, MIXER
     target = numba.config.CPU_NAME or llvm.get_host_cpu_name(), numba.config.CPU_FEATURES
     return f"{sys.version} {numba.__version__} {target} {emitter}"

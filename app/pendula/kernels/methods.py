@@ -10,12 +10,6 @@ from pendula.kernels.cache import disk_cached
 
 Rows = list[list[float]]
 
-SAFETY = 0.8  # of the step that the error estimate allows
-MOVES_IN_A_SIZE = 4  # a variable's size, of which the tolerance is a share, is at least so many of its steps
-# A variable that has died away may grow again, so its size is at most this many times its value. That holds only
-# while its error estimates look smooth, the higher being such a share of the lower: rounding makes them alike.
-FADED, SMOOTH = 1000, 0.05
-
 
 class Tableau(NamedTuple):
     stages: Rows  # for each stage, the weights of the stages' slopes

@@ -15,6 +15,7 @@ from pendula.kernels.drivers import WORK_ROWS
 from pendula.kernels.floats import evaluator
 from pendula.kernels.methods import METHODS
 from pendula.kernels.program import Program
+from pendula.kernels.step_control import WILD, WILD_UNDER_CONTROL
 from pendula.kernels.trajectory import STEP, Compiled, TrajectoryKernel, size_name
 from pendula.mechanics.caching import cached_by_values
 from pendula.mechanics.equations import EXPECTED_ENERGY, TIME
@@ -76,10 +77,11 @@ class Stepper:
         guards, size = len(kernel.flow.guards), len(self.state)
         self._scratch = np.zeros((5, max(size, 2 * guards + 6)))
         self._sizes, self._next_sizes = self.state[-kernel.count :], self._scratch[0, size - kernel.count : size]
+        wild = (WILD_UNDER_CONTROL if kernel.equations.system.sampled else WILD) / scales.time
         self._arguments = (
             (*stepping, *(kernel.routines[name] for name in ("check", "watch", "settle", "project", "observe"))),
             constants, own, kernel.first, kernel.count, guards,
-            tolerance if METHODS[method].is_adaptive else 0.0, step or math.inf, 1e-7 * scales.time,
+            tolerance if METHODS[method].is_adaptive else 0.0, step or math.inf, 1e-7 * scales.time, wild,
             self._scratch, np.zeros(WORK_ROWS * size),
         )  # fmt: skip
 

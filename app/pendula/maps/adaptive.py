@@ -10,7 +10,7 @@ from functools import lru_cache, reduce
 
 import numpy as np
 
-from pendula.algebra.conditions import margin
+from pendula.algebra.conditions import alternatives, margin
 from pendula.algebra.graph import (
     ZERO,
     Node,
@@ -24,8 +24,18 @@ from pendula.algebra.graph import (
     variable,
     where,
 )
-from pendula.algebra.magnitude import magnitude, typical
-from pendula.kernels.methods import ADAPTIVE, FADED, METHODS, MOVES_IN_A_SIZE, SAFETY, SMOOTH
+from pendula.algebra.magnitude import BRIEF, magnitude, typical
+from pendula.kernels.methods import ADAPTIVE, METHODS
+from pendula.kernels.step_control import (
+    LEAST_GROWTH,
+    MOST_WILD_STEPS,
+    WILD_UNDER_CONTROL,
+    combined_error,
+    grown_size,
+    growth,
+    judged_size,
+    least,
+)
 from pendula.kernels.trajectory import size_name
 from pendula.kernels.trig import REAL
 from pendula.maps.barrier import is_below
@@ -38,14 +48,16 @@ from pendula.mechanics.system import System
 
 TOLERANCE, END = variable("#tolerance"), variable("#end")
 PLANNED, AIM = variable("#planned"), variable("#aim")  # the step that accuracy allows, and one that ends on an event
+WILD_STEPS = variable("#wild steps")  # in a row, of a motion that may have blown up
 OWN_TIME = typical("t")
 STRICTER = 15  # than a run's rule: at a picture's loose tolerances, long steps err by more than they estimate
-MOST_ATTEMPTS = 1_000_000  # or a hundred in each of the system's own times, if that is more
+MOST_ATTEMPTS = 1_000_000  # or a hundred in each of the system's own times, if that is more. Samples add theirs.
 
 
 def _least(*values: Node) -> Node:
     """Any but the last may be NaN, which is passed over."""
-    return reduce(lambda least, each: where(each < least, each, least), reversed(values))
+    found: Node = reduce(lambda later, earlier: least(earlier, later), reversed(values))
+    return found
 
 
 class AdaptiveKernel(MapKernel):
@@ -61,14 +73,14 @@ class AdaptiveKernel(MapKernel):
     ) -> None:
         super().__init__(flow_of(system), measure, axes, precision, zeros)
         self._rounding = float(np.finfo(REAL[precision]).eps)
-        instant, rounding = _least(TOLERANCE, node(1e-4)) * OWN_TIME, 8 * self._rounding * TIME
+        instant, rounding = _least(TOLERANCE, node(1e-4)) * BRIEF, 8 * self._rounding * TIME
         self._slack = instant + rounding
         # How late an event may be met. A late impact gains speed, which must not keep the last bounces going.
         self._delay = instant / STRICTER + rounding if self.flow.contacts else self._slack
         self.start = self._started(
             substituted(self._slack, {TIME: ZERO}),
             lambda start, barrier: is_below(self.equations, start, barrier, precision),
-            {TIME: ZERO, PLANNED: 0.1 * OWN_TIME, AIM: END},
+            {TIME: ZERO, PLANNED: 0.1 * OWN_TIME, AIM: END} | ({WILD_STEPS: ZERO} if system.sampled else {}),
         )
         has_happened = substituted(self._event, self.start) & (self.start[STATUS] < HAPPENED)
         self.start[STATUS] = where(has_happened, HAPPENED, self.start[STATUS])
@@ -77,8 +89,9 @@ class AdaptiveKernel(MapKernel):
 
     def _attempt(self) -> State:
         flow, tableau, slack, delay = self.flow, METHODS[ADAPTIVE].tableau(), self._slack, self._delay
-        guards = [*flow.guards, *([margin(self._event)] if self.measure.event else [])]
-        safe = largest([slack, 1 / flow.haste_of([*self.equations.formulas, *guards])][::-1])
+        guards = [*flow.guards, *map(margin, alternatives(self._event) if self.measure.event else [])]
+        haste = flow.haste_of([*self.equations.formulas, *guards])
+        safe = largest([1 / haste, slack])
         timed = dependents(guards, [TIME])
         # A polynomial in time could turn twice in a step that nothing else limits.
         if any(each.op == "mul" and timed.issuperset(each.args) for each in timed):
@@ -94,8 +107,8 @@ class AdaptiveKernel(MapKernel):
         error = self._error(moves, [self._moves(weights, stages, h) for weights in tableau.errors or ()])
         is_finite = apply("within", error, math.inf) & self._is_in_domain(stepped)
         is_accurate = is_finite & (error < 1)
-        growth = where(is_finite, _least(node(5), largest([node(0.2), SAFETY / ((error**0.5) ** 0.5) ** 0.5])), 0.2)
-        planned = where(is_accurate & (h < 0.9 * PLANNED), largest([PLANNED, h * growth]), h * growth)
+        planned = h * where(is_finite, growth(error, METHODS[ADAPTIVE].order), LEAST_GROWTH)
+        planned = where(is_accurate & (h < 0.9 * PLANNED), largest([PLANNED, planned]), planned)
 
         crossing, retry = self._events(guards, stepped, h)
         is_taken = is_accurate & ~(retry + delay < h)
@@ -107,24 +120,28 @@ class AdaptiveKernel(MapKernel):
         needs_impulse = ZERO if flow.unexplained is ZERO else unexplained > 1e-3 * magnitude(self.equations.energy)
         stepped = self._after_events(stepped, slack)
         status = where(substituted(self._event, stepped), HAPPENED, where(end < END, STATUS, ENDED))
-        most = _least(largest([node(MOST_ATTEMPTS), 100 * END / OWN_TIME]), node(0.5 / self._rounding))
+        most = largest([node(MOST_ATTEMPTS), 100 * END / OWN_TIME]) + 4 * total(flow.clocks.counts)
+        most = _least(most, node(0.5 / self._rounding))
         is_stuck = ~is_accurate & (h < 4 * self._rounding * (TIME + 1e-6 * OWN_TIME))
         is_lost = is_stuck | (most < STEPS) | (is_taken & (needs_impulse | ~self._is_bounded(stepped)))
         record = {name: where(is_taken, stepped.get(name, name), name) for name in self.fields}
+        if WILD_STEPS in record:
+            record[WILD_STEPS] = where(haste > WILD_UNDER_CONTROL / OWN_TIME, WILD_STEPS + 1, 0)
+            is_lost |= WILD_STEPS > MOST_WILD_STEPS
         status = where(is_lost, DIVERGED, where(is_taken, status, STATUS))
         return record | {STATUS: status, STEPS: STEPS + 1, PLANNED: _least(planned, END), AIM: aim}
 
     def _error(self, moves: State, estimates: Sequence[State]) -> Node:
-        """As a share of what is allowed, by the rule of drivers/embedded.py."""
+        """As a share of what is allowed. No step can beat the rounding of the state."""
         sizes = {each: variable(size_name(each.name)) for each in self.flow.variables} | dict(self.measure.sizes)
         tolerance, tiny = TOLERANCE / STRICTER + self._rounding, float(np.finfo(REAL[self.precision]).tiny) ** 0.8
         shares, (high, low) = {}, estimates
         for name, size in sizes.items():
-            is_smooth = (abs(high[name]) < SMOOTH * abs(low[name])) & (abs(moves[name]) < abs(name))
-            size = where(is_smooth, _least(FADED * abs(name), size), size) + MOVES_IN_A_SIZE * abs(moves[name])
+            size = judged_size(grown_size(size, moves[name]), name, moves[name], high[name], low[name], ZERO)
             shares[name] = 1 / (tolerance * size + self._rounding * abs(name) + tiny)
         fifth, third = (total((each[name] * share) ** 2 for name, share in shares.items()) for each in estimates)
-        return fifth / apply("sqrt", (fifth + 0.01 * third) * len(sizes) + tiny)
+        error: Node = combined_error(fifth, third, len(sizes), 1, tiny)
+        return error
 
     def _events(self, guards: Iterable[Node], stepped: State, h: Node) -> tuple[Node, Node]:
         """Whether a guard rose in the step, and a shorter step that ends where one did, or where one may have."""
@@ -141,6 +158,10 @@ class AdaptiveKernel(MapKernel):
             # It may have risen and fallen again if lines twice as steep as its ends meet above zero.
             peak = (0.5 * (b - a) - from_b * h) / (from_a - from_b)
             may_have_risen = (from_a > 0) & (from_b < 0) & (a + 2 * from_a * _least(peak, h) > blur)
+            # Or it may have turned twice, if it gained far less than the slopes at both ends promise.
+            promised = h * (from_a + from_b)
+            is_wavy = (from_a * from_b > 0) & ((b - a) * promised < 0.25 * promised * promised)
+            may_have_risen |= is_wavy & (a + b + abs(promised) > 2 * blur)
             has_risen = ~(a > 0) & (b > blur)
             crossing |= has_risen
             retry = _least(where(has_risen, root, where(~(a > 0) & may_have_risen, 0.5 * h, h)), retry)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from pendula.kernels.trig import REAL
@@ -118,10 +119,23 @@ class TileJob:
 class AdaptiveJob:
     """The same for adaptive steps. Where they end decides them all, so each target is reached from the start."""
 
-    def __init__(self, backend: Backend, task_for: Callable[[int], Task], pixels: range) -> None:
+    def __init__(self, backend: Backend, task_for: Callable[[int], Task], pixels: range, events_until: int) -> None:
+        """If the pixels hold the times of events, one sweep as far as `events_until` serves every earlier target."""
         self._backend, self._task_for, self._pixels = backend, task_for, pixels
+        self._events_until = events_until
+        self._events: TileResult | None = None
 
     def advance(self, target: int, tick: Tick = lambda reached: None) -> TileResult:
+        if not 0 < target < self._events_until:
+            return self._swept(target, tick)
+        if self._events is None:
+            self._events = self._swept(self._events_until, lambda reached: tick(reached * target // self._events_until))
+        times = self._events.values
+        if np.isneginf(times).any():  # when those diverged is not known
+            return self._swept(target, tick)
+        return self._events._replace(values=np.where(np.isfinite(times) & (times > target), np.nan, times))
+
+    def _swept(self, target: int, tick: Tick) -> TileResult:
         job, attempts, pixels = TileJob(self._backend, self._task_for(target), self._pixels), 0, len(self._pixels)
         while job.running:
             attempts = job.batch(attempts + MOST_IN_A_BATCH)

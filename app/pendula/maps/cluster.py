@@ -45,7 +45,8 @@ def spread(address: str, plan: MapPlan, waiting: Iterator[range], take: Callable
         raise InputError(f"scheduler: {quoted(address)} is not an address. Write, say, tcp://host:8786.") from None
     except OSError:
         raise PendulaError(f"No Dask scheduler answered at {address} within {PATIENCE} s.") from None
-    settings = dump(plan.experiment), plan.engine.name, plan.precision, version("pendula")
+    tried = plan.experiment.changed(map={"tolerance": plan.tolerance})  # so that no worker repeats the trial
+    settings = dump(tried), plan.engine.name, plan.precision, version("pendula")
     with client:
         if not client.nthreads():
             log.warning("The cluster has no workers yet. Waiting for one.")

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from pendula.algebra.graph import ONE
 from pendula.errors import InputError, PendulaError, notice
 from pendula.maps.backend import TileResult
-from pendula.maps.encounters import encounter_notices
 from pendula.maps.layout import placed, write
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers, somehow, sweep
@@ -51,7 +50,6 @@ def compute(plan: MapPlan, workers: Workers | None = None, progress: Progress = 
         raise InputError(f"size: a map of {len(plan.x)}x{len(plan.y)} does not fit in memory.") from None
     share = 0.2 if verify else 1.0
     plan, stats = somehow(plan, lambda plan: _fill(plan, values, workers, lambda done: progress(share * done)))
-    notice(*somehow(plan, lambda plan: encounter_notices(plan, lambda reached: progress(share)))[1])
     trusted = None
     if verify:
         trusted = verified(plan, values, workers, lambda done: progress(share + (1 - share) * done), plan.steps)
@@ -69,13 +67,14 @@ def _fill(plan: MapPlan, values: Array, workers: Workers, progress: Progress) ->
                 counts[mark].extend(int(np.count_nonzero(block == mark)) for _, block in placed(plan, tile))
 
     begun = time.perf_counter()
+    plan.accuracy(lambda reached: progress(0))
     engine, _ = plan.engine, plan.mirror
     ready, cpu = time.perf_counter(), time.process_time()
     steps = sweep(plan, workers, use, progress)
     wall, cpu = time.perf_counter() - ready, time.process_time() - cpu
     notice(*plan.start_notices(sum(counts[np.inf])))
     return {
-        "backend": engine.name, "adapter": engine.adapter, "precision": plan.precision,
+        "backend": engine.name, "adapter": engine.adapter, "precision": plan.precision, "tolerance": plan.tolerance,
         "compile_s": ready - begun, "wall_s": wall, "cpu_s": cpu, "steps": steps, "diverged": sum(counts[-np.inf]),
     }  # fmt: skip
 

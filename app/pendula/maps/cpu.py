@@ -69,6 +69,10 @@ class CpuTile:
     def records(self) -> NDArray[Any]:
         return self._records.swapaxes(0, 1).copy().reshape(len(self._lanes), -1)[:, : self._pixels]
 
+    def field(self, index: int) -> NDArray[Any]:
+        """A view of it in every record, in blocks. The last block may end in idle lanes."""
+        return self._records[:, index]
+
     def restore(self, records: NDArray[Any]) -> None:
         blocks, lanes = np.divmod(np.arange(self._pixels), self._backend.lanes)
         self._records[blocks, :, lanes] = records.T

@@ -5,7 +5,7 @@ A quick step turns sines and cosines instead of finding them anew, and leaves ou
 
 from functools import lru_cache, reduce
 
-from pendula.algebra.graph import ONE, ZERO, Node, apply, largest, substitute, substituted, variable, walk, where
+from pendula.algebra.graph import ONE, ZERO, Node, apply, largest, substitute, substituted, walk, where
 from pendula.kernels.methods import FIXED, METHODS
 from pendula.kernels.trig import REACH, turned
 from pendula.maps.barrier import is_accurate, is_below
@@ -15,8 +15,6 @@ from pendula.mechanics.equations import TIME
 from pendula.mechanics.events import SLACK
 from pendula.mechanics.flow import coarse_flow_of, flow_of
 from pendula.mechanics.system import System
-
-STRUCK = variable("#struck")  # 1 once a contact has closed or opened
 
 
 class FixedKernel(MapKernel):
@@ -36,7 +34,7 @@ class FixedKernel(MapKernel):
         used, contacts = set() if system.is_tied else set(walk(self._slopes.values())), self.flow.contacts
         self._angles = [each for each in self.equations.q if {apply("sin", each), apply("cos", each)} & used]
         self.first_status = QUICK if self._angles or (contacts and not system.is_tied) else CAREFUL
-        self.start = self._started(0.5 * DT, self._is_barred, {STRUCK: ZERO} if contacts else {})
+        self.start = self._started(0.5 * DT, self._is_barred, {})
         self.careful = self._step(quick=False)
         self.quick = self._step(quick=True) if self.first_status == QUICK else {each: each for each in self.fields}
         # An event's time is left in steps, which are exact in either precision.
@@ -75,7 +73,6 @@ class FixedKernel(MapKernel):
             settled = substitute(substitute(settled, apart), dict.fromkeys(causes, ZERO))
         elif contacts:
             sound &= ~substituted(contacts.has_leapt, stepped | {SLACK: 0.5 * DT})
-            settled[STRUCK] = where(substituted(reduce(Node.__or__, contacts.causes), stepped), 1, STRUCK)
         status = where(sound, settled[STATUS], CAREFUL if quick else DIVERGED)
         return {name: where(sound, settled.get(name, name), name) for name in self.fields} | {STATUS: status}
 

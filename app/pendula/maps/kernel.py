@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.algebra.domains import is_number, undecided
 from pendula.algebra.graph import ONE, ZERO, Node, apply, substitute, substituted, total, variable, walk, where
 from pendula.kernels.methods import Tableau
 from pendula.kernels.program import Program, Rules
 from pendula.kernels.trajectory import size_name
 from pendula.kernels.trig import REAL
-from pendula.maps.measures import Measure, unit_of
+from pendula.maps.measures import Measure
 from pendula.mechanics.equations import EXPECTED_ENERGY, TIME
 from pendula.mechanics.events import SLACK
 from pendula.mechanics.flow import Flow
@@ -34,9 +35,8 @@ QUICK, CAREFUL, HAPPENED, ENDED, DIVERGED, BARRED = range(6)  # the last has too
 
 def scale_values(scales: Scales) -> dict[str, float]:
     """What a kernel needs to know of its system's sizes."""
-    units = {unit_of(name).name: scales.units[name] for name in scales.sizes}
     sizes = {size_name(name): size for name, size in scales.sizes.items()}
-    return scales.typical | units | sizes | {LARGEST.name: 1e15 * max(units.values())}
+    return scales.typical | sizes | {LARGEST.name: 1e15 * max(scales.units[name] for name in scales.sizes)}
 
 
 class Task(NamedTuple):
@@ -134,12 +134,14 @@ class MapKernel:
         }
 
     def _is_in_domain(self, stepped: State) -> Node:
-        """A logarithm's derivatives stay finite outside its domain, so the slopes alone would not tell."""
-        inside = ONE
+        """Of the energy and the measure's condition. Slopes alone would not tell: a logarithm's stay finite."""
+        inside = is_number(undecided(self._event))
         for each in walk(self.equations.formulas[: self.equations.has_energy]):
             if each.op == "log":
-                inside &= substituted(each.args[0], stepped) > 0
-        return inside
+                inside &= each.args[0] > 0
+            elif each.op == "atanh":
+                inside &= abs(each.args[0]) < 1
+        return substituted(inside, stepped)
 
     def _is_bounded(self, stepped: State) -> Node:
         return apply("within", total(abs(stepped[each]) for each in self.flow.variables), LARGEST)

@@ -14,7 +14,6 @@ from pendula.kernels.gpu import GpuLost
 from pendula.kernels.threads import cores, low_priority_pool
 from pendula.maps.backend import AdaptiveJob, TileJob
 from pendula.maps.compute import Array, Cancelled
-from pendula.maps.encounters import encounter_notices
 from pendula.maps.layout import computed_pixels, tiles, write
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
@@ -130,6 +129,8 @@ class LiveMap:
         """Until the settings change."""
         if not self.fault:
             self._doing = ("Compiling", 0.0, time.perf_counter() + UNNOTICED * bool(self.engine))
+            patient_until = time.perf_counter() + PATIENCE
+            plan.accuracy(lambda reached: self._check(plan, patient_until))
             adapter = plan.backend.adapter
             self.engine = f"{f'wgpu on {adapter}' if adapter else 'numba'}, {plan.precision}"
         jobs = dict[range, TileJob | AdaptiveJob]()
@@ -161,7 +162,7 @@ class LiveMap:
             is_worthwhile = steps > 0 and 1.3 * side < max(size)
         if not is_worthwhile:
             return plan
-        return plan.changed(plan.backend.name, size=[max(1, round(side * each / max(size))) for each in size])
+        return plan.like([max(1, round(side * each / max(size))) for each in size])
 
     def _sweep(
         self, plan: MapPlan, grid: MapPlan, earlier: Frame | None, jobs: dict[range, TileJob | AdaptiveJob], target: int
@@ -171,7 +172,7 @@ class LiveMap:
         is_new, sharpens = not jobs, bool(earlier and not earlier.sharp)
         jobs = jobs if grid is plan else {}
         values = _enlarged(earlier.values, shape) if earlier and sharpens else np.empty(shape)
-        since = 0 if is_new or not earlier or plan.tolerance else earlier.steps
+        since = 0 if is_new or not earlier or plan.is_adaptive else earlier.steps
         quiet = 0 if sharpens or (earlier and self._last_sweep > UNNOTICED) else UNNOTICED
         title, done = "Sharpening" if sharpens else "Computing", dict[range, float]()
         is_cpu = grid.backend.name == "cpu"
@@ -205,7 +206,6 @@ class LiveMap:
         self.latest = Frame(plan, values, target, sharp=grid is plan)
         if is_new and grid is plan:
             found = plan.start_notices(int(np.count_nonzero(values == np.inf)))
-            found += encounter_notices(plan, lambda reached: self._check(plan))
             plan.notices = [*dict.fromkeys(plan.notices + found)]
 
     def _verify(self, frame: Frame) -> None:

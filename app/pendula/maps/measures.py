@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import (
     ROUNDING,
     ZERO,
@@ -18,8 +19,10 @@ from pendula.algebra.graph import (
     variable,
     where,
 )
+from pendula.algebra.magnitude import AT_START, placed, typical
 from pendula.algebra.translate import translate
 from pendula.errors import InputError, unknown, within
+from pendula.kernels.trajectory import size_name
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import EXPECTED_ENERGY, TIME, Equations, tangent_of
 from pendula.mechanics.system import OFF_TARGET, System
@@ -51,11 +54,6 @@ class Measure:
     def is_time(self) -> bool:
         """Whether a pixel holds a time, or NaN for not yet."""
         return bool(self.event or self.pending)
-
-
-def unit_of(name: str) -> Node:
-    """The parameter that holds a variable's round unit: 1, at everyday sizes."""
-    return variable(f"#unit {name}")
 
 
 @lru_cache(maxsize=32)
@@ -111,9 +109,41 @@ def _recovery(equations: Equations) -> Measure:
     return Measure("Time to recover", "s", value=last, fields={last: ZERO}, update=update, pending=is_off)
 
 
+def _tangent_units(equations: Equations) -> list[Node]:
+    """Changes in the variables that count alike, as in analysis/lyapunov.py. A harmonic swing keeps their length.
+
+    They are those of the map's usual start, with each pixel's own parameters.
+    """
+    if equations.system.is_tied or not equations.inertias:
+        sizes = [variable(size_name(each.name)) for each in equations.variables]
+        return [where(size > 0, size, 1) for size in sizes]
+    count = len(equations.inertias)
+    places, speeds = equations.variables[:count], equations.variables[count:]
+    usual = {each: placed(each, AT_START) for each in (TIME, *equations.variables, *equations.memory)}
+
+    def slope(formula: Node, along: Node) -> Node:
+        return substituted(abs(gradient(formula, [along])[0]), usual)
+
+    slopes = equations.free_slopes
+    stiffness = total(slope(slopes[q], v) * slope(slopes[v], q) for q, v in zip(places, speeds, strict=True))
+    time = typical("t") * _positive(placed(stiffness, AT_START) / stiffness) ** 0.5
+    roots = [_positive(substituted(abs(each), usual)) ** 0.5 for each in equations.inertias]
+    masses = [_positive(slope(momentum, v)) for momentum, v in zip(equations.canonical[count:], speeds, strict=True)]
+    # Only their ratios matter, and f32 must hold them.
+    longest = roots[0] * _positive(typical(places[0].name))
+    return [longest / root for root in roots] + [
+        longest * root / (mass * time) for root, mass in zip(roots, masses, strict=True)
+    ]
+
+
+def _positive(value: Node) -> Node:
+    """Or else 1."""
+    return where((value > 0) & apply("within", value, math.inf), value, 1)
+
+
 def _lyapunov(equations: Equations) -> Measure:
     """The growth of one tangent vector."""
-    units = {tangent_of(each): unit_of(each.name) for each in equations.variables}
+    units = dict(zip(map(tangent_of, equations.variables), _tangent_units(equations), strict=True))
     doublings = variable("#doublings")
     # No two parts alike, so that it lies along no symmetry.
     parts = [1 / math.sqrt(i + 1) for i in range(len(units))]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pendula.algebra.graph import evaluate
+from pendula.control.actuator import idle_gains
 from pendula.maps.backend import TileJob
 from pendula.maps.kernel import STEPS
 from pendula.maps.plan import Array, MapPlan
@@ -14,11 +15,11 @@ from pendula.simulation.run import Run
 
 def pixel_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) -> Iterator[dict[str, Array]]:
     """Blocks of rows, one every `stride` steps, with the table's columns and what views draw."""
-    if plan.tolerance:
+    if plan.is_adaptive:
         yield from _adaptive_path(plan, row, column, np.arange(0.0, steps + 1, stride) * plan.dt)
         return
     # The same steps, but with a measure that does not stop at an event.
-    twin = plan.changed(plan.backend.name, measure="value:0", dt=plan.dt, time=steps * plan.dt)
+    twin = plan.changed(plan.backend.name, plan.precision, measure="value:0", dt=plan.dt, time=steps * plan.dt)
     task = twin.backend.code.task(plan.x[[column]], plan.y[[row]], twin.values)
     job, equations = TileJob(twin.backend, task, range(1)), twin.kernel.equations
     wanted = twin.kernel.flow.observed(equations.columns | equations.drawn)
@@ -38,6 +39,9 @@ def pixel_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) ->
 
 def _adaptive_path(plan: MapPlan, row: int, column: int, times: Array) -> Iterator[dict[str, Array]]:
     run = Run(plan.pixel_experiment(row, column))
+    design = plan.experiment.scene.computed(plan.experiment.values)  # every pixel has the map's one controller
+    design = idle_gains(run.experiment.system) | dict(design)
+    run.stepper.setter(design)(design)
     for first in range(0, len(times), 64):
         yield dict(run.sample(times[first : first + 64]))
         if run.fault:

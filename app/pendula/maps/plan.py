@@ -1,6 +1,7 @@
 """A map's settings, checked and resolved: its grid, steps, precision and back end."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,24 +9,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.graph import variable, walk
+from pendula.algebra.graph import walk
+from pendula.control.actuator import idle_gains
 from pendula.errors import InputError, notice, unknown
 from pendula.kernels.gpu import GpuLost, find_gpu, no_adapter
 from pendula.kernels.methods import ADAPTIVE, FIXED, METHODS
 from pendula.kernels.trig import REAL
 from pendula.maps.adaptive import END, TOLERANCE, adaptive_kernel
-from pendula.maps.backend import AdaptiveJob, Backend, Engine, TileJob, least_pixels, tile_pixels
+from pendula.maps.backend import AdaptiveJob, Backend, Engine, Tick, TileJob, least_pixels, tile_pixels
 from pendula.maps.cpu import cpu_backend
 from pendula.maps.fixed import fixed_kernel
 from pendula.maps.kernel import DT, TARGET, MapKernel, Task, scale_values
 from pendula.maps.measures import measure_of
 from pendula.maps.mirror import Mirror, find_mirror
-from pendula.maps.precision import fits_f32, solves_in_f32
 from pendula.maps.race import is_faster
+from pendula.maps.trial import FINEST_IN_F32, SIDE, TIGHTEST, Accuracy, Trial, candidates
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.drive import is_driven
 from pendula.mechanics.flow import flow_of
-from pendula.mechanics.kinematics import kinematics_of
+from pendula.mechanics.formulas import names_of
 from pendula.mechanics.linear import check_mass
 from pendula.mechanics.scales import scales_of
 from pendula.mechanics.scene import system_of
@@ -40,10 +42,14 @@ from pendula.simulation.step_check import MOST_FIXED_STEPS, check_step_count, to
 Array = NDArray[np.float64]
 
 BACKEND = Choice("backend", "auto", "auto takes wgpu unless its adapter is software", options=("auto", "gpu", "cpu"))
-PRECISION = Choice("precision", "auto", "auto takes f32 where that is enough", options=("auto", "f32", "f64"))
+PRECISION = Choice(
+    "precision", "auto", "auto takes f32 where a trial shows that it holds", options=("auto", "f32", "f64")
+)
 MOST_IN_ALL = 10**15  # steps of all the pixels, which a graphics card or a cluster may be given
 MOST_STEPS = {"f32": 2**24, "f64": MOST_FIXED_STEPS}  # a pixel counts its steps in its own precision
-FINEST_IN_F32 = 1e-5  # tolerance
+GPU_FOR_F32 = "gpu for f32"  # the window's back end: wgpu even on a software adapter, and otherwise as auto
+MOST_UNTRIED = 2 * SIDE**2  # pixels. So small a map is sooner computed at its best than tried.
+PROGRESS_STEP = 0.005  # everyday seconds, in which an adaptive map's time is counted
 SLOW_WORK = 30_000  # see mechanics/work.py
 MOST_TIMES_TRIED = 20_000
 _SHARES = np.array([0.07, 0.31, 0.53, 0.74, 0.95])  # along each axis, of the starts that stand for all
@@ -70,20 +76,22 @@ def centres(span: Span, count: int) -> Array:
 def notice_if_slow(experiment: Experiment) -> None:
     """Deriving and compiling cannot tell how far they are, so this is said before they begin."""
     spec, settings = experiment.scene.spec, experiment.map
-    copies = (3 if settings.measure.lower() == "lyapunov" else 1) * (2 if settings.tolerance or settings.verify else 1)
+    copies = (3 if settings.measure.lower() == "lyapunov" else 1) * (2 if settings.dt is None or settings.verify else 1)
     if spec and spec.work * copies > SLOW_WORK:
         notice("This system is large, so its map may take some minutes to compile. It is then kept for the next time.")
 
 
 class MapPlan:
-    """Making one only checks the settings; compiling waits until `backend` is first used."""
+    """Making one only checks the settings; the trial and compiling wait until `accuracy` or `backend` is used."""
 
     def __init__(
         self, experiment: Experiment, backend: object = "auto", precision: object = "auto", remote: bool = False
     ) -> None:
         """`remote` is for a cluster, about whose adapters this machine's says nothing."""
         self.experiment, self.remote, settings = experiment, remote, experiment.map
-        self.wanted_backend, wanted_precision = BACKEND.read(backend), PRECISION.read(precision)
+        self.wanted_backend: str = GPU_FOR_F32 if backend is GPU_FOR_F32 else BACKEND.read(backend)
+        self.wanted_precision: str = PRECISION.read(precision)
+        self._accuracy: Accuracy | None = None
         self.spans: tuple[Span, Span] = settings.x, settings.y
         self.x, self.y = map(centres, self.spans, settings.size)
         self.notices: list[str] = []
@@ -95,18 +103,19 @@ class MapPlan:
             check_mass(self.system, self._usual, at_start=False)
         self.measure = measure_of(self.system, settings.measure, tuple(experiment.numbers))
 
-        self.tolerance, exact = settings.tolerance, settings.time / settings.dt
-        if self.tolerance and settings.time and not 100 < exact < 1e6:  # then the steps only measure progress
+        self.is_adaptive = settings.dt is None
+        self.dt: float = settings.dt or PROGRESS_STEP * experiment.tempo
+        exact = settings.time / self.dt
+        if self.is_adaptive and settings.time and not 100 < exact < 1e6:
             exact = 2000 - 0.5
         check_step_count(exact)
-        self.dt: float = settings.dt
-        is_cut = self.measure.event and not self.tolerance  # else a value is wanted at that very time
+        is_cut = self.measure.event and not self.is_adaptive  # else a value is wanted at that very time
         self.steps = math.floor(exact + 1e-6) if is_cut else math.ceil(exact - 1e-6 * min(1, exact))
         if not is_cut and self.steps > exact + 1e-6:
             self.dt = settings.time / self.steps
         self.check_steps(settings.time)
-        self.precision = self._precision(wanted_precision)
-        if not self.tolerance:
+        self._check_precision()
+        if not self.is_adaptive:
             self._check_step()
 
     def _sampled(self) -> tuple[dict[str, Any], dict[str, float]]:
@@ -122,26 +131,30 @@ class MapPlan:
         return {**parameters, **samples}, {**parameters, **usual}
 
     @cached_property
+    def _numbers(self) -> dict[str, float]:
+        parameters, scales = self.experiment.parameters, scales_of(self.system, self._usual)
+        parameters = {**idle_gains(self.system), **parameters, **self._starts.constants(parameters)}
+        stepping = {DT.name: self.dt, TARGET.name: self.steps, END.name: self.steps * self.dt}
+        return {**parameters, **scale_values(scales), **stepping}
+
+    @cached_property
     def values(self) -> dict[str, float]:
         """Every number that its kernel may name."""
-        parameters, scales = self.experiment.parameters, scales_of(self.system, self._usual)
-        parameters = {**parameters, **self._starts.constants(parameters)}
-        stepping = {DT: self.dt, TARGET: self.steps, TOLERANCE: self.tolerance or 0.0, END: self.steps * self.dt}
-        return {**parameters, **scale_values(scales), **{name.name: value for name, value in stepping.items()}}
+        return self._numbers | {TOLERANCE.name: self.tolerance or 0.0}
 
     def _check_step(self) -> None:
         survey, count = survey_of(self.system), min(self.steps, MOST_TIMES_TRIED) * is_driven(self.system)
         haste = survey.greatest_haste(survey.started(self.experiment.parameters), np.arange(float(count)) * self.dt)
         failing = too_long(survey.local(survey.started(self._samples), SAMPLES), METHODS[FIXED], self.dt, self.steps)
         if self.steps and (self.dt * haste > 1 or failing.mean() >= 0.2):
-            advice = "Shorten it, or give a tolerance for adaptive steps."
+            advice = "Shorten it, or set dt to none for adaptive steps."
             self.notices.append(f"A step of {self.dt:g} s is too long for this system. {advice}")
-        elif flow_of(self.system).switches.jumps and self.steps:
-            self.notices.append("Fixed steps blur the jumps in this system's forces. Give a tolerance to locate them.")
+        elif (flow_of(self.system).switches.jumps or self.system.contacts) and self.steps:
+            self.notices.append("Fixed steps blur this system's impacts and jumps. Set dt to none to locate them.")
 
     def changed(self, backend: str | None = None, precision: str | None = None, **settings: object) -> "MapPlan":
         experiment = self.experiment.changed(map=settings)
-        return MapPlan(experiment, backend or self.wanted_backend, precision or self.precision, self.remote)
+        return MapPlan(experiment, backend or self.wanted_backend, precision or self.wanted_precision, self.remote)
 
     def pixel_experiment(self, row: int, column: int) -> Experiment:
         """A pixel's start, with the map's method. Raises InputError if it has none."""
@@ -151,11 +164,10 @@ class MapPlan:
         start = {name: float(each[0]) for name, each in starts.items()}
         if self.system.is_tied:  # or what was typed would be assembled afresh, and the axes moved with it
             start = {**self.experiment.start, **start}
-        method = (
-            {"integrator": ADAPTIVE, "tolerance": self.tolerance}
-            if self.tolerance
-            else {"integrator": FIXED, "dt": self.dt}
-        )
+        method: dict[str, object] = {"integrator": FIXED, "dt": self.dt}
+        if self.is_adaptive:
+            tolerance = self.experiment.map.tolerance or self.experiment.defaults["run"]["tolerance"]
+            method = {"integrator": ADAPTIVE, "tolerance": tolerance}
         return replace(self.experiment.with_target_kept(), snapshot=None).changed(start, run=method)
 
     @property
@@ -184,9 +196,10 @@ class MapPlan:
                 plan.experiment.map.measure,
                 plan.dt,
                 plan.steps,
-                plan.tolerance,
+                plan.is_adaptive,
+                plan.experiment.map.tolerance,
             )
-            return plan.system, values, origin, settings, plan.precision, plan.wanted_backend
+            return plan.system, values, origin, settings, plan.wanted_precision, plan.wanted_backend
 
         return deciding(self) == deciding(other)
 
@@ -213,14 +226,13 @@ class MapPlan:
 
     def _check_computed(self) -> None:
         """What a scene computes in Python, such as a gain, cannot change from pixel to pixel."""
-        experiment = self.experiment
+        experiment, loop = self.experiment, self.experiment.loop
         for span, places in zip(self.spans, (self.x, self.y), strict=True):
-            if span.name in experiment.start:
+            ends = {span.name: places[[0, -1]]}
+            if span.name in experiment.start or not loop or loop.shares_design(experiment.values, ends):
                 continue
-            there = experiment.scene.computed({**experiment.values, span.name: places[-1]})
-            if all(value == experiment.numbers[name] for name, value in there.items()):
-                continue
-            if variable(span.name) not in walk(derive(self.system).slopes.values()):
+            flow = flow_of(self.system)
+            if span.name not in names_of([*flow.slopes.values(), *flow.settled.values()]):
                 raise InputError(f"{span.name} cannot be an axis: it acts through Python code, which no back end runs.")
             self.notices.append(
                 f"Every pixel has the controller made for {span.name} = {experiment.values[span.name]:g}."
@@ -238,7 +250,7 @@ class MapPlan:
 
     def check_steps(self, time: float) -> None:
         """Refuse a time that is past the limits on steps. Adaptive ones are about as long as the system's own time."""
-        steps = time / (self.experiment.scales.time if self.tolerance else self.dt)
+        steps = time / (self.experiment.scales.time if self.is_adaptive else self.dt)
         width, height = self.experiment.map.size
         check_step_count(steps)
         check_step_count(width * height * steps, MOST_IN_ALL)
@@ -247,50 +259,96 @@ class MapPlan:
         return self.experiment.scales.units.get(name, 1.0) if name in self.experiment.start else 0.0
 
     def _f32_falls_short(self) -> str:
-        sizes = [abs(value) for value in self.experiment.numbers.values() if value]
+        """In a way that needs no trial."""
         if not self._resolves("f32"):
             return "f32 cannot tell neighbouring pixels apart"
         if self.steps > MOST_STEPS["f32"]:
             return f"f32 cannot count past {MOST_STEPS['f32']:,} steps"
-        numbers = [abs(each.value) for each in walk([self.measure.value]) if each.op == "number" and each.value]
-        sizes += [max(each, 1 / each) for each in numbers]
-        ends = [abs(end) for span in self.spans for end in span[1:]]
-        formulas = [*derive(self.system).free_slopes.values(), derive(self.system).energy]
-        if max(sizes + ends) > 1e12 or not fits_f32(self.system, formulas, self._samples, SAMPLES):
-            return "f32 cannot hold these values"
-        if not solves_in_f32(self.system, self._samples, SAMPLES):
-            return "f32 cannot solve for these constraints"
-        return "f32 cannot meet this tolerance" if (self.tolerance or 1) < FINEST_IN_F32 else ""
+        return "f32 cannot meet this tolerance" if (self.experiment.map.tolerance or 1) < FINEST_IN_F32 else ""
 
-    def _precision(self, wanted: str) -> str:
-        shortfall = self._f32_falls_short()
-        # An integrator's own error is smaller than f32's rounding. A linkage may line up, and then take a wrong turn.
-        is_linkage = len(kinematics_of(self.system).holonomic) > 1
-        needs_f64 = wanted == "f64" or (wanted == "auto" and (shortfall or self.measure.is_error or is_linkage))
-        gpu = find_gpu() if needs_f64 and self.wanted_backend == "gpu" and not self.remote else None
-        if gpu and not gpu.has_f64 and wanted == "f64":
-            raise InputError(f"The wgpu adapter {gpu.name} has no f64. Use the cpu back end.")
-        if not needs_f64 or (wanted == "auto" and self.wanted_backend == "gpu" and not (gpu and gpu.has_f64)):
+    @property
+    def _lacks_f64(self) -> bool:
+        gpu = find_gpu() if self.wanted_backend == "gpu" and not self.remote else None
+        return bool(gpu and not gpu.has_f64)
+
+    def _no_f64(self, why: str = "") -> InputError:
+        gpu = find_gpu()
+        return InputError(f"The wgpu adapter {gpu and gpu.name} has no f64{why}. Use the cpu back end.")
+
+    def _check_precision(self) -> None:
+        if self.wanted_precision == "f32":
             if self.steps > MOST_STEPS["f32"]:
                 raise InputError(f"time / dt is past the limit of {MOST_STEPS['f32']:,} steps in f32. Use f64.")
-            if shortfall:
-                self.notices.append(f"{shortfall}. Use f64{', on the cpu back end' if gpu else ''}.")
-            return "f32"
-        if not self._resolves("f64"):
+            if shortfall := self._f32_falls_short():
+                self.notices.append(f"{shortfall}. Use f64.")
+        elif self.wanted_precision == "f64" and self._lacks_f64:
+            raise self._no_f64()
+        elif not self._resolves("f64"):
             self.notices.append("This is the end of f64: it cannot tell neighbouring pixels apart.")
-        elif shortfall and wanted == "auto" and not is_linkage and (self.tolerance or 1) >= FINEST_IN_F32:
-            self.notices.append(f"{shortfall}, so this map is in f64.")
-        return "f64"
 
-    @cached_property
-    def kernel(self) -> MapKernel:
+    @property
+    def precision(self) -> str:
+        return self.accuracy().precision
+
+    @property
+    def tolerance(self) -> float | None:
+        return self.accuracy().tolerance
+
+    def accuracy(self, tick: Tick = lambda reached: None) -> Accuracy:
+        """As it was given, or else as a trial finds the first time. `tick` may raise to cancel that."""
+        if self._accuracy is None:
+            found = self._tried(tick)
+            if found.precision == "f64" and self._lacks_f64:
+                raise self._no_f64(", and f32 cannot hold this map")
+            self._accuracy = found
+        return self._accuracy
+
+    def _tried(self, tick: Tick) -> Accuracy:
+        given = self.experiment.map.tolerance
+        is_tolerance_free = self.is_adaptive and given is None
+        if self.wanted_precision == "f32":
+            return Accuracy("f32", FINEST_IN_F32 if is_tolerance_free else given)
+        best = Accuracy("f64", TIGHTEST if is_tolerance_free else given)
+        is_small = len(self.x) * len(self.y) <= MOST_UNTRIED
+        if self.measure.is_error or (is_small and not self._lacks_f64):  # f32's rounding would hide a method's error
+            return best
+
+        def compute(accuracy: Accuracy, x: Array, y: Array) -> Array:
+            kernel = self._kernel_in(accuracy.precision)
+            is_own = accuracy.precision == "f32" and not self.remote  # a card rounds in its own way
+            backend = self._backend_for(kernel) if is_own else cpu_backend(kernel)
+            task = backend.code.task(x, y, self._numbers | {TOLERANCE.name: accuracy.tolerance or 0.0})
+            job = self._job(backend, lambda steps: task, range(len(x) * len(y)))
+            return job.advance(self.steps, tick).values.astype(np.float64) * (self.dt if self.measure.event else 1)
+
+        trial = Trial(compute, self.spans, self.time_blur if self.measure.is_time else None)
+        tries_f32 = self.wanted_precision == "auto" and not self._f32_falls_short()
+        ways = candidates(best, tries_f32, is_tolerance_free)
+        return next((cheap for cheap, reference in ways if trial.holds(cheap, reference)), best)
+
+    def like(self, size: Sequence[int]) -> "MapPlan":
+        """The same map at a smaller size, with this one's accuracy and back end."""
+        draft = self.changed(self.backend.name, size=size)
+        draft._accuracy = self.accuracy()
+        return draft
+
+    @property
+    def time_blur(self) -> float:
+        """A time is seen at a step's end. An adaptive step locates an event, and otherwise ends by the next sample."""
+        of_steps = 0.0 if self.is_adaptive else 2.000001 * self.dt
+        return of_steps + (1.001 * self._numbers["sample_time"] if self.measure.pending else 0.0)
+
+    def _kernel_in(self, precision: str) -> MapKernel:
         axes = self.spans[0].name, self.spans[1].name
         # Only friction and inputs are often zero, and each choice of zeros is compiled anew.
         inputs = {each.name for each in walk(derive(self.system).applied)} - {*axes, *self.experiment.start}
         zeros = frozenset(name for name in inputs if self.experiment.numbers.get(name) == 0)
-        return (adaptive_kernel if self.tolerance else fixed_kernel)(
-            self.system, self.measure, axes, self.precision, zeros
-        )
+        make = adaptive_kernel if self.is_adaptive else fixed_kernel
+        return make(self.system, self.measure, axes, precision, zeros)
+
+    @cached_property
+    def kernel(self) -> MapKernel:
+        return self._kernel_in(self.precision)
 
     @cached_property
     def mirror(self) -> Mirror | None:
@@ -313,21 +371,25 @@ class MapPlan:
 
     @cached_property
     def backend(self) -> Backend:
-        if self.wanted_backend == "cpu":
-            return cpu_backend(self.kernel)
-        gpu, is_asked_for, is_f32 = find_gpu(), self.wanted_backend == "gpu", self.precision == "f32"
-        if gpu is None and is_asked_for:
-            raise GpuLost(f"{no_adapter()}. Use the cpu back end, or see `pendula doctor`.")
-        if gpu is None and is_f32:
+        if self.wanted_backend in ("auto", GPU_FOR_F32) and self.precision == "f32" and find_gpu() is None:
             notice(f"{no_adapter()}, so numba computes the map.")
+        return self._backend_for(self.kernel)
+
+    def _backend_for(self, kernel: MapKernel) -> Backend:
+        if self.wanted_backend == "cpu":
+            return cpu_backend(kernel)
+        gpu, is_f32 = find_gpu(), kernel.precision == "f32"
+        if gpu is None and self.wanted_backend == "gpu":
+            raise GpuLost(f"{no_adapter()}. Use the cpu back end, or see `pendula doctor`.")
+        is_asked_for = self.wanted_backend == "gpu" or (self.wanted_backend == GPU_FOR_F32 and is_f32)
         if gpu and (is_asked_for or (not gpu.is_software and (is_f32 or gpu.has_f64))):
             from pendula.maps.gpu import gpu_backend
 
-            card = gpu_backend(self.kernel, gpu)
+            card = gpu_backend(kernel, gpu)
             # Most cards are 32 or 64 times slower in f64 than in f32.
-            if is_asked_for or is_f32 or is_faster(card, self.kernel, self.spans, self.values):
+            if is_asked_for or is_f32 or is_faster(card, kernel, self.spans, self.values):
                 return card
-        return cpu_backend(self.kernel)
+        return cpu_backend(kernel)
 
     def _task_for(self, steps: int) -> Task:
         (height, width), values = self.computed_shape, self.values | {END.name: steps * self.dt}
@@ -338,8 +400,11 @@ class MapPlan:
         return self._task_for(self.steps)
 
     def job(self, pixels: range) -> TileJob | AdaptiveJob:
-        if self.tolerance:
-            return AdaptiveJob(
-                self.backend, lambda steps: self._task if steps == self.steps else self._task_for(steps), pixels
-            )
-        return TileJob(self.backend, self._task, pixels)
+        return self._job(
+            self.backend, lambda steps: self._task if steps == self.steps else self._task_for(steps), pixels
+        )
+
+    def _job(self, backend: Backend, task_for: Callable[[int], Task], pixels: range) -> TileJob | AdaptiveJob:
+        if self.is_adaptive:
+            return AdaptiveJob(backend, task_for, pixels, self.steps if self.measure.event else 0)
+        return TileJob(backend, task_for(self.steps), pixels)

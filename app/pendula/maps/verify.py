@@ -24,8 +24,7 @@ def verified(plan: MapPlan, values: Array, workers: Workers, progress: Progress,
     """For the map after so many steps."""
     trusted, measure = np.empty(values.shape, np.bool_), plan.measure
     tolerance = max(1e-15, min(TOLERANCE, (plan.tolerance or 1) / 1000))
-    # A time is seen at a step's end. An adaptive step locates an event, and otherwise ends by the next sample.
-    blur = 2.000001 * plan.dt * (not plan.tolerance) + (plan.values["sample_time"] if measure.pending else 0)
+    blur = plan.time_blur
 
     def compare(reference: MapPlan) -> None:
         allowed = 0.0 if measure.is_time else _allowance(reference, values, workers, progress)

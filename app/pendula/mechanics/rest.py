@@ -10,6 +10,8 @@ from pendula.mechanics.drive import drive_period, is_driven, moving_limits
 from pendula.mechanics.equilibrium import at_rest, equilibrium, is_touched
 from pendula.mechanics.system import System
 
+AVERAGED = "The drive is averaged over one period, which leaves out any parametric effect."
+
 
 def nearest_rest(system: System, parameters: Mapping[str, float]) -> tuple[dict[str, Any], list[str]]:
     """A point as from `equilibrium`, and notices."""
@@ -26,7 +28,7 @@ def averaged_rest(system: System, parameters: Mapping[str, float]) -> tuple[dict
     _refuse_moving([name for name in moving if name in system.constraints])
     if period := drive_period(system, parameters):
         point["t"] = period * np.arange(48) / 48
-        notices.append("The drive is averaged over one period, which leaves out any parametric effect.")
+        notices.append(AVERAGED)
     elif is_driven(system):
         notices.append("The system depends on time. This is as it stands at t = 0.")
     return point, notices

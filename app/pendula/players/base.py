@@ -43,6 +43,11 @@ class Player:
         raise NotImplementedError
 
     @property
+    def grain(self) -> float:
+        """Its time is a multiple of this, if it is not 0."""
+        return 0.0
+
+    @property
     def framing(self) -> Framing:
         raise NotImplementedError
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pendula.algebra.tokens import tokens_of
-from pendula.analysis.bifurcation import GOING_DOWN, GOING_UP, Bifurcation
+from pendula.analysis.bifurcation import GOING_DOWN, GOING_UP, NOT_SETTLED, Bifurcation
 from pendula.analysis.energy import keeps_energy, start_energy
 from pendula.analysis.periodic.picking import Picked
 from pendula.analysis.periodic.result import stability_of
@@ -24,6 +24,7 @@ from pendula.simulation.run import Array, Columns
 
 _FIRST_COLOURS = (TEAL, AMBER, CORAL, GREEN, PURPLE, SKY)
 MARK = CORAL  # of a periodic orbit's points
+UNSETTLED = (0.55, 0.55, 0.58)
 ONCE_A_PERIOD = "Once a period of the drive"
 
 
@@ -97,14 +98,12 @@ def bifurcation_plot(diagram: Bifurcation, table: Columns) -> Plot:
     factor, unit = in_degrees(declared.unit)
     xs, ys = factor * table[diagram.names[0]], factor_of(y) * table[diagram.of]
     x_range = factor * diagram.span.low, factor * diagram.span.high
-    curves = [Curve(diagram.of, TEAL, xs, ys, "dots")]
-    if diagram.is_swept:  # the first dots are larger, so that both show where they agree
-        up = table[diagram.direction_name] > 0
-        curves = [
-            Curve(GOING_UP, TEAL, xs[up], ys[up], "dots", weight=2),
-            Curve(GOING_DOWN, CORAL, xs[~up], ys[~up], "dots"),
-        ]
-    return Plot(Quantity(declared.label or declared.name, unit), y, curves, x_range=x_range, has_key=diagram.is_swept)
+    colours = {GOING_DOWN: CORAL, NOT_SETTLED: UNSETTLED}
+    curves = [  # the dots going up are larger, so that both ways show where they agree
+        Curve(name, colours.get(name, TEAL), xs[rows], ys[rows], "dots", weight=2 if name == GOING_UP else 1)
+        for name, rows in diagram.groups(table).items()
+    ]
+    return Plot(Quantity(declared.label or declared.name, unit), y, curves, x_range=x_range, has_key=len(curves) > 1)
 
 
 def lyapunov_plot(times: Array, estimates: Array) -> Plot:

@@ -13,7 +13,7 @@ from pendula.errors import InputError, PendulaError
 from pendula.kernels.gpu import find_gpu, no_adapter
 from pendula.kernels.threads import low_priority_pool
 from pendula.maps.live import Frame, LiveMap
-from pendula.maps.plan import MOST_STEPS, MapPlan
+from pendula.maps.plan import GPU_FOR_F32, MOST_STEPS, MapPlan
 from pendula.players.base import Drag, Player, Pointer
 from pendula.players.pixel_preview import PixelPreview
 from pendula.progress import Progress
@@ -27,7 +27,6 @@ from pendula.render.meshes import Array, Mesh
 from pendula.render.theme import TEAL
 from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.settings import Span
-from pendula.simulation.step_check import check_step_count
 
 LARGEST_SIDE = 4096  # a texture that any driver holds
 LONGEST_LEAD = 0.5  # s that the clock may run ahead of the picture
@@ -66,10 +65,9 @@ class MapPlayer(Player):
         size = experiment.map.size
         shrink = min(1, LARGEST_SIDE / max(size))
         shown = experiment.changed(map={"size": [max(1, int(side * shrink)) for side in size]})
-        plan = MapPlan(shown, "auto" if self.has_gpu else "cpu", "f64" if shown.map.precision == "f64" else "auto")
-        if self.has_gpu and plan.precision == "f32":
-            plan = plan.changed(self.backend)
-        elif self.backend != "cpu" and not self.has_gpu:
+        backend = (GPU_FOR_F32 if self.backend == "gpu" else self.backend) if self.has_gpu else "cpu"
+        plan = MapPlan(shown, backend, "f64" if shown.map.precision == "f64" else "auto")
+        if self.backend != "cpu" and not self.has_gpu:
             plan.notices.append(f"{no_adapter()}, so numba computes the map.")
         if shrink < 1:
             plan.notices.append(f"Shown at {shown.map.size}; `pendula map` computes the full size.")
@@ -77,12 +75,16 @@ class MapPlayer(Player):
 
     @staticmethod
     def _steps(plan: MapPlan, at: float) -> int:
-        return min(math.floor(at / plan.dt + 1e-6), MOST_STEPS[plan.precision])
+        return min(math.floor(at / plan.dt + 1e-6), max(plan.steps, MOST_STEPS["f32"]))
 
     @property
     def time(self) -> float:
         frame = self.live.frame
         return frame.steps * self.live.plan.dt if frame else self._clock
+
+    @property
+    def grain(self) -> float:
+        return self.live.plan.dt
 
     @property
     def framing(self) -> Framing:
@@ -98,7 +100,7 @@ class MapPlayer(Player):
         plan, verify = self.live.plan, self.experiment.map.verify
         # An angle flows on for ever, unless the map is being verified, which needs it to hold still.
         end = math.inf if plan.measure.is_angle and not verify else plan.steps * plan.dt
-        if plan.tolerance:  # each time would be computed from the start, so it goes straight to the end
+        if plan.is_adaptive:  # each time would be computed from the start, so it goes straight to the end
             self._clock = max(self._clock, min(plan.steps * plan.dt, stop) if seconds else 0)
         elif self.live.frame and self.live.frame.sharp:
             self._clock = max(
@@ -110,13 +112,14 @@ class MapPlayer(Player):
             self.preview.advance(seconds)
 
     def check_reach(self, time: float) -> None:
-        plan = self.live.plan
-        check_step_count(time / plan.dt, MOST_STEPS[plan.precision])
-        plan.check_steps(time)
+        self.live.plan.check_steps(time)
 
     def seek(self, time: float, progress: Progress) -> None:
         self.check_reach(time)
         self._resume()
+        if time > self.live.plan.experiment.map.time:  # the trial holds only up to the map's own time
+            reach = max(time, 2 * self.live.plan.experiment.map.time)
+            self.live.follow(self._plan(self.experiment.changed(map={"time": reach})), 0)
         self._clock = max(time, self._clock)
         self.live.want(self._steps(self.live.plan, self._clock), self.experiment.map.verify)
         _wait(lambda: self.live.caught_up or bool(self.fault), lambda: progress((self.activity() or ("", 0))[1]))

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from pendula.algebra.magnitude import TYPICAL
+from pendula.control.actuator import idle_gains
 from pendula.control.loop import ControlledScene, Loop, typed_scene
 from pendula.control.process import ProcessController
 from pendula.control.python import Controller, Script
@@ -103,6 +104,9 @@ class Experiment:
             kept = {k: v for k, v in self.table(table).items() if old_defaults and v != old_defaults[table][k]}
             read = read_values(declared, tables.get(table, {}), f"[{table}] setting", {**defaults[table], **kept})
             settings[table] = SETTINGS[table](**read)
+        if settings["map"].dt and settings["map"].tolerance:  # the one that is given takes the other's place
+            is_tolerance_given = tables.get("map", {}).get("tolerance") or not tables.get("map", {}).get("dt")
+            settings["map"] = replace(settings["map"], **{"dt" if is_tolerance_given else "tolerance": None})
         if self.values:  # a section's orbits belong to its values, and they and its axes to where it cuts
             outdated: dict[str, Any] = {"starts": ()} if new != self.values else {}
             outdated |= {"starts": (), "x": "", "y": ""} if settings["view"].section != self.view.section else {}
@@ -275,7 +279,8 @@ class Experiment:
     @cached_property
     def parameters(self) -> Mapping[str, float]:
         """Every number that the system's expressions may name. This derives the equations, which can take a while."""
-        found = {**self.numbers, **(self.scales.typical if derive(self.exact_system).crease_sizes else {})}
+        found = {**idle_gains(self.exact_system), **self.numbers}
+        found |= self.scales.typical if derive(self.exact_system).crease_sizes else {}
         rest = rest_parameters(self.exact_system, found) if self.run.small_angle else {}
         return found | rest | {TYPICAL + name: abs(each) for name, each in rest.items()}
 

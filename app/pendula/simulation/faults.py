@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pendula.algebra.graph import stacked
 from pendula.algebra.magnitude import typical
 from pendula.errors import PendulaError
-from pendula.kernels.drivers import ENERGY_LOST, NOT_FINITE, STALLED, UNSOLVED
+from pendula.kernels.drivers import BLOWN_UP, ENERGY_LOST, NOT_FINITE, STALLED, UNSOLVED
 from pendula.kernels.methods import ADAPTIVE
 from pendula.kernels.stepper import Stepper
 
@@ -18,6 +18,7 @@ SINGULAR = 0.01  # of the constraints' independence at the start
 _REASONS = {
     NOT_FINITE: "the state stopped being finite, or left the domain of a formula",
     STALLED: "the steps shrank to nothing, as at a singularity, a domain's edge, or jumps that come ever faster",
+    BLOWN_UP: "the motion blew up: it became thousands of times as fast as it began, as in a loop that is unstable",
     UNSOLVED: "the equations of an implicit step could not be solved",
     ENERGY_LOST: "the energy changed at a stroke, with no force to explain it. The coordinates may fail there, "
     "or a potential, a mass or a position may jump, which needs a smooth step such as tanh",

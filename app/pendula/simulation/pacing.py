@@ -14,7 +14,7 @@ def paced(experiment: Experiment) -> Experiment:
     tables: dict[str, dict[str, object]] = {table: {} for table in defaults}
 
     def scale(table: str, name: str, factor: float) -> None:
-        if factor != 1 and experiment.table(table)[name] == defaults[table][name]:
+        if factor != 1 and defaults[table][name] and experiment.table(table)[name] == defaults[table][name]:
             tables[table][name] = defaults[table][name] * factor
 
     for table, name in (("run", "speed"), ("run", "dt"), ("view", "trail_every"), ("map", "time"), ("map", "dt")):

@@ -23,7 +23,7 @@ def revised(experiment: Experiment, values: Values | None = None, **tables: Valu
         )
         given["run"]["longest_step"] = given["run"]["dt"]
         result = experiment.changed(values, **given)
-    if "dt" in given.get("map", {}) and result.map.tolerance:
+    if {"dt", "tolerance"} <= given.get("map", {}).keys() and result.map.tolerance:
         notice("With a tolerance each pixel chooses its own steps, so dt has no effect.")
     for name in values or ():
         if (value := result.declared.get(name)) and value.only_if and not value.applies(result.values):

@@ -169,11 +169,13 @@ class MapSettings:
     measure: str = setting(Text, "flip", "What a pixel holds", label="Measure")
     size: Extent = setting(Size, Extent(800, 800), "Pixels, as N or WxH", label="Pixels", most=LARGEST_MAP)
     time: float = setting(Number, 10.0, "How long each pixel runs", label="Time", unit="s", least=0)
-    dt: float = setting(Number, 0.005, "The step of the map's rk4", label="Step", unit="s", above=0)
-    tolerance: float | None = setting(
-        OptionalNumber, None, "If given, each pixel takes adaptive steps", label="Tolerance", least=1e-15, most=0.1
+    dt: float | None = setting(
+        OptionalNumber, None, "If given, fixed steps of rk4 in place of adaptive ones", label="Step", unit="s", above=0
     )
-    precision: str = _choice("auto takes f32 where that is enough. The window heeds only f64", "", "auto", "f32", "f64")
+    tolerance: float | None = setting(
+        OptionalNumber, None, "Of adaptive steps. By default a trial finds it", label="Tolerance", least=1e-15, most=0.1
+    )
+    precision: str = _choice("auto takes f32 if a trial allows. The window heeds only f64", "", "auto", "f32", "f64")
     verify: bool = _switch("Veil the pixels that a far more accurate computation contradicts", "Verify")
     supersample: int = setting(
         Number, 1, "Samples along a pixel's side, in `pendula map`", least=1, most=16, whole=True
@@ -289,7 +291,7 @@ class BifurcationSettings:
     over: Span | None = setting(Axis, None, "The parameter and its range, as NAME=A:B", label="Over")
     of: str = setting(Text, "", "The column to plot")
     time: float | None = setting(
-        OptionalNumber, None, "Of each run. By default 200 periods, or else 100 s", unit="s", above=0, most=1e20
+        OptionalNumber, None, "Of each run. By default until it has settled", unit="s", above=0, most=1e20
     )
     count: int = setting(Number, 400, "How many values", least=2, most=100_000, whole=True)
     hysteresis: bool = _switch("Sweep up and then down, each value starting where the last ended", "Up and down")

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.graph import variable, walk
 from pendula.errors import InputError, notice
-from pendula.kernels.trajectory import trajectory_kernel
 from pendula.mechanics.values import Number, Values
 from pendula.simulation.arrays import Array, run_count
 from pendula.simulation.experiment import Experiment
@@ -67,23 +65,11 @@ class Variants:
         return max(found)
 
     def _common_design(self) -> Mapping[str, float] | None:
-        """What the scene computes in Python, such as a gain, unless that differs from run to run.
-
-        A design takes as long as dozens of runs, so it is tried only at the ends and the middle of each array.
-        """
-        experiment, computed = self.experiment, self.experiment.scene.computed
-        if not (self.arrays and (own := computed(experiment.values))):
+        """What the scene computes in Python, such as a gain, unless that may differ from run to run."""
+        experiment, loop = self.experiment, self.experiment.loop
+        if not (self.arrays and loop):
             return {}
-        ranks = [0, self.count // 2, self.count - 1]
-        tried = {run for each in self.arrays.values() for run in np.argpartition(each, ranks)[ranks].tolist()}
-        try:
-            designs = [computed(self.values(run)) for run in sorted(tried)]
-        except InputError:
-            return None
-        named = set(walk(trajectory_kernel(experiment.system).program.constant_formulas))
-        used = np.array([[design[name] for name in own if variable(name) in named] for design in designs])
-        rounding = 1e-12 * min(1, *(np.abs(each).max() or 1 for each in self.arrays.values()))
-        return designs[0] if np.allclose(used, used[0], rtol=1e-9, atol=rounding) else None
+        return loop.computed(experiment.values) if loop.shares_design(experiment.values, self.arrays) else None
 
 
 def _designed(experiment: Experiment, design: Mapping[str, float]) -> Experiment:

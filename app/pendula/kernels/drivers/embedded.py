@@ -1,14 +1,14 @@
 """Dormand and Prince's method of order 8, with error estimates of orders 5 and 3, and a dense output of order 7."""
 
-import math
 from typing import Any
 
 from numba import cfunc
 
 from pendula.kernels.drivers import TIME
-from pendula.kernels.methods import FADED, MOVES_IN_A_SIZE, SMOOTH, Tableau
+from pendula.kernels.methods import Tableau
 from pendula.kernels.native import METHOD, call, offset
 from pendula.kernels.runge_kutta import stages, weighted
+from pendula.kernels.step_control_numba import combined_error, grown_size, judged_size
 
 TABLEAU = Tableau([], [])
 ULP = 2.0**-52
@@ -35,19 +35,18 @@ def step(
     take_stages(slopes, constants, x, h, y, k, first, count)
     for i in range(count):
         change[i], high[i], low[i] = h * slope(k, count, i), h * fifth_order(k, count, i), h * third_order(k, count, i)
-        y[sizes + i] = max(x[sizes + i], MOVES_IN_A_SIZE * abs(change[i]))
+        y[sizes + i] = grown_size(x[sizes + i], change[i])
     for look in range(3):
         fifth = third = 0.0
         has_faded = False
         for i in range(1, count):  # the expected energy only follows the rest
-            size, value = y[sizes + i], abs(x[first + i])
-            if abs(high[i]) < SMOOTH * abs(low[i]) and abs(change[i]) < value:
-                size = min(size, max(FADED * value, ROUNDINGS * h * abs(nudged[i] - k[i]) / tolerance if look else 0.0))
-                has_faded |= size < y[sizes + i]
+            floor = ROUNDINGS * h * abs(nudged[i] - k[i]) / tolerance if look else 0.0
+            size = judged_size(y[sizes + i], x[first + i], change[i], high[i], low[i], floor)
+            has_faded |= size < y[sizes + i]
             share = 1 / (size + 1e-290)
             fifth += (high[i] * share) ** 2
             third += (low[i] * share) ** 2
-        error = 0.0 if fifth == 0 else fifth / (math.sqrt((fifth + 0.01 * third) * (count - 1)) * tolerance)
+        error = 0.0 if fifth == 0 else combined_error(fifth, third, count - 1, tolerance, 0.0)
         if look == 2 or not error > 0.5:
             break
         # No step could beat the rounding in a slope, as where large terms cancel, so sizes must allow for it.

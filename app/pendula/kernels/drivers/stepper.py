@@ -10,12 +10,26 @@ import numpy as np
 from numba import njit
 from numba.types import Tuple, UniTuple, boolean, float64, int64
 
-from pendula.kernels.drivers import ASKING, DRIFT, ENERGY_LOST, FINE, FOUND, NOT_FINITE, STALLED, STEP, TIME, UNSOLVED
-from pendula.kernels.methods import SAFETY
+from pendula.kernels.drivers import (
+    ASKING,
+    BLOWN_UP,
+    DRIFT,
+    ENERGY_LOST,
+    FINE,
+    FOUND,
+    NOT_FINITE,
+    STALLED,
+    STEP,
+    TIME,
+    UNSOLVED,
+)
 from pendula.kernels.native import call
+from pendula.kernels.step_control import MOST_WILD_STEPS
+from pendula.kernels.step_control_numba import growth
 
 ENERGY_ERROR, KINETIC, NEXT_TICK, UNTIL_ASKING, HASTE, MOST_HASTE = range(6)  # what `check` gives, and a record
 
+ORDER = 8  # of the adaptive method
 SHORTEST_STEP = 1e-14  # as a share of the time
 MOST_SHORT_STEPS = 2000  # a kink in a landscape takes a few, a singularity takes them for ever
 MOST_HASTY_EVENTS = 300  # in a row, each within an instant of the last
@@ -99,7 +113,7 @@ def put_back(project: int, constants: Any, first: int, count: int, x: Any, y: An
 
 
 row, table = float64[::1], float64[:, ::1]
-STEPPER = Tuple((UniTuple(int64, 8), row, row, int64, int64, int64, float64, float64, float64, table, row))
+STEPPER = Tuple((UniTuple(int64, 8), row, row, int64, int64, int64, float64, float64, float64, float64, table, row))
 LOOKOUT = Tuple((int64, row, boolean, float64))
 SIGNATURE = Tuple((int64, int64, float64))(STEPPER, LOOKOUT, row, row, table, int64)
 
@@ -111,12 +125,14 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
     Returns how many rows were filled, why it stopped, and the time up to which the lookout has searched. A lookout
     waits, after the time `since`, for its guard to rise through zero or, if it is a condition, to be above zero at all.
     Without a tolerance `dt` is the fixed step, and with one the longest. An `instant` is far briefer than the motion.
+    A haste that stays above `wild` is that of a motion which has blown up.
     """
-    routines, constants, own, first, count, guards, tolerance, dt, instant, scratch, work = stepper
+    routines, constants, own, first, count, guards, tolerance, dt, instant, wild, scratch, work = stepper
     step, interpolate, slopes, check, watch, settle, project, observe = routines  # `slopes` has its `own` constants
     look, look_constants, is_condition, since = lookout
     y, probe, seen, before, after = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
     filled, short_steps, hasty_events, last_event = 0, 0, 0, -math.inf
+    wild_steps = 0
     energy = first + count  # where its size is
     call(check, x, constants, seen)
     for _ in range(most_steps):
@@ -148,6 +164,10 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
         if is_lost or hasty_events > MOST_HASTY_EVENTS:
             return filled, ENERGY_LOST if is_lost else STALLED, since
 
+        wild_steps = wild_steps + 1 if seen[HASTE] > wild else 0
+        if wild_steps > MOST_WILD_STEPS:
+            return filled, BLOWN_UP, since
+
         seen[MOST_HASTE] = max(seen[MOST_HASTE], seen[HASTE]) if now else 0.0
         fault, tick, shortest = FINE, seen[NEXT_TICK], SHORTEST_STEP * (now + instant)
         h = min(x[STEP], dt, max(1 / seen[HASTE], 1e4 * shortest))
@@ -161,12 +181,12 @@ def advance(stepper: Any, lookout: Any, x: Any, times: Any, rows: Any, most_step
             if not tolerance:
                 fault = UNSOLVED if miss > 1 else FINE
                 break
-            growth = min(5.0, max(0.2, SAFETY / math.sqrt(math.sqrt(math.sqrt(miss))))) if miss >= 0 else 0.2
+            factor = growth(miss, ORDER)
             if miss <= 1 or h <= shortest:
-                y[STEP] = max(shortest, h if end == tick else min(h * growth, dt))
+                y[STEP] = max(shortest, h if end == tick else min(h * factor, dt))
                 fault = FINE if miss < 1e9 else STALLED if miss < math.inf else NOT_FINITE
                 break
-            h = max(shortest, (end - now) * growth)
+            h = max(shortest, (end - now) * factor)
         rise = math.inf
         if guards and fault == FINE:
             rise = first_rise(

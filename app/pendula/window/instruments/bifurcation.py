@@ -5,14 +5,13 @@ from contextlib import suppress
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QCheckBox, QSizePolicy, QVBoxLayout, QWidget
 
-from pendula.analysis.bifurcation import Bifurcation
+from pendula.analysis.bifurcation import Bifurcation, Column
 from pendula.analysis.section import read_section, section_axes
 from pendula.errors import InputError
 from pendula.players.diagrams import bifurcation_heading, bifurcation_plot
 from pendula.players.quantities import quantities
 from pendula.render.map_colours import in_degrees
 from pendula.simulation.experiment import Experiment
-from pendula.simulation.run import Array
 from pendula.simulation.settings import Axis, BifurcationSettings
 from pendula.window.instruments.base import Instrument, Work
 from pendula.window.instruments.controls import save_button
@@ -32,11 +31,11 @@ class BifurcationPane(Instrument):
         self.graph, self.of, self.heading, place = Graph(), Combo(), paragraph("", "muted"), QWidget()
         self.time, self.count, self._place = Entry(), Entry(), QVBoxLayout(place)
         self.over: AxisField | None = None
-        self.columns: list[tuple[float, Array]] = []
+        self.columns: list[Column] = []
         self._diagram: Bifurcation | None = None
         self._offered, self._where = object(), ""
         self.of.activated.connect(lambda: self.edit(bifurcation={"of": self.of.currentData()}))
-        self.time.setToolTip("Of each run, in seconds. Its first half is left out")
+        self.time.setToolTip("Of each run, in seconds. Its first half is left out. auto runs until it settles")
         self.time.setPlaceholderText("auto")
         self.count.setToolTip("How many values")
         for key, entry in (("time", self.time), ("count", self.count)):

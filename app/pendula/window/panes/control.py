@@ -10,6 +10,7 @@ from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
 from pendula.analysis.poles import poles_text
 from pendula.control.lqr import Design
+from pendula.control.regulator import Regulator
 from pendula.errors import listed
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.linear import Plant
@@ -34,7 +35,9 @@ class DesignView(QWidget):
         super().__init__()
         self.session, self.figures, self._values = session, paragraph(""), object()
         self.figures.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.figures.setToolTip("u = −gain · state. The poles are the closed loop's, without sampling, delay or limit.")
+        self.figures.setToolTip(
+            "u = −gain · state. The design is discrete where a continuous one would fail as it is sampled and delayed."
+        )
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self.figures)
@@ -48,6 +51,12 @@ class DesignView(QWidget):
             self._values, self.design = experiment.values, experiment.loop.design(experiment.values)
             if self.design:
                 self.figures.setText("\n".join(_figures(self.design, experiment)))
+
+
+def _kind(regulator: Regulator) -> list[str]:
+    if not regulator.is_discrete:
+        return [regulator.kind]
+    return [regulator.kind, "predicting over the delay" if regulator.waiting else "for this sampling"]
 
 
 def _figures(design: Design, experiment: Experiment) -> Iterator[str]:
@@ -65,6 +74,7 @@ def _figures(design: Design, experiment: Experiment) -> Iterator[str]:
     inputs, places = experiment.system.inputs, derive(experiment.system).coordinate_names
     steady = [held(name, experiment.numbers[name] + x) for name, x in zip(inputs, design.steady, strict=True) if x]
     yield line("Holds", [*(held(name, design.target[name]) for name in places), *steady])
+    yield line("Design", _kind(design.regulator))
     yield line("State", map(label, design.state))
     digits = 4 if inputs[1:] else 5  # to fit a line
     for name, gain in zip(inputs, design.regulator.gain, strict=True):

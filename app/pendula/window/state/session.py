@@ -413,7 +413,7 @@ class Session(QObject):
     def _play(self, player: Player, seconds: float) -> None:
         stop = self.stop_at if self.stop_at is not None and self.stop_at > player.time else float("inf")
         player.advance(seconds, stop)
-        if player.time >= stop - (0 if self.motion else 0.999 * self.experiment.map.dt):
+        if player.time >= stop - 0.999 * player.grain:
             self.stop_at = None
             self.set_playing(False)
         elif player.fault and not self._loading:

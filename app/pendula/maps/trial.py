@@ -1,0 +1,94 @@
+"""A map's precision and tolerance: the cheapest that a trial shows to hold its answer.
+
+Some starts from all over the map are computed both ways, cheaply and in f64 far more accurately. A start counts
+against the cheap way unless it is chaotic, which is to say that a nudge changes the accurate answer too.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pendula.simulation.settings import Span
+
+Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+SIDE = 32  # of the trial's grid
+MOST_WRONG = 0.002  # of its starts
+NUDGE = 1e-7  # of each axis
+OF_A_TIME, OF_THE_SPREAD = 0.005, 0.002  # by which a pixel may be out: of its own time, or of the values' spread
+FINEST_IN_F32, TIGHTEST = 3e-6, 1e-12  # tolerances
+_REFERENCES = {FINEST_IN_F32: 1e-9, 1e-6: 1e-9, 1e-7: TIGHTEST, 1e-8: TIGHTEST, 1e-10: TIGHTEST}  # by tolerance
+
+
+class Accuracy(NamedTuple):
+    precision: str
+    tolerance: float | None  # None for fixed steps
+
+
+Compute = Callable[[Accuracy, Array, Array], Array]  # the pixels' values on a grid
+
+
+def candidates(best: Accuracy, tries_f32: bool, is_tolerance_free: bool) -> Iterator[tuple[Accuracy, Accuracy]]:
+    """Ways that are cheaper than the best, the cheapest first, each with the way that judges it."""
+    if not is_tolerance_free:
+        if tries_f32:
+            yield best._replace(precision="f32"), best
+        return
+    for tolerance, reference in _REFERENCES.items():
+        precision = "f32" if tolerance == FINEST_IN_F32 else "f64"
+        if tries_f32 or precision == "f64":
+            yield Accuracy(precision, tolerance), Accuracy("f64", reference)
+
+
+class Trial:
+    def __init__(self, compute: Compute, spans: tuple[Span, Span], time_blur: float | None) -> None:
+        """If the pixels hold times, these are known to within `time_blur`."""
+        random = np.random.default_rng(0)
+        # Jittered, so that the grid lies along no symmetry and repeats no pattern of the map.
+        shares = (np.arange(SIDE) + random.uniform(0.05, 0.95, (2, SIDE))) / SIDE
+
+        @cache
+        def values(accuracy: Accuracy, nudge: float) -> Array:
+            x, y = (
+                span.low + (share + nudge) * (span.high - span.low) for span, share in zip(spans, shares, strict=True)
+            )
+            return compute(accuracy, x, y)
+
+        self._values, self._time_blur = values, time_blur
+
+    @np.errstate(invalid="ignore")
+    def holds(self, cheap: Accuracy, reference: Accuracy) -> bool:
+        found, true = self._values(cheap, 0), self._values(reference, 0)
+        allowed = self._allowed(true)
+        is_wrong = _differs(found, true, allowed)
+        if is_wrong.mean() > MOST_WRONG:
+            nudged = self._values(reference, NUDGE)
+            is_chaotic = _differs(nudged, true, allowed)
+            is_wrong &= ~(is_chaotic & self._is_possible(found, np.concatenate([true, nudged])))
+        return bool(is_wrong.mean() <= MOST_WRONG)
+
+    def _allowed(self, true: Array) -> Array:
+        if self._time_blur is not None:
+            return OF_A_TIME * true + self._time_blur
+        finite = true[np.isfinite(true)]
+        spread = np.ptp(np.percentile(finite, [5, 95])) if finite.size else 0.0
+        return np.asarray(OF_THE_SPREAD * np.fmin(spread, 5 * np.abs(true) + 0.1 * spread) + 1e-6 * np.abs(true))
+
+    def _is_possible(self, found: Array, true: Array) -> Mask:
+        """Chaos excuses another path, but not an outcome that no start has, such as an escape from a bound orbit."""
+        finite = true[np.isfinite(true)]
+        is_in_range = np.isfinite(found)
+        if finite.size and self._time_blur is None:
+            room = 0.5 * np.ptp(finite)
+            is_in_range = (found >= finite.min() - room) & (found <= finite.max() + room)
+        return np.asarray(is_in_range | np.isnan(found) | np.isin(found, true))
+
+
+def _differs(found: Array, true: Array, allowed: Array) -> Mask:
+    is_same = (found == true) | (np.isnan(found) & np.isnan(true))
+    is_near = np.isfinite(true) & (np.abs(found - true) <= allowed)
+    return np.asarray(~(is_same | is_near))
