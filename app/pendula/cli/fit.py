@@ -98,6 +98,8 @@ def _report(found: "Fit") -> None:
     rows = [
         (name, error if error.isalpha() else f"{value} ± {error} {unit}") for name, value, error, unit in found.table()
     ]
+    if found.assumed:
+        rows.append(("assumed", ", ".join(f"{name} = {value:g}" for name, value in found.assumed.items())))
     start = ", ".join(f"{name} = {value:.6g}" for name, value in found.start.items())
     rows.append(("start", f"{start}, at t = {found.origin:.10g} s"))
     for trace in found.traces:

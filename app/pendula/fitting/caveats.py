@@ -1,7 +1,7 @@
 """What to know about a fit before trusting it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from pendula.fitting.combinations import Combination
 from pendula.fitting.measurement import Channel, Measurement, Trace
 from pendula.mechanics.drive import acting_drivers, is_driven
 from pendula.mechanics.equations import TIME
+from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
 
 
@@ -39,8 +40,20 @@ def on_residuals(traces: Sequence[Trace], origin: float) -> list[str]:
     return found
 
 
+def on_gravity(experiment: Experiment, assumed: Mapping[str, float]) -> list[str]:
+    """A swing's period gives g only together with a length."""
+    if "g" not in experiment.fit.free or not assumed:
+        return []
+    return [f"This g holds for {listed([f'{name} = {value:g}' for name, value in assumed.items()])}, as given."]
+
+
 def on_units(channels: Sequence[Channel]) -> list[str]:
-    return [
+    names = [quoted(each.name) for each in channels if each.is_presumed]
+    on_angles = (
+        f"The recording gives no unit for {listed(names)}, so this fit holds only if that is radians. "
+        "For degrees, put (deg) or (deg/s) after the column's name."
+    )
+    return ([on_angles] if names else []) + [
         f"The recording gives no known unit for {quoted(each.name)}, so this fit holds only if that is "
         f"{each.assumed_unit}. For another, put it in brackets after the column's name."
         for each in channels

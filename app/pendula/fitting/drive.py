@@ -8,12 +8,14 @@ import numpy as np
 
 from pendula.fitting import signals
 from pendula.fitting.measurement import Channel
-from pendula.fitting.model import Model
+from pendula.fitting.model import Model, Path
 from pendula.mechanics.drive import drive_period
+from pendula.mechanics.linear import jacobians
 from pendula.simulation.run import Array
 
 LINES = 3
 CLEAR = 30.0  # times the power about it, which noise hardly reaches
+FARTHEST_SWAP = 20  # a ratio of frequencies
 SAME = 0.02  # a relative difference of frequencies
 
 
@@ -35,6 +37,38 @@ def tunings(model: Model) -> list[Array]:
         if all(abs(change - other) > SAME for other in changes):
             changes.append(change)
     return [model.given * np.exp(-each * powers / (powers @ powers)) for each in changes]
+
+
+def swapped(model: Model, path: Path) -> list[Array]:
+    """The values with the drive's frequency and the system's own the other way round, if both are free.
+
+    A recording shows two lines, and a search that begins with one as the drive keeps it so.
+    """
+    powers, values = model.drive_powers, path.values
+    places = np.flatnonzero(~model.is_own & (values > 0) & (powers == 0))
+    if not (powers.any() and len(places)):
+        return []
+    shooting, system = model.shooting, model.shooting.experiment.system
+    state = dict(zip(shooting.names, path.knots[0].state.tolist(), strict=True))
+
+    def point_for(values: Array) -> dict[str, float]:
+        return shooting.values | state | dict(zip(model.names, values.tolist(), strict=True))
+
+    def own_frequency(values: Array) -> float:
+        """Its logarithm."""
+        poles = np.linalg.eigvals(np.nan_to_num(jacobians(system, point_for(values), 1)[0]))
+        return math.log(np.abs(poles).max() + 1e-300)
+
+    if not (period := drive_period(system, point_for(values))):
+        return []
+    gap = own_frequency(values) - math.log(math.tau / period)
+    nudged = values * np.exp(SAME * np.eye(len(values))[places])
+    slopes = (np.array([*map(own_frequency, nudged)]) - own_frequency(values)) / SAME
+    if slopes @ slopes < 0.1 or abs(gap) > math.log(FARTHEST_SWAP):
+        return []
+    found = values * np.exp(-gap * powers / (powers @ powers))
+    found[places] *= np.exp(-gap * slopes / (slopes @ slopes))
+    return [np.clip(found, model.lows, model.highs)]
 
 
 def _lines(channels: Sequence[Channel]) -> list[float]:

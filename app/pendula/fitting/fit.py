@@ -10,8 +10,9 @@ from pendula.algebra.angles import principal
 from pendula.algebra.graph import stacked
 from pendula.analysis.shooting import Knot
 from pendula.errors import InputError, notice
-from pendula.fitting import caveats, degrees, verdict
+from pendula.fitting import caveats, missing_units, rivals, verdict
 from pendula.fitting.combinations import Combination, combinations
+from pendula.fitting.field import Field
 from pendula.fitting.measurement import Measurement, Trace, unit_of
 from pendula.fitting.model import Model, Samples
 from pendula.fitting.search import Found, Search
@@ -39,6 +40,7 @@ class Fit:
     traces: list[Trace]
     origin: float  # the recording's time at the start
     notices: list[str]
+    assumed: dict[str, float]  # the values that were not fitted, and on which the result depends
 
     @property
     def start(self) -> dict[str, float]:
@@ -57,6 +59,7 @@ class Fit:
             "values": self.values,
             "uncertainty": self.uncertainty,
             "units": self.units,
+            "assumed": self.assumed,
             "start": self.start,
             "start_time": self.origin,
             "rms": self.rms,
@@ -98,7 +101,7 @@ class _Gauge:
 
 
 def fit(experiment: Experiment, recording: Recording, progress: Progress = lambda share: None) -> Fit:
-    """As the experiment's [fit] says. Raises PoorFit if the model cannot follow the recording."""
+    """As the experiment's [fit] says. Raises PoorFit, or Question if the recording allows several results."""
     experiment = replace(experiment.showing("motion"), snapshot=None)
     measurement, gauge = Measurement(experiment, recording), _Gauge(progress)
     if (count := sum(len(each.times) for each in measurement.channels)) > MOST_POINTS:
@@ -106,27 +109,34 @@ def fit(experiment: Experiment, recording: Recording, progress: Progress = lambd
             f"That is {count:,} points to fit, and the limit is {MOST_POINTS:,}. Cut it with --from and --to."
         )
     check_steps(experiment, max(float(each.times[-1]) for each in measurement.channels))
-    degrees.check_steps(measurement.channels)
+    missing_units.check_steps(measurement)
     model = Model(measurement, TOLERANCE, gauge.tick)
     if count < 2 * (len(model.names) + len(model.shooting.flow.variables)):
         raise InputError(f"{count} points are too few. A fit needs two for each free name and each start value.")
     search = Search(model, gauge.stage)
+    missing_units.check_clock(measurement, search.pace)
     verdict.check_gaps(search.times, search.pace, measurement.origin)
     if experiment.loop and (controller := experiment.values["controller"]) != "none":
         notice(f"The controller, {controller}, acts on the model. For free motion, use --set controller=none.")
+
+    def searcher(other: Measurement) -> Search:
+        return Search(Model(other, TOLERANCE, gauge.tick), lambda begin, end: None)
+
     try:
         with one_blas_thread():
-            if any(each.is_presumed for each in model.channels):
-                other = Model(measurement.in_degrees(), TOLERANCE, gauge.tick)
-                found, rival = degrees.best_as_radians(search, Search(other, lambda begin, end: None))
-            else:
-                found, rival = search.best(), None
+            readings = missing_units.Readings(measurement, search, searcher)
+            found, equal = rivals.best_of_minima(model, search, readings.found)
             verdict.check_fit(found.traces, measurement.origin)
             known = uncertainty_of(model, found.samples, found.path, found.terms, search.pace)
+            given = {name: each for name, each in experiment.numbers.items() if name in experiment.axis_names}
+            given = {name: each for name, each in given.items() if name not in experiment.start}
+            assumed = Field(model, found.path, search.times[-1]).assumed(given)
     except Diverged as error:
         raise PoorFit(f"The model cannot follow the recording, so there is no result. {error}") from None
 
     numbers, errors = found.path.values, known.deviations(found.path.values, model.lows, model.highs)
+    readings.check_values(errors, model.is_own)
+    notices = rivals.check_one_minimum(model, found, equal, errors)
     for limits in (model.lows, model.highs):  # the search stays just inside them
         numbers = np.where(np.abs(numbers - limits) < 1e-6 * np.nan_to_num(errors, posinf=0), limits, numbers)
     order = {name: model.names.index(name) for name in experiment.fit.free if name in model.names}
@@ -134,9 +144,7 @@ def fit(experiment: Experiment, recording: Recording, progress: Progress = lambd
     loose = np.compress(is_loose := np.isinf(errors), model.names).tolist()
     fixed = combinations(loose, numbers[is_loose], known.root[is_loose], known.yardsticks[is_loose])
     fitted = _fitted(measurement, model, found, values, deviations, fixed)
-    others = zip(model.names, rival.path.values, numbers, errors, strict=True) if rival else ()
-    apart = [f"{name} = {rounded(its, error)[0]}" for name, its, own, error in others if abs(its - own) > error]
-    notices = degrees.on_presumed(model.channels, apart) + caveats.on_units(model.channels)
+    notices += caveats.on_units(model.channels) + caveats.on_gravity(experiment, assumed)
     notices += caveats.on_residuals(found.traces, measurement.origin) + caveats.on_phase(measurement.of(fitted))
     notices += caveats.on_drive(found.traces, np.compress(model.drive_powers != 0, model.names).tolist())
     notices += caveats.on_loose(loose, fixed)
@@ -146,7 +154,7 @@ def fit(experiment: Experiment, recording: Recording, progress: Progress = lambd
         notices += caveats.on_chaos(measurement.of(fitted), found.traces, count, are_joined=found.terms.joins > 0)
     fitted = fitted.changed(fit={**fitted.table("fit"), "notices": notices}, view={"instrument": "fit"})
     units = {name: unit_of(experiment, model.channels, name) for name in order}
-    return Fit(fitted, values, deviations, units, fixed, found.traces, measurement.origin, notices)
+    return Fit(fitted, values, deviations, units, fixed, found.traces, measurement.origin, notices, assumed)
 
 
 def _fitted(

@@ -36,6 +36,8 @@ def limits_of(experiment: Experiment, name: str) -> Limits:
     if value > 0 and abs(period_power(system, experiment.parameters, name)) > 0:
         return Limits(max(0, declared.least, declared.above), declared.most, True)  # or it might change sign
     low = max(declared.least, declared.above)
+    if low == -math.inf and value > 0 and variable(name) is translate(system.gravity):
+        return Limits(0, declared.most, True)  # or it might hang upside down, in a mirror image
     if low == -math.inf and experiment.scene.spec and value >= 0 and _is_physical(experiment, name):
         low = 0.0
     return Limits(low, declared.most, declared.above == 0)

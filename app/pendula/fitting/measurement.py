@@ -13,11 +13,12 @@ from pendula.algebra.graph import ZERO, Node, evaluate, variable, walk
 from pendula.algebra.tokens import tokens_of
 from pendula.errors import FormulaError, InputError, gathered_notices, quoted, unknown, within
 from pendula.fitting import signals
-from pendula.fitting.units import assumed_unit
+from pendula.fitting.units import angles_and_rates, assumed_unit
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.drive import drive_period, is_driven, period_power
 from pendula.mechanics.flow import flow_of
 from pendula.mechanics.rows import state_key
+from pendula.mechanics.values import Values
 from pendula.progress import Progress
 from pendula.recordings.headings import name_and_unit
 from pendula.recordings.recording import Recording
@@ -45,11 +46,8 @@ class Channel(NamedTuple):
     is_presumed: bool  # to be in radians, or radians a second, since nothing says otherwise
     assumed_unit: str  # any other that it takes from the model, for the same reason
     clipped: int  # how many points were left out, as the sensor seemed to clip
-
-    @property
-    def degrees(self) -> str:
-        """Its unit, if it is not in the radians that are presumed."""
-        return "deg" if self.turn else "deg/s"
+    is_rate: bool = False
+    may_be_length: bool = False  # or a speed, in a unit that the recording does not give
 
     def at(self, rows: slice | np.typing.NDArray[np.intp]) -> "Channel":
         return self._replace(times=self.times[rows], values=self.values[rows])
@@ -142,6 +140,7 @@ class Measurement:
                 raise InputError(f"The column {quoted(each.name)} has {count}.")
         self.zero, self._first = min(each.first_time for each in found), min(float(each.times[0]) for each in found)
         self._whole = [self._channel(*each) for each in zip(found, formulas, nodes, strict=True)]
+        self.bare_clock = next((each.bare_clock for each in found if each.bare_clock), "")  # if it has no unit
         self._set_clock()
 
     def of(self, experiment: Experiment) -> "Measurement":
@@ -152,15 +151,19 @@ class Measurement:
         other._set_clock()
         return other
 
-    def in_degrees(self) -> "Measurement":
-        """With degrees wherever radians are presumed."""
-        keys = [name_and_unit(split_match(each)[0])[0] for each in self.experiment.fit.match]
+    def terms_with(self, units: Mapping[str, str]) -> Values:
+        """The [fit] settings that state these columns' units. Guesses that were made for another unit go."""
+        settings = self.experiment.fit
+        keys = [name_and_unit(split_match(each)[0])[0] for each in settings.match]
         match = [
-            f"{key} ({each.degrees})={each.formula}" if each.is_presumed else written
-            for key, each, written in zip(keys, self.channels, self.experiment.fit.match, strict=True)
+            f"{key} ({units[each.name]})={each.formula}" if each.name in units else written
+            for key, each, written in zip(keys, self.channels, settings.match, strict=True)
         ]
+        return {"match": match, "values": {name: x for name, x in settings.values.items() if name not in settings.free}}
+
+    def stating(self, units: Mapping[str, str]) -> "Measurement":
         with gathered_notices():  # it would repeat what reading said
-            return Measurement(self.experiment.changed(fit={"match": match}), self.recording)
+            return Measurement(self.experiment.changed(fit=self.terms_with(units)), self.recording)
 
     def thinned(self, count: int) -> "Measurement":
         """A copy with no more than so many points in a channel."""
@@ -199,9 +202,7 @@ class Measurement:
         varying = {each.name for each in flow_of(self.experiment.system).state}
         if varying.isdisjoint(each.name for each in walk([node])):
             raise InputError(f"{quoted(formula)} does not move: it must hold a column.", key=f"match {measured.name}")
-        rates = [equations.partners[name] for name in equations.angles if name in equations.partners]
-        rates = [*rates, *(spin.name for each in equations.system.attitudes for spin in each.spin)]
-        by_angle, by_rate = (_factors(node, names, varying) for names in (equations.angles, rates))
+        by_angle = _factors(node, equations.angles, varying)
         steady = [abs(each.value) if each.op == "number" else math.nan for each in by_angle]
         turn = math.tau * min(steady) if steady and not np.isnan(steady).any() else 0.0
 
@@ -214,12 +215,17 @@ class Measurement:
         if not spread > 1e-14 * np.abs(values).max():
             raise InputError(f"The column {quoted(measured.name)} does not change, so it has no motion to fit.")
         is_wrapped = bool(turn) and signals.may_be_wrapped(measured.values, turn)
-        is_plain = any(each.op == "number" and 0.5 < abs(each.value) < 2 for each in (*by_angle, *by_rate))
-        is_presumed = is_plain and not is_unit(measured.written_unit) and equations.system.is_lagrangian
+        as_angle, as_rate = (_factors(node, names, varying) for names in angles_and_rates(self.experiment))
+        is_plain = any(each.op == "number" and 0.5 < abs(each.value) < 2 for each in (*as_angle, *as_rate))
+        is_presumed = is_plain and not is_unit(measured.written_unit)
         assumed = assumed_unit(self.experiment, measured, formula) * (not is_presumed)
+        has_scale = any(each.op != "number" and each is not ZERO for each in gradient(node, [*map(variable, self.own)]))
+        may_be_length = not (measured.written_unit or is_presumed or has_scale) and assumed in ("", "m", "m/s")
+        is_rate = bool(_factors(node, equations.partners.values(), varying) or as_rate) or assumed == "m/s"
         return Channel(
             measured.name, formula, measured.unit, times, values, turn == math.tau, node,
             turn, is_wrapped, bool(by_angle) and not is_wrapped, spread, is_presumed, assumed, int(is_clipped.sum()),
+            is_rate and not as_angle, may_be_length,
         )  # fmt: skip
 
     def predicted(self, rows: Columns) -> list[Array]:

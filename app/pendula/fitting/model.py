@@ -61,14 +61,14 @@ class Model:
         if len(free) > MOST_FREE:
             raise InputError(f"there are {len(free)}, and the limit is {MOST_FREE}.", key="free")
         parameters = [name for name in free if name not in measurement.own]
-        self.own, self._own = [name for name in free if name in measurement.own], dict(measurement.values)
+        self.own, self.own_values = [name for name in free if name in measurement.own], dict(measurement.values)
         self.names = parameters + self.own
         limits = [limits_of(experiment, name) for name in parameters] + [Limits()] * len(self.own)
         self.is_own = np.arange(len(self.names)) >= len(parameters)
         self.is_set = np.array([name in experiment.fit.values for name in self.names], bool)  # by the user
         self.lows, self.highs = np.array([each[:2] for each in limits]).reshape(-1, 2).T
         self.may_vanish = np.array([not each.is_positive for each in limits], bool)
-        self.given = np.array([{**experiment.values, **self._own}[name] for name in self.names], float)
+        self.given = np.array([{**experiment.values, **self.own_values}[name] for name in self.names], float)
         powers = [period_power(experiment.system, experiment.parameters, name) for name in self.names]
         self.drive_powers = np.nan_to_num(powers)  # with which the drive's period follows each
         self.values = self.given  # as last set
@@ -80,7 +80,7 @@ class Model:
 
     def set(self, values: Array) -> None:
         self.values, named = values, dict(zip(self.names, values.tolist(), strict=True))
-        self._own |= {name: named[name] for name in self.own}
+        self.own_values |= {name: named[name] for name in self.own}
         try:
             self.shooting.vary(named)
         except InputError as error:  # as when LQR has no design for them
@@ -92,7 +92,7 @@ class Model:
 
     def observe(self, shot: Shot) -> tuple[Array, Array]:
         """The formulas, and their slopes along the knot's unknowns and the free values."""
-        found, slopes = self._observer(shot, self._own)
+        found, slopes = self._observer(shot, self.own_values)
         if (np.abs(found) > FARTHEST * self._largest).any():
             raise Diverged(shot.states[0, 0], "a matched formula is larger than its column by many powers of ten")
         return found, slopes

@@ -106,6 +106,11 @@ class Search:
                 found = min(found, self._finished(opening, TRACKS), key=lambda each: each.misfit)
         return found
 
+    def refined(self, found: Found, values: Array) -> Found:
+        """From other values that give much the same path."""
+        path = Stretches(self._model, found.samples, found.path._replace(values=values), found.terms).solved(1e-6, 25)
+        return self._found(path, found.terms)
+
     def _best_opening(self, values: Array, guesses: int) -> Opening:
         """Until one is close, or several guesses agree. The best so far gets a second try, with several tracks."""
         fresh, again, fault = list[Opening](), dict[int, Opening](), None

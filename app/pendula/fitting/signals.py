@@ -34,7 +34,21 @@ def is_clipped(values: Array) -> Mask:
         is_there = values == levels[end]
         if counts[end] > max(8, 4 * counts[inner].max()) and np.count_nonzero(np.diff(is_there)) > 2:
             found |= is_there
-    return found
+    return found if found.any() or len(levels) <= 8 else _is_on_a_ceiling(values) | _is_on_a_ceiling(-values)
+
+
+def _is_on_a_ceiling(values: Array) -> Mask:
+    """One that jitters. A swing's round top holds 2.4 times the points of a band as wide just below it."""
+    low, high = np.quantile(values, [0.005, 0.995])
+    depths = (high - values) / (high - low or 1)
+    for width in (0.01, 0.02, 0.04):
+        is_there = depths < width
+        stays = np.diff(np.flatnonzero(np.diff(is_there, prepend=False, append=False)))[::2]
+        below = np.count_nonzero(~is_there & (depths < 3 * width)) / 2
+        is_often = np.count_nonzero(stays > 2) > 2 and stays.max() < stays.sum() / 2
+        if is_often and stays.sum() > 8 * max(below, 2):
+            return np.asarray(depths < 1.5 * width)
+    return np.zeros(len(values), bool)
 
 
 def may_be_wrapped(values: Array, turn: float) -> bool:

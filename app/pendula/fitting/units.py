@@ -3,6 +3,7 @@
 import math
 
 from pendula.algebra.formula import read_formula
+from pendula.algebra.graph import walk
 from pendula.algebra.tokens import tokens_of
 from pendula.algebra.translate import Expression
 from pendula.errors import InputError, quoted
@@ -37,6 +38,18 @@ def assumed_unit(experiment: Experiment, measured: Series, formula: str) -> str:
             f'by a free name, as in "{measured.name}={scale}*{name}".'
         )
     return ""
+
+
+def angles_and_rates(experiment: Experiment) -> tuple[list[str], list[str]]:
+    """A coordinate of no other unit is an angle if its sine or cosine is taken, even if it is not listed as one."""
+    equations = derive(experiment.system)
+    turned = {each.args[0].name for each in walk(equations.formulas) if each.op in ("sin", "cos")}
+    unlisted = [name for name in equations.shown if name in turned and not experiment.labels.get(name, ("", ""))[1]]
+    angles = [*dict.fromkeys([*equations.angles, *unlisted])]
+    if not equations.system.is_lagrangian:  # then an angle's partner may be a momentum
+        return angles, []
+    rates = [equations.partners[name] for name in angles if name in equations.partners]
+    return angles, [*rates, *(spin.name for each in equations.system.attitudes for spin in each.spin)]
 
 
 def symbolic(experiment: Experiment, formula: str) -> Expression:

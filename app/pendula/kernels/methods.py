@@ -37,7 +37,10 @@ def _euler() -> Tableau:
 
 
 def _rk4() -> Tableau:
-    return Tableau(np.diag([0.5, 0.5, 1], -1).tolist(), [1 / 6, 1 / 3, 1 / 3, 1 / 6])
+    """Its error estimates are its differences from the midpoint rule and from Euler's step."""
+    weights = np.array([1, 2, 2, 1]) / 6
+    errors = weights - np.eye(4)[[1, 0]]
+    return Tableau(np.diag([0.5, 0.5, 1], -1).tolist(), weights.tolist(), errors.tolist())
 
 
 @cache

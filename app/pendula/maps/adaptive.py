@@ -22,10 +22,11 @@ from pendula.algebra.graph import (
     substituted,
     total,
     variable,
+    walk,
     where,
 )
 from pendula.algebra.magnitude import BRIEF, magnitude, typical
-from pendula.kernels.methods import ADAPTIVE, METHODS
+from pendula.kernels.methods import ADAPTIVE, FIXED, METHODS
 from pendula.kernels.step_control import (
     LEAST_GROWTH,
     MOST_WILD_STEPS,
@@ -39,7 +40,7 @@ from pendula.kernels.step_control import (
 from pendula.kernels.trajectory import size_name
 from pendula.kernels.trig import REAL
 from pendula.maps.barrier import is_below
-from pendula.maps.kernel import DIVERGED, DT, ENDED, HAPPENED, STATUS, STEPS, MapKernel, State
+from pendula.maps.kernel import CAREFUL, DIVERGED, DT, ENDED, HAPPENED, QUICK, STATUS, STEPS, MapKernel, State
 from pendula.maps.measures import Measure
 from pendula.mechanics.equations import TIME
 from pendula.mechanics.events import SLACK
@@ -50,7 +51,10 @@ TOLERANCE, END = variable("#tolerance"), variable("#end")
 PLANNED, AIM = variable("#planned"), variable("#aim")  # the step that accuracy allows, and one that ends on an event
 WILD_STEPS = variable("#wild steps")  # in a row, of a motion that may have blown up
 OWN_TIME = typical("t")
-STRICTER = 15  # than a run's rule: at a picture's loose tolerances, long steps err by more than they estimate
+# By how much a method's estimates are scaled. At a picture's loose tolerances, DOP853's long steps err by more than
+# they estimate. RK4's estimates are of a lower order than its error, and hundreds of times as large.
+STRICTER = {ADAPTIVE: 15, FIXED: 1 / 100}
+LOOSE = 1e-6  # a tolerance
 MOST_ATTEMPTS = 1_000_000  # or a hundred in each of the system's own times, if that is more. Samples add theirs.
 
 
@@ -58,6 +62,14 @@ def _least(*values: Node) -> Node:
     """Any but the last may be NaN, which is passed over."""
     found: Node = reduce(lambda later, earlier: least(earlier, later), reversed(values))
     return found
+
+
+def method_for(system: System, tolerance: float) -> str:
+    """At a loose tolerance a high order is wasted on steps that samples cut short, and on the parabolas of a ball."""
+    equations = flow_of(system).equations
+    pulls = [equations.free_slopes[each] for each in equations.variables[len(equations.q) :]]
+    is_ballistic = system.contacts and not system.is_tied and set(walk(pulls)).isdisjoint([*equations.variables, TIME])
+    return FIXED if tolerance >= LOOSE and (system.sampled or is_ballistic) else ADAPTIVE
 
 
 class AdaptiveKernel(MapKernel):
@@ -70,13 +82,18 @@ class AdaptiveKernel(MapKernel):
         axes: tuple[str, str],
         precision: str,
         zeros: frozenset[str] = frozenset(),
+        method: str = ADAPTIVE,
     ) -> None:
         super().__init__(flow_of(system), measure, axes, precision, zeros)
+        self._method = method
+        self._guards = [*self.flow.guards, *map(margin, alternatives(self._event) if measure.event else [])]
+        # Under a controller, events other than its samples are rare. So quick attempts leave them to careful ones.
+        self.first_status = QUICK if system.sampled and self._guards and not system.is_tied else CAREFUL
         self._rounding = float(np.finfo(REAL[precision]).eps)
         instant, rounding = _least(TOLERANCE, node(1e-4)) * BRIEF, 8 * self._rounding * TIME
         self._slack = instant + rounding
         # How late an event may be met. A late impact gains speed, which must not keep the last bounces going.
-        self._delay = instant / STRICTER + rounding if self.flow.contacts else self._slack
+        self._delay = instant / STRICTER[ADAPTIVE] + rounding if self.flow.contacts else self._slack
         self.start = self._started(
             substituted(self._slack, {TIME: ZERO}),
             lambda start, barrier: is_below(self.equations, start, barrier, precision),
@@ -84,19 +101,22 @@ class AdaptiveKernel(MapKernel):
         )
         has_happened = substituted(self._event, self.start) & (self.start[STATUS] < HAPPENED)
         self.start[STATUS] = where(has_happened, HAPPENED, self.start[STATUS])
-        self.quick, self.careful = {each: each for each in self.fields}, self._attempt()
+        self.careful = self._attempt(quick=False)
+        self.quick = self._attempt(quick=True) if self.first_status == QUICK else {each: each for each in self.fields}
         self.value = TIME / DT if measure.event else self._measured
 
-    def _attempt(self) -> State:
-        flow, tableau, slack, delay = self.flow, METHODS[ADAPTIVE].tableau(), self._slack, self._delay
-        guards = [*flow.guards, *map(margin, alternatives(self._event) if self.measure.event else [])]
+    def _attempt(self, quick: bool) -> State:
+        flow, tableau, slack, delay = self.flow, METHODS[self._method].tableau(), self._slack, self._delay
+        guards = self._guards
         haste = flow.haste_of([*self.equations.formulas, *guards])
         safe = largest([1 / haste, slack])
         timed = dependents(guards, [TIME])
         # A polynomial in time could turn twice in a step that nothing else limits.
         if any(each.op == "mul" and timed.issuperset(each.args) for each in timed):
             safe = _least(safe, 0.5 * OWN_TIME)
-        if flow.contacts:  # one event may bring on another at once, as when an impact lifts a body off a support
+        if flow.contacts and not quick:
+            safe = _least(*(each + 0.5 * delay for each in flow.contacts.times_to_strike), safe)
+            # One event may bring on another at once, as when an impact lifts a body off a support.
             safe = where(largest(flow.contacts.guards) > 0, 0.5 * delay, safe)
         end = _least(TIME + _least(safe, AIM, PLANNED), flow.next_tick, END)
         h = end - TIME
@@ -107,18 +127,17 @@ class AdaptiveKernel(MapKernel):
         error = self._error(moves, [self._moves(weights, stages, h) for weights in tableau.errors or ()])
         is_finite = apply("within", error, math.inf) & self._is_in_domain(stepped)
         is_accurate = is_finite & (error < 1)
-        planned = h * where(is_finite, growth(error, METHODS[ADAPTIVE].order), LEAST_GROWTH)
+        planned = h * where(is_finite, growth(error, METHODS[self._method].order), LEAST_GROWTH)
         planned = where(is_accurate & (h < 0.9 * PLANNED), largest([PLANNED, planned]), planned)
 
-        crossing, retry = self._events(guards, stepped, h)
-        is_taken = is_accurate & ~(retry + delay < h)
-        aim = where(
-            is_taken, where(crossing, END, _least(1.5 * AIM, END)), where(is_accurate, retry + 0.5 * delay, AIM)
-        )
+        crossing, retry = (ZERO, h) if quick else self._events(guards, stepped, h)
+        is_taken = is_accurate if quick else is_accurate & ~(retry + delay < h)
+        aim = where(is_accurate, retry + 0.5 * delay, AIM)
+        aim = AIM if quick else where(is_taken, where(crossing, END, _least(1.5 * AIM, END)), aim)
 
         unexplained = substituted(abs(flow.unexplained), stepped | {SLACK: slack})
         needs_impulse = ZERO if flow.unexplained is ZERO else unexplained > 1e-3 * magnitude(self.equations.energy)
-        stepped = self._after_events(stepped, slack)
+        before_events, stepped = stepped, self._after_events(stepped, slack)
         status = where(substituted(self._event, stepped), HAPPENED, where(end < END, STATUS, ENDED))
         most = largest([node(MOST_ATTEMPTS), 100 * END / OWN_TIME]) + 4 * total(flow.clocks.counts)
         most = _least(most, node(0.5 / self._rounding))
@@ -129,12 +148,29 @@ class AdaptiveKernel(MapKernel):
             record[WILD_STEPS] = where(haste > WILD_UNDER_CONTROL / OWN_TIME, WILD_STEPS + 1, 0)
             is_lost |= WILD_STEPS > MOST_WILD_STEPS
         status = where(is_lost, DIVERGED, where(is_taken, status, STATUS))
-        return record | {STATUS: status, STEPS: STEPS + 1, PLANNED: _least(planned, END), AIM: aim}
+        record |= {STATUS: status, STEPS: STEPS + 1, PLANNED: _least(planned, END), AIM: aim}
+        return self._unless_eventful(record, before_events, h) if quick else record
+
+    def _unless_eventful(self, record: State, stepped: State, h: Node) -> State:
+        """A quick attempt. If any guard comes near zero, it changes nothing but the status."""
+        is_near = ZERO
+        for guard in self._guards:
+            rate = self.flow.rates([guard])[0]
+            later, later_rate = substitute({0: guard, 1: rate}, stepped).values()
+            is_near |= largest([guard, later]) + h * (abs(rate) + abs(later_rate)) > 0
+        if self.flow.contacts:
+            record, is_touched = self._without_contacts(record, stepped)
+            is_near = substituted(is_near, dict.fromkeys(self.equations.contact_modes, ZERO)) | is_touched
+        kept = {name: name for name in record} | {STATUS: node(CAREFUL)}
+        return {name: where(is_near, kept[name], new) for name, new in record.items()}
 
     def _error(self, moves: State, estimates: Sequence[State]) -> Node:
         """As a share of what is allowed. No step can beat the rounding of the state."""
         sizes = {each: variable(size_name(each.name)) for each in self.flow.variables} | dict(self.measure.sizes)
-        tolerance, tiny = TOLERANCE / STRICTER + self._rounding, float(np.finfo(REAL[self.precision]).tiny) ** 0.8
+        tolerance, tiny = (
+            TOLERANCE / STRICTER[self._method] + self._rounding,
+            float(np.finfo(REAL[self.precision]).tiny) ** 0.8,
+        )
         shares, (high, low) = {}, estimates
         for name, size in sizes.items():
             size = judged_size(grown_size(size, moves[name]), name, moves[name], high[name], low[name], ZERO)

@@ -14,7 +14,7 @@ from pendula.maps.kernel import CAREFUL, QUICK, MapKernel, Task
 from pendula.mechanics.starts import MOST_TURNS
 
 VECTOR_BYTES = 64  # LLVM splits this to fit the machine's registers
-STEPS_BETWEEN_SCANS = {False: 24, True: 4}  # for finished lanes, by whether the steps are adaptive and so few
+STEPS_BETWEEN_SCANS = {False: 24, True: 4}  # for finished lanes, by whether the steps are long, and so few
 
 
 class CpuBackend:
@@ -31,7 +31,7 @@ class CpuBackend:
         self.starting = (start, *turn, MOST_TURNS) if turn else (start, 0, 0)
         self.quick, self.careful, self.result = addresses(self.code.steps, kernel.precision, self.lanes)
         self.driver = driver("lanes", REAL=f'Float("{self.real.__name__}")')
-        self.between_scans = STEPS_BETWEEN_SCANS[kernel.is_adaptive]
+        self.between_scans = STEPS_BETWEEN_SCANS[kernel.is_adaptive and not kernel.equations.system.sampled]
         self.pace = Pace(kernel.lines, self.between_scans)
 
     def tile(self, task: Task, pixels: range) -> "CpuTile":

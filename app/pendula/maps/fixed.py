@@ -3,9 +3,9 @@
 A quick step turns sines and cosines instead of finding them anew, and leaves out the contacts.
 """
 
-from functools import lru_cache, reduce
+from functools import lru_cache
 
-from pendula.algebra.graph import ONE, ZERO, Node, apply, largest, substitute, substituted, walk, where
+from pendula.algebra.graph import ONE, ZERO, Node, apply, substituted, walk, where
 from pendula.kernels.methods import FIXED, METHODS
 from pendula.kernels.trig import REACH, turned
 from pendula.maps.barrier import is_accurate, is_below
@@ -66,11 +66,8 @@ class FixedKernel(MapKernel):
         settled[STATUS] = where(substituted(self._event, settled), HAPPENED, STATUS)
 
         if (contacts := self.flow.contacts) and quick:
-            apart = dict.fromkeys(modes := self.equations.contact_modes, ZERO)
-            causes = [*contacts.causes, *(guard > 0 for guard in contacts.guards)]
-            causes = [*substitute(substitute(dict(enumerate(causes)), stepped), apart).values()]
-            sound = substituted(sound, apart) & ~reduce(Node.__or__, causes, largest(modes) > 0)
-            settled = substitute(substitute(settled, apart), dict.fromkeys(causes, ZERO))
+            settled, is_touched = self._without_contacts(settled, stepped)
+            sound = substituted(sound, dict.fromkeys(self.equations.contact_modes, ZERO)) & ~is_touched
         elif contacts:
             sound &= ~substituted(contacts.has_leapt, stepped | {SLACK: 0.5 * DT})
         status = where(sound, settled[STATUS], CAREFUL if quick else DIVERGED)

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pendula.algebra.domains import is_number, undecided
-from pendula.algebra.graph import ONE, ZERO, Node, apply, substitute, substituted, total, variable, walk, where
+from pendula.algebra.graph import ONE, ZERO, Node, apply, largest, substitute, substituted, total, variable, walk, where
 from pendula.kernels.methods import Tableau
 from pendula.kernels.program import Program, Rules
 from pendula.kernels.trajectory import size_name
@@ -145,6 +145,16 @@ class MapKernel:
 
     def _is_bounded(self, stepped: State) -> Node:
         return apply("within", total(abs(stepped[each]) for each in self.flow.variables), LARGEST)
+
+    def _without_contacts(self, record: State, stepped: State) -> tuple[State, Node]:
+        """The record as it is while no contact acts, and whether one does, in a step that ends at `stepped`."""
+        assert self.flow.contacts
+        contacts, modes = self.flow.contacts, self.equations.contact_modes
+        apart = dict.fromkeys(modes, ZERO)
+        causes = [*contacts.causes, *(guard > 0 for guard in contacts.guards)]
+        causes = [*substitute(substitute(dict(enumerate(causes)), stepped), apart).values()]
+        is_touched = reduce(Node.__or__, causes, largest(modes) > 0)
+        return substitute(substitute(record, apart), dict.fromkeys(causes, ZERO)), is_touched
 
     def _on_constraints(self, stepped: State) -> State:
         return stepped | substitute(self._projected, stepped)

@@ -15,7 +15,7 @@ from pendula.errors import InputError, notice, unknown
 from pendula.kernels.gpu import GpuLost, find_gpu, no_adapter
 from pendula.kernels.methods import ADAPTIVE, FIXED, METHODS
 from pendula.kernels.trig import REAL
-from pendula.maps.adaptive import END, TOLERANCE, adaptive_kernel
+from pendula.maps.adaptive import END, TOLERANCE, adaptive_kernel, method_for
 from pendula.maps.backend import AdaptiveJob, Backend, Engine, Tick, TileJob, least_pixels, tile_pixels
 from pendula.maps.cpu import cpu_backend
 from pendula.maps.fixed import fixed_kernel
@@ -314,14 +314,14 @@ class MapPlan:
             return best
 
         def compute(accuracy: Accuracy, x: Array, y: Array) -> Array:
-            kernel = self._kernel_in(accuracy.precision)
+            kernel = self._kernel_for(accuracy)
             is_own = accuracy.precision == "f32" and not self.remote  # a card rounds in its own way
             backend = self._backend_for(kernel) if is_own else cpu_backend(kernel)
             task = backend.code.task(x, y, self._numbers | {TOLERANCE.name: accuracy.tolerance or 0.0})
             job = self._job(backend, lambda steps: task, range(len(x) * len(y)))
             return job.advance(self.steps, tick).values.astype(np.float64) * (self.dt if self.measure.event else 1)
 
-        trial = Trial(compute, self.spans, self.time_blur if self.measure.is_time else None)
+        trial = Trial(compute, self.spans, self.measure, self.time_blur)
         tries_f32 = self.wanted_precision == "auto" and not self._f32_falls_short()
         ways = candidates(best, tries_f32, is_tolerance_free)
         return next((cheap for cheap, reference in ways if trial.holds(cheap, reference)), best)
@@ -338,17 +338,19 @@ class MapPlan:
         of_steps = 0.0 if self.is_adaptive else 2.000001 * self.dt
         return of_steps + (1.001 * self._numbers["sample_time"] if self.measure.pending else 0.0)
 
-    def _kernel_in(self, precision: str) -> MapKernel:
+    def _kernel_for(self, accuracy: Accuracy) -> MapKernel:
         axes = self.spans[0].name, self.spans[1].name
         # Only friction and inputs are often zero, and each choice of zeros is compiled anew.
         inputs = {each.name for each in walk(derive(self.system).applied)} - {*axes, *self.experiment.start}
         zeros = frozenset(name for name in inputs if self.experiment.numbers.get(name) == 0)
-        make = adaptive_kernel if self.is_adaptive else fixed_kernel
-        return make(self.system, self.measure, axes, precision, zeros)
+        if accuracy.tolerance is None:
+            return fixed_kernel(self.system, self.measure, axes, accuracy.precision, zeros)
+        method = method_for(self.system, accuracy.tolerance)
+        return adaptive_kernel(self.system, self.measure, axes, accuracy.precision, zeros, method)
 
     @cached_property
     def kernel(self) -> MapKernel:
-        return self._kernel_in(self.precision)
+        return self._kernel_for(self.accuracy())
 
     @cached_property
     def mirror(self) -> Mirror | None:

@@ -4,6 +4,7 @@ Some starts from all over the map are computed both ways, cheaply and in f64 far
 against the cheap way unless it is chaotic, which is to say that a nudge changes the accurate answer too.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.maps.measures import Measure
 from pendula.simulation.settings import Span
 
 Array = NDArray[np.float64]
@@ -19,9 +21,10 @@ Mask = NDArray[np.bool_]
 SIDE = 32  # of the trial's grid
 MOST_WRONG = 0.002  # of its starts
 NUDGE = 1e-7  # of each axis
-OF_A_TIME, OF_THE_SPREAD = 0.005, 0.002  # by which a pixel may be out: of its own time, or of the values' spread
+ALLOWED = 0.005  # by which a pixel may be out: a share of its own time, or of the values' spread
 FINEST_IN_F32, TIGHTEST = 3e-6, 1e-12  # tolerances
-_REFERENCES = {FINEST_IN_F32: 1e-9, 1e-6: 1e-9, 1e-7: TIGHTEST, 1e-8: TIGHTEST, 1e-10: TIGHTEST}  # by tolerance
+# The tolerances that are tried, each with that of its judge. The first is in f32.
+_REFERENCES = {FINEST_IN_F32: 1e-9, 1e-5: 1e-9, 1e-6: 1e-9, 1e-7: TIGHTEST, 1e-8: TIGHTEST, 1e-10: TIGHTEST}
 
 
 class Accuracy(NamedTuple):
@@ -45,7 +48,7 @@ def candidates(best: Accuracy, tries_f32: bool, is_tolerance_free: bool) -> Iter
 
 
 class Trial:
-    def __init__(self, compute: Compute, spans: tuple[Span, Span], time_blur: float | None) -> None:
+    def __init__(self, compute: Compute, spans: tuple[Span, Span], measure: Measure, time_blur: float) -> None:
         """If the pixels hold times, these are known to within `time_blur`."""
         random = np.random.default_rng(0)
         # Jittered, so that the grid lies along no symmetry and repeats no pattern of the map.
@@ -58,7 +61,8 @@ class Trial:
             )
             return compute(accuracy, x, y)
 
-        self._values, self._time_blur = values, time_blur
+        self._values, self._is_time, self._time_blur = values, measure.is_time, time_blur
+        self._widest = math.tau if measure.is_angle else math.inf  # an angle's colours repeat
 
     @np.errstate(invalid="ignore")
     def holds(self, cheap: Accuracy, reference: Accuracy) -> bool:
@@ -72,17 +76,17 @@ class Trial:
         return bool(is_wrong.mean() <= MOST_WRONG)
 
     def _allowed(self, true: Array) -> Array:
-        if self._time_blur is not None:
-            return OF_A_TIME * true + self._time_blur
+        if self._is_time:
+            return ALLOWED * true + self._time_blur
         finite = true[np.isfinite(true)]
         spread = np.ptp(np.percentile(finite, [5, 95])) if finite.size else 0.0
-        return np.asarray(OF_THE_SPREAD * np.fmin(spread, 5 * np.abs(true) + 0.1 * spread) + 1e-6 * np.abs(true))
+        return np.asarray(ALLOWED * min(spread, self._widest) + 1e-6 * np.abs(true))
 
     def _is_possible(self, found: Array, true: Array) -> Mask:
         """Chaos excuses another path, but not an outcome that no start has, such as an escape from a bound orbit."""
         finite = true[np.isfinite(true)]
         is_in_range = np.isfinite(found)
-        if finite.size and self._time_blur is None:
+        if finite.size and not self._is_time:
             room = 0.5 * np.ptp(finite)
             is_in_range = (found >= finite.min() - room) & (found <= finite.max() + room)
         return np.asarray(is_in_range | np.isnan(found) | np.isin(found, true))

@@ -14,7 +14,7 @@ from pendula.algebra.calculus import times
 from pendula.algebra.graph import ROUNDING, TINY, ZERO, Node, largest, substituted, where
 from pendula.algebra.magnitude import BRIEF, magnitude, typical
 from pendula.algebra.translate import translate
-from pendula.mechanics.events import SLACK
+from pendula.mechanics.events import NEVER, SLACK
 from pendula.mechanics.lagrange import LagrangeEquations, least_leap
 from pendula.mechanics.reactions import SOFTNESS, Reactions
 
@@ -40,6 +40,13 @@ def _size(gap: Node, equations: LagrangeEquations) -> Node:
     return substituted(magnitude(gap), reached) + TINY
 
 
+def _time_to_zero(height: Node, rate: Node, acceleration: Node) -> Node:
+    square = rate * rate - 2 * height * acceleration
+    speed = largest([square, ZERO]) ** 0.5  # at which it arrives
+    time = where(rate < 0, 2 * height / (speed - rate), (rate + speed) / -acceleration)
+    return where((square > 0) & (time > 0), time, NEVER)
+
+
 class Contacts:
     """`guards` rise when a contact strikes or lets go, and `reset` is the state after. At other times it is idle."""
 
@@ -62,6 +69,8 @@ class Contacts:
         self.start, self.guards, self.has_leapt = dict[Node, Node](), list[Node](), ZERO
         self.blurs: dict[Node, Node] = {}  # by guard, a rise so slight that it may be rounding
 
+        self.times_to_strike: list[Node] = []  # for each, on its present parabola
+
         is_struck, lets_go, is_closing, rebounds = [], [], [], []
         for i, contact in enumerate(equations.system.contacts.values()):
             gap, rate, size, closed, pull = gaps[i], rates[i], sizes[i], self._closed[i], abs(pulls[modes[i]])
@@ -71,6 +80,7 @@ class Contacts:
             self.start[modes[i]] = where(touching[i] & ~(abs(rate) > still[i]), 1, 0)
             self.guards.append(where(closed, release, depth))
             self.blurs[self.guards[-1]] = where(closed, faintest, SKIN * size)
+            self.times_to_strike.append(where(closed, NEVER, _time_to_zero(-depth, rate, pulls[modes[i]])))
             self.has_leapt |= depth > leaps[i] + 4 * SLACK * abs(rate)
             # With room to spare, since a guard that has just risen may be rounded differently here.
             is_struck.append(~closed & (depth > -SKIN * size / 2))

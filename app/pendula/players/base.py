@@ -11,7 +11,7 @@ from pendula.mechanics.derivation import derive
 from pendula.progress import Progress
 from pendula.render.arrows import make_room
 from pendula.render.camera import Camera, Framing, Lens
-from pendula.render.drawables import Drawable, Floor, Solid
+from pendula.render.drawables import Drawable, Floor, Solid, Sprite
 from pendula.render.mechanism_view import MechanismView, shown_bodies
 from pendula.render.meshes import Array
 from pendula.render.painter import Picture
@@ -81,6 +81,10 @@ class Player:
     def readout(self) -> str:
         raise NotImplementedError
 
+    def advice(self) -> list[str]:
+        """What the window shows over the scene, besides the experiment's own notices."""
+        return []
+
     def stamp(self) -> object:
         """Changes whenever the picture does by itself, so that an idle one is not drawn again and again."""
         raise NotImplementedError
@@ -132,12 +136,13 @@ class Player:
         return replace(self.experiment.changed(view=view), snapshot=self.snapshot())
 
     @np.errstate(over="ignore", invalid="ignore")  # a run that blows up is huge before it is reported
-    def picture(self, camera: Camera | None = None) -> Picture:
+    def picture(self, camera: Camera | None = None, with_advice: bool = False) -> Picture:
         view = self.experiment.view
         drawables = [  # first, since a view may move its framing with them
             each for each in self.drawables()
             if (view.floor or not isinstance(each, Floor))
             and (view.stand or not (isinstance(each, Solid) and each.is_stand))
+            and (with_advice or not (isinstance(each, Sprite) and each.is_advice))
         ]  # fmt: skip
         return Picture(drawables, self.framing, camera or self.camera, self.theme, world=self.world)
 

@@ -249,6 +249,11 @@ class MotionPlayer(Player):
         """Of what is in view."""
         return self.framing.size
 
+    def advice(self) -> list[str]:
+        settings, now, past = self.experiment.view, self.playback.now, self.playback.past()
+        remarks = self._explainer.explained(self.view.drawables(now), settings, self._own_framing, now, past).remarks
+        return [*self.remarks, *self._doubts(), *remarks]
+
     def _doubts(self) -> list[str]:
         """Looked into twice a second. Other methods are shown in order to go wrong."""
         run, settings = self.playback.run, self.experiment

@@ -226,7 +226,10 @@ class MapPlayer(Player):
             place = self.preview.place + self._slide
             drawables.append(self.plane.outline(place - 0.008, place + 0.008, (*TEAL, 1), 2))
             drawables += self.preview.drawables(self.plane.point(place))
-        return drawables + extras.notices([*self.experiment.notices, *plan.notices], theme)
+        return drawables + extras.notices([*self.experiment.notices, *self.advice()], theme)
+
+    def advice(self) -> list[str]:
+        return self.live.plan.notices
 
     def readout(self) -> str:
         frame, words = self.live.frame, self.live.engine

@@ -54,5 +54,5 @@ def player_at(experiment: Experiment, time: object, progress: Progress = lambda 
         on_fault.callback(player.close)
         player.seek(moment, progress)
         on_fault.pop_all()
-    notice(*player.remarks if isinstance(player, MotionPlayer) else ())
+    notice(*player.advice())
     return player

@@ -26,6 +26,7 @@ class Series(NamedTuple):
     times: Array  # seconds on the recording's own clock, strictly rising
     values: Array  # without the gaps, and not unwrapped
     first_time: float  # of the run's first row, before any cut
+    bare_clock: str = ""  # the name of the column of times, if that has no unit and was taken to be in seconds
 
 
 def series(
@@ -65,7 +66,9 @@ def series(
             rows, times = _counted(clock, column, _rows(clock, column, chosen, trials) if is_used else None, rate)
         else:
             rows, times = _timed(clock, column, _rows(clock, column, chosen, trials), time_column, rate)
-        found.append(_cut(column, key, times, column.values[rows], begin, end))
+        is_bare = not (rate or _unit(clock, time_column))
+        cut = _cut(column, key, times, column.values[rows], begin, end)
+        found.append(cut._replace(bare_clock=clock.name if is_bare else ""))
     return found
 
 

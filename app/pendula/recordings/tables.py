@@ -11,6 +11,9 @@ from pendula.recordings.headers import Heading
 from pendula.recordings.headings import says_time
 from pendula.recordings.units import in_si, is_time_unit
 
+MOST_JUDGED = 50  # blank lines
+TELLING = 25  # a difference in chi-square that chance all but never makes
+
 
 def table_of(grid: Grid, headings: list[Heading], rows: Indices, label: str, notices: list[str]) -> Table:
     is_filled = (np.isfinite(grid.values) | grid.words)[rows].sum(axis=0) > 0
@@ -71,11 +74,36 @@ def _with_empty_rows(grid: Grid, rows: Indices, first: int, notices: list[str]) 
     between = np.setdiff1d(np.arange(rows[0], rows[-1]), rows, assume_unique=True)
     empty = between[~grid.words[between].any(axis=1)]
     is_blank = (grid.lengths[empty] < 2) & (grid.codes[empty, 0] == 1) & bool(grid.separator)
+    if is_blank.any() and _are_missed(grid.values[:, first], rows, empty[is_blank]):
+        place = grid.place(empty[is_blank][0])
+        notices.append(f"{place} is blank, and the numbers leap there. It, and any like it, counts as a missed moment.")
+        is_blank[:] = False
     for row in empty[is_blank][:1]:
         notices.append(
             f"{grid.place(row)} is blank, and is left out. If it stands for a missed moment, write nan there."
         )
     return np.sort(np.concatenate([rows, empty[~is_blank]]))
+
+
+def _are_missed(values: Array, rows: Indices, blanks: Indices) -> bool:
+    """Whether the numbers run clearly more smoothly across blank lines if those take their time."""
+    rows = rows[np.isfinite(values[rows])]
+    if 2 * len(blanks) > len(rows):  # as in a file that is double spaced
+        return False
+    for side in (3, 12):  # rows: few for a quick motion, and more for a noisy one
+        places = [each for each in np.searchsorted(rows, blanks[:MOST_JUDGED]) if side <= each <= len(rows) - side]
+        windows = [rows[each - side : each + side] for each in places]
+        spaced = sum(_roughness(each - each[0], values[each]) for each in windows)
+        closed_up = sum(_roughness(np.arange(2 * side), values[each]) for each in windows)
+        noise = spaced / max(1, len(windows) * (2 * side - 4))  # its variance
+        if closed_up - spaced > TELLING * noise and spaced < 0.9 * closed_up:
+            return True
+    return False
+
+
+def _roughness(times: Indices, values: Array) -> float:
+    """The sum of the squares by which they miss a cubic."""
+    return float(np.sum((np.polynomial.Polynomial.fit(times, values, 3)(times) - values) ** 2))
 
 
 def _column(grid: Grid, rows: Indices, index: int, heading: Heading, notices: list[str]) -> Column:

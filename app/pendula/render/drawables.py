@@ -130,6 +130,7 @@ class Sprite:
     at: ArrayLike
     anchor: tuple[float, float] = (0.5, 0.5)  # the place in the art that goes there, from its lower left
     grows: bool = True  # with the lettering
+    is_advice: bool = False  # for whoever is at the window, and so in no picture that is kept
 
 
 Drawable = Solid | Terrain | Sheet | Stroke | Bundle | Dots | Floor | Sprite

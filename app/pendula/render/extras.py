@@ -89,7 +89,7 @@ def keys(scales: Sequence[Art]) -> list[Drawable]:
 def notices(texts: Sequence[str], theme: Theme, under: int = 0) -> list[Drawable]:
     """`under` so many lines of a legend."""
     lines = [line for text in texts for line in textwrap.wrap(text, 80)]
+    labels = [Label(line, theme.ink(AMBER), 13, outline=theme.sky) for line in lines]
     return [
-        Sprite(Label(line, theme.ink(AMBER), 13, outline=theme.sky), (0.015, 0.985), (0, 1 + 1.55 * under + 1.3 * i))
-        for i, line in enumerate(lines)
+        Sprite(label, (0.015, 0.985), (0, 1 + 1.55 * under + 1.3 * i), is_advice=True) for i, label in enumerate(labels)
     ]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pendula.algebra.graph import ZERO, stacked
+from pendula.algebra.graph import ZERO, stacked, substitute, variable
 from pendula.mechanics.formulas import names_of
 from pendula.mechanics.pieces import Piece
 from pendula.mechanics.shapes import SOLIDS
@@ -313,9 +313,24 @@ class MechanismView(UserView):
     def supports(self, rows: Rows) -> list[Support]:
         known, centres = self.inputs(rows), self.bodies(rows)
         return [
-            Support("tension", body, stacked(start, known, np.shape(rows["t"])) - centres[body], other)
+            Support(
+                "force along the link" if self._is_pushed else "tension",
+                body,
+                stacked(start, known, np.shape(rows["t"])) - centres[body],
+                other,
+            )
             for body, start, other in links_of(self.model.parts, self._bodies)
         ]
+
+    @cached_property
+    def _is_pushed(self) -> bool:
+        """Whether a force of the user's acts. The coordinates cannot tell its part along a link from tension."""
+        spec = self.spec
+        idle = {
+            variable(name): ZERO for name in spec.parameters if not self.values.get(name) and name not in spec.inputs
+        }
+        applied = substitute(dict(enumerate([spec.potential, spec.dissipation, *spec.forces.values()])), idle)
+        return any(each is not ZERO for each in applied.values())
 
     def _name_forces(self) -> None:
         """Only as far as the system's form makes it certain."""

@@ -109,4 +109,4 @@ class UserView(View):
         if self.spec.form != "bodies" or not self.spec.bodies:  # they are only drawn, and a formula gives the motion
             return None
         masses = stacked([body.mass for body in self.spec.bodies], self.inputs(rows), np.shape(rows["t"]))
-        return masses * self.experiment.parameters.get("g", 0.0)
+        return masses * (self.experiment.parameters.get("g", 0.0) if self.spec.gravity else 0.0)

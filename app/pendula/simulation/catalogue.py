@@ -106,6 +106,11 @@ def presets(name: str) -> dict[str, Traversable]:
     return _files(files(_folders()[name]) / "presets") if name in _folders() else {}
 
 
+@cache
+def preset_titles(name: str) -> set[str]:
+    return {tomllib.loads(file.read_text("utf-8"))["title"] for file in presets(name).values()}
+
+
 def featured_presets() -> dict[str, str]:
     """The sources of those that stand beside the scenes in a menu, by the title that they have there."""
     return {title: f"{name}:{each}" for name in _folders() for each, title in about(name).get("featured", {}).items()}

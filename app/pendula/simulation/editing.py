@@ -13,6 +13,7 @@ import tomlkit
 from pendula.algebra.formula import read_number
 from pendula.errors import FormulaError, InputError
 from pendula.mechanics.values import Values
+from pendula.simulation import catalogue
 from pendula.simulation.document import TomlError, as_tables, dump, parse
 from pendula.simulation.experiment import Experiment
 from pendula.simulation.migrations import migrate
@@ -61,6 +62,8 @@ def _changed_to(wanted: dict[str, Any], text: str) -> str:
         document.pop("snapshot", None)
     if "title" in wanted and wanted["title"] != had.get("title"):
         document["title"] = wanted["title"]
+    elif "title" not in wanted and had.get("title") in catalogue.preset_titles(wanted.get("scene", "")):
+        del document["title"]
     return tomlkit.dumps(document)
 
 

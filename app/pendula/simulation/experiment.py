@@ -118,6 +118,9 @@ class Experiment:
             if self.fit.rms and not is_refitted and terms != (self.fit, self.run.small_angle, self.values):
                 settings["fit"] = replace(settings["fit"], **FIT_RESULTS)
         result = replace(self, values=MappingProxyType(new), **settings)
+        is_another_case = {**self.values, "hand": 0} != {**new, "hand": 0}  # the arrow keys only push
+        if self.title and is_another_case and self.title in catalogue.preset_titles(self.name):
+            result = replace(result, title="")  # it says what the preset's own values do
         if self.snapshot and not result.has_path_of(self):
             result = replace(result, snapshot=None)
         _ = result.numbers  # this refuses values that clash

@@ -96,7 +96,7 @@ class Panel(Scroller):
     def _build(self, experiment: Experiment) -> None:
         show, sections = experiment.view.show, defaultdict[str, list[QWidget]](list)
         self.fields = {}
-        if self._opened != (opened := (experiment.name, experiment.title)):  # and no later, or it would jump in use
+        if self._opened != (opened := (experiment.name, experiment.origin)):  # and no later, or it would jump in use
             is_controlled = experiment.loop and experiment.values["controller"] != "none"
             self._unfolded["motion"].discard(self._first)
             self._opened, self._first = opened, experiment.declared["controller"].group if is_controlled else SECTION

@@ -108,7 +108,7 @@ class Viewport(QObject):
     def _draw(self) -> None:
         self.canvas.set_current()
         if player := self.session.player:
-            picture = self._glided(player.picture(self.session.camera))
+            picture = self._glided(player.picture(self.session.camera, with_advice=True))
             self.canvas.draw_now(replace(picture, lettering=BOLD) if self.session.is_presenting else picture)
             self.frames += 1
         else:

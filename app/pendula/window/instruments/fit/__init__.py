@@ -1,6 +1,5 @@
 """The Fit tab: a recording's columns on one page, and the fit on the other."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from pendula.players.fit_table import result_notices, result_rows
 from pendula.render.text import one_line
 from pendula.simulation import catalogue
 from pendula.window.instruments.fit.columns import ColumnsPage
-from pendula.window.instruments.fit.fitting import FittingPage
+from pendula.window.instruments.fit.fitting import FittingPage, Offers
 from pendula.window.instruments.fit.results import COPY_TIP, Results
 from pendula.window.instruments.fit.study import Studies, Study, in_the_window, terms_of
 from pendula.window.state.documents import Documents
@@ -24,9 +23,9 @@ INVITATION = (
     "Drop a recording of a real mechanism on the window, to see it beside the model and to fit the model to it.\n\n"
     "It may be a table, a spreadsheet, or a file from Tracker or phyphox."
 )
+SHORT_OFFERS = 20  # letters, on buttons that fit beside their line
 NO_GHOST = "What is matched does not fix the pose, so the scene has no ghost."
 
-Offers = dict[str, Callable[[], object]]
 Line = tuple[str, str, Offers]  # its words, its style, and its buttons
 
 
@@ -46,7 +45,7 @@ class FitPane(QWidget):
         self.saved = Shelf(0.6)  # the results, while their recording cannot be had
         self.lines: list[Line] = []
         self._wants_columns: bool | None = None  # None until a recording has been looked at
-        self._complaint: tuple[str, object] = "", None
+        self._complaint: tuple[str, Offers, object] = "", {}, None
         self._drawn, self._said = object(), object()
         self._pages = button("Columns", partial(self._turn, True)), button("Model", partial(self._turn, False))
         for each in self._pages:
@@ -67,9 +66,9 @@ class FitPane(QWidget):
         self._wants_columns, self._drawn = wants_columns, None
         self.follow()
 
-    def complain(self, message: str) -> None:
+    def complain(self, message: str, offers: Offers | None = None) -> None:
         """It stays until the model or the recording's settings change."""
-        self._complaint = message, terms_of(self.session.experiment)
+        self._complaint = message, offers or {}, terms_of(self.session.experiment)
         self.session.wake()
 
     def follow(self) -> None:
@@ -120,9 +119,9 @@ class FitPane(QWidget):
         self.saved.hold([row_of(plain_label("The saved fit"), copy, stretched=0), results])
 
     def _lines(self, study: Study | None, has_columns: bool) -> list[Line]:
-        complaint, terms = self._complaint
+        complaint, answers, terms = self._complaint
         lines: list[Line] = (
-            [(complaint, "error", {})] if complaint and terms == terms_of(self.session.experiment) else []
+            [(complaint, "error", answers)] if complaint and terms == terms_of(self.session.experiment) else []
         )
         if not study:
             return lines
@@ -135,7 +134,8 @@ class FitPane(QWidget):
         elif not study.matches:
             lines.append(("Choose what a column measures.", "", self._other_scene(study)))
         if overlay := study.overlay:
-            lines += self._on_units(study) if has_columns or not study.experiment.fit.rms else []
+            is_asking = bool(lines and lines[0][2] is answers and answers)
+            lines += self._on_units(study) if (has_columns or not study.experiment.fit.rms) and not is_asking else []
             if not overlay.poses.is_fixed:
                 lines.append((NO_GHOST, "muted", self._other_scene(study)))
         notices = [*study.recording.notices * has_columns, *(overlay.notices if overlay else ())]
@@ -171,7 +171,15 @@ class FitPane(QWidget):
         buttons = [button(title, partial(self._take_offer, index, title)) for title in offers]
         for each in buttons:
             each.setObjectName("small")
-        return row_of(paragraph(text, style), *buttons, stretched=0)
+        if sum(map(len, offers)) < SHORT_OFFERS and len(text) < 100:
+            return row_of(paragraph(text, style), *buttons, stretched=0)
+        line = QWidget()
+        column = QVBoxLayout(line)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(paragraph(text, style))
+        if buttons:
+            column.addWidget(row_of(*buttons))
+        return line
 
     def _take_offer(self, index: int, title: str) -> None:
         """The line's latest, which may be newer than its button."""

@@ -1,7 +1,8 @@
 """The page with the model among the points, its residuals, the Fit button and the results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from pendula.errors import InputError, gathered_notices
 from pendula.files.output import FIGURE
 from pendula.fitting.fit import Fit, fit
 from pendula.fitting.measurement import Trace
+from pendula.fitting.question import Question
+from pendula.mechanics.values import Values
 from pendula.players.figures import save_fit
 from pendula.players.fit_plots import shown, trace_plots
 from pendula.players.fit_table import Result, result_notices, result_rows, spaced
@@ -35,11 +38,13 @@ ASTRAY = (
     "One run of these values is further from the recording than the fit was. Either the motion is chaotic, or the "
     "file was edited and these uncertainties no longer hold. Fit again to be sure."
 )
+Offers = dict[str, Callable[[], object]]  # by the titles of their buttons
+
 KEPT = 8  # fits whose traces undo can bring back
 
 
 class FittingPage(QWidget):
-    def __init__(self, session: Session, complain: Callable[[str], None]) -> None:
+    def __init__(self, session: Session, complain: Callable[[str, Offers], None]) -> None:
         super().__init__()
         self.session, self._complain = session, complain
         self.graph, self.residuals, self.channel = TimeGraph(), TimeGraph(), Combo()
@@ -152,25 +157,37 @@ class FittingPage(QWidget):
 
         was_playing = self.session.playing
 
-        def work(progress: Progress) -> Fit:
-            with gathered_notices():  # they are on show already
-                return fit(before, recording, progress)
+        def work(progress: Progress) -> Fit | Question:
+            try:
+                with gathered_notices():  # they are on show already
+                    return fit(before, recording, progress)
+            except Question as question:
+                return question
 
-        def ended(complaint: str = "") -> None:
+        def ended(complaint: str = "", offers: Offers | None = None) -> None:
             self.session.set_playing(was_playing or self.session.playing)
-            self._complain(in_the_window(complaint))
+            self._complain(in_the_window(complaint), offers or {})
 
-        def done(found: Fit) -> None:
-            now, fitted = self.session.experiment, found.experiment
+        def done(found: Fit | Question) -> None:
+            now = self.session.experiment
             if compared(now) != compared(before):
                 return ended(OUTRUN)
+            if isinstance(found, Question):
+                return ended(
+                    found.question, {title: partial(self._answer, each) for title, each in found.answers.items()}
+                )
+            fitted = found.experiment
             self._fits = [found, *self._fits[: KEPT - 1]]
             self.session.apply(replace(now, snapshot=None).changed(fitted.values, fit=fitted.table("fit")))
             ended()
 
-        self._complain("")
+        self._complain("", {})
         self.session.set_playing(False)  # drawing would take most of the time that Python has
         self._task = self.session.tasks.start("Fitting", work, done, ended, cancelled=ended)
+
+    def _answer(self, changes: Mapping[str, Values]) -> None:
+        self.session.apply(self.session.experiment.changed(**changes))
+        self.fit_or_cancel()
 
     def save(self) -> None:
         if not (overlay := self._study and self._study.overlay):
@@ -182,4 +199,4 @@ class FittingPage(QWidget):
             if path := ask_where_to_save(self, "fit", [FIGURE], experiment):
                 self.session.write(path, lambda progress: save_fit(path, experiment, traces, origin, doubts))
         except InputError as error:
-            self._complain(str(error))
+            self._complain(str(error), {})

@@ -36,7 +36,6 @@ _FLAGS = {
 def in_the_window(message: str) -> str:
     """With this tab's fields in place of the command's flags."""
     message = re.sub(r", as in --time-column '.*' or \(s\),", " beside Time,", message)
-    message = re.sub(r'For degrees, match ".*in place of deg', "Choose which under Columns", message)
     message = re.sub(r"put [^.]* after the column's name", "choose that under Columns", message)
     return re.sub("|".join(_FLAGS), lambda found: _FLAGS[found[0]], message)
 
