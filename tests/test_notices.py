@@ -48,9 +48,9 @@ def test_the_scenes_own_settings_need_no_notice(name):
         lab.map(size=4, backend="cpu")
 
 
-@pytest.mark.parametrize("measure", ["flip", "lyapunov", "value:energy"])
+@pytest.mark.parametrize("measure", ["flip", "value:theta1", "when:z2 > 1"])
 def test_everyday_maps_stay_in_f32(measure):
-    experiment = pendula.load("chain", theta2="pi")._experiment.changed(map={"measure": measure})
+    experiment = pendula.load("double-pendulum")._experiment.changed(map={"measure": measure})
     assert MapPlan(experiment).precision == "f32"
 
 
@@ -58,7 +58,7 @@ def test_python_says_what_the_commands_say():
     lab = pendula.load("driven-pendulum")
     with said("starts from t = 0"):
         lab.run(5).end.set(a=1.4)
-    with said("averaged over one period"):
+    with said("The poles are Floquet"):
         pendula.load("kapitza").linearize()
     with said("only limits them"):
         assert lab.run(1, dt=0.0005).end._experiment.snapshot.state["#step"] <= 0.0005

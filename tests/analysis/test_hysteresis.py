@@ -43,7 +43,7 @@ def test_a_sweep_leaves_a_rest_that_has_become_unstable(duffing):
 
 
 def test_a_sweep_has_a_key_and_is_stored_in_its_figure(duffing, cli, tmp_path):
-    found = duffing.bifurcation("w=1.2:1.9", "x", count=3, time=40, hysteresis=True)
+    found = duffing.bifurcation("w=1.2:1.9", "x", count=3, hysteresis=True)
     key = found.plot(ax=Figure().add_subplot()).get_legend()
     assert [text.get_text() for text in key.get_texts()] == ["going up", "going down"]
     found.save(tmp_path / "a.svg")

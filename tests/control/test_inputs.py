@@ -228,11 +228,16 @@ def test_a_pixel_and_a_twin_keep_the_maps_target():
 
 
 @pytest.mark.parametrize(("period", "delay"), [(0.2, 0), (0.45, 0), (0.02, 0.09), (0.02, 0.25), (0.15, 0.17)])
-def test_a_loop_that_its_sampling_makes_unstable_is_pointed_out(period, delay):
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        lab = pendulum(a=math.pi - 1e-6, sample_time=period, delay=delay)
-    grows = lab.run(30, until="abs(a - pi) > 1e-3")["t"][-1] < 30
-    assert any("this gain is unstable" in str(each.message) for each in caught) == grows == (period + 2 * delay > 0.4)
+def test_lqr_designs_for_the_loop_where_a_continuous_gain_would_fail(period, delay):
+    values = {"a": math.pi - 1e-6, "sample_time": period, "delay": delay}
+    formula = "-{}*(a - pi) - {}*a_dot".format(*PENDULUM_GAIN)
+    continuous = pendulum(**values, controller="formula", control_formula=formula)
+    fails = continuous.run(30, until="abs(a - pi) > 1e-3")["t"][-1] < 30
+    assert fails == (period + 2 * delay > 0.4)
+    with warnings.catch_warnings(action="error"):
+        lab = pendulum(**values)
+    assert abs(lab.run(30, 30)["a"][-1] - math.pi) < 1e-12
+    assert lab.linearize([1, 1])["design"] == ("discrete" if fails else "continuous")
 
 
 def test_a_controlled_experiment_is_saved_whole(tmp_path):

@@ -8,7 +8,7 @@ import pendula
 from pendula.files.pictures import save_picture
 from pendula.files.sources import open_source, save_experiment
 from pendula.simulation import catalogue
-from pendula.simulation.document import dump
+from pendula.simulation.document import dump, parse
 from pendula.simulation.experiment import Experiment
 from support.paths import DATA
 
@@ -45,8 +45,35 @@ def test_every_scene_and_preset_survives_a_file_and_a_picture(source, tmp_path):
 def test_a_stored_format_1_file_opens_whole():
     """Never rewrite the sample: users have files like it."""
     stored, opened = tomllib.loads(SAMPLE.read_text("utf-8")), tomllib.loads(dump(open_source(SAMPLE)))
+    assert (stored.pop("format"), opened["format"]) == (1, 2)
     for key, content in stored.items():
         assert content.items() <= opened[key].items() if isinstance(content, dict) else content == opened[key]
+
+
+@pytest.mark.parametrize(
+    ("scene", "lines", "steps"),
+    [
+        ("double-pendulum", "dt = 0.01", (0.01, None)),
+        ("double-pendulum", "dt = 0.005\ntolerance = 1e-6", (None, 1e-6)),
+        ("kepler", 'dt = 0.002\ntolerance = "none"', (0.002, None)),
+        ("double-pendulum", "time = 3", (None, None)),
+        ("phase-map", "time = 3", (0.005, None)),
+    ],
+)
+def test_a_map_of_format_1_keeps_the_steps_that_it_names(scene, lines, steps):
+    opened = parse(f'format = 1\nscene = "{scene}"\n[map]\n{lines}')
+    assert (opened.map.dt, opened.map.tolerance) == steps
+    assert parse(dump(opened)) == opened
+
+
+def test_a_stored_format_2_file_opens_whole():
+    """Never rewrite this one either."""
+    file = DATA / "formats" / "2.toml"
+    stored, opened = tomllib.loads(file.read_text("utf-8")), tomllib.loads(dump(open_source(file)))
+    for key, content in stored.items():
+        assert content.items() <= opened[key].items() if isinstance(content, dict) else content == opened[key]
+    speed = 20 * np.log(2 / (2 - 0.3 * 3)) - 1.62 * 3  # by Tsiolkovsky's equation
+    assert pendula.load(file).run(3)["z_dot"][-1] == pytest.approx(speed, abs=1e-9)
 
 
 def test_its_snapshot_goes_on_as_the_unbroken_run():

@@ -1,7 +1,6 @@
 """Fits of columns whose unit is stated, missing or unlike the model's."""
 
 import math
-import re
 
 import numpy as np
 import pytest
@@ -9,6 +8,7 @@ from numpy import cos, pi, sin
 
 import pendula
 from pendula import InputError, PendulaWarning
+from pendula.fitting.question import Question
 from support.fits import LAB, NOISY, B, L, T, assert_true, fitted
 from support.made_up import G, noisy, solved, swing
 
@@ -54,11 +54,12 @@ def test_a_length_without_a_unit_or_an_angle_with_an_unknown_one_gets_a_notice()
         fitted(name="y (raw)")
 
 
-def test_a_slight_swing_whose_period_drifts_stays_in_radians():
+def test_a_slight_swing_whose_period_drifts_needs_its_unit():
     t, (theta, _) = solved(lambda t, y: [y[1], -G / (L + 2e-4 * t) * sin(y[0]) - B * y[1]], [0.2, 0], 10, 50)
-    with pytest.warns(PendulaWarning, match="Degrees fit as well"):
-        found = fitted(noisy(np.random.default_rng(24), theta, 0.001), name="y", t=t)
-    assert L < found["values"]["l"] < L + 0.002
+    column = noisy(np.random.default_rng(24), theta, 0.001)
+    with pytest.raises(InputError, match="degrees or radians"):
+        fitted(column, name="y", t=t)
+    assert L < fitted(column, t=t)["values"]["l"] < L + 0.002
 
 
 def test_a_model_in_centimetres_is_told_its_factor():
@@ -67,10 +68,51 @@ def test_a_model_in_centimetres_is_told_its_factor():
         fitted(cos(3 * T), "x", "k", "x (cm)", lab=lab)
 
 
-def test_where_degrees_fit_as_well_both_answers_are_given():
+def answered(lab, data, match, free, title):
+    """The fit once that answer is given to the question that it asks."""
+    with pytest.raises(Question) as asked:
+        lab.fit(data, match, free)
+    changes = asked.value.answers[title]
+    terms = {"match": match, **changes.get("fit", {})}
+    return lab.set(**changes.get("values", {})).fit(data, free=free, **terms)
+
+
+def test_where_degrees_fit_as_well_each_answer_has_its_length():
     t, (theta, _) = swing(L, 0, [0.3, 0], 12, 40)
-    with pytest.warns(PendulaWarning, match="Degrees fit as well, and give l = ") as caught:
-        found = fitted(noisy(np.random.default_rng(22), theta, 0.01), free="l", name="y", t=t, lab=LAB.set(b=0))
-    assert_true(found, l=L)
-    other = float(re.search(r"l = (\d\.\d+)", str(caught[0].message))[1])
-    assert other == pytest.approx(L * (1 + 0.3**2 / 16) ** 2, rel=1e-3)  # a small swing with the same period
+    data, lab = {"t (s)": t, "y": noisy(np.random.default_rng(22), theta, 0.01)}, LAB.set(b=0)
+    assert_true(answered(lab, data, "y=theta", "l", "Radians"), l=L)
+    small_swing = L * (1 + 0.3**2 / 16) ** 2  # with the same period
+    assert answered(lab, data, "y=theta", "l", "Degrees")["values"]["l"] == pytest.approx(small_swing, rel=1e-3)
+
+
+def test_an_angle_that_is_not_listed_as_one_may_be_in_degrees_too():
+    lab = pendula.build(["a"], {"g": G, "l": 1}, bodies=[{"position": ["l*sin(a)", 0, "-l*cos(a)"]}])
+    t, (theta, _) = swing(L, 0, [0.02, 0], 10, 50)
+    data = {"t (s)": t, "y": noisy(np.random.default_rng(1), np.degrees(theta), 0.05)}
+    assert_true(answered(lab, data, "y=a", "l", "Degrees"), l=L)
+
+
+@pytest.mark.parametrize(("factor", "title"), [(1000, "Millimetres"), (100, "Centimetres")])
+def test_a_drag_depends_on_the_unit_of_length(factor, title):
+    system = {"lagrangian": "x_dot^2/2 - k*x^2/2", "forces": {"x": "-c*x_dot*abs(x_dot)"}}
+    lab = pendula.build(["x"], {"k": 50, "c": 0.5, "x": 0.05}, **system)
+    t, (x, _) = solved(lambda t, y: [y[1], -60 * y[0] - y[1] * abs(y[1])], [0.06, 0], 10, 50)
+    x = noisy(np.random.default_rng(2), x, 2e-4)
+    assert_true(answered(lab, {"t (s)": t, "x": factor * x}, "x=x", "k,c", title), k=60, c=1)
+    assert_true(lab.fit({"t (s)": t, "x": x}, "x=x", "k,c"), k=60, c=1)
+    undamped = lab.set(c=0).fit({"t (s)": t, "x": factor * cos(60**0.5 * t)}, "x=x", "k")  # the same in any unit
+    assert undamped["values"]["k"] == pytest.approx(60)
+
+
+@pytest.mark.parametrize(("factor", "title"), [(1000.1, "Milliseconds"), (1 / 60, "Minutes")])
+def test_a_clock_without_a_unit_that_is_far_from_the_models_pace(factor, title):
+    found = answered(LAB, {"time": factor * T, "y (rad)": NOISY}, "y=theta", "l,b", title)
+    assert found["values"]["l"] == pytest.approx(L, rel=1e-3)
+
+
+def test_a_name_that_ends_in_cm_may_be_a_centre_of_mass():
+    lab = pendula.build(["x"], {"k": 8, "a": 1, "x": 0.4}, lagrangian="x_dot^2/2 - k*x^2/2 - a*x^4/4", units={"x": "m"})
+    t, (x, _) = solved(lambda t, y: [y[1], -9 * y[0] - 20 * y[0] ** 3], [0.5, 0], 10, 50)
+    with pytest.warns(PendulaWarning, match="centimetres"):
+        found = answered(lab, {"t (s)": t, "x_cm": noisy(np.random.default_rng(3), x, 1e-4)}, "x_cm=x", "k,a", "Metres")
+    assert_true(found, k=9, a=20)

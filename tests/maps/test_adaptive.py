@@ -59,8 +59,10 @@ def test_controllers_stops_and_charts_agree_with_single_runs():
 
 
 def test_fixed_steps_stick_too_and_say_that_they_blur_a_jump():
-    with pytest.warns(pendula.PendulaWarning, match="blur the jumps"):
-        result = pendula.load(SYSTEMS / "dry-friction.toml").map(size=4, x="x=-1:1", y="x_dot=1:5", measure="value:x")
+    with pytest.warns(pendula.PendulaWarning, match="blur this system's impacts and jumps"):
+        result = pendula.load(SYSTEMS / "dry-friction.toml").map(
+            size=4, x="x=-1:1", y="x_dot=1:5", measure="value:x", dt=0.005
+        )
     assert result.values == pytest.approx(by_pixel(result, lambda x, v: math.hypot(x + 10, v) - 10), abs=1e-3)
 
 
@@ -73,13 +75,12 @@ def test_a_jump_enters_a_map_of_exponents(steps):
 
 def test_verify_trusts_what_is_right_and_nothing_else():
     lab = pendula.load(SYSTEMS / "kepler.toml")
-    with pytest.warns(pendula.PendulaWarning, match="energy goes wrong"):
-        result = lab.map(**KEPLER, measure="value:x", verify=True)
+    result = lab.map(**KEPLER, measure="value:x", dt=0.005, verify=True)
     errors = np.abs(result.values - by_pixel(result, kepler_x))
     assert errors.max() > 100
     assert errors[result.trusted].max() < 0.02
     assert result.trusted[errors < 0.01].mean() > 0.97
-    escapes = lab.map(**KEPLER, measure="when:x^2 + y^2 > 4", verify=True)
+    escapes = lab.map(**KEPLER, measure="when:x^2 + y^2 > 4", dt=0.005, verify=True)
     assert np.isfinite(escapes.values).any()
     assert (escapes.trusted == np.isnan(escapes.values)).mean() > 0.97
     assert not escapes.trusted[np.isfinite(escapes.values)].any()
@@ -97,7 +98,7 @@ def test_a_step_that_damps_a_stiff_spring_away_gets_a_notice_and_no_trust():
 
     lab = pendula.load("elastic-pendulum", k=2.5e5)
     with pytest.warns(pendula.PendulaWarning, match="0.005 s is too long"):
-        fixed = lab.map(**STIFF, verify=True)
+        fixed = lab.map(**STIFF, dt=0.005, verify=True)
     adaptive = lab.map(**STIFF, tolerance=1e-10)
     true = solve_ivp(slopes, (0, 1), [adaptive.x[0], adaptive.y[0], 0, 0], "DOP853", rtol=1e-11, atol=1e-11).y[0, -1]
     assert adaptive.values[0, 0] == pytest.approx(true, abs=1e-6)
@@ -106,7 +107,7 @@ def test_a_step_that_damps_a_stiff_spring_away_gets_a_notice_and_no_trust():
 
 def test_a_fixed_step_that_misses_a_pulse_gets_a_notice():
     with pytest.warns(pendula.PendulaWarning, match="too long"):
-        pendula.load(SYSTEMS / "kicks.toml").map(size=2)
+        pendula.load(SYSTEMS / "kicks.toml").map(size=2, dt=0.005)
 
 
 def test_tiny_masses_and_huge_amplitudes_give_the_unit_map():

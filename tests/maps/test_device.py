@@ -17,8 +17,8 @@ from support.processes import start_python
 from support.scalar_maps import arms, flip_map, needs_adapter, needs_f64, plan_of, said
 from support.traffic import counted_traffic
 
-LAB = pendula.load("double-pendulum")
-SMALL = {"size": 12, "time": 2}
+LAB = pendula.load("phase-map")
+SMALL = {"size": 48, "time": 2}  # a smaller one is not worth a trial of f32
 DEEP = {"size": 8, "time": 1, "x": ("theta1", 2, 2 + 1e-9), "measure": "value:theta2"}
 
 
@@ -74,7 +74,9 @@ def test_a_long_tile_can_be_cancelled_on_the_way():
         raise Cancelled
 
     with pytest.raises(Cancelled):
-        compute(plan_of(size=64, time=80_000, measure="value:theta2", backend="gpu"), Workers(1), cancel)
+        compute(
+            plan_of(size=64, time=80_000, measure="value:theta2", backend="gpu", precision="f32"), Workers(1), cancel
+        )
     assert 0 < max(shares) < 0.1
 
 
@@ -121,12 +123,13 @@ def test_a_program_may_use_wgpu_before_pendula_does():
 
 
 @needs_adapter
-def test_an_adapter_without_f64_refuses_it_by_name_and_otherwise_warns(pretend, recwarn):
+def test_an_adapter_without_f64_refuses_a_map_that_needs_it(pretend):
     pretend(offers_f64=False, is_software=False, name="Plain card")
     with pytest.raises(InputError, match="Plain card has no f64"):
         LAB.map(backend="gpu", precision="f64", **SMALL)
-    assert LAB.map(backend="gpu", **DEEP).stats["precision"] == "f32"
-    assert "Use f64, on the cpu back end" in said(recwarn)
+    with pytest.raises(InputError, match="Plain card has no f64, and f32 cannot hold this map"):
+        LAB.map(backend="gpu", **DEEP)
+    assert LAB.map(backend="gpu", size=8, time=2).stats["precision"] == "f32"
     assert [LAB.map(**DEEP).stats[key] for key in ("backend", "precision")] == ["cpu", "f64"]
 
 
@@ -148,7 +151,7 @@ def test_deep_zoom_and_verify_go_to_whichever_measures_faster(pretend, monkeypat
     LAB.map(verify=True, **SMALL)
     with counted_traffic() as traffic:  # now that the race is over
         np.testing.assert_array_equal(LAB.map(verify=True, **SMALL).trusted, expected)
-    assert (traffic["bytes back"] > 72 * (4 + 8)) == (winner == "gpu")
+    assert (traffic["bytes back"] > 48**2 / 2 * (4 + 8)) == (winner == "gpu")
 
 
 @needs_adapter

@@ -122,7 +122,7 @@ def test_stop_cancels_work_that_would_take_for_ever(start):
 
 @needs_adapter
 def test_a_live_map_goes_on_with_numba_when_the_device_is_lost(start, monkeypatch):
-    live = start(plan_of(size=32, backend="gpu"), 100)
+    live = start(plan_of(size=32, backend="gpu", precision="f64"), 100)
     finished(live)
 
     def lost(*_, **__):

@@ -22,7 +22,7 @@ from support.scalar_maps import (
     plan_of,
 )
 
-LAB = pendula.load("double-pendulum")
+LAB = pendula.load("phase-map")
 RODS = {"com1": 0.5, "com2": 0.5, "inertia1": 1 / 12, "inertia2": 1 / 12}
 
 
@@ -173,7 +173,7 @@ def test_wgpu_fills_a_map_larger_than_one_buffer():
 @needs_adapter
 def test_wgpu_takes_all_of_100_000_steps():
     settings = {"x": "theta1=0.1:0.2", "y": "theta2=0.1:0.2", "measure": "value:theta2"}
-    result = LAB.map(size=2, time=500, backend="gpu", **settings)
+    result = LAB.map(size=2, time=500, backend="gpu", precision="f32", **settings)
     assert result.stats["steps"] == 4 * 100_000
     expected = scalar.state_after((result.x[1], result.y[0], 0, 0), arms(), 100_000)[1]
     assert result.values[0, 1] == pytest.approx(expected, abs=1e-3)

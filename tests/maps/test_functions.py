@@ -115,5 +115,5 @@ def test_shaders_call_only_the_built_ins_that_wgsl_defines_closely(precision):
     formula = " + ".join([*(f"{name}(theta1)" for name in OF_ONE), "atan2(theta1, theta2)", "theta1^theta2"])
     code = plan_of(measure=f"value:{formula}", precision=precision).kernel.spelled(elementary(precision), False)
     called = set(re.findall(r"\b([a-z_]+[0-9]*)\(", wgsl({"Step": code.steps}, precision)))
-    own = {"quick", "careful", "result", "within", "mix_in"}
+    own = {"quick", "careful", "result", "within", "is_number", "mix_in"}
     assert called - own <= {"select", "abs", "floor", "round", "sqrt", "frexp", "ldexp", "i32", "u32"}

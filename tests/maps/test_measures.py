@@ -7,9 +7,9 @@ import pytest
 from scipy.special import ellipk
 
 import pendula
-from support.scalar_maps import DT, G, arms, by_pixel, energy, f64_and_wgpu, flip_map, state_after
+from support.scalar_maps import G, arms, by_pixel, energy, f64_and_wgpu, flip_map, state_after
 
-LAB = pendula.load("double-pendulum")
+LAB = pendula.load("phase-map")
 REGION = {"size": (4, 3), "x": "theta1=0.5:2.5", "y": "theta2=-1:2"}
 
 
@@ -42,7 +42,7 @@ def test_when_a_pendulum_reaches_the_bottom_is_its_quarter_period(engine):
     result = lab.map(size=(6, 5), time=1, x="theta1=0.1:3", y="l1=0.2:3", measure="when:theta1 < 0", **engine)
     quarter = np.sqrt(result.y[:, None] / G) * ellipk(np.sin(result.x / 2) ** 2)
     assert (quarter > 1).any()
-    np.testing.assert_allclose(result, np.where(quarter > 1, np.nan, np.ceil(quarter / DT) * DT), atol=1e-9)
+    np.testing.assert_allclose(result, np.where(quarter > 1, np.nan, quarter), rtol=10 * rounding(engine))
 
 
 @f64_and_wgpu
@@ -60,11 +60,14 @@ def test_a_value_is_taken_at_the_very_time(engine):
 def test_lyapunov_is_the_growth_of_a_small_difference(engine):
     result = LAB.map(time=6, measure="lyapunov", **REGION, **engine)
     direction = np.array([1, 1 / 2, 1 / 3, 1 / 4]) ** 0.5
-    nudge = 1e-8 * direction / np.linalg.norm(direction)
+    # Lengths are weighed by the root of the inertia, and rates by the own time of the map's usual start.
+    own_time = pendula.load("phase-map", theta1=0.5 + 0.69 * 2, theta2=-1 + 0.83 * 3)._experiment.scales.time
+    weights = np.sqrt([2, 1, 2 * own_time**2, own_time**2])
+    nudge = 1e-8 * direction / np.linalg.norm(direction) / weights
 
     def expected(x, y):
         ahead, behind = (state_after(np.array([x, y, 0, 0]) + side * nudge, arms(), 1200) for side in (1, -1))
-        return math.log(np.linalg.norm(ahead - behind) / 2e-8) / 6
+        return math.log(np.linalg.norm(weights * (ahead - behind)) / 2e-8) / 6
 
     reference = by_pixel(result, expected)
     assert reference.max() * 6 > math.log(2**10)  # so the tangent was rescaled on the way
@@ -97,3 +100,9 @@ def test_a_pixel_that_blows_up_is_marked_diverged(engine, measure):
     assert 0 < blown.sum() < blown.size
     np.testing.assert_array_equal(result.values == -np.inf, blown)
     assert result.stats["diverged"] == blown.sum()
+
+
+@pytest.mark.parametrize("axes", [{"x": "x=0.5:1", "y": "x_dot=0:3"}, {"x": "k=1:400", "y": "m=0.1:10"}])
+def test_a_harmonic_oscillator_has_no_exponent(axes):
+    lab = pendula.build(["x"], {"k": 100, "m": 1, "x": 1}, lagrangian="m*x_dot^2/2 - k*x^2/2")
+    assert np.abs(lab.map(size=3, measure="lyapunov", **axes).values).max() < 1e-6

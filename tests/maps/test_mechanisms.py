@@ -107,6 +107,8 @@ def test_the_live_map_follows_the_branch_of_the_start():
 def test_the_exponent_counts_only_neighbours_that_keep_the_constraint(engine):
     plan = planned(ROD, engine, size=2, x="x=-1:1", y="x_dot=-2:2", time=3, measure="lyapunov")
 
+    sizes = np.array([plan.values[f"#size {name}"] for name in ("x", "z", "x_dot", "z_dot")])  # lengths are in these
+
     def exponent(x, x_dot):
         def state(angle, rate):
             sin, cos = math.sin(angle), math.cos(angle)
@@ -117,11 +119,11 @@ def test_the_exponent_counts_only_neighbours_that_keep_the_constraint(engine):
 
         # The map's own direction, with what is across the rod taken out of its places and then of its speeds.
         angle, rate = swung(x, x_dot, 1e-12)
-        first, along = np.arange(1, 5) ** -0.5, np.array([math.cos(angle), math.sin(angle)])
+        first, along = sizes * np.arange(1, 5) ** -0.5, np.array([math.cos(angle), math.sin(angle)])
         start, nudge = np.array([angle, rate]), 1e-5 * np.array([first[:2] @ along, first[2:] @ along])
         ends = [state(*solved(slopes, start + each, 3)) for each in (nudge, -nudge)]
         gaps = np.subtract(*ends), state(*start + nudge) - state(*start - nudge)
-        return math.log(np.linalg.norm(gaps[0]) / np.linalg.norm(gaps[1])) / 3
+        return math.log(np.linalg.norm(gaps[0] / sizes) / np.linalg.norm(gaps[1] / sizes)) / 3
 
     check(plan, exponent, 1e-5)
 
@@ -218,26 +220,30 @@ def test_a_ball_bounces_and_comes_to_rest(engine, recwarn):
     assert result.stats["steps"] < 500 * result.values.size
 
 
-def test_fixed_steps_say_that_they_blur_impacts_only_if_they_do():
+def test_fixed_steps_say_that_they_blur_impacts():
     drops = DROPS | {"x": "z=1:2"}
-    with pytest.warns(PendulaWarning, match="whose impacts it blurs"):
-        compute(planned(BALL, **drops))
-    with warnings.catch_warnings(action="error"):
+    with pytest.warns(PendulaWarning, match="blur this system's impacts"):
         check(planned(BALL, **drops | {"dt": 1e-5}), height, 1e-3)
-        check(planned(BALL, **drops | {"time": 0.3}), lambda z, e: height(z, e, 0.3), 1e-12)
+    with warnings.catch_warnings(action="error"):
+        check(planned(BALL, **drops), height, 1e-9)
 
 
 def test_the_exponent_of_a_bouncing_ball_counts_its_impacts():
+    plan = planned(BALL, size=2, x="z=1:2", y="e=0.7:1", time=1, tolerance=1e-9, measure="lyapunov")
+    units = 1 / np.array([1, 1, *[plan.values["#typical t"]] * 2])
+
     def exponent(z, e):
         def end(nudge):
-            x, up, x_dot, up_dot = nudge * np.arange(1, 5) ** -0.5 + [0, z - 0.1, 0, 0]
+            x, up, x_dot, up_dot = nudge * units * np.arange(1, 5) ** -0.5 + [0, z - 0.1, 0, 0]
             speed = math.sqrt(up_dot**2 + 2 * G * up)
             since = 1 - (up_dot + speed) / G
             return np.array([x + x_dot, e * speed * since - G * since**2 / 2, x_dot, e * speed - G * since])
 
-        return math.log(np.linalg.norm(end(1e-6) - end(-1e-6)) / 2e-6 / np.linalg.norm(np.arange(1, 5) ** -0.5))
+        return math.log(
+            np.linalg.norm((end(1e-6) - end(-1e-6)) / units) / 2e-6 / np.linalg.norm(np.arange(1, 5) ** -0.5)
+        )
 
-    check(planned(BALL, size=2, x="z=1:2", y="e=0.7:1", time=1, tolerance=1e-9, measure="lyapunov"), exponent, 1e-6)
+    check(plan, exponent, 1e-6)
 
 
 @f64_and_f32_on_wgpu
@@ -267,12 +273,9 @@ def test_the_balls_of_a_cradle_swing_as_if_through_each_other():
     check(plan, lambda first, last: max(0, swing(first), swing(last)), 0, 2e-3)
 
 
-def test_f32_is_not_trusted_with_a_linkage_or_with_a_light_body_between_heavy_ones():
-    assert [MapPlan(experiment(text)).precision for text in (ROD, FOUR_BAR)] == ["f32", "f64"]
-    notices = [
-        MapPlan(open_source(DATA / "mechanisms/knot.toml").changed({"m": m}), "cpu", "f32").notices for m in (1, 1e-4)
-    ]
-    assert notices == [[], ["f32 cannot solve for these constraints. Use f64."]]
+def test_f32_is_not_trusted_with_a_light_body_between_heavy_ones():
+    knot = open_source(DATA / "mechanisms/knot.toml").changed({"m": 1e-4}, map={"time": 1})
+    assert [MapPlan(each, "cpu").precision for each in (experiment(ROD), knot)] == ["f32", "f64"]
 
 
 def test_a_wire_is_followed_over_many_waves():

@@ -12,8 +12,8 @@ from pendula.maps.compute import Cancelled, compute
 from pendula.maps.sweep import Workers
 from support.scalar_maps import arms, by_pixel, flip_map, plan_of, said, state_after
 
-LAB = pendula.load("double-pendulum")
-SMALL = {"size": 12, "time": 2}
+LAB = pendula.load("phase-map")
+SMALL = {"size": 48, "time": 2}
 
 
 def assert_right(result):
@@ -37,18 +37,17 @@ def test_auto_takes_numba_over_a_software_adapter(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("width", "precision", "words"), [(1e-2, "f32", ""), (1e-6, "f64", "in f64"), (1e-13, "f64", "end of f64")]
+    ("width", "precision", "words"), [(1, "f32", ""), (1e-6, "f64", ""), (1e-13, "f64", "end of f64")]
 )
-def test_zooming_in_moves_to_f64_and_says_so(width, precision, words):
+def test_zooming_in_moves_to_f64_and_says_where_that_ends(width, precision, words):
     plan = plan_of(size=800, x=("theta1", 2, 2 + width))
     assert plan.precision == precision
     assert [words in notice for notice in plan.notices] == ([True] if words else [])
 
 
-def test_a_deep_zoom_tells_neighbours_apart(recwarn):
+def test_a_deep_zoom_tells_neighbours_apart():
     result = LAB.map(size=(50, 1), time=0.1, x=("theta1", 2, 2 + 1e-10), y="theta2=1:2", measure="value:theta2")
     assert len(np.unique(result.values)) == 50
-    assert "in f64" in said(recwarn)
 
 
 @pytest.mark.parametrize("factor", [1e-50, 1e50])
@@ -89,7 +88,7 @@ def test_verify_compares_angles_modulo_a_turn():
         ("double-pendulum", {"measure": "lyapunof"}, "Did you mean 'lyapunov'"),
         ("double-pendulum", {"measure": "flip:x"}, "Unknown angle"),
         ("double-pendulum", {"measure": "value:theta3"}, "theta3"),
-        ("double-pendulum", {"precision": "f32", "time": 1e6}, "16,777,216"),
+        ("phase-map", {"precision": "f32", "time": 1e6}, "16,777,216"),
         ("double-pendulum", {"size": 65_537}, "65,536"),
         ("double-pendulum", {"threads": 0}, "threads"),
         ("chain", {"x": "links=1:3"}, "links cannot be an axis"),

@@ -73,7 +73,7 @@ def test_tiles_are_never_taken_from_other_settings(tmp_path, monkeypatch):
         compute(plan_of(**{"size": 32, "time": 1, **UNEVEN, **changes}), Workers(1, store=store))
         return store.reused
 
-    others = [{}, {"time": 2}, {"dt": 0.01}, {"values": {"m2": 1 + 1e-15}}, {"precision": "f64"}, {"size": (64, 16)}]
+    others = [{}, {"time": 2}, {"dt": 0.01}, {"values": {"m2": 1 + 1e-15}}, {"precision": "f32"}, {"size": (64, 16)}]
     others += [{"measure": "flip:any"}, {"x": "theta1=-3:3.2"}, {"scene": "chain"}]
     assert [reused(**each) for each in others] == [0] * len(others)
     assert reused() == 4
@@ -105,7 +105,7 @@ def test_only_a_clusters_workers_need_an_adapter(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("pendula.maps.plan.find_gpu", lambda: None)  # in this process alone
     with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **LOCAL) as cluster:
         flags = "--size", 40, "--backend", "gpu", "--stats", "--scheduler", cluster.scheduler_address
-        outcome = cli("map", "double-pendulum", *flags, "-o", tmp_path / "a.npy")
+        outcome = cli("map", "phase-map", *flags, "-o", tmp_path / "a.npy")
     assert np.load(tmp_path / "a.npy").tobytes() == expected.values.tobytes()
     assert json.loads(outcome.stdout)["adapter"] == expected.stats["adapter"]
 

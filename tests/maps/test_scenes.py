@@ -105,5 +105,7 @@ def test_cart_bounces_off_an_end_stop_or_rests_against_it(engine):
     values = {"controller": "none", "noise": 0, "rail": 0.5, "force": 3}
     settings = {"size": 2, "x": "restitution=0.2:0.8", "y": "x_dot=1:3", "measure": "value:x", **engine}
     lab = pendula.load("cart-pole", phi=0, **values)
-    check(lab.map(time=0.5, **settings), lambda e, v: cart_pole((0, 0, v, 0), 100, restitution=e, **values)[0])
+    check(
+        lab.map(time=0.5, dt=0.005, **settings), lambda e, v: cart_pole((0, 0, v, 0), 100, restitution=e, **values)[0]
+    )
     check(lab.set(force=30).map(time=5, **settings), lambda e, v: 0.5, tolerance=1e-3)

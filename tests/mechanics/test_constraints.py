@@ -121,8 +121,8 @@ def test_masses_may_be_very_unequal(mass):
     assert np.array([path[name] for name in "uvxz"]) == pytest.approx(expected, abs=1e-7)
 
 
-def test_masses_that_are_too_unequal_get_a_notice():
-    with pytest.warns(pendula.PendulaWarning, match="masses too unequal"):
+def test_masses_that_are_too_unequal_are_refused():
+    with pytest.raises(pendula.InputError, match="Type mass = 0"):
         load("knot", m=1e-13).run(0.1)
 
 

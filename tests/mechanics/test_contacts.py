@@ -147,14 +147,14 @@ def test_a_light_block_that_rattles_between_two_heavy_ones_ends_at_rest_between_
     assert [path[name][-1] for name in ("b", "lambda_floor", "lambda_lid")] == pytest.approx([1, 1.001 * G, G])
 
 
-def test_a_crease_in_a_gap_turns_a_block_at_a_ramps_foot_and_lets_it_fly_at_a_roofs_edge():
+def test_a_block_strikes_the_floor_at_a_ramps_foot_and_flies_at_a_roofs_edge():
     lab = pendula.build(
         ["x", "z"],
         {"g": G, "x": -1, "z": 1, "before": -1, "after": 0},
         bodies=[{"position": ["x", 0, "z"]}],
         contacts={"ground": {"gap": "z - before*min(x, 0) - after*max(x, 0)"}},
     )
-    assert lab.run(2)["x_dot"][-1] == pytest.approx(math.sqrt(2 * G))
+    assert lab.run(2)["x_dot"][-1] == pytest.approx(math.sqrt(2 * G) * math.cos(math.pi / 4))
     assert lab.set(before=0, after=-5, z=0, x_dot=1).run(1.5)["z"][-1] == pytest.approx(-G / 8, rel=2e-3)
 
 

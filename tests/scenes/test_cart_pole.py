@@ -73,7 +73,9 @@ def test_the_noise_is_a_torque_held_for_a_hundredth_of_a_second():
     assert [path[name][-1] for name in ("x", "phi", "x_dot", "phi_dot")] == pytest.approx(state, abs=1e-9)
 
 
-@pytest.mark.parametrize(("sample_time", "delay"), [(0.05, 0), (0.02, 0.04), (0.01, 0.03), (0.02, 0.03), (0.002, 0.05)])
+@pytest.mark.parametrize(
+    ("sample_time", "delay"), [(0.05, 0), (0.01, 0.02), (0.01, 0.03), (0.02, 0.03), (0.002, 0.036)]
+)
 def test_a_sample_acts_after_the_delay_and_is_held(sample_time, delay):
     lab = pendula.load("cart-pole", **MICHIGAN, phi=3.1, force_limit=1e3, sample_time=sample_time, delay=delay)
     path = lab.run(0.3, 0.001)

@@ -162,7 +162,7 @@ def test_the_window_picks_a_pace_at_which_a_period_takes_some_seconds(name, peri
     experiment = paced(pendula.load(SYSTEMS / f"{name}.toml")._experiment)
     assert 0.5 < period / experiment.run.speed < 20
     assert 30 < period / experiment.view.trail_every < experiment.view.trail
-    assert 100 < period / experiment.map.dt < 5000
+    assert 0.5 < experiment.map.time / period < 20
 
 
 def test_everyday_systems_and_chosen_settings_keep_their_pace():

@@ -26,7 +26,7 @@ f64_and_wgpu = pytest.mark.parametrize("engine", [F64, GPU, GPU64])
 on_wgpu = pytest.mark.parametrize("engine", [GPU, GPU64])
 
 
-def plan_of(scene="double-pendulum", values=None, backend="cpu", precision="auto", **settings):
+def plan_of(scene="phase-map", values=None, backend="cpu", precision="auto", **settings):
     return MapPlan(Experiment.of(scene, values, map=settings), backend, precision)
 
 

@@ -8,12 +8,9 @@ from PyQt6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PyQt6.QtGui import QDropEvent
 from PyQt6.QtWidgets import QApplication, QLabel
 
-import pendula
-from pendula import InputError
 from pendula.cli import main
 from pendula.simulation.document import parse
 from pendula.window import application
-from pendula.window.instruments.fit.study import in_the_window
 from pendula.window.widgets.style import em
 from support.swings import DAMPING, LENGTH, angle_file, swing, written
 
@@ -100,10 +97,16 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
     assert not page.results.rows
 
 
-def test_a_fit_in_the_wrong_unit_points_to_the_columns():
-    with pytest.raises(InputError) as refusal:
-        pendula.load("pendulum").fit({"t": T, "y": 10 * np.degrees(ANGLE)}, "y=theta", "l")
-    assert in_the_window(str(refusal.value)).endswith("depends on which. Choose which under Columns.")
+def test_a_question_is_answered_in_one_click(new_user, tmp_path):
+    user = new_user("pendulum")
+    pane = drop(user, written(tmp_path / "a.csv", "time,angle (rad)", 1000.0001 * T, ANGLE))
+    user.push("Fit", pane)
+    assert "may be in milliseconds." in said(caught_up(user))
+    assert "--time-column" not in said(pane)
+    assert not user.session.experiment.fit.rms
+    user.push("Milliseconds", pane)
+    assert "may be in" not in said(caught_up(user))
+    assert user.session.experiment.values["l"] == pytest.approx(LENGTH, rel=0.01)
 
 
 def test_units_the_stretch_and_sliders(new_user, tmp_path):

@@ -117,7 +117,7 @@ class Linearisation:
                 point, self.notices = trim(system, parameters, {})
             except InputError:
                 raise error from None
-        if any(point[name] != parameters[name] for name in system.inputs):
+        if any(point[name] != parameters[name] for name in system.inputs if name in parameters):
             self.held = {name: point[name] for name in system.inputs}
             self._free = self._free.changed(self.held)
         return point

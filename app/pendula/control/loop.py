@@ -90,7 +90,7 @@ class Loop:
         """Whether the design is sure to be the same for each set of the varied values as for `values`."""
         if not (continuous := self._continuous_design(values)):
             return True
-        if not self._designed_from(values).isdisjoint(varied):
+        if not varied.keys().isdisjoint({*self._designed_from(values), "lqr_q", "lqr_r"}):
             return False
         if varied.keys().isdisjoint(TIMING):
             return True

@@ -48,6 +48,7 @@ class Channel(NamedTuple):
     clipped: int  # how many points were left out, as the sensor seemed to clip
     is_rate: bool = False
     may_be_length: bool = False  # or a speed, in a unit that the recording does not give
+    may_be_centre: bool = False  # of mass, in metres, though its name ends in _cm
 
     def at(self, rows: slice | np.typing.NDArray[np.intp]) -> "Channel":
         return self._replace(times=self.times[rows], values=self.values[rows])
@@ -225,7 +226,7 @@ class Measurement:
         return Channel(
             measured.name, formula, measured.unit, times, values, turn == math.tau, node,
             turn, is_wrapped, bool(by_angle) and not is_wrapped, spread, is_presumed, assumed, int(is_clipped.sum()),
-            is_rate and not as_angle, may_be_length,
+            is_rate and not as_angle, may_be_length, measured.may_be_centre,
         )  # fmt: skip
 
     def predicted(self, rows: Columns) -> list[Array]:

@@ -17,7 +17,7 @@ from pendula.simulation.faults import Diverged
 from pendula.simulation.run import Array
 
 SLIGHT = 1.5  # from side to side. So few degrees or centimetres are unlikely.
-LIKE_THE_MODEL = 30  # a ratio of sizes, within which a column may well be in another unit
+LIKE_THE_MODEL = 10  # a ratio of sizes, within which a column may well be in another unit
 FAR_SLOWER, FAR_QUICKER = 16, 30  # than the model as it was guessed, for a clock in milliseconds or in minutes
 _WORDS = {"deg": "degrees", "rad": "radians", "m": "metres", "cm": "centimetres", "mm": "millimetres"}
 _WORDS |= {"s": "seconds", "ms": "milliseconds", "min": "minutes"}
@@ -59,6 +59,9 @@ class Readings:
         lengths = [each for each in measurement.channels if each.may_be_length]
         for unit in self._likely_units(lengths):
             self._try(lengths, unit, _question(measurement, lengths, ("mm", "cm", "m")), may_win=True)
+        if centres := [each for each in measurement.channels if each.may_be_centre]:
+            if 100 * self._ratio_to_model(centres) < LIKE_THE_MODEL:
+                self._try(centres, "m", _question(measurement, centres, ("m", "cm")), may_win=True)
 
     def _as_radians(self, angles: Sequence[Channel]) -> Found:
         question = _question(self._measurement, angles, ("deg", "rad"))
@@ -81,13 +84,17 @@ class Readings:
         return self.found
 
     def _likely_units(self, lengths: Sequence[Channel]) -> list[str]:
-        """Those in which the columns are about as large as the guessed model's motion, or larger."""
+        """If the model has no unit either, only those in which the columns are not far smaller than its motion."""
         if not lengths or max(np.ptp(each.values) for each in lengths) < SLIGHT:
             return []
-        guessed = {each.channel.name: each.model for each in self._measurement.thinned(200).traces()}
-        own = max(np.nan_to_num(guessed[each.name] - guessed[each.name][0]).std() for each in lengths)
-        ratio = max(each.spread for each in lengths) / own if own else math.inf
+        ratio = math.inf if any(each.assumed_unit for each in lengths) else self._ratio_to_model(lengths)
         return [unit for unit in ("cm", "mm") if ratio * in_si(unit).factor > 1 / LIKE_THE_MODEL]
+
+    def _ratio_to_model(self, channels: Sequence[Channel]) -> float:
+        """Of their spread to that of the model as it was guessed."""
+        guessed = {each.channel.name: each.model for each in self._measurement.thinned(200).traces()}
+        own = max(np.nan_to_num(guessed[each.name] - guessed[each.name][0]).std() for each in channels)
+        return max(each.spread for each in channels) / own if own else math.inf
 
     def _search_in(self, channels: Sequence[Channel], unit: str) -> Search:
         return self._searcher(self._measurement.stating(_units(channels, unit)))

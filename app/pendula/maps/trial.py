@@ -19,8 +19,8 @@ Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 SIDE = 32  # of the trial's grid
-MOST_WRONG = 0.002  # of its starts
-NUDGE = 1e-7  # of each axis
+MOST_WRONG, MOST_WRONG_IF_FIXED = 0.002, 0.01  # of its starts. Fixed steps spoil more than that by themselves.
+NUDGE, LARGEST_NUDGE = 2e-7, 1e-4  # shares of the largest number on an axis, and of its length
 ALLOWED = 0.005  # by which a pixel may be out: a share of its own time, or of the values' spread
 FINEST_IN_F32, TIGHTEST = 3e-6, 1e-12  # tolerances
 # The tolerances that are tried, each with that of its judge. The first is in f32.
@@ -55,10 +55,8 @@ class Trial:
         shares = (np.arange(SIDE) + random.uniform(0.05, 0.95, (2, SIDE))) / SIDE
 
         @cache
-        def values(accuracy: Accuracy, nudge: float) -> Array:
-            x, y = (
-                span.low + (share + nudge) * (span.high - span.low) for span, share in zip(spans, shares, strict=True)
-            )
+        def values(accuracy: Accuracy, is_nudged: bool) -> Array:
+            x, y = (_places(span, share, is_nudged) for span, share in zip(spans, shares, strict=True))
             return compute(accuracy, x, y)
 
         self._values, self._is_time, self._time_blur = values, measure.is_time, time_blur
@@ -66,14 +64,15 @@ class Trial:
 
     @np.errstate(invalid="ignore")
     def holds(self, cheap: Accuracy, reference: Accuracy) -> bool:
-        found, true = self._values(cheap, 0), self._values(reference, 0)
+        found, true = self._values(cheap, False), self._values(reference, False)
         allowed = self._allowed(true)
         is_wrong = _differs(found, true, allowed)
-        if is_wrong.mean() > MOST_WRONG:
-            nudged = self._values(reference, NUDGE)
+        most_wrong = MOST_WRONG if cheap.tolerance else MOST_WRONG_IF_FIXED
+        if is_wrong.mean() > most_wrong:
+            nudged = self._values(reference, True)
             is_chaotic = _differs(nudged, true, allowed)
             is_wrong &= ~(is_chaotic & self._is_possible(found, np.concatenate([true, nudged])))
-        return bool(is_wrong.mean() <= MOST_WRONG)
+        return bool(is_wrong.mean() <= most_wrong)
 
     def _allowed(self, true: Array) -> Array:
         if self._is_time:
@@ -90,6 +89,12 @@ class Trial:
             room = 0.5 * np.ptp(finite)
             is_in_range = (found >= finite.min() - room) & (found <= finite.max() + room)
         return np.asarray(is_in_range | np.isnan(found) | np.isin(found, true))
+
+
+def _places(span: Span, shares: Array, is_nudged: bool) -> Array:
+    length = span.high - span.low
+    nudge = min(NUDGE * max(-span.low, span.high), LARGEST_NUDGE * length) if is_nudged else 0
+    return span.low + shares * length + nudge
 
 
 def _differs(found: Array, true: Array, allowed: Array) -> Mask:

@@ -16,8 +16,11 @@ from pendula.mechanics.equations import tangent_of
 from pendula.mechanics.equilibrium import units_of
 from pendula.mechanics.lagrange import LagrangeEquations
 from pendula.mechanics.system import System
+from pendula.mechanics.ties import lenient
 
 Array = NDArray[np.float64]
+
+UNEQUAL = 5e-13  # the least ratio of two masses at which constraints are solved to five digits
 
 
 class Plant(NamedTuple):
@@ -142,4 +145,10 @@ def check_mass(system: System, parameters: Mapping[str, float], *, at_start: boo
         raise InputError(
             "The mass matrix is singular at the start, as polar coordinates are at a pole. Move it, or use "
             'coordinates that hold there, such as rotation = "free".'
+        )
+    start = lenient({**parameters, "t": 0.0})
+    if system.constraints and (stacked([equations.evenness, equations.independence], start) < UNEQUAL).all():
+        raise InputError(
+            "The constraints rest on a mass that is over 10¹² times lighter than others, and cannot be solved "
+            "accurately. Type mass = 0 for the light one."
         )

@@ -27,6 +27,7 @@ class Series(NamedTuple):
     values: Array  # without the gaps, and not unwrapped
     first_time: float  # of the run's first row, before any cut
     bare_clock: str = ""  # the name of the column of times, if that has no unit and was taken to be in seconds
+    may_be_centre: bool = False  # of mass, though its name's _cm was taken for centimetres
 
 
 def series(
@@ -204,7 +205,7 @@ def _unit(column: Column, key: str) -> str:
 
 def _cut(column: Column, key: str, times: Array, written: Array, begin: float, end: float) -> Series:
     unit = in_si(written_unit := _unit(column, key))
-    if written_unit == "cm" and column.own_name.endswith("_cm") and "(" not in key:  # or the centre of mass
+    if may_be_centre := written_unit == "cm" and column.own_name.endswith("_cm") and "(" not in key:
         notice(f"{quoted(column.name)} is taken to be in centimetres. If it is not, call it '{column.name} (m)'.")
     slack = 4 * np.spacing(np.abs(times))  # 700 ms is not quite 0.7 s
     kept = np.isfinite(written) & (times + slack >= begin) & (times - slack <= end)
@@ -214,7 +215,8 @@ def _cut(column: Column, key: str, times: Array, written: Array, begin: float, e
             f"The recording's own clock goes from {times[0]:.12g} to {times[-1]:.12g} s."
         )
     moments, values = _once_each(column, times[kept], written[kept])
-    return Series(column.name, unit.symbol, written_unit, unit.factor, moments, values * unit.factor, float(times[0]))
+    found = Series(column.name, unit.symbol, written_unit, unit.factor, moments, values * unit.factor, float(times[0]))
+    return found._replace(may_be_centre=may_be_centre)
 
 
 def _once_each(column: Column, times: Array, values: Array) -> tuple[Array, Array]:

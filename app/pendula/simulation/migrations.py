@@ -27,8 +27,12 @@ def migrate(document: Document) -> None:
         raise InputError(f"The file has format {version}, newer than this Pendula knows ({FORMAT}). Upgrade Pendula.")
     if version == 1:
         _keep_steps(_table(document, "map"))
-        _keep_masses(_table(document, "system"), _table(document, "values"))
-        _table(_table(document, "snapshot"), "state").pop("#contact", None)  # closed contacts are found afresh
+        system, state = _table(document, "system"), _table(_table(document, "snapshot"), "state")
+        state.pop("#contact", None)  # closed contacts are found afresh
+        if spec := _spec_of(system, _table(document, "values")):
+            _keep_masses(system, spec)
+            for contact in spec.contacts.values():  # and so are the faces of what was one rounded corner
+                state.pop(f"#closed {contact.corner}", None)
         document["format"] = 2
 
 
@@ -48,22 +52,25 @@ def _keep_steps(settings: Document) -> None:
         settings.pop("dt", None)
 
 
-def _keep_masses(system: Document, values: Document) -> None:
+def _spec_of(system: Document, values: Document) -> SystemSpec | None:
+    """As format 1 meant it, unless there is none or it is malformed."""
+    bodies = system.get("bodies", [])
+    if not (system and isinstance(bodies, list) and all(isinstance(body, MutableMapping) for body in bodies)):
+        return None
+    table = {**system, "bodies": [{"exhaust": "lossless", **body} for body in bodies]} if bodies else system
+    own = {name: each for name, each in values.items() if not (system.get("inputs") and name in NAMES)}
+    try:
+        return SystemSpec(table, own)
+    except InputError:
+        return None
+
+
+def _keep_masses(system: Document, spec: SystemSpec) -> None:
     """In format 1 bodies always had weight from g, and a mass that changed obeyed Lagrange's equations as they stand.
 
     For a mass that changes with time alone, that is an exhaust which is still.
     """
-    bodies = system.get("bodies")
-    if not isinstance(bodies, list) or not all(isinstance(body, MutableMapping) for body in bodies):
-        return
-    table = {**system, "bodies": [{"exhaust": "lossless", **body} for body in bodies]}
-    try:
-        spec = SystemSpec(
-            table, {name: each for name, each in values.items() if not (system.get("inputs") and name in NAMES)}
-        )
-    except InputError:
-        return
-    for body, piece in zip(bodies, spec.pieces, strict=True):
+    for body, piece in zip(system.get("bodies", []), spec.pieces, strict=True):
         if spec.form == "bodies" and (moving := names_of([piece.mass]) & {"t", *spec.variables}):
             body.setdefault("exhaust", "still" if moving == {"t"} else "lossless")
     try:

@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pendula.algebra.conditions import margin
-from pendula.algebra.graph import Node, evaluate, stacked
+from pendula.algebra.domains import is_number, undecided
+from pendula.algebra.graph import ONE, Node, evaluate, stacked, where
 from pendula.algebra.translate import translate
 from pendula.control.bridge import ControllerBridge
 from pendula.control.process import BRIEF
@@ -43,7 +44,6 @@ STEPS_AT_ONCE = 20_000  # between chances for Ctrl-C, and more than the stepper 
 MOST_STEPS_A_TIME = 1000  # adaptive ones in the system's own time, generously. It usually takes under ten.
 ROWS_AT_ONCE, ROWS_JUDGED = 2_000, 25
 LARGE_ENERGY_ERROR = 0.01  # of the energy in motion
-UNEQUAL = 1e-10  # the least ratio of two masses at which constraints are solved to eight digits
 
 
 class Run:
@@ -96,14 +96,7 @@ class Run:
         drift = max(self.stepper[DRIFT.name], self._worst_row)
         if drift > LARGE_ENERGY_ERROR * self.stepper[size_name(EXPECTED_ENERGY.name)]:
             found.append(f"The energy is wrong by up to {drift:.2g} J, so this path cannot be trusted.")
-        if self._masses_are_too_unequal():
-            found.append("The constraints join masses too unequal to solve accurately. Type mass = 0 for light ones.")
         return found
-
-    def _masses_are_too_unequal(self) -> bool:
-        """It matters only where the constraints rest on the light ones, which makes them all but redundant."""
-        equations, start = self.kernel.equations, self.stepper.named() | self.stepper.values
-        return all(stacked([each], start)[0] < UNEQUAL for each in (equations.evenness, equations.independence))
 
     def _step_is_too_long(self) -> bool:
         """For the whole run, judged at its start; or for a few steps, judged at each of the latest rows."""
@@ -172,6 +165,11 @@ class Run:
         row = [column[0] for column in rows.values()] if len(rows["t"]) else self.stepper.row()
         return dict(zip(rows, map(float, row), strict=True))
 
+    def _is_true(self, condition: Node) -> bool:
+        flow, now = self.kernel.flow, self.now()
+        state = {each.name: now[state_key(each)] for each in flow.state}
+        return bool(stacked(flow.observed({0: condition}).values(), self.stepper.values | state)[0])
+
     def carried_on(self, experiment: Experiment, shove: Shove | None = None, control: Control | None = None) -> Run:
         """A run that goes on from the present state with other parameters or another method, or after a shove."""
         flow, now = self.kernel.flow, self.now()
@@ -208,11 +206,12 @@ class Run:
 
     def rows_at(self, blocks: Iterable[Array], end: float, until: str | None = None) -> Iterator[Columns]:
         """The same for any blocks of ascending times, from the present to `end`."""
-        lookout = None
+        lookout, is_decided = None, ONE
         if until is not None:
             with within("until"):
                 condition = self.kernel.equations.read(until, self.experiment.parameters, is_condition=True)
-            lookout = self.lookout(margin(condition), is_condition=True)
+            is_decided = is_number(undecided(condition))
+            lookout = self.lookout(where(is_decided, margin(condition), 1), is_condition=True)
         check_steps(self.experiment, end - self.time, lookout=lookout)
 
         def rows() -> Iterator[Columns]:
@@ -222,6 +221,8 @@ class Run:
                 last = block["t"][-1] if len(block["t"]) else last
                 if self.has_found:
                     yield self.sample([self.time] if last < self.time * (1 - 1e-14) else [])  # or it has its row
+                    if not self._is_true(is_decided):
+                        self.fault = Diverged(self.time, f"the condition {quoted(until)} left the domain of a formula")
                     break
                 if self.fault:
                     break

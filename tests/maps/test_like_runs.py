@@ -1,0 +1,159 @@
+"""Default maps, fans and ensembles are the runs that they stand for, wherever a nudge does not change the outcome."""
+
+from contextlib import suppress
+from functools import cache
+
+import numpy as np
+import pytest
+
+import pendula
+from pendula.algebra.graph import evaluate
+from pendula.errors import InputError
+from pendula.files.sources import open_source
+from pendula.maps.compute import compute
+from pendula.maps.plan import MapPlan
+from pendula.mechanics.rows import state_key
+from pendula.players.motion import MotionPlayer
+from pendula.simulation import catalogue
+from pendula.simulation.faults import Diverged
+from pendula.simulation.run import Run
+from support.paths import CASES, DATA
+from support.scalar_maps import needs_adapter
+
+pytestmark = pytest.mark.own_adapter
+
+SIZE, NUDGE = 48, 1e-6  # a smaller map would be in f64 without a trial
+DESK = {"sample_time": 0.002, "l": 0.15}, {"x": "theta=170deg:190deg", "y": "theta_dot=-1:1"}
+MADE_UP = {
+    "kepler-drag": (CASES / "kepler-drag.toml", {}, {}),
+    "close encounters": (CASES / "kepler-drag.toml", {}, {"measure": "value:x", "time": 4}),
+    "target": (CASES / "target.toml", {}, {}),
+    "ball": (CASES / "ball.toml", {}, {}),
+    "post": (CASES / "post.toml", {}, {}),
+    "corners": (CASES / "corner-shot.toml", {}, {"x": "x_dot=0.5:3", "y": "y=-0.9:0.9", "measure": "value:x + y"}),
+    "cooling": (
+        CASES / "cooling.toml",
+        {},
+        {"x": "T=294:302", "y": "tau=2000:6000", "measure": "value:T", "time": 3600},
+    ),
+    "a quick controller": (CASES / "desk-pendulum.toml", *DESK),
+    "a late controller": (CASES / "desk-pendulum.toml", {"delay": 0.033, "force_limit": 0.05}, DESK[1]),
+    "dry friction": (DATA / "systems/dry-friction.toml", {}, {"x": "x=-1:1", "y": "x_dot=1:5", "measure": "value:x"}),
+    "kicks": (DATA / "systems/kicks.toml", {}, {}),
+    "a long swing": ("pendulum", {}, {"measure": "value:sin(theta)", "time": 200}),
+}
+GALLERY = {name: (name, {}, {}) for name in catalogue.scene_names() if name not in ("phase-map", "bicycle")}
+SYSTEMS = MADE_UP | GALLERY
+ON_WGPU = [*MADE_UP, "double-pendulum", "cart-pole", "bouncing-ball", "kepler", "furuta", "wedge"]
+
+
+def experiment_of(name):
+    source, values, settings = SYSTEMS[name]
+    return open_source(source).changed(values, map=settings | {"size": SIZE})
+
+
+def outcome_of_run(plan, row, column, nudge=0.0):
+    """What the pixel should hold, by `run`."""
+    experiment = plan.pixel_experiment(row, column)
+    axes = {span.name: experiment.values[span.name] + nudge for span in plan.spans}
+    lab, end = pendula.Lab(experiment.changed(axes)), experiment.map.time
+    kind, _, formula = experiment.map.measure.partition(":")
+    if kind == "flip":
+        angle = formula or plan.kernel.equations.angles[-1]
+        bottom = 2 * np.pi * round(lab.values[angle] / (2 * np.pi))
+        kind, formula = "when", f"abs({angle} - ({bottom})) > pi"
+    try:
+        if kind == "when":
+            last = lab.run(end, end, until=formula)["t"][-1]
+            return last if last < end else np.nan
+        run = Run(lab._experiment)
+        rows = run.sample(np.arange(0, end + 1e-9, lab.values["sample_time"]) if kind == "recovery" else [end])
+    except Diverged:
+        return -np.inf
+    state = {each.name: rows[state_key(each)] for each in run.kernel.flow.state}
+    if kind == "recovery":
+        is_off = evaluate([plan.measure.pending], run.stepper.values | state)[0]
+        return np.nan if is_off[-1] else rows["t"][is_off].max(initial=0)
+    formulas = run.kernel.flow.observed({0: run.kernel.equations.read(formula, experiment.parameters)}).values()
+    return -np.inf if run.fault else evaluate(formulas, run.stepper.values | state)[0].item()
+
+
+@cache
+def truths(name):
+    """Pixels with a start, and their outcomes without and with a nudge."""
+    plan, random = MapPlan(experiment_of(name), "cpu", "f64"), np.random.default_rng(0)
+    found = []
+    for row, column in random.integers(SIZE, size=(50 if name in MADE_UP else 16, 2)):
+        with suppress(InputError):
+            found.append((row, column, outcome_of_run(plan, row, column), outcome_of_run(plan, row, column, NUDGE)))
+    rows, columns, true, nudged = np.transpose(found)
+    return rows.astype(int), columns.astype(int), true, nudged
+
+
+def judged(name, backend):
+    """The counts of sampled pixels that no nudge changes, and of those that are over 1% from their run."""
+    plan = MapPlan(experiment_of(name), backend)
+    values, (rows, columns, true, nudged) = compute(plan).values, truths(name)
+    found = np.where(values[rows, columns] == np.inf, np.nan, values[rows, columns])  # it cannot flip
+    finite = true[np.isfinite(true)]
+    allowed = 0.01 * true + plan.time_blur if plan.measure.is_time else 0.01 * np.ptp(finite)
+    is_sure, is_right = (
+        np.isclose(each, true, 1e-9, np.nan_to_num(allowed), equal_nan=True) for each in (nudged, found)
+    )
+    return is_sure.sum(), (is_sure & ~is_right).sum()
+
+
+@pytest.mark.filterwarnings("ignore::pendula.PendulaWarning")
+@pytest.mark.parametrize(
+    ("backend", "names"), [("cpu", SYSTEMS), pytest.param("gpu", ON_WGPU, marks=needs_adapter)], ids=["numba", "wgpu"]
+)
+def test_default_maps_show_what_runs_would(backend, names):
+    counts = {name: judged(name, backend) for name in names}
+    sure, wrong = np.sum([*counts.values()], axis=0)
+    assert sure > 600
+    assert wrong <= 0.005 * sure, {name: each for name, each in counts.items() if each[1]}
+    assert all(own_wrong <= 1 for _, own_wrong in counts.values())
+
+
+def test_the_maps_that_fixed_steps_and_f32_got_wrong():
+    def small(name, size=10):
+        return compute(MapPlan(experiment_of(name).changed(map={"size": size}))).values
+
+    assert np.isnan(small("kepler-drag")).all()  # no bound orbit escapes
+    assert np.isfinite(small("a quick controller")).all()
+    assert np.isfinite(small("target")).sum() == 64
+    for size in (2, SIZE):
+        plan = MapPlan(experiment_of("cooling").changed(map={"size": size}))
+        cooled = 293 + (plan.x - 293) * np.exp(-3600 / plan.y[:, None])
+        assert compute(plan).values == pytest.approx(cooled, abs=0.01)
+
+
+def test_fixed_steps_leave_f32_too_where_it_would_not_cool():
+    plan = MapPlan(experiment_of("cooling").changed(map={"dt": 0.005, "time": 100}), "cpu")
+    assert compute(plan).values == pytest.approx(293 + (plan.x - 293) * np.exp(-100 / plan.y[:, None]), abs=1e-9)
+
+
+HARD_RUNS = {name: each[:2] for name, each in SYSTEMS.items()}
+HARD_RUNS |= {"an eccentric orbit": ("kepler", {"p_y": 0.1}), "an end stop": ("cart-pole:end-stop", {})}
+
+
+@pytest.mark.filterwarnings("ignore::pendula.PendulaWarning")
+@pytest.mark.parametrize("name", HARD_RUNS)
+def test_a_fans_middle_copy_and_an_ensembles_rows_are_runs(name):
+    source, values = HARD_RUNS[name]
+    experiment = open_source(source).changed(values, view={"fan": 3})
+    lab, end, names = pendula.Lab(experiment), 2.013 * experiment.tempo, list(experiment.start)
+
+    def ending(columns, row=-1):
+        return np.array([columns[each][row] for each in names])
+
+    true = ending(lab.run(end, end))
+    player = MotionPlayer(experiment)
+    player.seek(end, lambda share: None)
+    assert ending(player.fan.rows(), 1) == pytest.approx(true, abs=1e-4)
+
+    varied = names[-1] if experiment.system.is_tied or experiment.system.contacts else names[0]
+    starts = experiment.start[varied] + np.random.default_rng(0).uniform(0, 0.05, 3)
+    rows = lab.ensemble(end, end, **{varied: starts})
+    for index, start in enumerate(starts):
+        assert ending(rows, (index, -1)) == pytest.approx(ending(lab.set(**{varied: start}).run(end, end)), abs=1e-6)

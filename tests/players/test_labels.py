@@ -1,0 +1,41 @@
+"""What a picture says is true, and it gives no advice."""
+
+import pytest
+
+import pendula
+from pendula.files.sources import open_source
+from pendula.players.motion import MotionPlayer
+from pendula.players.start import player_at
+from pendula.render.arrows import forces_on
+from pendula.render.drawables import Sprite
+from support.paths import CASES
+
+
+@pytest.mark.parametrize("theta", ["45deg", "90deg"])
+def test_a_winds_part_along_a_rod_is_not_called_tension(theta):
+    def names(**values):
+        player = MotionPlayer(open_source(CASES / "wind.toml").changed({"theta": theta, "theta_dot": 1, **values}))
+        return {each.name for each in forces_on(player.view, player.playback.past())}
+
+    assert "tension" not in names()
+    assert "tension" in names(b=0)
+
+
+def test_a_presets_title_goes_when_its_values_do_but_a_users_own_stays(tmp_path):
+    regular = open_source("double-pendulum:regular")
+    assert regular.changed(view={"twin": True}).title == regular.title != ""
+    pendula.load("double-pendulum:regular", theta1="170deg").save(tmp_path / "a.toml")
+    assert open_source(tmp_path / "a.toml").title == ""
+    (tmp_path / "b.toml").write_text('scene = "double-pendulum"\ntitle = "Lecture 3"', "utf-8")
+    assert open_source(tmp_path / "b.toml").changed({"m2": 3}).title == "Lecture 3"
+
+
+def test_advice_is_in_the_window_and_on_standard_error_but_in_no_picture():
+    lab = pendula.load("double-pendulum", **{"run.integrator": "euler", "run.dt": 0.02})
+    player = MotionPlayer(lab._experiment)
+    player.seek(3, lambda share: None)
+    shown, kept = (player.picture(with_advice=each).drawables for each in (True, False))
+    assert any("trusted" in getattr(each.art, "text", "") for each in shown if isinstance(each, Sprite))
+    assert not any("trusted" in getattr(each.art, "text", "") for each in kept if isinstance(each, Sprite))
+    with pytest.warns(pendula.PendulaWarning, match="cannot be trusted"):
+        player_at(lab._experiment, 3).close()
