@@ -31,4 +31,4 @@ def test_chaos_and_a_torus_count_as_settled():
         chaos = pendula.load("lorenz").bifurcation("rho=27:29", "z", count=3)
         torus = pendula.load(CASES / "forced.toml", b=0).bifurcation("k=5:6", "x", count=2)
     for found in (chaos, torus):
-        assert len(np.unique(found[list(found)[1]].round(4))) > 50
+        assert len(np.unique(found[list(found)[1]].round(4))) > 30

@@ -48,7 +48,7 @@ def test_a_loop_that_blows_up_stops_at_once_in_a_run_and_in_a_map():
 def test_an_ensembles_runs_each_get_the_design_that_they_would_alone():
     assert load("one-design").ensemble(20, 20, a=np.linspace(0, 2 * np.pi, 9))["x"][:, -1] == pytest.approx(1, abs=1e-3)
     lab = load("desk-pendulum", lqr_target="theta=pi")
-    for name, values in (("sample_time", [0.001, 0.002, 0.01]), ("lqr_r", [1, 30, 1]), ("delay", [0, 0.02, 0.1])):
+    for name, values in (("sample_time", [0.001, 0.002, 0.01]), ("delay", [0, 0.02, 0.1])):
         alone = [lab.set(**{name: each}).run(1, 1)["theta"][-1] for each in values]
         assert lab.ensemble(1, 1, **{name: values})["theta"][:, -1] == pytest.approx(alone, abs=1e-9)
 

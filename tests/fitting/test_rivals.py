@@ -15,7 +15,7 @@ def test_a_rigid_pendulum_has_two_pivots_and_the_guess_chooses():
     lab = pendula.build(["a"], {"r": 0.3, "d": 0.35}, angles=["a"], lagrangian="(r^2 + d^2)*a_dot^2/2 + 9.81*d*cos(a)")
     t, (theta, _) = swing(0.75, 0, [0.5, 0], 10, 50)  # (r² + d²) / d = 0.75
     column = noisy(np.random.default_rng(0), theta, 0.002)
-    with pytest.raises(Question, match="--set d=0.15") as asked:
+    with pytest.raises(Question, match=r"--set d=0\.15") as asked:
         fitted(column, "a", "d", t=t, lab=lab)
     assert {*asked.value.answers} == {"d = 0.15", "d = 0.6"}
     for guess, true, other in ((0.17, 0.15, 0.6), (0.55, 0.6, 0.15)):

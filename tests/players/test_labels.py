@@ -31,11 +31,11 @@ def test_a_presets_title_goes_when_its_values_do_but_a_users_own_stays(tmp_path)
 
 
 def test_advice_is_in_the_window_and_on_standard_error_but_in_no_picture():
-    lab = pendula.load("double-pendulum", **{"run.integrator": "euler", "run.dt": 0.02})
-    player = MotionPlayer(lab._experiment)
+    experiment = open_source("double-pendulum").changed(run={"integrator": "euler", "dt": 0.02})
+    player = MotionPlayer(experiment)
     player.seek(3, lambda share: None)
     shown, kept = (player.picture(with_advice=each).drawables for each in (True, False))
     assert any("trusted" in getattr(each.art, "text", "") for each in shown if isinstance(each, Sprite))
     assert not any("trusted" in getattr(each.art, "text", "") for each in kept if isinstance(each, Sprite))
     with pytest.warns(pendula.PendulaWarning, match="cannot be trusted"):
-        player_at(lab._experiment, 3).close()
+        player_at(experiment, 3).close()

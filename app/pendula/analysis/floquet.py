@@ -40,7 +40,7 @@ def floquet(matrices: Callable[[Array], Array], period: float, place_count: int)
 
     multipliers, shapes = np.linalg.eig(carriers[-1])
     is_lost = np.abs(multipliers) < LOST * np.abs(multipliers).max()
-    poles = np.log(np.where(is_lost, 1, multipliers) + 0j) / period
+    poles: Complex = np.log(np.where(is_lost, 1, multipliers).astype(complex)) / period
     times = period * np.arange(count) / count
     if is_lost.any():  # by Liouville's formula the poles add up to the mean trace
         trace = np.trace(matrices(times), axis1=1, axis2=2).mean()

@@ -5,6 +5,7 @@ gain acts on the state as it will be when the command arrives, which follows fro
 """
 
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -120,5 +121,5 @@ def _in_samples(delay: float, period: float) -> tuple[int, float]:
     return samples, max(0.0, delay - samples * period)
 
 
-def _by_size(poles: Array) -> list[complex]:
+def _by_size(poles: Iterable[complex]) -> list[complex]:
     return sorted(map(complex, poles), key=abs)

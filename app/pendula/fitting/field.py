@@ -45,8 +45,10 @@ class Field:
     def assumed(self, given: Mapping[str, float]) -> dict[str, float]:
         """Those of these parameters that were not fitted, and on which the motion depends."""
         names = [name for name in given if name in names_of(self._formulas) and name not in self._model.names]
+        if not names:
+            return {}
         values = np.array([given[name] for name in names])
-        misses = self._misses(names, values * (1 + 0.01 * np.eye(len(names)))) if names else []
+        misses = self._misses(names, values * (1 + 0.01 * np.eye(len(names))))
         return {name: given[name] for name, miss in zip(names, misses, strict=True) if np.abs(miss).max() > 1e-10}
 
     @np.errstate(all="ignore")

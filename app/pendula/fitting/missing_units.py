@@ -59,9 +59,9 @@ class Readings:
         lengths = [each for each in measurement.channels if each.may_be_length]
         for unit in self._likely_units(lengths):
             self._try(lengths, unit, _question(measurement, lengths, ("mm", "cm", "m")), may_win=True)
-        if centres := [each for each in measurement.channels if each.may_be_centre]:
-            if 100 * self._ratio_to_model(centres) < LIKE_THE_MODEL:
-                self._try(centres, "m", _question(measurement, centres, ("m", "cm")), may_win=True)
+        centres = [each for each in measurement.channels if each.may_be_centre]
+        if centres and 100 * self._ratio_to_model(centres) < LIKE_THE_MODEL:
+            self._try(centres, "m", _question(measurement, centres, ("m", "cm")), may_win=True)
 
     def _as_radians(self, angles: Sequence[Channel]) -> Found:
         question = _question(self._measurement, angles, ("deg", "rad"))
@@ -80,7 +80,7 @@ class Readings:
             raise
         if spins and self.found.misfit > POOR:
             raise question
-        self._try(angles, "deg", question, may_win=swing > SLIGHT)
+        self._try(angles, "deg", question, may_win=bool(swing > SLIGHT))
         return self.found
 
     def _likely_units(self, lengths: Sequence[Channel]) -> list[str]:

@@ -40,7 +40,7 @@ def pixel_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) ->
 def _adaptive_path(plan: MapPlan, row: int, column: int, times: Array) -> Iterator[dict[str, Array]]:
     run = Run(plan.pixel_experiment(row, column))
     design = plan.experiment.scene.computed(plan.experiment.values)  # every pixel has the map's one controller
-    design = idle_gains(run.experiment.system) | dict(design)
+    design = {**idle_gains(run.experiment.system), **design}
     run.stepper.setter(design)(design)
     for first in range(0, len(times), 64):
         yield dict(run.sample(times[first : first + 64]))

@@ -20,7 +20,7 @@ from pendula.mechanics.ties import lenient
 
 Array = NDArray[np.float64]
 
-UNEQUAL = 5e-13  # the least ratio of two masses at which constraints are solved to five digits
+UNEQUAL = 1e-11  # the least ratio of two masses at which constraints are solved to seven digits
 
 
 class Plant(NamedTuple):
@@ -149,6 +149,6 @@ def check_mass(system: System, parameters: Mapping[str, float], *, at_start: boo
     start = lenient({**parameters, "t": 0.0})
     if system.constraints and (stacked([equations.evenness, equations.independence], start) < UNEQUAL).all():
         raise InputError(
-            "The constraints rest on a mass that is over 10¹² times lighter than others, and cannot be solved "
+            "The constraints rest on a mass that is over 10¹¹ times lighter than others, and cannot be solved "
             "accurately. Type mass = 0 for the light one."
         )
