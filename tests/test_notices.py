@@ -48,9 +48,11 @@ def test_the_scenes_own_settings_need_no_notice(name):
         lab.map(size=4, backend="cpu")
 
 
-@pytest.mark.parametrize("measure", ["flip", "value:theta1", "when:z2 > 1"])
-def test_everyday_maps_stay_in_f32(measure):
-    experiment = pendula.load("double-pendulum")._experiment.changed(map={"measure": measure})
+@pytest.mark.parametrize(
+    ("name", "measure"), [("double-pendulum", "flip"), ("phase-map", "flip"), ("pendulum", "value:theta")]
+)
+def test_everyday_maps_stay_in_f32(name, measure):
+    experiment = pendula.load(name)._experiment.changed(map={"measure": measure})
     assert MapPlan(experiment).precision == "f32"
 
 

@@ -9,6 +9,7 @@ import ziamath
 from sympy.physics.mechanics import LagrangesMethod, dynamicsymbols
 
 import pendula
+from support.paths import CASES
 
 t, x, x_dot, z, z_dot, m, g, l = sp.symbols("t x x_dot z z_dot m g l")
 
@@ -191,3 +192,9 @@ def test_the_command(cli):
     latex = cli("equations", "chain", "--set", "links=2", "--latex").stdout
     assert latex.startswith("\\begin{aligned}\n& L =")
     assert (r"\ddot{\theta}_{2}" in latex, r"\theta}_{3}" in latex) == (True, False)
+
+
+def test_each_face_of_a_corner_has_a_plain_symbol():
+    found = pendula.load(CASES / "corner.toml").equations()
+    assert [*map(str, found.multipliers)] == ["lambda_box_1", "lambda_box_2"]
+    assert "x_ddot = -lambda_box_2" in str(found)

@@ -161,7 +161,7 @@ def test_a_figure_is_the_commands(result, command, cli, tmp_path):
 
 
 def test_a_diagram_is_still_a_dictionary(tmp_path, axes):
-    diagram = DRIVEN.bifurcation("a=0:1", "theta", time=40, count=3)
+    diagram = DRIVEN.bifurcation("a=0:0.5", "theta", time=200, count=3)
     assert diagram.plot(ax=axes).lines[0].get_xydata().tolist() == pd.DataFrame(diagram).to_numpy().tolist()
     diagram["double"] = 2 * diagram["a"]
     diagram.save(tmp_path / "a.csv")

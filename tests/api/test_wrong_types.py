@@ -44,7 +44,7 @@ GOOD = {
     "Lab.section": {"time": 0.1},
     "Lab.bifurcation": {"over": "a=0:1", "of": "theta", "time": 0.1, "count": 2},
     "Lab.orbit": {"period": "2*pi/w"},
-    "Lab.fit": {"data": SWING, "match": {"y": "theta"}, "free": ["a"]},
+    "Lab.fit": {"data": SWING, "match": {"y (rad)": "theta"}, "free": ["a"]},
     "Lab.linearize": {"q": [1, 1]},
     "Lab.shot": {"size": 8},
     "Lab.save_model": {"path": "a.glb"},

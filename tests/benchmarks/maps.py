@@ -33,13 +33,15 @@ from pendula.maps.compute import compute
 from pendula.maps.cpu import STEPS_BETWEEN_SCANS, VECTOR_BYTES
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
+from pendula.simulation import catalogue
 from pendula.simulation.experiment import Experiment
-from support.hard_cases import HARD_CASES
-from support.measuring import last_line, report, run_sections, unpack_first_release
+from support.hard_cases import HARD_CASES, first_flip
+from support.measuring import FIXED_STEP_RELEASE, last_line, report, run_sections, unpack_release
 from support.traffic import counted_traffic
 
 PEERS = Path(__file__).parent / "peers"
 DT = 0.005
+CLASSIC = {"dt": DT, "precision": "f32"}  # with both given, there is no trial
 HAS_AVX512 = llvm.get_host_cpu_features().get("avx512f", False)
 NO_SHORTCUTS = {"measure": "value:theta2", "x": "theta1=-3:3.1", "y": "theta2=-3.1:3"}
 RIGID = {"com1": 0.5, "com2": 0.5, "inertia1": 1 / 12, "inertia2": 1 / 12, "friction1": 0.02, "friction2": 0.02}
@@ -55,7 +57,7 @@ def peer(name, repeats=3):
 
 def product(values=None, repeats=7, **settings):
     lab = pendula.load("double-pendulum", **values or {})
-    maps = [lab.map(**{"size": 256, "backend": "cpu", "threads": 1, **settings}) for _ in range(repeats)]
+    maps = [lab.map(**{"size": 256, "backend": "cpu", "threads": 1, **CLASSIC, **settings}) for _ in range(repeats)]
     return min(maps, key=lambda each: each.stats["cpu_s"])
 
 
@@ -73,7 +75,7 @@ def yardstick():
     for name, settings, rival, least, agrees in (
         ("numba f32", {"precision": "f32"}, "plain_wgsl", 40 if HAS_AVX512 else 20, 0.985),
         ("numba f64", {"precision": "f64"}, "heyoka_batch", 12 if HAS_AVX512 else 6, 0.999),
-        ("numba f64, tolerance 1e-6", {"tolerance": 1e-6}, "heyoka_batch", 6, 0.99),
+        ("numba f64, tolerance 1e-6", {"dt": None, "precision": "f64", "tolerance": 1e-6}, "heyoka_batch", 6, 0.99),
         ("wgpu", {"backend": "gpu"}, "plain_wgsl", 10, 0.985),
         ("wgpu f64", {"backend": "gpu", "precision": "f64"}, "heyoka_batch", None, 0.999),
         ("numba f32, no shortcuts", NO_SHORTCUTS, "plain_wgsl", 6 if HAS_AVX512 else 2.5, None),
@@ -90,6 +92,52 @@ def yardstick():
             report("  agrees with heyoka", f"{agreement(result.values, found[rival][1]):.2%}", "at least 99%")
 
 
+DEFAULT_MAP = """
+import json, sys, time, warnings, pendula
+warnings.simplefilter("ignore")
+lab, settings = pendula.load(sys.argv[1]), json.loads(sys.argv[2])
+lab.map(**settings)
+times = []
+while len(times) < 3 and sum(times) < 3:
+    begun = time.process_time()
+    stats = lab.map(**settings).stats
+    times.append(time.process_time() - begun)
+print(json.dumps([min(times), stats["precision"], stats.get("tolerance")]))
+"""
+
+
+def against_fixed_steps(cases, most):
+    """Each case is a scene and its map's settings. The two releases take turns."""
+    with tempfile.TemporaryDirectory() as folder:
+        earlier = {"PYTHONPATH": unpack_release(Path(folder), FIXED_STEP_RELEASE)}
+        for label, (scene, settings) in cases.items():
+            command = "-P", "-c", DEFAULT_MAP, scene, json.dumps({"threads": 1, **settings})
+            then = last_line(*command, **earlier)[0]
+            now, precision, tolerance = last_line(*command)
+            figure = f"{now:.2f} s / {then:.2f} s = {now / then:.2f}"
+            report(f"{label}: {precision} at {tolerance:g}", figure, f"at most {most}")
+
+
+def default():
+    """The double pendulum's map with no settings: CPU time of the whole call, against fixed steps as they were"""
+    backends = ("cpu", "gpu") if find_gpu() else ("cpu",)
+    against_fixed_steps({backend: ("double-pendulum", {"backend": backend}) for backend in backends}, 1)
+    maps = {backend: pendula.load("double-pendulum").map(backend=backend) for backend in backends}
+    rows, columns = np.random.default_rng(0).integers(800, size=(2, 2000))
+    starts = zip(maps["cpu"].x[columns], maps["cpu"].y[rows], strict=True)
+    true = np.array([first_flip(x, y, time=10) for x, y in starts])
+    flips = np.isfinite(true)
+    for backend, result in maps.items():
+        right = np.abs(result.values[rows, columns][flips] / true[flips] - 1) <= 0.01
+        report(f"{backend}: of {flips.sum()} flips by SciPy, within 1%", f"{right.mean():.1%}", "at least 99%")
+
+
+def gallery():
+    """The same for every other scene's own map, at 256x256 on numba"""
+    names = [name for name in catalogue.scene_names() if name not in ("double-pendulum", "phase-map")]
+    against_fixed_steps({name: (name, {"size": 256, "backend": "cpu"}) for name in names}, 2)
+
+
 ONE_STEP = """
 import json, sys, pendula
 lab, settings = pendula.load("double-pendulum"), json.loads(sys.argv[1])
@@ -100,10 +148,10 @@ print(min(lab.map(size=4096, time=0.005, threads=1, **settings).stats["cpu_s"] f
 def host():
     """CPU time of a 4096x4096 map of one step, nearly all of it work around the steps, against the first release's"""
     with tempfile.TemporaryDirectory() as folder:
-        versions = {"PYTHONPATH": unpack_first_release(Path(folder))}, {}
+        versions = {"PYTHONPATH": unpack_release(Path(folder))}, {}
         for backend in ("cpu", "gpu") if find_gpu() else ("cpu",):
             for name, settings in (("flip", {}), ("no shortcuts", NO_SHORTCUTS)):
-                command = "-P", "-c", ONE_STEP, json.dumps({"backend": backend, **settings})
+                command = "-P", "-c", ONE_STEP, json.dumps({"backend": backend, **CLASSIC, **settings})
                 runs = [[last_line(*command, **version) for version in versions] for _ in range(3)]
                 then, now = map(min, zip(*runs, strict=True))
                 report(f"{backend}, {name}", f"{now:.2f} s / {then:.2f} s = {now / then:.2f}", "at most 0.25")
@@ -138,7 +186,7 @@ def card():
     def own(**settings):
         def seconds():
             begun = time.perf_counter()
-            lab.map(**settings)
+            lab.map(**CLASSIC, **settings)
             return time.perf_counter() - begun
 
         return min(seconds() for _ in range(5))
@@ -160,7 +208,7 @@ def card():
 def threads():
     """Wall time of a 2048x2048 map on numba; it needs every core idle"""
     lab = pendula.load("double-pendulum")
-    pairs = [[lab.map(size=2048, backend="cpu", threads=count) for count in (1, cores())] for _ in range(3)]
+    pairs = [[lab.map(size=2048, backend="cpu", threads=count, **CLASSIC) for count in (1, cores())] for _ in range(3)]
     one, many = (min(each.stats["wall_s"] for each in maps) for maps in zip(*pairs, strict=True))
     figure = f"{one:.3f} s / {many:.3f} s = {one / many:.2f}x"
     report(f"{cores()} threads against one", figure, "at least 1.8x on 2 cores, 13x on 16")
@@ -188,7 +236,7 @@ def typed():
     names, values = ["theta1", "theta2"], {"m1": 1, "m2": 1, "l1": 1, "l2": 1, "g": 9.81}
     labs = pendula.build(names, values, angles=names, bodies=bodies), pendula.load("double-pendulum")
     for backend in ("cpu", "gpu") if find_gpu() else ("cpu",):
-        settings = {"size": 128, "backend": backend, "threads": 1, **NO_SHORTCUTS}
+        settings = {"size": 128, "backend": backend, "threads": 1, **CLASSIC, **NO_SHORTCUTS}
         own, built_in = (min(lab.map(**settings).stats["cpu_s"] for _ in range(5)) for lab in labs)
         report(backend, f"{own / built_in:.2f}x", "at most 1.5x")
 
@@ -215,7 +263,7 @@ def multiplications_a_second(precision, vectors, depth):
 def limit():
     """Steps a second against the peak rate of multiplications over the multiplications in a step"""
     for precision in REAL:
-        kernel = MapPlan(Experiment.of("double-pendulum", map=NO_SHORTCUTS), "cpu", precision).kernel
+        kernel = MapPlan(Experiment.of("double-pendulum", map={"dt": DT, **NO_SHORTCUTS}), "cpu", precision).kernel
         count = sum(line[0] == "mul" for line in kernel.code.steps.routines["quick"].lines)
         # How many vectors fit the registers, and how long a chain can overlap the next, differ between processors.
         peak = max(multiplications_a_second(precision, n, depth) for n in (4, 8, 16) for depth in (25, 200))
@@ -224,9 +272,9 @@ def limit():
 
 
 def verify():
-    """On hard cases, against SciPy's DOP853 at 1e-12: the trusted pixels that are right, and the right ones kept"""
+    """Hard cases for fixed steps, against SciPy: the trusted pixels that are right, and the right ones kept"""
     for name, (lab, settings, truth) in HARD_CASES.items():
-        result = lab().map(verify=True, **settings)
+        result = lab().map(verify=True, **CLASSIC | settings)
         true = np.array([[truth(x, y) for x in result.x] for y in result.y])
         values = np.where(np.isnan(result.values), np.inf, result.values)
         allowed = np.maximum(0.01 * true, 2 * DT) if np.isinf(true).any() else 0.01 * np.ptp(true)
@@ -247,7 +295,7 @@ def compiling():
         for name, (backend, off) in engines.items():
             with tempfile.TemporaryDirectory() as folder:
                 stats = last_line(
-                    "-m", "pendula", "map", "chain", "--set", f"links={links}", "--size", 8, "--time", 0.1,
+                    "-m", "pendula", "map", "chain", "--set", f"links={links}", "--size", 64, "--time", 0.1,
                     "--backend", backend, "--stats", "-o", Path(folder) / "map.npy",
                     PENDULA_CACHE=folder, MESA_SHADER_CACHE_DIR=folder, MESA_SHADER_CACHE_DISABLE=off,
                 )  # fmt: skip
@@ -268,4 +316,19 @@ def memory():
 if __name__ == "__main__":
     gpu = find_gpu()
     print(f"CPU: {llvm.get_host_cpu_name()}, AVX-512: {HAS_AVX512}. Adapter: {gpu.name if gpu else None}")
-    run_sections(yardstick, host, traffic, cancel, card, threads, rigid, typed, limit, verify, compiling, memory)
+    run_sections(
+        yardstick,
+        default,
+        gallery,
+        host,
+        traffic,
+        cancel,
+        card,
+        threads,
+        rigid,
+        typed,
+        limit,
+        verify,
+        compiling,
+        memory,
+    )

@@ -18,7 +18,7 @@ from scipy.integrate import solve_ivp
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import pendula
-from support.measuring import last_line, least_times, report, run_sections, unpack_first_release
+from support.measuring import last_line, least_times, report, run_sections, unpack_release
 
 G, END, ALLOWED = 9.81, 100.0, 1e-10
 NAMES, START = ("theta1", "theta2", "theta1_dot", "theta2_dot"), (2.0, 2.5, 0.0, 0.0)
@@ -116,7 +116,7 @@ print(time.process_time())
 def release():
     """CPU time against the first release's, the two in turn"""
     with tempfile.TemporaryDirectory() as folder:
-        versions = {"PYTHONPATH": unpack_first_release(Path(folder))}, {}
+        versions = {"PYTHONPATH": unpack_release(Path(folder))}, {}
 
         def compare(what, target, *command, is_cold=False):
             def once(version):

@@ -99,7 +99,7 @@ def foreign_picture():
     ("content", "words"),
     [
         ("", "names no scene"),
-        (f"format = 2\n{SCENE}[novelty]", "format 2, newer"),
+        (f"format = 3\n{SCENE}[novelty]", "format 3, newer"),
         ('scene = "chian"', "Did you mean 'chain'"),
         (f"{SCENE}[value]", "Did you mean 'values'"),
         (f"{SCENE}values = 3", "must be a table"),

@@ -106,7 +106,7 @@ def test_without_an_adapter_only_the_gpu_back_end_fails(cli, tmp_path, monkeypat
     command = ["map", "phase-map", "--size=2", "--time=0", "--measure=value:theta1+theta2", "-o", tmp_path / "a.npy"]
     code, _, stderr = cli(*command, "--backend=gpu")
     assert (code, "no wgpu adapter" in stderr, list(tmp_path.iterdir())) == (1, True, [])
-    code, _, stderr = cli(*command)
+    code, _, stderr = cli(*command, "--precision=f32")
     assert (code, "numba computes the map" in stderr) == (0, True)
     np.testing.assert_allclose(np.load(tmp_path / "a.npy"), [[-np.pi, 0], [0, np.pi]], atol=1e-6)
 

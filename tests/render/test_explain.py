@@ -168,7 +168,7 @@ def test_a_typed_system_gets_its_arc_and_names_from_its_formulas():
     assert (label, angle) == ("θ", now["theta"])
     assert np.array([centre, zero, quarter]) == pytest.approx(now["r"] * np.array([(0, 0, 0), (0, 0, -1), (1, 0, 0)]))
     assert "m" in words(player)
-    assert ("tension", 0) in forces(player)
+    assert ("force along the link", 0) in forces(player)
 
 
 @pytest.mark.parametrize("source", ["chain:simple", "spherical-pendulum", "cart-pole:swing-up", "driven-pendulum"])

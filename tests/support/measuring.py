@@ -10,7 +10,7 @@ import tarfile
 import time
 from pathlib import Path
 
-FIRST_RELEASE = "72b4c84"
+FIRST_RELEASE, FIXED_STEP_RELEASE = "72b4c84", "f8db42a"
 
 
 def report(what, figure, target=""):
@@ -45,9 +45,9 @@ def last_line(*arguments, **environment):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def unpack_first_release(folder):
+def unpack_release(folder, commit=FIRST_RELEASE):
     """As a package that PYTHONPATH can find."""
-    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=Path(__file__).parents[2])
+    archive = subprocess.check_output(["git", "archive", commit], cwd=Path(__file__).parents[2])
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder, filter="data")
     for name in ("scenes", "shaders", "assets"):

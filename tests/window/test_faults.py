@@ -18,7 +18,7 @@ def told(user):
     return said
 
 
-def fail(*_):
+def fail(*_, **__):
     raise ZeroDivisionError("It broke.")
 
 

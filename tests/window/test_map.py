@@ -108,9 +108,10 @@ def test_colours_relief_and_verify_need_no_new_map(user):
 
 
 def test_a_deep_zoom_says_when_it_moves_to_f64_and_when_that_ends(user):
-    for width, words in ((1e-6, "in f64"), (1e-14, "end of f64")):
-        user.session.edit("map", "x", f"theta1=2:{2 + width!r}")
-        assert words in " ".join(user.session.player.live.plan.notices)
+    user.session.edit("map", "x", "theta1=2:2.000001")
+    user.until(lambda: user.session.player.live.engine.endswith("f64"))
+    user.session.edit("map", "x", f"theta1=2:{2 + 1e-14!r}")
+    assert "end of f64" in " ".join(user.session.player.live.plan.notices)
 
 
 def test_the_top_view_is_from_straight_above_wherever_the_camera_was(user):
@@ -137,7 +138,8 @@ def test_a_dragged_slider_shows_the_map_at_its_full_time_and_it_sharpens_on_rele
         user.wait(0.8)  # longer than separate edits may be apart
     user.xdotool("mouseup", 1)
     user.until(lambda: player.painted.frame.sharp)
-    expected = pendula.load("phase-map", m2=now).map(size=200, time=60, backend=player.live.plan.backend.name)
+    engine = {"backend": player.live.plan.backend.name, "precision": player.live.plan.precision}
+    expected = pendula.load("phase-map", m2=now).map(size=200, time=60, **engine)
     np.testing.assert_array_equal(player.painted.frame.values, expected)
     user.window.documents.undo()
     assert user.session.experiment.values["m2"] == 1

@@ -40,8 +40,14 @@ def written_out(
 def _unguarded(formulas: Sequence[Node]) -> list[Node]:
     """The slope of a distance as in a book, without the case in which that distance is zero."""
     tests = [each.args[0] for each in walk(formulas) if each.op == "where" and each.args[0].op == "equal"]
-    never = {each: ZERO for each in tests if each.args[1] is ZERO and is_sum_of_squares(each.args[0])}
+    never = {each: ZERO for each in tests if each.args[1] is ZERO and _is_squared_distance(each.args[0])}
     return [*substitute(dict(enumerate(formulas)), never).values()]
+
+
+def _is_squared_distance(formula: Node) -> bool:
+    """A rounded crease adds its width to the squares."""
+    terms = formula.args if formula.op == "add" else [formula]
+    return all(is_sum_of_squares(each) or (each.op == "number" and each.value > 0) for each in terms)
 
 
 def size_of(expressions: Sequence[Expression], parts: Mapping[Expression, Expression] | None = None) -> int:

@@ -14,6 +14,7 @@ from pendula.errors import InputError
 from pendula.mechanics.parts import is_creased
 from pendula.mechanics.system import Expression, rounded
 
+FACE = ", face "  # between a contact's name and a face's number, as no user could name one
 MOST_FACES = 32  # of all the contacts together
 _RISING = ("exp", "sinh", "tanh", "asinh", "atan", "erf")
 

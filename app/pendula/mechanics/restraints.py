@@ -7,7 +7,7 @@ from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import ZERO, Node, total, variable, walk
 from pendula.algebra.translate import translate
 from pendula.errors import InputError, quoted, within
-from pendula.mechanics.corners import check_faces, faces_of
+from pendula.mechanics.corners import FACE, check_faces, faces_of
 from pendula.mechanics.formulas import Formulas, names_of, refuse_names
 from pendula.mechanics.frames import Vector
 from pendula.mechanics.parts import is_creased
@@ -68,7 +68,7 @@ class Restraints:
             faces = faces_of(self._formulas.written("gap", table["gap"]))
             # A face that cannot move is never met, as 1 in min(z, 1).
             faces = [face for face in faces if self._moves(face)] or faces[:1]
-            names = [f"{name}, face {i + 1}" for i in range(len(faces))] if faces[1:] else [name]
+            names = [f"{name}{FACE}{i + 1}" for i in range(len(faces))] if faces[1:] else [name]
             gaps = {each: self._spelled(each, face) for each, face in zip(names, faces, strict=True)}
             if any(map(self._has_no_slope, gaps.values())) or _EQUATION.fullmatch(str(table["gap"])):
                 raise InputError("write it as one formula that stays at or above zero: a - b, not a > b.", key="gap")

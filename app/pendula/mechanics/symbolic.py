@@ -6,13 +6,14 @@ from itertools import count
 import sympy as sp
 
 from pendula.algebra.calculus import jacobian, times, transposed
-from pendula.algebra.graph import ZERO, Node, node, substitute, substituted, variable, walk
+from pendula.algebra.graph import ROUNDING, ZERO, Node, node, substitute, substituted, variable, walk
 from pendula.algebra.latex import dotted
 from pendula.algebra.printing import Line, as_latex, as_text, latex_name
 from pendula.algebra.symbolic import computable, size_of, written_out
 from pendula.algebra.tidy import TooLong
 from pendula.algebra.translate import Expression, translate
 from pendula.errors import InputError
+from pendula.mechanics.corners import FACE
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.equations import TIME, Equations
 from pendula.mechanics.lagrange import LagrangeEquations
@@ -64,6 +65,7 @@ class SymbolicEquations:
         # Noise, typical sizes and the place of a rest have no names that a user would know.
         inner = {name: first for name, first in equations.memory.items() if name.name not in system.inputs}
         inner |= {variable(name): node(number) for name, number in numbers.items() if name.startswith("#")}
+        inner[ROUNDING] = node(ROUNDING.value)
         flat = _put_in([each for group in formulas.values() for each in group], inner)
         rates = [*map(translate, (*self.rates, *self.momenta, *self.multipliers))]
         names = (_unused(f"S{number}", taken) for number in count(1))
@@ -83,7 +85,8 @@ class SymbolicEquations:
     def _name_state(self, equations: Equations, new: Callable[[str], Symbol]) -> None:
         """And how each is typeset."""
         state, size = [sp.Symbol(each.name) for each in equations.variables], len(equations.q)
-        self.coordinates, self.multipliers = state[:size], [new(f"lambda_{name}") for name in equations.multipliers]
+        self.coordinates = state[:size]
+        self.multipliers = [new(f"lambda_{name.replace(FACE, '_')}") for name in equations.multipliers]
         self._names = {each: latex_name(each.name) for each in state}
         for quaternion, spin, _ in equations.system.attitudes:  # top_wx as ω with top and x below
             for letter, parts in (("q", quaternion), ("omega", spin)):

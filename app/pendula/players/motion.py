@@ -30,7 +30,7 @@ from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.horizon import Agreement, shadow_of
 from pendula.simulation.playback import Playback
 from pendula.simulation.run import Array, Columns, Run, Shove, check_steps
-from pendula.simulation.step_check import check_step_count
+from pendula.simulation.step_check import MOST_ADAPTIVE_STEPS, check_step_count
 
 STEPS_A_FRAME = 2500  # a stiff system slows down rather than freezing the window
 GHOST_TRAIL = 90
@@ -112,7 +112,9 @@ class MotionPlayer(Player):
         for run in (self.playback.run, *(ghost.playback.run for ghost in self.ghosts)):
             check_steps(run.experiment, duration)
         if self.fan:
-            check_step_count(self.experiment.view.fan * duration / self.fan.step)
+            copies = self.experiment.view.fan
+            check_step_count(copies * duration / self.fan.step, MOST_ADAPTIVE_STEPS)
+            check_steps(self.experiment, duration, copies)
 
     def seek(self, time: float, progress: Progress) -> None:
         self.check_reach(time)
