@@ -31,8 +31,11 @@ class CpuBackend:
         self.starting = (start, *turn, MOST_TURNS) if turn else (start, 0, 0)
         self.quick, self.careful, self.result = addresses(self.code.steps, kernel.precision, self.lanes)
         self.driver = driver("lanes", REAL=f'Float("{self.real.__name__}")')
-        self.between_scans = STEPS_BETWEEN_SCANS[kernel.is_adaptive and not kernel.equations.system.sampled]
-        self.pace = Pace(kernel.lines, self.between_scans)
+        # A controller's samples keep steps short. But a pixel that leaves quick ones is mostly near its end.
+        are_long = kernel.is_adaptive and not kernel.equations.system.sampled
+        are_few = are_long or (kernel.is_adaptive and kernel.first_status == QUICK)
+        self.between_scans = {QUICK: STEPS_BETWEEN_SCANS[are_long], CAREFUL: STEPS_BETWEEN_SCANS[are_few]}
+        self.pace = Pace(kernel.lines, self.between_scans[QUICK])
 
     def tile(self, task: Task, pixels: range) -> "CpuTile":
         return CpuTile(self, task, pixels)
@@ -56,7 +59,7 @@ class CpuTile:
         self.constants[0] = goal
         for status, step in ((QUICK, backend.quick), (CAREFUL, backend.careful)):
             arrays = self.constants, self._records, self._lanes, held
-            backend.driver.drive(step, *arrays, status, since, goal, backend.between_scans)
+            backend.driver.drive(step, *arrays, status, since, goal, backend.between_scans[status])
         running, self._steps = backend.driver.tally(self._records)
         return int(running)
 

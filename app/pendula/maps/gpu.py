@@ -22,6 +22,7 @@ from pendula.mechanics.starts import MOST_TURNS, UNDER_WAY
 
 GROUP = 64  # threads
 SOFTWARE_TILE, SOFTWARE_THREADS = 2**18, 2**13  # its memory is the host's, and it has few cores
+SOFTWARE_LINES = 2**27  # in a step of a whole tile, so that a batch holds several steps
 JOB_BYTES, MOST_PASSES = 256, 64  # jobs lie so far apart in their buffer, which has room for so many
 MOST_ROUNDS = (MOST_PASSES - 1) // 2  # each has two passes, and `begin` may come before them
 SHORTEST_ROUND, LONGEST_ROUND = 128, 1024  # steps. Mesa silently ends a thread's loops after 65,535 turns in all.
@@ -67,7 +68,7 @@ class GpuBackend:
         self.device, self.is_software = gpu.device, gpu.is_software
         self.tile_pixels, self.least_pixels = tile_pixels(kernel, on_card=True), least_pixels(not gpu.is_software)
         if gpu.is_software:
-            self.tile_pixels = min(self.tile_pixels, SOFTWARE_TILE)
+            self.tile_pixels = min(self.tile_pixels, SOFTWARE_TILE, SOFTWARE_LINES // kernel.lines)
         self.code = kernel.spelled(elementary(kernel.precision), in_lanes=False)
         # Quick steps stop too, at a contact.
         self.stops_early = bool(kernel.measure.event or kernel.flow.contacts) or kernel.is_adaptive

@@ -23,7 +23,7 @@ from pendula.maps.kernel import DT, TARGET, MapKernel, Task, scale_values
 from pendula.maps.measures import measure_of
 from pendula.maps.mirror import Mirror, find_mirror
 from pendula.maps.race import is_faster
-from pendula.maps.trial import FINEST_IN_F32, SIDE, TIGHTEST, Accuracy, Trial, candidates
+from pendula.maps.trial import FINEST_IN_F32, SIDE, TIGHTEST, Accuracy, Outcome, Trial, candidates
 from pendula.mechanics.derivation import derive
 from pendula.mechanics.drive import is_driven
 from pendula.mechanics.flow import flow_of
@@ -313,13 +313,14 @@ class MapPlan:
         if self.measure.is_error or (is_small and not self._lacks_f64):  # f32's rounding would hide a method's error
             return best
 
-        def compute(accuracy: Accuracy, x: Array, y: Array) -> Array:
+        def compute(accuracy: Accuracy, x: Array, y: Array) -> Outcome:
             kernel = self._kernel_for(accuracy)
             is_own = accuracy.precision == "f32" and not self.remote  # a card rounds in its own way
             backend = self._backend_for(kernel) if is_own else cpu_backend(kernel)
             task = backend.code.task(x, y, self._numbers | {TOLERANCE.name: accuracy.tolerance or 0.0})
             job = self._job(backend, lambda steps: task, range(len(x) * len(y)))
-            return job.advance(self.steps, tick).values.astype(np.float64) * (self.dt if self.measure.event else 1)
+            _, values, steps = job.advance(self.steps, tick)
+            return Outcome(values.astype(np.float64) * (self.dt if self.measure.event else 1), steps)
 
         trial = Trial(compute, self.spans, self.measure, self.time_blur)
         tries_f32 = self.wanted_precision == "auto" and not self._f32_falls_short()

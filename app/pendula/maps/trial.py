@@ -22,6 +22,7 @@ SIDE = 32  # of the trial's grid
 MOST_WRONG, MOST_WRONG_IF_FIXED = 0.002, 0.01  # of its starts. Fixed steps spoil more than that by themselves.
 NUDGE, LARGEST_NUDGE = 2e-7, 1e-4  # shares of the largest number on an axis, and of its length
 ALLOWED = 0.005  # by which a pixel may be out: a share of its own time, or of the values' spread
+MOST_STEPS_IN_F32 = 2  # times its judge's. With more, its error estimates see only rounding, and f64 is quicker.
 FINEST_IN_F32, TIGHTEST = 3e-6, 1e-12  # tolerances
 # The tolerances that are tried, each with that of its judge. The first is in f32.
 _REFERENCES = {FINEST_IN_F32: 1e-9, 1e-5: 1e-9, 1e-6: 1e-9, 1e-7: TIGHTEST, 1e-8: TIGHTEST, 1e-10: TIGHTEST}
@@ -32,7 +33,12 @@ class Accuracy(NamedTuple):
     tolerance: float | None  # None for fixed steps
 
 
-Compute = Callable[[Accuracy, Array, Array], Array]  # the pixels' values on a grid
+class Outcome(NamedTuple):
+    values: Array
+    steps: int
+
+
+Compute = Callable[[Accuracy, Array, Array], Outcome]  # on a grid
 
 
 def candidates(best: Accuracy, tries_f32: bool, is_tolerance_free: bool) -> Iterator[tuple[Accuracy, Accuracy]]:
@@ -55,21 +61,24 @@ class Trial:
         shares = (np.arange(SIDE) + random.uniform(0.05, 0.95, (2, SIDE))) / SIDE
 
         @cache
-        def values(accuracy: Accuracy, is_nudged: bool) -> Array:
+        def outcome(accuracy: Accuracy, is_nudged: bool) -> Outcome:
             x, y = (_places(span, share, is_nudged) for span, share in zip(spans, shares, strict=True))
             return compute(accuracy, x, y)
 
-        self._values, self._is_time, self._time_blur = values, measure.is_time, time_blur
+        self._outcome, self._is_time, self._time_blur = outcome, measure.is_time, time_blur
         self._widest = math.tau if measure.is_angle else math.inf  # an angle's colours repeat
 
     @np.errstate(invalid="ignore")
     def holds(self, cheap: Accuracy, reference: Accuracy) -> bool:
-        found, true = self._values(cheap, False), self._values(reference, False)
+        found, steps = self._outcome(cheap, False)
+        true, true_steps = self._outcome(reference, False)
+        if cheap.precision == "f32" and steps > MOST_STEPS_IN_F32 * true_steps:
+            return False
         allowed = self._allowed(true)
         is_wrong = _differs(found, true, allowed)
         most_wrong = MOST_WRONG if cheap.tolerance else MOST_WRONG_IF_FIXED
         if is_wrong.mean() > most_wrong:
-            nudged = self._values(reference, True)
+            nudged = self._outcome(reference, True).values
             is_chaotic = _differs(nudged, true, allowed)
             is_wrong &= ~(is_chaotic & self._is_possible(found, np.concatenate([true, nudged])))
         return bool(is_wrong.mean() <= most_wrong)
