@@ -30,7 +30,7 @@ from pendula.kernels.program import Program
 from pendula.kernels.threads import cores
 from pendula.kernels.trig import REAL
 from pendula.maps.compute import compute
-from pendula.maps.cpu import STEPS_BETWEEN_SCANS, VECTOR_BYTES
+from pendula.maps.cpu import HAS_AVX512, STEPS_BETWEEN_SCANS, VECTOR_BYTES
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
 from pendula.simulation import catalogue
@@ -42,7 +42,6 @@ from support.traffic import counted_traffic
 PEERS = Path(__file__).parent / "peers"
 DT = 0.005
 CLASSIC = {"dt": DT, "precision": "f32"}  # with both given, there is no trial
-HAS_AVX512 = llvm.get_host_cpu_features().get("avx512f", False)
 NO_SHORTCUTS = {"measure": "value:theta2", "x": "theta1=-3:3.1", "y": "theta2=-3.1:3"}
 RIGID = {"com1": 0.5, "com2": 0.5, "inertia1": 1 / 12, "inertia2": 1 / 12, "friction1": 0.02, "friction2": 0.02}
 
@@ -96,7 +95,7 @@ DEFAULT_MAP = """
 import json, sys, time, warnings, pendula
 warnings.simplefilter("ignore")
 lab, settings = pendula.load(sys.argv[1]), json.loads(sys.argv[2])
-lab.map(**settings)
+lab.map(**settings | {"size": 48})  # to compile
 times = []
 while len(times) < 3 and sum(times) < 3:
     begun = time.process_time()
