@@ -24,13 +24,13 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import pendula
 from pendula.algebra.graph import variable
-from pendula.kernels.cpu import addresses, driver
+from pendula.kernels.cpu import addresses, driver, has_avx512
 from pendula.kernels.gpu import find_gpu
 from pendula.kernels.program import Program
 from pendula.kernels.threads import cores
 from pendula.kernels.trig import REAL
 from pendula.maps.compute import compute
-from pendula.maps.cpu import HAS_AVX512, STEPS_BETWEEN_SCANS, VECTOR_BYTES
+from pendula.maps.cpu import STEPS_BETWEEN_SCANS, VECTOR_BYTES
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
 from pendula.simulation import catalogue
@@ -41,6 +41,7 @@ from support.traffic import counted_traffic
 
 PEERS = Path(__file__).parent / "peers"
 DT = 0.005
+HAS_AVX512 = has_avx512()
 CLASSIC = {"dt": DT, "precision": "f32"}  # with both given, there is no trial
 NO_SHORTCUTS = {"measure": "value:theta2", "x": "theta1=-3:3.1", "y": "theta2=-3.1:3"}
 RIGID = {"com1": 0.5, "com2": 0.5, "inertia1": 1 / 12, "inertia2": 1 / 12, "friction1": 0.02, "friction2": 0.02}

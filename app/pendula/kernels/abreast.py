@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pendula.algebra.graph import ZERO, Node, apply, dot, largest, node, substitute, total, variable, where
-from pendula.kernels.cpu import addresses, driver
+from pendula.kernels.cpu import addresses, driver, has_avx512
 from pendula.kernels.methods import ADAPTIVE, METHODS
 from pendula.kernels.program import Program
 from pendula.kernels.step_control import combined_error, grown_size, growth, judged_size, least
@@ -38,9 +38,7 @@ def is_smooth(flow: Flow) -> bool:
 
 def _lanes() -> int:
     """Two vectors take turns, so that neither waits on its own results. More would not fit the registers."""
-    from numba.core.codegen import get_host_cpu_features
-
-    return 16 if "+avx512f" in get_host_cpu_features() else 8
+    return 16 if has_avx512() else 8
 
 
 class AbreastKernel:

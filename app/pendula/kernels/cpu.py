@@ -66,3 +66,10 @@ def driver(name: str, **constants: str) -> ModuleType:
     for constant, code in constants.items():
         source = re.sub(rf"(?m)^{constant} = .*", f"{constant} = {code}", source)
     return compiled(source)
+
+
+def has_avx512() -> bool:
+    """Its registers hold four times as much as those of AVX2."""
+    from numba.core.codegen import get_host_cpu_features
+
+    return "+avx512f" in get_host_cpu_features()

@@ -5,17 +5,15 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
 from numpy.typing import NDArray
 
-from pendula.kernels.cpu import addresses, driver
+from pendula.kernels.cpu import addresses, driver, has_avx512
 from pendula.kernels.trig import REAL
 from pendula.maps.backend import Pace, least_pixels, tile_pixels
 from pendula.maps.kernel import CAREFUL, QUICK, MapKernel, Task
 from pendula.mechanics.starts import MOST_TURNS
 
 VECTOR_BYTES = 64  # LLVM splits this to fit the machine's registers
-HAS_AVX512 = get_host_cpu_features().get("avx512f", False)  # and so four times the room in registers
 STEPS_BETWEEN_SCANS = {False: 24, True: 4}  # for finished lanes, by whether the steps are long, and so few
 
 
@@ -27,7 +25,7 @@ class CpuBackend:
         self.code, self.real = kernel.code, REAL[kernel.precision]
         self.tile_pixels, self.least_pixels = tile_pixels(kernel, on_card=False), least_pixels(on_card=False)
         # A short step waits on its own results unless two vectors take turns. More would not fit the registers.
-        is_short = kernel.lines < 2000 and (HAS_AVX512 or not kernel.is_adaptive)
+        is_short = kernel.lines < 2000 and (has_avx512() or not kernel.is_adaptive)
         vectors = 2 if is_short else 1
         self.lanes = vectors * VECTOR_BYTES // self.real().itemsize
         start, *turn = addresses(self.code.starts, kernel.precision, self.lanes)
