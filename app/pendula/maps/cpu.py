@@ -14,7 +14,7 @@ from pendula.maps.kernel import CAREFUL, QUICK, MapKernel, Task
 from pendula.mechanics.starts import MOST_TURNS
 
 VECTOR_BYTES = 64  # LLVM splits this to fit the machine's registers
-STEPS_BETWEEN_SCANS = {False: 24, True: 4}  # for finished lanes, by whether the steps are long, and so few
+STEPS_BETWEEN_SCANS = {False: 24, True: 2}  # for finished lanes, by whether the steps are adaptive, and so long and few
 
 
 class CpuBackend:
@@ -32,11 +32,8 @@ class CpuBackend:
         self.starting = (start, *turn, MOST_TURNS) if turn else (start, 0, 0)
         self.quick, self.careful, self.result = addresses(self.code.steps, kernel.precision, self.lanes)
         self.driver = driver("lanes", REAL=f'Float("{self.real.__name__}")')
-        # A controller's samples keep steps short. But a pixel that leaves quick ones is mostly near its end.
-        are_long = kernel.is_adaptive and not kernel.equations.system.sampled
-        are_few = are_long or (kernel.is_adaptive and kernel.first_status == QUICK)
-        self.between_scans = {QUICK: STEPS_BETWEEN_SCANS[are_long], CAREFUL: STEPS_BETWEEN_SCANS[are_few]}
-        self.pace = Pace(kernel.lines, self.between_scans[QUICK])
+        self.between_scans = {QUICK: STEPS_BETWEEN_SCANS[False], CAREFUL: STEPS_BETWEEN_SCANS[kernel.is_adaptive]}
+        self.pace = Pace(kernel.lines, self.between_scans[kernel.first_status])
 
     def tile(self, task: Task, pixels: range) -> "CpuTile":
         return CpuTile(self, task, pixels)

@@ -52,6 +52,7 @@ class LiveMap:
         self._doing: tuple[str, float, float] | None = ("Compiling", 0.0, 0.0)  # its share, and from when it is told
         self._failed: tuple[MapPlan, PendulaError] | None = None
         self._lost = ""  # why numba has taken over
+        self._tried: MapPlan | None = None  # the latest to have had its trial
         self._cost = self._last_sweep = 0.0  # s, of a step of a pixel, and of the last sweep
         self._threads = max(1, cores() - 1)  # one core is left to the window
         threading.Thread(target=self._work, name="live map").start()
@@ -128,11 +129,7 @@ class LiveMap:
     def _serve(self, plan: MapPlan) -> None:
         """Until the settings change."""
         if not self.fault:
-            self._doing = ("Compiling", 0.0, time.perf_counter() + UNNOTICED * bool(self.engine))
-            patient_until = time.perf_counter() + PATIENCE
-            plan.accuracy(lambda reached: self._check(plan, patient_until))
-            adapter = plan.backend.adapter
-            self.engine = f"{f'wgpu on {adapter}' if adapter else 'numba'}, {plan.precision}"
+            self._prepare(plan)
         jobs = dict[range, TileJob | AdaptiveJob]()
         while True:
             self._wake.clear()
@@ -143,14 +140,27 @@ class LiveMap:
                 self._doing = None
                 self._wake.wait(0.2)
             elif frame is None or not frame.sharp:
-                self._sweep(plan, self._next_grid(plan, frame, wanted), frame, jobs, wanted)
+                size = self._next_size(plan, frame, wanted)
+                self._sweep(plan, plan.like(size, plan) if size else plan, frame, jobs, wanted)
             elif frame.steps < wanted:
                 self._sweep(plan, plan, frame, jobs, wanted)
             else:
                 self._verify(frame)
 
-    def _next_grid(self, plan: MapPlan, frame: Frame | None, steps: int) -> MapPlan:
-        """First as many pixels as can be had at once, and then ever more."""
+    def _prepare(self, plan: MapPlan) -> None:
+        """The trial, and compiling. A slider cannot wait for those, so its first draft goes by the last trial."""
+        wanted, tried = self._wanted, self._tried
+        if tried and plan.is_variant_of(tried) and not self.frame and (size := self._next_size(plan, None, wanted)):
+            self._sweep(plan, plan.like(size, tried), None, {}, wanted)
+        self._doing = ("Compiling", 0.0, time.perf_counter() + UNNOTICED * bool(self.engine))
+        latest = self.latest
+        patient_until = 0 if latest and latest.plan is plan else time.perf_counter() + PATIENCE
+        plan.accuracy(lambda reached: self._check(plan, patient_until))
+        adapter, self._tried = plan.backend.adapter, plan
+        self.engine = f"{f'wgpu on {adapter}' if adapter else 'numba'}, {plan.precision}"
+
+    def _next_size(self, plan: MapPlan, frame: Frame | None, steps: int) -> list[int] | None:
+        """Of a draft: first as many pixels as can be had at once, and then ever more. None for the map itself."""
         size = len(plan.x), len(plan.y)
         if frame:
             side: float = 4 * max(frame.values.shape)
@@ -160,9 +170,7 @@ class LiveMap:
             side = max(SMALLEST_SIDE, max(size) * share**0.5) if share else FIRST_SIDE
             side = 2 ** (math.floor(4 * math.log2(side)) / 4)  # a size that wavers would shimmer
             is_worthwhile = steps > 0 and 1.3 * side < max(size)
-        if not is_worthwhile:
-            return plan
-        return plan.like([max(1, round(side * each / max(size))) for each in size])
+        return [max(1, round(side * each / max(size))) for each in size] if is_worthwhile else None
 
     def _sweep(
         self, plan: MapPlan, grid: MapPlan, earlier: Frame | None, jobs: dict[range, TileJob | AdaptiveJob], target: int

@@ -327,11 +327,18 @@ class MapPlan:
         ways = candidates(best, tries_f32, is_tolerance_free)
         return next((cheap for cheap, reference in ways if trial.holds(cheap, reference)), best)
 
-    def like(self, size: Sequence[int]) -> "MapPlan":
-        """The same map at a smaller size, with this one's accuracy and back end."""
-        draft = self.changed(self.backend.name, size=size)
-        draft._accuracy = self.accuracy()
+    def like(self, size: Sequence[int], tried: "MapPlan") -> "MapPlan":
+        """The same map at a smaller size, with the accuracy and back end of one that has had its trial."""
+        draft = self.changed(tried.backend.name, size=size)
+        draft._accuracy = tried.accuracy()
         return draft
+
+    def is_variant_of(self, other: "MapPlan") -> bool:
+        """Whether only its values differ, as while a slider is dragged."""
+        own, others = (
+            (each.system, each.experiment.map, each.wanted_backend, each.wanted_precision) for each in (self, other)
+        )
+        return own == others
 
     @property
     def time_blur(self) -> float:
