@@ -172,8 +172,9 @@ def traffic():
 def cancel():
     """The longest time between two chances to cancel, in a 512x512 map of a chain with no shortcuts"""
     for backend in ("cpu", "gpu") if find_gpu() else ("cpu",):
-        plan, times = MapPlan(Experiment.of("chain", map={"size": 512, "measure": "value:theta1"}), backend), []
-        compute(plan, Workers(1), lambda share, times=times: times.append(time.perf_counter()))
+        experiment, times = Experiment.of("chain", map={"size": 512, "measure": "value:theta1"}), []
+        compute(MapPlan(experiment.changed(map={"size": 48}), backend))  # to compile
+        compute(MapPlan(experiment, backend), Workers(1), lambda share, times=times: times.append(time.perf_counter()))
         report(backend, f"{max(b - a for a, b in pairwise(times)):.3f} s", "at most 0.2 s")
 
 
