@@ -78,15 +78,15 @@ class MechanismView(UserView):
         if self.survey.escapes and len(still) and box_of(still)[0, 2] < box_of(sweep[0])[0, 2] - 0.1 * self._size:
             sweep = sweep[:1]  # no floor is under all of a fall, so the apparatus may as well stand on it
         if spec.inputs and spec.angles and not (feet or spec.constraints or spec.contacts):
-            sweep = np.concatenate([sweep, self._toppled()])  # what a controller holds up needs room to fall
+            sweep = np.concatenate([sweep, self._swept_in(self._toppled())])  # what is held up needs room to fall
         return ground_level(sweep, np.vstack([still[:0], *feet]), still, self._size, bool(spec.contacts), may_sink)
 
-    def _toppled(self) -> Array:
-        """The outlines of the start, with each angle taken once round, and then all of them together."""
+    def _toppled(self) -> Rows:
+        """The start, with each angle taken once round, and then all of them together."""
         angles, circle = self.spec.angles, np.linspace(0, 2 * np.pi, 24, endpoint=False)
         turns = np.kron(np.column_stack([np.eye(len(angles)), np.ones(len(angles))]), circle)
         rows = {name: np.full(turns.shape[1], each) for name, each in self.survey.start.items()}
-        return self._swept_in(rows | {name: rows[name] + each for name, each in zip(angles, turns, strict=True)})
+        return rows | {name: rows[name] + each for name, each in zip(angles, turns, strict=True)}
 
     def _find_departure(self) -> Departure | None:
         paths, parts = self.bodies(self.survey.whole), self.bare_outlines(first_rows(self.survey.whole, 1))
@@ -108,6 +108,8 @@ class MechanismView(UserView):
         rows = glimpse(self._staged)
         outlines = np.concatenate([*self.bare_outlines(rows).values(), self.bodies(rows).swapaxes(0, 1)], axis=1)
         whole, at_once = size_of(box_of(outlines)), float(np.nan_to_num(np.ptp(outlines, axis=1)).max())
+        if self.spec.inputs and self.spec.angles and not self._is_shaped:  # what is held still shows no size
+            whole = max(whole, 0.5 * size_of(box_of(self.bodies(self._toppled()))))
         is_built = any(piece.shape for piece in self.all_pieces if self._moves(piece))
         return min(whole, 1.5 * at_once or whole) if is_built else whole
 
