@@ -64,7 +64,7 @@ def test_python_says_what_the_commands_say():
         pendula.load("kapitza").linearize()
     with said("only limits them"):
         assert lab.run(1, dt=0.0005).end._experiment.snapshot.state["#step"] <= 0.0005
-    with said("no effect unless controller is pid"):
+    with said("not affect the motion unless controller is pid"):
         pendula.load("cart-pole", kp=1)
     with said("does not cross"):
         lab.section(1, "theta_dot=50")

@@ -89,3 +89,29 @@ def test_a_crease_has_no_linear_model_but_a_place_beside_it_has():
             lab.linearize()
     beside = pendula.load("landscape", surface="(abs(x) - 1)^2/2 + 2*y^2", x=1.1)
     assert beside.linearize()["frequencies"] == pytest.approx([G**0.5, 2 * G**0.5])
+
+
+def test_linearize_answers_for_the_target_with_no_controller_too():
+    flows = {"a": "u - sqrt(a)", "b": "sqrt(a) - 3*sqrt(b)"}
+    tanks = pendula.build(["a", "b"], {"a": 0.2, "b": 0.1, "lqr_target": "b=0.05"}, inputs=["u"], derivatives=flows)
+    assert tanks.linearize()["equilibrium"] == pytest.approx([0.45, 0.05], rel=1e-7)
+
+
+def test_a_magnet_holds_its_ball_exactly_at_the_target():
+    slopes = {"x": "v", "v": "9.81 - 1e-3*i^2/x^2", "i": "(u - 11*i)/0.4"}
+    values = {"x": 0.0065, "controller": "lqr", "lqr_target": "x=0.003"}
+    x, _, current = pendula.build(["x", "v", "i"], values, inputs=["u"], derivatives=slopes).linearize()["equilibrium"]
+    assert (x, abs(current)) == pytest.approx((0.003, 0.003 * 9810**0.5), rel=1e-6)
+
+
+def test_a_closed_loop_under_a_parametric_drive_has_floquets_poles():
+    system = {"lagrangian": "x_dot^2/2 - (1 - cos(2*t))*x^2/2", "forces": {"x": "u"}}
+    found = pendula.build(["x"], {"x": 0.1}, inputs=["u"], **system).linearize(1, 100)
+
+    def slopes(t, y):
+        return [*y[2:], *(-(1 - math.cos(2 * t) + found["gain"][0]) * y[:2] - found["gain"][1] * y[2:])]
+
+    ends = solve_ivp(slopes, (0, math.pi), [1, 0, 0, 1], "DOP853", rtol=1e-12, atol=1e-12).y[:, -1]
+    growths = np.log(np.abs(np.linalg.eigvals(ends.reshape(2, 2)))) / math.pi
+    assert sorted(pole[0] for pole in found["closed_loop_poles"]) == pytest.approx(sorted(growths))
+    assert growths.max() > 0.1

@@ -79,3 +79,31 @@ def test_a_sensor_that_jitters_where_it_clips():
     column = np.maximum(0.17 + 0.12 * cos(2 * pi * t / 1.1), 0.15) + random.normal(0, 4e-4, len(t))
     with pytest.warns(PendulaWarning, match="clips"):
         assert_true(fitted(column, "x0 + x", "k,x0", "x (m)", t, lab), k=(2 * pi / 1.1) ** 2, x0=0.17)
+
+
+def test_a_guess_chooses_though_another_value_differs_too():
+    system = {"lagrangian": "(0.09 + d^2)*a_dot^2/2 + 9.81*d*cos(a)", "dissipation": "b*a_dot^2/2"}
+    lab = pendula.build(["a"], {"d": 0.35, "b": 0.045}, angles=["a"], **system)
+    t, (theta, _) = solved(lambda t, y: [y[1], -G / 0.75 * sin(y[0]) - 0.1 * y[1]], [0.5, 0], 10, 50)
+    with pytest.warns(PendulaWarning, match="fits as well with d = 0.(6|599)"):
+        found = fitted(noisy(np.random.default_rng(0), theta, 0.002), "a", "d,b", t=t, lab=lab.set(d=0.16))
+    assert_true(found, d=0.15, b=0.1 * (0.09 + 0.15**2))
+
+
+def hung_spring(**values):
+    system = {"lagrangian": "0.2*x_dot^2/2 - k*(x - x0)^2/2", "dissipation": "c*x_dot^2/2"}
+    return pendula.build(["x"], {"k": 10, "c": 0.1, "x0": 0} | values, **system)
+
+
+def spring_fit(k, c, x0, t, free, /, **guesses):
+    x = x0 + 0.04 * np.exp(-c / 0.4 * t) * cos(np.sqrt(k / 0.2 - (c / 0.4) ** 2) * t)
+    return fitted(noisy(np.random.default_rng(0), x, 2e-4), "x", free, "y (m)", t, hung_spring(**guesses))
+
+
+@pytest.mark.parametrize("x0", [0.31, -12])
+def test_a_rest_far_from_its_guess_is_found(x0):
+    assert_true(spring_fit(25, 0.04, x0, np.arange(500) / 50, "k,c,x0"), k=25, c=0.04, x0=x0)
+
+
+def test_a_spring_far_stiffer_than_its_guess_is_found():
+    assert_true(spring_fit(8000, 2, 0, np.arange(600) / 1000, "k,c"), k=8000, c=2)

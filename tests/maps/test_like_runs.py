@@ -157,3 +157,10 @@ def test_a_fans_middle_copy_and_an_ensembles_rows_are_runs(name):
     rows = lab.ensemble(end, end, **{varied: starts})
     for index, start in enumerate(starts):
         assert ending(rows, (index, -1)) == pytest.approx(ending(lab.set(**{varied: start}).run(end, end)), abs=1e-6)
+
+
+def test_a_pixel_that_creeps_across_its_condition_is_not_held_there_by_rounding():
+    lab = pendula.build(["x"], {"x": 0.5}, lagrangian="x_dot^2/2")
+    found = lab.map(size=8, x="x=0.59:0.598", y="x_dot=0.002:0.01", measure="when:x > 0.6", precision="f32")
+    assert found.values == pytest.approx((0.6 - found.x) / found.y[:, None], rel=1e-3)
+    assert found.stats["steps"] < 200 * found.values.size

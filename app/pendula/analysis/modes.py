@@ -27,7 +27,7 @@ from pendula.mechanics.equilibrium import (
     units_of,
 )
 from pendula.mechanics.freedom import Freedom
-from pendula.mechanics.linear import Array, Plant, check_mass, eigen, is_massless, jacobians, linearise
+from pendula.mechanics.linear import Array, Plant, check_mass, eigen, is_massless, linearise, plants
 from pendula.mechanics.rest import AVERAGED, nearest_rest
 from pendula.mechanics.steady import Steadiness, steadied, steadiness
 from pendula.mechanics.survey import survey_of
@@ -81,7 +81,7 @@ class Linearisation:
         if free.scene.spec:
             check_mass(system, free.parameters, at_start=steady)
 
-        self._target = experiment.loop.target(experiment.values) if experiment.loop else {}
+        self.target = experiment.loop.given_target(experiment.values) if experiment.loop else {}
         is_sampled = experiment.loop and experiment.values["controller"] != "none" and self.inputs == [*system.inputs]
         self._timing = [experiment.values[name] for name in TIMING] if is_sampled else []
         self.held: dict[str, float] = {}  # the inputs, if other values than their own are needed
@@ -90,7 +90,7 @@ class Linearisation:
         self._freedom = freedom = Freedom(system, free.parameters, point)
         self.state, self.about = freedom.names, dict(zip(equations.shown, freedom.state.tolist(), strict=True))
         self.equilibrium = np.array([self.about.get(name, 0.0) for name in self.state])  # a small turn is 0
-        pushed = tuple(places.index(name) if name in places else name for name in self.inputs)
+        self._pushed = pushed = tuple(places.index(name) if name in places else name for name in self.inputs)
         a, b = linearise(system, freedom.point | {"t": point["t"]}, pushed)
         if not np.isfinite(np.hstack([a, b])).all() or is_massless(system, free.parameters, freedom.point):
             where = "start" if steady else "nearest equilibrium"
@@ -108,10 +108,10 @@ class Linearisation:
         system, parameters = self._free.system, self._free.parameters
         try:
             point, self.notices = (
-                trim(system, parameters, self._target) if self._target else nearest_rest(system, parameters)
+                trim(system, parameters, self.target) if self.target else nearest_rest(system, parameters)
             )
         except InputError as error:
-            if self._target or not system.inputs:
+            if self.target or not system.inputs:
                 raise
             try:
                 point, self.notices = trim(system, parameters, {})
@@ -139,20 +139,22 @@ class Linearisation:
 
     def _follow_drive(self, period: float) -> None:
         """A's mean hides what a parametric drive does, so the poles are then Floquet's."""
-        freedom, sizes = self._freedom, self._sizes
-
-        def matrices(times: Array) -> Array:
-            whole = jacobians(self._free.system, freedom.point | {"t": times}, len(times))
-            return np.asarray(freedom.reading @ whole @ freedom.basis * sizes / sizes[:, None])
-
+        matrices = partial(self._closed_loops, np.zeros((len(self.inputs), len(self.state))))
         self.notices = [each for each in self.notices if each != AVERAGED]
         tried = matrices(period * np.random.default_rng(0).random(256))
         if np.ptp(tried, axis=0).max(initial=0) <= 1e-12 * np.abs(tried).max(initial=0):
             self.notices.append("This rest is that of the averaged drive. `orbit` finds the motion that it forces.")
             return
         self.notices.append("A and B are averaged over the drive's period. The poles are Floquet's, for the true A(t).")
-        poles, shapes = floquet(matrices, period, freedom.place_count)
-        self._set_poles(poles, shapes * sizes[:, None], 0.0)
+        poles, shapes = floquet(matrices, period, self._freedom.place_count)
+        self._set_poles(poles, shapes * self._sizes[:, None], 0.0)
+
+    def _closed_loops(self, gain: Array, times: Array) -> Array:
+        """A - B · gain at those times, in sizes near 1."""
+        freedom, sizes = self._freedom, self._sizes
+        a, b = plants(self._free.system, freedom.point | {"t": times}, self._pushed)
+        closed = freedom.reading @ (a @ freedom.basis - b @ gain)
+        return np.asarray(closed * sizes / sizes[:, None])
 
     def _distance_notice(self) -> str:
         free, names = self._free, list(self.about)
@@ -160,7 +162,7 @@ class Linearisation:
         if (np.abs(self._freedom.state - [free.numbers[name] for name in names]) <= 1e-7 * units).all():
             return ""
         where = ", ".join(f"{name} = {self.about[name]:z.6g}" for name in self.telling)
-        if self._target:
+        if self.target:
             return f"This is about the equilibrium for lqr_target: {where}."
         return f"The start is not an equilibrium. This is about the nearest one: {where}."
 
@@ -354,6 +356,8 @@ class Linearisation:
                 found["waiting_gain"] = np.array(lqr.waiting).tolist()
             found["gain"] = (lqr.gain if len(lqr.gain) > 1 else lqr.gain[0]).tolist()
             closed = np.array(lqr.poles)
+            if self.period and not lqr.is_discrete:  # the gain knows only the drive's mean, and may well fail
+                closed = floquet(partial(self._closed_loops, lqr.gain), self.period, self._freedom.place_count).poles
             found["closed_loop_poles"] = _pairs(closed[pole_order(closed)])
         return found
 

@@ -117,9 +117,13 @@ class Loop:
         return [each.name for each in derive(self.plant(values)).resting]
 
     def target(self, values: Values) -> dict[str, float]:
-        """The coordinates that lqr_target gives."""
+        """The coordinates that LQR is told to hold."""
+        return self.given_target(values) if values["controller"] == "lqr" else {}
+
+    def given_target(self, values: Values) -> dict[str, float]:
+        """Those that lqr_target gives, whatever the controller."""
         with within("lqr_target"):
-            target = Place.split(values["lqr_target"]) if values["controller"] == "lqr" else {}
+            target = Place.split(values["lqr_target"])
             for name in sorted(target.keys() - self._places(values)):
                 raise unknown("coordinate", name, self._places(values))
         return target

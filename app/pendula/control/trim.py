@@ -49,7 +49,10 @@ def trim(system: System, values: Mapping[str, float], target: Mapping[str, float
         # What the target leaves open stays as it is at rest, unless that is against a stop.
         start = Trim(*averaged_rest(system, near)) if stops else rest
     for point in _trimmed(system, near, start.point | dict(target), target):
-        found.append((faults(held := Trim(point, start.doubts)), held))
+        # A held coordinate gives way a little as the others move, and far less once they are near.
+        nearer = _trimmed(system, near, point | dict(target), target) if target else []
+        held = Trim(nearer[0] if nearer else point, start.doubts)
+        found.append((faults(held), held))
     if not found:
         raise InputError("LQR finds no equilibrium to hold, whatever the inputs. Start nearer one.", key="controller")
     return min(found, key=itemgetter(0))[1]

@@ -18,6 +18,7 @@ from pendula.simulation.run import Array
 TRIAL_ROWS = 400
 QUANTILES = np.linspace(0.05, 0.95, 10)
 FAR_LARGER = 3.0
+FAR_OFF = 2.0  # of a column's spread
 OUT_OF_STEP = 1.6  # a ratio of paces that no difference of amplitude explains
 
 
@@ -50,7 +51,10 @@ class Guesses:
 
     def _beginnings(self, given: Array) -> Iterator[tuple[Knot, Array, signals.Mask]]:
         model, random, nothing = self._model, np.random.default_rng(0), np.zeros_like(self._model.is_set)
-        start, values = self._enlarged(model.shooting.start, given), given
+        start = model.shooting.start
+        with suppress(Diverged):
+            start, given = self._centred(start, given)
+        start, values = self._enlarged(start, given), given
         yield start, values, model.is_set
         with suppress(Diverged):
             values = self._in_step(start, values)
@@ -66,6 +70,25 @@ class Guesses:
             moved = np.where(model.is_fixed(start), unknowns, unknowns * (0.3 if attempt % 3 == 1 else 1) + kick)
             values_now = np.where(model.is_own, signs * base, np.clip(changed, model.lows, model.highs))
             yield model.shooting.knot(start, moved), values_now, nothing
+
+    def _centred(self, start: Knot, values: Array) -> tuple[Knot, Array]:
+        """Moved to where the recording is, if that is far off and the values can move the whole motion there."""
+        model = self._model
+        if model.is_own.any() or not len(values):  # the measurement's own offsets are found by quantiles
+            return start, values
+        found, slopes = model.observe(self._trial(start, values, self._samples.times[-1]))
+        middles = [each.mean() if len(each) else np.nan for each in self._samples.columns(self._samples.values)]
+        gaps = np.nan_to_num((middles - found.mean(axis=0)) / model.spreads)
+        if np.abs(gaps).max() < FAR_OFF:
+            return start, values
+
+        rows = np.nan_to_num(slopes / model.spreads[:, None]).reshape(-1, slopes.shape[-1])
+        wanted = np.tile(gaps, len(found))
+        change = np.linalg.lstsq(rows, wanted)[0]
+        if np.abs(rows @ change - wanted).max() > 1e-3 * np.abs(gaps).max():
+            return start, values
+        moved = model.moved(start, change[: model.size] / model.shooting.sizes)
+        return moved, np.clip(values + change[model.size :], model.lows, model.highs)
 
     def _enlarged(self, start: Knot, values: Array) -> Knot:
         """With the unknowns' sizes, if the recording is far larger, as in pixels. Angles have a size of their own."""

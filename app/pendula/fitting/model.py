@@ -69,6 +69,8 @@ class Model:
         self.lows, self.highs = np.array([each[:2] for each in limits]).reshape(-1, 2).T
         self.may_vanish = np.array([not each.is_positive for each in limits], bool)
         self.given = np.array([{**experiment.values, **self.own_values}[name] for name in self.names], float)
+        usual = [experiment.declared[name].default for name in parameters]
+        self.is_changed = np.append(self.given[: len(parameters)] != usual, np.zeros(len(self.own), bool))
         powers = [period_power(experiment.system, experiment.parameters, name) for name in self.names]
         self.drive_powers = np.nan_to_num(powers)  # with which the drive's period follows each
         self.values = self.given  # as last set

@@ -54,7 +54,9 @@ def best_of_minima(model: Model, search: Search, found: Found) -> tuple[Found, l
     for each in minima:
         best = each if lead(each, best) > 1 else best
     equal = [each for each in minima if each is best or lead(each, best) > -1]
-    best = min(equal, key=lambda each: _distance(each.path.values, model.given, ~model.is_own))
+    differs = np.ptp([each.path.values for each in equal], axis=0) > 0.01 * np.abs(best.path.values)
+    deciding = _deciding(model, differs & ~model.is_own)
+    best = min(equal, key=lambda each: _distance(each.path.values, model.given, deciding))
     return best, [each for each in equal if each is not best]
 
 
@@ -65,6 +67,12 @@ def _other_minima(model: Model, search: Search, found: Found) -> Iterator[Found]
     for values in Field(model, found.path, search.times[-1]).twins() if found.misfit <= POOR else ():
         with suppress(Diverged):
             yield search.refined(found, values)
+
+
+def _deciding(model: Model, differs: signals.Mask) -> signals.Mask:
+    """Of the values in which minima differ, those that the user has changed from the system's own, or else all."""
+    is_changed = differs & model.is_changed
+    return is_changed if is_changed.any() else differs
 
 
 def _distance(values: Array, others: Array, counted: signals.Mask) -> float:
@@ -93,7 +101,8 @@ def check_one_minimum(model: Model, best: Found, equal: list[Found], errors: Arr
             for each in (own, its)
         ]
         texts = [listed([f"{name} = {value:g}" for name, value in answer.items()]) for answer in answers]
-        if _distance(own, model.given, is_apart) > CHOSEN * _distance(its, model.given, is_apart):
+        deciding = _deciding(model, is_apart)
+        if _distance(own, model.given, deciding) > CHOSEN * _distance(its, model.given, deciding):
             flags = [" ".join(f"--set {name}={value:g}" for name, value in answer.items()) for answer in answers]
             raise Question(
                 f"The recording fits equally well with {texts[0]}, or with {texts[1]}.",

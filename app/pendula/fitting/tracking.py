@@ -73,7 +73,15 @@ def _likeliest(model: Model, tracks: list[_Track], apart: float) -> list[_Track]
 
 
 def _advanced(model: Model, track: _Track, points: Samples, end: float, terms: Terms) -> _Track:
-    """By one stretch, from the knot that best suits both the track and the points."""
+    """By one stretch. Raises Diverged."""
+    try:
+        return _best_stretch(model, track, points, end, terms)
+    except np.linalg.LinAlgError:
+        raise Diverged(track.end.time, "errors grow too fast to follow the recording") from None
+
+
+def _best_stretch(model: Model, track: _Track, points: Samples, end: float, terms: Terms) -> _Track:
+    """From the knot that best suits both the track and the points."""
     times, prior = np.append(points.times, end), np.linalg.inv(track.covariance)
 
     def trial(change: Array) -> _Trial:

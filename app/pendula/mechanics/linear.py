@@ -72,10 +72,16 @@ def linearise(system: System, point: Mapping[str, Any], pushed: tuple[int | str,
 
     Times in point["t"] are averaged over. A contact is open unless the point closes it.
     """
+    a, b = plants(system, point, pushed)
+    return Plant(a.mean(axis=0) + 0.0, b.mean(axis=0) + 0.0)
+
+
+def plants(system: System, point: Mapping[str, Any], pushed: tuple[int | str, ...]) -> Plant:
+    """The same for each of the times, along a first axis."""
     point = {mode.name: 0.0 for mode in derive(system).contact_modes} | dict(point)
     times = np.size(point.get("t", 0))
     b = stacked(_responses(system, pushed), point, (times,)).reshape(times, -1, len(pushed))
-    return Plant(jacobians(system, point, times).mean(axis=0) + 0.0, b.mean(axis=0) + 0.0)
+    return Plant(jacobians(system, point, times), b)
 
 
 def eigen(a: Array, blur: float) -> tuple[Array, Array]:

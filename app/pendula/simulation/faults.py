@@ -21,7 +21,7 @@ _REASONS = {
     BLOWN_UP: "the motion blew up: it became thousands of times as fast as it began, as in a loop that is unstable",
     UNSOLVED: "the equations of an implicit step could not be solved",
     ENERGY_LOST: "the energy changed at a stroke, with no force to explain it. The coordinates may fail there, "
-    "or a potential, a mass or a position may jump, which needs a smooth step such as tanh",
+    "or a potential, a mass, a gap or a position may jump, which needs a smooth step such as tanh",
 }
 
 

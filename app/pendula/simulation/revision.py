@@ -27,7 +27,7 @@ def revised(experiment: Experiment, values: Values | None = None, **tables: Valu
         notice("With a tolerance each pixel chooses its own steps, so dt has no effect.")
     for name in values or ():
         if (value := result.declared.get(name)) and value.only_if and not value.applies(result.values):
-            notice(f"{name} has no effect unless {value.only_if[0]} is {' or '.join(value.only_if[1])}.")
+            notice(f"{name} does not affect the motion unless {value.only_if[0]} is {' or '.join(value.only_if[1])}.")
     return _following(experiment, result)
 
 

@@ -147,12 +147,7 @@ def _rests(experiment: Experiment) -> Iterator[tuple[str, Linearisation]]:
         if below := rest_below(experiment):
             yield "At rest below the start", below
         raise
-    found = [
-        (
-            "At the target" if experiment.loop and experiment.loop.target(experiment.values) else "Nearest equilibrium",
-            nearest,
-        )
-    ]
+    found = [("At the target" if nearest.target else "Nearest equilibrium", nearest)]
     found += [("At rest below the start", below)] if (below := nearest.downhill()) else []
     controller = experiment.declared["controller"] if experiment.loop else None
     is_held = controller and (experiment.values["controller"] != "none" or controller.default != "none")
