@@ -250,7 +250,7 @@ def multiplications_a_second(precision, vectors, depth):
     for _ in range(depth):
         x = x * 0.5 + 1
     (routine,) = addresses(Program(slots, {"peak": [status, count + 1, x]}), precision, lanes)
-    drive, between_scans = driver("lanes", REAL=f'Float("{real.__name__}")').drive, STEPS_BETWEEN_SCANS[False]
+    drive, between_scans = driver("lanes", REAL=f'Float("{real.__name__}")').drive, STEPS_BETWEEN_SCANS
 
     def seconds():
         records, held = np.zeros((2, len(slots), lanes), real), np.empty((lanes, 2), np.int64)

@@ -90,8 +90,8 @@ class Linearisation:
         self._freedom = freedom = Freedom(system, free.parameters, point)
         self.state, self.about = freedom.names, dict(zip(equations.shown, freedom.state.tolist(), strict=True))
         self.equilibrium = np.array([self.about.get(name, 0.0) for name in self.state])  # a small turn is 0
-        self._pushed = pushed = tuple(places.index(name) if name in places else name for name in self.inputs)
-        a, b = linearise(system, freedom.point | {"t": point["t"]}, pushed)
+        self._pushed = tuple(places.index(name) if name in places else name for name in self.inputs)
+        a, b = linearise(system, freedom.point | {"t": point["t"]}, self._pushed)
         if not np.isfinite(np.hstack([a, b])).all() or is_massless(system, free.parameters, freedom.point):
             where = "start" if steady else "nearest equilibrium"
             raise InputError(f"The equations are singular at the {where}. Use other coordinates there.")

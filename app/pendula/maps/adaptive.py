@@ -5,7 +5,7 @@ that is inaccurate, or that passes an event, changes only the length of the next
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import lru_cache, reduce
 
 import numpy as np
@@ -112,9 +112,9 @@ class AdaptiveKernel(MapKernel):
         self.value = TIME / DT if measure.event else self._measured
 
     def _attempt(self) -> State:
-        flow, slack, delay, guards, haste = self.flow, self._slack, self._delay, self._guards, self._haste
-        safe = largest([1 / haste, slack])
-        timed = dependents(guards, [TIME])
+        flow, slack, delay = self.flow, self._slack, self._delay
+        safe = largest([1 / self._haste, slack])
+        timed = dependents(self._guards, [TIME])
         # A polynomial in time could turn twice in a step that nothing else limits.
         if any(each.op == "mul" and timed.issuperset(each.args) for each in timed):
             safe = _least(safe, 0.5 * OWN_TIME)
@@ -130,7 +130,7 @@ class AdaptiveKernel(MapKernel):
         planned = h * where(is_finite, growth(error, METHODS[self._method].order), LEAST_GROWTH)
         planned = where(is_accurate & (h < 0.9 * PLANNED), largest([PLANNED, planned]), planned)
 
-        crossing, retry = self._events(guards, stepped, h)
+        crossing, retry = self._events(stepped, h)
         is_taken = is_accurate & ~(retry + delay < h)
         aim = where(is_accurate, retry + 0.5 * delay, AIM)
         aim = where(is_taken, where(crossing, END, _least(1.5 * AIM, END)), aim)
@@ -145,7 +145,7 @@ class AdaptiveKernel(MapKernel):
         is_lost = is_stuck | (most < STEPS) | (is_taken & (needs_impulse | ~self._is_bounded(stepped)))
         record = {name: where(is_taken, stepped.get(name, name), name) for name in self.fields}
         if WILD_STEPS in record:
-            record[WILD_STEPS] = where(haste > WILD_UNDER_CONTROL / OWN_TIME, WILD_STEPS + 1, 0)
+            record[WILD_STEPS] = where(self._haste > WILD_UNDER_CONTROL / OWN_TIME, WILD_STEPS + 1, 0)
             is_lost |= WILD_STEPS > MOST_WILD_STEPS
         status = where(is_lost, DIVERGED, where(is_taken, status, STATUS))
         return record | {STATUS: status, STEPS: STEPS + 1, PLANNED: _least(planned, END), AIM: aim}
@@ -159,9 +159,13 @@ class AdaptiveKernel(MapKernel):
         h = end - TIME
         stepped, error = self._stepped(end, self._usual_shares)
         is_accurate = (error < 1) & (h * self._haste < 1) & self._is_in_domain(stepped)
-        planned = where(is_accurate, largest([PLANNED, where(error < EASY, 2 * h, h)]), 0.5 * h)
-        is_unusual = (PLANNED < SHORTEST_QUICK * OWN_TIME) | (STEPS > MOST_ATTEMPTS) | self._nears_event(stepped, h)
-        settled = self._after_events(stepped, self._slack) | {STATUS: where(end < END, STATUS, ENDED)}
+        longer = where(error < EASY, 2 * h, h)
+        planned = where(is_accurate, largest([PLANNED, longer]), 0.5 * h)
+
+        is_struggling = (PLANNED < SHORTEST_QUICK * OWN_TIME) | (STEPS > MOST_ATTEMPTS)
+        is_unusual = is_struggling | self._nears_event(stepped, h)
+        settled = self._after_events(stepped, self._slack)
+        settled[STATUS] = where(end < END, STATUS, ENDED)
         if self.flow.contacts:
             settled, is_touched = self._without_contacts(settled, stepped)
             apart = dict.fromkeys(self.equations.contact_modes, ZERO)
@@ -170,7 +174,8 @@ class AdaptiveKernel(MapKernel):
 
         is_taken = is_accurate & ~is_unusual
         record = {name: where(is_taken, settled.get(name, name), name) for name in self.fields}
-        return record | {STATUS: where(is_unusual, CAREFUL, record[STATUS]), STEPS: STEPS + 1, PLANNED: planned}
+        status = where(is_unusual, CAREFUL, record[STATUS])
+        return record | {STATUS: status, STEPS: STEPS + 1, PLANNED: planned}
 
     def _nears_event(self, stepped: State, h: Node) -> Node:
         is_near = ZERO
@@ -203,10 +208,10 @@ class AdaptiveKernel(MapKernel):
         """The same by the usual sizes alone, which costs a step nothing."""
         return {name: 1 / (self._tolerance * size + self._tiny) for name, size in self._sizes.items()}
 
-    def _events(self, guards: Iterable[Node], stepped: State, h: Node) -> tuple[Node, Node]:
+    def _events(self, stepped: State, h: Node) -> tuple[Node, Node]:
         """Whether a guard rose in the step, and a shorter step that ends where one did, or where one may have."""
         crossing, retry, blurs = ZERO, h, self.flow.contacts.blurs if self.flow.contacts else {}
-        for guard in guards:
+        for guard in self._guards:
             a, from_a = guard, self.flow.rates([guard])[0]
             b, from_b = substitute({0: a, 1: from_a}, stepped).values()
             blur = blurs.get(guard, ZERO)  # a rise within it acts at the step's end: there is no moment to find

@@ -14,7 +14,8 @@ from pendula.maps.kernel import CAREFUL, QUICK, MapKernel, Task
 from pendula.mechanics.starts import MOST_TURNS
 
 VECTOR_BYTES = 64  # LLVM splits this to fit the machine's registers
-STEPS_BETWEEN_SCANS = {False: 24, True: 2}  # for finished lanes, by whether the steps are adaptive, and so long and few
+STEPS_BETWEEN_SCANS = 24  # for finished lanes
+ATTEMPTS_BETWEEN_SCANS = 2  # careful adaptive ones, which cost more, and of which a pixel needs few
 
 
 class CpuBackend:
@@ -32,7 +33,8 @@ class CpuBackend:
         self.starting = (start, *turn, MOST_TURNS) if turn else (start, 0, 0)
         self.quick, self.careful, self.result = addresses(self.code.steps, kernel.precision, self.lanes)
         self.driver = driver("lanes", REAL=f'Float("{self.real.__name__}")')
-        self.between_scans = {QUICK: STEPS_BETWEEN_SCANS[False], CAREFUL: STEPS_BETWEEN_SCANS[kernel.is_adaptive]}
+        careful = ATTEMPTS_BETWEEN_SCANS if kernel.is_adaptive else STEPS_BETWEEN_SCANS
+        self.between_scans = {QUICK: STEPS_BETWEEN_SCANS, CAREFUL: careful}
         self.pace = Pace(kernel.lines, self.between_scans[kernel.first_status])
 
     def tile(self, task: Task, pixels: range) -> "CpuTile":

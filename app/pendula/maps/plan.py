@@ -335,10 +335,12 @@ class MapPlan:
 
     def is_variant_of(self, other: "MapPlan") -> bool:
         """Whether only its values differ, as while a slider is dragged."""
-        own, others = (
-            (each.system, each.experiment.map, each.wanted_backend, each.wanted_precision) for each in (self, other)
+        return (
+            self.system == other.system
+            and self.experiment.map == other.experiment.map
+            and self.wanted_backend == other.wanted_backend
+            and self.wanted_precision == other.wanted_precision
         )
-        return own == others
 
     @property
     def time_blur(self) -> float:

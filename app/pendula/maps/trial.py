@@ -70,15 +70,15 @@ class Trial:
 
     @np.errstate(invalid="ignore")
     def holds(self, cheap: Accuracy, reference: Accuracy) -> bool:
-        found, steps = self._outcome(cheap, False)
-        true, true_steps = self._outcome(reference, False)
+        found, steps = self._outcome(cheap, is_nudged=False)
+        true, true_steps = self._outcome(reference, is_nudged=False)
         if cheap.precision == "f32" and steps > MOST_STEPS_IN_F32 * true_steps:
             return False
         allowed = self._allowed(true)
         is_wrong = _differs(found, true, allowed)
         most_wrong = MOST_WRONG if cheap.tolerance else MOST_WRONG_IF_FIXED
         if is_wrong.mean() > most_wrong:
-            nudged = self._outcome(reference, True).values
+            nudged = self._outcome(reference, is_nudged=True).values
             is_chaotic = _differs(nudged, true, allowed)
             is_wrong &= ~(is_chaotic & self._is_possible(found, np.concatenate([true, nudged])))
         return bool(is_wrong.mean() <= most_wrong)

@@ -11,7 +11,7 @@ from functools import reduce
 from operator import truediv
 
 from pendula.algebra.calculus import times
-from pendula.algebra.graph import ROUNDING, TINY, ZERO, Node, largest, node, substituted, where
+from pendula.algebra.graph import ROUNDING, TINY, ZERO, Node, largest, substituted, where
 from pendula.algebra.magnitude import BRIEF, magnitude, typical
 from pendula.algebra.translate import translate
 from pendula.mechanics.events import NEVER, SLACK
@@ -28,7 +28,7 @@ AT_ONCE = 1e-9 * BRIEF  # contacts that strike within this of each other strike 
 LAST_FLIGHT = 1e-6 * BRIEF  # a shorter one ends the bouncing, which would otherwise need endless steps
 RATTLE = 1e-6 * BRIEF  # between the blows of a body that has next to no room
 UNSOLVED = 1e-9  # of the fastest gap's rate: what the solve for the impulses may leave
-MOST_DRIFT = 1e-5
+MOST_DRIFT = 1e-5  # of the terms of a closed contact's rate
 COLLAPSE = 10  # blows in a row, times 1 - restitution, after which bodies that rattle between others move as one
 LIGHT = 1e-4  # of the energy of the hardest blow at the same moment
 MOST_PIVOTS = 4  # in an impact. Whatever they leave closing is struck again.
@@ -66,8 +66,9 @@ class Contacts:
         ]
         # A closed contact feels no pull, until a blow on its neighbour lifts it. So the hardest pull counts for all.
         hardest = largest(where(touches, abs(pulls[mode]), 0) for touches, mode in zip(touching, modes, strict=True))
-        # A step lets a closed contact drift, by a share of its terms that the slack of that method tells.
-        drift = -largest([-10 * SLACK / BRIEF, node(-MOST_DRIFT)])
+        # A closed contact drifts a little in a step, and more under a coarse method, whose slack is longer.
+        drift = 10 * SLACK / BRIEF
+        drift = where(drift < MOST_DRIFT, drift, MOST_DRIFT)
         self._slow = slow = [
             rounding + UNSOLVED * fastest + 0.5 * LAST_FLIGHT * hardest + where(closed, drift * magnitude(rate), 0)
             for rounding, closed, rate in zip(still, self._closed, rates, strict=True)
