@@ -115,3 +115,11 @@ def test_a_closed_loop_under_a_parametric_drive_has_floquets_poles():
     growths = np.log(np.abs(np.linalg.eigvals(ends.reshape(2, 2)))) / math.pi
     assert sorted(pole[0] for pole in found["closed_loop_poles"]) == pytest.approx(sorted(growths))
     assert growths.max() > 0.1
+
+
+def test_a_discrete_design_under_a_parametric_drive_gives_no_averaged_poles():
+    system = {"lagrangian": "x_dot^2/2 - (1 - cos(2*t))*x^2/2", "forces": {"x": "u"}}
+    lab = pendula.build(["x"], {"x": 0.1, "controller": "lqr"}, inputs=["u"], **system)
+    with pytest.raises(InputError, match="set controller=none"):
+        lab.linearize(1, 1e-6)
+    assert lab.set(controller="none").linearize(1, 1e-6)["design"] == "continuous"

@@ -101,6 +101,7 @@ class Linearisation:
         self.notices += self._doubts()
         self._find_poles(Plant(a, b))
         self.period = None if steady else drive_period(system, free.parameters)
+        self._is_parametric = False  # whether the drive changes A
         if self.period:
             self._follow_drive(self.period)
 
@@ -145,6 +146,7 @@ class Linearisation:
         if np.ptp(tried, axis=0).max(initial=0) <= 1e-12 * np.abs(tried).max(initial=0):
             self.notices.append("This rest is that of the averaged drive. `orbit` finds the motion that it forces.")
             return
+        self._is_parametric = True
         self.notices.append("A and B are averaged over the drive's period. The poles are Floquet's, for the true A(t).")
         poles, shapes = floquet(matrices, period, self._freedom.place_count)
         self._set_poles(poles, shapes * self._sizes[:, None], 0.0)
@@ -350,6 +352,11 @@ class Linearisation:
                 raise InputError("r is the LQR weight on the input, and needs q, the weights on the state.")
             lqr = regulator(self.plant, *weights(q, 1 if r is None else r, self.state, self.inputs))
             lqr = lqr.for_loop(*self._timing) if self._timing else lqr
+            if lqr.is_discrete and self._is_parametric:
+                raise InputError(
+                    "This loop needs a discrete design, whose poles under a parametric drive cannot be found. "
+                    "Shorten sample_time and delay, or set controller=none for the continuous design."
+                )
             notice(*lqr.doubts)
             found["design"] = lqr.kind
             if lqr.waiting:
