@@ -55,7 +55,12 @@ def debian_packages() -> set[str]:
     """What is installed, and the names that it stands in for: libglib2.0-0t64 provides libglib2.0-0."""
     query = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Provides}\n"]
     lines = subprocess.run(query, capture_output=True, text=True, check=False).stdout.splitlines()
-    return {word for line in lines if line.startswith("installed ") for word in line.replace(",", " ").split()}
+    return {
+        word
+        for line in lines
+        if line.startswith("installed ")
+        for word in line.replace(",", " ").split()
+    }
 
 
 def loads(library: str) -> bool:
@@ -68,9 +73,15 @@ def loads(library: str) -> bool:
 
 def install_system_packages(testing: bool) -> None:
     """Whatever stays missing is only named: most commands work without it."""
-    programs = {package: name for package, name in TEST_PROGRAMS.items() if testing and not shutil.which(name)}
+    programs = {
+        package: name
+        for package, name in TEST_PROGRAMS.items()
+        if testing and not shutil.which(name)
+    }
     if not (shutil.which("apt-get") and shutil.which("dpkg-query")):
-        if missing := [name for name in LIBRARIES.values() if not loads(name)] + list(programs.values()):
+        if missing := [name for name in LIBRARIES.values() if not loads(name)] + list(
+            programs.values()
+        ):
             say(f"Install these with your system's package manager: {' '.join(missing)}")
         return
     missing = sorted({*LIBRARIES, *DRIVERS, *programs} - debian_packages())
@@ -97,10 +108,14 @@ def agrees(question: str) -> bool:
 
 def install(extras: set[str]) -> None:
     # An editable install points at this folder, so moving the folder is a change too.
-    fingerprint = hashlib.sha256(os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    fingerprint = hashlib.sha256(
+        os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()
+    ).hexdigest()
     # pip takes a half-written package for a whole one, so an install that was cut short starts afresh.
     is_sound = PYTHON.exists() and not UNFINISHED.exists()
-    known, *present = (INSTALLED.read_text("utf-8").split() if is_sound and INSTALLED.exists() else []) or [""]
+    known, *present = (
+        INSTALLED.read_text("utf-8").split() if is_sound and INSTALLED.exists() else []
+    ) or [""]
     if known == fingerprint and extras <= set(present):
         return
     extras = extras | set(present)
@@ -114,8 +129,20 @@ def install(extras: set[str]) -> None:
             sys.exit(f"Could not make {VENV}: {error}")
     target = f"{ROOT}[{','.join(sorted(extras))}]" if extras else ROOT
     # Wheels alone: where the newest release has none, pip would otherwise try to compile it.
-    status = call(PYTHON, "-m", "pip", "install", "--quiet", "--compile", "--only-binary=:all:", "--editable", target)
-    if status >= 0:  # pip ended of its own accord; being offline is no reason to lose the environment
+    status = call(
+        PYTHON,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--compile",
+        "--only-binary=:all:",
+        "--editable",
+        target,
+    )
+    if (
+        status >= 0
+    ):  # pip ended of its own accord; being offline is no reason to lose the environment
         UNFINISHED.unlink()
     if status:
         sys.exit(
@@ -131,7 +158,9 @@ def check() -> int:
     tree = ROOT / "build" / "tree"
     shutil.rmtree(tree, ignore_errors=True)
     for folder, place in FOLDERS.items():
-        shutil.copytree(ROOT / folder, tree / "pendula" / place, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(
+            ROOT / folder, tree / "pendula" / place, ignore=shutil.ignore_patterns("__pycache__")
+        )
     shutil.copy(ROOT / "pyproject.toml", tree)
     checks = [
         (ROOT, ["ruff", "check", "."]),
@@ -139,7 +168,10 @@ def check() -> int:
         (tree, ["mypy", "--cache-dir", ROOT / ".mypy_cache", "pendula"]),
         (tree, ["lint-imports", "--no-cache"]),
     ]
-    failures = [subprocess.call([TOOLS / tool, *words], cwd=folder) != 0 for folder, (tool, *words) in checks]
+    failures = [
+        subprocess.call([TOOLS / tool, *words], cwd=folder) != 0
+        for folder, (tool, *words) in checks
+    ]
     return int(any(failures))
 
 

@@ -19,8 +19,19 @@ def slopes(t, state):
 if __name__ == "__main__":
     random = np.random.default_rng(1)
     times = np.arange(END * RATE) / RATE + random.uniform(0, 2e-4, END * RATE)
-    swing = solve_ivp(slopes, (HELD, END), (RELEASE, 0), "DOP853", dense_output=True, rtol=1e-11, atol=1e-11)
+    swing = solve_ivp(
+        slopes, (HELD, END), (RELEASE, 0), "DOP853", dense_output=True, rtol=1e-11, atol=1e-11
+    )
     rates = BIASES + random.normal(0, NOISE, (len(times), 3))
-    rates[:, 0] += np.where(times < HELD, 0.05 * np.sin(9 * times), swing.sol(np.maximum(times, HELD))[1])
+    rates[:, 0] += np.where(
+        times < HELD, 0.05 * np.sin(9 * times), swing.sol(np.maximum(times, HELD))[1]
+    )
     table = np.column_stack([times - times[0], rates, np.linalg.norm(rates, axis=1)])
-    np.savetxt(Path(__file__).parents[1] / "examples" / "phone.csv", table, "%.5E", ",", header=HEADER, comments="")
+    np.savetxt(
+        Path(__file__).parents[1] / "examples" / "phone.csv",
+        table,
+        "%.5E",
+        ",",
+        header=HEADER,
+        comments="",
+    )

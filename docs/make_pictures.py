@@ -14,14 +14,14 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
+from pendula.experiment import catalogue
+from pendula.experiment.entries import THUMBNAIL, entries
 from pendula.files.sources import open_source
 from pendula.players.start import player_at
-from pendula.render.drawables import Sprite
-from pendula.render.photograph import offscreen_renderer
-from pendula.render.text import font
-from pendula.render.theme import THEMES, to_bytes
-from pendula.simulation import catalogue
-from pendula.simulation.entries import THUMBNAIL, entries
+from pendula.render.offscreen import offscreen_renderer
+from pendula.views.drawables import Sprite
+from pendula.views.text import font
+from pendula.views.theme import THEMES, to_bytes
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMANDS = """
@@ -58,16 +58,34 @@ def run(*arguments: str) -> None:
 
 def gallery(path: Path, scratch: str) -> None:
     """One labelled picture of each entry, in the order of the Scene menu."""
-    names = [name for group in catalogue.by_subject().values() for name in group if name in catalogue.gallery()]
+    names = [
+        name
+        for group in catalogue.by_subject().values()
+        for name in group
+        if name in catalogue.gallery()
+    ]
     theme, step, shot = THEMES["dark"], HEIGHT + CAPTION, Path(scratch, "shot.png")
-    sheet = Image.new("RGB", (COLUMNS * WIDTH, -(-len(names) // COLUMNS) * step), to_bytes(theme.sky))
+    sheet = Image.new(
+        "RGB", (COLUMNS * WIDTH, -(-len(names) // COLUMNS) * step), to_bytes(theme.sky)
+    )
     for number, name in enumerate(names):
-        run("shot", name, "--time", str(MOMENTS[name]), "--size", f"{2 * WIDTH}x{2 * HEIGHT}", "-o", str(shot))
+        run(
+            "shot",
+            name,
+            "--time",
+            str(MOMENTS[name]),
+            "--size",
+            f"{2 * WIDTH}x{2 * HEIGHT}",
+            "-o",
+            str(shot),
+        )
         left, top = number % COLUMNS * WIDTH, number // COLUMNS * step
         with Image.open(shot) as picture:
             sheet.paste(picture.reduce(2), (left, top))
         middle = (left + WIDTH / 2, top + HEIGHT + CAPTION / 2)
-        ImageDraw.Draw(sheet).text(middle, catalogue.title(name), to_bytes(theme.text), font(19), "mm")
+        ImageDraw.Draw(sheet).text(
+            middle, catalogue.title(name), to_bytes(theme.text), font(19), "mm"
+        )
     sheet.save(path, quality=85, optimize=True)
 
 
@@ -77,11 +95,15 @@ def thumbnails() -> None:
         experiment = open_source(entry.source).changed(map={"size": 192})
         is_map = experiment.view.show == "map"
         with closing(
-            player_at(experiment, experiment.map.time if is_map else MOMENTS.get(entry.source, ANY_MOMENT))
+            player_at(
+                experiment, experiment.map.time if is_map else MOMENTS.get(entry.source, ANY_MOMENT)
+            )
         ) as player:
             picture = player.picture()
         drawables = [each for each in picture.drawables if not isinstance(each, Sprite)]
-        image = offscreen_renderer().photograph(replace(picture, drawables=drawables, lettering=1.6), THUMBNAIL)
+        image = offscreen_renderer().photograph(
+            replace(picture, drawables=drawables, lettering=1.6), THUMBNAIL
+        )
         image.save(str(entry.thumbnail), quality=88, method=6)
 
 
@@ -96,7 +118,9 @@ def window(path: Path, settings: str) -> None:
 
     user = User(
         MainWindow(
-            open_source("double-pendulum").changed(view={"twin": True, "plots": "separation:t; theta2_dot:theta2"})
+            open_source("double-pendulum").changed(
+                view={"twin": True, "plots": "separation:t; theta2_dot:theta2"}
+            )
         )
     )
     user.press("p")

@@ -2,19 +2,31 @@
 
 from pathlib import Path
 
-from pendula.mechanics.values import Choice, Value
-from pendula.simulation import catalogue
-from pendula.simulation.experiment import Experiment
+from pendula.experiment import catalogue
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import TABLES
+from pendula.model.values import Choice, Value
 from pendula.simulation.run import Run
-from pendula.simulation.settings import TABLES
 
 PAGE = Path(__file__).with_name("values.md")
 
 
 def shown(value: Value) -> str:
     default = value.default
-    text = f"{default:g}" if isinstance(default, float) else list(default) if type(default) is tuple else default
-    return "" if default in (None, {}, ()) else str(text).lower() if isinstance(default, bool) else str(text)
+    text = (
+        f"{default:g}"
+        if isinstance(default, float)
+        else list(default)
+        if type(default) is tuple
+        else default
+    )
+    return (
+        ""
+        if default in (None, {}, ())
+        else str(text).lower()
+        if isinstance(default, bool)
+        else str(text)
+    )
 
 
 def table(values: list[Value]) -> list[str]:
@@ -27,18 +39,31 @@ def table(values: list[Value]) -> list[str]:
 
 
 def page() -> str:
-    lines = ["# Scenes and settings", "", "Made by `make_values.py` from the declarations in the source.", ""]
+    lines = [
+        "# Scenes and settings",
+        "",
+        "Made by `make_values.py` from the declarations in the source.",
+        "",
+    ]
     for name in catalogue.scene_names():
         experiment = Experiment.of(name)
         own = Run(experiment).columns[len(experiment.start) + 2 :]
         axes = " and ".join(f"`{each.name}`" for each in (experiment.map.x, experiment.map.y))
-        lines += [f"## {name}", "", f"{experiment.scene.title}. Its map is `{experiment.map.measure}` over {axes}."]
+        lines += [
+            f"## {name}",
+            "",
+            f"{experiment.scene.title}. Its map is `{experiment.map.measure}` over {axes}.",
+        ]
         for title, names in (("Own columns", own), ("Presets", catalogue.presets(name))):
             lines += [f"{title}: {', '.join(f'`{each}`' for each in names)}."] if names else []
         if experiment.scene.motion_scene:
             lines += [f"Its values are those of `{experiment.scene.motion_scene}`.", ""]
         elif experiment.scene.spec:
-            given = ((key, each) for key, each in experiment.declared.items() if each.applies(experiment.values))
+            given = (
+                (key, each)
+                for key, each in experiment.declared.items()
+                if each.applies(experiment.values)
+            )
             values = ", ".join(f"`{key}` {text}" for key, each in given if (text := shown(each)))
             lines += [f"Values: {values}.", ""]
         else:

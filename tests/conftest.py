@@ -10,13 +10,17 @@ from typing import NamedTuple
 import pytest
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_configure(config):
-    """One cold cache and one folder for unsaved work, never the user's. Workers and subprocesses inherit them."""
+    """Give the tests their own folders, never the user's. Workers and subprocesses inherit them.
+
+    Compiled code is kept between runs in pytest's cache, which `--cache-clear` empties.
+    """
     # A shell's background job inherits an ignored SIGINT, and the tests of interrupts would wait for ever.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if not hasattr(config, "workerinput"):
         folder = tempfile.mkdtemp(prefix="pendula-tests-")
-        os.environ["PENDULA_CACHE"] = str(Path(folder, "cache"))
+        os.environ["PENDULA_CACHE"] = str(config.cache.mkdir("pendula"))
         os.environ["PENDULA_STATE"] = str(Path(folder, "state"))
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
 
@@ -34,7 +38,10 @@ def cli(capsys):
 
     def run(*arguments):
         capsys.readouterr()
-        warnings, code = logging.StreamHandler(sys.stderr), 0  # pytest's handlers keep `main` from adding its own
+        warnings, code = (
+            logging.StreamHandler(sys.stderr),
+            0,
+        )  # pytest's handlers keep `main` from adding its own
         logging.root.addHandler(warnings)
         try:
             main([str(argument) for argument in arguments])

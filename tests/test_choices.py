@@ -3,10 +3,10 @@
 import pytest
 
 import pendula
-from pendula.mechanics.values import Choice, Flag
-from pendula.simulation import catalogue
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import TABLES
+from pendula.experiment import catalogue
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import TABLES
+from pendula.model.values import Choice, Flag
 
 OF_MAPS = ("flat", "relief")
 NEEDS = {"fan_style": {"fan": 5}}  # without which it would not be used
@@ -20,7 +20,9 @@ def choices_of(declared):
             yield value.name, not value.default
 
 
-SETTINGS = [(table, *choice) for table, declared in TABLES.items() for choice in choices_of(declared)]
+SETTINGS = [
+    (table, *choice) for table, declared in TABLES.items() for choice in choices_of(declared)
+]
 VALUES = [
     (scene, name, option)
     for scene in catalogue.scene_names()
@@ -32,7 +34,9 @@ VALUES = [
 
 @pytest.mark.parametrize(("table", "name", "option"), SETTINGS)
 def test_a_setting(tmp_path, table, name, option):
-    lab = pendula.load("spherical-pendulum" if name == "charts" else "double-pendulum", map={"size": 6, "time": 2})
+    lab = pendula.load(
+        "spherical-pendulum" if name == "charts" else "double-pendulum", map={"size": 6, "time": 2}
+    )
     lab = lab.set(**{table: {name: option} | NEEDS.get(name, {})})
     path = tmp_path / "a.png"
     if table == "bifurcation":

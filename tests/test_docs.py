@@ -25,7 +25,9 @@ def follow(cli, tmp_path, monkeypatch):
     def run(page):
         printed, names = "", {}
         pattern = r"(?:(?:as|Add this to) `([\w.]+)`:\s*)?```(toml|sh|python)\n(.*?)```"
-        for file, language, code in re.findall(pattern, (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL):
+        for file, language, code in re.findall(
+            pattern, (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL
+        ):
             if file:
                 with (tmp_path / file).open("a", encoding="utf-8") as opened:
                     opened.write(code)
@@ -43,7 +45,9 @@ def follow(cli, tmp_path, monkeypatch):
 def test_the_tutorial(follow, tmp_path):
     printed, names = follow("tutorial.md")
     settled = math.acos(9.81 / 25)
-    assert read_csv((tmp_path / "hoop.csv").read_text("utf-8"))["theta"][-1] == pytest.approx(settled, abs=1e-6)
+    assert read_csv((tmp_path / "hoop.csv").read_text("utf-8"))["theta"][-1] == pytest.approx(
+        settled, abs=1e-6
+    )
     assert f"{settled:.4f}" in (ROOT / "docs" / "tutorial.md").read_text("utf-8")
     assert "sum  -0.20000" in printed
     assert names["hoop"].linearize()["equilibrium"] == pytest.approx([settled, 0])
@@ -51,7 +55,9 @@ def test_the_tutorial(follow, tmp_path):
     assert np.abs(basins) == pytest.approx(math.sin(settled), abs=0.05)
     assert np.mean(basins > 0) == 0.5
 
-    held, coasting = (read_csv((tmp_path / f"{name}.csv").read_text("utf-8")) for name in ("wire", "coasting"))
+    held, coasting = (
+        read_csv((tmp_path / f"{name}.csv").read_text("utf-8")) for name in ("wire", "coasting")
+    )
     assert (held["z"][-1], held["lambda_wire"][-1]) == pytest.approx((-0.3924, 25), abs=1e-5)
     momentum = (1 + np.sin(coasting["theta"]) ** 2) * coasting["phi_dot"]
     assert momentum == pytest.approx(momentum[0], rel=1e-3)
@@ -62,8 +68,12 @@ def test_the_tutorial_of_a_fit(follow, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     printed, names = follow("fitting.md")
     length, deviation = names["found"]["values"]["l"], names["found"]["uncertainty"]["l"]
-    assert abs(length - runpy.run_path(str(ROOT / "docs" / "make_phone.py"))["LENGTH"]) < 2 * deviation
-    for quoted in re.findall(r"[\d.]+ ± [\d.]+ m", (ROOT / "docs" / "fitting.md").read_text("utf-8")):
+    assert (
+        abs(length - runpy.run_path(str(ROOT / "docs" / "make_phone.py"))["LENGTH"]) < 2 * deviation
+    )
+    for quoted in re.findall(
+        r"[\d.]+ ± [\d.]+ m", (ROOT / "docs" / "fitting.md").read_text("utf-8")
+    ):
         assert quoted in printed
 
 
@@ -76,7 +86,9 @@ def test_the_example_of_a_constraint_and_a_contact(follow, tmp_path):
 
 def test_the_example_controller_balances(follow, tmp_path):
     follow("control.md")
-    assert read_csv((tmp_path / "arm.csv").read_text("utf-8"))["theta"][-1] == pytest.approx(math.pi)
+    assert read_csv((tmp_path / "arm.csv").read_text("utf-8"))["theta"][-1] == pytest.approx(
+        math.pi
+    )
     assert np.abs(read_csv((tmp_path / "mine.csv").read_text("utf-8"))["phi"] - math.pi).max() < 0.2
 
 
@@ -86,7 +98,9 @@ def test_the_python_page_runs_and_names_all_that_is_public(follow):
     # x'' = x + u: Riccati's equation gives the gain 1 + √(1 + q₁) on x.
     assert names["held"].run(0)["u"][0] == pytest.approx(-3)
     text = (ROOT / "docs" / "python.md").read_text("utf-8")
-    members = {name for kind in ("lab", "path", "flips", "equations", "cart") for name in dir(names[kind])}
+    members = {
+        name for kind in ("lab", "path", "flips", "equations", "cart") for name in dir(names[kind])
+    }
     public = [name for name in (*pendula.__all__, *members - {*dir(dict)}) if name[0] != "_"]
     assert [name for name in public if f"`{name}" not in text] == []
 
@@ -109,4 +123,6 @@ def test_links_lead_somewhere(page):
         assert file.exists()
         if heading:
             headings = re.findall(r"(?m)^#+ (.*)", file.read_text("utf-8"))
-            assert heading in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert heading in [
+                re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+            ]

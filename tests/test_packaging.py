@@ -6,17 +6,22 @@ from pathlib import Path
 
 import pytest
 
-from pendula.simulation.catalogue import scene_names
+from pendula.experiment.catalogue import scene_names
 from support.paths import ROOT
 from support.processes import python
 
-FOLDERS = {"app/pendula": "pendula", **{name: f"pendula/{name}" for name in ("scenes", "shaders", "assets")}}
+FOLDERS = {
+    "app/pendula": "pendula",
+    **{name: f"pendula/{name}" for name in ("scenes", "shaders", "assets")},
+}
 OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir"]
 
 
 def files_in(folder):
     return {
-        file.relative_to(folder) for file in folder.rglob("*.*") if not {"__pycache__", ".DS_Store"} & {*file.parts}
+        file.relative_to(folder)
+        for file in folder.rglob("*.*")
+        if not {"__pycache__", ".DS_Store"} & {*file.parts}
     }
 
 
@@ -38,7 +43,15 @@ def wheel(checkout):
 def git_url(checkout):
     if not shutil.which("git"):
         pytest.skip("There is no git.")
-    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
+    git = [
+        "git",
+        "-c",
+        "user.name=Test",
+        "-c",
+        "user.email=test@example.org",
+        "-c",
+        "commit.gpgsign=false",
+    ]
     shutil.copy(ROOT / ".gitignore", checkout)
     for words in (["init"], ["add", "."], ["commit", "--no-verify", "-m", "Test"]):
         subprocess.run([*git, *words], cwd=checkout, check=True, capture_output=True)
@@ -46,14 +59,27 @@ def git_url(checkout):
 
 
 @pytest.mark.parametrize("requirement", [wheel, git_url])
-def test_an_install_is_whole_and_works_outside_the_checkout(requirement, checkout, tmp_path, monkeypatch):
-    for name in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"):  # under a git hook, these name the real repository
+def test_an_install_is_whole_and_works_outside_the_checkout(
+    requirement, checkout, tmp_path, monkeypatch
+):
+    for name in (
+        "GIT_DIR",
+        "GIT_INDEX_FILE",
+        "GIT_WORK_TREE",
+    ):  # under a git hook, these name the real repository
         monkeypatch.delenv(name, raising=False)
     site = tmp_path / "site"
-    python("-m", "pip", "install", *OFFLINE, "--no-compile", "--target", site, requirement(checkout))
-    assert {each.name for each in site.iterdir() if each.suffix != ".dist-info"} == {"bin", "pendula"}
+    python(
+        "-m", "pip", "install", *OFFLINE, "--no-compile", "--target", site, requirement(checkout)
+    )
+    assert {each.name for each in site.iterdir() if each.suffix != ".dist-info"} == {
+        "bin",
+        "pendula",
+    }
     assert [script.stem for script in (site / "bin").iterdir()] == ["pendula"]
-    expected = {place / file for folder, place in FOLDERS.items() for file in files_in(ROOT / folder)}
+    expected = {
+        place / file for folder, place in FOLDERS.items() for file in files_in(ROOT / folder)
+    }
     expected = {file for file in expected if "pictures" not in file.parent.parts}  # the README's
     assert {"pendula" / file for file in files_in(site / "pendula")} == expected
 

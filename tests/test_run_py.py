@@ -34,11 +34,18 @@ def script(tmp_path, monkeypatch):
 def install(script, *extras):
     script.steps.clear()
     script.install(set(extras))
-    return [step if step == "venv" else step.partition(" -m ")[2].split()[0] for step in script.steps]
+    return [
+        step if step == "venv" else step.partition(" -m ")[2].split()[0] for step in script.steps
+    ]
 
 
 def test_it_needs_only_the_standard_library():
-    assert python("-S", "-c", f"import runpy; print('main' in runpy.run_path({str(ROOT / 'run.py')!r}))") == "True\n"
+    assert (
+        python(
+            "-S", "-c", f"import runpy; print('main' in runpy.run_path({str(ROOT / 'run.py')!r}))"
+        )
+        == "True\n"
+    )
 
 
 def test_it_installs_again_only_for_a_change(script):
@@ -56,7 +63,9 @@ def interrupt(*words):
 
 
 @pytest.mark.parametrize(
-    ("pip", "afresh"), [(interrupt, True), (lambda *_: -9, True), (lambda *_: 1, False)], ids=["^C", "kill", "offline"]
+    ("pip", "afresh"),
+    [(interrupt, True), (lambda *_: -9, True), (lambda *_: 1, False)],
+    ids=["^C", "kill", "offline"],
 )
 def test_an_install_that_did_not_finish_is_done_again(script, pip, afresh):
     install(script)
@@ -68,14 +77,18 @@ def test_an_install_that_did_not_finish_is_done_again(script, pip, afresh):
 
 
 @pytest.mark.parametrize(
-    ("user", "answer", "installer"), [(0, None, "env"), (1, "y\n", "sudo"), (1, "\n", None), (1, None, None)]
+    ("user", "answer", "installer"),
+    [(0, None, "env"), (1, "y\n", "sudo"), (1, "\n", None), (1, None, None)],
 )
-def test_on_debian_it_installs_as_root_or_after_asking(script, monkeypatch, capsys, user, answer, installer):
+def test_on_debian_it_installs_as_root_or_after_asking(
+    script, monkeypatch, capsys, user, answer, installer
+):
     script.debian_packages = lambda: {*script.LIBRARIES, *script.DRIVERS} - {"libegl1"}
     monkeypatch.setattr("shutil.which", lambda name: name != "Xvfb")
     monkeypatch.setattr("os.geteuid", lambda: user, raising=False)
     monkeypatch.setattr(
-        "sys.stdin", SimpleNamespace(isatty=lambda: bool(answer), readline=io.StringIO(answer).readline)
+        "sys.stdin",
+        SimpleNamespace(isatty=lambda: bool(answer), readline=io.StringIO(answer).readline),
     )
     script.install_system_packages(testing=True)
     if installer:
@@ -115,6 +128,11 @@ def test_check_runs_every_tool_and_fails_if_one_does(script, monkeypatch, failin
     for folder in script.FOLDERS:
         (script.ROOT / folder).mkdir(parents=True)
         (script.ROOT / folder / "a.py").touch()
-    monkeypatch.setattr("subprocess.call", lambda words, cwd: script.call(words[0].name) or words[0].name == failing)
-    assert (script.check(), script.steps) == (bool(failing), ["ruff", "ruff", "mypy", "lint-imports"])
+    monkeypatch.setattr(
+        "subprocess.call", lambda words, cwd: script.call(words[0].name) or words[0].name == failing
+    )
+    assert (script.check(), script.steps) == (
+        bool(failing),
+        ["ruff", "ruff", "mypy", "lint-imports"],
+    )
     assert (script.ROOT / "build/tree/pendula/scenes/a.py").exists()

@@ -45,7 +45,9 @@ def watching(title: str, share: Callable[[], float], hidden: bool = False) -> It
                     show(share())
                     finished.wait(PAUSE)
 
-    watcher = threading.Thread(target=copy_context().run, args=[watch], daemon=True)  # the context names the cell
+    watcher = threading.Thread(
+        target=copy_context().run, args=[watch], daemon=True
+    )  # the context names the cell
     try:
         watcher.start()
         yield
@@ -59,10 +61,19 @@ def _terminal_bar(title: str) -> Iterator[Progress]:
     from rich import progress
     from rich.console import Console
 
-    words = progress.TextColumn("{task.description}", markup=False)  # a title may hold a file's name
-    columns = words, progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn()
+    words = progress.TextColumn(
+        "{task.description}", markup=False
+    )  # a title may hold a file's name
+    columns = (
+        words,
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+    )
     console = Console(stderr=True)
-    with progress.Progress(*columns, console=console, auto_refresh=False, transient=True, redirect_stdout=False) as bar:
+    with progress.Progress(
+        *columns, console=console, auto_refresh=False, transient=True, redirect_stdout=False
+    ) as bar:
         task = bar.add_task(title, total=1)
         yield lambda share: bar.update(task, completed=share, refresh=True)
 
@@ -73,8 +84,13 @@ def _notebook_bar(title: str) -> Iterator[Progress]:
     from IPython.display import display
 
     def shown(share: float) -> dict[str, str]:
-        bar = f'<progress value="{share:.3f}" style="width: 20em; vertical-align: middle"></progress>'
-        return {"text/html": f"{html.escape(title)} {bar} {share:.0%}", "text/plain": f"{title} {share:.0%}"}
+        bar = (
+            f'<progress value="{share:.3f}" style="width: 20em; vertical-align: middle"></progress>'
+        )
+        return {
+            "text/html": f"{html.escape(title)} {bar} {share:.0%}",
+            "text/plain": f"{title} {share:.0%}",
+        }
 
     output = display(shown(0), raw=True, display_id=True)
     try:

@@ -5,7 +5,7 @@ from sympy import Symbol, cos, floor, pi, sin, sqrt, symbols, tanh
 from pendula.algebra.graph import Node, where
 from pendula.algebra.translate import translate
 from pendula.control.actuator import Law
-from pendula.mechanics.system import clipped, if_within, rate
+from pendula.model.system import clipped, if_within, rate
 
 x, phi, integral, sample_time, force_limit = symbols("x phi integral sample_time force_limit")
 lean = phi - pi - 2 * pi * floor(phi / (2 * pi))  # from upright, within ±π
@@ -31,7 +31,9 @@ def swing_up(balancing: Node) -> Law:
     m1, m2, l, g, inertia = MODEL.values()
     swinging = m2 * l**2 + inertia
     natural = sqrt(m2 * g * l / swinging)  # rad/s
-    surplus = (rate(phi) / natural) ** 2 / 2 - cos(phi) - 1  # the pole's energy above rest at the top, in m₂gl
+    surplus = (
+        (rate(phi) / natural) ** 2 / 2 - cos(phi) - 1
+    )  # the pole's energy above rest at the top, in m₂gl
     # dE/dt = -m₂ l ẍ φ̇ cos φ. The offset starts a pole that hangs quite still.
     pump = tanh(5 * surplus) * tanh(8 * (rate(phi) / natural + 0.02) * cos(phi))
     strongest = clipped(0.4 * g, 0.8 * force_limit / (m1 + m2))

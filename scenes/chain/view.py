@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pendula.render.linkage import Arm, Linkage
-from pendula.render.theme import AMBER, CORAL, PURPLE, TEAL
+from pendula.views.linkage import Arm, Linkage
+from pendula.views.theme import AMBER, CORAL, PURPLE, TEAL
 
 
 class SceneView(Linkage):
@@ -11,4 +11,7 @@ class SceneView(Linkage):
         values, stops = self.values, np.array([AMBER, CORAL, PURPLE, TEAL])
         shares = np.linspace(0, 3, values["links"])[::-1]
         colours = np.column_stack([np.interp(shares, range(4), part) for part in stops.T])
-        return [Arm(f"theta{i}", values[f"l{i}"], values[f"m{i}"], tuple(c)) for i, c in enumerate(colours, 1)]
+        return [
+            Arm(f"theta{i}", values[f"l{i}"], values[f"m{i}"], tuple(c))
+            for i, c in enumerate(colours, 1)
+        ]

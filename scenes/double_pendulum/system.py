@@ -13,9 +13,18 @@ from sympy import Abs, Matrix, cos, sin, symbols
 
 from pendula.control.loop import Loop
 from pendula.control.values import joint_torques
-from pendula.mechanics.scene import Scene
-from pendula.mechanics.system import System, hinged, rate
-from pendula.mechanics.values import Number, Value, Values, gravity, non_negative, positive, start, subscript
+from pendula.model.scene import Scene
+from pendula.model.system import System, hinged, rate
+from pendula.model.values import (
+    Number,
+    Value,
+    Values,
+    gravity,
+    non_negative,
+    positive,
+    start,
+    subscript,
+)
 
 
 def system() -> System:
@@ -31,12 +40,23 @@ def system() -> System:
     return System(
         coordinates=(theta1, theta2),
         angles=(theta1, theta2),
-        bodies=(hinged(m1, com1 * upper, inertia1, theta1), hinged(m2, upper + com2 * lower, inertia2, theta2)),
+        bodies=(
+            hinged(m1, com1 * upper, inertia1, theta1),
+            hinged(m2, upper + com2 * lower, inertia2, theta2),
+        ),
         gravity=g,
-        dissipation=(friction1 * rate(theta1) ** 2 + friction2 * (rate(theta2) - rate(theta1)) ** 2) / 2,
+        dissipation=(friction1 * rate(theta1) ** 2 + friction2 * (rate(theta2) - rate(theta1)) ** 2)
+        / 2,
         forces={theta1: torque1 - torque2, theta2: torque2},
         inputs=("torque1", "torque2"),
-        columns={"x1": upper[0], "z1": upper[2], "x2": tip[0], "z2": tip[2], "torque1": torque1, "torque2": torque2},
+        columns={
+            "x1": upper[0],
+            "z1": upper[2],
+            "x2": tip[0],
+            "z2": tip[2],
+            "torque1": torque1,
+            "torque2": torque2,
+        },
         barriers={theta1: weight1 - Abs(weight2), theta2: weight2 - Abs(weight1)},
     )
 
@@ -56,9 +76,21 @@ def declare(given: Values) -> list[Value]:
                 slider=(0.1, 1),
                 group=rare,
             ),
-            non_negative(f"inertia{i}", 0.0, "Its inertia about that centre", f"I{n}", "kg·m²", 1, group=rare),
-            non_negative(f"friction{i}", 0.0, f"Friction in the {arm} joint", f"b{n}", "N·m·s", 0.5, group=rare),
-            start(f"theta{i}", math.radians(120), f"Angle of the {arm} arm", f"θ{n}", "rad", math.pi),
+            non_negative(
+                f"inertia{i}", 0.0, "Its inertia about that centre", f"I{n}", "kg·m²", 1, group=rare
+            ),
+            non_negative(
+                f"friction{i}",
+                0.0,
+                f"Friction in the {arm} joint",
+                f"b{n}",
+                "N·m·s",
+                0.5,
+                group=rare,
+            ),
+            start(
+                f"theta{i}", math.radians(120), f"Angle of the {arm} arm", f"θ{n}", "rad", math.pi
+            ),
             start(f"theta{i}_dot", 0.0, "Its rate", f"ω{n}", "rad/s", 10),
         ]
     return values

@@ -10,9 +10,9 @@ from sympy import sqrt, symbols
 
 from pendula.algebra.formula import FUNCTIONS, read_formula
 from pendula.errors import InputError, within
-from pendula.mechanics.scene import Scene
-from pendula.mechanics.system import Body, Expression, System, along, partial, rate, rounded
-from pendula.mechanics.values import Number, Text, Value, Values, gravity, non_negative, positive, start
+from pendula.model.scene import Scene
+from pendula.model.system import Body, Expression, System, along, partial, rate, rounded
+from pendula.model.values import Number, Text, Value, Values, gravity, non_negative, positive, start
 
 SURFACE = Text(
     "surface",
@@ -20,7 +20,10 @@ SURFACE = Text(
     "The height, as a formula in x and y; its other names become parameters",
     label="z =",
 )
-RIPPLES = {"a": (0.3, (0.0, 1.0)), "b": (2.0, (0.0, 4.0))}  # the default surface's defaults and sliders
+RIPPLES = {
+    "a": (0.3, (0.0, 1.0)),
+    "b": (2.0, (0.0, 4.0)),
+}  # the default surface's defaults and sliders
 
 VALUES = (
     gravity(),
@@ -58,9 +61,13 @@ def read_surface(text: str, given: frozenset[str]) -> tuple[Expression, list[str
         names = sorted({symbol.name for symbol in f.free_symbols})
         for name in names:
             if name in RESERVED:
-                raise InputError(f"'{name}' cannot be used: a surface is a formula in x, y and parameters.")
+                raise InputError(
+                    f"'{name}' cannot be used: a surface is a formula in x, y and parameters."
+                )
             if name not in given | OWN and (meant := _probably_meant(name)):
-                raise InputError(f"'{name}' can be read two ways. Write {meant}, or give {name} a value.")
+                raise InputError(
+                    f"'{name}' can be read two ways. Write {meant}, or give {name} a value."
+                )
     return f, [name for name in names if name not in OWN]
 
 
@@ -82,7 +89,9 @@ def declare(given: Values) -> list[Value]:
     parameters = []
     for name in read_surface(text, frozenset(given))[1]:
         default, slider = known.get(name, (1.0, (-3.0, 3.0)))
-        parameters.append(Number(name, default, "A parameter of the surface", label=name, slider=slider))
+        parameters.append(
+            Number(name, default, "A parameter of the surface", label=name, slider=slider)
+        )
     return [SURFACE, *parameters, *VALUES]
 
 
@@ -93,4 +102,11 @@ def defaults(values: Values) -> dict[str, Values]:
     }
 
 
-SCENE = Scene("Landscape", 4, declare, system, lambda values: (values["surface"], frozenset(values)), defaults=defaults)
+SCENE = Scene(
+    "Landscape",
+    4,
+    declare,
+    system,
+    lambda values: (values["surface"], frozenset(values)),
+    defaults=defaults,
+)

@@ -6,14 +6,23 @@ import numpy as np
 from scipy import ndimage
 
 from pendula.algebra.graph import evaluate
-from pendula.render.annotations import Name
-from pendula.render.camera import Camera, Framing
-from pendula.render.drawables import Drawable, Floor, Solid, Sprite, Stroke, Terrain, arrow, round_step
-from pendula.render.meshes import Array, ball, grid, placed, unit
-from pendula.render.text import Label
-from pendula.render.theme import AMBER, CORAL, SKY, WHITE
-from pendula.render.trails import ColourKey
-from pendula.render.view import Row, Rows, Support, Trail, View
+from pendula.views.annotations import Name
+from pendula.views.camera import Camera, Framing
+from pendula.views.drawables import (
+    Drawable,
+    Floor,
+    Solid,
+    Sprite,
+    Stroke,
+    Terrain,
+    arrow,
+    round_step,
+)
+from pendula.views.meshes import Array, ball, grid, placed, unit
+from pendula.views.text import Label
+from pendula.views.theme import AMBER, CORAL, SKY, WHITE
+from pendula.views.trails import ColourKey
+from pendula.views.view import Row, Rows, Support, Trail, View
 
 RINGS, SPOKES = 44, 140
 INNER = 0.86  # the share of the radius within which the particle stays
@@ -34,8 +43,15 @@ class SceneView(View):
 
     def surface(self, x: Array, y: Array) -> list[Array]:
         """The height and its two slopes."""
-        wanted = [self.equations.columns["z"], self.equations.drawn["slope_x"], self.equations.drawn["slope_y"]]
-        return [np.broadcast_to(each, x.shape) for each in evaluate(wanted, {**self.values, "x": x, "y": y})]
+        wanted = [
+            self.equations.columns["z"],
+            self.equations.drawn["slope_x"],
+            self.equations.drawn["slope_y"],
+        ]
+        return [
+            np.broadcast_to(each, x.shape)
+            for each in evaluate(wanted, {**self.values, "x": x, "y": y})
+        ]
 
     def extent(self) -> tuple[Array, float]:
         values = self.values
@@ -51,19 +67,28 @@ class SceneView(View):
             if region.sum() == region[1:-1, 1:-1].sum():  # it does not reach the edge
                 points = np.column_stack([x[region], y[region]])
                 centre = (points.min(axis=0) + points.max(axis=0)) / 2
-                return centre, max(float(np.hypot(*(points - centre).T).max() + reach / 60) / INNER, 0.5 * scale)
+                return centre, max(
+                    float(np.hypot(*(points - centre).T).max() + reach / 60) / INNER, 0.5 * scale
+                )
         return np.zeros(2), max(1.3 * scale, 2.5)
 
     def shape(self, centre: Array) -> None:
-        radii, turns = np.meshgrid(np.linspace(0, self.radius, RINGS + 1), np.linspace(0, 2 * np.pi, SPOKES + 1))
+        radii, turns = np.meshgrid(
+            np.linspace(0, self.radius, RINGS + 1), np.linspace(0, 2 * np.pi, SPOKES + 1)
+        )
         x, y = radii * np.cos(turns), radii * np.sin(turns)
         z, slope_x, slope_y = self.surface(centre[0] + x, centre[1] + y)
         heights = z[np.isfinite(z)] if np.isfinite(z).any() else np.zeros(1)
         low, high = np.percentile(heights, (8, 92))
         spare = max(high - low, 0.3 * self.radius)  # a bottomless well is cut off
         low, high = max(heights.min(), low - spare), min(heights.max(), high + spare)
-        self.lift = min(1, float(f"{TALLEST * self.radius / (high - low or 1e-300):.2g}"))  # of drawn heights to true
-        self.centre, self.world = centre, placed(-np.array([*centre, low * self.lift]), scale=(1, 1, self.lift))
+        self.lift = min(
+            1, float(f"{TALLEST * self.radius / (high - low or 1e-300):.2g}")
+        )  # of drawn heights to true
+        self.centre, self.world = (
+            centre,
+            placed(-np.array([*centre, low * self.lift]), scale=(1, 1, self.lift)),
+        )
         points = np.stack([x, y, self.lift * (np.clip(z, low, high) - low)], axis=-1)
         slopes = self.lift * ((low <= z) & (z <= high)) * np.nan_to_num([slope_x, slope_y])
         normals = unit(np.clip(np.stack([*-slopes, np.ones_like(z)], axis=-1), -1e9, 1e9))
@@ -72,7 +97,9 @@ class SceneView(View):
         self.contours, self.ground = self.lift * round_step(high - low, 16), -0.1 * self.radius
         outline = self.mesh.vertices[::7]
         self.framing = Framing(
-            np.vstack([outline, outline + (0, 0, 0.12 * self.radius)]), Camera(24, 44), (24, 56, 24, 10)
+            np.vstack([outline, outline + (0, 0, 0.12 * self.radius)]),
+            Camera(24, 44),
+            (24, 56, 24, 10),
         )
 
     def normals(self, rows: Row | Rows, lift: float) -> Array:
@@ -81,7 +108,10 @@ class SceneView(View):
 
     def resting(self, rows: Row | Rows, radius: float) -> Array:
         """The centre of a ball that rests on the surface as it is drawn."""
-        place = np.stack([rows["x"], rows["y"], np.multiply(rows["z"], self.lift)], axis=-1) + self.world[:3, 3]
+        place = (
+            np.stack([rows["x"], rows["y"], np.multiply(rows["z"], self.lift)], axis=-1)
+            + self.world[:3, 3]
+        )
         return np.asarray(place + radius * self.normals(rows, self.lift))
 
     def bodies(self, rows: Row | Rows) -> Array:
@@ -102,7 +132,9 @@ class SceneView(View):
         if (weight := self.values["m"] * self.values["g"]) <= 0:  # then no height is out of reach
             return drawables
         bound = self.lift * now["energy"] / weight + self.world[2, 3]
-        return [replace(each, bound=bound) if isinstance(each, Terrain) else each for each in drawables]
+        return [
+            replace(each, bound=bound) if isinstance(each, Terrain) else each for each in drawables
+        ]
 
     def drawables(self, now: Row) -> list[Drawable]:
         away = np.array([now["x"], now["y"]]) - self.home
@@ -120,19 +152,37 @@ class SceneView(View):
         ]
         if self.lift < 1:
             drawables.append(
-                Sprite(Label(f"Heights are drawn × {self.lift:g}", self.theme.text), (0.5, 0.02), (0.5, 0))
+                Sprite(
+                    Label(f"Heights are drawn × {self.lift:g}", self.theme.text),
+                    (0.5, 0.02),
+                    (0.5, 0),
+                )
             )
         return drawables if self.settings.free_body else drawables + self.arrows(now, place)
 
     def arrows(self, now: Row, place: Array) -> list[Drawable]:
         """They grow in proportion while short, and level off before they leave the picture."""
         gravity, longest = abs(self.values["g"]) or 1.0, 0.42 * self.radius
-        velocity = np.array([now["x_dot"], now["y_dot"], self.lift * now["z_dot"]]) / np.sqrt(gravity * self.radius)
-        force, normal = now["normal_force"] / (self.values["m"] * gravity), self.normals(now, self.lift)
-        colour, words = (SKY, "→ normal force") if force >= 0 else (CORAL, "→ normal force (negative)")
+        velocity = np.array([now["x_dot"], now["y_dot"], self.lift * now["z_dot"]]) / np.sqrt(
+            gravity * self.radius
+        )
+        force, normal = (
+            now["normal_force"] / (self.values["m"] * gravity),
+            self.normals(now, self.lift),
+        )
+        colour, words = (
+            (SKY, "→ normal force") if force >= 0 else (CORAL, "→ normal force (negative)")
+        )
         return [
-            *arrow(place, longest * velocity / np.hypot(1, np.linalg.norm(velocity)), 0.24 * self.size, AMBER),
-            *arrow(place, longest * normal * abs(force) / np.hypot(2, force), 0.24 * self.size, colour),
+            *arrow(
+                place,
+                longest * velocity / np.hypot(1, np.linalg.norm(velocity)),
+                0.24 * self.size,
+                AMBER,
+            ),
+            *arrow(
+                place, longest * normal * abs(force) / np.hypot(2, force), 0.24 * self.size, colour
+            ),
             Sprite(Label("→ velocity", self.theme.ink(AMBER)), (0.02, 0.02), (0, -1.3)),
             Sprite(Label(words, self.theme.ink(colour)), (0.02, 0.02), (0, 0)),
         ]

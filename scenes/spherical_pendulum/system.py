@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from sympy import atan, atan2, cos, sin, sqrt, symbols, tan
 
-from pendula.mechanics.scene import Scene
-from pendula.mechanics.system import Body, Chart, Expression, Reset, System, along, rate
-from pendula.mechanics.values import Choice, Values, gravity, positive, start
+from pendula.model.scene import Scene
+from pendula.model.system import Body, Chart, Expression, Reset, System, along, rate
+from pendula.model.values import Choice, Values, gravity, positive, start
 
 q1, q2, m, r, g = symbols("q1 q2 m r g")
 
@@ -56,7 +56,14 @@ def system(chart: str) -> System:
         return m * (2 * r / (1 + first**2 + second**2)) ** 2 * along(q)
 
     spin = m * (x * along(y) - y * along(x))
-    columns = {"x": x, "y": y, "z": z, "p1": momentum(first), "p2": momentum(second), "angular_momentum": spin}
+    columns = {
+        "x": x,
+        "y": y,
+        "z": z,
+        "p1": momentum(first),
+        "p2": momentum(second),
+        "angular_momentum": spin,
+    }
     return replace(bare, columns=columns)
 
 
@@ -79,7 +86,10 @@ VALUES = (
 
 
 def defaults(values: Values) -> dict[str, Values]:
-    return {"map": {"x": "q1=-2:2", "y": "q2_dot=-3:3", "measure": "value:z"}, "view": {"plots": "y:x; z:x"}}
+    return {
+        "map": {"x": "q1=-2:2", "y": "q2_dot=-3:3", "measure": "value:z"},
+        "view": {"plots": "y:x; z:x"},
+    }
 
 
 SCENE = Scene(

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from pendula.render.annotations import Arc, Name, beside
-from pendula.render.camera import Camera, Framing
-from pendula.render.drawables import Drawable, Floor, Solid, Stroke
-from pendula.render.meshes import Array, aimed, ball, cylinder, joined, placed, unit
-from pendula.render.theme import CORAL, GREEN, PURPLE, STEEL
-from pendula.render.view import Row, Rows, Support, Trail, View, ring
+from pendula.views.annotations import Arc, Name, beside
+from pendula.views.camera import Camera, Framing
+from pendula.views.drawables import Drawable, Floor, Solid, Stroke
+from pendula.views.meshes import Array, aimed, ball, cylinder, joined, placed, unit
+from pendula.views.theme import CORAL, GREEN, PURPLE, STEEL
+from pendula.views.view import Row, Rows, Support, Trail, View, ring
 
-FARTHEST_FRAMED = 4.2  # radii. A marker that goes further is let out of the picture, or the sphere would be tiny.
+FARTHEST_FRAMED = (
+    4.2  # radii. A marker that goes further is let out of the picture, or the sphere would be tiny.
+)
 
 
 class SceneView(View):
@@ -19,8 +21,12 @@ class SceneView(View):
         self.world = placed(self.pivot)
         self.radii = np.array([0.105 * r])
         self.glass = ball(self.pivot, r, PURPLE, detail=4)
-        self.fixed = joined(ball(self.pivot, 0.055 * r, STEEL, 2), ball(self.pole, 0.04 * r, CORAL, 2))
-        self.arm = joined(cylinder((0, 0, 0), (0, 0, r), 0.02 * r, STEEL), ball((0, 0, r), 0.105 * r, GREEN))
+        self.fixed = joined(
+            ball(self.pivot, 0.055 * r, STEEL, 2), ball(self.pole, 0.04 * r, CORAL, 2)
+        )
+        self.arm = joined(
+            cylinder((0, 0, 0), (0, 0, r), 0.02 * r, STEEL), ball((0, 0, r), 0.105 * r, GREEN)
+        )
         self.marker = cylinder((0, 0, 0), (0, 0, 0.13 * r), 0.085 * r, PURPLE)
 
         gap = np.full((1, 3), np.nan)
@@ -31,7 +37,9 @@ class SceneView(View):
         reach = self.marker_reach()
         framed = r * (max(reach, 2) + 0.1 if reach < FARTHEST_FRAMED else 2.6)
         self.edge = 2.2 * max(framed, r * min(reach, FARTHEST_FRAMED))
-        bounds = np.vstack([ring((0, 0, 0), framed, (0, 1)), self.glass.vertices[::20], [1.04 * self.pole]])
+        bounds = np.vstack(
+            [ring((0, 0, 0), framed, (0, 1)), self.glass.vertices[::20], [1.04 * self.pole]]
+        )
         self.framing = Framing(bounds, Camera(25, 27))
 
     def marker_reach(self) -> float:
@@ -42,7 +50,9 @@ class SceneView(View):
             s = np.append(np.linspace(1e-4, FARTHEST_FRAMED**2 / 4, 400), start)
             stretch = 4 / (1 + start) ** 2
             energy = stretch * np.hypot(v1, v2) ** 2 / 2 - 2 * g / self.r / (1 + start)
-            least = (stretch * (q1 * v2 - q2 * v1) * (1 + s)) ** 2 / (8 * s) - 2 * g / self.r / (1 + s)
+            least = (stretch * (q1 * v2 - q2 * v1) * (1 + s)) ** 2 / (8 * s) - 2 * g / self.r / (
+                1 + s
+            )
             return float(2 * np.sqrt(s[least <= energy].max(initial=start)))
 
     def bob(self, rows: Row | Rows) -> Array:
@@ -56,7 +66,9 @@ class SceneView(View):
 
     def landing(self, rows: Row | Rows) -> Array:
         """Where the line from the pole through the bob meets the plane."""
-        return np.asarray(2 * self.r * np.stack([rows["q1"], rows["q2"], np.zeros_like(rows["q1"])], axis=-1))
+        return np.asarray(
+            2 * self.r * np.stack([rows["q1"], rows["q2"], np.zeros_like(rows["q1"])], axis=-1)
+        )
 
     def trails(self, past: Rows) -> list[Trail]:
         track = self.landing(past)
@@ -65,7 +77,15 @@ class SceneView(View):
 
     def arcs(self, now: Row) -> list[Arc]:
         out = self.r * unit([now["x"], now["y"], 0])
-        return [Arc("θ", np.arctan2(np.hypot(now["x"], now["y"]), -now["z"]), self.pivot, (0, 0, -self.r), out)]
+        return [
+            Arc(
+                "θ",
+                np.arctan2(np.hypot(now["x"], now["y"]), -now["z"]),
+                self.pivot,
+                (0, 0, -self.r),
+                out,
+            )
+        ]
 
     def names(self, now: Row) -> list[Name]:
         length = beside("r", [self.pivot, bob := self.bob(now)], self.framing.home.axes[2])

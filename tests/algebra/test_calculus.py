@@ -9,16 +9,39 @@ from pendula.algebra.translate import translate
 
 x, y = sp.symbols("x y", real=True)
 POINT = {"x": 0.4, "y": 1.3, "v": -0.8, "a": 2.5}
-FUNCTIONS = [sp.sin, sp.cos, sp.tan, sp.asin, sp.acos, sp.atan, sp.sinh, sp.cosh, sp.tanh, sp.asinh, sp.atanh]
+FUNCTIONS = [
+    sp.sin,
+    sp.cos,
+    sp.tan,
+    sp.asin,
+    sp.acos,
+    sp.atan,
+    sp.sinh,
+    sp.cosh,
+    sp.tanh,
+    sp.asinh,
+    sp.atanh,
+]
 FORMULAS = [f(x * y) for f in (*FUNCTIONS, sp.exp, sp.log, sp.sqrt)]
-FORMULAS += [sp.acosh(x + y), sp.atan2(y, x), x**y, x**0.3, x**-2.5, x / (x + y), sp.Abs(x - y) * x, sp.Max(x, y) * x]
+FORMULAS += [
+    sp.acosh(x + y),
+    sp.atan2(y, x),
+    x**y,
+    x**0.3,
+    x**-2.5,
+    x / (x + y),
+    sp.Abs(x - y) * x,
+    sp.Max(x, y) * x,
+]
 
 
 @pytest.mark.parametrize("formula", FORMULAS, ids=str)
 def test_first_and_second_derivatives_agree_with_sympy(formula):
     (slope,) = gradient(translate(formula), [variable("x")])
     found = evaluate([slope, *gradient(slope, [variable("x"), variable("y")])], POINT)
-    expected = [formula.diff(*by).subs({x: POINT["x"], y: POINT["y"]}) for by in ((x,), (x, x), (x, y))]
+    expected = [
+        formula.diff(*by).subs({x: POINT["x"], y: POINT["y"]}) for by in ((x,), (x, x), (x, y))
+    ]
     assert found == pytest.approx([float(each) for each in expected], rel=1e-12)
 
 
@@ -27,7 +50,9 @@ def test_solve_agrees_with_numpy(size):
     random = np.random.default_rng(size)
     root, right = random.normal(size=(size, size)), random.normal(size=size)
     matrix = root @ root.T + np.eye(size)
-    found = solve([[node(entry) for entry in row] for row in matrix], [node(each) for each in right])
+    found = solve(
+        [[node(entry) for entry in row] for row in matrix], [node(each) for each in right]
+    )
     assert evaluate(found, {}) == pytest.approx(np.linalg.solve(matrix, right))
 
 
@@ -37,11 +62,17 @@ def tidied(formula):
 
 def test_tidying_keeps_the_value():
     v, a = sp.symbols("v a")
-    formula = (a * v * sp.sin(x - y) + sp.cos(-x - y)) ** 3 + a * sp.sin(2 * x) * v - sp.cos(x) ** 2 / (a + y)
+    formula = (
+        (a * v * sp.sin(x - y) + sp.cos(-x - y)) ** 3
+        + a * sp.sin(2 * x) * v
+        - sp.cos(x) ** 2 / (a + y)
+    )
     expected = sp.lambdify([x, y, v, a], formula)(*POINT.values())
     assert evaluate([tidied(formula)], POINT)[0] == pytest.approx(expected, rel=1e-13)
 
 
 def test_tidying_cancels_sine_squared_plus_cosine_squared():
     v = sp.Symbol("v")
-    assert {each.name for each in walk([tidied((v * sp.sin(x)) ** 2 + (v * sp.cos(x)) ** 2)])} - {""} == {"v"}
+    assert {each.name for each in walk([tidied((v * sp.sin(x)) ** 2 + (v * sp.cos(x)) ** 2)])} - {
+        ""
+    } == {"v"}

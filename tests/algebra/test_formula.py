@@ -64,13 +64,32 @@ def test_formulas_are_read_as_people_write_them(text, expected):
 
 
 @pytest.mark.parametrize(
-    "name", ["sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "atanh", "exp", "sqrt"]
+    "name",
+    [
+        "sin",
+        "cos",
+        "tan",
+        "asin",
+        "acos",
+        "atan",
+        "sinh",
+        "cosh",
+        "tanh",
+        "asinh",
+        "atanh",
+        "exp",
+        "sqrt",
+    ],
 )
 def test_functions_agree_with_the_standard_library(name):
-    assert value(f"{name}(x) + {name}(0.3)") == pytest.approx(getattr(math, name)(x) + getattr(math, name)(0.3))
+    assert value(f"{name}(x) + {name}(0.3)") == pytest.approx(
+        getattr(math, name)(x) + getattr(math, name)(0.3)
+    )
 
 
-@pytest.mark.parametrize("name", ["lambda", "gamma", "I", "E", "S", "N", "θ", "e", "xy", "None", "_a"])
+@pytest.mark.parametrize(
+    "name", ["lambda", "gamma", "I", "E", "S", "N", "θ", "e", "xy", "None", "_a"]
+)
 def test_names_that_mean_something_elsewhere_are_ordinary(name):
     assert value(f"3*{name}^2", **{name: 5.0}) == 75
 
@@ -112,7 +131,9 @@ def test_numbers(text, expected):
     assert read_number(text) == expected
 
 
-@pytest.mark.parametrize("text", ["1,000", "1,2,3", "1 000", "1.2.3", "nan", "-inf", "1e999", "1/0", "one", "", "a=3"])
+@pytest.mark.parametrize(
+    "text", ["1,000", "1,2,3", "1 000", "1.2.3", "nan", "-inf", "1e999", "1/0", "one", "", "a=3"]
+)
 def test_what_is_not_one_finite_number_is_refused(text):
     with pytest.raises(InputError):
         read_number(text)
@@ -154,8 +175,12 @@ def test_what_is_broken_or_ambiguous_is_refused_with_a_remedy(text, words):
 
 def _longer(parts):
     return st.one_of(
-        st.builds("{}{}{}".format, parts, st.sampled_from(["+", " - ", "*", "/(2 + x**2)*"]), parts),
-        st.builds(str.format, st.sampled_from(["({})", "-{}", "sin({})", "abs({})", "cos({})**2"]), parts),
+        st.builds(
+            "{}{}{}".format, parts, st.sampled_from(["+", " - ", "*", "/(2 + x**2)*"]), parts
+        ),
+        st.builds(
+            str.format, st.sampled_from(["({})", "-{}", "sin({})", "abs({})", "cos({})**2"]), parts
+        ),
     )
 
 
@@ -173,7 +198,12 @@ def test_every_float_reads_back_as_itself(number):
 
 
 @quick
-@given(st.lists(st.sampled_from([*"xye019.,+-*/^()<=²⁻°π½θ ", "sin(", "max(", "deg", "and", "1e308"]), max_size=9))
+@given(
+    st.lists(
+        st.sampled_from([*"xye019.,+-*/^()<=²⁻°π½θ ", "sin(", "max(", "deg", "and", "1e308"]),
+        max_size=9,
+    )
+)
 def test_any_text_gives_a_formula_in_its_names_or_a_message(pieces):
     for read in (read_formula, read_condition):
         try:

@@ -39,7 +39,9 @@ def test_the_text_has_the_values_that_sympy_gives(expression):
     formula = translate(read_formula(as_formulas(expression), ["x", "y", "floor"]))
     for a, b in itertools.product([-1.5, 0, 0.25, 1, 2.5], repeat=2):
         expected = float(expression.subs({x: sp.Rational(a), y: sp.Rational(b), floor: 7}))
-        np.testing.assert_allclose(evaluate([formula], {"x": a, "y": b, "floor": 7})[0], expected, rtol=1e-14)
+        np.testing.assert_allclose(
+            evaluate([formula], {"x": a, "y": b, "floor": 7})[0], expected, rtol=1e-14
+        )
 
 
 @pytest.mark.parametrize(

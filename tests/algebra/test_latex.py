@@ -34,7 +34,9 @@ def written(graph):
 def test_conditions_and_steps_read_as_mathematics_that_can_be_typeset(text):
     latex = written(translate(read_formula(text, ["x", "x_dot", "y", "t"])))
     assert latex == WRITTEN[text]
-    assert "\\" not in ziamath.Latex(latex).mathmlstr()  # a command that it does not know is left as it is
+    assert (
+        "\\" not in ziamath.Latex(latex).mathmlstr()
+    )  # a command that it does not know is left as it is
 
 
 def test_the_operation_sign_is_written_like_the_choice():
@@ -42,4 +44,7 @@ def test_the_operation_sign_is_written_like_the_choice():
 
 
 def test_only_the_sign_between_the_sides_is_aligned():
-    assert aligned(["0 = [x = 1]", r"\quad + [y = 1]"]).splitlines()[1:3] == [r"0 &= [x = 1] \\", r"&\quad + [y = 1]"]
+    assert aligned(["0 = [x = 1]", r"\quad + [y = 1]"]).splitlines()[1:3] == [
+        r"0 &= [x = 1] \\",
+        r"&\quad + [y = 1]",
+    ]

@@ -5,14 +5,16 @@ from scipy import stats
 
 from pendula.algebra.graph import evaluate
 from pendula.algebra.translate import translate
-from pendula.mechanics.system import gaussian
+from pendula.model.system import gaussian
 
 COUNT = 100_000
 CHANCE = 4 / np.sqrt(COUNT)  # four standard errors
 
 
 def noise(seed, tick):
-    return evaluate([translate(gaussian(*sp.symbols("seed tick")))], {"seed": seed, "tick": tick})[0]
+    return evaluate([translate(gaussian(*sp.symbols("seed tick")))], {"seed": seed, "tick": tick})[
+        0
+    ]
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2**32 - 1])

@@ -128,9 +128,13 @@ def test_a_value_may_be_a_fraction_but_not_a_comparison():
         read_number("1>5")
 
 
-@pytest.mark.parametrize("name", ["mod", "floor", "erf", "diff", "where", "if", "If", "Heaviside", "Derivative"])
+@pytest.mark.parametrize(
+    "name", ["mod", "floor", "erf", "diff", "where", "if", "If", "Heaviside", "Derivative"]
+)
 def test_a_declared_name_wins_over_an_unreserved_function(name):
-    assert value(f"{name}(x + 1) + {name}(t) + {name}", more={name: 2.0}) == pytest.approx(2 * (x + t + 2))
+    assert value(f"{name}(x + 1) + {name}(t) + {name}", more={name: 2.0}) == pytest.approx(
+        2 * (x + t + 2)
+    )
     assert read_surface(f"{name}*x + {name}x", frozenset())[1] == [name, f"{name}x"]
 
 
@@ -159,7 +163,9 @@ def test_only_what_moves_is_a_function_of_time():
     assert value("m_dot(t)", more={"m_dot": 2.0}) == 2 * t
 
 
-@pytest.mark.parametrize(("before", "after"), [("(", ")"), ("(", " > 0)"), ("if(x > 0, ", ", 1)"), ("2(0 < ", ")")])
+@pytest.mark.parametrize(
+    ("before", "after"), [("(", ")"), ("(", " > 0)"), ("if(x > 0, ", ", 1)"), ("2(0 < ", ")")]
+)
 def test_the_longest_and_deepest_formula_is_read_quickly(before, after):
     text = before * 49 + "+".join(["(0<x<1)"] * 400) + after * 49
     start = time.process_time()
@@ -168,7 +174,18 @@ def test_the_longest_and_deepest_formula_is_read_quickly(before, after):
     assert time.process_time() - start < 2
 
 
-PIECES = [*"xt01,+-*/^()<>|½°", "if(", "mod(", "diff(", "(x>0)", "(1<2)", " and ", " or ", ".^", "Heaviside("]
+PIECES = [
+    *"xt01,+-*/^()<>|½°",
+    "if(",
+    "mod(",
+    "diff(",
+    "(x>0)",
+    "(1<2)",
+    " and ",
+    " or ",
+    ".^",
+    "Heaviside(",
+]
 
 
 @settings(max_examples=600, derandomize=True, database=None, deadline=None)
@@ -182,6 +199,8 @@ def test_any_text_gives_a_value_or_a_message(pieces):
 
 
 def test_a_pasted_oscillator_under_a_step_moves_as_in_closed_form():
-    lab = pendula.build(["x"], {}, lagrangian="½ diff(x(t), t).^2 - ½x(t).^2", forces={"x": "2*(t > 1)"})
+    lab = pendula.build(
+        ["x"], {}, lagrangian="½ diff(x(t), t).^2 - ½x(t).^2", forces={"x": "2*(t > 1)"}
+    )
     run = lab.run(4)
     np.testing.assert_allclose(run["x"], 2 * (1 - np.cos(np.maximum(run["t"] - 1, 0))), atol=1e-5)

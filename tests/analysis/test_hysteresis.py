@@ -8,7 +8,11 @@ from scipy.integrate import solve_ivp
 import pendula
 from support.motion import read_csv
 
-DUFFING = {"coordinates": ["x"], "lagrangian": "x_dot^2/2 - k*x^2/2 - x^4/4", "forces": {"x": "f*cos(w*t) - x_dot/5"}}
+DUFFING = {
+    "coordinates": ["x"],
+    "lagrangian": "x_dot^2/2 - k*x^2/2 - x^4/4",
+    "forces": {"x": "f*cos(w*t) - x_dot/5"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +27,9 @@ def swept_by_scipy(frequencies):
         def slopes(t, y, w=w):
             return y[1], 0.5 * math.cos(w * t) - y[1] / 5 - y[0] - y[0] ** 3
 
-        state = solve_ivp(slopes, (0, 40 * math.tau / w), state, "DOP853", rtol=1e-7, atol=1e-9).y[:, -1]
+        state = solve_ivp(slopes, (0, 40 * math.tau / w), state, "DOP853", rtol=1e-7, atol=1e-9).y[
+            :, -1
+        ]
         found.append(state[0])
     return found
 
@@ -32,13 +38,20 @@ def swept_by_scipy(frequencies):
 def test_a_sweep_keeps_to_its_branch_of_duffings_resonance(duffing, time):
     found = duffing.bifurcation("w=1.2:1.9", "x", count=8, time=time, hysteresis=True)
     values = np.linspace(1.2, 1.9, 8)
-    last = [[found["x"][(found["w"] == w) & (found["direction"] == way)][-1] for w in values] for way in (1, -1)]
-    assert [*last[0], *last[1][::-1]] == pytest.approx(swept_by_scipy([*values, *values[::-1]]), abs=1e-3)
+    last = [
+        [found["x"][(found["w"] == w) & (found["direction"] == way)][-1] for w in values]
+        for way in (1, -1)
+    ]
+    assert [*last[0], *last[1][::-1]] == pytest.approx(
+        swept_by_scipy([*values, *values[::-1]]), abs=1e-3
+    )
     assert values[np.abs(np.subtract(*last)) > 0.1] == pytest.approx([1.5, 1.6])
 
 
 def test_a_sweep_leaves_a_rest_that_has_become_unstable(duffing):
-    found = duffing.set(f=0).bifurcation("k=-1:1", "x", at="t=10", time=800, count=2, hysteresis=True)
+    found = duffing.set(f=0).bifurcation(
+        "k=-1:1", "x", at="t=10", time=800, count=2, hysteresis=True
+    )
     assert np.abs(found["x"]) == pytest.approx(np.maximum(-found["k"], 0), abs=1e-6)
 
 

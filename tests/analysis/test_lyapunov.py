@@ -42,7 +42,9 @@ def test_a_damped_system_sums_to_its_contraction_rate():
 
 
 def test_exponents_far_apart_keep_their_digits():
-    found = pendula.build(["x"], {}, lagrangian="x_dot^2/2 - 100*x^2", dissipation="201*x_dot^2/2").lyapunov(50)
+    found = pendula.build(
+        ["x"], {}, lagrangian="x_dot^2/2 - 100*x^2", dissipation="201*x_dot^2/2"
+    ).lyapunov(50)
     assert found["exponents"] == pytest.approx([-1, -200], abs=0.1)  # the roots of s² + 201 s + 200
 
 
@@ -55,12 +57,16 @@ def test_a_sampled_controller_gives_the_poles_of_its_discrete_loop():
 
 
 def test_elastic_bounces_keep_the_pairs():
-    lab = pendula.load("cart-pole", controller="none", noise=0, restitution=1, rail=0.5, x_dot=1, phi=1)
+    lab = pendula.load(
+        "cart-pole", controller="none", noise=0, restitution=1, rail=0.5, x_dot=1, phi=1
+    )
     exponents = lab.lyapunov(100)["exponents"]
     assert exponents + exponents[::-1] == pytest.approx(0, abs=1e-5)
     assert math.isfinite(exponents[0])
 
 
 def test_each_bounce_on_a_shaken_table_shrinks_areas_by_the_restitution_squared():
-    found = pendula.load("bouncing-ball", a=0.07, x_dot=0, z=1.36782, z_dot=0.86004).lyapunov(100 * math.pi / 3)
+    found = pendula.load("bouncing-ball", a=0.07, x_dot=0, z=1.36782, z_dot=0.86004).lyapunov(
+        100 * math.pi / 3
+    )
     assert found["exponents"].sum() == pytest.approx(2 * math.log(0.85) / (math.pi / 3), rel=1e-6)

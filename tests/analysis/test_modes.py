@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 
 import pendula
 from pendula.analysis.modes import Linearisation
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
 
 ROOT_G = math.sqrt(9.81)
 HANGING = {"theta1": 0.2, "theta2": -0.1}
@@ -27,7 +27,9 @@ RODS = {"com1": 0.5, "com2": 0.5, "inertia1": 1 / 12, "inertia2": 1 / 12}
     ],
 )
 def test_frequencies(scene, values, frequencies):
-    assert pendula.load(scene, **values).linearize()["frequencies"] == pytest.approx(frequencies, rel=1e-6)
+    assert pendula.load(scene, **values).linearize()["frequencies"] == pytest.approx(
+        frequencies, rel=1e-6
+    )
 
 
 def test_the_michigan_gain_and_the_upright_pole(cli):
@@ -39,19 +41,25 @@ def test_the_michigan_gain_and_the_upright_pole(cli):
     assert found["state"] == ["x", "phi", "x_dot", "phi_dot"]
     assert found["equilibrium"] == pytest.approx([0, math.pi, 0, 0])
     assert "not an equilibrium" in outcome.stderr
-    assert max(pendula.load("cart-pole").linearize()["poles"]) == pytest.approx([4.646, 0], abs=1e-3)
+    assert max(pendula.load("cart-pole").linearize()["poles"]) == pytest.approx(
+        [4.646, 0], abs=1e-3
+    )
     assert cli("linearize", "cart-pole", "--set", "phi=pi").stderr == ""
 
 
 def test_the_input_can_be_a_torque():
-    assert np.ravel(pendula.load("cart-pole").linearize(input="phi")["B"]) == pytest.approx([0, 0, 2, 44])
+    assert np.ravel(pendula.load("cart-pole").linearize(input="phi")["B"]) == pytest.approx(
+        [0, 0, 2, 44]
+    )
 
 
 def test_a_mode_swings_at_its_one_frequency():
     modes = Linearisation(Experiment.of("double-pendulum", HANGING)).modes()
     for mode, ratio in zip(modes, (0.765367, 1.847759), strict=True):
         path = pendula.Lab(mode.with_amplitude(1e-5)).run(3)
-        assert path["theta1"] == pytest.approx(path["theta1"][0] * np.cos(ratio * ROOT_G * path["t"]), abs=1e-10)
+        assert path["theta1"] == pytest.approx(
+            path["theta1"][0] * np.cos(ratio * ROOT_G * path["t"]), abs=1e-10
+        )
 
 
 @pytest.mark.parametrize("start", [(0, 1.2), (0, 2), (0.3, 1.5)])
@@ -65,6 +73,6 @@ def test_the_nearest_of_many_equilibria_is_found(start):
 
 
 def test_a_cart_keeps_its_place_on_the_rail():
-    assert pendula.load("cart-pole", x=1.25, phi="100deg").linearize()["equilibrium"] == pytest.approx(
-        [1.25, math.pi, 0, 0]
-    )
+    assert pendula.load("cart-pole", x=1.25, phi="100deg").linearize()[
+        "equilibrium"
+    ] == pytest.approx([1.25, math.pi, 0, 0])

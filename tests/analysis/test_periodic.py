@@ -24,7 +24,9 @@ def swing_period(amplitude):
 
 
 def test_the_figure_eight(cli, tmp_path):
-    found = json.loads(cli("orbit", "figure-eight", "--period", 6, "--json", "-o", tmp_path / "a.toml").stdout)
+    found = json.loads(
+        cli("orbit", "figure-eight", "--period", 6, "--json", "-o", tmp_path / "a.toml").stdout
+    )
     assert found["period"] == pytest.approx(6.32591398, abs=1e-7)
     turns = np.sort(np.abs(np.angle(multipliers_of(found)))) / math.tau
     assert turns[::2] == pytest.approx([0, 0, 0.00842272, 0.29809253], abs=1e-7)  # as published
@@ -36,7 +38,11 @@ def test_the_figure_eight(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("start", "period"),
-    [((0.001, 0), swing_period(0.001)), ((3.1, 0), swing_period(3.1)), ((0, 8), ellipk(4 * 9.81 / 64) / 2)],
+    [
+        ((0.001, 0), swing_period(0.001)),
+        ((3.1, 0), swing_period(3.1)),
+        ((0, 8), ellipk(4 * 9.81 / 64) / 2),
+    ],
 )
 def test_a_pendulum_keeps_its_start_whether_it_swings_or_goes_round(start, period):
     found = pendula.load("chain", links=1, theta1=start[0], theta1_dot=start[1]).orbit(1.3 * period)
@@ -53,23 +59,32 @@ def test_the_small_angle_pendulum_has_one_period_for_all_swings():
 def test_a_constraint_adds_no_multipliers():
     rod = {"lagrangian": "(x_dot^2 + z_dot^2)/2 - 9.81*z", "constraints": {"rod": "x^2 + z^2 - 1"}}
     found = pendula.build(["x", "z"], {"x": 0.6, "z": -0.8}, **rod).orbit(2)
-    assert (found["period"], len(found["multipliers"])) == (pytest.approx(swing_period(math.asin(0.6)), rel=1e-10), 2)
+    assert (found["period"], len(found["multipliers"])) == (
+        pytest.approx(swing_period(math.asin(0.6)), rel=1e-10),
+        2,
+    )
 
 
 def test_an_orbit_that_changes_chart():
     found = pendula.load("spherical-pendulum", q1=0, q1_dot=4, q2_dot=0).orbit(1)
-    assert found["period"] == pytest.approx(ellipk(4 * 2 / 64) / 2, rel=1e-10)  # g/r is 2, and the angle's rate is 8
+    assert found["period"] == pytest.approx(
+        ellipk(4 * 2 / 64) / 2, rel=1e-10
+    )  # g/r is 2, and the angle's rate is 8
 
 
 def test_a_free_body_is_back_after_one_turn():
     lab = pendula.load("tennis-racket", racket_wx=0)
     found, a, b = lab.orbit(1.5), lab.values["I1"], lab.values["I2"]
-    growth = math.exp(math.tau * math.sqrt((b - a) / (a + b)))  # by Euler's equations, for a flat body
+    growth = math.exp(
+        math.tau * math.sqrt((b - a) / (a + b))
+    )  # by Euler's equations, for a flat body
     assert found["period"] == pytest.approx(math.pi / 2, rel=1e-11)
     assert multipliers_of(found) == pytest.approx([growth, 1, 1, 1, 1, 1 / growth], rel=1e-8)
 
 
-@pytest.mark.parametrize(("mu", "x"), [(1, 0.01), (5, 1), (-3, 2)])  # the last repels, by a factor of 1e15
+@pytest.mark.parametrize(
+    ("mu", "x"), [(1, 0.01), (5, 1), (-3, 2)]
+)  # the last repels, by a factor of 1e15
 def test_van_der_pols_cycle_and_even_its_extreme_multipliers(mu, x):
     def slopes(t, state):
         x, y, _ = state
@@ -90,21 +105,31 @@ def test_van_der_pols_cycle_and_even_its_extreme_multipliers(mu, x):
 def test_a_relaxation_oscillation_of_many_own_times():
     """Dorodnitsyn's expansion in 1/mu."""
     mu, airy_zero = 100, 2.33810741
-    period = (3 - 2 * math.log(2)) * mu + 3 * airy_zero / mu ** (1 / 3) - (2 / 3 * math.log(mu) + 1.3233) / mu
-    assert first_order(VAN_DER_POL, mu=mu, x=2).orbit(160)["period"] == pytest.approx(period, abs=3e-3)
+    period = (
+        (3 - 2 * math.log(2)) * mu
+        + 3 * airy_zero / mu ** (1 / 3)
+        - (2 / 3 * math.log(mu) + 1.3233) / mu
+    )
+    assert first_order(VAN_DER_POL, mu=mu, x=2).orbit(160)["period"] == pytest.approx(
+        period, abs=3e-3
+    )
 
 
 def test_an_orbit_within_lorenzs_attractor():
     found = pendula.load("lorenz").orbit(1.56)
     assert found["period"] == pytest.approx(1.558652210716, abs=1e-10)  # as published
     assert multipliers_of(found)[:2] == pytest.approx([4.712947, 1], rel=1e-6)
-    assert np.log(multipliers_of(found).real).sum() == pytest.approx(-41 / 3 * found["period"], abs=1e-7)
+    assert np.log(multipliers_of(found).real).sum() == pytest.approx(
+        -41 / 3 * found["period"], abs=1e-7
+    )
 
 
 def test_an_orbit_that_no_run_can_follow():
     found = spring("26*x + cos(t)", x=-0.04).orbit("2*pi")
     assert [*found["start"].values()] == pytest.approx([-1 / 26, 0], abs=1e-12)
-    assert np.log(multipliers_of(found).real) == pytest.approx([5 * math.tau, -5 * math.tau], abs=1e-8)
+    assert np.log(multipliers_of(found).real) == pytest.approx(
+        [5 * math.tau, -5 * math.tau], abs=1e-8
+    )
 
 
 def test_a_ball_in_step_with_its_table():
@@ -115,7 +140,9 @@ def test_a_ball_in_step_with_its_table():
     z, z_dot = found["start"]["z"], found["start"]["z_dot"]
     assert z + z_dot**2 / (2 * g) == pytest.approx(table + speed**2 / (2 * g), rel=1e-9)
     pair = multipliers_of(found)[2:]  # after those of the free x
-    assert (pair.sum(), pair.prod()) == pytest.approx((1 + e**2 - (1 + e) ** 2 * table * w**2 / g, e**2), rel=1e-7)
+    assert (pair.sum(), pair.prod()) == pytest.approx(
+        (1 + e**2 - (1 + e) ** 2 * table * w**2 / g, e**2), rel=1e-7
+    )
 
 
 def test_an_orbit_that_sticks_to_a_belt():
@@ -129,12 +156,20 @@ def test_an_orbit_that_sticks_to_a_belt():
         lambda t, y: (y[1], 1 / (1.6 - 3 * y[1]) - y[0]), (0, 9), [1, 0.2 - 1e-14], "DOP853", events=caught,
         rtol=1e-11, atol=1e-12,
     )  # fmt: skip
-    assert found["period"] == pytest.approx(slip.t_events[0][0] + (1 - slip.y_events[0][0, 0]) / 0.2, rel=1e-8)
+    assert found["period"] == pytest.approx(
+        slip.t_events[0][0] + (1 - slip.y_events[0][0, 0]) / 0.2, rel=1e-8
+    )
     assert multipliers_of(found) == pytest.approx([1, 0], abs=1e-9)
 
 
 def controlled(**values):
-    return spring("u + d*cos(2*pi*t)", ["u"], controller="formula", control_formula="k*(1 - x^2)*x_dot", **values)
+    return spring(
+        "u + d*cos(2*pi*t)",
+        ["u"],
+        controller="formula",
+        control_formula="k*(1 - x^2)*x_dot",
+        **values,
+    )
 
 
 def test_a_sampled_controller_gives_the_multipliers_of_its_discrete_loop():
@@ -156,7 +191,9 @@ def test_a_limit_cycle_under_control_opens_with_what_its_controller_remembers():
 
 def test_a_family_with_no_energy_keeps_its_start():
     found = first_order({"x": "y", "y": "-x^3"}, x=1).orbit(7)
-    assert found["period"] == pytest.approx(4 * quad(lambda u: (2 / (1 + math.sin(u) ** 2)) ** 0.5, 0, math.pi / 2)[0])
+    assert found["period"] == pytest.approx(
+        4 * quad(lambda u: (2 / (1 + math.sin(u) ** 2)) ** 0.5, 0, math.pi / 2)[0]
+    )
     assert [*found["start"].values()] == pytest.approx([1, 0], abs=1e-8)
 
 
@@ -169,7 +206,11 @@ def test_the_period_that_is_asked_for_is_preferred_and_laps_are_told():
 
 @pytest.mark.parametrize(
     ("force", "x", "words"),
-    [("-b*x_dot", 1, "comes to rest"), ("-b*x_dot", 0, "is an equilibrium"), ("-x_dot^3", 1, "No periodic orbit")],
+    [
+        ("-b*x_dot", 1, "comes to rest"),
+        ("-b*x_dot", 0, "is an equilibrium"),
+        ("-x_dot^3", 1, "No periodic orbit"),
+    ],
 )
 def test_a_rest_is_no_orbit(force, x, words):
     with pytest.raises(pendula.PendulaError, match=words):

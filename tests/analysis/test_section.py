@@ -20,14 +20,18 @@ SPRING = pendula.build(["x"], {"x_dot": 1}, lagrangian="x_dot^2 - x^2")  # x = s
 def test_crossings_are_located_even_where_they_graze(level):
     found = SPRING.section(100, f"x={level}")
     expected = math.asin(level) + math.tau * np.arange(17)
-    assert found["t"] == pytest.approx(expected[(expected > 0) & (expected < 100)], abs=1e-9 if level < 0.9 else 1e-8)
+    assert found["t"] == pytest.approx(
+        expected[(expected > 0) & (expected < 100)], abs=1e-9 if level < 0.9 else 1e-8
+    )
 
 
 def test_an_angle_crosses_modulo_a_turn():
     found = pendula.load("chain", links=1, theta1=0, theta1_dot=8).section(20, "theta1=pi")
     turn = 4 / 8 * ellipk(4 * 9.81 / 64)
     assert found["t"] == pytest.approx(turn * (0.5 + np.arange(round(20 / turn))), abs=1e-9)
-    assert found["theta1"] == pytest.approx(math.pi * (1 + 2 * np.arange(len(found["t"]))), abs=1e-9)
+    assert found["theta1"] == pytest.approx(
+        math.pi * (1 + 2 * np.arange(len(found["t"]))), abs=1e-9
+    )
 
 
 def test_the_command_agrees_with_scipys_events(cli):
@@ -41,12 +45,16 @@ def test_the_command_agrees_with_scipys_events(cli):
         return *state[2:], *double_pendulum(**values | dict(zip(names, state, strict=True)))
 
     rising.direction = 1
-    expected = solve_ivp(slopes, (0, 15), (1, 0.5, 0, 0), "DOP853", events=rising, rtol=1e-13, atol=1e-13)
+    expected = solve_ivp(
+        slopes, (0, 15), (1, 0.5, 0, 0), "DOP853", events=rising, rtol=1e-13, atol=1e-13
+    )
     flags = "--set", "theta1=1", "--set", "theta2=0.5", "--time", 15
     found = read_csv(cli("section", "double-pendulum", *flags, "--at", "theta1=0.2").stdout)
     assert list(found) == list(pendula.load("double-pendulum").run(0))
     assert found["t"] == pytest.approx(expected.t_events[0], abs=1e-9)
-    assert np.column_stack([found[name] for name in names]) == pytest.approx(expected.y_events[0], abs=1e-8)
+    assert np.column_stack([found[name] for name in names]) == pytest.approx(
+        expected.y_events[0], abs=1e-8
+    )
 
 
 def test_a_jump_is_no_crossing():
@@ -57,7 +65,9 @@ def test_a_jump_is_no_crossing():
 
 @pytest.mark.parametrize("at", [None, "t=2*pi/w"])
 def test_a_driven_system_is_seen_once_a_period(at):
-    assert pendula.load("driven-pendulum").section(100, at)["t"] == pytest.approx(3 * math.pi * np.arange(1, 11))
+    assert pendula.load("driven-pendulum").section(100, at)["t"] == pytest.approx(
+        3 * math.pi * np.arange(1, 11)
+    )
 
 
 def test_two_drives_have_a_common_period():
@@ -66,7 +76,8 @@ def test_two_drives_have_a_common_period():
 
 
 @pytest.mark.parametrize(
-    ("source", "name"), [("henon-heiles", "x"), ("double-pendulum", "theta1"), ("spherical-pendulum", "q1")]
+    ("source", "name"),
+    [("henon-heiles", "x"), ("double-pendulum", "theta1"), ("spherical-pendulum", "q1")],
 )
 def test_further_orbits_share_the_energy(cli, source, name):
     found = read_csv(cli("section", source, "--time", 40, "--orbits", 5).stdout)
@@ -77,7 +88,19 @@ def test_further_orbits_share_the_energy(cli, source, name):
 
 def test_a_picture_has_a_colour_for_each_orbit_and_holds_its_section(cli, tmp_path):
     assert (
-        cli("section", "henon-heiles", "--time", 300, "--orbits", 3, "--at", "y=0", "-o", tmp_path / "a.png").code == 0
+        cli(
+            "section",
+            "henon-heiles",
+            "--time",
+            300,
+            "--orbits",
+            3,
+            "--at",
+            "y=0",
+            "-o",
+            tmp_path / "a.png",
+        ).code
+        == 0
     )
     colours = {colour for _, colour in Image.open(tmp_path / "a.png").getcolors(1 << 24)}
     assert colours >= {(0x2F, 0xC9, 0xD9), (0xFF, 0xB6, 0x38), (0xFF, 0x5F, 0x56)}
@@ -96,7 +119,10 @@ def same_pictures(*paths):
     ],
 )
 def test_a_figure_is_drawn_again_from_itself_with_no_flags(cli, tmp_path, command, flags):
-    name, (first, second, figure) = command.split()[0], (tmp_path / each for each in ("a.png", "b.png", "a.svg"))
+    name, (first, second, figure) = (
+        command.split()[0],
+        (tmp_path / each for each in ("a.png", "b.png", "a.svg")),
+    )
     for path in (first, figure):
         assert cli(*command.split(), *flags.split(), "--size", "400x300", "-o", path).code == 0
     assert cli(name, figure, "-o", second).code == 0
@@ -123,10 +149,14 @@ def test_listed_orbits_give_way_to_other_values_and_keep_their_number(cli, tmp_p
 @pytest.mark.parametrize("energy", [-29, -10, 40])
 def test_a_start_of_any_energy_is_found_on_the_section(energy):
     experiment = open_source("double-pendulum")
-    start = orbit_with_energy(experiment, read_section(experiment), ("theta2", "theta2_dot"), energy).start
+    start = orbit_with_energy(
+        experiment, read_section(experiment), ("theta2", "theta2_dot"), energy
+    ).start
     a, b, turn = start["theta1_dot"], start["theta2_dot"], start["theta2"]
     assert (start["theta1"], a > 0) == (0, True)
-    assert a**2 + b**2 / 2 + a * b * math.cos(turn) - 9.81 * (2 + math.cos(turn)) == pytest.approx(energy)
+    assert a**2 + b**2 / 2 + a * b * math.cos(turn) - 9.81 * (2 + math.cos(turn)) == pytest.approx(
+        energy
+    )
 
 
 def test_the_driven_pendulum_doubles_its_period_on_the_way_to_chaos(cli, tmp_path):
@@ -135,8 +165,15 @@ def test_the_driven_pendulum_doubles_its_period_on_the_way_to_chaos(cli, tmp_pat
         flags = "--over", f"a={span}", "--of", "theta_dot", "--count", 2
         assert cli("bifurcation", "driven-pendulum", *flags, "-o", tmp_path / "a.csv").code == 0
         found = read_csv((tmp_path / "a.csv").read_text("utf-8"))
-        assert [len(set(found["theta_dot"][found["a"] == a].round(7))) for a in np.unique(found["a"])] == expected
-    assert cli("bifurcation", "driven-pendulum", *flags, "--size", "500x400", "-o", tmp_path / "a.png").code == 0
+        assert [
+            len(set(found["theta_dot"][found["a"] == a].round(7))) for a in np.unique(found["a"])
+        ] == expected
+    assert (
+        cli(
+            "bifurcation", "driven-pendulum", *flags, "--size", "500x400", "-o", tmp_path / "a.png"
+        ).code
+        == 0
+    )
     assert Image.open(tmp_path / "a.png").size == (500, 400)
 
 
@@ -177,4 +214,6 @@ def test_bad_input_to_an_instrument(cli, command, words, tmp_path, monkeypatch):
 @pytest.mark.parametrize("rate", [1e4, 3e7])
 def test_fast_motion_loses_no_crossing(rate):
     lab = pendula.build(["x"], {"x": 1, "w": rate}, lagrangian="x_dot^2 - (w*x)^2")
-    assert rate * lab.section(2000 / rate, "x=0")["t"] == pytest.approx(math.tau * (0.75 + np.arange(318)))
+    assert rate * lab.section(2000 / rate, "x=0")["t"] == pytest.approx(
+        math.tau * (0.75 + np.arange(318))
+    )

@@ -14,13 +14,17 @@ from support.paths import CASES
 def test_a_light_damping_is_waited_out():
     found = pendula.load(CASES / "forced.toml", b=0.005).bifurcation("k=4:6", "x", count=5)
     assert list(found) == ["k", "x"]
-    assert found["x"] == pytest.approx((found["k"] - 4) / ((found["k"] - 4) ** 2 + 0.01**2), abs=2e-3)
+    assert found["x"] == pytest.approx(
+        (found["k"] - 4) / ((found["k"] - 4) ** 2 + 0.01**2), abs=2e-3
+    )
 
 
 @pytest.mark.parametrize(("b", "time"), [(0.005, 600), (1e-4, None)])
 def test_what_has_not_settled_is_marked(b, time):
     with pytest.warns(PendulaWarning, match="2 of 2 runs have not settled"):
-        found = pendula.load(CASES / "forced.toml", b=b).bifurcation("k=5:6", "x", count=2, time=time)
+        found = pendula.load(CASES / "forced.toml", b=b).bifurcation(
+            "k=5:6", "x", count=2, time=time
+        )
     assert not found["settled"].any()
     key = found.plot(ax=Figure().add_subplot()).get_legend()
     assert "not settled" in [text.get_text() for text in key.get_texts()]

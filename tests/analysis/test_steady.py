@@ -9,10 +9,12 @@ import pytest
 
 import pendula
 from pendula.analysis.modes import Linearisation
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
 from support.little_mechanisms import ROD, G, experiment
 
-pytestmark = [pytest.mark.filterwarnings(each) for each in ("error", "ignore:This motion is steady in axes")]
+pytestmark = [
+    pytest.mark.filterwarnings(each) for each in ("error", "ignore:This motion is steady in axes")
+]
 
 
 def poles(lab):
@@ -40,7 +42,9 @@ def bicycle(speed):
     ],
 )
 def test_the_bicycle_has_the_published_eigenvalues(speed, castor, capsize, weave):
-    assert poles(bicycle(speed)) == pytest.approx([castor, capsize, weave.conjugate(), weave], abs=1e-9)
+    assert poles(bicycle(speed)) == pytest.approx(
+        [castor, capsize, weave.conjugate(), weave], abs=1e-9
+    )
 
 
 @pytest.mark.parametrize(("speed", "stable_side"), [(4.29238253634, 1), (6.02426201539, -1)])
@@ -68,9 +72,13 @@ def test_the_tennis_racket(axis):
     turned = {"racket_qw": 0.5, "racket_qx": 0.5, "racket_qy": -0.5, "racket_qz": 0.5}
     lab = pendula.load("tennis-racket", I1=0.0015, I2=0.015, **spins, **turned)
     square = 16 * (a - b) * (c - a) / (b * c)
-    assert sorted((poles(lab) ** 2).real) == pytest.approx(sorted([square, square, -16, -16]))  # a tilt goes round
+    assert sorted((poles(lab) ** 2).real) == pytest.approx(
+        sorted([square, square, -16, -16])
+    )  # a tilt goes round
     modes = lab.linearize(steady=True)["modes"]
-    assert [complex(*mode["pole"]) ** 2 for mode in modes] == pytest.approx([square] * (2 if axis == 1 else 1))
+    assert [complex(*mode["pole"]) ** 2 for mode in modes] == pytest.approx(
+        [square] * (2 if axis == 1 else 1)
+    )
 
 
 TOP = {"mass": 2, "centre": [0, 0, 0.3], "inertia": [0.03, 0.03, 0.05]}
@@ -83,32 +91,48 @@ def whirls(spin):
 
 
 def same_poles(found, rates):
-    assert np.poly(found) == pytest.approx(np.poly([*(1j * rates), *(-1j * rates)]), rel=1e-8, abs=1e-6)
+    assert np.poly(found) == pytest.approx(
+        np.poly([*(1j * rates), *(-1j * rates)]), rel=1e-8, abs=1e-6
+    )
 
 
 @pytest.mark.parametrize("spin", [30, 60])
 def test_the_sleeping_top(spin):
     turns = [["x", "a"], ["y", "b"], ["z", "c"]]
-    by_angles = pendula.build([*"abc"], {"g": G, "c_dot": spin}, angles=[*"abc"], bodies=[TOP | {"rotation": turns}])
+    by_angles = pendula.build(
+        [*"abc"], {"g": G, "c_dot": spin}, angles=[*"abc"], bodies=[TOP | {"rotation": turns}]
+    )
     same_poles(poles(by_angles), whirls(spin))
-    free = pendula.build([], {"g": G, "top_wz": spin}, bodies=[TOP | {"name": "top", "rotation": "free"}])
+    free = pendula.build(
+        [], {"g": G, "top_wz": spin}, bodies=[TOP | {"name": "top", "rotation": "free"}]
+    )
     same_poles(poles(free), whirls(spin) - spin)  # as seen from the top
 
 
 def test_the_sleeping_top_on_a_ball_joint():
     body = TOP | {"name": "top", "rotation": "free", "position": [*"xyz"], "centre": [0, 0, 0]}
     body["points"], joint = {"tip": [0, 0, -0.3]}, {axis: f"tip_{axis}" for axis in "xyz"}
-    lab = pendula.build([*"xyz"], {"g": G, "z": 0.3, "top_wz": 60}, bodies=[body], constraints=joint)
+    lab = pendula.build(
+        [*"xyz"], {"g": G, "z": 0.3, "top_wz": 60}, bodies=[body], constraints=joint
+    )
     same_poles(poles(lab), whirls(60) - 60)
 
 
 def test_a_free_top_in_steady_precession_nods_as_the_textbook_says():
     tilt, spin = 0.6, 70
     rate = np.roots([ACROSS * math.cos(tilt), -ALONG * spin, WEIGHT]).min()
-    start = {"top_qw": math.cos(tilt / 2), "top_qx": math.sin(tilt / 2), "top_wy": rate * math.sin(tilt)}
-    lab = pendula.build([], start | {"g": G, "top_wz": spin}, bodies=[TOP | {"name": "top", "rotation": "free"}])
+    start = {
+        "top_qw": math.cos(tilt / 2),
+        "top_qx": math.sin(tilt / 2),
+        "top_wy": rate * math.sin(tilt),
+    }
+    lab = pendula.build(
+        [], start | {"g": G, "top_wz": spin}, bodies=[TOP | {"name": "top", "rotation": "free"}]
+    )
     pull = WEIGHT / ACROSS
-    assert frequencies(lab) == pytest.approx([math.sqrt(rate**2 - 2 * pull * math.cos(tilt) + (pull / rate) ** 2)])
+    assert frequencies(lab) == pytest.approx(
+        [math.sqrt(rate**2 - 2 * pull * math.cos(tilt) + (pull / rate) ** 2)]
+    )
 
 
 def test_a_racket_may_be_thrown():
@@ -126,15 +150,23 @@ def test_the_conical_pendulum_in_any_coordinates(digits, error):
     rate = math.sqrt(G / cos)
     wobble = pytest.approx([rate * math.sqrt(1 + 3 * cos**2)], rel=error)
     bob = {"position": ["sin(a)*cos(b)", "sin(a)*sin(b)", "-cos(a)"]}
-    assert frequencies(pendula.build([*"ab"], typed(a=1, b_dot=rate), angles=[*"ab"], bodies=[bob])) == wobble
+    assert (
+        frequencies(pendula.build([*"ab"], typed(a=1, b_dot=rate), angles=[*"ab"], bodies=[bob]))
+        == wobble
+    )
     start, bodies = typed(x=sin, z=-cos, y_dot=rate * sin), [{"position": [*"xyz"]}]
-    for tie in ({"constraints": {"rod": "x^2 + y^2 + z^2 - 1"}}, {"contacts": {"string": "1 - x^2 - y^2 - z^2"}}):
+    for tie in (
+        {"constraints": {"rod": "x^2 + y^2 + z^2 - 1"}},
+        {"contacts": {"string": "1 - x^2 - y^2 - z^2"}},
+    ):
         with pytest.warns(pendula.PendulaWarning, match="axes that turn with it"):
             assert frequencies(pendula.build([*"xyz"], start, bodies=bodies, **tie)) == wobble
 
 
 def test_the_conical_preset():
-    assert frequencies(pendula.load("spherical-pendulum:conical")) == pytest.approx([2 * math.sqrt(1.75)])
+    assert frequencies(pendula.load("spherical-pendulum:conical")) == pytest.approx(
+        [2 * math.sqrt(1.75)]
+    )
 
 
 @pytest.mark.parametrize(("radius", "pull"), [(2, 3), (1.496e11, 1.327e20), (5.29e-11, 253)])
@@ -159,8 +191,12 @@ def test_three_equal_stars_in_a_triangle_fly_apart():
         start |= {f"x{i}_dot": -rate * place.imag, f"y{i}_dot": rate * place.real}
     pulls = "".join(f" - 1/hypot(x{i} - x{j}, y{i} - y{j})" for i, j in ((0, 1), (1, 2), (0, 2)))
     bodies = [{"position": [f"x{i}", f"y{i}", 0]} for i in range(3)]
-    stars = pendula.build([name for name in start if "dot" not in name], start, bodies=bodies, potential=pulls)
-    assert poles(stars).real.max() == pytest.approx(np.roots([1, 0, 1, 0, 9 / 4]).real.max() * rate)  # Routh's
+    stars = pendula.build(
+        [name for name in start if "dot" not in name], start, bodies=bodies, potential=pulls
+    )
+    assert poles(stars).real.max() == pytest.approx(
+        np.roots([1, 0, 1, 0, 9 / 4]).real.max() * rate
+    )  # Routh's
 
 
 def test_a_bead_on_a_hoop_that_a_constraint_turns():
@@ -192,11 +228,21 @@ def test_a_limit_cycle():
         ({"lagrangian": "(x_dot^2 + y_dot^2)/2 - (2 + cos(x))*y^2"}, {"x_dot": 1}),
         ({"derivatives": {"x": "x"}}, {"x": 1}),
     ],
-    ids=["whirling", "pumped", "a hill ahead", "an ellipse", "stiff", "a stiffness that varies", "growing"],
+    ids=[
+        "whirling",
+        "pumped",
+        "a hill ahead",
+        "an ellipse",
+        "stiff",
+        "a stiffness that varies",
+        "growing",
+    ],
 )
 def test_a_motion_that_is_not_steady_is_said_to_be_so(system, start):
     with pytest.warns(pendula.PendulaWarning) as said:
-        found = pendula.build(["x", "y"] if "y" in str(system) else ["x"], start, **system).linearize(steady=True)
+        found = pendula.build(
+            ["x", "y"] if "y" in str(system) else ["x"], start, **system
+        ).linearize(steady=True)
     assert "not a steady motion" in str(said[0].message)
     assert found["steady"] is False
 
@@ -209,15 +255,23 @@ def test_an_end_stop_ahead_is_named():
 def test_the_command_says_how_to_make_a_motion_steady(cli):
     shaky = cli("linearize", "rolling-disc", "--steady")
     assert "not a steady motion: lean_dot changes" in shaky.stderr
-    flags = [word for pair in re.findall(r"(\w+) = ([-\d.]*\d)", shaky.stderr) for word in ("--set", "=".join(pair))]
+    flags = [
+        word
+        for pair in re.findall(r"(\w+) = ([-\d.]*\d)", shaky.stderr)
+        for word in ("--set", "=".join(pair))
+    ]
     found = json.loads(cli("linearize", "rolling-disc", "--steady", "--json", *flags).stdout)
     assert found["steady"]
     lean, yaw, spin = (found["about"][name] for name in ("lean", "yaw_dot", "spin_dot"))
     assert abs(lean) > 0.01
-    assert 5 * yaw**2 * math.sin(lean) + 6 * yaw * spin + 4 * G * math.tan(lean) == pytest.approx(0, abs=1e-5)
+    assert 5 * yaw**2 * math.sin(lean) + 6 * yaw * spin + 4 * G * math.tan(lean) == pytest.approx(
+        0, abs=1e-5
+    )
 
 
 def test_a_wobble_that_is_played_keeps_to_its_frequency():
     (mode,) = Linearisation(Experiment.of("rolling-disc", {"lean": 0}), steady=True).modes()
     path = pendula.Lab(mode.with_amplitude(1e-4)).run(3)
-    assert path["lean"] == pytest.approx(1e-4 * np.cos(math.sqrt(21.6 - 0.8 * G) * path["t"]), abs=1e-9)
+    assert path["lean"] == pytest.approx(
+        1e-4 * np.cos(math.sqrt(21.6 - 0.8 * G) * path["t"]), abs=1e-9
+    )

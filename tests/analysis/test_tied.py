@@ -14,7 +14,11 @@ from support.little_mechanisms import BALL, BRICK, DOUBLE, ROD, ROUND, WHEEL, G,
 
 
 def test_a_damped_pendulum_by_a_constraint_has_two_exponents_of_half_the_damping():
-    lab = Lab(experiment(ROD.replace("constraints", 'dissipation = "0.3*m*(x_dot^2 + z_dot^2)/2"\nconstraints')))
+    lab = Lab(
+        experiment(
+            ROD.replace("constraints", 'dissipation = "0.3*m*(x_dot^2 + z_dot^2)/2"\nconstraints')
+        )
+    )
     assert lab.lyapunov(200)["exponents"] == pytest.approx([-0.15, -0.15], abs=0.01)
 
 
@@ -32,7 +36,9 @@ def test_a_spin_about_the_middle_axis_has_six_exponents_and_eulers_rate():
 
 
 def test_rolling_ties_a_speed_and_no_coordinate():
-    assert Lab(experiment(WHEEL, {"x": 1})).lyapunov(200)["exponents"] == pytest.approx([0, 0, 0], abs=0.02)
+    assert Lab(experiment(WHEEL, {"x": 1})).lyapunov(200)["exponents"] == pytest.approx(
+        [0, 0, 0], abs=0.02
+    )
 
 
 def test_a_closed_contact_leaves_its_exponents_out_and_says_so():

@@ -24,7 +24,11 @@ PATIENCE = 120  # s
 @pytest.fixture(scope="module")
 def notebook(tmp_path_factory):
     client = NotebookClient(nbformat.read(EXAMPLE, 4), timeout=PATIENCE)
-    blind = {name: value for name, value in os.environ.items() if name not in ("DISPLAY", "WAYLAND_DISPLAY")}
+    blind = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("DISPLAY", "WAYLAND_DISPLAY")
+    }
     with client.setup_kernel(cwd=tmp_path_factory.mktemp("notebook"), env=blind):
         for index, cell in enumerate(client.nb.cells):
             client.execute_cell(cell, index)
@@ -43,12 +47,18 @@ def browser(notebook):
 
 def run(browser, code, watch=lambda message: None):
     """The reply's content."""
-    reply = browser.execute_interactive(code, output_hook=watch, timeout=PATIENCE, stop_on_error=False)
+    reply = browser.execute_interactive(
+        code, output_hook=watch, timeout=PATIENCE, stop_on_error=False
+    )
     return reply["content"]
 
 
 def shown(notebook, ending, kind):
-    (cell,) = (cell for cell in notebook.nb.cells if cell.cell_type == "code" and cell.source.endswith(ending))
+    (cell,) = (
+        cell
+        for cell in notebook.nb.cells
+        if cell.cell_type == "code" and cell.source.endswith(ending)
+    )
     return [output.data[kind] for output in cell.outputs if kind in output.get("data", ())]
 
 
@@ -57,15 +67,22 @@ def pixels(data):
 
 
 def test_it_is_stored_without_outputs():
-    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in nbformat.read(EXAMPLE, 4).cells)
+    assert not any(
+        cell.get("outputs") or cell.get("execution_count")
+        for cell in nbformat.read(EXAMPLE, 4).cells
+    )
 
 
 def test_it_gives_no_warning_and_leaves_no_progress_bar(notebook):
     outputs = [output for cell in notebook.nb.cells for output in cell.get("outputs", ())]
-    assert [each for each in outputs if each.output_type == "stream" or "<progress" in str(each)] == []
+    assert [
+        each for each in outputs if each.output_type == "stream" or "<progress" in str(each)
+    ] == []
 
 
-@pytest.mark.parametrize("ending", ["\npendubot", "run(time=10)", "size=300)", 'plot("u")', "view(time=2)"])
+@pytest.mark.parametrize(
+    "ending", ["\npendubot", "run(time=10)", "size=300)", 'plot("u")', "view(time=2)"]
+)
 def test_each_result_shows_one_picture_in_colour(notebook, ending):
     (picture,) = shown(notebook, ending, "image/png")
     assert np.count_nonzero(np.ptp(pixels(base64.b64decode(picture)), axis=-1) > 100) > 500
@@ -73,7 +90,9 @@ def test_each_result_shows_one_picture_in_colour(notebook, ending):
 
 def test_the_equations_are_typeset(notebook):
     (latex,) = shown(notebook, "equations()", "text/latex")
-    assert r"\frac{4 l^{2} m \ddot{\theta}_{1}}{3}" in latex  # a bar about its end, and a mass there
+    assert (
+        r"\frac{4 l^{2} m \ddot{\theta}_{1}}{3}" in latex
+    )  # a bar about its end, and a mass there
 
 
 def test_it_balances_within_the_motors_limit(browser):
@@ -82,9 +101,16 @@ def test_it_balances_within_the_motors_limit(browser):
 
 
 def test_the_view_is_drawn_again_when_dragged_or_zoomed_and_only_then(notebook, browser):
-    widget, subshell = shown(notebook, "view(time=2)", WIDGET)[-1], None  # the first is for its errors
-    if "kernel subshells" in browser.kernel_info(reply=True)["content"].get("supported_features", ()):
-        browser.control_channel.send(browser.session.msg("create_subshell_request", {}))  # as JupyterLab does
+    widget, subshell = (
+        shown(notebook, "view(time=2)", WIDGET)[-1],
+        None,
+    )  # the first is for its errors
+    if "kernel subshells" in browser.kernel_info(reply=True)["content"].get(
+        "supported_features", ()
+    ):
+        browser.control_channel.send(
+            browser.session.msg("create_subshell_request", {})
+        )  # as JupyterLab does
         subshell = browser.get_control_msg(timeout=PATIENCE)["content"]["subshell_id"]
 
     def send(**data):
@@ -95,13 +121,19 @@ def test_the_view_is_drawn_again_when_dragged_or_zoomed_and_only_then(notebook, 
     def frame_after(*events):
         """The lossless one, which follows once the view is at rest."""
         for event in events:
-            send(method="custom", content={"x": 300, "y": 200, "button": 1, "modifiers": []} | event)
+            send(
+                method="custom", content={"x": 300, "y": 200, "button": 1, "modifiers": []} | event
+            )
         frames = count()
         while True:
             if (message := browser.get_iopub_msg(timeout=20))["buffers"]:
                 frame = message["content"]["data"]["content"]
                 assert next(frames) < 10, "It never comes to rest."
-                feedback = {"index": frame["index"], "timestamp": frame["timestamp"], "localtime": time.time()}
+                feedback = {
+                    "index": frame["index"],
+                    "timestamp": frame["timestamp"],
+                    "localtime": time.time(),
+                }
                 send(method="update", state={"_frame_feedback": feedback})
                 if frame["mimetype"] == "image/png":
                     return pixels(message["buffers"][0])
@@ -116,9 +148,13 @@ def test_the_view_is_drawn_again_when_dragged_or_zoomed_and_only_then(notebook, 
     send(method="update", state={"_has_visible_views": True})
     first = frame_after({"type": "resize", "width": 320, "height": 240, "ratio": 1})
     assert first.shape == (240, 320, 3)
-    turned = frame_unlike(first, {"type": "pointer_down"}, {"type": "pointer_move", "x": 200}, {"type": "pointer_up"})
+    turned = frame_unlike(
+        first, {"type": "pointer_down"}, {"type": "pointer_move", "x": 200}, {"type": "pointer_up"}
+    )
     nearer = frame_unlike(turned, {"type": "wheel", "dx": 0, "dy": -300})
-    areas = [np.count_nonzero(np.ptp(frame, axis=-1) > 80) for frame in (turned, nearer)]  # of the coloured parts
+    areas = [
+        np.count_nonzero(np.ptp(frame, axis=-1) > 80) for frame in (turned, nearer)
+    ]  # of the coloured parts
     assert 50 < areas[0] < areas[1]
 
 
@@ -146,5 +182,8 @@ def test_long_work_shows_progress_and_answers_an_interrupt(notebook, browser, wo
             run_sync(notebook.km.interrupt_kernel)()
             interrupted.append(time.perf_counter())
 
-    assert run(browser, code.format(T=20_000_000), interrupt_once_under_way).get("ename") == "KeyboardInterrupt"
+    assert (
+        run(browser, code.format(T=20_000_000), interrupt_once_under_way).get("ename")
+        == "KeyboardInterrupt"
+    )
     assert time.perf_counter() - interrupted[0] < 5

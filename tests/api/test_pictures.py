@@ -40,5 +40,9 @@ def test_the_notebooks_need_is_named_if_it_is_missing(monkeypatch):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="EGL is Linux's")
 def test_a_lab_that_cannot_be_drawn_shows_its_text_and_why():
-    script = "import pendula; print(pendula.load('driven-pendulum')._repr_mimebundle_()['text/plain'])"
-    assert ">\nIts scene cannot be shown. OpenGL could not start" in python("-c", script, EGL_PLATFORM="x11")
+    script = (
+        "import pendula; print(pendula.load('driven-pendulum')._repr_mimebundle_()['text/plain'])"
+    )
+    assert ">\nIts scene cannot be shown. OpenGL could not start" in python(
+        "-c", script, EGL_PLATFORM="x11"
+    )

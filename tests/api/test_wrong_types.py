@@ -55,10 +55,22 @@ GOOD = {
     "Equations.latex": {},
     "PhaseMap.save": {"path": "a.npy"},
     "PhaseMap.plot": {},
-    **{f"{kind}.{name}": {} for kind in ("Trajectory", "Ensemble", "Diagram") for name in ("plot", "to_pandas")},
+    **{
+        f"{kind}.{name}": {}
+        for kind in ("Trajectory", "Ensemble", "Diagram")
+        for name in ("plot", "to_pandas")
+    },
     **{f"{kind}.save": {"path": "a.csv"} for kind in ("Trajectory", "Ensemble", "Diagram")},
 }
-SLOW = ("Lab.fit", "Lab.map", "Lab.bifurcation", "Lab.shot", "Lab.record", "Lab.view", "Lab.linearize")
+SLOW = (
+    "Lab.fit",
+    "Lab.map",
+    "Lab.bifurcation",
+    "Lab.shot",
+    "Lab.record",
+    "Lab.view",
+    "Lab.linearize",
+)
 MAKERS = {
     "Trajectory": "run", "Ensemble": "ensemble", "Diagram": "bifurcation", "PhaseMap": "map", "Stepper": "stepper",
     "Equations": "equations",
@@ -67,7 +79,11 @@ MAKERS = {
 
 def public_function(name):
     kind, _, method = name.rpartition(".")
-    owner = pendula.load("cart-pole" if method == "controlled_by" else "driven-pendulum") if kind else pendula
+    owner = (
+        pendula.load("cart-pole" if method == "controlled_by" else "driven-pendulum")
+        if kind
+        else pendula
+    )
     if kind in MAKERS:
         owner = getattr(owner, MAKERS[kind])(**GOOD[f"Lab.{MAKERS[kind]}"])
     return getattr(owner, method)
@@ -76,7 +92,10 @@ def public_function(name):
 def call(function, arguments):
     parameters = inspect.signature(function).parameters
     positional = [name for name, each in parameters.items() if each.kind is each.POSITIONAL_ONLY]
-    function(*map(arguments.get, positional), **{k: v for k, v in arguments.items() if k not in positional})
+    function(
+        *map(arguments.get, positional),
+        **{k: v for k, v in arguments.items() if k not in positional},
+    )
 
 
 def test_every_public_function_is_tried():
@@ -109,22 +128,37 @@ def assert_only_input_errors(attempt, places, count=None):
 def test_junk_as_an_argument(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     function = public_function(name)
-    named = [key for key, each in inspect.signature(function).parameters.items() if each.kind is not each.VAR_KEYWORD]
+    named = [
+        key
+        for key, each in inspect.signature(function).parameters.items()
+        if each.kind is not each.VAR_KEYWORD
+    ]
 
     def attempt(argument, junk):
-        is_meant = junk is None if argument == "size" else argument == "scheduler" and isinstance(junk, str)
+        is_meant = (
+            junk is None
+            if argument == "size"
+            else argument == "scheduler" and isinstance(junk, str)
+        )
         if not is_meant:  # the full size is slow, and text is an address
-            call(function, GOOD[name] | ({"time": None} if argument == "times" else {}) | {argument: junk})
+            call(
+                function,
+                GOOD[name] | ({"time": None} if argument == "times" else {}) | {argument: junk},
+            )
 
     call(function, GOOD[name])
-    assert_only_input_errors(attempt, dict.fromkeys([*named, *GOOD[name]]), 8 if name in SLOW else None)
+    assert_only_input_errors(
+        attempt, dict.fromkeys([*named, *GOOD[name]]), 8 if name in SLOW else None
+    )
     pyplot.close("all")
 
 
 def test_junk_as_a_setting():
     lab = pendula.load("driven-pendulum")
     places = [(table, name) for table, settings in lab.settings.items() for name in settings]
-    assert_only_input_errors(lambda place, junk: lab.set(**{place[0]: {place[1]: junk}}), places, 15)
+    assert_only_input_errors(
+        lambda place, junk: lab.set(**{place[0]: {place[1]: junk}}), places, 15
+    )
 
 
 @pytest.mark.parametrize("name", CONTROL_VALUES)
@@ -146,9 +180,14 @@ def test_junk_within_a_system():
         "force": lambda junk: {"forces": {"x": junk}},
         "contact": lambda junk: {"contacts": {"floor": junk}},
         "body": lambda junk: {"bodies": [junk]},
-        **{key: lambda junk, key=key: {"bodies": [{"mass": 1, key: junk}]} for key in ("mass", "position", "rotation")},
+        **{
+            key: lambda junk, key=key: {"bodies": [{"mass": 1, key: junk}]}
+            for key in ("mass", "position", "rotation")
+        },
     }
-    assert_only_input_errors(lambda place, junk: pendula.build(**SPRING | systems[place](junk)), systems)
+    assert_only_input_errors(
+        lambda place, junk: pendula.build(**SPRING | systems[place](junk)), systems
+    )
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,9 @@ def test_a_bad_file(refusal, tmp_path, content, words):
     assert words in refusal("run a.toml --time 1")
 
 
-@pytest.mark.parametrize(("command", "words"), [("run chain", "--time"), (f"{RUN} --evry 1", "--every")])
+@pytest.mark.parametrize(
+    ("command", "words"), [("run chain", "--time"), (f"{RUN} --evry 1", "--every")]
+)
 def test_a_missing_or_unknown_flag(cli, command, words):
     code, stdout, stderr = cli(*command.split())
     assert (code, stdout) == (2, "")

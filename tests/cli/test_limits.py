@@ -28,7 +28,11 @@ from support.swings import angle_file
 def test_the_limit_on_steps_holds_for_every_command(cli, tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)
     outcome = cli(*command.split())
-    assert (outcome.code, "past the limit of" in outcome.stderr, list(tmp_path.iterdir())) == (2, True, [])
+    assert (outcome.code, "past the limit of" in outcome.stderr, list(tmp_path.iterdir())) == (
+        2,
+        True,
+        [],
+    )
 
 
 @pytest.mark.parametrize(
@@ -74,6 +78,14 @@ def test_an_extreme_value_gives_no_traceback(cli, tmp_path, monkeypatch, command
 
 def test_a_fit_to_a_recording_of_ages_is_refused(cli, tmp_path):
     outcome = cli(
-        "fit", "pendulum", angle_file(tmp_path / "a.csv"), "--match", "2=theta", "--free", "l", "--rate", 1e-12
+        "fit",
+        "pendulum",
+        angle_file(tmp_path / "a.csv"),
+        "--match",
+        "2=theta",
+        "--free",
+        "l",
+        "--rate",
+        1e-12,
     )
     assert (outcome.code, "past the limit of" in outcome.stderr) == (2, True)

@@ -42,15 +42,24 @@ def test_a_loop_that_blows_up_stops_at_once_in_a_run_and_in_a_map():
     with pytest.raises(Diverged, match="blew up") as stop:
         lab.run(100)
     assert stop.value.time < 1
-    assert lab.map(size=2, x="theta=3:3.2", y="theta_dot=-1:1", measure="value:theta").stats["diverged"] == 4
+    assert (
+        lab.map(size=2, x="theta=3:3.2", y="theta_dot=-1:1", measure="value:theta").stats[
+            "diverged"
+        ]
+        == 4
+    )
 
 
 def test_an_ensembles_runs_each_get_the_design_that_they_would_alone():
-    assert load("one-design").ensemble(20, 20, a=np.linspace(0, 2 * np.pi, 9))["x"][:, -1] == pytest.approx(1, abs=1e-3)
+    assert load("one-design").ensemble(20, 20, a=np.linspace(0, 2 * np.pi, 9))["x"][
+        :, -1
+    ] == pytest.approx(1, abs=1e-3)
     lab = load("desk-pendulum", lqr_target="theta=pi")
     for name, values in (("sample_time", [0.001, 0.002, 0.01]), ("delay", [0, 0.02, 0.1])):
         alone = [lab.set(**{name: each}).run(1, 1)["theta"][-1] for each in values]
-        assert lab.ensemble(1, 1, **{name: values})["theta"][:, -1] == pytest.approx(alone, abs=1e-9)
+        assert lab.ensemble(1, 1, **{name: values})["theta"][:, -1] == pytest.approx(
+            alone, abs=1e-9
+        )
 
 
 def test_linearize_answers_for_the_target():
@@ -62,21 +71,37 @@ def test_linearize_answers_for_the_target():
 
 @pytest.mark.parametrize("controller", ["lqr", "none"])
 def test_a_drone_hovers(controller):
-    assert [*load("drone", controller=controller).linearize()["inputs"].values()] == pytest.approx([0.2 * G] * 4)
+    assert [*load("drone", controller=controller).linearize()["inputs"].values()] == pytest.approx(
+        [0.2 * G] * 4
+    )
 
 
-@pytest.mark.parametrize(("theta", "w", "is_stable"), [(3, 60, True), (3, 30, False), (0, 6.26, False), (0, 9, True)])
+@pytest.mark.parametrize(
+    ("theta", "w", "is_stable"), [(3, 60, True), (3, 30, False), (0, 6.26, False), (0, 9, True)]
+)
 def test_a_shaken_pivot_has_floquets_multipliers(theta, w, is_stable):
     lab = pendula.load("kapitza", theta=theta, w=w)
     a, l = lab.values["a"], lab.values["l"]
 
     def slopes(t, y):
-        return [*y[2:], *(-math.cos(round(theta / math.pi) * math.pi) * (G - a * w * w * math.cos(w * t)) / l * y[:2])]
+        return [
+            *y[2:],
+            *(
+                -math.cos(round(theta / math.pi) * math.pi)
+                * (G - a * w * w * math.cos(w * t))
+                / l
+                * y[:2]
+            ),
+        ]
 
-    ends = solve_ivp(slopes, (0, math.tau / w), [1, 0, 0, 1], "DOP853", rtol=1e-12, atol=1e-12).y[:, -1]
+    ends = solve_ivp(slopes, (0, math.tau / w), [1, 0, 0, 1], "DOP853", rtol=1e-12, atol=1e-12).y[
+        :, -1
+    ]
     found = lab.linearize()
     multipliers = np.sort_complex([complex(*each) for each in found["multipliers"]])
-    assert multipliers == pytest.approx(np.sort_complex(np.linalg.eigvals(ends.reshape(2, 2))), abs=1e-8)
+    assert multipliers == pytest.approx(
+        np.sort_complex(np.linalg.eigvals(ends.reshape(2, 2))), abs=1e-8
+    )
     assert (max(pole[0] for pole in found["poles"]) < 1e-6) == is_stable
     if w == 9:  # the frequency is the swing's own, and not one that the drive aliases
         assert found["frequencies"] == pytest.approx([math.sqrt(G / l)], rel=0.1)
@@ -84,7 +109,10 @@ def test_a_shaken_pivot_has_floquets_multipliers(theta, w, is_stable):
 
 def test_a_crease_has_no_linear_model_but_a_place_beside_it_has():
     ball = {"bodies": [{"position": ["x", 0, "z"]}], "contacts": {"v": "z - abs(x)"}}
-    for lab in (pendula.load("landscape", surface="abs(x) + y^2"), pendula.build(["x", "z"], {"g": G, "z": 1}, **ball)):
+    for lab in (
+        pendula.load("landscape", surface="abs(x) + y^2"),
+        pendula.build(["x", "z"], {"g": G, "z": 1}, **ball),
+    ):
         with pytest.raises(InputError, match="at a crease"):
             lab.linearize()
     beside = pendula.load("landscape", surface="(abs(x) - 1)^2/2 + 2*y^2", x=1.1)
@@ -93,14 +121,18 @@ def test_a_crease_has_no_linear_model_but_a_place_beside_it_has():
 
 def test_linearize_answers_for_the_target_with_no_controller_too():
     flows = {"a": "u - sqrt(a)", "b": "sqrt(a) - 3*sqrt(b)"}
-    tanks = pendula.build(["a", "b"], {"a": 0.2, "b": 0.1, "lqr_target": "b=0.05"}, inputs=["u"], derivatives=flows)
+    tanks = pendula.build(
+        ["a", "b"], {"a": 0.2, "b": 0.1, "lqr_target": "b=0.05"}, inputs=["u"], derivatives=flows
+    )
     assert tanks.linearize()["equilibrium"] == pytest.approx([0.45, 0.05], rel=1e-7)
 
 
 def test_a_magnet_holds_its_ball_exactly_at_the_target():
     slopes = {"x": "v", "v": "9.81 - 1e-3*i^2/x^2", "i": "(u - 11*i)/0.4"}
     values = {"x": 0.0065, "controller": "lqr", "lqr_target": "x=0.003"}
-    x, _, current = pendula.build(["x", "v", "i"], values, inputs=["u"], derivatives=slopes).linearize()["equilibrium"]
+    x, _, current = pendula.build(
+        ["x", "v", "i"], values, inputs=["u"], derivatives=slopes
+    ).linearize()["equilibrium"]
     assert (x, abs(current)) == pytest.approx((0.003, 0.003 * 9810**0.5), rel=1e-6)
 
 
@@ -109,7 +141,10 @@ def test_a_closed_loop_under_a_parametric_drive_has_floquets_poles():
     found = pendula.build(["x"], {"x": 0.1}, inputs=["u"], **system).linearize(1, 100)
 
     def slopes(t, y):
-        return [*y[2:], *(-(1 - math.cos(2 * t) + found["gain"][0]) * y[:2] - found["gain"][1] * y[2:])]
+        return [
+            *y[2:],
+            *(-(1 - math.cos(2 * t) + found["gain"][0]) * y[:2] - found["gain"][1] * y[2:]),
+        ]
 
     ends = solve_ivp(slopes, (0, math.pi), [1, 0, 0, 1], "DOP853", rtol=1e-12, atol=1e-12).y[:, -1]
     growths = np.log(np.abs(np.linalg.eigvals(ends.reshape(2, 2)))) / math.pi

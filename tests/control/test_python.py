@@ -15,7 +15,9 @@ NAMES = ["x", "x_dot"]
 
 
 def answer(function, inputs=("u",), **memory):
-    return Controller(function, NAMES, inputs).fresh()({"t": 1, "x": 2, "x_dot": 3, "memory": memory}, math.inf)
+    return Controller(function, NAMES, inputs).fresh()(
+        {"t": 1, "x": 2, "x_dot": 3, "memory": memory}, math.inf
+    )
 
 
 def ask(function):
@@ -30,7 +32,12 @@ class Gain:
 
 @pytest.mark.parametrize(
     "function",
-    [lambda x_dot, t, k=5: x_dot + k * t, lambda **known: 4 * known["x"], partial(lambda k, x: k * x, 4), Gain()],
+    [
+        lambda x_dot, t, k=5: x_dot + k * t,
+        lambda **known: 4 * known["x"],
+        partial(lambda k, x: k * x, 4),
+        Gain(),
+    ],
 )
 def test_any_callable_gets_its_arguments_by_name(function):
     assert ask(function) == 8
@@ -45,7 +52,9 @@ def test_it_has_a_memory():
     assert [answer(count), answer(count, n=1)] == [([1], {"n": 1}), ([2], {"n": 2})]
 
 
-@pytest.mark.parametrize("returned", [(0, 5), [0, 5], np.array([0, 5]), np.array([[0], [5]]), {"v": 5}])
+@pytest.mark.parametrize(
+    "returned", [(0, 5), [0, 5], np.array([0, 5]), np.array([[0], [5]]), {"v": 5}]
+)
 def test_several_inputs_are_given_in_order_or_by_name(returned):
     assert answer(lambda: returned, ["u", "v"]).commands == [0, 5]
 
@@ -62,7 +71,9 @@ def test_its_faults_are_named():
     def law(x):
         return 1 / (x - 2)
 
-    with pytest.raises(PendulaError, match=r"law, line \d+: return 1 / \(x - 2\)  raised ZeroDivisionError"):
+    with pytest.raises(
+        PendulaError, match=r"law, line \d+: return 1 / \(x - 2\)  raised ZeroDivisionError"
+    ):
         ask(law)
     with pytest.raises(PendulaError, match="<lambda>: control returned None"):
         ask(lambda: None)
@@ -88,7 +99,9 @@ def test_memory_keeps_its_types_through_a_run_a_file_and_a_rewind(tmp_path):
     lab = pendula.load("cart-pole").controlled_by(cycle)
     whole = lab.run(0.5)
     lab.run(0.25).end.save(tmp_path / "a.toml")
-    assert pendula.load(tmp_path / "a.toml").controlled_by(cycle).run(0.5)["x"][-1] == whole["x"][-1]
+    assert (
+        pendula.load(tmp_path / "a.toml").controlled_by(cycle).run(0.5)["x"][-1] == whole["x"][-1]
+    )
     transcript = Transcript(Controller(cycle, NAMES, ["u"]))
     first, again = (transcript({"t": 0, "memory": {}}, math.inf).memory for _ in range(2))
     assert repr(first) == repr(again) == "{'count': 1, 1: True}"

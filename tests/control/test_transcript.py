@@ -39,7 +39,10 @@ def test_a_change_after_a_rewind_drops_the_later_answers(moment):
     playback.go_to(0.4)
     playback.jump_to(0.3)
     rows = playback.past()
-    assert (set(rows["control"][rows["t"] < 0.209]), set(rows["control"][rows["t"] > 0.211])) == ({1}, {-2})
+    assert (set(rows["control"][rows["t"] < 0.209]), set(rows["control"][rows["t"] > 0.211])) == (
+        {1},
+        {-2},
+    )
 
 
 def test_another_controller_takes_over_from_one_that_failed():

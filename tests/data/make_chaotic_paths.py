@@ -32,7 +32,9 @@ def series(state):
     for k in range(1, ORDER + 1):
         squares1.append(last_of_product(omega1, omega1))
         squares2.append(last_of_product(omega2, omega2))
-        upper = -last_of_product(s, squares2) - 2 * G * sines[0][-1] - last_of_product(c[1:], alpha2)
+        upper = (
+            -last_of_product(s, squares2) - 2 * G * sines[0][-1] - last_of_product(c[1:], alpha2)
+        )
         lower = last_of_product(s, squares1) - G * sines[1][-1] - last_of_product(c[1:], alpha1)
         alpha1.append((upper - c[0] * lower) / (2 - c[0] ** 2))
         alpha2.append(lower - c[0] * alpha1[-1])
@@ -50,7 +52,9 @@ def path(degrees):
     now, state, rows = mpf(0), [mpf(math.radians(each)) for each in (*degrees, 0, 0)], []
     while len(rows) <= ROWS_A_SECOND * SECONDS:
         terms = series(state)
-        step = min((TOLERANCE / max(abs(each[k]) for each in terms)) ** (1 / k) for k in (ORDER - 1, ORDER))
+        step = min(
+            (TOLERANCE / max(abs(each[k]) for each in terms)) ** (1 / k) for k in (ORDER - 1, ORDER)
+        )
         while (ahead := mpf(len(rows)) / ROWS_A_SECOND - now) < step:
             rows.append([round(float(polyval(each[::-1], ahead)), 4) for each in terms[:2]])
         now, state = now + step, [polyval(each[::-1], step) for each in terms]

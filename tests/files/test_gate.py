@@ -56,7 +56,10 @@ def contents(folder):
         ),
         ("data swing.csv -o a.ods", "must end in .csv"),
         ("orbit pendulum --period 2 -o swing.csv", "must end in .toml"),
-        ("fit pendulum swing.csv --match 2=theta --free l -o swing.csv", "must end in .toml or .png"),
+        (
+            "fit pendulum swing.csv --match 2=theta --free l -o swing.csv",
+            "must end in .toml or .png",
+        ),
     ],
 )
 def test_a_command_refuses(cli, folder, command, words):
@@ -125,7 +128,9 @@ def test_a_command_keeps_what_was_written_by_hand(cli, command):
         line.partition("#")[2] for line in BY_HAND.splitlines() if "#" in line
     ]
     assert not tomllib.loads(text).keys() & {"run", "map"}
-    assert pendula.load("mine.toml").values == pytest.approx(pendula.load("whole.toml").values, abs=1e-4)
+    assert pendula.load("mine.toml").values == pytest.approx(
+        pendula.load("whole.toml").values, abs=1e-4
+    )
 
 
 @pytest.mark.parametrize(
@@ -161,7 +166,10 @@ def test_a_name_that_is_not_unicode_gets_a_message(cli, output):
     Path("swing.csv").rename(name)
     fit = "fit", "pendulum", name, "--match", "2=theta", "--free", "l"
     assert cli(*fit).code == 0
-    for outcome in (cli(*fit, "-o", output), cli("shot", "pendulum", "--caption", name, "-o", "a.png")):
+    for outcome in (
+        cli(*fit, "-o", output),
+        cli("shot", "pendulum", "--caption", name, "-o", "a.png"),
+    ):
         assert (outcome.code, "not valid Unicode" in outcome.stderr) == (2, True)
 
 
@@ -169,5 +177,8 @@ def test_comments_inside_a_list_outlive_a_change_of_it():
     text = 'scene = "pendulum"\n[view]\ncamera = [\n  10,  # azimuth\n  # 30, was too high\n  20, 1,\n]\n'
     Path("mine.toml").write_text(text, "utf-8")
     pendula.load("mine.toml", view={"camera": [5, 20, 1]}).save("mine.toml")
-    assert all(remark in Path("mine.toml").read_text("utf-8") for remark in ("# azimuth", "# 30, was too high"))
+    assert all(
+        remark in Path("mine.toml").read_text("utf-8")
+        for remark in ("# azimuth", "# 30, was too high")
+    )
     assert pendula.load("mine.toml").settings["view"]["camera"] == (5, 20, 1)

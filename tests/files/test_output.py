@@ -13,10 +13,10 @@ import pytest
 from PIL import Image
 
 from pendula import InputError, PendulaError
+from pendula.experiment.experiment import Experiment
 from pendula.files.replacing import check_writable, replacing
 from pendula.files.tables import write_table
 from pendula.files.video import save_film
-from pendula.simulation.experiment import Experiment
 from support.motion import read_csv
 from support.processes import start_python
 
@@ -41,7 +41,8 @@ def test_the_new_file_takes_the_name_only_when_whole(old):
 
 @pytest.mark.parametrize("name", ["out.csv", "fresh.csv"])
 @pytest.mark.parametrize(
-    ("fault", "seen"), [(OSError(errno.ENOSPC, "No space"), PendulaError), (KeyboardInterrupt(), KeyboardInterrupt)]
+    ("fault", "seen"),
+    [(OSError(errno.ENOSPC, "No space"), PendulaError), (KeyboardInterrupt(), KeyboardInterrupt)],
 )
 def test_a_fault_leaves_the_folder_as_it_was(old, name, fault, seen):
     with pytest.raises(seen), replacing(old.with_name(name)) as file:
@@ -54,7 +55,9 @@ def test_a_fault_leaves_the_folder_as_it_was(old, name, fault, seen):
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
 def test_a_run_that_is_stopped_leaves_the_old_file(old, name):
     process = start_python("-m", "pendula", "run", "double-pendulum", "--time", 1e5, "-o", old)
-    while process.poll() is None and not any(draft.stat().st_size for draft in old.parent.glob("*.part")):
+    while process.poll() is None and not any(
+        draft.stat().st_size for draft in old.parent.glob("*.part")
+    ):
         time.sleep(0.05)
     process.send_signal(getattr(signal, name))
     assert "Traceback" not in process.communicate()[1]
@@ -70,7 +73,11 @@ def test_a_link_and_a_mode_are_kept(old):
     old.chmod(0o640)
     with replacing(link) as file:
         file.write(b"new")
-    assert (link.is_symlink(), old.read_bytes(), old.stat().st_mode & 0o777) == (True, b"new", 0o640)
+    assert (link.is_symlink(), old.read_bytes(), old.stat().st_mode & 0o777) == (
+        True,
+        b"new",
+        0o640,
+    )
 
 
 @posix
@@ -89,7 +96,9 @@ def test_a_link_to_itself_is_refused(tmp_path):
         check_writable(loop)
 
 
-@pytest.mark.parametrize("name", [".", "missing/a.csv", "out.csv/a.csv", "n" * 300], ids=lambda name: name[:20])
+@pytest.mark.parametrize(
+    "name", [".", "missing/a.csv", "out.csv/a.csv", "n" * 300], ids=lambda name: name[:20]
+)
 def test_what_cannot_be_written_is_refused(old, name):
     with pytest.raises(InputError, match="Cannot write"):
         check_writable(old.parent / name)
@@ -97,15 +106,23 @@ def test_what_cannot_be_written_is_refused(old, name):
 
 def test_a_tables_numbers_read_back_as_the_same_floats():
     random, file = np.random.default_rng(0), io.BytesIO()
-    numbers = np.append(random.normal(size=200) * 10.0 ** random.integers(-300, 300, 200), [5e-324, 0.1 + 0.2])
-    write_table(file, ["a", "b"], [{"b": -block, "a": block} for block in np.split(numbers, [0, 50])])
+    numbers = np.append(
+        random.normal(size=200) * 10.0 ** random.integers(-300, 300, 200), [5e-324, 0.1 + 0.2]
+    )
+    write_table(
+        file, ["a", "b"], [{"b": -block, "a": block} for block in np.split(numbers, [0, 50])]
+    )
     assert file.getvalue().startswith(b"a,b\n")
     assert read_csv(file.getvalue().decode())["b"].tolist() == (-numbers).tolist()
 
 
-@pytest.mark.parametrize(("source", "output"), [("a.toml", "a.toml"), ("a.txt", "a.txt"), ("a.toml", "b.jpg")])
+@pytest.mark.parametrize(
+    ("source", "output"), [("a.toml", "a.toml"), ("a.txt", "a.txt"), ("a.toml", "b.jpg")]
+)
 @pytest.mark.parametrize("command", ["run", "section"])
-def test_a_table_never_replaces_its_source_or_poses_as_a_picture(cli, tmp_path, command, source, output):
+def test_a_table_never_replaces_its_source_or_poses_as_a_picture(
+    cli, tmp_path, command, source, output
+):
     (tmp_path / source).write_text('scene = "chain"', "utf-8")
     assert cli(command, tmp_path / source, "--time", 1, "-o", tmp_path / output).code == 2
     assert [each.read_text("utf-8") for each in tmp_path.iterdir()] == ['scene = "chain"']
@@ -115,12 +132,12 @@ def test_a_table_never_replaces_its_source_or_poses_as_a_picture(cli, tmp_path, 
 @pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1", "/dev/stderr", "link.csv"])
 def test_a_redirected_stream_is_appended_to(old, name):
     (old.parent / "link.csv").symlink_to("/dev/stdout")
-    script = (
-        "import sys, pathlib; from pendula.files.replacing import *; check_writable(path := pathlib.Path(sys.argv[1]))"
-    )
+    script = "import sys, pathlib; from pendula.files.replacing import *; check_writable(path := pathlib.Path(sys.argv[1]))"
     script += "\nwith replacing(path) as file: file.write(b' new')"
     with old.open("ab") as log:
-        subprocess.run([sys.executable, "-c", script, old.parent / name], stdout=log, stderr=log, check=True)
+        subprocess.run(
+            [sys.executable, "-c", script, old.parent / name], stdout=log, stderr=log, check=True
+        )
     assert old.read_bytes() == b"old new"
 
 
@@ -131,7 +148,10 @@ def test_a_descriptor_that_is_not_open_for_writing_is_refused(old):
 
 
 def save_noise(path):
-    frames = (Image.fromarray(each) for each in np.random.default_rng(0).integers(0, 256, (60, 120, 160, 3), np.uint8))
+    frames = (
+        Image.fromarray(each)
+        for each in np.random.default_rng(0).integers(0, 256, (60, 120, 160, 3), np.uint8)
+    )
     save_film(path, frames, Fraction(30), Experiment.of("chain"))
     return path.read_bytes()
 

@@ -5,11 +5,11 @@ import pytest
 from PIL import Image
 
 import pendula
+from pendula.experiment import catalogue
+from pendula.experiment.document import dump, parse
+from pendula.experiment.experiment import Experiment
 from pendula.files.pictures import save_picture
 from pendula.files.sources import open_source, save_experiment
-from pendula.simulation import catalogue
-from pendula.simulation.document import dump, parse
-from pendula.simulation.experiment import Experiment
 from support.paths import DATA
 
 CLEAN = 'format = 1\nscene = "double-pendulum"\n\n[values]\ntheta1 = "100°"\nm2 = 2.5\n'
@@ -20,10 +20,15 @@ SAVED_AS = {
     "quoted number": CLEAN.replace("2.5", '"2.5"').encode(),
     "decimal comma": CLEAN.replace("2.5", '"2,5"').encode(),
     "no format": CLEAN.replace("format = 1", "").encode(),
-    **{encoding: CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")},
+    **{
+        encoding: CLEAN.encode(encoding)
+        for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+    },
 }
 SOURCES = [
-    source for name in catalogue.scene_names() for source in (name, *(f"{name}:{p}" for p in catalogue.presets(name)))
+    source
+    for name in catalogue.scene_names()
+    for source in (name, *(f"{name}:{p}" for p in catalogue.presets(name)))
 ]
 SAMPLE = DATA / "formats" / "1.toml"
 
@@ -31,7 +36,9 @@ SAMPLE = DATA / "formats" / "1.toml"
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_a_file_means_the_same_however_it_was_saved(form, tmp_path):
     (tmp_path / "a.toml").write_bytes(SAVED_AS[form])
-    assert open_source(tmp_path / "a.toml") == Experiment.of("double-pendulum", {"theta1": np.radians(100), "m2": 2.5})
+    assert open_source(tmp_path / "a.toml") == Experiment.of(
+        "double-pendulum", {"theta1": np.radians(100), "m2": 2.5}
+    )
 
 
 @pytest.mark.parametrize("source", SOURCES)
@@ -44,11 +51,18 @@ def test_every_scene_and_preset_survives_a_file_and_a_picture(source, tmp_path):
 
 def test_a_stored_format_1_file_opens_whole():
     """Never rewrite the sample: users have files like it."""
-    stored, opened = tomllib.loads(SAMPLE.read_text("utf-8")), tomllib.loads(dump(open_source(SAMPLE)))
+    stored, opened = (
+        tomllib.loads(SAMPLE.read_text("utf-8")),
+        tomllib.loads(dump(open_source(SAMPLE))),
+    )
     assert (stored.pop("format"), opened["format"]) == (1, 2)
     del stored["snapshot"]["state"]["#contact"]  # which contacts are closed follows from the rest
     for key, content in stored.items():
-        assert content.items() <= opened[key].items() if isinstance(content, dict) else content == opened[key]
+        assert (
+            content.items() <= opened[key].items()
+            if isinstance(content, dict)
+            else content == opened[key]
+        )
 
 
 @pytest.mark.parametrize(
@@ -72,14 +86,21 @@ def test_a_stored_format_2_file_opens_whole():
     file = DATA / "formats" / "2.toml"
     stored, opened = tomllib.loads(file.read_text("utf-8")), tomllib.loads(dump(open_source(file)))
     for key, content in stored.items():
-        assert content.items() <= opened[key].items() if isinstance(content, dict) else content == opened[key]
+        assert (
+            content.items() <= opened[key].items()
+            if isinstance(content, dict)
+            else content == opened[key]
+        )
     speed = 20 * np.log(2 / (2 - 0.3 * 3)) - 1.62 * 3  # by Tsiolkovsky's equation
     assert pendula.load(file).run(3)["z_dot"][-1] == pytest.approx(speed, abs=1e-9)
 
 
 def test_its_snapshot_goes_on_as_the_unbroken_run():
     lab = pendula.load(SAMPLE)
-    rest, whole = lab.run(3), pendula.load("cart-pole", **lab.values).run(3, integrator="rk4", dt=0.002)
+    rest, whole = (
+        lab.run(3),
+        pendula.load("cart-pole", **lab.values).run(3, integrator="rk4", dt=0.002),
+    )
     assert rest["t"][0] == 1.234
     for name in whole:  # not to the bit, since another processor wrote it
         assert rest[name][1:] == pytest.approx(whole[name][124:], abs=1e-9), name

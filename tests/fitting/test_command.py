@@ -22,14 +22,22 @@ def test_json_is_plain_with_null_for_what_is_undetermined(cli):
     outcome = cli(*FIT, "--free", "l,b", "--free", "m,bias", "--json")
     found = json.loads(outcome.stdout, parse_constant=pytest.fail)
     assert [*found["values"]] == [*found["uncertainty"]] == ["l", "b", "m", "bias"]
-    assert (found["undetermined"], found["uncertainty"]["m"], found["units"]["bias"]) == (["m"], None, "rad/s")
-    assert (found["values"]["l"], found["values"]["bias"]) == pytest.approx((LENGTH, BIAS), abs=2e-3)
+    assert (found["undetermined"], found["uncertainty"]["m"], found["units"]["bias"]) == (
+        ["m"],
+        None,
+        "rad/s",
+    )
+    assert (found["values"]["l"], found["values"]["bias"]) == pytest.approx(
+        (LENGTH, BIAS), abs=2e-3
+    )
     assert found["rms"] == pytest.approx([0.012], rel=0.1)
     assert "cannot fix m" in outcome.stderr
 
 
 def test_set_reaches_the_model_and_the_measurement(cli):
-    found = json.loads(cli(*FIT, "--free", "l,b", "--set", "g=4.905", "--set", "bias=0,014", "--json").stdout)
+    found = json.loads(
+        cli(*FIT, "--free", "l,b", "--set", "g=4.905", "--set", "bias=0,014", "--json").stdout
+    )
     assert found["values"]["l"] == pytest.approx(LENGTH / 2, rel=1e-3)
     assert found["rms"] == pytest.approx([0.012], rel=0.1)
     assert "Unknown value 'bais'" in cli(*FIT, "--free", "l,bias", "--set", "bais=1").stderr
@@ -39,9 +47,14 @@ def test_set_reaches_the_model_and_the_measurement(cli):
 def test_what_it_writes_is_fitted_again_without_flags(cli, output):
     first = json.loads(cli(*FIT, "--free", "l,b,bias", "-o", output, "--json").stdout)
     lab = pendula.load(output)
-    assert (lab.values["l"], lab.settings["fit"]["uncertainty"]) == (first["values"]["l"], first["uncertainty"])
+    assert (lab.values["l"], lab.settings["fit"]["uncertainty"]) == (
+        first["values"]["l"],
+        first["uncertainty"],
+    )
     assert lab.settings["view"]["instrument"] == "fit"
-    assert json.loads(cli("fit", output, "--json").stdout)["values"] == pytest.approx(first["values"], rel=1e-2)
+    assert json.loads(cli("fit", output, "--json").stdout)["values"] == pytest.approx(
+        first["values"], rel=1e-2
+    )
     assert lab.set(l=1).settings["fit"]["uncertainty"] == {}
 
 

@@ -67,7 +67,10 @@ def test_an_encoder_with_an_unknown_zero_and_scale():
     found = fitted(counts, "zero + s*theta", "l,b,zero,s", "counts")
     assert_true(found, l=L, b=B, zero=3000)
     assert abs(found["values"]["s"]) == pytest.approx(650, rel=0.02)
-    assert_true(fitted(counts, "zero + s*theta", "l,zero", "counts", values={"s": -650}, lab=LAB.set(b=B)), l=L)
+    assert_true(
+        fitted(counts, "zero + s*theta", "l,zero", "counts", values={"s": -650}, lab=LAB.set(b=B)),
+        l=L,
+    )
 
 
 def test_an_accelerometer_along_the_rod():
@@ -85,7 +88,9 @@ def test_any_scale_and_a_guess_far_off(length, guess):
 
 def test_a_swing_that_is_fainter_than_the_noise():
     t, (theta, _) = swing(L, B, [0.4, 0], 12, 200)
-    assert_true(fitted(noisy(np.random.default_rng(7), theta, 0.3), free="l", t=t, lab=LAB.set(b=B)), l=L)
+    assert_true(
+        fitted(noisy(np.random.default_rng(7), theta, 0.3), free="l", t=t, lab=LAB.set(b=B)), l=L
+    )
 
 
 @pytest.mark.parametrize("size", [400, 40_000])
@@ -108,9 +113,13 @@ def test_a_small_swing():
 
 
 def test_a_drives_phase_is_stated_if_the_clock_does_not_start_at_zero():
-    t, (x, _) = solved(lambda t, y: [y[1], 1.3 * cos(3 * t) - 0.4 * y[1] - 13 * y[0]], [0, 0], 10, 50)
+    t, (x, _) = solved(
+        lambda t, y: [y[1], 1.3 * cos(3 * t) - 0.4 * y[1] - 13 * y[0]], [0, 0], 10, 50
+    )
     with pytest.warns(PendulaWarning, match="0 at the recording's first row, t = 7.5 s"):
-        found = fitted(noisy(np.random.default_rng(23), x, 0.004), "x", "k,b,F", "x", t + 7.5, forced_spring())
+        found = fitted(
+            noisy(np.random.default_rng(23), x, 0.004), "x", "k,b,F", "x", t + 7.5, forced_spring()
+        )
     assert_true(found, k=13, b=0.4, F=1.3)
 
 
@@ -122,7 +131,9 @@ def test_friction_stays_physical_when_the_swing_grows():
 
 
 def test_a_typed_value_that_is_no_friction_may_be_negative():
-    lab = pendula.build(["x"], {"k": 3, "f": 0.5}, lagrangian="x_dot^2/2 - k*x^2/2", forces={"x": "f"})
+    lab = pendula.build(
+        ["x"], {"k": 3, "f": 0.5}, lagrangian="x_dot^2/2 - k*x^2/2", forces={"x": "f"}
+    )
     x = noisy(np.random.default_rng(10), -0.25 + 0.3 * cos(2 * T), 0.005)
     assert_true(fitted(x, "x", "k,f", "x", lab=lab), k=4, f=-1)
 
@@ -134,7 +145,9 @@ def test_a_drive_keeps_its_phase_when_the_recording_is_cut():
     assert found["start_time"] == pytest.approx(5 * 3 * pi)
 
 
-@pytest.mark.parametrize(("w", "guess"), [(5, 3.5), (2.2, 1.6)], ids=["a faint line", "a line beside the resonance"])
+@pytest.mark.parametrize(
+    ("w", "guess"), [(5, 3.5), (2.2, 1.6)], ids=["a faint line", "a line beside the resonance"]
+)
 def test_a_drives_period_is_found_from_far_off(w, guess):
     system = {"lagrangian": "x_dot^2/2 - k*x^2/2", "forces": {"x": "a*sin(2*pi*t/T) - b*x_dot"}}
     lab = pendula.build(["x"], {"k": 5.5, "b": 0.2, "a": 0.7, "T": 2 * pi / guess}, **system)
@@ -144,16 +157,24 @@ def test_a_drives_period_is_found_from_far_off(w, guess):
 
 
 def test_a_shaken_pivots_frequency_is_found_between_its_lines():
-    t, (theta, _) = solved(lambda t, y: [y[1], -(G - 360 * cos(60 * t)) * sin(y[0])], [2.8, 0], 6, 200)
+    t, (theta, _) = solved(
+        lambda t, y: [y[1], -(G - 360 * cos(60 * t)) * sin(y[0])], [2.8, 0], 6, 200
+    )
     lab = pendula.load("kapitza", a=0.08, w=78, l=1)
-    assert_true(fitted(noisy(np.random.default_rng(20), theta, 0.003), free="a,w", t=t, lab=lab), a=0.1, w=60)
+    assert_true(
+        fitted(noisy(np.random.default_rng(20), theta, 0.003), free="a,w", t=t, lab=lab),
+        a=0.1,
+        w=60,
+    )
 
 
 def test_a_long_chaotic_record_says_that_one_run_cannot_follow_it():
     truth, t, y = made_up.tumble(random := np.random.default_rng(12), time=45, rate=30)
     data = {"t": t, "a (rad)": noisy(random, y[0], 0.01), "b (rad)": noisy(random, y[1], 0.01)}
     with pytest.warns(PendulaWarning, match="chaotic, so one run .* stretches that join"):
-        found = pendula.load("double-pendulum").fit(data, {"a": "theta1", "b": "theta2"}, list(truth))
+        found = pendula.load("double-pendulum").fit(
+            data, {"a": "theta1", "b": "theta2"}, list(truth)
+        )
     assert_true(found, **truth)
     assert found["rms"] == pytest.approx([0.01, 0.01], rel=0.1)
 
@@ -168,7 +189,9 @@ def test_chaos_that_the_model_has_slightly_wrong_is_fitted_in_stretches():
     t, y = solved(slopes, [2.4, 2.6, 0, 0], 30, 30)
     data = {"t": t, "a (rad)": noisy(random, y[0], 0.005), "b (rad)": noisy(random, y[1], 0.005)}
     with pytest.warns(PendulaWarning, match="each with its own start"):
-        found = pendula.load("double-pendulum").fit(data, {"a": "theta1", "b": "theta2"}, list(truth))
+        found = pendula.load("double-pendulum").fit(
+            data, {"a": "theta1", "b": "theta2"}, list(truth)
+        )
     assert found["values"] == pytest.approx(truth, rel=0.05)
 
 
@@ -178,9 +201,15 @@ def test_a_spherical_pendulum_through_both_charts():
         return [*speed, *([0, 0, -1] + place * (place[2] - speed @ speed) / 0.7**2)]
 
     t, y = solved(slopes, [0.7, 0, 0, 0, 0.5, 1.3], 25, 10)
-    data = {"t": t} | {axis: noisy(np.random.default_rng(i), y[i], 0.005) for i, axis in enumerate("xyz")}
+    data = {"t": t} | {
+        axis: noisy(np.random.default_rng(i), y[i], 0.005) for i, axis in enumerate("xyz")
+    }
     assert y[2].max() > 0.6 * 0.7
-    assert_true(pendula.load("spherical-pendulum", g=1.3).fit(data, ["x=x", "y=y", "z=z"], "r,g"), r=0.7, g=1)
+    assert_true(
+        pendula.load("spherical-pendulum", g=1.3).fit(data, ["x=x", "y=y", "z=z"], "r,g"),
+        r=0.7,
+        g=1,
+    )
 
 
 def test_a_free_body_from_its_gyroscope():
@@ -189,7 +218,8 @@ def test_a_free_body_from_its_gyroscope():
     body = {"name": "box", "mass": 1, "rotation": "free", "inertia": [1, "j", "k"]}
     lab = pendula.build([], {"j": 2.6, "k": 3.4, "g": 0}, bodies=[body])
     data = {"t": t} | {
-        f"{axis} (rad/s)": noisy(np.random.default_rng(i), spin[i], 0.03) for i, axis in enumerate("xyz")
+        f"{axis} (rad/s)": noisy(np.random.default_rng(i), spin[i], 0.03)
+        for i, axis in enumerate("xyz")
     }
     assert_true(lab.fit(data, {axis: f"box_w{axis}" for axis in "xyz"}, "j,k"), j=2.2, k=3)
 
@@ -210,7 +240,11 @@ def test_a_sampled_controller_and_its_gain():
 
 @pytest.mark.parametrize(
     ("values", "free"),
-    [(NOISY, "b"), (np.random.default_rng(14).normal(0, 0.3, len(T)), "l,b"), (0.5 * sin(T**2 / 2), "l,b")],
+    [
+        (NOISY, "b"),
+        (np.random.default_rng(14).normal(0, 0.3, len(T)), "l,b"),
+        (0.5 * sin(T**2 / 2), "l,b"),
+    ],
     ids=["a wrong length that is not free", "mere noise", "a chirp"],
 )
 def test_a_poor_fit_is_no_result(values, free):
@@ -236,7 +270,10 @@ def test_a_poor_fit_is_no_result(values, free):
         ({"end": 0.1}, "at least 8"),
         ({"free": 3}, "a name or a list of names"),
         ({"lab": pendula.load("chain"), "formula": "theta1", "free": "links"}, "cannot be fitted"),
-        ({"t": np.arange(500_001) / 100, "column": sin(np.arange(500_001) / 50)}, "limit is 500,000"),
+        (
+            {"t": np.arange(500_001) / 100, "column": sin(np.arange(500_001) / 50)},
+            "limit is 500,000",
+        ),
     ],
 )
 def test_bad_input_is_named(changes, message):

@@ -8,7 +8,9 @@ import pendula
 from support import real_swings
 from support.paths import MEASURED
 
-pytestmark = pytest.mark.skipif(not MEASURED.exists(), reason="The recordings are not part of the project.")
+pytestmark = pytest.mark.skipif(
+    not MEASURED.exists(), reason="The recordings are not part of the project."
+)
 
 
 def implied_length(t, angle):
@@ -36,7 +38,9 @@ def test_a_double_pendulum_from_guesses_30_percent_off(number):
 def test_trackers_pendulum():
     data = pendula.read_data(MEASURED / "tracker_pendulum.trk")
     found = pendula.load("pendulum").fit(data, ["x=x0 + x", "y=y0 + z"], "l,b,x0,y0")
-    assert found["values"]["l"] == pytest.approx(implied_length(data["t"], np.arctan2(data["x"], -data["y"])), rel=0.01)
+    assert found["values"]["l"] == pytest.approx(
+        implied_length(data["t"], np.arctan2(data["x"], -data["y"])), rel=0.01
+    )
 
 
 def test_a_long_decay():

@@ -28,7 +28,9 @@ def test_the_uncertainty_of_white_noise_is_that_of_plain_least_squares():
         return swing(l, b, start, 12, 40)[1][0]
 
     truth = np.array([L, B, *START])
-    slopes = np.column_stack([(path(*truth + step) - path(*truth - step)) / 2e-5 for step in 1e-5 * np.eye(4)])
+    slopes = np.column_stack(
+        [(path(*truth + step) - path(*truth - step)) / 2e-5 for step in 1e-5 * np.eye(4)]
+    )
     expected = 0.01 * np.sqrt(np.linalg.inv(slopes.T @ slopes).diagonal()[:2])
     assert [*fitted()["uncertainty"].values()] == pytest.approx(expected, rel=0.2)
 
@@ -50,7 +52,9 @@ def test_two_frictions_at_zero_are_each_known_to_be_small():
 
 def test_a_scale_that_only_a_slight_nonlinearity_shows_is_undetermined():
     t, (theta, _) = swing(L, 0, [0.1, 0], 20, 50)
-    found = fitted(noisy(np.random.default_rng(18), theta, 1e-3), "s*theta", "l,s", t=t, lab=LAB.set(b=0))
+    found = fitted(
+        noisy(np.random.default_rng(18), theta, 1e-3), "s*theta", "l,s", t=t, lab=LAB.set(b=0)
+    )
     assert found["undetermined"] == ["s"]
 
 
@@ -58,7 +62,11 @@ def test_what_the_data_cannot_fix_is_named_with_what_they_can():
     with pytest.warns(PendulaWarning, match="cannot fix l, g and m, but only g/l"):
         found = fitted(free="l,g,m,b")
     (ratio,) = found["combinations"]
-    assert (found["undetermined"], found["uncertainty"]["g"], ratio["formula"]) == (["l", "g", "m"], math.inf, "g/l")
+    assert (found["undetermined"], found["uncertainty"]["g"], ratio["formula"]) == (
+        ["l", "g", "m"],
+        math.inf,
+        "g/l",
+    )
     assert abs(ratio["value"] - G / L) < 4 * ratio["uncertainty"] < 0.02
     assert_true(found, b=B)
 

@@ -1,11 +1,15 @@
 import pytest
 
-from pendula.kernels.gpu import find_gpu
+from pendula.codegen.gpu import find_gpu
 
 
 def pytest_generate_tests(metafunc):
     """Where the only adapter is software, each test runs again with it marked as a card, which has paths of its own."""
-    if find_gpu() and find_gpu().is_software and not metafunc.definition.get_closest_marker("own_adapter"):
+    if (
+        find_gpu()
+        and find_gpu().is_software
+        and not metafunc.definition.get_closest_marker("own_adapter")
+    ):
         metafunc.parametrize("as_card", [False, True], ids=["as it is", "as a card"], indirect=True)
 
 
@@ -13,5 +17,7 @@ def pytest_generate_tests(metafunc):
 def as_card(request, monkeypatch):
     is_marked = getattr(request, "param", False)
     if is_marked:
-        monkeypatch.setattr("pendula.maps.plan.find_gpu", lambda: find_gpu()._replace(is_software=False))
+        monkeypatch.setattr(
+            "pendula.maps.plan.find_gpu", lambda: find_gpu()._replace(is_software=False)
+        )
     return is_marked

@@ -21,12 +21,16 @@ def test_flips_are_located_within_the_tolerance(engine):
     result = pendula.load("double-pendulum").map(size=8, time=3, tolerance=tolerance, **engine)
     true = by_pixel(result, first_flip)
     assert 10 < np.isfinite(true).sum() < 54
-    assert np.nan_to_num(result.values, nan=np.inf, posinf=np.inf) == pytest.approx(true, abs=3e3 * tolerance)
+    assert np.nan_to_num(result.values, nan=np.inf, posinf=np.inf) == pytest.approx(
+        true, abs=3e3 * tolerance
+    )
 
 
 @pytest.mark.parametrize("engine", [F64, GPU64])
 def test_close_encounters(engine):
-    result = pendula.load(SYSTEMS / "kepler.toml").map(**KEPLER, measure="value:x", tolerance=1e-13, **engine)
+    result = pendula.load(SYSTEMS / "kepler.toml").map(
+        **KEPLER, measure="value:x", tolerance=1e-13, **engine
+    )
     assert np.quantile(np.abs(result.values - by_pixel(result, kepler_x)), 0.95) < 1e-5
     assert np.abs(result.values).max() < 1.2
 
@@ -44,7 +48,9 @@ def test_pixels_stick_and_feel_brief_pulses(engine):
 
 def test_a_brief_condition_is_seen():
     lab = pendula.build(["x"], {"x": -5}, lagrangian="x_dot^2/2")
-    result = lab.map(size=4, x="x=-9:-1", y="x_dot=1:5", measure="when:abs(x) < 1e-4", tolerance=1e-9)
+    result = lab.map(
+        size=4, x="x=-9:-1", y="x_dot=1:5", measure="when:abs(x) < 1e-4", tolerance=1e-9
+    )
     assert result.values == pytest.approx(by_pixel(result, lambda x, v: (-x - 1e-4) / v), abs=1e-7)
 
 
@@ -54,7 +60,9 @@ def test_controllers_stops_and_charts_agree_with_single_runs():
         (pendula.load("spherical-pendulum"), "q1=0.5:3", "q2_dot=1:4"),
     ):
         result = lab.map(size=2, time=2, x=x, y=y, measure="value:x", tolerance=1e-11)
-        true = by_pixel(result, lambda a, b: lab.set(**{result.x_name: a, result.y_name: b}).run(2, 2)["x"][-1])  # noqa: B023
+        true = by_pixel(
+            result, lambda a, b: lab.set(**{result.x_name: a, result.y_name: b}).run(2, 2)["x"][-1]
+        )
         assert result.values == pytest.approx(true, abs=1e-6)
 
 
@@ -63,13 +71,23 @@ def test_fixed_steps_stick_too_and_say_that_they_blur_a_jump():
         result = pendula.load(SYSTEMS / "dry-friction.toml").map(
             size=4, x="x=-1:1", y="x_dot=1:5", measure="value:x", dt=0.005
         )
-    assert result.values == pytest.approx(by_pixel(result, lambda x, v: math.hypot(x + 10, v) - 10), abs=1e-3)
+    assert result.values == pytest.approx(
+        by_pixel(result, lambda x, v: math.hypot(x + 10, v) - 10), abs=1e-3
+    )
 
 
 @pytest.mark.parametrize("steps", [{"tolerance": 1e-9}, {"dt": 0.002}])
 def test_a_jump_enters_a_map_of_exponents(steps):
     lab = pendula.load(SYSTEMS / "kink.toml")
-    result = lab.map(size=4, x="x=0.9:1.1", y="x_dot=-0.1:0.1", time=400, measure="lyapunov", precision="f64", **steps)
+    result = lab.map(
+        size=4,
+        x="x=0.9:1.1",
+        y="x_dot=-0.1:0.1",
+        time=400,
+        measure="lyapunov",
+        precision="f64",
+        **steps,
+    )
     assert np.quantile(result.values, 0.75) == pytest.approx(0.06, abs=0.025)
 
 
@@ -87,20 +105,29 @@ def test_verify_trusts_what_is_right_and_nothing_else():
 
 
 def test_verify_trusts_a_map_that_is_the_same_everywhere():
-    lab = pendula.build(["x"], {"x": 1}, lagrangian="x_dot^2/2 - (x - 1)^2/2", dissipation="x_dot^2")
+    lab = pendula.build(
+        ["x"], {"x": 1}, lagrangian="x_dot^2/2 - (x - 1)^2/2", dissipation="x_dot^2"
+    )
     assert lab.map(size=4, time=40, dt=0.05, verify=True).trusted.all()
 
 
 def test_a_step_that_damps_a_stiff_spring_away_gets_a_notice_and_no_trust():
     def slopes(t, state):
         r, theta, u, w = state
-        return u, w, r * w * w + 9.81 * math.cos(theta) - 2.5e5 * (r - 1), -(9.81 * math.sin(theta) + 2 * u * w) / r
+        return (
+            u,
+            w,
+            r * w * w + 9.81 * math.cos(theta) - 2.5e5 * (r - 1),
+            -(9.81 * math.sin(theta) + 2 * u * w) / r,
+        )
 
     lab = pendula.load("elastic-pendulum", k=2.5e5)
     with pytest.warns(pendula.PendulaWarning, match="0.005 s is too long"):
         fixed = lab.map(**STIFF, dt=0.005, verify=True)
     adaptive = lab.map(**STIFF, tolerance=1e-10)
-    true = solve_ivp(slopes, (0, 1), [adaptive.x[0], adaptive.y[0], 0, 0], "DOP853", rtol=1e-11, atol=1e-11).y[0, -1]
+    true = solve_ivp(
+        slopes, (0, 1), [adaptive.x[0], adaptive.y[0], 0, 0], "DOP853", rtol=1e-11, atol=1e-11
+    ).y[0, -1]
     assert adaptive.values[0, 0] == pytest.approx(true, abs=1e-6)
     assert not fixed.trusted[np.abs(fixed.values - adaptive.values) > 0.002].any()
 
@@ -113,8 +140,10 @@ def test_a_fixed_step_that_misses_a_pulse_gets_a_notice():
 def test_tiny_masses_and_huge_amplitudes_give_the_unit_map():
     unit = pendula.load("double-pendulum").map(size=16, time=3, precision="f64").values
     with warnings.catch_warnings(action="ignore"):
-        assert pendula.load("double-pendulum", m1=1e-20, m2=1e-20).map(size=16, time=3).values == pytest.approx(
-            unit, nan_ok=True
+        assert pendula.load("double-pendulum", m1=1e-20, m2=1e-20).map(
+            size=16, time=3
+        ).values == pytest.approx(unit, nan_ok=True)
+        result = pendula.load(SYSTEMS / "tiny.toml").map(
+            size=2, time=1, x="x=1e16:3e16", y="x_dot=-1:1"
         )
-        result = pendula.load(SYSTEMS / "tiny.toml").map(size=2, time=1, x="x=1e16:3e16", y="x_dot=-1:1")
     assert result.values[0] == pytest.approx(result.x * math.cos(10), rel=1e-5)

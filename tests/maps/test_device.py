@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import pendula
+from pendula.codegen.gpu import GpuLost, _search, find_gpu
 from pendula.errors import InputError
-from pendula.kernels.gpu import GpuLost, _search, find_gpu
 from pendula.maps.backend import BATCH, Pace
 from pendula.maps.compute import Cancelled, compute
 from pendula.maps.plan import MapPlan
@@ -25,10 +25,14 @@ DEEP = {"size": 8, "time": 1, "x": ("theta1", 2, 2 + 1e-9), "measure": "value:th
 @pytest.fixture
 def pretend(monkeypatch):
     """That the adapter is otherwise than it is."""
-    return lambda **traits: monkeypatch.setattr("pendula.maps.plan.find_gpu", lambda: find_gpu()._replace(**traits))
+    return lambda **traits: monkeypatch.setattr(
+        "pendula.maps.plan.find_gpu", lambda: find_gpu()._replace(**traits)
+    )
 
 
-@pytest.mark.parametrize(("each", "alone"), [(1e-11, 1e-6), (1e-8, 1e-6), (5e-8, 5e-6), (1e-6, 1e-4)])
+@pytest.mark.parametrize(
+    ("each", "alone"), [(1e-11, 1e-6), (1e-8, 1e-6), (5e-8, 5e-6), (1e-6, 1e-4)]
+)
 def test_batches_fit_their_time_on_a_device_of_any_speed_and_when_it_slows(each, alone):
     pace, pixels, times = Pace(lines=500), 30_000, []
     for batch in range(60):
@@ -54,8 +58,12 @@ def test_one_number_a_pixel_comes_back_and_buffers_are_used_again():
     assert traffic["new buffers"] <= 8  # one tile's, if two happen to overlap
 
 
-@pytest.mark.skipif(not (find_gpu() and find_gpu().is_software), reason="There is no software adapter.")
-@pytest.mark.parametrize("settings", [{"dt": 0.01}, {"time": 0}, {"time": 0.005, "measure": "lyapunov"}])
+@pytest.mark.skipif(
+    not (find_gpu() and find_gpu().is_software), reason="There is no software adapter."
+)
+@pytest.mark.parametrize(
+    "settings", [{"dt": 0.01}, {"time": 0}, {"time": 0.005, "measure": "lyapunov"}]
+)
 def test_a_cards_passes_give_the_same_bits_as_a_software_adapters(pretend, settings):
     maps = []
     for is_software in (True, False):
@@ -75,7 +83,9 @@ def test_a_long_tile_can_be_cancelled_on_the_way():
 
     with pytest.raises(Cancelled):
         compute(
-            plan_of(size=64, time=80_000, measure="value:theta2", backend="gpu", precision="f32"), Workers(1), cancel
+            plan_of(size=64, time=80_000, measure="value:theta2", backend="gpu", precision="f32"),
+            Workers(1),
+            cancel,
         )
     assert 0 < max(shares) < 0.1
 
@@ -101,15 +111,21 @@ def test_when_the_device_fails_only_the_gpu_backend_fails(monkeypatch, pretend, 
         monkeypatch.setattr(
             native.GPUDevice,
             "create_shader_module",
-            lambda device, code: make(device, code=code.replace("x.f1 < goal", "x.f1 < goal - 1.0")),
+            lambda device, code: make(
+                device, code=code.replace("x.f1 < goal", "x.f1 < goal - 1.0")
+            ),
         )
         pretend(is_software=False, name="faulty")  # which needs a shader of its own
 
     result = LAB.map(verify=True, **SMALL)
     expected = flip_map(result, arms(), SMALL["time"])
-    np.testing.assert_allclose(np.where(result.values == np.inf, np.nan, result), expected, atol=1e-9)
+    np.testing.assert_allclose(
+        np.where(result.values == np.inf, np.nan, result), expected, atol=1e-9
+    )
     assert result.stats["backend"] == "cpu"
-    assert said(recwarn).count("Numba computes the map instead") == 1  # Verify does not try that device again
+    assert (
+        said(recwarn).count("Numba computes the map instead") == 1
+    )  # Verify does not try that device again
     with pytest.raises(GpuLost):
         LAB.map(backend="gpu", **SMALL)
 
@@ -145,7 +161,7 @@ def test_a_deep_zoom_stays_on_wgpu_when_that_is_asked_for():
 def test_deep_zoom_and_verify_go_to_whichever_measures_faster(pretend, monkeypatch, cores, winner):
     pretend(is_software=False, name="Racer")
     monkeypatch.setattr("pendula.maps.gpu.tile_pixels", lambda *_, **__: 4096)
-    monkeypatch.setattr("pendula.maps.race.cores", lambda: cores)
+    monkeypatch.setattr("pendula.maps.backend_choice.cores", lambda: cores)
     assert LAB.map(**DEEP).stats["backend"] == winner
     expected = LAB.map(backend="cpu", verify=True, **SMALL).trusted
     LAB.map(verify=True, **SMALL)
@@ -159,11 +175,20 @@ def test_a_batch_of_very_many_steps_fits_a_cards_passes(pretend):
     """x' = -k x for 2,000 s, with 400,000 steps in one batch."""
     pretend(is_software=False)
     lab = pendula.build(["x"], {"k": 0.01}, derivatives={"x": "-k*x"})
-    settings = {"size": 4, "time": 2000, "x": "x=1:2", "y": "k=0.001:0.002", "measure": "value:x", "precision": "f32"}
+    settings = {
+        "size": 4,
+        "time": 2000,
+        "x": "x=1:2",
+        "y": "k=0.001:0.002",
+        "measure": "value:x",
+        "precision": "f32",
+    }
     plan = MapPlan(lab.set(map=settings)._experiment, "gpu", "f32")
     tile = plan.backend.tile(plan._task, range(16))
     tile.advance(0, plan.steps, is_last=True)
-    assert tile.result()[0] == pytest.approx((plan.x * np.exp(-2000 * plan.y[:, None])).ravel(), rel=5e-3)
+    assert tile.result()[0] == pytest.approx(
+        (plan.x * np.exp(-2000 * plan.y[:, None])).ravel(), rel=5e-3
+    )
 
 
 @needs_adapter
@@ -180,7 +205,7 @@ def test_an_adapter_that_fails_is_named_and_the_next_is_tried(cli, monkeypatch, 
     adapters = [broken, *(wgpu.gpu.enumerate_adapters_sync() if has_second else [])]
     monkeypatch.setattr(wgpu.gpu, "request_adapter_sync", lambda **_: broken)
     monkeypatch.setattr(wgpu.gpu, "enumerate_adapters_sync", lambda: adapters)
-    monkeypatch.setattr("pendula.kernels.gpu._search_modestly", cache(_search))
+    monkeypatch.setattr("pendula.codegen.gpu._search_modestly", cache(_search))
     assert cli("doctor").stdout.count("Could not use Old card on D3D12: The driver is too old") == 1
     if has_second:
         assert LAB.map(backend="gpu", **SMALL).stats["backend"] == "gpu"

@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pytest
 
-from pendula.kernels.gpu import GpuLost
+from pendula.codegen.gpu import GpuLost
 from pendula.maps.compute import compute
 from pendula.maps.live import LiveMap
 from pendula.maps.pixel import pixel_path
@@ -15,13 +15,18 @@ from support.scalar_maps import DT, both_backends, every_engine, needs_adapter, 
 
 
 def path(plan, row, column, stride, name):
-    return np.concatenate([block[name] for block in pixel_path(plan, row, column, stride, plan.steps)])
+    return np.concatenate(
+        [block[name] for block in pixel_path(plan, row, column, stride, plan.steps)]
+    )
 
 
 @every_engine
 @pytest.mark.parametrize(
     ("measure", "name", "happened"),
-    [("flip", "theta2", lambda angle: np.abs(angle) > math.pi), ("when:z2 > 1.5", "z2", lambda z: z > 1.5)],
+    [
+        ("flip", "theta2", lambda angle: np.abs(angle) > math.pi),
+        ("when:z2 > 1.5", "z2", lambda z: z > 1.5),
+    ],
 )
 def test_a_pixels_path_flips_at_exactly_its_time(engine, measure, name, happened):
     plan = plan_of(size=64, time=30, dt=0.02, measure=measure, **engine)
@@ -29,7 +34,9 @@ def test_a_pixels_path_flips_at_exactly_its_time(engine, measure, name, happened
     # By the latest flip, chaos has made a single wrong bit visible.
     row, column = np.unravel_index(np.argmax(np.where(np.isfinite(times), times, 0)), times.shape)
     assert times[row, column] > 20
-    assert np.argmax(happened(path(plan, row, column, 1, name))) * plan.dt == pytest.approx(times[row, column])
+    assert np.argmax(happened(path(plan, row, column, 1, name))) * plan.dt == pytest.approx(
+        times[row, column]
+    )
 
 
 @every_engine
@@ -75,7 +82,10 @@ def test_a_live_map_is_coarse_then_sharp_and_ends_as_the_computed_one(start, eng
     assert np.nanmax(np.where(np.isinf(finished(live).values), 0, live.frame.values)) <= 300 * DT
     assert (live.frames[0].values.shape, live.frames[0].sharp) == ((23, 45), False)
     live.want(plan.steps, verify=True)
-    frame, computed = finished(live), compute(plan_of(size=(128, 64), time=3, verify=True, **engine))
+    frame, computed = (
+        finished(live),
+        compute(plan_of(size=(128, 64), time=3, verify=True, **engine)),
+    )
     assert frame.values.tobytes() == computed.values.tobytes()
     np.testing.assert_array_equal(frame.trusted, computed.trusted)
 
@@ -104,7 +114,9 @@ def test_work_that_would_take_for_ever_shows_progress_and_gives_way_to_new_setti
 
 
 def test_a_draft_that_proves_far_too_large_gives_way_to_a_smaller(start):
-    live = start(plan_of(size=1024, time=100, measure="when:t > 0"), 20_000)  # every pixel stops at once
+    live = start(
+        plan_of(size=1024, time=100, measure="when:t > 0"), 20_000
+    )  # every pixel stops at once
     finished(live)
     live.follow(plan := plan_of(size=1024, time=100), 20_000)
     wait(lambda: live.frame)
@@ -134,4 +146,7 @@ def test_a_live_map_goes_on_with_numba_when_the_device_is_lost(start, monkeypatc
     assert live.engine.startswith("numba")
     assert "The device is lost" in live.plan.notices[-1]
     live.follow(plan_of(values={"m2": 2}, size=32, backend="gpu"), 400)
-    assert finished(live).values.tobytes() == compute(plan_of(values={"m2": 2}, size=32, time=2)).values.tobytes()
+    assert (
+        finished(live).values.tobytes()
+        == compute(plan_of(values={"m2": 2}, size=32, time=2)).values.tobytes()
+    )

@@ -29,7 +29,9 @@ RODS = {"com1": 0.5, "com2": 0.5, "inertia1": 1 / 12, "inertia2": 1 / 12}
 @cache
 def unit_flips():
     axis = (np.arange(96) + 0.5) * math.tau / 96 - math.pi
-    return np.array([[scalar.flip_time((x, y, 0.0, 0.0), arms(), 2000, 0.005, 1) for x in axis] for y in axis])
+    return np.array(
+        [[scalar.flip_time((x, y, 0.0, 0.0), arms(), 2000, 0.005, 1) for x in axis] for y in axis]
+    )
 
 
 @every_engine
@@ -41,7 +43,9 @@ def test_flips_agree_with_a_scalar_map(engine):
 
 @needs_f64
 def test_flips_in_f64_agree_on_both_back_ends():
-    numba, wgpu = (LAB.map(size=256, precision="f64", backend=each).values for each in ("cpu", "gpu"))
+    numba, wgpu = (
+        LAB.map(size=256, precision="f64", backend=each).values for each in ("cpu", "gpu")
+    )
     assert np.isclose(wgpu, numba, rtol=0, atol=0, equal_nan=True).mean() >= 0.999
     assert agreement(wgpu, numba) >= 0.999
 
@@ -49,7 +53,9 @@ def test_flips_in_f64_agree_on_both_back_ends():
 @both_backends
 def test_rounding_never_bars_a_start_that_has_the_energy(engine):
     # The upper bob's energy is so large that f32 loses the lower one's beside it.
-    result = LAB.set(m1=1e7, theta2=0).map(size=64, time=0, x="theta1=-1e-3:2e-3", y="theta2_dot=0:9", **engine)
+    result = LAB.set(m1=1e7, theta2=0).map(
+        size=64, time=0, x="theta1=-1e-3:2e-3", y="theta2_dot=0:9", **engine
+    )
     spare = 1e7 * 9.81 * (1 - np.cos(result.x)) + result.y[:, None] ** 2 / 2 - 2 * 9.81
     assert (spare > 0).any()
     assert not (result.values[spare > 0] == np.inf).any()
@@ -59,7 +65,9 @@ def test_rounding_never_bars_a_start_that_has_the_energy(engine):
 @pytest.mark.parametrize(("values", "weight", "bound"), [({}, 2, 1), (RODS, 3, 2)])
 def test_cannot_flip_is_the_textbook_region(engine, values, weight, bound):
     result = LAB.set(**values).map(size=64, time=0.1, **engine)
-    assert np.array_equal(result.values == np.inf, weight * np.cos(result.x) + np.cos(result.y)[:, None] > bound)
+    assert np.array_equal(
+        result.values == np.inf, weight * np.cos(result.x) + np.cos(result.y)[:, None] > bound
+    )
 
 
 @every_engine
@@ -68,7 +76,9 @@ def test_cannot_flip_is_the_textbook_region(engine, values, weight, bound):
     [
         pytest.param({"m1": 3, "m2": 0.4, "l2": 0.7}, (0.0, 0.0), 0.005, id="light bob"),
         pytest.param({"m1": 0.5, "m2": 2}, (0.0, 0.0), 0.005, id="heavy bob"),
-        pytest.param({**RODS, "friction1": 0.05, "friction2": 0.02}, (0.0, 0.0), 0.005, id="friction"),
+        pytest.param(
+            {**RODS, "friction1": 0.05, "friction2": 0.02}, (0.0, 0.0), 0.005, id="friction"
+        ),
         pytest.param({}, (3.0, -2.0), 0.005, id="spinning"),
         pytest.param({}, (30.0, -5.0), 0.005, id="too fast for quick steps"),
         pytest.param({"l1": 0.05, "l2": 0.05}, (0.0, 0.0), 0.005, id="short rods"),
@@ -101,7 +111,8 @@ def test_no_pixel_marked_cannot_flip_flips_for_random_pendulums_and_steps():
 def test_nor_does_one_of_a_whipping_arm_in_a_long_map():
     lab = LAB.set(m2=10)
     marked, stepped = (
-        lab.map(size=96, time=60, dt=0.015, measure=each).values for each in ("flip", "when:abs(theta2) > pi")
+        lab.map(size=96, time=60, dt=0.015, measure=each).values
+        for each in ("flip", "when:abs(theta2) > pi")
     )
     assert np.isfinite(stepped).any()
     assert not np.isfinite(stepped[marked == np.inf]).any()
@@ -121,10 +132,19 @@ def test_the_mirror_changes_no_bit(engine, size, measure, sign):
 
 @pytest.mark.parametrize("size", [(1, 1), (1, 6), (7, 1), (33, 31), (24, 19), (300, 7)])
 @pytest.mark.parametrize(
-    ("x", "y", "mirror"), [("theta1=-1:1", "m2=1:2", (True, False)), ("m2=1:2", "theta1=-1:1", (False, True))]
+    ("x", "y", "mirror"),
+    [("theta1=-1:1", "m2=1:2", (True, False)), ("m2=1:2", "theta1=-1:1", (False, True))],
 )
 def test_a_mirror_of_one_axis_fills_every_pixel_from_any_tiles(size, x, y, mirror, monkeypatch):
-    plan = plan_of(values={"theta2": 0}, size=size, time=0, x=x, y=y, measure="value:theta1*m2", precision="f64")
+    plan = plan_of(
+        values={"theta2": 0},
+        size=size,
+        time=0,
+        x=x,
+        y=y,
+        measure="value:theta1*m2",
+        precision="f64",
+    )
     monkeypatch.setattr(plan.backend, "tile_pixels", 41)
     assert plan.mirror == (*mirror, -1)
     np.testing.assert_array_equal(compute(plan), np.outer(plan.y, plan.x))
@@ -163,7 +183,9 @@ def test_a_pixel_depends_on_its_start_alone(engine):
 @needs_adapter
 def test_wgpu_fills_a_map_larger_than_one_buffer():
     result = LAB.map(size=2049, time=0.01, x="theta1=-3:3.1", measure="value:theta2", backend="gpu")
-    assert np.abs(result.values - result.y[:, None]).max() < 2e-3  # no arm moves further in two steps
+    assert (
+        np.abs(result.values - result.y[:, None]).max() < 2e-3
+    )  # no arm moves further in two steps
     for row, column in [(0, 0), (2048, 2048), (1500, 7), (31, 2047)]:
         expected = scalar.state_after((result.x[column], result.y[row], 0, 0), arms(), 2)[1]
         assert result.values[row, column] == pytest.approx(expected, abs=2e-6)

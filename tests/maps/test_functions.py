@@ -8,9 +8,9 @@ from scipy.special import erf
 
 import pendula
 from pendula.algebra.formula import FUNCTIONS, UNRESERVED_FUNCTIONS
-from pendula.kernels.elementary import elementary
-from pendula.kernels.trig import REAL
-from pendula.kernels.wgsl import wgsl
+from pendula.codegen.elementary import elementary
+from pendula.codegen.trig import REAL
+from pendula.codegen.wgsl import wgsl
 from pendula.maps.compute import compute
 from support.scalar_maps import every_engine, on_wgpu, plan_of
 
@@ -21,7 +21,14 @@ OF_ONE = {
     "exp": np.exp, "log": np.log, "sqrt": np.sqrt, "abs": np.abs, "sign": np.sign, "erf": erf, "floor": np.floor,
     "heaviside": lambda x: np.heaviside(x, 0.5),
 }  # fmt: skip
-RECIPROCALS = {"sec": np.cos, "csc": np.sin, "cot": np.tan, "sech": np.cosh, "csch": np.sinh, "coth": np.tanh}
+RECIPROCALS = {
+    "sec": np.cos,
+    "csc": np.sin,
+    "cot": np.tan,
+    "sech": np.cosh,
+    "csch": np.sinh,
+    "coth": np.tanh,
+}
 OF_ONE |= {name: lambda x, f=f: 1 / f(x) for name, f in RECIPROCALS.items()}
 OF_TWO = {"atan2": np.arctan2, "hypot": np.hypot, "min": np.minimum, "max": np.maximum}
 STEPS = {
@@ -29,13 +36,17 @@ STEPS = {
     "mod(a, 2) + mod(a, -0.5)*b": lambda a, b: np.mod(a, 2) + np.mod(a, -0.5) * b,
     "Heaviside(a) + 2*Heaviside(b, a)": lambda a, b: np.heaviside(a, 0.5) + 2 * np.heaviside(b, a),
     "if(a > 0, sqrt(a), b)": lambda a, b: np.where(a > 0, np.sqrt(a), b),
-    "(a >= b) + 2*(-1 < a <= 1 or b < 0)": lambda a, b: (a >= b) + 2.0 * ((a > -1) & (a <= 1) | (b < 0)),
+    "(a >= b) + 2*(-1 < a <= 1 or b < 0)": lambda a, b: (
+        (a >= b) + 2.0 * ((a > -1) & (a <= 1) | (b < 0))
+    ),
 }
 
 
 def check(engine, formula, exact, x, y=(0, 1), size=(1001, 1), units=lambda a, b, value: 4):
     """To so many units in the last place. Where there is no finite value, the pixel must have diverged."""
-    result = FREE.map(size=size, time=0, x=("a", *x), y=("b", *y), measure=f"value:{formula}", **engine)
+    result = FREE.map(
+        size=size, time=0, x=("a", *x), y=("b", *y), measure=f"value:{formula}", **engine
+    )
     real = np.finfo(REAL[engine["precision"]])
     a, b = (each.astype(real.dtype).astype(float) for each in np.meshgrid(result.x, result.y))
     with np.errstate(all="ignore"):
@@ -54,7 +65,14 @@ def test_no_function_is_left_out():
 @every_engine
 def test_erf_is_right_on_both_back_ends(engine):
     for reach in (1e-20, 1.1, 6.5, 1e30):
-        check(engine, "erf(a)", lambda a, b: erf(a), (-reach, 1.01 * reach), size=(4001, 1), units=lambda *_: 3)
+        check(
+            engine,
+            "erf(a)",
+            lambda a, b: erf(a),
+            (-reach, 1.01 * reach),
+            size=(4001, 1),
+            units=lambda *_: 3,
+        )
     check(engine, "erf(sqrt(a))", lambda a, b: erf(np.sqrt(a)), (-1, 1))
 
 
@@ -73,7 +91,9 @@ def test_a_function_is_right_from_tiny_to_huge_and_has_no_value_outside_its_doma
         return np.where(is_wave & (np.abs(a) > 1), 8 * (np.abs(value) + 1 / np.abs(value)), 4)
 
     for reach in (1e-20, 1e-4, 0.7, 1.001, 3, 30, *(() if is_wave else (100, 800, 1e10, 1e30))):
-        check(engine, f"{name}(a)", lambda a, b: OF_ONE[name](a), (-reach, 1.01 * reach), units=units)
+        check(
+            engine, f"{name}(a)", lambda a, b: OF_ONE[name](a), (-reach, 1.01 * reach), units=units
+        )
 
 
 @on_wgpu
@@ -91,29 +111,53 @@ def test_a_power_takes_the_sign_of_a_whole_exponent_and_has_no_value_for_another
 
 
 @on_wgpu
-@pytest.mark.parametrize("name", ["asin", "atan", "sinh", "tanh", "asinh", "atanh", "erf", "cosh", "sin", "cos"])
+@pytest.mark.parametrize(
+    "name", ["asin", "atan", "sinh", "tanh", "asinh", "atanh", "erf", "cosh", "sin", "cos"]
+)
 def test_a_function_is_odd_or_even_to_the_bit(engine, name):
-    plan = plan_of(size=(999, 1), time=0, x="theta1=-3*pi:3*pi", measure=f"value:{name}(theta1)", **engine)
+    plan = plan_of(
+        size=(999, 1), time=0, x="theta1=-3*pi:3*pi", measure=f"value:{name}(theta1)", **engine
+    )
     plan.mirror = None
     (values,) = compute(plan).values
     is_finite = np.isfinite(values)
-    np.testing.assert_array_equal(values[is_finite], (1 if "cos" in name else -1) * values[::-1][is_finite])
+    np.testing.assert_array_equal(
+        values[is_finite], (1 if "cos" in name else -1) * values[::-1][is_finite]
+    )
 
 
 @every_engine
 def test_a_spring_of_any_power_and_friction_by_a_steep_tanh_move_as_in_closed_form(engine):
     spring = pendula.build(["x"], {"n": 2}, lagrangian="x_dot^2/2 - x^n/n")
     result = spring.map(size=6, time=2, x="x=-2:1", y="x_dot=-1:2", measure="value:x", **engine)
-    np.testing.assert_allclose(result, result.x * np.cos(2) + result.y[:, None] * np.sin(2), atol=1e-5)
+    np.testing.assert_allclose(
+        result, result.x * np.cos(2) + result.y[:, None] * np.sin(2), atol=1e-5
+    )
     sled = pendula.build(["x"], {}, lagrangian="x_dot^2/2", forces={"x": "-tanh(x_dot/0.01)"})
-    result = sled.map(size=(1, 6), time=1, x="x=-1:1", y="x_dot=-9:9", measure="value:x_dot", **engine)
+    result = sled.map(
+        size=(1, 6), time=1, x="x=-1:1", y="x_dot=-9:9", measure="value:x_dot", **engine
+    )
     np.testing.assert_allclose(result.values[:, 0], result.y - np.sign(result.y), atol=1e-4)
 
 
 @pytest.mark.parametrize("precision", REAL)
 def test_shaders_call_only_the_built_ins_that_wgsl_defines_closely(precision):
-    formula = " + ".join([*(f"{name}(theta1)" for name in OF_ONE), "atan2(theta1, theta2)", "theta1^theta2"])
-    code = plan_of(measure=f"value:{formula}", precision=precision).kernel.spelled(elementary(precision), False)
+    formula = " + ".join(
+        [*(f"{name}(theta1)" for name in OF_ONE), "atan2(theta1, theta2)", "theta1^theta2"]
+    )
+    code = plan_of(measure=f"value:{formula}", precision=precision).kernel.spelled(
+        elementary(precision), False
+    )
     called = set(re.findall(r"\b([a-z_]+[0-9]*)\(", wgsl({"Step": code.steps}, precision)))
     own = {"quick", "careful", "result", "within", "is_number", "mix_in"}
-    assert called - own <= {"select", "abs", "floor", "round", "sqrt", "frexp", "ldexp", "i32", "u32"}
+    assert called - own <= {
+        "select",
+        "abs",
+        "floor",
+        "round",
+        "sqrt",
+        "frexp",
+        "ldexp",
+        "i32",
+        "u32",
+    }

@@ -8,13 +8,13 @@ import pytest
 
 import pendula
 from pendula.algebra.graph import evaluate
+from pendula.dynamics.rows import state_key
 from pendula.errors import InputError
+from pendula.experiment import catalogue
 from pendula.files.sources import open_source
 from pendula.maps.compute import compute
 from pendula.maps.plan import MapPlan
-from pendula.mechanics.rows import state_key
 from pendula.players.motion import MotionPlayer
-from pendula.simulation import catalogue
 from pendula.simulation.faults import Diverged
 from pendula.simulation.run import Run
 from support.paths import CASES, DATA
@@ -30,19 +30,33 @@ MADE_UP = {
     "target": (CASES / "target.toml", {}, {}),
     "ball": (CASES / "ball.toml", {}, {}),
     "post": (CASES / "post.toml", {}, {}),
-    "corners": (CASES / "corner-shot.toml", {}, {"x": "x_dot=0.5:3", "y": "y=-0.9:0.9", "measure": "value:x + y"}),
+    "corners": (
+        CASES / "corner-shot.toml",
+        {},
+        {"x": "x_dot=0.5:3", "y": "y=-0.9:0.9", "measure": "value:x + y"},
+    ),
     "cooling": (
         CASES / "cooling.toml",
         {},
         {"x": "T=294:302", "y": "tau=2000:6000", "measure": "value:T", "time": 3600},
     ),
     "a quick controller": (CASES / "desk-pendulum.toml", *DESK),
-    "a late controller": (CASES / "desk-pendulum.toml", {"delay": 0.033, "force_limit": 0.05}, DESK[1]),
-    "dry friction": (DATA / "systems/dry-friction.toml", {}, {"x": "x=-1:1", "y": "x_dot=1:5", "measure": "value:x"}),
+    "a late controller": (
+        CASES / "desk-pendulum.toml",
+        {"delay": 0.033, "force_limit": 0.05},
+        DESK[1],
+    ),
+    "dry friction": (
+        DATA / "systems/dry-friction.toml",
+        {},
+        {"x": "x=-1:1", "y": "x_dot=1:5", "measure": "value:x"},
+    ),
     "kicks": (DATA / "systems/kicks.toml", {}, {}),
     "a long swing": ("pendulum", {}, {"measure": "value:sin(theta)", "time": 200}),
 }
-GALLERY = {name: (name, {}, {}) for name in catalogue.scene_names() if name not in ("phase-map", "bicycle")}
+GALLERY = {
+    name: (name, {}, {}) for name in catalogue.scene_names() if name not in ("phase-map", "bicycle")
+}
 SYSTEMS = MADE_UP | GALLERY
 ON_WGPU = [*MADE_UP, "double-pendulum", "cart-pole", "bouncing-ball", "kepler", "furuta", "wedge"]
 
@@ -67,14 +81,18 @@ def outcome_of_run(plan, row, column, nudge=0.0):
             last = lab.run(end, end, until=formula)["t"][-1]
             return last if last < end else np.nan
         run = Run(lab._experiment)
-        rows = run.sample(np.arange(0, end + 1e-9, lab.values["sample_time"]) if kind == "recovery" else [end])
+        rows = run.sample(
+            np.arange(0, end + 1e-9, lab.values["sample_time"]) if kind == "recovery" else [end]
+        )
     except Diverged:
         return -np.inf
     state = {each.name: rows[state_key(each)] for each in run.kernel.flow.state}
     if kind == "recovery":
         is_off = evaluate([plan.measure.pending], run.stepper.values | state)[0]
         return np.nan if is_off[-1] else rows["t"][is_off].max(initial=0)
-    formulas = run.kernel.flow.observed({0: run.kernel.equations.read(formula, experiment.parameters)}).values()
+    formulas = run.kernel.flow.observed(
+        {0: run.kernel.equations.read(formula, experiment.parameters)}
+    ).values()
     return -np.inf if run.fault else evaluate(formulas, run.stepper.values | state)[0].item()
 
 
@@ -85,7 +103,14 @@ def truths(name):
     found = []
     for row, column in random.integers(SIZE, size=(50 if name in MADE_UP else 16, 2)):
         with suppress(InputError):
-            found.append((row, column, outcome_of_run(plan, row, column), outcome_of_run(plan, row, column, NUDGE)))
+            found.append(
+                (
+                    row,
+                    column,
+                    outcome_of_run(plan, row, column),
+                    outcome_of_run(plan, row, column, NUDGE),
+                )
+            )
     rows, columns, true, nudged = np.transpose(found)
     return rows.astype(int), columns.astype(int), true, nudged
 
@@ -94,18 +119,23 @@ def judged(name, backend):
     """The counts of sampled pixels that no nudge changes, and of those that are over 1% from their run."""
     plan = MapPlan(experiment_of(name), backend)
     values, (rows, columns, true, nudged) = compute(plan).values, truths(name)
-    found = np.where(values[rows, columns] == np.inf, np.nan, values[rows, columns])  # it cannot flip
+    found = np.where(
+        values[rows, columns] == np.inf, np.nan, values[rows, columns]
+    )  # it cannot flip
     finite = true[np.isfinite(true)]
     allowed = 0.01 * true + plan.time_blur if plan.measure.is_time else 0.01 * np.ptp(finite)
     is_sure, is_right = (
-        np.isclose(each, true, 1e-9, np.nan_to_num(allowed), equal_nan=True) for each in (nudged, found)
+        np.isclose(each, true, 1e-9, np.nan_to_num(allowed), equal_nan=True)
+        for each in (nudged, found)
     )
     return is_sure.sum(), (is_sure & ~is_right).sum()
 
 
 @pytest.mark.filterwarnings("ignore::pendula.PendulaWarning")
 @pytest.mark.parametrize(
-    ("backend", "names"), [("cpu", SYSTEMS), pytest.param("gpu", ON_WGPU, marks=needs_adapter)], ids=["numba", "wgpu"]
+    ("backend", "names"),
+    [("cpu", SYSTEMS), pytest.param("gpu", ON_WGPU, marks=needs_adapter)],
+    ids=["numba", "wgpu"],
 )
 def test_default_maps_show_what_runs_would(backend, names):
     counts = {name: judged(name, backend) for name in names}
@@ -130,11 +160,16 @@ def test_the_maps_that_fixed_steps_and_f32_got_wrong():
 
 def test_fixed_steps_leave_f32_too_where_it_would_not_cool():
     plan = MapPlan(experiment_of("cooling").changed(map={"dt": 0.005, "time": 100}), "cpu")
-    assert compute(plan).values == pytest.approx(293 + (plan.x - 293) * np.exp(-100 / plan.y[:, None]), abs=1e-9)
+    assert compute(plan).values == pytest.approx(
+        293 + (plan.x - 293) * np.exp(-100 / plan.y[:, None]), abs=1e-9
+    )
 
 
 HARD_RUNS = {name: each[:2] for name, each in SYSTEMS.items()}
-HARD_RUNS |= {"an eccentric orbit": ("kepler", {"p_y": 0.1}), "an end stop": ("cart-pole:end-stop", {})}
+HARD_RUNS |= {
+    "an eccentric orbit": ("kepler", {"p_y": 0.1}),
+    "an end stop": ("cart-pole:end-stop", {}),
+}
 
 
 @pytest.mark.filterwarnings("ignore::pendula.PendulaWarning")
@@ -156,11 +191,15 @@ def test_a_fans_middle_copy_and_an_ensembles_rows_are_runs(name):
     starts = experiment.start[varied] + np.random.default_rng(0).uniform(0, 0.05, 3)
     rows = lab.ensemble(end, end, **{varied: starts})
     for index, start in enumerate(starts):
-        assert ending(rows, (index, -1)) == pytest.approx(ending(lab.set(**{varied: start}).run(end, end)), abs=1e-6)
+        assert ending(rows, (index, -1)) == pytest.approx(
+            ending(lab.set(**{varied: start}).run(end, end)), abs=1e-6
+        )
 
 
 def test_a_pixel_that_creeps_across_its_condition_is_not_held_there_by_rounding():
     lab = pendula.build(["x"], {"x": 0.5}, lagrangian="x_dot^2/2")
-    found = lab.map(size=8, x="x=0.59:0.598", y="x_dot=0.002:0.01", measure="when:x > 0.6", precision="f32")
+    found = lab.map(
+        size=8, x="x=0.59:0.598", y="x_dot=0.002:0.01", measure="when:x > 0.6", precision="f32"
+    )
     assert found.values == pytest.approx((0.6 - found.x) / found.y[:, None], rel=1e-3)
     assert found.stats["steps"] < 200 * found.values.size

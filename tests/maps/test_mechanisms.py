@@ -9,12 +9,12 @@ import pytest
 from scipy.optimize import brentq
 
 from pendula import InputError, PendulaWarning
+from pendula.experiment.document import dump, parse
 from pendula.files.sources import open_source
 from pendula.maps.compute import compute
 from pendula.maps.live import LiveMap
 from pendula.maps.pixel import pixel_path
 from pendula.maps.plan import MapPlan
-from pendula.simulation.document import dump, parse
 from support.little_mechanisms import BALL, BRICK, DOUBLE, ROD, ROUND, WHEEL, G, experiment
 from support.paths import DATA
 from support.scalar_maps import F32, F64, GPU, GPU64, by_pixel, every_engine, plan_of, said, solved
@@ -53,10 +53,18 @@ def check(plan, expected, in_f64, in_f32=1e-4):
 
 def swung(x, x_dot, time):
     """The angle and its rate, for a unit pendulum that starts below its pivot."""
-    return solved(lambda a, w: (w, -G * math.sin(a)), [math.asin(x), x_dot / math.sqrt(1 - x * x)], time)
+    return solved(
+        lambda a, w: (w, -G * math.sin(a)), [math.asin(x), x_dot / math.sqrt(1 - x * x)], time
+    )
 
 
-ON_THE_ROD = {"size": (6, 2), "x": "x=-1.5:1.5", "y": "x_dot=-4:4", "time": 1, "measure": "value:lambda_rod + x"}
+ON_THE_ROD = {
+    "size": (6, 2),
+    "x": "x=-1.5:1.5",
+    "y": "x_dot=-4:4",
+    "time": 1,
+    "measure": "value:lambda_rod + x",
+}
 
 
 def tension_and_place(x, x_dot):
@@ -68,7 +76,9 @@ def tension_and_place(x, x_dot):
 
 @every_engine
 def test_a_pendulum_by_constraint_is_the_one_by_its_angle(engine):
-    with pytest.warns(PendulaWarning, match="33% of the pixels have no value: each cannot be reached"):
+    with pytest.warns(
+        PendulaWarning, match="33% of the pixels have no value: each cannot be reached"
+    ):
         result = check(planned(ROD, engine, **ON_THE_ROD), tension_and_place, 1e-5, 1e-3)
     assert result.stats["diverged"] == 0
 
@@ -78,16 +88,22 @@ def test_verify_and_a_pixels_experiment_and_path_share_its_start():
     assert compute(plan).trusted.all()
     opened = plan.pixel_experiment(1, 4)
     z = -math.sqrt(1 - 0.75**2)
-    assert opened.start == pytest.approx({"x": 0.75, "z": z, "x_dot": 2, "z_dot": -1.5 / z}, abs=1e-12)
+    assert opened.start == pytest.approx(
+        {"x": 0.75, "z": z, "x_dot": 2, "z_dot": -1.5 / z}, abs=1e-12
+    )
     assert not opened.notices
     end = list(pixel_path(plan, 1, 4, plan.steps, plan.steps))[-1]
-    assert end["lambda_rod"][-1] + end["x"][-1] == pytest.approx(tension_and_place(0.75, 2), abs=1e-5)
+    assert end["lambda_rod"][-1] + end["x"][-1] == pytest.approx(
+        tension_and_place(0.75, 2), abs=1e-5
+    )
     with pytest.raises(InputError, match="cannot be reached"):
         plan.pixel_experiment(0, 0)
 
 
 def test_long_steps_do_not_drift_off_a_constraint():
-    plan = planned(ROD, **ON_THE_ROD | {"x": "x=-1:1", "time": 200, "dt": 0.02, "measure": "value:x^2 + z^2"})
+    plan = planned(
+        ROD, **ON_THE_ROD | {"x": "x=-1:1", "time": 200, "dt": 0.02, "measure": "value:x^2 + z^2"}
+    )
     check(plan, lambda x, x_dot: 1, 1e-10)
 
 
@@ -107,7 +123,9 @@ def test_the_live_map_follows_the_branch_of_the_start():
 def test_the_exponent_counts_only_neighbours_that_keep_the_constraint(engine):
     plan = planned(ROD, engine, size=2, x="x=-1:1", y="x_dot=-2:2", time=3, measure="lyapunov")
 
-    sizes = np.array([plan.values[f"#size {name}"] for name in ("x", "z", "x_dot", "z_dot")])  # lengths are in these
+    sizes = np.array(
+        [plan.values[f"#size {name}"] for name in ("x", "z", "x_dot", "z_dot")]
+    )  # lengths are in these
 
     def exponent(x, x_dot):
         def state(angle, rate):
@@ -120,7 +138,10 @@ def test_the_exponent_counts_only_neighbours_that_keep_the_constraint(engine):
         # The map's own direction, with what is across the rod taken out of its places and then of its speeds.
         angle, rate = swung(x, x_dot, 1e-12)
         first, along = sizes * np.arange(1, 5) ** -0.5, np.array([math.cos(angle), math.sin(angle)])
-        start, nudge = np.array([angle, rate]), 1e-5 * np.array([first[:2] @ along, first[2:] @ along])
+        start, nudge = (
+            np.array([angle, rate]),
+            1e-5 * np.array([first[:2] @ along, first[2:] @ along]),
+        )
         ends = [state(*solved(slopes, start + each, 3)) for each in (nudge, -nudge)]
         gaps = np.subtract(*ends), state(*start + nudge) - state(*start - nudge)
         return math.log(np.linalg.norm(gaps[0] / sizes) / np.linalg.norm(gaps[1] / sizes)) / 3
@@ -139,7 +160,14 @@ def rocker_of(crank, d, fold):
 def test_a_linkage_stays_folded_as_it_starts(engine, fold):
     values = {} if fold > 0 else {"coupler": -1.1, "rocker": 4.5}
     plan = planned(
-        FOUR_BAR, engine, values, size=(24, 5), x="crank=-9:9", y="d=2.1:3.9", time=0, measure="value:rocker"
+        FOUR_BAR,
+        engine,
+        values,
+        size=(24, 5),
+        x="crank=-9:9",
+        y="d=2.1:3.9",
+        time=0,
+        measure="value:rocker",
     )
     check(plan, lambda crank, d: rocker_of(crank, d, fold), 1e-11)
 
@@ -147,10 +175,25 @@ def test_a_linkage_stays_folded_as_it_starts(engine, fold):
 @pytest.mark.parametrize(
     ("text", "x", "y", "words"),
     [
-        (ROD, "x", "z", "x and z cannot both be axes: they are tied to each other by the constraint 'rod'"),
-        (FOUR_BAR, "crank_dot", "rocker_dot", "crank_dot and rocker_dot cannot both be axes.*'across' and 'up'"),
+        (
+            ROD,
+            "x",
+            "z",
+            "x and z cannot both be axes: they are tied to each other by the constraint 'rod'",
+        ),
+        (
+            FOUR_BAR,
+            "crank_dot",
+            "rocker_dot",
+            "crank_dot and rocker_dot cannot both be axes.*'across' and 'up'",
+        ),
         (WHEEL, "x_dot", "phi_dot", "tied to each other by the constraint 'rolling'"),
-        (ROD.replace("- l", '- l", pin = "x - 0.6'), "m", "x", "x cannot be an axis: it is decided by"),
+        (
+            ROD.replace("- l", '- l", pin = "x - 0.6'),
+            "m",
+            "x",
+            "x cannot be an axis: it is decided by",
+        ),
     ],
     ids=["places", "rates", "rolling", "fixed"],
 )
@@ -175,7 +218,13 @@ def test_what_is_dependent_moves_first():
 
 @f64_and_f32_on_wgpu
 def test_a_free_body_over_a_part_of_its_quaternion(engine):
-    settings = {"size": (4, 2), "x": "b_qx=-1.6:1.6", "y": "b_wy=-4:4", "time": 1, "measure": "value:b_qw + 2*b_qz"}
+    settings = {
+        "size": (4, 2),
+        "x": "b_qx=-1.6:1.6",
+        "y": "b_wy=-4:4",
+        "time": 1,
+        "measure": "value:b_qw + 2*b_qz",
+    }
     inertia = np.array([5, 10, 13])
 
     def expected(qx, wy):
@@ -237,10 +286,14 @@ def test_the_exponent_of_a_bouncing_ball_counts_its_impacts():
             x, up, x_dot, up_dot = nudge * units * np.arange(1, 5) ** -0.5 + [0, z - 0.1, 0, 0]
             speed = math.sqrt(up_dot**2 + 2 * G * up)
             since = 1 - (up_dot + speed) / G
-            return np.array([x + x_dot, e * speed * since - G * since**2 / 2, x_dot, e * speed - G * since])
+            return np.array(
+                [x + x_dot, e * speed * since - G * since**2 / 2, x_dot, e * speed - G * since]
+            )
 
         return math.log(
-            np.linalg.norm((end(1e-6) - end(-1e-6)) / units) / 2e-6 / np.linalg.norm(np.arange(1, 5) ** -0.5)
+            np.linalg.norm((end(1e-6) - end(-1e-6)) / units)
+            / 2e-6
+            / np.linalg.norm(np.arange(1, 5) ** -0.5)
         )
 
     check(plan, exponent, 1e-6)
@@ -260,15 +313,32 @@ def test_a_bead_leaves_a_dome_when_its_force_is_spent(engine):
 
 
 def test_a_ball_at_rest_has_forgotten_its_start():
-    settings = {"size": 2, "x": "z=1:2", "y": "e=0:0.4", "time": 2, "tolerance": 1e-9, "measure": "lyapunov"}
-    check(planned(BALL.replace('["x", "z"]', '["z"]').replace('["x", 0', "[0, 0"), **settings), lambda z, e: -18, 1e-12)
+    settings = {
+        "size": 2,
+        "x": "z=1:2",
+        "y": "e=0:0.4",
+        "time": 2,
+        "tolerance": 1e-9,
+        "measure": "lyapunov",
+    }
+    check(
+        planned(BALL.replace('["x", "z"]', '["z"]').replace('["x", 0', "[0, 0"), **settings),
+        lambda z, e: -18,
+        1e-12,
+    )
 
 
 def test_the_balls_of_a_cradle_swing_as_if_through_each_other():
     def swing(angle):
         return solved(lambda a, w: (w, -G / 0.2 * math.sin(a)), [angle, 0], 6)[0]
 
-    settings = {"size": (4, 3), "x": "theta1=-1.4:0", "y": "theta5=0:1.3", "time": 6, "measure": "value:theta5"}
+    settings = {
+        "size": (4, 3),
+        "x": "theta1=-1.4:0",
+        "y": "theta5=0:1.3",
+        "time": 6,
+        "measure": "value:theta5",
+    }
     plan = plan_of("newtons-cradle", tolerance=1e-5, precision="f32", **settings)
     check(plan, lambda first, last: max(0, swing(first), swing(last)), 0, 2e-3)
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import pendula
+from pendula.codegen.gpu import Gpu, GpuLost
 from pendula.errors import InputError
-from pendula.kernels.gpu import Gpu, GpuLost
 from pendula.maps.compute import Cancelled, compute
 from pendula.maps.sweep import Workers
 from support.scalar_maps import arms, by_pixel, flip_map, plan_of, said, state_after
@@ -18,7 +18,9 @@ SMALL = {"size": 48, "time": 2}
 
 def assert_right(result):
     expected = flip_map(result, arms(), SMALL["time"])
-    np.testing.assert_allclose(np.where(result.values == np.inf, np.nan, result), expected, atol=1e-9)
+    np.testing.assert_allclose(
+        np.where(result.values == np.inf, np.nan, result), expected, atol=1e-9
+    )
 
 
 def test_without_an_adapter_only_the_gpu_backend_fails(monkeypatch, recwarn):
@@ -32,12 +34,15 @@ def test_without_an_adapter_only_the_gpu_backend_fails(monkeypatch, recwarn):
 
 
 def test_auto_takes_numba_over_a_software_adapter(monkeypatch):
-    monkeypatch.setattr("pendula.maps.plan.find_gpu", lambda: Gpu(None, "software", is_software=True))
+    monkeypatch.setattr(
+        "pendula.maps.plan.find_gpu", lambda: Gpu(None, "software", is_software=True)
+    )
     assert LAB.map(**SMALL).stats["backend"] == "cpu"
 
 
 @pytest.mark.parametrize(
-    ("width", "precision", "words"), [(1, "f32", ""), (1e-6, "f64", ""), (1e-13, "f64", "end of f64")]
+    ("width", "precision", "words"),
+    [(1, "f32", ""), (1e-6, "f64", ""), (1e-13, "f64", "end of f64")],
 )
 def test_zooming_in_moves_to_f64_and_says_where_that_ends(width, precision, words):
     plan = plan_of(size=800, x=("theta1", 2, 2 + width))
@@ -46,7 +51,9 @@ def test_zooming_in_moves_to_f64_and_says_where_that_ends(width, precision, word
 
 
 def test_a_deep_zoom_tells_neighbours_apart():
-    result = LAB.map(size=(50, 1), time=0.1, x=("theta1", 2, 2 + 1e-10), y="theta2=1:2", measure="value:theta2")
+    result = LAB.map(
+        size=(50, 1), time=0.1, x=("theta1", 2, 2 + 1e-10), y="theta2=1:2", measure="value:theta2"
+    )
     assert len(np.unique(result.values)) == 50
 
 
@@ -65,7 +72,9 @@ def test_f32_that_was_asked_for_is_kept_with_a_notice():
 def test_verify_trusts_the_flips_that_survive_half_the_step():
     result = LAB.map(size=24, dt=0.02, precision="f64", verify=True)
     first, again = flip_map(result, arms(), 10, 0.02), flip_map(result, arms(), 10, 0.01)
-    expected = np.isnan(first) & np.isnan(again) | (np.abs(first - again) <= np.maximum(0.01 * again, 0.0400001))
+    expected = np.isnan(first) & np.isnan(again) | (
+        np.abs(first - again) <= np.maximum(0.01 * again, 0.0400001)
+    )
     assert 0.5 < expected.mean() < 0.98
     np.testing.assert_array_equal(result.trusted, expected)
     assert result.stats["trusted"] == expected.mean()

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import pendula
-from pendula.kernels.cache import cache_folder
+from pendula.codegen.cache import cache_folder
 from pendula.maps.compute import compute
 from pendula.maps.sweep import Workers
 from pendula.maps.tiles import TileStore
@@ -32,9 +32,23 @@ def test_tiles_equal_the_untiled_map_bit_for_bit(engine, monkeypatch):
 
 @pytest.mark.parametrize("size", [(31, 21), (30, 20)])
 def test_supersampling_averages_a_finer_maps_colours_and_leaves_the_array(cli, tmp_path, size):
-    (source := tmp_path / "a.toml").write_text('scene = "phase-map"\n[map]\nrange = "0.5:4"\ntime = 4', "utf-8")
+    (source := tmp_path / "a.toml").write_text(
+        'scene = "phase-map"\n[map]\nrange = "0.5:4"\ntime = 4', "utf-8"
+    )
     coarse, fine, array = (tmp_path / name for name in ("coarse.png", "fine.png", "a.npy"))
-    cli("map", source, "--size", "{}x{}".format(*size), "--bare", "--supersample", 3, "-o", coarse, "-o", array)
+    cli(
+        "map",
+        source,
+        "--size",
+        "{}x{}".format(*size),
+        "--bare",
+        "--supersample",
+        3,
+        "-o",
+        coarse,
+        "-o",
+        array,
+    )
     cli("map", source, "--size", f"{3 * size[0]}x{3 * size[1]}", "--bare", "-o", fine)
     assert np.abs(np.asarray(Image.open(coarse), int) - Image.open(fine).reduce(3)).max() <= 1
     cli("map", coarse, "--bare", "-o", fine)
@@ -44,7 +58,19 @@ def test_supersampling_averages_a_finer_maps_colours_and_leaves_the_array(cli, t
 
 @pytest.mark.own_adapter
 def test_a_killed_map_resumes_from_its_tiles(cli, tmp_path):
-    command = "map", "chain", "--size", 300, "--time", 12, "--measure", "value:theta1", "--threads", 1, "--stats"
+    command = (
+        "map",
+        "chain",
+        "--size",
+        300,
+        "--time",
+        12,
+        "--measure",
+        "value:theta1",
+        "--threads",
+        1,
+        "--stats",
+    )
     command += "-o", tmp_path / "a.npy"
     tiles, process = cache_folder() / "tiles", start_python("-m", "pendula", *command)
     while len(kept := sorted(tiles.glob("*/*.npz"), key=os.path.getmtime)) < 4:
@@ -73,7 +99,14 @@ def test_tiles_are_never_taken_from_other_settings(tmp_path, monkeypatch):
         compute(plan_of(**{"size": 32, "time": 1, **UNEVEN, **changes}), Workers(1, store=store))
         return store.reused
 
-    others = [{}, {"time": 2}, {"dt": 0.01}, {"values": {"m2": 1 + 1e-15}}, {"precision": "f32"}, {"size": (64, 16)}]
+    others = [
+        {},
+        {"time": 2},
+        {"dt": 0.01},
+        {"values": {"m2": 1 + 1e-15}},
+        {"precision": "f32"},
+        {"size": (64, 16)},
+    ]
     others += [{"measure": "flip:any"}, {"x": "theta1=-3:3.2"}, {"scene": "chain"}]
     assert [reused(**each) for each in others] == [0] * len(others)
     assert reused() == 4
@@ -104,7 +137,15 @@ def test_only_a_clusters_workers_need_an_adapter(cli, tmp_path, monkeypatch):
     expected = compute(plan_of(size=40, backend="gpu"))
     monkeypatch.setattr("pendula.maps.plan.find_gpu", lambda: None)  # in this process alone
     with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **LOCAL) as cluster:
-        flags = "--size", 40, "--backend", "gpu", "--stats", "--scheduler", cluster.scheduler_address
+        flags = (
+            "--size",
+            40,
+            "--backend",
+            "gpu",
+            "--stats",
+            "--scheduler",
+            cluster.scheduler_address,
+        )
         outcome = cli("map", "phase-map", *flags, "-o", tmp_path / "a.npy")
     assert np.load(tmp_path / "a.npy").tobytes() == expected.values.tobytes()
     assert json.loads(outcome.stdout)["adapter"] == expected.stats["adapter"]
@@ -112,5 +153,7 @@ def test_only_a_clusters_workers_need_an_adapter(cli, tmp_path, monkeypatch):
 
 def test_an_address_that_is_none_is_refused(cli, tmp_path):
     pytest.importorskip("distributed")
-    outcome = cli("map", "chain", "--size", 4, "--scheduler", "pigeon://127.0.0.1:1", "-o", tmp_path / "a.npy")
+    outcome = cli(
+        "map", "chain", "--size", 4, "--scheduler", "pigeon://127.0.0.1:1", "-o", tmp_path / "a.npy"
+    )
     assert (outcome.code, "not an address" in outcome.stderr) == (2, True)

@@ -6,15 +6,17 @@ import pendula
 from pendula.files.sources import open_source
 from pendula.players.motion import MotionPlayer
 from pendula.players.start import player_at
-from pendula.render.arrows import forces_on
-from pendula.render.drawables import Sprite
+from pendula.views.arrows import forces_on
+from pendula.views.drawables import Sprite
 from support.paths import CASES
 
 
 @pytest.mark.parametrize("theta", ["45deg", "90deg"])
 def test_a_winds_part_along_a_rod_is_not_called_tension(theta):
     def names(**values):
-        player = MotionPlayer(open_source(CASES / "wind.toml").changed({"theta": theta, "theta_dot": 1, **values}))
+        player = MotionPlayer(
+            open_source(CASES / "wind.toml").changed({"theta": theta, "theta_dot": 1, **values})
+        )
         return {each.name for each in forces_on(player.view, player.playback.past())}
 
     assert "tension" not in names()
@@ -35,7 +37,11 @@ def test_advice_is_in_the_window_and_on_standard_error_but_in_no_picture():
     player = MotionPlayer(experiment)
     player.seek(3, lambda share: None)
     shown, kept = (player.picture(with_advice=each).drawables for each in (True, False))
-    assert any("trusted" in getattr(each.art, "text", "") for each in shown if isinstance(each, Sprite))
-    assert not any("trusted" in getattr(each.art, "text", "") for each in kept if isinstance(each, Sprite))
+    assert any(
+        "trusted" in getattr(each.art, "text", "") for each in shown if isinstance(each, Sprite)
+    )
+    assert not any(
+        "trusted" in getattr(each.art, "text", "") for each in kept if isinstance(each, Sprite)
+    )
     with pytest.warns(pendula.PendulaWarning, match="cannot be trusted"):
         player_at(experiment, 3).close()

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 from pendula import Lab
+from pendula.dynamics.latex import equation_lines, lagrangian_lines
 from pendula.files.sources import open_source
-from pendula.mechanics.latex import equation_lines, lagrangian_lines
 from pendula.players.base import Pointer
 from pendula.players.curves import plot, plot_choices
 from pendula.players.ghosts import ghosts_of
 from pendula.players.motion import MotionPlayer
 from pendula.players.start import start_player
-from pendula.render.camera import Lens
 from pendula.simulation.run import Run
+from pendula.views.camera import Lens
 from support.little_mechanisms import BALL, BRICK, DOUBLE, ROD, WHEEL, G, experiment
 
 
@@ -49,7 +49,9 @@ def test_a_dragged_wheel_rolls():
 
 
 def test_a_dragged_ball_stops_at_the_floor_and_a_cart_at_its_rails_end():
-    assert dragged(played(BALL), (0, 0, 1.1), (0.3, 0, -0.5)).values["z"] == pytest.approx(0.1, abs=1e-12)
+    assert dragged(played(BALL), (0, 0, 1.1), (0.3, 0, -0.5)).values["z"] == pytest.approx(
+        0.1, abs=1e-12
+    )
     cart = MotionPlayer(open_source("cart-pole").changed({"rail": 1}))
     start = cart.view.bodies(cart.playback.now)[0]
     assert dragged(cart, start, start + (3, 0, 0)).values["x"] == pytest.approx(1)
@@ -57,12 +59,18 @@ def test_a_dragged_ball_stops_at_the_floor_and_a_cart_at_its_rails_end():
 
 def test_a_free_body_turns_with_the_point_that_is_held():
     player = played(BRICK, camera=(0, 89, 1))
-    lens, held, target = Lens(player.camera, player.framing, 16 / 9), np.array([1.4, 0, 0.5]), (1.23, 0.67, 0.5)
+    lens, held, target = (
+        Lens(player.camera, player.framing, 16 / 9),
+        np.array([1.4, 0, 0.5]),
+        (1.23, 0.67, 0.5),
+    )
     found = dragged(player, held, target)
     w, *axis = (found.values[f"b_q{each}"] for each in "wxyz")
     turned = held + 2 * np.cross(axis, np.cross(axis, held) + w * held)
     assert lens.project(turned) == pytest.approx(lens.project(target), abs=1e-3)
-    assert 2 * math.acos(w) == pytest.approx(0.5, abs=0.03)  # a pointer leaves the axis open, but no turn is wasted
+    assert 2 * math.acos(w) == pytest.approx(
+        0.5, abs=0.03
+    )  # a pointer leaves the axis open, but no turn is wasted
     assert not found.notices
 
 
@@ -83,19 +91,26 @@ def test_a_twin_differs_in_a_coordinate_that_is_free():
 
 def test_the_fans_ends_are_runs_on_the_constraint():
     rows = played(ROD, 3, fan=5, offset=0.1).fan.rows()
-    ends = [Lab(experiment(ROD, {"x": x, "z": -math.sqrt(1 - x * x)})).run(3)["x"][-1] for x in (0.55, 0.65)]
+    ends = [
+        Lab(experiment(ROD, {"x": x, "z": -math.sqrt(1 - x * x)})).run(3)["x"][-1]
+        for x in (0.55, 0.65)
+    ]
     assert rows["x"][[0, -1]] == pytest.approx(ends, abs=1e-5)
     assert np.hypot(rows["x"], rows["z"]) == pytest.approx(1, abs=1e-7)
 
 
-@pytest.mark.parametrize(("text", "values"), [(DOUBLE, {}), (BALL, {}), (BRICK, {"b_wy": 5, "b_wx": 0.1})])
+@pytest.mark.parametrize(
+    ("text", "values"), [(DOUBLE, {}), (BALL, {}), (BRICK, {"b_wy": 5, "b_wx": 0.1})]
+)
 def test_rewinding_gives_the_same_bits_and_there_are_plots_and_equations(text, values):
     player = played(text, 2.5, values)
     before = dict(player.playback.now)
     player.seek(6, lambda share: None)
     player.jump_to(2.5)
     assert dict(player.playback.now) == before
-    assert all(np.ptp(plot(player, *pair).curves[0].x) > 0 or text is BALL for pair in plot_choices(player))
+    assert all(
+        np.ptp(plot(player, *pair).curves[0].x) > 0 or text is BALL for pair in plot_choices(player)
+    )
     assert lagrangian_lines(player.experiment.system, 40)
     assert len(equation_lines(player.experiment.system)) == {DOUBLE: 6, BALL: 3, BRICK: 7}[text]
 
@@ -113,7 +128,9 @@ def test_a_rod_that_is_lengthened_in_play_holds_its_new_length_and_a_shove_keeps
 def test_a_ball_that_is_dragged_far_pushes_those_before_it_and_leaves_the_others():
     player = MotionPlayer(open_source("newtons-cradle").changed({"theta1": 0}))
     found = dragged(player, (0, 0, -0.2), (0.2 * math.sin(0.8), 0, -0.2 * math.cos(0.8))).values
-    assert [found[f"theta{i}"] for i in range(1, 6)] == pytest.approx([0, 0, 0.8, 0.8, 0.8], abs=0.05)
+    assert [found[f"theta{i}"] for i in range(1, 6)] == pytest.approx(
+        [0, 0, 0.8, 0.8, 0.8], abs=0.05
+    )
     angles = [player.experiment.at_random(Random(1)).start[f"theta{i}"] for i in range(1, 6)]
     assert np.diff(angles).min() > -1e-9
 
@@ -129,4 +146,6 @@ def test_the_fan_meets_each_impact_on_time_and_rewinds():
     for time, go in ((5, lambda time: player.seek(time, lambda share: None)), (2, player.jump_to)):
         go(time)
         since_top = (time + falls) % (2 * falls) - falls
-        assert player.fan.rows()["z"] == pytest.approx(0.1 + G / 2 * (falls**2 - since_top**2), abs=1e-6)
+        assert player.fan.rows()["z"] == pytest.approx(
+            0.1 + G / 2 * (falls**2 - since_top**2), abs=1e-6
+        )

@@ -20,7 +20,9 @@ def played(source, time, values=None, **view):
 @pytest.mark.parametrize(("angle", "parts"), [("120deg", True), ("60deg", False)])
 def test_twins_part_at_about_seven_seconds_only_from_high_up(angle, parts):
     (curve,) = plot(
-        played("double-pendulum", 12, {"theta1": angle, "theta2": angle}, twin=True), "separation", "t"
+        played("double-pendulum", 12, {"theta1": angle, "theta2": angle}, twin=True),
+        "separation",
+        "t",
     ).curves
     assert curve.y[0] == pytest.approx(0.001)
     assert 6 < curve.x[curve.y > 1][0] < 8 if parts else curve.y.max() < 0.05
@@ -41,7 +43,8 @@ def test_the_fans_ends_are_the_runs_from_there_and_it_rewinds():
 
 def test_the_methods_errors_rank_by_order():
     errors = {
-        curve.label: curve.y.max() for curve in plot(played("double-pendulum", 2, methods=True), "error", "t").curves
+        curve.label: curve.y.max()
+        for curve in plot(played("double-pendulum", 2, methods=True), "error", "t").curves
     }
     assert errors["euler"] > 1e3 * errors["rk4"] > 1e6 * max(errors["gauss"], errors["dop853"])
 
@@ -52,10 +55,14 @@ def test_the_small_angle_ghost_is_a_cosine():
 
 
 def test_a_portrait_breaks_at_wraps_beside_the_separatrix():
-    separatrix, path = plot(played("chain:simple", 5, {"theta1": 0, "theta1_dot": 8}), "theta1_dot", "theta1").curves
+    separatrix, path = plot(
+        played("chain:simple", 5, {"theta1": 0, "theta1_dot": 8}), "theta1_dot", "theta1"
+    ).curves
     (gap,) = np.flatnonzero(np.isnan(separatrix.x))  # between its two branches
     angles, rates = np.delete([separatrix.x, separatrix.y], gap, axis=1)
-    assert np.abs(rates) == pytest.approx(2 * math.sqrt(9.81) * np.cos(np.radians(angles) / 2), abs=1e-6)
+    assert np.abs(rates) == pytest.approx(
+        2 * math.sqrt(9.81) * np.cos(np.radians(angles) / 2), abs=1e-6
+    )
     assert np.isnan(path.x).sum() == 5
     assert np.nanmax(np.abs(np.diff(path.x))) < 10
 
@@ -75,7 +82,9 @@ def test_the_energy_bar_splits_as_the_height_does_even_in_the_first_fall(time):
 def test_a_spectrum_peaks_at_the_frequency_and_sums_to_the_variance():
     times = np.arange(3001) / 50
     frequencies, power = spectrum(times, 3 + 2 * np.sin(math.tau * 1.5 * times))
-    assert (frequencies[power.argmax()], power.sum() * frequencies[0]) == pytest.approx((1.5, 2), rel=1e-3)
+    assert (frequencies[power.argmax()], power.sum() * frequencies[0]) == pytest.approx(
+        (1.5, 2), rel=1e-3
+    )
 
 
 def test_ten_minutes_can_be_rewound_from_bounded_memory():

@@ -5,17 +5,17 @@ import re
 import numpy as np
 import pytest
 
+from pendula.experiment.document import parse
+from pendula.export.figures import save_fit
 from pendula.files.sources import open_source
 from pendula.fitting.alignment import aligned
 from pendula.fitting.matches import Match, with_matches
 from pendula.players.curves import plot, plot_choices
-from pendula.players.figures import save_fit
 from pendula.players.overlay import Overlay
 from pendula.players.start import player_at
 from pendula.recordings.latest import recording_at
-from pendula.render.drawables import Sprite
-from pendula.simulation.document import parse
 from pendula.simulation.run import Run
+from pendula.views.drawables import Sprite
 from support.paths import MECHANISMS
 from support.swings import LENGTH, angle_file, swing, with_recording, written
 
@@ -24,7 +24,9 @@ X, Z = LENGTH * np.sin(ANGLE), -LENGTH * np.cos(ANGLE)
 
 
 def key_of(player):
-    labels = [getattr(each.art, "text", "") for each in player.drawables() if isinstance(each, Sprite)]
+    labels = [
+        getattr(each.art, "text", "") for each in player.drawables() if isinstance(each, Sprite)
+    ]
     return [each[2:] for each in labels if each.startswith("●")]
 
 
@@ -49,7 +51,9 @@ def test_plain_matches_give_the_ghost_and_the_start(tmp_path, heading, columns, 
 
 def test_a_gyroscope_has_points_and_no_ghost(tmp_path):
     heading = "Time (s),Gyroscope x (rad/s),Gyroscope y (rad/s),Absolute (rad/s)"
-    experiment = with_recording("pendulum", written(tmp_path / "a.csv", heading, T, RATE / 50, RATE, 3 * abs(RATE)))
+    experiment = with_recording(
+        "pendulum", written(tmp_path / "a.csv", heading, T, RATE / 50, RATE, 3 * abs(RATE))
+    )
     assert experiment.fit.match == ("Gyroscope y=theta_dot",)
     player = player_at(experiment, 2)
     assert not key_of(player)
@@ -61,7 +65,9 @@ def test_a_gyroscope_has_points_and_no_ghost(tmp_path):
 
 
 def test_nothing_is_suggested_that_is_not_plain(tmp_path):
-    assert not with_recording("pendulum", written(tmp_path / "a.csv", "t,volts,other", T, ANGLE, RATE)).fit.match
+    assert not with_recording(
+        "pendulum", written(tmp_path / "a.csv", "t,volts,other", T, ANGLE, RATE)
+    ).fit.match
     runs = written(tmp_path / "b.csv", "t,theta", np.tile(T, 2), np.tile(ANGLE, 2))
     assert not with_recording("pendulum", runs).fit.match
 
@@ -74,9 +80,16 @@ def test_a_new_name_belongs_to_the_measurement_unless_it_is_a_slip():
 
 def test_the_ghost_is_not_drawn_in_a_gap_or_after_the_end(tmp_path):
     kept = (T < 2) | (T > 3)
-    experiment = with_recording("pendulum", written(tmp_path / "a.csv", "t,theta", T[kept], ANGLE[kept]))
+    experiment = with_recording(
+        "pendulum", written(tmp_path / "a.csv", "t,theta", T[kept], ANGLE[kept])
+    )
     keys = [key_of(player_at(experiment, time)) for time in (0, 2.5, 3.1, 7)]
-    assert keys == [["recording"], ["recording (no pose here)"], ["recording"], ["recording (ended)"]]
+    assert keys == [
+        ["recording"],
+        ["recording (no pose here)"],
+        ["recording"],
+        ["recording (ended)"],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -86,10 +99,19 @@ def test_the_ghost_is_not_drawn_in_a_gap_or_after_the_end(tmp_path):
 def test_the_formulas_are_solved_for_the_pose(tmp_path, source, measured):
     """For an elbow or a linkage, it is the one nearest the model's."""
     experiment = open_source(source)
-    experiment = experiment.changed({"theta1": 0.2, "theta2": 1.2} if source == "double-pendulum" else {})
+    experiment = experiment.changed(
+        {"theta1": 0.2, "theta2": 1.2} if source == "double-pendulum" else {}
+    )
     rows, measured = Run(experiment).sample(T[:60] / 8), measured or list(experiment.start)[:1]
-    path = written(tmp_path / "a.csv", ",".join(["t", *measured]), rows["t"], *(rows[name] for name in measured))
-    matched = with_matches(experiment.changed(fit={"data": str(path)}), {name: Match(name) for name in measured})
+    path = written(
+        tmp_path / "a.csv",
+        ",".join(["t", *measured]),
+        rows["t"],
+        *(rows[name] for name in measured),
+    )
+    matched = with_matches(
+        experiment.changed(fit={"data": str(path)}), {name: Match(name) for name in measured}
+    )
     poses = Overlay(matched).poses
     truth = np.column_stack([rows[name] for name in poses.names])
     assert poses.is_fixed
@@ -98,11 +120,17 @@ def test_the_formulas_are_solved_for_the_pose(tmp_path, source, measured):
 
 
 @pytest.mark.parametrize(
-    ("system", "rate"), [('lagrangian = "x_dot^2 - x^2"', "x_dot"), ('momenta = ["p"]\nhamiltonian = "p^2 + x^2"', "p")]
+    ("system", "rate"),
+    [
+        ('lagrangian = "x_dot^2 - x^2"', "x_dot"),
+        ('momenta = ["p"]\nhamiltonian = "p^2 + x^2"', "p"),
+    ],
 )
 def test_a_rate_that_is_drawn_must_be_matched(tmp_path, system, rate):
     path = written(tmp_path / "a.csv", "t,a,b", T, ANGLE, RATE)
-    experiment = parse(f'[system]\ncoordinates = ["x"]\n{system}\n[values]\nx = 1').changed(fit={"data": str(path)})
+    experiment = parse(f'[system]\ncoordinates = ["x"]\n{system}\n[values]\nx = 1').changed(
+        fit={"data": str(path)}
+    )
     assert not Overlay(experiment.changed(fit={"match": ["a=x"]})).poses.is_fixed
     poses = Overlay(experiment.changed(fit={"match": ["a=x", f"b=2*{rate}"]})).poses
     assert poses.is_fixed
@@ -118,8 +146,14 @@ def test_a_figure_has_the_gist_of_the_notices_and_stays_short(tmp_path):
     drawn = " ".join(
         re.findall("<!-- (.*) -->", (tmp_path / "a.svg").read_text("utf-8"))
     )  # Matplotlib notes each text so
-    assert ("'Ch. $A$' is wild." in drawn, "Never" in drawn, "for the rest" in drawn) == (True, False, True)
+    assert ("'Ch. $A$' is wild." in drawn, "Never" in drawn, "for the rest" in drawn) == (
+        True,
+        False,
+        True,
+    )
 
 
 def test_one_angle_of_two_fixes_no_pose(tmp_path):
-    assert not Overlay(with_recording("double-pendulum", angle_file(tmp_path / "a.csv"))).poses.is_fixed
+    assert not Overlay(
+        with_recording("double-pendulum", angle_file(tmp_path / "a.csv"))
+    ).poses.is_fixed

@@ -5,12 +5,12 @@ import pytest
 from scipy.spatial import Delaunay
 
 from pendula.errors import InputError
+from pendula.experiment.experiment import Experiment
 from pendula.files.sources import open_source
 from pendula.players.curves import plot
 from pendula.players.motion import MotionPlayer
 from pendula.players.plane import Plane
-from pendula.players.quantities import quantities
-from pendula.simulation.experiment import Experiment
+from pendula.plots.quantities import quantities
 from support.paths import ROOT
 
 PENDULUM = {
@@ -44,7 +44,11 @@ def played(experiment, time):
         ),
         (pendulum(), ("q", "p_q"), lambda x, y: (-12 * np.sin(np.radians(y)), np.degrees(x / 3))),
         (Experiment.typed(WELLS, {"x": 1.1}), ("p", "x"), lambda x, y: (y / 2, x - x**3)),
-        (Experiment.typed(VAN_DER_POL, {"x": 0.1}), ("y", "x"), lambda x, y: (y, (1 - x**2) * y - x)),
+        (
+            Experiment.typed(VAN_DER_POL, {"x": 0.1}),
+            ("y", "x"),
+            lambda x, y: (y, (1 - x**2) * y - x),
+        ),
     ],
 )
 def test_the_arrows_point_along_the_flow_as_it_is_now(experiment, axes, rates):
@@ -59,7 +63,10 @@ def test_the_arrows_point_along_the_flow_as_it_is_now(experiment, axes, rates):
 def test_there_is_no_flow_where_two_numbers_are_not_the_state():
     found = plot(played(open_source("double-pendulum"), 1), "theta1_dot", "theta1")
     assert (found.flow, found.y_range) == (None, None)
-    assert (found.present.x[-1], found.present.y[-1]) == (found.curves[0].x[-1], found.curves[0].y[-1])
+    assert (found.present.x[-1], found.present.y[-1]) == (
+        found.curves[0].x[-1],
+        found.curves[0].y[-1],
+    )
 
 
 def test_the_range_is_steady_and_holds_the_separatrix_of_a_double_well():
@@ -74,7 +81,9 @@ def test_the_range_is_steady_and_holds_the_separatrix_of_a_double_well():
 
 
 def test_with_friction_no_separatrix_is_drawn():
-    assert [curve.label for curve in plot(played(pendulum(b=0.1), 1), "q_dot", "q").curves] == ["main"]
+    assert [curve.label for curve in plot(played(pendulum(b=0.1), 1), "q_dot", "q").curves] == [
+        "main"
+    ]
 
 
 def test_a_point_gives_the_rates_that_have_its_momenta():
@@ -98,14 +107,18 @@ def test_a_cloud_keeps_its_area_but_for_friction(damping):
     assert area(first) == pytest.approx(math.pi / 4 * math.degrees(0.6) * 0.8, rel=0.03)
     player.seek(4, lambda share: None)
     last = np.column_stack(plot(player, "q_dot", "q").cloud[:2])
-    assert np.linalg.cond(np.linalg.lstsq(first - first.mean(0), last - last.mean(0))[0]) > 3  # it is sheared
+    assert (
+        np.linalg.cond(np.linalg.lstsq(first - first.mean(0), last - last.mean(0))[0]) > 3
+    )  # it is sheared
     assert area(last) / area(first) == pytest.approx(math.exp(-4 * damping), rel=0.02)
 
 
 def test_a_patch_keeps_its_constraints():
     rod = open_source(ROOT / "tests/data/mechanisms/pendulum.toml")
     rows = played(rod.changed(view={"fan": 50, "offset": 0.05, "rate_offset": 0.5}), 0).fan.rows()
-    (x, z), (u, w) = ([rows[name + end] for name in rod.scene.spec.coordinates] for end in ("", "_dot"))
+    (x, z), (u, w) = (
+        [rows[name + end] for name in rod.scene.spec.coordinates] for end in ("", "_dot")
+    )
     assert np.ptp(x**2 + z**2) < 1e-9
     assert x * u + z * w == pytest.approx(0, abs=1e-9)
     assert np.ptp(np.hypot(u, w)) > 0.2

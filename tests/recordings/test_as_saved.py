@@ -20,7 +20,17 @@ TITLES = [
     "1st try",
 ]
 COMMENTS = ["# started", "# gain 2, offset 0.5", "% 12;13", "// paused 3 s", "#"]
-STYLES = [(",", "."), (", ", "."), (";", "."), (";", ","), ("\t", "."), ("\t", ","), (" ", "."), (" ", ","), ("|", ".")]
+STYLES = [
+    (",", "."),
+    (", ", "."),
+    (";", "."),
+    (";", ","),
+    ("\t", "."),
+    ("\t", ","),
+    (" ", "."),
+    (" ", ","),
+    ("|", "."),
+]
 
 
 def untidy(random, rows):
@@ -79,7 +89,10 @@ def test_noise_is_left_out_and_named(read, content, line):
 def test_any_burst_of_noise_between_lines_costs_no_row(read):
     random = Random(0)
     for _ in range(200):
-        noise = bytes([0, *random.choices([0, 0, 1, 128, 248, 254, 255], k=random.randint(0, 30))]) + b"\r\n"
+        noise = (
+            bytes([0, *random.choices([0, 0, 1, 128, 248, 254, 255], k=random.randint(0, 30))])
+            + b"\r\n"
+        )
         lines = (HEADER + BODY).splitlines(keepends=True)
         lines.insert(random.randint(0, len(lines)), noise)
         assert_holds(read(b"".join(lines)), HELD)
@@ -96,7 +109,10 @@ def test_a_status_line_does_not_replace_the_header(read):
 
 
 def test_a_terminals_colours_and_fortrans_exponents(read):
-    assert_holds(read(b"".join(b"\x1b[0;32m%s\x1b[0m\n" % line for line in (HEADER + BODY).splitlines())), HELD)
+    assert_holds(
+        read(b"".join(b"\x1b[0;32m%s\x1b[0m\n" % line for line in (HEADER + BODY).splitlines())),
+        HELD,
+    )
     assert_holds(read(HEADER + BODY.replace(b"20.5", b"2.05D+01")), HELD)
 
 
@@ -122,12 +138,16 @@ def test_a_code_page_is_named_and_can_be_chosen(cli, saved, encoding, time, angl
     chosen = cli("data", path, "--encoding", encoding)
     assert (angle in chosen.stdout, chosen.stderr) == (True, "")
     assert pendula.read_data(path, encoding=encoding).units == {time: "s", angle: "deg"}
-    assert_holds(read_recording(saved(HEADER + BODY), encoding=encoding), HELD)  # Unicode stays Unicode
+    assert_holds(
+        read_recording(saved(HEADER + BODY), encoding=encoding), HELD
+    )  # Unicode stays Unicode
 
 
 def test_a_fit_keeps_its_code_page(cli, saved, tmp_path):
     t = np.arange(200) / 50
-    rows = "".join(f"{a:.2f};{b:.5f}\n" for a, b in zip(t, 2 * np.cos(math.sqrt(9.81 / 0.5) * t), strict=True))
+    rows = "".join(
+        f"{a:.2f};{b:.5f}\n" for a, b in zip(t, 2 * np.cos(math.sqrt(9.81 / 0.5) * t), strict=True)
+    )
     path = saved(("Время (с);Угол (град)\n" + rows).encode("cp1251"))
     cli(
         "fit",
@@ -144,8 +164,13 @@ def test_a_fit_keeps_its_code_page(cli, saved, tmp_path):
     )
     again = cli("fit", tmp_path / "a.toml", "--json")
     assert again.code == 0
-    found = pendula.load("pendulum").fit(pendula.read_data(path, encoding="cp1251"), {"Угол": "theta"}, "l")
-    assert (found["values"]["l"], found["lab"].settings["fit"]["encoding"]) == (pytest.approx(0.5, abs=1e-3), "cp1251")
+    found = pendula.load("pendulum").fit(
+        pendula.read_data(path, encoding="cp1251"), {"Угол": "theta"}, "l"
+    )
+    assert (found["values"]["l"], found["lab"].settings["fit"]["encoding"]) == (
+        pytest.approx(0.5, abs=1e-3),
+        "cp1251",
+    )
 
 
 @pytest.mark.parametrize("name", ["klingon", "hex", "idna", "undefined", "a\0b"])
@@ -155,10 +180,18 @@ def test_an_unknown_code_page_is_refused(saved, name):
 
 
 def test_a_label_with_an_underscore_is_no_number(read):
-    assert np.isnan(read("t,x,trial\n0,1,2024_1\n1,2,2024_1\n2,3,2024_1\n").column("trial").values).all()
+    assert np.isnan(
+        read("t,x,trial\n0,1,2024_1\n1,2,2024_1\n2,3,2024_1\n").column("trial").values
+    ).all()
 
 
 @pytest.mark.parametrize("written", [r"C:\Users\me\swing.csv", r"C:\new\trial.csv"])
 def test_a_windows_path_in_double_quotes_is_explained(cli, saved, written):
-    outcome = cli("run", saved(f'scene = "pendulum"\n[fit]\ndata = "{written}"\n', "a.toml"), "--time", 1)
-    assert (outcome.code, "backslash" in outcome.stderr, "straight" in outcome.stderr) == (2, True, False)
+    outcome = cli(
+        "run", saved(f'scene = "pendulum"\n[fit]\ndata = "{written}"\n', "a.toml"), "--time", 1
+    )
+    assert (outcome.code, "backslash" in outcome.stderr, "straight" in outcome.stderr) == (
+        2,
+        True,
+        False,
+    )

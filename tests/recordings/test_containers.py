@@ -38,7 +38,12 @@ def edited(book, old, new):
 def test_the_table_among_other_sheets(read, book):
     notes = [["property", "value"], ["a", 1], ["b", 2], ["c", 3]]
     offset = [[], ["A title"], *([None, *row] for row in ROWS), [None, "Total", -1.5]]
-    sheets = {"Notes": [["Made by hand"]], "Empty": [], "Raw Data": offset, "Metadata Device": notes}
+    sheets = {
+        "Notes": [["Made by hand"]],
+        "Empty": [],
+        "Raw Data": offset,
+        "Metadata Device": notes,
+    }
     recording = read(book(sheets))
     assert [each.heading for each in recording.columns] == list(HELD)
     assert_holds(recording, HELD)
@@ -47,7 +52,9 @@ def test_the_table_among_other_sheets(read, book):
 
 @workbooks
 def test_each_sheet_is_a_run(read, book):
-    recording = read(book({"Short": ROWS, "Long": [["Time (s)", "y"], [0, 1], [1, 2], [2, 3], [3, 4]]}))
+    recording = read(
+        book({"Short": ROWS, "Long": [["Time (s)", "y"], [0, 1], [1, 2], [2, 3], [3, 4]]})
+    )
     assert recording.runs == ["Short", "Long"]
     assert [each.name for each in recording.columns] == ["Short: Time", "x", "Long: Time", "y"]
 
@@ -73,7 +80,9 @@ def test_a_sheet_of_calculations_is_left_out(read):
 
 
 def test_sums_beside_the_table(read):
-    recording = read(xlsx({"a": [[*ROWS[0], None, "length", 0.5], [*ROWS[1], None, "mass", 2], *ROWS[2:]]}))
+    recording = read(
+        xlsx({"a": [[*ROWS[0], None, "length", 0.5], [*ROWS[1], None, "mass", 2], *ROWS[2:]]})
+    )
     np.testing.assert_array_equal(recording.column("x").values, HELD["x"])
 
 
@@ -84,14 +93,19 @@ def test_a_formula_gives_its_saved_value(read):
 
 def test_a_sheets_span(read):
     book = xlsx({"a": ROWS})
-    assert_holds(read(edited(book, b"<sheetData>", b'<dimension ref="A1:XFD1048576"/><sheetData>')), HELD)
+    assert_holds(
+        read(edited(book, b"<sheetData>", b'<dimension ref="A1:XFD1048576"/><sheetData>')), HELD
+    )
     for far in (b'r="XFD1048576"', b'r="CA1000000"', b"r='XFD1048576'"):
         with pytest.raises(InputError, match="than the limit"):
             read(edited(book, b'r="B4"', far))
 
 
 def test_phyphoxs_zip(read, tmp_path):
-    notes = {"meta/time.csv": "event,time\nSTART,0\nPAUSE,1\nSTART,1\n", "__MACOSX/._Raw Data.csv": "\0"}
+    notes = {
+        "meta/time.csv": "event,time\nSTART,0\nPAUSE,1\nSTART,1\n",
+        "__MACOSX/._Raw Data.csv": "\0",
+    }
     assert_holds(read(zipped({"../Raw Data.csv": CSV, **notes})), HELD)
     assert not (tmp_path.parent / "Raw Data.csv").exists()
     recording = read(zipped({"Gyroscope.csv": CSV, "Light.csv": CSV.replace('"x"', "E"), **notes}))
@@ -112,7 +126,15 @@ def test_trackers_axes_and_clock(read):
         "mass B": {14: pixels(7, 8, *later)},
         "unmarked": {},
     }
-    text = trk(tracks, {0: first, 14: later}, unit="cm", startframe=10, stepsize=2, stepcount=4, starttime=500)
+    text = trk(
+        tracks,
+        {0: first, 14: later},
+        unit="cm",
+        startframe=10,
+        stepsize=2,
+        stepcount=4,
+        starttime=500,
+    )
     expected = {
         "t (s)": [0.5, 0.58, 0.66, 0.74],
         "mass A: x (cm)": [1, 3, NAN, -5],
@@ -125,12 +147,26 @@ def test_trackers_axes_and_clock(read):
         assert (recording.runs, recording.notices) == (["mass A", "mass B"], ())
 
 
-@pytest.mark.parametrize(("delta_t", "stretch"), [(50, 1), (12.5, 0.25)], ids=["as filmed", "slow motion"])
+@pytest.mark.parametrize(
+    ("delta_t", "stretch"), [(50, 1), (12.5, 0.25)], ids=["as filmed", "slow motion"]
+)
 def test_trackers_frames_have_their_own_times(read, delta_t, stretch):
     """One is dropped within the clip, so its four steps take 200 ms."""
-    marks, frame_times = {frame: (frame, 0) for frame in range(1, 6)}, [0, 40, 80, 160, 200, 240, 400]
-    text = trk({"bob": marks}, PLAIN_AXES, delta_t=delta_t, frame_times=frame_times, startframe=1, stepcount=5)
-    assert read(text).column("t").values == pytest.approx(stretch * np.array([0, 0.04, 0.12, 0.16, 0.2]))
+    marks, frame_times = (
+        {frame: (frame, 0) for frame in range(1, 6)},
+        [0, 40, 80, 160, 200, 240, 400],
+    )
+    text = trk(
+        {"bob": marks},
+        PLAIN_AXES,
+        delta_t=delta_t,
+        frame_times=frame_times,
+        startframe=1,
+        stepcount=5,
+    )
+    assert read(text).column("t").values == pytest.approx(
+        stretch * np.array([0, 0.04, 0.12, 0.16, 0.2])
+    )
 
 
 def test_an_ods(read):
@@ -139,7 +175,10 @@ def test_an_ods(read):
 
 def test_a_mat_files_vectors_matrices_and_structures(read):
     t, x = HELD.values()
-    assert_holds(read(mat({"t": t, "angle_deg": np.c_[x], "g": 9.81, "by": "me"})), {"t": t, "angle_deg (deg)": x})
+    assert_holds(
+        read(mat({"t": t, "angle_deg": np.c_[x], "g": 9.81, "by": "me"})),
+        {"t": t, "angle_deg (deg)": x},
+    )
     for matrix in (np.c_[t, x], np.array([t, x])):
         assert_holds(read(mat({"log": matrix})), {"log 1": t, "log 2": x})
     assert_holds(read(mat({"run": {"t": t, "x": x}})), {"run.t": t, "run.x": x})
@@ -152,7 +191,9 @@ def test_a_scale_of_one_means_pixels(read):
 
 
 def test_frames_outside_the_clip_are_said(read):
-    recording = read(trk({"bob": dict.fromkeys(range(5), (1, 1))}, PLAIN_AXES, startframe=1, stepcount=3))
+    recording = read(
+        trk({"bob": dict.fromkeys(range(5), (1, 1))}, PLAIN_AXES, startframe=1, stepcount=3)
+    )
     assert "--from 0 --to 0.08" in recording.notices[0]
 
 
@@ -192,7 +233,9 @@ REFUSED = {
     "no arrays of real numbers": lambda: mat({"name": "swing"}),
     "It is a video.*Tracker": lambda: b"\0\0\0\x18ftypisom" + bytes(100),
     "It is a 3D model": lambda: bytes(80) + struct.pack("<i", 2) + bytes(100),
-    "3D model, not a table": lambda: "solid bob\n facet normal 0 0 1\n vertex 0 0 0\n vertex 1 0 0\n vertex 0 1 0\n",
+    "3D model, not a table": lambda: (
+        "solid bob\n facet normal 0 0 1\n vertex 0 0 0\n vertex 1 0 0\n vertex 0 1 0\n"
+    ),
     "no kind of recording": lambda: np.random.default_rng(0).bytes(5000),
     "Unpacked, the file is larger than the limit": swollen_zip,
     "It is damaged": lying_zip,
@@ -230,7 +273,9 @@ def test_files_that_are_not_opened(tmp_path):
             read_recording(path)
 
 
-@pytest.mark.parametrize("content", [CSV, zipped({"a.csv": CSV}), xlsx({"a": ROWS}), xls({"a": ROWS})], ids=range(4))
+@pytest.mark.parametrize(
+    "content", [CSV, zipped({"a.csv": CSV}), xlsx({"a": ROWS}), xls({"a": ROWS})], ids=range(4)
+)
 def test_progress_can_cancel_and_the_checksum_is_the_files(saved, content):
     def cancel(share):
         raise LookupError

@@ -19,8 +19,17 @@ def test_the_command(cli, saved, tmp_path):
     outcome = cli("data", saved(TEXT), "--json", "-o", tmp_path / "plain.csv")
     columns = [{"name": "Zeit t", "unit": "ms"}, {"name": "Winkel", "unit": "°"}]
     assert json.loads(outcome.stdout) == {"rows": 3, "columns": columns, "runs": []}
-    assert (tmp_path / "plain.csv").read_text("utf-8") == "Zeit t (ms),Winkel (°)\n0.0,1.5\n10.0,nan\n20.0,-0.1\n"
-    assert cli("data", saved(TEXT)).stdout.splitlines()[-1].split() == ["2", "Winkel", "°", "2", "-0.1", "1.5"]
+    assert (tmp_path / "plain.csv").read_text(
+        "utf-8"
+    ) == "Zeit t (ms),Winkel (°)\n0.0,1.5\n10.0,nan\n20.0,-0.1\n"
+    assert cli("data", saved(TEXT)).stdout.splitlines()[-1].split() == [
+        "2",
+        "Winkel",
+        "°",
+        "2",
+        "-0.1",
+        "1.5",
+    ]
     assert "--run: 1, 2" in cli("data", saved("t,x\n0,1\n1,2\n2,3\n0,1\n1,2\n")).stdout
 
 
@@ -37,7 +46,18 @@ def test_runs_come_back_from_the_plain_csv(cli, saved, tmp_path):
 
 
 def test_names_stay_text(cli, saved, tmp_path):
-    names = ["t", "=SUM(A1)", "+a", "-b", "@c", '"d",e', "f\ng", "\x1b[2Jh", "[red]i[/red]j", "k;=1+1"]
+    names = [
+        "t",
+        "=SUM(A1)",
+        "+a",
+        "-b",
+        "@c",
+        '"d",e',
+        "f\ng",
+        "\x1b[2Jh",
+        "[red]i[/red]j",
+        "k;=1+1",
+    ]
     header = ",".join('"' + name.replace('"', '""') + '"' for name in names)
     path = saved(f"{header}\n{'0.5,' * 9}1\n{'1.5,' * 9}1\n")
     shown = cli("data", path).stdout
@@ -45,7 +65,18 @@ def test_names_stay_text(cli, saved, tmp_path):
     assert "[red]i[/red]j" in shown
     cli("data", path, "-o", tmp_path / "plain.csv")
     lines = (tmp_path / "plain.csv").read_text("utf-8").splitlines()
-    written = ["t", "'=SUM(A1)", "'+a", "'-b", "'@c", '"d",e', "f g", "[2Jh", "[red]i[/red]j", "k;'=1+1"]
+    written = [
+        "t",
+        "'=SUM(A1)",
+        "'+a",
+        "'-b",
+        "'@c",
+        '"d",e',
+        "f g",
+        "[2Jh",
+        "[red]i[/red]j",
+        "k;'=1+1",
+    ]
     assert (len(lines), next(csv.reader(lines))) == (3, written)
 
 

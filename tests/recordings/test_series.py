@@ -22,8 +22,14 @@ def one(columns, key="x", **choices):
 @pytest.mark.parametrize(
     ("heading", "unit", "factor"),
     [
-        *((each, "rad", DEGREE) for each in ("a (°)", "a (º)", "a [Degrees]", "a / Grad", "a_deg", "a (in deg)")),
-        *((each, "rad/s", DEGREE) for each in ("a (°/s)", "a (deg / sec)", "a_dps", "a_deg_s", "a deg/s", "a (° s⁻¹)")),
+        *(
+            (each, "rad", DEGREE)
+            for each in ("a (°)", "a (º)", "a [Degrees]", "a / Grad", "a_deg", "a (in deg)")
+        ),
+        *(
+            (each, "rad/s", DEGREE)
+            for each in ("a (°/s)", "a (deg / sec)", "a_dps", "a_deg_s", "a deg/s", "a (° s⁻¹)")
+        ),
         ("a (rpm)", "rad/s", 2 * math.pi / 60),
         ("a (rev/min)", "rad/s", 2 * math.pi / 60),
         ("a (deg/s/s)", "rad/s²", DEGREE),
@@ -34,7 +40,10 @@ def one(columns, key="x", **choices):
         ("a (px)", "px", 1),
         ("a (°C)", "°C", 1),
         ("a (Nm)", "Nm", 1),
-        *((each, "", 1) for each in ("a", "a(t)", "sin(a)", "a_min", "v_ms", "da/dt", "a_in", "theta_dot")),
+        *(
+            (each, "", 1)
+            for each in ("a", "a(t)", "sin(a)", "a_min", "v_ms", "da/dt", "a_in", "theta_dot")
+        ),
     ],
 )
 def test_units(heading, unit, factor):
@@ -45,15 +54,26 @@ def test_units(heading, unit, factor):
 
 @pytest.mark.parametrize(
     ("heading", "factor"),
-    [("t", 1), ("Zeit t / ms", 1e-3), ("time_us", 1e-6), ("Temps (µs)", 1e-6), ("millis", 1e-3), ("when (min)", 60)],
+    [
+        ("t", 1),
+        ("Zeit t / ms", 1e-3),
+        ("time_us", 1e-6),
+        ("Temps (µs)", 1e-6),
+        ("millis", 1e-3),
+        ("when (min)", 60),
+    ],
 )
 def test_time_is_the_column_that_says_so(heading, factor):
-    assert one({"n": [1, 2, 3, 4], "x": X, heading: T}).times == pytest.approx(np.multiply(T, factor))
+    assert one({"n": [1, 2, 3, 4], "x": X, heading: T}).times == pytest.approx(
+        np.multiply(T, factor)
+    )
 
 
 def test_which_clock():
     assert one({"X": T, "x": X}).times.tolist() == T
-    assert one({"T": [20, 21, 20, 19], "time error": [1] * 4, "time": T, "x": X}).times.tolist() == T
+    assert (
+        one({"T": [20, 21, 20, 19], "time error": [1] * 4, "time": T, "x": X}).times.tolist() == T
+    )
     assert one({"T": [20.1, 20.2, 20.3, 20.4], "x": X, "Time (s)": T}).times.tolist() == T
     assert one({"t1": [5, 6, 7, 8], "a": X, "t2": T, "x": X}).times.tolist() == T
     assert one({"time": np.add(T, 1.7e9) * 1e9, "seconds_elapsed": T, "x": X}).times.tolist() == T
@@ -62,11 +82,23 @@ def test_which_clock():
 
 
 def test_keys():
-    columns = {"t": T, "θ_{r}": X, "Rate (deg/s)": X, "rate": T, "angle_deg": X, "Run (m)": T, "Run (cm)": X}
+    columns = {
+        "t": T,
+        "θ_{r}": X,
+        "Rate (deg/s)": X,
+        "rate": T,
+        "angle_deg": X,
+        "Run (m)": T,
+        "Run (cm)": X,
+    }
     assert one(columns, "theta_r (deg)").values == pytest.approx(np.multiply(X, DEGREE))
     assert one(columns, "2 (cm)")[:4] == ("θ_{r}", "m", "cm", 0.01)
     assert one(columns, "rate").values.tolist() == T
-    assert [one(columns, key).name for key in ("Rate (°/s)", "angle", "run (cm)")] == ["Rate", "angle_deg", "Run #2"]
+    assert [one(columns, key).name for key in ("Rate (°/s)", "angle", "run (cm)")] == [
+        "Rate",
+        "angle_deg",
+        "Run #2",
+    ]
     for key, said in {
         "RATE": "could be any of",
         "Run": "could be any of",
@@ -86,8 +118,14 @@ def test_a_name_that_may_be_a_centre_of_mass():
 
 
 def test_gaps_and_cuts():
-    found = one({"t (ms)": [500, 600, 700, 800, 900], "x": [NAN, 1, 2, NAN, 4]}, begin=0.55, end=0.7)
-    assert (found.times, found.values.tolist(), found.first_time) == (pytest.approx([0.6, 0.7]), [1, 2], 0.5)
+    found = one(
+        {"t (ms)": [500, 600, 700, 800, 900], "x": [NAN, 1, 2, NAN, 4]}, begin=0.55, end=0.7
+    )
+    assert (found.times, found.values.tolist(), found.first_time) == (
+        pytest.approx([0.6, 0.7]),
+        [1, 2],
+        0.5,
+    )
 
 
 def test_a_rate():
@@ -144,12 +182,23 @@ def test_trials_one_below_another():
 
 
 def test_runs_side_by_side(read):
-    recording = read("Time (s) Run #1,a (deg) Run #1,Time (s) Run #2,a (deg) Run #2\n0,1,5,7\n0.5,2,5.25,8\n")
+    recording = read(
+        "Time (s) Run #1,a (deg) Run #1,Time (s) Run #2,a (deg) Run #2\n0,1,5,7\n0.5,2,5.25,8\n"
+    )
     with pytest.raises(InputError, match=r"'Run #1' and 'Run #2'.*--run"):
         series(recording, ["a"])
-    for key, run in (("a", "2"), ("A", "run #2"), ("Run #2: a", ""), ("a (deg) Run #2", ""), ("4", "")):
+    for key, run in (
+        ("a", "2"),
+        ("A", "run #2"),
+        ("Run #2: a", ""),
+        ("a (deg) Run #2", ""),
+        ("4", ""),
+    ):
         (found,) = series(recording, [key], run=run)
-        assert (found.times.tolist(), found.values) == ([5, 5.25], pytest.approx([7 * DEGREE, 8 * DEGREE]))
+        assert (found.times.tolist(), found.values) == (
+            [5, 5.25],
+            pytest.approx([7 * DEGREE, 8 * DEGREE]),
+        )
     with pytest.raises(InputError, match="not in 'Run #2'"):
         series(recording, ["2"], run="2")
     with pytest.raises(InputError, match="is not the time of"):
@@ -160,7 +209,11 @@ def test_a_columns_number_does_not_choose_among_trials(read):
     recording = read("t,x\n0,1\n0.5,2\n" + "t,x\n0,7\n0.5,8\n")
     with pytest.raises(InputError, match="--run"):
         series(recording, ["2"])
-    assert series(recording, ["2"], run="2")[0].values.tolist() == series(recording, ["4"])[0].values.tolist() == [7, 8]
+    assert (
+        series(recording, ["2"], run="2")[0].values.tolist()
+        == series(recording, ["4"])[0].values.tolist()
+        == [7, 8]
+    )
 
 
 def test_a_number_that_could_mean_two_runs(read):
@@ -172,7 +225,10 @@ def test_a_number_that_could_mean_two_runs(read):
 
 def test_two_tracks_at_once(read):
     recording = read("#multi:\n,A,B,\nt,x,x,\n0.0,1,\n0.5,2,7\n")
-    assert [each.times.tolist() for each in series(recording, ["A: x", "B: x"])] == [[0, 0.5], [0.5]]
+    assert [each.times.tolist() for each in series(recording, ["A: x", "B: x"])] == [
+        [0, 0.5],
+        [0.5],
+    ]
 
 
 def test_columns_from_python():
@@ -184,13 +240,32 @@ def test_columns_from_python():
             "who": ["Ann", None],
         }
     )
-    expected = {"when (s)": [0, 0.5], "day (s)": [86400, 86401], "Angle (deg)": [1, NAN], "who": [NAN, NAN]}
+    expected = {
+        "when (s)": [0, 0.5],
+        "day (s)": [86400, 86401],
+        "Angle (deg)": [1, NAN],
+        "who": [NAN, NAN],
+    }
     assert_holds(recording_of(frame), expected)
-    assert_holds(recording_of({0: [1, None], "x": np.ma.array([1, 2], mask=[1, 0])}), {"0": [1, NAN], "x": [NAN, 2]})
+    assert_holds(
+        recording_of({0: [1, None], "x": np.ma.array([1, 2], mask=[1, 0])}),
+        {"0": [1, NAN], "x": [NAN, 2]},
+    )
 
 
 @pytest.mark.parametrize(
-    "given", [None, [T, X], {}, {"t": 1}, {"t": [T]}, {"t": [1j]}, {"t": [1, "x"]}, {"t": T, "x": [1]}, {"t": [[1], 2]}]
+    "given",
+    [
+        None,
+        [T, X],
+        {},
+        {"t": 1},
+        {"t": [T]},
+        {"t": [1j]},
+        {"t": [1, "x"]},
+        {"t": T, "x": [1]},
+        {"t": [[1], 2]},
+    ],
 )
 def test_wrong_types(given):
     with pytest.raises(InputError):

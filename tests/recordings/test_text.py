@@ -94,7 +94,9 @@ def test_units_in_headers(read, header):
     assert (recording.runs, recording.notices) == ([], ())
 
 
-@pytest.mark.parametrize("header", ["Time (s)  Angle (deg)", '"Time (s)" "Angle (deg)"', "# Time / s Angle [deg]"])
+@pytest.mark.parametrize(
+    "header", ["Time (s)  Angle (deg)", '"Time (s)" "Angle (deg)"', "# Time / s Angle [deg]"]
+)
 def test_names_with_spaces_between_spaces(read, header):
     assert_holds(read(f"{header}\n{BODY.replace(',', ' ')}"), {"Time (s)": T, "Angle (deg)": X})
 
@@ -115,13 +117,22 @@ def test_trackers_text(read, separator, mark):
         },
     )
     assert recording.runs == ["mass_A", "mass_B"]
-    single = "mass~A__\nt_θ~{r}_\n0.000_0.133\n0.033_\n0.067_-1.5E-1\n".replace(".", mark).replace("_", separator)
-    assert_holds(read(single.replace("~", "_")), {"t": [0, 0.033, 0.067], "θ_{r}": [0.133, NAN, -0.15]})
+    single = "mass~A__\nt_θ~{r}_\n0.000_0.133\n0.033_\n0.067_-1.5E-1\n".replace(".", mark).replace(
+        "_", separator
+    )
+    assert_holds(
+        read(single.replace("~", "_")), {"t": [0, 0.033, 0.067], "θ_{r}": [0.133, NAN, -0.15]}
+    )
 
 
 def test_names_of_several_words_between_spaces(read):
-    assert_holds(read("Zeit t / s Winkel a / °\n0,0 1,5\n"), {"Zeit t (s)": [0], "Winkel a (°)": [1.5]})
-    assert read("#multi:\n mass A  mass B  \nt x y x y \n0.0 1 2 3 4\n").runs == ["mass A", "mass B"]
+    assert_holds(
+        read("Zeit t / s Winkel a / °\n0,0 1,5\n"), {"Zeit t (s)": [0], "Winkel a (°)": [1.5]}
+    )
+    assert read("#multi:\n mass A  mass B  \nt x y x y \n0.0 1 2 3 4\n").runs == [
+        "mass A",
+        "mass B",
+    ]
     assert_holds(read("t x v y \n0.0 1  4\n"), {"t": [0], "x": [1], "v": [NAN], "y": [4]})
 
 
@@ -131,10 +142,14 @@ def test_a_title_does_not_choose_the_separator(read):
 
 def test_arduinos_time_stamps(read):
     recording = read("00:00:04.100 -> millis,x\n00:00:04.120 -> 5,0.3\n00:00:04.220 -> 105,0.4\n")
-    assert_holds(recording, {"clock (s)": [4.12, 4.22], "millis (millis)": [5, 105], "x": [0.3, 0.4]})
+    assert_holds(
+        recording, {"clock (s)": [4.12, 4.22], "millis (millis)": [5, 105], "x": [0.3, 0.4]}
+    )
 
 
-@pytest.mark.parametrize("line", ["t:{} x:{}", "t:{},x:{}", "t={}\tx={}\r", "t: {}, x: {} ", "t = {}; x = {}"])
+@pytest.mark.parametrize(
+    "line", ["t:{} x:{}", "t:{},x:{}", "t={}\tx={}\r", "t: {}, x: {} ", "t = {}; x = {}"]
+)
 def test_arduinos_labels(read, line):
     text = "\n".join(map(line.format, T, X))
     assert_holds(read(text), {"t": T, "x": X})
@@ -144,15 +159,23 @@ def test_arduinos_labels(read, line):
 def test_labels_with_units_stamps_and_missing_numbers(read):
     recording = read("Time (ms):5 sensor 1:0,5\nTime (ms):10 sensor 1:nan\n")
     assert_holds(recording, {"Time (ms)": [5, 10], "sensor 1": [0.5, NAN]})
-    assert_holds(read("00:00:04.120 -> x:3\n00:00:04.220 -> x:4\n"), {"clock (s)": [4.12, 4.22], "x": [3, 4]})
-    assert_holds(read("MPU ready\n>t: 0 ms, x: 2 rad\n>t: 5 ms, x: 3 rad\n"), {"t (ms)": [0, 5], "x (rad)": [2, 3]})
+    assert_holds(
+        read("00:00:04.120 -> x:3\n00:00:04.220 -> x:4\n"), {"clock (s)": [4.12, 4.22], "x": [3, 4]}
+    )
+    assert_holds(
+        read("MPU ready\n>t: 0 ms, x: 2 rad\n>t: 5 ms, x: 3 rad\n"),
+        {"t (ms)": [0, 5], "x (rad)": [2, 3]},
+    )
     assert_holds(read("x:1\nt:0 x:2\nx:3 t:1\nt:2\n"), {"t": [NAN, 0, 1, 2], "x": [1, 2, 3, NAN]})
     with pytest.raises(InputError, match=r"Line 3: '1\.2\.3'"):
         read("t:0 x:1\nt:1 x:2\nt:2 x:1.2.3\nt:3 x:4\nt:4 x:5\n")
 
 
 def test_dates_and_notes_are_no_labels(read):
-    assert read("Jan 5 2024 00:01:02.5\nJan 5 2024 00:01:03.5\n").columns[-1].values.tolist() == [62.5, 63.5]
+    assert read("Jan 5 2024 00:01:02.5\nJan 5 2024 00:01:03.5\n").columns[-1].values.tolist() == [
+        62.5,
+        63.5,
+    ]
     assert_holds(read("m: 1\nl: 2\ng: 3\nk: 4\nt,x\n0,1\n1,2\n"), {"t": [0, 1], "x": [1, 2]})
 
 
@@ -178,8 +201,14 @@ def test_pascos_runs_of_different_lengths(read):
 
 
 def test_cassys_shorter_columns(read):
-    recording = read("Zeit t / s;Winkel α / °;Frequenz f / 1/s\n0,00;1,5;0,7\n0,01;2,5\n0,02;3,5\n".encode())
-    expected = {"Zeit t (s)": [0, 0.01, 0.02], "Winkel α (°)": [1.5, 2.5, 3.5], "Frequenz f (1/s)": [0.7, NAN, NAN]}
+    recording = read(
+        "Zeit t / s;Winkel α / °;Frequenz f / 1/s\n0,00;1,5;0,7\n0,01;2,5\n0,02;3,5\n".encode()
+    )
+    expected = {
+        "Zeit t (s)": [0, 0.01, 0.02],
+        "Winkel α (°)": [1.5, 2.5, 3.5],
+        "Frequenz f (1/s)": [0.7, NAN, NAN],
+    }
     assert_holds(recording, expected)
     assert recording.notices == ()
 
@@ -197,7 +226,9 @@ def test_pixels_with_no_header(read, separator):
 
 
 def test_without_a_clock_an_empty_row_is_a_missed_moment(read):
-    assert_holds(read("x,y\n5,1\n4,2\n,\n3,1\n6,0\n"), {"x": [5, 4, NAN, 3, 6], "y": [1, 2, NAN, 1, 0]})
+    assert_holds(
+        read("x,y\n5,1\n4,2\n,\n3,1\n6,0\n"), {"x": [5, 4, NAN, 3, 6], "y": [1, 2, NAN, 1, 0]}
+    )
     assert "Line 4 is blank" in read("x\n5\n4\n\n3\n6\n").notices[0]
 
 
@@ -246,7 +277,12 @@ def test_a_repeated_header_begins_a_run(read):
     recording = read(f"Trial 1\n{CLEAN}\nTrial 2\nLength,0.5\nt,x\n0,1\n0.5,2\n")
     assert_holds(
         recording,
-        {"Trial 1: t": T, "Trial 1: x": X, "Trial 2: t": [0, 0.5, NAN, NAN], "Trial 2: x": [1, 2, NAN, NAN]},
+        {
+            "Trial 1: t": T,
+            "Trial 1: x": X,
+            "Trial 2: t": [0, 0.5, NAN, NAN],
+            "Trial 2: x": [1, 2, NAN, NAN],
+        },
     )
     assert read(CLEAN + "t,x\n60,1\n60.5,2\n").runs == ["run 1", "run 2"]
     assert read("Trial 1\n5 1\n3 2\nTrial 2\n4 1\n6 2\n").runs == ["Trial 1", "Trial 2"]
@@ -305,7 +341,11 @@ NUMBERS = st.floats(-1e6, 1e6) | st.integers(-2000, 2000).map(float) | st.just(N
 
 
 @settings(max_examples=150, deadline=None, derandomize=True, database=None)
-@given(st.lists(st.tuples(NUMBERS, NUMBERS), min_size=2, max_size=8), st.sampled_from("\t ;|"), st.sampled_from(".,"))
+@given(
+    st.lists(st.tuples(NUMBERS, NUMBERS), min_size=2, max_size=8),
+    st.sampled_from("\t ;|"),
+    st.sampled_from(".,"),
+)
 def test_any_numbers_come_back_exactly(tmp_path_factory, rows, separator, mark):
     table = np.array([(0.25 * number, *row) for number, row in enumerate(rows)])
     lines = ["t x y", *(" ".join(map(repr, row)) for row in table.tolist())]

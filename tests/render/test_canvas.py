@@ -21,14 +21,19 @@ def view(monkeypatch):
 
 
 def marked(canvas, place, colour, radius=0.03):
-    ball = scene.visuals.Sphere(radius, color=np.array(PURE[colour]) / 255, parent=canvas.view.scene)
+    ball = scene.visuals.Sphere(
+        radius, color=np.array(PURE[colour]) / 255, parent=canvas.view.scene
+    )
     ball.transform = scene.STTransform(translate=place)
     return ball
 
 
 def middle_of(image, is_wanted):
     """In shares of the picture."""
-    return np.argwhere(is_wanted(*np.moveaxis(image[..., :3].astype(int), -1, 0))).mean(axis=0) / image.shape[:2]
+    return (
+        np.argwhere(is_wanted(*np.moveaxis(image[..., :3].astype(int), -1, 0))).mean(axis=0)
+        / image.shape[:2]
+    )
 
 
 def count(image, colour):
@@ -64,13 +69,17 @@ def test_a_visual_at_the_columns_of_a_run_covers_the_body_at_any_size(view, sour
     under = bare[rows, columns, :3].astype(int)
     is_body = under.min(axis=1) > 150 if source == "landscape" else under[:, 1] > under[:, 2] + 40
     assert is_body.mean() > 0.15
-    assert source == "landscape" or np.ptp(rows) == pytest.approx(np.ptp(columns), rel=0.15)  # it is round
+    assert source == "landscape" or np.ptp(rows) == pytest.approx(
+        np.ptp(columns), rel=0.15
+    )  # it is round
 
 
 @pytest.mark.parametrize("fov", [0, 45])
 def test_the_system_goes_with_a_camera_of_vispys_own(view, fov):
     canvas = view("chain:simple", theta1="90deg")
-    canvas.view.camera = scene.TurntableCamera(fov=fov, center=(0, 0, 0), scale_factor=3, azimuth=50, elevation=20)
+    canvas.view.camera = scene.TurntableCamera(
+        fov=fov, center=(0, 0, 0), scale_factor=3, azimuth=50, elevation=20
+    )
     bob = middle_of(canvas.render(), lambda r, g, b: (r > g) & (g > b + 30))
     marked(canvas, (1, 0, 0), "magenta", 0.1)
     assert middle_of(canvas.render(), is_magenta) == pytest.approx(bob, abs=0.01)

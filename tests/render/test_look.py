@@ -15,15 +15,15 @@ from pendula.errors import InputError
 from pendula.files.sources import open_source
 from pendula.players.start import player_at
 from pendula.render import programs
-from pendula.render.camera import Camera, Framing, Lens
-from pendula.render.drawables import Bundle, Floor, Solid, Sprite, Stroke, Terrain
-from pendula.render.meshes import ball, block, placed, tube
+from pendula.render.offscreen import OffscreenRenderer, offscreen_renderer
 from pendula.render.painter import KEY, Painter, Picture
-from pendula.render.photograph import OffscreenRenderer, offscreen_renderer
 from pendula.render.quality import FULL, SOFTWARE
-from pendula.render.theme import AMBER, THEMES, WHITE
-from pendula.render.trails import ColourKey
-from pendula.render.view import ring
+from pendula.views.camera import Camera, Framing, Lens
+from pendula.views.drawables import Bundle, Floor, Solid, Sprite, Stroke, Terrain
+from pendula.views.meshes import ball, block, placed, tube
+from pendula.views.theme import AMBER, THEMES, WHITE
+from pendula.views.trails import ColourKey
+from pendula.views.view import ring
 
 FOLDER, SIZE = Path(__file__).parents[1] / "data" / "pictures", (240, 180)
 REFERENCES = {  # the source, the time, and what is set in [view]
@@ -33,7 +33,11 @@ REFERENCES = {  # the source, the time, and what is set in [view]
     "glass": ("spherical-pendulum", 6, {}),
     "metal": ("newtons-cradle", 0.45, {}),
     "terrain": ("landscape", 2, {"potential": True}),
-    "explained": ("chain:simple", 1.1, dict.fromkeys(("angles", "names", "free_body", "potential"), True)),
+    "explained": (
+        "chain:simple",
+        1.1,
+        dict.fromkeys(("angles", "names", "free_body", "potential"), True),
+    ),
 }
 ALLOWED = 8  # of 255, in any blurred pixel. Drivers differ at edges.
 
@@ -44,11 +48,16 @@ def playing(source, time=0, values=None, **view):
 
 def taken(name, renderer=None):
     source, time, view = REFERENCES[name]
-    return (renderer or offscreen_renderer()).photograph(playing(source, time, **view).picture(), SIZE)
+    return (renderer or offscreen_renderer()).photograph(
+        playing(source, time, **view).picture(), SIZE
+    )
 
 
 def departure(image, name):
-    one, other = (each.filter(ImageFilter.GaussianBlur(2)) for each in (image, Image.open(FOLDER / f"{name}.png")))
+    one, other = (
+        each.filter(ImageFilter.GaussianBlur(2))
+        for each in (image, Image.open(FOLDER / f"{name}.png"))
+    )
     return np.abs(np.asarray(one, int) - np.asarray(other, int)).max()
 
 
@@ -76,7 +85,9 @@ def test_a_picture_is_like_its_reference(name):
 def test_broken_shading_would_not_be(name, sound, broken, monkeypatch):
     source = programs._source
     monkeypatch.setattr(programs, "_source", lambda file: source(file).replace(sound, broken))
-    assert departure(taken(name, OffscreenRenderer(offscreen_renderer().canvas)), name) > 1.5 * ALLOWED
+    assert (
+        departure(taken(name, OffscreenRenderer(offscreen_renderer().canvas)), name) > 1.5 * ALLOWED
+    )
 
 
 @pytest.mark.parametrize("quality", [FULL, SOFTWARE])
@@ -85,24 +96,37 @@ def test_a_ring_casts_a_ring_of_shadow_along_the_light(quality, has_table):
     level, camera = 0.5 * has_table, Camera(0, 35)
     hoop = Solid(tube(ring((0, 0, 2), 0.8, (0, 1)), 0.15, AMBER))
     table = Solid(block((0.5, 0.5, 0.4), (4, 4, 0.2), WHITE), shadow="still")
-    framing = Framing(np.array([(-2.0, -2, 0), (2.5, 2.5, 2.2), (-2, 2.5, 0), (2.5, -2, 0)]), camera)
-    picture = Picture([Floor((0, 0, 0), 9), hoop, *[table] * has_table], framing, camera, THEMES["light"])
+    framing = Framing(
+        np.array([(-2.0, -2, 0), (2.5, 2.5, 2.2), (-2, 2.5, 0), (2.5, -2, 0)]), camera
+    )
+    picture = Picture(
+        [Floor((0, 0, 0), 9), hoop, *[table] * has_table], framing, camera, THEMES["light"]
+    )
     renderer = OffscreenRenderer(offscreen_renderer().canvas)
     renderer._painter = Painter(quality)
     image = renderer.photograph(picture, (480, 360), finest=1).convert("L")
 
     light = KEY @ Camera(0, 0).axes
     centre = np.array([0, 0, 2]) - light * (2 - level) / light[2]
-    shares = Lens(camera, framing, 4 / 3).project(centre + np.array([(0, 0, 0), (0.8, 0, 0), (0, -0.8, 0)]))
+    shares = Lens(camera, framing, 4 / 3).project(
+        centre + np.array([(0, 0, 0), (0.8, 0, 0), (0, -0.8, 0)])
+    )
     hole, *under = (image.getpixel((round(480 * x), round(360 * (1 - y)))) for x, y in shares)
     assert max(under) < 0.85 * hole
 
 
 def test_a_scene_is_lit_alike_at_any_scale():
     def seen(scale):
-        solids = [Floor((0, 0, 0), 4 * scale), Solid(ball((0, 0, 1), 1, AMBER), placed(scale=scale))]
+        solids = [
+            Floor((0, 0, 0), 4 * scale),
+            Solid(ball((0, 0, 1), 1, AMBER), placed(scale=scale)),
+        ]
         framing = Framing(scale * np.array([(-2.0, -2, 0), (2, 2, 2)]), Camera(0, 30))
-        return np.asarray(offscreen_renderer().photograph(Picture(solids, framing, framing.home, THEMES["dark"]), SIZE))
+        return np.asarray(
+            offscreen_renderer().photograph(
+                Picture(solids, framing, framing.home, THEMES["dark"]), SIZE
+            )
+        )
 
     assert max(np.abs(seen(scale).astype(int) - seen(1)).mean() for scale in (1e-12, 1e20)) < 0.1
 
@@ -110,7 +134,9 @@ def test_a_scene_is_lit_alike_at_any_scale():
 def test_a_trail_is_as_strong_on_white():
     def strength(theme):
         picture = playing("double-pendulum", 6, theme=theme).picture()
-        picture = replace(picture, drawables=[each for each in picture.drawables if isinstance(each, Stroke)])
+        picture = replace(
+            picture, drawables=[each for each in picture.drawables if isinstance(each, Stroke)]
+        )
         image = np.asarray(offscreen_renderer().photograph(picture, SIZE).convert("L"), float)
         return np.abs(image - image[0, 0]).sum()
 
@@ -119,15 +145,25 @@ def test_a_trail_is_as_strong_on_white():
 
 def test_a_trail_is_coloured_by_a_column_as_its_key_says():
     player = playing("chain:simple", 2, {"theta1": 1.0}, trail_colour="theta1", trail_width=7)
-    (trail,), (key,) = found(player, Stroke), [e.art for e in found(player, Sprite) if isinstance(e.art, ColourKey)]
+    (trail,), (key,) = (
+        found(player, Stroke),
+        [e.art for e in found(player, Sprite) if isinstance(e.art, ColourKey)],
+    )
     angles = np.degrees(np.arctan2(trail.points[:, 0], -trail.points[:, 2]))
-    assert (key.title, key.low <= -57.2, 57.2 <= key.high <= 100, trail.width) == ("θ₁ (°)", True, True, 7)
+    assert (key.title, key.low <= -57.2, 57.2 <= key.high <= 100, trail.width) == (
+        "θ₁ (°)",
+        True,
+        True,
+        7,
+    )
     assert trail.colours[:, :3] == pytest.approx(key.colours(angles), abs=0.02)
 
 
 def test_a_column_that_the_system_lacks_is_named_and_changes_nothing():
     player = playing("chain:simple", 1)
-    with pytest.raises(InputError, match=r"trail_colour: Unknown column 'thetta1'\. Did you mean 'theta1'"):
+    with pytest.raises(
+        InputError, match=r"trail_colour: Unknown column 'thetta1'\. Did you mean 'theta1'"
+    ):
         player.adopt(player.experiment.changed(view={"trail_colour": "thetta1"}))
     assert found(player, Stroke)
 
@@ -136,7 +172,9 @@ def test_a_column_that_the_system_lacks_is_named_and_changes_nothing():
 def test_the_floor_and_the_stand_can_be_hidden(source):
     whole, bare = playing(source), playing(source, floor=False, stand=False)
     assert (len(found(whole, Floor)), len(found(bare, Floor))) == (1, 0)
-    assert {each.shadow for each in found(whole, Solid)} - {each.shadow for each in found(bare, Solid)} == {"still"}
+    assert {each.shadow for each in found(whole, Solid)} - {
+        each.shadow for each in found(bare, Solid)
+    } == {"still"}
 
 
 @pytest.mark.parametrize(("style", "seconds"), [("ribbons", 0.28), ("exposure", 2.0)])
@@ -154,10 +192,22 @@ def test_a_steep_landscape_is_scaled_down_and_its_ball_can_be_seen(time):
     player = playing("landscape", time, {"surface": "(x^2 + y^2 - 1)^2"}, trail=0)
     (terrain,), picture = found(player, Terrain), player.picture()
     width, _, height = np.ptp(terrain.solid.mesh.vertices, axis=0)
-    picture = replace(picture, drawables=[each for each in picture.drawables if getattr(each, "tint", WHITE) == WHITE])
-    x, y = Lens(picture.camera, picture.framing, 4 / 3).project(player.view.bodies(player.playback.now)[0])
+    picture = replace(
+        picture,
+        drawables=[each for each in picture.drawables if getattr(each, "tint", WHITE) == WHITE],
+    )
+    x, y = Lens(picture.camera, picture.framing, 4 / 3).project(
+        player.view.bodies(player.playback.now)[0]
+    )
     assert height < 0.5 * width
-    assert min(offscreen_renderer().photograph(picture, SIZE).getpixel((int(240 * x), int(180 * (1 - y))))) > 130
+    assert (
+        min(
+            offscreen_renderer()
+            .photograph(picture, SIZE)
+            .getpixel((int(240 * x), int(180 * (1 - y))))
+        )
+        > 130
+    )
 
 
 if __name__ == "__main__":

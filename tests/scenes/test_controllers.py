@@ -44,9 +44,13 @@ def test_pid_is_the_textbook_law_without_its_outer_loop():
 
 
 def test_a_formula_is_sampled_limited_and_delayed():
-    path = CART.set(controller="formula", control_formula="20 sin(t)", sample_time=0.1, delay=0.25).run(2)
+    path = CART.set(
+        controller="formula", control_formula="20 sin(t)", sample_time=0.1, delay=0.25
+    ).run(2)
     sampled = np.floor((path["t"] - 0.25) / 0.1 + 1e-9) * 0.1
-    assert path["control"] == pytest.approx(np.where(sampled < 0, 0, np.minimum(20 * np.sin(sampled), 10)))
+    assert path["control"] == pytest.approx(
+        np.where(sampled < 0, 0, np.minimum(20 * np.sin(sampled), 10))
+    )
 
 
 def test_a_formula_that_leaves_its_domain_stops_the_run():
@@ -64,7 +68,9 @@ def test_maps_run_the_controller_too(engine, controller):
 
 
 def test_the_basin_preset_recovers_from_36_degrees_and_not_from_60():
-    found = pendula.load("cart-pole:basin").map(size=(2, 1), x="phi=108deg:156deg", y="phi_dot=-1:1")
+    found = pendula.load("cart-pole:basin").map(
+        size=(2, 1), x="phi=108deg:156deg", y="phi_dot=-1:1"
+    )
     assert np.degrees(found.x) == pytest.approx([120, 144])
     assert np.isnan(found.values).tolist() == [[False, True]]
 
@@ -72,7 +78,9 @@ def test_the_basin_preset_recovers_from_36_degrees_and_not_from_60():
 def test_a_map_over_the_plant_keeps_the_gain():
     kept = pendula.load("cart-pole:robustness").map(size=1, x="phi=177deg:179deg", y="l=3.8:4")
     assert np.isfinite(kept.values).all()
-    assert lean(CART.set(l=3.9, phi="178deg", noise=0).run(15)).max() < 0.1  # its own gain would have held it
+    assert (
+        lean(CART.set(l=3.9, phi="178deg", noise=0).run(15)).max() < 0.1
+    )  # its own gain would have held it
 
 
 @pytest.fixture
@@ -85,17 +93,25 @@ def controller(tmp_path):
 
 
 def test_python_gives_what_the_same_formula_does(cli, controller):
-    path = controller(f"from math import pi\ndef control(phi_dot, phi, x, x_dot, spare=1):\n    return {LAW}\n")
-    found = read_csv(cli("run", "cart-pole", "--time", 3, "--controller", path, "--set", "delay=0.02").stdout)
+    path = controller(
+        f"from math import pi\ndef control(phi_dot, phi, x, x_dot, spare=1):\n    return {LAW}\n"
+    )
+    found = read_csv(
+        cli("run", "cart-pole", "--time", 3, "--controller", path, "--set", "delay=0.02").stdout
+    )
     expected = CART.set(controller="formula", control_formula=LAW, delay=0.02).run(3)
     assert found["control"] == pytest.approx(expected["control"], abs=1e-9)
 
 
 @pytest.mark.parametrize("integrator", ["dop853", "rk4", "gauss"])
 def test_python_is_asked_once_a_sample_whatever_the_rows(controller, integrator):
-    lab = CART.controlled_by(controller("n = 0\ndef control():\n    global n\n    n += 1\n    return n / 100"))
+    lab = CART.controlled_by(
+        controller("n = 0\ndef control():\n    global n\n    n += 1\n    return n / 100")
+    )
     assert lab.run(1, 0.5, integrator=integrator)["control"].tolist() == [0.01, 0.51, 1.01]
-    assert_same_bits(lab.run(1, 0.003, integrator=integrator), lab.run(0.9, 0.3, integrator=integrator))
+    assert_same_bits(
+        lab.run(1, 0.003, integrator=integrator), lab.run(0.9, 0.3, integrator=integrator)
+    )
 
 
 def test_its_memory_is_saved_but_never_its_code(cli, controller, tmp_path):
@@ -114,7 +130,11 @@ def test_its_memory_is_saved_but_never_its_code(cli, controller, tmp_path):
 @pytest.mark.parametrize(
     ("source", "code", "words"),
     [
-        ("def control(t):\n    return [0][t > 0.095]", 1, "t = 0.1 s: mine.py, line 2: return [0][t > 0.095]"),
+        (
+            "def control(t):\n    return [0][t > 0.095]",
+            1,
+            "t = 0.1 s: mine.py, line 2: return [0][t > 0.095]",
+        ),
         ("def control(t):\n    return 0 if t < 0.095 else None", 1, "returned None"),
         ("def control(t):\n    return 0 if t < 0.095 else exit()", 1, "SystemExit"),
         ("def control(t)\n    return 0", 2, "line 1"),
@@ -140,15 +160,22 @@ def test_what_cannot_run_python_refuses_it_by_name(cli, controller, tmp_path):
     assert "no input" in cli("run", "kepler", "--time", 1, "--controller", path).stderr
 
 
-def test_a_controller_may_print_import_its_neighbour_and_be_saved_as_utf_16(cli, controller, tmp_path, monkeypatch):
+def test_a_controller_may_print_import_its_neighbour_and_be_saved_as_utf_16(
+    cli, controller, tmp_path, monkeypatch
+):
     monkeypatch.setattr(sys, "path", [*sys.path])
     (tmp_path / "my_gains.py").write_text("K = 3", "utf-8")
     path = controller("")
-    path.write_text("from my_gains import K\ndef control(lean):\n    print('hello')\n    return K * lean", "utf-16")
+    path.write_text(
+        "from my_gains import K\ndef control(lean):\n    print('hello')\n    return K * lean",
+        "utf-16",
+    )
     outcome = cli("run", "cart-pole", "--time", 0, "--controller", path)
     assert read_csv(outcome.stdout)["control"] == pytest.approx([3 * math.radians(-10)])
     assert "hello" in outcome.stderr
 
 
 def test_a_value_that_the_controller_ignores_is_pointed_out(cli):
-    assert "unless controller is pid" in cli("run", "cart-pole", "--time", 0, "--set", "kp=1").stderr
+    assert (
+        "unless controller is pid" in cli("run", "cart-pole", "--time", 0, "--set", "kp=1").stderr
+    )

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import ellipk
 
 import pendula
-from pendula.simulation import catalogue
+from pendula.experiment import catalogue
 from support.motion import period
 
 
@@ -31,9 +31,16 @@ def test_kapitzas_pendulum_stands_above_44_39(w, stands):
 
 
 @pytest.mark.parametrize(("ratio", "is_integrable"), [(3, True), (3.2, False)])
-def test_the_swinging_atwood_machine_has_tufillaros_second_integral_at_ratio_3(ratio, is_integrable):
+def test_the_swinging_atwood_machine_has_tufillaros_second_integral_at_ratio_3(
+    ratio, is_integrable
+):
     path = pendula.load("swinging-atwood", M=ratio).run(20)
-    r, sin, cos, spin = path["r"], np.sin(path["theta"] / 2), np.cos(path["theta"] / 2), path["theta_dot"]
+    r, sin, cos, spin = (
+        path["r"],
+        np.sin(path["theta"] / 2),
+        np.cos(path["theta"] / 2),
+        path["theta_dot"],
+    )
     integral = r**2 * (spin * (path["r_dot"] * cos - r * spin * sin / 2) + 9.81 * sin * cos**2)
     assert (np.ptp(integral) < 1e-8) == is_integrable
 
@@ -45,14 +52,18 @@ def test_the_magnetic_pendulums_three_basins_are_images_of_each_other():
     nearest = np.abs(found.values[..., None] - magnets)
     assert nearest.min(axis=-1).max() < 0.01
     within = np.hypot(*np.meshgrid(found.x, found.y)) < 2.5
-    assert np.bincount(nearest.argmin(axis=-1)[within]) / within.sum() == pytest.approx([1 / 3] * 3, abs=0.03)
+    assert np.bincount(nearest.argmin(axis=-1)[within]) / within.sum() == pytest.approx(
+        [1 / 3] * 3, abs=0.03
+    )
 
 
 @pytest.mark.parametrize(("energy", "escapes"), [(1 / 6 - 1e-3, False), (1 / 6 + 0.02, True)])
 def test_henon_heiles_has_no_escape_below_a_sixth(energy, escapes):
     speed = math.sqrt(2 * energy)
     for turn in (0.1, 0.3):
-        lab = pendula.load("henon-heiles", y=0, x_dot=speed * math.cos(turn), y_dot=speed * math.sin(turn))
+        lab = pendula.load(
+            "henon-heiles", y=0, x_dot=speed * math.cos(turn), y_dot=speed * math.sin(turn)
+        )
         try:
             path = lab.run(1000, 0.1)
         except pendula.Diverged as stopped:
@@ -62,21 +73,30 @@ def test_henon_heiles_has_no_escape_below_a_sixth(energy, escapes):
 
 def test_foucaults_plane_turns_at_the_sine_of_the_latitude():
     path = pendula.load("foucault", x=1e-4, latitude="30deg").run(20)
-    turned, rate = (path["x"] + 1j * path["y"]) * np.exp(0.0365j * path["t"]), math.hypot(math.sqrt(9.81 / 2), 0.0365)
+    turned, rate = (
+        (path["x"] + 1j * path["y"]) * np.exp(0.0365j * path["t"]),
+        math.hypot(math.sqrt(9.81 / 2), 0.0365),
+    )
     assert turned == pytest.approx(
         1e-4 * (np.cos(rate * path["t"]) + 0.0365j / rate * np.sin(rate * path["t"])), abs=1e-10
     )
 
 
 def test_the_double_spherical_pendulum_in_a_plane_is_the_double_pendulum():
-    flat = pendula.load("double-spherical-pendulum", a1=math.tan(0.4), a2=math.tan(-0.3), b2=0, b1_dot=0).run(5)
+    flat = pendula.load(
+        "double-spherical-pendulum", a1=math.tan(0.4), a2=math.tan(-0.3), b2=0, b1_dot=0
+    ).run(5)
     expected = pendula.load("double-pendulum", theta1=0.8, theta2=-0.6).run(5)
     assert 2 * np.arctan(flat["a2"]) == pytest.approx(expected["theta2"], abs=1e-8)
 
 
 def test_the_double_spherical_pendulum_with_a_weightless_tip_swings_with_the_elliptic_period():
-    path = pendula.load("double-spherical-pendulum", m2=1e-9, a1=0.2, b2=0, b1_dot=0, l2=0.1).run(10)
-    assert period(path, "a1") == pytest.approx(4 * ellipk(math.sin(math.atan(0.2)) ** 2) / math.sqrt(9.81), rel=1e-6)
+    path = pendula.load("double-spherical-pendulum", m2=1e-9, a1=0.2, b2=0, b1_dot=0, l2=0.1).run(
+        10
+    )
+    assert period(path, "a1") == pytest.approx(
+        4 * ellipk(math.sin(math.atan(0.2)) ** 2) / math.sqrt(9.81), rel=1e-6
+    )
 
 
 @pytest.mark.parametrize("name", catalogue.gallery())

@@ -23,27 +23,47 @@ def furuta(v):
 
     def terms(phi, theta, phi_dot, theta_dot):
         sin, cos = math.sin(theta), math.cos(theta)
-        mass = [[v.J + v.m * v.r**2 + across * sin**2 + along * cos**2, h * v.r * cos], [h * v.r * cos, across]]
+        mass = [
+            [v.J + v.m * v.r**2 + across * sin**2 + along * cos**2, h * v.r * cos],
+            [h * v.r * cos, across],
+        ]
         whirl = (across - along) * sin * cos * phi_dot
-        return mass, [h * v.r * sin * theta_dot**2 - 2 * whirl * theta_dot, whirl * phi_dot + h * v.g * sin]
+        return mass, [
+            h * v.r * sin * theta_dot**2 - 2 * whirl * theta_dot,
+            whirl * phi_dot + h * v.g * sin,
+        ]
 
     return terms, np.diag([0, h * v.g]), np.diag([v.b1, v.b2]), np.array([1, 0])
 
 
 def acrobot(v):
     inner = v.m1 * (v.l1**2 / 3 + 0.036**2 / 12) + v.M * (v.l1**2 + 0.035**2 / 2) + v.m2 * v.l1**2
-    outer, h1, h2 = v.m2 * (v.l2**2 / 3 + 0.036**2 / 12), (v.m1 / 2 + v.M + v.m2) * v.l1, v.m2 * v.l2 / 2
+    outer, h1, h2 = (
+        v.m2 * (v.l2**2 / 3 + 0.036**2 / 12),
+        (v.m1 / 2 + v.M + v.m2) * v.l1,
+        v.m2 * v.l2 / 2,
+    )
 
     def terms(q1, q2, w1, w2):
-        cos, sin, weight = h2 * v.l1 * math.cos(q2), h2 * v.l1 * math.sin(q2), h2 * v.g * math.sin(q1 + q2)
+        cos, sin, weight = (
+            h2 * v.l1 * math.cos(q2),
+            h2 * v.l1 * math.sin(q2),
+            h2 * v.g * math.sin(q1 + q2),
+        )
         mass = [[inner + outer + 2 * cos, outer + cos], [outer + cos, outer]]
-        return mass, [sin * w2 * (2 * w1 + w2) + h1 * v.g * math.sin(q1) + weight, weight - sin * w1**2]
+        return mass, [
+            sin * w2 * (2 * w1 + w2) + h1 * v.g * math.sin(q1) + weight,
+            weight - sin * w1**2,
+        ]
 
     return terms, v.g * np.array([[h1 + h2, h2], [h2, h2]]), np.diag([v.b1, v.b2]), np.array([0, 1])
 
 
 def double_cart_pole(v):
-    lower, upper = v.m1 * (v.l1**2 / 3 + 0.028**2 / 12) + v.m2 * v.l1**2, v.m2 * (v.l2**2 / 3 + 0.028**2 / 12)
+    lower, upper = (
+        v.m1 * (v.l1**2 / 3 + 0.028**2 / 12) + v.m2 * v.l1**2,
+        v.m2 * (v.l2**2 / 3 + 0.028**2 / 12),
+    )
     h1, h2 = (v.m1 / 2 + v.m2) * v.l1, v.m2 * v.l2 / 2
 
     def terms(x, q1, q2, x_dot, w1, w2):
@@ -67,20 +87,28 @@ class Reference:
         self.terms, stiffness, self.damping, self.drive = MODELS[name](v)
         n = len(self.drive)
         inverse = np.linalg.inv(self.terms(*np.zeros(2 * n))[0])
-        self.a = np.block([[np.zeros((n, n)), np.eye(n)], [inverse @ stiffness, -inverse @ self.damping]])
+        self.a = np.block(
+            [[np.zeros((n, n)), np.eye(n)], [inverse @ stiffness, -inverse @ self.damping]]
+        )
         self.b = np.append(np.zeros(n), inverse @ self.drive)[:, None]
-        self.gain = (self.b.T @ solve_continuous_are(self.a, self.b, np.diag(v.lqr_q), v.lqr_r))[0] / v.lqr_r
+        self.gain = (self.b.T @ solve_continuous_are(self.a, self.b, np.diag(v.lqr_q), v.lqr_r))[
+            0
+        ] / v.lqr_r
 
     def slopes(self, t, state, u):
         (mass, force), rates = self.terms(*state), state[len(self.drive) :]
-        return np.append(rates, np.linalg.solve(mass, force - self.damping @ rates + self.drive * u))
+        return np.append(
+            rates, np.linalg.solve(mass, force - self.damping @ rates + self.drive * u)
+        )
 
     def after(self, state, time):
         """With the command limited, and held between samples."""
         period, limit = self.values.sample_time, self.values.force_limit
         for _ in range(round(time / period)):
             u = np.clip(-self.gain @ state, -limit, limit)
-            state = solve_ivp(self.slopes, (0, period), state, args=[u], rtol=1e-10, atol=1e-12).y[:, -1]
+            state = solve_ivp(self.slopes, (0, period), state, args=[u], rtol=1e-10, atol=1e-12).y[
+                :, -1
+            ]
         return state
 
 
@@ -101,14 +129,19 @@ def test_the_gain_and_poles_are_those_of_the_riccati_equation(name):
     assert np.array(found["B"]) == pytest.approx(expected.b, abs=1e-6)
     assert found["gain"] == pytest.approx(expected.gain, abs=1e-6)
     poles = np.sort_complex([complex(*pole) for pole in found["closed_loop_poles"]])
-    assert poles == pytest.approx(np.sort_complex(np.linalg.eigvals(expected.a - expected.b * expected.gain)), abs=1e-6)
+    assert poles == pytest.approx(
+        np.sort_complex(np.linalg.eigvals(expected.a - expected.b * expected.gain)), abs=1e-6
+    )
     assert poles.real.max() < -2 < 2 < np.linalg.eigvals(expected.a).real.max()
 
 
 @each_machine
 def test_the_controller_commands_that_gain(name):
     lab = load(name)
-    nudges = [dict(zip(lab.state_names, each, strict=True)) for each in 0.01 * np.eye(len(lab.state_names))]
+    nudges = [
+        dict(zip(lab.state_names, each, strict=True))
+        for each in 0.01 * np.eye(len(lab.state_names))
+    ]
     commands = np.array([lab.set(**each).run(0)["u"][0] for each in nudges])
     assert commands / -0.01 == pytest.approx(Reference(name).gain, abs=1e-6)
 
@@ -160,4 +193,6 @@ def test_the_map_tells_the_starts_from_which_single_runs_recover(name, engine):
 def test_the_things_to_try_turn_out_as_they_say(name, good, bad):
     for values, stays_up in ((good, True), (bad, False)):
         lab = load(name).set(**values)
-        assert (np.abs(states(lab, lab.run(3))[:, : len(lab.state_names) // 2]).max() < 2) == stays_up
+        assert (
+            np.abs(states(lab, lab.run(3))[:, : len(lab.state_names) // 2]).max() < 2
+        ) == stays_up

@@ -10,7 +10,7 @@ from scipy.linalg import eigh
 from scipy.special import ellipk
 
 import pendula
-from pendula.simulation import catalogue
+from pendula.experiment import catalogue
 from support.motion import period
 
 G = 9.81
@@ -22,7 +22,9 @@ def test_the_bicycle_rights_itself_after_a_shove_at_5_m_s():
     assert np.abs(path["lean"][-300:]).max() < 1e-4
     # The shove's energy, ½·I·0.5² about the ground, has gone into forward speed.
     inertia, mass = 80.81722, 94 + 0.12 / 0.3**2 + 0.28 / 0.35**2
-    assert math.hypot(path["x_dot"][-1], path["y_dot"][-1]) == pytest.approx(math.sqrt(25 + inertia / mass / 4))
+    assert math.hypot(path["x_dot"][-1], path["y_dot"][-1]) == pytest.approx(
+        math.sqrt(25 + inertia / mass / 4)
+    )
 
 
 def test_the_bicycle_falls_at_2_m_s_and_lies_still():
@@ -71,15 +73,21 @@ def test_the_four_bars_crank_goes_round_and_obeys_freudensteins_equation():
 
 def test_a_four_bar_that_breaks_grashofs_rule_stops_where_its_links_are_in_line():
     limit = math.acos((0.7**2 + 1 - (0.9 + 0.7) ** 2) / (2 * 0.7))
-    assert pendula.load("four-bar", a=0.7).run(5, 1e-3)["theta"].max() == pytest.approx(limit, abs=1e-5)
+    assert pendula.load("four-bar", a=0.7).run(5, 1e-3)["theta"].max() == pytest.approx(
+        limit, abs=1e-5
+    )
 
 
 def test_the_slider_cranks_piston_follows_its_crank_and_does_the_work_that_the_load_takes():
     lab = pendula.load("slider-crank")
     path, (r, rod, force, load) = lab.run(40, 1e-3), map(lab.values.get, ("r", "l", "F", "load"))
     theta = path["theta"]
-    assert path["x"] == pytest.approx(r * np.cos(theta) + np.sqrt(rod**2 - (r * np.sin(theta)) ** 2), abs=1e-10)
-    last_turn = np.interp(theta[-1] - np.linspace(0, math.tau, 1000, endpoint=False), theta, path["theta_dot"])
+    assert path["x"] == pytest.approx(
+        r * np.cos(theta) + np.sqrt(rod**2 - (r * np.sin(theta)) ** 2), abs=1e-10
+    )
+    last_turn = np.interp(
+        theta[-1] - np.linspace(0, math.tau, 1000, endpoint=False), theta, path["theta_dot"]
+    )
     assert load * last_turn.mean() * math.tau == pytest.approx(math.pi * force * r, rel=1e-4)
 
 
@@ -118,12 +126,16 @@ def test_as_many_balls_leave_newtons_cradle_as_came_in(lifted):
     lab = pendula.load("newtons-cradle", **{f"theta{i + 1}": -0.5 for i in range(lifted)})
     swing = 2 * ellipk(math.sin(0.25) ** 2) * math.sqrt(lab.values["l"] / G)
     path = lab.run(201 * swing, 201 * swing)
-    assert [path[f"theta{i + 1}"][-1] for i in range(5)] == pytest.approx([0] * (5 - lifted) + [0.5] * lifted, abs=1e-7)
+    assert [path[f"theta{i + 1}"][-1] for i in range(5)] == pytest.approx(
+        [0] * (5 - lifted) + [0.5] * lifted, abs=1e-7
+    )
 
 
 def test_the_coupled_pendulums_swing_as_the_sum_of_their_two_modes():
     path = pendula.load("coupled-pendulums", theta1=1e-6).run(20)
-    together, opposed = (np.cos(math.sqrt(square) * path["t"]) for square in (G, G + 2 * 4 * 0.5**2))
+    together, opposed = (
+        np.cos(math.sqrt(square) * path["t"]) for square in (G, G + 2 * 4 * 0.5**2)
+    )
     assert path["theta2"] == pytest.approx(1e-6 * (together - opposed) / 2, abs=1e-11)
 
 
@@ -133,7 +145,9 @@ def test_wilberforces_pendulum_trades_all_its_bouncing_for_twisting_in_half_a_be
     inertia = 0.45 * 0.04**2 / 2 + 2 * 0.025 * 0.1**2
     slow, fast = np.sqrt(eigh([[k, coupling], [coupling, kappa]], np.diag([0.5, inertia]))[0])
     path = lab.run(20)
-    assert path["z"] == pytest.approx(-0.09 * (np.cos(slow * path["t"]) + np.cos(fast * path["t"])) / 2, abs=1e-9)
+    assert path["z"] == pytest.approx(
+        -0.09 * (np.cos(slow * path["t"]) + np.cos(fast * path["t"])) / 2, abs=1e-9
+    )
     assert path["bouncing"].min() < 0.01 * path["bouncing"][0]
 
 
@@ -148,8 +162,16 @@ def test_the_planet_keeps_keplers_three_laws():
 def test_the_planets_ellipse_turns_by_the_angle_that_quadrature_gives():
     # With u = 1/r, (du/dθ)² is a cubic, whose two lesser roots are the orbit's ends.
     beta, momentum = 0.005, 0.8
-    low, high, far = np.sort(np.roots([2 * beta, -(momentum**2), 2, 0.25 - 2 / 1.6 - 2 * beta / 1.6**3]))
-    half, _ = quad(lambda u: momentum / math.sqrt(2 * beta * (far - u)), low, high, weight="alg", wvar=(-0.5, -0.5))
+    low, high, far = np.sort(
+        np.roots([2 * beta, -(momentum**2), 2, 0.25 - 2 / 1.6 - 2 * beta / 1.6**3])
+    )
+    half, _ = quad(
+        lambda u: momentum / math.sqrt(2 * beta * (far - u)),
+        low,
+        high,
+        weight="alg",
+        wvar=(-0.5, -0.5),
+    )
     path = pendula.load("kepler", beta=beta).run(9, until="t > 4 and x*p_x + y*p_y < 0")
     assert math.atan2(path["y"][-1], path["x"][-1]) == pytest.approx(2 * half - math.tau, abs=1e-8)
 

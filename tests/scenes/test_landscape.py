@@ -24,13 +24,17 @@ def test_drag_acts_on_the_whole_velocity():
 
 
 def test_small_swings_in_the_bowl():
-    assert period(load("z = (x² + y²)/2", x=1e-4, y=0).run(10), "x") == pytest.approx(2 * np.pi / np.sqrt(9.81))
+    assert period(load("z = (x² + y²)/2", x=1e-4, y=0).run(10), "x") == pytest.approx(
+        2 * np.pi / np.sqrt(9.81)
+    )
 
 
 def test_the_particle_stays_on_the_surface_and_keeps_its_energy():
     path = pendula.load("landscape").run(100, 0.05)
     x, y = path["x"], path["y"]
-    assert path["z"] == pytest.approx(0.2 * (x**2 + y**2) + 0.3 * np.sin(2 * x) * np.cos(2 * y), abs=1e-13)
+    assert path["z"] == pytest.approx(
+        0.2 * (x**2 + y**2) + 0.3 * np.sin(2 * x) * np.cos(2 * y), abs=1e-13
+    )
     assert path["energy"] == pytest.approx(9.81 * path["z"][0], abs=1e-8)
     assert path["normal_force"].min() < 0 < path["normal_force"].max()
 
@@ -68,7 +72,9 @@ def test_a_new_surface_does_not_inherit_the_default_surfaces_parameters():
     assert (values["a"], values["b"]) == (1, 1)
 
 
-@pytest.mark.parametrize(("surface", "meant"), [("xy", "x*y"), ("ax + y", "a*x"), ("sinx", "sin(x)"), ("x2", "x^2")])
+@pytest.mark.parametrize(
+    ("surface", "meant"), [("xy", "x*y"), ("ax + y", "a*x"), ("sinx", "sin(x)"), ("x2", "x^2")]
+)
 def test_a_likely_slip_is_refused_unless_it_is_given_a_value(surface, meant):
     with pytest.raises(pendula.InputError, match=re.escape(meant)):
         load(surface)

@@ -3,20 +3,25 @@ import pytest
 from scipy.special import ellipk, roots_laguerre
 
 import pendula
-from pendula.mechanics.linear import linearise
-from pendula.simulation.experiment import Experiment
+from pendula.dynamics.statics.linear import linearise
+from pendula.experiment.experiment import Experiment
 from support.motion import assert_same_bits, period
 
 
 def test_a_mirrored_start_gives_a_mirrored_path():
-    one, other = (pendula.load("double-pendulum", theta1=2 * sign, theta2=-sign).run(20) for sign in (1, -1))
+    one, other = (
+        pendula.load("double-pendulum", theta1=2 * sign, theta2=-sign).run(20) for sign in (1, -1)
+    )
     for name in ("theta1", "theta2", "theta1_dot", "theta2_dot"):
         np.testing.assert_array_equal(one[name], -other[name])
 
 
 def twins_gap(degrees):
     angle = np.radians(degrees)
-    one, other = (pendula.load("double-pendulum", theta1=angle + nudge, theta2=angle).run(30) for nudge in (0, 0.001))
+    one, other = (
+        pendula.load("double-pendulum", theta1=angle + nudge, theta2=angle).run(30)
+        for nudge in (0, 0.001)
+    )
     return one["t"], np.abs(one["theta2"] - other["theta2"])
 
 
@@ -43,7 +48,9 @@ def test_the_phase_map_scene_moves_as_the_double_pendulum():
 @pytest.mark.parametrize(("g", "rest"), [(9.81, 0), (-9.81, np.pi)])
 def test_one_link_has_the_simple_pendulums_period(g, rest):
     path = pendula.load("chain", links=1, l1=0.8, g=g, theta1=rest + 2.5).run(15)
-    assert period(path, "theta1_dot") == pytest.approx(4 * np.sqrt(0.8 / 9.81) * ellipk(np.sin(1.25) ** 2), rel=1e-7)
+    assert period(path, "theta1_dot") == pytest.approx(
+        4 * np.sqrt(0.8 / 9.81) * ellipk(np.sin(1.25) ** 2), rel=1e-7
+    )
 
 
 def test_without_gravity_a_straight_chain_turns_evenly():

@@ -32,7 +32,12 @@ def reference_error(case):
     path = pendula.load(case["scene"], **case["values"]).run(case["t"][-1], case["t"][1])
     assert path["t"].tolist() == case["t"]
     misses = {name: path[name] - expected for name, expected in case["expected"].items()}
-    return np.abs([wrapped(miss) if name.startswith(("theta", "phi")) else miss for name, miss in misses.items()]).max()
+    return np.abs(
+        [
+            wrapped(miss) if name.startswith(("theta", "phi")) else miss
+            for name, miss in misses.items()
+        ]
+    ).max()
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["scene"])
@@ -42,9 +47,16 @@ def test_default_settings_follow_the_reference(case):
 
 def measured_error(file, rates, time):
     swing = read_csv((MEASURED / file).read_text("utf-8"))
-    start = {"theta1": swing["theta1"][0], "theta2": swing["theta2"][0], "theta1_dot": rates[0], "theta2_dot": rates[1]}
+    start = {
+        "theta1": swing["theta1"][0],
+        "theta2": swing["theta2"][0],
+        "theta1_dot": rates[0],
+        "theta2_dot": rates[1],
+    }
     path = pendula.load("double-pendulum", **APPARATUS, **start).run(time, 0.005)
-    return np.abs([path[name] - swing[name][: len(path["t"])] for name in ("theta1", "theta2")]).max()
+    return np.abs(
+        [path[name] - swing[name][: len(path["t"])] for name in ("theta1", "theta2")]
+    ).max()
 
 
 @pytest.mark.skipif(not MEASURED.is_dir(), reason="the recording is not part of the repository")

@@ -21,7 +21,9 @@ def test_the_columns_follow_hamiltons_equations_through_changes_of_chart():
         return [*p / (m * a**2), *-(p @ p / (m * r * a) + m * g * a**2 / r) * q]
 
     path = load(m=m, r=r, g=g, q1=1, q1_dot=3, q2_dot=1).run(6)
-    true = solve_ivp(rates, (0, 6), [1, 0, 3 * m * r**2, m * r**2], "DOP853", path["t"], rtol=1e-12, atol=1e-12).y
+    true = solve_ivp(
+        rates, (0, 6), [1, 0, 3 * m * r**2, m * r**2], "DOP853", path["t"], rtol=1e-12, atol=1e-12
+    ).y
     s = true[0] ** 2 + true[1] ** 2
     a = 2 * r / (1 + s)
     assert np.count_nonzero(np.diff(s > 4)) >= 4
@@ -49,7 +51,9 @@ def test_both_charts_give_one_path(start):
 def test_the_period_of_a_conical_swing(chart):
     angle, r, g = 0.9, 0.7, 9.81
     expected = 2 * np.pi * np.sqrt(r * np.cos(angle) / g)
-    path = load(chart=chart, r=r, g=g, q1=np.tan(angle / 2), q2_dot=np.tan(angle / 2) * 2 * np.pi / expected).run(10)
+    path = load(
+        chart=chart, r=r, g=g, q1=np.tan(angle / 2), q2_dot=np.tan(angle / 2) * 2 * np.pi / expected
+    ).run(10)
     assert path["z"] == pytest.approx(-r * np.cos(angle))
     assert period(path, "x") == pytest.approx(expected, rel=1e-7)
 

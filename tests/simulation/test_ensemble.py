@@ -9,8 +9,8 @@ import pytest
 from scipy.special import ellipj, ellipk
 
 import pendula
-from pendula.kernels.abreast import AbreastKernel
-from pendula.simulation.ensemble import ensemble
+from pendula.integrators.batch import AbreastKernel
+from pendula.simulation.ensemble.runner import ensemble
 from support.paths import ROOT
 
 DATA = ROOT / "tests" / "data"
@@ -22,7 +22,9 @@ BLOW_UP = pendula.build(["x"], {"a": 1, "x": 1}, derivatives={"x": "a*x^2"})
 @pytest.fixture(params=["in lanes", "in turn"])
 def either_way(request, monkeypatch):
     is_in_lanes, drive, calls = request.param == "in lanes", AbreastKernel.drive, []
-    monkeypatch.setattr("pendula.simulation.ensemble.WORTH_LANES", 0 if is_in_lanes else np.inf)
+    monkeypatch.setattr(
+        "pendula.simulation.ensemble.runner.WORTH_LANES", 0 if is_in_lanes else np.inf
+    )
     monkeypatch.setattr(AbreastKernel, "drive", lambda *arguments: calls.append(drive(*arguments)))
     yield
     assert bool(calls) == is_in_lanes
@@ -48,35 +50,58 @@ def test_runs_that_diverge_spoil_no_others():
     is_fine = start < 1e200
     assert found.diverged[~is_fine] == 0
     start, t, x = start[is_fine, None], found["t"][is_fine], found["x"][is_fine]
-    assert x == pytest.approx(np.where(start * t < 1, start / (1 - start * t), np.nan), rel=1e-8, nan_ok=True)
+    assert x == pytest.approx(
+        np.where(start * t < 1, start / (1 - start * t), np.nan), rel=1e-8, nan_ok=True
+    )
     ends = np.where(start * 1.9 > 1, 1 / np.maximum(start, 0.1), np.nan)
     assert found.diverged[is_fine] == pytest.approx(ends.ravel(), nan_ok=True)
 
 
 def test_a_run_with_no_start_spoils_no_others():
     with pytest.warns(pendula.PendulaWarning, match="Run 1: x: 5 is off the rail"):
-        found = pendula.load("cart-pole", controller="none", noise=0, phi=0).ensemble(1, 1, x=[0, 5, 1], x_dot=1)
+        found = pendula.load("cart-pole", controller="none", noise=0, phi=0).ensemble(
+            1, 1, x=[0, 5, 1], x_dot=1
+        )
     assert found["x"][:, -1] == pytest.approx([1, np.nan, 2], nan_ok=True)
 
 
 def test_balls_bounce_each_at_its_own_time():
     lab = pendula.build(
-        ["z"], {"z": 1, "e": 1}, lagrangian="z_dot^2/2 - 2*z", contacts={"floor": {"gap": "z", "restitution": "e"}}
+        ["z"],
+        {"z": 1, "e": 1},
+        lagrangian="z_dot^2/2 - 2*z",
+        contacts={"floor": {"gap": "z", "restitution": "e"}},
     )
     fall, e = np.linspace(0.6, 0.9, 20), np.linspace(0.5, 1, 20)
-    assert lab.ensemble(1, 1, z=fall**2, e=e)["z"][:, -1] == pytest.approx((1 - fall) * (2 * e * fall - (1 - fall)))
+    assert lab.ensemble(1, 1, z=fall**2, e=e)["z"][:, -1] == pytest.approx(
+        (1 - fall) * (2 * e * fall - (1 - fall))
+    )
 
 
 def python_controlled():
-    return pendula.load("cart-pole").controlled_by(lambda lean, phi_dot, l: -80 * l * lean - 8 * phi_dot)
+    return pendula.load("cart-pole").controlled_by(
+        lambda lean, phi_dot, l: -80 * l * lean - 8 * phi_dot
+    )
 
 
 CASES = {
-    "a fixed step": (lambda: pendula.load("double-pendulum").set(run={"integrator": "rk4"}), {"m2": [1, 2, 3]}),
+    "a fixed step": (
+        lambda: pendula.load("double-pendulum").set(run={"integrator": "rk4"}),
+        {"m2": [1, 2, 3]},
+    ),
     "changes of chart": (lambda: pendula.load("spherical-pendulum"), {"q1_dot": [0, 4, 8]}),
-    "starts to be mended": (lambda: pendula.load(DATA / "mechanisms" / "pendulum.toml"), {"x": [0.8, 0.5, -1]}),
-    "seeds and delays": (lambda: pendula.load("cart-pole"), {"seed": [1, 2, 3], "delay": [0, 0.013, 0.03]}),
-    "one gain": (lambda: pendula.load(TYPED), {"phi": [2.9, 3.0, 3.3, 3.4], "force_limit": [5, 6, 7, 8]}),
+    "starts to be mended": (
+        lambda: pendula.load(DATA / "mechanisms" / "pendulum.toml"),
+        {"x": [0.8, 0.5, -1]},
+    ),
+    "seeds and delays": (
+        lambda: pendula.load("cart-pole"),
+        {"seed": [1, 2, 3], "delay": [0, 0.013, 0.03]},
+    ),
+    "one gain": (
+        lambda: pendula.load(TYPED),
+        {"phi": [2.9, 3.0, 3.3, 3.4], "force_limit": [5, 6, 7, 8]},
+    ),
     "a gain for each": (lambda: pendula.load("cart-pole"), {"l": [0.3, 0.5, 1]}),
     "a target for each": (lambda: pendula.load(TYPED), {"x": [-1, 0.5], "phi": [3, 0.2]}),
     "one target": (lambda: pendula.load(TYPED, lqr_target="x=0, phi=180deg"), {"x": [-1, 0.5, 1]}),
@@ -98,7 +123,7 @@ def test_each_run_is_as_it_would_be_alone(name):
 def test_the_number_of_cores_changes_no_bit(monkeypatch):
     found = []
     for count in (1, 5):
-        monkeypatch.setattr("pendula.simulation.ensemble.cores", lambda count=count: count)
+        monkeypatch.setattr("pendula.simulation.ensemble.runner.cores", lambda count=count: count)
         found.append(PENDULUM.ensemble(50, 10, x=np.linspace(-3, 3, 1001))["x"].tolist())
     assert found[0] == found[1]
 

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
 from pendula.simulation.horizon import Horizon
 from support.motion import read_csv
 from support.paths import DATA
@@ -17,9 +17,13 @@ TRUE_PATHS = json.loads((DATA / "chaotic_paths.json").read_text("utf-8"))
 def run(cli, tmp_path):
     def run(degrees, *flags):
         start = [f"--set=theta{i}={angle}deg" for i, angle in enumerate(degrees, 1)]
-        outcome = cli("run", "double-pendulum", *start, *flags, "--stats", "-o", tmp_path / "path.csv")
+        outcome = cli(
+            "run", "double-pendulum", *start, *flags, "--stats", "-o", tmp_path / "path.csv"
+        )
         assert outcome.code == 0
-        return read_csv((tmp_path / "path.csv").read_text("utf-8")), json.loads(outcome.stdout)["horizon_s"]
+        return read_csv((tmp_path / "path.csv").read_text("utf-8")), json.loads(outcome.stdout)[
+            "horizon_s"
+        ]
 
     return run
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import pendula
-from pendula.kernels.methods import METHODS
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
+from pendula.integrators.methods import METHODS
 from pendula.simulation.playback import Playback
 from pendula.simulation.run import Run
 from support.motion import assert_same_bits
@@ -82,7 +82,9 @@ def test_the_frame_rate_changes_neither_the_path_nor_the_trail():
     ],
 )
 def test_rows_fall_exactly_on_their_times_whatever_the_step(time, every, expected):
-    assert pendula.load("chain").run(time, every, integrator="rk4", dt=0.007)["t"].tolist() == expected
+    assert (
+        pendula.load("chain").run(time, every, integrator="rk4", dt=0.007)["t"].tolist() == expected
+    )
 
 
 def test_a_live_change_keeps_the_state_and_counts_as_work():
@@ -91,7 +93,9 @@ def test_a_live_change_keeps_the_state_and_counts_as_work():
     changed = run.carried_on(run.experiment.changed({"g": 3}))
     after = changed.sample([1.5, 5])
     assert after["theta2"][0] == before["theta2"][0]
-    assert after["energy"] == pytest.approx(before["energy"][0] + (3 - 9.81) * (before["z1"][0] + before["z2"][0]))
+    assert after["energy"] == pytest.approx(
+        before["energy"][0] + (3 - 9.81) * (before["z1"][0] + before["z2"][0])
+    )
     assert changed.drift < 1e-9
 
 
@@ -100,19 +104,27 @@ def test_a_live_change_takes_no_extra_sample():
     run = Run(Experiment.of("cart-pole", {"delay": 0.03}))
     run.sample([0.105])
     changed = run.carried_on(run.experiment.changed({"rail": 3}))
-    assert changed.sample([0.105, 0.2])["control"] == pytest.approx(run.sample([0.105, 0.2])["control"])
+    assert changed.sample([0.105, 0.2])["control"] == pytest.approx(
+        run.sample([0.105, 0.2])["control"]
+    )
 
 
 @pytest.mark.parametrize("sample_time", [0.002, 0.1])
 def test_a_live_change_of_sample_time_takes_effect_at_once(sample_time):
     run = Run(Experiment.of("cart-pole"))
     run.sample([1])
-    control = run.carried_on(run.experiment.changed({"sample_time": sample_time})).sample(np.linspace(1, 1.2, 201))
+    control = run.carried_on(run.experiment.changed({"sample_time": sample_time})).sample(
+        np.linspace(1, 1.2, 201)
+    )
     assert len(set(control["control"][1:-1])) == round(0.2 / sample_time)
 
 
 @pytest.mark.parametrize("rail", [0.2, 0.5])
 def test_a_resting_cart_follows_a_stop_that_is_moved(rail):
-    run = Run(Experiment.of("cart-pole", {"controller": "none", "noise": 0, "rail": 0.3, "force": 20}))
+    run = Run(
+        Experiment.of("cart-pole", {"controller": "none", "noise": 0, "rail": 0.3, "force": 20})
+    )
     assert run.sample([3])["x"] == pytest.approx([0.3])
-    assert run.carried_on(run.experiment.changed({"rail": rail})).sample([6])["x"] == pytest.approx([rail])
+    assert run.carried_on(run.experiment.changed({"rail": rail})).sample([6])["x"] == pytest.approx(
+        [rail]
+    )

@@ -24,14 +24,18 @@ def block(**values):
 
 LABS = {
     "chaos": lambda: pendula.load("double-pendulum"),
-    "a fixed step": lambda: pendula.load("double-pendulum").set(run={"integrator": "rk4", "dt": 0.003}),
+    "a fixed step": lambda: pendula.load("double-pendulum").set(
+        run={"integrator": "rk4", "dt": 0.003}
+    ),
     "a snapshot": lambda: pendula.load("double-pendulum").run(0.5).end,
     "changes of chart": lambda: pendula.load("spherical-pendulum", q1_dot=4),
     "a constraint": lambda: pendula.load(ROOT / "tests" / "data" / "mechanisms" / "pendulum.toml"),
     "a contact": lambda: block(floor=-0.1, u=-3),
     "LQR, noise and a delay": lambda: pendula.load("cart-pole", delay=0.025),
     "a formula": lambda: pendula.load("cart-pole", controller="formula"),
-    "Python": lambda: pendula.load("cart-pole").controlled_by(lambda lean, phi_dot: -40 * lean - 8 * phi_dot),
+    "Python": lambda: pendula.load("cart-pole").controlled_by(
+        lambda lean, phi_dot: -40 * lean - 8 * phi_dot
+    ),
 }
 
 
@@ -46,15 +50,24 @@ def test_with_no_changes_it_has_the_bits_of_a_run(name):
 
 @pytest.mark.parametrize("is_typed", [False, True])
 def test_a_new_force_each_step_follows_the_textbook(is_typed):
-    lab = pendula.load(TYPED, controller="none") if is_typed else pendula.load("cart-pole", controller="none", noise=0)
+    lab = (
+        pendula.load(TYPED, controller="none")
+        if is_typed
+        else pendula.load("cart-pole", controller="none", noise=0)
+    )
     live, state = lab.stepper(), [lab.values[name] for name in STATE]
 
     def slopes(t, y, force):
-        return [*y[2:], *closed_forms.cart_pole(y[1], y[3], m1=1, m2=0.1, l=0.5, g=9.81, force=force, torque=0)]
+        return [
+            *y[2:],
+            *closed_forms.cart_pole(y[1], y[3], m1=1, m2=0.1, l=0.5, g=9.81, force=force, torque=0),
+        ]
 
     for force in 5 * np.sin(np.arange(40)):
         row = live.step(0.013, **{"u" if is_typed else "force": force})
-        state = solve_ivp(slopes, (0, 0.013), state, "DOP853", args=[force], rtol=1e-12, atol=1e-12).y[:, -1]
+        state = solve_ivp(
+            slopes, (0, 0.013), state, "DOP853", args=[force], rtol=1e-12, atol=1e-12
+        ).y[:, -1]
     assert [row[name] for name in STATE] == pytest.approx(state, abs=1e-9)
 
 
@@ -94,7 +107,9 @@ def test_a_change_in_the_other_chart_keeps_the_angular_momentum():
 
 def test_a_controller_that_takes_over_is_designed_for_the_present_parameters():
     """For x'' = u - b x', with unit weights, the gain is (1, sqrt(b² + 3) - b)."""
-    lab = pendula.build(["x"], {"b": 0, "x": 1}, lagrangian="x_dot^2/2", inputs=["u"], forces={"x": "u - b*x_dot"})
+    lab = pendula.build(
+        ["x"], {"b": 0, "x": 1}, lagrangian="x_dot^2/2", inputs=["u"], forces={"x": "u - b*x_dot"}
+    )
     live = lab.stepper()
     live.step(0.5, b=1, u=2)
     row = live.step(0.5, controller="lqr", lqr_target="x=0")

@@ -8,14 +8,20 @@ def double_pendulum(theta1, theta2, theta1_dot, theta2_dot, m1, m2, l1, l2, g, *
     d = 2 * m1 + m2 - m2 * cos(2 * gap)
     upper = -g * (2 * m1 + m2) * sin(theta1) - m2 * g * sin(theta1 - 2 * theta2)
     upper -= 2 * m2 * sin(gap) * (spin2 * l2 + spin1 * l1 * cos(gap))
-    lower = 2 * sin(gap) * (spin1 * l1 * (m1 + m2) + g * (m1 + m2) * cos(theta1) + spin2 * l2 * m2 * cos(gap))
+    lower = (
+        2
+        * sin(gap)
+        * (spin1 * l1 * (m1 + m2) + g * (m1 + m2) * cos(theta1) + spin2 * l2 * m2 * cos(gap))
+    )
     return upper / (l1 * d), lower / (l2 * d)
 
 
 def cart_pole(phi, phi_dot, m1, m2, l, g, force, torque, **_):
     d = m1 + m2 * sin(phi) ** 2
     cart = force - torque * cos(phi) / l + m2 * sin(phi) * (g * cos(phi) + l * phi_dot**2)
-    pole = (m1 + m2) * (torque / (m2 * l) - g * sin(phi)) - cos(phi) * (force + m2 * l * phi_dot**2 * sin(phi))
+    pole = (m1 + m2) * (torque / (m2 * l) - g * sin(phi)) - cos(phi) * (
+        force + m2 * l * phi_dot**2 * sin(phi)
+    )
     return cart / d, pole / (l * d)
 
 

@@ -13,12 +13,26 @@ from PyQt6.QtWidgets import QApplication, QMenu, QPushButton
 def start_display(settings_folder):
     """It ends itself when this process, its last client, does. Ending it sooner would abort Qt."""
     read, write = os.pipe()
-    command = ["Xvfb", "-displayfd", str(write), "-screen", "0", "2100x1200x24", "-nolisten", "tcp", "-terminate"]
+    command = [
+        "Xvfb",
+        "-displayfd",
+        str(write),
+        "-screen",
+        "0",
+        "2100x1200x24",
+        "-nolisten",
+        "tcp",
+        "-terminate",
+    ]
     server = subprocess.Popen(command, pass_fds=[write], stderr=subprocess.DEVNULL)
     os.close(write)
     with os.fdopen(read) as answer:
         number = answer.readline().strip()
-    os.environ |= {"DISPLAY": f":{number}", "QT_QPA_PLATFORM": "xcb", "XDG_CONFIG_HOME": str(settings_folder)}
+    os.environ |= {
+        "DISPLAY": f":{number}",
+        "QT_QPA_PLATFORM": "xcb",
+        "XDG_CONFIG_HOME": str(settings_folder),
+    }
     return server
 
 
@@ -88,7 +102,9 @@ class User:
 
     def screen(self, widget, place=(0.5, 0.5)):
         """The screen's pixel for shares of a widget, from its lower left."""
-        point = widget.mapToGlobal(QPointF(place[0] * widget.width(), (1 - place[1]) * widget.height()))
+        point = widget.mapToGlobal(
+            QPointF(place[0] * widget.width(), (1 - place[1]) * widget.height())
+        )
         return [round(each * widget.devicePixelRatioF()) for each in (point.x(), point.y())]
 
     def hover(self, widget, place=(0.5, 0.5)):
@@ -107,13 +123,21 @@ class User:
 
     def push(self, text, within=None):
         buttons = (within or self.window).findChildren(QPushButton)
-        self.click(next(each for each in buttons if text in each.text() and not each.visibleRegion().isEmpty()))
+        self.click(
+            next(
+                each
+                for each in buttons
+                if text in each.text() and not each.visibleRegion().isEmpty()
+            )
+        )
 
     def choose(self, *path):
         """From the menus, by the beginnings of their texts."""
         menu = self.window.menuBar()
         for text in path:
-            action = next(each for each in menu.actions() if each.text().replace("&", "").startswith(text))
+            action = next(
+                each for each in menu.actions() if each.text().replace("&", "").startswith(text)
+            )
             centre = menu.actionGeometry(action).center()
             self.click(menu, (centre.x() / menu.width(), 1 - centre.y() / menu.height()))
             if isinstance(menu := action.menu(), QMenu):

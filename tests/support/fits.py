@@ -16,11 +16,17 @@ def fitted(column=NOISY, formula="theta", free="l,b", name="y (rad)", t=T, lab=L
 
 
 def forced_spring():
-    system = {"lagrangian": "x_dot^2/2 - k*x^2/2", "dissipation": "b*x_dot^2/2", "forces": {"x": "F*cos(3*t)"}}
+    system = {
+        "lagrangian": "x_dot^2/2 - k*x^2/2",
+        "dissipation": "b*x_dot^2/2",
+        "forces": {"x": "F*cos(3*t)"},
+    }
     return pendula.build(["x"], {"k": 10, "b": 0.3, "F": 1}, **system)
 
 
 def assert_true(found, **truth):
     """Within four of its own deviations, and those are small."""
     for name, value in truth.items():
-        assert abs(found["values"][name] - value) < 4 * found["uncertainty"][name] < 0.2 * abs(value), name
+        assert (
+            abs(found["values"][name] - value) < 4 * found["uncertainty"][name] < 0.2 * abs(value)
+        ), name

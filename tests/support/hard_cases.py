@@ -16,7 +16,9 @@ def kepler_x(x, speed, time=10):
     """By Kepler's equation, from an apsis."""
     axis = 1 / (2 / x - speed**2)
     eccentricity, mean = 1 - x / axis, time / axis**1.5  # negative from the far one
-    anomaly = brentq(lambda e: e - eccentricity * math.sin(e) - mean, mean - 1, mean + 1, xtol=1e-14)
+    anomaly = brentq(
+        lambda e: e - eccentricity * math.sin(e) - mean, mean - 1, mean + 1, xtol=1e-14
+    )
     return axis * (math.cos(anomaly) - eccentricity)
 
 
@@ -25,15 +27,24 @@ def first_flip(theta1, theta2, time=3):
         a, b, u, v = state
         d = 3 - math.cos(2 * (a - b))
         upper = (
-            -29.43 * math.sin(a) - 9.81 * math.sin(a - 2 * b) - 2 * math.sin(a - b) * (v * v + u * u * math.cos(a - b))
+            -29.43 * math.sin(a)
+            - 9.81 * math.sin(a - 2 * b)
+            - 2 * math.sin(a - b) * (v * v + u * u * math.cos(a - b))
         )
-        return u, v, upper / d, 2 * math.sin(a - b) * (2 * u * u + 19.62 * math.cos(a) + v * v * math.cos(a - b)) / d
+        return (
+            u,
+            v,
+            upper / d,
+            2 * math.sin(a - b) * (2 * u * u + 19.62 * math.cos(a) + v * v * math.cos(a - b)) / d,
+        )
 
     def over(t, state):
         return abs(state[1]) - math.pi
 
     over.terminal = True
-    found = solve_ivp(slopes, (0, time), [theta1, theta2, 0, 0], "DOP853", rtol=1e-12, atol=1e-12, events=over)
+    found = solve_ivp(
+        slopes, (0, time), [theta1, theta2, 0, 0], "DOP853", rtol=1e-12, atol=1e-12, events=over
+    )
     return found.t_events[0][0] if len(found.t_events[0]) else math.inf
 
 

@@ -1,6 +1,6 @@
 """Small systems with constraints, contacts and free bodies, which many tests share so that each compiles once."""
 
-from pendula.simulation.document import parse
+from pendula.experiment.document import parse
 
 G = 9.81
 

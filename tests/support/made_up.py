@@ -23,7 +23,11 @@ class Record(NamedTuple):
 
     def fitted(self, random):
         """From guesses that are each 30% too high or too low, and the scene's own start."""
-        guesses = {name: each * random.choice([0.7, 1.3]) for name, each in self.truth.items() if name not in self.own}
+        guesses = {
+            name: each * random.choice([0.7, 1.3])
+            for name, each in self.truth.items()
+            if name not in self.own
+        }
         return self.lab.set(**guesses).fit(self.data, self.match, list(self.truth))
 
 
@@ -34,7 +38,9 @@ def solved(slopes, start, time, rate):
 
 def noisy(random, values, deviation, memory=0.0):
     """`memory` is the correlation of neighbouring points."""
-    noise = lfilter([np.sqrt(1 - memory**2)], [1, -memory], random.normal(size=len(values) + 200))[200:]
+    noise = lfilter([np.sqrt(1 - memory**2)], [1, -memory], random.normal(size=len(values) + 200))[
+        200:
+    ]
     return values + deviation * noise
 
 
@@ -48,14 +54,20 @@ def swing(l, b, start, time, rate):
 
 def some_swing(random, time=20, rate=30):
     truth = {"l": random.uniform(0.2, 1.5), "b": random.uniform(0.03, 0.2)}
-    return truth, *swing(**truth, start=[random.uniform(0.3, 2), random.uniform(-1, 1)], time=time, rate=rate)
+    return truth, *swing(
+        **truth, start=[random.uniform(0.3, 2), random.uniform(-1, 1)], time=time, rate=rate
+    )
 
 
 def angle(random):
     """A pendulum's angle, with 2% of the points wild"""
     truth, t, (theta, _) = some_swing(random)
-    theta = noisy(random, theta, 0.02) + (random.random(len(t)) < 0.02) * random.uniform(-2, 2, len(t))
-    return Record(pendula.load("pendulum"), {"t": t, "angle (rad)": theta}, {"angle": "theta"}, truth)
+    theta = noisy(random, theta, 0.02) + (random.random(len(t)) < 0.02) * random.uniform(
+        -2, 2, len(t)
+    )
+    return Record(
+        pendula.load("pendulum"), {"t": t, "angle (rad)": theta}, {"angle": "theta"}, truth
+    )
 
 
 def gyroscope(random):
@@ -82,7 +94,11 @@ def on_a_rod(random):
 
 def tumble(random, time=15, rate=60):
     """A double pendulum let go from high enough to be chaotic."""
-    truth = {"l1": random.uniform(0.5, 1), "l2": random.uniform(0.5, 1), "m2": random.uniform(0.5, 1.5)}
+    truth = {
+        "l1": random.uniform(0.5, 1),
+        "l2": random.uniform(0.5, 1),
+        "m2": random.uniform(0.5, 1.5),
+    }
 
     def slopes(t, y):
         return [*y[2:], *closed_forms.double_pendulum(*y, m1=1, g=G, **truth)]
@@ -93,17 +109,37 @@ def tumble(random, time=15, rate=60):
 def chaotic_angles(random):
     """A chaotic double pendulum's angles, wrapped"""
     truth, t, y = tumble(random)
-    data = {"t": t, "a (rad)": wrapped(noisy(random, y[0], 0.02)), "b (rad)": wrapped(noisy(random, y[1], 0.02))}
+    data = {
+        "t": t,
+        "a (rad)": wrapped(noisy(random, y[0], 0.02)),
+        "b (rad)": wrapped(noisy(random, y[1], 0.02)),
+    }
     return Record(pendula.load("double-pendulum"), data, {"a": "theta1", "b": "theta2"}, truth)
 
 
 def chaotic_tip(random):
     """Only its tip, in pixels of unknown origin and scale"""
     truth, t, y = tumble(random)
-    own = {"x0": random.uniform(500, 700), "y0": random.uniform(300, 400), "s": random.uniform(100, 200)}
-    x, z = (truth["l1"] * wave(y[0]) + truth["l2"] * wave(y[1]) for wave in (sin, lambda a: -cos(a)))
-    data = {"t": t, "x": noisy(random, own["x0"] + own["s"] * x, 2), "y": noisy(random, own["y0"] - own["s"] * z, 2)}
-    return Record(pendula.load("double-pendulum"), data, {"x": "x0 + s*x2", "y": "y0 - s*z2"}, truth | own, (*own,))
+    own = {
+        "x0": random.uniform(500, 700),
+        "y0": random.uniform(300, 400),
+        "s": random.uniform(100, 200),
+    }
+    x, z = (
+        truth["l1"] * wave(y[0]) + truth["l2"] * wave(y[1]) for wave in (sin, lambda a: -cos(a))
+    )
+    data = {
+        "t": t,
+        "x": noisy(random, own["x0"] + own["s"] * x, 2),
+        "y": noisy(random, own["y0"] - own["s"] * z, 2),
+    }
+    return Record(
+        pendula.load("double-pendulum"),
+        data,
+        {"x": "x0 + s*x2", "y": "y0 - s*z2"},
+        truth | own,
+        (*own,),
+    )
 
 
 def chaotic_gyroscope(random):
@@ -149,7 +185,9 @@ def lorenz(random):
         return [10 * (y[1] - y[0]), y[0] * (truth["rho"] - y[2]) - y[1], y[0] * y[1] - 8 / 3 * y[2]]
 
     t, y = solved(slopes, random.uniform([-10, -10, 15], [10, 10, 30]), 20, 50)
-    return Record(pendula.load("lorenz"), {"t": t, "x": noisy(random, y[0], 0.3)}, {"x": "x"}, truth)
+    return Record(
+        pendula.load("lorenz"), {"t": t, "x": noisy(random, y[0], 0.3)}, {"x": "x"}, truth
+    )
 
 
 def bounces(random):
@@ -180,5 +218,8 @@ def scores(kind, seed):
     if found["undetermined"]:
         return None
     return np.array(
-        [(found["values"][name] - each) / found["uncertainty"][name] for name, each in record.truth.items()]
+        [
+            (found["values"][name] - each) / found["uncertainty"][name]
+            for name, each in record.truth.items()
+        ]
     )

@@ -8,7 +8,9 @@ from scipy.interpolate import CubicSpline
 
 def read_csv(text):
     names = text.partition("\n")[0].split(",")
-    return dict(zip(names, np.loadtxt(io.StringIO(text), delimiter=",", skiprows=1, ndmin=2).T, strict=True))
+    return dict(
+        zip(names, np.loadtxt(io.StringIO(text), delimiter=",", skiprows=1, ndmin=2).T, strict=True)
+    )
 
 
 def wrapped(angle):

@@ -18,7 +18,9 @@ TAYLOR = pendula.build(
 
 def spring(force, inputs=None, **values):
     """x″ + x = force."""
-    return pendula.build(["x"], values, lagrangian="x_dot^2/2 - x^2/2", forces={"x": force}, inputs=inputs)
+    return pendula.build(
+        ["x"], values, lagrangian="x_dot^2/2 - x^2/2", forces={"x": force}, inputs=inputs
+    )
 
 
 def first_order(derivatives, **values):

@@ -6,11 +6,17 @@ import sys
 
 
 def start_python(*arguments, cwd=None, **variables):
-    inherited = {name: value for name, value in os.environ.items() if name not in ("DISPLAY", "WAYLAND_DISPLAY")}
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("DISPLAY", "WAYLAND_DISPLAY")
+    }
     return subprocess.Popen(
         [sys.executable, "-P", *map(str, arguments)],
         cwd=cwd,
-        env=inherited | {"PYTHONUTF8": "1"} | {name: str(value) for name, value in variables.items()},
+        env=inherited
+        | {"PYTHONUTF8": "1"}
+        | {name: str(value) for name, value in variables.items()},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         encoding="utf-8",

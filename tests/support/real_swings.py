@@ -12,16 +12,25 @@ FREE = ["inertia1", "inertia2", "l1", "friction1", "friction2"]
 MATCH = ["theta1 (rad)=theta1", "theta2 (rad)=theta2"]
 
 # Of swing_18deg.csv: its first row, and its authors' rates.
-UNSEEN_START = {"theta1": 0.016893, "theta2": 0.038269, "theta1_dot": 1.07645, "theta2_dot": 1.89469}
+UNSEEN_START = {
+    "theta1": 0.016893,
+    "theta2": 0.038269,
+    "theta1_dot": 1.07645,
+    "theta2_dot": 1.89469,
+}
 
 
 def guesses(number):
     """With each free value 30% off. The number's bits say which are too low."""
-    return PUBLISHED | {name: PUBLISHED[name] * (0.7 if number >> i & 1 else 1.3) for i, name in enumerate(FREE)}
+    return PUBLISHED | {
+        name: PUBLISHED[name] * (0.7 if number >> i & 1 else 1.3) for i, name in enumerate(FREE)
+    }
 
 
 def misses(lab, file):
     """Each arm's RMS in degrees, over 10 s of one unbroken run."""
     t, *angles = np.loadtxt(MEASURED / file, delimiter=",", skiprows=1, max_rows=2001).T
     path = lab.run(times=t)
-    return np.degrees(np.sqrt(np.mean((np.array([path["theta1"], path["theta2"]]) - angles) ** 2, axis=1)))
+    return np.degrees(
+        np.sqrt(np.mean((np.array([path["theta1"], path["theta2"]]) - angles) ** 2, axis=1))
+    )

@@ -44,7 +44,9 @@ def xls(sheets):
         sheet = book.add_sheet(name)
         for down, row in enumerate(rows):
             for across, cell in enumerate(row):
-                style = xlwt.easyxf(num_format_str="hh:mm:ss.000" if hasattr(cell, "hour") else "general")
+                style = xlwt.easyxf(
+                    num_format_str="hh:mm:ss.000" if hasattr(cell, "hour") else "general"
+                )
                 sheet.write(down, across, cell, style)
     book.save(file := io.BytesIO())
     return file.getvalue()
@@ -69,8 +71,13 @@ def trk(tracks, axes, *, delta_t=40, unit="m", frame_times=(), **clip):
     if frame_times:
         times = listed("array", "{" + ",".join(map(str, frame_times)) + "}")
         clip["video"] = made("media.xuggle.XuggleVideo", start_times=times)
-    keys = by_frame(("xorigin", "yorigin", "angle", "xscale", "yscale"), {n: (*a, a[-1]) for n, a in axes.items()})
-    items = [made("cabrillo.tracker.TapeMeasure", name="stick", framedata=by_frame(["x1"], {0: [5]}))]
+    keys = by_frame(
+        ("xorigin", "yorigin", "angle", "xscale", "yscale"),
+        {n: (*a, a[-1]) for n, a in axes.items()},
+    )
+    items = [
+        made("cabrillo.tracker.TapeMeasure", name="stick", framedata=by_frame(["x1"], {0: [5]}))
+    ]
     for name, marks in tracks.items():
         items.append(made("cabrillo.tracker.PointMass", name=name, framedata=by_frame("xy", marks)))
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + made(
@@ -93,12 +100,20 @@ def ods(rows, extra=""):
         return f"<table:table-cell office:value-type={kind}><text:p>{value}</text:p></table:table-cell>"
 
     padding = '<table:table-cell table:number-columns-repeated="16000"/>'
-    body = "".join(f"<table:table-row>{''.join(map(cell, row))}{padding}</table:table-row>" for row in rows) + extra
+    body = (
+        "".join(
+            f"<table:table-row>{''.join(map(cell, row))}{padding}</table:table-row>" for row in rows
+        )
+        + extra
+    )
     body += f'<table:table-row table:number-rows-repeated="1048000">{padding}</table:table-row>'
     spaces = " ".join(
-        f'xmlns:{each}="urn:oasis:names:tc:opendocument:xmlns:{each}:1.0"' for each in ("office", "table", "text")
+        f'xmlns:{each}="urn:oasis:names:tc:opendocument:xmlns:{each}:1.0"'
+        for each in ("office", "table", "text")
     )
-    sheet = f'<office:spreadsheet><table:table table:name="a">{body}</table:table></office:spreadsheet>'
+    sheet = (
+        f'<office:spreadsheet><table:table table:name="a">{body}</table:table></office:spreadsheet>'
+    )
     content = f"<office:document-content {spaces}><office:body>{sheet}</office:body></office:document-content>"
     return zipped(
         {

@@ -24,7 +24,9 @@ def swing():
 
 
 def written(path, heading, *columns):
-    np.savetxt(path, np.column_stack(columns), "%.6f", ",", header=heading, comments="", encoding="utf-8")
+    np.savetxt(
+        path, np.column_stack(columns), "%.6f", ",", header=heading, comments="", encoding="utf-8"
+    )
     return path
 
 

@@ -24,8 +24,15 @@ def counted_traffic():
     with ExitStack() as stack:
         for each in (
             counting(native.GPUBuffer, "map_async", "waits", lambda *_: 1),
-            counting(native.GPUBuffer, "read_mapped", "bytes back", lambda _, result: result.nbytes),
-            counting(native.GPUQueue, "write_buffer", "bytes out", lambda given, _: memoryview(given[3]).nbytes),
+            counting(
+                native.GPUBuffer, "read_mapped", "bytes back", lambda _, result: result.nbytes
+            ),
+            counting(
+                native.GPUQueue,
+                "write_buffer",
+                "bytes out",
+                lambda given, _: memoryview(given[3]).nbytes,
+            ),
             counting(native.GPUDevice, "create_buffer", "new buffers", lambda *_: 1),
         ):
             stack.enter_context(each)

@@ -8,7 +8,7 @@ from PyQt6.QtGui import QOpenGLContext
 from PyQt6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
 from pendula.files.sources import open_source
-from pendula.render.photograph import offscreen_renderer
+from pendula.render.offscreen import offscreen_renderer
 from support.display import User, start_display
 
 
@@ -28,7 +28,9 @@ def new_user(app, caplog, monkeypatch):
     """Opens a window. A logged error fails the test, as does an exception in a slot, which pytest-qt catches."""
     from pendula.window.main_window import MainWindow
 
-    if offscreen_renderer.cache_info().currsize:  # a thread cannot have an EGL and a GLX context at once
+    if (
+        offscreen_renderer.cache_info().currsize
+    ):  # a thread cannot have an EGL and a GLX context at once
         from vispy.ext import egl
 
         egl._lib.eglReleaseThread()
@@ -48,7 +50,9 @@ def new_user(app, caplog, monkeypatch):
     gc.collect()  # now, and not in some other thread
     if context := QOpenGLContext.currentContext():
         context.doneCurrent()
-    assert not [each.message for each in caplog.get_records("call") if each.levelno >= logging.ERROR]
+    assert not [
+        each.message for each in caplog.get_records("call") if each.levelno >= logging.ERROR
+    ]
 
 
 @pytest.fixture
@@ -75,7 +79,9 @@ def reply(monkeypatch):
     def answer(button):
         asked = []
         monkeypatch.setattr(
-            QMessageBox, "question", lambda *a: asked.append(a[2]) or QMessageBox.StandardButton[button]
+            QMessageBox,
+            "question",
+            lambda *a: asked.append(a[2]) or QMessageBox.StandardButton[button],
         )
         return asked
 

@@ -7,7 +7,7 @@ import pytest
 from PyQt6.QtCore import QEvent
 from PyQt6.QtWidgets import QApplication, QComboBox, QDialog, QFileDialog
 
-from pendula.simulation import catalogue
+from pendula.experiment import catalogue
 from pendula.window.menus import INSTRUMENTS
 from support.swings import angle_file, with_recording
 
@@ -65,7 +65,9 @@ def test_every_item_of_the_scene_menu(user, complaints, monkeypatch):
     opened = []
     user.window.documents.begin_typed(catalogue.gallery()["pendulum"].read_text("utf-8"), "")
     user.settle()
-    monkeypatch.setattr(user.session, "open", lambda document, *_, **__: opened.append(document.experiment))
+    monkeypatch.setattr(
+        user.session, "open", lambda document, *_, **__: opened.append(document.experiment)
+    )
     actions = list(items_of(menus_of(user)["Scene"]))
     for action in actions:
         action.trigger()
@@ -101,7 +103,9 @@ def use_drop_downs(user, within, caught_up=lambda: None):
 
 @pytest.mark.parametrize("show", ["motion", "map"])
 def test_every_drop_down_of_the_panel(user, complaints, show):
-    user.session.apply(user.session.experiment.changed(map=SMALL_MAP, view={"fan": 3}).showing(show))
+    user.session.apply(
+        user.session.experiment.changed(map=SMALL_MAP, view={"fan": 3}).showing(show)
+    )
     drawn(user)
 
     def finished():
@@ -109,9 +113,17 @@ def test_every_drop_down_of_the_panel(user, complaints, show):
             user.session.player.seek(SMALL_MAP["time"], lambda share: None)
             user.view.repaint()
 
-    used = use_drop_downs(user, user.window.panel, finished) | use_drop_downs(user, user.window.transport)
-    assert used >= ({"colorwheel", "log", "numba", "lyapunov"} if show == "map" else {"gauss", "exposure", "lqr"})
-    assert [each for each in complaints if "controller" not in each and "axes must differ" not in each] == []
+    used = use_drop_downs(user, user.window.panel, finished) | use_drop_downs(
+        user, user.window.transport
+    )
+    assert used >= (
+        {"colorwheel", "log", "numba", "lyapunov"}
+        if show == "map"
+        else {"gauss", "exposure", "lqr"}
+    )
+    assert [
+        each for each in complaints if "controller" not in each and "axes must differ" not in each
+    ] == []
 
 
 @pytest.mark.parametrize("title", [title for _, title, _ in INSTRUMENTS])

@@ -32,7 +32,9 @@ def test_the_double_pendulum_is_balanced_from_the_panel(new_user):
 
 
 @pytest.mark.parametrize("stuck", ["while True: pass", "9 ** 9 ** 9"])
-def test_a_controller_that_never_returns_leaves_the_window_working(new_user, pick, monkeypatch, stuck):
+def test_a_controller_that_never_returns_leaves_the_window_working(
+    new_user, pick, monkeypatch, stuck
+):
     monkeypatch.setattr(process, "PATIENCE", 2.0)
     user, path = new_user(TYPED), pick("mine.py")
     path.write_text(f"def control(t):\n    if t >= 0.1:\n        {stuck}\n    return 0\n", "utf-8")

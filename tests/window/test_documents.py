@@ -32,7 +32,11 @@ class Desk:
 
     def __init__(self, user, folder, monkeypatch):
         self.user, self.folder = user, folder
-        self.session, self.documents, self.editor = user.session, user.window.documents, user.window.editor
+        self.session, self.documents, self.editor = (
+            user.session,
+            user.window.documents,
+            user.window.editor,
+        )
         self.numbers = count(3)
         self.asked = []
         self.answers = lambda buttons: Button.Cancel
@@ -50,13 +54,19 @@ class Desk:
         monkeypatch.setattr(session_module, "start_player", held_start)
         monkeypatch.setattr(QMessageBox, "question", self._question)
         monkeypatch.setattr(QFileDialog, "getSaveFileName", self._name)
-        monkeypatch.setattr("pendula.window.panes.editor.templates", lambda: {"Bodies": SYSTEM.format(name="new")})
+        monkeypatch.setattr(
+            "pendula.window.panes.editor.templates", lambda: {"Bodies": SYSTEM.format(name="new")}
+        )
         monkeypatch.setattr(self.editor, "_typeset", lambda: None)
         self.documents._timer.stop()
 
     def _question(self, parent, title, question, buttons):
         answer = self.answers(
-            [each for each in (Button.Save, Button.Discard, Button.Yes, Button.No, Button.Cancel) if each & buttons]
+            [
+                each
+                for each in (Button.Save, Button.Discard, Button.Yes, Button.No, Button.Cancel)
+                if each & buttons
+            ]
         )
         self.asked.append(answer.name)
         return answer
@@ -163,7 +173,9 @@ def test_any_order_of_actions_leaves_each_file_its_own(desk, seed):
     assert saves > 10
 
 
-@pytest.mark.parametrize("steps", [[], ["cancel"], ["cancel", "apply"], ["cancel", "apply", "finish"]], ids=str)
+@pytest.mark.parametrize(
+    "steps", [[], ["cancel"], ["cancel", "apply"], ["cancel", "apply", "finish"]], ids=str
+)
 def test_a_new_system_asks_for_a_name(desk, steps):
     desk.editor.new()
     for step in steps:
@@ -197,7 +209,9 @@ def test_a_change_on_disk_is_followed_in_the_view_that_was_chosen(desk):
     for old, new in (("k = 2", "k = 5"), ("k = 5", "k = "), ("k = ", "k = 7")):
         desk.write(path := desk.folder / "a.toml", desk.files[path].replace(old, new))
         if new == "k = ":
-            desk.user.until(lambda: desk.user.window.notice.text.text().startswith("a.toml: Not valid TOML"))
+            desk.user.until(
+                lambda: desk.user.window.notice.text.text().startswith("a.toml: Not valid TOML")
+            )
             assert desk.session.experiment.values["k"] == 5
         else:
             desk.user.until(lambda k=int(new[-1]): desk.session.player.experiment.values["k"] == k)
@@ -214,7 +228,10 @@ def test_with_edits_here_too_save_asks(desk, answer, files, k):
     assert desk.session.experiment.values["k"] == 9
     desk.answers = lambda buttons: Button[answer]
     desk.documents.save()
-    assert (len(list(desk.folder.glob("*.toml"))), pendula.load(desk.folder / "a.toml").values["k"]) == (files, k)
+    assert (
+        len(list(desk.folder.glob("*.toml"))),
+        pendula.load(desk.folder / "a.toml").values["k"],
+    ) == (files, k)
 
 
 def test_the_map_of_a_scene_that_is_still_loading_is_nothing_typed(desk):
@@ -225,7 +242,9 @@ def test_the_map_of_a_scene_that_is_still_loading_is_nothing_typed(desk):
 
 
 def test_a_pixel_that_opens_in_another_scene_leaves_the_maps_file_alone(desk):
-    desk.write(path := desk.folder / "map.toml", 'scene = "phase-map"\n[map]\nsize = 8\ntime = 0.1\n')
+    desk.write(
+        path := desk.folder / "map.toml", 'scene = "phase-map"\n[map]\nsize = 8\ntime = 0.1\n'
+    )
     desk.open("map.toml")
     desk.finish()
     desk.user.until(lambda: desk.session.player.live.frame)
@@ -239,12 +258,18 @@ def test_a_pixel_that_opens_in_another_scene_leaves_the_maps_file_alone(desk):
 
 
 def test_a_file_that_names_a_gallery_scene_keeps_its_comments_when_the_system_is_edited(desk):
-    desk.write(path := desk.folder / "c.toml", 'scene = "pendulum"\nvalues.theta = "25deg"  # start\n# last\n')
+    desk.write(
+        path := desk.folder / "c.toml",
+        'scene = "pendulum"\nvalues.theta = "25deg"  # start\n# last\n',
+    )
     desk.open("c.toml")
     desk.finish()
     desk.type()
     desk.documents.save()
-    assert all(words in path.read_text("utf-8") for words in ("[system]", '"25deg"', "# start", "# last", "# typed"))
+    assert all(
+        words in path.read_text("utf-8")
+        for words in ("[system]", '"25deg"', "# start", "# last", "# typed")
+    )
 
 
 def test_a_draft_that_cannot_take_the_panels_edits_says_so_when_it_is_saved(desk):

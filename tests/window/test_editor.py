@@ -42,8 +42,16 @@ def test_an_error_is_marked_where_it_is_typed(user, editor):
 
 def test_the_old_system_runs_on_while_the_new_one_is_derived_or_cancelled_or_refused(user, editor):
     def children():
-        found = [each for each in psutil.process_iter(["ppid", "cmdline"]) if each.info["ppid"] == os.getpid()]
-        return [each for each in found if "pendula.simulation.precompile" in (each.info["cmdline"] or ())]
+        found = [
+            each
+            for each in psutil.process_iter(["ppid", "cmdline"])
+            if each.info["ppid"] == os.getpid()
+        ]
+        return [
+            each
+            for each in found
+            if "pendula.simulation.precompile" in (each.info["cmdline"] or ())
+        ]
 
     old = user.session.player
     retype(editor, "^2/2", "^4/2")

@@ -76,7 +76,9 @@ def test_a_slide_is_of_the_moment_at_which_the_dialog_opened(user, pick):
 
 
 @pytest.mark.parametrize("supersample", [1, 2])
-def test_the_map_on_show_is_saved_as_the_figure_that_the_command_draws(new_user, pick, cli, tmp_path, supersample):
+def test_the_map_on_show_is_saved_as_the_figure_that_the_command_draws(
+    new_user, pick, cli, tmp_path, supersample
+):
     source = tmp_path / "a.toml"
     source.write_text(
         f'scene = "phase-map"\n[map]\nsize = 24\nsupersample = {supersample}\n[snapshot]\ntime = 1.5\nstate = {{}}',
@@ -91,7 +93,13 @@ def test_the_map_on_show_is_saved_as_the_figure_that_the_command_draws(new_user,
     user.push("Figure", user.dialog())
     user.until(lambda: path.exists() and not QApplication.activeModalWidget())
     assert open_source(path).map.time == moment < 10
-    assert open_source(path).view.caption == "Flips cost $1" in PdfReader(path).pages[0].extract_text()
+    assert (
+        open_source(path).view.caption == "Flips cost $1" in PdfReader(path).pages[0].extract_text()
+    )
     cli("map", path, "--bare", "-o", tmp_path / "a.png")
-    (drawn,) = [each.image for each in PdfReader(path).pages[0].images if each.image.size == (24, 24)]
-    assert (np.asarray(drawn.convert("RGB"))[::-1] == Image.open(tmp_path / "a.png")).all(axis=-1).mean() > 0.9
+    (drawn,) = [
+        each.image for each in PdfReader(path).pages[0].images if each.image.size == (24, 24)
+    ]
+    assert (np.asarray(drawn.convert("RGB"))[::-1] == Image.open(tmp_path / "a.png")).all(
+        axis=-1
+    ).mean() > 0.9

@@ -30,7 +30,12 @@ def drop(user, path):
 def test_a_screenshot_is_what_the_view_shows_and_brings_it_back(user, pick):
     user.press("space")
     user.drag(user.view, (0.05, 0.95), (0.2, 0.9))
-    seen, now, camera, path = user.seen(), user.session.player.playback.now, user.session.camera, pick("a.png")
+    seen, now, camera, path = (
+        user.seen(),
+        user.session.player.playback.now,
+        user.session.camera,
+        pick("a.png"),
+    )
     user.push("Screenshot")
     user.push("Save", user.dialog())
     user.until(path.exists)
@@ -49,7 +54,9 @@ def test_a_screenshot_of_another_size_goes_to_the_clipboard(user):
     dialog.pixels.entry.setText("1500x400")
     user.click(dialog.transparent, (0.03, 0.5))
     user.push("Copy", dialog)
-    copied = pixels_of(user.until(lambda: not (image := QApplication.clipboard().image()).isNull() and image))
+    copied = pixels_of(
+        user.until(lambda: not (image := QApplication.clipboard().image()).isNull() and image)
+    )
     assert (copied.shape, copied[0, 0, 3], copied[..., 3].max()) == ((400, 1500, 4), 0, 255)
 
 
@@ -96,7 +103,10 @@ def test_saving_in_mid_flight_goes_on_bit_for_bit_and_is_recent(user, pick):
     user.until(lambda: user.session.player.time > 0.2)
     path = pick("flight.toml")
     user.press("ctrl+s")
-    assert pendula.load(path).run(25)["theta2"][-1] == pendula.load("double-pendulum").run(25)["theta2"][-1]
+    assert (
+        pendula.load(path).run(25)["theta2"][-1]
+        == pendula.load("double-pendulum").run(25)["theta2"][-1]
+    )
     user.open("chain")
     user.choose("File", "Open Recent", "flight")
     user.settle()
@@ -170,7 +180,9 @@ def test_closing_during_an_export_asks(user, reply, pick, monkeypatch, answer):
     assert (was_closed, "a.csv is still being written" in asked[0]) == (answer == "Discard", True)
     user.until(lambda: not user.session.tasks._all)
     user.until(lambda: user.window.isVisible() == (answer == "Cancel"))
-    assert [each.name for each in path.parent.iterdir()] == ([] if answer == "Discard" else ["a.csv"])
+    assert [each.name for each in path.parent.iterdir()] == (
+        [] if answer == "Discard" else ["a.csv"]
+    )
 
 
 def test_closing_while_a_film_is_drawn_asks_too(user, reply, pick):

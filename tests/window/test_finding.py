@@ -6,8 +6,8 @@ from PIL import Image
 from PyQt6.QtWidgets import QPlainTextEdit
 
 import pendula
-from pendula.simulation import catalogue
-from pendula.simulation.entries import THUMBNAIL, entries
+from pendula.experiment import catalogue
+from pendula.experiment.entries import THUMBNAIL, entries
 from pendula.window.panes.browser import ENTRY, PICTURE
 from pendula.window.panes.editor import templates
 from pendula.window.panes.hint import FirstHint
@@ -23,7 +23,10 @@ def test_every_scene_and_preset_has_a_picture_and_a_line():
         assert 10 < len(entry.line) < 120, entry
         assert entry.thumbnail.is_file(), "Run docs/make_pictures.py thumbnails."
         with Image.open(str(entry.thumbnail)) as picture:
-            assert (picture.size, np.ptp(np.asarray(picture.convert("L"))) > 80) == (THUMBNAIL, True), entry
+            assert (picture.size, np.ptp(np.asarray(picture.convert("L"))) > 80) == (
+                THUMBNAIL,
+                True,
+            ), entry
     sizes = [each.stat().st_size for each in (ROOT / "assets" / "thumbnails").iterdir()]
     assert (len(sizes), sum(sizes) < 500_000) == (len(sources), True)
 
@@ -42,7 +45,10 @@ def test_the_browser_is_searched_and_opens_a_scene_by_keys_or_by_a_click(user):
     assert (titles(), browser.hint.text()[:16]) == ([], "No scene matches")
     user.press("ctrl+a")
     user.type("simple pendulum")
-    assert (len(titles()) > 2, browser.cards.currentItem().data(ENTRY).source) == (True, "chain:simple")
+    assert (len(titles()) > 2, browser.cards.currentItem().data(ENTRY).source) == (
+        True,
+        "chain:simple",
+    )
     user.press("ctrl+a")
     user.type("double rods")
     user.press("Return")
@@ -54,7 +60,10 @@ def test_the_browser_is_searched_and_opens_a_scene_by_keys_or_by_a_click(user):
     browser = user.dialog()
     user.press("Right")
     assert browser.cards.currentItem().text() == "Chain"
-    view, middle = browser.cards.viewport(), browser.cards.visualItemRect(browser.cards.item(1)).center()
+    view, middle = (
+        browser.cards.viewport(),
+        browser.cards.visualItemRect(browser.cards.item(1)).center(),
+    )
     user.click(view, (middle.x() / view.width(), 1 - middle.y() / view.height()))
     user.settle()
     assert (user.session.experiment.name, user.session.experiment.title) == ("double-pendulum", "")
@@ -67,7 +76,9 @@ def test_every_scene_opens_from_the_menu_and_is_drawn(user):
         for name in names:
             before = session.player
             user.choose("Scene", subject, catalogue.title(name))
-            user.until(lambda before=before: session.player is not before or user.window.notice.isVisible())
+            user.until(
+                lambda before=before: session.player is not before or user.window.notice.isVisible()
+            )
             session.set_playing(False)
             assert session.player.experiment.name == name
             user.until(lambda: session.motion or session.player.painted)
@@ -120,11 +131,18 @@ def test_the_editors_text_is_coloured_across_lines_and_in_both_themes(app):
             for each in block.layout().formats()
         }
 
-    editor, names = QPlainTextEdit(), {code: (theme, ink) for theme in INKS for ink, code in INKS[theme].items()}
+    editor, names = (
+        QPlainTextEdit(),
+        {code: (theme, ink) for theme in INKS for ink, code in INKS[theme].items()},
+    )
     colours = Highlighter(editor)
     app.processEvents()
     editor.setPlainText('a = [\n\n  "𝑥 # y", 2.5,  # why\n]')
-    assert inks(2) == {'"𝑥 # y"': ("dark", "String"), "2.5": ("dark", "Number"), "# why": ("dark", "Comment")}
+    assert inks(2) == {
+        '"𝑥 # y"': ("dark", "String"),
+        "2.5": ("dark", "Number"),
+        "# why": ("dark", "Comment"),
+    }
     colours.set_theme("light")
     editor.insertPlainText("b = '''")
     assert set(inks(2).values()) == {("light", "String")}

@@ -9,7 +9,7 @@ from PyQt6.QtGui import QDropEvent
 from PyQt6.QtWidgets import QApplication, QLabel
 
 from pendula.cli import main
-from pendula.simulation.document import parse
+from pendula.experiment.document import parse
 from pendula.window import application
 from pendula.window.widgets.style import em
 from support.swings import DAMPING, LENGTH, angle_file, swing, written
@@ -58,7 +58,11 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
     name, value, uncertainty, unit = copied.splitlines()[1].split("\t")
     assert (name, unit) == ("l", "m")
     assert abs(float(value) - LENGTH) < 4 * float(uncertainty) < 0.002
-    assert not [each for each in pane.findChildren(QLabel) if "<b>" in each.text() and each.textFormat().value]
+    assert not [
+        each
+        for each in pane.findChildren(QLabel)
+        if "<b>" in each.text() and each.textFormat().value
+    ]
     user.window.documents.undo()
     assert (session.experiment.values, session.experiment.fit) == (before.values, before.fit)
     user.window.documents.redo()
@@ -69,13 +73,18 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
     page.follow()
     assert not page.results.rows
     caught_up(user)
-    assert (session.motion.time, session.motion.playback.changes) == (2, [])  # run again, and not carried on
+    assert (session.motion.time, session.motion.playback.changes) == (
+        2,
+        [],
+    )  # run again, and not carried on
     assert np.abs(page.residuals.plot.curves[0].y[:40]).max() > 3
     user.window.documents.undo()
     caught_up(user)
 
     recovery = user.window.documents.recovery
-    user.until(lambda: recovery.kept and parse(recovery.kept.text).fit == fitted.fit)  # for after a crash
+    user.until(
+        lambda: recovery.kept and parse(recovery.kept.text).fit == fitted.fit
+    )  # for after a crash
     pick("lab/e.toml")
     user.window.documents.save()
     text = (lab / "e.toml").read_text("utf-8")
@@ -85,7 +94,11 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
     user.window.documents.open(lab / "e.toml")
     user.until(lambda: "There is no recording a.csv" in said(pane))
     assert value in said(caught_up(user))
-    assert not [each for each in pane.findChildren(QLabel) if "<b>" in each.text() and each.textFormat().value]
+    assert not [
+        each
+        for each in pane.findChildren(QLabel)
+        if "<b>" in each.text() and each.textFormat().value
+    ]
     user.push("Copy", pane)
     assert QApplication.clipboard().text() == copied.replace("fix m.", "fix <b>m. =1")
     user.push("Locate", pane)
@@ -111,7 +124,10 @@ def test_a_question_is_answered_in_one_click(new_user, tmp_path):
 
 def test_units_the_stretch_and_sliders(new_user, tmp_path):
     user = new_user("pendulum")
-    pane, session = drop(user, written(tmp_path / "a.csv", "t,volts", T, np.degrees(ANGLE) + 7)), user.session
+    pane, session = (
+        drop(user, written(tmp_path / "a.csv", "t,volts", T, np.degrees(ANGLE) + 7)),
+        user.session,
+    )
     assert "Choose what a column measures" in said(pane)
     row = pane.columns.rows["volts"]
     row.formula.edited.emit("thetta")
@@ -124,7 +140,9 @@ def test_units_the_stretch_and_sliders(new_user, tmp_path):
     assert np.degrees(session.experiment.fit.values["zero"]) == pytest.approx(7, abs=2)
 
     graph, undos = pane.columns.graph, len(session.document.history.undos)
-    ends = [graph.widget.mapFromScene(graph.item.vb.mapViewToScene(QPointF(time, 7))) for time in (0, 2)]
+    ends = [
+        graph.widget.mapFromScene(graph.item.vb.mapViewToScene(QPointF(time, 7))) for time in (0, 2)
+    ]
     user.drag(graph.widget, *[(each.x() / graph.widget.width(), 0.5) for each in ends])
     caught_up(user)
     assert (begin := session.experiment.fit.begin) == pytest.approx(2, abs=0.1)
@@ -139,7 +157,9 @@ def test_units_the_stretch_and_sliders(new_user, tmp_path):
 
     pane.fitting.graph.item.setYRange(-160_000, 0)
     user.frames()
-    upper, lower = (each.item.getAxis("left") for each in (pane.fitting.graph, pane.fitting.residuals))
+    upper, lower = (
+        each.item.getAxis("left") for each in (pane.fitting.graph, pane.fitting.residuals)
+    )
     assert upper.width() == lower.width() > pane.fontMetrics().horizontalAdvance("−150000") + em(2)
 
 
@@ -160,9 +180,13 @@ def test_a_poor_or_cancelled_fit_changes_nothing(new_user, tmp_path):
 
 def test_a_run_and_a_rate_are_asked_for_and_the_recording_follows_the_scene(user, tmp_path):
     frames = np.tile(np.arange(len(T)), 2)
-    pane = drop(user, written(tmp_path / "a.csv", "frame,angle (rad)", frames, np.append(ANGLE, -ANGLE)))
+    pane = drop(
+        user, written(tmp_path / "a.csv", "frame,angle (rad)", frames, np.append(ANGLE, -ANGLE))
+    )
     user.push("Use the pendulum", pane)
-    user.until(lambda: user.session.experiment.name == "pendulum" and user.session.experiment.fit.data)
+    user.until(
+        lambda: user.session.experiment.name == "pendulum" and user.session.experiment.fit.data
+    )
     assert "Choose one with Run" in said(caught_up(user))
     pane.columns.run.setCurrentIndex(2)
     pane.columns.run.activated.emit(2)
@@ -171,14 +195,23 @@ def test_a_run_and_a_rate_are_asked_for_and_the_recording_follows_the_scene(user
     assert "--" not in said(caught_up(user))
     assert user.session.experiment.start["theta"] == pytest.approx(-0.5, abs=0.01)
     user.window.documents.open_source("elastic-pendulum")
-    user.until(lambda: user.session.experiment.name == "elastic-pendulum" and user.session.experiment.fit.data)
+    user.until(
+        lambda: (
+            user.session.experiment.name == "elastic-pendulum" and user.session.experiment.fit.data
+        )
+    )
     assert (user.session.experiment.fit.rate, user.session.experiment.fit.run) == (40, "2")
 
 
 def test_the_command_opens_a_recording(tmp_path, monkeypatch):
     opened = []
-    monkeypatch.setattr(application, "run_window", lambda experiment, slides: opened.append(experiment))
-    for path in (angle_file(tmp_path / "a.csv"), written(tmp_path / "b.csv", "t,theta1,theta2", T, ANGLE, RATE)):
+    monkeypatch.setattr(
+        application, "run_window", lambda experiment, slides: opened.append(experiment)
+    )
+    for path in (
+        angle_file(tmp_path / "a.csv"),
+        written(tmp_path / "b.csv", "t,theta1,theta2", T, ANGLE, RATE),
+    ):
         with pytest.raises(SystemExit, match="0"):
             main([str(path)])
     assert [(each.name, each.view.instrument, len(each.fit.match)) for each in opened] == [

@@ -38,12 +38,18 @@ def test_a_body_lights_up_and_follows_the_pointer(new_user, scene):
     lens = user.window.viewport.pointer(QPointF()).lens  # the new start may be framed otherwise
     user.drag(user.view, user.body(body), goal)
     user.settle()
-    assert lens.project(player.view.bodies(user.session.player.playback.now)[body]) == pytest.approx(goal, abs=0.01)
-    assert not any(value for name, value in user.session.experiment.start.items() if name.endswith("_dot"))
+    assert lens.project(
+        player.view.bodies(user.session.player.playback.now)[body]
+    ) == pytest.approx(goal, abs=0.01)
+    assert not any(
+        value for name, value in user.session.experiment.start.items() if name.endswith("_dot")
+    )
 
 
 def test_a_flick_throws(new_user, monkeypatch):
-    monkeypatch.setattr("pendula.players.pose.FLICK", 5.0)  # however slowly this machine delivers the events
+    monkeypatch.setattr(
+        "pendula.players.pose.FLICK", 5.0
+    )  # however slowly this machine delivers the events
     user = new_user("chain:simple")
     user.press("space")
     user.set("values.theta1", "0")
@@ -79,7 +85,9 @@ def test_plots_follow_the_run_mark_changes_and_export(user, pick):
     user.set("values.g", "5")
     user.session.set_playing(False)
     pane = user.window.instruments.panes["Plots"].panes[1]
-    user.until(lambda: pane.graph.plot and pane.graph.plot.curves[0].x[-1] == user.session.player.time)
+    user.until(
+        lambda: pane.graph.plot and pane.graph.plot.curves[0].x[-1] == user.session.player.time
+    )
     kinetic, potential, total = pane.graph.plot.curves
     assert kinetic.y + potential.y == pytest.approx(total.y)
     assert total.y[0] == pytest.approx(1.5 * 9.81)
@@ -112,12 +120,19 @@ def test_twins_a_fan_and_other_methods_appear(user):
         user.settle()
     user.set("view.fan", "1000")
     user.session.player.seek(8, lambda share: None)
-    assert [ghost.label for ghost in user.session.player.ghosts] == ["twin", "euler", "rk4", "gauss"]
+    assert [ghost.label for ghost in user.session.player.ghosts] == [
+        "twin",
+        "euler",
+        "rk4",
+        "gauss",
+    ]
     assert (user.seen().max(axis=-1) > 110).sum() > 1.5 * (plain.max(axis=-1) > 110).sum()
 
 
 def test_a_run_that_blows_up_pauses_and_offers_remedies(user):
-    user.session.apply(user.session.experiment.changed(run={"integrator": "euler", "dt": 0.5, "speed": 10}))
+    user.session.apply(
+        user.session.experiment.changed(run={"integrator": "euler", "dt": 0.5, "speed": 10})
+    )
     user.until(user.window.notice.isVisible)
     assert "stopped being finite" in user.window.notice.text.text()
     assert not user.session.playing
@@ -129,7 +144,10 @@ def test_a_run_that_blows_up_pauses_and_offers_remedies(user):
 
 @pytest.mark.parametrize("scene", ["chain", "lorenz"])
 def test_every_frame_up_to_a_blow_up_is_drawn_without_a_warning(user, scene):
-    run, view = {"integrator": "euler", "dt": 0.5}, {"velocity_arrows": True, "force_arrows": True, "paused": True}
+    run, view = (
+        {"integrator": "euler", "dt": 0.5},
+        {"velocity_arrows": True, "force_arrows": True, "paused": True},
+    )
     user.window.documents.begin(open_source(scene).changed(run=run, view=view))
     user.settle()
     player, viewport = user.session.player, user.window.viewport

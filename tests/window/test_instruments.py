@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QApplication
 
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.files.sources import open_source
-from pendula.players.diagrams import bifurcation_heading
+from pendula.plots.diagrams import bifurcation_heading
 from support.motion import read_csv
 
 
@@ -20,7 +20,9 @@ def pane_of(user, menu_text, title):
 def click_plot(user, graph, x, y):
     user.frames(6)
     point = graph.widget.mapFromScene(graph.item.vb.mapViewToScene(QPointF(x, y)))
-    user.click(graph.widget, (point.x() / graph.widget.width(), 1 - point.y() / graph.widget.height()))
+    user.click(
+        graph.widget, (point.x() / graph.widget.width(), 1 - point.y() / graph.widget.height())
+    )
     user.settle()
 
 
@@ -36,7 +38,11 @@ def test_lyapunov_converges_live_and_starts_again_on_a_change(new_user):
 def test_a_click_on_the_section_adds_an_orbit_of_the_same_energy_and_plays_it(new_user):
     user = new_user("henon-heiles")
     energy, pane = user.session.player.playback.now["energy"], pane_of(user, "Poincaré", "Section")
-    user.until(lambda: pane.graph.plot and pane.graph.plot.curves and len(pane.graph.plot.curves[0].x) > 100)
+    user.until(
+        lambda: (
+            pane.graph.plot and pane.graph.plot.curves and len(pane.graph.plot.curves[0].x) > 100
+        )
+    )
     pane.graph.item.setRange(xRange=(-0.5, 0.7), yRange=(-0.5, 0.5))
     click_plot(user, pane.graph, 0.2, 0.05)
     start = user.session.player.experiment.start
@@ -53,7 +59,11 @@ def test_a_click_near_an_island_finds_its_periodic_orbit_unless_shift_is_held(ne
     """Hénon and Heiles's straight orbits lie at 120° to each other. One crosses x = 0 at y = 0, with y′ = v/2."""
     user = new_user("henon-heiles")
     energy, pane = user.session.player.playback.now["energy"], pane_of(user, "Poincaré", "Section")
-    user.until(lambda: pane.graph.plot and pane.graph.plot.curves and len(pane.graph.plot.curves[0].x) > 100)
+    user.until(
+        lambda: (
+            pane.graph.plot and pane.graph.plot.curves and len(pane.graph.plot.curves[0].x) > 100
+        )
+    )
     pane.graph.item.setRange(xRange=(-0.5, 0.7), yRange=(-0.5, 0.5))
     user.xdotool("keydown", "shift")
     click_plot(user, pane.graph, 0.02, 0.27)
@@ -61,7 +71,9 @@ def test_a_click_near_an_island_finds_its_periodic_orbit_unless_shift_is_held(ne
     assert (pane.periodic, len(pane.live.orbits)) == (None, 2)
     click_plot(user, pane.graph, 0.02, 0.27)
     user.until(lambda: pane.graph.plot.present and "neutrally stable" in pane.heading.text())
-    assert np.ravel(pane.graph.plot.present[:2]) == pytest.approx([0, math.sqrt(2 * energy) / 2], abs=1e-8)
+    assert np.ravel(pane.graph.plot.present[:2]) == pytest.approx(
+        [0, math.sqrt(2 * energy) / 2], abs=1e-8
+    )
     start = user.session.player.experiment.start
     assert start["x_dot"] == pytest.approx(math.sqrt(3) * start["y_dot"])
     assert (start["x"], start["y"]) == (0, 0)  # without the rounding of its search
@@ -85,7 +97,10 @@ def test_a_section_refills_at_another_energy_and_reopens_as_it_was_saved(new_use
     table = read_csv(cli("section", path).stdout)
 
     def is_drawn():
-        points = [np.empty(0), *(curve.x for curve in (pane.graph.plot.curves if pane.graph.plot else ()))]
+        points = [
+            np.empty(0),
+            *(curve.x for curve in (pane.graph.plot.curves if pane.graph.plot else ())),
+        ]
         return np.array_equal(np.concatenate(points), table["y"])
 
     user.until(is_drawn)
@@ -110,7 +125,9 @@ def test_a_click_on_the_portrait_starts_there_and_earlier_runs_can_be_cleared(ne
     click_plot(user, graph, -40, 1)
     assert (user.session.playing, user.session.stop_at) == (True, None)
     start = user.session.experiment.start
-    assert (math.degrees(start["theta1"]), 20 * start["theta1_dot"]) == pytest.approx((-40, 20), abs=2)
+    assert (math.degrees(start["theta1"]), 20 * start["theta1_dot"]) == pytest.approx(
+        (-40, 20), abs=2
+    )
     user.until(lambda: "earlier" in graph.legend.text())
     assert (graph.plot.earlier[0].x[0], graph.plot.y_range) == (pytest.approx(170), reach)
     graph.legend.linkActivated.emit("clear")
@@ -125,7 +142,9 @@ def test_present_shows_only_the_plot_that_is_asked_for(new_user):
     for is_presenting in (True, False):
         user.window.present(is_presenting)
         user.until(lambda is_bold=is_presenting: first.graph.is_bold == is_bold)
-        assert {each.isVisible() for each in (instruments.tabBar(), first.up, second)} == {not is_presenting}
+        assert {each.isVisible() for each in (instruments.tabBar(), first.up, second)} == {
+            not is_presenting
+        }
         assert (first.graph.isVisible(), second.graph.isVisible()) == (True, False)
 
 
@@ -175,7 +194,10 @@ def test_a_mode_plays_though_the_nearest_equilibrium_is_upside_down(user):
     start = user.session.player.experiment.start
     assert start["theta2"] / start["theta1"] == pytest.approx(-math.sqrt(2))
     shape = pane.findChildren(ModeShape)[1]
-    assert (shape.labels, [bar.part for bar in shape.bars]) == (["θ₁", "θ₂"], pytest.approx([-(0.5**0.5), 1]))
+    assert (shape.labels, [bar.part for bar in shape.bars]) == (
+        ["θ₁", "θ₂"],
+        pytest.approx([-(0.5**0.5), 1]),
+    )
     user.enter(pane.amplitude.entry, "20")
     user.settle()
     assert user.session.experiment.start["theta2"] == pytest.approx(math.radians(20))

@@ -6,10 +6,10 @@ from PyQt6.QtWidgets import QFileDialog
 
 import pendula
 from pendula.errors import InputError
+from pendula.experiment.experiment import Experiment
 from pendula.files import folder as folder_module
 from pendula.files.folder import read_folder
 from pendula.files.pictures import save_picture
-from pendula.simulation.experiment import Experiment
 
 FIRST = 'title = "Two arms"\nscene = "double-pendulum"\n'
 SECOND = """scene = "double-pendulum"
@@ -44,7 +44,9 @@ def shown(window):
         "menu": window.menuBar(), "panel": window.side, "timeline": window.transport, "status": window.status,
         "editor": window.editor, "plots": window.dock, "footer": window.footer,
     }  # fmt: skip
-    return {name: part.geometry() for name, part in parts.items() if not part.visibleRegion().isEmpty()}
+    return {
+        name: part.geometry() for name, part in parts.items() if not part.visibleRegion().isEmpty()
+    }
 
 
 def test_a_folder_is_read_in_natural_order_without_what_is_foreign_or_broken(folder):
@@ -56,7 +58,10 @@ def test_a_folder_is_read_in_natural_order_without_what_is_foreign_or_broken(fol
 
 def test_a_folder_that_makes_no_lecture_is_refused(cli, folder, tmp_path, monkeypatch):
     (empty := tmp_path / "empty").mkdir()
-    for arguments, words in (([empty], "holds no experiment. Save"), ([folder, "--set", "g=1"], "Leave out --set")):
+    for arguments, words in (
+        ([empty], "holds no experiment. Save"),
+        ([folder, "--set", "g=1"], "Leave out --set"),
+    ):
         outcome = cli(*arguments)
         assert (outcome.code, words in outcome.stderr) == (2, True)
     (empty / "a.toml").write_text("scene = ", "utf-8")
@@ -69,7 +74,9 @@ def test_a_folder_that_makes_no_lecture_is_refused(cli, folder, tmp_path, monkey
 
 def test_the_command_opens_a_folder_at_its_first_slide(cli, folder, monkeypatch):
     opened = []
-    monkeypatch.setattr("pendula.window.application.run_window", lambda *given: opened.extend(given))
+    monkeypatch.setattr(
+        "pendula.window.application.run_window", lambda *given: opened.extend(given)
+    )
     assert cli(folder).code == 0
     assert (opened[0].title, len(opened[1].paths)) == ("Two arms", 3)
 
@@ -97,7 +104,9 @@ def test_present_shows_only_the_scene_the_plots_and_the_caption_and_esc_brings_a
     assert window.dock.isHidden()
 
 
-def test_a_lecture_is_stepped_from_one_key_and_each_slide_is_as_it_was_saved(user, folder, monkeypatch):
+def test_a_lecture_is_stepped_from_one_key_and_each_slide_is_as_it_was_saved(
+    user, folder, monkeypatch
+):
     window, session, lecture = user.window, user.session, user.window.lecture
 
     def step(key, place):
@@ -118,7 +127,12 @@ def test_a_lecture_is_stepped_from_one_key_and_each_slide_is_as_it_was_saved(use
     user.settle()
     assert session.player is ready
     view, camera = session.experiment.view, window.viewport.camera
-    assert (session.player.time, session.playing, view.theme, camera.zoom) == (0.5, False, "light", 1.5)
+    assert (session.player.time, session.playing, view.theme, camera.zoom) == (
+        0.5,
+        False,
+        "light",
+        1.5,
+    )
     assert window.panel.fields["values.g"].entry.text() == "9.81"
 
     step("F11", "2 / 3")
@@ -129,9 +143,15 @@ def test_a_lecture_is_stepped_from_one_key_and_each_slide_is_as_it_was_saved(use
     user.press("Next")
     user.until(lambda: window.footer.news == "This is the last slide.")
 
-    (folder / "2.toml").write_text('scene = "landscape"\n[values]\nsurface = "sqrt(x)"\nx = -1', "utf-8")
+    (folder / "2.toml").write_text(
+        'scene = "landscape"\n[values]\nsurface = "sqrt(x)"\nx = -1', "utf-8"
+    )
     step("Prior", "2 / 3")
     assert (window.notice.isVisible(), window.notice.text.text()[:7]) == (True, "2.toml:")
     step("Prior", "1 / 3")
     user.until(lambda: window.footer.caption == "Two arms")
-    assert (set(shown(window)), session.playing, window.notice.isVisible()) == ({"footer"}, True, False)
+    assert (set(shown(window)), session.playing, window.notice.isVisible()) == (
+        {"footer"},
+        True,
+        False,
+    )

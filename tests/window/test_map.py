@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import pendula
-from pendula.kernels.gpu import find_gpu
-from pendula.simulation.document import dump
-from pendula.simulation.experiment import Snapshot
+from pendula.codegen.gpu import find_gpu
+from pendula.experiment.document import dump
+from pendula.experiment.experiment import Snapshot
 from support.little_mechanisms import ROD
 
 
@@ -41,7 +41,10 @@ def test_it_names_its_engine_and_numba_draws_the_same(user):
     user.session.set_map_backend("cpu")
     finish(user)
     assert "numba" in user.session.player.readout()
-    assert np.isclose(first, user.session.player.live.frame.values, atol=0.011, equal_nan=True).mean() > 0.99
+    assert (
+        np.isclose(first, user.session.player.live.frame.values, atol=0.011, equal_nan=True).mean()
+        > 0.99
+    )
 
 
 @pytest.mark.scaled
@@ -97,7 +100,11 @@ def test_a_mechanisms_pixel_opens_assembled_or_says_that_it_cannot_start(new_use
 
 def test_colours_relief_and_verify_need_no_new_map(user):
     live, pictures = user.session.player.live, [user.seen()]
-    for table, name, value in (("map", "palette", "viridis"), ("map", "scale", "linear"), ("view", "relief", True)):
+    for table, name, value in (
+        ("map", "palette", "viridis"),
+        ("map", "scale", "linear"),
+        ("view", "relief", True),
+    ):
         user.session.edit(table, name, value)
         finish(user)
         pictures.append(user.seen())
@@ -132,7 +139,9 @@ def test_a_dragged_slider_shows_the_map_at_its_full_time_and_it_sharpens_on_rele
     for across in (0.4, 0.6, 0.8):
         before = user.session.experiment.values["m2"]
         user.hover(slider, (across, 0.5))
-        now = user.until(lambda before=before: (m2 := user.session.experiment.values["m2"]) != before and m2)
+        now = user.until(
+            lambda before=before: (m2 := user.session.experiment.values["m2"]) != before and m2
+        )
         user.until(lambda now=now: player.painted and player.painted.frame.plan.values["m2"] == now)
         assert player.painted.frame.steps == 12_000
         user.wait(0.8)  # longer than separate edits may be apart
@@ -147,12 +156,24 @@ def test_a_dragged_slider_shows_the_map_at_its_full_time_and_it_sharpens_on_rele
 
 def test_a_long_map_from_a_file_shows_progress_and_can_be_cancelled(user, tmp_path):
     file = tmp_path / "long.toml"
-    text = dump(replace(user.session.experiment.changed(map={"size": 2048, "time": 1000}), snapshot=Snapshot(1000, {})))
+    text = dump(
+        replace(
+            user.session.experiment.changed(map={"size": 2048, "time": 1000}),
+            snapshot=Snapshot(1000, {}),
+        )
+    )
     file.write_text(text, "utf-8")
     user.window.documents.open(file)
     user.settle()
     status, player = user.window.status, user.session.player
-    user.until(lambda: player.painted and status.cancel.isVisible() and player.activity() and player.activity()[1] > 0)
+    user.until(
+        lambda: (
+            player.painted
+            and status.cancel.isVisible()
+            and player.activity()
+            and player.activity()[1] > 0
+        )
+    )
     user.push("Cancel")
     user.until(lambda: not status.cancel.isVisible())
     user.session.set_playing(True)
@@ -201,7 +222,12 @@ def test_the_record_dialog_films_a_changing_value(user, pick):
     dialog.length.entry.setText("0.1")
     dialog.pixels.entry.setText("320x180")
     user.click(dialog.changes, (0.02, 0.5))
-    for end, text, answer in ((1, "oops", None), (1, "20", "g=0.0:20.0"), (0, "20", None), (1, "5", "g=20.0:5.0")):
+    for end, text, answer in (
+        (1, "oops", None),
+        (1, "20", "g=0.0:20.0"),
+        (0, "20", None),
+        (1, "5", "g=20.0:5.0"),
+    ):
         dialog.over.ends[end].setFocus()  # the rows move as a complaint comes and goes
         user.press("ctrl+a")
         user.type(text)

@@ -42,7 +42,9 @@ def test_markup_in_a_file_is_shown_as_it_was_typed(new_user, tmp_path):
 
     labels = [each for each in window.findChildren(QLabel) if each.text()]
     plain = [each.text() for each in labels if each.textFormat() == Qt.TextFormat.PlainText]
-    assert {"<h1>N/m</h1>", "<h1>About</h1>", "1. <h1>This</h1>", "<h1>A</h1> [*] &amp;"} <= set(plain)
+    assert {"<h1>N/m</h1>", "<h1>About</h1>", "1. <h1>This</h1>", "<h1>A</h1> [*] &amp;"} <= set(
+        plain
+    )
     assert not [each.text() for each in labels if each.textFormat() == Qt.TextFormat.AutoText]
     assert not [each.toolTip() for each in window.findChildren(QWidget) if "<" in each.toolTip()]
     assert window.windowHandle().title() == "<h1>A</h1> [*] &amp; – Pendula"

@@ -12,7 +12,7 @@ from vispy.gloo.gl import gl2
 
 import pendula
 from pendula.cli.doctor import remedy
-from pendula.kernels.cache import draft_folder
+from pendula.codegen.cache import draft_folder
 from pendula.render import qt_opengl
 from support.processes import python
 
@@ -26,7 +26,9 @@ def test_macos_moves_no_menu_item_but_quit(user):
 @pytest.mark.parametrize("has_driver", [True, False])
 def test_vispy_is_given_qts_own_opengl_only_if_qt_fell_back_on_it(app, monkeypatch, has_driver):
     kernel = SimpleNamespace(GetModuleHandleW=lambda name: not has_driver)
-    windows = SimpleNamespace(windll=SimpleNamespace(kernel32=kernel), WinDLL=lambda name: SimpleNamespace(call=Mock()))
+    windows = SimpleNamespace(
+        windll=SimpleNamespace(kernel32=kernel), WinDLL=lambda name: SimpleNamespace(call=Mock())
+    )
     monkeypatch.setattr(qt_opengl, "ctypes", windows)
     monkeypatch.setattr(qt_opengl, "sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr(gl2, "_lib", system := SimpleNamespace(call=Mock()))
@@ -42,7 +44,9 @@ def test_macos_keeps_f11_for_itself(new_user, monkeypatch):
 
 def test_a_map_never_waits_where_ctrl_c_could_not_reach_it(monkeypatch):
     result, were_done = Future.result, []
-    monkeypatch.setattr(Future, "result", lambda self, *more: were_done.append(self.done()) or result(self, *more))
+    monkeypatch.setattr(
+        Future, "result", lambda self, *more: were_done.append(self.done()) or result(self, *more)
+    )
     pendula.load("double-pendulum").map(size=64, backend="cpu")
     assert set(were_done) == {True}
 

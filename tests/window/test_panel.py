@@ -5,8 +5,8 @@ import math
 import pytest
 from PyQt6.QtCore import QPoint
 
-from pendula.mechanics.latex import equation_lines
-from pendula.simulation.document import dump, parse
+from pendula.dynamics.latex import equation_lines
+from pendula.experiment.document import dump, parse
 from pendula.window.panes.control import DesignView
 from pendula.window.state.document import Document
 from pendula.window.widgets.fields import shown
@@ -29,7 +29,10 @@ alpha = "30deg"
 def test_an_angle_is_shown_in_degrees_even_after_it_was_stored_in_radians(new_user, tmp_path):
     (tmp_path / "wedge.toml").write_text(dump(parse(WEDGE)), "utf-8")
     user = new_user(tmp_path / "wedge.toml")
-    assert [user.window.panel.fields[f"values.{name}"].entry.text() for name in ("alpha", "h")] == ["30", "1"]
+    assert [user.window.panel.fields[f"values.{name}"].entry.text() for name in ("alpha", "h")] == [
+        "30",
+        "1",
+    ]
     user.set("values.alpha", "45")
     assert user.session.experiment.values["alpha"] == pytest.approx(math.pi / 4)
 
@@ -59,7 +62,10 @@ def test_a_formula_and_a_controllers_figures_are_whole(new_user):
     panel = user.window.panel
 
     def is_inside(widget):
-        return widget.mapTo(panel.viewport(), QPoint(widget.width(), 0)).x() <= panel.viewport().width()
+        return (
+            widget.mapTo(panel.viewport(), QPoint(widget.width(), 0)).x()
+            <= panel.viewport().width()
+        )
 
     entry = panel.fields["values.surface"].entry
     assert entry.text().endswith("cos(b*y)")
@@ -69,7 +75,10 @@ def test_a_formula_and_a_controllers_figures_are_whole(new_user):
     user.open("cart-pole")
     user.set("values.lqr_r", "0.000123")
     figures = panel.findChild(DesignView).figures
-    assert (is_inside(figures), figures.heightForWidth(figures.width()) <= figures.height()) == (True, True)
+    assert (is_inside(figures), figures.heightForWidth(figures.width()) <= figures.height()) == (
+        True,
+        True,
+    )
 
 
 def test_a_new_surface_offers_a_restart_only_to_a_ball_that_brings_the_speed_of_a_fall(new_user):
@@ -94,5 +103,9 @@ def test_a_new_surface_offers_a_restart_only_to_a_ball_that_brings_the_speed_of_
 def test_the_shortcuts_fit_the_window(user):
     user.choose("Help", "Shortcuts")
     box = user.dialog()
-    assert (box.width() < 1200, box.height() < 660, "Next Slide" in box.text()) == (True, True, True)
+    assert (box.width() < 1200, box.height() < 660, "Next Slide" in box.text()) == (
+        True,
+        True,
+        True,
+    )
     user.press("Return")

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from PyQt6.QtCore import QEvent, QObject, QSignalBlocker
 
-from pendula.mechanics.values import OptionalNumber
-from pendula.render.plot import Curve, Plot, Quantity
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
+from pendula.model.values import OptionalNumber
+from pendula.plots.plot import Curve, Plot, Quantity
 from pendula.window.panes.transport import time_text
 from pendula.window.state import session as session_module
 from pendula.window.state.document import Document
@@ -23,7 +23,9 @@ def announcements(session):
 
 def test_a_player_may_start_with_another_experiment_than_was_asked_for(user, monkeypatch):
     session, start = user.session, session_module.start_player
-    monkeypatch.setattr(session_module, "start_player", lambda e, *rest: start(e.changed(run={"speed": 2}), *rest))
+    monkeypatch.setattr(
+        session_module, "start_player", lambda e, *rest: start(e.changed(run={"speed": 2}), *rest)
+    )
     seen, asked = announcements(session), session.experiment.changed({"theta1": 1})
     session.open(Document(asked))
     assert session.experiment is asked
@@ -54,24 +56,38 @@ def test_the_transport_follows_the_tempo(user, monkeypatch, tempo):
     assert transport.speed.currentData() == session.experiment.run.speed
 
     # A stand-in for the run, so that only the window's own arithmetic is tested.
-    playback = SimpleNamespace(changes=[], earliest=0.0, furthest=9 * tempo, run=SimpleNamespace(time=2 * tempo))
+    playback = SimpleNamespace(
+        changes=[], earliest=0.0, furthest=9 * tempo, run=SimpleNamespace(time=2 * tempo)
+    )
     with monkeypatch.context() as patch, QSignalBlocker(session):
         patch.setattr(session.player, "playback", playback)
-        patch.setattr(session.player, "advance", lambda seconds, stop: moves.append(("advance", stop / tempo)))
+        patch.setattr(
+            session.player, "advance", lambda seconds, stop: moves.append(("advance", stop / tempo))
+        )
         patch.setattr(session.player, "jump_to", lambda time: moves.append(("jump", time / tempo)))
         for move in (session.step, lambda: session.step(-1), lambda: session.go_to(8 * tempo)):
             move()
             session._tick()
         transport.follow()
         middle = transport.timeline.x_of(15 * tempo)
-    assert [(how, round(time, 9)) for how, time in moves] == [("advance", 2.01), ("jump", 1.99), ("jump", 8)]
+    assert [(how, round(time, 9)) for how, time in moves] == [
+        ("advance", 2.01),
+        ("jump", 1.99),
+        ("jump", 8),
+    ]
     assert float(transport.clock.text()) / tempo == pytest.approx(2)
     assert middle == pytest.approx(transport.timeline.width() / 2)
 
 
 @pytest.mark.parametrize(
     ("seconds", "tempo", "text"),
-    [(1.5, 1, "1.500"), (1.5e-13, 1e-13, "1.5000e-13"), (3.15e7, 1e7, "3.1500e7"), (12345, 1e4, "12345"), (0, 9, "0")],
+    [
+        (1.5, 1, "1.500"),
+        (1.5e-13, 1e-13, "1.5000e-13"),
+        (3.15e7, 1e7, "3.1500e7"),
+        (12345, 1e4, "12345"),
+        (0, 9, "0"),
+    ],
 )
 def test_the_clock(seconds, tempo, text):
     assert time_text(seconds, tempo, 3) == text
@@ -82,7 +98,9 @@ def test_a_section_of_a_molecule_is_not_taken_for_rounding(user):
 
     graph, x, axis = Graph(), np.array([-1e-11, 1e-11]), Quantity("x", "m")
     for is_everyday, reach in ((True, 1e-3), (False, 1e-11)):
-        graph.draw(Plot(axis, axis, [Curve("", (1, 1, 1), x, x, "dots")]), "dark", is_everyday=is_everyday)
+        graph.draw(
+            Plot(axis, axis, [Curve("", (1, 1, 1), x, x, "dots")]), "dark", is_everyday=is_everyday
+        )
         assert graph.item.vb.childrenBounds()[0][1] / reach == pytest.approx(1)
 
 
@@ -109,7 +127,9 @@ class Paints(QObject):
         return False
 
 
-@pytest.mark.parametrize("keys", [["space"], ["space", "p"], ["m"]], ids=["paused", "with plots", "a finished map"])
+@pytest.mark.parametrize(
+    "keys", [["space"], ["space", "p"], ["m"]], ids=["paused", "with plots", "a finished map"]
+)
 def test_a_window_at_rest_ticks_slowly_and_paints_nothing(app, user, keys):
     session, paints, ticks = user.session, Paints(), []
     session.apply(session.experiment.changed(map={"size": 16, "time": 0.1}))

@@ -10,7 +10,7 @@ from PyQt6.QtGui import QNativeGestureEvent, QPointingDevice, QSurfaceFormat
 from PyQt6.QtWidgets import QApplication
 from vispy import scene
 
-from pendula.simulation import catalogue
+from pendula.experiment import catalogue
 from pendula.window.panes.viewport import _canvas
 from support.paths import ROOT
 from support.processes import python
@@ -64,7 +64,9 @@ def test_dragging_empty_space_orbits_and_the_view_resets(user):
     before, home = user.seen(), user.window.viewport.camera
     user.drag(user.view, (0.05, 0.95), (0.3, 0.95))
     turned = user.window.viewport.camera
-    assert turned.azimuth - home.azimuth == pytest.approx(-200 * 0.25 * user.view.width() / user.view.height(), abs=1)
+    assert turned.azimuth - home.azimuth == pytest.approx(
+        -200 * 0.25 * user.view.width() / user.view.height(), abs=1
+    )
     assert np.abs(user.seen() - before).mean() > 1
     user.drag(user.view, (0.05, 0.95), (0.2, 0.9), button=3)
     user.click(user.view, (0.05, 0.95), button=4)
@@ -76,7 +78,9 @@ def test_dragging_empty_space_orbits_and_the_view_resets(user):
 
 def test_a_value_is_typed_exactly_and_a_bad_one_is_explained_beside_its_field(user):
     user.set("values.theta1", "33.5")
-    assert user.session.player.experiment.values["theta1"] == pytest.approx(np.radians(33.5), rel=1e-15)
+    assert user.session.player.experiment.values["theta1"] == pytest.approx(
+        np.radians(33.5), rel=1e-15
+    )
     player = user.session.player
     user.set("values.m1", "0")
     assert "greater than 0" in user.window.panel.fields["values.m1"].error.text()
@@ -91,7 +95,9 @@ def test_a_slider_changes_a_parameter_in_flight_and_undo_takes_it_back(user):
     assert user.session.player is player
     assert 2 < changed < 5
     assert abs(player.playback.now["#error"]) < 1e-8
-    user.session.document.history.undos[1:] = []  # a slow machine splits the drag into several edits
+    user.session.document.history.undos[
+        1:
+    ] = []  # a slow machine splits the drag into several edits
     user.press("ctrl+z")
     assert player.experiment.values["g"] == 9.81
     user.press("ctrl+shift+z")
@@ -137,8 +143,12 @@ def test_memory_levels_off_over_200_scene_switches(user):
             user.open(catalogue.scene_names()[number % 6])
         user.open("chain")
         gc.collect()
-        players = sum(type(each).__name__ in ("MotionPlayer", "MapPlayer") for each in gc.get_objects())
-        return np.array([players, len(QApplication.allWidgets()), psutil.Process().memory_info().rss])
+        players = sum(
+            type(each).__name__ in ("MotionPlayer", "MapPlayer") for each in gc.get_objects()
+        )
+        return np.array(
+            [players, len(QApplication.allWidgets()), psutil.Process().memory_info().rss]
+        )
 
     user.window.resize(900, 500)
     settled = held_after(60)
@@ -147,12 +157,16 @@ def test_memory_levels_off_over_200_scene_switches(user):
 
 
 def test_all_of_that_holds_at_a_display_scale_of_one_and_a_half(app):
-    assert "passed" in python("-m", "pytest", "-q", "-m", "scaled", "tests/window", cwd=ROOT, QT_SCALE_FACTOR=1.5)
+    assert "passed" in python(
+        "-m", "pytest", "-q", "-m", "scaled", "tests/window", cwd=ROOT, QT_SCALE_FACTOR=1.5
+    )
 
 
 def test_a_pinch_zooms_and_the_canvas_asks_for_desktop_opengl(user):
     place, device = QPointF(9, 9), QPointingDevice.primaryPointingDevice()
-    pinch = QNativeGestureEvent(Qt.NativeGestureType.ZoomNativeGesture, device, 2, place, place, place, 0.25, QPointF())
+    pinch = QNativeGestureEvent(
+        Qt.NativeGestureType.ZoomNativeGesture, device, 2, place, place, place, 0.25, QPointF()
+    )
     QApplication.sendEvent(user.view, pinch)
     assert user.window.viewport.camera.zoom == pytest.approx(1.25, abs=0.02)
     assert _canvas().native.format().renderableType() == QSurfaceFormat.RenderableType.OpenGL
@@ -162,7 +176,9 @@ def test_a_pinch_zooms_and_the_canvas_asks_for_desktop_opengl(user):
 def test_a_visual_of_ones_own_orbits_with_the_scene_and_leaves_the_window_idle(user):
     user.press("space")
     canvas, place = user.window.viewport.canvas, (1.5, -0.5, 1)
-    canvas.view.add(scene.visuals.Markers(pos=np.array([place]), size=20, face_color=(1, 0, 1), edge_width=0))
+    canvas.view.add(
+        scene.visuals.Markers(pos=np.array([place]), size=20, face_color=(1, 0, 1), edge_width=0)
+    )
     user.drag(user.view, (0.05, 0.95), (0.15, 0.95))
     assert pixel_at(user, user.place_of(place)).tolist() == [255, 0, 255]
     user.frames(3)

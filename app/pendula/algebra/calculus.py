@@ -3,7 +3,18 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from pendula.algebra.graph import CONDITIONS, ONE, ZERO, Node, apply, dependents, dot, is_sum_of_squares, walk, where
+from pendula.algebra.graph import (
+    CONDITIONS,
+    ONE,
+    ZERO,
+    Node,
+    apply,
+    dependents,
+    dot,
+    is_sum_of_squares,
+    walk,
+    where,
+)
 
 Matrix = list[list[Node]]
 
@@ -64,7 +75,9 @@ def differential(outputs: Iterable[Node], direction: Mapping[Node, Node]) -> lis
 
 
 def jacobian(outputs: Sequence[Node], inputs: Sequence[Node]) -> Matrix:
-    return transposed([differential(outputs, {each: ONE}) for each in inputs]) or [[] for _ in outputs]
+    return transposed([differential(outputs, {each: ONE}) for each in inputs]) or [
+        [] for _ in outputs
+    ]
 
 
 def gradient(output: Node, inputs: Sequence[Node]) -> list[Node]:
@@ -85,7 +98,9 @@ def gradient_backwards(output: Node, inputs: Sequence[Node]) -> list[Node]:
             if each.op == "mul":
                 shares = {first: weight * last, last: weight * first}
             for arg, share in shares.items():
-                weights[arg] = weights.get(arg, ZERO) + (2 * share if each.args == (arg, arg) else share)
+                weights[arg] = weights.get(arg, ZERO) + (
+                    2 * share if each.args == (arg, arg) else share
+                )
     met = [each for each in weights if each in leaves]
     return [dot(map(weights.__getitem__, met), differential(met, {each: ONE})) for each in inputs]
 
@@ -115,17 +130,28 @@ def decomposed(matrix: Matrix, acting: Sequence[Node] | None = None) -> tuple[Ma
         scaled: list[Node] = []
         for j in range(i):
             scaled.append(row[j] - dot(scaled, lower[j]))
-        lower.append([entry * inverse for entry, inverse in zip(scaled, inverse_pivots, strict=True)])
-        inverse_pivots.append(where(acting[i] if acting else ONE, 1 / (row[i] - dot(scaled, lower[i])), 0))
+        lower.append(
+            [entry * inverse for entry, inverse in zip(scaled, inverse_pivots, strict=True)]
+        )
+        inverse_pivots.append(
+            where(acting[i] if acting else ONE, 1 / (row[i] - dot(scaled, lower[i])), 0)
+        )
     return lower, inverse_pivots
 
 
-def factored(matrix: Matrix, acting: Sequence[Node] | None = None) -> Callable[[Sequence[Node]], list[Node]]:
+def factored(
+    matrix: Matrix, acting: Sequence[Node] | None = None
+) -> Callable[[Sequence[Node]], list[Node]]:
     """`solve` for any right side. Rows and columns for which `acting` is false are left out, and their x is 0."""
-    if len(matrix) == 2 and matrix[1][0] is not ZERO and acting is None:  # Cramer's rule needs a single division
+    if (
+        len(matrix) == 2 and matrix[1][0] is not ZERO and acting is None
+    ):  # Cramer's rule needs a single division
         a, b, d = matrix[0][0], *matrix[1]
         scale = 1 / (a * d - b * b)
-        return lambda right: [(d * right[0] - b * right[1]) * scale, (a * right[1] - b * right[0]) * scale]
+        return lambda right: [
+            (d * right[0] - b * right[1]) * scale,
+            (a * right[1] - b * right[0]) * scale,
+        ]
     lower, inverse_pivots = decomposed(matrix, acting)
 
     def solver(right: Sequence[Node]) -> list[Node]:

@@ -15,11 +15,17 @@ from pendula.errors import FormulaError, InputError, quoted, unknown
 MOST_CHARACTERS = 4000
 MOST_LEVELS = 50
 LARGEST_POWER = 1000
-_TALLEST_TREE = 7 * MOST_LEVELS + 10  # as tall as arithmetic alone can make it, which recursion can still follow
+_TALLEST_TREE = (
+    7 * MOST_LEVELS + 10
+)  # as tall as arithmetic alone can make it, which recursion can still follow
 
 _ONE_ARGUMENT = "sin cos tan sec csc cot sech csch coth asin acos atan sinh cosh tanh asinh acosh atanh exp log sqrt"
-FUNCTIONS: dict[str, Callable[..., Expression]] = {name: getattr(sp, name) for name in _ONE_ARGUMENT.split()}
-FUNCTIONS |= {f"arc{name}": FUNCTIONS[f"a{name}"] for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}
+FUNCTIONS: dict[str, Callable[..., Expression]] = {
+    name: getattr(sp, name) for name in _ONE_ARGUMENT.split()
+}
+FUNCTIONS |= {
+    f"arc{name}": FUNCTIONS[f"a{name}"] for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+}
 FUNCTIONS |= {"ln": sp.log, "abs": sp.Abs, "sign": sp.sign, "atan2": sp.atan2, "arctan2": sp.atan2}
 # Undefined functions with SymPy's names: its own Min and Max compare every pair of arguments, slowly.
 FUNCTIONS |= {"min": sp.Function("Min"), "max": sp.Function("Max"), "hypot": sp.Function("hypot")}
@@ -59,7 +65,9 @@ def read_formula(
     return _Reader(text, names, coordinates, free, meanings or {}).read(condition=False)
 
 
-def read_condition(text: str, names: Collection[str], *, coordinates: Collection[str] = ()) -> Expression:
+def read_condition(
+    text: str, names: Collection[str], *, coordinates: Collection[str] = ()
+) -> Expression:
     """Comparisons of formulas, joined by `and` or `or`."""
     return _Reader(text, names, coordinates, free=False, meanings={}).read(condition=True)
 
@@ -72,7 +80,9 @@ def read_number(text: str) -> float:
         sign, whole, part, rest = comma.groups()
         text = f"{sign}{whole}.{part}{rest}"
         if len(part) == 3 and len(whole) <= 3 and not whole.startswith("0"):
-            raise InputError(f"'{whole},{part}' can be read two ways: write {text} or {sign}{whole}{part}{rest}.")
+            raise InputError(
+                f"'{whole},{part}' can be read two ways: write {text} or {sign}{whole}{part}{rest}."
+            )
     if text.lower().lstrip("+-") in ("nan", "inf", "infinity"):
         raise InputError(f"{quoted(text)} is not a finite number.")
     if "=" in text:  # a formula's left side is dropped, but m1=m2=3 must not set m1 alone
@@ -107,7 +117,9 @@ def _logic(kind: Callable[..., Expression], *parts: Expression) -> Expression:
 
 def _height(tree: Expression) -> int:
     height, level = 0, [tree]
-    while level := [*{id(arg): arg for part in level for arg in part.args}.values()]:  # named parts are shared
+    while level := [
+        *{id(arg): arg for part in level for arg in part.args}.values()
+    ]:  # named parts are shared
         height += 1
     return height
 
@@ -128,19 +140,31 @@ class _Reader:
         meanings: Mapping[str, Expression],
     ) -> None:
         if len(text) > MOST_CHARACTERS:
-            raise InputError(f"The formula has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}.")
-        self.text, self.names, self.coordinates, self.free, self.meanings = text, names, coordinates, free, meanings
+            raise InputError(
+                f"The formula has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}."
+            )
+        self.text, self.names, self.coordinates, self.free, self.meanings = (
+            text,
+            names,
+            coordinates,
+            free,
+            meanings,
+        )
         self.tokens = tokens_of(text)[::-1]
         self.depth = self.chains = 0
         self.comma_hints: dict[Token, str] = {}  # by the opening bracket
-        self.is_called: dict[str, bool] = {}  # for each undeclared name that could be a function or a parameter
+        self.is_called: dict[
+            str, bool
+        ] = {}  # for each undeclared name that could be a function or a parameter
 
     @property
     def next(self) -> Token:
         return self.tokens[-1]
 
     def take(self, *signs: str) -> str:
-        return self.tokens.pop().text if self.next.kind == "sign" and self.next.text in signs else ""
+        return (
+            self.tokens.pop().text if self.next.kind == "sign" and self.next.text in signs else ""
+        )
 
     def skip(self, *words: str) -> bool:
         """Pass over these words, if they all come next."""
@@ -151,7 +175,9 @@ class _Reader:
 
     def fail(self, message: str, token: Token | None = None) -> InputError:
         token = token or self.next
-        return self.error(f"{message} (at character {token.place + 1} of {quoted(self.text)})", token)
+        return self.error(
+            f"{message} (at character {token.place + 1} of {quoted(self.text)})", token
+        )
 
     def error(self, message: str, token: Token) -> InputError:
         return FormulaError(message, self.text, range(token.place, token.place + len(token.text)))
@@ -185,8 +211,12 @@ class _Reader:
     def comparison(self) -> Expression:
         left, links, chains = self.sum(), list[Expression](), self.chains
         while sign := self.take(*_COMPARISONS):
-            if links and self.chains > chains:  # a middle is in the tree twice, so each level would double it
-                raise self.fail("The middle of a chain like a < x < b cannot hold another. Join its parts with 'and'")
+            if (
+                links and self.chains > chains
+            ):  # a middle is in the tree twice, so each level would double it
+                raise self.fail(
+                    "The middle of a chain like a < x < b cannot hold another. Join its parts with 'and'"
+                )
             chains, right = self.chains, self.sum()
             links.append(_logic(_COMPARISONS[sign], _as_number(left), _as_number(right)))
             left = right
@@ -196,7 +226,9 @@ class _Reader:
     def sum(self) -> Expression:
         terms = [self.term()]
         while sign := self.take("+", "-"):
-            terms.append(self.term() if sign == "+" else self.build(sp.Mul, sp.S.NegativeOne, self.term()))
+            terms.append(
+                self.term() if sign == "+" else self.build(sp.Mul, sp.S.NegativeOne, self.term())
+            )
         return self.build(sp.Add, *terms) if len(terms) > 1 else terms[0]
 
     def term(self) -> Expression:
@@ -204,10 +236,14 @@ class _Reader:
         while True:
             if self.next.kind == "fraction":
                 part = self.next.text
-                raise self.fail(f"{part} after a value can be read two ways: put +, * or ^ before it")
+                raise self.fail(
+                    f"{part} after a value can be read two ways: put +, * or ^ before it"
+                )
             implied = self.next.kind == "name" or self.next.text == "("
             if implied and last == "/":
-                raise self.fail("A product after '/' can be read two ways: write 1/(2*x) or (1/2)*x")
+                raise self.fail(
+                    "A product after '/' can be read two ways: write 1/(2*x) or (1/2)*x"
+                )
             last = "*" if implied else self.take("*", "/")
             if not last:
                 return self.build(sp.Mul, *factors) if len(factors) > 1 else factors[0]
@@ -215,7 +251,9 @@ class _Reader:
             if last == "*":
                 factors.append(factor)
             elif factor.is_Number and factors[-1].is_Number and float(factor):
-                factors.append(self.number(float(factors.pop()) / float(factor)))  # rounded once, as in Python
+                factors.append(
+                    self.number(float(factors.pop()) / float(factor))
+                )  # rounded once, as in Python
             else:
                 factors.append(self.build(sp.Pow, factor, sp.S.NegativeOne))
 
@@ -229,7 +267,11 @@ class _Reader:
         base, token = self.atom(), self.next
         if token.text in ("deg", "°") and token.text not in self.names:
             self.tokens.pop()
-            return self.number(math.radians(base)) if base.is_Number else _as_number(base) * (math.pi / 180)
+            return (
+                self.number(math.radians(base))
+                if base.is_Number
+                else _as_number(base) * (math.pi / 180)
+            )
         if token.kind == "raised":
             exponent = self.number(float(self.tokens.pop().text))
         elif self.take("^"):
@@ -254,7 +296,9 @@ class _Reader:
             raise self.fail(f"Expected a number, a name or '(', but {found}")
         self.tokens.pop()
         if token.kind != "name":
-            return self.number(float(token.text) if token.kind == "number" else unicodedata.numeric(token.text))
+            return self.number(
+                float(token.text) if token.kind == "number" else unicodedata.numeric(token.text)
+            )
         if self.is_function(token):
             return self.rate(token) if token.text.lower() in _DERIVATIVES else self.call(token)
         if token.text not in self.names:
@@ -262,7 +306,9 @@ class _Reader:
         if self.is_moving(token.text):
             self.skip("(", "t", ")")
         if token.text.lower() in (*UNRESERVED_FUNCTIONS, *_DERIVATIVES):
-            self.comma_hints[self.next] = f"{quoted(token.text)} is one of your names, so it is not the function here"
+            self.comma_hints[self.next] = (
+                f"{quoted(token.text)} is one of your names, so it is not the function here"
+            )
         return self.meaning(token.text)
 
     def meaning(self, name: str) -> Expression:
@@ -282,7 +328,10 @@ class _Reader:
             return False
         # Once the parameter had a value, the call would turn into a product.
         if self.is_called.setdefault(name, called) != called and self.free:
-            raise self.fail(f"{quoted(name)} is both a function and a parameter here. Rename the parameter", token)
+            raise self.fail(
+                f"{quoted(name)} is both a function and a parameter here. Rename the parameter",
+                token,
+            )
         return called or not self.free
 
     def undeclared(self, token: Token) -> Expression:
@@ -302,11 +351,15 @@ class _Reader:
         if self.free:
             return sp.Symbol(name)
         if not self.names:
-            raise InputError(f"{quoted(self.text)} is not a number. Write, say, 0.5, 1e-3, -pi/2 or 120deg.")
+            raise InputError(
+                f"{quoted(self.text)} is not a number. Write, say, 0.5, 1e-3, -pi/2 or 120deg."
+            )
         if (rate := unicodedata.normalize("NFD", name).replace("\u0307", "_dot")) in self.names:
             raise self.fail(f"Write {name} as {rate}", token)
         if all(letter in self.names for letter in name):
-            raise self.fail(f"Unknown name {quoted(name)}. For a product, write {'*'.join(name)}", token)
+            raise self.fail(
+                f"Unknown name {quoted(name)}. For a product, write {'*'.join(name)}", token
+            )
         raise self.error(str(unknown("name", name, self.names)), token)
 
     def rate(self, token: Token) -> Expression:
@@ -317,25 +370,39 @@ class _Reader:
             raise self.fail(form, token)
         inner = self.tokens.pop()
         rate = f"{inner.text}_dot"
-        if rate not in self.names and (inner.text.lower() in _DERIVATIVES or self.is_rate(inner.text)):
+        if rate not in self.names and (
+            inner.text.lower() in _DERIVATIVES or self.is_rate(inner.text)
+        ):
             raise self.fail(second, token)
         self.skip("(", "t", ")")
         if self.skip(",", "t", ")") or self.skip(",", "t", ",", "1", ")") or self.skip(")"):
             if rate not in self.names:
-                raise self.fail(f"{quoted(inner.text)} has no rate here: {rate} is not a known name", inner)
+                raise self.fail(
+                    f"{quoted(inner.text)} has no rate here: {rate} is not a known name", inner
+                )
             return self.meaning(rate)
-        raise self.fail(second if self.skip(",", "t", ",") or self.skip(",", "(", "t", ",") else form, token)
+        raise self.fail(
+            second if self.skip(",", "t", ",") or self.skip(",", "(", "t", ",") else form, token
+        )
 
     def call(self, token: Token) -> Expression:
         name = token.text.lower()
         function, (least, most) = _EVERY_FUNCTION[name], _ARGUMENTS.get(name, (1, 1))
         if self.next.text != "(":
-            example = f"{name}(x > 1, a, b)" if function is _IF else f"{name}(x), or {name}(x)^2 for its square"
-            raise self.fail(f"{name} needs brackets: write {'mod(a, b)' if name == 'mod' else example}", token)
+            example = (
+                f"{name}(x > 1, a, b)"
+                if function is _IF
+                else f"{name}(x), or {name}(x)^2 for its square"
+            )
+            raise self.fail(
+                f"{name} needs brackets: write {'mod(a, b)' if name == 'mod' else example}", token
+            )
         arguments = self.bracketed(self.arguments)
         if not least <= len(arguments) <= most:
             hint = ". Write decimals with a point" if len(arguments) > most else ""
-            raise self.fail(f"{name} takes {_COUNTS[least, most]}, not {len(arguments)}{hint}", token)
+            raise self.fail(
+                f"{name} takes {_COUNTS[least, most]}, not {len(arguments)}{hint}", token
+            )
         if function is not _IF:
             return self.build(function, *arguments)
         condition, yes, no = self.as_condition(arguments[0], token), *map(_as_number, arguments[1:])
@@ -353,7 +420,11 @@ class _Reader:
         if self.next.kind == "end":
             raise self.fail("This '(' is never closed", opening)
         if not self.take(")"):
-            hint = f". {self.comma_hints.get(opening, 'Write decimals with a point')}" if self.next.text == "," else ""
+            hint = (
+                f". {self.comma_hints.get(opening, 'Write decimals with a point')}"
+                if self.next.text == ","
+                else ""
+            )
             raise self.fail(f"Expected ')', but found {quoted(self.next.text)}{hint}")
         return inside
 
@@ -374,4 +445,6 @@ class _Reader:
     def number(self, value: float) -> Expression:
         if not math.isfinite(value):
             raise self.fail("A constant is undefined, or past the limit of 1.8e308")
-        return sp.Integer(int(value)) if value.is_integer() and abs(value) < 1e9 else sp.Float(value)
+        return (
+            sp.Integer(int(value)) if value.is_integer() and abs(value) < 1e9 else sp.Float(value)
+        )

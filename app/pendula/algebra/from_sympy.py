@@ -22,7 +22,9 @@ def plain_name(name: str) -> str:
     r"""A name in LaTeX as a formula has it: \dot{\theta}_{1} is theta_1_dot. Any other stays as it is."""
     if not re.search(r"[\\{$]", name):
         return name
-    accents = sorted(_ACCENT.findall(name), key=lambda accent: accent.endswith("dot"))  # a rate ends in _dot
+    accents = sorted(
+        _ACCENT.findall(name), key=lambda accent: accent.endswith("dot")
+    )  # a rate ends in _dot
     words = re.findall(r"[^\s\\{}()$_^,]+", _ACCENT.sub(" ", _FONT.sub(" ", name)))
     plain = "_".join([*words, *accents])
     if not words or not plain.isidentifier():
@@ -34,7 +36,9 @@ def _check_distinct(names: Iterable[str]) -> None:
     first: dict[str, str] = {}
     for name in sorted(names):
         if (other := first.setdefault(plain_name(name), name)) != name:
-            raise InputError(f"{quoted(other)} and {quoted(name)} would both be {plain_name(name)}. Rename one.")
+            raise InputError(
+                f"{quoted(other)} and {quoted(name)} would both be {plain_name(name)}. Rename one."
+            )
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
@@ -49,7 +53,9 @@ class _Printer(StrPrinter):  # type: ignore[misc]
 
     def _print_Derivative(self, derivative: Any) -> str:
         if not isinstance(derivative.expr, AppliedUndef) or derivative.derivative_count != 1:
-            raise InputError(f"Pendula cannot compute {derivative}: only a coordinate's first derivative is known.")
+            raise InputError(
+                f"Pendula cannot compute {derivative}: only a coordinate's first derivative is known."
+            )
         return f"{self._print(derivative.expr)}_dot"
 
     def _print_Function(self, function: Any) -> str:
@@ -86,7 +92,9 @@ class _Printer(StrPrinter):  # type: ignore[misc]
         """By `and` and `or` alone."""
         plain = condition.to_nnf(simplify=False)
         if isinstance(plain, sp.Not):
-            raise InputError(f"Pendula cannot compute {condition}: a condition must be made of comparisons.")
+            raise InputError(
+                f"Pendula cannot compute {condition}: a condition must be made of comparisons."
+            )
         return str(self._print(plain))
 
     _print_Xor = _print_Implies = _print_Equivalent = _print_ITE = _print_Not
@@ -110,7 +118,9 @@ def as_formulas(given: Any) -> Any:
     if isinstance(given, sp.MatrixBase | sp.MatrixExpr):
         rows = sp.Matrix(given).tolist()
         entries = [each for row in rows for each in row]
-        return as_formulas(entries[0] if given.shape == (1, 1) else entries if 1 in given.shape else rows)
+        return as_formulas(
+            entries[0] if given.shape == (1, 1) else entries if 1 in given.shape else rows
+        )
     if isinstance(given, list | tuple | np.ndarray):
         return [as_formulas(each) for each in given]
     if isinstance(given, sp.Basic):

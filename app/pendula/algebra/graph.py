@@ -45,7 +45,9 @@ class Node:
     def __init__(self, op: str, args: tuple[Node, ...], name: str, value: float) -> None:
         self.op, self.args, self.name, self.value = op, args, name, value
         # An order that is the same in every process, so that the generated code and its bits are too.
-        self.rank: int = hash((zlib.crc32(f"{op} {name} {value!r}".encode()), *(arg.rank for arg in args)))
+        self.rank: int = hash(
+            (zlib.crc32(f"{op} {name} {value!r}".encode()), *(arg.rank for arg in args))
+        )
 
     def __add__(self, other: Operand) -> Node:
         return _add(self, node(other))
@@ -214,7 +216,9 @@ def largest(values: Iterable[Node]) -> Node:
 
 def is_sum_of_squares(a: Node) -> bool:
     terms = walk([a], stop={each for each in walk([a]) if each.op != "add"})
-    return all(each.op == "add" or (each.op == "mul" and each.args[0] is each.args[1]) for each in terms)
+    return all(
+        each.op == "add" or (each.op == "mul" and each.args[0] is each.args[1]) for each in terms
+    )
 
 
 def walk(outputs: Iterable[Node], stop: Container[Node] = ()) -> list[Node]:
@@ -253,7 +257,9 @@ def substituted(output: Node, replacements: Mapping[Node, Node]) -> Node:
     return substitute({0: output}, replacements)[0]
 
 
-def rewritten(outputs: Iterable[Node], inputs: Iterable[Node], rules: Mapping[str, Callable[..., Node]]) -> list[Node]:
+def rewritten(
+    outputs: Iterable[Node], inputs: Iterable[Node], rules: Mapping[str, Callable[..., Node]]
+) -> list[Node]:
     """The outputs with each operation that has a rule spelled out by it, wherever it changes with the inputs."""
     outputs = list(outputs)
     varying, new = dependents(outputs, inputs), dict[Node, Node]()
@@ -272,7 +278,9 @@ def _schedule(outputs: tuple[Node, ...]) -> list[tuple[Node, list[Node]]]:
     return [(each, [arg for arg in set(each.args) if last_user.get(arg) is each]) for each in order]
 
 
-def evaluate(outputs: Iterable[Node], inputs: Mapping[str, Any], **own: Callable[..., Any]) -> list[Any]:
+def evaluate(
+    outputs: Iterable[Node], inputs: Mapping[str, Any], **own: Callable[..., Any]
+) -> list[Any]:
     """The outputs' values by NumPy, in f64, for inputs that are numbers or arrays. `own` replace operations."""
     outputs, operations = tuple(outputs), OPERATIONS | own
     values: dict[Node, Any] = {}
@@ -281,13 +289,17 @@ def evaluate(outputs: Iterable[Node], inputs: Mapping[str, Any], **own: Callable
             if each.args:
                 values[each] = operations[each.op](*[values[arg] for arg in each.args])
             else:
-                values[each] = np.asarray(inputs[each.name] if each.op == "input" else each.value, np.float64)
+                values[each] = np.asarray(
+                    inputs[each.name] if each.op == "input" else each.value, np.float64
+                )
             for arg in spent:
                 del values[arg]
     return [values[output] for output in outputs]
 
 
-def stacked(outputs: Iterable[Node], inputs: Mapping[str, Any], shape: tuple[int, ...] = ()) -> NDArray[np.float64]:
+def stacked(
+    outputs: Iterable[Node], inputs: Mapping[str, Any], shape: tuple[int, ...] = ()
+) -> NDArray[np.float64]:
     """The same as one array, of that shape and then an axis for the outputs."""
     values = evaluate(outputs, inputs)
     result = np.empty((*shape, len(values)))

@@ -22,9 +22,15 @@ MOST_TERMS = 150  # that are multiplied out, to find compound angles
 LINE = 42  # symbols
 
 # Conditions and choices are undefined functions, since SymPy would rearrange its own, slowly.
-_LESS, _AT_MOST, _EQUAL, _AND, _OR, _NOT = map(sp.Function, ("less", "at_most", "equal", "and", "or", "not"))
+_LESS, _AT_MOST, _EQUAL, _AND, _OR, _NOT = map(
+    sp.Function, ("less", "at_most", "equal", "and", "or", "not")
+)
 _HOLDS, _CASES, _STEP, _MAX, _MIN = map(sp.Function, ("holds", "cases", "H", "max", "min"))
-_SIGNS = {_LESS: ("<", ">"), _AT_MOST: (r"\leq", r"\geq"), _EQUAL: ("=", "=")}  # and from right to left
+_SIGNS = {
+    _LESS: ("<", ">"),
+    _AT_MOST: (r"\leq", r"\geq"),
+    _EQUAL: ("=", "="),
+}  # and from right to left
 _WRITTEN: dict[str, Callable[..., Expression]] = {
     "add": sp.Add, "mul": sp.Mul, "pow": sp.Pow, "abs": sp.Abs, "neg": lambda a: -a, "div": lambda a, b: a / b,
     "within": lambda value, bound: _LESS(sp.Abs(value), bound), "sign": sp.Function("sgn"),
@@ -44,14 +50,19 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
         kind, args = part.func, part.args
         if kind in _SIGNS:
             is_turned = bool(args[0].is_number)  # t > 1 reads better than 1 < t
-            return f" {_SIGNS[kind][is_turned]} ".join(map(self._print, args[::-1] if is_turned else args))
+            return f" {_SIGNS[kind][is_turned]} ".join(
+                map(self._print, args[::-1] if is_turned else args)
+            )
         if kind == _AND and all(arg.func in (_LESS, _AT_MOST) for arg in args):
             for low, high in (args, args[::-1]):
                 if low.args[1] == high.args[0] and not low.args[1].is_number:
                     a, x, b = map(self._print, (*low.args, high.args[1]))
                     return f"{a} {_SIGNS[low.func][0]} {x} {_SIGNS[high.func][0]} {b}"
         if kind in (_AND, _OR):
-            sides = (self._bracketed(arg) if kind == _AND and arg.func == _OR else self._print(arg) for arg in args)
+            sides = (
+                self._bracketed(arg) if kind == _AND and arg.func == _OR else self._print(arg)
+                for arg in args
+            )
             return rf" \;\text{{{part.name}}}\; ".join(sides)
         if kind == _NOT:
             return rf"\neg {self._bracketed(args[0])}"
@@ -78,7 +89,9 @@ def _choice(choice: Node, written: Mapping[Node, Expression]) -> Expression:
     if condition.op == "less":
         low, high = condition.args
         if {yes, no} == {low, high}:
-            if all(written[each].could_extract_minus_sign() for each in (yes, no)):  # min is spelled by max
+            if all(
+                written[each].could_extract_minus_sign() for each in (yes, no)
+            ):  # min is spelled by max
                 return -(_MIN if yes is high else _MAX)(-written[yes], -written[no])
             return (_MAX if yes is high else _MIN)(written[yes], written[no])
         if no.op == "where" and no.args[0].op == "less" and no.args[0].args == (high, low):
@@ -112,7 +125,10 @@ def written_size(outputs: Sequence[Node]) -> int:
 
 
 def to_sympy(
-    outputs: Sequence[Node], most: int = MOST_PARTS, names: Iterator[str] | None = None, digits: int | None = 12
+    outputs: Sequence[Node],
+    most: int = MOST_PARTS,
+    names: Iterator[str] | None = None,
+    digits: int | None = 12,
 ) -> tuple[list[Expression], dict[Expression, Expression]]:
     """The outputs, and the `names` that long ones need for the parts which they share. Raises TooLong.
 
@@ -121,7 +137,10 @@ def to_sympy(
     nodes, names = walk(outputs), names or (rf"\mathcal{{S}}_{{{number}}}" for number in count(1))
     if len(nodes) > most:
         raise TooLong
-    is_long, uses = written_size(outputs) > most, Counter(arg for each in nodes for arg in each.args)
+    is_long, uses = (
+        written_size(outputs) > most,
+        Counter(arg for each in nodes for arg in each.args),
+    )
     written: dict[Node, Any] = {}
     named: dict[Expression, Expression] = {}
     for each in nodes:
@@ -131,7 +150,12 @@ def to_sympy(
             written[each] = sp.Symbol(each.name)
         else:
             written[each] = _operation(each, written)
-            if is_long and uses[each] > 1 and each.op not in CONDITIONS and sp.count_ops(written[each]) > 3:
+            if (
+                is_long
+                and uses[each] > 1
+                and each.op not in CONDITIONS
+                and sp.count_ops(written[each]) > 3
+            ):
                 name = sp.Symbol(next(names))
                 named[name], written[each] = written[each], name
     return [written[output] for output in outputs], named
@@ -142,7 +166,9 @@ def _number(value: float, digits: int | None) -> Expression:
     if not math.isfinite(value):
         return sp.Float(value)
     size = min(abs(value), 1e6)
-    ratio, square, turns = (sp.Rational(each).limit_denominator(100) for each in (size, size * size, size / math.pi))
+    ratio, square, turns = (
+        sp.Rational(each).limit_denominator(100) for each in (size, size * size, size / math.pi)
+    )
     for simple in (ratio, sp.sqrt(square), turns * sp.pi):
         if math.isclose(simple, abs(value), rel_tol=1e-15):
             return simple if value > 0 else -simple
@@ -150,16 +176,24 @@ def _number(value: float, digits: int | None) -> Expression:
 
 
 def _terms_if_expanded(expression: Expression) -> float:
-    counts = [_terms_if_expanded(arg) for arg in expression.args] if expression.is_Add or expression.is_Mul else []
+    counts = (
+        [_terms_if_expanded(arg) for arg in expression.args]
+        if expression.is_Add or expression.is_Mul
+        else []
+    )
     return float(sum(counts) if expression.is_Add else sp.prod(counts))
 
 
 def gathered(expression: Expression, rates: Collection[Expression]) -> Expression:
     """By products of the rates, and with compound angles, unless multiplying it out would take too long."""
-    if any(_terms_if_expanded(part) > MOST_TERMS for part in (expression, *expression.atoms(sp.Mul))):
+    if any(
+        _terms_if_expanded(part) > MOST_TERMS for part in (expression, *expression.atoms(sp.Mul))
+    ):
         return expression
     parts = _by_rates(expression, rates)
-    return sp.Add(*(sp.factor_terms(TR10i(_without_unit_sums(part))) * moving for moving, part in parts))
+    return sp.Add(
+        *(sp.factor_terms(TR10i(_without_unit_sums(part))) * moving for moving, part in parts)
+    )
 
 
 def dotted(latex: str, dots: str = "dot") -> str:
@@ -167,7 +201,9 @@ def dotted(latex: str, dots: str = "dot") -> str:
     return rf"\{dots}{{{stem}}}" + (f"_{index}" if index else "")
 
 
-def sum_lines(start: str, expression: Expression, coordinates: Sequence[Node], width: int = LINE) -> list[str]:
+def sum_lines(
+    start: str, expression: Expression, coordinates: Sequence[Node], width: int = LINE
+) -> list[str]:
     """Gathered, with dots on the coordinates for their rates."""
     names = {
         sp.Symbol(f"{q.name}_{dots}"): dotted(sp.latex(sp.Symbol(q.name)), dots)
@@ -177,9 +213,14 @@ def sum_lines(start: str, expression: Expression, coordinates: Sequence[Node], w
     return term_lines(start, gathered(expression, names), names, width)
 
 
-def term_lines(start: str, expression: Expression, names: Mapping[Expression, str], width: int) -> list[str]:
+def term_lines(
+    start: str, expression: Expression, names: Mapping[Expression, str], width: int
+) -> list[str]:
     """Terms in the accelerations first, then in the rates, broken into lines."""
-    terms = sorted(sp.Add.make_args(expression), key=lambda term: -max(map(_dots, term.free_symbols), default=0))
+    terms = sorted(
+        sp.Add.make_args(expression),
+        key=lambda term: -max(map(_dots, term.free_symbols), default=0),
+    )
     lines = [start]
     for term in terms:
         sign = "-" if term.could_extract_minus_sign() else "+"
@@ -202,7 +243,9 @@ def _without_unit_sums(part: Expression) -> Expression:
 
 
 def width_of(latex: str) -> int:
-    return len(re.sub(r"\\(left|right|frac|d+ot)|[\s{}^_]|\\(?=sin|cos)|(?<=\\)[a-zA-Z]+", "", latex))
+    return len(
+        re.sub(r"\\(left|right|frac|d+ot)|[\s{}^_]|\\(?=sin|cos)|(?<=\\)[a-zA-Z]+", "", latex)
+    )
 
 
 def _by_rates(expression: Expression, rates: Any) -> list[tuple[Expression, Expression]]:
@@ -220,6 +263,7 @@ def _dots(symbol: Any) -> int:
 def aligned(lines: Sequence[str]) -> str:
     """For pasting into a document."""
     rows = [
-        f"&{line}" if line.startswith(r"\quad") or "=" not in line else line.replace("=", "&=", 1) for line in lines
+        f"&{line}" if line.startswith(r"\quad") or "=" not in line else line.replace("=", "&=", 1)
+        for line in lines
     ]
     return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"

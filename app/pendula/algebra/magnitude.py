@@ -3,7 +3,18 @@
 from collections.abc import Callable, Sequence
 
 from pendula.algebra.domains import is_strict
-from pendula.algebra.graph import ONE, ZERO, Node, apply, largest, substituted, total, variable, walk, where
+from pendula.algebra.graph import (
+    ONE,
+    ZERO,
+    Node,
+    apply,
+    largest,
+    substituted,
+    total,
+    variable,
+    walk,
+    where,
+)
 
 TYPICAL = "#typical "  # before an input's name
 MOST_TERMS = 100  # a formula counts as no more than so many of its largest term
@@ -19,10 +30,17 @@ def is_typical(each: Node) -> bool:
     return each.name.startswith(TYPICAL)
 
 
-BRIEF = typical("#time to a surface")  # in which a gap or a switch changes markedly; at most the system's own time
-BLUNTNESS = typical("#bluntness")  # multiplies the width of every crease. It is 1, or 0 for sharp ones.
+BRIEF = typical(
+    "#time to a surface"
+)  # in which a gap or a switch changes markedly; at most the system's own time
+BLUNTNESS = typical(
+    "#bluntness"
+)  # multiplies the width of every crease. It is 1, or 0 for sharp ones.
 IS_ROUNDED = BLUNTNESS > 0
-AT_START, AHEAD = "#at the start ", "#ahead "  # two states: the start, and where that leads in the time BRIEF
+AT_START, AHEAD = (
+    "#at the start ",
+    "#ahead ",
+)  # two states: the start, and where that leads in the time BRIEF
 
 
 def placed(formula: Node, state: str) -> Node:
@@ -58,7 +76,9 @@ def _sized(formula: Node, gather: Callable[[Sequence[Node]], Node]) -> Node:
             case "where":
                 sizes[each] = largest(parts[1:])
             case _:
-                sizes[each] = where(parts[0] < 1, parts[0], 1) if each.op in _LINEAR_NEAR_ZERO else ONE
+                sizes[each] = (
+                    where(parts[0] < 1, parts[0], 1) if each.op in _LINEAR_NEAR_ZERO else ONE
+                )
     return sizes[formula]
 
 

@@ -29,7 +29,9 @@ def newton(
     lengths = np.zeros(places.shape[:-1])
     for turn in range(turns):
         rows = np.nan_to_num(rows_at(places))
-        back = np.nan_to_num(home - places) if home is not None and turn < turns // 3 else 0 * places
+        back = (
+            np.nan_to_num(home - places) if home is not None and turn < turns // 3 else 0 * places
+        )
         rows[..., 0] += (rows[..., 1:] @ back[..., None])[..., 0]
         steps = back + least_change(rows)
         lengths = np.linalg.norm(steps, axis=-1)

@@ -33,7 +33,9 @@ def as_text(lines: Sequence[Line]) -> str:
 
 def as_latex(lines: Sequence[Line], names: Mapping[Expression, str]) -> str:
     """`names` has the LaTeX of any symbols that their own names do not give."""
-    symbols = {symbol for left, right, _ in lines for symbol in left.free_symbols | right.free_symbols}
+    symbols = {
+        symbol for left, right, _ in lines for symbol in left.free_symbols | right.free_symbols
+    }
     names, blocks = {each: latex_name(each.name) for each in symbols} | dict(names), []
     for left, right, sign in lines:
         *rows, last = term_lines("", left, names, WIDTH)

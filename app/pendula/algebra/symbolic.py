@@ -31,7 +31,9 @@ def written_out(
     size = size_of(written, parts)
     if size > MOST_WRITTEN and parts:
         return written, parts
-    for name, part in reversed(parts.items()):  # SymPy has cancelled so much that no names are needed
+    for name, part in reversed(
+        parts.items()
+    ):  # SymPy has cancelled so much that no names are needed
         written = [each.xreplace({name: part}) for each in written]
     symbols = [sp.Symbol(each.name) for each in rates]
     return [gathered(each, symbols) for each in written] if size <= MOST_GATHERED else written, {}
@@ -39,18 +41,26 @@ def written_out(
 
 def _unguarded(formulas: Sequence[Node]) -> list[Node]:
     """The slope of a distance as in a book, without the case in which that distance is zero."""
-    tests = [each.args[0] for each in walk(formulas) if each.op == "where" and each.args[0].op == "equal"]
-    never = {each: ZERO for each in tests if each.args[1] is ZERO and _is_squared_distance(each.args[0])}
+    tests = [
+        each.args[0] for each in walk(formulas) if each.op == "where" and each.args[0].op == "equal"
+    ]
+    never = {
+        each: ZERO for each in tests if each.args[1] is ZERO and _is_squared_distance(each.args[0])
+    }
     return [*substitute(dict(enumerate(formulas)), never).values()]
 
 
 def _is_squared_distance(formula: Node) -> bool:
     """A rounded crease adds its width to the squares."""
     terms = formula.args if formula.op == "add" else [formula]
-    return all(is_sum_of_squares(each) or (each.op == "number" and each.value > 0) for each in terms)
+    return all(
+        is_sum_of_squares(each) or (each.op == "number" and each.value > 0) for each in terms
+    )
 
 
-def size_of(expressions: Sequence[Expression], parts: Mapping[Expression, Expression] | None = None) -> int:
+def size_of(
+    expressions: Sequence[Expression], parts: Mapping[Expression, Expression] | None = None
+) -> int:
     """How many parts they have, with the named ones spelled out."""
     named: dict[Expression, int] = {}
 

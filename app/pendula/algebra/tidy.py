@@ -83,7 +83,9 @@ def _wave(op: str, angle: Node, coordinates: Sequence[Node], budget: _Budget) ->
 
     if angle.op == "input" or len(walk([angle])) > 8 or not is_simple(angle):
         return {(apply(op, angle),): 1.0}
-    (sin_a, cos_a), *rest = ([_wave(f, arg, coordinates, budget) for f in ("sin", "cos")] for arg in angle.args)
+    (sin_a, cos_a), *rest = (
+        [_wave(f, arg, coordinates, budget) for f in ("sin", "cos")] for arg in angle.args
+    )
     minus_sin_a = budget.times(sin_a, {(): -1.0})
     if angle.op == "neg":
         return minus_sin_a if op == "sin" else cos_a
@@ -120,7 +122,9 @@ def _gather(polynomial: Polynomial, rates: set[Node], varying: set[Node]) -> Nod
     for monomial, value in polynomial.items():
         speed = tuple(factor for factor in monomial if factor in rates)
         shape = tuple(factor for factor in monomial if factor in varying and factor not in rates)
-        coefficients[speed, shape][tuple(factor for factor in monomial if factor not in varying)] = value
+        coefficients[speed, shape][
+            tuple(factor for factor in monomial if factor not in varying)
+        ] = value
     shapes: dict[tuple[Monomial, Node], Polynomial] = defaultdict(dict)
     for (speed, shape), coefficient in coefficients.items():
         lead, parameters = _factored(coefficient)

@@ -4,9 +4,24 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-_SIGNS = {"−": "-", "–": "-", "·": "*", "⋅": "*", "×": "*", "∗": "*", "÷": "/", "⁄": "/", "≤": "<=", "≥": ">="}
+_SIGNS = {
+    "−": "-",
+    "–": "-",
+    "·": "*",
+    "⋅": "*",
+    "×": "*",
+    "∗": "*",
+    "÷": "/",
+    "⁄": "/",
+    "≤": "<=",
+    "≥": ">=",
+}
 _SIGNS |= {"**": "^", "[": "(", "]": ")", "{": "(", "}": ")", "&": "and", "&&": "and", "||": "or"}
-_SIGNS |= {".^": "^", ".*": "*", "./": "/"}  # in 2.^x the number takes the point, which comes to the same
+_SIGNS |= {
+    ".^": "^",
+    ".*": "*",
+    "./": "/",
+}  # in 2.^x the number takes the point, which comes to the same
 _RAISED, _FRACTIONS = "⁰¹²³⁴⁵⁶⁷⁸⁹", "¼-¾⅐-⅞"
 _MODULE = r"(?:np|numpy|math|Math|sp|sympy|(?:scipy\.)?special)\."
 _TOKEN = re.compile(

@@ -65,7 +65,10 @@ def _product(*factors: Node) -> Node:
         above += [-ONE] * is_negative
         if each.op in ("mul", "div"):
             left, right = each.args
-            pending += [(left, same, other), (right, same, other) if each.op == "mul" else (right, other, same)]
+            pending += [
+                (left, same, other),
+                (right, same, other) if each.op == "mul" else (right, other, same),
+            ]
         else:
             same.append(each)
     for sizes, values in ((below, above), (above, below)):
@@ -105,7 +108,9 @@ _SPELLED_OUT: dict[str, Callable[..., Node]] = {
     "Mod": lambda x, period: x - period * apply("floor", x / period),
     "Piecewise": _piecewise,
     "gaussian": _gaussian,
-    "clipped": lambda f, limit: where(f > limit, limit, where(f < -limit, -limit, f)),  # NaN stays NaN
+    "clipped": lambda f, limit: where(
+        f > limit, limit, where(f < -limit, -limit, f)
+    ),  # NaN stays NaN
     "if_within": lambda f, limit, yes, no: where(abs(f) < limit, yes, no),
     "partial": lambda f, x: gradient(f, [x])[0],
 }
@@ -133,7 +138,9 @@ def translate(expression: Any, **functions: Callable[..., Node]) -> Node:
         kind = type(part).__name__
         if kind == "rounded":
             return translate(part.args[0], **functions, **ROUNDED)
-        args = [each for pair in part.args for each in pair.args] if kind == "Piecewise" else part.args
+        args = (
+            [each for pair in part.args for each in pair.args] if kind == "Piecewise" else part.args
+        )
         if kind in spelled_out:
             return spelled_out[kind](*map(visit, args))
         if kind in OPERATIONS:

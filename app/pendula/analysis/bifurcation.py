@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from pendula.analysis.energy import keeps_energy
 from pendula.analysis.section import crossings, read_section, wrapped
 from pendula.analysis.settling import APART, FORGOTTEN, Points, is_steady, may_be_chaos
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.drive import drive_period, is_driven
 from pendula.errors import InputError, notice, unknown
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.drive import drive_period, is_driven
-from pendula.mechanics.values import Values
-from pendula.simulation.experiment import Experiment, Snapshot
+from pendula.experiment.experiment import Experiment, Snapshot
+from pendula.experiment.revision import revised
+from pendula.model.values import Values
 from pendula.simulation.faults import Diverged
-from pendula.simulation.revision import revised
 from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run, check_steps
 
 PERIODS, SECONDS = 200, 100.0  # how long each value runs, with a drive and without
@@ -53,17 +53,23 @@ class Bifurcation:
         hysteresis: object = None,
     ) -> None:
         given = {"over": over, "of": of, "time": time, "count": count, "hysteresis": hysteresis}
-        self.experiment = experiment = revised(replace(experiment, snapshot=None), bifurcation=given)
+        self.experiment = experiment = revised(
+            replace(experiment, snapshot=None), bifurcation=given
+        )
         settings = experiment.bifurcation
         if not (settings.over and settings.of):
-            raise InputError("Give --over NAME=A:B and --of NAME, since the experiment has no diagram of its own.")
+            raise InputError(
+                "Give --over NAME=A:B and --of NAME, since the experiment has no diagram of its own."
+            )
         self.span, self.of, self._time = settings.over, settings.of, settings.time
         self.values = np.linspace(self.span.low, self.span.high, settings.count)
         self.is_swept = settings.hysteresis
         if self.is_swept:
             self.values = np.concatenate([self.values, self.values[::-1]])
             if self.span.name in experiment.start:
-                raise InputError(f"A sweep up and down needs a parameter, and {self.span.name} is a start value.")
+                raise InputError(
+                    f"A sweep up and down needs a parameter, and {self.span.name} is a start value."
+                )
         if self.span.name not in experiment.axis_names:
             raise unknown("parameter", self.span.name, experiment.axis_names)
         if self.of not in (columns := derive(experiment.system).columns):
@@ -119,9 +125,15 @@ class Bifurcation:
 
     def doubts(self, columns: Sequence[Column]) -> list[str]:
         empty = sum(not len(column.points) for column in columns)
-        found = [f"{empty} of {len(columns)} runs stopped early, or did not cross the section."] if empty else []
+        found = (
+            [f"{empty} of {len(columns)} runs stopped early, or did not cross the section."]
+            if empty
+            else []
+        )
         if unsettled := sum(not column.is_settled for column in columns):
-            found.append(f"{unsettled} of {len(columns)} runs have not settled, and are marked. Give a longer time.")
+            found.append(
+                f"{unsettled} of {len(columns)} runs have not settled, and are marked. Give a longer time."
+            )
         return found
 
     def table(self, columns: Sequence[Column]) -> dict[str, Array]:
@@ -130,9 +142,13 @@ class Bifurcation:
         table = {across: np.repeat([column.value for column in columns], counts)}
         table[up] = np.concatenate([[], *(column.points for column in columns)])
         if self.is_swept:
-            table[self.direction_name] = np.where(np.arange(len(columns)) < len(self.values) / 2, 1, -1).repeat(counts)
+            table[self.direction_name] = np.where(
+                np.arange(len(columns)) < len(self.values) / 2, 1, -1
+            ).repeat(counts)
         if not all(column.is_settled for column in columns):
-            table[self.settled_name] = np.repeat([int(column.is_settled) for column in columns], counts)
+            table[self.settled_name] = np.repeat(
+                [int(column.is_settled) for column in columns], counts
+            )
         return table
 
     def groups(self, table: Mapping[str, Array]) -> dict[str, NDArray[np.bool_]]:
@@ -146,16 +162,24 @@ class Bifurcation:
 
     def _run(self, value: float, ended: Values) -> Run:
         """From where the last one ended, if this value allows that start."""
-        experiment, sizes = self.experiment.changed({self.span.name: value}), self.experiment.scales.sizes
+        experiment, sizes = (
+            self.experiment.changed({self.span.name: value}),
+            self.experiment.scales.sizes,
+        )
         for nudge in (NUDGE, 0) if ended else ():
-            start = {name: ended[name] + nudge * sizes.get(name, 0) / i for i, name in enumerate(experiment.start, 1)}
+            start = {
+                name: ended[name] + nudge * sizes.get(name, 0) / i
+                for i, name in enumerate(experiment.start, 1)
+            }
             with suppress(InputError):
                 return Run(experiment.starting_from({**start, "t": 0.0}))
         return Run(experiment)
 
     def _end_of(self, experiment: Experiment) -> float:
         section = read_section(experiment)
-        return self._time or (PERIODS * section.value if section.is_stroboscopic else SECONDS * experiment.tempo)
+        return self._time or (
+            PERIODS * section.value if section.is_stroboscopic else SECONDS * experiment.tempo
+        )
 
     def _settle(self, run: Run) -> Generator[None, None, tuple[Array, bool]]:
         """Returns the points of the last stretch, which is half the usual time, and whether they have settled."""
@@ -167,13 +191,17 @@ class Bifurcation:
             for rows in crossings(run, section, end):
                 blocks.append(rows)
                 yield None
-            rows = {name: np.concatenate([block[name] for block in blocks]) for name in ("t", self.of)}
+            rows = {
+                name: np.concatenate([block[name] for block in blocks]) for name in ("t", self.of)
+            }
             is_settled = yield from self._has_settled(experiment, before, rows, end)
             if is_settled or self._time or end >= LONGEST * usual_end:
                 break
             end *= 2
         if self.is_swept and (period := drive_period(experiment.system, experiment.parameters)):
-            yield from _passing(run, period * math.ceil(run.time / period - 1e-9))  # where the next one's drive begins
+            yield from _passing(
+                run, period * math.ceil(run.time / period - 1e-9)
+            )  # where the next one's drive begins
         is_shown = rows["t"] > (end - usual_end / 2) * (1 + 1e-12)
         return wrapped(experiment, rows, self.of)[is_shown], is_settled or not is_shown.any()
 
@@ -184,16 +212,26 @@ class Bifurcation:
         if not len(rows["t"]) or (keeps_energy(experiment) and not experiment.system.contacts):
             return True
         points = self._comparable(rows)
-        size = 1.0 if np.iscomplexobj(points) else experiment.scales.sizes.get(self.of) or np.abs(points).max()
+        size = (
+            1.0
+            if np.iscomplexobj(points)
+            else experiment.scales.sizes.get(self.of) or np.abs(points).max()
+        )
         size = max(size, float(np.abs(points - points[-1]).max()))
         if is_steady(points, size):
             return True
         if not may_be_chaos(points, size):
             return False
         # A twin tells chaos, in which it parts from the run, from a slow transient, in which it does not.
-        nudges = {name: NUDGE * each / i for i, (name, each) in enumerate(experiment.scales.sizes.items(), 1)}
+        nudges = {
+            name: NUDGE * each / i
+            for i, (name, each) in enumerate(experiment.scales.sizes.items(), 1)
+        }
         nudged = {name: each + nudges.get(name, 0) for name, each in before.state.items()}
-        twin, section = Run(replace(experiment, snapshot=Snapshot(before.time, nudged))), read_section(experiment)
+        twin, section = (
+            Run(replace(experiment, snapshot=Snapshot(before.time, nudged))),
+            read_section(experiment),
+        )
         twin.stepper.project()
         gaps = np.zeros(0)
         with suppress(Diverged):
@@ -204,11 +242,15 @@ class Bifurcation:
                     return True
                 yield None
         # Under noise, or a drive that the section does not follow, it is enough that the start is forgotten.
-        is_shaken = not section.is_stroboscopic and (is_driven(experiment.system) or experiment.system.sampled)
+        is_shaken = not section.is_stroboscopic and (
+            is_driven(experiment.system) or experiment.system.sampled
+        )
         return bool(is_shaken and len(gaps) and gaps[-3:].max() < FORGOTTEN * size)
 
     def _comparable(self, rows: Columns) -> Points:
-        is_angle = self.of in derive(self.experiment.system).angles and self.experiment.scene.is_periodic
+        is_angle = (
+            self.of in derive(self.experiment.system).angles and self.experiment.scene.is_periodic
+        )
         return np.exp(1j * rows[self.of]) if is_angle else rows[self.of]
 
 

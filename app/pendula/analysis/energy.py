@@ -6,10 +6,10 @@ import numpy as np
 
 from pendula.algebra.graph import stacked, substituted
 from pendula.algebra.magnitude import magnitude
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.rows import POTENTIAL
 from pendula.errors import InputError
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.rows import POTENTIAL
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
 from pendula.simulation.run import trial_run
 
 PROBES = 16
@@ -20,12 +20,18 @@ def keeps_energy(experiment: Experiment) -> bool:
     equations, scales = derive(experiment.system), experiment.scales
     if not equations.has_energy:
         return False
-    random, names = np.random.default_rng(0), [each.name for each in (*equations.memory, *equations.contact_modes)]
+    random, names = (
+        np.random.default_rng(0),
+        [each.name for each in (*equations.memory, *equations.contact_modes)],
+    )
     point = {**experiment.parameters, "t": scales.time * random.uniform(0, 100, PROBES)}
     point |= {name: scales.reach(name) * random.uniform(-1, 1, PROBES) for name in scales.sizes}
     point |= {name: random.uniform(0, 0.4, PROBES) for name in names}
     power = stacked([equations.power], point, (PROBES,))
-    size = stacked([magnitude(equations.energy)], {**experiment.parameters, **scales.typical})[0] / scales.time
+    size = (
+        stacked([magnitude(equations.energy)], {**experiment.parameters, **scales.typical})[0]
+        / scales.time
+    )
     return not (np.abs(power) > 1e-12 * size).any()
 
 
@@ -40,4 +46,8 @@ def least_potential(experiment: Experiment) -> float:
 
 def start_energy(experiment: Experiment) -> float:
     equations = derive(experiment.system)
-    return float(stacked([substituted(equations.energy, equations.start)], {**experiment.parameters, "t": 0.0})[0])
+    return float(
+        stacked(
+            [substituted(equations.energy, equations.start)], {**experiment.parameters, "t": 0.0}
+        )[0]
+    )

@@ -12,13 +12,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.dynamics.statics.linear import Array
 from pendula.errors import InputError
-from pendula.mechanics.linear import Array
 
 Complex = NDArray[np.complex128]
 
 FEWEST_STEPS, MOST_STEPS = 64, 2**14
-CONVERGED, GOOD_ENOUGH = 1e-10, 1e-3  # changes in that matrix, as shares. A drive that jumps converges slowly.
+CONVERGED, GOOD_ENOUGH = (
+    1e-10,
+    1e-3,
+)  # changes in that matrix, as shares. A drive that jumps converges slowly.
 LOST = 1e-11  # of the largest multiplier: a smaller one is only rounding
 
 
@@ -36,7 +39,9 @@ def floquet(matrices: Callable[[Array], Array], period: float, place_count: int)
         coarse, carriers = carriers, _carriers(matrices, period, count)
         change = np.abs(carriers[-1] - coarse[-1]).max() / np.abs(carriers[-1]).max()
     if not change < GOOD_ENOUGH:
-        raise InputError("The drive is too slow or too abrupt beside the small motions to find their multipliers.")
+        raise InputError(
+            "The drive is too slow or too abrupt beside the small motions to find their multipliers."
+        )
 
     multipliers, shapes = np.linalg.eig(carriers[-1])
     is_lost = np.abs(multipliers) < LOST * np.abs(multipliers).max()
@@ -48,7 +53,9 @@ def floquet(matrices: Callable[[Array], Array], period: float, place_count: int)
 
     # A multiplier fixes a frequency only up to multiples of the drive's. The mode's strongest harmonic decides.
     with np.errstate(all="ignore"):
-        waves = (carriers[:-1] @ shapes)[:, : place_count or None] * np.exp(-np.outer(times, poles))[:, None]
+        waves = (carriers[:-1] @ shapes)[:, : place_count or None] * np.exp(
+            -np.outer(times, poles)
+        )[:, None]
         strengths = np.linalg.norm(np.fft.fft(waves, axis=0), axis=1)
     harmonics = np.fft.fftfreq(count, 1 / count)[strengths.argmax(axis=0)]
     poles += 1j * np.where(is_lost, 0, harmonics) * math.tau / period
@@ -65,4 +72,6 @@ def _carriers(matrices: Callable[[Array], Array], period: float, count: int) -> 
     middles = h * (np.arange(count) + 0.5)
     early, late = (matrices(middles + side * h / math.sqrt(12)) for side in (-1, 1))
     steps = expm(h / 2 * (early + late) + h * h / math.sqrt(48) * (late @ early - early @ late))
-    return np.array([*accumulate(steps, lambda so_far, step: step @ so_far, initial=np.eye(steps.shape[-1]))])
+    return np.array(
+        [*accumulate(steps, lambda so_far, step: step @ so_far, initial=np.eye(steps.shape[-1]))]
+    )

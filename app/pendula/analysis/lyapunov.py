@@ -12,23 +12,25 @@ import numpy as np
 
 from pendula.algebra.calculus import jacobian
 from pendula.algebra.graph import stacked
+from pendula.dynamics.constraints.assembly import assembly_of
+from pendula.dynamics.flow import flow_of
+from pendula.dynamics.rows import state_key
+from pendula.dynamics.tangents import Variations, check_tangents
 from pendula.errors import InputError, PendulaError, notice
-from pendula.kernels.methods import ADAPTIVE
-from pendula.kernels.stepper import Stepper
-from pendula.kernels.trajectory import TrajectoryKernel
-from pendula.mechanics.assembly import assembly_of
-from pendula.mechanics.flow import flow_of
-from pendula.mechanics.rows import state_key
-from pendula.mechanics.system import System
-from pendula.mechanics.values import Number, Values
-from pendula.mechanics.variations import Variations, check_tangents
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
+from pendula.integrators.methods import ADAPTIVE
+from pendula.integrators.stepper import Stepper
+from pendula.integrators.trajectory import TrajectoryKernel
+from pendula.model.system import System
+from pendula.model.values import Number, Values
 from pendula.simulation.faults import diverged
 from pendula.simulation.run import END_TIME, STEPS_AT_ONCE, Array, Run, check_steps
 
 DURATION = Number("time", 0, "", above=0, most=END_TIME.most)
 TOLERANCE = 1e-12
-WIDEST_SPREAD = 1e5  # of the vectors' growth in one interval; more would cost the smallest its digits
+WIDEST_SPREAD = (
+    1e5  # of the vectors' growth in one interval; more would cost the smallest its digits
+)
 FIRST, SHORTEST, LONGEST = 0.05, 1e-4, 10.0  # intervals, in the system's own time
 LOST = 1e-9  # a vector that shrinks by this in the shortest interval has been wiped out, as by a contact that closes
 MOST_RECORDS = 2000
@@ -39,7 +41,9 @@ def _kernel(system: System) -> TrajectoryKernel:
     """Its row is the slopes of the coordinates and momenta along the variables, and then the state."""
     flow = flow_of(system)
     slopes = [slope for row in jacobian(flow.equations.canonical, flow.variables) for slope in row]
-    row = {f"#slope{i}": each for i, each in enumerate(slopes)} | {state_key(each): each for each in flow.state}
+    row = {f"#slope{i}": each for i, each in enumerate(slopes)} | {
+        state_key(each): each for each in flow.state
+    }
     return TrajectoryKernel(flow, row, Variations(flow), len(flow.variables))
 
 
@@ -54,13 +58,23 @@ class Lyapunov:
         check_tangents(experiment.system)
         now, scales = Run(experiment).now(), experiment.scales
         self._kernel = kernel = _kernel(experiment.system)
-        self._stepper = Stepper(kernel, experiment.parameters, scales, ADAPTIVE, TOLERANCE, experiment.run.longest_step)
+        self._stepper = Stepper(
+            kernel, experiment.parameters, scales, ADAPTIVE, TOLERANCE, experiment.run.longest_step
+        )
         self._size = size = len(kernel.flow.variables)
         state = {each.name: now[state_key(each)] for each in kernel.flow.state}
         self._stepper.restore(state)
-        self._begun, self._own_time, self._interval, self._spacing = now["t"], scales.time, FIRST * scales.time, 0.0
+        self._begun, self._own_time, self._interval, self._spacing = (
+            now["t"],
+            scales.time,
+            FIRST * scales.time,
+            0.0,
+        )
 
-        sizes, random = np.array([each or 1.0 for each in scales.sizes.values()]), np.random.default_rng(0)
+        sizes, random = (
+            np.array([each or 1.0 for each in scales.sizes.values()]),
+            np.random.default_rng(0),
+        )
         inertias = np.abs(stacked(kernel.equations.inertias, self._stepper.values | state))
         # Frames are turned at random, so that no vector lies along a symmetry.
         if experiment.system.is_tied:
@@ -77,18 +91,28 @@ class Lyapunov:
         self._metric = np.eye(len(self._stepper.tangents))  # held memory is measured as it is
         self._restart(row, np.vstack([frame, np.zeros((len(self._metric) - size, frame.shape[1]))]))
         self._count = frame.shape[1]  # of vectors at first
-        self._records = [np.zeros(1 + self._count)]  # the time, then each vector's growth, as a logarithm
+        self._records = [
+            np.zeros(1 + self._count)
+        ]  # the time, then each vector's growth, as a logarithm
 
-    def _tied_frame(self, experiment: Experiment, state: Values, random: np.random.Generator) -> tuple[Array, Array]:
+    def _tied_frame(
+        self, experiment: Experiment, state: Values, random: np.random.Generator
+    ) -> tuple[Array, Array]:
         assembly, run = assembly_of(experiment.system), Run(experiment)
         point = {**self._stepper.values, **state}
         strides, ways = np.array([*assembly.strides(point).values()]), assembly.changes(point)
-        run.sample([run.time + self._own_time])  # the start may be singular, and seem more free than it is
+        run.sample(
+            [run.time + self._own_time]
+        )  # the start may be singular, and seem more free than it is
         count = min(len(ways), len(assembly.changes({**point, **run.now()})))
         if not count:
-            raise InputError("The constraints leave this system no freedom, so it has no exponents.")
+            raise InputError(
+                "The constraints leave this system no freedom, so it has no exponents."
+            )
         times = np.where(np.arange(self._size) < len(self._kernel.equations.q), 1, self._own_time)
-        return times / strides, np.linalg.qr(times[:, None] * ways.T @ random.normal(size=(len(ways), count)))[0]
+        return times / strides, np.linalg.qr(
+            times[:, None] * ways.T @ random.normal(size=(len(ways), count))
+        )[0]
 
     @property
     def time(self) -> float:
@@ -107,7 +131,9 @@ class Lyapunov:
         while True:
             end = min(self.time + self._interval, until)
             row = self._row_at(self._begun + end)
-            vectors = row[len(self._kernel.row) :].reshape(len(self._metric), -1)[:, : len(self._records[0]) - 1]
+            vectors = row[len(self._kernel.row) :].reshape(len(self._metric), -1)[
+                :, : len(self._records[0]) - 1
+            ]
             frame, growth = _orthonormal(vectors := self._measuring(row) @ vectors)
             spread = growth.max(initial=1) / growth.min(initial=1)
             if spread < WIDEST_SPREAD or self._interval < SHORTEST * self._own_time:
@@ -142,7 +168,9 @@ class Lyapunov:
         try:
             directions = np.linalg.solve(self._measuring(row), frame)
         except np.linalg.LinAlgError:
-            raise PendulaError("The exponents cannot be computed: the mass matrix is singular, to rounding.") from None
+            raise PendulaError(
+                "The exponents cannot be computed: the mass matrix is singular, to rounding."
+            ) from None
         self._stepper.aim(np.asarray(directions, np.float64))
 
     def _record(self, record: Array) -> None:

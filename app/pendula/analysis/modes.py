@@ -17,21 +17,29 @@ from pendula.control.loop import TIMING
 from pendula.control.lqr import weights
 from pendula.control.regulator import regulator
 from pendula.control.trim import trim
-from pendula.errors import InputError, listed, notice, quoted, unknown
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.drive import drive_period
-from pendula.mechanics.equilibrium import (
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.drive import drive_period
+from pendula.dynamics.probe import survey_of
+from pendula.dynamics.statics.equilibrium import (
     is_on_a_corner,
     lowest_place,
     rest_parameters,
     units_of,
 )
-from pendula.mechanics.freedom import Freedom
-from pendula.mechanics.linear import Array, Plant, check_mass, eigen, is_massless, linearise, plants
-from pendula.mechanics.rest import AVERAGED, nearest_rest
-from pendula.mechanics.steady import Steadiness, steadied, steadiness
-from pendula.mechanics.survey import survey_of
-from pendula.simulation.experiment import Experiment
+from pendula.dynamics.statics.freedom import Freedom
+from pendula.dynamics.statics.linear import (
+    Array,
+    Plant,
+    check_mass,
+    eigen,
+    is_massless,
+    linearise,
+    plants,
+)
+from pendula.dynamics.statics.rest import AVERAGED, nearest_rest
+from pendula.dynamics.statics.steady import Steadiness, steadied, steadiness
+from pendula.errors import InputError, listed, notice, quoted, unknown
+from pendula.experiment.experiment import Experiment
 
 AMPLITUDE = 0.15  # of a mode that is played, in its largest coordinate's unit
 ROUNDING = 1e-13  # in A, as a share of its largest entry
@@ -69,32 +77,53 @@ class Linearisation:
     `about` has every start value of the rest or the motion, and `state` names those that are independent.
     """
 
-    def __init__(self, experiment: Experiment, on: str | Sequence[str] | None = None, steady: bool = False) -> None:
+    def __init__(
+        self, experiment: Experiment, on: str | Sequence[str] | None = None, steady: bool = False
+    ) -> None:
         self._free = free = _uncontrolled(experiment)
         system, equations, self.notices = free.system, derive(free.system), list[str]()
         places = equations.coordinate_names[: len(system.coordinates)]
         places += [each.name for attitude in system.attitudes for each in attitude.spin]
         usual = system.inputs if free.scene.spec and system.inputs else places[:1]
-        self.inputs = [str(each) for each in np.ravel(usual if on is None or not np.size(on) else on)]
+        self.inputs = [
+            str(each) for each in np.ravel(usual if on is None or not np.size(on) else on)
+        ]
         for name in set(self.inputs) - {*places, *system.inputs}:
-            raise unknown("input or coordinate" if system.inputs else "coordinate", name, [*system.inputs, *places])
+            raise unknown(
+                "input or coordinate" if system.inputs else "coordinate",
+                name,
+                [*system.inputs, *places],
+            )
         if free.scene.spec:
             check_mass(system, free.parameters, at_start=steady)
 
         self.target = experiment.loop.given_target(experiment.values) if experiment.loop else {}
-        is_sampled = experiment.loop and experiment.values["controller"] != "none" and self.inputs == [*system.inputs]
+        is_sampled = (
+            experiment.loop
+            and experiment.values["controller"] != "none"
+            and self.inputs == [*system.inputs]
+        )
         self._timing = [experiment.values[name] for name in TIMING] if is_sampled else []
         self.held: dict[str, float] = {}  # the inputs, if other values than their own are needed
         point = survey_of(system).started(free.parameters) if steady else self._rest()
         free = self._free
         self._freedom = freedom = Freedom(system, free.parameters, point)
-        self.state, self.about = freedom.names, dict(zip(equations.shown, freedom.state.tolist(), strict=True))
-        self.equilibrium = np.array([self.about.get(name, 0.0) for name in self.state])  # a small turn is 0
+        self.state, self.about = (
+            freedom.names,
+            dict(zip(equations.shown, freedom.state.tolist(), strict=True)),
+        )
+        self.equilibrium = np.array(
+            [self.about.get(name, 0.0) for name in self.state]
+        )  # a small turn is 0
         self._pushed = tuple(places.index(name) if name in places else name for name in self.inputs)
         a, b = linearise(system, freedom.point | {"t": point["t"]}, self._pushed)
-        if not np.isfinite(np.hstack([a, b])).all() or is_massless(system, free.parameters, freedom.point):
+        if not np.isfinite(np.hstack([a, b])).all() or is_massless(
+            system, free.parameters, freedom.point
+        ):
             where = "start" if steady else "nearest equilibrium"
-            raise InputError(f"The equations are singular at the {where}. Use other coordinates there.")
+            raise InputError(
+                f"The equations are singular at the {where}. Use other coordinates there."
+            )
         self._refuse_crease(a, point["t"])
         self._motion = steadiness(freedom) if steady else None
         self.moved = "" if steady else self._distance_notice()
@@ -109,7 +138,9 @@ class Linearisation:
         system, parameters = self._free.system, self._free.parameters
         try:
             point, self.notices = (
-                trim(system, parameters, self.target) if self.target else nearest_rest(system, parameters)
+                trim(system, parameters, self.target)
+                if self.target
+                else nearest_rest(system, parameters)
             )
         except InputError as error:
             if self.target or not system.inputs:
@@ -131,7 +162,9 @@ class Linearisation:
         if derive(system).crease_sizes and self.state:
             blunter = linearise(system, freedom.point | {"t": times, BLUNTNESS.name: 2.0}).a
             scale = freedom.sizes / freedom.sizes[:, None] * freedom.time
-            is_at_crease |= np.abs((blunter - a) * scale).max() > 1e-4 * max(1, np.abs(a * scale).max())
+            is_at_crease |= np.abs((blunter - a) * scale).max() > 1e-4 * max(
+                1, np.abs(a * scale).max()
+            )
         if is_at_crease:
             raise InputError(
                 "This is at a crease, where the slope jumps. Small motions there are not harmonic, and have no "
@@ -144,10 +177,14 @@ class Linearisation:
         self.notices = [each for each in self.notices if each != AVERAGED]
         tried = matrices(period * np.random.default_rng(0).random(256))
         if np.ptp(tried, axis=0).max(initial=0) <= 1e-12 * np.abs(tried).max(initial=0):
-            self.notices.append("This rest is that of the averaged drive. `orbit` finds the motion that it forces.")
+            self.notices.append(
+                "This rest is that of the averaged drive. `orbit` finds the motion that it forces."
+            )
             return
         self._is_parametric = True
-        self.notices.append("A and B are averaged over the drive's period. The poles are Floquet's, for the true A(t).")
+        self.notices.append(
+            "A and B are averaged over the drive's period. The poles are Floquet's, for the true A(t)."
+        )
         poles, shapes = floquet(matrices, period, self._freedom.place_count)
         self._set_poles(poles, shapes * self._sizes[:, None], 0.0)
 
@@ -161,7 +198,9 @@ class Linearisation:
     def _distance_notice(self) -> str:
         free, names = self._free, list(self.about)
         units = units_of(free.system, free.parameters, self._freedom.variables)
-        if (np.abs(self._freedom.state - [free.numbers[name] for name in names]) <= 1e-7 * units).all():
+        if (
+            np.abs(self._freedom.state - [free.numbers[name] for name in names]) <= 1e-7 * units
+        ).all():
             return ""
         where = ", ".join(f"{name} = {self.about[name]:z.6g}" for name in self.telling)
         if self.target:
@@ -171,24 +210,38 @@ class Linearisation:
     def _doubts(self) -> list[str]:
         found, freedom, motion = [self.moved] * bool(self.moved), self._freedom, self._motion
         if self.held:
-            found.append(f"It is held there by {listed([f'{name} = {x:z.6g}' for name, x in self.held.items()])}.")
+            found.append(
+                f"It is held there by {listed([f'{name} = {x:z.6g}' for name, x in self.held.items()])}."
+            )
         if motion and not motion.is_steady:
             names = motion.changing[:4]
-            cause = f"{listed(names)} {'change' if names[1:] else 'changes'}" if names else "the equations change"
+            cause = (
+                f"{listed(names)} {'change' if names[1:] else 'changes'}"
+                if names
+                else "the equations change"
+            )
             found.append(
                 f"The start is not a steady motion: {cause} along it. "
                 "The poles hold for an instant only, and do not tell whether it is stable."
             )
         if motion and motion.blur:
-            found.append("This motion is steady in axes that turn with it. A and the frequencies are as seen in those.")
+            found.append(
+                "This motion is steady in axes that turn with it. A and the frequencies are as seen in those."
+            )
         if motion and motion.meets:
-            found.append(f"This holds only until the motion meets the contact {quoted(motion.meets[0])}.")
+            found.append(
+                f"This holds only until the motion meets the contact {quoted(motion.meets[0])}."
+            )
         if is_on_a_corner(self._free.system, self._free.parameters, freedom.point):
             where = "along this motion" if motion else "at this equilibrium"
-            found.append(f"A force jumps {where}, as dry friction does. The linear model leaves that out.")
+            found.append(
+                f"A force jumps {where}, as dry friction does. The linear model leaves that out."
+            )
         if freedom.grazing:
             idle = listed([*map(quoted, freedom.grazing)])
-            found.append(f"The linear model leaves out contacts that touch but bear no load: {idle}.")
+            found.append(
+                f"The linear model leaves out contacts that touch but bear no load: {idle}."
+            )
         if not self.state:
             found.append("Nothing is free to move here.")
         return found
@@ -200,9 +253,14 @@ class Linearisation:
             blur = max(ROUNDING, motion.blur)
             a = freedom.reading @ (whole.a - motion.turning) @ freedom.basis
             plain = a * freedom.time * sizes / sizes[:, None]
-            is_noise = np.abs(plain) < max(ROUNDING, min(blur, 1e-10)) * np.abs(plain).max(initial=1)
+            is_noise = np.abs(plain) < max(ROUNDING, min(blur, 1e-10)) * np.abs(plain).max(
+                initial=1
+            )
             a[is_noise] = plain[is_noise] = 0
-            self.plant, (poles, shapes) = Plant(a, freedom.reading @ whole.b + 0.0), eigen(plain, blur)
+            self.plant, (poles, shapes) = (
+                Plant(a, freedom.reading @ whole.b + 0.0),
+                eigen(plain, blur),
+            )
             poles, shapes = poles / freedom.time, shapes * sizes[:, None]
         else:
             self.plant, (poles, shapes) = whole, np.linalg.eig(whole.a)
@@ -224,7 +282,9 @@ class Linearisation:
     @property
     def degrees_of_freedom(self) -> int:
         """The independent rates or momenta. In a first-order system, the coordinates."""
-        return len(self.state) - self._freedom.place_count or len(self.state) * bool(self._free.system.derivatives)
+        return len(self.state) - self._freedom.place_count or len(self.state) * bool(
+            self._free.system.derivatives
+        )
 
     @property
     def frequencies(self) -> list[float]:
@@ -244,25 +304,36 @@ class Linearisation:
         if not self._motion:
             return list(self.about)[: len(derive(self._free.system).resting)]
         is_place = np.arange(len(self.state)) < self._freedom.place_count
-        is_telling = self._is_felt & (is_place | (np.abs(self.equilibrium) > FAINTEST * self._sizes))
+        is_telling = self._is_felt & (
+            is_place | (np.abs(self.equilibrium) > FAINTEST * self._sizes)
+        )
         return [name for name in compress(self.state, is_telling) if name in self.about]
 
     @cached_property
     def _units(self) -> Array:
         free, freedom = self._free, self._freedom
-        units = np.abs(freedom.reading * units_of(free.system, free.parameters, freedom.variables)).max(axis=1)
+        units = np.abs(
+            freedom.reading * units_of(free.system, free.parameters, freedom.variables)
+        ).max(axis=1)
         return np.concatenate([units[: freedom.place_count], self._sizes[freedom.place_count :]])
 
     @cached_property
     def shapes(self) -> list[Shape]:
         """One for each frequency, and for each pole that only grows or dies away, unless it leaves the motion alone."""
-        units, count, found, seen = self._units, self._freedom.place_count, list[Shape](), list[Array]()
+        units, count, found, seen = (
+            self._units,
+            self._freedom.place_count,
+            list[Shape](),
+            list[Array](),
+        )
         for pole, vector in zip(self.poles, self._vectors.T, strict=True):
             felt = vector / units * self._is_felt / np.abs(vector / units).max()
             is_new = self._is_felt.all() or np.linalg.matrix_rank([*seen, felt], 1e-9) > len(seen)
             if abs(pole) > self._faintest and pole.imag >= 0 and is_new:
                 shares = np.abs(felt)
-                largest = np.argmax(shares[:count] if (shares[:count] > 1e-4 * shares.max()).any() else shares)
+                largest = np.argmax(
+                    shares[:count] if (shares[:count] > 1e-4 * shares.max()).any() else shares
+                )
                 found.append(Shape(complex(pole), vector / vector[largest] + 0j, units[largest]))
                 seen.append(felt)
         return found
@@ -271,29 +342,45 @@ class Linearisation:
         """For its coordinates, or for its rates if it is in those alone."""
         parts = np.where(np.abs(shape.parts) > 1e-6 * self._sizes / shape.unit, shape.parts, 0)
         is_place = np.arange(len(parts)) < self._freedom.place_count
-        is_shown = self._is_felt & (is_place if parts[self._is_felt & is_place].any() else ~is_place)
+        is_shown = self._is_felt & (
+            is_place if parts[self._is_felt & is_place].any() else ~is_place
+        )
         shares = np.abs(parts) * shape.unit / self._units
-        return [Bar(self.state[i], complex(parts[i]), float(shares[i])) for i in np.flatnonzero(is_shown)]
+        return [
+            Bar(self.state[i], complex(parts[i]), float(shares[i]))
+            for i in np.flatnonzero(is_shown)
+        ]
 
     def inputs_text(self, label: Callable[[str], str]) -> str:
         own = self._free.system.inputs
         return listed(["a force on " * (name not in own) + label(name) for name in self.inputs])
 
     def shape_text(self, shape: Shape) -> str:
-        return ", ".join(f"{bar.name} {part_text(bar.part, 4)}" for bar in self._bars(shape) if bar.part)
+        return ", ".join(
+            f"{bar.name} {part_text(bar.part, 4)}" for bar in self._bars(shape) if bar.part
+        )
 
     def modes(self) -> list[Mode]:
         """Those that can be played."""
         starts = ((each, self._start_of(each)) for each in self.shapes)
         return [
-            Mode(each.pole, start, self.shape_text(each), self._bars(each), partial(self._start_of, each))
+            Mode(
+                each.pole,
+                start,
+                self.shape_text(each),
+                self._bars(each),
+                partial(self._start_of, each),
+            )
             for each, start in starts
             if start
         ]
 
     def _start_of(self, shape: Shape, amplitude: float = AMPLITUDE) -> Experiment | None:
         """Smaller, or the other way, if the constraints would bend it much or it would be inside a contact."""
-        freedom, size = self._freedom, amplitude * shape.unit * (0.01 if shape.pole.real > self._faintest else 1)
+        freedom, size = (
+            self._freedom,
+            amplitude * shape.unit * (0.01 if shape.pole.real > self._faintest else 1),
+        )
         changes = np.outer(size * (-(0.5**0.5)) ** np.arange(24), shape.parts.real * self._is_felt)
         for step, state in zip(changes @ freedom.basis.T, freedom.moved(changes), strict=True):
             bend = np.linalg.norm((state - freedom.state - step) / freedom.sizes)
@@ -312,7 +399,9 @@ class Linearisation:
         if not self.is_steady:
             with suppress(InputError):
                 state = steadied(self._freedom, [*compress(self.state, self._is_felt)])
-                found = Linearisation(self._free.changed(dict(zip(self.about, state, strict=True))), steady=True)
+                found = Linearisation(
+                    self._free.changed(dict(zip(self.about, state, strict=True))), steady=True
+                )
                 return found if found.is_steady else None
         return None
 
@@ -321,9 +410,16 @@ class Linearisation:
         """How to make a motion steady."""
         if not self.steadied:
             return []
-        here, there = ({name: f"{x:z.7g}" for name, x in each.about.items()} for each in (self, self.steadied))
-        idle = [*self._free.system.dependent, *compress(self.steadied.state, ~self.steadied._is_felt)]
-        changes = [f"{name} = {x}" for name, x in there.items() if x != here[name] and name not in idle]
+        here, there = (
+            {name: f"{x:z.7g}" for name, x in each.about.items()} for each in (self, self.steadied)
+        )
+        idle = [
+            *self._free.system.dependent,
+            *compress(self.steadied.state, ~self.steadied._is_felt),
+        ]
+        changes = [
+            f"{name} = {x}" for name, x in there.items() if x != here[name] and name not in idle
+        ]
         return [f"A steady motion nearby has {listed(changes)}."] if changes else []
 
     def summary(self, q: object = None, r: object = None) -> dict[str, Any]:
@@ -346,10 +442,15 @@ class Linearisation:
         if self.held:
             found["inputs"] = self.held
         if self.period:
-            found |= {"period": self.period, "multipliers": _pairs(np.exp(self.poles * self.period))}
+            found |= {
+                "period": self.period,
+                "multipliers": _pairs(np.exp(self.poles * self.period)),
+            }
         if q is not None or r is not None:
             if q is None:
-                raise InputError("r is the LQR weight on the input, and needs q, the weights on the state.")
+                raise InputError(
+                    "r is the LQR weight on the input, and needs q, the weights on the state."
+                )
             lqr = regulator(self.plant, *weights(q, 1 if r is None else r, self.state, self.inputs))
             lqr = lqr.for_loop(*self._timing) if self._timing else lqr
             if lqr.is_discrete and self._is_parametric:
@@ -363,8 +464,12 @@ class Linearisation:
                 found["waiting_gain"] = np.array(lqr.waiting).tolist()
             found["gain"] = (lqr.gain if len(lqr.gain) > 1 else lqr.gain[0]).tolist()
             closed = np.array(lqr.poles)
-            if self.period and not lqr.is_discrete:  # the gain knows only the drive's mean, and may well fail
-                closed = floquet(partial(self._closed_loops, lqr.gain), self.period, self._freedom.place_count).poles
+            if (
+                self.period and not lqr.is_discrete
+            ):  # the gain knows only the drive's mean, and may well fail
+                closed = floquet(
+                    partial(self._closed_loops, lqr.gain), self.period, self._freedom.place_count
+                ).poles
             found["closed_loop_poles"] = _pairs(closed[pole_order(closed)])
         return found
 
@@ -380,16 +485,26 @@ def rest_below(experiment: Experiment) -> Linearisation | None:
             bottom = lowest_place(system, free.parameters)
         else:
             bottom = rest_parameters(replace(system, sampled=()), free.parameters)
-        found = Linearisation(free.changed(dict.fromkeys(names, 0.0) | dict(zip(names, bottom.values(), strict=False))))
+        found = Linearisation(
+            free.changed(
+                dict.fromkeys(names, 0.0) | dict(zip(names, bottom.values(), strict=False))
+            )
+        )
         return None if found.grows else found
     return None
 
 
 def _uncontrolled(experiment: Experiment) -> Experiment:
     scene = experiment.scene
-    plain = {scene.chart_choice: experiment.declared[scene.chart_choice].default} if scene.chart_choice else {}
+    plain = (
+        {scene.chart_choice: experiment.declared[scene.chart_choice].default}
+        if scene.chart_choice
+        else {}
+    )
     free = replace(experiment, snapshot=None, controller=None)
-    return free.changed({**plain, **(experiment.loop.off if experiment.loop else {})}, run={"small_angle": False})
+    return free.changed(
+        {**plain, **(experiment.loop.off if experiment.loop else {})}, run={"small_angle": False}
+    )
 
 
 def _pairs(numbers: NDArray[Any]) -> list[list[float]]:

@@ -37,7 +37,11 @@ def mode_text(pole: complex) -> str:
 def part_text(part: complex, digits: int) -> str:
     """A coordinate's part in a mode, with its phase if it is out of step."""
     is_real = abs(part.imag) <= 1e-3 * abs(part)
-    text = f"{part.real:.{digits}g}" if is_real else f"{abs(part):.{digits}g} at {np.angle(part, deg=True):.0f}°"
+    text = (
+        f"{part.real:.{digits}g}"
+        if is_real
+        else f"{abs(part):.{digits}g} at {np.angle(part, deg=True):.0f}°"
+    )
     return text.replace("-", "−")
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pendula.algebra.graph import Node, stacked, substituted, walk
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.equations import TIME
 from pendula.errors import InputError
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.equations import TIME
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
 from pendula.simulation.run import Array
 
 AGREEMENT = 2e-5  # between two quadratures, for a period to be given
@@ -31,7 +31,9 @@ class Potential:
         if not equations.has_energy:
             raise InputError("This system has no energy, and so no potential to draw.")
         if system.is_tied or len(self.names) > 2:
-            raise InputError("The potential is drawn for one or two coordinates, without constraints or free bodies.")
+            raise InputError(
+                "The potential is drawn for one or two coordinates, without constraints or free bodies."
+            )
         repeats = experiment.scene.is_periodic and not experiment.run.small_angle
         self.wraps = [repeats and name in equations.angles for name in self.names]
 
@@ -40,24 +42,34 @@ class Potential:
 
         self._energy, self._kinetic = shown(equations.energy), shown(equations.kinetic)
         self._rate = shown(equations.slopes[equations.q[0]])
-        self._known: dict[str, Any] = {**experiment.parameters, **dict.fromkeys(self._partners, 0.0), "t": 0.0}
+        self._known: dict[str, Any] = {
+            **experiment.parameters,
+            **dict.fromkeys(self._partners, 0.0),
+            "t": 0.0,
+        }
         self.is_timeless = TIME not in walk([self._energy])
         # Time may cancel, as it does on a turning hoop. So that is tried in motion.
         times = experiment.scales.time * np.array([0, 0.37, 4.1, 110])
         units = experiment.scales.units
-        moving = self._known | {name: each + 0.37 * units.get(name, 1) for name, each in experiment.start.items()}
+        moving = self._known | {
+            name: each + 0.37 * units.get(name, 1) for name, each in experiment.start.items()
+        }
         energies = stacked([self._energy], moving | {"t": times}, times.shape)
         self.is_steady = bool(np.ptp(energies) <= 1e-12 * np.abs(energies).max())
         self._has_period = len(self.names) == 1 and self.is_steady and not system.contacts
 
-    def _value(self, formula: Node, places: Sequence[ArrayLike], others: Mapping[str, Any]) -> Array:
+    def _value(
+        self, formula: Node, places: Sequence[ArrayLike], others: Mapping[str, Any]
+    ) -> Array:
         inputs = {**self._known, **dict(zip(self.names, places, strict=True)), **others}
         return stacked([formula], inputs, np.shape(places[0]))[..., 0]
 
     def at(self, *places: ArrayLike, time: float | None = None) -> Array:
         return self._value(self._energy, places, {} if time is None else {"t": time})
 
-    def period(self, place: float, energy: float, span: tuple[float, float], time: float = 0.0) -> Period | None:
+    def period(
+        self, place: float, energy: float, span: tuple[float, float], time: float = 0.0
+    ) -> Period | None:
         """Of the motion through this place without friction or drive, if that turns back within the span."""
         if not self._has_period:
             return None
@@ -65,7 +77,9 @@ class Potential:
         low, high = (place - math.tau, place + math.tau) if self.wraps[0] else span
         ends = [self._turning_point(place, end, energy) for end in (low, high)]
         is_turn = self.wraps[0] and math.isnan(ends[0])
-        coarse, fine = (self._time(None if is_turn else ends, energy, count) for count in (200, 601))
+        coarse, fine = (
+            self._time(None if is_turn else ends, energy, count) for count in (200, 601)
+        )
         return Period(fine, is_turn) if abs(fine - coarse) < AGREEMENT * fine else None
 
     def _turning_point(self, place: float, end: float, energy: float) -> float:
@@ -90,8 +104,14 @@ class Potential:
         with np.errstate(all="ignore"):
             spare = energy - self.at(places)
             partners = np.sqrt(spare / self._value(self._kinetic, [places], {partner: 1.0}))
-            for sign in (1, -1):  # that holds only if the kinetic energy is a square, unlike a relativistic one
+            for sign in (
+                1,
+                -1,
+            ):  # that holds only if the kinetic energy is a square, unlike a relativistic one
                 reached = self._value(self._energy, [places], {partner: sign * partners})
                 if not np.abs(reached - energy).max() < 1e-6 * spare.max():
                     return math.nan
-            return float(math.tau * np.mean(slopes / np.abs(self._value(self._rate, [places], {partner: partners}))))
+            return float(
+                math.tau
+                * np.mean(slopes / np.abs(self._value(self._rate, [places], {partner: partners})))
+            )

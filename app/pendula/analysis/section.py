@@ -11,10 +11,10 @@ from pendula.algebra.conditions import margin
 from pendula.algebra.formula import read_formula, read_number
 from pendula.algebra.graph import apply, evaluate, variable
 from pendula.algebra.translate import translate
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.drive import drive_period
 from pendula.errors import InputError, quoted, unknown, within
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.drive import drive_period
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
 from pendula.simulation.run import MOST_ROWS, STEPS_AT_ONCE, Array, Columns, Run, end_time
 
 LEVEL = variable("#level")
@@ -52,7 +52,9 @@ def read_section(experiment: Experiment) -> Section:
             raise unknown("column", name, equations.columns)
         value = read_constant(experiment, formula)
         if not math.isfinite(value) or (name == "t" and value <= 0):
-            raise InputError(f"{quoted(formula)} must be {'a period above 0' if name == 't' else 'finite'}.")
+            raise InputError(
+                f"{quoted(formula)} must be {'a period above 0' if name == 't' else 'finite'}."
+            )
     return Section(name, value, name in equations.angles)
 
 
@@ -61,7 +63,11 @@ def read_constant(experiment: Experiment, formula: str) -> float:
     try:
         return read_number(formula)
     except InputError:
-        names = [each for each in experiment.parameters if each not in experiment.start and each[0] != "#"]
+        names = [
+            each
+            for each in experiment.parameters
+            if each not in experiment.start and each[0] != "#"
+        ]
         return float(evaluate([translate(read_formula(formula, names))], experiment.parameters)[0])
 
 
@@ -78,14 +84,22 @@ def crossings(run: Run, section: Section, time: object) -> Iterator[Columns]:
     """Blocks of rows of the run's own path, up to a time. Raises Diverged."""
     end = end_time(run.time, time)
     if section.is_stroboscopic and (end - run.time) / section.value > MOST_ROWS:
-        raise InputError("That is more than the limit of 100 million rows. Lengthen the period or lower `time`.")
-    return _flashes(run, section.value, end) if section.is_stroboscopic else _risings(run, section, end)
+        raise InputError(
+            "That is more than the limit of 100 million rows. Lengthen the period or lower `time`."
+        )
+    return (
+        _flashes(run, section.value, end)
+        if section.is_stroboscopic
+        else _risings(run, section, end)
+    )
 
 
 def _flashes(run: Run, period: float, end: float) -> Iterator[Columns]:
     first, last = (math.floor(each / period + 1e-9) for each in (run.time, end))
     for block in range(first + 1, last + 1, CROSSINGS_AT_ONCE):
-        yield run.sample(period * np.arange(block, min(block + CROSSINGS_AT_ONCE, last + 1), dtype=np.float64))
+        yield run.sample(
+            period * np.arange(block, min(block + CROSSINGS_AT_ONCE, last + 1), dtype=np.float64)
+        )
         if run.fault:
             raise run.fault
 
@@ -94,7 +108,9 @@ def _risings(run: Run, section: Section, end: float) -> Iterator[Columns]:
     height = run.kernel.equations.columns[section.name] - LEVEL
     if section.is_angle:
         height = apply("atan2", apply("sin", height), apply("cos", height))  # whole turns count too
-    lookout = run.lookout(margin((height > 0) | apply("equal", height, 0)), False, **{LEVEL.name: section.value})
+    lookout = run.lookout(
+        margin((height > 0) | apply("equal", height, 0)), False, **{LEVEL.name: section.value}
+    )
     while run.time < end:
         found = [run.sample([])]
         while len(found) <= CROSSINGS_AT_ONCE:

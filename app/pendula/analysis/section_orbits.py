@@ -8,7 +8,7 @@ import numpy as np
 from pendula.analysis.orbits import listed_orbits, spread_orbits, starts_of
 from pendula.analysis.section import crossings, read_section, section_axes, section_points
 from pendula.errors import InputError, unknown
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
 from pendula.simulation.faults import Diverged
 from pendula.simulation.run import Array, Columns, Run, check_steps
 
@@ -17,7 +17,11 @@ class SectionOrbits:
     """An orbit that diverges only ends early. `first.fault` says whether the experiment's own did."""
 
     def __init__(self, experiment: Experiment) -> None:
-        self._experiment, self._section, settings = experiment, read_section(experiment), experiment.section
+        self._experiment, self._section, settings = (
+            experiment,
+            read_section(experiment),
+            experiment.section,
+        )
         if settings.time is None:
             raise InputError("Give --time T, since the experiment has no section of its own.")
         across, up = section_axes(experiment, self._section)
@@ -40,7 +44,9 @@ class SectionOrbits:
     def rows(self) -> Iterator[Columns]:
         yield from self._orbit(self._own)
         if self._count > len(self._starts):
-            self._starts += spread_orbits(self._experiment, self._section, self._axes, self.points[0], self._count - 1)
+            self._starts += spread_orbits(
+                self._experiment, self._section, self._axes, self.points[0], self._count - 1
+            )
         for start in self._starts[1:]:
             self._present = Run(start)
             yield from self._orbit(crossings(self._present, self._section, self._end))
@@ -50,7 +56,11 @@ class SectionOrbits:
         with suppress(Diverged):
             for rows in blocks:
                 points.append(section_points(self._experiment, self._axes, rows))
-                yield {**rows, "orbit": np.full(len(rows["t"]), len(self.points))} if self._count > 1 else rows
+                yield (
+                    {**rows, "orbit": np.full(len(rows["t"]), len(self.points))}
+                    if self._count > 1
+                    else rows
+                )
         self.points.append(np.vstack(points))
 
     def misses(self) -> list[str]:

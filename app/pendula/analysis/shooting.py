@@ -15,22 +15,24 @@ from pendula.algebra.calculus import jacobian
 from pendula.algebra.graph import Node, stacked, variable
 from pendula.algebra.magnitude import TYPICAL
 from pendula.algebra.translate import translate
-from pendula.kernels.methods import ADAPTIVE
-from pendula.kernels.stepper import Stepper
-from pendula.kernels.trajectory import TrajectoryKernel, size_name
-from pendula.mechanics.equations import EXPECTED_ENERGY, TIME
-from pendula.mechanics.flow import flow_of
-from pendula.mechanics.freedom import sizes_of
-from pendula.mechanics.rows import state_key
-from pendula.mechanics.system import System
-from pendula.mechanics.variations import Variations, check_tangents
-from pendula.simulation.experiment import Experiment
+from pendula.dynamics.equations import EXPECTED_ENERGY, TIME
+from pendula.dynamics.flow import flow_of
+from pendula.dynamics.rows import state_key
+from pendula.dynamics.statics.freedom import sizes_of
+from pendula.dynamics.tangents import Variations, check_tangents
+from pendula.experiment.experiment import Experiment
+from pendula.integrators.methods import ADAPTIVE
+from pendula.integrators.stepper import Stepper
+from pendula.integrators.trajectory import TrajectoryKernel, size_name
+from pendula.model.system import System
 from pendula.simulation.faults import Diverged, diverged
 from pendula.simulation.run import Array
 from pendula.simulation.step_check import MOST_ADAPTIVE_STEPS, check_step_count
 
 MOST_STEPS = 2500  # in the system's own time, and enough for the stepper to see a stall. Only wild values need more.
-NUDGE = 1e-5  # of a parameter, for the slopes of what is computed from it in Python, such as LQR's gain
+NUDGE = (
+    1e-5  # of a parameter, for the slopes of what is computed from it in Python, such as LQR's gain
+)
 
 
 class Knot(NamedTuple):
@@ -76,32 +78,48 @@ def _kernel(system: System, parameters: tuple[str, ...], directions: int) -> Tra
 class Shooting:
     """The `unknowns` are the variables as they are stepped, and then whatever memory a controller holds."""
 
-    def __init__(self, experiment: Experiment, parameters: Sequence[str] = (), tolerance: float = 1e-12) -> None:
+    def __init__(
+        self, experiment: Experiment, parameters: Sequence[str] = (), tolerance: float = 1e-12
+    ) -> None:
         system, scales = experiment.system, experiment.scales
         check_tangents(system)
         self.experiment, self.parameters = experiment.with_target_kept(), list(parameters)
         self.flow = flow = flow_of(system)
         held = {translate(name) for clock in system.sampled for name in clock.update}
         stepped = [*flow.variables, *flow.equations.memory]
-        self._rows = [i for i, each in enumerate(stepped) if i < len(flow.variables) or each in held]
+        self._rows = [
+            i for i, each in enumerate(stepped) if i < len(flow.variables) or each in held
+        ]
         self.unknowns = [stepped[i] for i in self._rows]
         self.names = [each.name for each in flow.state]
-        self.places = np.array([flow.state.index(each) for each in self.unknowns])  # of the unknowns in a state
+        self.places = np.array(
+            [flow.state.index(each) for each in self.unknowns]
+        )  # of the unknowns in a state
 
         base = self.experiment.parameters
         self._scales = np.array([abs(base[name]) or 1.0 for name in parameters])
-        computed = [name for name in base if name not in self.experiment.values and not name.startswith(TYPICAL)]
-        follows = self._computed_slopes(computed, {name: base[name] for name in parameters}).any(axis=1)
+        computed = [
+            name
+            for name in base
+            if name not in self.experiment.values and not name.startswith(TYPICAL)
+        ]
+        follows = self._computed_slopes(computed, {name: base[name] for name in parameters}).any(
+            axis=1
+        )
         self.varied = [*parameters, *np.compress(follows, computed).tolist()]
         kernel = _kernel(system, tuple(self.varied), len(self.unknowns) + len(parameters))
         check_step_count(scales.time / (experiment.run.longest_step or np.inf), MOST_ADAPTIVE_STEPS)
-        self._stepper = Stepper(kernel, base, scales, ADAPTIVE, tolerance, experiment.run.longest_step)
+        self._stepper = Stepper(
+            kernel, base, scales, ADAPTIVE, tolerance, experiment.run.longest_step
+        )
         self._set, self.values = self._stepper.setter(self.varied), self._stepper.values
 
         self._stepper.start(experiment.epoch)
         self.start = Knot(np.array([*map(self._stepper.__getitem__, self.names)]), is_start=True)
         self.sizes = np.ones(len(self.unknowns))  # a large change in each
-        self.sizes[: len(flow.variables)] = sizes_of(system, base, self.values | self._stepper.named())
+        self.sizes[: len(flow.variables)] = sizes_of(
+            system, base, self.values | self._stepper.named()
+        )
         self.vary({name: base[name] for name in parameters})
 
         # A change of chart changes the variables, so there stretches are joined by the bodies' places.
@@ -120,18 +138,29 @@ class Shooting:
         slopes = np.zeros((len(names), len(values)))
         for i, (name, value) in enumerate(values.items() if names else ()):
             step = NUDGE * self._scales[i]
-            here, near, far = (self._computed(names, {**values, name: value + k * step}) for k in range(3))
-            slopes[:, i] = (4 * (near - here) - (far - here)) / (2 * step)  # on one side, since 0 may be a limit
+            here, near, far = (
+                self._computed(names, {**values, name: value + k * step}) for k in range(3)
+            )
+            slopes[:, i] = (4 * (near - here) - (far - here)) / (
+                2 * step
+            )  # on one side, since 0 may be a limit
         return slopes
 
     def _computed(self, names: Sequence[str], values: Mapping[str, float]) -> Array:
-        return np.array([*map(self.experiment.changed(values).parameters.__getitem__, names)] if names else [])
+        return np.array(
+            [*map(self.experiment.changed(values).parameters.__getitem__, names)] if names else []
+        )
 
     def vary(self, values: Mapping[str, float]) -> None:
         """Give each of the parameters a new value."""
-        values, computed = {name: values[name] for name in self.parameters}, self.varied[len(self.parameters) :]
+        values, computed = (
+            {name: values[name] for name in self.parameters},
+            self.varied[len(self.parameters) :],
+        )
         self._set(values | dict(zip(computed, self._computed(computed, values), strict=True)))
-        self.chain = np.vstack([np.eye(len(values)), self._computed_slopes(computed, values)])  # of all that vary
+        self.chain = np.vstack(
+            [np.eye(len(values)), self._computed_slopes(computed, values)]
+        )  # of all that vary
 
     def knot(self, like: Knot, unknowns: Array, time: float | None = None) -> Knot:
         """With other unknowns. It keeps that knot's chart and closed contacts."""
@@ -143,7 +172,9 @@ class Shooting:
         """From the knot, once it is put back on any constraints, to ascending times. Raises Diverged."""
         stepper, count, width = self._stepper, len(self.unknowns), len(self.names)
         self._restore(knot)
-        scales = np.concatenate([self.sizes, self._scales])  # so that each direction is stepped as finely
+        scales = np.concatenate(
+            [self.sizes, self._scales]
+        )  # so that each direction is stepped as finely
         directions = np.zeros((len(stepper.tangents), len(scales)))
         directions[self._rows, range(count)] = 1
         directions[len(directions) - len(self.varied) :, count:] = self.chain
@@ -163,7 +194,11 @@ class Shooting:
 
     def _restore(self, knot: Knot) -> None:
         """Which side of a switch it is on, and how many ticks it has had, follow from the knot."""
-        flow, stepper, state = self.flow, self._stepper, dict(zip(self.names, knot.state.tolist(), strict=True))
+        flow, stepper, state = (
+            self.flow,
+            self._stepper,
+            dict(zip(self.names, knot.state.tolist(), strict=True)),
+        )
         for mode in flow.modes:
             if not (mode in flow.equations.contact_modes and state[mode.name] > 0.5):
                 del state[mode.name]
@@ -173,7 +208,9 @@ class Shooting:
         stepper.project()
         stepper[EXPECTED_ENERGY.name] = 0.0
         stepper[EXPECTED_ENERGY.name] = energy = stepper.energy_error()
-        size = size_name(EXPECTED_ENERGY.name)  # a knot may have far more energy than the experiment's start
+        size = size_name(
+            EXPECTED_ENERGY.name
+        )  # a knot may have far more energy than the experiment's start
         stepper[size] = max(stepper[size], 1e-6 * abs(energy))
         for each, place in zip(self.unknowns, self.places, strict=True):
             stepper[each.name] = knot.state[place]
@@ -189,27 +226,37 @@ class Shooting:
     def apart(self, states: Array, others: Array) -> Array:
         """The lengths of such misses between rows of states and other rows, or one other."""
         here, there = (
-            stacked(self._formulas, self.values | dict(zip(self.names, each.T, strict=True)), each.shape[:-1])
+            stacked(
+                self._formulas,
+                self.values | dict(zip(self.names, each.T, strict=True)),
+                each.shape[:-1],
+            )
             for each in (states, others)
         )
         return np.asarray(np.linalg.norm(self._miss(here, there), axis=-1))
 
     def _miss(self, here: Array, there: Array) -> Array:
         miss = here - self._signs(here, there) * there
-        return np.asarray((miss - self.wraps * math.tau * np.round(miss / math.tau)) / self._mark_sizes)
+        return np.asarray(
+            (miss - self.wraps * math.tau * np.round(miss / math.tau)) / self._mark_sizes
+        )
 
     def _signs(self, here: Array, there: Array) -> Array:
         """A quaternion and its negative are one attitude."""
         signs = np.ones_like(products := here * there)
         for parts in self._quaternions:
-            signs[..., parts] = np.where(products[..., parts].sum(axis=-1, keepdims=True) < 0, -1, 1)
+            signs[..., parts] = np.where(
+                products[..., parts].sum(axis=-1, keepdims=True) < 0, -1, 1
+            )
         return signs
 
 
 class Observer:
     """Formulas of the state along a stretch, and their slopes. Those along any `own` names of theirs come last."""
 
-    def __init__(self, shooting: Shooting, formulas: Sequence[Node], own: Sequence[str] = ()) -> None:
+    def __init__(
+        self, shooting: Shooting, formulas: Sequence[Node], own: Sequence[str] = ()
+    ) -> None:
         self._shooting, self._count = shooting, len(formulas)
         formulas = [*shooting.flow.observed(dict(enumerate(formulas))).values()]
         inputs = [*shooting.unknowns, *map(variable, [*shooting.varied, *own])]
@@ -218,11 +265,17 @@ class Observer:
     def __call__(self, shot: Shot, own: Mapping[str, float] | None = None) -> tuple[Array, Array]:
         """Arrays of the shapes (times, formulas) and (times, formulas, directions)."""
         shooting, count, rows = self._shooting, self._count, len(shot.states)
-        point = {**shooting.values, **(own or {}), **dict(zip(shooting.names, shot.states.T, strict=True))}
+        point = {
+            **shooting.values,
+            **(own or {}),
+            **dict(zip(shooting.names, shot.states.T, strict=True)),
+        }
         found = stacked(self._outputs, point, (rows,))
         first, last = len(shooting.unknowns), len(shooting.unknowns) + len(shooting.chain)
         partials = found[:, count:].reshape(rows, count, -1)
-        with np.errstate(over="ignore", invalid="ignore"):  # whoever asked refuses what is not finite
+        with np.errstate(
+            over="ignore", invalid="ignore"
+        ):  # whoever asked refuses what is not finite
             slopes = partials[..., :first] @ shot.slopes
         slopes[..., first:] += partials[..., first:last] @ shooting.chain
         return found[:, :count], np.concatenate([slopes, partials[..., last:]], axis=-1)

@@ -7,8 +7,8 @@ from pendula.api.recordings import read_data
 from pendula.api.sources import build, list_scenes, load
 from pendula.api.sources import opened as opened
 from pendula.api.tables import Diagram, Ensemble, Trajectory
+from pendula.dynamics.symbolic import SymbolicEquations as Equations
 from pendula.fitting.verdict import PoorFit
-from pendula.mechanics.symbolic import SymbolicEquations as Equations
 from pendula.simulation.faults import Diverged
 from pendula.simulation.stepping import LiveRun as Stepper
 

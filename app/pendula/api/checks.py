@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from pendula.errors import InputError
-from pendula.mechanics.values import Values
-from pendula.simulation.settings import SETTINGS
+from pendula.experiment.settings import SETTINGS
+from pendula.model.values import Values
 
 Quantity = float | str  # 0.5, "-pi/2", "120deg"
 PathLike = str | os.PathLike[str]
@@ -18,7 +18,9 @@ Span = str | tuple[str, Quantity, Quantity]  # "theta1=-pi:pi", ("theta1", -3, 3
 
 
 def wrong_type(name: str, given: object, wanted: str) -> InputError:
-    return InputError(f"it must be {wanted}, not {'None' if given is None else type(given).__name__}.", key=name)
+    return InputError(
+        f"it must be {wanted}, not {'None' if given is None else type(given).__name__}.", key=name
+    )
 
 
 def check_texts(**arguments: object) -> None:
@@ -66,7 +68,9 @@ def values_and_settings(given: Values) -> tuple[Values, dict[str, Values]]:
         for name, each in given.items()
         if name in SETTINGS and isinstance(each, Mapping)
     }
-    return {name: without_arrays(each) for name, each in given.items() if name not in tables}, tables
+    return {
+        name: without_arrays(each) for name, each in given.items() if name not in tables
+    }, tables
 
 
 def advice(package: str) -> str:

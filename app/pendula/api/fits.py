@@ -6,12 +6,12 @@ from typing import Any
 
 from pendula.api.checks import check_texts, names_of, path_of, without_arrays, wrong_type
 from pendula.errors import notice
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.revision import revised
 from pendula.fitting.fit import Fit, fit
 from pendula.progress import progress_bar
 from pendula.recordings.reading import read_recording
 from pendula.recordings.recording import recording_of
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.revision import revised
 
 
 def fitted(experiment: Experiment, data: Any, match: Any, free: Any, **settings: Any) -> Fit:

@@ -31,23 +31,23 @@ from pendula.api.fits import fitted
 from pendula.api.phase_map import PhaseMap
 from pendula.api.tables import Crossings, Diagram, Ensemble, Trajectory
 from pendula.api.times import read_times
+from pendula.dynamics.statics.equilibrium import small_angle
+from pendula.dynamics.symbolic import SymbolicEquations
 from pendula.errors import InputError, PendulaError, notice
+from pendula.experiment.document import dump, parse
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.revision import controlled, revised
+from pendula.experiment.settings import SETTINGS
 from pendula.files.sources import save_experiment
 from pendula.maps.compute import compute
 from pendula.maps.plan import MapPlan, notice_if_slow
 from pendula.maps.sweep import Workers
-from pendula.mechanics.equilibrium import small_angle
-from pendula.mechanics.symbolic import SymbolicEquations
 from pendula.progress import ipython, progress_bar, watching
-from pendula.simulation.document import dump, parse
-from pendula.simulation.ensemble import ensemble
-from pendula.simulation.experiment import Experiment
+from pendula.simulation.ensemble.runner import ensemble
 from pendula.simulation.faults import Diverged
 from pendula.simulation.horizon import Horizon
-from pendula.simulation.revision import controlled, revised
+from pendula.simulation.right_hand_side import right_hand_side, state_names
 from pendula.simulation.run import END_TIME, ROWS_AT_ONCE, Array, Columns, Run, end_time, row_times
-from pendula.simulation.settings import SETTINGS
-from pendula.simulation.slopes import right_hand_side, state_names
 from pendula.simulation.stepping import LiveRun
 
 if TYPE_CHECKING:
@@ -69,13 +69,20 @@ class Lab:
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> Any:
         """Its scene, for a notebook."""
-        if (shell := ipython()) and "image/png" not in shell.display_formatter.active_types:  # as on a terminal
+        if (
+            shell := ipython()
+        ) and "image/png" not in shell.display_formatter.active_types:  # as on a terminal
             return None
         try:
             from pendula.api.pictures import preview
 
             return preview(self._experiment)
-        except (PendulaError, ImportError, OSError, RuntimeError) as error:  # vispy seeks libraries as it is imported
+        except (
+            PendulaError,
+            ImportError,
+            OSError,
+            RuntimeError,
+        ) as error:  # vispy seeks libraries as it is imported
             return {"text/plain": f"{self!r}\nIts scene cannot be shown. {error}"}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -90,7 +97,9 @@ class Lab:
     @property
     def settings(self) -> Mapping[str, Mapping[str, Any]]:
         """The tables "run", "map", "view", "section", "bifurcation" and "fit"."""
-        return MappingProxyType({name: MappingProxyType(self._experiment.table(name)) for name in SETTINGS})
+        return MappingProxyType(
+            {name: MappingProxyType(self._experiment.table(name)) for name in SETTINGS}
+        )
 
     def set(self, /, **values: object) -> Lab:
         """A copy with some values changed. Settings go by their table, as in `view={"twin": True}`."""
@@ -113,7 +122,9 @@ class Lab:
         """SymPy's `lagrangian`, `mass` and `force`, with mass · accelerations = force. Inputs are plain symbols."""
         experiment = self._experiment
         with progress_bar("Deriving"):
-            system = small_angle(experiment.plant) if experiment.run.small_angle else experiment.plant
+            system = (
+                small_angle(experiment.plant) if experiment.run.small_angle else experiment.plant
+            )
             return SymbolicEquations(system, experiment.parameters)
 
     def run(
@@ -132,7 +143,9 @@ class Lab:
         Raises Diverged, whose `trajectory` has the rows so far.
         """
         check_texts(until=until)
-        experiment = revised(self._experiment, run={"integrator": integrator, "dt": dt, "tolerance": tolerance})
+        experiment = revised(
+            self._experiment, run={"integrator": integrator, "dt": dt, "tolerance": tolerance}
+        )
         start, run = experiment.start_time, None
         if (times is None) == (time is None) or (times is not None and every is not EVERY):
             raise InputError("Give either `time`, and `every` if you wish, or `times`.")
@@ -140,7 +153,10 @@ class Lab:
             blocks, end = row_times(start, time, every), end_time(start, time)
         else:
             times = read_times(times, start)
-            blocks, end = iter(np.split(times, range(ROWS_AT_ONCE, len(times), ROWS_AT_ONCE))), float(times[-1])
+            blocks, end = (
+                iter(np.split(times, range(ROWS_AT_ONCE, len(times), ROWS_AT_ONCE))),
+                float(times[-1]),
+            )
         with watching("Running", lambda: (run.time - start) / (end - start or 1) if run else 0):
             run = Run(experiment)
             return _collected(run, run.columns, run.rows_at(blocks, end, until))
@@ -200,7 +216,10 @@ class Lab:
             "verify": verify,
             "precision": precision,
         }
-        experiment, workers = revised(self._experiment, map=settings), Workers.of(threads, scheduler)
+        experiment, workers = (
+            revised(self._experiment, map=settings),
+            Workers.of(threads, scheduler),
+        )
         notice_if_slow(experiment)
         with progress_bar("Mapping") as progress:
             plan = MapPlan(experiment, backend, experiment.map.precision, remote=bool(scheduler))
@@ -217,7 +236,11 @@ class Lab:
 
         Further `orbits` have the same energy, and are told apart by a last column, "orbit".
         """
-        settings = {"time": END_TIME.read(time), "orbits": 1 if orbits is None else orbits, "starts": ()}
+        settings = {
+            "time": END_TIME.read(time),
+            "orbits": 1 if orbits is None else orbits,
+            "starts": (),
+        }
         found = None
         with watching("Running", lambda: found.share if found else 0):
             found = SectionOrbits(revised(self._experiment, view={"section": at}, section=settings))
@@ -246,7 +269,9 @@ class Lab:
         """
         check_flags(hysteresis=hysteresis)
         experiment = revised(self._experiment, view={"section": at, "instrument": "bifurcation"})
-        diagram = Bifurcation(experiment, over, of, time, count, None if hysteresis is None else bool(hysteresis))
+        diagram = Bifurcation(
+            experiment, over, of, time, count, None if hysteresis is None else bool(hysteresis)
+        )
         with progress_bar("Running") as progress:
             columns = diagram.finished(progress)
         return Diagram(diagram.table(columns), Lab(diagram.experiment))
@@ -268,7 +293,9 @@ class Lab:
     ) -> dict[str, Any]:
         """What `pendula linearize --json` prints. With `steady` it is about the start as it is, not a rest."""
         check_flags(steady=steady)
-        found = Linearisation(self._experiment, None if input is None else names_of("input", input), steady)
+        found = Linearisation(
+            self._experiment, None if input is None else names_of("input", input), steady
+        )
         notice(*found.notices, *found.advice)
         return found.summary(q, r)
 
@@ -288,7 +315,9 @@ class Lab:
     ) -> dict[str, Any]:
         """What `pendula fit --json` prints, with the fitted "lab". `values` are the measurement's own, as guessed."""
         reading = {"time_column": time_column, "rate": rate, "begin": begin, "end": end, "run": run}
-        found = fitted(self._experiment, data, match, free, values=values, encoding=encoding, **reading)
+        found = fitted(
+            self._experiment, data, match, free, values=values, encoding=encoding, **reading
+        )
         return found.summary() | {"lab": Lab(found.experiment)}
 
     def shot(
@@ -306,7 +335,9 @@ class Lab:
 
         check_flags(transparent=transparent)
         experiment = revised(self._experiment, view={"slide_plots": plots, "caption": caption})
-        return pictures.shot(experiment, time, size, bool(transparent), None if path is None else path_of(path))
+        return pictures.shot(
+            experiment, time, size, bool(transparent), None if path is None else path_of(path)
+        )
 
     def save_model(self, path: PathLike, time: Quantity | None = None) -> None:
         """Write that moment as a .glb model."""
@@ -330,10 +361,12 @@ class Lab:
         caption: str | None = None,
     ) -> None:
         """Write a film that lasts `time`, as .mp4 or .gif. `orbit` is in degrees."""
-        from pendula.players.film import Film
+        from pendula.export.film import Film
 
         check_flags(zoom=zoom)
-        experiment = revised(self._experiment, map={"x": x, "y": y}, view={"slide_plots": plots, "caption": caption})
+        experiment = revised(
+            self._experiment, map={"x": x, "y": y}, view={"slide_plots": plots, "caption": caption}
+        )
         if isinstance(over, list | tuple) and len(over) == 3:
             over = "{}={}:{}".format(*over)
         check_texts(over=over)

@@ -29,18 +29,29 @@ class PhaseMap(compute.PhaseMap, Plotted):
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Its pixels, with a colour bar and a key. Returns Matplotlib's axes."""
-        from pendula.files.map_figure import colouring_of
-        from pendula.render.user_axes import draw_map, theme_of
+        from pendula.export.map_figure import colouring_of
+        from pendula.plots.user_axes import draw_map, theme_of
 
         axes, plan = axes_for(ax), self._plan()
         labels = labels_of(plan.experiment, (self.x_name, self.y_name))
-        colouring, extent = colouring_of(plan, self.values, theme_of(axes)), (*plan.spans[0][1:], *plan.spans[1][1:])
-        draw_map(axes, labels[self.x_name], labels[self.y_name], extent, colouring, self.values, self.trusted)
+        colouring, extent = (
+            colouring_of(plan, self.values, theme_of(axes)),
+            (*plan.spans[0][1:], *plan.spans[1][1:]),
+        )
+        draw_map(
+            axes,
+            labels[self.x_name],
+            labels[self.y_name],
+            extent,
+            colouring,
+            self.values,
+            self.trusted,
+        )
         return axes
 
     def save(self, path: PathLike, *, bare: bool = False) -> None:
         """Write the command's figure as .png, .svg or .pdf, which can be opened again, or the values as .npy."""
-        from pendula.files.map_figure import save_array, save_values
+        from pendula.export.map_figure import save_array, save_values
 
         check_flags(bare=bare)
         file, experiment = path_of(path), self._source._experiment

@@ -11,27 +11,32 @@ from PIL import Image
 
 from pendula.api.checks import advice
 from pendula.errors import notice
-from pendula.files.model import save_model
+from pendula.experiment.experiment import Experiment
+from pendula.export.model import save_model
+from pendula.export.slides import Contents, still
 from pendula.files.output import MODEL, PICTURE, check_output
 from pendula.files.pictures import save_picture
 from pendula.players.base import Player
-from pendula.players.slides import Contents, still
 from pendula.players.start import player_at
 from pendula.progress import Progress, in_notebook, progress_bar
 from pendula.render.canvas import canvas_of
-from pendula.render.photograph import PICTURE_SIZE, offscreen_renderer
-from pendula.simulation.experiment import Experiment
+from pendula.render.offscreen import PICTURE_SIZE, offscreen_renderer
 
 PREVIEW_SIZE, PREVIEW_WIDTH = (1120, 630), 640  # in pixels, and on the page
 
 
 @contextmanager
 def _playing(experiment: Experiment, time: object) -> Iterator[tuple[Player, Progress]]:
-    with progress_bar("Drawing") as progress, closing(player_at(experiment, time, progress)) as player:
+    with (
+        progress_bar("Drawing") as progress,
+        closing(player_at(experiment, time, progress)) as player,
+    ):
         yield player, progress
 
 
-def shot(experiment: Experiment, time: object, size: object, transparent: bool, path: Path | None) -> Image.Image:
+def shot(
+    experiment: Experiment, time: object, size: object, transparent: bool, path: Path | None
+) -> Image.Image:
     pixels = PICTURE_SIZE.read(size)
     if path:
         check_output(path, [PICTURE], experiment)
@@ -64,6 +69,8 @@ def view(experiment: Experiment, time: object) -> Any:
 
 def preview(experiment: Experiment) -> tuple[dict[str, bytes], dict[str, Any]]:
     """For a notebook: the data, and how large to show them. A map at its start would be blank."""
-    time = experiment.map.time if experiment.view.show == "map" and not experiment.snapshot else None
+    time = (
+        experiment.map.time if experiment.view.show == "map" and not experiment.snapshot else None
+    )
     shot(experiment, time, PREVIEW_SIZE, False, None).save(file := io.BytesIO(), "PNG")
     return {"image/png": file.getvalue()}, {"image/png": {"width": PREVIEW_WIDTH}}

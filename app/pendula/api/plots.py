@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from pendula.api.checks import wrong_type
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from pendula.render.plot import Quantity
+    from pendula.plots.plot import Quantity
 
 SHARPNESS = 2  # pixels for each of the page's, for fine screens
 
@@ -27,7 +27,10 @@ class Plotted:
         from matplotlib.figure import Figure
         from PIL import Image
 
-        figure, file = Figure(), io.BytesIO()  # not pyplot's, which the notebook would show a second time
+        figure, file = (
+            Figure(),
+            io.BytesIO(),
+        )  # not pyplot's, which the notebook would show a second time
         self.plot(ax=figure.add_subplot())
         figure.savefig(file, format="png", dpi=SHARPNESS * figure.dpi, bbox_inches="tight")
         return file.getvalue(), {"width": Image.open(file).width // SHARPNESS}
@@ -48,9 +51,15 @@ def axes_for(given: Any) -> Axes:
 
 def labels_of(experiment: Experiment, names: Iterable[str]) -> dict[str, Quantity]:
     """Of columns and values. Angles stay in radians, so that a user's own curves fit the same axes."""
-    from pendula.players.quantities import quantities
-    from pendula.render.plot import Quantity
+    from pendula.plots.plot import Quantity
+    from pendula.plots.quantities import quantities
 
-    known = {name: Quantity(value.label or name, value.unit) for name, value in experiment.declared.items()}
-    known |= {name: each._replace(unit=each.unit.replace("°", "rad")) for name, each in quantities(experiment).items()}
+    known = {
+        name: Quantity(value.label or name, value.unit)
+        for name, value in experiment.declared.items()
+    }
+    known |= {
+        name: each._replace(unit=each.unit.replace("°", "rad"))
+        for name, each in quantities(experiment).items()
+    }
     return {name: known.get(name, Quantity(name, "")) for name in names}

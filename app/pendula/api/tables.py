@@ -11,10 +11,10 @@ from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.section import section_points
 from pendula.api.checks import PathLike, advice, check_texts, names_of, path_of
 from pendula.api.plots import Plotted, axes_for, labels_of
+from pendula.dynamics.derivation import derive
 from pendula.errors import InputError, PendulaError, unknown
 from pendula.files.output import FIGURE, TABLE, Work, check_output, writing
 from pendula.files.tables import write_table
-from pendula.mechanics.derivation import derive
 from pendula.simulation.run import ROWS_AT_ONCE, Array, Columns
 
 if TYPE_CHECKING:
@@ -42,9 +42,16 @@ class Table(dict[str, Array], Plotted):
     def save(self, path: PathLike) -> None:
         """Write the command's CSV."""
         columns = self._flat()
-        rows = [slice(i, i + ROWS_AT_ONCE) for i in range(0, max(map(len, columns.values())), ROWS_AT_ONCE)]
+        rows = [
+            slice(i, i + ROWS_AT_ONCE)
+            for i in range(0, max(map(len, columns.values())), ROWS_AT_ONCE)
+        ]
         with writing(path_of(path), TABLE, self._work) as file:
-            write_table(file, list(columns), ({name: each[some] for name, each in columns.items()} for some in rows))
+            write_table(
+                file,
+                list(columns),
+                ({name: each[some] for name, each in columns.items()} for some in rows),
+            )
 
     @property
     def _work(self) -> Work:
@@ -59,7 +66,9 @@ class FixedTable(Table):
     """One whose columns cannot be added to or replaced."""
 
     def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
-        raise TypeError(f"A {type(self).__name__} cannot be changed. Change a copy, from dict() or to_pandas().")
+        raise TypeError(
+            f"A {type(self).__name__} cannot be changed. Change a copy, from dict() or to_pandas()."
+        )
 
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
@@ -86,7 +95,9 @@ class Trajectory(FixedTable):
     def __repr__(self) -> str:
         return f"<Trajectory of {len(self['t']):,} rows: {', '.join(self)}>"
 
-    def plot(self, y: str | list[str] | None = None, x: str | None = None, *, ax: Axes | None = None) -> Axes:
+    def plot(
+        self, y: str | list[str] | None = None, x: str | None = None, *, ax: Axes | None = None
+    ) -> Axes:
         """Columns against another, by default the coordinates against time. Returns Matplotlib's axes."""
         return _plot_lines(self.end, self, y, x, ax)
 
@@ -102,9 +113,11 @@ class Crossings(Trajectory):
         super().__init__(path, path.energy_drift, path.end)
         self._source = source
 
-    def plot(self, y: str | list[str] | None = None, x: str | None = None, *, ax: Axes | None = None) -> Axes:
+    def plot(
+        self, y: str | list[str] | None = None, x: str | None = None, *, ax: Axes | None = None
+    ) -> Axes:
         """Dots on the section's own axes, or on these, with angles within ±π. Returns Matplotlib's axes."""
-        from pendula.render.user_axes import draw_dots
+        from pendula.plots.user_axes import draw_dots
 
         experiment = self._source._experiment
         (up, *others), x = _chosen(
@@ -118,7 +131,7 @@ class Crossings(Trajectory):
 
     def save(self, path: PathLike) -> None:
         """Write the command's CSV, or its figure as .png, .svg or .pdf."""
-        from pendula.players.figures import save_section
+        from pendula.export.figures import save_section
 
         file = path_of(path)
         if check_output(file, [TABLE, FIGURE], self._work) is TABLE:
@@ -131,7 +144,10 @@ class Crossings(Trajectory):
         points = section_points(experiment, axes, self)
         if experiment.section.orbits == 1:
             return [points]
-        return [points[self["orbit"] == number] for number in range(int(self["orbit"].max(initial=0)) + 1)]
+        return [
+            points[self["orbit"] == number]
+            for number in range(int(self["orbit"].max(initial=0)) + 1)
+        ]
 
 
 class Ensemble(FixedTable):
@@ -149,10 +165,14 @@ class Ensemble(FixedTable):
         faults = f", {stopped:,} diverged" if stopped else ""
         return f"<Ensemble of {runs:,} runs of {rows:,} rows{faults}: {', '.join(self)}>"
 
-    def plot(self, y: str | list[str] | None = None, x: str | None = None, *, ax: Axes | None = None) -> Axes:
+    def plot(
+        self, y: str | list[str] | None = None, x: str | None = None, *, ax: Axes | None = None
+    ) -> Axes:
         """As for a Trajectory, with a faint line for each run, or for 200 of them. Returns Matplotlib's axes."""
         some = slice(None, None, -(-len(self.diverged) // MOST_PLOTTED))
-        return _plot_lines(self._source, {name: column[some] for name, column in self.items()}, y, x, ax)
+        return _plot_lines(
+            self._source, {name: column[some] for name, column in self.items()}, y, x, ax
+        )
 
     def _flat(self) -> Columns:
         """One run after another, with a first column that numbers them."""
@@ -170,7 +190,7 @@ class Diagram(Table):
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Its dots. Returns Matplotlib's axes."""
-        from pendula.render.user_axes import draw_dots
+        from pendula.plots.user_axes import draw_dots
 
         diagram = Bifurcation(self._source._experiment)
         labels = labels_of(diagram.experiment, (names := (diagram.span.name, diagram.of)))
@@ -182,7 +202,7 @@ class Diagram(Table):
 
     def save(self, path: PathLike) -> None:
         """Write the command's CSV, or its figure as .png, .svg or .pdf."""
-        from pendula.players.figures import save_bifurcation
+        from pendula.export.figures import save_bifurcation
 
         file = path_of(path)
         if check_output(file, [TABLE, FIGURE], self._work) is TABLE:
@@ -200,12 +220,17 @@ def _chosen(columns: Columns, y: object, x: object) -> tuple[list[str], str]:
 
 
 def _plot_lines(source: Lab, columns: Columns, y: object, x: object, ax: Axes | None) -> Axes:
-    from pendula.render.user_axes import draw_lines
+    from pendula.plots.user_axes import draw_lines
 
     experiment = source._experiment
     up = derive(experiment.system).coordinate_names if y is None else y
-    (names, across), labels = _chosen(columns, up, "t" if x is None else x), labels_of(experiment, columns)
+    (names, across), labels = (
+        _chosen(columns, up, "t" if x is None else x),
+        labels_of(experiment, columns),
+    )
     draw_lines(
-        axes := axes_for(ax), (labels[across], columns[across]), [(labels[name], columns[name]) for name in names]
+        axes := axes_for(ax),
+        (labels[across], columns[across]),
+        [(labels[name], columns[name]) for name in names],
     )
     return axes

@@ -31,7 +31,8 @@ from pendula.cli import (
     shot,
     window,
 )
-from pendula.errors import InputError, PendulaError, PendulaWarning, unknown
+from pendula.cli.flags import as_flag
+from pendula.errors import InputError, PendulaError, PendulaWarning, spelled, unknown
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "open": window.command,
@@ -71,8 +72,13 @@ def _plain_notices() -> Iterator[None]:
     with warnings.catch_warnings(action="default", category=PendulaWarning):
         show = warnings.showwarning
 
-        def show_plainly(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
-            print(message, file=sys.stderr) if category is PendulaWarning else show(message, category, *place, **more)
+        def show_plainly(
+            message: Warning | str, category: type[Warning], *place: Any, **more: Any
+        ) -> None:
+            if category is PendulaWarning:
+                print(spelled(message, as_flag), file=sys.stderr)
+            else:
+                show(message, category, *place, **more)
 
         warnings.showwarning = show_plainly
         yield
@@ -87,7 +93,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # not every console has θ
-    gc.set_threshold(20_000)  # imports and derivations make many lasting objects, which it would search again and again
+    gc.set_threshold(
+        20_000
+    )  # imports and derivations make many lasting objects, which it would search again and again
     logging.basicConfig(format="%(message)s")
 
     settings = {"help_option_names": ["-h", "--help"]}
@@ -104,11 +112,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with _plain_notices():
             app(_with_command(arguments), prog_name="pendula")
     except PendulaError as error:
-        print(f"pendula: {error}", file=sys.stderr)
+        print(f"pendula: {spelled(error, as_flag)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except MemoryError:
         sys.exit("pendula: There is not enough memory for that.")
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would fail again, flushing at exit
-        is_closed_pipe = os.name == "nt" and error.errno == errno.EINVAL and not error.filename  # as after `| head`
+        is_closed_pipe = (
+            os.name == "nt" and error.errno == errno.EINVAL and not error.filename
+        )  # as after `| head`
         sys.exit(1 if is_closed_pipe else f"pendula: {error}")

@@ -15,18 +15,25 @@ from pendula.progress import progress_bar
 
 Hysteresis = Annotated[
     bool | None,
-    typer.Option("--hysteresis/--no-hysteresis", help="Sweep up, then down, without restarting.", show_default=False),
+    typer.Option(
+        "--hysteresis/--no-hysteresis",
+        help="Sweep up, then down, without restarting.",
+        show_default=False,
+    ),
 ]
 
 
 def command(
     source: Source,
     output: Output,
-    over: Annotated[str | None, option("--over", "NAME=A:B", "The parameter, and its range.")] = None,
+    over: Annotated[
+        str | None, option("--over", "NAME=A:B", "The parameter, and its range.")
+    ] = None,
     of: Annotated[str | None, option("--of", "NAME", "The column to plot.")] = None,
     at: At = None,
     time: Annotated[
-        str | None, option("--time", "T", "Of each run. Half is left out. By default until it settles.")
+        str | None,
+        option("--time", "T", "Of each run. Half is left out. By default until it settles."),
     ] = None,
     count: Annotated[str | None, option("--count", "N", "How many values: 400.")] = None,
     hysteresis: Hysteresis = None,
@@ -35,9 +42,9 @@ def command(
 ) -> None:
     """Draw a bifurcation diagram as a .png, .svg or .pdf, or write it as .csv. SOURCE may hold its settings."""
     from pendula.analysis.bifurcation import Bifurcation
+    from pendula.export.figures import save_bifurcation
     from pendula.files.output import FIGURE, TABLE, check_output
     from pendula.files.tables import write_table
-    from pendula.players.figures import save_bifurcation
 
     flags: dict[str, object] = {"over": over, "of": of, "time": time, "count": count, "size": size}
     flags["hysteresis"] = hysteresis

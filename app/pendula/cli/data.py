@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A recording: text, a workbook, a zip or a .trk.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A recording: text, a workbook, a zip or a .trk.")
+    ],
     encoding: Encoding = None,
     as_json: Json = False,
     output: Annotated[
@@ -53,8 +55,11 @@ def _show(recording: "Recording") -> None:
     for line in lines:
         print(
             "  ".join(
-                f"{cell:{side}{width}}" for cell, side, width in zip(line, "><<>>>", widths, strict=True)
+                f"{cell:{side}{width}}"
+                for cell, side, width in zip(line, "><<>>>", widths, strict=True)
             ).rstrip()
         )
     if runs := recording.runs:
-        print(f"Runs, for --run: {', '.join(runs if len(runs) < 13 else [*runs[:3], '...', runs[-1]])}")
+        print(
+            f"Runs, for --run: {', '.join(runs if len(runs) < 13 else [*runs[:3], '...', runs[-1]])}"
+        )

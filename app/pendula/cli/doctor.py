@@ -38,41 +38,58 @@ def remedy(missing: str) -> str:
     for installer, packages in _PACKAGES.items():
         if shutil.which(installer.split()[0]):
             return f"As root, run: {installer} {packages[missing]}"
-    return f"Install with your package manager what Debian calls {_PACKAGES['apt install'][missing]}"
+    return (
+        f"Install with your package manager what Debian calls {_PACKAGES['apt install'][missing]}"
+    )
 
 
 def command() -> None:
     """Check OpenGL, Qt, the wgpu adapter and the cache, and say how to mend what is missing."""
-    for name, check in (("OpenGL", _opengl), ("Window", _window), ("wgpu", _wgpu), ("Cache", _cache)):
+    for name, check in (
+        ("OpenGL", _opengl),
+        ("Window", _window),
+        ("wgpu", _wgpu),
+        ("Cache", _cache),
+    ):
         print(f"{name + ':':<8}{check()}", flush=True)
 
 
 def _opengl() -> str:
     try:
-        from pendula.render.photograph import describe_opengl
+        from pendula.render.offscreen import describe_opengl
 
         return describe_opengl()
-    except (PendulaError, ImportError, OSError, RuntimeError) as error:  # vispy seeks libraries as it is imported
+    except (
+        PendulaError,
+        ImportError,
+        OSError,
+        RuntimeError,
+    ) as error:  # vispy seeks libraries as it is imported
         reason = str(error.__cause__ or error)
         return f"missing ({reason}). {remedy('fontconfig' if 'fontconfig' in reason else 'OpenGL')}"
 
 
 def _window() -> str:
-    if sys.platform.startswith("linux") and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+    if sys.platform.startswith("linux") and not (
+        os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    ):
         return "no display. Every other command works without one."
     # In another process, because Qt aborts the one in which it fails.
     probe = "from PyQt6.QtGui import QGuiApplication as A; a = A([]); print(a.platformName())"
-    tried = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=False)
+    tried = subprocess.run(
+        [sys.executable, "-c", probe], capture_output=True, text=True, check=False
+    )
     if tried.returncode == 0:
         return f"Qt starts on {tried.stdout.strip()}"
     reason = next(
-        (line for line in tried.stderr.splitlines() if "Error" in line or "qt.qpa" in line), "no reason given"
+        (line for line in tried.stderr.splitlines() if "Error" in line or "qt.qpa" in line),
+        "no reason given",
     )
     return f"Qt does not start ({reason}). A library may be missing. {remedy('Qt')}"
 
 
 def _wgpu() -> str:
-    from pendula.kernels.gpu import search
+    from pendula.codegen.gpu import search
 
     gpu, faults = search()
     failed = "".join(f"\n{'':<8}Could not use {fault}" for fault in faults)
@@ -83,7 +100,7 @@ def _wgpu() -> str:
 
 
 def _cache() -> str:
-    from pendula.kernels.cache import cache_folder, draft_folder
+    from pendula.codegen.cache import cache_folder, draft_folder
 
     folder = cache_folder()
     try:

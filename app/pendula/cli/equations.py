@@ -7,7 +7,9 @@ from pendula.cli.shared import Assignments, Source, experiment_from
 
 def command(
     source: Source,
-    latex: Annotated[bool, typer.Option("--latex", help="Print LaTeX, to paste into a document.")] = False,
+    latex: Annotated[
+        bool, typer.Option("--latex", help="Print LaTeX, to paste into a document.")
+    ] = False,
     assignments: Assignments = None,
 ) -> None:
     """Print the equations of motion."""

@@ -9,10 +9,17 @@ from pendula.errors import notice
 
 def command(
     source: Source,
-    q: Annotated[str | None, option("--q", "A,B,...", "LQR weights on the state: a list or a matrix.")] = None,
+    q: Annotated[
+        str | None, option("--q", "A,B,...", "LQR weights on the state: a list or a matrix.")
+    ] = None,
     r: Annotated[str | None, option("--r", "R", "The same on the inputs: 1.")] = None,
-    on: Annotated[list[str] | None, option("--input", "NAME", "An input, or a coordinate to push. May repeat.")] = None,
-    steady: Annotated[bool, typer.Option("--steady", help="About the start as it is, for a steady motion.")] = False,
+    on: Annotated[
+        list[str] | None,
+        option("--input", "NAME", "An input, or a coordinate to push. May repeat."),
+    ] = None,
+    steady: Annotated[
+        bool, typer.Option("--steady", help="About the start as it is, for a steady motion.")
+    ] = False,
     assignments: Assignments = None,
     as_json: Json = False,
 ) -> None:
@@ -39,7 +46,11 @@ def command(
     for name in (*model, "design", "gain", "on waiting", "closed loop"):
         if (value := (summary | texts).get(name)) is not None:
             head = f"{name + ':':<13}"
-            text = value if isinstance(value, str) else np.array2string(np.array(value), 200, 6, None, prefix=head)
+            text = (
+                value
+                if isinstance(value, str)
+                else np.array2string(np.array(value), 200, 6, None, prefix=head)
+            )
             print(head + text)
     print(f"{'freedom:':<13}{freedom_text(found.degrees_of_freedom)}")
     for number, shape in enumerate(found.shapes, 1):

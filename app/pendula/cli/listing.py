@@ -6,8 +6,8 @@ from pendula.cli.shared import Json
 def command(as_json: Json = False) -> None:
     """List the scenes by subject, with their values and presets."""
     from pendula.api import list_scenes
-    from pendula.simulation import catalogue
-    from pendula.simulation.experiment import Experiment
+    from pendula.experiment import catalogue
+    from pendula.experiment.experiment import Experiment
 
     if as_json:
         print(json.dumps(list_scenes()))
@@ -17,6 +17,8 @@ def command(as_json: Json = False) -> None:
         for each in map(Experiment.of, names):
             print(f"{each.name}: {each.scene.title}")
             for name, value in each.declared.items():
-                default = f"{value.default:g}" if isinstance(value.default, float) else value.default
+                default = (
+                    f"{value.default:g}" if isinstance(value.default, float) else value.default
+                )
                 print(f"  {f'{name} = {default} {value.unit}':<34} {value.help}")
             print(f"  presets: {', '.join(catalogue.presets(each.name)) or 'none'}\n")

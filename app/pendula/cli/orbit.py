@@ -12,14 +12,17 @@ from pendula.progress import progress_bar
 
 def command(
     source: Source,
-    period: Annotated[str, option("--period", "T", "A guess, or a whole number of the drive's periods.")],
+    period: Annotated[
+        str, option("--period", "T", "A guess, or a whole number of the drive's periods.")
+    ],
     over: Annotated[
         str | None, option("--over", "NAME=A:B", "Follow it over a parameter, to its bifurcations.")
     ] = None,
     assignments: Assignments = None,
     as_json: Json = False,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="FILE", help="A .toml that starts on it.")
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="A .toml that starts on it."),
     ] = None,
 ) -> None:
     """Find the periodic orbit near the start, with its Floquet multipliers."""
@@ -40,7 +43,9 @@ def command(
 
 def _plainly(summary: dict[str, Any]) -> str:
     pairs = [(real, imag) for real, imag in summary["multipliers"] if imag >= 0]
-    multipliers = ", ".join(f"{real:z.6g} ± {imag:.6g}i" if imag else f"{real:z.6g}" for real, imag in pairs)
+    multipliers = ", ".join(
+        f"{real:z.6g} ± {imag:.6g}i" if imag else f"{real:z.6g}" for real, imag in pairs
+    )
     lines = [("at", f"{summary['over']} = {summary['value']:z.9g}")] if "over" in summary else []
     lines += [
         ("period", f"{summary['period']:.10g} s"),
@@ -73,7 +78,9 @@ def _route(values: list[float], folds: list[float]) -> str:
             corners[-1] = value
         elif abs(value - corners[-1]) > rounding:
             # A fold lies a little beyond the orbits on either side of it.
-            if len(corners) > 1 and (near := [x for x in folds if 0 <= (last - x) / (value - last) < 1]):
+            if len(corners) > 1 and (
+                near := [x for x in folds if 0 <= (last - x) / (value - last) < 1]
+            ):
                 corners[-1] = near[0]
             corners.append(value)
     if len(corners) < 3:

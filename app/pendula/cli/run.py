@@ -21,10 +21,18 @@ def command(
     source: Source,
     time: Annotated[str, option("--time", "T", "The end time, in seconds.")],
     every: Annotated[str, option("--every", "S", "Time between rows: 0.01.")] = "0.01",
-    integrator: Annotated[str | None, option("--integrator", "NAME", "euler, rk4, gauss or dop853.")] = None,
-    dt: Annotated[str | None, option("--dt", "H", "The fixed step: 0.005. For dop853, the longest.")] = None,
-    tolerance: Annotated[str | None, option("--tolerance", "E", "dop853's error in a step: 1e-13.")] = None,
-    until: Annotated[str | None, option("--until", "CONDITION", "Stop at the moment when this comes true.")] = None,
+    integrator: Annotated[
+        str | None, option("--integrator", "NAME", "euler, rk4, gauss or dop853.")
+    ] = None,
+    dt: Annotated[
+        str | None, option("--dt", "H", "The fixed step: 0.005. For dop853, the longest.")
+    ] = None,
+    tolerance: Annotated[
+        str | None, option("--tolerance", "E", "dop853's error in a step: 1e-13.")
+    ] = None,
+    until: Annotated[
+        str | None, option("--until", "CONDITION", "Stop at the moment when this comes true.")
+    ] = None,
     controller: ControllerFile = None,
     assignments: Assignments = None,
     stats: Stats = False,
@@ -43,7 +51,9 @@ def command(
     experiment = experiment_from(source, assignments, controller, run=flags)
     if experiment.system.external and not experiment.controller:
         raise InputError("controller: 'python' needs a file. Name it with --controller FILE.")
-    row_times(experiment.start_time, time, every)  # refuses too many rows before anything is compiled
+    row_times(
+        experiment.start_time, time, every
+    )  # refuses too many rows before anything is compiled
     if output:
         check_output(output, [TABLE], experiment)
     run, end = Run(experiment), END_TIME.read(time)
@@ -53,7 +63,10 @@ def command(
         with suppress(Diverged):  # raised after the table
             yield from blocks
 
-    with watching("Running", lambda: run.time / (end or 1), hidden=not output), table_file(output, experiment) as file:
+    with (
+        watching("Running", lambda: run.time / (end or 1), hidden=not output),
+        table_file(output, experiment) as file,
+    ):
         write_table(file, run.columns, rows())
     if stats:
         horizon = Horizon(experiment)

@@ -21,10 +21,16 @@ from pendula.progress import progress_bar
 def command(
     source: Source,
     output: Output,
-    time: Annotated[str | None, option("--time", "T", "The moment: 0, or the one that was saved.")] = None,
+    time: Annotated[
+        str | None, option("--time", "T", "The moment: 0, or the one that was saved.")
+    ] = None,
     size: Annotated[str, option("--size", "WxH", "In pixels: 1920x1080.")] = "1920x1080",
-    transparent: Annotated[bool, typer.Option("--transparent", help="Leave the background out.")] = False,
-    count: Annotated[str | None, option("--burst", "N", "Take N numbered pictures, replacing none.")] = None,
+    transparent: Annotated[
+        bool, typer.Option("--transparent", help="Leave the background out.")
+    ] = False,
+    count: Annotated[
+        str | None, option("--burst", "N", "Take N numbered pictures, replacing none.")
+    ] = None,
     every: Annotated[str, option("--every", "S", "Time between those: 0.1.")] = "0.1",
     plots: Plots = None,
     caption: Caption = None,
@@ -32,25 +38,42 @@ def command(
     assignments: Assignments = None,
 ) -> None:
     """Draw the scene as a .png, or write it as a .glb model."""
-    from pendula.files.model import save_model
+    from pendula.export.film import COUNT, SPACING, burst
+    from pendula.export.model import save_model
+    from pendula.export.slides import Contents, still
     from pendula.files.output import MODEL, PICTURE, check_output
     from pendula.files.pictures import save_picture
-    from pendula.players.film import COUNT, SPACING, burst
-    from pendula.players.slides import Contents, still
     from pendula.players.start import player_at
-    from pendula.render.photograph import PICTURE_SIZE, offscreen_renderer
+    from pendula.render.offscreen import PICTURE_SIZE, offscreen_renderer
 
     view: dict[str, object] = {"slide_plots": plots, "caption": caption}
-    pixels, experiment = PICTURE_SIZE.read(size), experiment_from(source, assignments, controller, view=view)
+    pixels, experiment = (
+        PICTURE_SIZE.read(size),
+        experiment_from(source, assignments, controller, view=view),
+    )
     pictures, spacing = COUNT.read(count) if count else 0, SPACING.read(every)
-    is_model = check_output(output, [PICTURE] if pictures else [PICTURE, MODEL], experiment) is MODEL
+    is_model = (
+        check_output(output, [PICTURE] if pictures else [PICTURE, MODEL], experiment) is MODEL
+    )
     if is_model and (plots or caption):
         raise InputError("A .glb model has no plots or caption. Write a .png for those.")
     if not is_model:
         notice(*Contents.of(experiment, pixels).notices)
-    with progress_bar("Drawing") as progress, closing(player_at(experiment, time, progress)) as player:
+    with (
+        progress_bar("Drawing") as progress,
+        closing(player_at(experiment, time, progress)) as player,
+    ):
         if pictures:
-            written = burst(player, output, pictures, spacing, pixels, transparent, offscreen_renderer(), progress)
+            written = burst(
+                player,
+                output,
+                pictures,
+                spacing,
+                pixels,
+                transparent,
+                offscreen_renderer(),
+                progress,
+            )
             print(f"Wrote {written[0]} to {written[-1]}.", file=sys.stderr)
         elif is_model:
             save_model(output, player.picture(), experiment)

@@ -7,10 +7,20 @@ from typing import NamedTuple, TypeVar
 
 from sympy import Symbol
 
-from pendula.algebra.graph import ZERO, Node, apply, largest, substituted, total, variable, walk, where
+from pendula.algebra.graph import (
+    ZERO,
+    Node,
+    apply,
+    largest,
+    substituted,
+    total,
+    variable,
+    walk,
+    where,
+)
 from pendula.algebra.translate import Expression, translate
 from pendula.errors import InputError
-from pendula.mechanics.system import OFF_TARGET, External, Sampled, System
+from pendula.model.system import OFF_TARGET, External, Sampled, System
 
 LONGEST_DELAY = 64  # samples
 SAMPLE_TIME, DELAY, LIMIT, HAND = map(variable, ("sample_time", "delay", "force_limit", "hand"))
@@ -24,7 +34,9 @@ class Law(NamedTuple):
     commands: tuple[Node, ...]  # one for each input
     memory: tuple[tuple[Node, Node], ...] = ()  # what else it updates at each sample, from 0
     distance: Node | None = None  # from the state that it holds, as a share of a large change
-    offers: tuple[str, ...] | None = None  # if Python gives the commands, the system's parts that it may ask for
+    offers: tuple[str, ...] | None = (
+        None  # if Python gives the commands, the system's parts that it may ask for
+    )
 
 
 def pending(row: int) -> Node:
@@ -69,7 +81,9 @@ def python_law(plant: System, offers: tuple[str, ...]) -> Law:
 def closed(plant: System, law: Law | None, line: int, is_limited: bool) -> System:
     """Each input becomes its value plus the controller's part, and the first also gets the arrow keys'."""
     held = memory_for(plant, "control")
-    added = {variable(name): each if law else ZERO for name, each in zip(plant.inputs, held, strict=True)}
+    added = {
+        variable(name): each if law else ZERO for name, each in zip(plant.inputs, held, strict=True)
+    }
     added[variable(plant.inputs[0])] += HAND
     whole = {} if _is_wired(plant) else {name: name + each for name, each in added.items()}
     system = _driven(plant, whole) if whole else plant
@@ -77,9 +91,15 @@ def closed(plant: System, law: Law | None, line: int, is_limited: bool) -> Syste
         return system
     commands = [substituted(each, whole | _pending(plant, line)) for each in law.commands]
     if is_limited:
-        commands = [where(each > LIMIT, LIMIT, where(each < -LIMIT, -LIMIT, each)) for each in commands]  # NaN stays
+        commands = [
+            where(each > LIMIT, LIMIT, where(each < -LIMIT, -LIMIT, each)) for each in commands
+        ]  # NaN stays
     sampled = _delayed(plant, commands, dict(law.memory), line)
-    asked = External(memory_for(plant, "command"), SAMPLE_TIME, law.offers) if law.offers is not None else None
+    asked = (
+        External(memory_for(plant, "command"), SAMPLE_TIME, law.offers)
+        if law.offers is not None
+        else None
+    )
     return replace(
         system,
         memory={**system.memory, **{name: 0 for each in sampled for name in each.update}},
@@ -109,7 +129,9 @@ def _driven(plant: System, inputs: Mapping[Node, Node]) -> System:
     def put_in(named: Mapping[Key, Expression]) -> dict[Key, Node]:
         return {name: put(each) for name, each in named.items()}
 
-    is_idle = apply("equal", total(map(abs, inputs.values())), 0)  # or it may be driven over any barrier
+    is_idle = apply(
+        "equal", total(map(abs, inputs.values())), 0
+    )  # or it may be driven over any barrier
     return replace(
         plant,
         forces=put_in(plant.forces),
@@ -117,15 +139,23 @@ def _driven(plant: System, inputs: Mapping[Node, Node]) -> System:
         dissipation=put(plant.dissipation),
         columns=put_in(plant.columns),
         parts=put_in(plant.parts),
-        barriers={angle: where(is_idle, translate(each), -1e20) for angle, each in plant.barriers.items()},
+        barriers={
+            angle: where(is_idle, translate(each), -1e20) for angle, each in plant.barriers.items()
+        },
     )
 
 
-def _delayed(plant: System, commands: list[Node], memory: dict[Node, Node], line: int) -> list[Sampled]:
+def _delayed(
+    plant: System, commands: list[Node], memory: dict[Node, Node], line: int
+) -> list[Sampled]:
     held = memory_for(plant, "control")
     if not line:
         return [Sampled(SAMPLE_TIME, dict(zip(held, commands, strict=True)) | memory)]
-    samples, moved, due = apply("floor", DELAY / SAMPLE_TIME + 1e-9), dict[Node, Node](), dict[Node, Node]()
+    samples, moved, due = (
+        apply("floor", DELAY / SAMPLE_TIME + 1e-9),
+        dict[Node, Node](),
+        dict[Node, Node](),
+    )
     lines = zip(*(memory_for(plant, f"waiting{age}") for age in range(line)), strict=True)
     for name, command, waiting in zip(held, commands, lines, strict=True):
         moved |= zip(waiting, [command, *waiting], strict=False)

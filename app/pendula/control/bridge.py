@@ -8,24 +8,32 @@ from pendula.algebra.graph import evaluate
 from pendula.algebra.translate import translate
 from pendula.control import memory
 from pendula.control.python import Control, Controller
+from pendula.dynamics.equations import ASK_AT
+from pendula.dynamics.events.base import NEVER
 from pendula.errors import PendulaError
-from pendula.kernels.stepper import Stepper
-from pendula.mechanics.equations import ASK_AT
-from pendula.mechanics.events import NEVER
-from pendula.mechanics.values import Values
+from pendula.integrators.stepper import Stepper
+from pendula.model.values import Values
 
 NO_FILE = "its controller is Python, which no file holds. Name it with --controller, controlled_by or the Control menu"
 
 
 class ControllerBridge:
     def __init__(
-        self, controller: Controller | None, values: Values, stepper: Stepper, control: Control | None
+        self,
+        controller: Controller | None,
+        values: Values,
+        stepper: Stepper,
+        control: Control | None,
     ) -> None:
         equations = stepper.kernel.equations
         external, wanted = equations.system.external, controller.wanted if controller else ()
         assert external
         self._parts = {name: equations.parts[name] for name in external.offers if name in wanted}
-        self._values, self._stepper, self._commands = values, stepper, [each.name for each in external.commands]
+        self._values, self._stepper, self._commands = (
+            values,
+            stepper,
+            [each.name for each in external.commands],
+        )
         self._control = control or (controller.fresh() if controller else None)
         self._rate = 1 / float(evaluate([translate(external.period)], stepper.values)[0])
         self._memory: memory.Memory = {}
@@ -38,7 +46,9 @@ class ControllerBridge:
         known = dict(zip(stepper.kernel.equations.columns, stepper.row().tolist(), strict=False))
         if self._parts:
             known |= zip(
-                self._parts, map(float, evaluate(self._parts.values(), stepper.values | stepper.named())), strict=True
+                self._parts,
+                map(float, evaluate(self._parts.values(), stepper.values | stepper.named())),
+                strict=True,
             )
         answer = self._control({**self._values, **known, "memory": dict(self._memory)}, deadline)
         if answer is None:

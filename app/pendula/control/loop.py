@@ -11,19 +11,19 @@ import numpy as np
 from pendula.control import lqr
 from pendula.control.actuator import Law, closed, delay_line, python_law
 from pendula.control.values import NAMES, Formulas, Place, control_values
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.scales import scales_of
+from pendula.dynamics.statics.equilibrium import at_rest
+from pendula.dynamics.statics.freedom import sizes_of
+from pendula.dynamics.statics.linear import Array, linearise
+from pendula.dynamics.typed_scene import user_scene
 from pendula.errors import FormulaError, InputError, listed, unknown, within
-from pendula.mechanics.caching import cached_by_values
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.equilibrium import at_rest
-from pendula.mechanics.formulas import names_of
-from pendula.mechanics.freedom import sizes_of
-from pendula.mechanics.linear import Array, linearise
-from pendula.mechanics.scales import scales_of
-from pendula.mechanics.scene import Scene, system_of
-from pendula.mechanics.spec import SystemSpec
-from pendula.mechanics.system import System
-from pendula.mechanics.user_scene import user_scene
-from pendula.mechanics.values import Number, Value, Values
+from pendula.model.caching import cached_by_values
+from pendula.model.formulas import names_of
+from pendula.model.scene import Scene, system_of
+from pendula.model.spec import SystemSpec
+from pendula.model.system import System
+from pendula.model.values import Number, Value, Values
 
 TIMING = "sample_time", "delay"
 NEAR = 0.003  # of a large change, so that a target of 3.14 counts as π
@@ -33,7 +33,9 @@ HAND_SHARE = 0.4  # of the limit, or of an input that moves the system markedly 
 class Loop:
     """`plant` is the scene without a controller, and `declare` gives the values that a controller adds to it."""
 
-    off: Values = MappingProxyType({"controller": "none", "hand": 0})  # the values that leave the plant to itself
+    off: Values = MappingProxyType(
+        {"controller": "none", "hand": 0}
+    )  # the values that leave the plant to itself
 
     def __init__(self, plant: Scene, declare: Callable[[Values], Sequence[Value]]) -> None:
         self._plant, self._declare = plant, declare
@@ -54,13 +56,25 @@ class Loop:
         if controller == "none":
             return self._plant.structure(values), controller, (), 0, False
         formula = (values["control_formula"], _names(values)) if controller == "formula" else ()
-        return self._plant.structure(values), controller, formula, line, values["force_limit"] is not None
+        return (
+            self._plant.structure(values),
+            controller,
+            formula,
+            line,
+            values["force_limit"] is not None,
+        )
 
     def _system(
-        self, structure: Sequence[Hashable], controller: str, formula: tuple[str, tuple[str, ...]], *loop: object
+        self,
+        structure: Sequence[Hashable],
+        controller: str,
+        formula: tuple[str, tuple[str, ...]],
+        *loop: object,
     ) -> System:
         plant = system_of(self._plant, structure)
-        return closed(plant, _formula_law(plant, *formula) if formula else self.law(plant, controller), *loop)
+        return closed(
+            plant, _formula_law(plant, *formula) if formula else self.law(plant, controller), *loop
+        )
 
     def law(self, plant: System, controller: str) -> Law | None:
         if controller == "python":
@@ -73,7 +87,11 @@ class Loop:
         return {**found, **(design.parameters if (design := self.design(values)) else {})}
 
     def _plant_values(self, values: Values) -> dict[str, float]:
-        return {name: each for name, each in values.items() if name not in NAMES and isinstance(each, int | float)}
+        return {
+            name: each
+            for name, each in values.items()
+            if name not in NAMES and isinstance(each, int | float)
+        }
 
     def _defaults(self, values: Values) -> Mapping[str, Values]:
         """Under LQR, a map that looks for nothing in particular shows the starts that it recovers from."""
@@ -94,14 +112,18 @@ class Loop:
             return False
         if varied.keys().isdisjoint(TIMING):
             return True
-        timings = np.column_stack(np.broadcast_arrays(*(varied.get(name, values[name]) for name in TIMING)))
+        timings = np.column_stack(
+            np.broadcast_arrays(*(varied.get(name, values[name]) for name in TIMING))
+        )
         timings = np.unique(np.vstack([timings, [values[name] for name in TIMING]]), axis=0)
         return all(continuous.regulator.holds(period, delay) for period, delay in timings)
 
     def _designed_from(self, values: Values) -> set[str]:
         """The numbers that the continuous design reads. The start finds what the target leaves open."""
         equations = derive(self.plant(values))
-        parameters = names_of([*equations.formulas, *equations.slopes.values()]) - equations.shown.keys()
+        parameters = (
+            names_of([*equations.formulas, *equations.slopes.values()]) - equations.shown.keys()
+        )
         return parameters | (set(self._places(values)) - self.target(values).keys())
 
     def _continuous_design(self, values: Values) -> lqr.Design | None:
@@ -110,8 +132,12 @@ class Loop:
         plant = self.plant(values)
         still = dict.fromkeys(derive(plant).shown.keys() - self._places(values), 0.0)
         target = self.target(values)
-        near = self._plant_values(values) | still | target  # so that starts which it overrides share a design
-        return _design_near(plant, near, target=tuple(target.items()), q=values["lqr_q"], r=values["lqr_r"])
+        near = (
+            self._plant_values(values) | still | target
+        )  # so that starts which it overrides share a design
+        return _design_near(
+            plant, near, target=tuple(target.items()), q=values["lqr_q"], r=values["lqr_r"]
+        )
 
     def _places(self, values: Values) -> list[str]:
         return [each.name for each in derive(self.plant(values)).resting]
@@ -130,7 +156,9 @@ class Loop:
 
     def kept_target(self, values: Values) -> Values:
         """Values with which another start is steered to the same place."""
-        if not (design := self.design(values)) or self.target(values).keys() == set(self._places(values)):
+        if not (design := self.design(values)) or self.target(values).keys() == set(
+            self._places(values)
+        ):
             return {}
         return {"lqr_target": {name: design.target[name] for name in self._places(values)}}
 
@@ -139,12 +167,22 @@ class Loop:
             return []
         found = design.doubts_when(values["sample_time"], values["delay"])
         sizes = dict(zip(design.target, design.sizes, strict=True))
-        missed = [name for name, x in self.target(values).items() if abs(x - design.target[name]) > NEAR * sizes[name]]
+        missed = [
+            name
+            for name, x in self.target(values).items()
+            if abs(x - design.target[name]) > NEAR * sizes[name]
+        ]
         if missed:
             where = ", ".join(f"{name} = {design.target[name]:z.6g}" for name in missed)
-            found.append(f"No steady input can hold lqr_target. LQR holds the nearest equilibrium, with {where}.")
-        if (limit := values["force_limit"]) is not None and (needed := max(map(abs, design.steady))) > limit:
-            found.append(f"Holding the target takes a command of {needed:.4g}, which is past force_limit.")
+            found.append(
+                f"No steady input can hold lqr_target. LQR holds the nearest equilibrium, with {where}."
+            )
+        if (limit := values["force_limit"]) is not None and (
+            needed := max(map(abs, design.steady))
+        ) > limit:
+            found.append(
+                f"Holding the target takes a command of {needed:.4g}, which is past force_limit."
+            )
         return found
 
     def push(self, values: Values, hand: Value) -> float:
@@ -157,7 +195,9 @@ class Loop:
         point = at_rest(plant, numbers)
         with np.errstate(all="ignore"):
             response = linearise(plant, point, (plant.inputs[0],)).b[:, 0]
-            marked = np.fmin.reduce(sizes_of(plant, numbers, point) / scales_of(plant, numbers).time / np.abs(response))
+            marked = np.fmin.reduce(
+                sizes_of(plant, numbers, point) / scales_of(plant, numbers).time / np.abs(response)
+            )
         return float(f"{HAND_SHARE * marked:.2g}") if np.isfinite(marked) else 1.0
 
 
@@ -183,7 +223,9 @@ def _formula_law(plant: System, text: str, names: tuple[str, ...]) -> Law:
                 f"it is empty. Write a formula for {listed(plant.inputs)}, in t, the columns and the values."
             )
         if len(texts) != len(plant.inputs):
-            raise InputError(f"it needs one formula for each input, with ; between them: {', '.join(plant.inputs)}.")
+            raise InputError(
+                f"it needs one formula for each input, with ; between them: {', '.join(plant.inputs)}."
+            )
         return Law(tuple(derive(plant).read(each, names) for each in texts))
 
 
@@ -195,12 +237,19 @@ def typed_scene(table: Values, values: Values, title: str, tables: Values | None
         spec = SystemSpec(table, {name: each for name, each in values.items() if name not in NAMES})
         taken = {*spec.variables, *spec.inputs, *spec.columns, *spec.parts}.intersection(NAMES)
     except InputError as error:
-        word = error.formula[error.span.start : error.span.stop] if isinstance(error, FormulaError) else error.name
+        word = (
+            error.formula[error.span.start : error.span.stop]
+            if isinstance(error, FormulaError)
+            else error.name
+        )
         if word not in NAMES:
             raise
         taken = {word}
     for name in sorted(taken):
-        raise InputError(f"In a system with inputs, '{name}' is the controller's. Choose another name.", name=name)
+        raise InputError(
+            f"In a system with inputs, '{name}' is the controller's. Choose another name.",
+            name=name,
+        )
     declared = control_values(spec.inputs, spec.units.get(spec.inputs[0], ""))
     sliders = (tables or {}).get("sliders", {})
     for index, value in enumerate(declared):

@@ -12,12 +12,12 @@ from pendula.control.actuator import Law, pending, waiting_gain
 from pendula.control.regulator import ROUNDING, Regulator, regulator
 from pendula.control.trim import trim
 from pendula.control.weights import Weights
+from pendula.dynamics.constraints.projection import Point
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.statics.freedom import Freedom
+from pendula.dynamics.statics.linear import Array, Plant, check_mass, linearise
 from pendula.errors import InputError, listed
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.freedom import Freedom
-from pendula.mechanics.linear import Array, Plant, check_mass, linearise
-from pendula.mechanics.system import System
-from pendula.mechanics.ties import Point
+from pendula.model.system import System
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +44,13 @@ class Design:
         shares = self._is_steered / self.sizes
         found |= {_share(name).name: share for name, share in zip(self.target, shares, strict=True)}
         waiting = np.array(self.regulator.waiting).reshape(-1, len(self.steady), len(self.steady))
-        found |= {waiting_gain(row, age, column).name: x for (age, row, column), x in np.ndenumerate(waiting)}
-        offsets = self.steady + waiting.sum(axis=0) @ self.steady  # only a waiting command's excess counts
+        found |= {
+            waiting_gain(row, age, column).name: x
+            for (age, row, column), x in np.ndenumerate(waiting)
+        }
+        offsets = (
+            self.steady + waiting.sum(axis=0) @ self.steady
+        )  # only a waiting command's excess counts
         found |= {_steady(row).name: x for row, x in enumerate(offsets)}
         found |= {_target(name).name: x for name, x in self.target.items()}
         return {name: float(x) for name, x in found.items()}
@@ -71,20 +76,30 @@ class Design:
         return [*self.doubts, f"Sampled every {period:g} s{late}, no gain can steady it. {remedy}"]
 
 
-def design_at(system: System, values: Mapping[str, float], point: Point, q: object, r: object) -> Design:
+def design_at(
+    system: System, values: Mapping[str, float], point: Point, q: object, r: object
+) -> Design:
     """About a state of rest. A drive is averaged over the times in point["t"]."""
     freedom = Freedom(system, values, point)
     a, b = linearise(system, freedom.point | {"t": point["t"]}, tuple(system.inputs))
     plant = Plant(freedom.reading @ a @ freedom.basis, freedom.reading @ b)
     if not np.isfinite(np.hstack(plant)).all():
-        raise InputError("The equations are singular at the equilibrium that LQR would hold. Use other coordinates.")
+        raise InputError(
+            "The equations are singular at the equilibrium that LQR would hold. Use other coordinates."
+        )
     found = regulator(plant, *weights(q, r, freedom.names, [*system.inputs], "lqr_"))
     target = dict(zip(freedom.variables, freedom.state.tolist(), strict=True))
-    return Design(found, freedom.names, target, freedom.reading, freedom.sizes, [0.0] * len(system.inputs), [])
+    return Design(
+        found, freedom.names, target, freedom.reading, freedom.sizes, [0.0] * len(system.inputs), []
+    )
 
 
 def design_near(
-    system: System, values: Mapping[str, float], target: tuple[tuple[str, float], ...], q: object, r: object
+    system: System,
+    values: Mapping[str, float],
+    target: tuple[tuple[str, float], ...],
+    q: object,
+    r: object,
 ) -> Design:
     """About the equilibrium nearest the target, or else the start."""
     values = dict.fromkeys(derive(system).crease_sizes, 0.0) | dict(values)
@@ -93,13 +108,22 @@ def design_near(
     # Where it takes no steady input, the inputs' own values are left to act as a disturbance.
     is_needed = any(point[name] for name in system.inputs)
     steady = [point[name] - values[name] if is_needed else 0.0 for name in system.inputs]
-    return replace(design_at(system, values | dict(target), point, q, r), steady=steady, doubts=doubts)
+    return replace(
+        design_at(system, values | dict(target), point, q, r), steady=steady, doubts=doubts
+    )
 
 
-def weights(q: object, r: object, state: list[str], inputs: list[str], prefix: str = "") -> tuple[Array, Array]:
+def weights(
+    q: object, r: object, state: list[str], inputs: list[str], prefix: str = ""
+) -> tuple[Array, Array]:
     if not state:
-        raise InputError("Nothing is free to move at this equilibrium, so there is nothing to control.")
-    on_state, on_inputs = Weights(f"{prefix}q", None, ""), Weights(f"{prefix}r", None, "", is_definite=True)
+        raise InputError(
+            "Nothing is free to move at this equilibrium, so there is nothing to control."
+        )
+    on_state, on_inputs = (
+        Weights(f"{prefix}q", None, ""),
+        Weights(f"{prefix}r", None, "", is_definite=True),
+    )
     return on_state.matrix(q, state), on_inputs.matrix(r, inputs)
 
 

@@ -28,8 +28,12 @@ def checked(memory: Mapping[Any, Any]) -> Memory:
         entry = f"memory[{key!r:.60}]"
         if type(key) not in (str, int):
             raise PendulaError(f"the key of {entry} must be text or a whole number")
-        if type(value) not in _TYPES.values() or (type(value) is float and not math.isfinite(value)):
-            raise PendulaError(f"{entry} is {value!r:.60}, which is not a finite number. Give each number its own key")
+        if type(value) not in _TYPES.values() or (
+            type(value) is float and not math.isfinite(value)
+        ):
+            raise PendulaError(
+                f"{entry} is {value!r:.60}, which is not a finite number. Give each number its own key"
+            )
         if type(value) is int and abs(value) > LARGEST_WHOLE:
             raise PendulaError(f"{entry} is past 2^53, the limit for a whole number there")
         kept[key] = value

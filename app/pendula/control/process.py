@@ -18,12 +18,16 @@ from pendula.control.python import Answer, Control, Controller, Script
 from pendula.errors import InputError, PendulaError
 
 PATIENCE, PATIENCE_TO_LOAD = 5.0, 60.0  # s for an answer, and for the file to run
-BRIEF = 0.02  # s for which a caller with a deadline waits on one question, however often it comes back
+BRIEF = (
+    0.02  # s for which a caller with a deadline waits on one question, however often it comes back
+)
 
 
 class Question(NamedTuple):
     run: int
-    making: tuple[Script, Sequence[str], Sequence[str]] | None  # a Controller's arguments, the first time
+    making: (
+        tuple[Script, Sequence[str], Sequence[str]] | None
+    )  # a Controller's arguments, the first time
     known: Mapping[str, Any] | None  # without these, the reply is the names that it wants
     patience: tuple[float, float]
     ended: Sequence[int] = ()  # runs that can be forgotten
@@ -39,8 +43,13 @@ def _serve(pipe: Any, report: str) -> None:
             reply: object
             try:
                 if question.making:
-                    faulthandler.dump_traceback_later(question.patience[1], exit=True, file=stuck_at)
-                    runs[question.run] = (controller := Controller(*question.making)).wanted, controller.fresh()
+                    faulthandler.dump_traceback_later(
+                        question.patience[1], exit=True, file=stuck_at
+                    )
+                    runs[question.run] = (
+                        (controller := Controller(*question.making)).wanted,
+                        controller.fresh(),
+                    )
                 faulthandler.dump_traceback_later(question.patience[0], exit=True, file=stuck_at)
                 wanted, control = runs[question.run]
                 reply = wanted if question.known is None else control(question.known, math.inf)
@@ -54,7 +63,10 @@ class _Process:
     """It takes one question at a time, from any thread."""
 
     def __init__(self) -> None:
-        self._folder, context = tempfile.TemporaryDirectory(prefix="pendula-"), multiprocessing.get_context("spawn")
+        self._folder, context = (
+            tempfile.TemporaryDirectory(prefix="pendula-"),
+            multiprocessing.get_context("spawn"),
+        )
         self._report, (self._pipe, theirs) = Path(self._folder.name, "stuck"), context.Pipe()
         self._child = context.Process(target=_serve, args=(theirs, str(self._report)), daemon=True)
         self._child.start()
@@ -75,7 +87,12 @@ class _Process:
         try:
             while run.reply is None and not self.fault:
                 if self._asking is None:
-                    self._asking, self._asked_at, ended, self.ended = run, time.perf_counter(), self.ended, []
+                    self._asking, self._asked_at, ended, self.ended = (
+                        run,
+                        time.perf_counter(),
+                        self.ended,
+                        [],
+                    )
                     self._pipe.send(question._replace(ended=ended))
                 left = min(deadline, self._asked_at + BRIEF) - time.perf_counter()
                 if not self._pipe.poll(max(0, left) if is_hurried else None):
@@ -117,7 +134,9 @@ class _Run:
         self.controller, self.process, self._number = controller, _process(), next(_numbers)
         self._making: Any = controller.code, controller.names, controller.inputs
         self.reply: object = None
-        weakref.finalize(self, lambda process, number: process.ended.append(number), self.process, self._number)
+        weakref.finalize(
+            self, lambda process, number: process.ended.append(number), self.process, self._number
+        )
 
     def __call__(self, known: Mapping[str, Any] | None, deadline: float) -> Any:
         question = Question(self._number, self._making, known, (PATIENCE, PATIENCE_TO_LOAD))
@@ -132,7 +151,11 @@ class ProcessController(Controller):
     """Making one runs the file there, and calls `progress` meanwhile, which may raise to give up."""
 
     def __init__(
-        self, code: Script, names: Sequence[str], inputs: Sequence[str], progress: Callable[[float], None]
+        self,
+        code: Script,
+        names: Sequence[str],
+        inputs: Sequence[str],
+        progress: Callable[[float], None],
     ) -> None:
         self._progress = progress
         super().__init__(code, names, inputs)
@@ -157,7 +180,9 @@ class ProcessController(Controller):
         run = _Run(self)
 
         def control(known: Mapping[str, Any], deadline: float) -> Answer | None:
-            answer: Answer | None = run({name: known[name] for name in (*self.wanted, "memory")}, deadline)
+            answer: Answer | None = run(
+                {name: known[name] for name in (*self.wanted, "memory")}, deadline
+            )
             return answer
 
         return control

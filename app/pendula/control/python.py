@@ -34,11 +34,19 @@ Control = Callable[[Mapping[str, Any], float], Answer | None]
 class Controller:
     """Of a function, or of a script that defines one called `control`. It takes any of the `names`, and `memory`."""
 
-    def __init__(self, code: Script | Callable[..., Any], names: Sequence[str], inputs: Sequence[str]) -> None:
-        self.code, self.names, self.inputs = code, list(dict.fromkeys(["t", *names, "memory"])), inputs
+    def __init__(
+        self, code: Script | Callable[..., Any], names: Sequence[str], inputs: Sequence[str]
+    ) -> None:
+        self.code, self.names, self.inputs = (
+            code,
+            list(dict.fromkeys(["t", *names, "memory"])),
+            inputs,
+        )
         self.path = code.path if isinstance(code, Script) else None
         self.source = code.path if isinstance(code, Script) else code
-        self.name: str = self.path.name if self.path else getattr(code, "__name__", type(code).__name__)
+        self.name: str = (
+            self.path.name if self.path else getattr(code, "__name__", type(code).__name__)
+        )
         self.wanted = self._check()
 
     def _check(self) -> list[str]:
@@ -48,7 +56,9 @@ class Controller:
         function = self._run_script(self.code) if isinstance(self.code, Script) else self.code
         if not callable(function):
             example = ", ".join(self.names[:5])
-            raise InputError(f"it must define a function such as: def control({example})", key=str(self.path))
+            raise InputError(
+                f"it must define a function such as: def control({example})", key=str(self.path)
+            )
         return function
 
     def _run_script(self, script: Script) -> object:
@@ -56,7 +66,9 @@ class Controller:
         if str(folder := script.path.resolve().parent) not in sys.path:
             sys.path.append(str(folder))  # as for any script, so that it can import its neighbours
         code = _compiled(script)
-        module = sys.modules["pendula_controller"] = ModuleType("pendula_controller")  # dataclasses look it up
+        module = sys.modules["pendula_controller"] = ModuleType(
+            "pendula_controller"
+        )  # dataclasses look it up
         # Its prints go to standard error, because the CSV may be on standard output.
         module.__dict__.update(__file__=str(script.path), print=partial(print, file=sys.stderr))
         try:
@@ -70,14 +82,19 @@ class Controller:
             try:
                 arguments = inspect.signature(function).parameters
             except ValueError:
-                raise InputError("its arguments have no names. Call it from a function of your own.") from None
+                raise InputError(
+                    "its arguments have no names. Call it from a function of your own."
+                ) from None
             wanted = []
             for name, argument in arguments.items():
                 if argument.kind is argument.VAR_KEYWORD:
                     wanted += self.names
                 elif name in self.names:
                     wanted.append(name)
-                elif argument.default is argument.empty and argument.kind is not argument.VAR_POSITIONAL:
+                elif (
+                    argument.default is argument.empty
+                    and argument.kind is not argument.VAR_POSITIONAL
+                ):
                     raise unknown("argument of control", name, self.names)
         return wanted
 
@@ -110,17 +127,23 @@ class Controller:
             given = list(plain) if isinstance(plain, list | tuple) else [plain]
         if len(given) != len(self.inputs):
             wanted = f"a number for {'each of ' * (len(self.inputs) > 1)}{listed(self.inputs)}"
-            raise PendulaError(f"{self.name}: control returned {returned!r:.60}, and must return {wanted}")
+            raise PendulaError(
+                f"{self.name}: control returned {returned!r:.60}, and must return {wanted}"
+            )
         return [self._number(each) for each in given]
 
     def _number(self, value: Any) -> float:
         try:
             plain = value.item() if hasattr(value, "item") else value
-            number = float(plain[0] if isinstance(plain, list) and len(plain) == 1 else plain)  # a column's entry
+            number = float(
+                plain[0] if isinstance(plain, list) and len(plain) == 1 else plain
+            )  # a column's entry
         except (TypeError, ValueError, OverflowError):
             number = math.nan
         if not math.isfinite(number):
-            raise PendulaError(f"{self.name}: control returned {value!r:.60}, which is not a finite number")
+            raise PendulaError(
+                f"{self.name}: control returned {value!r:.60}, which is not a finite number"
+            )
         return number
 
     def _traced(self, error: BaseException) -> str:
@@ -133,7 +156,11 @@ class Controller:
         file = str(self.path) if self.path else frames[0][0] if frames else ""
         if not (numbers := [number for name, number in frames if name == file and number]):
             return self.name
-        lines = self.code.text.split("\n") if isinstance(self.code, Script) else linecache.getlines(file)
+        lines = (
+            self.code.text.split("\n")
+            if isinstance(self.code, Script)
+            else linecache.getlines(file)
+        )
         return f"{self.name}, line {numbers[-1]}: {''.join(lines[numbers[-1] - 1 : numbers[-1]]).strip()}"
 
 
@@ -142,4 +169,6 @@ def _compiled(script: Script) -> CodeType:
         return compile(script.text, str(script.path), "exec")
     except (SyntaxError, ValueError) as error:
         number, line = getattr(error, "lineno", 0) or 1, (getattr(error, "text", "") or "").strip()
-        raise InputError(f"{script.path}, line {number}: {getattr(error, 'msg', error)}: {line}") from None
+        raise InputError(
+            f"{script.path}, line {number}: {getattr(error, 'msg', error)}: {line}"
+        ) from None

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pendula.dynamics.statics.linear import Array, Plant
 from pendula.errors import InputError
-from pendula.mechanics.linear import Array, Plant
 
 ROUNDING = 1e-7  # of the largest pole, by which one at zero may seem to grow
 FORGIVEN = 0.01  # 1/s: the growth of a mode that cannot be moved, as when g = 0
@@ -25,7 +25,9 @@ class Regulator(NamedTuple):
     plant: Plant
     weights: tuple[Array, Array]
     gain: Array  # a row for each input
-    poles: list[complex]  # of the closed loop, without its limit; and without its sampling, if it is continuous
+    poles: list[
+        complex
+    ]  # of the closed loop, without its limit; and without its sampling, if it is continuous
     is_partial: bool  # whether some mode is beyond its reach
     is_discrete: bool = False
     waiting: tuple[Array, ...] = ()
@@ -36,11 +38,15 @@ class Regulator(NamedTuple):
 
     @property
     def doubts(self) -> list[str]:
-        return ["No gain can steady every mode with these values; LQR steadies those it can."] * self.is_partial
+        return [
+            "No gain can steady every mode with these values; LQR steadies those it can."
+        ] * self.is_partial
 
     def holds(self, period: float, delay: float) -> bool:
         """Whether no small motion grows when the inputs are held for a period and come late."""
-        return self.is_discrete or self.growth(period, delay) < NEUTRAL * math.exp(FORGIVEN * period * self.is_partial)
+        return self.is_discrete or self.growth(period, delay) < NEUTRAL * math.exp(
+            FORGIVEN * period * self.is_partial
+        )
 
     def growth(self, period: float, delay: float) -> float:
         """The factor by which the worst small motion then grows in a sample, under a continuous design."""
@@ -51,7 +57,9 @@ class Regulator(NamedTuple):
             commands = np.eye(count * (samples + 2), size + count * (samples + 1), size - count)
             commands[:count] = np.pad(-self.gain, [(0, 0), (0, count * (samples + 1))])
             state = before @ np.vstack([np.eye(size, commands.shape[1]), commands[-count:]])
-            step = np.vstack([after @ np.vstack([state, commands[-2 * count : -count]]), commands[:-count]])
+            step = np.vstack(
+                [after @ np.vstack([state, commands[-2 * count : -count]]), commands[:-count]]
+            )
         return float(np.abs(np.linalg.eigvals(step)).max()) if np.isfinite(step).all() else math.inf
 
     def for_loop(self, period: float, delay: float) -> "Regulator":
@@ -91,15 +99,21 @@ def _discrete(continuous: Regulator, period: float, delay: float) -> Regulator |
             if np.abs(factors).max() * fading < NEUTRAL:
                 poles = _by_size(np.log(factors + 1e-300) / period)
                 gain, waiting = _predicting(continuous.plant, gain, period, delay)
-                return continuous._replace(gain=gain, poles=poles, is_discrete=True, waiting=waiting)
+                return continuous._replace(
+                    gain=gain, poles=poles, is_discrete=True, waiting=waiting
+                )
     return None
 
 
-def _predicting(plant: Plant, gain: Array, period: float, delay: float) -> tuple[Array, tuple[Array, ...]]:
+def _predicting(
+    plant: Plant, gain: Array, period: float, delay: float
+) -> tuple[Array, tuple[Array, ...]]:
     """A gain on the state after the delay, as gains on the present state and on each waiting command."""
     samples, late = _in_samples(delay, period)
     waiting = []
-    for time in [period] * samples + [late] * bool(delay):  # backwards, from when the new command arrives
+    for time in [period] * samples + [late] * bool(
+        delay
+    ):  # backwards, from when the new command arrives
         a, b = _held(plant, time)
         waiting.append(gain @ b)
         gain = gain @ a

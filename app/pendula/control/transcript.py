@@ -15,7 +15,9 @@ class Transcript:
     def __init__(self, controller: Controller) -> None:
         self._count, self._control = len(controller.inputs), controller.fresh()
         self._rows: list[array[float]] = []  # the time, the commands, and the memory's values
-        self._keys: list[tuple[tuple[str | int, type], ...]] = []  # of the memory, each with its value's type
+        self._keys: list[
+            tuple[tuple[str | int, type], ...]
+        ] = []  # of the memory, each with its value's type
 
     def _index(self, time: float) -> int:
         return bisect_left(self._rows, time, key=itemgetter(0))
@@ -25,7 +27,9 @@ class Transcript:
         if index < len(self._rows):
             _, *numbers = self._rows[index]
             entries = zip(self._keys[index], numbers[self._count :], strict=True)
-            return Answer(numbers[: self._count], {key: kind(value) for (key, kind), value in entries})
+            return Answer(
+                numbers[: self._count], {key: kind(value) for (key, kind), value in entries}
+            )
         if answer := self._control(known, deadline):
             keys = tuple((key, type(value)) for key, value in answer.memory.items())
             self._keys.append(self._keys[-1] if self._keys[-1:] == [keys] else keys)

@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pendula.dynamics.constraints.assembly import assembled_start
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.statics.equilibrium import Statics, units_of
+from pendula.dynamics.statics.freedom import Freedom
+from pendula.dynamics.statics.rest import averaged_rest, nearest_rest
 from pendula.errors import InputError
-from pendula.mechanics.assembly import assembled_start
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.equilibrium import Statics, units_of
-from pendula.mechanics.freedom import Freedom
-from pendula.mechanics.rest import averaged_rest, nearest_rest
-from pendula.mechanics.system import System
+from pendula.model.system import System
 
-HELD = 1e-4  # as a stride, for a coordinate that is to stay where it is if any other can move instead
+HELD = (
+    1e-4  # as a stride, for a coordinate that is to stay where it is if any other can move instead
+)
 MET = 1e-7  # of a large change
 
 
@@ -33,7 +35,10 @@ def trim(system: System, values: Mapping[str, float], target: Mapping[str, float
         """Lying against an end stop is worse than missing the target."""
         freedom = Freedom(system, near, found.point)
         sizes = dict(zip(freedom.variables, freedom.sizes, strict=True))
-        miss = max((abs(found.point[name] - wanted) / sizes[name] for name, wanted in target.items()), default=0)
+        miss = max(
+            (abs(found.point[name] - wanted) / sizes[name] for name, wanted in target.items()),
+            default=0,
+        )
         return len(freedom.resting), round(miss / MET)
 
     found: list[tuple[tuple[int, float], Trim]] = []
@@ -54,7 +59,10 @@ def trim(system: System, values: Mapping[str, float], target: Mapping[str, float
         held = Trim(nearer[0] if nearer else point, start.doubts)
         found.append((faults(held), held))
     if not found:
-        raise InputError("LQR finds no equilibrium to hold, whatever the inputs. Start nearer one.", key="controller")
+        raise InputError(
+            "LQR finds no equilibrium to hold, whatever the inputs. Start nearer one.",
+            key="controller",
+        )
     return min(found, key=itemgetter(0))[1]
 
 
@@ -69,7 +77,15 @@ def _trimmed(
     statics = Statics(system, point, units, system.inputs)
     strides = np.where(np.isin(names, [*held]), HELD, np.where(is_input, 1 / HELD**0.5, 1))
     statics.units = (sizes := statics.units) * strides
-    guesses = start + np.outer([0, 1, -1], is_input * sizes)  # at zero, a magnet's current has no slope
+    guesses = start + np.outer(
+        [0, 1, -1], is_input * sizes
+    )  # at zero, a magnet's current has no slope
     home = np.where(is_input, np.nan, start / statics.units)
-    rests = statics.solved(guesses / statics.units, np.where(is_input, np.inf, 0.25 / strides), home) * statics.units
-    return [point | dict(zip(names, np.where(abs(x) < 1e-11 * sizes, 0, x).tolist(), strict=True)) for x in rests[:1]]
+    rests = (
+        statics.solved(guesses / statics.units, np.where(is_input, np.inf, 0.25 / strides), home)
+        * statics.units
+    )
+    return [
+        point | dict(zip(names, np.where(abs(x) < 1e-11 * sizes, 0, x).tolist(), strict=True))
+        for x in rests[:1]
+    ]

@@ -10,7 +10,7 @@ from sympy import Basic
 from pendula.algebra.from_sympy import as_formulas
 from pendula.control.weights import Weights
 from pendula.errors import InputError, quoted
-from pendula.mechanics.values import Choice, Number, OptionalNumber, Text, Value, subscript
+from pendula.model.values import Choice, Number, OptionalNumber, Text, Value, subscript
 
 SECTION = "Controller"
 CONTROLLERS = ("none", "lqr", "formula", "python")
@@ -22,7 +22,11 @@ class Formulas(Text):
 
     def _read(self, given: object) -> str:
         given = as_formulas(given) if isinstance(given, Basic) or hasattr(given, "shape") else given
-        return "; ".join(map(self._read, given)) if isinstance(given, list | tuple) else super()._read(given)
+        return (
+            "; ".join(map(self._read, given))
+            if isinstance(given, list | tuple)
+            else super()._read(given)
+        )
 
     @staticmethod
     def split(text: str) -> list[str]:
@@ -57,7 +61,10 @@ def only_for(*controllers: str, group: str = SECTION) -> dict[str, Any]:
 def control_values(inputs: Sequence[str], unit: str = "", group: str = SECTION) -> list[Value]:
     """With the defaults of a system that says nothing else."""
     lqr, loop = only_for("lqr", group=group), only_for(*CONTROLLERS[1:], group=group)
-    each = f"For {', '.join(inputs[:3])}{', ...' * (len(inputs) > 3)}" + ", with ; between them," * (len(inputs) > 1)
+    each = (
+        f"For {', '.join(inputs[:3])}{', ...' * (len(inputs) > 3)}"
+        + ", with ; between them," * (len(inputs) > 1)
+    )
     return [
         Choice("controller", "none", "What sets the inputs", label="Controller", options=CONTROLLERS, group=group),
         Weights("lqr_q", 1.0, "LQR weights on the coordinates, then their rates: a list or a matrix", label="Q", **lqr),
@@ -78,7 +85,14 @@ def joint_torques(count: int) -> list[Value]:
     """For a pendulum that is seldom driven, so they are all folded away together."""
     shared: dict[str, Any] = {"unit": "N·m", "group": "Torques and control"}
     torques = [
-        Number(f"torque{i}", 0.0, f"Torque in joint {i}", label=f"τ{subscript(i)}", slider=(-20, 20), **shared)
+        Number(
+            f"torque{i}",
+            0.0,
+            f"Torque in joint {i}",
+            label=f"τ{subscript(i)}",
+            slider=(-20, 20),
+            **shared,
+        )
         for i in range(1, count + 1)
     ]
     return [*torques, *control_values([each.name for each in torques], **shared)]

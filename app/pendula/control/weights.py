@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from pendula.dynamics.statics.linear import Array
 from pendula.errors import InputError
-from pendula.mechanics.linear import Array
-from pendula.mechanics.values import Number, Numbers, Value, entries_in
+from pendula.model.values import Number, Numbers, Value, entries_in
 
 MOST_WEIGHTS = 100  # along a side
 
@@ -26,25 +26,33 @@ class Weights(Value):
             return self._weight(rows)
         if not 0 < len(rows) <= MOST_WEIGHTS:
             raise InputError(f"it needs at least one number, and the limit is {MOST_WEIGHTS}.")
-        is_whole = all(isinstance(_rows(row), list | tuple) and not isinstance(row, str) for row in rows)
+        is_whole = all(
+            isinstance(_rows(row), list | tuple) and not isinstance(row, str) for row in rows
+        )
         if self.count not in (None, len(rows)):
             raise InputError(self._misfit(is_whole, self.count or 0))
         found = self._whole(rows) if is_whole else tuple(map(self._weight, rows))
         return found if len(found) > 1 else float(np.squeeze(found))
 
     def _weight(self, given: object) -> float:
-        weight: float = (Number("", 0, "", above=0) if self.is_definite else Number("", 0, "", least=0))._read(given)
+        weight: float = (
+            Number("", 0, "", above=0) if self.is_definite else Number("", 0, "", least=0)
+        )._read(given)
         return weight
 
     def _whole(self, rows: Any) -> tuple[tuple[float, ...], ...]:
         if any(len(row) != len(rows) for row in rows):
             raise InputError(self._misfit(True, len(rows)))
-        matrix = np.array([Numbers("", None, "", count=len(rows))._read(_rows(row)) for row in rows])
+        matrix = np.array(
+            [Numbers("", None, "", count=len(rows))._read(_rows(row)) for row in rows]
+        )
         if not np.allclose(matrix, matrix.T, atol=1e-14 * np.abs(matrix).max()):
             raise InputError(self._misfit(True, len(rows)))
         least = np.linalg.eigvalsh(matrix).min()
         if self.is_definite and least <= 0:
-            raise InputError("every input needs a weight greater than 0, so each eigenvalue must be.")
+            raise InputError(
+                "every input needs a weight greater than 0, so each eigenvalue must be."
+            )
         if least < -1e-12 * np.abs(matrix).max():
             raise InputError("it must have no negative eigenvalue.")
         return tuple(map(tuple, (matrix / 2 + matrix.T / 2).tolist()))
@@ -52,7 +60,13 @@ class Weights(Value):
     @staticmethod
     def _misfit(is_whole: bool, size: int) -> str:
         whole = f"as a matrix it must be symmetric, and {size} by {size}."
-        return whole if is_whole else f"it must be a list of {size} numbers." if size > 1 else "it must be one number."
+        return (
+            whole
+            if is_whole
+            else f"it must be a list of {size} numbers."
+            if size > 1
+            else "it must be one number."
+        )
 
     def matrix(self, given: object, names: list[str]) -> Array:
         """With a row for each of the names."""
@@ -75,7 +89,9 @@ def _rows(given: Any) -> Any:
     entries = entries_in(given)
     rows = [re.split(r"[,\s]+", row.strip()) for row in entries]
     if ";" in given and all(len(row) == len(rows) for row in rows):
-        has_decimal_commas = len(rows) == 2 and all(re.fullmatch(r"\s*\d+,\d+\s*", row) for row in entries)
+        has_decimal_commas = len(rows) == 2 and all(
+            re.fullmatch(r"\s*\d+,\d+\s*", row) for row in entries
+        )
         if not has_decimal_commas or ("[" in given and rows[0][1] == rows[1][0]):
             return rows
     return entries[0] if len(entries) == 1 else entries

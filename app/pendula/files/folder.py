@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pendula.errors import ForeignFile, InputError
+from pendula.experiment.text import LARGEST_FILE
 from pendula.files.sources import open_file
-from pendula.simulation.text import LARGEST_FILE
 
 SUFFIXES = (".toml", ".png", ".svg", ".pdf", ".mp4", ".gif")
 MOST_FILES = 500  # of those kinds
@@ -31,21 +31,33 @@ def read_folder(folder: Path, progress: Callable[[float], None] = lambda share: 
             slides.paths.append(slides.folder / path.name)
         except InputError as error:
             if not _is_foreign(path, error):
-                slides.faults.append(str(error).replace(str(path), path.name).partition(" Choose from:")[0])
+                slides.faults.append(
+                    str(error).replace(str(path), path.name).partition(" Choose from:")[0]
+                )
     if not slides.paths:
-        advice = slides.faults[0] if slides.faults else "Save some there, or pictures or films of them."
-        raise InputError(f"The folder {folder} holds no experiment{' that opens' * bool(slides.faults)}. {advice}")
+        advice = (
+            slides.faults[0] if slides.faults else "Save some there, or pictures or films of them."
+        )
+        raise InputError(
+            f"The folder {folder} holds no experiment{' that opens' * bool(slides.faults)}. {advice}"
+        )
     return slides
 
 
 def _candidates(folder: Path) -> list[Path]:
     try:
-        named = [each for each in folder.iterdir() if each.suffix.lower() in SUFFIXES and each.name[0] != "."]
+        named = [
+            each
+            for each in folder.iterdir()
+            if each.suffix.lower() in SUFFIXES and each.name[0] != "."
+        ]
         files = [each for each in named if each.is_file()]
     except OSError as error:
         raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
     if len(files) > MOST_FILES:
-        raise InputError(f"The folder {folder} has {len(files):,} files to open, and the limit is {MOST_FILES}.")
+        raise InputError(
+            f"The folder {folder} has {len(files):,} files to open, and the limit is {MOST_FILES}."
+        )
     return sorted(files, key=_natural_order)
 
 
@@ -60,5 +72,10 @@ def _is_foreign(path: Path, error: InputError) -> bool:
     if path.suffix.lower() != ".toml":
         return isinstance(error, ForeignFile)
     with suppress(OSError, ValueError, RecursionError), path.open("rb") as file:
-        return not tomllib.loads(file.read(LARGEST_FILE).decode()).keys() & {"format", "scene", "system", "values"}
+        return not tomllib.loads(file.read(LARGEST_FILE).decode()).keys() & {
+            "format",
+            "scene",
+            "system",
+            "values",
+        }
     return False

@@ -16,9 +16,11 @@ from pendula.errors import InputError, is_unicode
 from pendula.files.replacing import check_writable, is_stream, replacing
 
 if TYPE_CHECKING:
-    from pendula.simulation.experiment import Experiment
+    from pendula.experiment.experiment import Experiment
 
-Work: TypeAlias = "Experiment | Path | None"  # what an output is made from: an experiment, or a recording's file
+Work: TypeAlias = (
+    "Experiment | Path | None"  # what an output is made from: an experiment, or a recording's file
+)
 
 PLAIN_TEXT = (".txt", ".dat", ".out", ".log")
 
@@ -48,13 +50,17 @@ def check_output(path: Path, kinds: Sequence[Kind], work: Work) -> Kind:
     kind = _kind_for(path, kinds)
     for role, file in _protected(work, path, kind).items():
         if _is_same_file(path, file):
-            raise InputError(f"Cannot write {path}: it is the {role}, which would be lost. Choose another name.")
+            raise InputError(
+                f"Cannot write {path}: it is the {role}, which would be lost. Choose another name."
+            )
     if kind.holds_experiment and work and not isinstance(work, Path):
         _check_storable(work.fit.data if kind is EXPERIMENT else Path(work.fit.data).name)
     return kind
 
 
-def writing(path: Path, kind: Kind, work: Work, overwrite: bool = True) -> AbstractContextManager[BinaryIO]:
+def writing(
+    path: Path, kind: Kind, work: Work, overwrite: bool = True
+) -> AbstractContextManager[BinaryIO]:
     """An open file, which takes the name only once it is whole."""
     check_output(path, [kind], work)
     return replacing(path, overwrite)
@@ -99,7 +105,9 @@ def _protected(work: Work, path: Path, kind: Kind) -> dict[str, Path]:
 
 def _check_storable(recording: str) -> None:
     if not is_unicode(recording):
-        raise InputError(f"The recording's name, {recording!a}, is not valid Unicode, and cannot be stored. Rename it.")
+        raise InputError(
+            f"The recording's name, {recording!a}, is not valid Unicode, and cannot be stored. Rename it."
+        )
 
 
 def _is_same_file(first: Path, second: Path) -> bool:

@@ -22,7 +22,11 @@ def _draft(path: Path) -> Path:
 def _descriptor(path: Path) -> int | None:
     """The open file descriptor that a path such as /dev/stdout or /dev/fd/3 stands for, through any links."""
     for _ in range(MOST_LINKS):
-        if path.name.isdecimal() and len(path.name) < 10 and path.parent.resolve() == Path("/dev/fd").resolve():
+        if (
+            path.name.isdecimal()
+            and len(path.name) < 10
+            and path.parent.resolve() == Path("/dev/fd").resolve()
+        ):
             return int(path.name)
         if not path.is_symlink():
             break
@@ -43,7 +47,9 @@ def check_writable(path: Path) -> None:
             os.write(descriptor, b"")  # fails unless it is open for writing
             return
         if len(path.name) > LONGEST_NAME:
-            raise InputError(f"Cannot write {path}: its name is longer than {LONGEST_NAME} characters.")
+            raise InputError(
+                f"Cannot write {path}: its name is longer than {LONGEST_NAME} characters."
+            )
         if path.is_dir():
             raise InputError(f"Cannot write {path}: it is a folder.")
         if path.exists() and not os.access(path, os.W_OK):
@@ -73,7 +79,9 @@ def _opened_stream(path: Path) -> BinaryIO:
     if descriptor is None:
         return path.open("wb")
     sys.stdout.flush()
-    return open(descriptor, "wb", closefd=False)  # opened by name, a log would lose its earlier lines
+    return open(
+        descriptor, "wb", closefd=False
+    )  # opened by name, a log would lose its earlier lines
 
 
 @contextmanager

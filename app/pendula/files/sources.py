@@ -7,16 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from pendula.errors import InputError, within
+from pendula.experiment import catalogue
+from pendula.experiment.document import parse
+from pendula.experiment.editing import rewritten
+from pendula.experiment.experiment import Experiment, Origin
+from pendula.experiment.signatures import kind_of
+from pendula.experiment.text import LARGEST_FILE, decode, read_text
 from pendula.files import pictures, vectors, video
+from pendula.files.linked_files import located, portable
 from pendula.files.output import EXPERIMENT, writing
-from pendula.files.whereabouts import located, portable
 from pendula.recordings.latest import is_plain_file
-from pendula.simulation import catalogue
-from pendula.simulation.document import parse
-from pendula.simulation.editing import rewritten
-from pendula.simulation.experiment import Experiment, Origin
-from pendula.simulation.signatures import kind_of
-from pendula.simulation.text import LARGEST_FILE, decode, read_text
 
 
 def open_source(source: str | os.PathLike[str]) -> Experiment:
@@ -41,7 +41,9 @@ def is_recording(path: Path) -> bool:
         return False
     with suppress(OSError, InputError):
         if path.is_file() and path.stat().st_size <= LARGEST_FILE:
-            return not re.search(r"(?m)^[ \t]*(scene[ \t]*=[ \t]*['\"]|\[system[].])", decode(path.read_bytes()))
+            return not re.search(
+                r"(?m)^[ \t]*(scene[ \t]*=[ \t]*['\"]|\[system[].])", decode(path.read_bytes())
+            )
     return True
 
 

@@ -12,7 +12,9 @@ from pendula.recordings.recording import Recording
 ROWS_AT_ONCE = 10_000
 
 
-def write_table(file: BinaryIO, names: Sequence[str], blocks: Iterable[Mapping[str, ArrayLike]]) -> None:
+def write_table(
+    file: BinaryIO, names: Sequence[str], blocks: Iterable[Mapping[str, ArrayLike]]
+) -> None:
     file.write((",".join(names) + "\n").encode())
     for block in blocks:
         rows = np.column_stack([block[name] for name in names]).tolist()
@@ -23,7 +25,9 @@ def write_recording(file: BinaryIO, recording: Recording) -> None:
     """With the units in its header, so that it reads back as the same recording."""
     columns = {_as_text(each.heading): each.values for each in recording.columns}
     rows = [slice(start, start + ROWS_AT_ONCE) for start in range(0, recording.rows, ROWS_AT_ONCE)]
-    write_table(file, list(columns), ({name: each[some] for name, each in columns.items()} for some in rows))
+    write_table(
+        file, list(columns), ({name: each[some] for name, each in columns.items()} for some in rows)
+    )
 
 
 def as_cell(text: str) -> str:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from xml.etree.ElementTree import ParseError, iterparse
 
 from pendula.errors import ForeignFile, InputError
+from pendula.experiment.experiment import Experiment
+from pendula.files.linked_files import exported_text
 from pendula.files.output import FIGURE, writing
 from pendula.files.video import MARK
-from pendula.files.whereabouts import exported_text
-from pendula.simulation.experiment import Experiment
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,7 +26,11 @@ RASTER_DPI = 400  # of clouds of dots
 
 
 def is_svg(start: bytes) -> bool:
-    return start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith((b"<?xml", b"<svg", b"<!DOCTYPE svg", b"<!--"))
+    return (
+        start.removeprefix(b"\xef\xbb\xbf")
+        .lstrip()
+        .startswith((b"<?xml", b"<svg", b"<!DOCTYPE svg", b"<!--"))
+    )
 
 
 def is_pdf(start: bytes) -> bool:
@@ -38,7 +42,9 @@ def save_vector(path: Path, figure: Figure, experiment: Experiment) -> None:
     text = exported_text(experiment)
     with writing(path, FIGURE, experiment) as file:
         if path.suffix.lower() == ".svg":
-            text = re.sub(r"[\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):x}", text)  # not allowed in XML
+            text = re.sub(
+                r"[\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):x}", text
+            )  # not allowed in XML
             notes = {"Creator": "Pendula", "Date": None, "Description": MARK + text}
             figure.savefig(file, format="svg", dpi=RASTER_DPI, metadata=notes)
         else:
@@ -48,7 +54,9 @@ def save_vector(path: Path, figure: Figure, experiment: Experiment) -> None:
             figure.savefig(page := io.BytesIO(), format="pdf", dpi=RASTER_DPI, metadata=notes)
             document = PdfWriter(clone_from=page)
             document.add_attachment(ATTACHMENT, text.encode())
-            document.write(drawn := io.BytesIO())  # it asks for its place in the file, which a pipe cannot tell
+            document.write(
+                drawn := io.BytesIO()
+            )  # it asks for its place in the file, which a pipe cannot tell
             file.write(drawn.getbuffer())
 
 
@@ -72,7 +80,9 @@ def pdf_text(path: Path) -> bytes:
 
     if path.stat().st_size > LARGEST_PDF:
         raise InputError("The PDF is larger than the limit of 500 MB.")
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it remarks on each flaw that it gets past
+    logging.getLogger("pypdf").setLevel(
+        logging.CRITICAL
+    )  # it remarks on each flaw that it gets past
     with path.open("rb") as file:
         try:
             found = PdfReader(file).attachments.get(ATTACHMENT)

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pendula.algebra.graph import walk
+from pendula.dynamics.drive import acting_drivers, is_driven
+from pendula.dynamics.equations import TIME
 from pendula.errors import listed, quoted
+from pendula.experiment.experiment import Experiment
 from pendula.fitting import signals
 from pendula.fitting.combinations import Combination
 from pendula.fitting.measurement import Channel, Measurement, Trace
-from pendula.mechanics.drive import acting_drivers, is_driven
-from pendula.mechanics.equations import TIME
-from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
 
 
@@ -29,9 +29,15 @@ def on_residuals(traces: Sequence[Trace], origin: float) -> list[str]:
                 f"{name} is flat at its extremes, as when a sensor clips. Those {clipped:,} points were left out."
             )
         if len(times := origin + trace.channel.times[trace.is_wild]):
-            where = f"at t = {times[0]:.4g} s" if len(times) == 1 else f"from t = {times[0]:.4g} to {times[-1]:.4g} s"
+            where = (
+                f"at t = {times[0]:.4g} s"
+                if len(times) == 1
+                else f"from t = {times[0]:.4g} to {times[-1]:.4g} s"
+            )
             count = f"{len(times):,} of its {len(trace.is_wild):,} points"
-            found.append(f"{quoted(trace.channel.name)} is far from the model at {count}, {where}. They were left out.")
+            found.append(
+                f"{quoted(trace.channel.name)} is far from the model at {count}, {where}. They were left out."
+            )
     if flawed := [*filter(_is_flawed, traces)]:
         found.append(
             f"The residuals of {listed([quoted(each.channel.name) for each in flawed])} are correlated. The "
@@ -44,7 +50,9 @@ def on_gravity(experiment: Experiment, assumed: Mapping[str, float]) -> list[str
     """A swing's period gives g only together with a length."""
     if "g" not in experiment.fit.free or not assumed:
         return []
-    return [f"This g holds for {listed([f'{name} = {value:g}' for name, value in assumed.items()])}, as given."]
+    return [
+        f"This g holds for {listed([f'{name} = {value:g}' for name, value in assumed.items()])}, as given."
+    ]
 
 
 def on_units(channels: Sequence[Channel]) -> list[str]:
@@ -75,32 +83,50 @@ def on_phase(fitted: Measurement) -> list[str]:
 def on_drive(traces: Sequence[Trace], names: Sequence[str]) -> list[str]:
     """`names` set the drive's frequency."""
     is_doubtful = names and any(map(_is_flawed, traces))
-    return [f"Another frequency of the drive may fit better. Check {listed(names)}."] if is_doubtful else []
+    return (
+        [f"Another frequency of the drive may fit better. Check {listed(names)}."]
+        if is_doubtful
+        else []
+    )
 
 
 def on_sampling(traces: Sequence[Trace], pace: float) -> list[str]:
     is_coarse = pace < 1.2 * min(np.median(np.diff(each.channel.times)) for each in traces)
-    return ["There are only a few points in each swing, and a faster motion could give the same."] * bool(is_coarse)
+    return [
+        "There are only a few points in each swing, and a faster motion could give the same."
+    ] * bool(is_coarse)
 
 
 def on_loose(names: Sequence[str], fixed: Sequence[Combination]) -> list[str]:
     if not fixed:
         return [f"The recording cannot fix {listed(names)}."] * bool(names)
     texts = [each.text for each in fixed]
-    which = listed(texts) if sum(map(len, texts)) < 60 else f"{len(texts)} combinations of them, near these values"
-    return [f"The recording cannot fix {listed(names)}, but only {which}. Measure some another way, and free the rest."]
+    which = (
+        listed(texts)
+        if sum(map(len, texts)) < 60
+        else f"{len(texts)} combinations of them, near these values"
+    )
+    return [
+        f"The recording cannot fix {listed(names)}, but only {which}. Measure some another way, and free the rest."
+    ]
 
 
-def on_limits(names: Sequence[str], values: Array, deviations: Array, lows: Array, highs: Array) -> list[str]:
+def on_limits(
+    names: Sequence[str], values: Array, deviations: Array, lows: Array, highs: Array
+) -> list[str]:
     return [
         f"{name} is at its limit of {limit:g}, beyond which it would not be physical."
-        for name, value, deviation, *limits in zip(names, values, deviations, lows, highs, strict=True)
+        for name, value, deviation, *limits in zip(
+            names, values, deviations, lows, highs, strict=True
+        )
         for limit in limits
         if abs(value - limit) < 0.02 * deviation < math.inf
     ]
 
 
-def on_chaos(fitted: Measurement, traces: Sequence[Trace], stretches: int, are_joined: bool) -> list[str]:
+def on_chaos(
+    fitted: Measurement, traces: Sequence[Trace], stretches: int, are_joined: bool
+) -> list[str]:
     """Whether the fitted experiment, run without a break, is the path that was fitted."""
     partings = list[float]()
     for own, unbroken in zip(traces, fitted.traces(), strict=True):

@@ -18,7 +18,9 @@ class Combination(NamedTuple):
     uncertainty: float
 
 
-def combinations(names: Sequence[str], values: Array, root: Array, yardsticks: Array) -> list[Combination]:
+def combinations(
+    names: Sequence[str], values: Array, root: Array, yardsticks: Array
+) -> list[Combination]:
     """`root` times its transpose is their covariance. One with untidy numbers holds only near these values."""
     from scipy.linalg import qr
 
@@ -28,7 +30,9 @@ def combinations(names: Sequence[str], values: Array, root: Array, yardsticks: A
     axes, spreads, _ = np.linalg.svd(root / sizes[:, None], full_matrices=False)
     loose = axes[:, spreads > FIXED]
     # Each of the others is told against these, which are the earliest that will do.
-    bases = qr(loose.T * np.geomspace(10, 1, len(names)), mode="r", pivoting=True)[1][: loose.shape[1]]
+    bases = qr(loose.T * np.geomspace(10, 1, len(names)), mode="r", pivoting=True)[1][
+        : loose.shape[1]
+    ]
     found = []
     for index in sorted(set(range(len(names))) - set(bases)):
         shares = np.eye(len(names))[index]
@@ -40,12 +44,22 @@ def combinations(names: Sequence[str], values: Array, root: Array, yardsticks: A
             continue
         is_positive = (values[order] > 1e-3 * sizes[order]).all()
         powers = factors[order] * values[order] / values[index] if is_positive else factors[order]
-        if is_positive and np.abs(powers).max() < STEEPEST and (_is_tidy(powers) or not _is_tidy(factors[order])):
+        if (
+            is_positive
+            and np.abs(powers).max() < STEEPEST
+            and (_is_tidy(powers) or not _is_tidy(factors[order]))
+        ):
             value = float(np.prod(values[order] ** (powers := _tidied(powers))))
-            found.append(Combination(_product(terms, powers), value, value * deviation / float(values[index])))
+            found.append(
+                Combination(
+                    _product(terms, powers), value, value * deviation / float(values[index])
+                )
+            )
         else:
             factors = _tidied(factors[order])
-            found.append(Combination(_sum(terms, factors), float(factors @ values[order]), deviation))
+            found.append(
+                Combination(_sum(terms, factors), float(factors @ values[order]), deviation)
+            )
     return found
 
 
@@ -55,17 +69,30 @@ def _is_tidy(numbers: Array) -> bool:
 
 
 def _tidied(numbers: Array) -> Array:
-    return np.round(2 * numbers) / 2 if _is_tidy(numbers) else np.array([float(f"{each:.3g}") for each in numbers])
+    return (
+        np.round(2 * numbers) / 2
+        if _is_tidy(numbers)
+        else np.array([float(f"{each:.3g}") for each in numbers])
+    )
 
 
 def _product(names: Sequence[str], powers: Array) -> str:
     parts = [
-        (name if abs(each) == 1 else f"{name}^{abs(each):g}", each) for name, each in zip(names, powers, strict=True)
+        (name if abs(each) == 1 else f"{name}^{abs(each):g}", each)
+        for name, each in zip(names, powers, strict=True)
     ]
-    return "/".join(["*".join(text for text, each in parts if each > 0), *(text for text, each in parts if each < 0)])
+    return "/".join(
+        [
+            "*".join(text for text, each in parts if each > 0),
+            *(text for text, each in parts if each < 0),
+        ]
+    )
 
 
 def _sum(names: Sequence[str], factors: Array) -> str:
     parts = zip(names, factors, strict=True)
-    terms = (f"{'-' if each < 0 else '+'} {'' if abs(each) == 1 else f'{abs(each):g}*'}{name}" for name, each in parts)
+    terms = (
+        f"{'-' if each < 0 else '+'} {'' if abs(each) == 1 else f'{abs(each):g}*'}{name}"
+        for name, each in parts
+    )
     return " ".join(terms).removeprefix("+ ")

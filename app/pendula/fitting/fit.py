@@ -10,6 +10,7 @@ from pendula.algebra.angles import principal
 from pendula.algebra.graph import stacked
 from pendula.analysis.shooting import Knot
 from pendula.errors import InputError, notice
+from pendula.experiment.experiment import Experiment
 from pendula.fitting import caveats, missing_units, rivals, verdict
 from pendula.fitting.combinations import Combination, combinations
 from pendula.fitting.field import Field
@@ -18,13 +19,12 @@ from pendula.fitting.model import Model, Samples
 from pendula.fitting.search import Found, Search
 from pendula.fitting.uncertainty import uncertainty_of
 from pendula.fitting.verdict import PoorFit
-from pendula.kernels.threads import one_blas_thread
-from pendula.mechanics.values import Values
+from pendula.model.values import Values
 from pendula.progress import Progress
 from pendula.recordings.recording import Recording
-from pendula.simulation.experiment import Experiment
 from pendula.simulation.faults import Diverged
 from pendula.simulation.run import check_steps
+from pendula.threads import one_blas_thread
 
 MOST_POINTS = 500_000  # in all matched columns
 TOLERANCE = 1e-11
@@ -65,14 +65,20 @@ class Fit:
             "rms": self.rms,
             "undetermined": self.undetermined,
             "combinations": [
-                dict(zip(("formula", "value", "uncertainty"), each, strict=True)) for each in self.combinations
+                dict(zip(("formula", "value", "uncertainty"), each, strict=True))
+                for each in self.combinations
             ],
         }
 
     def table(self) -> list[tuple[str, str, str, str]]:
         """Rows of a name, its value, its uncertainty and its unit."""
-        rows = [(name, *rounded(self.values[name], each), self.units[name]) for name, each in self.uncertainty.items()]
-        return rows + [(text, *rounded(value, deviation), "") for text, value, deviation in self.combinations]
+        rows = [
+            (name, *rounded(self.values[name], each), self.units[name])
+            for name, each in self.uncertainty.items()
+        ]
+        return rows + [
+            (text, *rounded(value, deviation), "") for text, value, deviation in self.combinations
+        ]
 
 
 def rounded(value: float, deviation: float) -> tuple[str, str]:
@@ -81,7 +87,10 @@ def rounded(value: float, deviation: float) -> tuple[str, str]:
         return f"{value:.4g}", "undetermined" if deviation else "0"
     place = math.floor(math.log10(float(f"{deviation:.2g}"))) - 1
     if -9 < place < 4:
-        return f"{round(value, -place) + 0.0:.{max(0, -place)}f}", f"{round(deviation, -place):.{max(0, -place)}f}"
+        return (
+            f"{round(value, -place) + 0.0:.{max(0, -place)}f}",
+            f"{round(deviation, -place):.{max(0, -place)}f}",
+        )
     digits = math.floor(math.log10(abs(value) or deviation)) - place
     return f"{value:.{min(max(digits, 0), 15)}e}", f"{deviation:.1e}"
 
@@ -100,7 +109,9 @@ class _Gauge:
         self._progress(self._share)
 
 
-def fit(experiment: Experiment, recording: Recording, progress: Progress = lambda share: None) -> Fit:
+def fit(
+    experiment: Experiment, recording: Recording, progress: Progress = lambda share: None
+) -> Fit:
     """As the experiment's [fit] says. Raises PoorFit, or Question if the recording allows several results."""
     experiment = replace(experiment.showing("motion"), snapshot=None)
     measurement, gauge = Measurement(experiment, recording), _Gauge(progress)
@@ -112,12 +123,16 @@ def fit(experiment: Experiment, recording: Recording, progress: Progress = lambd
     missing_units.check_steps(measurement)
     model = Model(measurement, TOLERANCE, gauge.tick)
     if count < 2 * (len(model.names) + len(model.shooting.flow.variables)):
-        raise InputError(f"{count} points are too few. A fit needs two for each free name and each start value.")
+        raise InputError(
+            f"{count} points are too few. A fit needs two for each free name and each start value."
+        )
     search = Search(model, gauge.stage)
     missing_units.check_clock(measurement, search.pace)
     verdict.check_gaps(search.times, search.pace, measurement.origin)
     if experiment.loop and (controller := experiment.values["controller"]) != "none":
-        notice(f"The controller, {controller}, acts on the model. For free motion, use --set controller=none.")
+        notice(
+            f"The controller, {controller}, acts on the model. For free motion, use --set controller=none."
+        )
 
     def searcher(other: Measurement) -> Search:
         return Search(Model(other, TOLERANCE, gauge.tick), lambda begin, end: None)
@@ -128,37 +143,65 @@ def fit(experiment: Experiment, recording: Recording, progress: Progress = lambd
             found, equal = rivals.best_of_minima(model, search, readings.found)
             verdict.check_fit(found.traces, measurement.origin)
             known = uncertainty_of(model, found.samples, found.path, found.terms, search.pace)
-            given = {name: each for name, each in experiment.numbers.items() if name in experiment.axis_names}
+            given = {
+                name: each
+                for name, each in experiment.numbers.items()
+                if name in experiment.axis_names
+            }
             given = {name: each for name, each in given.items() if name not in experiment.start}
             assumed = Field(model, found.path, search.times[-1]).assumed(given)
     except Diverged as error:
-        raise PoorFit(f"The model cannot follow the recording, so there is no result. {error}") from None
+        raise PoorFit(
+            f"The model cannot follow the recording, so there is no result. {error}"
+        ) from None
 
-    numbers, errors = found.path.values, known.deviations(found.path.values, model.lows, model.highs)
+    numbers, errors = (
+        found.path.values,
+        known.deviations(found.path.values, model.lows, model.highs),
+    )
     readings.check_values(errors, model.is_own)
     notices = rivals.check_one_minimum(model, found, equal, errors)
     for limits in (model.lows, model.highs):  # the search stays just inside them
-        numbers = np.where(np.abs(numbers - limits) < 1e-6 * np.nan_to_num(errors, posinf=0), limits, numbers)
+        numbers = np.where(
+            np.abs(numbers - limits) < 1e-6 * np.nan_to_num(errors, posinf=0), limits, numbers
+        )
     order = {name: model.names.index(name) for name in experiment.fit.free if name in model.names}
-    values, deviations = ({name: float(each[index]) for name, index in order.items()} for each in (numbers, errors))
+    values, deviations = (
+        {name: float(each[index]) for name, index in order.items()} for each in (numbers, errors)
+    )
     loose = np.compress(is_loose := np.isinf(errors), model.names).tolist()
     fixed = combinations(loose, numbers[is_loose], known.root[is_loose], known.yardsticks[is_loose])
     fitted = _fitted(measurement, model, found, values, deviations, fixed)
     notices += caveats.on_units(model.channels) + caveats.on_gravity(experiment, assumed)
-    notices += caveats.on_residuals(found.traces, measurement.origin) + caveats.on_phase(measurement.of(fitted))
-    notices += caveats.on_drive(found.traces, np.compress(model.drive_powers != 0, model.names).tolist())
+    notices += caveats.on_residuals(found.traces, measurement.origin) + caveats.on_phase(
+        measurement.of(fitted)
+    )
+    notices += caveats.on_drive(
+        found.traces, np.compress(model.drive_powers != 0, model.names).tolist()
+    )
     notices += caveats.on_loose(loose, fixed)
     notices += caveats.on_sampling(found.traces, search.pace)
     notices += caveats.on_limits(model.names, numbers, errors, model.lows, model.highs)
     if (count := len(found.path.knots)) > 1:
-        notices += caveats.on_chaos(measurement.of(fitted), found.traces, count, are_joined=found.terms.joins > 0)
-    fitted = fitted.changed(fit={**fitted.table("fit"), "notices": notices}, view={"instrument": "fit"})
+        notices += caveats.on_chaos(
+            measurement.of(fitted), found.traces, count, are_joined=found.terms.joins > 0
+        )
+    fitted = fitted.changed(
+        fit={**fitted.table("fit"), "notices": notices}, view={"instrument": "fit"}
+    )
     units = {name: unit_of(experiment, model.channels, name) for name in order}
-    return Fit(fitted, values, deviations, units, fixed, found.traces, measurement.origin, notices, assumed)
+    return Fit(
+        fitted, values, deviations, units, fixed, found.traces, measurement.origin, notices, assumed
+    )
 
 
 def _fitted(
-    measurement: Measurement, model: Model, found: Found, values: Values, deviations: Values, fixed: list[Combination]
+    measurement: Measurement,
+    model: Model,
+    found: Found,
+    values: Values,
+    deviations: Values,
+    fixed: list[Combination],
 ) -> Experiment:
     model.set(found.path.values)
     shooting, knot = model.shooting, _unwound(model, found)
@@ -176,18 +219,28 @@ def _fitted(
         "checksum": recording.checksum,
     }
     try:
-        return shooting.experiment.changed(start | {name: values[name] for name in shooting.parameters}, fit=results)
+        return shooting.experiment.changed(
+            start | {name: values[name] for name in shooting.parameters}, fit=results
+        )
     except InputError as error:
-        raise PoorFit(f"The values that fit best are not possible, so there is no result. {error}") from None
+        raise PoorFit(
+            f"The values that fit best are not possible, so there is no result. {error}"
+        ) from None
 
 
 def _unwound(model: Model, found: Found) -> Knot:
     """The start, without the whole turns of its angles that the recording cannot tell."""
-    shooting, knot, first = model.shooting, found.path.knots[0], Samples(*(each[:5] for each in found.samples))
+    shooting, knot, first = (
+        model.shooting,
+        found.path.knots[0],
+        Samples(*(each[:5] for each in found.samples)),
+    )
     unknowns, names = knot.state[shooting.places], [each.name for each in shooting.unknowns]
     is_wound = np.isin(names, shooting.flow.equations.angles) & (np.abs(unknowns) > math.pi)
     if not (shooting.experiment.scene.is_periodic and is_wound.any()):
         return knot
     unwound = shooting.knot(knot, np.where(is_wound, principal(unknowns), unknowns))
-    before, after = (model.misfit(model.shoot(each, first.times), first.values)[0] for each in (knot, unwound))
+    before, after = (
+        model.misfit(model.shoot(each, first.times), first.values)[0] for each in (knot, unwound)
+    )
     return unwound if (np.abs(after - before) < 1e-6 * model.spreads).all() else knot

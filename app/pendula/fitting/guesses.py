@@ -50,7 +50,11 @@ class Guesses:
             raise fault
 
     def _beginnings(self, given: Array) -> Iterator[tuple[Knot, Array, signals.Mask]]:
-        model, random, nothing = self._model, np.random.default_rng(0), np.zeros_like(self._model.is_set)
+        model, random, nothing = (
+            self._model,
+            np.random.default_rng(0),
+            np.zeros_like(self._model.is_set),
+        )
         start = model.shooting.start
         with suppress(Diverged):
             start, given = self._centred(start, given)
@@ -64,20 +68,35 @@ class Guesses:
             base = values if attempt % 3 == 2 else given
             spread = min(0.35, 0.15 * attempt) * (model.drive_powers == 0)
             changed = base * np.exp(random.normal(0, spread))
-            signs = -1 if attempt == 2 else random.choice([-1, 1], len(values)) if attempt % 2 == 0 else 1
+            signs = (
+                -1
+                if attempt == 2
+                else random.choice([-1, 1], len(values))
+                if attempt % 2 == 0
+                else 1
+            )
             unknowns = start.state[model.shooting.places]
             kick = random.normal(0, 0.5, model.size) * model.shooting.sizes * (attempt > 1)
-            moved = np.where(model.is_fixed(start), unknowns, unknowns * (0.3 if attempt % 3 == 1 else 1) + kick)
-            values_now = np.where(model.is_own, signs * base, np.clip(changed, model.lows, model.highs))
+            moved = np.where(
+                model.is_fixed(start), unknowns, unknowns * (0.3 if attempt % 3 == 1 else 1) + kick
+            )
+            values_now = np.where(
+                model.is_own, signs * base, np.clip(changed, model.lows, model.highs)
+            )
             yield model.shooting.knot(start, moved), values_now, nothing
 
     def _centred(self, start: Knot, values: Array) -> tuple[Knot, Array]:
         """Moved to where the recording is, if that is far off and the values can move the whole motion there."""
         model = self._model
-        if model.is_own.any() or not len(values):  # the measurement's own offsets are found by quantiles
+        if model.is_own.any() or not len(
+            values
+        ):  # the measurement's own offsets are found by quantiles
             return start, values
         found, slopes = model.observe(self._trial(start, values, self._samples.times[-1]))
-        middles = [each.mean() if len(each) else np.nan for each in self._samples.columns(self._samples.values)]
+        middles = [
+            each.mean() if len(each) else np.nan
+            for each in self._samples.columns(self._samples.values)
+        ]
         gaps = np.nan_to_num((middles - found.mean(axis=0)) / model.spreads)
         if np.abs(gaps).max() < FAR_OFF:
             return start, values
@@ -98,7 +117,11 @@ class Guesses:
                 guess = self._completed(start, values, self._model.is_set)
                 if (motion := guess.motion(guess.values)) > FAR_LARGER:
                     shooting.sizes *= motion
-                    return start if system.is_tied else shooting.knot(start, start.state[shooting.places] * motion)
+                    return (
+                        start
+                        if system.is_tied
+                        else shooting.knot(start, start.state[shooting.places] * motion)
+                    )
         return start
 
     def _trial(self, start: Knot, values: Array, length: float) -> Shot:
@@ -110,7 +133,10 @@ class Guesses:
             shot = model.shoot(start, times)
         except Diverged as error:
             shot = model.shoot(start, times * min(0.5 * error.time / length, 0.5))
-        if np.ptp(shot.states[:, model.shooting.places] / model.shooting.sizes, axis=0).max() < 1e-6:
+        if (
+            np.ptp(shot.states[:, model.shooting.places] / model.shooting.sizes, axis=0).max()
+            < 1e-6
+        ):
             return model.shoot(model.moved(start, np.where(model.is_fixed(start), 0, 0.3)), times)
         return shot
 
@@ -123,14 +149,20 @@ class Guesses:
             for _ in range(2):  # the first tells how long a trial should be
                 shot = self._trial(start, values, 30 * pace)
                 pairs = zip(np.nan_to_num(model.observe(shot)[0]).T, model.channels, strict=True)
-                pace = min(signals.pace(shot.states[:, 0], each, channel.turn) for each, channel in pairs)
+                pace = min(
+                    signals.pace(shot.states[:, 0], each, channel.turn) for each, channel in pairs
+                )
             return float(np.log(pace / self._pace))
 
-        places = np.flatnonzero(~model.is_own & (values > 0) & (model.highs == np.inf) & (model.drive_powers == 0))
+        places = np.flatnonzero(
+            ~model.is_own & (values > 0) & (model.highs == np.inf) & (model.drive_powers == 0)
+        )
         if not len(places) or abs(behind := lag(values)) < np.log(OUT_OF_STEP):
             return values
         doubling = 1 + np.eye(len(values))[places]
-        slopes = np.array([lag(values * each) - lag(values / each) for each in doubling]) / np.log(4)
+        slopes = np.array([lag(values * each) - lag(values / each) for each in doubling]) / np.log(
+            4
+        )
         slopes[np.abs(slopes) < 0.15] = 0
         changed = values.copy()
         changed[places] *= np.exp(-behind * slopes / max(slopes @ slopes, 0.1))
@@ -148,7 +180,11 @@ class Guesses:
         is_felt = felt * np.where(values, np.abs(values), 1) > UNFELT
         telling = np.divide(1, felt, np.ones_like(felt), where=is_felt)
         is_sized = (values != 0) & ~model.is_own
-        scales = np.where(is_sized, np.maximum(np.abs(values), 0.01 * telling * (model.may_vanish & is_felt)), telling)
+        scales = np.where(
+            is_sized,
+            np.maximum(np.abs(values), 0.01 * telling * (model.may_vanish & is_felt)),
+            telling,
+        )
         values = np.where(values == model.lows, values + 1e-3 * scales, values)
         return Guess(start, values, scales, Motion(model, shot, values, scales))
 
@@ -180,6 +216,8 @@ def matched_quantiles(
     wanted = np.array([np.quantile(each, QUANTILES) for each in columns]).T
 
     def misses(values: Array) -> Array:
-        return np.asarray((np.quantile(formulas(values), QUANTILES, axis=1) - wanted) / spreads).ravel()
+        return np.asarray(
+            (np.quantile(formulas(values), QUANTILES, axis=1) - wanted) / spreads
+        ).ravel()
 
     return np.asarray(least_squares(misses, guess, x_scale="jac", gtol=None, max_nfev=30).x)

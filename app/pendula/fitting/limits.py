@@ -8,13 +8,13 @@ import numpy as np
 from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import ZERO, Node, stacked, variable, walk
 from pendula.algebra.translate import translate
+from pendula.dynamics.constraints.projection import lenient
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.drive import period_power
+from pendula.dynamics.probe import survey_of
 from pendula.errors import InputError, quoted
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.drive import period_power
-from pendula.mechanics.survey import survey_of
-from pendula.mechanics.ties import lenient
-from pendula.mechanics.values import Number
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
+from pendula.model.values import Number
 
 PROBES = 48
 
@@ -29,12 +29,21 @@ def limits_of(experiment: Experiment, name: str) -> Limits:
     """Raises InputError for a value that the motion does not follow smoothly."""
     declared, value, system = experiment.declared[name], experiment.values[name], experiment.system
     timing = [translate(each) for clock in system.sampled for each in (clock.period, clock.phase)]
-    if not isinstance(declared, Number) or declared.whole or value is None or variable(name) in walk(timing):
-        raise InputError(f"{quoted(name)} cannot be fitted, since the motion does not change smoothly with it.")
+    if (
+        not isinstance(declared, Number)
+        or declared.whole
+        or value is None
+        or variable(name) in walk(timing)
+    ):
+        raise InputError(
+            f"{quoted(name)} cannot be fitted, since the motion does not change smoothly with it."
+        )
     if variable(name) in [translate(each.restitution) for each in system.contacts.values()]:
         return Limits(0, 1)
     if value > 0 and abs(period_power(system, experiment.parameters, name)) > 0:
-        return Limits(max(0, declared.least, declared.above), declared.most, True)  # or it might change sign
+        return Limits(
+            max(0, declared.least, declared.above), declared.most, True
+        )  # or it might change sign
     low = max(declared.least, declared.above)
     if low == -math.inf and value > 0 and variable(name) is translate(system.gravity):
         return Limits(0, declared.most, True)  # or it might hang upside down, in a mirror image
@@ -51,7 +60,9 @@ def _is_physical(experiment: Experiment, name: str) -> bool:
         return True
     scales, random = experiment.scales, np.random.default_rng(0)
     point = survey_of(experiment.system).started(experiment.parameters) | dict(scales.typical)
-    probes = {each: point[each] + scales.reach(each) * random.normal(size=PROBES) for each in scales.sizes}
+    probes = {
+        each: point[each] + scales.reach(each) * random.normal(size=PROBES) for each in scales.sizes
+    }
     probes["t"] = scales.time * random.uniform(0, 20, PROBES)
 
     def signs(formula: Node) -> set[float]:
@@ -59,6 +70,8 @@ def _is_physical(experiment: Experiment, name: str) -> bool:
         slopes = slopes[np.isfinite(slopes)]
         return set(np.sign(slopes[np.abs(slopes) > 1e-9 * np.abs(slopes).max(initial=0)]).tolist())
 
-    if experiment.values[name] > 0 and any(gradient(each, [symbol])[0] is not ZERO for each in equations.inertias):
+    if experiment.values[name] > 0 and any(
+        gradient(each, [symbol])[0] is not ZERO for each in equations.inertias
+    ):
         return True
     return signs(equations.kinetic) == {1} or signs(equations.power) == {-1}

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from pendula.dynamics.derivation import derive
 from pendula.errors import InputError
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import FitSettings
 from pendula.fitting.measurement import split_match
 from pendula.fitting.units import symbolic
-from pendula.mechanics.derivation import derive
 from pendula.recordings.clocks import clock_of, trials_in
 from pendula.recordings.headings import folded, name_and_unit
 from pendula.recordings.recording import Column, Recording
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import FitSettings
 
 
 class Match(NamedTuple):
@@ -23,14 +23,19 @@ class Match(NamedTuple):
 def columns_in(recording: Recording, run: str) -> list[Column]:
     """Those of one run and those that all share, or with none chosen, all."""
     trials = enumerate(trials_in(recording.columns) if run else (), 1)
-    side = next((each.run for number, each in trials if folded(run) in (folded(each.label), str(number))), "")
+    side = next(
+        (each.run for number, each in trials if folded(run) in (folded(each.label), str(number))),
+        "",
+    )
     return [each for each in recording.columns if not side or each.run in (side, "")]
 
 
 def measurable(recording: Recording, settings: FitSettings) -> list[Column]:
     """Those that are not the time."""
     columns = columns_in(recording, settings.run)
-    clocks = [clock_of(recording.columns, each) for each in {each.run: each for each in columns}.values()]
+    clocks = [
+        clock_of(recording.columns, each) for each in {each.run: each for each in columns}.values()
+    ]
     if settings.time_column or settings.rate:
         clocks = [each for each in columns if each.name == name_and_unit(settings.time_column)[0]]
     return [each for each in columns if each not in clocks]
@@ -43,7 +48,9 @@ def matches_in(recording: Recording, settings: FitSettings) -> dict[str, Match]:
         with suppress(InputError):
             key, formula = split_match(text)
             column = recording.column(key, side)
-            found[column.name] = Match(formula, "" if key in (column.name, column.heading) else name_and_unit(key)[1])
+            found[column.name] = Match(
+                formula, "" if key in (column.name, column.heading) else name_and_unit(key)[1]
+            )
     return found
 
 
@@ -54,7 +61,9 @@ def key_of(column: str, unit: str) -> str:
 def with_matches(experiment: Experiment, matches: Mapping[str, Match]) -> Experiment:
     """New names in their formulas become the measurement's own, and are free. Those that have gone are dropped."""
     fit, kept = experiment.fit, {name: each for name, each in matches.items() if each.formula}
-    own = dict.fromkeys(name for each in kept.values() for name in _own_names(experiment, each.formula))
+    own = dict.fromkeys(
+        name for each in kept.values() for name in _own_names(experiment, each.formula)
+    )
     free = [name for name in fit.free if name in own or name in experiment.values]
     table = {
         "match": [_written(key_of(name, each.unit), each.formula) for name, each in kept.items()],
@@ -78,4 +87,6 @@ def _own_names(experiment: Experiment, formula: str) -> list[str]:
     except InputError:
         return []
     names = sorted(map(str, getattr(read, "free_symbols", ())), key=formula.find)
-    return [name for name in names if name not in known] if moving.intersection(names) - {"t"} else []
+    return (
+        [name for name in names if name not in known] if moving.intersection(names) - {"t"} else []
+    )

@@ -18,8 +18,17 @@ from pendula.simulation.run import Array
 
 SLIGHT = 1.5  # from side to side. So few degrees or centimetres are unlikely.
 LIKE_THE_MODEL = 10  # a ratio of sizes, within which a column may well be in another unit
-FAR_SLOWER, FAR_QUICKER = 16, 30  # than the model as it was guessed, for a clock in milliseconds or in minutes
-_WORDS = {"deg": "degrees", "rad": "radians", "m": "metres", "cm": "centimetres", "mm": "millimetres"}
+FAR_SLOWER, FAR_QUICKER = (
+    16,
+    30,
+)  # than the model as it was guessed, for a clock in milliseconds or in minutes
+_WORDS = {
+    "deg": "degrees",
+    "rad": "radians",
+    "m": "metres",
+    "cm": "centimetres",
+    "mm": "millimetres",
+}
 _WORDS |= {"s": "seconds", "ms": "milliseconds", "min": "minutes"}
 
 Searcher = Callable[[Measurement], Search]
@@ -35,7 +44,10 @@ def check_clock(measurement: Measurement, pace: float) -> None:
             f"The time {quoted(name)} has no unit. In seconds the recording is far "
             f"{'slower' if slowness > 1 else 'quicker'} than the model, so it may be in {_WORDS[units[0]]}.",
             f"Say which, with {flags[0]} or {flags[1]}.",
-            {_WORDS[unit].capitalize(): {"fit": {"time_column": f"{name} ({unit})"}} for unit in units},
+            {
+                _WORDS[unit].capitalize(): {"fit": {"time_column": f"{name} ({unit})"}}
+                for unit in units
+            },
         )
 
 
@@ -58,20 +70,27 @@ class Readings:
         self.found = self._as_radians(angles) if angles else search.best()
         lengths = [each for each in measurement.channels if each.may_be_length]
         for unit in self._likely_units(lengths):
-            self._try(lengths, unit, _question(measurement, lengths, ("mm", "cm", "m")), may_win=True)
+            self._try(
+                lengths, unit, _question(measurement, lengths, ("mm", "cm", "m")), may_win=True
+            )
         centres = [each for each in measurement.channels if each.may_be_centre]
         if centres and 100 * self._ratio_to_model(centres) < LIKE_THE_MODEL:
             self._try(centres, "m", _question(measurement, centres, ("m", "cm")), may_win=True)
 
     def _as_radians(self, angles: Sequence[Channel]) -> Found:
         question = _question(self._measurement, angles, ("deg", "rad"))
-        swing = max(np.ptp(each.values) * (self._search.pace / 2 if each.is_rate else 1) for each in angles)
+        swing = max(
+            np.ptp(each.values) * (self._search.pace / 2 if each.is_rate else 1) for each in angles
+        )
         spins = swing > math.tau
         try:
             with suppress(Diverged):
                 if spins:  # a whole search among motions that spin would take minutes
                     misfit = self._search_in(angles, "deg").best(FEW_GUESSES, bar=0).misfit
-                    if misfit < POOR / 2 and 2 * misfit < self._search.best(FEW_GUESSES, bar=0).misfit:
+                    if (
+                        misfit < POOR / 2
+                        and 2 * misfit < self._search.best(FEW_GUESSES, bar=0).misfit
+                    ):
                         raise question
             self.found = self._search.best()
         except (InputError, Diverged):
@@ -87,19 +106,29 @@ class Readings:
         """If the model has no unit either, only those in which the columns are not far smaller than its motion."""
         if not lengths or max(np.ptp(each.values) for each in lengths) < SLIGHT:
             return []
-        ratio = math.inf if any(each.assumed_unit for each in lengths) else self._ratio_to_model(lengths)
+        ratio = (
+            math.inf
+            if any(each.assumed_unit for each in lengths)
+            else self._ratio_to_model(lengths)
+        )
         return [unit for unit in ("cm", "mm") if ratio * in_si(unit).factor > 1 / LIKE_THE_MODEL]
 
     def _ratio_to_model(self, channels: Sequence[Channel]) -> float:
         """Of their spread to that of the model as it was guessed."""
-        guessed = {each.channel.name: each.model for each in self._measurement.thinned(200).traces()}
-        own = max(np.nan_to_num(guessed[each.name] - guessed[each.name][0]).std() for each in channels)
+        guessed = {
+            each.channel.name: each.model for each in self._measurement.thinned(200).traces()
+        }
+        own = max(
+            np.nan_to_num(guessed[each.name] - guessed[each.name][0]).std() for each in channels
+        )
         return max(each.spread for each in channels) / own if own else math.inf
 
     def _search_in(self, channels: Sequence[Channel], unit: str) -> Search:
         return self._searcher(self._measurement.stating(_units(channels, unit)))
 
-    def _try(self, channels: Sequence[Channel], unit: str, question: Question, may_win: bool) -> None:
+    def _try(
+        self, channels: Sequence[Channel], unit: str, question: Question, may_win: bool
+    ) -> None:
         """Without `may_win`, that unit matters only if it gives other values."""
         found, search = self.found, self._search_in(channels, unit)
         try:
@@ -125,15 +154,22 @@ def _units(channels: Sequence[Channel], unit: str) -> Mapping[str, str]:
     return {each.name: f"{unit}/s" if each.is_rate else unit for each in channels}
 
 
-def _question(measurement: Measurement, channels: Sequence[Channel], units: Sequence[str]) -> Question:
+def _question(
+    measurement: Measurement, channels: Sequence[Channel], units: Sequence[str]
+) -> Question:
     """The last unit is that in which it was read."""
     names, stated = listed([quoted(each.name) for each in channels]), _units(channels, units[0])
     *others, last = (_WORDS[unit] for unit in units)
     matches = listed([f'"{each.name} ({stated[each.name]})={each.formula}"' for each in channels])
-    rest = " ".join(f"For {_WORDS[unit]}, write {unit} in place of {units[0]}." for unit in units[1:])
+    rest = " ".join(
+        f"For {_WORDS[unit]}, write {unit} in place of {units[0]}." for unit in units[1:]
+    )
     return Question(
         f"The recording does not say whether {names} {'is' if len(channels) == 1 else 'are'} in "
         f"{', '.join(others)} or {last}, and the fit depends on which.",
         f"For {others[0]}, match {matches}. {rest}",
-        {_WORDS[unit].capitalize(): {"fit": measurement.terms_with(_units(channels, unit))} for unit in units},
+        {
+            _WORDS[unit].capitalize(): {"fit": measurement.terms_with(_units(channels, unit))}
+            for unit in units
+        },
     )

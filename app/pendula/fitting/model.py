@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pendula.analysis.shooting import Knot, Observer, Shooting, Shot
+from pendula.dynamics.drive import period_power
 from pendula.errors import InputError
 from pendula.fitting import signals
 from pendula.fitting.limits import Limits, limits_of
 from pendula.fitting.measurement import Channel, Measurement
-from pendula.mechanics.drive import period_power
 from pendula.simulation.faults import Diverged
 from pendula.simulation.run import Array
 
@@ -41,7 +41,10 @@ class Samples(NamedTuple):
 
     def columns(self, table: Array) -> list[Array]:
         """Each channel's own rows of a table of the same shape."""
-        return [column[np.isfinite(values)] for column, values in zip(table.T, self.values.T, strict=True)]
+        return [
+            column[np.isfinite(values)]
+            for column, values in zip(table.T, self.values.T, strict=True)
+        ]
 
 
 class Path(NamedTuple):
@@ -54,29 +57,49 @@ class Path(NamedTuple):
 class Model:
     """Its free `names` are the system's parameters, and then the measurement's own."""
 
-    def __init__(self, measurement: Measurement, tolerance: float, on_work: Callable[[], None]) -> None:
+    def __init__(
+        self, measurement: Measurement, tolerance: float, on_work: Callable[[], None]
+    ) -> None:
         """`on_work` is called before each stretch is run, and may raise to cancel."""
-        experiment, self.channels, self._on_work = measurement.experiment, measurement.channels, on_work
+        experiment, self.channels, self._on_work = (
+            measurement.experiment,
+            measurement.channels,
+            on_work,
+        )
         free = [name for name in dict.fromkeys(experiment.fit.free) if name not in experiment.start]
         if len(free) > MOST_FREE:
             raise InputError(f"there are {len(free)}, and the limit is {MOST_FREE}.", key="free")
         parameters = [name for name in free if name not in measurement.own]
-        self.own, self.own_values = [name for name in free if name in measurement.own], dict(measurement.values)
+        self.own, self.own_values = (
+            [name for name in free if name in measurement.own],
+            dict(measurement.values),
+        )
         self.names = parameters + self.own
         limits = [limits_of(experiment, name) for name in parameters] + [Limits()] * len(self.own)
         self.is_own = np.arange(len(self.names)) >= len(parameters)
-        self.is_set = np.array([name in experiment.fit.values for name in self.names], bool)  # by the user
+        self.is_set = np.array(
+            [name in experiment.fit.values for name in self.names], bool
+        )  # by the user
         self.lows, self.highs = np.array([each[:2] for each in limits]).reshape(-1, 2).T
         self.may_vanish = np.array([not each.is_positive for each in limits], bool)
-        self.given = np.array([{**experiment.values, **self.own_values}[name] for name in self.names], float)
+        self.given = np.array(
+            [{**experiment.values, **self.own_values}[name] for name in self.names], float
+        )
         usual = [experiment.declared[name].default for name in parameters]
-        self.is_changed = np.append(self.given[: len(parameters)] != usual, np.zeros(len(self.own), bool))
-        powers = [period_power(experiment.system, experiment.parameters, name) for name in self.names]
+        self.is_changed = np.append(
+            self.given[: len(parameters)] != usual, np.zeros(len(self.own), bool)
+        )
+        powers = [
+            period_power(experiment.system, experiment.parameters, name) for name in self.names
+        ]
         self.drive_powers = np.nan_to_num(powers)  # with which the drive's period follows each
         self.values = self.given  # as last set
         self.shooting = shooting = Shooting(experiment, parameters, tolerance)
         shooting.wraps &= not any(each.counts_turns for each in self.channels)
-        self.size, self.spreads = len(shooting.unknowns), np.array([each.spread for each in self.channels])
+        self.size, self.spreads = (
+            len(shooting.unknowns),
+            np.array([each.spread for each in self.channels]),
+        )
         self._largest = np.array([np.abs(each.values).max() for each in self.channels])
         self._observer = Observer(shooting, [each.node for each in self.channels], self.own)
 
@@ -96,19 +119,30 @@ class Model:
         """The formulas, and their slopes along the knot's unknowns and the free values."""
         found, slopes = self._observer(shot, self.own_values)
         if (np.abs(found) > FARTHEST * self._largest).any():
-            raise Diverged(shot.states[0, 0], "a matched formula is larger than its column by many powers of ten")
+            raise Diverged(
+                shot.states[0, 0],
+                "a matched formula is larger than its column by many powers of ten",
+            )
         return found, slopes
 
     def effects(self, shot: Shot) -> Array:
         """For each channel, the root mean square of those slopes, as a share of its spread."""
-        return np.asarray(np.sqrt(np.mean(np.nan_to_num(self.observe(shot)[1]) ** 2, axis=0)) / self.spreads[:, None])
+        return np.asarray(
+            np.sqrt(np.mean(np.nan_to_num(self.observe(shot)[1]) ** 2, axis=0))
+            / self.spreads[:, None]
+        )
 
     def misfit(self, shot: Shot, values: Array) -> tuple[Array, Array]:
         """The residuals and their slopes, both 0 where a channel has no point. Raises Diverged."""
         found, slopes = self.observe(shot)
         is_known = np.isfinite(values)
-        columns = [each.residuals(found[:, i], values[:, i]) for i, each in enumerate(self.channels)]
-        residuals, slopes = np.where(is_known, np.column_stack(columns), 0), np.where(is_known[..., None], -slopes, 0)
+        columns = [
+            each.residuals(found[:, i], values[:, i]) for i, each in enumerate(self.channels)
+        ]
+        residuals, slopes = (
+            np.where(is_known, np.column_stack(columns), 0),
+            np.where(is_known[..., None], -slopes, 0),
+        )
         if not (np.isfinite(residuals).all() and np.isfinite(slopes).all()):
             raise Diverged(shot.states[0, 0], "a matched formula left its domain")
         return residuals, slopes
@@ -125,4 +159,6 @@ class Model:
 
     def is_fixed(self, knot: Knot) -> signals.Mask:
         """Of each unknown. A controller's memory at the start is not for an experiment to set."""
-        return np.asarray(knot.is_start & (np.arange(self.size) >= len(self.shooting.flow.variables)))
+        return np.asarray(
+            knot.is_start & (np.arange(self.size) >= len(self.shooting.flow.variables))
+        )

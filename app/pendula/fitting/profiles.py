@@ -41,8 +41,13 @@ class _Profile:
         is_other = np.arange(problem.count) != problem.knot_count + index
         step = np.ones(problem.count)
         step[is_other] = -solution(slopes[:, is_other], slopes[:, problem.knot_count + index])
-        self._step = step * deviation / problem.terms.scales[index]  # of every unknown, for one deviation
-        self._least, self._rise = misses @ misses, np.sum((slopes[: -problem.count] @ self._step) ** 2)
+        self._step = (
+            step * deviation / problem.terms.scales[index]
+        )  # of every unknown, for one deviation
+        self._least, self._rise = (
+            misses @ misses,
+            np.sum((slopes[: -problem.count] @ self._step) ** 2),
+        )
 
     def _is_excluded(self, squares: float) -> bool:
         return not squares - self._least < min(EXCLUDED**2 * self._rise, self._least / 2)
@@ -62,14 +67,18 @@ class _Profile:
     def valley(self, side: int) -> Array | None:
         """One deviation along it, if the nearest probe is not excluded."""
         problem, index, yardsticks = self._problem, self._index, self._problem.terms.scales
-        terms = problem.terms._replace(scales=np.where(np.arange(len(yardsticks)) == index, HELD, 1) * yardsticks)
+        terms = problem.terms._replace(
+            scales=np.where(np.arange(len(yardsticks)) == index, HELD, 1) * yardsticks
+        )
         change, reached, error = PROBES[0] * side * self._step, 0, None
         for distance in PROBES:
             if not self._is_possible(side * distance):
                 break
             try:
                 begun = problem.moved(change * distance / (reached or distance))
-                begun = begun._replace(values=np.clip(begun.values, problem.lows, problem.model.highs))
+                begun = begun._replace(
+                    values=np.clip(begun.values, problem.lows, problem.model.highs)
+                )
                 held = Stretches(problem.model, problem.samples, begun, terms)
                 path = held.solved(0.2 * self._rise / self._least, STEPS)
                 squares = float(np.sum(held.system()[1] ** 2))
@@ -77,7 +86,11 @@ class _Profile:
                 squares = math.inf
             if self._is_excluded(squares):
                 return None if error is None else error / EXCLUDED
-            change, reached, error = problem.change_to(path), distance, path.values - problem.path.values
+            change, reached, error = (
+                problem.change_to(path),
+                distance,
+                path.values - problem.path.values,
+            )
             if distance * self._deviation > yardsticks[index]:
                 break
         return None if error is None else error * FAR * yardsticks[index] / abs(error[index])

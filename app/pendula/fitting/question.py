@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from pendula.errors import InputError
-from pendula.mechanics.values import Values
+from pendula.model.values import Values
 
 
 class Question(InputError):
@@ -12,7 +12,9 @@ class Question(InputError):
     Each answer has a label, and the changes to the experiment's tables that give it. `advice` says how to type one.
     """
 
-    def __init__(self, question: str, advice: str, answers: Mapping[str, Mapping[str, Values]]) -> None:
+    def __init__(
+        self, question: str, advice: str, answers: Mapping[str, Mapping[str, Values]]
+    ) -> None:
         super().__init__(f"{question} {advice}")
         self.question, self._advice, self.answers = question, advice, answers
 

@@ -32,14 +32,21 @@ def lead(rival: Found, found: Found) -> float:
     if found.misfit > POOR:
         return math.inf
     counts = [len(each.kept) for each in rival.traces]
-    gains = [math.log(_share(own) / _share(its)) for own, its in zip(found.traces, rival.traces, strict=True)]
+    gains = [
+        math.log(_share(own) / _share(its))
+        for own, its in zip(found.traces, rival.traces, strict=True)
+    ]
     is_white = not min(rival.misfit, found.misfit)
-    return float(np.average(gains, weights=counts)) / (TELLING / 2 / sum(counts) if is_white else math.log(FLAWED))
+    return float(np.average(gains, weights=counts)) / (
+        TELLING / 2 / sum(counts) if is_white else math.log(FLAWED)
+    )
 
 
 def _share(trace: Trace) -> float:
     """Of its column's range, so that the column's unit does not matter."""
-    return max(trace.rms, signals.FINEST * trace.channel.spread) / float(np.ptp(trace.channel.values))
+    return max(trace.rms, signals.FINEST * trace.channel.spread) / float(
+        np.ptp(trace.channel.values)
+    )
 
 
 def bar_for(found: Found) -> float:
@@ -64,7 +71,9 @@ def _other_minima(model: Model, search: Search, found: Found) -> Iterator[Found]
     for values in swapped(model, found.path):
         with suppress(Diverged):
             yield search.near(values, FEW_GUESSES, bar_for(found))
-    for values in Field(model, found.path, search.times[-1]).twins() if found.misfit <= POOR else ():
+    for values in (
+        Field(model, found.path, search.times[-1]).twins() if found.misfit <= POOR else ()
+    ):
         with suppress(Diverged):
             yield search.refined(found, values)
 
@@ -100,10 +109,15 @@ def check_one_minimum(model: Model, best: Found, equal: list[Found], errors: Arr
             }
             for each in (own, its)
         ]
-        texts = [listed([f"{name} = {value:g}" for name, value in answer.items()]) for answer in answers]
+        texts = [
+            listed([f"{name} = {value:g}" for name, value in answer.items()]) for answer in answers
+        ]
         deciding = _deciding(model, is_apart)
         if _distance(own, model.given, deciding) > CHOSEN * _distance(its, model.given, deciding):
-            flags = [" ".join(f"--set {name}={value:g}" for name, value in answer.items()) for answer in answers]
+            flags = [
+                " ".join(f"--set {name}={value:g}" for name, value in answer.items())
+                for answer in answers
+            ]
             raise Question(
                 f"The recording fits equally well with {texts[0]}, or with {texts[1]}.",
                 f"Choose by giving one as the guess: {flags[0]}, or {flags[1]}.",

@@ -8,7 +8,9 @@ from pendula.simulation.run import Array
 
 Mask = np.typing.NDArray[np.bool]
 
-FINEST = 1e-6  # of a column's spread. Residuals below this are the computation's own, and not noise.
+FINEST = (
+    1e-6  # of a column's spread. Residuals below this are the computation's own, and not noise.
+)
 WILD = 5.0  # deviations. A point further than this from the model is left out.
 LAGS = 8  # over which a residual that is not mere noise shows a likeness to itself
 
@@ -23,7 +25,9 @@ def _median(values: Array) -> Array:
 def is_spike(values: Array) -> Mask:
     """Far from its neighbours, beside both the column's range and its usual step."""
     smooth = _median(values)
-    return np.asarray(np.abs(values - smooth) > smooth.std() / 2 + 3 * np.quantile(np.abs(np.diff(smooth)), 0.9))
+    return np.asarray(
+        np.abs(values - smooth) > smooth.std() / 2 + 3 * np.quantile(np.abs(np.diff(smooth)), 0.9)
+    )
 
 
 def is_clipped(values: Array) -> Mask:
@@ -32,9 +36,16 @@ def is_clipped(values: Array) -> Mask:
     levels, counts = np.unique(values, return_counts=True)
     for end, inner in ((0, slice(1, 4)), (-1, slice(-4, -1))) if len(levels) > 8 else ():
         is_there = values == levels[end]
-        if counts[end] > max(8, 4 * counts[inner].max()) and np.count_nonzero(np.diff(is_there)) > 2:
+        if (
+            counts[end] > max(8, 4 * counts[inner].max())
+            and np.count_nonzero(np.diff(is_there)) > 2
+        ):
             found |= is_there
-    return found if found.any() or len(levels) <= 8 else _is_on_a_ceiling(values) | _is_on_a_ceiling(-values)
+    return (
+        found
+        if found.any() or len(levels) <= 8
+        else _is_on_a_ceiling(values) | _is_on_a_ceiling(-values)
+    )
 
 
 def _is_on_a_ceiling(values: Array) -> Mask:
@@ -67,7 +78,9 @@ def evened(times: Array, values: Array) -> tuple[Array, float]:
     """At even steps of time, and that step."""
     span = times[-1] - times[0]
     count = round(min(span / np.median(np.diff(times)), 8 * len(times)))
-    return np.interp(np.linspace(times[0], times[-1], count + 1), times, values), float(span / count)
+    return np.interp(np.linspace(times[0], times[-1], count + 1), times, values), float(
+        span / count
+    )
 
 
 def pace(times: Array, values: Array, turn: float = 0.0) -> float:
@@ -78,7 +91,10 @@ def pace(times: Array, values: Array, turn: float = 0.0) -> float:
     wave = np.exp(1j * math.tau / turn * even) if turn else even
     likeness = correlate(wave - wave.mean(), wave - wave.mean(), method="fft")[len(even) - 1 :].real
     # From the first lag, since noise is like itself only at 0. The slighter fall shows flicks in a slow motion.
-    lags = [(0.5 + np.argmax(likeness[1:] < share * likeness[1])) / math.acos(share) for share in (0.5, 0.85)]
+    lags = [
+        (0.5 + np.argmax(likeness[1:] < share * likeness[1])) / math.acos(share)
+        for share in (0.5, 0.85)
+    ]
     return float(math.pi / 2 * min(lags) * step)
 
 
@@ -94,9 +110,16 @@ def is_wild(residuals: Array, spread: float) -> Mask:
 def systematic(residuals: Array) -> float:
     """The root mean square of the part of them that is clearly not white noise."""
     count = len(residuals)
-    products = [abs(residuals[lag:] @ residuals[:-lag]) / count for lag in range(1, min(LAGS, count - 1) + 1)]
+    products = [
+        abs(residuals[lag:] @ residuals[:-lag]) / count
+        for lag in range(1, min(LAGS, count - 1) + 1)
+    ]
     likeness = max(products, default=0.0)
-    return math.sqrt(likeness) if likeness > min(0.6, 4 / math.sqrt(count)) * (residuals @ residuals) / count else 0.0
+    return (
+        math.sqrt(likeness)
+        if likeness > min(0.6, 4 / math.sqrt(count)) * (residuals @ residuals) / count
+        else 0.0
+    )
 
 
 def some(length: int, most: int) -> np.typing.NDArray[np.intp]:

@@ -52,7 +52,9 @@ def course(model: Model, samples: Samples, path: Path) -> Course:
         for knot, (first, last), end in zip(path.knots, pairwise(edges), ends, strict=True)
     ]
     inner = Shot(*map(np.concatenate, zip(*(shot.at(slice(1, -1)) for shot in shots), strict=True)))
-    gaps = [model.shooting.gap(shot, knot) for shot, knot in zip(shots, path.knots[1:], strict=False)]
+    gaps = [
+        model.shooting.gap(shot, knot) for shot, knot in zip(shots, path.knots[1:], strict=False)
+    ]
     if not all(np.isfinite(each.by_shot).all() for each in gaps):
         raise Diverged(0, "its slopes stopped being finite")
     knots = [_placed(model, knot, shot) for knot, shot in zip(path.knots, shots, strict=True)]
@@ -63,7 +65,9 @@ def _placed(model: Model, knot: Knot, shot: Shot) -> Knot:
     if not model.shooting.flow.equations.projected:
         return knot
     places = model.shooting.places
-    return model.shooting.knot(knot, np.where(model.is_fixed(knot), knot.state[places], shot.states[0, places]))
+    return model.shooting.knot(
+        knot, np.where(model.is_fixed(knot), knot.state[places], shot.states[0, places])
+    )
 
 
 def softened(misses: Array, reach: Array | float) -> tuple[Array, Array]:
@@ -78,14 +82,23 @@ class Stretches:
 
     def __init__(self, model: Model, samples: Samples, path: Path, terms: Terms) -> None:
         self.model, self.samples, self.path, self.terms = model, samples, path, terms
-        self.knot_count, self.count = len(path.knots) * model.size, len(path.knots) * model.size + len(path.values)
+        self.knot_count, self.count = (
+            len(path.knots) * model.size,
+            len(path.knots) * model.size + len(path.values),
+        )
         self.sizes = np.concatenate([model.shooting.sizes, terms.scales])
-        self.lows = np.where(model.may_vanish, model.lows, path.values / 100)  # of the values, in one search
+        self.lows = np.where(
+            model.may_vanish, model.lows, path.values / 100
+        )  # of the values, in one search
         self.course = course(model, samples, path)
         self._system = self._linear(self.course, path)
         self._at = np.zeros(self.count)
-        found = zip(samples.columns(self.course.residuals), model.spreads, terms.weights, strict=True)
-        self.unit = min(weight * signals.deviation(each, spread) for each, spread, weight in found if len(each))
+        found = zip(
+            samples.columns(self.course.residuals), model.spreads, terms.weights, strict=True
+        )
+        self.unit = min(
+            weight * signals.deviation(each, spread) for each, spread, weight in found if len(each)
+        )
 
     def columns(self, index: int) -> list[int]:
         """Those that a stretch depends on."""
@@ -100,7 +113,10 @@ class Stretches:
     def change_to(self, path: Path) -> Array:
         """The reverse of that."""
         places = self.model.shooting.places
-        knots = [(new.state - old.state)[places] for new, old in zip(path.knots, self.path.knots, strict=True)]
+        knots = [
+            (new.state - old.state)[places]
+            for new, old in zip(path.knots, self.path.knots, strict=True)
+        ]
         changes = np.array(knots) / self.model.shooting.sizes
         return np.append(changes, (path.values - self.path.values) / self.terms.scales)
 
@@ -108,13 +124,19 @@ class Stretches:
         """Rows of slopes, each ending in its miss. QR makes a stretch's points a few rows with the same squares."""
         terms, width, blocks = self.terms, len(self.sizes) + 1, []
         misses, shares = softened(found.residuals, terms.reaches)
-        table = np.dstack([found.slopes * shares[..., None] * self.sizes, misses]) * terms.weights[:, None]
+        table = (
+            np.dstack([found.slopes * shares[..., None] * self.sizes, misses])
+            * terms.weights[:, None]
+        )
         for index, (first, last) in enumerate(pairwise(found.edges)):
             blocks.append(block := np.zeros((width, self.count + 1)))
             if last > first:
                 triangle = np.linalg.qr(table[first:last].reshape(-1, width), mode="r")
                 block[: len(triangle), [*self.columns(index), -1]] = triangle
-        motion, by_motion = terms.motion(path.values), terms.motion.slopes(path.values) * terms.scales
+        motion, by_motion = (
+            terms.motion(path.values),
+            terms.motion.slopes(path.values) * terms.scales,
+        )
         for index, gap in enumerate(found.gaps):
             blocks.append(block := np.zeros((len(gap.miss), self.count + 1)))
             known = gap.by_shot.shape[1]  # the measurement's own values move no gap
@@ -125,7 +147,9 @@ class Stretches:
             block[:, :-1] *= shares[:, None] / motion
             block *= terms.joins
         if terms.pull:
-            away = (path.values - terms.guess) / terms.scales  # it counts by its logarithm, so it pins no poor guess
+            away = (
+                path.values - terms.guess
+            ) / terms.scales  # it counts by its logarithm, so it pins no poor guess
             slopes = np.eye(len(away), self.count, self.knot_count) / np.hypot(1, away)[:, None]
             blocks.append(terms.pull * np.column_stack([slopes, np.arcsinh(away)]))
         rows = np.vstack(blocks)
@@ -138,7 +162,11 @@ class Stretches:
             try:
                 path = self.moved(change)
                 found = course(self.model, self.samples, path)
-                self._system, self._at, self.course = self._linear(found, path), change.copy(), found
+                self._system, self._at, self.course = (
+                    self._linear(found, path),
+                    change.copy(),
+                    found,
+                )
             except Diverged:
                 return np.zeros(0), np.full(len(self._system) + self.count, np.nan)
         slopes = np.vstack([self._system[:, :-1], damping * self.unit * np.eye(self.count)])
@@ -179,7 +207,10 @@ class Stretches:
 
     def _result(self, change: Array) -> Path:
         self.system(change)
-        return Path(self.course.knots, np.clip(self.moved(self._at).values, self.model.lows, self.model.highs))
+        return Path(
+            self.course.knots,
+            np.clip(self.moved(self._at).values, self.model.lows, self.model.highs),
+        )
 
 
 def solution(slopes: Array, misses: Array) -> Array:

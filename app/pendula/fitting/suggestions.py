@@ -7,32 +7,44 @@ from contextlib import suppress
 import numpy as np
 
 from pendula.algebra.graph import stacked
+from pendula.dynamics.constraints.projection import lenient
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.probe import survey_of
 from pendula.errors import InputError
+from pendula.experiment.experiment import Experiment
 from pendula.fitting.limits import limits_of
 from pendula.fitting.matches import Match, measurable, with_matches
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.survey import survey_of
-from pendula.mechanics.ties import lenient
-from pendula.mechanics.values import INPUTS, START
+from pendula.model.values import INPUTS, START
 from pendula.recordings.headings import folded, suffix_of
 from pendula.recordings.recording import Column, Recording
 from pendula.recordings.units import in_si
-from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array
 
 MOST_FREE, PROBES = 8, 40
 ROUND = 0.03  # of a track's extent. One that keeps this near a circle is an arc of it.
 _ANGLE = re.compile(r"(angle|angulo|ángulo|angolo|winkel|hoek|theta|phi|angularposition)\d*")
 
-Suggestion = tuple[dict[str, Match], dict[str, float]]  # by column, and the measurement's own values
+Suggestion = tuple[
+    dict[str, Match], dict[str, float]
+]  # by column, and the measurement's own values
 
 
 def suggested(experiment: Experiment, recording: Recording) -> Experiment:
     """With no match at all, if none is plain or a run is still to be chosen."""
-    columns = [each for each in measurable(recording, experiment.fit) if np.isfinite(each.values).any()]
-    ways = (_by_name, _by_track, _by_angle, _by_rate) if experiment.fit.run or not recording.runs else ()
-    matches, values = next((found for way in ways if (found := way(experiment, columns))[0]), ({}, {}))
-    experiment = with_matches(experiment.changed(fit={"free": worth_fitting(experiment), "values": {}}), matches)
+    columns = [
+        each for each in measurable(recording, experiment.fit) if np.isfinite(each.values).any()
+    ]
+    ways = (
+        (_by_name, _by_track, _by_angle, _by_rate)
+        if experiment.fit.run or not recording.runs
+        else ()
+    )
+    matches, values = next(
+        (found for way in ways if (found := way(experiment, columns))[0]), ({}, {})
+    )
+    experiment = with_matches(
+        experiment.changed(fit={"free": worth_fitting(experiment), "values": {}}), matches
+    )
     return experiment.changed(fit={"values": values})
 
 
@@ -46,9 +58,16 @@ def _by_name(experiment: Experiment, columns: Sequence[Column]) -> Suggestion:
 
 def _by_track(experiment: Experiment, columns: Sequence[Column]) -> Suggestion:
     """A video's x and y, as a body's place across and up, seen from somewhere else and perhaps in pixels."""
-    equations, by_stem = derive(experiment.system), {folded(suffix_of(each.own_name)[0]): each for each in columns}
+    equations, by_stem = (
+        derive(experiment.system),
+        {folded(suffix_of(each.own_name)[0]): each for each in columns},
+    )
     named = equations.columns | equations.parts
-    ups = {x: [re.sub(r"x(?=\d*$)", axis, x) for axis in "zy"] for x in named if re.fullmatch(r"x\d*|\w+_x", x)}
+    ups = {
+        x: [re.sub(r"x(?=\d*$)", axis, x) for axis in "zy"]
+        for x in named
+        if re.fullmatch(r"x\d*|\w+_x", x)
+    }
     pairs = [(x, z if z in named else y) for x, (z, y) in ups.items() if z in named or y in named]
     if not (pairs and "x" in by_stem and "y" in by_stem):
         return {}, {}
@@ -58,13 +77,21 @@ def _by_track(experiment: Experiment, columns: Sequence[Column]) -> Suggestion:
     across, up = pairs[0] if circle else pairs[-1]
     x0, y0, scale = (_unused(name, [*named, *experiment.values]) for name in ("x0", "y0", "s"))
     factor = "" if all(in_si(each.unit).symbol == "m" for each in track) else f"{scale}*"
-    is_upturned = bool(factor and circle and points[:, 1].mean() > circle[1])  # a picture's rows count downwards
+    is_upturned = bool(
+        factor and circle and points[:, 1].mean() > circle[1]
+    )  # a picture's rows count downwards
     formulas = f"{x0} + {factor}{across}", f"{y0} {'-' if is_upturned else '+'} {factor}{up}"
     values = {x0: circle[0], y0: circle[1]} if circle else {}
     start = lenient(survey_of(experiment.system).started(experiment.parameters))
-    if circle and factor and (reach := float(np.hypot(*stacked([named[across], named[up]], start)))):
+    if (
+        circle
+        and factor
+        and (reach := float(np.hypot(*stacked([named[across], named[up]], start))))
+    ):
         values[scale] = circle[2] / reach
-    return {column.name: Match(formula) for column, formula in zip(track, formulas, strict=True)}, values
+    return {
+        column.name: Match(formula) for column, formula in zip(track, formulas, strict=True)
+    }, values
 
 
 def _circle(points: Array) -> tuple[float, float, float] | None:
@@ -73,7 +100,9 @@ def _circle(points: Array) -> tuple[float, float, float] | None:
         return None
     middle = points.mean(axis=0)
     near = (points - middle) / extent
-    centre = np.linalg.lstsq(np.column_stack([2 * near, np.ones(len(near))]), (near**2).sum(axis=1))[0][:2]
+    centre = np.linalg.lstsq(
+        np.column_stack([2 * near, np.ones(len(near))]), (near**2).sum(axis=1)
+    )[0][:2]
     radii = np.linalg.norm(near - centre, axis=1)
     if radii.std() > min(ROUND, near.std(axis=0).min() / 2):
         return None
@@ -88,7 +117,9 @@ def _by_angle(experiment: Experiment, columns: Sequence[Column]) -> Suggestion:
         each for each in columns
         if in_si(each.unit).symbol == "rad" or _ANGLE.fullmatch(folded(suffix_of(each.own_name)[0]))
     ]  # fmt: skip
-    for column, name in zip(angles, [each for each in equations.angles if each in equations.shown], strict=False):
+    for column, name in zip(
+        angles, [each for each in equations.angles if each in equations.shown], strict=False
+    ):
         if name in experiment.values and len(angles) <= len(equations.angles):
             low, high = np.nanquantile(column.values, [0.02, 0.98])
             offset = f"{_unused(f'{name}_zero', [*experiment.values])} + " * bool(low * high > 0)
@@ -100,7 +131,11 @@ def _by_rate(experiment: Experiment, columns: Sequence[Column]) -> Suggestion:
     """A gyroscope's liveliest axis. Its size, which is never negative, is no axis."""
     equations = derive(experiment.system)
     rates = [equations.partners[name] for name in equations.angles if name in equations.partners]
-    axes = [each for each in columns if in_si(each.unit).symbol == "rad/s" and np.nanmin(each.values) < 0]
+    axes = [
+        each
+        for each in columns
+        if in_si(each.unit).symbol == "rad/s" and np.nanmin(each.values) < 0
+    ]
     if not (rates and axes and experiment.system.is_lagrangian):
         return {}, {}
     return {max(axes, key=lambda each: np.nanstd(each.values)).name: Match(rates[0])}, {}
@@ -115,7 +150,9 @@ def fittable(experiment: Experiment) -> list[str]:
     found = []
     for name in experiment.axis_names:
         with suppress(InputError):
-            if name not in (*experiment.start, "hand") and experiment.declared[name].applies(experiment.values):
+            if name not in (*experiment.start, "hand") and experiment.declared[name].applies(
+                experiment.values
+            ):
                 limits_of(experiment, name)
                 found.append(name)
     return found
@@ -129,11 +166,23 @@ def worth_fitting(experiment: Experiment) -> list[str]:
     """
     equations, scales, declared = derive(experiment.system), experiment.scales, experiment.declared
     known = {START, INPUTS, *([declared["controller"].group] if experiment.loop else [])}
-    names = [name for name in fittable(experiment) if name != "g" and declared[name].group not in known]
-    names = [name for name in names if [name] != [each for each in names if declared[each].unit == "kg"][-1:]]
+    names = [
+        name for name in fittable(experiment) if name != "g" and declared[name].group not in known
+    ]
+    names = [
+        name
+        for name in names
+        if [name] != [each for each in names if declared[each].unit == "kg"][-1:]
+    ]
     names.sort(key=lambda name: (declared[name].unit != "m", declared[name].unit != "kg"))
-    point, random = survey_of(experiment.system).started(experiment.parameters), np.random.default_rng(0)
-    probes = {name: point[name] + scales.reach(name) * random.uniform(-0.5, 0.5, PROBES) for name in scales.sizes}
+    point, random = (
+        survey_of(experiment.system).started(experiment.parameters),
+        np.random.default_rng(0),
+    )
+    probes = {
+        name: point[name] + scales.reach(name) * random.uniform(-0.5, 0.5, PROBES)
+        for name in scales.sizes
+    }
     point = {**scales.typical, **point, **probes, "t": scales.time * random.uniform(0, 20, PROBES)}
 
     def slopes(**changes: float) -> Array:

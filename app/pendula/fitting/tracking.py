@@ -35,7 +35,13 @@ class _Trial(NamedTuple):
 
 
 def tracked(
-    model: Model, samples: Samples, first: Knot, ends: Array, terms: Terms, width: int, is_known: bool = False
+    model: Model,
+    samples: Samples,
+    first: Knot,
+    ends: Array,
+    terms: Terms,
+    width: int,
+    is_known: bool = False,
 ) -> list[Knot]:
     """A knot for each stretch, from the first to the last of `ends`, by so many tracks. Raises Diverged.
 
@@ -44,12 +50,23 @@ def tracked(
     random, size, motion = np.random.default_rng(0), model.size, terms.motion(model.values)
     terms = terms._replace(joins=terms.joins / motion)
     is_free = ~model.is_fixed(first)
-    tracks = [_Track(0.0, None, first, (0.1 * motion if is_known else 30 * motion) ** 2 * np.diag(is_free + 1e-20))]
+    tracks = [
+        _Track(
+            0.0,
+            None,
+            first,
+            (0.1 * motion if is_known else 30 * motion) ** 2 * np.diag(is_free + 1e-20),
+        )
+    ]
     for end in ends:
         best, points = tracks[0], samples.between(tracks[0].end.time, end)
         found = [_advanced(model, best, points, end, terms)]
-        for _ in range(0 if width == 1 else width // 2 if best.past else 3 * width * (not is_known)):
-            knot = model.moved(best.end, 1.5 * motion * random.normal(size=size) * ~model.is_fixed(best.end))
+        for _ in range(
+            0 if width == 1 else width // 2 if best.past else 3 * width * (not is_known)
+        ):
+            knot = model.moved(
+                best.end, 1.5 * motion * random.normal(size=size) * ~model.is_fixed(best.end)
+            )
             doubt = (3 * motion) ** 2 * np.eye(size) if best.past else best.covariance
             tracks.append(_Track(best.cost + LEAP * bool(best.past), best.past, knot, doubt))
         for track in tracks[1:]:
@@ -67,7 +84,13 @@ def _likeliest(model: Model, tracks: list[_Track], apart: float) -> list[_Track]
     """In order, without those that have come to the same place as a better one."""
     kept = list[_Track]()
     for track in sorted(tracks, key=lambda each: each.cost):
-        if not kept or model.shooting.apart(np.array([each.end.state for each in kept]), track.end.state).min() > apart:
+        if (
+            not kept
+            or model.shooting.apart(
+                np.array([each.end.state for each in kept]), track.end.state
+            ).min()
+            > apart
+        ):
             kept.append(track)
     return kept
 
@@ -90,9 +113,17 @@ def _best_stretch(model: Model, track: _Track, points: Samples, end: float, term
         if len(points.times):
             residuals, slopes = model.misfit(shot.at(slice(-1)), points.values)
             misses, shares = softened(residuals, terms.reaches)
-            rows = slopes[..., : model.size] * model.shooting.sizes * (shares * terms.weights)[..., None]
+            rows = (
+                slopes[..., : model.size]
+                * model.shooting.sizes
+                * (shares * terms.weights)[..., None]
+            )
             rows, misses = rows.reshape(-1, model.size), (misses * terms.weights).ravel()
-            squares, slope, knowledge = squares + misses @ misses, slope + misses @ rows, prior + rows.T @ rows
+            squares, slope, knowledge = (
+                squares + misses @ misses,
+                slope + misses @ rows,
+                prior + rows.T @ rows,
+            )
         return _Trial(float(squares), slope, np.asarray(knowledge), change, shot)
 
     def better(than: _Trial, step: Array) -> _Trial | None:
@@ -112,5 +143,13 @@ def _best_stretch(model: Model, track: _Track, points: Samples, end: float, term
             break
         best = found
     transition = model.transition(best.shot)
-    covariance = transition @ np.linalg.solve(best.knowledge, transition.T) + np.eye(model.size) / terms.joins**2
-    return _Track(track.cost + best.squares, (track, model.moved(track.end, best.change)), best.shot.end, covariance)
+    covariance = (
+        transition @ np.linalg.solve(best.knowledge, transition.T)
+        + np.eye(model.size) / terms.joins**2
+    )
+    return _Track(
+        track.cost + best.squares,
+        (track, model.moved(track.end, best.change)),
+        best.shot.end,
+        covariance,
+    )

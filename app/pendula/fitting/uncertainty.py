@@ -26,9 +26,13 @@ class Uncertainty(NamedTuple):
         """inf where the data say nothing. Frictions near 0 cannot offset each other, so their limits narrow them."""
         found = np.linalg.norm(self.root, axis=1)
         is_fixed = found < self.yardsticks
-        if (is_near := is_fixed & (np.minimum(values - lows, highs - values) < 2 * found)).sum() > 1:
+        if (
+            is_near := is_fixed & (np.minimum(values - lows, highs - values) < 2 * found)
+        ).sum() > 1:
             errors = np.random.default_rng(0).normal(size=(DRAWS, len(values))) @ self.root.T
-            is_possible = ((lows <= values + errors) & (values + errors <= highs))[:, is_fixed].all(axis=1)
+            is_possible = ((lows <= values + errors) & (values + errors <= highs))[:, is_fixed].all(
+                axis=1
+            )
             if is_possible.sum() > 50:
                 found = np.sqrt(np.mean(errors[is_possible] ** 2, axis=0))
             else:  # the limits leave next to no room, so each is as sure as if the others were known
@@ -36,7 +40,9 @@ class Uncertainty(NamedTuple):
         return np.where(is_fixed, found, np.inf)
 
 
-def uncertainty_of(model: Model, samples: Samples, path: Path, terms: Terms, pace: float) -> Uncertainty:
+def uncertainty_of(
+    model: Model, samples: Samples, path: Path, terms: Terms, pace: float
+) -> Uncertainty:
     """A sandwich: each point's influence on the values, against the residuals' own innovations."""
     if not len(values := path.values):
         return Uncertainty(np.zeros((0, 0)), values)
@@ -44,9 +50,15 @@ def uncertainty_of(model: Model, samples: Samples, path: Path, terms: Terms, pac
     problem = Stretches(model, samples, path, terms := terms._replace(scales=yardsticks))
     found, first = problem.course, problem.knot_count
     slopes = problem.system(damping=FLOOR)[0]
-    following = solution(slopes[:, :first], slopes[:, first:])  # how the knots make up for a change in each value
-    _, strengths, axes = np.linalg.svd(slopes[:, first:] - slopes[:, :first] @ following, full_matrices=False)
-    moves = np.vstack([-following, np.eye(len(values))]) @ axes.T  # of all the unknowns, along each axis
+    following = solution(
+        slopes[:, :first], slopes[:, first:]
+    )  # how the knots make up for a change in each value
+    _, strengths, axes = np.linalg.svd(
+        slopes[:, first:] - slopes[:, :first] @ following, full_matrices=False
+    )
+    moves = (
+        np.vstack([-following, np.eye(len(values))]) @ axes.T
+    )  # of all the unknowns, along each axis
 
     effects = np.concatenate([
         (found.slopes[early:late] * problem.sizes) @ moves[problem.columns(index)]
@@ -56,7 +68,9 @@ def uncertainty_of(model: Model, samples: Samples, path: Path, terms: Terms, pac
     fitted = len(values) + (model.size if terms.joins else first)
     scores = _scores(samples, found.residuals, influences, pace, fitted)
     unknown = np.diag(FLOOR * problem.unit / strengths**2)
-    root = terms.scales[:, None] * (axes.T @ np.transpose(np.linalg.qr(np.vstack([scores, unknown]), mode="r")))
+    root = terms.scales[:, None] * (
+        axes.T @ np.transpose(np.linalg.qr(np.vstack([scores, unknown]), mode="r"))
+    )
     if len(path.knots) == 1:  # chaos leaves nothing as small as the noise
         root = np.column_stack([root, *valleys(problem, np.linalg.norm(root, axis=1))])
     # A measurement's scale shows through the square of the amplitude, so a wide range for it would be very lopsided.
@@ -69,12 +83,18 @@ def _yardsticks(model: Model, samples: Samples, path: Path, terms: Terms, pace: 
     model.set(path.values)
     times = np.linspace(0, min(samples.times[0] + 4 * pace, samples.times[-1]), 32)
     felt = model.effects(model.shoot(path.knots[0], times))[:, model.size :].max(axis=0)
-    telling = np.divide(1, felt, np.zeros_like(felt), where=model.may_vanish & (felt * terms.scales > UNFELT))
+    telling = np.divide(
+        1, felt, np.zeros_like(felt), where=model.may_vanish & (felt * terms.scales > UNFELT)
+    )
     sizes = np.maximum(np.abs(path.values), telling)
-    return np.asarray(np.where(telling > 0, sizes, np.maximum(sizes, terms.scales * model.may_vanish)))
+    return np.asarray(
+        np.where(telling > 0, sizes, np.maximum(sizes, terms.scales * model.may_vanish))
+    )
 
 
-def _scores(samples: Samples, residuals: Array, influences: Array, pace: float, fitted: int) -> Array:
+def _scores(
+    samples: Samples, residuals: Array, influences: Array, pace: float, fitted: int
+) -> Array:
     """Rows of independent errors in the values, whose sum is their whole error.
 
     Influences are as smooth as the motion, so points are first taken together in bins. Each channel's residuals are
@@ -85,17 +105,23 @@ def _scores(samples: Samples, residuals: Array, influences: Array, pace: float, 
     times, is_known = samples.times, np.isfinite(samples.values)
     width = max(1, min(int(pace / BINS / np.median(np.diff(times))), len(times) // FEWEST_BINS))
     edges = np.arange(0, len(times), width)
-    counts, sums, weights = (np.add.reduceat(each, edges) for each in (is_known.astype(float), residuals, influences))
+    counts, sums, weights = (
+        np.add.reduceat(each, edges) for each in (is_known.astype(float), residuals, influences)
+    )
     innovations, reaches = np.zeros(counts.shape), np.zeros_like(weights)
     for channel, is_filled in enumerate(counts.T > 0):
         means = sums[is_filled, channel] / counts[is_filled, channel]
         whitening = _autoregression(means)
         innovations[is_filled, channel] = lfilter(whitening, [1], means)
-        reaches[is_filled, channel] = lfilter([1], whitening, weights[is_filled, channel][::-1], axis=0)[::-1]
+        reaches[is_filled, channel] = lfilter(
+            [1], whitening, weights[is_filled, channel][::-1], axis=0
+        )[::-1]
     scores = []
     for rows in np.array_split(np.arange(len(edges)), max(1, len(edges) // BLOCK)):
         shares = np.sqrt(np.maximum((counts[rows] > 0).sum(axis=0), 1))
-        root = np.linalg.qr(innovations[rows] / shares, mode="r")  # of the channels' covariance about then
+        root = np.linalg.qr(
+            innovations[rows] / shares, mode="r"
+        )  # of the channels' covariance about then
         scores.append((root @ reaches[rows]).reshape(-1, influences.shape[-1]))
     filled = int(np.count_nonzero(counts))
     return np.asarray(np.vstack(scores) * math.sqrt(filled / max(filled - fitted, 1)))
@@ -108,7 +134,9 @@ def _autoregression(values: Array) -> Array:
     for _ in range(min(LONGEST_MEMORY, count // 8)):
         forward, backward = forward[1:], backward[:-1]
         reflection = np.clip(
-            -2 * forward @ backward / (forward @ forward + backward @ backward + 1e-300), -0.9999, 0.9999
+            -2 * forward @ backward / (forward @ forward + backward @ backward + 1e-300),
+            -0.9999,
+            0.9999,
         )
         forward, backward = forward + reflection * backward, backward + reflection * forward
         whitening = np.append(whitening, 0) + reflection * np.append(0, whitening[::-1])

@@ -6,11 +6,11 @@ from pendula.algebra.formula import read_formula
 from pendula.algebra.graph import walk
 from pendula.algebra.tokens import tokens_of
 from pendula.algebra.translate import Expression
+from pendula.dynamics.derivation import derive
 from pendula.errors import InputError, quoted
-from pendula.mechanics.derivation import derive
+from pendula.experiment.experiment import Experiment
 from pendula.recordings.series import Series
 from pendula.recordings.units import in_si, is_unit
-from pendula.simulation.experiment import Experiment
 
 
 def assumed_unit(experiment: Experiment, measured: Series, formula: str) -> str:
@@ -23,7 +23,9 @@ def assumed_unit(experiment: Experiment, measured: Series, formula: str) -> str:
     own = in_si(unit)
     if words & {"*", "/", "^", "**", "("}:
         is_converted = measured.factor != 1 and own.factor == 1
-        if is_converted and math.isclose(_scale(experiment, formula, name) * measured.factor, 1, rel_tol=0.01):
+        if is_converted and math.isclose(
+            _scale(experiment, formula, name) * measured.factor, 1, rel_tol=0.01
+        ):
             raise InputError(
                 f"{column} is converted from {measured.written_unit} to {measured.unit} as it is read, "
                 f"so leave that factor out of {quoted(formula)}."
@@ -44,18 +46,29 @@ def angles_and_rates(experiment: Experiment) -> tuple[list[str], list[str]]:
     """A coordinate of no other unit is an angle if its sine or cosine is taken, even if it is not listed as one."""
     equations = derive(experiment.system)
     turned = {each.args[0].name for each in walk(equations.formulas) if each.op in ("sin", "cos")}
-    unlisted = [name for name in equations.shown if name in turned and not experiment.labels.get(name, ("", ""))[1]]
+    unlisted = [
+        name
+        for name in equations.shown
+        if name in turned and not experiment.labels.get(name, ("", ""))[1]
+    ]
     angles = [*dict.fromkeys([*equations.angles, *unlisted])]
     if not equations.system.is_lagrangian:  # then an angle's partner may be a momentum
         return angles, []
     rates = [equations.partners[name] for name in angles if name in equations.partners]
-    return angles, [*rates, *(spin.name for each in equations.system.attitudes for spin in each.spin)]
+    return angles, [
+        *rates,
+        *(spin.name for each in equations.system.attitudes for spin in each.spin),
+    ]
 
 
 def symbolic(experiment: Experiment, formula: str) -> Expression:
     """With the model's columns left as names, and any other name allowed."""
     equations = derive(experiment.system)
-    known = [name for name in (*equations.columns, *equations.parts, *experiment.numbers) if not name.startswith("#")]
+    known = [
+        name
+        for name in (*equations.columns, *equations.parts, *experiment.numbers)
+        if not name.startswith("#")
+    ]
     return read_formula(formula, known, free=True, coordinates=equations.shown)
 
 

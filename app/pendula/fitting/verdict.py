@@ -26,8 +26,12 @@ def _shares(residuals: Array, spread: float) -> tuple[float, float]:
 def misfit(columns: Sequence[tuple[Array, float]]) -> float:
     """For residuals, each with its column's spread. It is above POOR for a poor fit, and small for mere noise."""
     systematic, whole = zip(*(_shares(*each) for each in columns), strict=True)
-    explained = sum(len(each) * max(0, 1 - share**2) for (each, _), share in zip(columns, whole, strict=True))
-    return float(max(*systematic, min(whole) * (min(whole) > UNEXPLAINED and explained < BY_CHANCE)))
+    explained = sum(
+        len(each) * max(0, 1 - share**2) for (each, _), share in zip(columns, whole, strict=True)
+    )
+    return float(
+        max(*systematic, min(whole) * (min(whole) > UNEXPLAINED and explained < BY_CHANCE))
+    )
 
 
 def check_gaps(times: Array, pace: float, origin: float) -> None:

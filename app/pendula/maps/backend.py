@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.kernels.trig import REAL
+from pendula.codegen.trig import REAL
 from pendula.maps.kernel import Code, MapKernel, Task
 
 BATCH = 0.04  # s of work between chances to cancel. Windows resets a card that is busy for 2 s.
@@ -24,7 +24,9 @@ def tile_pixels(kernel: MapKernel, on_card: bool) -> int:
         return max(2048, min(32_768, 16_000_000 // kernel.lines))
     record = REAL[kernel.precision]().itemsize * len(kernel.fields)
     turn = kernel.code.starts.routines.get("turn")
-    lines = kernel.lines + (USUAL_TURNS * len(turn.lines) if turn else 0)  # a tile is assembled in one batch
+    lines = kernel.lines + (
+        USUAL_TURNS * len(turn.lines) if turn else 0
+    )  # a tile is assembled in one batch
     return min(2**21, 2**31 // lines, LARGEST_BINDING // record)
 
 
@@ -53,7 +55,10 @@ class Pace:
         if seconds > 1.5 * BATCH and slower > 1:
             self._each, self._alone = slower * self._each, slower * self._alone
         elif after and seconds > 0:
-            self._each, self._alone = min(self._each, seconds / steps / after), min(self._alone, seconds / steps)
+            self._each, self._alone = (
+                min(self._each, seconds / steps / after),
+                min(self._alone, seconds / steps),
+            )
 
 
 class Tile(Protocol):
@@ -119,7 +124,9 @@ class TileJob:
 class AdaptiveJob:
     """The same for adaptive steps. Where they end decides them all, so each target is reached from the start."""
 
-    def __init__(self, backend: Backend, task_for: Callable[[int], Task], pixels: range, events_until: int) -> None:
+    def __init__(
+        self, backend: Backend, task_for: Callable[[int], Task], pixels: range, events_until: int
+    ) -> None:
         """If the pixels hold the times of events, one sweep as far as `events_until` serves every earlier target."""
         self._backend, self._task_for, self._pixels = backend, task_for, pixels
         self._events_until = events_until
@@ -129,14 +136,22 @@ class AdaptiveJob:
         if not 0 < target < self._events_until:
             return self._swept(target, tick)
         if self._events is None:
-            self._events = self._swept(self._events_until, lambda reached: tick(reached * target // self._events_until))
+            self._events = self._swept(
+                self._events_until, lambda reached: tick(reached * target // self._events_until)
+            )
         times = self._events.values
         if np.isneginf(times).any():  # when those diverged is not known
             return self._swept(target, tick)
-        return self._events._replace(values=np.where(np.isfinite(times) & (times > target), np.nan, times))
+        return self._events._replace(
+            values=np.where(np.isfinite(times) & (times > target), np.nan, times)
+        )
 
     def _swept(self, target: int, tick: Tick) -> TileResult:
-        job, attempts, pixels = TileJob(self._backend, self._task_for(target), self._pixels), 0, len(self._pixels)
+        job, attempts, pixels = (
+            TileJob(self._backend, self._task_for(target), self._pixels),
+            0,
+            len(self._pixels),
+        )
         while job.running:
             attempts = job.batch(attempts + MOST_IN_A_BATCH)
             tick(target * (pixels - job.running) // pixels)

@@ -40,31 +40,44 @@ class PhaseMap:
         return np.array(self.values, dtype=dtype, copy=copy)
 
 
-def compute(plan: MapPlan, workers: Workers | None = None, progress: Progress = lambda share: None) -> PhaseMap:
+def compute(
+    plan: MapPlan, workers: Workers | None = None, progress: Progress = lambda share: None
+) -> PhaseMap:
     verify = plan.experiment.map.verify
     workers = workers or Workers.of()
     notice(*plan.notices)
     try:
         values = np.empty((len(plan.y), len(plan.x)))
     except MemoryError:
-        raise InputError(f"size: a map of {len(plan.x)}x{len(plan.y)} does not fit in memory.") from None
+        raise InputError(
+            f"size: a map of {len(plan.x)}x{len(plan.y)} does not fit in memory."
+        ) from None
     share = 0.2 if verify else 1.0
-    plan, stats = somehow(plan, lambda plan: _fill(plan, values, workers, lambda done: progress(share * done)))
+    plan, stats = somehow(
+        plan, lambda plan: _fill(plan, values, workers, lambda done: progress(share * done))
+    )
     trusted = None
     if verify:
-        trusted = verified(plan, values, workers, lambda done: progress(share + (1 - share) * done), plan.steps)
+        trusted = verified(
+            plan, values, workers, lambda done: progress(share + (1 - share) * done), plan.steps
+        )
         stats["trusted"] = int(np.count_nonzero(trusted)) / trusted.size
     return PhaseMap(values, plan.x, plan.y, plan.spans[0].name, plan.spans[1].name, stats, trusted)
 
 
 def _fill(plan: MapPlan, values: Array, workers: Workers, progress: Progress) -> dict[str, Any]:
-    counts: dict[float, list[int]] = {-np.inf: [], np.inf: []}  # of the pixels that hold each, by block
+    counts: dict[float, list[int]] = {
+        -np.inf: [],
+        np.inf: [],
+    }  # of the pixels that hold each, by block
 
     def use(tile: TileResult) -> None:
         write(plan, tile, values)
         for mark in counts if plan.kernel.starts.exists is not ONE else [-np.inf]:
             if (tile.values == mark).any():
-                counts[mark].extend(int(np.count_nonzero(block == mark)) for _, block in placed(plan, tile))
+                counts[mark].extend(
+                    int(np.count_nonzero(block == mark)) for _, block in placed(plan, tile)
+                )
 
     begun = time.perf_counter()
     plan.accuracy(lambda reached: progress(0))
@@ -84,5 +97,8 @@ def finite_range(values: Array) -> tuple[float, float]:
     for first in range(0, len(values), 64):
         block = values[first : first + 64]
         finite = np.isfinite(block)
-        low, high = float(block.min(where=finite, initial=low)), float(block.max(where=finite, initial=high))
+        low, high = (
+            float(block.min(where=finite, initial=low)),
+            float(block.max(where=finite, initial=high)),
+        )
     return (low, high) if low <= high else (0.0, 0.0)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.kernels.cpu import addresses, driver, has_avx512
-from pendula.kernels.trig import REAL
+from pendula.codegen.cpu import addresses, driver, has_avx512
+from pendula.codegen.trig import REAL
+from pendula.dynamics.constraints.map_starts import MOST_TURNS
 from pendula.maps.backend import Pace, least_pixels, tile_pixels
 from pendula.maps.kernel import CAREFUL, QUICK, MapKernel, Task
-from pendula.mechanics.starts import MOST_TURNS
 
 VECTOR_BYTES = 64  # LLVM splits this to fit the machine's registers
 STEPS_BETWEEN_SCANS = 24  # for finished lanes
@@ -24,14 +24,19 @@ class CpuBackend:
 
     def __init__(self, kernel: MapKernel) -> None:
         self.code, self.real = kernel.code, REAL[kernel.precision]
-        self.tile_pixels, self.least_pixels = tile_pixels(kernel, on_card=False), least_pixels(on_card=False)
+        self.tile_pixels, self.least_pixels = (
+            tile_pixels(kernel, on_card=False),
+            least_pixels(on_card=False),
+        )
         # A short step waits on its own results unless two vectors take turns. More would not fit the registers.
         is_short = kernel.lines < 2000 and (has_avx512() or not kernel.is_adaptive)
         vectors = 2 if is_short else 1
         self.lanes = vectors * VECTOR_BYTES // self.real().itemsize
         start, *turn = addresses(self.code.starts, kernel.precision, self.lanes)
         self.starting = (start, *turn, MOST_TURNS) if turn else (start, 0, 0)
-        self.quick, self.careful, self.result = addresses(self.code.steps, kernel.precision, self.lanes)
+        self.quick, self.careful, self.result = addresses(
+            self.code.steps, kernel.precision, self.lanes
+        )
         self.driver = driver("lanes", REAL=f'Float("{self.real.__name__}")')
         careful = ATTEMPTS_BETWEEN_SCANS if kernel.is_adaptive else STEPS_BETWEEN_SCANS
         self.between_scans = {QUICK: STEPS_BETWEEN_SCANS, CAREFUL: careful}
@@ -43,7 +48,11 @@ class CpuBackend:
 
 class CpuTile:
     def __init__(self, backend: CpuBackend, task: Task, pixels: range) -> None:
-        self._backend, self._pixels, self.constants = backend, len(pixels), task.step_constants.copy()
+        self._backend, self._pixels, self.constants = (
+            backend,
+            len(pixels),
+            task.step_constants.copy(),
+        )
         shape = 1 + -(-len(pixels) // backend.lanes), len(backend.code.steps.slots), backend.lanes
         blocks = _aligned(shape, backend.real)
         self._lanes, self._records, self._steps = blocks[0], blocks[1:], 0
@@ -51,7 +60,14 @@ class CpuTile:
         places = _aligned((len(backend.code.starts.slots), backend.lanes), backend.real)
         places[:] = 0
         backend.driver.begin(
-            *backend.starting, task.start_constants, task.x, task.y, pixels.start, len(pixels), self._records, places
+            *backend.starting,
+            task.start_constants,
+            task.x,
+            task.y,
+            pixels.start,
+            len(pixels),
+            self._records,
+            places,
         )
 
     def advance(self, since: int, goal: int, is_last: bool) -> int:

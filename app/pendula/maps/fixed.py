@@ -6,15 +6,26 @@ A quick step turns sines and cosines instead of finding them anew, and leaves ou
 from functools import lru_cache
 
 from pendula.algebra.graph import ONE, ZERO, Node, apply, substituted, walk, where
-from pendula.kernels.methods import FIXED, METHODS
-from pendula.kernels.trig import REACH, turned
+from pendula.codegen.trig import REACH, turned
+from pendula.dynamics.equations import TIME
+from pendula.dynamics.events.base import SLACK
+from pendula.dynamics.flow import coarse_flow_of, flow_of
+from pendula.integrators.methods import FIXED, METHODS
 from pendula.maps.barrier import is_accurate, is_below
-from pendula.maps.kernel import CAREFUL, DIVERGED, DT, HAPPENED, QUICK, STATUS, STEPS, TARGET, MapKernel, State
+from pendula.maps.kernel import (
+    CAREFUL,
+    DIVERGED,
+    DT,
+    HAPPENED,
+    QUICK,
+    STATUS,
+    STEPS,
+    TARGET,
+    MapKernel,
+    State,
+)
 from pendula.maps.measures import Measure
-from pendula.mechanics.equations import TIME
-from pendula.mechanics.events import SLACK
-from pendula.mechanics.flow import coarse_flow_of, flow_of
-from pendula.mechanics.system import System
+from pendula.model.system import System
 
 
 class FixedKernel(MapKernel):
@@ -29,19 +40,36 @@ class FixedKernel(MapKernel):
         zeros: frozenset[str] = frozenset(),
     ) -> None:
         # A tangent changes at every jump, so it must be told of them all.
-        super().__init__((flow_of if measure.has_tangents else coarse_flow_of)(system), measure, axes, precision, zeros)
+        super().__init__(
+            (flow_of if measure.has_tangents else coarse_flow_of)(system),
+            measure,
+            axes,
+            precision,
+            zeros,
+        )
         # Beside the solve for constraints, sines cost too little to be worth compiling a second step.
-        used, contacts = set() if system.is_tied else set(walk(self._slopes.values())), self.flow.contacts
-        self._angles = [each for each in self.equations.q if {apply("sin", each), apply("cos", each)} & used]
+        used, contacts = (
+            set() if system.is_tied else set(walk(self._slopes.values())),
+            self.flow.contacts,
+        )
+        self._angles = [
+            each for each in self.equations.q if {apply("sin", each), apply("cos", each)} & used
+        ]
         self.first_status = QUICK if self._angles or (contacts and not system.is_tied) else CAREFUL
         self.start = self._started(0.5 * DT, self._is_barred, {})
         self.careful = self._step(quick=False)
-        self.quick = self._step(quick=True) if self.first_status == QUICK else {each: each for each in self.fields}
+        self.quick = (
+            self._step(quick=True)
+            if self.first_status == QUICK
+            else {each: each for each in self.fields}
+        )
         # An event's time is left in steps, which are exact in either precision.
         self.value = STEPS if measure.event else substituted(self._measured, {TIME: STEPS * DT})
 
     def _is_barred(self, start: State, barrier: Node) -> Node:
-        return is_below(self.equations, start, barrier, self.precision) & is_accurate(self.equations, DT, TARGET)
+        return is_below(self.equations, start, barrier, self.precision) & is_accurate(
+            self.equations, DT, TARGET
+        )
 
     def _step(self, quick: bool) -> State:
         tableau, sound = METHODS[FIXED].tableau(), ONE
@@ -57,9 +85,15 @@ class FixedKernel(MapKernel):
                 sound &= moves[angle] * moves[angle] < reach**2
             return waves
 
-        moves = self._moves(tableau.weights, self._stages(tableau, STEPS * DT, DT, turned_waves), DT)
-        stepped = self._on_constraints({name: name + move for name, move in moves.items()} | {TIME: (STEPS + 1) * DT})
-        if not quick:  # a pixel that blows up is out of a quick step's reach too, so it always gets here
+        moves = self._moves(
+            tableau.weights, self._stages(tableau, STEPS * DT, DT, turned_waves), DT
+        )
+        stepped = self._on_constraints(
+            {name: name + move for name, move in moves.items()} | {TIME: (STEPS + 1) * DT}
+        )
+        if (
+            not quick
+        ):  # a pixel that blows up is out of a quick step's reach too, so it always gets here
             sound = self._is_bounded(stepped)
         sound &= self._is_in_domain(stepped)
         settled = self._after_events(stepped, 0.5 * DT) | {STEPS: STEPS + 1}
@@ -67,11 +101,15 @@ class FixedKernel(MapKernel):
 
         if (contacts := self.flow.contacts) and quick:
             settled, is_touched = self._without_contacts(settled, stepped)
-            sound = substituted(sound, dict.fromkeys(self.equations.contact_modes, ZERO)) & ~is_touched
+            sound = (
+                substituted(sound, dict.fromkeys(self.equations.contact_modes, ZERO)) & ~is_touched
+            )
         elif contacts:
             sound &= ~substituted(contacts.has_leapt, stepped | {SLACK: 0.5 * DT})
         status = where(sound, settled[STATUS], CAREFUL if quick else DIVERGED)
-        return {name: where(sound, settled.get(name, name), name) for name in self.fields} | {STATUS: status}
+        return {name: where(sound, settled.get(name, name), name) for name in self.fields} | {
+            STATUS: status
+        }
 
 
 fixed_kernel = lru_cache(maxsize=16)(FixedKernel)

@@ -11,21 +11,27 @@ import numpy as np
 import wgpu
 from numpy.typing import NDArray
 
-from pendula.kernels.buffers import buffers_of
-from pendula.kernels.elementary import elementary
-from pendula.kernels.gpu import Gpu, GpuLost, reason_of
-from pendula.kernels.trig import REAL
-from pendula.kernels.wgsl import wgsl
+from pendula.codegen.buffers import buffers_of
+from pendula.codegen.elementary import elementary
+from pendula.codegen.gpu import Gpu, GpuLost, reason_of
+from pendula.codegen.trig import REAL
+from pendula.codegen.wgsl import wgsl
+from pendula.dynamics.constraints.map_starts import MOST_TURNS, UNDER_WAY
 from pendula.maps.backend import Pace, least_pixels, tile_pixels
 from pendula.maps.kernel import QUICK, MapKernel, Task
-from pendula.mechanics.starts import MOST_TURNS, UNDER_WAY
 
 GROUP = 64  # threads
 SOFTWARE_TILE, SOFTWARE_THREADS = 2**18, 2**13  # its memory is the host's, and it has few cores
 SOFTWARE_LINES = 2**27  # in a step of a whole tile, so that a batch holds several steps
-JOB_BYTES, MOST_PASSES = 256, 64  # jobs lie so far apart in their buffer, which has room for so many
+JOB_BYTES, MOST_PASSES = (
+    256,
+    64,
+)  # jobs lie so far apart in their buffer, which has room for so many
 MOST_ROUNDS = (MOST_PASSES - 1) // 2  # each has two passes, and `begin` may come before them
-SHORTEST_ROUND, LONGEST_ROUND = 128, 1024  # steps. Mesa silently ends a thread's loops after 65,535 turns in all.
+SHORTEST_ROUND, LONGEST_ROUND = (
+    128,
+    1024,
+)  # steps. Mesa silently ends a thread's loops after 65,535 turns in all.
 REPORT = struct.Struct("<16xQ3I4x")  # what the host reads of it, up to the values
 
 _FIRST = "\nfn first(x: Record, c: StepConstants) -> Record {{ return {}; }}\nconst FIRST = {}.0;\n"
@@ -42,7 +48,10 @@ fn assembled(across: Real, up: Real, s: StartConstants) -> StartInputs {{
 }}
 """
 _USE = wgpu.BufferUsage
-_USAGE = {"uniform": _USE.UNIFORM | _USE.COPY_DST, "storage": _USE.STORAGE | _USE.COPY_DST | _USE.COPY_SRC}
+_USAGE = {
+    "uniform": _USE.UNIFORM | _USE.COPY_DST,
+    "storage": _USE.STORAGE | _USE.COPY_DST | _USE.COPY_SRC,
+}
 _BINDINGS = ("uniform", "uniform", "uniform", "read-only-storage", "storage", "storage", "storage")
 
 
@@ -56,7 +65,12 @@ class Pass(NamedTuple):
 def _device_faults() -> Iterator[None]:
     try:
         yield
-    except (wgpu.GPUError, RuntimeError, ValueError, AssertionError) as error:  # the last two from wgpu's own checks
+    except (
+        wgpu.GPUError,
+        RuntimeError,
+        ValueError,
+        AssertionError,
+    ) as error:  # the last two from wgpu's own checks
         raise GpuLost(f"The wgpu device failed: {reason_of(error).removesuffix('.')}.") from error
 
 
@@ -66,7 +80,10 @@ class GpuBackend:
     def __init__(self, kernel: MapKernel, gpu: Gpu) -> None:
         self.adapter: str | None = gpu.name
         self.device, self.is_software = gpu.device, gpu.is_software
-        self.tile_pixels, self.least_pixels = tile_pixels(kernel, on_card=True), least_pixels(not gpu.is_software)
+        self.tile_pixels, self.least_pixels = (
+            tile_pixels(kernel, on_card=True),
+            least_pixels(not gpu.is_software),
+        )
         if gpu.is_software:
             self.tile_pixels = min(self.tile_pixels, SOFTWARE_TILE, SOFTWARE_LINES // kernel.lines)
         self.code = kernel.spelled(elementary(kernel.precision), in_lanes=False)
@@ -80,7 +97,11 @@ class GpuBackend:
         source += _FIRST.format(first if gpu.is_software else "x", kernel.first_status)
         source += _ASSEMBLED.format(_TURNS if kernel.starts.turn else "")
         entries = [
-            {"binding": i, "visibility": "COMPUTE", "buffer": {"type": kind, "has_dynamic_offset": i == 0}}
+            {
+                "binding": i,
+                "visibility": "COMPUTE",
+                "buffer": {"type": kind, "has_dynamic_offset": i == 0},
+            }
             for i, kind in enumerate(_BINDINGS)
         ]
         with _device_faults():
@@ -98,7 +119,9 @@ class GpuBackend:
     def _compile_now(self) -> None:
         """Some drivers compile at the first dispatch, which would otherwise count as computing."""
         sizes = 1, 1, self.code.starts.constant_count, self.code.steps.constant_count
-        idle = self.tile(Task(*(np.zeros(size, REAL[self.code.precision]) for size in sizes)), range(1))
+        idle = self.tile(
+            Task(*(np.zeros(size, REAL[self.code.precision]) for size in sizes)), range(1)
+        )
         with _device_faults():
             idle.run([Pass(name, 1, 0) for name in self.pipelines], REPORT.size)
 
@@ -119,7 +142,12 @@ class GpuTile:
         axes = np.concatenate([task.x, task.y[row : -(-pixels.stop // width)]])
         given = task.start_constants, task.step_constants, axes
         field, fields = self._real.itemsize * len(pixels), len(backend.code.steps.slots)
-        sizes = [JOB_BYTES * MOST_PASSES, *(each.nbytes for each in given), field * fields, 4 * len(pixels)]
+        sizes = [
+            JOB_BYTES * MOST_PASSES,
+            *(each.nbytes for each in given),
+            field * fields,
+            4 * len(pixels),
+        ]
         sizes = [-(-size // 256) * 256 for size in (*sizes, REPORT.size + field)]
         lend = buffers_of(self._device).lend
         buffers = [
@@ -165,7 +193,11 @@ class GpuTile:
         """Where rounds end. They are short at first, when many pixels stop."""
         stops: list[int] = []
         while len(stops) < MOST_ROUNDS - 1:
-            length = min(max(SHORTEST_ROUND, since // 4), LONGEST_ROUND) if self._backend.stops_early else LONGEST_ROUND
+            length = (
+                min(max(SHORTEST_ROUND, since // 4), LONGEST_ROUND)
+                if self._backend.stops_early
+                else LONGEST_ROUND
+            )
             if since + 1.5 * length > goal:
                 break
             stops.append(since := since + length)
@@ -173,7 +205,9 @@ class GpuTile:
 
     def _rounds(self, stops: list[int]) -> list[Pass]:
         threads = {"gather": self._pixels, "advance": self._running + GROUP}
-        return [Pass(name, threads[name], stop) for stop in stops if self._running for name in threads]
+        return [
+            Pass(name, threads[name], stop) for stop in stops if self._running for name in threads
+        ]
 
     def _read(self, passes: list[Pass], size: int, goal: int) -> int:
         """Runs the passes and takes in the report. Returns how many pixels are behind."""
@@ -182,7 +216,10 @@ class GpuTile:
         stopped_steps, stopped, behind, groups = REPORT.unpack_from(report)
         if groups != self._groups % 2**32:
             raise GpuLost("The wgpu device did not do the work that it was given.")
-        self._running, self._values = self._pixels - stopped, np.frombuffer(report, self._real, offset=REPORT.size)
+        self._running, self._values = (
+            self._pixels - stopped,
+            np.frombuffer(report, self._real, offset=REPORT.size),
+        )
         self._steps = stopped_steps + self._running * goal
         return int(behind)
 
@@ -194,7 +231,9 @@ class GpuTile:
             compute.set_pipeline(self._backend.pipelines[name])
             compute.set_bind_group(0, self._group, [len(jobs)])
             compute.dispatch_workgroups(groups := -(-threads // GROUP))
-            jobs += struct.pack(f"<4I{self._real.char}", *self._shape, self._turn, goal).ljust(JOB_BYTES)
+            jobs += struct.pack(f"<4I{self._real.char}", *self._shape, self._turn, goal).ljust(
+                JOB_BYTES
+            )
             self._groups, self._turn = self._groups + groups, self._turn ^ (name == "advance")
         compute.end()
         encoder.copy_buffer_to_buffer(self._report, 0, self._copy, 0, size)
@@ -213,7 +252,9 @@ class GpuTile:
     def records(self) -> NDArray[Any]:
         fields = len(self._backend.code.steps.slots)
         with _device_faults():
-            data = self._device.queue.read_buffer(self._records, 0, self._real.itemsize * fields * self._pixels)
+            data = self._device.queue.read_buffer(
+                self._records, 0, self._real.itemsize * fields * self._pixels
+            )
         return np.frombuffer(data, self._real).reshape(-1, fields).T
 
 

@@ -9,34 +9,55 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pendula.algebra.domains import is_number, undecided
-from pendula.algebra.graph import ONE, ZERO, Node, apply, largest, substitute, substituted, total, variable, walk, where
-from pendula.kernels.methods import Tableau
-from pendula.kernels.program import Program, Rules
-from pendula.kernels.trajectory import size_name
-from pendula.kernels.trig import REAL
+from pendula.algebra.graph import (
+    ONE,
+    ZERO,
+    Node,
+    apply,
+    largest,
+    substitute,
+    substituted,
+    total,
+    variable,
+    walk,
+    where,
+)
+from pendula.codegen.program import Program, Rules
+from pendula.codegen.trig import REAL
+from pendula.dynamics.constraints.map_starts import starts_of
+from pendula.dynamics.equations import EXPECTED_ENERGY, TIME
+from pendula.dynamics.events.base import SLACK
+from pendula.dynamics.flow import Flow
+from pendula.dynamics.scales import Scales
+from pendula.dynamics.tangents import Variations
+from pendula.integrators.methods import Tableau
+from pendula.integrators.trajectory import size_name
 from pendula.maps.measures import Measure
-from pendula.mechanics.equations import EXPECTED_ENERGY, TIME
-from pendula.mechanics.events import SLACK
-from pendula.mechanics.flow import Flow
-from pendula.mechanics.scales import Scales
-from pendula.mechanics.starts import starts_of
-from pendula.mechanics.variations import Variations
 
 Array = NDArray[np.float64]
 State = dict[Node, Node]
 
 STATUS, STEPS = variable("#status"), variable("#steps")
-DT, TARGET = variable("#dt"), variable("#target")  # the map's step, and the count of steps at which pixels pause
+DT, TARGET = (
+    variable("#dt"),
+    variable("#target"),
+)  # the map's step, and the count of steps at which pixels pause
 LARGEST = variable("#largest")  # a state beyond this has diverged
 
 # A pixel takes quick steps until it turns too fast for them, and careful steps from then on.
-QUICK, CAREFUL, HAPPENED, ENDED, DIVERGED, BARRED = range(6)  # the last has too little energy, or no start
+QUICK, CAREFUL, HAPPENED, ENDED, DIVERGED, BARRED = range(
+    6
+)  # the last has too little energy, or no start
 
 
 def scale_values(scales: Scales) -> dict[str, float]:
     """What a kernel needs to know of its system's sizes."""
     sizes = {size_name(name): size for name, size in scales.sizes.items()}
-    return scales.typical | sizes | {LARGEST.name: 1e15 * max(scales.units[name] for name in scales.sizes)}
+    return (
+        scales.typical
+        | sizes
+        | {LARGEST.name: 1e15 * max(scales.units[name] for name in scales.sizes)}
+    )
 
 
 class Task(NamedTuple):
@@ -73,12 +94,24 @@ class MapKernel:
     value: Node  # the measure's; or an event's time, in units of DT
 
     def __init__(
-        self, flow: Flow, measure: Measure, axes: tuple[str, str], precision: str, zeros: frozenset[str]
+        self,
+        flow: Flow,
+        measure: Measure,
+        axes: tuple[str, str],
+        precision: str,
+        zeros: frozenset[str],
     ) -> None:
-        self.flow, self.equations, self.measure, self.precision = flow, flow.equations, measure, precision
+        self.flow, self.equations, self.measure, self.precision = (
+            flow,
+            flow.equations,
+            measure,
+            precision,
+        )
         self.starts = starts_of(self.equations.system, axes)
         self.axes = self.starts.axes
-        self._event, self._measured = flow.observed({0: measure.event or ZERO, 1: measure.value}).values()
+        self._event, self._measured = flow.observed(
+            {0: measure.event or ZERO, 1: measure.value}
+        ).values()
         slopes, self._settled = dict(flow.slopes), dict(flow.settled)
         if EXPECTED_ENERGY not in measure.fields:
             del slopes[EXPECTED_ENERGY], self._settled[EXPECTED_ENERGY]
@@ -101,7 +134,11 @@ class MapKernel:
         start |= substitute(self.flow.settled, start | {SLACK: slack})
         start = substitute(start, {TIME: ZERO})
         barred = is_barred(start, self.measure.barrier) if self.measure.barrier else ZERO
-        record = {STATUS: where(barred | ~self.starts.exists, BARRED, self.first_status), STEPS: ZERO, **own}
+        record = {
+            STATUS: where(barred | ~self.starts.exists, BARRED, self.first_status),
+            STEPS: ZERO,
+            **own,
+        }
         fields = substitute(self.measure.fields, start)
         if tangents := {name: each for name, each in self._projected.items() if name in fields}:
             fields |= self.measure.normalised(fields | substitute(tangents, start | fields))
@@ -109,7 +146,11 @@ class MapKernel:
         return record | {each: each for each in self.axes if each.name not in self.equations.shown}
 
     def _stages(
-        self, tableau: Tableau, now: Node, h: Node, known: Callable[[State, float], State] = lambda moves, share: {}
+        self,
+        tableau: Tableau,
+        now: Node,
+        h: Node,
+        known: Callable[[State, float], State] = lambda moves, share: {},
     ) -> list[State]:
         """The slopes at each stage of an explicit step. `known` may give parts of a stage more cheaply."""
         stages: list[State] = []
@@ -129,7 +170,10 @@ class MapKernel:
         first = next(iter(groups), 0.0)
         return {
             name: (first * h)
-            * total(weight / first * total(each[name] for each in group) for weight, group in groups.items())
+            * total(
+                weight / first * total(each[name] for each in group)
+                for weight, group in groups.items()
+            )
             for name in self._slopes
         }
 
@@ -167,7 +211,11 @@ class MapKernel:
     @cached_property
     def result(self) -> Node:
         finite = apply("within", total(map(abs, [*self._slopes, self.value])), math.inf)
-        value = where(apply("equal", STATUS, HAPPENED), self.value, math.nan) if self.measure.event else self.value
+        value = (
+            where(apply("equal", STATUS, HAPPENED), self.value, math.nan)
+            if self.measure.event
+            else self.value
+        )
         value = where(self.measure.pending, math.nan, value) if self.measure.pending else value
         value = where(finite & (STATUS < DIVERGED), value, -math.inf)
         can_be_barred = self.measure.barrier or self.starts.exists is not ONE

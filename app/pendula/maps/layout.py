@@ -41,7 +41,9 @@ def _mirrored(lines: slice, size: int, is_reversed: bool, is_halved: bool) -> tu
     """Along one axis: where the images of some lines lie, and how to take them from those lines."""
     if not is_reversed:
         return lines, slice(None)
-    stop = min(lines.stop, size // 2) if is_halved else lines.stop  # the middle line of an odd size is computed whole
+    stop = (
+        min(lines.stop, size // 2) if is_halved else lines.stop
+    )  # the middle line of an odd size is computed whole
     return slice(size - stop, size - lines.start), slice(stop - lines.start - 1, None, -1)
 
 
@@ -49,7 +51,9 @@ def placed(plan: MapPlan, tile: TileResult) -> Iterator[tuple[Block, Array]]:
     """Blocks of the picture with their values: the tile's own pixels, and their mirror images."""
     mirror, taken = plan.mirror, 0
     for row, column, height, width in _rectangles(tile.pixels, plan.computed_shape[1]):
-        values = tile.values[taken : taken + height * width].reshape(height, width).astype(np.float64)
+        values = (
+            tile.values[taken : taken + height * width].reshape(height, width).astype(np.float64)
+        )
         taken += values.size
         if plan.measure.event:
             values *= plan.dt
@@ -57,9 +61,13 @@ def placed(plan: MapPlan, tile: TileResult) -> Iterator[tuple[Block, Array]]:
         yield (rows, columns), values
         if mirror:
             rows, from_rows = _mirrored(rows, len(plan.y), mirror.y, is_halved=True)
-            columns, from_columns = _mirrored(columns, len(plan.x), mirror.x, is_halved=not mirror.y)
+            columns, from_columns = _mirrored(
+                columns, len(plan.x), mirror.x, is_halved=not mirror.y
+            )
             if rows.start < rows.stop and columns.start < columns.stop:
-                images = values if mirror.sign > 0 else np.where(np.isfinite(values), 0 - values, values)
+                images = (
+                    values if mirror.sign > 0 else np.where(np.isfinite(values), 0 - values, values)
+                )
                 yield (rows, columns), images[from_rows, from_columns]
 
 

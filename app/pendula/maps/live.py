@@ -9,19 +9,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.codegen.gpu import GpuLost
 from pendula.errors import PendulaError
-from pendula.kernels.gpu import GpuLost
-from pendula.kernels.threads import cores, low_priority_pool
 from pendula.maps.backend import AdaptiveJob, TileJob
 from pendula.maps.compute import Array, Cancelled
 from pendula.maps.layout import computed_pixels, tiles, write
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
 from pendula.maps.verify import verified
+from pendula.threads import cores, low_priority_pool
 
 DRAFT = 0.08  # s that the first picture of new settings should take
-PATIENCE = 0.7  # s for which that picture is worth finishing, though the settings have changed again
-FIRST_SIDE, SMALLEST_SIDE = 48, 16  # pixels, of a draft: before any has been timed, and at the least
+PATIENCE = (
+    0.7  # s for which that picture is worth finishing, though the settings have changed again
+)
+FIRST_SIDE, SMALLEST_SIDE = (
+    48,
+    16,
+)  # pixels, of a draft: before any has been timed, and at the least
 UNNOTICED = 0.4  # s of work that need no progress bar
 
 log = logging.getLogger(__name__)
@@ -43,13 +48,21 @@ class _Outdated(Exception):
 class LiveMap:
     """Give it settings with `follow` and a count of steps with `want`. It never blocks the caller."""
 
-    def __init__(self, plan: MapPlan, steps: int = 0, verify: bool = False, known: Frame | None = None) -> None:
+    def __init__(
+        self, plan: MapPlan, steps: int = 0, verify: bool = False, known: Frame | None = None
+    ) -> None:
         """`known` is a picture of this very map."""
         self.plan, self.verify, self.is_stopped = plan, verify, False
-        self.latest = replace(known, plan=plan) if known else None  # picture, perhaps of settings that have passed
+        self.latest = (
+            replace(known, plan=plan) if known else None
+        )  # picture, perhaps of settings that have passed
         self.engine = ""  # the back end in words, once it is ready
         self._wanted, self._lock, self._wake = steps, threading.RLock(), threading.Event()
-        self._doing: tuple[str, float, float] | None = ("Compiling", 0.0, 0.0)  # its share, and from when it is told
+        self._doing: tuple[str, float, float] | None = (
+            "Compiling",
+            0.0,
+            0.0,
+        )  # its share, and from when it is told
         self._failed: tuple[MapPlan, PendulaError] | None = None
         self._lost = ""  # why numba has taken over
         self._tried: MapPlan | None = None  # the latest to have had its trial
@@ -86,7 +99,9 @@ class LiveMap:
     @property
     def activity(self) -> tuple[str, float] | None:
         doing = self._doing
-        return doing[:2] if doing and time.perf_counter() >= doing[2] and not self.is_stopped else None
+        return (
+            doing[:2] if doing and time.perf_counter() >= doing[2] and not self.is_stopped else None
+        )
 
     @property
     def caught_up(self) -> bool:
@@ -150,7 +165,12 @@ class LiveMap:
     def _prepare(self, plan: MapPlan) -> None:
         """The trial, and compiling. A slider cannot wait for those, so its first draft goes by the last trial."""
         wanted, tried = self._wanted, self._tried
-        if tried and plan.is_variant_of(tried) and not self.frame and (size := self._next_size(plan, None, wanted)):
+        if (
+            tried
+            and plan.is_variant_of(tried)
+            and not self.frame
+            and (size := self._next_size(plan, None, wanted))
+        ):
             self._sweep(plan, plan.like(size, tried), None, {}, wanted)
         self._doing = ("Compiling", 0.0, time.perf_counter() + UNNOTICED * bool(self.engine))
         latest = self.latest
@@ -173,7 +193,12 @@ class LiveMap:
         return [max(1, round(side * each / max(size))) for each in size] if is_worthwhile else None
 
     def _sweep(
-        self, plan: MapPlan, grid: MapPlan, earlier: Frame | None, jobs: dict[range, TileJob | AdaptiveJob], target: int
+        self,
+        plan: MapPlan,
+        grid: MapPlan,
+        earlier: Frame | None,
+        jobs: dict[range, TileJob | AdaptiveJob],
+        target: int,
     ) -> None:
         """Bring every tile of the plan, or of a draft of it, up to the target."""
         begun, shape = time.perf_counter(), (len(grid.y), len(grid.x))
@@ -192,8 +217,14 @@ class LiveMap:
                 self._check(plan, 0 if earlier else begun + PATIENCE)
                 done[pixels] = len(pixels) * (reached - since)
                 steps = since + sum(done.copy().values()) / computed_pixels(grid)
-                self._doing = title, steps / max(1, target, 0 if is_new else plan.steps), begun + quiet
-                is_far_too_large = 0 < steps < target / 2 and (seconds := time.perf_counter() - begun) > 4 * DRAFT
+                self._doing = (
+                    title,
+                    steps / max(1, target, 0 if is_new else plan.steps),
+                    begun + quiet,
+                )
+                is_far_too_large = (
+                    0 < steps < target / 2 and (seconds := time.perf_counter() - begun) > 4 * DRAFT
+                )
                 if is_far_too_large and not earlier and max(shape) > 2 * SMALLEST_SIDE:
                     self._cost = seconds / (values.size * steps)
                     raise _Outdated
@@ -207,7 +238,10 @@ class LiveMap:
         shown = begun
         for _ in self._pool.map(bring_up, parts):
             if earlier and sharpens and time.perf_counter() > shown + max(0.15, 2e-8 * values.size):
-                self.latest, shown = Frame(plan, values.copy(), target, sharp=False), time.perf_counter()
+                self.latest, shown = (
+                    Frame(plan, values.copy(), target, sharp=False),
+                    time.perf_counter(),
+                )
         self._last_sweep = time.perf_counter() - begun
         if is_new and target:
             self._cost = self._last_sweep / (values.size * (target + 1))
@@ -228,12 +262,16 @@ class LiveMap:
 
         try:
             progress(0)
-            trusted = verified(frame.plan, frame.values, Workers(self._threads), progress, frame.steps)
+            trusted = verified(
+                frame.plan, frame.values, Workers(self._threads), progress, frame.steps
+            )
         except Stale:
             return
         self.latest = replace(frame, trusted=trusted)
 
 
 def _enlarged(values: Array, shape: tuple[int, int]) -> Array:
-    rows, columns = (np.arange(new) * old // new for new, old in zip(shape, values.shape, strict=True))
+    rows, columns = (
+        np.arange(new) * old // new for new, old in zip(shape, values.shape, strict=True)
+    )
     return np.asarray(values[rows][:, columns], order="C")

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pendula.algebra.graph import Node, dependents, evaluate, walk
+from pendula.experiment.settings import Span
 from pendula.maps.kernel import MapKernel
-from pendula.simulation.settings import Span
 
 
 class Mirror(NamedTuple):
@@ -21,7 +21,19 @@ class Mirror(NamedTuple):
 # How a node changes when the mirrored axes change sign. Floating point treats both signs alike, so a proof
 # by these rules holds for the bits. NaN, which equals nothing, is for no known symmetry.
 EVEN, ODD, NOUGHT, UNKNOWN = 1.0, -1.0, 0.0, math.nan
-_KEEPS_SIGN = {"neg", "sin", "asin", "atan", "sinh", "tanh", "asinh", "atanh", "erf", "round", "sign"}
+_KEEPS_SIGN = {
+    "neg",
+    "sin",
+    "asin",
+    "atan",
+    "sinh",
+    "tanh",
+    "asinh",
+    "atanh",
+    "erf",
+    "round",
+    "sign",
+}
 _LOSES_SIGN = {"cos", "cosh", "abs"}
 
 
@@ -48,14 +60,19 @@ class _Parities:
 
     def __init__(self, outputs: list[Node], inputs: list[Node]) -> None:
         varying = dependents(outputs, inputs)
-        self._outputs, self._varying = outputs, [each for each in walk(outputs) if each in varying and each.args]
+        self._outputs, self._varying = (
+            outputs,
+            [each for each in walk(outputs) if each in varying and each.args],
+        )
         read = [*outputs, *(arg for each in self._varying for arg in each.args)]
         self._constants = [each for each in dict.fromkeys(read) if each not in varying]
 
     def of_constants(self, values: Mapping[str, float]) -> tuple[float, ...]:
         return tuple(EVEN if value else NOUGHT for value in evaluate(self._constants, values))
 
-    def __call__(self, constants: tuple[float, ...], inputs: Iterator[tuple[Node, float]]) -> list[float]:
+    def __call__(
+        self, constants: tuple[float, ...], inputs: Iterator[tuple[Node, float]]
+    ) -> list[float]:
         known = dict(zip(self._constants, constants, strict=True)) | dict(inputs)
         for each in self._varying:
             known[each] = _parity(each.op, [known[arg] for arg in each.args])
@@ -69,7 +86,9 @@ def _start_and_step(kernel: MapKernel) -> tuple[_Parities, _Parities]:
 
 
 def find_mirror(kernel: MapKernel, x: Span, y: Span, values: Mapping[str, float]) -> Mirror | None:
-    if kernel.starts.turn or (x.low != -x.high and y.low != -y.high):  # the proof does not follow an assembly's turns
+    if kernel.starts.turn or (
+        x.low != -x.high and y.low != -y.high
+    ):  # the proof does not follow an assembly's turns
         return None
     constants = [each.of_constants(values) for each in _start_and_step(kernel)]
     for flip_x, flip_y in ((True, True), (True, False), (False, True)):
@@ -79,16 +98,23 @@ def find_mirror(kernel: MapKernel, x: Span, y: Span, values: Mapping[str, float]
     return None
 
 
-@lru_cache(maxsize=64)  # a slider changes the constants many times a second, but seldom which are zero
+@lru_cache(
+    maxsize=64
+)  # a slider changes the constants many times a second, but seldom which are zero
 def _proved(
     kernel: MapKernel, x: bool, y: bool, at_start: tuple[float, ...], in_step: tuple[float, ...]
 ) -> Mirror | None:
     """By induction: the start has a parity in each field, and no step can spoil it."""
     (start, step), fields = _start_and_step(kernel), kernel.fields
-    record = start(at_start, zip(kernel.axes, (ODD if x else EVEN, ODD if y else EVEN), strict=True))
+    record = start(
+        at_start, zip(kernel.axes, (ODD if x else EVEN, ODD if y else EVEN), strict=True)
+    )
     while not any(map(math.isnan, record)):
         *stepped, sign = step(in_step, zip(fields, record, strict=True))
-        wider = [_either(_either(a, b), c) for a, b, c in zip(record, stepped, stepped[len(fields) :], strict=False)]
+        wider = [
+            _either(_either(a, b), c)
+            for a, b, c in zip(record, stepped, stepped[len(fields) :], strict=False)
+        ]
         if math.isnan(sign):
             break
         if wider == record:

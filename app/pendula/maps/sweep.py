@@ -5,21 +5,23 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple, TypeVar
 
+from pendula.codegen.gpu import GpuLost
 from pendula.errors import notice
-from pendula.kernels.gpu import GpuLost
-from pendula.kernels.threads import cores
 from pendula.maps.backend import TileResult
 from pendula.maps.cluster import spread
 from pendula.maps.layout import computed_pixels, tiles
 from pendula.maps.plan import MapPlan
 from pendula.maps.tiles import TileStore
-from pendula.mechanics.values import Number
+from pendula.model.values import Number
 from pendula.progress import Progress
+from pendula.threads import cores
 
 Result = TypeVar("Result")
 
 THREADS = Number("threads", 1, "", least=1, most=1024, whole=True)
-TILES_A_THREAD = 12  # some take far longer than others, and the last must not keep every core waiting
+TILES_A_THREAD = (
+    12  # some take far longer than others, and the last must not keep every core waiting
+)
 DEVICE_THREADS = 3  # while one has its tile on the device, the others put theirs in the picture
 LEAST_TILES = 32  # of a map that is kept or spread, so that little is lost with a tile
 
@@ -30,7 +32,9 @@ class Workers(NamedTuple):
     store: TileStore | None = None
 
     @staticmethod
-    def of(threads: object = None, scheduler: str | None = None, store: TileStore | None = None) -> "Workers":
+    def of(
+        threads: object = None, scheduler: str | None = None, store: TileStore | None = None
+    ) -> "Workers":
         return Workers(cores() if threads is None else THREADS.read(threads), scheduler, store)
 
 
@@ -46,13 +50,20 @@ def somehow(plan: MapPlan, work: Callable[[MapPlan], Result]) -> tuple[MapPlan, 
         return plan, work(plan)
 
 
-def sweep(plan: MapPlan, workers: Workers, use: Callable[[TileResult], None], progress: Progress) -> int:
+def sweep(
+    plan: MapPlan, workers: Workers, use: Callable[[TileResult], None], progress: Progress
+) -> int:
     """Hands every tile to `use`, from any thread. Returns the steps taken."""
     stepping = workers.threads if plan.engine.name == "cpu" else 1
     store = workers.store if workers.store and workers.store.is_worthwhile(plan) else None
     # Kept tiles are the same for any count of threads, so a map can go on with another.
     parts = tiles(
-        plan, LEAST_TILES if store or workers.scheduler else 1 if stepping == 1 else TILES_A_THREAD * stepping
+        plan,
+        LEAST_TILES
+        if store or workers.scheduler
+        else 1
+        if stepping == 1
+        else TILES_A_THREAD * stepping,
     )
     lock, done, steps = threading.RLock(), 0.0, 0
 
@@ -91,7 +102,11 @@ class _Stopped(Exception):
 
 
 def _in_threads(
-    stepping: int, plan: MapPlan, waiting: Iterator[range], take: Callable[[TileResult], None], report: Progress
+    stepping: int,
+    plan: MapPlan,
+    waiting: Iterator[range],
+    take: Callable[[TileResult], None],
+    report: Progress,
 ) -> None:
     """At most `stepping` tiles take steps at once."""
     lock, turn, stop = threading.Lock(), threading.Semaphore(stepping), threading.Event()
@@ -128,7 +143,9 @@ def _in_threads(
     with ThreadPoolExecutor(threads) as pool:
         try:
             for future in [pool.submit(worker) for _ in range(threads)]:
-                while wait([future], 0.2).not_done:  # on Windows, Ctrl-C cannot interrupt an endless wait
+                while wait(
+                    [future], 0.2
+                ).not_done:  # on Windows, Ctrl-C cannot interrupt an endless wait
                     pass
                 future.result()
         finally:

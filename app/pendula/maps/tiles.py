@@ -7,12 +7,14 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from pendula.kernels.cache import cache_folder, load_arrays, save_arrays
+from pendula.codegen.cache import cache_folder, load_arrays, save_arrays
+from pendula.experiment.document import dump
 from pendula.maps.backend import TileResult
 from pendula.maps.plan import MapPlan
-from pendula.simulation.document import dump
 
-LEAST_WORK = 5e10  # operations, which take under a second. A smaller map is sooner computed again than kept.
+LEAST_WORK = (
+    5e10  # operations, which take under a second. A smaller map is sooner computed again than kept.
+)
 AT_ONCE = 0.3  # s. A card does far more than that so soon, and it is not kept either.
 KEPT_FOR = 14 * 86_400  # s, if the command is never run again
 
@@ -35,9 +37,23 @@ class TileStore:
 
     def _file(self, plan: MapPlan, pixels: range) -> Path:
         if plan not in self._folders:
-            engine = plan.engine.name, plan.engine.adapter, plan.precision, plan.mirror, version("pendula")
+            engine = (
+                plan.engine.name,
+                plan.engine.adapter,
+                plan.precision,
+                plan.mirror,
+                version("pendula"),
+            )
             code = plan.kernel.code
-            text = repr((dump(plan.experiment), engine, plan.values, code.starts.routines, code.steps.routines))
+            text = repr(
+                (
+                    dump(plan.experiment),
+                    engine,
+                    plan.values,
+                    code.starts.routines,
+                    code.steps.routines,
+                )
+            )
             self._folders[plan] = self._root / hashlib.sha256(text.encode()).hexdigest()[:24]
         return self._folders[plan] / f"{pixels.start}-{pixels.stop}.npz"
 

@@ -12,20 +12,32 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.experiment.settings import Span
 from pendula.maps.measures import Measure
-from pendula.simulation.settings import Span
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 SIDE = 32  # of the trial's grid
-MOST_WRONG, MOST_WRONG_IF_FIXED = 0.002, 0.01  # of its starts. Fixed steps spoil more than that by themselves.
+MOST_WRONG, MOST_WRONG_IF_FIXED = (
+    0.002,
+    0.01,
+)  # of its starts. Fixed steps spoil more than that by themselves.
 NUDGE, LARGEST_NUDGE = 2e-7, 1e-4  # shares of the largest number on an axis, and of its length
 ALLOWED = 0.005  # by which a pixel may be out: a share of its own time, or of the values' spread
-MOST_STEPS_IN_F32 = 2  # times its judge's. With more, its error estimates see only rounding, and f64 is quicker.
+MOST_STEPS_IN_F32 = (
+    2  # times its judge's. With more, its error estimates see only rounding, and f64 is quicker.
+)
 FINEST_IN_F32, TIGHTEST = 3e-6, 1e-12  # tolerances
 # The tolerances that are tried, each with that of its judge. The first is in f32.
-_REFERENCES = {FINEST_IN_F32: 1e-9, 1e-5: 1e-9, 1e-6: 1e-9, 1e-7: TIGHTEST, 1e-8: TIGHTEST, 1e-10: TIGHTEST}
+_REFERENCES = {
+    FINEST_IN_F32: 1e-9,
+    1e-5: 1e-9,
+    1e-6: 1e-9,
+    1e-7: TIGHTEST,
+    1e-8: TIGHTEST,
+    1e-10: TIGHTEST,
+}
 
 
 class Accuracy(NamedTuple):
@@ -41,7 +53,9 @@ class Outcome(NamedTuple):
 Compute = Callable[[Accuracy, Array, Array], Outcome]  # on a grid
 
 
-def candidates(best: Accuracy, tries_f32: bool, is_tolerance_free: bool) -> Iterator[tuple[Accuracy, Accuracy]]:
+def candidates(
+    best: Accuracy, tries_f32: bool, is_tolerance_free: bool
+) -> Iterator[tuple[Accuracy, Accuracy]]:
     """Ways that are cheaper than the best, the cheapest first, each with the way that judges it."""
     if not is_tolerance_free:
         if tries_f32:
@@ -54,7 +68,9 @@ def candidates(best: Accuracy, tries_f32: bool, is_tolerance_free: bool) -> Iter
 
 
 class Trial:
-    def __init__(self, compute: Compute, spans: tuple[Span, Span], measure: Measure, time_blur: float) -> None:
+    def __init__(
+        self, compute: Compute, spans: tuple[Span, Span], measure: Measure, time_blur: float
+    ) -> None:
         """If the pixels hold times, these are known to within `time_blur`."""
         random = np.random.default_rng(0)
         # Jittered, so that the grid lies along no symmetry and repeats no pattern of the map.
@@ -62,7 +78,9 @@ class Trial:
 
         @cache
         def outcome(accuracy: Accuracy, is_nudged: bool) -> Outcome:
-            x, y = (_places(span, share, is_nudged) for span, share in zip(spans, shares, strict=True))
+            x, y = (
+                _places(span, share, is_nudged) for span, share in zip(spans, shares, strict=True)
+            )
             return compute(accuracy, x, y)
 
         self._outcome, self._is_time, self._time_blur = outcome, measure.is_time, time_blur

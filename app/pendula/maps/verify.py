@@ -20,7 +20,9 @@ ROUNDING = 1e-5  # of a value's terms. It matters where the true values are all 
 SURVEY_SIDE = 32  # pixels, of the small map that finds the spread
 
 
-def verified(plan: MapPlan, values: Array, workers: Workers, progress: Progress, steps: int) -> NDArray[np.bool_]:
+def verified(
+    plan: MapPlan, values: Array, workers: Workers, progress: Progress, steps: int
+) -> NDArray[np.bool_]:
     """For the map after so many steps."""
     trusted, measure = np.empty(values.shape, np.bool_), plan.measure
     tolerance = max(1e-15, min(TOLERANCE, (plan.tolerance or 1) / 1000))
@@ -51,15 +53,24 @@ def verified(plan: MapPlan, values: Array, workers: Workers, progress: Progress,
 def _allowance(reference: MapPlan, values: Array, workers: Workers, progress: Progress) -> float:
     """From the middle nine tenths of the true values, so that neither wrong pixels nor a few huge ones widen it."""
     measure = reference.measure
-    survey = reference.changed(size=[min(SURVEY_SIDE, side) for side in reference.experiment.map.size])
+    survey = reference.changed(
+        size=[min(SURVEY_SIDE, side) for side in reference.experiment.map.size]
+    )
     if measure.is_error:  # whose true value is always zero
         found = values[:: 1 + len(values) // SURVEY_SIDE]
     else:
         found = np.empty((len(survey.y), len(survey.x)))
-        sweep(survey, workers._replace(store=None), lambda tile: write(survey, tile, found), lambda share: progress(0))
+        sweep(
+            survey,
+            workers._replace(store=None),
+            lambda tile: write(survey, tile, found),
+            lambda share: progress(0),
+        )
     finite = found[np.isfinite(found)]
     spread = float(np.ptp(np.percentile(finite, [5, 95]))) if finite.size else 0.0
     is_plain = not (measure.is_error or measure.has_tangents)
-    terms = stacked([magnitude(measure.value)], defaultdict(float, survey.values))[0] if is_plain else 0
+    terms = (
+        stacked([magnitude(measure.value)], defaultdict(float, survey.values))[0] if is_plain else 0
+    )
     floor = ROUNDING * float(terms) if np.isfinite(terms) else 0.0
     return max(ALLOWED * (min(spread, math.tau) if measure.is_angle else spread), floor)

@@ -9,18 +9,21 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from pendula.codegen.gpu import find_gpu
 from pendula.errors import PendulaError
+from pendula.experiment.document import parse
+from pendula.experiment.experiment import Experiment
 from pendula.files.sources import open_file
-from pendula.kernels.gpu import find_gpu
 from pendula.maps.plan import MapPlan
 from pendula.players.base import Player
 from pendula.players.start import start_player
 from pendula.progress import Progress
-from pendula.simulation.document import parse
-from pendula.simulation.experiment import Experiment
 from pendula.simulation.precompile import compile_in_child
 
-WORK, REST = 0.001, 0.004  # s. Python runs one thread at a time, and the window's must have most of it.
+WORK, REST = (
+    0.001,
+    0.004,
+)  # s. Python runs one thread at a time, and the window's must have most of it.
 
 
 class Ahead:
@@ -28,7 +31,9 @@ class Ahead:
 
     def __init__(self, path: Path, map_backend: str) -> None:
         self.path, self._backend = path, map_backend
-        self.player = Future[Player | None]()  # None for a map, which is only compiled, and after any fault
+        self.player = Future[
+            Player | None
+        ]()  # None for a map, which is only compiled, and after any fault
         self._experiment: Experiment | None = None  # once it is compiled
         self._is_dropped = self._is_awaited = False
         self._rested = time.perf_counter()
@@ -76,7 +81,9 @@ class Ahead:
 def _prepared(experiment: Experiment, backend: str) -> Player | None:
     if experiment.view.show == "motion":
         return start_player(experiment, backend)
-    _ = MapPlan(experiment, backend if backend == "cpu" or find_gpu() else "cpu").backend  # this compiles it
+    _ = MapPlan(
+        experiment, backend if backend == "cpu" or find_gpu() else "cpu"
+    ).backend  # this compiles it
     return None
 
 

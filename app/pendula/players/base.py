@@ -6,21 +6,21 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from pendula.dynamics.derivation import derive
 from pendula.errors import PendulaError
-from pendula.mechanics.derivation import derive
+from pendula.experiment import catalogue
+from pendula.experiment.experiment import Experiment, Snapshot
 from pendula.progress import Progress
-from pendula.render.arrows import make_room
-from pendula.render.camera import Camera, Framing, Lens
-from pendula.render.drawables import Drawable, Floor, Solid, Sprite
-from pendula.render.mechanism_view import MechanismView, shown_bodies
-from pendula.render.meshes import Array
 from pendula.render.painter import Picture
-from pendula.render.pieces.survey import surveyed
-from pendula.render.state_view import StateView
-from pendula.render.theme import THEMES, Theme
-from pendula.render.view import View
-from pendula.simulation import catalogue
-from pendula.simulation.experiment import Experiment, Snapshot
+from pendula.views.arrows import make_room
+from pendula.views.camera import Camera, Framing, Lens
+from pendula.views.drawables import Drawable, Floor, Solid, Sprite
+from pendula.views.mechanism_view import MechanismView, shown_bodies
+from pendula.views.meshes import Array
+from pendula.views.pieces.survey import surveyed
+from pendula.views.state_view import StateView
+from pendula.views.theme import THEMES, Theme
+from pendula.views.view import View
 
 
 class Pointer(NamedTuple):
@@ -135,7 +135,9 @@ class Player:
         view = {"camera": (camera.azimuth, camera.elevation, camera.zoom), "pan": camera.pan}
         return replace(self.experiment.changed(view=view), snapshot=self.snapshot())
 
-    @np.errstate(over="ignore", invalid="ignore")  # a run that blows up is huge before it is reported
+    @np.errstate(
+        over="ignore", invalid="ignore"
+    )  # a run that blows up is huge before it is reported
     def picture(self, camera: Camera | None = None, with_advice: bool = False) -> Picture:
         view = self.experiment.view
         drawables = [  # first, since a view may move its framing with them

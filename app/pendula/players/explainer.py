@@ -3,15 +3,15 @@
 from typing import NamedTuple
 
 from pendula.errors import InputError
-from pendula.render import annotations
-from pendula.render.arrows import arrows_of
-from pendula.render.camera import Framing
-from pendula.render.drawables import Drawable
-from pendula.render.potential import PotentialModel
-from pendula.render.theme import CORAL, Colour
-from pendula.render.view import Row, Rows, View
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import ViewSettings
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import ViewSettings
+from pendula.views import annotations
+from pendula.views.arrows import arrows_of
+from pendula.views.camera import Framing
+from pendula.views.drawables import Drawable
+from pendula.views.potential import PotentialModel
+from pendula.views.theme import CORAL, Colour
+from pendula.views.view import Row, Rows, View
 
 
 class Explained(NamedTuple):
@@ -36,8 +36,15 @@ class Explainer:
         """With room for what stands beside the mechanism."""
         return self._model.framing(own) if self._model else own
 
-    def explained(self, scene: list[Drawable], settings: ViewSettings, own: Framing, now: Row, past: Rows) -> Explained:
-        view, drawables, legend, remarks = self._view, [*scene], list[tuple[str, Colour]](), [*self._remarks]
+    def explained(
+        self, scene: list[Drawable], settings: ViewSettings, own: Framing, now: Row, past: Rows
+    ) -> Explained:
+        view, drawables, legend, remarks = (
+            self._view,
+            [*scene],
+            list[tuple[str, Colour]](),
+            [*self._remarks],
+        )
         if self._model:
             drawables += self._model.drawables(own, now, past)
         elif settings.potential and view.is_own_potential:

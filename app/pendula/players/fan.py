@@ -7,21 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from pendula.algebra.graph import Node, dependents, evaluate, substitute
+from pendula.codegen.floats import evaluator
+from pendula.dynamics.equations import TIME
+from pendula.dynamics.events.base import USUAL_SLACK
 from pendula.errors import InputError
-from pendula.kernels.floats import evaluator
+from pendula.experiment.experiment import Experiment
 from pendula.maps.adaptive import AIM, END, TOLERANCE, adaptive_kernel
 from pendula.maps.cpu import cpu_backend
 from pendula.maps.kernel import CAREFUL, DIVERGED, DT, ENDED, STATUS, STEPS, TARGET, scale_values
 from pendula.maps.measures import measure_of
-from pendula.mechanics.equations import TIME
-from pendula.mechanics.events import USUAL_SLACK
 from pendula.players.ghosts import from_the_present, neighbours, patch
-from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns, Run
 
 STOPS = 1 / 50  # everyday seconds between the times at which all copies end a step
 ACCURACY = 1e-11
-MOST_ATTEMPTS = 20_000  # between two stops, besides a controller's samples. A copy that needs more is given up.
+MOST_ATTEMPTS = (
+    20_000  # between two stops, besides a controller's samples. A copy that needs more is given up.
+)
 MOST_CHECKPOINTS = 48
 MOST_AT_ONCE = 4e8  # lines of arithmetic in a frame
 
@@ -40,12 +42,19 @@ class Fan:
         if experiment.system.external:
             raise InputError("fan: it cannot run a controller that is Python code. Set it to 0.")
         count, measure = experiment.view.fan, measure_of(experiment.system, "value:0", ())
-        self._kernel = kernel = adaptive_kernel(experiment.system, measure, ("#column", "#row"), "f64")
+        self._kernel = kernel = adaptive_kernel(
+            experiment.system, measure, ("#column", "#row"), "f64"
+        )
         self._wanted = kernel.equations.columns | kernel.equations.drawn
         self._wanted.pop("energy", None)
         self._tempo = experiment.tempo
         self.step = STOPS * self._tempo
-        self._values = {**experiment.parameters, **scale_values(experiment.scales), DT.name: self.step, TARGET.name: 0}
+        self._values = {
+            **experiment.parameters,
+            **scale_values(experiment.scales),
+            DT.name: self.step,
+            TARGET.name: 0,
+        }
         self._values |= {TOLERANCE.name: ACCURACY, END.name: self.step}
         task = kernel.code.task(np.zeros(count), np.zeros(1), self._values)
         self._tile = cpu_backend(kernel).tile(task, range(count))
@@ -59,7 +68,11 @@ class Fan:
 
         self._time = self._shown_time = main.time
         offsets = experiment.view.offset * np.linspace(-0.5, 0.5, count)
-        self._start(patch(experiment, count) if experiment.view.rate_offset else neighbours(experiment, offsets))
+        self._start(
+            patch(experiment, count)
+            if experiment.view.rate_offset
+            else neighbours(experiment, offsets)
+        )
         self._shown = self._tile.records()
         self._checkpoints: list[Checkpoint] = []
         self._spacing = self._tempo
@@ -146,4 +159,7 @@ class Fan:
         records = np.where(status == DIVERGED, np.nan, self._shown)
         fields = {field.name: row for field, row in zip(self._kernel.fields, records, strict=True)}
         found = evaluate(wanted.values(), {**self._values, **fields, TIME.name: self._shown_time})
-        return {name: np.broadcast_to(each, records.shape[1]) for name, each in zip(wanted, found, strict=True)}
+        return {
+            name: np.broadcast_to(each, records.shape[1])
+            for name, each in zip(wanted, found, strict=True)
+        }

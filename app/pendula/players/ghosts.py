@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from pendula.dynamics.constraints.assembly import HELD, assembly_of
+from pendula.dynamics.constraints.projection import Ties
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.kinematics import kinematics_of
 from pendula.errors import InputError
-from pendula.kernels.methods import METHODS
-from pendula.mechanics.assembly import HELD, assembly_of
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.kinematics import kinematics_of
-from pendula.mechanics.ties import Ties
-from pendula.mechanics.values import Choice
-from pendula.render.theme import AMBER, CORAL, GREEN, LIME, PINK, PURPLE, SKY, Colour
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
+from pendula.integrators.methods import METHODS
+from pendula.model.values import Choice
 from pendula.simulation.playback import Playback
 from pendula.simulation.run import Array, Run, Shove
+from pendula.views.theme import AMBER, CORAL, GREEN, LIME, PINK, PURPLE, SKY, Colour
 
 Variant = Callable[[Experiment], Experiment]
 
@@ -36,12 +36,18 @@ class Ghost:
         if not self.playback.run.fault:
             try:
                 self.playback.carry_on(self.variant(experiment), shove)
-            except InputError:  # where it has wandered, the new values have no meaning: it keeps the old ones
+            except (
+                InputError
+            ):  # where it has wandered, the new values have no meaning: it keeps the old ones
                 return
 
 
 def from_the_present(run: Run) -> Experiment:
-    return run.experiment.starting_from(run.now()) if run.time else replace(run.experiment, snapshot=None)
+    return (
+        run.experiment.starting_from(run.now())
+        if run.time
+        else replace(run.experiment, snapshot=None)
+    )
 
 
 def neighbours(experiment: Experiment, offsets: Array) -> dict[str, Array]:
@@ -58,20 +64,33 @@ def patch(experiment: Experiment, count: int) -> dict[str, Array]:
     """Starts that fill an ellipse evenly, in that coordinate and its rate or momentum. They are in order across it."""
     system, view, equations = experiment.system, experiment.view, derive(experiment.system)
     order = np.arange(count) + 0.5
-    seeds = np.sort(0.5 * np.sqrt(order / count) * np.exp(1j * GOLDEN_ANGLE * order))  # as in a sunflower
-    starts, point = neighbours(experiment, view.offset * seeds.real), {**experiment.parameters, "t": experiment.epoch}
+    seeds = np.sort(
+        0.5 * np.sqrt(order / count) * np.exp(1j * GOLDEN_ANGLE * order)
+    )  # as in a sunflower
+    starts, point = (
+        neighbours(experiment, view.offset * seeds.real),
+        {**experiment.parameters, "t": experiment.epoch},
+    )
     names = equations.independent
-    name = assembly_of(system).freest(point, names) if system.is_tied or system.contacts else names[0]
-    partner = equations.partners.get(name) or next(iter(names[1:]), None)  # in plain equations, the next variable
+    name = (
+        assembly_of(system).freest(point, names) if system.is_tied or system.contacts else names[0]
+    )
+    partner = equations.partners.get(name) or next(
+        iter(names[1:]), None
+    )  # in plain equations, the next variable
     if partner is None:
-        raise InputError(f"this system has nothing but {name} to spread. Set it to 0.", key="rate_offset")
+        raise InputError(
+            f"this system has nothing but {name} to spread. Set it to 0.", key="rate_offset"
+        )
     starts[partner] = starts.get(partner, point[partner]) + view.rate_offset * seeds.imag
     if system.is_tied:  # the other rates follow
         kinematics = kinematics_of(system)
         speeds = Ties(kinematics.slips, kinematics.v, kinematics.q)
         strides = np.array([HELD if each == partner else 1.0 for each in speeds.unknowns])
         rates = np.column_stack([starts[each] for each in speeds.unknowns])
-        starts |= zip(speeds.unknowns, speeds.mended(point | starts, rates, strides, ()).T, strict=True)
+        starts |= zip(
+            speeds.unknowns, speeds.mended(point | starts, rates, strides, ()).T, strict=True
+        )
     return starts
 
 
@@ -79,7 +98,9 @@ def _twin(experiment: Experiment, offset: float) -> Experiment:
     """On the other side, if there is no room on this one."""
     starts = neighbours(experiment, np.array([offset, -offset, 0]))
     side = np.isfinite([*starts.values()]).all(axis=0).argmax()
-    return experiment.with_target_kept().changed({name: float(each[side]) for name, each in starts.items()})
+    return experiment.with_target_kept().changed(
+        {name: float(each[side]) for name, each in starts.items()}
+    )
 
 
 def _changing(values: dict[str, Any] | None = None, **run: object) -> Variant:

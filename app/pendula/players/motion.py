@@ -7,30 +7,30 @@ from functools import cache, partial
 import numpy as np
 
 from pendula.analysis.energy import least_potential
+from pendula.dynamics.rows import ERROR, PLACE, places
 from pendula.errors import InputError, PendulaError
-from pendula.mechanics.rows import ERROR, PLACE, places
-from pendula.mechanics.values import Values
+from pendula.experiment.experiment import Experiment, Snapshot
+from pendula.model.values import Values
 from pendula.players import ghosts
 from pendula.players.base import Drag, Player, Pointer, view_of
 from pendula.players.explainer import Explainer
 from pendula.players.fan import Fan
-from pendula.players.fit_plots import RECORDED
 from pendula.players.ghosts import Ghost
 from pendula.players.overlay import compared, overlay_of
 from pendula.players.pen import Pen
 from pendula.players.pose import Pose
 from pendula.players.shove import Aim
 from pendula.players.wake import Wake
+from pendula.plots.fit_plots import RECORDED
 from pendula.progress import Progress
-from pendula.render import extras
-from pendula.render.camera import Framing
-from pendula.render.drawables import Drawable, arrow
-from pendula.render.theme import CORAL, WHITE
-from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.horizon import Agreement, shadow_of
 from pendula.simulation.playback import Playback
 from pendula.simulation.run import Array, Columns, Run, Shove, check_steps
 from pendula.simulation.step_check import MOST_ADAPTIVE_STEPS, check_step_count
+from pendula.views import extras
+from pendula.views.camera import Framing
+from pendula.views.drawables import Drawable, arrow
+from pendula.views.theme import CORAL, WHITE
 
 STEPS_A_FRAME = 2500  # a stiff system slows down rather than freezing the window
 GHOST_TRAIL = 90
@@ -53,7 +53,10 @@ def _from_the_start(run: Run) -> Run | None:
 
 class MotionPlayer(Player):
     def __init__(
-        self, experiment: Experiment, may_have_past: bool = True, progress: Progress = lambda share: None
+        self,
+        experiment: Experiment,
+        may_have_past: bool = True,
+        progress: Progress = lambda share: None,
     ) -> None:
         self.experiment, self._pen = experiment, Pen(experiment)
         self._stage(experiment)
@@ -75,7 +78,9 @@ class MotionPlayer(Player):
 
     def _stage(self, experiment: Experiment) -> None:
         self.view = view_of(experiment)
-        self.least_potential = cache(partial(least_potential, experiment))  # found only if it is asked for
+        self.least_potential = cache(
+            partial(least_potential, experiment)
+        )  # found only if it is asked for
         self._explainer = Explainer(experiment, self.view)
 
     @property
@@ -118,7 +123,11 @@ class MotionPlayer(Player):
 
     def seek(self, time: float, progress: Progress) -> None:
         self.check_reach(time)
-        for stop in np.linspace(self.time, time, 101)[1:] if time > self.time + 2 * self.experiment.tempo else [time]:
+        for stop in (
+            np.linspace(self.time, time, 101)[1:]
+            if time > self.time + 2 * self.experiment.tempo
+            else [time]
+        ):
             self.playback.go_to(float(stop))
             self._follow(None, is_shown=stop == time)
             if self.fault:
@@ -146,7 +155,11 @@ class MotionPlayer(Player):
         if not current.has_path_of(self.experiment):
             run = replace(self.experiment.run, **current.run.stepping)
             self.experiment = replace(
-                self.experiment, values=current.values, run=run, snapshot=None, controller=current.controller
+                self.experiment,
+                values=current.values,
+                run=run,
+                snapshot=None,
+                controller=current.controller,
             )
             self._stage(self.experiment)
         if self.horizon is None:
@@ -159,7 +172,10 @@ class MotionPlayer(Player):
         both = self.playback.past(), ghost.playback.past()
         _, *indices = np.intersect1d(both[0]["t"], both[1]["t"], return_indices=True)
         names = [name for name in both[0] if name == "t" or name.startswith(PLACE)]
-        mine, theirs = ({name: rows[name][index] for name in names} for rows, index in zip(both, indices, strict=True))
+        mine, theirs = (
+            {name: rows[name][index] for name in names}
+            for rows, index in zip(both, indices, strict=True)
+        )
         return mine, theirs
 
     def separation(self, ghost: Ghost) -> tuple[Array, Array]:
@@ -169,7 +185,11 @@ class MotionPlayer(Player):
 
     def adopt(self, experiment: Experiment) -> bool:
         old = self.experiment
-        if experiment.view.show != "motion" or experiment.name != old.name or experiment.system is not old.system:
+        if (
+            experiment.view.show != "motion"
+            or experiment.name != old.name
+            or experiment.system is not old.system
+        ):
             return False
         if not experiment.has_start_of(old) or experiment.view.comparisons != old.view.comparisons:
             return False
@@ -194,7 +214,11 @@ class MotionPlayer(Player):
     def present_for(self, experiment: Experiment) -> Values | None:
         """The time and state from which other equations for the same start, such as another controller's, go on."""
         old, now = self.experiment, self.playback.now
-        if experiment.scene is not old.scene or experiment.system is old.system or not experiment.has_start_of(old):
+        if (
+            experiment.scene is not old.scene
+            or experiment.system is old.system
+            or not experiment.has_start_of(old)
+        ):
             return None
         goes_on = self.time and not self.fault and not compared(experiment)
         return {name: now[name] for name in ("t", *old.start)} if goes_on else None
@@ -202,7 +226,9 @@ class MotionPlayer(Player):
     def time_for(self, experiment: Experiment) -> float:
         """A model that is compared with a recording runs again from its start after any change, up to this time."""
         old = self.experiment
-        is_same = experiment.scene is old.scene and experiment.has_start_of(old) and compared(experiment)
+        is_same = (
+            experiment.scene is old.scene and experiment.has_start_of(old) and compared(experiment)
+        )
         return self.time if is_same and self.overlay and self.time < self.overlay.end else 0.0
 
     def _carry_on(self, experiment: Experiment, shove: Shove | None = None) -> None:
@@ -224,17 +250,27 @@ class MotionPlayer(Player):
             now = dict(self._pose.row)
             past = {name: np.array([value]) for name, value in now.items()}
         scene = view.drawables(now)
-        drawables, legend, remarks = self._explainer.explained(scene, settings, self._own_framing, now, past)
+        drawables, legend, remarks = self._explainer.explained(
+            scene, settings, self._own_framing, now, past
+        )
         keys = [view.colour_key]
         if not self._pose:
             strokes, key = self._pen.draw(view.trails(self.playback.past(settings.trail)), past)
             drawables, keys = drawables + strokes, [*keys, key]
             for ghost in self.ghosts:
-                is_lost, trail = ghost.playback.run.fault, ghost.playback.past(min(GHOST_TRAIL, settings.trail))
-                drawables += [] if is_lost else extras.ghost(view, trail, ghost.colour, settings.trail_width)
+                is_lost, trail = (
+                    ghost.playback.run.fault,
+                    ghost.playback.past(min(GHOST_TRAIL, settings.trail)),
+                )
+                drawables += (
+                    [] if is_lost else extras.ghost(view, trail, ghost.colour, settings.trail_width)
+                )
                 legend.append((ghost.label + " (diverged)" * bool(is_lost), ghost.colour))
             if self._wake:
-                drawables, keys = drawables + self._wake.drawables(view), [*keys, self._wake.key(self.theme)]
+                drawables, keys = (
+                    drawables + self._wake.drawables(view),
+                    [*keys, self._wake.key(self.theme)],
+                )
         if self.overlay and self.overlay.poses.is_fixed and not self._pose:
             trail = self.playback.past(min(GHOST_TRAIL, settings.trail))
             recorded, words = self.overlay.ghost(view, trail, settings.trail_width)
@@ -243,7 +279,9 @@ class MotionPlayer(Player):
             drawables += arrow(view.bodies(now)[aim.body], aim.arrow, 0.007 * self._size, CORAL)
         drawables += [] if self._lit is None else extras.halo(view, now, self._lit)
         remarks = [*self.experiment.notices, *self.remarks, *self._doubts(), *remarks]
-        drawables += extras.legend(legend, self.theme) + extras.notices(remarks, self.theme, len(legend))
+        drawables += extras.legend(legend, self.theme) + extras.notices(
+            remarks, self.theme, len(legend)
+        )
         return drawables + extras.keys([*filter(None, keys)])
 
     @property
@@ -253,7 +291,9 @@ class MotionPlayer(Player):
 
     def advice(self) -> list[str]:
         settings, now, past = self.experiment.view, self.playback.now, self.playback.past()
-        remarks = self._explainer.explained(self.view.drawables(now), settings, self._own_framing, now, past).remarks
+        remarks = self._explainer.explained(
+            self.view.drawables(now), settings, self._own_framing, now, past
+        ).remarks
         return [*self.remarks, *self._doubts(), *remarks]
 
     def _doubts(self) -> list[str]:
@@ -279,7 +319,9 @@ class MotionPlayer(Player):
     def hover(self, pointer: Pointer | None) -> str:
         self._lit = None
         if pointer and not self._pose:
-            self._lit = self.view.pick(self.playback.now, pointer.lens.eye, pointer.lens.ray(pointer.place))
+            self._lit = self.view.pick(
+                self.playback.now, pointer.lens.eye, pointer.lens.ray(pointer.place)
+            )
         return "" if self._lit is None else "Drag to pose, flick to throw, right-drag to shove"
 
     def grab(self, pointer: Pointer, how: str) -> Drag | None:

@@ -6,40 +6,53 @@ from pathlib import Path
 
 import numpy as np
 
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.typed_scene import space_axes
 from pendula.errors import InputError, gathered_notices
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import FIT_RESULTS
 from pendula.fitting.measurement import Measurement
 from pendula.fitting.pose import Poses, values_at
 from pendula.fitting.signals import some
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.user_scene import space_axes
-from pendula.players.fit_plots import MOST_POINTS, RECORDED
+from pendula.plots.fit_plots import MOST_POINTS, RECORDED
 from pendula.progress import Progress
 from pendula.recordings.latest import Gone, recording_at
 from pendula.recordings.recording import Recording
-from pendula.render import extras
-from pendula.render.drawables import Drawable
-from pendula.render.mechanism_view import shown_bodies
-from pendula.render.view import View
-from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Array, Columns
-from pendula.simulation.settings import FIT_RESULTS
+from pendula.views import extras
+from pendula.views.drawables import Drawable
+from pendula.views.mechanism_view import shown_bodies
+from pendula.views.view import View
 
 FAR = 0.15  # of a coordinate's unit. A pose that misses the measurements by more is not what they show.
 
 
 def compared(experiment: Experiment) -> object:
     """All that an overlay depends on, or None without a recording. A push by hand is not part of the model."""
-    fit, values = experiment.fit, {name: each for name, each in experiment.values.items() if name != "hand"}
-    return (fit, experiment.system, experiment.run.stepping, values) if fit.data and fit.match else None
+    fit, values = (
+        experiment.fit,
+        {name: each for name, each in experiment.values.items() if name != "hand"},
+    )
+    return (
+        (fit, experiment.system, experiment.run.stepping, values)
+        if fit.data and fit.match
+        else None
+    )
 
 
-_latest: list[tuple[object, Measurement, list[str]]] = []  # a million rows take too long for a slider
+_latest: list[
+    tuple[object, Measurement, list[str]]
+] = []  # a million rows take too long for a slider
 
 
 def _measured(experiment: Experiment, recording: Recording) -> tuple[Measurement, list[str]]:
     """With the notices that making it gave."""
     fit = experiment.fit
-    terms = recording, experiment.system, replace(fit, values=dict.fromkeys(fit.values), **FIT_RESULTS)
+    terms = (
+        recording,
+        experiment.system,
+        replace(fit, values=dict.fromkeys(fit.values), **FIT_RESULTS),
+    )
     for known, measurement, notices in _latest[:]:
         if known == terms:
             return measurement.of(experiment), notices
@@ -80,7 +93,9 @@ class Overlay:
             return None
         up, (early, late) = channels[y], np.searchsorted(channels[y].times, [first, last])
         rows = early + some(late - early, MOST_POINTS)
-        return up.times[rows] if x == "t" else values_at(channels[x], up.times[rows]), up.values[rows]
+        return up.times[rows] if x == "t" else values_at(channels[x], up.times[rows]), up.values[
+            rows
+        ]
 
     def ghost(self, view: View, past: Columns, width: float) -> tuple[list[Drawable], str]:
         """At the times of the model's latest rows, and the words for its key."""
@@ -95,7 +110,9 @@ class Overlay:
         rows = np.array([*self._solved.values()])
         if np.isnan(rows[-1]).any():
             return [], "recording (no pose here)"
-        ghost = extras.ghost(view, {**past, **self.poses.rows(times, rows[:, :-1])}, RECORDED, width, is_shell=True)
+        ghost = extras.ghost(
+            view, {**past, **self.poses.rows(times, rows[:, :-1])}, RECORDED, width, is_shell=True
+        )
         return ghost, "recording" + " (nearest pose)" * bool(np.nanmax(rows[:, -1]) > FAR)
 
 
@@ -110,5 +127,7 @@ def overlay_of(experiment: Experiment, progress: Progress) -> tuple[Overlay | No
         return None, [f"The recording {path.name[:100]} has gone, and is not shown."]
     except InputError as error:
         reason = str(error).replace(str(path), path.name)  # these words go into pictures
-        return None, [f"The recording is not shown. {textwrap.shorten(reason, 130, placeholder='…')}"]
+        return None, [
+            f"The recording is not shown. {textwrap.shorten(reason, 130, placeholder='…')}"
+        ]
     return overlay, ["The recording has changed since it was fitted."] * overlay.has_changed

@@ -9,24 +9,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pendula.codegen.gpu import find_gpu, no_adapter
 from pendula.errors import InputError, PendulaError
-from pendula.kernels.gpu import find_gpu, no_adapter
-from pendula.kernels.threads import low_priority_pool
+from pendula.experiment.experiment import Experiment, Snapshot
+from pendula.experiment.settings import Span
 from pendula.maps.live import Frame, LiveMap
 from pendula.maps.plan import GPU_FOR_F32, MOST_STEPS, MapPlan
 from pendula.players.base import Drag, Player, Pointer
 from pendula.players.pixel_preview import PixelPreview
 from pendula.progress import Progress
-from pendula.render import extras
-from pendula.render.camera import Framing
-from pendula.render.drawables import Drawable, Sprite
-from pendula.render.map_colours import Colouring, reading, value_ruler
-from pendula.render.map_plane import MapPlane, relief
-from pendula.render.map_sheet import Levels
-from pendula.render.meshes import Array, Mesh
-from pendula.render.theme import TEAL
-from pendula.simulation.experiment import Experiment, Snapshot
-from pendula.simulation.settings import Span
+from pendula.threads import low_priority_pool
+from pendula.views import extras
+from pendula.views.camera import Framing
+from pendula.views.drawables import Drawable, Sprite
+from pendula.views.map_colours import Colouring, reading, value_ruler
+from pendula.views.map_plane import MapPlane, relief
+from pendula.views.map_sheet import Levels
+from pendula.views.meshes import Array, Mesh
+from pendula.views.theme import TEAL
 
 LARGEST_SIDE = 4096  # a texture that any driver holds
 LONGEST_LEAD = 0.5  # s that the clock may run ahead of the picture
@@ -43,7 +43,9 @@ class Painted(NamedTuple):
 
 
 class MapPlayer(Player):
-    def __init__(self, experiment: Experiment, backend: str = "gpu", known: Frame | None = None) -> None:
+    def __init__(
+        self, experiment: Experiment, backend: str = "gpu", known: Frame | None = None
+    ) -> None:
         """`backend` "gpu" means wgpu for f32, even on a software adapter. `known` is shown if it is of this map."""
         self.backend, self.has_gpu = backend, backend != "cpu" and find_gpu() is not None
         self.preview: PixelPreview | None = None
@@ -53,8 +55,14 @@ class MapPlayer(Player):
         self._mesh: tuple[object, Mesh] | None = None
         self._box: tuple[Array, Array] | None = None
         self._slide = np.zeros(2)
-        self.experiment, self._clock = experiment, experiment.snapshot.time if experiment.snapshot else 0.0
-        self.plane, plan = MapPlane(experiment.map.size, experiment.view.flat), self._plan(experiment)
+        self.experiment, self._clock = (
+            experiment,
+            experiment.snapshot.time if experiment.snapshot else 0.0,
+        )
+        self.plane, plan = (
+            MapPlane(experiment.map.size, experiment.view.flat),
+            self._plan(experiment),
+        )
         if known and known.sharp and known.plan.is_same_map(plan):
             self._clock = known.steps * plan.dt
         else:
@@ -65,7 +73,9 @@ class MapPlayer(Player):
         size = experiment.map.size
         shrink = min(1, LARGEST_SIDE / max(size))
         shown = experiment.changed(map={"size": [max(1, int(side * shrink)) for side in size]})
-        backend = (GPU_FOR_F32 if self.backend == "gpu" else self.backend) if self.has_gpu else "cpu"
+        backend = (
+            (GPU_FOR_F32 if self.backend == "gpu" else self.backend) if self.has_gpu else "cpu"
+        )
         plan = MapPlan(shown, backend, "f64" if shown.map.precision == "f64" else "auto")
         if self.backend != "cpu" and not self.has_gpu:
             plan.notices.append(f"{no_adapter()}, so numba computes the map.")
@@ -100,12 +110,19 @@ class MapPlayer(Player):
         plan, verify = self.live.plan, self.experiment.map.verify
         # An angle flows on for ever, unless the map is being verified, which needs it to hold still.
         end = math.inf if plan.measure.is_angle and not verify else plan.steps * plan.dt
-        if plan.is_adaptive:  # each time would be computed from the start, so it goes straight to the end
+        if (
+            plan.is_adaptive
+        ):  # each time would be computed from the start, so it goes straight to the end
             self._clock = max(self._clock, min(plan.steps * plan.dt, stop) if seconds else 0)
         elif self.live.frame and self.live.frame.sharp:
             self._clock = max(
                 self._clock,
-                min(self._clock + seconds, self.time + max(LONGEST_LEAD * self.experiment.tempo, plan.dt), end, stop),
+                min(
+                    self._clock + seconds,
+                    self.time + max(LONGEST_LEAD * self.experiment.tempo, plan.dt),
+                    end,
+                    stop,
+                ),
             )
         self.live.want(self._steps(plan, self._clock), verify)
         if self.preview:
@@ -117,12 +134,17 @@ class MapPlayer(Player):
     def seek(self, time: float, progress: Progress) -> None:
         self.check_reach(time)
         self._resume()
-        if time > self.live.plan.experiment.map.time:  # the trial holds only up to the map's own time
+        if (
+            time > self.live.plan.experiment.map.time
+        ):  # the trial holds only up to the map's own time
             reach = max(time, 2 * self.live.plan.experiment.map.time)
             self.live.follow(self._plan(self.experiment.changed(map={"time": reach})), 0)
         self._clock = max(time, self._clock)
         self.live.want(self._steps(self.live.plan, self._clock), self.experiment.map.verify)
-        _wait(lambda: self.live.caught_up or bool(self.fault), lambda: progress((self.activity() or ("", 0))[1]))
+        _wait(
+            lambda: self.live.caught_up or bool(self.fault),
+            lambda: progress((self.activity() or ("", 0))[1]),
+        )
         if self.fault:
             raise self.fault
         _wait(self._repaint, lambda: None)
@@ -139,7 +161,11 @@ class MapPlayer(Player):
 
     def adopt(self, experiment: Experiment) -> bool:
         old = self.experiment
-        if experiment.view.show != "map" or experiment.name != old.name or experiment.system is not old.system:
+        if (
+            experiment.view.show != "map"
+            or experiment.name != old.name
+            or experiment.system is not old.system
+        ):
             return False
         if experiment.values != old.values or experiment.map.computed != old.map.computed:
             self._follow(self._plan(experiment))
@@ -181,18 +207,33 @@ class MapPlayer(Player):
         """Get the latest frame ready for the shader, in a thread. True once what is on show is up to date."""
         if self._painting and self._painting.done():
             self.painted, self._painting = self._painting.result(), None
-        experiment, frame, theme, before = self.experiment, self.live.latest, self.theme, self.painted
+        experiment, frame, theme, before = (
+            self.experiment,
+            self.live.latest,
+            self.theme,
+            self.painted,
+        )
         wanted = (frame, experiment.map, theme, experiment.view.relief)
         if frame and not self._painting and wanted != self._painted_for:
             plan, trusted = frame.plan, frame.trusted if experiment.map.verify else None
 
             def paint() -> Painted:
-                latest = plan.steps * plan.dt if plan.measure.is_time and frame.steps < plan.steps else None
-                colouring = Colouring.of(frame.values, plan.measure, experiment.map, experiment.declared, theme, latest)
+                latest = (
+                    plan.steps * plan.dt
+                    if plan.measure.is_time and frame.steps < plan.steps
+                    else None
+                )
+                colouring = Colouring.of(
+                    frame.values, plan.measure, experiment.map, experiment.declared, theme, latest
+                )
                 levels = before and before.levels
                 if not (levels and levels.values is frame.values and levels.trusted is trusted):
                     levels = Levels.of(frame.values, trusted)
-                heights = relief(colouring.shares(frame.values)) if experiment.view.relief else np.zeros((2, 2))
+                heights = (
+                    relief(colouring.shares(frame.values))
+                    if experiment.view.relief
+                    else np.zeros((2, 2))
+                )
                 return Painted(frame, colouring, levels, heights)
 
             self._painting, self._painted_for = _painter.submit(paint), wanted
@@ -210,7 +251,9 @@ class MapPlayer(Player):
         if painted:
             # Until a new region's first frame arrives, the last one is stretched to where it belongs.
             was_low, was_high = np.array([span[1:] for span in painted.frame.plan.spans]).T
-            corners = np.clip((np.array([low, low + size]) - was_low) / (was_high - was_low), -1e3, 1e3)
+            corners = np.clip(
+                (np.array([low, low + size]) - was_low) / (was_high - was_low), -1e3, 1e3
+            )
             self.plane.heights = painted.heights
             key = (self.plane, painted.heights.tobytes(), corners.tobytes())
             if not self._mesh or self._mesh[0] != key:
@@ -218,7 +261,10 @@ class MapPlayer(Player):
             drawables.append(painted.levels.sheet(self._mesh[1], painted.colouring))
             drawables.append(Sprite(painted.colouring, (0.995, 0.5), (1, 0.5), grows=False))
         declared = self.experiment.declared
-        x, y = (value_ruler(declared[span.name], a, a + b) for span, a, b in zip(plan.spans, low, size, strict=True))
+        x, y = (
+            value_ruler(declared[span.name], a, a + b)
+            for span, a, b in zip(plan.spans, low, size, strict=True)
+        )
         drawables += self.plane.axes(x, y, theme)
         if self._box:
             drawables.append(self.plane.outline(*self._box, (*TEAL, 1), 2))
@@ -240,7 +286,11 @@ class MapPlayer(Player):
     def stamp(self) -> object:
         self._repaint()
         preview = self.preview
-        return self.painted and self.painted.frame, id(self.painted), preview and (preview.time, bool(preview.rows))
+        return (
+            self.painted and self.painted.frame,
+            id(self.painted),
+            preview and (preview.time, bool(preview.rows)),
+        )
 
     def activity(self) -> tuple[str, float] | None:
         return self.live.activity
@@ -258,16 +308,24 @@ class MapPlayer(Player):
             return ""
         row, column = self._pixel(place)
         parts = [
-            reading(self.experiment.declared[span.name], places[index], (span.high - span.low) / len(places))
+            reading(
+                self.experiment.declared[span.name],
+                places[index],
+                (span.high - span.low) / len(places),
+            )
             for span, places, index in zip(plan.spans, (plan.x, plan.y), (column, row), strict=True)
         ]
         height, width = frame.values.shape
         result = float(frame.values[row * height // len(plan.y), column * width // len(plan.x)])
         barred = "cannot flip" if plan.measure.barrier else "cannot start"
-        words = {math.inf: barred, -math.inf: "diverged"}.get(result, f"{result:.5g} {plan.measure.unit}")
+        words = {math.inf: barred, -math.inf: "diverged"}.get(
+            result, f"{result:.5g} {plan.measure.unit}"
+        )
         if plan.measure.is_angle and math.isfinite(result):
             words = f"{math.degrees(math.remainder(result, math.tau)):.1f}°"
-        doubt = " (not trusted)" if frame.trusted is not None and not frame.trusted[row, column] else ""
+        doubt = (
+            " (not trusted)" if frame.trusted is not None and not frame.trusted[row, column] else ""
+        )
         return f"{', '.join(parts)}  →  {'not yet' if math.isnan(result) else words}{doubt}"
 
     def click(self, pointer: Pointer) -> Experiment | None:
@@ -282,12 +340,18 @@ class MapPlayer(Player):
 
     def scroll(self, pointer: Pointer, factor: float) -> Experiment | None:
         place = self._place(pointer)
-        return None if place is None else self.reframed(place - place / factor, place + (1 - place) / factor)
+        return (
+            None
+            if place is None
+            else self.reframed(place - place / factor, place + (1 - place) / factor)
+        )
 
     def reframed(self, low: Array, high: Array) -> Experiment:
         """The experiment for the region between two places on this map."""
         axes = {}
-        for key, span, a, b in zip("xy", self.live.plan.spans, low.tolist(), high.tolist(), strict=True):
+        for key, span, a, b in zip(
+            "xy", self.live.plan.spans, low.tolist(), high.tolist(), strict=True
+        ):
             width = span.high - span.low
             if (b - a) * width < NARROWEST * max(-span.low, span.high, 1e-100):
                 raise InputError("This is the end of f64: the map cannot be magnified further.")

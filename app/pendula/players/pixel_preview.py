@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from pendula.errors import PendulaError
+from pendula.experiment import catalogue
+from pendula.experiment.experiment import Experiment, Origin
 from pendula.maps.pixel import pixel_path
 from pendula.maps.plan import MapPlan
 from pendula.players.base import view_of
-from pendula.render.drawables import Drawable, Floor, moved
-from pendula.render.meshes import Array
-from pendula.render.trails import stroke
-from pendula.render.view import View
-from pendula.simulation import catalogue
-from pendula.simulation.experiment import Experiment, Origin
+from pendula.views.drawables import Drawable, Floor, moved
+from pendula.views.meshes import Array
+from pendula.views.trails import stroke
+from pendula.views.view import View
 
 HEIGHT = 0.62  # of the model, where the map is 2 wide
 SHORTEST_PLAY, MOST_ROWS, TRAIL = 20.0, 4000, 150
@@ -43,7 +43,9 @@ class PixelPreview:
             for block in pixel_path(plan, *self.pixel, stride, steps):
                 if self._stopped or not threading.main_thread().is_alive():
                     return
-                self.rows = {name: np.append(self.rows.get(name, []), new) for name, new in block.items()}
+                self.rows = {
+                    name: np.append(self.rows.get(name, []), new) for name, new in block.items()
+                }
         except PendulaError:  # a lost device, which the map itself reports
             return
 
@@ -66,7 +68,9 @@ class PixelPreview:
         for trail in view.trails(past):
             drawables += stroke(trail.points, trail.colour or view.theme.text, 2.5)
         framing = view.framed(now)
-        ground = next(np.array(drawable.centre) for drawable in drawables if isinstance(drawable, Floor))
+        ground = next(
+            np.array(drawable.centre) for drawable in drawables if isinstance(drawable, Floor)
+        )
         if framing.carrier is None:  # a body may have fallen through the floor
             ground[2] = min(ground[2], framing.bounds[:, 2].min())
         scale = HEIGHT / float(np.ptp(framing.bounds, axis=0).max())
@@ -75,5 +79,7 @@ class PixelPreview:
     def in_its_own_scene(self) -> Experiment:
         experiment = self._experiment
         if name := experiment.scene.motion_scene:
-            experiment = replace(experiment, name=name, scene=catalogue.scene(name), origin=Origin())
+            experiment = replace(
+                experiment, name=name, scene=catalogue.scene(name), origin=Origin()
+            )
         return experiment.showing("motion")

@@ -10,12 +10,12 @@ import numpy as np
 from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import Node, stacked, variable
 from pendula.algebra.newton import newton
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.rows import KINETIC, MOMENTUM, POTENTIAL, key
 from pendula.errors import InputError
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.rows import KINETIC, MOMENTUM, POTENTIAL, key
-from pendula.mechanics.system import System
-from pendula.render.plot import Ends, Quantity
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
+from pendula.model.system import System
+from pendula.plots.plot import Ends, Quantity
 from pendula.simulation.run import Array
 
 Box = tuple[Ends, Ends]  # across, and up
@@ -26,7 +26,11 @@ def _formulas(system: System) -> dict[str, Node]:
     """By column."""
     equations = derive(system)
     energies = {KINETIC: equations.kinetic, POTENTIAL: equations.energy - equations.kinetic}
-    return equations.columns | energies | {key(MOMENTUM, i): each for i, each in enumerate(equations.momenta)}
+    return (
+        equations.columns
+        | energies
+        | {key(MOMENTUM, i): each for i, each in enumerate(equations.momenta)}
+    )
 
 
 @lru_cache(maxsize=32)
@@ -34,7 +38,9 @@ def _start_names(system: System) -> dict[str, str]:
     """By column, the start value that sets it: itself, or a momentum's rate."""
     equations = derive(system)
     momenta = equations.partners.values() if system.is_lagrangian and not system.chart else ()
-    return {name: name for name in equations.shown} | {key(MOMENTUM, i): name for i, name in enumerate(momenta)}
+    return {name: name for name in equations.shown} | {
+        key(MOMENTUM, i): name for i, name in enumerate(momenta)
+    }
 
 
 @lru_cache(maxsize=32)
@@ -66,7 +72,11 @@ class Plane:
     def is_whole(self) -> bool:
         """Whether a point of it is a whole state, as it is for one coordinate."""
         system = self.experiment.system
-        return self.has_starts and len(derive(system).variables) == 2 and not (system.chart or system.is_tied)
+        return (
+            self.has_starts
+            and len(derive(system).variables) == 2
+            and not (system.chart or system.is_tied)
+        )
 
     def points(self, xs: Array, ys: Array) -> Array:
         """A row for each pair of values of the two columns."""
@@ -88,11 +98,17 @@ class Plane:
     def states(self, points: Array, time: float = 0.0) -> dict[str, Any]:
         """The parameters and the start, with an entry for each point in the two values that it sets. NaN for none."""
         experiment, wanted = self.experiment, points / self.factors
-        known = {**experiment.parameters, **{each.name: 0.0 for each in derive(experiment.system).memory}, "t": time}
+        known = {
+            **experiment.parameters,
+            **{each.name: 0.0 for each in derive(experiment.system).memory},
+            "t": time,
+        }
 
         def rows_at(guesses: Array) -> Array:
             state = known | dict(zip(self.names, guesses.T, strict=True))
-            rows = stacked(_with_slopes(experiment.system, self.columns), state, (len(points),)).reshape(-1, 2, 3)
+            rows = stacked(
+                _with_slopes(experiment.system, self.columns), state, (len(points),)
+            ).reshape(-1, 2, 3)
             rows[..., 0] -= wanted
             return np.asarray(rows / np.abs(rows[..., 1:]).max(axis=-1, keepdims=True))
 

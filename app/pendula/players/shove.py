@@ -5,13 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from pendula.players.base import Pointer
-from pendula.render.meshes import Array
+from pendula.views.meshes import Array
 
 STRENGTH = 2.0  # m/s for each metre of arrow, on a body that is free
 
 
 class Aim:
-    def __init__(self, body: int, place: Array, pointer: Pointer, done: Callable[[int, list[float]], None]) -> None:
+    def __init__(
+        self, body: int, place: Array, pointer: Pointer, done: Callable[[int, list[float]], None]
+    ) -> None:
         self.body, self.arrow, self._done = body, np.zeros(3), done
         self._depth = float(np.linalg.norm(place - pointer.lens.eye))
         self._ray = pointer.lens.ray(pointer.place)

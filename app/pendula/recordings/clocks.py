@@ -22,8 +22,16 @@ class Trial(NamedTuple):
 def clock_of(columns: Sequence[Column], measured: Column) -> Column:
     """The column that says that it is time, else the first, in the same run or shared by all runs."""
     own = [each for each in columns if each.run == measured.run]
-    near = [each for each in columns if each.run in (measured.run, "") and np.isfinite(each.values).any()] or own
-    named = [each for each in near if says_time(each.own_name) and (is_time_unit(each.unit) or not each.unit)]
+    near = [
+        each
+        for each in columns
+        if each.run in (measured.run, "") and np.isfinite(each.values).any()
+    ] or own
+    named = [
+        each
+        for each in near
+        if says_time(each.own_name) and (is_time_unit(each.unit) or not each.unit)
+    ]
     # A bare T may be a temperature, and a unit alone may be a period's.
     surely = [each for each in named if each.unit or each.own_name != "T"]
     for likely in (surely, [each for each in near if is_time_unit(each.unit)], named):
@@ -38,7 +46,14 @@ def _nearest(clocks: list[Column], columns: Sequence[Column], measured: Column) 
     left = [group for group in groups if columns.index(group[0]) <= columns.index(measured)]
     if len(group := left[-1] if left else groups[0]) == 1:
         return group[0]
-    return max(group, key=lambda each: (bool(each.unit), np.nanmax(each.values) < TICKS, len(np.unique(each.values))))
+    return max(
+        group,
+        key=lambda each: (
+            bool(each.unit),
+            np.nanmax(each.values) < TICKS,
+            len(np.unique(each.values)),
+        ),
+    )
 
 
 def stretches(times: Array) -> list[Indices]:
@@ -50,7 +65,9 @@ def stretches(times: Array) -> list[Indices]:
     if (steps <= 0).all():  # the newest is on top
         return [rows[::-1]]
     falls = np.flatnonzero(steps < 0)
-    if (np.diff(falls) == 1).sum() > len(rows) // 200 or 2 * len(falls) > np.count_nonzero(steps > 0):
+    if (np.diff(falls) == 1).sum() > len(rows) // 200 or 2 * len(falls) > np.count_nonzero(
+        steps > 0
+    ):
         return []
     around = np.concatenate([[-np.inf], times[rows], [np.inf]])
     is_spike, is_dip = around[falls] < around[falls + 2], around[falls + 1] < around[falls + 3]

@@ -53,15 +53,25 @@ def side_by_side(tables: Sequence[Table]) -> tuple[Column, ...]:
     check_shape(rows, sum(len(each.columns) for each in tables))
     labels = labels if len(tables) > 1 else [""]
     columns = [
-        replace(each, values=_padded(each.values, rows), run=f"{labels[number]} {each.run}".strip(), table=number)
+        replace(
+            each,
+            values=_padded(each.values, rows),
+            run=f"{labels[number]} {each.run}".strip(),
+            table=number,
+        )
         for number, table in enumerate(tables)
         for each in table.columns
     ]
     if len({each.run for each in columns} - {""}) < 2:
         columns = [replace(each, run="") for each in columns]
     runs_with = Counter(name for name, _ in {(each.name, each.run) for each in columns})
-    names = [f"{each.run}: {each.name}" if each.run and runs_with[each.name] > 1 else each.name for each in columns]
-    return tuple(replace(each, name=name) for each, name in zip(columns, _unique(names), strict=True))
+    names = [
+        f"{each.run}: {each.name}" if each.run and runs_with[each.name] > 1 else each.name
+        for each in columns
+    ]
+    return tuple(
+        replace(each, name=name) for each, name in zip(columns, _unique(names), strict=True)
+    )
 
 
 def _padded(values: Array, rows: int) -> Array:

@@ -13,14 +13,29 @@ _TIME_WORDS = (
     "time times timestamp datetime elapsed seconds secs millis milliseconds micros microseconds zeit temps tiempo "
     "tempo tijd tid aika czas čas idő zaman время 时间 時間 시간"
 )
-_NOT_SUFFIXES = {"in", "ft", "foot", "feet", "grad", "rev", "turn", "rotation", "frame", "frames", "count", "min"}
+_NOT_SUFFIXES = {
+    "in",
+    "ft",
+    "foot",
+    "feet",
+    "grad",
+    "rev",
+    "turn",
+    "rotation",
+    "frame",
+    "frames",
+    "count",
+    "min",
+}
 _NARROW = str.maketrans("（）［］", "()[]")
 _COUNT_WORDS = "frame frames step sample samples index idx no nr # bild"
 
 
 def printable(text: str) -> str:
     """One line, with nothing that a terminal would act on."""
-    kept = (" " if unicodedata.category(each) in ("Cc", "Cf", "Cs") else each for each in text[:LONGEST])
+    kept = (
+        " " if unicodedata.category(each) in ("Cc", "Cf", "Cs") else each for each in text[:LONGEST]
+    )
     return " ".join("".join(kept).split())
 
 
@@ -66,7 +81,9 @@ def is_just_time(name: str) -> bool:
 
 
 def says_count(name: str) -> bool:
-    return _words(name) in (["n"], ["i"]) or any(word in _COUNT_WORDS.split() for word in _words(name))
+    return _words(name) in (["n"], ["i"]) or any(
+        word in _COUNT_WORDS.split() for word in _words(name)
+    )
 
 
 def folded(name: str) -> str:
@@ -76,4 +93,6 @@ def folded(name: str) -> str:
         words = unicodedata.name(letter, "").split()
         return words[-1] if words[:1] == ["GREEK"] else letter
 
-    return re.sub(r"[\s_{}]", "", "".join(map(spelled, unicodedata.normalize("NFKC", name))).casefold())
+    return re.sub(
+        r"[\s_{}]", "", "".join(map(spelled, unicodedata.normalize("NFKC", name))).casefold()
+    )

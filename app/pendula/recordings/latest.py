@@ -22,7 +22,9 @@ def is_plain_file(path: str | Path) -> bool:
     return os.path.isfile(path) and os.path.getsize(path) > 0  # noqa: PTH113, PTH202, as Path's raise for a long name
 
 
-def recording_at(path: Path, progress: Progress = lambda share: None, encoding: str = "") -> Recording:
+def recording_at(
+    path: Path, progress: Progress = lambda share: None, encoding: str = ""
+) -> Recording:
     """The latest is kept for as long as its file stays the same."""
     from pendula.recordings.reading import read_recording
 

@@ -9,12 +9,16 @@ MOST_PARTS = 1_000  # sheets, tracks, or files in a zip
 
 def check_bytes(count: int, state: str = "The file") -> None:
     if count > MOST_BYTES:
-        raise InputError(f"{state} is larger than the limit of 200 MB. Export a shorter stretch, or fewer columns.")
+        raise InputError(
+            f"{state} is larger than the limit of 200 MB. Export a shorter stretch, or fewer columns."
+        )
 
 
 def check_count(count: int, most: int, things: str) -> None:
     if count > most:
-        raise InputError(f"It has more {things} than the limit of {most:,}. Export only those that you need.")
+        raise InputError(
+            f"It has more {things} than the limit of {most:,}. Export only those that you need."
+        )
 
 
 def check_shape(rows: int, columns: int) -> None:

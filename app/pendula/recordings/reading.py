@@ -7,20 +7,20 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from pendula.errors import InputError, quoted, within
+from pendula.experiment.signatures import kind_of
 from pendula.progress import Progress
-from pendula.recordings import matlab
-from pendula.recordings.archives import unpacked
 from pendula.recordings.columns import Table, side_by_side
-from pendula.recordings.decoding import check_encoding, decoded
-from pendula.recordings.delimited import read_delimited
-from pendula.recordings.grid import grid_of
 from pendula.recordings.headings import printable
-from pendula.recordings.layout import tables_in
 from pendula.recordings.limits import MOST_BYTES, MOST_CELLS, MOST_PARTS, check_bytes, check_count
+from pendula.recordings.readers import matlab
+from pendula.recordings.readers.archives import unpacked
+from pendula.recordings.readers.decoding import check_encoding, decoded
+from pendula.recordings.readers.delimited import read_delimited
+from pendula.recordings.readers.grid import grid_of
+from pendula.recordings.readers.layout import tables_in
+from pendula.recordings.readers.sheets import checked_ods, checked_xlsx, sheets_in
+from pendula.recordings.readers.tracker import read_tracker
 from pendula.recordings.recording import Recording
-from pendula.recordings.sheets import checked_ods, checked_xlsx, sheets_in
-from pendula.recordings.tracker import read_tracker
-from pendula.simulation.signatures import kind_of
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".trk")
 SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".xlsm", ".xls", ".ods", ".mat", ".zip", ".trz")
@@ -33,11 +33,15 @@ _ADVICE = {
     "a packed file": "Unpack it, and open the table.",
     "a NumPy array": "Write it with numpy.savetxt, or give its columns to Lab.fit.",
 }
-_NOT_DATA = re.compile(r"(?:^|/)(?:meta/|__MACOSX/|\.[^./])")  # phyphox's notes, and what macOS adds
+_NOT_DATA = re.compile(
+    r"(?:^|/)(?:meta/|__MACOSX/|\.[^./])"
+)  # phyphox's notes, and what macOS adds
 _NOTE_SHEETS = ("Metadata Device", "Metadata Time")  # phyphox's
 
 
-def read_recording(path: Path, progress: Progress = lambda share: None, encoding: str = "") -> Recording:
+def read_recording(
+    path: Path, progress: Progress = lambda share: None, encoding: str = ""
+) -> Recording:
     """`encoding` is the code page of any text that is not Unicode."""
     check_encoding(encoding)
     data = _bytes_of(path)
@@ -47,13 +51,17 @@ def read_recording(path: Path, progress: Progress = lambda share: None, encoding
         columns = side_by_side(tables)
     has_code_page = any(each.has_code_page for each in tables)
     checksum = hashlib.sha256(data).hexdigest()
-    return Recording(columns, path, checksum, tuple(dict.fromkeys(notices)), has_code_page, encoding)
+    return Recording(
+        columns, path, checksum, tuple(dict.fromkeys(notices)), has_code_page, encoding
+    )
 
 
 def _bytes_of(path: Path) -> bytes:
     try:
         if not stat.S_ISREG((status := path.stat()).st_mode):  # a pipe or a device might never end
-            raise InputError(f"Cannot read {path}: it is {'a folder' if path.is_dir() else 'not an ordinary file'}.")
+            raise InputError(
+                f"Cannot read {path}: it is {'a folder' if path.is_dir() else 'not an ordinary file'}."
+            )
         with path.open("rb") as file, within(path):
             _check_kind(file.read(1000), status.st_size)
             check_bytes(status.st_size)
@@ -66,7 +74,9 @@ def _bytes_of(path: Path) -> bytes:
 def _check_kind(start: bytes, size: int) -> None:
     kind = kind_of(start, size)
     if kind and not start.startswith((_ZIP, _XLS, matlab.SIGNATURE)):
-        advice = _ADVICE.get(kind, "A recording is a table: text, a workbook, a .mat, or a file of Tracker's.")
+        advice = _ADVICE.get(
+            kind, "A recording is a table: text, a workbook, a .mat, or a file of Tracker's."
+        )
         raise InputError(f"It is {kind}, not a table of numbers. {advice}")
 
 
@@ -117,7 +127,11 @@ def _in_workbook(data: bytes, progress: Progress) -> Iterator[Table]:
 
 
 def _in_archive(files: dict[str, bytes], progress: Progress, encoding: str) -> Iterator[Table]:
-    names = [name for name in files if name.lower().endswith(TEXT_SUFFIXES) and not _NOT_DATA.search(name)]
+    names = [
+        name
+        for name in files
+        if name.lower().endswith(TEXT_SUFFIXES) and not _NOT_DATA.search(name)
+    ]
     names = [name for name in names if name.lower().endswith(".trk")] or names
     if not names:
         raise InputError("It holds no CSV and no Tracker file. Save the table as CSV or .xlsx.")
@@ -128,12 +142,16 @@ def _in_archive(files: dict[str, bytes], progress: Progress, encoding: str) -> I
             progress((number + share) / len(names))
 
         with within(quoted(printable(name))):
-            yield from _labelled(_in_text(files[name], its_progress, encoding), PurePosixPath(name).stem)
+            yield from _labelled(
+                _in_text(files[name], its_progress, encoding), PurePosixPath(name).stem
+            )
 
 
 def _labelled(tables: list[Table], name: str) -> Iterator[Table]:
     for number, each in enumerate(tables, 1):
-        yield each._replace(label=printable(name if len(tables) == 1 else f"{name} {each.label or number}"))
+        yield each._replace(
+            label=printable(name if len(tables) == 1 else f"{name} {each.label or number}")
+        )
 
 
 def _gathered(tables: Iterable[Table]) -> list[Table]:
@@ -153,11 +171,16 @@ def _without_notes(tables: list[Table]) -> tuple[list[Table], list[str]]:
     kept = [
         table
         for table in tables
-        if table.rows >= min(FEWEST_ROWS, longest.rows) or [each.name for each in table.columns] == names
+        if table.rows >= min(FEWEST_ROWS, longest.rows)
+        or [each.name for each in table.columns] == names
     ]
     notices = [
-        f"{table.label}: {each}" if len(kept) > 1 and table.label else each for table in kept for each in table.notices
+        f"{table.label}: {each}" if len(kept) > 1 and table.label else each
+        for table in kept
+        for each in table.notices
     ]
     if len(kept) < len(tables):
-        notices.append("One or two rows of numbers apart from the table are taken for notes, and left out.")
+        notices.append(
+            "One or two rows of numbers apart from the table are taken for notes, and left out."
+        )
     return kept, notices

@@ -53,7 +53,9 @@ class Recording:
                 name=key,
             )
         names = listed([quoted(each.heading) for each in found])
-        raise InputError(f"{quoted(key)} could be any of {names}. Name one of them in full.", name=key)
+        raise InputError(
+            f"{quoted(key)} could be any of {names}. Name one of them in full.", name=key
+        )
 
     def _matching(self, key: str) -> list[Column]:
         """The strictest way of comparing that finds any."""
@@ -63,12 +65,20 @@ class Recording:
             lambda each: name in (each.name, each.own_name),
             lambda each: name.isdecimal() and self._has_number(each, int(name)),
             lambda each: (
-                folded(name) in (folded(each.name), folded(each.own_name), folded(f"{each.run}: {each.own_name}"))
+                folded(name)
+                in (
+                    folded(each.name),
+                    folded(each.own_name),
+                    folded(f"{each.run}: {each.own_name}"),
+                )
             ),
             lambda each: folded(name) == folded(suffix_of(each.own_name)[0]),
             lambda each: (
                 folded(key)
-                in (folded(f"{each.own_name} ({each.unit}) {each.run}"), folded(f"{each.own_name} {each.run}"))
+                in (
+                    folded(f"{each.own_name} ({each.unit}) {each.run}"),
+                    folded(f"{each.own_name} {each.run}"),
+                )
             ),
         ]
         found = next(filter(None, ([*filter(test, self.columns)] for test in tests)), [])
@@ -77,9 +87,14 @@ class Recording:
     def _has_number(self, column: Column, number: int) -> bool:
         """To one who counts in the file, a table below the first has the first's numbers too."""
         if not 0 < number <= len(self.columns):
-            raise InputError(f"There is no column {number}: they go from 1 to {len(self.columns)}.", name=str(number))
+            raise InputError(
+                f"There is no column {number}: they go from 1 to {len(self.columns)}.",
+                name=str(number),
+            )
         counted = self.columns[number - 1]
-        return column is counted or (counted.table == 0 < column.table and column.own_name == counted.own_name)
+        return column is counted or (
+            counted.table == 0 < column.table and column.own_name == counted.own_name
+        )
 
 
 def recording_of(columns: Mapping[str, ArrayLike]) -> Recording:
@@ -87,7 +102,9 @@ def recording_of(columns: Mapping[str, ArrayLike]) -> Recording:
     if isinstance(read := getattr(columns, "_recording", None), Recording):
         return read
     if not callable(getattr(columns, "items", None)):
-        raise InputError(f"A recording is a file's path, or columns by name, not {type(columns).__name__}.")
+        raise InputError(
+            f"A recording is a file's path, or columns by name, not {type(columns).__name__}."
+        )
     made: list[Column] = []
     for heading, given in columns.items():
         name, unit = name_and_unit(str(heading))
@@ -107,27 +124,39 @@ def _numbers(given: Any) -> tuple[Array, str]:
     try:
         items = _as_array(given)
         if items.ndim != 1:
-            raise InputError(f"it must be a list or an array of one dimension, but its shape is {items.shape}.")
+            raise InputError(
+                f"it must be a list or an array of one dimension, but its shape is {items.shape}."
+            )
         if items.dtype.kind in "mM":
             return (items - np.zeros((), items.dtype)) / np.timedelta64(1, "s"), "s"
         if items.dtype.kind in "UO" and _are_labels(items):
             return np.full(len(items), np.nan), ""
-        values = items.astype(np.float64, casting="unsafe" if items.dtype.kind in "UO" else "same_kind")
+        values = items.astype(
+            np.float64, casting="unsafe" if items.dtype.kind in "UO" else "same_kind"
+        )
     except InputError:
         raise
     except (TypeError, ValueError, OverflowError):
         raise InputError("it must hold real numbers, with NaN or None for gaps.") from None
-    is_gap = ~np.isfinite(values) | (np.ma.getmaskarray(given) if np.ma.isMaskedArray(given) else False)
+    is_gap = ~np.isfinite(values) | (
+        np.ma.getmaskarray(given) if np.ma.isMaskedArray(given) else False
+    )
     return np.where(is_gap, np.nan, values), ""
 
 
 def _are_labels(items: NDArray[Any]) -> bool:
     present = [each for each in items.tolist() if each is not None and each == each]
-    return all(isinstance(each, str) and not each.lstrip("-+. ")[:1].isdecimal() for each in present)
+    return all(
+        isinstance(each, str) and not each.lstrip("-+. ")[:1].isdecimal() for each in present
+    )
 
 
 def _as_array(given: Any) -> NDArray[Any]:
     """pandas's own types have gaps that are not floats, and dates in time zones."""
     if not hasattr(getattr(given, "dtype", None), "na_value"):
         return np.asarray(given)
-    return np.asarray(given.to_numpy("M8[ns]") if given.dtype.kind == "M" else given.to_numpy(object, na_value=np.nan))
+    return np.asarray(
+        given.to_numpy("M8[ns]")
+        if given.dtype.kind == "M"
+        else given.to_numpy(object, na_value=np.nan)
+    )

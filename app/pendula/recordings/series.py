@@ -26,7 +26,9 @@ class Series(NamedTuple):
     times: Array  # seconds on the recording's own clock, strictly rising
     values: Array  # without the gaps, and not unwrapped
     first_time: float  # of the run's first row, before any cut
-    bare_clock: str = ""  # the name of the column of times, if that has no unit and was taken to be in seconds
+    bare_clock: str = (
+        ""  # the name of the column of times, if that has no unit and was taken to be in seconds
+    )
     may_be_centre: bool = False  # of mass, though its name's _cm was taken for centimetres
 
 
@@ -49,7 +51,9 @@ def series(
     trials = trials_in(recording.columns)
     given_clock = None
     if time_column:
-        given_clock = recording.column(time_column, next((each.run for each in _called(trials, run)), ""))
+        given_clock = recording.column(
+            time_column, next((each.run for each in _called(trials, run)), "")
+        )
         trials = trials_in(recording.columns, given_clock)
     chosen = _trial(trials, run) if run else None
 
@@ -63,10 +67,18 @@ def series(
             )
         if rate and not time_column:
             # A first column that says nothing may be an angle that wraps, so it parts runs only if asked.
-            is_used = _is_time(clock) or _is_count(clock, column) or (chosen and chosen.label != chosen.run)
-            rows, times = _counted(clock, column, _rows(clock, column, chosen, trials) if is_used else None, rate)
+            is_used = (
+                _is_time(clock)
+                or _is_count(clock, column)
+                or (chosen and chosen.label != chosen.run)
+            )
+            rows, times = _counted(
+                clock, column, _rows(clock, column, chosen, trials) if is_used else None, rate
+            )
         else:
-            rows, times = _timed(clock, column, _rows(clock, column, chosen, trials), time_column, rate)
+            rows, times = _timed(
+                clock, column, _rows(clock, column, chosen, trials), time_column, rate
+            )
         is_bare = not (rate or _unit(clock, time_column))
         cut = _cut(column, key, times, column.values[rows], begin, end)
         found.append(cut._replace(bare_clock=clock.name if is_bare else ""))
@@ -76,7 +88,9 @@ def series(
 def _called(trials: list[Trial], run: str) -> list[Trial]:
     """By its label; else by its place, or by the number that its label ends in."""
     return [each for each in trials if folded(each.label) == folded(run)][:1] or [
-        each for place, each in enumerate(trials, 1) if run.strip() in (str(place), *re.findall(r"\d+$", each.label))
+        each
+        for place, each in enumerate(trials, 1)
+        if run.strip() in (str(place), *re.findall(r"\d+$", each.label))
     ]
 
 
@@ -84,8 +98,14 @@ def _trial(trials: list[Trial], run: str) -> Trial:
     if len(found := _called(trials, run)) == 1:
         return found[0]
     if found:
-        raise InputError(f"--run {run} could be any of {_some(found)}. Give the whole label.", name=run)
-    choices = f"Choose from {_some(trials)}." if len(trials) > 1 else "The recording has only one: leave out --run."
+        raise InputError(
+            f"--run {run} could be any of {_some(found)}. Give the whole label.", name=run
+        )
+    choices = (
+        f"Choose from {_some(trials)}."
+        if len(trials) > 1
+        else "The recording has only one: leave out --run."
+    )
     raise InputError(f"There is no run {quoted(run)}. {choices}", name=run)
 
 
@@ -106,7 +126,9 @@ def _measured(recording: Recording, key: str, run: str) -> Column:
     return column
 
 
-def _rows(clock: Column, measured: Column, chosen: Trial | None, trials: list[Trial]) -> Indices | None:
+def _rows(
+    clock: Column, measured: Column, chosen: Trial | None, trials: list[Trial]
+) -> Indices | None:
     """Those of the chosen trial, or None if the clock is none."""
     parts = stretches(clock.values)
     if len(parts) < 2:
@@ -120,12 +142,16 @@ def _rows(clock: Column, measured: Column, chosen: Trial | None, trials: list[Tr
     return parts[chosen.number]
 
 
-def _counted(clock: Column, measured: Column, rows: Indices | None, rate: float) -> tuple[Indices, Array]:
+def _counted(
+    clock: Column, measured: Column, rows: Indices | None, rate: float
+) -> tuple[Indices, Array]:
     """Rows at an even rate. Where frames are numbered, those that were dropped still take their time."""
     if rows is not None and _is_count(clock, measured):
         if _counts_rows(frames := clock.values[rows]):
             return rows, (frames - frames[0]) / rate
-        notice(f"--rate counts rows. If it counts what {quoted(clock.name)} does, name that with --time-column too.")
+        notice(
+            f"--rate counts rows. If it counts what {quoted(clock.name)} does, name that with --time-column too."
+        )
     if rows is not None and len(stretches(clock.values)) > 1:
         rows = np.arange(rows[0], rows[-1] + 1)
     else:
@@ -158,7 +184,11 @@ def _timed(
     """`key` is what the user called the clock, if they named it."""
     name, unit = quoted(clock.name), _unit(clock, key)
     says_so = bool(key) or _is_time(clock)
-    subject = f"The column {name}" if says_so else f"No column says that it is time, and the first, {name},"
+    subject = (
+        f"The column {name}"
+        if says_so
+        else f"No column says that it is time, and the first, {name},"
+    )
     if clock is measured and not key:
         raise InputError(f"{subject} is the measured column itself. {NO_TIME}")
     if rows is None or (rows[0] > rows[-1] and not says_so):
@@ -185,7 +215,9 @@ def _check_seconds(clock: Column, times: Array, unit: str, subject: str, key: st
         )
     if len(times) > 1 and (_are_whole(times) or times[0] > TICKS):
         if not key and not _counts_rows(times):
-            raise InputError(f"{subject} has no unit, and its numbers could be seconds or milliseconds. {state}")
+            raise InputError(
+                f"{subject} has no unit, and its numbers could be seconds or milliseconds. {state}"
+            )
         notice(f"{quoted(clock.name)} has no unit, and is taken to be in seconds.")
 
 
@@ -196,17 +228,25 @@ def _unit(column: Column, key: str) -> str:
         return column.unit
     if not is_unit(column.unit) or suffix_of(column.own_name)[1] == column.unit:
         if stated != column.unit and not is_unit(stated):
-            raise InputError(f"{quoted(stated)} is not a unit that Pendula knows. Scale {quoted(name)} in the formula.")
+            raise InputError(
+                f"{quoted(stated)} is not a unit that Pendula knows. Scale {quoted(name)} in the formula."
+            )
         return stated
     if in_si(stated) != in_si(column.unit):
-        raise InputError(f"The file gives {quoted(column.name)} in {column.unit}, not in {stated}. Leave the unit out.")
+        raise InputError(
+            f"The file gives {quoted(column.name)} in {column.unit}, not in {stated}. Leave the unit out."
+        )
     return column.unit
 
 
-def _cut(column: Column, key: str, times: Array, written: Array, begin: float, end: float) -> Series:
+def _cut(
+    column: Column, key: str, times: Array, written: Array, begin: float, end: float
+) -> Series:
     unit = in_si(written_unit := _unit(column, key))
     if may_be_centre := written_unit == "cm" and column.own_name.endswith("_cm") and "(" not in key:
-        notice(f"{quoted(column.name)} is taken to be in centimetres. If it is not, call it '{column.name} (m)'.")
+        notice(
+            f"{quoted(column.name)} is taken to be in centimetres. If it is not, call it '{column.name} (m)'."
+        )
     slack = 4 * np.spacing(np.abs(times))  # 700 ms is not quite 0.7 s
     kept = np.isfinite(written) & (times + slack >= begin) & (times - slack <= end)
     if not kept.any():
@@ -215,7 +255,15 @@ def _cut(column: Column, key: str, times: Array, written: Array, begin: float, e
             f"The recording's own clock goes from {times[0]:.12g} to {times[-1]:.12g} s."
         )
     moments, values = _once_each(column, times[kept], written[kept])
-    found = Series(column.name, unit.symbol, written_unit, unit.factor, moments, values * unit.factor, float(times[0]))
+    found = Series(
+        column.name,
+        unit.symbol,
+        written_unit,
+        unit.factor,
+        moments,
+        values * unit.factor,
+        float(times[0]),
+    )
     return found._replace(may_be_centre=may_be_centre)
 
 
@@ -229,6 +277,8 @@ def _once_each(column: Column, times: Array, values: Array) -> tuple[Array, Arra
             f"{quoted(column.name)} often has several values at one time, as at {first}. "
             "If the clock is too coarse, give --rate. If they are of different things, give each a column."
         )
-    notice(f"{quoted(column.name)} has several rows at one time, as at {first}. Their mean is used.")
+    notice(
+        f"{quoted(column.name)} has several rows at one time, as at {first}. Their mean is used."
+    )
     moments, starts, counts = np.unique(times, return_index=True, return_counts=True)
     return moments, np.add.reduceat(values, starts) / counts

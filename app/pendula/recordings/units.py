@@ -14,14 +14,18 @@ class Unit(NamedTuple):
 _SPELLINGS = {
     Unit("rad", 1): "rad rads radian radians radianes radianti radiant рад",
     Unit("rad", 1e-3): "mrad",
-    Unit("rad", math.pi / 180): "° deg degs degree degrees grad grado grados gradi grau graus graden degré degrés град",
+    Unit(
+        "rad", math.pi / 180
+    ): "° deg degs degree degrees grad grado grados gradi grau graus graden degré degrés град",
     Unit("rad", math.pi / 200): "gon",
     Unit("rad", math.tau): "rev revs revolution revolutions turn turns rotation rotations",
     Unit("rad/s", math.pi / 180): "dps",
     Unit("rad/s", math.pi / 180e3): "mdps",
     Unit("rad/s", math.tau / 60): "rpm u/min tr/min",
     Unit("rad/s", math.tau): "rps",
-    Unit("s", 1): "s sec secs second seconds seconde secondes sek sekunde sekunden seg segundos secondi с сек",
+    Unit(
+        "s", 1
+    ): "s sec secs second seconds seconde secondes sek sekunde sekunden seg segundos secondi с сек",
     Unit("s", 1e-3): "ms msec msecs millis millisec millisecond milliseconds millisekunden мс",
     Unit("s", 1e-6): "μs us μsec usec micros microsecond microseconds",
     Unit("s", 1e-9): "ns nsec nanos nanosecond nanoseconds",
@@ -38,9 +42,30 @@ _SPELLINGS = {
     Unit("m", 0.3048): "ft foot feet",
 }
 _UNITS = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
-_LEFT_ALONE = {"V", "mV", "A", "mA", "N", "J", "W", "T", "mT", "μT", "Hz", "Pa", "kPa", "hPa", "kg", "g", "°C", "%"}
+_LEFT_ALONE = {
+    "V",
+    "mV",
+    "A",
+    "mA",
+    "N",
+    "J",
+    "W",
+    "T",
+    "mT",
+    "μT",
+    "Hz",
+    "Pa",
+    "kPa",
+    "hPa",
+    "kg",
+    "g",
+    "°C",
+    "%",
+}
 _COUNTS = {"px", "pixel", "pixels", "count", "counts", "frame", "frames"}
-_PER = re.compile(r"(.+?)(?:/([^\W\d]+)(?:\^?(2)|/(\2))?|[ ·⋅*.]([^\W\d]+)\^?[-−]([12]))")  # m/s², m/s/s, m s⁻²
+_PER = re.compile(
+    r"(.+?)(?:/([^\W\d]+)(?:\^?(2)|/(\2))?|[ ·⋅*.]([^\W\d]+)\^?[-−]([12]))"
+)  # m/s², m/s/s, m s⁻²
 
 
 def in_si(written: str) -> Unit:
@@ -57,7 +82,9 @@ def is_time_unit(written: str) -> bool:
 
 
 def _plain(written: str) -> str:
-    text = unicodedata.normalize("NFKC", re.sub("[º˚]", "°", written))  # one μ, and plain digits for raised ones
+    text = unicodedata.normalize(
+        "NFKC", re.sub("[º˚]", "°", written)
+    )  # one μ, and plain digits for raised ones
     return re.sub(r"\s*/\s*|\s+per\s+", "/", text).strip().removeprefix("in ").removesuffix(".")
 
 

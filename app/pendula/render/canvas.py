@@ -11,10 +11,10 @@ from vispy import scene
 from vispy.util import keys
 from vispy.visuals.transforms import MatrixTransform
 
-from pendula.render.camera import Camera, Lens, Projection
+from pendula.render.offscreen import opened_canvas
 from pendula.render.painter import Painter, Picture
-from pendula.render.photograph import opened_canvas
 from pendula.render.quality import FULL, Quality
+from pendula.views.camera import Camera, Lens, Projection
 
 WHEEL = 1.12  # the zoom of one notch
 SIZE = 960, 540
@@ -49,8 +49,17 @@ class OrbitCamera(scene.cameras.BaseCamera):  # type: ignore[misc]
     def view_changed(self) -> None:
         if self.picture and self.viewbox and min(self.viewbox.size) > 0:
             (width, height), picture = self.viewbox.size, self.picture
-            to_pixels = np.array([[width, 0, 0, width], [0, -height, 0, height], [0, 0, 2, 0], [0, 0, 0, 2]]) / 2
-            matrix = (to_pixels @ Lens(picture.camera, picture.framing, width / height).matrix @ picture.world).T
+            to_pixels = (
+                np.array(
+                    [[width, 0, 0, width], [0, -height, 0, height], [0, 0, 2, 0], [0, 0, 0, 2]]
+                )
+                / 2
+            )
+            matrix = (
+                to_pixels
+                @ Lens(picture.camera, picture.framing, width / height).matrix
+                @ picture.world
+            ).T
             if not np.array_equal(matrix, self._matrix.matrix):
                 self._matrix.matrix = matrix
             if self.viewbox.scene.transform is not self._matrix:
@@ -87,7 +96,9 @@ class _Opaque(scene.Node):  # type: ignore[misc]
                 axes = node.transform.map(axes)
             matrix = self.canvas.transforms.get_transform("canvas", "render").map(axes).T
             size: tuple[int, int] = self.canvas.pixels
-            self._painter.paint_opaque(picture, Projection.of(matrix, picture.framing), size, (0, 0, *size))
+            self._painter.paint_opaque(
+                picture, Projection.of(matrix, picture.framing), size, (0, 0, *size)
+            )
             self.is_begun = True
 
 
@@ -157,13 +168,17 @@ class Canvas(scene.SceneCanvas):  # type: ignore[misc]
             return super()._update_transforms()  # type: ignore[no-any-return]
         buffer, (left, top), (width, height) = self._fb_stack[-1]
         region = np.array([left, self.size[1] - top - height, width, height]) * self.pixel_scale
-        self.transforms._mappings["ct0"] = None  # or it takes this mapping, which it has since undone, to hold still
+        self.transforms._mappings["ct0"] = (
+            None  # or it takes this mapping, which it has since undone, to hold still
+        )
         self.transforms.configure(self._vp_stack[-1], buffer.color_buffer.shape[1::-1], region)
 
 
 def canvas_of(picture: Picture) -> Canvas:
     """With the back end that vispy or the program has chosen. Without a display, Linux has EGL."""
-    is_blind = sys.platform.startswith("linux") and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY"))
+    is_blind = sys.platform.startswith("linux") and not (
+        os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")
+    )
     options = {"size": SIZE, "title": "Pendula", "config": {"samples": 4, "depth_size": 24}}
     canvas: Canvas = opened_canvas(partial(Canvas, FULL, **options), "egl" if is_blind else None)
     canvas.set_picture(picture)

@@ -14,8 +14,8 @@ from vispy.app.backends import _jupyter_rfb
 from vispy.app.backends._offscreen_util import OffscreenContext
 
 from pendula.render.canvas import Canvas
+from pendula.render.offscreen import hidden_canvas, opened_canvas
 from pendula.render.painter import Picture
-from pendula.render.photograph import hidden_canvas, opened_canvas
 from pendula.render.quality import FULL
 
 SIZE = 800, 450
@@ -45,21 +45,29 @@ class _NotebookCanvas(Canvas):
         try:
             pixels = self.render(size=(times * width, times * height), alpha=False)
         finally:
-            self._update_pending = False  # as after a draw event, so that the next change asks for one
+            self._update_pending = (
+                False  # as after a draw event, so that the next change asks for one
+            )
         return np.asarray(Image.fromarray(pixels).reduce(times))
 
 
-def _in_this_thread(function: Callable[..., object], loop: AbstractEventLoop) -> Callable[..., object]:
+def _in_this_thread(
+    function: Callable[..., object], loop: AbstractEventLoop
+) -> Callable[..., object]:
     """JupyterLab has a widget's messages handled in another thread, where its OpenGL context cannot be current."""
     own = threading.current_thread()
     return lambda *given: (
-        function(*given) if threading.current_thread() is own else loop.call_soon_threadsafe(function, *given)
+        function(*given)
+        if threading.current_thread() is own
+        else loop.call_soon_threadsafe(function, *given)
     )
 
 
 def notebook_canvas(picture: Picture) -> Canvas:
     with patch.object(_jupyter_rfb, "OffscreenContext", _Context):
-        canvas: _NotebookCanvas = opened_canvas(partial(_NotebookCanvas, FULL, size=SIZE, title=""), "jupyter_rfb")
+        canvas: _NotebookCanvas = opened_canvas(
+            partial(_NotebookCanvas, FULL, size=SIZE, title=""), "jupyter_rfb"
+        )
     widget = canvas.native
     widget.get_frame = canvas.frame
     widget.handle_event = _in_this_thread(widget.handle_event, widget._loop)

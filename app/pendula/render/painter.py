@@ -8,18 +8,31 @@ from typing import Any
 import numpy as np
 from vispy import gloo
 
-from pendula.render.camera import Camera, Framing, Lens, Projection
-from pendula.render.drawables import Bundle, Dots, Drawable, Floor, Sheet, Solid, Sprite, Stroke, Terrain, round_step
-from pendula.render.meshes import Array, placed, unit
 from pendula.render.programs import Programs, interleaved
 from pendula.render.quality import Quality
 from pendula.render.shadows import Shadows
 from pendula.render.strips import strip
-from pendula.render.theme import CORAL, Theme
+from pendula.views.camera import Camera, Framing, Lens, Projection
+from pendula.views.drawables import (
+    Bundle,
+    Dots,
+    Drawable,
+    Floor,
+    Sheet,
+    Solid,
+    Sprite,
+    Stroke,
+    Terrain,
+    round_step,
+)
+from pendula.views.meshes import Array, placed, unit
+from pendula.views.theme import CORAL, Theme
 
 RECESS = 0.003  # as a share of the distance from the eye
 GLOW = 5.5  # times the width of its line
-KEY = np.array([-0.42, 0.86, 0.38])  # towards the key light: right, up, and back towards a scene's first camera
+KEY = np.array(
+    [-0.42, 0.86, 0.38]
+)  # towards the key light: right, up, and back towards a scene's first camera
 UNDERSIDE = 0.25  # the opacity of a terrain from below, so that the near wall of a well does not hide its inside
 
 # The order of drawing. What covers much of the floor saves drawing it, and solids follow it since their edges blend.
@@ -37,14 +50,20 @@ class Picture:
     camera: Camera
     theme: Theme
     lettering: float = 1.0  # how much larger than usual labels, lines and dots are
-    world: Array = field(default_factory=lambda: np.eye(4))  # from the system's own places to where they are drawn
+    world: Array = field(
+        default_factory=lambda: np.eye(4)
+    )  # from the system's own places to where they are drawn
     is_inset: bool = False  # in a slide
 
 
 def _layer(drawable: Drawable) -> int:
     if isinstance(drawable, Solid | Dots | Stroke) and drawable.depth == "front":
         return FRONT
-    return GLASS if isinstance(drawable, Solid) and drawable.opacity < 1 else _LAYERS.get(type(drawable), LINE)
+    return (
+        GLASS
+        if isinstance(drawable, Solid) and drawable.opacity < 1
+        else _LAYERS.get(type(drawable), LINE)
+    )
 
 
 class Painter:
@@ -57,15 +76,23 @@ class Painter:
     def _shadows(self) -> Shadows:
         return Shadows(self._programs, self._quality)
 
-    def paint(self, picture: Picture, size: tuple[int, int], tile: tuple[int, int, int, int], opaque: bool) -> None:
+    def paint(
+        self, picture: Picture, size: tuple[int, int], tile: tuple[int, int, int, int], opaque: bool
+    ) -> None:
         """Draw into the whole viewport a tile (left, bottom, width, height) of the picture at this size."""
         gloo.set_state(depth_mask=True)
         gloo.clear(color=(*picture.theme.sky, 1) if opaque else (0, 0, 0, 0), depth=True)
-        self.paint_opaque(picture, Lens(picture.camera, picture.framing, size[0] / size[1]), size, tile)
+        self.paint_opaque(
+            picture, Lens(picture.camera, picture.framing, size[0] / size[1]), size, tile
+        )
         self.paint_clear()
 
     def paint_opaque(
-        self, picture: Picture, lens: Projection, size: tuple[int, int], tile: tuple[int, int, int, int]
+        self,
+        picture: Picture,
+        lens: Projection,
+        size: tuple[int, int],
+        tile: tuple[int, int, int, int],
     ) -> None:
         whole, (left, bottom, width, height) = np.array(size), tile
         self._picture, self._lens, self._size = picture, lens, whole
@@ -85,7 +112,9 @@ class Painter:
         casters = [each for each in solids if isinstance(each, Solid) and each.casts_shadow]
         self._has_shadows = bool(casters)
         if casters:
-            ground = next((each.centre[2] for each in picture.drawables if isinstance(each, Floor)), -np.inf)
+            ground = next(
+                (each.centre[2] for each in picture.drawables if isinstance(each, Floor)), -np.inf
+            )
             self._shadows.cast(casters, picture.framing, ground, key)
         gloo.set_viewport(0, 0, width, height)
         self._draw_layers(GROUND, FLOOR, SOLID)
@@ -96,13 +125,23 @@ class Painter:
         self._programs.end_frame()
 
     def _draw_layers(self, *layers: int) -> None:
-        gloo.set_state(blend_func=("one", "one_minus_src_alpha"), depth_func="lequal", cull_face=False)
+        gloo.set_state(
+            blend_func=("one", "one_minus_src_alpha"), depth_func="lequal", cull_face=False
+        )
         self._culled: str | bool = False
         for layer in layers:
             drawables = [each for each in self._picture.drawables if _layer(each) == layer]
-            terrains = [each for each in self._picture.drawables if layer == GLASS and isinstance(each, Terrain)]
+            terrains = [
+                each
+                for each in self._picture.drawables
+                if layer == GLASS and isinstance(each, Terrain)
+            ]
             if drawables or terrains:
-                gloo.set_state(depth_test=layer != FRONT, depth_mask=layer in (GROUND, SOLID), blend=layer != GROUND)
+                gloo.set_state(
+                    depth_test=layer != FRONT,
+                    depth_mask=layer in (GROUND, SOLID),
+                    blend=layer != GROUND,
+                )
             for drawable in drawables:
                 self._cull(isinstance(drawable, Solid | Terrain) and "back")
                 getattr(self, f"_draw_{type(drawable).__name__.lower()}")(drawable)
@@ -123,8 +162,12 @@ class Painter:
             if solid.depth == "behind":  # larger and further off, so that it covers the same pixels
                 matrix = placed(-RECESS * self._lens.eye, scale=1 + RECESS) @ matrix
             shading = self._shadows.on_solid(solid) if self._has_shadows else {}
-            is_coarse = not self._quality.is_fine and (solid.shadow == "still" or solid.opacity < 1)  # what is broad
-            options = " COARSE" * is_coarse + f" SHADED TAPS={self._quality.shadow_taps}" * bool(shading)
+            is_coarse = not self._quality.is_fine and (
+                solid.shadow == "still" or solid.opacity < 1
+            )  # what is broad
+            options = " COARSE" * is_coarse + f" SHADED TAPS={self._quality.shadow_taps}" * bool(
+                shading
+            )
             self._programs.draw_mesh(
                 f"solid{options}", solid.mesh, **shading,
                 u_tint=(*solid.tint, solid.finish), u_opacity=solid.opacity,
@@ -132,7 +175,11 @@ class Painter:
             )  # fmt: skip
 
     def _draw_terrain(self, terrain: Terrain, opacity: float = 1.0) -> None:
-        bound = {} if terrain.bound is None else {"u_bound": (*CORAL, np.clip(terrain.bound, -1e30, 1e30))}
+        bound = (
+            {}
+            if terrain.bound is None
+            else {"u_bound": (*CORAL, np.clip(terrain.bound, -1e30, 1e30))}
+        )
         self._programs.draw_mesh(
             "terrain BOUNDED" if bound else "terrain", terrain.solid.mesh, **bound,
             u_model=terrain.solid.matrix.T, u_contours=terrain.contours, u_ball=terrain.ball, u_opacity=opacity,
@@ -140,14 +187,18 @@ class Painter:
 
     def _draw_sheet(self, sheet: Sheet) -> None:
         def texture(key: Hashable, data: Any, **options: str) -> Any:
-            return self._programs.kept(key, lambda: (gloo.Texture2D(data, wrapping="clamp_to_edge", **options),))[0]
+            return self._programs.kept(
+                key, lambda: (gloo.Texture2D(data, wrapping="clamp_to_edge", **options),)
+            )[0]
 
         textures = {
             "u_levels": texture(_Same(sheet.levels), sheet.levels, internalformat="r32f"),
             "u_doubt": texture(_Same(sheet.doubt), sheet.doubt, interpolation="linear"),
             "u_palette": texture(sheet.palette.tobytes(), sheet.palette[None]),
         }
-        self._programs.draw_mesh("sheet", sheet.mesh, u_size=sheet.levels.shape[::-1], **textures, **sheet.scale)
+        self._programs.draw_mesh(
+            "sheet", sheet.mesh, u_size=sheet.levels.shape[::-1], **textures, **sheet.scale
+        )
 
     def _draw_stroke(self, stroke: Stroke) -> None:
         vertices = strip(stroke.points[None], stroke.colours, stroke.taper)
@@ -155,16 +206,28 @@ class Painter:
 
     def _draw_bundle(self, bundle: Bundle) -> None:
         quality, length = self._quality, len(bundle.points)
-        along = np.arange(length) if bundle.is_rods else np.arange(length)[:: -quality.ribbon_stride][::-1]
-        most = min(max(1, quality.ribbon_points // len(along)), quality.rods if bundle.is_rods else len(bundle.colours))
+        along = (
+            np.arange(length)
+            if bundle.is_rods
+            else np.arange(length)[:: -quality.ribbon_stride][::-1]
+        )
+        most = min(
+            max(1, quality.ribbon_points // len(along)),
+            quality.rods if bundle.is_rods else len(bundle.colours),
+        )
         some = slice(None, None, -(-len(bundle.colours) // most))
         lines = np.stack([bundle.points[i][some] for i in along], axis=1)
-        taper, colours = np.broadcast_to(bundle.taper, length)[along], np.empty((*lines.shape[:2], 4), np.float32)
+        taper, colours = (
+            np.broadcast_to(bundle.taper, length)[along],
+            np.empty((*lines.shape[:2], 4), np.float32),
+        )
         colours[..., :3] = bundle.colours[some, None]
         colours[..., 3] = min(bundle.weight / len(lines) ** 0.5, 0.85) * taper
         self._draw_strip(strip(lines, colours, 0.4 + 0.6 * taper), bundle.width, cover=bundle.cover)
 
-    def _draw_strip(self, vertices: Any, width: float, glows: bool = False, cover: float = 1.0) -> None:
+    def _draw_strip(
+        self, vertices: Any, width: float, glows: bool = False, cover: float = 1.0
+    ) -> None:
         if len(vertices):
             self._programs.draw_stream(
                 "stroke GLOW" if glows else "stroke", "triangle_strip", vertices,
@@ -177,15 +240,23 @@ class Painter:
         sound = np.repeat(sound[:: 1 + (len(dots.points) - 1) // self._quality.dots], 3)
         if len(sound):
             offsets = np.tile([(-1.74, -1), (1.74, -1), (0, 2)], (len(sound) // 3, 1))
-            vertices = interleaved(a_position=dots.points[sound], a_offset=offsets, a_colour=dots.colours[sound])
-            self._programs.draw_stream("dots", "triangles", vertices, u_width=dots.width * self._point)
+            vertices = interleaved(
+                a_position=dots.points[sound], a_offset=offsets, a_colour=dots.colours[sound]
+            )
+            self._programs.draw_stream(
+                "dots", "triangles", vertices, u_width=dots.width * self._point
+            )
 
     def _draw_floor(self, floor: Floor) -> None:
         if self._lens.eye[2] < floor.centre[2]:
             return
         cell, theme = round_step(floor.radius, 14), self._picture.theme
         grid = (*np.array(floor.centre[:2]) / cell % 1, floor.radius / cell)
-        uniforms = {"u_disc": (*floor.centre, floor.radius), "u_ground": theme.ground, "u_lines": theme.grid}
+        uniforms = {
+            "u_disc": (*floor.centre, floor.radius),
+            "u_ground": theme.ground,
+            "u_lines": theme.grid,
+        }
         options = " INSET" * self._picture.is_inset
         self._programs.get(f"floor{options}", u_grid=grid, **uniforms).draw("triangle_strip")
         if self._has_shadows:
@@ -202,7 +273,9 @@ class Painter:
         if (np.abs(place - 0.5) < 1).all():
             (texture,) = self._programs.kept((sprite.art, scale), upload)
             size = np.array(texture.shape[1::-1])
-            corner = np.round(place * self._size - np.array(sprite.anchor) * size)  # on the pixel grid: sharp
+            corner = np.round(
+                place * self._size - np.array(sprite.anchor) * size
+            )  # on the pixel grid: sharp
             box = [*(2 * corner / self._size - 1), *(2 * size / self._size)]
             self._programs.get("sprite", u_image=texture, u_box=box).draw("triangle_strip")
 

@@ -9,18 +9,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 from vispy import gloo
 
-from pendula.render.meshes import Array, Mesh
+from pendula.views.meshes import Array, Mesh
 
 _STRIPS = {  # of a square, and of an octagon
     "a_corner": [(-1, -1), (1, -1), (-1, 1), (1, 1)],
     "a_rim": [
-        (x * reach, y) for y, reach in ((-0.93, 0.39), (-0.39, 0.93), (0.39, 0.93), (0.93, 0.39)) for x in (-1, 1)
+        (x * reach, y)
+        for y, reach in ((-0.93, 0.39), (-0.39, 0.93), (0.39, 0.93), (0.93, 0.39))
+        for x in (-1, 1)
     ],
 }
 
 
 def interleaved(**attributes: Array) -> Any:
-    vertices = np.empty(len(attributes["a_position"]), [(k, np.float32, v.shape[1]) for k, v in attributes.items()])
+    vertices = np.empty(
+        len(attributes["a_position"]), [(k, np.float32, v.shape[1]) for k, v in attributes.items()]
+    )
     for name, values in attributes.items():
         vertices[name] = np.clip(values, -1e30, 1e30)
     return vertices
@@ -36,7 +40,10 @@ class _Attributes:
 
     def __init__(self, vertices: Any) -> None:
         buffer = gloo.VertexBuffer(vertices)
-        self.views, self.delete = {name: buffer[name] for name in vertices.dtype.names}, buffer.delete
+        self.views, self.delete = (
+            {name: buffer[name] for name in vertices.dtype.names},
+            buffer.delete,
+        )
 
 
 class Programs:
@@ -65,17 +72,27 @@ class Programs:
         """Any words in the name after the shader's own, such as GLOW or TAPS=4, are defined for its preprocessor."""
         if name not in self._linked:
             shader, *options = name.split()
-            head = "#version 120\n" + "".join(f"#define {each.replace('=', ' ')}\n" for each in options)
-            vertex, fragment = (head + _source("common.glsl") + _source(f"{shader}.{k}") for k in ("vert", "frag"))
+            head = "#version 120\n" + "".join(
+                f"#define {each.replace('=', ' ')}\n" for each in options
+            )
+            vertex, fragment = (
+                head + _source("common.glsl") + _source(f"{shader}.{k}") for k in ("vert", "frag")
+            )
             self._linked[name] = gloo.Program(vertex, fragment)
             for attribute in filter(self._linked[name].__contains__, _STRIPS):
                 self._linked[name][attribute] = np.array(_STRIPS[attribute], np.float32)
         program = self._linked[name]
         if name not in self._prepared:
             self._prepared.add(name)
-            uniforms = {key: value for key, value in self._shared.items() if key in program} | uniforms
+            uniforms = {
+                key: value for key, value in self._shared.items() if key in program
+            } | uniforms
         for key, value in uniforms.items():
-            setting = value if isinstance(value, gloo.Texture2D) else np.asarray(value, np.float64).tobytes()
+            setting = (
+                value
+                if isinstance(value, gloo.Texture2D)
+                else np.asarray(value, np.float64).tobytes()
+            )
             if self._settings.get((name, key)) != setting:  # setting one costs more than this does
                 program[key], self._settings[name, key] = value, setting
         return program
@@ -88,7 +105,9 @@ class Programs:
     def draw_mesh(self, name: str, mesh: Mesh, **uniforms: Any) -> None:
         def upload() -> tuple[Any, ...]:
             colours = np.column_stack([mesh.colours, mesh.finishes])
-            vertices = interleaved(a_position=mesh.vertices, a_normal=mesh.normals, a_colour=colours)
+            vertices = interleaved(
+                a_position=mesh.vertices, a_normal=mesh.normals, a_colour=colours
+            )
             return _Attributes(vertices), gloo.IndexBuffer(mesh.faces.astype(np.uint32))
 
         if len(mesh.faces):

@@ -14,4 +14,6 @@ def share_opengl() -> None:
 
         QOpenGLContext().create()  # this makes Qt choose
         if ctypes.windll.kernel32.GetModuleHandleW(SOFTWARE_OPENGL):
-            gl2._lib = ctypes.WinDLL(SOFTWARE_OPENGL)  # vispy's own setting is read only as it is imported
+            gl2._lib = ctypes.WinDLL(
+                SOFTWARE_OPENGL
+            )  # vispy's own setting is read only as it is imported

@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 from vispy import gloo
 
-from pendula.render.camera import Framing
-from pendula.render.drawables import Floor, Solid
-from pendula.render.meshes import Array, placed
 from pendula.render.programs import Programs
 from pendula.render.quality import Quality
+from pendula.views.camera import Framing
+from pendula.views.drawables import Floor, Solid
+from pendula.views.meshes import Array, placed
 
-MARGIN, CARRIED_MARGIN = 1.2, 2.0  # times the framing's size that has shadows. More passes a camera that moves.
+MARGIN, CARRIED_MARGIN = (
+    1.2,
+    2.0,
+)  # times the framing's size that has shadows. More passes a camera that moves.
 BLUR, SELF_BLUR = 0.0055, 0.0028  # the radius on the floor and on solids, as a share of that
 
 
@@ -30,16 +33,27 @@ class Shadows:
         self._fit(framing, ground, key)
         casters = [(each, self._space @ each.matrix) for each in solids if each.casts_shadow]
         casters = [(solid, matrix) for solid, matrix in casters if np.abs(matrix).max() < 1e30]
-        corners = np.vstack([np.empty((0, 2)), *(solid.mesh.corners @ matrix[:2].T for solid, matrix in casters)])
-        self._covered = np.clip([corners.min(axis=0, initial=1) - BLUR, corners.max(axis=0, initial=0) + BLUR], 0, 1)
+        corners = np.vstack(
+            [np.empty((0, 2)), *(solid.mesh.corners @ matrix[:2].T for solid, matrix in casters)]
+        )
+        self._covered = np.clip(
+            [corners.min(axis=0, initial=1) - BLUR, corners.max(axis=0, initial=0) + BLUR], 0, 1
+        )
 
-        kinds = {kind: [each for each in casters if each[0].shadow == kind] for kind in ("still", "moving")}
-        wanted: dict[str, object] = {k: [(s.mesh, m.tobytes()) for s, m in each] for k, each in kinds.items()}
+        kinds = {
+            kind: [each for each in casters if each[0].shadow == kind]
+            for kind in ("still", "moving")
+        }
+        wanted: dict[str, object] = {
+            k: [(s.mesh, m.tobytes()) for s, m in each] for k, each in kinds.items()
+        }
         if wanted == self._drawn:
             return
         with self._sharp:
             gloo.set_viewport(0, 0, self._side, self._side)
-            gloo.set_state(blend=False, depth_test=True, depth_func="less", depth_mask=True, cull_face="back")
+            gloo.set_state(
+                blend=False, depth_test=True, depth_func="less", depth_mask=True, cull_face="back"
+            )
             for kind in (kind for kind in kinds if wanted[kind] != self._drawn.get(kind)):
                 is_still = kind == "still"
                 gloo.set_color_mask(is_still, not is_still, not is_still, is_still)
@@ -49,7 +63,9 @@ class Shadows:
             gloo.set_color_mask(True, True, True, True)
         with self._soft:
             gloo.set_viewport(0, 0, self._side // 2, self._side // 2)
-            blur = self._programs.get(f"blur TAPS={self._taps}", u_image=self._sharp.color_buffer, u_blur=BLUR)
+            blur = self._programs.get(
+                f"blur TAPS={self._taps}", u_image=self._sharp.color_buffer, u_blur=BLUR
+            )
             blur.draw("triangle_strip")
         self._drawn = wanted
 
@@ -78,7 +94,12 @@ class Shadows:
             return {}
         texture = (self._sharp if self._is_fine else self._soft).color_buffer
         clearance = 1.5 * SELF_BLUR * self._size * self._is_fine
-        return {"u_shade": texture, "u_light": self._space.T, "u_blur": SELF_BLUR, "u_clearance": clearance}
+        return {
+            "u_shade": texture,
+            "u_light": self._space.T,
+            "u_blur": SELF_BLUR,
+            "u_clearance": clearance,
+        }
 
     def draw_on(self, floor: Floor, darkness: float, options: str) -> None:
         corners = (self._covered - self._space[:2, 2:] @ (floor.centre[2], 1)) * self._size
@@ -89,4 +110,6 @@ class Shadows:
 
 
 def _texture(side: int, kind: str) -> Any:
-    return gloo.Texture2D((side, side, 4), internalformat=kind, interpolation="linear", wrapping="clamp_to_edge")
+    return gloo.Texture2D(
+        (side, side, 4), internalformat=kind, interpolation="linear", wrapping="clamp_to_edge"
+    )

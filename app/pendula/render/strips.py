@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pendula.render.meshes import Array
+from pendula.views.meshes import Array
 
 _VERTEX = [("a_position", np.float32, 3), ("a_along", np.float32, 4), ("a_colour", np.float32, 4)]
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from pendula.algebra.graph import stacked
 from pendula.algebra.magnitude import typical
 from pendula.errors import PendulaError
-from pendula.kernels.drivers import BLOWN_UP, ENERGY_LOST, NOT_FINITE, STALLED, UNSOLVED
-from pendula.kernels.methods import ADAPTIVE
-from pendula.kernels.stepper import Stepper
+from pendula.integrators.drivers import BLOWN_UP, ENERGY_LOST, NOT_FINITE, STALLED, UNSOLVED
+from pendula.integrators.methods import ADAPTIVE
+from pendula.integrators.stepper import Stepper
 
 FAILING = 50  # times a coordinate's inertia at the start
 SINGULAR = 0.01  # of the constraints' independence at the start
@@ -43,13 +43,18 @@ class ControllerFailed(Diverged):
 
 
 def diverged(stepper: Stepper, fault: int, advice: str = "") -> Diverged:
-    return Diverged(stepper["t"], _failed_coordinate(stepper) or _singular(stepper, advice) or _REASONS[fault] + advice)
+    return Diverged(
+        stepper["t"],
+        _failed_coordinate(stepper) or _singular(stepper, advice) or _REASONS[fault] + advice,
+    )
 
 
 def _singular(stepper: Stepper, advice: str) -> str:
     """Their forces may be endless there, which no step of a fixed length can follow."""
     now, at_first = (
-        stacked([stepper.kernel.equations.independence], {**stepper.named(), **stepper.values, **state})[0]
+        stacked(
+            [stepper.kernel.equations.independence], {**stepper.named(), **stepper.values, **state}
+        )[0]
         for state in (stepper.named(), {})
     )
     if not now < SINGULAR * at_first:
@@ -66,7 +71,8 @@ def _failed_coordinate(stepper: Stepper) -> str:
     ):
         return ""
     now, at_first = (
-        stacked(equations.inertias, {**stepper.named(), **stepper.values, **state}) for state in (stepper.named(), {})
+        stacked(equations.inertias, {**stepper.named(), **stepper.values, **state})
+        for state in (stepper.named(), {})
     )
     for q, inertia, usual in zip(equations.freedoms, now, at_first, strict=False):
         if abs(inertia) > FAILING * abs(usual):

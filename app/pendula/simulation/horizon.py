@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.kernels.methods import ADAPTIVE
-from pendula.mechanics.rows import places
-from pendula.simulation.experiment import Experiment
+from pendula.dynamics.rows import places
+from pendula.experiment.experiment import Experiment
+from pendula.integrators.methods import ADAPTIVE
 from pendula.simulation.run import Columns, Run, check_steps
 
 # Of a coordinate's range, or of a radian. The gap only estimates the error, so it is held to a fraction of the
@@ -30,9 +30,14 @@ class Agreement:
     def __init__(self, run: Run) -> None:
         equations, sizes = run.kernel.equations, run.experiment.scales.sizes
         self._least = np.array([[sizes.get(each.name, 0.0)] for each in equations.places])
-        self._most = np.array([[1.0 if each.name in equations.angles else np.inf] for each in equations.places])
+        self._most = np.array(
+            [[1.0 if each.name in equations.angles else np.inf] for each in equations.places]
+        )
         self._is_shared = equations.system.chart is not None  # its places are all lengths
-        self._low, self._high = np.full_like(self._least, np.inf), np.full_like(self._least, -np.inf)
+        self._low, self._high = (
+            np.full_like(self._least, np.inf),
+            np.full_like(self._least, -np.inf),
+        )
 
     def apart(self, rows: Columns, shadow: Columns) -> NDArray[np.intp]:
         """The indices of the rows in which they differ markedly."""
@@ -42,7 +47,9 @@ class Agreement:
         if mine.size:
             self._low, self._high = lows[:, -1:], highs[:, -1:]
         ranges = np.clip(highs - lows, np.minimum(self._least, self._most), self._most)
-        allowed = WIDEST_GAP * (ranges.max(axis=0) if self._is_shared else ranges) + 1e-12 * np.abs(mine)
+        allowed = WIDEST_GAP * (ranges.max(axis=0) if self._is_shared else ranges) + 1e-12 * np.abs(
+            mine
+        )
         return np.flatnonzero(~(np.abs(mine - places(shadow)) <= allowed).all(axis=0))
 
 
@@ -52,7 +59,10 @@ class Horizon:
     def __init__(self, experiment: Experiment) -> None:
         self.time: float | None = None
         self._run = Run(experiment)
-        self._shadow, self._agreement = self._run.carried_on(shadow_of(experiment)), Agreement(self._run)
+        self._shadow, self._agreement = (
+            self._run.carried_on(shadow_of(experiment)),
+            Agreement(self._run),
+        )
 
     @property
     def reached(self) -> float:
@@ -71,12 +81,19 @@ class Horizon:
     def _follow(self, until: float) -> None:
         """It looks about once a step."""
         while self.time is None and self._run.time < until:
-            begun, every = self._run.time, max(self._run.step, 0.1 * self._run.experiment.scales.time)
-            times = np.minimum(begun + every * np.arange(1, min(200, np.ceil((until - begun) / every)) + 1), until)
+            begun, every = (
+                self._run.time,
+                max(self._run.step, 0.1 * self._run.experiment.scales.time),
+            )
+            times = np.minimum(
+                begun + every * np.arange(1, min(200, np.ceil((until - begun) / every)) + 1), until
+            )
             rows = self._run.sample(times)
             shadow = self._shadow.sample(rows["t"])
             count = len(shadow["t"])
-            apart = self._agreement.apart({name: column[:count] for name, column in rows.items()}, shadow)
+            apart = self._agreement.apart(
+                {name: column[:count] for name, column in rows.items()}, shadow
+            )
             if len(apart) or self._run.fault or self._shadow.fault:
                 agreed = apart[0] if len(apart) else count
                 self.time = float(times[agreed - 1]) if agreed else begun

@@ -8,15 +8,17 @@ from dataclasses import replace
 import numpy as np
 
 from pendula.control.transcript import Transcript
-from pendula.mechanics.equations import ASK_AT
-from pendula.simulation.experiment import Experiment
+from pendula.dynamics.equations import ASK_AT
+from pendula.experiment.experiment import Experiment
 from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run, Shove, row_times
 
 # These three are in everyday seconds, to be multiplied by the experiment's tempo.
 REWIND = 660.0  # of the past that stay within reach: ten minutes, and a minute of plots before them
 CHECKPOINT_EVERY = 1.0
 CLOSEST_ROWS = 1e-7  # any closer, and their times would soon be lost in rounding
-REPLAYED_AT_ONCE = 10**9  # steps. Having a limit, a jump does not wait for an answer that has not come yet.
+REPLAYED_AT_ONCE = (
+    10**9
+)  # steps. Having a limit, a jump does not wait for an answer that has not come yet.
 LEAST_ROWS = 3600  # for plots, however short the trail
 
 
@@ -33,7 +35,9 @@ class Playback:
     def __init__(self, run: Run) -> None:
         self.run, self._names = run, list(run.kernel.row)
         self.furthest, self._tempo = run.time, run.experiment.tempo
-        self.changes: list[Experiment] = []  # of parameters or method in flight, each with its snapshot
+        self.changes: list[
+            Experiment
+        ] = []  # of parameters or method in flight, each with its snapshot
         self._checkpoints = [self._moment()]  # the changes too
         controller = run.experiment.controller if run.experiment.system.external else None
         self._transcript = Transcript(controller) if controller else None
@@ -84,10 +88,14 @@ class Playback:
     def _run_to(self, time: float, most_steps: int | None) -> None:
         last = math.floor(time / self._every + 1e-9)
         first = max(self._last_row + 1, last - self._most + 1)
-        times = np.append(np.clip(np.arange(first, last + 1) * self._every, self.run.time, time), time)
+        times = np.append(
+            np.clip(np.arange(first, last + 1) * self._every, self.run.time, time), time
+        )
         rows = np.column_stack(list(self.run.sample(times, most_steps).values()))
         reached = len(rows) == len(times)
-        self.now = dict(zip(self._names, rows[-1].tolist(), strict=True)) if reached else self.run.now()
+        self.now = (
+            dict(zip(self._names, rows[-1].tolist(), strict=True)) if reached else self.run.now()
+        )
         rows = rows[: len(times) - 1]
         if self._count + len(rows) >= len(self._rows):
             self._rows[: self._most] = self._rows[self._count - self._most : self._count]
@@ -100,29 +108,45 @@ class Playback:
     def carry_on(self, experiment: Experiment, shove: Shove | None = None) -> None:
         """As `Run.carried_on`. What was to come is forgotten."""
         transcript = self._continued(experiment)
-        self.run, self._transcript = self.run.carried_on(experiment, shove, transcript), transcript or self._transcript
+        self.run, self._transcript = (
+            self.run.carried_on(experiment, shove, transcript),
+            transcript or self._transcript,
+        )
         self.furthest, moment = self.run.time, self._moment()
         if transcript:
             asked_next = max(self.run.time, self.run.stepper[ASK_AT.name])
             transcript.forget_from(asked_next - 1e-6 * experiment.values["sample_time"])
-        self._checkpoints = [*(each for each in self._checkpoints if _time(each) < self.furthest), moment]
+        self._checkpoints = [
+            *(each for each in self._checkpoints if _time(each) < self.furthest),
+            moment,
+        ]
         self.changes = [*(each for each in self.changes if _time(each) < self.furthest), moment]
         self._run_to(self.run.time, STEPS_AT_ONCE)
 
     def _continued(self, experiment: Experiment) -> Transcript | None:
         controller = experiment.controller
-        return self._transcript.continued_by(controller) if self._transcript and controller else None
+        return (
+            self._transcript.continued_by(controller) if self._transcript and controller else None
+        )
 
     def past(self, count: int | None = None) -> Columns:
         """The latest rows, ending with the present. They are views, which the next move overwrites."""
         first = max(0, self._count - (self._most if count is None else count))
-        on_a_row = self._count > first and self._rows[self._count - 1, 0] > self.now["t"] - 1e-7 * self._every
-        return dict(zip(self._names, self._rows[first : self._count + (not on_a_row)].T, strict=True))
+        on_a_row = (
+            self._count > first
+            and self._rows[self._count - 1, 0] > self.now["t"] - 1e-7 * self._every
+        )
+        return dict(
+            zip(self._names, self._rows[first : self._count + (not on_a_row)].T, strict=True)
+        )
 
     def table(self, every: float) -> Iterator[Columns]:
         """Blocks of rows for all that is within reach, up to the present. Playing on does not disturb them."""
         end, transcript = self.run.time, self._continued(self.run.experiment)
-        legs = [self._checkpoints[0], *(each for each in self.changes if self.earliest < _time(each) <= end)]
+        legs = [
+            self._checkpoints[0],
+            *(each for each in self.changes if self.earliest < _time(each) <= end),
+        ]
 
         def blocks() -> Iterator[Columns]:
             runs, ends = (Run(leg, transcript) for leg in legs), [*map(_time, legs[1:]), math.inf]

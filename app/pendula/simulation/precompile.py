@@ -8,9 +8,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from pendula.errors import InputError, PendulaError
-from pendula.mechanics.system import System
-from pendula.simulation.document import dump, parse
-from pendula.simulation.experiment import OWN, Experiment
+from pendula.experiment.document import dump, parse
+from pendula.experiment.experiment import OWN, Experiment
+from pendula.model.system import System
 from pendula.simulation.run import Run
 
 PATIENCE = 90  # s
@@ -25,11 +25,18 @@ def precompile(experiment: Experiment, progress: Callable[[float], None]) -> Non
         compile_in_child([__name__], experiment, progress)
 
 
-def compile_in_child(arguments: list[str], experiment: Experiment, progress: Callable[[float], None]) -> None:
+def compile_in_child(
+    arguments: list[str], experiment: Experiment, progress: Callable[[float], None]
+) -> None:
     """Run the module that the arguments name, with the experiment as its input."""
-    command, text = [sys.executable, "-P", "-m", *arguments], dump(experiment).encode(errors="replace")
+    command, text = (
+        [sys.executable, "-P", "-m", *arguments],
+        dump(experiment).encode(errors="replace"),
+    )
     deadline, hidden = time.perf_counter() + PATIENCE, getattr(subprocess, "CREATE_NO_WINDOW", 0)
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, creationflags=hidden) as child:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, creationflags=hidden
+    ) as child:
         try:
             assert child.stdin and child.stdout
             with suppress(OSError), child.stdin:  # a child that has died is dealt with below
@@ -37,12 +44,17 @@ def compile_in_child(arguments: list[str], experiment: Experiment, progress: Cal
             while child.poll() is None:
                 progress(0)
                 if time.perf_counter() > deadline:
-                    raise InputError(f"This system takes too long to derive: the limit is {PATIENCE} s.")
+                    raise InputError(
+                        f"This system takes too long to derive: the limit is {PATIENCE} s."
+                    )
                 time.sleep(0.02)
         finally:
             child.kill()
         if child.returncode:
-            raise InputError(child.stdout.read().decode() or "This system could not be derived. It may be too large.")
+            raise InputError(
+                child.stdout.read().decode()
+                or "This system could not be derived. It may be too large."
+            )
     _precompiled.append(experiment.system)
 
 

@@ -19,29 +19,39 @@ from pendula.algebra.translate import translate
 from pendula.control.bridge import ControllerBridge
 from pendula.control.process import BRIEF
 from pendula.control.python import Control
+from pendula.dynamics.constraints.assembly import assembly_of
+from pendula.dynamics.equations import ASK_AT, EXPECTED_ENERGY
+from pendula.dynamics.probe import survey_of
+from pendula.dynamics.rows import ERROR, state_key
+from pendula.dynamics.statics.linear import check_mass
 from pendula.errors import InputError, PendulaError, notice, quoted, within
-from pendula.kernels.drivers import ASKING, FINE, FOUND
-from pendula.kernels.methods import ADAPTIVE
-from pendula.kernels.stepper import Lookout, Stepper, method_routines
-from pendula.kernels.trajectory import DRIFT, STEP, lookout_routine, size_name, trajectory_kernel
-from pendula.mechanics.assembly import assembly_of
-from pendula.mechanics.equations import ASK_AT, EXPECTED_ENERGY
-from pendula.mechanics.linear import check_mass
-from pendula.mechanics.rows import ERROR, state_key
-from pendula.mechanics.survey import survey_of
-from pendula.mechanics.values import Number
-from pendula.simulation.experiment import Experiment, Snapshot
+from pendula.experiment.experiment import Experiment, Snapshot
+from pendula.integrators.drivers import ASKING, FINE, FOUND
+from pendula.integrators.methods import ADAPTIVE
+from pendula.integrators.stepper import Lookout, Stepper, method_routines
+from pendula.integrators.trajectory import (
+    DRIFT,
+    STEP,
+    lookout_routine,
+    size_name,
+    trajectory_kernel,
+)
+from pendula.model.values import Number
 from pendula.simulation.faults import ControllerFailed, Diverged, diverged
 from pendula.simulation.step_check import MOST_ADAPTIVE_STEPS, check_step_count, too_long
 
 Array = NDArray[np.float64]
 Columns = Mapping[str, Array]
-Shove = tuple[int, Sequence[float]]  # a body, and the change that an impulse would make to its velocity if it were free
+Shove = tuple[
+    int, Sequence[float]
+]  # a body, and the change that an impulse would make to its velocity if it were free
 
 END_TIME = Number("time", 0, "", least=0, most=1e20)
 MOST_ROWS = 100_000_000
 STEPS_AT_ONCE = 20_000  # between chances for Ctrl-C, and more than the stepper needs to see a stall
-MOST_STEPS_A_TIME = 1000  # adaptive ones in the system's own time, generously. It usually takes under ten.
+MOST_STEPS_A_TIME = (
+    1000  # adaptive ones in the system's own time, generously. It usually takes under ten.
+)
 ROWS_AT_ONCE, ROWS_JUDGED = 2_000, 25
 LARGE_ENERGY_ERROR = 0.01  # of the energy in motion
 
@@ -57,13 +67,20 @@ class Run:
         self.kernel = trajectory_kernel(experiment.system)
         step = settings.longest_step if settings.method.is_adaptive else settings.dt
         self.stepper = Stepper(
-            self.kernel, experiment.parameters, experiment.scales, settings.integrator, settings.tolerance, step
+            self.kernel,
+            experiment.parameters,
+            experiment.scales,
+            settings.integrator,
+            settings.tolerance,
+            step,
         )
         self.fault: Diverged | None = None
         self.has_found = False  # whether the last `sample` stopped for its lookout
         self._bridge = None
         if experiment.system.external:
-            self._bridge = ControllerBridge(experiment.controller, experiment.values, self.stepper, control)
+            self._bridge = ControllerBridge(
+                experiment.controller, experiment.values, self.stepper, control
+            )
         self.time, self._worst_row = experiment.epoch, 0.0
         self._latest: Columns = {}  # some rows of the last long sample
         if experiment.snapshot and experiment.snapshot.state:
@@ -71,7 +88,9 @@ class Run:
         else:
             self.stepper.start(self.time)
             if not np.isfinite(self.stepper.state).all():
-                raise InputError("The start is at a singularity, or outside the domain of a formula. Move it.")
+                raise InputError(
+                    "The start is at a singularity, or outside the domain of a formula. Move it."
+                )
 
     @property
     def columns(self) -> list[str]:
@@ -92,10 +111,14 @@ class Run:
         """Reasons not to believe the path so far."""
         settings, found = self.experiment.run, []
         if not settings.method.is_adaptive and self._step_is_too_long():
-            found.append(f"A step of {settings.dt:g} s is too long for this system. Shorten it, or use {ADAPTIVE}.")
+            found.append(
+                f"A step of {settings.dt:g} s is too long for this system. Shorten it, or use {ADAPTIVE}."
+            )
         drift = max(self.stepper[DRIFT.name], self._worst_row)
         if drift > LARGE_ENERGY_ERROR * self.stepper[size_name(EXPECTED_ENERGY.name)]:
-            found.append(f"The energy is wrong by up to {drift:.2g} J, so this path cannot be trusted.")
+            found.append(
+                f"The energy is wrong by up to {drift:.2g} J, so this path cannot be trusted."
+            )
         return found
 
     def _step_is_too_long(self) -> bool:
@@ -103,22 +126,35 @@ class Run:
         experiment, method, dt = self.experiment, self.experiment.run.method, self.experiment.run.dt
         survey = survey_of(experiment.system)
         at_start = survey.local(survey.started(experiment.parameters), 1)
-        states = {each.name: self._latest[state_key(each)] for each in self.kernel.flow.state if self._latest}
+        states = {
+            each.name: self._latest[state_key(each)]
+            for each in self.kernel.flow.state
+            if self._latest
+        }
         later = survey.local(self.stepper.values | states, len(states["t"])) if states else at_start
-        is_too_long = too_long(at_start, method, dt, self.time / dt).any() or too_long(later, method, dt, 10).any()
+        is_too_long = (
+            too_long(at_start, method, dt, self.time / dt).any()
+            or too_long(later, method, dt, 10).any()
+        )
         return bool(self.time and (is_too_long or self.stepper.haste * dt > 1))
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.time, self.stepper.named() | (self._bridge.stored() if self._bridge else {}))
+        return Snapshot(
+            self.time, self.stepper.named() | (self._bridge.stored() if self._bridge else {})
+        )
 
     def restore(self, snapshot: Snapshot) -> None:
         names = set(self._bridge.restore(snapshot.state) if self._bridge else snapshot.state)
         if not set(self.kernel.needed) <= names <= set(self.kernel.names):
-            raise InputError(f"The snapshot does not fit this system, whose state is: {', '.join(self.kernel.needed)}.")
+            raise InputError(
+                f"The snapshot does not fit this system, whose state is: {', '.join(self.kernel.needed)}."
+            )
         self.time, self.fault = snapshot.time, None
         self.stepper.restore(snapshot.state)
 
-    def sample(self, times: ArrayLike, most_steps: int | None = None, lookout: Lookout | None = None) -> Columns:
+    def sample(
+        self, times: ArrayLike, most_steps: int | None = None, lookout: Lookout | None = None
+    ) -> Columns:
         """Rows at ascending times, none before the present, which moves to the last of them.
 
         There are fewer rows than times if `most_steps` ran out, if the run stopped (see `fault`), or if the lookout
@@ -131,30 +167,41 @@ class Run:
         is_hurried = most_steps and threading.current_thread() is threading.main_thread()
         deadline = perf_counter() + BRIEF if is_hurried else math.inf
         while filled < len(times):
-            count, outcome, searched = stepper.advance(times[filled:], rows[filled:], steps, lookout, self.time)
+            count, outcome, searched = stepper.advance(
+                times[filled:], rows[filled:], steps, lookout, self.time
+            )
             filled += count
             self.time = max(searched, stepper["t"], float(times[filled - 1]) if filled else 0.0)
             if self._bridge and outcome == ASKING:
                 try:
                     if self._bridge.answer(deadline):
-                        steps -= 10 if most_steps else 0  # Python is slow, and counts against the budget
+                        steps -= (
+                            10 if most_steps else 0
+                        )  # Python is slow, and counts against the budget
                         continue
                 except PendulaError as error:
                     self.fault = ControllerFailed(stepper["t"], str(error))
-                    last = filled + int(np.count_nonzero(times[filled:] <= stepper["t"]))  # these rows need no answer
+                    last = filled + int(
+                        np.count_nonzero(times[filled:] <= stepper["t"])
+                    )  # these rows need no answer
                     with self._bridge.unasked():
                         filled += stepper.advance(times[filled:last], rows[filled:last], 1)[0]
             elif outcome == FOUND:
                 self.has_found = True
             elif outcome != FINE:
-                advice = "" if self.experiment.run.method.is_adaptive else ". A smaller step may help"
+                advice = (
+                    "" if self.experiment.run.method.is_adaptive else ". A smaller step may help"
+                )
                 self.fault = diverged(stepper, outcome, advice)
             if outcome != FINE or most_steps:
                 break
         columns = dict(zip(self.kernel.row, rows[:filled].T, strict=True))
         is_long_enough = filled >= min(ROWS_JUDGED, len(self._latest.get("t", ())) or 1)
         if is_long_enough and not self.experiment.run.method.is_adaptive:
-            self._latest = {name: column[:: 1 + filled // (2 * ROWS_JUDGED)].copy() for name, column in columns.items()}
+            self._latest = {
+                name: column[:: 1 + filled // (2 * ROWS_JUDGED)].copy()
+                for name, column in columns.items()
+            }
         self._worst_row = float(np.fmax.reduce(np.abs(columns[ERROR]), initial=self._worst_row))
         return columns
 
@@ -170,10 +217,14 @@ class Run:
         state = {each.name: now[state_key(each)] for each in flow.state}
         return bool(stacked(flow.observed({0: condition}).values(), self.stepper.values | state)[0])
 
-    def carried_on(self, experiment: Experiment, shove: Shove | None = None, control: Control | None = None) -> Run:
+    def carried_on(
+        self, experiment: Experiment, shove: Shove | None = None, control: Control | None = None
+    ) -> Run:
         """A run that goes on from the present state with other parameters or another method, or after a shove."""
         flow, now = self.kernel.flow, self.now()
-        moving = [each for each in flow.state if each is not ASK_AT]  # which is "never" in the row of a failure
+        moving = [
+            each for each in flow.state if each is not ASK_AT
+        ]  # which is "never" in the row of a failure
         state = {**self.snapshot().state, **{each.name: now[state_key(each)] for each in moving}}
         values = {**self.stepper.values, **experiment.parameters}
         if flow.equations.projected:  # a rod may have a new length, or a floor a new height
@@ -181,16 +232,28 @@ class Run:
             state |= {each.name: moved[each.name] for each in flow.variables}
         if shove:
             after = flow.equations.after_shove(*shove)
-            state |= zip((each.name for each in after), stacked(after.values(), values | state).tolist(), strict=True)
+            state |= zip(
+                (each.name for each in after),
+                stacked(after.values(), values | state).tolist(),
+                strict=True,
+            )
         for mode in flow.equations.contact_modes:
             del state[mode.name]  # to be found afresh
         energy = float(stacked([flow.energy], values | state)[0])
         if not math.isfinite(energy):
-            raise InputError("With these values the present state is outside the domain of a formula.")
+            raise InputError(
+                "With these values the present state is outside the domain of a formula."
+            )
         state[EXPECTED_ENERGY.name] = energy - now[ERROR]  # the change is work done, not an error
-        timing = [translate(each) for clock in experiment.system.sampled for each in (clock.period, clock.phase)]
+        timing = [
+            translate(each)
+            for clock in experiment.system.sampled
+            for each in (clock.period, clock.phase)
+        ]
         if evaluate(timing, experiment.parameters) != evaluate(timing, self.experiment.parameters):
-            state |= {each.name: 0.0 for each in (*flow.clocks.counts, ASK_AT) if each.name in state}  # count afresh
+            state |= {
+                each.name: 0.0 for each in (*flow.clocks.counts, ASK_AT) if each.name in state
+            }  # count afresh
         return Run(replace(experiment, snapshot=Snapshot(self.time, state)), control)
 
     def lookout(self, guard: Node, is_condition: bool, **values: float) -> Lookout:
@@ -204,12 +267,16 @@ class Run:
         """
         return self.rows_at(row_times(self.time, time, every), end_time(self.time, time), until)
 
-    def rows_at(self, blocks: Iterable[Array], end: float, until: str | None = None) -> Iterator[Columns]:
+    def rows_at(
+        self, blocks: Iterable[Array], end: float, until: str | None = None
+    ) -> Iterator[Columns]:
         """The same for any blocks of ascending times, from the present to `end`."""
         lookout, is_decided = None, ONE
         if until is not None:
             with within("until"):
-                condition = self.kernel.equations.read(until, self.experiment.parameters, is_condition=True)
+                condition = self.kernel.equations.read(
+                    until, self.experiment.parameters, is_condition=True
+                )
             is_decided = is_number(undecided(condition))
             lookout = self.lookout(where(is_decided, margin(condition), 1), is_condition=True)
         check_steps(self.experiment, end - self.time, lookout=lookout)
@@ -220,9 +287,13 @@ class Run:
                 yield (block := self.sample(times, lookout=lookout))
                 last = block["t"][-1] if len(block["t"]) else last
                 if self.has_found:
-                    yield self.sample([self.time] if last < self.time * (1 - 1e-14) else [])  # or it has its row
+                    yield self.sample(
+                        [self.time] if last < self.time * (1 - 1e-14) else []
+                    )  # or it has its row
                     if not self._is_true(is_decided):
-                        self.fault = Diverged(self.time, f"the condition {quoted(until)} left the domain of a formula")
+                        self.fault = Diverged(
+                            self.time, f"the condition {quoted(until)} left the domain of a formula"
+                        )
                     break
                 if self.fault:
                     break
@@ -244,7 +315,9 @@ def compile_method(experiment: Experiment) -> None:
 def end_time(start: float, time: object) -> float:
     end: float = END_TIME.read(time)
     if end < start:
-        raise InputError(f"time: {end:g} is before the experiment's snapshot, which is at {start:g} s.")
+        raise InputError(
+            f"time: {end:g} is before the experiment's snapshot, which is at {start:g} s."
+        )
     return end
 
 
@@ -255,7 +328,9 @@ def trial_run(experiment: Experiment, tolerance: float) -> Run:
     return Run(replace(experiment, snapshot=None).changed(values, run=stepping))
 
 
-def check_steps(experiment: Experiment, duration: float, runs: int = 1, lookout: Lookout | None = None) -> None:
+def check_steps(
+    experiment: Experiment, duration: float, runs: int = 1, lookout: Lookout | None = None
+) -> None:
     """Refuse work that is past the limit on steps: so many runs, each for that long or until the lookout sees."""
     settings, total = experiment.run, runs * duration
     if experiment.loop and experiment.values["controller"] != "none":
@@ -286,15 +361,21 @@ def row_times(start: float, time: object, every: object) -> Iterator[Array]:
     spacing = Fraction(repr(Number("every", 0, "", above=0).read(every)))
     first, last = (math.floor(Fraction(repr(each)) / spacing) for each in (start, end))
     if last - first >= MOST_ROWS:
-        raise InputError("That is more than the limit of 100 million rows. Raise `every` or lower `time`.")
+        raise InputError(
+            "That is more than the limit of 100 million rows. Raise `every` or lower `time`."
+        )
 
     def blocks() -> Iterator[Array]:
         yield np.array([start])
         top, bottom = spacing.as_integer_ratio()
         for block in range(first + 1, last + 1, ROWS_AT_ONCE):
             counts = np.arange(block, min(block + ROWS_AT_ONCE, last + 1))
-            is_exact = max(last * top, bottom) < 2**53  # in floats, which are far quicker than Python's integers
-            times = (counts.astype(np.float64 if is_exact else object) * top / bottom).astype(np.float64)
+            is_exact = (
+                max(last * top, bottom) < 2**53
+            )  # in floats, which are far quicker than Python's integers
+            times = (counts.astype(np.float64 if is_exact else object) * top / bottom).astype(
+                np.float64
+            )
             yield times[(times > start) & (times < end * (1 - 1e-15))]
         if end > start:
             yield np.array([end])

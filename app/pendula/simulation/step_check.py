@@ -3,13 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.dynamics.probe import Local, finite
 from pendula.errors import InputError
-from pendula.kernels.methods import Method
-from pendula.mechanics.survey import Local, finite
+from pendula.integrators.methods import Method
 
 MOST_ERROR = 0.1  # of a small motion's size, by the end
 HOPELESS = 1e3  # radians in a step. Far beyond that, a method's growth would overflow.
-MOST_FIXED_STEPS, MOST_ADAPTIVE_STEPS = 10**12, 10**11  # in one piece of work. Either takes about a day, or longer.
+MOST_FIXED_STEPS, MOST_ADAPTIVE_STEPS = (
+    10**12,
+    10**11,
+)  # in one piece of work. Either takes about a day, or longer.
 
 
 def check_step_count(steps: float, most: float = MOST_FIXED_STEPS) -> None:

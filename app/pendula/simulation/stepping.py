@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from pendula.algebra.translate import translate
+from pendula.dynamics.statics.linear import check_mass
 from pendula.errors import InputError, notice
-from pendula.kernels.trajectory import trajectory_kernel
-from pendula.mechanics.formulas import names_of
-from pendula.mechanics.linear import check_mass
-from pendula.mechanics.system import System
-from pendula.mechanics.values import START, Number, Values
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.revision import revised
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.revision import revised
+from pendula.integrators.trajectory import trajectory_kernel
+from pendula.model.formulas import names_of
+from pendula.model.system import System
+from pendula.model.values import START, Number, Values
 from pendula.simulation.run import END_TIME, STEPS_AT_ONCE, Run, check_steps
 
 DT = Number("dt", 0, "", least=0, most=END_TIME.most)
@@ -31,7 +31,9 @@ class LiveRun:
 
     def __init__(self, experiment: Experiment) -> None:
         self._clock, self._steps, self._next_check = Decimal(0), 0, 1.0
-        self._pushes: dict[str, float] = {}  # values that differ from the experiment's, and are set the quick way
+        self._pushes: dict[
+            str, float
+        ] = {}  # values that differ from the experiment's, and are set the quick way
         self._follow(Run(experiment))
 
     def __repr__(self) -> str:
@@ -47,7 +49,9 @@ class LiveRun:
         """The table's columns at present."""
         return dict(zip(self._columns, self._shown.tolist(), strict=True))
 
-    def step(self, dt: float | str | None = None, /, *unnamed: object, **values: object) -> dict[str, float]:
+    def step(
+        self, dt: float | str | None = None, /, *unnamed: object, **values: object
+    ) -> dict[str, float]:
         """Advance by `dt`, and return the new row. Inputs and parameters keep their new values until changed again.
 
         Raises Diverged, and then stays at the last moment that it reached.
@@ -55,7 +59,9 @@ class LiveRun:
         if unnamed:
             example = next(iter(self._run.experiment.system.inputs), "g")
             raise InputError(f"After dt, step takes values by name, as in step(0.01, {example}=1).")
-        length = _read(DT, values.pop("dt", None) if dt is None else dt)  # a parameter may be called dt too
+        length = _read(
+            DT, values.pop("dt", None) if dt is None else dt
+        )  # a parameter may be called dt too
         clock = EXACT.add(self._clock, _decimal(length))
         if length > self._long_time:
             check_steps(self._run.experiment, length)
@@ -81,10 +87,16 @@ class LiveRun:
     def _follow(self, run: Run) -> None:
         experiment = run.experiment
         self._run, self._columns = run, run.columns
-        self._long_time = STEPS_AT_ONCE * min(run.step, experiment.run.longest_step or math.inf)  # worth a check
+        self._long_time = STEPS_AT_ONCE * min(
+            run.step, experiment.run.longest_step or math.inf
+        )  # worth a check
         self._times, self._rows = np.empty(1), np.empty((1, len(run.kernel.row)))
         self._row, self._shown = self._rows[0], self._rows[0, : len(self._columns)]
-        self._quick = {name: each for name in self._pushes if isinstance(each := experiment.declared[name], Number)}
+        self._quick = {
+            name: each
+            for name in self._pushes
+            if isinstance(each := experiment.declared[name], Number)
+        }
         self._set = run.stepper.setter(self._quick)
         self._set(self._pushes)
         self._held = {name: Number(name, 0, "") for name in _held_columns(experiment.system)}
@@ -100,7 +112,11 @@ class LiveRun:
         columns = run.sample(self._times)
         if fault := run.fault:
             if len(columns["t"]):
-                self._row[:], self._clock, run.time = np.concatenate([*columns.values()]), clock, float(clock)
+                self._row[:], self._clock, run.time = (
+                    np.concatenate([*columns.values()]),
+                    clock,
+                    float(clock),
+                )
             else:
                 self._look()
             raise fault
@@ -117,7 +133,9 @@ class LiveRun:
         """Everything is read before anything changes, so a refusal leaves the run as it was."""
         pushes, held, others = {}, {}, {}
         for name, each in given.items():
-            value = each.item() if isinstance(each, _NUMPY) and each.size == 1 else each  # as -K @ state may be
+            value = (
+                each.item() if isinstance(each, _NUMPY) and each.size == 1 else each
+            )  # as -K @ state may be
             if name in self._quick and value is not None:
                 pushes[name] = _read(self._quick[name], value)
             elif name in self._held:
@@ -127,7 +145,9 @@ class LiveRun:
         if others:
             pushes |= self._revise(others, held)
         stepper = self._run.stepper
-        if not pushes.items() <= stepper.values.items() or (held and held != {name: stepper[name] for name in held}):
+        if not pushes.items() <= stepper.values.items() or (
+            held and held != {name: stepper[name] for name in held}
+        ):
             stepper.move_to(self._row)
             self._pushes |= pushes
             self._set(pushes)
@@ -150,7 +170,9 @@ class LiveRun:
                 changes[name] = value
         if changes:
             # A new gain is for the present parameters, but takes no account of what the inputs happen to be.
-            inputs = {name: each for name, each in self._pushes.items() if name in old.system.inputs}
+            inputs = {
+                name: each for name, each in self._pushes.items() if name in old.system.inputs
+            }
             pushed = {name: each for name, each in self._pushes.items() if name not in inputs}
             new = revised(replace(old, snapshot=None).changed(pushed), changes)
             if new.scene.spec:
@@ -160,19 +182,31 @@ class LiveRun:
             run, self._pushes = self._carried_on(new, changes), inputs
             self._follow(run)
         if pushes:
-            self._quick |= {name: each for name in pushes if isinstance(each := old.declared[name], Number)}
+            self._quick |= {
+                name: each for name in pushes if isinstance(each := old.declared[name], Number)
+            }
             self._set = self._run.stepper.setter(self._quick)
         return pushes
 
     def _carried_on(self, new: Experiment, changes: Values) -> Run:
         old = self._run.experiment
         if new.start.keys() != old.start.keys():
-            name = next(name for name in changes if name not in old.values or _restructures(old, name, changes[name]))
-            raise InputError("it changes the coordinates, so it cannot change during a run.", key=name)
+            name = next(
+                name
+                for name in changes
+                if name not in old.values or _restructures(old, name, changes[name])
+            )
+            raise InputError(
+                "it changes the coordinates, so it cannot change during a run.", key=name
+            )
         if any(new.values[name] != old.values[name] for name in old.start):
             raise InputError("A start value cannot change during a run.")
         # Another system has other memory, as for a controller or its delay, which begins afresh.
-        return self._run.carried_on(new) if new.system is old.system else Run(new.starting_from(self.row))
+        return (
+            self._run.carried_on(new)
+            if new.system is old.system
+            else Run(new.starting_from(self.row))
+        )
 
 
 @lru_cache(maxsize=16)
@@ -201,7 +235,11 @@ def _held_columns(system: System) -> set[str]:
     """Those that are memory, and that no controller sets."""
     equations = trajectory_kernel(system).equations
     sampled = {translate(name) for clock in system.sampled for name in clock.update}
-    return {each.name for each in equations.columns.values() if each in equations.memory and each not in sampled}
+    return {
+        each.name
+        for each in equations.columns.values()
+        if each in equations.memory and each not in sampled
+    }
 
 
 def _restructures(experiment: Experiment, name: str, value: object) -> bool:
@@ -227,10 +265,18 @@ def _pushing(system: System) -> set[str]:
     if system.external:  # a Python controller is told the experiment's values
         return set()
     kernel = trajectory_kernel(system)
-    equations, timing = kernel.equations, [each for clock in system.sampled for each in (clock.period, clock.phase)]
+    equations, timing = (
+        kernel.equations,
+        [each for clock in system.sampled for each in (clock.period, clock.phase)],
+    )
     ties = [
         *system.constraints.values(),
         *(each for face in system.contacts.values() for each in (face.gap, face.restitution)),
     ]
-    fixed = [equations.energy, *equations.continuous, *equations.start.values(), *map(translate, timing + ties)]
+    fixed = [
+        equations.energy,
+        *equations.continuous,
+        *equations.start.values(),
+        *map(translate, timing + ties),
+    ]
     return names_of(kernel.program.constant_formulas) - names_of(fixed)

@@ -10,9 +10,9 @@ from PyQt6.QtGui import QSurfaceFormat
 from PyQt6.QtWidgets import QApplication
 
 from pendula.errors import PendulaError
+from pendula.experiment.experiment import Experiment
 from pendula.files.folder import Slides
 from pendula.render.qt_opengl import share_opengl
-from pendula.simulation.experiment import Experiment
 from pendula.window.widgets.style import icon
 
 M_ARENA_MAX = -8  # in glibc's malloc.h
@@ -22,12 +22,20 @@ def application() -> QApplication:
     running: object = QApplication.instance()
     if isinstance(running, QApplication):
         return running
-    if sys.platform.startswith("linux") and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        raise PendulaError("The window needs a display, and there is none. Every other command works without one.")
-    if sys.platform == "linux":  # or each thread's heap keeps all that it ever held, which comes to some 300 MB
+    if sys.platform.startswith("linux") and not (
+        os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    ):
+        raise PendulaError(
+            "The window needs a display, and there is none. Every other command works without one."
+        )
+    if (
+        sys.platform == "linux"
+    ):  # or each thread's heap keeps all that it ever held, which comes to some 300 MB
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 2)
     surface = QSurfaceFormat()
-    surface.setRenderableType(QSurfaceFormat.RenderableType.OpenGL)  # Wayland may otherwise give OpenGL ES
+    surface.setRenderableType(
+        QSurfaceFormat.RenderableType.OpenGL
+    )  # Wayland may otherwise give OpenGL ES
     QSurfaceFormat.setDefaultFormat(surface)
     app = QApplication(["pendula"])
     app.setOrganizationName("pendula")
@@ -43,7 +51,10 @@ def run_window(experiment: Experiment, slides: Slides | None = None) -> None:
     app = application()
     try:
         from pendula.window.main_window import MainWindow
-    except (ImportError, OSError) as error:  # vispy looks for the system's libraries as it is imported
+    except (
+        ImportError,
+        OSError,
+    ) as error:  # vispy looks for the system's libraries as it is imported
         raise PendulaError(f"The window could not start: {error}. See `pendula doctor`.") from None
     from pendula.window.panes.hint import FirstHint
 

@@ -20,10 +20,10 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
+from pendula.experiment.experiment import Experiment
 from pendula.files.folder import Slides
-from pendula.render.text import one_line
-from pendula.simulation.experiment import Experiment
 from pendula.simulation.faults import ControllerFailed
+from pendula.views.text import one_line
 from pendula.window.export.recording import RecordDialog
 from pendula.window.export.screenshots import ScreenshotDialog
 from pendula.window.menus import Controls, Menus
@@ -62,16 +62,25 @@ class MainWindow(QMainWindow):
         self.faults = Faults(session)
         self.viewport, self.documents = Viewport(session), Documents(self, session)
         self.panel, self.transport = Panel(session), Transport(session)
-        self.status, self.notice, self.editor = Status(session), Notice(), Editor(session, self.documents)
+        self.status, self.notice, self.editor = (
+            Status(session),
+            Notice(),
+            Editor(session, self.documents),
+        )
         self.lecture = Lecture(self.documents)
         self.footer = Footer(self.lecture)
-        self._instruments: Instruments | None = None  # made when first wanted, since pyqtgraph is slow to import
+        self._instruments: Instruments | None = (
+            None  # made when first wanted, since pyqtgraph is slow to import
+        )
         self._last_player: object = None
         self._left_behind = self.documents.recovery.left_behind()
         self._lay_out()
         self.menus = Menus(self, self._controls())
         self.setAcceptDrops(True)
-        for widget in (self, self.panel):  # keys belong to the view, unless something is being typed
+        for widget in (
+            self,
+            self.panel,
+        ):  # keys belong to the view, unless something is being typed
             QWidget.setFocusProxy(widget, self.viewport.widget)
 
         session.changed.connect(self._refresh)
@@ -80,7 +89,9 @@ class MainWindow(QMainWindow):
         session.stopped.connect(self._offer_remedies)
         session.told.connect(lambda message: self.status.say(message, 6000))
         session.tasks.problem.connect(self.notice.say)
-        session.doubted.connect(lambda message: self.notice.say(message, {"Restart": session.restart}))
+        session.doubted.connect(
+            lambda message: self.notice.say(message, {"Restart": session.restart})
+        )
         self.faults.found.connect(self._report)
         self.documents.opened.connect(self._opened)
         self.documents.outdated.connect(self._offer_reload)
@@ -97,7 +108,12 @@ class MainWindow(QMainWindow):
         self._refresh()
         self.panel.refresh()
         self.viewport.widget.setFocus()
-        QTimer.singleShot(0, lambda: self.lecture.begin(slides) if slides else self.documents.begin_first(experiment))
+        QTimer.singleShot(
+            0,
+            lambda: (
+                self.lecture.begin(slides) if slides else self.documents.begin_first(experiment)
+            ),
+        )
 
     def _controls(self) -> Controls:
         return Controls(
@@ -119,7 +135,11 @@ class MainWindow(QMainWindow):
         )
 
     def _lay_out(self) -> None:
-        self.side, self.heading, self.subheading = QWidget(), paragraph("", "title"), paragraph("", "muted")
+        self.side, self.heading, self.subheading = (
+            QWidget(),
+            paragraph("", "title"),
+            paragraph("", "muted"),
+        )
         self.tabs = QTabWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.addTab(self.panel, "Set up")
@@ -127,7 +147,10 @@ class MainWindow(QMainWindow):
         side = QVBoxLayout(self.side)
         side.setContentsMargins(0, 6, 0, 0)
         side.setSpacing(2)
-        browse, top = button("Scenes", self.browse, "Browse every scene and preset (Ctrl+B)"), QHBoxLayout()
+        browse, top = (
+            button("Scenes", self.browse, "Browse every scene and preset (Ctrl+B)"),
+            QHBoxLayout(),
+        )
         browse.setObjectName("small")
         top.setContentsMargins(12, 0, 8, 0)
         top.addWidget(self.heading, 1)
@@ -141,7 +164,10 @@ class MainWindow(QMainWindow):
         self.plots_button = button("Plots", self.toggle_plots, "P")
         self.map_button.setCheckable(True)
         self.plots_button.setCheckable(True)
-        taking = button("Screenshot", self.screenshot, "F12"), button("Record", self.record, "Ctrl+R")
+        taking = (
+            button("Screenshot", self.screenshot, "F12"),
+            button("Record", self.record, "Ctrl+R"),
+        )
         for widget in (self.map_button, self.plots_button, *taking):
             self.transport.row.addWidget(widget)
 
@@ -165,17 +191,23 @@ class MainWindow(QMainWindow):
         bar.setWidget(bottom := QWidget())
         either = QHBoxLayout(bottom)
         either.setContentsMargins(0, 0, 0, 0)
-        either.setSizeConstraint(QHBoxLayout.SizeConstraint.SetMinAndMaxSize)  # so that the dock is just as high
+        either.setSizeConstraint(
+            QHBoxLayout.SizeConstraint.SetMinAndMaxSize
+        )  # so that the dock is just as high
         either.addWidget(self.transport)
         either.addWidget(self.footer)
         self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
         self.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, bar)
         self.tabifyDockWidget(self.dock, self.editor)
-        self.editor.visibilityChanged.connect(lambda is_shown: self._widen(self.editor) if is_shown else None)
+        self.editor.visibilityChanged.connect(
+            lambda is_shown: self._widen(self.editor) if is_shown else None
+        )
         self.dock.hide()
         self.setStatusBar(self.status)
         self.setMenuBar(menus := QMenuBar())
-        self._presenter = Presenter(self, (menus, self.side, self.transport, self.status, self.editor), self.dock)
+        self._presenter = Presenter(
+            self, (menus, self.side, self.transport, self.status, self.editor), self.dock
+        )
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
 
     def _refresh(self) -> None:
@@ -183,12 +215,16 @@ class MainWindow(QMainWindow):
         if self._style != (experiment.view.theme, self.session.is_presenting):
             self._style = experiment.view.theme, self.session.is_presenting
             apply_style(self, *self._style)
-            QTimer.singleShot(0, self.session.changed.emit)  # once the new font has reached every widget
+            QTimer.singleShot(
+                0, self.session.changed.emit
+            )  # once the new font has reached every widget
         self.side.setFixedWidth(em(24))
         self.dock.setMinimumWidth(em(26))
         self.transport.setFixedHeight(em(3.3))
         title = one_line(experiment.scene.title)
-        self.setWindowTitle(f"{title.replace('[*]', '[*][*]')} – Pendula")  # a lone [*] is Qt's mark for "modified"
+        self.setWindowTitle(
+            f"{title.replace('[*]', '[*][*]')} – Pendula"
+        )  # a lone [*] is Qt's mark for "modified"
         self.heading.setText(title)
         self.subheading.setText(one_line(experiment.title))
         self.subheading.setVisible(experiment.title not in ("", experiment.scene.title))
@@ -222,7 +258,8 @@ class MainWindow(QMainWindow):
                 self.documents.reload()
 
         self.notice.say(
-            f"{name} has changed on disk, and there are edits here too.", {"Drop the edits, and reload": reload}
+            f"{name} has changed on disk, and there are edits here too.",
+            {"Drop the edits, and reload": reload},
         )
 
     def _report(self, message: str, is_bug: bool) -> None:
@@ -298,14 +335,25 @@ class MainWindow(QMainWindow):
 
         def finer() -> None:
             run = session.experiment.run
-            change = {"tolerance": max(1e-16, run.tolerance / 100)} if run.method.is_adaptive else {"dt": run.dt / 4}
+            change = (
+                {"tolerance": max(1e-16, run.tolerance / 100)}
+                if run.method.is_adaptive
+                else {"dt": run.dt / 4}
+            )
             session.apply(session.experiment.changed(run=change))
             session.restart()
             session.set_playing(True)
 
-        offers: dict[str, Callable[[], None]] = {"Smaller step": finer, "Random restart": session.restart_at_random}
+        offers: dict[str, Callable[[], None]] = {
+            "Smaller step": finer,
+            "Random restart": session.restart_at_random,
+        }
         if session.player and isinstance(session.player.fault, ControllerFailed):
-            offers = {"Reload": partial(reload_controller, session)} if session.experiment.controller else {}
+            offers = (
+                {"Reload": partial(reload_controller, session)}
+                if session.experiment.controller
+                else {}
+            )
             offers["Choose a file…"] = partial(choose_controller, self, session)
         self.notice.say(message, offers if session.motion else None)
 
@@ -372,7 +420,9 @@ class MainWindow(QMainWindow):
             return True
         buttons = QMessageBox.StandardButton
         question = f"<p>{escape(outputs[0].name)} is still being written. Finish saving it before closing?</p>"
-        answer = QMessageBox.question(self, "Pendula", question, buttons.Save | buttons.Discard | buttons.Cancel)
+        answer = QMessageBox.question(
+            self, "Pendula", question, buttons.Save | buttons.Discard | buttons.Cancel
+        )
         if answer == buttons.Save:
             self._close_when_written()
         return answer == buttons.Discard
@@ -393,4 +443,7 @@ class MainWindow(QMainWindow):
 
 def _dropped_file(event: QDropEvent) -> Path | None:
     data = event.mimeData()
-    return next((Path(url.toLocalFile()) for url in (data.urls() if data else ()) if url.isLocalFile()), None)
+    return next(
+        (Path(url.toLocalFile()) for url in (data.urls() if data else ()) if url.isLocalFile()),
+        None,
+    )

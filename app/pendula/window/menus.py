@@ -11,9 +11,9 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QDockWidget, QMainWindow, QMenu, QMessageBox, QWidget
 
-from pendula.render.camera import Camera
-from pendula.render.text import one_line
-from pendula.simulation import catalogue
+from pendula.experiment import catalogue
+from pendula.views.camera import Camera
+from pendula.views.text import one_line
 from pendula.window.export.screenshots import copy_view, export_model
 from pendula.window.export.table import export_table
 from pendula.window.panes.control import choose_controller, reload_controller
@@ -23,7 +23,11 @@ from pendula.window.state.documents import Documents, recent
 from pendula.window.state.lecture import Lecture
 from pendula.window.widgets.basic import without_mnemonics
 
-CAMERAS = {"&Front": ("F", Camera(0, 0)), "&Side": ("S", Camera(90, 0)), "&Top": ("T", Camera(0, 90))}
+CAMERAS = {
+    "&Front": ("F", Camera(0, 0)),
+    "&Side": ("S", Camera(90, 0)),
+    "&Top": ("T", Camera(0, 90)),
+}
 INSTRUMENTS = (
     ("&Plots", "Plots", "Alt+1"),
     ("&Lyapunov Exponents", "Lyapunov", "Alt+2"),
@@ -91,7 +95,9 @@ class Menus:
         checked: Callable[[], bool] | None = None,
     ) -> QAction:
         made = QAction(text, menu)
-        made.setMenuRole(QAction.MenuRole.NoRole)  # or macOS would take "About This Scene" for the application's
+        made.setMenuRole(
+            QAction.MenuRole.NoRole
+        )  # or macOS would take "About This Scene" for the application's
         made.setShortcut(QKeySequence(keys))
         made.triggered.connect(lambda: action())
         menu.addAction(made)
@@ -123,7 +129,9 @@ class Menus:
         def list_recent() -> None:
             recents.clear()
             for path in recent():
-                self.add(recents, without_mnemonics(path.name), partial(documents.open, path)).setStatusTip(str(path))
+                self.add(
+                    recents, without_mnemonics(path.name), partial(documents.open, path)
+                ).setStatusTip(str(path))
 
         recents.aboutToShow.connect(list_recent)
         self.add(menu, "&Save", documents.save, "Ctrl+S")
@@ -147,7 +155,9 @@ class Menus:
         menu.addSeparator()
         for title, source in catalogue.featured_presets().items():
             self.add(menu, title, partial(open_source, source))
-        for number, name in enumerate((name for name in catalogue.scene_names() if name not in catalogue.gallery()), 1):
+        for number, name in enumerate(
+            (name for name in catalogue.scene_names() if name not in catalogue.gallery()), 1
+        ):
             self._add_scene(menu, name, f"Ctrl+{number}" if number < 10 else "")
         menu.addSeparator()
         for subject, names in catalogue.by_subject().items():
@@ -224,7 +234,13 @@ class Menus:
         def is_light() -> bool:
             return bool(session.experiment.view.theme == "light")
 
-        self.add(menu, "Phase &Map", controls.toggle_map, "M", lambda: session.experiment.view.show == "map")
+        self.add(
+            menu,
+            "Phase &Map",
+            controls.toggle_map,
+            "M",
+            lambda: session.experiment.view.show == "map",
+        )
         self.add(menu, "Map: &Back", session.map_back, "Backspace")
         self.add(menu, "&Plots", controls.toggle_plots, "P", controls.plots.isVisible)
         self.add(
@@ -259,7 +275,9 @@ class Menus:
             "L",
             is_light,
         )
-        full_screen = "Meta+Ctrl+F" if sys.platform == "darwin" else "F11"  # there, Qt's Ctrl is Cmd
+        full_screen = (
+            "Meta+Ctrl+F" if sys.platform == "darwin" else "F11"
+        )  # there, Qt's Ctrl is Cmd
         self.add(
             menu,
             "Pr&esent",
@@ -274,7 +292,11 @@ class Menus:
         ridden = view.listed_mount(session.experiment.view.ride) if view else ""
         menu.clear()
         for mount, title in ({"": "Nothing"} | (view.mounts if view else {})).items():
-            action = self.add(menu, without_mnemonics(one_line(title)), partial(session.edit, "view", "ride", mount))
+            action = self.add(
+                menu,
+                without_mnemonics(one_line(title)),
+                partial(session.edit, "view", "ride", mount),
+            )
             action.setCheckable(True)
             action.setChecked(mount == ridden)
 
@@ -284,11 +306,17 @@ class Menus:
 
     def _shortcuts(self) -> None:
         native = QKeySequence.SequenceFormat.NativeText
-        keys = [(each.shortcut().toString(native), each.text().replace("&", "")) for each in self.window.actions()]
+        keys = [
+            (each.shortcut().toString(native), each.text().replace("&", ""))
+            for each in self.window.actions()
+        ]
         cells = [f"<td><b>{key}</b></td><td>{what}&nbsp;&nbsp;&nbsp;</td>" for key, what in keys]
         third = (len(cells) + 2) // 3
         rows = ["".join(cells[i::third]) for i in range(third)] + ["<td></td>"]
-        rows += [f"<td colspan=2><b>{how}</b></td><td colspan=4>{what}</td>" for how, what in MOUSE.items()]
+        rows += [
+            f"<td colspan=2><b>{how}</b></td><td colspan=4>{what}</td>"
+            for how, what in MOUSE.items()
+        ]
         box = QMessageBox(QMessageBox.Icon.NoIcon, "Shortcuts", "", parent=self.window)
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         box.setText(

@@ -21,7 +21,9 @@ from pendula.simulation.run import Array
 FIRST, SHORTEST, LONGEST, WIDEST = 0.01, 1e-7, 0.2, 0.04  # the last is in the parameter alone
 CAREFUL = 1e-5  # a shorter step may go round a corner, as where a contact is grazed
 SHARPEST_TURN = 0.95  # its cosine
-FASTEST_MULTIPLIER = 0.12  # in a step. It is measured as x/(1 + |x|), which keeps them all within the circle.
+FASTEST_MULTIPLIER = (
+    0.12  # in a step. It is measured as x/(1 + |x|), which keeps them all within the circle.
+)
 STUCK = 1e-6  # of a step, in the parameter
 MOST_STEPS = 2000
 CRAWL, CRAWLING = 1e-3, 60  # so many steps in a row, each shorter than that, lead nowhere
@@ -44,7 +46,12 @@ class Branch:
     """From an orbit towards the value `end`, and no further back than `behind`."""
 
     def __init__(
-        self, orbit: Orbit, end: float, behind: float, report: Callable[[float], None], locates: bool = True
+        self,
+        orbit: Orbit,
+        end: float,
+        behind: float,
+        report: Callable[[float], None],
+        locates: bool = True,
     ) -> None:
         self.orbits, self.circuit, self.end, self._report = [orbit], orbit.circuit, end, report
         self._low, self._high = sorted((end, behind))
@@ -68,16 +75,26 @@ class Branch:
                 return (yield from self._stuck(self._obstacle))
             is_moving = max(abs(here.advance), abs(there.advance)) > STUCK
             turns_back = here.advance * there.advance < 0 and is_moving
-            step = Step(here.orbit, there.orbit, self._normal(here.orbit.cycle, here.tangent), length, turns_back)
+            step = Step(
+                here.orbit,
+                there.orbit,
+                self._normal(here.orbit.cycle, here.tangent),
+                length,
+                turns_back,
+            )
             found = list(step.crossings()) if self._locates or turns_back else []
             meets = turns_back and all(each.kind != FOLD for each in found) and length > CAREFUL
             # Close to a rest, rounding can seem to turn the branch, and a multiplier that only nears 1 to cross it.
-            if (meets or (found and _ones(there) > _ones(here))) and (yield from self._at_rest(is_stuck=True)):
+            if (meets or (found and _ones(there) > _ones(here))) and (
+                yield from self._at_rest(is_stuck=True)
+            ):
                 return None
             yield from found
             if meets:
                 yield (meeting := self._meeting(step, here, there))
-                return self._halt("it ends on an orbit that is shorter or more symmetric", meeting.value)
+                return self._halt(
+                    "it ends on an orbit that is shorter or more symmetric", meeting.value
+                )
             self.orbits.append(there.orbit)
             self._widest = max(self._widest, there.orbit.extent)
             self._report(there.orbit.value)
@@ -90,21 +107,32 @@ class Branch:
                 if there.orbit.extent > 100 * first.extent > 0:
                     return self._halt("it grows without limit there")
                 return (yield from self._stuck("the parameter no longer changes along the branch"))
-            room = min(there.orbit.value - self._low, self._high - there.orbit.value) / self.circuit.span
-            if room > abs(there.advance) and (yield from self._at_rest(is_stuck=False)):  # or an end may come first
+            room = (
+                min(there.orbit.value - self._low, self._high - there.orbit.value)
+                / self.circuit.span
+            )
+            if room > abs(there.advance) and (
+                yield from self._at_rest(is_stuck=False)
+            ):  # or an end may come first
                 return None
             if self._is_back(step):
                 self.is_loop = True
-                return self._halt("the branch is a closed loop, and has come back to where it began", first.value)
+                return self._halt(
+                    "the branch is a closed loop, and has come back to where it began", first.value
+                )
             try:
                 here, length = self._renewed(there), 1.6 * length
             except InputError as error:
-                return (yield from self._stuck(str(error)[0].lower() + str(error)[1:].removesuffix(".")))
+                return (
+                    yield from self._stuck(str(error)[0].lower() + str(error)[1:].removesuffix("."))
+                )
         self._halt(f"that is the limit of {MOST_STEPS:,} steps")
 
     def _halt(self, reason: str, value: float | None = None) -> None:
         value = earned(self.orbits[-1].value if value is None else value, self.circuit.span)
-        self.stop = f"The orbit was followed only to {self.circuit.name} = {value:z.7g}, since {reason}."
+        self.stop = (
+            f"The orbit was followed only to {self.circuit.name} = {value:z.7g}, since {reason}."
+        )
 
     @property
     def _obstacle(self) -> str:
@@ -121,7 +149,11 @@ class Branch:
             return False
         last, name, span = self.orbits[-1], self.circuit.name, self.circuit.span
         near = f"The branch ends near {name} = {earned(last.value, span, SETTLED):.5g}, where the orbit"
-        hopf = hopf_point(last) if last.extent < (SMALLER if is_stuck else TINY) * self._widest else None
+        hopf = (
+            hopf_point(last)
+            if last.extent < (SMALLER if is_stuck else TINY) * self._widest
+            else None
+        )
         if hopf and self._low <= (value := earned(hopf.value, span)) <= self._high:
             self.stop = f"The branch ends at {name} = {value:.8g}, where the orbit shrinks to a rest (a Hopf point)."
             yield hopf
@@ -133,7 +165,9 @@ class Branch:
 
     def _weights(self, cycle: Cycle) -> Array:
         """Of the squares of its numbers, in their units."""
-        return np.append(np.full(len(cycle.states) * self.circuit.size, 1 / len(cycle.states)), [1, 1])
+        return np.append(
+            np.full(len(cycle.states) * self.circuit.size, 1 / len(cycle.states)), [1, 1]
+        )
 
     def _length(self, cycle: Cycle, change: Array) -> float:
         return float(np.sqrt(self._weights(cycle) @ (change / self.circuit.units(cycle)) ** 2))
@@ -146,7 +180,9 @@ class Branch:
         """Of the ways in which the orbit can change, the one most like `onward`."""
         cycle = orbit.cycle
         rows = np.vstack([self.circuit.slopes(orbit.trial), self._normal(cycle, onward)])
-        tangent = np.linalg.lstsq(rows, np.eye(len(rows))[-1], FAINTEST)[0] * self.circuit.units(cycle)
+        tangent = np.linalg.lstsq(rows, np.eye(len(rows))[-1], FAINTEST)[0] * self.circuit.units(
+            cycle
+        )
         return Point(orbit, tangent / self._length(cycle, tangent))
 
     def _after(self, here: Point, length: float) -> Point | None:
@@ -157,16 +193,24 @@ class Branch:
             change *= (value - cycle.value) / change[-1]
         with suppress(*FAILURES):
             guess = circuit.moved(cycle, change)._replace(value=value)
-            trial = closed(circuit, guess, None if is_last else self._normal(cycle, here.tangent), 8)
+            trial = closed(
+                circuit, guess, None if is_last else self._normal(cycle, here.tangent), 8
+            )
             if not trial or not self._low <= trial.cycle.value <= self._high:
                 return None
             there = self._point(Orbit(circuit, trial), here.tangent)
             if there.orbit.is_rest and not circuit.timing.is_driven:
                 return None
-            if self._length(cycle, circuit.between(guess, trial.cycle)) > 0.3 * max(length, CAREFUL):
+            if self._length(cycle, circuit.between(guess, trial.cycle)) > 0.3 * max(
+                length, CAREFUL
+            ):
                 return None
-            is_straight = self._length(cycle, there.tangent - here.tangent) ** 2 < 2 - 2 * SHARPEST_TURN
-            if length < CAREFUL or (is_straight and _moved(here.orbit, there.orbit) < FASTEST_MULTIPLIER):
+            is_straight = (
+                self._length(cycle, there.tangent - here.tangent) ** 2 < 2 - 2 * SHARPEST_TURN
+            )
+            if length < CAREFUL or (
+                is_straight and _moved(here.orbit, there.orbit) < FASTEST_MULTIPLIER
+            ):
                 return there
         return None
 
@@ -179,7 +223,9 @@ class Branch:
         reach = max(orbit.extent, 0.1 * self._widest * circuit.timing.is_driven)
         reach = reach if reach > 1e-9 else 1.0
         count = max(orbit.knots_wanted(is_exact=False), usual_knots(circuit, orbit.period / 2))
-        is_suited = count == len(cycle.states) and circuit.timing.samples(orbit.period) == cycle.samples
+        is_suited = (
+            count == len(cycle.states) and circuit.timing.samples(orbit.period) == cycle.samples
+        )
         if circuit.experiment.system.contacts or not is_suited:  # impacts move along the orbit
             with suppress(*FAILURES):
                 new, nudged = orbit.reknotted(count), circuit.moved(cycle, 1e-6 * tangent)
@@ -195,14 +241,24 @@ class Branch:
         """The branch turns back with no multiplier crossing, as a pitchfork's side branch does, in a parabola."""
         seen = [here, there]
         for _ in range(3):
-            share = 0.25 if abs(here.advance) > abs(there.advance) else 0.75  # away from the tip, which is singular
+            share = (
+                0.25 if abs(here.advance) > abs(there.advance) else 0.75
+            )  # away from the tip, which is singular
             if orbit := step.orbit_between(here.orbit, there.orbit, share):
                 seen.append(middle := self._point(orbit, here.tangent))
-                here, there = (middle, there) if middle.advance * here.advance > 0 else (here, middle)
+                here, there = (
+                    (middle, there) if middle.advance * here.advance > 0 else (here, middle)
+                )
         # Both are extrapolated to the tip, where the advance is 0 and the parameter is level.
-        advances, near = np.array([each.advance for each in seen]), min(seen, key=lambda each: abs(each.advance))
+        advances, near = (
+            np.array([each.advance for each in seen]),
+            min(seen, key=lambda each: abs(each.advance)),
+        )
         powers = (advances / np.abs(advances).max())[:, None] ** [0, *range(2, len(seen) + 1)]
-        changes = [(each.orbit.value - near.orbit.value, each.orbit.period - near.orbit.period) for each in seen]
+        changes = [
+            (each.orbit.value - near.orbit.value, each.orbit.period - near.orbit.period)
+            for each in seen
+        ]
         rise, longer = np.linalg.lstsq(powers, changes)[0][0].tolist()
         value = earned(near.orbit.value + rise, self.circuit.span, MET)
         return Crossing(BRANCH, value, near.orbit.period + longer, near.orbit, False)
@@ -224,6 +280,8 @@ def _ones(point: Point) -> int:
 
 def _moved(one: Orbit, other: Orbit) -> float:
     """The furthest that any multiplier has gone."""
-    first, second = (np.append(each.multipliers / (1 + np.abs(each.multipliers)), 0) for each in (one, other))
+    first, second = (
+        np.append(each.multipliers / (1 + np.abs(each.multipliers)), 0) for each in (one, other)
+    )
     distances = np.abs(first[:, None] - second)
     return float(max(distances.min(axis=0).max(), distances.min(axis=1).max()))

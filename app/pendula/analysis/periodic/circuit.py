@@ -12,7 +12,7 @@ from pendula.analysis.energy import start_energy
 from pendula.analysis.periodic.timing import Timing
 from pendula.analysis.shooting import Gap, Knot, Observer, Shooting, Shot
 from pendula.errors import InputError
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
 from pendula.simulation.run import Array
 
 TOLERANCE = 1e-13
@@ -65,10 +65,20 @@ class Circuit:
         name: str = "",
         span: float = 1,
     ) -> None:
-        self.experiment, self.timing, self.name, self.span, self._pause = experiment, timing, name, span, pause
+        self.experiment, self.timing, self.name, self.span, self._pause = (
+            experiment,
+            timing,
+            name,
+            span,
+            pause,
+        )
         self.value: float = experiment.values.get(name, 0.0)
-        self._is_parameter = bool(name) and name not in experiment.start  # a start value sets only the energy
-        self.shooting = shooting = Shooting(experiment, [*[name][: self._is_parameter], *timing.clock], TOLERANCE)
+        self._is_parameter = (
+            bool(name) and name not in experiment.start
+        )  # a start value sets only the energy
+        self.shooting = shooting = Shooting(
+            experiment, [*[name][: self._is_parameter], *timing.clock], TOLERANCE
+        )
         self.size, self.keeps_energy = len(shooting.unknowns), keeps_energy
         self._energy = Observer(shooting, [shooting.flow.energy] if keeps_energy else [])
         self._levels: dict[float, float] = {}
@@ -81,7 +91,9 @@ class Circuit:
 
     def values_of(self, cycle: Cycle) -> dict[str, float]:
         """Those in which its experiment may differ from this one."""
-        return ({self.name: cycle.value} if self.name else {}) | self.timing.clock_for(cycle.period, cycle.samples)
+        return ({self.name: cycle.value} if self.name else {}) | self.timing.clock_for(
+            cycle.period, cycle.samples
+        )
 
     def _take(self, cycle: Cycle) -> None:
         if (values := self.values_of(cycle)) != self._values:
@@ -94,11 +106,17 @@ class Circuit:
 
     def path_from(self, knot: Knot, like: Cycle) -> Path:
         """The motion from there, with that cycle's values. It raises Diverged."""
-        longest, passed = LONGEST_SHOT * self.experiment.scales.time, [knot]  # so that it need not begin again
+        longest, passed = (
+            LONGEST_SHOT * self.experiment.scales.time,
+            [knot],
+        )  # so that it need not begin again
 
         def path(times: Array) -> Array:
             self._take(like)
-            here, blocks = next((each for each in passed[::-1] if each.time < times[0]), knot), list[Array]()
+            here, blocks = (
+                next((each for each in passed[::-1] if each.time < times[0]), knot),
+                list[Array](),
+            )
             while len(times):
                 self._pause()
                 end = min(here.time + longest, times[-1])
@@ -127,7 +145,10 @@ class Circuit:
         return path
 
     def _knots(self, cycle: Cycle) -> list[Knot]:
-        return [Knot(np.append(time, state[1:])) for time, state in zip(cycle.times, cycle.states, strict=False)]
+        return [
+            Knot(np.append(time, state[1:]))
+            for time, state in zip(cycle.times, cycle.states, strict=False)
+        ]
 
     def extent(self, states: Array) -> float:
         """How far they lie from the first of them, or 0 if that is only rounding."""
@@ -136,13 +157,19 @@ class Circuit:
 
     def units(self, cycle: Cycle) -> Array:
         """For each of a cycle's numbers, a change that is a large one."""
-        return np.append(np.tile(self.shooting.sizes * cycle.reach, len(cycle.states)), [1, self.span])
+        return np.append(
+            np.tile(self.shooting.sizes * cycle.reach, len(cycle.states)), [1, self.span]
+        )
 
     def between(self, first: Cycle, second: Cycle) -> Array:
         """The change in the numbers from one to another with the same knots."""
         moves = (second.states - first.states)[:, self.shooting.places]
         return np.append(
-            moves, [self.is_free(first) * math.log(second.period / first.period), second.value - first.value]
+            moves,
+            [
+                self.is_free(first) * math.log(second.period / first.period),
+                second.value - first.value,
+            ],
         )
 
     def moved(self, cycle: Cycle, change: Array) -> Cycle:
@@ -160,7 +187,9 @@ class Circuit:
         self._take(cycle)
         shooting, knots = self.shooting, self._knots(cycle)
         shots = [
-            shooting.shoot(knot, np.array([early, early + 1e-6 * (late - early), late]))  # two give its direction
+            shooting.shoot(
+                knot, np.array([early, early + 1e-6 * (late - early), late])
+            )  # two give its direction
             for knot, (early, late) in zip(knots, pairwise(cycle.times), strict=True)
         ]
         gaps = [*map(shooting.gap, shots, [*knots[1:], knots[0]])]
@@ -170,14 +199,19 @@ class Circuit:
             size = np.linalg.norm(slopes[: self.size] * shooting.sizes) + 1e-300
             misses.append((energy - self._level(cycle.value)) / size)
             by_energy = (
-                np.append(slopes[: self.size], slopes[self.size :].sum() - self._level_slope(cycle.value)) / size
+                np.append(
+                    slopes[: self.size], slopes[self.size :].sum() - self._level_slope(cycle.value)
+                )
+                / size
             )
         return Trial(cycle, shots, gaps, np.concatenate(misses) / cycle.reach, by_energy)
 
     def _level(self, value: float) -> float:
         """The energy that the experiment's start has at that value."""
         if value not in self._levels:
-            self._levels[value] = start_energy(self.experiment.changed({self.name: value} if self.name else {}))
+            self._levels[value] = start_energy(
+                self.experiment.changed({self.name: value} if self.name else {})
+            )
         return self._levels[value]
 
     def _level_slope(self, value: float) -> float:
@@ -210,18 +244,25 @@ class Circuit:
         elif self.name:  # it may be the drive's frequency
             found[:-1, -1] += along(-1, NUDGE * (abs(cycle.value) or self.span))
         found *= self.units(cycle)
-        found[-1, :-1] = np.append(self.heading(trial), 0) if is_free else np.eye(found.shape[1] - 1)[-1]
+        found[-1, :-1] = (
+            np.append(self.heading(trial), 0) if is_free else np.eye(found.shape[1] - 1)[-1]
+        )
         return found
 
     def heading(self, trial: Trial) -> Array:
         """The direction of the motion at all the knots, as one vector of length 1."""
         moves = np.ravel(
-            [(shot.states[1] - shot.states[0])[self.shooting.places] / self.shooting.sizes for shot in trial.shots]
+            [
+                (shot.states[1] - shot.states[0])[self.shooting.places] / self.shooting.sizes
+                for shot in trial.shots
+            ]
         )
         return np.asarray(moves / (np.linalg.norm(moves) + 1e-300))
 
     def transitions(self, trial: Trial) -> list[Array]:
         """For each knot, the matrix that takes a small change there to the next, as shares of a large change."""
         sizes = self.shooting.sizes
-        shots, knots = (np.array([gap[side][:, : self.size] * sizes for gap in trial.gaps]) for side in (1, 2))
+        shots, knots = (
+            np.array([gap[side][:, : self.size] * sizes for gap in trial.gaps]) for side in (1, 2)
+        )
         return list(-np.linalg.pinv(knots) @ shots)

@@ -77,7 +77,9 @@ class Step(NamedTuple):
             if before != here != after and length > 1e-5:
                 yield from (*self._bisected(one, middle), *self._bisected(middle, other))
                 return
-            one, other, length = (middle, other, length / 2) if here == before else (one, middle, length / 2)
+            one, other, length = (
+                (middle, other, length / 2) if here == before else (one, middle, length / 2)
+            )
         if abs(critical) > 1 + (1e-2 if length < LOCATED else CLEAR):
             kind = JUMP
         elif abs(critical.imag) > 1e-4:
@@ -92,7 +94,8 @@ class Step(NamedTuple):
 
         ends, seen = (self.first, self.last), list[Orbit]()
         nearest = [
-            min(each.multipliers[each.multipliers != 1], key=lambda x: abs(x - side), default=0) for each in ends
+            min(each.multipliers[each.multipliers != 1], key=lambda x: abs(x - side), default=0)
+            for each in ends
         ]
         if not all(abs(each - side) < WATCHED and each.imag for each in nearest):
             return None

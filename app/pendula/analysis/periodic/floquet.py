@@ -23,7 +23,9 @@ def multipliers(transitions: Sequence[Array]) -> Multipliers:
 
 
 def in_order(found: Multipliers) -> Multipliers:
-    return found[np.lexsort((-found.imag, -np.abs(found.imag), -np.log(np.abs(found) + 1e-308).round(9)))]
+    return found[
+        np.lexsort((-found.imag, -np.abs(found.imag), -np.log(np.abs(found) + 1e-308).round(9)))
+    ]
 
 
 def _blocks(transitions: Sequence[Array]) -> list[Array]:
@@ -37,7 +39,10 @@ def _blocks(transitions: Sequence[Array]) -> list[Array]:
             triangles.append(triangle)
     factors = [first.T @ frame, *triangles[::-1]]
     cuts = [i for i in range(1, size) if np.abs(factors[0][i:, :i]).max() < PARTED]
-    return [reduce(np.matmul, [each[a:b, a:b] for each in factors]) for a, b in pairwise([0, *cuts, size])]
+    return [
+        reduce(np.matmul, [each[a:b, a:b] for each in factors])
+        for a, b in pairwise([0, *cuts, size])
+    ]
 
 
 def _eigenvalues(block: Array) -> Multipliers:

@@ -13,10 +13,16 @@ from pendula.analysis.periodic.relatives import one_lap, split_off
 from pendula.analysis.periodic.search import Search
 from pendula.analysis.periodic.timing import Timing
 from pendula.errors import InputError, PendulaError, listed, quoted, unknown
+from pendula.experiment.experiment import Experiment
 from pendula.progress import Progress
-from pendula.simulation.experiment import Experiment
 
-STARTS = (0.0, 0.5, 1.0, 0.25, 0.75)  # shares of the range, which are tried in turn after the experiment's own value
+STARTS = (
+    0.0,
+    0.5,
+    1.0,
+    0.25,
+    0.75,
+)  # shares of the range, which are tried in turn after the experiment's own value
 MOST_SUCCESSORS = 4
 OWN_SHARE = 0.5  # of the progress. The successors have the rest.
 LONGEST_SUCCESSOR = 200  # in the system's own time
@@ -26,17 +32,31 @@ class Following:
     """The parameter `name` goes from `first` to `last`. `orbit` is where the work began."""
 
     def __init__(
-        self, experiment: Experiment, period: float, name: str, first: float, last: float, progress: Progress
+        self,
+        experiment: Experiment,
+        period: float,
+        name: str,
+        first: float,
+        last: float,
+        progress: Progress,
     ) -> None:
         if name not in experiment.axis_names:
             raise unknown("parameter", name, experiment.axis_names)
-        self.name, self.first, self.last, self._progress, self._share = name, first, last, progress, 0.0
+        self.name, self.first, self.last, self._progress, self._share = (
+            name,
+            first,
+            last,
+            progress,
+            0.0,
+        )
         self._at = cache(lambda value: experiment.changed({name: value}))
         for end in (first, last):
             self._at(end)  # this refuses one that is not possible
         usual = self._at(first + (last - first) / math.e)  # no special value, such as 0
         self._timing = Timing(usual, name)
-        self._keeps_energy = keeps_energy(usual) and not (self._timing.is_driven or self._timing.clock)
+        self._keeps_energy = keeps_energy(usual) and not (
+            self._timing.is_driven or self._timing.clock
+        )
         if name in experiment.start and not self._keeps_energy:
             raise InputError(
                 f"{quoted(name)} is a start value, which moves an orbit only if energy is kept. Choose a parameter.",
@@ -46,7 +66,8 @@ class Following:
         if self._timing.is_driven:
             # The period may be meant at any of these. The experiment's own comes first only if it is in the range.
             values = sorted(
-                filter(self._has_drive, (self._own, first, last)), key=lambda each: not self._is_inside(each)
+                filter(self._has_drive, (self._own, first, last)),
+                key=lambda each: not self._is_inside(each),
             )
             self._drives = self._timing.drives_in(period, *values or [first])
         self.orbit = self._begun()
@@ -74,7 +95,10 @@ class Following:
 
     def _branch(self, orbit: Orbit, end: float, behind: float) -> Branch:
         def report(value: float) -> None:
-            self._share = max(self._share, OWN_SHARE * min(abs((value - orbit.value) / (self.last - self.first)), 1))
+            self._share = max(
+                self._share,
+                OWN_SHARE * min(abs((value - orbit.value) / (self.last - self.first)), 1),
+            )
 
         return Branch(orbit, end, behind, report)
 
@@ -85,9 +109,16 @@ class Following:
     def _search(self, value: float) -> Search:
         span = abs(self.last - self.first)
         circuit = Circuit(
-            self._at(value), self._timing, self._keeps_energy, lambda: self._progress(self._share), self.name, span
+            self._at(value),
+            self._timing,
+            self._keeps_energy,
+            lambda: self._progress(self._share),
+            self.name,
+            span,
         )
-        return Search(circuit, self._drives * self._timing.drive(value) if self._drives else self._period)
+        return Search(
+            circuit, self._drives * self._timing.drive(value) if self._drives else self._period
+        )
 
     def _begun(self) -> Orbit:
         """An orbit that the start is on is the one that is meant. Failing that, a stable one is, and then any."""
@@ -100,12 +131,18 @@ class Following:
             searches.append(search := self._search(value))
             if orbit := search.near():
                 return orbit
-            if (orbit := search.best()) and orbit.laps == 1 and (orbit.is_stable or self._keeps_energy):
+            if (
+                (orbit := search.best())
+                and orbit.laps == 1
+                and (orbit.is_stable or self._keeps_energy)
+            ):
                 return orbit
             for each in search.found:
                 if each.laps > 1 and each.is_stable and (orbit := self._doubled(each)):
                     return orbit
-        if found := sorted(filter(None, (each.choice() for each in searches)), key=lambda each: each.laps > 1):
+        if found := sorted(
+            filter(None, (each.choice() for each in searches)), key=lambda each: each.laps > 1
+        ):
             return found[0]
         if outside and (orbit := self._carried(outside.best())):
             return orbit
@@ -120,7 +157,9 @@ class Following:
         others = [self.first * (1 - share) + self.last * share for share in STARTS]
         values = filter(self._is_inside, dict.fromkeys([self._own, *others]))
         is_any = self._keeps_energy or self._timing.is_driven
-        return [each for each in values if is_any or not keeps_energy(self._at(each))] or [self.first]
+        return [each for each in values if is_any or not keeps_energy(self._at(each))] or [
+            self.first
+        ]
 
     def _carried(self, orbit: Orbit | None) -> Orbit | None:
         """Into the range."""
@@ -146,4 +185,8 @@ class Following:
 
 
 def _successor(lost: Crossing) -> Orbit | None:
-    return split_off(lost.beyond, -1 if lost.kind == DOUBLING else 1) if lost.kind in (DOUBLING, BRANCH) else None
+    return (
+        split_off(lost.beyond, -1 if lost.kind == DOUBLING else 1)
+        if lost.kind in (DOUBLING, BRANCH)
+        else None
+    )

@@ -9,10 +9,13 @@ import numpy as np
 from pendula.analysis.periodic.circuit import Circuit, Cycle, Path
 from pendula.analysis.periodic.closing import FAILURES
 from pendula.analysis.periodic.knots import at_zero, blank, knotted
+from pendula.simulation.right_hand_side import right_hand_side
 from pendula.simulation.run import Array
-from pendula.simulation.slopes import right_hand_side
 
-LEEWAY, WIDE_LEEWAY = 1.75, 4  # factors by which a guess at the period may be wrong, at first and once it has settled
+LEEWAY, WIDE_LEEWAY = (
+    1.75,
+    4,
+)  # factors by which a guess at the period may be wrong, at first and once it has settled
 SETTLING, LONGEST_SETTLING = 150, 10_000  # periods, and the system's own times
 RETURNS = 4  # the closest in that run, which are tried
 LOOKS = 48  # in a period, when looking for them
@@ -55,9 +58,13 @@ class Guesses:
         count = int(4 * leeway * max(LOOKS, period / self._circuit.experiment.scales.time))
         states = path(times := np.linspace(0, leeway * period, count))
         distances = self._apart(states, states[0])
-        low = 1 + np.flatnonzero((distances[1:-1] < distances[:-2]) & (distances[1:-1] <= distances[2:]))
+        low = 1 + np.flatnonzero(
+            (distances[1:-1] < distances[:-2]) & (distances[1:-1] <= distances[2:])
+        )
         low = low[times[low] > period / leeway]
-        costs = distances[low] / np.maximum.accumulate(distances)[low] + 0.5 * np.abs(np.log(times[low] / period))
+        costs = distances[low] / np.maximum.accumulate(distances)[low] + 0.5 * np.abs(
+            np.log(times[low] / period)
+        )
         for time in times[low[np.argsort(costs)[:2]]].tolist():
             yield closest(lambda some: self._apart(path(some), states[0]), time, float(times[1]))
 
@@ -65,7 +72,9 @@ class Guesses:
         """For an orbit that the motion leaves at once: the start held still, and the motion before the start."""
         circuit, system = self._circuit, self._circuit.experiment.system
         if not self._is_free:
-            yield knotted(circuit, lambda times: np.tile(self._start.state, (len(times), 1)), self._like)
+            yield knotted(
+                circuit, lambda times: np.tile(self._start.state, (len(times), 1)), self._like
+            )
         is_plain = not (circuit.shooting.flow.memory or system.is_tied or system.chart)
         if is_plain and not circuit.keeps_energy and (path := self._path_before()):
             yield from self._along(path, self._like)
@@ -76,7 +85,9 @@ class Guesses:
 
         shooting, end = self._circuit.shooting, 3 * self._like.period
         start, sizes = self._start.state[shooting.places], shooting.sizes * self.reach
-        solver = DOP853(right_hand_side(self._circuit.experiment), end, start, 0, rtol=1e-8, atol=1e-8 * sizes)
+        solver = DOP853(
+            right_hand_side(self._circuit.experiment), end, start, 0, rtol=1e-8, atol=1e-8 * sizes
+        )
         times, pieces = [end], list[object]()
         while solver.status == "running":
             has_failed = solver.step() or not (np.abs(solver.y - start) < 100 * sizes).all()
@@ -85,7 +96,9 @@ class Guesses:
             times.append(solver.t)
             pieces.append(solver.dense_output())
         solution = OdeSolution(times, pieces)
-        return lambda some: np.array([shooting.knot(self._start, each).state for each in solution(some).T])
+        return lambda some: np.array(
+            [shooting.knot(self._start, each).state for each in solution(some).T]
+        )
 
     @cached_property
     def _record(self) -> Array:
@@ -93,9 +106,12 @@ class Guesses:
         circuit, period = self._circuit, self._like.period
         spacing = circuit.timing.step(period, self._like.value) or period / LOOKS
         periods = min(
-            SETTLING // (3 if circuit.keeps_energy else 1), LONGEST_SETTLING * circuit.experiment.scales.time // period
+            SETTLING // (3 if circuit.keeps_energy else 1),
+            LONGEST_SETTLING * circuit.experiment.scales.time // period,
         )
-        return self._path(spacing * np.arange(round(max(periods, 6) * period / spacing) + 1, dtype=np.float64))
+        return self._path(
+            spacing * np.arange(round(max(periods, 6) * period / spacing) + 1, dtype=np.float64)
+        )
 
     @property
     def comes_to_rest(self) -> bool:
@@ -104,7 +120,12 @@ class Guesses:
     def elsewhere(self, like: Cycle) -> Iterator[Cycle]:
         """Under a drive: from where other starts settle. They are states of its own motion, at another phase."""
         circuit, drive = self._circuit, self._circuit.timing.drive(like.value)
-        wait = drive * max(min(SETTLING // 3, LONGEST_SETTLING * circuit.experiment.scales.time // (OTHERS * drive)), 2)
+        wait = drive * max(
+            min(
+                SETTLING // 3, LONGEST_SETTLING * circuit.experiment.scales.time // (OTHERS * drive)
+            ),
+            2,
+        )
         for state in self._path(drive * (0.3 + 1.38 * np.arange(OTHERS, dtype=np.float64))):
             with suppress(*FAILURES):
                 (settled,) = circuit.path_from(at_zero(state), like)(np.array([wait]))

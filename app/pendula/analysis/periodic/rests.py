@@ -14,7 +14,9 @@ from pendula.analysis.periodic.knots import blank, knotted
 TURNS = 12  # of Newton's method, and of the secant's
 LINEAR = 1e-3  # an orbit is a rest's small swing if their exponents agree to this share
 LONGER = 1.25  # a factor in the period, over which the parameter is watched
-LINGERS = 0.05  # of its extent: how far an orbit that all but stops would go in a period, at its slowest
+LINGERS = (
+    0.05  # of its extent: how far an orbit that all but stops would go in a period, at its slowest
+)
 
 
 def runs_into_rest(orbits: Sequence[Orbit], share: float) -> bool:
@@ -58,9 +60,13 @@ def _exponent(orbit: Orbit, rest: Cycle) -> complex:
     circuit, sizes = orbit.circuit, orbit.circuit.shooting.sizes
     for _ in range(TURNS):
         (gap,) = (trial := circuit.tried(rest)).gaps
-        step = np.linalg.lstsq((gap.by_shot + gap.by_knot)[:, : circuit.size] * sizes, -gap.miss, FAINTEST)[0]
+        step = np.linalg.lstsq(
+            (gap.by_shot + gap.by_knot)[:, : circuit.size] * sizes, -gap.miss, FAINTEST
+        )[0]
         if trial.error < 1e-12:
-            exponents = np.log(np.linalg.eigvals(circuit.transitions(trial)[0]) + 1e-300j) / rest.period
+            exponents = (
+                np.log(np.linalg.eigvals(circuit.transitions(trial)[0]) + 1e-300j) / rest.period
+            )
             return complex(exponents[np.abs(exponents - 1j * math.tau / orbit.period).argmin()])
         rest = circuit.moved(rest, np.append(step * sizes, [0, 0]))
     raise np.linalg.LinAlgError("There is no rest near by.")

@@ -18,12 +18,12 @@ from pendula.analysis.periodic.start import start_values, started
 from pendula.analysis.periodic.timing import Timing
 from pendula.analysis.section import read_constant
 from pendula.errors import InputError, within
-from pendula.kernels.threads import one_blas_thread
-from pendula.mechanics.values import Number
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import Axis
+from pendula.model.values import Number
 from pendula.progress import Progress
-from pendula.simulation.experiment import Experiment
 from pendula.simulation.run import Run
-from pendula.simulation.settings import Axis
+from pendula.threads import one_blas_thread
 
 PERIOD = Number("period", 1, "", above=0)
 FAR = 0.25  # of its extent, from the start
@@ -36,7 +36,9 @@ class Found(NamedTuple):
 
 
 @np.errstate(all="ignore")  # a wild guess may overflow, and is then given up
-def periodic_orbit(experiment: Experiment, period: object, over: object, progress: Progress) -> Found:
+def periodic_orbit(
+    experiment: Experiment, period: object, over: object, progress: Progress
+) -> Found:
     """Near the experiment's start, and then over any range NAME=A:B."""
     experiment = replace(experiment.with_target_kept(), snapshot=None)
     check_controller(experiment)
@@ -60,26 +62,41 @@ def _single(experiment: Experiment, guess: float, progress: Progress) -> Found:
         raise search.failure()
     found = described(orbit)
     is_far = search.found[orbit] > FAR * orbit.extent and not orbit.is_rest
-    if is_far and found.summary["stability"] != "stable":  # it is usual to start far from one that attracts
-        found.notices.append("No orbit of that period was found close to the start. This is the nearest that was.")
+    if (
+        is_far and found.summary["stability"] != "stable"
+    ):  # it is usual to start far from one that attracts
+        found.notices.append(
+            "No orbit of that period was found close to the start. This is the nearest that was."
+        )
     return found
 
 
 def check_controller(experiment: Experiment) -> None:
     if experiment.system.external:
-        raise InputError("A Python controller has no tangent equations. Write it with controller = formula.")
+        raise InputError(
+            "A Python controller has no tangent equations. Write it with controller = formula."
+        )
 
 
 def circuit_of(experiment: Experiment, pause: Callable[[], None]) -> Circuit:
     check_controller(experiment)
     timing = Timing(experiment)
-    return Circuit(experiment, timing, keeps_energy(experiment) and not (timing.is_driven or timing.clock), pause)
+    return Circuit(
+        experiment,
+        timing,
+        keeps_energy(experiment) and not (timing.is_driven or timing.clock),
+        pause,
+    )
 
 
 def _range(over: Any) -> tuple[str, float, float]:
     """Its ends in the order in which they were given."""
     name, low, high = Axis("over", None, "").read(over)
-    first = read_number(str(over[1]) if isinstance(over, list | tuple) else str(over).partition("=")[2].split(":")[0])
+    first = read_number(
+        str(over[1])
+        if isinstance(over, list | tuple)
+        else str(over).partition("=")[2].split(":")[0]
+    )
     return (name, low, high) if first == low else (name, high, low)
 
 
@@ -107,7 +124,9 @@ def described(orbit: Orbit) -> Found:
             "This is a rest, which the drive does not move. Its multipliers say whether the drive upsets it."
         )
     elif orbit.laps > 1:
-        notices.append(f"This is an orbit of period {orbit.period / orbit.laps:.9g} s, gone round {orbit.laps} times.")
+        notices.append(
+            f"This is an orbit of period {orbit.period / orbit.laps:.9g} s, gone round {orbit.laps} times."
+        )
     if (given := orbit.circuit.timing.clock.get("sample_time")) and (
         fitted := experiment.values["sample_time"]
     ) != given:
@@ -120,7 +139,11 @@ def described(orbit: Orbit) -> Found:
 def _followed(following: Following) -> Found:
     def listed(crossings: list[Crossing]) -> list[dict[str, Any]]:
         return [
-            {"value": earned(each.value, following.orbit.circuit.span), "kind": each.kind, "period": each.period}
+            {
+                "value": earned(each.value, following.orbit.circuit.span),
+                "kind": each.kind,
+                "period": each.period,
+            }
             for each in crossings
             if each.kind != JUMP
         ]
@@ -142,7 +165,9 @@ def _followed(following: Following) -> Found:
             for each in following.orbits
         ],
     }
-    if jumps := dict.fromkeys(f"{each.value:z.7g}" for each in following.crossings if each.kind == JUMP):
+    if jumps := dict.fromkeys(
+        f"{each.value:z.7g}" for each in following.crossings if each.kind == JUMP
+    ):
         where = f"the unit circle at {following.name} = {', '.join(jumps)}"
         notices.append(
             f"A multiplier leaps across {where}, as at a graze."

@@ -23,7 +23,9 @@ GUESS = 0.15  # of the work that is left. Any may be the last, and there are sel
 class Search:
     """For an orbit near the circuit's start, with about this period. `report` is told roughly how far it has got."""
 
-    def __init__(self, circuit: Circuit, period: float, report: Progress = lambda share: None) -> None:
+    def __init__(
+        self, circuit: Circuit, period: float, report: Progress = lambda share: None
+    ) -> None:
         circuit.timing.check(period)
         self.circuit, self._like = circuit, blank(circuit, period, circuit.value)
         self._is_free, self._guesses = circuit.is_free(self._like), Guesses(circuit, self._like)
@@ -35,7 +37,9 @@ class Search:
         """The orbit that the start is all but on, if there is one and it goes round only once."""
         for guesses in (self._guesses.first(), self._guesses.unstable()):
             for orbit in self._closed(guesses):
-                if orbit.laps == 1 and self.found[orbit] <= NEAR * (0.1 if orbit.is_rest else orbit.extent):
+                if orbit.laps == 1 and self.found[orbit] <= NEAR * (
+                    0.1 if orbit.is_rest else orbit.extent
+                ):
                     return orbit
         return None
 
@@ -56,7 +60,9 @@ class Search:
         with suppress(*FAILURES):
             odd = blank(self.circuit, like.period / (count & -count), like.value)
             for orbit in self._closed(
-                chain(self._guesses.elsewhere(odd), self._guesses.later(odd) if count % 2 == 0 else ())
+                chain(
+                    self._guesses.elsewhere(odd), self._guesses.later(odd) if count % 2 == 0 else ()
+                )
             ):
                 if count % 2 == 0:
                     self._double(orbit, self.found.pop(orbit))
@@ -79,7 +85,9 @@ class Search:
             return
         self._doubled.append(orbit)
         while orbit and orbit.period < 0.7 * self._like.period:
-            if orbit.is_stable and not self._is_free:  # it has not doubled yet, and is the most that there is
+            if (
+                orbit.is_stable and not self._is_free
+            ):  # it has not doubled yet, and is the most that there is
                 orbit = orbit_from(self.circuit, knotted(self.circuit, orbit.path, self._like))
             else:
                 orbit = split_off(orbit, -1)
@@ -92,7 +100,11 @@ class Search:
                 self._left *= 1 - GUESS
                 self._report(1 - self._left)
                 orbit = orbit_from(self.circuit, cycle)
-                if orbit and self._is_free and orbit.period / orbit.laps > self._like.period / LEEWAY:
+                if (
+                    orbit
+                    and self._is_free
+                    and orbit.period / orbit.laps > self._like.period / LEEWAY
+                ):
                     orbit = one_lap(orbit)
                 if orbit:
                     self.found[orbit] = self._distance(orbit)
@@ -104,12 +116,17 @@ class Search:
         if not self._is_free:
             return float(shooting.apart(states[:1], shooting.start.state)[0])
         index = int((distances := shooting.apart(states, shooting.start.state)).argmin())
-        blur = np.max(shooting.apart(states[[index - 1, (index + 1) % len(states)]], states[index])) / 2
+        blur = (
+            np.max(shooting.apart(states[[index - 1, (index + 1) % len(states)]], states[index]))
+            / 2
+        )
         return float(max(distances[index] - blur, 0))
 
     def failure(self) -> PendulaError:
         if self._guesses.is_still:
-            return PendulaError("The start is an equilibrium, which has no period. Move it, or give it some speed.")
+            return PendulaError(
+                "The start is an equilibrium, which has no period. Move it, or give it some speed."
+            )
         try:
             reason = " The motion from the start comes to rest." * self._guesses.comes_to_rest
         except FAILURES as error:

@@ -8,16 +8,18 @@ import numpy as np
 
 from pendula.algebra.graph import stacked, walk
 from pendula.algebra.translate import translate
+from pendula.dynamics.drive import acting_drivers, drive_period
+from pendula.dynamics.equations import TIME
+from pendula.dynamics.flow import flow_of
 from pendula.errors import InputError, quoted
-from pendula.mechanics.drive import acting_drivers, drive_period
-from pendula.mechanics.equations import TIME
-from pendula.mechanics.flow import flow_of
-from pendula.mechanics.system import TICK
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
+from pendula.model.system import TICK
 
 LONGEST = 50_000  # period, in the system's own time. The work grows with it, and a stiff system's lap may need this.
 ROUNDED = 1e-3  # a period that was typed as 6.28 means 2π
-FEWEST_SAMPLES = 50  # in a period, for `sample_time` to be fitted to it. That changes it by 1% at most.
+FEWEST_SAMPLES = (
+    50  # in a period, for `sample_time` to be fitted to it. That changes it by 1% at most.
+)
 CLOCK = ("sample_time", "delay")
 PROBES = 64
 
@@ -27,7 +29,9 @@ class Timing:
 
     def __init__(self, experiment: Experiment, name: str = "") -> None:
         if name in CLOCK and experiment.loop:
-            raise InputError(f"An orbit cannot be followed over {quoted(name)}, which moves the controller's samples.")
+            raise InputError(
+                f"An orbit cannot be followed over {quoted(name)}, which moves the controller's samples."
+            )
         self._experiment, self._name, self._parts = experiment, name, 1
         is_sampled = experiment.loop and experiment.values["controller"] != "none"
         self.clock = {name: experiment.values[name] for name in CLOCK} if is_sampled else {}
@@ -36,20 +40,28 @@ class Timing:
             raise InputError("With noise no motion repeats. Set noise to 0.")
         self.is_driven = TIME in named
         self._known: dict[float, float] = {}
-        if self.is_driven and not flow_of(experiment.system).switches.all:  # a probe could miss a pulse
+        if (
+            self.is_driven and not flow_of(experiment.system).switches.all
+        ):  # a probe could miss a pulse
             # Time cancels in a turning frame, and sin² repeats twice as soon as its sine.
             period = self.drive(experiment.values.get(name, 0.0))
-            self.is_driven, self._parts = not self._repeats_after(period / math.e), 1 + self._repeats_after(period / 2)
+            self.is_driven, self._parts = (
+                not self._repeats_after(period / math.e),
+                1 + self._repeats_after(period / 2),
+            )
 
     def _repeats_after(self, time: float) -> bool:
         random, scales = np.random.default_rng(0), self._experiment.scales
         point: dict[str, Any] = {**scales.typical, **self._experiment.parameters}
         point |= {
-            name: point.get(name, 0) + (size or 1) * random.normal(size=PROBES) for name, size in scales.sizes.items()
+            name: point.get(name, 0) + (size or 1) * random.normal(size=PROBES)
+            for name, size in scales.sizes.items()
         }
         times = time * random.uniform(0, 3, PROBES)
         now, later = (
-            np.nan_to_num(stacked(self._drivers, defaultdict(float, point | {"t": each}), (PROBES,)))
+            np.nan_to_num(
+                stacked(self._drivers, defaultdict(float, point | {"t": each}), (PROBES,))
+            )
             for each in (times, times + time)
         )
         return bool((np.abs(later - now) <= 1e-12 * np.abs(now).max(axis=0)).all())
@@ -58,7 +70,9 @@ class Timing:
         """The drive's period at that value of the parameter."""
         if value not in self._known:
             experiment = self._experiment
-            period = drive_period(experiment.system, {**experiment.parameters, self._name: value}, self._drivers)
+            period = drive_period(
+                experiment.system, {**experiment.parameters, self._name: value}, self._drivers
+            )
             if period is None:
                 raise InputError(
                     "This system changes with time, but has no period that is known. "
@@ -89,7 +103,9 @@ class Timing:
 
     def check(self, period: float) -> None:
         if period > (longest := LONGEST * self._experiment.scales.time):
-            raise InputError(f"The limit on a period is {LONGEST:,} of the system's own times, here {longest:.3g} s.")
+            raise InputError(
+                f"The limit on a period is {LONGEST:,} of the system's own times, here {longest:.3g} s."
+            )
         self.samples(period)
 
     def samples(self, period: float) -> int:
@@ -107,4 +123,7 @@ class Timing:
     def clock_for(self, period: float, samples: int) -> dict[str, float]:
         """The controller's times, stretched so that its samples fill the period."""
         stretch = period / samples / self.clock["sample_time"] if samples else 1
-        return {name: each * (stretch if abs(stretch - 1) > 1e-14 else 1) for name, each in self.clock.items()}
+        return {
+            name: each * (stretch if abs(stretch - 1) > 1e-14 else 1)
+            for name, each in self.clock.items()
+        }

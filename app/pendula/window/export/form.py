@@ -5,15 +5,23 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from PyQt6.QtCore import QEventLoop, Qt
-from PyQt6.QtWidgets import QApplication, QCheckBox, QDialog, QProgressDialog, QPushButton, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import (
+    QApplication,
+    QCheckBox,
+    QDialog,
+    QProgressDialog,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from pendula.errors import InputError
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import Extent, Size
 from pendula.files.output import Kind
-from pendula.mechanics.values import Text
+from pendula.model.values import Text
 from pendula.progress import Progress
-from pendula.render.photograph import PICTURE_SIZE
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import Extent, Size
+from pendula.render.offscreen import PICTURE_SIZE
 from pendula.window.panes.viewport import Viewport
 from pendula.window.widgets.basic import button, paragraph, row_of
 from pendula.window.widgets.dialogs import ask_where_to_save
@@ -24,7 +32,9 @@ SIZES = ("1280x720", "1920x1080", "3840x2160", "4000x3000", "7680x4320")
 
 
 @contextmanager
-def drawing(viewport: Viewport, title: str = "Drawing", output: Path | None = None) -> Iterator[Progress]:
+def drawing(
+    viewport: Viewport, title: str = "Drawing", output: Path | None = None
+) -> Iterator[Progress]:
     """OpenGL belongs to the window's thread, so events are served between tiles. Cancel raises Dropped."""
     dialog = QProgressDialog(f"{title}…", "Cancel", 0, 1000, viewport.widget)
     dialog.setWindowTitle("Pendula")
@@ -36,7 +46,9 @@ def drawing(viewport: Viewport, title: str = "Drawing", output: Path | None = No
         dialog.setValue(round(1000 * share))
         # Once the dialog shows it keeps input from the rest of the window, and Cancel needs its click.
         flags = QEventLoop.ProcessEventsFlag
-        QApplication.processEvents(flags.AllEvents if dialog.isVisible() else flags.ExcludeUserInputEvents)
+        QApplication.processEvents(
+            flags.AllEvents if dialog.isVisible() else flags.ExcludeUserInputEvents
+        )
         if dialog.wasCanceled():
             task.cancel()
         task.progress(share)
@@ -55,8 +67,12 @@ class SizeField(Question):
     def __init__(self, viewport: Viewport) -> None:
         width, height = viewport.pixels()
         own = str(Extent(width, height))
-        sizes = (own, *SIZES) if width >= height else (*SIZES, own)  # a view squeezed by the plots suits no slide
-        super().__init__(Size("size", None, "In pixels", label="Size", most=PICTURE_SIZE.most), sizes)
+        sizes = (
+            (own, *SIZES) if width >= height else (*SIZES, own)
+        )  # a view squeezed by the plots suits no slide
+        super().__init__(
+            Size("size", None, "In pixels", label="Size", most=PICTURE_SIZE.most), sizes
+        )
 
 
 class ExportDialog(QDialog):
@@ -76,13 +92,21 @@ class ExportDialog(QDialog):
         self.caption = TextField(Text("caption", "", "Words below the scene", label="Caption"))
         self.caption.display(view.caption)
 
-    def _lay_out(self, widgets: list[QWidget], action: str, save: Callable[[], None], *others: QPushButton) -> None:
+    def _lay_out(
+        self, widgets: list[QWidget], action: str, save: Callable[[], None], *others: QPushButton
+    ) -> None:
         """The first field has the focus, and Enter does `save`."""
         self.save, column = button(action, save), QVBoxLayout(self)
         self.save.setObjectName("primary")
-        for widget in (*widgets, self.message, row_of(button("Cancel", self.reject), *others, self.save)):
+        for widget in (
+            *widgets,
+            self.message,
+            row_of(button("Cancel", self.reject), *others, self.save),
+        ):
             column.addWidget(widget)
-        self.save.setDefault(True)  # only once it is in the dialog, which would otherwise choose Cancel
+        self.save.setDefault(
+            True
+        )  # only once it is in the dialog, which would otherwise choose Cancel
         self.plots.setVisible(not self._is_map)
         self.message.hide()
 
@@ -99,7 +123,9 @@ class ExportDialog(QDialog):
             return None
 
     def _with_slide(self, experiment: Experiment) -> Experiment:
-        return experiment.changed(view={"slide_plots": self.plots.isChecked(), "caption": self.caption.entry.text()})
+        return experiment.changed(
+            view={"slide_plots": self.plots.isChecked(), "caption": self.caption.entry.text()}
+        )
 
     def accept(self) -> None:
         """The window keeps the caption and the choice of plots, for the next picture."""

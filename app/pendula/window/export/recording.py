@@ -6,11 +6,11 @@ from dataclasses import replace
 from PyQt6.QtWidgets import QCheckBox, QWidget
 
 from pendula.errors import InputError
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import Span
+from pendula.export.change import OVER, Change, changeable
+from pendula.export.film import LENGTH, ORBIT, RATE, Film
 from pendula.files.output import FILM
-from pendula.players.change import OVER, Change, changeable
-from pendula.players.film import LENGTH, ORBIT, RATE, Film
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import Span
 from pendula.window.export.form import ExportDialog, drawing
 from pendula.window.panes.viewport import Viewport
 from pendula.window.state.tasks import Dropped
@@ -49,11 +49,23 @@ class RecordDialog(ExportDialog):
         super().__init__(parent, viewport, "Record")
         self.length, self.rate, self.orbit = map(Question, (LENGTH, RATE, ORBIT))
         self.pixels.entry.setText("1280x720")
-        self.from_start, self.zoom = QCheckBox("From the start"), QCheckBox("Zoom in from the whole map")
+        self.from_start, self.zoom = (
+            QCheckBox("From the start"),
+            QCheckBox("Zoom in from the whole map"),
+        )
         self.from_start.setChecked(self._is_map)
         self.changes = QCheckBox("Change a value as it goes")
-        self.over = ChangeField(self._experiment) if self._is_map and changeable(self._experiment) else None
-        fields: list[QWidget] = [self.length, self.rate, self.orbit, self.pixels, self.caption, self.plots]
+        self.over = (
+            ChangeField(self._experiment) if self._is_map and changeable(self._experiment) else None
+        )
+        fields: list[QWidget] = [
+            self.length,
+            self.rate,
+            self.orbit,
+            self.pixels,
+            self.caption,
+            self.plots,
+        ]
         fields += [self.from_start, self.zoom, self.changes]
         if self.over:
             fields.append(self.over)
@@ -70,7 +82,9 @@ class RecordDialog(ExportDialog):
         answers += [self.over.answer()] if self.over and self.changes.isChecked() else []
         if None in answers or not (path := self._ask_where(FILM)):
             return
-        experiment = replace(experiment, snapshot=None) if self.from_start.isChecked() else experiment
+        experiment = (
+            replace(experiment, snapshot=None) if self.from_start.isChecked() else experiment
+        )
         length, rate, size, orbit, *over = answers
         try:
             film = Film(experiment, path, length, rate, size, orbit, self.zoom.isChecked(), *over)

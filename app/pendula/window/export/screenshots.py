@@ -9,16 +9,16 @@ from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QApplication, QCheckBox, QWidget
 
 from pendula.errors import InputError
-from pendula.files.map_figure import save_live_map
-from pendula.files.model import save_model
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import Extent
+from pendula.export.film import COUNT, SPACING, burst
+from pendula.export.map_figure import save_live_map
+from pendula.export.model import save_model
+from pendula.export.slides import Contents, Moment, Photographer, present_plots
 from pendula.files.output import FIGURE, MODEL, PICTURE
 from pendula.files.pictures import save_picture
-from pendula.players.film import COUNT, SPACING, burst
 from pendula.players.phase_map import MapPlayer
-from pendula.players.slides import Contents, Moment, Photographer, present_plots
 from pendula.players.start import start_player
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import Extent
 from pendula.window.export.form import ExportDialog, drawing
 from pendula.window.panes.viewport import Viewport
 from pendula.window.state.session import Session
@@ -32,7 +32,9 @@ def to_clipboard(image: Image.Image) -> None:
     data = image.convert("RGBA").tobytes()
     clipboard = QApplication.clipboard()
     assert clipboard
-    clipboard.setImage(QImage(data, image.width, image.height, QImage.Format.Format_RGBA8888).copy())
+    clipboard.setImage(
+        QImage(data, image.width, image.height, QImage.Format.Format_RGBA8888).copy()
+    )
 
 
 def copy_view(viewport: Viewport) -> None:
@@ -59,10 +61,17 @@ class ScreenshotDialog(ExportDialog):
         self._moment = Moment(player.picture(session.camera), present_plots(player), player.time)
         self._map = player.live.frame if isinstance(player, MapPlayer) else None
         self.transparent = QCheckBox("Transparent background")
-        self.count, self.every = Question(COUNT), Question(replace(SPACING, default=SPACING.default * session.tempo))
+        self.count, self.every = (
+            Question(COUNT),
+            Question(replace(SPACING, default=SPACING.default * session.tempo)),
+        )
         others = [button("Copy", self._copy, "To the clipboard")]
         if self._is_map:
-            others.append(button("Figure…", self._save_figure, "The flat map with its axes, as PNG, SVG or PDF"))
+            others.append(
+                button(
+                    "Figure…", self._save_figure, "The flat map with its axes, as PNG, SVG or PDF"
+                )
+            )
         fields = [self.pixels, self.count, self.every, self.caption, self.plots, self.transparent]
         self._lay_out(fields, "Save…", self._save, *others)
         self.pixels.entry.selectAll()
@@ -78,7 +87,9 @@ class ScreenshotDialog(ExportDialog):
 
     def _take(self, experiment: Experiment, size: Extent, path: Path | None = None) -> Image.Image:
         with drawing(self._viewport, output=path) as progress:
-            photographer = Photographer(experiment, self._moment.plots, size, self.transparent.isChecked())
+            photographer = Photographer(
+                experiment, self._moment.plots, size, self.transparent.isChecked()
+            )
             return photographer.take(self._moment, self._viewport.renderer, progress)
 
     def _copy(self) -> None:
@@ -90,7 +101,12 @@ class ScreenshotDialog(ExportDialog):
                 self.accept()
 
     def _save(self) -> None:
-        session, asked, count, every = self._viewport.session, self._checked(), self.count.answer(), self.every.answer()
+        session, asked, count, every = (
+            self._viewport.session,
+            self._checked(),
+            self.count.answer(),
+            self.every.answer(),
+        )
         if not (asked and count and every and (path := self._ask_where(PICTURE))):
             return
         experiment, size, notices = asked
@@ -104,12 +120,18 @@ class ScreenshotDialog(ExportDialog):
                     closing(start_player(experiment, "auto")) as player,
                 ):
                     transparent, renderer = self.transparent.isChecked(), self._viewport.renderer
-                    written = burst(player, path, count, every, size, transparent, renderer, progress)
-                session.told.emit(". ".join([f"Saved {written[0]} to {written[-1].name}", *notices]))
+                    written = burst(
+                        player, path, count, every, size, transparent, renderer, progress
+                    )
+                session.told.emit(
+                    ". ".join([f"Saved {written[0]} to {written[-1].name}", *notices])
+                )
             self.accept()
 
     def _save_figure(self) -> None:
         if (asked := self._checked()) and (path := self._ask_where(FIGURE)):
             experiment, frame = asked[0], self._map
-            self._viewport.session.write(path, lambda progress: save_live_map(path, experiment, frame, progress))
+            self._viewport.session.write(
+                path, lambda progress: save_live_map(path, experiment, frame, progress)
+            )
             self.accept()

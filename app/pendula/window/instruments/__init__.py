@@ -41,7 +41,10 @@ class Instruments(QTabWidget):
             give_keys_back(self)
 
     def _show_controls(self) -> None:
-        for widget in (self.tabBar(), *(each for pane in self.panes.values() for each in pane.controls)):
+        for widget in (
+            self.tabBar(),
+            *(each for pane in self.panes.values() for each in pane.controls),
+        ):
             assert widget
             widget.setVisible(not self.session.is_presenting)
 

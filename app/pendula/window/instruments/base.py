@@ -10,14 +10,16 @@ from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
 from pendula.analysis.section import read_section
 from pendula.errors import InputError, PendulaError
-from pendula.mechanics.values import Values
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
+from pendula.model.values import Values
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import paragraph
 from pendula.window.widgets.style import em
 
 UNWATCHED = 0.5  # s without a call to `follow`, after which work pauses
-SETTLING = 0.25  # s for which an experiment must stay as it is, so that a slider's drag starts nothing
+SETTLING = (
+    0.25  # s for which an experiment must stay as it is, so that a slider's drag starts nothing
+)
 REDRAW_EVERY = 0.2  # s
 
 Work = Iterator[bool]  # it yields whether there is more to draw
@@ -72,7 +74,12 @@ class Instrument(QWidget):
 
     def subject(self, experiment: Experiment) -> object:
         """All that the results depend on."""
-        return experiment.system, dict(experiment.values), experiment.controller, experiment.run.stepping
+        return (
+            experiment.system,
+            dict(experiment.values),
+            experiment.controller,
+            experiment.run.stepping,
+        )
 
     def begin(self, experiment: Experiment) -> Work:
         """Forget the last results, and return the work for new ones."""
@@ -122,7 +129,9 @@ class Instrument(QWidget):
             return
         if (subject := self.subject(experiment)) != self._wanted:
             self._wanted, self._wanted_since = subject, now
-        if subject != self._working_on and (now - self._wanted_since > SETTLING or self.job is None):
+        if subject != self._working_on and (
+            now - self._wanted_since > SETTLING or self.job is None
+        ):
             self.stop()
             self._working_on, self.job = subject, None
             self.complain("")
@@ -132,7 +141,13 @@ class Instrument(QWidget):
                 self.complain(str(error))
         if job := self.job:
             job.watch()
-        state = job, job and (job.count, job.fault), experiment.view.theme, self.session.is_presenting, em()
+        state = (
+            job,
+            job and (job.count, job.fault),
+            experiment.view.theme,
+            self.session.is_presenting,
+            em(),
+        )
         if state != self._drawn and now - self._drawn_at > REDRAW_EVERY:
             self._drawn, self._drawn_at = state, now
             self.draw()

@@ -8,11 +8,11 @@ from PyQt6.QtWidgets import QCheckBox, QSizePolicy, QVBoxLayout, QWidget
 from pendula.analysis.bifurcation import Bifurcation, Column
 from pendula.analysis.section import read_section, section_axes
 from pendula.errors import InputError
-from pendula.players.diagrams import bifurcation_heading, bifurcation_plot
-from pendula.players.quantities import quantities
-from pendula.render.map_colours import in_degrees
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import Axis, BifurcationSettings
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import Axis, BifurcationSettings
+from pendula.plots.diagrams import bifurcation_heading, bifurcation_plot
+from pendula.plots.quantities import quantities
+from pendula.views.map_colours import in_degrees
 from pendula.window.instruments.base import Instrument, Work
 from pendula.window.instruments.controls import save_button
 from pendula.window.state.session import Session
@@ -28,14 +28,21 @@ COLUMNS = 240  # unless the experiment has a diagram of its own
 class BifurcationPane(Instrument):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.graph, self.of, self.heading, place = Graph(), Combo(), paragraph("", "muted"), QWidget()
+        self.graph, self.of, self.heading, place = (
+            Graph(),
+            Combo(),
+            paragraph("", "muted"),
+            QWidget(),
+        )
         self.time, self.count, self._place = Entry(), Entry(), QVBoxLayout(place)
         self.over: AxisField | None = None
         self.columns: list[Column] = []
         self._diagram: Bifurcation | None = None
         self._offered, self._where = object(), ""
         self.of.activated.connect(lambda: self.edit(bifurcation={"of": self.of.currentData()}))
-        self.time.setToolTip("Of each run, in seconds. Its first half is left out. auto runs until it settles")
+        self.time.setToolTip(
+            "Of each run, in seconds. Its first half is left out. auto runs until it settles"
+        )
         self.time.setPlaceholderText("auto")
         self.count.setToolTip("How many values")
         for key, entry in (("time", self.time), ("count", self.count)):
@@ -43,15 +50,26 @@ class BifurcationPane(Instrument):
             entry.entered.connect(lambda text, key=key: self.edit(bifurcation={key: text}))
         self.sweep = QCheckBox("Up and down")
         self.sweep.setToolTip("Show hysteresis: each value starts where the last ended")
-        self.sweep.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # or Space would tick it again, and not pause
+        self.sweep.setFocusPolicy(
+            Qt.FocusPolicy.TabFocus
+        )  # or Space would tick it again, and not pause
         self.sweep.clicked.connect(lambda is_on: self.edit(bifurcation={"hysteresis": is_on}))
         self.graph.on_click(self._take_value)
         self._place.setContentsMargins(0, 0, 0, 0)
         save = save_button(
-            self.graph, session, "bifurcation", lambda saved: (saved.scene.title, saved.bifurcation.size)
+            self.graph,
+            session,
+            "bifurcation",
+            lambda saved: (saved.scene.title, saved.bifurcation.size),
         )
         row = row_of(
-            plain_label("Of"), self.of, plain_label("Time"), self.time, plain_label("Values"), self.count, save
+            plain_label("Of"),
+            self.of,
+            plain_label("Time"),
+            self.time,
+            plain_label("Values"),
+            self.count,
+            save,
         )
         below = row_of(self.heading, self.sweep)
         self.sweep.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
@@ -61,8 +79,18 @@ class BifurcationPane(Instrument):
 
     def subject(self, experiment: Experiment) -> object:
         over = experiment.bifurcation.over
-        others = {name: value for name, value in experiment.values.items() if not over or name != over.name}
-        return experiment.system, others, experiment.view.section, experiment.run.stepping, experiment.bifurcation
+        others = {
+            name: value
+            for name, value in experiment.values.items()
+            if not over or name != over.name
+        }
+        return (
+            experiment.system,
+            others,
+            experiment.view.section,
+            experiment.run.stepping,
+            experiment.bifurcation,
+        )
 
     def _offer(self, experiment: Experiment) -> AxisField:
         if self.over:
@@ -75,10 +103,23 @@ class BifurcationPane(Instrument):
     def begin(self, experiment: Experiment) -> Work:
         self._diagram, settings = None, experiment.bifurcation
         if not self.over or (experiment.system, experiment.scene) != self._offered:
-            self._offered, self.over = (experiment.system, experiment.scene), self._offer(experiment)
-        labels = {name: each.label for name, each in quantities(experiment).items() if each.column == name}
-        span = settings.over if settings.over and settings.over.name in experiment.axis_names else self.over.whole(0)
-        of = settings.of if settings.of in labels else section_axes(experiment, read_section(experiment))[1]
+            self._offered, self.over = (
+                (experiment.system, experiment.scene),
+                self._offer(experiment),
+            )
+        labels = {
+            name: each.label for name, each in quantities(experiment).items() if each.column == name
+        }
+        span = (
+            settings.over
+            if settings.over and settings.over.name in experiment.axis_names
+            else self.over.whole(0)
+        )
+        of = (
+            settings.of
+            if settings.of in labels
+            else section_axes(experiment, read_section(experiment))[1]
+        )
         count = COLUMNS if settings == BifurcationSettings() else settings.count
         self.over.display(span)
         self.of.offer(labels, of)
@@ -104,13 +145,21 @@ class BifurcationPane(Instrument):
             return self.graph.clear()
         self.graph.is_bold = self.session.is_presenting
         done = len(self.columns) / len(self._diagram.values)
-        more = f". {done:.0%} done." if done < 1 else ". Click to take a value." * (not self.graph.is_bold)
+        more = (
+            f". {done:.0%} done."
+            if done < 1
+            else ". Click to take a value." * (not self.graph.is_bold)
+        )
         self.heading.setText(self._where + more)
         plot = bifurcation_plot(self._diagram, self._diagram.table(list(self.columns)))
-        self.graph.draw(plot, self.session.experiment.view.theme, self._diagram.experiment.scales.is_everyday)
+        self.graph.draw(
+            plot, self.session.experiment.view.theme, self._diagram.experiment.scales.is_everyday
+        )
 
     def _take_value(self, x: float, y: float) -> None:
         if self._diagram:
             experiment, name = self.session.experiment, self._diagram.span.name
             with suppress(InputError, KeyError):
-                self.session.play(experiment.changed({name: x / in_degrees(experiment.declared[name].unit)[0]}))
+                self.session.play(
+                    experiment.changed({name: x / in_degrees(experiment.declared[name].unit)[0]})
+                )

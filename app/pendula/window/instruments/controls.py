@@ -6,11 +6,11 @@ from copy import deepcopy
 from PyQt6.QtWidgets import QPushButton
 
 from pendula.errors import InputError
-from pendula.files.figure import save_figure
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import FIGURE_SIZE, Extent
+from pendula.export.figure import save_figure
 from pendula.files.output import FIGURE, TABLE, writing
-from pendula.mechanics.values import Number
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import FIGURE_SIZE, Extent
+from pendula.model.values import Number
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button
 from pendula.window.widgets.dialogs import ask_where_to_save
@@ -26,14 +26,21 @@ def _plain(experiment: Experiment) -> tuple[str, Extent]:
 
 def save_button(graph: Graph, session: Session, stem: str, layout: Layout = _plain) -> QPushButton:
     def ask() -> None:
-        path = ask_where_to_save(graph, stem, [FIGURE, TABLE], session.experiment) if graph.plot else None
+        path = (
+            ask_where_to_save(graph, stem, [FIGURE, TABLE], session.experiment)
+            if graph.plot
+            else None
+        )
         if not (path and graph.plot):
             return
         if TABLE.is_promised_by(path):
             with writing(path, TABLE, session.experiment) as file:
                 file.write(graph.as_csv().encode())
             return
-        plot, experiment = deepcopy(graph.plot), session.saved()  # a run writes over its rows as it goes on
+        plot, experiment = (
+            deepcopy(graph.plot),
+            session.saved(),
+        )  # a run writes over its rows as it goes on
         if zoom := graph.zoom:
             plot = plot._replace(x_range=zoom[0], y_range=None if plot.is_log else zoom[1])
         heading, size = layout(experiment)

@@ -3,9 +3,9 @@
 from PyQt6.QtCore import Qt
 
 from pendula.analysis.lyapunov import Lyapunov
-from pendula.mechanics.values import subscript
-from pendula.players.diagrams import lyapunov_plot
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
+from pendula.model.values import subscript
+from pendula.plots.diagrams import lyapunov_plot
 from pendula.window.instruments.base import Instrument, Work
 from pendula.window.instruments.controls import save_button
 from pendula.window.state.session import Session
@@ -24,7 +24,11 @@ class LyapunovPane(Instrument):
         self.found: list[Lyapunov] = []  # once it has compiled and taken a step
         self.column.addWidget(self.graph, 1)
         self.column.addWidget(self.figures)
-        self.controls = [row_of(button("Start again", self.restart), save_button(self.graph, session, "lyapunov"))]
+        self.controls = [
+            row_of(
+                button("Start again", self.restart), save_button(self.graph, session, "lyapunov")
+            )
+        ]
         self.column.addWidget(self.controls[0])
 
     def begin(self, experiment: Experiment) -> Work:
@@ -48,7 +52,10 @@ class LyapunovPane(Instrument):
         (lyapunov,) = self.found
         exponents, doubts = lyapunov.spectrum()
         rate, span = (".4f", ",.0f") if self.session.tempo == 1 else (".3e", ".3g")
-        lines = [f"λ{subscript(i + 1)} = {exponents[i]:+{rate}} ± {doubts[i]:{rate}} /s" for i in range(len(exponents))]
+        lines = [
+            f"λ{subscript(i + 1)} = {exponents[i]:+{rate}} ± {doubts[i]:{rate}} /s"
+            for i in range(len(exponents))
+        ]
         if len(lines) > MOST_LISTED:
             lines[MOST_LISTED - 2 : -1] = ["…"]
         lines.append(f"Their sum is {exponents.sum():+z{rate}} /s, after {lyapunov.time:{span}} s.")

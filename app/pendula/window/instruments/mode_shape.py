@@ -8,14 +8,16 @@ from PyQt6.QtWidgets import QWidget
 
 from pendula.analysis.modes import Bar
 from pendula.analysis.poles import part_text
-from pendula.render.theme import AMBER, TEAL
+from pendula.views.theme import AMBER, TEAL
 from pendula.window.widgets.style import em, ink
 
 
 class ModeShape(QWidget):
     """Bars that move with the largest go up, and those that move against it go down. A click plays the mode."""
 
-    def __init__(self, bars: Sequence[Bar], labels: Sequence[str], theme: str, play: Callable[[], None]) -> None:
+    def __init__(
+        self, bars: Sequence[Bar], labels: Sequence[str], theme: str, play: Callable[[], None]
+    ) -> None:
         super().__init__()
         self.bars, self.labels, self._theme, self._play = bars, labels, theme, play
         self.setFixedHeight(em(5))
@@ -33,14 +35,24 @@ class ModeShape(QWidget):
         largest, centred = max(bar.share for bar in self.bars) or 1, Qt.AlignmentFlag.AlignCenter
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), self.palette().base())
-            for index, (bar, label, number) in enumerate(zip(self.bars, self.labels, numbers, strict=True)):
-                start, side, width = left + index * room, 1 if bar.part.real >= 0 else -1, min(0.6 * room, em(2.2))
-                box = QRectF(start + (room - width) / 2, zero, width, -side * reach * bar.share / largest)
+            for index, (bar, label, number) in enumerate(
+                zip(self.bars, self.labels, numbers, strict=True)
+            ):
+                start, side, width = (
+                    left + index * room,
+                    1 if bar.part.real >= 0 else -1,
+                    min(0.6 * room, em(2.2)),
+                )
+                box = QRectF(
+                    start + (room - width) / 2, zero, width, -side * reach * bar.share / largest
+                )
                 painter.fillRect(box.normalized(), ink(TEAL if side > 0 else AMBER, self._theme))
                 painter.setPen(self.palette().text().color())
                 name = metrics.elidedText(label, Qt.TextElideMode.ElideLeft, int(room))
                 painter.drawText(QRectF(start, zero + reach, room, em(1.5)), centred, name)
                 painter.setPen(self.palette().placeholderText().color())
                 if has_numbers:  # across the line from its bar
-                    painter.drawText(QRectF(start, zero - reach * (side < 0), room, reach), centred, number)
+                    painter.drawText(
+                        QRectF(start, zero - reach * (side < 0), room, reach), centred, number
+                    )
             painter.drawLine(QLineF(left, zero, self.width() - left, zero))

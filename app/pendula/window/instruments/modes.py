@@ -10,12 +10,12 @@ from PyQt6.QtWidgets import QCheckBox, QLabel, QPushButton, QVBoxLayout, QWidget
 
 from pendula.analysis.modes import AMPLITUDE, Linearisation, Mode, rest_below
 from pendula.analysis.poles import freedom_text, mode_text, poles_text
+from pendula.dynamics.derivation import derive
 from pendula.errors import InputError
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.values import Number
-from pendula.render.map_colours import in_degrees
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
+from pendula.model.values import Number
 from pendula.simulation.run import Array
+from pendula.views.map_colours import in_degrees
 from pendula.window.instruments.base import Instrument, Work
 from pendula.window.instruments.controls import ReleasedField
 from pendula.window.instruments.mode_shape import ModeShape
@@ -30,7 +30,11 @@ class ModesPane(Instrument):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.found: list[tuple[str, Linearisation, list[Mode]]] = []
-        self.page, self.buttons, self.steady = Scroller(), list[QPushButton](), QCheckBox("About a steady motion")
+        self.page, self.buttons, self.steady = (
+            Scroller(),
+            list[QPushButton](),
+            QCheckBox("About a steady motion"),
+        )
         self.steady.setToolTip("Such as rolling or spinning, in place of a rest")
         self.steady.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.page.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -50,7 +54,10 @@ class ModesPane(Instrument):
         self.found = found = []
         self._played = []
         self._offer_amplitude(experiment)
-        self._declared, search = experiment.declared, _motions if self.steady.isChecked() else _rests
+        self._declared, search = (
+            experiment.declared,
+            _motions if self.steady.isChecked() else _rests,
+        )
 
         def work() -> Work:
             for title, linearisation in search(experiment):
@@ -67,8 +74,13 @@ class ModesPane(Instrument):
             return
         if self.amplitude:
             self.amplitude.deleteLater()
-        help = "Of the mode's largest coordinate" + ", in radians or the system's unit of length" * (not unit)
-        declared = Number("amplitude", 0, help, label="Amplitude", unit=unit, slider=(0.02, 1.5), above=0, most=10)
+        help = (
+            "Of the mode's largest coordinate"
+            + ", in radians or the system's unit of length" * (not unit)
+        )
+        declared = Number(
+            "amplitude", 0, help, label="Amplitude", unit=unit, slider=(0.02, 1.5), above=0, most=10
+        )
         self.amplitude = ReleasedField(declared, self._set_amplitude)
         self._size = math.radians(10) if unit else AMPLITUDE
         self.amplitude.display(self._size)
@@ -97,7 +109,11 @@ class ModesPane(Instrument):
 
     def _label(self, name: str) -> str:
         """A free body's small turn is no start value, so it has none declared."""
-        return self._declared[name].label or name if name in self._declared else " ".join(name.rsplit("_", 1))
+        return (
+            self._declared[name].label or name
+            if name in self._declared
+            else " ".join(name.rsplit("_", 1))
+        )
 
     def _section(self, title: str, found: Linearisation, modes: list[Mode]) -> Iterator[QWidget]:
         yield paragraph(title, "heading")
@@ -120,7 +136,9 @@ class ModesPane(Instrument):
         if len(labels) <= MOST_SHOWN:
             short = [label.split()[-1] for label in labels]  # without a free body's name
             yield paragraph(f"{matrices}:", "muted")
-            yield _matrices(short if len({*short}) == len(short) else labels, *found.plant, self.session.tempo)
+            yield _matrices(
+                short if len({*short}) == len(short) else labels, *found.plant, self.session.tempo
+            )
         else:
             yield paragraph(f"{matrices}, have the state {', '.join(labels)}.", "muted")
         yield plant_buttons(partial(getattr, found, "plant"))
@@ -150,7 +168,9 @@ def _rests(experiment: Experiment) -> Iterator[tuple[str, Linearisation]]:
     found = [("At the target" if nearest.target else "Nearest equilibrium", nearest)]
     found += [("At rest below the start", below)] if (below := nearest.downhill()) else []
     controller = experiment.declared["controller"] if experiment.loop else None
-    is_held = controller and (experiment.values["controller"] != "none" or controller.default != "none")
+    is_held = controller and (
+        experiment.values["controller"] != "none" or controller.default != "none"
+    )
     yield from found if is_held else found[::-1]  # only a controller can hold it at the top
 
 
@@ -169,8 +189,14 @@ def _matrices(labels: list[str], a: Array, b: Array, tempo: float) -> QLabel:
         a, b = a.round(9), b.round(9)
     rows = [["", *map(escape, labels), "B", *[""] * (b.shape[1] - 1)]]
     for label, left, right in zip(labels, a, b, strict=True):
-        rows.append([escape(label), *(f"{each:z.4g}".replace("-", "−") for each in (*left, *right))])
+        rows.append(
+            [escape(label), *(f"{each:z.4g}".replace("-", "−") for each in (*left, *right))]
+        )
     cells = ["".join(f"<td align=right>{cell}</td>" for cell in row) for row in rows]
-    table = QLabel("<table width=100% cellspacing=3>" + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>")
+    table = QLabel(
+        "<table width=100% cellspacing=3>"
+        + "".join(f"<tr>{row}</tr>" for row in cells)
+        + "</table>"
+    )
     table.setTextFormat(Qt.TextFormat.RichText)
     return table

@@ -7,12 +7,12 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from pendula.errors import InputError
-from pendula.mechanics.values import Values
+from pendula.model.values import Values
 from pendula.players.curves import FREQUENCY, plot, plot_choices, plottable
 from pendula.players.motion import MotionPlayer
 from pendula.players.plane import Box, Plane
 from pendula.players.portrait import flow
-from pendula.render.plot import Curve
+from pendula.plots.plot import Curve
 from pendula.window.instruments.controls import save_button
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import paragraph, plain_label
@@ -34,11 +34,17 @@ class Pane(QWidget):
         self.earlier: list[Curve] = []
         self.controls, self._drawn = QWidget(), object()
         self._plane: Plane | None = None  # if a click can start a motion
-        self._held: tuple[Values, Box] | None = None  # the start that was clicked, and the range that it keeps
+        self._held: tuple[Values, Box] | None = (
+            None  # the start that was clicked, and the range that it keeps
+        )
         self.graph.on_click(self.start_at)
         self.graph.cleared.connect(self.forget)
         row, column = QHBoxLayout(self.controls), QVBoxLayout(self)
-        self._details = plain_label("against"), self.across, save_button(self.graph, session, "plot")
+        self._details = (
+            plain_label("against"),
+            self.across,
+            save_button(self.graph, session, "plot"),
+        )
         for widget, stretch in zip((self.up, *self._details), (3, 0, 2, 0), strict=True):
             row.addWidget(widget, stretch)
         row.setContentsMargins(0, 0, 0, 0)
@@ -55,7 +61,9 @@ class Pane(QWidget):
         known = plottable(player)
         nothing = {"": "No second plot"} if is_optional else {}
         self.up.offer(nothing | {name: each.label for name, each in known.items()}, y)
-        self.across.offer({"t": "t", FREQUENCY: FREQUENCY} | {k: v.label for k, v in known.items() if v.column}, x)
+        self.across.offer(
+            {"t": "t", FREQUENCY: FREQUENCY} | {k: v.label for k, v in known.items() if v.column}, x
+        )
         self._held = None
         for widget in (self.graph, *self._details):
             widget.setVisible(bool(y))
@@ -80,17 +88,33 @@ class Pane(QWidget):
     def draw(self, player: MotionPlayer) -> bool:
         """Returns whether anything had changed."""
         experiment, zoom, is_bold = player.experiment, self.graph.zoom, self.session.is_presenting
-        state = id(player), player.time, len(player.playback.changes), id(experiment), em(), is_bold, zoom
+        state = (
+            id(player),
+            player.time,
+            len(player.playback.changes),
+            id(experiment),
+            em(),
+            is_bold,
+            zoom,
+        )
         if state == self._drawn:
             return False
         self._drawn, self.graph.is_bold = state, is_bold
-        found = plot(player, *self.choice, self._held[1] if self._held and self._held[0] == experiment.values else None)
+        found = plot(
+            player,
+            *self.choice,
+            self._held[1] if self._held and self._held[0] == experiment.values else None,
+        )
         plane = Plane(experiment, found.x, found.y)
         self._plane = plane if plane.has_starts else None
-        self.graph.widget.setCursor(Qt.CursorShape.CrossCursor if self._plane else Qt.CursorShape.ArrowCursor)
+        self.graph.widget.setCursor(
+            Qt.CursorShape.CrossCursor if self._plane else Qt.CursorShape.ArrowCursor
+        )
         arrows = flow(plane, zoom, player.time) if zoom and plane.is_whole else found.flow
         hint = "Click to start there" if self._plane else ""
-        self.graph.draw(found._replace(earlier=self.earlier, flow=arrows), experiment.view.theme, hint=hint)
+        self.graph.draw(
+            found._replace(earlier=self.earlier, flow=arrows), experiment.view.theme, hint=hint
+        )
         return True
 
     def start_at(self, x: float, y: float) -> None:
@@ -114,7 +138,9 @@ class Plots(QWidget):
         self._ticked, self._punctual = 0.0, 0
         self._column = column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
-        self.note = paragraph("A map has no plots. Click a pixel twice to open its motion, with its plots.", "muted")
+        self.note = paragraph(
+            "A map has no plots. Click a pixel twice to open its motion, with its plots.", "muted"
+        )
         self.note.setMargin(12)
         self.note.setAlignment(Qt.AlignmentFlag.AlignCenter)
         column.addWidget(self.note)
@@ -126,7 +152,11 @@ class Plots(QWidget):
         session.ticked.connect(self._follow_if_free)
 
     def _chosen(self) -> None:
-        self.session.edit("view", "plots", "; ".join(":".join(pane.choice) for pane in self.panes if pane.choice[0]))
+        self.session.edit(
+            "view",
+            "plots",
+            "; ".join(":".join(pane.choice) for pane in self.panes if pane.choice[0]),
+        )
 
     def _follow_if_free(self) -> None:
         """The window asks about 16 times a second, which is too seldom for a dot to move smoothly."""
@@ -142,7 +172,9 @@ class Plots(QWidget):
         self._take(player)
         self.note.setVisible(player is None and self.session.player is not None)
         for index, pane in enumerate(self.panes):
-            pane.setVisible(player is not None and (index < self._count or not self.session.is_presenting))
+            pane.setVisible(
+                player is not None and (index < self._count or not self.session.is_presenting)
+            )
         if player:
             self._turn = (self._turn + 1) % self._count
             if (pane := self.panes[self._turn]).draw(player):
@@ -156,11 +188,15 @@ class Plots(QWidget):
             self._offered = None
             return
         experiment, matched = player.experiment, player.overlay and player.experiment.fit.match
-        if (subject := (experiment.system, experiment.view.plots, experiment.origin, matched)) != self._offered:
+        if (
+            subject := (experiment.system, experiment.view.plots, experiment.origin, matched)
+        ) != self._offered:
             self._offered, choices = subject, plot_choices(player)[:PANES]
             choices = choices or [(next(iter(experiment.start)), "t")]
             self._count = len(choices)
-            for index, (pane, choice) in enumerate(zip(self.panes, [*choices, ("", "t")], strict=False)):
+            for index, (pane, choice) in enumerate(
+                zip(self.panes, [*choices, ("", "t")], strict=False)
+            ):
                 pane.offer(player, *choice, is_optional=index > 0)
                 self._column.setStretchFactor(pane, index < self._count)
         elif before and before is not player and before.experiment.values != experiment.values:

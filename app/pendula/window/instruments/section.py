@@ -10,11 +10,11 @@ from pendula.analysis.orbits import orbit_through, orbit_with_energy, starts_of,
 from pendula.analysis.periodic.picking import Picked, orbit_near
 from pendula.analysis.section import read_section, section_axes
 from pendula.errors import InputError
-from pendula.mechanics.values import Number
-from pendula.players.diagrams import factor_of, orbits_heading, periodic_heading, section_plot
-from pendula.players.quantities import quantities
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import MOST_ORBITS
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import MOST_ORBITS
+from pendula.model.values import Number
+from pendula.plots.diagrams import factor_of, orbits_heading, periodic_heading, section_plot
+from pendula.plots.quantities import quantities
 from pendula.window.instruments.base import Instrument, Work
 from pendula.window.instruments.controls import ReleasedField, save_button
 from pendula.window.state.session import Session
@@ -31,7 +31,12 @@ HINT = "Click to add an orbit, and near an island's centre or a saddle to find i
 class SectionPane(Instrument):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.graph, self.heading, self.at, self.time = Graph(), paragraph("", "muted"), Entry(), Entry()
+        self.graph, self.heading, self.at, self.time = (
+            Graph(),
+            paragraph("", "muted"),
+            Entry(),
+            Entry(),
+        )
         self.across, self.up, place = Combo(), Combo(), QWidget()
         self.energy: ReleasedField | None = None
         self._energy_of: object = None  # what its slider's ends were found for
@@ -39,18 +44,28 @@ class SectionPane(Instrument):
         self.periodic: Picked | None = None
         self._search: Task | None = None
         self.at.setToolTip("NAME=VALUE, in radians or with deg, or t=PERIOD")
-        self.at.entered.connect(lambda text: self.edit(view={"section": text}, section={"time": None}))
+        self.at.entered.connect(
+            lambda text: self.edit(view={"section": text}, section={"time": None})
+        )
         self.time.setToolTip("How long each orbit runs, in seconds")
         self.time.setFixedWidth(em(5.9))
         self.time.entered.connect(lambda text: self.edit(section={"time": text}))
         self.graph.on_click(self._clicked)
         for key, combo in (("x", self.across), ("y", self.up)):
-            combo.activated.connect(lambda _, key=key, combo=combo: self.edit(section={key: combo.currentData()}))
+            combo.activated.connect(
+                lambda _, key=key, combo=combo: self.edit(section={key: combo.currentData()})
+            )
         self._place = QVBoxLayout(place)
         self._place.setContentsMargins(0, 0, 0, 0)
         self.fill = button("Fill", self._fill, "Add orbits where there are none yet")
-        clear = button("Clear", lambda: self.edit(section={"orbits": 1, "starts": ()}), "Keep only the one in play")
-        save = save_button(self.graph, session, "section", lambda saved: (self._title, saved.section.size))
+        clear = button(
+            "Clear",
+            lambda: self.edit(section={"orbits": 1, "starts": ()}),
+            "Keep only the one in play",
+        )
+        save = save_button(
+            self.graph, session, "section", lambda saved: (self._title, saved.section.size)
+        )
         above = row_of(plain_label("At"), self.at, self.up, plain_label("against"), self.across)
         below = row_of(plain_label("Time"), self.time, self.fill, clear, save)
         for widget in (above, place, self.graph, self.heading, below):
@@ -65,7 +80,9 @@ class SectionPane(Instrument):
         self._forget_periodic()
         self.at.display(experiment.view.section)
         section, settings = read_section(experiment), experiment.section
-        labels = {name: each.label for name, each in quantities(experiment).items() if each.column == name}
+        labels = {
+            name: each.label for name, each in quantities(experiment).items() if each.column == name
+        }
         x, y = section_axes(experiment, section)
         x, y = settings.x if settings.x in labels else x, settings.y if settings.y in labels else y
         end = usual_time(experiment, section) if settings.time is None else settings.time
@@ -86,23 +103,32 @@ class SectionPane(Instrument):
         starts = starts_of(orbits[-MOST_ORBITS:])  # one more can only be the experiment's own
         if not live.is_searching and list(self.session.experiment.section.starts) != starts:
             self.record(section={"starts": starts})
-        self._title, self.graph.is_bold = orbits_heading(live.section, orbits), self.session.is_presenting
+        self._title, self.graph.is_bold = (
+            orbits_heading(live.section, orbits),
+            self.session.is_presenting,
+        )
         hint = "No crossing yet." if not any(map(len, points)) else HINT * (not self.graph.is_bold)
         marks = self.periodic.points if self.periodic else None
         hint = periodic_heading(self.periodic) if self.periodic else hint
         self.heading.setText(f"{self._title}. {hint}" if hint else self._title)
         plot = section_plot(live.experiment, live.axes, points, marks)
-        self.graph.draw(plot, self.session.experiment.view.theme, live.experiment.scales.is_everyday)
+        self.graph.draw(
+            plot, self.session.experiment.view.theme, live.experiment.scales.is_everyday
+        )
         self._offer_energy(live)
 
     def _offer_energy(self, live: LiveSection) -> None:
         """The slider keeps its ends while only the start changes, unless the energy goes beyond them."""
         experiment, field = live.experiment, self.energy
-        parameters = {name: value for name, value in experiment.values.items() if name not in experiment.start}
+        parameters = {
+            name: value for name, value in experiment.values.items() if name not in experiment.start
+        }
         subject = experiment.system, parameters, live.section, live.axes
         if field and field.number.slider:
             low, high = field.number.slider
-            if subject != self._energy_of or not low <= start_energy(experiment) <= high + 1e-2 * (high - low):
+            if subject != self._energy_of or not low <= start_energy(experiment) <= high + 1e-2 * (
+                high - low
+            ):
                 self._drop_energy()
         if not self.energy and live.energies:
             help = "Start on the section with this energy, and fill it again"
@@ -124,14 +150,19 @@ class SectionPane(Instrument):
         def play(start: Experiment) -> None:
             if self.live is live and self.is_current:
                 count = min(max(live.count, 1 + FILL), MOST_ORBITS)
-                self.session.play(self.session.experiment.changed(start.start, section={"orbits": count}))
+                self.session.play(
+                    self.session.experiment.changed(start.start, section={"orbits": count})
+                )
 
         def refuse(reason: str) -> None:
             self.complain(reason)
             self._offer_energy(live)
 
         self.session.tasks.start(
-            "Searching", lambda _: orbit_with_energy(live.experiment, live.section, live.axes, energy), play, refuse
+            "Searching",
+            lambda _: orbit_with_energy(live.experiment, live.section, live.axes, energy),
+            play,
+            refuse,
         )
 
     def _fill(self) -> None:
@@ -146,11 +177,18 @@ class SectionPane(Instrument):
         return room
 
     def _clicked(self, x: float, y: float) -> None:
-        self.add_orbit(x, y, searches=not QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier)
+        self.add_orbit(
+            x, y, searches=not QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier
+        )
 
     def add_orbit(self, x: float, y: float, searches: bool = False) -> None:
         """Through a point of the plot. It is played at once, while any search for a periodic one goes on."""
-        if self.is_current and (live := self.live) and (plot := self.graph.plot) and self._room(live):
+        if (
+            self.is_current
+            and (live := self.live)
+            and (plot := self.graph.plot)
+            and self._room(live)
+        ):
             factors = np.array([factor_of(plot.x), factor_of(plot.y)])
             try:
                 found = orbit_through(live.experiment, live.section, live.axes, (x, y) / factors)
@@ -164,7 +202,9 @@ class SectionPane(Instrument):
                     "Searching",
                     lambda progress: orbit_near(found, live.section, live.axes, view, progress),
                     lambda picked: self._take_periodic(live, picked),
-                    failed=lambda reason: self.session.told.emit(f"No periodic orbit was looked for. {reason}"),
+                    failed=lambda reason: self.session.told.emit(
+                        f"No periodic orbit was looked for. {reason}"
+                    ),
                 )
 
     def _play(self, live: LiveSection, orbit: Experiment) -> None:

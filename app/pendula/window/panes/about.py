@@ -3,7 +3,7 @@
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
-from pendula.mechanics.latex import lagrangian_lines
+from pendula.dynamics.latex import lagrangian_lines
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import Scroller, paragraph
 from pendula.window.widgets.style import em
@@ -27,14 +27,20 @@ class About(Scroller):
         wanted = (experiment.scene, experiment.view.theme, em())
         if not self.isVisible() or self.session.is_loading or wanted == self._built_for:
             return
-        self._built_for, about, typeset = wanted, experiment.about, typesetter(experiment.view.theme)
+        self._built_for, about, typeset = (
+            wanted,
+            experiment.about,
+            typesetter(experiment.view.theme),
+        )
 
         def lay_out(lagrangian: list[bytes]) -> None:
             page = QWidget()
             column = QVBoxLayout(page)
             column.setSpacing(10)
             column.addWidget(paragraph(about["summary"]))
-            column.addWidget(Formulas(lagrangian) if lagrangian else paragraph("L is too long to show.", "muted"))
+            column.addWidget(
+                Formulas(lagrangian) if lagrangian else paragraph("L is too long to show.", "muted")
+            )
             if about["try"]:
                 column.addWidget(paragraph("Things to try", "heading"))
             for number, idea in enumerate(about["try"], 1):

@@ -17,7 +17,7 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
-from pendula.simulation.entries import THUMBNAIL, Entry, entries
+from pendula.experiment.entries import THUMBNAIL, Entry, entries
 from pendula.window.widgets.basic import plain_label
 from pendula.window.widgets.style import em
 
@@ -45,13 +45,17 @@ class Cards(QStyledItemDelegate):
             return QSize(row, em(2.6))
         return QSize(width, width * THUMBNAIL[1] // THUMBNAIL[0] + em(6))
 
-    def paint(self, painter: QPainter | None, option: QStyleOptionViewItem, index: QModelIndex) -> None:
+    def paint(
+        self, painter: QPainter | None, option: QStyleOptionViewItem, index: QModelIndex
+    ) -> None:
         assert painter
         entry, colours, bold = index.data(ENTRY), option.palette, self._view.font()
         inside = option.rect.adjusted(MARGIN, MARGIN, -MARGIN, 0)
         bold.setBold(True)
         painter.save()
-        painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
+        painter.setRenderHints(
+            QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
+        )
         if entry is None:
             bold.setPixelSize(em(1.25))
             painter.setFont(bold)
@@ -63,7 +67,9 @@ class Cards(QStyledItemDelegate):
             painter.setPen(QPen(colours.highlight() if is_chosen else colours.mid(), 2))
             painter.setBrush(colours.button())
             painter.drawRoundedRect(option.rect.adjusted(2, 2, -2, -2), 8, 8)
-        frame = QRect(inside.topLeft(), QSize(inside.width(), inside.width() * THUMBNAIL[1] // THUMBNAIL[0]))
+        frame = QRect(
+            inside.topLeft(), QSize(inside.width(), inside.width() * THUMBNAIL[1] // THUMBNAIL[0])
+        )
         picture, scale = QBrush(index.data(PICTURE)), frame.width() / THUMBNAIL[0]
         picture.setTransform(QTransform(scale, 0, 0, scale, frame.x(), frame.y()))
         painter.setPen(Qt.PenStyle.NoPen)
@@ -83,7 +89,10 @@ class Browser(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Scenes")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._open_source, self._pictures = open_source, {each.source: _picture(each) for each in entries()}
+        self._open_source, self._pictures = (
+            open_source,
+            {each.source: _picture(each) for each in entries()},
+        )
         self.search, self.cards, self.hint = QLineEdit(), QListWidget(), plain_label("", "muted")
         self.search.setPlaceholderText("Search, as in: chaos, friction, orbit")
         self.search.setClearButtonEnabled(True)
@@ -111,13 +120,17 @@ class Browser(QDialog):
         best = min(found, key=lambda each: not each.is_titled(words), default=None)
         for entry in found:
             if entry.subject != subject:
-                QListWidgetItem(subject := entry.subject, self.cards).setFlags(Qt.ItemFlag.NoItemFlags)
+                QListWidgetItem(subject := entry.subject, self.cards).setFlags(
+                    Qt.ItemFlag.NoItemFlags
+                )
             card = QListWidgetItem(entry.title, self.cards)
             card.setData(ENTRY, entry)
             card.setData(PICTURE, self._pictures[entry.source])
             if entry is best:
                 self.cards.setCurrentItem(card)
-        self.hint.setText(HINT if found else "No scene matches. Scene > New System lets you write your own.")
+        self.hint.setText(
+            HINT if found else "No scene matches. Scene > New System lets you write your own."
+        )
 
     def _open(self, card: QListWidgetItem | None) -> None:
         if entry := card and card.data(ENTRY):
@@ -125,10 +138,16 @@ class Browser(QDialog):
             self._open_source(entry.source)
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
-        if not (isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and event.key() in _MOVES):
+        if not (
+            isinstance(event, QKeyEvent)
+            and event.type() == QEvent.Type.KeyPress
+            and event.key() in _MOVES
+        ):
             return False
         for key in _MOVES[event.key()]:
-            QApplication.sendEvent(self.cards, QKeyEvent(event.type(), key, Qt.KeyboardModifier.NoModifier))
+            QApplication.sendEvent(
+                self.cards, QKeyEvent(event.type(), key, Qt.KeyboardModifier.NoModifier)
+            )
         return True
 
 

@@ -11,11 +11,11 @@ from PyQt6.QtWidgets import QVBoxLayout, QWidget
 from pendula.analysis.poles import poles_text
 from pendula.control.lqr import Design
 from pendula.control.regulator import Regulator
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.statics.linear import Plant
 from pendula.errors import listed
-from pendula.mechanics.derivation import derive
-from pendula.mechanics.linear import Plant
-from pendula.render.map_colours import in_degrees
-from pendula.simulation.experiment import Experiment
+from pendula.experiment.experiment import Experiment
+from pendula.views.map_colours import in_degrees
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, copy_text, paragraph, row_of
 from pendula.window.widgets.dialogs import ask_what_to_open
@@ -41,7 +41,9 @@ class DesignView(QWidget):
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self.figures)
-        column.addWidget(plant_buttons(lambda: self.design.regulator.plant if self.design else None))
+        column.addWidget(
+            plant_buttons(lambda: self.design.regulator.plant if self.design else None)
+        )
         session.changed.connect(self.refresh)
         self.refresh()
 
@@ -56,7 +58,10 @@ class DesignView(QWidget):
 def _kind(regulator: Regulator) -> list[str]:
     if not regulator.is_discrete:
         return [regulator.kind]
-    return [regulator.kind, "predicting over the delay" if regulator.waiting else "for this sampling"]
+    return [
+        regulator.kind,
+        "predicting over the delay" if regulator.waiting else "for this sampling",
+    ]
 
 
 def _figures(design: Design, experiment: Experiment) -> Iterator[str]:
@@ -65,20 +70,31 @@ def _figures(design: Design, experiment: Experiment) -> Iterator[str]:
 
     def line(title: str, entries: Iterable[str]) -> str:
         """It wraps only between entries."""
-        return f"{title}  " + ", ".join(each.replace(" ", "\N{NO-BREAK SPACE}").replace("-", "−") for each in entries)
+        return f"{title}  " + ", ".join(
+            each.replace(" ", "\N{NO-BREAK SPACE}").replace("-", "−") for each in entries
+        )
 
     def held(name: str, number: float) -> str:
-        factor, unit = in_degrees(experiment.declared[name].unit if name in experiment.declared else "")
+        factor, unit = in_degrees(
+            experiment.declared[name].unit if name in experiment.declared else ""
+        )
         return f"{label(name)} = {factor * number:z.4g}{unit if unit == '°' else ''}"
 
     inputs, places = experiment.system.inputs, derive(experiment.system).coordinate_names
-    steady = [held(name, experiment.numbers[name] + x) for name, x in zip(inputs, design.steady, strict=True) if x]
+    steady = [
+        held(name, experiment.numbers[name] + x)
+        for name, x in zip(inputs, design.steady, strict=True)
+        if x
+    ]
     yield line("Holds", [*(held(name, design.target[name]) for name in places), *steady])
     yield line("Design", _kind(design.regulator))
     yield line("State", map(label, design.state))
     digits = 4 if inputs[1:] else 5  # to fit a line
     for name, gain in zip(inputs, design.regulator.gain, strict=True):
-        yield line(f"Gain {label(name)}" if inputs[1:] else "Gain ", (f"{each:z.{digits}g}" for each in gain))
+        yield line(
+            f"Gain {label(name)}" if inputs[1:] else "Gain ",
+            (f"{each:z.{digits}g}" for each in gain),
+        )
     yield line("Poles", poles_text(design.regulator.poles).split(", "))
 
 
@@ -108,7 +124,9 @@ def reload_controller(session: Session) -> None:
         _hand_over(session, controller.path, restart=True)
 
 
-def control_tools(parent: QWidget, session: Session, experiment: Experiment) -> Iterator[tuple[str, QWidget]]:
+def control_tools(
+    parent: QWidget, session: Session, experiment: Experiment
+) -> Iterator[tuple[str, QWidget]]:
     if not experiment.loop:
         return
     section, inputs = experiment.declared["controller"].group, experiment.system.inputs
@@ -120,4 +138,7 @@ def control_tools(parent: QWidget, session: Session, experiment: Experiment) -> 
         choose = button(name, lambda: choose_controller(parent, session), tip)
         yield section, row_of(choose, button("Reload", lambda: reload_controller(session)))
     if experiment.view.show == "motion":
-        yield section, paragraph("← and → push by hand. Right-drag from a body to shove it.", "muted")
+        yield (
+            section,
+            paragraph("← and → push by hand. Right-drag from a body to shove it.", "muted"),
+        )

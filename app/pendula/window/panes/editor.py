@@ -20,13 +20,13 @@ from PyQt6.QtWidgets import (
 )
 
 from pendula.algebra.latex import aligned
+from pendula.dynamics.latex import MOST_TYPESET, equation_lines
 from pendula.errors import InputError
-from pendula.mechanics.latex import MOST_TYPESET, equation_lines
-from pendula.mechanics.system import System
-from pendula.simulation.document import parse
-from pendula.simulation.editing import culprit
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import FIT_RESULTS
+from pendula.experiment.document import parse
+from pendula.experiment.editing import culprit
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import FIT_RESULTS
+from pendula.model.system import System
 from pendula.window.state.document import Draft
 from pendula.window.state.documents import Documents
 from pendula.window.state.session import Session
@@ -60,17 +60,25 @@ class Editor(QDockWidget):
         self.lines: list[list[str]] = []  # of LaTeX, for each equation
         self._typeset_for = object()
         self._document = session.document  # the one whose text is on show
-        self._shown = Draft("", session.experiment)  # that text before anything was typed, and what it described
+        self._shown = Draft(
+            "", session.experiment
+        )  # that text before anything was typed, and what it described
         self._was_draft = False  # whether that was a draft already
         self._latest = ""  # the text as it was last set or typed
-        self.text, self.message, self.equations = QPlainTextEdit(), paragraph("", "error"), Scroller()
+        self.text, self.message, self.equations = (
+            QPlainTextEdit(),
+            paragraph("", "error"),
+            Scroller(),
+        )
         self.text.setStyleSheet(
             f'font-family: "{QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()}"'
         )
         self.message.hide()
         self.apply_button = button("Apply", self.apply, "Ctrl+Enter")
         self.apply_button.setObjectName("primary")
-        self.copy_button = button("Copy LaTeX", lambda: copy_text("\n\n".join(map(aligned, self.lines))))
+        self.copy_button = button(
+            "Copy LaTeX", lambda: copy_text("\n\n".join(map(aligned, self.lines)))
+        )
         self._colours, self.templates = Highlighter(self.text), QPushButton("Templates")
         self.templates.setToolTip("Begin again from another kind of system")
         self.templates.setMenu(menu := QMenu(self))
@@ -79,7 +87,11 @@ class Editor(QDockWidget):
 
         upper, halves = QWidget(), QSplitter(Qt.Orientation.Vertical)
         column = QVBoxLayout(upper)
-        for widget in (self.text, self.message, row_of(self.templates, self.copy_button, self.apply_button)):
+        for widget in (
+            self.text,
+            self.message,
+            row_of(self.templates, self.copy_button, self.apply_button),
+        ):
             column.addWidget(widget)
         halves.addWidget(upper)
         halves.addWidget(self.equations)
@@ -111,7 +123,9 @@ class Editor(QDockWidget):
 
     def edit(self) -> None:
         if not self.session.experiment.scene.spec:
-            raise InputError("This scene is built in. Edit one from the gallery, or choose New System.")
+            raise InputError(
+                "This scene is built in. Edit one from the gallery, or choose New System."
+            )
         self.reveal()
 
     def reveal(self) -> None:
@@ -124,8 +138,14 @@ class Editor(QDockWidget):
     def _follow_soon(self) -> None:
         """A slider's edits can wait for a pause. Another text cannot, or typing would go into the wrong one."""
         document = self.session.document
-        is_same_text = document is self._document and document.experiment.origin is self._shown.base.origin
-        is_same_draft = document.draft.text == self.text.toPlainText() if document.draft else not self._was_draft
+        is_same_text = (
+            document is self._document and document.experiment.origin is self._shown.base.origin
+        )
+        is_same_draft = (
+            document.draft.text == self.text.toPlainText()
+            if document.draft
+            else not self._was_draft
+        )
         if is_same_text and is_same_draft:
             self._lag.start(PAUSE_MS)
         else:
@@ -144,7 +164,9 @@ class Editor(QDockWidget):
         self._was_draft = document.draft is not None
         if document.draft:
             document.draft = self._shown
-        if is_another or text != self.text.toPlainText():  # this also clears the text box's own undo
+        if (
+            is_another or text != self.text.toPlainText()
+        ):  # this also clears the text box's own undo
             self._display(text)
 
     def _display(self, text: str) -> None:
@@ -176,11 +198,17 @@ class Editor(QDockWidget):
         return experiment
 
     def complain(self, message: str, span: range = range(0)) -> None:
-        text, cursor, mark = self.text.toPlainText(), self.text.textCursor(), QTextEdit.ExtraSelection()
+        text, cursor, mark = (
+            self.text.toPlainText(),
+            self.text.textCursor(),
+            QTextEdit.ExtraSelection(),
+        )
         line = text.count("\n", 0, span.start) + 1
         self.message.setText(f"Line {line}: {message}" if span else message)
         self.message.setVisible(bool(message))
-        first, last = (len(text[:place].encode("utf-16-le")) // 2 for place in (span.start, span.stop))  # as Qt counts
+        first, last = (
+            len(text[:place].encode("utf-16-le")) // 2 for place in (span.start, span.stop)
+        )  # as Qt counts
         cursor.setPosition(first)
         cursor.setPosition(last, QTextCursor.MoveMode.KeepAnchor)
         colours, look = COLOURS[self.session.experiment.view.theme], QTextCharFormat()
@@ -197,10 +225,14 @@ class Editor(QDockWidget):
         document = self.session.document
         text = self.text.toPlainText()
         experiment = document.parsed(text)
-        if _model(experiment) != _model(document.experiment):  # the text still has the results of a fit to the old one
+        if _model(experiment) != _model(
+            document.experiment
+        ):  # the text still has the results of a fit to the old one
             experiment = experiment.changed(fit=FIT_RESULTS)
         self.session.playing = True
-        self.session.revise(experiment.changed(view={"theme": self.session.experiment.view.theme}), FIELD)
+        self.session.revise(
+            experiment.changed(view={"theme": self.session.experiment.view.theme}), FIELD
+        )
 
     def _typeset(self) -> None:
         experiment = self.session.experiment
@@ -228,7 +260,9 @@ class Editor(QDockWidget):
         self.copy_button.setEnabled(bool(lines))
         column = QVBoxLayout(page)
         column.addWidget(paragraph("Equations of motion", "heading"))
-        column.addWidget(Formulas(pictures) if pictures else paragraph("They are too long to show.", "muted"))
+        column.addWidget(
+            Formulas(pictures) if pictures else paragraph("They are too long to show.", "muted")
+        )
         if sum(map(len, lines)) > len(pictures):
             column.addWidget(paragraph("Copy LaTeX has the rest.", "muted"))
         column.addStretch()

@@ -5,7 +5,7 @@ from PyQt6.QtGui import QColor, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QWidget
 
 from pendula.players.curves import energy_shares
-from pendula.render.theme import AMBER, TEAL
+from pendula.views.theme import AMBER, TEAL
 from pendula.window.state.session import Session
 from pendula.window.widgets.style import COLOURS, em, ink
 
@@ -16,7 +16,9 @@ class EnergyBar(QWidget):
         self.session = session
         self._shown: object = None
         session.changed.connect(self.update)
-        self.setToolTip("From the least potential energy that the motion reaches to the greatest total")
+        self.setToolTip(
+            "From the least potential energy that the motion reaches to the greatest total"
+        )
 
     def sizeHint(self) -> QSize:
         return QSize(em(22), em(1.4))
@@ -31,11 +33,19 @@ class EnergyBar(QWidget):
             return
         theme, whole = player.experiment.view.theme, QRectF(self.rect())
         bar, left = whole.adjusted(em(5.2), em(0.4), -em(4.6), -em(0.4)), 0.0
-        parts = ("potential", TEAL, Qt.AlignmentFlag.AlignLeft), ("kinetic", AMBER, Qt.AlignmentFlag.AlignRight)
+        parts = (
+            ("potential", TEAL, Qt.AlignmentFlag.AlignLeft),
+            ("kinetic", AMBER, Qt.AlignmentFlag.AlignRight),
+        )
         with QPainter(self) as painter:
             painter.fillRect(bar, QColor(COLOURS[theme]["line"]))
             for (name, colour, side), share in zip(parts, energy_shares(player), strict=True):
-                painter.fillRect(QRectF(bar.x() + left, bar.y(), share * bar.width(), bar.height()), ink(colour, theme))
+                painter.fillRect(
+                    QRectF(bar.x() + left, bar.y(), share * bar.width(), bar.height()),
+                    ink(colour, theme),
+                )
                 left += share * bar.width()
                 painter.setPen(ink(colour, theme))
-                painter.drawText(whole.adjusted(0, 0, -em(0.8), 0), side | Qt.AlignmentFlag.AlignVCenter, name)
+                painter.drawText(
+                    whole.adjusted(0, 0, -em(0.8), 0), side | Qt.AlignmentFlag.AlignVCenter, name
+                )

@@ -27,7 +27,9 @@ class FirstHint(QObject):
             self.label.hide()
         elif is_apt and not self.label.parent():
             QSettings().setValue("hinted", True)
-            corner = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignLeft  # the colours' keys have the other
+            corner = (
+                Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignLeft
+            )  # the colours' keys have the other
             QVBoxLayout(self._view).addWidget(self.label, 0, corner)
             self._view.installEventFilter(self)
             QTimer.singleShot(SHOWN_MS, self.label.hide)

@@ -7,8 +7,8 @@ from PyQt6.QtCore import QByteArray, QRect, Qt
 from PyQt6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
-from pendula.render.text import one_line
-from pendula.render.theme import THEMES, to_bytes
+from pendula.views.text import one_line
+from pendula.views.theme import THEMES, to_bytes
 from pendula.window.state.lecture import Lecture
 from pendula.window.widgets.style import COLOURS, em
 
@@ -75,13 +75,18 @@ class Footer(QWidget):
 class Presenter:
     """Puts a window's controls away, and back as they were."""
 
-    def __init__(self, window: QMainWindow, controls: Sequence[QWidget], plots: QDockWidget) -> None:
+    def __init__(
+        self, window: QMainWindow, controls: Sequence[QWidget], plots: QDockWidget
+    ) -> None:
         self._window, self._controls, self._plots = window, controls, plots
         self._hidden: list[bool] = []
         self._docks, self._no_title = QByteArray(), QWidget()
 
     def enter(self) -> None:
-        self._docks, self._hidden = self._window.saveState(), [each.isHidden() for each in self._controls]
+        self._docks, self._hidden = (
+            self._window.saveState(),
+            [each.isHidden() for each in self._controls],
+        )
         for control in self._controls:
             control.hide()
         self._plots.setFloating(False)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QPushButton, QStatusBar
 
-from pendula.render.text import one_line
+from pendula.views.text import one_line
 from pendula.window.panes.energy_bar import EnergyBar
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, paragraph, plain_label
@@ -51,7 +51,9 @@ class Status(QStatusBar):
         self.energy.setVisible(self.session.motion is not None)
         self.energy.follow()
         self.readout.setText(player.readout() if player else "")
-        self.readout.setMinimumWidth(max(self.readout.minimumWidth(), self.readout.sizeHint().width()))
+        self.readout.setMinimumWidth(
+            max(self.readout.minimumWidth(), self.readout.sizeHint().width())
+        )
         self.readout.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
 
 

@@ -35,7 +35,9 @@ class Timeline(QWidget):
         session.changed.connect(self.update)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.setMinimumWidth(120)
-        self.setToolTip("Drag to rewind. Past the horizon, rounding and the method's error have lost the true path.")
+        self.setToolTip(
+            "Drag to rewind. Past the horizon, rounding and the method's error have lost the true path."
+        )
 
     def _span(self) -> tuple[float, float, float]:
         """The earliest time, the latest that has been played, and the right end."""
@@ -52,10 +54,16 @@ class Timeline(QWidget):
 
     def x_of(self, time: float) -> float:
         first, _, last = self._span()
-        return MARGIN + (self.width() - 2 * MARGIN) * min(1, max(0, (time - first) / (last - first)))
+        return MARGIN + (self.width() - 2 * MARGIN) * min(
+            1, max(0, (time - first) / (last - first))
+        )
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        player, motion, colours = self.session.player, self.session.motion, COLOURS[self.session.experiment.view.theme]
+        player, motion, colours = (
+            self.session.player,
+            self.session.motion,
+            COLOURS[self.session.experiment.view.theme],
+        )
         first, furthest, last = self._span()
         y, now = 0.66 * self.height(), player.time if player else first
         with QPainter(self) as painter:
@@ -80,8 +88,14 @@ class Timeline(QWidget):
                 for change in motion.playback.changes[:: 1 + len(motion.playback.changes) // 200]:
                     mark(change.start_time, "text")
                 if motion.horizon is not None:
-                    bar(min(motion.horizon, now), now, "error" if now > motion.horizon else "accent")
-                    mark(motion.horizon, "error", f"horizon {time_text(motion.horizon, self.session.tempo, 1)} s")
+                    bar(
+                        min(motion.horizon, now), now, "error" if now > motion.horizon else "accent"
+                    )
+                    mark(
+                        motion.horizon,
+                        "error",
+                        f"horizon {time_text(motion.horizon, self.session.tempo, 1)} s",
+                    )
             if self.session.stop_at is not None and self.session.stop_at <= last:
                 mark(self.session.stop_at, "text", "stop")
             painter.setPen(Qt.PenStyle.NoPen)
@@ -113,12 +127,16 @@ class Transport(QFrame):
         self.setObjectName("transport")
         self.play = button("Pause", lambda: session.set_playing(not session.playing), "Space")
         self.play.setObjectName("primary")
-        self.random = button("Random", session.restart_at_random, "Start from random coordinates (N)")
+        self.random = button(
+            "Random", session.restart_at_random, "Start from random coordinates (N)"
+        )
         self.timeline, self.clock, self.speed = Timeline(session), Entry(), Combo()
         self.clock.setToolTip("Type a time to stop exactly there")
         self.clock.entered.connect(self._stop_at)
         self.speed.setToolTip("Simulated seconds for each real one")
-        self.speed.activated.connect(lambda index: session.edit("run", "speed", self.speed.itemData(index)))
+        self.speed.activated.connect(
+            lambda index: session.edit("run", "speed", self.speed.itemData(index))
+        )
         self.row = QHBoxLayout(self)
         self.row.setContentsMargins(10, 5, 10, 3)
         step = button("Step", session.step, "One step (. forwards and , back)")
@@ -146,7 +164,9 @@ class Transport(QFrame):
     def refresh(self) -> None:
         speed, tempo = self.session.experiment.run.speed, self.session.tempo
         self.play.setText("Pause" if self.session.playing else "Play")
-        speeds = sorted([speed, *(each * tempo for each in SPEEDS if not math.isclose(each * tempo, speed))])
+        speeds = sorted(
+            [speed, *(each * tempo for each in SPEEDS if not math.isclose(each * tempo, speed))]
+        )
         texts = [short_exponent(f"{each:.4g}×") for each in speeds]
         widest = max(map(self.speed.fontMetrics().horizontalAdvance, texts))
         self.play.setFixedWidth(em(5.6))

@@ -19,14 +19,14 @@ from PyQt6.QtWidgets import QWidget
 from vispy import gloo
 
 from pendula.errors import InputError, PendulaError
+from pendula.experiment.experiment import Experiment
 from pendula.players.base import Drag, Pointer
-from pendula.render.camera import Camera, Framing, Lens
 from pendula.render.canvas import WHEEL, Canvas
+from pendula.render.offscreen import OffscreenRenderer
 from pendula.render.painter import Picture
-from pendula.render.photograph import OffscreenRenderer
 from pendula.render.quality import CARD, SOFTWARE
-from pendula.render.theme import THEMES
-from pendula.simulation.experiment import Experiment
+from pendula.views.camera import Camera, Framing, Lens
+from pendula.views.theme import THEMES
 from pendula.window.state.session import Session
 from pendula.window.widgets.signals import signal
 
@@ -51,9 +51,13 @@ def _is_software() -> bool:
 def _canvas() -> Canvas:
     """Multisampling is free on a graphics card, but would halve the frame rate in software."""
     quality, samples = (SOFTWARE, 0) if _is_software() else (CARD, 4)
-    canvas = Canvas(quality, app="pyqt6", config={"samples": samples, "depth_size": 24, "alpha_size": 0})
+    canvas = Canvas(
+        quality, app="pyqt6", config={"samples": samples, "depth_size": 24, "alpha_size": 0}
+    )
     surface = canvas.native.format()
-    surface.setRenderableType(QSurfaceFormat.RenderableType.OpenGL)  # on Wayland, Qt may else choose OpenGL ES
+    surface.setRenderableType(
+        QSurfaceFormat.RenderableType.OpenGL
+    )  # on Wayland, Qt may else choose OpenGL ES
     canvas.native.setFormat(surface)
     return canvas
 
@@ -75,7 +79,10 @@ class Viewport(QObject):
         self._pointer: QPointF | None = None
         self._pressed: tuple[QPointF, str] | None = None
         self._drag: Drag | None = None
-        self._framed: tuple[object, Framing | None] = None, None  # the last frame's scene and framing
+        self._framed: tuple[object, Framing | None] = (
+            None,
+            None,
+        )  # the last frame's scene and framing
         self._glide: tuple[Framing, float] | None = None  # from where, and since when
         self._last_view: object = None
         self._held: set[int] = set()  # of ARROWS
@@ -109,7 +116,9 @@ class Viewport(QObject):
         self.canvas.set_current()
         if player := self.session.player:
             picture = self._glided(player.picture(self.session.camera, with_advice=True))
-            self.canvas.draw_now(replace(picture, lettering=BOLD) if self.session.is_presenting else picture)
+            self.canvas.draw_now(
+                replace(picture, lettering=BOLD) if self.session.is_presenting else picture
+            )
             self.frames += 1
         else:
             gloo.clear(color=(*THEMES[self.session.experiment.view.theme].sky, 1))
@@ -119,7 +128,12 @@ class Viewport(QObject):
         """Ease into the framing of a new start or value, so that the scene does not jump while it is being dragged."""
         player, now, (scene, last) = self.session.motion, time.perf_counter(), self._framed
         self._framed = player and player.experiment.scene, picture.framing
-        if player is None or scene is not player.experiment.scene or last is None or _is_carried(last, picture.framing):
+        if (
+            player is None
+            or scene is not player.experiment.scene
+            or last is None
+            or _is_carried(last, picture.framing)
+        ):
             self._glide = None
         elif self._glide is None and player.view is not self._last_view:
             self._glide = last, now
@@ -128,7 +142,10 @@ class Viewport(QObject):
         if self._glide is None or left <= 0:
             self._glide = None
             return picture
-        return replace(picture, framing=replace(picture.framing, was=(self._glide[0], left * left * (3 - 2 * left))))
+        return replace(
+            picture,
+            framing=replace(picture.framing, was=(self._glide[0], left * left * (3 - 2 * left))),
+        )
 
     def _tick(self) -> None:
         player = self.session.player
@@ -138,7 +155,11 @@ class Viewport(QObject):
             words = player.hover(self.pointer(self._pointer) if self._pointer else None)
             if words != self._was_hovering:
                 self._was_hovering = words
-                shape = Qt.CursorShape.OpenHandCursor if self.session.motion else Qt.CursorShape.CrossCursor
+                shape = (
+                    Qt.CursorShape.OpenHandCursor
+                    if self.session.motion
+                    else Qt.CursorShape.CrossCursor
+                )
                 self.widget.setCursor(shape if words else Qt.CursorShape.ArrowCursor)
                 self.hovered.emit(words)
         if (stamp := player.stamp()) != self._stamp or self._glide:
@@ -160,7 +181,9 @@ class Viewport(QObject):
         try:
             if event.type() == QEvent.Type.Leave and not self._pressed:
                 self._pointer = None
-            elif isinstance(event, QKeyEvent) and event.key() in ARROWS and not event.isAutoRepeat():
+            elif (
+                isinstance(event, QKeyEvent) and event.key() in ARROWS and not event.isAutoRepeat()
+            ):
                 if event.type() != QEvent.Type.ShortcutOverride:
                     self._hold(ARROWS[event.key()], event.type() == QEvent.Type.KeyPress)
             elif event.type() == QEvent.Type.FocusOut:  # a key's release would go unseen
@@ -172,7 +195,10 @@ class Viewport(QObject):
                 if event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
                     self._zoom(event, PINCH * event.value())
             elif isinstance(event, QMouseEvent):
-                kinds = {QEvent.Type.MouseMove: self._move, QEvent.Type.MouseButtonRelease: self._release}
+                kinds = {
+                    QEvent.Type.MouseMove: self._move,
+                    QEvent.Type.MouseButtonRelease: self._release,
+                }
                 kinds.get(event.type(), self._press)(event)
         except InputError as error:
             self.session.refused.emit("", str(error))
@@ -185,11 +211,23 @@ class Viewport(QObject):
     def _press(self, event: QMouseEvent) -> None:
         assert self.session.player
         shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-        how = "right" if event.button() != Qt.MouseButton.LeftButton else "shift" if shifted else "left"
+        how = (
+            "right"
+            if event.button() != Qt.MouseButton.LeftButton
+            else "shift"
+            if shifted
+            else "left"
+        )
         if self._pressed is None:
-            self._pointer, self._pressed, self._dragged = event.position(), (event.position(), how), False
+            self._pointer, self._pressed, self._dragged = (
+                event.position(),
+                (event.position(), how),
+                False,
+            )
             on_camera = event.button() == Qt.MouseButton.MiddleButton
-            self._drag = None if on_camera else self.session.player.grab(self.pointer(event.position()), how)
+            self._drag = (
+                None if on_camera else self.session.player.grab(self.pointer(event.position()), how)
+            )
             self.widget.setFocus()
 
     def _move(self, event: QMouseEvent) -> None:
@@ -225,7 +263,11 @@ class Viewport(QObject):
     def _zoom(self, event: QWheelEvent | QNativeGestureEvent, notches: float) -> None:
         assert self.session.player
         on_camera = event.modifiers() & Qt.KeyboardModifier.ControlModifier
-        wanted = None if on_camera else self.session.player.scroll(self.pointer(event.position()), 1.5**notches)
+        wanted = (
+            None
+            if on_camera
+            else self.session.player.scroll(self.pointer(event.position()), 1.5**notches)
+        )
         if wanted is None:
             self.look(self.camera.zoomed(WHEEL**notches))
         self._ask_for(wanted, "map.region")

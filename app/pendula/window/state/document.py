@@ -13,14 +13,14 @@ from typing import NamedTuple
 import tomlkit
 
 from pendula.errors import InputError, within
+from pendula.experiment import catalogue
+from pendula.experiment.editing import rewritten, with_edits, written_out
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.text import plain_text
+from pendula.files.linked_files import portable
 from pendula.files.output import EXPERIMENT, writing
 from pendula.files.sources import experiment_in, stored_text
-from pendula.files.whereabouts import portable
-from pendula.mechanics.values import Text
-from pendula.simulation import catalogue
-from pendula.simulation.editing import rewritten, with_edits, written_out
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.text import plain_text
+from pendula.model.values import Text
 from pendula.window.state.history import History
 
 MOST_UNDOS = 200
@@ -31,7 +31,9 @@ class Draft(NamedTuple):
     """Text that has not been applied. It may not even be TOML."""
 
     text: str
-    base: Experiment  # as it was when the text was last on show. Edits made since then are merged in.
+    base: (
+        Experiment  # as it was when the text was last on show. Edits made since then are merged in.
+    )
 
 
 class Document:
@@ -41,7 +43,9 @@ class Document:
         self.history = History[Experiment](MOST_UNDOS)
         self.path = experiment.origin.path
         self.disk_text = experiment.origin.text if self.path else None  # as last read or written
-        self.saved: Experiment | None = experiment  # what its file or the catalogue gives, if that is known to run
+        self.saved: Experiment | None = (
+            experiment  # what its file or the catalogue gives, if that is known to run
+        )
 
     @property
     def file(self) -> Path | None:
@@ -53,9 +57,13 @@ class Document:
         """For the editor: the draft, or else the text that was applied, with what has since been set in the panel."""
         if not self.draft:
             return self._applied_text()
-        if self.draft.base.origin is not self.experiment.origin:  # what differs came from other text, not the panel
+        if (
+            self.draft.base.origin is not self.experiment.origin
+        ):  # what differs came from other text, not the panel
             return self.draft.text
-        return with_edits(self.draft.text, self._as_stored(self.draft.base), self._as_stored(self.experiment))
+        return with_edits(
+            self.draft.text, self._as_stored(self.draft.base), self._as_stored(self.experiment)
+        )
 
     def _applied_text(self) -> str:
         text = self.experiment.origin.text
@@ -68,11 +76,19 @@ class Document:
 
     def started(self, requested: Experiment, running: Experiment) -> None:
         """A player has started, perhaps with settings that suit the system's pace. Those are no edits."""
-        if self.draft and (self.draft.text == running.origin.text or self.text == self._applied_text()):
-            if self.saved is None and self.draft.text == self.disk_text:  # it was saved while it compiled
+        if self.draft and (
+            self.draft.text == running.origin.text or self.text == self._applied_text()
+        ):
+            if (
+                self.saved is None and self.draft.text == self.disk_text
+            ):  # it was saved while it compiled
                 self.saved = requested
             self.draft = None
-        if self.saved and self.saved.origin is requested.origin and is_same_model(self.saved, requested):
+        if (
+            self.saved
+            and self.saved.origin is requested.origin
+            and is_same_model(self.saved, requested)
+        ):
             self.saved = replace(running, view=self.saved.view)
 
     def parsed(self, text: str) -> Experiment:
@@ -87,7 +103,9 @@ class Document:
         """Whether it differs from its file in more than how it is looked at."""
         if self.draft:
             return self.text != self.disk_text
-        return self.has_unsaved_text or not (self.saved and is_same_model(self.saved, self.experiment))
+        return self.has_unsaved_text or not (
+            self.saved and is_same_model(self.saved, self.experiment)
+        )
 
     @property
     def has_unsaved_text(self) -> bool:
@@ -118,9 +136,15 @@ class Document:
             experiment = replace(self.parsed(self.disk_text), snapshot=None)
         if before is None:
             return experiment
-        old, new, here = before.table("view"), experiment.table("view"), self.experiment.table("view")
+        old, new, here = (
+            before.table("view"),
+            experiment.table("view"),
+            self.experiment.table("view"),
+        )
         set_here = [name for name in here if here[name] != old[name]]
-        chosen = {name: here[name] for name in set_here if new[name] == old[name]}  # else the file's change wins
+        chosen = {
+            name: here[name] for name in set_here if new[name] == old[name]
+        }  # else the file's change wins
         return replace(experiment, view=replace(experiment.view, **chosen))
 
     def save(self, path: Path, moment: Experiment) -> None:
@@ -145,14 +169,20 @@ class Document:
 
 def typed_in(experiment: Experiment) -> object:
     """The text that was applied, and any formulas in the panel."""
-    formulas = [experiment.values[name] for name, value in experiment.declared.items() if isinstance(value, Text)]
+    formulas = [
+        experiment.values[name]
+        for name, value in experiment.declared.items()
+        if isinstance(value, Text)
+    ]
     return experiment.origin.text, formulas
 
 
 def is_same_model(first: Experiment, second: Experiment) -> bool:
     """But for the view, the speed and the moment. Their texts are the same, and so are their scenes."""
     run = replace(first.run, speed=second.run.speed)
-    return second == replace(first, scene=second.scene, run=run, view=second.view, snapshot=second.snapshot)
+    return second == replace(
+        first, scene=second.scene, run=run, view=second.view, snapshot=second.snapshot
+    )
 
 
 def _text_for(moment: Experiment, path: Path) -> str:

@@ -9,13 +9,13 @@ from PyQt6.QtCore import QObject, QSettings, QTimer
 from PyQt6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
 
 from pendula.errors import InputError
+from pendula.experiment.document import parse
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import FitSettings
+from pendula.experiment.text import as_toml
 from pendula.files.output import EXPERIMENT
 from pendula.files.sources import experiment_in, is_recording, open_source
 from pendula.recordings.latest import stamp_of
-from pendula.simulation.document import parse
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import FitSettings
-from pendula.simulation.text import as_toml
 from pendula.window.state.document import Document, Draft, is_same_model
 from pendula.window.state.recordings import Recordings
 from pendula.window.state.recovery import Recovery, Work
@@ -25,9 +25,7 @@ from pendula.window.widgets.signals import signal
 
 MOST_RECENT = 8
 LOOK_EVERY_MS = 500  # at the open file, for changes by other programs
-SAVED_WITH_MISTAKE = (
-    "The text is saved as it stands. It has a mistake, so what was set in the panel since is not in it."
-)
+SAVED_WITH_MISTAKE = "The text is saved as it stands. It has a mistake, so what was set in the panel since is not in it."
 
 Button = QMessageBox.StandardButton
 
@@ -37,7 +35,9 @@ def recent() -> list[Path]:
 
 
 def add_recent(path: Path) -> None:
-    QSettings().setValue("recent", [str(each) for each in dict.fromkeys([path, *recent()])][:MOST_RECENT])
+    QSettings().setValue(
+        "recent", [str(each) for each in dict.fromkeys([path, *recent()])][:MOST_RECENT]
+    )
 
 
 def _named_instrument(experiment: Experiment) -> str:
@@ -77,8 +77,13 @@ class Documents(QObject):
     def open_source(self, source: str) -> None:
         """A scene or a preset, in the present theme. While the Fit tab is open, its recording comes along."""
         if self.may_discard():
-            experiment = open_source(source).changed(view={"theme": self.session.experiment.view.theme})
-            self.begin(experiment, self.session.experiment.fit if self.session.instrument == "fit" else None)
+            experiment = open_source(source).changed(
+                view={"theme": self.session.experiment.view.theme}
+            )
+            self.begin(
+                experiment,
+                self.session.experiment.fit if self.session.instrument == "fit" else None,
+            )
 
     def open(self, path: Path | None = None) -> None:
         if not (path := path or ask_what_to_open(self.window)):
@@ -95,7 +100,9 @@ class Documents(QObject):
             self.session.refused.emit("", str(error))
 
     def open_folder(self) -> None:
-        if name := QFileDialog.getExistingDirectory(self.window, "Open a Lecture", QSettings().value("folder", "")):
+        if name := QFileDialog.getExistingDirectory(
+            self.window, "Open a Lecture", QSettings().value("folder", "")
+        ):
             QSettings().setValue("folder", name)
             self.open(Path(name))
 
@@ -118,18 +125,24 @@ class Documents(QObject):
             if not is_same_model(stored, experiment):
                 self.session.document.saved = stored
 
-    def begin_slide(self, experiment: Experiment, start: Starter, shown: Callable[[], None]) -> None:
+    def begin_slide(
+        self, experiment: Experiment, start: Starter, shown: Callable[[], None]
+    ) -> None:
         """Nothing is left over from the slide before."""
 
         def opened() -> None:
             self.opened.emit(experiment.view.instrument)
             shown()
 
-        self.session.open(Document(experiment), opened, playing=not experiment.view.paused, start=start)
+        self.session.open(
+            Document(experiment), opened, playing=not experiment.view.paused, start=start
+        )
 
     def begin_typed(self, text: str, field: str) -> None:
         """A new document, which has no file. Its text stays in the editor even if it is never run."""
-        experiment = experiment_in(text, None).changed(view={"theme": self.session.experiment.view.theme})
+        experiment = experiment_in(text, None).changed(
+            view={"theme": self.session.experiment.view.theme}
+        )
         document = Document(experiment)
         document.draft = Draft(text, experiment)
         document.saved = None
@@ -197,7 +210,9 @@ class Documents(QObject):
             if answer not in (Button.Yes, Button.No):
                 return False
             path = path if answer == Button.Yes else None
-        path = path or ask_where_to_save(self.window, document.experiment.name, [EXPERIMENT], document.experiment)
+        path = path or ask_where_to_save(
+            self.window, document.experiment.name, [EXPERIMENT], document.experiment
+        )
         if not path:
             return False
         document.save(path, self.session.moment_of(document))

@@ -33,7 +33,9 @@ class Faults(QObject):
         self._last_seen: dict[object, float] = {}  # of each fault, in that experiment
         self._noted.connect(self.found, Qt.ConnectionType.QueuedConnection)
 
-    def report(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    def report(
+        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
         """Takes the place of `sys.excepthook`."""
         if self.session.experiment is not self._experiment:
             self._experiment = self.session.experiment

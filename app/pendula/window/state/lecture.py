@@ -75,11 +75,17 @@ class Lecture(QObject):
 
         def start(progress: Progress) -> Player:
             with within(path.name):
-                return ahead.start(experiment, progress) if ahead else start_player(experiment, backend, progress)
+                return (
+                    ahead.start(experiment, progress)
+                    if ahead
+                    else start_player(experiment, backend, progress)
+                )
 
         try:
             experiment = open_file(path)
-            self.documents.begin_slide(experiment, start, lambda: QTimer.singleShot(0, self._tell_faults))
+            self.documents.begin_slide(
+                experiment, start, lambda: QTimer.singleShot(0, self._tell_faults)
+            )
         except InputError as error:
             self.session.refused.emit("", str(error))
         self.moved.emit()
@@ -88,7 +94,9 @@ class Lecture(QObject):
         faults, self._faults = self._faults, []
         if faults:
             more = [f"And {len(faults) - MOST_NAMED} more."] * (len(faults) > MOST_NAMED)
-            self.session.refused.emit("", "\n".join([*(f"Left out {each}" for each in faults[:MOST_NAMED]), *more]))
+            self.session.refused.emit(
+                "", "\n".join([*(f"Left out {each}" for each in faults[:MOST_NAMED]), *more])
+            )
 
     def _look_ahead(self) -> None:
         if self.index + 1 < len(self.paths) and not (self.ahead or self.session.is_loading):

@@ -9,10 +9,10 @@ from PyQt6.QtCore import QObject
 from PyQt6.QtWidgets import QWidget
 
 from pendula.errors import InputError, gathered_notices
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import FIT_RESULTS
 from pendula.progress import Progress
 from pendula.recordings.latest import recording_at
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import FIT_RESULTS
 from pendula.window.state.session import Session
 from pendula.window.widgets.dialogs import ask_what_to_open
 from pendula.window.widgets.signals import signal
@@ -41,7 +41,13 @@ class Recordings(QObject):
             self.opened.emit()
 
         if path := path or ask_what_to_open(self.window, f"Recordings (*{' *'.join(SUFFIXES)})"):
-            self._work(f"Reading {path.name}", path.absolute(), partial(attached, **reading), done, encoding)
+            self._work(
+                f"Reading {path.name}",
+                path.absolute(),
+                partial(attached, **reading),
+                done,
+                encoding,
+            )
 
     def change(self, experiment: Experiment, step: Step) -> None:
         """Take an edit at once. `step` then completes it in a thread, and the two are undone together."""
@@ -55,25 +61,47 @@ class Recordings(QObject):
         self._work("Matching", Path(settings.data), step, done)
 
     def _work(
-        self, title: str, path: Path, step: Step, done: Callable[[Experiment], None], encoding: str | None = None
+        self,
+        title: str,
+        path: Path,
+        step: Step,
+        done: Callable[[Experiment], None],
+        encoding: str | None = None,
     ) -> None:
         """The step may change [fit] and the start. Whatever else the user changes meanwhile is kept."""
         before, self._latest = self.session.experiment, (ticket := object())
 
         def work(progress: Progress) -> Experiment:
             with gathered_notices():  # the Fit tab shows them
-                return step(before, recording_at(path, progress, before.fit.encoding if encoding is None else encoding))
+                return step(
+                    before,
+                    recording_at(
+                        path, progress, before.fit.encoding if encoding is None else encoding
+                    ),
+                )
 
         def finish(after: Experiment) -> None:
             now = self.session.experiment
             if ticket is not self._latest:
                 return
             if now.scene is not before.scene:
-                return self._work(title, path, step, done, encoding) if path != Path(before.fit.data) else None
-            start = {name: after.values[name] for name in after.start if after.values[name] != before.values[name]}
+                return (
+                    self._work(title, path, step, done, encoding)
+                    if path != Path(before.fit.data)
+                    else None
+                )
+            start = {
+                name: after.values[name]
+                for name in after.start
+                if after.values[name] != before.values[name]
+            }
             is_same_model = now.has_path_of(before)
             try:
-                done(now.changed(start, fit={**after.table("fit"), **({} if is_same_model else FIT_RESULTS)}))
+                done(
+                    now.changed(
+                        start, fit={**after.table("fit"), **({} if is_same_model else FIT_RESULTS)}
+                    )
+                )
             except InputError as error:
                 self.session.refused.emit("", str(error))
 

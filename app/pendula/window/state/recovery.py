@@ -12,9 +12,9 @@ import platformdirs
 from PyQt6.QtCore import QLockFile, QObject, QTimer
 
 from pendula.errors import PendulaError
+from pendula.experiment.editing import rewritten
 from pendula.files.replacing import replacing
 from pendula.files.sources import experiment_in
-from pendula.simulation.editing import rewritten
 from pendula.window.state.document import Document, Draft, typed_in
 from pendula.window.state.session import Session
 
@@ -23,7 +23,9 @@ KEEP_EVERY_MS = 1000
 
 def state_folder() -> Path:
     """Not the cache, which users and their systems may empty at any time."""
-    return Path(os.environ.get("PENDULA_STATE") or platformdirs.user_state_dir("pendula")).expanduser()
+    return Path(
+        os.environ.get("PENDULA_STATE") or platformdirs.user_state_dir("pendula")
+    ).expanduser()
 
 
 class Work(NamedTuple):
@@ -84,7 +86,14 @@ class Recovery(QObject):
     def keep(self) -> None:
         document = self.session.document
         experiment = document.experiment
-        state = document, experiment, experiment.origin, document.draft, document.disk_text, document.saved
+        state = (
+            document,
+            experiment,
+            experiment.origin,
+            document.draft,
+            document.disk_text,
+            document.saved,
+        )
         if state != self._state:
             self._state = state
             self._write(Work.of(document) if document.has_edits else None)
@@ -110,7 +119,9 @@ class Recovery(QObject):
     def left_behind(self) -> tuple[Path, Work] | None:
         """The latest work of a window that was never closed."""
         with suppress(OSError):
-            for file in sorted(self._file.parent.glob("*.json"), key=lambda each: -each.stat().st_mtime):
+            for file in sorted(
+                self._file.parent.glob("*.json"), key=lambda each: -each.stat().st_mtime
+            ):
                 if (lock := _lock(file)).tryLock(0):
                     lock.unlock()
                     with suppress(ValueError, TypeError):

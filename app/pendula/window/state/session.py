@@ -13,16 +13,16 @@ from random import Random
 from PyQt6.QtCore import QObject, Qt, QTimer
 
 from pendula.errors import InputError
+from pendula.experiment.experiment import Experiment, Snapshot
 from pendula.maps.live import Frame
 from pendula.players.base import Player
 from pendula.players.motion import MotionPlayer
 from pendula.players.phase_map import MapPlayer
 from pendula.players.start import start_player
 from pendula.progress import Progress
-from pendula.render.camera import Camera
-from pendula.simulation.experiment import Experiment, Snapshot
 from pendula.simulation.faults import ControllerFailed
 from pendula.simulation.run import Run, compile_method
+from pendula.views.camera import Camera
 from pendula.window.state.document import Document
 from pendula.window.state.history import History
 from pendula.window.state.tasks import Task, Tasks
@@ -63,7 +63,9 @@ class Session(QObject):
         self.stop_at: float | None = None
         self.tasks, self.random = Tasks(), Random()
         self._loading: Task | None = None
-        self._opened: Callable[[], None] | None = None  # to be called once the requested document plays
+        self._opened: Callable[[], None] | None = (
+            None  # to be called once the requested document plays
+        )
         self._last_edit, self._last_frame = ("", 0.0), time.perf_counter()
         self._jump: float | None = None
         self._steering = 0
@@ -80,7 +82,11 @@ class Session(QObject):
     @property
     def experiment(self) -> Experiment:
         """The player's, or the one being loaded."""
-        return self.player.experiment if self.player and not self._loading else self._requested.experiment
+        return (
+            self.player.experiment
+            if self.player and not self._loading
+            else self._requested.experiment
+        )
 
     def _note_experiment(self) -> None:
         self._requested.experiment = self.experiment
@@ -139,7 +145,9 @@ class Session(QObject):
 
     def play(self, experiment: Experiment) -> None:
         """Play an experiment that an instrument offers, such as a normal mode, from its start."""
-        if experiment.origin is not self.experiment.origin:  # it was offered for one that has since been left
+        if (
+            experiment.origin is not self.experiment.origin
+        ):  # it was offered for one that has since been left
             return
         self._remember("", self.experiment)
         self.playing, self.stop_at, was_motion = True, None, self.experiment.view.show == "motion"
@@ -156,24 +164,34 @@ class Session(QObject):
         """With the push that the arrow keys give now. After a rewind, the experiment holds an older one."""
         if not experiment.loop or not (self._steering or experiment.values["hand"]):
             return experiment
-        push = self._steering and experiment.loop.push(experiment.values, experiment.declared["hand"])
+        push = self._steering and experiment.loop.push(
+            experiment.values, experiment.declared["hand"]
+        )
         return experiment.changed({"hand": self._steering * push})
 
     def edit(self, table: str, name: str, value: object) -> None:
         try:
-            self.apply(self._steered(self.experiment).changed(**{table: {name: value}}), f"{table}.{name}")
+            self.apply(
+                self._steered(self.experiment).changed(**{table: {name: value}}), f"{table}.{name}"
+            )
         except InputError as error:
             self.refused.emit(f"{table}.{name}", str(error))
 
     def apply(self, experiment: Experiment, field: str = "") -> None:
         """Change the running player if it allows that, and else start a new one. Raises InputError."""
         before = self.experiment
-        if experiment.origin is not before.origin:  # no edit of this one, so it must never reach this one's file
+        if (
+            experiment.origin is not before.origin
+        ):  # no edit of this one, so it must never reach this one's file
             if not self._loading:
                 self.open(Document(experiment), playing=self.playing)
             return
         method = experiment.system, experiment.run.integrator
-        if self.motion and experiment.run.integrator != before.run.integrator and method not in self._compiled:
+        if (
+            self.motion
+            and experiment.run.integrator != before.run.integrator
+            and method not in self._compiled
+        ):
             return self._compile_method(experiment, field)
         self._switch_to(experiment, field)
         if experiment != before:
@@ -198,7 +216,10 @@ class Session(QObject):
 
     def _switch_to(self, experiment: Experiment, field: str = "") -> None:
         if experiment.view.flat != self.experiment.view.flat:
-            self.camera, experiment = None, experiment.changed(view={"camera": None, "pan": (0, 0, 0)})
+            self.camera, experiment = (
+                None,
+                experiment.changed(view={"camera": None, "pan": (0, 0, 0)}),
+            )
         end = None
         if self.is_sliding and isinstance(self.player, MapPlayer):
             self.player.skip_to_end()
@@ -206,10 +227,19 @@ class Session(QObject):
         if not (self.player and not self._loading and self.player.adopt(experiment)):
             same = [(each.scene, each.view.show) for each in (experiment, self.experiment)]
             motion = self.motion if self._played is self._requested else None
-            present, known = (motion.present_for(experiment), self._last_map) if motion else (None, None)
+            present, known = (
+                (motion.present_for(experiment), self._last_map) if motion else (None, None)
+            )
             moment = motion.time_for(experiment) if motion else 0.0
             experiment = replace(experiment, snapshot=end)
-            start = partial(start_player, experiment, self.map_backend, present=present, known=known, time=moment)
+            start = partial(
+                start_player,
+                experiment,
+                self.map_backend,
+                present=present,
+                known=known,
+                time=moment,
+            )
             self._load(experiment, same[0] == same[1], field, has_past=bool(present), start=start)
 
     def restart(self) -> None:
@@ -243,7 +273,11 @@ class Session(QObject):
         """To the one that was open before or after, as it was left."""
         self._turn_to(self.trail.step(direction, self.document))
         experiment = self.document.experiment
-        self._load(experiment, False, start=partial(start_player, experiment, self.map_backend, known=self._last_map))
+        self._load(
+            experiment,
+            False,
+            start=partial(start_player, experiment, self.map_backend, known=self._last_map),
+        )
 
     def map_back(self) -> None:
         """To the latest region that differs from this one, leaving other edits as they are."""
@@ -305,7 +339,12 @@ class Session(QObject):
 
         self._requested.experiment = experiment
         self._loading = self.tasks.start(
-            "Compiling", start, ready, give_up, unwanted=lambda player: player.close(), cancelled=give_up
+            "Compiling",
+            start,
+            ready,
+            give_up,
+            unwanted=lambda player: player.close(),
+            cancelled=give_up,
         )
         self.changed.emit()
 
@@ -325,7 +364,9 @@ class Session(QObject):
             return
         with suppress(InputError):  # these equations may have no meaning at the start
             fresh = Run(replace(self.experiment, snapshot=None)).now()["energy"]
-            if abs(now["energy"] - fresh) > FAR_MORE * max(abs(fresh), self.experiment.scales.energy):
+            if abs(now["energy"] - fresh) > FAR_MORE * max(
+                abs(fresh), self.experiment.scales.energy
+            ):
                 self.doubted.emit(
                     f"The run went on from where it was, with {now['energy']:.3g} J. Its start has {fresh:.3g} J."
                 )
@@ -337,17 +378,28 @@ class Session(QObject):
 
     def moment_of(self, document: Document) -> Experiment:
         """The same for a document. One that is not playing has only the camera and the state that it came with."""
-        is_playing = self.player and document is self._played and not (self._loading and document is self._requested)
+        is_playing = (
+            self.player
+            and document is self._played
+            and not (self._loading and document is self._requested)
+        )
         return self.saved() if is_playing else document.experiment
 
-    def write(self, path: Path, work: Callable[[Progress], None], notices: Sequence[str] = ()) -> None:
+    def write(
+        self, path: Path, work: Callable[[Progress], None], notices: Sequence[str] = ()
+    ) -> None:
         """Export a file in the background."""
         news = ". ".join([f"Saved {path}", *notices])
         self.tasks.start("Saving", work, lambda _: self.told.emit(news)).output = path
 
     def set_playing(self, playing: bool) -> None:
         self.playing = playing
-        if playing and self.player and self.stop_at is not None and self.player.time >= self.stop_at:
+        if (
+            playing
+            and self.player
+            and self.stop_at is not None
+            and self.player.time >= self.stop_at
+        ):
             self.stop_at = None
         self.changed.emit()
 
@@ -411,7 +463,11 @@ class Session(QObject):
         self.ticked.emit()
 
     def _play(self, player: Player, seconds: float) -> None:
-        stop = self.stop_at if self.stop_at is not None and self.stop_at > player.time else float("inf")
+        stop = (
+            self.stop_at
+            if self.stop_at is not None and self.stop_at > player.time
+            else float("inf")
+        )
         player.advance(seconds, stop)
         if player.time >= stop - 0.999 * player.grain:
             self.stop_at = None

@@ -18,7 +18,7 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
-from pendula.render.text import one_line
+from pendula.views.text import one_line
 from pendula.window.widgets.style import em
 
 
@@ -111,8 +111,12 @@ class Shelf(Scroller):
         page, parent = self.widget(), self.parentWidget()
         if not (page and parent):
             return QSize(0, 0)
-        width = self.width() - em(1)  # as with a scroll bar, or one that once appeared would wrap the text and stay
-        height = page.heightForWidth(width) if page.hasHeightForWidth() else page.sizeHint().height()
+        width = self.width() - em(
+            1
+        )  # as with a scroll bar, or one that once appeared would wrap the text and stay
+        height = (
+            page.heightForWidth(width) if page.hasHeightForWidth() else page.sizeHint().height()
+        )
         return QSize(0, min(height, round(self._share * parent.height())))
 
     def minimumSizeHint(self) -> QSize:

@@ -23,21 +23,30 @@ def ask_where_to_save(parent: QWidget, stem: str, kinds: Sequence[Kind], work: W
     """Raises InputError for a file that must not or cannot be written."""
     suffixes = [suffix for kind in kinds for suffix in kind.suffixes]
     filters = [f"{_NAMES[suffix]} (*{suffix})" for suffix in suffixes]
-    name, chosen = QFileDialog.getSaveFileName(parent, "Save", str(_folder() / stem), ";;".join(filters))
+    name, chosen = QFileDialog.getSaveFileName(
+        parent, "Save", str(_folder() / stem), ";;".join(filters)
+    )
     if not name:
         return None
     path = Path(name)
     if path.suffix.lower() not in suffixes:
-        path = path.with_name(path.name + suffixes[filters.index(chosen) if chosen in filters else 0])
+        path = path.with_name(
+            path.name + suffixes[filters.index(chosen) if chosen in filters else 0]
+        )
         yes = QMessageBox.StandardButton.Yes
-        if path.exists() and QMessageBox.question(parent, "Save", f"<p>Replace {escape(path.name)}?</p>") != yes:
+        if (
+            path.exists()
+            and QMessageBox.question(parent, "Save", f"<p>Replace {escape(path.name)}?</p>") != yes
+        ):
             return None
     check_output(path, kinds, work)
     QSettings().setValue("folder", str(path.parent))
     return path
 
 
-def ask_what_to_open(parent: QWidget, kinds: str = "Experiments (*.toml *.png *.svg *.pdf *.mp4 *.gif)") -> Path | None:
+def ask_what_to_open(
+    parent: QWidget, kinds: str = "Experiments (*.toml *.png *.svg *.pdf *.mp4 *.gif)"
+) -> Path | None:
     name, _ = QFileDialog.getOpenFileName(parent, "Open", str(_folder()), f"{kinds};;All files (*)")
     if name:
         QSettings().setValue("folder", str(Path(name).parent))

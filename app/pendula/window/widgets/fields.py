@@ -21,10 +21,10 @@ from PyQt6.QtWidgets import (
 )
 
 from pendula.errors import InputError
-from pendula.mechanics.values import Choice, Flag, Number, OptionalNumber, Value
-from pendula.render.text import one_line
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import Span
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import Span
+from pendula.model.values import Choice, Flag, Number, OptionalNumber, Value
+from pendula.views.text import one_line
 from pendula.window.widgets.basic import give_keys_back, paragraph, plain_label
 from pendula.window.widgets.signals import signal
 from pendula.window.widgets.style import em
@@ -48,7 +48,9 @@ class Combo(QComboBox):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
     def hidePopup(self) -> None:
-        was_open = QApplication.activePopupWidget() is not None  # Qt also calls this whenever the list is hidden
+        was_open = (
+            QApplication.activePopupWidget() is not None
+        )  # Qt also calls this whenever the list is hidden
         super().hidePopup()
         if was_open:
             give_keys_back(self)
@@ -100,7 +102,9 @@ class WrappedEntry(QTextEdit):
         layout = document.documentLayout() if document else None
         assert document and layout
         document.setDocumentMargin(1)
-        layout.documentSizeChanged.connect(lambda size: self.setFixedHeight(min(em(10), round(size.height()) + 6)))
+        layout.documentSizeChanged.connect(
+            lambda size: self.setFixedHeight(min(em(10), round(size.height()) + 6))
+        )
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.setAcceptRichText(False)
         self.setTabChangesFocus(True)
@@ -116,7 +120,9 @@ class WrappedEntry(QTextEdit):
 
     def focusOutEvent(self, event: QFocusEvent | None) -> None:
         super().focusOutEvent(event)
-        if self.text() != self._shown and not (event and event.reason() == Qt.FocusReason.PopupFocusReason):
+        if self.text() != self._shown and not (
+            event and event.reason() == Qt.FocusReason.PopupFocusReason
+        ):
             self._shown = self.text()
             self.entered.emit(self._shown)
 
@@ -187,7 +193,9 @@ class NumberField(Field):
         self.number, self.slider, self.entry = declared, Slider(Qt.Orientation.Horizontal), Entry()
         if declared.slider:
             low, high = declared.slider
-            self.slider.setRange(0, min(SLIDER_STEPS, int(high - low)) if declared.whole else SLIDER_STEPS)
+            self.slider.setRange(
+                0, min(SLIDER_STEPS, int(high - low)) if declared.whole else SLIDER_STEPS
+            )
             self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             self.slider.valueChanged.connect(self._slid)
             self.slider.sliderReleased.connect(self.released)
@@ -217,7 +225,9 @@ class NumberField(Field):
             self.edited.emit(math.radians(round(math.degrees(value))))
         else:
             self.edited.emit(
-                round(value) if self.number.whole else round(value, 2 - math.floor(math.log10(high - low)))
+                round(value)
+                if self.number.whole
+                else round(value, 2 - math.floor(math.log10(high - low)))
             )
 
     def display(self, value: float | None) -> None:
@@ -227,7 +237,9 @@ class NumberField(Field):
         if self.number.slider and not self.slider.isSliderDown():
             low, high = self.number.slider
             with QSignalBlocker(self.slider):
-                self.slider.setValue(round(min(1, max(0, (value - low) / (high - low))) * self.slider.maximum()))
+                self.slider.setValue(
+                    round(min(1, max(0, (value - low) / (high - low))) * self.slider.maximum())
+                )
 
 
 class ChoiceField(Field):
@@ -266,7 +278,9 @@ def _as_text(value: object) -> str:
 class TextField(Field):
     """With suggestions, it is a list that can be typed in."""
 
-    def __init__(self, declared: Value, suggestions: Sequence[str] = (), has_label: bool = True) -> None:
+    def __init__(
+        self, declared: Value, suggestions: Sequence[str] = (), has_label: bool = True
+    ) -> None:
         super().__init__(declared, has_label * (6 if len(declared.label) > 3 else SHORT_LABEL))
         self.entry = Entry()
         self.entry.entered.connect(self.edited.emit)
@@ -323,7 +337,9 @@ class AxisField(Field):
     def __init__(self, declared: Value, experiment: Experiment, names: Sequence[str] = ()) -> None:
         super().__init__(declared, 3.4)
         smooth = map(experiment.declared.get, names or experiment.axis_names)
-        self.choices = [each for each in smooth if isinstance(each, Number) and each.applies(experiment.values)]
+        self.choices = [
+            each for each in smooth if isinstance(each, Number) and each.applies(experiment.values)
+        ]
         self.combo, self.ends = Combo(), (Entry(), Entry())
         self.combo.addItems([each.label or each.name for each in self.choices])
         self.combo.activated.connect(self._chosen)
@@ -335,7 +351,9 @@ class AxisField(Field):
 
     def whole(self, index: int) -> Span:
         value = self.choices[index]
-        return Span(value.name, *(value.slider or (value.default or 0, 2 * (value.default or 0.05))))
+        return Span(
+            value.name, *(value.slider or (value.default or 0, 2 * (value.default or 0.05)))
+        )
 
     def _chosen(self, index: int) -> None:
         if self.choices[index].name != self._span.name:
@@ -343,7 +361,9 @@ class AxisField(Field):
 
     def _typed(self, index: int, text: str) -> None:
         """A refused end is remembered, because it may become valid once the other end is typed."""
-        self._parts[1 + index] = as_angle(text) if self.choices[self.combo.currentIndex()].unit == "rad" else text
+        self._parts[1 + index] = (
+            as_angle(text) if self.choices[self.combo.currentIndex()].unit == "rad" else text
+        )
         self.edited.emit(list(self._parts))
 
     def display(self, span: Span) -> None:
@@ -351,7 +371,9 @@ class AxisField(Field):
         self._parts: list[object] = list(span)
         if span.name in names:
             self.combo.setCurrentIndex(names.index(span.name))
-            digits = 4 + max(0, round(math.log10(max(map(abs, span[1:])) / abs(span.high - span.low))))
+            digits = 4 + max(
+                0, round(math.log10(max(map(abs, span[1:])) / abs(span.high - span.low)))
+            )
             for entry, end in zip(self.ends, span[1:], strict=True):
                 entry.display(shown(end, self.choices[self.combo.currentIndex()].unit, digits))
 

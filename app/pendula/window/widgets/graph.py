@@ -15,8 +15,8 @@ from PyQt6.QtGui import QFontMetrics
 from PyQt6.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from pendula.files.tables import as_cell
-from pendula.render.plot import Ends, Plot
-from pendula.render.text import one_line
+from pendula.plots.plot import Ends, Plot
+from pendula.views.text import one_line
 from pendula.window.widgets.plot_items import Backdrop, Curves
 from pendula.window.widgets.signals import signal
 from pendula.window.widgets.style import COLOURS, em, ink
@@ -37,7 +37,11 @@ class Ruler(pg.AxisItem):  # type: ignore[misc]
 
         def fits(step: float) -> bool:
             ends = [step * (round(end / step) + more) for end in (low, high) for more in (0, 1)]
-            letters = max(map(len, self.tickStrings(ends, 1, step))) if self.orientation == "bottom" else 1
+            letters = (
+                max(map(len, self.tickStrings(ends, 1, step)))
+                if self.orientation == "bottom"
+                else 1
+            )
             return step >= an_em * max(2.2, 1.3 + 0.65 * letters)
 
         return [(next(filter(fits, steps), steps[-1]), 0)]
@@ -69,7 +73,9 @@ class Graph(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.widget: Any = Canvas(enableMenu=False, axisItems={side: Ruler(side) for side in ("bottom", "left")})
+        self.widget: Any = Canvas(
+            enableMenu=False, axisItems={side: Ruler(side) for side in ("bottom", "left")}
+        )
         self.item: Any = self.widget.getPlotItem()
         self.plot: Plot | None = None
         self.is_bold = False  # for a projector
@@ -77,19 +83,26 @@ class Graph(QWidget):
         self._backdrop, self._curves = Backdrop(), Curves()
         self._marks: Any = pg.VTickGroup(yrange=(0, 1))
         self._styled_for: object = None
-        for side in ("bottom", "left"):  # only now: once an axis has a label, this would scale its ticks for good
+        for side in (
+            "bottom",
+            "left",
+        ):  # only now: once an axis has a label, this would scale its ticks for good
             self.item.getAxis(side).enableAutoSIPrefix(False)
         for item in (self._backdrop, self._marks, self._curves):
             self.item.addItem(item, ignoreBounds=item is not self._curves)
         self.item.vb.setDefaultPadding(0.012)
         self.legend.setAlignment(Qt.AlignmentFlag.AlignHCenter)
         self.legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)  # two share evenly
+        self.widget.setSizePolicy(
+            QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored
+        )  # two share evenly
         self.legend.linkActivated.connect(self.cleared)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
-        for stretch, widget in enumerate((self.legend, self.widget)):  # it is above the curves, not over them
+        for stretch, widget in enumerate(
+            (self.legend, self.widget)
+        ):  # it is above the curves, not over them
             widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             column.addWidget(widget, stretch)
 
@@ -104,7 +117,9 @@ class Graph(QWidget):
         self.legend.setVisible(bool(text))
         if self.plot is None or plot.marks != self.plot.marks:
             self._marks.setXVals(list(plot.marks))
-        self._curves.usual_size = float(is_everyday)  # only in an everyday system is 1e-11 surely rounding
+        self._curves.usual_size = float(
+            is_everyday
+        )  # only in an everyday system is 1e-11 surely rounding
         self._display(plot, theme)
         self.widget.scene().prepareForPaint()  # a new range that is found only while painting is painted twice
 
@@ -116,7 +131,9 @@ class Graph(QWidget):
     def _style(self, plot: Plot, theme: str) -> None:
         colours = COLOURS[theme]
         self.widget.setBackground(colours["field"])
-        self.legend.setStyleSheet(f"background: {colours['field']}; color: {colours['muted']}; padding-top: 3px")
+        self.legend.setStyleSheet(
+            f"background: {colours['field']}; color: {colours['muted']}; padding-top: 3px"
+        )
         for side, quantity in (("bottom", plot.x), ("left", plot.y)):
             axis = self.item.getAxis(side)
             axis.is_angle = quantity.unit == "°"
@@ -124,7 +141,11 @@ class Graph(QWidget):
             axis.setTextPen(colours["text"])
             axis.setTickFont(self.widget.font())
             axis.setStyle(maxTickLevel=1, hideOverlappingLabels=False)
-            axis.setLabel(escape(one_line(quantity.title)), color=colours["text"], **{"font-size": f"{em()}px"})
+            axis.setLabel(
+                escape(one_line(quantity.title)),
+                color=colours["text"],
+                **{"font-size": f"{em()}px"},
+            )
         self.item.getAxis("left").setLogMode(plot.is_log)
         self.item.layout.setContentsMargins(em(0.3), em(0.7), em(1.3), em(0.3))
         self._marks.setPen(pg.mkPen(colours["muted"], style=Qt.PenStyle.DotLine))
@@ -136,7 +157,10 @@ class Graph(QWidget):
         curves = [curve for curve in plot.curves if curve.style != "dots"]
         lines = sum(curve.style == "line" for curve in curves)
         entries = [
-            entry(f"{'╍' if curve.style == 'guide' else '━'} {curve.label}", ink(curve.colour, theme).name())
+            entry(
+                f"{'╍' if curve.style == 'guide' else '━'} {curve.label}",
+                ink(curve.colour, theme).name(),
+            )
             for curve in curves
             if curve.style == "guide" or 1 < lines + plot.has_key <= MOST_IN_LEGEND
         ]
@@ -144,9 +168,14 @@ class Graph(QWidget):
         entries += [entry(f"● {curve.label}", ink(curve.colour, theme).name()) for curve in dots]
         if plot.cloud:
             colours = plot.cloud.colours[np.linspace(0, len(plot.cloud.x) - 1, 4).astype(int)]
-            entries.append("".join(entry("•", ink(each, theme).name()) for each in colours) + "&nbsp;fan")
+            entries.append(
+                "".join(entry("•", ink(each, theme).name()) for each in colours) + "&nbsp;fan"
+            )
         if plot.earlier:
-            entries.append("―&nbsp;earlier&nbsp;runs" + "&nbsp;(<a href='clear'>clear</a>)" * (not self.is_bold))
+            entries.append(
+                "―&nbsp;earlier&nbsp;runs"
+                + "&nbsp;(<a href='clear'>clear</a>)" * (not self.is_bold)
+            )
         elif hint and not self.is_bold:
             entries.append(entry(hint, COLOURS[theme]["muted"]))
         return " &nbsp; ".join(entries)
@@ -164,7 +193,11 @@ class Graph(QWidget):
     def on_click(self, action: Callable[[float, float], None]) -> None:
         def clicked(event: Any) -> None:
             is_plain = event.button() == Qt.MouseButton.LeftButton and not event.isAccepted()
-            if is_plain and self.plot and self.item.vb.sceneBoundingRect().contains(event.scenePos()):
+            if (
+                is_plain
+                and self.plot
+                and self.item.vb.sceneBoundingRect().contains(event.scenePos())
+            ):
                 place = self.item.vb.mapSceneToView(event.scenePos())
                 action(place.x(), place.y())
 
@@ -176,8 +209,14 @@ class Graph(QWidget):
         assert self.plot
         text = io.StringIO()
         table = csv.writer(text, lineterminator="\n")
-        table.writerow(["curve", *(as_cell(one_line(each.title)) for each in (self.plot.x, self.plot.y))])
+        table.writerow(
+            ["curve", *(as_cell(one_line(each.title)) for each in (self.plot.x, self.plot.y))]
+        )
         series = [(curve.label, curve.x, curve.y) for curve in self.plot.curves]
         for label, xs, ys in series + ([("fan", *self.plot.cloud[:2])] if self.plot.cloud else []):
-            table.writerows((label, x, y) for x, y in zip(xs.tolist(), ys.tolist(), strict=True) if np.isfinite(x + y))
+            table.writerows(
+                (label, x, y)
+                for x, y in zip(xs.tolist(), ys.tolist(), strict=True)
+                if np.isfinite(x + y)
+            )
         return text.getvalue()

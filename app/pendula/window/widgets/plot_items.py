@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPen
 
-from pendula.render.meshes import Array
-from pendula.render.plot import Arrows, Curve, Dots, Plot
+from pendula.plots.plot import Arrows, Curve, Dots, Plot
+from pendula.views.meshes import Array
 from pendula.window.widgets.style import COLOURS, ink
 
 FAINTEST = 1e-17  # of the largest value on a log scale
@@ -18,7 +18,9 @@ CLOUD_COLOURS = 32  # its dots are drawn in so many batches
 LINE, BOLD_LINE = 1.7, 3.4  # pixels
 
 
-Points = NDArray[np.complex128]  # x + iy, which NumPy works through several times faster than rows of two
+Points = NDArray[
+    np.complex128
+]  # x + iy, which NumPy works through several times faster than rows of two
 
 
 def _polygon(points: Points) -> Any:
@@ -43,7 +45,9 @@ def _thinned(points: Points) -> Points:
     for _ in range(4):
         before, after = points[1:-1:2] - points[:-2:2], points[2::2] - points[1:-1:2]
         turns, is_kept = after * before.conj(), np.ones(len(points), bool)
-        is_kept[1:-1:2] = ~((turns.real >= 0) & (np.abs(turns.imag) <= 0.2 * np.abs(before + after)))
+        is_kept[1:-1:2] = ~(
+            (turns.real >= 0) & (np.abs(turns.imag) <= 0.2 * np.abs(before + after))
+        )
         points = points[is_kept]
     return points
 
@@ -81,7 +85,9 @@ class Layer(pg.GraphicsObject):  # type: ignore[misc]
         """Its values as that axis counts them. NaN for what cannot be drawn."""
         values = each.y if axis else each.x
         if axis and self.plot and self.plot.is_log:
-            values = np.log10(np.where(values > FAINTEST * np.nanmax(values, initial=0), values, np.nan))
+            values = np.log10(
+                np.where(values > FAINTEST * np.nanmax(values, initial=0), values, np.nan)
+            )
         return np.where(np.abs(values) < 1e100, values, np.nan)
 
     def pixels(self, each: Curve | Dots | Arrows) -> Points:
@@ -104,8 +110,17 @@ class Backdrop(Layer):
         self._shown: object = None
 
     def display(self, plot: Plot | None, theme: str, is_bold: bool) -> None:
-        curves = [*plot.earlier, *(each for each in plot.curves if each.style == "guide")] if plot else []
-        shown = [*map(id, curves)], plot and plot.flow and np.array(plot.flow).tobytes(), theme, is_bold
+        curves = (
+            [*plot.earlier, *(each for each in plot.curves if each.style == "guide")]
+            if plot
+            else []
+        )
+        shown = (
+            [*map(id, curves)],
+            plot and plot.flow and np.array(plot.flow).tobytes(),
+            theme,
+            is_bold,
+        )
         if shown != self._shown:
             self._shown = shown
             self.setVisible(bool(curves or shown[1]))
@@ -118,7 +133,9 @@ class Backdrop(Layer):
             painter.setPen(QPen(self._faded(0.42), width))
             self._draw_arrows(painter, plot.flow)
         for index, curve in enumerate(plot.earlier, 1):
-            strength = (0.55 if plot.y_range else 0.16) * 0.85 ** (len(plot.earlier) - index)  # a tangle is fainter
+            strength = (0.55 if plot.y_range else 0.16) * 0.85 ** (
+                len(plot.earlier) - index
+            )  # a tangle is fainter
             self.draw_line(painter, curve, QPen(self._faded(strength), 1.2 * width))
         for curve in plot.curves:
             if curve.style == "guide":
@@ -129,7 +146,9 @@ class Backdrop(Layer):
 
     def _faded(self, strength: float) -> QColor:
         """Opaque, or a path that goes round and round would add up to full strength."""
-        text, field = (np.array(QColor(COLOURS[self.theme][name]).getRgbF()) for name in ("text", "field"))
+        text, field = (
+            np.array(QColor(COLOURS[self.theme][name]).getRgbF()) for name in ("text", "field")
+        )
         return QColor.fromRgbF(*(field + strength * (text - field)))
 
     def _draw_arrows(self, painter: QPainter, arrows: Arrows) -> None:
@@ -153,13 +172,18 @@ class Curves(Layer):
             return None, None
         if ends := (plot.x_range, plot.y_range)[axis]:
             return ends
-        values = np.concatenate([[], *(self.along(axis, each) for each in (*plot.curves, plot.cloud) if each)])
+        values = np.concatenate(
+            [[], *(self.along(axis, each) for each in (*plot.curves, plot.cloud) if each)]
+        )
         if np.isnan(values).all():
             return None, None
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
         size = self.usual_size + abs(high) or 1
         is_rounding = high - low < 1e-8 * size and all(each.style == "dots" for each in plot.curves)
-        return low - 1e-3 * size * is_rounding, high + 1e-3 * size * is_rounding  # magnified, it would look like chaos
+        return (
+            low - 1e-3 * size * is_rounding,
+            high + 1e-3 * size * is_rounding,
+        )  # magnified, it would look like chaos
 
     def draw(self, painter: QPainter, plot: Plot) -> None:
         width = BOLD_LINE if self.is_bold else LINE
@@ -171,10 +195,14 @@ class Curves(Layer):
             elif curve.style == "line":
                 self.draw_line(painter, curve, QPen(colour, width))
         if cloud := plot.cloud:
-            batches = (np.array_split(each, CLOUD_COLOURS) for each in (self.pixels(cloud), cloud.colours))
+            batches = (
+                np.array_split(each, CLOUD_COLOURS) for each in (self.pixels(cloud), cloud.colours)
+            )
             for points, colours in zip(*batches, strict=True):
                 if len(points):
-                    self._draw_dots(painter, points, ink(colours[len(colours) // 2], self.theme), len(cloud.x))
+                    self._draw_dots(
+                        painter, points, ink(colours[len(colours) // 2], self.theme), len(cloud.x)
+                    )
         if plot.present:
             painter.setPen(QPen(QColor(COLOURS[self.theme]["text"]), 0.8 * width))
             for point, paint in zip(self.pixels(plot.present), plot.present.colours, strict=True):
@@ -182,7 +210,9 @@ class Curves(Layer):
                     painter.setBrush(ink(paint, self.theme))
                     painter.drawEllipse(QPointF(point.real, point.imag), 2.6 * width, 2.6 * width)
 
-    def _draw_dots(self, painter: QPainter, points: Points, colour: QColor, count: int, weight: float = 1) -> None:
+    def _draw_dots(
+        self, painter: QPainter, points: Points, colour: QColor, count: int, weight: float = 1
+    ) -> None:
         """Among `count` in all. A few are large and round, which is slow."""
         weight *= 1.6 if self.is_bold else 1
         pen = QPen(colour, weight * (4 if count <= 300 else 2.4 if count <= 5000 else 1.7))

@@ -7,9 +7,20 @@ from string import Template
 from PyQt6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette, QPixmap
 from PyQt6.QtWidgets import QApplication, QWidget
 
-from pendula.render.theme import Colour, to_bytes
+from pendula.views.theme import Colour, to_bytes
 
-_NAMES = ("panel", "field", "button", "line", "text", "muted", "accent", "on_accent", "error", "warning")
+_NAMES = (
+    "panel",
+    "field",
+    "button",
+    "line",
+    "text",
+    "muted",
+    "accent",
+    "on_accent",
+    "error",
+    "warning",
+)
 _CODES = {
     "dark": (
         "#181d28",
@@ -53,7 +64,9 @@ _ASSETS = files("pendula.assets")
 
 @cache
 def _family() -> str:
-    loaded = QFontDatabase.addApplicationFontFromData(_ASSETS.joinpath("DejaVuSans.ttf").read_bytes())
+    loaded = QFontDatabase.addApplicationFontFromData(
+        _ASSETS.joinpath("DejaVuSans.ttf").read_bytes()
+    )
     return next(iter(QFontDatabase.applicationFontFamilies(loaded)), "")
 
 
@@ -63,13 +76,20 @@ def apply_style(window: QWidget, theme: str, large: bool) -> None:
         for role in roles:
             palette.setColor(QPalette.ColorRole[role], QColor(colours[name]))
     for role in _ROLES["text"]:
-        palette.setColor(QPalette.ColorGroup.Disabled, QPalette.ColorRole[role], QColor(colours["muted"]))
+        palette.setColor(
+            QPalette.ColorGroup.Disabled, QPalette.ColorRole[role], QColor(colours["muted"])
+        )
     font.setPixelSize(18 if large else 12)
     QApplication.setPalette(palette)
     QApplication.setFont(font)
     sheet = Template(_ASSETS.joinpath("style.qss").read_text("utf-8"))
-    size, notice = font.pixelSize(), colours["panel" if large else "warning"]  # discreet before an audience
-    window.setStyleSheet(sheet.substitute(colours, size=size, family=_family(), large=size + 4, notice=notice))
+    size, notice = (
+        font.pixelSize(),
+        colours["panel" if large else "warning"],
+    )  # discreet before an audience
+    window.setStyleSheet(
+        sheet.substitute(colours, size=size, family=_family(), large=size + 4, notice=notice)
+    )
 
 
 def icon() -> QIcon:

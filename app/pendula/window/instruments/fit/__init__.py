@@ -7,9 +7,9 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
 from pendula.errors import listed, quoted
-from pendula.players.fit_table import result_notices, result_rows
-from pendula.render.text import one_line
-from pendula.simulation import catalogue
+from pendula.experiment import catalogue
+from pendula.plots.fit_table import result_notices, result_rows
+from pendula.views.text import one_line
 from pendula.window.instruments.fit.columns import ColumnsPage
 from pendula.window.instruments.fit.fitting import FittingPage, Offers
 from pendula.window.instruments.fit.results import COPY_TIP, Results
@@ -47,7 +47,10 @@ class FitPane(QWidget):
         self._wants_columns: bool | None = None  # None until a recording has been looked at
         self._complaint: tuple[str, Offers, object] = "", {}, None
         self._drawn, self._said = object(), object()
-        self._pages = button("Columns", partial(self._turn, True)), button("Model", partial(self._turn, False))
+        self._pages = (
+            button("Columns", partial(self._turn, True)),
+            button("Model", partial(self._turn, False)),
+        )
         for each in self._pages:
             each.setCheckable(True)
         self.file.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -57,7 +60,14 @@ class FitPane(QWidget):
         header = row_of(*self._pages, row_of(self.file, self.fitting.channel), opening, stretched=2)
         column = QVBoxLayout(self)
         column.setContentsMargins(8, 6, 8, 6)
-        for widget in (header, self.messages, self.saved, self.columns, self.fitting, self.invitation):
+        for widget in (
+            header,
+            self.messages,
+            self.saved,
+            self.columns,
+            self.fitting,
+            self.invitation,
+        ):
             column.addWidget(widget, widget not in (header, self.messages, self.saved))
         self.controls = [header, *self.fitting.controls]
         documents.recordings.opened.connect(lambda: setattr(self, "_wants_columns", None))
@@ -74,7 +84,8 @@ class FitPane(QWidget):
     def follow(self) -> None:
         experiment, study = self.session.experiment, self.studies.latest
         if study and (
-            study.experiment.fit.data != experiment.fit.data or study.experiment.scene is not experiment.scene
+            study.experiment.fit.data != experiment.fit.data
+            or study.experiment.scene is not experiment.scene
         ):
             study, self._wants_columns = None, None
         if study and not study.overlay:
@@ -84,7 +95,14 @@ class FitPane(QWidget):
         has_columns = bool(study and study.recording and self._wants_columns)
         has_model = bool(study and study.overlay and not has_columns)
         self.studies.follow(None if self._wants_columns is False else self.columns.previewed)
-        state = id(study), has_columns, experiment.view.theme, self.session.is_presenting, em(), experiment.fit.data
+        state = (
+            id(study),
+            has_columns,
+            experiment.view.theme,
+            self.session.is_presenting,
+            em(),
+            experiment.fit.data,
+        )
         if state != self._drawn:
             self._drawn, self._held = state, study  # or another might take its id
             self._arrange(study, has_columns, has_model)
@@ -95,7 +113,9 @@ class FitPane(QWidget):
     def _arrange(self, study: Study | None, has_columns: bool, has_model: bool) -> None:
         data, recording = self.session.experiment.fit.data, study.recording if study else None
         self.columns.recording = recording
-        self.file.setText(one_line(Path(data).name) + (f", {recording.rows:,} rows" if recording else ""))
+        self.file.setText(
+            one_line(Path(data).name) + (f", {recording.rows:,} rows" if recording else "")
+        )
         self.invitation.setText("" if data else INVITATION)
         for page, is_shown in zip(self._pages, (has_columns, has_model), strict=True):
             page.setChecked(is_shown)
@@ -108,7 +128,9 @@ class FitPane(QWidget):
             widget.setVisible(is_shown)
         if study and (has_columns or has_model):
             (self.columns if has_columns else self.fitting).display(study)
-        self.saved.setVisible(has_saved := bool(study and not recording and study.experiment.fit.rms))
+        self.saved.setVisible(
+            has_saved := bool(study and not recording and study.experiment.fit.rms)
+        )
         if study and has_saved:
             self._show_saved(study)
 
@@ -121,21 +143,32 @@ class FitPane(QWidget):
     def _lines(self, study: Study | None, has_columns: bool) -> list[Line]:
         complaint, answers, terms = self._complaint
         lines: list[Line] = (
-            [(complaint, "error", answers)] if complaint and terms == terms_of(self.session.experiment) else []
+            [(complaint, "error", answers)]
+            if complaint and terms == terms_of(self.session.experiment)
+            else []
         )
         if not study:
             return lines
         if not study.recording:
-            offers: Offers = {"Locate…": self.documents.recordings.open, "Remove": self.columns.remove}
+            offers: Offers = {
+                "Locate…": self.documents.recordings.open,
+                "Remove": self.columns.remove,
+            }
             return [*lines, (study.problem, "error", offers)]
         if study.problem:
-            offers = {"Start afresh": self.columns.start_afresh} if study.experiment.fit.match else {}
+            offers = (
+                {"Start afresh": self.columns.start_afresh} if study.experiment.fit.match else {}
+            )
             lines.append((study.problem, "error", offers or self._other_scene(study)))
         elif not study.matches:
             lines.append(("Choose what a column measures.", "", self._other_scene(study)))
         if overlay := study.overlay:
             is_asking = bool(lines and lines[0][2] is answers and answers)
-            lines += self._on_units(study) if (has_columns or not study.experiment.fit.rms) and not is_asking else []
+            lines += (
+                self._on_units(study)
+                if (has_columns or not study.experiment.fit.rms) and not is_asking
+                else []
+            )
             if not overlay.poses.is_fixed:
                 lines.append((NO_GHOST, "muted", self._other_scene(study)))
         notices = [*study.recording.notices * has_columns, *(overlay.notices if overlay else ())]
@@ -147,9 +180,13 @@ class FitPane(QWidget):
 
         def answer(unit: str) -> None:
             units = {each.name: unit + "/s" * (not each.turn) for each in channels}
-            self.columns.match({name: study.matches[name]._replace(unit=each) for name, each in units.items()})
+            self.columns.match(
+                {name: study.matches[name]._replace(unit=each) for name, each in units.items()}
+            )
 
-        names = listed([quoted(each.name) for each in channels[:3]] + ["more"] * (len(channels) > 3))
+        names = listed(
+            [quoted(each.name) for each in channels[:3]] + ["more"] * (len(channels) > 3)
+        )
         offers: Offers = {"Radians": partial(answer, "rad"), "Degrees": partial(answer, "deg")}
         return [(f"No unit for {names}: taken as radians.", "", offers)] * bool(channels)
 
@@ -158,11 +195,15 @@ class FitPane(QWidget):
         name = catalogue.for_recordings()
         if study.experiment.name != catalogue.scene_names()[0]:
             return {}
-        return {f"Use the {catalogue.title(name).lower()}": partial(self.documents.open_source, name)}
+        return {
+            f"Use the {catalogue.title(name).lower()}": partial(self.documents.open_source, name)
+        }
 
     def _say(self, lines: list[Line]) -> None:
         self.lines = lines
-        if (said := ([(text, style, *offers) for text, style, offers in lines], em())) != self._said:
+        if (
+            said := ([(text, style, *offers) for text, style, offers in lines], em())
+        ) != self._said:
             self._said = said
             self.messages.hold([self._line(index) for index in range(len(lines))])
 

@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QCheckBox, QGridLayout, QVBoxLayout, QWidget
 from pendula.algebra.graph import variable, walk
 from pendula.errors import InputError
 from pendula.fitting.measurement import Measurement, unit_of
-from pendula.mechanics.values import Number
+from pendula.model.values import Number
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import plain_label, without_mnemonics
 from pendula.window.widgets.fields import NumberField
@@ -42,21 +42,31 @@ class Choices(QWidget):
             box.clicked.connect(self._free)
             grid.addWidget(box, index // IN_A_ROW, 1 + index % IN_A_ROW)
         for name, value in measurement.values.items():
-            spread = max(each.spread for each in measurement.channels if variable(name) in walk([each.node]))
+            spread = max(
+                each.spread for each in measurement.channels if variable(name) in walk([each.node])
+            )
             unit = unit_of(measurement.experiment, measurement.channels, name)
             reach = max(abs(value) / 2, spread) if unit or not value else abs(value)
             ends = value - reach, value + reach
-            field = self.fields[name] = NumberField(Number(name, value, HELP, unit=unit, slider=ends))
+            field = self.fields[name] = NumberField(
+                Number(name, value, HELP, unit=unit, slider=ends)
+            )
             field.edited.connect(partial(self._set, field))
             field.released.connect(lambda: session.set_sliding(False))
             column.addWidget(field)
 
     def suits(self, measurement: Measurement, fittable: list[str]) -> bool:
-        if list(self.boxes) != _names(measurement, fittable) or list(self.fields) != measurement.own:
+        if (
+            list(self.boxes) != _names(measurement, fittable)
+            or list(self.fields) != measurement.own
+        ):
             return False
         ends = {name: field.number.slider or (0, 0) for name, field in self.fields.items()}
         slack = {name: (high - low) / 50 for name, (low, high) in ends.items()}  # a slider rounds
-        return all(low - slack[n] <= measurement.values[n] <= high + slack[n] for n, (low, high) in ends.items())
+        return all(
+            low - slack[n] <= measurement.values[n] <= high + slack[n]
+            for n, (low, high) in ends.items()
+        )
 
     def display(self) -> None:
         settings = self.session.experiment.fit
@@ -69,7 +79,9 @@ class Choices(QWidget):
         """A value of the measurement's own that is no longer free keeps what it has."""
         experiment = self.session.experiment
         free = [name for name, box in self.boxes.items() if box.isChecked()]
-        values = {name: 1.0 for name in self.fields if name not in free} | dict(experiment.fit.values)
+        values = {name: 1.0 for name in self.fields if name not in free} | dict(
+            experiment.fit.values
+        )
         self.session.apply(experiment.changed(fit={"free": free, "values": values}))
 
     def _set(self, field: NumberField, given: object) -> None:
@@ -86,5 +98,7 @@ class Choices(QWidget):
 
 def _names(measurement: Measurement, fittable: list[str]) -> list[str]:
     """With any that a file made free though it cannot be, so that it can be unticked."""
-    free = [name for name in measurement.experiment.fit.free if name not in measurement.experiment.start]
+    free = [
+        name for name in measurement.experiment.fit.free if name not in measurement.experiment.start
+    ]
     return [*dict.fromkeys([*fittable, *measurement.own, *free])]

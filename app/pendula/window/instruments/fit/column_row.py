@@ -7,7 +7,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from pendula.fitting.matches import Match
-from pendula.mechanics.values import Text
+from pendula.model.values import Text
 from pendula.recordings.headings import suffix_of
 from pendula.recordings.recording import Column
 from pendula.recordings.units import is_unit
@@ -17,8 +17,20 @@ from pendula.window.widgets.signals import signal
 from pendula.window.widgets.style import em
 
 UNUSED = "not used"
-UNITS = {"rad": "radians", "deg": "degrees", "rad/s": "rad/s", "deg/s": "°/s", "m": "m", "cm": "cm", "mm": "mm"}
-FORMULA = Text("formula", "", "A column of the model, or any formula. A new name, as in x0 + s*x, is fitted too")
+UNITS = {
+    "rad": "radians",
+    "deg": "degrees",
+    "rad/s": "rad/s",
+    "deg/s": "°/s",
+    "m": "m",
+    "cm": "cm",
+    "mm": "mm",
+}
+FORMULA = Text(
+    "formula",
+    "",
+    "A column of the model, or any formula. A new name, as in x0 + s*x, is fitted too",
+)
 FIRST_NUMBERS = 3
 
 
@@ -28,19 +40,29 @@ class ColumnRow(QWidget):
 
     def __init__(self, column: Column, formulas: Sequence[str]) -> None:
         super().__init__()
-        self._match, self.unit, self.formula = Match(), Combo(), TextField(FORMULA, [UNUSED, *formulas], False)
+        self._match, self.unit, self.formula = (
+            Match(),
+            Combo(),
+            TextField(FORMULA, [UNUSED, *formulas], False),
+        )
         self.name = button(column.heading, self.picked.emit, "Plot this column")
         self.name.setObjectName("column")
         self.name.setCheckable(True)
         numbers = column.values[:1000][np.isfinite(column.values[:1000])][:FIRST_NUMBERS]
-        first = plain_label("  ".join(f"{each:.3g}" for each in numbers).replace("-", "−") + " …", "muted")
+        first = plain_label(
+            "  ".join(f"{each:.3g}" for each in numbers).replace("-", "−") + " …", "muted"
+        )
         self.formula.entry.setPlaceholderText(UNUSED)
         self.formula.setToolTip(FORMULA.help)
-        self.formula.edited.connect(lambda text: self._edit(formula=text.strip() * (text != UNUSED)))
+        self.formula.edited.connect(
+            lambda text: self._edit(formula=text.strip() * (text != UNUSED))
+        )
         self.unit.setToolTip("The unit that its numbers are in, which the file does not give")
         self.unit.setFixedWidth(em(6.8))
         self.unit.activated.connect(lambda: self._edit(unit=self.unit.currentData()))
-        self._may_state_unit = not is_unit(column.unit) or suffix_of(column.own_name)[1] == column.unit
+        self._may_state_unit = (
+            not is_unit(column.unit) or suffix_of(column.own_name)[1] == column.unit
+        )
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setVerticalSpacing(0)
@@ -62,6 +84,7 @@ class ColumnRow(QWidget):
         self._match = match
         self.formula.display(match.formula)
         self.unit.offer(
-            {"": "no unit", **UNITS, match.unit: UNITS.get(match.unit, match.unit or "no unit")}, match.unit
+            {"": "no unit", **UNITS, match.unit: UNITS.get(match.unit, match.unit or "no unit")},
+            match.unit,
         )
         self.unit.setVisible(self._may_state_unit and bool(match.formula))

@@ -6,16 +6,16 @@ from functools import partial
 
 from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
+from pendula.dynamics.derivation import derive
 from pendula.errors import InputError
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.settings import FitSettings
 from pendula.fitting.alignment import aligned
 from pendula.fitting.matches import Match, columns_in, key_of, matches_in, with_matches
 from pendula.fitting.suggestions import suggested
-from pendula.mechanics.derivation import derive
 from pendula.recordings.headings import name_and_unit
 from pendula.recordings.recording import Recording
 from pendula.recordings.units import is_time_unit
-from pendula.simulation.experiment import Experiment
-from pendula.simulation.settings import FitSettings
 from pendula.window.instruments.fit.column_row import ColumnRow
 from pendula.window.instruments.fit.graphs import StretchGraph
 from pendula.window.instruments.fit.study import Study
@@ -39,11 +39,19 @@ class ColumnsPage(QWidget):
         super().__init__()
         self.recordings, self.session, self._complain = recordings, recordings.session, complain
         self.previewed, self.rows = "", dict[str, ColumnRow]()
-        self.graph, self.shelf, self.run, self.time, self.time_unit = StretchGraph(), Shelf(), Combo(), Combo(), Combo()
+        self.graph, self.shelf, self.run, self.time, self.time_unit = (
+            StretchGraph(),
+            Shelf(),
+            Combo(),
+            Combo(),
+            Combo(),
+        )
         self.entries = {key: Entry() for key in ("rate", "begin", "end")}
         self.recording: Recording | None = None
         self._built_for: object = None
-        for (key, entry), hint in zip(self.entries.items(), ("rows/s", "first", "last"), strict=True):
+        for (key, entry), hint in zip(
+            self.entries.items(), ("rows/s", "first", "last"), strict=True
+        ):
             entry.setFixedWidth(em(5))
             entry.setPlaceholderText(hint)
             entry.entered.connect(lambda text, key=key: self.edit(**{key: text}))
@@ -56,8 +64,16 @@ class ColumnsPage(QWidget):
         self.code_page = Combo()
         self.code_page.activated.connect(lambda: self.start_afresh(self.code_page.currentData()))
         self._letters = row_of(plain_label("Letters"), self.code_page, stretched=1)
-        clock = _row(plain_label("Time"), self.time, self.time_unit, plain_label("Rate"), self.entries["rate"])
-        remove = button("Remove", self.remove, "Take the recording out of the experiment. Its file stays")
+        clock = _row(
+            plain_label("Time"),
+            self.time,
+            self.time_unit,
+            plain_label("Rate"),
+            self.entries["rate"],
+        )
+        remove = button(
+            "Remove", self.remove, "Take the recording out of the experiment. Its file stays"
+        )
         ends = plain_label("From"), self.entries["begin"], plain_label("To"), self.entries["end"]
         stretch = row_of(*ends, plain_label("s", "muted"), remove, stretched=4)
         column = QVBoxLayout(self)
@@ -72,13 +88,22 @@ class ColumnsPage(QWidget):
         shown += [each for each in study.columns[MOST_ROWS:] if each.name in study.matches]
         if (shape := (shown, experiment.system, em())) != self._built_for:
             self._built_for, equations = shape, derive(experiment.system)
-            formulas = [name for name in (*equations.columns, *equations.parts) if name != "t" and name[0] != "#"]
+            formulas = [
+                name
+                for name in (*equations.columns, *equations.parts)
+                if name != "t" and name[0] != "#"
+            ]
             self.rows = {each.name: ColumnRow(each, formulas) for each in shown}
             for name, row in self.rows.items():
                 row.edited.connect(lambda match, name=name: self.match({name: match}))
                 row.picked.connect(partial(self._pick, name))
             more = f"Only the first {MOST_ROWS} of {len(study.columns):,} columns are listed."
-            self.shelf.hold([*self.rows.values(), *[paragraph(more, "muted")] * (len(shown) < len(study.columns))])
+            self.shelf.hold(
+                [
+                    *self.rows.values(),
+                    *[paragraph(more, "muted")] * (len(shown) < len(study.columns)),
+                ]
+            )
         for name, row in self.rows.items():
             row.display(study.matches.get(name, Match()))
             row.name.setChecked(name == study.previewed)
@@ -86,21 +111,32 @@ class ColumnsPage(QWidget):
         self.run.offer({"": "Choose one…"} | {each: each for each in runs}, settings.run)
         self._runs.setVisible(bool(runs))
         self.code_page.offer(
-            CODE_PAGES | {settings.encoding: CODE_PAGES.get(settings.encoding, settings.encoding)}, settings.encoding
+            CODE_PAGES | {settings.encoding: CODE_PAGES.get(settings.encoding, settings.encoding)},
+            settings.encoding,
         )
         self._letters.setVisible(recording.has_code_page)
         self._display_clock(study, recording)
         for key, entry in self.entries.items():
             entry.display("" if (value := getattr(settings, key)) is None else f"{value:.12g}")
         if study.preview:
-            self.graph.draw_stretch(study.preview, self.session.experiment.view.theme, settings.begin, settings.end)
+            self.graph.draw_stretch(
+                study.preview, self.session.experiment.view.theme, settings.begin, settings.end
+            )
 
     def _display_clock(self, study: Study, recording: Recording) -> None:
         settings = study.experiment.fit
         name, unit = name_and_unit(settings.time_column)
         columns = {each.name: each for each in columns_in(recording, settings.run)}
-        self._clock = clock = columns.get(name) or next((x for x in columns.values() if x not in study.columns), None)
-        usual = "Row number" if settings.rate else f"{clock.heading}, as found" if clock and not name else "As found"
+        self._clock = clock = columns.get(name) or next(
+            (x for x in columns.values() if x not in study.columns), None
+        )
+        usual = (
+            "Row number"
+            if settings.rate
+            else f"{clock.heading}, as found"
+            if clock and not name
+            else "As found"
+        )
         labels = {"": usual} | {key: each.heading for key, each in columns.items()}
         self.time.offer(labels if name in labels else labels | {name: name}, name)
         self.time_unit.offer(TIME_UNITS | ({} if unit in TIME_UNITS else {unit: unit}), unit)
@@ -115,18 +151,29 @@ class ColumnsPage(QWidget):
     def _choose_time(self) -> None:
         is_unit = self.sender() is self.time_unit
         name = self.time.currentData() or (self._clock.name if is_unit and self._clock else "")
-        self.edit(time_column=key_of(name, self.time_unit.currentData() * is_unit), begin=None, end=None)
+        self.edit(
+            time_column=key_of(name, self.time_unit.currentData() * is_unit), begin=None, end=None
+        )
 
     def _choose_run(self, run: str) -> None:
         """The matches go over to its columns of the same names."""
         experiment, recording = self.session.experiment, self.recording
         assert recording
-        old, names = matches_in(recording, experiment.fit), {each.name: each.own_name for each in recording.columns}
+        old, names = (
+            matches_in(recording, experiment.fit),
+            {each.name: each.own_name for each in recording.columns},
+        )
         own = {each.own_name: each.name for each in columns_in(recording, run)} if run else {}
         clock, unit = name_and_unit(experiment.fit.time_column)
         time_column = key_of(own[names[clock]], unit) if names.get(clock) in own else ""
-        experiment = experiment.changed(fit={"run": run, "begin": None, "end": None, "time_column": time_column})
-        matches = {own.get(names[name], name): each for name, each in old.items() if not run or names[name] in own}
+        experiment = experiment.changed(
+            fit={"run": run, "begin": None, "end": None, "time_column": time_column}
+        )
+        matches = {
+            own.get(names[name], name): each
+            for name, each in old.items()
+            if not run or names[name] in own
+        }
         if matches:
             return self.recordings.change(with_matches(experiment, matches), aligned)
         self.recordings.change(experiment, _with_suggestions)
@@ -137,9 +184,13 @@ class ColumnsPage(QWidget):
         old = matches_in(self.recording, experiment.fit)
         kept = with_matches(experiment, old | dict(changes))
         if any(name in old and old[name].unit != each.unit for name, each in changes.items()):
-            stale = with_matches(experiment, changes).fit.values  # they were guessed for another unit
+            stale = with_matches(
+                experiment, changes
+            ).fit.values  # they were guessed for another unit
             values = {
-                name: each for name, each in kept.fit.values.items() if name not in stale or name not in kept.fit.free
+                name: each
+                for name, each in kept.fit.values.items()
+                if name not in stale or name not in kept.fit.free
             }
             kept = kept.changed(fit={"values": values})
         self.previewed = next(iter(changes))
@@ -149,13 +200,19 @@ class ColumnsPage(QWidget):
         try:
             self.recordings.change(self.session.experiment.changed(fit=settings), aligned)
         except InputError as error:
-            self._complain(str(error).replace("begin:", "From:").replace("end:", "To:").replace("rate:", "Rate:"))
+            self._complain(
+                str(error)
+                .replace("begin:", "From:")
+                .replace("end:", "To:")
+                .replace("rate:", "Rate:")
+            )
 
     def start_afresh(self, encoding: str | None = None) -> None:
         """As if it had just been dropped, for when the system or the file no longer has what was matched."""
         experiment = self.session.experiment
         fresh = FitSettings(
-            data=experiment.fit.data, encoding=experiment.fit.encoding if encoding is None else encoding
+            data=experiment.fit.data,
+            encoding=experiment.fit.encoding if encoding is None else encoding,
         )
         self.recordings.change(replace(experiment, fit=fresh), _with_suggestions)
 

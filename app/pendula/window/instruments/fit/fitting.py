@@ -9,17 +9,17 @@ import numpy as np
 from PyQt6.QtWidgets import QProgressBar, QSizePolicy, QVBoxLayout, QWidget
 
 from pendula.errors import InputError, gathered_notices
+from pendula.experiment.settings import FIT_RESULTS
+from pendula.export.figures import save_fit
 from pendula.files.output import FIGURE
 from pendula.fitting.fit import Fit, fit
 from pendula.fitting.measurement import Trace
 from pendula.fitting.question import Question
-from pendula.mechanics.values import Values
-from pendula.players.figures import save_fit
-from pendula.players.fit_plots import shown, trace_plots
-from pendula.players.fit_table import Result, result_notices, result_rows, spaced
+from pendula.model.values import Values
 from pendula.players.overlay import Overlay, compared
+from pendula.plots.fit_plots import shown, trace_plots
+from pendula.plots.fit_table import Result, result_notices, result_rows, spaced
 from pendula.progress import Progress
-from pendula.simulation.settings import FIT_RESULTS
 from pendula.window.instruments.fit.choices import Choices
 from pendula.window.instruments.fit.graphs import TimeGraph
 from pendula.window.instruments.fit.results import COPY_TIP, Results
@@ -66,7 +66,9 @@ class FittingPage(QWidget):
         self.fit_button.setMinimumWidth(em(5.5))
         self.copy_button = button("Copy", lambda: self.results.copy(session), COPY_TIP)
         save = button("Save…", self.save, "A figure with the residuals, as PNG, SVG or PDF")
-        self._actions = row_of(self.fit_button, self.rms, self.bar, self.copy_button, save, stretched=1)
+        self._actions = row_of(
+            self.fit_button, self.rms, self.bar, self.copy_button, save, stretched=1
+        )
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
@@ -80,7 +82,9 @@ class FittingPage(QWidget):
     def _fit_of(self, overlay: Overlay) -> Fit | None:
         """The one that gave these very values, with the traces that a file does not keep."""
         terms = overlay.experiment.fit, overlay.experiment.values
-        found = (each for each in self._fits if (each.experiment.fit, each.experiment.values) == terms)
+        found = (
+            each for each in self._fits if (each.experiment.fit, each.experiment.values) == terms
+        )
         return None if overlay.has_changed else next(found, None)
 
     def _traces(self, overlay: Overlay) -> list[Trace]:
@@ -91,15 +95,21 @@ class FittingPage(QWidget):
         self._study, overlay, experiment = study, study.overlay, self.session.experiment
         assert overlay
         traces, measurement = self._traces(overlay), overlay.measurement
-        names = {each.channel.name: f"{each.channel.name} = {each.channel.formula}" for each in traces}
-        self.channel.offer(names, chosen if (chosen := self.channel.currentData()) in names else next(iter(names)))
+        names = {
+            each.channel.name: f"{each.channel.name} = {each.channel.formula}" for each in traces
+        }
+        self.channel.offer(
+            names, chosen if (chosen := self.channel.currentData()) in names else next(iter(names))
+        )
         trace, self._origin = traces[self.channel.currentIndex()], measurement.origin
         if (stretch := (trace.channel.name, self._origin, overlay.end)) != self._stretch:
             self._stretch = stretch
             self.graph.show_all()
             self.residuals.show_all()
         for graph, plot in zip(
-            (self.graph, self.residuals), trace_plots(study.experiment, trace, self._origin), strict=True
+            (self.graph, self.residuals),
+            trace_plots(study.experiment, trace, self._origin),
+            strict=True,
         ):
             graph.is_bold = self.session.is_presenting
             graph.draw(plot, experiment.view.theme)
@@ -121,7 +131,9 @@ class FittingPage(QWidget):
         self.bar.setValue(round(100 * self._task.share) if self._task else 0)
         motion = self.session.motion
         for graph in (self.graph, self.residuals):
-            graph.present.setVisible(is_within := bool(motion and overlay and motion.time <= overlay.end))
+            graph.present.setVisible(
+                is_within := bool(motion and overlay and motion.time <= overlay.end)
+            )
             if motion and is_within:
                 graph.present.setValue(self._origin + motion.time)
         is_current = overlay and compared(overlay.experiment) == compared(experiment)
@@ -135,7 +147,11 @@ class FittingPage(QWidget):
         if overlay.has_changed:
             return [], [CHANGED]
         experiment = overlay.experiment
-        notes = [*self._doubts(overlay), *result_notices(experiment)] if experiment.fit.rms else [BY_HAND]
+        notes = (
+            [*self._doubts(overlay), *result_notices(experiment)]
+            if experiment.fit.rms
+            else [BY_HAND]
+        )
         return result_rows(experiment, overlay.measurement.channels), notes
 
     def _doubts(self, overlay: Overlay) -> list[str]:
@@ -174,11 +190,14 @@ class FittingPage(QWidget):
                 return ended(OUTRUN)
             if isinstance(found, Question):
                 return ended(
-                    found.question, {title: partial(self._answer, each) for title, each in found.answers.items()}
+                    found.question,
+                    {title: partial(self._answer, each) for title, each in found.answers.items()},
                 )
             fitted = found.experiment
             self._fits = [found, *self._fits[: KEPT - 1]]
-            self.session.apply(replace(now, snapshot=None).changed(fitted.values, fit=fitted.table("fit")))
+            self.session.apply(
+                replace(now, snapshot=None).changed(fitted.values, fit=fitted.table("fit"))
+            )
             ended()
 
         self._complain("", {})
@@ -194,9 +213,15 @@ class FittingPage(QWidget):
             return
         experiment = replace(overlay.experiment, view=self.session.saved().view)
         experiment = experiment.changed(fit=FIT_RESULTS) if overlay.has_changed else experiment
-        traces, origin, doubts = self._traces(overlay), overlay.measurement.origin, self._doubts(overlay)
+        traces, origin, doubts = (
+            self._traces(overlay),
+            overlay.measurement.origin,
+            self._doubts(overlay),
+        )
         try:
             if path := ask_where_to_save(self, "fit", [FIGURE], experiment):
-                self.session.write(path, lambda progress: save_fit(path, experiment, traces, origin, doubts))
+                self.session.write(
+                    path, lambda progress: save_fit(path, experiment, traces, origin, doubts)
+                )
         except InputError as error:
             self._complain(str(error), {})

@@ -7,7 +7,7 @@ import pyqtgraph as pg
 from PyQt6.QtCore import QSignalBlocker
 from PyQt6.QtGui import QColor
 
-from pendula.render.plot import Plot
+from pendula.plots.plot import Plot
 from pendula.window.widgets.graph import Graph
 from pendula.window.widgets.signals import signal
 from pendula.window.widgets.style import COLOURS, em
@@ -91,7 +91,10 @@ class StretchGraph(StillGraph):
         with QSignalBlocker(self.region):
             self.region.setBounds(self._whole)
             self.region.setRegion(
-                [own if each is None else each for each, own in zip((begin, end), self._whole, strict=True)]
+                [
+                    own if each is None else each
+                    for each, own in zip((begin, end), self._whole, strict=True)
+                ]
             )
 
     def _dragged(self) -> None:
@@ -99,4 +102,7 @@ class StretchGraph(StillGraph):
         (low, high), (first, last) = self.region.getRegion(), self._whole
         left, right = self.item.vb.viewRange()[0]
         digits = 3 - math.ceil(math.log10(right - left) - 0.5)
-        self.chosen.emit(round(low, digits) if low > first else None, round(high, digits) if high < last else None)
+        self.chosen.emit(
+            round(low, digits) if low > first else None,
+            round(high, digits) if high < last else None,
+        )

@@ -6,7 +6,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 
 from pendula.files.tables import as_cell
-from pendula.players.fit_table import Result
+from pendula.plots.fit_table import Result
 from pendula.window.instruments.fit.study import in_the_window
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import copy_text, paragraph, plain_label
@@ -34,15 +34,23 @@ class Results(QWidget):
                 cell = plain_label(text, "muted" * (place == 3 or not value))
                 cell.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
                 grid.addWidget(
-                    cell, index, place, Qt.AlignmentFlag.AlignRight if place == 1 else Qt.AlignmentFlag.AlignLeft
+                    cell,
+                    index,
+                    place,
+                    Qt.AlignmentFlag.AlignRight if place == 1 else Qt.AlignmentFlag.AlignLeft,
                 )
 
     @property
     def text(self) -> str:
         """With tabs, which a spreadsheet or a report takes for a table."""
-        rows = [(as_cell(label), value, uncertainty, as_cell(unit)) for label, value, uncertainty, unit in self.rows]
+        rows = [
+            (as_cell(label), value, uncertainty, as_cell(unit))
+            for label, value, uncertainty, unit in self.rows
+        ]
         lines = ["\t".join(row) for row in [("name", "value", "uncertainty", "unit"), *rows]]
-        notes = [f"Note: {each}" for each in self.notes]  # so that none begins as a spreadsheet's formula does
+        notes = [
+            f"Note: {each}" for each in self.notes
+        ]  # so that none begins as a spreadsheet's formula does
         return "\n".join([*lines, *notes, ""])
 
     def copy(self, session: Session) -> None:

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from pendula.errors import InputError, gathered_notices
+from pendula.experiment.experiment import Experiment
 from pendula.fitting.matches import Match, key_of, matches_in, measurable
 from pendula.fitting.suggestions import fittable
-from pendula.players.fit_plots import RECORDING_TIME, dots
 from pendula.players.overlay import Overlay, compared
+from pendula.plots.fit_plots import RECORDING_TIME, dots
+from pendula.plots.plot import Plot, Quantity
 from pendula.progress import Progress
 from pendula.recordings.latest import Gone, recording_at, stamp_of
 from pendula.recordings.recording import Column, Recording
 from pendula.recordings.series import series
-from pendula.render.plot import Plot, Quantity
-from pendula.simulation.experiment import Experiment
 from pendula.window.state.session import Session
 from pendula.window.state.tasks import Task
 
@@ -64,10 +64,15 @@ def studied(experiment: Experiment, previewed: str | None, progress: Progress) -
     study, settings = Study(experiment), experiment.fit
     try:
         study.recording = recording = recording_at(Path(settings.data), progress, settings.encoding)
-        study.columns, study.matches = measurable(recording, settings), matches_in(recording, settings)
+        study.columns, study.matches = (
+            measurable(recording, settings),
+            matches_in(recording, settings),
+        )
         study.fittable, columns = fittable(experiment), {each.name: each for each in study.columns}
         if previewed is not None and columns:
-            study.previewed = next(name for name in (previewed, *study.matches, *columns) if name in columns)
+            study.previewed = next(
+                name for name in (previewed, *study.matches, *columns) if name in columns
+            )
             _preview(study, recording, columns[study.previewed])
         if settings.match:
             study.overlay = Overlay(experiment, progress)
@@ -83,10 +88,14 @@ def _preview(study: Study, recording: Recording, column: Column) -> None:
     try:
         with gathered_notices():
             key = key_of(column.name, unit)
-            (found,) = series(recording, [key], time_column=fit.time_column, rate=fit.rate, run=fit.run)
+            (found,) = series(
+                recording, [key], time_column=fit.time_column, rate=fit.rate, run=fit.run
+            )
         study.preview = Plot(RECORDING_TIME, up, [dots(found.times, found.values / found.factor)])
     except InputError as error:
-        study.preview = Plot(Quantity("Row", ""), up, [dots(np.arange(1.0, recording.rows + 1), column.values)])
+        study.preview = Plot(
+            Quantity("Row", ""), up, [dots(np.arange(1.0, recording.rows + 1), column.values)]
+        )
         study.problem = in_the_window(str(error))
 
 
@@ -103,13 +112,19 @@ class Studies:
 
     @property
     def is_current(self) -> bool:
-        return bool(self.latest and terms_of(self.latest.experiment) == terms_of(self.session.experiment))
+        return bool(
+            self.latest and terms_of(self.latest.experiment) == terms_of(self.session.experiment)
+        )
 
     def follow(self, previewed: str | None) -> None:
         experiment, now = self.session.experiment, time.perf_counter()
         source = experiment.origin, experiment.fit.data
         if now - self._looked > LOOK_EVERY or self._file[0] != source:
-            before, self._file, self._looked = self._file, (source, stamp_of(experiment.fit.data)), now
+            before, self._file, self._looked = (
+                self._file,
+                (source, stamp_of(experiment.fit.data)),
+                now,
+            )
             if before != self._file and before[0] == self._file[0] and self.session.motion:
                 self.session.restart()  # for its ghost
         subject = terms_of(experiment), previewed, self._file
@@ -126,7 +141,10 @@ class Studies:
             self._take(Study(experiment, problem=reason))
 
         self._task = self.session.tasks.start(
-            "Comparing", lambda progress: studied(experiment, previewed, progress), self._take, failed
+            "Comparing",
+            lambda progress: studied(experiment, previewed, progress),
+            self._take,
+            failed,
         )
 
     def _take(self, study: Study | None) -> None:

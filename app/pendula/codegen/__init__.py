@@ -1,0 +1,1 @@
+"""From the expression graph to machine code and shaders."""

@@ -1,0 +1,1 @@
+"""A system's equations of motion, their flow, tangents and scales."""

@@ -1,0 +1,1 @@
+"""Keeping constraints, and the forces that keep them."""

@@ -1,0 +1,14 @@
+"""The equations of a System, by the form in which it is written."""
+
+from functools import lru_cache
+
+from pendula.dynamics.equations import Equations, FirstOrderEquations, HamiltonEquations
+from pendula.dynamics.lagrange import LagrangeEquations
+from pendula.model.system import System
+
+
+@lru_cache(maxsize=32)
+def derive(system: System) -> Equations:
+    if system.is_lagrangian:
+        return LagrangeEquations(system)
+    return FirstOrderEquations(system) if system.derivatives else HamiltonEquations(system)

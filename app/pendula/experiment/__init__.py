@@ -1,0 +1,1 @@
+"""The experiment, and its file."""

@@ -1,0 +1,1 @@
+"""Pictures, figures, films and models."""

@@ -1,1 +1,0 @@
-"""Systems, declared values, the formula reader and the equations of motion."""

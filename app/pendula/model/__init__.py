@@ -1,0 +1,1 @@
+"""What a user writes about a system, read and checked."""

@@ -1,0 +1,43 @@
+"""The shader of the map's plane against the colouring of figures, which is NumPy in f64."""
+
+import numpy as np
+import pytest
+
+from pendula.render.offscreen import offscreen_renderer
+from pendula.render.painter import Picture
+from pendula.views.camera import Lens
+from pendula.views.map_colours import Colouring
+from pendula.views.map_plane import MapPlane
+from pendula.views.map_sheet import Levels
+from pendula.views.theme import THEMES
+
+RAMP = np.linspace(-0.1, 1.1, 30).reshape(5, 6)
+
+
+@pytest.mark.parametrize(
+    ("values", "low", "high", "kind"),
+    [
+        (10 * RAMP, 1, 9, "linear"),
+        (10 * RAMP, 0.5, 10, "log"),
+        (40 * RAMP, -np.pi, np.pi, "cyclic"),
+        (2 + 1e-11 * RAMP, 2, 2 + 1e-11, "linear"),
+        (2 + 1e-11 * RAMP, 2, 2 + 1e-11, "log"),
+        (10 ** (-16 * RAMP), 1e-16, 1, "log"),
+        (1e-200 * RAMP, 0, 1e-200, "linear"),
+        (-1e200 * RAMP, -1e200, 0, "linear"),
+    ],
+)
+def test_the_plane_has_a_figures_colours_at_any_scale(values, low, high, kind):
+    values, trusted, theme = values.copy(), np.ones(values.shape, bool), THEMES["dark"]
+    values[2, 1:4], trusted[3, 2:4] = (np.nan, np.inf, -np.inf), False
+    palette = "twilight" if kind == "cyclic" else "viridis"
+    colouring = Colouring("", "", palette, low, high, kind == "log", kind == "cyclic", theme, ())
+    plane, size = MapPlane((6, 5), flat=True), (1200, 1000)
+    sheet = Levels.of(values, trusted).sheet(plane.mesh(np.zeros(2), np.ones(2)), colouring)
+    picture = Picture([sheet], plane.framing, plane.framing.home, theme)
+    seen = np.asarray(offscreen_renderer().photograph(picture, size), int)[::-1]
+
+    lens = Lens(picture.camera, plane.framing, size[0] / size[1])
+    for row, column in np.ndindex(values.shape):
+        x, y = (lens.project(plane.point(((column + 0.5) / 6, (row + 0.5) / 5))) * size).astype(int)
+        assert np.abs(seen[y, x, :3] - colouring.paint(values, trusted)[row, column]).max() <= 4
