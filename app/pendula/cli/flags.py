@@ -5,7 +5,7 @@ import shlex
 from pendula.errors import Setting
 
 # Where a flag is not simply the name of Python's argument.
-_FLAGS = {"start": "--from", "end": "--to"}
+_FLAGS = {"begin": "--from", "end": "--to"}
 
 
 def as_flag(setting: Setting) -> str:
