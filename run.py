@@ -3,7 +3,9 @@
 
 python3 run.py                 open the window
 python3 run.py test [ARGS]     run the tests; ARGS go to pytest
+python3 run.py test --quick    run a part of them that touches every folder
 python3 run.py check           run ruff, mypy and the import-layer check
+python3 run.py docs            build the manual as a site, in build/site
 python3 run.py ARGS            pendula ARGS
 """
 
@@ -29,20 +31,33 @@ FOLDERS = {"app/pendula": ".", "scenes": "scenes", "shaders": "shaders", "assets
 
 # Debian's packages, each with the library by which other distributions know it.
 LIBRARIES = {
-    "libegl1": "libEGL.so.1", "libgl1": "libGL.so.1", "libx11-xcb1": "libX11-xcb.so.1",
-    "libdbus-1-3": "libdbus-1.so.3", "libfontconfig1": "libfontconfig.so.1", "libglib2.0-0": "libglib-2.0.so.0",
-    "libxkbcommon-x11-0": "libxkbcommon-x11.so.0", "libxcb-cursor0": "libxcb-cursor.so.0",
-    "libxcb-glx0": "libxcb-glx.so.0", "libxcb-icccm4": "libxcb-icccm.so.4", "libxcb-image0": "libxcb-image.so.0",
-    "libxcb-keysyms1": "libxcb-keysyms.so.1", "libxcb-randr0": "libxcb-randr.so.0",
-    "libxcb-render-util0": "libxcb-render-util.so.0", "libxcb-shape0": "libxcb-shape.so.0",
-    "libxcb-sync1": "libxcb-sync.so.1", "libxcb-xfixes0": "libxcb-xfixes.so.0", "libxcb-xkb1": "libxcb-xkb.so.1",
+    "libegl1": "libEGL.so.1",
+    "libgl1": "libGL.so.1",
+    "libx11-xcb1": "libX11-xcb.so.1",
+    "libdbus-1-3": "libdbus-1.so.3",
+    "libfontconfig1": "libfontconfig.so.1",
+    "libglib2.0-0": "libglib-2.0.so.0",
+    "libxkbcommon-x11-0": "libxkbcommon-x11.so.0",
+    "libxcb-cursor0": "libxcb-cursor.so.0",
+    "libxcb-glx0": "libxcb-glx.so.0",
+    "libxcb-icccm4": "libxcb-icccm.so.4",
+    "libxcb-image0": "libxcb-image.so.0",
+    "libxcb-keysyms1": "libxcb-keysyms.so.1",
+    "libxcb-randr0": "libxcb-randr.so.0",
+    "libxcb-render-util0": "libxcb-render-util.so.0",
+    "libxcb-shape0": "libxcb-shape.so.0",
+    "libxcb-sync1": "libxcb-sync.so.1",
+    "libxcb-xfixes0": "libxcb-xfixes.so.0",
+    "libxcb-xkb1": "libxcb-xkb.so.1",
     "libvulkan1": "libvulkan.so.1",
-}  # fmt: skip
+}
 DRIVERS = ["libgl1-mesa-dri", "libglx-mesa0", "libegl-mesa0", "mesa-vulkan-drivers"]
+DEVELOPER_EXTRAS = {"test", "cluster", "docs"}
 TEST_PROGRAMS = {"xvfb": "Xvfb", "xauth": "xauth", "xdotool": "xdotool", "git": "git"}
 
 
 def say(message: str) -> None:
+    """Tell the user, on standard error."""
     print(message, file=sys.stderr, flush=True)
 
 
@@ -52,18 +67,18 @@ def call(*command: object) -> int:
 
 
 def debian_packages() -> set[str]:
-    """What is installed, and the names that it stands in for: libglib2.0-0t64 provides libglib2.0-0."""
+    """Name what is installed, and what it stands in for: libglib2.0-0t64 provides libglib2.0-0."""
     query = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Provides}\n"]
     lines = subprocess.run(query, capture_output=True, text=True, check=False).stdout.splitlines()
-    return {
-        word
-        for line in lines
-        if line.startswith("installed ")
-        for word in line.replace(",", " ").split()
-    }
+    names = set()
+    for line in lines:
+        if line.startswith("installed "):
+            names.update(line.replace(",", " ").split())
+    return names
 
 
 def loads(library: str) -> bool:
+    """Say whether a shared library can be loaded."""
     try:
         ctypes.CDLL(library)
     except OSError:
@@ -72,16 +87,14 @@ def loads(library: str) -> bool:
 
 
 def install_system_packages(testing: bool) -> None:
-    """Whatever stays missing is only named: most commands work without it."""
-    programs = {
-        package: name
-        for package, name in TEST_PROGRAMS.items()
-        if testing and not shutil.which(name)
-    }
+    """Install the Linux packages that are missing, or name them. Most commands work without."""
+    programs = {}
+    if testing:
+        programs = {deb: name for deb, name in TEST_PROGRAMS.items() if not shutil.which(name)}
     if not (shutil.which("apt-get") and shutil.which("dpkg-query")):
-        if missing := [name for name in LIBRARIES.values() if not loads(name)] + list(
-            programs.values()
-        ):
+        missing = [name for name in LIBRARIES.values() if not loads(name)]
+        missing += programs.values()
+        if missing:
             say(f"Install these with your system's package manager: {' '.join(missing)}")
         return
     missing = sorted({*LIBRARIES, *DRIVERS, *programs} - debian_packages())
@@ -100,6 +113,7 @@ def install_system_packages(testing: bool) -> None:
 
 
 def agrees(question: str) -> bool:
+    """Ask for a yes or a no. Without a terminal, the answer is no."""
     if not sys.stdin.isatty():
         return False
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
@@ -107,18 +121,19 @@ def agrees(question: str) -> bool:
 
 
 def install(extras: set[str]) -> None:
+    """Install Pendula with these extras into .venv, unless it is there already."""
     # An editable install points at this folder, so moving the folder is a change too.
-    fingerprint = hashlib.sha256(
-        os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()
-    ).hexdigest()
-    # pip takes a half-written package for a whole one, so an install that was cut short starts afresh.
+    recipe = os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()
+    fingerprint = hashlib.sha256(recipe).hexdigest()
+    # pip takes a half-written package for a whole one, so an interrupted install starts afresh.
     is_sound = PYTHON.exists() and not UNFINISHED.exists()
-    known, *present = (
-        INSTALLED.read_text("utf-8").split() if is_sound and INSTALLED.exists() else []
-    ) or [""]
-    if known == fingerprint and extras <= set(present):
+    record = []
+    if is_sound and INSTALLED.exists():
+        record = INSTALLED.read_text("utf-8").split()
+    installed_extras = set(record[1:])
+    if record[:1] == [fingerprint] and extras <= installed_extras:
         return
-    extras = extras | set(present)
+
     say(f"Installing Pendula into {VENV}. The first time, this takes a few minutes.")
     UNFINISHED.parent.mkdir(exist_ok=True)
     UNFINISHED.touch()
@@ -127,34 +142,30 @@ def install(extras: set[str]) -> None:
             venv.create(VENV, clear=True, symlinks=os.name != "nt", with_pip=True)
         except (OSError, subprocess.CalledProcessError) as error:
             sys.exit(f"Could not make {VENV}: {error}")
-    target = f"{ROOT}[{','.join(sorted(extras))}]" if extras else ROOT
+    all_extras = sorted(extras | installed_extras)
+    pip_install(all_extras)
+    call(PYTHON, "-m", "compileall", "-q", *(ROOT / folder for folder in FOLDERS))
+    INSTALLED.write_text(" ".join([fingerprint, *all_extras]), "utf-8")
+
+
+def pip_install(extras: list[str]) -> None:
+    """Have pip install this folder, with these extras. Exit if it fails."""
+    target = f"{ROOT}[{','.join(extras)}]" if extras else ROOT
     # Wheels alone: where the newest release has none, pip would otherwise try to compile it.
-    status = call(
-        PYTHON,
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--compile",
-        "--only-binary=:all:",
-        "--editable",
-        target,
-    )
-    if (
-        status >= 0
-    ):  # pip ended of its own accord; being offline is no reason to lose the environment
+    options = ["--quiet", "--compile", "--only-binary=:all:", "--editable"]
+    status = call(PYTHON, "-m", "pip", "install", *options, target)
+    if status >= 0:  # pip was not killed. Being offline is no reason to lose the environment
         UNFINISHED.unlink()
     if status:
         sys.exit(
-            "pip could not install Pendula: see its message above, then run this again. "
-            "If it found no matching package, see docs/installing.md for the Pythons that suit this system."
+            "pip could not install Pendula: see its message above, then run this again. If it "
+            "found no matching package, docs/installing.md has the Pythons that suit this system."
         )
-    call(PYTHON, "-m", "compileall", "-q", *(ROOT / folder for folder in FOLDERS))
-    INSTALLED.write_text(" ".join([fingerprint, *sorted(extras)]), "utf-8")
 
 
 def check() -> int:
-    # Neither mypy nor import-linter can follow pyproject.toml's mapping of folders, so they get one tree.
+    """Run every static check, and return 1 if any of them fails."""
+    # mypy and import-linter cannot follow pyproject.toml's mapping of folders, so they get a copy.
     tree = ROOT / "build" / "tree"
     shutil.rmtree(tree, ignore_errors=True)
     for folder, place in FOLDERS.items():
@@ -176,24 +187,47 @@ def check() -> int:
 
 
 def hand_over(module: str, arguments: list[str]) -> int:
+    """Run a module with the environment's Python, in place of this process where possible."""
     command = [str(PYTHON), "-P", "-m", module, *arguments]
     if os.name != "nt":  # there, exec would return to the prompt at once
         os.execv(PYTHON, command)
     return subprocess.call(command)
 
 
+def test(arguments: list[str]) -> int:
+    """Run pytest on two cores, with these arguments."""
+    os.chdir(ROOT)
+    # pytest reads further arguments from a file that is named after an @.
+    words = ["@tests/quick.txt" if word == "--quick" else word for word in arguments]
+    return hand_over("pytest", ["-n", "2", "--dist", "loadfile", *words])
+
+
+def build_manual() -> int:
+    """Build the manual's site with Sphinx. Any warning, such as a broken link, fails it."""
+    site = ROOT / "build" / "site"
+    status = call(PYTHON, "-m", "sphinx", "--fail-on-warning", "-E", "-q", ROOT / "docs", site)
+    if status == 0:
+        say(f"The manual is at {site / 'index.html'}")
+    return status
+
+
 def main(arguments: list[str]) -> int:
+    """Install what the command needs, and run it. Return its exit code."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"Pendula needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
     command = arguments[0] if arguments else ""
     if sys.platform == "linux":
         install_system_packages(testing=command == "test")
-    install({"test", "cluster"} if command in ("test", "check") else set())
-    if command == "check":
-        return check()
     if command == "test":
-        os.chdir(ROOT)
-        return hand_over("pytest", ["-n", "2", "--dist", "loadfile", *arguments[1:]])
+        install(DEVELOPER_EXTRAS)
+        return test(arguments[1:])
+    if command == "check":
+        install(DEVELOPER_EXTRAS)
+        return check()
+    if command == "docs":
+        install({"docs"})
+        return build_manual()
+    install(set())
     return hand_over("pendula", arguments)
 
 

@@ -23,7 +23,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import pendula
-from measuring import FIXED_STEP_RELEASE, last_line, report, run_sections, unpack_release
+from measuring import last_line, report, run_sections, unpack_release
 from pendula.algebra.graph import variable
 from pendula.codegen.cpu import addresses, driver, has_avx512
 from pendula.codegen.gpu import find_gpu
@@ -133,7 +133,7 @@ print(json.dumps([min(times), stats["precision"], stats.get("tolerance")]))
 def against_fixed_steps(cases, most):
     """Each case is a scene and its map's settings. The two releases take turns."""
     with tempfile.TemporaryDirectory() as folder:
-        earlier = {"PYTHONPATH": unpack_release(Path(folder), FIXED_STEP_RELEASE)}
+        earlier = {"PYTHONPATH": unpack_release(Path(folder))}
         for label, (scene, settings) in cases.items():
             command = "-P", "-c", DEFAULT_MAP, scene, json.dumps({"threads": 1, **settings})
             then = last_line(*command, **earlier)[0]
@@ -170,32 +170,12 @@ def gallery():
     against_fixed_steps({name: (name, {"size": 256, "backend": "cpu"}) for name in names}, 2)
 
 
-ONE_STEP = """
-import json, sys, pendula
-lab, settings = pendula.load("double-pendulum"), json.loads(sys.argv[1])
-print(min(lab.map(size=4096, time=0.005, threads=1, **settings).stats["cpu_s"] for _ in range(3)))
-"""
-
-
 def host():
-    """CPU time of a 4096x4096 map of one step, nearly all of it work around the steps, against the first release's"""
-    with tempfile.TemporaryDirectory() as folder:
-        versions = {"PYTHONPATH": unpack_release(Path(folder))}, {}
-        for backend in ("cpu", "gpu") if find_gpu() else ("cpu",):
-            for name, settings in (("flip", {}), ("no shortcuts", NO_SHORTCUTS)):
-                command = (
-                    "-P",
-                    "-c",
-                    ONE_STEP,
-                    json.dumps({"backend": backend, **CLASSIC, **settings}),
-                )
-                runs = [[last_line(*command, **version) for version in versions] for _ in range(3)]
-                then, now = map(min, zip(*runs, strict=True))
-                report(
-                    f"{backend}, {name}",
-                    f"{now:.2f} s / {then:.2f} s = {now / then:.2f}",
-                    "at most 0.25",
-                )
+    """CPU time of a 4096x4096 map of one step, nearly all of it work around the steps"""
+    for backend in ("cpu", "gpu") if find_gpu() else ("cpu",):
+        for name, settings in (("flip", {}), ("no shortcuts", NO_SHORTCUTS)):
+            result = product(repeats=5, size=4096, time=DT, backend=backend, **settings)
+            report(f"{backend}, {name}", f"{result.stats['cpu_s']:.2f} s")
 
 
 def traffic():

@@ -10,7 +10,7 @@ import tarfile
 import time
 from pathlib import Path
 
-FIRST_RELEASE, FIXED_STEP_RELEASE = "72b4c84", "f8db42a"
+RELEASE = "f8db42a"  # 0.1.0, whose maps took fixed steps
 
 
 def report(what, figure, target=""):
@@ -47,7 +47,7 @@ def last_line(*arguments, **environment):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def unpack_release(folder, commit=FIRST_RELEASE):
+def unpack_release(folder, commit=RELEASE):
     """As a package that PYTHONPATH can find."""
     archive = subprocess.check_output(["git", "archive", commit], cwd=Path(__file__).parents[1])
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:

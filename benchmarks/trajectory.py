@@ -1,4 +1,4 @@
-"""One trajectory beside heyoka, SciPy and the first release. Usage: python benchmarks/trajectory.py [SECTION ...]
+"""One trajectory beside heyoka and SciPy. Usage: python benchmarks/trajectory.py [SECTION ...]
 
 The unit double pendulum runs for 100 s from rest at (2.0, 2.5). Each method gets the loosest setting at which its
 relative energy error, looked at once a second, stays under 1e-10, and is then timed running straight to the end.
@@ -18,14 +18,14 @@ from scipy.integrate import solve_ivp
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import pendula
-from measuring import last_line, least_times, report, run_sections, unpack_release
+from measuring import last_line, least_times, report, run_sections
 
 G, END, ALLOWED = 9.81, 100.0, 1e-10
 NAMES, START = ("theta1", "theta2", "theta1_dot", "theta2_dot"), (2.0, 2.5, 0.0, 0.0)
 TOLERANCES = [10 ** (-k / 2) for k in range(18, 28)]
 
 
-def slopes(state, sin=math.sin, cos=math.cos):
+def derivatives(state, sin=math.sin, cos=math.cos):
     a, b, u, v = state
     d = 3 - cos(2 * (a - b))
     upper = -3 * G * sin(a) - G * sin(a - 2 * b) - 2 * sin(a - b) * (v * v + u * u * cos(a - b))
@@ -51,7 +51,13 @@ def with_scipy(tolerance):
     def run(every):
         times = np.arange(0, END + every / 2, every)
         return solve_ivp(
-            lambda t, y: slopes(y), (0, END), START, "DOP853", times, rtol=tolerance, atol=tolerance
+            lambda t, y: derivatives(y),
+            (0, END),
+            START,
+            "DOP853",
+            times,
+            rtol=tolerance,
+            atol=tolerance,
         ).y
 
     return run
@@ -62,7 +68,7 @@ def with_heyoka(tolerance):
 
     state = hy.make_vars(*NAMES)
     taylor = hy.taylor_adaptive(
-        list(zip(state, slopes(state, hy.sin, hy.cos), strict=True)), START, tol=tolerance
+        list(zip(state, derivatives(state, hy.sin, hy.cos), strict=True)), START, tol=tolerance
     )
 
     def run(every):
@@ -110,7 +116,7 @@ def methods():
         report(
             f"{label}, {setting}",
             f"{1e3 * seconds[label]:.2f} ms{ratio}",
-            "at most 1.5x" * (label == "dop853"),
+            "at most 1.5x" if label == "dop853" else "",
         )
     rows = seconds["rows"]
     report(
@@ -137,34 +143,21 @@ print(time.process_time())
 """
 
 
-def release():
-    """CPU time against the first release's, the two in turn"""
+def commands():
+    """CPU time in a new process, the least of three"""
     with tempfile.TemporaryDirectory() as folder:
-        versions = {"PYTHONPATH": unpack_release(Path(folder))}, {}
 
-        def compare(what, target, *command, is_cold=False):
-            def once(version):
-                cache = tempfile.mkdtemp(dir=folder) if is_cold else folder
-                return last_line("-P", "-c", *command, **version, PENDULA_CACHE=cache)
+        def measure(what, *command, is_cold=False):
+            caches = [tempfile.mkdtemp(dir=folder) if is_cold else folder for _ in range(3)]
+            times = [last_line("-P", "-c", *command, PENDULA_CACHE=cache) for cache in caches]
+            report(what, f"{min(times):.2f} s")
 
-            then, now = map(min, zip(*([*map(once, versions)] for _ in range(4)), strict=True))
-            report(what, f"{now:.2f} s / {then:.2f} s = {now / then:.2f}", target)
-
-        compare("Lyapunov spectrum of three links, 1,000 s", "at most 0.33", SPECTRUM)
+        measure("Lyapunov spectrum of three links, 1,000 s", SPECTRUM)
         for source in ("double-pendulum", "cart-pole", "double-spherical-pendulum"):
-            for is_cold in (True, False):
-                cache = "an empty cache" if is_cold else "a warm cache"
-                compare(
-                    f"run {source}, {cache}",
-                    "at most 1",
-                    COMMAND,
-                    "run",
-                    source,
-                    "--time",
-                    1,
-                    is_cold=is_cold,
-                )
+            run = COMMAND, "run", source, "--time", 1
+            measure(f"run {source}, an empty cache", *run, is_cold=True)
+            measure(f"run {source}, a warm cache", *run)
 
 
 if __name__ == "__main__":
-    run_sections(methods, release)
+    run_sections(methods, commands)

@@ -1,17 +1,27 @@
-"""Writes examples/phone.csv, a made-up recording in phyphox's form. The motion is SciPy's, and not Pendula's."""
+"""Writes examples/phone.csv, a made-up recording in phyphox's form, from SciPy's motion."""
 
 from pathlib import Path
 
 import numpy as np
 from scipy.integrate import solve_ivp
 
-LENGTH, DAMPING, DRAG, GRAVITY, RELEASE = 0.742, 0.02, 0.012, 9.81, 0.6
-HELD, END, RATE = 2.4, 25, 50  # a hand holds the phone at first
-BIASES, NOISE = (0.014, -0.006, 0.003), 0.012
-HEADER = '"Time (s)","Gyroscope x (rad/s)","Gyroscope y (rad/s)","Gyroscope z (rad/s)","Absolute (rad/s)"'
+LENGTH = 0.742  # m
+DAMPING = 0.02
+DRAG = 0.012
+GRAVITY = 9.81
+RELEASE = 0.6  # rad
+HELD = 2.4  # s for which a hand holds the phone
+END = 25  # s
+RATE = 50  # rows a second
+BIASES = (0.014, -0.006, 0.003)  # rad/s
+NOISE = 0.012  # rad/s
+HEADER = (
+    '"Time (s)","Gyroscope x (rad/s)","Gyroscope y (rad/s)","Gyroscope z (rad/s)",'
+    '"Absolute (rad/s)"'
+)
 
 
-def slopes(t, state):
+def derivatives(t, state):
     angle, rate = state
     return rate, -GRAVITY / LENGTH * np.sin(angle) - (DAMPING + DRAG * abs(rate)) * rate
 
@@ -20,7 +30,7 @@ if __name__ == "__main__":
     random = np.random.default_rng(1)
     times = np.arange(END * RATE) / RATE + random.uniform(0, 2e-4, END * RATE)
     swing = solve_ivp(
-        slopes, (HELD, END), (RELEASE, 0), "DOP853", dense_output=True, rtol=1e-11, atol=1e-11
+        derivatives, (HELD, END), (RELEASE, 0), "DOP853", dense_output=True, rtol=1e-11, atol=1e-11
     )
     rates = BIASES + random.normal(0, NOISE, (len(times), 3))
     rates[:, 0] += np.where(

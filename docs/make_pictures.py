@@ -1,6 +1,6 @@
-"""Makes the manual's pictures, or with the argument `gallery` only that one. The window's needs Xvfb and xdotool.
+"""Makes the manual's pictures. The window's needs Xvfb and xdotool.
 
-With the argument `thumbnails` it makes the scene browser's instead.
+With the argument `gallery` it makes only that one, and with `thumbnails` the scene browser's.
 """
 
 import os
@@ -27,8 +27,8 @@ ROOT = Path(__file__).resolve().parents[1]
 COMMANDS = """
 shot spherical-pendulum --time 21 --size 720x540 -o sphere.png
 shot newtons-cradle --time 0.45 --size 720x540 -o cradle.png
-shot chain:simple --set theta1=110deg --set view.angles=true --set view.free_body=true --set view.potential=true \
-    --time 0.42 --size 720x540 -o explained.png
+shot chain:simple --set theta1=110deg --set view.angles=true --set view.free_body=true \
+    --set view.potential=true --time 0.42 --size 720x540 -o explained.png
 map double-pendulum --size 480 --time 30 --supersample 3 -o map.png
 map magnetic-pendulum --size 480 --set b=0.2 --supersample 2 -o basins.png
 section henon-heiles --time 6000 --orbits 16 --size 720x560 -o section.png
@@ -37,17 +37,52 @@ fit pendulum ../../examples/phone.csv --match 2=theta_dot+bias --free l,b,c,bias
 record {scratch}/start.png --time 3.6 --fps 16.67 --size 440x300 -o fan.gif
 """
 MOMENTS = {  # the time at which each scene is best seen
-    "bead-on-hoop": 4.15, "bicycle": 0.5, "bouncing-ball": 3.2, "coupled-pendulums": 4, "double-spherical-pendulum": 8,
-    "driven-pendulum": 30, "elastic-pendulum": 12, "falling-ladder": 1.15, "figure-eight": 7, "foucault": 30,
-    "four-bar": 5, "henon-heiles": 150, "kapitza": 3, "kepler": 44.5, "lorenz": 48, "magnetic-pendulum": 7,
-    "newtons-cradle": 0.45, "rolling-disc": 5.3, "slider-crank": 3.4, "swinging-atwood": 15, "tennis-racket": 2.2,
-    "top": 0.86, "wedge": 0.4, "wilberforce": 6.3, "spherical-pendulum": 21, "landscape": 9.3, "cart-pole": 0.3,
-    "cart-pole:swing-up": 1.75, "cart-pole:recovery": 0.15, "cart-pole:end-stop": 1.5, "cart-pole:by-hand": 0.4,
-    "cart-pole:pid": 0.4, "cart-pole:free": 2.4, "chain:whip": 1.1, "double-pendulum:fan": 8,
-    "double-pendulum:showpiece": 60, "double-pendulum:twins": 12, "double-pendulum:methods": 12,
-    "landscape:inclined-plane": 1.2, "landscape:saddle": 3, "spherical-pendulum:precession": 21,
-    "furuta": 0.05, "acrobot": 0.03, "double-cart-pole": 0.12, "pendulum": 8,
-}  # fmt: skip
+    "bead-on-hoop": 4.15,
+    "bicycle": 0.5,
+    "bouncing-ball": 3.2,
+    "coupled-pendulums": 4,
+    "double-spherical-pendulum": 8,
+    "driven-pendulum": 30,
+    "elastic-pendulum": 12,
+    "falling-ladder": 1.15,
+    "figure-eight": 7,
+    "foucault": 30,
+    "four-bar": 5,
+    "henon-heiles": 150,
+    "kapitza": 3,
+    "kepler": 44.5,
+    "lorenz": 48,
+    "magnetic-pendulum": 7,
+    "newtons-cradle": 0.45,
+    "rolling-disc": 5.3,
+    "slider-crank": 3.4,
+    "swinging-atwood": 15,
+    "tennis-racket": 2.2,
+    "top": 0.86,
+    "wedge": 0.4,
+    "wilberforce": 6.3,
+    "spherical-pendulum": 21,
+    "landscape": 9.3,
+    "cart-pole": 0.3,
+    "cart-pole:swing-up": 1.75,
+    "cart-pole:recovery": 0.15,
+    "cart-pole:end-stop": 1.5,
+    "cart-pole:by-hand": 0.4,
+    "cart-pole:pid": 0.4,
+    "cart-pole:free": 2.4,
+    "chain:whip": 1.1,
+    "double-pendulum:fan": 8,
+    "double-pendulum:showpiece": 60,
+    "double-pendulum:twins": 12,
+    "double-pendulum:methods": 12,
+    "landscape:inclined-plane": 1.2,
+    "landscape:saddle": 3,
+    "spherical-pendulum:precession": 21,
+    "furuta": 0.05,
+    "acrobot": 0.03,
+    "double-cart-pole": 0.12,
+    "pendulum": 8,
+}
 ANY_MOMENT = 8
 COLUMNS, WIDTH, HEIGHT, CAPTION = 4, 400, 300, 34
 
@@ -144,4 +179,7 @@ def manual() -> None:
 
 
 if __name__ == "__main__":
-    thumbnails() if sys.argv[1:] == ["thumbnails"] else manual()
+    if sys.argv[1:] == ["thumbnails"]:
+        thumbnails()
+    else:
+        manual()

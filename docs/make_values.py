@@ -1,5 +1,6 @@
 """Writes values.md from the declarations. A test checks that it is current."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from pendula.experiment import catalogue
@@ -11,66 +12,79 @@ from pendula.simulation.run import Run
 PAGE = Path(__file__).with_name("values.md")
 
 
-def shown(value: Value) -> str:
+INTRODUCTION = """# Values and settings
+
+This page lists what you can change: each scene's values, and then the [settings](#settings) that
+all scenes share. Give either with `--set`, in an [experiment file](files.md), or in Python:
+
+```sh
+pendula run double-pendulum --time 1 --set m2=2 --set run.tolerance=1e-10 -o swing.csv
+```
+
+`docs/make_values.py` writes this page from the declarations in the source.
+"""
+
+
+def default_text(value: Value) -> str:
+    """A value's default as a file would have it, or nothing if it has none."""
     default = value.default
-    text = (
-        f"{default:g}"
-        if isinstance(default, float)
-        else list(default)
-        if type(default) is tuple
-        else default
-    )
-    return (
-        ""
-        if default in (None, {}, ())
-        else str(text).lower()
-        if isinstance(default, bool)
-        else str(text)
-    )
+    if default in (None, {}, ()):
+        return ""
+    if isinstance(default, bool):
+        return str(default).lower()
+    if isinstance(default, float):
+        return f"{default:g}"
+    if type(default) is tuple:
+        return str(list(default))
+    return str(default)
 
 
-def table(values: list[Value]) -> list[str]:
+def as_code(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def table(values: Iterable[Value]) -> list[str]:
     lines = ["| Name | Default | Unit | Meaning |", "|---|---|---|---|"]
     for value in values:
-        options = f": {', '.join(value.options)}" if isinstance(value, Choice) else ""
-        default = shown(value) and f"`{shown(value)}`"
-        lines.append(f"| `{value.name}` | {default} | {value.unit} | {value.help}{options} |")
+        default = default_text(value)
+        if default:
+            default = f"`{default}`"
+        meaning = value.help
+        if isinstance(value, Choice):
+            meaning += f": {', '.join(value.options)}"
+        lines.append(f"| `{value.name}` | {default} | {value.unit} | {meaning} |")
     return [*lines, ""]
 
 
+def scene_section(name: str) -> list[str]:
+    experiment = Experiment.of(name)
+    scene = experiment.scene
+    axes = f"`{experiment.map.x.name}` and `{experiment.map.y.name}`"
+    lines = [f"## {name}", "", f"{scene.title}. Its map is `{experiment.map.measure}` over {axes}."]
+    own_columns = Run(experiment).columns[len(experiment.start) + 2 :]  # after t, start and energy
+    if own_columns:
+        lines.append(f"Own columns: {as_code(own_columns)}.")
+    if catalogue.presets(name):
+        lines.append(f"Presets: {as_code(catalogue.presets(name))}.")
+
+    if scene.motion_scene:
+        return [*lines, f"Its values are those of `{scene.motion_scene}`.", ""]
+    if name not in catalogue.gallery():
+        return [*lines, "", *table(experiment.declared.values())]
+    defaults = []
+    for value in experiment.declared.values():
+        if value.applies(experiment.values) and default_text(value):
+            defaults.append(f"`{value.name}` {default_text(value)}")
+    return [*lines, f"Values: {', '.join(defaults)}.", ""]
+
+
 def page() -> str:
-    lines = [
-        "# Scenes and settings",
-        "",
-        "Made by `make_values.py` from the declarations in the source.",
-        "",
-    ]
+    lines = [INTRODUCTION]
     for name in catalogue.scene_names():
-        experiment = Experiment.of(name)
-        own = Run(experiment).columns[len(experiment.start) + 2 :]
-        axes = " and ".join(f"`{each.name}`" for each in (experiment.map.x, experiment.map.y))
-        lines += [
-            f"## {name}",
-            "",
-            f"{experiment.scene.title}. Its map is `{experiment.map.measure}` over {axes}.",
-        ]
-        for title, names in (("Own columns", own), ("Presets", catalogue.presets(name))):
-            lines += [f"{title}: {', '.join(f'`{each}`' for each in names)}."] if names else []
-        if experiment.scene.motion_scene:
-            lines += [f"Its values are those of `{experiment.scene.motion_scene}`.", ""]
-        elif experiment.scene.spec:
-            given = (
-                (key, each)
-                for key, each in experiment.declared.items()
-                if each.applies(experiment.values)
-            )
-            values = ", ".join(f"`{key}` {text}" for key, each in given if (text := shown(each)))
-            lines += [f"Values: {values}.", ""]
-        else:
-            lines += ["", *table(list(experiment.declared.values()))]
+        lines += scene_section(name)
     lines += ["## Settings", "", "A scene may have other defaults of its own.", ""]
     for name, values in TABLES.items():
-        lines += [f"### [{name}]", "", *table(list(values))]
+        lines += [f"### [{name}]", "", *table(values)]
     return "\n".join(lines)
 
 

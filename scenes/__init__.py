@@ -1,3 +1,13 @@
-"""One folder a scene: system.py, view.py and presets/*.toml."""
+"""The built-in scenes. They are discovered here, and nothing else names one.
 
-FOR_RECORDINGS = "pendulum"
+A scene that a [system] table can describe is one file in gallery/. Any other is a folder:
+
+    system.py: `SCENE`, with its values and its physics.
+    view.py: `SceneView`, which draws it.
+    about.toml: What the scene browser says of it.
+    presets/: Experiments that each show one thing.
+
+To add a folder, start from a copy of chain/, which is the shortest.
+"""
+
+FOR_RECORDINGS = "pendulum"  # the scene that a recording opens with, if none is chosen

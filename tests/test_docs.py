@@ -1,5 +1,6 @@
 """The manual's examples run, and say what is so."""
 
+import inspect
 import math
 import re
 import runpy
@@ -13,8 +14,14 @@ import pendula
 from pendula.cli import COMMANDS
 from support.motion import read_csv
 from support.paths import ROOT
+from support.processes import python
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "CONTRIBUTING.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 
 
 @pytest.fixture
@@ -67,7 +74,7 @@ def test_the_tutorial(follow, tmp_path):
 def test_the_tutorial_of_a_fit(follow, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     printed, names = follow("fitting.md")
-    length, deviation = names["found"]["values"]["l"], names["found"]["uncertainty"]["l"]
+    length, deviation = names["result"]["values"]["l"], names["result"]["uncertainty"]["l"]
     assert (
         abs(length - runpy.run_path(str(ROOT / "docs" / "make_phone.py"))["LENGTH"]) < 2 * deviation
     )
@@ -97,12 +104,68 @@ def test_the_python_page_runs_and_names_all_that_is_public(follow):
     assert names["flips"].values.shape == (64, 64)
     # x'' = x + u: Riccati's equation gives the gain 1 + √(1 + q₁) on x.
     assert names["held"].run(0)["u"][0] == pytest.approx(-3)
+    names["cart"] = pendula.load("cart-pole").stepper()
     text = (ROOT / "docs" / "python.md").read_text("utf-8")
     members = {
         name for kind in ("lab", "path", "flips", "equations", "cart") for name in dir(names[kind])
     }
     public = [name for name in (*pendula.__all__, *members - {*dir(dict)}) if name[0] != "_"]
     assert [name for name in public if f"`{name}" not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("page", "written"),
+    [
+        ("commands.md", "swing.csv"),
+        ("files.md", "heavy.csv"),
+        ("maps.md", "mass.npy"),
+        ("runs.md", "flip.csv"),
+        ("scenes.md", "cone.csv"),
+        ("systems.md", "spring.csv"),
+        ("values.md", "swing.csv"),
+    ],
+)
+def test_a_pages_examples_run(follow, tmp_path, page, written):
+    follow(page)
+    assert (tmp_path / written).stat().st_size > 0
+
+
+def test_the_examples_of_modes_give_the_double_pendulums_frequencies(follow):
+    printed, _ = follow("modes.md")
+    for sign in (-1, 1):
+        assert f"{math.sqrt(9.81 * (2 + sign * math.sqrt(2))):.6f}"[:6] in printed
+
+
+def test_every_public_function_documents_each_argument():
+    public = [getattr(pendula, name) for name in pendula.__all__]
+    functions = [member for member in public if inspect.isfunction(member)]
+    for kind in filter(inspect.isclass, public):
+        methods = inspect.getmembers(kind, inspect.isfunction)
+        functions += [method for name, method in methods if not name.startswith("_")]
+    assert pendula.Lab.fit in functions
+    for function in functions:
+        for name in inspect.signature(function).parameters.keys() - {"self"}:
+            assert re.search(rf"(?m)^ +\**{name}: ", function.__doc__), (function, name)
+
+
+def test_the_site_builds_without_a_warning(tmp_path):
+    python("-m", "sphinx", "--fail-on-warning", "-q", ROOT / "docs", tmp_path)
+    reference = (tmp_path / "reference.html").read_text("utf-8")
+    assert [name for name in pendula.__all__ if f'id="pendula.{name}"' not in reference] == []
+    assert "time_column" in reference
+
+
+@pytest.mark.parametrize(
+    "page",
+    [ROOT / "CONTRIBUTING.md", ROOT / "docs" / "architecture.md"],
+    ids=lambda page: page.name,
+)
+def test_the_files_that_a_guide_names_exist(page):
+    paths = re.findall(r"`([\w/]+/(?:\w+\.\w+)?)`", page.read_text("utf-8"))
+    assert paths
+    roots = (ROOT, ROOT / "app" / "pendula")
+    missing = [path for path in paths if not any((root / path).exists() for root in roots)]
+    assert [path for path in missing if not path.startswith("build/")] == []
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -10,6 +10,8 @@ import pytest
 from support.paths import ROOT
 from support.processes import python
 
+EXTRAS = {"test", "cluster", "docs"}
+
 
 @pytest.fixture
 def script(tmp_path, monkeypatch):
@@ -112,7 +114,11 @@ def test_elsewhere_it_names_what_is_missing(script, monkeypatch, capsys):
     [
         ([], [set(), "pendula"]),
         (["run", "test"], [set(), "pendula", "run", "test"]),
-        (["test", "-x"], [{"test", "cluster"}, "pytest", "-n", "2", "--dist", "loadfile", "-x"]),
+        (["test", "-x"], [EXTRAS, "pytest", "-n", "2", "--dist", "loadfile", "-x"]),
+        (
+            ["test", "--quick"],
+            [EXTRAS, "pytest", "-n", "2", "--dist", "loadfile", "@tests/quick.txt"],
+        ),
     ],
 )
 def test_arguments_are_handed_on(script, monkeypatch, arguments, expected):
@@ -136,3 +142,10 @@ def test_check_runs_every_tool_and_fails_if_one_does(script, monkeypatch, failin
         ["ruff", "ruff", "mypy", "lint-imports"],
     )
     assert (script.ROOT / "build/tree/pendula/scenes/a.py").exists()
+
+
+def test_the_quick_tests_touch_every_folder():
+    quick = [ROOT / line for line in (ROOT / "tests" / "quick.txt").read_text("utf-8").split()]
+    assert [file for file in quick if not file.is_file()] == []
+    folders = {file.parent.name for file in (ROOT / "app" / "pendula").glob("*/__init__.py")}
+    assert folders | {"scenes"} <= {file.relative_to(ROOT / "tests").parts[0] for file in quick}

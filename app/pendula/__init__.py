@@ -1,4 +1,8 @@
-"""Pendula, a 3D mechanics lab. These names are its whole public Python interface: see docs/python.md."""
+"""Pendula, a 3D mechanics lab.
+
+`load` opens a scene or a file, and `build` makes a system from formulas. Both give a `Lab`, whose
+methods run, map, fit and draw it. The names in `__all__` are the whole public interface.
+"""
 
 from typing import TYPE_CHECKING, Any
 
@@ -22,9 +26,23 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
-    "Diagram", "Diverged", "Ensemble", "Equations", "InputError", "Lab", "PendulaError", "PendulaWarning", "PhaseMap",
-    "PoorFit", "Stepper", "Trajectory", "build", "list_scenes", "load", "read_data",
-]  # fmt: skip
+    "Diagram",
+    "Diverged",
+    "Ensemble",
+    "Equations",
+    "InputError",
+    "Lab",
+    "PendulaError",
+    "PendulaWarning",
+    "PhaseMap",
+    "PoorFit",
+    "Stepper",
+    "Trajectory",
+    "build",
+    "list_scenes",
+    "load",
+    "read_data",
+]
 
 
 def __getattr__(name: str) -> Any:

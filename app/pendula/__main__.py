@@ -1,3 +1,5 @@
+"""`python -m pendula` is the `pendula` command."""
+
 from pendula.cli import main
 
 main()

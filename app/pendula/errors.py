@@ -48,6 +48,7 @@ class Message(str):
     parts: tuple[str | Setting, ...]
 
     def __new__(cls, *parts: str | Setting) -> Self:
+        """Join `parts`, which are pieces of text, settings and other messages."""
         message = super().__new__(cls, _joined(parts, as_argument))
         message.parts = parts
         return message
@@ -152,7 +153,7 @@ def gathered_notices() -> Iterator[list[str]]:
 
 
 def notice(*messages: str) -> None:
-    """Give each message as a `PendulaWarning` that points at the user's own line of code."""
+    """Give the `messages` as warnings that point at the user's own line of code."""
     gathered = _gathered.get()
     if gathered is not None:
         gathered.extend(messages)

@@ -1,4 +1,7 @@
-"""A progress bar on a terminal or in a notebook. It appears only once the work has proved long, and leaves no trace."""
+"""A progress bar on a terminal or in a notebook.
+
+It appears only once the work has proved long, and it leaves no trace.
+"""
 
 import html
 import sys
@@ -8,92 +11,123 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from typing import Any
 
-Progress = Callable[[float], None]  # told the share that is done; may raise to cancel
+Progress = Callable[[float], None]  # is told the fraction that is done, and may raise to cancel
 
-PATIENCE, PAUSE = 1.0, 0.2  # seconds before the bar appears, and between its updates
+DELAY = 1.0  # s before the bar appears
+UPDATE_INTERVAL = 0.2  # s
 
 
 def ipython() -> Any:
-    """The shell that runs this program, or None."""
-    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    """Give the IPython shell that runs this program, or None."""
+    if "IPython" not in sys.modules:
+        return None
+    return sys.modules["IPython"].get_ipython()
 
 
 def in_notebook() -> bool:
+    """Say whether this program is a notebook's kernel."""
     return hasattr(ipython(), "kernel")
 
 
 @contextmanager
 def progress_bar(title: str, hidden: bool = False) -> Iterator[Progress]:
-    """For work that says how far it is, from any thread."""
-    done = [0.0]
-    with watching(title, lambda: done[0], hidden):
-        yield lambda share: done.__setitem__(0, share)
+    """Show a bar for work that reports how far it is, from any thread.
+
+    Args:
+        title: The words beside the bar.
+        hidden: Show nothing.
+
+    Yields:
+        The function to report to.
+    """
+    done = 0.0
+
+    def report(fraction: float) -> None:
+        nonlocal done
+        done = fraction
+
+    with watching(title, lambda: done, hidden):
+        yield report
 
 
 @contextmanager
-def watching(title: str, share: Callable[[], float], hidden: bool = False) -> Iterator[None]:
-    """For work that can be asked. A thread draws the bar, so it shows while code is compiled too."""
-    if hidden or not (in_notebook() or (sys.stderr and sys.stderr.isatty())):
+def watching(
+    title: str, fraction_done: Callable[[], float], hidden: bool = False
+) -> Iterator[None]:
+    """Show a bar for work that can be asked how far it is.
+
+    A thread draws the bar, so that it also shows while code is being compiled.
+
+    Args:
+        title: The words beside the bar.
+        fraction_done: Gives how far the work is, from 0 to 1.
+        hidden: Show nothing.
+    """
+    if in_notebook():
+        bar = _notebook_bar
+    elif sys.stderr and sys.stderr.isatty():
+        bar = _terminal_bar
+    else:
+        hidden = True
+    if hidden:
         yield
         return
     finished = threading.Event()
 
-    def watch() -> None:
-        if not finished.wait(PATIENCE):
-            with (_notebook_bar if in_notebook() else _terminal_bar)(title) as show:
-                while not finished.is_set():
-                    show(share())
-                    finished.wait(PAUSE)
+    def draw() -> None:
+        if finished.wait(DELAY):
+            return
+        with bar(title) as show:
+            while not finished.is_set():
+                show(fraction_done())
+                finished.wait(UPDATE_INTERVAL)
 
-    watcher = threading.Thread(
-        target=copy_context().run, args=[watch], daemon=True
-    )  # the context names the cell
+    # The context tells a notebook which cell the bar belongs to.
+    drawer = threading.Thread(target=copy_context().run, args=[draw], daemon=True)
     try:
-        watcher.start()
+        drawer.start()
         yield
     finally:
         finished.set()
-        watcher.join()
+        drawer.join()
 
 
 @contextmanager
 def _terminal_bar(title: str) -> Iterator[Progress]:
+    """Draw a bar on standard error, and yield the function that moves it."""
     from rich import progress
     from rich.console import Console
 
-    words = progress.TextColumn(
-        "{task.description}", markup=False
-    )  # a title may hold a file's name
-    columns = (
-        words,
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),  # it may hold a file's name
         progress.BarColumn(),
         progress.TaskProgressColumn(),
         progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
     )
-    console = Console(stderr=True)
-    with progress.Progress(
-        *columns, console=console, auto_refresh=False, transient=True, redirect_stdout=False
-    ) as bar:
+    with bar:
         task = bar.add_task(title, total=1)
-        yield lambda share: bar.update(task, completed=share, refresh=True)
+        yield lambda fraction: bar.update(task, completed=fraction, refresh=True)
 
 
 @contextmanager
 def _notebook_bar(title: str) -> Iterator[Progress]:
-    """Plain HTML, since rich's bar is a widget, which a saved notebook goes on referring to."""
+    """The same in plain HTML. Rich's bar is a widget, which a saved notebook would refer to."""
     from IPython.display import display
 
-    def shown(share: float) -> dict[str, str]:
-        bar = (
-            f'<progress value="{share:.3f}" style="width: 20em; vertical-align: middle"></progress>'
-        )
+    def shown(fraction: float) -> dict[str, str]:
+        style = "width: 20em; vertical-align: middle"
+        bar = f'<progress value="{fraction:.3f}" style="{style}"></progress>'
         return {
-            "text/html": f"{html.escape(title)} {bar} {share:.0%}",
-            "text/plain": f"{title} {share:.0%}",
+            "text/html": f"{html.escape(title)} {bar} {fraction:.0%}",
+            "text/plain": f"{title} {fraction:.0%}",
         }
 
     output = display(shown(0), raw=True, display_id=True)
     try:
-        yield lambda share: output.update(shown(share), raw=True)
+        yield lambda fraction: output.update(shown(fraction), raw=True)
     finally:
         output.update({"text/html": "", "text/plain": ""}, raw=True)

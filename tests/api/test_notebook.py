@@ -173,7 +173,7 @@ LONG_WORK = [
 @pytest.mark.parametrize("work", LONG_WORK, ids=lambda work: work.partition("(")[0])
 def test_long_work_shows_progress_and_answers_an_interrupt(notebook, browser, work):
     code, interrupted = f"pendula.load('driven-pendulum', a=0, b=0, theta=0.1).{work};", []
-    hurry = "from pendula import progress; progress.PATIENCE = progress.PAUSE = 0.02"
+    hurry = "from pendula import progress; progress.DELAY = progress.UPDATE_INTERVAL = 0.02"
     assert run(browser, f"{hurry}; {code.format(T=10)}")["status"] == "ok"  # it is now compiled
 
     def interrupt_once_under_way(message):

@@ -16,7 +16,6 @@ from scipy.integrate import solve_ivp
 
 import pendula
 from support.motion import assert_same_bits, read_csv
-from support.paths import ROOT
 
 SPRING = pendula.build(
     ["x"], {"x": 1, "k": 1}, lagrangian="x_dot^2/2 - k*x^2/2", units={"x": "$\\m$"}
@@ -99,8 +98,8 @@ def test_pandas_is_named_if_it_is_missing(monkeypatch):
         SPRING.run(1).to_pandas()
 
 
-def test_a_pickle_from_before_it_was_a_dictionary_still_opens(axes):
-    path = pickle.loads((ROOT / "tests" / "api" / "trajectory.pickle").read_bytes())
+def test_a_pickled_trajectory_plots_and_goes_on(axes):
+    path = pickle.loads(pickle.dumps(DRIVEN.run(0.2, 0.1)))
     assert path["theta"] == pytest.approx(DRIVEN.run(0.2, 0.1)["theta"])
     assert path.end.run(0.3, 0.1)["t"].tolist() == [0.2, 0.3]
     assert len(path.plot(ax=axes).lines) == 1

@@ -1,7 +1,12 @@
-"""An experiment, and all that can be done with it."""
+"""A `Lab` is an experiment, with a method for each thing that can be done with it.
+
+A `Trajectory` is here too, since it ends in a `Lab`. These docstrings are the reference in the
+manual. Each method checks its arguments, and leaves the work to code that the commands share.
+"""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,162 +18,200 @@ from numpy.typing import ArrayLike
 
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.lyapunov import spectrum_after
-from pendula.analysis.modes import Linearisation
 from pendula.analysis.periodic.result import periodic_orbit
-from pendula.analysis.section_orbits import SectionOrbits
-from pendula.api.checks import (
+from pendula.api import runs
+from pendula.api.arguments import (
+    Amount,
+    NamedRange,
     PathLike,
-    Quantity,
-    Size,
-    Span,
+    Pixels,
     check_flags,
     check_texts,
     names_of,
     path_of,
     values_and_settings,
+    without_arrays,
 )
-from pendula.api.fits import fitted
-from pendula.api.phase_map import PhaseMap
-from pendula.api.tables import Crossings, Diagram, Ensemble, Trajectory
-from pendula.api.times import read_times
+from pendula.api.holder import ExperimentHolder
+from pendula.api.maps import MapJob, PhaseMap
+from pendula.api.recordings import free_setting, match_setting, run_fit
+from pendula.api.tables import Diagram, Ensemble, Motion, SectionPoints
 from pendula.dynamics.statics.equilibrium import small_angle
 from pendula.dynamics.symbolic import SymbolicEquations
 from pendula.errors import InputError, PendulaError, notice
-from pendula.experiment.document import dump, parse
-from pendula.experiment.experiment import Experiment
 from pendula.experiment.revision import controlled, revised
 from pendula.experiment.settings import SETTINGS
 from pendula.files.sources import save_experiment
-from pendula.maps.compute import compute
-from pendula.maps.plan import MapPlan, notice_if_slow
-from pendula.maps.sweep import Workers
 from pendula.progress import ipython, progress_bar, watching
+from pendula.recordings.reading import read_recording
+from pendula.recordings.recording import Recording, recording_of
 from pendula.simulation.ensemble.runner import ensemble
 from pendula.simulation.faults import Diverged
 from pendula.simulation.horizon import Horizon
 from pendula.simulation.right_hand_side import right_hand_side, state_names
-from pendula.simulation.run import END_TIME, ROWS_AT_ONCE, Array, Columns, Run, end_time, row_times
+from pendula.simulation.run import END_TIME, Array, Columns, Run
 from pendula.simulation.stepping import LiveRun
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-EVERY = 0.01  # s
 
+class Lab(ExperimentHolder):
+    """An experiment, ready to run. `load` and `build` make one.
 
-class Lab:
-    """An experiment, ready to run. It never changes. `load` and `build` make one."""
-
-    def __init__(self, experiment: Experiment) -> None:
-        if not isinstance(experiment, Experiment):
-            raise InputError("A Lab is made by pendula.load or pendula.build.")
-        self._experiment = experiment
+    A Lab never changes: `set` gives a changed copy. It can be pickled. Units are SI and radians,
+    and any number may be given as text, such as "120deg" or "-pi/2". An argument that is left as
+    None is taken from the experiment's own settings.
+    """
 
     def __repr__(self) -> str:
         return f"<Lab of {self._experiment.title or self._experiment.name}>"
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> Any:
-        """Its scene, for a notebook."""
-        if (
-            shell := ipython()
-        ) and "image/png" not in shell.display_formatter.active_types:  # as on a terminal
-            return None
+        """Give Jupyter a picture of the scene."""
+        shell = ipython()
+        if shell and "image/png" not in shell.display_formatter.active_types:
+            return None  # IPython on a terminal
         try:
-            from pendula.api.pictures import preview
+            from pendula.api.pictures import preview  # vispy seeks its libraries here, and may fail
 
             return preview(self._experiment)
-        except (
-            PendulaError,
-            ImportError,
-            OSError,
-            RuntimeError,
-        ) as error:  # vispy seeks libraries as it is imported
+        except (PendulaError, ImportError, OSError, RuntimeError) as error:
             return {"text/plain": f"{self!r}\nIts scene cannot be shown. {error}"}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        controller = self._experiment.controller
-        return _unpickled, (dump(self._experiment), controller.source if controller else None)
+    # The experiment
 
     @property
     def values(self) -> Mapping[str, Any]:
-        """The parameters and the start, in SI units and radians."""
+        """The parameters and the start, by name."""
         return self._experiment.values
 
     @property
     def settings(self) -> Mapping[str, Mapping[str, Any]]:
-        """The tables "run", "map", "view", "section", "bifurcation" and "fit"."""
-        return MappingProxyType(
-            {name: MappingProxyType(self._experiment.table(name)) for name in SETTINGS}
-        )
+        """The settings, in the tables "run", "map", "view", "section", "bifurcation" and "fit"."""
+        tables = {name: MappingProxyType(self._experiment.table(name)) for name in SETTINGS}
+        return MappingProxyType(tables)
 
     def set(self, /, **values: object) -> Lab:
-        """A copy with some values changed. Settings go by their table, as in `view={"twin": True}`."""
+        """Make a copy with some values or settings changed.
+
+        Args:
+            **values: Parameters and start values by name. Settings go in a dictionary, under the
+                name of their table.
+
+        Examples:
+            >>> heavy = lab.set(m2=2, theta1="120deg", view={"twin": True})
+        """
         changes, tables = values_and_settings(values)
         experiment = revised(self._experiment, changes, **tables)
-        notice(*(each for each in experiment.notices if each not in self._experiment.notices))
+        known = self._experiment.notices
+        notice(*(message for message in experiment.notices if message not in known))
         return Lab(experiment)
 
     def controlled_by(self, path: PathLike | Callable[..., Any]) -> Lab:
-        """A copy driven by a function, or by that called `control` in a Python file, which this runs."""
-        if not (callable(path) or isinstance(path, str) or hasattr(path, "__fspath__")):
+        """Make a copy whose inputs are set by your own Python code.
+
+        Args:
+            path: A function, or a Python file that defines one called `control`. The file is run.
+                The function names the columns and values that it wants as its arguments, and
+                returns the input.
+
+        Examples:
+            >>> held = cart_pole.controlled_by(lambda theta, theta_dot: 40 * theta + 8 * theta_dot)
+        """
+        if callable(path):
+            return Lab(controlled(self._experiment, path))
+        if not isinstance(path, str | os.PathLike):
             raise InputError("A controller is a function, or the path of a Python file.")
-        return Lab(controlled(self._experiment, path if callable(path) else path_of(path)))
+        return Lab(controlled(self._experiment, path_of(path)))
 
     def save(self, path: PathLike) -> None:
-        """Write an experiment file. One that was written by hand keeps its comments and spellings."""
+        """Write an experiment file. One that was typed keeps its comments and spellings.
+
+        Args:
+            path: The .toml to write.
+        """
         save_experiment(path_of(path), self._experiment)
 
     def equations(self) -> SymbolicEquations:
-        """SymPy's `lagrangian`, `mass` and `force`, with mass · accelerations = force. Inputs are plain symbols."""
+        """Derive the equations of motion in SymPy, as mass · accelerations = force.
+
+        Inputs are plain symbols in them, and a controller and noise are left out.
+        """
         experiment = self._experiment
         with progress_bar("Deriving"):
-            system = (
-                small_angle(experiment.plant) if experiment.run.small_angle else experiment.plant
-            )
+            system = experiment.plant
+            if experiment.run.small_angle:
+                system = small_angle(system)
             return SymbolicEquations(system, experiment.parameters)
+
+    # Runs
 
     def run(
         self,
-        time: Quantity | None = None,
-        every: Quantity = EVERY,
+        time: Amount | None = None,
+        every: Amount | None = None,
         *,
         times: ArrayLike | None = None,
         integrator: str | None = None,
-        dt: Quantity | None = None,
-        tolerance: Quantity | None = None,
+        dt: Amount | None = None,
+        tolerance: Amount | None = None,
         until: str | None = None,
     ) -> Trajectory:
-        """Rows at 0, every, 2·every, ..., time, or at `times`, or up to the moment when the condition `until` holds.
+        """Compute the motion.
 
-        Raises Diverged, whose `trajectory` has the rows so far.
+        Args:
+            time: When to stop, in s.
+            every: The time between rows, by default 0.01 s. It never changes the path.
+            times: The rows' times, ascending, in place of `time` and `every`.
+            integrator: The method: "dop853", "gauss", "rk4" or "euler".
+            dt: The step of a fixed-step method, or the longest step of an adaptive one.
+            tolerance: The error that an adaptive method allows in a step.
+            until: A condition, such as "z < 0". The last row is at the moment when it comes true.
+
+        Returns:
+            Columns by name: "t", the coordinates, their rates, "energy" and the scene's own.
+
+        Raises:
+            Diverged: If the run cannot go on. Its `trajectory` has the rows so far.
+
+        Examples:
+            >>> lab.run(time=10)["theta2"][-1]
         """
         check_texts(until=until)
-        experiment = revised(
-            self._experiment, run={"integrator": integrator, "dt": dt, "tolerance": tolerance}
-        )
-        start, run = experiment.start_time, None
-        if (times is None) == (time is None) or (times is not None and every is not EVERY):
-            raise InputError("Give either `time`, and `every` if you wish, or `times`.")
-        if times is None:
-            blocks, end = row_times(start, time, every), end_time(start, time)
+        method = {"integrator": integrator, "dt": dt, "tolerance": tolerance}
+        experiment = revised(self._experiment, run=method)
+        if time is not None and times is None:
+            row_times = runs.even_times(experiment, time, every)
+        elif times is not None and time is None and every is None:
+            row_times = runs.listed_times(experiment, times)
         else:
-            times = read_times(times, start)
-            blocks, end = (
-                iter(np.split(times, range(ROWS_AT_ONCE, len(times), ROWS_AT_ONCE))),
-                float(times[-1]),
-            )
-        with watching("Running", lambda: (run.time - start) / (end - start or 1) if run else 0):
-            run = Run(experiment)
-            return _collected(run, run.columns, run.rows_at(blocks, end, until))
+            raise InputError("Give either `time`, and `every` if you wish, or `times`.")
+        with runs.running(experiment, row_times, until) as (run, blocks):
+            return _collect(run, run.columns, blocks)
 
-    def ensemble(self, time: Quantity, every: Quantity = EVERY, **arrays: ArrayLike) -> Ensemble:
-        """Many runs at once, on all cores: one for each number of the arrays, which are starts or parameters."""
+    def ensemble(
+        self, time: Amount, every: Amount = runs.ROW_SPACING, **arrays: ArrayLike
+    ) -> Ensemble:
+        """Compute many runs at once, on all cores.
+
+        Args:
+            time: When to stop, in s.
+            every: The time between rows, in s.
+            **arrays: Start values or parameters by name, each with a number for every run.
+
+        Returns:
+            Columns by name, each of shape (runs, rows). A run that diverges holds NaN.
+
+        Examples:
+            >>> lab.ensemble(time=5, theta1=numpy.linspace(1, 2, 100))["theta2"].shape
+        """
         with progress_bar("Running") as progress:
-            found = ensemble(self._experiment, time, every, arrays, progress)
-        return Ensemble(found, found.diverged, self)
+            results = ensemble(self._experiment, time, every, arrays, progress)
+        return Ensemble(results, results.diverged, self)
 
     def stepper(self) -> LiveRun:
-        """A run in progress, whose `step(dt, **values)` advances it with new inputs or parameters."""
+        """Start a run that you advance yourself, by its `step(dt, **values)`."""
         return LiveRun(self._experiment)
 
     @property
@@ -177,33 +220,75 @@ class Lab:
         return state_names(self._experiment)
 
     def rhs(self) -> Callable[[float, ArrayLike], Array]:
-        """f(t, state), the state's rate of change, as SciPy's `solve_ivp` takes it."""
+        """Give f(t, state), the state's rate of change, as SciPy's `solve_ivp` takes it.
+
+        It applies a controller continuously. It leaves out contacts, noise and a Python
+        controller, each with a notice.
+        """
         return right_hand_side(self._experiment)
 
-    def horizon(self, time: Quantity) -> float | None:
-        """For how long a run can be believed, in s, or None if that is longer than `time`."""
-        end, horizon = END_TIME.read(time), Horizon(self._experiment)
+    def horizon(self, time: Amount) -> float | None:
+        """Find for how long a run can be believed, before chaos has magnified its errors.
+
+        Args:
+            time: How far to look, in s.
+
+        Returns:
+            That time in s, or None if the run can be believed up to `time`.
+        """
+        end = END_TIME.read(time)
+        horizon = Horizon(self._experiment)
         with watching("Running", lambda: horizon.reached / (end or 1)):
             horizon.follow(end)
         return horizon.time
 
+    # Maps and instruments
+
     def map(
         self,
         *,
-        size: Size | None = None,
-        time: Quantity | None = None,
-        dt: Quantity | None = None,
-        x: Span | None = None,
-        y: Span | None = None,
+        size: Pixels | None = None,
+        time: Amount | None = None,
+        dt: Amount | None = None,
+        x: NamedRange | None = None,
+        y: NamedRange | None = None,
         measure: str | None = None,
         backend: str = "auto",
         precision: str | None = None,
         threads: int | None = None,
         verify: bool | None = None,
-        tolerance: Quantity | None = None,
+        tolerance: Amount | None = None,
         scheduler: str | None = None,
+        supersample: int | None = None,
     ) -> PhaseMap:
-        """A phase map. An axis is "theta1=-pi:pi" or ("theta1", -3.14, 3.14); a size is N or (W, H)."""
+        """Compute a phase map, in which each pixel is one run from its own start.
+
+        A long map that was interrupted goes on from its finished tiles when it is asked for again.
+
+        Args:
+            size: In pixels: N, or (width, height).
+            time: How long each pixel runs, in s.
+            dt: Take fixed steps of this length, in place of adaptive ones.
+            x: What varies across the map: "theta1=-pi:pi", or ("theta1", -3, 3). It may be any
+                coordinate, rate or parameter.
+            y: What varies up it.
+            measure: What a pixel holds: "flip", "flip:NAME", "flip:any", "when:CONDITION",
+                "value:FORMULA", "recovery", "lyapunov" or "energy-error".
+            backend: "gpu" for wgpu, "cpu" for numba, or "auto" for the quicker.
+            precision: "f32" or "f64". By default f32, if a trial shows that it holds the answer.
+            threads: How many to use. By default, one a core.
+            verify: Compute each pixel again far more accurately, and fill in the mask `trusted`.
+            tolerance: The error allowed in an adaptive step. By default a trial chooses it.
+            scheduler: The address of a Dask cluster to spread the work over.
+            supersample: Colour each pixel of a saved figure from N x N samples, up to 16.
+
+        Returns:
+            The map. For a measure of time, NaN is "not yet" and +inf is "never". -inf marks a run
+            that diverged.
+
+        Examples:
+            >>> lab.map(size=400, time=10).save("flips.png")
+        """
         check_texts(scheduler=scheduler)
         settings = {
             "size": size,
@@ -215,73 +300,104 @@ class Lab:
             "measure": measure,
             "verify": verify,
             "precision": precision,
+            "supersample": supersample,
         }
-        experiment, workers = (
-            revised(self._experiment, map=settings),
-            Workers.of(threads, scheduler),
-        )
-        notice_if_slow(experiment)
-        with progress_bar("Mapping") as progress:
-            plan = MapPlan(experiment, backend, experiment.map.precision, remote=bool(scheduler))
-            return PhaseMap(**vars(compute(plan, workers, progress)), _source=Lab(experiment))
+        experiment = revised(self._experiment, map=settings)
+        job = MapJob(experiment, backend, threads, scheduler)
+        result = job.compute()
+        job.finish()
+        return PhaseMap(**vars(result), _source=Lab(experiment))
 
-    def lyapunov(self, time: Quantity) -> dict[str, Array]:
-        """The "exponents", largest first, and their "uncertainty"."""
+    def lyapunov(self, time: Amount) -> dict[str, Array]:
+        """Compute the Lyapunov spectrum: the rates at which nearby motions part.
+
+        Args:
+            time: How long to run, in s.
+
+        Returns:
+            The "exponents" in 1/s, largest first, and their "uncertainty".
+        """
         with progress_bar("Running") as progress:
             exponents, uncertainty = spectrum_after(self._experiment, time, progress)
         return {"exponents": exponents, "uncertainty": uncertainty}
 
-    def section(self, time: Quantity, at: str | None = None, *, orbits: int = 1) -> Trajectory:
-        """The rows at which a column rises through a value, as in "theta1=0", or every period, as in "t=2*pi/w".
+    def section(self, time: Amount, at: str | None = None, *, orbits: int = 1) -> Trajectory:
+        """Compute a Poincaré section: the rows of a run at which it crosses a surface.
 
-        Further `orbits` have the same energy, and are told apart by a last column, "orbit".
+        Args:
+            time: When to stop, in s.
+            at: "theta1=0" for where a column rises through a value, or "t=2*pi/w" for once a
+                period. By default, a driven system is seen once a period, and any other where its
+                first angle rises through 0.
+            orbits: How many orbits in all. Further ones have the same energy, and are numbered in
+                a last column, "orbit".
+
+        Returns:
+            The crossings. Its `plot` draws dots, and its `save` can also write a figure.
+
+        Raises:
+            Diverged: If the run cannot go on. Its `trajectory` has the rows so far.
         """
-        settings = {
-            "time": END_TIME.read(time),
-            "orbits": 1 if orbits is None else orbits,
-            "starts": (),
-        }
-        found = None
-        with watching("Running", lambda: found.share if found else 0):
-            found = SectionOrbits(revised(self._experiment, view={"section": at}, section=settings))
-            path = _collected(found.first, found.names, found.rows())
-        result = Crossings(path, Lab(found.stored()))
-        if fault := found.first.fault:
-            fault.trajectory = result
-            raise fault
-        notice(*found.first.doubts(), *found.misses())
-        return result
+        if orbits is None:
+            orbits = 1
+        settings = {"time": END_TIME.read(time), "orbits": orbits, "starts": ()}
+        experiment = revised(self._experiment, view={"section": at}, section=settings)
+        with runs.sectioning(experiment) as section:
+            path = _collect(section.first, section.names, section.rows())
+            crossings = Crossings(path, path.energy_drift, path.end, Lab(section.stored()))
+            if section.first.fault:
+                section.first.fault.trajectory = crossings
+        return crossings
 
     def bifurcation(
         self,
-        over: Span | None = None,
+        over: NamedRange | None = None,
         of: str | None = None,
         *,
         at: str | None = None,
-        time: Quantity | None = None,
+        time: Amount | None = None,
         count: int | None = None,
         hysteresis: bool | None = None,
     ) -> Diagram:
-        """Two columns with a row for each point: the parameter, and the column `of` on the section.
+        """Compute a bifurcation diagram: the settled motion's section, against a parameter.
 
-        With `hysteresis` it sweeps up and then down, and a third column, "direction", is 1 or -1.
-        If some runs have not settled, a last column, "settled", is 0 for their points.
+        Args:
+            over: The parameter and its range: "a=1:1.5", or ("a", 1, 1.5).
+            of: The column to observe.
+            at: The section, as for `section`.
+            time: The length of each run, whose first half is left out. By default, each runs
+                until it has settled.
+            count: How many values of the parameter to try, by default 400.
+            hysteresis: Sweep up and then down, with each run going on from the last.
+
+        Returns:
+            Columns by name, with a row for each point.
         """
         check_flags(hysteresis=hysteresis)
+        if hysteresis is not None:
+            hysteresis = bool(hysteresis)
         experiment = revised(self._experiment, view={"section": at, "instrument": "bifurcation"})
-        diagram = Bifurcation(
-            experiment, over, of, time, count, None if hysteresis is None else bool(hysteresis)
-        )
+        diagram = Bifurcation(experiment, over, of, time, count, hysteresis)
         with progress_bar("Running") as progress:
             columns = diagram.finished(progress)
         return Diagram(diagram.table(columns), Lab(diagram.experiment))
 
-    def orbit(self, period: Quantity, over: Span | None = None) -> dict[str, Any]:
-        """What `pendula orbit --json` prints, and under "lab" a copy that starts on the orbit."""
+    def orbit(self, period: Amount, over: NamedRange | None = None) -> dict[str, Any]:
+        """Find the periodic orbit near the start, and its stability.
+
+        Args:
+            period: A guess, in s. Under a drive, a whole number of its periods, as in "2*pi/w".
+            over: A parameter and a range to follow the orbit over: "a=1:1.1", or ("a", 1, 1.1).
+
+        Returns:
+            Its "period", its "start" by name, its Floquet "multipliers" as [re, im] pairs, whether
+            it is "stable", and a "lab" that starts on it. With `over`, there are also the
+            "bifurcations" and the orbits of the "branch". The manual lists the other keys.
+        """
         with progress_bar("Searching") as progress:
-            found = periodic_orbit(self._experiment, period, over, progress)
-        notice(*found.notices)
-        return found.summary | {"lab": Lab(found.experiment)}
+            orbit = periodic_orbit(self._experiment, period, over, progress)
+        notice(*orbit.notices)
+        return orbit.summary | {"lab": Lab(orbit.experiment)}
 
     def linearize(
         self,
@@ -291,13 +407,25 @@ class Lab:
         input: str | Sequence[str] | None = None,
         steady: bool = False,
     ) -> dict[str, Any]:
-        """What `pendula linearize --json` prints. With `steady` it is about the start as it is, not a rest."""
+        """Give the linear model about an equilibrium, with the controller off.
+
+        The equilibrium is that of `lqr_target`, or else the one nearest the start.
+
+        Args:
+            q: LQR's weights on the state: a diagonal, or a whole matrix. With it you get a gain.
+            r: LQR's weights on the inputs, by default 1.
+            input: What B has columns for: inputs, or coordinates to push on. By default, the
+                system's inputs, or its first coordinate if it has none.
+            steady: Linearise about the start as it is, for a motion such as a spinning top.
+
+        Returns:
+            The names of the "state", its "equilibrium", "A", "B", the "poles" as [re, im] pairs,
+            "frequencies" in rad/s, and "modes". With `q`, there are also the "gain" and the
+            "closed_loop_poles". The manual lists the other keys.
+        """
         check_flags(steady=steady)
-        found = Linearisation(
-            self._experiment, None if input is None else names_of("input", input), steady
-        )
-        notice(*found.notices, *found.advice)
-        return found.summary(q, r)
+        inputs = None if input is None else names_of("input", input)
+        return runs.linearised(self._experiment, inputs, steady).summary(q, r)
 
     def fit(
         self,
@@ -305,96 +433,242 @@ class Lab:
         match: Mapping[str | int, str] | Sequence[str] | str | None = None,
         free: Sequence[str] | str | None = None,
         *,
-        values: Mapping[str, Quantity] | None = None,
+        values: Mapping[str, Amount] | None = None,
         time_column: str | int | None = None,
-        rate: Quantity | None = None,
-        begin: Quantity | None = None,
-        end: Quantity | None = None,
+        rate: Amount | None = None,
+        begin: Amount | None = None,
+        end: Amount | None = None,
         run: str | int | None = None,
         encoding: str | None = None,
     ) -> dict[str, Any]:
-        """What `pendula fit --json` prints, with the fitted "lab". `values` are the measurement's own, as guessed."""
-        reading = {"time_column": time_column, "rate": rate, "begin": begin, "end": end, "run": run}
-        found = fitted(
-            self._experiment, data, match, free, values=values, encoding=encoding, **reading
-        )
-        return found.summary() | {"lab": Lab(found.experiment)}
+        """Find the values and the start with which the system best follows a recording.
+
+        The Lab's own values are the first guesses, and those that are not free are assumed.
+
+        Args:
+            data: A recording's file, or its columns by name: a dictionary, a DataFrame, or what
+                `read_data` gives.
+            match: What each column measures, as a formula in the model's columns and values:
+                {"Angle (deg)": "theta"}. A column is given by its name, or by its number from 1.
+                A unit in brackets says what the column is in, if the file does not.
+            free: The names to fit, as a list or as "l,b". The start is always fitted. A name that
+                the model lacks belongs to the measurement, such as a sensor's offset or scale.
+            values: First guesses for the measurement's own names. By default they come from the
+                data.
+            time_column: The column that holds the time, if its heading does not say so.
+            rate: Rows a second, if the recording has no times.
+            begin: The first time to use, on the recording's clock, in s.
+            end: The last time to use.
+            run: Which track, sheet or trial to use, if there are several.
+            encoding: The code page of text that is not Unicode, such as "cp1251".
+
+        Returns:
+            A dictionary. "values", "uncertainty" and "units" are by name. The uncertainty is one
+            standard deviation, or inf for the names that are "undetermined". "combinations" are
+            what the data do fix of those. "start" has the fitted start, at "start_time", and
+            "assumed" the values that were not fitted. "rms" has each column's residual, and "lab"
+            is the fitted Lab.
+
+        Raises:
+            InputError: If the recording has two readings that fit equally well. It names both.
+            PoorFit: If the model cannot follow the recording.
+
+        Examples:
+            >>> result = pendula.load("pendulum").fit("swing.csv", {"angle": "theta"}, "l,b")
+            >>> result["values"]["l"], result["uncertainty"]["l"]
+        """
+        settings = {
+            "match": match_setting(match),
+            "free": free_setting(free),
+            "values": values,
+            "time_column": time_column,
+            "rate": rate,
+            "begin": begin,
+            "end": end,
+            "run": run,
+            "encoding": encoding,
+        }
+        experiment = revised(self._experiment, fit=without_arrays(settings))
+
+        def read() -> Recording:
+            if isinstance(data, str | os.PathLike):
+                return read_recording(path_of(data, "data"), encoding=experiment.fit.encoding)
+            return recording_of(data)
+
+        result = run_fit(experiment, read)
+        return result.summary() | {"lab": Lab(result.experiment)}
+
+    # Pictures and films
 
     def shot(
         self,
-        time: Quantity | None = None,
-        size: Size = (1920, 1080),
+        time: Amount | None = None,
+        size: Pixels = (1920, 1080),
         *,
         transparent: bool = False,
         plots: bool | None = None,
         caption: str | None = None,
         path: PathLike | None = None,
     ) -> Image:
-        """A Pillow image of that moment, or of the saved one. With `path`, also a .png that can be opened again."""
-        from pendula.api import pictures
+        """Draw the scene.
+
+        Args:
+            time: The moment, in s. By default the start, or the moment that was saved.
+            size: In pixels: (width, height).
+            transparent: Leave the background out.
+            plots: Put the experiment's plots and a clock beside the scene.
+            caption: Words to put below it.
+            path: A .png to write too, which `load` opens again.
+
+        Returns:
+            A Pillow image.
+        """
+        from pendula.api.pictures import take_shot
 
         check_flags(transparent=transparent)
         experiment = revised(self._experiment, view={"slide_plots": plots, "caption": caption})
-        return pictures.shot(
-            experiment, time, size, bool(transparent), None if path is None else path_of(path)
-        )
+        file = None if path is None else path_of(path)
+        return take_shot(experiment, time, size, bool(transparent), file)
 
-    def save_model(self, path: PathLike, time: Quantity | None = None) -> None:
-        """Write that moment as a .glb model."""
-        from pendula.api import pictures
+    def burst(
+        self,
+        path: PathLike,
+        count: int | str,
+        every: Amount = 0.1,
+        *,
+        time: Amount | None = None,
+        size: Pixels = (1920, 1080),
+        transparent: bool = False,
+        plots: bool | None = None,
+        caption: str | None = None,
+    ) -> list[Path]:
+        """Write numbered pictures of evenly spaced moments. No file is replaced.
 
-        pictures.model(self._experiment, time, path_of(path))
+        Args:
+            path: "swing.png" gives swing-0001.png and so on, after any that are there.
+            count: How many pictures.
+            every: The simulated time between them, in s.
+            time: The first moment. By default the start, or the moment that was saved.
+            size: In pixels: (width, height).
+            transparent: Leave the background out.
+            plots: Put the experiment's plots and a clock beside the scene.
+            caption: Words to put below it.
+
+        Returns:
+            The files that were written.
+        """
+        from pendula.api.pictures import take_burst
+
+        check_flags(transparent=transparent)
+        experiment = revised(self._experiment, view={"slide_plots": plots, "caption": caption})
+        return take_burst(experiment, path_of(path), count, every, time, size, bool(transparent))
+
+    def save_model(self, path: PathLike, time: Amount | None = None) -> None:
+        """Write the scene as a 3D model, in metres, without its lettering or floor.
+
+        Args:
+            path: The .glb to write.
+            time: The moment, in s. By default the start, or the moment that was saved.
+        """
+        from pendula.api.pictures import write_model
+
+        write_model(self._experiment, time, path_of(path))
 
     def record(
         self,
         path: PathLike,
-        time: Quantity,
+        time: Amount,
         *,
-        fps: Quantity | None = None,
-        size: Size | None = None,
-        orbit: Quantity | None = None,
+        fps: Amount | None = None,
+        size: Pixels | None = None,
+        orbit: Amount | None = None,
         zoom: bool = False,
-        over: Span | None = None,
-        x: Span | None = None,
-        y: Span | None = None,
+        over: NamedRange | None = None,
+        x: NamedRange | None = None,
+        y: NamedRange | None = None,
         plots: bool | None = None,
         caption: str | None = None,
     ) -> None:
-        """Write a film that lasts `time`, as .mp4 or .gif. `orbit` is in degrees."""
+        """Write a film, which `load` opens again as its experiment.
+
+        Args:
+            path: The .mp4 or .gif to write.
+            time: The film's length, in s.
+            fps: Frames a second: by default 30, or 25 for a GIF.
+            size: In pixels: by default 1920x1080, or 640x360 for a GIF.
+            orbit: How far the camera goes round, in degrees.
+            zoom: Film the finished map, zooming from the whole of it to its present region.
+            over: Film the finished map while a value goes from one end to the other: "m2=0.2:5".
+            x: The map's region across, as for `map`.
+            y: Its region upwards.
+            plots: Put the experiment's plots and a clock beside the scene.
+            caption: Words to put below it.
+        """
         from pendula.export.film import Film
 
         check_flags(zoom=zoom)
-        experiment = revised(
-            self._experiment, map={"x": x, "y": y}, view={"slide_plots": plots, "caption": caption}
-        )
+        view = {"slide_plots": plots, "caption": caption}
+        experiment = revised(self._experiment, map={"x": x, "y": y}, view=view)
         if isinstance(over, list | tuple) and len(over) == 3:
-            over = "{}={}:{}".format(*over)
+            name, first, last = over
+            over = f"{name}={first}:{last}"
         check_texts(over=over)
-        Film(experiment, path_of(path), time, fps, size, orbit, bool(zoom), over).record_offscreen()
+        film = Film(experiment, path_of(path), time, fps, size, orbit, bool(zoom), over)
+        film.record_offscreen()
 
-    def view(self, time: Quantity | None = None) -> Any:
-        """A `vispy.scene.SceneCanvas` of that moment. Its `view` is the ViewBox that holds the system."""
-        from pendula.api import pictures
+    def view(self, time: Amount | None = None) -> Any:
+        """Make a canvas of the scene, which can be orbited and given visuals of your own.
 
-        return pictures.view(self._experiment, time)
+        Args:
+            time: The moment, in s. By default the start, or the moment that was saved.
+
+        Returns:
+            A `vispy.scene.SceneCanvas`. Its `view` is the ViewBox that holds the system.
+        """
+        from pendula.api.pictures import open_view
+
+        return open_view(self._experiment, time)
 
 
-def _unpickled(text: str, controller: Path | Callable[..., Any] | None) -> Lab:
-    return Lab(parse(text)).controlled_by(controller) if controller else Lab(parse(text))
+class Trajectory(Motion):
+    """One run, from `Lab.run`: a read-only dictionary of NumPy columns, in the order of the CSV.
+
+    Attributes:
+        energy_drift: The largest energy error, in J.
+        end: The experiment at the last row. Running it goes on bit for bit.
+    """
+
+    def __init__(
+        self, columns: Columns, energy_drift: float, end: Lab, source: Lab | None = None
+    ) -> None:
+        super().__init__(columns)
+        self.energy_drift = energy_drift
+        self.end = end
+        self._source = source or end
+
+    def __repr__(self) -> str:
+        return f"<Trajectory of {len(self['t']):,} rows: {', '.join(self)}>"
 
 
-def _collected(run: Run, names: Sequence[str], blocks: Iterator[Columns]) -> Trajectory:
-    kept: dict[str, list[Array]] = {name: [np.empty(0)] for name in names}
+class Crossings(SectionPoints, Trajectory):
+    """A trajectory whose rows are the crossings of a section."""
 
-    def so_far() -> Trajectory:
-        columns = {name: np.concatenate(kept.pop(name)) for name in names}
-        return Trajectory(columns, run.drift, Lab(replace(run.experiment, snapshot=run.snapshot())))
+
+def _collect(run: Run, names: Sequence[str], blocks: Iterator[Columns]) -> Trajectory:
+    """Join a run's blocks of rows. If it diverges, the error is given the rows so far."""
+    pieces: dict[str, list[Array]] = {name: [np.empty(0)] for name in names}
+
+    def joined() -> Trajectory:
+        # Popping frees each column's pieces before the next is joined.
+        columns = {name: np.concatenate(pieces.pop(name)) for name in names}
+        end = Lab(replace(run.experiment, snapshot=run.snapshot()))
+        return Trajectory(columns, run.drift, end)
 
     try:
         for block in blocks:
-            for name, column in kept.items():
-                column.append(block[name].copy())
+            for name in names:
+                pieces[name].append(block[name].copy())
     except Diverged as error:
-        error.trajectory = so_far()
+        error.trajectory = joined()
         raise
-    return so_far()
+    return joined()

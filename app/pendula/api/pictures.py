@@ -1,4 +1,4 @@
-"""A Lab's pictures. This is imported only when one is drawn, since most programs draw nothing."""
+"""Pictures, models and views. This is imported only when one is made: most programs make none."""
 
 import io
 from collections.abc import Iterator
@@ -9,9 +9,10 @@ from typing import Any
 
 from PIL import Image
 
-from pendula.api.checks import advice
+from pendula.api.arguments import install_advice
 from pendula.errors import notice
 from pendula.experiment.experiment import Experiment
+from pendula.export.film import COUNT, SPACING, burst
 from pendula.export.model import save_model
 from pendula.export.slides import Contents, still
 from pendula.files.output import MODEL, PICTURE, check_output
@@ -22,11 +23,13 @@ from pendula.progress import Progress, in_notebook, progress_bar
 from pendula.render.canvas import canvas_of
 from pendula.render.offscreen import PICTURE_SIZE, offscreen_renderer
 
-PREVIEW_SIZE, PREVIEW_WIDTH = (1120, 630), 640  # in pixels, and on the page
+PREVIEW_SIZE = (1120, 630)  # in pixels
+PREVIEW_WIDTH = 640  # on a notebook's page
 
 
 @contextmanager
 def _playing(experiment: Experiment, time: object) -> Iterator[tuple[Player, Progress]]:
+    """Play the experiment up to `time`, under a progress bar that goes on while it is drawn."""
     with (
         progress_bar("Drawing") as progress,
         closing(player_at(experiment, time, progress)) as player,
@@ -34,9 +37,18 @@ def _playing(experiment: Experiment, time: object) -> Iterator[tuple[Player, Pro
         yield player, progress
 
 
-def shot(
+def take_shot(
     experiment: Experiment, time: object, size: object, transparent: bool, path: Path | None
 ) -> Image.Image:
+    """Draw one moment.
+
+    Args:
+        experiment: What to draw.
+        time: The moment, or None for the saved one.
+        size: In pixels.
+        transparent: Whether to leave the background out.
+        path: A .png to write too, if any.
+    """
     pixels = PICTURE_SIZE.read(size)
     if path:
         check_output(path, [PICTURE], experiment)
@@ -48,19 +60,62 @@ def shot(
     return image
 
 
-def model(experiment: Experiment, time: object, path: Path) -> None:
+def take_burst(
+    experiment: Experiment,
+    path: Path,
+    count: object,
+    every: object,
+    time: object,
+    size: object,
+    transparent: bool,
+) -> list[Path]:
+    """Write numbered pictures of evenly spaced moments, and return their paths.
+
+    Args:
+        experiment: What to draw.
+        path: The .png whose name the numbers are added to.
+        count: How many pictures.
+        every: The simulated time between them.
+        time: The first moment, or None for the saved one.
+        size: In pixels.
+        transparent: Whether to leave the background out.
+    """
+    pixels = PICTURE_SIZE.read(size)
+    pictures = COUNT.read(count)
+    spacing = SPACING.read(every)
+    check_output(path, [PICTURE], experiment)
+    notice(*Contents.of(experiment, pixels).notices)
+    with _playing(experiment, time) as (player, progress):
+        renderer = offscreen_renderer()
+        return burst(player, path, pictures, spacing, pixels, transparent, renderer, progress)
+
+
+def write_model(experiment: Experiment, time: object, path: Path) -> None:
+    """Write one moment as a 3D model.
+
+    Args:
+        experiment: What to model.
+        time: The moment, or None for the saved one.
+        path: The .glb to write.
+    """
     check_output(path, [MODEL], experiment)
     with _playing(experiment, time) as (player, _):
         save_model(path, player.picture(), experiment)
 
 
-def view(experiment: Experiment, time: object) -> Any:
+def open_view(experiment: Experiment, time: object) -> Any:
+    """Make a vispy canvas of one moment. In a notebook it is a widget.
+
+    Args:
+        experiment: What to show.
+        time: The moment, or None for the saved one.
+    """
     with _playing(experiment, time) as (player, _):
         picture = player.picture()
     if not in_notebook():
         return canvas_of(picture)
     if not find_spec("jupyter_rfb"):
-        notice(f"A view cannot be shown in a notebook yet. {advice('jupyter_rfb')}")
+        notice(f"A view cannot be shown in a notebook yet. {install_advice('jupyter_rfb')}")
         return canvas_of(picture)
     from pendula.render.notebook import notebook_canvas
 
@@ -68,9 +123,10 @@ def view(experiment: Experiment, time: object) -> Any:
 
 
 def preview(experiment: Experiment) -> tuple[dict[str, bytes], dict[str, Any]]:
-    """For a notebook: the data, and how large to show them. A map at its start would be blank."""
-    time = (
-        experiment.map.time if experiment.view.show == "map" and not experiment.snapshot else None
-    )
-    shot(experiment, time, PREVIEW_SIZE, False, None).save(file := io.BytesIO(), "PNG")
+    """Give Jupyter a PNG of the `experiment`, and its width on the page."""
+    time = None
+    if experiment.view.show == "map" and not experiment.snapshot:
+        time = experiment.map.time  # at its start, a map is blank
+    file = io.BytesIO()
+    take_shot(experiment, time, PREVIEW_SIZE, transparent=False, path=None).save(file, "PNG")
     return {"image/png": file.getvalue()}, {"image/png": {"width": PREVIEW_WIDTH}}

@@ -1,10 +1,10 @@
-"""Where a Lab comes from."""
+"""Where a Lab comes from: a scene, a file, or formulas."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pendula.algebra.from_sympy import as_formulas
-from pendula.api.checks import (
+from pendula.api.arguments import (
     PathLike,
     check_texts,
     path_of,
@@ -18,54 +18,89 @@ from pendula.experiment import catalogue
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.revision import revised
 from pendula.files.sources import open_source
-from pendula.model.values import Values
 
 
 def load(source: PathLike, /, **values: object) -> Lab:
-    """A scene's name, "scene:preset", or a file that holds an experiment, with changes as for `Lab.set`."""
+    """Open a scene or a file.
+
+    Args:
+        source: A scene's name, "scene:preset", an experiment file, or a picture, figure or film
+            that Pendula saved.
+        **values: Changes, as for `Lab.set`: `theta1=2.0`, or `view={"twin": True}`.
+
+    Returns:
+        The experiment, ready to run.
+
+    Examples:
+        >>> lab = pendula.load("double-pendulum", theta1="120deg")
+    """
     path_of(source, "source")
     changes, tables = values_and_settings(values)
-    return Lab(opened(source, changes, **tables))
+    return Lab(open_experiment(source, changes, tables))
 
 
 def build(
     coordinates: Sequence[Any], values: Mapping[Any, object], *, title: str = "", **system: Any
 ) -> Lab:
-    """A system of your own. `system` has the keys of a [system] table, with SymPy expressions or text as formulas.
+    """Make a system of your own, from SymPy expressions or text.
 
-    A coordinate is a symbol, whose rate is the symbol NAME_dot, or a function of t, whose rate is its derivative.
+    Args:
+        coordinates: Names or symbols, whose rates are called NAME_dot, or functions of t, whose
+            rates are their derivatives.
+        values: The parameters and the start, by name or by symbol.
+        title: What the window calls it.
+        **system: The keys of a file's [system] table, such as `lagrangian`, `forces` or `bodies`.
+
+    Returns:
+        The experiment, ready to run.
+
+    Examples:
+        >>> spring = pendula.build(["x"], {"x": 1, "k": 4}, lagrangian="x_dot^2/2 - k*x^2/2")
     """
     check_texts(title=title)
     if not isinstance(values, Mapping):
         raise wrong_type("values", values, "a dictionary")
-    table = {"coordinates": coordinates} | {
-        key: each for key, each in system.items() if each is not None
-    }
-    experiment = Experiment.typed(
-        as_formulas(without_arrays(table)), as_formulas(without_arrays(values)), title or ""
-    )
+    given = {key: entry for key, entry in system.items() if entry is not None}
+    table = as_formulas(without_arrays({"coordinates": coordinates} | given))
+    experiment = Experiment.typed(table, as_formulas(without_arrays(values)), title or "")
     notice(*experiment.notices)
     return Lab(experiment)
 
 
-def opened(source: PathLike, values: Values, **tables: Values) -> Experiment:
+def open_experiment(
+    source: PathLike, values: Mapping[str, Any], tables: Mapping[str, Mapping[str, Any]]
+) -> Experiment:
+    """Open a scene or a file, change it, and give its notices.
+
+    Args:
+        source: As for `load`.
+        values: New parameters and start values.
+        tables: New settings, by table.
+    """
     experiment = revised(open_source(source), values, **tables)
     notice(*experiment.notices)
     return experiment
 
 
 def list_scenes() -> list[dict[str, Any]]:
-    """What `pendula list --json` prints: each scene's name, title, subject, values and presets."""
-    subjects = {
-        name: subject for subject, names in catalogue.by_subject().items() for name in names
-    }
-    return [
-        {
-            "name": each.name,
-            "title": each.scene.title,
-            "subject": subjects[each.name],
-            "values": dict(each.values),
-            "presets": list(catalogue.presets(each.name)),
-        }
-        for each in map(Experiment.of, catalogue.scene_names())
-    ]
+    """List the built-in scenes.
+
+    Returns:
+        A dictionary for each, with its "name", "title", "subject", "values" and "presets".
+    """
+    subjects: dict[str, str] = {}
+    for subject, names in catalogue.by_subject().items():
+        subjects |= dict.fromkeys(names, subject)
+    scenes = []
+    for name in catalogue.scene_names():
+        experiment = Experiment.of(name)
+        scenes.append(
+            {
+                "name": name,
+                "title": experiment.scene.title,
+                "subject": subjects[name],
+                "values": dict(experiment.values),
+                "presets": list(catalogue.presets(name)),
+            }
+        )
+    return scenes

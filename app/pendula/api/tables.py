@@ -1,69 +1,79 @@
-"""Results that are columns by name. They are dictionaries, since pandas takes any other mapping for a list of names."""
+"""Results that are columns by name.
+
+They are dictionaries, since pandas takes any other mapping for a list of names.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.section import section_points
-from pendula.api.checks import PathLike, advice, check_texts, names_of, path_of
-from pendula.api.plots import Plotted, axes_for, labels_of
+from pendula.api.arguments import PathLike, check_texts, install_advice, names_of, path_of
+from pendula.api.holder import ExperimentHolder
+from pendula.api.plotting import Plottable, axes_for, labels_of
 from pendula.dynamics.derivation import derive
 from pendula.errors import InputError, PendulaError, unknown
-from pendula.files.output import FIGURE, TABLE, Work, check_output, writing
+from pendula.experiment.experiment import Experiment
+from pendula.files.output import FIGURE, TABLE, check_output, writing
 from pendula.files.tables import write_table
 from pendula.simulation.run import ROWS_AT_ONCE, Array, Columns
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from pendula.api.lab import Lab
-
-MOST_PLOTTED = 200  # runs
+MAX_PLOTTED_RUNS = 200
 
 
-class Table(dict[str, Array], Plotted):
-    _source: Lab
+class ResultTable(dict[str, Array], Plottable):
+    """NumPy columns by name, which can be saved and handed to pandas."""
+
+    _source: ExperimentHolder  # what it was made from
 
     def __missing__(self, name: object) -> NoReturn:
         raise KeyError(str(unknown("column", str(name), self)))
 
+    @property
+    def _experiment(self) -> Experiment:
+        return self._source._experiment
+
     def to_pandas(self) -> Any:
-        """A DataFrame with the CSV's columns."""
+        """Make a pandas DataFrame, with the same columns as the CSV."""
         try:
             import pandas
         except ModuleNotFoundError:
-            raise PendulaError(f"A DataFrame cannot be made yet. {advice('pandas')}") from None
+            advice = install_advice("pandas")
+            raise PendulaError(f"A DataFrame cannot be made yet. {advice}") from None
         return pandas.DataFrame(self._flat())
 
     def save(self, path: PathLike) -> None:
-        """Write the command's CSV."""
-        columns = self._flat()
-        rows = [
-            slice(i, i + ROWS_AT_ONCE)
-            for i in range(0, max(map(len, columns.values())), ROWS_AT_ONCE)
-        ]
-        with writing(path_of(path), TABLE, self._work) as file:
-            write_table(
-                file,
-                list(columns),
-                ({name: each[some] for name, each in columns.items()} for some in rows),
-            )
+        """Write the columns as CSV, as the command does.
 
-    @property
-    def _work(self) -> Work:
-        """What it was made from."""
-        return self._source._experiment
+        Args:
+            path: The .csv to write.
+        """
+        columns = self._flat()
+        with writing(path_of(path), TABLE, self._experiment) as file:
+            write_table(file, list(columns), _in_blocks(columns))
 
     def _flat(self) -> Columns:
+        """Give the columns as one-dimensional arrays."""
         return self
 
 
-class FixedTable(Table):
-    """One whose columns cannot be added to or replaced."""
+def _in_blocks(columns: Columns) -> Iterator[Columns]:
+    """Cut the columns into blocks of rows, so that little of the text is in memory at once."""
+    rows = max(len(column) for column in columns.values())
+    for first in range(0, rows, ROWS_AT_ONCE):
+        yield {name: column[first : first + ROWS_AT_ONCE] for name, column in columns.items()}
+
+
+class FixedTable(ResultTable):
+    """A table whose columns cannot be added to or replaced."""
 
     def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
         raise TypeError(
@@ -73,164 +83,193 @@ class FixedTable(Table):
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return dict.__new__, (type(self),), {"_columns": dict(self), **vars(self)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        dict.update(self, state["_columns"])
-        vars(self).update({name: each for name, each in state.items() if name != "_columns"})
+        # Pickle would otherwise set the items one by one, which is refused.
+        return _filled, (type(self), dict(self)), vars(self)
 
 
-class Trajectory(FixedTable):
-    """NumPy columns by name, in the order of the CSV."""
+def _filled(kind: type[FixedTable], columns: Columns) -> FixedTable:
+    """Make a table of this kind that has its columns, but not yet its attributes."""
+    table = dict.__new__(kind)
+    dict.update(table, columns)
+    return table
 
-    energy_drift: float
-    """The largest energy error, in J."""
-    end: Lab
-    """The experiment at the last row. Running it goes on bit for bit."""
 
-    def __init__(self, columns: Columns, energy_drift: float, end: Lab) -> None:
-        super().__init__(columns)
-        self.energy_drift, self.end = energy_drift, end
-
-    def __repr__(self) -> str:
-        return f"<Trajectory of {len(self['t']):,} rows: {', '.join(self)}>"
+class Motion(FixedTable):
+    """Columns that are plotted as lines."""
 
     def plot(
         self, y: str | list[str] | None = None, x: str | None = None, *, ax: Axes | None = None
     ) -> Axes:
-        """Columns against another, by default the coordinates against time. Returns Matplotlib's axes."""
-        return _plot_lines(self.end, self, y, x, ax)
+        """Plot columns against another, in SI units and radians.
 
-    @property
-    def _work(self) -> Work:
-        return self.end._experiment
+        Args:
+            y: A column's name, or a list of them. By default, the coordinates.
+            x: The column across. By default, the time.
+            ax: Matplotlib's axes to draw on. By default, those of a new figure.
+
+        Returns:
+            The axes.
+        """
+        from pendula.plots.user_axes import draw_lines
+
+        if y is None:
+            y = list(derive(self._experiment.system).coordinate_names)
+        if x is None:
+            x = "t"
+        names = _checked_columns(self, y, x)
+        columns = self._plotted()
+        labels = labels_of(self._experiment, columns)
+        lines = [(labels[name], columns[name]) for name in names]
+        axes = axes_for(ax)
+        draw_lines(axes, (labels[x], columns[x]), lines)
+        return axes
+
+    def _plotted(self) -> Columns:
+        """Give as much of the columns as is worth drawing."""
+        return self
 
 
-class Crossings(Trajectory):
-    """A section's rows. `source` holds its axes and its orbits' starts."""
-
-    def __init__(self, path: Trajectory, source: Lab) -> None:
-        super().__init__(path, path.energy_drift, path.end)
-        self._source = source
+class SectionPoints(Motion):
+    """The rows of a Poincaré section. Its experiment has the section's axes and starts."""
 
     def plot(
         self, y: str | list[str] | None = None, x: str | None = None, *, ax: Axes | None = None
     ) -> Axes:
-        """Dots on the section's own axes, or on these, with angles within ±π. Returns Matplotlib's axes."""
+        """Plot the crossings as dots, with a colour for each orbit, and angles within ±π.
+
+        Args:
+            y: The column up the plot. By default, the section's own.
+            x: The column across it. By default, the section's own.
+            ax: Matplotlib's axes to draw on. By default, those of a new figure.
+
+        Returns:
+            The axes.
+        """
         from pendula.plots.user_axes import draw_dots
 
-        experiment = self._source._experiment
-        (up, *others), x = _chosen(
-            self, experiment.section.y if y is None else y, experiment.section.x if x is None else x
-        )
-        if others:
+        if y is None:
+            y = self._experiment.section.y
+        if x is None:
+            x = self._experiment.section.x
+        names = _checked_columns(self, y, x)
+        if len(names) > 1:
             raise InputError("a section's colours are its orbits, so it plots one column.", key="y")
-        labels = labels_of(experiment, self)
-        draw_dots(axes := axes_for(ax), labels[x], labels[up], self._orbits((x, up)))
+        labels = labels_of(self._experiment, self)
+        axes = axes_for(ax)
+        draw_dots(axes, labels[x], labels[names[0]], self._points_by_orbit(x, names[0]))
         return axes
 
     def save(self, path: PathLike) -> None:
-        """Write the command's CSV, or its figure as .png, .svg or .pdf."""
+        """Write the crossings as CSV, or as a figure that `load` opens again.
+
+        Args:
+            path: A .csv, or a .png, .svg or .pdf.
+        """
         from pendula.export.figures import save_section
 
         file = path_of(path)
-        if check_output(file, [TABLE, FIGURE], self._work) is TABLE:
-            return super().save(file)
-        experiment = self._source._experiment
-        save_section(file, experiment, self._orbits((experiment.section.x, experiment.section.y)))
+        experiment = self._experiment
+        if check_output(file, [TABLE, FIGURE], experiment) is TABLE:
+            super().save(file)
+        else:
+            orbits = self._points_by_orbit(experiment.section.x, experiment.section.y)
+            save_section(file, experiment, orbits)
 
-    def _orbits(self, axes: tuple[str, str]) -> list[Array]:
-        experiment = self._source._experiment
-        points = section_points(experiment, axes, self)
-        if experiment.section.orbits == 1:
+    def _points_by_orbit(self, x: str, y: str) -> list[Array]:
+        """Give an array of (x, y) points for each orbit."""
+        points = section_points(self._experiment, (x, y), self)
+        if self._experiment.section.orbits == 1:
             return [points]
-        return [
-            points[self["orbit"] == number]
-            for number in range(int(self["orbit"].max(initial=0)) + 1)
-        ]
+        count = int(self["orbit"].max(initial=0)) + 1
+        return [points[self["orbit"] == number] for number in range(count)]
 
 
-class Ensemble(FixedTable):
-    """NumPy columns by name, each of shape (runs, rows)."""
+class Ensemble(Motion):
+    """Many runs, from `Lab.ensemble`: NumPy columns by name, each of shape (runs, rows).
 
-    diverged: Array
-    """For each run, the time at which it stopped, or NaN if it did not. Its values are NaN from then on."""
+    `plot` draws a faint line for each run, or for 200 of them. `save` and `to_pandas` give one run
+    after another, numbered in a first column, "run".
 
-    def __init__(self, columns: Columns, diverged: Array, source: Lab) -> None:
+    Attributes:
+        diverged: For each run, the time at which it stopped, or NaN if it did not. Its values are
+            NaN from then on.
+    """
+
+    def __init__(self, columns: Columns, diverged: Array, source: ExperimentHolder) -> None:
         super().__init__(columns)
-        self.diverged, self._source = diverged, source
+        self.diverged = diverged
+        self._source = source
 
     def __repr__(self) -> str:
-        (runs, rows), stopped = self["t"].shape, np.count_nonzero(~np.isnan(self.diverged))
+        runs, rows = self["t"].shape
+        stopped = np.count_nonzero(~np.isnan(self.diverged))
         faults = f", {stopped:,} diverged" if stopped else ""
         return f"<Ensemble of {runs:,} runs of {rows:,} rows{faults}: {', '.join(self)}>"
 
-    def plot(
-        self, y: str | list[str] | None = None, x: str | None = None, *, ax: Axes | None = None
-    ) -> Axes:
-        """As for a Trajectory, with a faint line for each run, or for 200 of them. Returns Matplotlib's axes."""
-        some = slice(None, None, -(-len(self.diverged) // MOST_PLOTTED))
-        return _plot_lines(
-            self._source, {name: column[some] for name, column in self.items()}, y, x, ax
-        )
+    def _plotted(self) -> Columns:
+        stride = math.ceil(len(self.diverged) / MAX_PLOTTED_RUNS)
+        return {name: column[::stride] for name, column in self.items()}
 
     def _flat(self) -> Columns:
-        """One run after another, with a first column that numbers them."""
         runs, rows = self["t"].shape
         numbers: Any = np.repeat(np.arange(runs), rows)
         return {"run": numbers} | {name: column.ravel() for name, column in self.items()}
 
 
-class Diagram(Table):
-    """A bifurcation diagram: the parameter and one column, with a row for each point. A sweep adds its direction."""
+class Diagram(ResultTable):
+    """A bifurcation diagram, from `Lab.bifurcation`: NumPy columns, with a row for each point.
 
-    def __init__(self, columns: Mapping[str, Array], source: Lab) -> None:
+    The first column is the parameter, and the second what was observed. A sweep up and down adds
+    "direction", which is 1 or -1. If some runs have not settled, "settled" is 0 for their points.
+    """
+
+    def __init__(self, columns: Mapping[str, Array], source: ExperimentHolder) -> None:
         super().__init__(columns)
         self._source = source
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
-        """Its dots. Returns Matplotlib's axes."""
+        """Plot the diagram's dots.
+
+        Args:
+            ax: Matplotlib's axes to draw on. By default, those of a new figure.
+
+        Returns:
+            The axes.
+        """
         from pendula.plots.user_axes import draw_dots
 
-        diagram = Bifurcation(self._source._experiment)
-        labels = labels_of(diagram.experiment, (names := (diagram.span.name, diagram.of)))
+        diagram = Bifurcation(self._experiment)
+        labels = labels_of(diagram.experiment, (diagram.span.name, diagram.of))
         points = np.column_stack([self[name] for name in diagram.names])
-        rows = diagram.groups(self)
-        groups, key = [points[each] for each in rows.values()], [*rows] if len(rows) > 1 else []
-        draw_dots(axes := axes_for(ax), labels[names[0]], labels[names[1]], groups, key)
+        rows_by_group = diagram.groups(self)
+        groups = [points[rows] for rows in rows_by_group.values()]
+        key = list(rows_by_group) if len(groups) > 1 else []
+        axes = axes_for(ax)
+        draw_dots(axes, labels[diagram.span.name], labels[diagram.of], groups, key)
         return axes
 
     def save(self, path: PathLike) -> None:
-        """Write the command's CSV, or its figure as .png, .svg or .pdf."""
+        """Write the points as CSV, or as a figure that `load` opens again.
+
+        Args:
+            path: A .csv, or a .png, .svg or .pdf.
+        """
         from pendula.export.figures import save_bifurcation
 
         file = path_of(path)
-        if check_output(file, [TABLE, FIGURE], self._work) is TABLE:
-            return super().save(file)
-        save_bifurcation(file, Bifurcation(self._source._experiment), self)
+        if check_output(file, [TABLE, FIGURE], self._experiment) is TABLE:
+            super().save(file)
+        else:
+            save_bifurcation(file, Bifurcation(self._experiment), self)
 
 
-def _chosen(columns: Columns, y: object, x: object) -> tuple[list[str], str]:
+def _checked_columns(columns: Columns, y: object, x: str) -> list[str]:
+    """Check that the arguments of `plot` name columns, and give `y` as a list."""
     check_texts(x=x)
-    if not (names := names_of("y", y)):
+    names = names_of("y", y)
+    if not names:
         raise InputError("name a column to plot.", key="y")
-    for name in {*names, str(x)} - columns.keys():
-        raise unknown("column", name, columns)
-    return names, str(x)
-
-
-def _plot_lines(source: Lab, columns: Columns, y: object, x: object, ax: Axes | None) -> Axes:
-    from pendula.plots.user_axes import draw_lines
-
-    experiment = source._experiment
-    up = derive(experiment.system).coordinate_names if y is None else y
-    (names, across), labels = (
-        _chosen(columns, up, "t" if x is None else x),
-        labels_of(experiment, columns),
-    )
-    draw_lines(
-        axes := axes_for(ax),
-        (labels[across], columns[across]),
-        [(labels[name], columns[name]) for name in names],
-    )
-    return axes
+    for name in [*names, x]:
+        if name not in columns:
+            raise unknown("column", name, columns)
+    return names

@@ -1,4 +1,9 @@
-"""The `pendula` command. Each module here is one command, and imports the engine only when it runs."""
+"""The `pendula` command.
+
+Each command is a function in `COMMANDS`. Typer makes its flags from its annotations, and its help
+from its docstring. A command reads its flags, calls what Python calls in api/, and prints. It
+imports the engine only when it runs, so that `--help` is instant. options.py has the shared flags.
+"""
 
 import errno
 import gc
@@ -10,55 +15,86 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NoReturn
 
 import typer
 
-from pendula.cli import (
-    bifurcation,
-    data,
-    doctor,
-    equations,
-    fit,
-    linearize,
-    listing,
-    lyapunov,
-    map,
-    orbit,
-    record,
-    run,
-    section,
-    shot,
-    window,
-)
-from pendula.cli.flags import as_flag
+from pendula.cli import describe, doctor, instruments, map, orbit, pictures, recordings, run, window
+from pendula.cli.options import as_flag
 from pendula.errors import InputError, PendulaError, PendulaWarning, spelled, unknown
 
 COMMANDS: dict[str, Callable[..., None]] = {
-    "open": window.command,
-    "list": listing.command,
-    "doctor": doctor.command,
-    "run": run.command,
-    "shot": shot.command,
-    "map": map.command,
-    "record": record.command,
-    "lyapunov": lyapunov.command,
-    "section": section.command,
-    "bifurcation": bifurcation.command,
-    "orbit": orbit.command,
-    "linearize": linearize.command,
-    "equations": equations.command,
-    "data": data.command,
-    "fit": fit.command,
+    "open": window.open_window,
+    "list": describe.list_scenes,
+    "doctor": doctor.doctor,
+    "run": run.run,
+    "shot": pictures.shot,
+    "map": map.phase_map,
+    "record": pictures.record,
+    "lyapunov": instruments.lyapunov,
+    "section": instruments.section,
+    "bifurcation": instruments.bifurcation,
+    "orbit": orbit.orbit,
+    "linearize": instruments.linearize,
+    "equations": describe.equations,
+    "data": recordings.data,
+    "fit": recordings.fit,
 }
 
 HELP = """A 3D mechanics lab. `pendula [SOURCE]` opens the window, and `pendula FOLDER` a lecture.
 
-SOURCE is a scene's name, scene:preset, an experiment file, or a picture or film that Pendula saved."""
+SOURCE is a scene's name, scene:preset, an experiment file, or a picture or film that Pendula
+saved."""
+
+# Imports and derivations make many lasting objects, which the collector would search too often.
+COLLECTOR_THRESHOLD = 20_000
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. It exits with 2 for bad input, and 1 for work that could not be finished.
+
+    Args:
+        arguments: The words after `pendula`. By default, the process's own.
+    """
+    if arguments is None:
+        arguments = sys.argv[1:]
+    arguments = list(arguments)
+    if arguments == ["--version"]:
+        print(f"pendula {version('pendula')}")
+        return
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")  # not every console has θ
+    gc.set_threshold(COLLECTOR_THRESHOLD)
+    logging.basicConfig(format="%(message)s")
+
+    try:
+        with _plain_notices():
+            _application()(_with_command(arguments), prog_name="pendula")
+    except PendulaError as error:
+        print(f"pendula: {spelled(error, as_flag)}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError:
+        sys.exit("pendula: There is not enough memory for that.")
+    except OSError as error:
+        _exit_after(error)
+
+
+def _application() -> typer.Typer:
+    application = typer.Typer(
+        help=HELP,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name, command in COMMANDS.items():
+        application.command(name)(command)
+    return application
 
 
 def _with_command(arguments: list[str]) -> list[str]:
-    """`open` may be left out."""
+    """Put `open` in front if no command is named, unless the first word is a misspelt command."""
     first = arguments[0] if arguments else ""
     if first in (*COMMANDS, "--help", "-h"):
         return arguments
@@ -69,56 +105,25 @@ def _with_command(arguments: list[str]) -> list[str]:
 
 @contextmanager
 def _plain_notices() -> Iterator[None]:
+    """Print Pendula's warnings as plain lines, without a file's name and a line of code."""
     with warnings.catch_warnings(action="default", category=PendulaWarning):
-        show = warnings.showwarning
+        show_as_usual = warnings.showwarning
 
-        def show_plainly(
-            message: Warning | str, category: type[Warning], *place: Any, **more: Any
-        ) -> None:
+        def show(message: Warning | str, category: type[Warning], *more: Any, **named: Any) -> None:
             if category is PendulaWarning:
                 print(spelled(message, as_flag), file=sys.stderr)
             else:
-                show(message, category, *place, **more)
+                show_as_usual(message, category, *more, **named)
 
-        warnings.showwarning = show_plainly
+        warnings.showwarning = show
         yield
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    """Exits with 2 for bad input, and 1 for work that could not be finished."""
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
-    if arguments == ["--version"]:
-        print(f"pendula {version('pendula')}")
-        return
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")  # not every console has θ
-    gc.set_threshold(
-        20_000
-    )  # imports and derivations make many lasting objects, which it would search again and again
-    logging.basicConfig(format="%(message)s")
-
-    settings = {"help_option_names": ["-h", "--help"]}
-    app = typer.Typer(
-        help=HELP,
-        add_completion=False,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings=settings,
-    )
-    for name, command in COMMANDS.items():
-        app.command(name)(command)
-    try:
-        with _plain_notices():
-            app(_with_command(arguments), prog_name="pendula")
-    except PendulaError as error:
-        print(f"pendula: {spelled(error, as_flag)}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
-    except MemoryError:
-        sys.exit("pendula: There is not enough memory for that.")
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would fail again, flushing at exit
-        is_closed_pipe = (
-            os.name == "nt" and error.errno == errno.EINVAL and not error.filename
-        )  # as after `| head`
-        sys.exit(1 if is_closed_pipe else f"pendula: {error}")
+def _exit_after(error: OSError) -> NoReturn:
+    """Exit after a failed read or write, quietly if the reader has only closed the pipe."""
+    # Standard output goes nowhere from now on, or Python would fail again as it flushes at exit.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    # Typer knows a closed pipe, as after `| head`, except in the form that it has on Windows.
+    if os.name == "nt" and error.errno == errno.EINVAL and not error.filename:
+        sys.exit(1)
+    sys.exit(f"pendula: {error}")

@@ -1,0 +1,168 @@
+"""Phase maps: computing one so that it can be resumed, and the result that Python gets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pendula.api.arguments import PathLike, check_flags, path_of
+from pendula.api.holder import ExperimentHolder
+from pendula.api.plotting import Plottable, axes_for, labels_of
+from pendula.errors import notice
+from pendula.experiment.experiment import Experiment
+from pendula.files.output import ARRAY, FIGURE, check_output
+from pendula.maps.compute import PhaseMap as ComputedMap
+from pendula.maps.compute import compute
+from pendula.maps.plan import MapPlan, notice_if_slow
+from pendula.maps.sweep import Workers
+from pendula.maps.tiles import TileStore
+from pendula.progress import progress_bar
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class MapJob:
+    """The work on one map. Its tiles are kept on disk until `finish`, so it can be resumed.
+
+    Args:
+        experiment: The system, with the map's settings.
+        backend: "auto", "gpu" or "cpu".
+        threads: How many to use, or None for one a core.
+        scheduler: The address of a Dask cluster to use.
+        precision: "f32" or "f64", in place of the experiment's.
+    """
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        backend: str = "auto",
+        threads: object = None,
+        scheduler: str | None = None,
+        precision: str | None = None,
+    ) -> None:
+        self._store = TileStore()
+        self._workers = Workers.of(threads, scheduler, self._store)
+        precision = precision or experiment.map.precision
+        self._plan = MapPlan(experiment, backend, precision, remote=bool(scheduler))
+
+    def compute(self) -> ComputedMap:
+        """Compute the value of every pixel."""
+        notice_if_slow(self._plan.experiment)
+        with progress_bar("Mapping") as progress:
+            return compute(self._plan, self._workers, progress)
+
+    def save(
+        self, paths: Sequence[Path], bare: bool, result: ComputedMap | None = None
+    ) -> dict[str, Any]:
+        """Write the map's files.
+
+        Args:
+            paths: Figures (.png, .svg, .pdf) and arrays (.npy).
+            bare: Whether a figure has only the pixels.
+            result: The map, if it has been computed already.
+
+        Returns:
+            The map's `stats`.
+        """
+        from pendula.export import map_figure
+
+        plan = self._plan
+        experiment = plan.experiment
+        arrays = [
+            path for path in paths if check_output(path, [FIGURE, ARRAY], experiment) is ARRAY
+        ]
+        figures = [path for path in paths if path not in arrays]
+        factor = experiment.map.supersample
+        fine_plan = map_figure.finer_plan(plan, factor) if factor > 1 else None
+
+        if result is None:
+            result = self.compute()
+        stats = result.stats
+        for path in arrays:
+            map_figure.save_array(path, result.values, experiment)
+        if not figures:
+            return stats
+
+        # A poster has no room for all its forms at once, so each goes as soon as the next is made.
+        colouring = map_figure.colouring_of(plan, result.values)
+        trusted = result.trusted
+        if fine_plan:
+            del result
+            with progress_bar("Supersampling") as progress:
+                bands = map_figure.supersampled(
+                    fine_plan, factor, colouring, trusted, self._workers, progress
+                )
+        else:
+            bands = map_figure.plain(colouring, result.values, trusted)
+            del result
+        pixels = map_figure.map_pixels(plan, bands)
+        del bands, trusted
+        for path in figures:
+            map_figure.save_map(path, plan, colouring, pixels, bare)
+        return stats
+
+    def finish(self) -> None:
+        """Delete the tiles on disk. Call this once the results are safe."""
+        if self._store.reused:
+            notice(f"Resumed: {self._store.reused} finished tiles were taken from an earlier run.")
+        self._store.clear()
+
+
+@dataclass(frozen=True, eq=False)
+class PhaseMap(ComputedMap, Plottable):
+    """A phase map, from `Lab.map`. NumPy takes it as its `values`.
+
+    Attributes:
+        values: `values[row, column]` belongs to the start (`x[column]`, `y[row]`).
+        x: The pixels' centres, from left to right.
+        y: The pixels' centres, from bottom to top.
+        x_name: What varies across the map.
+        y_name: What varies up it.
+        stats: How it was computed: the back end, precision, tolerance, times and steps.
+        trusted: With `verify`, True where a far more accurate run agrees. Otherwise None.
+    """
+
+    _source: ExperimentHolder = field(kw_only=True, repr=False)
+
+    def __repr__(self) -> str:
+        return f"<PhaseMap of {len(self.x)}x{len(self.y)} over {self.x_name} and {self.y_name}>"
+
+    def plot(self, *, ax: Axes | None = None) -> Axes:
+        """Draw the pixels, with a colour bar and a key.
+
+        Args:
+            ax: Matplotlib's axes to draw on. By default, those of a new figure.
+
+        Returns:
+            The axes.
+        """
+        from pendula.export.map_figure import colouring_of
+        from pendula.plots.user_axes import draw_map, theme_of
+
+        axes = axes_for(ax)
+        plan = MapPlan(self._source._experiment, precision=self.stats["precision"])
+        labels = labels_of(plan.experiment, (self.x_name, self.y_name))
+        colouring = colouring_of(plan, self.values, theme_of(axes))
+        across, up = plan.spans
+        extent = (across.low, across.high, up.low, up.high)
+        x_label = labels[self.x_name]
+        y_label = labels[self.y_name]
+        draw_map(axes, x_label, y_label, extent, colouring, self.values, self.trusted)
+        return axes
+
+    def save(self, path: PathLike, *, bare: bool = False) -> None:
+        """Write the map as a figure, which `load` opens again, or write its values.
+
+        If the map was asked to be supersampled, a figure's further samples are computed now.
+
+        Args:
+            path: A .png, .svg or .pdf for a figure, or a .npy for the values.
+            bare: Leave out the axes, the colour bar and the key.
+        """
+        check_flags(bare=bare)
+        job = MapJob(self._source._experiment, precision=self.stats["precision"])
+        job.save([path_of(path)], bare, self)
+        job.finish()

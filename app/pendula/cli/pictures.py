@@ -1,0 +1,86 @@
+"""`pendula shot` and `pendula record`."""
+
+import sys
+from typing import Annotated
+
+from pendula.cli.options import (
+    Assignments,
+    ControllerFile,
+    Output,
+    Source,
+    Text,
+    XAxis,
+    YAxis,
+    experiment_from,
+    option,
+    switch,
+)
+from pendula.errors import InputError
+
+Plots = Annotated[
+    bool | None, switch("--plots/--no-plots", "The plots and a clock, beside the scene.")
+]
+Caption = Annotated[Text, option("--caption", "TEXT", "Words below the scene.")]
+
+
+def shot(
+    source: Source,
+    output: Output,
+    time: Annotated[
+        Text, option("--time", "T", "The moment: 0, or the one that was saved.")
+    ] = None,
+    size: Annotated[str, option("--size", "WxH", "In pixels: 1920x1080.")] = "1920x1080",
+    transparent: Annotated[bool, switch("--transparent", "Leave the background out.")] = False,
+    count: Annotated[
+        Text, option("--burst", "N", "Take N numbered pictures, replacing none.")
+    ] = None,
+    every: Annotated[str, option("--every", "S", "Time between those: 0.1.")] = "0.1",
+    plots: Plots = None,
+    caption: Caption = None,
+    controller: ControllerFile = None,
+    assignments: Assignments = None,
+) -> None:
+    """Draw the scene as a .png, or write it as a .glb model."""
+    from pendula.api import Lab
+    from pendula.files.output import MODEL, PICTURE, check_output
+
+    view = {"slide_plots": plots, "caption": caption}
+    experiment = experiment_from(source, assignments, controller, view=view)
+    lab = Lab(experiment)
+    if count:
+        written = lab.burst(output, count, every, time=time, size=size, transparent=transparent)
+        print(f"Wrote {written[0]} to {written[-1]}.", file=sys.stderr)
+    elif check_output(output, [PICTURE, MODEL], experiment) is PICTURE:
+        lab.shot(time, size, transparent=transparent, path=output)
+    elif plots or caption:
+        raise InputError("A .glb model has no plots or caption. Write a .png for those.")
+    else:
+        lab.save_model(output, time)
+
+
+def record(
+    source: Source,
+    output: Output,
+    time: Annotated[str, option("--time", "T", "The film's length, in seconds.")],
+    fps: Annotated[Text, option("--fps", "F", "Frames a second: 30, or 25 for a GIF.")] = None,
+    size: Annotated[
+        Text, option("--size", "WxH", "In pixels: 1920x1080, or 640x360 for a GIF.")
+    ] = None,
+    orbit: Annotated[Text, option("--orbit", "DEGREES", "How far the camera goes round.")] = None,
+    zoom: Annotated[bool, switch("--zoom", "Zoom from the whole map to its region.")] = False,
+    over: Annotated[
+        Text, option("--over", "NAME=A:B", "Film the map while a value goes from A to B.")
+    ] = None,
+    plots: Plots = None,
+    caption: Caption = None,
+    x: XAxis = None,
+    y: YAxis = None,
+    controller: ControllerFile = None,
+    assignments: Assignments = None,
+) -> None:
+    """Film the scene as .mp4 or .gif."""
+    from pendula.api import Lab
+
+    view = {"slide_plots": plots, "caption": caption}
+    experiment = experiment_from(source, assignments, controller, map={"x": x, "y": y}, view=view)
+    Lab(experiment).record(output, time, fps=fps, size=size, orbit=orbit, zoom=zoom, over=over)
