@@ -18,8 +18,7 @@ from sympy import cos, sin, symbols
 from pendula.control import lqr
 from pendula.control.actuator import Law, python_law
 from pendula.control.loop import Loop
-from pendula.control.values import Formulas, Place, only_for
-from pendula.control.weights import Weights
+from pendula.control.values import CoordinateValues, FormulaList, Weights, only_for
 from pendula.errors import InputError
 from pendula.model.scene import Scene
 from pendula.model.system import (
@@ -35,16 +34,17 @@ from pendula.model.system import (
 )
 from pendula.model.values import Choice, Number, Values, gravity, non_negative, positive, start
 
-NOISE_PERIOD = 0.01
+NOISE_PERIOD = 0.01  # s for which each random torque is held
 
 
 def plant() -> System:
-    m1, m2, l, g, inertia, friction, rail = symbols("m1 m2 l g inertia friction rail")
-    force, hand, torque, gust, noise, seed, restitution = symbols(
-        "force hand torque gust noise seed restitution"
-    )
-    control = symbols("control")
-    push, twist = force + hand + control, torque + gust
+    """Write the cart-pole without a controller. Its input, `control`, is the held command."""
+    m1, m2, l, g, inertia, friction = symbols("m1 m2 l g inertia friction")
+    rail, restitution = symbols("rail restitution")
+    force, hand, control = symbols("force hand control")
+    torque, gust, noise, seed = symbols("torque gust noise seed")
+    cart_force = force + hand + control
+    pole_torque = torque + gust
     return System(
         coordinates=(x, phi),
         angles=(phi,),
@@ -54,81 +54,98 @@ def plant() -> System:
         ),
         gravity=g,
         dissipation=friction * rate(x) ** 2 / 2,
-        forces={x: push, phi: twist},
+        forces={x: cart_force, phi: pole_torque},
         inputs=("control",),
         memory={control: 0, gust: 0},
         sampled=[Sampled(NOISE_PERIOD, {gust: noise * gaussian(seed, TICK)})],
         contacts={"left": Contact(rail + x, restitution), "right": Contact(rail - x, restitution)},
         columns={"control": control},
-        parts={"lean": lean} | {f"lambda_{side}": multiplier(side) for side in ("left", "right")},
-        drawn={"push": push, "twist": twist},
+        parts={
+            "lean": lean,
+            "lambda_left": multiplier("left"),
+            "lambda_right": multiplier("right"),
+        },
+        drawn={"push": cart_force, "twist": pole_torque},
     )
 
 
 class CartLoop(Loop):
-    """LQR holds it upright in the middle from any start, unless told otherwise. There are two more controllers."""
+    """The cart-pole's loop, which adds the controllers "pid" and "swing-up".
+
+    Its LQR holds the pole upright in the middle from any start, unless `lqr_target` says otherwise.
+    """
 
     off = MappingProxyType({**Loop.off, "noise": 0})
 
     def law(self, plant: System, controller: str) -> Law | None:
+        """Return the law for the system `plant` under the option `controller`."""
         if controller == "swing-up":
-            return controllers.swing_up(*lqr.law(plant, is_periodic=True).commands)
+            (balancing,) = lqr.law(plant, is_periodic=True).commands
+            return controllers.swing_up(balancing)
+        if controller == "pid":
+            return controllers.pid()
         if controller == "python":
-            return python_law(plant, ("lean",))
-        return controllers.pid() if controller == "pid" else super().law(plant, controller)
-
-    def _designed_from(self, values: Values) -> set[str]:
-        return {*controllers.MODEL, "friction"}
-
-    def _continuous_design(self, values: Values) -> lqr.Design | None:
-        if values["controller"] not in ("lqr", "swing-up"):
-            return None
-        numbers = {name: values[name] for name in sorted(self._designed_from(values))} | self._rest(
-            values
-        )
-        return _design(self.plant(values), tuple(numbers.items()), values["lqr_q"], values["lqr_r"])
-
-    def _rest(self, values: Values) -> dict[str, float]:
-        given = {"x": 0.0, "phi": math.pi} | self.target(values)
-        if abs(given["x"]) >= values["rail"]:
-            raise InputError(
-                f"x must be on the rail, whose half length is {values['rail']:g} m.",
-                key="lqr_target",
-            )
-        return given | {"phi": math.pi * round(given["phi"] / math.pi)}
-
-    def kept_target(self, values: Values) -> Values:
-        return {}  # it does not follow the start
+            return python_law(plant, offers=("lean",))
+        return super().law(plant, controller)
 
     def computed(self, values: Values) -> Mapping[str, float]:
+        """Refuse `values` that start off the rail, and give the swing-up its model of the plant."""
         if abs(values["x"]) > values["rail"]:
             raise InputError(
                 f"{values['x']:g} is off the rail, whose half length is {values['rail']:g} m.",
                 key="x",
             )
-        model: dict[str, float] = {}
+        assumed: dict[str, float] = {}
         if values["controller"] == "swing-up":
             if values["g"] <= 0:
                 raise InputError("swing-up needs a gravity above 0 to swing against.", key="g")
-            model = {symbol.name: values[name] for name, symbol in controllers.MODEL.items()}
-        return {**model, **super().computed(values)}
+            for name, symbol in controllers.ASSUMED_VALUES.items():
+                assumed[symbol.name] = values[name]
+        return {**assumed, **super().computed(values)}
+
+    def kept_target(self, values: Values) -> Values:
+        """Return no change to `values`, since this target does not depend on the start."""
+        return {}
+
+    def _design_inputs(self, values: Values) -> set[str]:
+        return {*controllers.ASSUMED_VALUES, "friction"}
+
+    def _continuous_design(self, values: Values) -> lqr.Design | None:
+        if values["controller"] not in ("lqr", "swing-up"):
+            return None
+        numbers = {name: values[name] for name in sorted(self._design_inputs(values))}
+        numbers |= self._equilibrium(values)
+        return _design(self.plant(values), tuple(numbers.items()), values["lqr_q"], values["lqr_r"])
+
+    def _equilibrium(self, values: Values) -> dict[str, float]:
+        """Return the x and phi nearest the target at which it can rest: upright, or hanging."""
+        target = {"x": 0.0, "phi": math.pi} | self.target(values)
+        if abs(target["x"]) >= values["rail"]:
+            raise InputError(
+                f"x must be on the rail, whose half length is {values['rail']:g} m.",
+                key="lqr_target",
+            )
+        return target | {"phi": math.pi * round(target["phi"] / math.pi)}
 
 
 @lru_cache(maxsize=8)
 def _design(
     system: System, numbers: tuple[tuple[str, float], ...], q: object, r: object
 ) -> lqr.Design:
-    idle = ("t", "x_dot", "phi_dot", "control", "gust", "force", "hand", "torque", "restitution")
-    point = dict.fromkeys(idle, 0.0) | dict(numbers)
-    point["rail"] = abs(point["x"]) + point["l"]  # the stops play no part
+    """Design LQR for the parameters and the state in `numbers`, with nothing else acting."""
+    zeros = ("t", "x_dot", "phi_dot", "control", "gust", "force", "hand", "torque", "restitution")
+    point = dict.fromkeys(zeros, 0.0) | dict(numbers)
+    point["rail"] = abs(point["x"]) + point["l"]  # far enough that the stops play no part
     return lqr.design_at(system, point, point, q, r)
 
 
 CONTROLLERS = ("lqr", "none", "pid", "swing-up", "formula", "python")
+# The fields that put a value in its section of the panel.
 INPUTS: dict[str, Any] = {"group": "Inputs"}
 LOOP: dict[str, Any] = {"group": "Control loop"}
 PLANT: dict[str, Any] = {"group": "Plant"}
-LQR, PID = only_for("lqr", "swing-up"), only_for("pid")
+LQR = only_for("lqr", "swing-up")
+PID = only_for("pid")
 
 VALUES = (
     Choice(
@@ -148,7 +165,7 @@ VALUES = (
         **LQR,
     ),
     Weights("lqr_r", 1.0, "LQR weight on the force", label="R", count=1, is_definite=True, **LQR),
-    Place(
+    CoordinateValues(
         "lqr_target",
         "",
         "Where LQR holds it, such as x=1, if not upright at x=0",
@@ -167,7 +184,7 @@ VALUES = (
         **PID,
     ),
     Number("kv", 0.1, "The same for each m/s", label="kv", slider=(0, 0.3), **PID),
-    Formulas(
+    FormulaList(
         "control_formula",
         "-40*lean - 8*phi_dot + x + 2*x_dot",
         "The force, from t, the state, lean (phi - pi, wrapped) and the values",
@@ -252,6 +269,7 @@ VALUES = (
 
 
 def defaults(values: Values) -> dict[str, Values]:
+    """Return the default map and view, which are the same for any `values`."""
     return {
         "map": {
             "x": "phi=90deg:270deg",
@@ -263,6 +281,8 @@ def defaults(values: Values) -> dict[str, Values]:
     }
 
 
+# The controller's values are among the plant's here, so the loop has none to add.
 SCENE = CartLoop(
-    Scene("Cart-pole", 5, lambda given: VALUES, plant, defaults=defaults), lambda given: []
+    Scene("Cart-pole", order=5, declare=lambda given: VALUES, system=plant, defaults=defaults),
+    declare=lambda given: [],
 ).scene()

@@ -1,0 +1,1 @@
+"""A plane chain of one to twelve links. Start with system.py."""

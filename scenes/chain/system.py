@@ -1,6 +1,7 @@
 """Point masses on rigid links, each hung from the one before. One link is the simple pendulum.
 
-Angles are absolute, from hanging down, and positive towards +x. Each joint's torque turns the link below it forwards.
+Angles are absolute, from hanging down, and positive towards +x. Each joint's torque turns the link
+below it forwards.
 """
 
 import math
@@ -19,46 +20,54 @@ LINKS = Number(
 
 
 def system(links: int) -> System:
-    thetas, masses, lengths, torques = (
-        symbols(f"{name}1:{links + 1}") for name in ("theta", "m", "l", "torque")
-    )
-    g, position, bodies = Symbol("g"), Matrix([0, 0, 0]), []
+    """Write the physics of a chain with so many `links`."""
+    thetas = symbols(f"theta1:{links + 1}")  # theta1, theta2, ...
+    masses = symbols(f"m1:{links + 1}")
+    lengths = symbols(f"l1:{links + 1}")
+    torques = symbols(f"torque1:{links + 1}")
+    g = Symbol("g")
+
+    bodies = []
+    position = Matrix([0, 0, 0])
     for theta, m, l in zip(thetas, masses, lengths, strict=True):
         position += l * Matrix([sin(theta), 0, -cos(theta)])
         bodies.append(Body(m, position))
-    # V = -Σ weight cos θ
-    weights = {theta: g * lengths[i] * sum(masses[i:]) for i, theta in enumerate(thetas)}
+
+    # A link feels its own joint's torque, and the reaction to the next joint's.
+    next_torques = [*torques[1:], 0]
+    forces = {thetas[i]: torques[i] - next_torques[i] for i in range(links)}
+
+    # V = -Σ weight cos θ. With one link upright, V is least when the others are at their lowest.
+    weights = {thetas[i]: g * lengths[i] * sum(masses[i:]) for i in range(links)}
+    barriers = {}
+    for theta, weight in weights.items():
+        barriers[theta] = weight - sum(Abs(weights[other]) for other in thetas if other != theta)
+
     return System(
         coordinates=thetas,
         angles=thetas,
         bodies=bodies,
         gravity=g,
-        forces={
-            theta: own - next
-            for theta, own, next in zip(thetas, torques, [*torques[1:], 0], strict=True)
-        },
-        inputs=[each.name for each in torques],
-        columns={each.name: each for each in torques},
-        barriers={
-            theta: weight - sum(Abs(weights[other]) for other in thetas if other != theta)
-            for theta, weight in weights.items()
-        },
+        forces=forces,
+        inputs=[torque.name for torque in torques],
+        columns={torque.name: torque for torque in torques},
+        barriers=barriers,
     )
 
 
-def _links(given: Values) -> int:
+def _link_count(given: Values) -> int:
     return int(LINKS.read(given.get("links", LINKS.default)))
 
 
 def declare(given: Values) -> list[Value]:
+    """List the values for as many links as are `given`."""
     values: list[Value] = [LINKS, gravity()]
-    for i in range(1, _links(given) + 1):
+    group = "Masses and lengths"
+    for i in range(1, _link_count(given) + 1):
         n = subscript(i)
         values += [
-            positive(f"m{i}", 1.0, f"Mass {i}", f"m{n}", "kg", 10, group="Masses and lengths"),
-            positive(
-                f"l{i}", 1.0, f"Length of link {i}", f"l{n}", "m", 2, group="Masses and lengths"
-            ),
+            positive(f"m{i}", 1.0, f"Mass {i}", f"m{n}", "kg", 10, group=group),
+            positive(f"l{i}", 1.0, f"Length of link {i}", f"l{n}", "m", 2, group=group),
             start(f"theta{i}", math.pi / 2, f"Angle of link {i}", f"θ{n}", "rad", math.pi),
             start(f"theta{i}_dot", 0.0, "Its rate", f"ω{n}", "rad/s", 10),
         ]
@@ -66,14 +75,18 @@ def declare(given: Values) -> list[Value]:
 
 
 def defaults(values: Values) -> dict[str, Values]:
+    """Map the first angle against the last, or against its rate if `values` have only one link."""
     links = values["links"]
-    return {
-        "map": {
-            "x": "theta1=-pi:pi",
-            "y": f"theta{links}=-pi:pi" if links > 1 else "theta1_dot=-8:8",
-        }
-    }
+    y_axis = f"theta{links}=-pi:pi" if links > 1 else "theta1_dot=-8:8"
+    return {"map": {"x": "theta1=-pi:pi", "y": y_axis}}
 
 
-PLANT = Scene("Chain", 2, declare, system, lambda values: (values["links"],), defaults=defaults)
-SCENE = Loop(PLANT, lambda given: joint_torques(_links(given))).scene()
+PLANT = Scene(
+    "Chain",
+    order=2,
+    declare=declare,
+    system=system,
+    structure=lambda values: (values["links"],),
+    defaults=defaults,
+)
+SCENE = Loop(PLANT, declare=lambda given: joint_torques(_link_count(given))).scene()

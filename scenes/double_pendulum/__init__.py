@@ -1,0 +1,1 @@
+"""The double pendulum. Start with system.py."""

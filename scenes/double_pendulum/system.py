@@ -1,7 +1,7 @@
 """Two arms, one hung from the other.
 
 o            Angles are absolute, from hanging down, and positive towards +x.
- \\ θ₁        Each arm has its centre of mass at the share `com` of its length,
+ \\ θ₁        Each arm has its centre of mass at the fraction `com` of its length,
   o          and `inertia` about that centre: point masses by default.
    \\ θ₂      Each joint has viscous friction, and a torque that turns the arm below it forwards.
     ●
@@ -28,6 +28,7 @@ from pendula.model.values import (
 
 
 def system() -> System:
+    """Write the double pendulum's physics."""
     theta1, theta2, g, torque1, torque2 = symbols("theta1 theta2 g torque1 torque2")
     m1, m2, l1, l2, com1, com2 = symbols("m1 m2 l1 l2 com1 com2")
     inertia1, inertia2, friction1, friction2 = symbols("inertia1 inertia2 friction1 friction2")
@@ -36,7 +37,9 @@ def system() -> System:
     lower = l2 * Matrix([sin(theta2), 0, -cos(theta2)])
     tip = upper + lower
     # V = -weight1 cos θ₁ - weight2 cos θ₂
-    weight1, weight2 = g * l1 * (m1 * com1 + m2), g * l2 * m2 * com2
+    weight1 = g * l1 * (m1 * com1 + m2)
+    weight2 = g * l2 * m2 * com2
+    elbow_rate = rate(theta2) - rate(theta1)
     return System(
         coordinates=(theta1, theta2),
         angles=(theta1, theta2),
@@ -45,8 +48,7 @@ def system() -> System:
             hinged(m2, upper + com2 * lower, inertia2, theta2),
         ),
         gravity=g,
-        dissipation=(friction1 * rate(theta1) ** 2 + friction2 * (rate(theta2) - rate(theta1)) ** 2)
-        / 2,
+        dissipation=(friction1 * rate(theta1) ** 2 + friction2 * elbow_rate**2) / 2,
         forces={theta1: torque1 - torque2, theta2: torque2},
         inputs=("torque1", "torque2"),
         columns={
@@ -62,9 +64,11 @@ def system() -> System:
 
 
 def declare(given: Values) -> list[Value]:
+    """List its values, which do not depend on any that are `given`."""
     values: list[Value] = [gravity()]
+    group = "Rigid arms and friction"
     for i, arm in ((1, "upper"), (2, "lower")):
-        n, rare = subscript(i), "Rigid arms and friction"
+        n = subscript(i)
         values += [
             positive(f"m{i}", 1.0, f"Mass of the {arm} arm", f"m{n}", "kg", 10),
             positive(f"l{i}", 1.0, f"Length of the {arm} arm", f"l{n}", "m", 2),
@@ -74,10 +78,16 @@ def declare(given: Values) -> list[Value]:
                 "Its centre of mass, as a share of the length",
                 label=f"com{n}",
                 slider=(0.1, 1),
-                group=rare,
+                group=group,
             ),
             non_negative(
-                f"inertia{i}", 0.0, "Its inertia about that centre", f"I{n}", "kg·m²", 1, group=rare
+                f"inertia{i}",
+                0.0,
+                "Its inertia about that centre",
+                f"I{n}",
+                "kg·m²",
+                1,
+                group=group,
             ),
             non_negative(
                 f"friction{i}",
@@ -86,7 +96,7 @@ def declare(given: Values) -> list[Value]:
                 f"b{n}",
                 "N·m·s",
                 0.5,
-                group=rare,
+                group=group,
             ),
             start(
                 f"theta{i}", math.radians(120), f"Angle of the {arm} arm", f"θ{n}", "rad", math.pi
@@ -96,9 +106,12 @@ def declare(given: Values) -> list[Value]:
     return values
 
 
-MAP = {"x": "theta1=-pi:pi", "y": "theta2=-pi:pi"}
+DEFAULTS: dict[str, Values] = {
+    "map": {"x": "theta1=-pi:pi", "y": "theta2=-pi:pi"},
+    "view": {"plots": "theta2_dot:theta2; energies:t"},
+}
 
-DEFAULTS: dict[str, Values] = {"map": MAP, "view": {"plots": "theta2_dot:theta2; energies:t"}}
-
-PLANT = Scene("Double pendulum", 1, declare, system, defaults=lambda values: DEFAULTS)
-SCENE = Loop(PLANT, lambda given: joint_torques(2)).scene()
+PLANT = Scene(
+    "Double pendulum", order=1, declare=declare, system=system, defaults=lambda values: DEFAULTS
+)
+SCENE = Loop(PLANT, declare=lambda given: joint_torques(2)).scene()

@@ -1,0 +1,1 @@
+"""A particle that slides on a typed surface. Start with system.py."""

@@ -8,7 +8,8 @@ from functools import lru_cache
 
 from sympy import sqrt, symbols
 
-from pendula.algebra.formula import FUNCTIONS, read_formula
+from pendula.algebra.formula import read_formula
+from pendula.algebra.functions import FUNCTIONS
 from pendula.errors import InputError, within
 from pendula.model.scene import Scene
 from pendula.model.system import Body, Expression, System, along, partial, rate, rounded
@@ -20,10 +21,9 @@ SURFACE = Text(
     "The height, as a formula in x and y; its other names become parameters",
     label="z =",
 )
-RIPPLES = {
-    "a": (0.3, (0.0, 1.0)),
-    "b": (2.0, (0.0, 4.0)),
-}  # the default surface's defaults and sliders
+# The default and the slider of each of the default surface's parameters, and of any other.
+RIPPLE_PARAMETERS = {"a": (0.3, (0.0, 1.0)), "b": (2.0, (0.0, 4.0))}
+OTHER_PARAMETER = (1.0, (-3.0, 3.0))
 
 VALUES = (
     gravity(),
@@ -34,14 +34,23 @@ VALUES = (
     start("x_dot", 0.0, "Velocity along x", "x′", "m/s", 5),
     start("y_dot", 0.0, "Velocity along y", "y′", "m/s", 5),
 )
-OWN = {value.name for value in VALUES}
-RESERVED = {"t", "z", "x_dot", "y_dot", "energy", "normal_force", "surface"}
+OWN_NAMES = {value.name for value in VALUES}
+RESERVED_NAMES = {"t", "z", "x_dot", "y_dot", "energy", "normal_force", "surface"}
 
 
 def system(surface: str, names: frozenset[str]) -> System:
+    """Write the particle's physics.
+
+    Args:
+        surface: The formula for the height.
+        names: The names of all the experiment's values.
+    """
     x, y, m, g, friction = symbols("x y m g friction")
-    f = rounded(read_surface(surface, names)[0])
-    slope_x, slope_y = partial(f, x), partial(f, y)
+    height, _ = read_surface(surface, names)
+    f = rounded(height)
+    slope_x = partial(f, x)
+    slope_y = partial(f, y)
+    # The part of z″ that is due to the surface's curvature.
     curving = rate(x) * along(slope_x) + rate(y) * along(slope_y)
     return System(
         coordinates=(x, y),
@@ -55,40 +64,57 @@ def system(surface: str, names: frozenset[str]) -> System:
 
 @lru_cache(maxsize=32)
 def read_surface(text: str, given: frozenset[str]) -> tuple[Expression, list[str]]:
-    """The height and its parameters. A name that looks like a slip is accepted only if it has a value."""
+    """Read a surface's formula.
+
+    Args:
+        text: The formula.
+        given: The names that have values. One that looks like a slip is accepted only if it has.
+
+    Returns:
+        The height, and the names in it that are new parameters.
+    """
+    known = given | OWN_NAMES
     with within("surface"):
-        f = read_formula(text, given | OWN, free=True)
-        names = sorted({symbol.name for symbol in f.free_symbols})
+        height = read_formula(text, known, free=True)
+        names = sorted({symbol.name for symbol in height.free_symbols})
         for name in names:
-            if name in RESERVED:
+            if name in RESERVED_NAMES:
                 raise InputError(
                     f"'{name}' cannot be used: a surface is a formula in x, y and parameters."
                 )
-            if name not in given | OWN and (meant := _probably_meant(name)):
+            meant = _probably_meant(name)
+            if meant and name not in known:
                 raise InputError(
                     f"'{name}' can be read two ways. Write {meant}, or give {name} a value."
                 )
-    return f, [name for name in names if name not in OWN]
+    return height, [name for name in names if name not in OWN_NAMES]
 
 
 def _probably_meant(name: str) -> str:
+    """Return the formula that a name is likely a slip for, or "" if it seems a true name."""
     if name in ("X", "Y"):
         return name.lower()
-    if re.fullmatch(r"[xy][2-9]", name):
+    if re.fullmatch(r"[xy][2-9]", name):  # x2
         return "^".join(name)
-    if re.fullmatch(r"[^\W\d_]?[xy]{1,3}|[xy][^\W\d_]", name):
+    if re.fullmatch(r"[^\W\d_]?[xy]{1,3}|[xy][^\W\d_]", name):  # xy, ax or xa
         return "*".join(name)
-    if name[-1] in "xy" and (stem := name[:-1].lower()) in (*FUNCTIONS, "pi"):
-        return f"pi*{name[-1]}" if stem == "pi" else f"{stem}({name[-1]})"
+    stem = name[:-1].lower()
+    last = name[-1]
+    if last in "xy" and stem == "pi":  # pix
+        return f"pi*{last}"
+    if last in "xy" and stem in FUNCTIONS:  # sinx
+        return f"{stem}({last})"
     return ""
 
 
 def declare(given: Values) -> list[Value]:
+    """List its values, with one for each parameter of the surface that is `given`."""
     text = SURFACE.read(given.get("surface", SURFACE.default))
-    known = RIPPLES if text == SURFACE.default else {}
+    known = RIPPLE_PARAMETERS if text == SURFACE.default else {}
+    _, names = read_surface(text, frozenset(given))
     parameters = []
-    for name in read_surface(text, frozenset(given))[1]:
-        default, slider = known.get(name, (1.0, (-3.0, 3.0)))
+    for name in names:
+        default, slider = known.get(name, OTHER_PARAMETER)
         parameters.append(
             Number(name, default, "A parameter of the surface", label=name, slider=slider)
         )
@@ -96,6 +122,7 @@ def declare(given: Values) -> list[Value]:
 
 
 def defaults(values: Values) -> dict[str, Values]:
+    """Return the default map and view, which are the same for any `values`."""
     return {
         "map": {"x": "x=-3:3", "y": "y=-3:3", "measure": "value:z", "time": 3},
         "view": {"trail": 900, "plots": "y:x; energies:t"},
@@ -104,9 +131,9 @@ def defaults(values: Values) -> dict[str, Values]:
 
 SCENE = Scene(
     "Landscape",
-    4,
-    declare,
-    system,
-    lambda values: (values["surface"], frozenset(values)),
+    order=4,
+    declare=declare,
+    system=system,
+    structure=lambda values: (values["surface"], frozenset(values)),
     defaults=defaults,
 )

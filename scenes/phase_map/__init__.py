@@ -1,0 +1,1 @@
+"""The double pendulum, opened as its map. Start with system.py."""

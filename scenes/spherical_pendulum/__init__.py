@@ -1,0 +1,1 @@
+"""A pendulum that swings in every direction. Start with system.py."""

@@ -1,8 +1,8 @@
 """A bob on a sphere, in stereographic coordinates.
 
-The line from the north pole through the bob meets the plane under the sphere at 2r·(q₁, q₂). Only the top
-is singular, so past q₁² + q₂² = 4 the run changes to the chart projected from the other pole, and back.
-Starts and tables are always in the first chart.
+The line from the north pole through the bob meets the plane under the sphere at 2r·(q₁, q₂). Only
+the top is singular, so past q₁² + q₂² = 4 the run changes to the chart that is projected from the
+other pole, and later back. Starts and tables are always in the first chart.
 """
 
 from dataclasses import replace
@@ -17,22 +17,28 @@ q1, q2, m, r, g = symbols("q1 q2 m r g")
 
 
 def stereographic() -> System:
+    """Write the motion in the coordinates u of whichever stereographic chart the bob is in."""
     u1, u2, side = symbols("u1 u2 side")  # side is 1 in the first chart and -1 in the opposite one
-    s = u1**2 + u2**2
-    a = 2 * r / (1 + s)
-    z = side * (r - a)
-    to_first = (1 + side) / 2 + (1 - side) / 2 / (s + (1 + side))
+    u_squared = u1**2 + u2**2
+    scale = 2 * r / (1 + u_squared)  # of a length on the sphere to one in the chart
+    z = side * (r - scale)
+    # q = u in the first chart, and u / |u|² in the other. Adding 1 + side avoids 0/0 in the first.
+    to_first = (1 + side) / 2 + (1 - side) / 2 / (u_squared + (1 + side))
+    change_of_chart = Reset(
+        guard=u_squared - 4, values={u1: u1 / u_squared, u2: u2 / u_squared, side: -side}
+    )
     return System(
         coordinates=(u1, u2),
-        bodies=(Body(m, (a * u1, a * u2, z)),),
-        lagrangian=m * a**2 * (rate(u1) ** 2 + rate(u2) ** 2) / 2 - m * g * z,
+        bodies=(Body(m, (scale * u1, scale * u2, z)),),
+        lagrangian=m * scale**2 * (rate(u1) ** 2 + rate(u2) ** 2) / 2 - m * g * z,
         memory={side: 1},
-        resets=(Reset(s - 4, {u1: u1 / s, u2: u2 / s, side: -side}),),
+        resets=(change_of_chart,),
         chart=Chart(shown={q1: u1 * to_first, q2: u2 * to_first}, start={u1: q1, u2: q2}),
     )
 
 
 def angles() -> System:
+    """Write the motion in spherical coordinates, to compare with the stereographic ones."""
     polar, azimuth = symbols("polar azimuth")  # from hanging down; singular at both poles
     position = (r * sin(polar) * cos(azimuth), r * sin(polar) * sin(azimuth), -r * cos(polar))
     return System(
@@ -47,22 +53,23 @@ def angles() -> System:
 
 
 def system(chart: str) -> System:
+    """Write the motion in `chart`, "stereographic" or "angles", with the same columns in both."""
     bare = angles() if chart == "angles" else stereographic()
     assert bare.chart
     x, y, z = bare.bodies[0].position
-    first, second = bare.chart.shown.values()
+    shown_q1, shown_q2 = bare.chart.shown.values()
 
     def momentum(q: Expression) -> Expression:
-        return m * (2 * r / (1 + first**2 + second**2)) ** 2 * along(q)
+        """Return the momentum that is conjugate to q₁ or q₂."""
+        return m * (2 * r / (1 + shown_q1**2 + shown_q2**2)) ** 2 * along(q)
 
-    spin = m * (x * along(y) - y * along(x))
     columns = {
         "x": x,
         "y": y,
         "z": z,
-        "p1": momentum(first),
-        "p2": momentum(second),
-        "angular_momentum": spin,
+        "p1": momentum(shown_q1),
+        "p2": momentum(shown_q2),
+        "angular_momentum": m * (x * along(y) - y * along(x)),
     }
     return replace(bare, columns=columns)
 
@@ -86,6 +93,7 @@ VALUES = (
 
 
 def defaults(values: Values) -> dict[str, Values]:
+    """Return the default map and view, which are the same for any `values`."""
     return {
         "map": {"x": "q1=-2:2", "y": "q2_dot=-3:3", "measure": "value:z"},
         "view": {"plots": "y:x; z:x"},
@@ -94,10 +102,10 @@ def defaults(values: Values) -> dict[str, Values]:
 
 SCENE = Scene(
     "Spherical pendulum",
-    3,
-    lambda given: VALUES,
-    system,
-    lambda values: (values["chart"],),
+    order=3,
+    declare=lambda given: VALUES,
+    system=system,
+    structure=lambda values: (values["chart"],),
     defaults=defaults,
     chart_choice="chart",
 )

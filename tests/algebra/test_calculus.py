@@ -1,3 +1,5 @@
+"""Derivatives, linear solves and tidying on the graph, against SymPy and NumPy."""
+
 import numpy as np
 import pytest
 import sympy as sp
@@ -37,22 +39,22 @@ FORMULAS += [
 
 @pytest.mark.parametrize("formula", FORMULAS, ids=str)
 def test_first_and_second_derivatives_agree_with_sympy(formula):
-    (slope,) = gradient(translate(formula), [variable("x")])
-    found = evaluate([slope, *gradient(slope, [variable("x"), variable("y")])], POINT)
+    (derivative,) = gradient(translate(formula), [variable("x")])
+    found = evaluate([derivative, *gradient(derivative, [variable("x"), variable("y")])], POINT)
     expected = [
         formula.diff(*by).subs({x: POINT["x"], y: POINT["y"]}) for by in ((x,), (x, x), (x, y))
     ]
-    assert found == pytest.approx([float(each) for each in expected], rel=1e-12)
+    assert found == pytest.approx([float(value) for value in expected], rel=1e-12)
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 7])
 def test_solve_agrees_with_numpy(size):
     random = np.random.default_rng(size)
-    root, right = random.normal(size=(size, size)), random.normal(size=size)
+    root = random.normal(size=(size, size))
+    right = random.normal(size=size)
     matrix = root @ root.T + np.eye(size)
-    found = solve(
-        [[node(entry) for entry in row] for row in matrix], [node(each) for each in right]
-    )
+    matrix_of_nodes = [[node(entry) for entry in row] for row in matrix]
+    found = solve(matrix_of_nodes, [node(entry) for entry in right])
     assert evaluate(found, {}) == pytest.approx(np.linalg.solve(matrix, right))
 
 
@@ -73,6 +75,5 @@ def test_tidying_keeps_the_value():
 
 def test_tidying_cancels_sine_squared_plus_cosine_squared():
     v = sp.Symbol("v")
-    assert {each.name for each in walk([tidied((v * sp.sin(x)) ** 2 + (v * sp.cos(x)) ** 2)])} - {
-        ""
-    } == {"v"}
+    result = tidied((v * sp.sin(x)) ** 2 + (v * sp.cos(x)) ** 2)
+    assert {part.name for part in walk([result]) if part.name} == {"v"}

@@ -1,3 +1,5 @@
+"""The formula reader: what it reads, and what it refuses."""
+
 import math
 
 import pytest
@@ -9,7 +11,8 @@ from pendula.algebra.formula import read_condition, read_formula, read_number
 from pendula.algebra.graph import evaluate
 from pendula.algebra.translate import translate
 
-x, y = 0.7, -1.3
+x = 0.7
+y = -1.3
 quick = settings(max_examples=150, derandomize=True, database=None, deadline=None)
 
 

@@ -1,9 +1,12 @@
+"""Conditions and choices as LaTeX."""
+
 import pytest
 import ziamath
 
 from pendula.algebra.formula import read_formula
 from pendula.algebra.graph import Node, variable
-from pendula.algebra.latex import aligned, sum_lines, to_sympy
+from pendula.algebra.latex import aligned, sum_lines
+from pendula.algebra.symbolic import to_sympy
 from pendula.algebra.translate import translate
 
 SIGN = r"\operatorname{sgn}{\left(x \right)}"
@@ -34,9 +37,8 @@ def written(graph):
 def test_conditions_and_steps_read_as_mathematics_that_can_be_typeset(text):
     latex = written(translate(read_formula(text, ["x", "x_dot", "y", "t"])))
     assert latex == WRITTEN[text]
-    assert (
-        "\\" not in ziamath.Latex(latex).mathmlstr()
-    )  # a command that it does not know is left as it is
+    # The typesetter leaves a command that it does not know as it is.
+    assert "\\" not in ziamath.Latex(latex).mathmlstr()
 
 
 def test_the_operation_sign_is_written_like_the_choice():

@@ -1,3 +1,5 @@
+"""The statistics of the counter-based noise."""
+
 import numpy as np
 import pytest
 import sympy as sp
@@ -12,9 +14,8 @@ CHANCE = 4 / np.sqrt(COUNT)  # four standard errors
 
 
 def noise(seed, tick):
-    return evaluate([translate(gaussian(*sp.symbols("seed tick")))], {"seed": seed, "tick": tick})[
-        0
-    ]
+    formula = translate(gaussian(*sp.symbols("seed tick")))
+    return evaluate([formula], {"seed": seed, "tick": tick})[0]
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2**32 - 1])

@@ -15,7 +15,11 @@ from pendula.algebra.formula import read_condition, read_formula, read_number
 from pendula.algebra.graph import evaluate
 from pendula.algebra.translate import translate
 
-x, y, t, x_dot, k = 0.7, -1.3, 1.02, 3.0, 5.0
+x = 0.7
+y = -1.3
+t = 1.02
+x_dot = 3.0
+k = 5.0
 POINT = {"x": x, "y": y, "t": t, "x_dot": x_dot, "k": k}
 
 

@@ -20,12 +20,15 @@ def load(name, **values):
 
 def test_a_light_pendulum_gets_the_discrete_gain():
     held = expm(0.01 * np.array([[0, 1, 0], [G / 0.2, 0, 250], [0, 0, 0]]))
-    a, b, cost = held[:2, :2], held[:2, 2:], np.eye(2)
+    a = held[:2, :2]
+    b = held[:2, 2:]
+    cost = np.eye(2)
     for _ in range(3000):  # Riccati's recursion
         gain = b.T @ cost @ a / (1 + b.T @ cost @ b)
         cost = np.eye(2) + a.T @ cost @ (a - b @ gain)
     lab = load("desk-pendulum")
-    found, path = lab.linearize([1, 1]), lab.run(15)
+    found = lab.linearize([1, 1])
+    path = lab.run(15)
     assert (found["design"], found["gain"]) == ("discrete", pytest.approx(gain[0]))
     assert path["u"][0] == pytest.approx(gain[0, 0] * math.radians(5))
     assert path["theta"][-1] == pytest.approx(math.pi, abs=1e-7)
@@ -42,21 +45,16 @@ def test_a_loop_that_blows_up_stops_at_once_in_a_run_and_in_a_map():
     with pytest.raises(Diverged, match="blew up") as stop:
         lab.run(100)
     assert stop.value.time < 1
-    assert (
-        lab.map(size=2, x="theta=3:3.2", y="theta_dot=-1:1", measure="value:theta").stats[
-            "diverged"
-        ]
-        == 4
-    )
+    found = lab.map(size=2, x="theta=3:3.2", y="theta_dot=-1:1", measure="value:theta")
+    assert found.stats["diverged"] == 4
 
 
 def test_an_ensembles_runs_each_get_the_design_that_they_would_alone():
-    assert load("one-design").ensemble(20, 20, a=np.linspace(0, 2 * np.pi, 9))["x"][
-        :, -1
-    ] == pytest.approx(1, abs=1e-3)
+    runs = load("one-design").ensemble(20, 20, a=np.linspace(0, 2 * np.pi, 9))
+    assert runs["x"][:, -1] == pytest.approx(1, abs=1e-3)
     lab = load("desk-pendulum", lqr_target="theta=pi")
     for name, values in (("sample_time", [0.001, 0.002, 0.01]), ("delay", [0, 0.02, 0.1])):
-        alone = [lab.set(**{name: each}).run(1, 1)["theta"][-1] for each in values]
+        alone = [lab.set(**{name: value}).run(1, 1)["theta"][-1] for value in values]
         assert lab.ensemble(1, 1, **{name: values})["theta"][:, -1] == pytest.approx(
             alone, abs=1e-9
         )
@@ -81,24 +79,20 @@ def test_a_drone_hovers(controller):
 )
 def test_a_shaken_pivot_has_floquets_multipliers(theta, w, is_stable):
     lab = pendula.load("kapitza", theta=theta, w=w)
-    a, l = lab.values["a"], lab.values["l"]
+    a = lab.values["a"]
+    l = lab.values["l"]
+    equilibrium = round(theta / math.pi) * math.pi
 
-    def slopes(t, y):
-        return [
-            *y[2:],
-            *(
-                -math.cos(round(theta / math.pi) * math.pi)
-                * (G - a * w * w * math.cos(w * t))
-                / l
-                * y[:2]
-            ),
-        ]
+    def variational(t, y):
+        stiffness = math.cos(equilibrium) * (G - a * w * w * math.cos(w * t)) / l
+        return [*y[2:], *(-stiffness * y[:2])]
 
-    ends = solve_ivp(slopes, (0, math.tau / w), [1, 0, 0, 1], "DOP853", rtol=1e-12, atol=1e-12).y[
-        :, -1
-    ]
+    solution = solve_ivp(
+        variational, (0, math.tau / w), [1, 0, 0, 1], "DOP853", rtol=1e-12, atol=1e-12
+    )
+    ends = solution.y[:, -1]
     found = lab.linearize()
-    multipliers = np.sort_complex([complex(*each) for each in found["multipliers"]])
+    multipliers = np.sort_complex([complex(*pair) for pair in found["multipliers"]])
     assert multipliers == pytest.approx(
         np.sort_complex(np.linalg.eigvals(ends.reshape(2, 2))), abs=1e-8
     )
@@ -128,10 +122,10 @@ def test_linearize_answers_for_the_target_with_no_controller_too():
 
 
 def test_a_magnet_holds_its_ball_exactly_at_the_target():
-    slopes = {"x": "v", "v": "9.81 - 1e-3*i^2/x^2", "i": "(u - 11*i)/0.4"}
+    derivatives = {"x": "v", "v": "9.81 - 1e-3*i^2/x^2", "i": "(u - 11*i)/0.4"}
     values = {"x": 0.0065, "controller": "lqr", "lqr_target": "x=0.003"}
     x, _, current = pendula.build(
-        ["x", "v", "i"], values, inputs=["u"], derivatives=slopes
+        ["x", "v", "i"], values, inputs=["u"], derivatives=derivatives
     ).linearize()["equilibrium"]
     assert (x, abs(current)) == pytest.approx((0.003, 0.003 * 9810**0.5), rel=1e-6)
 
@@ -140,13 +134,15 @@ def test_a_closed_loop_under_a_parametric_drive_has_floquets_poles():
     system = {"lagrangian": "x_dot^2/2 - (1 - cos(2*t))*x^2/2", "forces": {"x": "u"}}
     found = pendula.build(["x"], {"x": 0.1}, inputs=["u"], **system).linearize(1, 100)
 
-    def slopes(t, y):
+    def variational(t, y):
         return [
             *y[2:],
             *(-(1 - math.cos(2 * t) + found["gain"][0]) * y[:2] - found["gain"][1] * y[2:]),
         ]
 
-    ends = solve_ivp(slopes, (0, math.pi), [1, 0, 0, 1], "DOP853", rtol=1e-12, atol=1e-12).y[:, -1]
+    ends = solve_ivp(variational, (0, math.pi), [1, 0, 0, 1], "DOP853", rtol=1e-12, atol=1e-12).y[
+        :, -1
+    ]
     growths = np.log(np.abs(np.linalg.eigvals(ends.reshape(2, 2)))) / math.pi
     assert sorted(pole[0] for pole in found["closed_loop_poles"]) == pytest.approx(sorted(growths))
     assert growths.max() > 0.1

@@ -19,15 +19,13 @@ from pendula.simulation.run import Run
 from support.paths import DATA
 from support.scalar_maps import both_backends
 
-TYPED, BUILT_IN = (
-    pendula.load(DATA / "systems" / "cart-pole.toml"),
-    pendula.load("cart-pole", noise=0),
-)
+TYPED = pendula.load(DATA / "systems" / "cart-pole.toml")
+BUILT_IN = pendula.load("cart-pole", noise=0)
 G = 9.81
 
 
 def gain_of(a, b, q, r):
-    a, b, q, r = (np.array(each, float) for each in (a, b, q, r))
+    a, b, q, r = (np.array(matrix, float) for matrix in (a, b, q, r))
     return np.linalg.solve(r, b.T @ solve_continuous_are(a, b, q, r))
 
 
@@ -103,12 +101,17 @@ def test_an_input_is_a_constant_until_a_controller_adds_to_it():
 
 
 def test_a_sampled_and_delayed_lqr_is_the_exact_discrete_loop():
-    a, b, q, r = [[0, 1], [0, 0]], [[0], [1]], [[4, 1], [1, 2]], [[0.5]]
+    a = [[0, 1], [0, 0]]
+    b = [[0], [1]]
+    q = [[4, 1], [1, 2]]
+    r = [[0.5]]
     lab = mass(
         x=1, controller="lqr", lqr_q=q, lqr_r=r, lqr_target="x=3", sample_time=0.1, delay=0.2
     )
-    gain, held = gain_of(a, b, q, r), expm(0.1 * np.array([[0, 1, 0], [0, 0, 1], [0, 0, 0]]))
-    states, commands = [np.array([1.0, 0])], [0, 0]
+    gain = gain_of(a, b, q, r)
+    held = expm(0.1 * np.array([[0, 1, 0], [0, 0, 1], [0, 0, 0]]))
+    states = [np.array([1.0, 0])]
+    commands = [0, 0]
     for _ in range(30):
         commands.append(-(gain @ (states[-1] - [3, 0]))[0])
         states.append((held @ [*states[-1], commands[-3]])[:2])
@@ -131,28 +134,27 @@ def test_an_angle_goes_the_shorter_way_to_its_target():
 def test_a_steady_input_moves_the_equilibrium_or_else_is_a_disturbance():
     assert pendulum(u=G / 2).run(15)["a"][-1] == pytest.approx(5 * math.pi / 6)
     assert mass(u=2, controller="lqr").run(40)["x"][-1] == pytest.approx(2)  # its gain on x is 1
-    assert TYPED.set(u=np.array(1.0)).run(30)["x"][-1] == pytest.approx(
-        -(10**-0.5)
-    )  # and not at an end stop
+    # The cart settles off centre, and not at an end stop.
+    assert TYPED.set(u=np.array(1.0)).run(30)["x"][-1] == pytest.approx(-(10**-0.5))
 
 
 def test_both_joints_balance_the_double_pendulum():
-    inertia, mixing = np.array([[2, 1], [1, 1]]), np.array([[1, -1], [0, 1]])
+    inertia = np.array([[2, 1], [1, 1]])
+    mixing = np.array([[1, -1], [0, 1]])
     a = np.block(
         [
             [np.zeros((2, 2)), np.eye(2)],
             [np.linalg.solve(inertia, G * np.diag([2, 1])), np.zeros((2, 2))],
         ]
     )
-    b, q, r = (
-        np.vstack([np.zeros((2, 2)), np.linalg.solve(inertia, mixing)]),
-        np.diag([9, 8, 2, 1]),
-        [[2, 1], [1, 3]],
-    )
+    b = np.vstack([np.zeros((2, 2)), np.linalg.solve(inertia, mixing)])
+    q = np.diag([9, 8, 2, 1])
+    r = [[2, 1], [1, 3]]
     lab = pendula.load(
         "double-pendulum", theta1=3, theta2=3.3, controller="lqr", lqr_q=q, lqr_r=np.array(r)
     )
-    path, gain = lab.run(20), gain_of(a, b, q, r)
+    path = lab.run(20)
+    gain = gain_of(a, b, q, r)
     assert list(path)[-3:] == ["z2", "torque1", "torque2"]
     assert [path["torque1"][0], path["torque2"][0]] == pytest.approx(
         -gain @ [3 - math.pi, 3.3 - math.pi, 0, 0]
@@ -162,9 +164,8 @@ def test_both_joints_balance_the_double_pendulum():
     assert np.array(found["gain"]) == pytest.approx(gain)
     poles = np.sort_complex([complex(*pole) for pole in found["closed_loop_poles"]])
     assert poles == pytest.approx(np.sort_complex(np.linalg.eigvals(a - b @ gain)))
-    assert np.array(lab.linearize()["B"]) == pytest.approx(
-        b[:, :1]
-    )  # a force on the first coordinate
+    # By default the input is a force on the first coordinate.
+    assert np.array(lab.linearize()["B"]) == pytest.approx(b[:, :1])
 
 
 def test_a_chain_hangs_still_where_its_torques_bear_its_weight():
@@ -175,7 +176,7 @@ def test_a_chain_hangs_still_where_its_torques_bear_its_weight():
             for weight, angle in zip((1, 2, 3), angles[::-1], strict=True)
         ]
     )
-    values = {f"theta{i}": each for i, each in enumerate(angles, 1)}
+    values = {f"theta{i}": angle for i, angle in enumerate(angles, 1)}
     path = pendula.load(
         "chain", **values, torque3=torques[0], torque2=torques[1], torque1=torques[2]
     ).run(1)
@@ -200,10 +201,8 @@ def test_formulas_and_python_may_use_the_columns():
 
 
 def test_a_torque_can_flip_what_has_too_little_energy():
-    lab, region = (
-        pendula.load("chain", links=1, theta1=0),
-        {"size": (2, 1), "y": "theta1_dot=-0.1:0.1", "time": 3},
-    )
+    lab = pendula.load("chain", links=1, theta1=0)
+    region = {"size": (2, 1), "y": "theta1_dot=-0.1:0.1", "time": 3}
     flip = solve_ivp(
         lambda t, s: [s[1], 15 - G * np.sin(s[0])],
         (0, 3),
@@ -289,9 +288,8 @@ def test_what_has_no_weight_need_not_come_home():
     found = mass(controller="lqr", lqr_q=[0, 1], sample_time=0.001).map(
         size=2, x="x=1:2", y="x_dot=0:2", dt=0.001
     )
-    assert found.values[1] - found.values[0] == pytest.approx(
-        [math.log(3)] * 2, rel=0.02
-    )  # its speed decays as exp(-t)
+    # Its speed decays as exp(-t).
+    assert found.values[1] - found.values[0] == pytest.approx([math.log(3)] * 2, rel=0.02)
 
 
 def test_a_map_may_vary_a_limit_that_is_not_set_and_the_delay():
@@ -307,8 +305,8 @@ def test_a_pixel_and_a_twin_keep_the_maps_target():
         map={"size": (2, 1), "x": "a=0:2", "y": "a_dot=-1:1"}
     )
     pixel = MapPlan(experiment).pixel_experiment(0, 0)
-    for each in (pixel, experiment.starting_from({"t": 0.0, "a": 0.5, "a_dot": 0})):
-        assert Run(each).now()["u"] == pytest.approx(PENDULUM_GAIN[0] * (math.pi - 0.5))
+    for derived in (pixel, experiment.starting_from({"t": 0.0, "a": 0.5, "a_dot": 0})):
+        assert Run(derived).now()["u"] == pytest.approx(PENDULUM_GAIN[0] * (math.pi - 0.5))
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pytest
 
 import pendula
 from pendula import InputError, PendulaError
+from pendula.control.bridge import Transcript
 from pendula.control.python import Controller
-from pendula.control.transcript import Transcript
 
 NAMES = ["x", "x_dot"]
 

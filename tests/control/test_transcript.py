@@ -19,7 +19,8 @@ def test_a_rewind_asks_nothing_again_and_play_goes_on_as_if_unbroken():
 
     playback = Playback(Run(CART.controlled_by(counting)))
     playback.go_to(0.305)
-    before, calls = playback.now, len(asked)
+    before = playback.now
+    calls = len(asked)
     playback.jump_to(0.1)
     playback.go_to(0.305)
     assert (playback.now, len(asked)) == (before, calls)
@@ -39,10 +40,8 @@ def test_a_change_after_a_rewind_drops_the_later_answers(moment):
     playback.go_to(0.4)
     playback.jump_to(0.3)
     rows = playback.past()
-    assert (set(rows["control"][rows["t"] < 0.209]), set(rows["control"][rows["t"] > 0.211])) == (
-        {1},
-        {-2},
-    )
+    assert set(rows["control"][rows["t"] < 0.209]) == {1}
+    assert set(rows["control"][rows["t"] > 0.211]) == {-2}
 
 
 def test_another_controller_takes_over_from_one_that_failed():

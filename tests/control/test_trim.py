@@ -42,9 +42,8 @@ def craft(**values):
 def test_an_arm_is_held_out(angle, bias):
     with warnings.catch_warnings(action="error"):
         path = arm(lqr_target={"a": angle}, u=bias, a=angle + 0.1).run(40)
-    gain = solve_continuous_are([[0, 1], [-G * math.cos(angle), 0]], [[0], [1]], np.eye(2), [[1]])[
-        1
-    ]
+    a = [[0, 1], [-G * math.cos(angle), 0]]
+    gain = solve_continuous_are(a, [[0], [1]], np.eye(2), [[1]])[1]
     assert path["u"][0] == pytest.approx(G * math.sin(angle) - 0.1 * gain[0])
     assert (path["a"][-1], path["u"][-1]) == pytest.approx((angle, G * math.sin(angle)))
 
@@ -62,15 +61,14 @@ def test_a_map_over_the_mass_keeps_the_steady_thrust():
     found = craft(a=0).map(
         size=(2, 1), x="m=0.45:0.65", y="x=-1:1", time=30, measure="value:z", precision="f64"
     )
-    assert found.values[0] == pytest.approx(
-        [1, 1 - 0.1 * G / 2**0.5], abs=1e-5
-    )  # each rotor's gain on z is √½
+    # Each rotor's gain on z is √½.
+    assert found.values[0] == pytest.approx([1, 1 - 0.1 * G / 2**0.5], abs=1e-5)
 
 
 def test_a_magnet_finds_its_current():
-    slopes = {"gap": "v", "v": "9.81 - 1e-3*i^2/gap^2"}
+    derivatives = {"gap": "v", "v": "9.81 - 1e-3*i^2/gap^2"}
     values = {"gap": 0.0102, "controller": "lqr", "lqr_target": "gap=0.01", "sample_time": 1e-3}
-    path = pendula.build(["gap", "v"], values, derivatives=slopes, inputs=["i"]).run(2)
+    path = pendula.build(["gap", "v"], values, derivatives=derivatives, inputs=["i"]).run(2)
     assert (path["gap"][-1], abs(path["i"][-1])) == pytest.approx((0.01, (G / 10) ** 0.5))
 
 

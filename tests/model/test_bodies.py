@@ -12,26 +12,32 @@ from pendula.algebra.graph import stacked
 from pendula.experiment.document import parse
 from pendula.experiment.editing import culprit
 from pendula.experiment.experiment import Experiment
+from pendula.model.shapes import SOLIDS
 
 TRIANGLE = [[0, 0], [3, 0], [1, 2]]
 VASE = [[0, 0], [1, 0], [0.4, 1], [0.8, 2], [0, 2]]
 
 
-@pytest.mark.parametrize(
-    ("keys", "mesh"),
-    [
-        ({"shape": "sphere", "size": [2]}, lambda: trimesh.creation.icosphere(5, 2)),
-        ({"shape": "box", "size": [1, 2, 3]}, lambda: trimesh.creation.box([1, 2, 3])),
-        ({"shape": "cylinder", "size": [1, 3]}, lambda: trimesh.creation.cylinder(1, 3, 200)),
-        ({"shape": "cone", "size": [1, 3]}, lambda: trimesh.creation.cone(1, 3, 200)),
-        ({"shape": "torus", "size": [2, 0.7]}, lambda: trimesh.creation.torus(2, 0.7, 200, 100)),
-        ({"shape": "lathe", "outline": VASE}, lambda: trimesh.creation.revolve(VASE, sections=200)),
-        (
-            {"shape": "prism", "size": [2], "outline": TRIANGLE},
-            lambda: trimesh.creation.extrude_triangulation(TRIANGLE, [[0, 1, 2]], 2),
-        ),
-    ],
-)
+# A body of each kind of solid, and a function that makes the same solid with trimesh.
+SOLID_EXAMPLES = [
+    ({"shape": "sphere", "size": [2]}, lambda: trimesh.creation.icosphere(5, 2)),
+    ({"shape": "box", "size": [1, 2, 3]}, lambda: trimesh.creation.box([1, 2, 3])),
+    ({"shape": "cylinder", "size": [1, 3]}, lambda: trimesh.creation.cylinder(1, 3, 200)),
+    ({"shape": "cone", "size": [1, 3]}, lambda: trimesh.creation.cone(1, 3, 200)),
+    ({"shape": "torus", "size": [2, 0.7]}, lambda: trimesh.creation.torus(2, 0.7, 200, 100)),
+    ({"shape": "lathe", "outline": VASE}, lambda: trimesh.creation.revolve(VASE, sections=200)),
+    (
+        {"shape": "prism", "size": [2], "outline": TRIANGLE},
+        lambda: trimesh.creation.extrude_triangulation(TRIANGLE, [[0, 1, 2]], 2),
+    ),
+]
+
+
+def test_every_solid_has_an_example():
+    assert {keys["shape"] for keys, _ in SOLID_EXAMPLES} == set(SOLIDS)
+
+
+@pytest.mark.parametrize(("keys", "mesh"), SOLID_EXAMPLES)
 def test_a_shape_has_the_inertia_of_its_mesh(keys, mesh):
     body = {"name": "b", "rotation": "free", "mass": "m", **keys}
     (piece,) = Experiment.typed({"bodies": [body]}, {"m": 5}).scene.spec.bodies
@@ -43,7 +49,9 @@ def test_a_shape_has_the_inertia_of_its_mesh(keys, mesh):
 
 
 def test_frames_on_frames_place_a_point_and_give_its_kinetic_energy():
-    a, b, t = sp.Function("a"), sp.Function("b"), sp.Symbol("t")
+    a = sp.Function("a")
+    b = sp.Function("b")
+    t = sp.Symbol("t")
     matrix = np.array([[2, 0.3, 0], [0.3, 3, -0.2], [0, -0.2, 4]])
     path = pendula.build(
         [a(t), b(t)],
@@ -61,8 +69,10 @@ def test_frames_on_frames_place_a_point_and_give_its_kinetic_energy():
                 "position": [0, 2, 0],
                 "rotation": "free",
                 "centre": [0.5, 0, 0],
-            }
-            | {"mass": 3, "inertia": sp.Matrix(matrix), "points": {"tip": [0, 0, 1]}},
+                "mass": 3,
+                "inertia": sp.Matrix(matrix),
+                "points": {"tip": [0, 0, 1]},
+            },
             {"parent": "arm", "position": [1, 1, 1], "inertia": 1},
         ],
         columns={f"tip{axis}": f"tip_{axis}" for axis in "xyz"},
@@ -76,14 +86,16 @@ def test_frames_on_frames_place_a_point_and_give_its_kinetic_energy():
         origin + free.apply([0, 0, 1])
     )
 
-    def squared(places):
+    def squared_speed(places):
         return (((places[2:] - places[:-2]) / 2e-4) ** 2).sum(axis=1)
 
     spin, arm_spin = ((turn[:-2].inv() * turn[2:]).as_rotvec() / 2e-4 for turn in (free, arm))
     assert spin[:, 1] == pytest.approx(path["c_wy"][1:-1], abs=1e-5)
-    twice = 3 * squared(origin + free.apply([0.5, 0, 0])) + (spin @ matrix * spin).sum(axis=1)
-    twice += squared(arm.apply([1, 1, 1])) + (arm_spin**2).sum(axis=1)
-    assert twice / 2 == pytest.approx(path["energy"][0], rel=1e-6)
+    twice_energy = 3 * squared_speed(origin + free.apply([0.5, 0, 0])) + (spin @ matrix * spin).sum(
+        axis=1
+    )
+    twice_energy += squared_speed(arm.apply([1, 1, 1])) + (arm_spin**2).sum(axis=1)
+    assert twice_energy / 2 == pytest.approx(path["energy"][0], rel=1e-6)
 
 
 TEXT = """[system]

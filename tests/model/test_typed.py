@@ -44,7 +44,7 @@ def load(tmp_path, text):
 
 
 def test_the_format_sample_obeys_its_textbook_equations(tmp_path):
-    def slopes(t, state):
+    def right_hand_side(t, state):
         r, theta, speed, spin = state
         radial = r * spin**2 + 9.81 * math.cos(theta) - 40 * (r - 1) - 0.1 * speed
         return (
@@ -56,7 +56,13 @@ def test_the_format_sample_obeys_its_textbook_equations(tmp_path):
 
     path = load(tmp_path, SPRING).run(5, 1)
     expected = solve_ivp(
-        slopes, (0, 5), (1.2, math.pi / 6, 0, 0), "DOP853", path["t"], rtol=1e-12, atol=1e-12
+        right_hand_side,
+        (0, 5),
+        (1.2, math.pi / 6, 0, 0),
+        "DOP853",
+        path["t"],
+        rtol=1e-12,
+        atol=1e-12,
     ).y
     assert np.array([path[name] for name in ("r", "theta", "r_dot", "theta_dot")]) == pytest.approx(
         expected, abs=1e-8
@@ -78,9 +84,8 @@ def test_a_charge_circles_in_a_magnetic_field(integrator):
 
 def test_a_lagrangian_need_not_be_quadratic():
     path = pendula.build(["x"], {"F": 2}, lagrangian="-sqrt(1 - x_dot^2) + F*x").run(2)
-    assert path["x"] == pytest.approx(
-        (np.hypot(1, 2 * path["t"]) - 1) / 2, abs=1e-10
-    )  # hyperbolic motion
+    hyperbolic_motion = (np.hypot(1, 2 * path["t"]) - 1) / 2
+    assert path["x"] == pytest.approx(hyperbolic_motion, abs=1e-10)
 
 
 def test_sympy_functions_of_time_and_awkward_names_survive_saving(tmp_path):
@@ -186,10 +191,14 @@ def test_windows_editors_change_nothing(tmp_path, saved):
 KEYS = st.sampled_from(["r", "mass", "position"])
 JUNK = st.recursive(
     st.sampled_from(["", "r", "theta", "m", "0", "1/0", "r_dot", "t", "sin(", "θ", "9^9^9"])
-    | st.integers(-2, 2) | st.floats() | st.booleans() | st.dates() | st.text(max_size=5),
+    | st.integers(-2, 2)
+    | st.floats()
+    | st.booleans()
+    | st.dates()
+    | st.text(max_size=5),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=2),
     max_leaves=5,
-)  # fmt: skip
+)
 PLACES = [
     ("system", key)
     for key in [
@@ -250,7 +259,7 @@ def test_the_equations_are_written_as_a_textbook_has_them():
 
 def test_long_equations_name_the_parts_that_they_share():
     lines = equation_lines(Experiment.of("double-spherical-pendulum").system)
-    names = [each[0].partition(" =")[0] for each in lines]
+    names = [equation[0].partition(" =")[0] for equation in lines]
     assert names[:4] == ["0"] * 4
     assert (
         set(re.findall(r"\\mathcal{S}_{\d+}", "".join(map(aligned, lines))))
@@ -282,9 +291,8 @@ def test_a_thin_barrier_needs_a_limit_on_the_step_and_the_drift_tells(cli, tmp_p
     path = lab.run(10)
     assert path.energy_drift >= np.abs(path["energy"] - 0.5).max() - 1e-12
     lab.save(tmp_path / "a.toml")
-    assert read_csv(cli("run", tmp_path / "a.toml", "--time", 10, "--dt", 0.002).stdout)["x_dot"][
-        -1
-    ] == pytest.approx(-1)
+    limited = read_csv(cli("run", tmp_path / "a.toml", "--time", 10, "--dt", 0.002).stdout)
+    assert limited["x_dot"][-1] == pytest.approx(-1)
 
 
 def test_quadratic_drag_starts_from_rest_and_dry_friction_sticks():
@@ -298,9 +306,8 @@ def test_quadratic_drag_starts_from_rest_and_dry_friction_sticks():
     sliding = pendula.build(
         ["x"], {"x": 1}, lagrangian="(x_dot^2 - x^2)/2", dissipation="0.3*abs(x_dot)"
     )
-    assert sliding.run(8)["x"][-1] == pytest.approx(
-        -0.2, abs=1e-4
-    )  # 1, then -0.4, then -0.2, within friction's reach
+    # It turns at 1, then -0.4, and stops at -0.2, where friction can hold it.
+    assert sliding.run(8)["x"][-1] == pytest.approx(-0.2, abs=1e-4)
 
 
 def test_greek_keys_need_no_quotes():

@@ -1,3 +1,5 @@
+"""How declared values read what users give them."""
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,8 @@ MASS = Number("mass", 1.0, "", above=0)
 COUNT = Number("count", 1, "", least=1, most=12, whole=True)
 PAIR = Numbers("pair", (0, 0), "", count=2, least=0)
 METHOD = Choice("method", "rk4", "", options=("rk4", "gauss"))
-FLAG, TEXT = Flag("flag", False, ""), Text("text", "", "")
+FLAG = Flag("flag", False, "")
+TEXT = Text("text", "", "")
 
 
 @pytest.mark.parametrize(
@@ -38,10 +41,10 @@ def test_values_are_cleaned(declared, given, expected):
 @pytest.mark.parametrize(
     ("declared", "given"),
     [
-        *((MASS, each) for each in (0, -1, np.nan, np.inf, True, None, [1], 1j)),
+        *((MASS, given) for given in (0, -1, np.nan, np.inf, True, None, [1], 1j)),
         pytest.param(MASS, 10**5000, id="huge"),
-        *((COUNT, each) for each in (0, 13, 2.5)),
-        *((PAIR, each) for each in (1, "1", [1, 2, 3], [1, -2], "0,5, 2", np.array(1.0))),
+        *((COUNT, given) for given in (0, 13, 2.5)),
+        *((PAIR, given) for given in (1, "1", [1, 2, 3], [1, -2], "0,5, 2", np.array(1.0))),
         (METHOD, "rk5"),
         (FLAG, "perhaps"),
         (TEXT, ["x"]),

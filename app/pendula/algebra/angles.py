@@ -1,4 +1,4 @@
-"""Angles, less their whole turns."""
+"""Wrapping of angles."""
 
 import math
 
@@ -6,6 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def principal(angles: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Within ±π."""
+def wrapped_to_pi(angles: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Add or remove whole turns so that `angles`, in radians, lie from -π to π."""
     return np.asarray((angles + math.pi) % math.tau - math.pi)

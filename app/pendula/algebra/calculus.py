@@ -1,4 +1,10 @@
-"""Exact derivatives and linear solves on the graph."""
+"""Exact derivatives and linear solves, done on the graph: formulas go in and formulas come out.
+
+Derivatives are by forward-mode automatic differentiation, dy = Σ ∂f/∂xᵢ dxᵢ at each node
+y = f(x). One gradient is also offered in reverse mode. A x = b is solved by the LDLᵀ factorisation
+if A is symmetric, and otherwise by Gaussian elimination. Neither pivots, since the entries' values
+are not known yet.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,10 +22,11 @@ from pendula.algebra.graph import (
     where,
 )
 
-Matrix = list[list[Node]]
+Matrix = list[list[Node]]  # a list of rows
+Solver = Callable[[Sequence[Node]], list[Node]]  # gives x for the b in A x = b
 
-# The slope of y = f(x), given x and y.
-_SLOPES: dict[str, Callable[[Node, Node], Node]] = {
+# dy/dx for y = f(x), given x and y.
+_DERIVATIVES: dict[str, Callable[[Node, Node], Node]] = {
     "sin": lambda x, y: apply("cos", x),
     "cos": lambda x, y: -apply("sin", x),
     "asin": lambda x, y: (1 - x * x) ** -0.5,
@@ -34,148 +41,206 @@ _SLOPES: dict[str, Callable[[Node, Node], Node]] = {
     "erf": lambda x, y: 2 / math.sqrt(math.pi) * apply("exp", -(x * x)),
     "exp": lambda x, y: y,
     "log": lambda x, y: 1 / x,
-    "sqrt": lambda x, y: where(_rests_at_zero(x), 0, 0.5 * (1 / y)),
+    "sqrt": lambda x, y: where(_is_flat_zero(x), 0, 0.5 * (1 / y)),
     "abs": lambda x, y: apply("sign", x),
 }
-_FLAT = CONDITIONS | {"floor", "round", "sign", "uniform"}
+_PIECEWISE_CONSTANT = CONDITIONS | {"floor", "round", "sign", "uniform"}
 
 
-def _rests_at_zero(x: Node) -> Node:
-    """For a speed at rest, or max(x, 0): where x is zero and so is its slope, which a root would make 0 · ∞."""
-    can_rest = is_sum_of_squares(x) or any(each.op in ("where", "abs") for each in walk([x]))
-    return apply("equal", x, 0) if can_rest else ZERO
+def _is_flat_zero(x: Node) -> Node:
+    """Make the condition that x is zero, if its form lets its derivative be zero there too.
+
+    A squared speed at rest and max(u, 0) are such. Their root's derivative would be 0 · ∞, and
+    callers use 0 in its place. For any other x the condition is never true.
+    """
+    if is_sum_of_squares(x) or any(part.op in ("where", "abs") for part in walk([x])):
+        return apply("equal", x, 0)
+    return ZERO
 
 
 def _chain_rule(y: Node, changes: list[Node]) -> Node:
+    """Return the differential of the operation y, given the differentials of its operands."""
     match y.op, y.args, changes:
         case "add" | "neg", _, _:
             return apply(y.op, *changes)
         case "mul", (a, b), (da, db):
-            return 2 * (a * da) if a is b else da * b + a * db
+            if a is b:
+                return 2 * (a * da)
+            return da * b + a * db
         case "div", (_, b), (da, db):
             return (da - y * db) * (1 / b)
         case "pow", (a, b), (da, db):
-            slope = where(apply("equal", b, 0) | (_rests_at_zero(a) & (b < 1)), 0, b * a ** (b - 1))
-            return slope * da + y * apply("log", a) * db
+            is_flat = apply("equal", b, 0) | (_is_flat_zero(a) & (b < 1))
+            dy_da = where(is_flat, 0, b * a ** (b - 1))
+            return dy_da * da + y * apply("log", a) * db
         case "atan2", (a, b), (da, db):
             return (b * da - a * db) / (a * a + b * b)
         case "where", (condition, _, _), (_, yes, no):
             return where(condition, yes, no)
-    return _SLOPES[y.op](y.args[0], y) * changes[0]
+    return _DERIVATIVES[y.op](y.args[0], y) * changes[0]
 
 
 def differential(outputs: Iterable[Node], direction: Mapping[Node, Node]) -> list[Node]:
-    """How the outputs change when each input in `direction` changes at the rate given."""
+    """Return the directional derivative of each output.
+
+    Args:
+        outputs: The formulas to differentiate.
+        direction: The rate at which each input changes. Those that are left out are constant. With
+            {q: q_dot, t: ONE}, the result is the time derivative.
+    """
     outputs = list(outputs)
     change = dict(direction)
-    for each in walk(outputs):
-        if each.op not in _FLAT and any(arg in change for arg in each.args):
-            change[each] = _chain_rule(each, [change.get(arg, ZERO) for arg in each.args])
+    for part in walk(outputs):
+        if part.op not in _PIECEWISE_CONSTANT and any(arg in change for arg in part.args):
+            change[part] = _chain_rule(part, [change.get(arg, ZERO) for arg in part.args])
     return [change.get(output, ZERO) for output in outputs]
 
 
 def jacobian(outputs: Sequence[Node], inputs: Sequence[Node]) -> Matrix:
-    return transposed([differential(outputs, {each: ONE}) for each in inputs]) or [
-        [] for _ in outputs
-    ]
+    """Return derivatives, with a row for each of `outputs` and a column for each of `inputs`."""
+    if not inputs:
+        return [[] for _ in outputs]
+    return transposed([differential(outputs, {x: ONE}) for x in inputs])
 
 
 def gradient(output: Node, inputs: Sequence[Node]) -> list[Node]:
+    """Return the derivative of `output` by each of `inputs`."""
     return jacobian([output], inputs)[0]
 
 
-def gradient_backwards(output: Node, inputs: Sequence[Node]) -> list[Node]:
-    """The same in reverse mode, whose size does not grow with the number of inputs.
+def reverse_mode_gradient(output: Node, inputs: Sequence[Node]) -> list[Node]:
+    """Return `gradient(output, inputs)` in a form whose size does not grow with the inputs' number.
 
-    Only sums and products are gone through backwards. In a choice, the side not taken might give 0 · ∞.
+    Only sums and products are passed through in reverse. Every other operation is a leaf, and is
+    differentiated forwards, since in a choice the side that is not taken might give 0 · ∞.
     """
-    varying, weights = dependents([output], inputs), {output: ONE}
-    leaves = {each for each in varying if each.op not in ("add", "mul", "neg")}
-    for each in reversed(walk([output], stop=leaves)):
-        if each in varying and each not in leaves:
-            weight, first, last = weights.pop(each), each.args[0], each.args[-1]
-            shares = {first: -weight} if each.op == "neg" else {first: weight, last: weight}
-            if each.op == "mul":
-                shares = {first: weight * last, last: weight * first}
-            for arg, share in shares.items():
-                weights[arg] = weights.get(arg, ZERO) + (
-                    2 * share if each.args == (arg, arg) else share
-                )
-    met = [each for each in weights if each in leaves]
-    return [dot(map(weights.__getitem__, met), differential(met, {each: ONE})) for each in inputs]
+    varying = dependents([output], inputs)
+    leaves = {part for part in varying if part.op not in ("add", "mul", "neg")}
+    adjoints = {output: ONE}  # the derivative of the output by each node
+    for part in reversed(walk([output], stop=leaves)):
+        if part in varying and part not in leaves:
+            for arg, contribution in _operand_adjoints(part, adjoints.pop(part)).items():
+                adjoints[arg] = adjoints.get(arg, ZERO) + contribution
+    reached = [part for part in adjoints if part in leaves]
+    weights = [adjoints[leaf] for leaf in reached]
+    return [dot(weights, differential(reached, {x: ONE})) for x in inputs]
+
+
+def _operand_adjoints(part: Node, adjoint: Node) -> dict[Node, Node]:
+    """Pass the adjoint of a negation, a sum or a product back to its operands."""
+    if part.op == "neg":
+        return {part.args[0]: -adjoint}
+    a, b = part.args
+    if part.op == "add":
+        to_a = to_b = adjoint
+    else:
+        to_a = adjoint * b
+        to_b = adjoint * a
+    if a is b:
+        return {a: 2 * to_a}
+    return {a: to_a, b: to_b}
 
 
 def transposed(matrix: Sequence[Sequence[Node]]) -> Matrix:
+    """Return the transpose of `matrix`."""
     return [list(column) for column in zip(*matrix, strict=True)]
 
 
-def times(matrix: Sequence[Sequence[Node]], vector: Sequence[Node]) -> list[Node]:
+def matrix_times_vector(matrix: Sequence[Sequence[Node]], vector: Sequence[Node]) -> list[Node]:
+    """Return `matrix` · `vector`."""
     return [dot(row, vector) for row in matrix]
 
 
 def cross(a: Sequence[Node], b: Sequence[Node]) -> list[Node]:
-    return [a[i - 2] * b[i - 1] - a[i - 1] * b[i - 2] for i in range(3)]
+    """Return the cross product of the 3-vectors `a` and `b`."""
+    return [
+        a[1] * b[2] - a[2] * b[1],
+        a[2] * b[0] - a[0] * b[2],
+        a[0] * b[1] - a[1] * b[0],
+    ]
 
 
 def solve(matrix: Matrix, right: Sequence[Node]) -> list[Node]:
-    """x in matrix · x = right, for a positive definite matrix of which only the lower half is read."""
-    return factored(matrix)(right)
+    """Solve `matrix` · x = `right`, reading only the lower half of a positive definite matrix."""
+    return symmetric_solver(matrix)(right)
 
 
-def decomposed(matrix: Matrix, acting: Sequence[Node] | None = None) -> tuple[Matrix, list[Node]]:
-    """L below its diagonal, and one over each of D, in matrix = L D Lᵀ."""
+def ldl_factors(matrix: Matrix, acting: Sequence[Node] | None = None) -> tuple[Matrix, list[Node]]:
+    """Factorise a symmetric matrix as L D Lᵀ.
+
+    Args:
+        matrix: Only its lower half is read.
+        acting: A condition for each row. Where one is false, that row and column are left out.
+
+    Returns:
+        The rows of L, up to but without its diagonal of ones, and 1/D for each row. That is 0 for a
+        row that is left out.
+    """
     lower: Matrix = []
     inverse_pivots: list[Node] = []
     for i, row in enumerate(matrix):
-        scaled: list[Node] = []
+        scaled_row: list[Node] = []  # row i of L D
         for j in range(i):
-            scaled.append(row[j] - dot(scaled, lower[j]))
-        lower.append(
-            [entry * inverse for entry, inverse in zip(scaled, inverse_pivots, strict=True)]
-        )
-        inverse_pivots.append(
-            where(acting[i] if acting else ONE, 1 / (row[i] - dot(scaled, lower[i])), 0)
-        )
+            scaled_row.append(row[j] - dot(scaled_row, lower[j]))
+        pairs = zip(scaled_row, inverse_pivots, strict=True)
+        lower.append([entry * inverse_pivot for entry, inverse_pivot in pairs])
+        inverse_pivot = 1 / (row[i] - dot(scaled_row, lower[i]))
+        if acting:
+            inverse_pivot = where(acting[i], inverse_pivot, 0)
+        inverse_pivots.append(inverse_pivot)
     return lower, inverse_pivots
 
 
-def factored(
-    matrix: Matrix, acting: Sequence[Node] | None = None
-) -> Callable[[Sequence[Node]], list[Node]]:
-    """`solve` for any right side. Rows and columns for which `acting` is false are left out, and their x is 0."""
-    if (
-        len(matrix) == 2 and matrix[1][0] is not ZERO and acting is None
-    ):  # Cramer's rule needs a single division
-        a, b, d = matrix[0][0], *matrix[1]
-        scale = 1 / (a * d - b * b)
-        return lambda right: [
-            (d * right[0] - b * right[1]) * scale,
-            (a * right[1] - b * right[0]) * scale,
-        ]
-    lower, inverse_pivots = decomposed(matrix, acting)
+def symmetric_solver(matrix: Matrix, acting: Sequence[Node] | None = None) -> Solver:
+    """Factorise a matrix once, and return a function that solves matrix · x = b for any b.
+
+    Args:
+        matrix: Symmetric and positive definite. Only its lower half is read.
+        acting: A condition for each row. Where one is false, that row and column are left out, and
+            its x is 0.
+    """
+    if len(matrix) == 2 and matrix[1][0] is not ZERO and acting is None:
+        return _cramer_solver(matrix)
+    lower, inverse_pivots = ldl_factors(matrix, acting)
 
     def solver(right: Sequence[Node]) -> list[Node]:
         x: list[Node] = []
-        for row, wanted in zip(lower, right, strict=True):
-            x.append(wanted - dot(row, x))
-        for i in reversed(range(len(x))):
-            x[i] = x[i] * inverse_pivots[i] - dot((row[i] for row in lower[i + 1 :]), x[i + 1 :])
+        for row, entry in zip(lower, right, strict=True):  # forward substitution
+            x.append(entry - dot(row, x))
+        for i in reversed(range(len(x))):  # back substitution
+            column = [row[i] for row in lower[i + 1 :]]
+            x[i] = x[i] * inverse_pivots[i] - dot(column, x[i + 1 :])
         return x
 
     return solver
 
 
-def eliminate(matrix: Matrix, right: Sequence[Node]) -> list[Node]:
-    """x in matrix · x = right, by Gauss's elimination without pivoting. The matrix need not be symmetric."""
+def _cramer_solver(matrix: Matrix) -> Solver:
+    """Solve a symmetric 2 by 2 system by Cramer's rule, which needs only one division."""
+    a = matrix[0][0]
+    b, d = matrix[1]
+    inverse_determinant = 1 / (a * d - b * b)
+
+    def solver(right: Sequence[Node]) -> list[Node]:
+        return [
+            (d * right[0] - b * right[1]) * inverse_determinant,
+            (a * right[1] - b * right[0]) * inverse_determinant,
+        ]
+
+    return solver
+
+
+def solve_unsymmetric(matrix: Matrix, right: Sequence[Node]) -> list[Node]:
+    """Solve any square `matrix` · x = `right`, by Gaussian elimination without pivoting."""
     if not matrix:
         return []
-    (pivot, *first), *others = matrix
-    shares = [row[0] / pivot for row in others]
-    rest = eliminate(
-        [
-            [a - share * b for a, b in zip(row[1:], first, strict=True)]
-            for row, share in zip(others, shares, strict=True)
-        ],
-        [each - share * right[0] for each, share in zip(right[1:], shares, strict=True)],
-    )
-    return [(right[0] - dot(first, rest)) / pivot, *rest]
+    pivot, *pivot_row = matrix[0]
+    smaller_matrix = []
+    smaller_right = []
+    for row, entry in zip(matrix[1:], right[1:], strict=True):
+        factor = row[0] / pivot
+        smaller_matrix.append([a - factor * b for a, b in zip(row[1:], pivot_row, strict=True)])
+        smaller_right.append(entry - factor * right[0])
+    rest = solve_unsymmetric(smaller_matrix, smaller_right)
+    first = (right[0] - dot(pivot_row, rest)) / pivot
+    return [first, *rest]

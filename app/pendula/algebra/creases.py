@@ -1,51 +1,79 @@
-"""Creases in a position, a surface or a constraint, rounded off.
+"""Rounding off the creases that abs, min, max and hypot put in a position or a constraint.
 
-A sharp one would turn a body without the force that keeps its energy. So |u| becomes √(u² + w²), and min and max
-follow from that. The width w is a share of how far u itself goes, which neither an offset nor a common speed changes.
+A sharp crease would turn a body without the force that keeps its energy. So
+
+    |u| becomes √(u² + w²),    max(a, b) = (a + b + |a - b|) / 2,    and min likewise.
+
+The width w is a fraction of the range of u itself, which neither an offset nor a common speed of
+its terms changes.
 """
 
 from collections.abc import Callable, Iterable
 from functools import reduce
 
 from pendula.algebra.graph import ROUNDING, Node, dot, is_sum_of_squares, largest, walk, where
-from pendula.algebra.magnitude import AHEAD, AT_START, BLUNTNESS, IS_ROUNDED, magnitude, placed
+from pendula.algebra.magnitude import (
+    AHEAD,
+    AT_START,
+    CREASE_ROUNDING,
+    IS_ROUNDED,
+    at_reference_state,
+    magnitude,
+)
 
-WIDTH = 1e-6  # of how far u goes
-ON_THE_CREASE = 1e-12  # of the size of u's terms. If u goes no further, it tells nothing, and their size stands in.
-
-
-def _widened(squares: Node) -> Node:
-    """u² + w². Far from the origin w is wider, or rounding in u would shake the slope across the crease."""
-    terms = magnitude(squares) ** 0.5
-    reach = largest([placed(squares, AHEAD), placed(squares, AT_START)]) ** 0.5
-    reach = where(reach > ON_THE_CREASE * terms, reach, terms)
-    width = BLUNTNESS * (WIDTH * reach + (ROUNDING * terms * reach) ** 0.5)
-    return squares + where(IS_ROUNDED, width * width, 0)
-
-
-def _hypot(*sides: Node) -> Node:
-    return _widened(dot(sides, sides)) ** 0.5
+RELATIVE_WIDTH = 1e-6  # of the range of u
+# If the range of u is below this fraction of its terms' size, the motion starts along the crease.
+# That range tells nothing, so the terms' size is used for it.
+MIN_RELATIVE_RANGE = 1e-12
 
 
-def _power(base: Node, exponent: Node) -> Node:
-    """sqrt(x^2 + y^2) is how most people write hypot."""
-    is_root = exponent.value % 1 and is_sum_of_squares(base)
-    return (_widened(base) if is_root else base) ** exponent
+def _with_width(u_squared: Node) -> Node:
+    """Make u² + w², where w is the width over which the crease is rounded."""
+    term_size = magnitude(u_squared) ** 0.5
+    samples = [at_reference_state(u_squared, AHEAD), at_reference_state(u_squared, AT_START)]
+    u_range = largest(samples) ** 0.5
+    u_range = where(u_range > MIN_RELATIVE_RANGE * term_size, u_range, term_size)
+    # Far from the origin, rounding error in u would make the derivative noisy across the crease.
+    noise_allowance = (ROUNDING * term_size * u_range) ** 0.5
+    width = CREASE_ROUNDING * (RELATIVE_WIDTH * u_range + noise_allowance)
+    return u_squared + where(IS_ROUNDED, width * width, 0)
 
 
-ROUNDED: dict[str, Callable[..., Node]] = {
-    "Pow": _power,
-    "Abs": _hypot,
-    "hypot": _hypot,
-    "Max": lambda *values: reduce(lambda a, b: 0.5 * (a + b + _hypot(a - b)), values),
-    "Min": lambda *values: reduce(lambda a, b: 0.5 * (a + b - _hypot(a - b)), values),
+def _rounded_hypot(*sides: Node) -> Node:
+    """Round the length of a vector near zero. With one side, this is abs."""
+    return _with_width(dot(sides, sides)) ** 0.5
+
+
+def _rounded_power(base: Node, exponent: Node) -> Node:
+    """Round a fractional power of a sum of squares: most people write hypot as sqrt(x^2 + y^2)."""
+    if exponent.value % 1 != 0 and is_sum_of_squares(base):
+        base = _with_width(base)
+    return base**exponent
+
+
+def _rounded_max(*values: Node) -> Node:
+    return reduce(lambda a, b: 0.5 * (a + b + _rounded_hypot(a - b)), values)
+
+
+def _rounded_min(*values: Node) -> Node:
+    return reduce(lambda a, b: 0.5 * (a + b - _rounded_hypot(a - b)), values)
+
+
+# The rules that `translate` uses inside rounded(...), by SymPy's name for each function.
+ROUNDED_RULES: dict[str, Callable[..., Node]] = {
+    "Pow": _rounded_power,
+    "Abs": _rounded_hypot,
+    "hypot": _rounded_hypot,
+    "Max": _rounded_max,
+    "Min": _rounded_min,
 }
 
 
 def distances_to_creases(formulas: Iterable[Node]) -> list[Node]:
-    """|u|, for each that is rounded in these."""
-    found = []
-    for each in walk(formulas):
-        if each.op == "add" and any(IS_ROUNDED in arg.args for arg in each.args):
-            found += [arg**0.5 for arg in each.args if IS_ROUNDED not in arg.args]
-    return found
+    """Return |u| for each crease that is rounded in `formulas`."""
+    distances = []
+    for part in walk(formulas):
+        # This finds the sums that `_with_width` made, in which the term without IS_ROUNDED is u².
+        if part.op == "add" and any(IS_ROUNDED in term.args for term in part.args):
+            distances += [term**0.5 for term in part.args if IS_ROUNDED not in term.args]
+    return distances

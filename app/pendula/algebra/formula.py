@@ -1,4 +1,17 @@
-"""The formula reader: text as people type or paste it, into a SymPy tree. Nothing is ever executed."""
+"""The formula reader: text as people type or paste it, into a SymPy tree. Nothing is executed.
+
+It is a recursive-descent parser, with a method for each line of this grammar:
+
+    logic       comparison (("and" | "or") comparison)*
+    comparison  sum (("<" | "<=" | ">" | ">=") sum)*
+    sum         term (("+" | "-") term)*
+    term        signed (("*" | "/" | nothing) signed)*
+    signed      ("+" | "-")* power
+    power       atom ("^" signed | superscript | "deg")?
+    atom        number | name | call | "(" logic ")"
+
+What could be read in two ways, such as 1/2x, is refused with both readings.
+"""
 
 import math
 import re
@@ -8,46 +21,26 @@ from functools import lru_cache
 
 import sympy as sp
 
+from pendula.algebra.functions import ALL_FUNCTIONS, FUNCTIONS, IF, UNRESERVED_FUNCTIONS, arity_of
 from pendula.algebra.tokens import Token, tokens_of
 from pendula.algebra.translate import Expression, translate
 from pendula.errors import FormulaError, InputError, quoted, unknown
 
-MOST_CHARACTERS = 4000
-MOST_LEVELS = 50
-LARGEST_POWER = 1000
-_TALLEST_TREE = (
-    7 * MOST_LEVELS + 10
-)  # as tall as arithmetic alone can make it, which recursion can still follow
+MAX_CHARACTERS = 4000
+MAX_LEVELS = 50  # of brackets and exponents
+MAX_EXPONENT = 1000
+# Arithmetic alone can make a tree this tall within MAX_LEVELS, and recursion can still follow it.
+_MAX_TREE_HEIGHT = 7 * MAX_LEVELS + 10
+_MAX_INTEGER = 1e9  # a larger whole number stays a float
 
-_ONE_ARGUMENT = "sin cos tan sec csc cot sech csch coth asin acos atan sinh cosh tanh asinh acosh atanh exp log sqrt"
-FUNCTIONS: dict[str, Callable[..., Expression]] = {
-    name: getattr(sp, name) for name in _ONE_ARGUMENT.split()
-}
-FUNCTIONS |= {
-    f"arc{name}": FUNCTIONS[f"a{name}"] for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
-}
-FUNCTIONS |= {"ln": sp.log, "abs": sp.Abs, "sign": sp.sign, "atan2": sp.atan2, "arctan2": sp.atan2}
-# Undefined functions with SymPy's names: its own Min and Max compare every pair of arguments, slowly.
-FUNCTIONS |= {"min": sp.Function("Min"), "max": sp.Function("Max"), "hypot": sp.Function("hypot")}
-_IF, _AND, _OR = (sp.Function(name) for name in ("If", "And", "Or"))
-# Files may use these names for their own values, and then `mod(x + 1)` is a product.
-UNRESERVED_FUNCTIONS: dict[str, Callable[..., Expression]] = {
-    name.lower(): sp.Function(name) for name in ("erf", "floor", "Mod", "Heaviside")
-} | {"if": _IF, "where": _IF}
-_EVERY_FUNCTION = FUNCTIONS | UNRESERVED_FUNCTIONS
-_DERIVATIVES = ("diff", "derivative")
-
-_ARGUMENTS = {"atan2": (2, 2), "arctan2": (2, 2), "hypot": (2, 99), "min": (2, 99), "max": (2, 99)}
-_ARGUMENTS |= {"mod": (2, 2), "heaviside": (1, 2), "if": (3, 3), "where": (3, 3)}
-_COUNTS = {
-    (1, 1): "one argument",
-    (1, 2): "one or two arguments",
-    (2, 2): "two arguments",
-    (2, 99): "2 to 99 arguments",
-    (3, 3): "three arguments (a condition, the value if it holds, and the value if not)",
-}
+_AND = sp.Function("And")
+_OR = sp.Function("Or")
 _COMPARISONS = {"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
-_TOO_DEEP = f"The formula is nested too deeply: the limit is {MOST_LEVELS} levels"
+_DERIVATIVE_NAMES = ("diff", "derivative")
+_UNRESERVED_NAMES = (*UNRESERVED_FUNCTIONS, *_DERIVATIVE_NAMES)
+_COMBINING_DOT = "\u0307"  # as in ẋ
+_DECIMAL_COMMA = re.compile(r"([-+−]?)([0-9]+),([0-9]+)(\s*(?:[eE][-+−]?[0-9]+|deg|°)?)")
+_TOO_DEEP = f"The formula is nested too deeply: the limit is {MAX_LEVELS} levels"
 
 
 def read_formula(
@@ -58,31 +51,41 @@ def read_formula(
     meanings: Mapping[str, Expression] | None = None,
     coordinates: Collection[str] = (),
 ) -> Expression:
-    """A formula in `names`, some of which may stand for `meanings`. With `free`, other names are accepted too.
+    """Read a formula into an unsimplified SymPy tree. A condition in it counts as 1 or 0.
 
-    `x(t)` is x, not a product, if x is among `coordinates`, has its rate among the names, or is such a rate.
+    Args:
+        text: The formula.
+        names: The names that it may use.
+        free: Whether other names are accepted too, as new symbols.
+        meanings: The expressions that some of the names stand for.
+        coordinates: Names for which x(t) means x, and not a product. That also holds for any x
+            whose rate x_dot is among the names, and for that rate.
+
+    Raises:
+        InputError: If it cannot be read. A FormulaError also says which characters are at fault.
     """
-    return _Reader(text, names, coordinates, free, meanings or {}).read(condition=False)
+    parser = _Parser(text, names, coordinates, free, meanings or {})
+    return _as_number(parser.parse())
 
 
 def read_condition(
     text: str, names: Collection[str], *, coordinates: Collection[str] = ()
 ) -> Expression:
-    """Comparisons of formulas, joined by `and` or `or`."""
-    return _Reader(text, names, coordinates, free=False, meanings={}).read(condition=True)
+    """Read comparisons of formulas, joined by `and` or `or`.
+
+    Args:
+        text: The condition.
+        names: The names that it may use.
+        coordinates: As for `read_formula`.
+    """
+    parser = _Parser(text, names, coordinates, free=False, meanings={})
+    return parser.require_condition(parser.parse())
 
 
 @lru_cache(maxsize=256)
 def read_number(text: str) -> float:
-    """A formula without names, such as 1e-3, -pi/2 or 120deg. A decimal comma is read too."""
-    text = text.strip()
-    if comma := re.fullmatch(r"([-+−]?)([0-9]+),([0-9]+)(\s*(?:[eE][-+−]?[0-9]+|deg|°)?)", text):
-        sign, whole, part, rest = comma.groups()
-        text = f"{sign}{whole}.{part}{rest}"
-        if len(part) == 3 and len(whole) <= 3 and not whole.startswith("0"):
-            raise InputError(
-                f"'{whole},{part}' can be read two ways: write {text} or {sign}{whole}{part}{rest}."
-            )
+    """Read `text` as a formula without names, such as 1e-3, -pi/2, 120deg or 0,5."""
+    text = _with_decimal_point(text.strip())
     if text.lower().lstrip("+-") in ("nan", "inf", "infinity"):
         raise InputError(f"{quoted(text)} is not a finite number.")
     if "=" in text:  # a formula's left side is dropped, but m1=m2=3 must not set m1 alone
@@ -90,6 +93,21 @@ def read_number(text: str) -> float:
     if "<" in text or ">" in text:  # 1>5 is a slip, not a way to write 0
         raise InputError(f"{quoted(text)} is not a number: it has a comparison.")
     return translate(read_formula(text)).value
+
+
+def _with_decimal_point(text: str) -> str:
+    """Turn a decimal comma into a point. Refuse one that could separate thousands, as in 1,000."""
+    found = _DECIMAL_COMMA.fullmatch(text)
+    if not found:
+        return text
+    sign, whole, decimals, suffix = found.groups()
+    with_point = f"{sign}{whole}.{decimals}{suffix}"
+    if len(decimals) == 3 and len(whole) <= 3 and not whole.startswith("0"):
+        as_thousands = f"{sign}{whole}{decimals}{suffix}"
+        raise InputError(
+            f"'{whole},{decimals}' can be read two ways: write {with_point} or {as_thousands}."
+        )
+    return with_point
 
 
 def _is_condition(part: Expression) -> bool:
@@ -101,34 +119,40 @@ def _is_constant(part: Expression) -> bool:
 
 
 def _as_number(part: Expression) -> Expression:
-    """A condition is 1 where it holds, and 0 elsewhere."""
+    """Turn a condition into 1 where it holds and 0 elsewhere. A number stays as it is."""
     if not _is_condition(part):
         return part
-    return sp.Integer(int(part is sp.true)) if _is_constant(part) else _IF(part, 1, 0)
+    if _is_constant(part):
+        return sp.Integer(int(part is sp.true))
+    return IF(part, 1, 0)
 
 
-def _logic(kind: Callable[..., Expression], *parts: Expression) -> Expression:
-    """A comparison or a join of conditions, decided now if it is constant."""
+def _make_condition(kind: Callable[..., Expression], *parts: Expression) -> Expression:
+    """Make a comparison, an And or an Or, and decide it now if its parts are constant."""
     if len(parts) == 1:
         return parts[0]
-    result = kind(*parts, evaluate=False)
-    return sp.sympify(bool(translate(result).value)) if all(map(_is_constant, parts)) else result
+    condition = kind(*parts, evaluate=False)
+    if all(map(_is_constant, parts)):
+        return sp.sympify(bool(translate(condition).value))
+    return condition
 
 
 def _height(tree: Expression) -> int:
-    height, level = 0, [tree]
-    while level := [
-        *{id(arg): arg for part in level for arg in part.args}.values()
-    ]:  # named parts are shared
+    """Count the levels below a tree's root. A shared part is visited only once in each level."""
+    height = 0
+    level = list(tree.args)
+    while level:
         height += 1
+        below = {id(arg): arg for part in level for arg in part.args}
+        level = list(below.values())
     return height
 
 
-class _Reader:
-    """Recursive descent, one method for each level of precedence. SymPy is told to simplify nothing.
+class _Parser:
+    """Reads one formula, with the arguments of `read_formula`. SymPy simplifies nothing.
 
-    Brackets may hold a number or a condition. A condition is passed up as it is until arithmetic is done on it,
-    so nothing is read twice.
+    Brackets may hold a number or a condition. A condition is passed up as it is until arithmetic
+    is done on it, so the parser never has to go back.
     """
 
     def __init__(
@@ -139,312 +163,391 @@ class _Reader:
         free: bool,
         meanings: Mapping[str, Expression],
     ) -> None:
-        if len(text) > MOST_CHARACTERS:
+        if len(text) > MAX_CHARACTERS:
             raise InputError(
-                f"The formula has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}."
+                f"The formula has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}."
             )
-        self.text, self.names, self.coordinates, self.free, self.meanings = (
-            text,
-            names,
-            coordinates,
-            free,
-            meanings,
-        )
-        self.tokens = tokens_of(text)[::-1]
-        self.depth = self.chains = 0
-        self.comma_hints: dict[Token, str] = {}  # by the opening bracket
-        self.is_called: dict[
-            str, bool
-        ] = {}  # for each undeclared name that could be a function or a parameter
+        self.text = text
+        self.names = names
+        self.coordinates = coordinates
+        self.free = free
+        self.meanings = meanings
+        self.unread = tokens_of(text)[::-1]  # a stack, with the next token last
+        self.depth = 0  # of the brackets and exponents that are open
+        self.chains_read = 0  # how many chains such as a < x < b
+        self.comma_hints: dict[Token, str] = {}  # what to say of a comma, by its opening bracket
+        # Whether an undeclared name that could be a function or a parameter was first called.
+        self.was_called: dict[str, bool] = {}
+
+    def parse(self) -> Expression:
+        """Read the whole text, as a number or a condition."""
+        result = self.logic()
+        if self.next.text == ",":
+            raise self.fault("Unexpected ','. In a formula, write decimals with a point, as in 0.5")
+        if self.next.text in ("'", "′", "’"):
+            raise self.fault("Write a rate as its coordinate's name with _dot, as in x_dot")
+        if self.next.kind != "end":
+            raise self.fault(f"Unexpected {quoted(self.next.text)}")
+        if _height(result) > _MAX_TREE_HEIGHT:
+            raise InputError(f"{_TOO_DEEP}, or fewer if each holds several conditions.")
+        return result
+
+    # Tokens and errors
 
     @property
     def next(self) -> Token:
-        return self.tokens[-1]
+        return self.unread[-1]
 
-    def take(self, *signs: str) -> str:
-        return (
-            self.tokens.pop().text if self.next.kind == "sign" and self.next.text in signs else ""
-        )
+    def take_sign(self, *signs: str) -> str:
+        """Consume and return the next token if it is one of these signs. Otherwise return ""."""
+        if self.next.kind == "sign" and self.next.text in signs:
+            return self.unread.pop().text
+        return ""
 
     def skip(self, *words: str) -> bool:
-        """Pass over these words, if they all come next."""
-        found = tuple(token.text for token in self.tokens[: -len(words) - 1 : -1]) == words
-        if found:
-            del self.tokens[-len(words) :]
-        return found
+        """Consume these words if they all come next, and say whether they did."""
+        coming = tuple(token.text for token in reversed(self.unread[-len(words) :]))
+        if coming != words:
+            return False
+        del self.unread[-len(words) :]
+        return True
 
-    def fail(self, message: str, token: Token | None = None) -> InputError:
-        token = token or self.next
-        return self.error(
-            f"{message} (at character {token.place + 1} of {quoted(self.text)})", token
-        )
+    def fault(self, message: str, token: Token | None = None) -> InputError:
+        """Make an error whose message says where it is: at `token`, or else at the next one."""
+        if token is None:
+            token = self.next
+        location = f"at character {token.place + 1} of {quoted(self.text)}"
+        return self.marking(f"{message} ({location})", token)
 
-    def error(self, message: str, token: Token) -> InputError:
+    def marking(self, message: str, token: Token) -> InputError:
+        """Make an error by which the editor marks `token`."""
         return FormulaError(message, self.text, range(token.place, token.place + len(token.text)))
 
-    def read(self, condition: bool) -> Expression:
-        result = self.either()
-        if self.next.text == ",":
-            raise self.fail("Unexpected ','. In a formula, write decimals with a point, as in 0.5")
-        if self.next.text in ("'", "′", "’"):
-            raise self.fail("Write a rate as its coordinate's name with _dot, as in x_dot")
-        if self.next.kind != "end":
-            raise self.fail(f"Unexpected {quoted(self.next.text)}")
-        if _height(result) > _TALLEST_TREE:
-            raise InputError(f"{_TOO_DEEP}, or fewer if each holds several conditions.")
-        return self.as_condition(result) if condition else _as_number(result)
-
-    def as_condition(self, part: Expression, token: Token | None = None) -> Expression:
+    def require_condition(self, part: Expression, token: Token | None = None) -> Expression:
+        """Return `part` if it is a condition, and otherwise raise an error at `token`."""
         if not _is_condition(part):
-            raise self.fail("A condition needs one of <, <=, > or >=", token)
+            raise self.fault("A condition needs one of <, <=, > or >=", token)
         return part
 
-    def either(self) -> Expression:
-        options = [[last := self.comparison()]]
-        # After a number, '|' is more likely the bar of |x|.
+    # The grammar, from the loosest binding to the tightest
+
+    def logic(self) -> Expression:
+        """Read comparisons joined by `and` and `or`, of which `and` binds tighter."""
+        last = self.comparison()
+        groups = [[last]]  # `and` joins the members of a group, and `or` joins the groups
+        # After a number, '|' is more likely the bar of |x| than an `or`.
         while self.next.text in ("and", "or") or (self.next.text == "|" and _is_condition(last)):
-            self.as_condition(last)
-            options += [] if self.tokens.pop().text == "and" else [[]]
-            options[-1].append(last := self.as_condition(self.comparison()))
-        return _logic(_OR, *(_logic(_AND, *option) for option in options))
+            self.require_condition(last)
+            if self.unread.pop().text != "and":
+                groups.append([])
+            last = self.require_condition(self.comparison())
+            groups[-1].append(last)
+        return _make_condition(_OR, *(_make_condition(_AND, *group) for group in groups))
 
     def comparison(self) -> Expression:
-        left, links, chains = self.sum(), list[Expression](), self.chains
-        while sign := self.take(*_COMPARISONS):
-            if (
-                links and self.chains > chains
-            ):  # a middle is in the tree twice, so each level would double it
-                raise self.fail(
-                    "The middle of a chain like a < x < b cannot hold another. Join its parts with 'and'"
+        """Read a sum, a comparison, or a chain a < x < b, which means a < x and x < b."""
+        left = self.sum()
+        comparisons: list[Expression] = []
+        chains_before_left = self.chains_read
+        while sign := self.take_sign(*_COMPARISONS):
+            # A chain's middle is in the tree twice, so nested chains would double at each level.
+            if comparisons and self.chains_read > chains_before_left:
+                raise self.fault(
+                    "The middle of a chain like a < x < b cannot hold another. "
+                    "Join its parts with 'and'"
                 )
-            chains, right = self.chains, self.sum()
-            links.append(_logic(_COMPARISONS[sign], _as_number(left), _as_number(right)))
+            chains_before_left = self.chains_read
+            right = self.sum()
+            kind = _COMPARISONS[sign]
+            comparisons.append(_make_condition(kind, _as_number(left), _as_number(right)))
             left = right
-        self.chains += len(links) > 1
-        return _logic(_AND, *links) if links else left
+        if not comparisons:
+            return left
+        if len(comparisons) > 1:
+            self.chains_read += 1
+        return _make_condition(_AND, *comparisons)
 
     def sum(self) -> Expression:
+        """Read terms joined by + and -."""
         terms = [self.term()]
-        while sign := self.take("+", "-"):
-            terms.append(
-                self.term() if sign == "+" else self.build(sp.Mul, sp.S.NegativeOne, self.term())
-            )
-        return self.build(sp.Add, *terms) if len(terms) > 1 else terms[0]
+        while sign := self.take_sign("+", "-"):
+            term = self.term()
+            if sign == "-":
+                term = self.negated(term)
+            terms.append(term)
+        if len(terms) == 1:
+            return terms[0]
+        return self.operation(sp.Add, *terms)
 
     def term(self) -> Expression:
-        factors, last = [self.signed()], "*"
-        while True:
-            if self.next.kind == "fraction":
-                part = self.next.text
-                raise self.fail(
-                    f"{part} after a value can be read two ways: put +, * or ^ before it"
-                )
-            implied = self.next.kind == "name" or self.next.text == "("
-            if implied and last == "/":
-                raise self.fail(
-                    "A product after '/' can be read two ways: write 1/(2*x) or (1/2)*x"
-                )
-            last = "*" if implied else self.take("*", "/")
-            if not last:
-                return self.build(sp.Mul, *factors) if len(factors) > 1 else factors[0]
+        """Read factors joined by * and /, or side by side as in 2x."""
+        factors = [self.signed()]
+        sign = "*"
+        while sign := self.product_sign(previous=sign):
             factor = _as_number(self.signed())
-            if last == "*":
+            if sign == "*":
                 factors.append(factor)
-            elif factor.is_Number and factors[-1].is_Number and float(factor):
-                factors.append(
-                    self.number(float(factors.pop()) / float(factor))
-                )  # rounded once, as in Python
+            elif factor.is_Number and factors[-1].is_Number and float(factor) != 0:
+                # A true division is rounded once, as in Python.
+                factors[-1] = self.number(float(factors[-1]) / float(factor))
             else:
-                factors.append(self.build(sp.Pow, factor, sp.S.NegativeOne))
+                factors.append(self.operation(sp.Pow, factor, sp.S.NegativeOne))
+        if len(factors) == 1:
+            return factors[0]
+        return self.operation(sp.Mul, *factors)
+
+    def product_sign(self, previous: str) -> str:
+        """Read the "*" or "/" before a term's next factor, written or implied. "" ends the term."""
+        if self.next.kind == "fraction":
+            raise self.fault(
+                f"{self.next.text} after a value can be read two ways: put +, * or ^ before it"
+            )
+        is_implied = self.next.kind == "name" or self.next.text == "("
+        if not is_implied:
+            return self.take_sign("*", "/")
+        if previous == "/":
+            raise self.fault("A product after '/' can be read two ways: write 1/(2*x) or (1/2)*x")
+        return "*"
 
     def signed(self) -> Expression:
-        negative = False
-        while sign := self.take("+", "-"):
-            negative ^= sign == "-"
-        return self.build(sp.Mul, sp.S.NegativeOne, self.power()) if negative else self.power()
+        """Read a power with any signs in front, so that -x^2 is -(x^2)."""
+        is_negative = False
+        while sign := self.take_sign("+", "-"):
+            if sign == "-":
+                is_negative = not is_negative
+        if is_negative:
+            return self.negated(self.power())
+        return self.power()
 
     def power(self) -> Expression:
-        base, token = self.atom(), self.next
+        """Read an atom, with any exponent or degree sign after it."""
+        base = self.atom()
+        token = self.next
         if token.text in ("deg", "°") and token.text not in self.names:
-            self.tokens.pop()
-            return (
-                self.number(math.radians(base))
-                if base.is_Number
-                else _as_number(base) * (math.pi / 180)
-            )
-        if token.kind == "raised":
-            exponent = self.number(float(self.tokens.pop().text))
-        elif self.take("^"):
+            self.unread.pop()
+            if base.is_Number:
+                return self.number(math.radians(base))
+            return _as_number(base) * (math.pi / 180)
+
+        if token.kind == "superscript":
+            exponent = self.number(float(self.unread.pop().text))
+        elif self.take_sign("^"):
             exponent = _as_number(self.nested(self.signed))
-            touching = self.text[self.next.place - 1 : self.next.place].isalnum()
-            if self.next.kind == "name" and touching:
-                raise self.fail("A product after '^' can be read two ways: write x^(2*y) or x^2*y")
+            character_before_next = self.text[self.next.place - 1 : self.next.place]
+            if self.next.kind == "name" and character_before_next.isalnum():
+                raise self.fault("A product after '^' can be read two ways: write x^(2*y) or x^2*y")
         else:
             return base
-        if exponent.is_Number and abs(exponent) > LARGEST_POWER:
-            raise self.fail(f"The exponent is too large: the limit is {LARGEST_POWER:,}", token)
-        return sp.exp(exponent, evaluate=False) if base is sp.E and not exponent.is_Number else (
-            self.build(sp.Pow, base, exponent)
-        )  # fmt: skip
+
+        if exponent.is_Number and abs(exponent) > MAX_EXPONENT:
+            raise self.fault(f"The exponent is too large: the limit is {MAX_EXPONENT:,}", token)
+        if base is sp.E and not exponent.is_Number:
+            return sp.exp(exponent, evaluate=False)
+        return self.operation(sp.Pow, base, exponent)
 
     def atom(self) -> Expression:
+        """Read a number, a name, a call, or anything in brackets."""
         token = self.next
         if token.text == "(":
-            return self.bracketed(self.either)
+            return self.bracketed(self.logic)
         if token.kind not in ("number", "fraction", "name"):
             found = "the formula ends" if token.kind == "end" else f"found {quoted(token.text)}"
-            raise self.fail(f"Expected a number, a name or '(', but {found}")
-        self.tokens.pop()
-        if token.kind != "name":
-            return self.number(
-                float(token.text) if token.kind == "number" else unicodedata.numeric(token.text)
-            )
+            raise self.fault(f"Expected a number, a name or '(', but {found}")
+        self.unread.pop()
+        if token.kind == "number":
+            return self.number(float(token.text))
+        if token.kind == "fraction":
+            return self.number(unicodedata.numeric(token.text))
         if self.is_function(token):
-            return self.rate(token) if token.text.lower() in _DERIVATIVES else self.call(token)
-        if token.text not in self.names:
-            return self.undeclared(token)
-        if self.is_moving(token.text):
-            self.skip("(", "t", ")")
-        if token.text.lower() in (*UNRESERVED_FUNCTIONS, *_DERIVATIVES):
-            self.comma_hints[self.next] = (
-                f"{quoted(token.text)} is one of your names, so it is not the function here"
+            if token.text.lower() in _DERIVATIVE_NAMES:
+                return self.derivative(token)
+            return self.call(token)
+        if token.text in self.names:
+            return self.declared_name(token.text)
+        return self.undeclared_name(token)
+
+    # Names. Each method is called just after its name was consumed.
+
+    def is_function(self, token: Token) -> bool:
+        """Say whether a name stands for a function here, and not for a value."""
+        name = token.text
+        is_called = self.next.text == "("
+        if name.lower() in FUNCTIONS:
+            return is_called or name not in self.names
+        if name in self.names or name.lower() not in _UNRESERVED_NAMES:
+            return False
+        if not self.free:
+            return True
+        # Once the new parameter had a value, the call would be read as a product.
+        if self.was_called.setdefault(name, is_called) != is_called:
+            raise self.fault(
+                f"{quoted(name)} is both a function and a parameter here. Rename the parameter",
+                token,
             )
-        return self.meaning(token.text)
+        return is_called
+
+    def declared_name(self, name: str) -> Expression:
+        """Read one of the given names, with the (t) that may follow one that moves."""
+        if name in self.coordinates or f"{name}_dot" in self.names or self.is_rate(name):
+            self.skip("(", "t", ")")
+        if name.lower() in _UNRESERVED_NAMES:
+            hint = f"{quoted(name)} is one of your names, so it is not the function here"
+            self.comma_hints[self.next] = hint
+        return self.meaning(name)
 
     def meaning(self, name: str) -> Expression:
+        """Return the expression that a name stands for, or else its symbol."""
         return self.meanings.get(name, sp.Symbol(name))
-
-    def is_moving(self, name: str) -> bool:
-        return name in self.coordinates or f"{name}_dot" in self.names or self.is_rate(name)
 
     def is_rate(self, name: str) -> bool:
         return name.endswith("_dot") and name.removesuffix("_dot") in self.names
 
-    def is_function(self, token: Token) -> bool:
-        name, called = token.text, self.next.text == "("
-        if name.lower() in FUNCTIONS:
-            return called or name not in self.names
-        if name in self.names or name.lower() not in (*UNRESERVED_FUNCTIONS, *_DERIVATIVES):
-            return False
-        # Once the parameter had a value, the call would turn into a product.
-        if self.is_called.setdefault(name, called) != called and self.free:
-            raise self.fail(
-                f"{quoted(name)} is both a function and a parameter here. Rename the parameter",
-                token,
-            )
-        return called or not self.free
-
-    def undeclared(self, token: Token) -> Expression:
-        name, called = token.text, self.next.text == "("
+    def undeclared_name(self, token: Token) -> Expression:
+        """Read pi, e or a new parameter. Any other name is an error."""
+        name = token.text
         if name.lower() in ("pi", "π"):
             return self.number(math.pi)
         if name == "e":
-            return self.number(math.e) if self.next.text != "^" else sp.E
-        if called:
-            hint = unknown("function", name, _EVERY_FUNCTION).args[0].partition(" Choose")[0]
-            advice = (
-                f"For a product, write {name}*(...)"
-                if self.free or len(name) < 3
-                else f"Choose from: {', '.join(_EVERY_FUNCTION)}"
-            )
-            raise self.fail(f"{hint} {advice}", token)
+            if self.next.text == "^":
+                return sp.E  # which `power` turns into exp
+            return self.number(math.e)
+        if self.next.text == "(":
+            raise self.unknown_function(token)
         if self.free:
             return sp.Symbol(name)
+        raise self.unknown_name(token)
+
+    def unknown_function(self, token: Token) -> InputError:
+        """Make the error for calling what is no function. A short name likely meant a product."""
+        name = token.text
+        complaint, _, _ = str(unknown("function", name, ALL_FUNCTIONS)).partition(" Choose")
+        if self.free or len(name) < 3:
+            advice = f"For a product, write {name}*(...)"
+        else:
+            advice = f"Choose from: {', '.join(ALL_FUNCTIONS)}"
+        return self.fault(f"{complaint} {advice}", token)
+
+    def unknown_name(self, token: Token) -> InputError:
+        """Make the error for a name that is not known, with a guess at what was meant."""
+        name = token.text
         if not self.names:
-            raise InputError(
+            return InputError(
                 f"{quoted(self.text)} is not a number. Write, say, 0.5, 1e-3, -pi/2 or 120deg."
             )
-        if (rate := unicodedata.normalize("NFD", name).replace("\u0307", "_dot")) in self.names:
-            raise self.fail(f"Write {name} as {rate}", token)
+        rate = unicodedata.normalize("NFD", name).replace(_COMBINING_DOT, "_dot")
+        if rate in self.names:
+            return self.fault(f"Write {name} as {rate}", token)
         if all(letter in self.names for letter in name):
-            raise self.fail(
-                f"Unknown name {quoted(name)}. For a product, write {'*'.join(name)}", token
-            )
-        raise self.error(str(unknown("name", name, self.names)), token)
+            advice = f"For a product, write {'*'.join(name)}"
+            return self.fault(f"Unknown name {quoted(name)}. {advice}", token)
+        return self.marking(str(unknown("name", name, self.names)), token)
 
-    def rate(self, token: Token) -> Expression:
-        """diff(x(t), t) and its like, as x_dot."""
-        form = f"{token.text} takes a coordinate and t, as in {token.text}(x(t), t)"
-        second = "A formula cannot hold a second derivative: Pendula finds the accelerations itself"
-        if not self.take("(") or self.next.kind != "name":
-            raise self.fail(form, token)
-        inner = self.tokens.pop()
-        rate = f"{inner.text}_dot"
-        if rate not in self.names and (
-            inner.text.lower() in _DERIVATIVES or self.is_rate(inner.text)
-        ):
-            raise self.fail(second, token)
-        self.skip("(", "t", ")")
-        if self.skip(",", "t", ")") or self.skip(",", "t", ",", "1", ")") or self.skip(")"):
-            if rate not in self.names:
-                raise self.fail(
-                    f"{quoted(inner.text)} has no rate here: {rate} is not a known name", inner
-                )
-            return self.meaning(rate)
-        raise self.fail(
-            second if self.skip(",", "t", ",") or self.skip(",", "(", "t", ",") else form, token
+    def derivative(self, token: Token) -> Expression:
+        """Read the brackets of diff(x(t), t) and its like, and return x_dot."""
+        wrong_form = f"{token.text} takes a coordinate and t, as in {token.text}(x(t), t)"
+        second_derivative = (
+            "A formula cannot hold a second derivative: Pendula finds the accelerations itself"
         )
+        if not self.take_sign("(") or self.next.kind != "name":
+            raise self.fault(wrong_form, token)
+        coordinate = self.unread.pop()
+        rate = f"{coordinate.text}_dot"
+        is_derivative = coordinate.text.lower() in _DERIVATIVE_NAMES or self.is_rate(
+            coordinate.text
+        )
+        if is_derivative and rate not in self.names:
+            raise self.fault(second_derivative, token)
+        self.skip("(", "t", ")")
+        is_closed = self.skip(",", "t", ")") or self.skip(",", "t", ",", "1", ")") or self.skip(")")
+        if not is_closed:
+            if self.skip(",", "t", ",") or self.skip(",", "(", "t", ","):
+                raise self.fault(second_derivative, token)
+            raise self.fault(wrong_form, token)
+        if rate not in self.names:
+            raise self.fault(
+                f"{quoted(coordinate.text)} has no rate here: {rate} is not a known name",
+                coordinate,
+            )
+        return self.meaning(rate)
 
     def call(self, token: Token) -> Expression:
+        """Read the arguments of the function that `token` names, and apply it to them."""
         name = token.text.lower()
-        function, (least, most) = _EVERY_FUNCTION[name], _ARGUMENTS.get(name, (1, 1))
         if self.next.text != "(":
-            example = (
-                f"{name}(x > 1, a, b)"
-                if function is _IF
-                else f"{name}(x), or {name}(x)^2 for its square"
-            )
-            raise self.fail(
-                f"{name} needs brackets: write {'mod(a, b)' if name == 'mod' else example}", token
-            )
+            raise self.fault(f"{name} needs brackets: write {_example_call(name)}", token)
         arguments = self.bracketed(self.arguments)
-        if not least <= len(arguments) <= most:
-            hint = ". Write decimals with a point" if len(arguments) > most else ""
-            raise self.fail(
-                f"{name} takes {_COUNTS[least, most]}, not {len(arguments)}{hint}", token
-            )
-        if function is not _IF:
-            return self.build(function, *arguments)
-        condition, yes, no = self.as_condition(arguments[0], token), *map(_as_number, arguments[1:])
-        return (yes if condition else no) if _is_constant(condition) else _IF(condition, yes, no)
+        arity = arity_of(name)
+        if not arity.minimum <= len(arguments) <= arity.maximum:
+            message = f"{name} takes {arity.words}, not {len(arguments)}"
+            if len(arguments) > arity.maximum:
+                message += ". Write decimals with a point"
+            raise self.fault(message, token)
+
+        function = ALL_FUNCTIONS[name]
+        if function is not IF:
+            return self.operation(function, *arguments)
+        condition = self.require_condition(arguments[0], token)
+        yes = _as_number(arguments[1])
+        no = _as_number(arguments[2])
+        if _is_constant(condition):
+            return yes if condition else no
+        return IF(condition, yes, no)
 
     def arguments(self) -> list[Expression]:
-        found = [self.either()]
-        while self.take(","):
-            found.append(self.either())
+        """Read formulas with commas between them."""
+        found = [self.logic()]
+        while self.take_sign(","):
+            found.append(self.logic())
         return found
 
+    # Brackets, and building the tree
+
     def bracketed(self, read: Callable[[], Expression]) -> Expression:
-        opening = self.tokens.pop()
+        """Consume an opening bracket, whatever `read` reads, and the closing bracket."""
+        opening = self.unread.pop()
         inside = self.nested(read)
         if self.next.kind == "end":
-            raise self.fail("This '(' is never closed", opening)
-        if not self.take(")"):
-            hint = (
-                f". {self.comma_hints.get(opening, 'Write decimals with a point')}"
-                if self.next.text == ","
-                else ""
-            )
-            raise self.fail(f"Expected ')', but found {quoted(self.next.text)}{hint}")
+            raise self.fault("This '(' is never closed", opening)
+        if not self.take_sign(")"):
+            message = f"Expected ')', but found {quoted(self.next.text)}"
+            if self.next.text == ",":
+                message += ". " + self.comma_hints.get(opening, "Write decimals with a point")
+            raise self.fault(message)
         return inside
 
     def nested(self, read: Callable[[], Expression]) -> Expression:
+        """Call `read` one level deeper, within the limit on levels."""
         self.depth += 1
-        if self.depth > MOST_LEVELS:
-            raise self.fail(_TOO_DEEP)
+        if self.depth > MAX_LEVELS:
+            raise self.fault(_TOO_DEEP)
         result = read()
         self.depth -= 1
         return result
 
-    def build(self, kind: Callable[..., Expression], *parts: Expression) -> Expression:
-        """Constants are folded in floating point, where no power can take long."""
+    def negated(self, part: Expression) -> Expression:
+        return self.operation(sp.Mul, sp.S.NegativeOne, part)
+
+    def operation(self, kind: Callable[..., Expression], *parts: Expression) -> Expression:
+        """Apply `kind` to numbers. Constants are folded as floats, so no power can take long."""
         parts = tuple(map(_as_number, parts))
         result = kind(*parts, evaluate=False)
-        return self.number(translate(result).value) if all(map(_is_constant, parts)) else result
+        if all(map(_is_constant, parts)):
+            return self.number(translate(result).value)
+        return result
 
     def number(self, value: float) -> Expression:
+        """Make SymPy's number for a finite value: an Integer if it is a modest whole number."""
         if not math.isfinite(value):
-            raise self.fail("A constant is undefined, or past the limit of 1.8e308")
-        return (
-            sp.Integer(int(value)) if value.is_integer() and abs(value) < 1e9 else sp.Float(value)
-        )
+            raise self.fault("A constant is undefined, or past the limit of 1.8e308")
+        if value.is_integer() and abs(value) < _MAX_INTEGER:
+            return sp.Integer(int(value))
+        return sp.Float(value)
+
+
+def _example_call(name: str) -> str:
+    """Show how to call the function, for a message."""
+    if name == "mod":
+        return "mod(a, b)"
+    if ALL_FUNCTIONS[name] is IF:
+        return f"{name}(x > 1, a, b)"
+    return f"{name}(x), or {name}(x)^2 for its square"

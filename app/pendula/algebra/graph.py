@@ -1,6 +1,14 @@
-"""Expressions as a graph in which equal parts are one node, so nothing is ever computed twice.
+"""The expression graph, in which equal subexpressions are one node and so are computed once.
 
-SymPy is the language that systems are written in; this is the form they are derived and compiled in.
+Systems are written in SymPy, but are derived and compiled in this form. Nodes are hash-consed:
+making one that exists already returns the same object, so `a is b` tests equality. Arithmetic on
+nodes builds new ones, folding constants and dropping zeros and ones as it goes:
+
+    x = variable("x")
+    y = 2 * apply("sin", x) + 0
+    evaluate([y], {"x": 0.5})
+
+This module is hot while a system is derived, so its functions avoid needless calls.
 """
 
 from __future__ import annotations
@@ -18,36 +26,77 @@ from numpy.typing import NDArray
 
 from pendula.algebra.noise import uniform
 
+# Every operation of the graph, with the NumPy function that defines it.
 OPERATIONS: dict[str, Callable[..., Any]] = {
-    "add": np.add, "mul": np.multiply, "div": np.divide, "neg": np.negative, "pow": np.power,
-    "sin": np.sin, "cos": np.cos, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan,
-    "sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh,
-    "asinh": np.arcsinh, "acosh": np.arccosh, "atanh": np.arctanh,
-    "atan2": np.arctan2, "erf": np.vectorize(math.erf, [float]), "exp": np.exp, "log": np.log, "sqrt": np.sqrt,
-    "abs": np.abs, "floor": np.floor, "round": np.rint, "uniform": uniform, "where": np.where,
-    "less": np.less, "equal": np.equal, "and": np.logical_and, "or": np.logical_or, "not": np.logical_not,
+    "add": np.add,
+    "mul": np.multiply,
+    "div": np.divide,
+    "neg": np.negative,
+    "pow": np.power,
+    "sin": np.sin,
+    "cos": np.cos,
+    "asin": np.arcsin,
+    "acos": np.arccos,
+    "atan": np.arctan,
+    "sinh": np.sinh,
+    "cosh": np.cosh,
+    "tanh": np.tanh,
+    "asinh": np.arcsinh,
+    "acosh": np.arccosh,
+    "atanh": np.arctanh,
+    "atan2": np.arctan2,
+    "erf": np.vectorize(math.erf, [float]),
+    "exp": np.exp,
+    "log": np.log,
+    "sqrt": np.sqrt,
+    "abs": np.abs,
+    "floor": np.floor,
+    "round": np.rint,
+    "uniform": uniform,
+    "where": np.where,
+    "less": np.less,
+    "equal": np.equal,
+    "and": np.logical_and,
+    "or": np.logical_or,
+    "not": np.logical_not,
     "sign": lambda value: 1.0 * (value > 0) - (value < 0),
     "within": lambda value, bound: np.abs(value) < bound,  # false for NaN, even in WGSL
     "is_number": lambda value: ~np.isnan(value),
     # The parts of a float, from which WGSL's exp and log are built.
-    "fraction": lambda value: np.frexp(value)[0], "exponent": lambda value: 1.0 * np.frexp(value)[1], "two_to": np.exp2,
-}  # fmt: skip
+    "fraction": lambda value: np.frexp(value)[0],
+    "exponent": lambda value: 1.0 * np.frexp(value)[1],
+    "two_to": np.exp2,
+}
+# The operations whose result is true or false.
 CONDITIONS = frozenset({"less", "equal", "and", "or", "not", "within", "is_number"})
 
 Key = TypeVar("Key")
 
 
 class Node:
-    """A number, a named input, or one of OPERATIONS on other nodes. Equal nodes are the same object."""
+    """A number, a named input, or an operation on other nodes.
+
+    Make nodes with `node`, `variable`, `apply` and the operators, so that equal ones are shared.
+    `<`, `>`, `&`, `|` and `~` build conditions, in which ZERO is false and ONE is true.
+
+    Attributes:
+        op: "number", "input", "rounding" (see ROUNDING), or a key of OPERATIONS.
+        args: The operands.
+        name: An input's name, and otherwise empty.
+        value: A number's value, and 0 for an input or an operation.
+        rank: A hash of the whole expression, by which operands are sorted. It is the same in every
+            process, so the generated code and its results are too.
+    """
 
     __slots__ = ("__weakref__", "args", "name", "op", "rank", "value")
 
     def __init__(self, op: str, args: tuple[Node, ...], name: str, value: float) -> None:
-        self.op, self.args, self.name, self.value = op, args, name, value
-        # An order that is the same in every process, so that the generated code and its bits are too.
-        self.rank: int = hash(
-            (zlib.crc32(f"{op} {name} {value!r}".encode()), *(arg.rank for arg in args))
-        )
+        self.op = op
+        self.args = args
+        self.name = name
+        self.value = value
+        checksum = zlib.crc32(f"{op} {name} {value!r}".encode())
+        self.rank: int = hash((checksum, *(arg.rank for arg in args)))
 
     def __add__(self, other: Operand) -> Node:
         return _add(self, node(other))
@@ -55,7 +104,8 @@ class Node:
     def __mul__(self, other: Operand) -> Node:
         return _multiply(self, node(other))
 
-    __radd__, __rmul__ = __add__, __mul__
+    __radd__ = __add__
+    __rmul__ = __mul__
 
     def __sub__(self, other: Operand) -> Node:
         return self + -node(other)
@@ -64,10 +114,17 @@ class Node:
         return -self + other
 
     def __neg__(self) -> Node:
-        return self.args[0] if self.op == "neg" else _make("neg", self)
+        if self.op == "neg":
+            return self.args[0]
+        return _make("neg", self)
 
     def __truediv__(self, other: Operand) -> Node:
-        return self if self is ZERO or node(other) is ONE else _make("div", self, node(other))
+        if self is ZERO:
+            return ZERO
+        divisor = node(other)
+        if divisor is ONE:
+            return self
+        return _make("div", self, divisor)
 
     def __rtruediv__(self, other: Operand) -> Node:
         return node(other) / self
@@ -84,12 +141,20 @@ class Node:
     def __and__(self, other: Node) -> Node:
         if self is ZERO or other is ZERO:
             return ZERO
-        return other if self is ONE else self if other is ONE else _make("and", self, other)
+        if self is ONE:
+            return other
+        if other is ONE:
+            return self
+        return _make("and", self, other)
 
     def __or__(self, other: Node) -> Node:
         if self is ONE or other is ONE:
             return ONE
-        return other if self is ZERO else self if other is ZERO else _make("or", self, other)
+        if self is ZERO:
+            return other
+        if other is ZERO:
+            return self
+        return _make("or", self, other)
 
     def __invert__(self) -> Node:
         return _make("not", self)
@@ -105,194 +170,296 @@ _lock = threading.RLock()
 
 
 def _intern(op: str, args: tuple[Node, ...] = (), name: str = "", value: float = 0.0) -> Node:
+    """Return the one node with these fields, making it if there is none yet."""
     key = (op, name, repr(value), *map(id, args))
     with _lock:
         found = _nodes.get(key)
         if found is None:
-            found = _nodes[key] = Node(op, args, name, value)
+            found = Node(op, args, name, value)
+            _nodes[key] = found
         return found
 
 
 def node(value: Operand) -> Node:
-    return value if isinstance(value, Node) else _intern("number", value=float(value) + 0.0)
+    """Return the node for a number, or `value` itself if it is a node already."""
+    if isinstance(value, Node):
+        return value
+    return _intern("number", value=float(value) + 0.0)  # adding 0.0 turns -0.0 into 0.0
 
 
 def variable(name: str) -> Node:
+    """Return the input called `name`. Internal names begin with "#", which no user's name can."""
     return _intern("input", name=name)
 
 
-ZERO, ONE = node(0), node(1)
-# These two are never folded into other numbers, so that f32 can put its own for them.
-ROUNDING = _intern("rounding", value=2.0**-52)
+ZERO = node(0)
+ONE = node(1)
+# These two depend on the precision. They are never folded into other numbers, so that an f32
+# program can replace them by the values in IN_F32.
+ROUNDING = _intern("rounding", value=2.0**-52)  # machine epsilon
 TINY = _intern("rounding", value=1e-290)  # keeps a divisor from zero
 IN_F32 = {ROUNDING: node(2.0**-23), TINY: node(1e-30)}
 
 
 def _make(op: str, *args: Node) -> Node:
+    """Make an operation's node, or compute it now if its operands are all numbers."""
     if all(arg.op == "number" for arg in args):
         with np.errstate(all="ignore"):
             return node(float(OPERATIONS[op](*(arg.value for arg in args))))
     return _intern(op, args)
 
 
-def unsigned(a: Node) -> tuple[bool, Node]:
-    """Whether it has a minus sign in front, and what is left without that."""
-    return (True, -a) if a.op == "neg" or a.value < 0 else (False, a)
+def split_sign(a: Node) -> tuple[bool, Node]:
+    """Return whether `a` has a minus sign in front, and `a` without that sign."""
+    if a.op == "neg" or a.value < 0:
+        return True, -a
+    return False, a
 
 
 def _add(a: Node, b: Node) -> Node:
-    if a is ZERO or b is ZERO:
-        return b if a is ZERO else a
-    (minus_a, size_a), (minus_b, size_b) = unsigned(a), unsigned(b)
-    if size_a is size_b and minus_a != minus_b:
+    """Make a + b in a canonical form, so that it shares a node with b + a and with -a - b."""
+    if a is ZERO:
+        return b
+    if b is ZERO:
+        return a
+    a_is_negative, bare_a = split_sign(a)
+    b_is_negative, bare_b = split_sign(b)
+    if bare_a is bare_b and a_is_negative != b_is_negative:
         return ZERO
-    if size_a.rank > size_b.rank:
-        a, b, minus_a = b, a, minus_b
-    return -_make("add", -a, -b) if minus_a else _make("add", a, b)  # a - b and b - a share a node
+    # The term of lower rank goes first, and its sign goes outside the sum.
+    if bare_a.rank > bare_b.rank:
+        if b_is_negative:
+            return -_make("add", -b, -a)
+        return _make("add", b, a)
+    if a_is_negative:
+        return -_make("add", -a, -b)
+    return _make("add", a, b)
 
 
 def _multiply(a: Node, b: Node) -> Node:
+    """Make a · b in a canonical form: the factors in order of rank, and any sign outside."""
     if a is ZERO or b is ZERO:
         return ZERO
-    (minus_a, a), (minus_b, b) = unsigned(a), unsigned(b)
-    size = b if a is ONE else a if b is ONE else _make("mul", *sorted((a, b), key=rank))
-    return -size if minus_a != minus_b else size
+    a_is_negative, a = split_sign(a)
+    b_is_negative, b = split_sign(b)
+    if a is ONE:
+        result = b
+    elif b is ONE:
+        result = a
+    elif a.rank > b.rank:
+        result = _make("mul", b, a)
+    else:
+        result = _make("mul", a, b)
+    if a_is_negative != b_is_negative:
+        return -result
+    return result
 
 
 def _power(base: Node, exponent: Node) -> Node:
-    """Whole and half powers become products, which are much quicker."""
+    """Make a power. Whole and half powers become products and roots, which are much quicker."""
     n = exponent.value
-    if exponent.op != "number" or not math.isfinite(n) or (2 * n) % 1:
+    if exponent.op != "number" or not math.isfinite(n) or (2 * n) % 1 != 0:
         return _make("pow", base, exponent)
-    if n % 1 and base.op == "mul" and base.args[0] is base.args[1]:
+    has_half = n % 1 != 0
+    if has_half and _is_square(base):
         return abs(base.args[0]) ** (2 * n)
+    if n == -0.5:
+        return 1 / base**0.5
     if n < 0:
-        return 1 / base**-n if n == -0.5 else (1 / base) ** -n
-    if n % 1:
+        return (1 / base) ** -n
+    if has_half:
         return base ** (n - 0.5) * _make("sqrt", base)
     if n == 0:
         return ONE
-    half = base ** (n // 2)
-    return half * half * base if n % 2 else half * half
+    half_power = base ** (n // 2)  # exponentiation by squaring
+    if n % 2 == 1:
+        return half_power * half_power * base
+    return half_power * half_power
+
+
+def _is_square(a: Node) -> bool:
+    return a.op == "mul" and a.args[0] is a.args[1]
 
 
 def where(condition: Node, yes: Operand, no: Operand) -> Node:
-    yes, no = node(yes), node(no)
-    if condition.op == "number" or yes is no:
+    """Make the choice that is `yes` where `condition` holds, and `no` elsewhere."""
+    yes = node(yes)
+    no = node(no)
+    if yes is no:
+        return yes
+    if condition.op == "number":
         return yes if condition.value else no
     return _make("where", condition, yes, no)
 
 
-_SIMPLIFIED: dict[str, Callable[..., Node]] = {
-    "add": _add, "mul": _multiply, "neg": Node.__neg__, "div": Node.__truediv__, "pow": _power,
-    "and": Node.__and__, "or": Node.__or__, "where": where,
-}  # fmt: skip
+# The operations that do more than fold constants when they are made.
+_SIMPLIFYING: dict[str, Callable[..., Node]] = {
+    "add": _add,
+    "mul": _multiply,
+    "neg": Node.__neg__,
+    "div": Node.__truediv__,
+    "pow": _power,
+    "and": Node.__and__,
+    "or": Node.__or__,
+    "where": where,
+}
 
 
 def apply(op: str, *operands: Operand) -> Node:
+    """Apply `op`, a key of OPERATIONS, to `operands`, simplifying as the operators do."""
     args = map(node, operands)
-    return _SIMPLIFIED[op](*args) if op in _SIMPLIFIED else _make(op, *args)
+    if op in _SIMPLIFYING:
+        return _SIMPLIFYING[op](*args)
+    return _make(op, *args)
 
 
 def rank(a: Node) -> int:
+    """Return the rank of `a`, as a key that sorts nodes alike in every process."""
     return a.rank
 
 
 def total(terms: Iterable[Node]) -> Node:
+    """Add up `terms`, from left to right."""
     return reduce(_add, terms, ZERO)
 
 
 def product(factors: Iterable[Node]) -> Node:
+    """Multiply `factors`, from left to right."""
     return reduce(_multiply, factors, ONE)
 
 
 def dot(left: Iterable[Node], right: Iterable[Node]) -> Node:
+    """Make the dot product of the vectors `left` and `right`, which are of one length."""
     return total(a * b for a, b in zip(left, right, strict=True))
 
 
 def largest(values: Iterable[Node]) -> Node:
+    """Make the maximum of one or more `values`."""
     return reduce(lambda a, b: where(a > b, a, b), values)
 
 
 def is_sum_of_squares(a: Node) -> bool:
-    terms = walk([a], stop={each for each in walk([a]) if each.op != "add"})
-    return all(
-        each.op == "add" or (each.op == "mul" and each.args[0] is each.args[1]) for each in terms
-    )
+    """Say whether `a` is written as x·x + y·y + ..., and so cannot be negative."""
+    non_sums = {part for part in walk([a]) if part.op != "add"}
+    return all(part.op == "add" or _is_square(part) for part in walk([a], stop=non_sums))
 
 
 def walk(outputs: Iterable[Node], stop: Container[Node] = ()) -> list[Node]:
-    """Every node that the outputs need, each after its arguments. What lies behind `stop` is left out."""
+    """List every node that the outputs need, each after its operands (a topological order).
+
+    Args:
+        outputs: The nodes to start from. They are listed too.
+        stop: Nodes that are listed if they are reached, but whose operands are not followed.
+    """
     ordered: dict[Node, None] = {}
-    pending = list(outputs)[::-1]
+    pending = list(outputs)[::-1]  # a stack, since recursion would overflow on a deep graph
     while pending:
         top = pending[-1]
-        missing = [] if top in stop else [arg for arg in top.args if arg not in ordered]
-        if missing:
-            pending += missing[::-1]
-        else:
-            ordered[pending.pop()] = None
+        if top not in stop:
+            missing = [arg for arg in top.args if arg not in ordered]
+            if missing:
+                pending += missing[::-1]
+                continue
+        ordered[pending.pop()] = None
     return list(ordered)
 
 
 def dependents(outputs: Iterable[Node], inputs: Iterable[Node]) -> set[Node]:
-    """The inputs, and those nodes behind the outputs that change with them."""
+    """Return the `inputs`, and every node behind the `outputs` that depends on one of them."""
     found = set(inputs)
-    for each in walk(outputs):
-        if not found.isdisjoint(each.args):
-            found.add(each)
+    for part in walk(outputs):
+        if not found.isdisjoint(part.args):
+            found.add(part)
     return found
 
 
 def substitute(outputs: Mapping[Key, Node], replacements: Mapping[Node, Node]) -> dict[Key, Node]:
-    """The outputs with all the replacements made at once."""
+    """Replace nodes in several formulas, all at once: a replacement is not itself searched.
+
+    Args:
+        outputs: The formulas, under any keys.
+        replacements: The new node for each old one, which need not be an input.
+
+    Returns:
+        The new formulas, under the same keys.
+    """
     new = dict(replacements)
-    for each in walk(outputs.values(), stop=replacements):
-        if each not in replacements and any(arg in new for arg in each.args):
-            new[each] = apply(each.op, *(new.get(arg, arg) for arg in each.args))
+    for part in walk(outputs.values(), stop=replacements):
+        if part not in replacements and any(arg in new for arg in part.args):
+            new[part] = apply(part.op, *(new.get(arg, arg) for arg in part.args))
     return {key: new.get(output, output) for key, output in outputs.items()}
 
 
 def substituted(output: Node, replacements: Mapping[Node, Node]) -> Node:
+    """Return the one formula `output` with the `replacements` made, as `substitute` makes them."""
     return substitute({0: output}, replacements)[0]
 
 
 def rewritten(
     outputs: Iterable[Node], inputs: Iterable[Node], rules: Mapping[str, Callable[..., Node]]
 ) -> list[Node]:
-    """The outputs with each operation that has a rule spelled out by it, wherever it changes with the inputs."""
+    """Replace some operations by formulas, such as a sine by its polynomial.
+
+    Args:
+        outputs: The formulas to rewrite.
+        inputs: Only the operations that depend on one of these are replaced.
+        rules: By operation, a function that takes its operands and gives its replacement.
+    """
     outputs = list(outputs)
-    varying, new = dependents(outputs, inputs), dict[Node, Node]()
-    for each in walk(outputs):
-        if each.args and each in varying:
-            args = [new.get(arg, arg) for arg in each.args]
-            new[each] = rules[each.op](*args) if each.op in rules else apply(each.op, *args)
+    varying = dependents(outputs, inputs)
+    new: dict[Node, Node] = {}
+    for part in walk(outputs):
+        if part.args and part in varying:
+            args = [new.get(arg, arg) for arg in part.args]
+            if part.op in rules:
+                new[part] = rules[part.op](*args)
+            else:
+                new[part] = apply(part.op, *args)
     return [new.get(output, output) for output in outputs]
 
 
 @lru_cache(maxsize=64)
 def _schedule(outputs: tuple[Node, ...]) -> list[tuple[Node, list[Node]]]:
-    """The nodes in order, each with those that are not needed after it."""
-    order, kept = walk(outputs), set(outputs)
-    last_user = {arg: each for each in order for arg in each.args if arg not in kept}
-    return [(each, [arg for arg in set(each.args) if last_user.get(arg) is each]) for each in order]
+    """List the nodes in order of evaluation, each with the operands that it is the last to use."""
+    order = walk(outputs)
+    last_user: dict[Node, Node] = {}
+    for part in order:
+        for arg in part.args:
+            last_user[arg] = part
+    for output in outputs:
+        last_user.pop(output, None)  # an output is needed to the end
+    schedule = []
+    for part in order:
+        finished = [arg for arg in set(part.args) if last_user.get(arg) is part]
+        schedule.append((part, finished))
+    return schedule
 
 
 def evaluate(
     outputs: Iterable[Node], inputs: Mapping[str, Any], **own: Callable[..., Any]
 ) -> list[Any]:
-    """The outputs' values by NumPy, in f64, for inputs that are numbers or arrays. `own` replace operations."""
-    outputs, operations = tuple(outputs), OPERATIONS | own
+    """Compute formulas with NumPy, in f64. Outside a function's domain they are NaN, unwarned.
+
+    Args:
+        outputs: The formulas.
+        inputs: Each input's value, by name: numbers, or arrays that broadcast together.
+        own: Functions to use in place of those in OPERATIONS.
+
+    Returns:
+        A value for each output. It has the broadcast shape of just the inputs that it uses.
+    """
+    outputs = tuple(outputs)
+    operations = OPERATIONS | own
     values: dict[Node, Any] = {}
     with np.errstate(all="ignore"):
-        for each, spent in _schedule(outputs):
-            if each.args:
-                values[each] = operations[each.op](*[values[arg] for arg in each.args])
+        for part, finished in _schedule(outputs):
+            if part.args:
+                values[part] = operations[part.op](*[values[arg] for arg in part.args])
+            elif part.op == "input":
+                values[part] = np.asarray(inputs[part.name], np.float64)
             else:
-                values[each] = np.asarray(
-                    inputs[each.name] if each.op == "input" else each.value, np.float64
-                )
-            for arg in spent:
+                values[part] = np.asarray(part.value, np.float64)
+            for arg in finished:  # they may be large arrays
                 del values[arg]
     return [values[output] for output in outputs]
 
@@ -300,7 +467,16 @@ def evaluate(
 def stacked(
     outputs: Iterable[Node], inputs: Mapping[str, Any], shape: tuple[int, ...] = ()
 ) -> NDArray[np.float64]:
-    """The same as one array, of that shape and then an axis for the outputs."""
+    """Compute formulas as `evaluate` does, but into one array.
+
+    Args:
+        outputs: The formulas.
+        inputs: Each input's value, by name.
+        shape: The shape that each output is broadcast to.
+
+    Returns:
+        An array of shape (*shape, number of outputs).
+    """
     values = evaluate(outputs, inputs)
     result = np.empty((*shape, len(values)))
     for index, value in enumerate(values):

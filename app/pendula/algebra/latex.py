@@ -1,269 +1,259 @@
-"""The graph as LaTeX, by way of SymPy, in lines of a given width."""
+"""Expressions from symbolic.py as LaTeX, broken into lines, and as plain text.
 
-import math
+Widths are counted in printed symbols.
+"""
+
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from itertools import count
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter
-from sympy.simplify.fu import TR10i
+from sympy.printing.str import StrPrinter
 
-from pendula.algebra.domains import is_strict
-from pendula.algebra.graph import CONDITIONS, ONE, ZERO, Node, walk
-from pendula.algebra.tidy import TooLong
+from pendula.algebra.graph import Node
+from pendula.algebra.symbolic import (
+    AND,
+    AT_MOST,
+    CASES,
+    EQUAL,
+    INDICATOR,
+    LESS,
+    NOT,
+    OR,
+    collected_by_rates,
+)
 from pendula.algebra.translate import Expression
 
-MOST_PARTS = 6000  # of the expressions, written out
-MOST_TERMS = 150  # that are multiplied out, to find compound angles
-LINE = 42  # symbols
+PANEL_WIDTH = 42  # of a line in the window
+PAGE_WIDTH = 76  # of a line in a notebook or a document
 
-# Conditions and choices are undefined functions, since SymPy would rearrange its own, slowly.
-_LESS, _AT_MOST, _EQUAL, _AND, _OR, _NOT = map(
-    sp.Function, ("less", "at_most", "equal", "and", "or", "not")
-)
-_HOLDS, _CASES, _STEP, _MAX, _MIN = map(sp.Function, ("holds", "cases", "H", "max", "min"))
-_SIGNS = {
-    _LESS: ("<", ">"),
-    _AT_MOST: (r"\leq", r"\geq"),
-    _EQUAL: ("=", "="),
-}  # and from right to left
-_WRITTEN: dict[str, Callable[..., Expression]] = {
-    "add": sp.Add, "mul": sp.Mul, "pow": sp.Pow, "abs": sp.Abs, "neg": lambda a: -a, "div": lambda a, b: a / b,
-    "within": lambda value, bound: _LESS(sp.Abs(value), bound), "sign": sp.Function("sgn"),
-}  # fmt: skip
+_INDENT = r"\quad"  # begins each line of an equation after its first
+_RELATIONS = {"=": "=", ">=": r"\geq"}
+_COMPARISONS = {LESS: "<", AT_MOST: r"\leq", EQUAL: "="}
+_REVERSED_COMPARISONS = {LESS: ">", AT_MOST: r"\geq", EQUAL: "="}
+# What takes no room when it is typeset. A command such as \theta leaves its backslash, so it counts
+# as one symbol, but \sin and \cos count as three.
+_INVISIBLE = re.compile(r"\\(left|right|frac|d+ot)|[\s{}^_]|\\(?=sin|cos)|(?<=\\)[a-zA-Z]+")
 
 
-class _Printer(LatexPrinter):  # type: ignore[misc]
+class PrintedEquation(NamedTuple):
+    """Two expressions, `left` and `right`, with the `sign` between them: "=" or ">="."""
+
+    left: Expression
+    right: Expression
+    sign: str = "="
+
+
+def as_text(lines: Sequence[PrintedEquation]) -> str:
+    """Write the equations in `lines` as plain text, one to a line."""
+    text = _TextPrinter().doprint
+    return "\n".join(f"{text(left)} {sign} {text(right)}" for left, right, sign in lines)
+
+
+def as_latex(lines: Sequence[PrintedEquation], names: Mapping[Expression, str]) -> str:
+    """Write equations as one `aligned` block, for a notebook or a document.
+
+    Args:
+        lines: The equations.
+        names: The LaTeX of any symbols for which `latex_name` will not do.
+    """
+    symbols = set()
+    for left, right, _ in lines:
+        symbols |= left.free_symbols | right.free_symbols
+    all_names = {symbol: latex_name(symbol.name) for symbol in symbols} | dict(names)
+    blocks = []
+    for equation in lines:
+        rows = [" ".join(row.split()) for row in _equation_rows(equation, all_names)]
+        blocks.append(" \\\\\n".join(f"& {row}" for row in rows))
+    return _aligned_block(" \\\\[1ex]\n".join(blocks))
+
+
+def _equation_rows(equation: PrintedEquation, names: Mapping[Expression, str]) -> list[str]:
+    """Break an equation into lines. The right side starts a new one if the left ends far along."""
+    rows = _term_lines("", equation.left, names, PAGE_WIDTH)
+    if equation.right != 0 and _width_of(rows[-1]) > PAGE_WIDTH / 2:
+        rows.append(_INDENT)
+    start = f"{rows.pop()} {_RELATIONS[equation.sign]}"
+    return rows + _term_lines(start, equation.right, names, PAGE_WIDTH)
+
+
+def aligned(lines: Sequence[str]) -> str:
+    """Put `lines` from `sum_lines` in an `aligned` block, lined up at their equals signs."""
+    rows = []
+    for line in lines:
+        if line.startswith(_INDENT) or "=" not in line:
+            rows.append(f"&{line}")
+        else:
+            rows.append(line.replace("=", "&=", 1))
+    return _aligned_block(" \\\\\n".join(rows))
+
+
+def _aligned_block(body: str) -> str:
+    return "\\begin{aligned}\n" + body + "\n\\end{aligned}"
+
+
+def sum_lines(
+    start: str, expression: Expression, coordinates: Sequence[Node], width: int = PANEL_WIDTH
+) -> list[str]:
+    """Write an expression as lines of LaTeX, with its terms collected by the rates.
+
+    Args:
+        start: LaTeX to begin the first line with, such as "L =".
+        expression: From `to_sympy`.
+        coordinates: The q whose q_dot and q_ddot are written with dots.
+        width: The most symbols on a line.
+    """
+    names = {}
+    for q in coordinates:
+        latex = sp.latex(sp.Symbol(q.name))
+        for dots in ("dot", "ddot"):
+            names[sp.Symbol(f"{q.name}_{dots}")] = dotted(latex, dots)
+    return _term_lines(start, collected_by_rates(expression, names), names, width)
+
+
+def _term_lines(
+    start: str, expression: Expression, names: Mapping[Expression, str], width: int
+) -> list[str]:
+    """Break a sum into lines between its terms: accelerations first, then rates, then the rest."""
+    terms = sorted(sp.Add.make_args(expression), key=_derivative_order, reverse=True)
+    lines = [start]
+    for index, term in enumerate(terms):
+        is_first = index == 0
+        if term.could_extract_minus_sign():
+            sign = "-"
+            term = -term
+        else:
+            sign = "" if is_first else "+"
+        latex = _LatexPrinter({"symbol_names": names}).doprint(term)
+        if term.is_Add:
+            latex = f"({latex})"
+        signed_latex = f"{sign} {latex}"
+        if not is_first and _width_of(lines[-1] + signed_latex) > width:
+            lines.append(_INDENT)
+        lines[-1] += f" {signed_latex}"
+    return lines
+
+
+def _derivative_order(term: Expression) -> int:
+    """Return 2 if the term has an acceleration, else 1 if it has a rate, and else 0."""
+    names = [symbol.name for symbol in term.free_symbols]
+    if any(name.endswith("_ddot") for name in names):
+        return 2
+    if any(name.endswith("_dot") for name in names):
+        return 1
+    return 0
+
+
+def _width_of(latex: str) -> int:
+    """Estimate how many symbols wide this is when typeset."""
+    return len(_INVISIBLE.sub("", latex))
+
+
+def dotted(latex: str, dots: str = "dot") -> str:
+    """Put the accent `dots`, "dot" or "ddot", over the symbol `latex`, but not its subscript."""
+    stem, _, subscript = latex.partition("_")
+    accented = rf"\{dots}{{{stem}}}"
+    if subscript:
+        return f"{accented}_{subscript}"
+    return accented
+
+
+def latex_name(name: str) -> str:
+    """Write `name` as its first word, with any other words and numbers as a subscript."""
+    words = re.findall(r"[^\W\d_]+|\d+", name)
+    if not words:
+        words = [r"\_"]
+    stem, *subscripts = map(_latex_word, words)
+    if name.endswith("_"):
+        subscripts.append(r"\ast")
+    if not subscripts:
+        return stem
+    return f"{stem}_{{{','.join(subscripts)}}}"
+
+
+def _latex_word(word: str) -> str:
+    """Write a letter, a number, a Greek letter's name, or a word, upright so it is no product.
+
+    SymPy's own printer would take the end of `crossbar` for an accent.
+    """
+    if len(word) == 1 or word.isdigit():
+        return word
+    command = f"\\{word}"
+    if sp.latex(sp.Symbol(word)) == command:
+        return command
+    return rf"\mathrm{{{word}}}"
+
+
+class _TextPrinter(StrPrinter):  # type: ignore[misc]
+    def _print_Float(self, number: Expression) -> str:
+        """Print 0.000648, and not 0.00064799999999999988."""
+        return f"{float(number):.15g}"
+
+
+class _LatexPrinter(LatexPrinter):  # type: ignore[misc]
+    """SymPy's printer, with the conditions and choices of symbolic.py as mathematics."""
+
     def _print_Float(self, number: Any) -> str:
         return str(super()._print_Float(sp.Float(f"{float(number):.12g}")))
 
     def _print_Function(self, part: Any, exp: str | None = None) -> str:
-        if not isinstance(part, AppliedUndef) or not (text := self._logic(part)):
+        """Print a call, raised to the power `exp` if there is one."""
+        latex = self._logic(part) if isinstance(part, AppliedUndef) else ""
+        if not latex:
             return str(super()._print_Function(part, exp))
-        return f"{text}^{{{exp}}}" if exp else text
+        if exp:
+            return f"{latex}^{{{exp}}}"
+        return latex
 
     def _logic(self, part: Any) -> str:
-        kind, args = part.func, part.args
-        if kind in _SIGNS:
-            is_turned = bool(args[0].is_number)  # t > 1 reads better than 1 < t
-            return f" {_SIGNS[kind][is_turned]} ".join(
-                map(self._print, args[::-1] if is_turned else args)
-            )
-        if kind == _AND and all(arg.func in (_LESS, _AT_MOST) for arg in args):
-            for low, high in (args, args[::-1]):
-                if low.args[1] == high.args[0] and not low.args[1].is_number:
-                    a, x, b = map(self._print, (*low.args, high.args[1]))
-                    return f"{a} {_SIGNS[low.func][0]} {x} {_SIGNS[high.func][0]} {b}"
-        if kind in (_AND, _OR):
-            sides = (
-                self._bracketed(arg) if kind == _AND and arg.func == _OR else self._print(arg)
-                for arg in args
-            )
-            return rf" \;\text{{{part.name}}}\; ".join(sides)
-        if kind == _NOT:
-            return rf"\neg {self._bracketed(args[0])}"
-        if kind == _HOLDS:  # Iverson's bracket
-            return rf"\left[{self._print(args[0])}\right]"
-        if kind == _CASES:
-            rows = []
-            while part.func == _CASES:
-                condition, value, part = part.args
-                rows.append(rf"{self._print(value)} & \;\text{{if}}\; {self._print(condition)} \\ ")
-            rows.append(rf"{self._print(part)} & \;\text{{otherwise}}")
-            return rf"\left\{{\begin{{array}}{{ll}} {''.join(rows)} \end{{array}}\right\}}"
+        """Print a condition or a choice. Return "" for any other function."""
+        kind = part.func
+        if kind in _COMPARISONS:
+            return self._comparison(part)
+        if kind == AND:
+            return self._conjunction(part)
+        if kind == OR:
+            return r" \;\text{or}\; ".join(map(self._print, part.args))
+        if kind == NOT:
+            return rf"\neg {self._bracketed(part.args[0])}"
+        if kind == INDICATOR:  # Iverson's bracket
+            return rf"\left[{self._print(part.args[0])}\right]"
+        if kind == CASES:
+            return self._cases(part)
         return ""
+
+    def _comparison(self, part: Any) -> str:
+        left, right = map(self._print, part.args)
+        if part.args[0].is_number:  # t > 1 reads better than 1 < t
+            return f"{right} {_REVERSED_COMPARISONS[part.func]} {left}"
+        return f"{left} {_COMPARISONS[part.func]} {right}"
+
+    def _conjunction(self, part: Any) -> str:
+        """Print an `and`, as a < x < b if it bounds one thing from both sides."""
+        if all(side.func in (LESS, AT_MOST) for side in part.args):
+            for below, above in (part.args, part.args[::-1]):
+                low, middle = below.args
+                if middle == above.args[0] and not middle.is_number:
+                    a, x, b = map(self._print, (low, middle, above.args[1]))
+                    return f"{a} {_COMPARISONS[below.func]} {x} {_COMPARISONS[above.func]} {b}"
+        sides = []
+        for side in part.args:
+            if side.func == OR:
+                sides.append(self._bracketed(side))
+            else:
+                sides.append(self._print(side))
+        return r" \;\text{and}\; ".join(sides)
+
+    def _cases(self, part: Any) -> str:
+        """Print a choice, and any choices in its last branch, as one table in braces."""
+        rows = []
+        while part.func == CASES:
+            condition, value, part = part.args
+            rows.append(rf"{self._print(value)} & \;\text{{if}}\; {self._print(condition)} \\ ")
+        rows.append(rf"{self._print(part)} & \;\text{{otherwise}}")
+        return rf"\left\{{\begin{{array}}{{ll}} {''.join(rows)} \end{{array}}\right\}}"
 
     def _bracketed(self, part: Any) -> str:
         return rf"\left({self._print(part)}\right)"
-
-
-def _choice(choice: Node, written: Mapping[Node, Expression]) -> Expression:
-    """By its name, if it is one of the functions that the graph spells out as a choice."""
-    condition, yes, no = choice.args
-    if is_strict(choice):
-        return written[yes]
-    if condition.op == "less":
-        low, high = condition.args
-        if {yes, no} == {low, high}:
-            if all(
-                written[each].could_extract_minus_sign() for each in (yes, no)
-            ):  # min is spelled by max
-                return -(_MIN if yes is high else _MAX)(-written[yes], -written[no])
-            return (_MAX if yes is high else _MIN)(written[yes], written[no])
-        if no.op == "where" and no.args[0].op == "less" and no.args[0].args == (high, low):
-            values = [each.value if each.op == "number" else None for each in (yes, *no.args[1:])]
-            if values == [-1, 1, 0]:
-                return _WRITTEN["sign"](written[low] - written[high])
-            if values == [1, 0, 0.5]:
-                return _STEP(written[high] - written[low])
-    if yes is ONE and no is ZERO:
-        return _HOLDS(written[condition])
-    return _CASES(written[condition], written[yes], written[no])
-
-
-def _operation(each: Node, written: Mapping[Node, Expression]) -> Expression:
-    if each.op == "where":
-        return _choice(each, written)
-    if each.op == "or":
-        less, equal = each.args
-        if (less.op, equal.op) == ("less", "equal") and set(less.args) == set(equal.args):
-            return _AT_MOST(*(written[arg] for arg in less.args))
-    function = _WRITTEN.get(each.op) or getattr(sp, each.op, None) or sp.Function(each.op)
-    return function(*(written[arg] for arg in each.args))
-
-
-def written_size(outputs: Sequence[Node]) -> int:
-    """How many parts they have when written out, with nothing shared."""
-    parts: dict[Node, int] = {}
-    for each in walk(outputs):
-        parts[each] = 1 + sum(parts[arg] for arg in each.args)
-    return sum(parts[output] for output in outputs)
-
-
-def to_sympy(
-    outputs: Sequence[Node],
-    most: int = MOST_PARTS,
-    names: Iterator[str] | None = None,
-    digits: int | None = 12,
-) -> tuple[list[Expression], dict[Expression, Expression]]:
-    """The outputs, and the `names` that long ones need for the parts which they share. Raises TooLong.
-
-    With `digits` of None, numbers keep all of theirs.
-    """
-    nodes, names = walk(outputs), names or (rf"\mathcal{{S}}_{{{number}}}" for number in count(1))
-    if len(nodes) > most:
-        raise TooLong
-    is_long, uses = (
-        written_size(outputs) > most,
-        Counter(arg for each in nodes for arg in each.args),
-    )
-    written: dict[Node, Any] = {}
-    named: dict[Expression, Expression] = {}
-    for each in nodes:
-        if each.op == "number":
-            written[each] = _number(each.value, digits)
-        elif each.op == "input":
-            written[each] = sp.Symbol(each.name)
-        else:
-            written[each] = _operation(each, written)
-            if (
-                is_long
-                and uses[each] > 1
-                and each.op not in CONDITIONS
-                and sp.count_ops(written[each]) > 3
-            ):
-                name = sp.Symbol(next(names))
-                named[name], written[each] = written[each], name
-    return [written[output] for output in outputs], named
-
-
-def _number(value: float, digits: int | None) -> Expression:
-    """As a fraction, a root or a multiple of π, if it is one."""
-    if not math.isfinite(value):
-        return sp.Float(value)
-    size = min(abs(value), 1e6)
-    ratio, square, turns = (
-        sp.Rational(each).limit_denominator(100) for each in (size, size * size, size / math.pi)
-    )
-    for simple in (ratio, sp.sqrt(square), turns * sp.pi):
-        if math.isclose(simple, abs(value), rel_tol=1e-15):
-            return simple if value > 0 else -simple
-    return sp.Float(value, digits) if digits else sp.Float(repr(value))
-
-
-def _terms_if_expanded(expression: Expression) -> float:
-    counts = (
-        [_terms_if_expanded(arg) for arg in expression.args]
-        if expression.is_Add or expression.is_Mul
-        else []
-    )
-    return float(sum(counts) if expression.is_Add else sp.prod(counts))
-
-
-def gathered(expression: Expression, rates: Collection[Expression]) -> Expression:
-    """By products of the rates, and with compound angles, unless multiplying it out would take too long."""
-    if any(
-        _terms_if_expanded(part) > MOST_TERMS for part in (expression, *expression.atoms(sp.Mul))
-    ):
-        return expression
-    parts = _by_rates(expression, rates)
-    return sp.Add(
-        *(sp.factor_terms(TR10i(_without_unit_sums(part))) * moving for moving, part in parts)
-    )
-
-
-def dotted(latex: str, dots: str = "dot") -> str:
-    stem, _, index = latex.partition("_")
-    return rf"\{dots}{{{stem}}}" + (f"_{index}" if index else "")
-
-
-def sum_lines(
-    start: str, expression: Expression, coordinates: Sequence[Node], width: int = LINE
-) -> list[str]:
-    """Gathered, with dots on the coordinates for their rates."""
-    names = {
-        sp.Symbol(f"{q.name}_{dots}"): dotted(sp.latex(sp.Symbol(q.name)), dots)
-        for q in coordinates
-        for dots in ("dot", "ddot")
-    }
-    return term_lines(start, gathered(expression, names), names, width)
-
-
-def term_lines(
-    start: str, expression: Expression, names: Mapping[Expression, str], width: int
-) -> list[str]:
-    """Terms in the accelerations first, then in the rates, broken into lines."""
-    terms = sorted(
-        sp.Add.make_args(expression),
-        key=lambda term: -max(map(_dots, term.free_symbols), default=0),
-    )
-    lines = [start]
-    for term in terms:
-        sign = "-" if term.could_extract_minus_sign() else "+"
-        size = -term if sign == "-" else term
-        text = _Printer({"symbol_names": names}).doprint(size)
-        text = f"{sign if sign == '-' or lines != [start] else ''} {f'({text})' if size.is_Add else text}"
-        if lines != [start] and width_of(lines[-1] + text) > width:
-            lines.append(r"\quad")
-        lines[-1] += f" {text}"
-    return lines
-
-
-def _without_unit_sums(part: Expression) -> Expression:
-    """With sin² + cos² as 1, wherever that makes it shorter."""
-    for angle in sorted({each.args[0] for each in part.atoms(sp.cos)}, key=str):
-        if part.has(square := sp.cos(angle) ** 2) and part.has(sp.sin(angle) ** 2):
-            shorter = sp.expand_mul(part.xreplace({square: 1 - sp.sin(angle) ** 2}))
-            part = shorter if len(sp.Add.make_args(shorter)) < len(sp.Add.make_args(part)) else part
-    return part
-
-
-def width_of(latex: str) -> int:
-    return len(
-        re.sub(r"\\(left|right|frac|d+ot)|[\s{}^_]|\\(?=sin|cos)|(?<=\\)[a-zA-Z]+", "", latex)
-    )
-
-
-def _by_rates(expression: Expression, rates: Any) -> list[tuple[Expression, Expression]]:
-    groups: dict[Expression, Expression] = {}
-    for term in sp.Add.make_args(sp.expand_mul(expression, deep=True)):
-        rest, moving = term.as_independent(*rates, as_Add=False)
-        groups[moving] = groups.get(moving, 0) + rest
-    return list(groups.items())
-
-
-def _dots(symbol: Any) -> int:
-    return 2 if symbol.name.endswith("_ddot") else int(symbol.name.endswith("_dot"))
-
-
-def aligned(lines: Sequence[str]) -> str:
-    """For pasting into a document."""
-    rows = [
-        f"&{line}" if line.startswith(r"\quad") or "=" not in line else line.replace("=", "&=", 1)
-        for line in lines
-    ]
-    return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"

@@ -1,8 +1,13 @@
-"""How large a formula typically is, given how large its inputs are."""
+"""How large a formula typically is, given how large its inputs are.
+
+Sizes pass through the graph as units do: those of a sum's terms add, and those of a product's
+factors multiply. The result is itself a formula, in the "#typical ..." parameters. Their values
+come from dynamics/scales.py, so a change of scale compiles nothing.
+"""
 
 from collections.abc import Callable, Sequence
 
-from pendula.algebra.domains import is_strict
+from pendula.algebra.conditions import is_nan_guard
 from pendula.algebra.graph import (
     ONE,
     ZERO,
@@ -16,86 +21,90 @@ from pendula.algebra.graph import (
     where,
 )
 
-TYPICAL = "#typical "  # before an input's name
-MOST_TERMS = 100  # a formula counts as no more than so many of its largest term
+TYPICAL = "#typical "  # before an input's name, for the parameter that holds its typical size
+MAX_TERMS = 100  # a formula's size is at most so many times that of its largest term
 _LINEAR_NEAR_ZERO = ("sin", "tanh", "asin", "atan", "erf")
 
 
 def typical(name: str) -> Node:
-    """The parameter that holds an input's typical size. mechanics/scales.py gives its value."""
+    """Return the parameter that holds the typical size of the input called `name`."""
     return variable(TYPICAL + name)
 
 
-def is_typical(each: Node) -> bool:
-    return each.name.startswith(TYPICAL)
+def is_typical(parameter: Node) -> bool:
+    """Say whether `parameter` is one that `typical` made."""
+    return parameter.name.startswith(TYPICAL)
 
 
-BRIEF = typical(
-    "#time to a surface"
-)  # in which a gap or a switch changes markedly; at most the system's own time
-BLUNTNESS = typical(
-    "#bluntness"
-)  # multiplies the width of every crease. It is 1, or 0 for sharp ones.
-IS_ROUNDED = BLUNTNESS > 0
-AT_START, AHEAD = (
-    "#at the start ",
-    "#ahead ",
-)  # two states: the start, and where that leads in the time BRIEF
+# The time in which a gap or a switch changes markedly. It is at most the system's own time scale.
+TIME_TO_SURFACE = typical("#time to a surface")
+# Multiplies the width over which every crease is rounded. It is 1, or 0 to leave creases sharp.
+CREASE_ROUNDING = typical("#bluntness")
+IS_ROUNDED = CREASE_ROUNDING > 0
+# Two reference states, as prefixes to the inputs' names.
+AT_START = "#at the start "
+AHEAD = "#ahead "  # where the start leads in TIME_TO_SURFACE
 
 
-def placed(formula: Node, state: str) -> Node:
-    """A constant: what the formula comes to at AT_START or AHEAD."""
-    inputs = [each for each in walk([formula]) if each.op == "input" and not is_typical(each)]
-    return substituted(formula, {each: typical(state + each.name) for each in inputs})
+def at_reference_state(formula: Node, state: str) -> Node:
+    """Make the constant that `formula` comes to in `state`, which is AT_START or AHEAD."""
+    inputs = [part for part in walk([formula]) if part.op == "input" and not is_typical(part)]
+    return substituted(formula, {part: typical(state + part.name) for part in inputs})
 
 
 def magnitude(formula: Node) -> Node:
-    """A constant in the formula's units: about what it would come to if nothing cancelled."""
-    # In frames on frames the terms double with each turn, and yet a turn makes nothing longer.
-    summed, bound = _sized(formula, total), MOST_TERMS * _sized(formula, largest)
+    """Make a constant in the units of `formula`: about its typical size if nothing cancelled."""
+    summed = _typical_size(formula, total)
+    # Each rotation in a chain of frames doubles the terms, though it makes nothing longer.
+    bound = MAX_TERMS * _typical_size(formula, largest)
     return where(bound < summed, bound, summed)
 
 
-def _sized(formula: Node, gather: Callable[[Sequence[Node]], Node]) -> Node:
+def _typical_size(formula: Node, size_of_sum: Callable[[Sequence[Node]], Node]) -> Node:
+    """Carry typical sizes through a formula. `size_of_sum` combines the sizes of a sum's terms."""
     sizes: dict[Node, Node] = {}
-    for each in walk([formula]):
-        parts = [sizes[arg] for arg in each.args]
-        match each.op:
+    for part in walk([formula]):
+        operand_sizes = [sizes[arg] for arg in part.args]
+        match part.op:
             case "number" | "rounding":
-                sizes[each] = abs(each)
+                size = abs(part)
+            case "input" if is_typical(part):
+                size = part
             case "input":
-                sizes[each] = each if is_typical(each) else typical(each.name)
+                size = typical(part.name)
             case "add" | "neg" | "abs" | "floor" | "round":
-                sizes[each] = gather(parts)
+                size = size_of_sum(operand_sizes)
             case "mul" | "div" | "sqrt" | "pow":
-                sizes[each] = apply(each.op, *parts)
-            case "where" if each.args[0] is IS_ROUNDED:
-                sizes[each] = ZERO
-            case "where" if is_strict(each):
-                sizes[each] = parts[1]
+                size = apply(part.op, *operand_sizes)
+            case "where" if part.args[0] is IS_ROUNDED:  # a crease's width, which is negligible
+                size = ZERO
+            case "where" if is_nan_guard(part):
+                size = operand_sizes[1]
             case "where":
-                sizes[each] = largest(parts[1:])
+                size = largest(operand_sizes[1:])
+            case op if op in _LINEAR_NEAR_ZERO:
+                size = where(operand_sizes[0] < 1, operand_sizes[0], 1)
             case _:
-                sizes[each] = (
-                    where(parts[0] < 1, parts[0], 1) if each.op in _LINEAR_NEAR_ZERO else ONE
-                )
+                size = ONE
+        sizes[part] = size
     return sizes[formula]
 
 
 def size_of_terms(formula: Node) -> Node:
-    """What the formula would come to at its inputs' present values, if nothing cancelled."""
+    """Make what `formula` would come to at its inputs' present values, if nothing cancelled."""
     sizes: dict[Node, Node] = {}
-    for each in walk([formula]):
-        parts = [sizes[arg] for arg in each.args]
-        match each.op:
+    for part in walk([formula]):
+        operand_sizes = [sizes[arg] for arg in part.args]
+        match part.op:
             case "neg" | "add":
-                sizes[each] = total(parts)
+                size = total(operand_sizes)
             case "mul":
-                sizes[each] = parts[0] * parts[1]
+                size = operand_sizes[0] * operand_sizes[1]
             case "div":
-                sizes[each] = parts[0] / abs(each.args[1])
+                size = operand_sizes[0] / abs(part.args[1])
             case "sin" | "cos":
-                sizes[each] = ONE
+                size = ONE
             case _:
-                sizes[each] = abs(each)
+                size = abs(part)
+        sizes[part] = size
     return sizes[formula]

@@ -1,99 +1,340 @@
-"""The graph as SymPy expressions to compute with: exact, and in functions that `subs` and `lambdify` know."""
+"""From the graph back to SymPy expressions, for people to read or to compute with.
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+`to_sympy` converts node by node, and `short_expressions` also simplifies. Both write conditions and
+choices as undefined functions, since SymPy would rearrange its own, slowly. latex.py prints those,
+and `with_sympy_logic` turns them into the ones that `subs` and `lambdify` know.
+
+An expression's size is the number of its operations and operands, with nothing shared.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
+from itertools import count
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
+from sympy.simplify.fu import TR10i
 
-from pendula.algebra.graph import ZERO, Node, is_sum_of_squares, substitute, walk
-from pendula.algebra.latex import gathered, to_sympy, written_size
+from pendula.algebra.conditions import is_nan_guard
+from pendula.algebra.graph import CONDITIONS, ONE, ZERO, Node, is_sum_of_squares, substitute, walk
 from pendula.algebra.tidy import TooLong, tidy
 from pendula.algebra.translate import Expression
 
-MOST_WRITTEN = 30_000  # parts of the expressions. Past that, those which they share get names.
-MOST_GATHERED = 4000
-MOST_NESTED = 4  # choices within a condition, where SymPy multiplies out all their cases
+# Past these sizes, the subexpressions that are used more than once get names.
+MAX_TYPESET_SIZE = 6000
+MAX_COMPUTABLE_SIZE = 30_000
+MAX_UNNAMED_OPERATIONS = 3  # a subexpression with no more is not worth a name
+MAX_COLLECTED_SIZE = 4000  # past this, terms are not collected
+MAX_EXPANDED_TERMS = 150  # that are multiplied out, to find compound angles
+MAX_NESTED_CHOICES = 4  # within a condition, where SymPy multiplies out all their cases
+_MAX_DENOMINATOR = 100  # of a number that is written as a fraction
 
-Parts = dict[Expression, Expression]
+NamedParts = dict[Expression, Expression]  # the subexpression that each new symbol stands for
+
+LESS = sp.Function("less")
+AT_MOST = sp.Function("at_most")
+EQUAL = sp.Function("equal")
+AND = sp.Function("and")
+OR = sp.Function("or")
+NOT = sp.Function("not")
+INDICATOR = sp.Function("holds")  # of a condition: 1 where it holds, and 0 elsewhere
+CASES = sp.Function("cases")  # cases(condition, yes, no)
+_STEP = sp.Function("H")
+_SIGN = sp.Function("sgn")
+_MAX = sp.Function("max")
+_MIN = sp.Function("min")
+
+# The graph's operations that SymPy does not have under the same name.
+_OPERATIONS: dict[str, Callable[..., Expression]] = {
+    "add": sp.Add,
+    "mul": sp.Mul,
+    "pow": sp.Pow,
+    "abs": sp.Abs,
+    "neg": lambda a: -a,
+    "div": lambda a, b: a / b,
+    "within": lambda value, bound: LESS(sp.Abs(value), bound),
+    "sign": _SIGN,
+}
 
 
-def written_out(
+def to_sympy(
+    outputs: Sequence[Node],
+    most: int = MAX_TYPESET_SIZE,
+    names: Iterator[str] | None = None,
+    digits: int | None = 12,
+) -> tuple[list[Expression], NamedParts]:
+    """Convert formulas to SymPy, naming their shared subexpressions if they are long.
+
+    Args:
+        outputs: The formulas.
+        most: The largest size at which they are written out in full.
+        names: Gives the names for shared subexpressions. By default they are S₁, S₂, ... in LaTeX.
+        digits: The significant digits of numbers, or None to keep them all.
+
+    Returns:
+        An expression for each output, and the named subexpressions, each after those that it uses.
+
+    Raises:
+        TooLong: If the graph has more than `most` nodes, so that names would not help.
+    """
+    nodes = walk(outputs)
+    if len(nodes) > most:
+        raise TooLong
+    if names is None:
+        names = (rf"\mathcal{{S}}_{{{number}}}" for number in count(1))
+    is_long = _unshared_size(outputs) > most
+    uses = Counter(arg for part in nodes for arg in part.args)
+    written: dict[Node, Expression] = {}
+    named: NamedParts = {}
+    for part in nodes:
+        if part.op == "number":
+            expression = _number(part.value, digits)
+        elif part.op == "input":
+            expression = sp.Symbol(part.name)
+        else:
+            expression = _operation(part, written)
+            may_be_named = is_long and uses[part] > 1 and part.op not in CONDITIONS
+            if may_be_named and sp.count_ops(expression) > MAX_UNNAMED_OPERATIONS:
+                name = sp.Symbol(next(names))
+                named[name] = expression
+                expression = name
+        written[part] = expression
+    return [written[output] for output in outputs], named
+
+
+def _unshared_size(outputs: Sequence[Node]) -> int:
+    """Count the nodes that these formulas would have as trees."""
+    sizes: dict[Node, int] = {}
+    for part in walk(outputs):
+        sizes[part] = 1 + sum(sizes[arg] for arg in part.args)
+    return sum(sizes[output] for output in outputs)
+
+
+def _number(value: float, digits: int | None) -> Expression:
+    """Write a number as a fraction, a fraction's root or a multiple of π, if it is one."""
+    if not math.isfinite(value):
+        return sp.Float(value)
+    size = min(abs(value), 1e6)  # larger numbers stay decimal
+    candidates = (
+        _nearest_fraction(size),
+        sp.sqrt(_nearest_fraction(size * size)),
+        _nearest_fraction(size / math.pi) * sp.pi,
+    )
+    for candidate in candidates:
+        if math.isclose(candidate, abs(value), rel_tol=1e-15):
+            return candidate if value > 0 else -candidate
+    if digits:
+        return sp.Float(value, digits)
+    return sp.Float(repr(value))
+
+
+def _nearest_fraction(value: float) -> Expression:
+    return sp.Rational(value).limit_denominator(_MAX_DENOMINATOR)
+
+
+def _operation(part: Node, written: Mapping[Node, Expression]) -> Expression:
+    """Convert one operation, given the expressions that are `written` for the nodes behind it."""
+    if part.op == "where":
+        return _choice(part, written)
+    if part.op == "or":  # the graph has a ≤ b as a < b or a = b
+        less, equal = part.args
+        if less.op == "less" and equal.op == "equal" and set(less.args) == set(equal.args):
+            return AT_MOST(*(written[arg] for arg in less.args))
+    args = [written[arg] for arg in part.args]
+    if part.op in _OPERATIONS:
+        return _OPERATIONS[part.op](*args)
+    if hasattr(sp, part.op):
+        return getattr(sp, part.op)(*args)
+    return sp.Function(part.op)(*args)
+
+
+def _choice(choice: Node, written: Mapping[Node, Expression]) -> Expression:
+    """Convert a `where`. One that came from max, min, sign or Heaviside gets that name back."""
+    condition, yes, no = choice.args
+    if is_nan_guard(choice):
+        return written[yes]
+    if condition.op == "less":
+        low, high = condition.args
+        if {yes, no} == {low, high}:
+            return _extreme(written[yes], written[no], is_max=yes is high)
+        has_opposite_test = no.op == "where" and no.args[0].op == "less"
+        if has_opposite_test and no.args[0].args == (high, low):
+            outcomes = [yes, *no.args[1:]]  # if low < high, if high < low, and if they are equal
+            numbers = [outcome.value for outcome in outcomes if outcome.op == "number"]
+            if numbers == [-1, 1, 0]:
+                return _SIGN(written[low] - written[high])
+            if numbers == [1, 0, 0.5]:
+                return _STEP(written[high] - written[low])
+    if yes is ONE and no is ZERO:
+        return INDICATOR(written[condition])
+    return CASES(written[condition], written[yes], written[no])
+
+
+def _extreme(a: Expression, b: Expression, is_max: bool) -> Expression:
+    """Write max(a, b) or min(a, b). The graph has min(a, b) as -max(-a, -b), which is undone."""
+    if a.could_extract_minus_sign() and b.could_extract_minus_sign():
+        opposite = _MIN if is_max else _MAX
+        return -opposite(-a, -b)
+    function = _MAX if is_max else _MIN
+    return function(a, b)
+
+
+def collected_by_rates(expression: Expression, rates: Collection[Expression]) -> Expression:
+    """Collect the terms of `expression` by products of the `rates`, and find compound angles.
+
+    It is returned as it is if multiplying it out would take too long.
+    """
+    for part in (expression, *expression.atoms(sp.Mul)):
+        if _terms_if_expanded(part) > MAX_EXPANDED_TERMS:
+            return expression
+    coefficients: dict[Expression, Expression] = {}
+    for term in sp.Add.make_args(sp.expand_mul(expression, deep=True)):
+        coefficient, in_rates = term.as_independent(*rates, as_Add=False)
+        coefficients[in_rates] = coefficients.get(in_rates, 0) + coefficient
+    terms = []
+    for in_rates, coefficient in coefficients.items():
+        # TR10i turns cos a cos b + sin a sin b into cos(a - b), and the like.
+        compound = TR10i(_with_squares_cancelled(coefficient))
+        terms.append(sp.factor_terms(compound) * in_rates)
+    return sp.Add(*terms)
+
+
+def _terms_if_expanded(expression: Expression) -> float:
+    """Count the terms that multiplying out its sums and products would give."""
+    if expression.is_Add:
+        return sum(map(_terms_if_expanded, expression.args))
+    if expression.is_Mul:
+        return math.prod(map(_terms_if_expanded, expression.args))
+    return 1.0
+
+
+def _with_squares_cancelled(expression: Expression) -> Expression:
+    """Put 1 - sin² for cos², for each angle where that leaves fewer terms."""
+    angles = {cosine.args[0] for cosine in expression.atoms(sp.cos)}
+    for angle in sorted(angles, key=str):
+        cos_squared = sp.cos(angle) ** 2
+        sin_squared = sp.sin(angle) ** 2
+        if expression.has(cos_squared) and expression.has(sin_squared):
+            replaced = sp.expand_mul(expression.xreplace({cos_squared: 1 - sin_squared}))
+            if len(sp.Add.make_args(replaced)) < len(sp.Add.make_args(expression)):
+                expression = replaced
+    return expression
+
+
+def short_expressions(
     formulas: Sequence[Node], rates: Sequence[Node], others: Sequence[Node], names: Iterator[str]
-) -> tuple[list[Expression], Parts]:
-    """As short as they can quickly be made, with any parts that need `names`. Raises TooLong."""
-    formulas = _unguarded(formulas)
+) -> tuple[list[Expression], NamedParts]:
+    """Convert formulas to SymPy, with all their digits and as short as they can quickly be made.
+
+    Args:
+        formulas: The formulas.
+        rates: The velocities, by whose products the terms are collected.
+        others: The other inputs that vary, such as coordinates and time.
+        names: Gives the names for shared subexpressions, if any are needed.
+
+    Returns:
+        An expression for each formula, and the named subexpressions.
+
+    Raises:
+        TooLong: If they are too long even with names.
+    """
+    formulas = _without_zero_distance_cases(formulas)
     with suppress(TooLong):
         pairs = zip(tidy(formulas, rates, others), formulas, strict=True)
-        formulas = [min(pair, key=lambda each: written_size([each])) for pair in pairs]
-    written, parts = to_sympy(formulas, MOST_WRITTEN, names, digits=None)
-    size = size_of(written, parts)
-    if size > MOST_WRITTEN and parts:
-        return written, parts
-    for name, part in reversed(
-        parts.items()
-    ):  # SymPy has cancelled so much that no names are needed
-        written = [each.xreplace({name: part}) for each in written]
-    symbols = [sp.Symbol(each.name) for each in rates]
-    return [gathered(each, symbols) for each in written] if size <= MOST_GATHERED else written, {}
+        formulas = [min(pair, key=lambda form: _unshared_size([form])) for pair in pairs]
+    expressions, named = to_sympy(formulas, MAX_COMPUTABLE_SIZE, names, digits=None)
+    size = expression_size(expressions, named)
+    if size > MAX_COMPUTABLE_SIZE and named:
+        return expressions, named
+
+    # If there are names, SymPy has cancelled so much that they are not needed after all.
+    for name, part in reversed(named.items()):
+        expressions = [expression.xreplace({name: part}) for expression in expressions]
+    if size <= MAX_COLLECTED_SIZE:
+        symbols = [sp.Symbol(rate.name) for rate in rates]
+        expressions = [collected_by_rates(expression, symbols) for expression in expressions]
+    return expressions, {}
 
 
-def _unguarded(formulas: Sequence[Node]) -> list[Node]:
-    """The slope of a distance as in a book, without the case in which that distance is zero."""
-    tests = [
-        each.args[0] for each in walk(formulas) if each.op == "where" and each.args[0].op == "equal"
-    ]
-    never = {
-        each: ZERO for each in tests if each.args[1] is ZERO and _is_squared_distance(each.args[0])
-    }
-    return [*substitute(dict(enumerate(formulas)), never).values()]
+def _without_zero_distance_cases(formulas: Sequence[Node]) -> list[Node]:
+    """Write the derivative of a distance as a book does, with no case for a distance of zero."""
+    never_true = {}
+    for part in walk(formulas):
+        if part.op == "where" and part.args[0].op == "equal":
+            test = part.args[0]
+            left, right = test.args
+            if right is ZERO and _is_squared_distance(left):
+                never_true[test] = ZERO
+    return list(substitute(dict(enumerate(formulas)), never_true).values())
 
 
 def _is_squared_distance(formula: Node) -> bool:
-    """A rounded crease adds its width to the squares."""
+    """Say whether it is a sum of squares, or that plus a number as a rounded crease adds."""
     terms = formula.args if formula.op == "add" else [formula]
     return all(
-        is_sum_of_squares(each) or (each.op == "number" and each.value > 0) for each in terms
+        is_sum_of_squares(term) or (term.op == "number" and term.value > 0) for term in terms
     )
 
 
-def size_of(
+def expression_size(
     expressions: Sequence[Expression], parts: Mapping[Expression, Expression] | None = None
 ) -> int:
-    """How many parts they have, with the named ones spelled out."""
-    named: dict[Expression, int] = {}
+    """Return the total size of `expressions`, with any named `parts` counted in full."""
+    named_sizes: dict[Expression, int] = {}
 
     @cache
-    def size(part: Expression) -> int:
-        return named.get(part) or 1 + sum(map(size, part.args))
+    def size(expression: Expression) -> int:
+        if expression in named_sizes:
+            return named_sizes[expression]
+        return 1 + sum(map(size, expression.args))
 
-    for name, part in (parts or {}).items():
-        named[name] = size(part)
+    if parts:
+        for name, part in parts.items():
+            named_sizes[name] = size(part)
     return sum(map(size, expressions))
 
 
-def _cases(condition: Expression, yes: Expression = 1, no: Expression = 0) -> Expression:
-    if len(condition.atoms(sp.Piecewise)) > MOST_NESTED:
+def _piecewise(condition: Expression, yes: Expression = 1, no: Expression = 0) -> Expression:
+    if len(condition.atoms(sp.Piecewise)) > MAX_NESTED_CHOICES:
         raise TooLong
     return sp.Piecewise((yes, condition), (no, True))
 
 
-_FUNCTIONS: dict[str, Callable[..., Expression]] = {
-    "less": sp.Lt, "at_most": sp.Le, "equal": sp.Eq, "and": sp.And, "or": sp.Or, "not": sp.Not,
-    "holds": _cases, "cases": _cases, "H": sp.Heaviside, "sgn": sp.sign, "round": lambda x: sp.floor(x + sp.S.Half),
-    "max": partial(sp.Max, evaluate=False), "min": partial(sp.Min, evaluate=False),
-}  # fmt: skip
+# SymPy's own form of each undefined function that `to_sympy` writes.
+_SYMPY_FORMS: dict[str, Callable[..., Expression]] = {
+    "less": sp.Lt,
+    "at_most": sp.Le,
+    "equal": sp.Eq,
+    "and": sp.And,
+    "or": sp.Or,
+    "not": sp.Not,
+    "holds": _piecewise,
+    "cases": _piecewise,
+    "H": sp.Heaviside,
+    "sgn": sp.sign,
+    "round": lambda x: sp.floor(x + sp.S.Half),
+    "max": partial(sp.Max, evaluate=False),
+    "min": partial(sp.Min, evaluate=False),
+}
 
 
-def computable(expressions: Sequence[Expression]) -> list[Expression]:
-    """With SymPy's own choices and conditions. Raises TooLong."""
+def with_sympy_logic(expressions: Sequence[Expression]) -> list[Expression]:
+    """Return `expressions` with SymPy's own conditions and choices, so that it can compute them.
+
+    Raises:
+        TooLong: If a condition has too many choices in it.
+    """
 
     @cache
     def converted(part: Expression) -> Expression:
         args = tuple(map(converted, part.args))
         if isinstance(part, AppliedUndef):
-            return _FUNCTIONS[part.name](*args)
-        return part if args == part.args else part.func(*args)
+            return _SYMPY_FORMS[part.name](*args)
+        if args == part.args:
+            return part
+        return part.func(*args)
 
-    return [*map(converted, expressions)]
+    return [converted(expression) for expression in expressions]

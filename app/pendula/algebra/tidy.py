@@ -1,136 +1,207 @@
-"""Cancel what a derivation leaves behind, as one would by hand.
+"""Simplify what a derivation leaves behind, as one would by hand.
 
-Expressions are multiplied out over the rates and the sines and cosines, sin² + cos² is cancelled, and
-terms are gathered again with their parameters in front, where they are computed once for a whole run.
+There are three stages:
+
+1. Expand each formula as a polynomial, whose unknowns are the rates, the sines and cosines, and
+   whatever else is not a sum or a product.
+2. Cancel sin² + cos² = 1.
+3. Collect the terms again with their parameters in front, where they are computed once for a run.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from pendula.algebra.graph import ONE, Node, apply, dependents, node, product, rank, total, walk
+from pendula.algebra.graph import Node, apply, dependents, node, product, rank, total, walk
 
 Monomial = tuple[Node, ...]  # factors in order of rank, with repeats
-Polynomial = dict[Monomial, float]
+Polynomial = dict[Monomial, float]  # each monomial's coefficient
 
-MOST_TERMS = 20_000
+MAX_TERMS = 20_000  # handled in one sum or product
+MAX_TERMS_IN_ALL = 20 * MAX_TERMS  # handled in one call of `tidy`
+_FACTORS_PER_TERM = 16  # a long monomial costs one more term for each so many factors
+_MAX_ANGLE_NODES = 8  # the sine of a longer sum of angles is not expanded
+_MINUS_ONE: Polynomial = {(): -1.0}
 
 
 class TooLong(Exception):
-    """Multiplying out would give more terms than it could save."""
+    """An expression is too large to be expanded or written out."""
 
 
 def tidy(outputs: Sequence[Node], rates: Sequence[Node], others: Sequence[Node]) -> list[Node]:
-    """Equal expressions, gathered. `others` are the inputs that vary besides the rates."""
+    """Return equal formulas, with their terms cancelled and collected.
+
+    Args:
+        outputs: The formulas.
+        rates: The velocities, by whose products the terms are grouped.
+        others: The other inputs that vary, such as coordinates and time. The rest are parameters.
+
+    Raises:
+        TooLong: If expanding would give more terms than it could save.
+    """
+    polynomials = [_cancel_squares(expanded) for expanded in _expand(outputs, rates, others)]
+    factors: set[Node] = set()
+    for polynomial in polynomials:
+        factors.update(*polynomial)
+    varying = dependents(factors, [*rates, *others])
+    return [_collect(polynomial, set(rates), varying) for polynomial in polynomials]
+
+
+def _expand(
+    outputs: Sequence[Node], rates: Sequence[Node], others: Sequence[Node]
+) -> list[Polynomial]:
+    """Multiply each output out. The arguments are those of `tidy`."""
+    unknowns = _kept_whole(outputs, rates, others)
+    arithmetic = _LimitedArithmetic()
+    expanded: dict[Node, Polynomial] = {}
+    for part in walk(outputs, stop=unknowns):
+        if part.op == "number":
+            expanded[part] = {(): part.value}
+        elif part.op in ("sin", "cos"):
+            expanded[part] = _expand_trig(part.op, part.args[0], others, arithmetic)
+        elif part in unknowns:
+            expanded[part] = {(part,): 1.0}
+        elif part.op == "neg":
+            expanded[part] = arithmetic.multiply(expanded[part.args[0]], _MINUS_ONE)
+        elif part.op == "add":
+            expanded[part] = arithmetic.add(expanded[part.args[0]], expanded[part.args[1]])
+        else:
+            expanded[part] = arithmetic.multiply(expanded[part.args[0]], expanded[part.args[1]])
+    return [expanded[output] for output in outputs]
+
+
+def _kept_whole(
+    outputs: Sequence[Node], rates: Sequence[Node], others: Sequence[Node]
+) -> set[Node]:
+    """Find the nodes that are not multiplied out, and so are the polynomials' unknowns."""
     nodes = walk(outputs)
     varying = dependents(outputs, [*rates, *others])
-    waves = [each for each in nodes if each.op in ("sin", "cos") and each in varying]
-    # Other sums, such as r - l0, stay whole: opening them would only lose digits.
-    opened = dependents(outputs, [*rates, *waves])
-    expanded: dict[Node, Polynomial] = {}
-    whole = {each for each in nodes if each.op not in ("add", "mul", "neg")}
-    whole |= {each for each in nodes if each.op == "add" and each not in opened}
-    budget = _Budget()
-    for each in walk(outputs, stop=whole):
-        if each.op == "number":
-            expanded[each] = {(): each.value}
-        elif each.op in ("sin", "cos"):
-            expanded[each] = _wave(each.op, each.args[0], others, budget)
-        elif each in whole:
-            expanded[each] = {(each,): 1.0}
-        else:
-            first, *rest = (expanded[arg] for arg in each.args)
-            combine = budget.plus if each.op == "add" else budget.times
-            expanded[each] = combine(first, rest[0] if rest else {(): -1.0})
-    results = [_cancel_squares(expanded[output]) for output in outputs]
-    factors = {factor for result in results for monomial in result for factor in monomial}
-    varying = dependents(factors, [*rates, *others])
-    return [_gather(result, set(rates), varying) for result in results]
+    trig = [part for part in nodes if part.op in ("sin", "cos") and part in varying]
+    # A sum with no rate or sine in it, such as r - l0, would only lose digits by being opened.
+    worth_opening = dependents(outputs, [*rates, *trig])
+    whole = {part for part in nodes if part.op not in ("add", "mul", "neg")}
+    whole |= {part for part in nodes if part.op == "add" and part not in worth_opening}
+    return whole
 
 
-class _Budget:
-    """Polynomial arithmetic that gives up when it has done too much."""
+class _LimitedArithmetic:
+    """Polynomial arithmetic that raises TooLong once it has handled too many terms."""
 
     def __init__(self) -> None:
-        self._left = 20 * MOST_TERMS
+        self._terms_left = MAX_TERMS_IN_ALL
 
     def _spend(self, terms: int) -> None:
-        self._left -= terms
-        if terms > MOST_TERMS or self._left < 0:
+        self._terms_left -= terms
+        if terms > MAX_TERMS or self._terms_left < 0:
             raise TooLong
 
-    def plus(self, a: Polynomial, b: Polynomial) -> Polynomial:
+    def add(self, a: Polynomial, b: Polynomial) -> Polynomial:
         self._spend(len(a) + len(b))
-        return {key: value for key in a | b if (value := a.get(key, 0) + b.get(key, 0))}
+        result = dict(a)
+        for monomial, coefficient in b.items():
+            result[monomial] = result.get(monomial, 0) + coefficient
+        return _without_zeros(result)
 
-    def times(self, a: Polynomial, b: Polynomial) -> Polynomial:
-        self._spend(len(a) * len(b) * (1 + max(map(len, a), default=0) // 16))
+    def multiply(self, a: Polynomial, b: Polynomial) -> Polynomial:
+        degree = max(map(len, a), default=0)
+        self._spend(len(a) * len(b) * (1 + degree // _FACTORS_PER_TERM))
         result: Polynomial = defaultdict(float)
-        for left, x in a.items():
-            for right, y in b.items():
-                result[_sorted(*left, *right)] += x * y
-        return {key: value for key, value in result.items() if value}
+        for left, left_coefficient in a.items():
+            for right, right_coefficient in b.items():
+                result[_monomial(*left, *right)] += left_coefficient * right_coefficient
+        return _without_zeros(result)
 
 
-def _sorted(*factors: Node) -> Monomial:
+def _monomial(*factors: Node) -> Monomial:
     return tuple(sorted(factors, key=rank))
 
 
-def _wave(op: str, angle: Node, coordinates: Sequence[Node], budget: _Budget) -> Polynomial:
-    """A sine or cosine of a sum of coordinates in terms of theirs, so that each angle costs one sincos."""
+def _without_zeros(polynomial: Polynomial) -> Polynomial:
+    return {monomial: coefficient for monomial, coefficient in polynomial.items() if coefficient}
 
-    def is_simple(part: Node) -> bool:
-        return part in coordinates or (part.op in ("add", "neg") and all(map(is_simple, part.args)))
 
-    if angle.op == "input" or len(walk([angle])) > 8 or not is_simple(angle):
+def _expand_trig(
+    op: str, angle: Node, coordinates: Sequence[Node], arithmetic: _LimitedArithmetic
+) -> Polynomial:
+    """Expand the "sin" or "cos" of a sum of coordinates by the angle-addition formulas.
+
+    Each coordinate then needs only its own sine and cosine. Any other angle is left as it is.
+    """
+    if (
+        angle.op == "input"
+        or len(walk([angle])) > _MAX_ANGLE_NODES
+        or not _is_signed_sum(angle, coordinates)
+    ):
         return {(apply(op, angle),): 1.0}
-    (sin_a, cos_a), *rest = (
-        [_wave(f, arg, coordinates, budget) for f in ("sin", "cos")] for arg in angle.args
-    )
-    minus_sin_a = budget.times(sin_a, {(): -1.0})
+    sin_a = _expand_trig("sin", angle.args[0], coordinates, arithmetic)
+    cos_a = _expand_trig("cos", angle.args[0], coordinates, arithmetic)
+    minus_sin_a = arithmetic.multiply(sin_a, _MINUS_ONE)
     if angle.op == "neg":
         return minus_sin_a if op == "sin" else cos_a
-    sin_b, cos_b = rest[0]
-    with_cos, with_sin = (sin_a, cos_a) if op == "sin" else (cos_a, minus_sin_a)
-    return budget.plus(budget.times(with_cos, cos_b), budget.times(with_sin, sin_b))
+    sin_b = _expand_trig("sin", angle.args[1], coordinates, arithmetic)
+    cos_b = _expand_trig("cos", angle.args[1], coordinates, arithmetic)
+    if op == "sin":
+        return arithmetic.add(arithmetic.multiply(sin_a, cos_b), arithmetic.multiply(cos_a, sin_b))
+    return arithmetic.add(
+        arithmetic.multiply(cos_a, cos_b), arithmetic.multiply(minus_sin_a, sin_b)
+    )
+
+
+def _is_signed_sum(angle: Node, coordinates: Sequence[Node]) -> bool:
+    """Say whether the angle only adds and subtracts coordinates."""
+    if angle in coordinates:
+        return True
+    if angle.op not in ("add", "neg"):
+        return False
+    return all(_is_signed_sum(arg, coordinates) for arg in angle.args)
 
 
 def _cancel_squares(polynomial: Polynomial) -> Polynomial:
+    """Replace each pair of terms c·m·sin²a + c·m·cos²a by c·m, until none is left."""
     result = dict(polynomial)
     pending = list(result)
     while pending:
         monomial = pending.pop()
         for i, sine in enumerate(monomial[:-1]):
-            if monomial in result and sine.op == "sin" and monomial[i + 1] is sine:
-                rest, cosine = monomial[:i] + monomial[i + 2 :], apply("cos", sine.args[0])
-                partner = _sorted(*rest, cosine, cosine)
-                if result.get(partner) == result[monomial]:
-                    del result[partner]
-                    result[rest] = result.get(rest, 0) + result.pop(monomial)
-                    pending += [rest, *(other for other in result if len(other) == len(rest))]
-    return {key: value for key, value in result.items() if value}
+            # Factors are sorted, so those of a square are next to each other.
+            if monomial not in result or sine.op != "sin" or monomial[i + 1] is not sine:
+                continue
+            rest = monomial[:i] + monomial[i + 2 :]
+            cosine = apply("cos", sine.args[0])
+            partner = _monomial(*rest, cosine, cosine)
+            if result.get(partner) == result[monomial]:
+                del result[partner]
+                result[rest] = result.get(rest, 0) + result.pop(monomial)
+                # The new term may pair with another of its degree.
+                pending.append(rest)
+                pending += [other for other in result if len(other) == len(rest)]
+    return _without_zeros(result)
 
 
-def _factored(terms: Polynomial) -> tuple[float, Node]:
-    """A number and a sum whose first term has the coefficient 1, so that multiples share the sum."""
-    ordered = sorted(terms.items(), key=lambda term: [factor.rank for factor in term[0]])
-    lead = ordered[0][1]
-    return lead, total(product(monomial) * (value / lead) for monomial, value in ordered)
+def _factor_out_leading(terms: Polynomial) -> tuple[float, Node]:
+    """Return the first term's coefficient, and the sum divided by it, which its multiples share."""
+    monomials = sorted(terms, key=lambda monomial: [factor.rank for factor in monomial])
+    leading = terms[monomials[0]]
+    return leading, total(product(monomial) * (terms[monomial] / leading) for monomial in monomials)
 
 
-def _gather(polynomial: Polynomial, rates: set[Node], varying: set[Node]) -> Node:
-    coefficients: dict[tuple[Monomial, Monomial], Polynomial] = defaultdict(dict)
-    for monomial, value in polynomial.items():
-        speed = tuple(factor for factor in monomial if factor in rates)
-        shape = tuple(factor for factor in monomial if factor in varying and factor not in rates)
-        coefficients[speed, shape][
-            tuple(factor for factor in monomial if factor not in varying)
-        ] = value
-    shapes: dict[tuple[Monomial, Node], Polynomial] = defaultdict(dict)
-    for (speed, shape), coefficient in coefficients.items():
-        lead, parameters = _factored(coefficient)
-        shapes[speed, parameters][shape] = lead
+def _collect(polynomial: Polynomial, rates: set[Node], varying: set[Node]) -> Node:
+    """Write a polynomial as a sum of (number) (sum in parameters) (sum in positions) (rates)."""
+    # First sum the parameters of the terms that have the same rates and positions.
+    parameter_sums: dict[tuple[Monomial, Monomial], Polynomial] = defaultdict(dict)
+    for monomial, coefficient in polynomial.items():
+        in_rates = tuple(f for f in monomial if f in rates)
+        in_positions = tuple(f for f in monomial if f in varying and f not in rates)
+        in_parameters = tuple(f for f in monomial if f not in varying)
+        parameter_sums[in_rates, in_positions][in_parameters] = coefficient
+
+    # Then sum the positions of those that have the same rates and the same sum of parameters.
+    position_sums: dict[tuple[Monomial, Node], Polynomial] = defaultdict(dict)
+    for (in_rates, in_positions), parameter_sum in parameter_sums.items():
+        leading, parameters = _factor_out_leading(parameter_sum)
+        position_sums[in_rates, parameters][in_positions] = leading
+
     terms = []
-    for (speed, parameters), group in shapes.items():
-        lead, shape_sum = _factored(group)
-        terms.append(node(lead) * parameters * shape_sum * (product(speed) if speed else ONE))
+    for (in_rates, parameters), position_sum in position_sums.items():
+        leading, positions = _factor_out_leading(position_sum)
+        terms.append(node(leading) * parameters * positions * product(in_rates))
     return total(sorted(terms, key=rank))

@@ -1,9 +1,10 @@
-"""A formula's text as numbers, names and signs, with one spelling for each."""
+"""The tokenizer: a formula's text as numbers, names and signs, with one spelling for each."""
 
 import re
 import unicodedata
 from typing import NamedTuple
 
+# Signs as they are pasted from books and other languages, each with the one that the parser knows.
 _SIGNS = {
     "−": "-",
     "–": "-",
@@ -15,40 +16,62 @@ _SIGNS = {
     "⁄": "/",
     "≤": "<=",
     "≥": ">=",
-}
-_SIGNS |= {"**": "^", "[": "(", "]": ")", "{": "(", "}": ")", "&": "and", "&&": "and", "||": "or"}
-_SIGNS |= {
+    "**": "^",
+    "[": "(",
+    "]": ")",
+    "{": "(",
+    "}": ")",
+    "&": "and",
+    "&&": "and",
+    "||": "or",
+    # MATLAB's. In 2.^x the number takes the point, which comes to the same.
     ".^": "^",
     ".*": "*",
     "./": "/",
-}  # in 2.^x the number takes the point, which comes to the same
-_RAISED, _FRACTIONS = "⁰¹²³⁴⁵⁶⁷⁸⁹", "¼-¾⅐-⅞"
-_MODULE = r"(?:np|numpy|math|Math|sp|sympy|(?:scipy\.)?special)\."
+}
+_SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+_FRACTIONS = "¼-¾⅐-⅞"  # two ranges of characters
+_MODULE = r"(?:np|numpy|math|Math|sp|sympy|(?:scipy\.)?special)\."  # dropped, as from np.sin
+_NOT_IN_NAMES = f"{_SUPERSCRIPTS}π{_FRACTIONS}"  # though \w matches them
 _TOKEN = re.compile(
     rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
     |(?P<fraction>[{_FRACTIONS}])
-    |(?P<raised>⁻?[{_RAISED}]+)
-    |(?:{_MODULE})?(?P<name>π|[^\W\d{_RAISED}π{_FRACTIONS}][^\W{_RAISED}π{_FRACTIONS}]*)
+    |(?P<superscript>⁻?[{_SUPERSCRIPTS}]+)
+    |(?:{_MODULE})?(?P<name>π|[^\W\d{_NOT_IN_NAMES}][^\W{_NOT_IN_NAMES}]*)
     |(?P<sign>\*\*|<=|>=|&&|\|\||\.[*/^]|\S)""",
     re.VERBOSE,
 )
-_LEFT_SIDE = re.compile(r"\s*[^\W\d]\w*\s*(\([\w\s,]*\))?\s*=(?!=)")
+_LEFT_SIDE = re.compile(r"\s*[^\W\d]\w*\s*(\([\w\s,]*\))?\s*=(?!=)")  # z = or f(x, y) =
 
 
 class Token(NamedTuple):
-    kind: str  # number, fraction, raised, name, sign or end
+    """One word of a formula.
+
+    Attributes:
+        kind: "number", "fraction" (as ½), "superscript" (as ²), "name", "sign" or "end".
+        text: Its standard spelling.
+        place: The index of its first character in the formula.
+    """
+
+    kind: str
     text: str
     place: int
 
 
 def tokens_of(text: str) -> list[Token]:
-    """A left side, as in `z = x^2`, is dropped."""
+    """Split `text` into tokens, the last of kind "end". A left side, as in z = x^2, is dropped."""
     left_side = _LEFT_SIDE.match(text)
+    start = left_side.end() if left_side else 0
     tokens = []
-    for found in _TOKEN.finditer(text, left_side.end() if left_side else 0):
+    for found in _TOKEN.finditer(text, start):
         kind = str(found.lastgroup)
         word = found[kind]
-        if kind != "fraction":
-            word = _SIGNS.get(word) or unicodedata.normalize("NFKC", word).replace("−", "-")
-        tokens.append(Token("sign" if word in ("and", "or") else kind, word, found.start()))
-    return [*tokens, Token("end", "", len(text))]
+        if word in _SIGNS:
+            word = _SIGNS[word]
+        elif kind != "fraction":  # normalising would turn ½ into three characters
+            word = unicodedata.normalize("NFKC", word).replace("−", "-")
+        if word in ("and", "or"):
+            kind = "sign"
+        tokens.append(Token(kind, word, found.start()))
+    tokens.append(Token("end", "", len(text)))
+    return tokens

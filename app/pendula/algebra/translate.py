@@ -8,8 +8,8 @@ from typing import Any
 import sympy as sp
 
 from pendula.algebra.calculus import gradient
-from pendula.algebra.creases import ROUNDED
-from pendula.algebra.domains import strict, undecided, witness_of
+from pendula.algebra.conditions import nan_guard, nan_if_undecided, nan_witness
+from pendula.algebra.creases import ROUNDED_RULES
 from pendula.algebra.graph import (
     ONE,
     OPERATIONS,
@@ -19,8 +19,8 @@ from pendula.algebra.graph import (
     largest,
     node,
     product,
+    split_sign,
     total,
-    unsigned,
     variable,
     where,
 )
@@ -28,98 +28,22 @@ from pendula.errors import InputError
 
 Expression = Any  # a SymPy expression, a number, or a node already
 
-MOST_FACTORS = 40  # of a product that is searched for x / |x|
-
-
-def _choice(condition: Node, yes: Node, no: Node) -> Node:
-    return strict(where(condition, yes, no), undecided(condition))
-
-
-def _of_operands(function: Callable[..., Node]) -> Callable[..., Node]:
-    """For a function that only compares its operands, and so would hide a NaN among them."""
-    return lambda *operands: strict(function(*operands), witness_of(operands))
-
-
-def _piecewise(*parts: Node) -> Node:
-    result = node(math.nan)
-    for value, condition in reversed(list(zip(parts[::2], parts[1::2], strict=True))):
-        result = _choice(condition, value, result)
-    return result
-
-
-def _gaussian(seed: Node, tick: Node) -> Node:
-    """Box and Muller's transform. The seed goes in two halves, which f32 holds exactly."""
-    high = apply("floor", seed / 65536)
-    radius, turn = (apply("uniform", high, seed - 65536 * high, tick, stream) for stream in (0, 1))
-    return (-2 * apply("log", radius)) ** 0.5 * apply("cos", math.tau * turn)
-
-
-def _product(*factors: Node) -> Node:
-    """x / |x| and |x| / x become sign(x), which has a value at zero too."""
-    above: list[Node] = []
-    below: list[Node] = []
-    pending = [(each, above, below) for each in factors]
-    while pending and len(pending) + len(above) + len(below) < MOST_FACTORS:
-        each, same, other = pending.pop()
-        is_negative, each = unsigned(each)
-        above += [-ONE] * is_negative
-        if each.op in ("mul", "div"):
-            left, right = each.args
-            pending += [
-                (left, same, other),
-                (right, same, other) if each.op == "mul" else (right, other, same),
-            ]
-        else:
-            same.append(each)
-    for sizes, values in ((below, above), (above, below)):
-        for size in sizes if not pending else ():
-            if size.op == "abs" and (value := unsigned(size.args[0])[1]) in values:
-                sizes.remove(size)
-                values.remove(value)
-                return apply("sign", value) * product(above) / product(below)
-    return product(factors)
-
-
-_SPELLED_OUT: dict[str, Callable[..., Node]] = {
-    "Add": lambda *terms: total(terms),
-    "Mul": _product,
-    "Pow": lambda base, exponent: base**exponent,
-    "Abs": Node.__abs__,
-    "hypot": lambda *sides: dot(sides, sides) ** 0.5,
-    "Max": _of_operands(lambda *values: largest(values)),
-    "Min": _of_operands(lambda *values: -largest(-value for value in values)),
-    "sign": _of_operands(lambda x: apply("sign", x)),
-    "tan": lambda x: apply("sin", x) / apply("cos", x),
-    "sec": lambda x: 1 / apply("cos", x),
-    "csc": lambda x: 1 / apply("sin", x),
-    "cot": lambda x: apply("cos", x) / apply("sin", x),
-    "sech": lambda x: 1 / apply("cosh", x),
-    "csch": lambda x: 1 / apply("sinh", x),
-    "coth": lambda x: 1 / apply("tanh", x),
-    "StrictLessThan": lambda a, b: a < b,
-    "StrictGreaterThan": lambda a, b: a > b,
-    "LessThan": lambda a, b: (a < b) | apply("equal", a, b),
-    "GreaterThan": lambda a, b: (a > b) | apply("equal", a, b),
-    "And": lambda *conditions: reduce(Node.__and__, conditions),
-    "Or": lambda *conditions: reduce(Node.__or__, conditions),
-    "Not": Node.__invert__,
-    "If": _choice,
-    "Heaviside": _of_operands(lambda x, at_zero=0.5: where(x > 0, 1, where(x < 0, 0, at_zero))),
-    "Mod": lambda x, period: x - period * apply("floor", x / period),
-    "Piecewise": _piecewise,
-    "gaussian": _gaussian,
-    "clipped": lambda f, limit: where(
-        f > limit, limit, where(f < -limit, -limit, f)
-    ),  # NaN stays NaN
-    "if_within": lambda f, limit, yes, no: where(abs(f) < limit, yes, no),
-    "partial": lambda f, x: gradient(f, [x])[0],
-}
+MAX_FACTORS = 40  # a product with more is not searched for x / |x|
+_HALF_WORD = 2**16  # a 32-bit seed is hashed as two halves, which an f32 holds exactly
 
 
 def translate(expression: Any, **functions: Callable[..., Node]) -> Node:
-    """The node for a SymPy expression, or for a plain number. `functions` spell out further ones."""
-    spelled_out = _SPELLED_OUT | functions
-    done: dict[int, Node] = {}
+    """Return the graph's node for an expression.
+
+    Args:
+        expression: A SymPy expression, a plain number, or a node.
+        functions: Rules that add to or replace those in `_RULES`.
+
+    Raises:
+        InputError: If it has a function that Pendula cannot compute.
+    """
+    rules = _RULES | functions
+    done: dict[int, Node] = {}  # by id, so that a shared subexpression is converted once
 
     def visit(part: Any) -> Node:
         if id(part) not in done:
@@ -137,14 +61,129 @@ def translate(expression: Any, **functions: Callable[..., Node]) -> Node:
             return node(float(part))
         kind = type(part).__name__
         if kind == "rounded":
-            return translate(part.args[0], **functions, **ROUNDED)
-        args = (
-            [each for pair in part.args for each in pair.args] if kind == "Piecewise" else part.args
-        )
-        if kind in spelled_out:
-            return spelled_out[kind](*map(visit, args))
+            return translate(part.args[0], **functions, **ROUNDED_RULES)
+        args = part.args
+        if kind == "Piecewise":  # its pairs of a value and a condition, in one list
+            args = [arg for pair in part.args for arg in pair.args]
+        if kind in rules:
+            return rules[kind](*map(visit, args))
         if kind in OPERATIONS:
             return apply(kind, *map(visit, args))
         raise InputError(f"Pendula cannot compute {kind}, in {part}.")
 
     return visit(expression)
+
+
+def _choice(condition: Node, yes: Node, no: Node) -> Node:
+    """Make a choice that is NaN where its condition has no answer."""
+    return nan_guard(where(condition, yes, no), nan_if_undecided(condition))
+
+
+def _keeping_nan(function: Callable[..., Node]) -> Callable[..., Node]:
+    """Wrap a rule that only compares its operands, so that it does not hide a NaN among them."""
+    return lambda *operands: nan_guard(function(*operands), nan_witness(operands))
+
+
+def _piecewise(*parts: Node) -> Node:
+    """From values and conditions by turns, choose the first value whose condition holds, or NaN."""
+    cases = list(zip(parts[::2], parts[1::2], strict=True))
+    result = node(math.nan)
+    for value, condition in reversed(cases):
+        result = _choice(condition, value, result)
+    return result
+
+
+def _heaviside(x: Node, at_zero: Node | float = 0.5) -> Node:
+    return where(x > 0, 1, where(x < 0, 0, at_zero))
+
+
+def clip(value: Node, limit: Node) -> Node:
+    """Hold `value` within ±`limit`. NaN stays NaN."""
+    return where(value > limit, limit, where(value < -limit, -limit, value))
+
+
+def _gaussian(seed: Node, tick: Node) -> Node:
+    """Make a standard normal number for this seed and tick, by the Box-Muller transform."""
+    high = apply("floor", seed / _HALF_WORD)
+    low = seed - _HALF_WORD * high
+    first = apply("uniform", high, low, tick, 0)
+    second = apply("uniform", high, low, tick, 1)
+    return (-2 * apply("log", first)) ** 0.5 * apply("cos", math.tau * second)
+
+
+def _product(*factors: Node) -> Node:
+    """Multiply factors. x / |x| and |x| / x become sign(x), which has a value at zero too."""
+    fraction = _as_fraction(factors)
+    if fraction is None:
+        return product(factors)
+    numerator, denominator = fraction
+    for side, other_side in ((denominator, numerator), (numerator, denominator)):
+        for factor in side:
+            if factor.op != "abs":
+                continue
+            _, x = split_sign(factor.args[0])
+            if x in other_side:
+                side.remove(factor)
+                other_side.remove(x)
+                return apply("sign", x) * product(numerator) / product(denominator)
+    return product(factors)
+
+
+def _as_fraction(factors: tuple[Node, ...]) -> tuple[list[Node], list[Node]] | None:
+    """Flatten a product into the factors above and below the line, or None if it has too many."""
+    numerator: list[Node] = []
+    denominator: list[Node] = []
+    pending = [(factor, True) for factor in factors]  # each with whether it is above the line
+    while pending:
+        if len(pending) + len(numerator) + len(denominator) >= MAX_FACTORS:
+            return None
+        factor, is_above = pending.pop()
+        is_negative, factor = split_sign(factor)
+        if is_negative:
+            numerator.append(-ONE)
+        if factor.op == "mul":
+            pending += [(factor.args[0], is_above), (factor.args[1], is_above)]
+        elif factor.op == "div":
+            pending += [(factor.args[0], is_above), (factor.args[1], not is_above)]
+        elif is_above:
+            numerator.append(factor)
+        else:
+            denominator.append(factor)
+    return numerator, denominator
+
+
+# How to write a function in the graph's operations, by the name of its SymPy class. A function
+# that has the same name as an operation, such as sin, needs no rule.
+_RULES: dict[str, Callable[..., Node]] = {
+    "Add": lambda *terms: total(terms),
+    "Mul": _product,
+    "Pow": lambda base, exponent: base**exponent,
+    "Abs": Node.__abs__,
+    "hypot": lambda *sides: dot(sides, sides) ** 0.5,
+    "Max": _keeping_nan(lambda *values: largest(values)),
+    "Min": _keeping_nan(lambda *values: -largest(-value for value in values)),
+    "sign": _keeping_nan(lambda x: apply("sign", x)),
+    "tan": lambda x: apply("sin", x) / apply("cos", x),
+    "sec": lambda x: 1 / apply("cos", x),
+    "csc": lambda x: 1 / apply("sin", x),
+    "cot": lambda x: apply("cos", x) / apply("sin", x),
+    "sech": lambda x: 1 / apply("cosh", x),
+    "csch": lambda x: 1 / apply("sinh", x),
+    "coth": lambda x: 1 / apply("tanh", x),
+    "StrictLessThan": lambda a, b: a < b,
+    "StrictGreaterThan": lambda a, b: a > b,
+    "LessThan": lambda a, b: (a < b) | apply("equal", a, b),
+    "GreaterThan": lambda a, b: (a > b) | apply("equal", a, b),
+    "And": lambda *conditions: reduce(Node.__and__, conditions),
+    "Or": lambda *conditions: reduce(Node.__or__, conditions),
+    "Not": Node.__invert__,
+    "If": _choice,
+    "Heaviside": _keeping_nan(_heaviside),
+    "Mod": lambda x, period: x - period * apply("floor", x / period),
+    "Piecewise": _piecewise,
+    # These are for built-in scenes, and model/system.py declares them.
+    "gaussian": _gaussian,
+    "clipped": clip,
+    "if_within": lambda f, limit, yes, no: where(abs(f) < limit, yes, no),
+    "partial": lambda f, x: gradient(f, [x])[0],
+}

@@ -1,16 +1,25 @@
-"""A scene whose system has inputs, with a controller in its loop."""
+"""Adding a controller to a scene whose system has inputs.
+
+The scene without a controller is the plant. `Loop(plant, declare).scene()` is a scene that also has
+the controller's values, and whose System is the closed loop.
+"""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from types import MappingProxyType
+from typing import NamedTuple
 
 import numpy as np
 
 from pendula.control import lqr
-from pendula.control.actuator import Law, closed, delay_line, python_law
-from pendula.control.values import NAMES, Formulas, Place, control_values
+from pendula.control.actuator import Law, close_loop, delay_line_length, python_law
+from pendula.control.values import (
+    CONTROL_VALUE_NAMES,
+    CoordinateValues,
+    FormulaList,
+    control_values,
+)
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.scales import scales_of
 from pendula.dynamics.statics.equilibrium import at_rest
@@ -25,236 +34,345 @@ from pendula.model.spec import SystemSpec
 from pendula.model.system import System
 from pendula.model.values import Number, Value, Values
 
-TIMING = "sample_time", "delay"
-NEAR = 0.003  # of a large change, so that a target of 3.14 counts as π
-HAND_SHARE = 0.4  # of the limit, or of an input that moves the system markedly in its own time
+TIMING = ("sample_time", "delay")  # the values that say when a command acts
+_TARGET_TOLERANCE = 0.003  # of a large change, so that a target of 3.14 counts as π
+# An arrow key adds this fraction of the limit, or else of an input that moves the system markedly.
+_ARROW_KEY_FRACTION = 0.4
+
+_cached_design_near = cached_by_values(lqr.design_near)
+_cached_design_for_loop = lru_cache(maxsize=32)(lqr.Design.for_loop)
+
+
+class _TypedLaw(NamedTuple):
+    """The `text` of `control_formula`, and the `names` of the values that it may use."""
+
+    text: str
+    names: tuple[str, ...]
+
+
+class _LoopStructure(NamedTuple):
+    """All that decides the form of a closed loop's equations. `Loop._system` takes these."""
+
+    plant_structure: tuple[Hashable, ...]
+    controller: str
+    typed_law: _TypedLaw | None = None
+    line_length: int = 0
+    is_limited: bool = False
 
 
 class Loop:
-    """`plant` is the scene without a controller, and `declare` gives the values that a controller adds to it."""
+    """A plant with a controller. A scene that has controllers of its own subclasses this.
 
-    off: Values = MappingProxyType(
-        {"controller": "none", "hand": 0}
-    )  # the values that leave the plant to itself
+    Each method that takes `values` means an experiment's: the plant's and the controller's.
+
+    Args:
+        plant: The scene without a controller.
+        declare: Lists the values that the controller adds, as `Scene.declare` does.
+
+    Attributes:
+        off: The values that leave the plant to itself.
+    """
+
+    off: Values = MappingProxyType({"controller": "none", "hand": 0})
 
     def __init__(self, plant: Scene, declare: Callable[[Values], Sequence[Value]]) -> None:
-        self._plant, self._declare = plant, declare
+        self._plant = plant
+        self._declare_controller = declare
+
+    # The scene
 
     def scene(self) -> "ControlledScene":
-        plant = self._plant
-        own: Values = {
-            "declare": lambda given: [*plant.declare(given), *self._declare(given)],
-            "system": self._system, "structure": self._structure, "computed": self.computed, "defaults": self._defaults,
-        }  # fmt: skip
-        return ControlledScene(**{**vars(plant), **own}, loop=self)
+        """Return the plant's scene with the controller in it."""
+        closed = replace(
+            self._plant,
+            declare=self._declare,
+            system=self._system,
+            structure=self._structure,
+            computed=self.computed,
+            defaults=self._defaults,
+        )
+        return ControlledScene(**vars(closed), loop=self)
 
     def plant(self, values: Values) -> System:
+        """Return the system without its controller, for these `values`."""
         return system_of(self._plant, self._plant.structure(values))
 
-    def _structure(self, values: Values) -> tuple[Hashable, ...]:
-        controller, line = values["controller"], delay_line(values["delay"], values["sample_time"])
-        if controller == "none":
-            return self._plant.structure(values), controller, (), 0, False
-        formula = (values["control_formula"], _names(values)) if controller == "formula" else ()
-        return (
-            self._plant.structure(values),
-            controller,
-            formula,
-            line,
-            values["force_limit"] is not None,
-        )
+    def law(self, plant: System, controller: str) -> Law | None:
+        """Return the law for the system `plant` under the option `controller`, or None for "none".
+
+        It is not called for "formula", whose law is read from the values.
+        """
+        if controller == "python":
+            return python_law(plant, tuple(plant.parts))
+        if controller == "lqr":
+            return lqr.law(plant, self._plant.is_periodic)
+        return None
+
+    def computed(self, values: Values) -> Mapping[str, float]:
+        """Return the plant's computed parameters and LQR's, or refuse `values` that clash."""
+        parameters = dict(self._plant.computed(_plant_numbers(values)))
+        delay_line_length(values["delay"], values["sample_time"])  # refuses one that is too long
+        design = self.design(values)
+        if design is not None:
+            parameters |= design.parameters
+        return parameters
+
+    def _declare(self, given: Values) -> list[Value]:
+        return [*self._plant.declare(given), *self._declare_controller(given)]
+
+    def _structure(self, values: Values) -> _LoopStructure:
+        controller = values["controller"]
+        line_length = delay_line_length(values["delay"], values["sample_time"])
+        plant_structure = self._plant.structure(values)
+        if controller == "none":  # so that its delay and limit compile nothing
+            return _LoopStructure(plant_structure, controller)
+        typed_law = None
+        if controller == "formula":
+            typed_law = _TypedLaw(values["control_formula"], tuple(_numbers(values)))
+        is_limited = values["force_limit"] is not None
+        return _LoopStructure(plant_structure, controller, typed_law, line_length, is_limited)
 
     def _system(
         self,
-        structure: Sequence[Hashable],
+        plant_structure: Sequence[Hashable],
         controller: str,
-        formula: tuple[str, tuple[str, ...]],
-        *loop: object,
+        typed_law: _TypedLaw | None,
+        line_length: int,
+        is_limited: bool,
     ) -> System:
-        plant = system_of(self._plant, structure)
-        return closed(
-            plant, _formula_law(plant, *formula) if formula else self.law(plant, controller), *loop
-        )
-
-    def law(self, plant: System, controller: str) -> Law | None:
-        if controller == "python":
-            return python_law(plant, tuple(plant.parts))
-        return lqr.law(plant, self._plant.is_periodic) if controller == "lqr" else None
-
-    def computed(self, values: Values) -> Mapping[str, float]:
-        found = self._plant.computed(self._plant_values(values))
-        delay_line(values["delay"], values["sample_time"])  # this refuses one that is too long
-        return {**found, **(design.parameters if (design := self.design(values)) else {})}
-
-    def _plant_values(self, values: Values) -> dict[str, float]:
-        return {
-            name: each
-            for name, each in values.items()
-            if name not in NAMES and isinstance(each, int | float)
-        }
+        plant = system_of(self._plant, plant_structure)
+        law = self.law(plant, controller) if typed_law is None else _read_law(plant, typed_law)
+        return close_loop(plant, law, line_length, is_limited)
 
     def _defaults(self, values: Values) -> Mapping[str, Values]:
-        """Under LQR, a map that looks for nothing in particular shows the starts that it recovers from."""
+        """Under LQR, let a map show the starts that it recovers from, unless it awaits an event."""
         tables = self._plant.defaults(values)
         if values["controller"] != "lqr" or tables["map"].get("measure", "").startswith("when"):
             return tables
         return {**tables, "map": {**tables["map"], "measure": "recovery"}}
 
+    # LQR's design
+
     def design(self, values: Values) -> lqr.Design | None:
+        """Return the design for the sampling and delay in `values`, or None without LQR."""
         continuous = self._continuous_design(values)
-        return continuous and _for_loop(continuous, values["sample_time"], values["delay"])
-
-    def shares_design(self, values: Values, varied: Mapping[str, Array]) -> bool:
-        """Whether the design is sure to be the same for each set of the varied values as for `values`."""
-        if not (continuous := self._continuous_design(values)):
-            return True
-        if not varied.keys().isdisjoint({*self._designed_from(values), "lqr_q", "lqr_r"}):
-            return False
-        if varied.keys().isdisjoint(TIMING):
-            return True
-        timings = np.column_stack(
-            np.broadcast_arrays(*(varied.get(name, values[name]) for name in TIMING))
-        )
-        timings = np.unique(np.vstack([timings, [values[name] for name in TIMING]]), axis=0)
-        return all(continuous.regulator.holds(period, delay) for period, delay in timings)
-
-    def _designed_from(self, values: Values) -> set[str]:
-        """The numbers that the continuous design reads. The start finds what the target leaves open."""
-        equations = derive(self.plant(values))
-        parameters = (
-            names_of([*equations.formulas, *equations.slopes.values()]) - equations.shown.keys()
-        )
-        return parameters | (set(self._places(values)) - self.target(values).keys())
+        if continuous is None:
+            return None
+        return _cached_design_for_loop(continuous, values["sample_time"], values["delay"])
 
     def _continuous_design(self, values: Values) -> lqr.Design | None:
+        """Return the design that ignores sampling and delay, or None if LQR is not in use."""
         if values["controller"] != "lqr":
             return None
         plant = self.plant(values)
-        still = dict.fromkeys(derive(plant).shown.keys() - self._places(values), 0.0)
         target = self.target(values)
-        near = (
-            self._plant_values(values) | still | target
-        )  # so that starts which it overrides share a design
-        return _design_near(
-            plant, near, target=tuple(target.items()), q=values["lqr_q"], r=values["lqr_r"]
+        # The start is replaced where it does not matter, so that many starts share one design.
+        rates = derive(plant).shown.keys() - self._position_names(values)
+        numbers = _plant_numbers(values) | dict.fromkeys(rates, 0.0) | target
+        return _cached_design_near(
+            plant, numbers, target=tuple(target.items()), q=values["lqr_q"], r=values["lqr_r"]
         )
 
-    def _places(self, values: Values) -> list[str]:
-        return [each.name for each in derive(self.plant(values)).resting]
+    def shares_design(self, values: Values, varied: Mapping[str, Array]) -> bool:
+        """Say whether one design is sure to serve all the runs of an ensemble or a map.
+
+        Args:
+            values: The experiment's values.
+            varied: Those that differ between the runs, as arrays that broadcast together.
+        """
+        continuous = self._continuous_design(values)
+        if continuous is None:
+            return True
+        if not varied.keys().isdisjoint({*self._design_inputs(values), "lqr_q", "lqr_r"}):
+            return False
+        if varied.keys().isdisjoint(TIMING):
+            return True
+        # A discrete design depends on the timing, so the continuous one must do for every timing.
+        columns = np.broadcast_arrays(*(varied.get(name, values[name]) for name in TIMING))
+        own_timing = [values[name] for name in TIMING]
+        timings = np.unique(np.vstack([np.column_stack(columns), own_timing]), axis=0)
+        return all(continuous.regulator.is_stable_with(period, delay) for period, delay in timings)
+
+    def _design_inputs(self, values: Values) -> set[str]:
+        """Name the plant's values that the continuous design depends on.
+
+        Those are its parameters, and the start of each coordinate that the target leaves out.
+        """
+        equations = derive(self.plant(values))
+        used = names_of([*equations.formulas, *equations.slopes.values()])
+        parameters = used - equations.shown.keys()
+        untargeted = set(self._position_names(values)) - self.target(values).keys()
+        return parameters | untargeted
+
+    # LQR's target
+
+    def _position_names(self, values: Values) -> list[str]:
+        """Name the variables that say where the plant rests, and so can be in a target."""
+        return [position.name for position in derive(self.plant(values)).resting]
 
     def target(self, values: Values) -> dict[str, float]:
-        """The coordinates that LQR is told to hold."""
-        return self.given_target(values) if values["controller"] == "lqr" else {}
+        """Return the coordinates that `values` tell LQR to hold. Other controllers have none."""
+        if values["controller"] != "lqr":
+            return {}
+        return self.given_target(values)
 
     def given_target(self, values: Values) -> dict[str, float]:
-        """Those that lqr_target gives, whatever the controller."""
+        """Return the coordinates that `lqr_target` gives in `values`, whatever the controller."""
         with within("lqr_target"):
-            target = Place.split(values["lqr_target"])
-            for name in sorted(target.keys() - self._places(values)):
-                raise unknown("coordinate", name, self._places(values))
+            target = CoordinateValues.split(values["lqr_target"])
+            positions = self._position_names(values)
+            for name in sorted(target):
+                if name not in positions:
+                    raise unknown("coordinate", name, positions)
         return target
 
     def kept_target(self, values: Values) -> Values:
-        """Values with which another start is steered to the same place."""
-        if not (design := self.design(values)) or self.target(values).keys() == set(
-            self._places(values)
-        ):
+        """Return the change to `values` with which any other start is steered to the same place."""
+        design = self.design(values)
+        if design is None:
             return {}
-        return {"lqr_target": {name: design.target[name] for name in self._places(values)}}
+        positions = self._position_names(values)
+        if self.target(values).keys() == set(positions):
+            return {}
+        return {"lqr_target": {name: design.target[name] for name in positions}}
 
     def doubts(self, values: Values) -> list[str]:
-        if not (design := self.design(values)):
+        """Return notices of why LQR may not hold its target, with these `values`."""
+        design = self.design(values)
+        if design is None:
             return []
-        found = design.doubts_when(values["sample_time"], values["delay"])
+        notices = design.notices(values["sample_time"], values["delay"])
+
         sizes = dict(zip(design.target, design.sizes, strict=True))
-        missed = [
-            name
-            for name, x in self.target(values).items()
-            if abs(x - design.target[name]) > NEAR * sizes[name]
-        ]
-        if missed:
-            where = ", ".join(f"{name} = {design.target[name]:z.6g}" for name in missed)
-            found.append(
-                f"No steady input can hold lqr_target. LQR holds the nearest equilibrium, with {where}."
+        held_instead = []
+        for name, wanted in self.target(values).items():
+            held = design.target[name]
+            if abs(wanted - held) > _TARGET_TOLERANCE * sizes[name]:
+                held_instead.append(f"{name} = {held:z.6g}")
+        if held_instead:
+            notices.append(
+                "No steady input can hold lqr_target. "
+                f"LQR holds the nearest equilibrium, with {', '.join(held_instead)}."
             )
-        if (limit := values["force_limit"]) is not None and (
-            needed := max(map(abs, design.steady))
-        ) > limit:
-            found.append(
+
+        needed = max(map(abs, design.steady))
+        limit = values["force_limit"]
+        if limit is not None and needed > limit:
+            notices.append(
                 f"Holding the target takes a command of {needed:.4g}, which is past force_limit."
             )
-        return found
+        return notices
+
+    # The arrow keys
 
     def push(self, values: Values, hand: Value) -> float:
-        """What an arrow key adds to the first input."""
+        """Return what an arrow key adds to the first input.
+
+        Args:
+            values: The experiment's values.
+            hand: The declaration of the value `hand`. If it has a slider, the top of that is used.
+        """
         if isinstance(hand, Number) and hand.slider:
             return hand.slider[1]
-        if limit := values["force_limit"]:
-            return float(HAND_SHARE * limit)
-        plant, numbers = self.plant(values), self._plant_values(values)
-        point = at_rest(plant, numbers)
-        with np.errstate(all="ignore"):
-            response = linearise(plant, point, (plant.inputs[0],)).b[:, 0]
-            marked = np.fmin.reduce(
-                sizes_of(plant, numbers, point) / scales_of(plant, numbers).time / np.abs(response)
-            )
-        return float(f"{HAND_SHARE * marked:.2g}") if np.isfinite(marked) else 1.0
+        if values["force_limit"]:
+            return float(_ARROW_KEY_FRACTION * values["force_limit"])
+        marked_input = _marked_input(self.plant(values), _plant_numbers(values))
+        if not np.isfinite(marked_input):
+            return 1.0
+        return float(f"{_ARROW_KEY_FRACTION * marked_input:.2g}")  # rounded to two digits
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ControlledScene(Scene):
+    """A scene that has a controller, with the `loop` that made it."""
+
     loop: Loop
 
 
-_design_near = cached_by_values(lqr.design_near)
-_for_loop = lru_cache(maxsize=32)(lqr.Design.for_loop)
+def _numbers(values: Values) -> dict[str, float]:
+    return {name: value for name, value in values.items() if isinstance(value, int | float)}
 
 
-def _names(values: Values) -> tuple[str, ...]:
-    return tuple(name for name, each in values.items() if isinstance(each, int | float))
+def _plant_numbers(values: Values) -> dict[str, float]:
+    """Return the values that are numbers, without the controller's."""
+    numbers = _numbers(values)
+    return {name: number for name, number in numbers.items() if name not in CONTROL_VALUE_NAMES}
+
+
+def _marked_input(plant: System, values: Mapping[str, float]) -> float:
+    """Find the least first input that makes a large change in some variable in the plant's time."""
+    point = at_rest(plant, values)
+    with np.errstate(all="ignore"):
+        rates_per_input = np.abs(linearise(plant, point, (plant.inputs[0],)).b[:, 0])
+        marked_rates = sizes_of(plant, values, point) / scales_of(plant, values).time
+        return float(np.fmin.reduce(marked_rates / rates_per_input))
 
 
 @lru_cache(maxsize=32)
-def _formula_law(plant: System, text: str, names: tuple[str, ...]) -> Law:
-    texts = Formulas.split(text)
+def _read_law(plant: System, typed_law: _TypedLaw) -> Law:
+    """Read `control_formula` into a command for each input."""
+    texts = FormulaList.split(typed_law.text)
     with within("control_formula"):
-        if not text:
+        if not typed_law.text:
             raise InputError(
-                f"it is empty. Write a formula for {listed(plant.inputs)}, in t, the columns and the values."
+                f"it is empty. Write a formula for {listed(plant.inputs)}, "
+                "in t, the columns and the values."
             )
         if len(texts) != len(plant.inputs):
             raise InputError(
-                f"it needs one formula for each input, with ; between them: {', '.join(plant.inputs)}."
+                "it needs one formula for each input, with ; between them: "
+                f"{', '.join(plant.inputs)}."
             )
-        return Law(tuple(derive(plant).read(each, names) for each in texts))
+        return Law(tuple(derive(plant).read(text, typed_law.names) for text in texts))
 
 
 def typed_scene(table: Values, values: Values, title: str, tables: Values | None = None) -> Scene:
-    """Of a [system] table and its values. If it has inputs, some of those are the controller's."""
+    """Make the scene of a typed system, with a controller if it has inputs.
+
+    Args:
+        table: The [system] table.
+        values: The [values] table. If the system has inputs, some may be the controller's.
+        title: The scene's title.
+        tables: Its defaults for `run`, `map`, `view` and `sliders`.
+    """
     if not table.get("inputs"):
         return user_scene(SystemSpec(table, values), title, tables)
-    try:
-        spec = SystemSpec(table, {name: each for name, each in values.items() if name not in NAMES})
-        taken = {*spec.variables, *spec.inputs, *spec.columns, *spec.parts}.intersection(NAMES)
-    except InputError as error:
-        word = (
-            error.formula[error.span.start : error.span.stop]
-            if isinstance(error, FormulaError)
-            else error.name
-        )
-        if word not in NAMES:
-            raise
-        taken = {word}
-    for name in sorted(taken):
-        raise InputError(
-            f"In a system with inputs, '{name}' is the controller's. Choose another name.",
-            name=name,
-        )
-    declared = control_values(spec.inputs, spec.units.get(spec.inputs[0], ""))
-    sliders = (tables or {}).get("sliders", {})
-    for index, value in enumerate(declared):
-        with suppress(KeyError):
-            declared[index] = value = replace(value, default=value.read(values[value.name]))
+    spec = _plant_spec(table, values)
+    unit = spec.units.get(spec.inputs[0], "")
+    sliders = tables.get("sliders", {}) if tables else {}
+    declared = []
+    for value in control_values(spec.inputs, unit):
+        if value.name in values:
+            value = replace(value, default=value.read(values[value.name]))
         if isinstance(value, Number) and value.name in sliders:
-            declared[index] = replace(value, slider=tuple(sliders[value.name]))
+            value = replace(value, slider=tuple(sliders[value.name]))
+        declared.append(value)
     return Loop(user_scene(spec, title, tables), lambda given: declared).scene()
+
+
+def _plant_spec(table: Values, values: Values) -> SystemSpec:
+    """Read a system that has inputs, and refuse any use in it of the controller's names."""
+    plant_values = {
+        name: value for name, value in values.items() if name not in CONTROL_VALUE_NAMES
+    }
+    try:
+        spec = SystemSpec(table, plant_values)
+    except InputError as error:
+        # A formula that uses such a name fails, since that value was left out. Say why.
+        word = error.name
+        if isinstance(error, FormulaError):
+            word = error.formula[error.span.start : error.span.stop]
+        if word in CONTROL_VALUE_NAMES:
+            raise _reserved_name(word) from None
+        raise
+    own_names = {*spec.variables, *spec.inputs, *spec.columns, *spec.parts}
+    clashes = own_names.intersection(CONTROL_VALUE_NAMES)
+    if clashes:
+        raise _reserved_name(min(clashes))
+    return spec
+
+
+def _reserved_name(name: str) -> InputError:
+    return InputError(
+        f"In a system with inputs, '{name}' is the controller's. Choose another name.", name=name
+    )

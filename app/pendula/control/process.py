@@ -1,4 +1,9 @@
-"""A Python controller in a process of its own, so that one which never returns cannot freeze the window."""
+"""A Python controller in another process, so that one which never returns cannot freeze the window.
+
+A thread cannot be stopped, but a process can. One child process serves every run, and answers one
+request at a time. If an answer takes too long, the child writes where it was stuck and ends. Its
+runs then fail, and the next run starts a new child.
+"""
 
 import faulthandler
 import math
@@ -12,143 +17,234 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
-from pendula.control.python import Answer, Control, Controller, Script
+from pendula.control.python import Answer, ControlFunction, Controller, Script
 from pendula.errors import InputError, PendulaError
 
-PATIENCE, PATIENCE_TO_LOAD = 5.0, 60.0  # s for an answer, and for the file to run
-BRIEF = (
-    0.02  # s for which a caller with a deadline waits on one question, however often it comes back
-)
+ANSWER_TIMEOUT = 5.0  # s
+LOAD_TIMEOUT = 60.0  # s, for the user's script to run
+# s for which a caller with a deadline waits on one request in all, however often it comes back
+MAX_ANSWER_WAIT = 0.02
+_MAX_LOCK_WAIT = MAX_ANSWER_WAIT / 10  # s for which such a caller waits for another thread
 
 
-class Question(NamedTuple):
+class _Setup(NamedTuple):
+    """The arguments from which the child makes its own Controller."""
+
+    script: Script
+    names: Sequence[str]
+    inputs: Sequence[str]
+
+
+class _Request(NamedTuple):
+    """A message to the child. It replies with an Answer, a list of names, or an error's text.
+
+    Attributes:
+        run: The number of the run that asks.
+        setup: Given in a run's first request.
+        arguments: The controller's arguments. With None, the reply is the names that it wants.
+        answer_timeout: In s.
+        load_timeout: In s.
+        ended_runs: The numbers of runs that the child can forget.
+    """
+
     run: int
-    making: (
-        tuple[Script, Sequence[str], Sequence[str]] | None
-    )  # a Controller's arguments, the first time
-    known: Mapping[str, Any] | None  # without these, the reply is the names that it wants
-    patience: tuple[float, float]
-    ended: Sequence[int] = ()  # runs that can be forgotten
+    setup: _Setup | None
+    arguments: Mapping[str, Any] | None
+    answer_timeout: float
+    load_timeout: float
+    ended_runs: Sequence[int] = ()
 
 
-def _serve(pipe: Any, report: str) -> None:
-    """faulthandler ends the process from a thread that needs no interpreter, so nothing can hold it up."""
-    runs: dict[int, tuple[list[str], Control]] = {}
-    with Path(report).open("w") as stuck_at, suppress(EOFError, OSError, KeyboardInterrupt):
-        while question := pipe.recv():
-            for run in question.ended:
-                runs.pop(run, None)
-            reply: object
+# In the child
+
+
+class _ServedRun(NamedTuple):
+    wanted: list[str]
+    control: ControlFunction
+
+
+def _serve(pipe: Any, report_path: str) -> None:
+    """Reply to requests until the pipe closes. A timeout leaves its traceback in `report_path`."""
+    runs: dict[int, _ServedRun] = {}
+    with Path(report_path).open("w") as report, suppress(EOFError, OSError, KeyboardInterrupt):
+        while True:
+            request = pipe.recv()
+            for number in request.ended_runs:
+                runs.pop(number, None)
             try:
-                if question.making:
-                    faulthandler.dump_traceback_later(
-                        question.patience[1], exit=True, file=stuck_at
-                    )
-                    runs[question.run] = (
-                        (controller := Controller(*question.making)).wanted,
-                        controller.fresh(),
-                    )
-                faulthandler.dump_traceback_later(question.patience[0], exit=True, file=stuck_at)
-                wanted, control = runs[question.run]
-                reply = wanted if question.known is None else control(question.known, math.inf)
+                reply = _reply_to(request, runs, report)
             except PendulaError as error:
                 reply = str(error)
             faulthandler.cancel_dump_traceback_later()
             pipe.send(reply)
 
 
-class _Process:
-    """It takes one question at a time, from any thread."""
+def _reply_to(request: _Request, runs: dict[int, _ServedRun], report: TextIO) -> object:
+    """Run the user's code for one request, under a timeout that ends the process.
+
+    faulthandler does that from a thread that needs no interpreter, so nothing can hold it up.
+    """
+    if request.setup is not None:
+        faulthandler.dump_traceback_later(request.load_timeout, exit=True, file=report)
+        controller = Controller(*request.setup)
+        runs[request.run] = _ServedRun(controller.wanted, controller.fresh())
+    faulthandler.dump_traceback_later(request.answer_timeout, exit=True, file=report)
+    run = runs[request.run]
+    if request.arguments is None:
+        return run.wanted
+    return run.control(request.arguments, math.inf)
+
+
+# In the parent
+
+
+class _ChildProcess:
+    """The parent's end of the child. Any thread may use it.
+
+    Attributes:
+        ended_runs: The runs that have ended since the last request.
+        fault: Why the child is gone, or "" while it serves.
+    """
 
     def __init__(self) -> None:
-        self._folder, context = (
-            tempfile.TemporaryDirectory(prefix="pendula-"),
-            multiprocessing.get_context("spawn"),
+        self._folder = tempfile.TemporaryDirectory(prefix="pendula-")
+        self._report = Path(self._folder.name, "stuck")
+        context = multiprocessing.get_context("spawn")
+        self._pipe, childs_pipe = context.Pipe()
+        self._child = context.Process(
+            target=_serve, args=(childs_pipe, str(self._report)), daemon=True
         )
-        self._report, (self._pipe, theirs) = Path(self._folder.name, "stuck"), context.Pipe()
-        self._child = context.Process(target=_serve, args=(theirs, str(self._report)), daemon=True)
         self._child.start()
-        theirs.close()
-        self._lock, self.ended, self.fault = threading.Lock(), list[int](), ""
-        self._asking: _Run | None = None
-        self._asked_at = 0.0
+        childs_pipe.close()
+        self._lock = threading.Lock()
+        self._waiting_run: _RemoteRun | None = None  # whose request the child is working on
+        self._sent_at = 0.0
+        self.ended_runs: list[int] = []
+        self.fault = ""
 
     def stop(self) -> None:
-        self.fault = self.fault or "The controller was stopped"
+        """Kill the child."""
+        if not self.fault:
+            self.fault = "The controller was stopped"
         self._child.kill()
 
-    def reply(self, run: "_Run", question: Question, deadline: float) -> object:
-        """None if it has not come by the deadline. The question then stands, and is not asked again."""
-        is_hurried = deadline < math.inf
-        if not self._lock.acquire(timeout=BRIEF / 10 if is_hurried else -1):
+    def ask(self, run: "_RemoteRun", request: _Request, deadline: float) -> object:
+        """Return the reply to a run's request, or the child's `fault` if it is gone.
+
+        None means that the reply has not come by the deadline. The request then stands, and the
+        run's next call waits for that reply and sends nothing.
+        """
+        has_deadline = deadline < math.inf
+        if not self._lock.acquire(timeout=_MAX_LOCK_WAIT if has_deadline else -1):
             return None
         try:
+            # Another run's request may be standing, and its reply must be taken first.
             while run.reply is None and not self.fault:
-                if self._asking is None:
-                    self._asking, self._asked_at, ended, self.ended = (
-                        run,
-                        time.perf_counter(),
-                        self.ended,
-                        [],
-                    )
-                    self._pipe.send(question._replace(ended=ended))
-                left = min(deadline, self._asked_at + BRIEF) - time.perf_counter()
-                if not self._pipe.poll(max(0, left) if is_hurried else None):
+                if self._waiting_run is None:
+                    self._send(run, request)
+                if not self._receive(deadline):
                     return None
-                self._asking.reply, self._asking = self._pipe.recv(), None
         except (EOFError, OSError):
-            self.fault = self.fault or self._why((self._asking or run).controller)
+            if not self.fault:
+                culprit = self._waiting_run if self._waiting_run else run
+                self.fault = self._why_it_ended(culprit.controller)
         finally:
             self._lock.release()
-        reply, run.reply = run.reply, None
+        reply = run.reply
+        run.reply = None
         return self.fault if reply is None else reply
 
-    def _why(self, controller: Controller) -> str:
-        report = self._report.read_text(errors="replaceutf-8") if self._report.exists() else ""
+    def _send(self, run: "_RemoteRun", request: _Request) -> None:
+        self._waiting_run = run
+        self._sent_at = time.perf_counter()
+        ended_runs = self.ended_runs
+        self.ended_runs = []
+        self._pipe.send(request._replace(ended_runs=ended_runs))
+
+    def _receive(self, deadline: float) -> bool:
+        """Wait for the standing request's reply, and give it to its run. Say whether it came."""
+        timeout = None
+        if deadline < math.inf:
+            give_up_at = min(deadline, self._sent_at + MAX_ANSWER_WAIT)
+            timeout = max(0.0, give_up_at - time.perf_counter())
+        if not self._pipe.poll(timeout):
+            return False
+        assert self._waiting_run is not None
+        self._waiting_run.reply = self._pipe.recv()
+        self._waiting_run = None
+        return True
+
+    def _why_it_ended(self, controller: Controller) -> str:
+        """Say where the controller was stuck, or that it ended the process by itself."""
+        report = ""
+        if self._report.exists():
+            report = self._report.read_text("utf-8", errors="replace")
         if not report:
             return f"{controller.name} ended its process"
-        name = re.escape(controller.name.encode("ascii", "backslashreplace").decode())
-        lines = re.findall(rf'{name}", line (\d+)', report)[::-1]
-        waited = f"{time.perf_counter() - self._asked_at:.0f} s"
-        return f"{controller.place([(str(controller.path), int(each)) for each in lines])}  gave no answer in {waited}"
+        # faulthandler writes file names in ASCII, and the innermost call first.
+        ascii_name = controller.name.encode("ascii", "backslashreplace").decode()
+        lines = re.findall(rf'{re.escape(ascii_name)}", line (\d+)', report)
+        frames = [(str(controller.path), int(line)) for line in reversed(lines)]
+        waited = time.perf_counter() - self._sent_at
+        return f"{controller.locate(frames)}  gave no answer in {waited:.0f} s"
 
 
-_numbers, _starting = count(), threading.Lock()
-_processes: list[_Process] = []  # the one in use
+_run_numbers = count()
+_child: _ChildProcess | None = None
+_child_lock = threading.Lock()
 
 
-def _process() -> _Process:
-    with _starting:
-        if not _processes or _processes[0].fault:
-            _processes[:] = [_Process()]
-        return _processes[0]
+def _living_child() -> _ChildProcess:
+    """Return the shared child, starting one if there is none or it has ended."""
+    global _child
+    with _child_lock:
+        if _child is None or _child.fault:
+            _child = _ChildProcess()
+        return _child
 
 
-class _Run:
-    """One run's controller. It shares the fate of the process that holds its globals."""
+class _RemoteRun:
+    """One run's controller in the child. Its globals are there, so it fails if that child ends.
+
+    Attributes:
+        reply: The reply to its standing request, once that has come and until it is taken.
+    """
 
     def __init__(self, controller: Controller) -> None:
         assert isinstance(controller.code, Script)
-        self.controller, self.process, self._number = controller, _process(), next(_numbers)
-        self._making: Any = controller.code, controller.names, controller.inputs
+        self.controller = controller
+        self.child = _living_child()
         self.reply: object = None
-        weakref.finalize(
-            self, lambda process, number: process.ended.append(number), self.process, self._number
-        )
+        self._number = next(_run_numbers)
+        self._setup: _Setup | None = _Setup(controller.code, controller.names, controller.inputs)
+        weakref.finalize(self, _note_ended, self.child, self._number)
 
-    def __call__(self, known: Mapping[str, Any] | None, deadline: float) -> Any:
-        question = Question(self._number, self._making, known, (PATIENCE, PATIENCE_TO_LOAD))
-        reply = self.process.reply(self, question, deadline)
+    def ask(self, arguments: Mapping[str, Any] | None, deadline: float) -> Any:
+        """Return the child's reply, or None if it is late. An error is raised as PendulaError."""
+        request = _Request(self._number, self._setup, arguments, ANSWER_TIMEOUT, LOAD_TIMEOUT)
+        reply = self.child.ask(self, request, deadline)
         if isinstance(reply, str):
             raise PendulaError(reply)
-        self._making = self._making if reply is None else None
+        if reply is not None:
+            self._setup = None
         return reply
 
 
+def _note_ended(child: _ChildProcess, run_number: int) -> None:
+    child.ended_runs.append(run_number)
+
+
 class ProcessController(Controller):
-    """Making one runs the file there, and calls `progress` meanwhile, which may raise to give up."""
+    """A Controller whose script runs in the child process. Making one runs the script there.
+
+    Args:
+        code: The script.
+        names: The arguments that its function may take, besides `t` and `memory`.
+        inputs: The names of the system's inputs.
+        progress: Is called again and again while the script loads. It may raise, to give up.
+    """
 
     def __init__(
         self,
@@ -160,11 +256,11 @@ class ProcessController(Controller):
         self._progress = progress
         super().__init__(code, names, inputs)
 
-    def _check(self) -> list[str]:
-        run = _Run(self)
+    def _find_wanted(self) -> list[str]:
+        run = _RemoteRun(self)
         while True:
             try:
-                wanted: list[str] | None = run(None, time.perf_counter() + BRIEF)
+                wanted: list[str] | None = run.ask(None, time.perf_counter() + MAX_ANSWER_WAIT)
             except PendulaError as error:
                 raise InputError(str(error)) from None
             if wanted is not None:
@@ -172,17 +268,17 @@ class ProcessController(Controller):
             try:
                 self._progress(0)
             except BaseException:
-                run.process.stop()
+                run.child.stop()
                 raise
-            time.sleep(BRIEF)
+            time.sleep(MAX_ANSWER_WAIT)
 
-    def fresh(self) -> Control:
-        run = _Run(self)
+    def fresh(self) -> ControlFunction:
+        """Start the controller for one run, with globals of its own in the child."""
+        run = _RemoteRun(self)
 
-        def control(known: Mapping[str, Any], deadline: float) -> Answer | None:
-            answer: Answer | None = run(
-                {name: known[name] for name in (*self.wanted, "memory")}, deadline
-            )
+        def control(arguments: Mapping[str, Any], deadline: float) -> Answer | None:
+            needed = {name: arguments[name] for name in (*self.wanted, "memory")}
+            answer: Answer | None = run.ask(needed, deadline)
             return answer
 
         return control

@@ -1,7 +1,15 @@
-"""The linear-quadratic regulator's gain: continuous, or for the loop as it is sampled and delayed.
+"""The gain of the linear-quadratic regulator: continuous, or for a sampled and delayed loop.
 
-Both minimise x·Qx + u·Ru, integrated or summed over the samples, by Riccati's equation. With a delay, the discrete
-gain acts on the state as it will be when the command arrives, which follows from the commands that are on their way.
+For the plant x′ = A x + B u, the command u = -K x minimises ∫ (xᵀQ x + uᵀR u) dt when
+
+    K = R⁻¹BᵀP,    AᵀP + P A - P B R⁻¹BᵀP + Q = 0    (the algebraic Riccati equation).
+
+If sampling or delay would make that loop unstable, the plant is discretised with a zero-order hold,
+and the same cost is summed over the samples instead. With a delay, that gain acts on the state as
+it will be when the command arrives, which follows from the commands that are still on their way.
+
+If a mode neither decays nor can be moved, as when g = 0, there is no solution. The cost is then
+discounted slightly in time, so that the other modes are still steadied.
 """
 
 import math
@@ -11,128 +19,182 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pendula.control.actuator import SAMPLE_ROUNDING
 from pendula.dynamics.statics.linear import Array, Plant
 from pendula.errors import InputError
 
-ROUNDING = 1e-7  # of the largest pole, by which one at zero may seem to grow
-FORGIVEN = 0.01  # 1/s: the growth of a mode that cannot be moved, as when g = 0
-NEUTRAL = 1 + 1e-6  # a growth in one sample that is only rounding
+POLE_ROUNDING = 1e-7  # a pole at zero may seem to grow by this fraction of the largest pole
+DISCOUNT_RATE = 0.01  # 1/s. A mode that cannot be moved may grow this fast.
+MAX_STABLE_FACTOR = 1 + 1e-6  # a growth by less than this factor in a sample is only rounding
 
 
 class Regulator(NamedTuple):
-    """inputs = -gain · state - waiting · the commands that are on their way, the latest first."""
+    """An LQR design for n states and m inputs: u = -gain · x - Σ waiting[k] · (command k ago).
+
+    Attributes:
+        plant: The matrices A and B.
+        weights: The matrices Q and R.
+        gain: Of shape (m, n).
+        poles: Those of the closed loop, in 1/s, from the smallest. They leave out the limit, and
+            the sampling too if the design is continuous.
+        is_partial: Whether some mode is beyond its reach.
+        is_discrete: Whether it was designed for a sampled loop.
+        waiting: An (m, m) gain on each command that is still on its way, the latest first.
+    """
 
     plant: Plant
     weights: tuple[Array, Array]
-    gain: Array  # a row for each input
-    poles: list[
-        complex
-    ]  # of the closed loop, without its limit; and without its sampling, if it is continuous
-    is_partial: bool  # whether some mode is beyond its reach
+    gain: Array
+    poles: list[complex]
+    is_partial: bool
     is_discrete: bool = False
     waiting: tuple[Array, ...] = ()
 
     @property
     def kind(self) -> str:
+        """The word for it: "discrete" or "continuous"."""
         return "discrete" if self.is_discrete else "continuous"
 
     @property
     def doubts(self) -> list[str]:
-        return [
-            "No gain can steady every mode with these values; LQR steadies those it can."
-        ] * self.is_partial
+        """Notices that the user should have about it."""
+        if not self.is_partial:
+            return []
+        return ["No gain can steady every mode with these values; LQR steadies those it can."]
 
-    def holds(self, period: float, delay: float) -> bool:
-        """Whether no small motion grows when the inputs are held for a period and come late."""
-        return self.is_discrete or self.growth(period, delay) < NEUTRAL * math.exp(
-            FORGIVEN * period * self.is_partial
-        )
+    def is_stable_with(self, period: float, delay: float) -> bool:
+        """Say whether no small motion grows, with samples every `period` s that act `delay` s late.
 
-    def growth(self, period: float, delay: float) -> float:
-        """The factor by which the worst small motion then grows in a sample, under a continuous design."""
-        (size, count), (samples, late) = self.plant.b.shape, _in_samples(delay, period)
-        with np.errstate(all="ignore"):
-            before, after = (np.hstack(_held(self.plant, time)) for time in (late, period - late))
-            # The state goes with the commands that are on their way, the latest first.
-            commands = np.eye(count * (samples + 2), size + count * (samples + 1), size - count)
-            commands[:count] = np.pad(-self.gain, [(0, 0), (0, count * (samples + 1))])
-            state = before @ np.vstack([np.eye(size, commands.shape[1]), commands[-count:]])
-            step = np.vstack(
-                [after @ np.vstack([state, commands[-2 * count : -count]]), commands[:-count]]
-            )
-        return float(np.abs(np.linalg.eigvals(step)).max()) if np.isfinite(step).all() else math.inf
+        A discrete design is taken to be stable, since it was made for its loop.
+        """
+        if self.is_discrete:
+            return True
+        allowed = MAX_STABLE_FACTOR
+        if self.is_partial:
+            allowed *= math.exp(DISCOUNT_RATE * period)
+        return _growth_per_sample(self.plant, self.gain, period, delay) < allowed
 
     def for_loop(self, period: float, delay: float) -> "Regulator":
-        """Itself if it holds in that loop, and otherwise the discrete design, if there is one."""
-        return self if self.holds(period, delay) else _discrete(self, period, delay) or self
+        """Return the design to use with this `period` and `delay`, both in s.
+
+        That is itself if it is stable with them, or if no discrete design is found.
+        """
+        if self.is_stable_with(period, delay):
+            return self
+        discrete = _discrete_regulator(self, period, delay)
+        return self if discrete is None else discrete
 
 
-def regulator(plant: Plant, q: Array, r: Array) -> Regulator:
-    """The continuous design."""
+def continuous_regulator(plant: Plant, q: Array, r: Array) -> Regulator:
+    """Design the regulator for a loop with no sampling and no delay.
+
+    Args:
+        plant: A, of shape (n, n), and B, of shape (n, m).
+        q: The weights on the state, of shape (n, n).
+        r: The weights on the inputs, of shape (m, m).
+
+    Raises:
+        InputError: If no gain can steady the plant.
+    """
     from scipy.linalg import solve_continuous_are
 
     a, b = plant
-    for discount in (0, FORGIVEN):
+    for discount in (0, DISCOUNT_RATE):
         with suppress(ValueError), np.errstate(all="ignore"):
             cost = solve_continuous_are(a - discount * np.eye(len(a)), b, q, r)
             gain = np.linalg.solve(r, b.T @ cost)
             poles = _by_size(np.linalg.eigvals(a - b @ gain))
-            if max(pole.real for pole in poles) <= discount + ROUNDING * abs(poles[-1]):
-                return Regulator(plant, (q, r), gain, poles, bool(discount))
+            if max(pole.real for pole in poles) <= discount + POLE_ROUNDING * abs(poles[-1]):
+                return Regulator(plant, (q, r), gain, poles, is_partial=discount > 0)
     raise InputError(
         "LQR finds no gain for these values: the inputs may not reach a motion that grows. "
         "Change lqr_q or lqr_r, or set controller=none."
     )
 
 
-def _discrete(continuous: Regulator, period: float, delay: float) -> Regulator | None:
+def _discrete_regulator(continuous: Regulator, period: float, delay: float) -> Regulator | None:
+    """Design again for a sampled and delayed loop, or return None if no gain steadies that."""
     from scipy.linalg import solve_discrete_are
 
     q, r = continuous.weights
-    for discount in (0, FORGIVEN):
+    for discount in (0, DISCOUNT_RATE):
         with suppress(ValueError), np.errstate(all="ignore"):
-            step, fading = _held(continuous.plant, period), math.exp(-discount * period)
-            a, b = fading * step.a, fading * step.b
+            step = _zero_order_hold(continuous.plant, period)
+            fading = math.exp(-discount * period)
+            a = fading * step.a
+            b = fading * step.b
             cost = solve_discrete_are(a, b, q, r)
             gain = np.linalg.solve(r + b.T @ cost @ b, b.T @ cost @ a)
-            factors = np.linalg.eigvals(step.a - step.b @ gain) + 0j
-            if np.abs(factors).max() * fading < NEUTRAL:
-                poles = _by_size(np.log(factors + 1e-300) / period)
-                gain, waiting = _predicting(continuous.plant, gain, period, delay)
+            multipliers = np.linalg.eigvals(step.a - step.b @ gain).astype(complex)
+            if np.abs(multipliers).max() * fading < MAX_STABLE_FACTOR:
+                poles = _by_size(np.log(multipliers + 1e-300) / period)  # a multiplier may be 0
+                gain, waiting = _predictor_gains(continuous.plant, gain, period, delay)
                 return continuous._replace(
                     gain=gain, poles=poles, is_discrete=True, waiting=waiting
                 )
     return None
 
 
-def _predicting(
+def _predictor_gains(
     plant: Plant, gain: Array, period: float, delay: float
 ) -> tuple[Array, tuple[Array, ...]]:
-    """A gain on the state after the delay, as gains on the present state and on each waiting command."""
-    samples, late = _in_samples(delay, period)
+    """Turn a gain on the state after the delay into gains on what is known now.
+
+    Returns:
+        The gain on the present state, and one on each waiting command, the latest first.
+    """
+    whole_samples, remainder = _split_delay(delay, period)
+    # How long each waiting command will act, working back from when the new one arrives.
+    durations = [period] * whole_samples
+    if delay > 0:
+        durations.append(remainder)
     waiting = []
-    for time in [period] * samples + [late] * bool(
-        delay
-    ):  # backwards, from when the new command arrives
-        a, b = _held(plant, time)
+    for duration in durations:
+        a, b = _zero_order_hold(plant, duration)
         waiting.append(gain @ b)
         gain = gain @ a
     return gain, tuple(waiting)
 
 
-def _held(plant: Plant, time: float) -> Plant:
-    """The matrices that carry the state over a time in which the inputs are held."""
+def _growth_per_sample(plant: Plant, gain: Array, period: float, delay: float) -> float:
+    """Return the spectral radius of one sample of the delayed loop, under u = -gain · x.
+
+    That loop's state is z = (x, the commands that are on their way, the latest first). Below, each
+    quantity is the matrix that gives it from z.
+    """
+    state_count, input_count = plant.b.shape
+    whole_samples, remainder = _split_delay(delay, period)
+    z = np.eye(state_count + input_count * (whole_samples + 1))
+    x = z[:state_count]
+    commands = np.vstack([-gain @ x, z[state_count:]])  # the new one, and those on their way
+    oldest = commands[-input_count:]
+    next_oldest = commands[-2 * input_count : -input_count]
+    with np.errstate(all="ignore"):
+        # The oldest command acts for the delay's remainder, and the next for the rest.
+        for command, duration in ((oldest, remainder), (next_oldest, period - remainder)):
+            a, b = _zero_order_hold(plant, duration)
+            x = a @ x + b @ command
+    next_z = np.vstack([x, commands[:-input_count]])
+    if not np.isfinite(next_z).all():
+        return math.inf
+    return float(np.abs(np.linalg.eigvals(next_z)).max())
+
+
+def _zero_order_hold(plant: Plant, duration: float) -> Plant:
+    """Return a and b such that x becomes a x + b u, when u is held for this long."""
     from scipy.linalg import expm
 
-    size, count = plant.b.shape
-    both = expm(np.vstack([np.hstack(plant), np.zeros((count, size + count))]) * time)
-    return Plant(both[:size, :size], both[:size, size:])
+    state_count, input_count = plant.b.shape
+    constant_inputs = np.zeros((input_count, state_count + input_count))
+    exponential = expm(np.vstack([np.hstack(plant), constant_inputs]) * duration)
+    state_rows = exponential[:state_count]
+    return Plant(state_rows[:, :state_count], state_rows[:, state_count:])
 
 
-def _in_samples(delay: float, period: float) -> tuple[int, float]:
-    """Whole ones, and the time that is left over."""
-    samples = math.floor(delay / period + 1e-9)
-    return samples, max(0.0, delay - samples * period)
+def _split_delay(delay: float, period: float) -> tuple[int, float]:
+    """Return the whole samples in a delay, and the time that is left over."""
+    whole_samples = math.floor(delay / period + SAMPLE_ROUNDING)
+    return whole_samples, max(0.0, delay - whole_samples * period)
 
 
 def _by_size(poles: Iterable[complex]) -> list[complex]:

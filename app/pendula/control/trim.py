@@ -1,7 +1,12 @@
-"""The state that a regulator holds, with the steady inputs that keep it there."""
+"""Trimming: finding the state that a regulator holds, and the steady inputs that keep it there.
+
+It solves f(q, u) = 0, where f is the net force at rest. The inputs u are first left at their own
+values. If that misses the target or lies against an end stop, they become unknowns too. There are
+then more unknowns than equations, and Newton's method takes the smallest step. So each unknown is
+given a mobility, which scales how readily it moves.
+"""
 
 from collections.abc import Collection, Mapping
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,78 +19,125 @@ from pendula.dynamics.statics.rest import averaged_rest, nearest_rest
 from pendula.errors import InputError
 from pendula.model.system import System
 
-HELD = (
-    1e-4  # as a stride, for a coordinate that is to stay where it is if any other can move instead
-)
-MET = 1e-7  # of a large change
+_HELD_MOBILITY = 1e-4  # a coordinate of the target moves only if nothing else can
+_INPUT_MOBILITY = 100.0
+# These are fractions of a large change.
+_MAX_STEP = 0.25  # of a coordinate, in one iteration
+_TARGET_TOLERANCE = 1e-7
+_NEGLIGIBLE = 1e-11  # a result below this is 0
 
 
 class Trim(NamedTuple):
-    point: dict[str, Any]  # as from `nearest_rest`, with the inputs' steady values
+    """An equilibrium.
+
+    Attributes:
+        point: The state and the values, as from `nearest_rest`, with the inputs' steady values.
+        doubts: Notices about it.
+    """
+
+    point: dict[str, Any]
     doubts: list[str]
 
 
+class _Shortfall(NamedTuple):
+    """How far an equilibrium is from what was asked. Less is better, and the first counts first.
+
+    Attributes:
+        stops: How many contacts it lies against.
+        error: Its largest difference from the target, in units of _TARGET_TOLERANCE.
+    """
+
+    stops: int
+    error: int
+
+
 def trim(system: System, values: Mapping[str, float], target: Mapping[str, float]) -> Trim:
-    """The rest nearest the target, or else the start. The inputs keep their values unless others do better."""
-    near = {**values, **target}
+    """Find the equilibrium nearest a target. The inputs keep their values unless others do better.
+
+    Args:
+        system: The plant.
+        values: Its values. Their start stands in for any coordinate that the target leaves out.
+        target: The coordinates to hold.
+
+    Raises:
+        InputError: If no equilibrium is found, whatever the inputs.
+    """
+    wanted = {**values, **target}
     if system.is_tied:
-        near |= assembled_start(system, near | {"t": 0.0}).values
+        wanted |= assembled_start(system, wanted | {"t": 0.0}).values
 
-    def faults(found: Trim) -> tuple[int, float]:
-        """Lying against an end stop is worse than missing the target."""
-        freedom = Freedom(system, near, found.point)
-        sizes = dict(zip(freedom.variables, freedom.sizes, strict=True))
-        miss = max(
-            (abs(found.point[name] - wanted) / sizes[name] for name, wanted in target.items()),
-            default=0,
-        )
-        return len(freedom.resting), round(miss / MET)
-
-    found: list[tuple[tuple[int, float], Trim]] = []
+    candidates: list[tuple[_Shortfall, Trim]] = []
     try:
-        rest = Trim(*nearest_rest(system, near))
+        rest = Trim(*nearest_rest(system, wanted))
     except InputError:
-        start = Trim(*averaged_rest(system, near))
+        start = Trim(*averaged_rest(system, wanted))
     else:
-        stops, miss = faults(rest)
-        if not (stops or miss):
+        shortfall = _shortfall(system, wanted, rest, target)
+        if shortfall == _Shortfall(stops=0, error=0):
             return rest
-        found.append(((stops, miss), rest))
-        # What the target leaves open stays as it is at rest, unless that is against a stop.
-        start = Trim(*averaged_rest(system, near)) if stops else rest
-    for point in _trimmed(system, near, start.point | dict(target), target):
-        # A held coordinate gives way a little as the others move, and far less once they are near.
-        nearer = _trimmed(system, near, point | dict(target), target) if target else []
-        held = Trim(nearer[0] if nearer else point, start.doubts)
-        found.append((faults(held), held))
-    if not found:
+        candidates.append((shortfall, rest))
+        # What the target leaves open stays as it is at that rest, unless that is against a stop.
+        start = Trim(*averaged_rest(system, wanted)) if shortfall.stops else rest
+
+    point = _rest_at_target(system, wanted, start.point, target)
+    if point is not None:
+        held = Trim(point, start.doubts)
+        candidates.append((_shortfall(system, wanted, held, target), held))
+    if not candidates:
         raise InputError(
             "LQR finds no equilibrium to hold, whatever the inputs. Start nearer one.",
             key="controller",
         )
-    return min(found, key=itemgetter(0))[1]
+    _, best = min(candidates, key=lambda candidate: candidate[0])
+    return best
+
+
+def _shortfall(
+    system: System, values: Mapping[str, float], found: Trim, target: Mapping[str, float]
+) -> _Shortfall:
+    freedom = Freedom(system, values, found.point)
+    sizes = dict(zip(freedom.variables, freedom.sizes, strict=True))
+    errors = [abs(found.point[name] - wanted) / sizes[name] for name, wanted in target.items()]
+    return _Shortfall(len(freedom.resting), round(max(errors, default=0) / _TARGET_TOLERANCE))
+
+
+def _rest_at_target(
+    system: System, values: Mapping[str, float], start: dict[str, Any], target: Mapping[str, float]
+) -> dict[str, Any] | None:
+    """Move `start` to the target, and solve for rest with the inputs free. None if that fails."""
+    first = _solve_with_free_inputs(system, values, start | dict(target), held=target)
+    if first is None or not target:
+        return first
+    # A held coordinate gives way a little as the others move, and far less once they are near.
+    second = _solve_with_free_inputs(system, values, first | dict(target), held=target)
+    return first if second is None else second
 
 
 @np.errstate(all="ignore")
-def _trimmed(
-    system: System, parameters: Mapping[str, float], point: dict[str, Any], held: Collection[str]
-) -> list[dict[str, Any]]:
-    """The rest nearest a point with the inputs free, if there is one."""
-    places = [each.name for each in derive(system).resting]
-    units, names = units_of(system, parameters, places), [*places, *system.inputs]
-    start, is_input = np.array([point[name] for name in names]), np.isin(names, system.inputs)
-    statics = Statics(system, point, units, system.inputs)
-    strides = np.where(np.isin(names, [*held]), HELD, np.where(is_input, 1 / HELD**0.5, 1))
-    statics.units = (sizes := statics.units) * strides
-    guesses = start + np.outer(
-        [0, 1, -1], is_input * sizes
-    )  # at zero, a magnet's current has no slope
-    home = np.where(is_input, np.nan, start / statics.units)
-    rests = (
-        statics.solved(guesses / statics.units, np.where(is_input, np.inf, 0.25 / strides), home)
-        * statics.units
-    )
-    return [
-        point | dict(zip(names, np.where(abs(x) < 1e-11 * sizes, 0, x).tolist(), strict=True))
-        for x in rests[:1]
-    ]
+def _solve_with_free_inputs(
+    system: System, values: Mapping[str, float], point: dict[str, Any], held: Collection[str]
+) -> dict[str, Any] | None:
+    """Find the rest nearest `point`, moving the `held` coordinates least. None if there is none."""
+    coordinates = [q.name for q in derive(system).resting]
+    unknowns = [*coordinates, *system.inputs]
+    start = np.array([point[name] for name in unknowns])
+    is_input = np.isin(unknowns, system.inputs)
+    mobilities = np.ones(len(unknowns))
+    mobilities[is_input] = _INPUT_MOBILITY
+    mobilities[np.isin(unknowns, list(held))] = _HELD_MOBILITY
+
+    # The solver measures its steps in its units, so a larger unit makes an unknown more mobile.
+    statics = Statics(system, point, units_of(system, values, coordinates), system.inputs)
+    sizes = statics.units
+    units = sizes * mobilities
+    statics.units = units
+
+    # Try larger and smaller inputs too: at zero, a magnet's current has no first-order effect.
+    guesses = start + np.outer([0, 1, -1], is_input * sizes)
+    max_steps = np.where(is_input, np.inf, _MAX_STEP / mobilities)
+    preferred = np.where(is_input, np.nan, start / units)  # NaN is no preference
+    solutions = statics.solved(guesses / units, max_steps, preferred) * units
+    if len(solutions) == 0:
+        return None
+    solution = np.where(abs(solutions[0]) < _NEGLIGIBLE * sizes, 0, solutions[0])
+    return point | dict(zip(unknowns, solution.tolist(), strict=True))

@@ -1,1 +1,26 @@
-"""What a user writes about a system, read and checked."""
+"""What a user writes about a system, read and checked. Nothing is derived or compiled here.
+
+What every scene is made of:
+    system.py: `System`, the physics as it is written down. Start here.
+    values.py: The values that users set, each with its default, its limits and its slider.
+    scene.py: `Scene`, which joins those two.
+    caching.py: A cache for what depends only on a system and its values.
+
+A [system] table is read into a `SystemSpec`, from which dynamics/typed_scene.py makes a `Scene`:
+    spec.py: `SystemSpec`, whose constructor lists the stages. Start here.
+    names.py: The first stage, which finds the coordinates, the values and the bodies' names.
+    formulas.py: Formulas in those names, and the table `define`.
+    pieces.py: Bodies and scenery, with frames.py for where they are and shapes.py for their shapes.
+    constraints.py: Constraints and contacts, with corners.py for a gap that has corners.
+    cost.py: The estimate by which a system is refused as too large.
+    validation.py: Checks of the system with its values, and notices of likely mistakes.
+    tables.py: Helpers that read one key of a table.
+
+To add a shape, see shapes.py. To add a key to [system], list it in `spec._KEYS`, read it in a stage
+of `SystemSpec`, and pass it on to the `System` in dynamics/typed_scene.py.
+
+A new kind of part should be reduced here to what `System` already has, so that the engine needs no
+second path. One that declares a coordinate, as a joint would, does so in names.py and places its
+body in `PieceReader._read_frame`. One that adds a force or an energy belongs in
+`SystemSpec._read_motion`, and one that makes contacts, as two shapes would, in `ConstraintReader`.
+"""

@@ -1,4 +1,4 @@
-"""What depends only on a system and its values is found once for each set of them, and not once for each run."""
+"""A cache for what depends only on a system and its values, and so is shared between runs."""
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache, wraps
@@ -8,7 +8,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def cached_by_values(function: Function) -> Function:
-    """For function(subject, values, ...), whose values are a mapping. What it returns must not be changed."""
+    """Cache a function whose second argument is a mapping, which `lru_cache` cannot hash.
+
+    Args:
+        function: Called as function(subject, values, **options). The subject and the options must
+            be hashable. Callers share what it returns, so they must not change that.
+    """
 
     @lru_cache(maxsize=64)
     def cached(subject: Hashable, items: tuple[tuple[str, float], ...], **options: Hashable) -> Any:

@@ -1,137 +1,171 @@
 """The constraints and contacts of a [system] table."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import ZERO, Node, total, variable, walk
 from pendula.algebra.translate import translate
-from pendula.errors import InputError, quoted, within
-from pendula.model.corners import FACE, check_faces, faces_of
-from pendula.model.definitions import is_creased
-from pendula.model.formulas import Formulas, names_of, refuse_names
+from pendula.errors import InputError, within
+from pendula.model.corners import FACE, check_face_count, faces_of, has_crease
+from pendula.model.formulas import FormulaScope, names_of, refuse_names
 from pendula.model.frames import Vector
+from pendula.model.names import SystemNames
 from pendula.model.system import Contact, Push, multiplier, rounded
-from pendula.model.tables import Table, check_keys, named_at
+from pendula.model.tables import TomlTable, check_keys, check_not_taken, named_entries_at
 
-MOST_CONSTRAINTS, MOST_CONTACTS = 48, 16
+MAX_CONSTRAINTS = 48
+MAX_CONTACTS = 16
+# Text such as a = b. It must be caught before it is parsed, which might drop the left side.
 _EQUATION = re.compile(r"[^<>]*=[^<>]*")
+_STEP_OPERATIONS = ("less", "equal", "sign", "floor")  # they hide their operands from a gradient
 
 
-class Restraints:
+class ConstraintReader:
+    """Reads a system's tables `constraints` and `contacts`.
+
+    Args:
+        system: The system's names, with its table.
+        scope: Reads the formulas. All the bodies must have been read.
+        points: The position in the world of each named point.
+
+    Attributes:
+        constraints: Each formula that stays zero, by name.
+        contacts: Each contact, by name. One with corners is there as its several faces.
+        pushes: Where each of those acts, if it is written in named points alone.
+        force_columns: lambda_NAME, for the multiplier of each constraint and each whole contact.
+    """
+
     def __init__(
-        self,
-        table: Table,
-        formulas: Formulas,
-        points: Mapping[str, Vector],
-        coordinates: Sequence[str],
-        speeds: Sequence[str],
+        self, system: SystemNames, scope: FormulaScope, points: Mapping[str, Vector]
     ) -> None:
-        self._formulas, self._points, self._speeds, self._variables = (
-            formulas,
-            points,
-            speeds,
-            {*coordinates, *speeds},
-        )
+        self._scope = scope
+        self._points = points
+        self._velocities = system.velocities
+        self._variables = {*system.configuration, *system.velocities}
+        self.constraints: dict[str, Node] = {}
+        self.contacts: dict[str, Contact] = {}
         self.pushes: dict[str, list[Push]] = {}
-        constraints = named_at(table, "constraints", MOST_CONSTRAINTS)
-        contacts = named_at(table, "contacts", MOST_CONTACTS)
-        with within("constraints"):
-            self.constraints = {
-                name: self._constraint(name, text) for name, text in constraints.items()
-            }
-        with within("contacts"):
-            for name in contacts.keys() & constraints.keys():
-                raise InputError(f"{quoted(name)} is the name of a constraint already.", name=name)
-            faces = {name: self._faces(name, given) for name, given in contacts.items()}
-            self.contacts = {name: face for each in faces.values() for name, face in each.items()}
-            check_faces(len(self.contacts))
-        self.columns = {f"lambda_{name}": multiplier(name) for name in constraints}
-        self.columns |= {
-            f"lambda_{name}": total(map(multiplier, each)) for name, each in faces.items()
-        }
+        self.force_columns: dict[str, Node] = {}
 
-    def _constraint(self, name: str, text: object) -> Node:
-        if _EQUATION.fullmatch(str(text)):  # the reader might drop the left side
+        constraints = named_entries_at(system.table, "constraints", MAX_CONSTRAINTS)
+        contacts = named_entries_at(system.table, "contacts", MAX_CONTACTS)
+        with within("constraints"):
+            for name, text in constraints.items():
+                self.constraints[name] = self._read_constraint(name, text)
+                self.force_columns[f"lambda_{name}"] = multiplier(name)
+        with within("contacts"):
+            check_not_taken(contacts, constraints, "is the name of a constraint already.")
+            for name, given in contacts.items():
+                with within(name):
+                    faces = self._read_contact(name, given)
+                self.contacts |= faces
+                self.force_columns[f"lambda_{name}"] = total(map(multiplier, faces))
+            check_face_count(len(self.contacts))
+
+    def _read_constraint(self, name: str, text: object) -> Node:
+        if _EQUATION.fullmatch(str(text)):
             raise InputError("write it as one formula that stays zero: a - b, not a = b.", key=name)
-        written = self._formulas.written(name, text)
+        written = self._scope.parse(name, text)
+        if has_crease(written):
+            written = rounded(written)
         with within(name):
-            formula = self._spelled(
-                name, translate(rounded(written) if is_creased(written) else written)
-            )
-            if self._has_no_slope(formula):
+            formula = self._resolve_and_locate(name, translate(written))
+            if self._has_zero_gradient(formula):
                 raise InputError(
-                    "it must be a formula that stays zero. For a >= b, give `contacts` the gap a - b."
+                    "it must be a formula that stays zero. "
+                    "For a >= b, give `contacts` the gap a - b."
                 )
-            parts = walk([formula])
-            slopes = gradient(formula, [*map(variable, self._speeds)])
-            switched = [
-                arg
-                for each in parts
-                if each.op in ("less", "equal", "sign", "floor")
-                for arg in each.args
-            ]
-            refuse_names(
-                [*slopes, *switched],
-                self._speeds,
-                "it must be linear in the rates, and is not in {}.",
-            )
+            self._check_linear_in_rates(formula)
         return formula
 
-    def _faces(self, name: str, given: object) -> dict[str, Contact]:
-        """The contact, or one for each side of its corners."""
-        table = given if isinstance(given, Mapping) else {"gap": given}
-        with within(name):
-            if "friction" in table:
-                raise InputError(
-                    "a contact has none. Rolling can be written as a constraint.", key="friction"
-                )
-            check_keys(table, ("gap", "restitution"))
-            if "gap" not in table:
-                raise InputError('it needs a gap, as in { gap = "z - r", restitution = 0.5 }.')
-            faces = faces_of(self._formulas.written("gap", table["gap"]))
-            # A face that cannot move is never met, as 1 in min(z, 1).
-            faces = [face for face in faces if self._moves(face)] or faces[:1]
-            names = [f"{name}{FACE}{i + 1}" for i in range(len(faces))] if faces[1:] else [name]
-            gaps = {
-                each: self._spelled(each, face) for each, face in zip(names, faces, strict=True)
-            }
-            if any(map(self._has_no_slope, gaps.values())) or _EQUATION.fullmatch(
-                str(table["gap"])
-            ):
-                raise InputError(
-                    "write it as one formula that stays at or above zero: a - b, not a > b.",
-                    key="gap",
-                )
-            refuse_names(gaps.values(), self._speeds, "it cannot depend on the rate {}.", "gap")
-            restitution = self._formulas.read("restitution", table.get("restitution", 0))
-        return {
-            each: Contact(gap, restitution, name if faces[1:] else "") for each, gap in gaps.items()
-        }
+    def _check_linear_in_rates(self, constraint: Node) -> None:
+        """Refuse a rate that is in a rate's coefficient, or that decides a step or a choice."""
+        must_be_rate_free = _gradient_by(constraint, self._velocities)
+        for part in walk([constraint]):
+            if part.op in _STEP_OPERATIONS:
+                must_be_rate_free += part.args
+        reason = "it must be linear in the rates, and is not in {}."
+        refuse_names(must_be_rate_free, self._velocities, reason)
+
+    def _read_contact(self, name: str, given: object) -> dict[str, Contact]:
+        """Read a gap, or a table with one, into a contact for each of its faces."""
+        table: TomlTable = given if isinstance(given, Mapping) else {"gap": given}
+        if "friction" in table:
+            raise InputError(
+                "a contact has none. Rolling can be written as a constraint.", key="friction"
+            )
+        check_keys(table, ("gap", "restitution"))
+        if "gap" not in table:
+            raise InputError('it needs a gap, as in { gap = "z - r", restitution = 0.5 }.')
+        gaps = self._read_gaps(name, table["gap"])
+        restitution = self._scope.read("restitution", table.get("restitution", 0))
+        corner = name if len(gaps) > 1 else ""
+        return {face: Contact(gap, restitution, corner) for face, gap in gaps.items()}
+
+    def _read_gaps(self, name: str, text: object) -> dict[str, Node]:
+        """Read a contact's gap as its smooth faces, by name. A single face keeps the name given."""
+        all_faces = faces_of(self._scope.parse("gap", text))
+        # A face that cannot move is never met, as 1 in min(z, 1).
+        faces = [face for face in all_faces if self._moves(face)]
+        if not faces:
+            faces = all_faces[:1]  # to be refused below
+        if len(faces) == 1:
+            named_faces = {name: faces[0]}
+        else:
+            named_faces = {f"{name}{FACE}{i}": face for i, face in enumerate(faces, 1)}
+
+        gaps = {key: self._resolve_and_locate(key, face) for key, face in named_faces.items()}
+        if any(map(self._has_zero_gradient, gaps.values())) or _EQUATION.fullmatch(str(text)):
+            raise InputError(
+                "write it as one formula that stays at or above zero: a - b, not a > b.", key="gap"
+            )
+        refuse_names(gaps.values(), self._velocities, "it cannot depend on the rate {}.", "gap")
+        return gaps
 
     def _moves(self, written: Node) -> bool:
-        return not self._variables.isdisjoint(names_of([self._formulas.spelled(written)]))
+        """Say whether a formula depends on the state, directly or through a body's names."""
+        return not self._variables.isdisjoint(names_of([self._scope.resolved(written)]))
 
-    def _has_no_slope(self, formula: Node) -> bool:
-        """As a condition has none, so that it could exert no force."""
-        return all(each is ZERO for each in gradient(formula, [*map(variable, self._variables)]))
+    def _has_zero_gradient(self, formula: Node) -> bool:
+        """Say whether it could exert no force, as is so for a condition such as a > b."""
+        return all(entry is ZERO for entry in _gradient_by(formula, self._variables))
 
-    def _spelled(self, name: str, written: Node) -> Node:
-        """If it is written in named points alone, its force is known to act at them."""
-        formula, used = self._formulas.spelled(written), names_of([written])
+    def _resolve_and_locate(self, name: str, written: Node) -> Node:
+        """Resolve the bodies' names in a constraint or a gap, and record where it pushes."""
         if not self._moves(written):
             raise InputError("it does not depend on any coordinate or rate.")
-        ending = "" if names_of([formula]).isdisjoint(self._speeds) else "_dot"
-        parts = {point: [f"{point}_{axis}{ending}" for axis in "xyz"] for point in self._points}
-        others = used.difference(*parts.values())
-        if names_of(self._formulas.spelled(variable(each)) for each in others).isdisjoint(
-            self._speeds if ending else self._variables
-        ):
-            self.pushes[name] = []
-            for point, names in parts.items():
-                direction = [
-                    *map(self._formulas.spelled, gradient(written, [*map(variable, names)]))
-                ]
-                if any(each is not ZERO for each in direction):
-                    self.pushes[name].append(Push(self._points[point], direction))
+        formula = self._scope.resolved(written)
+        is_on_velocities = not names_of([formula]).isdisjoint(self._velocities)
+        pushes = self._pushes_of(written, is_on_velocities)
+        if pushes is not None:
+            self.pushes[name] = pushes
         return formula
+
+    def _pushes_of(self, written: Node, is_on_velocities: bool) -> list[Push] | None:
+        """Find a constraint's force at each named point, or None if it also acts in another way.
+
+        The direction is its gradient by that point's position, or by its velocity if the constraint
+        is on velocities.
+        """
+        suffix = "_dot" if is_on_velocities else ""
+        components = {}
+        for point in self._points:
+            components[point] = [f"{point}_{axis}{suffix}" for axis in "xyz"]
+
+        other_names = names_of([written]).difference(*components.values())
+        reached = names_of(self._scope.resolved(variable(name)) for name in other_names)
+        constrained = self._velocities if is_on_velocities else self._variables
+        if not reached.isdisjoint(constrained):
+            return None
+
+        pushes = []
+        for point, names in components.items():
+            direction = [self._scope.resolved(entry) for entry in _gradient_by(written, names)]
+            if any(entry is not ZERO for entry in direction):
+                pushes.append(Push(self._points[point], direction))
+        return pushes
+
+
+def _gradient_by(formula: Node, names: Iterable[str]) -> list[Node]:
+    return gradient(formula, [variable(name) for name in names])

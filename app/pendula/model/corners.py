@@ -1,91 +1,108 @@
-"""A gap with corners, as the several smooth faces of which it is the least.
+"""Splitting a contact's gap at its corners, into the smooth faces of which it is the minimum.
 
-min(z, 1 - x) is a floor and a wall. Rounded off, the corner between them would be a ramp that leads up the wall.
-An edge that points outwards, as in max(a, b), has no such faces, and is rounded.
+The gap min(z, 1 - x) is a floor and a wall. If the corner between them were rounded off, it would
+be a ramp that leads up the wall, so each becomes a contact of its own. An edge that points
+outwards, as in max(a, b), has no such faces, and is rounded.
+
+The method moves each min to the outside of the formula, by rules such as
+
+    min(a, b) + c = min(a + c, b + c),    -max(a, b) = min(-a, -b),    -|a| = min(a, -a).
 """
 
-from itertools import product, zip_longest
-from math import prod
+import itertools
+import math
 
-from pendula.algebra.graph import Node, apply, total, where
-from pendula.algebra.graph import product as product_of
+from pendula.algebra.graph import Node, apply, product, total, where
 from pendula.algebra.translate import translate
 from pendula.errors import InputError
-from pendula.model.definitions import is_creased
+from pendula.model.formulas import subexpressions
 from pendula.model.system import Expression, rounded
 
-FACE = ", face "  # between a contact's name and a face's number, as no user could name one
-MOST_FACES = 32  # of all the contacts together
-_RISING = ("exp", "sinh", "tanh", "asinh", "atan", "erf")
+FACE = ", face "  # between a contact's name and a face's number. No user's name can hold it.
+MAX_FACES = 32  # of all the contacts together
+_INCREASING = ("exp", "sinh", "tanh", "asinh", "atan", "erf")  # f(min(a, b)) = min(f(a), f(b))
+
+
+def has_crease(formula: Expression) -> bool:
+    """Say whether the SymPy `formula` has an abs, a min or a max."""
+    return any(type(part).__name__ in ("Abs", "Min", "Max") for part in subexpressions(formula))
 
 
 def faces_of(gap: Expression) -> list[Node]:
-    if not is_creased(gap):
+    """Return the distinct smooth formulas whose minimum is `gap`, a SymPy expression."""
+    if not has_crease(gap):
         return [translate(gap)]
-    return list(dict.fromkeys(_Splitter().least(gap, 1)))
+    return list(dict.fromkeys(_FaceSplitter().faces(gap, 1)))
 
 
-def check_faces(count: int) -> None:
-    if count > MOST_FACES:
+def check_face_count(count: int) -> None:
+    """Refuse a `count` of faces that is past the limit."""
+    if count > MAX_FACES:
         raise InputError(
-            f"each side of a corner is a contact of its own, and the limit is {MOST_FACES} in all."
+            f"each side of a corner is a contact of its own, and the limit is {MAX_FACES} in all."
         )
 
 
-class _Splitter:
-    def __init__(self) -> None:
-        self._found: dict[
-            tuple[int, int], list[Node]
-        ] = {}  # named parts may be used many times over
+class _FaceSplitter:
+    """Splits one gap. It remembers each part's faces, since a definition may be used many times."""
 
-    def least(self, formula: Expression, sign: int) -> list[Node]:
-        """Smooth formulas, the least of which is sign · formula."""
-        key = id(formula), sign
-        if key not in self._found:
-            self._found[key] = self._split(formula, sign) or [sign * translate(rounded(formula))]
-            check_faces(len(self._found[key]))
-        return self._found[key]
+    def __init__(self) -> None:
+        self._faces: dict[tuple[int, int], list[Node]] = {}  # by a part's id and its sign
+
+    def faces(self, formula: Expression, sign: int) -> list[Node]:
+        """Return smooth formulas whose minimum is sign · formula, where the sign is 1 or -1."""
+        key = (id(formula), sign)
+        if key not in self._faces:
+            faces = self._split(formula, sign)
+            if not faces:
+                faces = [sign * translate(rounded(formula))]
+            check_face_count(len(faces))
+            self._faces[key] = faces
+        return self._faces[key]
 
     def _split(self, formula: Expression, sign: int) -> list[Node]:
-        """Empty if it is one face."""
-        kind, parts = type(formula).__name__, formula.args
-        if not is_creased(formula):
+        """Apply the rule for the formula's outermost operation. Return [] if there is none."""
+        if not has_crease(formula):
             return []
-        if (kind, sign) in (("Min", 1), ("Max", -1)):
-            return [face for part in parts for face in self.least(part, sign)]
-        if (kind, sign) == ("Abs", -1):
-            return self.least(parts[0], 1) + self.least(parts[0], -1)
+        kind = type(formula).__name__
+        args = formula.args
+        if (kind == "Min" and sign == 1) or (kind == "Max" and sign == -1):
+            return [face for arg in args for face in self.faces(arg, sign)]
+        if kind == "Abs" and sign == -1:
+            return self.faces(args[0], 1) + self.faces(args[0], -1)
         if kind == "Add":
-            terms = [self.least(part, sign) for part in parts]
-            check_faces(prod(map(len, terms)))
-            return [total(choice) for choice in product(*terms)]
-        if kind in _RISING:
-            return [sign * apply(kind, sign * face) for face in self.least(parts[0], sign)]
+            faces_by_term = [self.faces(term, sign) for term in args]
+            check_face_count(math.prod(map(len, faces_by_term)))
+            return [total(one_of_each) for one_of_each in itertools.product(*faces_by_term)]
+        if kind in _INCREASING:
+            return [sign * apply(kind, sign * face) for face in self.faces(args[0], sign)]
         if kind == "Mul":
-            return self._scaled(parts, sign)
+            return self._split_product(args, sign)
         if kind == "If":
-            return self._chosen(
-                translate(parts[0]), self.least(parts[1], sign), self.least(parts[2], sign)
-            )
+            condition, yes, no = args
+            return _choose_faces(translate(condition), self.faces(yes, sign), self.faces(no, sign))
         return []
 
-    def _scaled(self, factors: tuple[Expression, ...], sign: int) -> list[Node]:
-        """The sign of the other factors decides which way a crease points, and a parameter may have either."""
-        creased = [each for each in factors if is_creased(each)]
-        if len(creased) > 1:
+    def _split_product(self, factors: tuple[Expression, ...], sign: int) -> list[Node]:
+        """Split a product in which just one factor has creases. Return [] if several have."""
+        creased_factors = [factor for factor in factors if has_crease(factor)]
+        if len(creased_factors) > 1:
             return []
-        scale = sign * product_of(
-            translate(rounded(each)) for each in factors if each is not creased[0]
-        )
+        (creased,) = creased_factors
+        others = [translate(rounded(factor)) for factor in factors if factor is not creased]
+        scale = sign * product(others)
+        # The scale's sign decides which way a crease points, and a parameter may have either sign.
         if scale.op == "number":
-            return [
-                abs(scale) * face for face in self.least(creased[0], 1 if scale.value > 0 else -1)
-            ]
-        upright = [scale * face for face in self.least(creased[0], 1)]
-        inverted = [-scale * face for face in self.least(creased[0], -1)]
-        return self._chosen(scale < 0, inverted, upright)
+            scale_sign = 1 if scale.value > 0 else -1
+            return [abs(scale) * face for face in self.faces(creased, scale_sign)]
+        if_positive = [scale * face for face in self.faces(creased, 1)]
+        if_negative = [-scale * face for face in self.faces(creased, -1)]
+        return _choose_faces(scale < 0, if_negative, if_positive)
 
-    @staticmethod
-    def _chosen(condition: Node, yes: list[Node], no: list[Node]) -> list[Node]:
-        """The side with fewer faces repeats its first."""
-        return [where(condition, a or yes[0], b or no[0]) for a, b in zip_longest(yes, no)]
+
+def _choose_faces(condition: Node, yes: list[Node], no: list[Node]) -> list[Node]:
+    """Choose between two lists of faces. The shorter repeats its first, which is harmless."""
+    count = max(len(yes), len(no))
+    padded_yes = yes + [yes[0]] * (count - len(yes))
+    padded_no = no + [no[0]] * (count - len(no))
+    return [where(condition, a, b) for a, b in zip(padded_yes, padded_no, strict=True)]

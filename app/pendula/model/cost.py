@@ -1,43 +1,71 @@
-"""How much work it would be to derive and compile a system, judged from its formulas alone."""
+"""An estimate of the work to derive and compile a system, from its formulas alone.
 
-from collections.abc import Collection, Sequence
+The unit is about one node of the derived graph. A node that depends on n coordinates has n first
+derivatives and n² second ones.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from pendula.algebra.graph import Node, walk
 
-MOST_WORK = (
-    250_000  # this much takes 20 to 80 s. A plane chain of 32 frames on frames is within it.
-)
-SOLVES = 10  # copies of the solve for constraints, in all a run's routines and their derivatives
+MAX_COST = 250_000  # this much takes 20 to 80 s. A plane chain of 32 frames on frames is within it.
+_SOLVE_COPIES = 10  # of the solve for constraint forces, in a run's routines and their derivatives
 
 
-def work_of(
+class DerivationCost(NamedTuple):
+    """The work of `differentiating` a system's formulas, and of `solving` for its constraints."""
+
+    differentiating: int
+    solving: int
+
+
+def estimate_cost(
     coordinates: Collection[str],
     inertial: Sequence[Node],
     others: Sequence[Node],
-    restraints: Sequence[Node],
-) -> tuple[int, int]:
-    """The derivatives that the formulas' parts have, and the products in solving for the restraints' forces.
+    constraints: Sequence[Node],
+) -> DerivationCost:
+    """Estimate the work to derive a system.
 
-    The `inertial` formulas give the mass matrix, so they need second derivatives.
+    Args:
+        coordinates: The names of its coordinates, with the parts of any quaternions.
+        inertial: The formulas that give the mass matrix, and so need second derivatives: the
+            Lagrangian alone, or else the components of the bodies' positions.
+        others: The formulas that need first derivatives.
+        constraints: Its constraints, and its contacts' gaps.
     """
-    known, used = frozenset(coordinates), dict[Node, frozenset[str]]()
-    for each in walk([*inertial, *others, *restraints]):
-        used[each] = (known & {each.name.removesuffix("_dot")}).union(
-            *(used[arg] for arg in each.args)
-        )
-    deriving = sum(len(used[each]) ** 2 for each in walk(inertial)) + sum(
-        len(used[each]) for each in walk(others)
+    counts = _coordinate_counts(coordinates, [*inertial, *others, *constraints])
+    second_derivatives = sum(counts[part] ** 2 for part in walk(inertial))
+    first_derivatives = sum(counts[part] for part in walk(others))
+
+    # Count the products in forming M⁻¹Gᵀ and then G M⁻¹Gᵀ, where G is the constraints' Jacobian.
+    coupled = _largest_coupled_group(inertial, counts)
+    row_lengths = [counts[constraint] for constraint in constraints]
+    responses = sum(coupled * max(length, coupled) for length in row_lengths)
+    row_products = sum(row_lengths) ** 2 // (2 * len(coordinates))
+    return DerivationCost(
+        differentiating=second_derivatives + first_derivatives,
+        solving=_SOLVE_COPIES * (responses + row_products),
     )
 
-    # A Lagrangian couples coordinates only in its products, and a place couples all that it holds.
-    products = [
-        each
-        for each in walk(inertial)
-        if each.op == "mul" and all(map(used.__getitem__, each.args))
-    ]
-    coupled = max(
-        (len(used[each]) for each in (products if len(inertial) == 1 else inertial)), default=1
-    )
-    widths = [len(used[each]) for each in restraints]
-    responses = sum(coupled * max(width, coupled) for width in widths)
-    return deriving, SOLVES * (responses + sum(widths) ** 2 // (2 * len(known)))
+
+def _coordinate_counts(coordinates: Collection[str], formulas: Sequence[Node]) -> dict[Node, int]:
+    """Count the coordinates that each node depends on, by their values or by their rates."""
+    known = frozenset(coordinates)
+    used: dict[Node, frozenset[str]] = {}
+    for part in walk(formulas):
+        own = known & {part.name.removesuffix("_dot")}
+        used[part] = own.union(*(used[arg] for arg in part.args))
+    return {part: len(names) for part, names in used.items()}
+
+
+def _largest_coupled_group(inertial: Sequence[Node], counts: Mapping[Node, int]) -> int:
+    """Estimate the most coordinates that the mass matrix couples to each other."""
+    is_lagrangian = len(inertial) == 1
+    if is_lagrangian:  # it couples coordinates only where it multiplies two things that vary
+        products = [part for part in walk(inertial) if part.op == "mul"]
+        coupling = [part for part in products if all(counts[arg] for arg in part.args)]
+    else:  # a position couples all the coordinates that it has
+        coupling = list(inertial)
+    return max((counts[part] for part in coupling), default=1)

@@ -1,129 +1,307 @@
-"""A typed system's formulas: from text to the graph, with all the names that they may use."""
+"""A typed system's formulas: from text to the graph, with all the names that they may use.
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+Besides the variables and the values, there are two kinds of name that stand for formulas:
+
+- Those of the table `define`, which may use each other in any order. See `Definitions`.
+- Those that bodies give, such as tip_x, tip_x_dot and wheel_wz. They can be parsed from the start,
+  but get their meanings one body at a time, so a body can use only those before it.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+
+import sympy as sp
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.formula import read_formula
 from pendula.algebra.graph import ONE, Node, substituted, variable, walk
-from pendula.algebra.magnitude import AHEAD, AT_START, magnitude, placed, typical
+from pendula.algebra.magnitude import AHEAD, AT_START, at_reference_state, magnitude, typical
 from pendula.algebra.translate import translate
 from pendula.errors import InputError, quoted, within
-from pendula.model.definitions import Parts
-from pendula.model.system import Expression, rounded
-from pendula.model.tables import Table, as_text, is_row
+from pendula.model.names import SystemNames
+from pendula.model.system import TIME, Expression, partial, rounded
+from pendula.model.tables import TomlTable, as_text, is_row
 
-MOST_CHARACTERS = 30_000  # in all formulas together
+MAX_CHARACTERS = 30_000  # in all of a system's formulas together
+MAX_WAITING_DEFINITIONS = 10  # in a chain of definitions that each use a later one
 TOO_LONG = "This system would take too long to derive"
+_DISCONTINUOUS = {"If", "Heaviside", "sign", "floor", "Mod"}  # by their SymPy classes
 
 
-class Formulas:
-    """Bodies give names too, such as tip_x. Those are known from the first, and get their meanings body by body."""
+class FormulaScope:
+    """The names that one system's formulas may use, and the means to read those formulas.
 
-    def __init__(
-        self,
-        names: Sequence[str],
-        timed: Sequence[str],
-        rates: Mapping[str, str],
-        places: Sequence[str],
-        spins: Sequence[str],
-        parts: Table,
-    ) -> None:
-        """`timed` names may be written as x(t). `rates` names the rates of those and of the bodies' `places`."""
-        placed = [*places, *rates.values(), *spins]
-        self._characters, self._timed, self._meanings = 0, [*timed, *parts], dict[Node, Node]()
-        self._given_later = set(placed) - {*names, *parts}  # a user's own name wins
-        self.names = [*names, *(name for name in placed if name in self._given_later)]
-        own = {
-            variable(name): variable(rate)
-            for name, rate in rates.items()
-            if name in names and rate in names
-        }
-        self.motion = own | {
-            variable("t"): ONE
-        }  # each quaternion's rate joins these when its body is read
-        moving = {
-            name: rate for name, rate in rates.items() if name in timed or name in self._given_later
-        }
-        self.parts = Parts(
-            parts,
-            self.written,
-            moving,
-            self._given_later.union(timed).intersection(spins),
-            self.names,
+    Args:
+        system: The system's variables, values and pieces.
+        definitions: Its table `define`. All of that is read at once.
+
+    Attributes:
+        names: Every name that a formula may use.
+        definitions: What each name of `define` stands for, in SymPy.
+    """
+
+    def __init__(self, system: SystemNames, definitions: TomlTable) -> None:
+        own_names = ["t", *system.variables, *system.parameters]
+        if system.momenta:
+            own_names += system.rates
+        positions = [name for entry in system.entries for name in entry.position_names]
+        rate_names: dict[str, str] = {}
+        spins: list[str] = []
+        if system.velocities:  # a first-order system has no rates, even of its bodies
+            rate_names = {name: f"{name}_dot" for name in (*system.configuration, *positions)}
+            spins = [name for entry in system.entries for name in entry.spin_names]
+
+        # A user's own name wins over one that a body would give.
+        from_bodies = [*positions, *rate_names.values(), *spins]
+        self._body_names = set(from_bodies) - {*own_names, *definitions}
+        self._body_meanings: dict[Node, Node] = {}
+        self.names = own_names + [name for name in from_bodies if name in self._body_names]
+        self._functions_of_time = [*system.variables, *definitions]  # may be written as x(t)
+        self._characters_read = 0
+
+        # The rate of each input that changes. A quaternion's is added when its body is read.
+        self._rates = {variable("t"): ONE}
+        for name, rate in rate_names.items():
+            if name in own_names and rate in own_names:
+                self._rates[variable(name)] = variable(rate)
+
+        moving = self._body_names.union(system.variables)
+        self.definitions = Definitions(
+            definitions,
+            self.parse,
+            rate_names={name: rate for name, rate in rate_names.items() if name in moving},
+            spins=moving.intersection(spins),
+            taken=self.names,
         )
-        self.names += self.parts
-        self.parts.read_all()
+        self.names += self.definitions
+        self.definitions.read_all()
 
-    def written(self, key: str, given: object, more_names: Sequence[str] = ()) -> Expression:
+    def parse(self, key: str, given: object, more_names: Sequence[str] = ()) -> Expression:
+        """Read a formula into SymPy. The names that bodies give are still symbols in it.
+
+        Args:
+            key: The key that holds it, for messages.
+            given: Its text, or a number.
+            more_names: Names that only this formula may use.
+        """
         text = as_text(key, given)
-        self._characters += len(text)
+        self._characters_read += len(text)
         with within(key):
             formula = read_formula(
-                text, [*self.names, *more_names], meanings=self.parts, coordinates=self._timed
+                text,
+                [*self.names, *more_names],
+                meanings=self.definitions,
+                coordinates=self._functions_of_time,
             )
-        if self._characters > MOST_CHARACTERS:
+        if self._characters_read > MAX_CHARACTERS:
             raise InputError(
-                f"{TOO_LONG}: the limit is {MOST_CHARACTERS:,} characters in all its formulas."
+                f"{TOO_LONG}: the limit is {MAX_CHARACTERS:,} characters in all its formulas."
             )
         return formula
 
     def read(
         self, key: str, given: object, more_names: Sequence[str] = (), *, is_rounded: bool = False
     ) -> Node:
-        formula = self.written(key, given, more_names)
-        with within(key):
-            return self.spelled(translate(rounded(formula) if is_rounded else formula))
+        """Read a formula onto the graph, with the names that bodies give resolved.
 
-    def row(
+        Args:
+            key: The key that holds it, for messages.
+            given: Its text, or a number.
+            more_names: Names that only this formula may use.
+            is_rounded: Whether its creases are rounded off, as algebra/creases.py describes.
+        """
+        formula = self.parse(key, given, more_names)
+        if is_rounded:
+            formula = rounded(formula)
+        with within(key):
+            return self.resolved(translate(formula))
+
+    def read_row(
         self, key: str, given: object, count: int, form: str, is_rounded: bool = False
     ) -> list[Node]:
-        """So many formulas. `form` says what they should look like."""
+        """Read a list of formulas onto the graph.
+
+        Args:
+            key: The key that holds it, for messages.
+            given: The list.
+            count: How long it must be.
+            form: What it should look like, to complete the message "it must be ...".
+            is_rounded: Whether their creases are rounded off.
+        """
         if not is_row(given, count):
             raise InputError(f"it must be {form}.", key=key)
         assert isinstance(given, Sequence)
-        return [self.read(key, each, is_rounded=is_rounded) for each in given]
+        return [self.read(key, entry, is_rounded=is_rounded) for entry in given]
 
-    def spelled(self, formula: Node) -> Node:
-        """With bodies' names replaced by what they stand for."""
-        if not self._given_later:
+    def resolved(self, formula: Node) -> Node:
+        """Return `formula` with each name that a body gives replaced by what it stands for."""
+        if not self._body_names:
             return formula
-        for name in sorted(names_of([formula]) & self._given_later):
-            if variable(name) not in self._meanings:
-                reason = "it would be defined by itself, or by a later body. A body can use only those before it"
-                raise InputError(f"{quoted(name)} cannot be used here: {reason}.", name=name)
-        return substituted(formula, self._meanings | self._sizes(formula))
+        for name in sorted(names_of([formula]) & self._body_names):
+            if variable(name) not in self._body_meanings:
+                raise InputError(
+                    f"{quoted(name)} cannot be used here: it would be defined by itself, or by a "
+                    "later body. A body can use only those before it.",
+                    name=name,
+                )
+        return substituted(formula, self._body_meanings | self._typical_values(formula))
 
-    def _sizes(self, formula: Node) -> dict[Node, Node]:
-        """A crease's width follows typical values, which for a body's place are those of its formula."""
+    def _typical_values(self, formula: Node) -> dict[Node, Node]:
+        """Find the typical values of the bodies' names, which the formula's creases may use.
+
+        The host gives those only for variables, so they are worked out from each name's meaning.
+        """
         used = set(walk([formula]))
-        sizes = {}
-        for name, meaning in self.meanings.items():
+        found = {}
+        for name, meaning in self.body_meanings.items():
             if typical(name) in used:
-                sizes[typical(name)] = magnitude(meaning)
+                found[typical(name)] = magnitude(meaning)
             for state in (AT_START, AHEAD):
                 if typical(state + name) in used:
-                    sizes[typical(state + name)] = placed(meaning, state)
-        return sizes
+                    found[typical(state + name)] = at_reference_state(meaning, state)
+        return found
 
-    def give(self, name: str, meaning: Node) -> None:
-        if name in self._given_later:
-            self._meanings[variable(name)] = meaning
+    def set_body_meaning(self, name: str, meaning: Node) -> None:
+        """Give `meaning` to a body's `name`, such as tip_x, unless the user has taken that name."""
+        if name in self._body_names:
+            self._body_meanings[variable(name)] = meaning
 
     @property
-    def meanings(self) -> dict[str, Node]:
-        return {name.name: meaning for name, meaning in self._meanings.items()}
+    def body_meanings(self) -> dict[str, Node]:
+        """What each name stands for that the bodies have given so far."""
+        return {name.name: meaning for name, meaning in self._body_meanings.items()}
 
-    def rates(self, formulas: Iterable[Node]) -> list[Node]:
-        return differential(formulas, self.motion)
+    def set_rate(self, part: Node, rate: Node) -> None:
+        """Record the time derivative, `rate`, of one `part` of a free body's quaternion."""
+        self._rates[part] = rate
+        self.set_body_meaning(f"{part.name}_dot", rate)
+
+    def time_derivatives(self, formulas: Iterable[Node]) -> list[Node]:
+        """Return the rates of `formulas` in the coordinates, the quaternions and time."""
+        return differential(formulas, self._rates)
+
+
+class Definitions(Mapping[str, Expression]):
+    """The SymPy expression for each name in `define`, which is read when it is first used.
+
+    For each NAME there is a NAME_dot too. It can be used if NAME is continuous and holds no rate.
+
+    Args:
+        texts: The table `define`.
+        parse: Reads one formula, given its name and its text.
+        rate_names: For each name that moves, the name of its rate.
+        spins: The names of angular velocities, which are rates too.
+        taken: Names that have another meaning, and so cannot be a NAME_dot.
+
+    Attributes:
+        written: The expressions for the table's own names, once `read_all` has run.
+    """
+
+    def __init__(
+        self,
+        texts: TomlTable,
+        parse: Callable[[str, object], Expression],
+        rate_names: Mapping[str, str],
+        spins: Collection[str],
+        taken: Collection[str],
+    ) -> None:
+        self._texts = texts
+        self._parse = parse
+        self._rate_names = rate_names
+        self._velocities = {*spins, *rate_names.values()}
+        self._dotted_names: list[str] = []
+        if rate_names:
+            dotted = [f"{name}_dot" for name in texts]
+            self._dotted_names = [name for name in dotted if name not in (*texts, *taken)]
+        self._expressions: dict[str, Expression] = {}
+        self._being_read: list[str] = []  # each of these waits for the next
+        self.written: dict[str, Expression] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*self._texts, *self._dotted_names])
+
+    def __len__(self) -> int:
+        return len(self._texts) + len(self._dotted_names)
+
+    def __getitem__(self, name: str) -> Expression:
+        if name not in self._expressions:
+            if name in self._dotted_names:
+                self._expressions[name] = self._time_derivative(name)
+            else:
+                self._expressions[name] = self._read(name, self._texts[name])
+        return self._expressions[name]
+
+    def read_all(self) -> None:
+        """Read every definition, so that a fault is found even in one that nothing uses."""
+        with within("define"):
+            self.written = {name: self[name] for name in self._texts}
+
+    def _read(self, name: str, text: object) -> Expression:
+        """Parse one definition. That reads any others which it uses, so circles are caught here."""
+        if name in self._being_read:
+            raise InputError(f"{quoted(name)} is defined by itself.", name=name)
+        if len(self._being_read) == MAX_WAITING_DEFINITIONS:
+            raise InputError(
+                f"more than {MAX_WAITING_DEFINITIONS} parts wait on each other. "
+                "Define each before it is used."
+            )
+        self._being_read.append(name)
+        formula = self._parse(name, text)
+        self._being_read.pop()
+        return formula
+
+    def _time_derivative(self, dotted_name: str) -> Expression:
+        """Write NAME_dot by the chain rule, as ∂f/∂t + Σ ∂f/∂q · q_dot."""
+        formula = self[dotted_name.removesuffix("_dot")]
+        parts = subexpressions(formula)
+        used = {part.name for part in parts if part.is_Symbol}
+        if not used.isdisjoint(self._velocities):
+            raise InputError(
+                f"{quoted(dotted_name)} would need accelerations, since its part holds a rate.",
+                name=dotted_name,
+            )
+        if any(type(part).__name__ in _DISCONTINUOUS for part in parts):
+            raise InputError(
+                f"{quoted(dotted_name)} could be infinite, since its part may jump. "
+                "Write the rate out.",
+                name=dotted_name,
+            )
+        terms = [partial(formula, TIME)]
+        for name, rate in self._rate_names.items():
+            if name in used:
+                derivative = partial(formula, sp.Symbol(name))
+                terms.append(sp.Mul(derivative, sp.Symbol(rate), evaluate=False))
+        return sp.Add(*terms, evaluate=False)
+
+
+def subexpressions(formula: Expression) -> list[Expression]:
+    """List the SymPy `formula` and all its parts. Unlike SymPy, visit a shared part only once."""
+    seen: dict[int, Expression] = {}
+    pending = [formula]
+    while pending:
+        part = pending.pop()
+        if id(part) not in seen:
+            seen[id(part)] = part
+            pending += part.args
+    return list(seen.values())
 
 
 def names_of(formulas: Iterable[Node]) -> set[str]:
-    return {each.name for each in walk(formulas) if each.name}
+    """Return the names of the inputs that `formulas` use."""
+    return {part.name for part in walk(formulas) if part.name}
 
 
 def refuse_names(
     formulas: Iterable[Node], names: Collection[str], reason: str, key: str = ""
 ) -> None:
-    """`reason` has {} for the first of the names that is used."""
-    for name in sorted(names_of(formulas).intersection(names)):
+    """Raise InputError if the formulas use a name that they must not.
+
+    Args:
+        formulas: The formulas to search.
+        names: The forbidden names.
+        reason: The message, with {} where the name goes.
+        key: The key that holds the formulas.
+    """
+    forbidden = names_of(formulas).intersection(names)
+    if forbidden:
+        name = min(forbidden)
         raise InputError(reason.format(quoted(name)), key=key, name=name)

@@ -1,71 +1,121 @@
-"""Frames on frames: where each is, how it is turned, and how fast it turns. All on the graph."""
+"""Reference frames built on one another: where each is, how it is turned and how fast it turns.
+
+A frame that is turned by the rotation matrix R about the unit axis u, at the rate θ′, has
+
+    axes = (its parent's axes) R,    spin = Rᵀ (its parent's spin) + u θ′.
+
+R is given by Rodrigues's formula, or by a unit quaternion. Everything is a formula on the graph.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pendula.algebra.calculus import Matrix, cross, times, transposed
-from pendula.algebra.graph import ZERO, Node, apply, dot, node
+from pendula.algebra.calculus import Matrix, cross, matrix_times_vector, transposed
+from pendula.algebra.graph import ONE, ZERO, Node, apply, dot
 
 Vector = Sequence[Node]
 
 ORIGIN = (ZERO, ZERO, ZERO)
-AXES = {name: [node(name == other) for other in "xyz"] for name in "xyz"}
+AXES = {"x": [ONE, ZERO, ZERO], "y": [ZERO, ONE, ZERO], "z": [ZERO, ZERO, ONE]}
+IDENTITY = list(AXES.values())
+_ROUNDING_ERROR = 1e-15  # a constant sine or cosine below this is taken to be 0
 
 
-class Frame(NamedTuple):
-    origin: Vector = ORIGIN  # in the world
-    axes: Matrix = list(AXES.values())  # noqa: RUF012  (it takes a vector from this frame's axes to the world's)
-    spin: Vector = ORIGIN  # its angular velocity, in its own axes
+class ReferenceFrame(NamedTuple):
+    """A body's own origin and axes. The defaults are the world's.
+
+    Attributes:
+        origin: Its position in the world.
+        axes: The rotation matrix that takes a vector from its axes to the world's.
+        spin: Its angular velocity, in its own axes.
+    """
+
+    origin: Vector = ORIGIN
+    axes: Matrix = IDENTITY
+    spin: Vector = ORIGIN
 
     @property
     def turns(self) -> bool:
-        return any(each is not ZERO for each in self.spin)
+        """Whether its angular velocity can be other than zero."""
+        return any(component is not ZERO for component in self.spin)
 
     def place(self, point: Vector) -> list[Node]:
-        """Where a point of this frame is in the world."""
-        return [a + b for a, b in zip(self.origin, times(self.axes, point), strict=True)]
+        """Return the position in the world of a `point` that is given in this frame."""
+        offset = matrix_times_vector(self.axes, point)
+        return [a + b for a, b in zip(self.origin, offset, strict=True)]
 
-    def turned(self, axis: Vector, angle: Node, rate: Node) -> Frame:
-        """About one of its own directions."""
-        unit = [each / dot(axis, axis) ** 0.5 for each in axis]
-        turn = _about(unit, *(_exact(apply(wave, angle)) for wave in ("cos", "sin")))
-        carried = times(transposed(turn), self.spin)
-        return self._with(turn, [a + b * rate for a, b in zip(carried, unit, strict=True)])
+    def turned(self, axis: Vector, angle: Node, rate: Node) -> ReferenceFrame:
+        """Return this frame, turned about an axis through its origin.
 
-    def freed(self, quaternion: Vector, spin: Vector) -> tuple[Frame, list[Node]]:
-        """The frame that a unit quaternion turns this one to, and the rates of that quaternion."""
-        (w, *axis), size = quaternion, range(3)
-        skew, rest = _skew(axis), w * w - dot(axis, axis)
-        turn = [
-            [2 * (axis[i] * axis[j] + w * skew[i][j]) + rest * (i == j) for j in size] for i in size
-        ]
-        relative = [a - b for a, b in zip(spin, times(transposed(turn), self.spin), strict=True)]
-        rates = [
-            -dot(axis, relative),
-            *(w * a + b for a, b in zip(relative, cross(axis, relative), strict=True)),
-        ]
-        return self._with(turn, spin), [0.5 * each for each in rates]
+        Args:
+            axis: A direction of any length, in this frame.
+            angle: In radians, by the right-hand rule.
+            rate: The time derivative of the angle.
+        """
+        length = dot(axis, axis) ** 0.5
+        unit_axis = [component / length for component in axis]
+        rotation = _axis_angle_matrix(unit_axis, angle)
+        inherited_spin = matrix_times_vector(transposed(rotation), self.spin)
+        spin = [w + u * rate for w, u in zip(inherited_spin, unit_axis, strict=True)]
+        return self._rotated(rotation, spin)
 
-    def _with(self, turn: Matrix, spin: Vector) -> Frame:
-        return Frame(self.origin, [times(transposed(turn), row) for row in self.axes], spin)
+    def turned_freely(self, quaternion: Vector, spin: Vector) -> tuple[ReferenceFrame, list[Node]]:
+        """Return this frame turned by a quaternion, and the time derivative of that quaternion.
+
+        Args:
+            quaternion: A unit quaternion (w, x, y, z), for the attitude relative to this frame.
+            spin: The new frame's angular velocity relative to the world, in its own axes.
+        """
+        w, *vector = quaternion
+        rotation = _quaternion_matrix(w, vector)
+        inherited_spin = matrix_times_vector(transposed(rotation), self.spin)
+        relative_spin = [a - b for a, b in zip(spin, inherited_spin, strict=True)]
+        # q′ = ½ q ⊗ (0, relative spin)
+        product = [-dot(vector, relative_spin)]
+        for omega, crossed in zip(relative_spin, cross(vector, relative_spin), strict=True):
+            product.append(w * omega + crossed)
+        return self._rotated(rotation, spin), [0.5 * part for part in product]
+
+    def _rotated(self, rotation: Matrix, spin: Vector) -> ReferenceFrame:
+        """Return the frame with the same origin, the axes `self.axes` · `rotation`, and `spin`."""
+        columns = transposed(rotation)
+        axes = [matrix_times_vector(columns, row) for row in self.axes]
+        return ReferenceFrame(self.origin, axes, spin)
 
 
-def _skew(axis: Vector) -> Matrix:
-    """The matrix of a cross product."""
-    return transposed([cross(axis, each) for each in AXES.values()])
+def _cross_matrix(a: Vector) -> Matrix:
+    """Return the matrix that takes b to a × b."""
+    return transposed([cross(a, axis) for axis in IDENTITY])
 
 
-def _about(unit: Vector, cos: Node, sin: Node) -> Matrix:
-    """Rodrigues's formula, arranged so that it folds to the usual matrix for x, y or z."""
-    skew, size = _skew(unit), range(3)
-    return [
-        [unit[i] * unit[j] + cos * ((i == j) - unit[i] * unit[j]) + sin * skew[i][j] for j in size]
-        for i in size
-    ]
+def _axis_angle_matrix(unit_axis: Vector, angle: Node) -> Matrix:
+    """Use Rodrigues's formula, arranged so that it folds to the usual matrix about x, y or z."""
+    cos = _zero_if_negligible(apply("cos", angle))
+    sin = _zero_if_negligible(apply("sin", angle))
+    skew = _cross_matrix(unit_axis)
+
+    def entry(i: int, j: int) -> Node:
+        along_axis = unit_axis[i] * unit_axis[j]
+        return along_axis + cos * (IDENTITY[i][j] - along_axis) + sin * skew[i][j]
+
+    return [[entry(i, j) for j in range(3)] for i in range(3)]
 
 
-def _exact(wave: Node) -> Node:
-    """cos 90° as 0, so that a quarter turn adds no terms."""
-    return ZERO if wave.op == "number" and abs(wave.value) < 1e-15 else wave
+def _quaternion_matrix(w: Node, vector: Vector) -> Matrix:
+    """Return the rotation matrix of the unit quaternion (w, vector)."""
+    skew = _cross_matrix(vector)
+    diagonal = w * w - dot(vector, vector)
+
+    def entry(i: int, j: int) -> Node:
+        return 2 * (vector[i] * vector[j] + w * skew[i][j]) + diagonal * IDENTITY[i][j]
+
+    return [[entry(i, j) for j in range(3)] for i in range(3)]
+
+
+def _zero_if_negligible(value: Node) -> Node:
+    """Make cos 90° exactly 0, so that a quarter turn adds no terms."""
+    if value.op == "number" and abs(value.value) < _ROUNDING_ERROR:
+        return ZERO
+    return value

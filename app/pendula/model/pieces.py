@@ -1,394 +1,339 @@
-"""The bodies and the scenery of a [system] table, each read into a frame, a shape and a mass."""
+"""The bodies and the scenery of a [system] table, each read into a frame, a shape and a mass.
 
-from collections.abc import Collection, Iterator, Sequence
+The keys that a piece may have are listed in names.py.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pendula.algebra.calculus import Matrix
+from pendula.algebra.calculus import Matrix, matrix_times_vector
 from pendula.algebra.graph import ZERO, Node, variable
-from pendula.errors import InputError, quoted, unknown, within
-from pendula.model.formulas import Formulas, names_of, refuse_names
-from pendula.model.frames import AXES, ORIGIN, Frame, Vector
-from pendula.model.shapes import (
-    OUTLINED,
-    SOLIDS,
-    SPANNING,
-    SWEPT,
-    Shape,
-    centred,
-    closed,
-    unit_inertia,
-)
+from pendula.errors import InputError, unknown, within
+from pendula.model.formulas import FormulaScope, names_of, refuse_names
+from pendula.model.frames import AXES, ORIGIN, ReferenceFrame, Vector
+from pendula.model.names import PieceEntry, SystemNames
+from pendula.model.shapes import VECTOR_FORM, Shape, read_shape, unit_inertia
 from pendula.model.system import Attitude, Exhaust
-from pendula.model.tables import (
-    Table,
-    as_name,
-    as_text,
-    check_count,
-    check_keys,
-    is_row,
-    named_at,
-    tables_at,
-)
+from pendula.model.tables import TomlTable, as_text, check_count, is_row
 from pendula.model.values import Choice, Flag, Number
 
-MOST_BODIES, MOST_SCENERY = 64, 200
-MOST_POINTS, MOST_TURNS, MOST_CORNERS = 32, 12, 100  # in each
+MAX_ROTATIONS = 12  # of one piece
 
 COLOUR_NAMES = (
-    "amber", "teal", "coral", "green", "purple", "sky", "pink", "lime",
-    "steel", "brass", "copper", "wood", "ivory", "white", "grey", "rubber", "black",
-)  # fmt: skip
+    "amber",
+    "teal",
+    "coral",
+    "green",
+    "purple",
+    "sky",
+    "pink",
+    "lime",
+    "steel",
+    "brass",
+    "copper",
+    "wood",
+    "ivory",
+    "white",
+    "grey",
+    "rubber",
+    "black",
+)
 
-_SHARED_KEYS = (
-    "name", "parent", "position", "rotation", "centre", "shape", "size", "outline", "points",
-    "colour", "opacity", "label", "trail", "marks",
-)  # fmt: skip
-_KEYS = {
-    "body": ("mass", "inertia", "exhaust", "link", *_SHARED_KEYS),
-    "scenery": (*_SHARED_KEYS, "path", "over", "from", "to", "length"),
-}
-_SHAPES = {"body": tuple(SOLIDS), "scenery": (*SOLIDS, *SWEPT, *SPANNING)}
-_SHAPE_KEYS = {"outline": OUTLINED, "path": SWEPT, "over": SWEPT, "from": SPANNING, "to": SPANNING}
 _LINK = Choice("link", "none", "", options=("rod", "spring", "none"))
 _EXHAUST = Choice("exhaust", "still", "", options=("still", "lossless"))
 _COLOUR = Choice("colour", "auto", "", options=("auto", *COLOUR_NAMES))
 _OPACITY = Number("opacity", 1.0, "", least=0, most=1)
-_GLASS = 0.4  # the opacity of a surface, which would otherwise hide what moves inside it
-_VECTOR = 'three formulas, as in ["l*sin(a)", "0", "-l*cos(a)"]'
+_SURFACE_OPACITY = 0.4  # by default, since a surface would otherwise hide what moves inside it
 _NO_INERTIA = [list(ORIGIN)] * 3
+_EXHAUST_NEEDED = (
+    "it changes, so say where it goes or comes from. Give exhaust its velocity relative to the "
+    'body, as in exhaust = [0, 0, "-u"] for a rocket, which then needs no force for its thrust. '
+    'Or give exhaust = "still" for mass at rest in the world, or "lossless" for mass that passes '
+    "to another body."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """A body, or a piece of scenery. A body without mass or inertia is only drawn: a pivot, a pulley or a magnet."""
+    """A body, or a piece of scenery.
 
-    title: str  # as messages name it
+    A body without mass or inertia is only drawn, as a pivot, a pulley or a magnet may be.
+
+    Attributes:
+        title: What messages call it, such as "body 2 (arm)".
+        name: Its name, or "".
+        parent: The name of the piece whose frame it is placed in, or "" for the world.
+        frame: Its own frame.
+        centre: Its centre of mass, in the world.
+        shape: Its shape, if it has one.
+        mass: ZERO for scenery.
+        inertia: Its inertia matrix about that centre, in its own axes.
+        exhaust: Where a changing mass goes. None if it is constant or "lossless".
+        link: What is drawn to hold it: "rod", "spring" or "none".
+        colour: One of COLOUR_NAMES, or "auto".
+        opacity: From 0 to 1.
+        label: Text to draw beside it.
+        trail: Whether it leaves a trail. None leaves that to the view.
+        marks: Whether it is painted so as to show its turning. None leaves that to the view.
+    """
+
+    title: str
     name: str
     parent: str
-    frame: Frame
-    centre: Vector  # in the world
+    frame: ReferenceFrame
+    centre: Vector
     shape: Shape | None
     mass: Node
-    inertia: Matrix  # about the centre, in its own axes
+    inertia: Matrix
     exhaust: Exhaust | None
     link: str
     colour: str
     opacity: float
     label: str
-    trail: bool | None  # None if it was left to the view
-    marks: bool | None  # whether it is painted so as to show its turning; None likewise
+    trail: bool | None
+    marks: bool | None
 
     @property
     def is_massive(self) -> bool:
+        """Whether it has a mass or an inertia."""
         return self.mass is not ZERO or self.has_inertia
 
     @property
     def has_inertia(self) -> bool:
+        """Whether it takes energy to turn it."""
         return self.inertia != _NO_INERTIA
 
     @property
     def is_marker(self) -> bool:
-        return not (self.is_massive or self.shape) and self.colour != "auto"
+        """Whether it is just a coloured point, with neither mass nor shape."""
+        return not self.is_massive and self.shape is None and self.colour != "auto"
+
+    @property
+    def inertia_entries(self) -> list[Node]:
+        """The nine entries of its inertia matrix, row by row."""
+        return [entry for row in self.inertia for entry in row]
 
     @property
     def formulas(self) -> list[Node]:
-        """Those that decide its motion's energy."""
-        turning = [*self.frame.spin, *(each for row in self.inertia for each in row)]
-        exhaust = (self.exhaust and self.exhaust.velocity) or ()
-        return [self.mass, *self.centre, *(turning if self.has_inertia else ()), *exhaust]
+        """The formulas through which it affects the motion."""
+        formulas = [self.mass, *self.centre]
+        if self.has_inertia:
+            formulas += [*self.frame.spin, *self.inertia_entries]
+        if self.exhaust is not None and self.exhaust.velocity is not None:
+            formulas += self.exhaust.velocity
+        return formulas
 
 
-class Entry(NamedTuple):
-    """A piece's table, with just its names read."""
+class RotationAngle(NamedTuple):
+    """The `angle` of one rotation that a user wrote, and the `title` of its piece."""
 
-    kind: str
     title: str
-    table: Table
-    name: str
-    points: dict[str, Any]
-
-    @property
-    def is_free(self) -> bool:
-        return str(self.table.get("rotation")).strip().lower() == "free"
-
-    @property
-    def quaternion(self) -> list[str]:
-        return [f"{self.name}_q{axis}" for axis in "wxyz"] if self.is_free else []
-
-    @property
-    def spin(self) -> list[str]:
-        return [f"{self.name}_w{axis}" for axis in "xyz"] if self.name else []
-
-    @property
-    def places(self) -> list[str]:
-        """The names that it gives to formulas, and that have rates."""
-        return [f"{name}_{axis}" for name in (self.name, *self.points) if name for axis in "xyz"]
+    angle: Node
 
 
-def entries_of(table: Table) -> list[Entry]:
-    entries, taken = [], set[str]()
-    for kind, key, most in (("body", "bodies", MOST_BODIES), ("scenery", "scenery", MOST_SCENERY)):
-        for number, given in enumerate(tables_at(table, key, most), 1):
-            with within(f"{kind} {number}"), within("name"):
-                name = as_name(given["name"]) if "name" in given else ""
-            with within(title := f"{kind} {number}{f' ({name})' * bool(name)}"):
-                check_keys(given, _KEYS[kind])
-                entries.append(
-                    entry := Entry(kind, title, given, name, named_at(given, "points", MOST_POINTS))
-                )
-                if entry.is_free and not (name and kind == "body"):
-                    raise InputError("only a body with a name can turn freely.", key="rotation")
-                for each in filter(None, (name, *entry.points)):
-                    if each in taken:
-                        raise InputError(
-                            f"{quoted(each)} is the name of another body or point already.",
-                            name=each,
-                        )
-                    taken.add(each)
-    return entries
+class PieceReader:
+    """Reads all of a system's pieces, in order, so that each can use those before it.
 
+    Args:
+        system: The system's names, with its pieces' tables.
+        scope: Reads the formulas. It is told what each piece's names, such as tip_x, stand for.
 
-class Pieces:
-    """Read in order, so that each can use those before it."""
+    Attributes:
+        bodies: The bodies, with those that have no mass.
+        scenery: The pieces of scenery.
+        points: The position in the world of each named point, and of each named piece's origin.
+        attitudes: The variables of each body that turns freely.
+        rotation_angles: The angle of every rotation.
+    """
 
-    def __init__(
-        self,
-        entries: Sequence[Entry],
-        formulas: Formulas,
-        moving: Collection[str],
-        rates: Collection[str],
-        masses_act: bool,
-    ) -> None:
-        """`moving` names all that changes with time, and `rates` those that a place cannot depend on.
-
-        Unless `masses_act`, the motion is given outright and the bodies are only drawn.
-        """
-        self._masses_act = masses_act
-        self._formulas, self._moving, self._rates = formulas, moving, rates
-        self._frames: dict[str, Frame] = {}
-        self.points: dict[str, Vector] = {}  # those that have names, bodies' origins too
+    def __init__(self, system: SystemNames, scope: FormulaScope) -> None:
+        self._scope = scope
+        self._changing = [*system.variables, *system.rates, "t"]
+        self._velocities = system.velocities
+        # In any other form the motion is given outright, and the bodies are only drawn.
+        self._masses_act = system.form == "bodies"
+        self._frames: dict[str, ReferenceFrame] = {}  # of the named pieces
+        self.bodies: list[Piece] = []
+        self.scenery: list[Piece] = []
+        self.points: dict[str, Vector] = {}
         self.attitudes: list[Attitude] = []
-        self.angles: list[tuple[str, Node]] = []  # of every turn, with its piece's title
-        self.bodies, self.scenery = list[Piece](), list[Piece]()
-        for entry in entries:
+        self.rotation_angles: list[RotationAngle] = []
+        for entry in system.entries:
             with within(entry.title):
-                (self.bodies if entry.kind == "body" else self.scenery).append(self._piece(entry))
+                piece = self._read_piece(entry)
+            if entry.is_body:
+                self.bodies.append(piece)
+            else:
+                self.scenery.append(piece)
 
-    def _piece(self, entry: Entry) -> Piece:
-        table, is_body = entry.table, entry.kind == "body"
-        frame = self._frame(entry)
-        self._name_places(entry, frame)
-        mass = self._formulas.read("mass", table.get("mass", 1)) if is_body else ZERO
-        if mass.value < 0:
-            raise InputError("it cannot be negative.", key="mass")
-        shape = self._shape(entry, frame, is_centred=mass is not ZERO)
-        link, colour = (each.read(table.get(each.name, each.default)) for each in (_LINK, _COLOUR))
-        opacity = _OPACITY.read(
-            table.get("opacity", _GLASS if shape and shape.kind == "surface" else 1)
-        )
+    def _read_piece(self, entry: PieceEntry) -> Piece:
+        table = entry.table
+        frame = self._read_frame(entry)
+        self._publish_names(entry, frame)
+        mass = self._read_mass(entry)
+        shape = read_shape(entry, self._scope, frame, self.points, is_centred=mass is not ZERO)
+        is_surface = shape is not None and shape.kind == "surface"
+        default_opacity = _SURFACE_OPACITY if is_surface else _OPACITY.default
         piece = Piece(
-            entry.title, entry.name, table.get("parent", ""), frame, frame.place(self._vector(table, "centre")), shape,
-            mass, self._inertia(table, mass, shape), self._exhaust(table, mass, frame),
-            link, colour, opacity,
-            as_text("label", table.get("label", "")),
-            *(Flag(key, None, "").read(table[key]) if key in table else None for key in ("trail", "marks")),
-        )  # fmt: skip
-        if is_body:
-            self._check_rates(
-                [mass, *piece.centre, *(each for row in piece.inertia for each in row)]
-            )
+            title=entry.title,
+            name=entry.name,
+            parent=table.get("parent", ""),
+            frame=frame,
+            shape=shape,
+            mass=mass,
+            link=_LINK.read(table.get("link", _LINK.default)),
+            colour=_COLOUR.read(table.get("colour", _COLOUR.default)),
+            opacity=_OPACITY.read(table.get("opacity", default_opacity)),
+            centre=frame.place(self._read_vector(table, "centre")),
+            inertia=self._read_inertia(table, mass, shape),
+            exhaust=self._read_exhaust(table, mass, frame),
+            label=as_text("label", table.get("label", "")),
+            trail=_optional_flag(table, "trail"),
+            marks=_optional_flag(table, "marks"),
+        )
+        if entry.is_body:
+            self._refuse_velocities([mass, *piece.centre, *piece.inertia_entries])
         return piece
 
-    def _exhaust(self, table: Table, mass: Node, frame: Frame) -> Exhaust | None:
-        if names_of([mass]).isdisjoint(self._moving):
-            return None
-        if "exhaust" not in table:
-            if not self._masses_act:
-                return None
-            raise InputError(
-                "it changes, so say where it goes or comes from. Give exhaust its velocity relative to the body, as in "
-                'exhaust = [0, 0, "-u"] for a rocket, which then needs no force for its thrust. Or give exhaust = '
-                '"still" for mass at rest in the world, or "lossless" for mass that passes to another body.',
-                key="mass",
-            )
-        if not isinstance(table["exhaust"], str):
-            own = self._formulas.row(
-                "exhaust", table["exhaust"], 3, 'three formulas, "still" or "lossless"'
-            )
-            return Exhaust(frame._replace(origin=ORIGIN).place(own))
-        return Exhaust(None) if _EXHAUST.read(table["exhaust"]) == "still" else None
+    def _read_vector(self, table: TomlTable, key: str, is_rounded: bool = False) -> Vector:
+        """Read the three formulas under `key`, or return zeros if it is missing."""
+        if key not in table:
+            return ORIGIN
+        return self._scope.read_row(key, table[key], 3, VECTOR_FORM, is_rounded)
 
-    def _check_rates(self, formulas: Sequence[Node]) -> None:
-        refuse_names(
-            formulas, self._rates, "a mass, a position or a rotation cannot depend on the rate {}."
-        )
+    def _refuse_velocities(self, formulas: Sequence[Node]) -> None:
+        reason = "a mass, a position or a rotation cannot depend on the rate {}."
+        refuse_names(formulas, self._velocities, reason)
 
-    def _vector(self, table: Table, key: str, is_rounded: bool = False) -> Vector:
-        return (
-            self._formulas.row(key, table[key], 3, _VECTOR, is_rounded=is_rounded)
-            if key in table
-            else ORIGIN
-        )
+    # Where a piece is
 
-    def _frame(self, entry: Entry) -> Frame:
-        table, formulas, parent = entry.table, self._formulas, Frame()
-        if "parent" in table:
-            if (name := as_text("parent", table["parent"])) not in self._frames:
-                with within("parent"):
-                    raise unknown("earlier body", name, self._frames)
-            parent = self._frames[name]
-        frame = parent._replace(
-            origin=parent.place(self._vector(table, "position", entry.kind == "body"))
-        )
+    def _read_frame(self, entry: PieceEntry) -> ReferenceFrame:
+        """Start from the parent's frame, move it by `position`, and turn it by `rotation`."""
+        parent = self._parent_frame(entry.table)
+        position = self._read_vector(entry.table, "position", is_rounded=entry.is_body)
+        frame = parent._replace(origin=parent.place(position))
         if entry.is_free:
-            quaternion, spin = [*map(variable, entry.quaternion)], [*map(variable, entry.spin)]
-            frame, rates = frame.freed(quaternion, spin)
-            self.attitudes.append(Attitude(quaternion, spin, rates))
-            for each, rate in zip(quaternion, rates, strict=True):
-                formulas.motion[each] = rate
-                formulas.give(f"{each.name}_dot", rate)
-            return frame
-        for axis, angle in self._turns(table.get("rotation", [])):
-            if entry.kind == "body":
-                self._check_rates([angle])
-            self.angles.append((entry.title, angle))
-            frame = frame.turned(axis, angle, *formulas.rates([angle]))
+            return self._turned_freely(entry, frame)
+        for axis, angle in self._read_rotations(entry.table.get("rotation", [])):
+            if entry.is_body:
+                self._refuse_velocities([angle])
+            self.rotation_angles.append(RotationAngle(entry.title, angle))
+            (rate,) = self._scope.time_derivatives([angle])
+            frame = frame.turned(axis, angle, rate)
         return frame
 
-    def _turns(self, given: Any) -> Iterator[tuple[Vector, Node]]:
+    def _parent_frame(self, table: TomlTable) -> ReferenceFrame:
+        if "parent" not in table:
+            return ReferenceFrame()
+        name = as_text("parent", table["parent"])
+        if name not in self._frames:
+            with within("parent"):
+                raise unknown("earlier body", name, self._frames)
+        return self._frames[name]
+
+    def _turned_freely(self, entry: PieceEntry, frame: ReferenceFrame) -> ReferenceFrame:
+        """Turn `frame` by the body's quaternion, and record that body's variables."""
+        quaternion = [variable(name) for name in entry.quaternion_names]
+        spin = [variable(name) for name in entry.spin_names]
+        frame, rates = frame.turned_freely(quaternion, spin)
+        self.attitudes.append(Attitude(quaternion, spin, rates))
+        for part, rate in zip(quaternion, rates, strict=True):
+            self._scope.set_rate(part, rate)
+        return frame
+
+    def _read_rotations(self, given: Any) -> Iterator[tuple[Vector, Node]]:
+        """Yield each axis and angle of `rotation`, which is [axis, angle] or a list of such."""
         with within("rotation"):
             is_single = _is_pair(given) and not isinstance(given[1], list | tuple)
-            turns = [given] if is_single else given
-            if not isinstance(turns, list | tuple) or not all(map(_is_pair, turns)):
+            rotations = [given] if is_single else given
+            if not isinstance(rotations, list | tuple) or not all(map(_is_pair, rotations)):
                 raise InputError(
                     'it must be turns, as in [["z", "phi"], ["x", "theta"]], or "free".'
                 )
-            check_count("", turns, MOST_TURNS)
-            for axis, angle in turns:
-                known = AXES.get(str(axis).strip().lower())
-                direction = known or self._formulas.row(
-                    "axis", axis, 3, '"x", "y", "z" or three numbers'
-                )
-                refuse_names(
-                    direction,
-                    self._moving,
-                    "an axis is fixed in its frame, so it cannot depend on {}.",
-                )
-                if all(each is ZERO for each in direction):
-                    raise InputError("an axis of three zeros has no direction.")
-                yield direction, self._formulas.read("angle", angle)
+            check_count("", rotations, MAX_ROTATIONS)
+            for axis, angle in rotations:
+                yield self._read_axis(axis), self._scope.read("angle", angle)
 
-    def _name_places(self, entry: Entry, frame: Frame) -> None:
-        formulas, places = self._formulas, {entry.name: frame.origin} if entry.name else {}
+    def _read_axis(self, given: object) -> Vector:
+        """Read "x", "y", "z", or a direction as three constant formulas."""
+        word = str(given).strip().lower()
+        if word in AXES:
+            return AXES[word]
+        direction = self._scope.read_row("axis", given, 3, '"x", "y", "z" or three numbers')
+        reason = "an axis is fixed in its frame, so it cannot depend on {}."
+        refuse_names(direction, self._changing, reason)
+        if all(component is ZERO for component in direction):
+            raise InputError("an axis of three zeros has no direction.")
+        return direction
+
+    def _publish_names(self, entry: PieceEntry, frame: ReferenceFrame) -> None:
+        """Let what is read later use this piece's frame, its points and its angular velocity."""
+        positions: dict[str, Vector] = {}
+        if entry.name:
+            positions[entry.name] = frame.origin
+            self._frames[entry.name] = frame
         with within("points"):
-            places |= {name: frame.place(self._vector(entry.points, name)) for name in entry.points}
-        for name, place in places.items():
-            for axis, each, rate in zip("xyz", place, formulas.rates(place), strict=True):
-                formulas.give(f"{name}_{axis}", each)
-                formulas.give(f"{name}_{axis}_dot", rate)
-        for name, each in zip(entry.spin, frame.spin, strict=False):
-            formulas.give(name, each)
-        self.points |= places
-        self._frames |= {entry.name: frame} if entry.name else {}
+            for name in entry.points:
+                positions[name] = frame.place(self._read_vector(entry.points, name))
+        self.points |= positions
 
-    def _shape(self, entry: Entry, frame: Frame, is_centred: bool) -> Shape | None:
-        table, formulas = entry.table, self._formulas
-        if "shape" not in table:
-            for key in table.keys() & {"size", "length", *_SHAPE_KEYS}:
-                raise InputError(
-                    f"it needs a shape. Choose from: {', '.join(_SHAPES[entry.kind])}.", key=key
-                )
-            return None
-        kind = Choice("shape", "", "", options=_SHAPES[entry.kind]).read(table["shape"])
-        for key, kinds in _SHAPE_KEYS.items():
-            if (key in table) != (kind in kinds):
-                fault = "has no use for" if key in table else "needs"
-                raise InputError(
-                    f"a {kind} {fault} the key '{key}'.", key=key if key in table else "shape"
-                )
-        if "length" in table and kind != "string":
-            raise InputError(f"a {kind} has no use for the key 'length'.", key="length")
-        names, given = (
-            SOLIDS.get(kind, ("r",) * ("size" in table and kind != "surface")),
-            table.get("size", []),
-        )
-        form = f"[{', '.join(names)}] for a {kind}" if names else f"left out for a {kind}"
-        size = formulas.row(
-            "size", given if isinstance(given, list | tuple) else [given], len(names), form
-        )
-        if kind in OUTLINED:
-            outline = closed(kind, self._outline(kind, table["outline"]))
-            return Shape(kind, size, centred(kind, outline) if is_centred else outline)
-        if kind in SWEPT:
-            over = self._running(kind, table)
-            if not is_row(table["path"], 3):
-                raise InputError(
-                    'it must be three formulas, as in ["cos(u)", "sin(u)", "0"].', key="path"
-                )
-            return Shape(
-                kind,
-                size,
-                path=[formulas.read("path", each, [*over]) for each in table["path"]],
-                over=over,
-            )
-        ends = [self._end(table, key, frame) for key in ("from", "to") if kind in SPANNING]
-        return Shape(
-            kind,
-            size,
-            ends=ends,
-            length=[formulas.read("length", table["length"])] if "length" in table else (),
-        )
+        for name, position in positions.items():
+            velocity = self._scope.time_derivatives(position)
+            for axis, component, rate in zip("xyz", position, velocity, strict=True):
+                self._scope.set_body_meaning(f"{name}_{axis}", component)
+                self._scope.set_body_meaning(f"{name}_{axis}_dot", rate)
+        for name, component in zip(entry.spin_names, frame.spin, strict=False):
+            self._scope.set_body_meaning(name, component)
 
-    def _outline(self, kind: str, given: object) -> list[list[Node]]:
-        least, pair = (3, "[x, y]") if kind == "prism" else (2, "[r, z]")
-        form = f"at least {least} corners, each {pair}"
-        if not isinstance(given, list | tuple) or len(given) < least:
-            raise InputError(f"it must be {form}.", key="outline")
-        check_count("outline", given, MOST_CORNERS)
-        return [self._formulas.row("outline", corner, 2, form) for corner in given]
+    # Its mass
 
-    def _running(self, kind: str, table: Table) -> dict[str, Vector]:
-        given = named_at(table, "over", 2)
-        with within("over"):
-            if len(given) != SWEPT[kind]:
-                count = "one running variable" if kind == "curve" else "two running variables"
-                raise InputError(f'a {kind} has {count}, each as in u = [0, "2*pi"].')
-            for name in given.keys() & set(self._formulas.names):
-                raise InputError(
-                    f"{quoted(name)} is the name of something else already. Choose another.",
-                    name=name,
-                )
-            return {
-                name: self._formulas.row(name, ends, 2, "a first and a last value")
-                for name, ends in given.items()
-            }
+    def _read_mass(self, entry: PieceEntry) -> Node:
+        if not entry.is_body:
+            return ZERO
+        mass = self._scope.read("mass", entry.table.get("mass", 1))
+        if mass.op == "number" and mass.value < 0:
+            raise InputError("it cannot be negative.", key="mass")
+        return mass
 
-    def _end(self, table: Table, key: str, frame: Frame) -> Vector:
-        if not isinstance(name := table[key], str):
-            return frame.place(self._vector(table, key))
-        if name not in self.points:
-            with within(key):
-                raise unknown("body or point", name, self.points)
-        return self.points[name]
-
-    def _inertia(self, table: Table, mass: Node, shape: Shape | None) -> Matrix:
+    def _read_inertia(self, table: TomlTable, mass: Node, shape: Shape | None) -> Matrix:
+        """Read one moment, three, or a whole matrix. Without the key, use the shape's inertia."""
         if "inertia" not in table:
-            return (
-                [[mass * each for each in row] for row in unit_inertia(shape)]
-                if shape
-                else _NO_INERTIA
-            )
-        given, form = table["inertia"], "three values, or a matrix of three rows of three"
-        if isinstance(given, list | tuple) and len(given) == 3 and not is_row(given, 3):
-            return [self._formulas.row("inertia", row, 3, form) for row in given]
-        moments = self._formulas.row(
-            "inertia", given if isinstance(given, list | tuple) else [given] * 3, 3, form
-        )
-        return [
-            [moment * each for each in axis]
-            for moment, axis in zip(moments, AXES.values(), strict=True)
-        ]
+            if shape is None:
+                return _NO_INERTIA
+            return [[mass * entry for entry in row] for row in unit_inertia(shape)]
+
+        given = table["inertia"]
+        form = "three values, or a matrix of three rows of three"
+        if not isinstance(given, list | tuple):
+            given = [given] * 3
+        elif len(given) == 3 and not is_row(given, 3):
+            return [self._scope.read_row("inertia", row, 3, form) for row in given]
+        about_x, about_y, about_z = self._scope.read_row("inertia", given, 3, form)
+        return [[about_x, ZERO, ZERO], [ZERO, about_y, ZERO], [ZERO, ZERO, about_z]]
+
+    def _read_exhaust(self, table: TomlTable, mass: Node, frame: ReferenceFrame) -> Exhaust | None:
+        """Read where a changing mass goes. None means that Lagrange's equations need no more."""
+        if names_of([mass]).isdisjoint(self._changing):
+            return None
+        if "exhaust" not in table:
+            if self._masses_act:
+                raise InputError(_EXHAUST_NEEDED, key="mass")
+            return None
+        given = table["exhaust"]
+        if not isinstance(given, str):
+            form = 'three formulas, "still" or "lossless"'
+            in_own_axes = self._scope.read_row("exhaust", given, 3, form)
+            return Exhaust(matrix_times_vector(frame.axes, in_own_axes))
+        if _EXHAUST.read(given) == "still":
+            return Exhaust(None)
+        return None
+
+
+def _optional_flag(table: TomlTable, key: str) -> bool | None:
+    if key not in table:
+        return None
+    return bool(Flag(key, None, "").read(table[key]))
 
 
 def _is_pair(given: object) -> bool:

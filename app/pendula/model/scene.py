@@ -11,27 +11,45 @@ from pendula.model.values import Value, Values
 
 @dataclass(frozen=True, eq=False)
 class Scene:
+    """A system, with the values that users may set on it.
+
+    Attributes:
+        title: Its name in the window.
+        order: Its place in the menu.
+        declare: Lists its values. It is passed those that were given, unchecked, since some, such
+            as `links` and `surface`, decide which others exist.
+        system: Builds its System, from the arguments that `structure` gives.
+        structure: Picks out of the values those that change the equations' form. All the others are
+            run-time arguments, so changing them compiles nothing.
+        computed: Gives further parameters that Python computes from the values, such as a gain. It
+            also raises InputError for values that clash.
+        defaults: Gives its own defaults for the tables `run`, `map` and `view`, from the values.
+        chart_choice: The name of a Choice among sets of coordinates for the same motion, if it has
+            one. The window can compare them.
+        is_periodic: Whether a whole turn of an angle changes nothing.
+        motion_scene: The scene in which a pixel of its map opens, if that is another.
+        spec: The [system] table, if it was typed as one.
+    """
+
     title: str
-    order: int  # its place in the menu
-    # Takes the values given so far, unchecked, since some decide which others exist: `links`, `surface`.
+    order: int
     declare: Callable[[Values], Sequence[Value]]
-    # Called with `structure(values)`. All other values are run-time arguments, so they never recompile.
     system: Callable[..., System]
     structure: Callable[[Values], tuple[Hashable, ...]] = lambda values: ()
-    # Further parameters that are computed in Python, such as a gain. Refuses values that clash.
     computed: Callable[[Values], Mapping[str, float]] = lambda values: {}
-    # Its own defaults for the tables `run`, `map` and `view`.
     defaults: Callable[[Values], Mapping[str, Values]] = lambda values: {}
-    chart_choice: str = ""  # a Choice among coordinates for the same motion, which can be compared
-    is_periodic: bool = True  # whether a whole turn of an angle changes nothing
-    motion_scene: str = ""  # where a pixel of its map opens, if not in this scene
-    spec: SystemSpec | None = None  # if it was typed as a [system] table
+    chart_choice: str = ""
+    is_periodic: bool = True
+    motion_scene: str = ""
+    spec: SystemSpec | None = None
 
 
 def system_of(scene: Scene, structure: Sequence[Hashable]) -> System:
+    """Return the cached System of `scene` for a `structure` that `Scene.structure` gave."""
     return _built(scene.system, structure)
 
 
-@lru_cache(maxsize=32)  # by the builder, so that scenes which share one share its maps too
+@lru_cache(maxsize=32)
 def _built(build: Callable[..., System], structure: Sequence[Hashable]) -> System:
+    """Cache by the builder, not the scene, so scenes with one builder share their maps too."""
     return build(*structure)

@@ -1,97 +1,349 @@
-"""Shapes, and the inertia of each as a uniform solid. Sizes are formulas, so the inertia follows them exactly."""
+"""Shapes: which there are, how they are read from a piece's table, and their inertia.
 
-from collections.abc import Mapping, Sequence
+A solid is uniform, so its inertia follows from the means of x², y², z² and x·y through its volume:
+
+    I / m = [[yy + zz, -xy, 0], [-xy, xx + zz, 0], [0, 0, xx + yy]]
+
+Sizes are formulas, and so the inertia follows them exactly.
+
+To add a solid:
+
+1. Here, write a function that gives its `SecondMoments`, and add an entry to `SOLIDS`. It is then
+   read, checked and named in messages, for bodies and scenery alike.
+2. Give it a mesh in `solid_mesh`, in views/pieces/solids.py, with the same centre and axis.
+3. Add it to the table of shapes in the manual, to `SOLID_EXAMPLES` in tests/model/test_bodies.py,
+   and to the test of meshes' volumes in tests/views/test_shapes.py.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 from pendula.algebra.calculus import Matrix
 from pendula.algebra.graph import ZERO, Node, total
-from pendula.model.frames import ORIGIN, Vector
+from pendula.errors import InputError, unknown, within
+from pendula.model.formulas import FormulaScope
+from pendula.model.frames import ReferenceFrame, Vector
+from pendula.model.names import PieceEntry
+from pendula.model.tables import TomlTable, check_count, check_not_taken, is_row, named_entries_at
+from pendula.model.values import Choice
 
-Outline = Sequence[Sequence[Node]]
+Outline = Sequence[Sequence[Node]]  # the corners of a polygon, in order
 
-SOLIDS = {  # with what their `size` holds
-    "sphere": ("r",), "box": ("x", "y", "z"), "cylinder": ("r", "h"), "cone": ("r", "h"), "torus": ("R", "r"),
-    "prism": ("h",), "lathe": (),
-}  # fmt: skip
-OUTLINED = ("prism", "lathe")
-SWEPT = {"curve": 1, "surface": 2}  # with how many running variables
-SPANNING = ("rod", "spring", "string", "arrow")
+MAX_CORNERS = 100  # of an outline
+VECTOR_FORM = 'three formulas, as in ["l*sin(a)", "0", "-l*cos(a)"]'  # for messages
 
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """A solid lies along z, with its centroid at the origin; a cone points up. Only `ends` are in the world."""
+    """The shape of a body or a piece of scenery, in that piece's frame.
+
+    A solid's axis is z, and a cone points up. Its centroid is at the origin, unless it has an
+    outline and no mass, when it stays where it was drawn.
+
+    Attributes:
+        kind: A key of SOLIDS or SWEPT, or one of SPANNING.
+        size: A solid's sizes. For a curve, or what spans two points, its radius if one was given.
+        outline: The corners (x, y) of a prism or (r, z) of a lathe, ending with the first again.
+        path: The point (x, y, z) of a curve or a surface, as formulas in its running variables.
+        over: The first and last value of each running variable.
+        ends: The two points that it spans. These alone are in the world's frame.
+        length: A string's length, if one was given. It sags when its ends are nearer than that.
+    """
 
     kind: str
-    size: Vector = ()  # for a curve or what spans two points, its radius if one was given
-    outline: Outline = ()  # closed, with the first corner again at the end: (x, y) for a prism, (r, z) for a lathe
+    size: Vector = ()
+    outline: Outline = ()
     path: Vector = ()
-    over: Mapping[str, Vector] = field(
-        default_factory=dict
-    )  # each running variable's first and last value
+    over: Mapping[str, Vector] = field(default_factory=dict)
     ends: Sequence[Vector] = ()
-    length: Vector = ()  # a string's, if one was given. It sags when its ends are nearer than that.
+    length: Vector = ()
 
     @property
     def formulas(self) -> list[Node]:
+        """Every formula in it."""
         rows = [self.size, *self.outline, self.path, *self.over.values(), *self.ends, self.length]
-        return [each for row in rows for each in row]
+        return [formula for row in rows for formula in row]
 
 
-def closed(kind: str, outline: Outline) -> Outline:
-    """A lathe's outline is closed by way of its axis, unless it ends where it began."""
-    if list(outline[0]) == list(outline[-1]):
-        return outline
-    feet = [(ZERO, outline[-1][1]), (ZERO, outline[0][1])] if kind == "lathe" else []
-    return [*outline, *feet, outline[0]]
+# The kinds of shape
 
 
-def centred(kind: str, outline: Outline) -> Outline:
-    """Moved so that its solid's centroid is the origin."""
-    across, up = _mean(kind, outline, 1, 0) if kind == "prism" else ZERO, _mean(kind, outline, 0, 1)
-    return [(x - across, y - up) for x, y in outline]
+class SecondMoments(NamedTuple):
+    """The means of x², y², z² and x·y through a solid's volume, measured from its centroid."""
+
+    xx: Node
+    yy: Node
+    zz: Node
+    xy: Node = ZERO
+
+
+class SolidKind(NamedTuple):
+    """All that the model knows of one kind of solid.
+
+    Attributes:
+        size_names: What the entries of its `size` are called. Each must be above zero.
+        second_moments: Gives those of a Shape of this kind.
+        check_sizes: Takes its sizes as numbers, and raises InputError if they cannot go together.
+    """
+
+    size_names: tuple[str, ...]
+    second_moments: Callable[[Shape], SecondMoments]
+    check_sizes: Callable[..., None] | None = None
+
+
+def _sphere_moments(shape: Shape) -> SecondMoments:
+    (radius,) = shape.size
+    mean_square = radius * radius / 5
+    return SecondMoments(mean_square, mean_square, mean_square)
+
+
+def _box_moments(shape: Shape) -> SecondMoments:
+    x, y, z = shape.size
+    return SecondMoments(x * x / 12, y * y / 12, z * z / 12)
+
+
+def _cylinder_moments(shape: Shape) -> SecondMoments:
+    radius, height = shape.size
+    across = radius * radius / 4
+    return SecondMoments(across, across, height * height / 12)
+
+
+def _cone_moments(shape: Shape) -> SecondMoments:
+    radius, height = shape.size
+    across = 3 / 20 * (radius * radius)
+    return SecondMoments(across, across, 3 / 80 * (height * height))
+
+
+def _torus_moments(shape: Shape) -> SecondMoments:
+    ring, tube = shape.size
+    across = ring * ring / 2 + 3 / 8 * (tube * tube)
+    return SecondMoments(across, across, tube * tube / 4)
+
+
+def _check_torus(ring: float, tube: float) -> None:
+    if tube > ring:
+        raise InputError("a torus's tube, r, cannot be wider than its ring, R.")
+
+
+def _prism_moments(shape: Shape) -> SecondMoments:
+    (height,) = shape.size
+    return SecondMoments(
+        xx=_prism_mean(shape.outline, 2, 0),
+        yy=_prism_mean(shape.outline, 0, 2),
+        zz=height * height / 12,
+        xy=_prism_mean(shape.outline, 1, 1),
+    )
+
+
+def _lathe_moments(shape: Shape) -> SecondMoments:
+    across = _lathe_mean(shape.outline, 2, 0) / 2  # r² = x² + y²
+    return SecondMoments(across, across, _lathe_mean(shape.outline, 0, 2))
+
+
+SOLIDS = {
+    "sphere": SolidKind(("r",), _sphere_moments),
+    "box": SolidKind(("x", "y", "z"), _box_moments),
+    "cylinder": SolidKind(("r", "h"), _cylinder_moments),
+    "cone": SolidKind(("r", "h"), _cone_moments),
+    "torus": SolidKind(("R", "r"), _torus_moments, _check_torus),
+    "prism": SolidKind(("h",), _prism_moments),
+    "lathe": SolidKind((), _lathe_moments),
+}
+OUTLINED = ("prism", "lathe")  # the solids that are extruded or revolved from an outline
+# The other shapes have no inertia, and only scenery can have them.
+SWEPT = {"curve": 1, "surface": 2}  # each with its number of running variables
+SPANNING = ("rod", "spring", "string", "arrow")  # drawn from one point to another
+
+# The keys that some kinds need, and that no other kind may have.
+_NEEDED_BY = {"outline": OUTLINED, "path": SWEPT, "over": SWEPT, "from": SPANNING, "to": SPANNING}
 
 
 def unit_inertia(shape: Shape) -> Matrix:
-    """About the centroid, for a mass of 1."""
-    xy, squares = ZERO, list(ORIGIN)  # the means of x·y, and of x², y² and z²
-    match shape.kind, [each * each for each in shape.size]:
-        case "sphere", [r2]:
-            squares = [r2 / 5] * 3
-        case "box", sides:
-            squares = [each / 12 for each in sides]
-        case "cylinder", [r2, h2]:
-            squares = [r2 / 4, r2 / 4, h2 / 12]
-        case "cone", [r2, h2]:
-            squares = [0.15 * r2, 0.15 * r2, 0.0375 * h2]
-        case "torus", [ring2, r2]:
-            squares = [ring2 / 2 + 0.375 * r2] * 2 + [r2 / 4]
-        case "prism", [h2]:
-            xx, xy, yy = (_mean("prism", shape.outline, i, 2 - i) for i in (2, 1, 0))
-            squares = [xx, yy, h2 / 12]
-        case "lathe", _:
-            squares = [_mean("lathe", shape.outline, 2, 0) / 2] * 2 + [
-                _mean("lathe", shape.outline, 0, 2)
-            ]
-    xx, yy, zz = squares
-    return [[yy + zz, -xy, ZERO], [-xy, xx + zz, ZERO], [ZERO, ZERO, xx + yy]]
+    """Return the inertia matrix of `shape` about its centroid, for a mass of 1."""
+    if shape.kind not in SOLIDS:
+        return [[ZERO] * 3 for _ in range(3)]
+    xx, yy, zz, xy = SOLIDS[shape.kind].second_moments(shape)
+    return [
+        [yy + zz, -xy, ZERO],
+        [-xy, xx + zz, ZERO],
+        [ZERO, ZERO, xx + yy],
+    ]
 
 
-def _mean(kind: str, outline: Outline, across: int, up: int) -> Node:
-    """Of these powers of the outline's two coordinates, through the solid. A lathe's rings weigh by their radius."""
-    weight = int(kind == "lathe")
-    return moment(outline, across + weight, up) / moment(outline, weight, 0)
+# Integrals over an outline
+
+_BOOLE_WEIGHTS = (7, 32, 12, 32, 7)  # for five evenly spaced points
 
 
-def moment(outline: Outline, across: int, up: int) -> Node:
-    """∫ x^across · y^up dx dy inside, by Green's theorem. Boole's rule is exact along an edge up to the fifth power."""
-    weights = (7, 32, 12, 32, 7)
-    return total(
-        weight
-        * (y1 - y0)
-        * (x0 + k / 4 * (x1 - x0)) ** (across + 1)
-        * (y0 + k / 4 * (y1 - y0)) ** up
-        for (x0, y0), (x1, y1) in pairwise(outline)
-        for k, weight in enumerate(weights)
-    ) / (90 * (across + 1))
+def area_moment(outline: Outline, x_power: int, y_power: int) -> Node:
+    """Return ∫∫ x^`x_power` y^`y_power` dx dy inside a closed `outline`, negated if clockwise.
+
+    By Green's theorem that is ∮ x^(x_power + 1) y^y_power dy / (x_power + 1). Along each edge this
+    uses Boole's rule, which is exact up to the fifth degree.
+    """
+    terms = []
+    for (x0, y0), (x1, y1) in pairwise(outline):
+        for k, weight in enumerate(_BOOLE_WEIGHTS):
+            x = x0 + k / 4 * (x1 - x0)
+            y = y0 + k / 4 * (y1 - y0)
+            terms.append(weight * (y1 - y0) * x ** (x_power + 1) * y**y_power)
+    return total(terms) / (sum(_BOOLE_WEIGHTS) * (x_power + 1))
+
+
+def _prism_mean(outline: Outline, x_power: int, y_power: int) -> Node:
+    """Return the mean of x^x_power · y^y_power through the prism on this outline."""
+    return area_moment(outline, x_power, y_power) / area_moment(outline, 0, 0)
+
+
+def _lathe_mean(outline: Outline, r_power: int, z_power: int) -> Node:
+    """Return the mean of r^r_power · z^z_power through the lathe. A ring weighs as its radius."""
+    return area_moment(outline, r_power + 1, z_power) / area_moment(outline, 1, 0)
+
+
+def _closed(kind: str, outline: Outline) -> Outline:
+    """Close an outline that does not end where it began. A lathe's returns along its axis."""
+    first = outline[0]
+    last = outline[-1]
+    if list(first) == list(last):
+        return outline
+    if kind == "lathe":
+        return [*outline, (ZERO, last[1]), (ZERO, first[1]), first]
+    return [*outline, first]
+
+
+def _centred(kind: str, outline: Outline) -> Outline:
+    """Move a closed outline so that the centroid of its solid is the origin."""
+    if kind == "lathe":
+        mean_z = _lathe_mean(outline, 0, 1)
+        return [(r, z - mean_z) for r, z in outline]
+    mean_x = _prism_mean(outline, 1, 0)
+    mean_y = _prism_mean(outline, 0, 1)
+    return [(x - mean_x, y - mean_y) for x, y in outline]
+
+
+# Reading
+
+
+def read_shape(
+    entry: PieceEntry,
+    scope: FormulaScope,
+    frame: ReferenceFrame,
+    points: Mapping[str, Vector],
+    is_centred: bool,
+) -> Shape | None:
+    """Read a piece's shape, or return None if it has none.
+
+    Args:
+        entry: The piece.
+        scope: Reads its formulas.
+        frame: Its frame, in which `from` and `to` may be given.
+        points: The position in the world of each named point, for `from` and `to`.
+        is_centred: Whether an outline is moved so that its solid's centroid is the origin.
+    """
+    table = entry.table
+    kind = _read_kind(entry)
+    if kind is None:
+        return None
+    size = _read_size(kind, table, scope)
+    if kind in OUTLINED:
+        outline = _closed(kind, _read_outline(kind, table["outline"], scope))
+        if is_centred:
+            outline = _centred(kind, outline)
+        return Shape(kind, size, outline)
+    if kind in SWEPT:
+        over = _read_running_variables(kind, table, scope)
+        if not is_row(table["path"], 3):
+            raise InputError(
+                'it must be three formulas, as in ["cos(u)", "sin(u)", "0"].', key="path"
+            )
+        path = [scope.read("path", text, list(over)) for text in table["path"]]
+        return Shape(kind, size, path=path, over=over)
+    if kind in SPANNING:
+        ends = [_read_end(key, table[key], scope, frame, points) for key in ("from", "to")]
+        length = [scope.read("length", table["length"])] if "length" in table else []
+        return Shape(kind, size, ends=ends, length=length)
+    return Shape(kind, size)
+
+
+def _read_kind(entry: PieceEntry) -> str | None:
+    """Read the key `shape`, and check that the piece has just the other keys that this needs."""
+    table = entry.table
+    kinds = tuple(SOLIDS)
+    if not entry.is_body:
+        kinds += (*SWEPT, *SPANNING)
+    if "shape" not in table:
+        for key in ("size", "length", *_NEEDED_BY):
+            if key in table:
+                raise InputError(f"it needs a shape. Choose from: {', '.join(kinds)}.", key=key)
+        return None
+
+    kind: str = Choice("shape", "", "", options=kinds).read(table["shape"])
+    for key, needing_kinds in _NEEDED_BY.items():
+        if key in table and kind not in needing_kinds:
+            raise InputError(f"a {kind} has no use for the key '{key}'.", key=key)
+        if key not in table and kind in needing_kinds:
+            raise InputError(f"a {kind} needs the key '{key}'.", key="shape")
+    if "length" in table and kind != "string":
+        raise InputError(f"a {kind} has no use for the key 'length'.", key="length")
+    return kind
+
+
+def _read_size(kind: str, table: TomlTable, scope: FormulaScope) -> list[Node]:
+    """Read a solid's sizes, or the optional radius of a curve or of what spans two points."""
+    if kind in SOLIDS:
+        names = SOLIDS[kind].size_names
+    elif "size" in table and kind != "surface":
+        names = ("r",)
+    else:
+        names = ()
+    form = f"[{', '.join(names)}]" if names else "left out"
+    given = table.get("size", [])
+    if not isinstance(given, list | tuple):
+        given = [given]
+    return scope.read_row("size", given, len(names), f"{form} for a {kind}")
+
+
+def _read_outline(kind: str, given: object, scope: FormulaScope) -> Outline:
+    if kind == "prism":
+        min_corners = 3
+        form = "at least 3 corners, each [x, y]"
+    else:
+        min_corners = 2
+        form = "at least 2 corners, each [r, z]"
+    if not isinstance(given, list | tuple) or len(given) < min_corners:
+        raise InputError(f"it must be {form}.", key="outline")
+    check_count("outline", given, MAX_CORNERS)
+    return [scope.read_row("outline", corner, 2, form) for corner in given]
+
+
+def _read_running_variables(kind: str, table: TomlTable, scope: FormulaScope) -> dict[str, Vector]:
+    """Read `over`: the first and last value of each variable that sweeps a curve or a surface."""
+    given = named_entries_at(table, "over", max(SWEPT.values()))
+    with within("over"):
+        if len(given) != SWEPT[kind]:
+            count = "one running variable" if kind == "curve" else "two running variables"
+            raise InputError(f'a {kind} has {count}, each as in u = [0, "2*pi"].')
+        fault = "is the name of something else already. Choose another."
+        check_not_taken(given, scope.names, fault)
+        return {
+            name: scope.read_row(name, ends, 2, "a first and a last value")
+            for name, ends in given.items()
+        }
+
+
+def _read_end(
+    key: str,
+    given: object,
+    scope: FormulaScope,
+    frame: ReferenceFrame,
+    points: Mapping[str, Vector],
+) -> Vector:
+    """Read `from` or `to` as a position in the world, from a point's name or a place in `frame`."""
+    if not isinstance(given, str):
+        return frame.place(scope.read_row(key, given, 3, VECTOR_FORM))
+    if given not in points:
+        with within(key):
+            raise unknown("body or point", given, points)
+    return points[given]

@@ -1,4 +1,7 @@
-"""What a scene writes down about its physics, in SymPy. Everything else is derived from this."""
+"""What a scene writes down about its physics. Everything else is derived from this.
+
+Formulas here are SymPy expressions, plain numbers, or nodes of the graph.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,79 +12,112 @@ import sympy as sp
 from pendula.algebra.graph import Node, variable
 from pendula.algebra.translate import Expression as Expression
 
-Symbol = Any
+Symbol = Any  # a SymPy symbol, or an input of the graph
 
 TIME = sp.Symbol("t")
 TICK = sp.Symbol("#tick")  # in a Sampled update: 0 the first time, then 1, 2, ...
-gaussian = sp.Function("gaussian")  # gaussian(seed, TICK): repeatable noise of deviation 1
-partial = sp.Function("partial")  # partial(f, x): ∂f/∂x, taken on the graph, where it cannot swell
-rounded = sp.Function(
-    "rounded"
-)  # rounded(f): f with the creases of abs, min, max and hypot smoothed
-clipped = sp.Function("clipped")  # clipped(f, limit): f, held within ±limit
-if_within = sp.Function("if_within")  # if_within(f, limit, yes, no): yes where |f| < limit
-along = sp.Function(
-    "along"
-)  # along(f): df/dt along the motion with the rates held; for `columns` and `drawn`
+# The part that says how far the state is from LQR's target, as a fraction of a large change.
+OFF_TARGET = "#off target"
+_MULTIPLIER = "#lambda "  # before the name of a constraint or a contact
 
-OFF_TARGET = "#off target"  # a part: how far the state is from the one that LQR holds, as a share of a large change
+# gaussian(seed, TICK): repeatable noise, with a standard deviation of 1.
+gaussian = sp.Function("gaussian")
+# partial(f, x): ∂f/∂x. It is taken on the graph, where shared parts keep it from swelling.
+partial = sp.Function("partial")
+# rounded(f): f with the creases of abs, min, max and hypot smoothed.
+rounded = sp.Function("rounded")
+# clipped(f, limit): f, held within ±limit.
+clipped = sp.Function("clipped")
+# if_within(f, limit, yes, no): yes where |f| < limit, and no elsewhere.
+if_within = sp.Function("if_within")
+# along(f): df/dt along the motion, with the rates held constant. It is for `columns` and `drawn`.
+along = sp.Function("along")
 
 
 def rate(coordinate: Symbol) -> Symbol:
+    """Return the symbol for the time derivative of `coordinate`: x_dot for x."""
     return sp.Symbol(f"{coordinate.name}_dot")
 
 
 def multiplier(name: str) -> Node:
-    """Lagrange's, of the constraint or contact with this name, for `columns` and `parts`."""
-    return variable(f"#lambda {name}")
+    """Return the Lagrange multiplier of the constraint or contact `name`, for columns and parts."""
+    return variable(_MULTIPLIER + name)
+
+
+class Exhaust(NamedTuple):
+    """Where the mass that a body loses goes, or where the mass that it gains comes from.
+
+    Attributes:
+        velocity: That mass's velocity relative to the body, in the world's axes. None means that it
+            is at rest in the world.
+    """
+
+    velocity: Sequence[Node] | None
 
 
 @dataclass(frozen=True)
 class Body:
-    """A mass at `position` (x, y, z), with an `inertia` matrix about there and a `spin`, both in its own axes."""
+    """A point mass or a rigid body.
+
+    Attributes:
+        mass: Its mass.
+        position: Its centre of mass, as (x, y, z) in the world, with z up.
+        inertia: Its inertia matrix about that centre, in its own axes. Empty for a point mass.
+        spin: Its angular velocity in the same axes.
+        exhaust: For a mass that changes. Without one, Lagrange's equations apply as they stand.
+    """
 
     mass: Expression
     position: Sequence[Expression]
     inertia: Sequence[Sequence[Expression]] = ()
     spin: Sequence[Expression] = ()
-    exhaust: "Exhaust | None" = (
-        None  # without one, a mass that changes obeys Lagrange's equations as they stand
-    )
-
-
-class Exhaust(NamedTuple):
-    """Where the mass that a body loses goes, or where what it gains comes from."""
-
-    velocity: (
-        Sequence[Node] | None
-    )  # relative to the body, in the world's axes. None is for rest in the world.
+    exhaust: Exhaust | None = None
 
 
 def hinged(
     mass: Expression, position: Sequence[Expression], inertia: Expression, angle: Symbol
 ) -> Body:
-    """A body that turns about one axis alone."""
+    """Make a body that turns about one axis alone.
+
+    Args:
+        mass: Its mass.
+        position: Its centre of mass, as (x, y, z).
+        inertia: Its moment of inertia about that centre.
+        angle: The coordinate by which it is turned in the world.
+    """
     return Body(mass, position, [[inertia]], [rate(angle)])
 
 
 class Attitude(NamedTuple):
-    """A free body's variables: a unit quaternion, and its angular velocity in its own axes."""
+    """The variables of a body that turns freely.
+
+    Attributes:
+        quaternion: A unit quaternion, as (w, x, y, z).
+        spin: Its angular velocity, in its own axes.
+        rates: The time derivatives of the quaternion, as formulas in those two.
+    """
 
     quaternion: Sequence[Node]
     spin: Sequence[Node]
-    rates: Sequence[Node]  # of the quaternion
+    rates: Sequence[Node]
 
 
 class Contact(NamedTuple):
-    """The gap stays at or above zero, without friction."""
+    """A one-sided constraint, without friction.
+
+    Attributes:
+        gap: A formula that stays at or above zero.
+        restitution: The fraction of its closing speed with which an impact reopens the gap.
+        corner: The name of the contact that the user wrote, if this is one of its several faces.
+    """
 
     gap: Expression
     restitution: Expression = 0
-    corner: str = ""  # the contact that was written, if this is one of its several faces
+    corner: str = ""
 
 
 class Push(NamedTuple):
-    """A constraint's force at a point: its multiplier times `direction`."""
+    """A constraint's force at one point: its multiplier times `direction`, acting at `place`."""
 
     place: Sequence[Node]
     direction: Sequence[Node]
@@ -89,7 +125,13 @@ class Push(NamedTuple):
 
 @dataclass(frozen=True)
 class Sampled:
-    """Memory that is updated at phase, phase + period, ... and held in between: a controller, or noise."""
+    """Memory that is updated at regular times and held in between, as by a controller or noise.
+
+    Attributes:
+        period: The time between updates, in s.
+        update: The new value of each memory variable.
+        phase: The time of the first update, in s.
+    """
 
     period: Expression
     update: Mapping[Symbol, Expression]
@@ -98,16 +140,27 @@ class Sampled:
 
 @dataclass(frozen=True)
 class External:
-    """Memory that the user's Python sets at 0, period, 2·period, ..., just before the Sampled updates due then."""
+    """Memory that the user's Python sets, just before any Sampled updates that are due then.
+
+    Attributes:
+        commands: The memory variables that it sets.
+        period: It is asked at 0, period, 2·period, and so on, in s.
+        offers: The system's parts that it may ask for, besides the columns and the values.
+    """
 
     commands: Sequence[Symbol]
     period: Expression
-    offers: Sequence[str]  # the parts that it may ask for, besides the columns and the values
+    offers: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Reset:
-    """When `guard` rises above zero, coordinates and memory are reset. Rates follow by the chain rule."""
+    """A jump of the state, such as a change of chart.
+
+    Attributes:
+        guard: The jump happens when this rises above zero.
+        values: The new coordinates and memory. The new rates follow by the chain rule.
+    """
 
     guard: Expression
     values: Mapping[Symbol, Expression]
@@ -115,17 +168,55 @@ class Reset:
 
 @dataclass(frozen=True)
 class Chart:
-    """For a system that is not integrated in the coordinates that users set and see."""
+    """For a system that is not integrated in the coordinates that users set and see.
 
-    shown: Mapping[Symbol, Expression]  # the users' coordinates from the system's
-    start: Mapping[Symbol, Expression]  # the system's from the users'
+    Attributes:
+        shown: Each of the users' coordinates, as a formula in the system's.
+        start: Each of the system's coordinates, as a formula in the users'.
+    """
+
+    shown: Mapping[Symbol, Expression]
+    start: Mapping[Symbol, Expression]
 
 
 @dataclass(frozen=True, eq=False)
 class System:
-    """L = the bodies' kinetic energy - their weight's potential - `potential`.
+    """A mechanical system, or any first-order system of ODEs.
 
-    With `lagrangian`, `hamiltonian` or `derivatives`, that gives the motion instead, and the bodies are only drawn.
+    By default L = the bodies' kinetic energy - their weight's potential - `potential`. If
+    `lagrangian`, `hamiltonian` or `derivatives` is given, that decides the motion instead, and the
+    bodies are only drawn.
+
+    Attributes:
+        coordinates: The generalised coordinates, or the variables of a first-order system.
+        angles: Those of them that are angles.
+        bodies: Its masses.
+        gravity: The acceleration along -z.
+        potential: Any potential energy besides that of weight.
+        lagrangian: The whole Lagrangian.
+        hamiltonian: The whole Hamiltonian.
+        momenta: The Hamiltonian's momentum for each coordinate.
+        derivatives: The time derivative of each coordinate, in a first-order system.
+        dissipation: Rayleigh's dissipation function.
+        drag: Each body feels a force of -drag · velocity.
+        forces: Generalised forces, by coordinate.
+        inputs: Names in the forces that a controller can set. See control/actuator.py.
+        memory: Variables that change only at events, each with its value at the start.
+        sampled: The updates of that memory by the clock.
+        external: Its updates by a controller in Python.
+        resets: Jumps of the state.
+        attitudes: The variables of each body that turns freely.
+        constraints: Formulas that stay zero, by name. Each is linear in any rates that it has.
+        contacts: Gaps that stay open or touching, by name.
+        pushes: Where each constraint or contact acts, for those whose points of action are known.
+        dependent: The start values that are solved for, to satisfy the constraints.
+        chart: The users' coordinates, if they are not `coordinates`.
+        columns: The scene's own columns in a run's table.
+        drawn: Any further quantities that its view needs.
+        barriers: By angle, the least potential energy with that angle at π. A map skips the starts
+            with less. They are only for systems that nothing drives.
+        expansion_point: If given, L is kept only to second order about rest at these coordinates.
+        parts: Further named formulas, for use in measures and conditions.
     """
 
     coordinates: Sequence[Symbol]
@@ -135,55 +226,42 @@ class System:
     potential: Expression = 0
     lagrangian: Expression | None = None
     hamiltonian: Expression | None = None
-    momenta: Sequence[Symbol] = ()  # those of the Hamiltonian
-    derivatives: Sequence[Expression] = ()  # of the coordinates, in a first-order system
-    dissipation: Expression = 0  # Rayleigh's function
-    drag: Expression = 0  # a force of -drag · velocity on each body
-    forces: Mapping[Symbol, Expression] = field(default_factory=dict)  # generalised, by coordinate
-    inputs: Sequence[
-        str
-    ] = ()  # names in the forces that a controller can set: see control/actuator.py
-    memory: Mapping[Symbol, Expression] = field(default_factory=dict)  # with its value at the start
+    momenta: Sequence[Symbol] = ()
+    derivatives: Sequence[Expression] = ()
+    dissipation: Expression = 0
+    drag: Expression = 0
+    forces: Mapping[Symbol, Expression] = field(default_factory=dict)
+    inputs: Sequence[str] = ()
+    memory: Mapping[Symbol, Expression] = field(default_factory=dict)
     sampled: Sequence[Sampled] = ()
     external: External | None = None
     resets: Sequence[Reset] = ()
     attitudes: Sequence[Attitude] = ()
-    constraints: Mapping[str, Expression] = field(
-        default_factory=dict
-    )  # each stays zero, and is linear in any rates
+    constraints: Mapping[str, Expression] = field(default_factory=dict)
     contacts: Mapping[str, Contact] = field(default_factory=dict)
-    pushes: Mapping[str, Sequence[Push]] = field(
-        default_factory=dict
-    )  # for those whose points of action are known
-    dependent: Sequence[str] = ()  # the start values that the constraints are solved for
+    pushes: Mapping[str, Sequence[Push]] = field(default_factory=dict)
+    dependent: Sequence[str] = ()
     chart: Chart | None = None
-    columns: Mapping[str, Expression] = field(default_factory=dict)  # the scene's own, in tables
-    drawn: Mapping[str, Expression] = field(default_factory=dict)  # what else its view needs
-    # By angle, the least potential energy with that angle at π. Only for systems that nothing drives.
+    columns: Mapping[str, Expression] = field(default_factory=dict)
+    drawn: Mapping[str, Expression] = field(default_factory=dict)
     barriers: Mapping[Symbol, Expression] = field(default_factory=dict)
-    expansion_point: Sequence[
-        Expression
-    ] = ()  # if given, L is kept to second order about rest there
-    parts: Mapping[str, Expression] = field(
-        default_factory=dict
-    )  # further names for measures and conditions
+    expansion_point: Sequence[Expression] = ()
+    parts: Mapping[str, Expression] = field(default_factory=dict)
 
     @property
     def is_lagrangian(self) -> bool:
+        """Whether its motion comes from Lagrange's equations."""
         return self.hamiltonian is None and not self.derivatives
 
     @property
     def turning(self) -> list[str]:
-        """The coordinates that have no unit: angles, and the parts of quaternions."""
-        return [
-            each.name
-            for each in (
-                *self.angles,
-                *(part for each in self.attitudes for part in each.quaternion),
-            )
-        ]
+        """The names of the coordinates that have no unit: angles, and the parts of quaternions."""
+        names = [angle.name for angle in self.angles]
+        for attitude in self.attitudes:
+            names += [part.name for part in attitude.quaternion]
+        return names
 
     @property
     def is_tied(self) -> bool:
-        """Whether its variables are bound to each other, by constraints or as a quaternion's are."""
+        """Whether its variables must satisfy equations: constraints, or a quaternion's norm."""
         return bool(self.constraints or self.attitudes)

@@ -1,16 +1,20 @@
-"""The plain entries of a [system] table: text, names, lists and inner tables."""
+"""Helpers that read one key of a [system] table as text, names, a list or an inner table.
+
+A key that is missing gives an empty list or table. Each raises InputError for the wrong form.
+"""
 
 import re
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from pendula.errors import InputError, quoted, unknown, within
 from pendula.model.values import Text
 
-Table = Mapping[str, Any]
+TomlTable = Mapping[str, Any]
 
-_TAKEN = {
+_NAME = re.compile(r"[^\W\dπ][^\Wπ]{0,59}")  # up to 60 letters, digits or _, with no digit first
+_RESERVED_NAMES = {
     "t": "time",
     "energy": "a column of every run",
     "and": "a word of conditions",
@@ -19,50 +23,76 @@ _TAKEN = {
 
 
 def as_text(key: str, given: object) -> str:
+    """Return `given` as text, or raise an error that names `key`."""
     text: str = Text(key, "", "").read(given)
     return text
 
 
 def as_name(given: object) -> str:
+    """Return `given` as a name that formulas can use, normalised so that θ₁ is θ1."""
     name = unicodedata.normalize("NFKC", str(given)).strip()
-    if not (isinstance(given, str) and re.fullmatch(r"[^\W\dπ][^\Wπ]{0,59}", name)):
+    if not isinstance(given, str) or not _NAME.fullmatch(name):
         raise InputError(
             f"{quoted(given)} cannot be a name: use letters, then digits or _.", name=str(given)
         )
-    if name in _TAKEN:
-        raise InputError(f"{quoted(name)} cannot be a name: it is {_TAKEN[name]}.", name=name)
+    if name in _RESERVED_NAMES:
+        reason = _RESERVED_NAMES[name]
+        raise InputError(f"{quoted(name)} cannot be a name: it is {reason}.", name=name)
     return name
 
 
-def check_keys(table: Table, known: Collection[str], kind: str = "key") -> None:
-    for key in table:
+def check_keys(keys: Iterable[str], known: Collection[str], kind: str = "key") -> None:
+    """Refuse the first of `keys` that is not `known`. The message calls it an unknown `kind`."""
+    for key in keys:
         if key not in known:
             raise unknown(kind, key, known)
 
 
-def check_count(key: str, given: Collection[Any], most: int) -> None:
-    if len(given) > most:
-        raise InputError(f"there are {len(given)}, and the limit is {most}.", key=key)
+def check_count(key: str, given: Collection[Any], limit: int) -> None:
+    """Refuse what is `given` under `key` if it has more entries than the `limit`."""
+    if len(given) > limit:
+        raise InputError(f"there are {len(given)}, and the limit is {limit}.", key=key)
 
 
-def list_at(table: Table, key: str) -> Sequence[Any]:
+def check_not_taken(
+    names: Iterable[str], taken: Collection[str], fault: str, key: str = ""
+) -> None:
+    """Refuse a new name that is in use already.
+
+    Args:
+        names: The new names.
+        taken: Those in use.
+        fault: The rest of the message after the name, such as "is a rate already."
+        key: The key that holds the new names.
+    """
+    for name in names:
+        if name in taken:
+            raise InputError(f"{quoted(name)} {fault}", key=key, name=name)
+
+
+def list_at(table: TomlTable, key: str) -> Sequence[Any]:
+    """Return the list under `key` in `table`. One text counts as a list of one."""
     given = table.get(key, [])
-    if not isinstance(given, list | tuple | str):
+    if isinstance(given, str):
+        return [given]
+    if not isinstance(given, list | tuple):
         raise InputError("it must be a list in square brackets.", key=key)
-    return [given] if isinstance(given, str) else given
+    return given
 
 
-def names_at(table: Table, key: str) -> list[str]:
+def names_at(table: TomlTable, key: str) -> list[str]:
+    """Return the list of distinct names under `key` in `table`."""
     given = list_at(table, key)
     with within(key):
-        names = [as_name(each) for each in given]
+        names = [as_name(entry) for entry in given]
         if len(set(names)) < len(names):
-            twice = next(name for name in names if names.count(name) > 1)
-            raise InputError(f"{quoted(twice)} is there twice.", name=twice)
+            repeated = next(name for name in names if names.count(name) > 1)
+            raise InputError(f"{quoted(repeated)} is there twice.", name=repeated)
     return names
 
 
-def table_at(table: Table, key: str, known: Collection[str] | None = None) -> dict[str, Any]:
+def table_at(table: TomlTable, key: str, known: Collection[str] | None = None) -> dict[str, Any]:
+    """Return the inner table under `key` in `table`, and check its keys if any are `known`."""
     given = table.get(key, {})
     if not isinstance(given, Mapping):
         raise InputError(f'it must be a table, as in {key} = {{ x = "..." }}.', key=key)
@@ -72,26 +102,26 @@ def table_at(table: Table, key: str, known: Collection[str] | None = None) -> di
     return found
 
 
-def named_at(table: Table, key: str, most: int) -> dict[str, Any]:
-    """A table whose keys are new names."""
+def named_entries_at(table: TomlTable, key: str, limit: int) -> dict[str, Any]:
+    """Return the inner table under `key` in `table`, whose keys are at most `limit` new names."""
     given = table_at(table, key)
-    check_count(key, given, most)
+    check_count(key, given, limit)
     with within(key):
         return {as_name(name): value for name, value in given.items()}
 
 
-def tables_at(table: Table, key: str, most: int) -> Sequence[Table]:
+def tables_at(table: TomlTable, key: str, limit: int) -> Sequence[TomlTable]:
+    """Return the list of at most `limit` tables under `key` in `table`, such as the bodies."""
     given = table.get(key, [])
-    if not isinstance(given, list | tuple) or not all(isinstance(each, Mapping) for each in given):
+    is_list = isinstance(given, list | tuple)
+    if not is_list or not all(isinstance(entry, Mapping) for entry in given):
         raise InputError(f"begin each with [[system.{key}]], in double brackets.", key=key)
-    check_count(key, given, most)
-    return given
+    check_count(key, given, limit)
+    return list(given)
 
 
 def is_row(given: object, count: int) -> bool:
-    """Whether it is a list of so many plain entries."""
-    return (
-        isinstance(given, list | tuple)
-        and len(given) == count
-        and not any(isinstance(each, list | tuple | Mapping) for each in given)
-    )
+    """Say whether `given` is a list of `count` entries, none of them a list or a table."""
+    if not isinstance(given, list | tuple) or len(given) != count:
+        return False
+    return not any(isinstance(entry, list | tuple | Mapping) for entry in given)

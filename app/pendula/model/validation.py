@@ -1,45 +1,265 @@
-"""What a typed system may say that its author did not mean."""
+"""Checks of a typed system that need its values, and not just its formulas.
+
+- `check_physical` refuses sizes, outlines, inertias and restitutions that nothing could have.
+- `check_weight` refuses a system that seems to count its weight twice.
+- `likely_mistakes` gives notices of what is allowed but was probably not meant.
+"""
 
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import combinations, pairwise
 
-from pendula.algebra.graph import ZERO, stacked
+import numpy as np
+from numpy.typing import NDArray
+
+from pendula.algebra.calculus import gradient
+from pendula.algebra.graph import ZERO, Node, stacked, substitute, total, variable, walk
+from pendula.errors import InputError, within
+from pendula.model.caching import cached_by_values
 from pendula.model.formulas import names_of
+from pendula.model.pieces import Piece
+from pendula.model.shapes import SOLIDS, Shape, area_moment
 from pendula.model.spec import SystemSpec
 
+Edge = tuple[complex, complex]  # from one corner of an outline to the next, each as x + iy
 
-def oversights_in(spec: SystemSpec, values: Mapping[str, float]) -> list[str]:
-    return _gravity(spec, values) + _degrees(spec, values)
+# By this fraction of itself the largest principal moment may exceed the others' sum. A flat body is
+# at the very limit, and its moments may be typed rounded.
+TRIANGLE_INEQUALITY_SLACK = 1e-3
+_INERTIA_ROUNDING = 1e-9  # as a fraction of the largest entry or moment
+_AREA_ROUNDING = 1e-12  # as a fraction of an outline's size, squared
+
+SAMPLE_STATES = 12  # at which a force is compared with the weight
+_SAMPLE_SPREAD = 0.3  # of their coordinates, on either side of the start
+_G_ON_EARTH = (9.78, 9.84)  # m/s². A number between these is taken for g.
+
+_MAX_LIKELY_ANGLE = 1.001 * math.tau  # a whole turn, which may be typed rounded
 
 
-def _gravity(spec: SystemSpec, values: Mapping[str, float]) -> list[str]:
-    """It acts by itself, along -z, which people often do not expect."""
+# What is physically possible
+
+
+@cached_by_values
+def check_physical(spec: SystemSpec, values: Mapping[str, float]) -> None:
+    """Raise InputError if a size, an outline, an inertia or a restitution is impossible.
+
+    They are formulas, so this is called again whenever a value changes.
+
+    Args:
+        spec: The system.
+        values: Its values. Any other name, such as t, counts as 0.
+    """
+    values = defaultdict(float, values)
+    for piece in (*spec.pieces, *spec.scenery):
+        with within(piece.title):
+            _check_piece(piece, values)
+    for name, contact in spec.contacts.items():
+        restitution = _value_of(contact.restitution, values)
+        if not 0 <= restitution <= 1:
+            written_name = contact.corner if contact.corner else name
+            with within("contacts"), within(written_name), within("restitution"):
+                raise InputError(f"it is {restitution:g}, and must be from 0 to 1.")
+
+
+def _value_of(formula: Node, values: Mapping[str, float]) -> float:
+    return float(stacked([formula], values)[0])
+
+
+def _check_piece(piece: Piece, values: Mapping[str, float]) -> None:
+    if piece.shape is not None:
+        with within("size"):
+            _check_size(piece.shape, values)
+        if piece.shape.outline:
+            with within("outline"):
+                _check_outline(piece.shape, values)
+    if piece.has_inertia:
+        with within("inertia"):
+            _check_inertia(piece, values)
+
+
+def _check_size(shape: Shape, values: Mapping[str, float]) -> None:
+    sizes = stacked(shape.size, values)
+    solid = SOLIDS.get(shape.kind)
+    names = solid.size_names if solid else ("r",)  # any other shape has at most a radius
+    for name, size in zip(names, sizes, strict=False):
+        if not 0 < size < np.inf:
+            raise InputError(f"the {shape.kind}'s {name} is {size:g}, and must be greater than 0.")
+    if solid and solid.check_sizes:
+        solid.check_sizes(*sizes)
+
+
+def _check_outline(shape: Shape, values: Mapping[str, float]) -> None:
+    """Check that it has an area and does not cross itself, nor a lathe's axis."""
+    area = abs(_value_of(area_moment(shape.outline, 0, 0), values))
+    if not area > 0:  # NaN fails too
+        raise InputError("it encloses no area.")
+    corners = [complex(*stacked(corner, values)) for corner in shape.outline]
+    if shape.kind == "lathe" and min(corner.real for corner in corners) < 0:
+        raise InputError("a lathe's r cannot be negative.")
+    tolerance = _AREA_ROUNDING * max(map(abs, corners)) ** 2
+    for first, second in combinations(pairwise(corners), 2):
+        if _straddles(first, second, tolerance) and _straddles(second, first, tolerance):
+            raise InputError("it crosses itself. List its corners in order round it.")
+
+
+def _straddles(edge: Edge, line: Edge, tolerance: float) -> bool:
+    """Say whether the ends of `edge` are on opposite sides of the endless line through `line`."""
+    start, end = line
+    # Im(conj(a) · b) is the cross product of a and b, whose sign tells the side.
+    sides = [((end - start).conjugate() * (corner - start)).imag for corner in edge]
+    return min(sides) < -tolerance and max(sides) > tolerance
+
+
+def _check_inertia(piece: Piece, values: Mapping[str, float]) -> None:
+    """Check that the matrix is symmetric, with principal moments that could make a triangle."""
+    inertia = stacked(piece.inertia_entries, values).reshape(3, 3)
+    if not np.isfinite(inertia).all():
+        raise InputError("it is not finite with these values.")
+    if np.abs(inertia - inertia.T).max() > _INERTIA_ROUNDING * np.abs(inertia).max():
+        raise InputError("it is impossible: the matrix must be symmetric.")
+    smallest, middle, largest = np.linalg.eigvalsh(inertia)
+    impossible = (
+        "it is impossible: of its principal moments, "
+        f"{smallest:.4g}, {middle:.4g} and {largest:.4g}"
+    )
+    if smallest < -_INERTIA_ROUNDING * abs(largest):
+        raise InputError(f"{impossible}, one is negative.")
+
+    # A body on one hinge needs only the moment about that, so the other two may be left at 0.
+    turning_axes = [axis for axis in range(3) if piece.frame.spin[axis] is not ZERO]
+    if middle == 0 and len(turning_axes) <= 1:
+        if turning_axes and largest != 0:
+            _check_hinge_moment(inertia, turning_axes[0])
+    elif smallest + middle < (1 - TRIANGLE_INEQUALITY_SLACK) * largest:
+        raise InputError(f"{impossible}, the last exceeds the others' sum.")
+
+
+def _check_hinge_moment(inertia: NDArray[np.float64], axis: int) -> None:
+    """Check that a body's only moment is about the axis that it turns on: 0, 1 or 2."""
+    if inertia[axis, axis] == 0:
+        raise InputError(
+            f"the body turns only about its own {'xyz'[axis]}, so give the moment about that."
+        )
+
+
+# Weight that is counted twice
+
+
+def check_weight(spec: SystemSpec) -> None:
+    """Refuse `spec` if a potential or a force seems to hold the bodies' weight as well.
+
+    Bodies have weight from g by themselves. Someone who does not know that writes it once more, and
+    doubles it. A system that has the key `gravity` has said what it means, and is not checked.
+    """
+    if spec.form != "bodies" or not spec.gravity or "gravity" in spec.table:
+        return
+    coordinates = [variable(name) for name in spec.configuration]
+    potential_over_g = total(body.mass * body.centre[2] for body in spec.bodies)
+    weight = -_sampled(spec, gradient(potential_over_g, coordinates))  # a generalised force, over g
+
+    potential_forces = [-derivative for derivative in gradient(spec.potential, coordinates)]
+    if (_part_due_to_g(spec, potential_forces) * weight).any():
+        raise _doubled_weight("the potential", "potential")
+
+    # Friction and thrust may have g in them too, but do not pull as the weight does at every speed.
+    forces = [spec.forces.get(q.name, ZERO) for q in coordinates]
+    pulls_with_weight = _part_due_to_g(spec, forces) * weight > 0
+    if pulls_with_weight.all(axis=0).any():
+        raise _doubled_weight("a force", "forces")
+
+
+def _doubled_weight(culprit: str, key: str) -> InputError:
+    return InputError(
+        f"The bodies have weight from g, and {culprit} seems to hold their weight too. "
+        "Say which is meant: in [system], gravity = false counts only what you wrote, "
+        "and gravity = true counts both.",
+        name=key,
+    )
+
+
+def _part_due_to_g(spec: SystemSpec, forces: Sequence[Node]) -> NDArray[np.float64]:
+    """Find how much each force falls when gravity is halved, at each of the sampled states.
+
+    Gravity may be written as g, as a number near 9.81, or as the weight W of a mass W/g.
+    """
+    masses_with_g = [body.mass for body in spec.bodies if "g" in names_of([body.mass])]
+    names = {"g"} | (names_of(masses_with_g) & set(spec.parameters))
+    forms_of_g = [variable(name) for name in sorted(names)]
+    low, high = _G_ON_EARTH
+    for part in walk(forces):
+        if part.op == "number" and low < abs(part.value) < high:
+            forms_of_g.append(part)
+
+    whole = _sampled(spec, forces)
+    fall = np.zeros_like(whole)
+    for form in forms_of_g:
+        halved = substitute(dict(enumerate(forces)), {form: 0.5 * form})
+        fall += whole - _sampled(spec, list(halved.values()))
+    return fall
+
+
+def _sampled(spec: SystemSpec, formulas: Sequence[Node]) -> NDArray[np.float64]:
+    """Evaluate formulas at some fixed states near the start, with velocities of both signs.
+
+    Returns:
+        An array of shape (SAMPLE_STATES, number of formulas), with 0 for NaN.
+    """
+    random = np.random.default_rng(0)
+    states: dict[str, float | NDArray[np.float64]] = defaultdict(float, spec.values)
+    for name in spec.coordinates:
+        offsets = random.uniform(-_SAMPLE_SPREAD, _SAMPLE_SPREAD, SAMPLE_STATES)
+        states[name] = spec.values.get(name, 0.0) + offsets
+    for name in spec.velocities:
+        states[name] = random.permutation(np.linspace(-1, 1, SAMPLE_STATES))
+    return np.nan_to_num(stacked(formulas, states, (SAMPLE_STATES,)))
+
+
+# Likely mistakes
+
+
+def likely_mistakes(spec: SystemSpec, values: Mapping[str, float]) -> list[str]:
+    """Return a notice for each thing that `spec`, with these `values`, probably does not mean."""
+    return _gravity_notices(spec, values) + _degrees_notices(spec, values)
+
+
+def _gravity_notices(spec: SystemSpec, values: Mapping[str, float]) -> list[str]:
+    """Point out a g that is missing or has no effect. Many do not expect it to act along -z."""
     if spec.form != "bodies":
         return []
-    falls = not names_of(body.centre[2] for body in spec.bodies).isdisjoint(spec.variables)
-    pulls = [spec.potential, *spec.forces.values()]
+    heights = [body.centre[2] for body in spec.bodies]
+    can_fall = not names_of(heights).isdisjoint(spec.variables)
     if "g" not in spec.parameters:
-        is_still = not any(
-            values[name] for name in (*spec.rates, *spec.spins)
-        ) and "t" not in names_of(spec.formulas)
-        if falls and is_still and all(each is ZERO for each in pulls):
+        if can_fall and _nothing_moves(spec, values):
             return [
                 "There is no value g, so there is no gravity, and nothing else moves the bodies."
             ]
-        return []
-    if spec.gravity and not falls and "g" not in names_of(spec.formulas):
+    elif spec.gravity and not can_fall and "g" not in names_of(spec.formulas):
         return [
-            "Gravity acts along -z, and no body moves in z, so g has no effect. Positions are x, y, z, with z up."
+            "Gravity acts along -z, and no body moves in z, so g has no effect. "
+            "Positions are x, y, z, with z up."
         ]
     return []
 
 
-def _degrees(spec: SystemSpec, values: Mapping[str, float]) -> list[str]:
-    fixed = [
-        (title, angle) for title, angle in spec.turns if names_of([angle]) <= set(spec.parameters)
-    ]
-    return [
-        f'{title} is turned by {size:g} radians, which is more than a whole turn. For degrees, write "{size:g}deg".'
-        for title, angle in fixed
-        if abs(size := stacked([angle], values)[0]) > 1.001 * math.tau
-    ]
+def _nothing_moves(spec: SystemSpec, values: Mapping[str, float]) -> bool:
+    """Say whether the system starts at rest, with no potential, no force and no drive."""
+    if any(values[name] for name in spec.velocities) or "t" in names_of(spec.formulas):
+        return False
+    return spec.potential is ZERO and all(force is ZERO for force in spec.forces.values())
+
+
+def _degrees_notices(spec: SystemSpec, values: Mapping[str, float]) -> list[str]:
+    """Point out each constant rotation that is so large that degrees were probably meant."""
+    notices = []
+    for title, formula in spec.rotation_angles:
+        is_constant = names_of([formula]) <= set(spec.parameters)
+        if not is_constant:
+            continue
+        angle = _value_of(formula, values)
+        if abs(angle) > _MAX_LIKELY_ANGLE:
+            notices.append(
+                f"{title} is turned by {angle:g} radians, which is more than a whole turn. "
+                f'For degrees, write "{angle:g}deg".'
+            )
+    return notices

@@ -1,4 +1,7 @@
-"""Declared values. Sliders, `--set`, files, validation and the reference page all come from these."""
+"""Declared values. Sliders, `--set`, files, validation and the reference page all come from these.
+
+Each subclass of `Value` is one kind of value, and its `_read` cleans what a user gave.
+"""
 
 import math
 import numbers
@@ -12,90 +15,130 @@ import numpy as np
 from sympy import Expr
 
 from pendula.algebra.formula import read_number
-from pendula.errors import InputError, is_unicode, quoted, unknown, within
+from pendula.errors import LONGEST_QUOTE, InputError, is_unicode, quoted, unknown, within
 
-Values = Mapping[str, Any]
+Values = Mapping[str, Any]  # what is set, by name
 
-START = "Start"  # the group of the coordinates and rates at t = 0
+# Two of the panel's groups.
+START = "Start"  # the coordinates and rates at t = 0
 INPUTS = "Inputs"
+
 BACKSLASHES = (
-    r"Between double quotes a backslash begins an escape. Use single quotes, as in 'C:\lab\swing.csv', "
-    "or forward slashes."
+    "Between double quotes a backslash begins an escape. "
+    r"Use single quotes, as in 'C:\lab\swing.csv', or forward slashes."
 )
 
 
 @dataclass(frozen=True)
 class Value:
+    """The declaration of something that a user can set.
+
+    Attributes:
+        name: Its key in files and commands.
+        default: What it is unless it is set.
+        help: A phrase that says what it is.
+        label: Its name in the window, such as θ₁.
+        unit: Its unit, for display.
+        group: The panel's section that it is in.
+        only_if: The name of a Choice, and the options under which this value has any effect.
+    """
+
     name: str
     default: Any
     help: str
     _: KW_ONLY
-    label: str = ""  # as in the window: θ₁
+    label: str = ""
     unit: str = ""
-    group: str = "Parameters"  # the panel's section
-    only_if: tuple[str, tuple[str, ...]] | None = (
-        None  # a Choice, and the options for which the panel shows this
-    )
+    group: str = "Parameters"
+    only_if: tuple[str, tuple[str, ...]] | None = None
 
     def read(self, given: object) -> Any:
-        """The clean value for what a user typed or stored, or an InputError that names it."""
+        """Clean `given`, as a user typed or stored it, or raise InputError with this one's name."""
         with within(self.name):
             return self._read(given)
 
     def _read(self, given: object) -> Any:
+        """Do the work of `read`. Errors here do not name the value."""
         raise NotImplementedError
 
     def applies(self, values: Values) -> bool:
-        """Whether it has any effect, with the choices among these values."""
-        return not self.only_if or values[self.only_if[0]] in self.only_if[1]
+        """Say whether it has any effect, with the choices that are made in `values`."""
+        if not self.only_if:
+            return True
+        choice, options = self.only_if
+        return values[choice] in options
 
 
 @dataclass(frozen=True, kw_only=True)
 class Number(Value):
-    slider: tuple[float, float] | None = None  # a convenience, not a limit
+    """A finite number, which may be typed as a formula such as pi/2.
+
+    Attributes:
+        slider: The ends of its slider. They are a convenience, and not a limit.
+        above: It must be greater than this.
+        least: It must be at least this.
+        most: It must be at most this.
+        whole: Whether it must be an integer.
+    """
+
+    slider: tuple[float, float] | None = None
     above: float = -math.inf
     least: float = -math.inf
     most: float = math.inf
     whole: bool = False
 
     def _read(self, given: object) -> float:
-        number = _number(given)
-        for broken, rule in (
-            (number <= self.above, f"greater than {self.above:g}"),
-            (number < self.least, f"at least {self.least:,.10g}"),
-            (number > self.most, f"at most {self.most:,.10g}, which is the limit"),
-            (self.whole and not number.is_integer(), "a whole number"),
-        ):
-            if broken:
-                raise InputError(f"{quoted(given)} is not possible: it must be {rule}.")
+        number = _finite_number(given)
+        requirement = self._unmet_requirement(number)
+        if requirement:
+            raise InputError(f"{quoted(given)} is not possible: it must be {requirement}.")
         return int(number) if self.whole else number
+
+    def _unmet_requirement(self, number: float) -> str:
+        """Say what the number must be and is not, or return "" if it will do."""
+        if number <= self.above:
+            return f"greater than {self.above:g}"
+        if number < self.least:
+            return f"at least {self.least:,.10g}"
+        if number > self.most:
+            return f"at most {self.most:,.10g}, which is the limit"
+        if self.whole and not number.is_integer():
+            return "a whole number"
+        return ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class OptionalNumber(Number):
-    """A number, or "none"."""
+    """A number, or "none", which is read as None."""
 
     def _read(self, given: object) -> Any:
-        return None if str(given).strip().lower() in ("none", "") else super()._read(given)
+        if str(given).strip().lower() in ("none", ""):
+            return None
+        return super()._read(given)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Numbers(Value):
+    """A list of `count` numbers, none of them below `least`."""
+
     count: int
     least: float = -math.inf
 
     def _read(self, given: object) -> tuple[float, ...]:
         if isinstance(given, str):
-            given = entries_in(given)
+            given = split_list(given)
         elif isinstance(given, np.ndarray):
             given = given.tolist()
         if not isinstance(given, list | tuple) or len(given) != self.count:
             raise InputError(f"it must be a list of {self.count} numbers.")
-        return tuple(Number("", 0, "", least=self.least)._read(each) for each in given)
+        element = Number("", 0, "", least=self.least)
+        return tuple(element._read(entry) for entry in given)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Choice(Value):
+    """One of the words in `options`, which are in lower case. Users may type any case."""
+
     options: tuple[str, ...]
 
     def _read(self, given: object) -> str:
@@ -107,6 +150,8 @@ class Choice(Value):
 
 @dataclass(frozen=True)
 class Flag(Value):
+    """True or false."""
+
     def _read(self, given: object) -> bool:
         word = str(given).strip().lower()
         if word not in ("true", "false"):
@@ -116,42 +161,49 @@ class Flag(Value):
 
 @dataclass(frozen=True)
 class Text(Value):
-    """Words or a formula, which whoever uses it reads."""
+    """Words, or a formula that its user parses later."""
 
     def _read(self, given: object) -> str:
         if isinstance(given, bool) or not isinstance(given, str | numbers.Real):
             raise InputError(f"{quoted(given)} is not text.")
-        if not is_unicode(str(given)):
+        text = str(given)
+        if not is_unicode(text):
             raise InputError(
-                f"{str(given)[:60]!a} is not valid Unicode. The terminal may use another encoding."
+                f"{text[:LONGEST_QUOTE]!a} is not valid Unicode. "
+                "The terminal may use another encoding."
             )
-        return str(given).strip()
+        return text.strip()
 
 
 @dataclass(frozen=True)
 class FileName(Value):
-    """Unlike Text, it need not be Unicode: a file of any name can be read."""
+    """A file's name. Unlike Text it need not be Unicode, so a file of any name can be read."""
 
     def _read(self, given: object) -> str:
         if not isinstance(given, str):
             raise InputError(f"{quoted(given)} is not a file's name.")
         if re.search(r"[\0-\x1f]", given):  # as the \n and \t of "C:\new\trial.csv" have become
-            raise InputError(f"{given[:60]!r} holds a control character. {BACKSLASHES}")
+            raise InputError(f"{given[:LONGEST_QUOTE]!r} holds a control character. {BACKSLASHES}")
         return given.strip()
 
 
-def entries_in(text: str) -> list[str]:
-    """Of a list as people type one."""
-    inside = re.sub(r"^\[(.*)\]$|^\(([^()]*)\)$", r"\1\2", text.strip())
-    return inside.split(";" if ";" in inside else "," if "," in inside else None)
+def split_list(text: str) -> list[str]:
+    """Split `text`, a list as people type one: at semicolons, or else commas, or else spaces."""
+    without_brackets = re.sub(r"^\[(.*)\]$|^\(([^()]*)\)$", r"\1\2", text.strip())
+    if ";" in without_brackets:
+        return without_brackets.split(";")
+    if "," in without_brackets:
+        return without_brackets.split(",")
+    return without_brackets.split()
 
 
-def _number(given: object) -> float:
+def _finite_number(given: object) -> float:
+    """Read text, or a number from Python, NumPy or SymPy."""
     if isinstance(given, str):
         return read_number(given)
     if isinstance(given, Expr) and given.is_number and given.is_real:
         given = float(given)
-    if isinstance(given, np.ndarray) and not given.ndim:
+    if isinstance(given, np.ndarray) and given.ndim == 0:
         given = given.item()
     if isinstance(given, bool) or not isinstance(given, numbers.Real):
         raise InputError(f"{quoted(given)} is not a number.")
@@ -167,42 +219,89 @@ def _number(given: object) -> float:
 def read_values(
     declared: Iterable[Value], given: Values, kind: str, inherited: Values | None = None
 ) -> Values:
-    """Every declared value: as given, else as inherited, else its default."""
-    by_name = {value.name: value for value in declared}
+    """Return every declared value: as it is given, or else inherited, or else its default.
+
+    Args:
+        declared: The values that exist.
+        given: What the user set, not yet checked.
+        kind: What a message calls one of them, such as "value".
+        inherited: Values that were checked earlier.
+    """
+    declarations = {value.name: value for value in declared}
     # As in formulas, θ₁ is θ1, and the keyboard's µ is the Greek letter.
     given = {unicodedata.normalize("NFKC", name): value for name, value in given.items()}
     for name in given:
-        if name not in by_name:
-            raise unknown(kind, name, by_name)
-    fallback = {name: (inherited or {}).get(name, value.default) for name, value in by_name.items()}
-    return fallback | {
-        name: None if value is None is by_name[name].default else by_name[name].read(value)
-        for name, value in given.items()
-    }
+        if name not in declarations:
+            raise unknown(kind, name, declarations)
+
+    if inherited is None:
+        inherited = {}
+    values = {name: inherited.get(name, value.default) for name, value in declarations.items()}
+    for name, value in given.items():
+        if value is None and declarations[name].default is None:
+            values[name] = None
+        else:
+            values[name] = declarations[name].read(value)
+    return values
+
+
+# Short ways for a scene to declare its values.
 
 
 def subscript(index: object) -> str:
+    """Write the digits of `index` as subscripts, for a label."""
     return str(index).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))
 
 
 def positive(
     name: str, default: float, help: str, label: str, unit: str, top: float, **more: Any
 ) -> Number:
-    return Number(
-        name, default, help, label=label, unit=unit, slider=(top / 50, top), above=0, **more
-    )
+    """Declare a number that must be above zero, such as a mass.
+
+    Args:
+        name: Its key.
+        default: What it is unless it is set.
+        help: A phrase that says what it is.
+        label: Its name in the window.
+        unit: Its unit.
+        top: The upper end of its slider. The lower is a fiftieth of that.
+        more: Other fields of Number.
+    """
+    slider = (top / 50, top)
+    return Number(name, default, help, label=label, unit=unit, slider=slider, above=0, **more)
 
 
 def non_negative(
     name: str, default: float, help: str, label: str, unit: str, top: float, **more: Any
 ) -> Number:
+    """Declare a number that may be zero but not less, such as a friction.
+
+    Args:
+        name: Its key.
+        default: What it is unless it is set.
+        help: A phrase that says what it is.
+        label: Its name in the window.
+        unit: Its unit.
+        top: The upper end of its slider. The lower is 0.
+        more: Other fields of Number.
+    """
     return Number(name, default, help, label=label, unit=unit, slider=(0, top), least=0, **more)
 
 
 def gravity(default: float = 9.81) -> Number:
+    """Declare g, with this `default` in m/s²."""
     return Number("g", default, "Gravity", label="g", unit="m/s²", slider=(0, 20))
 
 
 def start(name: str, default: float, help: str, label: str, unit: str, reach: float) -> Number:
-    """A coordinate or a rate at t = 0."""
+    """Declare the value of a coordinate or a rate at t = 0.
+
+    Args:
+        name: The coordinate's or the rate's name.
+        default: What it is unless it is set.
+        help: A phrase that says what it is.
+        label: Its name in the window.
+        unit: Its unit.
+        reach: Its slider runs from -reach to reach.
+    """
     return Number(name, default, help, label=label, unit=unit, slider=(-reach, reach), group=START)

@@ -9,7 +9,7 @@ import sympy as sp
 import pendula
 from pendula import InputError
 from pendula.algebra.formula import read_formula
-from pendula.algebra.from_sympy import as_formulas
+from pendula.algebra.formula_text import as_formulas
 from pendula.algebra.graph import evaluate
 from pendula.algebra.translate import translate
 

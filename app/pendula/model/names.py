@@ -1,0 +1,302 @@
+"""The first stage of reading a [system] table: the names that it declares.
+
+No formula is read here. A formula may use any of these names, so they must all be known first.
+"""
+
+from typing import Any, NamedTuple
+
+from pendula.errors import InputError, quoted, within
+from pendula.model.tables import (
+    TomlTable,
+    as_name,
+    check_count,
+    check_keys,
+    check_not_taken,
+    named_entries_at,
+    names_at,
+    tables_at,
+)
+from pendula.model.values import Number, Values
+
+MAX_COORDINATES = 32  # a free body's attitude counts as three
+MAX_INPUTS = 32
+MAX_BODIES = 64
+MAX_SCENERY = 200
+MAX_POINTS = 32  # named in one piece
+
+CONSTRAINT_KEYS = ("constraints", "contacts", "dependent")
+# The keys that can give the motion outright, each with the keys that cannot go with it. A system
+# that has none of them is of the form "bodies".
+_FORMS = {
+    "derivatives": (
+        "hamiltonian",
+        "momenta",
+        "lagrangian",
+        "potential",
+        "dissipation",
+        "forces",
+        *CONSTRAINT_KEYS,
+    ),
+    "hamiltonian": ("lagrangian", "potential", *CONSTRAINT_KEYS),
+    "lagrangian": ("potential",),
+}
+
+# The keys of a piece's table, which pieces.py and shapes.py read.
+_COMMON_PIECE_KEYS = (
+    "name",
+    "parent",
+    "position",
+    "rotation",
+    "centre",
+    "shape",
+    "size",
+    "outline",
+    "points",
+    "colour",
+    "opacity",
+    "label",
+    "trail",
+    "marks",
+)
+_PIECE_KEYS = {
+    "body": ("mass", "inertia", "exhaust", "link", *_COMMON_PIECE_KEYS),
+    "scenery": (*_COMMON_PIECE_KEYS, "path", "over", "from", "to", "length"),
+}
+
+
+class PieceEntry(NamedTuple):
+    """The table of one body or piece of scenery, with just its names read.
+
+    Attributes:
+        kind: "body" or "scenery".
+        title: What messages call it, such as "body 2 (arm)".
+        table: Its table.
+        name: Its name, or "" if it has none.
+        points: The unread position of each of its named points.
+    """
+
+    kind: str
+    title: str
+    table: TomlTable
+    name: str
+    points: dict[str, Any]
+
+    @property
+    def is_body(self) -> bool:
+        """Whether it is a body, and not scenery."""
+        return self.kind == "body"
+
+    @property
+    def is_free(self) -> bool:
+        """Whether it turns freely, and so has variables of its own."""
+        return str(self.table.get("rotation")).strip().lower() == "free"
+
+    @property
+    def quaternion_names(self) -> list[str]:
+        """NAME_qw, NAME_qx, NAME_qy and NAME_qz, if it turns freely."""
+        if not self.is_free:
+            return []
+        return [f"{self.name}_q{axis}" for axis in "wxyz"]
+
+    @property
+    def spin_names(self) -> list[str]:
+        """NAME_wx, NAME_wy and NAME_wz, for its angular velocity, if it has a name."""
+        if not self.name:
+            return []
+        return [f"{self.name}_w{axis}" for axis in "xyz"]
+
+    @property
+    def point_names(self) -> list[str]:
+        """Its own name, which stands for its origin, and the names of its points."""
+        if not self.name:
+            return list(self.points)
+        return [self.name, *self.points]
+
+    @property
+    def position_names(self) -> list[str]:
+        """POINT_x, POINT_y and POINT_z, for each of `point_names`."""
+        return [f"{point}_{axis}" for point in self.point_names for axis in "xyz"]
+
+
+def _read_entries(table: TomlTable) -> list[PieceEntry]:
+    """List the bodies and then the scenery, and check that no two share a name."""
+    entries = []
+    taken: set[str] = set()
+    lists = (("body", "bodies", MAX_BODIES), ("scenery", "scenery", MAX_SCENERY))
+    for kind, key, limit in lists:
+        for number, piece_table in enumerate(tables_at(table, key, limit), 1):
+            entry = _read_entry(kind, number, piece_table)
+            with within(entry.title):
+                for name in entry.point_names:
+                    check_not_taken([name], taken, "is the name of another body or point already.")
+                    taken.add(name)
+            entries.append(entry)
+    return entries
+
+
+def _read_entry(kind: str, number: int, table: TomlTable) -> PieceEntry:
+    """Read the names of one piece. `number` counts the pieces of its kind from 1."""
+    title = f"{kind} {number}"
+    name = ""
+    if "name" in table:
+        with within(title), within("name"):
+            name = as_name(table["name"])
+        title += f" ({name})"
+    with within(title):
+        check_keys(table, _PIECE_KEYS[kind])
+        entry = PieceEntry(kind, title, table, name, named_entries_at(table, "points", MAX_POINTS))
+        if entry.is_free and not (entry.is_body and name):
+            raise InputError("only a body with a name can turn freely.", key="rotation")
+    return entry
+
+
+class SystemNames:
+    """The form of a [system] table, and the names of its variables and values.
+
+    Args:
+        table: The [system] table.
+        values: The [values] table, not yet checked.
+
+    Attributes:
+        table: The [system] table.
+        entries: The bodies and then the scenery.
+        form: What gives the motion: "bodies", "lagrangian", "hamiltonian" or "derivatives".
+        coordinates: Those that the table lists.
+        angles: Those of them that are angles.
+        rates: NAME_dot for each coordinate. The form "derivatives" has none.
+        quaternions: Four names for each body that turns freely.
+        spins: Three names for each such body, for its angular velocity.
+        momenta: One for each coordinate, in the form "hamiltonian" alone.
+        partners: By coordinate, its momentum if it has one, or else its rate.
+        variables: The whole state: coordinates, quaternions, partners and spins.
+        inputs: The parameters that a controller can add to.
+        values: The number for each parameter, and for the variables whose start is given.
+        parameters: The values that are not variables.
+    """
+
+    def __init__(self, table: TomlTable, values: Values) -> None:
+        self.table = table
+        self.entries = _read_entries(table)
+        self.form = next((key for key in _FORMS if key in table), "bodies")
+
+        self.coordinates = names_at(table, "coordinates")
+        self.angles = names_at(table, "angles")
+        self.rates: list[str] = []
+        if self.form != "derivatives":
+            self.rates = [f"{name}_dot" for name in self.coordinates]
+        free_bodies = [entry for entry in self.entries if entry.is_free]
+        self.quaternions = [name for body in free_bodies for name in body.quaternion_names]
+        self.spins = [name for body in free_bodies for name in body.spin_names]
+        self._check_coordinates()
+        self._check_form()
+
+        self.momenta = self._read_momenta()
+        partners = self.momenta if self.momenta else self.rates
+        self.partners = dict(zip(self.coordinates, partners, strict=False))
+        self.variables = [*self.coordinates, *self.quaternions, *partners, *self.spins]
+
+        # A free body starts unturned, with the w of its quaternion at 1.
+        self.values = {body.quaternion_names[0]: 1.0 for body in free_bodies}
+        for key, value in values.items():
+            name = as_name(key)
+            self.values[name] = Number(name, 0, "").read(value)
+        self.inputs = self._read_inputs()
+        for name in self.inputs:
+            self.values.setdefault(name, 0.0)
+        self.parameters = [name for name in self.values if name not in self.variables]
+        self._check_starts()
+
+    @property
+    def velocities(self) -> list[str]:
+        """The coordinates' rates, and the free bodies' spins."""
+        return [*self.rates, *self.spins]
+
+    @property
+    def configuration(self) -> list[str]:
+        """The variables that say where everything is: the coordinates and the quaternions."""
+        return [*self.coordinates, *self.quaternions]
+
+    def _check_coordinates(self) -> None:
+        """Refuse too few or too many coordinates, a name that misleads, or an unknown angle."""
+        count = len(self.coordinates) + len(self.spins)
+        if count == 0:
+            raise InputError(
+                '[system] needs coordinates. Add a line such as: coordinates = ["x", "theta"]'
+            )
+        if count > MAX_COORDINATES:
+            counted = f"there are {count}"
+            if self.spins:
+                counted += ", with three for each free body"
+            raise InputError(f"{counted}, and the limit is {MAX_COORDINATES}.", key="coordinates")
+        for name in self.coordinates:
+            if name.endswith("_dot"):
+                message = f"{quoted(name)} ends in _dot, which is how a rate is named."
+                raise InputError(message, key="coordinates", name=name)
+            if name in self.quaternions or name in self.spins:
+                raise InputError(f"{quoted(name)} is a free body's.", key="coordinates", name=name)
+        check_keys(self.angles, self.coordinates, "coordinate in angles")
+
+    def _check_form(self) -> None:
+        """Refuse what cannot go with the system's form."""
+        if self.spins and self.form in ("hamiltonian", "derivatives"):
+            raise InputError(
+                f"A free body needs bodies or a lagrangian, not {self.form}.", name="free"
+            )
+        for key in _FORMS.get(self.form, ()):
+            if key in self.table:
+                raise InputError(_clash_message(self.form, key), key=key)
+
+    def _read_momenta(self) -> list[str]:
+        """Return the momenta that the table names, or else p_NAME for each coordinate."""
+        if self.form != "hamiltonian":
+            if "momenta" in self.table:
+                raise InputError(
+                    "they belong with a hamiltonian, which this system has not.", key="momenta"
+                )
+            return []
+        momenta = names_at(self.table, "momenta")
+        if not momenta:
+            momenta = [f"p_{name}" for name in self.coordinates]
+        if len(momenta) != len(self.coordinates):
+            raise InputError(
+                f"there must be one for each coordinate, so {len(self.coordinates)}.", key="momenta"
+            )
+        taken = [*self.coordinates, *self.rates]
+        check_not_taken(momenta, taken, "is a coordinate or a rate already.", key="momenta")
+        return momenta
+
+    def _read_inputs(self) -> list[str]:
+        inputs = names_at(self.table, "inputs")
+        check_count("inputs", inputs, MAX_INPUTS)
+        taken = [*self.variables, *self.rates]
+        check_not_taken(inputs, taken, "is a coordinate or a rate already.", key="inputs")
+        return inputs
+
+    def _check_starts(self) -> None:
+        """Refuse a value for a rate that is not a variable in this form: it would be ignored."""
+        for name in self.coordinates:
+            rate = f"{name}_dot"
+            if rate not in self.parameters:
+                continue
+            if self.momenta:
+                advice = f"Give its momentum, {self.partners[name]}"
+            else:
+                advice = "Its derivative decides that"
+            raise InputError(
+                f"This system cannot start from the rate {quoted(rate)}. {advice}.", name=rate
+            )
+
+
+def _clash_message(form: str, key: str) -> str:
+    """Say why `key` cannot be in a system of this form, and what to do instead."""
+    if key in CONSTRAINT_KEYS:
+        reason = "they need bodies or a lagrangian."
+    elif form == "derivatives":
+        reason = "derivatives give the whole motion."
+    else:
+        reason = f"a {form} given outright is the whole of it."
+    if key != "potential":
+        return f"{reason} Remove {key}."
+    if form == "lagrangian":
+        return f"{reason} Subtract the potential there."
+    return f"{reason} Add it there."
