@@ -46,7 +46,7 @@ class Design:
         reduction: Of shape (n, N). It takes a small change in the variables to one in the states.
         sizes: A large change in each variable, of shape (N,).
         steady: The commands that hold the target.
-        doubts: Notices about the equilibrium.
+        equilibrium_notices: Notices about the equilibrium.
     """
 
     regulator: Regulator
@@ -55,7 +55,7 @@ class Design:
     reduction: Array
     sizes: Array
     steady: list[float]
-    doubts: list[str]
+    equilibrium_notices: list[str]
 
     @cached_property
     def parameters(self) -> dict[str, float]:
@@ -104,13 +104,13 @@ class Design:
     def notices(self, period: float, delay: float) -> list[str]:
         """Return notices about it, for a loop with this `period` and `delay`, in s."""
         if self.regulator.is_stable_with(period, delay):
-            return [*self.doubts, *self.regulator.doubts]
+            return [*self.equilibrium_notices, *self.regulator.doubts]
         timing = f"Sampled every {period:g} s"
         remedy = "Shorten sample_time"
         if delay > 0:
             timing += f" and {delay:g} s late"
             remedy += " and delay"
-        return [*self.doubts, f"{timing}, no gain can steady it. {remedy}."]
+        return [*self.equilibrium_notices, f"{timing}, no gain can steady it. {remedy}."]
 
 
 def design_at(
@@ -141,7 +141,7 @@ def design_at(
         reduction=freedom.reading,
         sizes=freedom.sizes,
         steady=[0.0] * len(system.inputs),
-        doubts=[],
+        equilibrium_notices=[],
     )
 
 
@@ -163,8 +163,9 @@ def design_near(
     """
     values = dict.fromkeys(derive(system).crease_sizes, 0.0) | dict(values)
     check_mass(system, values, at_start=False)
-    point, doubts = trim(system, values, dict(target))
-    design = replace(design_at(system, values | dict(target), point, q, r), doubts=doubts)
+    point, notices = trim(system, values, dict(target))
+    design = design_at(system, values | dict(target), point, q, r)
+    design = replace(design, equilibrium_notices=notices)
     if not any(point[name] for name in system.inputs):
         # It takes no steady input, so the inputs' own values are left to act as a disturbance.
         return design

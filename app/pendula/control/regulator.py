@@ -170,7 +170,7 @@ def _growth_per_sample(plant: Plant, gain: Array, period: float, delay: float) -
     oldest = commands[-input_count:]
     next_oldest = commands[-2 * input_count : -input_count]
     with np.errstate(all="ignore"):
-        # The oldest command acts for the delay's remainder, and the next for the rest.
+        # In a sample the oldest command acts for the delay's remainder, and then the next one.
         for command, duration in ((oldest, remainder), (next_oldest, period - remainder)):
             a, b = _zero_order_hold(plant, duration)
             x = a @ x + b @ command

@@ -32,11 +32,11 @@ class Trim(NamedTuple):
 
     Attributes:
         point: The state and the values, as from `nearest_rest`, with the inputs' steady values.
-        doubts: Notices about it.
+        notices: Notices about it.
     """
 
     point: dict[str, Any]
-    doubts: list[str]
+    notices: list[str]
 
 
 class _Shortfall(NamedTuple):
@@ -81,7 +81,7 @@ def trim(system: System, values: Mapping[str, float], target: Mapping[str, float
 
     point = _rest_at_target(system, wanted, start.point, target)
     if point is not None:
-        held = Trim(point, start.doubts)
+        held = Trim(point, start.notices)
         candidates.append((_shortfall(system, wanted, held, target), held))
     if not candidates:
         raise InputError(

@@ -10,7 +10,8 @@ To add a solid:
 
 1. Here, write a function that gives its `SecondMoments`, and add an entry to `SOLIDS`. It is then
    read, checked and named in messages, for bodies and scenery alike.
-2. Give it a mesh in `solid_mesh`, in views/pieces/solids.py, with the same centre and axis.
+2. In views/typed/shapes.py, write a function that gives its mesh, with the same centre and axis,
+   and add an entry to `SOLID_STYLES`.
 3. Add it to the table of shapes in the manual, to `SOLID_EXAMPLES` in tests/model/test_bodies.py,
    and to the test of meshes' volumes in tests/views/test_shapes.py.
 """
