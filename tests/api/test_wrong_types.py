@@ -12,7 +12,7 @@ import sympy
 from matplotlib import pyplot
 
 import pendula
-from pendula.control.values import NAMES as CONTROL_VALUES
+from pendula.control.values import CONTROL_VALUE_NAMES as CONTROL_VALUES
 from support.paths import ROOT
 
 X = sympy.Symbol("x")

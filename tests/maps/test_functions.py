@@ -7,7 +7,7 @@ import pytest
 from scipy.special import erf
 
 import pendula
-from pendula.algebra.formula import FUNCTIONS, UNRESERVED_FUNCTIONS
+from pendula.algebra.functions import FUNCTIONS, UNRESERVED_FUNCTIONS
 from pendula.codegen.elementary import elementary
 from pendula.codegen.trig import REAL
 from pendula.codegen.wgsl import wgsl

@@ -35,7 +35,7 @@ def test_the_double_pendulum_is_balanced_from_the_panel(new_user):
 def test_a_controller_that_never_returns_leaves_the_window_working(
     new_user, pick, monkeypatch, stuck
 ):
-    monkeypatch.setattr(process, "PATIENCE", 2.0)
+    monkeypatch.setattr(process, "ANSWER_TIMEOUT", 2.0)
     user, path = new_user(TYPED), pick("mine.py")
     path.write_text(f"def control(t):\n    if t >= 0.1:\n        {stuck}\n    return 0\n", "utf-8")
     user.press("space", "r")

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.magnitude import BLUNTNESS
+from pendula.algebra.magnitude import CREASE_ROUNDING
 from pendula.analysis.floquet import floquet
 from pendula.analysis.poles import FAINTEST, part_text, pole_order
 from pendula.control.loop import TIMING
-from pendula.control.lqr import weights
-from pendula.control.regulator import regulator
+from pendula.control.lqr import weight_matrices
+from pendula.control.regulator import continuous_regulator
 from pendula.control.trim import trim
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.drive import drive_period
@@ -160,7 +160,7 @@ class Linearisation:
         corners = [corner for name in freedom.resting if (corner := system.contacts[name].corner)]
         is_at_crease = len(set(corners)) < len(corners)
         if derive(system).crease_sizes and self.state:
-            blunter = linearise(system, freedom.point | {"t": times, BLUNTNESS.name: 2.0}).a
+            blunter = linearise(system, freedom.point | {"t": times, CREASE_ROUNDING.name: 2.0}).a
             scale = freedom.sizes / freedom.sizes[:, None] * freedom.time
             is_at_crease |= np.abs((blunter - a) * scale).max() > 1e-4 * max(
                 1, np.abs(a * scale).max()
@@ -451,7 +451,9 @@ class Linearisation:
                 raise InputError(
                     "r is the LQR weight on the input, and needs q, the weights on the state."
                 )
-            lqr = regulator(self.plant, *weights(q, 1 if r is None else r, self.state, self.inputs))
+            lqr = continuous_regulator(
+                self.plant, *weight_matrices(q, 1 if r is None else r, self.state, self.inputs)
+            )
             lqr = lqr.for_loop(*self._timing) if self._timing else lqr
             if lqr.is_discrete and self._is_parametric:
                 raise InputError(

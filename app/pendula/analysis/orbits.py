@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pendula.algebra.angles import principal
+from pendula.algebra.angles import wrapped_to_pi
 from pendula.algebra.calculus import differential, gradient
 from pendula.algebra.graph import ONE, ZERO, stacked, substitute, variable
 from pendula.algebra.magnitude import magnitude
@@ -199,7 +199,7 @@ def spread_orbits(
     if section.is_stroboscopic or len(experiment.start) == 2:
         points = random.uniform(low, high, points.shape)
     angles = np.isin(axes, derive(experiment.system).angles) & experiment.scene.is_periodic
-    points = np.where(angles, principal(points), points)
+    points = np.where(angles, wrapped_to_pi(points), points)
     starts = _starts(experiment, section, axes, points)
     points, orbits = (
         points[[each is not None for each in starts]],

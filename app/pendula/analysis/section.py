@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pendula.algebra.angles import principal
+from pendula.algebra.angles import wrapped_to_pi
 from pendula.algebra.conditions import margin
 from pendula.algebra.formula import read_formula, read_number
 from pendula.algebra.graph import apply, evaluate, variable
@@ -126,7 +126,7 @@ def _risings(run: Run, section: Section, end: float) -> Iterator[Columns]:
 def wrapped(experiment: Experiment, rows: Columns, name: str) -> Array:
     """A column as it is plotted: an angle within ±π."""
     is_angle = name in derive(experiment.system).angles and experiment.scene.is_periodic
-    return principal(rows[name]) if is_angle else rows[name]
+    return wrapped_to_pi(rows[name]) if is_angle else rows[name]
 
 
 def section_points(experiment: Experiment, axes: tuple[str, str], rows: Columns) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pendula.algebra.from_sympy import as_formulas
+from pendula.algebra.formula_text import as_formulas
 from pendula.api.arguments import (
     PathLike,
     check_texts,

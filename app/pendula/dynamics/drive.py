@@ -13,9 +13,9 @@ from pendula.algebra.graph import (
     Node,
     dependents,
     evaluate,
+    split_sign,
     stacked,
     substitute,
-    unsigned,
     variable,
     walk,
 )
@@ -70,7 +70,7 @@ def _phase(wave: Node) -> Node | None:
         if floor.op == "floor":
             ratio = floor.args[0]
             a, b = ratio.args if ratio.op == "div" else (ratio, ONE)
-            if unsigned(a - b * floor)[1] is wave:
+            if split_sign(a - b * floor)[1] is wave:
                 return math.tau * ratio
     return None
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 
 from pendula.algebra.calculus import differential, gradient
-from pendula.algebra.domains import is_strict
+from pendula.algebra.conditions import is_nan_guard
 from pendula.algebra.formula import read_condition, read_formula
 from pendula.algebra.graph import (
     ONE,
@@ -228,7 +228,7 @@ class Equations:
         named = self.parts | self.columns
         names = [name for name in (*named, *parameters) if not name.startswith("#")]
         if is_condition and (part := self.parts.get(text.strip())):
-            choice = part.args[1] if is_strict(part) else part
+            choice = part.args[1] if is_nan_guard(part) else part
             if choice.args[1:] == (ONE, ZERO):  # a named condition is kept as where(it, 1, 0)
                 return choice.args[0]
         formula = (read_condition if is_condition else read_formula)(

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 
 from pendula.algebra.calculus import differential
-from pendula.algebra.domains import LIMITED_DOMAIN
+from pendula.algebra.conditions import LIMITED_DOMAIN
 from pendula.algebra.graph import (
     ONE,
     ZERO,

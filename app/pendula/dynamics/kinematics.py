@@ -6,7 +6,7 @@ A speed is a coordinate's rate, or a part of a free body's angular velocity, whi
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
-from pendula.algebra.calculus import differential, jacobian, times, transposed
+from pendula.algebra.calculus import differential, jacobian, matrix_times_vector, transposed
 from pendula.algebra.graph import ONE, ZERO, Node, dependents, dot, substitute, variable
 from pendula.algebra.translate import translate
 from pendula.model.system import System
@@ -55,12 +55,13 @@ class Kinematics:
 
     def by_speed(self, forces: Sequence[Node]) -> list[Node]:
         """Generalised forces, from one for each of `q` to one for each speed."""
-        return times(transposed(self.directions), forces)
+        return matrix_times_vector(transposed(self.directions), forces)
 
     def moved(self, shift: Sequence[Node]) -> dict[Node, Node]:
         """The coordinates after a small shift along the speeds, with unit quaternions."""
         moved = {
-            q: q + change for q, change in zip(self.q, times(self.directions, shift), strict=True)
+            q: q + change
+            for q, change in zip(self.q, matrix_times_vector(self.directions, shift), strict=True)
         }
         for attitude in self.system.attitudes:
             parts = [moved[each] for each in attitude.quaternion]
@@ -75,7 +76,9 @@ class Kinematics:
         result = -translate(system.potential)
         for body in system.bodies:
             mass, spin = translate(body.mass), [*map(translate, body.spin)]
-            turning = dot(spin, times([[*map(translate, row)] for row in body.inertia], spin))
+            turning = dot(
+                spin, matrix_times_vector([[*map(translate, row)] for row in body.inertia], spin)
+            )
             velocity = self.rates(map(translate, body.position))
             result += 0.5 * mass * dot(velocity, velocity) + 0.5 * turning
             result -= mass * translate(system.gravity) * translate(body.position[2])

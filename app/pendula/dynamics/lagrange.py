@@ -9,8 +9,8 @@ from pendula.algebra.calculus import (
     cross,
     differential,
     gradient,
-    gradient_backwards,
     jacobian,
+    reverse_mode_gradient,
     solve,
 )
 from pendula.algebra.graph import (
@@ -70,7 +70,7 @@ class LagrangeEquations(Equations):
             )
         # Reverse mode keeps rigid bodies' equations short, while forward mode shares more among particles.
         self._gradient = (
-            gradient_backwards
+            reverse_mode_gradient
             if any(len(body.inertia) == 3 for body in system.bodies)
             else gradient
         )

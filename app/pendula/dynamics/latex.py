@@ -6,7 +6,8 @@ from functools import lru_cache
 from sympy import Symbol
 
 from pendula.algebra.graph import ZERO, Node, dot, variable
-from pendula.algebra.latex import sum_lines, to_sympy
+from pendula.algebra.latex import sum_lines
+from pendula.algebra.symbolic import to_sympy
 from pendula.algebra.tidy import TooLong, tidy
 from pendula.algebra.translate import translate
 from pendula.dynamics.derivation import derive

@@ -8,7 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pendula.algebra.graph import stacked
-from pendula.algebra.magnitude import AHEAD, AT_START, BLUNTNESS, BRIEF, TYPICAL, magnitude
+from pendula.algebra.magnitude import (
+    AHEAD,
+    AT_START,
+    CREASE_ROUNDING,
+    TIME_TO_SURFACE,
+    TYPICAL,
+    magnitude,
+)
 from pendula.dynamics.equations import Equations
 from pendula.dynamics.probe import Array, Local, Point, Survey, finite, survey_of
 from pendula.errors import InputError
@@ -111,7 +118,7 @@ def _scales(system: System, values: tuple[tuple[str, float], ...]) -> Scales:
     }
     typical |= {TYPICAL + AT_START + name: float(each) for name, each in point.items()}
     typical |= {TYPICAL + AHEAD + name: float(each) for name, each in (point | later).items()}
-    typical |= {BRIEF.name: brief, BLUNTNESS.name: 1.0}
+    typical |= {TIME_TO_SURFACE.name: brief, CREASE_ROUNDING.name: 1.0}
     energy = 1e-6 * float(finite(stacked([magnitude(survey.equations.energy)], typical))[0])
     tempo = 1.0 if EVERYDAY_TIMES[0] <= time <= EVERYDAY_TIMES[1] else _round(2 * time)
     units = _units(survey.equations, point, reach, tempo)

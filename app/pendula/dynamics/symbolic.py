@@ -5,7 +5,7 @@ from itertools import count
 
 import sympy as sp
 
-from pendula.algebra.calculus import jacobian, times, transposed
+from pendula.algebra.calculus import jacobian, matrix_times_vector, transposed
 from pendula.algebra.graph import (
     ROUNDING,
     ZERO,
@@ -16,9 +16,8 @@ from pendula.algebra.graph import (
     variable,
     walk,
 )
-from pendula.algebra.latex import dotted
-from pendula.algebra.printing import Line, as_latex, as_text, latex_name
-from pendula.algebra.symbolic import computable, size_of, written_out
+from pendula.algebra.latex import PrintedEquation, as_latex, as_text, dotted, latex_name
+from pendula.algebra.symbolic import expression_size, short_expressions, with_sympy_logic
 from pendula.algebra.tidy import TooLong
 from pendula.algebra.translate import Expression, translate
 from pendula.dynamics.derivation import derive
@@ -85,8 +84,8 @@ class SymbolicEquations:
         rates = [*map(translate, (*self.rates, *self.momenta, *self.multipliers))]
         names = (_unused(f"S{number}", taken) for number in count(1))
         try:
-            written, parts = written_out(flat, rates, [*equations.q, TIME], names)
-            exact = computable([*written, *parts.values()])
+            written, parts = short_expressions(flat, rates, [*equations.q, TIME], names)
+            exact = with_sympy_logic([*written, *parts.values()])
         except TooLong:
             raise InputError(
                 "These equations are too large to write out. Lab.rhs() computes them."
@@ -97,7 +96,7 @@ class SymbolicEquations:
         self.parameters = {
             sp.Symbol(name): number for name, number in numbers.items() if sp.Symbol(name) in used
         }
-        self._is_short = not parts and size_of(written) <= MOST_SHOWN
+        self._is_short = not parts and expression_size(written) <= MOST_SHOWN
         self._typeset = self._lines(_grouped(written, formulas), parts)
         self._plain = self._lines(_grouped(exact, formulas), self.parts)
 
@@ -155,18 +154,25 @@ class SymbolicEquations:
 
     def _lines(
         self, found: Mapping[str, list[Expression]], parts: Mapping[Symbol, Expression]
-    ) -> list[Line]:
+    ) -> list[PrintedEquation]:
         mass = sp.Matrix(*self.mass.shape, found["mass"]).tolist()
         inertial = [
             sp.Add(*(m * a for m, a in zip(row, self.accelerations, strict=True))) for row in mass
         ]
         return [
-            *(Line(sp.Symbol(letter), each) for letter in "LH" for each in found[letter]),
-            *map(Line, inertial, found["force"]),
-            *(Line(rate, found["kinematics"][index]) for rate, index in self._quaternions.items()),
-            *(Line(each, sp.S.Zero) for each in found["constraints"]),
-            *(Line(each, sp.S.Zero, ">=") for each in found["contacts"]),
-            *map(Line, parts, parts.values()),
+            *(
+                PrintedEquation(sp.Symbol(letter), each)
+                for letter in "LH"
+                for each in found[letter]
+            ),
+            *map(PrintedEquation, inertial, found["force"]),
+            *(
+                PrintedEquation(rate, found["kinematics"][index])
+                for rate, index in self._quaternions.items()
+            ),
+            *(PrintedEquation(each, sp.S.Zero) for each in found["constraints"]),
+            *(PrintedEquation(each, sp.S.Zero, ">=") for each in found["contacts"]),
+            *map(PrintedEquation, parts, parts.values()),
         ]
 
     def __str__(self) -> str:
@@ -195,7 +201,7 @@ def _in_shown_coordinates(equations: Equations) -> Equations:
         return equations
     shown, start = [*system.chart.shown], equations.start
     slopes = transposed(jacobian([start[q] for q in equations.q], [*map(translate, shown)]))
-    forces = times(slopes, [substituted(each, start) for each in equations.applied])
+    forces = matrix_times_vector(slopes, [substituted(each, start) for each in equations.applied])
     lagrangian = substituted(equations.lagrangian, start)
     return derive(
         System(shown, lagrangian=lagrangian, forces=dict(zip(shown, forces, strict=True)))

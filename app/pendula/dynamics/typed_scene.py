@@ -14,12 +14,11 @@ from sympy import Symbol
 from pendula.algebra.graph import ZERO, Node, evaluate, substitute, variable
 from pendula.dynamics.map_axes import guessed_axes
 from pendula.dynamics.rows import POINT, key
-from pendula.model.plausible import check_plausible
 from pendula.model.scene import Scene
 from pendula.model.spec import SystemSpec
 from pendula.model.system import Body, System
+from pendula.model.validation import check_physical, check_weight
 from pendula.model.values import INPUTS, START, Number, Values, subscript
-from pendula.model.weight import check_weight
 
 
 def user_scene(spec: SystemSpec, title: str, tables: Values | None = None) -> Scene:
@@ -43,7 +42,7 @@ def user_scene(spec: SystemSpec, title: str, tables: Values | None = None) -> Sc
         }
 
     def computed(given: Values) -> Mapping[str, float]:
-        check_plausible(spec, given)
+        check_physical(spec, given)
         return {}
 
     return Scene(

@@ -6,7 +6,7 @@ d(m v)/dt = F, with further terms if m depends on the coordinates. So a force is
 
 from collections.abc import Callable, Sequence
 
-from pendula.algebra.calculus import gradient, jacobian, times, transposed
+from pendula.algebra.calculus import gradient, jacobian, matrix_times_vector, transposed
 from pendula.algebra.graph import ZERO, Node, dot
 from pendula.algebra.translate import translate
 from pendula.dynamics.kinematics import Kinematics
@@ -27,10 +27,12 @@ def carried(
         gain * (own + relative)
         for own, relative in zip(velocity, body.exhaust.velocity, strict=True)
     ]
-    angular = times(
+    angular = matrix_times_vector(
         [changes([*map(translate, row)]) for row in body.inertia], spin
     )  # it turns with the body
-    return times(transposed(jacobian([*velocity, *spin], kinematics.v)), [*linear, *angular])
+    return matrix_times_vector(
+        transposed(jacobian([*velocity, *spin], kinematics.v)), [*linear, *angular]
+    )
 
 
 def thrust(body: Body, kinematics: Kinematics) -> list[Node]:

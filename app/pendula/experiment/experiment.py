@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from pendula.algebra.magnitude import TYPICAL
-from pendula.control.actuator import idle_gains
+from pendula.control.actuator import zero_waiting_gains
 from pendula.control.loop import ControlledScene, Loop, typed_scene
 from pendula.control.process import ProcessController
 from pendula.control.python import Controller, Script
@@ -38,7 +38,7 @@ from pendula.experiment.settings import (
 from pendula.experiment.text import read_text
 from pendula.model.scene import Scene, system_of
 from pendula.model.system import System
-from pendula.model.validation import oversights_in
+from pendula.model.validation import likely_mistakes
 from pendula.model.values import START, Number, Text, Value, Values, read_values
 
 OWN = "system"  # the name of every experiment that holds its own [system]
@@ -354,7 +354,7 @@ class Experiment:
     @cached_property
     def parameters(self) -> Mapping[str, float]:
         """Every number that the system's expressions may name. This derives the equations, which can take a while."""
-        found = {**idle_gains(self.exact_system), **self.numbers}
+        found = {**zero_waiting_gains(self.exact_system), **self.numbers}
         found |= self.scales.typical if derive(self.exact_system).crease_sizes else {}
         rest = rest_parameters(self.exact_system, found) if self.run.small_angle else {}
         return found | rest | {TYPICAL + name: abs(each) for name, each in rest.items()}
@@ -372,7 +372,7 @@ class Experiment:
     def notices(self) -> list[str]:
         """What may not be as its author meant."""
         found = (
-            oversights_in(self.scene.spec, self._given) + self.assembled.notices
+            likely_mistakes(self.scene.spec, self._given) + self.assembled.notices
             if self.scene.spec
             else []
         )

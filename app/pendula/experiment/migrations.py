@@ -3,12 +3,12 @@
 from collections.abc import MutableMapping
 from typing import Any
 
-from pendula.control.values import NAMES
+from pendula.control.values import CONTROL_VALUE_NAMES
 from pendula.errors import InputError
 from pendula.model.formulas import names_of
 from pendula.model.spec import SystemSpec
+from pendula.model.validation import check_weight
 from pendula.model.values import Number
-from pendula.model.weight import check_weight
 
 Document = MutableMapping[str, Any]
 
@@ -71,7 +71,9 @@ def _spec_of(system: Document, values: Document) -> SystemSpec | None:
         else system
     )
     own = {
-        name: each for name, each in values.items() if not (system.get("inputs") and name in NAMES)
+        name: each
+        for name, each in values.items()
+        if not (system.get("inputs") and name in CONTROL_VALUE_NAMES)
     }
     try:
         return SystemSpec(table, own)

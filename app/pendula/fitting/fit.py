@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pendula.algebra.angles import principal
+from pendula.algebra.angles import wrapped_to_pi
 from pendula.algebra.graph import stacked
 from pendula.analysis.shooting import Knot
 from pendula.errors import InputError, notice
@@ -239,7 +239,7 @@ def _unwound(model: Model, found: Found) -> Knot:
     is_wound = np.isin(names, shooting.flow.equations.angles) & (np.abs(unknowns) > math.pi)
     if not (shooting.experiment.scene.is_periodic and is_wound.any()):
         return knot
-    unwound = shooting.knot(knot, np.where(is_wound, principal(unknowns), unknowns))
+    unwound = shooting.knot(knot, np.where(is_wound, wrapped_to_pi(unknowns), unknowns))
     before, after = (
         model.misfit(model.shoot(each, first.times), first.values)[0] for each in (knot, unwound)
     )

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pendula.algebra.angles import principal
+from pendula.algebra.angles import wrapped_to_pi
 from pendula.algebra.calculus import jacobian
 from pendula.algebra.graph import dependents, evaluate, stacked, substituted, variable
 from pendula.algebra.newton import least_change
@@ -125,7 +125,7 @@ class Poses:
         for _ in range(MOST_STEPS):
             rows = self._rows_at(times, places)
             rows[:, :count, 0] -= measured
-            rows[:, self._wraps, 0] = principal(rows[:, self._wraps, 0])
+            rows[:, self._wraps, 0] = wrapped_to_pi(rows[:, self._wraps, 0])
             rows *= self._weights[:, None]
             steps = least_change(rows, 1e-9) * is_known
             boldness = np.where(

@@ -25,7 +25,7 @@ from pendula.algebra.graph import (
     walk,
     where,
 )
-from pendula.algebra.magnitude import BRIEF, magnitude, size_of_terms, typical
+from pendula.algebra.magnitude import TIME_TO_SURFACE, magnitude, size_of_terms, typical
 from pendula.codegen.trig import REAL
 from pendula.dynamics.equations import TIME
 from pendula.dynamics.events.base import SLACK
@@ -119,7 +119,10 @@ class AdaptiveKernel(MapKernel):
         self._sizes = {each: variable(size_name(each.name)) for each in self.flow.variables} | dict(
             measure.sizes
         )
-        instant, rounding = _least(TOLERANCE, node(1e-4)) * BRIEF, 8 * self._rounding * TIME
+        instant, rounding = (
+            _least(TOLERANCE, node(1e-4)) * TIME_TO_SURFACE,
+            8 * self._rounding * TIME,
+        )
         self._slack = instant + rounding
         # How late an event may be met. A late impact gains speed, which must not keep the last bounces going.
         self._delay = instant / STRICTER[ADAPTIVE] + rounding if self.flow.contacts else self._slack

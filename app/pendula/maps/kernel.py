@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.domains import is_number, undecided
+from pendula.algebra.conditions import is_number, nan_if_undecided
 from pendula.algebra.graph import (
     ONE,
     ZERO,
@@ -179,7 +179,7 @@ class MapKernel:
 
     def _is_in_domain(self, stepped: State) -> Node:
         """Of the energy and the measure's condition. Slopes alone would not tell: a logarithm's stay finite."""
-        inside = is_number(undecided(self._event))
+        inside = is_number(nan_if_undecided(self._event))
         for each in walk(self.equations.formulas[: self.equations.has_energy]):
             if each.op == "log":
                 inside &= each.args[0] > 0

@@ -19,7 +19,7 @@ from pendula.algebra.graph import (
     variable,
     where,
 )
-from pendula.algebra.magnitude import AT_START, placed, typical
+from pendula.algebra.magnitude import AT_START, at_reference_state, typical
 from pendula.algebra.translate import translate
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import EXPECTED_ENERGY, TIME, Equations, tangent_of
@@ -146,7 +146,8 @@ def _tangent_units(equations: Equations) -> list[Node]:
     count = len(equations.inertias)
     places, speeds = equations.variables[:count], equations.variables[count:]
     usual = {
-        each: placed(each, AT_START) for each in (TIME, *equations.variables, *equations.memory)
+        each: at_reference_state(each, AT_START)
+        for each in (TIME, *equations.variables, *equations.memory)
     }
 
     def slope(formula: Node, along: Node) -> Node:
@@ -156,7 +157,7 @@ def _tangent_units(equations: Equations) -> list[Node]:
     stiffness = total(
         slope(slopes[q], v) * slope(slopes[v], q) for q, v in zip(places, speeds, strict=True)
     )
-    time = typical("t") * _positive(placed(stiffness, AT_START) / stiffness) ** 0.5
+    time = typical("t") * _positive(at_reference_state(stiffness, AT_START) / stiffness) ** 0.5
     roots = [_positive(substituted(abs(each), usual)) ** 0.5 for each in equations.inertias]
     masses = [
         _positive(slope(momentum, v))

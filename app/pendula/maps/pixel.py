@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pendula.algebra.graph import evaluate
-from pendula.control.actuator import idle_gains
+from pendula.control.actuator import zero_waiting_gains
 from pendula.dynamics.equations import TIME
 from pendula.maps.backend import TileJob
 from pendula.maps.kernel import STEPS
@@ -51,7 +51,7 @@ def _adaptive_path(
     design = plan.experiment.scene.computed(
         plan.experiment.values
     )  # every pixel has the map's one controller
-    design = {**idle_gains(run.experiment.system), **design}
+    design = {**zero_waiting_gains(run.experiment.system), **design}
     run.stepper.setter(design)(design)
     for first in range(0, len(times), 64):
         yield dict(run.sample(times[first : first + 64]))

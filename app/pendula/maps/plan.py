@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pendula.algebra.graph import walk
 from pendula.codegen.gpu import GpuLost, find_gpu, no_adapter
 from pendula.codegen.trig import REAL
-from pendula.control.actuator import idle_gains
+from pendula.control.actuator import zero_waiting_gains
 from pendula.dynamics.constraints.map_starts import starts_of
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.drive import is_driven
@@ -172,7 +172,11 @@ class MapPlan:
     @cached_property
     def _numbers(self) -> dict[str, float]:
         parameters, scales = self.experiment.parameters, scales_of(self.system, self._usual)
-        parameters = {**idle_gains(self.system), **parameters, **self._starts.constants(parameters)}
+        parameters = {
+            **zero_waiting_gains(self.system),
+            **parameters,
+            **self._starts.constants(parameters),
+        }
         stepping = {DT.name: self.dt, TARGET.name: self.steps, END.name: self.steps * self.dt}
         return {**parameters, **scale_values(scales), **stepping}
 

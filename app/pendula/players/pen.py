@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pendula.algebra.angles import principal
+from pendula.algebra.angles import wrapped_to_pi
 from pendula.dynamics.rows import VELOCITY, vector
 from pendula.errors import unknown, within
 from pendula.experiment.experiment import Experiment
@@ -48,7 +48,7 @@ class Pen:
         if not (column := self._quantity.column):
             return np.asarray(np.linalg.norm(vector(rows, VELOCITY, trail.body or 0), axis=0))
         if self._quantity.unit == "°":
-            return np.degrees(principal(rows[column]) if self._wraps else rows[column])
+            return np.degrees(wrapped_to_pi(rows[column]) if self._wraps else rows[column])
         return rows[column]
 
     def draw(self, trails: list[Trail], rows: Rows) -> tuple[list[Drawable], ColourKey | None]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pendula.algebra.angles import principal
+from pendula.algebra.angles import wrapped_to_pi
 from pendula.algebra.graph import Node, stacked, substitute
 from pendula.dynamics.constraints.assembly import assembly_of
 from pendula.dynamics.derivation import derive
@@ -34,7 +34,7 @@ def placed(experiment: Experiment, place: Array, rates: Array) -> Experiment:
     system, equations = experiment.system, derive(experiment.system)
     names, rates = equations.coordinate_names, np.nan_to_num(rates)
     place = np.where(
-        np.isin(names, equations.angles) & experiment.scene.is_periodic, principal(place), place
+        np.isin(names, equations.angles) & experiment.scene.is_periodic, wrapped_to_pi(place), place
     )
     point = at_rest(experiment) | dict(zip(names, place, strict=True))
     if system.is_tied or system.contacts:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pendula.control.transcript import Transcript
+from pendula.control.bridge import Transcript
 from pendula.dynamics.equations import ASK_AT
 from pendula.experiment.experiment import Experiment
 from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run, Shove, row_times

@@ -12,13 +12,12 @@ from time import perf_counter
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pendula.algebra.conditions import margin
-from pendula.algebra.domains import is_number, undecided
+from pendula.algebra.conditions import is_number, margin, nan_if_undecided
 from pendula.algebra.graph import ONE, Node, evaluate, stacked, where
 from pendula.algebra.translate import translate
 from pendula.control.bridge import ControllerBridge
-from pendula.control.process import BRIEF
-from pendula.control.python import Control
+from pendula.control.process import MAX_ANSWER_WAIT
+from pendula.control.python import ControlFunction
 from pendula.dynamics.constraints.assembly import assembly_of
 from pendula.dynamics.equations import ASK_AT, EXPECTED_ENERGY
 from pendula.dynamics.probe import survey_of
@@ -59,7 +58,7 @@ LARGE_ENERGY_ERROR = 0.01  # of the energy in motion
 class Run:
     """Looking at a run never changes it: its steps depend on the experiment alone."""
 
-    def __init__(self, experiment: Experiment, control: Control | None = None) -> None:
+    def __init__(self, experiment: Experiment, control: ControlFunction | None = None) -> None:
         """From its snapshot, or else from its start. `control` answers in place of its Python controller."""
         self.experiment, settings = experiment, experiment.run
         if experiment.scene.spec and not experiment.snapshot:
@@ -165,7 +164,7 @@ class Run:
         rows, filled = np.empty((len(times), len(self.kernel.row))), 0
         steps, self.has_found = most_steps or STEPS_AT_ONCE, False
         is_hurried = most_steps and threading.current_thread() is threading.main_thread()
-        deadline = perf_counter() + BRIEF if is_hurried else math.inf
+        deadline = perf_counter() + MAX_ANSWER_WAIT if is_hurried else math.inf
         while filled < len(times):
             count, outcome, searched = stepper.advance(
                 times[filled:], rows[filled:], steps, lookout, self.time
@@ -218,7 +217,10 @@ class Run:
         return bool(stacked(flow.observed({0: condition}).values(), self.stepper.values | state)[0])
 
     def carried_on(
-        self, experiment: Experiment, shove: Shove | None = None, control: Control | None = None
+        self,
+        experiment: Experiment,
+        shove: Shove | None = None,
+        control: ControlFunction | None = None,
     ) -> Run:
         """A run that goes on from the present state with other parameters or another method, or after a shove."""
         flow, now = self.kernel.flow, self.now()
@@ -277,7 +279,7 @@ class Run:
                 condition = self.kernel.equations.read(
                     until, self.experiment.parameters, is_condition=True
                 )
-            is_decided = is_number(undecided(condition))
+            is_decided = is_number(nan_if_undecided(condition))
             lookout = self.lookout(where(is_decided, margin(condition), 1), is_condition=True)
         check_steps(self.experiment, end - self.time, lookout=lookout)
 

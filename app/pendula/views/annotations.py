@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pendula.algebra.angles import principal
+from pendula.algebra.angles import wrapped_to_pi
 from pendula.views.camera import Framing
 from pendula.views.drawables import Drawable, Sprite, Stroke, segments
 from pendula.views.meshes import Array, unit
@@ -49,7 +49,7 @@ def arcs(found: Sequence[Arc], framing: Framing, theme: Theme, wraps: bool) -> l
         centre, zero, quarter = np.array(places, np.float64)
         if not math.isfinite(angle):
             continue
-        angle = float(principal(np.array(angle))) if wraps else angle
+        angle = float(wrapped_to_pi(np.array(angle))) if wraps else angle
         length = float(np.linalg.norm(zero))
         radius, axes = float(np.clip(0.4 * length, 0.06 * size, 0.14 * size)), unit([zero, quarter])
         turns = np.linspace(0, np.clip(angle, -math.tau, math.tau), 41)

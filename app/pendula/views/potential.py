@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from pendula.algebra.angles import principal
+from pendula.algebra.angles import wrapped_to_pi
 from pendula.analysis.energy import keeps_energy
 from pendula.analysis.potential import Period, Potential
 from pendula.dynamics.rows import POTENTIAL
@@ -129,7 +129,7 @@ class PotentialModel:
         potential, matrix = self._potential, self._framed(framing)[1]
         matrix = matrix if framing.carrier is None else framing.carrier @ matrix
         track = np.array([past[name][-TRAIL:] for name in potential.names])
-        track[potential.wraps] = principal(track[potential.wraps])
+        track[potential.wraps] = wrapped_to_pi(track[potential.wraps])
         beyond = np.abs(track[:, -1] - self._spans.mean(axis=1)) / np.ptp(self._spans, axis=1)
         shape = _doublings(2 * float(beyond.max())), 0.0 if potential.is_timeless else now["t"]
         spans, places, values = self._shaped(*shape)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pendula.algebra.angles import principal
+from pendula.algebra.angles import wrapped_to_pi
 from pendula.dynamics.rows import POINT, vector
 from pendula.dynamics.typed_scene import space_axes
 from pendula.views.camera import Camera, Framing
@@ -62,7 +62,7 @@ class StateView(UserView):
     def bodies(self, rows: Row | Rows) -> Array:
         place = vector(rows, POINT, len(self.spec.pieces))
         for axis in np.flatnonzero(self._wrapped):
-            place[axis] = principal(place[axis])
+            place[axis] = wrapped_to_pi(place[axis])
         return np.asarray(np.moveaxis(place, 0, -1)[None] * self._stretch)
 
     def drawables(self, now: Row) -> list[Drawable]:

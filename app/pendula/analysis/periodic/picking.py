@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pendula.algebra.angles import principal
+from pendula.algebra.angles import wrapped_to_pi
 from pendula.analysis.periodic.closing import FAILURES, Orbit, orbit_from
 from pendula.analysis.periodic.knots import blank, knotted
 from pendula.analysis.periodic.relatives import one_lap
@@ -40,7 +40,9 @@ def orbit_near(
 
     def distances(some: Array, others: Array) -> Array:
         moves = some[:, None] - others
-        return np.asarray(np.linalg.norm(np.where(wraps, principal(moves), moves) / view, axis=-1))
+        return np.asarray(
+            np.linalg.norm(np.where(wraps, wrapped_to_pi(moves), moves) / view, axis=-1)
+        )
 
     wait = (
         (3 * MOST_CROSSINGS + 0.5) * section.value

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pendula.algebra.calculus import gradient, gradient_backwards
+from pendula.algebra.calculus import gradient, reverse_mode_gradient
 from pendula.algebra.graph import Node, stacked, total
 from pendula.dynamics.constraints.projection import MET, Array, Point, Ties, lenient
 from pendula.dynamics.kinematics import kinematics_of
@@ -55,7 +55,7 @@ class Assembly:
     def _inertias(self) -> list[Node]:
         """Of each coordinate, and then of each speed."""
         kinematics, count = self._kinematics, len(self._system.coordinates)
-        momenta = gradient_backwards(kinematics.lagrangian, kinematics.v)
+        momenta = reverse_mode_gradient(kinematics.lagrangian, kinematics.v)
         own = [
             gradient(momentum, [speed])[0]
             for momentum, speed in zip(momenta, kinematics.v, strict=True)

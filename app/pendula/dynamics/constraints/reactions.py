@@ -12,11 +12,11 @@ import numpy as np
 
 from pendula.algebra.calculus import (
     Matrix,
-    decomposed,
     differential,
-    factored,
     jacobian,
-    times,
+    ldl_factors,
+    matrix_times_vector,
+    symmetric_solver,
     transposed,
 )
 from pendula.algebra.graph import (
@@ -70,7 +70,10 @@ class Reactions:
             compliances,
             [respond(row) for row in rows],
         )
-        lower = [times(rows[: i + 1], response) for i, response in enumerate(self._responses)]
+        lower = [
+            matrix_times_vector(rows[: i + 1], response)
+            for i, response in enumerate(self._responses)
+        ]
         self.coupling = [
             [lower[max(i, j)][min(i, j)] for j in range(len(rows))] for i in range(len(rows))
         ]
@@ -83,7 +86,7 @@ class Reactions:
         self, misses: Vector, acting: Vector | None = None, rounds: int = ROUNDS
     ) -> list[Node]:
         """The multipliers that bring these to zero. Where `acting` is false, they are 0."""
-        solver, found = factored(self._softened, acting), [ZERO] * len(misses)
+        solver, found = symmetric_solver(self._softened, acting), [ZERO] * len(misses)
         for _ in range(rounds):
             found = solver(
                 [
@@ -108,7 +111,9 @@ class Reactions:
             ROUNDS - 1,
             1,
         ):  # the last starts from the motion itself, and so takes out the rounding too
-            left = [a + b for a, b in zip(times(self.rows, motion), misses, strict=True)]
+            left = [
+                a + b for a, b in zip(matrix_times_vector(self.rows, motion), misses, strict=True)
+            ]
             more = self.cancelling(left, acting, rounds)
             motion, found = (
                 self.added(motion, more),
@@ -138,9 +143,12 @@ class Mobility:
                 [self.mass[i][j] + stiffness * (a * b) for j, b in enumerate(row)]
                 for i, a in enumerate(row)
             ]
-        self._free = factored(self.mass)
+        self._free = symmetric_solver(self.mass)
         lightness = [1 / row[j] for j, row in enumerate(self.mass)]
-        compliances, self.evenness = times(squares, lightness), _evenness(kinematics, mass)
+        compliances, self.evenness = (
+            matrix_times_vector(squares, lightness),
+            _evenness(kinematics, mass),
+        )
         softness = SOFTNESS * self.evenness**0.5
         self.independence = _independence(
             self._rows[: self._count], lightness, compliances, softness
@@ -162,7 +170,7 @@ class Mobility:
         motion, held = self.constraints.held(self._free(force), own)
         motion, pressed = self.contacts.held(motion, others, closed)
         if held and pressed:  # the constraints take a share of the contacts' forces
-            loads = self._free(times(transposed(self.contacts.rows), pressed))
+            loads = self._free(matrix_times_vector(transposed(self.contacts.rows), pressed))
             held = [
                 a + b
                 for a, b in zip(
@@ -185,14 +193,14 @@ class Mobility:
 def _independence(rows: Matrix, lightness: Vector, compliances: Vector, softness: Node) -> Node:
     """A determinant that falls steeply towards a singular position. The mass matrix's diagonal is enough to show it."""
     lower = [
-        times(rows[: i + 1], [a * b for a, b in zip(row, lightness, strict=True)])
+        matrix_times_vector(rows[: i + 1], [a * b for a, b in zip(row, lightness, strict=True)])
         for i, row in enumerate(rows)
     ]
     softened = [
         [*row[:-1], row[-1] + softness * each]
         for row, each in zip(lower, compliances, strict=False)
     ]
-    return 1 / product(a * b for a, b in zip(decomposed(softened)[1], compliances, strict=False))
+    return 1 / product(a * b for a, b in zip(ldl_factors(softened)[1], compliances, strict=False))
 
 
 def _evenness(kinematics: Kinematics, mass: Matrix) -> Node:

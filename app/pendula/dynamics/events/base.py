@@ -15,7 +15,7 @@ from pendula.algebra.graph import (
     variable,
     where,
 )
-from pendula.algebra.magnitude import BRIEF, typical
+from pendula.algebra.magnitude import TIME_TO_SURFACE, typical
 from pendula.algebra.translate import translate
 from pendula.dynamics.equations import TIME, Equations
 from pendula.dynamics.lagrange import with_rates
@@ -24,7 +24,9 @@ from pendula.model.system import TICK, Sampled, System
 NEVER = 1e300
 SLACK = variable("#slack")  # the time within which an event counts as happening now
 USUAL_SLACK = {SLACK: 1e-12 * (TIME + typical("t"))}
-RECENT = 4 * SLACK + 1e-8 * BRIEF  # and that within which a surface has only just been crossed
+RECENT = (
+    4 * SLACK + 1e-8 * TIME_TO_SURFACE
+)  # and that within which a surface has only just been crossed
 
 
 class Event(NamedTuple):

@@ -10,9 +10,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from operator import truediv
 
-from pendula.algebra.calculus import times
+from pendula.algebra.calculus import matrix_times_vector
 from pendula.algebra.graph import ROUNDING, TINY, ZERO, Node, largest, substituted, where
-from pendula.algebra.magnitude import BRIEF, magnitude, typical
+from pendula.algebra.magnitude import TIME_TO_SURFACE, magnitude, typical
 from pendula.algebra.translate import translate
 from pendula.dynamics.constraints.reactions import SOFTNESS, Reactions
 from pendula.dynamics.events.base import NEVER, SLACK
@@ -24,11 +24,11 @@ State = Mapping[Node, Node]
 SKIN = 16 * ROUNDING  # a gap that merely hovers about zero strikes nothing
 TOUCHING = 1e-13 + 2 * SKIN
 # These are times, so that only relative motion counts.
-AT_ONCE = 1e-9 * BRIEF  # contacts that strike within this of each other strike together
+AT_ONCE = 1e-9 * TIME_TO_SURFACE  # contacts that strike within this of each other strike together
 LAST_FLIGHT = (
-    1e-6 * BRIEF
+    1e-6 * TIME_TO_SURFACE
 )  # a shorter one ends the bouncing, which would otherwise need endless steps
-RATTLE = 1e-6 * BRIEF  # between the blows of a body that has next to no room
+RATTLE = 1e-6 * TIME_TO_SURFACE  # between the blows of a body that has next to no room
 UNSOLVED = 1e-9  # of the fastest gap's rate: what the solve for the impulses may leave
 MOST_DRIFT = 1e-5  # of the terms of a closed contact's rate
 COLLAPSE = 10  # blows in a row, times 1 - restitution, after which bodies that rattle between others move as one
@@ -79,7 +79,7 @@ class Contacts:
             for touches, mode in zip(touching, modes, strict=True)
         )
         # A closed contact drifts a little in a step, and more under a coarse method, whose slack is longer.
-        drift = 10 * SLACK / BRIEF
+        drift = 10 * SLACK / TIME_TO_SURFACE
         drift = where(drift < MOST_DRIFT, drift, MOST_DRIFT)
         self._slow = slow = [
             rounding
@@ -219,7 +219,9 @@ class Contacts:
     def _after(self, impulses: Sequence[Node]) -> list[Node]:
         return [
             a + b
-            for a, b in zip(self._rates, times(self._reactions.coupling, impulses), strict=True)
+            for a, b in zip(
+                self._rates, matrix_times_vector(self._reactions.coupling, impulses), strict=True
+            )
         ]
 
     def _impulses(self, involved: Sequence[Node], rebounds: Sequence[Node]) -> list[Node]:

@@ -7,7 +7,7 @@ state on its surface. The share runs from -1, the lower side alone, to 1; past e
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pendula.algebra.calculus import differential, eliminate
+from pendula.algebra.calculus import differential, solve_unsymmetric
 from pendula.algebra.graph import (
     ONE,
     ROUNDING,
@@ -21,7 +21,7 @@ from pendula.algebra.graph import (
     walk,
     where,
 )
-from pendula.algebra.magnitude import BRIEF, magnitude, typical
+from pendula.algebra.magnitude import TIME_TO_SURFACE, magnitude, typical
 from pendula.dynamics.equations import TIME
 from pendula.dynamics.events.base import RECENT, Event
 from pendula.dynamics.events.switches import Switch
@@ -32,10 +32,10 @@ MOST_FOR_RESTING = (
 )
 # These are times for which a jump acts, so that only relative motion counts.
 LAST_RATTLE = (
-    1e-4 * BRIEF
+    1e-4 * TIME_TO_SURFACE
 )  # a body whose rattling in a crease is turned round sooner has come to rest there
 KNOCK = (
-    1e-6 * BRIEF
+    1e-6 * TIME_TO_SURFACE
 )  # further from a surface than this could take it, the state was moved by something else
 BLUR = 1e-13 + 8 * ROUNDING  # of the size of a formula's terms
 SOFTNESS = 1e-9  # lets contacts that hold the same motion share its load
@@ -95,10 +95,10 @@ class Sticking:
         ]
         right = [where(stuck[i], -misses[i], 0) for i in size]
         if len(size) <= 1:
-            return eliminate(exact, right)
+            return solve_unsymmetric(exact, right)
         soft = [[exact[i][j] * (1 + SOFTNESS * (i == j)) for j in size] for i in size]
-        first = eliminate(soft, right)
-        second = eliminate(soft, [right[i] - dot(exact[i], first) for i in size])
+        first = solve_unsymmetric(soft, right)
+        second = solve_unsymmetric(soft, [right[i] - dot(exact[i], first) for i in size])
         return [a + b for a, b in zip(first, second, strict=True)]
 
     def _mixed(self, formulas: Mapping[Node, Node], shares: Sequence[Node]) -> dict[Node, Node]:
@@ -153,7 +153,7 @@ class Sticking:
         (own,) = switch.events()
         reach, rounding = KNOCK * abs(self._effects[index][index]), BLUR * magnitude(switch.plain)
         if self.holds[index].is_crease:
-            is_off = (abs(switch.surface) > reach * BRIEF + rounding) | (
+            is_off = (abs(switch.surface) > reach * TIME_TO_SURFACE + rounding) | (
                 abs(kept_zero) > self._resting_speed(index)
             )
         else:

@@ -6,8 +6,8 @@ Each is replaced by a mode in the state, which changes only at an event. Within 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from pendula.algebra.domains import is_strict
-from pendula.algebra.graph import Node, apply, dependents, unsigned, variable, walk, where
+from pendula.algebra.conditions import is_nan_guard
+from pendula.algebra.graph import Node, apply, dependents, split_sign, variable, walk, where
 from pendula.dynamics.events.base import Event
 from pendula.errors import InputError
 
@@ -71,7 +71,7 @@ class Switches:
             for each in nodes
             if each.op == "where" and set(each.args[0].args) != set(each.args[1:])
         ]
-        choices = [each for each in choices if not is_strict(each)]
+        choices = [each for each in choices if not is_nan_guard(each)]
         tests = walk(
             [each.args[0] for each in choices], stop={each for each in nodes if each.op == "less"}
         )
@@ -89,7 +89,9 @@ class Switches:
     def _key(self, each: Node) -> tuple[Node, bool] | None:
         if each not in self._varying or each.op not in ("less", "equal", "sign", "abs", "floor"):
             return None
-        return (each.args[0], True) if each.op == "floor" else (unsigned(_argument(each))[1], False)
+        return (
+            (each.args[0], True) if each.op == "floor" else (split_sign(_argument(each))[1], False)
+        )
 
     def frozen(self, formulas: Iterable[Node]) -> list[Node]:
         """With modes in place of the switches."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pendula.algebra.graph import ZERO
-from pendula.model.frames import ORIGIN, Frame
+from pendula.model.frames import ORIGIN, ReferenceFrame
 from pendula.model.pieces import Piece
 from pendula.model.shapes import SOLIDS, SWEPT, Shape
 from pendula.model.spec import SystemSpec
@@ -71,7 +71,7 @@ def only_carries(piece: Piece) -> bool:
         "auto",
         "none",
     )
-    return is_bare and (bool(piece.name) or piece.frame.axes != Frame().axes)
+    return is_bare and (bool(piece.name) or piece.frame.axes != ReferenceFrame().axes)
 
 
 def _is_clothed(body: Piece, scenery: Sequence[Piece]) -> bool:

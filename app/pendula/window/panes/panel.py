@@ -7,7 +7,7 @@ from functools import partial
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
-from pendula.control.values import SECTION
+from pendula.control.values import CONTROLLER_GROUP
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import TABLES
 from pendula.model.system import OFF_TARGET
@@ -52,7 +52,10 @@ _SECTIONS = {
         "Slide": "view.caption",
     },
 }
-_OPEN_AT_FIRST = {"motion": {SECTION, "Parameters", START, "Compare"}, "map": {"Map", "Colours"}}
+_OPEN_AT_FIRST = {
+    "motion": {CONTROLLER_GROUP, "Parameters", START, "Compare"},
+    "map": {"Map", "Colours"},
+}
 
 
 def _relevant(experiment: Experiment) -> tuple[list[Value], list[object]]:
@@ -74,7 +77,7 @@ class Panel(Scroller):
         self.fields: dict[str, Field] = {}
         self._built_for: object = None
         self._opened: object = None
-        self._first = SECTION  # of the sections
+        self._first = CONTROLLER_GROUP  # of the sections
         self._unfolded = {show: set(titles) for show, titles in _OPEN_AT_FIRST.items()}
         session.changed.connect(self.refresh)
 
@@ -126,7 +129,7 @@ class Panel(Scroller):
             self._unfolded["motion"].discard(self._first)
             self._opened, self._first = (
                 opened,
-                experiment.declared["controller"].group if is_controlled else SECTION,
+                experiment.declared["controller"].group if is_controlled else CONTROLLER_GROUP,
             )
             self._unfolded["motion"].add(self._first)
         settings = [(title, key) for title, keys in _SECTIONS[show].items() for key in keys.split()]
