@@ -2,7 +2,7 @@ import pytest
 
 from pendula import InputError
 from pendula.experiment.document import parse
-from pendula.experiment.editing import culprit
+from pendula.experiment.editing import error_span
 
 TEXT = """[system]
 coordinates = ["x"]  # the mass and k
@@ -37,6 +37,6 @@ def test_a_mistake_is_found_without_its_message(old, new, places, line, marked):
     with pytest.raises(InputError) as raised:
         parse(text)
     raised.value.args = ("",)
-    span = culprit(text, raised.value)
+    span = error_span(text, raised.value)
     assert raised.value.places == places
     assert (text.count("\n", 0, span.start) + 1, text[span.start : span.stop]) == (line, marked)

@@ -7,7 +7,7 @@ import pytest
 from pendula import InputError
 from pendula.experiment.document import dump, parse
 from pendula.experiment.experiment import Experiment, Snapshot
-from pendula.experiment.text import decode
+from pendula.experiment.file_contents import decode
 
 WESTERN = ["", "#°", "# ²", "# µ\n", 'title = "Größe ± 3 €"', "#" + "x" * 300_000 + "°"]
 OTHERS = ["# θ₁ ω 🙂", "# маятник" * 20, "# " + "双摆的运动是混沌的" * 5]

@@ -13,6 +13,8 @@ import numpy as np
 import pytest
 
 from pendula import InputError
+from pendula.cli.flags import as_flag
+from pendula.errors import spelled
 from pendula.recordings.reading import read_recording
 from support.paths import MEASURED
 from support.samples import NAN, assert_holds, mat, ods, trk, xls, xlsx, zipped
@@ -194,7 +196,7 @@ def test_frames_outside_the_clip_are_said(read):
     recording = read(
         trk({"bob": dict.fromkeys(range(5), (1, 1))}, PLAIN_AXES, startframe=1, stepcount=3)
     )
-    assert "--from 0 --to 0.08" in recording.notices[0]
+    assert "--from 0 --to 0.08" in spelled(recording.notices[0], as_flag)
 
 
 def lying_zip():

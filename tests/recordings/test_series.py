@@ -151,17 +151,17 @@ def test_disorder_in_time():
 @pytest.mark.parametrize(
     ("columns", "choices", "said"),
     [
-        ({"x": T}, {}, "measured column itself.*--time-column.*--rate"),
-        ({"y": [5, 6, 4, 3], "x": X}, {}, "does not rise.*--time-column.*--rate"),
+        ({"x": T}, {}, "measured column itself.*`time_column`.*`rate`"),
+        ({"y": [5, 6, 4, 3], "x": X}, {}, "does not rise.*`time_column`.*`rate`"),
         ({"y": [6, 5, 4, 3], "x": X}, {}, "does not rise"),
         ({"y (m)": T, "x": X}, {}, "not a unit of time"),
-        ({"frame": [0, 5, 10, 15], "x": X}, {}, "counts frames.*--rate"),
+        ({"frame": [0, 5, 10, 15], "x": X}, {}, "counts frames.*`rate`"),
         ({"a": [1, 2, 3, 4], "x": X}, {}, "counts frames"),
         ({"time": [1000, 1010, 1020, 1030], "x": X}, {}, "seconds or milliseconds"),
         ({"t": [0, 0, 0.5, 0.5], "x": X}, {}, "several values at one time"),
         ({"t": T, "x": [NAN] * 4}, {}, "has no numbers"),
         ({"t": T, "x": X}, {"begin": 2}, "goes from 0 to 1.5 s"),
-        ({"t": T, "x": X}, {"begin": 1, "end": 1}, "before --to"),
+        ({"t": T, "x": X}, {"begin": 1, "end": 1}, "before `end`"),
         ({"t": T, "x": X}, {"rate": 0}, "above 0"),
         ({"t": T, "x": X}, {"run": "2"}, "only one"),
     ],
@@ -175,7 +175,7 @@ def test_trials_one_below_another():
     columns = {"t": T + T[1:], "x": [*X, 7, 8, 9]}
     assert recording_of(columns).runs == ["1", "2"]
     for choices in ({}, {"rate": 2}):
-        with pytest.raises(InputError, match="--run: '1' and '2'"):
+        with pytest.raises(InputError, match="`run`: '1' and '2'"):
             one(columns, **choices)
         assert one(columns, run="2", **choices).values.tolist() == [7, 8, 9]
     assert one(columns, run="2").first_time == 0.5
@@ -185,7 +185,7 @@ def test_runs_side_by_side(read):
     recording = read(
         "Time (s) Run #1,a (deg) Run #1,Time (s) Run #2,a (deg) Run #2\n0,1,5,7\n0.5,2,5.25,8\n"
     )
-    with pytest.raises(InputError, match=r"'Run #1' and 'Run #2'.*--run"):
+    with pytest.raises(InputError, match=r"'Run #1' and 'Run #2'.*`run`"):
         series(recording, ["a"])
     for key, run in (
         ("a", "2"),
@@ -207,7 +207,7 @@ def test_runs_side_by_side(read):
 
 def test_a_columns_number_does_not_choose_among_trials(read):
     recording = read("t,x\n0,1\n0.5,2\n" + "t,x\n0,7\n0.5,8\n")
-    with pytest.raises(InputError, match="--run"):
+    with pytest.raises(InputError, match="`run`"):
         series(recording, ["2"])
     assert (
         series(recording, ["2"], run="2")[0].values.tolist()

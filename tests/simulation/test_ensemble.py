@@ -23,7 +23,7 @@ BLOW_UP = pendula.build(["x"], {"a": 1, "x": 1}, derivatives={"x": "a*x^2"})
 def either_way(request, monkeypatch):
     is_in_lanes, drive, calls = request.param == "in lanes", AbreastKernel.drive, []
     monkeypatch.setattr(
-        "pendula.simulation.ensemble.runner.WORTH_LANES", 0 if is_in_lanes else np.inf
+        "pendula.simulation.ensemble.runner.MIN_WORK_FOR_A_BATCH", 0 if is_in_lanes else np.inf
     )
     monkeypatch.setattr(AbreastKernel, "drive", lambda *arguments: calls.append(drive(*arguments)))
     yield

@@ -1,8 +1,10 @@
-"""Experiment files: TOML in, TOML out."""
+"""Experiment files: `parse` turns TOML into an experiment, and `dump` turns it back."""
 
 import math
 import re
 import tomllib
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,61 +13,122 @@ import tomlkit
 from pendula.errors import InputError, quoted, unknown
 from pendula.experiment.experiment import OWN, Experiment, Snapshot
 from pendula.experiment.migrations import FORMAT, migrate
-from pendula.experiment.settings import DIAGRAMS, TABLES, Extent, Span
-from pendula.experiment.text import as_toml
-from pendula.model.values import BACKSLASHES, Number, Numbers, Text
+from pendula.experiment.setting_kinds import Extent, NamedRange
+from pendula.experiment.settings import DIAGRAMS, TABLES
+from pendula.model.values import BACKSLASHES, Number, Numbers, Text, Values
 
-_SECTIONS = ("system", "values", *TABLES, "sliders", "snapshot")
-_QUOTES = 'Put all but plain numbers in straight quotes, as in theta1 = "120deg" or m1 = "0,5".'
+_TABLE_KEYS = ("system", "values", *TABLES, "sliders", "snapshot")
+_KEYS = ("format", "scene", "title", *_TABLE_KEYS)
+_USE_QUOTES = 'Put all but plain numbers in straight quotes, as in theta1 = "120deg" or m1 = "0,5".'
+_BARE_KEY = re.compile(r"(?m)(?P<before>(?:^|[{,])[ \t]*)(?P<key>\w+)(?=[ \t]*=)")
+_BACKSLASH_IN_QUOTES = re.compile(r'^[^#]*"[^"]*\\')
 
 
 class TomlError(InputError):
-    """Text that is not TOML. `span` runs from where the parser stopped to the end of that line."""
+    """Text that is not TOML.
+
+    Attributes:
+        span: The characters from where the parser stopped to the end of that line.
+    """
 
     def __init__(self, message: str, span: range = range(0)) -> None:
         super().__init__(message)
         self.span = span
 
 
+# Reading
+
+
 def parse(text: str) -> Experiment:
+    """Read an experiment from the `text` of a file of any format, or raise InputError."""
+    document = _read_toml(text)
+    migrate(document)
+    _check_keys(document)
+    title = Text("title", "", "").read(document.get("title", ""))
+    experiment = _build_experiment(document, title)
+    snapshot = None
+    if "snapshot" in document:
+        snapshot = _read_snapshot(document["snapshot"])
+    sliders = {
+        name: _read_slider(experiment, name, ends)
+        for name, ends in document.get("sliders", {}).items()
+    }
+    return replace(experiment, title=title, snapshot=snapshot, sliders=sliders)
+
+
+def as_toml(text: str) -> str:
+    """Put quotes round keys such as θ, which TOML refuses bare. Valid `text` is left alone."""
+    with suppress(tomllib.TOMLDecodeError):
+        tomllib.loads(text)
+        return text
+    return _BARE_KEY.sub(_quote_unless_ascii, text)
+
+
+def _quote_unless_ascii(found: re.Match[str]) -> str:
+    if found["key"].isascii():
+        return found[0]
+    return f'{found["before"]}"{found["key"]}"'
+
+
+def _read_toml(text: str) -> dict[str, Any]:
     try:
-        document = tomllib.loads(as_toml(text))
+        return tomllib.loads(as_toml(text))
     except RecursionError:
         raise InputError("The file is nested too deeply.") from None
     except ValueError as error:
         raise _toml_error(text, error) from None
-    migrate(document)
+
+
+def _toml_error(text: str, error: ValueError) -> TomlError:
+    """Add the faulty line, some advice and the place in the text to tomllib's error."""
+    message = f"Not valid TOML: {error}."
+    # Before Python 3.14, tomllib gives the position only in its message.
+    position = re.search(r"\(at line (?P<line>\d+), column (?P<column>\d+)\)$", str(error))
+    if not position:
+        if not isinstance(error, tomllib.TOMLDecodeError):  # such as a number of too many digits
+            return TomlError(message)
+        end = len(text.rstrip())  # the parser came to the end, so mark the last character
+        return TomlError(message, range(max(0, end - 1), end))
+
+    lines = text.split("\n")[: int(position["line"])]
+    faulty_line = lines[-1]
+    advice = BACKSLASHES if _BACKSLASH_IN_QUOTES.search(faulty_line) else _USE_QUOTES
+    message += f" The line is {quoted(faulty_line.strip())}. {advice}"
+    line_end = len("\n".join(lines))
+    line_start = line_end - len(faulty_line)
+    start = min(line_start + int(position["column"]) - 1, line_end - 1)
+    return TomlError(message, range(max(0, start), line_end))
+
+
+def _check_keys(document: dict[str, Any]) -> None:
+    """Refuse a top-level key that is unknown, is not the table that it should be, or clashes."""
     for key, content in document.items():
-        if key not in ("format", "scene", "title", *_SECTIONS):
-            raise unknown("key", key, ("format", "scene", "title", *_SECTIONS))
-        if key in _SECTIONS and not isinstance(content, dict):
+        if key not in _KEYS:
+            raise unknown("key", key, _KEYS)
+        if key in _TABLE_KEYS and not isinstance(content, dict):
             raise InputError(
                 f"{key} must be a table: write [{key}] on a line of its own.", name=key
             )
     if "scene" in document and "system" in document:
         raise InputError("The file has both 'scene' and [system]. Remove one.", name="scene")
 
-    title, stored = (
-        Text("title", "", "").read(document.get("title", "")),
-        document.get("values", {}),
-    )
+
+def _build_experiment(document: dict[str, Any], title: str) -> Experiment:
+    """Make the experiment from a file's system or scene, with its values and settings."""
+    values = document.get("values", {})
     tables = {table: document.get(table, {}) for table in TABLES}
     if "system" in document:
-        experiment = Experiment.typed(document["system"], stored, title, **tables)
-    elif "scene" in document:
-        experiment = Experiment.of(Text("scene", "", "").read(document["scene"]), stored, **tables)
-    else:
-        raise InputError(
-            'The file names no scene. Add a [system], or a line such as: scene = "double-pendulum"'
-        )
-    snapshot = _snapshot(document["snapshot"]) if "snapshot" in document else None
-    sliders = {
-        name: _slider(experiment, name, ends) for name, ends in document.get("sliders", {}).items()
-    }
-    return replace(experiment, title=title, snapshot=snapshot, sliders=sliders)
+        return Experiment.typed(document["system"], values, title, **tables)
+    if "scene" in document:
+        scene = Text("scene", "", "").read(document["scene"])
+        return Experiment.of(scene, values, **tables)
+    raise InputError(
+        'The file names no scene. Add a [system], or a line such as: scene = "double-pendulum"'
+    )
 
 
-def _slider(experiment: Experiment, name: str, ends: object) -> tuple[float, ...]:
+def _read_slider(experiment: Experiment, name: str, ends: object) -> tuple[float, float]:
+    """Read one key of [sliders] as the (low, high) ends of that value's slider."""
     if name not in experiment.declared:
         raise unknown("slider", name, experiment.declared)
     low, high = sorted(Numbers(f"slider {name}", None, "", count=2).read(ends))
@@ -74,83 +137,85 @@ def _slider(experiment: Experiment, name: str, ends: object) -> tuple[float, ...
     return low, high
 
 
-def _toml_error(text: str, error: ValueError) -> TomlError:
-    """Before Python 3.14, tomllib gives the position only in its message."""
-    message = f"Not valid TOML: {error}."
-    if place := re.search(r"\(at line (\d+), column (\d+)\)$", str(error)):
-        lines = text.split("\n")[: int(place[1])]
-        message += f" The line is {quoted(lines[-1].strip())}."
-        message += f" {BACKSLASHES if _has_backslash(lines[-1]) else _QUOTES}"
-        end = len("\n".join(lines))
-        start = min(end - len(lines[-1]) + int(place[2]) - 1, end - 1)
-    else:
-        end = len(text.rstrip()) if isinstance(error, tomllib.TOMLDecodeError) else 0
-        start = end - 1
-    return TomlError(message, range(max(0, start), end))
-
-
-def _has_backslash(line: str) -> bool:
-    return bool(re.search(r'^[^#]*"[^"]*\\', line))
-
-
-def _snapshot(table: dict[str, Any]) -> Snapshot:
-    state = table.get("state")
-    if set(table) != {"time", "state"} or not isinstance(state, dict):
+def _read_snapshot(table: dict[str, Any]) -> Snapshot:
+    """Read [snapshot], whose time on show may not be before its state's own time."""
+    stored_state = table.get("state")
+    if set(table) != {"time", "state"} or not isinstance(stored_state, dict):
         raise InputError(
             "[snapshot] must hold `time` and the table `state`, and nothing else.", name="snapshot"
         )
-    numbers = {name: Number(f"snapshot {name}", 0, "").read(value) for name, value in state.items()}
-    earliest = max(0, numbers.get("t", -math.inf))
-    return Snapshot(Number("snapshot time", 0, "", least=earliest).read(table["time"]), numbers)
+    state = {
+        name: Number(f"snapshot {name}", 0, "").read(value) for name, value in stored_state.items()
+    }
+    earliest = max(0, state.get("t", 0))
+    time = Number("snapshot time", 0, "", least=earliest).read(table["time"])
+    return Snapshot(time, state)
+
+
+# Writing
 
 
 def dump(experiment: Experiment) -> str:
-    """Every value is written, so the file means the same whatever later defaults may be."""
+    """Write an `experiment` as TOML.
+
+    Every value is written, so the file means the same whatever later defaults may be.
+    """
     return tomlkit.dumps(as_tables(experiment))
 
 
-def _written(key: str, value: Any) -> Any:
-    if key == "starts":  # a line for each
-        lines = tomlkit.array().multiline(bool(value))
-        for start in value:
-            lines.append(tomlkit.inline_table())
-            lines[-1].update(start)
-        return lines
-    return str(value) if isinstance(value, Extent | Span) else value
-
-
 def as_tables(experiment: Experiment) -> dict[str, Any]:
+    """Give the keys and tables that the file of an `experiment` holds, in their order."""
     document: dict[str, Any] = {"format": FORMAT}
     if experiment.title:
         document["title"] = experiment.title
     spec = experiment.scene.spec
-    document |= (
-        {"system": spec.table} if spec and experiment.name == OWN else {"scene": experiment.name}
-    )
-    for table in ("values", *TABLES):
-        items = [
-            (name, "none" if each is None else each)
-            for name, each in experiment.table(table).items()
-            if each is not None or table == "values"  # a setting that is None is left out
-        ]
-        for key in (
-            ("dt", "tolerance") if table == "map" else ()
-        ):  # or the scene's own would come back
-            if experiment.defaults[table][key] and not experiment.table(table)[key]:
-                items.append((key, "none"))
-        if (
-            table not in DIAGRAMS or getattr(experiment, table) != DIAGRAMS[table]()
-        ):  # unless it was never drawn
-            document[table] = {
-                key: _written(key, value) if table != "values" else value for key, value in items
-            }
-    if sliders := {
-        name: ends for name, ends in experiment.sliders.items() if name in experiment.values
-    }:
+    if spec and experiment.name == OWN:
+        document["system"] = spec.table
+    else:
+        document["scene"] = experiment.name
+
+    document["values"] = {
+        name: "none" if value is None else value for name, value in experiment.values.items()
+    }
+    for table in TABLES:
+        is_unused = table in DIAGRAMS and getattr(experiment, table) == DIAGRAMS[table]()
+        if not is_unused:
+            document[table] = _stored_settings(experiment, table)
+
+    sliders = {name: ends for name, ends in experiment.sliders.items() if name in experiment.values}
+    if sliders:
         document["sliders"] = sliders
-    if experiment.snapshot:
-        document["snapshot"] = {
-            "time": experiment.snapshot.time,
-            "state": dict(experiment.snapshot.state),
-        }
+    snapshot = experiment.snapshot
+    if snapshot:
+        document["snapshot"] = {"time": snapshot.time, "state": dict(snapshot.state)}
     return document
+
+
+def _stored_settings(experiment: Experiment, table: str) -> dict[str, Any]:
+    """Give one table of settings as it is written. A setting that is None is left out."""
+    settings = experiment.table(table)
+    stored = {
+        key: _stored_setting(key, value) for key, value in settings.items() if value is not None
+    }
+    if table == "map":
+        for key in ("dt", "tolerance"):
+            if experiment.defaults[table][key] and not settings[key]:
+                stored[key] = "none"  # if left out, the scene's own would come back
+    return stored
+
+
+def _stored_setting(key: str, value: Any) -> Any:
+    """Turn a setting's value into something that TOML can hold."""
+    if key == "starts":
+        return _one_table_a_line(value)
+    if isinstance(value, Extent | NamedRange):
+        return str(value)
+    return value
+
+
+def _one_table_a_line(tables: Iterable[Values]) -> tomlkit.items.Array:
+    array = tomlkit.array().multiline(bool(tables))
+    for table in tables:
+        array.append(tomlkit.inline_table())
+        array[-1].update(table)
+    return array

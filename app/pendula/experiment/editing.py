@@ -1,11 +1,10 @@
-"""Editing an experiment's text: finding where an error is, and changing values without losing comments."""
+"""Editing an experiment's text: changing values without losing comments, and locating an error."""
 
 import math
 import re
 import tomllib
 from collections import Counter
 from contextlib import suppress
-from itertools import product
 from typing import Any
 
 import tomlkit
@@ -13,88 +12,139 @@ import tomlkit
 from pendula.algebra.formula import read_number
 from pendula.errors import FormulaError, InputError
 from pendula.experiment import catalogue
-from pendula.experiment.document import TomlError, as_tables, dump, parse
+from pendula.experiment.document import TomlError, as_tables, as_toml, dump, parse
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.migrations import migrate
 from pendula.experiment.settings import TABLES
-from pendula.experiment.text import as_toml
 from pendula.model.values import Values
 
-MOST_PASSES = 3
+# Defaults follow the values, as a map's axes do, so one change to a text can call for another.
+MAX_PASSES = 3
 
-_TABLES = ("values", *TABLES)
-_STRING_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|(#.*)""")
+_EDITED_TABLES = ("values", *TABLES)
+_UPDATED_TABLES = (*_EDITED_TABLES, "snapshot")
+_STRING_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|(?P<comment>#.*)""")
+_PART_HEADERS = {"body": r"system\.bodies", "scenery": r"system\.scenery"}
+_NOWHERE = range(0)
+
+
+# Changing the text
 
 
 def rewritten(experiment: Experiment, *texts: str) -> str:
-    """The first of the texts that has its system, with just the lines changed that differ. Else a fresh file."""
-    own = next((text for text in texts if _has_system_of(experiment, text)), None)
-    if own is None:
-        return dump(experiment)
-    wanted, text = as_tables(experiment), own
-    with suppress(InputError, tomlkit.exceptions.TOMLKitError):
-        for _ in range(
-            MOST_PASSES
-        ):  # defaults follow the values, as a map's axes do, so one change calls for another
-            text = _changed_to(wanted, text)
-            found = as_tables(parse(text))
-            if all(found.get(name) == wanted.get(name) for name in (*_TABLES, "snapshot")):
-                return _with_remarks_of(own, text)
-    return _with_remarks_of(own, dump(experiment))
+    """Write an experiment by changing only the lines that differ in a text that the user has.
+
+    Args:
+        experiment: What the result must mean.
+        *texts: Texts to start from. The first that has the same system is used. If none has, the
+            file is written afresh.
+    """
+    for text in texts:
+        if _has_system_of(experiment, text):
+            return _with_lost_comments(text, _edited_to_mean(experiment, text))
+    return dump(experiment)
+
+
+def with_edits(text: str, before: Experiment, after: Experiment) -> str:
+    """Add the changes between two experiments to a text, which may have changes of its own.
+
+    Args:
+        text: What is in the editor. If it does not parse, it is returned as it is.
+        before: The experiment before a change elsewhere, as by a slider.
+        after: The experiment after that change.
+    """
+    if before.scene is not after.scene or before == after:
+        return text
+    edits = {table: _changes_in(table, before, after) for table in _EDITED_TABLES}
+    try:
+        typed = parse(text)
+        edits["values"] = {
+            name: value for name, value in edits["values"].items() if name in typed.values
+        }
+        return rewritten(typed.changed(**edits), text)
+    except InputError:
+        return text
 
 
 def written_out(text: str, entry: str) -> str:
-    """A gallery entry's text, with the values, settings and comments of a file that only names its scene."""
-    document, own = tomlkit.parse(entry), tomllib.loads(as_toml(text))
+    """Turn a file that only names a gallery scene into one that holds the whole [system].
+
+    Args:
+        text: The file, whose values, settings and comments are kept.
+        entry: The text of the scene's file in the gallery.
+    """
+    document = tomlkit.parse(entry)
+    own = tomllib.loads(as_toml(text))
     migrate(own)
-    for name in (*_TABLES, "sliders"):
-        for key, value in own.get(name, {}).items():
-            document.setdefault(name, tomlkit.table())[key] = value
-    return _with_remarks_of(text, tomlkit.dumps(document))
+    for table in (*_EDITED_TABLES, "sliders"):
+        for key, value in own.get(table, {}).items():
+            document.setdefault(table, tomlkit.table())[key] = value
+    return _with_lost_comments(text, tomlkit.dumps(document))
 
 
-def _changed_to(wanted: dict[str, Any], text: str) -> str:
+def _has_system_of(experiment: Experiment, text: str) -> bool:
+    """Say whether the text parses, and has the experiment's scene or an equal [system]."""
+    try:
+        scene = parse(text).scene
+    except InputError:
+        return False
+    if scene is experiment.scene:
+        return True
+    return experiment.is_typed and scene.spec == experiment.scene.spec
+
+
+def _changes_in(table: str, before: Experiment, after: Experiment) -> Values:
+    old = before.table(table)
+    return {key: value for key, value in after.table(table).items() if value != old.get(key)}
+
+
+def _edited_to_mean(experiment: Experiment, text: str) -> str:
+    """Edit the text until it reads back as the experiment. Failing that, write a fresh one."""
+    wanted = as_tables(experiment)
+    with suppress(InputError, tomlkit.exceptions.TOMLKitError):
+        for _ in range(MAX_PASSES):
+            text = _edited_once(text, wanted)
+            read_back = as_tables(parse(text))
+            if all(read_back.get(table) == wanted.get(table) for table in _UPDATED_TABLES):
+                return text
+    return dump(experiment)
+
+
+def _edited_once(text: str, wanted: dict[str, Any]) -> str:
+    """Change each key whose meaning in the text differs from that in the wanted tables."""
     document = tomlkit.parse(as_toml(text))
-    had = as_tables(parse(text))
-    if had != wanted:  # the new lines are in the present format
-        migrate(document)
-    for name in (*_TABLES, "snapshot"):
-        _update(document, name, had.get(name, {}), wanted.get(name, {}))
+    present = as_tables(parse(text))
+    if present != wanted:
+        migrate(document)  # as the new lines are in the present format
+    for table in _UPDATED_TABLES:
+        _update_table(document, table, present.get(table, {}), wanted.get(table, {}))
     if "snapshot" not in wanted:
         document.pop("snapshot", None)
-    if "title" in wanted and wanted["title"] != had.get("title"):
-        document["title"] = wanted["title"]
-    elif "title" not in wanted and had.get("title") in catalogue.preset_titles(
-        wanted.get("scene", "")
-    ):
-        del document["title"]
+
+    if "title" in wanted:
+        if wanted["title"] != present.get("title"):
+            document["title"] = wanted["title"]
+    elif present.get("title") in catalogue.preset_titles(wanted.get("scene", "")):
+        del document["title"]  # it told what the preset's own values do
     return tomlkit.dumps(document)
 
 
-def _update(document: tomlkit.TOMLDocument, name: str, old: Values, new: Values) -> None:
-    """Change the keys of one table."""
+def _update_table(document: tomlkit.TOMLDocument, name: str, old: Values, new: Values) -> None:
+    """In one table of the document, remove the keys that went, and write those that changed."""
     for key in old.keys() - new.keys():
         document.get(name, {}).pop(key, None)
     for key, value in new.items():
         if key not in old or value != old[key]:
             table = document.setdefault(name, tomlkit.table())
-            table[key] = _spelled_like(table.get(key), value)
+            table[key] = _in_degrees_if_before(table.get(key), value)
 
 
-def _with_remarks_of(original: str, text: str) -> str:
-    """Comments that lost their place, as inside a list or below a table that has gone, are kept at the end."""
-    lost = Counter(_remarks_in(original)) - Counter(_remarks_in(text))
-    return "\n".join([text, *lost.elements(), ""]) if lost else text
-
-
-def _remarks_in(text: str) -> list[str]:
-    return [found[1] for found in _STRING_OR_COMMENT.finditer(text) if found[1]]
-
-
-def _spelled_like(old: object, value: object) -> object:
-    """An angle that was written in degrees stays in degrees, if some number of them is exactly this value."""
-    unit = re.search(r"(deg|°)\s*$", old) if isinstance(old, str) else None
-    if not (unit and isinstance(value, float)):
+def _in_degrees_if_before(written_before: object, value: object) -> object:
+    """Keep an angle in degrees if it was written so, and some number of them is exactly it."""
+    if not (isinstance(written_before, str) and isinstance(value, float)):
+        return value
+    unit = re.search(r"(deg|°)\s*$", written_before)
+    if not unit:
         return value
     degrees = math.degrees(value)
     below = math.nextafter(degrees, -math.inf)
@@ -106,71 +156,94 @@ def _spelled_like(old: object, value: object) -> object:
     return value
 
 
-def _has_system_of(experiment: Experiment, text: str) -> bool:
-    try:
-        scene = parse(text).scene
-    except InputError:
-        return False
-    return scene is experiment.scene or (
-        scene.spec is not None and scene.spec == experiment.scene.spec
-    )
+def _with_lost_comments(original: str, edited: str) -> str:
+    """Append the comments that lost their place, as inside a list or below a table that went."""
+    lost = Counter(_comments_in(original)) - Counter(_comments_in(edited))
+    if not lost:
+        return edited
+    return "\n".join([edited, *lost.elements(), ""])
 
 
-def with_edits(text: str, before: Experiment, after: Experiment) -> str:
-    """The text with the changes from `before` to `after` added to its own. Text that does not parse is left alone."""
-    if before.scene is not after.scene or before == after:
-        return text
-    edits = {
-        table: {
-            key: value
-            for key, value in after.table(table).items()
-            if value != before.table(table).get(key)
-        }
-        for table in _TABLES
-    }
-    try:
-        own = parse(text)
-        edits["values"] = {
-            key: value for key, value in edits["values"].items() if key in own.values
-        }
-        return rewritten(own.changed(**edits), text)
-    except InputError:
-        return text
+def _comments_in(text: str) -> list[str]:
+    """List a text's comments. Strings are matched too, so that a # inside one is passed over."""
+    return [found["comment"] for found in _STRING_OR_COMMENT.finditer(text) if found["comment"]]
 
 
-def culprit(text: str, error: InputError) -> range:
-    """The characters that an error is about, as nearly as can be told. Empty if it is about none."""
+# Locating an error
+
+
+def error_span(text: str, error: InputError) -> range:
+    """Find the characters that an error is about, as nearly as can be told.
+
+    Args:
+        text: The experiment's text.
+        error: What reading or running that text raised.
+
+    Returns:
+        Their indices, or an empty range if the error is about none.
+    """
     if isinstance(error, TomlError):
         return error.span
-    code = re.sub(r"(?m)#.*$", lambda comment: " " * len(comment[0]), text)
-    span = range(0)
-    for place in error.places:
-        span = _place(code, place, span.start) or span
+    code = _with_comments_blanked(text)
+    span = _NOWHERE
+    for place in error.places:  # from the outermost inwards
+        inner = _find_place(code, place, span.start)
+        if inner:
+            span = inner
     if isinstance(error, FormulaError):
-        for begin, quote in product((span.start, 0), "\"'"):
-            if (start := text.find(quote + error.formula + quote, begin) + 1) > 0:
-                first = start + min(error.span.start, len(error.formula) - 1)
-                return range(first, max(first + 1, start + error.span.stop))
-    return _word(code, error.name, span.start) or span
+        in_formula = _find_in_formula(text, error, span.start)
+        if in_formula:
+            return in_formula
+    word = _find_word(code, error.name, span.start)
+    if word:
+        return word
+    return span
 
 
-def _place(code: str, place: str, start: int) -> range:
-    """Where a place's last word is: the n-th header for "body n", and else a key, as in "mass" or "slider k"."""
-    if piece := re.match(r"(body|scenery) (\d+)", place):
-        headers = enumerate(
-            re.finditer(r"system\.bodies" if piece[1] == "body" else r"system\.scenery", code), 1
-        )
-        return next(
-            (range(*header.span()) for number, header in headers if number == int(piece[2])),
-            range(0),
-        )
-    kind, _, key = place.rpartition(" ")
-    if kind and (table := code.find(f"[{kind}", start)) >= 0:
-        start = table
-    line = re.compile(rf"(?m)^[ \t]*\"?{re.escape(key)}\"?[ \t]*=").search(code, start)
-    return _word(code, key, line.start() if line else start)
+def _with_comments_blanked(text: str) -> str:
+    """Put spaces in place of comments, so that all else keeps its index."""
+    return re.sub(r"(?m)#.*$", lambda comment: " " * len(comment[0]), text)
 
 
-def _word(code: str, word: str, start: int) -> range:
+def _find_in_formula(text: str, error: FormulaError, start: int) -> range:
+    """Find the faulty part of a quoted formula, looking first from `start` and then anywhere."""
+    for search_from in (start, 0):
+        for quote in "\"'":
+            opening_quote = text.find(quote + error.formula + quote, search_from)
+            if opening_quote >= 0:
+                formula_start = opening_quote + 1
+                first = formula_start + min(error.span.start, len(error.formula) - 1)
+                return range(first, max(first + 1, formula_start + error.span.stop))
+    return _NOWHERE
+
+
+def _find_place(code: str, place: str, start: int) -> range:
+    """Find one of an error's places: "body 2", a key such as "mass", or "slider k" in its table."""
+    part = re.match(r"(?P<kind>body|scenery) (?P<number>\d+)", place)
+    if part:
+        return _find_header(code, _PART_HEADERS[part["kind"]], int(part["number"]))
+    table, _, key = place.rpartition(" ")
+    if table:
+        table_start = code.find(f"[{table}", start)
+        if table_start >= 0:
+            start = table_start
+    assignment = re.compile(rf"(?m)^[ \t]*\"?{re.escape(key)}\"?[ \t]*=").search(code, start)
+    if assignment:
+        start = assignment.start()
+    return _find_word(code, key, start)
+
+
+def _find_header(code: str, pattern: str, number: int) -> range:
+    """Find the header of that number, from 1, among those that match the pattern."""
+    for count, header in enumerate(re.finditer(pattern, code), 1):
+        if count == number:
+            return range(*header.span())
+    return _NOWHERE
+
+
+def _find_word(code: str, word: str, start: int) -> range:
+    """Find the first whole occurrence of a word, from the index `start`."""
     found = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)").search(code, start)
-    return range(*found.span()) if found else range(0)
+    if not found:
+        return _NOWHERE
+    return range(*found.span())

@@ -1,33 +1,26 @@
-"""The experiment: the one immutable value that the window edits, a file stores and a command runs."""
+"""The experiment: the immutable value that the window edits, a file stores and a command runs."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from random import Random
-from types import MappingProxyType
 from typing import Any
-
-import numpy as np
 
 from pendula.algebra.magnitude import TYPICAL
 from pendula.control.actuator import idle_gains
 from pendula.control.loop import ControlledScene, Loop, typed_scene
-from pendula.control.process import ProcessController
-from pendula.control.python import Controller, Script
-from pendula.dynamics.constraints.assembly import Assembled, assembled_start, assembly_of
+from pendula.control.python import Controller
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.scales import Scales, scales_of
 from pendula.dynamics.statics.equilibrium import rest_parameters, small_angle
-from pendula.errors import InputError
 from pendula.experiment import catalogue
+from pendula.experiment.checking import changed_copy, default_settings, notices_about
+from pendula.experiment.labels import about_scene, labels_and_units
+from pendula.experiment.loading import with_python_controller
 from pendula.experiment.settings import (
-    FIT_RESULTS,
-    SETTINGS,
-    TABLES,
     BifurcationSettings,
     FitSettings,
     MapSettings,
@@ -35,19 +28,28 @@ from pendula.experiment.settings import (
     SectionSettings,
     ViewSettings,
 )
-from pendula.experiment.text import read_text
+from pendula.experiment.start import (
+    assembled_start_of,
+    given_numbers,
+    with_random_start,
+    with_start_at_row,
+)
 from pendula.model.scene import Scene, system_of
 from pendula.model.system import System
-from pendula.model.validation import oversights_in
-from pendula.model.values import START, Number, Text, Value, Values, read_values
+from pendula.model.values import START, Number, Value, Values
 
 OWN = "system"  # the name of every experiment that holds its own [system]
-RANDOM_TRIES = 10
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """All that is needed to go on bit for bit: the time on show, and the state at the last step's end."""
+    """All that a run needs to go on bit for bit.
+
+    Attributes:
+        time: The time on show, in seconds.
+        state: The stepper's state by name, at the end of the last step before that time.
+            A map's snapshot has none.
+    """
 
     time: float
     state: Mapping[str, float]
@@ -55,7 +57,12 @@ class Snapshot:
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """The text that an experiment was read from, and its file. All that is edited from it shares this one object."""
+    """Where an experiment was read from. All copies that are edited from it share this object.
+
+    Attributes:
+        text: The TOML that was read.
+        path: Its file, if it had one.
+    """
 
     text: str = ""
     path: Path | None = None
@@ -63,7 +70,26 @@ class Origin:
 
 @dataclass(frozen=True)
 class Experiment:
-    name: str  # the scene's, or OWN
+    """A scene, its values and its settings. Make one by `of` or `typed`, and edit it by `changed`.
+
+    Whatever is derived from an experiment is found on first use, and kept with that copy alone.
+    What depends only on the system, such as the equations, is shared among copies by `system`.
+
+    Attributes:
+        name: The scene's name in the catalogue, or `OWN`.
+        scene: Declares the values, and builds the system from them.
+        values: The parameters, the start and the scene's choices, by name.
+        run: The table [run]. `map`, `view`, `section`, `bifurcation` and `fit` are the others.
+        title: The user's or the preset's title, if any.
+        snapshot: A saved moment to go on from, in place of the start.
+        sliders: Other (low, high) ends for some values' sliders.
+        controller: The user's Python. It is never stored, as opening a file must not run code.
+        origin: The text and file that it was read from.
+        epoch: The time at which the start holds, in seconds. Only a run that branches off another
+            has one, so it is never stored.
+    """
+
+    name: str
     scene: Scene
     values: Values = field(default_factory=dict)
     run: RunSettings = field(default_factory=RunSettings)
@@ -74,155 +100,155 @@ class Experiment:
     fit: FitSettings = field(default_factory=FitSettings)
     title: str = ""
     snapshot: Snapshot | None = None
-    sliders: Values = field(default_factory=dict)  # other ends for some values' sliders
-    controller: Controller | None = None  # never stored: opening a file must not run code
+    sliders: Values = field(default_factory=dict)
+    controller: Controller | None = None
     origin: Origin = field(default_factory=Origin, compare=False)
-    epoch: float = 0.0  # when the start holds. Only a run that branches off another has one, so it is never stored.
+    epoch: float = 0.0
+
+    # Making one, and changed copies
 
     @staticmethod
     def of(scene: str, values: Values | None = None, **tables: Values) -> Experiment:
-        """A scene with its defaults for all that is not given."""
+        """Make an experiment from the catalogue, with defaults for all that is not given.
+
+        Args:
+            scene: The scene's name, such as "double-pendulum".
+            values: Changes to its values, by name.
+            **tables: Changes to its settings, as in `run={"dt": 0.01}`.
+        """
         name = catalogue.scene_name(scene)
         return Experiment(name, catalogue.scene(name)).changed(values, **tables)
 
     @staticmethod
     def typed(system: Values, values: Values, title: str = "", **tables: Values) -> Experiment:
-        """A user's own system, from its [system] table."""
+        """Make an experiment from a user's own system.
+
+        Args:
+            system: The table [system].
+            values: The table [values].
+            title: What to call it.
+            **tables: Changes to its settings, as in `run={"dt": 0.01}`.
+        """
         scene = typed_scene(system, values, title or "Your system")
         return Experiment(OWN, scene, title=title).changed(**tables)
 
     def changed(self, values: Values | None = None, **tables: Values) -> Experiment:
-        """A checked copy with changes to its values and to its tables of settings."""
-        scene, given = self.scene, values or {}
-        # A value left at its default follows it: a new surface's `a` is 1, not the default surface's 0.3.
-        chosen = {
-            name: value
-            for name, value in self.values.items()
-            if value != self.declared[name].default
-        }
-        new = read_values(scene.declare({**self.values, **given}), given, "value", chosen)
-        defaults, old_defaults = self._defaults(new), self.defaults if self.values else {}
-        settings: dict[str, Any] = {}
-        for table, declared in TABLES.items():
-            # A setting left at the scene's default follows it, as a chain's map follows `links`.
-            kept = {
-                k: v
-                for k, v in self.table(table).items()
-                if old_defaults and v != old_defaults[table][k]
-            }
-            read = read_values(
-                declared, tables.get(table, {}), f"[{table}] setting", {**defaults[table], **kept}
-            )
-            settings[table] = SETTINGS[table](**read)
-        if (
-            settings["map"].dt and settings["map"].tolerance
-        ):  # the one that is given takes the other's place
-            is_tolerance_given = tables.get("map", {}).get("tolerance") or not tables.get(
-                "map", {}
-            ).get("dt")
-            settings["map"] = replace(
-                settings["map"], **{"dt" if is_tolerance_given else "tolerance": None}
-            )
-        if (
-            self.values
-        ):  # a section's orbits belong to its values, and they and its axes to where it cuts
-            outdated: dict[str, Any] = {"starts": ()} if new != self.values else {}
-            outdated |= (
-                {"starts": (), "x": "", "y": ""}
-                if settings["view"].section != self.view.section
-                else {}
-            )
-            outdated = {
-                key: each for key, each in outdated.items() if key not in tables.get("section", {})
-            }
-            settings["section"] = replace(settings["section"], **outdated)
-            # A fit's results belong to its values and its terms, but not to where the recording is kept.
-            terms = replace(settings["fit"], data=self.fit.data), settings["run"].small_angle, new
-            is_refitted = "rms" in tables.get("fit", {})
-            if (
-                self.fit.rms
-                and not is_refitted
-                and terms != (self.fit, self.run.small_angle, self.values)
-            ):
-                settings["fit"] = replace(settings["fit"], **FIT_RESULTS)
-        result = replace(self, values=MappingProxyType(new), **settings)
-        is_another_case = {**self.values, "hand": 0} != {
-            **new,
-            "hand": 0,
-        }  # the arrow keys only push
-        if self.title and is_another_case and self.title in catalogue.preset_titles(self.name):
-            result = replace(result, title="")  # it says what the preset's own values do
-        if self.snapshot and not result.has_path_of(self):
-            result = replace(result, snapshot=None)
-        _ = result.numbers  # this refuses values that clash
-        if result.run.small_angle or any(
-            isinstance(each, Text) and each.applies(new) for each in result.declared.values()
-        ):
-            _ = (
-                result.system
-            )  # only these can make it fail, and building it here would delay the window's opening
-        return result
+        """Make a checked copy with some changes, or raise InputError.
 
-    def table(self, name: str) -> Values:
-        """The values, or a table of settings, by key, as in a file."""
-        return self.values if name == "values" else dict(vars(getattr(self, name)))
+        Args:
+            values: New values by name, as numbers or as typed, such as "120deg".
+            **tables: New settings by table, as in `run={"dt": 0.01}`.
+        """
+        return changed_copy(self, values or {}, tables)
 
     def controlled_by(
         self, source: Path | Callable[..., Any], apart: Callable[[float], None] | None = None
     ) -> Experiment:
-        """With a function, or that called `control` in a Python file, which this runs.
+        """Make a copy whose inputs are set by the user's Python.
 
-        Given `apart`, to be called while it waits, the file runs in another process.
+        Args:
+            source: A function, or a Python file that defines `control`. The file is run.
+            apart: If given, a file runs in another process, and this is called during the wait.
         """
-        if not self.loop:
-            advice = ' Name one in [system], as in inputs = ["u"], and use it in forces.' * bool(
-                self.scene.spec
-            )
-            raise InputError(f"{self.scene.title} has no input for a controller to set.{advice}")
-        handed = self.changed({"controller": "python"})
-        system, code = (
-            handed.system,
-            Script(source, read_text(source)) if isinstance(source, Path) else source,
-        )
-        assert system.external
-        names = [*derive(system).columns, *self.values, *system.external.offers]
-        if apart and isinstance(code, Script):
-            return replace(handed, controller=ProcessController(code, names, system.inputs, apart))
-        return replace(handed, controller=Controller(code, names, system.inputs))
-
-    @property
-    def loop(self) -> Loop | None:
-        """What a controller can do, if the system has inputs."""
-        return self.scene.loop if isinstance(self.scene, ControlledScene) else None
+        return with_python_controller(self, source, apart)
 
     def with_target_kept(self) -> Experiment:
-        """LQR holds the equilibrium nearest the start. A copy of this holds the same one from any other start."""
-        kept = self.loop and self.loop.kept_target(self.values)
-        return self.changed(kept) if kept else self
+        """Make a copy whose LQR keeps its present target, whatever start it is then given.
+
+        Otherwise LQR holds the equilibrium that is nearest the start.
+        """
+        if not self.loop:
+            return self
+        target = self.loop.kept_target(self.values)
+        if not target:
+            return self
+        return self.changed(target)
+
+    def starting_from(self, row: Values) -> Experiment:
+        """Make a copy that starts at the time and state of a run's `row`."""
+        return with_start_at_row(self, row)
+
+    def at_random(self, random: Random) -> Experiment:
+        """Make a copy whose coordinates are drawn by `random`, each from its slider's range."""
+        return with_random_start(self, random)
+
+    def showing(self, show: str) -> Experiment:
+        """Make a copy with `show` as its view: "motion" or "map".
+
+        Neither view can use the other's camera or snapshot, so those are dropped.
+        """
+        if show == self.view.show:
+            return self
+        view = {"show": show, "camera": None, "pan": (0, 0, 0)}
+        return replace(self, snapshot=None).changed(view=view)
+
+    def whole_map(self) -> Experiment:
+        """Make a copy whose map has the scene's own axes again."""
+        defaults = self.defaults["map"]
+        return self.changed(map={"x": defaults["x"], "y": defaults["y"]})
+
+    # Comparing
 
     def has_path_of(self, other: Experiment) -> bool:
-        """Whether both take the same steps."""
-        same_method = self.run.stepping == other.run.stepping
-        return same_method and self.values == other.values and self.controller is other.controller
+        """Say whether this and the `other` take the same steps."""
+        return (
+            self.run.stepping == other.run.stepping
+            and self.values == other.values
+            and self.controller is other.controller
+        )
 
     def has_start_of(self, other: Experiment) -> bool:
-        """As it was given. A parameter alone may move the start that the constraints make of it."""
-        return all(
-            self.values.get(name) == other.values.get(name) for name in (*self.start, *other.start)
-        )
+        """Say whether this and the `other` were given the same start.
+
+        Their assembled starts may still differ, as a parameter alone can move a constraint.
+        """
+        names = (*self.start, *other.start)
+        return all(self.values.get(name) == other.values.get(name) for name in names)
+
+    # Values and settings
+
+    def table(self, name: str) -> Values:
+        """Give the table of that `name` by key, as in a file: "values", "run", "map" and so on."""
+        if name == "values":
+            return self.values
+        return dict(vars(getattr(self, name)))
+
+    @cached_property
+    def defaults(self) -> dict[str, Values]:
+        """The scene's default settings for these values, by table."""
+        return default_settings(self.scene, self.values)
+
+    @cached_property
+    def declared(self) -> Mapping[str, Value]:
+        """Each value's declaration by name, with this experiment's own ends for its slider."""
+        declarations = {value.name: value for value in self.scene.declare(self.values)}
+        for name, ends in self.sliders.items():
+            value = declarations.get(name)
+            if isinstance(value, Number):
+                declarations[name] = replace(value, slider=ends)
+        return declarations
 
     @property
     def axis_names(self) -> list[str]:
-        """The values that vary smoothly."""
+        """The names of the values that vary smoothly, and so can be an axis of a map or sweep."""
         return [
             name
             for name, value in self.declared.items()
             if isinstance(value, Number) and not value.whole
         ]
 
+    @cached_property
+    def numbers(self) -> Mapping[str, float]:
+        """The values that are numbers, and those that the scene computes from them.
+
+        The start here keeps the constraints. Raises InputError if the values clash.
+        """
+        computed = dict(self.scene.computed(self.values))
+        return given_numbers(self) | computed | assembled_start_of(self).values
+
     @property
     def start(self) -> Values:
-        """The coordinates and rates at t = 0."""
+        """The coordinates and rates that a run starts with, once they keep the constraints."""
         return {
             name: self.numbers[name]
             for name, value in self.declared.items()
@@ -231,149 +257,83 @@ class Experiment:
 
     @property
     def start_time(self) -> float:
-        """Where a trajectory begins. A map's snapshot has a time but no state."""
-        return self.snapshot.time if self.snapshot and self.snapshot.state else 0.0
+        """The time at which a trajectory begins, in seconds."""
+        if self.snapshot and self.snapshot.state:  # a map's snapshot has a time but no state
+            return self.snapshot.time
+        return 0.0
 
-    def showing(self, show: str) -> Experiment:
-        """As its motion or as its map, neither of which can use the other's camera or snapshot."""
-        if show == self.view.show:
-            return self
-        return replace(self, snapshot=None).changed(
-            view={"show": show, "camera": None, "pan": (0, 0, 0)}
-        )
-
-    def starting_from(self, row: Values) -> Experiment:
-        """With the start at the time and state of a row."""
-        return replace(self.with_target_kept(), snapshot=None, epoch=row["t"]).changed(
-            {name: row[name] for name in self.start}
-        )
-
-    def whole_map(self) -> Experiment:
-        """With the scene's own axes."""
-        return self.changed(map={key: self.defaults["map"][key] for key in "xy"})
-
-    def at_random(self, random: Random) -> Experiment:
-        """With each coordinate anywhere on its slider, and each angle anywhere at all."""
-        names, start = derive(self.system).coordinate_names, dict[str, float]()
-        kept = self.with_target_kept()
-        for _ in range(
-            RANDOM_TRIES
-        ):  # it may be past a short rail, under a floor, or out of a linkage's reach
-            for name, value in zip(names, map(self.declared.__getitem__, names), strict=True):
-                if isinstance(value, Number) and value.slider and name not in self.system.dependent:
-                    start[name] = random.uniform(*value.slider)
-            if (
-                self.scene.spec and self.scene.spec.contacts
-            ):  # bodies push each other aside, and keep their order
-                wanted = np.array([[start.get(name, self.start[name]) for name in names]])
-                start = dict(
-                    zip(
-                        names, assembly_of(self.system).placed(self.numbers, wanted)[0], strict=True
-                    )
-                )
-            with suppress(InputError):
-                return kept.changed(
-                    kept.changed(start).start
-                )  # as assembled, so that there is nothing to tell
-        return kept.changed(
-            {name: value for name, value in start.items() if self.declared[name].unit == "rad"}
-        )
-
-    @cached_property
-    def defaults(self) -> dict[str, Values]:
-        """The scene's settings, by table."""
-        return self._defaults(self.values)
-
-    def _defaults(self, values: Values) -> dict[str, Values]:
-        own = self.scene.defaults(values)
-        return {
-            table: read_values(each, own.get(table, {}), "setting")
-            for table, each in TABLES.items()
-        }
+    # The physics
 
     @property
-    def about(self) -> Values:
-        """A summary, things to try and, unless it is left to be derived, the Lagrangian."""
-        if spec := self.scene.spec:
-            return {"summary": spec.about, "try": spec.ideas}
-        return catalogue.about(self.name)
-
-    @cached_property
-    def declared(self) -> Mapping[str, Value]:
-        found = {value.name: value for value in self.scene.declare(self.values)}
-        for name, ends in self.sliders.items():
-            if isinstance(value := found.get(name), Number):
-                found[name] = replace(value, slider=ends)
-        return found
-
-    @cached_property
-    def labels(self) -> dict[str, tuple[str, str]]:
-        """With their units, for those values and columns that have them."""
-        named = {
-            name: (name, unit)
-            for name, unit in (self.scene.spec.units if self.scene.spec else {}).items()
-        }
-        named |= {"t": ("t", "s"), "energy": ("Total energy", "J"), **self.about.get("columns", {})}
-        return named | {
-            name: (value.label or name, value.unit) for name, value in self.declared.items()
-        }
+    def is_typed(self) -> bool:
+        """Whether the system was written as a [system] table, and not as a built-in scene."""
+        return self.scene.spec is not None
 
     @property
     def system(self) -> System:
-        return small_angle(self.exact_system) if self.run.small_angle else self.exact_system
+        """The system that runs: the exact one, or its small-angle approximation."""
+        if self.run.small_angle:
+            return small_angle(self.exact_system)
+        return self.exact_system
 
     @property
     def exact_system(self) -> System:
+        """The system with no approximation, and with any controller."""
         return system_of(self.scene, self.scene.structure(self.values))
 
     @property
     def plant(self) -> System:
         """The exact system, without any controller."""
-        return self.loop.plant(self.values) if self.loop else self.exact_system
-
-    @cached_property
-    def numbers(self) -> Mapping[str, float]:
-        """The values that are numbers, and those that the scene computes from them. Raises InputError if they clash.
-
-        The start here keeps the constraints.
-        """
-        return self._given | dict(self.scene.computed(self.values)) | self.assembled.values
+        if self.loop:
+            return self.loop.plant(self.values)
+        return self.exact_system
 
     @property
-    def _given(self) -> dict[str, float]:
-        return {
-            name: value for name, value in self.values.items() if isinstance(value, int | float)
-        }
-
-    @property
-    def assembled(self) -> Assembled:
-        if (spec := self.scene.spec) and (spec.constraints or spec.contacts or spec.attitudes):
-            return assembled_start(self.plant, self._given | {"t": self.epoch})
-        return Assembled({}, [])
+    def loop(self) -> Loop | None:
+        """The control loop round the plant, or None if the system has no inputs."""
+        if isinstance(self.scene, ControlledScene):
+            return self.scene.loop
+        return None
 
     @cached_property
     def parameters(self) -> Mapping[str, float]:
-        """Every number that the system's expressions may name. This derives the equations, which can take a while."""
-        found = {**idle_gains(self.exact_system), **self.numbers}
-        found |= self.scales.typical if derive(self.exact_system).crease_sizes else {}
-        rest = rest_parameters(self.exact_system, found) if self.run.small_angle else {}
-        return found | rest | {TYPICAL + name: abs(each) for name, each in rest.items()}
+        """Every number that the system's expressions may name.
+
+        This derives the equations, which can take a while.
+        """
+        system = self.exact_system
+        parameters = {**idle_gains(system), **self.numbers}
+        if derive(system).crease_sizes:  # its equations name the variables' typical sizes
+            parameters |= self.scales.typical
+        if self.run.small_angle:
+            rest = rest_parameters(system, parameters)
+            parameters |= rest
+            parameters |= {TYPICAL + name: abs(value) for name, value in rest.items()}
+        return parameters
 
     @cached_property
     def scales(self) -> Scales:
+        """The system's own time, and the sizes of its variables."""
         return scales_of(self.exact_system, self.numbers)
 
     @property
     def tempo(self) -> float:
-        """The simulated seconds that stand for an everyday one."""
+        """The simulated seconds that stand for an everyday second."""
         return self.scales.tempo
+
+    # Words for the user
+
+    @property
+    def about(self) -> Values:
+        """The scene's "summary", things to "try" and, for a built-in one, its "lagrangian"."""
+        return about_scene(self)
+
+    @cached_property
+    def labels(self) -> dict[str, tuple[str, str]]:
+        """The (label, unit) of each value, and of each column that has them."""
+        return labels_and_units(self)
 
     @cached_property
     def notices(self) -> list[str]:
-        """What may not be as its author meant."""
-        found = (
-            oversights_in(self.scene.spec, self._given) + self.assembled.notices
-            if self.scene.spec
-            else []
-        )
-        return found + (self.loop.doubts(self.values) if self.loop else [])
+        """Remarks on what may not be as the experiment's author meant."""
+        return notices_about(self)

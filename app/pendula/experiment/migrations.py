@@ -1,4 +1,8 @@
-"""From each released file format to the present one. Nothing else needs to know what an older file meant."""
+"""From each released file format to the present one. Nothing else knows what an older file meant.
+
+To add a format, raise `FORMAT`, write a function like `_from_format_1`, call it from `migrate`,
+and add samples to tests/data/formats/. What is malformed is left for the reader to refuse.
+"""
 
 from collections.abc import MutableMapping
 from typing import Any
@@ -10,84 +14,112 @@ from pendula.model.spec import SystemSpec
 from pendula.model.values import Number
 from pendula.model.weight import check_weight
 
-Document = MutableMapping[str, Any]
+FileTable = MutableMapping[str, Any]  # a whole file, or one of its tables
 
 FORMAT = 2
 
-_FORMAT = Number("format", FORMAT, "", least=1, whole=True)
+_FORMAT_KEY = Number("format", FORMAT, "", least=1, whole=True)
+
+# What format 1 assumed or stored.
+_FORMAT_1_MAP_STEP = 0.005  # s
+_FORMAT_1_CONTACT_KEY = "#contact"
+_FORMAT_1_CLOSED_PREFIX = "#closed "
 
 
-def migrate(document: Document) -> None:
-    """Changes a file's tables in place, so that they mean in the present format what they meant in their own.
+def migrate(document: FileTable) -> None:
+    """Change a file's `document` in place, so that the present format reads it as its own did.
 
-    A file that names no format has the present one. What is malformed is left for the reader to refuse.
+    A file that names no format has the present one.
     """
-    version = _FORMAT.read(document.get("format", FORMAT))
+    version = _FORMAT_KEY.read(document.get("format", FORMAT))
     if version > FORMAT:
         raise InputError(
-            f"The file has format {version}, newer than this Pendula knows ({FORMAT}). Upgrade Pendula."
+            f"The file has format {version}, newer than this Pendula knows ({FORMAT}). "
+            "Upgrade Pendula."
         )
-    if version == 1:
-        _keep_steps(_table(document, "map"))
-        system, state = _table(document, "system"), _table(_table(document, "snapshot"), "state")
-        state.pop("#contact", None)  # closed contacts are found afresh
-        if spec := _spec_of(system, _table(document, "values")):
-            _keep_masses(system, spec)
-            for (
-                contact
-            ) in spec.contacts.values():  # and so are the faces of what was one rounded corner
-                state.pop(f"#closed {contact.corner}", None)
-        document["format"] = 2
+    if version < 2:
+        _from_format_1(document)
 
 
-def _table(document: Document, key: str) -> Document:
-    found = document.get(key)
-    return found if isinstance(found, MutableMapping) else {}
+def _from_format_1(document: FileTable) -> None:
+    _keep_map_steps(_table_in(document, "map"))
+    system = _table_in(document, "system")
+    spec = _format_1_spec(system, _table_in(document, "values"))
+    if spec:
+        _keep_changing_masses(system, spec)
+        _keep_weight(system, spec)
+    state = _table_in(_table_in(document, "snapshot"), "state")
+    _forget_closed_contacts(state, spec)
+    document["format"] = 2
 
 
-def _keep_steps(settings: Document) -> None:
-    """In format 1 a map had a dt beside its tolerance, and a tolerance of "none" asked for fixed steps."""
+def _table_in(document: FileTable, key: str) -> FileTable:
+    """Give the table under a key, or an empty one if it is missing or malformed."""
+    table = document.get(key)
+    if isinstance(table, MutableMapping):
+        return table
+    return {}
+
+
+def _keep_map_steps(settings: FileTable) -> None:
+    """Leave [map] only the one of `dt` and `tolerance` that format 1 used.
+
+    It stored both, and a tolerance of "none" asked for fixed steps.
+    """
     if "tolerance" not in settings:
         return
     if str(settings["tolerance"]).strip().lower() in ("none", ""):
         del settings["tolerance"]
-        settings.setdefault("dt", 0.005)
+        settings.setdefault("dt", _FORMAT_1_MAP_STEP)
     else:
         settings.pop("dt", None)
 
 
-def _spec_of(system: Document, values: Document) -> SystemSpec | None:
-    """As format 1 meant it, unless there is none or it is malformed."""
+def _format_1_spec(system: FileTable, values: FileTable) -> SystemSpec | None:
+    """Read [system] as format 1 meant it. Gives None if there is none, or it is malformed."""
     bodies = system.get("bodies", [])
-    if not (
-        system
-        and isinstance(bodies, list)
-        and all(isinstance(body, MutableMapping) for body in bodies)
-    ):
+    if not system or not isinstance(bodies, list):
         return None
-    table = (
-        {**system, "bodies": [{"exhaust": "lossless", **body} for body in bodies]}
-        if bodies
-        else system
-    )
-    own = {
-        name: each for name, each in values.items() if not (system.get("inputs") and name in NAMES)
-    }
+    if not all(isinstance(body, MutableMapping) for body in bodies):
+        return None
+    if bodies:  # a mass that changes must now name its exhaust
+        system = {**system, "bodies": [{"exhaust": "lossless", **body} for body in bodies]}
+    own_values = dict(values)
+    if system.get("inputs"):  # the controller's values are not the system's
+        own_values = {name: value for name, value in values.items() if name not in NAMES}
     try:
-        return SystemSpec(table, own)
+        return SystemSpec(system, own_values)
     except InputError:
         return None
 
 
-def _keep_masses(system: Document, spec: SystemSpec) -> None:
-    """In format 1 bodies always had weight from g, and a mass that changed obeyed Lagrange's equations as they stand.
+def _keep_changing_masses(system: FileTable, spec: SystemSpec) -> None:
+    """Give each body whose mass changes the exhaust that format 1 implied.
 
-    For a mass that changes with time alone, that is an exhaust which is still.
+    There, such a mass obeyed Lagrange's equations as they stand. For one that changes with time
+    alone, that is an exhaust which is still.
     """
+    if spec.form != "bodies":
+        return
     for body, piece in zip(system.get("bodies", []), spec.pieces, strict=True):
-        if spec.form == "bodies" and (moving := names_of([piece.mass]) & {"t", *spec.variables}):
-            body.setdefault("exhaust", "still" if moving == {"t"} else "lossless")
+        changes_with = names_of([piece.mass]) & {"t", *spec.variables}
+        if changes_with == {"t"}:
+            body.setdefault("exhaust", "still")
+        elif changes_with:
+            body.setdefault("exhaust", "lossless")
+
+
+def _keep_weight(system: FileTable, spec: SystemSpec) -> None:
+    """Ask for gravity where it is now in doubt. In format 1, bodies always had weight from g."""
     try:
         check_weight(spec)
     except InputError:
         system["gravity"] = True
+
+
+def _forget_closed_contacts(state: FileTable, spec: SystemSpec | None) -> None:
+    """Drop format 1's record of closed contacts from a snapshot, so that they are found afresh."""
+    state.pop(_FORMAT_1_CONTACT_KEY, None)
+    if spec:
+        for contact in spec.contacts.values():  # what was one rounded corner is now its faces
+            state.pop(f"{_FORMAT_1_CLOSED_PREFIX}{contact.corner}", None)

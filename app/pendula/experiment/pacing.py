@@ -1,44 +1,61 @@
-"""Settings at which a system far from everyday sizes can be watched."""
+"""Settings at which a system far from everyday times and sizes can be watched."""
 
 from dataclasses import replace
 
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import Span
+from pendula.experiment.setting_kinds import NamedRange
+from pendula.model.values import Values
+
+# The (table, key) of each setting that is in simulated seconds.
+_TIME_SETTINGS = (
+    ("run", "speed"),
+    ("run", "dt"),
+    ("view", "trail_every"),
+    ("map", "time"),
+    ("map", "dt"),
+)
+_MIN_REACH = 0.3  # of a variable's unit
+_SLIDER_MARGIN = 2  # times as far as the variable reaches
 
 
 def paced(experiment: Experiment) -> Experiment:
-    """Only what is still at its default is changed, and nothing in a moment that was saved."""
+    """Scale the times, sliders and map axes of an `experiment` to its system's own.
+
+    Only what is still at its default is changed, and nothing in a moment that was saved.
+    """
     if experiment.snapshot:
         return experiment
-    tempo, scales, defaults = experiment.tempo, experiment.scales, experiment.defaults
-    tables: dict[str, dict[str, object]] = {table: {} for table in defaults}
+    sliders = {**experiment.sliders, **_new_sliders(experiment)}
+    changes: dict[str, dict[str, object]] = {table: {} for table in experiment.defaults}
 
-    def scale(table: str, name: str, factor: float) -> None:
-        if (
-            factor != 1
-            and defaults[table][name]
-            and experiment.table(table)[name] == defaults[table][name]
-        ):
-            tables[table][name] = defaults[table][name] * factor
+    factors = dict.fromkeys(_TIME_SETTINGS, experiment.tempo)
+    first_variable = next(iter(experiment.scales.sizes))
+    if first_variable in sliders:  # which the twin and the fan are offset in
+        factors["view", "offset"] = experiment.scales.units[first_variable]
+    for (table, key), factor in factors.items():
+        default = experiment.defaults[table][key]
+        if factor != 1 and default and experiment.table(table)[key] == default:
+            changes[table][key] = default * factor
 
-    for table, name in (
-        ("run", "speed"),
-        ("run", "dt"),
-        ("view", "trail_every"),
-        ("map", "time"),
-        ("map", "dt"),
-    ):
-        scale(table, name, tempo)
-    sliders = dict(experiment.sliders)
-    for name in scales.sizes if experiment.scene.spec else ():
-        if scales.units[name] != 1:
-            reach = 2 * max(scales.reach(name), 0.3 * scales.units[name])
-            sliders.setdefault(name, (-reach, reach))
-    if (first := next(iter(scales.sizes))) in sliders:
-        scale("view", "offset", scales.units[first])
-    for key, span in experiment.map.axes.items():
-        if span == defaults["map"][key] and span.name in sliders.keys() - experiment.sliders.keys():
-            tables["map"][key] = Span(span.name, *sliders[span.name])
-    if sliders == experiment.sliders and not any(tables.values()):
+    for key, axis in experiment.map.axes.items():
+        is_default = axis == experiment.defaults["map"][key]
+        if is_default and axis.name in sliders and axis.name not in experiment.sliders:
+            changes["map"][key] = NamedRange(axis.name, *sliders[axis.name])
+
+    if sliders == experiment.sliders and not any(changes.values()):
         return experiment
-    return replace(experiment.changed(**tables), sliders=sliders)
+    return replace(experiment.changed(**changes), sliders=sliders)
+
+
+def _new_sliders(experiment: Experiment) -> Values:
+    """Choose (low, high) for each variable of an unusual size whose slider the user has not set."""
+    if not experiment.is_typed:  # a built-in scene declares its own
+        return {}
+    scales = experiment.scales
+    sliders = {}
+    for name in scales.sizes:
+        unit = scales.units[name]
+        if unit != 1 and name not in experiment.sliders:
+            end = _SLIDER_MARGIN * max(scales.reach(name), _MIN_REACH * unit)
+            sliders[name] = (-end, end)
+    return sliders

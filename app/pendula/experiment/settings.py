@@ -1,13 +1,23 @@
-"""The declarations behind an experiment's tables of settings."""
+"""An experiment's tables of settings: [run], [map], [view], [section], [bifurcation] and [fit].
 
-import math
-import re
-from collections.abc import Mapping
+Each table is a dataclass, and each field is declared once, by `setting`, with its kind, default
+and help. Files, `--set`, the window's fields and docs/values.md all come from these declarations.
+"""
+
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, NamedTuple
+from typing import Any
 
-from pendula.algebra.formula import read_number
-from pendula.errors import InputError, quoted
+from pendula.experiment.setting_kinds import (
+    MAX_ORBITS,
+    Axis,
+    Extent,
+    NamedRange,
+    NumberTable,
+    PixelSize,
+    RangeOrAuto,
+    StartList,
+    TextList,
+)
 from pendula.integrators.methods import METHODS, Method
 from pendula.model.values import (
     Choice,
@@ -21,144 +31,39 @@ from pendula.model.values import (
     Values,
 )
 
-LARGEST_MAP, LARGEST_FIGURE = 65_536, 8192
-MOST_ORBITS = 150
+MAX_MAP_SIDE = 65_536  # pixels
+MAX_FIGURE_SIDE = 8192  # pixels
+FIGURE_SIZE = Extent(1400, 1000)
 PALETTES = ("auto", "inferno", "viridis", "magma", "plasma", "cividis", "twilight", "colorwheel")
 
 
-class Extent(NamedTuple):
-    width: int
-    height: int
-
-    def __str__(self) -> str:
-        return f"{self.width}x{self.height}"
-
-
-FIGURE_SIZE = Extent(1400, 1000)
-
-
-class Span(NamedTuple):
-    name: str
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{self.name}={self.low!r}:{self.high!r}"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Size(Value):
-    most: int
-
-    def _read(self, given: object) -> Extent:
-        text = "x".join(map(str, given)) if isinstance(given, list | tuple) else str(given)
-        found = re.fullmatch(r"\s*([0-9]{1,20})(?:\.0)?\s*(?:[xX×]\s*([0-9]{1,20})\s*)?", text)
-        if not found:
-            raise InputError(f"{quoted(given)} is not a size. Write, say, 800 or 1280x720.")
-        extent = Extent(int(found[1]), int(found[2] or found[1]))
-        if min(extent) < 1 or max(extent) > self.most:
-            raise InputError(
-                f"{extent} is not possible: a side is at least 1, and the limit is {self.most:,}."
-            )
-        return extent
-
-
-@dataclass(frozen=True)
-class Axis(Value):
-    def _read(self, given: object) -> Span:
-        if isinstance(given, list | tuple) and len(given) == 3:
-            given = "{}={}:{}".format(*given)
-        found = re.fullmatch(r"([^=]+)=([^:]+:[^:]+)", str(given))
-        if not found:
-            raise InputError(
-                f"{quoted(given)} is not an axis. Write NAME=A:B, such as theta1=-pi:pi."
-            )
-        return Span(found[1].strip(), *_ends(found[2]))
-
-
-@dataclass(frozen=True)
-class Range(Value):
-    def _read(self, given: object) -> str:
-        if str(given).strip().lower() in ("auto", ""):
-            return "auto"
-        if str(given).count(":") != 1:
-            raise InputError(f"{quoted(given)} is not a range. Write A:B, or auto.")
-        return "{!r}:{!r}".format(*_ends(str(given)))
-
-
-def _ends(text: str) -> list[float]:
-    low, high = ends = sorted(map(read_number, text.split(":")))
-    if not 0 < high - low < math.inf:
-        raise InputError(f"{quoted(text)} must have two different ends, less than 1.8e308 apart.")
-    return ends
-
-
-@dataclass(frozen=True)
-class Starts(Value):
-    """A list of tables, each with some start values."""
-
-    def _read(self, given: object) -> tuple[Values, ...]:
-        given = () if given in ("", "[]") else given
-        if not isinstance(given, list | tuple) or not all(
-            isinstance(each, Mapping) for each in given
-        ):
-            raise InputError("it must be a list of tables, such as [{ x = 0.1, x_dot = 0 }].")
-        if len(given) > MOST_ORBITS:
-            raise InputError(f"there are {len(given):,}, and the limit is {MOST_ORBITS}.")
-        return tuple(
-            {name: Number(name, 0, "").read(value) for name, value in each.items()}
-            for each in given
-        )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Texts(Value):
-    """A list of them. One text alone is split at the `separator`."""
-
-    separator: str
-
-    def _read(self, given: object) -> tuple[str, ...]:
-        parts = given.split(self.separator) if isinstance(given, str) else given
-        if not isinstance(parts, list | tuple):
-            raise InputError("it must be a list of texts.")
-        return tuple(filter(None, map(Text("", "", "")._read, parts)))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Named(Value):
-    """A table of numbers. With `endless`, they may be inf."""
-
-    endless: bool = False
-
-    def _read(self, given: object) -> Values:
-        if not isinstance(given, Mapping):
-            raise InputError("it must be a table of numbers, such as { x0 = 640 }.")
-        return {
-            str(name): math.inf
-            if self.endless and value == math.inf
-            else Number(str(name), 0, "").read(value)
-            for name, value in given.items()
-        }
-
-
 def setting(kind: type[Value], default: object, help: str, **more: Any) -> Any:
-    """A field of a table, with the declaration that checks and labels it."""
-    return field(
-        default_factory=lambda: default, metadata={"declared": kind("", default, help, **more)}
-    )
+    """Make a table's field, which carries the declaration that checks and labels it.
+
+    Args:
+        kind: The class that reads it, such as `Number`.
+        default: Its value, unless the scene or the user gives another.
+        help: What it does, for tooltips and the reference.
+        **more: Further fields of that kind, such as `label`, `unit` and limits.
+    """
+    declaration = kind("", default, help, **more)  # it gets the field's name in `TABLES`
+    return field(default_factory=lambda: default, metadata={"declared": declaration})
 
 
 def _switch(help: str, label: str) -> Any:
+    """Declare a setting that is true or false, and false by default."""
     return setting(Flag, False, help, label=label)
 
 
 def _choice(help: str, label: str, *options: str) -> Any:
-    """The first option is the default."""
+    """Declare a setting that is one of some words, and the first by default."""
     return setting(Choice, options[0], help, label=label, options=options)
 
 
 @dataclass(frozen=True)
 class RunSettings:
+    """The table [run]: how one trajectory is stepped and played."""
+
     integrator: str = setting(
         Choice, "dop853", "The method for trajectories", label="Method", options=(*METHODS,)
     )
@@ -199,11 +104,12 @@ class RunSettings:
 
     @property
     def method(self) -> Method:
+        """The method that `integrator` names."""
         return METHODS[self.integrator]
 
     @property
     def stepping(self) -> dict[str, Any]:
-        """The settings that decide a path."""
+        """The settings that decide a trajectory's steps, by name."""
         return {
             name: value
             for name, value in vars(self).items()
@@ -213,16 +119,18 @@ class RunSettings:
 
 @dataclass(frozen=True)
 class MapSettings:
-    x: Span = setting(
+    """The table [map]: what the phase map computes, and its colours."""
+
+    x: NamedRange = setting(
         Axis,
         None,
         "The horizontal axis: a coordinate, rate or parameter, and its range",
         label="Across",
     )
-    y: Span = setting(Axis, None, "The vertical axis", label="Up")
+    y: NamedRange = setting(Axis, None, "The vertical axis", label="Up")
     measure: str = setting(Text, "flip", "What a pixel holds", label="Measure")
     size: Extent = setting(
-        Size, Extent(800, 800), "Pixels, as N or WxH", label="Pixels", most=LARGEST_MAP
+        PixelSize, Extent(800, 800), "Pixels, as N or WxH", label="Pixels", most=MAX_MAP_SIDE
     )
     time: float = setting(Number, 10.0, "How long each pixel runs", label="Time", unit="s", least=0)
     dt: float | None = setting(
@@ -251,7 +159,9 @@ class MapSettings:
         Number, 1, "Samples along a pixel's side, in `pendula map`", least=1, most=16, whole=True
     )
     palette: str = _choice("auto is cyclic for an angle", "Palette", *PALETTES)
-    range: str = setting(Range, "auto", "The values at the palette's ends, as A:B", label="Range")
+    range: str = setting(
+        RangeOrAuto, "auto", "The values at the palette's ends, as A:B", label="Range"
+    )
     scale: str = _choice("auto is log for times and errors", "Scale", "auto", "linear", "log")
 
     @property
@@ -269,12 +179,15 @@ class MapSettings:
         )
 
     @property
-    def axes(self) -> dict[str, Span]:
+    def axes(self) -> dict[str, NamedRange]:
+        """The two axes, by their keys "x" and "y"."""
         return {"x": self.x, "y": self.y}
 
 
 @dataclass(frozen=True)
 class ViewSettings:
+    """The table [view]: what is drawn, and which other runs go beside the main one."""
+
     show: str = _choice("One motion, or the phase map", "Show", "motion", "map")
     camera: tuple[float, float, float] | None = setting(
         Numbers,
@@ -350,9 +263,16 @@ class ViewSettings:
         Text, "", "A line under the scene, in pictures, figures, films and Present", label="Caption"
     )
     instrument: str = _choice(
-        "The tab that is open beside the view", "Instrument", "none", "plots", "lyapunov", "section", "bifurcation",
-        "modes", "fit",
-    )  # fmt: skip
+        "The tab that is open beside the view",
+        "Instrument",
+        "none",
+        "plots",
+        "lyapunov",
+        "section",
+        "bifurcation",
+        "modes",
+        "fit",
+    )
     paused: bool = _switch("Open in the window without playing", "Paused")
     section: str = setting(
         Text,
@@ -368,9 +288,11 @@ class ViewSettings:
         label="Offset",
     )
     rate_offset: float = setting(
-        Number, 0.0, "The fan's width in that coordinate's rate or momentum, which makes its start a patch",
+        Number,
+        0.0,
+        "The fan's width in that coordinate's rate or momentum, which makes its start a patch",
         label="Rate offset",
-    )  # fmt: skip
+    )
     fan: int = setting(
         Number,
         0,
@@ -408,13 +330,15 @@ class ViewSettings:
 
     @property
     def staging(self) -> tuple[object, ...]:
-        """The settings that a view is built for."""
+        """The settings that a view is built for. A change to any of them needs a new view."""
         arrows = self.velocity_arrows, self.force_arrows, self.constraint_arrows, self.free_body
         return self.theme, self.follow, self.ride, self.potential, *arrows
 
 
 @dataclass(frozen=True)
 class SectionSettings:
+    """The table [section]: the orbits and axes of a Poincaré section."""
+
     x: str = setting(
         Text, "", "The column across. By default a coordinate that `view.section` leaves free"
     )
@@ -423,20 +347,27 @@ class SectionSettings:
         OptionalNumber, None, "When each orbit ends", unit="s", least=0, most=1e20
     )
     orbits: int = setting(
-        Number, 1, "How many orbits of the same energy to draw, unless `starts` lists them", least=1, most=MOST_ORBITS,
+        Number,
+        1,
+        "How many orbits of the same energy to draw, unless `starts` lists them",
+        least=1,
+        most=MAX_ORBITS,
         whole=True,
-    )  # fmt: skip
-    starts: tuple[Values, ...] = setting(
-        Starts,
-        (),
-        "A table of start values for each orbit. A change of any value, or of the section, empties it",
     )
-    size: Extent = setting(Size, FIGURE_SIZE, "Of its figure, in pixels", most=LARGEST_FIGURE)
+    starts: tuple[Values, ...] = setting(
+        StartList,
+        (),
+        "A table of start values for each orbit. "
+        "A change of any value, or of the section, empties it",
+    )
+    size: Extent = setting(PixelSize, FIGURE_SIZE, "Of its figure, in pixels", most=MAX_FIGURE_SIDE)
 
 
 @dataclass(frozen=True)
 class BifurcationSettings:
-    over: Span | None = setting(
+    """The table [bifurcation]: the sweep of a bifurcation diagram."""
+
+    over: NamedRange | None = setting(
         Axis, None, "The parameter and its range, as NAME=A:B", label="Over"
     )
     of: str = setting(Text, "", "The column to plot")
@@ -452,16 +383,20 @@ class BifurcationSettings:
     hysteresis: bool = _switch(
         "Sweep up and then down, each value starting where the last ended", "Up and down"
     )
-    size: Extent = setting(Size, FIGURE_SIZE, "Of its figure, in pixels", most=LARGEST_FIGURE)
+    size: Extent = setting(PixelSize, FIGURE_SIZE, "Of its figure, in pixels", most=MAX_FIGURE_SIDE)
 
 
 @dataclass(frozen=True)
 class FitSettings:
+    """The table [fit]: the recording, what to fit to it, and the last fit's results."""
+
     data: str = setting(FileName, "", "The recording's file")
     match: tuple[str, ...] = setting(
-        Texts, (), "What its columns measure, each as COLUMN=FORMULA", separator=";"
+        TextList, (), "What its columns measure, each as COLUMN=FORMULA", separator=";"
     )
-    free: tuple[str, ...] = setting(Texts, (), "The names to fit, besides the start", separator=",")
+    free: tuple[str, ...] = setting(
+        TextList, (), "The names to fit, besides the start", separator=","
+    )
     time_column: str = setting(
         Text, "", "The column of times. By default the one that says so, else the first"
     )
@@ -477,30 +412,33 @@ class FitSettings:
         Text, "", "The code page of a recording that is not Unicode, such as cp1251"
     )
     values: Values = setting(
-        Named, {}, "The measurement's own values, such as an offset. Each is 1 if left out"
+        NumberTable, {}, "The measurement's own values, such as an offset. Each is 1 if left out"
     )
     combinations: Values = setting(
-        Named, {}, "Of undetermined names, which the last fit did fix, such as g/l"
+        NumberTable, {}, "Of undetermined names, which the last fit did fix, such as g/l"
     )
     uncertainty: Values = setting(
-        Named, {}, "Of each of those and each free name; inf if undetermined", endless=True
+        NumberTable,
+        {},
+        "Of each of those and each free name; inf if undetermined",
+        allows_infinity=True,
     )
-    rms: Values = setting(Named, {}, "Of each matched column's residuals, from the last fit")
+    rms: Values = setting(NumberTable, {}, "Of each matched column's residuals, from the last fit")
     notices: tuple[str, ...] = setting(
-        Texts, (), "What the last fit said about its result", separator="\n"
+        TextList, (), "What the last fit said about its result", separator="\n"
     )
     checksum: str = setting(Text, "", "Of the recording that the last fit used")
 
     @property
     def reading(self) -> dict[str, Any]:
-        """The settings that decide the rows and their times, whatever the model."""
+        """The settings that choose the recording's rows and their times, whatever the model."""
         return {
             name: getattr(self, name) for name in ("time_column", "rate", "begin", "end", "run")
         }
 
 
-# Any change of a fit's terms empties these.
-FIT_RESULTS: Values = {
+# The results in [fit], when there are none. Any change to the model or the question empties them.
+NO_FIT_RESULTS: Values = {
     "combinations": {},
     "uncertainty": {},
     "rms": {},
@@ -514,13 +452,22 @@ DIAGRAMS: dict[str, type[Any]] = {
     "bifurcation": BifurcationSettings,
     "fit": FitSettings,
 }
+
+# Each table's class, by the table's name.
 SETTINGS: dict[str, type[Any]] = {
     "run": RunSettings,
     "map": MapSettings,
     "view": ViewSettings,
     **DIAGRAMS,
 }
-TABLES: dict[str, tuple[Value, ...]] = {
-    table: tuple(replace(each.metadata["declared"], name=each.name) for each in fields(kind))
-    for table, kind in SETTINGS.items()
-}
+
+
+def _declarations_of(table_class: type[Any]) -> tuple[Value, ...]:
+    """Give the declaration of each of a table's fields, with the field's name."""
+    return tuple(
+        replace(member.metadata["declared"], name=member.name) for member in fields(table_class)
+    )
+
+
+# Each table's declarations, by the table's name.
+TABLES = {table: _declarations_of(table_class) for table, table_class in SETTINGS.items()}

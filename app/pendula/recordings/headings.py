@@ -5,94 +5,132 @@ import unicodedata
 
 from pendula.recordings.units import is_time_unit, is_unit
 
-LONGEST = 200  # characters of a heading
-COMMENT = re.compile(r"^(?:[#%]+|//) *")
-RUN_LABEL = r"(?i:(?<![^\W_])(?:run|trial|data set|versuch|messung|messreihe|essai|série) ?(?:#|nr\. ?|n°)?\d+\b)"
-
-_TIME_WORDS = (
-    "time times timestamp datetime elapsed seconds secs millis milliseconds micros microseconds zeit temps tiempo "
-    "tempo tijd tid aika czas čas idő zaman время 时间 時間 시간"
+MAX_HEADING = 200  # characters
+COMMENT = re.compile(r"^(?:[#%]+|//) *")  # the mark that opens one
+# Matches "Run #2" or "Versuch 3".
+RUN_LABEL = (
+    r"(?i:(?<![^\W_])(?:run|trial|data set|versuch|messung|messreihe|essai|série)"
+    r" ?(?:#|nr\. ?|n°)?\d+\b)"
 )
-_NOT_SUFFIXES = {
-    "in",
-    "ft",
-    "foot",
-    "feet",
-    "grad",
-    "rev",
-    "turn",
-    "rotation",
-    "frame",
-    "frames",
-    "count",
-    "min",
+
+_TIME_WORDS = {
+    *("time", "times", "timestamp", "datetime", "elapsed"),
+    *("seconds", "secs", "millis", "milliseconds", "micros", "microseconds"),
+    *("zeit", "temps", "tiempo", "tempo", "tijd", "tid", "aika", "czas", "čas", "idő", "zaman"),
+    *("время", "时间", "時間", "시간"),
 }
-_NARROW = str.maketrans("（）［］", "()[]")
-_COUNT_WORDS = "frame frames step sample samples index idx no nr # bild"
+_COUNT_WORDS = {
+    *("frame", "frames", "bild", "step", "sample", "samples"),
+    *("index", "idx", "no", "nr", "#"),
+}
+# Units that, at the end of a name, are more often ordinary words, as in x_min or u_in.
+_NOT_SUFFIXES = {
+    *("in", "ft", "foot", "feet", "min"),
+    *("grad", "rev", "turn", "rotation", "frame", "frames", "count"),
+}
+_NAMES_THAT_ARE_UNITS = ("millis", "millis()", "micros", "micros()", "ms", "us")
+_UNPRINTABLE = ("Cc", "Cf", "Cs")  # Unicode's controls, format characters and surrogates
+_NARROW_BRACKETS = str.maketrans("（）［］", "()[]")
+_WITH_BRACKETS = re.compile(
+    r"(?P<name>.*?\S)(?P<space> ?)"
+    r"(?:\((?P<round>(?:[^()]|\([^()]*\))*)\)|\[(?P<square>[^][]*)\])"
+)
 
 
 def printable(text: str) -> str:
-    """One line, with nothing that a terminal would act on."""
-    kept = (
-        " " if unicodedata.category(each) in ("Cc", "Cf", "Cs") else each for each in text[:LONGEST]
-    )
-    return " ".join("".join(kept).split())
+    """Make `text` one short line, with nothing that a terminal would act on."""
+    characters = [
+        " " if unicodedata.category(character) in _UNPRINTABLE else character
+        for character in text[:MAX_HEADING]
+    ]
+    return " ".join("".join(characters).split())
 
 
 def name_and_unit(heading: str) -> tuple[str, str]:
-    """From "Angle (deg)", "x [cm]", "Zeit t / s", "x in cm" or "time_ms". That last stays whole as the name."""
-    heading = printable(heading).translate(_NARROW)
-    if found := re.fullmatch(r"(.*?\S)( ?)(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^][]*)\])", heading):
-        unit = (found[3] or found[4] or "").strip()
-        if unit != "t" and (found[2] or is_unit(unit)):  # not x(t) or sin(x)
-            return found[1], unit
-    for found in re.finditer(r" / | in |, |: ", heading):
-        if found[0] == " / " or is_unit(heading[found.end() :]):
-            return heading[: found.start()], heading[found.end() :]
-    if inferred := suffix_of(heading)[1]:
-        return heading, inferred
+    """Split a `heading` such as "Angle (deg)", "x [cm]", "Zeit t / s", "x in cm" or "x/cm".
+
+    One such as "time_ms" stays whole as the name. The unit is "" if there is none.
+    """
+    heading = printable(heading).translate(_NARROW_BRACKETS)
+    bracketed = _WITH_BRACKETS.fullmatch(heading)
+    if bracketed:
+        unit = (bracketed["round"] or bracketed["square"] or "").strip()
+        if unit != "t" and (bracketed["space"] or is_unit(unit)):  # not x(t) or sin(x)
+            return bracketed["name"], unit
+
+    for divider in re.finditer(r" / | in |, |: ", heading):
+        unit = heading[divider.end() :]
+        if divider[0] == " / " or is_unit(unit):
+            return heading[: divider.start()], unit
+
+    _, unit = split_unit_suffix(heading)
+    if unit:
+        return heading, unit
+
     name, _, unit = heading.partition("/")
-    return (name.strip(), unit.strip()) if name and is_unit(unit) else (heading, "")
+    if name and is_unit(unit):
+        return name.strip(), unit.strip()
+    return heading, ""
 
 
-def suffix_of(name: str) -> tuple[str, str]:
-    """The stem and the unit of a name such as angle_deg or omega_rad_s. x_min and v_ms have none."""
-    if name.lower() in ("millis", "millis()", "micros", "micros()", "ms", "us"):
+def split_unit_suffix(name: str) -> tuple[str, str]:
+    """Split a `name` such as angle_deg or omega_rad_s into its stem and its unit.
+
+    A name with no unit, such as x_min or v_ms, is given whole, with "". One that is all unit, such
+    as "deg", is its own stem.
+    """
+    if name.lower() in _NAMES_THAT_ARE_UNITS:
         return name, name.lower().removesuffix("()")
-    for start in (0, *(found.end() for found in re.finditer("[_ ]", name))):
-        stem, unit = name[: max(start - 1, 0)], re.sub("_per_|_", "/", name[start:])
+    word_starts = [0, *(divider.end() for divider in re.finditer("[_ ]", name))]
+    for start in word_starts:
+        stem = name[: max(start - 1, 0)]
+        unit = re.sub("_per_|_", "/", name[start:])
         if stem and is_time_unit(unit):
-            return (stem, unit) if says_time(stem) else (name, "")
-        if len(unit) > (1 if stem else 2) and unit.lower() not in _NOT_SUFFIXES and is_unit(unit):
+            if says_time(stem):
+                return stem, unit
+            return name, ""  # the ms of v_ms may be metres a second
+        min_length = 2 if stem else 3  # anything shorter is more likely a subscript or a name
+        if len(unit) >= min_length and unit.lower() not in _NOT_SUFFIXES and is_unit(unit):
             return stem or name, unit
-    return (name[:-1], "°") if re.search(r"\w°$", name) else (name, "")
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    if re.search(r"\w°$", name):
+        return name[:-1], "°"
+    return name, ""
 
 
 def says_time(name: str) -> bool:
-    return _words(name) == ["t"] or any(word in _TIME_WORDS.split() for word in _words(name))
+    """Say whether a column's `name` is t, or has a word for time in it."""
+    words = _words_in(name)
+    return words == ["t"] or not _TIME_WORDS.isdisjoint(words)
 
 
 def is_just_time(name: str) -> bool:
-    return says_time(name) and len([word for word in _words(name) if word != "t"]) < 2
+    """Say whether a `name` says time and no more, as "Zeit t" does and "Start time" does not."""
+    other_words = [word for word in _words_in(name) if word != "t"]
+    return says_time(name) and len(other_words) < 2
 
 
 def says_count(name: str) -> bool:
-    return _words(name) in (["n"], ["i"]) or any(
-        word in _COUNT_WORDS.split() for word in _words(name)
-    )
+    """Say whether a column's `name` says that it counts frames or rows."""
+    words = _words_in(name)
+    return words in (["n"], ["i"]) or not _COUNT_WORDS.isdisjoint(words)
 
 
 def folded(name: str) -> str:
-    """The same for a name however it is typed: Theta_r for Tracker's θ_{r}."""
+    """Reduce a `name` to one form however it is typed, so that Theta_r matches Tracker's θ_{r}."""
+    letters = unicodedata.normalize("NFKC", name)
+    in_latin = "".join(map(_greek_spelled_out, letters))
+    return re.sub(r"[\s_{}]", "", in_latin.casefold())
 
-    def spelled(letter: str) -> str:
-        words = unicodedata.name(letter, "").split()
-        return words[-1] if words[:1] == ["GREEK"] else letter
 
-    return re.sub(
-        r"[\s_{}]", "", "".join(map(spelled, unicodedata.normalize("NFKC", name))).casefold()
-    )
+def _greek_spelled_out(letter: str) -> str:
+    """Give "THETA" for θ. Any letter that is not Greek stays as it is."""
+    unicode_name = unicodedata.name(letter, "").split()
+    if unicode_name[:1] == ["GREEK"]:
+        return unicode_name[-1]
+    return letter
+
+
+def _words_in(name: str) -> list[str]:
+    """List a name's words in lower case, with camelCase taken apart. A # counts as one."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.findall(r"[^\W\d_]+|#", spaced.lower())

@@ -1,4 +1,4 @@
-"""Opening a recording's file. Its first bytes say what kind it is, whatever its name."""
+"""Opening a recording's file. Its first bytes say which reader it needs, whatever its name."""
 
 import hashlib
 import re
@@ -6,181 +6,229 @@ import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
-from pendula.errors import InputError, quoted, within
-from pendula.experiment.signatures import kind_of
+from pendula.errors import InputError, Message, quoted, within
+from pendula.experiment.file_contents import kind_of
 from pendula.progress import Progress
-from pendula.recordings.columns import Table, side_by_side
+from pendula.recordings.columns import FoundTable, side_by_side
 from pendula.recordings.headings import printable
-from pendula.recordings.limits import MOST_BYTES, MOST_CELLS, MOST_PARTS, check_bytes, check_count
-from pendula.recordings.readers import matlab
-from pendula.recordings.readers.archives import unpacked
+from pendula.recordings.limits import MAX_BYTES, MAX_CELLS, MAX_PARTS, check_bytes, check_count
 from pendula.recordings.readers.decoding import check_encoding, decoded
 from pendula.recordings.readers.delimited import read_delimited
 from pendula.recordings.readers.grid import grid_of
-from pendula.recordings.readers.layout import tables_in
-from pendula.recordings.readers.sheets import checked_ods, checked_xlsx, sheets_in
+from pendula.recordings.readers.matlab import MATLAB_SIGNATURE, read_matlab
+from pendula.recordings.readers.tables import tables_in
 from pendula.recordings.readers.tracker import read_tracker
+from pendula.recordings.readers.workbooks import checked_ods, checked_xlsx, sheets_in, unzipped
 from pendula.recordings.recording import Recording
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".trk")
 SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".xlsm", ".xls", ".ods", ".mat", ".zip", ".trz")
-FEWEST_ROWS = 3  # a table with fewer, beside a longer one, is only a note
+MIN_ROWS = 3  # a table with fewer, beside a longer one, is only a note
 
-_ZIP, _XLS = b"PK\3\4", b"\xd0\xcf\x11\xe0"
-_ODS = b"application/vnd.oasis.opendocument.spreadsheet"
-_ADVICE = {
+_ZIP_SIGNATURE = b"PK\3\4"
+_XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_READABLE_SIGNATURES = (_ZIP_SIGNATURE, _XLS_SIGNATURE, MATLAB_SIGNATURE)
+_OPENING_BYTES = 1000  # from which a file's kind is told
+_ODS_MIME_TYPE = b"application/vnd.oasis.opendocument.spreadsheet"
+_XML_OPENING = re.compile(r"\s*<(?:\?xml|!|object|html)")
+
+_ADVICE_BY_KIND = {
     "a video": "Track the motion first, as with Tracker, and open its .trk or its table.",
     "a packed file": "Unpack it, and open the table.",
     "a NumPy array": "Write it with numpy.savetxt, or give its columns to Lab.fit.",
 }
-_NOT_DATA = re.compile(
-    r"(?:^|/)(?:meta/|__MACOSX/|\.[^./])"
-)  # phyphox's notes, and what macOS adds
-_NOTE_SHEETS = ("Metadata Device", "Metadata Time")  # phyphox's
+_GENERAL_ADVICE = "A recording is a table: text, a workbook, a .mat, or a file of Tracker's."
+# In a zip: phyphox's notes, and what macOS adds.
+_NOT_DATA = re.compile(r"(?:^|/)(?:meta/|__MACOSX/|\.[^./])")
+_PHYPHOX_NOTE_SHEETS = ("Metadata Device", "Metadata Time")
 
 
 def read_recording(
-    path: Path, progress: Progress = lambda share: None, encoding: str = ""
+    path: Path, progress: Progress = lambda fraction: None, encoding: str = ""
 ) -> Recording:
-    """`encoding` is the code page of any text that is not Unicode."""
+    """Read a file of measured data, or raise InputError.
+
+    Args:
+        path: Text, a workbook, a .mat, a file of Tracker's, or a zip of text files.
+        progress: Told the fraction that has been read. It may raise to cancel.
+        encoding: The code page of any text that is not Unicode.
+    """
     check_encoding(encoding)
-    data = _bytes_of(path)
+    data = _read_bytes(path)
     with within(path):
         check_bytes(len(data))
-        tables, notices = _without_notes(_gathered(_tables(data, progress, encoding)))
+        found = _within_cell_limit(_tables_in_file(data, progress, encoding))
+        tables = _without_notes(found)
         columns = side_by_side(tables)
-    has_code_page = any(each.has_code_page for each in tables)
-    checksum = hashlib.sha256(data).hexdigest()
+
+    notices = _notices_of(tables)
+    if len(tables) < len(found):
+        notices.append(
+            "One or two rows of numbers apart from the table are taken for notes, and left out."
+        )
     return Recording(
-        columns, path, checksum, tuple(dict.fromkeys(notices)), has_code_page, encoding
+        columns,
+        path,
+        checksum=hashlib.sha256(data).hexdigest(),
+        notices=tuple(dict.fromkeys(notices)),  # each only once
+        has_code_page=any(table.has_code_page for table in tables),
+        encoding=encoding,
     )
 
 
-def _bytes_of(path: Path) -> bytes:
+def _read_bytes(path: Path) -> bytes:
+    """Read an ordinary file, once its opening and its size show that it may be a recording."""
     try:
-        if not stat.S_ISREG((status := path.stat()).st_mode):  # a pipe or a device might never end
-            raise InputError(
-                f"Cannot read {path}: it is {'a folder' if path.is_dir() else 'not an ordinary file'}."
-            )
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):  # a pipe or a device might never end
+            kind = "a folder" if path.is_dir() else "not an ordinary file"
+            raise InputError(f"Cannot read {path}: it is {kind}.")
         with path.open("rb") as file, within(path):
-            _check_kind(file.read(1000), status.st_size)
+            _check_kind(file.read(_OPENING_BYTES), status.st_size)
             check_bytes(status.st_size)
             file.seek(0)
-            return file.read(MOST_BYTES + 1)
+            return file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _check_kind(start: bytes, size: int) -> None:
-    kind = kind_of(start, size)
-    if kind and not start.startswith((_ZIP, _XLS, matlab.SIGNATURE)):
-        advice = _ADVICE.get(
-            kind, "A recording is a table: text, a workbook, a .mat, or a file of Tracker's."
-        )
+def _check_kind(opening: bytes, size: int) -> None:
+    """Refuse a file that is known to be of a kind that has no reader, such as a video."""
+    kind = kind_of(opening, size)
+    if kind and not opening.startswith(_READABLE_SIGNATURES):
+        advice = _ADVICE_BY_KIND.get(kind, _GENERAL_ADVICE)
         raise InputError(f"It is {kind}, not a table of numbers. {advice}")
 
 
-def _tables(data: bytes, progress: Progress, encoding: str) -> Iterable[Table]:
-    if data.startswith(_XLS):
-        return _in_workbook(data, progress)
-    if data.startswith(matlab.SIGNATURE) and kind_of(data, len(data)):
-        return matlab.read_matlab(data)
-    if not data.startswith(_ZIP):
-        return _in_text(data, progress, encoding)
-    files = unpacked(data)
+# From bytes to tables
+
+
+def _tables_in_file(data: bytes, progress: Progress, encoding: str) -> Iterable[FoundTable]:
+    """Hand a file's bytes to the reader for its kind."""
+    if data.startswith(_XLS_SIGNATURE):
+        return _tables_in_workbook(data, progress)
+    if data.startswith(MATLAB_SIGNATURE) and kind_of(data, len(data)):  # not text that begins so
+        return read_matlab(data)
+    if not data.startswith(_ZIP_SIGNATURE):
+        return _tables_in_text(data, progress, encoding)
+    files = unzipped(data)
     if "xl/workbook.xml" in files:
-        return _in_workbook(checked_xlsx(files), progress)
-    if files.get("mimetype", b"").startswith(_ODS):
-        return _in_workbook(checked_ods(files), progress)
-    return _in_archive(files, progress, encoding)
+        return _tables_in_workbook(checked_xlsx(files), progress)
+    if files.get("mimetype", b"").startswith(_ODS_MIME_TYPE):
+        return _tables_in_workbook(checked_ods(files), progress)
+    return _tables_in_zip(files, progress, encoding)
 
 
-def _in_text(data: bytes, progress: Progress, encoding: str) -> list[Table]:
+def _tables_in_text(data: bytes, progress: Progress, encoding: str) -> list[FoundTable]:
+    """Decode a text file, and read it as Tracker's XML or as rows of cells."""
     if not data or data.isspace():
         return []
     text, code_page, notices = decoded(data, encoding)
-    is_xml = re.match(r"\s*<(?:\?xml|!|object|html)", text)
-    tables = [read_tracker(text)] if is_xml else tables_in(read_delimited(text, progress))
+    if _XML_OPENING.match(text):
+        tables = [read_tracker(text)]
+    else:
+        tables = tables_in(read_delimited(text, progress))
     if tables:
-        max(tables, key=lambda each: each.rows).notices[:0] = notices
-    return [each._replace(has_code_page=bool(code_page)) for each in tables]
+        _longest(tables).notices[:0] = notices  # as that one is sure to be kept
+    return [table._replace(has_code_page=bool(code_page)) for table in tables]
 
 
-def _in_workbook(data: bytes, progress: Progress) -> Iterator[Table]:
-    """A short sheet that is not a table, such as one of calculations, does not keep the others from being read."""
-    tables: list[Table] = []
-    faults = []
+def _tables_in_workbook(data: bytes, progress: Progress) -> list[FoundTable]:
+    """Read every sheet. A short one with a fault, such as one of calculations, is left out."""
+    tables: list[FoundTable] = []
+    faulty_sheets = []
     for name, rows in sheets_in(data, progress):
-        grid = grid_of([] if name in _NOTE_SHEETS else rows)
+        if name in _PHYPHOX_NOTE_SHEETS:
+            continue
+        grid = grid_of(rows)
         try:
             with within(f"sheet {quoted(printable(name))}"):
-                found = tables_in(grid)
+                in_sheet = tables_in(grid)
         except InputError as error:
-            faults.append((len(grid.values), error))
+            faulty_sheets.append((len(grid.values), error))
         else:
-            tables = _gathered([*tables, *_labelled(found, name)])
-    for rows_there, fault in faults:
-        if 2 * rows_there > max((each.rows for each in tables), default=0):
+            tables = _within_cell_limit([*tables, *_labelled(in_sheet, name)])
+
+    for row_count, fault in faulty_sheets:
+        if not tables or 2 * row_count > _longest(tables).rows:
             raise fault
-        max(tables, key=lambda each: each.rows).notices.append(f"A sheet is left out. In {fault}")
-    return iter(tables)
+        _longest(tables).notices.append(Message("A sheet is left out. In ", str(fault)))
+    return tables
 
 
-def _in_archive(files: dict[str, bytes], progress: Progress, encoding: str) -> Iterator[Table]:
+def _tables_in_zip(
+    files: dict[str, bytes], progress: Progress, encoding: str
+) -> Iterator[FoundTable]:
+    """Read a zip's Tracker files or, if it has none, its text files."""
     names = [
         name
         for name in files
         if name.lower().endswith(TEXT_SUFFIXES) and not _NOT_DATA.search(name)
     ]
-    names = [name for name in names if name.lower().endswith(".trk")] or names
+    tracker_names = [name for name in names if name.lower().endswith(".trk")]
+    if tracker_names:
+        names = tracker_names
     if not names:
         raise InputError("It holds no CSV and no Tracker file. Save the table as CSV or .xlsx.")
-    check_count(len(names), MOST_PARTS, "files")
-    for number, name in enumerate(names):
+    check_count(len(names), MAX_PARTS, "files")
 
-        def its_progress(share: float, number: int = number) -> None:
-            progress((number + share) / len(names))
+    for files_done, name in enumerate(names):
+
+        def progress_in_file(fraction: float, files_done: int = files_done) -> None:
+            progress((files_done + fraction) / len(names))
 
         with within(quoted(printable(name))):
-            yield from _labelled(
-                _in_text(files[name], its_progress, encoding), PurePosixPath(name).stem
-            )
+            tables = _tables_in_text(files[name], progress_in_file, encoding)
+        yield from _labelled(tables, PurePosixPath(name).stem)
 
 
-def _labelled(tables: list[Table], name: str) -> Iterator[Table]:
-    for number, each in enumerate(tables, 1):
-        yield each._replace(
-            label=printable(name if len(tables) == 1 else f"{name} {each.label or number}")
-        )
+def _labelled(tables: list[FoundTable], name: str) -> Iterator[FoundTable]:
+    """Label tables by their sheet's or file's name. Several also get their own label or number."""
+    for number, table in enumerate(tables, 1):
+        label = name
+        if len(tables) > 1:
+            label += f" {table.label or number}"
+        yield table._replace(label=printable(label))
 
 
-def _gathered(tables: Iterable[Table]) -> list[Table]:
-    """Each sheet may be within the limits, and all of them not."""
-    gathered, cells = [], 0
-    for each in tables:
-        check_count(cells := cells + each.rows * len(each.columns), MOST_CELLS, "cells")
-        gathered.append(each)
-    return gathered
+def _longest(tables: list[FoundTable]) -> FoundTable:
+    return max(tables, key=lambda table: table.rows)
 
 
-def _without_notes(tables: list[Table]) -> tuple[list[Table], list[str]]:
+# From tables to a recording
+
+
+def _within_cell_limit(tables: Iterable[FoundTable]) -> list[FoundTable]:
+    """List the tables, and refuse them as soon as all together have too many cells."""
+    accepted = []
+    cells = 0
+    for table in tables:
+        cells += table.rows * len(table.columns)
+        check_count(cells, MAX_CELLS, "cells")
+        accepted.append(table)
+    return accepted
+
+
+def _without_notes(tables: list[FoundTable]) -> list[FoundTable]:
+    """Leave out tables of one or two rows, unless they have the longest one's columns or length."""
     if not tables:
         raise InputError("It holds no table of numbers.")
-    longest = max(tables, key=lambda each: each.rows)
-    names = [each.name for each in longest.columns]
-    kept = [
-        table
-        for table in tables
-        if table.rows >= min(FEWEST_ROWS, longest.rows)
-        or [each.name for each in table.columns] == names
-    ]
-    notices = [
-        f"{table.label}: {each}" if len(kept) > 1 and table.label else each
-        for table in kept
-        for each in table.notices
-    ]
-    if len(kept) < len(tables):
-        notices.append(
-            "One or two rows of numbers apart from the table are taken for notes, and left out."
-        )
-    return kept, notices
+    longest = _longest(tables)
+    main_names = [column.name for column in longest.columns]
+    kept = []
+    for table in tables:
+        names = [column.name for column in table.columns]
+        if table.rows >= min(MIN_ROWS, longest.rows) or names == main_names:
+            kept.append(table)
+    return kept
+
+
+def _notices_of(tables: list[FoundTable]) -> list[str]:
+    """Gather the tables' notices, each with its table's label if there are several."""
+    notices: list[str] = []
+    for table in tables:
+        if len(tables) > 1 and table.label:
+            notices += [Message(f"{table.label}: ", notice) for notice in table.notices]
+        else:
+            notices += table.notices
+    return notices

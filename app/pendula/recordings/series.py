@@ -1,4 +1,9 @@
-"""A recording's columns as measurements in time, in SI units and radians."""
+"""A recording's columns as measurements in time, in SI units and radians.
+
+For each column, `series` finds its clock and the rows of the chosen trial. It takes their times
+from the clock or from a given rate, cuts them to the chosen interval, and converts the units.
+Where the time could be read in two ways, it asks.
+"""
 
 import math
 import re
@@ -7,29 +12,71 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pendula.errors import InputError, listed, notice, quoted
-from pendula.recordings.clocks import TICKS, Trial, clock_of, stretches, trials_in
+from pendula.errors import InputError, Message, Setting, listed, notice, quoted
+from pendula.recordings.clocks import (
+    MAX_DATE_IN_SECONDS,
+    RecordedTrial,
+    clock_of,
+    rows_by_trial,
+    trials_in,
+)
 from pendula.recordings.columns import Array, Column, Indices
-from pendula.recordings.headings import folded, name_and_unit, says_count, says_time, suffix_of
+from pendula.recordings.headings import (
+    folded,
+    name_and_unit,
+    says_count,
+    says_time,
+    split_unit_suffix,
+)
 from pendula.recordings.recording import Recording
 from pendula.recordings.units import in_si, is_time_unit, is_unit
 
-NO_TIME = "Name the time with --time-column, or give the rows a second with --rate."
-MOST_REPEATS = 0.1  # the share of rows that may have the time of the row before, and another value
+# The fraction of rows that may have the time of the row before, and another value.
+MAX_REPEATED_TIMES = 0.1
+MAX_LISTED_TRIALS = 12
+
+_TIME_COLUMN = Setting("time_column")
+_RATE = Setting("rate")
+_RUN = Setting("run")
+_BEGIN = Setting("begin")
+_END = Setting("end")
+_NAME_THE_TIME = Message(
+    "Name the time with ", _TIME_COLUMN, ", or give the rows a second with ", _RATE, "."
+)
 
 
-class Series(NamedTuple):
+class MeasuredSeries(NamedTuple):
+    """One measured quantity in time.
+
+    Attributes:
+        name: Its column's.
+        unit: SI or radians, or as written if it is not known.
+        written_unit: As the file or the user gave it.
+        factor: What the written numbers were multiplied by, to give `values`.
+        times: Seconds on the recording's own clock, strictly rising.
+        values: One for each time. There are no gaps, and angles are not unwrapped.
+        first_time: Of the trial's first row, before any cut.
+        bare_clock: The name of the column of times, if it has no unit and was taken for seconds.
+        may_be_centre: Whether the _cm that ends its name, which was taken for centimetres, could
+            mean a centre of mass.
+    """
+
     name: str
-    unit: str  # SI or radians, or as written if it is not known
+    unit: str
     written_unit: str
-    factor: float  # values = written * factor
-    times: Array  # seconds on the recording's own clock, strictly rising
-    values: Array  # without the gaps, and not unwrapped
-    first_time: float  # of the run's first row, before any cut
-    bare_clock: str = (
-        ""  # the name of the column of times, if that has no unit and was taken to be in seconds
-    )
-    may_be_centre: bool = False  # of mass, though its name's _cm was taken for centimetres
+    factor: float
+    times: Array
+    values: Array
+    first_time: float
+    bare_clock: str = ""
+    may_be_centre: bool = False
+
+
+class _TrialChoice(NamedTuple):
+    """All of a recording's `trials`, and the one that the user has `chosen`, if any."""
+
+    trials: list[RecordedTrial]
+    chosen: RecordedTrial | None
 
 
 def series(
@@ -41,244 +88,372 @@ def series(
     begin: float | None = None,
     end: float | None = None,
     run: str = "",
-) -> list[Series]:
-    """A key may state a unit that the file lacks, as in "theta (deg)". With a `rate`, `time_column` counts frames."""
+) -> list[MeasuredSeries]:
+    """Give some of a recording's columns as series in time.
+
+    Args:
+        recording: The measured data.
+        keys: The columns' names or numbers. One may state a unit that the file lacks, as in
+            "theta (deg)".
+        time_column: The key of the times. By default they are found. With a `rate`, it
+            counts frames.
+        rate: Rows or frames a second, in place of any times.
+        begin: The first time to use, in seconds on the recording's clock.
+        end: The last.
+        run: The label or number of a trial, if the recording has several.
+    """
     if rate is not None and not 0 < rate < math.inf:
-        raise InputError(f"--rate must be above 0, not {rate:g}.")
-    begin, end = -math.inf if begin is None else begin, math.inf if end is None else end
-    if not begin < end:
-        raise InputError(f"--from must be before --to, but they are {begin:g} and {end:g} s.")
-    trials = trials_in(recording.columns)
-    given_clock = None
-    if time_column:
-        given_clock = recording.column(
-            time_column, next((each.run for each in _called(trials, run)), "")
-        )
-        trials = trials_in(recording.columns, given_clock)
-    chosen = _trial(trials, run) if run else None
+        raise InputError(Message(_RATE, f" must be above 0, not {rate:g}."))
+    interval = _checked_interval(begin, end)
+    named_clock = _named_clock(recording, time_column, run) if time_column else None
+    trials = trials_in(recording.columns, named_clock)
+    choice = _TrialChoice(trials, _one_trial(trials, run) if run else None)
 
-    found = []
+    results = []
     for key in keys:
-        column = _measured(recording, key, chosen.run if chosen else "")
-        clock = given_clock or clock_of(recording.columns, column)
-        if column.run and clock.run not in (column.run, ""):
-            raise InputError(
-                f"{quoted(clock.name)} is not the time of {quoted(column.name)}. Choose one run with --run."
-            )
+        column = _measured_column(recording, key, choice.chosen.run if choice.chosen else "")
+        clock = named_clock if named_clock else clock_of(recording.columns, column)
+        _check_same_run(clock, column)
         if rate and not time_column:
-            # A first column that says nothing may be an angle that wraps, so it parts runs only if asked.
-            is_used = (
-                _is_time(clock)
-                or _is_count(clock, column)
-                or (chosen and chosen.label != chosen.run)
-            )
-            rows, times = _counted(
-                clock, column, _rows(clock, column, chosen, trials) if is_used else None, rate
-            )
+            rows, times = _times_from_rate(clock, column, choice, rate)
         else:
-            rows, times = _timed(
-                clock, column, _rows(clock, column, chosen, trials), time_column, rate
-            )
-        is_bare = not (rate or _unit(clock, time_column))
-        cut = _cut(column, key, times, column.values[rows], begin, end)
-        found.append(cut._replace(bare_clock=clock.name if is_bare else ""))
-    return found
+            rows, times = _times_from_clock(clock, column, choice, time_column, rate)
+        is_clock_bare = not (rate or _unit_of(clock, time_column))
+        result = _cut_and_converted(column, key, rows, times, interval)
+        results.append(result._replace(bare_clock=clock.name if is_clock_bare else ""))
+    return results
 
 
-def _called(trials: list[Trial], run: str) -> list[Trial]:
-    """By its label; else by its place, or by the number that its label ends in."""
-    return [each for each in trials if folded(each.label) == folded(run)][:1] or [
-        each
-        for place, each in enumerate(trials, 1)
-        if run.strip() in (str(place), *re.findall(r"\d+$", each.label))
-    ]
-
-
-def _trial(trials: list[Trial], run: str) -> Trial:
-    if len(found := _called(trials, run)) == 1:
-        return found[0]
-    if found:
+def _checked_interval(begin: float | None, end: float | None) -> tuple[float, float]:
+    """Give the first and last time to use, with infinity for an end that was not given."""
+    if begin is None:
+        begin = -math.inf
+    if end is None:
+        end = math.inf
+    if not begin < end:
         raise InputError(
-            f"--run {run} could be any of {_some(found)}. Give the whole label.", name=run
+            Message(_BEGIN, " must be before ", _END, f", but they are {begin:g} and {end:g} s.")
         )
-    choices = (
-        f"Choose from {_some(trials)}."
-        if len(trials) > 1
-        else "The recording has only one: leave out --run."
-    )
-    raise InputError(f"There is no run {quoted(run)}. {choices}", name=run)
+    return begin, end
 
 
-def _some(trials: list[Trial]) -> str:
-    labels = [quoted(each.label) for each in trials]
-    return listed(labels if len(labels) < 13 else [*labels[:3], f"so on to {labels[-1]}"])
+# Choosing the trial and the columns
 
 
-def _measured(recording: Recording, key: str, run: str) -> Column:
+def _named_clock(recording: Recording, time_column: str, run: str) -> Column:
+    """Find the column that the user named as time, preferring that of the run that they chose."""
+    called = _trials_called(trials_in(recording.columns), run)
+    return recording.column(time_column, called[0].run if called else "")
+
+
+def _trials_called(trials: list[RecordedTrial], name: str) -> list[RecordedTrial]:
+    """Find the trial with this label. Failing that, find those with this place or last number."""
+    for trial in trials:
+        if folded(trial.label) == folded(name):
+            return [trial]
+    numbered = []
+    for place, trial in enumerate(trials, 1):
+        numbers = [str(place), *re.findall(r"\d+$", trial.label)]
+        if name.strip() in numbers:
+            numbered.append(trial)
+    return numbered
+
+
+def _one_trial(trials: list[RecordedTrial], name: str) -> RecordedTrial:
+    """Find the one trial that the user means, or raise InputError."""
+    called = _trials_called(trials, name)
+    if len(called) == 1:
+        return called[0]
+    if called:
+        advice = f" could be any of {_labels_of(called)}. Give the whole label."
+        raise InputError(Message(Setting("run", name), advice), name=name)
+    if len(trials) > 1:
+        advice = f"Choose from {_labels_of(trials)}."
+    else:
+        advice = Message("The recording has only one: leave out ", _RUN, ".")
+    raise InputError(Message(f"There is no run {quoted(name)}. ", advice), name=name)
+
+
+def _labels_of(trials: list[RecordedTrial]) -> str:
+    """List the trials' labels for a message: only the first few and the last, if they are many."""
+    labels = [quoted(trial.label) for trial in trials]
+    if len(labels) > MAX_LISTED_TRIALS:
+        labels = [*labels[:3], f"so on to {labels[-1]}"]
+    return listed(labels)
+
+
+def _measured_column(recording: Recording, key: str, run: str) -> Column:
+    """Find a column that has numbers. One that is given by number must be in the chosen run."""
     column = recording.column(key, run)
-    if run and column.run not in (run, "") and name_and_unit(key)[0].isdecimal():
+    name, _ = name_and_unit(key)
+    if run and column.run not in (run, "") and name.isdecimal():
         raise InputError(
             f"Column {key} is in the run {quoted(column.run)}, not in {quoted(run)}. "
             f"Give its name, {quoted(column.own_name)}, or its number as `pendula data` shows it."
         )
-    if not np.isfinite(column.values).any():
+    if not column.has_numbers:
         raise InputError(f"The column {quoted(column.name)} has no numbers.", name=key)
     return column
 
 
-def _rows(
-    clock: Column, measured: Column, chosen: Trial | None, trials: list[Trial]
-) -> Indices | None:
-    """Those of the chosen trial, or None if the clock is none."""
-    parts = stretches(clock.values)
-    if len(parts) < 2:
-        return parts[0] if parts else None
-    among = [each for each in trials if each.run == measured.run] or trials
-    if chosen is None or chosen not in among or chosen.number >= len(parts):
+def _check_same_run(clock: Column, measured: Column) -> None:
+    if measured.run and clock.run not in (measured.run, ""):
+        fault = f"{quoted(clock.name)} is not the time of {quoted(measured.name)}."
+        raise InputError(Message(fault, " Choose one run with ", _RUN, "."))
+
+
+def _rows_of_trial(clock: Column, measured: Column, choice: _TrialChoice) -> Indices | None:
+    """Give the chosen trial's rows in the order of time, or None if the column is no clock."""
+    by_trial = rows_by_trial(clock.values)
+    if not by_trial:
+        return None
+    if len(by_trial) == 1:
+        return by_trial[0]
+
+    options = [trial for trial in choice.trials if trial.run == measured.run]
+    if not options:
+        options = choice.trials
+    chosen = choice.chosen
+    if chosen is None or chosen not in options or chosen.number >= len(by_trial):
+        second_start = by_trial[1][0] + 1
         raise InputError(
-            f"The recording holds {len(parts):,} runs, since {quoted(clock.name)} goes back at row "
-            f"{parts[1][0] + 1:,}. Choose one with --run: {_some(among)}."
+            Message(
+                f"The recording holds {len(by_trial):,} runs, since {quoted(clock.name)} "
+                f"goes back at row {second_start:,}. Choose one with ",
+                _RUN,
+                f": {_labels_of(options)}.",
+            )
         )
-    return parts[chosen.number]
+    return by_trial[chosen.number]
 
 
-def _counted(
-    clock: Column, measured: Column, rows: Indices | None, rate: float
+# Times from a rate
+
+
+def _times_from_rate(
+    clock: Column, measured: Column, choice: _TrialChoice, rate: float
 ) -> tuple[Indices, Array]:
-    """Rows at an even rate. Where frames are numbered, those that were dropped still take their time."""
-    if rows is not None and _is_count(clock, measured):
-        if _counts_rows(frames := clock.values[rows]):
-            return rows, (frames - frames[0]) / rate
+    """Give the rows to use, and their times in seconds at so many rows a second.
+
+    Where frames are numbered, those that were dropped still take their time.
+    """
+    is_count = _is_count(clock, measured)
+    # A first column that says nothing may be an angle that wraps, so it parts trials only if asked.
+    is_asked = choice.chosen is not None and choice.chosen.label != choice.chosen.run
+    trial_rows = None
+    if _is_time(clock) or is_count or is_asked:
+        trial_rows = _rows_of_trial(clock, measured, choice)
+
+    if trial_rows is not None and is_count:
+        frames = clock.values[trial_rows]
+        if _counts_rows(frames):
+            return trial_rows, (frames - frames[0]) / rate
         notice(
-            f"--rate counts rows. If it counts what {quoted(clock.name)} does, name that with --time-column too."
+            Message(
+                _RATE,
+                f" counts rows. If it counts what {quoted(clock.name)} does, name that with ",
+                _TIME_COLUMN,
+                " too.",
+            )
         )
-    if rows is not None and len(stretches(clock.values)) > 1:
-        rows = np.arange(rows[0], rows[-1] + 1)
-    else:
-        rows = np.arange(len(clock.values))[:: -1 if rows is not None and rows[0] > rows[-1] else 1]
+    rows = _unbroken_rows(clock, trial_rows)
     return rows, np.arange(len(rows)) / rate
 
 
+def _unbroken_rows(clock: Column, trial_rows: Indices | None) -> Indices:
+    """Give every row of a trial in the order of time, even where its clock has a gap or a fault."""
+    all_rows = np.arange(len(clock.values))
+    if trial_rows is None:
+        return all_rows
+    if len(rows_by_trial(clock.values)) > 1:
+        return np.arange(trial_rows[0], trial_rows[-1] + 1)
+    if trial_rows[0] > trial_rows[-1]:  # the newest is on top
+        return all_rows[::-1]
+    return all_rows
+
+
 def _is_time(clock: Column) -> bool:
+    """Say whether a column's name or unit says that it is time."""
     return says_time(clock.own_name) or is_time_unit(clock.unit)
 
 
 def _is_count(clock: Column, measured: Column) -> bool:
+    """Say whether the supposed clock counts frames or rows, by its name or its numbers."""
     if _is_time(clock) or clock is measured:
         return False
     return says_count(clock.own_name) or _counts_rows(clock.values[np.isfinite(clock.values)])
 
 
 def _counts_rows(values: Array) -> bool:
+    """Say whether these are whole numbers that always rise, and usually by one."""
+    if len(values) < 2 or not _are_whole(values):
+        return False
     steps = np.diff(values)
-    return _are_whole(values) and len(steps) > 0 and bool(steps.min() > 0 and np.median(steps) == 1)
+    return bool(steps.min() > 0 and np.median(steps) == 1)
 
 
 def _are_whole(values: Array) -> bool:
     return bool((values == np.round(values)).all())
 
 
-def _timed(
-    clock: Column, measured: Column, rows: Indices | None, key: str, rate: float | None
+# Times from a clock
+
+
+def _times_from_clock(
+    clock: Column, measured: Column, choice: _TrialChoice, time_column: str, rate: float | None
 ) -> tuple[Indices, Array]:
-    """`key` is what the user called the clock, if they named it."""
-    name, unit = quoted(clock.name), _unit(clock, key)
-    says_so = bool(key) or _is_time(clock)
-    subject = (
-        f"The column {name}"
-        if says_so
-        else f"No column says that it is time, and the first, {name},"
-    )
-    if clock is measured and not key:
-        raise InputError(f"{subject} is the measured column itself. {NO_TIME}")
-    if rows is None or (rows[0] > rows[-1] and not says_so):
-        raise InputError(f"{subject} does not rise. {NO_TIME}")
-    if not key and _is_count(clock, measured):
-        raise InputError(f"{subject} counts frames or rows. {NO_TIME}")
-    times = clock.values[rows]
+    """Give the rows to use, and their times in seconds. With a rate, the clock counts frames.
+
+    `time_column` is what the user called the clock, or "" if it was found.
+    """
+    rows = _rows_of_trial(clock, measured, choice)
+    unit = _unit_of(clock, time_column)
+    is_named = bool(time_column)
+    if clock is measured and not is_named:
+        raise _clock_fault(clock, is_named, "is the measured column itself")
+    may_fall = is_named or _is_time(clock)  # as when the newest is on top
+    if rows is None or (rows[0] > rows[-1] and not may_fall):
+        raise _clock_fault(clock, is_named, "does not rise")
+    if not is_named and _is_count(clock, measured):
+        raise _clock_fault(clock, is_named, "counts frames or rows")
+
+    readings = clock.values[rows]
     if not rate and not is_time_unit(unit):
-        _check_seconds(clock, times, unit, subject, key)
-    is_lost = np.isfinite(measured.values)
-    is_lost[np.concatenate(stretches(clock.values))] = False
-    if lost := np.count_nonzero(is_lost):
-        first = f"row {is_lost.argmax() + 1:,}" + (f" and {lost - 1:,} more" if lost > 1 else "")
-        notice(f"The time {name} is missing or out of order in {first}, which is left out.")
-    return rows, times / rate if rate else times * in_si(unit).factor
+        _check_may_be_seconds(clock, readings, unit, is_named)
+    _notice_untimed_rows(clock, measured)
+    if rate:
+        return rows, readings / rate
+    return rows, readings * in_si(unit).factor
 
 
-def _check_seconds(clock: Column, times: Array, unit: str, subject: str, key: str) -> None:
-    """Time without a unit is in seconds, unless it looks like frames or a computer's ticks."""
-    state = f"State its unit, as in --time-column {quoted(f'{clock.name} (ms)')} or (s), or give --rate."
+def _clock_fault(
+    clock: Column, is_named: bool, fault: str, advice: Message = _NAME_THE_TIME
+) -> InputError:
+    """Make the error for a clock that cannot be used. `is_named` if the user chose it."""
+    if is_named or _is_time(clock):
+        subject = f"The column {quoted(clock.name)}"
+    else:
+        subject = f"No column says that it is time, and the first, {quoted(clock.name)},"
+    return InputError(Message(f"{subject} {fault}. ", advice))
+
+
+def _check_may_be_seconds(clock: Column, readings: Array, unit: str, is_named: bool) -> None:
+    """Refuse a clock with no unit of time, if it has another, or looks like a computer's ticks."""
+    state_unit = Message(
+        "State its unit, as in ",
+        Setting("time_column", f"{clock.name} (ms)"),
+        " or (s), or give ",
+        _RATE,
+        ".",
+    )
     if unit:
-        raise InputError(
-            f"{subject} is in {quoted(unit)}, which is not a unit of time. {NO_TIME if is_unit(unit) else state}"
-        )
-    if len(times) > 1 and (_are_whole(times) or times[0] > TICKS):
-        if not key and not _counts_rows(times):
-            raise InputError(
-                f"{subject} has no unit, and its numbers could be seconds or milliseconds. {state}"
-            )
+        fault = f"is in {quoted(unit)}, which is not a unit of time"
+        raise _clock_fault(clock, is_named, fault, _NAME_THE_TIME if is_unit(unit) else state_unit)
+    if len(readings) > 1 and (_are_whole(readings) or readings[0] > MAX_DATE_IN_SECONDS):
+        if not is_named and not _counts_rows(readings):
+            fault = "has no unit, and its numbers could be seconds or milliseconds"
+            raise _clock_fault(clock, is_named, fault, state_unit)
         notice(f"{quoted(clock.name)} has no unit, and is taken to be in seconds.")
 
 
-def _unit(column: Column, key: str) -> str:
-    """The key's unit fills in for one that the file lacks, or that was only inferred from the name."""
+def _notice_untimed_rows(clock: Column, measured: Column) -> None:
+    """Give notice of measurements that are in no trial, as their time is missing or wrong."""
+    is_lost = np.isfinite(measured.values)
+    is_lost[np.concatenate(rows_by_trial(clock.values))] = False
+    count = np.count_nonzero(is_lost)
+    if not count:
+        return
+    where = f"row {is_lost.argmax() + 1:,}"
+    if count > 1:
+        where += f" and {count - 1:,} more"
+    notice(
+        f"The time {quoted(clock.name)} is missing or out of order in {where}, which is left out."
+    )
+
+
+# Values
+
+
+def _unit_of(column: Column, key: str) -> str:
+    """Give a column's unit. One stated in the key fills in for one that is missing or a guess."""
     name, stated = name_and_unit(key)
-    if not stated or folded(key) in (folded(column.name), folded(column.own_name)):
+    is_just_its_name = folded(key) in (folded(column.name), folded(column.own_name))
+    if not stated or is_just_its_name:
         return column.unit
-    if not is_unit(column.unit) or suffix_of(column.own_name)[1] == column.unit:
+    _, unit_in_name = split_unit_suffix(column.own_name)
+    if not is_unit(column.unit) or column.unit == unit_in_name:
         if stated != column.unit and not is_unit(stated):
             raise InputError(
-                f"{quoted(stated)} is not a unit that Pendula knows. Scale {quoted(name)} in the formula."
+                f"{quoted(stated)} is not a unit that Pendula knows. "
+                f"Scale {quoted(name)} in the formula."
             )
         return stated
     if in_si(stated) != in_si(column.unit):
         raise InputError(
-            f"The file gives {quoted(column.name)} in {column.unit}, not in {stated}. Leave the unit out."
+            f"The file gives {quoted(column.name)} in {column.unit}, not in {stated}. "
+            "Leave the unit out."
         )
     return column.unit
 
 
-def _cut(
-    column: Column, key: str, times: Array, written: Array, begin: float, end: float
-) -> Series:
-    unit = in_si(written_unit := _unit(column, key))
-    if may_be_centre := written_unit == "cm" and column.own_name.endswith("_cm") and "(" not in key:
+def _cut_and_converted(
+    column: Column, key: str, rows: Indices, times: Array, interval: tuple[float, float]
+) -> MeasuredSeries:
+    """Make the series of those rows that have a number, and whose times are within the interval."""
+    written_unit = _unit_of(column, key)
+    may_be_centre = written_unit == "cm" and column.own_name.endswith("_cm") and "(" not in key
+    if may_be_centre:
         notice(
-            f"{quoted(column.name)} is taken to be in centimetres. If it is not, call it '{column.name} (m)'."
+            f"{quoted(column.name)} is taken to be in centimetres. "
+            f"If it is not, call it '{column.name} (m)'."
         )
+
+    begin, end = interval
+    written = column.values[rows]
     slack = 4 * np.spacing(np.abs(times))  # 700 ms is not quite 0.7 s
-    kept = np.isfinite(written) & (times + slack >= begin) & (times - slack <= end)
-    if not kept.any():
+    is_kept = np.isfinite(written) & (times + slack >= begin) & (times - slack <= end)
+    if not is_kept.any():
         raise InputError(
-            f"{quoted(column.name)} has no numbers between --from and --to. "
-            f"The recording's own clock goes from {times[0]:.12g} to {times[-1]:.12g} s."
+            Message(
+                f"{quoted(column.name)} has no numbers between ",
+                _BEGIN,
+                " and ",
+                _END,
+                f". The recording's own clock goes from {times[0]:.12g} to {times[-1]:.12g} s.",
+            )
         )
-    moments, values = _once_each(column, times[kept], written[kept])
-    found = Series(
-        column.name,
-        unit.symbol,
-        written_unit,
-        unit.factor,
-        moments,
-        values * unit.factor,
-        float(times[0]),
+    distinct_times, values = _one_value_a_time(column, times[is_kept], written[is_kept])
+
+    unit = in_si(written_unit)
+    return MeasuredSeries(
+        name=column.name,
+        unit=unit.symbol,
+        written_unit=written_unit,
+        factor=unit.factor,
+        times=distinct_times,
+        values=values * unit.factor,
+        first_time=float(times[0]),
+        may_be_centre=may_be_centre,
     )
-    return found._replace(may_be_centre=may_be_centre)
 
 
-def _once_each(column: Column, times: Array, values: Array) -> tuple[Array, Array]:
+def _one_value_a_time(column: Column, times: Array, values: Array) -> tuple[Array, Array]:
+    """Average the rows that share a time. If many do, with different values, that is refused."""
     is_repeat = np.diff(times) == 0
     if not is_repeat.any():
         return times, values
+    name = quoted(column.name)
     first = f"{times[is_repeat.argmax()]:.12g} s"
-    if np.count_nonzero(is_repeat & (np.diff(values) != 0)) > max(1, MOST_REPEATS * len(times)):
+    conflicts = np.count_nonzero(is_repeat & (np.diff(values) != 0))
+    if conflicts > max(1, MAX_REPEATED_TIMES * len(times)):
         raise InputError(
-            f"{quoted(column.name)} often has several values at one time, as at {first}. "
-            "If the clock is too coarse, give --rate. If they are of different things, give each a column."
+            Message(
+                f"{name} often has several values at one time, as at {first}. "
+                "If the clock is too coarse, give ",
+                _RATE,
+                ". If they are of different things, give each a column.",
+            )
         )
-    notice(
-        f"{quoted(column.name)} has several rows at one time, as at {first}. Their mean is used."
-    )
-    moments, starts, counts = np.unique(times, return_index=True, return_counts=True)
-    return moments, np.add.reduceat(values, starts) / counts
+    notice(f"{name} has several rows at one time, as at {first}. Their mean is used.")
+    distinct_times, starts, counts = np.unique(times, return_index=True, return_counts=True)
+    return distinct_times, np.add.reduceat(values, starts) / counts

@@ -7,25 +7,28 @@ from typing import NamedTuple
 
 
 class Unit(NamedTuple):
+    """A unit, as the `symbol` of an SI unit and the `factor` that converts a number to that."""
+
     symbol: str
     factor: float
 
 
+# In lower case, with spaces between the spellings.
 _SPELLINGS = {
     Unit("rad", 1): "rad rads radian radians radianes radianti radiant рад",
     Unit("rad", 1e-3): "mrad",
-    Unit(
-        "rad", math.pi / 180
-    ): "° deg degs degree degrees grad grado grados gradi grau graus graden degré degrés град",
+    Unit("rad", math.pi / 180): (
+        "° deg degs degree degrees grad grado grados gradi grau graus graden degré degrés град"
+    ),
     Unit("rad", math.pi / 200): "gon",
     Unit("rad", math.tau): "rev revs revolution revolutions turn turns rotation rotations",
     Unit("rad/s", math.pi / 180): "dps",
     Unit("rad/s", math.pi / 180e3): "mdps",
     Unit("rad/s", math.tau / 60): "rpm u/min tr/min",
     Unit("rad/s", math.tau): "rps",
-    Unit(
-        "s", 1
-    ): "s sec secs second seconds seconde secondes sek sekunde sekunden seg segundos secondi с сек",
+    Unit("s", 1): (
+        "s sec secs second seconds seconde secondes sek sekunde sekunden seg segundos secondi с сек"
+    ),
     Unit("s", 1e-3): "ms msec msecs millis millisec millisecond milliseconds millisekunden мс",
     Unit("s", 1e-6): "μs us μsec usec micros microsecond microseconds",
     Unit("s", 1e-9): "ns nsec nanos nanosecond nanoseconds",
@@ -42,61 +45,68 @@ _SPELLINGS = {
     Unit("m", 0.3048): "ft foot feet",
 }
 _UNITS = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
-_LEFT_ALONE = {
-    "V",
-    "mV",
-    "A",
-    "mA",
-    "N",
-    "J",
-    "W",
-    "T",
-    "mT",
-    "μT",
-    "Hz",
-    "Pa",
-    "kPa",
-    "hPa",
-    "kg",
-    "g",
-    "°C",
-    "%",
+
+# These two are known to be units, but are not converted.
+_OTHER_UNITS = {
+    *("V", "mV", "A", "mA", "T", "mT", "μT"),
+    *("N", "J", "W", "Hz", "Pa", "kPa", "hPa", "kg", "g", "°C", "%"),
 }
 _COUNTS = {"px", "pixel", "pixels", "count", "counts", "frame", "frames"}
-_PER = re.compile(
-    r"(.+?)(?:/([^\W\d]+)(?:\^?(2)|/(\2))?|[ ·⋅*.]([^\W\d]+)\^?[-−]([12]))"
-)  # m/s², m/s/s, m s⁻²
+
+_NEVER_CONVERTED = ("H", "nm", "Nm")  # in lower case, henries would be hours
+_MAX_LENGTH = 40  # characters of a unit
+_PER_TIME = re.compile(
+    r"(?P<numerator>.+?)(?:"
+    r"/(?P<divisor>[^\W\d]+)(?P<squared>\^?2|/(?P=divisor))?"  # m/s, m/s², m/s/s
+    r"|[ ·⋅*.](?P<base>[^\W\d]+)\^?[-−](?P<power>[12])"  # m s⁻¹, m s⁻²
+    r")"
+)
 
 
 def in_si(written: str) -> Unit:
-    """One that is not known stays as it is."""
-    return _known(written) or Unit(written, 1.0)
+    """Convert a unit as it is `written`. An unknown one stays as it is, with a factor of 1."""
+    return _convertible(written) or Unit(written, 1.0)
 
 
 def is_unit(written: str) -> bool:
-    return bool(_known(written)) or _plain(written) in _LEFT_ALONE or written.lower() in _COUNTS
+    """Say whether what is `written` is a unit, even one that is not converted, such as volts."""
+    if _convertible(written):
+        return True
+    return _normalised(written) in _OTHER_UNITS or written.lower() in _COUNTS
 
 
 def is_time_unit(written: str) -> bool:
+    """Say whether what is `written` is a unit of time."""
     return in_si(written).symbol == "s"
 
 
-def _plain(written: str) -> str:
-    text = unicodedata.normalize(
-        "NFKC", re.sub("[º˚]", "°", written)
-    )  # one μ, and plain digits for raised ones
-    return re.sub(r"\s*/\s*|\s+per\s+", "/", text).strip().removeprefix("in ").removesuffix(".")
+def _normalised(written: str) -> str:
+    """Give one spelling to degrees, μ, raised digits and "per". Drop an "in " and a final dot."""
+    text = unicodedata.normalize("NFKC", re.sub("[º˚]", "°", written))
+    text = re.sub(r"\s*/\s*|\s+per\s+", "/", text)
+    return text.strip().removeprefix("in ").removesuffix(".")
 
 
-def _known(written: str) -> Unit | None:
-    if len(text := _plain(written)) > 40 or text in ("H", "nm", "Nm"):  # henries are not hours
+def _convertible(written: str) -> Unit | None:
+    """Convert an angle, a length, a time, or a rate or acceleration. Gives None for all else."""
+    text = _normalised(written)
+    if len(text) > _MAX_LENGTH or text in _NEVER_CONVERTED:
         return None
-    if (text := text.lower()) in _UNITS:
+    text = text.lower()
+    if text in _UNITS:
         return Unit(_UNITS[text].symbol, float(_UNITS[text].factor))
-    if not (found := _PER.fullmatch(text)):
+    return _rate_or_acceleration(text)
+
+
+def _rate_or_acceleration(text: str) -> Unit | None:
+    """Convert a length or an angle over a time, or over a time squared."""
+    found = _PER_TIME.fullmatch(text)
+    if not found:
         return None
-    above, below = _UNITS.get(found[1]), _UNITS.get(found[2] or found[5])
-    if not (above and below and below.symbol == "s" and above.symbol in ("m", "rad")):
+    numerator = _UNITS.get(found["numerator"])
+    time = _UNITS.get(found["divisor"] or found["base"])
+    if not (numerator and numerator.symbol in ("m", "rad") and time and time.symbol == "s"):
         return None
-    power = 2 if found[3] or found[4] or found[6] == "2" else 1
-    return Unit(f"{above.symbol}/s{'²' * (power - 1)}", above.factor / below.factor**power)
+    if found["squared"] or found["power"] == "2":
+        return Unit(f"{numerator.symbol}/s²", numerator.factor / time.factor**2)
+    return Unit(f"{numerator.symbol}/s", numerator.factor / time.factor)

@@ -1,1 +1,17 @@
-"""The experiment and its file, runs and snapshots."""
+"""Runs: an experiment in motion.
+
+Start with `run.py`. A `Run` sets the compiled stepper up for an experiment, and gives rows at any
+times. Its steps depend on the experiment alone, so a snapshot is enough to compute it again.
+
+- `times.py` gives the times of a table's rows, `checks.py` refuses or doubts a run's settings, and
+  `faults.py` says why a run stopped.
+- `live_run.py` is the stepper that a Python program advances, `playback.py` the window's run with a
+  past to rewind, and `ensemble/` many runs at once.
+- `horizon.py` finds how long a path can be believed.
+- `right_hand_side.py` hands the equations to other solvers, and `placing.py` makes a start from a
+  pose.
+- `precompile.py` compiles a user's system in another process.
+
+To add a warning about a path, add it to `Run.doubts`: commands, Python and the window all show
+those. Nothing here knows an integrator by name: ask the experiment's `Method`.
+"""

@@ -1,40 +1,57 @@
 """Why a run stops, in words."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.graph import stacked
+from pendula.algebra.graph import Node, stacked
 from pendula.algebra.magnitude import typical
 from pendula.errors import PendulaError
 from pendula.integrators.drivers import BLOWN_UP, ENERGY_LOST, NOT_FINITE, STALLED, UNSOLVED
 from pendula.integrators.methods import ADAPTIVE
 from pendula.integrators.stepper import Stepper
 
-FAILING = 50  # times a coordinate's inertia at the start
-SINGULAR = 0.01  # of the constraints' independence at the start
+FAILING_INERTIA = 50  # times a coordinate's inertia at the start
+SINGULAR_INDEPENDENCE = 0.01  # of the constraints' independence at the start
+RUNAWAY_SIZE = 5  # times a coordinate's typical size
 
 _REASONS = {
     NOT_FINITE: "the state stopped being finite, or left the domain of a formula",
-    STALLED: "the steps shrank to nothing, as at a singularity, a domain's edge, or jumps that come ever faster",
-    BLOWN_UP: "the motion blew up: it became thousands of times as fast as it began, as in a loop that is unstable",
+    STALLED: (
+        "the steps shrank to nothing, as at a singularity, a domain's edge, "
+        "or jumps that come ever faster"
+    ),
+    BLOWN_UP: (
+        "the motion blew up: it became thousands of times as fast as it began, "
+        "as in a loop that is unstable"
+    ),
     UNSOLVED: "the equations of an implicit step could not be solved",
-    ENERGY_LOST: "the energy changed at a stroke, with no force to explain it. The coordinates may fail there, "
-    "or a potential, a mass, a gap or a position may jump, which needs a smooth step such as tanh",
+    ENERGY_LOST: (
+        "the energy changed at a stroke, with no force to explain it. The coordinates may fail "
+        "there, or a potential, a mass, a gap or a position may jump, which needs a smooth step "
+        "such as tanh"
+    ),
 }
 
 
 class Diverged(PendulaError):
-    """The run cannot go past `time`."""
+    """The run cannot go past `time`.
 
-    trajectory: Mapping[str, NDArray[np.float64]]  # the rows up to then, when `Lab.run` raises it
+    Attributes:
+        time: When it stopped, in seconds.
+        trajectory: The rows up to then, when `Lab.run` raises it.
+    """
+
+    trajectory: Mapping[str, NDArray[np.float64]]
 
     def __init__(self, time: float, reason: str) -> None:
         super().__init__(f"The run stopped at t = {time:.6g} s: {reason.removesuffix('.')}.")
-        self.time, self._reason = time, reason
+        self.time = time
+        self._reason = reason
 
     def __reduce__(self) -> tuple[object, ...]:
+        # So that it can come back from a worker process: the default would pass only the message.
         return type(self), (self.time, self._reason), self.__dict__
 
 
@@ -43,41 +60,60 @@ class ControllerFailed(Diverged):
 
 
 def diverged(stepper: Stepper, fault: int, advice: str = "") -> Diverged:
-    return Diverged(
-        stepper["t"],
-        _failed_coordinate(stepper) or _singular(stepper, advice) or _REASONS[fault] + advice,
-    )
+    """Make the error for a stepper that has stopped, with the most specific reason that fits.
 
-
-def _singular(stepper: Stepper, advice: str) -> str:
-    """Their forces may be endless there, which no step of a fixed length can follow."""
-    now, at_first = (
-        stacked(
-            [stepper.kernel.equations.independence], {**stepper.named(), **stepper.values, **state}
-        )[0]
-        for state in (stepper.named(), {})
-    )
-    if not now < SINGULAR * at_first:
-        return ""
-    reason = "the constraints come to a singular position, where they lock or become redundant"
-    return reason + f". Use {ADAPTIVE}, which can pass one that does not lock" * bool(advice)
+    Args:
+        stepper: In the state at which it stopped.
+        fault: The outcome that its `advance` gave.
+        advice: For a fixed step only, words to append to a general reason, beginning with ". ".
+    """
+    time = stepper["t"]
+    coordinate = _failed_coordinate(stepper)
+    if coordinate:
+        return Diverged(
+            time,
+            f"the coordinate {coordinate} fails at {stepper[coordinate]:.6g}, where it cannot "
+            "describe the motion any further and the energy would be lost. "
+            "Use another, such as an angle",
+        )
+    if _are_constraints_singular(stepper):
+        reason = "the constraints come to a singular position, where they lock or become redundant"
+        if advice:  # their forces may be infinite there, which no fixed step can follow
+            reason += f". Use {ADAPTIVE}, which can pass one that does not lock"
+        return Diverged(time, reason)
+    return Diverged(time, _REASONS[fault] + advice)
 
 
 def _failed_coordinate(stepper: Stepper) -> str:
-    """One whose inertia has become endless can move its bodies no further, as x at the rim of a bowl z(x)."""
+    """Name a coordinate whose inertia has grown without bound, or give "".
+
+    Such a one can move its bodies no further, as x at the rim of a bowl z(x).
+    """
     equations = stepper.kernel.equations
-    if equations.system.chart or any(
-        abs(stepper[q.name]) > 5 * stepper.values[typical(q.name).name] for q in equations.q
-    ):
+    if equations.system.chart:
         return ""
-    now, at_first = (
-        stacked(equations.inertias, {**stepper.named(), **stepper.values, **state})
-        for state in (stepper.named(), {})
-    )
-    for q, inertia, usual in zip(equations.freedoms, now, at_first, strict=False):
-        if abs(inertia) > FAILING * abs(usual):
-            return (
-                f"the coordinate {q.name} fails at {stepper[q.name]:.6g}, where it cannot describe the motion any "
-                "further and the energy would be lost. Use another, such as an angle"
-            )
+    for coordinate in equations.q:  # one that has run away explains a large inertia by itself
+        typical_size = stepper.values[typical(coordinate.name).name]
+        if abs(stepper[coordinate.name]) > RUNAWAY_SIZE * typical_size:
+            return ""
+    now, at_start = _now_and_at_start(stepper, equations.inertias)
+    for coordinate, inertia, first_inertia in zip(equations.freedoms, now, at_start, strict=False):
+        if abs(inertia) > FAILING_INERTIA * abs(first_inertia):
+            return coordinate.name
     return ""
+
+
+def _are_constraints_singular(stepper: Stepper) -> bool:
+    """Say whether the constraints' gradients are far nearer to dependent than at the start."""
+    now, at_start = _now_and_at_start(stepper, [stepper.kernel.equations.independence])
+    return bool(now[0] < SINGULAR_INDEPENDENCE * at_start[0])
+
+
+def _now_and_at_start(
+    stepper: Stepper, formulas: Iterable[Node]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Evaluate formulas at the stepper's state, and at the start values among its parameters."""
+    state = stepper.named()
+    now = stacked(formulas, {**stepper.values, **state})
+    at_start = stacked(formulas, {**state, **stepper.values})
+    return now, at_start

@@ -1,4 +1,4 @@
-"""A start from where the coordinates are and how fast they change, whatever form the system is written in."""
+"""Poses: a start made from the coordinates and their rates, for any form of system."""
 
 import numpy as np
 
@@ -12,41 +12,48 @@ from pendula.simulation.run import Array
 
 
 def at_rest(experiment: Experiment) -> dict[str, float]:
-    """The parameters, with the time, the whole state and every contact's mode at zero."""
+    """Give the parameters of an `experiment`, with the time, state and contacts' modes at zero."""
     equations = derive(experiment.system)
-    modes = (mode.name for mode in equations.contact_modes)
-    return {**experiment.parameters, **dict.fromkeys([*equations.shown, *modes, "t"], 0.0)}
+    modes = [mode.name for mode in equations.contact_modes]
+    zeros = dict.fromkeys([*equations.shown, *modes, "t"], 0.0)
+    return {**experiment.parameters, **zeros}
 
 
 def posed_columns(equations: Equations) -> dict[str, Node]:
-    """What a view needs of a row, in terms of the start's values."""
-    costly = "energy", *(f"lambda_{name}" for name in equations.multipliers)  # and never drawn
-    wanted = {
-        name: each
-        for name, each in (equations.columns | equations.drawn).items()
-        if name not in costly
-    }
+    """Give the columns of some `equations` that a view needs, as formulas of the start's values."""
+    never_drawn = {"energy", *(f"lambda_{name}" for name in equations.multipliers)}  # and costly
+    columns = equations.columns | equations.drawn
+    wanted = {name: formula for name, formula in columns.items() if name not in never_drawn}
     return substitute(wanted, equations.start)
 
 
 def placed(experiment: Experiment, place: Array, rates: Array) -> Experiment:
-    """As nearly as any constraints allow. Raises InputError."""
-    system, equations = experiment.system, derive(experiment.system)
-    names, rates = equations.coordinate_names, np.nan_to_num(rates)
-    place = np.where(
-        np.isin(names, equations.angles) & experiment.scene.is_periodic, principal(place), place
-    )
+    """Make a copy that starts at a pose, as nearly as any constraints allow.
+
+    Args:
+        experiment: The experiment to copy.
+        place: A value for each coordinate.
+        rates: Their derivatives in time. NaN counts as 0.
+
+    Raises:
+        InputError: If there is no such start.
+    """
+    system = experiment.system
+    equations = derive(system)
+    names = equations.coordinate_names
+    rates = np.nan_to_num(rates)
+    if experiment.scene.is_periodic:
+        place = np.where(np.isin(names, equations.angles), principal(place), place)
     point = at_rest(experiment) | dict(zip(names, place, strict=True))
+
     if system.is_tied or system.contacts:
         assembly = assembly_of(system)
-        point |= zip(
-            list(equations.shown)[len(place) :], assembly.speeds(point, rates), strict=True
-        )
+        speed_names = list(equations.shown)[len(place) :]
+        point |= zip(speed_names, assembly.speeds(point, rates), strict=True)
         point = assembly.nearest(point, system.dependent)
     else:
-        if not system.is_lagrangian:  # a Hamiltonian's are momenta
-            rates = np.nan_to_num(
-                rates[: len(equations.inertias)] * stacked(equations.inertias, point)
-            )
+        if not system.is_lagrangian:  # a Hamiltonian has momenta, and a first-order system nothing
+            inertias = stacked(equations.inertias, point)
+            rates = np.nan_to_num(rates[: len(equations.inertias)] * inertias)
         point |= zip(equations.shown, [*place, *rates], strict=True)
     return experiment.changed({name: point[name] for name in equations.shown})

@@ -10,151 +10,223 @@ import numpy as np
 from pendula.control.transcript import Transcript
 from pendula.dynamics.equations import ASK_AT
 from pendula.experiment.experiment import Experiment
-from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run, Shove, row_times
+from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run, Shove
+from pendula.simulation.times import row_times
 
 # These three are in everyday seconds, to be multiplied by the experiment's tempo.
-REWIND = 660.0  # of the past that stay within reach: ten minutes, and a minute of plots before them
+REWIND_TIME = 660.0  # that stays within reach: ten minutes, and a minute of plots before them
 CHECKPOINT_EVERY = 1.0
-CLOSEST_ROWS = 1e-7  # any closer, and their times would soon be lost in rounding
-REPLAYED_AT_ONCE = (
-    10**9
-)  # steps. Having a limit, a jump does not wait for an answer that has not come yet.
-LEAST_ROWS = 3600  # for plots, however short the trail
+MIN_ROW_SPACING = 1e-7  # any closer, and their times would soon be lost in rounding
 
-
-def _time(moment: Experiment) -> float:
-    return moment.start_time
+MIN_KEPT_ROWS = 3600  # for plots, however short the trail
+# Never reached. But having a limit, a jump does not wait for an answer that has not come yet.
+_MAX_REPLAYED_STEPS = 10**9
+_ROUNDING = 1e-9  # of the spacing of rows
 
 
 class Playback:
-    """The past is kept as snapshots and computed again when it is wanted, which gives the same bits.
+    """A run that keeps its latest rows, and can be rewound.
 
-    Rows fall at even simulated times, so they do not depend on the frame rate either.
+    The past is kept as *checkpoints*, which are experiments with a snapshot. It is computed again
+    when it is wanted, which gives the same bits. A Python controller's answers are kept in a
+    transcript for that. Rows fall at even simulated times, so they do not depend on the frame rate.
+
+    Attributes:
+        run: The run at the present. A jump or a change puts another in its place.
+        now: The row at the present.
+        furthest: The latest time that has been played, in seconds.
+        changes: A checkpoint for each change of parameters or method, or impulse, in flight.
     """
 
-    def __init__(self, run: Run) -> None:
-        self.run, self._names = run, list(run.kernel.row)
-        self.furthest, self._tempo = run.time, run.experiment.tempo
-        self.changes: list[
-            Experiment
-        ] = []  # of parameters or method in flight, each with its snapshot
-        self._checkpoints = [self._moment()]  # the changes too
-        controller = run.experiment.controller if run.experiment.system.external else None
-        self._transcript = Transcript(controller) if controller else None
-        self._every, self._most = 0.0, 0
-        self.keep_rows(run.experiment.view.trail, run.experiment.view.trail_every)
+    now: dict[str, float]
 
-    def _moment(self) -> Experiment:
-        return replace(self.run.experiment, snapshot=self.run.snapshot())
+    def __init__(self, run: Run) -> None:
+        experiment = run.experiment
+        self.run = run
+        self.furthest = run.time
+        self.changes: list[Experiment] = []
+        self._checkpoints = [self._checkpoint()]  # in the order of time, with the changes too
+        self._names = list(run.kernel.row)
+        self._tempo = experiment.tempo
+        self._transcript = None
+        if experiment.system.external and experiment.controller:
+            self._transcript = Transcript(experiment.controller)
+
+        self._spacing = 0.0  # of the rows, in seconds
+        self._capacity = 0  # how many rows are wanted
+        self._rows: Array = np.empty((0, len(self._names)))  # the stored ones, and then `now`
+        self._row_count = 0  # how many are stored
+        self._last_multiple = -1  # of the spacing, which is the time of the last stored row
+        self.keep_rows(experiment.view.trail, experiment.view.trail_every)
 
     @property
     def earliest(self) -> float:
-        return _time(self._checkpoints[0])
+        """The earliest time that is still within reach, in seconds."""
+        return self._checkpoints[0].start_time
 
     def keep_rows(self, count: int, every: float) -> None:
-        every = max(every, CLOSEST_ROWS * self._tempo)
-        if (max(count, LEAST_ROWS), every) != (self._most, self._every):
-            self._most, self._every = max(count, LEAST_ROWS), every
-            self._rows: Array = np.empty((2 * self._most + 1, len(self._names)))
-            self.jump_to(self.run.time)
+        """Keep at least `count` rows, one `every` so many seconds. A change computes them anew."""
+        capacity = max(count, MIN_KEPT_ROWS)
+        spacing = max(every, MIN_ROW_SPACING * self._tempo)
+        if capacity == self._capacity and spacing == self._spacing:
+            return
+        self._capacity = capacity
+        self._spacing = spacing
+        # With room for twice as many, the rows need only seldom be moved to the front.
+        self._rows = np.empty((2 * capacity + 1, len(self._names)))
+        self.jump_to(self.run.time)
 
     def jump_to(self, time: float) -> None:
-        """To any time that has been played and is still within reach."""
+        """Go to the nearest moment to `time` that has been played and is still within reach."""
         time = min(max(time, self.earliest), self.furthest)
-        before = bisect_right(self._checkpoints, time - self._most * self._every, key=_time)
-        self.run, self._count = Run(self._checkpoints[max(0, before - 1)], self._transcript), 0
-        self._last_row = math.ceil(self.run.time / self._every - 1e-9) - 1
-        self.go_to(time, REPLAYED_AT_ONCE if self._transcript else None)
+        first_row_time = time - self._capacity * self._spacing
+        checkpoint = self._checkpoints[_index_at(self._checkpoints, first_row_time)]
+        self.run = Run(checkpoint, self._transcript)
+        self._row_count = 0
+        self._last_multiple = math.ceil(self.run.time / self._spacing - _ROUNDING) - 1
+        self.go_to(time, _MAX_REPLAYED_STEPS if self._transcript else None)
 
     def go_to(self, time: float, most_steps: int | None = None) -> None:
-        """Forwards, through any changes made on an earlier pass. Stops short at a fault or after `most_steps`."""
-        for change in self.changes[bisect_right(self.changes, self.run.time, key=_time) :]:
-            if _time(change) > time:
+        """Play forwards, through any changes that were made on an earlier pass.
+
+        Args:
+            time: Where to stop, in seconds. A fault stops it short.
+            most_steps: A limit on the work, which may stop it short too.
+        """
+        changes_passed = _count_up_to(self.changes, self.run.time)
+        for change in self.changes[changes_passed:]:
+            if change.start_time > time:
                 break
-            self._run_to(_time(change), most_steps)
-            if self.run.time < _time(change):
+            self._run_to(change.start_time, most_steps)
+            if self.run.time < change.start_time:
                 return
             self.run = Run(change, self._transcript)
         self._run_to(time, most_steps)
         self.furthest = max(self.furthest, self.run.time)
-        if self.run.time >= _time(self._checkpoints[-1]) + CHECKPOINT_EVERY * self._tempo:
-            self._checkpoints.append(self._moment())
-            oldest = self.furthest - REWIND * self._tempo
-            del self._checkpoints[: max(0, bisect_right(self._checkpoints, oldest, key=_time) - 1)]
-            del self.changes[: bisect_right(self.changes, self.earliest, key=_time)]
-            if self._transcript:
-                self._transcript.forget_before(self.earliest - self._tempo)
-
-    def _run_to(self, time: float, most_steps: int | None) -> None:
-        last = math.floor(time / self._every + 1e-9)
-        first = max(self._last_row + 1, last - self._most + 1)
-        times = np.append(
-            np.clip(np.arange(first, last + 1) * self._every, self.run.time, time), time
-        )
-        rows = np.column_stack(list(self.run.sample(times, most_steps).values()))
-        reached = len(rows) == len(times)
-        self.now = (
-            dict(zip(self._names, rows[-1].tolist(), strict=True)) if reached else self.run.now()
-        )
-        rows = rows[: len(times) - 1]
-        if self._count + len(rows) >= len(self._rows):
-            self._rows[: self._most] = self._rows[self._count - self._most : self._count]
-            self._count = self._most
-        self._rows[self._count : self._count + len(rows)] = rows
-        self._count += len(rows)
-        self._last_row = first + len(rows) - 1 if len(rows) else self._last_row
-        self._rows[self._count] = list(self.now.values())
+        if self.run.time >= self._checkpoints[-1].start_time + CHECKPOINT_EVERY * self._tempo:
+            self._checkpoints.append(self._checkpoint())
+            self._forget_distant_past()
 
     def carry_on(self, experiment: Experiment, shove: Shove | None = None) -> None:
-        """As `Run.carried_on`. What was to come is forgotten."""
-        transcript = self._continued(experiment)
-        self.run, self._transcript = (
-            self.run.carried_on(experiment, shove, transcript),
-            transcript or self._transcript,
-        )
-        self.furthest, moment = self.run.time, self._moment()
-        if transcript:
-            asked_next = max(self.run.time, self.run.stepper[ASK_AT.name])
-            transcript.forget_from(asked_next - 1e-6 * experiment.values["sample_time"])
-        self._checkpoints = [
-            *(each for each in self._checkpoints if _time(each) < self.furthest),
-            moment,
-        ]
-        self.changes = [*(each for each in self.changes if _time(each) < self.furthest), moment]
-        self._run_to(self.run.time, STEPS_AT_ONCE)
+        """Go on from the present with a change, and forget what was to come.
 
-    def _continued(self, experiment: Experiment) -> Transcript | None:
-        controller = experiment.controller
-        return (
-            self._transcript.continued_by(controller) if self._transcript and controller else None
-        )
+        Args:
+            experiment: The same system, perhaps with other parameters or another method.
+            shove: An impulse to apply first.
+        """
+        transcript = self._transcript_for(experiment)
+        self.run = self.run.carried_on(experiment, shove, transcript)
+        present = self.run.time
+        self.furthest = present
+        change = self._checkpoint()
+        if transcript:
+            self._transcript = transcript
+            next_question = max(present, self.run.stepper[ASK_AT.name])
+            transcript.forget_from(next_question - 1e-6 * experiment.values["sample_time"])
+        self._checkpoints = [*_before(self._checkpoints, present), change]
+        self.changes = [*_before(self.changes, present), change]
+        self._run_to(present, STEPS_AT_ONCE)
 
     def past(self, count: int | None = None) -> Columns:
-        """The latest rows, ending with the present. They are views, which the next move overwrites."""
-        first = max(0, self._count - (self._most if count is None else count))
-        on_a_row = (
-            self._count > first
-            and self._rows[self._count - 1, 0] > self.now["t"] - 1e-7 * self._every
-        )
-        return dict(
-            zip(self._names, self._rows[first : self._count + (not on_a_row)].T, strict=True)
-        )
+        """Give the latest `count` rows, or all that are kept, ending with the present.
+
+        The arrays are views, which the next move overwrites.
+        """
+        if count is None:
+            count = self._capacity
+        first = max(0, self._row_count - count)
+        end = self._row_count + 1
+        if self._row_count > first:
+            last_stored_time = self._rows[self._row_count - 1, 0]
+            if last_stored_time > self.now["t"] - 1e-7 * self._spacing:  # it is the present
+                end = self._row_count
+        return dict(zip(self._names, self._rows[first:end].T, strict=True))
 
     def table(self, every: float) -> Iterator[Columns]:
-        """Blocks of rows for all that is within reach, up to the present. Playing on does not disturb them."""
-        end, transcript = self.run.time, self._continued(self.run.experiment)
-        legs = [
-            self._checkpoints[0],
-            *(each for each in self.changes if self.earliest < _time(each) <= end),
-        ]
+        """Give blocks of rows, one `every` so many seconds, from the earliest time to the present.
 
-        def blocks() -> Iterator[Columns]:
-            runs, ends = (Run(leg, transcript) for leg in legs), [*map(_time, legs[1:]), math.inf]
-            run = next(runs)
-            for times in row_times(run.time, end, every):
-                while times[-1:].sum() >= ends[0]:
-                    yield run.sample(times[times < ends[0]])
-                    run, times = next(runs), times[times >= ends.pop(0)]
-                yield run.sample(times)
+        Playing on does not disturb them.
+        """
+        end = self.run.time
+        changes = [change for change in self.changes if self.earliest < change.start_time <= end]
+        transcript = self._transcript_for(self.run.experiment)
+        return _replayed(self._checkpoints[0], changes, transcript, end, every)
 
-        return blocks()
+    def _checkpoint(self) -> Experiment:
+        return replace(self.run.experiment, snapshot=self.run.snapshot())
+
+    def _forget_distant_past(self) -> None:
+        """Drop the checkpoints, changes and answers that no rewinding can need."""
+        oldest_wanted = self.furthest - REWIND_TIME * self._tempo
+        del self._checkpoints[: _index_at(self._checkpoints, oldest_wanted)]
+        del self.changes[: _count_up_to(self.changes, self.earliest)]
+        if self._transcript:
+            self._transcript.forget_before(self.earliest - self._tempo)
+
+    def _transcript_for(self, experiment: Experiment) -> Transcript | None:
+        """Give the answers so far, to be continued by the experiment's controller if it has one."""
+        if self._transcript and experiment.controller:
+            return self._transcript.continued_by(experiment.controller)
+        return None
+
+    def _run_to(self, time: float, max_steps: int | None) -> None:
+        """Move the present run on, store the rows that it passes, and update `now`."""
+        last_multiple = math.floor(time / self._spacing + _ROUNDING)
+        first_multiple = max(self._last_multiple + 1, last_multiple - self._capacity + 1)
+        times = np.arange(first_multiple, last_multiple + 1) * self._spacing
+        times = np.clip(times, self.run.time, time)
+        columns = self.run.sample(np.append(times, time), max_steps)
+        rows = np.column_stack(list(columns.values()))
+
+        has_arrived = len(rows) > len(times)
+        if has_arrived:
+            self.now = dict(zip(self._names, rows[-1].tolist(), strict=True))
+            rows = rows[:-1]
+        else:
+            self.now = self.run.now()
+        if len(rows):
+            self._last_multiple = first_multiple + len(rows) - 1
+        self._store(rows)
+
+    def _store(self, rows: Array) -> None:
+        """Append rows to the buffer, and write the present after them."""
+        if self._row_count + len(rows) >= len(self._rows):  # make room, keeping the latest
+            first_kept = self._row_count - self._capacity
+            self._rows[: self._capacity] = self._rows[first_kept : self._row_count]
+            self._row_count = self._capacity
+        self._rows[self._row_count : self._row_count + len(rows)] = rows
+        self._row_count += len(rows)
+        self._rows[self._row_count] = list(self.now.values())
+
+
+def _count_up_to(checkpoints: list[Experiment], time: float) -> int:
+    """Count the checkpoints at or before a time. They must be in order."""
+    return bisect_right(checkpoints, time, key=lambda checkpoint: checkpoint.start_time)
+
+
+def _index_at(checkpoints: list[Experiment], time: float) -> int:
+    """Give the index of the last checkpoint at or before a time, or 0 if all are later."""
+    return max(0, _count_up_to(checkpoints, time) - 1)
+
+
+def _before(checkpoints: list[Experiment], time: float) -> list[Experiment]:
+    return [checkpoint for checkpoint in checkpoints if checkpoint.start_time < time]
+
+
+def _replayed(
+    first: Experiment,
+    changes: list[Experiment],
+    transcript: Transcript | None,
+    end: float,
+    every: float,
+) -> Iterator[Columns]:
+    """Yield blocks of rows from the first checkpoint to the end, with a new run at each change."""
+    run = Run(first, transcript)
+    to_come = list(changes)
+    for times in row_times(run.time, end, every):
+        while to_come and len(times) and times[-1] >= to_come[0].start_time:
+            change = to_come.pop(0)
+            yield run.sample(times[times < change.start_time])
+            times = times[times >= change.start_time]
+            run = Run(change, transcript)
+        yield run.sample(times)

@@ -1,4 +1,8 @@
-"""Derives and compiles a typed system in a child process, which can be killed. The cache then has the code."""
+"""Deriving and compiling a user's system in a child process, which, unlike a thread, can be killed.
+
+The child leaves the machine code in the compile cache. It hands nothing else back, so the parent
+still derives the equations itself, knowing by then that this ends in good time.
+"""
 
 import subprocess
 import sys
@@ -13,14 +17,21 @@ from pendula.experiment.experiment import OWN, Experiment
 from pendula.model.system import System
 from pendula.simulation.run import Run
 
-PATIENCE = 90  # s
-MOST_KNOWN = 64  # systems. One that is forgotten only takes a second longer to open.
+TIME_LIMIT = 90  # s
+POLL_EVERY = 0.02  # s
+MAX_REMEMBERED = 64  # systems. One that is forgotten only takes a second longer to open.
+_MAX_MESSAGE = 1000  # characters, which fit the pipe, as it is read only once the child has ended
 
-_precompiled = deque[System](maxlen=MOST_KNOWN)
+_precompiled = deque[System](maxlen=MAX_REMEMBERED)
 
 
 def precompile(experiment: Experiment, progress: Callable[[float], None]) -> None:
-    """Returns at once for a system that is built in, or has been through this before."""
+    """Compile a user's system in a child. One from the catalogue, or seen before, is passed over.
+
+    Args:
+        experiment: Holds the system.
+        progress: Called during the wait. It may raise to cancel.
+    """
     if experiment.name == OWN and experiment.system not in _precompiled:
         compile_in_child([__name__], experiment, progress)
 
@@ -28,39 +39,54 @@ def precompile(experiment: Experiment, progress: Callable[[float], None]) -> Non
 def compile_in_child(
     arguments: list[str], experiment: Experiment, progress: Callable[[float], None]
 ) -> None:
-    """Run the module that the arguments name, with the experiment as its input."""
-    command, text = (
-        [sys.executable, "-P", "-m", *arguments],
-        dump(experiment).encode(errors="replace"),
-    )
-    deadline, hidden = time.perf_counter() + PATIENCE, getattr(subprocess, "CREATE_NO_WINDOW", 0)
+    """Run a module as a child process, with an experiment's TOML as its input.
+
+    Args:
+        arguments: The module's name, and then its own arguments.
+        experiment: Holds the system to compile.
+        progress: Called during the wait. It may raise to cancel, which kills the child.
+
+    Raises:
+        InputError: If the child takes too long or fails. What it printed is the message.
+    """
+    command = [sys.executable, "-P", "-m", *arguments]
+    text = dump(experiment).encode(errors="replace")
+    deadline = time.perf_counter() + TIME_LIMIT
+    no_console = getattr(subprocess, "CREATE_NO_WINDOW", 0)  # on Windows
     with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, creationflags=hidden
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, creationflags=no_console
     ) as child:
         try:
             assert child.stdin and child.stdout
             with suppress(OSError), child.stdin:  # a child that has died is dealt with below
                 child.stdin.write(text)
-            while child.poll() is None:
-                progress(0)
-                if time.perf_counter() > deadline:
-                    raise InputError(
-                        f"This system takes too long to derive: the limit is {PATIENCE} s."
-                    )
-                time.sleep(0.02)
+            _wait_for(child, deadline, progress)
         finally:
             child.kill()
         if child.returncode:
-            raise InputError(
-                child.stdout.read().decode()
-                or "This system could not be derived. It may be too large."
-            )
+            reason = child.stdout.read().decode()
+            raise InputError(reason or "This system could not be derived. It may be too large.")
     _precompiled.append(experiment.system)
 
 
-if __name__ == "__main__":
+def _wait_for(
+    child: subprocess.Popen[bytes], deadline: float, progress: Callable[[float], None]
+) -> None:
+    while child.poll() is None:
+        progress(0)
+        if time.perf_counter() > deadline:
+            raise InputError(f"This system takes too long to derive: the limit is {TIME_LIMIT} s.")
+        time.sleep(POLL_EVERY)
+
+
+def _compile_standard_input() -> None:
+    """Be the child: set up a run of the experiment that is read, and print any refusal."""
     try:
         Run(parse(sys.stdin.buffer.read().decode()))
     except PendulaError as error:
-        sys.stdout.buffer.write(str(error)[:1000].encode())
+        sys.stdout.buffer.write(str(error)[:_MAX_MESSAGE].encode())
         sys.exit(2)
+
+
+if __name__ == "__main__":
+    _compile_standard_input()

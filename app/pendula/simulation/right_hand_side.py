@@ -1,6 +1,10 @@
-"""A system's right-hand side, f(t, state), for other solvers."""
+"""A system's right-hand side, d(state)/dt = f(t, state), for other solvers such as SciPy's.
 
-from collections.abc import Callable, Iterable, Mapping
+A function of time and state has no events and no memory. So contacts and noise are left out, and
+a sampled controller is applied continuously.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
 from numbers import Real
 
 import numpy as np
@@ -14,45 +18,50 @@ from pendula.codegen.program import Program
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import TIME
 from pendula.dynamics.flow import flow_of
-from pendula.dynamics.statics.linear import check_mass
 from pendula.errors import InputError, listed, notice, quoted
 from pendula.experiment.experiment import Experiment
 from pendula.model.system import TICK, System
+from pendula.simulation.checks import check_mass_matrix
 
 Array = NDArray[np.float64]
 
 
 def state_names(experiment: Experiment) -> list[str]:
-    """The coordinates, then any rates or momenta."""
+    """Name the state of an `experiment`: its coordinates, and then any rates or momenta."""
     return list(derive(experiment.system).shown)
 
 
 def right_hand_side(experiment: Experiment) -> Callable[[float, ArrayLike], Array]:
-    """With a notice of all that a run has and a function of time and state cannot."""
-    system, names = experiment.system, state_names(experiment)
-    if experiment.scene.spec:
-        check_mass(system, experiment.parameters, at_start=False)
+    """Compile f(t, state) for an `experiment`, and give notice of all that it leaves out."""
+    check_mass_matrix(experiment, at_start=False)
+    system = experiment.system
+    names = state_names(experiment)
+    size = len(names)
     values = {**experiment.scales.typical, **experiment.parameters}
-    program = Program([*map(variable, names), TIME], {"slopes": _shown_slopes(system)})
-    (address,), constants, size = addresses(program), program.constants(values), len(names)
-    in_place = driver("repeat").in_place
+    program = Program([*map(variable, names), TIME], {"slopes": _shown_derivatives(system)})
+    (address,) = addresses(program)
+    constants = program.constants(values)
+    evaluate_in_place = driver("repeat").in_place
     notice(*_omissions(system, values))
 
     def rhs(t: float, state: ArrayLike) -> Array:
         """The state's rate of change. `state` may have a column for each of several states."""
         if not isinstance(t, float | Real):
             raise InputError(f"{quoted(t)} is not a number.", key="t")
-        given = _checked(state, names)
+        given = _checked_state(state, names)
+        # The routine takes a row of state and time, and writes the derivatives over the state.
         rows = np.empty((*given.shape[1:], size + 1))
         columns = rows.T
-        columns[:size], columns[size] = given, t
-        in_place(address, constants, rows.ravel(), size + 1)
+        columns[:size] = given
+        columns[size] = t
+        evaluate_in_place(address, constants, rows.ravel(), size + 1)
         return columns[:size]
 
     return rhs
 
 
-def _checked(state: ArrayLike, names: list[str]) -> Array:
+def _checked_state(state: ArrayLike, names: list[str]) -> Array:
+    """Give the state as a real array of shape (names,) or (names, states), or raise InputError."""
     try:
         given = np.asarray(state)
         if given.dtype.kind in "fiu" and 1 <= given.ndim <= 2 and len(given) == len(names):
@@ -64,52 +73,76 @@ def _checked(state: ArrayLike, names: list[str]) -> Array:
     )
 
 
-def _shown_slopes(system: System) -> list[Node]:
-    """In the variables that users see, which a chart turns into the system's own."""
+def _shown_derivatives(system: System) -> list[Node]:
+    """Give the time derivative of each variable that users see, as a formula of those variables.
+
+    The system's own variables may differ from them, as under a chart.
+    """
     equations = derive(system)
-    slopes = differential(equations.shown.values(), equations.free_slopes | {TIME: ONE})
-    controlled = substitute(dict(enumerate(slopes)), _laws(system))
-    return list(substitute(controlled, equations.start).values())
+    derivatives = differential(equations.shown.values(), equations.free_slopes | {TIME: ONE})
+    under_control = substitute(dict(enumerate(derivatives)), _continuous_laws(system))
+    return list(substitute(under_control, equations.start).values())
 
 
-def _updates(system: System) -> dict[Node, Node]:
-    return {
-        translate(name): translate(new)
-        for clock in system.sampled
-        for name, new in clock.update.items()
-    }
+def _sampled_updates(system: System) -> dict[Node, Node]:
+    """Give the formula by which a clock's tick updates each variable of sampled memory."""
+    updates = {}
+    for clock in system.sampled:
+        for memory, update in clock.update.items():
+            updates[translate(memory)] = translate(update)
+    return updates
 
 
 def _is_noise(update: Node) -> bool:
+    """Say whether an update depends on the tick's number, as only random draws do."""
     return translate(TICK) in walk([update])
 
 
-def _laws(system: System) -> dict[Node, Node]:
-    """The sampled memory that a formula of the present state can stand for. The rest keeps its first value."""
+def _continuous_laws(system: System) -> dict[Node, Node]:
+    """Give a formula of the present state for each variable of memory that one can stand for.
+
+    Noise has none, and nor has an integral, whose update names itself. Those stay as they start.
+    """
     laws = {
-        name: new
-        for name, new in _updates(system).items()
-        if not (_is_noise(new) or name in walk([new]))
+        memory: update
+        for memory, update in _sampled_updates(system).items()
+        if not _is_noise(update) and memory not in walk([update])
     }
     for _ in range(len(laws).bit_length()):  # each round passes twice as far along a delay line
         laws = substitute(laws, laws)
     return laws
 
 
-def _omissions(system: System, values: Mapping[str, float]) -> Iterable[str]:
-    updates, laws = _updates(system), _laws(system)
-    noise = [new for new in updates.values() if _is_noise(new)]
-    integrals = [name for name, new in updates.items() if name not in laws and not _is_noise(new)]
-    names = [each.name.removeprefix("#").removesuffix(" control") for each in integrals]
+def _omissions(system: System, values: Mapping[str, float]) -> Iterator[str]:
+    """Yield a notice for each thing that a run has and the right-hand side lacks."""
+    laws = _continuous_laws(system)
+    noises = []
+    integrals = []
+    for memory, update in _sampled_updates(system).items():
+        if _is_noise(update):
+            noises.append(update)
+        elif memory not in laws:
+            integrals.append(memory.name.removeprefix("#").removesuffix(" control"))
+
     if system.external:
         yield "The right-hand side leaves out the Python controller, as if it always answered 0."
     elif laws:
-        yield "The right-hand side applies the controller continuously, with no sampling and no delay."
+        yield (
+            "The right-hand side applies the controller continuously, "
+            "with no sampling and no delay."
+        )
     if integrals:
-        yield f"The right-hand side has no state for the controller's {listed(names)}, which stays as at the start."
-    if stacked(noise, {**values, translate(TICK).name: 0}).any():
+        yield (
+            f"The right-hand side has no state for the controller's {listed(integrals)}, "
+            "which stays as at the start."
+        )
+    if stacked(noises, {**values, translate(TICK).name: 0}).any():
         yield "The right-hand side leaves out the noise."
     if system.contacts:
-        yield f"The right-hand side leaves out the contacts: {listed([*map(quoted, system.contacts)])}."
+        contacts = listed([quoted(name) for name in system.contacts])
+        yield f"The right-hand side leaves out the contacts: {contacts}."
     if flow_of(system).sticking.holds:
-        yield "The right-hand side has jumps, such as dry friction, at which a run can stick. A solver chatters there."
+        yield (
+            "The right-hand side has jumps, such as dry friction, at which a run can stick. "
+            "A solver chatters there."
+        )

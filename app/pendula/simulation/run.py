@@ -1,4 +1,4 @@
-"""An experiment in motion."""
+"""An experiment in motion: the `Run`, and the limit on how many steps one may take."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import math
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from fractions import Fraction
 from time import perf_counter
 
 import numpy as np
@@ -14,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pendula.algebra.conditions import margin
 from pendula.algebra.domains import is_number, undecided
-from pendula.algebra.graph import ONE, Node, evaluate, stacked, where
+from pendula.algebra.graph import Node, evaluate, stacked, where
 from pendula.algebra.translate import translate
 from pendula.control.bridge import ControllerBridge
 from pendula.control.process import BRIEF
@@ -23,7 +22,6 @@ from pendula.dynamics.constraints.assembly import assembly_of
 from pendula.dynamics.equations import ASK_AT, EXPECTED_ENERGY
 from pendula.dynamics.probe import survey_of
 from pendula.dynamics.rows import ERROR, state_key
-from pendula.dynamics.statics.linear import check_mass
 from pendula.errors import InputError, PendulaError, notice, quoted, within
 from pendula.experiment.experiment import Experiment, Snapshot
 from pendula.integrators.drivers import ASKING, FINE, FOUND
@@ -36,35 +34,56 @@ from pendula.integrators.trajectory import (
     size_name,
     trajectory_kernel,
 )
-from pendula.model.values import Number
+from pendula.model.system import System
+from pendula.simulation.checks import (
+    MAX_ADAPTIVE_STEPS,
+    check_mass_matrix,
+    check_step_count,
+    is_step_too_long,
+)
 from pendula.simulation.faults import ControllerFailed, Diverged, diverged
-from pendula.simulation.step_check import MOST_ADAPTIVE_STEPS, check_step_count, too_long
+from pendula.simulation.times import end_time, row_times
 
 Array = NDArray[np.float64]
-Columns = Mapping[str, Array]
-Shove = tuple[
-    int, Sequence[float]
-]  # a body, and the change that an impulse would make to its velocity if it were free
+Columns = Mapping[str, Array]  # rows of a table, as an array for each column's name
+# A body's index, and the change that an impulse would make to its velocity if it were free.
+Shove = tuple[int, Sequence[float]]
 
-END_TIME = Number("time", 0, "", least=0, most=1e20)
-MOST_ROWS = 100_000_000
-STEPS_AT_ONCE = 20_000  # between chances for Ctrl-C, and more than the stepper needs to see a stall
-MOST_STEPS_A_TIME = (
-    1000  # adaptive ones in the system's own time, generously. It usually takes under ten.
-)
-ROWS_AT_ONCE, ROWS_JUDGED = 2_000, 25
+# Between chances for Ctrl-C. It is more than the stepper needs to see a stall.
+STEPS_AT_ONCE = 20_000
 LARGE_ENERGY_ERROR = 0.01  # of the energy in motion
+
+# Adaptive steps in one of the system's own times, generously. It usually takes under ten.
+_MAX_STEPS_PER_OWN_TIME = 1000
+_STEPS_PER_ANSWER = 10  # what an answer from a Python controller counts as, since Python is slow
+# A fixed step is judged at about this many recent rows, and at each by its error in so many steps.
+_JUDGED_ROWS = 25
+_JUDGED_STEPS = 10
 
 
 class Run:
-    """Looking at a run never changes it: its steps depend on the experiment alone."""
+    """One trajectory, from the experiment's snapshot or else from its start.
+
+    Looking at a run never changes it: its steps depend on the experiment alone.
+
+    Args:
+        experiment: What to run.
+        control: Answers in place of the experiment's Python controller, as a transcript does.
+
+    Attributes:
+        kernel: The system's compiled routines, which all its runs share.
+        stepper: The state at the end of the last step, which may be a little before `time`.
+        time: The present, in seconds.
+        fault: Why the run can go no further, or None.
+        has_found: Whether the last `sample` stopped because its watched guard fired.
+    """
 
     def __init__(self, experiment: Experiment, control: Control | None = None) -> None:
-        """From its snapshot, or else from its start. `control` answers in place of its Python controller."""
-        self.experiment, settings = experiment, experiment.run
-        if experiment.scene.spec and not experiment.snapshot:
-            check_mass(experiment.system, experiment.parameters)
+        if not experiment.snapshot:
+            check_mass_matrix(experiment)
+        self.experiment = experiment
         self.kernel = trajectory_kernel(experiment.system)
+        settings = experiment.run
         step = settings.longest_step if settings.method.is_adaptive else settings.dt
         self.stepper = Stepper(
             self.kernel,
@@ -74,256 +93,392 @@ class Run:
             settings.tolerance,
             step,
         )
+        self.time = experiment.epoch
         self.fault: Diverged | None = None
-        self.has_found = False  # whether the last `sample` stopped for its lookout
-        self._bridge = None
+        self.has_found = False
+        self._worst_row_error = 0.0  # the largest energy error in any row that was given
+        self._recent_rows: Columns = {}  # some of the last long sample, to judge a fixed step at
+        self._bridge = None  # to a Python controller
         if experiment.system.external:
             self._bridge = ControllerBridge(
                 experiment.controller, experiment.values, self.stepper, control
             )
-        self.time, self._worst_row = experiment.epoch, 0.0
-        self._latest: Columns = {}  # some rows of the last long sample
-        if experiment.snapshot and experiment.snapshot.state:
-            self.restore(experiment.snapshot)
-        else:
-            self.stepper.start(self.time)
-            if not np.isfinite(self.stepper.state).all():
-                raise InputError(
-                    "The start is at a singularity, or outside the domain of a formula. Move it."
-                )
+        self._begin()
+
+    def _begin(self) -> None:
+        """Set the state from the snapshot, or else from the start."""
+        snapshot = self.experiment.snapshot
+        if snapshot and snapshot.state:
+            self.restore(snapshot)
+            return
+        self.stepper.start(self.time)
+        if not np.isfinite(self.stepper.state).all():
+            raise InputError(
+                "The start is at a singularity, or outside the domain of a formula. Move it."
+            )
 
     @property
     def columns(self) -> list[str]:
+        """The names of the columns that users see. A row has internal ones after them."""
         return list(self.kernel.equations.columns)
 
     @property
     def step(self) -> float:
-        """About how long its steps are now."""
+        """About how long its steps are now, in seconds."""
         settings = self.experiment.run
-        return self.stepper[STEP.name] if settings.method.is_adaptive else settings.dt
+        if settings.method.is_adaptive:
+            return self.stepper[STEP.name]
+        return settings.dt
 
-    @property
-    def drift(self) -> float:
-        """The largest energy error at any step so far, or in any row that was looked at."""
-        return max(abs(self.now()[ERROR]), self.stepper[DRIFT.name], self._worst_row)
-
-    def doubts(self) -> list[str]:
-        """Reasons not to believe the path so far."""
-        settings, found = self.experiment.run, []
-        if not settings.method.is_adaptive and self._step_is_too_long():
-            found.append(
-                f"A step of {settings.dt:g} s is too long for this system. Shorten it, or use {ADAPTIVE}."
-            )
-        drift = max(self.stepper[DRIFT.name], self._worst_row)
-        if drift > LARGE_ENERGY_ERROR * self.stepper[size_name(EXPECTED_ENERGY.name)]:
-            found.append(
-                f"The energy is wrong by up to {drift:.2g} J, so this path cannot be trusted."
-            )
-        return found
-
-    def _step_is_too_long(self) -> bool:
-        """For the whole run, judged at its start; or for a few steps, judged at each of the latest rows."""
-        experiment, method, dt = self.experiment, self.experiment.run.method, self.experiment.run.dt
-        survey = survey_of(experiment.system)
-        at_start = survey.local(survey.started(experiment.parameters), 1)
-        states = {
-            each.name: self._latest[state_key(each)]
-            for each in self.kernel.flow.state
-            if self._latest
-        }
-        later = survey.local(self.stepper.values | states, len(states["t"])) if states else at_start
-        is_too_long = (
-            too_long(at_start, method, dt, self.time / dt).any()
-            or too_long(later, method, dt, 10).any()
-        )
-        return bool(self.time and (is_too_long or self.stepper.haste * dt > 1))
-
-    def snapshot(self) -> Snapshot:
-        return Snapshot(
-            self.time, self.stepper.named() | (self._bridge.stored() if self._bridge else {})
-        )
-
-    def restore(self, snapshot: Snapshot) -> None:
-        names = set(self._bridge.restore(snapshot.state) if self._bridge else snapshot.state)
-        if not set(self.kernel.needed) <= names <= set(self.kernel.names):
-            raise InputError(
-                f"The snapshot does not fit this system, whose state is: {', '.join(self.kernel.needed)}."
-            )
-        self.time, self.fault = snapshot.time, None
-        self.stepper.restore(snapshot.state)
+    # Moving on
 
     def sample(
         self, times: ArrayLike, most_steps: int | None = None, lookout: Lookout | None = None
     ) -> Columns:
-        """Rows at ascending times, none before the present, which moves to the last of them.
+        """Compute a row at each time, and move the present to the last of them.
 
-        There are fewer rows than times if `most_steps` ran out, if the run stopped (see `fault`), or if the lookout
-        saw what it waits for (see `has_found`). The present is then as far as it came. With `most_steps`, the main
-        thread does not wait long for a controller in another process either.
+        Args:
+            times: Ascending times in seconds, none before the present.
+            most_steps: A limit on the work. With one, the main thread also does not wait long for
+                a controller in another process.
+            lookout: A watched guard at which to stop.
+
+        Returns:
+            The rows. There are fewer than times if the steps ran out, the run stopped (see `fault`)
+            or the guard fired (see `has_found`). The present is then as far as it came.
         """
-        times, stepper = np.array(times, np.float64), self.stepper
-        rows, filled = np.empty((len(times), len(self.kernel.row))), 0
-        steps, self.has_found = most_steps or STEPS_AT_ONCE, False
-        is_hurried = most_steps and threading.current_thread() is threading.main_thread()
-        deadline = perf_counter() + BRIEF if is_hurried else math.inf
-        while filled < len(times):
-            count, outcome, searched = stepper.advance(
-                times[filled:], rows[filled:], steps, lookout, self.time
-            )
-            filled += count
-            self.time = max(searched, stepper["t"], float(times[filled - 1]) if filled else 0.0)
-            if self._bridge and outcome == ASKING:
-                try:
-                    if self._bridge.answer(deadline):
-                        steps -= (
-                            10 if most_steps else 0
-                        )  # Python is slow, and counts against the budget
-                        continue
-                except PendulaError as error:
-                    self.fault = ControllerFailed(stepper["t"], str(error))
-                    last = filled + int(
-                        np.count_nonzero(times[filled:] <= stepper["t"])
-                    )  # these rows need no answer
-                    with self._bridge.unasked():
-                        filled += stepper.advance(times[filled:last], rows[filled:last], 1)[0]
-            elif outcome == FOUND:
-                self.has_found = True
-            elif outcome != FINE:
-                advice = (
-                    "" if self.experiment.run.method.is_adaptive else ". A smaller step may help"
-                )
-                self.fault = diverged(stepper, outcome, advice)
-            if outcome != FINE or most_steps:
-                break
+        times = np.array(times, np.float64)
+        rows = np.empty((len(times), len(self.kernel.row)))
+        filled = self._fill_rows(times, rows, most_steps, lookout)
         columns = dict(zip(self.kernel.row, rows[:filled].T, strict=True))
-        is_long_enough = filled >= min(ROWS_JUDGED, len(self._latest.get("t", ())) or 1)
-        if is_long_enough and not self.experiment.run.method.is_adaptive:
-            self._latest = {
-                name: column[:: 1 + filled // (2 * ROWS_JUDGED)].copy()
-                for name, column in columns.items()
-            }
-        self._worst_row = float(np.fmax.reduce(np.abs(columns[ERROR]), initial=self._worst_row))
+        self._keep_evidence(columns, filled)
         return columns
 
+    def _fill_rows(
+        self, times: Array, rows: Array, max_steps: int | None, watched: Lookout | None
+    ) -> int:
+        """Do the stepping for `sample`, and return how many of the rows were filled."""
+        stepper = self.stepper
+        self.has_found = False
+        steps = max_steps or STEPS_AT_ONCE
+        deadline = math.inf
+        if max_steps and threading.current_thread() is threading.main_thread():
+            deadline = perf_counter() + BRIEF
+
+        filled = 0
+        while filled < len(times):
+            count, outcome, searched_to = stepper.advance(
+                times[filled:], rows[filled:], steps, watched, self.time
+            )
+            filled += count
+            last_row_time = float(times[filled - 1]) if filled else 0.0
+            self.time = max(searched_to, stepper["t"], last_row_time)
+
+            if outcome == FINE:
+                if max_steps:
+                    break
+            elif self._bridge and outcome == ASKING:
+                try:
+                    has_answered = self._bridge.answer(deadline)
+                except PendulaError as error:
+                    self.fault = ControllerFailed(stepper["t"], str(error))
+                    return filled + self._fill_unanswered(times[filled:], rows[filled:])
+                if not has_answered:
+                    break
+                if max_steps:
+                    steps -= _STEPS_PER_ANSWER
+            elif outcome == FOUND:
+                self.has_found = True
+                break
+            else:
+                self.fault = self._divergence(outcome)
+                break
+        return filled
+
+    def _fill_unanswered(self, times: Array, rows: Array) -> int:
+        """Fill the rows up to the moment at which the controller failed, which need no answer."""
+        assert self._bridge
+        due = int(np.count_nonzero(times <= self.stepper["t"]))
+        with self._bridge.unasked():
+            filled, _, _ = self.stepper.advance(times[:due], rows[:due], 1)
+        return filled
+
+    def _divergence(self, outcome: int) -> Diverged:
+        if self.experiment.run.method.is_adaptive:
+            return diverged(self.stepper, outcome)
+        return diverged(self.stepper, outcome, ". A smaller step may help")
+
     def now(self) -> dict[str, float]:
-        """While a controller's answer is awaited, this is the row before it acts."""
-        fault, rows = self.fault, self.sample([self.time], STEPS_AT_ONCE if self._bridge else None)
-        self.fault = fault
-        row = [column[0] for column in rows.values()] if len(rows["t"]) else self.stepper.row()
-        return dict(zip(rows, map(float, row), strict=True))
+        """Give the row at the present. While a controller's answer is awaited, it has not acted."""
+        fault = self.fault
+        rows = self.sample([self.time], STEPS_AT_ONCE if self._bridge else None)
+        self.fault = fault  # looking neither makes a fault nor clears one
+        if len(rows["t"]):
+            return {name: float(column[0]) for name, column in rows.items()}
+        return dict(zip(rows, self.stepper.row().tolist(), strict=True))
+
+    def lookout(self, guard: Node, is_condition: bool, **values: float) -> Lookout:
+        """Compile a watched guard, at which `sample` can stop.
+
+        Args:
+            guard: A formula of the state.
+            is_condition: Whether it fires wherever it is above zero. Otherwise it fires only as it
+                rises smoothly through zero.
+            **values: Further parameters that the guard names.
+        """
+        routine = lookout_routine(self.kernel, self._as_observed(guard))
+        return self.stepper.lookout(routine, is_condition, **values)
+
+    def _as_observed(self, formula: Node) -> Node:
+        """Give a formula the constraint forces that a row has, with the friction that they bear."""
+        (observed,) = self.kernel.flow.observed({0: formula}).values()
+        return observed
+
+    # Whole tables
+
+    def table(self, time: object, every: object, until: str | None = None) -> Iterator[Columns]:
+        """Give blocks of rows: now, at each multiple of `every` after it, and at the end.
+
+        Args:
+            time: When to end, in seconds, as the user gave it.
+            every: The time between rows, as the user gave it.
+            until: A condition. If it comes true first, the last row is at that moment.
+
+        Raises:
+            Diverged: After the last row that could be computed.
+        """
+        blocks = row_times(self.time, time, every)
+        return self.rows_at(blocks, end_time(self.time, time), until)
+
+    def rows_at(
+        self, blocks: Iterable[Array], end: float, until: str | None = None
+    ) -> Iterator[Columns]:
+        """Give a block of rows for each block of times, and then notice of any doubts.
+
+        Args:
+            blocks: Ascending times in seconds, none before the present.
+            end: The last of them, by which work that would never finish is refused at once.
+            until: A condition. If it comes true first, the last row is at that moment.
+
+        Raises:
+            Diverged: After the last row that could be computed.
+        """
+        stop = None if until is None else _StopCondition(self, until)
+        check_steps(self.experiment, end - self.time, lookout=stop.watched if stop else None)
+        return self._rows(blocks, stop)
+
+    def _rows(self, blocks: Iterable[Array], stop: _StopCondition | None) -> Iterator[Columns]:
+        """Yield the blocks of `rows_at`, up to the stop or a fault."""
+        watched = stop.watched if stop else None
+        last_row_time = -1.0
+        for times in blocks:
+            block = self.sample(times, lookout=watched)
+            yield block
+            if len(block["t"]):
+                last_row_time = block["t"][-1]
+            if stop and self.has_found:
+                yield from self._finish_at(stop, last_row_time)
+                break
+            if self.fault:
+                break
+        else:
+            if stop:
+                notice(f"The condition {quoted(stop.text)} was not met by t = {self.time:g} s.")
+        notice(*self.doubts())
+        if self.fault:
+            raise self.fault
+
+    def _finish_at(self, stop: _StopCondition, last_row_time: float) -> Iterator[Columns]:
+        """Yield the row at which the guard fired. It is a fault if the condition had no answer."""
+        has_its_row = last_row_time >= self.time * (1 - 1e-14)
+        yield self.sample([] if has_its_row else [self.time])
+        if not self._is_true(stop.is_decided):
+            reason = f"the condition {quoted(stop.text)} left the domain of a formula"
+            self.fault = Diverged(self.time, reason)
 
     def _is_true(self, condition: Node) -> bool:
-        flow, now = self.kernel.flow, self.now()
-        state = {each.name: now[state_key(each)] for each in flow.state}
-        return bool(stacked(flow.observed({0: condition}).values(), self.stepper.values | state)[0])
+        """Evaluate a condition at the present."""
+        now = self.now()
+        state = {variable.name: now[state_key(variable)] for variable in self.kernel.flow.state}
+        (truth,) = stacked([self._as_observed(condition)], self.stepper.values | state)
+        return bool(truth)
+
+    # How far to believe it
+
+    @property
+    def drift(self) -> float:
+        """The largest energy error at any step so far, or in any row that was looked at."""
+        return max(abs(self.now()[ERROR]), self.stepper[DRIFT.name], self._worst_row_error)
+
+    def doubts(self) -> list[str]:
+        """List any reasons not to believe the path so far."""
+        settings = self.experiment.run
+        doubts = []
+        if not settings.method.is_adaptive and self._is_step_too_long():
+            doubts.append(
+                f"A step of {settings.dt:g} s is too long for this system. "
+                f"Shorten it, or use {ADAPTIVE}."
+            )
+        drift = max(self.stepper[DRIFT.name], self._worst_row_error)
+        if drift > allowed_drift(self.stepper):
+            doubts.append(
+                f"The energy is wrong by up to {drift:.2g} J, so this path cannot be trusted."
+            )
+        return doubts
+
+    def _keep_evidence(self, columns: Columns, count: int) -> None:
+        """Keep what `doubts` needs from a sample of so many rows."""
+        kept_count = len(self._recent_rows.get("t", ()))
+        is_worth_keeping = count >= min(_JUDGED_ROWS, max(kept_count, 1))
+        if is_worth_keeping and not self.experiment.run.method.is_adaptive:
+            stride = 1 + count // (2 * _JUDGED_ROWS)
+            self._recent_rows = {name: column[::stride].copy() for name, column in columns.items()}
+        errors = np.abs(columns[ERROR])
+        self._worst_row_error = float(np.fmax.reduce(errors, initial=self._worst_row_error))
+
+    def _is_step_too_long(self) -> bool:
+        """Judge a fixed step: at the start over the whole run, and lately over a few steps."""
+        if not self.time:
+            return False
+        method = self.experiment.run.method
+        dt = self.experiment.run.dt
+        survey = survey_of(self.experiment.system)
+        at_start = survey.local(survey.started(self.experiment.parameters), 1)
+        recently = at_start
+        if self._recent_rows:
+            states = {
+                variable.name: self._recent_rows[state_key(variable)]
+                for variable in self.kernel.flow.state
+            }
+            recently = survey.local(self.stepper.values | states, len(states["t"]))
+        return bool(
+            is_step_too_long(at_start, method, dt, self.time / dt).any()
+            or is_step_too_long(recently, method, dt, _JUDGED_STEPS).any()
+            or self.stepper.haste * dt > 1
+        )
+
+    # Going on from the present
+
+    def snapshot(self) -> Snapshot:
+        """Save all that is needed to go on from the present, bit for bit."""
+        state = self.stepper.named()
+        if self._bridge:
+            state |= self._bridge.stored()
+        return Snapshot(self.time, state)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go to the moment of a `snapshot`, or raise InputError if it is of another system."""
+        names = set(snapshot.state)
+        if self._bridge:
+            names = set(self._bridge.restore(snapshot.state))  # those that are not its own
+        if not set(self.kernel.needed) <= names <= set(self.kernel.names):
+            raise InputError(
+                "The snapshot does not fit this system, "
+                f"whose state is: {', '.join(self.kernel.needed)}."
+            )
+        self.time = snapshot.time
+        self.fault = None
+        self.stepper.restore(snapshot.state)
 
     def carried_on(
         self, experiment: Experiment, shove: Shove | None = None, control: Control | None = None
     ) -> Run:
-        """A run that goes on from the present state with other parameters or another method, or after a shove."""
-        flow, now = self.kernel.flow, self.now()
-        moving = [
-            each for each in flow.state if each is not ASK_AT
-        ]  # which is "never" in the row of a failure
-        state = {**self.snapshot().state, **{each.name: now[state_key(each)] for each in moving}}
-        values = {**self.stepper.values, **experiment.parameters}
+        """Make a run that goes on from the present state, after a change or an impulse.
+
+        Args:
+            experiment: The same system, perhaps with other parameters or another method.
+            shove: An impulse to apply first.
+            control: Answers in place of the experiment's Python controller.
+        """
+        flow = self.kernel.flow
+        now = self.now()
+        parameters = {**self.stepper.values, **experiment.parameters}
+        state = self._state_in(now)
+
         if flow.equations.projected:  # a rod may have a new length, or a floor a new height
-            moved = assembly_of(experiment.system).nearest(values | state, pushes_out=True)
-            state |= {each.name: moved[each.name] for each in flow.variables}
+            moved = assembly_of(experiment.system).nearest(parameters | state, pushes_out=True)
+            state |= {variable.name: moved[variable.name] for variable in flow.variables}
         if shove:
-            after = flow.equations.after_shove(*shove)
-            state |= zip(
-                (each.name for each in after),
-                stacked(after.values(), values | state).tolist(),
-                strict=True,
-            )
+            formulas = flow.equations.after_shove(*shove)
+            shoved = stacked(formulas.values(), parameters | state).tolist()
+            state |= zip([variable.name for variable in formulas], shoved, strict=True)
         for mode in flow.equations.contact_modes:
             del state[mode.name]  # to be found afresh
-        energy = float(stacked([flow.energy], values | state)[0])
+
+        energy = float(stacked([flow.energy], parameters | state)[0])
         if not math.isfinite(energy):
             raise InputError(
                 "With these values the present state is outside the domain of a formula."
             )
         state[EXPECTED_ENERGY.name] = energy - now[ERROR]  # the change is work done, not an error
-        timing = [
-            translate(each)
-            for clock in experiment.system.sampled
-            for each in (clock.period, clock.phase)
-        ]
-        if evaluate(timing, experiment.parameters) != evaluate(timing, self.experiment.parameters):
-            state |= {
-                each.name: 0.0 for each in (*flow.clocks.counts, ASK_AT) if each.name in state
-            }  # count afresh
+
+        if self._has_other_clocks(experiment):  # so count their ticks afresh
+            for counter in (*flow.clocks.counts, ASK_AT):
+                if counter.name in state:
+                    state[counter.name] = 0.0
         return Run(replace(experiment, snapshot=Snapshot(self.time, state)), control)
 
-    def lookout(self, guard: Node, is_condition: bool, **values: float) -> Lookout:
-        (guard,) = self.kernel.flow.observed({0: guard}).values()
-        return self.stepper.lookout(lookout_routine(self.kernel, guard), is_condition, **values)
+    def _state_in(self, row: Mapping[str, float]) -> dict[str, float]:
+        """Give the whole state at the present row, which may lie within a step."""
+        state = dict(self.snapshot().state)
+        for variable in self.kernel.flow.state:
+            if variable is not ASK_AT:  # which is "never" in the row of a controller's failure
+                state[variable.name] = row[state_key(variable)]
+        return state
 
-    def table(self, time: object, every: object, until: str | None = None) -> Iterator[Columns]:
-        """Blocks of rows: now, at each multiple of `every` after it, and at `time`. Raises Diverged.
+    def _has_other_clocks(self, other: Experiment) -> bool:
+        """Say whether the other's parameters change the period or phase of any sampled update."""
+        timing = clock_timing(other.system)
+        return evaluate(timing, other.parameters) != evaluate(timing, self.experiment.parameters)
 
-        If the condition `until` comes true first, the last row is at that moment.
-        """
-        return self.rows_at(row_times(self.time, time, every), end_time(self.time, time), until)
 
-    def rows_at(
-        self, blocks: Iterable[Array], end: float, until: str | None = None
-    ) -> Iterator[Columns]:
-        """The same for any blocks of ascending times, from the present to `end`."""
-        lookout, is_decided = None, ONE
-        if until is not None:
-            with within("until"):
-                condition = self.kernel.equations.read(
-                    until, self.experiment.parameters, is_condition=True
-                )
-            is_decided = is_number(undecided(condition))
-            lookout = self.lookout(where(is_decided, margin(condition), 1), is_condition=True)
-        check_steps(self.experiment, end - self.time, lookout=lookout)
+class _StopCondition:
+    """The condition `until`, compiled for one run.
 
-        def rows() -> Iterator[Columns]:
-            last = -1.0
-            for times in blocks:
-                yield (block := self.sample(times, lookout=lookout))
-                last = block["t"][-1] if len(block["t"]) else last
-                if self.has_found:
-                    yield self.sample(
-                        [self.time] if last < self.time * (1 - 1e-14) else []
-                    )  # or it has its row
-                    if not self._is_true(is_decided):
-                        self.fault = Diverged(
-                            self.time, f"the condition {quoted(until)} left the domain of a formula"
-                        )
-                    break
-                if self.fault:
-                    break
-            else:
-                if lookout:
-                    notice(f"The condition {quoted(until)} was not met by t = {self.time:g} s.")
-            notice(*self.doubts())
-            if self.fault:
-                raise self.fault
+    Attributes:
+        text: As the user wrote it.
+        is_decided: A formula that is false where the condition has no answer, as outside a domain.
+        watched: A guard that fires where the condition is true, or has no answer.
+    """
 
-        return rows()
+    def __init__(self, run: Run, text: str) -> None:
+        self.text = text
+        with within("until"):
+            condition = run.kernel.equations.read(
+                text, run.experiment.parameters, is_condition=True
+            )
+        self.is_decided = is_number(undecided(condition))
+        guard = where(self.is_decided, margin(condition), 1)
+        self.watched = run.lookout(guard, is_condition=True)
+
+
+def allowed_drift(stepper: Stepper) -> float:
+    """Give the energy error beyond which the path of a `stepper` is not to be trusted."""
+    return LARGE_ENERGY_ERROR * stepper[size_name(EXPECTED_ENERGY.name)]
+
+
+def clock_timing(system: System) -> list[Node]:
+    """List the formulas for the period and the phase of each sampled update in a `system`."""
+    formulas = []
+    for clock in system.sampled:
+        formulas += [translate(clock.period), translate(clock.phase)]
+    return formulas
 
 
 def compile_method(experiment: Experiment) -> None:
-    """A method's code is compiled only once it is wanted."""
+    """Compile the method of an `experiment` now. Otherwise its first run would."""
     method_routines(trajectory_kernel(experiment.system), experiment.run.integrator)
 
 
-def end_time(start: float, time: object) -> float:
-    end: float = END_TIME.read(time)
-    if end < start:
-        raise InputError(
-            f"time: {end:g} is before the experiment's snapshot, which is at {start:g} s."
-        )
-    return end
+def trial_run(experiment: Experiment, tolerance: float, integrator: str = ADAPTIVE) -> Run:
+    """Make a run for a quick look ahead from the start. It runs none of the user's Python.
 
-
-def trial_run(experiment: Experiment, tolerance: float) -> Run:
-    """A quick look ahead from the start, whatever the experiment's own method. It runs none of the user's Python."""
-    stepping = {"integrator": ADAPTIVE, "tolerance": tolerance, "longest_step": None}
+    Args:
+        experiment: Whose snapshot and own method are ignored.
+        tolerance: The error allowed in a step.
+        integrator: The name of an adaptive method.
+    """
+    stepping = {"integrator": integrator, "tolerance": tolerance, "longest_step": None}
     values = {"controller": "none"} if experiment.system.external else {}
     return Run(replace(experiment, snapshot=None).changed(values, run=stepping))
 
@@ -331,53 +486,41 @@ def trial_run(experiment: Experiment, tolerance: float) -> Run:
 def check_steps(
     experiment: Experiment, duration: float, runs: int = 1, lookout: Lookout | None = None
 ) -> None:
-    """Refuse work that is past the limit on steps: so many runs, each for that long or until the lookout sees."""
-    settings, total = experiment.run, runs * duration
-    if experiment.loop and experiment.values["controller"] != "none":
-        check_step_count(total / experiment.values["sample_time"])
+    """Refuse work that would be past the limit on steps.
+
+    Args:
+        experiment: What is to be run.
+        duration: Of each run, in seconds.
+        runs: How many there are.
+        lookout: A watched guard that may end a run sooner.
+    """
+    settings = experiment.run
+    total_time = runs * duration
+    if experiment.loop and experiment.values["controller"] != "none":  # each sample ends a step
+        check_step_count(total_time / experiment.values["sample_time"])
     if not settings.method.is_adaptive:
-        check_step_count(total / settings.dt)
+        check_step_count(total_time / settings.dt)
         return
-    check_step_count(total / (settings.longest_step or math.inf), MOST_ADAPTIVE_STEPS)
-    if total / experiment.scales.time * MOST_STEPS_A_TIME > MOST_ADAPTIVE_STEPS:
-        check_step_count(runs * _measured_steps(experiment, duration, lookout), MOST_ADAPTIVE_STEPS)
+    if settings.longest_step:
+        check_step_count(total_time / settings.longest_step, MAX_ADAPTIVE_STEPS)
+    generous_estimate = total_time / experiment.scales.time * _MAX_STEPS_PER_OWN_TIME
+    if generous_estimate > MAX_ADAPTIVE_STEPS:
+        steps = runs * _measured_steps(experiment, duration, lookout)
+        check_step_count(steps, MAX_ADAPTIVE_STEPS)
 
 
-def _measured_steps(experiment: Experiment, duration: float, lookout: Lookout | None) -> float:
-    """At the pace of a short trial. The start alone could mislead: after a fly-by, steps grow without bound."""
-    trial = trial_run(experiment, experiment.run.tolerance)
-    lookout = None if experiment.system.external else lookout  # the trial has other equations
+def _measured_steps(experiment: Experiment, duration: float, watched: Lookout | None) -> float:
+    """Estimate an adaptive run's steps from a short trial. It is 0 if the trial comes to an end.
+
+    The pace is that of the trial's second half. The start could mislead: after a fly-by, steps
+    grow without bound.
+    """
+    trial = trial_run(experiment, experiment.run.tolerance, experiment.run.integrator)
+    if experiment.system.external:  # the trial has other equations than the guard was made for
+        watched = None
     for _ in range(2):
-        begun = trial.time
-        trial.sample([duration], STEPS_AT_ONCE, lookout)
+        half_began = trial.time
+        trial.sample([duration], STEPS_AT_ONCE, watched)
         if trial.time >= duration or trial.fault or trial.has_found:
             return 0
-    return STEPS_AT_ONCE * duration / (trial.time - begun)
-
-
-def row_times(start: float, time: object, every: object) -> Iterator[Array]:
-    """Multiples are taken in decimals, so that 700 x 0.01 and 7 x 1 are the same float."""
-    end = end_time(start, time)
-    spacing = Fraction(repr(Number("every", 0, "", above=0).read(every)))
-    first, last = (math.floor(Fraction(repr(each)) / spacing) for each in (start, end))
-    if last - first >= MOST_ROWS:
-        raise InputError(
-            "That is more than the limit of 100 million rows. Raise `every` or lower `time`."
-        )
-
-    def blocks() -> Iterator[Array]:
-        yield np.array([start])
-        top, bottom = spacing.as_integer_ratio()
-        for block in range(first + 1, last + 1, ROWS_AT_ONCE):
-            counts = np.arange(block, min(block + ROWS_AT_ONCE, last + 1))
-            is_exact = (
-                max(last * top, bottom) < 2**53
-            )  # in floats, which are far quicker than Python's integers
-            times = (counts.astype(np.float64 if is_exact else object) * top / bottom).astype(
-                np.float64
-            )
-            yield times[(times > start) & (times < end * (1 - 1e-15))]
-        if end > start:
-            yield np.array([end])
-
-    return blocks()
+    return STEPS_AT_ONCE * duration / (trial.time - half_began)

@@ -1,61 +1,84 @@
-"""A recording's bytes as text. Loggers write in their own code page, and leave noise and the scars of power cuts."""
+"""From a recording's bytes to text.
+
+Loggers write in their own code page, and a serial port or a power cut leaves noise among the lines.
+"""
 
 import codecs
 import re
 from typing import NamedTuple
 
-from pendula.errors import InputError, quoted
-from pendula.experiment.text import plain_text
-from pendula.recordings.limits import MOST_PARTS, check_count
+from pendula.errors import InputError, Message, Setting, quoted
+from pendula.experiment.file_contents import plain_text
+from pendula.recordings.limits import MAX_ODD_LINES, check_count
 
-ASSUMED = "cp1252"  # Windows in the West. Guessing among the others is wrong more often than right.
-OPENING = 64_000  # bytes, from which a file is judged to be text at all
+# Windows in the West. Guessing among the others is wrong more often than right.
+ASSUMED_CODE_PAGE = "cp1252"
+OPENING_BYTES = 64_000  # from which a file is judged to be text at all
 
-_IN_EVERY_CODE_PAGE = "°±µ\xa0\0"
-_CONTROLS = bytes(
-    [*range(9), *range(14, 27), *range(28, 32), 127]
-)  # but for white space, and the escape of a colour
-_NOISE = re.compile(f"[{re.escape(_CONTROLS.decode())}]+")
-_WIDE = re.compile(rb"(?:[\t-~]\0){6}")  # UTF-16. chardet takes some noisy logs for it, too.
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # as a terminal's log has
-_NOT_UTF8 = re.compile(r"[\udc80-\udcff]+")  # bytes, as `surrogateescape` keeps them
+_SAME_IN_EVERY_CODE_PAGE = "°±µ\xa0\0"
+# Control characters, but for white space and the escape that begins a colour.
+_NOISE_BYTES = bytes([*range(9), *range(14, 27), *range(28, 32), 127])
+_NOISE = re.compile(f"[{re.escape(_NOISE_BYTES.decode())}]+")
+_ASCII_IN_UTF16 = re.compile(rb"(?:[\t-~]\0){6}")  # chardet takes some noisy logs for UTF-16 too
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_STRAY_BYTES = re.compile(r"[\udc80-\udcff]+")  # undecodable ones, as `surrogateescape` keeps them
 
 
 class Decoded(NamedTuple):
+    """A file's text.
+
+    Attributes:
+        text: With plain line ends, and without noise. Each line keeps its number.
+        code_page: That by which it was read, or "" if that made no difference.
+        notices: What the user should know of how it was read.
+    """
+
     text: str
-    code_page: str  # empty if it made no difference
+    code_page: str
     notices: list[str]
 
 
 def check_encoding(name: str) -> None:
+    """Refuse a `name` that is not a code page. An empty one stands for the default."""
+    if not name:
+        return
     try:
-        "a".encode(name or ASSUMED).decode(name or ASSUMED, "surrogateescape")
+        "a".encode(name).decode(name, "surrogateescape")
     except (LookupError, ValueError):
         advice = "Try cp1250, cp1251, cp1253, shift_jis, gbk or mac_roman."
         raise InputError(f"{quoted(name)} is not a code page. {advice}", key="encoding") from None
 
 
 def decoded(data: bytes, encoding: str) -> Decoded:
-    """`encoding` is for a file that is not Unicode."""
+    """Decode a text file, and clean it of colours and noise.
+
+    Args:
+        data: The file's bytes.
+        encoding: The code page to use if they are not Unicode, or "" to assume the Western one.
+    """
     _check_is_text(data, encoding)
-    text, code_page = _decoded(data, encoding)
+    text, code_page = _text_and_code_page(data, encoding)
     if "\x1b" in text:
-        text = _COLOUR.sub("", text)
+        text = _TERMINAL_COLOUR.sub("", text)
     text, notices = _without_noise(plain_text(text))
     if code_page and not encoding:
         notices.append(
-            f"It is not Unicode, so it is read in the Western code page, {ASSUMED}. "
-            "If its names are garbled, choose another with --encoding, such as cp1250, cp1251 or shift_jis."
+            Message(
+                f"It is not Unicode, so it is read in the Western code page, {ASSUMED_CODE_PAGE}. "
+                "If its names are garbled, choose another with ",
+                Setting("encoding"),
+                ", such as cp1250, cp1251 or shift_jis.",
+            )
         )
     return Decoded(text, code_page, notices)
 
 
 def _check_is_text(data: bytes, encoding: str) -> None:
-    """By the lines of its opening, so that a large file of another kind is refused at once."""
-    opening = data[:OPENING]
-    if len(data) > OPENING and b"\n" in opening:
+    """Refuse a file if most lines hold noise. Only its opening is judged, so this is quick."""
+    opening = data[:OPENING_BYTES]
+    if len(data) > OPENING_BYTES and b"\n" in opening:
         opening = opening[: opening.rindex(b"\n")]  # or it might end inside a letter
-    text, _ = _decoded(opening, encoding)
+    text, _ = _text_and_code_page(opening, encoding)
     lines = [line for line in plain_text(text).split("\n") if line]
     noisy = [line for line in lines if _NOISE.search(line)]
     if 2 * len(noisy) > len(lines):
@@ -64,58 +87,81 @@ def _check_is_text(data: bytes, encoding: str) -> None:
         )
 
 
-def _decoded(data: bytes, encoding: str) -> tuple[str, str]:
-    """The text, with NUL for any byte that means nothing, and the code page that it took."""
-    if wide := _WIDE.search(data, 0, OPENING):
-        return data.decode(
-            "utf-16-be" if wide.start() % 2 else "utf-16-le", "replace"
-        ).removeprefix("\ufeff"), ""
+def _text_and_code_page(data: bytes, encoding: str) -> tuple[str, str]:
+    """Decode as UTF-16, as UTF-8, or by a code page. A byte that means nothing becomes NUL."""
+    utf16 = _ASCII_IN_UTF16.search(data, 0, OPENING_BYTES)
+    if utf16:
+        byte_order = "utf-16-be" if utf16.start() % 2 else "utf-16-le"
+        return data.decode(byte_order, "replace").removeprefix("\ufeff"), ""
+
     text = data.removeprefix(codecs.BOM_UTF8).decode("utf-8", "surrogateescape")
-    strays = set() if text.isascii() else set(_NOT_UTF8.findall(text))
-    if not strays:
+    if text.isascii() or not _STRAY_BYTES.search(text):
         return text, ""
-    if encoding and codecs.lookup(encoding).name.startswith("utf"):
+    if not encoding:
+        return _with_strays_decoded(text)
+    if codecs.lookup(encoding).name.startswith("utf"):
         raise InputError(
-            f"It is not {encoding}. Name its code page with --encoding, such as cp1252 or cp1251."
+            Message(
+                f"It is not {encoding}. Name its code page with ",
+                Setting("encoding"),
+                ", such as cp1252 or cp1251.",
+            )
         )
-    if encoding:
-        return _NOT_UTF8.sub("\0", data.decode(encoding, "surrogateescape")), encoding
-    # Only the stray bytes, so that a burst of noise does not garble a header in UTF-8.
-    letters = {stray: _in_code_page(stray) for stray in strays}
-    is_doubtful = any(each.strip(_IN_EVERY_CODE_PAGE) for each in letters.values())
-    return _NOT_UTF8.sub(lambda found: letters[found[0]], text), ASSUMED if is_doubtful else ""
+    return _STRAY_BYTES.sub("\0", data.decode(encoding, "surrogateescape")), encoding
 
 
-def _in_code_page(stray: str) -> str:
-    return (
-        stray.encode("ascii", "surrogateescape").decode(ASSUMED, "replace").replace("\ufffd", "\0")
-    )
+def _with_strays_decoded(text: str) -> tuple[str, str]:
+    """Read the bytes that are not UTF-8 in the assumed code page, and name that if it matters.
+
+    The rest is left alone, so that a burst of noise does not garble a header in UTF-8.
+    """
+    letters = {stray: _in_assumed_code_page(stray) for stray in set(_STRAY_BYTES.findall(text))}
+    text = _STRAY_BYTES.sub(lambda stray: letters[stray[0]], text)
+    code_page_matters = any(run.strip(_SAME_IN_EVERY_CODE_PAGE) for run in letters.values())
+    return text, ASSUMED_CODE_PAGE if code_page_matters else ""
+
+
+def _in_assumed_code_page(stray: str) -> str:
+    raw = stray.encode("ascii", "surrogateescape")
+    return raw.decode(ASSUMED_CODE_PAGE, "replace").replace("\ufffd", "\0")
 
 
 def _without_noise(text: str) -> tuple[str, list[str]]:
-    """Each line keeps its number. The notice names the first that had noise."""
-    plain = text.encode(errors="replace")
-    if len(plain.translate(None, _CONTROLS)) == len(plain):  # ten times as quick as a search
+    """Replace each noisy line by what can be salvaged of it, and give a notice if any was."""
+    raw = text.encode(errors="replace")
+    if len(raw.translate(None, _NOISE_BYTES)) == len(raw):  # ten times as quick as a search
         return text, []
+
     pieces: list[str] = []
-    end = 0
-    while found := _NOISE.search(text, end):
-        start = text.rfind("\n", end, found.start()) + 1
-        pieces.append(text[end:start])
-        end = text.find("\n", found.end())
-        end = len(text) if end < 0 else end
-        pieces.append(_salvaged(text[start:end]))
-        check_count(len(pieces) // 2, 20 * MOST_PARTS, "lines of noise")
-    first, others = pieces[0].count("\n") + 1, len(pieces) // 2 - 1
-    notice = f"Line {first:,} holds noise, as from a serial port or a power cut. That is left out, with any numbers there."
-    if others:
-        notice += f" The same goes for {others:,} more."
-    return "".join(pieces) + text[end:], [notice]
+    noisy_lines = 0
+    done_to = 0
+    while noise := _NOISE.search(text, done_to):
+        line_start = text.rfind("\n", done_to, noise.start()) + 1
+        line_end = text.find("\n", noise.end())
+        if line_end < 0:
+            line_end = len(text)
+        pieces.append(text[done_to:line_start])
+        pieces.append(_salvaged(text[line_start:line_end]))
+        done_to = line_end
+        noisy_lines += 1
+        check_count(noisy_lines, MAX_ODD_LINES, "lines of noise")
+    pieces.append(text[done_to:])
+
+    first_line = pieces[0].count("\n") + 1
+    notice = (
+        f"Line {first_line:,} holds noise, as from a serial port or a power cut. "
+        "That is left out, with any numbers there."
+    )
+    if noisy_lines > 1:
+        notice += f" The same goes for {noisy_lines - 1:,} more."
+    return "".join(pieces), [notice]
 
 
 def _salvaged(line: str) -> str:
-    """Only words are kept, as a header's are. A number beside noise may have lost some digits."""
+    """Keep only a noisy line's words, such as a header. A number beside noise may lack digits."""
     parts = _NOISE.split(line)
     if not re.search(r"\d", line):
         return "".join(parts)
-    return parts[-1] if re.match(r'[^\W\d]|["#]', parts[-1]) else ""
+    after_noise = parts[-1]
+    begins_as_words = re.match(r'[^\W\d]|["#]', after_noise)
+    return after_noise if begins_as_words else ""

@@ -1,12 +1,11 @@
-"""The rows of words above a table: which has the names, which the units, and which the tracks or runs."""
+"""The rows of words above a table: which has the names, which the units, and which the runs."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from enum import IntEnum
 from itertools import pairwise
 from typing import NamedTuple
-
-import numpy as np
 
 from pendula.recordings.columns import Indices
 from pendula.recordings.headings import COMMENT, RUN_LABEL, is_just_time, name_and_unit, says_time
@@ -14,131 +13,256 @@ from pendula.recordings.readers.cells import is_gap
 from pendula.recordings.readers.grid import Grid
 from pendula.recordings.units import is_time_unit, is_unit
 
-SEARCHED = 60  # rows above the numbers
+MAX_SEARCHED_ROWS = 60  # above the numbers
+
+_RowTexts = dict[int, list[str]]  # the cells of some rows, by the row's index
+
+# How Vernier, PASCO and others put the run into each heading.
+_HEADINGS_WITH_RUN = (
+    rf"(?P<name>.+?)[ _]+(?P<run>{RUN_LABEL})",  # Angle Run #1
+    r"(?P<run>[^:()]+): ?(?P<name>.+)",  # Latest: Angle
+    r"(?P<name>.+\)) (?P<run>[^()]+)",  # Angle (rad) Heavy bob
+)
+_AROUND_A_UNIT = re.compile(r"^[#%(\[ ]+(?=.)|[)\]]$")
+_WRITTEN_AS_A_UNIT = re.compile(r"\(.*\)|\[.*\]|units?")
 
 
 class Heading(NamedTuple):
+    """What a header says of one column: its `name`, its `unit` and its `run`. Each may be ""."""
+
     name: str = ""
     unit: str = ""
     run: str = ""
 
 
 class Header(NamedTuple):
-    headings: list[Heading]  # one for each of the grid's columns
+    """A table's header.
+
+    Attributes:
+        headings: One for each of the grid's columns.
+        last_row: The index of its row of units, or else of its row of names.
+        label: What is written above it, if that is one cell.
+    """
+
+    headings: list[Heading]
     last_row: int
-    label: str  # what is written above it, if that is one cell
+    label: str
 
 
-def find_header(grid: Grid, rows: Sequence[int], main: Indices) -> Header | None:
-    """Among rows of words. `main` are the columns that are full of numbers further down."""
-    cells = {row: grid.row(row) for row in rows[-SEARCHED:]}
-    units_of = {
-        above: row
-        for above, row in pairwise(cells)
-        if _are_units(cells[row], cells[above], row - above == 1)
+class _Naming(IntEnum):
+    """How fully a row names the columns of numbers. More is better."""
+
+    NOTHING = 0
+    TIME_AND_NUMBERS = 1  # as in t,1,2
+    ONE_COLUMN = 2
+    SOME_COLUMNS = 3
+    ALL_COLUMNS = 4
+    ALL_WITH_TIME = 5  # counted only among spaces, where any sentence has several cells
+
+
+class _Likeness(IntEnum):
+    """How like a header a row is, beside a logger's status line or a comment with as many cells."""
+
+    COMMENT_WITH_A_VALUE = 0
+    WORDS = 1
+    HAS_TIME_OR_A_UNIT = 2
+
+
+def find_header(grid: Grid, rows: Sequence[int], main_columns: Indices) -> Header | None:
+    """Find the header among some rows of words, if there is one.
+
+    Args:
+        grid: All the cells.
+        rows: The indices of the rows of words above a table, in order.
+        main_columns: The indices of the columns that are full of numbers further down.
+    """
+    texts = {row: grid.row_texts(row) for row in rows[-MAX_SEARCHED_ROWS:]}
+    units_below = {
+        upper: lower
+        for upper, lower in pairwise(texts)
+        if _are_units(texts[lower], texts[upper], is_adjacent=lower == upper + 1)
     }
-    vernier = [row for row, each in cells.items() if " ".join(each).startswith("Vernier Format")]
-    if vernier and (at := vernier[-1] + 3) in cells:  # then come the short names, and the units
-        last = at + 2 if at + 2 in cells else units_of.get(at)
-    elif (found := _row_of_names(grid, cells, main, units_of)) is not None:
-        at, last = found, units_of.get(found)
-    else:
+    names_row = _vernier_names_row(texts)
+    if names_row is not None and names_row + 2 in texts:
+        return _read_header(texts, names_row, names_row + 2)  # short names come between
+    if names_row is None:
+        names_row = _best_names_row(grid, texts, main_columns, units_below)
+    if names_row is None:
         return None
-    names = cells[at]
-    if names[0] != "#":  # which heads a count
-        names = [COMMENT.sub("", names[0], count=1), *names[1:]]
-    headings = _with_runs(names, above := cells.get(at - 1, []))
-    if last is not None:
-        units = [re.sub(r"^[#%(\[ ]+(?=.)|[)\]]$", "", each) for each in cells[last]]
-        headings = [
-            each._replace(unit=each.unit or ("" if is_gap(unit) else unit))
-            for each, unit in zip(headings, units, strict=True)
-        ]
-    labels = {*above} - {""}
-    return Header(headings, last or at, labels.pop() if len(labels) == 1 else "")
+    return _read_header(texts, names_row, units_below.get(names_row))
 
 
-def _row_of_names(
-    grid: Grid, cells: dict[int, list[str]], main: Indices, units_of: dict[int, int]
+def _read_header(texts: _RowTexts, names_row: int, units_row: int | None) -> Header:
+    """Put a header together from its names, any units below, and any runs or label above."""
+    names = list(texts[names_row])
+    if names[0] != "#":  # which alone heads a count
+        names[0] = COMMENT.sub("", names[0], count=1)
+    above = texts.get(names_row - 1, [])
+    headings = _headings_with_runs(names, above)
+    written_above = set(above) - {""}
+    label = written_above.pop() if len(written_above) == 1 else ""
+    if units_row is None:
+        return Header(headings, names_row, label)
+
+    for column, cell in enumerate(texts[units_row]):
+        unit = _AROUND_A_UNIT.sub("", cell)
+        if not headings[column].unit and not is_gap(unit):
+            headings[column] = headings[column]._replace(unit=unit)
+    return Header(headings, units_row, label)
+
+
+# The rows of names and of units
+
+
+def _vernier_names_row(texts: _RowTexts) -> int | None:
+    """Find the names in Vernier's text format, which has them three rows below its own name."""
+    marked = [row for row, cells in texts.items() if " ".join(cells).startswith("Vernier Format")]
+    if marked and marked[-1] + 3 in texts:
+        return marked[-1] + 3
+    return None
+
+
+def _best_names_row(
+    grid: Grid, texts: _RowTexts, main_columns: Indices, units_below: dict[int, int]
 ) -> int | None:
-    """The lowest that names every column, best with time among them; and failing that, some of them."""
-    words = {row: int(grid.words[row, main].sum()) for row in cells}
-    units = [row for above, row in units_of.items() if words[above] >= words[row]]
-
-    def rank(row: int) -> int:
-        names = [COMMENT.sub("", cells[row][each]) for each in main]
-        has_time = is_just_time(name_and_unit(names[0])[0])
-        if not words[row] or row in units or not any(map(str.isalpha, "".join(cells[row]))):
-            return 0
-        if words[row] < sum(
-            map(bool, names)
-        ):  # as in t,1,2, and not in `Rate,100` or a row of data with a fault
-            return int(all(names) and has_time and row == max(cells))
-        if words[row] >= len(main) - (
-            not names[0] and words[row] > 1
-        ):  # pandas gives its index no name
-            return 4 + (has_time and grid.separator == " ")  # where any sentence has several cells
-        return 3 if words[row] > 1 else 2 * (has_time or not names[0])
-
-    def likeness(row: int) -> int:
-        """To a header, beside a logger's status line or a comment that has as many cells."""
-        headings = [name_and_unit(COMMENT.sub("", cell)) for cell in cells[row]]
-        if any(is_just_time(name) or is_unit(unit) for name, unit in headings):
-            return 2
-        has_value = re.search(r"\s[-+]?\d", " ".join(cells[row]))
-        return 0 if has_value and COMMENT.match(cells[row][0]) else 1
-
-    best = max(cells, key=lambda row: (rank(row), likeness(row), row), default=None)
-    return best if best is not None and rank(best) else None
-
-
-def _are_units(cells: list[str], above: list[str], is_next: bool) -> bool:
-    cells = [COMMENT.sub("", each) or each for each in cells]
-    if any(
-        says_time(name) and is_time_unit(unit.strip("()[]"))
-        for name, unit in zip(above, cells, strict=True)
-    ):
-        return True
-    written = [each for each in cells if not is_gap(each)]
-    units = [
-        each for each in written if is_unit(each) or re.fullmatch(r"\(.*\)|\[.*\]|units?", each)
+    """Choose the row that names the columns best, and the lowest of equals. None if none does."""
+    word_counts = {row: int(grid.is_word[row, main_columns].sum()) for row in texts}
+    units_rows = [
+        lower for upper, lower in units_below.items() if word_counts[upper] >= word_counts[lower]
     ]
-    return (
-        is_next
-        and 2 * len(units) >= len(written) > 0
-        and not any(map(says_time, {*written} - {*units}))
-    )
+    candidates = []
+    for row, cells in texts.items():
+        has_letters = any(map(str.isalpha, "".join(cells)))
+        if not word_counts[row] or not has_letters or row in units_rows:
+            continue
+        names = [COMMENT.sub("", cells[column]) for column in main_columns]
+        naming = _naming(names, word_counts[row], row == max(texts), grid.separator)
+        if naming != _Naming.NOTHING:
+            candidates.append((naming, _likeness(cells), row))
+    if not candidates:
+        return None
+    _, _, best_row = max(candidates)
+    return best_row
 
 
-def _with_runs(names: list[str], above: list[str]) -> list[Heading]:
-    """The run is in each heading, as Vernier and PASCO write it, or above its first column, as Tracker does."""
-    for pattern in (
-        rf"(?P<name>.+?)[ _]+(?P<run>{RUN_LABEL})",
-        r"(?P<run>[^:()]+): ?(?P<name>.+)",
-        r"(?P<name>.+\)) (?P<run>[^()]+)",
-    ):
-        parts = [
-            (found["name"], found["run"]) if (found := re.fullmatch(pattern, name)) else (name, "")
-            for name in names
-        ]
-        runs = Counter(run for _, run in parts if run)
-        is_everywhere = runs.total() == sum(map(bool, names)) and max(runs.values(), default=0) > 1
-        if runs and (is_everywhere or _repeated([name for name, _ in parts])):
-            return [Heading(*name_and_unit(name), run) for name, run in parts]
-    labels = [""] * len(names)
-    if repeated := _repeated(names):
-        starts = [index for index, name in enumerate(names) if name == repeated]
-        labels = above if len({*above} - {""}) > 1 else _numbered(starts, len(names))
-    latest = np.maximum.accumulate([index if label else 0 for index, label in enumerate(labels)])
-    return [
-        Heading(*name_and_unit(name), labels[index])
-        for name, index in zip(names, latest, strict=True)
-    ]
+def _naming(names: list[str], word_count: int, is_lowest: bool, separator: str) -> _Naming:
+    """Judge a row by its cells in the main columns, of which so many are words."""
+    first_name, _ = name_and_unit(names[0])
+    begins_with_time = is_just_time(first_name)
+    has_numbers = word_count < sum(map(bool, names))
+    if has_numbers:  # t,1,2 is a header, but not `Rate,100` or a row of data with a fault
+        if all(names) and begins_with_time and is_lowest:
+            return _Naming.TIME_AND_NUMBERS
+        return _Naming.NOTHING
+
+    columns_to_name = len(names)
+    if not names[0] and word_count > 1:  # pandas gives its index no name
+        columns_to_name -= 1
+    if word_count >= columns_to_name:
+        if begins_with_time and separator == " ":
+            return _Naming.ALL_WITH_TIME
+        return _Naming.ALL_COLUMNS
+    if word_count > 1:
+        return _Naming.SOME_COLUMNS
+    if begins_with_time or not names[0]:
+        return _Naming.ONE_COLUMN
+    return _Naming.NOTHING  # one word at the left is a title
 
 
-def _numbered(starts: list[int], width: int) -> list[str]:
-    return [f"run {starts.index(index) + 1}" if index in starts else "" for index in range(width)]
+def _likeness(cells: list[str]) -> _Likeness:
+    """Judge how like a header a row's cells are."""
+    for cell in cells:
+        name, unit = name_and_unit(COMMENT.sub("", cell))
+        if is_just_time(name) or is_unit(unit):
+            return _Likeness.HAS_TIME_OR_A_UNIT
+    has_value = re.search(r"\s[-+]?\d", " ".join(cells))
+    if has_value and COMMENT.match(cells[0]):
+        return _Likeness.COMMENT_WITH_A_VALUE
+    return _Likeness.WORDS
 
 
-def _repeated(names: list[str]) -> str:
-    return next((name for name, times in Counter(names).items() if name and times > 1), "")
+def _are_units(cells: list[str], above: list[str], is_adjacent: bool) -> bool:
+    """Say whether a row holds the units of the row of words above it.
+
+    It does if it has a unit of time below a time, or is directly below and mostly units.
+    """
+    cells = [_without_comment_mark(cell) for cell in cells]
+    for name, cell in zip(above, cells, strict=True):
+        if says_time(name) and is_time_unit(cell.strip("()[]")):
+            return True
+    written = [cell for cell in cells if not is_gap(cell)]
+    if not is_adjacent or not written:
+        return False
+    others = [cell for cell in written if not (is_unit(cell) or _WRITTEN_AS_A_UNIT.fullmatch(cell))]
+    return 2 * len(others) <= len(written) and not any(map(says_time, others))
+
+
+def _without_comment_mark(cell: str) -> str:
+    """Take a comment's mark off a cell, unless that is all of it: % alone is a unit."""
+    rest = COMMENT.sub("", cell)
+    return rest if rest else cell
+
+
+# Runs side by side
+
+
+def _headings_with_runs(names: list[str], above: list[str]) -> list[Heading]:
+    """Read a row of names. Their runs may be in each of them, or in the row above."""
+    split = _split_off_runs(names)
+    if split is None:
+        runs = _runs_from_above(names, above)
+    else:
+        names, runs = split
+    return [Heading(*name_and_unit(name), run) for name, run in zip(names, runs, strict=True)]
+
+
+def _split_off_runs(headings: list[str]) -> tuple[list[str], list[str]] | None:
+    """Split headings such as "Angle Run #1" into names and runs, or give None if they have no runs.
+
+    They have if the names then repeat, or if every heading has a run and some share one.
+    """
+    for pattern in _HEADINGS_WITH_RUN:
+        names = []
+        runs = []
+        for heading in headings:
+            found = re.fullmatch(pattern, heading)
+            names.append(found["name"] if found else heading)
+            runs.append(found["run"] if found else "")
+        columns_in_run = Counter(run for run in runs if run)
+        if not columns_in_run:
+            continue
+        all_have_runs = columns_in_run.total() == sum(map(bool, headings))
+        if (all_have_runs and max(columns_in_run.values()) > 1) or _first_repeated(names):
+            return names, runs
+    return None
+
+
+def _runs_from_above(names: list[str], above: list[str]) -> list[str]:
+    """Give each column its run, where names repeat. Otherwise all runs are "".
+
+    Tracker labels each run above its first column. With no such labels, a run begins at each
+    repeat of the first repeated name, and they are numbered.
+    """
+    repeated = _first_repeated(names)
+    if not repeated:
+        return [""] * len(names)
+    is_labelled = len(set(above) - {""}) > 1
+    runs = []
+    run = ""
+    repeats = 0
+    for column, name in enumerate(names):
+        if is_labelled and above[column]:
+            run = above[column]
+        elif not is_labelled and name == repeated:
+            repeats += 1
+            run = f"run {repeats}"
+        runs.append(run)
+    return runs
+
+
+def _first_repeated(names: list[str]) -> str:
+    """Give the first name that occurs more than once, or ""."""
+    for name, count in Counter(names).items():
+        if name and count > 1:
+            return name
+    return ""

@@ -1,4 +1,4 @@
-"""MATLAB's .mat, of versions 5 to 7. Its arrays of one length are the columns of a table."""
+"""From MATLAB's .mat, of versions 5 to 7, to tables. Its arrays of one length make one table."""
 
 import io
 import warnings
@@ -11,90 +11,109 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pendula.errors import InputError, listed, quoted
-from pendula.recordings.columns import Column, Table
+from pendula.recordings.columns import Column, FoundTable
 from pendula.recordings.headings import name_and_unit, printable
 from pendula.recordings.limits import (
-    MOST_BYTES,
-    MOST_COLUMNS,
-    MOST_PARTS,
+    MAX_BYTES,
+    MAX_COLUMNS,
+    MAX_PARTS,
     check_bytes,
     check_count,
     check_shape,
 )
 
-SIGNATURE = b"MATLAB "
-HEADER, PACKED = 128, 15  # the header's length, and the type of a compressed element
+MATLAB_SIGNATURE = b"MATLAB "
+
+_HEADER_BYTES = 128  # of which the last two give the byte order
+_TAG_BYTES = 8  # in front of each variable: four for its type, and four for its length
+_COMPRESSED_TYPE = 15
+_MAX_LISTED = 10  # variables, in a notice
 _ADVICE = "Save its arrays with save(..., '-v7'), or a table as CSV with writetable."
 
 
-def read_matlab(data: bytes) -> list[Table]:
+def read_matlab(data: bytes) -> list[FoundTable]:
+    """Read the real vectors and matrices in a .mat file's `data`, as a table for each length."""
+    columns_by_length = defaultdict[int, list[Column]](list)
+    left_out = []
+    for name, array in _arrays_in(_load_variables(data)):
+        is_real = array.dtype.kind in "biuf"
+        if is_real and array.ndim <= 2:
+            columns_by_length[max(array.shape)] += _columns_of(name, array)
+            check_count(sum(map(len, columns_by_length.values())), MAX_COLUMNS, "columns")
+        else:
+            left_out.append(quoted(printable(name)))
+    if not columns_by_length:
+        raise InputError(f"It is a MATLAB file with no arrays of real numbers. {_ADVICE}")
+
+    notices = []
+    if left_out:
+        names = listed(left_out[:_MAX_LISTED])
+        notices.append(f"Left out, as not vectors or matrices of real numbers: {names}.")
+    return [FoundTable(columns[0].name, columns, notices) for columns in columns_by_length.values()]
+
+
+def _load_variables(data: bytes) -> Mapping[str, Any]:
+    """Have SciPy read the file's variables, or raise InputError."""
     from scipy.io import loadmat
 
-    if not data.startswith(b"MATLAB 5"):
+    if not data.startswith(b"MATLAB 5"):  # as versions 6 and 7 do too
         raise InputError(f"It is a MATLAB file of version 7.3, which is not read. {_ADVICE}")
     try:
-        _check_unpacked(data)
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # of objects that it cannot read, and passes over
-            variables = loadmat(io.BytesIO(data), simplify_cells=True)
+        _check_unpacked_size(data)
+        with warnings.catch_warnings(action="ignore"):  # of objects that it passes over
+            variables: Mapping[str, Any] = loadmat(io.BytesIO(data), simplify_cells=True)
     except InputError:
         raise
     except Exception:  # a damaged file can fail anywhere in SciPy, in any way
         raise InputError(
             "It is a MATLAB file, but is damaged or was cut short. Save it again."
         ) from None
-    by_length, left_out = defaultdict[int, list[Column]](list), []
-    for name, array in _arrays(variables):
-        if array.dtype.kind in "biuf" and array.ndim <= 2:
-            by_length[max(array.shape)] += _columns(name, array)
-            check_count(sum(map(len, by_length.values())), MOST_COLUMNS, "columns")
-        else:
-            left_out.append(quoted(printable(name)))
-    if not by_length:
-        raise InputError(f"It is a MATLAB file with no arrays of real numbers. {_ADVICE}")
-    notices = (
-        [f"Left out, as not vectors or matrices of real numbers: {listed(left_out[:10])}."]
-        if left_out
-        else []
-    )
-    return [Table(columns[0].name, columns, notices) for columns in by_length.values()]
+    return variables
 
 
-def _check_unpacked(data: bytes) -> None:
-    """SciPy would unpack each variable whole, however large."""
-    order: Literal["little", "big"] = "little" if data[HEADER - 2 : HEADER] == b"IM" else "big"
-    place, size, count = HEADER, 0, 0
-    while place < len(data):
-        kind = int.from_bytes(data[place : place + 4], order)
-        length = int.from_bytes(data[place + 4 : place + 8], order)
-        element = data[place + 8 : place + 8 + length]
-        size += len(
-            zlib.decompressobj().decompress(element, MOST_BYTES + 1) if kind == PACKED else element
-        )
+def _check_unpacked_size(data: bytes) -> None:
+    """Refuse too many variables, or too large ones. SciPy would unpack each one whole."""
+    is_little_endian = data[_HEADER_BYTES - 2 : _HEADER_BYTES] == b"IM"
+    byte_order: Literal["little", "big"] = "little" if is_little_endian else "big"
+    position = _HEADER_BYTES
+    size = 0
+    count = 0
+    while position < len(data):
+        tag = data[position : position + _TAG_BYTES]
+        element_type = int.from_bytes(tag[:4], byte_order)
+        length = int.from_bytes(tag[4:], byte_order)
+        position += _TAG_BYTES
+        element = data[position : position + length]
+        position += length
+        if element_type == _COMPRESSED_TYPE:
+            element = zlib.decompressobj().decompress(element, MAX_BYTES + 1)
+        size += len(element)
         count += 1
         check_bytes(size, "Unpacked, the file")
-        check_count(count, MOST_PARTS, "variables")
-        place += 8 + length
+        check_count(count, MAX_PARTS, "variables")
 
 
-def _arrays(variables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
-    """A structure's fields are named as in MATLAB. Single numbers and texts are only notes."""
-    for key, value in variables.items():
-        if key.startswith("__"):  # SciPy's own
+def _arrays_in(
+    variables: Mapping[str, Any], prefix: str = ""
+) -> Iterator[tuple[str, NDArray[Any]]]:
+    """Yield each array with its name, such as "run.x" in a structure. Single numbers are notes."""
+    for name, value in variables.items():
+        if name.startswith("__"):  # SciPy's own
             continue
         if isinstance(value, Mapping):
-            yield from _arrays(value, f"{prefix}{key}.")
+            yield from _arrays_in(value, f"{prefix}{name}.")
         elif isinstance(value, np.ndarray) and value.size > 1:
-            yield prefix + key, value
+            yield prefix + name, value
 
 
-def _columns(heading: str, array: NDArray[Any]) -> Iterator[Column]:
-    """A matrix has its time along its longer side."""
+def _columns_of(heading: str, array: NDArray[Any]) -> Iterator[Column]:
+    """Make a column of a vector, or numbered ones of a matrix, with time along its longer side."""
     matrix = np.atleast_2d(array)
-    series = matrix if matrix.shape[0] < matrix.shape[1] else matrix.T
-    check_shape(series.shape[1], len(series))
+    if matrix.shape[0] >= matrix.shape[1]:
+        matrix = matrix.T
+    column_count, row_count = matrix.shape
+    check_shape(row_count, column_count)
     name, unit = name_and_unit(heading)
-    for number, values in enumerate(series.astype(np.float64), 1):
-        known = np.where(np.isfinite(values), values, np.nan)
-        yield Column(f"{name} {number}" if len(series) > 1 else name, unit, known)
+    for number, values in enumerate(matrix.astype(np.float64), 1):
+        column_name = f"{name} {number}" if column_count > 1 else name
+        yield Column(column_name, unit, np.where(np.isfinite(values), values, np.nan))

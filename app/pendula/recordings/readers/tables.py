@@ -1,159 +1,474 @@
-"""Some rows of a grid as columns, once it is sure that each number is under its own heading."""
+"""From a grid to its tables, among titles, comments, repeated headers and footers.
+
+`tables_in` first sorts the rows into *sections*, each with one header and its rows of data. It then
+makes each section a table, once it is sure that every number is under its own heading. The *main
+columns* are those that are mostly numbers: a word in one of them means that a row is not data.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from pendula.errors import InputError, quoted
-from pendula.recordings.clocks import stretches
-from pendula.recordings.columns import Array, Column, Flags, Indices, Table
-from pendula.recordings.headings import says_time
-from pendula.recordings.readers.cells import PERIODS, fault_of, looks_numeric
-from pendula.recordings.readers.grid import Grid
-from pendula.recordings.readers.headers import Heading
+from pendula.recordings.clocks import rows_by_trial
+from pendula.recordings.columns import Array, Column, FoundTable, Indices, Mask
+from pendula.recordings.headings import COMMENT, RUN_LABEL, says_time
+from pendula.recordings.limits import MAX_ODD_LINES, MAX_PARTS, check_count
+from pendula.recordings.readers.cells import CLOCK_PERIODS, is_number, looks_numeric, why_unread
+from pendula.recordings.readers.grid import EMPTY, Grid
+from pendula.recordings.readers.headers import Header, Heading, find_header
 from pendula.recordings.units import in_si, is_time_unit
 
-MOST_JUDGED = 50  # blank lines
-TELLING = 25  # a difference in chi-square that chance all but never makes
+_ROWS_SEARCHED_FOR_A_LABEL = 5
+_ROWS_AROUND_A_BREAK = 20  # on each side, from which the usual step of time is found
+_MAX_STEPS_ACROSS_A_HEADER = 2.5  # a longer pause there begins another trial
+
+_MAX_JUDGED_BLANKS = 50
+_ROWS_AROUND_A_BLANK = (3, 12)  # on each side: few for a quick motion, and more for a noisy one
+_DECISIVE_CHI_SQUARE = 25  # a difference that chance all but never makes
+_SMOOTH_DEGREE = 3  # of the polynomial that smooth numbers follow
 
 
-def table_of(
-    grid: Grid, headings: list[Heading], rows: Indices, label: str, notices: list[str]
-) -> Table:
-    is_filled = (np.isfinite(grid.values) | grid.words)[rows].sum(axis=0) > 0
-    headings = _lined_up(headings, is_filled) if grid.separator == "\t" else headings
-    named = [index for index, each in enumerate(headings) if each.name]
-    notices = [*grid.notices, *notices, *_ragged_rows(grid, rows, max(named, default=-1) + 1)]
-    kept = [index for index, each in enumerate(headings) if each.name or is_filled[index]]
-    if not any(says_time(each.name) or is_time_unit(each.unit) for each in headings):
-        rows = _with_empty_rows(grid, rows, kept[0], notices)
-    if named and grid.separator and (unnamed := sum(index > named[-1] for index in kept)):
+@dataclass
+class _Section:
+    """The rows of one table.
+
+    Attributes:
+        headings: One for each of the grid's columns.
+        label: The name of its trial, or "".
+        pieces: The indices of its rows of data, in pieces that had words between them.
+        notices: Of the rows of words that were left out.
+    """
+
+    headings: list[Heading]
+    label: str
+    pieces: list[Indices]
+    notices: list[str]
+
+
+def tables_in(grid: Grid) -> list[FoundTable]:
+    """Find the tables in a `grid`, or raise InputError if a row of data has a fault."""
+    is_comment = _comment_rows(grid)
+    is_numeric = np.isfinite(grid.values)
+    is_numeric[is_comment] = False
+    if not is_numeric.any():
+        return []
+    sections = _SectionFinder(grid, is_numeric, is_comment).find()
+    return [_table_of(grid, section) for section in sections]
+
+
+def _comment_rows(grid: Grid) -> Mask:
+    """Say which rows begin with a comment's mark."""
+    first_codes = grid.codes[:, 0]
+    word_codes = np.unique(first_codes[grid.is_word[:, 0]])
+    comment_codes = [code for code in word_codes if COMMENT.match(grid.texts[code].strip())]
+    return np.isin(first_codes, comment_codes)
+
+
+# Sorting rows into sections
+
+
+class _SectionFinder:
+    """Goes down a grid, and decides at each break in the data whether a new table begins.
+
+    Args:
+        grid: All the cells.
+        is_numeric: Which cells are numbers, outside comments. Its shape is (rows, columns).
+        is_comment: Which rows are comments.
+    """
+
+    def __init__(self, grid: Grid, is_numeric: Mask, is_comment: Mask) -> None:
+        self._grid = grid
+        self._main = _main_columns(grid, is_numeric)
+        self._sections: list[_Section] = []
+        # Each of these three has a flag for each row. A faulty row has both numbers and words in
+        # the main columns, as a note such as `Rate, 100` does too.
+        self._is_data = _any_in_row(is_numeric) & ~_any_in_row(grid.is_word[:, self._main])
+        self._is_faulty = _any_in_row(is_numeric[:, self._main]) & ~self._is_data
+        self._is_worded = _any_in_row(grid.is_word) & ~self._is_data
+        if np.count_nonzero(is_comment) > MAX_PARTS:  # too many to be the titles of trials
+            is_below_first_data = np.cumsum(self._is_data) > 0
+            self._is_worded &= ~(is_comment & is_below_first_data)
+
+    def find(self) -> list[_Section]:
+        """Sort all the rows, and give the sections in order."""
+        for words, data in _words_then_data(self._is_worded, self._is_data):
+            if not len(data):
+                self._read_footer(words)
+                break
+            if self._sections:
+                self._add_later_rows(words, data)
+            else:
+                self._add_first_section(words, data)
+            check_count(len(self._sections), MAX_PARTS, "tables")
+        return self._sections
+
+    def _add_first_section(self, words: list[int], data: Indices) -> None:
+        """Begin with the first rows of data, and the rows of words above them."""
+        grid = self._grid
+        header = find_header(grid, words, self._main)
+        notices = []
+        if header:
+            headings = header.headings
+            below_header = [row for row in words if row > header.last_row]
+            self._refuse_first(self._faulty_among(below_header))
+            rival_headers = [row for row in below_header if grid.is_word[row, self._main].all()]
+            if rival_headers:
+                notices.append(_left_out(grid, rival_headers[-1], "as it is not the header"))
+        else:
+            headings = [Heading()] * grid.width
+            if words:
+                self._refuse_if_meant_as_data(words[-1])
+                notices.append(_left_out(grid, words[-1], "and the columns go by their numbers"))
+        label = self._run_label(words) or (header.label if header else "")
+        self._sections.append(_Section(headings, label, [data], notices))
+
+    def _add_later_rows(self, words: list[int], data: Indices) -> None:
+        """Begin a new section, unless the last goes on, as after a comment or at a page's top."""
+        grid = self._grid
+        last = self._sections[-1]
+        header = self._later_header(words)
+        run_label = self._run_label(words)
+        label = run_label or (header.label if header else "")
+        if header and header.headings != last.headings and not run_label:
+            self._refuse_words_in_lone_column(words)
+        if header and _is_only_a_remark(header, last, grid.separator):
+            header = None
+
+        headings = header.headings if header else last.headings
+        is_another = headings != last.headings or (run_label and run_label != last.label)
+        if is_another or not self._time_goes_on(last, data, has_header=header is not None):
+            self._sections.append(_Section(headings, label, [data], []))
+            return
+        if len(last.pieces) == 1:
+            last.notices.append(_left_out(grid, words[0], "as is any other like it"))
+        last.pieces.append(data)
+
+    def _later_header(self, words: list[int]) -> Header | None:
+        """Find any header among words below some data. Refuse a faulty row that is not above it."""
+        word_counts = self._grid.is_word[words][:, self._main].sum(axis=1)
+        header = None
+        if (word_counts >= min(2, len(self._main))).any():
+            header = find_header(self._grid, words, self._main)
+        if header:
+            words = [row for row in words if row > header.last_row]
+        self._refuse_first(self._faulty_among(words))
+        return header
+
+    def _run_label(self, words: list[int]) -> str:
+        """Find a label such as "Run 2" just above some data, or give ""."""
+        for row in reversed(words[-_ROWS_SEARCHED_FOR_A_LABEL:]):
+            label = re.search(RUN_LABEL, " ".join(self._grid.row_texts(row)))
+            if label:
+                return label[0]
+        return ""
+
+    def _time_goes_on(self, last: _Section, data: Indices, has_header: bool) -> bool:
+        """Say whether rows of data continue the last section, judged by its time or first column.
+
+        Across a repeated header, that must rise by about a usual step. Across other words it need
+        only rise, and a named time not even that, as `rows_by_trial` parts it later.
+        """
+        time_columns = _time_columns(last.headings)
+        if time_columns and not has_header:
+            return True
+        column = time_columns[0] if time_columns else self._main[0]
+        before = self._grid.values[last.pieces[-1][-_ROWS_AROUND_A_BREAK:], column]
+        after = self._grid.values[data[:_ROWS_AROUND_A_BREAK], column]
+        steps = np.concatenate([np.diff(before), np.diff(after)])
+        jump = after[0] - before[-1]
+        if not (jump > 0 and (steps > 0).all()):
+            return False
+        if has_header:
+            return bool(jump < _MAX_STEPS_ACROSS_A_HEADER * steps.max(initial=0))
+        return True
+
+    def _read_footer(self, words: list[int]) -> None:
+        """Leave out the rows below the last data, with a notice if they hold numbers.
+
+        A footer begins with a word, such as Total. Other faulty rows are data, and are refused,
+        unless there is just one, which may have been cut short.
+        """
+        faulty = self._faulty_among(words)
+        if not faulty or not self._sections:
+            return
+        like_data = [
+            row
+            for row in faulty
+            if not self._grid.is_word[row, self._main[0]] or looks_numeric(self._first_word(row))
+        ]
+        is_cut_short = len(like_data) == 1 and not is_number(self._first_word(like_data[0]))
+        if not is_cut_short:
+            self._refuse_first(like_data)
+        self._sections[-1].notices.append(_left_out(self._grid, faulty[0], "as a footer"))
+
+    def _faulty_among(self, rows: list[int]) -> list[int]:
+        return [row for row in rows if self._is_faulty[row]]
+
+    def _first_word(self, row: int) -> str:
+        """Give a row's first word in the main columns. It must have one."""
+        worded_columns = self._main[self._grid.is_word[row, self._main]]
+        return self._grid.text(row, worded_columns[0])
+
+    def _refuse_first(self, rows: list[int]) -> None:
+        """Raise the error for the first of these rows, if there are any."""
+        if rows:
+            raise InputError(_unread_cell(self._grid, rows[0], self._first_word(rows[0])))
+
+    def _refuse_if_meant_as_data(self, row: int) -> None:
+        """Refuse a faulty row atop a headerless table, unless it is a note like `Rate, 100`."""
+        if not self._is_faulty[row]:
+            return
+        parts = self._first_word(row).split()
+        if parts and looks_numeric(parts[-1]):
+            self._refuse_first([row])
+
+    def _refuse_words_in_lone_column(self, words: list[int]) -> None:
+        """Refuse a word amid a table of one column: it is likelier a bad number than a header."""
+        grid = self._grid
+        if len(self._main) == 1 and not COMMENT.match(grid.text(words[-1], 0)):
+            self._refuse_first([row for row in words if grid.is_word[row, self._main[0]]])
+
+
+def _main_columns(grid: Grid, is_numeric: Mask) -> Indices:
+    """Find the columns that are mostly numbers.
+
+    Notes such as `Rate, 100` have one number, so such rows count only if no two rows have more.
+    """
+    numbers_in_row = is_numeric.sum(axis=1)
+    is_counted = numbers_in_row > 1
+    if np.count_nonzero(is_counted) < 2:
+        is_counted = numbers_in_row > 0
+    numbers_in_column = is_numeric[is_counted].sum(axis=0)
+    words_in_column = grid.is_word[is_counted].sum(axis=0)
+    is_full = 2 * numbers_in_column >= numbers_in_column.max()
+    is_main = is_full & (numbers_in_column >= words_in_column)
+    return np.flatnonzero(is_main if is_main.any() else is_full)
+
+
+def _any_in_row(flags: Mask) -> Mask:
+    return np.asarray(flags.any(axis=1))
+
+
+def _words_then_data(is_worded: Mask, is_data: Mask) -> Iterator[tuple[list[int], Indices]]:
+    """Yield each run of rows of words, with the rows of data that follow. The last has no data."""
+    data_rows = np.flatnonzero(is_data)
+    worded_rows = np.flatnonzero(is_worded)
+    data_above = np.searchsorted(data_rows, worded_rows)  # how many, for each row of words
+    starts = np.union1d(data_above, [0, len(data_rows)]).tolist()
+    check_count(len(starts), MAX_ODD_LINES, "lines of words among its numbers")
+    ends = [*starts[1:], len(data_rows)]
+    for start, end in zip(starts, ends, strict=True):
+        first_worded, end_worded = np.searchsorted(data_above, [start, start + 1])
+        yield worded_rows[first_worded:end_worded].tolist(), data_rows[start:end]
+
+
+def _is_only_a_remark(header: Header, last: _Section, separator: str) -> bool:
+    """Say whether what looks like a later header is more likely a logger's remark.
+
+    It is if it names no time, where the last header did, or where spaces split any sentence.
+    """
+    if _time_columns(header.headings):
+        return False
+    return bool(_time_columns(last.headings)) or separator == " "
+
+
+def _time_columns(headings: list[Heading]) -> list[int]:
+    return [column for column, heading in enumerate(headings) if says_time(heading.name)]
+
+
+def _left_out(grid: Grid, row: int, reason: str) -> str:
+    """Word the notice of a row that is not used."""
+    text = " ".join(cell for cell in grid.row_texts(row) if cell)
+    return f"{grid.place(row)}, {quoted(text)}, is left out, {reason}."
+
+
+def _unread_cell(grid: Grid, row: int, text: str) -> str:
+    """Word the fault of a cell that should have been a number."""
+    return f"{grid.place(row)}: {quoted(text)} {why_unread(text)}."
+
+
+# Making a section a table
+
+
+def _table_of(grid: Grid, section: _Section) -> FoundTable:
+    """Make the columns of a section: each that has a name, or anything in it."""
+    rows = np.concatenate(section.pieces)
+    has_content = np.isfinite(grid.values) | grid.is_word
+    is_filled = np.asarray(has_content[rows].any(axis=0))
+    headings = section.headings
+    if grid.separator == "\t":
+        headings = _lined_up(headings, is_filled)
+    named = [index for index, heading in enumerate(headings) if heading.name]
+    kept = [index for index, heading in enumerate(headings) if heading.name or is_filled[index]]
+    header_width = named[-1] + 1 if named else 0
+
+    notices = [*grid.notices, *section.notices]
+    if grid.separator:  # a sheet's cells cannot slip into other columns
+        width = _checked_width(grid, rows, header_width)
+        notices += _short_row_notices(grid, rows, width)
+    if not any(says_time(heading.name) or is_time_unit(heading.unit) for heading in headings):
+        rows = _with_missed_rows(grid, rows, kept[0], notices)
+    unnamed = sum(index >= header_width for index in kept)
+    if named and unnamed and grid.separator:
         notices.append(
-            f"The header names {len(named)} of {len(named) + unnamed} columns. The names go to the first; "
-            "choose the others by number."
+            f"The header names {len(named)} of {len(named) + unnamed} columns. "
+            "The names go to the first; choose the others by number."
         )
-    columns = [
-        _column(
-            grid,
-            rows,
-            index,
-            headings[index]._replace(name=headings[index].name or f"column {number}"),
-            notices,
-        )
-        for number, index in enumerate(kept, 1)
-    ]
-    return Table(label, columns, notices)
+
+    columns = []
+    for number, index in enumerate(kept, 1):
+        heading = headings[index]
+        if not heading.name:
+            heading = heading._replace(name=f"column {number}")
+        columns.append(_column_of(grid, rows, index, heading, notices))
+    return FoundTable(section.label, columns, notices)
 
 
-def _lined_up(headings: list[Heading], is_filled: Flags) -> list[Heading]:
-    """People press Tab twice to line names up with numbers."""
-    named = [each for each in headings if each.name]
+def _lined_up(headings: list[Heading], is_filled: Mask) -> list[Heading]:
+    """Move the names onto the filled columns, if as many. People press Tab twice to align them."""
+    named = [heading for heading in headings if heading.name]
     if len(named) != is_filled.sum() or not headings[0].name:
         return headings
-    return [named.pop(0) if filled else Heading() for filled in is_filled]
+    lined_up = [Heading()] * len(headings)
+    for column, heading in zip(np.flatnonzero(is_filled), named, strict=True):
+        lined_up[column] = heading
+    return lined_up
 
 
-def _ragged_rows(grid: Grid, rows: Indices, names: int) -> list[str]:
-    """With a cell too many or too few, a row's numbers may be in the wrong columns."""
-    if not grid.separator:
-        return []
-    lengths = grid.lengths[rows]
-    usual = int(np.bincount(lengths).argmax())
-    # Commas between thousands lengthen some rows, and perhaps most.
-    widest = names if grid.separator == "," and names in lengths[:-1] else max(usual, names)
-    for row in rows[np.isfinite(grid.values[rows, widest:]).any(axis=1)][:1]:
+def _checked_width(grid: Grid, rows: Indices, header_width: int) -> int:
+    """Give the number of cells that a row should have, and refuse one with numbers beyond them."""
+    lengths = grid.row_lengths[rows]
+    if grid.separator == "," and header_width in lengths[:-1]:
+        width = header_width  # commas between thousands lengthen some rows, and perhaps most
+    else:
+        commonest = int(np.bincount(lengths).argmax())
+        width = max(commonest, header_width)
+    too_long = rows[np.isfinite(grid.values[rows, width:]).any(axis=1)]
+    if len(too_long):
+        row = too_long[0]
         raise InputError(
-            f"{grid.place(row)} has {grid.lengths[row]} cells, where the table has {widest}. "
+            f"{grid.place(row)} has {grid.row_lengths[row]} cells, where the table has {width}. "
             "Correct it: a separator may be inside a number, or two lines may have run together."
         )
-    lengths = np.minimum(lengths, widest)
-    is_short = (
-        lengths < np.maximum.accumulate(lengths[::-1])[::-1]
-    )  # a short column may end, but not begin again
+    return width
+
+
+def _short_row_notices(grid: Grid, rows: Indices, width: int) -> list[str]:
+    """Give a notice of the first row that lacks cells. Among spaces, that is refused."""
+    lengths = np.minimum(grid.row_lengths[rows], width)
+    longest_from_here = np.maximum.accumulate(lengths[::-1])[::-1]
+    is_short = lengths < longest_from_here  # a short column may end, but not begin again
     is_short[-1] = len(rows) > 1 and lengths[-1] < lengths[-2]
-    for index in np.flatnonzero(is_short)[:1]:
-        fault = f"{grid.place(rows[index])} has only {lengths[index]} of {lengths.max()} cells"
-        if grid.separator == " " and index < len(rows) - 1:
-            raise InputError(
-                f"{fault}, and spaces do not show which is missing. Write nan there, or remove the line."
-            )
-        return [f"{fault}. There, and in any line like it, the last are taken to be missing."]
-    return []
+    if not is_short.any():
+        return []
+    first = is_short.argmax()
+    fault = f"{grid.place(rows[first])} has only {lengths[first]} of {lengths.max()} cells"
+    if grid.separator == " " and first < len(rows) - 1:
+        raise InputError(
+            f"{fault}, and spaces do not show which is missing. "
+            "Write nan there, or remove the line."
+        )
+    return [f"{fault}. There, and in any line like it, the last are taken to be missing."]
 
 
-def _with_empty_rows(grid: Grid, rows: Indices, first: int, notices: list[str]) -> Indices:
-    """Where rows are the only clock, an empty one is a moment that was missed."""
-    if stretches(grid.values[rows, first]):
+def _with_missed_rows(grid: Grid, rows: Indices, first_column: int, notices: list[str]) -> Indices:
+    """Add the rows that stand for missed moments, in a table whose rows are its only clock.
+
+    A row of gaps always does. A blank line does only if the numbers leap there, and gets a notice.
+    """
+    if rows_by_trial(grid.values[rows, first_column]):  # that column is a clock after all
         return rows
     between = np.setdiff1d(np.arange(rows[0], rows[-1]), rows, assume_unique=True)
-    empty = between[~grid.words[between].any(axis=1)]
-    is_blank = (grid.lengths[empty] < 2) & (grid.codes[empty, 0] == 1) & bool(grid.separator)
-    if is_blank.any() and _are_missed(grid.values[:, first], rows, empty[is_blank]):
-        place = grid.place(empty[is_blank][0])
-        notices.append(
-            f"{place} is blank, and the numbers leap there. It, and any like it, counts as a missed moment."
-        )
-        is_blank[:] = False
-    for row in empty[is_blank][:1]:
-        notices.append(
-            f"{grid.place(row)} is blank, and is left out. If it stands for a missed moment, write nan there."
-        )
-    return np.sort(np.concatenate([rows, empty[~is_blank]]))
+    missed = between[~grid.is_word[between].any(axis=1)]
+    is_blank = (grid.row_lengths[missed] < 2) & (grid.codes[missed, 0] == EMPTY)
+    if grid.separator and is_blank.any():
+        blanks = missed[is_blank]
+        place = grid.place(blanks[0])
+        if _leap_at_blanks(grid.values[:, first_column], rows, blanks):
+            notices.append(
+                f"{place} is blank, and the numbers leap there. "
+                "It, and any like it, counts as a missed moment."
+            )
+        else:
+            notices.append(
+                f"{place} is blank, and is left out. "
+                "If it stands for a missed moment, write nan there."
+            )
+            missed = missed[~is_blank]
+    return np.sort(np.concatenate([rows, missed]))
 
 
-def _are_missed(values: Array, rows: Indices, blanks: Indices) -> bool:
-    """Whether the numbers run clearly more smoothly across blank lines if those take their time."""
+def _leap_at_blanks(values: Array, rows: Indices, blanks: Indices) -> bool:
+    """Say whether a column runs clearly more smoothly across blank lines if those take their time.
+
+    Cubics are fitted round each blank in both ways, and compared by a chi-square test.
+    """
     rows = rows[np.isfinite(values[rows])]
     if 2 * len(blanks) > len(rows):  # as in a file that is double spaced
         return False
-    for side in (3, 12):  # rows: few for a quick motion, and more for a noisy one
-        places = [
-            each
-            for each in np.searchsorted(rows, blanks[:MOST_JUDGED])
-            if side <= each <= len(rows) - side
-        ]
-        windows = [rows[each - side : each + side] for each in places]
-        spaced = sum(_roughness(each - each[0], values[each]) for each in windows)
-        closed_up = sum(_roughness(np.arange(2 * side), values[each]) for each in windows)
-        noise = spaced / max(1, len(windows) * (2 * side - 4))  # its variance
-        if closed_up - spaced > TELLING * noise and spaced < 0.9 * closed_up:
+    breaks = np.searchsorted(rows, blanks[:_MAX_JUDGED_BLANKS])
+    for side in _ROWS_AROUND_A_BLANK:
+        windows = [rows[at - side : at + side] for at in breaks if side <= at <= len(rows) - side]
+        with_blanks = sum(_roughness(window - window[0], values[window]) for window in windows)
+        closed_up = sum(_roughness(np.arange(2 * side), values[window]) for window in windows)
+        degrees_of_freedom = len(windows) * (2 * side - (_SMOOTH_DEGREE + 1))
+        noise_variance = with_blanks / max(1, degrees_of_freedom)
+        is_significant = closed_up - with_blanks > _DECISIVE_CHI_SQUARE * noise_variance
+        if is_significant and with_blanks < 0.9 * closed_up:
             return True
     return False
 
 
 def _roughness(times: Indices, values: Array) -> float:
-    """The sum of the squares by which they miss a cubic."""
-    return float(np.sum((np.polynomial.Polynomial.fit(times, values, 3)(times) - values) ** 2))
+    """Give the sum of the squared residuals of the best cubic through some values."""
+    cubic = np.polynomial.Polynomial.fit(times, values, _SMOOTH_DEGREE)
+    return float(np.sum((cubic(times) - values) ** 2))
 
 
-def _column(grid: Grid, rows: Indices, index: int, heading: Heading, notices: list[str]) -> Column:
-    values, (name, unit, run) = grid.values[rows, index], heading
-    for row in rows[grid.words[rows, index]][
-        :1
-    ]:  # it keeps its place, so that the others keep their numbers
-        text = grid.text(row, index)
-        if np.isfinite(values).any() or looks_numeric(text):
-            fault = f"{grid.place(row)}: {quoted(text)} {fault_of(text)}."
+def _column_of(
+    grid: Grid, rows: Indices, index: int, heading: Heading, notices: list[str]
+) -> Column:
+    """Make the column at one of the grid's indices. One with a word in it is left empty."""
+    name, unit, run = heading
+    values = grid.values[rows, index]
+    worded_rows = rows[grid.is_word[rows, index]]
+    if len(worded_rows):  # it keeps its place, so that the others keep their numbers
+        text = grid.text(worded_rows[0], index)
+        if np.isfinite(values).any() or looks_numeric(text):  # so it is not just labels
+            fault = _unread_cell(grid, worded_rows[0], text)
             notices.append(f"The column {quoted(name)} is left empty. {fault}")
         return Column(name, unit, np.full(len(rows), np.nan), run)
-    counted = rows[np.isfinite(values)]
-    beside = grid.units[grid.codes[counted, index]] if grid.codes[counted, index].any() else [""]
-    if not any(units := set(beside)):
+
+    numeric_rows = rows[np.isfinite(values)]
+    codes = grid.codes[numeric_rows, index]
+    cell_units = set(grid.units[codes]) if codes.any() else set()  # plain numbers have none
+    if not any(cell_units):
         return Column(name, unit, values, run)
-    if units <= PERIODS.keys():
-        return Column(name, "s", _unwound(values, max(PERIODS[each] for each in units)), run)
-    if (
-        len({in_si(each or unit) for each in {*units, unit} if each or unit}) > 1
-        or units & PERIODS.keys()
-    ):
-        odd = counted[next((place for place, each in enumerate(beside) if each != beside[0]), 0)]
-        raise InputError(
-            f"{grid.place(odd)}: {quoted(grid.text(odd, index))} is not in the unit of the column {quoted(name)}. "
-            "Write all of it in one unit."
-        )
-    return Column(name, unit or max(units), values, run)
+    if cell_units <= CLOCK_PERIODS.keys():
+        period = max(CLOCK_PERIODS[clock] for clock in cell_units)
+        return Column(name, "s", _unwrapped(values, period), run)
+    distinct_units = {in_si(written) for written in {*cell_units, unit} if written}
+    if len(distinct_units) > 1 or cell_units & CLOCK_PERIODS.keys():
+        raise _mixed_units(grid, numeric_rows, index, name)
+    return Column(name, unit or max(cell_units), values, run)
 
 
-def _unwound(times: Array, period: float) -> Array:
-    """A clock goes back to nought at midnight."""
-    known = np.isfinite(times)
-    times[known] += period * np.cumsum(np.diff(times[known], prepend=-np.inf) < -0.9 * period)
+def _mixed_units(grid: Grid, rows: Indices, index: int, name: str) -> InputError:
+    """Make the error for the first cell whose unit is not the first row's, or else for that row."""
+    units = grid.units[grid.codes[rows, index]]
+    row = rows[np.argmax(units != units[0])]
+    return InputError(
+        f"{grid.place(row)}: {quoted(grid.text(row, index))} is not in the unit of the column "
+        f"{quoted(name)}. Write all of it in one unit."
+    )
+
+
+def _unwrapped(times: Array, period: float) -> Array:
+    """Add a period to the times each time that the clock goes back to nought, as at midnight."""
+    is_known = np.isfinite(times)
+    has_wrapped = np.diff(times[is_known], prepend=-np.inf) < -0.9 * period
+    times[is_known] += period * np.cumsum(has_wrapped)
     return times

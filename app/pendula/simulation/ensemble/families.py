@@ -1,10 +1,12 @@
 """Which of an ensemble's runs can be set up together.
 
-Setting up one run takes milliseconds, mostly to find its scales, and that is often longer than the run itself. Runs
-whose values are of like size can share one set of scales, unless each needs more than its numbers put in place.
+Setting up one run takes milliseconds, mostly to find its scales, and that is often longer than the
+run itself. Runs whose values are of like size form a *family*, and share the set-up of its most
+typical run. A run that needs more than its numbers put in place is set up alone.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,82 +20,119 @@ from pendula.dynamics.probe import survey_of
 from pendula.errors import InputError
 from pendula.integrators.batch import is_smooth
 from pendula.model.values import Number
-from pendula.simulation.ensemble.variants import Variants
+from pendula.simulation.ensemble.variants import Array, Runs, Variants
 
-Runs = NDArray[np.int64]
+# The widest ratio of a value's sizes within a family. It is narrower where there are events, since
+# scales also say when a bouncing or sliding body is at rest.
+MAX_RATIO_IF_SMOOTH = 32
+MAX_RATIO_WITH_EVENTS = 4
 
-# The widest ratio of a value's sizes within a family. Scales also say when a bouncing or sliding body is at rest.
-SMOOTH_RATIO, EVENTFUL_RATIO = 32, 4
-SCREENED_AT_ONCE = 8192
+_SCREENED_AT_ONCE = 8192  # runs
+_MAX_BINS = 4096  # more than one value's sizes can fill, over the whole range of f64
+_ROUNDING = 1e-15  # of the size of a constraint's terms
 
 
 def families(variants: Variants) -> tuple[list[Runs], Runs]:
-    """Sets of like runs, each with its most usual first, and the runs that must be set up alone."""
-    experiment, everyone = variants.experiment, np.arange(variants.count)
-    flow = flow_of(experiment.system)
-    follows_start = (
-        experiment.run.small_angle or flow.equations.crease_sizes
-    )  # in its very equations
-    if (
-        variants.count == 1
-        or experiment.system.external
-        or follows_start
-        or not variants.share_design
-    ):
-        return [], everyone
-    parts = np.array_split(everyone, 1 + len(everyone) // SCREENED_AT_ONCE)
-    is_plain = np.concatenate([_is_plain(variants, part) for part in parts])
-    runs, ratio = everyone[is_plain], SMOOTH_RATIO if is_smooth(flow) else EVENTFUL_RATIO
-    kinds = np.zeros(len(runs), np.int64)
-    for ranks in _ranks(variants, runs):
-        kinds = np.unique(
-            kinds * 4096 + (ranks / np.log(ratio)).astype(np.int64), return_inverse=True
-        )[1]
-    order = np.argsort(kinds, kind="stable")
-    found = np.split(runs[order], np.flatnonzero(np.diff(kinds[order])) + 1) if len(runs) else []
-    return [_usual_first(variants, each) for each in found], everyone[~is_plain]
+    """Sort the runs of some `variants` into families.
+
+    Returns:
+        The families, each with its most typical run first, and the runs to be set up alone.
+    """
+    all_runs = np.arange(variants.count)
+    if not _may_share_set_up(variants):
+        return [], all_runs
+    blocks = np.array_split(all_runs, 1 + variants.count // _SCREENED_AT_ONCE)
+    can_share = np.concatenate([_need_only_numbers(variants, block) for block in blocks])
+    groups = _grouped_by_size(variants, all_runs[can_share])
+    return [_typical_first(variants, group) for group in groups], all_runs[~can_share]
 
 
-def _ranks(variants: Variants, runs: Runs) -> Iterator[NDArray[np.float64]]:
-    """For each array, the logarithm of how far each run's value is below the largest. A seed has no size."""
-    for name, values in variants.at(runs).items():
+def _may_share_set_up(variants: Variants) -> bool:
+    """Say whether there are several runs, with nothing that gives each its own equations."""
+    experiment = variants.experiment
+    if variants.count == 1 or experiment.system.external or not variants.share_design:
+        return False
+    # The point of rest and the sizes of creases follow the start, and are in the very equations.
+    equations = flow_of(experiment.system).equations
+    return not (experiment.run.small_angle or equations.crease_sizes)
+
+
+def _grouped_by_size(variants: Variants, runs: Runs) -> list[Runs]:
+    """Group the runs whose varied values all fall into the same logarithmic bins."""
+    if not len(runs):
+        return []
+    is_smooth_flow = is_smooth(flow_of(variants.experiment.system))
+    ratio = MAX_RATIO_IF_SMOOTH if is_smooth_flow else MAX_RATIO_WITH_EVENTS
+    group_numbers = np.zeros(len(runs), np.int64)
+    for log_ratios in _log_ratios(variants, runs):
+        bins = (log_ratios / np.log(ratio)).astype(np.int64)
+        # Split the groups so far by this value's bins, and number them from 0 again.
+        _, group_numbers = np.unique(group_numbers * _MAX_BINS + bins, return_inverse=True)
+    order = np.argsort(group_numbers, kind="stable")
+    group_starts = np.flatnonzero(np.diff(group_numbers[order])) + 1
+    return np.split(runs[order], group_starts)
+
+
+def _log_ratios(variants: Variants, runs: Runs) -> Iterator[Array]:
+    """For each varied value, yield log(largest size / each run's size).
+
+    Whole numbers, such as a seed, have no size, and are passed over.
+    """
+    for name, values in variants.varied_in(runs).items():
         declared = variants.experiment.declared[name]
         if not (isinstance(declared, Number) and declared.whole):
-            sizes = np.log(np.abs(values) + 1e-300)
-            yield sizes.max(initial=-np.inf) - sizes
+            log_sizes = np.log(np.abs(values) + 1e-300)
+            yield log_sizes.max(initial=-np.inf) - log_sizes
 
 
-def _usual_first(variants: Variants, runs: Runs) -> Runs:
-    distances = sum(
-        (np.abs(each - each.mean()) for each in _ranks(variants, runs)), np.zeros(len(runs))
-    )
+def _typical_first(variants: Variants, runs: Runs) -> Runs:
+    """Rotate a family so that it begins with the run nearest to its geometric mean."""
+    distances = np.zeros(len(runs))
+    for log_ratios in _log_ratios(variants, runs):
+        distances += np.abs(log_ratios - log_ratios.mean())
     return np.roll(runs, -np.argmin(distances))
 
 
-def _is_plain(variants: Variants, runs: Runs) -> NDArray[np.bool_]:
-    """Whether a run's values fit together, and make a sound start that no constraint or contact would move."""
-    experiment, varied = variants.experiment, variants.at(runs)
-    system, equations = experiment.system, flow_of(experiment.system).equations
-    values = {**experiment.parameters, **varied}
-    start = survey_of(system).started(values)
-    is_plain = np.asarray(
-        np.isfinite(stacked(equations.free_slopes.values(), start, runs.shape)).all(axis=1)
-    )
+def _need_only_numbers(variants: Variants, runs: Runs) -> NDArray[np.bool_]:
+    """Say for each run whether its values fit together, and make a start that is sound as it is."""
+    experiment = variants.experiment
+    system = experiment.system
+    start = survey_of(system).started({**experiment.parameters, **variants.varied_in(runs)})
+    derivatives = stacked(flow_of(system).equations.free_slopes.values(), start, runs.shape)
+    is_sound = np.asarray(np.isfinite(derivatives).all(axis=1))
     if system.is_tied or system.contacts:
-        ties, gaps = assembly_of(system).formulas, [*kinematics_of(system).gaps.values()]
-        # Assembly sets out from the start as it was given, and weighs its moves by inertia.
-        if not set(walk([*ties, *gaps, *equations.momenta])).isdisjoint(map(variable, varied)):
-            moved = {
-                name for name, each in experiment.start.items() if each != experiment.values[name]
-            }
-            is_plain &= moved <= varied.keys()
-            for margin in evaluate(
-                [*gaps, *(1e-15 * size_of_terms(each) - abs(each) for each in ties)], start
-            ):
-                is_plain &= margin >= 0
-    for index in np.flatnonzero(is_plain) if variants.parameters else ():
-        try:
-            experiment.scene.computed(variants.values(runs[index]))
-        except InputError:
-            is_plain[index] = False
-    return is_plain
+        is_sound &= _need_no_assembly(variants, start, len(runs))
+    if variants.parameters:
+        for index in np.flatnonzero(is_sound):
+            is_sound[index] = not _values_clash(variants, runs[index])
+    return is_sound
+
+
+def _need_no_assembly(
+    variants: Variants, start: Mapping[str, Any], count: int
+) -> NDArray[np.bool_]:
+    """Say for each of so many starts whether constraints and contacts would leave it unmoved."""
+    experiment = variants.experiment
+    system = experiment.system
+    constraints = assembly_of(system).formulas
+    gaps = list(kinematics_of(system).gaps.values())
+    momenta = flow_of(system).equations.momenta  # as assembly weighs its moves by inertia
+    assembly_inputs = set(walk([*constraints, *gaps, *momenta]))
+    if assembly_inputs.isdisjoint(map(variable, variants.arrays)):
+        return np.ones(count, bool)  # the experiment's own assembly holds for every run
+
+    # Each run's assembly sets out from the start as it was given, and not as it was moved.
+    moved = {name for name, value in experiment.start.items() if value != experiment.values[name]}
+    is_unmoved = np.full(count, moved <= variants.arrays.keys())
+    margins = [_ROUNDING * size_of_terms(formula) - abs(formula) for formula in constraints]
+    for margin in evaluate([*gaps, *margins], start):
+        is_unmoved &= margin >= 0
+    return is_unmoved
+
+
+def _values_clash(variants: Variants, run: int) -> bool:
+    try:
+        variants.experiment.scene.computed(variants.unchecked_values(run))
+    except InputError:
+        return True
+    return False

@@ -1,4 +1,4 @@
-"""Many runs of one experiment, which differ in their starts or parameters."""
+"""Running an ensemble: its size is checked, and its runs are cut into jobs for threads."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,7 +8,6 @@ from itertools import islice
 from time import perf_counter
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.scales import scales_of
@@ -18,27 +17,33 @@ from pendula.integrators.batch import AbreastKernel, abreast_kernel, is_smooth
 from pendula.integrators.methods import ADAPTIVE
 from pendula.integrators.trajectory import trajectory_kernel
 from pendula.model.values import Number
-from pendula.simulation.ensemble.arrays import read_arrays, run_count
-from pendula.simulation.ensemble.families import Runs, families
-from pendula.simulation.ensemble.recorder import Recorder
-from pendula.simulation.ensemble.variants import Variants
-from pendula.simulation.run import check_steps, compile_method, end_time, row_times
+from pendula.simulation.ensemble.families import families
+from pendula.simulation.ensemble.table import EnsembleTable, FamilyPart
+from pendula.simulation.ensemble.variants import Array, Runs, Variants, read_arrays, run_count
+from pendula.simulation.run import check_steps, compile_method
+from pendula.simulation.times import end_time, row_times
 from pendula.threads import cores
 
-Array = NDArray[np.float64]
+Job = Callable[[], None]
 
-MOST_NUMBERS = 500_000_000  # in the result: 4 GB
-MOST_IN_A_JOB = 2048  # runs
-WORTH_LANES = 20_000  # of the system's own times, in all runs together. Less takes less time than compiling lanes.
-BETWEEN_REPORTS = 0.05  # s
+MAX_NUMBERS = 500_000_000  # in the result: 4 GB
+MAX_RUNS_IN_A_JOB = 2048
+MIN_RUNS_IN_A_BATCH = 16
+# Of the system's own times, in all runs together. Less takes less time than compiling a batch.
+MIN_WORK_FOR_A_BATCH = 20_000
+REPORT_EVERY = 0.05  # s
 
 
-class Results(dict[str, Array]):
-    """Columns by name, each with a row for each run and a column for each time."""
+class EnsembleColumns(dict[str, Array]):
+    """An ensemble's columns by name, each of shape (runs, times).
+
+    Attributes:
+        diverged: For each run, the time at which it stopped, or NaN if it did not.
+    """
 
     def __init__(self, columns: Mapping[str, Array], diverged: Array) -> None:
         super().__init__(columns)
-        self.diverged = diverged  # for each run, the time at which it stopped, or NaN if it did not
+        self.diverged = diverged
 
 
 def ensemble(
@@ -47,103 +52,119 @@ def ensemble(
     every: object,
     given: Mapping[str, object],
     progress: Callable[[float], None],
-) -> Results:
-    """A run for each number of the arrays. `progress` is told the share that is done, in the calling thread."""
-    experiment, arrays = read_arrays(experiment, given)
-    times = _times(experiment, run_count(arrays), time, every)
-    variants = Variants(experiment, arrays)
-    recorder = Recorder(variants, times)
+) -> EnsembleColumns:
+    """Make a run for each number of some arrays, and give notice of those that had trouble.
 
-    def report() -> None:
-        done = (
-            float(recorder.reached.mean() - times[0]) / (times[-1] - times[0])
-            if len(times) > 1
-            else 0.0
-        )
-        progress(min(max(done, 0.0), 1.0))
+    Args:
+        experiment: What the runs share.
+        time: When they end, in seconds, as the user gave it.
+        every: The time between rows, as the user gave it.
+        given: By name, one value for all runs, or an array with one for each.
+        progress: Told the fraction that is done, in the calling thread. It may raise to cancel.
+    """
+    experiment, arrays = read_arrays(experiment, given)
+    times = _checked_times(experiment, run_count(arrays), time, every)
+    variants = Variants(experiment, arrays)
+    table = EnsembleTable(variants, times)
 
     compile_method(variants.experiment)
     if variants.experiment.system.external:  # the user's Python may not be fit for threads
         for index in range(variants.count):
-            recorder.alone(index)
+            table.run_alone(index)
             progress(index / variants.count)
     else:
-        _in_threads(_jobs(variants, recorder, times[-1]), recorder, report)
+        _do_in_threads(_jobs(variants, table, times[-1]), table, progress)
     progress(1.0)
+
     notice(
-        *recorder.moves.told("had a start that needs a notice"),
-        *recorder.doubts.told("cannot be trusted"),
-        *recorder.faults.told("stopped early or had no start, and hold NaN from then on"),
+        *table.moved_starts.notices("had a start that needs a notice"),
+        *table.doubts.notices("cannot be trusted"),
+        *table.faults.notices("stopped early or had no start, and hold NaN from then on"),
     )
-    shared_times = np.broadcast_to(times, recorder.table.shape[1:])
-    return Results(
-        {"t": shared_times, **dict(zip(recorder.names, recorder.table, strict=True))},
-        recorder.diverged,
-    )
+    columns = {"t": np.broadcast_to(times, (variants.count, len(times)))}
+    columns.update(zip(table.names, table.values, strict=True))
+    return EnsembleColumns(columns, table.diverged)
 
 
-def _times(experiment: Experiment, count: int, time: object, every: object) -> Array:
-    """Refuses what is too large, before any of it is made."""
+def _checked_times(experiment: Experiment, count: int, time: object, every: object) -> Array:
+    """Give the rows' times. An ensemble that is too large is refused before any of it is made."""
     start = experiment.start_time
-    blocks, end = row_times(start, time, every), end_time(start, time)
-    rows = 1 + math.ceil((end - start) / Number("every", 0, "").read(every) - 1e-9)
+    blocks = row_times(start, time, every)
+    duration = end_time(start, time) - start
+    spacing = Number("every", 0, "").read(every)
+    rows = 1 + math.ceil(duration / spacing - 1e-9)
     columns = len(derive(experiment.system).columns)
-    if count * rows * columns > MOST_NUMBERS:
+    if count * rows * columns > MAX_NUMBERS:
         raise InputError(
-            f"{count:,} runs of {rows:,} rows and {columns} columns are past the limit of {MOST_NUMBERS:,} "
-            "numbers. Raise `every`, or take fewer runs at a time."
+            f"{count:,} runs of {rows:,} rows and {columns} columns are past the limit of "
+            f"{MAX_NUMBERS:,} numbers. Raise `every`, or take fewer runs at a time."
         )
-    check_steps(experiment, end - start, count)
+    check_steps(experiment, duration, count)
     return np.concatenate([*blocks])
 
 
-def _jobs(variants: Variants, recorder: Recorder, end: float) -> Iterator[Callable[[], None]]:
-    found, alone = families(variants)
-    count = variants.count - len(alone)
-    abreast = _abreast_if_quicker(variants, found, end)
-    size = min(max(count // (2 * cores()), 16 if abreast else 1), MOST_IN_A_JOB)
-    parts: list[tuple[int, Runs]] = []
-    for family in found:
-        for runs in np.array_split(family, -(-len(family) // size)):
-            parts.append((int(family[0]), runs))
-            if (
-                sum(len(runs) for _, runs in parts) > size // 2 or not abreast
-            ):  # small families share the lanes
-                yield partial(recorder.together, parts, abreast)
+def _jobs(variants: Variants, table: EnsembleTable, end: float) -> Iterator[Job]:
+    """Cut the runs into jobs: about two a core for the families, and one for each lone run."""
+    all_families, lone_runs = families(variants)
+    batch = _batch_if_quicker(variants, all_families, end)
+    runs_in_families = variants.count - len(lone_runs)
+    min_size = MIN_RUNS_IN_A_BATCH if batch else 1
+    job_size = min(max(runs_in_families // (2 * cores()), min_size), MAX_RUNS_IN_A_JOB)
+
+    parts: list[FamilyPart] = []
+    for family in all_families:
+        for runs in np.array_split(family, math.ceil(len(family) / job_size)):
+            parts.append(FamilyPart(int(family[0]), runs))
+            # Small families wait for others, with which they can fill a batch's lanes.
+            if not batch or sum(len(part.runs) for part in parts) > job_size // 2:
+                yield partial(table.run_families, parts, batch)
                 parts = []
-    yield partial(recorder.together, parts, abreast)
-    for index in alone:
-        yield partial(recorder.alone, int(index))
+    yield partial(table.run_families, parts, batch)
+    for index in lone_runs:
+        yield partial(table.run_alone, int(index))
 
 
-def _abreast_if_quicker(
-    variants: Variants, found: Sequence[Runs], end: float
+def _batch_if_quicker(
+    variants: Variants, all_families: Sequence[Runs], end: float
 ) -> AbreastKernel | None:
-    """This goes by the work and not by what is in the cache, so the same call always gives the same bits."""
-    experiment, count = variants.experiment, sum(map(len, found))
+    """Compile the kernel that steps runs side by side, if it suits them and will repay that.
+
+    This goes by the work and not by what is in the cache, so one call always gives the same bits.
+    """
+    experiment = variants.experiment
     kernel = trajectory_kernel(experiment.system)
-    if count < 16 or not (experiment.run.integrator == ADAPTIVE and is_smooth(kernel.flow)):
+    count = sum(map(len, all_families))
+    if count < MIN_RUNS_IN_A_BATCH or not is_smooth(kernel.flow):
         return None
-    usual = variants.at(int(max(found, key=len)[0]))
-    own_time = scales_of(experiment.system, {**experiment.numbers, **usual}).time
-    return abreast_kernel(kernel) if count * end / own_time >= WORTH_LANES else None
+    if experiment.run.integrator != ADAPTIVE:
+        return None
+    largest_family = max(all_families, key=len)
+    typical_values = variants.varied_in(int(largest_family[0]))
+    own_time = scales_of(experiment.system, {**experiment.numbers, **typical_values}).time
+    if count * end / own_time < MIN_WORK_FOR_A_BATCH:
+        return None
+    return abreast_kernel(kernel)
 
 
-def _in_threads(
-    jobs: Iterator[Callable[[], None]], recorder: Recorder, report: Callable[[], None]
+def _do_in_threads(
+    jobs: Iterator[Job], table: EnsembleTable, progress: Callable[[float], None]
 ) -> None:
-    """This thread only hands out the jobs and reports, so it is free for Ctrl-C."""
-    pool, running, reported = ThreadPoolExecutor(cores()), set[Future[None]](), perf_counter()
+    """Do the jobs on every core. This thread only hands them out, so it is free for Ctrl-C."""
+    pool = ThreadPoolExecutor(cores())
+    running: set[Future[None]] = set()
+    last_report = perf_counter()
     try:
-        while running := running | {
-            pool.submit(job) for job in islice(jobs, 2 * cores() - len(running))
-        }:
-            done, running = wait(running, BETWEEN_REPORTS, FIRST_COMPLETED)
-            for job in done:
-                job.result()
-            if perf_counter() > reported + BETWEEN_REPORTS:
-                reported = perf_counter()
-                report()
+        while True:
+            room = 2 * cores() - len(running)
+            running |= {pool.submit(job) for job in islice(jobs, room)}
+            if not running:
+                return
+            done, running = wait(running, REPORT_EVERY, FIRST_COMPLETED)
+            for future in done:
+                future.result()  # which raises whatever the job did
+            if perf_counter() > last_report + REPORT_EVERY:
+                last_report = perf_counter()
+                progress(table.fraction_done())
     finally:
-        recorder.stop[0] = True
+        table.cancelled[0] = True
         pool.shutdown(wait=False, cancel_futures=True)

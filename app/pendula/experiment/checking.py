@@ -1,0 +1,178 @@
+"""Checking an experiment: making a changed copy that is sound, and remarking on a doubtful one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from pendula.experiment import catalogue
+from pendula.experiment.settings import (
+    NO_FIT_RESULTS,
+    SETTINGS,
+    TABLES,
+    FitSettings,
+    MapSettings,
+    SectionSettings,
+)
+from pendula.experiment.start import assembled_start_of, given_numbers
+from pendula.model.scene import Scene
+from pendula.model.validation import oversights_in
+from pendula.model.values import Text, Values, read_values
+
+if TYPE_CHECKING:
+    from pendula.experiment.experiment import Experiment
+
+HAND = "hand"  # the value by which the arrow keys push
+
+
+def changed_copy(old: Experiment, given: Values, tables: Mapping[str, Values]) -> Experiment:
+    """Make a copy with changes, and without whatever they put out of date.
+
+    Args:
+        old: The experiment to copy. One with no values yet gets all its scene's defaults.
+        given: New values by name, unchecked.
+        tables: New settings by table and key, unchecked.
+
+    Raises:
+        InputError: If a name is unknown, a value is not allowed, or values clash.
+    """
+    values = _read_new_values(old, given)
+    settings = _read_new_settings(old, values, tables)
+    settings["map"] = _with_one_kind_of_step(settings["map"], tables.get("map", {}))
+    if old.values:
+        settings["section"] = _current_section(old, values, settings, tables.get("section", {}))
+        settings["fit"] = _current_fit(old, values, settings, tables.get("fit", {}))
+
+    new = replace(old, values=MappingProxyType(values), **settings)
+    if _has_outdated_title(old, values):
+        new = replace(new, title="")
+    if old.snapshot and not new.has_path_of(old):
+        new = replace(new, snapshot=None)
+    _check_can_be_built(new)
+    return new
+
+
+def default_settings(scene: Scene, values: Values) -> dict[str, Values]:
+    """Give the defaults of every setting, by table, for a `scene` with these `values`."""
+    own = scene.defaults(values)
+    return {
+        table: read_values(declarations, own.get(table, {}), "setting")
+        for table, declarations in TABLES.items()
+    }
+
+
+def notices_about(experiment: Experiment) -> list[str]:
+    """List what is allowed in an `experiment`, but may not be as its author meant."""
+    notices = []
+    spec = experiment.scene.spec
+    if spec:
+        notices += oversights_in(spec, given_numbers(experiment))
+        notices += assembled_start_of(experiment).notices
+    if experiment.loop:
+        notices += experiment.loop.doubts(experiment.values)
+    return notices
+
+
+def _read_new_values(old: Experiment, given: Values) -> Values:
+    """Give every value: as given, else as the user chose it before, else its default.
+
+    So a value left at its default follows it: a new surface's `a` is 1, not the old surface's 0.3.
+    """
+    chosen_before = {
+        name: value for name, value in old.values.items() if value != old.declared[name].default
+    }
+    declarations = old.scene.declare({**old.values, **given})
+    return read_values(declarations, given, "value", chosen_before)
+
+
+def _read_new_settings(
+    old: Experiment, values: Values, tables: Mapping[str, Values]
+) -> dict[str, Any]:
+    """Build each table of settings: as given, else as chosen before, else the scene's default.
+
+    So a setting left at its default follows the new values, as a chain's map follows `links`.
+    """
+    defaults = default_settings(old.scene, values)
+    settings = {}
+    for table, declarations in TABLES.items():
+        inherited = {**defaults[table], **_chosen_settings(old, table)}
+        given = tables.get(table, {})
+        read = read_values(declarations, given, f"[{table}] setting", inherited)
+        settings[table] = SETTINGS[table](**read)
+    return settings
+
+
+def _chosen_settings(experiment: Experiment, table: str) -> Values:
+    """Give the settings of one table that differ from the scene's defaults."""
+    if not experiment.values:  # it is only now being made
+        return {}
+    defaults = experiment.defaults[table]
+    return {key: value for key, value in experiment.table(table).items() if value != defaults[key]}
+
+
+def _with_one_kind_of_step(settings: MapSettings, given: Values) -> MapSettings:
+    """Leave a map its fixed `dt` or its `tolerance`, not both.
+
+    The one that was just given stays. If both or neither were, the tolerance does.
+    """
+    if not (settings.dt and settings.tolerance):
+        return settings
+    if given.get("dt") and not given.get("tolerance"):
+        return replace(settings, tolerance=None)
+    return replace(settings, dt=None)
+
+
+def _current_section(
+    old: Experiment, values: Values, settings: Mapping[str, Any], given: Values
+) -> SectionSettings:
+    """Empty the parts of [section] that a change puts out of date, unless they were just given.
+
+    The orbits' starts belong to the values. They and the axes also belong to where it cuts.
+    """
+    emptied: dict[str, Any] = {}
+    if values != old.values:
+        emptied["starts"] = ()
+    if settings["view"].section != old.view.section:
+        emptied.update(starts=(), x="", y="")
+    emptied = {key: empty for key, empty in emptied.items() if key not in given}
+    section: SectionSettings = settings["section"]
+    return replace(section, **emptied)
+
+
+def _current_fit(
+    old: Experiment, values: Values, settings: Mapping[str, Any], given: Values
+) -> FitSettings:
+    """Empty the last fit's results if the model or the question changed, and no new ones came."""
+    fit: FitSettings = settings["fit"]
+    if not old.fit.rms or "rms" in given:
+        return fit
+    is_same_fit = (
+        replace(fit, data=old.fit.data) == old.fit  # the recording's file may move
+        and settings["run"].small_angle == old.run.small_angle
+        and values == old.values
+    )
+    if is_same_fit:
+        return fit
+    return replace(fit, **NO_FIT_RESULTS)
+
+
+def _has_outdated_title(old: Experiment, values: Values) -> bool:
+    """Say whether the title is a preset's, which tells what only the preset's own values do."""
+    if not old.title:
+        return False
+    is_same_case = {**old.values, HAND: 0} == {**values, HAND: 0}  # a push is not a new case
+    return not is_same_case and old.title in catalogue.preset_titles(old.name)
+
+
+def _check_can_be_built(experiment: Experiment) -> None:
+    """Raise InputError if the values clash, or if they make no system."""
+    _ = experiment.numbers
+    # Building the system delays the window's opening, so do it only where it can fail.
+    has_formula = any(
+        isinstance(value, Text) and value.applies(experiment.values)
+        for value in experiment.declared.values()
+    )
+    if has_formula or experiment.run.small_angle:
+        _ = experiment.system

@@ -1,0 +1,166 @@
+"""The kinds of value that only settings have, such as a picture's size or a map's axis.
+
+Each kind reads what a user typed or stored, and gives a clean value or raises InputError. The
+common kinds, such as `Number` and `Choice`, are those of the scenes' own values.
+"""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pendula.algebra.formula import read_number
+from pendula.errors import InputError, quoted
+from pendula.model.values import Number, Text, Value, Values
+
+MAX_ORBITS = 150  # in one Poincaré section
+
+_WIDTH_AND_HEIGHT = re.compile(r"\s*([0-9]{1,20})(?:\.0)?\s*(?:[xX×]\s*([0-9]{1,20})\s*)?")
+_NAME_AND_ENDS = re.compile(r"([^=]+)=([^:]+:[^:]+)")
+
+
+class Extent(NamedTuple):
+    """A picture's `width` and `height`, in pixels. As text it is "1280x720"."""
+
+    width: int
+    height: int
+
+    def __str__(self) -> str:
+        return f"{self.width}x{self.height}"
+
+
+class NamedRange(NamedTuple):
+    """A value's `name`, with the `low` and `high` ends of its range. As text it is "x=-1:1"."""
+
+    name: str
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.low!r}:{self.high!r}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PixelSize(Value):
+    """Reads "800", "1280x720" or a pair as an `Extent`.
+
+    Attributes:
+        most: The most pixels that a side may have.
+    """
+
+    most: int
+
+    def _read(self, given: object) -> Extent:
+        text = str(given)
+        if isinstance(given, list | tuple):
+            text = "x".join(map(str, given))
+        found = _WIDTH_AND_HEIGHT.fullmatch(text)
+        if not found:
+            raise InputError(f"{quoted(given)} is not a size. Write, say, 800 or 1280x720.")
+        width, height = found.groups(default=found[1])  # one number alone is a square
+        extent = Extent(int(width), int(height))
+        if min(extent) < 1 or max(extent) > self.most:
+            raise InputError(
+                f"{extent} is not possible: a side is at least 1, and the limit is {self.most:,}."
+            )
+        return extent
+
+
+@dataclass(frozen=True)
+class Axis(Value):
+    """Reads "theta1=-pi:pi" or (name, low, high) as a `NamedRange`."""
+
+    def _read(self, given: object) -> NamedRange:
+        if isinstance(given, list | tuple) and len(given) == 3:
+            given = "{}={}:{}".format(*given)
+        found = _NAME_AND_ENDS.fullmatch(str(given))
+        if not found:
+            raise InputError(
+                f"{quoted(given)} is not an axis. Write NAME=A:B, such as theta1=-pi:pi."
+            )
+        low, high = _read_ends(found[2])
+        return NamedRange(found[1].strip(), low, high)
+
+
+@dataclass(frozen=True)
+class RangeOrAuto(Value):
+    """Reads "A:B" or "auto". The result is text too, with plain numbers in rising order."""
+
+    def _read(self, given: object) -> str:
+        text = str(given)
+        if text.strip().lower() in ("auto", ""):
+            return "auto"
+        if text.count(":") != 1:
+            raise InputError(f"{quoted(given)} is not a range. Write A:B, or auto.")
+        low, high = _read_ends(text)
+        return f"{low!r}:{high!r}"
+
+
+def _read_ends(text: str) -> tuple[float, float]:
+    """Read "A:B" as two different numbers, the lower first."""
+    low, high = sorted(map(read_number, text.split(":")))
+    if not 0 < high - low < math.inf:
+        raise InputError(f"{quoted(text)} must have two different ends, less than 1.8e308 apart.")
+    return low, high
+
+
+@dataclass(frozen=True)
+class StartList(Value):
+    """Reads a list of tables, each with some start values of one orbit."""
+
+    def _read(self, given: object) -> tuple[Values, ...]:
+        if given in ("", "[]"):  # as typed in a command
+            return ()
+        if not isinstance(given, list | tuple) or not all(
+            isinstance(start, Mapping) for start in given
+        ):
+            raise InputError("it must be a list of tables, such as [{ x = 0.1, x_dot = 0 }].")
+        if len(given) > MAX_ORBITS:
+            raise InputError(f"there are {len(given):,}, and the limit is {MAX_ORBITS}.")
+        starts = []
+        for start in given:
+            starts.append({name: Number(name, 0, "").read(value) for name, value in start.items()})
+        return tuple(starts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextList(Value):
+    """Reads a list of texts, and leaves out the empty ones.
+
+    Attributes:
+        separator: Where to split one text that is given in place of a list.
+    """
+
+    separator: str
+
+    def _read(self, given: object) -> tuple[str, ...]:
+        if isinstance(given, str):
+            given = given.split(self.separator)
+        if not isinstance(given, list | tuple):
+            raise InputError("it must be a list of texts.")
+        texts = [Text("", "", "")._read(part) for part in given]
+        return tuple(text for text in texts if text)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NumberTable(Value):
+    """Reads a table of numbers by name.
+
+    Attributes:
+        allows_infinity: Whether a number may be inf.
+    """
+
+    allows_infinity: bool = False
+
+    def _read(self, given: object) -> Values:
+        if not isinstance(given, Mapping):
+            raise InputError("it must be a table of numbers, such as { x0 = 640 }.")
+        numbers = {}
+        for key, value in given.items():
+            name = str(key)
+            if self.allows_infinity and value == math.inf:
+                numbers[name] = math.inf
+            else:
+                numbers[name] = Number(name, 0, "").read(value)
+        return numbers

@@ -1,0 +1,253 @@
+"""Running an ensemble's members into one table: alone, in turn on one stepper, or in a batch."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pendula.dynamics.probe import survey_of
+from pendula.errors import InputError
+from pendula.integrators.batch import END, LONGEST, MOST_DRIFT, SHORTEST, TOLERANCE, AbreastKernel
+from pendula.integrators.drivers import FINE
+from pendula.integrators.stepper import Stepper
+from pendula.integrators.trajectory import DRIFT, trajectory_kernel
+from pendula.simulation.checks import is_step_too_long
+from pendula.simulation.ensemble.variants import Array, Runs, Variants
+from pendula.simulation.faults import diverged
+from pendula.simulation.run import LARGE_ENERGY_ERROR, STEPS_AT_ONCE, Run, allowed_drift
+from pendula.simulation.times import ROWS_AT_ONCE
+
+# A run's sizes begin at this fraction of those of its family's typical run, since they only grow.
+FIRST_SIZE_FRACTION = 1 / 16
+# Of the system's own time. A step so short may be due to rounding, which a batch does not judge.
+MIN_STEP_IN_BATCH = 1e-4
+
+# Takes some times. Gives the (columns, rows) that were reached, and whether the run can go on.
+_Sampler = Callable[[Array], tuple[Array, bool]]
+
+
+class FamilyPart(NamedTuple):
+    """Some `runs` of one family, and the index of the `typical` run whose set-up they share."""
+
+    typical: int
+    runs: Runs
+
+
+class Tally:
+    """Counts the runs to which something happened, and keeps the words for the first of them.
+
+    Args:
+        total: The number of runs in the ensemble.
+    """
+
+    def __init__(self, total: int) -> None:
+        self._total = total
+        self._count = 0
+        self._first_run = total
+        self._first_words = ""
+        self._lock = threading.Lock()
+
+    def add(self, run: int, words: Callable[[], str]) -> None:
+        """Count a `run`. The `words` that describe it are asked for only if they are needed."""
+        with self._lock:
+            self._count += 1
+            if run < self._first_run:
+                self._first_run = run
+                self._first_words = words()
+
+    def notices(self, what: str) -> list[str]:
+        """Give one notice of how many runs did `what`, such as "stopped early", or none."""
+        if not self._count:
+            return []
+        summary = f"{self._count:,} of {self._total:,} runs {what}."
+        return [f"{summary} Run {self._first_run}: {self._first_words}"]
+
+
+class EnsembleTable:
+    """The table of an ensemble, and the ways to fill it. Threads may fill different runs at once.
+
+    Args:
+        variants: The runs.
+        times: The times of the rows, in seconds, which all runs share.
+
+    Attributes:
+        names: The columns' names, without "t".
+        values: The table, of shape (columns, runs, times). It has NaN after a run has stopped.
+        diverged: The time at which each run stopped, or NaN if it did not.
+        reached: How far each run has come, in seconds. One that is over has the last time.
+        cancelled: Its one flag ends all work. It is an array, so that compiled code sees it change.
+        faults: The runs that stopped, or had no start.
+        moved_starts: The runs whose starts were moved to keep the constraints.
+        doubts: The runs that cannot be trusted.
+    """
+
+    def __init__(self, variants: Variants, times: Array) -> None:
+        count = variants.count
+        self._variants = variants
+        self._times = times
+        self._kernel = trajectory_kernel(variants.experiment.system)
+        self.names = list(self._kernel.equations.columns)[1:]
+        self.values = np.empty((len(self.names), count, len(times)))
+        self.diverged = np.full(count, np.nan)
+        self.reached = np.full(count, times[0])
+        self.cancelled = np.zeros(1, bool)
+        self.faults = Tally(count)
+        self.moved_starts = Tally(count)
+        self.doubts = Tally(count)
+
+    def fraction_done(self) -> float:
+        """Say how much of all the runs' time has been simulated, from 0 to 1."""
+        if len(self._times) < 2:
+            return 0.0
+        start = self._times[0]
+        fraction = float((self.reached.mean() - start) / (self._times[-1] - start))
+        return min(max(fraction, 0.0), 1.0)
+
+    def run_alone(self, index: int) -> None:
+        """Set up and step the run of that `index`, just as a single run would go."""
+        try:
+            run = Run(self._variants[index])
+        except InputError as error:
+            self._finish(index, filled=0, stopped_at=self._times[0])
+            self.faults.add(index, error.__str__)
+            return
+
+        def sample(times: Array) -> tuple[Array, bool]:
+            columns = run.sample(times, STEPS_AT_ONCE)
+            return np.array([columns[name] for name in self.names]), run.fault is None
+
+        self._fill(index, run.stepper, sample)
+        if run.fault:
+            self.faults.add(index, run.fault.__str__)
+        elif doubts := run.doubts():
+            self.doubts.add(index, lambda: doubts[0])
+        moves = self._variants.start_notices(run.experiment)
+        if moves:
+            self.moved_starts.add(index, lambda: moves[0])
+
+    def run_families(self, parts: Sequence[FamilyPart], batch: AbreastKernel | None) -> None:
+        """Step runs that share their families' set-ups.
+
+        Args:
+            parts: The runs, by family.
+            batch: Steps them side by side, if given. A run that it leaves unfinished is in some
+                trouble, and is run again by the stepper, which alone can say why it stops.
+        """
+        set_ups = []
+        for part in parts:
+            try:
+                set_ups.append((Run(self._variants[part.typical]), part.runs))
+            except InputError:
+                for index in part.runs.tolist():
+                    self.run_alone(index)
+        if batch and set_ups:
+            self._run_in_batch(set_ups, batch)
+        for typical, runs in set_ups:
+            if batch:
+                runs = runs[self.reached[runs] < self._times[-1]]
+            self._run_in_turn(typical, runs)
+
+    def _run_in_batch(self, set_ups: Sequence[tuple[Run, Runs]], batch: AbreastKernel) -> None:
+        """Step runs side by side in vector lanes. Each set of them comes with its typical run."""
+        states = []
+        constants = []
+        for typical, runs in set_ups:
+            varied = self._variants.varied_in(runs)
+            values = {**typical.stepper.values, **varied, **self._batch_limits(typical)}
+            states.append(typical.stepper.starts(varied, len(runs), FIRST_SIZE_FRACTION))
+            constants.append(batch.program.constants(values, runs.shape))
+        all_runs = np.concatenate([runs for _, runs in set_ups])
+        batch.drive(
+            np.vstack(states),
+            np.vstack(constants),
+            all_runs,
+            self._times,
+            self.values,
+            self.reached,
+            self.cancelled,
+        )
+
+    def _batch_limits(self, typical: Run) -> dict[str, float]:
+        """Give the parameters by which a batch chooses its steps, and gives a run up."""
+        settings = self._variants.experiment.run
+        return {
+            TOLERANCE.name: settings.tolerance,
+            END.name: self._times[-1],
+            LONGEST.name: settings.longest_step or np.inf,
+            SHORTEST.name: MIN_STEP_IN_BATCH * typical.experiment.scales.time,
+            MOST_DRIFT.name: LARGE_ENERGY_ERROR,
+        }
+
+    def _run_in_turn(self, typical: Run, runs: Runs) -> None:
+        """Step runs one after another, by loading each into the typical run's stepper."""
+        if not len(runs) or self.cancelled[0]:
+            return
+        stepper = typical.stepper
+        varied = self._variants.varied_in(runs)
+        states = stepper.starts(varied, len(runs), FIRST_SIZE_FRACTION)
+        constants = stepper.constants(varied, len(runs))
+        too_long_at_start = self._is_step_too_long_at_start(typical, runs)
+
+        rows = np.empty((min(ROWS_AT_ONCE, len(self._times)), len(self._kernel.row)))
+        outcome = FINE
+
+        def sample(times: Array) -> tuple[Array, bool]:
+            nonlocal outcome
+            filled, outcome, _ = stepper.advance(times, rows, STEPS_AT_ONCE)
+            return rows[:filled, 1 : 1 + len(self.names)].T, outcome == FINE
+
+        for place, index in enumerate(runs.tolist()):
+            stepper.load(states[place], constants[place])
+            self._fill(index, stepper, sample)
+            if outcome == FINE:
+                self._count_doubts(index, stepper, too_long_at_start[place])
+            else:
+                self.faults.add(index, partial(self._why_stopped, index, stepper, outcome))
+
+    def _why_stopped(self, index: int, stepper: Stepper, outcome: int) -> str:
+        stepper.values |= self._variants.varied_in(index)  # `load` set only its constants
+        return str(diverged(stepper, outcome))
+
+    def _count_doubts(self, index: int, stepper: Stepper, too_long_at_start: bool) -> None:
+        """Count a run that has just ended if its fixed step was too long, or its energy drifted."""
+        settings = self._variants.experiment.run
+        skips_a_feature = not settings.method.is_adaptive and stepper.haste * settings.dt > 1
+        drift = stepper[DRIFT.name]
+        if too_long_at_start or skips_a_feature:
+            self.doubts.add(index, lambda: f"A step of {settings.dt:g} s is too long for it.")
+        elif drift > allowed_drift(stepper):
+            self.doubts.add(index, lambda: f"The energy is wrong by up to {drift:.2g} J.")
+
+    def _is_step_too_long_at_start(self, typical: Run, runs: Runs) -> NDArray[np.bool_]:
+        """Say for each run whether a fixed step is too long for it, judged at its start."""
+        experiment = typical.experiment
+        settings = experiment.run
+        end = self._times[-1]
+        if settings.method.is_adaptive or not end:
+            return np.zeros(len(runs), bool)
+        survey = survey_of(experiment.system)
+        starts = survey.started({**experiment.parameters, **self._variants.varied_in(runs)})
+        local = survey.local(starts, len(runs))
+        return is_step_too_long(local, settings.method, settings.dt, end / settings.dt)
+
+    def _fill(self, index: int, stepper: Stepper, sample: _Sampler) -> None:
+        """Fill one run's rows, block by block, until it ends, stops or is cancelled."""
+        filled = 0
+        goes_on = True
+        while goes_on and filled < len(self._times) and not self.cancelled[0]:
+            columns, goes_on = sample(self._times[filled : filled + ROWS_AT_ONCE])
+            count = columns.shape[1]
+            self.values[:, index, filled : filled + count] = columns
+            filled += count
+            self.reached[index] = stepper["t"]
+        self._finish(index, filled, stopped_at=np.nan if goes_on else stepper["t"])
+
+    def _finish(self, index: int, filled: int, stopped_at: float) -> None:
+        """Mark a run as over, and put NaN in its rows after those that were filled."""
+        self.diverged[index] = stopped_at
+        self.reached[index] = self._times[-1]
+        if not self.cancelled[0]:
+            self.values[:, index, filled:] = np.nan

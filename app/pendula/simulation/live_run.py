@@ -1,0 +1,345 @@
+"""A run that its user advances, with new inputs or parameters at each step.
+
+A new value takes one of three ways. A *quick* parameter, such as an input or a damping, changes
+only the stepper's constants. A *held* column, an input that no controller sets, is written into
+the state. Any other change makes a new `Run`, which carries the state on.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from decimal import Context, Decimal
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from pendula.algebra.graph import Node
+from pendula.algebra.translate import translate
+from pendula.errors import InputError, notice
+from pendula.experiment.experiment import Experiment
+from pendula.experiment.revision import revised
+from pendula.integrators.trajectory import trajectory_kernel
+from pendula.model.formulas import names_of
+from pendula.model.system import System
+from pendula.model.values import START, Number, Values
+from pendula.simulation.checks import check_mass_matrix
+from pendula.simulation.run import STEPS_AT_ONCE, Run, check_steps, clock_timing
+from pendula.simulation.times import END_TIME
+
+_DT = Number("dt", 0, "", least=0, most=END_TIME.most)
+_EXACT = Context(prec=60)  # steps are added in decimals, so that a hundred of 0.01 s end at 1 s
+_NUMPY_TYPES = np.ndarray, np.generic
+_MAX_STEPS_BETWEEN_CHECKS = 10_000
+
+
+class LiveRun:
+    """A run in progress. `step` advances it, and `row` and `time` say where it is.
+
+    Args:
+        experiment: What to run, from its snapshot or its start.
+    """
+
+    def __init__(self, experiment: Experiment) -> None:
+        self._exact_time = Decimal(0)
+        self._step_count = 0
+        self._next_check = 1.0  # the step count at which to look for doubts
+        self._quick_values: dict[str, float] = {}  # those that differ from the experiment's
+        self._adopt(Run(experiment))
+
+    def __repr__(self) -> str:
+        experiment = self._run.experiment
+        return f"<Stepper of {experiment.title or experiment.name} at t = {self.time:g} s>"
+
+    @property
+    def time(self) -> float:
+        """The present time, in seconds."""
+        return self._run.time
+
+    @property
+    def row(self) -> dict[str, float]:
+        """The table's columns at present."""
+        return dict(zip(self._columns, self._shown_row.tolist(), strict=True))
+
+    def step(
+        self, dt: float | str | None = None, /, *unnamed: object, **values: object
+    ) -> dict[str, float]:
+        """Advance by `dt`, and return the new row.
+
+        Args:
+            dt: The time to advance by, in seconds.
+            *unnamed: Refused, with advice to give values by name.
+            **values: New inputs and parameters, as in `u=1.5`. They hold until changed again.
+
+        Raises:
+            Diverged: If the run cannot go on. It stays at the last moment that it reached.
+        """
+        if unnamed:
+            example = next(iter(self._run.experiment.system.inputs), "g")
+            raise InputError(f"After dt, step takes values by name, as in step(0.01, {example}=1).")
+        # With a dt in front, one given by name is a parameter that happens to be called dt.
+        given_dt = values.pop("dt", None) if dt is None else dt
+        duration = _read_number(_DT, given_dt)
+        exact_end = _EXACT.add(self._exact_time, _as_decimal(duration))
+        if duration > self._duration_worth_checking:
+            check_steps(self._run.experiment, duration)
+        if values:
+            self._change(values)
+
+        run = self._run
+        end = float(exact_end)
+        self._times[0] = end
+        try:
+            # Go straight to the stepper, as `Run.sample` is slow to call.
+            filled, _, _ = run.stepper.advance(self._times, self._rows, STEPS_AT_ONCE)
+            if filled:
+                run.time = end
+                self._exact_time = exact_end
+            else:
+                self._finish_by_sampling(exact_end)
+        except KeyboardInterrupt:
+            run.time = max(run.time, run.stepper["t"])
+            self._read_present()
+            raise
+
+        self._step_count += 1
+        if self._step_count >= self._next_check:
+            self._notice_doubts()
+        return self.row
+
+    def _adopt(self, run: Run) -> None:
+        """Go on with this run: make the buffers for its rows, and put the quick values into it."""
+        experiment = run.experiment
+        self._run = run
+        self._columns = run.columns
+        usual_step = min(run.step, experiment.run.longest_step or math.inf)
+        self._duration_worth_checking = STEPS_AT_ONCE * usual_step
+
+        self._times = np.empty(1)
+        self._rows = np.empty((1, len(run.kernel.row)))
+        self._row = self._rows[0]  # a view, as is the next
+        self._shown_row = self._row[: len(self._columns)]
+
+        self._quick: dict[str, Number] = {}  # the declaration of each value known to be quick
+        self._treat_as_quick(self._quick_values)
+        self._set_quick(self._quick_values)
+        self._held = {name: Number(name, 0, "") for name in _held_columns(experiment.system)}
+        self._read_present()
+
+    def _treat_as_quick(self, names: Iterable[str]) -> None:
+        """Add to the quick values, and make the function that sets them all."""
+        for name in names:
+            declared = self._run.experiment.declared[name]
+            if isinstance(declared, Number):
+                self._quick[name] = declared
+        self._set_quick = self._run.stepper.setter(self._quick)
+
+    def _read_present(self) -> None:
+        """Take the time and the row from wherever the run is."""
+        self._exact_time = _as_decimal(self._run.time)
+        self._row[:] = list(self._run.now().values())
+
+    def _finish_by_sampling(self, exact_end: Decimal) -> None:
+        """End a step that the stepper alone did not: a long one, a fault or a Python controller."""
+        run = self._run
+        run.fault = None
+        columns = run.sample(self._times)
+        if len(columns["t"]):
+            self._row[:] = np.concatenate([*columns.values()])
+            self._exact_time = exact_end
+            if run.fault:
+                run.time = float(exact_end)
+        else:
+            self._read_present()
+        if run.fault:
+            raise run.fault
+
+    def _notice_doubts(self) -> None:
+        """Give notice of any doubts about the path, and plan the next look for them.
+
+        A look takes as long as a hundred steps, so they grow rarer, and end at the first notice.
+        """
+        self._run.now()  # which gives the run a row to judge
+        doubts = self._run.doubts()
+        if doubts:
+            self._next_check = math.inf
+        else:
+            count = self._step_count
+            self._next_check = min(10 * count, count + _MAX_STEPS_BETWEEN_CHECKS)
+        notice(*doubts)
+
+    def _change(self, given: Values) -> None:
+        """Apply new values. All are read first, so a refusal leaves the run as it was."""
+        quick = {}
+        held = {}
+        others = {}
+        for name, value in given.items():
+            if isinstance(value, _NUMPY_TYPES) and value.size == 1:  # as -K @ state may be
+                value = value.item()
+            if name in self._quick and value is not None:
+                quick[name] = _read_number(self._quick[name], value)
+            elif name in self._held:
+                held[name] = _read_number(self._held[name], value)
+            else:
+                others[name] = value
+        if others:
+            quick |= self._change_others(others, held)
+
+        stepper = self._run.stepper
+        is_different = not quick.items() <= stepper.values.items()
+        if held and not is_different:
+            is_different = held != {name: stepper[name] for name in held}
+        if is_different:
+            stepper.move_to(self._row)  # the change acts from now, which may be within a step
+            self._quick_values |= quick
+            self._set_quick(quick)
+            for name, value in held.items():
+                stepper[name] = value
+
+    def _change_others(self, given: Values, held: Iterable[str]) -> dict[str, float]:
+        """Apply values that are not yet known to be quick. Return those that turn out to be."""
+        quick, slow = self._split_quick_and_slow(given)
+        if slow:
+            self._change_by_new_run(slow, held)
+        if quick:
+            self._treat_as_quick(quick)
+        return quick
+
+    def _split_quick_and_slow(self, given: Values) -> tuple[dict[str, float], dict[str, object]]:
+        """Read values, and part them by whether they need a new run. Unchanged ones are dropped."""
+        experiment = self._run.experiment
+        quick: dict[str, float] = {}
+        slow: dict[str, object] = {}
+        for name, value in given.items():
+            declared = experiment.declared.get(name)
+            if name in self._columns and (declared is None or declared.group == START):
+                raise InputError(_why_column_is_fixed(experiment.system, name), key=name)
+            if declared:
+                value = declared.read(value)
+                if value == experiment.values[name]:
+                    continue
+            if isinstance(value, float) and _is_quick(experiment, name, value):
+                quick[name] = value
+            else:
+                slow[name] = value
+        return quick, slow
+
+    def _change_by_new_run(self, changes: Values, held: Iterable[str]) -> None:
+        """Carry the state into a new run. `held` names the columns that this step also sets."""
+        old = self._run.experiment
+        # A new gain is designed for the present parameters, but not for the inputs of the moment.
+        inputs = {}
+        parameters = {}
+        for name, value in self._quick_values.items():
+            if name in old.system.inputs:
+                inputs[name] = value
+            else:
+                parameters[name] = value
+        new = revised(replace(old, snapshot=None).changed(parameters), changes)
+
+        check_mass_matrix(new, at_start=False)
+        for name in held:
+            if name not in _held_columns(new.system):
+                raise InputError(_why_column_is_fixed(new.system, name), key=name)
+        _check_same_start(old, new, changes)
+
+        if new.system is old.system:
+            run = self._run.carried_on(new)
+        else:  # it has other memory, as for a controller or its delay, which begins afresh
+            run = Run(new.starting_from(self.row))
+        self._quick_values = inputs
+        self._adopt(run)
+
+
+@lru_cache(maxsize=16)
+def _as_decimal(time: float) -> Decimal:
+    return Decimal(repr(time))
+
+
+def _read_number(declared: Number, given: Any) -> float:
+    """Do as `declared.read`, but ten times as fast for a plain number within its limits."""
+    is_plain = isinstance(given, float) or (type(given) is int and abs(given) < 2**53)
+    if is_plain and declared.above < given < declared.most and given >= declared.least:
+        return float(given)
+    return float(declared.read(given))
+
+
+def _check_same_start(old: Experiment, new: Experiment, changes: Values) -> None:
+    """Refuse changes that give the system other coordinates, or another start."""
+    if new.start.keys() != old.start.keys():
+        cause = next(
+            name
+            for name, value in changes.items()
+            if name not in old.values or _changes_structure(old, name, value)
+        )
+        raise InputError("it changes the coordinates, so it cannot change during a run.", key=cause)
+    if any(new.values[name] != old.values[name] for name in old.start):
+        raise InputError("A start value cannot change during a run.")
+
+
+def _why_column_is_fixed(system: System, column: str) -> str:
+    """Say why `step` cannot set a column."""
+    equations = trajectory_kernel(system).equations
+    if column in equations.shown:
+        return (
+            "it is a start value, which cannot change during a run. "
+            "Set it before making the stepper."
+        )
+    if equations.columns[column] in equations.memory:
+        return 'the controller sets it. To set it yourself, choose controller="none".'
+    return "it is a result. Only inputs and parameters can change."
+
+
+def _held_columns(system: System) -> set[str]:
+    """Name the columns that are kept in the state between steps, and that no controller sets."""
+    equations = trajectory_kernel(system).equations
+    set_by_controller: set[Node] = set()
+    for clock in system.sampled:
+        set_by_controller.update(map(translate, clock.update))
+    return {
+        column.name
+        for column in equations.columns.values()
+        if column in equations.memory and column not in set_by_controller
+    }
+
+
+def _changes_structure(experiment: Experiment, name: str, value: object) -> bool:
+    """Say whether a new value makes the scene build another system."""
+    structure = experiment.scene.structure
+    return structure({**experiment.values, name: value}) != structure(experiment.values)
+
+
+def _is_quick(experiment: Experiment, name: str, value: float) -> bool:
+    """Say whether a parameter can take this value with nothing but the constants found again."""
+    system = experiment.system
+    if name not in _force_parameters(system) or _changes_structure(experiment, name, value):
+        return False
+    if name in system.inputs:  # a controller keeps its gain, whatever the inputs are
+        return True
+    computed = experiment.scene.computed
+    try:
+        return computed({**experiment.values, name: value}) == computed(experiment.values)
+    except InputError:
+        return False
+
+
+@lru_cache(maxsize=32)
+def _force_parameters(system: System) -> set[str]:
+    """Name the parameters that are only in forces and control laws.
+
+    Those in an energy, a constraint, a contact or a clock are not among them.
+    """
+    if system.external:  # a Python controller is told the experiment's values
+        return set()
+    kernel = trajectory_kernel(system)
+    equations = kernel.equations
+    elsewhere = [
+        equations.energy,
+        *equations.continuous,
+        *equations.start.values(),
+        *clock_timing(system),
+        *map(translate, system.constraints.values()),
+    ]
+    for contact in system.contacts.values():
+        elsewhere += [translate(contact.gap), translate(contact.restitution)]
+    return names_of(kernel.program.constant_formulas) - names_of(elsewhere)
