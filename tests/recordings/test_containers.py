@@ -47,7 +47,7 @@ def test_the_table_among_other_sheets(read, book):
         "Metadata Device": notes,
     }
     recording = read(book(sheets))
-    assert [each.heading for each in recording.columns] == list(HELD)
+    assert [column.heading for column in recording.columns] == list(HELD)
     assert_holds(recording, HELD)
     assert recording.runs == []
 
@@ -58,7 +58,7 @@ def test_each_sheet_is_a_run(read, book):
         book({"Short": ROWS, "Long": [["Time (s)", "y"], [0, 1], [1, 2], [2, 3], [3, 4]]})
     )
     assert recording.runs == ["Short", "Long"]
-    assert [each.name for each in recording.columns] == ["Short: Time", "x", "Long: Time", "y"]
+    assert [column.name for column in recording.columns] == ["Short: Time", "x", "Long: Time", "y"]
 
 
 @workbooks
@@ -112,7 +112,12 @@ def test_phyphoxs_zip(read, tmp_path):
     assert not (tmp_path.parent / "Raw Data.csv").exists()
     recording = read(zipped({"Gyroscope.csv": CSV, "Light.csv": CSV.replace('"x"', "E"), **notes}))
     assert recording.runs == ["Gyroscope", "Light"]
-    assert [each.name for each in recording.columns] == ["Gyroscope: Time", "x", "Light: Time", "E"]
+    assert [column.name for column in recording.columns] == [
+        "Gyroscope: Time",
+        "x",
+        "Light: Time",
+        "E",
+    ]
 
 
 def test_trackers_axes_and_clock(read):
@@ -293,14 +298,16 @@ def test_real_text_and_workbooks():
         header, *rows = csv.reader((MEASURED / name).read_text("utf-8").splitlines())
         expected = dict(zip(header, np.array(rows, float).T, strict=True))
         assert_holds(read_recording(MEASURED / name), expected)
-    for each in read_recording(MEASURED / "phyphox_gyroscope.xls").columns:
-        assert each.values == pytest.approx(expected[each.heading], rel=1e-9)
+    for column in read_recording(MEASURED / "phyphox_gyroscope.xls").columns:
+        assert column.values == pytest.approx(expected[column.heading], rel=1e-9)
     spring = read_recording(MEASURED / "tracker_gas_spring.xlsx")
-    assert (spring.rows, [each.name for each in spring.columns]) == (582, ["t", "x", "y"])
+    assert (spring.rows, [column.name for column in spring.columns]) == (582, ["t", "x", "y"])
 
 
 @real
 def test_a_real_track_has_its_pendulums_radius_and_frames():
-    t, x, y = (each.values for each in read_recording(MEASURED / "tracker_pendulum.trk").columns)
+    t, x, y = (
+        column.values for column in read_recording(MEASURED / "tracker_pendulum.trk").columns
+    )
     assert np.hypot(x, y).mean() == pytest.approx(1.131, abs=0.002)
     assert t == pytest.approx(np.arange(1300, 1700, 5) * 0.016668018)

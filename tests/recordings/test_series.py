@@ -23,12 +23,12 @@ def one(columns, key="x", **choices):
     ("heading", "unit", "factor"),
     [
         *(
-            (each, "rad", DEGREE)
-            for each in ("a (°)", "a (º)", "a [Degrees]", "a / Grad", "a_deg", "a (in deg)")
+            (heading, "rad", DEGREE)
+            for heading in ("a (°)", "a (º)", "a [Degrees]", "a / Grad", "a_deg", "a (in deg)")
         ),
         *(
-            (each, "rad/s", DEGREE)
-            for each in ("a (°/s)", "a (deg / sec)", "a_dps", "a_deg_s", "a deg/s", "a (° s⁻¹)")
+            (heading, "rad/s", DEGREE)
+            for heading in ("a (°/s)", "a (deg / sec)", "a_dps", "a_deg_s", "a deg/s", "a (° s⁻¹)")
         ),
         ("a (rpm)", "rad/s", 2 * math.pi / 60),
         ("a (rev/min)", "rad/s", 2 * math.pi / 60),
@@ -41,8 +41,8 @@ def one(columns, key="x", **choices):
         ("a (°C)", "°C", 1),
         ("a (Nm)", "Nm", 1),
         *(
-            (each, "", 1)
-            for each in ("a", "a(t)", "sin(a)", "a_min", "v_ms", "da/dt", "a_in", "theta_dot")
+            (heading, "", 1)
+            for heading in ("a", "a(t)", "sin(a)", "a_min", "v_ms", "da/dt", "a_in", "theta_dot")
         ),
     ],
 )
@@ -225,7 +225,7 @@ def test_a_number_that_could_mean_two_runs(read):
 
 def test_two_tracks_at_once(read):
     recording = read("#multi:\n,A,B,\nt,x,x,\n0.0,1,\n0.5,2,7\n")
-    assert [each.times.tolist() for each in series(recording, ["A: x", "B: x"])] == [
+    assert [found.times.tolist() for found in series(recording, ["A: x", "B: x"])] == [
         [0, 0.5],
         [0.5],
     ]

@@ -315,7 +315,7 @@ def test_a_repeated_header_begins_a_run(read):
         ("1," * 1001 + "\n", "more columns than the limit"),
         ("1," * 60_000, "a line of over"),
     ],
-    ids=lambda each: each[:30],
+    ids=lambda text: text[:30],
 )
 def test_refusals(read, text, said):
     with pytest.raises(InputError, match=said):
@@ -351,4 +351,6 @@ def test_any_numbers_come_back_exactly(tmp_path_factory, rows, separator, mark):
     lines = ["t x y", *(" ".join(map(repr, row)) for row in table.tolist())]
     path = tmp_path_factory.getbasetemp() / "any.csv"
     path.write_text("\n".join(lines).replace(" ", separator).replace(".", mark), "utf-8")
-    np.testing.assert_array_equal([each.values for each in read_recording(path).columns], table.T)
+    np.testing.assert_array_equal(
+        [column.values for column in read_recording(path).columns], table.T
+    )

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pendula.algebra.formula import read_number
-from pendula.errors import InputError, quoted
+from pendula.errors import InputError, Message, quoted
 from pendula.model.values import Number, Text, Value, Values
 
 MAX_ORBITS = 150  # in one Poincaré section
@@ -139,7 +139,12 @@ class TextList(Value):
             given = given.split(self.separator)
         if not isinstance(given, list | tuple):
             raise InputError("it must be a list of texts.")
-        texts = [Text("", "", "")._read(part) for part in given]
+        texts = []
+        for part in given:
+            if isinstance(part, Message):  # as a fit's notice may be, which must keep its settings
+                texts.append(str(part))
+            else:
+                texts.append(Text("", "", "")._read(part))
         return tuple(text for text in texts if text)
 
 
