@@ -15,7 +15,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from pendula.experiment import catalogue
-from pendula.experiment.entries import THUMBNAIL, entries
+from pendula.experiment.catalogue import THUMBNAIL_SIZE, catalogue_entries
 from pendula.files.sources import open_source
 from pendula.players.start import player_at
 from pendula.render.offscreen import offscreen_renderer
@@ -126,7 +126,7 @@ def gallery(path: Path, scratch: str) -> None:
 
 def thumbnails() -> None:
     """Without lettering, which would be too small to read."""
-    for entry in entries():
+    for entry in catalogue_entries():
         experiment = open_source(entry.source).changed(map={"size": 192})
         is_map = experiment.view.show == "map"
         with closing(
@@ -137,7 +137,7 @@ def thumbnails() -> None:
             picture = player.picture()
         drawables = [each for each in picture.drawables if not isinstance(each, Sprite)]
         image = offscreen_renderer().photograph(
-            replace(picture, drawables=drawables, lettering=1.6), THUMBNAIL
+            replace(picture, drawables=drawables, lettering=1.6), THUMBNAIL_SIZE
         )
         image.save(str(entry.thumbnail), quality=88, method=6)
 

@@ -13,7 +13,7 @@ from pendula.files.linked_files import portable, with_recording_at
 from pendula.files.sources import is_recording, open_source, save_experiment, stored_text
 from pendula.players.overlay import Overlay, overlay_of
 from pendula.players.start import player_at
-from pendula.recordings.latest import Gone, recording_at
+from pendula.recordings.latest import RecordingMissing, recording_at
 from support.swings import angle_file, with_recording
 
 
@@ -101,7 +101,7 @@ def test_a_pipe_is_not_waited_for(experiment, tmp_path):
     save_experiment(tmp_path / "e.toml", with_recording_at(experiment, pipe))
     assert open_source(tmp_path / "e.toml").fit.data == str(pipe)
     assert is_recording(pipe)
-    with pytest.raises(Gone, match="not a plain file"):
+    with pytest.raises(RecordingMissing, match="not a plain file"):
         recording_at(pipe)
 
 

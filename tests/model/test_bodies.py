@@ -10,7 +10,7 @@ import pendula
 from pendula import InputError, Lab
 from pendula.algebra.graph import stacked
 from pendula.experiment.document import parse
-from pendula.experiment.editing import culprit
+from pendula.experiment.editing import error_span
 from pendula.experiment.experiment import Experiment
 from pendula.model.shapes import SOLIDS
 
@@ -174,7 +174,7 @@ def test_a_mistake_is_named_and_marked(old, new, words, line, marked):
     text = TEXT.replace(old, new)
     with pytest.raises(InputError) as raised:
         Lab(parse(text)).run(0)
-    span = culprit(text, raised.value)
+    span = error_span(text, raised.value)
     assert words in str(raised.value)
     assert text.count("\n", 0, span.start) + 1 == line
     assert marked in (None, text[span.start : span.stop])

@@ -18,9 +18,9 @@ from pendula.algebra.latex import aligned
 from pendula.dynamics.latex import equation_lines, lagrangian_lines
 from pendula.dynamics.typed_scene import label_of
 from pendula.experiment.document import dump, parse
-from pendula.experiment.editing import culprit, rewritten
+from pendula.experiment.editing import error_span, rewritten
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.text import decode
+from pendula.experiment.file_contents import decode
 from support.motion import assert_same_bits, read_csv
 from support.paths import DATA
 from support.scalar_maps import agreement, both_backends
@@ -145,7 +145,7 @@ def test_a_mistake_is_named_and_can_be_pointed_at(old, new, words, marked):
     text = SPRING.replace(old, new, 1)
     with pytest.raises(pendula.InputError) as raised:
         parse(text)
-    span = culprit(text, raised.value)
+    span = error_span(text, raised.value)
     assert words in str(raised.value)
     assert text[span.start : span.stop] == marked
 
@@ -228,7 +228,7 @@ def test_any_file_is_either_refused_plainly_or_survives_saving(place, junk):
     try:
         experiment = parse(text)
     except pendula.InputError as error:
-        assert culprit(text, error).stop <= len(text)
+        assert error_span(text, error).stop <= len(text)
     else:
         again = parse(decode(dump(experiment).encode()))
         assert (again.values, again.map, again.scene.spec) == (

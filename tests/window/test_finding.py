@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QPlainTextEdit
 
 import pendula
 from pendula.experiment import catalogue
-from pendula.experiment.entries import THUMBNAIL, entries
+from pendula.experiment.catalogue import THUMBNAIL_SIZE, catalogue_entries
 from pendula.window.panes.browser import ENTRY, PICTURE
 from pendula.window.panes.editor import templates
 from pendula.window.panes.hint import FirstHint
@@ -18,13 +18,13 @@ from support.paths import ROOT
 def test_every_scene_and_preset_has_a_picture_and_a_line():
     names = catalogue.scene_names()
     sources = [*names, *(f"{name}:{each}" for name in names for each in catalogue.presets(name))]
-    assert sorted(each.source for each in entries()) == sorted(sources)
-    for entry in entries():
+    assert sorted(each.source for each in catalogue_entries()) == sorted(sources)
+    for entry in catalogue_entries():
         assert 10 < len(entry.line) < 120, entry
         assert entry.thumbnail.is_file(), "Run docs/make_pictures.py thumbnails."
         with Image.open(str(entry.thumbnail)) as picture:
             assert (picture.size, np.ptp(np.asarray(picture.convert("L"))) > 80) == (
-                THUMBNAIL,
+                THUMBNAIL_SIZE,
                 True,
             ), entry
     sizes = [each.stat().st_size for each in (ROOT / "assets" / "thumbnails").iterdir()]

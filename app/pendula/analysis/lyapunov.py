@@ -24,7 +24,8 @@ from pendula.integrators.trajectory import TrajectoryKernel
 from pendula.model.system import System
 from pendula.model.values import Number, Values
 from pendula.simulation.faults import diverged
-from pendula.simulation.run import END_TIME, STEPS_AT_ONCE, Array, Run, check_steps
+from pendula.simulation.run import STEPS_AT_ONCE, Array, Run, check_steps
+from pendula.simulation.times import END_TIME
 
 DURATION = Number("time", 0, "", above=0, most=END_TIME.most)
 TOLERANCE = 1e-12

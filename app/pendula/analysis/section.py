@@ -15,7 +15,8 @@ from pendula.dynamics.derivation import derive
 from pendula.dynamics.drive import drive_period
 from pendula.errors import InputError, quoted, unknown, within
 from pendula.experiment.experiment import Experiment
-from pendula.simulation.run import MOST_ROWS, STEPS_AT_ONCE, Array, Columns, Run, end_time
+from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run
+from pendula.simulation.times import MAX_ROWS, end_time
 
 LEVEL = variable("#level")
 CROSSINGS_AT_ONCE = 100
@@ -83,7 +84,7 @@ def section_axes(experiment: Experiment, section: Section) -> tuple[str, str]:
 def crossings(run: Run, section: Section, time: object) -> Iterator[Columns]:
     """Blocks of rows of the run's own path, up to a time. Raises Diverged."""
     end = end_time(run.time, time)
-    if section.is_stroboscopic and (end - run.time) / section.value > MOST_ROWS:
+    if section.is_stroboscopic and (end - run.time) / section.value > MAX_ROWS:
         raise InputError(
             "That is more than the limit of 100 million rows. Lengthen the period or lower `time`."
         )

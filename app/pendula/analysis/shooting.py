@@ -25,9 +25,9 @@ from pendula.integrators.methods import ADAPTIVE
 from pendula.integrators.stepper import Stepper
 from pendula.integrators.trajectory import TrajectoryKernel, size_name
 from pendula.model.system import System
+from pendula.simulation.checks import MAX_ADAPTIVE_STEPS, check_step_count
 from pendula.simulation.faults import Diverged, diverged
 from pendula.simulation.run import Array
-from pendula.simulation.step_check import MOST_ADAPTIVE_STEPS, check_step_count
 
 MOST_STEPS = 2500  # in the system's own time, and enough for the stepper to see a stall. Only wild values need more.
 NUDGE = (
@@ -108,7 +108,7 @@ class Shooting:
         )
         self.varied = [*parameters, *np.compress(follows, computed).tolist()]
         kernel = _kernel(system, tuple(self.varied), len(self.unknowns) + len(parameters))
-        check_step_count(scales.time / (experiment.run.longest_step or np.inf), MOST_ADAPTIVE_STEPS)
+        check_step_count(scales.time / (experiment.run.longest_step or np.inf), MAX_ADAPTIVE_STEPS)
         self._stepper = Stepper(
             kernel, base, scales, ADAPTIVE, tolerance, experiment.run.longest_step
         )

@@ -13,7 +13,7 @@ from pendula.api.tables import Diagram, Ensemble
 from pendula.dynamics.symbolic import SymbolicEquations as Equations
 from pendula.fitting.verdict import PoorFit
 from pendula.simulation.faults import Diverged
-from pendula.simulation.stepping import LiveRun as Stepper
+from pendula.simulation.live_run import LiveRun as Stepper
 
 __all__ = [
     "Diagram",

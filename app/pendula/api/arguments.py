@@ -13,7 +13,8 @@ import numpy as np
 from pendula.errors import InputError, within
 from pendula.experiment.settings import SETTINGS
 from pendula.model.values import Values
-from pendula.simulation.run import END_TIME, MOST_ROWS, Array
+from pendula.simulation.run import Array
+from pendula.simulation.times import END_TIME, MAX_ROWS
 
 Amount = float | str  # 0.5, "-pi/2" or "120deg"
 PathLike = str | os.PathLike[str]
@@ -131,7 +132,7 @@ def _as_floats(given: Any) -> Array:
         length = len(given)
     except (TypeError, OverflowError):
         raise not_a_list from None
-    if length > MOST_ROWS:  # asked first, so that a huge `range` is never made into an array
+    if length > MAX_ROWS:  # asked first, so that a huge `range` is never made into an array
         raise InputError("there are more than the limit of 100 million.")
     try:
         times = np.asarray(given)

@@ -48,9 +48,10 @@ from pendula.recordings.recording import Recording, recording_of
 from pendula.simulation.ensemble.runner import ensemble
 from pendula.simulation.faults import Diverged
 from pendula.simulation.horizon import Horizon
+from pendula.simulation.live_run import LiveRun
 from pendula.simulation.right_hand_side import right_hand_side, state_names
-from pendula.simulation.run import END_TIME, Array, Columns, Run
-from pendula.simulation.stepping import LiveRun
+from pendula.simulation.run import Array, Columns, Run
+from pendula.simulation.times import END_TIME
 
 if TYPE_CHECKING:
     from PIL.Image import Image

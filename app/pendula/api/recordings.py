@@ -11,8 +11,9 @@ from pendula.files.output import TABLE, writing
 from pendula.files.tables import write_recording
 from pendula.fitting.fit import Fit, fit
 from pendula.progress import progress_bar
+from pendula.recordings.columns import Array
 from pendula.recordings.reading import read_recording
-from pendula.recordings.recording import Array, Recording
+from pendula.recordings.recording import Recording
 
 
 class Measurements(FixedTable):

@@ -16,7 +16,8 @@ from pendula.api.arguments import read_times
 from pendula.errors import notice
 from pendula.experiment.experiment import Experiment
 from pendula.progress import watching
-from pendula.simulation.run import ROWS_AT_ONCE, Array, Columns, Run, end_time, row_times
+from pendula.simulation.run import Array, Columns, Run
+from pendula.simulation.times import ROWS_AT_ONCE, end_time, row_times
 
 ROW_SPACING = 0.01  # s, by default
 

@@ -21,7 +21,8 @@ from pendula.errors import InputError, PendulaError, unknown
 from pendula.experiment.experiment import Experiment
 from pendula.files.output import FIGURE, TABLE, check_output, writing
 from pendula.files.tables import write_table
-from pendula.simulation.run import ROWS_AT_ONCE, Array, Columns
+from pendula.simulation.run import Array, Columns
+from pendula.simulation.times import ROWS_AT_ONCE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pendula.algebra.formula import read_number
 from pendula.errors import InputError, quoted, unknown, within
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import Axis
+from pendula.experiment.setting_kinds import Axis
 from pendula.players.base import Player
 from pendula.views.drawables import Sprite
 from pendula.views.map_colours import reading

@@ -10,7 +10,7 @@ from PIL import Image
 
 from pendula.errors import InputError, notice
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import Span
+from pendula.experiment.setting_kinds import NamedRange
 from pendula.export.change import Change
 from pendula.export.map_figure import finished_map
 from pendula.export.slides import Contents, Series
@@ -142,7 +142,7 @@ def _given(setting: object, default: object) -> object:
     return default if setting is None or (isinstance(setting, str) and not setting) else setting
 
 
-def _whole_region(experiment: Experiment) -> dict[str, Span]:
+def _whole_region(experiment: Experiment) -> dict[str, NamedRange]:
     """The scene's own axes, or an axis's slider where it is not one of them."""
     own, whole = experiment.whole_map().map.axes, {}
     for key in "xy":
@@ -152,7 +152,7 @@ def _whole_region(experiment: Experiment) -> dict[str, Span]:
         )
         slider = declared.slider if isinstance(declared, Number) else None
         whole[key] = (
-            own[key] if own[key].name == span.name else Span(span.name, *(slider or span[1:]))
+            own[key] if own[key].name == span.name else NamedRange(span.name, *(slider or span[1:]))
         )
     if all(whole[key] == experiment.map.axes[key] for key in "xy"):
         raise InputError(
@@ -161,7 +161,7 @@ def _whole_region(experiment: Experiment) -> dict[str, Span]:
     return whole
 
 
-def _between(start: Span, end: Span, share: float) -> Span:
+def _between(start: NamedRange, end: NamedRange, share: float) -> NamedRange:
     """At an even rate of magnification, about the one point that stays where it is."""
     wide, narrow = start.high - start.low, end.high - end.low
     left = (
@@ -169,7 +169,7 @@ def _between(start: Span, end: Span, share: float) -> Span:
         if abs(wide / narrow - 1) > 1e-6
         else 1 - share
     )
-    return Span(
+    return NamedRange(
         end.name, end.low + left * (start.low - end.low), end.high + left * (start.high - end.high)
     )
 

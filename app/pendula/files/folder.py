@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pendula.errors import ForeignFile, InputError
-from pendula.experiment.text import LARGEST_FILE
+from pendula.experiment.file_contents import MAX_TEXT_BYTES
 from pendula.files.sources import open_file
 
 SUFFIXES = (".toml", ".png", ".svg", ".pdf", ".mp4", ".gif")
@@ -72,7 +72,7 @@ def _is_foreign(path: Path, error: InputError) -> bool:
     if path.suffix.lower() != ".toml":
         return isinstance(error, ForeignFile)
     with suppress(OSError, ValueError, RecursionError), path.open("rb") as file:
-        return not tomllib.loads(file.read(LARGEST_FILE).decode()).keys() & {
+        return not tomllib.loads(file.read(MAX_TEXT_BYTES).decode()).keys() & {
             "format",
             "scene",
             "system",

@@ -11,8 +11,7 @@ from pendula.experiment import catalogue
 from pendula.experiment.document import parse
 from pendula.experiment.editing import rewritten
 from pendula.experiment.experiment import Experiment, Origin
-from pendula.experiment.signatures import kind_of
-from pendula.experiment.text import LARGEST_FILE, decode, read_text
+from pendula.experiment.file_contents import MAX_TEXT_BYTES, decode, kind_of, read_text
 from pendula.files import pictures, vectors, video
 from pendula.files.linked_files import located, portable
 from pendula.files.output import EXPERIMENT, writing
@@ -40,7 +39,7 @@ def is_recording(path: Path) -> bool:
     if path.suffix.lower() not in SUFFIXES:
         return False
     with suppress(OSError, InputError):
-        if path.is_file() and path.stat().st_size <= LARGEST_FILE:
+        if path.is_file() and path.stat().st_size <= MAX_TEXT_BYTES:
             return not re.search(
                 r"(?m)^[ \t]*(scene[ \t]*=[ \t]*['\"]|\[system[].])", decode(path.read_bytes())
             )
@@ -63,7 +62,7 @@ def stored_text(path: Path) -> str:
     """That of an experiment file, or the one inside a picture, figure or film."""
     try:
         with path.open("rb") as file:
-            data = file.read(LARGEST_FILE + 1)
+            data = file.read(MAX_TEXT_BYTES + 1)
         with within(path):
             if data.startswith(pictures.SIGNATURE):
                 data = pictures.embedded_text(path).encode()

@@ -8,7 +8,7 @@ import numpy as np
 
 from pendula.errors import InputError, PendulaError
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import FIT_RESULTS, FitSettings
+from pendula.experiment.settings import NO_FIT_RESULTS, FitSettings
 from pendula.fitting import signals
 from pendula.fitting.guesses import QUANTILES, matched_quantiles
 from pendula.fitting.matches import matches_in, with_matches
@@ -32,7 +32,7 @@ def attached(experiment: Experiment, recording: Recording, **reading: Any) -> Ex
         return experiment.changed(fit={"data": data})
     matches, experiment = matches_in(recording, fit), replace(experiment, snapshot=None)
     if fit.match and len(matches) == len(fit.match) and not recording.runs:
-        whole = {"data": data, "begin": None, "end": None, "run": "", **FIT_RESULTS}
+        whole = {"data": data, "begin": None, "end": None, "run": "", **NO_FIT_RESULTS}
         experiment = with_matches(experiment.changed(fit=whole), matches)
     else:
         fresh = FitSettings(data=data, encoding=recording.encoding, **reading)

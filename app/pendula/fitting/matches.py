@@ -11,8 +11,9 @@ from pendula.experiment.settings import FitSettings
 from pendula.fitting.measurement import split_match
 from pendula.fitting.units import symbolic
 from pendula.recordings.clocks import clock_of, trials_in
+from pendula.recordings.columns import Column
 from pendula.recordings.headings import folded, name_and_unit
-from pendula.recordings.recording import Column, Recording
+from pendula.recordings.recording import Recording
 
 
 class Match(NamedTuple):

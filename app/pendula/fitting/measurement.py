@@ -23,7 +23,7 @@ from pendula.model.values import Values
 from pendula.progress import Progress
 from pendula.recordings.headings import name_and_unit
 from pendula.recordings.recording import Recording
-from pendula.recordings.series import Series, series
+from pendula.recordings.series import MeasuredSeries, series
 from pendula.recordings.units import is_unit
 from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run, check_steps
 
@@ -235,7 +235,7 @@ class Measurement:
         is_free = any(period_power(system, values, name) for name in self.experiment.fit.free)
         return None if is_free else drive_period(system, values)
 
-    def _channel(self, measured: Series, formula: str, node: Node) -> Channel:
+    def _channel(self, measured: MeasuredSeries, formula: str, node: Node) -> Channel:
         equations = derive(self.experiment.system)
         varying = {each.name for each in flow_of(self.experiment.system).state}
         if varying.isdisjoint(each.name for each in walk([node])):

@@ -15,8 +15,9 @@ from pendula.experiment.experiment import Experiment
 from pendula.fitting.limits import limits_of
 from pendula.fitting.matches import Match, measurable, with_matches
 from pendula.model.values import INPUTS, START
-from pendula.recordings.headings import folded, suffix_of
-from pendula.recordings.recording import Column, Recording
+from pendula.recordings.columns import Column
+from pendula.recordings.headings import folded, split_unit_suffix
+from pendula.recordings.recording import Recording
 from pendula.recordings.units import in_si
 from pendula.simulation.run import Array
 
@@ -51,7 +52,7 @@ def suggested(experiment: Experiment, recording: Recording) -> Experiment:
 def _by_name(experiment: Experiment, columns: Sequence[Column]) -> Suggestion:
     """Columns that are called as coordinates are."""
     names = {name.lower(): name for name in derive(experiment.system).coordinate_names}
-    stems = {each.name: suffix_of(each.own_name)[0].lower() for each in columns}
+    stems = {each.name: split_unit_suffix(each.own_name)[0].lower() for each in columns}
     found = {names[stem]: column for column, stem in reversed(stems.items()) if stem in names}
     return {found[name]: Match(name) for name in names.values() if name in found}, {}
 
@@ -60,7 +61,7 @@ def _by_track(experiment: Experiment, columns: Sequence[Column]) -> Suggestion:
     """A video's x and y, as a body's place across and up, seen from somewhere else and perhaps in pixels."""
     equations, by_stem = (
         derive(experiment.system),
-        {folded(suffix_of(each.own_name)[0]): each for each in columns},
+        {folded(split_unit_suffix(each.own_name)[0]): each for each in columns},
     )
     named = equations.columns | equations.parts
     ups = {
@@ -115,7 +116,7 @@ def _by_angle(experiment: Experiment, columns: Sequence[Column]) -> Suggestion:
     equations, found = derive(experiment.system), {}
     angles = [
         each for each in columns
-        if in_si(each.unit).symbol == "rad" or _ANGLE.fullmatch(folded(suffix_of(each.own_name)[0]))
+        if in_si(each.unit).symbol == "rad" or _ANGLE.fullmatch(folded(split_unit_suffix(each.own_name)[0]))
     ]  # fmt: skip
     for column, name in zip(
         angles, [each for each in equations.angles if each in equations.shown], strict=False

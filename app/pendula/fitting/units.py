@@ -9,11 +9,11 @@ from pendula.algebra.translate import Expression
 from pendula.dynamics.derivation import derive
 from pendula.errors import InputError, quoted
 from pendula.experiment.experiment import Experiment
-from pendula.recordings.series import Series
+from pendula.recordings.series import MeasuredSeries
 from pendula.recordings.units import in_si, is_unit
 
 
-def assumed_unit(experiment: Experiment, measured: Series, formula: str) -> str:
+def assumed_unit(experiment: Experiment, measured: MeasuredSeries, formula: str) -> str:
     """The model's, if the recording gives none. Raises InputError if it gives another."""
     words, equations = {each.text for each in tokens_of(formula)}, derive(experiment.system)
     if len(names := words.intersection(equations.columns)) != 1:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from pendula.codegen.cache import disk_cached
-from pendula.experiment.settings import Span
+from pendula.experiment.setting_kinds import NamedRange
 from pendula.maps.adaptive import END
 from pendula.maps.backend import Backend, TileJob
 from pendula.maps.cpu import cpu_backend
@@ -22,7 +22,10 @@ class _Undecided(Exception):
 
 
 def is_faster(
-    card: Backend, kernel: MapKernel, spans: tuple[Span, Span], values: Mapping[str, float]
+    card: Backend,
+    kernel: MapKernel,
+    spans: tuple[NamedRange, NamedRange],
+    values: Mapping[str, float],
 ) -> bool:
     def rates() -> list[float]:
         return [steps_a_second(each, spans, values) for each in (card, cpu_backend(kernel))]
@@ -37,7 +40,7 @@ def is_faster(
 
 
 def steps_a_second(
-    backend: Backend, spans: tuple[Span, Span], values: Mapping[str, float]
+    backend: Backend, spans: tuple[NamedRange, NamedRange], values: Mapping[str, float]
 ) -> float:
     """On one tile spread over the whole map, in laps that double until one is long enough."""
     endless = {

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pendula.algebra.graph import Node, dependents, evaluate, walk
-from pendula.experiment.settings import Span
+from pendula.experiment.setting_kinds import NamedRange
 from pendula.maps.kernel import MapKernel
 
 
@@ -85,7 +85,9 @@ def _start_and_step(kernel: MapKernel) -> tuple[_Parities, _Parities]:
     return _Parities(list(kernel.start.values()), kernel.axes), _Parities(step, kernel.fields)
 
 
-def find_mirror(kernel: MapKernel, x: Span, y: Span, values: Mapping[str, float]) -> Mirror | None:
+def find_mirror(
+    kernel: MapKernel, x: NamedRange, y: NamedRange, values: Mapping[str, float]
+) -> Mirror | None:
     if kernel.starts.turn or (
         x.low != -x.high and y.low != -y.high
     ):  # the proof does not follow an assembly's turns

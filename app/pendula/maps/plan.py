@@ -22,7 +22,7 @@ from pendula.dynamics.scales import scales_of
 from pendula.dynamics.statics.linear import check_mass
 from pendula.errors import InputError, notice, unknown
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import Span
+from pendula.experiment.setting_kinds import NamedRange
 from pendula.integrators.methods import ADAPTIVE, FIXED, METHODS
 from pendula.maps.adaptive import END, TOLERANCE, adaptive_kernel, method_for
 from pendula.maps.backend import (
@@ -45,7 +45,7 @@ from pendula.model.formulas import names_of
 from pendula.model.scene import system_of
 from pendula.model.system import System
 from pendula.model.values import Choice
-from pendula.simulation.step_check import MOST_FIXED_STEPS, check_step_count, too_long
+from pendula.simulation.checks import MAX_FIXED_STEPS, check_step_count, is_step_too_long
 
 Array = NDArray[np.float64]
 
@@ -64,7 +64,7 @@ PRECISION = Choice(
 MOST_IN_ALL = 10**15  # steps of all the pixels, which a graphics card or a cluster may be given
 MOST_STEPS = {
     "f32": 2**24,
-    "f64": MOST_FIXED_STEPS,
+    "f64": MAX_FIXED_STEPS,
 }  # a pixel counts its steps in its own precision
 GPU_FOR_F32 = (
     "gpu for f32"  # the window's back end: wgpu even on a software adapter, and otherwise as auto
@@ -90,7 +90,7 @@ class Cluster:
     adapter: str | None = None  # once they have said
 
 
-def centres(span: Span, count: int) -> Array:
+def centres(span: NamedRange, count: int) -> Array:
     """From the middle outwards, so that a centred axis is its own mirror image to the bit."""
     pixel = (span.high - span.low) / count
     return span.low / 2 + span.high / 2 + (np.arange(count) - (count - 1) / 2) * pixel
@@ -123,7 +123,7 @@ class MapPlan:
         self.wanted_backend: str = GPU_FOR_F32 if backend is GPU_FOR_F32 else BACKEND.read(backend)
         self.wanted_precision: str = PRECISION.read(precision)
         self._accuracy: Accuracy | None = None
-        self.spans: tuple[Span, Span] = settings.x, settings.y
+        self.spans: tuple[NamedRange, NamedRange] = settings.x, settings.y
         self.x, self.y = map(centres, self.spans, settings.size)
         self.notices: list[str] = []
         self.system = self._checked_system()
@@ -193,7 +193,7 @@ class MapPlan:
         haste = survey.greatest_haste(
             survey.started(self.experiment.parameters), np.arange(float(count)) * self.dt
         )
-        failing = too_long(
+        failing = is_step_too_long(
             survey.local(survey.started(self._samples), SAMPLES),
             METHODS[FIXED],
             self.dt,

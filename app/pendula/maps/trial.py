@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.experiment.settings import Span
+from pendula.experiment.setting_kinds import NamedRange
 from pendula.maps.measures import Measure
 
 Array = NDArray[np.float64]
@@ -69,7 +69,11 @@ def candidates(
 
 class Trial:
     def __init__(
-        self, compute: Compute, spans: tuple[Span, Span], measure: Measure, time_blur: float
+        self,
+        compute: Compute,
+        spans: tuple[NamedRange, NamedRange],
+        measure: Measure,
+        time_blur: float,
     ) -> None:
         """If the pixels hold times, these are known to within `time_blur`."""
         random = np.random.default_rng(0)
@@ -118,7 +122,7 @@ class Trial:
         return np.asarray(is_in_range | np.isnan(found) | np.isin(found, true))
 
 
-def _places(span: Span, shares: Array, is_nudged: bool) -> Array:
+def _places(span: NamedRange, shares: Array, is_nudged: bool) -> Array:
     length = span.high - span.low
     nudge = min(NUDGE * max(-span.low, span.high), LARGEST_NUDGE * length) if is_nudged else 0
     return span.low + shares * length + nudge

@@ -23,10 +23,10 @@ from pendula.players.shove import Aim
 from pendula.players.wake import Wake
 from pendula.plots.fit_plots import RECORDED
 from pendula.progress import Progress
+from pendula.simulation.checks import MAX_ADAPTIVE_STEPS, check_step_count
 from pendula.simulation.horizon import Agreement, shadow_of
 from pendula.simulation.playback import Playback
 from pendula.simulation.run import Array, Columns, Run, Shove, check_steps
-from pendula.simulation.step_check import MOST_ADAPTIVE_STEPS, check_step_count
 from pendula.views import extras
 from pendula.views.camera import Framing
 from pendula.views.drawables import Drawable, arrow
@@ -118,7 +118,7 @@ class MotionPlayer(Player):
             check_steps(run.experiment, duration)
         if self.fan:
             copies = self.experiment.view.fan
-            check_step_count(copies * duration / self.fan.step, MOST_ADAPTIVE_STEPS)
+            check_step_count(copies * duration / self.fan.step, MAX_ADAPTIVE_STEPS)
             check_steps(self.experiment, duration, copies)
 
     def seek(self, time: float, progress: Progress) -> None:

@@ -10,13 +10,13 @@ from pendula.dynamics.derivation import derive
 from pendula.dynamics.typed_scene import space_axes
 from pendula.errors import InputError, gathered_notices
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import FIT_RESULTS
+from pendula.experiment.settings import NO_FIT_RESULTS
 from pendula.fitting.measurement import Measurement
 from pendula.fitting.pose import Poses, values_at
 from pendula.fitting.signals import some
 from pendula.plots.fit_plots import MOST_POINTS, RECORDED
 from pendula.progress import Progress
-from pendula.recordings.latest import Gone, recording_at
+from pendula.recordings.latest import RecordingMissing, recording_at
 from pendula.recordings.recording import Recording
 from pendula.simulation.run import Array, Columns
 from pendula.views import extras
@@ -51,7 +51,7 @@ def _measured(experiment: Experiment, recording: Recording) -> tuple[Measurement
     terms = (
         recording,
         experiment.system,
-        replace(fit, values=dict.fromkeys(fit.values), **FIT_RESULTS),
+        replace(fit, values=dict.fromkeys(fit.values), **NO_FIT_RESULTS),
     )
     for known, measurement, notices in _latest[:]:
         if known == terms:
@@ -123,7 +123,7 @@ def overlay_of(experiment: Experiment, progress: Progress) -> tuple[Overlay | No
     path = Path(experiment.fit.data)
     try:
         overlay = Overlay(experiment, progress)
-    except Gone:
+    except RecordingMissing:
         return None, [f"The recording {path.name[:100]} has gone, and is not shown."]
     except InputError as error:
         reason = str(error).replace(str(path), path.name)  # these words go into pictures

@@ -12,7 +12,7 @@ import numpy as np
 from pendula.codegen.gpu import find_gpu, no_adapter
 from pendula.errors import InputError, PendulaError
 from pendula.experiment.experiment import Experiment, Snapshot
-from pendula.experiment.settings import Span
+from pendula.experiment.setting_kinds import NamedRange
 from pendula.maps.live import Frame, LiveMap
 from pendula.maps.plan import GPU_FOR_F32, MOST_STEPS, MapPlan
 from pendula.players.base import Drag, Player, Pointer
@@ -355,7 +355,7 @@ class MapPlayer(Player):
             width = span.high - span.low
             if (b - a) * width < NARROWEST * max(-span.low, span.high, 1e-100):
                 raise InputError("This is the end of f64: the map cannot be magnified further.")
-            axes[key] = Span(span.name, span.low + a * width, span.low + b * width)
+            axes[key] = NamedRange(span.name, span.low + a * width, span.low + b * width)
         return self.experiment.changed(map=axes)
 
     def grab(self, pointer: Pointer, how: str) -> Drag | None:

@@ -14,7 +14,8 @@ from pendula.players.phase_map import MapPlayer
 from pendula.progress import Progress
 from pendula.simulation.faults import Diverged
 from pendula.simulation.precompile import precompile
-from pendula.simulation.run import END_TIME, Run
+from pendula.simulation.run import Run
+from pendula.simulation.times import END_TIME
 
 
 def start_player(

@@ -10,12 +10,12 @@ from PIL import Image
 from vispy import app, gloo
 
 from pendula.errors import PendulaError
-from pendula.experiment.settings import Size
+from pendula.experiment.setting_kinds import PixelSize
 from pendula.render.painter import Painter, Picture
 from pendula.render.qt_opengl import share_opengl
 from pendula.render.quality import FULL
 
-PICTURE_SIZE = Size("size", None, "", most=8192)
+PICTURE_SIZE = PixelSize("size", None, "", most=8192)
 TILE = 1024  # pixels a side before oversampling, well within what any driver allows
 
 

@@ -19,7 +19,7 @@ from pendula.analysis.periodic.timing import Timing
 from pendula.analysis.section import read_constant
 from pendula.errors import InputError, within
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import Axis
+from pendula.experiment.setting_kinds import Axis
 from pendula.model.values import Number
 from pendula.progress import Progress
 from pendula.simulation.run import Run

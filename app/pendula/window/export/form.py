@@ -17,7 +17,7 @@ from PyQt6.QtWidgets import (
 
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import Extent, Size
+from pendula.experiment.setting_kinds import Extent, PixelSize
 from pendula.files.output import Kind
 from pendula.model.values import Text
 from pendula.progress import Progress
@@ -71,7 +71,7 @@ class SizeField(Question):
             (own, *SIZES) if width >= height else (*SIZES, own)
         )  # a view squeezed by the plots suits no slide
         super().__init__(
-            Size("size", None, "In pixels", label="Size", most=PICTURE_SIZE.most), sizes
+            PixelSize("size", None, "In pixels", label="Size", most=PICTURE_SIZE.most), sizes
         )
 
 

@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QCheckBox, QWidget
 
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import Span
+from pendula.experiment.setting_kinds import NamedRange
 from pendula.export.change import OVER, Change, changeable
 from pendula.export.film import LENGTH, ORBIT, RATE, Film
 from pendula.files.output import FILM
@@ -28,7 +28,7 @@ class ChangeField(AxisField):
 
     def _check(self, parts: list[object]) -> None:
         try:
-            self.display(Span(*Change.read("{}={}:{}".format(*parts), self._experiment)))
+            self.display(NamedRange(*Change.read("{}={}:{}".format(*parts), self._experiment)))
             self.complain("")
         except InputError as error:
             self.complain(str(error))

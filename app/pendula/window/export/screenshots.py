@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QApplication, QCheckBox, QWidget
 
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import Extent
+from pendula.experiment.setting_kinds import Extent
 from pendula.export.film import COUNT, SPACING, burst
 from pendula.export.map_figure import save_live_map
 from pendula.export.model import save_model

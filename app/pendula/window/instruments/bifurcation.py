@@ -9,7 +9,8 @@ from pendula.analysis.bifurcation import Bifurcation, Column
 from pendula.analysis.section import read_section, section_axes
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import Axis, BifurcationSettings
+from pendula.experiment.setting_kinds import Axis
+from pendula.experiment.settings import BifurcationSettings
 from pendula.plots.diagrams import bifurcation_heading, bifurcation_plot
 from pendula.plots.quantities import quantities
 from pendula.views.map_colours import in_degrees

@@ -7,7 +7,8 @@ from PyQt6.QtWidgets import QPushButton
 
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import FIGURE_SIZE, Extent
+from pendula.experiment.setting_kinds import Extent
+from pendula.experiment.settings import FIGURE_SIZE
 from pendula.export.figure import save_figure
 from pendula.files.output import FIGURE, TABLE, writing
 from pendula.model.values import Number

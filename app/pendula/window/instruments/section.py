@@ -11,7 +11,7 @@ from pendula.analysis.periodic.picking import Picked, orbit_near
 from pendula.analysis.section import read_section, section_axes
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import MOST_ORBITS
+from pendula.experiment.setting_kinds import MAX_ORBITS
 from pendula.model.values import Number
 from pendula.plots.diagrams import factor_of, orbits_heading, periodic_heading, section_plot
 from pendula.plots.quantities import quantities
@@ -100,7 +100,7 @@ class SectionPane(Instrument):
             self._drop_energy()
             return self.graph.clear()
         orbits, points = list(live.orbits), list(live.points)
-        starts = starts_of(orbits[-MOST_ORBITS:])  # one more can only be the experiment's own
+        starts = starts_of(orbits[-MAX_ORBITS:])  # one more can only be the experiment's own
         if not live.is_searching and list(self.session.experiment.section.starts) != starts:
             self.record(section={"starts": starts})
         self._title, self.graph.is_bold = (
@@ -149,7 +149,7 @@ class SectionPane(Instrument):
 
         def play(start: Experiment) -> None:
             if self.live is live and self.is_current:
-                count = min(max(live.count, 1 + FILL), MOST_ORBITS)
+                count = min(max(live.count, 1 + FILL), MAX_ORBITS)
                 self.session.play(
                     self.session.experiment.changed(start.start, section={"orbits": count})
                 )
@@ -172,8 +172,8 @@ class SectionPane(Instrument):
             live.add(count)
 
     def _room(self, live: LiveSection) -> int:
-        room = max(0, MOST_ORBITS - live.count)
-        self.complain("" if room else f"A section holds at most {MOST_ORBITS} orbits. Clear it.")
+        room = max(0, MAX_ORBITS - live.count)
+        self.complain("" if room else f"A section holds at most {MAX_ORBITS} orbits. Clear it.")
         return room
 
     def _clicked(self, x: float, y: float) -> None:

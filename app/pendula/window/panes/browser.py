@@ -17,7 +17,7 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
-from pendula.experiment.entries import THUMBNAIL, Entry, entries
+from pendula.experiment.catalogue import THUMBNAIL_SIZE, CatalogueEntry, catalogue_entries
 from pendula.window.widgets.basic import plain_label
 from pendula.window.widgets.style import em
 
@@ -43,7 +43,7 @@ class Cards(QStyledItemDelegate):
         width = row // max(1, row // em(21))
         if index.data(ENTRY) is None:
             return QSize(row, em(2.6))
-        return QSize(width, width * THUMBNAIL[1] // THUMBNAIL[0] + em(6))
+        return QSize(width, width * THUMBNAIL_SIZE[1] // THUMBNAIL_SIZE[0] + em(6))
 
     def paint(
         self, painter: QPainter | None, option: QStyleOptionViewItem, index: QModelIndex
@@ -68,9 +68,10 @@ class Cards(QStyledItemDelegate):
             painter.setBrush(colours.button())
             painter.drawRoundedRect(option.rect.adjusted(2, 2, -2, -2), 8, 8)
         frame = QRect(
-            inside.topLeft(), QSize(inside.width(), inside.width() * THUMBNAIL[1] // THUMBNAIL[0])
+            inside.topLeft(),
+            QSize(inside.width(), inside.width() * THUMBNAIL_SIZE[1] // THUMBNAIL_SIZE[0]),
         )
-        picture, scale = QBrush(index.data(PICTURE)), frame.width() / THUMBNAIL[0]
+        picture, scale = QBrush(index.data(PICTURE)), frame.width() / THUMBNAIL_SIZE[0]
         picture.setTransform(QTransform(scale, 0, 0, scale, frame.x(), frame.y()))
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(picture)
@@ -91,7 +92,7 @@ class Browser(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._open_source, self._pictures = (
             open_source,
-            {each.source: _picture(each) for each in entries()},
+            {each.source: _picture(each) for each in catalogue_entries()},
         )
         self.search, self.cards, self.hint = QLineEdit(), QListWidget(), plain_label("", "muted")
         self.search.setPlaceholderText("Search, as in: chaos, friction, orbit")
@@ -116,7 +117,7 @@ class Browser(QDialog):
 
     def _fill(self, words: str) -> None:
         self.cards.clear()
-        found, subject = [each for each in entries() if each.matches(words)], ""
+        found, subject = [each for each in catalogue_entries() if each.matches(words)], ""
         best = min(found, key=lambda each: not each.is_titled(words), default=None)
         for entry in found:
             if entry.subject != subject:
@@ -151,7 +152,7 @@ class Browser(QDialog):
         return True
 
 
-def _picture(entry: Entry) -> QPixmap:
+def _picture(entry: CatalogueEntry) -> QPixmap:
     picture = QPixmap()
     if entry.thumbnail.is_file():  # a scene that was just added has none yet
         picture.loadFromData(entry.thumbnail.read_bytes())

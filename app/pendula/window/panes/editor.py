@@ -23,9 +23,9 @@ from pendula.algebra.latex import aligned
 from pendula.dynamics.latex import MOST_TYPESET, equation_lines
 from pendula.errors import InputError
 from pendula.experiment.document import parse
-from pendula.experiment.editing import culprit
+from pendula.experiment.editing import error_span
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import FIT_RESULTS
+from pendula.experiment.settings import NO_FIT_RESULTS
 from pendula.model.system import System
 from pendula.window.state.document import Draft
 from pendula.window.state.documents import Documents
@@ -192,7 +192,7 @@ class Editor(QDockWidget):
         try:
             experiment = parse(text)
         except InputError as error:
-            self.complain(str(error), culprit(text, error))
+            self.complain(str(error), error_span(text, error))
             return None
         self.complain("")
         return experiment
@@ -228,7 +228,7 @@ class Editor(QDockWidget):
         if _model(experiment) != _model(
             document.experiment
         ):  # the text still has the results of a fit to the old one
-            experiment = experiment.changed(fit=FIT_RESULTS)
+            experiment = experiment.changed(fit=NO_FIT_RESULTS)
         self.session.playing = True
         self.session.revise(
             experiment.changed(view={"theme": self.session.experiment.view.theme}), FIELD

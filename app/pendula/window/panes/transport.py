@@ -7,7 +7,7 @@ from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PyQt6.QtWidgets import QFrame, QHBoxLayout, QSizePolicy, QWidget
 
 from pendula.errors import InputError
-from pendula.simulation.run import END_TIME
+from pendula.simulation.times import END_TIME
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, plain_label
 from pendula.window.widgets.fields import Combo, Entry, short_exponent

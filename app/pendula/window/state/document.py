@@ -16,7 +16,7 @@ from pendula.errors import InputError, within
 from pendula.experiment import catalogue
 from pendula.experiment.editing import rewritten, with_edits, written_out
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.text import plain_text
+from pendula.experiment.file_contents import plain_text
 from pendula.files.linked_files import portable
 from pendula.files.output import EXPERIMENT, writing
 from pendula.files.sources import experiment_in, stored_text

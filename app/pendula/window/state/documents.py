@@ -9,10 +9,9 @@ from PyQt6.QtCore import QObject, QSettings, QTimer
 from PyQt6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
 
 from pendula.errors import InputError
-from pendula.experiment.document import parse
+from pendula.experiment.document import as_toml, parse
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import FitSettings
-from pendula.experiment.text import as_toml
 from pendula.files.output import EXPERIMENT
 from pendula.files.sources import experiment_in, is_recording, open_source
 from pendula.recordings.latest import stamp_of

@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QWidget
 
 from pendula.errors import InputError, gathered_notices
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import FIT_RESULTS
+from pendula.experiment.settings import NO_FIT_RESULTS
 from pendula.progress import Progress
 from pendula.recordings.latest import recording_at
 from pendula.window.state.session import Session
@@ -99,7 +99,8 @@ class Recordings(QObject):
             try:
                 done(
                     now.changed(
-                        start, fit={**after.table("fit"), **({} if is_same_model else FIT_RESULTS)}
+                        start,
+                        fit={**after.table("fit"), **({} if is_same_model else NO_FIT_RESULTS)},
                     )
                 )
             except InputError as error:

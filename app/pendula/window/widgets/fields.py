@@ -22,7 +22,7 @@ from PyQt6.QtWidgets import (
 
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import Span
+from pendula.experiment.setting_kinds import NamedRange
 from pendula.model.values import Choice, Flag, Number, OptionalNumber, Value
 from pendula.views.text import one_line
 from pendula.window.widgets.basic import give_keys_back, paragraph, plain_label
@@ -349,9 +349,9 @@ class AxisField(Field):
             entry.entered.connect(lambda text, index=index: self._typed(index, text))
             self.row.addWidget(entry)
 
-    def whole(self, index: int) -> Span:
+    def whole(self, index: int) -> NamedRange:
         value = self.choices[index]
-        return Span(
+        return NamedRange(
             value.name, *(value.slider or (value.default or 0, 2 * (value.default or 0.05)))
         )
 
@@ -366,7 +366,7 @@ class AxisField(Field):
         )
         self.edited.emit(list(self._parts))
 
-    def display(self, span: Span) -> None:
+    def display(self, span: NamedRange) -> None:
         self._span, names = span, [each.name for each in self.choices]
         self._parts: list[object] = list(span)
         if span.name in names:

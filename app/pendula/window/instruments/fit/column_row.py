@@ -8,8 +8,8 @@ from PyQt6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from pendula.fitting.matches import Match
 from pendula.model.values import Text
-from pendula.recordings.headings import suffix_of
-from pendula.recordings.recording import Column
+from pendula.recordings.columns import Column
+from pendula.recordings.headings import split_unit_suffix
 from pendula.recordings.units import is_unit
 from pendula.window.widgets.basic import button, plain_label
 from pendula.window.widgets.fields import Combo, TextField
@@ -61,7 +61,7 @@ class ColumnRow(QWidget):
         self.unit.setFixedWidth(em(6.8))
         self.unit.activated.connect(lambda: self._edit(unit=self.unit.currentData()))
         self._may_state_unit = (
-            not is_unit(column.unit) or suffix_of(column.own_name)[1] == column.unit
+            not is_unit(column.unit) or split_unit_suffix(column.own_name)[1] == column.unit
         )
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)

@@ -9,7 +9,7 @@ import numpy as np
 from PyQt6.QtWidgets import QProgressBar, QSizePolicy, QVBoxLayout, QWidget
 
 from pendula.errors import InputError, gathered_notices
-from pendula.experiment.settings import FIT_RESULTS
+from pendula.experiment.settings import NO_FIT_RESULTS
 from pendula.export.figures import save_fit
 from pendula.files.output import FIGURE
 from pendula.fitting.fit import Fit, fit
@@ -212,7 +212,7 @@ class FittingPage(QWidget):
         if not (overlay := self._study and self._study.overlay):
             return
         experiment = replace(overlay.experiment, view=self.session.saved().view)
-        experiment = experiment.changed(fit=FIT_RESULTS) if overlay.has_changed else experiment
+        experiment = experiment.changed(fit=NO_FIT_RESULTS) if overlay.has_changed else experiment
         traces, origin, doubts = (
             self._traces(overlay),
             overlay.measurement.origin,

@@ -15,8 +15,9 @@ from pendula.players.overlay import Overlay, compared
 from pendula.plots.fit_plots import RECORDING_TIME, dots
 from pendula.plots.plot import Plot, Quantity
 from pendula.progress import Progress
-from pendula.recordings.latest import Gone, recording_at, stamp_of
-from pendula.recordings.recording import Column, Recording
+from pendula.recordings.columns import Column
+from pendula.recordings.latest import RecordingMissing, recording_at, stamp_of
+from pendula.recordings.recording import Recording
 from pendula.recordings.series import series
 from pendula.window.state.session import Session
 from pendula.window.state.tasks import Task
@@ -77,7 +78,10 @@ def studied(experiment: Experiment, previewed: str | None, progress: Progress) -
         if settings.match:
             study.overlay = Overlay(experiment, progress)
     except InputError as error:
-        study.problem, study.is_gone = in_the_window(str(error)), isinstance(error, Gone)
+        study.problem, study.is_gone = (
+            in_the_window(str(error)),
+            isinstance(error, RecordingMissing),
+        )
     return study
 
 
