@@ -338,7 +338,8 @@ def verify():
         allowed = np.maximum(0.01 * true, 2 * DT) if np.isinf(true).any() else 0.01 * np.ptp(true)
         with np.errstate(invalid="ignore"):
             right = (values == true) | (np.isfinite(true) & (np.abs(values - true) <= allowed))
-        figure = f"{right[result.trusted].mean():.1%} and {result.trusted[right].mean():.1%}, of {right.mean():.0%} right"
+        figure = f"{right[result.trusted].mean():.1%} and {result.trusted[right].mean():.1%}"
+        figure += f", of {right.mean():.0%} right"
         report(name, figure, "at least 99% and 90%")
 
 
