@@ -15,10 +15,10 @@ from pypdf import PdfReader, PdfWriter
 
 from pendula.errors import InputError
 from pendula.experiment.document import dump
-from pendula.export.figure import save_figure
+from pendula.export.figures import save_figure
 from pendula.files.output import FIGURE
 from pendula.files.sources import open_source
-from pendula.plots.plot import Arrows, Curve, Dots, Plot, Quantity
+from pendula.plots.plot import ColouredDots, Curve, FlowArrows, Plot, Quantity
 from pendula.views.theme import THEMES, to_bytes
 
 RED, GREEN, BLUE = (1, 0, 0), (0, 1, 0), (0, 0, 1)
@@ -99,7 +99,7 @@ def place_of(image, colour):
 
 
 def dots(x, y, colour):
-    return Dots(np.array([x, np.nan]), np.array([y, 0]), np.array([colour, colour], float))
+    return ColouredDots(np.array([x, np.nan]), np.array([y, 0]), np.array([colour, colour], float))
 
 
 @pytest.mark.parametrize("unit", [1, 1e-200, 1e200])
@@ -127,7 +127,7 @@ def test_a_log_scale_leaves_out_zero(drawn):
 def test_arrows_and_earlier_runs_are_drawn_and_set_no_scale(drawn):
     plot = Plot(X, Y, [Curve("", RED, np.array([0.0, 1]), np.array([0.0, 1]), "dots")])
     flow, earlier = (
-        Arrows(*np.array([[0.2], [0.8], [0.1], [0]])),
+        FlowArrows(*np.array([[0.2], [0.8], [0.1], [0]])),
         Curve("", RED, np.array([0.8, 99]), np.full(2, 0.2)),
     )
     plain = drawn(plot)
@@ -225,7 +225,7 @@ def test_a_maps_pixels_are_exact_in_every_kind_and_each_makes_itself_again(cli, 
 
 
 def test_a_large_map_goes_into_an_svg_in_bands_that_leave_no_gap(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("pendula.plots.map_frame.BAND", 8 * 30)
+    monkeypatch.setattr("pendula.plots.map_frame.MAX_BAND_PIXELS", 8 * 30)
     outputs = "-o", tmp_path / "a.svg", "-o", tmp_path / "a.png"
     cli("map", "double-pendulum", "--size", "30x20", "--time", 2, "--bare", *outputs)
     bare = np.asarray(Image.open(tmp_path / "a.png"))
@@ -238,7 +238,7 @@ def test_a_large_map_goes_into_an_svg_in_bands_that_leave_no_gap(cli, tmp_path, 
 def test_a_figure_that_is_drawn_in_bands_is_the_same(figure, monkeypatch):
     flags = "map", "--size", 8, "--backend", "cpu"
     whole = np.asarray(figure(*flags), int)
-    monkeypatch.setattr("pendula.plots.map_frame.CANVAS", 97 * whole.shape[1])
+    monkeypatch.setattr("pendula.plots.map_frame.MAX_CANVAS_PIXELS", 97 * whole.shape[1])
     assert (np.abs(whole - figure(*flags)) > 8).mean() < 1e-3
 
 
@@ -258,7 +258,7 @@ def test_a_strangers_figure_or_a_damaged_one_gets_a_clear_message(drawn, tmp_pat
     blank = PdfWriter()
     blank.add_blank_page(10, 10)
     blank.write(strange := io.BytesIO())
-    monkeypatch.setattr("pendula.files.vectors.LARGEST_PDF", len(pdf))
+    monkeypatch.setattr("pendula.files.pictures.MAX_PDF_BYTES", len(pdf))
     for data, words in (
         (b'<svg xmlns="http://www.w3.org/2000/svg"/>', "holds no experiment"),
         (
@@ -277,5 +277,5 @@ def test_a_strangers_figure_or_a_damaged_one_gets_a_clear_message(drawn, tmp_pat
 
 
 def test_matplotlib_is_not_loaded_until_a_figure_is_drawn():
-    code = "import sys, pendula.export.figure, pendula.export.film; sys.exit('matplotlib' in sys.modules)"
+    code = "import sys, pendula.export.figures, pendula.export.film; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

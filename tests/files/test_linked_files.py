@@ -9,10 +9,10 @@ import pytest
 
 import pendula
 from pendula.export.figures import save_fit
-from pendula.files.linked_files import portable, with_recording_at
+from pendula.files.linked_files import with_portable_path, with_recording_at
 from pendula.files.sources import is_recording, open_source, save_experiment, stored_text
-from pendula.players.overlay import Overlay, overlay_of
 from pendula.players.start import player_at
+from pendula.players.trajectory.overlay import Overlay, overlay_of
 from pendula.recordings.latest import Gone, recording_at
 from support.swings import angle_file, with_recording
 
@@ -82,7 +82,7 @@ def test_it_is_sought_beside_the_file(experiment, tmp_path):
 def test_a_file_elsewhere_does_not_name_the_home_folder(experiment, tmp_path, monkeypatch):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path / "lab"))
-    assert portable(experiment, tmp_path / "e.toml").fit.data == "~/data/a.csv"
+    assert with_portable_path(experiment, tmp_path / "e.toml").fit.data == "~/data/a.csv"
     save_experiment(tmp_path / "e.toml", experiment)
     assert open_source(tmp_path / "e.toml").fit == experiment.fit
 

@@ -4,8 +4,8 @@ import pytest
 
 import pendula
 from pendula.files.sources import open_source
-from pendula.players.motion import MotionPlayer
 from pendula.players.start import player_at
+from pendula.players.trajectory.player import MotionPlayer
 from pendula.views.arrows import forces_on
 from pendula.views.drawables import Sprite
 from support.paths import CASES

@@ -10,10 +10,10 @@ from pendula import Lab
 from pendula.dynamics.latex import equation_lines, lagrangian_lines
 from pendula.files.sources import open_source
 from pendula.players.base import Pointer
-from pendula.players.curves import plot, plot_choices
-from pendula.players.ghosts import ghosts_of
-from pendula.players.motion import MotionPlayer
+from pendula.players.live_plots.curves import live_plot, plot_choices
 from pendula.players.start import start_player
+from pendula.players.trajectory.ghosts import ghosts_of
+from pendula.players.trajectory.player import MotionPlayer
 from pendula.simulation.run import Run
 from pendula.views.camera import Lens
 from support.little_mechanisms import BALL, BRICK, DOUBLE, ROD, WHEEL, G, experiment
@@ -109,7 +109,8 @@ def test_rewinding_gives_the_same_bits_and_there_are_plots_and_equations(text, v
     player.jump_to(2.5)
     assert dict(player.playback.now) == before
     assert all(
-        np.ptp(plot(player, *pair).curves[0].x) > 0 or text is BALL for pair in plot_choices(player)
+        np.ptp(live_plot(player, *pair).curves[0].x) > 0 or text is BALL
+        for pair in plot_choices(player)
     )
     assert lagrangian_lines(player.experiment.system, 40)
     assert len(equation_lines(player.experiment.system)) == {DOUBLE: 6, BALL: 3, BRICK: 7}[text]

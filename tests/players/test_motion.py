@@ -7,8 +7,8 @@ import pytest
 
 import pendula
 from pendula.files.sources import open_source
-from pendula.players.curves import energy_shares, plot, spectrum
-from pendula.players.motion import MotionPlayer
+from pendula.players.live_plots.curves import energy_fractions, live_plot, spectrum
+from pendula.players.trajectory.player import MotionPlayer
 
 
 def played(source, time, values=None, **view):
@@ -19,7 +19,7 @@ def played(source, time, values=None, **view):
 
 @pytest.mark.parametrize(("angle", "parts"), [("120deg", True), ("60deg", False)])
 def test_twins_part_at_about_seven_seconds_only_from_high_up(angle, parts):
-    (curve,) = plot(
+    (curve,) = live_plot(
         played("double-pendulum", 12, {"theta1": angle, "theta2": angle}, twin=True),
         "separation",
         "t",
@@ -44,7 +44,7 @@ def test_the_fans_ends_are_the_runs_from_there_and_it_rewinds():
 def test_the_methods_errors_rank_by_order():
     errors = {
         curve.label: curve.y.max()
-        for curve in plot(played("double-pendulum", 2, methods=True), "error", "t").curves
+        for curve in live_plot(played("double-pendulum", 2, methods=True), "error", "t").curves
     }
     assert errors["euler"] > 1e3 * errors["rk4"] > 1e6 * max(errors["gauss"], errors["dop853"])
 
@@ -55,7 +55,7 @@ def test_the_small_angle_ghost_is_a_cosine():
 
 
 def test_a_portrait_breaks_at_wraps_beside_the_separatrix():
-    separatrix, path = plot(
+    separatrix, path = live_plot(
         played("chain:simple", 5, {"theta1": 0, "theta1_dot": 8}), "theta1_dot", "theta1"
     ).curves
     (gap,) = np.flatnonzero(np.isnan(separatrix.x))  # between its two branches
@@ -68,7 +68,9 @@ def test_a_portrait_breaks_at_wraps_beside_the_separatrix():
 
 
 def test_a_separatrix_is_not_joined_through_a_well_at_the_edge():
-    separatrix = plot(played("chain:simple", 0, {"g": -9.81}), "theta1_dot", "theta1").curves[0]
+    separatrix = live_plot(played("chain:simple", 0, {"g": -9.81}), "theta1_dot", "theta1").curves[
+        0
+    ]
     assert np.nanmax(np.abs(np.diff(separatrix.y))) < 0.1
 
 
@@ -76,7 +78,7 @@ def test_a_separatrix_is_not_joined_through_a_well_at_the_edge():
 def test_the_energy_bar_splits_as_the_height_does_even_in_the_first_fall(time):
     player = played("chain:simple", time, {"theta1": "90deg"})
     fallen = math.cos(player.playback.now["theta1"])
-    assert energy_shares(player) == pytest.approx([1 - fallen, fallen], abs=1e-3)
+    assert energy_fractions(player) == pytest.approx([1 - fallen, fallen], abs=1e-3)
 
 
 def test_a_spectrum_peaks_at_the_frequency_and_sums_to_the_variance():

@@ -10,9 +10,9 @@ from pendula.export.figures import save_fit
 from pendula.files.sources import open_source
 from pendula.fitting.alignment import aligned
 from pendula.fitting.matches import Match, with_matches
-from pendula.players.curves import plot, plot_choices
-from pendula.players.overlay import Overlay
+from pendula.players.live_plots.curves import live_plot, plot_choices
 from pendula.players.start import player_at
+from pendula.players.trajectory.overlay import Overlay
 from pendula.recordings.latest import recording_at
 from pendula.simulation.run import Run
 from pendula.views.drawables import Sprite
@@ -57,10 +57,12 @@ def test_a_gyroscope_has_points_and_no_ghost(tmp_path):
     assert experiment.fit.match == ("Gyroscope y=theta_dot",)
     player = player_at(experiment, 2)
     assert not key_of(player)
-    assert plot(player, "theta_dot", "t").curves[0].y == pytest.approx(RATE[:80], abs=1e-5)
-    assert [each.style for each in plot(player, "theta", "t").curves] == ["line"]
+    assert live_plot(player, "theta_dot", "t").curves[0].y == pytest.approx(RATE[:80], abs=1e-5)
+    assert [each.style for each in live_plot(player, "theta", "t").curves] == ["line"]
     assert plot_choices(player) == [("measured1", "t"), ("residual1", "t")]
-    (points, model), (residuals, *_) = (plot(player, *each).curves for each in plot_choices(player))
+    (points, model), (residuals, *_) = (
+        live_plot(player, *each).curves for each in plot_choices(player)
+    )
     assert points.y - model.y == pytest.approx(residuals.y)
 
 

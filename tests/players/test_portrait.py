@@ -7,10 +7,10 @@ from scipy.spatial import Delaunay
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.files.sources import open_source
-from pendula.players.curves import plot
-from pendula.players.motion import MotionPlayer
-from pendula.players.plane import Plane
-from pendula.plots.quantities import quantities
+from pendula.players.live_plots.curves import live_plot
+from pendula.players.live_plots.plane import PlotPlane
+from pendula.players.trajectory.player import MotionPlayer
+from pendula.plots.plot import quantities
 from support.paths import ROOT
 
 PENDULUM = {
@@ -52,7 +52,7 @@ def played(experiment, time):
     ],
 )
 def test_the_arrows_point_along_the_flow_as_it_is_now(experiment, axes, rates):
-    arrows = plot(played(experiment, 2), *axes).flow
+    arrows = live_plot(played(experiment, 2), *axes).flow
     dx, dy = rates(arrows.x, arrows.y)
     is_moving = np.hypot(dx, dy) > 1e-9
     assert is_moving.sum() > 200
@@ -61,7 +61,7 @@ def test_the_arrows_point_along_the_flow_as_it_is_now(experiment, axes, rates):
 
 
 def test_there_is_no_flow_where_two_numbers_are_not_the_state():
-    found = plot(played(open_source("double-pendulum"), 1), "theta1_dot", "theta1")
+    found = live_plot(played(open_source("double-pendulum"), 1), "theta1_dot", "theta1")
     assert (found.flow, found.y_range) == (None, None)
     assert (found.present.x[-1], found.present.y[-1]) == (
         found.curves[0].x[-1],
@@ -71,25 +71,25 @@ def test_there_is_no_flow_where_two_numbers_are_not_the_state():
 
 def test_the_range_is_steady_and_holds_the_separatrix_of_a_double_well():
     player = played(Experiment.typed(WELLS, {"x": 1.1}), 0)
-    first = plot(player, "p", "x")
+    first = live_plot(player, "p", "x")
     x, p = np.array([first.curves[0].x, first.curves[0].y])[:, np.isfinite(first.curves[0].x)]
     assert p**2 / 4 + x**4 / 4 - x**2 / 2 == pytest.approx(0, abs=0.02)
     assert (x.min(), x.max(), p.max()) == pytest.approx((-(2**0.5), 2**0.5, 1), abs=0.02)
     assert first.x_range == pytest.approx((-1.8, 1.8), abs=0.3)
     player.seek(30, lambda share: None)
-    assert plot(player, "p", "x")[5:7] == (first.x_range, first.y_range)
+    assert live_plot(player, "p", "x")[5:7] == (first.x_range, first.y_range)
 
 
 def test_with_friction_no_separatrix_is_drawn():
-    assert [curve.label for curve in plot(played(pendulum(b=0.1), 1), "q_dot", "q").curves] == [
-        "main"
-    ]
+    assert [
+        curve.label for curve in live_plot(played(pendulum(b=0.1), 1), "q_dot", "q").curves
+    ] == ["main"]
 
 
 def test_a_point_gives_the_rates_that_have_its_momenta():
     experiment = open_source("double-pendulum").changed({"theta1": 1, "theta2": 0})
     known = quantities(experiment)
-    start = Plane(experiment, known["p_theta1"], known["p_theta2"]).start_at(3, -1).start
+    start = PlotPlane(experiment, known["p_theta1"], known["p_theta2"]).start_at(3, -1).start
     a, b, c = start["theta1_dot"], start["theta2_dot"], math.cos(1)
     assert (2 * a + c * b, c * a + b) == pytest.approx((3, -1))
 
@@ -98,7 +98,7 @@ def test_a_point_gives_the_rates_that_have_its_momenta():
 def test_a_cloud_keeps_its_area_but_for_friction(damping):
     """As measured by triangles between copies that start as neighbours."""
     player = played(pendulum(b=damping, fan=2000, offset=0.6, rate_offset=0.8), 0)
-    first = np.column_stack(plot(player, "q_dot", "q").cloud[:2])
+    first = np.column_stack(live_plot(player, "q_dot", "q").cloud[:2])
     corners = Delaunay(first / np.ptp(first, axis=0)).simplices
 
     def area(points):
@@ -106,7 +106,7 @@ def test_a_cloud_keeps_its_area_but_for_friction(damping):
 
     assert area(first) == pytest.approx(math.pi / 4 * math.degrees(0.6) * 0.8, rel=0.03)
     player.seek(4, lambda share: None)
-    last = np.column_stack(plot(player, "q_dot", "q").cloud[:2])
+    last = np.column_stack(live_plot(player, "q_dot", "q").cloud[:2])
     assert (
         np.linalg.cond(np.linalg.lstsq(first - first.mean(0), last - last.mean(0))[0]) > 3
     )  # it is sheared

@@ -1,8 +1,11 @@
-"""A section, a bifurcation diagram and a fit as figures for a paper."""
+"""Plots as figures for a paper, in PNG, SVG or PDF: any plot, a section, a bifurcation, a fit."""
+
+from __future__ import annotations
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.orbits import listed_orbits
@@ -10,43 +13,158 @@ from pendula.analysis.section import read_section
 from pendula.errors import notice
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import FIGURE_SIZE
-from pendula.export.figure import save_figure, save_stack
+from pendula.files.pictures import save_picture, save_vector
 from pendula.fitting.measurement import Trace
 from pendula.plots.diagrams import bifurcation_plot, orbits_heading, section_plot
 from pendula.plots.fit_plots import trace_plots
 from pendula.plots.fit_table import result_notices, result_rows
+from pendula.plots.plot import Plot
+from pendula.plots.ranges import PlotRanges, bounding_plot, ranges_of
+from pendula.plots.renderer import ThemedStyle, draw_plot
+from pendula.plots.styling import (
+    clean_label,
+    ems_in,
+    new_figure,
+    pixels_of,
+    styled,
+    write_caption,
+    write_notes,
+)
 from pendula.simulation.run import Array, Columns
+from pendula.views.theme import THEMES, Theme
 
-MOST_CHANNELS = 6
-_FIRST_SENTENCE = re.compile(
-    r"(?>(?<!\w)'[^']*'|.)*?(?:\.(?= )|$)"
-)  # a quoted name may have a full stop
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+SHORT_SIDE = 5  # inches. A third and a fourth plot each add one.
+MIN_DPI = 20  # FreeType cannot draw letters much smaller
+LABELS_ROOM = 7  # ems, that the ticks and titles take of the figure's width and of its height
+HEADING_CHARACTERS_PER_EM = 1.7
+
+MAX_FIT_CHANNELS = 6
+FIT_PLOT_HEIGHTS = [2.2, 1]  # of a channel's plot, and of its residuals'
+FURTHER_CHANNEL_HEIGHT = 400  # pixels
+
+# Up to the first full stop before a space, passing over quoted names, which may hold one.
+_FIRST_SENTENCE = re.compile(r"(?>(?<!\w)'[^']*'|.)*?(?:\.(?= )|$)")
+
+
+def save_figure(
+    path: Path, plot: Plot, heading: str, size: tuple[int, int], experiment: Experiment
+) -> None:
+    """Save one plot as a figure.
+
+    Args:
+        path: Ends in .png, .svg or .pdf.
+        plot: What to draw.
+        heading: A line above it, or "".
+        size: The width and height of a PNG, in pixels. An SVG or PDF has that shape.
+        experiment: Gives the theme and the caption, and is stored in the file.
+    """
+    save_stack(path, [plot], [1], [heading], size, experiment)
+
+
+def save_stack(
+    path: Path,
+    plots: Sequence[Plot],
+    heights: Sequence[float],
+    heading: Sequence[str],
+    size: tuple[int, int],
+    experiment: Experiment,
+    notes: Sequence[str] = (),
+) -> None:
+    """Save plots one above another, which share the last one's horizontal axis.
+
+    Args:
+        path: Ends in .png, .svg or .pdf.
+        plots: From the top down.
+        heights: Their relative heights.
+        heading: Phrases to go above them, on as few lines as hold them.
+        size: The width and height of a PNG, in pixels. An SVG or PDF has that shape.
+        experiment: Gives the theme and the caption, and is stored in the file.
+        notes: Sentences to go in small print at the foot.
+    """
+    theme = THEMES[experiment.view.theme]
+    with styled(theme):
+        figure = _empty_figure(size, len(plots))
+        width, height = (max(ems_in(side) - LABELS_ROOM, 1) for side in figure.get_size_inches())
+        _draw_stack(figure, plots, heights, theme, (width, height))
+        write_caption(figure.axes[-1], experiment.view.caption, width)
+        write_notes(figure, notes, width)
+        _write_heading(figure.axes[0], heading, width)
+        if path.suffix.lower() == ".png":
+            figure.canvas.draw()
+            save_picture(path, pixels_of(figure).convert("RGB"), experiment)
+        else:
+            save_vector(path, figure, experiment)
+
+
+def _empty_figure(size: tuple[int, int], plot_count: int) -> Figure:
+    """Make a figure of so many pixels, whose lettering suits so many plots."""
+    inches = SHORT_SIDE + min(max(plot_count - 2, 0), 2)
+    figure = new_figure(size, dpi=max(min(size) / inches, MIN_DPI))
+    vertical_padding = 0.1 if plot_count == 1 else 0.05
+    figure.set_layout_engine("constrained", w_pad=0.12, h_pad=vertical_padding)
+    return figure
+
+
+def _draw_stack(
+    figure: Figure,
+    plots: Sequence[Plot],
+    heights: Sequence[float],
+    theme: Theme,
+    room: tuple[float, float],
+) -> None:
+    """Draw the plots one above another, in `room` of that width and height in ems."""
+    width, total_height = room
+    widest = plots[0] if len(plots) == 1 else bounding_plot(*plots)
+    x_range = ranges_of(widest).x
+    grid = figure.add_gridspec(len(plots), height_ratios=heights)
+    for index, plot in enumerate(plots):
+        ranges = PlotRanges(x_range, ranges_of(plot).y)
+        height = total_height * heights[index] / sum(heights)
+        axes = figure.add_subplot(grid[index])
+        draw_plot(axes, plot, ThemedStyle(theme, ranges, (width, height), legend_width=width))
+        axes.label_outer()
+    figure.align_ylabels()
+
+
+def _write_heading(axes: Axes, phrases: Sequence[str], width: float) -> None:
+    """Write phrases above axes of that width in ems, on as few lines as hold them."""
+    line_length = max(int(HEADING_CHARACTERS_PER_EM * width), 24)
+    gap = " " * 5
+    lines: list[str] = []
+    for phrase in phrases:
+        text = clean_label(phrase, line_length)
+        if lines and len(lines[-1] + gap + text) <= line_length:
+            lines[-1] += gap + text
+        else:
+            lines.append(text)
+    title = "\n".join(lines)
+    padding = 20 if title and axes.get_legend() else 8  # points, to clear the legend
+    axes.set_title(title, pad=padding)
 
 
 def save_section(path: Path, experiment: Experiment, points: Sequence[Array]) -> None:
-    """The experiment's [section] has the axes, and the start of each orbit."""
-    settings, heading = (
-        experiment.section,
-        orbits_heading(read_section(experiment), listed_orbits(experiment)),
-    )
-    save_figure(
-        path,
-        section_plot(experiment, (settings.x, settings.y), points),
-        heading,
-        settings.size,
-        experiment,
-    )
+    """Save a Poincaré section as a figure.
+
+    Args:
+        path: Ends in .png, .svg or .pdf.
+        experiment: Its [section] table has the axes, the size and the start of each orbit.
+        points: Each orbit's points, of shape (points, 2), with angles in radians.
+    """
+    settings = experiment.section
+    heading = orbits_heading(read_section(experiment), listed_orbits(experiment))
+    plot = section_plot(experiment, (settings.x, settings.y), points)
+    save_figure(path, plot, heading, settings.size, experiment)
 
 
 def save_bifurcation(path: Path, diagram: Bifurcation, table: Columns) -> None:
+    """Save the `table` of points that a bifurcation `diagram` gave, as a figure at `path`."""
     experiment = diagram.experiment
-    save_figure(
-        path,
-        bifurcation_plot(diagram, table),
-        experiment.scene.title,
-        experiment.bifurcation.size,
-        experiment,
-    )
+    plot = bifurcation_plot(diagram, table)
+    save_figure(path, plot, experiment.scene.title, experiment.bifurcation.size, experiment)
 
 
 def save_fit(
@@ -56,28 +174,36 @@ def save_fit(
     origin: float = 0.0,
     doubts: Sequence[str] = (),
 ) -> None:
-    """Each matched column with the model and its residuals, under the fitted values. `origin` is added to times.
+    """Save a fit as a figure: the fitted values, then each channel with its model and residuals.
 
-    At its foot is the gist of any `doubts`, and of the fit's notices.
+    Args:
+        path: Ends in .png, .svg or .pdf.
+        experiment: Holds the results of the fit.
+        traces: The matched channels, with the model's values.
+        origin: The recording's time at the model's t = 0, in s.
+        doubts: Further notices. The first sentence of each, and of the fit's own, is at the foot.
     """
-    plots = [
-        plot for trace in traces[:MOST_CHANNELS] for plot in trace_plots(experiment, trace, origin)
-    ]
-    plots = [
-        plot._replace(has_key=plot.has_key and (index == 0 or index % 2 == 1))
-        for index, plot in enumerate(plots)
-    ]
-    results = result_rows(experiment, [each.channel for each in traces])
+    shown_traces = traces[:MAX_FIT_CHANNELS]
+    plots: list[Plot] = []
+    for trace in shown_traces:
+        comparison, residuals = trace_plots(experiment, trace, origin)
+        if plots:  # the first channel's legend serves for all
+            comparison = comparison._replace(has_key=False)
+        plots += [comparison, residuals]
+
+    rows = result_rows(experiment, [trace.channel for trace in traces])
+    heading = [row.text for row in rows]
+    if not heading:
+        heading = [experiment.scene.title]
     width, height = FIGURE_SIZE
-    size = width, height + 200 * (len(plots) - 2)
-    heading = [each.text for each in results] or [experiment.scene.title]
-    gists = [
-        found[0]
-        for each in (*doubts, *result_notices(experiment))
-        if (found := _FIRST_SENTENCE.match(each))
-    ]
-    save_stack(path, plots, [2.2, 1] * (len(plots) // 2), heading, size, experiment, gists)
-    notice(
-        *[f"The figure has only the first {MOST_CHANNELS} matched columns."]
-        * (len(traces) > MOST_CHANNELS)
-    )
+    height += FURTHER_CHANNEL_HEIGHT * (len(shown_traces) - 1)
+    heights = FIT_PLOT_HEIGHTS * len(shown_traces)
+    notes = _first_sentences([*doubts, *result_notices(experiment)])
+    save_stack(path, plots, heights, heading, (width, height), experiment, notes)
+    if len(traces) > MAX_FIT_CHANNELS:
+        notice(f"The figure has only the first {MAX_FIT_CHANNELS} matched columns.")
+
+
+def _first_sentences(texts: Sequence[str]) -> list[str]:
+    matches = [_FIRST_SENTENCE.match(text) for text in texts]
+    return [match[0] for match in matches if match]

@@ -1,4 +1,4 @@
-"""Recording: frames at even simulated times, however long each takes to draw."""
+"""A film: frames at even simulated times, however long each takes to draw."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -10,12 +10,10 @@ from PIL import Image
 
 from pendula.errors import InputError, notice
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import Span
-from pendula.export.change import Change
-from pendula.export.map_figure import finished_map
-from pendula.export.slides import Contents, Series
+from pendula.experiment.settings import Extent
+from pendula.export.animation import Animation
+from pendula.export.shots import ShotSeries, SlideContents, held_at
 from pendula.files.output import FILM, check_output
-from pendula.files.pictures import save_numbered
 from pendula.files.video import save_film
 from pendula.model.values import Number
 from pendula.players.base import Player
@@ -28,14 +26,35 @@ RATE = Number("fps", 30.0, "Frames a second", label="Frames", unit="/s", least=0
 ORBIT = Number(
     "orbit", 0.0, "How far the camera goes round", label="Orbit", unit="°", least=-1e6, most=1e6
 )
-COUNT = Number("count", 1, "Pictures in a burst", label="Burst", least=1, most=100_000, whole=True)
-SPACING = Number("every", 0.1, "Simulated time between them", label="Every", unit="s", above=0)
-FASTEST_GIF = 50  # frames a second. Browsers slow a faster one down to ten.
-MOST_GIF_PIXELS = 250_000_000  # in all frames, which are held until the palette is known
+
+VIDEO_SIZE = "1920x1080"
+GIF_SIZE = "640x360"
+GIF_RATE = 25  # frames a second
+MAX_GIF_RATE = 50  # browsers slow a faster one down to ten
+MAX_GIF_PIXELS = 250_000_000  # in all frames, which are held until the palette is known
+MAX_RATE_DENOMINATOR = 1001  # television's rates are fractions such as 30000/1001
+FILM_OVERSAMPLING = 2  # a frame is drawn so many times as large, and reduced
 
 
 class Film:
-    """Making one only checks the settings. A second of film is `speed` simulated seconds, as in the window."""
+    """A film that is ready to be made. Making this only checks the settings, as a user gave them.
+
+    A second of film is `run.speed` simulated seconds, as in the window. For `fps`, `size` and
+    `orbit`, None and "" mean the default.
+
+    Args:
+        experiment: What to film, from its snapshot if it has one.
+        path: Ends in .mp4 or .gif.
+        time: The film's length, in s.
+        fps: Frames a second.
+        size: The width and height, in pixels.
+        orbit: How far the camera goes round, in degrees.
+        zoom: Whether to zoom from the map's whole region to the experiment's.
+        over: A value that changes in the course of a film of the map, as NAME=A:B.
+
+    Attributes:
+        notices: Where the film will differ from what was asked for.
+    """
 
     def __init__(
         self,
@@ -48,154 +67,105 @@ class Film:
         zoom: bool,
         over: str | None = None,
     ) -> None:
-        is_gif, self.notices = path.suffix.lower() == ".gif", list[str]()
-        self.rate = Fraction(
-            RATE.read(_given(fps, 25 if is_gif else RATE.default))
-        ).limit_denominator(1001)
-        if is_gif and self.rate > FASTEST_GIF:
-            self.rate = Fraction(FASTEST_GIF)
-            self.notices.append(
-                f"A GIF shows {FASTEST_GIF} frames a second at most, so this one has {FASTEST_GIF}."
-            )
-        self.frames = round(LENGTH.read(time) * self.rate)
-        if not self.frames:
+        self.notices: list[str] = []
+        self._path = path
+        self._is_gif = path.suffix.lower() == ".gif"
+        self._rate = self._read_rate(fps)
+        self._frame_count = round(LENGTH.read(time) * self._rate)
+        if not self._frame_count:
             raise InputError("time: that is too short for a single frame.")
-        self.size = asked = PICTURE_SIZE.read(_given(size, "640x360" if is_gif else "1920x1080"))
-        if is_gif and self.frames * asked.width * asked.height > MOST_GIF_PIXELS:
-            raise InputError(
-                "That is past a GIF's limit of 250 million pixels in all. Make it smaller, or an MP4."
-            )
-        if not is_gif and (asked.width % 2 or asked.height % 2):
-            self.size = PICTURE_SIZE.read([side + side % 2 for side in asked])
-            self.notices.append(
-                f"H.264 needs even sides, so the video is {self.size}, not {asked}."
-            )
-        self.path, self._orbit = (
-            path,
-            ORBIT.read(str(_given(orbit, 0)).removesuffix("°").removesuffix("deg")),
-        )
-        self._whole = _whole_region(experiment) if zoom else None
-        self._change = None if over is None else Change.read(over, experiment)
-        self._is_finished_map = zoom or self._change is not None
-        self.experiment = finished_map(experiment) if self._is_finished_map else experiment
-        self.notices += Contents.of(self.experiment, self.size).notices
+        self._size = self._read_size(size)
+        self._animation = Animation(experiment, self._frame_count, _read_orbit(orbit), zoom, over)
+        self.notices += SlideContents.of(self._animation.experiment, self._size).notices
         check_output(path, [FILM], experiment)
 
+    def _read_rate(self, fps: object) -> Fraction:
+        """Read the frames a second, and lower them with a notice if a GIF cannot show so many."""
+        default = GIF_RATE if self._is_gif else RATE.default
+        rate = Fraction(RATE.read(_or_default(fps, default)))
+        rate = rate.limit_denominator(MAX_RATE_DENOMINATOR)
+        if self._is_gif and rate > MAX_GIF_RATE:
+            self.notices.append(
+                f"A GIF shows {MAX_GIF_RATE} frames a second at most, "
+                f"so this one has {MAX_GIF_RATE}."
+            )
+            return Fraction(MAX_GIF_RATE)
+        return rate
+
+    def _read_size(self, size: object) -> Extent:
+        """Read the size. A GIF's is limited, and a video's is made even, with a notice."""
+        default = GIF_SIZE if self._is_gif else VIDEO_SIZE
+        asked: Extent = PICTURE_SIZE.read(_or_default(size, default))
+        if self._is_gif:
+            if self._frame_count * asked.width * asked.height > MAX_GIF_PIXELS:
+                raise InputError(
+                    "That is past a GIF's limit of 250 million pixels in all. "
+                    "Make it smaller, or an MP4."
+                )
+            return asked
+        even: Extent = PICTURE_SIZE.read([side + side % 2 for side in asked])
+        if even != asked:
+            self.notices.append(f"H.264 needs even sides, so the video is {even}, not {asked}.")
+        return even
+
     def record(self, renderer: OffscreenRenderer, progress: Progress) -> None:
-        with ExitStack() as players:
-            player = players.enter_context(closing(start_player(self._at(0), "auto")))
-            saved = replace(
-                self.experiment.changed(view=player.saved().table("view")),
-                snapshot=self.experiment.snapshot,
-            )
-            save_film(
-                self.path, self._frames(player, players, renderer, progress), self.rate, saved
-            )
+        """Draw the frames with `renderer` and write the file, telling `progress` how far it is."""
+        experiment = self._animation.experiment
+        with ExitStack() as open_players:
+            player = _open_player(self._animation.experiment_at(0), open_players)
+            # The file stores the view that the player settled on, such as its camera.
+            stored = experiment.changed(view=player.saved().table("view"))
+            stored = replace(stored, snapshot=experiment.snapshot)
+            frames = self._draw_frames(player, open_players, renderer, progress)
+            save_film(self._path, frames, self._rate, stored)
 
     def record_offscreen(self) -> None:
-        """For a program without a window, with its notices and a progress bar."""
+        """Make the film in a program that has no window, with its notices and a progress bar."""
         notice(*self.notices)
-        with progress_bar("Recording") as progress:
+        with progress_bar("Filming") as progress:
             self.record(offscreen_renderer(), progress)
 
-    def _at(self, number: int) -> Experiment:
-        """The settings of a frame."""
-        experiment, share = self.experiment, number / (self.frames - 1) if self.frames > 1 else 1
-        if not self._is_finished_map:
-            return experiment
-        region = {
-            key: _between(whole, experiment.map.axes[key], share)
-            for key, whole in (self._whole or {}).items()
-        }
-        return finished_map(experiment.changed(self._change and self._change.at(share), map=region))
-
-    def _frames(
-        self, player: Player, players: ExitStack, renderer: OffscreenRenderer, progress: Progress
+    def _draw_frames(
+        self,
+        player: Player,
+        open_players: ExitStack,
+        renderer: OffscreenRenderer,
+        progress: Progress,
     ) -> Iterator[Image.Image]:
-        experiment, camera = self.experiment, player.camera
-        begun = experiment.snapshot.time if experiment.snapshot else 0.0
-        speed = 0 if self._is_finished_map else player.experiment.run.speed
-        end = begun + speed * float((self.frames - 1) / self.rate)
-        series = Series(player, end, self.size, False, lambda _: progress(0))
-        for number in range(self.frames):
+        """Draw each frame when the encoder asks for it."""
+        animation = self._animation
+        first_camera = player.camera
+        snapshot = animation.experiment.snapshot
+        start = snapshot.time if snapshot else 0.0
+        speed = 0 if animation.holds_time else player.experiment.run.speed
+        end = start + speed * float((self._frame_count - 1) / self._rate)
+        series = ShotSeries(player, end, self._size, False, held_at(progress, 0))
 
-            def busy(_: float, done: float = number / self.frames) -> None:
-                progress(done)
-
-            if self._is_finished_map and not player.adopt(
-                now := self._at(number)
-            ):  # a delay changes the system
-                players.close()
-                player = players.enter_context(closing(start_player(now, "auto")))
-            player.seek(begun + speed * float(number / self.rate), busy)
-            picture = player.picture(
-                replace(camera, azimuth=camera.azimuth + self._orbit * number / self.frames)
-            )
-            if self._change:
-                picture = replace(
-                    picture, drawables=[*picture.drawables, self._change.caption(player)]
-                )
-            yield series.take(player, picture, renderer, busy, finest=2)
+        for frame in range(self._frame_count):
+            frame_progress = held_at(progress, frame / self._frame_count)
+            if animation.holds_time:
+                experiment = animation.experiment_at(frame)
+                if not player.adopt(experiment):  # a value such as a delay changes the system
+                    open_players.close()
+                    player = _open_player(experiment, open_players)
+            player.seek(start + speed * float(frame / self._rate), frame_progress)
+            picture = animation.picture_at(frame, player, first_camera)
+            yield series.take(player, picture, renderer, frame_progress, FILM_OVERSAMPLING)
 
 
-def _given(setting: object, default: object) -> object:
-    return default if setting is None or (isinstance(setting, str) and not setting) else setting
+def _open_player(experiment: Experiment, open_players: ExitStack) -> Player:
+    """Start a player, which the stack will close."""
+    return open_players.enter_context(closing(start_player(experiment, "auto")))
 
 
-def _whole_region(experiment: Experiment) -> dict[str, Span]:
-    """The scene's own axes, or an axis's slider where it is not one of them."""
-    own, whole = experiment.whole_map().map.axes, {}
-    for key in "xy":
-        span, declared = (
-            experiment.map.axes[key],
-            experiment.declared.get(experiment.map.axes[key].name),
-        )
-        slider = declared.slider if isinstance(declared, Number) else None
-        whole[key] = (
-            own[key] if own[key].name == span.name else Span(span.name, *(slider or span[1:]))
-        )
-    if all(whole[key] == experiment.map.axes[key] for key in "xy"):
-        raise InputError(
-            "zoom: the map shows its whole region already. Choose a smaller one to zoom to."
-        )
-    return whole
+def _or_default(setting: object, default: object) -> object:
+    """Give the default in place of a setting that is None or empty text."""
+    if setting is None or (isinstance(setting, str) and not setting):
+        return default
+    return setting
 
 
-def _between(start: Span, end: Span, share: float) -> Span:
-    """At an even rate of magnification, about the one point that stays where it is."""
-    wide, narrow = start.high - start.low, end.high - end.low
-    left = (
-        (wide * (narrow / wide) ** share - narrow) / (wide - narrow)
-        if abs(wide / narrow - 1) > 1e-6
-        else 1 - share
-    )
-    return Span(
-        end.name, end.low + left * (start.low - end.low), end.high + left * (start.high - end.high)
-    )
-
-
-def burst(
-    player: Player,
-    path: Path,
-    count: int,
-    every: float,
-    size: tuple[int, int],
-    transparent: bool,
-    renderer: OffscreenRenderer,
-    progress: Progress,
-) -> list[Path]:
-    """Numbered pictures from the present on."""
-    begun, written = player.time, []
-    series = Series(player, begun + (count - 1) * every, size, transparent, lambda _: progress(0))
-    for number in range(count):
-
-        def busy(_: float, done: float = number / count) -> None:
-            progress(done)
-
-        player.seek(begun + number * every, busy)
-        written.append(
-            save_numbered(
-                path, series.take(player, player.picture(), renderer, busy), player.saved()
-            )
-        )
-    return written
+def _read_orbit(orbit: object) -> float:
+    """Read a number of degrees, which may be written with its unit."""
+    text = str(_or_default(orbit, 0))
+    return float(ORBIT.read(text.removesuffix("°").removesuffix("deg")))

@@ -1,4 +1,8 @@
-"""A map as a picture: bare, or as a figure with axes and a colour bar."""
+"""A map as a picture: bare, or as a figure with axes and a colour bar.
+
+`save_values` goes through the stages: `colouring_of`, then `plain` or `supersampled`, then
+`map_pixels` and `save_map`. They stand apart so that a poster's memory can be freed between them.
+"""
 
 import threading
 from collections.abc import Callable
@@ -12,48 +16,75 @@ from PIL import Image
 from pendula.errors import within
 from pendula.experiment.experiment import Experiment, Snapshot
 from pendula.files.output import ARRAY, writing
-from pendula.files.pictures import save_picture
-from pendula.files.vectors import save_vector
+from pendula.files.pictures import save_picture, save_vector
 from pendula.maps.backend import TileResult
 from pendula.maps.compute import Array, compute
 from pendula.maps.layout import placed
 from pendula.maps.live import Frame
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers, sweep
-from pendula.plots.map_frame import MapFrame
-from pendula.plots.paper import styled
+from pendula.plots.map_frame import MapFrame, MapLabels
+from pendula.plots.styling import styled
 from pendula.progress import Progress
 from pendula.views.map_colours import Colouring, value_ruler
 from pendula.views.theme import DIVERGED, THEMES, Theme
 
-ROWS_AT_ONCE = 128
+ROWS_AT_ONCE = 128  # that are coloured together, so that a poster needs little more memory
 
-Bands = Callable[[slice], NDArray[np.uint8]]  # the colours of some rows
+# Gives the colours of some rows of a map, of shape (rows, columns, 3), with the bottom row first.
+Bands = Callable[[slice], NDArray[np.uint8]]
 
 
 def finished_map(experiment: Experiment) -> Experiment:
+    """Make `experiment` show its map, computed to the map's full time."""
     return replace(experiment.showing("map"), snapshot=Snapshot(experiment.map.time, {}))
 
 
 def colouring_of(plan: MapPlan, values: Array, theme: Theme | None = None) -> Colouring:
-    """For a figure, which must say its time itself. Its legend names divergence only if there is some."""
+    """Choose a figure's colours. Its labels give the map's time, since a figure has no clock.
+
+    Args:
+        plan: The map's plan.
+        values: Its values, of shape (rows, columns). The legend names divergence only if one has.
+        theme: By default the experiment's.
+    """
     experiment = plan.experiment
-    theme = theme or THEMES[experiment.view.theme]
-    found = Colouring.of(values, plan.measure, experiment.map, experiment.declared, theme)
+    if theme is None:
+        theme = THEMES[experiment.view.theme]
+    colouring = Colouring.of(values, plan.measure, experiment.map, experiment.declared, theme)
     has_diverged = np.fmin.reduce(values, axis=None) == -np.inf
-    end, late = f"{plan.steps * plan.dt:.6g} s".replace("-", "−"), found.theme.not_yet
-    keys = [(f"Not by {end}" if colour == late else text, colour) for text, colour in found.keys]
-    keys = [(text, colour) for text, colour in keys if has_diverged or colour != DIVERGED]
-    return found._replace(
-        label=found.label if plan.measure.is_time else f"{found.label} at {end}", keys=tuple(keys)
-    )
+    end_time = f"{plan.steps * plan.dt:.6g} s".replace("-", "−")
+
+    legend = []
+    for text, colour in colouring.keys:
+        if colour == theme.not_yet:
+            legend.append((f"Not by {end_time}", colour))
+        elif colour != DIVERGED or has_diverged:
+            legend.append((text, colour))
+    label = colouring.label
+    if not plan.measure.is_time:
+        label = f"{label} at {end_time}"
+    return colouring._replace(label=label, keys=tuple(legend))
 
 
 def plain(colouring: Colouring, values: Array, trusted: NDArray[np.bool_] | None) -> Bands:
-    return lambda rows: colouring.paint(values[rows], None if trusted is None else trusted[rows])
+    """Colour a map with one sample for each pixel.
+
+    Args:
+        colouring: Turns values into colours.
+        values: Of shape (rows, columns).
+        trusted: Which pixels passed verification, if the map was verified.
+    """
+
+    def paint_rows(rows: slice) -> NDArray[np.uint8]:
+        trusted_rows = None if trusted is None else trusted[rows]
+        return colouring.paint(values[rows], trusted_rows)
+
+    return paint_rows
 
 
 def finer_plan(plan: MapPlan, factor: int) -> MapPlan:
+    """Make `plan` again with `factor` times as many pixels along each side."""
     with within("supersample"):
         size = [factor * side for side in plan.experiment.map.size]
         return plan.changed(size=size)
@@ -67,78 +98,92 @@ def supersampled(
     workers: Workers,
     progress: Progress,
 ) -> Bands:
-    """The mean colour of each pixel's samples. Colours are averaged, since "never" has no mean with a time."""
-    height, width, lock = len(fine.y) // factor, len(fine.x) // factor, threading.Lock()
-    sums = np.zeros((3, height * width), np.uint16)  # 16 x 16 x 255 just fits
+    """Compute many samples for each pixel, and colour it with the mean of their colours.
 
-    def add(tile: TileResult) -> None:
+    The values themselves cannot be averaged, since "never" has no mean with a time.
+
+    Args:
+        fine: The plan of the samples, from `finer_plan`.
+        factor: The samples along each side of a pixel, 16 at most.
+        colouring: Turns values into colours.
+        trusted: Which pixels, not samples, passed verification, if the map was verified.
+        workers: What computes the samples.
+        progress: Is told the fraction that is done.
+    """
+    height = len(fine.y) // factor
+    width = len(fine.x) // factor
+    sums = np.zeros((3, height * width), np.uint16)  # of red, green and blue. 16 × 16 × 255 fits.
+    lock = threading.Lock()
+
+    def add_tile(tile: TileResult) -> None:
         for block, values in placed(fine, tile):
             rows, columns = np.ogrid[block]
-            pixels = (rows // factor * width + columns // factor).ravel()
-            colours = colouring.paint(
-                values.ravel(), None if trusted is None else trusted.ravel()[pixels]
-            )
+            pixels = (rows // factor * width + columns // factor).ravel()  # one for each sample
+            is_trusted = None if trusted is None else trusted.ravel()[pixels]
+            colours = colouring.paint(values.ravel(), is_trusted)
             with lock:
-                for total, part in zip(sums, colours.T.astype(np.uint16), strict=True):
-                    np.add.at(total, pixels, part)
+                for total, channel in zip(sums, colours.T.astype(np.uint16), strict=True):
+                    np.add.at(total, pixels, channel)
 
-    sweep(fine, workers, add, progress)
-    by_row = np.moveaxis(sums.reshape(3, height, width), 0, -1)
-    return lambda rows: np.asarray(
-        (by_row[rows] + factor**2 // 2) // factor**2, np.uint8, order="C"
-    )
+    sweep(fine, workers, add_tile, progress)
+    sums_by_row = np.moveaxis(sums.reshape(3, height, width), 0, -1)
+    sample_count = factor**2
+
+    def mean_colours(rows: slice) -> NDArray[np.uint8]:
+        rounded = (sums_by_row[rows] + sample_count // 2) // sample_count
+        return np.asarray(rounded, np.uint8, order="C")
+
+    return mean_colours
 
 
 def map_pixels(plan: MapPlan, bands: Bands) -> Image.Image:
-    """One for each of the map's."""
+    """Put the `bands` of colours together as an image, with one pixel for each of `plan`'s."""
     width, height = plan.experiment.map.size
     image = Image.new("RGB", (width, height))
-    for first in range(0, height, ROWS_AT_ONCE):
-        band = Image.fromarray(bands(slice(first, first + ROWS_AT_ONCE))[::-1])
-        image.paste(band, (0, height - first - band.height))
+    for first_row in range(0, height, ROWS_AT_ONCE):
+        colours = bands(slice(first_row, first_row + ROWS_AT_ONCE))
+        band = Image.fromarray(colours[::-1])  # an image's rows run downwards
+        image.paste(band, (0, height - first_row - band.height))
     return image
 
 
 def save_map(
     path: Path, plan: MapPlan, colouring: Colouring, pixels: Image.Image, bare: bool = False
 ) -> None:
-    """As PNG, SVG or PDF. With `bare` there are no axes, colour bar or legend."""
+    """Save a map that has been coloured.
+
+    Args:
+        path: Ends in .png, .svg or .pdf.
+        plan: The map's plan, whose experiment is stored in the file.
+        colouring: Gives the colour bar, the legend and the theme.
+        pixels: The image from `map_pixels`.
+        bare: Whether to leave out the axes, colour bar and legend.
+    """
     experiment = plan.experiment
-    finished, is_png = finished_map(experiment), path.suffix.lower() == ".png"
+    stored = finished_map(experiment)
+    is_png = path.suffix.lower() == ".png"
     if is_png and bare:
-        return save_picture(path, pixels, finished)
-    across, up = (
-        value_ruler(experiment.declared[span.name], span.low, span.high) for span in plan.spans
-    )
-    with styled(colouring.theme):
-        frame = MapFrame(
-            pixels.size, None if bare else (across, up, colouring), experiment.view.caption
+        save_picture(path, pixels, stored)
+        return
+
+    labels = None
+    if not bare:
+        x_ruler, y_ruler = (
+            value_ruler(experiment.declared[span.name], span.low, span.high) for span in plan.spans
         )
+        labels = MapLabels(x_ruler, y_ruler, colouring)
+    with styled(colouring.theme):
+        frame = MapFrame(pixels.size, labels, experiment.view.caption)
         if is_png:
-            save_picture(path, frame.picture(pixels), finished)
+            save_picture(path, frame.picture(pixels), stored)
         else:
-            save_vector(path, frame.figure_with(pixels), finished)
+            save_vector(path, frame.figure_with(pixels), stored)
 
 
 def save_array(path: Path, values: Array, experiment: Experiment) -> None:
+    """Save the `values` of the map of `experiment` at `path`, as .npy."""
     with writing(path, ARRAY, experiment) as file:
         np.save(file, values)
-
-
-def save_live_map(
-    path: Path, experiment: Experiment, frame: Frame | None, progress: Progress
-) -> None:
-    """The window's map as far as its frame has come. It is computed again only if that is less than the whole."""
-    if frame and frame.steps != frame.plan.steps:
-        step = None if frame.plan.is_adaptive else frame.plan.dt
-        experiment = experiment.changed(map={"time": frame.steps * frame.plan.dt, "dt": step})
-    plan, settings = MapPlan(experiment), experiment.map
-    is_whole = frame and frame.sharp and frame.values.shape == settings.size[::-1]
-    known = (
-        frame if frame and is_whole and (frame.trusted is not None or not settings.verify) else None
-    )
-    result = known or compute(plan, progress=progress)
-    save_values(path, plan, result.values, result.trusted if settings.verify else None, progress)
 
 
 def save_values(
@@ -149,12 +194,56 @@ def save_values(
     progress: Progress,
     bare: bool = False,
 ) -> None:
-    """A map that has been computed. Any further samples that its settings ask for are computed here."""
+    """Colour and save a computed map. Any further samples that it asks for are computed here.
+
+    Args:
+        path: Ends in .png, .svg or .pdf.
+        plan: The map's plan.
+        values: Its values, of shape (rows, columns).
+        trusted: Which pixels passed verification, if it was verified.
+        progress: Is told the fraction of the further samples that is done.
+        bare: Whether to leave out the axes, colour bar and legend.
+    """
     colouring = colouring_of(plan, values)
-    if (factor := plan.experiment.map.supersample) > 1:
-        bands = supersampled(
-            finer_plan(plan, factor), factor, colouring, trusted, Workers.of(), progress
-        )
+    factor = plan.experiment.map.supersample
+    if factor > 1:
+        fine = finer_plan(plan, factor)
+        bands = supersampled(fine, factor, colouring, trusted, Workers.of(), progress)
     else:
         bands = plain(colouring, values, trusted)
     save_map(path, plan, colouring, map_pixels(plan, bands), bare)
+
+
+def save_live_map(
+    path: Path, experiment: Experiment, frame: Frame | None, progress: Progress
+) -> None:
+    """Save the window's map, at the time that it has reached.
+
+    Args:
+        path: Ends in .png, .svg or .pdf.
+        experiment: The map's settings.
+        frame: What the window has computed. If that is not enough, the map is computed again.
+        progress: Is told the fraction that is done.
+    """
+    if frame and frame.steps != frame.plan.steps:
+        step = None if frame.plan.is_adaptive else frame.plan.dt
+        experiment = experiment.changed(map={"time": frame.steps * frame.plan.dt, "dt": step})
+    plan = MapPlan(experiment)
+    if frame and _is_complete(frame, experiment):
+        values = frame.values
+        trusted = frame.trusted
+    else:
+        result = compute(plan, progress=progress)
+        values = result.values
+        trusted = result.trusted
+    if not experiment.map.verify:
+        trusted = None
+    save_values(path, plan, values, trusted, progress)
+
+
+def _is_complete(frame: Frame, experiment: Experiment) -> bool:
+    """Say whether a frame has every pixel of the map, and has been verified if that is asked."""
+    width, height = experiment.map.size
+    if not frame.sharp or frame.values.shape != (height, width):
+        return False
+    return frame.trusted is not None or not experiment.map.verify

@@ -1,7 +1,8 @@
 """The gate that every output passes, from the commands, the window and Python.
 
-It refuses a name whose suffix promises another kind of file, a file that the work reads, and a place that cannot be
-written. `writing` is the only way to a file. Ask `check_output` first wherever long work comes before it.
+It refuses a name whose suffix promises another kind of file, a file that the work reads, and a
+place that cannot be written. `writing` is the only way to a file. Where long work comes before the
+writing, call `check_output` first, so that a bad name is refused at once.
 """
 
 from __future__ import annotations
@@ -18,55 +19,81 @@ from pendula.files.replacing import check_writable, is_stream, replacing
 if TYPE_CHECKING:
     from pendula.experiment.experiment import Experiment
 
-Work: TypeAlias = (
-    "Experiment | Path | None"  # what an output is made from: an experiment, or a recording's file
-)
+# What an output is made from: an experiment, a recording's file, or neither.
+OutputSource: TypeAlias = "Experiment | Path | None"
 
-PLAIN_TEXT = (".txt", ".dat", ".out", ".log")
+PLAIN_TEXT_SUFFIXES = (".txt", ".dat", ".out", ".log")
 
 
-class Kind(NamedTuple):
+class OutputKind(NamedTuple):
+    """A kind of file that Pendula writes.
+
+    Attributes:
+        name: What messages call it, such as "a table".
+        suffixes: Those that ask for it, in lower case.
+        is_text: Whether it may also take a name that promises no format, such as "a.txt" or "a".
+        holds_experiment: Whether it can be opened again as its experiment.
+    """
+
     name: str
     suffixes: tuple[str, ...]
     is_text: bool = False
     holds_experiment: bool = False
 
     def is_promised_by(self, path: Path) -> bool:
+        """Say whether the suffix of `path` asks for this kind."""
         return path.suffix.lower() in self.suffixes
 
 
-TABLE = Kind("a table", (".csv",), is_text=True)
-EXPERIMENT = Kind("an experiment", (".toml",), is_text=True, holds_experiment=True)
-PICTURE = Kind("a picture", (".png",), holds_experiment=True)
-FIGURE = Kind("a figure", (".png", ".svg", ".pdf"), holds_experiment=True)
-FILM = Kind("a film", (".mp4", ".gif"), holds_experiment=True)
-MODEL = Kind("a model", (".glb",))
-ARRAY = Kind("an array", (".npy",))
+TABLE = OutputKind("a table", (".csv",), is_text=True)
+EXPERIMENT = OutputKind("an experiment", (".toml",), is_text=True, holds_experiment=True)
+PICTURE = OutputKind("a picture", (".png",), holds_experiment=True)
+FIGURE = OutputKind("a figure", (".png", ".svg", ".pdf"), holds_experiment=True)
+FILM = OutputKind("a film", (".mp4", ".gif"), holds_experiment=True)
+MODEL = OutputKind("a model", (".glb",))
+ARRAY = OutputKind("an array", (".npy",))
 
 
-def check_output(path: Path, kinds: Sequence[Kind], work: Work) -> Kind:
-    """Which of these kinds the name asks for. Raises InputError if that file must not or cannot be written."""
+def check_output(path: Path, kinds: Sequence[OutputKind], work: OutputSource) -> OutputKind:
+    """Check that a file may be written, and say which kind its name asks for.
+
+    Args:
+        path: The file.
+        kinds: Those that the caller can write.
+        work: What the output is made from. No file that this reads may be overwritten.
+
+    Raises:
+        InputError: If the file must not, or cannot, be written.
+    """
     check_writable(path)
     kind = _kind_for(path, kinds)
-    for role, file in _protected(work, path, kind).items():
-        if _is_same_file(path, file):
+    for role, protected in _protected_files(work, path, kind).items():
+        if _is_same_file(path, protected):
             raise InputError(
                 f"Cannot write {path}: it is the {role}, which would be lost. Choose another name."
             )
     if kind.holds_experiment and work and not isinstance(work, Path):
-        _check_storable(work.fit.data if kind is EXPERIMENT else Path(work.fit.data).name)
+        _check_recording_name(work, kind)
     return kind
 
 
 def writing(
-    path: Path, kind: Kind, work: Work, overwrite: bool = True
+    path: Path, kind: OutputKind, work: OutputSource, overwrite: bool = True
 ) -> AbstractContextManager[BinaryIO]:
-    """An open file, which takes the name only once it is whole."""
+    """Check an output, and open a file for it that takes its name only once it is whole.
+
+    Args:
+        path: The file.
+        kind: What will be written.
+        work: What that is made from. No file that this reads may be overwritten.
+        overwrite: If False, a name that is taken raises FileExistsError when the block ends.
+    """
     check_output(path, [kind], work)
     return replacing(path, overwrite)
 
 
-def _kind_for(path: Path, kinds: Sequence[Kind]) -> Kind:
+def _kind_for(path: Path, kinds: Sequence[OutputKind]) -> OutputKind:
+    """Choose the kind that the suffix asks for, or else the first that is text if text suits."""
     for kind in kinds:
         if kind.is_promised_by(path):
             return kind
@@ -74,19 +101,19 @@ def _kind_for(path: Path, kinds: Sequence[Kind]) -> Kind:
         if kind.is_text and _suits_any_text(path):
             return kind
     names = " or ".join(kind.name for kind in kinds)
-    suffixes = " or ".join(suffix for kind in kinds for suffix in kind.suffixes)
+    suffixes = " or ".join(" or ".join(kind.suffixes) for kind in kinds)
     raise InputError(f"Cannot write {names} as {path}: its name must end in {suffixes}.")
 
 
 def _suits_any_text(path: Path) -> bool:
-    """The end of a name such as length-0.5 is no suffix."""
+    """Say whether a name promises no particular format."""
     suffix = path.suffix.lower()
-    has_suffix = any(letter.isalpha() for letter in suffix)
-    return not has_suffix or suffix in PLAIN_TEXT or is_stream(path)
+    has_suffix = any(letter.isalpha() for letter in suffix)  # the end of "length-0.5" is none
+    return not has_suffix or suffix in PLAIN_TEXT_SUFFIXES or is_stream(path)
 
 
-def _protected(work: Work, path: Path, kind: Kind) -> dict[str, Path]:
-    """The files that the work reads, by what they are to it."""
+def _protected_files(work: OutputSource, path: Path, kind: OutputKind) -> dict[str, Path]:
+    """List the files that the work reads, each under what it is to the work."""
     if work is None:
         return {}
     if isinstance(work, Path):
@@ -96,20 +123,29 @@ def _protected(work: Work, path: Path, kind: Kind) -> dict[str, Path]:
         files["recording"] = Path(work.fit.data)
     if work.controller and work.controller.path:
         files["controller"] = work.controller.path
-    if source := work.origin.path:
+    source = work.origin.path
+    if source:
+        # The source may be saved again in its own format, since it then still has the experiment.
         is_saved_again = kind.holds_experiment and source.suffix.lower() == path.suffix.lower()
         if not is_saved_again:
             files["source"] = source
     return files
 
 
-def _check_storable(recording: str) -> None:
-    if not is_unicode(recording):
+def _check_recording_name(experiment: Experiment, kind: OutputKind) -> None:
+    """Refuse a recording whose path, as far as this kind of file stores it, is not Unicode."""
+    stored = experiment.fit.data
+    if kind is not EXPERIMENT:
+        stored = Path(stored).name
+    if not is_unicode(stored):
         raise InputError(
-            f"The recording's name, {recording!a}, is not valid Unicode, and cannot be stored. Rename it."
+            f"The recording's name, {stored!a}, is not valid Unicode, and cannot be stored. "
+            "Rename it."
         )
 
 
 def _is_same_file(first: Path, second: Path) -> bool:
-    """Under any name: through a link, or in other letters where the disk ignores their case."""
-    return os.path.isfile(first) and os.path.isfile(second) and first.samefile(second)  # noqa: PTH113, as Path's raises for a long name
+    """Say whether two names are one file: by a link, or where the disk ignores the case."""
+    # Path.is_file would raise for a name that is too long.
+    both_exist = all(map(os.path.isfile, (first, second)))
+    return both_exist and first.samefile(second)

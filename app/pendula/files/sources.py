@@ -1,91 +1,205 @@
-"""A SOURCE: a scene's name, scene:preset, an experiment file, or a picture, figure or film that Pendula saved."""
+"""Opening and saving experiments: one from any source, or a folder of them as a lecture.
+
+A *source* is a scene's name, scene:preset, an experiment file, or a picture, figure or film that
+Pendula saved.
+"""
 
 import os
 import re
+import tomllib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from pendula.errors import InputError, within
+from pendula.errors import ForeignFile, InputError, within
 from pendula.experiment import catalogue
 from pendula.experiment.document import parse
 from pendula.experiment.editing import rewritten
 from pendula.experiment.experiment import Experiment, Origin
 from pendula.experiment.signatures import kind_of
 from pendula.experiment.text import LARGEST_FILE, decode, read_text
-from pendula.files import pictures, vectors, video
-from pendula.files.linked_files import located, portable
+from pendula.files.linked_files import with_absolute_path, with_portable_path
 from pendula.files.output import EXPERIMENT, writing
+from pendula.files.pictures import is_pdf, is_png, is_svg, pdf_text, png_text, svg_text
+from pendula.files.video import film_text, is_film
 from pendula.recordings.latest import is_plain_file
+
+LECTURE_SUFFIXES = (".toml", ".png", ".svg", ".pdf", ".mp4", ".gif")
+MAX_LECTURE_FILES = 500  # with those suffixes
+EXPERIMENT_KEYS = {"format", "scene", "system", "values"}  # other programs' TOML has none of these
+
+# A line that names a scene, or opens the [system] table or one inside it.
+_EXPERIMENT_LINE = re.compile(r"(?m)^[ \t]*(scene[ \t]*=[ \t]*['\"]|\[system[].])")
 
 
 def open_source(source: str | os.PathLike[str]) -> Experiment:
-    text = os.fspath(source)
-    name, _, preset = text.partition(":")
-    if isinstance(source, str) and catalogue.is_scene(name):
-        return (
-            parse(catalogue.preset(catalogue.scene_name(name), preset).read_text("utf-8"))
-            if preset
-            else Experiment.of(name)
-        )
-    if isinstance(source, str) and not set(text) & set("./\\") and not os.path.lexists(text):
-        catalogue.scene_name(name)  # fails with the nearest name
-    return open_file(Path(text))
-
-
-def is_recording(path: Path) -> bool:
-    """By its suffix. But an experiment may be kept in a .txt too."""
-    from pendula.recordings.reading import SUFFIXES
-
-    if path.suffix.lower() not in SUFFIXES:
-        return False
-    with suppress(OSError, InputError):
-        if path.is_file() and path.stat().st_size <= LARGEST_FILE:
-            return not re.search(
-                r"(?m)^[ \t]*(scene[ \t]*=[ \t]*['\"]|\[system[].])", decode(path.read_bytes())
-            )
-    return True
+    """Open any `source`. Text may name a scene or a file, but a path object is always a file."""
+    if not isinstance(source, str):
+        return open_file(Path(source))
+    name, _, preset = source.partition(":")
+    if catalogue.is_scene(name):
+        if not preset:
+            return Experiment.of(name)
+        preset_file = catalogue.preset(catalogue.scene_name(name), preset)
+        return parse(preset_file.read_text("utf-8"))
+    looks_like_path = any(character in source for character in "./\\")
+    if not looks_like_path and not os.path.lexists(source):
+        catalogue.scene_name(name)  # raises, and suggests the nearest scene
+    return open_file(Path(source))
 
 
 def open_file(path: Path) -> Experiment:
+    """Open the experiment file, picture, figure or film at `path`."""
     text = stored_text(path)
     with within(path):
         return experiment_in(text, path.resolve())
 
 
 def experiment_in(text: str, path: Path | None) -> Experiment:
-    """Of a text that is in that file, or is meant for it."""
+    """Parse an experiment's `text`, which is in the file `path` or is meant for it."""
     experiment = replace(parse(text), origin=Origin(text, path))
-    return located(experiment, path)
+    return with_absolute_path(experiment, path)
 
 
 def stored_text(path: Path) -> str:
-    """That of an experiment file, or the one inside a picture, figure or film."""
+    """Read the text of the experiment file at `path`, or that inside a picture, figure or film."""
     try:
         with path.open("rb") as file:
-            data = file.read(LARGEST_FILE + 1)
+            start = file.read(LARGEST_FILE + 1)  # one more, so that too large a file is noticed
         with within(path):
-            if data.startswith(pictures.SIGNATURE):
-                data = pictures.embedded_text(path).encode()
-            elif video.is_film(data):
-                data = video.embedded_text(path).encode()
-            elif vectors.is_svg(data):
-                data = vectors.svg_text(path).encode()
-            elif vectors.is_pdf(data):
-                data = vectors.pdf_text(path)
-            elif kind := kind_of(data, path.stat().st_size):
-                raise InputError(f"It is {kind}, not an experiment.")
-            return decode(data)
+            return decode(_experiment_bytes(path, start))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
+def _experiment_bytes(path: Path, start: bytes) -> bytes:
+    """Take the experiment out of a file. Its first bytes, and not its name, tell the format."""
+    if is_png(start):
+        return png_text(path).encode()
+    if is_film(start):
+        return film_text(path).encode()
+    if is_svg(start):
+        return svg_text(path).encode()
+    if is_pdf(start):
+        return pdf_text(path)
+    other_format = kind_of(start, path.stat().st_size)
+    if other_format:
+        raise InputError(f"It is {other_format}, not an experiment.")
+    return start
+
+
+def is_recording(path: Path) -> bool:
+    """Say whether `path` has a recording's suffix, and is no experiment, as a .txt might be."""
+    from pendula.recordings.reading import SUFFIXES
+
+    if path.suffix.lower() not in SUFFIXES:
+        return False
+    with suppress(OSError, InputError):
+        if path.is_file() and path.stat().st_size <= LARGEST_FILE:
+            return not _EXPERIMENT_LINE.search(decode(path.read_bytes()))
+    return True
+
+
 def save_experiment(path: Path, experiment: Experiment) -> None:
-    """Only the lines that must change do: in the file that is there if it has this system, or else in the source."""
-    texts = [experiment.origin.text]
+    """Save `experiment` at `path`, keeping what the user wrote.
+
+    The text is that of the file that is there, if it has the same system, or else that of the
+    experiment's source. Only the lines that must change do.
+    """
+    earlier_texts = [experiment.origin.text]
     with suppress(InputError):
         if is_plain_file(path):
-            texts.insert(0, read_text(path))
-    text = rewritten(portable(experiment, path), *texts)
+            earlier_texts.insert(0, read_text(path))
+    text = rewritten(with_portable_path(experiment, path), *earlier_texts)
     with writing(path, EXPERIMENT, experiment) as file:
         file.write(text.encode())
+
+
+# A folder as a lecture
+
+
+class LectureFolder(NamedTuple):
+    """The experiments in a folder, which are the slides of a lecture.
+
+    Attributes:
+        folder: Its absolute path.
+        paths: The files that open, in order of their names.
+        faults: For each of our files that is broken, its name and what is wrong.
+    """
+
+    folder: Path
+    paths: list[Path]
+    faults: list[str]
+
+
+def read_folder(
+    folder: Path, progress: Callable[[float], None] = lambda fraction: None
+) -> LectureFolder:
+    """Try each file in `folder` that may hold an experiment, telling `progress` how far it is.
+
+    Raises:
+        InputError: If none opens.
+    """
+    lecture = LectureFolder(folder.resolve(), [], [])
+    candidates = _lecture_files(folder)
+    for number, path in enumerate(candidates):
+        progress(number / len(candidates))
+        try:
+            open_file(path)
+        except InputError as error:
+            if not _is_foreign(path, error):
+                lecture.faults.append(_short_fault(path, error))
+        else:
+            lecture.paths.append(lecture.folder / path.name)
+    if lecture.paths:
+        return lecture
+    if lecture.faults:
+        raise InputError(f"The folder {folder} holds no experiment that opens. {lecture.faults[0]}")
+    raise InputError(
+        f"The folder {folder} holds no experiment. Save some there, or pictures or films of them."
+    )
+
+
+def _lecture_files(folder: Path) -> list[Path]:
+    """List, in order, the files in a folder that are not hidden and have a suffix of ours."""
+    files = []
+    try:
+        for path in folder.iterdir():
+            is_hidden = path.name.startswith(".")
+            if path.suffix.lower() in LECTURE_SUFFIXES and not is_hidden and path.is_file():
+                files.append(path)
+    except OSError as error:
+        raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
+    if len(files) > MAX_LECTURE_FILES:
+        raise InputError(
+            f"The folder {folder} has {len(files):,} files to open, "
+            f"and the limit is {MAX_LECTURE_FILES}."
+        )
+    return sorted(files, key=_natural_order)
+
+
+def _natural_order(path: Path) -> tuple[list[int | str], str]:
+    """Make a key for sorting names, by which "slide 2" comes before "slide 10"."""
+    parts = re.split(r"([0-9]+)", path.stem.casefold())  # text and digits by turns
+    words_and_numbers = [int(part) if index % 2 else part for index, part in enumerate(parts)]
+    return words_and_numbers, path.name
+
+
+def _short_fault(path: Path, error: InputError) -> str:
+    """Shorten an error's message, by leaving out the file's folder and any list of choices."""
+    message = str(error).replace(str(path), path.name)
+    return message.partition(" Choose from:")[0]
+
+
+def _is_foreign(path: Path, error: InputError) -> bool:
+    """Say whether a file that would not open is another program's, and not a broken one of ours."""
+    if path.suffix.lower() != ".toml":
+        return isinstance(error, ForeignFile)
+    try:
+        with path.open("rb") as file:
+            content = tomllib.loads(file.read(LARGEST_FILE).decode())
+    except (OSError, ValueError, RecursionError):
+        return False
+    return EXPERIMENT_KEYS.isdisjoint(content)

@@ -1,10 +1,12 @@
-"""Films that carry the experiment which made them: H.264 in MP4, or GIF."""
+"""Films that carry the experiment which made them, in a comment: H.264 in MP4, or GIF."""
 
-from collections.abc import Iterable
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from PIL import Image
 
@@ -12,98 +14,135 @@ from pendula.errors import ForeignFile, InputError, PendulaError
 from pendula.experiment.experiment import Experiment
 from pendula.files.linked_files import exported_text
 from pendula.files.output import FILM, writing
+from pendula.files.pictures import EXPERIMENT_MARK
 
-MARK = "# Pendula experiment\n"  # begins our comment, to tell it from those of other programs
+if TYPE_CHECKING:
+    from av.container import OutputContainer
+
+GIF_SIGNATURE = b"GIF8"
 BT709 = 1  # FFmpeg's number for the colours of HD video
+H264_OPTIONS = {"crf": "17", "preset": "faster"}
+
+# A GIF's palette is chosen from small copies of some of its frames.
+MAX_PALETTE_SAMPLES = 24
+PALETTE_SAMPLE_SIZE = (320, 240)
 
 
 def is_film(start: bytes) -> bool:
-    return start[4:8] == b"ftyp" or start.startswith(b"GIF8")
+    """Say whether a file that begins with the bytes `start` is an MP4 or a GIF."""
+    return start[4:8] == b"ftyp" or start.startswith(GIF_SIGNATURE)
 
 
 def save_film(
     path: Path, frames: Iterable[Image.Image], rate: Fraction, experiment: Experiment
 ) -> None:
-    encode = _gif if path.suffix.lower() == ".gif" else _mp4
+    """Encode and save a film.
+
+    Args:
+        path: Ends in .mp4 or .gif.
+        frames: RGB images of one size. An MP4 needs even sides.
+        rate: Frames a second.
+        experiment: Is stored in the file.
+    """
     with writing(path, FILM, experiment) as file:
-        encode(file, frames, rate, MARK + exported_text(experiment))
+        comment = EXPERIMENT_MARK + exported_text(experiment)
+        if path.suffix.lower() == ".gif":
+            _write_gif(file, frames, rate, comment)
+        else:
+            _write_mp4(file, frames, rate, comment)
 
 
-def _mp4(file: BinaryIO, frames: Iterable[Image.Image], rate: Fraction, comment: str) -> None:
-    """Each frame goes to the disk as it comes. The index is then moved to the front, where browsers want it."""
+def _write_mp4(file: BinaryIO, frames: Iterable[Image.Image], rate: Fraction, comment: str) -> None:
+    """Write each frame as it comes, and then move the index to the front, as browsers want."""
     import av
 
     # FFmpeg opens the file itself: given a Python file that fails, PyAV prints a traceback.
-    name = f"file:/dev/fd/{file.name}" if isinstance(file.name, int) else f"file:{file.name}"
+    name = f"/dev/fd/{file.name}" if isinstance(file.name, int) else file.name
+    options = {"movflags": "faststart"}
     try:
-        with av.open(
-            name, "w", format="mp4", container_options={"movflags": "faststart"}
-        ) as container:
+        with av.open(f"file:{name}", "w", format="mp4", container_options=options) as container:
             container.metadata["comment"] = comment
-            stream = container.add_stream("libx264", rate, {"crf": "17", "preset": "faster"})
-            coder = stream.codec_context
-            coder.pix_fmt, coder.colorspace, coder.color_primaries, coder.color_trc = (
-                "yuv420p",
-                BT709,
-                BT709,
-                BT709,
-            )
-            for number, image in enumerate(frames):
-                if number == 0:
-                    coder.width, coder.height = image.size
-                frame = av.VideoFrame.from_image(image).reformat(
-                    format="yuv420p", dst_colorspace="itu709"
-                )  # type: ignore[no-untyped-call]
-                frame.pts, frame.time_base = number, 1 / rate
-                container.mux(stream.encode(frame))
-            container.mux(stream.encode())
+            _encode_h264(container, frames, rate)
     except OSError:
-        raise  # `writing` names the file
+        raise  # some of FFmpeg's errors are these too, and `writing` reports them with the name
     except av.FFmpegError as error:
         raise PendulaError(f"The video could not be encoded: {error}.") from None
 
 
-def _gif(file: BinaryIO, frames: Iterable[Image.Image], rate: Fraction, comment: str) -> None:
-    """With one palette for all frames, or still parts would flicker."""
+def _encode_h264(container: OutputContainer, frames: Iterable[Image.Image], rate: Fraction) -> None:
+    """Add the frames to a container, as one stream."""
+    import av
+
+    stream = container.add_stream("libx264", rate, dict(H264_OPTIONS))
+    codec = stream.codec_context
+    codec.pix_fmt = "yuv420p"
+    codec.colorspace = BT709
+    codec.color_primaries = BT709
+    codec.color_trc = BT709
+    frame_type: Any = av.VideoFrame  # whose from_image has no annotations
+    for number, image in enumerate(frames):
+        if number == 0:
+            codec.width, codec.height = image.size
+        frame = frame_type.from_image(image).reformat(format="yuv420p", dst_colorspace="itu709")
+        frame.pts = number
+        frame.time_base = 1 / rate
+        container.mux(stream.encode(frame))
+    container.mux(stream.encode())  # the frames that the encoder still holds
+
+
+def _write_gif(file: BinaryIO, frames: Iterable[Image.Image], rate: Fraction, comment: str) -> None:
+    """Write a GIF that loops. All its frames share one palette, or still parts would flicker."""
     images = list(frames)
-    samples = [
-        image.resize((320, 240), Image.Resampling.NEAREST)
-        for image in images[:: 1 + len(images) // 24]
-    ]
-    sheet = Image.frombytes(
-        "RGB", (320, 240 * len(samples)), b"".join(each.tobytes() for each in samples)
-    )
-    palette = sheet.quantize(255, Image.Quantize.MEDIANCUT, kmeans=2)
-    for number, image in enumerate(images):
+    palette = _shared_palette(images)
+    for number, image in enumerate(images):  # in place, to free each frame's memory
         images[number] = image.quantize(palette=palette, dither=Image.Dither.NONE)
-    # A GIF counts in hundredths of a second. Rounding each frame's end, not its length, keeps the total right.
-    ends = [10 * round(100 * number / rate) for number in range(len(images) + 1)]
-    durations = [end - start for start, end in pairwise(ends)]
+    # A GIF counts hundredths of a second. Rounding the frames' starts keeps the total length right.
+    starts = [round(100 * number / rate) for number in range(len(images) + 1)]
+    milliseconds = [10 * (end - start) for start, end in pairwise(starts)]
     images[0].save(
         file,
         "GIF",
         save_all=True,
         append_images=images[1:],
-        duration=durations,
+        duration=milliseconds,
         loop=0,
         comment=comment,
     )
 
 
-def embedded_text(path: Path) -> str:
+def _shared_palette(images: Sequence[Image.Image]) -> Image.Image:
+    """Choose colours that suit all the images, and give them as an image that has that palette."""
+    stride = 1 + len(images) // MAX_PALETTE_SAMPLES
+    samples = [
+        image.resize(PALETTE_SAMPLE_SIZE, Image.Resampling.NEAREST) for image in images[::stride]
+    ]
+    width, height = PALETTE_SAMPLE_SIZE
+    pixels = b"".join(sample.tobytes() for sample in samples)
+    column_of_samples = Image.frombytes("RGB", (width, height * len(samples)), pixels)
+    return column_of_samples.quantize(255, Image.Quantize.MEDIANCUT, kmeans=2)
+
+
+def film_text(path: Path) -> str:
+    """Read the experiment's text from the MP4 or GIF at `path`."""
     import av
 
     try:
-        with path.open("rb") as file:
-            if file.read(4) == b"GIF8":
-                with Image.open(path, formats=["GIF"]) as animation:
-                    comment = bytes(animation.info.get("comment", b"")).decode(errors="replace")
-            else:
-                file.seek(0)
-                with av.open(file, format="mp4", metadata_errors="replace") as container:
-                    comment = container.metadata.get("comment", "")
+        comment = _read_comment(path)
     except (av.FFmpegError, OSError, ValueError, Image.DecompressionBombError):
         raise InputError("The film is damaged, or is not an MP4 or a GIF.") from None
-    if not comment.startswith(MARK):
+    if not comment.startswith(EXPERIMENT_MARK):
         raise ForeignFile("film")
     return comment
+
+
+def _read_comment(path: Path) -> str:
+    """Read a film's comment, or "" if it has none."""
+    import av
+
+    with path.open("rb") as file:
+        if file.read(len(GIF_SIGNATURE)) == GIF_SIGNATURE:
+            with Image.open(path, formats=["GIF"]) as gif:
+                return bytes(gif.info.get("comment", b"")).decode(errors="replace")
+        file.seek(0)
+        with av.open(file, format="mp4", metadata_errors="replace") as container:
+            return container.metadata.get("comment", "")

@@ -1,4 +1,4 @@
-"""What the window and `pendula shot` need of an experiment in play."""
+"""What the window, pictures and films need of an experiment in play."""
 
 import math
 from dataclasses import replace
@@ -24,32 +24,54 @@ from pendula.views.view import View
 
 
 class Pointer(NamedTuple):
+    """Where the mouse is.
+
+    Attributes:
+        lens: The projection of the picture that it is over.
+        place: Its x and y, as fractions of the picture from the lower left.
+    """
+
     lens: Lens
-    place: Array  # shares of the picture, from its lower left
+    place: Array
 
 
 class Drag(Protocol):
-    def move(self, pointer: Pointer) -> None: ...
-    def release(self) -> Experiment | None: ...
+    """A drag that a player has taken over, from the press of a button to its release."""
+
+    def move(self, pointer: Pointer) -> None:
+        """Follow the `pointer`."""
+
+    def release(self) -> Experiment | None:
+        """End the drag, and return the experiment that it asks for, if any."""
+
+
+def ignore_progress(_fraction: float) -> None:
+    """Stand in for a progress callback, where nobody is watching."""
 
 
 class Player:
-    """Making one may compile, so the window does it in a thread. Everything else is quick, but for `seek`."""
+    """An experiment in play. `MotionPlayer` and `MapPlayer` are the two kinds.
+
+    Making one may compile code, so the window does that in a thread. All its methods are quick
+    enough for a frame, except `seek`. Times are in simulated seconds.
+
+    Attributes:
+        experiment: What it is playing now.
+    """
 
     experiment: Experiment
 
+    # Time
+
     @property
     def time(self) -> float:
+        """The time that is on show."""
         raise NotImplementedError
 
     @property
     def grain(self) -> float:
-        """Its time is a multiple of this, if it is not 0."""
+        """The step of which its time is always a multiple, or 0 if any time is possible."""
         return 0.0
-
-    @property
-    def framing(self) -> Framing:
-        raise NotImplementedError
 
     @property
     def fault(self) -> PendulaError | None:
@@ -57,104 +79,150 @@ class Player:
         raise NotImplementedError
 
     def advance(self, seconds: float, stop: float = math.inf) -> None:
-        """Let simulated time pass, but not beyond `stop`, as far as there is time for within a frame."""
+        """Play on by `seconds`, or by as much as a frame has room for, but not past `stop`."""
         raise NotImplementedError
 
     def seek(self, time: float, progress: Progress) -> None:
-        """Go forward to a time, however long that takes."""
+        """Go forward to `time`, however long that takes, telling `progress` how far it is."""
         raise NotImplementedError
 
     def check_reach(self, time: float) -> None:
-        """Refuse a time that is past the limit on steps."""
+        """Raise InputError if reaching `time` would pass the limit on steps."""
         raise NotImplementedError
 
+    # Settings and state
+
     def adopt(self, experiment: Experiment) -> bool:
-        """Take on changed settings in flight. False if they need a new player."""
+        """Take on the settings of `experiment` in play. Return False if they need a new player."""
         raise NotImplementedError
 
     def snapshot(self) -> Snapshot:
+        """Give what an experiment must store to come back to this time."""
         raise NotImplementedError
 
-    def drawables(self) -> list[Drawable]:
-        raise NotImplementedError
-
-    def readout(self) -> str:
-        raise NotImplementedError
-
-    def advice(self) -> list[str]:
-        """What the window shows over the scene, besides the experiment's own notices."""
-        return []
-
-    def stamp(self) -> object:
-        """Changes whenever the picture does by itself, so that an idle one is not drawn again and again."""
-        raise NotImplementedError
-
-    def activity(self) -> tuple[str, float] | None:
-        """What it is busy with in the background, and the share that is done."""
-        return None
-
-    def hover(self, pointer: Pointer | None) -> str:
-        """Light up what is under the pointer, and say what it is."""
-        return ""
-
-    def grab(self, pointer: Pointer, how: str) -> Drag | None:
-        """A drag that starts here, or None to move the camera. `how` is "left", "shift" or "right"."""
-        return None
-
-    def let_go(self) -> None:
-        """A drag has ended without bringing a new player."""
-
-    def click(self, pointer: Pointer) -> Experiment | None:
-        """Like a drag, this and `scroll` may ask for another experiment."""
-        return None
-
-    def scroll(self, pointer: Pointer, factor: float) -> Experiment | None:
-        return None
+    def saved(self, camera: Camera | None = None) -> Experiment:
+        """Give the experiment that brings back this very moment, from `camera` or its own."""
+        if camera is None:
+            camera = self.camera
+        view = {"camera": (camera.azimuth, camera.elevation, camera.zoom), "pan": camera.pan}
+        return replace(self.experiment.changed(view=view), snapshot=self.snapshot())
 
     def close(self) -> None:
         """Stop any work in the background."""
 
+    # The picture
+
+    @property
+    def framing(self) -> Framing:
+        """What the camera should keep in view."""
+        raise NotImplementedError
+
     @property
     def world(self) -> Array:
-        """The matrix from the system's own places to where they are drawn."""
+        """The 4 × 4 matrix from the system's own coordinates to where things are drawn."""
         return np.eye(4)
 
     @property
     def theme(self) -> Theme:
+        """The experiment's colours."""
         return THEMES[self.experiment.view.theme]
 
     @property
     def camera(self) -> Camera:
-        view, home = self.experiment.view, self.framing.home
-        azimuth, elevation, zoom = view.camera or (home.azimuth, home.elevation, home.zoom)
-        return Camera(azimuth, elevation, zoom, view.pan)
-
-    def saved(self, camera: Camera | None = None) -> Experiment:
-        """The experiment that brings back this very moment."""
-        camera = camera or self.camera
-        view = {"camera": (camera.azimuth, camera.elevation, camera.zoom), "pan": camera.pan}
-        return replace(self.experiment.changed(view=view), snapshot=self.snapshot())
-
-    @np.errstate(
-        over="ignore", invalid="ignore"
-    )  # a run that blows up is huge before it is reported
-    def picture(self, camera: Camera | None = None, with_advice: bool = False) -> Picture:
+        """The experiment's camera, or the scene's home view if it has none."""
         view = self.experiment.view
-        drawables = [  # first, since a view may move its framing with them
-            each for each in self.drawables()
-            if (view.floor or not isinstance(each, Floor))
-            and (view.stand or not (isinstance(each, Solid) and each.is_stand))
-            and (with_advice or not (isinstance(each, Sprite) and each.is_advice))
-        ]  # fmt: skip
-        return Picture(drawables, self.framing, camera or self.camera, self.theme, world=self.world)
+        if view.camera:
+            azimuth, elevation, zoom = view.camera
+            return Camera(azimuth, elevation, zoom, view.pan)
+        home = self.framing.home
+        return Camera(home.azimuth, home.elevation, home.zoom, view.pan)
+
+    def drawables(self) -> list[Drawable]:
+        """List all that there is to draw at this moment."""
+        raise NotImplementedError
+
+    # A run that blows up has huge values before its fault is reported.
+    @np.errstate(over="ignore", invalid="ignore")
+    def picture(self, camera: Camera | None = None, with_advice: bool = False) -> Picture:
+        """Give this moment as a renderer takes it.
+
+        Args:
+            camera: By default its own.
+            with_advice: Whether to include the notices that the window writes over the scene.
+        """
+        # The drawables come first, since a view may move its framing as it places them.
+        drawables = [item for item in self.drawables() if self._is_shown(item, with_advice)]
+        if camera is None:
+            camera = self.camera
+        return Picture(drawables, self.framing, camera, self.theme, world=self.world)
+
+    def _is_shown(self, drawable: Drawable, with_advice: bool) -> bool:
+        """Say whether a drawable stays in the picture, as the floor, stand and advice may not."""
+        if isinstance(drawable, Floor):
+            return self.experiment.view.floor
+        if isinstance(drawable, Solid) and drawable.is_stand:
+            return self.experiment.view.stand
+        if isinstance(drawable, Sprite) and drawable.is_advice:
+            return with_advice
+        return True
+
+    def stamp(self) -> object:
+        """Give a value that changes whenever the picture does, so that an idle one is not drawn."""
+        raise NotImplementedError
+
+    # Words for the window
+
+    def readout(self) -> str:
+        """Give the text for the status line."""
+        raise NotImplementedError
+
+    def advice(self) -> list[str]:
+        """List what the window writes over the scene, besides the experiment's own notices."""
+        return []
+
+    def activity(self) -> tuple[str, float] | None:
+        """Say what it is busy with in the background, if anything, and the fraction done."""
+        return None
+
+    # The pointer
+
+    def hover(self, pointer: Pointer | None) -> str:
+        """Highlight what is under the `pointer`, which is None once it has left, and name it."""
+        return ""
+
+    def grab(self, pointer: Pointer, how: str) -> Drag | None:
+        """Begin a drag, or return None to leave the drag to the camera.
+
+        Args:
+            pointer: Where the button was pressed.
+            how: "left", "right", or "shift" for the left button with Shift.
+        """
+        return None
+
+    def let_go(self) -> None:
+        """Forget a drag that has ended without bringing a new player."""
+
+    def click(self, pointer: Pointer) -> Experiment | None:
+        """Handle a click at `pointer`, and return the experiment that it asks for, if any."""
+        return None
+
+    def scroll(self, pointer: Pointer, factor: float) -> Experiment | None:
+        """Ask for an experiment magnified by `factor` at `pointer`, or None to zoom the camera."""
+        return None
 
 
 def view_of(experiment: Experiment) -> View:
-    if experiment.scene.spec:
-        return (MechanismView if shown_bodies(experiment.scene.spec) else StateView)(experiment)
-    kind: type[View] = catalogue.scene_module(experiment.name, "view").SceneView
+    """Make the view that draws `experiment`: a typed system's, or a built-in scene's own."""
+    spec = experiment.scene.spec
+    if spec and shown_bodies(spec):
+        return MechanismView(experiment)
+    if spec:
+        return StateView(experiment)
+
+    view_type: type[View] = catalogue.scene_module(experiment.name, "view").SceneView
     settings = experiment.view
-    view = kind({**experiment.parameters, **experiment.values}, derive(experiment.system), settings)
+    values = {**experiment.parameters, **experiment.values}
+    view = view_type(values, derive(experiment.system), settings)
     if settings.free_body or settings.velocity_arrows or settings.force_arrows:
         make_room(view, surveyed(experiment, view.bodies), settings)
     return view

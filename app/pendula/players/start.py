@@ -1,6 +1,6 @@
-"""The right player for an experiment."""
+"""Making the right player for an experiment."""
 
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 
 from pendula.errors import InputError, notice
@@ -8,9 +8,9 @@ from pendula.experiment.experiment import Experiment
 from pendula.experiment.pacing import paced
 from pendula.maps.live import Frame
 from pendula.model.values import Values
-from pendula.players.base import Player
-from pendula.players.motion import MotionPlayer
-from pendula.players.phase_map import MapPlayer
+from pendula.players.base import Player, ignore_progress
+from pendula.players.maps.player import MapPlayer
+from pendula.players.trajectory.player import MotionPlayer
 from pendula.progress import Progress
 from pendula.simulation.faults import Diverged
 from pendula.simulation.precompile import precompile
@@ -25,40 +25,53 @@ def start_player(
     known: Frame | None = None,
     time: float = 0.0,
 ) -> Player:
-    """With `progress`, deriving a typed system can be cancelled.
+    """Make the player of a motion or of a map, whichever the experiment shows.
 
-    `present` is a time and state to go on from, and `known` a map that need not be computed again.
-    A motion is played up to `time`.
+    Args:
+        experiment: What to play.
+        map_backend: "cpu", "gpu" or "auto", for a map.
+        progress: Is told how far it is, and may raise to cancel. If it is given, a typed system is
+            derived in a child process, so that that can be cancelled too.
+        present: For a motion, a time "t" and a state to go on from, in place of its start.
+        known: For a map, a frame that is used if it is of this very map.
+        time: For a motion, the time to play up to, in s.
     """
-    if progress:
+    if progress is None:
+        progress = ignore_progress
+    else:
         precompile(experiment, progress)
     experiment = paced(experiment)
     if experiment.view.show == "map":
         return MapPlayer(experiment, map_backend, known)
+
     if present:
         with suppress(InputError):  # these equations have no meaning there, so it starts again
-            experiment = replace(
-                experiment, snapshot=Run(experiment.starting_from(present)).snapshot()
-            )
-    player = MotionPlayer(experiment, not present, progress := progress or (lambda share: None))
+            snapshot = Run(experiment.starting_from(present)).snapshot()
+            experiment = replace(experiment, snapshot=snapshot)
+    player = MotionPlayer(experiment, may_have_past=not present, progress=progress)
     if time:
-        with suppress(Diverged):  # it stays where it stopped, and says why
+        with suppress(Diverged):  # it stays where it stopped, and its `fault` says why
             player.seek(time, progress)
     return player
 
 
-def player_at(
-    experiment: Experiment, time: object, progress: Progress = lambda share: None
-) -> Player:
-    """At that time, or with None at the one that was saved."""
-    saved = experiment.snapshot.time if experiment.snapshot else 0.0
-    moment = saved if time is None else END_TIME.read(time)
-    player = start_player(
-        replace(experiment, snapshot=None) if moment < saved else experiment, "auto"
-    )
-    with ExitStack() as on_fault:
-        on_fault.callback(player.close)
-        player.seek(moment, progress)
-        on_fault.pop_all()
+def player_at(experiment: Experiment, time: object, progress: Progress = ignore_progress) -> Player:
+    """Make a player and bring it to a time. Its advice is given as notices.
+
+    Args:
+        experiment: What to play.
+        time: In s, as the user gave it. None means the time that was saved with the experiment.
+        progress: Is told how far it is.
+    """
+    saved_time = experiment.snapshot.time if experiment.snapshot else 0.0
+    target = saved_time if time is None else END_TIME.read(time)
+    if target < saved_time:
+        experiment = replace(experiment, snapshot=None)
+    player = start_player(experiment, "auto")
+    try:
+        player.seek(target, progress)
+    except BaseException:
+        player.close()
+        raise
     notice(*player.advice())
     return player

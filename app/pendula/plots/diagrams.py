@@ -1,4 +1,4 @@
-"""The instruments' results as plots."""
+"""The instruments' results as plots with headings: sections, bifurcations, Lyapunov exponents."""
 
 import math
 from collections.abc import Sequence
@@ -14,71 +14,50 @@ from pendula.analysis.section import Section, read_section
 from pendula.dynamics.drive import drive_period, period_power
 from pendula.experiment.experiment import Experiment
 from pendula.model.values import subscript
-from pendula.plots.plot import Curve, Dots, Plot, Quantity
-from pendula.plots.quantities import quantities
+from pendula.plots.plot import ColouredDots, Curve, Plot, Quantity, display_factor, quantities
 from pendula.simulation.run import Array, Columns
 from pendula.views.map_colours import in_degrees
 from pendula.views.text import one_line
 from pendula.views.theme import AMBER, CORAL, GREEN, PURPLE, SKY, TEAL, Colour
 from pendula.views.view import shades
 
-_FIRST_COLOURS = (TEAL, AMBER, CORAL, GREEN, PURPLE, SKY)
-MARK = CORAL  # of a periodic orbit's points
-UNSETTLED = (0.55, 0.55, 0.58)
+FIRST_COLOURS = (TEAL, AMBER, CORAL, GREEN, PURPLE, SKY)
+GOLDEN_FRACTION = 0.618  # steps of this along a palette never come near their last few places
+PERIODIC_ORBIT_COLOUR = CORAL
+NOT_SETTLED_COLOUR = (0.55, 0.55, 0.58)
 ONCE_A_PERIOD = "Once a period of the drive"
+MAX_HEADING_LENGTH = 60  # characters, of one that quotes a user's formula
 
 
 def colour_of(index: int) -> Colour:
-    """Each unlike those just before it."""
-    red, green, blue = 0.25 + 0.75 * shades("rainbow", 0.618 * index % 1)
-    return _FIRST_COLOURS[index] if index < len(_FIRST_COLOURS) else (red, green, blue)
-
-
-def factor_of(quantity: Quantity) -> float:
-    """From a column to its plot."""
-    return 180 / np.pi if quantity.unit == "°" else 1.0
+    """Give the curve with this `index` a colour that is unlike those just before it."""
+    if index < len(FIRST_COLOURS):
+        return FIRST_COLOURS[index]
+    hue = shades("rainbow", GOLDEN_FRACTION * index % 1)
+    red, green, blue = 0.25 + 0.75 * hue  # lightened
+    return red, green, blue
 
 
 def section_heading(experiment: Experiment, section: Section) -> str:
+    """Say when the `section` of `experiment` takes a point, such as "θ₁ rising through 0°"."""
     if section.is_stroboscopic:
         return f"Every {section.value:.6g} s"
     quantity = quantities(experiment)[section.name]
-    unit = quantity.unit if quantity.unit == "°" else f" {quantity.unit}"
-    return (
-        f"{quantity.label} rising through {factor_of(quantity) * section.value:.6g}{unit}".rstrip()
-    )
-
-
-def bifurcation_heading(diagram: Bifurcation) -> str:
-    """Its section, without a number that holds for only one of the values."""
-    experiment, (name, low, high) = diagram.experiment, diagram.span
-    formula = experiment.view.section.partition("=")[2].strip()
-    if not formula:
-        experiment = experiment.changed(
-            {name: high or low}
-        )  # the present value may be one that stops the drive
-    section, system, values = read_section(experiment), experiment.system, experiment.parameters
-    is_drive = section.is_stroboscopic and math.isclose(
-        section.value, drive_period(system, values) or 0
-    )
-    if formula and name in [each.text for each in tokens_of(formula)]:
-        moments = (
-            "Every"
-            if section.is_stroboscopic
-            else f"{quantities(experiment)[section.name].label} rising through"
-        )
-        return ONCE_A_PERIOD if is_drive else one_line(f"{moments} {formula}", 60)
-    is_varied = is_drive and not formula and period_power(system, values, name)
-    return ONCE_A_PERIOD if is_varied else section_heading(experiment, section)
+    value = display_factor(quantity) * section.value
+    unit = "°" if quantity.unit == "°" else f" {quantity.unit}"
+    return f"{quantity.label} rising through {value:.6g}{unit}".rstrip()
 
 
 def orbits_heading(section: Section, orbits: Sequence[Experiment]) -> str:
-    """With their energy, if they share one and keep it."""
-    first, heading = orbits[0], section_heading(orbits[0], section)
+    """Describe a `section`, with the energy of its `orbits` if they share one and keep it."""
+    first = orbits[0]
+    heading = section_heading(first, section)
     if first.system.contacts or not keeps_energy(first):
         return heading
-    energies = {f"{start_energy(each):z.4g}".replace("-", "−") for each in orbits}
-    return f"{heading}, at {energies.pop()} J" if len(energies) == 1 else heading
+    energies = {f"{start_energy(orbit):z.4g}".replace("-", "−") for orbit in orbits}
+    if len(energies) > 1:
+        return heading
+    return f"{heading}, at {energies.pop()} J"
 
 
 def section_plot(
@@ -87,70 +66,105 @@ def section_plot(
     orbits: Sequence[Array],
     marks: Array | None = None,
 ) -> Plot:
-    """`marks` are the points of a periodic orbit."""
-    x, y = (quantities(experiment)[name] for name in axes)
-    curves = [
-        Curve(
-            f"orbit {i + 1}",
-            colour_of(i),
-            factor_of(x) * points[:, 0],
-            factor_of(y) * points[:, 1],
-            "dots",
-        )
-        for i, points in enumerate(orbits)
-    ]
+    """Plot a Poincaré section, with a colour for each orbit.
+
+    Args:
+        experiment: Gives the labels and units.
+        axes: The names of the horizontal and the vertical column.
+        orbits: Each orbit's points, of shape (points, 2), with angles in radians.
+        marks: The points of a periodic orbit, likewise, which are drawn large.
+    """
+    known = quantities(experiment)
+    x = known[axes[0]]
+    y = known[axes[1]]
+    x_factor = display_factor(x)
+    y_factor = display_factor(y)
+    curves = []
+    for index, points in enumerate(orbits):
+        xs = x_factor * points[:, 0]
+        ys = y_factor * points[:, 1]
+        curves.append(Curve(f"orbit {index + 1}", colour_of(index), xs, ys, "dots"))
     if marks is None:
         return Plot(x, y, curves)
-    colours = np.tile(MARK, (len(marks), 1))
-    return Plot(
-        x, y, curves, present=Dots(factor_of(x) * marks[:, 0], factor_of(y) * marks[:, 1], colours)
-    )
+    colours = np.tile(PERIODIC_ORBIT_COLOUR, (len(marks), 1))
+    large_dots = ColouredDots(x_factor * marks[:, 0], y_factor * marks[:, 1], colours)
+    return Plot(x, y, curves, present=large_dots)
 
 
 def periodic_heading(picked: Picked) -> str:
-    orbit, count = picked.orbit, len(picked.points)
+    """Describe the periodic orbit that was `picked` on a section: its period and its stability."""
+    orbit = picked.orbit
+    count = len(picked.points)
+    subject = "The large dot is" if count == 1 else f"The {count} large dots are"
     what = "a rest" if orbit.is_rest else f"an orbit of period {orbit.period:.6g} s"
-    growth = (
-        ""
-        if orbit.is_stable
-        else f", with errors growing ×{abs(orbit.multipliers[0]):.3g} each period"
-    )
-    return f"The {'large dot is' if count == 1 else f'{count} large dots are'} {what}: {stability_of(orbit)}{growth}."
+    stability = stability_of(orbit)
+    if not orbit.is_stable:
+        stability += f", with errors growing ×{abs(orbit.multipliers[0]):.3g} each period"
+    return f"{subject} {what}: {stability}."
+
+
+def bifurcation_heading(diagram: Bifurcation) -> str:
+    """Describe the section of a `diagram`, with no number that holds at only one of its values."""
+    experiment = diagram.experiment
+    varied, low, high = diagram.span
+    formula = experiment.view.section.partition("=")[2].strip()
+    if not formula:
+        # The present value may be one that stops the drive, so take an end that is not zero.
+        value = high if high != 0 else low
+        experiment = experiment.changed({varied: value})
+    section = read_section(experiment)
+    follows_drive = _follows_drive(experiment, section)
+
+    if not formula:
+        if follows_drive and period_power(experiment.system, experiment.parameters, varied) != 0:
+            return ONCE_A_PERIOD
+        return section_heading(experiment, section)
+    if varied not in [token.text for token in tokens_of(formula)]:
+        return section_heading(experiment, section)
+    if follows_drive:
+        return ONCE_A_PERIOD
+    if section.is_stroboscopic:
+        return one_line(f"Every {formula}", MAX_HEADING_LENGTH)
+    label = quantities(experiment)[section.name].label
+    return one_line(f"{label} rising through {formula}", MAX_HEADING_LENGTH)
+
+
+def _follows_drive(experiment: Experiment, section: Section) -> bool:
+    """Say whether the section takes one point in each period of the drive."""
+    if not section.is_stroboscopic:
+        return False
+    period = drive_period(experiment.system, experiment.parameters)
+    return period is not None and math.isclose(section.value, period)
 
 
 def bifurcation_plot(diagram: Bifurcation, table: Columns) -> Plot:
-    declared, y = (
-        diagram.experiment.declared[diagram.span.name],
-        quantities(diagram.experiment)[diagram.of],
-    )
-    factor, unit = in_degrees(declared.unit)
-    xs, ys = factor * table[diagram.names[0]], factor_of(y) * table[diagram.of]
-    x_range = factor * diagram.span.low, factor * diagram.span.high
-    colours = {GOING_DOWN: CORAL, NOT_SETTLED: UNSETTLED}
-    curves = [  # the dots going up are larger, so that both ways show where they agree
-        Curve(
-            name,
-            colours.get(name, TEAL),
-            xs[rows],
-            ys[rows],
-            "dots",
-            weight=2 if name == GOING_UP else 1,
-        )
-        for name, rows in diagram.groups(table).items()
-    ]
-    return Plot(
-        Quantity(declared.label or declared.name, unit),
-        y,
-        curves,
-        x_range=x_range,
-        has_key=len(curves) > 1,
-    )
+    """Plot the `table` of points that a bifurcation `diagram` has given."""
+    varied = diagram.experiment.declared[diagram.span.name]
+    x_factor, x_unit = in_degrees(varied.unit)
+    x = Quantity(varied.label or varied.name, x_unit)
+    y = quantities(diagram.experiment)[diagram.of]
+    xs = x_factor * table[diagram.names[0]]
+    ys = display_factor(y) * table[diagram.of]
+
+    colours = {GOING_DOWN: CORAL, NOT_SETTLED: NOT_SETTLED_COLOUR}
+    curves = []
+    for name, rows in diagram.groups(table).items():
+        weight = 2 if name == GOING_UP else 1  # so that both ways show where they agree
+        curves.append(Curve(name, colours.get(name, TEAL), xs[rows], ys[rows], "dots", weight))
+    x_range = (x_factor * diagram.span.low, x_factor * diagram.span.high)
+    return Plot(x, y, curves, x_range=x_range, has_key=len(curves) > 1)
 
 
 def lyapunov_plot(times: Array, estimates: Array) -> Plot:
-    late = times >= times[-1] / 20  # the first estimates are wild, and would set the scale
-    curves = [
-        Curve(f"λ{subscript(i + 1)}", colour_of(i), times[late], each[late])
-        for i, each in enumerate(estimates.T)
-    ]
+    """Plot how the Lyapunov exponents converge.
+
+    Args:
+        times: In s, of shape (rows,).
+        estimates: The exponents so far, in 1/s, of shape (rows, exponents).
+    """
+    is_late = times >= times[-1] / 20  # the first estimates are wild, and would set the range
+    curves = []
+    for index, exponent in enumerate(estimates.T):
+        label = f"λ{subscript(index + 1)}"
+        curves.append(Curve(label, colour_of(index), times[is_late], exponent[is_late]))
     return Plot(Quantity("t", "s"), Quantity("Exponents", "1/s"), curves)

@@ -3,68 +3,108 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pendula.experiment.experiment import Experiment
 from pendula.fitting.measurement import Channel, Trace
 from pendula.fitting.pose import GAP
 from pendula.fitting.signals import some
-from pendula.plots.plot import Curve, Plot, Quantity
-from pendula.plots.quantities import quantities
+from pendula.plots.plot import Curve, Plot, Quantity, quantities
 from pendula.simulation.run import Array
 from pendula.views.map_colours import in_degrees
 from pendula.views.theme import CORAL, PINK, TEAL
 
-RECORDED = PINK
-MODEL_TIME, RECORDING_TIME = Quantity("t", "s", "t"), Quantity("Time in the recording", "s", "t")
-MOST_POINTS = 10_000  # of a channel, at which the model is drawn
-MOST_CROSSINGS = 80  # of the middle. A line with more fills the plot, and goes behind the points.
-MOST_DOTS = 5000  # in a plot. Many more would cost the view its frames.
+RECORDING_COLOUR = PINK
+MODEL_TIME = Quantity("t", "s", "t")
+RECORDING_TIME = Quantity("Time in the recording", "s", "t")
+MAX_POINTS = 10_000  # of a channel, at which the model is drawn
+MAX_DOTS = 5000  # in a plot. Many more would slow the window's view.
+FEW_DOTS = 1000  # fewer are drawn a little larger
+MAX_CROSSINGS = 80  # of the median. A line with more fills the plot, and goes behind the dots.
 
 
-def shown(experiment: Experiment, channel: Channel) -> tuple[Quantity, float]:
-    """Under the model's label if it is one of the model's columns, and the factor that puts an angle in degrees."""
-    own = quantities(experiment).get(channel.formula.strip())
-    factor, unit = in_degrees(
-        "rad" if channel.is_angle else channel.unit or (own.unit if own else "")
-    )
-    return Quantity(own.label if own else channel.name, unit), factor
+def channel_quantity(experiment: Experiment, channel: Channel) -> tuple[Quantity, float]:
+    """Say how a matched `channel` is shown: under its label in `experiment`, if it has one there.
+
+    Returns:
+        The quantity, and the factor for its values, which puts an angle in degrees.
+    """
+    label = channel.name
+    unit = channel.unit
+    model_column = quantities(experiment).get(channel.formula.strip())
+    if model_column:
+        label = model_column.label
+        if not unit:
+            unit = model_column.unit
+    if channel.is_angle:
+        unit = "rad"
+    factor, shown_unit = in_degrees(unit)
+    return Quantity(label, shown_unit), factor
 
 
-def dots(x: Array, y: Array, label: str = "recording") -> Curve:
-    rows = some(len(x), MOST_DOTS)
-    return Curve(label, RECORDED, x[rows], y[rows], "dots", 1.3 if len(x) < 1000 else 1)
+def recording_dots(x: Array, y: Array, label: str = "recording") -> Curve:
+    """Make dots of the measured points (`x`, `y`), thinned if there are many, with a `label`."""
+    rows = some(len(x), MAX_DOTS)
+    weight = 1.3 if len(x) < FEW_DOTS else 1
+    return Curve(label, RECORDING_COLOUR, x[rows], y[rows], "dots", weight)
 
 
 def trace_plots(
     experiment: Experiment, trace: Trace, origin: float | None = None, end: float = math.inf
 ) -> tuple[Plot, Plot]:
-    """The model among the points, and the residuals, up to the model's time `end`.
+    """Plot one matched channel.
 
-    With an `origin`, which is added to the times, they are on the recording's clock.
+    Args:
+        experiment: Gives the labels and units.
+        trace: The channel, with the model's values and the residuals at its times.
+        origin: The recording's time at the model's t = 0, in s. If it is given, the plots are on
+            the recording's clock.
+        end: The model's time at which the plots stop, in s.
+
+    Returns:
+        The plot of the model among the measured points, and the plot of the residuals.
     """
-    x, (y, factor) = (
-        MODEL_TIME if origin is None else RECORDING_TIME,
-        shown(experiment, trace.channel),
-    )
-    kept = some(len(trace.model), MOST_POINTS)
-    is_dense = (
-        np.count_nonzero(np.diff(trace.model[kept] > np.median(trace.channel.values[kept])))
-        > MOST_CROSSINGS
-    )
-    kept = kept[trace.channel.times[kept] <= end]
-    times, is_wild = trace.channel.times[kept] + (origin or 0), trace.is_wild[kept]
-    measured, model, residuals = (
-        factor * each[kept] for each in (trace.channel.values, trace.model, trace.residuals)
-    )
-    steps = np.diff(times)
-    gaps = 1 + np.flatnonzero(steps > (GAP * np.median(steps) if len(steps) else 0))
-    line = Curve("model", TEAL, np.insert(times, gaps, np.nan), np.insert(model, gaps, np.nan))
-    misses = [dots(times[~is_wild], residuals[~is_wild], "residuals")]
-    if is_wild.any():
-        misses.append(
-            dots(times[is_wild], residuals[is_wild], "wild points")._replace(colour=CORAL, weight=2)
-        )
+    y, factor = channel_quantity(experiment, trace.channel)
+    thinned = some(len(trace.model), MAX_POINTS)
+    rows = thinned[trace.channel.times[thinned] <= end]
+    times = trace.channel.times[rows]
+    x = MODEL_TIME
+    if origin is not None:
+        x = RECORDING_TIME
+        times = times + origin
+
+    measured = recording_dots(times, factor * trace.channel.values[rows])
+    model = _model_line(times, factor * trace.model[rows])
+    curves = [measured, model]
+    if _count_crossings(trace, thinned) > MAX_CROSSINGS:
+        curves = [model, measured]
+    residuals = _residual_dots(times, factor * trace.residuals[rows], trace.is_wild[rows])
     return (
-        Plot(x, y, [dots(times, measured), line][:: -1 if is_dense else 1], has_key=True),
-        Plot(x, Quantity("Residual", y.unit), misses, has_key=len(misses) > 1),
+        Plot(x, y, curves, has_key=True),
+        Plot(x, Quantity("Residual", y.unit), residuals, has_key=len(residuals) > 1),
     )
+
+
+def _count_crossings(trace: Trace, rows: NDArray[np.intp]) -> int:
+    """Count how often the model crosses the median of the measured values, in these rows."""
+    is_above = trace.model[rows] > np.median(trace.channel.values[rows])
+    return int(np.count_nonzero(np.diff(is_above)))
+
+
+def _model_line(times: Array, values: Array) -> Curve:
+    """Make the model's line, with a break at each gap in the recording."""
+    intervals = np.diff(times)
+    if len(intervals):
+        after_gaps = 1 + np.flatnonzero(intervals > GAP * np.median(intervals))
+        times = np.insert(times, after_gaps, np.nan)
+        values = np.insert(values, after_gaps, np.nan)
+    return Curve("model", TEAL, times, values)
+
+
+def _residual_dots(times: Array, residuals: Array, is_outlier: NDArray[np.bool_]) -> list[Curve]:
+    """Make the residuals' dots, and larger ones in another colour for any outliers."""
+    curves = [recording_dots(times[~is_outlier], residuals[~is_outlier], "residuals")]
+    if is_outlier.any():
+        outliers = recording_dots(times[is_outlier], residuals[is_outlier], "wild points")
+        curves.append(outliers._replace(colour=CORAL, weight=2))
+    return curves

@@ -10,53 +10,78 @@ from pendula.fitting.measurement import Channel, unit_of
 from pendula.views.map_colours import in_degrees
 from pendula.views.text import one_line
 
-MOST_NOTICES, LONGEST_NOTICE = 200, 1000  # far beyond a fit's own, but a file may hold anything
+# Far beyond a fit's own, but a file may hold anything.
+MAX_NOTICES = 200
+MAX_NOTICE_LENGTH = 1000  # characters
 
 
-class Result(NamedTuple):
+class FitTableRow(NamedTuple):
+    """One fitted value, as text.
+
+    Attributes:
+        label: Its name, as people read it.
+        value: The number. It is "" if the recording does not fix it, as any other would do as well.
+        uncertainty: Its standard deviation, or words that say that it is not fixed.
+        unit: The unit of both.
+    """
+
     label: str
-    value: str  # empty if the recording does not fix it, since any other would have done as well
+    value: str
     uncertainty: str
     unit: str
 
     @property
     def text(self) -> str:
+        """The row on one line, such as "l = 0.80 ± 0.01 m"."""
         if not self.value:
             return f"{self.label} {self.uncertainty}"
-        return (
-            f"{self.label} = "
-            + f"{self.value} ± {self.uncertainty}".replace("-", "−")
-            + spaced(self.unit)
-        )
+        numbers = f"{self.value} ± {self.uncertainty}".replace("-", "−")
+        return f"{self.label} = {numbers}{unit_suffix(self.unit)}"
 
 
-def spaced(unit: str) -> str:
-    """As it follows a number."""
-    return unit if unit in ("°", "") else f" {unit}"
+def unit_suffix(unit: str) -> str:
+    """Write `unit` as it follows a number: after a space, except for degrees."""
+    if unit in ("°", ""):
+        return unit
+    return f" {unit}"
 
 
-def result_rows(experiment: Experiment, channels: Sequence[Channel]) -> list[Result]:
-    """Only the channels give the units of the measurement's own values."""
-    rows, values = [], {**experiment.fit.combinations, **experiment.fit.values, **experiment.values}
-    for name, deviation in experiment.fit.uncertainty.items():
-        if isinstance(value := values.get(name), int | float):  # a file may have been edited
-            declared = experiment.declared.get(name)
-            factor, unit = in_degrees(unit_of(experiment, channels, name))
-            unit = (
-                "(SI)"
-                if name in experiment.fit.combinations or not (declared or channels)
-                else unit
-            )
-            number, doubt = rounded(factor * value, factor * deviation)
-            label = one_line((declared and declared.label) or name)
-            rows.append(Result(label, number * (deviation < math.inf), doubt, one_line(unit)))
+def result_rows(experiment: Experiment, channels: Sequence[Channel]) -> list[FitTableRow]:
+    """Make a row for each fitted value.
+
+    Args:
+        experiment: Holds the results of its last fit.
+        channels: The matched channels, which alone know the units of the measurement's own
+            values, such as an offset. There may be none.
+    """
+    fit = experiment.fit
+    values = {**fit.combinations, **fit.values, **experiment.values}
+    rows = []
+    for name, deviation in fit.uncertainty.items():
+        value = values.get(name)
+        if isinstance(value, int | float):  # a file may have been edited
+            rows.append(_result_row(experiment, channels, name, value, deviation))
     return rows
 
 
+def _result_row(
+    experiment: Experiment, channels: Sequence[Channel], name: str, value: float, deviation: float
+) -> FitTableRow:
+    """Make the row of one value, rounded to suit its standard deviation."""
+    declared = experiment.declared.get(name)
+    factor, unit = in_degrees(unit_of(experiment, channels, name))
+    is_unit_unknown = not declared and not channels
+    if is_unit_unknown or name in experiment.fit.combinations:
+        unit = "(SI)"
+    number, uncertainty = rounded(factor * value, factor * deviation)
+    if not math.isfinite(deviation):
+        number = ""
+    label = declared.label if declared and declared.label else name
+    return FitTableRow(one_line(label), number, uncertainty, one_line(unit))
+
+
 def result_notices(experiment: Experiment) -> list[str]:
-    """Each on one line."""
-    return [
-        one_line(each, LONGEST_NOTICE)
-        for each in experiment.fit.notices[:MOST_NOTICES]
-        if experiment.fit.rms
-    ]
+    """Give the notices of the last fit of `experiment`, each on one line."""
+    if not experiment.fit.rms:  # it has not been fitted
+        return []
+    return [one_line(text, MAX_NOTICE_LENGTH) for text in experiment.fit.notices[:MAX_NOTICES]]

@@ -3,141 +3,246 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from pendula.plots.paper import LETTERING, new_figure, pixels_of, rule, write_caption
+from pendula.plots.ranges import AxisRange
+from pendula.plots.styling import (
+    POINTS_PER_INCH,
+    ems_in,
+    inches_for,
+    label_axis,
+    new_figure,
+    pixels_of,
+    write_caption,
+)
 from pendula.views.map_colours import Colouring, Ruler
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.legend import Legend
 
-SMALLEST = 480  # pixels along the map's longer side
-THINNEST, STRETCHED = (
-    100,
-    240,
-)  # a side of fewer pixels than the first is stretched to the second, to fit its ticks
-SIDE, PAD = 5.6, 0.12  # inches: of a square map, and round the whole figure
-LEAST_DPI = 100
-ROWS_AT_ONCE = 128
-CANVAS = 16_000_000  # pixels that Matplotlib draws at once, so that a poster is not in memory twice
-BAND = 1_500_000  # pixels in each image of an SVG or PDF. XML readers refuse an attribute of over 10 MB.
+PALETTE_SIZE = 256  # the rows of a colouring's table that stand for numbers
+ZERO_TO_ONE = AxisRange(0, 1)  # the map and its colour bar are placed by fractions, as rulers are
+
+# Sizes in the figure's pixels.
+MIN_LONG_SIDE = 480  # a smaller map is enlarged by a whole factor
+MIN_SHORT_SIDE = 100  # a shorter side is stretched, to fit its ticks
+STRETCHED_SIDE = 240  # which makes it at least this long
+MIN_DPI = 100
+
+# Sizes in inches.
+SQUARE_SIDE = 5.6  # of a square map
+PADDING = 0.12  # round the whole figure
+BAR_WIDTH = 0.2  # of the colour bar, and of the gap before it
+MIN_BAR_LENGTH = 2.2
+LEGEND_GAP = 0.1
+LEGEND_COLUMN_WIDTH = 1.25
+
+ROWS_AT_ONCE = 128  # of the map, that are enlarged together
+MAX_CANVAS_PIXELS = 16_000_000  # drawn at once, so that a poster is not in memory twice
+MAX_BAND_PIXELS = 1_500_000  # in an image in an SVG or PDF: XML readers refuse attributes of 10 MB
 
 
-def _scale(width: int, height: int) -> tuple[int, int, float]:
-    """The figure's pixels for each of the map's, across and up, and for an inch."""
-    zoom = -(-SMALLEST // max(width, height))
-    short, long = sorted((zoom * width, zoom * height))
-    across, up = (
-        zoom if zoom * side >= THINNEST else -(-STRETCHED // side) for side in (width, height)
-    )
-    # The margins and the colour bar grow with the lettering, so a strip's shorter side must limit it.
-    return across, up, max(min(max(short, 0.6 * long), 4 * short) / SIDE, LEAST_DPI)
+class MapLabels(NamedTuple):
+    """What explains a map: the rulers of its `x` and `y` axes, and its `colouring`."""
+
+    x: Ruler
+    y: Ruler
+    colouring: Colouring
+
+
+class _Enlargement(NamedTuple):
+    """How many of the figure's pixels make one of the map's, in `x` and in `y`, and one inch."""
+
+    x: int
+    y: int
+    dpi: float
+
+
+class _Margins(NamedTuple):
+    """The room round the map, in the figure's pixels."""
+
+    left: int = 0
+    bottom: int = 0
+    right: int = 0
+    top: int = 0
 
 
 class MapFrame:
-    """To be made and used within `styled`."""
+    """A figure with room for a map. Make it and use it inside `styling.styled`.
 
-    def __init__(
-        self,
-        size: tuple[int, int],
-        labels: tuple[Ruler, Ruler, Colouring] | None,
-        caption: str = "",
-    ) -> None:
-        """`labels` are the two axes and the colours. Without them the map fills the figure."""
-        across, up, dpi = _scale(*size) if labels else (1, 1, max(size) / SIDE)
-        self._zoom, (width, height) = (across, up), (across * size[0], up * size[1])
-        # The labels are measured round a map that fills a coarse figure, which then grows to hold them.
-        self._figure = figure = new_figure((width, height), dpi)
-        figure.set_dpi(72)
-        self._axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(0, 1))
-        left = bottom = right = top = 0
+    Args:
+        size: The map's width and height, in pixels.
+        labels: Its axes and colours. With None, the map fills the figure.
+        caption: Words to go under a map that has labels.
+    """
+
+    def __init__(self, size: tuple[int, int], labels: MapLabels | None, caption: str = "") -> None:
         if labels:
-            self._label(*labels, width / dpi, height / dpi)
-            write_caption(self._axes, caption, 72 * width / dpi / LETTERING)
-            box = figure.get_tightbbox().padded(PAD)
-            margins = -box.x0 * dpi, -box.y0 * dpi, box.x1 * dpi - width, box.y1 * dpi - height
-            left, bottom, right, top = map(math.ceil, margins)
+            self._enlargement = _enlargement_for(*size)
+        else:
+            self._enlargement = _Enlargement(1, 1, max(size) / SQUARE_SIDE)
+        dpi = self._enlargement.dpi
+        self._map_width = self._enlargement.x * size[0]
+        self._map_height = self._enlargement.y * size[1]
+
+        # The labels are measured round a map that fills a coarse figure, which then grows.
+        self._figure = new_figure((self._map_width, self._map_height), dpi)
+        self._figure.set_dpi(POINTS_PER_INCH)
+        self._axes = self._figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(0, 1))
+        if labels:
+            _draw_labels(self._axes, labels, caption, self._map_width / dpi, self._map_height / dpi)
+            self._margins = self._measure_margins()
         else:
             self._axes.set_axis_off()
-        self._box, self._size = (
-            (left, top, width, height),
-            (left + width + right, top + height + bottom),
-        )
-        figure.set_dpi(dpi)
+            self._margins = _Margins()
+        self._width = self._margins.left + self._map_width + self._margins.right
+        self._height = self._margins.top + self._map_height + self._margins.bottom
+        self._figure.set_dpi(dpi)
 
-    def _crop(self, first: int, last: int) -> None:
+    def _measure_margins(self) -> _Margins:
+        """Find how far the labels reach beyond the map, while it still fills the figure."""
+        dpi = self._enlargement.dpi
+        box = self._figure.get_tightbbox().padded(PADDING)  # in inches
+        return _Margins(
+            left=math.ceil(-box.x0 * dpi),
+            bottom=math.ceil(-box.y0 * dpi),
+            right=math.ceil(box.x1 * dpi - self._map_width),
+            top=math.ceil(box.y1 * dpi - self._map_height),
+        )
+
+    def _crop(self, first_row: int, end_row: int) -> None:
         """Make the figure just these rows of the whole, counted from the top."""
-        (left, top, width, height), wide, tall, dpi = (
-            self._box,
-            self._size[0],
-            last - first,
-            self._figure.dpi,
+        height = end_row - first_row
+        dpi = self._figure.dpi
+        self._figure.set_size_inches(inches_for(self._width, dpi), inches_for(height, dpi))
+        rows_below_map = end_row - self._margins.top - self._map_height
+        position = (
+            self._margins.left / self._width,
+            rows_below_map / height,
+            self._map_width / self._width,
+            self._map_height / height,
         )
-        self._figure.set_size_inches(
-            (wide + 1e-6) / dpi, (tall + 1e-6) / dpi
-        )  # Matplotlib rounds down
-        self._axes.set_position(
-            (left / wide, (last - top - height) / tall, width / wide, height / tall)
-        )
-
-    def _label(
-        self, across: Ruler, up: Ruler, colouring: Colouring, width: float, height: float
-    ) -> None:
-        """The map's width and height are in inches."""
-        from matplotlib.patches import Patch
-
-        axes = self._axes
-        rule(axes.xaxis, across, 72 * width / LETTERING)
-        rule(axes.yaxis, up, 72 * height / LETTERING)
-        axes.spines[:].set(linewidth=1.6, zorder=-1)  # the map covers the inner half
-        axes.tick_params(length=4.5)
-
-        length = min(max(height, 2.2), 2 * SIDE) / height
-        bar = axes.inset_axes((1 + 0.2 / width, (1 - length) / 2, 0.2 / width, length), xticks=[])
-        bar.imshow(
-            colouring.table()[:256, None],
-            origin="lower",
-            extent=(0, 1, 0, 1),
-            aspect="auto",
-            interpolation="none",
-        )
-        bar.yaxis.tick_right()
-        bar.yaxis.set_label_position("right")
-        rule(bar.yaxis, colouring.ruler(), 72 * length * height / LETTERING)
-        if keys := colouring.keys:
-            axes.legend(
-                [Patch(facecolor=colour, edgecolor=colouring.theme.frame, linewidth=0.6) for _, colour in keys],
-                [text for text, _ in keys],
-                loc="lower left", bbox_to_anchor=(0, 1 + 0.1 / height), ncols=max(int(width / 1.25), 1), borderpad=0,
-                borderaxespad=0, handlelength=1, handleheight=1, handletextpad=0.5, columnspacing=1.4,
-            )  # fmt: skip
+        self._axes.set_position(position)
 
     def picture(self, pixels: Image.Image) -> Image.Image:
-        """Matplotlib would resample the pixels, in many times their memory, so they are pasted in afterwards."""
-        image, rows = Image.new("RGB", self._size), CANVAS // self._size[0]
-        for first in range(0, image.height, rows):
-            self._crop(first, min(first + rows, image.height))
+        """Draw the whole figure as an image, with the map's `pixels` in their place.
+
+        They are pasted in afterwards, as Matplotlib would resample them in many times their memory.
+        """
+        image = Image.new("RGB", (self._width, self._height))
+        rows_at_once = MAX_CANVAS_PIXELS // self._width
+        for first_row in range(0, image.height, rows_at_once):
+            self._crop(first_row, min(first_row + rows_at_once, image.height))
             self._figure.canvas.draw()
-            image.paste(pixels_of(self._figure), (0, first))
-        (left, top, _, _), (across, up) = self._box, self._zoom
-        for first in range(0, pixels.height, ROWS_AT_ONCE):
-            band = pixels.crop((0, first, pixels.width, min(first + ROWS_AT_ONCE, pixels.height)))
-            band = band.resize((across * band.width, up * band.height), Image.Resampling.NEAREST)
-            image.paste(band, (left, top + up * first))
+            image.paste(pixels_of(self._figure), (0, first_row))
+
+        enlargement = self._enlargement
+        for first_row in range(0, pixels.height, ROWS_AT_ONCE):
+            end_row = min(first_row + ROWS_AT_ONCE, pixels.height)
+            band = pixels.crop((0, first_row, pixels.width, end_row))
+            size = (enlargement.x * band.width, enlargement.y * band.height)
+            corner = (self._margins.left, self._margins.top + enlargement.y * first_row)
+            image.paste(band.resize(size, Image.Resampling.NEAREST), corner)
         return image
 
     def figure_with(self, pixels: Image.Image) -> Figure:
-        """For SVG and PDF. Bands overlap by more than a pixel of a screen, or viewers would show seams."""
-        (width, height), rows = pixels.size, max(BAND // pixels.width, 1)
-        for first in range(0, height, rows):
-            last = min(first + rows + 1 + height // 300, height)
-            band, extent = (
-                np.asarray(pixels.crop((0, first, width, last))),
-                (0, 1, 1 - last / height, 1 - first / height),
-            )
+        """Give the figure for an SVG or PDF, with the map's `pixels` in it as bands of rows."""
+        width, height = pixels.size
+        band_rows = max(MAX_BAND_PIXELS // width, 1)
+        overlap = 1 + height // 300  # more than a pixel of a screen, or viewers would show seams
+        for first_row in range(0, height, band_rows):
+            end_row = min(first_row + band_rows + overlap, height)
+            band = np.asarray(pixels.crop((0, first_row, width, end_row)))
+            extent = (0, 1, 1 - end_row / height, 1 - first_row / height)
             self._axes.imshow(band, extent=extent, aspect="auto", interpolation="none", zorder=3)
-        self._crop(0, self._size[1])
+        self._crop(0, self._height)
         return self._figure
+
+
+def draw_map_legend(
+    axes: Axes, colouring: Colouring, columns: int, bottom: float, gap: float
+) -> Legend:
+    """Name, above a map, the colours that stand for no number, such as "Diverged".
+
+    Args:
+        axes: The map's axes.
+        colouring: Has those names and colours.
+        columns: How many go in a row.
+        bottom: Where the legend stands, as a fraction of the height of the axes.
+        gap: Further room under it and to its left, in ems.
+    """
+    from matplotlib.patches import Patch
+
+    swatches = [
+        Patch(facecolor=colour, edgecolor=colouring.theme.frame, linewidth=0.6)
+        for _, colour in colouring.keys
+    ]
+    return axes.legend(
+        swatches,
+        [text for text, _ in colouring.keys],
+        loc="lower left",
+        bbox_to_anchor=(0, bottom),
+        ncols=columns,
+        frameon=False,
+        borderpad=0,
+        borderaxespad=gap,
+        handlelength=1,
+        handleheight=1,
+        handletextpad=0.5,
+        columnspacing=1.4,
+    )
+
+
+def _enlargement_for(width: int, height: int) -> _Enlargement:
+    """Choose how large to draw a labelled map of so many pixels."""
+    zoom = math.ceil(MIN_LONG_SIDE / max(width, height))
+    short_side = zoom * min(width, height)
+    long_side = zoom * max(width, height)
+    # The margins and the colour bar grow with the lettering, so a strip's short side must limit it.
+    typical_side = min(max(short_side, 0.6 * long_side), 4 * short_side)
+    dpi = max(typical_side / SQUARE_SIDE, MIN_DPI)
+    return _Enlargement(_stretched(zoom, width), _stretched(zoom, height), dpi)
+
+
+def _stretched(zoom: int, side: int) -> int:
+    """Raise the zoom along a side of the map that would be too short for its ticks."""
+    if zoom * side >= MIN_SHORT_SIDE:
+        return zoom
+    return math.ceil(STRETCHED_SIDE / side)
+
+
+def _draw_labels(axes: Axes, labels: MapLabels, caption: str, width: float, height: float) -> None:
+    """Draw all that surrounds a map, whose width and height are in inches."""
+    label_axis(axes.xaxis, ZERO_TO_ONE, labels.x, ems_in(width))
+    label_axis(axes.yaxis, ZERO_TO_ONE, labels.y, ems_in(height))
+    axes.spines[:].set(linewidth=1.6, zorder=-1)  # the map covers the inner half
+    axes.tick_params(length=4.5)
+    _draw_colour_bar(axes, labels.colouring, width, height)
+    if labels.colouring.keys:
+        columns = max(int(width / LEGEND_COLUMN_WIDTH), 1)
+        draw_map_legend(axes, labels.colouring, columns, bottom=1 + LEGEND_GAP / height, gap=0)
+    write_caption(axes, caption, ems_in(width))
+
+
+def _draw_colour_bar(axes: Axes, colouring: Colouring, width: float, height: float) -> None:
+    """Put the colour bar to the right of a map, whose width and height are in inches."""
+    length = min(max(height, MIN_BAR_LENGTH), 2 * SQUARE_SIDE)
+    relative_length = length / height
+    relative_width = BAR_WIDTH / width
+    bounds = (1 + relative_width, (1 - relative_length) / 2, relative_width, relative_length)
+    bar = axes.inset_axes(bounds, xticks=[])
+    bar.imshow(
+        colouring.table()[:PALETTE_SIZE, None],
+        origin="lower",
+        extent=(0, 1, 0, 1),
+        aspect="auto",
+        interpolation="none",
+    )
+    bar.yaxis.tick_right()
+    bar.yaxis.set_label_position("right")
+    label_axis(bar.yaxis, ZERO_TO_ONE, colouring.ruler(), ems_in(length))

@@ -1,5 +1,6 @@
-"""Results on a user's own Matplotlib axes: in their style, and in the units of the numbers themselves."""
+"""Results on a user's own Matplotlib axes: in their style, and in the numbers' own units."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,96 +10,114 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, LogNorm, Normalize, to_rgba
 from matplotlib.legend import Legend
-from matplotlib.patches import Patch
 from matplotlib.ticker import AutoLocator, LogFormatter, NullLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
-from pendula.plots.paper import label
-from pendula.plots.plot import Quantity
-from pendula.plots.plot_axes import MOST_VECTOR_DOTS
+from pendula.plots.map_frame import PALETTE_SIZE, draw_map_legend
+from pendula.plots.plot import Curve, Plot, Quantity
+from pendula.plots.renderer import LineOptions, PlotStyle, count_dots, draw_plot
+from pendula.plots.styling import clean_label
 from pendula.views.map_colours import Colouring
 from pendula.views.meshes import Array
-from pendula.views.theme import THEMES, Theme
+from pendula.views.theme import TEAL, THEMES, Theme
 
-LONGEST_LABEL = 60
-MOST_IN_COLUMN = 8  # of a legend
-
-
-def _plain() -> dict[str, Any]:
-    """A $ in a label is a $, and θ₁ shows though the user's font may lack it."""
-    return {
-        "parse_math": False,
-        "usetex": False,
-        "family": [*rcParams["font.family"], "DejaVu Sans"],
-    }
+MAX_LABEL_LENGTH = 60  # characters
+MAX_LEGEND_ROWS = 8
+LEGEND_DOT_SIZE = 4  # points
+ANY_COLOUR = TEAL  # for a curve here, which takes the next colour of the user's style instead
 
 
-def _label(axes: Axes, across: str, up: str) -> None:
-    axes.set_xlabel(label(across, LONGEST_LABEL), **_plain())
-    axes.set_ylabel(label(up, LONGEST_LABEL), **_plain())
+class UserStyle(PlotStyle):
+    """Leaves the colours, widths, limits and ticks to the user's own Matplotlib settings."""
 
+    def draw_frame(self, axes: Axes, plot: Plot) -> None:
+        """Give `axes` the titles of `plot`, and any scale or limits that it asks for."""
+        _write_titles(axes, plot.x, plot.y)
+        if plot.is_log:
+            axes.set_yscale("log")
+        if plot.x_range:
+            axes.set_xlim(plot.x_range)
+        if plot.y_range:
+            axes.set_ylim(plot.y_range)
 
-def _keep_plain(legend: Legend) -> None:
-    for text in legend.get_texts():
-        text.set(**_plain())
+    def draw_legend(self, axes: Axes, plot: Plot) -> None:
+        """Name the dots of `plot` inside `axes` if it asks, or several lines to their right."""
+        lines = [curve for curve in plot.curves if curve.style != "dots"]
+        if plot.has_key:
+            enlargement = LEGEND_DOT_SIZE / self.dot_size(count_dots(plot))
+            axes.legend(frameon=False, markerscale=enlargement)
+        elif len(lines) > 1:
+            columns = math.ceil(len(lines) / MAX_LEGEND_ROWS)
+            legend = axes.legend(
+                loc="upper left", bbox_to_anchor=(1, 1), ncols=columns, frameon=False
+            )
+            _keep_text_plain(legend)
+            if _run_count(lines[0]) > 1:  # its own lines are too faint for a legend
+                for handle in legend.get_lines():
+                    handle.set(alpha=1, linewidth=1.5)
+
+    def curve_options(self, curve: Curve) -> LineOptions:
+        """Give the label of `curve`, and make it thin and faint if it has many runs."""
+        options: LineOptions = {"label": clean_label(curve.label, MAX_LABEL_LENGTH)}
+        runs = _run_count(curve)
+        if runs > 1:
+            options["linewidth"] = 0.7
+            options["alpha"] = max(runs**-0.4, 0.1)
+        return options
+
+    def dot_size(self, dot_count: int) -> float:
+        """Give a dot's diameter in points, which shrinks as `dot_count` grows."""
+        return float(np.clip(24 * (1 + dot_count) ** -0.25, 1, 5))
 
 
 def theme_of(axes: Axes) -> Theme:
-    """Dark on a dark background."""
+    """Choose the dark theme if `axes` have a dark background, and else the light one."""
     *colour, opacity = to_rgba(axes.get_facecolor())
-    return THEMES["dark" if opacity > 0.5 and np.mean(colour) < 0.5 else "light"]
+    if opacity > 0.5 and np.mean(colour) < 0.5:
+        return THEMES["dark"]
+    return THEMES["light"]
 
 
 def draw_lines(
     axes: Axes, across: tuple[Quantity, Array], lines: Sequence[tuple[Quantity, Array]]
 ) -> None:
-    """Several get a legend, with their units unless they share one. An array may have a row for each of many runs."""
-    units, runs = {quantity.unit for quantity, _ in lines}, len(np.atleast_2d(across[1]))
-    faint: dict[str, Any] = {"linewidth": 0.7, "alpha": max(runs**-0.4, 0.1)} if runs > 1 else {}
-    for quantity, up in lines:
-        xs, ys = np.atleast_2d(across[1], up)
-        text = label(quantity.title if len(units) > 1 else quantity.label, LONGEST_LABEL)
-        (first,) = axes.plot(xs[0], ys[0], label=text, **faint)
-        if runs > 1:
-            axes.plot(
-                xs[1:].T,
-                ys[1:].T,
-                color=first.get_color(),
-                linestyle=first.get_linestyle(),
-                **faint,
-            )
-    names = ", ".join(quantity.label for quantity, _ in lines)
-    names = (
-        names if len(names) <= LONGEST_LABEL / 2 or len(lines) == 1 else f"{lines[0][0].label}, …"
-    )
-    _label(axes, across[0].title, "" if len(units) > 1 else Quantity(names, units.pop()).title)
-    if len(lines) > 1:
-        columns = -(-len(lines) // MOST_IN_COLUMN)
-        _keep_plain(
-            legend := axes.legend(
-                loc="upper left", bbox_to_anchor=(1, 1), ncols=columns, frameon=False
-            )
-        )
-        for line in legend.get_lines() if faint else ():
-            line.set(alpha=1, linewidth=1.5)
+    """Plot columns against another. Several get a legend, with their units if those differ.
+
+    Args:
+        axes: The user's axes.
+        across: The horizontal quantity and its values, of shape (rows,) or (runs, rows).
+        lines: Each vertical quantity and its values, of the same shape.
+    """
+    x_quantity, x = across
+    shown = [quantity for quantity, _ in lines]
+    has_one_unit = len({quantity.unit for quantity in shown}) == 1
+    curves = []
+    for quantity, y in lines:
+        label = quantity.label if has_one_unit else quantity.title
+        curves.append(Curve(label, ANY_COLOUR, x, y))
+    y_quantity = _joint_quantity(shown) if has_one_unit else Quantity("", "")
+    draw_plot(axes, Plot(x_quantity, y_quantity, curves), UserStyle(theme_of(axes)))
 
 
 def draw_dots(
     axes: Axes, across: Quantity, up: Quantity, groups: Sequence[Array], key: Sequence[str] = ()
 ) -> None:
-    """Each group, of rows (x, y), takes the style's next colour. A `key` names them."""
-    count = sum(map(len, groups))
-    size = float(np.clip(24 * (1 + count) ** -0.25, 1, 5))
-    style: dict[str, Any] = {
-        "markeredgewidth": 0,
-        "snap": False,
-        "rasterized": count > MOST_VECTOR_DOTS,
-    }
-    lines = [axes.plot(*points.T, "o", markersize=size, **style)[0] for points in groups]
-    if key:
-        lines[0].set_markersize(2 * size)  # or the next would hide it where they agree
-        axes.legend(lines, key, frameon=False, markerscale=4 / size)
-    _label(axes, across.title, up.title)
+    """Plot groups of points. Each group takes the next colour of the user's style.
+
+    Args:
+        axes: The user's axes.
+        across: The horizontal quantity.
+        up: The vertical quantity.
+        groups: Each group's points, of shape (points, 2).
+        key: The groups' names, if there is to be a legend.
+    """
+    curves = []
+    for index, points in enumerate(groups):
+        label = key[index] if key else ""
+        curves.append(Curve(label, ANY_COLOUR, points[:, 0], points[:, 1], "dots"))
+    if key:  # the first is larger, or the next would hide it where they agree
+        curves[0] = curves[0]._replace(weight=2)
+    draw_plot(axes, Plot(across, up, curves, has_key=bool(key)), UserStyle(theme_of(axes)))
 
 
 def draw_map(
@@ -110,36 +129,79 @@ def draw_map(
     values: Array,
     trusted: NDArray[np.bool_] | None,
 ) -> None:
+    """Show a map's pixels, with a colour bar and a legend.
+
+    Args:
+        axes: The user's axes.
+        across: The horizontal quantity.
+        up: The vertical quantity.
+        extent: The map's left, right, bottom and top edges.
+        colouring: Turns its values into colours.
+        values: Its values, of shape (rows, columns), with the bottom row first.
+        trusted: Which pixels passed verification, if it was verified.
+    """
+    rows, columns = values.shape
     axes.imshow(colouring.paint(values, trusted), origin="lower", extent=extent, aspect="auto")
-    axes.set_box_aspect(float(np.clip(len(values) / len(values.T), 0.25, 4)))
+    axes.set_box_aspect(float(np.clip(rows / columns, 0.25, 4)))
     axes.grid(False)
-    _label(axes, across.title, up.title)
+    _write_titles(axes, across, up)
+    _draw_colour_bar(axes, colouring)
+    if colouring.keys:
+        legend = draw_map_legend(axes, colouring, columns=2, bottom=1, gap=0.4)
+        _keep_text_plain(legend)
 
-    scale = (LogNorm if colouring.logarithmic else Normalize)(colouring.low, colouring.high)
-    colours = ScalarMappable(scale, ListedColormap(colouring.table()[:256] / 255))
+
+def _draw_colour_bar(axes: Axes, colouring: Colouring) -> None:
+    """Put the colour bar to the right of the axes."""
+    norm_type = LogNorm if colouring.logarithmic else Normalize
+    palette = ListedColormap(colouring.table()[:PALETTE_SIZE] / 255)
+    colours = ScalarMappable(norm_type(colouring.low, colouring.high), palette)
     bar = axes.figure.colorbar(colours, cax=axes.inset_axes((1.04, 0, 0.045, 1)))
-    bar.set_label(label(Quantity(colouring.label, colouring.unit).title, LONGEST_LABEL), **_plain())
-    if (
-        colouring.logarithmic and colouring.low >= 1e-3 and colouring.high < 1e4
-    ):  # as 0.5 and 2, not in powers
+    title = Quantity(colouring.label, colouring.unit).title
+    bar.set_label(clean_label(title, MAX_LABEL_LENGTH), **_plain_text())
+
+    has_everyday_sizes = colouring.low >= 1e-3 and colouring.high < 1e4
+    if colouring.logarithmic and has_everyday_sizes:  # write 0.5 and 2, and not powers of ten
         bar.ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        bar.ax.yaxis.set_minor_formatter(_Decimals(minor_thresholds=(2, 0.5)))
-        if (
-            colouring.high < 5 * colouring.low
-        ):  # there may be no whole multiple of a power of ten to label
-            bar.locator, bar.minorlocator = AutoLocator(), NullLocator()
-    if keys := colouring.keys:
-        legend = axes.legend(
-            [Patch(facecolor=colour, edgecolor=colouring.theme.frame, linewidth=0.6) for _, colour in keys],
-            [text for text, _ in keys],
-            loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, borderpad=0, borderaxespad=0.4,
-            handlelength=1, handleheight=1, handletextpad=0.5, columnspacing=1.4,
-        )  # fmt: skip
-        _keep_plain(legend)
+        bar.ax.yaxis.set_minor_formatter(_DecimalLogFormatter(minor_thresholds=(2, 0.5)))
+        if colouring.high < 5 * colouring.low:
+            # So narrow a range may hold no whole multiple of a power of ten to label.
+            bar.locator = AutoLocator()
+            bar.minorlocator = NullLocator()
 
 
-class _Decimals(LogFormatter):
-    """Those ticks that Matplotlib would label."""
+class _DecimalLogFormatter(LogFormatter):
+    """Labels the ticks that Matplotlib would label on a log scale, but as decimals."""
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return super().__call__(x, pos) and f"{x:g}"
+        if not super().__call__(x, pos):
+            return ""
+        return f"{x:g}"
+
+
+def _run_count(curve: Curve) -> int:
+    return len(np.atleast_2d(curve.x))
+
+
+def _joint_quantity(shown: Sequence[Quantity]) -> Quantity:
+    """Name an axis after several quantities of one unit. A long list is cut to its first."""
+    names = ", ".join(quantity.label for quantity in shown)
+    if len(shown) > 1 and len(names) > MAX_LABEL_LENGTH / 2:
+        names = f"{shown[0].label}, …"
+    return Quantity(names, shown[0].unit)
+
+
+def _plain_text() -> dict[str, Any]:
+    """Give text options under which a $ is a $, and θ₁ shows though the user's font may lack it."""
+    fonts = [*rcParams["font.family"], "DejaVu Sans"]
+    return {"parse_math": False, "usetex": False, "family": fonts}
+
+
+def _write_titles(axes: Axes, across: Quantity, up: Quantity) -> None:
+    axes.set_xlabel(clean_label(across.title, MAX_LABEL_LENGTH), **_plain_text())
+    axes.set_ylabel(clean_label(up.title, MAX_LABEL_LENGTH), **_plain_text())
+
+
+def _keep_text_plain(legend: Legend) -> None:
+    for text in legend.get_texts():
+        text.set(**_plain_text())

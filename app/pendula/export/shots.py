@@ -1,0 +1,343 @@
+"""Pictures of a player, with the plots and the caption that its experiment asks for.
+
+`still` takes one picture, and `burst` saves several. A `ShotSeries` keeps the plots' axes still
+through a burst or a film. All of them draw through a `Photographer`.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import closing
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from pendula.errors import InputError, is_unicode
+from pendula.experiment.experiment import Experiment
+from pendula.files.pictures import save_numbered
+from pendula.model.values import Number
+from pendula.players.base import Player
+from pendula.players.live_plots.curves import live_plot, plot_choices
+from pendula.players.trajectory.player import MotionPlayer
+from pendula.plots.plot import Plot, PlotLimits
+from pendula.plots.ranges import AxisRange, PlotRanges, bounding_plot, ranges_of
+from pendula.plots.slide import Slide
+from pendula.progress import Progress
+from pendula.render.offscreen import OffscreenRenderer
+from pendula.render.painter import Picture
+from pendula.views.text import LONGEST_LINE, missing_letters, one_line
+from pendula.views.theme import THEMES
+
+COUNT = Number("count", 1, "Pictures in a burst", label="Burst", least=1, most=100_000, whole=True)
+SPACING = Number("every", 0.1, "Simulated time between them", label="Every", unit="s", above=0)
+
+MAX_PLOTS = 6
+MIN_SLIDE_SIDE = 160  # pixels, of a picture with plots or a caption
+MAX_LETTERS_NAMED = 8  # in the notice of those that the font lacks
+MAX_CURVE_ROWS = 100_000  # in a film. A longer curve loses its oldest rows.
+RANGE_SAMPLES = 40  # moments of a film at which the ranges of its plots are measured
+STILL_OVERSAMPLING = 3  # a picture is drawn up to so many times as large, and reduced
+MAX_CLOCK_DECIMALS = 6
+TIME_AXIS_STRETCH = 1.03  # leaves room for the dot at the head of a curve
+
+
+class SlideContents(NamedTuple):
+    """What a picture holds besides the scene.
+
+    Attributes:
+        has_plots: Whether it has plots.
+        caption: Its caption, or "".
+        notices: What was asked for and cannot be shown.
+    """
+
+    has_plots: bool
+    caption: str
+    notices: list[str]
+
+    @staticmethod
+    def of(experiment: Experiment, size: tuple[int, int]) -> SlideContents:
+        """Decide how much of what `experiment` asks for goes in a picture of `size` pixels.
+
+        Raises:
+            InputError: If the caption cannot be drawn, or there are too many plots.
+        """
+        view = experiment.view
+        _check_caption(view.caption)
+        if min(size) < MIN_SLIDE_SIDE and (view.slide_plots or view.caption):
+            reason = f"Plots and captions are left out below {MIN_SLIDE_SIDE} pixels a side."
+            return SlideContents(has_plots=False, caption="", notices=[reason])
+
+        notices = []
+        has_plots = view.slide_plots
+        if has_plots and view.show == "map":
+            has_plots = False
+            notices.append("A map has no plots, so they are left out.")
+        requests = [request for request in view.plots.split(";") if request.strip()]
+        if has_plots and len(requests) > MAX_PLOTS:
+            raise InputError(f"a slide has room for {MAX_PLOTS} at most.", key="plots")
+        missing = missing_letters(view.caption)
+        if missing:
+            letters = " ".join(missing[:MAX_LETTERS_NAMED])
+            notices.append(f"The font has no {letters}, so the caption has boxes there.")
+        return SlideContents(has_plots, view.caption, notices)
+
+
+def _check_caption(caption: str) -> None:
+    if len(caption) > LONGEST_LINE:
+        raise InputError(
+            f"it has {len(caption):,} characters, and the limit is {LONGEST_LINE}.", key="caption"
+        )
+    if not is_unicode(caption):
+        raise InputError("it is not text in this terminal's encoding.", key="caption")
+
+
+class ShotSubject(NamedTuple):
+    """One moment to take a picture of: the scene's `picture`, the `plots`, and the `time` in s."""
+
+    picture: Picture
+    plots: Sequence[Plot]
+    time: float
+
+
+def present_plots(player: Player) -> list[Plot]:
+    """Copy the present plots of `player`, so that playing on does not change them."""
+    if not isinstance(player, MotionPlayer):
+        return []
+    return [deepcopy(live_plot(player, y, x)) for y, x in plot_choices(player)]
+
+
+class Photographer:
+    """Takes pictures of one size, whose plots all have the same axes.
+
+    Args:
+        experiment: Gives the theme and the caption, and says whether to show plots.
+        plots: Set the axes, so their ranges must hold all that the pictures are to show.
+        size: The width and height, in pixels.
+        transparent: Whether to leave out the background.
+    """
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        plots: Sequence[Plot],
+        size: tuple[int, int],
+        transparent: bool = False,
+    ) -> None:
+        self._size = size
+        self._transparent = transparent
+        # The clock shows hundredths of the shorter of an everyday second and a second of film.
+        second = min(experiment.tempo, experiment.run.speed)
+        self._clock_decimals = 2 - math.floor(math.log10(second) + 1e-9)
+
+        contents = SlideContents.of(experiment, size)
+        if not contents.has_plots:
+            plots = []
+        self._slide: Slide | None = None
+        if plots or contents.caption:
+            theme = THEMES[experiment.view.theme]
+            ranges = [_slide_ranges(plot, experiment.tempo) for plot in plots]
+            self._slide = Slide(size, theme, one_line(contents.caption), plots, ranges, transparent)
+
+    def take(
+        self,
+        subject: ShotSubject,
+        renderer: OffscreenRenderer,
+        progress: Progress,
+        oversampling: int = STILL_OVERSAMPLING,
+    ) -> Image.Image:
+        """Take one picture.
+
+        Args:
+            subject: The moment to show.
+            renderer: Draws the scene.
+            progress: Is told the fraction of the scene that is drawn.
+            oversampling: The scene is drawn up to so many times as large, and reduced.
+        """
+        scene_size = self._slide.scene_size if self._slide else self._size
+        # Labels and trails keep the size that they would have in the whole picture.
+        lettering = subject.picture.lettering * min(self._size) / min(scene_size)
+        picture = replace(subject.picture, lettering=lettering, is_inset=self._slide is not None)
+        scene = renderer.photograph(picture, scene_size, self._transparent, progress, oversampling)
+        if not self._slide:
+            return scene
+        return self._slide.image(scene, subject.plots, self._clock_text(subject.time))
+
+    def _clock_text(self, time: float) -> str:
+        if 0 <= self._clock_decimals <= MAX_CLOCK_DECIMALS:
+            number = f"{time:.{self._clock_decimals}f}"
+        else:
+            number = f"{time:.2e}"
+        return f"t = {number.replace('-', '−')} s"
+
+
+def _slide_ranges(plot: Plot, tempo: float) -> PlotRanges:
+    """Give a plot's ranges. Time has no margin before its start, and a length even at the start."""
+    ranges = ranges_of(plot)
+    times = np.concatenate([np.empty(0), *(curve.x for curve in plot.curves)])
+    if plot.x.column != "t" or not np.isfinite(times).any():
+        return ranges
+    first = float(np.nanmin(times))
+    duration = float(np.nanmax(times)) - first
+    if duration == 0:
+        duration = tempo
+    return ranges._replace(x=AxisRange(first, first + TIME_AXIS_STRETCH * duration))
+
+
+def still(
+    player: Player,
+    size: tuple[int, int],
+    transparent: bool,
+    renderer: OffscreenRenderer,
+    progress: Progress,
+) -> Image.Image:
+    """Take a picture of the present moment.
+
+    Args:
+        player: What to take a picture of.
+        size: The width and height, in pixels.
+        transparent: Whether to leave out the background.
+        renderer: Draws the scene.
+        progress: Is told the fraction that is drawn.
+    """
+    plots = []
+    if SlideContents.of(player.experiment, size).has_plots:
+        plots = present_plots(player)
+    photographer = Photographer(player.experiment, plots, size, transparent)
+    return photographer.take(ShotSubject(player.picture(), plots, player.time), renderer, progress)
+
+
+class ShotSeries:
+    """Takes pictures of a player as it plays on, with plots whose axes hold still.
+
+    To find those axes, a copy of the player first runs through the whole time.
+
+    Args:
+        player: At the first moment.
+        end: The time of the last picture, in s.
+        size: The width and height, in pixels.
+        transparent: Whether to leave out the background.
+        progress: Is called while the copy runs, and may raise to cancel.
+    """
+
+    def __init__(
+        self,
+        player: Player,
+        end: float,
+        size: tuple[int, int],
+        transparent: bool,
+        progress: Progress,
+    ) -> None:
+        player.check_reach(end)
+        self._choices: list[tuple[str, str]] = []
+        self._bounds: list[Plot] = []  # for each choice, a plot that holds all its moments so far
+        if isinstance(player, MotionPlayer) and SlideContents.of(player.experiment, size).has_plots:
+            self._choices = plot_choices(player)
+            _keep_rows_until(player, end)
+            self._find_bounds(player, end, progress)
+        self._photographer = Photographer(player.experiment, self._bounds, size, transparent)
+
+    def _find_bounds(self, player: MotionPlayer, end: float, progress: Progress) -> None:
+        """Play a copy of the player to the end, and widen the bounds to hold each of its plots."""
+        with closing(MotionPlayer(player.saved())) as copy:
+            _keep_rows_until(copy, end)
+            self._bounds = [bounding_plot(live_plot(copy, y, x)) for y, x in self._choices]
+            times = np.linspace(player.time, end, RANGE_SAMPLES + 1)[1:]
+            for time in times.tolist():
+                copy.seek(time, progress)
+                pairs = zip(self._bounds, self._plots(copy), strict=True)
+                self._bounds = [bounding_plot(bounds, plot) for bounds, plot in pairs]
+
+    def _plots(self, player: Player) -> list[Plot]:
+        """Make the present plots. A phase portrait shows at least what it has shown before."""
+        if not isinstance(player, MotionPlayer):
+            return []
+        plots = []
+        for (y, x), bounds in zip(self._choices, self._bounds, strict=True):
+            plots.append(live_plot(player, y, x, _fixed_limits(bounds)))
+        return plots
+
+    def take(
+        self,
+        player: Player,
+        picture: Picture,
+        renderer: OffscreenRenderer,
+        progress: Progress,
+        oversampling: int = STILL_OVERSAMPLING,
+    ) -> Image.Image:
+        """Take a picture of the present moment.
+
+        Args:
+            player: Gives the plots and the time.
+            picture: Its scene, from any camera.
+            renderer: Draws the scene.
+            progress: Is told the fraction of the scene that is drawn.
+            oversampling: The scene is drawn up to so many times as large, and reduced.
+        """
+        subject = ShotSubject(picture, self._plots(player), player.time)
+        return self._photographer.take(subject, renderer, progress, oversampling)
+
+
+def _fixed_limits(plot: Plot) -> PlotLimits | None:
+    if plot.x_range and plot.y_range:
+        return plot.x_range, plot.y_range
+    return None
+
+
+def _keep_rows_until(player: MotionPlayer, end: float) -> None:
+    """Make the player's runs keep enough rows for curves that reach from t = 0 to the end."""
+    view = player.experiment.view
+    rows_needed = math.ceil(min(end / view.trail_every + 2, MAX_CURVE_ROWS))
+    count = max(view.trail, rows_needed)
+    player.playback.keep_rows(count, view.trail_every)
+    for ghost in player.ghosts:
+        ghost.playback.keep_rows(count, view.trail_every)
+
+
+def held_at(progress: Progress, fraction: float) -> Progress:
+    """Make a callback for one stage of some work, which tells `progress` only a fixed `fraction`.
+
+    The stage can still be cancelled, and does not move the bar of the whole work.
+    """
+    return lambda _: progress(fraction)
+
+
+def burst(
+    player: Player,
+    path: Path,
+    count: int,
+    every: float,
+    size: tuple[int, int],
+    transparent: bool,
+    renderer: OffscreenRenderer,
+    progress: Progress,
+) -> list[Path]:
+    """Save numbered pictures, from the present on.
+
+    Args:
+        player: What to take pictures of. It is played on.
+        path: Their name, before the number is added.
+        count: How many to take.
+        every: The simulated time between them, in s.
+        size: The width and height, in pixels.
+        transparent: Whether to leave out the background.
+        renderer: Draws the scene.
+        progress: Is told the fraction that is done.
+
+    Returns:
+        The files that were written.
+    """
+    start = player.time
+    end = start + (count - 1) * every
+    series = ShotSeries(player, end, size, transparent, held_at(progress, 0))
+    written = []
+    for number in range(count):
+        shot_progress = held_at(progress, number / count)
+        player.seek(start + number * every, shot_progress)
+        image = series.take(player, player.picture(), renderer, shot_progress)
+        written.append(save_numbered(path, image, player.saved()))
+    return written

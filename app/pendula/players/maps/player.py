@@ -1,0 +1,524 @@
+"""A phase map in the 3D view: it fills in, and can be zoomed, panned and asked about its pixels.
+
+A *place* on the map is an x and a y from 0 to 1, as fractions of the region that is on show.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from pendula.codegen.gpu import find_gpu, no_adapter
+from pendula.errors import InputError, PendulaError
+from pendula.experiment.experiment import Experiment, Snapshot
+from pendula.experiment.settings import Span
+from pendula.maps.live import Frame, LiveMap
+from pendula.maps.measures import Measure
+from pendula.maps.plan import GPU_FOR_F32, MOST_STEPS, MapPlan
+from pendula.players.base import Drag, Player, Pointer
+from pendula.players.maps.pixel_preview import PixelPreview
+from pendula.progress import Progress
+from pendula.threads import low_priority_pool
+from pendula.views import extras
+from pendula.views.camera import Framing
+from pendula.views.drawables import Drawable, Sprite
+from pendula.views.map_colours import Colouring, reading, value_ruler
+from pendula.views.map_plane import MapPlane, relief
+from pendula.views.map_sheet import Levels
+from pendula.views.meshes import Array, Mesh
+from pendula.views.theme import TEAL, Theme
+
+MAX_SIDE = 4096  # pixels, of a texture that any driver holds
+MAX_LEAD = 0.5  # everyday seconds that the clock may run ahead of the picture
+MIN_RELATIVE_WIDTH = 1e-14  # of a region, to its distance from zero
+MAX_STRETCH = 1e3  # of an old frame's place, while a new region's is awaited
+POLL_INTERVAL = 0.005  # s, while `seek` waits
+
+# As fractions of the map's sides.
+MARKER_RADIUS = 0.008  # of the square round a previewed pixel
+CLICK_RADIUS = 0.015  # a click so near to that pixel opens its motion
+MIN_BOX_SIDE = 0.005  # a smaller box is a slip, and does not zoom
+
+OUTLINE_COLOUR = (*TEAL, 1)
+OUTLINE_WIDTH = 2  # points
+
+_painting_pool = low_priority_pool(1)
+
+
+class PaintedFrame(NamedTuple):
+    """A frame of a map, made ready for the shader.
+
+    Attributes:
+        frame: The values, with their plan.
+        colouring: Their palette and its range.
+        levels: The values as a texture.
+        heights: The relief, which is zero if the view has none.
+    """
+
+    frame: Frame
+    colouring: Colouring
+    levels: Levels
+    heights: Array
+
+
+class MapPlayer(Player):
+    """Plays a map, which is computed in the background as its time advances.
+
+    Args:
+        experiment: What to map. If it has a snapshot, the map is computed up to that time.
+        backend: "cpu", "auto", or "gpu", which means wgpu for f32 even on a software adapter.
+        known: A frame that is shown at once, if it is of this very map.
+
+    Attributes:
+        live: Computes the frames.
+        plane: Where the map lies in the scene.
+        painted: The frame that is on show, once there is one.
+        preview: The motion of the pixel that was clicked, if any.
+    """
+
+    def __init__(
+        self, experiment: Experiment, backend: str = "gpu", known: Frame | None = None
+    ) -> None:
+        self.experiment = experiment
+        self.plane = MapPlane(experiment.map.size, experiment.view.flat)
+        self.painted: PaintedFrame | None = None
+        self.preview: PixelPreview | None = None
+        self._backend = backend
+        self._has_gpu = backend != "cpu" and find_gpu() is not None
+        self._painting: Future[PaintedFrame] | None = None
+        self._painting_key: object = None  # what the last painting was begun for
+        self._mesh: Mesh | None = None
+        self._mesh_key: object = None
+        self._zoom_box: tuple[Array, Array] | None = None  # the corners of one being drawn
+        self._pan = np.zeros(2)  # how far a drag has slid the map, as fractions of its sides
+
+        # The clock is the time that is wanted. The picture follows it as fast as it can.
+        self._clock = experiment.snapshot.time if experiment.snapshot else 0.0
+        plan = self._plan_for(experiment)
+        if known and known.sharp and known.plan.is_same_map(plan):
+            self._clock = known.steps * plan.dt
+        else:
+            known = None
+        self.live = LiveMap(plan, self._wanted_steps(plan), experiment.map.verify, known)
+
+    def _plan_for(self, experiment: Experiment) -> MapPlan:
+        """Plan the map at a size that can be shown, on a back end that this machine has."""
+        size = experiment.map.size
+        shrink = min(1, MAX_SIDE / max(size))
+        shown = experiment.changed(map={"size": [max(1, int(side * shrink)) for side in size]})
+        if not self._has_gpu:
+            backend = "cpu"
+        elif self._backend == "gpu":
+            backend = GPU_FOR_F32
+        else:
+            backend = self._backend
+        precision = "f64" if shown.map.precision == "f64" else "auto"
+        plan = MapPlan(shown, backend, precision)
+        if self._backend != "cpu" and not self._has_gpu:
+            plan.notices.append(f"{no_adapter()}, so numba computes the map.")
+        if shrink < 1:
+            plan.notices.append(f"Shown at {shown.map.size}; `pendula map` computes the full size.")
+        return plan
+
+    def _wanted_steps(self, plan: MapPlan) -> int:
+        """Count the steps of a plan up to the clock's time, within the limit on steps."""
+        steps = math.floor(self._clock / plan.dt + 1e-6)
+        return min(steps, max(plan.steps, MOST_STEPS["f32"]))
+
+    # Time
+
+    @property
+    def time(self) -> float:
+        """The time of the latest frame or, until there is one, the time that is wanted."""
+        frame = self.live.frame
+        if not frame:
+            return self._clock
+        return frame.steps * self.live.plan.dt
+
+    @property
+    def grain(self) -> float:
+        """The map's time step, in s."""
+        return self.live.plan.dt
+
+    @property
+    def fault(self) -> PendulaError | None:
+        """Why the map cannot be computed, if it cannot."""
+        return self.live.fault
+
+    def advance(self, seconds: float, stop: float = math.inf) -> None:
+        """Ask for a time that is `seconds` later, but not past `stop` or far past the picture."""
+        if seconds:
+            self._resume()
+        self._clock = max(self._clock, self._next_time(seconds, stop))
+        self.live.want(self._wanted_steps(self.live.plan), self.experiment.map.verify)
+        if self.preview:
+            self.preview.advance(seconds)
+
+    def _next_time(self, seconds: float, stop: float) -> float:
+        """Give the time to which the clock may go, when so many seconds have passed."""
+        plan = self.live.plan
+        if plan.is_adaptive:
+            # Each time would be computed from the start, so it goes straight to the end.
+            return min(_end_time(plan), stop) if seconds else self._clock
+        frame = self.live.frame
+        if not frame or not frame.sharp:
+            return self._clock
+        # An angle flows on for ever, unless the map is verified, for which it must hold still.
+        is_endless = plan.measure.is_angle and not self.experiment.map.verify
+        end = math.inf if is_endless else _end_time(plan)
+        lead = max(MAX_LEAD * self.experiment.tempo, plan.dt)
+        return min(self._clock + seconds, self.time + lead, end, stop)
+
+    def check_reach(self, time: float) -> None:
+        """Raise InputError if the map would need too many steps to reach `time`."""
+        self.live.plan.check_steps(time)
+
+    def seek(self, time: float, progress: Progress) -> None:
+        """Compute and paint the map at `time`, telling `progress` how far it is."""
+        self.check_reach(time)
+        self._resume()
+        planned_time = self.live.plan.experiment.map.time
+        if time > planned_time:  # the plan's accuracy was measured only up to its own time
+            longer = self.experiment.changed(map={"time": max(time, 2 * planned_time)})
+            self.live.follow(self._plan_for(longer), 0)
+        self._clock = max(time, self._clock)
+        self.live.want(self._wanted_steps(self.live.plan), self.experiment.map.verify)
+        self._wait_for_picture(progress)
+
+    def _wait_for_picture(self, progress: Progress) -> None:
+        """Wait until the wanted frame is computed and painted. Raise any fault on the way."""
+        while not (self.live.caught_up or self.fault):
+            activity = self.activity()
+            progress(activity[1] if activity else 0)
+            time.sleep(POLL_INTERVAL)
+        if self.fault:
+            raise self.fault
+        while not self._repaint():
+            time.sleep(POLL_INTERVAL)
+
+    def _resume(self) -> None:
+        """Start computing again if that was cancelled, from the last frame if it is complete."""
+        stopped = self.live
+        if not stopped.is_stopped:
+            return
+        frame = stopped.frame
+        if frame and not frame.sharp:
+            frame = None
+        self.live = LiveMap(stopped.plan, self._wanted_steps(stopped.plan), stopped.verify, frame)
+
+    def skip_to_end(self) -> None:
+        """Put the clock at the map's full time, so that new settings are shown there too."""
+        self._clock = max(self._clock, _end_time(self.live.plan))
+
+    # Changes of the experiment
+
+    def adopt(self, experiment: Experiment) -> bool:
+        """Show the map of `experiment` instead. Return False if that needs a new player."""
+        old = self.experiment
+        if experiment.view.show != "map":
+            return False
+        if experiment.name != old.name or experiment.system is not old.system:
+            return False
+        if experiment.values != old.values or experiment.map.computed != old.map.computed:
+            self._switch_to(self._plan_for(experiment))
+        if experiment.map.verify and not old.map.verify:
+            self._resume()
+        if experiment.view.flat != old.view.flat or experiment.map.size != old.map.size:
+            self.plane = MapPlane(experiment.map.size, experiment.view.flat)
+        self.experiment = experiment
+        self._pan = np.zeros(2)
+        self.advance(0)
+        return True
+
+    def _switch_to(self, plan: MapPlan) -> None:
+        """Compute another plan. A new measure starts from 0, and a finished map stays finished."""
+        old = self.live.plan
+        if plan.is_same_map(old) and not self.live.is_stopped:
+            return
+        settings = plan.experiment.map
+        if settings.measure != old.experiment.map.measure:
+            self._clock = 0.0
+        elif self._clock >= _end_time(old) or self._clock > settings.time:
+            self._clock = max(settings.time, _end_time(plan))
+        if self.live.is_stopped:
+            self.live = LiveMap(plan, self._wanted_steps(plan))
+        else:
+            self.live.follow(plan, self._wanted_steps(plan))
+        self._drop_preview()
+
+    def snapshot(self) -> Snapshot:
+        """Give only the time, up to which the map is computed again when it is opened."""
+        return Snapshot(self.time, {})
+
+    def close(self) -> None:
+        """Stop computing the map and any preview."""
+        self.live.stop()
+        self._drop_preview()
+
+    def _drop_preview(self) -> None:
+        if self.preview:
+            self.preview.stop()
+        self.preview = None
+
+    # The picture
+
+    @property
+    def framing(self) -> Framing:
+        """The map's plane, with its axes."""
+        return self.plane.framing
+
+    def _repaint(self) -> bool:
+        """Have the latest frame painted in a thread. Say whether what is on show is up to date."""
+        if self._painting and self._painting.done():
+            self.painted = self._painting.result()
+            self._painting = None
+        frame = self.live.latest
+        if not frame or self._painting:
+            return False
+        experiment = self.experiment
+        painting_key = (frame, experiment.map, self.theme, experiment.view.relief)
+        if painting_key == self._painting_key:
+            return True
+        self._painting = _painting_pool.submit(_paint, frame, experiment, self.theme, self.painted)
+        self._painting_key = painting_key
+        return False
+
+    def drawables(self) -> list[Drawable]:
+        """List the map with its colour bar and axes, any zoom box or preview, and the notices."""
+        self._repaint()
+        spans = self.live.plan.spans
+        low, high = _corners(self.live.plan)
+        size = high - low
+        low = low - self._pan * size
+        high = low + size
+
+        drawables: list[Drawable] = []
+        if self.painted:
+            drawables += self._sheet_and_colour_bar(self.painted, low, high)
+        declared = self.experiment.declared
+        x_ruler = value_ruler(declared[spans[0].name], low[0], high[0])
+        y_ruler = value_ruler(declared[spans[1].name], low[1], high[1])
+        drawables += self.plane.axes(x_ruler, y_ruler, self.theme)
+        if self._zoom_box:
+            drawables.append(self.plane.outline(*self._zoom_box, OUTLINE_COLOUR, OUTLINE_WIDTH))
+        if self.preview:
+            place = self.preview.place + self._pan
+            marker = (place - MARKER_RADIUS, place + MARKER_RADIUS)
+            drawables.append(self.plane.outline(*marker, OUTLINE_COLOUR, OUTLINE_WIDTH))
+            drawables += self.preview.drawables(self.plane.point(place))
+        return drawables + extras.notices([*self.experiment.notices, *self.advice()], self.theme)
+
+    def _sheet_and_colour_bar(
+        self, painted: PaintedFrame, low: Array, high: Array
+    ) -> list[Drawable]:
+        """Draw a frame over the region between two corners, which may not be the frame's own.
+
+        So until a new region's first frame arrives, the last is stretched to where it belongs.
+        """
+        frame_low, frame_high = _corners(painted.frame.plan)
+        places_in_frame = (np.array([low, high]) - frame_low) / (frame_high - frame_low)
+        places_in_frame = np.clip(places_in_frame, -MAX_STRETCH, MAX_STRETCH)
+        self.plane.heights = painted.heights
+        mesh_key = (self.plane, painted.heights.tobytes(), places_in_frame.tobytes())
+        if self._mesh is None or mesh_key != self._mesh_key:
+            self._mesh = self.plane.mesh(*places_in_frame)
+            self._mesh_key = mesh_key
+        sheet = painted.levels.sheet(self._mesh, painted.colouring)
+        colour_bar = Sprite(painted.colouring, (0.995, 0.5), (1, 0.5), grows=False)
+        return [sheet, colour_bar]
+
+    def stamp(self) -> object:
+        """Give a value that changes with each painted frame, and as the preview plays."""
+        self._repaint()
+        frame = self.painted.frame if self.painted else None
+        preview_state = (self.preview.time, bool(self.preview.rows)) if self.preview else None
+        return frame, id(self.painted), preview_state
+
+    # Words for the window
+
+    def advice(self) -> list[str]:
+        """List the plan's notices."""
+        return self.live.plan.notices
+
+    def readout(self) -> str:
+        """Name the back end and, if the map is verified, say how much of it is trusted."""
+        frame = self.live.frame
+        if frame and frame.trusted is not None and self.experiment.map.verify:
+            return f"{frame.trusted.mean():.1%} trusted     {self.live.engine}"
+        return self.live.engine
+
+    def activity(self) -> tuple[str, float] | None:
+        """Say what is being computed, if anything, and the fraction that is done."""
+        return self.live.activity
+
+    # The pointer
+
+    def _place_under(self, pointer: Pointer) -> Array | None:
+        """Give the place under the pointer, or None if that is off the map."""
+        place = self.plane.pick(pointer.lens, pointer.place)
+        if place is None or not ((place >= 0) & (place < 1)).all():
+            return None
+        return place
+
+    def _pixel_at(self, place: Array) -> tuple[int, int]:
+        """Give the row and the column of the pixel at a place."""
+        plan = self.live.plan
+        return int(place[1] * len(plan.y)), int(place[0] * len(plan.x))
+
+    def hover(self, pointer: Pointer | None) -> str:
+        """Give the start of the pixel under `pointer`, and its value."""
+        place = self._place_under(pointer) if pointer else None
+        plan = self.live.plan
+        frame = self.live.frame
+        if place is None or frame is None:
+            return ""
+        row, column = self._pixel_at(place)
+        x_text = self._axis_reading(plan.spans[0], plan.x, column)
+        y_text = self._axis_reading(plan.spans[1], plan.y, row)
+        height, width = frame.values.shape  # a draft has fewer pixels than its plan
+        value = frame.values[row * height // len(plan.y), column * width // len(plan.x)]
+        text = f"{x_text}, {y_text}  →  {_value_text(float(value), plan.measure)}"
+        if frame.trusted is not None and not frame.trusted[row, column]:
+            text += " (not trusted)"
+        return text
+
+    def _axis_reading(self, span: Span, starts: Array, index: int) -> str:
+        """Write one of the starts along an axis, with enough digits to tell it from the next."""
+        pixel_width = (span.high - span.low) / len(starts)
+        return reading(self.experiment.declared[span.name], starts[index], pixel_width)
+
+    def click(self, pointer: Pointer) -> Experiment | None:
+        """Preview the pixel under `pointer`. A second click on it asks for its motion."""
+        place = self._place_under(pointer)
+        if place is None:
+            self._drop_preview()
+            return None
+        if self.preview and np.abs(place - self.preview.place).max() < CLICK_RADIUS:
+            return self.preview.in_its_own_scene()
+        self._drop_preview()
+        if self.live.frame:
+            with suppress(InputError):  # the pixel has no start, as hovering over it says
+                self.preview = PixelPreview(self.live.plan, *self._pixel_at(place))
+        return None
+
+    def scroll(self, pointer: Pointer, factor: float) -> Experiment | None:
+        """Ask for the map magnified by `factor`, with the place under `pointer` staying put."""
+        place = self._place_under(pointer)
+        if place is None:
+            return None
+        return self.reframed(place - place / factor, place + (1 - place) / factor)
+
+    def reframed(self, low: Array, high: Array) -> Experiment:
+        """Give the experiment for the region between the places `low` and `high` of this map."""
+        x_span, y_span = self.live.plan.spans
+        axes = {
+            "x": _part_of_span(x_span, float(low[0]), float(high[0])),
+            "y": _part_of_span(y_span, float(low[1]), float(high[1])),
+        }
+        return self.experiment.changed(map=axes)
+
+    def grab(self, pointer: Pointer, how: str) -> Drag | None:
+        """Begin to pan at `pointer` if `how` is "right", or else to draw a box to zoom to."""
+        place = self._place_under(pointer)
+        if place is None:
+            return None
+        if how == "left" and not self.experiment.view.flat:  # that drag orbits the camera
+            return None
+        return _RegionDrag(self, place, is_panning=how == "right")
+
+
+class _RegionDrag:
+    """Pans a player's map, or draws a box on it to zoom to, from the place where it starts."""
+
+    def __init__(self, player: MapPlayer, start: Array, is_panning: bool) -> None:
+        self._player = player
+        self._start = start
+        self._end = start
+        self._is_panning = is_panning
+
+    def move(self, pointer: Pointer) -> None:
+        """Show the pan or the box as far as the pointer has come."""
+        place = self._player.plane.pick(pointer.lens, pointer.place)
+        if place is not None:
+            self._end = place
+        if self._is_panning:
+            self._player._pan = self._end - self._start
+        else:
+            self._player._zoom_box = self._box()
+
+    def _box(self) -> tuple[Array, Array]:
+        """Give the lower left and the upper right corner of the box, kept within the map."""
+        ends = np.clip([self._start, self._end], 0, 1)
+        return ends.min(axis=0), ends.max(axis=0)
+
+    def release(self) -> Experiment | None:
+        """Ask for the map of the new region."""
+        player = self._player
+        pan = player._pan
+        player._pan = np.zeros(2)
+        player._zoom_box = None
+        if self._is_panning:
+            return player.reframed(-pan, 1 - pan)
+        low, high = self._box()
+        if (high - low).min() > MIN_BOX_SIDE:
+            return player.reframed(low, high)
+        return None
+
+
+def _paint(
+    frame: Frame, experiment: Experiment, theme: Theme, previous: PaintedFrame | None
+) -> PaintedFrame:
+    """Make a frame ready for the shader. The previous one's texture is kept if it still serves."""
+    plan = frame.plan
+    is_filling_in = plan.measure.is_time and frame.steps < plan.steps
+    latest_time = _end_time(plan) if is_filling_in else None  # that the colours must leave room for
+    colouring = Colouring.of(
+        frame.values, plan.measure, experiment.map, experiment.declared, theme, latest_time
+    )
+    trusted = frame.trusted if experiment.map.verify else None
+    if previous and previous.levels.values is frame.values and previous.levels.trusted is trusted:
+        levels = previous.levels
+    else:
+        levels = Levels.of(frame.values, trusted)
+    heights = np.zeros((2, 2))
+    if experiment.view.relief:
+        heights = relief(colouring.shares(frame.values))
+    return PaintedFrame(frame, colouring, levels, heights)
+
+
+def _end_time(plan: MapPlan) -> float:
+    return plan.steps * plan.dt
+
+
+def _corners(plan: MapPlan) -> tuple[Array, Array]:
+    """Give the lower left and the upper right corner of a plan's region, in the axes' units."""
+    low = np.array([span.low for span in plan.spans])
+    high = np.array([span.high for span in plan.spans])
+    return low, high
+
+
+def _part_of_span(span: Span, first: float, last: float) -> Span:
+    """Give the part of a span between two fractions of it, which may reach beyond it."""
+    width = span.high - span.low
+    distance_from_zero = max(-span.low, span.high, 1e-100)
+    if (last - first) * width < MIN_RELATIVE_WIDTH * distance_from_zero:
+        raise InputError("This is the end of f64: the map cannot be magnified further.")
+    return Span(span.name, span.low + first * width, span.low + last * width)
+
+
+def _value_text(value: float, measure: Measure) -> str:
+    """Put a pixel's value in words. NaN and the infinities stand for outcomes with no number."""
+    if math.isnan(value):
+        return "not yet"
+    if value == -math.inf:
+        return "diverged"
+    if value == math.inf:
+        return "cannot flip" if measure.barrier else "cannot start"
+    if measure.is_angle:
+        return f"{math.degrees(math.remainder(value, math.tau)):.1f}°"
+    return f"{value:.5g} {measure.unit}"

@@ -1,0 +1,124 @@
+"""Getting a player ready while another one plays, without slowing that one's frames.
+
+A child process, which runs this module, compiles the experiment into the cache. A thread then
+starts the player from there.
+"""
+
+import os
+import sys
+import threading
+import time
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from pendula.codegen.gpu import find_gpu
+from pendula.errors import PendulaError
+from pendula.experiment.document import parse
+from pendula.experiment.experiment import Experiment
+from pendula.files.sources import open_file
+from pendula.maps.plan import MapPlan
+from pendula.players.base import Player
+from pendula.players.start import start_player
+from pendula.progress import Progress
+from pendula.simulation.precompile import compile_in_child
+from pendula.threads import NICENESS, Task
+
+# Python runs one thread at a time, and the window's must have most of it. So this one works and
+# rests by turns, for so many seconds.
+WORK_TIME = 0.001
+REST_TIME = 0.004
+POLL_INTERVAL = 0.02  # s, while the player is waited for
+
+
+class Preloader:
+    """Prepares the experiment in a file. The work begins as soon as this is made.
+
+    Args:
+        path: The file.
+        map_backend: "cpu", "gpu" or "auto", for a map.
+
+    Attributes:
+        path: The file.
+        player: Will hold the player. That is None after any fault, and for a map, which is only
+            compiled.
+    """
+
+    def __init__(self, path: Path, map_backend: str) -> None:
+        self.path = path
+        self.player = Future[Player | None]()
+        self._map_backend = map_backend
+        self._compiled: Experiment | None = None
+        self._is_awaited = False
+        self._last_rest = time.perf_counter()
+        self._task = Task("next slide", self._work)
+        self._task.start()
+
+    def start(self, experiment: Experiment, progress: Progress) -> Player:
+        """Hand over the prepared player, or start another if the file has changed since.
+
+        Args:
+            experiment: What the file holds now.
+            progress: Is called during the wait, and may raise to cancel.
+        """
+        self._is_awaited = True
+        compiled = self._compiled
+        if compiled and compiled.origin.text == experiment.origin.text:
+            while wait([self.player], POLL_INTERVAL).not_done:
+                progress(0)
+            player = self.player.result()
+            if player:
+                return player
+        self._task.cancel()
+        return start_player(experiment, self._map_backend, progress)
+
+    def drop(self) -> None:
+        """Cancel the work, which ends the child process if that is still compiling."""
+        self._task.cancel()
+
+    def _work(self) -> None:
+        player = None
+        sys.setprofile(self._rest_if_due)
+        try:
+            with suppress(PendulaError):  # it is reported when the slide's turn comes
+                experiment = open_file(self.path)
+                arguments = [__name__, self._map_backend]
+                compile_in_child(arguments, experiment, lambda _: self._task.check())
+                self._compiled = experiment
+                player = _prepare(experiment, self._map_backend)
+        finally:
+            self.player.set_result(player)
+
+    def _rest_if_due(self, *_call: object) -> None:
+        """Sleep after each spell of work. As the thread's profiler, this runs at every call."""
+        if time.perf_counter() - self._last_rest <= WORK_TIME:
+            return
+        if self._is_awaited or not threading.main_thread().is_alive():
+            sys.setprofile(None)  # something is waiting for this thread, so it rests no more
+            return
+        time.sleep(REST_TIME)
+        self._last_rest = time.perf_counter()
+
+
+def _prepare(experiment: Experiment, map_backend: str) -> Player | None:
+    """Start a motion's player, or only compile a map."""
+    if experiment.view.show == "motion":
+        return start_player(experiment, map_backend)
+    if map_backend != "cpu" and not find_gpu():
+        map_backend = "cpu"
+    _ = MapPlan(experiment, map_backend).backend  # asking for this compiles it
+    return None
+
+
+def _compile_standard_input() -> None:
+    """Be the child process, whose input is an experiment and whose argument a map's back end."""
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)
+    with suppress(PendulaError):
+        experiment = parse(sys.stdin.buffer.read().decode())
+        _prepare(replace(experiment, snapshot=None), sys.argv[1])
+
+
+if __name__ == "__main__":
+    _compile_standard_input()

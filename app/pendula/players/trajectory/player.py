@@ -1,0 +1,459 @@
+"""The player of one trajectory in its scene, with whatever runs beside it."""
+
+import math
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from pendula.analysis.energy import least_potential
+from pendula.dynamics.rows import ERROR, PLACE, places
+from pendula.errors import InputError, PendulaError
+from pendula.experiment.experiment import Experiment, Snapshot
+from pendula.model.values import Values
+from pendula.players.base import Drag, Player, Pointer, ignore_progress, view_of
+from pendula.players.dragging import ImpulseDrag, PoseDrag
+from pendula.players.trajectory.explainer import AnnotatedScene, Explainer
+from pendula.players.trajectory.fan import Fan
+from pendula.players.trajectory.ghosts import Ghost, ghosts_of
+from pendula.players.trajectory.overlay import overlay_key, overlay_of
+from pendula.players.trajectory.trails import FanTrails, TrailPainter
+from pendula.plots.fit_plots import RECORDING_COLOUR
+from pendula.progress import Progress
+from pendula.simulation.horizon import Agreement, shadow_of
+from pendula.simulation.playback import Playback
+from pendula.simulation.run import Array, Columns, Run, Shove, check_steps
+from pendula.simulation.step_check import MOST_ADAPTIVE_STEPS, check_step_count
+from pendula.views import extras
+from pendula.views.camera import Framing
+from pendula.views.drawables import Drawable, arrow
+from pendula.views.theme import CORAL, WHITE
+from pendula.views.view import Row
+
+MAX_STEPS_PER_FRAME = 2500  # so that a stiff system slows down, and does not freeze the window
+MAX_GHOST_STEPS_PER_FRAME = 4 * MAX_STEPS_PER_FRAME  # so that a ghost can keep up
+GHOST_TRAIL_ROWS = 90
+LONG_SEEK = 2  # everyday seconds. A longer seek goes in stages, to report its progress.
+SEEK_STAGES = 100
+MAX_REPLAY_STEPS = 1_000_000
+MAX_FAN_REPLAY = 600_000  # everyday seconds, of all copies together
+IMPULSE_ARROW_RADIUS = 0.007  # of the size of what is in view
+
+
+class MotionPlayer(Player):
+    """Plays a run, with its ghosts, its fan and its recording, and lets the pointer move it.
+
+    Args:
+        experiment: What to play, from its snapshot if it has one.
+        may_have_past: Whether a snapshot may have come from the experiment's own start. If it has,
+            the run is played up to it, which brings back the trail, the ghosts and the timeline.
+        progress: Is told how far the reading of a recording is.
+
+    Attributes:
+        view: Draws the mechanism.
+        playback: The main run, with its past.
+        ghosts: The other runs that are drawn.
+        fan: The fan, if there is one.
+        overlay: The recording, if there is one and it can be shown.
+        horizon: The time after which the run cannot be trusted, once it has been passed, in s.
+        least_potential: Gives the lowest potential energy in the first swings, in J. That is found
+            only when it is first asked for.
+    """
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        may_have_past: bool = True,
+        progress: Progress = ignore_progress,
+    ) -> None:
+        self.experiment = experiment
+        self._trail_painter = TrailPainter(experiment)
+        self._build_view(experiment)
+        self.view.check_mount(experiment.view.ride)
+
+        run = Run(experiment)
+        saved_time = run.time
+        if may_have_past and _follows_from_start(run):
+            run = Run(replace(run.experiment, snapshot=None))
+        self.playback = Playback(run)
+        self.ghosts = list(ghosts_of(self.playback.run))
+        self.fan = Fan(self.playback.run) if experiment.view.fan else None
+        self._fan_trails = FanTrails(self.fan, experiment, self.time) if self.fan else None
+        self.overlay, self._overlay_remarks = overlay_of(experiment, progress)
+        # The shadow is a ghost that is not drawn. The horizon is where it parts from the main run.
+        self._shadow = Ghost("shadow", WHITE, shadow_of, self.playback.run)
+        self.horizon: float | None = None
+
+        self._pose_drag: PoseDrag | None = None
+        self._impulse_drag: ImpulseDrag | None = None
+        self._hovered_body: int | None = None
+        self._doubts: list[str] = []
+        self._doubts_key: object = None
+        if self.time < saved_time:
+            self.seek(saved_time, ignore_progress)
+
+    def _build_view(self, experiment: Experiment) -> None:
+        """Make the view, and all else that depends on the values."""
+        self.view = view_of(experiment)
+        self.least_potential = cache(partial(least_potential, experiment))
+        self._explainer = Explainer(experiment, self.view)
+
+    def _other_runs(self) -> list[Ghost]:
+        return [*self.ghosts, self._shadow]
+
+    # Time
+
+    @property
+    def time(self) -> float:
+        """The main run's time, in s."""
+        return self.playback.run.time
+
+    @property
+    def fault(self) -> PendulaError | None:
+        """Why the main run cannot go on, if it cannot."""
+        return self.playback.run.fault
+
+    def advance(self, seconds: float, stop: float = math.inf) -> None:
+        """Play on by up to `seconds`, but not past `stop`. Time stands while a body is held."""
+        if self._pose_drag and self._pose_drag.is_held:
+            return
+        if self.fan:
+            seconds = min(seconds, self.fan.time_per_frame)
+        self.playback.go_to(min(self.time + seconds, stop), MAX_STEPS_PER_FRAME)
+        self._catch_up(MAX_GHOST_STEPS_PER_FRAME)
+
+    def check_reach(self, time: float) -> None:
+        """Raise InputError if the run, a ghost or the fan needs too many steps to reach `time`."""
+        duration = time - self.time
+        check_steps(self.playback.run.experiment, duration)
+        for ghost in self.ghosts:
+            check_steps(ghost.playback.run.experiment, duration)
+        if self.fan:
+            copies = self.experiment.view.fan
+            check_step_count(copies * duration / self.fan.stop_interval, MOST_ADAPTIVE_STEPS)
+            check_steps(self.experiment, duration, copies)
+
+    def seek(self, time: float, progress: Progress) -> None:
+        """Go forward to `time`, telling `progress` how far it is. Raise any fault on the way."""
+        self.check_reach(time)
+        stages = [float(time)]
+        if time > self.time + LONG_SEEK * self.experiment.tempo:
+            stages = np.linspace(self.time, time, SEEK_STAGES + 1)[1:].tolist()
+        for stage in stages:
+            self.playback.go_to(stage)
+            self._catch_up(max_steps=None, is_shown=stage == time)
+            if self.fault:
+                raise self.fault
+            progress(stage / time if time else 0.0)
+
+    def jump_to(self, time: float) -> None:
+        """Go to a `time` that has been played before."""
+        self.playback.jump_to(time)
+        for ghost in self._other_runs():
+            ghost.playback.jump_to(self.time)
+        self._catch_up(MAX_GHOST_STEPS_PER_FRAME)
+
+    def _catch_up(self, max_steps: int | None, is_shown: bool = True) -> None:
+        """Bring all else to the main run's time, with at most so many steps for each ghost."""
+        for ghost in self._other_runs():
+            if not ghost.playback.run.fault:
+                ghost.playback.go_to(self.time, max_steps)
+        if self._fan_trails:
+            self._fan_trails.go_to(self.time, self.playback.changes, self.view, is_shown)
+        self._take_values_of_run()
+        if self.horizon is None:
+            self.horizon = self._find_horizon()
+
+    def _take_values_of_run(self) -> None:
+        """Show the values that hold at this time, which differ if the run has crossed a change."""
+        current = self.playback.run.experiment
+        if current.has_path_of(self.experiment):
+            return
+        self.experiment = replace(
+            self.experiment,
+            values=current.values,
+            run=replace(self.experiment.run, **current.run.stepping),
+            snapshot=None,
+            controller=current.controller,
+        )
+        self._build_view(self.experiment)
+
+    def _find_horizon(self) -> float | None:
+        """Give the last time at which the shadow agreed with the main run, if they have parted."""
+        main_rows, shadow_rows = self._shared_rows(self._shadow)
+        rows_apart = Agreement(self.playback.run).apart(main_rows, shadow_rows)
+        if not len(rows_apart):
+            return None
+        last_together = max(0, rows_apart[0] - 1)
+        return float(main_rows["t"][last_together])
+
+    def _shared_rows(self, ghost: Ghost) -> tuple[Columns, Columns]:
+        """Give the times and positions of the main run and of a ghost, at the times they share."""
+        main_rows = self.playback.past()
+        ghost_rows = ghost.playback.past()
+        _, main_indices, ghost_indices = np.intersect1d(
+            main_rows["t"], ghost_rows["t"], return_indices=True
+        )
+        names = [name for name in main_rows if name == "t" or name.startswith(PLACE)]
+        return (
+            {name: main_rows[name][main_indices] for name in names},
+            {name: ghost_rows[name][ghost_indices] for name in names},
+        )
+
+    def separation(self, ghost: Ghost) -> tuple[Array, Array]:
+        """Give times, and the largest difference in any coordinate between `ghost` and the run."""
+        main_rows, ghost_rows = self._shared_rows(ghost)
+        differences = np.abs(places(main_rows) - places(ghost_rows))
+        return main_rows["t"], differences.max(axis=0)
+
+    # Changes of the experiment
+
+    def adopt(self, experiment: Experiment) -> bool:
+        """Go on from the present under `experiment`. Return False if that needs a new player."""
+        old = self.experiment
+        if self._needs_new_player(experiment):
+            return False
+        self.view.check_mount(experiment.view.ride)
+        self._trail_painter = TrailPainter(experiment)
+        if not experiment.has_path_of(old):
+            self._carry_on(experiment)
+        if experiment.values != old.values or experiment.view.staging != old.view.staging:
+            self._build_view(experiment)
+        if self._fan_trails and experiment.view.fan_style != old.view.fan_style:
+            self._fan_trails.restyle(experiment)
+            self._fan_trails.go_to(self.time, self.playback.changes, self.view)
+        self.experiment = experiment
+        self.playback.keep_rows(experiment.view.trail, experiment.view.trail_every)
+        for ghost in self._other_runs():
+            ghost.playback.keep_rows(experiment.view.trail, experiment.view.trail_every)
+        return True
+
+    def _needs_new_player(self, new: Experiment) -> bool:
+        """Say whether the system, the start, or what runs beside the main run would change."""
+        old = self.experiment
+        if new.view.show != "motion" or new.name != old.name or new.system is not old.system:
+            return True
+        if not new.has_start_of(old) or new.view.comparisons != old.view.comparisons:
+            return True
+        if new.view.methods and new.run.integrator != old.run.integrator:
+            return True  # there is a ghost for every method but the main run's
+        return overlay_key(new) != overlay_key(old)
+
+    def _carry_on(self, experiment: Experiment, impulse: Shove | None = None) -> None:
+        """Make every run go on from the present, and forget what was to come."""
+        self.playback.carry_on(experiment, impulse)
+        for ghost in self._other_runs():
+            ghost.carry_on(experiment, impulse)
+        if self.fan:
+            self.fan.forget_from(self.time)
+        if self.horizon is not None and self.horizon > self.time:
+            self.horizon = None
+
+    def present_for(self, experiment: Experiment) -> Values | None:
+        """Give the time "t" and the state from which a new player of `experiment` should go on.
+
+        That is so where only the equations have changed, as under another controller. Otherwise
+        this gives None, and the new player begins at its start.
+        """
+        old = self.experiment
+        if experiment.scene is not old.scene or experiment.system is old.system:
+            return None
+        if not experiment.has_start_of(old):
+            return None
+        if self.time == 0 or self.fault or overlay_key(experiment):
+            return None
+        return {name: self.playback.now[name] for name in ("t", *old.start)}
+
+    def time_for(self, experiment: Experiment) -> float:
+        """Give the time up to which a new player of `experiment` should be played at once.
+
+        A model that is compared with a recording runs again from its start after any change, up
+        to the present. For any other this is 0.
+        """
+        old = self.experiment
+        if experiment.scene is not old.scene or not experiment.has_start_of(old):
+            return 0.0
+        if overlay_key(experiment) and self.overlay and self.time < self.overlay.end:
+            return self.time
+        return 0.0
+
+    def snapshot(self) -> Snapshot:
+        """Give the main run's time and state."""
+        return self.playback.run.snapshot()
+
+    # The picture
+
+    @property
+    def world(self) -> Array:
+        """The 4 × 4 matrix from the system's own coordinates to where the view draws them."""
+        return self.view.world
+
+    @property
+    def framing(self) -> Framing:
+        """The mechanism, and whatever stands beside it."""
+        return self._explainer.framing(self._mechanism_framing())
+
+    def _mechanism_framing(self) -> Framing:
+        settings = self.experiment.view
+        now = self.playback.now
+        if settings.ride:
+            return self.view.ridden(settings.ride, now)
+        if settings.follow:
+            return self.view.followed(now)
+        return self.view.framed(now)
+
+    def drawables(self) -> list[Drawable]:
+        """List the mechanism, all that goes with it, the pointer's marks and the lettering."""
+        if self._pose_drag:  # a body that is being posed has no past, and nothing beside it
+            now = dict(self._pose_drag.row)
+            only_row = {name: np.array([value]) for name, value in now.items()}
+            scene = self._annotated_scene(now, only_row)
+            colour_keys = [self.view.colour_key]
+        else:
+            now = self.playback.now
+            past = self.playback.past()
+            scene = self._annotated_scene(now, past)
+            trails = self.view.trails(self.playback.past(self.experiment.view.trail))
+            strokes, trail_key = self._trail_painter.draw(trails, past)
+            scene.drawables += strokes
+            colour_keys = [self.view.colour_key, trail_key]
+            self._add_ghosts(scene)
+            if self._fan_trails:
+                scene.drawables += self._fan_trails.drawables(self.view)
+                colour_keys.append(self._fan_trails.colour_key(self.theme))
+            self._add_recording(scene)
+
+        remarks = [*self.experiment.notices, *self._advice_on(scene)]
+        return [
+            *scene.drawables,
+            *self._pointer_marks(now),
+            *extras.legend(scene.legend, self.theme),
+            *extras.notices(remarks, self.theme, len(scene.legend)),
+            *extras.keys([colour_key for colour_key in colour_keys if colour_key]),
+        ]
+
+    def _annotated_scene(self, now: Row, past: Columns) -> AnnotatedScene:
+        mechanism = self.view.drawables(now)
+        framing = self._mechanism_framing()
+        return self._explainer.explain(mechanism, self.experiment.view, framing, now, past)
+
+    def _add_ghosts(self, scene: AnnotatedScene) -> None:
+        """Add each ghost with a short trail, and its line of the legend."""
+        settings = self.experiment.view
+        for ghost in self.ghosts:
+            if ghost.playback.run.fault:
+                scene.legend.append((f"{ghost.label} (diverged)", ghost.colour))
+                continue
+            past = ghost.playback.past(min(GHOST_TRAIL_ROWS, settings.trail))
+            scene.drawables += extras.ghost(self.view, past, ghost.colour, settings.trail_width)
+            scene.legend.append((ghost.label, ghost.colour))
+
+    def _add_recording(self, scene: AnnotatedScene) -> None:
+        """Add the recording as a ghost, if what was measured is enough to fix a pose."""
+        if not self.overlay or not self.overlay.poses.is_fixed:
+            return
+        settings = self.experiment.view
+        past = self.playback.past(min(GHOST_TRAIL_ROWS, settings.trail))
+        drawables, label = self.overlay.ghost(self.view, past, settings.trail_width)
+        scene.drawables += drawables
+        scene.legend.append((label, RECORDING_COLOUR))
+
+    def _pointer_marks(self, now: Row) -> list[Drawable]:
+        """Draw the arrow of an impulse that is being aimed, and the halo of a hovered body."""
+        marks: list[Drawable] = []
+        if self._impulse_drag:
+            foot = self.view.bodies(now)[self._impulse_drag.body]
+            radius = IMPULSE_ARROW_RADIUS * self.framing.size
+            marks += arrow(foot, self._impulse_drag.arrow, radius, CORAL)
+        if self._hovered_body is not None:
+            marks += extras.halo(self.view, now, self._hovered_body)
+        return marks
+
+    def stamp(self) -> object:
+        """Give a value that changes with the time, the hovered body and each change of values."""
+        return self.time, self._hovered_body, len(self.playback.changes)
+
+    # Words for the window
+
+    def advice(self) -> list[str]:
+        """List the remarks on the recording, on the run's accuracy and on the Explain switches."""
+        return self._advice_on(self._annotated_scene(self.playback.now, self.playback.past()))
+
+    def _advice_on(self, scene: AnnotatedScene) -> list[str]:
+        return [*self._overlay_remarks, *self._doubts_about_run(), *scene.remarks]
+
+    def _doubts_about_run(self) -> list[str]:
+        """List the reasons not to trust the run. They are found again twice a second."""
+        if self.experiment.view.methods:  # which are compared in order to see them go wrong
+            return []
+        run = self.playback.run
+        half_seconds = math.floor(2 * self.time / self.experiment.run.speed)
+        if self._doubts_key != (run, half_seconds):
+            self._doubts = run.doubts()
+            self._doubts_key = (run, half_seconds)
+        return self._doubts
+
+    def readout(self) -> str:
+        """Give the energy and its error, if the system has an energy."""
+        now = self._pose_drag.row if self._pose_drag else self.playback.now
+        if "energy" not in now:
+            return ""
+        if abs(now["energy"]) < 1e7 and not 0 < self.experiment.scales.energy < 1e-9:
+            energy = f"{now['energy']:z.6f}"
+        else:  # too large or too small for six decimals
+            energy = f"{now['energy']:.6e}"
+        return f"Energy {energy} J     error {abs(now[ERROR]):.1e} J".replace(" -", " −")
+
+    # The pointer
+
+    def hover(self, pointer: Pointer | None) -> str:
+        """Highlight any body that is under `pointer`, and say what can be done with it."""
+        self._hovered_body = None
+        if pointer and not self._pose_drag:
+            ray = pointer.lens.ray(pointer.place)
+            self._hovered_body = self.view.pick(self.playback.now, pointer.lens.eye, ray)
+        if self._hovered_body is None:
+            return ""
+        return "Drag to pose, flick to throw, right-drag to shove"
+
+    def grab(self, pointer: Pointer, how: str) -> Drag | None:
+        """Begin to pose the body under `pointer` if `how` is "left", or else to aim an impulse."""
+        self.let_go()
+        self.hover(pointer)
+        body = self._hovered_body
+        if body is None:
+            return None
+        if how == "left":
+            self._pose_drag = PoseDrag(self.experiment, self.view, self.playback.now, body, pointer)
+            return self._pose_drag
+        takes_impulses = self.view.equations.has_energy and self.view.has_masses and not self.fan
+        if not takes_impulses:
+            return None
+        position = self.view.bodies(self.playback.now)[body]
+        self._impulse_drag = ImpulseDrag(body, position, pointer, self._apply_impulse)
+        return self._impulse_drag
+
+    def _apply_impulse(self, body: int, everyday_change: list[float]) -> None:
+        """Push a body, by a change of velocity that is in metres per everyday second."""
+        velocity_change = [part / self.experiment.tempo for part in everyday_change]
+        self._carry_on(self.experiment, (body, velocity_change))
+
+    def let_go(self) -> None:
+        """Forget any drag, so that the run is shown again."""
+        self._pose_drag = None
+        self._impulse_drag = None
+
+
+def _follows_from_start(run: Run) -> bool:
+    """Say whether its own start leads to a run's very state, within the limits on replaying."""
+    if run.time == 0:
+        return False
+    experiment = replace(run.experiment, snapshot=None)
+    if run.time / experiment.tempo * experiment.view.fan > MAX_FAN_REPLAY:
+        return False
+    try:
+        replay = Run(experiment)
+    except InputError:
+        return False
+    replay.sample(np.array([run.time]), MAX_REPLAY_STEPS)
+    return replay.snapshot() == run.snapshot()
