@@ -14,7 +14,7 @@ from pendula.files.sources import open_source
 
 SOURCES = [
     *catalogue.scene_names(),
-    *(f"{name}:{each}" for name in catalogue.scene_names() for each in catalogue.presets(name)),
+    *(f"{name}:{preset}" for name in catalogue.scene_names() for preset in catalogue.presets(name)),
 ]
 
 
@@ -61,10 +61,8 @@ def test_a_large_screenshot_is_framed_like_a_small_one_and_opaque(shot):
 
 
 def test_a_transparent_one_is_the_same_over_the_sky(shot):
-    opaque, clear = (
-        shot("chain", "--size", 200, name="a.png"),
-        shot("chain", "--size", 200, "--transparent"),
-    )
+    opaque = shot("chain", "--size", 200, name="a.png")
+    clear = shot("chain", "--size", 200, "--transparent")
     assert clear.getpixel((0, 0))[3] == 0
     assert (
         difference(
@@ -111,7 +109,7 @@ def test_bursts_are_numbered_and_never_overwrite(cli, tmp_path):
             ).code
             == 0
         )
-    assert sorted(each.name for each in tmp_path.iterdir()) == [
+    assert sorted(file.name for file in tmp_path.iterdir()) == [
         f"b-000{number}.png" for number in range(2, 7)
     ]
     assert (tmp_path / "b-0002.png").read_text("utf-8") == "mine"
@@ -189,7 +187,8 @@ def test_a_gif_lasts_as_long_as_asked(cli, tmp_path, fps):
 
 
 def test_a_map_grows_or_zooms(cli, shot, tmp_path):
-    source, film = tmp_path / "a.toml", tmp_path / "a.mp4"
+    source = tmp_path / "a.toml"
+    film = tmp_path / "a.mp4"
     source.write_text('scene = "phase-map"\n[map]\nsize = 64\ntime = 3', "utf-8")
     cli("record", source, "--time", 3, "--fps", 1, "--size", 240, "-o", film)
     warm = [(frame[..., 0] > frame[..., 2] + 20).sum() for frame in frames_of(film)]
@@ -209,7 +208,7 @@ def test_a_map_grows_or_zooms(cli, shot, tmp_path):
         "-o",
         film,
     )
-    whole, region = (shot(each, "--time", 3, "--size", 240).copy() for each in (source, film))
+    whole, region = (shot(path, "--time", 3, "--size", 240).copy() for path in (source, film))
     first, _, last = frames_of(film)
     assert max(difference(first, whole), difference(last, region)) < 4 < difference(whole, region)
 
@@ -219,7 +218,8 @@ def test_a_map_grows_or_zooms(cli, shot, tmp_path):
     [("double-pendulum", "m2", (4, 2.25, 0.5)), ("cart-pole", "delay", (0, 0.05, 0.1))],
 )
 def test_a_film_of_a_map_runs_through_a_parameter(cli, shot, tmp_path, scene, name, values):
-    source, film = tmp_path / "a.toml", tmp_path / "a.mp4"
+    source = tmp_path / "a.toml"
+    film = tmp_path / "a.mp4"
     source.write_text(
         f'scene = "{scene}"\n[map]\nsize = 48\ntime = 3\n[view]\nshow = "map"', "utf-8"
     )
@@ -231,8 +231,8 @@ def test_a_film_of_a_map_runs_through_a_parameter(cli, shot, tmp_path, scene, na
         == 0
     )
     stills = [
-        shot(source, "--set", f"{name}={each}", "--time", 3, "--size", 240).copy()
-        for each in values
+        shot(source, "--set", f"{name}={value}", "--time", 3, "--size", 240).copy()
+        for value in values
     ]
     gaps = np.array([[difference(frame, still) for still in stills] for frame in frames_of(film)])
     assert gaps.argmin(axis=1).tolist() == [0, 1, 2]
@@ -277,7 +277,7 @@ def test_a_model_has_the_bob_in_its_place_with_y_up(cli, tmp_path):
         cli("shot", "elastic-pendulum", "--set", "theta=30deg", "-o", tmp_path / "a.glb").code == 0
     )
     centres = [
-        each.bounds.mean(axis=0) for each in trimesh.load(tmp_path / "a.glb").geometry.values()
+        part.bounds.mean(axis=0) for part in trimesh.load(tmp_path / "a.glb").geometry.values()
     ]
     assert (
         np.abs(np.array(centres) - (1.85 / 2, -1.85 * math.sqrt(0.75), 0)).max(axis=1).min() < 1e-5
@@ -291,7 +291,7 @@ def test_every_kind_of_prop_makes_a_model(cli, tmp_path, source):
     assert cli("shot", source, "--time", 0.3, "-o", tmp_path / "a.glb").code == 0
     parts = list(trimesh.load(tmp_path / "a.glb").geometry.values())
     assert all(
-        np.isfinite(each.vertices).all() and each.visual.material.metallicFactor == 0
-        for each in parts
+        np.isfinite(part.vertices).all() and part.visual.material.metallicFactor == 0
+        for part in parts
     )
-    assert any(each.visual.material.baseColorTexture for each in parts) == (source == "phase-map")
+    assert any(part.visual.material.baseColorTexture for part in parts) == (source == "phase-map")

@@ -81,7 +81,8 @@ def test_a_command_refuses(cli, folder, command, words):
     ],
 )
 def test_python_refuses_too(folder, result):
-    before, made = contents(folder), result(pendula.load("fit.toml"))
+    before = contents(folder)
+    made = result(pendula.load("fit.toml"))
     for name, words in (("swing.csv", "it is the recording"), ("a.xlsx", "must end in")):
         with pytest.raises(pendula.InputError, match=words):
             made.save(name)

@@ -68,7 +68,7 @@ def test_an_export_holds_only_its_recordings_name_and_finds_it_beside_it(
 
 def test_what_a_picture_says_of_a_broken_recording_names_no_folder(experiment):
     Path(experiment.fit.data).write_text("no numbers", "utf-8")
-    assert overlay_of(experiment, lambda share: None)[1][0].startswith(
+    assert overlay_of(experiment, lambda fraction: None)[1][0].startswith(
         "The recording is not shown. a.csv: "
     )
 
@@ -90,7 +90,7 @@ def test_a_file_elsewhere_does_not_name_the_home_folder(experiment, tmp_path, mo
 def test_a_picture_tells_of_a_recording_that_has_changed_or_gone(experiment):
     with pytest.warns(pendula.PendulaWarning, match="has changed"):
         assert player_at(experiment, 0).overlay
-    os.remove(experiment.fit.data)  # noqa: PTH107
+    Path(experiment.fit.data).unlink()
     with pytest.warns(pendula.PendulaWarning, match="a.csv has gone"):
         assert not player_at(experiment, 0).overlay
 

@@ -1,3 +1,5 @@
+"""A file is replaced whole or not at all, and a stream is written to."""
+
 import errno
 import io
 import os
@@ -105,7 +107,8 @@ def test_what_cannot_be_written_is_refused(old, name):
 
 
 def test_a_tables_numbers_read_back_as_the_same_floats():
-    random, file = np.random.default_rng(0), io.BytesIO()
+    random = np.random.default_rng(0)
+    file = io.BytesIO()
     numbers = np.append(
         random.normal(size=200) * 10.0 ** random.integers(-300, 300, 200), [5e-324, 0.1 + 0.2]
     )
@@ -125,15 +128,21 @@ def test_a_table_never_replaces_its_source_or_poses_as_a_picture(
 ):
     (tmp_path / source).write_text('scene = "chain"', "utf-8")
     assert cli(command, tmp_path / source, "--time", 1, "-o", tmp_path / output).code == 2
-    assert [each.read_text("utf-8") for each in tmp_path.iterdir()] == ['scene = "chain"']
+    assert [file.read_text("utf-8") for file in tmp_path.iterdir()] == ['scene = "chain"']
 
 
 @posix
 @pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1", "/dev/stderr", "link.csv"])
 def test_a_redirected_stream_is_appended_to(old, name):
     (old.parent / "link.csv").symlink_to("/dev/stdout")
-    script = "import sys, pathlib; from pendula.files.replacing import *; check_writable(path := pathlib.Path(sys.argv[1]))"
-    script += "\nwith replacing(path) as file: file.write(b' new')"
+    script = """
+import pathlib, sys
+from pendula.files.replacing import check_writable, replacing
+path = pathlib.Path(sys.argv[1])
+check_writable(path)
+with replacing(path) as file:
+    file.write(b" new")
+"""
     with old.open("ab") as log:
         subprocess.run(
             [sys.executable, "-c", script, old.parent / name], stdout=log, stderr=log, check=True
@@ -149,8 +158,8 @@ def test_a_descriptor_that_is_not_open_for_writing_is_refused(old):
 
 def save_noise(path):
     frames = (
-        Image.fromarray(each)
-        for each in np.random.default_rng(0).integers(0, 256, (60, 120, 160, 3), np.uint8)
+        Image.fromarray(pixels)
+        for pixels in np.random.default_rng(0).integers(0, 256, (60, 120, 160, 3), np.uint8)
     )
     save_film(path, frames, Fraction(30), Experiment.of("chain"))
     return path.read_bytes()
@@ -162,17 +171,18 @@ def test_an_mp4_has_its_index_first(tmp_path):
 
 
 @posix
-@pytest.mark.parametrize("share", [0, 0.5, 0.99, 0.9995])
-def test_an_mp4_that_fills_the_disk_gives_only_a_message(tmp_path, capsys, share):
+@pytest.mark.parametrize("fraction", [0, 0.5, 0.99, 0.9995])
+def test_an_mp4_that_fills_the_disk_gives_only_a_message(tmp_path, capsys, fraction):
     import resource
 
-    path, limits = tmp_path / "a.mp4", resource.getrlimit(resource.RLIMIT_FSIZE)
+    path = tmp_path / "a.mp4"
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     whole = save_noise(path)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (int(share * len(whole)), limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (int(fraction * len(whole)), limits[1]))
     try:
         with pytest.raises(PendulaError, match=r"Could not write .*a\.mp4: File too large\.$"):
             save_noise(path)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert capsys.readouterr() == ("", "")
-    assert [each.read_bytes() for each in tmp_path.iterdir()] == [whole]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [whole]

@@ -1,3 +1,5 @@
+"""Every source opens as the experiment that was saved, in each released format."""
+
 import tomllib
 
 import numpy as np
@@ -51,10 +53,8 @@ def test_every_scene_and_preset_survives_a_file_and_a_picture(source, tmp_path):
 
 def test_a_stored_format_1_file_opens_whole():
     """Never rewrite the sample: users have files like it."""
-    stored, opened = (
-        tomllib.loads(SAMPLE.read_text("utf-8")),
-        tomllib.loads(dump(open_source(SAMPLE))),
-    )
+    stored = tomllib.loads(SAMPLE.read_text("utf-8"))
+    opened = tomllib.loads(dump(open_source(SAMPLE)))
     assert (stored.pop("format"), opened["format"]) == (1, 2)
     del stored["snapshot"]["state"]["#contact"]  # which contacts are closed follows from the rest
     for key, content in stored.items():
@@ -84,7 +84,8 @@ def test_a_map_of_format_1_keeps_the_steps_that_it_names(scene, lines, steps):
 def test_a_stored_format_2_file_opens_whole():
     """Never rewrite this one either."""
     file = DATA / "formats" / "2.toml"
-    stored, opened = tomllib.loads(file.read_text("utf-8")), tomllib.loads(dump(open_source(file)))
+    stored = tomllib.loads(file.read_text("utf-8"))
+    opened = tomllib.loads(dump(open_source(file)))
     for key, content in stored.items():
         assert (
             content.items() <= opened[key].items()
@@ -97,10 +98,8 @@ def test_a_stored_format_2_file_opens_whole():
 
 def test_its_snapshot_goes_on_as_the_unbroken_run():
     lab = pendula.load(SAMPLE)
-    rest, whole = (
-        lab.run(3),
-        pendula.load("cart-pole", **lab.values).run(3, integrator="rk4", dt=0.002),
-    )
+    rest = lab.run(3)
+    whole = pendula.load("cart-pole", **lab.values).run(3, integrator="rk4", dt=0.002)
     assert rest["t"][0] == 1.234
     for name in whole:  # not to the bit, since another processor wrote it
         assert rest[name][1:] == pytest.approx(whole[name][124:], abs=1e-9), name
@@ -115,6 +114,6 @@ def test_a_change_that_alters_the_path_drops_the_snapshot(cli):
 
 @pytest.mark.parametrize("name", ["1.png", "1.mp4", "1.gif"])
 def test_a_stored_format_1_picture_or_film_opens_whole(name):
-    rest, whole = (pendula.load(SAMPLE.with_name(each)).run(2) for each in (name, "1-system.toml"))
+    rest, whole = (pendula.load(SAMPLE.with_name(file)).run(2) for file in (name, "1-system.toml"))
     assert rest["t"][0] == 1
     assert rest["theta"] == pytest.approx(whole["theta"][100:], abs=1e-9)

@@ -17,7 +17,7 @@ def test_a_winds_part_along_a_rod_is_not_called_tension(theta):
         player = MotionPlayer(
             open_source(CASES / "wind.toml").changed({"theta": theta, "theta_dot": 1, **values})
         )
-        return {each.name for each in forces_on(player.view, player.playback.past())}
+        return {force.name for force in forces_on(player.view, player.playback.past())}
 
     assert "tension" not in names()
     assert "tension" in names(b=0)
@@ -35,13 +35,15 @@ def test_a_presets_title_goes_when_its_values_do_but_a_users_own_stays(tmp_path)
 def test_advice_is_in_the_window_and_on_standard_error_but_in_no_picture():
     experiment = open_source("double-pendulum").changed(run={"integrator": "euler", "dt": 0.02})
     player = MotionPlayer(experiment)
-    player.seek(3, lambda share: None)
-    shown, kept = (player.picture(with_advice=each).drawables for each in (True, False))
+    player.seek(3, lambda fraction: None)
+    shown, kept = (
+        player.picture(with_advice=shown_in_window).drawables for shown_in_window in (True, False)
+    )
     assert any(
-        "trusted" in getattr(each.art, "text", "") for each in shown if isinstance(each, Sprite)
+        "trusted" in getattr(item.art, "text", "") for item in shown if isinstance(item, Sprite)
     )
     assert not any(
-        "trusted" in getattr(each.art, "text", "") for each in kept if isinstance(each, Sprite)
+        "trusted" in getattr(item.art, "text", "") for item in kept if isinstance(item, Sprite)
     )
     with pytest.warns(pendula.PendulaWarning, match="cannot be trusted"):
         player_at(experiment, 3).close()

@@ -21,7 +21,7 @@ from support.little_mechanisms import BALL, BRICK, DOUBLE, ROD, WHEEL, G, experi
 
 def played(text, time=0, values=None, **view):
     player = MotionPlayer(experiment(text, values, view=view))
-    player.seek(time, lambda share: None)
+    player.seek(time, lambda fraction: None)
     return player
 
 
@@ -59,13 +59,11 @@ def test_a_dragged_ball_stops_at_the_floor_and_a_cart_at_its_rails_end():
 
 def test_a_free_body_turns_with_the_point_that_is_held():
     player = played(BRICK, camera=(0, 89, 1))
-    lens, held, target = (
-        Lens(player.camera, player.framing, 16 / 9),
-        np.array([1.4, 0, 0.5]),
-        (1.23, 0.67, 0.5),
-    )
+    lens = Lens(player.camera, player.framing, 16 / 9)
+    held = np.array([1.4, 0, 0.5])
+    target = (1.23, 0.67, 0.5)
     found = dragged(player, held, target)
-    w, *axis = (found.values[f"b_q{each}"] for each in "wxyz")
+    w, *axis = (found.values[f"b_q{part}"] for part in "wxyz")
     turned = held + 2 * np.cross(axis, np.cross(axis, held) + w * held)
     assert lens.project(turned) == pytest.approx(lens.project(target), abs=1e-3)
     assert 2 * math.acos(w) == pytest.approx(
@@ -77,7 +75,8 @@ def test_a_free_body_turns_with_the_point_that_is_held():
 def test_a_twin_starts_on_a_constraint_that_has_moved_on():
     run = Run(experiment(ROD, {"u": 3, "x_dot": 3}, view={"twin": True}))
     run.sample([2])
-    now, twin = run.now(), next(ghosts_of(run)).playback.now
+    now = run.now()
+    twin = next(ghosts_of(run)).playback.now
     assert twin["x"] - now["x"] == pytest.approx(0.001, rel=1e-3)
     assert math.hypot(twin["x"] - 6, twin["z"]) == pytest.approx(1, abs=1e-11)
     again = start_player(experiment(ROD, {"u": 3, "x_dot": 3}), "cpu", present=now)
@@ -105,7 +104,7 @@ def test_the_fans_ends_are_runs_on_the_constraint():
 def test_rewinding_gives_the_same_bits_and_there_are_plots_and_equations(text, values):
     player = played(text, 2.5, values)
     before = dict(player.playback.now)
-    player.seek(6, lambda share: None)
+    player.seek(6, lambda fraction: None)
     player.jump_to(2.5)
     assert dict(player.playback.now) == before
     assert all(
@@ -120,7 +119,7 @@ def test_a_rod_that_is_lengthened_in_play_holds_its_new_length_and_a_shove_keeps
     player = played(ROD, 1)
     assert player.adopt(player.experiment.changed({"l": 1.5}))
     player.playback.carry_on(player.experiment, (0, [1.0, 0.0, -4.0]))
-    player.seek(3, lambda share: None)
+    player.seek(3, lambda fraction: None)
     now = player.playback.now
     assert math.hypot(now["x"], now["z"]) == pytest.approx(1.5, abs=1e-11)
     assert player.playback.run.drift < 1e-9 * G
@@ -144,7 +143,10 @@ def test_small_angles_keep_the_contacts():
 def test_the_fan_meets_each_impact_on_time_and_rewinds():
     player = played(BALL.replace('["x", "z"]', '["z", "x"]'), 0, {"e": 1}, fan=3, offset=0.2)
     falls = np.sqrt(2 * np.array([0.9, 1, 1.1]) / G)
-    for time, go in ((5, lambda time: player.seek(time, lambda share: None)), (2, player.jump_to)):
+    for time, go in (
+        (5, lambda time: player.seek(time, lambda fraction: None)),
+        (2, player.jump_to),
+    ):
         go(time)
         since_top = (time + falls) % (2 * falls) - falls
         assert player.fan.rows()["z"] == pytest.approx(

@@ -1,19 +1,18 @@
-"""What runs beside the main path, and what is plotted of it."""
+"""What runs beside the main path: twins, other methods and the fan. Rewinding and impulses."""
 
 import math
 
-import numpy as np
 import pytest
 
 import pendula
 from pendula.files.sources import open_source
-from pendula.players.live_plots.curves import energy_fractions, live_plot, spectrum
+from pendula.players.live_plots.curves import live_plot
 from pendula.players.trajectory.player import MotionPlayer
 
 
 def played(source, time, values=None, **view):
     player = MotionPlayer(open_source(source).changed(values, view=view))
-    player.seek(time, lambda share: None)
+    player.seek(time, lambda fraction: None)
     return player
 
 
@@ -31,12 +30,12 @@ def test_twins_part_at_about_seven_seconds_only_from_high_up(angle, parts):
 def test_the_fans_ends_are_the_runs_from_there_and_it_rewinds():
     player = played("double-pendulum", 3, fan=5, offset=0.01)
     ends = [
-        pendula.load("double-pendulum", theta1=math.radians(120) + each).run(3)["theta2"][-1]
-        for each in (-0.005, 0.005)
+        pendula.load("double-pendulum", theta1=math.radians(120) + offset).run(3)["theta2"][-1]
+        for offset in (-0.005, 0.005)
     ]
     before = player.fan.rows()["theta2"].copy()
     assert before[[0, -1]] == pytest.approx(ends, abs=1e-4)
-    player.seek(6, lambda share: None)
+    player.seek(6, lambda fraction: None)
     player.jump_to(3)
     assert player.fan.rows()["theta2"].tolist() == before.tolist()
 
@@ -54,44 +53,10 @@ def test_the_small_angle_ghost_is_a_cosine():
     assert now["theta1"] == pytest.approx(math.cos(2 * math.sqrt(9.81)))
 
 
-def test_a_portrait_breaks_at_wraps_beside_the_separatrix():
-    separatrix, path = live_plot(
-        played("chain:simple", 5, {"theta1": 0, "theta1_dot": 8}), "theta1_dot", "theta1"
-    ).curves
-    (gap,) = np.flatnonzero(np.isnan(separatrix.x))  # between its two branches
-    angles, rates = np.delete([separatrix.x, separatrix.y], gap, axis=1)
-    assert np.abs(rates) == pytest.approx(
-        2 * math.sqrt(9.81) * np.cos(np.radians(angles) / 2), abs=1e-6
-    )
-    assert np.isnan(path.x).sum() == 5
-    assert np.nanmax(np.abs(np.diff(path.x))) < 10
-
-
-def test_a_separatrix_is_not_joined_through_a_well_at_the_edge():
-    separatrix = live_plot(played("chain:simple", 0, {"g": -9.81}), "theta1_dot", "theta1").curves[
-        0
-    ]
-    assert np.nanmax(np.abs(np.diff(separatrix.y))) < 0.1
-
-
-@pytest.mark.parametrize("time", [0, 0.2, 3])
-def test_the_energy_bar_splits_as_the_height_does_even_in_the_first_fall(time):
-    player = played("chain:simple", time, {"theta1": "90deg"})
-    fallen = math.cos(player.playback.now["theta1"])
-    assert energy_fractions(player) == pytest.approx([1 - fallen, fallen], abs=1e-3)
-
-
-def test_a_spectrum_peaks_at_the_frequency_and_sums_to_the_variance():
-    times = np.arange(3001) / 50
-    frequencies, power = spectrum(times, 3 + 2 * np.sin(math.tau * 1.5 * times))
-    assert (frequencies[power.argmax()], power.sum() * frequencies[0]) == pytest.approx(
-        (1.5, 2), rel=1e-3
-    )
-
-
 def test_ten_minutes_can_be_rewound_from_bounded_memory():
     player = played("double-pendulum", 0)
-    playback, reference = player.playback, pendula.load("double-pendulum").run(1500, 100)
+    playback = player.playback
+    reference = pendula.load("double-pendulum").run(1500, 100)
     for second in range(1, 1501):
         playback.go_to(second)
     assert len(playback._checkpoints) < 700

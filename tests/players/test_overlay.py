@@ -20,14 +20,15 @@ from support.paths import MECHANISMS
 from support.swings import LENGTH, angle_file, swing, with_recording, written
 
 T, ANGLE, RATE = swing()
-X, Z = LENGTH * np.sin(ANGLE), -LENGTH * np.cos(ANGLE)
+X = LENGTH * np.sin(ANGLE)
+Z = -LENGTH * np.cos(ANGLE)
 
 
 def key_of(player):
     labels = [
-        getattr(each.art, "text", "") for each in player.drawables() if isinstance(each, Sprite)
+        getattr(item.art, "text", "") for item in player.drawables() if isinstance(item, Sprite)
     ]
-    return [each[2:] for each in labels if each.startswith("●")]
+    return [label[2:] for label in labels if label.startswith("●")]
 
 
 @pytest.mark.parametrize(
@@ -58,10 +59,10 @@ def test_a_gyroscope_has_points_and_no_ghost(tmp_path):
     player = player_at(experiment, 2)
     assert not key_of(player)
     assert live_plot(player, "theta_dot", "t").curves[0].y == pytest.approx(RATE[:80], abs=1e-5)
-    assert [each.style for each in live_plot(player, "theta", "t").curves] == ["line"]
+    assert [curve.style for curve in live_plot(player, "theta", "t").curves] == ["line"]
     assert plot_choices(player) == [("measured1", "t"), ("residual1", "t")]
     (points, model), (residuals, *_) = (
-        live_plot(player, *each).curves for each in plot_choices(player)
+        live_plot(player, *choice).curves for choice in plot_choices(player)
     )
     assert points.y - model.y == pytest.approx(residuals.y)
 
@@ -104,7 +105,8 @@ def test_the_formulas_are_solved_for_the_pose(tmp_path, source, measured):
     experiment = experiment.changed(
         {"theta1": 0.2, "theta2": 1.2} if source == "double-pendulum" else {}
     )
-    rows, measured = Run(experiment).sample(T[:60] / 8), measured or list(experiment.start)[:1]
+    rows = Run(experiment).sample(T[:60] / 8)
+    measured = measured or list(experiment.start)[:1]
     path = written(
         tmp_path / "a.csv",
         ",".join(["t", *measured]),

@@ -1,3 +1,5 @@
+"""A phase portrait's flow, limits, separatrix and cloud, and starting from a point of it."""
+
 import math
 
 import numpy as np
@@ -30,7 +32,7 @@ def pendulum(b=0, a=0, **view):
 
 def played(experiment, time):
     player = MotionPlayer(experiment)
-    player.seek(time, lambda share: None)
+    player.seek(time, lambda fraction: None)
     return player
 
 
@@ -76,7 +78,7 @@ def test_the_range_is_steady_and_holds_the_separatrix_of_a_double_well():
     assert p**2 / 4 + x**4 / 4 - x**2 / 2 == pytest.approx(0, abs=0.02)
     assert (x.min(), x.max(), p.max()) == pytest.approx((-(2**0.5), 2**0.5, 1), abs=0.02)
     assert first.x_range == pytest.approx((-1.8, 1.8), abs=0.3)
-    player.seek(30, lambda share: None)
+    player.seek(30, lambda fraction: None)
     assert live_plot(player, "p", "x")[5:7] == (first.x_range, first.y_range)
 
 
@@ -90,7 +92,9 @@ def test_a_point_gives_the_rates_that_have_its_momenta():
     experiment = open_source("double-pendulum").changed({"theta1": 1, "theta2": 0})
     known = quantities(experiment)
     start = PlotPlane(experiment, known["p_theta1"], known["p_theta2"]).start_at(3, -1).start
-    a, b, c = start["theta1_dot"], start["theta2_dot"], math.cos(1)
+    a = start["theta1_dot"]
+    b = start["theta2_dot"]
+    c = math.cos(1)
     assert (2 * a + c * b, c * a + b) == pytest.approx((3, -1))
 
 
@@ -105,7 +109,7 @@ def test_a_cloud_keeps_its_area_but_for_friction(damping):
         return np.linalg.det(points[corners[:, 1:]] - points[corners[:, :1]]).sum() / 2
 
     assert area(first) == pytest.approx(math.pi / 4 * math.degrees(0.6) * 0.8, rel=0.03)
-    player.seek(4, lambda share: None)
+    player.seek(4, lambda fraction: None)
     last = np.column_stack(live_plot(player, "q_dot", "q").cloud[:2])
     assert (
         np.linalg.cond(np.linalg.lstsq(first - first.mean(0), last - last.mean(0))[0]) > 3

@@ -19,7 +19,7 @@ x = 1
 [view]
 plots = "x:t"
 """
-SKY, INK = (to_bytes(each) for each in (THEMES["dark"].sky, THEMES["dark"].text))
+SKY, INK = (to_bytes(colour) for colour in (THEMES["dark"].sky, THEMES["dark"].text))
 PANEL = 380  # the plots are to the right of this, in a picture 640 wide
 
 
@@ -61,8 +61,8 @@ def test_in_a_film_the_axes_hold_still_while_the_curve_grows(cli, spring, tmp_pa
     flags = "--plots", "--time", 4, "--fps", 1, "--set", f"run.speed={speed}", "--set", "k=0.04"
     assert cli("record", spring, *flags, "-o", tmp_path / "a.gif").code == 0
     frames = [
-        np.asarray(each.convert("RGB"), int)
-        for each in ImageSequence.Iterator(Image.open(tmp_path / "a.gif"))
+        np.asarray(frame.convert("RGB"), int)
+        for frame in ImageSequence.Iterator(Image.open(tmp_path / "a.gif"))
     ]
     ends = np.array([(columns.min(), columns.max()) for _, columns in map(curve_of, frames)])
     assert np.ptp(ends[1:, 0]) == 0
@@ -108,7 +108,8 @@ def test_a_slide_reopens_as_it_was_and_flags_take_its_parts_away(slide, cli, spr
 
 def test_a_tall_slide_has_its_plots_below_and_a_transparent_one_is_the_same_over_the_sky(slide):
     flags = "--plots", "--caption", "Words", "--time", 5
-    opaque, clear = slide(*flags, size="300x540"), slide(*flags, "--transparent", size="300x540")
+    opaque = slide(*flags, size="300x540")
+    clear = slide(*flags, "--transparent", size="300x540")
     rows, columns = np.nonzero(near(opaque[270:], to_bytes(TEAL)))
     assert (np.ptp(columns) > 200, np.ptp(rows) > 120) == (True, True)
     assert clear[-1, -1, 3] == clear[300, -1, 3] == 0
