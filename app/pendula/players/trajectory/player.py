@@ -201,7 +201,10 @@ class MotionPlayer(Player):
         )
 
     def separation(self, ghost: Ghost) -> tuple[Array, Array]:
-        """Give times, and the largest difference in any coordinate between `ghost` and the run."""
+        """Give times, and the largest difference in any coordinate between `ghost` and the run.
+
+        For a system that changes charts, the bodies' positions are compared instead.
+        """
         main_rows, ghost_rows = self._shared_rows(ghost)
         differences = np.abs(places(main_rows) - places(ghost_rows))
         return main_rows["t"], differences.max(axis=0)
