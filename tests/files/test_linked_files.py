@@ -9,10 +9,10 @@ import pytest
 
 import pendula
 from pendula.export.figures import save_fit
-from pendula.files.linked_files import portable, with_recording_at
+from pendula.files.linked_files import with_portable_path, with_recording_at
 from pendula.files.sources import is_recording, open_source, save_experiment, stored_text
-from pendula.players.overlay import Overlay, overlay_of
 from pendula.players.start import player_at
+from pendula.players.trajectory.overlay import Overlay, overlay_of
 from pendula.recordings.latest import RecordingMissing, recording_at
 from support.swings import angle_file, with_recording
 
@@ -68,7 +68,7 @@ def test_an_export_holds_only_its_recordings_name_and_finds_it_beside_it(
 
 def test_what_a_picture_says_of_a_broken_recording_names_no_folder(experiment):
     Path(experiment.fit.data).write_text("no numbers", "utf-8")
-    assert overlay_of(experiment, lambda share: None)[1][0].startswith(
+    assert overlay_of(experiment, lambda fraction: None)[1][0].startswith(
         "The recording is not shown. a.csv: "
     )
 
@@ -82,7 +82,7 @@ def test_it_is_sought_beside_the_file(experiment, tmp_path):
 def test_a_file_elsewhere_does_not_name_the_home_folder(experiment, tmp_path, monkeypatch):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path / "lab"))
-    assert portable(experiment, tmp_path / "e.toml").fit.data == "~/data/a.csv"
+    assert with_portable_path(experiment, tmp_path / "e.toml").fit.data == "~/data/a.csv"
     save_experiment(tmp_path / "e.toml", experiment)
     assert open_source(tmp_path / "e.toml").fit == experiment.fit
 
@@ -90,7 +90,7 @@ def test_a_file_elsewhere_does_not_name_the_home_folder(experiment, tmp_path, mo
 def test_a_picture_tells_of_a_recording_that_has_changed_or_gone(experiment):
     with pytest.warns(pendula.PendulaWarning, match="has changed"):
         assert player_at(experiment, 0).overlay
-    os.remove(experiment.fit.data)  # noqa: PTH107
+    Path(experiment.fit.data).unlink()
     with pytest.warns(pendula.PendulaWarning, match="a.csv has gone"):
         assert not player_at(experiment, 0).overlay
 

@@ -14,7 +14,7 @@ from pendula.experiment import catalogue
 from pendula.files.sources import open_source
 from pendula.maps.compute import compute
 from pendula.maps.plan import MapPlan
-from pendula.players.motion import MotionPlayer
+from pendula.players.trajectory.player import MotionPlayer
 from pendula.simulation.faults import Diverged
 from pendula.simulation.run import Run
 from support.paths import CASES, DATA

@@ -10,8 +10,8 @@ import trimesh
 from pendula.experiment.experiment import Experiment
 from pendula.export.model import Y_UP, save_model
 from pendula.files.sources import open_source
-from pendula.players.motion import MotionPlayer
-from pendula.players.pen import Pen
+from pendula.players.trajectory.player import MotionPlayer
+from pendula.players.trajectory.trails import TrailPainter
 from pendula.render.offscreen import offscreen_renderer
 from pendula.views import extras
 from pendula.views.camera import Lens
@@ -417,7 +417,7 @@ def test_rows_that_are_not_numbers_leave_the_scenery_to_be_drawn(bad, follow, tm
     with np.errstate(all="ignore"):
         drawables = (
             view.drawables(dict.fromkeys(past, bad))
-            + Pen(player.experiment).draw(view.trails(past), past)[0]
+            + TrailPainter(player.experiment).draw(view.trails(past), past)[0]
         )
         drawables += extras.ghost(view, past, GREEN, 2) + extras.fan(
             view, past, [view.markers(past).reshape(-1, 3)] * 2, slice(None), False

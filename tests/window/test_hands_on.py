@@ -48,7 +48,7 @@ def test_a_body_lights_up_and_follows_the_pointer(new_user, scene):
 
 def test_a_flick_throws(new_user, monkeypatch):
     monkeypatch.setattr(
-        "pendula.players.pose.FLICK", 5.0
+        "pendula.players.dragging.FLICK_TIME", 5.0
     )  # however slowly this machine delivers the events
     user = new_user("chain:simple")
     user.press("space")

@@ -7,9 +7,9 @@ from PyQt6.QtWidgets import QFileDialog
 import pendula
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
-from pendula.files import folder as folder_module
-from pendula.files.folder import read_folder
+from pendula.files import sources as folder_module
 from pendula.files.pictures import save_picture
+from pendula.files.sources import read_folder
 
 FIRST = 'title = "Two arms"\nscene = "double-pendulum"\n'
 SECOND = """scene = "double-pendulum"
@@ -67,7 +67,7 @@ def test_a_folder_that_makes_no_lecture_is_refused(cli, folder, tmp_path, monkey
     (empty / "a.toml").write_text("scene = ", "utf-8")
     with pytest.raises(InputError, match=r"no experiment that opens. a.toml: Not valid TOML"):
         read_folder(empty)
-    monkeypatch.setattr(folder_module, "MOST_FILES", 6)
+    monkeypatch.setattr(folder_module, "MAX_LECTURE_FILES", 6)
     with pytest.raises(InputError, match="7 files to open, and the limit is 6"):
         read_folder(folder)
 

@@ -12,9 +12,8 @@ from PIL import Image
 from pendula.api.arguments import install_advice
 from pendula.errors import notice
 from pendula.experiment.experiment import Experiment
-from pendula.export.film import COUNT, SPACING, burst
 from pendula.export.model import save_model
-from pendula.export.slides import Contents, still
+from pendula.export.shots import COUNT, SPACING, SlideContents, burst, still
 from pendula.files.output import MODEL, PICTURE, check_output
 from pendula.files.pictures import save_picture
 from pendula.players.base import Player
@@ -52,7 +51,7 @@ def take_shot(
     pixels = PICTURE_SIZE.read(size)
     if path:
         check_output(path, [PICTURE], experiment)
-    notice(*Contents.of(experiment, pixels).notices)
+    notice(*SlideContents.of(experiment, pixels).notices)
     with _playing(experiment, time) as (player, progress):
         image = still(player, pixels, transparent, offscreen_renderer(), progress)
         if path:
@@ -84,7 +83,7 @@ def take_burst(
     pictures = COUNT.read(count)
     spacing = SPACING.read(every)
     check_output(path, [PICTURE], experiment)
-    notice(*Contents.of(experiment, pixels).notices)
+    notice(*SlideContents.of(experiment, pixels).notices)
     with _playing(experiment, time) as (player, progress):
         renderer = offscreen_renderer()
         return burst(player, path, pictures, spacing, pixels, transparent, renderer, progress)

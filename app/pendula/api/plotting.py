@@ -59,8 +59,7 @@ def labels_of(experiment: Experiment, names: Iterable[str]) -> dict[str, Quantit
         experiment: What the names belong to.
         names: Of columns or values.
     """
-    from pendula.plots.plot import Quantity
-    from pendula.plots.quantities import quantities
+    from pendula.plots.plot import Quantity, quantities
 
     known = {}
     for name, value in experiment.declared.items():

@@ -35,8 +35,7 @@ def _open(source: str | None, controller: Path | None, assignments: list[str]) -
     """Find the first experiment, and any lecture that it belongs to, and run the window."""
     from pendula.experiment.catalogue import is_scene, scene_names
     from pendula.experiment.revision import controlled
-    from pendula.files.folder import read_folder
-    from pendula.files.sources import is_recording
+    from pendula.files.sources import is_recording, read_folder
 
     slides = None
     source = source or scene_names()[0]

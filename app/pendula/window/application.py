@@ -11,7 +11,7 @@ from PyQt6.QtWidgets import QApplication
 
 from pendula.errors import PendulaError
 from pendula.experiment.experiment import Experiment
-from pendula.files.folder import Slides
+from pendula.files.sources import LectureFolder
 from pendula.render.qt_opengl import share_opengl
 from pendula.window.widgets.style import icon
 
@@ -47,7 +47,7 @@ def application() -> QApplication:
     return app
 
 
-def run_window(experiment: Experiment, slides: Slides | None = None) -> None:
+def run_window(experiment: Experiment, slides: LectureFolder | None = None) -> None:
     app = application()
     try:
         from pendula.window.main_window import MainWindow

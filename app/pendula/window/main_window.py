@@ -21,7 +21,7 @@ from PyQt6.QtWidgets import (
 )
 
 from pendula.experiment.experiment import Experiment
-from pendula.files.folder import Slides
+from pendula.files.sources import LectureFolder
 from pendula.simulation.faults import ControllerFailed
 from pendula.views.text import one_line
 from pendula.window.export.recording import RecordDialog
@@ -53,7 +53,7 @@ UNSAVED = "Pendula ended with unsaved work last time."
 
 
 class MainWindow(QMainWindow):
-    def __init__(self, experiment: Experiment, slides: Slides | None = None) -> None:
+    def __init__(self, experiment: Experiment, slides: LectureFolder | None = None) -> None:
         """With slides, the experiment is the first of them."""
         super().__init__()
         self._style, self._followed = (experiment.view.theme, False), 0.0

@@ -18,7 +18,7 @@ from PyQt6.QtWidgets import (
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.setting_kinds import Extent, PixelSize
-from pendula.files.output import Kind
+from pendula.files.output import OutputKind
 from pendula.model.values import Text
 from pendula.progress import Progress
 from pendula.render.offscreen import PICTURE_SIZE
@@ -115,7 +115,7 @@ class ExportDialog(QDialog):
         self.message.show()
         self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
 
-    def _ask_where(self, kind: Kind) -> Path | None:
+    def _ask_where(self, kind: OutputKind) -> Path | None:
         try:
             return ask_where_to_save(self, self._experiment.name, [kind], self._experiment)
         except InputError as error:

@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QCheckBox, QWidget
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.setting_kinds import NamedRange
-from pendula.export.change import OVER, Change, changeable
+from pendula.export.animation import OVER, ValueSweep, sweepable_names
 from pendula.export.film import LENGTH, ORBIT, RATE, Film
 from pendula.files.output import FILM
 from pendula.window.export.form import ExportDialog, drawing
@@ -21,14 +21,14 @@ class ChangeField(AxisField):
     """The value that changes in a film of a map, and between what ends."""
 
     def __init__(self, experiment: Experiment) -> None:
-        super().__init__(OVER, experiment, changeable(experiment))
+        super().__init__(OVER, experiment, sweepable_names(experiment))
         self._experiment = experiment
         self.display(self.whole(0))
         self.edited.connect(self._check)
 
     def _check(self, parts: list[object]) -> None:
         try:
-            self.display(NamedRange(*Change.read("{}={}:{}".format(*parts), self._experiment)))
+            self.display(NamedRange(*ValueSweep.read("{}={}:{}".format(*parts), self._experiment)))
             self.complain("")
         except InputError as error:
             self.complain(str(error))
@@ -56,7 +56,9 @@ class RecordDialog(ExportDialog):
         self.from_start.setChecked(self._is_map)
         self.changes = QCheckBox("Change a value as it goes")
         self.over = (
-            ChangeField(self._experiment) if self._is_map and changeable(self._experiment) else None
+            ChangeField(self._experiment)
+            if self._is_map and sweepable_names(self._experiment)
+            else None
         )
         fields: list[QWidget] = [
             self.length,

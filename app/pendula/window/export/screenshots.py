@@ -11,13 +11,20 @@ from PyQt6.QtWidgets import QApplication, QCheckBox, QWidget
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.setting_kinds import Extent
-from pendula.export.film import COUNT, SPACING, burst
 from pendula.export.map_figure import save_live_map
 from pendula.export.model import save_model
-from pendula.export.slides import Contents, Moment, Photographer, present_plots
+from pendula.export.shots import (
+    COUNT,
+    SPACING,
+    Photographer,
+    ShotSubject,
+    SlideContents,
+    burst,
+    present_plots,
+)
 from pendula.files.output import FIGURE, MODEL, PICTURE
 from pendula.files.pictures import save_picture
-from pendula.players.phase_map import MapPlayer
+from pendula.players.maps.player import MapPlayer
 from pendula.players.start import start_player
 from pendula.window.export.form import ExportDialog, drawing
 from pendula.window.panes.viewport import Viewport
@@ -58,7 +65,9 @@ class ScreenshotDialog(ExportDialog):
         session = viewport.session
         player = session.player
         assert player
-        self._moment = Moment(player.picture(session.camera), present_plots(player), player.time)
+        self._moment = ShotSubject(
+            player.picture(session.camera), present_plots(player), player.time
+        )
         self._map = player.live.frame if isinstance(player, MapPlayer) else None
         self.transparent = QCheckBox("Transparent background")
         self.count, self.every = (
@@ -80,7 +89,7 @@ class ScreenshotDialog(ExportDialog):
         """What is asked for, with any notices. None if it is refused, with the reason on show."""
         try:
             experiment, size = self._with_slide(self._experiment), self.pixels.answer()
-            return size and (experiment, size, Contents.of(experiment, size).notices)
+            return size and (experiment, size, SlideContents.of(experiment, size).notices)
         except InputError as error:
             self._complain(error)
             return None

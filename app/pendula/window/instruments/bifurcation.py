@@ -12,7 +12,7 @@ from pendula.experiment.experiment import Experiment
 from pendula.experiment.setting_kinds import Axis
 from pendula.experiment.settings import BifurcationSettings
 from pendula.plots.diagrams import bifurcation_heading, bifurcation_plot
-from pendula.plots.quantities import quantities
+from pendula.plots.plot import quantities
 from pendula.views.map_colours import in_degrees
 from pendula.window.instruments.base import Instrument, Work
 from pendula.window.instruments.controls import save_button

@@ -9,7 +9,7 @@ from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.setting_kinds import Extent
 from pendula.experiment.settings import FIGURE_SIZE
-from pendula.export.figure import save_figure
+from pendula.export.figures import save_figure
 from pendula.files.output import FIGURE, TABLE, writing
 from pendula.model.values import Number
 from pendula.window.state.session import Session

@@ -8,11 +8,11 @@ from PyQt6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from pendula.errors import InputError
 from pendula.model.values import Values
-from pendula.players.curves import FREQUENCY, plot, plot_choices, plottable
-from pendula.players.motion import MotionPlayer
-from pendula.players.plane import Box, Plane
-from pendula.players.portrait import flow
-from pendula.plots.plot import Curve
+from pendula.players.live_plots.curves import FREQUENCY, live_plot, plot_choices, plottable
+from pendula.players.live_plots.plane import PlotPlane
+from pendula.players.live_plots.portrait import flow_arrows
+from pendula.players.trajectory.player import MotionPlayer
+from pendula.plots.plot import Curve, PlotLimits
 from pendula.window.instruments.controls import save_button
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import paragraph, plain_label
@@ -33,8 +33,8 @@ class Pane(QWidget):
         self.session, self.graph, self.up, self.across = session, Graph(), Combo(), Combo()
         self.earlier: list[Curve] = []
         self.controls, self._drawn = QWidget(), object()
-        self._plane: Plane | None = None  # if a click can start a motion
-        self._held: tuple[Values, Box] | None = (
+        self._plane: PlotPlane | None = None  # if a click can start a motion
+        self._held: tuple[Values, PlotLimits] | None = (
             None  # the start that was clicked, and the range that it keeps
         )
         self.graph.on_click(self.start_at)
@@ -81,7 +81,7 @@ class Pane(QWidget):
             and self.choice[1] not in ("t", FREQUENCY)
             and player.time > BRIEFEST * player.experiment.tempo
         ):
-            last = plot(player, *self.choice)
+            last = live_plot(player, *self.choice)
             lines = [deepcopy(each) for each in last.curves if each.style == "line"][:1]
             self.earlier = [*self.earlier, *lines][-EARLIER_RUNS if last.y_range else -1 :]
 
@@ -100,17 +100,17 @@ class Pane(QWidget):
         if state == self._drawn:
             return False
         self._drawn, self.graph.is_bold = state, is_bold
-        found = plot(
+        found = live_plot(
             player,
             *self.choice,
             self._held[1] if self._held and self._held[0] == experiment.values else None,
         )
-        plane = Plane(experiment, found.x, found.y)
+        plane = PlotPlane(experiment, found.x, found.y)
         self._plane = plane if plane.has_starts else None
         self.graph.widget.setCursor(
             Qt.CursorShape.CrossCursor if self._plane else Qt.CursorShape.ArrowCursor
         )
-        arrows = flow(plane, zoom, player.time) if zoom and plane.is_whole else found.flow
+        arrows = flow_arrows(plane, zoom, player.time) if zoom and plane.is_whole else found.flow
         hint = "Click to start there" if self._plane else ""
         self.graph.draw(
             found._replace(earlier=self.earlier, flow=arrows), experiment.view.theme, hint=hint

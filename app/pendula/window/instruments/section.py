@@ -13,8 +13,8 @@ from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.setting_kinds import MAX_ORBITS
 from pendula.model.values import Number
-from pendula.plots.diagrams import factor_of, orbits_heading, periodic_heading, section_plot
-from pendula.plots.quantities import quantities
+from pendula.plots.diagrams import orbits_heading, periodic_heading, section_plot
+from pendula.plots.plot import display_factor, quantities
 from pendula.window.instruments.base import Instrument, Work
 from pendula.window.instruments.controls import ReleasedField, save_button
 from pendula.window.state.session import Session
@@ -189,7 +189,7 @@ class SectionPane(Instrument):
             and (plot := self.graph.plot)
             and self._room(live)
         ):
-            factors = np.array([factor_of(plot.x), factor_of(plot.y)])
+            factors = np.array([display_factor(plot.x), display_factor(plot.y)])
             try:
                 found = orbit_through(live.experiment, live.section, live.axes, (x, y) / factors)
             except InputError as error:

@@ -4,7 +4,7 @@ from PyQt6.QtCore import QRectF, QSize, Qt
 from PyQt6.QtGui import QColor, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QWidget
 
-from pendula.players.curves import energy_shares
+from pendula.players.live_plots.curves import energy_fractions
 from pendula.views.theme import AMBER, TEAL
 from pendula.window.state.session import Session
 from pendula.window.widgets.style import COLOURS, em, ink
@@ -39,7 +39,7 @@ class EnergyBar(QWidget):
         )
         with QPainter(self) as painter:
             painter.fillRect(bar, QColor(COLOURS[theme]["line"]))
-            for (name, colour, side), share in zip(parts, energy_shares(player), strict=True):
+            for (name, colour, side), share in zip(parts, energy_fractions(player), strict=True):
                 painter.fillRect(
                     QRectF(bar.x() + left, bar.y(), share * bar.width(), bar.height()),
                     ink(colour, theme),

@@ -17,7 +17,7 @@ from pendula.experiment import catalogue
 from pendula.experiment.editing import rewritten, with_edits, written_out
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.file_contents import plain_text
-from pendula.files.linked_files import portable
+from pendula.files.linked_files import with_portable_path
 from pendula.files.output import EXPERIMENT, writing
 from pendula.files.sources import experiment_in, stored_text
 from pendula.model.values import Text
@@ -72,7 +72,7 @@ class Document:
         return rewritten(self._as_stored(self.experiment), text)
 
     def _as_stored(self, experiment: Experiment) -> Experiment:
-        return portable(replace(experiment, snapshot=None), self.path)
+        return with_portable_path(replace(experiment, snapshot=None), self.path)
 
     def started(self, requested: Experiment, running: Experiment) -> None:
         """A player has started, perhaps with settings that suit the system's pace. Those are no edits."""
@@ -163,7 +163,7 @@ class Document:
         with suppress(InputError):
             experiment = experiment_in(self.text, self.path)
             if experiment.fit.data:
-                return rewritten(portable(experiment, path), self.text)
+                return rewritten(with_portable_path(experiment, path), self.text)
         return self.text
 
 
@@ -189,6 +189,6 @@ def _text_for(moment: Experiment, path: Path) -> str:
     """It names its instrument even if that is none, so that it opens as it was saved."""
     if not (moment.snapshot and moment.snapshot.time):
         moment = replace(moment, snapshot=None)
-    document = tomlkit.parse(rewritten(portable(moment, path), moment.origin.text))
+    document = tomlkit.parse(rewritten(with_portable_path(moment, path), moment.origin.text))
     document.setdefault("view", tomlkit.table()).setdefault("instrument", "none")
     return tomlkit.dumps(document)

@@ -6,10 +6,9 @@ from pathlib import Path
 from PyQt6.QtCore import QObject, QTimer
 
 from pendula.errors import InputError, within
-from pendula.files.folder import Slides, read_folder
-from pendula.files.sources import open_file
-from pendula.players.ahead import Ahead
+from pendula.files.sources import LectureFolder, open_file, read_folder
 from pendula.players.base import Player
+from pendula.players.preload import Preloader
 from pendula.players.start import start_player
 from pendula.progress import Progress
 from pendula.window.state.documents import Documents, add_recent
@@ -26,7 +25,7 @@ class Lecture(QObject):
         self.documents, self.session = documents, documents.session
         self.paths: list[Path] = []
         self.index = 0
-        self.ahead: Ahead | None = None
+        self.ahead: Preloader | None = None
         self._faults: list[str] = []  # not yet told
         documents.folder_chosen.connect(self.open)
         self.session.changed.connect(self._look_ahead)
@@ -41,13 +40,13 @@ class Lecture(QObject):
         return bool(self.paths) and self.session.document.path == self.paths[self.index].resolve()
 
     def open(self, folder: Path) -> None:
-        def read(slides: Slides) -> None:
+        def read(slides: LectureFolder) -> None:
             if self.documents.may_discard():
                 self.begin(slides)
 
         self.session.tasks.start("Reading the folder", partial(read_folder, folder), read)
 
-    def begin(self, slides: Slides) -> None:
+    def begin(self, slides: LectureFolder) -> None:
         self.end()
         self.paths, self._faults = slides.paths, slides.faults
         add_recent(slides.folder)
@@ -100,4 +99,4 @@ class Lecture(QObject):
 
     def _look_ahead(self) -> None:
         if self.index + 1 < len(self.paths) and not (self.ahead or self.session.is_loading):
-            self.ahead = Ahead(self.paths[self.index + 1], self.session.map_backend)
+            self.ahead = Preloader(self.paths[self.index + 1], self.session.map_backend)

@@ -16,9 +16,9 @@ from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment, Snapshot
 from pendula.maps.live import Frame
 from pendula.players.base import Player
-from pendula.players.motion import MotionPlayer
-from pendula.players.phase_map import MapPlayer
+from pendula.players.maps.player import MapPlayer
 from pendula.players.start import start_player
+from pendula.players.trajectory.player import MotionPlayer
 from pendula.progress import Progress
 from pendula.simulation.faults import ControllerFailed
 from pendula.simulation.run import Run, compile_method

@@ -7,7 +7,7 @@ from pathlib import Path
 from PyQt6.QtCore import QSettings
 from PyQt6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from pendula.files.output import Kind, Work, check_output
+from pendula.files.output import OutputKind, OutputSource, check_output
 
 _NAMES = {
     ".png": "Picture", ".csv": "Table", ".toml": "Experiment", ".mp4": "Video", ".gif": "Animation", ".glb": "3D model",
@@ -19,7 +19,9 @@ def _folder() -> Path:
     return Path(QSettings().value("folder", str(Path.cwd())))
 
 
-def ask_where_to_save(parent: QWidget, stem: str, kinds: Sequence[Kind], work: Work) -> Path | None:
+def ask_where_to_save(
+    parent: QWidget, stem: str, kinds: Sequence[OutputKind], work: OutputSource
+) -> Path | None:
     """Raises InputError for a file that must not or cannot be written."""
     suffixes = [suffix for kind in kinds for suffix in kind.suffixes]
     filters = [f"{_NAMES[suffix]} (*{suffix})" for suffix in suffixes]

@@ -15,7 +15,7 @@ from PyQt6.QtGui import QFontMetrics
 from PyQt6.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from pendula.files.tables import as_cell
-from pendula.plots.plot import Ends, Plot
+from pendula.plots.plot import AxisLimits, Plot
 from pendula.views.text import one_line
 from pendula.window.widgets.plot_items import Backdrop, Curves
 from pendula.window.widgets.signals import signal
@@ -185,7 +185,7 @@ class Graph(QWidget):
         self._display(None, self._curves.theme)
 
     @property
-    def zoom(self) -> tuple[Ends, Ends] | None:
+    def zoom(self) -> tuple[AxisLimits, AxisLimits] | None:
         """The ranges in view, if the user has chosen them."""
         across, up = map(tuple, self.item.vb.viewRange())
         return None if all(self.item.vb.autoRangeEnabled()) else (across, up)

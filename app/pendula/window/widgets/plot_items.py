@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPen
 
-from pendula.plots.plot import Arrows, Curve, Dots, Plot
+from pendula.plots.plot import ColouredDots, Curve, FlowArrows, Plot
 from pendula.views.meshes import Array
 from pendula.window.widgets.style import COLOURS, ink
 
@@ -81,7 +81,7 @@ class Layer(pg.GraphicsObject):  # type: ignore[misc]
     def draw(self, painter: QPainter, plot: Plot) -> None:
         raise NotImplementedError
 
-    def along(self, axis: int, each: Curve | Dots | Arrows) -> Array:
+    def along(self, axis: int, each: Curve | ColouredDots | FlowArrows) -> Array:
         """Its values as that axis counts them. NaN for what cannot be drawn."""
         values = each.y if axis else each.x
         if axis and self.plot and self.plot.is_log:
@@ -90,7 +90,7 @@ class Layer(pg.GraphicsObject):  # type: ignore[misc]
             )
         return np.where(np.abs(values) < 1e100, values, np.nan)
 
-    def pixels(self, each: Curve | Dots | Arrows) -> Points:
+    def pixels(self, each: Curve | ColouredDots | FlowArrows) -> Points:
         zoom, points = self._zoom, np.empty(len(each.x), complex)
         points.real = self.along(0, each) * zoom.m11() + zoom.dx()
         points.imag = self.along(1, each) * zoom.m22() + zoom.dy()
@@ -151,7 +151,7 @@ class Backdrop(Layer):
         )
         return QColor.fromRgbF(*(field + strength * (text - field)))
 
-    def _draw_arrows(self, painter: QPainter, arrows: Arrows) -> None:
+    def _draw_arrows(self, painter: QPainter, arrows: FlowArrows) -> None:
         halves = (arrows.dx * self._zoom.m11() + 1j * arrows.dy * self._zoom.m22()) / 2
         tips = self.pixels(arrows) + halves
         shaft_and_barbs = np.array([[2], [0.7 + 0.35j], [0.7 - 0.35j]])

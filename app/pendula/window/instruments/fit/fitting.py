@@ -16,9 +16,9 @@ from pendula.fitting.fit import Fit, fit
 from pendula.fitting.measurement import Trace
 from pendula.fitting.question import Question
 from pendula.model.values import Values
-from pendula.players.overlay import Overlay, compared
-from pendula.plots.fit_plots import shown, trace_plots
-from pendula.plots.fit_table import Result, result_notices, result_rows, spaced
+from pendula.players.trajectory.overlay import Overlay, overlay_key
+from pendula.plots.fit_plots import channel_quantity, trace_plots
+from pendula.plots.fit_table import FitTableRow, result_notices, result_rows, unit_suffix
 from pendula.progress import Progress
 from pendula.window.instruments.fit.choices import Choices
 from pendula.window.instruments.fit.graphs import TimeGraph
@@ -114,8 +114,8 @@ class FittingPage(QWidget):
             graph.is_bold = self.session.is_presenting
             graph.draw(plot, experiment.view.theme)
         self.graph.hide_times()
-        quantity, factor = shown(study.experiment, trace.channel)
-        rms = short_exponent(f"RMS {factor * trace.rms:.3g}") + spaced(quantity.unit)
+        quantity, factor = channel_quantity(study.experiment, trace.channel)
+        rms = short_exponent(f"RMS {factor * trace.rms:.3g}") + unit_suffix(quantity.unit)
         self.rms.setText(rms if np.isfinite(trace.rms) else "The model stops early")
         if not (self.choices and self.choices.suits(measurement, study.fittable)):
             self.choices = Choices(self.session, measurement, study.fittable)
@@ -136,14 +136,14 @@ class FittingPage(QWidget):
             )
             if motion and is_within:
                 graph.present.setValue(self._origin + motion.time)
-        is_current = overlay and compared(overlay.experiment) == compared(experiment)
+        is_current = overlay and overlay_key(overlay.experiment) == overlay_key(experiment)
         rows, notes = self._outcome(overlay) if overlay and is_current else ([], [BY_HAND])
         if (shelved := (rows, notes, em())) != self._shelved:
             self._shelved, self.results = shelved, Results(rows, notes)
             self.shelf.hold([self.results])
         self.copy_button.setEnabled(bool(rows))
 
-    def _outcome(self, overlay: Overlay) -> tuple[list[Result], list[str]]:
+    def _outcome(self, overlay: Overlay) -> tuple[list[FitTableRow], list[str]]:
         if overlay.has_changed:
             return [], [CHANGED]
         experiment = overlay.experiment
@@ -186,7 +186,7 @@ class FittingPage(QWidget):
 
         def done(found: Fit | Question) -> None:
             now = self.session.experiment
-            if compared(now) != compared(before):
+            if overlay_key(now) != overlay_key(before):
                 return ended(OUTRUN)
             if isinstance(found, Question):
                 return ended(

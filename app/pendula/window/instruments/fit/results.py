@@ -6,7 +6,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 
 from pendula.files.tables import as_cell
-from pendula.plots.fit_table import Result
+from pendula.plots.fit_table import FitTableRow
 from pendula.window.instruments.fit.study import in_the_window
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import copy_text, paragraph, plain_label
@@ -15,7 +15,7 @@ COPY_TIP = "The table with its notices, for a report or a spreadsheet"
 
 
 class Results(QWidget):
-    def __init__(self, rows: Sequence[Result], notes: Sequence[str] = ()) -> None:
+    def __init__(self, rows: Sequence[FitTableRow], notes: Sequence[str] = ()) -> None:
         super().__init__()
         self.rows, self.notes = rows, [*map(in_the_window, notes)]
         column, grid = QVBoxLayout(self), QGridLayout()

@@ -11,8 +11,8 @@ from pendula.errors import InputError, gathered_notices
 from pendula.experiment.experiment import Experiment
 from pendula.fitting.matches import Match, key_of, matches_in, measurable
 from pendula.fitting.suggestions import fittable
-from pendula.players.overlay import Overlay, compared
-from pendula.plots.fit_plots import RECORDING_TIME, dots
+from pendula.players.trajectory.overlay import Overlay, overlay_key
+from pendula.plots.fit_plots import RECORDING_TIME, recording_dots
 from pendula.plots.plot import Plot, Quantity
 from pendula.progress import Progress
 from pendula.recordings.columns import Column
@@ -43,7 +43,7 @@ def in_the_window(message: str) -> str:
 
 def terms_of(experiment: Experiment) -> object:
     """All that a study depends on."""
-    return experiment.fit, experiment.scene, experiment.system, compared(experiment)
+    return experiment.fit, experiment.scene, experiment.system, overlay_key(experiment)
 
 
 @dataclass
@@ -95,10 +95,14 @@ def _preview(study: Study, recording: Recording, column: Column) -> None:
             (found,) = series(
                 recording, [key], time_column=fit.time_column, rate=fit.rate, run=fit.run
             )
-        study.preview = Plot(RECORDING_TIME, up, [dots(found.times, found.values / found.factor)])
+        study.preview = Plot(
+            RECORDING_TIME, up, [recording_dots(found.times, found.values / found.factor)]
+        )
     except InputError as error:
         study.preview = Plot(
-            Quantity("Row", ""), up, [dots(np.arange(1.0, recording.rows + 1), column.values)]
+            Quantity("Row", ""),
+            up,
+            [recording_dots(np.arange(1.0, recording.rows + 1), column.values)],
         )
         study.problem = in_the_window(str(error))
 
