@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pendula.api.arguments import PathLike, check_flags, path_of
 from pendula.api.holder import ExperimentHolder
 from pendula.api.plotting import Plottable, axes_for, labels_of
@@ -67,41 +70,26 @@ class MapJob:
         Returns:
             The map's `stats`.
         """
-        from pendula.export import map_figure
+        from pendula.export.map_figure import save_array, save_figures
 
-        plan = self._plan
-        experiment = plan.experiment
-        arrays = [
-            path for path in paths if check_output(path, [FIGURE, ARRAY], experiment) is ARRAY
-        ]
-        figures = [path for path in paths if path not in arrays]
-        factor = experiment.map.supersample
-        fine_plan = map_figure.finer_plan(plan, factor) if factor > 1 else None
+        experiment = self._plan.experiment
+        kinds = {path: check_output(path, [FIGURE, ARRAY], experiment) for path in paths}
+        arrays = [path for path in kinds if kinds[path] is ARRAY]
+        figures = [path for path in kinds if kinds[path] is FIGURE]
+        stats: dict[str, Any] = {}
 
-        if result is None:
-            result = self.compute()
-        stats = result.stats
-        for path in arrays:
-            map_figure.save_array(path, result.values, experiment)
-        if not figures:
-            return stats
+        def compute_and_save_arrays() -> tuple[NDArray[np.float64], NDArray[np.bool_] | None]:
+            computed = result or self.compute()
+            stats.update(computed.stats)
+            for path in arrays:
+                save_array(path, computed.values, experiment)
+            return computed.values, computed.trusted
 
-        # A poster has no room for all its forms at once, so each goes as soon as the next is made.
-        colouring = map_figure.colouring_of(plan, result.values)
-        trusted = result.trusted
-        if fine_plan:
-            del result
-            with progress_bar("Supersampling") as progress:
-                bands = map_figure.supersampled(
-                    fine_plan, factor, colouring, trusted, self._workers, progress
-                )
+        if figures:
+            bar = progress_bar("Supersampling")
+            save_figures(figures, self._plan, compute_and_save_arrays, self._workers, bar, bare)
         else:
-            bands = map_figure.plain(colouring, result.values, trusted)
-            del result
-        pixels = map_figure.map_pixels(plan, bands)
-        del bands, trusted
-        for path in figures:
-            map_figure.save_map(path, plan, colouring, pixels, bare)
+            compute_and_save_arrays()
         return stats
 
     def finish(self) -> None:

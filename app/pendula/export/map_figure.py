@@ -1,11 +1,11 @@
 """A map as a picture: bare, or as a figure with axes and a colour bar.
 
-`save_values` goes through the stages: `colouring_of`, then `plain` or `supersampled`, then
-`map_pixels` and `save_map`. They stand apart so that a poster's memory can be freed between them.
+`save_figures` lists the stages: choose the colours, paint the pixels, and put axes round them.
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -67,7 +67,7 @@ def colouring_of(plan: MapPlan, values: Array, theme: Theme | None = None) -> Co
     return colouring._replace(label=label, keys=tuple(legend))
 
 
-def plain(colouring: Colouring, values: Array, trusted: NDArray[np.bool_] | None) -> Bands:
+def _plain(colouring: Colouring, values: Array, trusted: NDArray[np.bool_] | None) -> Bands:
     """Colour a map with one sample for each pixel.
 
     Args:
@@ -83,14 +83,14 @@ def plain(colouring: Colouring, values: Array, trusted: NDArray[np.bool_] | None
     return paint_rows
 
 
-def finer_plan(plan: MapPlan, factor: int) -> MapPlan:
+def _finer_plan(plan: MapPlan, factor: int) -> MapPlan:
     """Make `plan` again with `factor` times as many pixels along each side."""
     with within("supersample"):
         size = [factor * side for side in plan.experiment.map.size]
         return plan.changed(size=size)
 
 
-def supersampled(
+def _supersampled(
     fine: MapPlan,
     factor: int,
     colouring: Colouring,
@@ -103,7 +103,7 @@ def supersampled(
     The values themselves cannot be averaged, since "never" has no mean with a time.
 
     Args:
-        fine: The plan of the samples, from `finer_plan`.
+        fine: The plan of the samples, from `_finer_plan`.
         factor: The samples along each side of a pixel, 16 at most.
         colouring: Turns values into colours.
         trusted: Which pixels, not samples, passed verification, if the map was verified.
@@ -136,7 +136,7 @@ def supersampled(
     return mean_colours
 
 
-def map_pixels(plan: MapPlan, bands: Bands) -> Image.Image:
+def _map_pixels(plan: MapPlan, bands: Bands) -> Image.Image:
     """Put the `bands` of colours together as an image, with one pixel for each of `plan`'s."""
     width, height = plan.experiment.map.size
     image = Image.new("RGB", (width, height))
@@ -147,7 +147,7 @@ def map_pixels(plan: MapPlan, bands: Bands) -> Image.Image:
     return image
 
 
-def save_map(
+def _save_figure(
     path: Path, plan: MapPlan, colouring: Colouring, pixels: Image.Image, bare: bool = False
 ) -> None:
     """Save a map that has been coloured.
@@ -156,7 +156,7 @@ def save_map(
         path: Ends in .png, .svg or .pdf.
         plan: The map's plan, whose experiment is stored in the file.
         colouring: Gives the colour bar, the legend and the theme.
-        pixels: The image from `map_pixels`.
+        pixels: The image from `_map_pixels`.
         bare: Whether to leave out the axes, colour bar and legend.
     """
     experiment = plan.experiment
@@ -186,32 +186,43 @@ def save_array(path: Path, values: Array, experiment: Experiment) -> None:
         np.save(file, values)
 
 
-def save_values(
-    path: Path,
+def save_figures(
+    paths: Sequence[Path],
     plan: MapPlan,
-    values: Array,
-    trusted: NDArray[np.bool_] | None,
-    progress: Progress,
+    get_values: Callable[[], tuple[Array, NDArray[np.bool_] | None]],
+    workers: Workers,
+    supersampling: AbstractContextManager[Progress],
     bare: bool = False,
 ) -> None:
-    """Colour and save a computed map. Any further samples that it asks for are computed here.
+    """Colour a map and save it. Any further samples that it asks for are computed here.
+
+    A poster has no room for all its forms at once, so each is freed as soon as the next is made.
+    That is why the values come from a function: the caller then need not hold on to them.
 
     Args:
-        path: Ends in .png, .svg or .pdf.
+        paths: Each ends in .png, .svg or .pdf.
         plan: The map's plan.
-        values: Its values, of shape (rows, columns).
-        trusted: Which pixels passed verification, if it was verified.
-        progress: Is told the fraction of the further samples that is done.
+        get_values: Gives the values, of shape (rows, columns), and which of them passed
+            verification, or None. It is called once the settings have been checked.
+        workers: What computes further samples.
+        supersampling: Is entered while those are computed, and gives their progress function.
         bare: Whether to leave out the axes, colour bar and legend.
     """
-    colouring = colouring_of(plan, values)
     factor = plan.experiment.map.supersample
-    if factor > 1:
-        fine = finer_plan(plan, factor)
-        bands = supersampled(fine, factor, colouring, trusted, Workers.of(), progress)
+    fine = _finer_plan(plan, factor) if factor > 1 else None
+    values, trusted = get_values()
+    colouring = colouring_of(plan, values)
+    if fine:
+        del values
+        with supersampling as progress:
+            bands = _supersampled(fine, factor, colouring, trusted, workers, progress)
     else:
-        bands = plain(colouring, values, trusted)
-    save_map(path, plan, colouring, map_pixels(plan, bands), bare)
+        bands = _plain(colouring, values, trusted)
+        del values
+    pixels = _map_pixels(plan, bands)
+    del bands, trusted
+    for path in paths:
+        _save_figure(path, plan, colouring, pixels, bare)
 
 
 def save_live_map(
@@ -229,16 +240,15 @@ def save_live_map(
         step = None if frame.plan.is_adaptive else frame.plan.dt
         experiment = experiment.changed(map={"time": frame.steps * frame.plan.dt, "dt": step})
     plan = MapPlan(experiment)
-    if frame and _is_complete(frame, experiment):
-        values = frame.values
-        trusted = frame.trusted
-    else:
+
+    def get_values() -> tuple[Array, NDArray[np.bool_] | None]:
+        if frame and _is_complete(frame, experiment):
+            trusted = frame.trusted if experiment.map.verify else None
+            return frame.values, trusted
         result = compute(plan, progress=progress)
-        values = result.values
-        trusted = result.trusted
-    if not experiment.map.verify:
-        trusted = None
-    save_values(path, plan, values, trusted, progress)
+        return result.values, result.trusted
+
+    save_figures([path], plan, get_values, Workers.of(), nullcontext(progress))
 
 
 def _is_complete(frame: Frame, experiment: Experiment) -> bool:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from pendula.algebra.graph import Node, stacked
 from pendula.algebra.magnitude import typical
-from pendula.errors import PendulaError
+from pendula.errors import Message, PendulaError
 from pendula.integrators.drivers import BLOWN_UP, ENERGY_LOST, NOT_FINITE, STALLED, UNSOLVED
 from pendula.integrators.methods import ADAPTIVE
 from pendula.integrators.stepper import Stepper
@@ -46,7 +46,8 @@ class Diverged(PendulaError):
     trajectory: Mapping[str, NDArray[np.float64]]
 
     def __init__(self, time: float, reason: str) -> None:
-        super().__init__(f"The run stopped at t = {time:.6g} s: {reason.removesuffix('.')}.")
+        full_stop = "" if reason.endswith(".") else "."
+        super().__init__(Message(f"The run stopped at t = {time:.6g} s: ", reason, full_stop))
         self.time = time
         self._reason = reason
 
