@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pendula
-from pendula.analysis.modes import Linearisation
+from pendula.analysis.modes.linearisation import Linearisation
 from support.little_mechanisms import BALL, DOUBLE, ROD, ROUND, WHEEL, G, experiment
 
 pytestmark = pytest.mark.filterwarnings("ignore:The start")
@@ -80,12 +80,12 @@ def test_a_rolling_wheel_has_two_coordinates_and_one_rate():
 def cranks(angle, g):
     """Three parallel cranks carry one level bar, so one constraint is redundant."""
     bodies = [{"position": [f"{i} + sin(a{i})", 0, f"-cos(a{i})"]} for i in range(3)]
-    ties = {f"x{i}": f"x - sin(a{i}) + {i}*(cos(b) - 1)" for i in range(3)}
-    ties |= {f"z{i}": f"z + cos(a{i}) + {i}*sin(b)" for i in range(3)}
+    constraints = {f"x{i}": f"x - sin(a{i}) + {i}*(cos(b) - 1)" for i in range(3)}
+    constraints |= {f"z{i}": f"z + cos(a{i}) + {i}*sin(b)" for i in range(3)}
     names = ["a0", "a1", "a2", "b"]
     start = dict.fromkeys(names[:3], angle) | {"x": math.sin(angle), "z": -math.cos(angle), "g": g}
     return pendula.build(
-        [*names, "x", "z"], start, angles=names, bodies=[*bodies, *POINT], constraints=ties
+        [*names, "x", "z"], start, angles=names, bodies=[*bodies, *POINT], constraints=constraints
     )
 
 
@@ -96,9 +96,12 @@ def test_redundant_constraints_count_once():
 
 
 def test_a_singular_position_is_refused():
-    ties = {"coupler": "(2 + sin(b) - sin(a))^2 + (cos(b) - cos(a))^2 - 4"}
+    constraints = {"coupler": "(2 + sin(b) - sin(a))^2 + (cos(b) - cos(a))^2 - 4"}
     flat = pendula.build(
-        ["a", "b"], {"a": "pi/2", "b": "pi/2"}, lagrangian="a_dot^2 + b_dot^2", constraints=ties
+        ["a", "b"],
+        {"a": "pi/2", "b": "pi/2"},
+        lagrangian="a_dot^2 + b_dot^2",
+        constraints=constraints,
     )
     with pytest.raises(pendula.InputError, match="singular at this state"):
         flat.linearize()
@@ -115,12 +118,12 @@ def test_a_linkage_comes_to_rest_folded_as_it_started(crank, fold):
     def height(a):
         return np.sin(angles(a)) @ [2, 2.1, 0]
 
-    ties = {"x": "cos(a) + 2.1*(cos(b) + cos(c)) - 3", "z": "sin(a) + 2.1*(sin(b) + sin(c))"}
+    constraints = {"x": "cos(a) + 2.1*(cos(b) + cos(c)) - 3", "z": "sin(a) + 2.1*(sin(b) + sin(c))"}
     joints = [["cos(a)", 0, "sin(a)"], ["cos(a) + 2.1*cos(b)", 0, "sin(a) + 2.1*sin(b)"]]
     start = dict(zip("abc", angles(crank), strict=True)) | {"g": G}
-    bodies = [{"position": each} for each in joints]
+    bodies = [{"position": joint} for joint in joints]
     found = pendula.build(
-        [*"abc"], start, angles=[*"abc"], bodies=bodies, constraints=ties
+        [*"abc"], start, angles=[*"abc"], bodies=bodies, constraints=constraints
     ).linearize()
     rest = [found["about"][name] for name in "abc"]
     assert rest == pytest.approx(angles(rest[0]))
@@ -154,10 +157,8 @@ def test_euler_angles_that_lock_are_refused():
 def test_four_legs_hold_a_table_as_three_would():
     legs = {f"leg{i}": [(-1) ** i, (-1) ** (i // 2), -0.1] for i in range(4)}
     table = {"name": "b", "rotation": "free", "position": [0, 0, "z"], "inertia": 1, "points": legs}
-    start, floor = (
-        {"g": G, "z": 0.4, "b_qw": 0.995, "b_qx": 0.1},
-        {name: f"{name}_z" for name in legs},
-    )
+    start = {"g": G, "z": 0.4, "b_qw": 0.995, "b_qx": 0.1}
+    floor = {name: f"{name}_z" for name in legs}
     found = pendula.build(["z"], start, bodies=[table], contacts=floor).linearize()
     assert found["state"] == ["b_rz", "b_wz"]
     assert found["about"]["z"] == pytest.approx(0.1)

@@ -1,3 +1,5 @@
+"""Equilibria, poles and normal modes of the built-in scenes."""
+
 import json
 import math
 
@@ -6,7 +8,7 @@ import pytest
 from scipy.optimize import brentq
 
 import pendula
-from pendula.analysis.modes import Linearisation
+from pendula.analysis.modes.linearisation import Linearisation
 from pendula.experiment.experiment import Experiment
 
 ROOT_G = math.sqrt(9.81)
@@ -53,6 +55,14 @@ def test_the_input_can_be_a_torque():
     )
 
 
+def test_b_is_for_a_scenes_own_inputs_or_else_its_first_coordinate():
+    double = pendula.load("double-pendulum", **HANGING)
+    assert np.shape(double.linearize()["B"]) == (4, 2)
+    assert double.linearize()["B"] == double.linearize(input=["torque1", "torque2"])["B"]
+    without_inputs = pendula.load("magnetic-pendulum")
+    assert without_inputs.linearize()["B"] == without_inputs.linearize(input="x")["B"]
+
+
 def test_a_mode_swings_at_its_one_frequency():
     modes = Linearisation(Experiment.of("double-pendulum", HANGING)).modes()
     for mode, ratio in zip(modes, (0.765367, 1.847759), strict=True):
@@ -73,6 +83,5 @@ def test_the_nearest_of_many_equilibria_is_found(start):
 
 
 def test_a_cart_keeps_its_place_on_the_rail():
-    assert pendula.load("cart-pole", x=1.25, phi="100deg").linearize()[
-        "equilibrium"
-    ] == pytest.approx([1.25, math.pi, 0, 0])
+    found = pendula.load("cart-pole", x=1.25, phi="100deg").linearize()
+    assert found["equilibrium"] == pytest.approx([1.25, math.pi, 0, 0])

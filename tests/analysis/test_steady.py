@@ -8,17 +8,18 @@ import numpy as np
 import pytest
 
 import pendula
-from pendula.analysis.modes import Linearisation
+from pendula.analysis.modes.linearisation import Linearisation
 from pendula.experiment.experiment import Experiment
 from support.little_mechanisms import ROD, G, experiment
 
 pytestmark = [
-    pytest.mark.filterwarnings(each) for each in ("error", "ignore:This motion is steady in axes")
+    pytest.mark.filterwarnings("error"),
+    pytest.mark.filterwarnings("ignore:This motion is steady in axes"),
 ]
 
 
 def poles(lab):
-    """Those that are not exactly zero."""
+    """Give the poles of a steady motion that are not exactly zero."""
     found = lab.linearize(steady=True)
     assert found["steady"]
     return np.array([complex(*pole) for pole in found["poles"] if any(pole)])
@@ -72,9 +73,8 @@ def test_the_tennis_racket(axis):
     turned = {"racket_qw": 0.5, "racket_qx": 0.5, "racket_qy": -0.5, "racket_qz": 0.5}
     lab = pendula.load("tennis-racket", I1=0.0015, I2=0.015, **spins, **turned)
     square = 16 * (a - b) * (c - a) / (b * c)
-    assert sorted((poles(lab) ** 2).real) == pytest.approx(
-        sorted([square, square, -16, -16])
-    )  # a tilt goes round
+    tilt = -16  # a tilt goes round at the rate of spin
+    assert sorted((poles(lab) ** 2).real) == pytest.approx(sorted([square, square, tilt, tilt]))
     modes = lab.linearize(steady=True)["modes"]
     assert [complex(*mode["pole"]) ** 2 for mode in modes] == pytest.approx(
         [square] * (2 if axis == 1 else 1)
@@ -82,7 +82,10 @@ def test_the_tennis_racket(axis):
 
 
 TOP = {"mass": 2, "centre": [0, 0, 0.3], "inertia": [0.03, 0.03, 0.05]}
-ACROSS, ALONG, WEIGHT = 0.21, 0.05, 0.6 * G  # about the tip
+# The moments of inertia, and the moment of the weight, are about the tip.
+ACROSS = 0.21
+ALONG = 0.05
+WEIGHT = 0.6 * G
 
 
 def whirls(spin):
@@ -111,7 +114,8 @@ def test_the_sleeping_top(spin):
 
 def test_the_sleeping_top_on_a_ball_joint():
     body = TOP | {"name": "top", "rotation": "free", "position": [*"xyz"], "centre": [0, 0, 0]}
-    body["points"], joint = {"tip": [0, 0, -0.3]}, {axis: f"tip_{axis}" for axis in "xyz"}
+    body["points"] = {"tip": [0, 0, -0.3]}
+    joint = {axis: f"tip_{axis}" for axis in "xyz"}
     lab = pendula.build(
         [*"xyz"], {"g": G, "z": 0.3, "top_wz": 60}, bodies=[body], constraints=joint
     )
@@ -119,7 +123,8 @@ def test_the_sleeping_top_on_a_ball_joint():
 
 
 def test_a_free_top_in_steady_precession_nods_as_the_textbook_says():
-    tilt, spin = 0.6, 70
+    tilt = 0.6
+    spin = 70
     rate = np.roots([ACROSS * math.cos(tilt), -ALONG * spin, WEIGHT]).min()
     start = {
         "top_qw": math.cos(tilt / 2),
@@ -146,7 +151,8 @@ def test_the_conical_pendulum_in_any_coordinates(digits, error):
     def typed(**values):
         return {name: float(f"{value:.{digits}g}") for name, value in values.items()} | {"g": G}
 
-    sin, cos = math.sin(1), math.cos(1)
+    sin = math.sin(1)
+    cos = math.cos(1)
     rate = math.sqrt(G / cos)
     wobble = pytest.approx([rate * math.sqrt(1 + 3 * cos**2)], rel=error)
     bob = {"position": ["sin(a)*cos(b)", "sin(a)*sin(b)", "-cos(a)"]}
@@ -154,13 +160,14 @@ def test_the_conical_pendulum_in_any_coordinates(digits, error):
         frequencies(pendula.build([*"ab"], typed(a=1, b_dot=rate), angles=[*"ab"], bodies=[bob]))
         == wobble
     )
-    start, bodies = typed(x=sin, z=-cos, y_dot=rate * sin), [{"position": [*"xyz"]}]
-    for tie in (
+    start = typed(x=sin, z=-cos, y_dot=rate * sin)
+    bodies = [{"position": [*"xyz"]}]
+    for restraint in (
         {"constraints": {"rod": "x^2 + y^2 + z^2 - 1"}},
         {"contacts": {"string": "1 - x^2 - y^2 - z^2"}},
     ):
         with pytest.warns(pendula.PendulaWarning, match="axes that turn with it"):
-            assert frequencies(pendula.build([*"xyz"], start, bodies=bodies, **tie)) == wobble
+            assert frequencies(pendula.build([*"xyz"], start, bodies=bodies, **restraint)) == wobble
 
 
 def test_the_conical_preset():
@@ -184,7 +191,8 @@ def test_a_circular_orbit(radius, pull):
 
 
 def test_three_equal_stars_in_a_triangle_fly_apart():
-    places, rate = np.exp(2j * math.pi * np.arange(3) / 3) / math.sqrt(3), math.sqrt(3)
+    places = np.exp(2j * math.pi * np.arange(3) / 3) / math.sqrt(3)
+    rate = math.sqrt(3)
     start = {}
     for i, place in enumerate(places):
         start |= {f"x{i}": place.real, f"y{i}": place.imag}
@@ -194,16 +202,15 @@ def test_three_equal_stars_in_a_triangle_fly_apart():
     stars = pendula.build(
         [name for name in start if "dot" not in name], start, bodies=bodies, potential=pulls
     )
-    assert poles(stars).real.max() == pytest.approx(
-        np.roots([1, 0, 1, 0, 9 / 4]).real.max() * rate
-    )  # Routh's
+    rouths_poles = np.roots([1, 0, 1, 0, 9 / 4]) * rate
+    assert poles(stars).real.max() == pytest.approx(rouths_poles.real.max())
 
 
 def test_a_bead_on_a_hoop_that_a_constraint_turns():
-    ties = {"round": "x^2 + y^2 + z^2 - 1", "plane": "x*sin(5*t) - y*cos(5*t)"}
+    constraints = {"round": "x^2 + y^2 + z^2 - 1", "plane": "x*sin(5*t) - y*cos(5*t)"}
     out = math.sqrt(1 - (G / 25) ** 2)
     start = {"g": G, "x": out, "z": -G / 25, "y_dot": 5 * out}
-    lab = pendula.build([*"xyz"], start, bodies=[{"position": [*"xyz"]}], constraints=ties)
+    lab = pendula.build([*"xyz"], start, bodies=[{"position": [*"xyz"]}], constraints=constraints)
     assert frequencies(lab) == pytest.approx([5 * out])
 
 
@@ -239,10 +246,9 @@ def test_a_limit_cycle():
     ],
 )
 def test_a_motion_that_is_not_steady_is_said_to_be_so(system, start):
+    coordinates = ["x", "y"] if "y" in str(system) else ["x"]
     with pytest.warns(pendula.PendulaWarning) as said:
-        found = pendula.build(
-            ["x", "y"] if "y" in str(system) else ["x"], start, **system
-        ).linearize(steady=True)
+        found = pendula.build(coordinates, start, **system).linearize(steady=True)
     assert "not a steady motion" in str(said[0].message)
     assert found["steady"] is False
 
@@ -255,11 +261,9 @@ def test_an_end_stop_ahead_is_named():
 def test_the_command_says_how_to_make_a_motion_steady(cli):
     shaky = cli("linearize", "rolling-disc", "--steady")
     assert "not a steady motion: lean_dot changes" in shaky.stderr
-    flags = [
-        word
-        for pair in re.findall(r"(\w+) = ([-\d.]*\d)", shaky.stderr)
-        for word in ("--set", "=".join(pair))
-    ]
+    flags = []
+    for name, value in re.findall(r"(\w+) = ([-\d.]*\d)", shaky.stderr):
+        flags += ["--set", f"{name}={value}"]
     found = json.loads(cli("linearize", "rolling-disc", "--steady", "--json", *flags).stdout)
     assert found["steady"]
     lean, yaw, spin = (found["about"][name] for name in ("lean", "yaw_dot", "spin_dot"))

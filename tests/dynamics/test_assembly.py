@@ -14,7 +14,7 @@ from support.paths import ROOT
 @pytest.mark.parametrize("scale", [1, 1e-9, 1e9])
 def test_the_nearest_start_lies_along_the_radius_and_keeps_the_speed_across_it(scale):
     found = experiment(ROD, {"l": scale, "x": 3 * scale, "z": -4 * scale, "x_dot": scale})
-    assert [each / scale for each in found.start.values()] == pytest.approx(
+    assert [value / scale for value in found.start.values()] == pytest.approx(
         [0.6, -0.8, 0.64, 0.48], rel=1e-9
     )
     assert "breaks 'rod'" in found.notices[0]
@@ -69,9 +69,8 @@ def test_an_impossible_start_is_refused_by_name(text, values, words):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_random_start_is_a_possible_one(seed):
-    rod, ball = (
-        experiment(text, {"z": z}).at_random(Random(seed)) for text, z in ((ROD, -0.8), (BALL, 0.2))
-    )
+    rod = experiment(ROD, {"z": -0.8}).at_random(Random(seed))
+    ball = experiment(BALL, {"z": 0.2}).at_random(Random(seed))
     assert math.hypot(rod.values["x"], rod.values["z"]) == pytest.approx(1)
     assert rod.values["x"] != 0.6
     assert not rod.notices

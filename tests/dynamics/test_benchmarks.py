@@ -14,11 +14,8 @@ from support.paths import MECHANISMS
 pytestmark = pytest.mark.filterwarnings("error::pendula.PendulaWarning")
 
 G = 9.81
-FOUR_BARS = {
-    "angles": "a1_dot",
-    "joints": "a_dot",
-    "points": "x1_dot",
-}  # with the speed of the first crank's tip
+# Each way of writing it, with the value that gives the speed of the first crank's tip
+FOUR_BARS = {"angles": "a1_dot", "joints": "a_dot", "points": "x1_dot"}
 
 
 def load(name, **values):
@@ -42,11 +39,11 @@ def test_andrews_squeezer():
 def parallelogram(speed, angle=0.0):
     """The crank's angle as a function of time, if the four-bar keeps its shape."""
 
-    def slopes(t, state):
+    def rhs(t, state):
         return state[1], 7 * G / 6 * np.sin(state[0])
 
     found = solve_ivp(
-        slopes, (0, 10), (angle, speed), "DOP853", dense_output=True, rtol=1e-13, atol=1e-13
+        rhs, (0, 10), (angle, speed), "DOP853", dense_output=True, rtol=1e-13, atol=1e-13
     )
     return lambda times: found.sol(times)[0]
 
@@ -79,7 +76,7 @@ def test_the_double_four_bar_passes_its_singular_positions_at_any_speed(way):
 @pytest.mark.parametrize("way", FOUR_BARS)
 def test_the_double_four_bar_in_other_units(way, metre, kilogram):
     start = {"z1": 1, "x2": 1, "z2": 1, "x3": 2, "z3": 1, "x1_dot": 1} if way == "points" else {}
-    lengths = {name: metre * each for name, each in (start | {"l": 1, "g": G}).items()}
+    lengths = {name: metre * value for name, value in (start | {"l": 1, "g": G}).items()}
     path = load(f"four-bar-by-{way}", m=kilogram, **lengths).run(10)
     assert_is_a_parallelogram(path, 1, joule=kilogram * metre**2)
 
@@ -95,7 +92,8 @@ def test_bricards_mechanism():
 def test_bricards_loop_stays_closed():
     path = load("bricard").run(1000, 0.37)
     bars = (1, 0, 0), (0, -1, 0), (0, 0, 1), (-1, 0, 0), (0, 1, 0)
-    turn, end = Rotation.identity(), 0
+    turn = Rotation.identity()
+    end = 0
     for axis, name, bar in zip("yzxyz", "abcde", bars, strict=True):
         turn = turn * Rotation.from_euler(axis, path[name][:, None])
         end += turn.apply(bar)

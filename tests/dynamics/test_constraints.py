@@ -18,15 +18,15 @@ def load(name, **values):
     return pendula.load(MECHANISMS / f"{name}.toml", **values)
 
 
-def solved(slopes, start, times):
-    return solve_ivp(slopes, (0, times[-1]), start, "DOP853", times, rtol=1e-13, atol=1e-13).y
+def solved(rhs, start, times):
+    return solve_ivp(rhs, (0, times[-1]), start, "DOP853", times, rtol=1e-13, atol=1e-13).y
 
 
-def quaternion_miss(path, body):
+def quaternion_residual(path, body):
     return sum(path[f"{body}_q{axis}"] ** 2 for axis in "wxyz") - 1
 
 
-MISSES = {
+RESIDUALS = {
     "pendulum": lambda p: [np.hypot(p["x"], p["z"]) - 1, p["x"] * p["x_dot"] + p["z"] * p["z_dot"]],
     "spinning-hoop": lambda p: [
         p["x"] ** 2 + p["y"] ** 2 + p["z"] ** 2 - 1,
@@ -35,8 +35,8 @@ MISSES = {
     "rolling-disc": lambda p: [
         p["x_dot"] + 1j * p["y_dot"] - p["spin_dot"] * np.exp(1j * p["yaw"])
     ],
-    "heavy-top": lambda p: [quaternion_miss(p, "top")],
-    "turntable": lambda p: [quaternion_miss(p, "ball")],
+    "heavy-top": lambda p: [quaternion_residual(p, "top")],
+    "turntable": lambda p: [quaternion_residual(p, "ball")],
     "four-bar-by-points": lambda p: [
         *(np.hypot(p[f"x{i + 1}"] - i, p[f"z{i + 1}"]) - 1 for i in (0, 1, 2)),
         *(np.hypot(p[f"x{i + 1}"] - p[f"x{i}"], p[f"z{i + 1}"] - p[f"z{i}"]) - 1 for i in (1, 2)),
@@ -44,11 +44,11 @@ MISSES = {
 }
 
 
-@pytest.mark.parametrize("name", MISSES)
+@pytest.mark.parametrize("name", RESIDUALS)
 @without_notices
 def test_constraints_hold_for_a_thousand_seconds(name):
     path = load(name).run(1000, 0.037)
-    assert np.abs(MISSES[name](path)).max() < 1e-10
+    assert np.abs(RESIDUALS[name](path)).max() < 1e-10
     assert path.energy_drift < 1e-8 * np.abs(path["energy"]).max()
 
 
@@ -56,7 +56,7 @@ def test_constraints_hold_for_a_thousand_seconds(name):
 @pytest.mark.parametrize("name", ["spinning-hoop", "rolling-disc"])
 def test_every_method_holds_them_however_crude_its_steps(name, method):
     path = load(name).run(3, 0.0037, integrator=method, dt=0.01, tolerance=1e-3)
-    assert np.abs(MISSES[name](path)).max() < 1e-10
+    assert np.abs(RESIDUALS[name](path)).max() < 1e-10
 
 
 def test_a_rods_force_is_the_weight_along_it_less_the_centripetal_force():
@@ -115,22 +115,22 @@ def test_a_coordinate_without_mass_may_be_driven():
 @without_notices
 def test_masses_may_be_very_unequal(mass):
     def places(angle):
-        u, v = np.cos(angle), np.sin(angle)
+        u = np.cos(angle)
+        v = np.sin(angle)
         return np.array([u, v, u + np.sqrt(4 - v * v), v + np.sqrt(4 - u * u)])
 
-    def slopes(t, state):
+    def rhs(t, state):
         """In the crank's angle, with derivatives from a small circle in the complex plane."""
         circle = 0.01 * np.exp(2j * np.pi * np.arange(8) / 8)
         first, second = (
             n * (places(state[0] + circle) / circle**n).mean(axis=1).real for n in (1, 2)
         )
         masses = np.array([mass, mass, 1, 1])
-        return state[1], -(masses * first) @ (
-            G * np.array([0, 1, 0, 1]) + second * state[1] ** 2
-        ) / (masses @ first**2)
+        accelerations = G * np.array([0, 1, 0, 1]) + second * state[1] ** 2
+        return state[1], -(masses * first) @ accelerations / (masses @ first**2)
 
     path = load("knot", m=mass).run(3, 0.1)
-    expected = places(solved(slopes, (np.arccos(0.6), 0), path["t"])[0])
+    expected = places(solved(rhs, (np.arccos(0.6), 0), path["t"])[0])
     assert np.array([path[name] for name in "uvxz"]) == pytest.approx(expected, abs=1e-7)
 
 
@@ -156,13 +156,13 @@ def chain_angles(count, times):
     """Of unit masses on unit rods, let go straight at 0.5 rad."""
     below = count - np.maximum.outer(np.arange(count), np.arange(count))
 
-    def slopes(t, state):
+    def rhs(t, state):
         angles, rates = np.split(state, 2)
         between = np.subtract.outer(angles, angles)
         force = -(below * np.sin(between)) @ rates**2 - G * below.diagonal() * np.sin(angles)
         return [*rates, *np.linalg.solve(below * np.cos(between), force)]
 
-    return solved(slopes, np.repeat([0.5, 0], count), times)[:count]
+    return solved(rhs, np.repeat([0.5, 0], count), times)[:count]
 
 
 def chain(count, **keys):
@@ -187,11 +187,10 @@ def test_a_chain_of_32_links():
 @without_notices
 def test_a_chain_of_16_bobs_and_16_constraints():
     places = [(f"x{i}", f"z{i}") for i in range(16)]
-    start = {
-        name: (i + 1) * each
-        for i in range(16)
-        for name, each in zip(places[i], (np.sin(0.5), -np.cos(0.5)), strict=True)
-    }
+    start = {}
+    for distance, (x, z) in enumerate(places, 1):
+        start[x] = distance * np.sin(0.5)
+        start[z] = distance * -np.cos(0.5)
     rods = {
         f"to_{x}": f"({x} - {u})^2 + ({z} - {v})^2 - 1"
         for (x, z), (u, v) in zip(places, [(0, 0), *places], strict=False)
@@ -209,9 +208,8 @@ def test_a_chain_of_32_frames_is_admitted_with_sizes_that_do_not_double_at_each(
         for i in range(32)
     ]
     del bodies[0]["parent"]
-    zigzag = {
-        f"a{i}": 0.5 if i == 0 else (-1) ** i for i in range(32)
-    }  # each link is 0.5 rad from plumb
+    # Each link is 0.5 rad from plumb.
+    zigzag = {"a0": 0.5} | {f"a{i}": (-1) ** i for i in range(1, 32)}
     floor = {"floor": f"b31_z + {1 + 31 * np.cos(0.5) - 0.01}"}
     with pytest.raises(pendula.InputError, match=r"its gap is -0\.01\b"):
         pendula.build(list(zigzag), zigzag | {"g": G}, bodies=bodies, contacts=floor)

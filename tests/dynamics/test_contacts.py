@@ -31,7 +31,8 @@ def test_endless_bounces_end_in_rest_on_time(e, scale):
 
 @pytest.mark.parametrize("method", ["dop853", "rk4", "gauss"])
 def test_an_elastic_ball_keeps_its_period(method):
-    period, settings = 2 * math.sqrt(2 / G), {} if method == "dop853" else {"dt": 0.01}
+    period = 2 * math.sqrt(2 / G)
+    settings = {} if method == "dop853" else {"dt": 0.01}
     path = Lab(experiment(BALL, {"e": 1})).run(
         50 * period, every=period, integrator=method, **settings
     )
@@ -97,7 +98,7 @@ def row():
         ({"e": 0, "w": 2}, (0, 0, 0)),
     ],
 )
-def test_a_blow_runs_along_a_row(row, values, rates):
+def test_an_impulse_runs_along_a_row(row, values, rates):
     path = row.set(**values).run(3)
     assert [path[f"{name}_dot"][-1] for name in "abc"] == pytest.approx(rates, abs=1e-9)
 
@@ -125,7 +126,8 @@ def test_a_bar_that_lands_flat_or_askew_shares_its_weight_between_its_ends():
         ],
         contacts={end: {"gap": f"{end}_z", "restitution": "e"} for end in ("left", "right")},
     )
-    flat, askew = lab.run(10), lab.set(a=0.4).run(10)
+    flat = lab.run(10)
+    askew = lab.set(a=0.4).run(10)
     assert np.abs(flat["a"]).max() < 1e-9
     for path in (flat, askew):
         assert (path["lambda_left"][-1], path["lambda_right"][-1]) == pytest.approx(
@@ -176,7 +178,8 @@ def test_a_block_strikes_the_floor_at_a_ramps_foot_and_flies_at_a_roofs_edge():
 
 
 def test_a_tumbling_box_never_sinks_or_gains_energy_and_ends_on_a_face():
-    sides, random = np.array([1, 0.8, 0.6]), np.random.default_rng(0)
+    sides = np.array([1, 0.8, 0.6])
+    random = np.random.default_rng(0)
     corners = {
         f"p{i}": (sides * signs).tolist() for i, signs in enumerate(product([-0.5, 0.5], repeat=3))
     }
@@ -210,15 +213,13 @@ def test_a_tumbling_box_never_sinks_or_gains_energy_and_ends_on_a_face():
 )
 def test_a_crease_may_be_in_a_bodys_place(gap):
     """Between walls at ±1, at a speed of 1."""
-    bodies, contacts = (
-        [{"name": "b", "position": ["x", 0, 0]}],
-        {"walls": {"gap": gap, "restitution": 1}},
-    )
+    bodies = [{"name": "b", "position": ["x", 0, 0]}]
+    contacts = {"walls": {"gap": gap, "restitution": 1}}
     path = pendula.build(["x"], {"x": 0.5, "x_dot": 1}, bodies=bodies, contacts=contacts).run(3, 1)
     assert path["x"] == pytest.approx([0.5, 0.5, -0.5, -0.5], abs=1e-6)
 
 
-def test_and_in_a_constraint_between_two_bodies():
+def test_a_crease_may_be_in_a_constraint_between_two_bodies():
     """The lower of two is held at a height of 0, while the other falls towards it."""
     bodies = [{"name": "A", "position": [0, 0, "a"]}, {"name": "B", "position": [1, 0, "b"]}]
     lab = pendula.build(

@@ -1,3 +1,5 @@
+"""The derived equations, against closed forms."""
+
 import numpy as np
 import pytest
 
@@ -10,7 +12,8 @@ from support import closed_forms
 
 def at_random(scene, signed, positive, **values):
     """A scene's equations, and many values for them."""
-    experiment, random = Experiment.of(scene, values), np.random.default_rng(1)
+    experiment = Experiment.of(scene, values)
+    random = np.random.default_rng(1)
     point = {name: random.uniform(-4, 4, 200) for name in (*experiment.start, *signed)}
     point |= {name: random.uniform(0.2, 3, 200) for name in positive}
     return derive(experiment.system), {**experiment.parameters, **point}

@@ -31,11 +31,11 @@ def pendulum():
 
 
 def lorenz_by_scipy(start, time, **more):
-    def slopes(t, state):
+    def rhs(t, state):
         x, y, z = state
         return 10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z
 
-    return solve_ivp(slopes, (0, time), start, "DOP853", rtol=1e-13, atol=1e-13, **more)
+    return solve_ivp(rhs, (0, time), start, "DOP853", rtol=1e-13, atol=1e-13, **more)
 
 
 @pytest.mark.parametrize("integrator", ["dop853", "gauss"])
@@ -48,9 +48,8 @@ def test_a_first_order_system_has_no_rates_and_no_energy(lorenz, integrator):
 
 
 def test_its_instruments(lorenz):
-    assert lorenz.lyapunov(1000)["exponents"] == pytest.approx(
-        [0.906, 0, -14.572], abs=0.02
-    )  # Sprott's values
+    sprotts_exponents = [0.906, 0, -14.572]
+    assert lorenz.lyapunov(1000)["exponents"] == pytest.approx(sprotts_exponents, abs=0.02)
     assert lorenz.linearize()["equilibrium"] == pytest.approx([72**0.5, 72**0.5, 27])
 
     def rising(t, state):
@@ -68,10 +67,8 @@ def test_its_instruments(lorenz):
 
 @pytest.mark.parametrize("integrator", ["dop853", "gauss"])
 def test_a_hamiltonian_moves_as_its_lagrangian_does(pendulum, integrator):
-    path, same = (
-        pendulum.run(5, 1, integrator=integrator),
-        pendula.load("chain", links=1, theta1=2, theta1_dot=0.5),
-    )
+    path = pendulum.run(5, 1, integrator=integrator)
+    same = pendula.load("chain", links=1, theta1=2, theta1_dot=0.5)
     assert list(path) == ["t", "theta", "p", "energy"]
     assert path["p"] == pytest.approx(2 * same.run(5, 1)["theta1_dot"], abs=1e-9)
     assert path["energy"] == pytest.approx(0.25 + 2 * 9.81 * (1 - math.cos(2)), abs=1e-9)
@@ -92,20 +89,18 @@ def test_a_hamiltonian_has_instruments_friction_and_maps(pendulum):
 @pytest.mark.parametrize("form", ["lorenz", "pendulum"])
 def test_each_form_is_saved_drawn_and_typeset(form, request, cli, tmp_path):
     lab = request.getfixturevalue(form)
-    lab.run(1).end.save(file := tmp_path / "a.toml")
-    assert (
-        pendula.load(file).run(2)[next(iter(lab._experiment.start))][-1]
-        == list(lab.run(2).values())[1][-1]
-    )
+    file = tmp_path / "a.toml"
+    lab.run(1).end.save(file)
+    first_variable = next(iter(lab._experiment.start))
+    assert pendula.load(file).run(2)[first_variable][-1] == list(lab.run(2).values())[1][-1]
     for command in (["shot", "--time", 5], ["section", "--time", 30, "--orbits", 3]):
-        assert (
-            cli(command[0], file, *command[1:], "--size", "320x240", "-o", tmp_path / "a.png").code
-            == 0
-        )
+        outcome = cli(command[0], file, *command[1:], "--size", "320x240", "-o", tmp_path / "a.png")
+        assert outcome.code == 0
         assert np.asarray(Image.open(tmp_path / "a.png")).std() > 2
     system = lab._experiment.system
     assert equation_lines(system)[0][0].strip().startswith(r"\dot{")
-    assert [line[0] for line in lagrangian_lines(system, 80)] == ["H"] * (form == "pendulum")
+    first_letters = {"lorenz": [], "pendulum": ["H"]}
+    assert [line[0] for line in lagrangian_lines(system, 80)] == first_letters[form]
 
 
 def test_parts_serve_in_any_formula_and_columns_everywhere():
@@ -118,7 +113,8 @@ def test_parts_serve_in_any_formula_and_columns_everywhere():
         define=parts,
         columns=columns,
     )
-    path, same = lab.run(4, 1), pendula.load("chain", links=1, l1=3, g=2.5, theta1=1).run(4, 1)
+    path = lab.run(4, 1)
+    same = pendula.load("chain", links=1, l1=3, g=2.5, theta1=1).run(4, 1)
     assert list(path) == ["t", "a", "a_dot", "energy", "height", "stored"]
     assert path["height"] == pytest.approx(3 - 3 * np.cos(same["theta1"]))
     assert path["stored"] == pytest.approx(-15 * np.cos(same["theta1"]))

@@ -15,16 +15,20 @@ from pendula.integrators.trajectory import TrajectoryKernel
 from support.motion import assert_same_bits, read_csv
 from support.paths import SYSTEMS
 
-SPRING, FREE = "x_dot^2/2 - x^2/2", "x_dot^2/2"
+SPRING = "x_dot^2/2 - x^2/2"
+FREE = "x_dot^2/2"
 FRICTIONS = [
-    *({"forces": {"x": force}} for force in (
-        "-10*sign(x_dot)", "-10*x_dot/abs(x_dot)", "-abs(x_dot)*10/x_dot", "-10*x_dot/sqrt(x_dot^2)",
-        "if(x_dot > 0, -10, 10)", "if(x_dot > 0, -10, if(x_dot < 0, 10, 0))", "10*(x_dot < 0) - 10*(x_dot >= 0)",
-        "10 - 20*Heaviside(x_dot)",
-    )),
+    {"forces": {"x": "-10*sign(x_dot)"}},
+    {"forces": {"x": "-10*x_dot/abs(x_dot)"}},
+    {"forces": {"x": "-abs(x_dot)*10/x_dot"}},
+    {"forces": {"x": "-10*x_dot/sqrt(x_dot^2)"}},
+    {"forces": {"x": "if(x_dot > 0, -10, 10)"}},
+    {"forces": {"x": "if(x_dot > 0, -10, if(x_dot < 0, 10, 0))"}},
+    {"forces": {"x": "10*(x_dot < 0) - 10*(x_dot >= 0)"}},
+    {"forces": {"x": "10 - 20*Heaviside(x_dot)"}},
     {"dissipation": "10*abs(x_dot)"},
     {"dissipation": "10*max(x_dot, -x_dot)"},
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize("friction", FRICTIONS, ids=str)
@@ -52,7 +56,8 @@ def test_stacked_blocks_slip_one_after_the_other():
     lab = pendula.build(
         ["a", "b"], {}, lagrangian="(a_dot^2 + b_dot^2)/2", forces={"a": "t"}, dissipation=friction
     )
-    path, t = lab.run(6, 0.5), np.arange(13) / 2
+    path = lab.run(6, 0.5)
+    t = np.arange(13) / 2
     together = np.clip(t - 2.5, 0, 1) ** 2 / 4
     apart = np.maximum(t - 3.5, 0)
     assert path["a_dot"] == pytest.approx(together + apart / 2 + apart**2 / 2, abs=1e-9)
@@ -154,18 +159,16 @@ def test_a_jump_in_time_keeps_the_momenta():
         result = heavier.map(size=2, time=2, measure="value:x_dot", **steps)
         assert result.values[:, 0] == pytest.approx(result.y / 2)
     induced = "(x_dot^2 + y_dot^2)/2 + Heaviside(t - 1)*(x*y_dot - y*x_dot)/2"
-    assert pendula.build(["x", "y"], {"x": 1}, lagrangian=induced).run(1 + 1e-9, 2)["y_dot"][
-        -1
-    ] == pytest.approx(-0.5)
+    path = pendula.build(["x", "y"], {"x": 1}, lagrangian=induced).run(1 + 1e-9, 2)
+    assert path["y_dot"][-1] == pytest.approx(-0.5)
     hauled = [{"position": ["l*cos(a)", "l*sin(a)", 0]}]
     lab = pendula.build(["a"], {"a_dot": 1}, bodies=hauled, define={"l": "if(t < 1, 2, 1)"})
     assert lab.run(2, 2)["a_dot"][-1] == pytest.approx(4)
 
 
 def test_thousands_of_jumps_with_straight_lines_between_them():
-    assert pendula.build(["x"], {}, derivatives={"x": "mod(t, 1) < 0.3"}).run(1000, 1000)["x"][
-        -1
-    ] == pytest.approx(300)
+    stairs = pendula.build(["x"], {}, derivatives={"x": "mod(t, 1) < 0.3"})
+    assert stairs.run(1000, 1000)["x"][-1] == pytest.approx(300)
     well = pendula.build(["x"], {"x": 1}, lagrangian=f"{FREE} - abs(x)")
     assert well.run("2000*sqrt(2)", 5000)["x"][-1] == pytest.approx(1)
     found = well.lyapunov(500)
@@ -226,10 +229,8 @@ def test_tangents_in_starts_and_parameters_pass_through_a_jump():
     )._experiment
     flow = flow_of(experiment.system)
     kernel = TrajectoryKernel(flow, {"t": variable("t")}, Variations(flow, ["g", "k"]), 4)
-    stepper, row = (
-        Stepper(kernel, experiment.parameters, experiment.scales, "dop853", 1e-13, None),
-        np.empty((1, 17)),
-    )
+    stepper = Stepper(kernel, experiment.parameters, experiment.scales, "dop853", 1e-13, None)
+    row = np.empty((1, 17))
     stepper.start(0)
     stepper.aim(np.eye(4))
     stepper.advance(np.array([3.0]), row, 1000)
@@ -242,14 +243,11 @@ def test_quadratic_drag_at_rest_has_poles_and_exponents():
     lab = pendula.load(SYSTEMS / "drag.toml")
     assert lab.linearize()["frequencies"] == pytest.approx([1, 2])
 
-    def slopes(t, y):
-        return (
-            y[1],
-            -y[0] - 0.1 * y[1] * abs(y[1]),
-            -0.3 * abs(y[1]),
-        )  # the last is the divergence of the flow
+    def rhs(t, y):
+        divergence = -0.3 * abs(y[1])
+        return y[1], -y[0] - 0.1 * y[1] * abs(y[1]), divergence
 
-    shrinking = solve_ivp(slopes, (0, 20), [1, 0, 0], rtol=1e-10, atol=1e-12).y[2, -1] / 20
+    shrinking = solve_ivp(rhs, (0, 20), [1, 0, 0], rtol=1e-10, atol=1e-12).y[2, -1] / 20
     assert lab.lyapunov(20)["exponents"].sum() == pytest.approx(shrinking, abs=1e-6)
 
 
@@ -275,9 +273,8 @@ def test_until_ends_a_run_at_that_moment(until, end, integrator):
 
 def test_until_from_the_command_line(cli):
     source = SYSTEMS / "dry-friction.toml"
-    assert read_csv(cli("run", source, "--time", 2, "--until", "x_dot <= 0").stdout)["t"][
-        -1
-    ] == pytest.approx(math.atan(0.5), abs=1e-12)
+    stopped = cli("run", source, "--time", 2, "--until", "x_dot <= 0")
+    assert read_csv(stopped.stdout)["t"][-1] == pytest.approx(math.atan(0.5), abs=1e-12)
     never = cli("run", source, "--time", 2, "--until", "x > 5")
     assert (never.code, read_csv(never.stdout)["t"][-1]) == (0, 2)
     assert "not met" in never.stderr

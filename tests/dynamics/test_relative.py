@@ -40,10 +40,8 @@ FREE_PAIRS = {
 
 @pytest.mark.parametrize("kind", FREE_PAIRS)
 def test_a_common_speed_or_a_far_offset_changes_the_relative_motion_only_by_rounding(kind):
-    lab, random = (
-        pendula.build(["a", "b"], {"m": 1, "k": 1, "e": 1, "b": 0.5}, **FREE_PAIRS[kind]),
-        np.random.default_rng(0),
-    )
+    lab = pendula.build(["a", "b"], {"m": 1, "k": 1, "e": 1, "b": 0.5}, **FREE_PAIRS[kind])
+    random = np.random.default_rng(0)
     for _ in range(12):
         small = 10 ** random.uniform(-3, 0)
         values = {
@@ -51,7 +49,8 @@ def test_a_common_speed_or_a_far_offset_changes_the_relative_motion_only_by_roun
             "k": random.uniform(1, 5),
             "e": random.choice([0.5, 0.8, 1]),
         }
-        gap, speed = small * random.uniform(0.1, 0.5), small**0.5 * random.uniform(-1, 1)
+        gap = small * random.uniform(0.1, 0.5)
+        speed = small**0.5 * random.uniform(-1, 1)
         offset, common = (
             10 ** random.uniform(0, 6, 2) * random.permutation([[1, 0], [0, 0.01], [-1, 0.01]])[0]
         )
@@ -73,7 +72,8 @@ def test_two_craft_in_orbit_swap_their_speeds():
 
 def test_a_drop_of_a_centimetre_at_the_earths_radius():
     path = pendula.load(CASES / "earth-drop.toml", r=6371000.01).run(0.1, 1e-4)
-    heights, fall = path["r"] - 6.371e6, math.sqrt(0.02 * 6.371e6**2 / 3.986e14)
+    heights = path["r"] - 6.371e6
+    fall = math.sqrt(0.02 * 6.371e6**2 / 3.986e14)
     assert path["t"][heights.argmin()] == pytest.approx(fall, abs=1e-4)
     assert heights[heights.argmin() :].max() == pytest.approx(0.0081, abs=1e-6)
 

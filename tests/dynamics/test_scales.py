@@ -16,25 +16,29 @@ from pendula.simulation.run import Run
 from support.paths import SYSTEMS
 
 POINT_MASSES = (
-    "double-spherical-pendulum", "driven-pendulum", "elastic-pendulum", "foucault",
-    "henon-heiles", "kapitza", "magnetic-pendulum", "swinging-atwood",
-)  # fmt: skip
+    "double-spherical-pendulum",
+    "driven-pendulum",
+    "elastic-pendulum",
+    "foucault",
+    "henon-heiles",
+    "kapitza",
+    "magnetic-pendulum",
+    "swinging-atwood",
+)
 
 
 def in_other_units(name):
     """A gallery system whose lengths, masses and times are LENGTH, MASS and TIME times what its file says."""
     document = tomllib.loads(catalogue.gallery()[name].read_text("utf-8"))
-    system, values = document["system"], dict(pendula.load(name).values)
+    system = document["system"]
+    values = dict(pendula.load(name).values)
     unit = {q: "1" if q in system.get("angles", ()) else "LENGTH" for q in system["coordinates"]}
 
     def formula(text, factor):
         text = re.sub(r"\bt\b", "(t/TIME)", str(text))
         for q, length in unit.items():
-            text = re.sub(
-                rf"\b{q}\b",
-                f"({q}/{length})",
-                re.sub(rf"\b{q}_dot\b", f"({q}_dot*TIME/{length})", text),
-            )
+            text = re.sub(rf"\b{q}_dot\b", f"({q}_dot*TIME/{length})", text)
+            text = re.sub(rf"\b{q}\b", f"({q}/{length})", text)
         return f"{factor}*({text})"
 
     energy = "(MASS*LENGTH^2/TIME^2)"
@@ -53,7 +57,7 @@ def in_other_units(name):
     ]
 
     def lab(length, mass, time):
-        """With the size of each variable's new unit."""
+        """Give the lab in these units, and the size of each variable's new unit."""
         sizes = {q: length if unit[q] == "LENGTH" else 1 for q in unit}
         sizes |= {f"{q}_dot": size / time for q, size in sizes.items()}
         start = {
@@ -61,15 +65,15 @@ def in_other_units(name):
             for key, value in values.items()
         }
         start |= {"LENGTH": length, "MASS": mass, "TIME": time}
-        return pendula.build(
-            system["coordinates"], start, angles=system.get("angles", []), **scaled
-        ), sizes
+        angles = system.get("angles", [])
+        return pendula.build(system["coordinates"], start, angles=angles, **scaled), sizes
 
     return lab
 
 
 def steps(lab, time):
-    run, count = Run(lab._experiment), 0
+    run = Run(lab._experiment)
+    count = 0
     while not len(run.sample([time], most_steps=5)["t"]):
         count += 5
     return count
@@ -77,12 +81,12 @@ def steps(lab, time):
 
 @pytest.mark.parametrize("name", POINT_MASSES)
 def test_every_gallery_system_of_point_masses_moves_alike_in_any_units(name):
-    random, make, plain = np.random.default_rng(len(name)), in_other_units(name), pendula.load(name)
-    path, crossings, exponents = (
-        plain.run(4, 0.5),
-        plain.section(10),
-        plain.lyapunov(4)["exponents"],
-    )
+    random = np.random.default_rng(len(name))
+    make = in_other_units(name)
+    plain = pendula.load(name)
+    path = plain.run(4, 0.5)
+    crossings = plain.section(10)
+    exponents = plain.lyapunov(4)["exponents"]
     for length, mass, time in 10 ** random.uniform((-12, -30, -15), (12, 30, 15), (4, 3)):
         lab, sizes = make(length, mass, time)
         found = lab.run(4 * time, 0.5 * time)
@@ -100,7 +104,8 @@ def test_every_gallery_system_of_point_masses_moves_alike_in_any_units(name):
     "units", [(1e-11, 1e-27, 1e-15), (1e11, 1e30, 1e7)], ids=["atomic", "astronomical"]
 )
 def test_equilibria_and_poles_are_found_in_any_units(name, units):
-    (lab, sizes), plain = in_other_units(name)(*units), pendula.load(name).linearize()
+    (lab, sizes) = in_other_units(name)(*units)
+    plain = pendula.load(name).linearize()
     found = lab.linearize()
     assert np.array(found["frequencies"]) * units[2] == pytest.approx(
         plain["frequencies"], rel=1e-8
@@ -116,12 +121,8 @@ def test_a_map_is_the_same_in_any_units(tolerance):
         lab, _ = in_other_units("elastic-pendulum")(length, mass, time)
         steps = {"tolerance": tolerance} if tolerance else {"dt": 0.005 * time}
         axes = {"x": "theta=0.5:1.5", "y": ("r", 0.8 * length, 1.9 * length)}
-        return (
-            lab.map(
-                size=8, time=2 * time, measure="value:r", precision="f64", **axes, **steps
-            ).values
-            / length
-        )
+        result = lab.map(size=8, time=2 * time, measure="value:r", precision="f64", **axes, **steps)
+        return result.values / length
 
     for units in ((1e-11, 1e-27, 1e-15), (1e19, 1e30, 1e7)):
         assert flips(*units) == pytest.approx(flips(1, 1, 1), abs=1e-8)
@@ -206,7 +207,8 @@ def test_the_window_picks_a_pace_at_which_a_period_takes_some_seconds(name, peri
 
 def test_everyday_systems_and_chosen_settings_keep_their_pace():
     for name in catalogue.scene_names():
-        assert paced(experiment := pendula.load(name)._experiment) is experiment
+        experiment = pendula.load(name)._experiment
+        assert paced(experiment) is experiment
     chosen = pendula.load(SYSTEMS / "year.toml")._experiment.changed(run={"speed": 86_400})
     assert paced(chosen).run.speed == 86_400
 

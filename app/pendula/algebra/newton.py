@@ -1,4 +1,12 @@
-"""Newton's method, from many guesses at once."""
+"""Newton's method for r(x) = 0, from a batch of guesses at once.
+
+Each step is Δx = -J⁺ r, where J⁺ is the pseudo-inverse of the Jacobian (Gauss-Newton). So there
+may be more or fewer equations than unknowns, and some may be redundant.
+
+The equations are passed as augmented rows [r | J]: an array of shape (guesses, equations,
+1 + unknowns), in which each row has one residual and then its gradient. SciPy's solvers take one
+guess a call, and are slow to import.
+"""
 
 import math
 from collections.abc import Callable
@@ -8,34 +16,76 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
+RCOND = 1e-13  # singular values below this fraction of the largest count as zero
+CONVERGED_STEP = 1e-15
+MAX_ENTRY = 1e100  # so that the singular value decomposition does not overflow
 
-def least_change(rows: Array, faintest: float = 1e-13) -> Array:
-    """The shortest step that would clear some misses. Each row has a miss, and then its slopes."""
-    usable = np.clip(np.nan_to_num(rows), -1e100, 1e100)
-    return np.asarray(-(np.linalg.pinv(usable[..., 1:], faintest) @ usable[..., :1])[..., 0])
+
+def least_change(rows: Array, faintest: float = RCOND) -> Array:
+    """Find the shortest step that brings linearised residuals as near to zero as they can go.
+
+    Args:
+        rows: The augmented rows [r | J], of shape (..., equations, 1 + unknowns). NaN counts as 0.
+        faintest: Singular values of J below this fraction of the largest count as zero.
+
+    Returns:
+        The step -J⁺ r, of shape (..., unknowns).
+    """
+    usable = np.clip(np.nan_to_num(rows), -MAX_ENTRY, MAX_ENTRY)
+    residuals = usable[..., :1]
+    jacobian = usable[..., 1:]
+    step = -(np.linalg.pinv(jacobian, faintest) @ residuals)
+    return np.asarray(step[..., 0])
 
 
 def newton(
     rows_at: Callable[[Array], Array],
-    places: Array,
-    turns: int,
-    stride: float | Array = math.inf,
+    guesses: Array,
+    iterations: int,
+    max_step: float | Array = math.inf,
     home: Array | None = None,
+    *,
+    scales: float | Array = 1.0,
+    rcond: float = RCOND,
+    is_done: Callable[[], object] = lambda: False,
 ) -> tuple[Array, Array]:
-    """Where each guess ends, and the length of its last step. Among equally good roots, it keeps near `home`.
+    """Iterate from every guess, until all the steps are negligible or the iterations run out.
 
-    An unknown whose home is NaN has none.
+    Args:
+        rows_at: Gives the augmented rows [r | J] at a batch of points.
+        guesses: Where to begin, of shape (guesses, unknowns).
+        iterations: The most to take.
+        max_step: A longer step is shortened to this. It is one number, or one for each unknown.
+        home: Where the roots form a family, the first third of the iterations also slide along it
+            towards this point. An unknown whose home is NaN is not drawn anywhere.
+        scales: The unit of each unknown, in which the Jacobian and the steps are counted.
+        rcond: Singular values of the Jacobian below this fraction of the largest count as zero.
+        is_done: Asked after each call of `rows_at`. If true, those points are the result.
+
+    Returns:
+        Where each guess ended, and the length of its last step before any shortening. It is for
+        the caller to judge whether those are roots.
     """
-    lengths = np.zeros(places.shape[:-1])
-    for turn in range(turns):
-        rows = np.nan_to_num(rows_at(places))
-        back = (
-            np.nan_to_num(home - places) if home is not None and turn < turns // 3 else 0 * places
-        )
-        rows[..., 0] += (rows[..., 1:] @ back[..., None])[..., 0]
-        steps = back + least_change(rows)
-        lengths = np.linalg.norm(steps, axis=-1)
-        places = places + steps / np.maximum(1, np.linalg.norm(steps / stride, axis=-1))[..., None]
-        if (lengths < 1e-15).all():
+    points = guesses
+    step_lengths = np.zeros(points.shape[:-1])
+    for iteration in range(iterations):
+        rows = rows_at(points)
+        if is_done():
             break
-    return places, lengths
+        if home is not None and iteration < iterations // 3:
+            steps = _step_towards(np.nan_to_num(home - points) / scales, rows, rcond)
+        else:
+            steps = least_change(rows, rcond)
+        step_lengths = np.linalg.norm(steps, axis=-1)
+        shortening = np.maximum(1, np.linalg.norm(steps / max_step, axis=-1))
+        points = points + steps / shortening[..., None] * scales
+        if (step_lengths < CONVERGED_STEP).all():
+            break
+    return points, step_lengths
+
+
+def _step_towards(offsets: Array, rows: Array, rcond: float) -> Array:
+    """Find the step that clears the linearised residuals and is nearest to `offsets`."""
+    rows = np.nan_to_num(rows)
+    rows[..., 0] += (rows[..., 1:] @ offsets[..., None])[..., 0]
+    return offsets + least_change(rows, rcond)

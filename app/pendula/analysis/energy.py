@@ -1,4 +1,8 @@
-"""A motion's energy, and whether it keeps it."""
+"""A motion's energy, and whether it keeps it.
+
+The energy changes at the power dE/dt = Q · v - ∂L/∂t, which the equations give as a formula. If
+that is zero at some random states, it is taken to be zero everywhere.
+"""
 
 from contextlib import suppress
 
@@ -12,42 +16,51 @@ from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.simulation.run import trial_run
 
-PROBES = 16
+TRIAL_COUNT = 16  # random states
+NEGLIGIBLE_POWER = 1e-12  # of the size of the energy's terms, in the system's own time
+
+# The rough run that looks for the least potential energy
+ROUGH_TOLERANCE = 1e-6
+ROUGH_DURATION = 30  # in the system's own time, which is about five swings
+ROUGH_ROWS = 600
 
 
 def keeps_energy(experiment: Experiment) -> bool:
-    """Whether no friction, drive or controller works on it, as tried at a few states. An impact still may."""
-    equations, scales = derive(experiment.system), experiment.scales
+    """Say whether no friction, drive or controller does work in an `experiment`.
+
+    An impact still may.
+    """
+    equations = derive(experiment.system)
     if not equations.has_energy:
         return False
-    random, names = (
-        np.random.default_rng(0),
-        [each.name for each in (*equations.memory, *equations.contact_modes)],
-    )
-    point = {**experiment.parameters, "t": scales.time * random.uniform(0, 100, PROBES)}
-    point |= {name: scales.reach(name) * random.uniform(-1, 1, PROBES) for name in scales.sizes}
-    point |= {name: random.uniform(0, 0.4, PROBES) for name in names}
-    power = stacked([equations.power], point, (PROBES,))
-    size = (
-        stacked([magnitude(equations.energy)], {**experiment.parameters, **scales.typical})[0]
-        / scales.time
-    )
-    return not (np.abs(power) > 1e-12 * size).any()
+    scales = experiment.scales
+    random = np.random.default_rng(0)
+    trials = {**experiment.parameters, "t": scales.time * random.uniform(0, 100, TRIAL_COUNT)}
+    for name in scales.sizes:
+        trials[name] = scales.reach(name) * random.uniform(-1, 1, TRIAL_COUNT)
+    for held in (*equations.memory, *equations.contact_modes):
+        trials[held.name] = random.uniform(0, 0.4, TRIAL_COUNT)  # below 0.5, a contact is open
+    powers = stacked([equations.power], trials, (TRIAL_COUNT,))
+    (size,) = stacked([magnitude(equations.energy)], {**experiment.parameters, **scales.typical})
+    return not (np.abs(powers) > NEGLIGIBLE_POWER * (size / scales.time)).any()
 
 
 def least_potential(experiment: Experiment) -> float:
-    """That the first few swings reach, by a rough run. Infinite if it cannot start."""
-    with suppress(InputError):  # a value changed in flight may have made the start impossible
-        run = trial_run(experiment, 1e-6)
-        rows = run.sample(run.time + np.linspace(0, 30 * experiment.scales.time, 600), 200)
+    """Find the least potential energy in the first few swings of an `experiment`, by a rough run.
+
+    It is infinite if the run cannot start, as when a value was changed during play.
+    """
+    with suppress(InputError):
+        run = trial_run(experiment, ROUGH_TOLERANCE)
+        times = run.time + np.linspace(0, ROUGH_DURATION * experiment.scales.time, ROUGH_ROWS)
+        rows = run.sample(times, 200)
         return float(np.nanmin(rows[POTENTIAL], initial=np.inf))
     return np.inf
 
 
 def start_energy(experiment: Experiment) -> float:
+    """Give the energy at the start of an `experiment`."""
     equations = derive(experiment.system)
-    return float(
-        stacked(
-            [substituted(equations.energy, equations.start)], {**experiment.parameters, "t": 0.0}
-        )[0]
-    )
+    formula = substituted(equations.energy, equations.start)
+    (energy,) = stacked([formula], {**experiment.parameters, "t": 0.0})
+    return float(energy)

@@ -1,4 +1,10 @@
-"""The potential energy over one or two coordinates, and the period of a motion in one."""
+"""The potential energy over one or two coordinates, and the period of a motion in one.
+
+    period = ∮ dq / q̇,    where the energy E fixes q̇ at each q
+
+Between two turning points, q is taken as a cosine of a phase. That leaves a smooth and periodic
+integrand, for which the midpoint rule converges quickly (Gauss-Chebyshev quadrature).
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,109 +15,164 @@ from numpy.typing import ArrayLike
 
 from pendula.algebra.graph import Node, stacked, substituted, walk
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.equations import TIME
+from pendula.dynamics.drive import TRIAL_TIMES
+from pendula.dynamics.helpers import Array
+from pendula.dynamics.kinematics import TIME
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
-from pendula.simulation.run import Array
 
-AGREEMENT = 2e-5  # between two quadratures, for a period to be given
+# A period is given only if quadratures with these numbers of points agree to that fraction.
+COARSE_POINTS = 200
+FINE_POINTS = 601
+AGREEMENT = 2e-5
+
+# The search for a turning point. Each grid covers one cell of the last.
+GRID_POINTS = 1001
+GRID_COUNT = 6
 
 
 class Period(NamedTuple):
+    """The period of a motion in one coordinate.
+
+    Attributes:
+        time: In seconds.
+        is_turn: Whether it goes over the top and round and round, and does not swing to and fro.
+    """
+
     time: float
-    is_turn: bool  # it goes over the top, and round and round
+    is_turn: bool
 
 
 class Potential:
-    """The energy at rest. In a turning frame that is the effective potential. Raises InputError if there is none."""
+    """The energy at rest of an `experiment`. In a turning frame that is the effective potential.
+
+    Attributes:
+        names: The names of its one or two coordinates.
+        wraps: For each of those, whether a whole turn changes nothing.
+        is_timeless: Whether time is absent from the energy's formula.
+        is_steady: Whether the energy does not change with time. Time may cancel in the formula.
+
+    Raises:
+        InputError: If the system has no potential that can be drawn.
+    """
 
     def __init__(self, experiment: Experiment) -> None:
-        equations, system = derive(experiment.system), experiment.system
-        self.names, self._partners = equations.coordinate_names, list(equations.partners.values())
+        system = experiment.system
+        equations = derive(system)
+        self.names = equations.coordinate_names
         if not equations.has_energy:
             raise InputError("This system has no energy, and so no potential to draw.")
         if system.is_tied or len(self.names) > 2:
             raise InputError(
-                "The potential is drawn for one or two coordinates, without constraints or free bodies."
+                "The potential is drawn for one or two coordinates, without constraints or free "
+                "bodies."
             )
         repeats = experiment.scene.is_periodic and not experiment.run.small_angle
         self.wraps = [repeats and name in equations.angles for name in self.names]
 
-        def shown(formula: Node) -> Node:
-            return substituted(formula, equations.start)
+        # These are in the variables that users see, whatever chart the system is integrated in.
+        self._energy = substituted(equations.energy, equations.start)
+        self._kinetic = substituted(equations.kinetic, equations.start)
+        self._first_rate = substituted(equations.slopes[equations.q[0]], equations.start)
 
-        self._energy, self._kinetic = shown(equations.energy), shown(equations.kinetic)
-        self._rate = shown(equations.slopes[equations.q[0]])
-        self._known: dict[str, Any] = {
-            **experiment.parameters,
-            **dict.fromkeys(self._partners, 0.0),
-            "t": 0.0,
-        }
+        self._partners = list(equations.partners.values())  # the rates or momenta
+        no_motion = dict.fromkeys(self._partners, 0.0)
+        self._at_rest: dict[str, Any] = {**experiment.parameters, **no_motion, "t": 0.0}
         self.is_timeless = TIME not in walk([self._energy])
-        # Time may cancel, as it does on a turning hoop. So that is tried in motion.
-        times = experiment.scales.time * np.array([0, 0.37, 4.1, 110])
-        units = experiment.scales.units
-        moving = self._known | {
-            name: each + 0.37 * units.get(name, 1) for name, each in experiment.start.items()
-        }
-        energies = stacked([self._energy], moving | {"t": times}, times.shape)
-        self.is_steady = bool(np.ptp(energies) <= 1e-12 * np.abs(energies).max())
+        self.is_steady = self._is_constant_in_time(experiment)
         self._has_period = len(self.names) == 1 and self.is_steady and not system.contacts
 
-    def _value(
-        self, formula: Node, places: Sequence[ArrayLike], others: Mapping[str, Any]
-    ) -> Array:
-        inputs = {**self._known, **dict(zip(self.names, places, strict=True)), **others}
-        return stacked([formula], inputs, np.shape(places[0]))[..., 0]
+    def _is_constant_in_time(self, experiment: Experiment) -> bool:
+        """Try the energy at a few times, at a state in motion. On a turning hoop, time cancels."""
+        scales = experiment.scales
+        moving = {
+            name: value + 0.37 * scales.units.get(name, 1)
+            for name, value in experiment.start.items()
+        }
+        point = {**self._at_rest, **moving, "t": scales.time * TRIAL_TIMES}
+        energies = stacked([self._energy], point, TRIAL_TIMES.shape)
+        return bool(np.ptp(energies) <= 1e-12 * np.abs(energies).max())
 
-    def at(self, *places: ArrayLike, time: float | None = None) -> Array:
-        return self._value(self._energy, places, {} if time is None else {"t": time})
+    def _evaluate(
+        self, formula: Node, coordinates: Sequence[ArrayLike], others: Mapping[str, Any]
+    ) -> Array:
+        """Evaluate a formula at these coordinates. It is at rest, unless `others` say otherwise."""
+        point = {**self._at_rest, **dict(zip(self.names, coordinates, strict=True)), **others}
+        return stacked([formula], point, np.shape(coordinates[0]))[..., 0]
+
+    def at(self, *coordinates: ArrayLike, time: float | None = None) -> Array:
+        """Give the potential energy.
+
+        Args:
+            *coordinates: An array of values for each coordinate, all of one shape.
+            time: In seconds. By default it is the time last given to `period`, or else 0.
+        """
+        others = {} if time is None else {"t": time}
+        return self._evaluate(self._energy, coordinates, others)
 
     def period(
         self, place: float, energy: float, span: tuple[float, float], time: float = 0.0
     ) -> Period | None:
-        """Of the motion through this place without friction or drive, if that turns back within the span."""
+        """Find the period of a motion in the one coordinate, without friction or drive.
+
+        Args:
+            place: A value of the coordinate that the motion passes through.
+            energy: The motion's total energy.
+            span: The range in which it must turn back. It is ignored for an angle that wraps.
+            time: The time at which to take the potential, in seconds.
+
+        Returns:
+            The period, or None if there is none or it cannot be found accurately.
+        """
         if not self._has_period:
             return None
-        self._known["t"] = time
-        low, high = (place - math.tau, place + math.tau) if self.wraps[0] else span
-        ends = [self._turning_point(place, end, energy) for end in (low, high)]
-        is_turn = self.wraps[0] and math.isnan(ends[0])
-        coarse, fine = (
-            self._time(None if is_turn else ends, energy, count) for count in (200, 601)
-        )
-        return Period(fine, is_turn) if abs(fine - coarse) < AGREEMENT * fine else None
+        self._at_rest["t"] = time
+        if self.wraps[0]:
+            span = (place - math.tau, place + math.tau)
+        low, high = (self._turning_point(place, limit, energy) for limit in span)
+        is_rotation = self.wraps[0] and math.isnan(low)
+        ends = None if is_rotation else (low, high)
+        coarse = self._integrated_period(ends, energy, COARSE_POINTS)
+        fine = self._integrated_period(ends, energy, FINE_POINTS)
+        if abs(fine - coarse) < AGREEMENT * fine:
+            return Period(fine, is_rotation)
+        return None
 
-    def _turning_point(self, place: float, end: float, energy: float) -> float:
-        """The first on the way to `end`, by ever finer grids."""
-        for turn in range(6):
-            grid = np.linspace(place, end, 1001)
-            barred = np.flatnonzero(~(self.at(grid[1:]) <= energy))
-            if not len(barred):
-                return end if turn else math.nan
-            place, end = grid[barred[0]], grid[barred[0] + 1]
-        return place
+    def _turning_point(self, start: float, limit: float, energy: float) -> float:
+        """Find where the potential first rises above the energy, from `start` to `limit`, or NaN.
 
-    def _time(self, ends: Sequence[float] | None, energy: float, count: int) -> float:
-        """∮ dq / q̇. Between turning points q is taken as a cosine, which leaves a smooth and periodic integrand."""
+        This uses ever finer grids, since a root finder might stop at a later crossing.
+        """
+        for refinement in range(GRID_COUNT):
+            grid = np.linspace(start, limit, GRID_POINTS)
+            barred_cells = np.flatnonzero(~(self.at(grid[1:]) <= energy))
+            if not len(barred_cells):
+                return math.nan if refinement == 0 else limit
+            start = grid[barred_cells[0]]
+            limit = grid[barred_cells[0] + 1]
+        return start
+
+    @np.errstate(all="ignore")
+    def _integrated_period(
+        self, ends: tuple[float, float] | None, energy: float, count: int
+    ) -> float:
+        """Integrate ∮ dq / q̇ with `count` points, between two `ends` or else round a whole turn."""
         phases = (np.arange(count) + 0.5) * math.pi / count
         if ends is None:
-            places, slopes = 2 * phases, np.ones(count)
+            places = 2 * phases
+            weights = np.ones(count)
         else:
-            half = (ends[1] - ends[0]) / 2
-            places, slopes = ends[0] + half * (1 - np.cos(phases)), half * np.sin(phases)
+            half_width = (ends[1] - ends[0]) / 2
+            places = ends[0] + half_width * (1 - np.cos(phases))
+            weights = half_width * np.sin(phases)
+
         (partner,) = self._partners
-        with np.errstate(all="ignore"):
-            spare = energy - self.at(places)
-            partners = np.sqrt(spare / self._value(self._kinetic, [places], {partner: 1.0}))
-            for sign in (
-                1,
-                -1,
-            ):  # that holds only if the kinetic energy is a square, unlike a relativistic one
-                reached = self._value(self._energy, [places], {partner: sign * partners})
-                if not np.abs(reached - energy).max() < 1e-6 * spare.max():
-                    return math.nan
-            return float(
-                math.tau
-                * np.mean(slopes / np.abs(self._value(self._rate, [places], {partner: partners})))
-            )
+        kinetic = energy - self.at(places)
+        speeds = np.sqrt(kinetic / self._evaluate(self._kinetic, [places], {partner: 1.0}))
+        # That holds only if the kinetic energy is a square, which a relativistic one is not.
+        for either_way in (speeds, -speeds):
+            reached = self._evaluate(self._energy, [places], {partner: either_way})
+            if not np.abs(reached - energy).max() < 1e-6 * kinetic.max():
+                return math.nan
+        rates = self._evaluate(self._first_rate, [places], {partner: speeds})
+        return float(math.tau * np.mean(weights / np.abs(rates)))

@@ -1,4 +1,4 @@
-"""The equations of a System, by the form in which it is written."""
+"""The equations of a `System`, by the form in which it is written."""
 
 from functools import lru_cache
 
@@ -9,6 +9,9 @@ from pendula.model.system import System
 
 @lru_cache(maxsize=32)
 def derive(system: System) -> Equations:
+    """Derive the equations of motion of a `system`. The result is shared, so do not change it."""
     if system.is_lagrangian:
         return LagrangeEquations(system)
-    return FirstOrderEquations(system) if system.derivatives else HamiltonEquations(system)
+    if system.derivatives:
+        return FirstOrderEquations(system)
+    return HamiltonEquations(system)

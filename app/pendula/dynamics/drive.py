@@ -1,4 +1,8 @@
-"""Explicit time: whether a system is driven, and with what period."""
+"""Explicit time: whether a system is driven, and with what period.
+
+The period is read from the formulas. If time enters only through sin(ωt + φ), cos and mod, and the
+frequencies are in ratios of small whole numbers, it is the least common multiple of their periods.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -14,96 +18,162 @@ from pendula.algebra.graph import (
     dependents,
     evaluate,
     stacked,
-    substitute,
     unsigned,
     variable,
     walk,
 )
 from pendula.algebra.translate import translate
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.equations import TIME
-from pendula.dynamics.probe import survey_of
+from pendula.dynamics.helpers import names_in, substituted_list
+from pendula.dynamics.kinematics import TIME
+from pendula.dynamics.probe import probe_of
 from pendula.dynamics.scales import scales_of
 from pendula.model.system import System
 
+# In the system's own time. They are irregular, so that no drive is likely to repeat at all of them.
+TRIAL_TIMES = np.array([0, 0.37, 4.1, 110])
+TRIAL_OFFSET = 0.01  # of each variable's unit. At the start itself, a term in time may vanish.
+MAX_DENOMINATOR = 12  # of the ratio of two frequencies
+RATIO_TOLERANCE = 1e-9
+TRIAL_FACTOR = 1.001  # by which a value is changed, to see how the period follows
+
 
 def is_driven(system: System) -> bool:
-    return TIME in walk(_drivers(system))
+    """Say whether time appears in the equations, constraints or contacts of a `system`."""
+    return TIME in walk(_drivable_formulas(system))
 
 
-def moving_limits(system: System, parameters: Mapping[str, float]) -> list[str]:
-    """The constraints and contacts whose formulas change with time, as tried at a state near the start."""
-    limits = {
-        **system.constraints,
-        **{name: contact.gap for name, contact in system.contacts.items()},
-    }
-    scales, point = scales_of(system, parameters), survey_of(system).started(parameters)
-    point |= {name: point[name] + 0.01 * unit for name, unit in scales.units.items()}
-    times = scales.time * np.array([0, 0.37, 4.1, 110])
-    values = stacked(map(translate, limits.values()), point | {"t": times}, times.shape)
-    return [name for name, spread in zip(limits, np.ptp(values, axis=0), strict=True) if spread > 0]
+def _drivable_formulas(system: System) -> list[Node]:
+    """List all that time could act through: the right-hand side, the constraints and the gaps."""
+    gaps = [contact.gap for contact in system.contacts.values()]
+    restraints = map(translate, [*system.constraints.values(), *gaps])
+    return [*derive(system).free_slopes.values(), *restraints]
 
 
-def _drivers(system: System) -> list[Node]:
-    """All that time could act through."""
-    limits = [*system.constraints.values(), *(contact.gap for contact in system.contacts.values())]
-    return [*derive(system).free_slopes.values(), *map(translate, limits)]
+def acting_formulas(system: System, parameters: Mapping[str, float]) -> list[Node]:
+    """List all that time could act through, with what controllers and noise set.
 
-
-def acting_drivers(system: System, parameters: Mapping[str, float]) -> list[Node]:
-    """Those, and what controllers and noise set, without the terms that a parameter of 0 turns off."""
+    Args:
+        system: The system.
+        parameters: Its values. A term that a parameter of 0 turns off is left out.
+    """
+    equations = derive(system)
     updates = [translate(new) for clock in system.sampled for new in clock.update.values()]
-    state = {each.name for each in (*derive(system).variables, *derive(system).memory)}
+    state_names = set(names_in([*equations.variables, *equations.memory]))
     zeros = {
         variable(name): ZERO
         for name, value in parameters.items()
-        if not value and name not in state
+        if value == 0 and name not in state_names
     }
-    return list(substitute(dict(enumerate([*_drivers(system), *updates])), zeros).values())
+    return substituted_list([*_drivable_formulas(system), *updates], zeros)
 
 
-def _phase(wave: Node) -> Node | None:
-    """In radians, if this is a sine, a cosine, or the graph's form of mod(a, b)."""
-    if wave.op in ("sin", "cos"):
-        return wave.args[0]
-    for floor in walk([wave]) if wave.op == "add" else ():
-        if floor.op == "floor":
-            ratio = floor.args[0]
-            a, b = ratio.args if ratio.op == "div" else (ratio, ONE)
-            if unsigned(a - b * floor)[1] is wave:
-                return math.tau * ratio
-    return None
+def moving_constraints(system: System, parameters: Mapping[str, float]) -> list[str]:
+    """Name the constraints and contacts that change with time, as tried near the start.
+
+    Args:
+        system: The system.
+        parameters: Its values, with the start.
+    """
+    gaps = {name: contact.gap for name, contact in system.contacts.items()}
+    formulas = {**system.constraints, **gaps}
+    scales = scales_of(system, parameters)
+    point = probe_of(system).started(parameters)
+    point |= {name: point[name] + TRIAL_OFFSET * unit for name, unit in scales.units.items()}
+    point["t"] = scales.time * TRIAL_TIMES
+    values = stacked(map(translate, formulas.values()), point, TRIAL_TIMES.shape)
+    spreads = np.ptp(values, axis=0)
+    return [name for name, spread in zip(formulas, spreads, strict=True) if spread > 0]
 
 
 def drive_period(
     system: System, parameters: Mapping[str, float], drivers: Sequence[Node] = ()
 ) -> float | None:
-    """The common period of the sines, cosines and `mod` through which time enters, if that is the only way it does."""
+    """Find the period with which a system is driven.
+
+    Args:
+        system: The system.
+        parameters: Its values.
+        drivers: The formulas to look in, if not its right-hand side, constraints and gaps.
+
+    Returns:
+        The common period of the sines, cosines and `mod` through which time enters, in seconds.
+        None if they have none, or if time enters in any other way or not at all.
+    """
     equations = derive(system)
-    outputs, varying = drivers or _drivers(system), [TIME, *equations.variables, *equations.memory]
-    timed = dependents(outputs, [TIME])
-    slopes = {
-        each: gradient(phase, [TIME])[0]
-        for each in walk(outputs)
-        if each in timed and (phase := _phase(each))
-    }
-    steady = {
-        wave: slope for wave, slope in slopes.items() if set(walk([slope])).isdisjoint(varying)
-    }
-    rates = [abs(float(rate)) for rate in evaluate(steady.values(), parameters) if rate]
-    if TIME in walk(outputs, stop=steady) or not rates or not all(map(math.isfinite, rates)):
+    formulas = drivers or _drivable_formulas(system)
+    waves = _wave_frequencies(formulas, [TIME, *equations.variables, *equations.memory])
+    if TIME in walk(formulas, stop=waves):
         return None
-    slowest = min(rates)
-    ratios = [Fraction(rate / slowest).limit_denominator(12) for rate in rates]
-    if any(
-        abs(ratio * slowest - rate) > 1e-9 * rate for ratio, rate in zip(ratios, rates, strict=True)
-    ):
+    signed = evaluate(waves.values(), parameters)
+    frequencies = [abs(float(frequency)) for frequency in signed if frequency != 0]
+    if not frequencies or not all(map(math.isfinite, frequencies)):
         return None
-    return math.tau / slowest * math.lcm(*(ratio.denominator for ratio in ratios))
+    return _common_period(frequencies)
+
+
+def _wave_frequencies(formulas: Sequence[Node], state: Sequence[Node]) -> dict[Node, Node]:
+    """Give the angular frequency of each wave in time, unless that changes with the `state`."""
+    with_time = dependents(formulas, [TIME])
+    frequencies = {}
+    for part in walk(formulas):
+        if part not in with_time:
+            continue
+        phase = _phase(part)
+        if phase is None:
+            continue
+        (frequency,) = gradient(phase, [TIME])
+        if set(walk([frequency])).isdisjoint(state):
+            frequencies[part] = frequency
+    return frequencies
+
+
+def _phase(wave: Node) -> Node | None:
+    """Give the phase in radians, if this node is a sine, a cosine or a mod(a, b)."""
+    if wave.op in ("sin", "cos"):
+        return wave.args[0]
+    if wave.op != "add":
+        return None
+    # On the graph, mod(a, b) is a - b · floor(a / b), perhaps with its sign taken out.
+    for floor in walk([wave]):
+        if floor.op != "floor":
+            continue
+        ratio = floor.args[0]
+        a, b = ratio.args if ratio.op == "div" else (ratio, ONE)
+        _, remainder = unsigned(a - b * floor)
+        if remainder is wave:
+            return math.tau * ratio
+    return None
+
+
+def _common_period(frequencies: Sequence[float]) -> float | None:
+    """Give the common period of some angular frequencies, if their ratios are simple fractions."""
+    slowest = min(frequencies)
+    denominators = []
+    for frequency in frequencies:
+        ratio = Fraction(frequency / slowest).limit_denominator(MAX_DENOMINATOR)
+        if abs(ratio * slowest - frequency) > RATIO_TOLERANCE * frequency:
+            return None
+        denominators.append(ratio.denominator)
+    return math.tau / slowest * math.lcm(*denominators)
 
 
 def period_power(system: System, parameters: Mapping[str, float], name: str) -> float:
-    """The power of a value with which the drive's period changes. NaN if there is none, before or after a change."""
+    """Find the power of one value with which the drive's period changes: -1 for its frequency.
+
+    Args:
+        system: The system.
+        parameters: Its values.
+        name: The value to change.
+
+    Returns:
+        d log(period) / d log(value), or NaN if there is no period before or after a small change.
+    """
     period = drive_period(system, parameters)
-    other = period and drive_period(system, {**parameters, name: 1.001 * parameters.get(name, 0)})
-    return math.log(other / period, 1.001) if period and other else math.nan
+    if not period:
+        return math.nan
+    changed = {**parameters, name: TRIAL_FACTOR * parameters.get(name, 0)}
+    changed_period = drive_period(system, changed)
+    if not changed_period:
+        return math.nan
+    return math.log(changed_period / period, TRIAL_FACTOR)

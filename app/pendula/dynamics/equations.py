@@ -1,7 +1,17 @@
-"""Equations of motion on the graph, as first-order equations in named variables, whatever form they were written in."""
+"""Equations of motion on the graph, in first-order form: dx/dt = f(x, memory, t).
+
+The variables x are the coordinates, and then any speeds or momenta. Memory changes only at events.
+`Equations` is what every form of system gives. Two forms are here, and Lagrange's is in `lagrange`.
+
+    first order:  dx/dt = f(x, t), as it was written
+    Hamilton:     dq/dt = ∂H/∂p,  dp/dt = -∂H/∂q + Q
+
+Q is the applied force: what the user gives, less ∂R/∂v for Rayleigh's dissipation function R.
+"""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from pendula.algebra.calculus import differential, gradient
 from pendula.algebra.domains import is_strict
@@ -22,273 +32,363 @@ from pendula.algebra.graph import (
 )
 from pendula.algebra.magnitude import is_typical, magnitude
 from pendula.algebra.translate import translate
-from pendula.dynamics.kinematics import TIME as TIME
-from pendula.dynamics.kinematics import rate_of as rate_of
+from pendula.dynamics.helpers import names_in, substituted_list, subtracted
+from pendula.dynamics.kinematics import TIME, rate_of
 from pendula.model.system import Expression, System, multiplier
 
-# No formula can spell a name with '#', so these never meet a user's.
+INTERNAL = "#"  # begins every name that is not the user's
 EXPECTED_ENERGY = variable("#ledger")  # the energy at the start plus the work done since
-ASK_AT = variable("#ask at")  # when an External controller is next asked
+ASK_AT = variable("#ask at")  # the time at which a Python controller is next asked
+TANGENT = "#tangent "  # before a variable's name, for a small change in it
+
+# Dry friction in a plane has no direction at rest, so it turns round smoothly over this fraction
+# of a typical speed.
+CREEP = 1e-5
 
 Rewrite = Callable[[Sequence[Node]], list[Node]]
 
-CREEP = 1e-5  # of a typical speed. Dry friction in a plane turns round over this, since at rest it has no direction.
+
+def tangent_of(varied: Node) -> Node:
+    """Give the variable for a small change in the variable or parameter `varied`."""
+    return variable(TANGENT + varied.name)
 
 
-def tangent_of(each: Node) -> Node:
-    """A small change in it."""
-    return variable(f"#tangent {each.name}")
+class JumpResponse(NamedTuple):
+    """What follows when a switch makes the momenta or the bodies' positions jump.
+
+    Attributes:
+        changes: What to add to the variables, to restore the momenta.
+        momentum_energy: An energy that shows how far the momenta jumped.
+        position_energy: An energy that shows how far the positions jumped. Nothing restores those.
+    """
+
+    changes: dict[Node, Node]
+    momentum_energy: Node
+    position_energy: Node
 
 
 class Equations:
-    """What every form gives. Each attribute is in terms of the variables, memory, time and parameters."""
+    """What every form of `system` gives, as formulas in the variables, memory, time and parameters.
 
-    slopes: dict[
-        Node, Node
-    ]  # d/dt of each variable: the coordinates `q`, then any rates or momenta
-    formulas: list[Node]  # what the slopes were derived from
+    Attributes:
+        q: The coordinates.
+        freedoms: For each speed or momentum, the coordinate that it moves most.
+        angles: The names of the coordinates that are angles.
+        memory: What changes only at events, with its value at the start.
+        slopes: The right-hand side: d/dt of each variable, beginning with the coordinates.
+        formulas: What the right-hand side was derived from, beginning with any L or H.
+        has_energy: Whether the system has an energy. If not, the next three are zero.
+        energy: The total energy.
+        kinetic: The part of the energy that is gone at rest.
+        power: The rate at which the energy ought to change.
+        momenta: The generalised momenta.
+        inertias: ∂momentum/∂speed for each speed, which is the mass matrix's diagonal.
+        continuous: What cannot jump without an impulse.
+        applied: The generalised forces of friction and inputs.
+        multipliers: By name, Lagrange's multipliers of the constraints and then of the contacts.
+        contact_modes: A variable for each contact, which is 1 while that is closed.
+        independence: How independent the constraints are. It nears 0 at a singular position.
+        mass_ratio: The lightest mass over the heaviest.
+    """
+
+    slopes: dict[Node, Node]
+    formulas: list[Node]
     has_energy = True
-    energy = kinetic = power = ZERO  # `power` is the rate at which the energy ought to change
+    energy = ZERO
+    kinetic = ZERO
+    power = ZERO
     momenta: Sequence[Node] = ()
-    inertias: Sequence[Node] = ()  # ∂momentum/∂rate, for each coordinate
-    continuous: Sequence[Node] = ()  # what cannot jump without an impulse
-    applied: Sequence[Node] = ()  # the generalised forces of friction and inputs
-    independence = (
-        ONE  # of the constraints from each other, which all but vanishes at a singular position
-    )
-    evenness = ONE  # the lightest mass over the heaviest
-    contact_modes: Sequence[Node] = ()  # 1 while a contact is closed, else 0
+    inertias: Sequence[Node] = ()
+    continuous: Sequence[Node] = ()
+    applied: Sequence[Node] = ()
+    contact_modes: Sequence[Node] = ()
+    independence = ONE
+    mass_ratio = ONE
 
     def __init__(self, system: System) -> None:
         self.system = system
-        self.q = self.freedoms = [translate(each) for each in system.coordinates]
-        self.multipliers: dict[str, Node] = {}  # of the constraints, then of the contacts
-        self.angles = [each.name for each in system.angles]
+        self.q = [translate(symbol) for symbol in system.coordinates]
+        self.freedoms = self.q
+        self.multipliers: dict[str, Node] = {}
+        self.angles = [symbol.name for symbol in system.angles]
         self.memory = {translate(name): translate(value) for name, value in system.memory.items()}
         if system.external:
-            self.memory |= dict.fromkeys([*map(translate, system.external.commands), ASK_AT], ZERO)
+            commands = map(translate, system.external.commands)
+            self.memory |= dict.fromkeys([*commands, ASK_AT], ZERO)
+
+    # The motion
 
     @property
     def variables(self) -> list[Node]:
+        """The coordinates, and then any speeds or momenta."""
         return list(self.slopes)
 
     @cached_property
     def free_slopes(self) -> dict[Node, Node]:
-        """With every contact open."""
-        return (
-            substitute(self.slopes, dict.fromkeys(self.contact_modes, ZERO))
-            if self.contact_modes
-            else self.slopes
-        )
+        """The right-hand side with every contact open."""
+        if not self.contact_modes:
+            return self.slopes
+        return substitute(self.slopes, dict.fromkeys(self.contact_modes, ZERO))
+
+    @cached_property
+    def start(self) -> dict[Node, Node]:
+        """The variables and memory at the start, in terms of an experiment's values."""
+        return {x: x for x in self.slopes} | self.memory
 
     @cached_property
     def projected(self) -> dict[Node, Node]:
-        """The variables put back on the constraints and closed contacts, if there are any to drift from."""
+        """The variables put back on the constraints and closed contacts. Empty without any."""
         return {}
 
+    def rate(self, *formulas: Node) -> list[Node]:
+        """Differentiate `formulas` of the coordinates and time along the motion."""
+        coordinate_rates = {q: self.slopes[q] for q in self.q}
+        return differential(formulas, coordinate_rates | {TIME: ONE})
+
+    def _applied_forces(self) -> list[Node]:
+        """Give the generalised force on each speed, less friction, in terms of the speeds."""
+        system = self.system
+        # A force is listed under a coordinate, or under a component of an angular velocity.
+        speeds_by_key = {q: rate_of(q) for q in map(translate, system.coordinates)}
+        for attitude in system.attitudes:
+            speeds_by_key |= {speed: speed for speed in attitude.spin}
+        speeds = list(speeds_by_key.values())
+        given = {translate(key): force for key, force in system.forces.items()}
+        frictions = gradient(self._dissipation(), speeds)
+        forces = [
+            translate(given.get(key, 0)) - friction
+            for key, friction in zip(speeds_by_key, frictions, strict=True)
+        ]
+        return _with_creep(forces, speeds)
+
+    def _dissipation(self) -> Node:
+        """Give Rayleigh's dissipation function, with the drag on every body."""
+        system = self.system
+        dissipation = translate(system.dissipation)
+        if system.drag != 0:
+            velocities = [self.rate(*map(translate, body.position)) for body in system.bodies]
+            squared_speeds = total(dot(velocity, velocity) for velocity in velocities)
+            dissipation += translate(system.drag) * squared_speeds * 0.5
+        return dissipation
+
+    # Rest, and small motions
+
     @cached_property
-    def balance(self) -> list[Node]:
+    def net_forces(self) -> list[Node]:
         """What must be zero at rest, once the forces of any constraints and contacts are added."""
         return list(self.slopes.values())
 
     @property
     def resting(self) -> list[Node]:
         """The variables that fix a state of rest. Any others are zero there."""
-        return self.q if self.system.is_lagrangian else self.variables
+        if self.system.is_lagrangian:
+            return self.q
+        return self.variables
 
-    def response(self, index: int) -> list[Node]:
-        """What a unit input on one coordinate adds to each slope."""
-        return [node(each is self.variables[index - len(self.q)]) for each in self.slopes]
+    def force_response(self, index: int) -> list[Node]:
+        """Give what a unit force on the coordinate with this `index` adds to the right-hand side.
+
+        In a first-order system the force adds to that coordinate's own derivative.
+        """
+        pushed = self.variables[index - len(self.q)]  # the last len(q) variables take forces
+        return [node(x is pushed) for x in self.slopes]
+
+    # For symplectic methods
 
     @property
     def canonical(self) -> list[Node]:
-        """Coordinates and momenta, in which a symplectic method steps."""
+        """The coordinates and momenta, in which a symplectic method steps."""
         return [*self.q, *self.momenta]
 
     def canonical_slopes(self) -> list[Node]:
+        """Give d/dt of each of the `canonical` variables."""
         return list(self.slopes.values())
 
     def from_canonical(self, canonical: Sequence[Node]) -> list[Node]:
-        """The variables that go with those."""
+        """Give the variables that go with new values of the `canonical` ones."""
         return list(canonical)
 
-    def across(self, jumps: Rewrite, after: Rewrite) -> tuple[dict[Node, Node], Node, Node]:
-        """What must change in the variables if `continuous` formulas jump, and two energies that show by how much.
+    # Impulses
 
-        `jumps` gives formulas' changes at an event, and `after` their new values. The first energy is for the momenta,
-        which the change makes good. The second is for the bodies' positions.
+    def jump_response(self, jumps: Rewrite, after: Rewrite) -> JumpResponse:
+        """Find what must change in the variables if an event makes `continuous` formulas jump.
+
+        Args:
+            jumps: Gives the changes of some formulas at the event.
+            after: Gives the values of some formulas after the event.
         """
-        return {}, ZERO, ZERO
+        return JumpResponse({}, ZERO, ZERO)
 
     def after_shove(self, body: int, kick: Sequence[float]) -> dict[Node, Node]:
-        """The state after an impulse on a body, of its mass times `kick`."""
-        return {
-            p: p + impulse
-            for p, impulse in zip(self.momenta, self._impulses(body, kick), strict=False)
-        }
+        """Give the speeds or momenta after an impulse on a body.
 
-    def _impulses(self, body: int, kick: Sequence[float]) -> list[Node]:
+        Args:
+            body: The body's index.
+            kick: The impulse over the body's mass, along x, y and z, in m/s.
+        """
+        impulses = self._generalised_impulses(body, kick)
+        return {p: p + impulse for p, impulse in zip(self.momenta, impulses, strict=False)}
+
+    def _generalised_impulses(self, body: int, kick: Sequence[float]) -> list[Node]:
+        """Give the impulse on each coordinate: ∂(m · position · kick)/∂q."""
         shoved = self.system.bodies[body]
-        return gradient(
-            translate(shoved.mass) * dot(map(translate, shoved.position), map(node, kick)), self.q
-        )
+        along_kick = dot(map(translate, shoved.position), map(node, kick))
+        return gradient(translate(shoved.mass) * along_kick, self.q)
 
-    def rate(self, *outputs: Node) -> list[Node]:
-        """d/dt of formulas in the coordinates and time."""
-        return differential(outputs, {**{each: self.slopes[each] for each in self.q}, TIME: ONE})
-
-    def _applied(self) -> list[Node]:
-        """In terms of the rates."""
-        system, spins = (
-            self.system,
-            [each for attitude in self.system.attitudes for each in attitude.spin],
-        )
-        pushed = {each: rate_of(each) for each in map(translate, system.coordinates)} | {
-            each: each for each in spins
-        }
-        rates, forces = (
-            list(pushed.values()),
-            {translate(name): each for name, each in system.forces.items()},
-        )
-        dissipation = translate(system.dissipation)
-        if system.drag != 0:
-            velocities = [self.rate(*map(translate, body.position)) for body in system.bodies]
-            dissipation += (
-                translate(system.drag) * total(dot(each, each) for each in velocities) * 0.5
-            )
-        parts = zip(pushed, gradient(dissipation, rates), strict=True)
-        return _creeping(
-            [translate(forces.get(name, 0)) - resistance for name, resistance in parts], rates
-        )
+    # What users see
 
     @cached_property
     def shown(self) -> dict[str, Node]:
-        """The variables as users set and see them: coordinates, then any rates or momenta."""
-        return {each.name: each for each in self.slopes}
+        """By name, the variables as users set and see them. With a chart, these are formulas."""
+        return {x.name: x for x in self.slopes}
 
     @property
     def coordinate_names(self) -> list[str]:
+        """The coordinates' names, as users see them."""
         return list(self.shown)[: len(self.q)]
 
     @property
     def partners(self) -> dict[str, str]:
-        """By coordinate, the name of its rate or momentum, if it has one."""
-        names = dict(zip(self.q, self.shown, strict=False))
-        return dict(
-            zip(
-                map(names.__getitem__, self.freedoms), list(self.shown)[len(self.q) :], strict=False
-            )
-        )
+        """By a coordinate's name, the name of its speed or momentum, if it has one."""
+        shown_names = dict(zip(self.q, self.shown, strict=False))
+        coordinates = [shown_names[q] for q in self.freedoms]
+        speeds = list(self.shown)[len(self.q) :]
+        return dict(zip(coordinates, speeds, strict=False))
 
     @property
     def independent(self) -> list[str]:
-        """The coordinates that are worth varying: not `dependent`, and not a quaternion's first part. Angles first."""
-        names = [*self.partners] or self.coordinate_names
-        names = [*dict.fromkeys([*(name for name in self.angles if name in names), *names])]
-        return [name for name in names if name not in self.system.dependent] or names
+        """The names of the coordinates that are worth varying, with angles first.
+
+        That leaves out a quaternion's scalar part, and what is `dependent` unless all are.
+        """
+        names = list(self.partners) or self.coordinate_names
+        angles = [name for name in self.angles if name in names]
+        angles_first = list(dict.fromkeys(angles + names))
+        free = [name for name in angles_first if name not in self.system.dependent]
+        return free or angles_first
 
     @cached_property
     def places(self) -> list[Node]:
-        """What tells two states apart: the coordinates, or the bodies' positions if charts come and go."""
-        bodies = self.system.bodies
-        return (
-            [translate(part) for body in bodies for part in body.position]
-            if self.system.chart
-            else self.q
-        )
-
-    @cached_property
-    def start(self) -> dict[Node, Node]:
-        """The variables and memory from an experiment's values."""
-        return {each: each for each in self.slopes} | self.memory
+        """What tells two poses apart: the coordinates, or the bodies' positions with a chart."""
+        if not self.system.chart:
+            return self.q
+        return [translate(x) for body in self.system.bodies for x in body.position]
 
     @cached_property
     def columns(self) -> dict[str, Node]:
-        """A trajectory's table."""
-        energy = {"energy": self.energy} if self.has_energy else {}
-        return {"t": TIME, **self.shown, **energy, **self._observed(self.system.columns)}
+        """The formula for each column of a run's table."""
+        columns = {"t": TIME, **self.shown}
+        if self.has_energy:
+            columns["energy"] = self.energy
+        return columns | self._in_state(self.system.columns)
 
     @cached_property
     def drawn(self) -> dict[str, Node]:
-        return self._observed(self.system.drawn)
+        """The formulas that the system's view needs, besides the columns."""
+        return self._in_state(self.system.drawn)
 
     @cached_property
     def parts(self) -> dict[str, Node]:
-        return self._observed(self.system.parts)
+        """The further named formulas that measures and conditions may use."""
+        return self._in_state(self.system.parts)
 
-    def _observed(self, named: Mapping[str, Expression]) -> dict[str, Node]:
-        found = {
-            name: translate(value, along=lambda f: self.rate(f)[0]) for name, value in named.items()
+    def _in_state(self, named: Mapping[str, Expression]) -> dict[str, Node]:
+        """Translate named expressions, with their rates, the energy and multipliers spelled out."""
+
+        def rate_along_motion(formula: Node) -> Node:
+            return self.rate(formula)[0]
+
+        formulas = {
+            name: translate(expression, along=rate_along_motion)
+            for name, expression in named.items()
         }
-        forces = {multiplier(name): each for name, each in self.multipliers.items()}
-        return substitute(found, {variable("energy"): self.energy} | forces)
+        meanings = {multiplier(name): force for name, force in self.multipliers.items()}
+        meanings[variable("energy")] = self.energy
+        return substitute(formulas, meanings)
 
     def read(self, text: str, parameters: Collection[str], *, is_condition: bool = False) -> Node:
-        """A user's formula in the columns, the system's named parts and these parameters."""
+        """Read a user's formula, and give it in terms of the state.
+
+        Args:
+            text: The formula. It may name the columns, the `parts` and the parameters.
+            parameters: The parameters' names.
+            is_condition: Whether it must be a condition, such as "x > 1", and not a number.
+        """
         named = self.parts | self.columns
-        names = [name for name in (*named, *parameters) if not name.startswith("#")]
-        if is_condition and (part := self.parts.get(text.strip())):
-            choice = part.args[1] if is_strict(part) else part
-            if choice.args[1:] == (ONE, ZERO):  # a named condition is kept as where(it, 1, 0)
-                return choice.args[0]
-        formula = (read_condition if is_condition else read_formula)(
-            text, names, coordinates=self.shown
-        )
-        return substituted(
-            translate(formula), {variable(name): each for name, each in named.items()}
-        )
+        names = [name for name in (*named, *parameters) if not name.startswith(INTERNAL)]
+        if is_condition:
+            condition = self._named_condition(text.strip())
+            if condition is not None:
+                return condition
+            expression = read_condition(text, names, coordinates=self.shown)
+        else:
+            expression = read_formula(text, names, coordinates=self.shown)
+        meanings = {variable(name): formula for name, formula in named.items()}
+        return substituted(translate(expression), meanings)
+
+    def _named_condition(self, name: str) -> Node | None:
+        """Give the condition that the part of this name holds as where(condition, 1, 0), if any."""
+        part = self.parts.get(name)
+        if part is None:
+            return None
+        if is_strict(part):  # wrapped in a choice that passes NaN on
+            part = part.args[1]
+        if part.args[1:] == (ONE, ZERO):
+            return part.args[0]
+        return None
 
     @cached_property
     def crease_sizes(self) -> list[str]:
-        """The typical sizes that its rounded creases follow, by name. Empty if it has none."""
-        return [
-            each.name for each in walk([*self.formulas, *self.drawn.values()]) if is_typical(each)
-        ]
+        """The names of the typical sizes that set its rounded creases' widths. Empty if none."""
+        return names_in(filter(is_typical, walk([*self.formulas, *self.drawn.values()])))
 
 
-def _creeping(forces: list[Node], rates: Sequence[Node]) -> list[Node]:
-    """With a speed that divides a force kept a little above zero."""
-    moving = dependents(forces, rates)
-    roots = [
-        each.args[1] for each in walk(forces) if each.op == "div" and each.args[1].op == "sqrt"
-    ]
-    squares = [root.args[0] for root in roots if root in moving and is_sum_of_squares(root.args[0])]
-    softened = {each: each + CREEP**2 * magnitude(each) for each in squares}
-    return list(substitute(dict(enumerate(forces)), softened).values())
+def _with_creep(forces: list[Node], speeds: Sequence[Node]) -> list[Node]:
+    """Keep each divisor such as sqrt(vx² + vy²) in the forces a little above zero."""
+    with_speeds = dependents(forces, speeds)
+    softened = {}
+    for part in walk(forces):
+        if part.op != "div" or part.args[1].op != "sqrt":
+            continue
+        root = part.args[1]
+        square = root.args[0]
+        if root in with_speeds and is_sum_of_squares(square):
+            softened[square] = square + CREEP**2 * magnitude(square)
+    return substituted_list(forces, softened)
 
 
 class FirstOrderEquations(Equations):
+    """A `system` that gives the derivative of each coordinate itself."""
+
     has_energy = False
 
     def __init__(self, system: System) -> None:
         super().__init__(system)
-        self.formulas = [translate(each) for each in system.derivatives]
+        self.formulas = [translate(derivative) for derivative in system.derivatives]
         self.slopes = dict(zip(self.q, self.formulas, strict=True))
 
 
 class HamiltonEquations(Equations):
-    """Forces and columns may name the rates, which are ∂H/∂p."""
+    """A `system` with a Hamiltonian. Its forces and columns may name the rates, which are ∂H/∂p."""
 
     def __init__(self, system: System) -> None:
         super().__init__(system)
-        self.energy, self.momenta = (
-            translate(system.hamiltonian),
-            [translate(each) for each in system.momenta],
-        )
-        rates = gradient(self.energy, self.momenta)
-        self._rates = dict(zip(map(rate_of, self.q), rates, strict=True))
-        self.applied = [substituted(each, self._rates) for each in self._applied()]
-        forces = [
-            force - pull
-            for force, pull in zip(self.applied, gradient(self.energy, self.q), strict=True)
-        ]
+        hamiltonian = translate(system.hamiltonian)
+        self.momenta = [translate(symbol) for symbol in system.momenta]
+        rates = gradient(hamiltonian, self.momenta)
+        self._rate_formulas = dict(zip(map(rate_of, self.q), rates, strict=True))
+        self.applied = substituted_list(self._applied_forces(), self._rate_formulas)
+        forces = subtracted(self.applied, gradient(hamiltonian, self.q))
         self.slopes = dict(zip(self.canonical, [*rates, *forces], strict=True))
-        self.formulas = [self.energy, *self.applied]
-        self.kinetic = self.energy - substituted(self.energy, dict.fromkeys(self.momenta, ZERO))
-        self.power = dot(self.applied, rates) + gradient(self.energy, [TIME])[0]
+        self.formulas = [hamiltonian, *self.applied]
+
+        self.energy = hamiltonian
+        self.kinetic = hamiltonian - substituted(hamiltonian, dict.fromkeys(self.momenta, ZERO))
+        self.power = dot(self.applied, rates) + gradient(hamiltonian, [TIME])[0]
         self.inertias = [
             1 / gradient(rate, [p])[0] for rate, p in zip(rates, self.momenta, strict=True)
         ]
 
-    def _observed(self, named: Mapping[str, Expression]) -> dict[str, Node]:
-        return substitute(super()._observed(named), self._rates)
+    def _in_state(self, named: Mapping[str, Expression]) -> dict[str, Node]:
+        """Translate named expressions, with each rate written as ∂H/∂p too."""
+        return substitute(super()._in_state(named), self._rate_formulas)

@@ -1,11 +1,17 @@
-"""The flow: first-order equations for a named state, and the events that interrupt them.
+"""The flow: a system's motion as smooth equations, and the events that interrupt them.
 
-Runs, maps and tangent equations all read this, and none of them knows what form the system was written in.
+    dx/dt = f(x, modes, memory, t)    while every guard is at or below zero
+    state ← settled(state)            when a guard rises above zero, or a tick is due
+
+This is a hybrid system. Each jump or kink in the formulas has a mode that changes only at events,
+so f is smooth within a step. Runs, maps and tangent equations all read a `Flow`, and none of them
+knows what form the system was written in.
 """
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.domains import LIMITED_DOMAIN
@@ -25,175 +31,268 @@ from pendula.algebra.graph import (
 )
 from pendula.algebra.magnitude import magnitude
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.equations import EXPECTED_ENERGY, TIME, Equations
+from pendula.dynamics.equations import EXPECTED_ENERGY, Equations
 from pendula.dynamics.events.base import RECENT, Clocks, Event, declared_events
 from pendula.dynamics.events.contacts import Contacts
 from pendula.dynamics.events.sticking import Sticking, find_holds
 from pendula.dynamics.events.switches import Switch, Switches
+from pendula.dynamics.helpers import subtracted
+from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import LagrangeEquations
-from pendula.dynamics.step_limit import haste
+from pendula.dynamics.step_limit import inverse_step_limit
 from pendula.model.system import System
 
 State = Mapping[Node, Node]
 
+# Before a mode's name. It stands for whether the state had just reached that mode's surface,
+# before any event moved it.
+ARRIVED = "#arrived "
+
+
+class _Outcome(NamedTuple):
+    """The state after all the events that are due, and the energy that they leave unexplained."""
+
+    state: dict[Node, Node]
+    unexplained: Node
+
 
 class Flow:
-    """The state is the `variables` and the expected energy, which move, and `memory`, which changes only at events."""
+    """The smooth equations and the events of one system.
+
+    Args:
+        equations: The system's equations of motion.
+        only: If given, only switches on these surfaces get modes. The others stay in the formulas
+            as they were written.
+
+    Attributes:
+        variables: The coordinates, and then any speeds or momenta.
+        modes: The modes of the switches and contacts, each with the formula that starts it.
+        memory: All that changes only at events: the system's memory, tick counts and modes.
+        state: The time, the memory, the expected energy and the variables.
+        start: All of that but the time, in terms of an experiment's values.
+        slopes: The right-hand side in the present modes, of the expected energy and the variables.
+        energy: The energy in the present modes.
+        guards: One for each event. It rises above zero when that event is due.
+        next_tick: The time of the next tick of any clock.
+        switches: The jumps and kinks in the formulas.
+        sticking: The jumps that can hold the state on their surface.
+        clocks: The ticks of controllers and noise.
+        contacts: The contacts' events, or None if there are no contacts.
+    """
 
     def __init__(self, equations: Equations, only: frozenset[Node] | None = None) -> None:
-        """With `only`, switches on other surfaces stay in the formulas as they were written."""
-        self.equations, self.variables = equations, equations.variables
-        plain, varying = (
-            {EXPECTED_ENERGY: equations.power, **equations.slopes},
-            [*self.variables, TIME],
-        )
+        self.equations = equations
+        self.variables = equations.variables
+
         formulas = [
             *equations.slopes.values(),
             equations.power,
             equations.energy,
             *equations.continuous,
         ]
-        self.switches = Switches(formulas, varying, lambda surface: only is None or surface in only)
-        frozen = self._frozen(equations.slopes)
-        self.sticking = Sticking(find_holds(self.switches.jumps, frozen, equations.slopes), frozen)
-        self.slopes = self.sticking.pinned(self.smooth(plain))
-        (self.energy,) = self.smooth({ZERO: equations.energy}).values()
+        self.switches = Switches(formulas, [*self.variables, TIME], only)
+        in_modes = self._in_modes(equations.slopes)
+        holds = find_holds(self.switches.jumps, in_modes, equations.slopes)
+        self.sticking = Sticking(holds, in_modes)
+        smoothed = self.smooth({EXPECTED_ENERGY: equations.power, **equations.slopes})
+        self.slopes = self.sticking.pinned(smoothed)
+        self.energy = self._smooth_formula(equations.energy)
 
         self.clocks = Clocks(equations.system)
         self.next_tick = self.clocks.next_tick
+        self.modes = {switch.mode: switch.start for switch in self.switches.all}
         self.contacts: Contacts | None = None
         if isinstance(equations, LagrangeEquations) and equations.contact_modes:
             self.contacts = Contacts(equations, self.smooth)
-        self.modes = {switch.mode: switch.start for switch in self.switches.all}
-        self.modes |= self.contacts.start if self.contacts else {}
+            self.modes |= self.contacts.start
+
         self.memory = [*equations.memory, *self.clocks.counts, *self.modes]
         self.state = [TIME, *self.memory, EXPECTED_ENERGY, *self.variables]
         start = equations.start | dict.fromkeys(self.clocks.counts, ZERO)
         self.start = start | substitute({EXPECTED_ENERGY: equations.energy, **self.modes}, start)
 
-        self._arrivals = self.sticking.arrivals(self.slopes)
-        self._arrived = {mode: variable(f"#arrived {mode.name}") for mode in self._arrivals}
-        holds = {hold.switch.mode: index for index, hold in enumerate(self.sticking.holds)}
-        self._events: list[Event] = declared_events(equations)
-        for switch in self.switches.all:
-            index = holds.get(switch.mode)
-            self._events += (
-                switch.events()
-                if index is None
-                else [self.sticking.event(index, self._arrived[switch.mode])]
-            )
-        self._events += (
-            [Event(guard, {}) for guard in self.contacts.guards] if self.contacts else []
-        )
+        self._events = self._all_events()
         self.guards = [event.guard for event in self._events]
 
-    def _frozen(self, formulas: State) -> dict[Node, Node]:
-        return dict(zip(formulas, self.switches.frozen(formulas.values()), strict=True))
+    def _all_events(self) -> list[Event]:
+        """List the events in the order in which they act."""
+        events = declared_events(self.equations)
+        hold_indices = {hold.switch.mode: index for index, hold in enumerate(self.sticking.holds)}
+        for switch in self.switches.all:
+            if switch.mode in hold_indices:
+                index = hold_indices[switch.mode]
+                events.append(self.sticking.event(index, _has_arrived(switch.mode)))
+            else:
+                events += switch.events()
+        if self.contacts:
+            # One reset serves all the contacts, and `_after_resets` always applies it.
+            events += [Event(guard, {}) for guard in self.contacts.guards]
+        return events
+
+    # Between events
+
+    def _in_modes(self, formulas: State) -> dict[Node, Node]:
+        """Give the formulas with modes in place of their switches."""
+        return dict(zip(formulas, self.switches.in_modes(formulas.values()), strict=True))
 
     def smooth(self, formulas: State) -> dict[Node, Node]:
-        """Formulas as they go on in the present modes, even a little past the next switch."""
+        """Give `formulas` as they go on in the present modes, even a little past a switch."""
         if not self.switches.all:
             return dict(formulas)
-        found = self.sticking.mixed(self._frozen(formulas))
+        smoothed = self.sticking.mixed(self._in_modes(formulas))
         varying = dependents(formulas.values(), [*self.variables, TIME])
-        if found == formulas or not any(each.op in LIMITED_DOMAIN for each in varying):
-            return found
-        is_defined = apply(
-            "within", total(map(abs, found.values())), math.inf
-        )  # max(x, 0)^1.5 does not go on
-        return {name: where(is_defined, found[name], formulas[name]) for name in found}
+        if smoothed == formulas or not any(part.op in LIMITED_DOMAIN for part in varying):
+            return smoothed
+        # Some have no value past their switch, such as max(x, 0)^1.5. There they stay as written.
+        is_finite = apply("within", total(map(abs, smoothed.values())), math.inf)
+        return {key: where(is_finite, smoothed[key], formulas[key]) for key in smoothed}
+
+    def _smooth_formula(self, formula: Node) -> Node:
+        """Give one formula as it goes on in the present modes."""
+        return self.smooth({formula: formula})[formula]
 
     def observed(self, formulas: Mapping[Key, Node]) -> dict[Key, Node]:
-        """With the multipliers as they truly are: they bear the share of dry friction that holds a body still."""
-        forces = {each: each for each in self.equations.multipliers.values() if each.args}
-        return substitute(formulas, self.smooth(forces)) if forces else dict(formulas)
+        """Give `formulas` with the true multipliers, which also bear any static friction."""
+        multipliers = {force: force for force in self.equations.multipliers.values() if force.args}
+        if not multipliers:
+            return dict(formulas)
+        return substitute(formulas, self.smooth(multipliers))
 
     def rates(self, formulas: Iterable[Node]) -> list[Node]:
-        """d/dt along the motion."""
+        """Differentiate `formulas` in time along the motion."""
         return differential(formulas, {**self.slopes, TIME: ONE})
 
     def haste_of(self, formulas: Iterable[Node], divisor: Node = ONE) -> Node:
-        return haste(formulas, {**self.slopes, TIME: ONE}, divisor)
+        """Give one over the longest step that passes over no feature of some formulas, in 1/s.
+
+        Args:
+            formulas: Formulas in the state, such as guards.
+            divisor: One more formula, which a step must not take all the way to zero.
+        """
+        return inverse_step_limit(formulas, {**self.slopes, TIME: ONE}, divisor)
 
     @cached_property
     def haste(self) -> Node:
-        """One over the longest step that misses nothing in the system's formulas, and leaps no singular position."""
+        """One over the longest step that passes over no pulse, barrier or singular position."""
         return self.haste_of(self.equations.formulas, self.equations.independence)
+
+    def switches_in(self, formulas: Sequence[Node]) -> list[Switch]:
+        """List the switches that these `formulas` depend on."""
+        used = set(walk(self.switches.in_modes(formulas)))
+        return [switch for switch in self.switches.all if switch.mode in used]
+
+    # At events
 
     @cached_property
     def crossings(self) -> list[Node]:
-        """For each guard, whether it has just risen through zero, and was not put above it by something else."""
+        """For each guard, whether the motion has just carried it through zero.
+
+        It is false for a guard that something else, such as a drag, put above zero.
+        """
         pairs = zip(self.guards, self.rates(self.guards), strict=True)
         return [(guard > 0) & (guard < RECENT * rate) for guard, rate in pairs]
 
     @cached_property
     def settled(self) -> dict[Node, Node]:
-        """The state once every tick that is due within SLACK, and then every event, is done."""
+        """The state once every tick that is due within SLACK, and then every event, has acted."""
         state, unexplained = self._outcome
         work = substituted(self.energy, state) - self.energy - unexplained
         return state | {EXPECTED_ENERGY: EXPECTED_ENERGY + work}
 
     @property
     def unexplained(self) -> Node:
-        """An energy that is not zero if those events need an impulse that no formula gives."""
-        return self._outcome[1]
+        """An energy that is not zero if the events need an impulse that no formula gives."""
+        return self._outcome.unexplained
 
     @cached_property
-    def _outcome(self) -> tuple[dict[Node, Node], Node]:
-        names = [*self.variables, *self.memory]
-        state = {each: each for each in names} | {
-            self._arrived[mode]: each for mode, each in self._arrivals.items()
-        }
-        always = [*self.sticking.resets(), *([self.contacts.reset] if self.contacts else [])]
-        for guard, reset in (*self.clocks.ticks, *self._events, *((ONE, each) for each in always)):
-            state |= substitute(
-                {name: where(guard > 0, new, name) for name, new in reset.items()}, state
-            )
-        state = {name: state[name] for name in names}
-        leap = (
-            where(self.contacts.has_leapt, magnitude(self.equations.energy), 0)
-            if self.contacts
-            else ZERO
-        )
+    def _outcome(self) -> _Outcome:
+        """What the events that are due do to the variables and the memory."""
+        state = self._after_resets()
+        leap_energy = ZERO
+        if self.contacts:
+            leap_energy = where(self.contacts.has_leapt, magnitude(self.equations.energy), 0)
         if not self.switches_in([self.equations.energy, *self.equations.continuous]):
-            return state, leap
+            return _Outcome(state, leap_energy)
+        state, unexplained = self._across_jumps(state)
+        return _Outcome(state, unexplained + leap_energy)
 
-        def after(formulas: Sequence[Node], there: State = state) -> list[Node]:
-            return [substituted(self.smooth({ZERO: each})[ZERO], there) for each in formulas]
+    def _after_resets(self) -> dict[Node, Node]:
+        """Apply the resets in turn, each to what the last one left, where its guard is positive."""
+        always = self.sticking.resets()
+        if self.contacts:
+            always.append(self.contacts.reset)
+        events = [*self.clocks.ticks, *self._events, *(Event(ONE, reset) for reset in always)]
+
+        changeable = [*self.variables, *self.memory]
+        state = {x: x for x in changeable}
+        for mode, has_arrived in self.sticking.arrivals(self.slopes).items():
+            state[_has_arrived(mode)] = has_arrived
+        for guard, reset in events:
+            guarded = {x: where(guard > 0, new, x) for x, new in reset.items()}
+            state |= substitute(guarded, state)
+        return {x: state[x] for x in changeable}
+
+    def _across_jumps(self, state: dict[Node, Node]) -> _Outcome:
+        """Allow for switches that make the energy, the momenta or the positions jump.
+
+        A switch in time does work and keeps the momenta. What a switch in the state does to them is
+        not known, so there nothing is changed, and the jump counts as unexplained.
+
+        Args:
+            state: The variables and memory after the resets.
+        """
+        in_old_modes = state | {mode: mode for mode in self.modes}
+
+        def values_at(formulas: Sequence[Node], there: State) -> list[Node]:
+            return [substituted(self._smooth_formula(formula), there) for formula in formulas]
+
+        def after(formulas: Sequence[Node]) -> list[Node]:
+            return values_at(formulas, state)
 
         def jumps(formulas: Sequence[Node]) -> list[Node]:
-            before = after(formulas, state | {mode: mode for mode in self.modes})
-            return [new - old for new, old in zip(after(formulas), before, strict=True)]
+            return subtracted(after(formulas), values_at(formulas, in_old_modes))
 
-        # A switch in time does work and keeps the momenta. What one in the state does to them is not known.
-        changes, of_momenta, of_places = self.equations.across(jumps, after)
-        is_met, switches = ZERO, {each.mode: each for each in self.switches.all}
+        response = self.equations.jump_response(jumps, after)
+        is_in_state = self._has_crossed_state_switch()
+        (energy_jump,) = jumps([self.equations.energy])
+        unexplained = where(is_in_state, energy_jump + response.momentum_energy, 0)
+        restored = {
+            x: state[x] + where(is_in_state, 0, change) for x, change in response.changes.items()
+        }
+        return _Outcome(state | restored, unexplained + response.position_energy)
+
+    def _has_crossed_state_switch(self) -> Node:
+        """Give the condition that a switch whose surface depends on the variables was just met."""
+        surfaces_by_mode = {switch.mode: switch.surface for switch in self.switches.all}
+        has_crossed_any = ZERO
         for event, has_crossed in zip(self._events, self.crossings, strict=True):
-            surfaces = [switches[name].surface for name in event.reset if name in switches]
-            is_met |= ZERO if set(walk(surfaces)).isdisjoint(self.variables) else has_crossed
-        unexplained = (
-            where(is_met, jumps([self.equations.energy])[0] + of_momenta, 0) + of_places + leap
-        )
-        return state | {
-            name: state[name] + where(is_met, 0, each) for name, each in changes.items()
-        }, unexplained
+            surfaces = [surfaces_by_mode[x] for x in event.reset if x in surfaces_by_mode]
+            if not set(walk(surfaces)).isdisjoint(self.variables):
+                has_crossed_any |= has_crossed
+        return has_crossed_any
 
-    def switches_in(self, formulas: Sequence[Node]) -> list[Switch]:
-        used = set(walk(self.switches.frozen(formulas)))
-        return [each for each in self.switches.all if each.mode in used]
+
+def _has_arrived(mode: Node) -> Node:
+    """Give the placeholder for whether the state has just reached this mode's surface."""
+    return variable(ARRIVED + mode.name)
 
 
 @lru_cache(maxsize=32)
 def flow_of(system: System) -> Flow:
+    """Give the flow of a `system`, in which every switch is an event."""
     return Flow(derive(system))
 
 
 @lru_cache(maxsize=32)
 def coarse_flow_of(system: System) -> Flow:
-    """For fixed steps that cannot stop at a switch. Only those that can stick or give an impulse are events."""
+    """Give the flow of a `system` for fixed steps, which cannot stop at a switch.
+
+    Only the switches that can stick, or that give an impulse, are events.
+    """
     exact = flow_of(system)
     switches = [hold.switch for hold in exact.sticking.holds if not hold.is_crease]
-    only = frozenset(
-        each.plain for each in switches + exact.switches_in(exact.equations.continuous)
-    )
-    return exact if len(only) == len(exact.switches.all) else Flow(exact.equations, only)
+    switches += exact.switches_in(exact.equations.continuous)
+    surfaces = frozenset(switch.written for switch in switches)
+    if len(surfaces) == len(exact.switches.all):
+        return exact
+    return Flow(exact.equations, surfaces)

@@ -1,6 +1,12 @@
-"""How a Lagrangian system can move: its coordinates, its speeds, and what ties them. This is quick to make.
+"""How a Lagrangian system can move: its coordinates q, its speeds v, and their constraints.
 
-A speed is a coordinate's rate, or a part of a free body's angular velocity, which is the rate of no coordinate.
+    dq/dt = N(q) v        kinematic equations
+    c(q, t) = 0           holonomic constraints, and |quaternion|² - 1 = 0
+    G(q, t) v + b = 0     velocity constraints: rolling, and the rates of the holonomic ones
+    gap(q, t) ≥ 0         contacts
+
+A speed is a coordinate's rate, or a component of a free body's angular velocity, which is the rate
+of no coordinate. No accelerations are derived here, so this is quick to make.
 """
 
 from collections.abc import Iterable, Sequence
@@ -12,74 +18,100 @@ from pendula.algebra.translate import translate
 from pendula.model.system import System
 
 TIME = variable("t")
+UNIT_QUATERNION = "#unit quaternion "  # before a free body's index, as the name of its constraint
 
 
 def rate_of(coordinate: Node) -> Node:
+    """Give the variable for the rate of a `coordinate`: x_dot for x."""
     return variable(f"{coordinate.name}_dot")
 
 
 class Kinematics:
+    """The coordinates, speeds and constraints of a Lagrangian `system`, as formulas.
+
+    Attributes:
+        q: The ordinary coordinates, and then the four components of each quaternion.
+        v: The ordinary coordinates' rates, and then three components of each angular velocity.
+        freedoms: For each speed, the coordinate that it moves most.
+        coordinate_rates: dq/dt for each coordinate.
+        speed_matrix: N in dq/dt = N v.
+        at_rest: The substitution that makes every speed zero.
+        holonomic: By name, the user's constraints that have no speed in them.
+        position_constraints: Those, and then the unit length of each quaternion.
+        slips: By name, every one of the user's constraints as a formula that is linear in the
+            speeds. For a holonomic one it is its rate.
+        gaps: By name, the gap of each contact.
+        norms: The squared length of each quaternion.
+    """
+
     def __init__(self, system: System) -> None:
-        self.system, coordinates = system, [*map(translate, system.coordinates)]
-        self.motion = {each: rate_of(each) for each in coordinates}  # the rate of each of `q`
-        self.v, self.freedoms = (
-            list(self.motion.values()),
-            coordinates,
-        )  # for each speed, the coordinate it moves most
-        for quaternion, spin, rates in system.attitudes:
-            self.motion |= zip(quaternion, rates, strict=True)
-            self.v += spin
-            self.freedoms += quaternion[1:]
-        self.q = list(self.motion)
-        self.directions = jacobian(
-            [*self.motion.values()], self.v
-        )  # from speeds to the rates of `q`
+        self.system = system
+        self.freedoms = [translate(symbol) for symbol in system.coordinates]
+        self.coordinate_rates = {q: rate_of(q) for q in self.freedoms}
+        self.v = list(self.coordinate_rates.values())
+        for attitude in system.attitudes:
+            self.coordinate_rates |= zip(attitude.quaternion, attitude.rates, strict=True)
+            self.v += attitude.spin
+            self.freedoms += attitude.quaternion[1:]
+        self.q = list(self.coordinate_rates)
+        self.speed_matrix = jacobian(list(self.coordinate_rates.values()), self.v)
         self.at_rest = dict.fromkeys(self.v, ZERO)
 
-        constraints = {name: translate(each) for name, each in system.constraints.items()}
-        rolling = dependents(constraints.values(), self.v)
-        self.holonomic = {name: each for name, each in constraints.items() if each not in rolling}
-        self.slips = constraints | dict(
-            zip(self.holonomic, self.rates(self.holonomic.values()), strict=True)
-        )
-        self.gaps = {name: translate(each.gap) for name, each in system.contacts.items()}
-        self.norms = [dot(each.quaternion, each.quaternion) for each in system.attitudes]
+        constraints = {name: translate(formula) for name, formula in system.constraints.items()}
+        with_speeds = dependents(constraints.values(), self.v)
+        self.holonomic = {
+            name: formula for name, formula in constraints.items() if formula not in with_speeds
+        }
+        holonomic_rates = self.rates(self.holonomic.values())
+        self.slips = constraints | dict(zip(self.holonomic, holonomic_rates, strict=True))
+        self.gaps = {name: translate(contact.gap) for name, contact in system.contacts.items()}
+        self.norms = [dot(free.quaternion, free.quaternion) for free in system.attitudes]
+        self.position_constraints = dict(self.holonomic)
+        for index, norm in enumerate(self.norms):
+            self.position_constraints[f"{UNIT_QUATERNION}{index}"] = norm - 1
 
     def rates(self, formulas: Iterable[Node]) -> list[Node]:
-        """d/dt along the motion, with the speeds held."""
-        return differential(formulas, self.motion | {TIME: ONE})
+        """Differentiate `formulas` in time along the motion, with the speeds held constant."""
+        return differential(formulas, self.coordinate_rates | {TIME: ONE})
 
-    def drifts(self, formulas: Iterable[Node]) -> list[Node]:
-        """The part of that which is left when all the speeds are zero."""
-        return differential(formulas, substitute(self.motion, self.at_rest) | {TIME: ONE})
+    def rates_at_rest(self, formulas: Iterable[Node]) -> list[Node]:
+        """Give the part of the rates of `formulas` that is left if no speed moves a coordinate."""
+        drift = substitute(self.coordinate_rates, self.at_rest)
+        return differential(formulas, drift | {TIME: ONE})
 
-    def by_speed(self, forces: Sequence[Node]) -> list[Node]:
-        """Generalised forces, from one for each of `q` to one for each speed."""
-        return times(transposed(self.directions), forces)
+    def along_speeds(self, forces: Sequence[Node]) -> list[Node]:
+        """Turn generalised `forces`, one for each coordinate, into one for each speed: Nᵀ f."""
+        return times(transposed(self.speed_matrix), forces)
 
-    def moved(self, shift: Sequence[Node]) -> dict[Node, Node]:
-        """The coordinates after a small shift along the speeds, with unit quaternions."""
-        moved = {
-            q: q + change for q, change in zip(self.q, times(self.directions, shift), strict=True)
-        }
+    def displaced(self, shift: Sequence[Node]) -> dict[Node, Node]:
+        """Give the coordinates after a small `shift` along each speed, with unit quaternions."""
+        changes = times(self.speed_matrix, shift)
+        moved = {q: q + change for q, change in zip(self.q, changes, strict=True)}
         for attitude in self.system.attitudes:
-            parts = [moved[each] for each in attitude.quaternion]
-            moved |= {each: moved[each] * dot(parts, parts) ** -0.5 for each in attitude.quaternion}
+            quaternion = [moved[q] for q in attitude.quaternion]
+            inverse_length = dot(quaternion, quaternion) ** -0.5
+            for q in attitude.quaternion:
+                moved[q] *= inverse_length
         return moved
 
     @cached_property
     def lagrangian(self) -> Node:
+        """The Lagrangian as it was written, or else T - V from the bodies and the potential."""
         system = self.system
         if system.lagrangian is not None:
             return translate(system.lagrangian)
-        result = -translate(system.potential)
+        lagrangian = -translate(system.potential)
         for body in system.bodies:
-            mass, spin = translate(body.mass), [*map(translate, body.spin)]
-            turning = dot(spin, times([[*map(translate, row)] for row in body.inertia], spin))
+            mass = translate(body.mass)
             velocity = self.rates(map(translate, body.position))
-            result += 0.5 * mass * dot(velocity, velocity) + 0.5 * turning
-            result -= mass * translate(system.gravity) * translate(body.position[2])
-        return result
+            spin = list(map(translate, body.spin))
+            inertia = [list(map(translate, row)) for row in body.inertia]
+            height = translate(body.position[2])
+            translational = 0.5 * mass * dot(velocity, velocity)
+            rotational = 0.5 * dot(spin, times(inertia, spin))
+            lagrangian += translational + rotational
+            lagrangian -= mass * translate(system.gravity) * height
+        return lagrangian
 
 
 kinematics_of = lru_cache(maxsize=32)(Kinematics)

@@ -1,4 +1,12 @@
-"""Euler and Lagrange's equations, as mass · accelerations = force, with the forces of constraints and contacts."""
+"""The Euler-Lagrange equations, with multipliers for constraints and closed contacts.
+
+    d/dt ∂L/∂v = Nᵀ ∂L/∂q + Q + Gᵀλ,    dq/dt = N v
+
+They are written as M a = f + Gᵀλ, where M = ∂²L/∂v² and a = dv/dt. A free body's momentum p is in
+its own axes, so f also has the term -ω × p of Euler's equations. The constraints are differentiated
+until they are linear in a, and `Mobility` solves for a and λ. That lets the state drift off the
+constraints, so it is projected back after each step.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -21,9 +29,7 @@ from pendula.algebra.graph import (
     dependents,
     dot,
     node,
-    substitute,
     substituted,
-    total,
     variable,
     walk,
 )
@@ -31,247 +37,327 @@ from pendula.algebra.magnitude import is_typical, magnitude, typical
 from pendula.algebra.tidy import TooLong, tidy
 from pendula.algebra.translate import translate
 from pendula.dynamics.constraints.reactions import Mobility
-from pendula.dynamics.equations import TIME, Equations, Rewrite, rate_of
-from pendula.dynamics.kinematics import kinematics_of
-from pendula.dynamics.variable_mass import carried, thrust
+from pendula.dynamics.equations import Equations, JumpResponse, Rewrite
+from pendula.dynamics.helpers import added, flattened, substituted_list, subtracted
+from pendula.dynamics.kinematics import TIME, kinematics_of, rate_of
+from pendula.dynamics.variable_mass import carried_momenta, thrust
 from pendula.model.system import Expression, Symbol, System
 
+# Each goes before a name, to make that of an internal variable.
+CLOSED = "#closed "  # a contact's mode. Snapshots store it.
+DEVIATION = "#step "  # a variable's distance from the rest that it is expanded about
+IMPULSE = "#impulse "  # an impulse along a speed
 
-def least_leap(gap: Node) -> Node:
-    """A gap that is found further than this from zero has jumped, as at a table's edge.
+# As fractions of a gap's size, how far from zero it can be found without having jumped.
+MAX_ROUNDING_GAP = 1e-9 + 1e3 * ROUNDING
+MAX_DRIFTED_GAP = 1e-3
+_JUMPING_OPERATIONS = ("less", "equal", "sign", "floor")
 
-    One whose formula cannot jump gets so far only by a crude method's error.
+
+def leap_threshold(gap: Node) -> Node:
+    """Give the distance from zero beyond which a `gap` must have jumped, as at a table's edge.
+
+    It is far wider for a formula that cannot jump, since only a crude method's error moves that.
     """
-    named = [each for each in walk([gap]) if each.op == "input" and not is_typical(each)]
-    can_jump = any(
-        each.op in ("less", "equal", "sign", "floor") for each in dependents([gap], named)
-    )
-    return (1e-9 + 1e3 * ROUNDING if can_jump else 1e-3) * magnitude(gap)
+    inputs = [part for part in walk([gap]) if part.op == "input" and not is_typical(part)]
+    if any(part.op in _JUMPING_OPERATIONS for part in dependents([gap], inputs)):
+        return MAX_ROUNDING_GAP * magnitude(gap)
+    return MAX_DRIFTED_GAP * magnitude(gap)
 
 
-class _Balance(NamedTuple):
-    """mass · accelerations = force."""
+class _MassAndForce(NamedTuple):
+    """M and f in M a = f, without the forces of constraints and contacts."""
 
     mass: Matrix
     force: list[Node]
 
 
 class LagrangeEquations(Equations):
-    """The variables are the coordinates `q` and the speeds `v`."""
+    """A `system` that is written with bodies or a Lagrangian. Its variables are `q` and `v`.
+
+    Attributes:
+        kinematics: The coordinates, speeds and constraints.
+        v: The speeds.
+        lagrangian: L, to second order if the system has an `expansion_point`.
+        mass: The mass matrix M.
+        force: The force f on each speed, without those of constraints and contacts.
+        mobility: The solver for motion under the constraints and closed contacts.
+        is_closed: For each contact, the condition that it is closed.
+    """
 
     def __init__(self, system: System) -> None:
         super().__init__(system)
-        self.kinematics = kinematics = kinematics_of(system)
-        self.q, self.v, self.freedoms = kinematics.q, kinematics.v, kinematics.freedoms
-        self.lagrangian = kinematics.lagrangian
-        if system.expansion_point:
-            self.lagrangian = self._second_order(
-                self.lagrangian, [*map(translate, system.expansion_point)]
-            )
-        # Reverse mode keeps rigid bodies' equations short, while forward mode shares more among particles.
-        self._gradient = (
-            gradient_backwards
-            if any(len(body.inertia) == 3 for body in system.bodies)
-            else gradient
-        )
+        self.kinematics = kinematics_of(system)
+        self.q = self.kinematics.q
+        self.v = self.kinematics.v
+        self.freedoms = self.kinematics.freedoms
+        # Under a Lagrangian that is written out, the bodies are only drawn.
+        self._bodies = system.bodies if system.lagrangian is None else ()
+        # Reverse mode keeps rigid bodies' equations short. Forward mode suits particles better.
+        has_rigid_body = any(len(body.inertia) == 3 for body in system.bodies)
+        self._gradient = gradient_backwards if has_rigid_body else gradient
+
+        self._derive_energy()
+        self._derive_forces()
+        self._solve_for_accelerations()
+        self.power = self._power()
+
+    def _derive_energy(self) -> None:
+        """Set the Lagrangian, and the momenta and energies that follow from it."""
+        self.lagrangian = self.kinematics.lagrangian
+        if self.system.expansion_point:
+            rest = list(map(translate, self.system.expansion_point))
+            self.lagrangian = self._to_second_order(self.lagrangian, rest)
         self.momenta = self._gradient(self.lagrangian, self.v)
         self.energy = dot(self.v, self.momenta) - self.lagrangian
-        self.kinetic = self.energy - substituted(self.energy, kinematics.at_rest)
-        self._bodies = system.bodies if system.lagrangian is None else ()
-        self.applied = self._applied()
+        self.kinetic = self.energy - substituted(self.energy, self.kinematics.at_rest)
+        positions = [translate(x) for body in self._bodies for x in body.position]
+        self.continuous = [*self.momenta, *positions]
+
+    def _to_second_order(self, formula: Node, coordinates: Sequence[Node]) -> Node:
+        """Give a formula's Taylor polynomial of degree 2, about rest at these coordinates."""
+        rest = dict(zip(self.q, coordinates, strict=True)) | self.kinematics.at_rest
+        deviations = {x: variable(DEVIATION + x.name) for x in rest}
+        (first,) = differential([formula], deviations)
+        (second,) = differential([first], deviations)
+        from_rest = {deviations[x]: x - rest[x] for x in rest}
+        return substituted(formula + first + 0.5 * second, rest | from_rest)
+
+    def _derive_forces(self) -> None:
+        """Set the applied forces, and then M and f."""
+        self.applied = self._applied_forces()
         for body in self._bodies:
             if body.exhaust:
-                self.applied = [
-                    a + b for a, b in zip(self.applied, thrust(body, kinematics), strict=True)
-                ]
-        self.continuous = [
-            *self.momenta,
-            *(translate(each) for body in self._bodies for each in body.position),
-        ]
+                self.applied = added(self.applied, thrust(body, self.kinematics))
         self.formulas = [
             self.lagrangian,
             *self.applied,
-            *map(translate, system.constraints.values()),
+            *map(translate, self.system.constraints.values()),
+            *self.kinematics.gaps.values(),
         ]
-        self.formulas += kinematics.gaps.values()
+        self.mass, self.force = self._cheapest_mass_and_force()
 
-        self.mass, self.force = self._cheapest_balance()
+    def _mass_and_force(self, lagrangian: Node) -> _MassAndForce:
+        """Write the Euler-Lagrange equations of this Lagrangian as M a = f."""
+        momenta = dict(zip(self.v, self._gradient(lagrangian, self.v), strict=True))
+        dl_dq = self.kinematics.along_speeds(self._gradient(lagrangian, self.q))
+        # The part of d/dt ∂L/∂v that is not M a.
+        inertial = dict(zip(self.v, self.rate(*momenta.values()), strict=True))
+        for attitude in self.system.attitudes:
+            angular_momentum = [momenta[speed] for speed in attitude.spin]
+            gyroscopic = cross(attitude.spin, angular_momentum)
+            for speed, torque in zip(attitude.spin, gyroscopic, strict=True):
+                inertial[speed] += torque
+        mass = jacobian(list(momenta.values()), self.v)
+        force = added(subtracted(dl_dq, inertial.values()), self.applied)
+        return _MassAndForce(mass, force)
+
+    def _cheapest_mass_and_force(self) -> _MassAndForce:
+        """Derive M and f with and without tidying, and keep whichever takes fewer operations.
+
+        Tidying halves the work for linkages, but can swell a landscape.
+        """
+        others = [*self.q, *self.memory, TIME]
+
+        def operation_count(candidate: _MassAndForce) -> int:
+            accelerations = solve(candidate.mass, candidate.force)
+            return len(dependents(accelerations, [*self.v, *others]))
+
+        plain = self._mass_and_force(self.lagrangian)
+        try:
+            (tidy_lagrangian,) = tidy([self.lagrangian], self.v, others)
+            mass, force = self._mass_and_force(tidy_lagrangian)
+            entries = tidy(flattened([*mass, force]), self.v, others)
+        except TooLong:
+            return plain
+        size = len(self.v)
+        rows = [entries[i : i + size] for i in range(0, len(entries), size)]
+        tidied = _MassAndForce(mass=rows[:-1], force=rows[-1])
+        return min(plain, tidied, key=operation_count)
+
+    def _solve_for_accelerations(self) -> None:
+        """Set the right-hand side and the multipliers, under constraints and closed contacts."""
+        kinematics = self.kinematics
         self.mobility = Mobility(kinematics, self.mass)
-        self.independence, self.evenness = self.mobility.independence, self.mobility.evenness
+        self.independence = self.mobility.independence
+        self.mass_ratio = self.mobility.mass_ratio
         self.inertias = [row[i] for i, row in enumerate(self.mobility.mass)]
-        self.contact_modes = [variable(f"#closed {name}") for name in kinematics.gaps]
-        self.closed = [mode > 0.5 for mode in self.contact_modes]
-        self._slips = [*kinematics.slips.values(), *kinematics.rates(kinematics.gaps.values())]
-        accelerations, multipliers = self.mobility.solve(
-            self.force, kinematics.rates(self._slips), self.closed
-        )
-        self.multipliers = dict(
-            zip([*kinematics.slips, *kinematics.gaps], multipliers, strict=True)
-        )
-        self.slopes = kinematics.motion | dict(zip(self.v, accelerations, strict=True))
-        # Only a constraint that moves does work.
-        driving = dot(multipliers, (substituted(each, kinematics.at_rest) for each in self._slips))
-        self.power = dot(self.applied, self.v) - kinematics.drifts([self.lagrangian])[0] - driving
+        self.contact_modes = [variable(CLOSED + name) for name in kinematics.gaps]
+        self.is_closed = [mode > 0.5 for mode in self.contact_modes]
 
-    def rate(self, *outputs: Node) -> list[Node]:
-        """d/dt along the motion, with the speeds held."""
-        return self.kinematics.rates(outputs)
+        self._gap_rates = kinematics.rates(kinematics.gaps.values())
+        self._velocity_constraints = [*kinematics.slips.values(), *self._gap_rates]
+        biases = kinematics.rates(self._velocity_constraints)
+        accelerations, multipliers = self.mobility.solve(self.force, biases, self.is_closed)
+        names = [*kinematics.slips, *kinematics.gaps]
+        self.multipliers = dict(zip(names, multipliers, strict=True))
+        self.slopes = kinematics.coordinate_rates | dict(zip(self.v, accelerations, strict=True))
+
+    def _power(self) -> Node:
+        """Give dE/dt = Q · v - ∂L/∂t - λ · b. A constraint G v + b = 0 works only if it moves."""
+        offsets = substituted_list(self._velocity_constraints, self.kinematics.at_rest)
+        (dl_dt,) = self.kinematics.rates_at_rest([self.lagrangian])
+        return dot(self.applied, self.v) - dl_dt - dot(self.multipliers.values(), offsets)
+
+    def rate(self, *formulas: Node) -> list[Node]:
+        """Differentiate `formulas` in time along the motion, with the speeds held constant."""
+        return self.kinematics.rates(formulas)
 
     @property
     def gap_accelerations(self) -> list[Node]:
-        return differential(self._slips[len(self.kinematics.slips) :], self.slopes | {TIME: ONE})
+        """The second derivative in time of each contact's gap."""
+        return differential(self._gap_rates, self.slopes | {TIME: ONE})
 
     @cached_property
-    def balance(self) -> list[Node]:
+    def net_forces(self) -> list[Node]:
+        """What must be zero at rest, once the forces of any constraints and contacts are added."""
         return self.force
 
-    def response(self, index: int) -> list[Node]:
-        push = [node(i == index) for i in range(len(self.v))]
-        return [ZERO] * len(self.q) + self.mobility.solve(
-            push, [ZERO] * len(self._slips), self.closed
-        ).motion
+    def force_response(self, index: int) -> list[Node]:
+        """Give what a unit force along the speed with this `index` adds to the right-hand side."""
+        force = [node(i == index) for i in range(len(self.v))]
+        no_biases = [ZERO] * len(self._velocity_constraints)
+        accelerations = self.mobility.solve(force, no_biases, self.is_closed).motion
+        return [ZERO] * len(self.q) + accelerations
 
     @cached_property
     def projected(self) -> dict[Node, Node]:
-        kinematics, nothing = self.kinematics, [ZERO] * len(self.v)
+        """The variables put back on the constraints and closed contacts. Empty without any.
+
+        The coordinates take one Newton step, the least as weighed by the mass matrix. Then the
+        speeds do. A contact whose gap has leapt open does not pull its body back.
+        """
+        kinematics = self.kinematics
         if not (self.multipliers or kinematics.norms):
             return {}
-        misses = [
-            *(kinematics.holonomic.get(name, ZERO) for name in kinematics.slips),
-            *kinematics.gaps.values(),
+        no_force = [ZERO] * len(self.v)
+        gaps = list(kinematics.gaps.values())
+        holds = [
+            is_closed & ~(gap > leap_threshold(gap))
+            for is_closed, gap in zip(self.is_closed, gaps, strict=True)
         ]
-        gaps = zip(self.closed, kinematics.gaps.values(), strict=True)
-        closed = [is_closed & ~(gap > least_leap(gap)) for is_closed, gap in gaps]
-        moved = kinematics.moved(self.mobility.solve(nothing, misses, closed).motion)
-        slips = substitute(dict(enumerate(self._slips)), moved)
-        changes = self.mobility.solve(nothing, [*slips.values()], closed).motion
-        return moved | {
-            speed: speed + change for speed, change in zip(self.v, changes, strict=True)
-        }
+        # Rolling has no residual in the coordinates.
+        residuals = [kinematics.holonomic.get(name, ZERO) for name in kinematics.slips]
+        shift = self.mobility.solve(no_force, residuals + gaps, holds).motion
+        coordinates = kinematics.displaced(shift)
 
-    def _second_order(self, output: Node, place: Sequence[Node]) -> Node:
-        rest = dict(zip(self.q, place, strict=True)) | dict.fromkeys(self.v, ZERO)
-        steps = {each: variable(f"#step {each.name}") for each in rest}
-        (first,) = differential([output], steps)
-        (second,) = differential([first], steps)
-        return substituted(
-            output + first + 0.5 * second, rest | {steps[each]: each - rest[each] for each in rest}
-        )
-
-    def _balance(self, lagrangian: Node) -> _Balance:
-        """d/dt ∂L/∂v = ∂L/∂q + Q. A free body's momentum is in its own axes, which turn: that is Euler's term."""
-        momenta = dict(zip(self.v, self._gradient(lagrangian, self.v), strict=True))
-        pulls = self.kinematics.by_speed(self._gradient(lagrangian, self.q))
-        changes = dict(zip(self.v, self.rate(*momenta.values()), strict=True))
-        for _, spin, _ in self.system.attitudes:
-            for speed, each in zip(
-                spin, cross(spin, [momenta[part] for part in spin]), strict=True
-            ):
-                changes[speed] += each
-        parts = zip(pulls, changes.values(), self.applied, strict=True)
-        return _Balance(
-            jacobian([*momenta.values()], self.v),
-            [pull - turn + applied for pull, turn, applied in parts],
-        )
-
-    def _cheapest_balance(self) -> _Balance:
-        """Tidying halves the work for linkages but can swell a landscape, so both ways are costed."""
-        others, size = [*self.q, *self.memory, TIME], len(self.v)
-
-        def cost(balance: _Balance) -> int:
-            return len(dependents(solve(*balance), [*self.v, *others]))
-
-        plain = self._balance(self.lagrangian)
-        try:
-            mass, force = self._balance(tidy([self.lagrangian], self.v, others)[0])
-            flat = tidy([entry for row in (*mass, force) for entry in row], self.v, others)
-        except TooLong:
-            return plain
-        *mass, force = (flat[i : i + size] for i in range(0, len(flat), size))
-        return min(plain, _Balance(mass, force), key=cost)
+        residuals = substituted_list(self._velocity_constraints, coordinates)
+        changes = self.mobility.solve(no_force, residuals, holds).motion
+        return coordinates | dict(zip(self.v, added(self.v, changes), strict=True))
 
     @property
     def canonical(self) -> list[Node]:
-        return self.variables if self.system.is_tied else super().canonical
+        """The coordinates and momenta. With constraints or free bodies, the variables instead."""
+        if self.system.is_tied:
+            return self.variables
+        return super().canonical
 
     def canonical_slopes(self) -> list[Node]:
+        """Give d/dt of each of the `canonical` variables. For a momentum it is ∂L/∂q + Q + Gᵀλ."""
         if self.system.is_tied:
             return super().canonical_slopes()
-        stops = self.mobility.forces([*self.multipliers.values()])
-        return [
-            *self.v,
-            *map(total, zip(gradient(self.lagrangian, self.q), self.applied, stops, strict=True)),
-        ]
+        contact_forces = self.mobility.forces(list(self.multipliers.values()))
+        forces = added(gradient(self.lagrangian, self.q), self.applied)
+        return [*self.v, *added(forces, contact_forces)]
 
     def from_canonical(self, canonical: Sequence[Node]) -> list[Node]:
-        """The rates are one step of Newton's method on from those that the variables hold."""
+        """Give the variables that go with new values of the `canonical` ones.
+
+        The speeds are one Newton step on from the present ones. That is exact if L is quadratic in
+        the speeds.
+        """
         if self.system.is_tied:
             return super().from_canonical(canonical)
-        places, wanted = canonical[: len(self.q)], canonical[len(self.q) :]
-        misses = solve(
-            self.mass, [want - have for want, have in zip(wanted, self.momenta, strict=True)]
-        )
-        moved = dict(zip(self.q, places, strict=True))
-        return [
-            *places,
-            *(substituted(rate + miss, moved) for rate, miss in zip(self.v, misses, strict=True)),
-        ]
+        coordinates = canonical[: len(self.q)]
+        momenta = canonical[len(self.q) :]
+        changes = solve(self.mass, subtracted(momenta, self.momenta))
+        at_new_coordinates = dict(zip(self.q, coordinates, strict=True))
+        return [*coordinates, *substituted_list(added(self.v, changes), at_new_coordinates)]
 
-    def across(self, jumps: Rewrite, after: Rewrite) -> tuple[dict[Node, Node], Node, Node]:
-        lost, pushes = [-each for each in jumps(self.momenta)], [ZERO] * len(self.q)
-        for body in (
-            self._bodies
-        ):  # a leap at right angles to every motion, as in a pumped swing, pushes nothing
+    def jump_response(self, jumps: Rewrite, after: Rewrite) -> JumpResponse:
+        """Find the change of the speeds that keeps the momenta as they were across an event.
+
+        Args:
+            jumps: Gives the changes of some formulas at the event.
+            after: Gives the values of some formulas after the event.
+        """
+        lost_momenta = [-jump for jump in jumps(self.momenta)]
+        for body in self._bodies:
             if body.exhaust:
-                lost = [
-                    a + b for a, b in zip(lost, carried(body, self.kinematics, jumps), strict=True)
-                ]
-            place = [*map(translate, body.position)]
-            leap = [translate(body.mass) * each / typical("t") for each in jumps(place)]
-            pushes = [
-                push + dot(leap, differential(place, {q: ONE}))
-                for push, q in zip(pushes, self.q, strict=True)
-            ]
-        pushes = self.kinematics.by_speed(pushes)
-        # The impulses are known only now, so they stand in the response as names until it has been carried across.
-        impulse = [variable(f"#impulse {each.name}") for each in self.v]
-        response = dict(enumerate(after(self.mobility.respond(impulse))))
-        changes, moves = (
-            [*substitute(response, dict(zip(impulse, each, strict=True))).values()]
-            for each in (lost, pushes)
+                lost_momenta = added(lost_momenta, carried_momenta(body, self.kinematics, jumps))
+        leap_impulses = self._leap_impulses(jumps)
+
+        # The response is that of the system after the event, but the impulses must not be rewritten
+        # by `after`. So placeholders stand for them until then.
+        placeholders = [variable(IMPULSE + speed.name) for speed in self.v]
+        response = after(self.mobility.respond(placeholders))
+
+        def response_to(impulses: Sequence[Node]) -> list[Node]:
+            return substituted_list(response, dict(zip(placeholders, impulses, strict=True)))
+
+        changes = response_to(lost_momenta)
+        return JumpResponse(
+            changes=dict(zip(self.v, changes, strict=True)),
+            momentum_energy=dot(lost_momenta, changes),
+            position_energy=dot(leap_impulses, response_to(leap_impulses)),
         )
-        return dict(zip(self.v, changes, strict=True)), dot(lost, changes), dot(pushes, moves)
+
+    def _leap_impulses(self, jumps: Rewrite) -> list[Node]:
+        """Give the impulse on each speed that would move the bodies by their jumps in the own time.
+
+        A jump at right angles to every motion, as in a pumped swing, gives none.
+        """
+        impulses = [ZERO] * len(self.q)
+        for body in self._bodies:
+            position = list(map(translate, body.position))
+            momentum = [translate(body.mass) * jump / typical("t") for jump in jumps(position)]
+            own = [dot(momentum, differential(position, {q: ONE})) for q in self.q]
+            impulses = added(impulses, own)
+        return self.kinematics.along_speeds(impulses)
 
     def after_shove(self, body: int, kick: Sequence[float]) -> dict[Node, Node]:
-        changes = self.mobility.respond(self.kinematics.by_speed(self._impulses(body, kick)))
-        return {rate: rate + change for rate, change in zip(self.v, changes, strict=True)}
+        """Give the speeds after an impulse on a body, under the constraints.
+
+        Args:
+            body: The body's index.
+            kick: The impulse over the body's mass, along x, y and z, in m/s.
+        """
+        impulses = self.kinematics.along_speeds(self._generalised_impulses(body, kick))
+        speeds = added(self.v, self.mobility.respond(impulses))
+        return dict(zip(self.v, speeds, strict=True))
 
     @cached_property
     def shown(self) -> dict[str, Node]:
+        """By name, the variables as users set and see them. With a chart, these are formulas."""
         chart = self.system.chart
         if chart is None:
             return super().shown
-        places = _translated(chart.shown)
-        names = [*places, *map(rate_of, places)]
-        values = [*places.values(), *self.rate(*places.values())]
-        return {name.name: value for name, value in zip(names, values, strict=True)}
+        coordinates = _translated(chart.shown)
+        variables = [*coordinates, *map(rate_of, coordinates)]
+        formulas = [*coordinates.values(), *self.rate(*coordinates.values())]
+        return {x.name: formula for x, formula in zip(variables, formulas, strict=True)}
 
     @cached_property
     def start(self) -> dict[Node, Node]:
+        """The variables and memory at the start, in terms of an experiment's values."""
         chart = self.system.chart
         if chart is None:
             return super().start
-        return (
-            with_rates(_translated(chart.start), [translate(each) for each in chart.shown])
-            | self.memory
-        )
+        shown_coordinates = [translate(symbol) for symbol in chart.shown]
+        return with_rates(_translated(chart.start), shown_coordinates) | self.memory
 
 
 def _translated(mapping: Mapping[Symbol, Expression]) -> dict[Node, Node]:
-    return {translate(name): translate(value) for name, value in mapping.items()}
+    """Put a mapping from SymPy's symbols to its expressions on the graph."""
+    return {translate(symbol): translate(expression) for symbol, expression in mapping.items()}
 
 
-def with_rates(places: Mapping[Node, Node], old: Sequence[Node]) -> dict[Node, Node]:
-    """New coordinates in terms of `old` ones, and their rates by the chain rule."""
-    rates = differential(places.values(), {each: rate_of(each) for each in old})
-    return {**places, **dict(zip(map(rate_of, places), rates, strict=True))}
+def with_rates(new: Mapping[Node, Node], old: Sequence[Node]) -> dict[Node, Node]:
+    """Extend a change of coordinates to their rates, by the chain rule.
+
+    Args:
+        new: The formula for each new coordinate.
+        old: The coordinates that those formulas are written in.
+    """
+    rates = differential(new.values(), {q: rate_of(q) for q in old})
+    return {**new, **dict(zip(map(rate_of, new), rates, strict=True))}

@@ -1,6 +1,5 @@
-"""The Lagrangian and the derived equations as LaTeX."""
+"""The Lagrangian and the derived equations as lines of LaTeX, for the window."""
 
-from contextlib import suppress
 from functools import lru_cache
 
 from sympy import Symbol
@@ -10,82 +9,111 @@ from pendula.algebra.latex import sum_lines, to_sympy
 from pendula.algebra.tidy import TooLong, tidy
 from pendula.algebra.translate import translate
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.equations import TIME, rate_of
+from pendula.dynamics.equations import Equations
+from pendula.dynamics.kinematics import TIME, rate_of
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.model.system import System
 
-MOST_TYPESET = 2000  # characters of LaTeX, which take a second or two
+MAX_TYPESET = 2000  # characters of LaTeX, which take a second or two to typeset
+
+_Relation = tuple[str, Node]  # the LaTeX up to and including "=" or "≤", and the right side
 
 
 @lru_cache(maxsize=8)
 def lagrangian_lines(system: System, width: int) -> list[str]:
-    """Or the Hamiltonian. In general terms, if it is too long to write out."""
+    """Write a system's Lagrangian or Hamiltonian.
+
+    Args:
+        system: The system.
+        width: About how many characters fit on a line.
+
+    Returns:
+        The lines. If the formula is too long, a system of bodies gets it in general terms, and any
+        other gets no lines. Nor does a first-order system.
+    """
     equations = derive(system)
     if not equations.has_energy:
         return []
-    letter, formula = "L =" if system.is_lagrangian else "H =", equations.formulas[0]
-    with suppress(TooLong):
-        (written,), named = to_sympy(
-            tidy([formula], equations.variables[len(equations.q) :], [*equations.q, TIME])
-        )
-        if (
-            not named
-            and len("".join(lines := sum_lines(letter, written, equations.q, width)))
-            <= MOST_TYPESET
-        ):
-            return lines
-    weight = " - m_i g z_i" if system.gravity != 0 else ""
-    has_spin = any(
-        translate(each) is not ZERO
-        for body in system.bodies
-        for row in body.inertia
-        for each in row
-    )
-    spin = r" + \tfrac12 \omega_i \cdot I_i \omega_i" * has_spin
-    potential = " - V" * (translate(system.potential) is not ZERO)
-    summed = rf"L = \sum_i (\tfrac12 m_i v_i^2{spin}{weight}){potential}"
-    return [summed] if system.lagrangian is None and system.is_lagrangian else []
+    lines = _written_out(equations, width)
+    if lines is not None:
+        return lines
+    if system.is_lagrangian and system.lagrangian is None:
+        return [_in_general_terms(system)]
+    return []
+
+
+def _written_out(equations: Equations, width: int) -> list[str] | None:
+    """Write L or H in full, or give None if that is too long."""
+    speeds = equations.variables[len(equations.q) :]
+    try:
+        tidied = tidy([equations.formulas[0]], speeds, [*equations.q, TIME])
+        (expression,), named_parts = to_sympy(tidied)
+        if named_parts:
+            return None
+        left = "L =" if equations.system.is_lagrangian else "H ="
+        lines = sum_lines(left, expression, equations.q, width)
+    except TooLong:
+        return None
+    if len("".join(lines)) > MAX_TYPESET:
+        return None
+    return lines
+
+
+def _in_general_terms(system: System) -> str:
+    """Write L as a sum over the bodies, with only the kinds of term that the system has."""
+    inertia_rows = [row for body in system.bodies for row in body.inertia]
+    terms = r"\tfrac12 m_i v_i^2"
+    if any(translate(entry) is not ZERO for row in inertia_rows for entry in row):
+        terms += r" + \tfrac12 \omega_i \cdot I_i \omega_i"
+    if system.gravity != 0:
+        terms += " - m_i g z_i"
+    line = rf"L = \sum_i ({terms})"
+    if translate(system.potential) is not ZERO:
+        line += " - V"
+    return line
 
 
 @lru_cache(maxsize=8)
 def equation_lines(system: System) -> list[list[str]]:
-    """The equation for each coordinate, then any names in them. Empty if they are too long to write out."""
+    """Write the equations of motion of a `system`, and then any names that are used in them.
+
+    Returns:
+        The lines of each equation. There are none if they are too long to write out.
+    """
     equations = derive(system)
     if isinstance(equations, LagrangeEquations):
-        lefts, rights = map(list, zip(*_lagrange_sides(equations), strict=True))
+        relations = _lagrange_relations(equations)
     else:
-        rights = list(equations.slopes.values())
-        lefts = [_written_rate(each) for each in equations.variables]
+        relations = [(_rate_equals(x), rate) for x, rate in equations.slopes.items()]
     try:
-        sides, named = to_sympy(rights)
+        rights, named_parts = to_sympy([right for _, right in relations])
     except TooLong:
         return []
-    pairs = [*zip(lefts, sides, strict=True), *((name.name, part) for name, part in named.items())]
-    dotted = [*equations.q, *(each for attitude in system.attitudes for each in attitude.spin)]
-    return [
-        sum_lines(left if "\\leq" in left else f"{left} =", right, dotted) for left, right in pairs
-    ]
+    lefts = [left for left, _ in relations]
+    written = list(zip(lefts, rights, strict=True))
+    written += [(f"{name.name} =", part) for name, part in named_parts.items()]
+    spins = [speed for attitude in system.attitudes for speed in attitude.spin]
+    return [sum_lines(left, right, [*equations.q, *spins]) for left, right in written]
 
 
-def _written_rate(each: Node) -> str:
-    return sum_lines("", Symbol(rate_of(each).name), [each])[0]
+def _rate_equals(x: Node) -> str:
+    """Write a variable with a dot over it, and an equals sign."""
+    dotted = sum_lines("", Symbol(rate_of(x).name), [x])[0]
+    return f"{dotted} ="
 
 
-def _lagrange_sides(equations: LagrangeEquations) -> list[tuple[str, Node]]:
-    """With a multiplier for each constraint and contact, and then what those and the quaternions obey."""
+def _lagrange_relations(equations: LagrangeEquations) -> list[_Relation]:
+    """List M a - f - Gᵀλ = 0, and then what the quaternions, constraints and gaps obey."""
     kinematics = equations.kinematics
     accelerations = [variable(f"{v.name}_dot".replace("_dot_dot", "_ddot")) for v in equations.v]
-    reactions = equations.mobility.forces(
-        [variable(f"lambda_{name}") for name in equations.multipliers]
-    )
-    parts = zip(equations.mass, equations.force, reactions, strict=True)
-    return [
-        *(("0", dot(row, accelerations) - force - reaction) for row, force, reaction in parts),
-        *(
-            (_written_rate(q), rate)
-            for q, rate in kinematics.motion.items()
-            if rate is not rate_of(q)
-        ),
-        *(("0", translate(each)) for each in equations.system.constraints.values()),
-        *((r"0 \leq", gap) for gap in kinematics.gaps.values()),
-    ]
+    multipliers = [variable(f"lambda_{name}") for name in equations.multipliers]
+    reactions = equations.mobility.forces(multipliers)
+    relations = []
+    for row, force, reaction in zip(equations.mass, equations.force, reactions, strict=True):
+        relations.append(("0 =", dot(row, accelerations) - force - reaction))
+    for q, rate in kinematics.coordinate_rates.items():
+        if rate is not rate_of(q):
+            relations.append((_rate_equals(q), rate))
+    relations += [("0 =", translate(formula)) for formula in equations.system.constraints.values()]
+    relations += [(r"0 \leq", gap) for gap in kinematics.gaps.values()]
+    return relations

@@ -1,151 +1,208 @@
-"""A system's equations, tried with NumPy at chosen states. Nothing is compiled, so this is quick enough for a check."""
+"""A system's equations, evaluated with NumPy at chosen states.
 
-from collections.abc import Mapping
+Nothing is compiled or integrated, so this is quick enough for checks, and for `scales`. Every
+contact is taken as open. A time to some event comes from the parabola s + ṡ t + s̈ t²/2.
+"""
+
 from functools import lru_cache
 from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.creases import distances_to_creases
-from pendula.algebra.graph import ONE, evaluate, rewritten, stacked
+from pendula.algebra.graph import ONE, Node, evaluate, rewritten, stacked
 from pendula.algebra.magnitude import TYPICAL, magnitude, size_of_terms
 from pendula.algebra.translate import translate
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.equations import TIME, tangent_of
+from pendula.dynamics.equations import tangent_of
 from pendula.dynamics.events.switches import Switches
-from pendula.dynamics.step_limit import haste
+from pendula.dynamics.helpers import Array, Point, finite_or_zero, names_in
+from pendula.dynamics.kinematics import TIME
+from pendula.dynamics.step_limit import inverse_step_limit
 from pendula.model.system import System
 
-Array = NDArray[np.float64]
-Point = Mapping[str, Any]  # values by name, of which some may be arrays of one length
-
-NUDGE = 1e-13  # a share that is well above rounding, and far below all else
+NUDGE = 1e-13  # a relative change that is well above rounding, and far below all else
+NUDGE_COUNT = 17  # different random ones, which are used in turn
 TOUCHING = 1e-13  # of the size of a surface's terms
 
 
-class Local(NamedTuple):
-    """The equations at some states, which lie along the first axis."""
+class LocalDynamics(NamedTuple):
+    """The equations at some states, which lie along the first axis.
 
-    slopes: Array
+    Attributes:
+        rhs: The right-hand side, of shape (states, variables).
+        jacobian: Its Jacobian, of shape (states, variables, variables).
+        haste: One over the longest step that passes over no feature of the formulas, in 1/s.
+    """
+
+    rhs: Array
     jacobian: Array
     haste: Array
 
     @property
-    def rate(self) -> Array:
-        """The fastest rate of change, in 1/s. Traces of powers give the size of the eigenvalues in any units."""
+    def fastest_rate(self) -> Array:
+        """The fastest rate of change at each state, in 1/s.
+
+        The traces of the Jacobian's powers give the size of its eigenvalues, in any units.
+        """
         square = self.jacobian @ self.jacobian
-        traces = [np.abs(each.trace(axis1=1, axis2=2)) for each in (square, square @ square)]
-        return np.asarray(
-            np.max([(traces[0] / 2) ** 0.5, (traces[1] / 2) ** 0.25, self.haste], axis=0)
-        )
+        from_square = (np.abs(square.trace(axis1=1, axis2=2)) / 2) ** 0.5
+        from_fourth = (np.abs((square @ square).trace(axis1=1, axis2=2)) / 2) ** 0.25
+        return np.asarray(np.max([from_square, from_fourth, self.haste], axis=0))
 
 
-class Survey:
+class Probe:
+    """The equations of a `system`, prepared for NumPy.
+
+    Attributes:
+        equations: The system's equations.
+        names: The variables' names.
+    """
+
     def __init__(self, system: System) -> None:
-        self.equations = equations = derive(system)
-        self.names = [each.name for each in equations.variables]
-        slopes, motion = equations.free_slopes, {**equations.free_slopes, TIME: ONE}
-        self._slopes, self._haste = list(slopes.values()), haste(equations.formulas, motion)
-        self._tangents = {each: tangent_of(each) for each in slopes}
-        self._local = [*self._slopes, self._haste, *differential(self._slopes, self._tangents)]
-        self._switches = Switches(self._slopes, motion)
-        self._pulsed = rewritten(
-            self._switches.frozen(self._slopes), motion, {"exp": lambda power: ONE}
-        )
-        gaps = [translate(each.gap) for each in system.contacts.values()]
-        rates = differential(gaps, motion)
-        self._gaps = [*map(magnitude, gaps), *rates, *differential(rates, motion)]
-        surfaces = [*(each.plain for each in self._switches.all), *gaps]
-        self._surfaces = [*surfaces, *differential(surfaces, motion)]
-        surfaces += distances_to_creases(equations.formulas)
-        speeds = differential(surfaces, motion)
-        self._approaches = [
+        equations = self.equations = derive(system)
+        self.names = names_in(equations.variables)
+        motion = {**equations.free_slopes, TIME: ONE}
+
+        self._rhs = list(equations.free_slopes.values())
+        self._inverse_step_limit = inverse_step_limit(equations.formulas, motion)
+        tangents = {x: tangent_of(x) for x in equations.variables}
+        self._rhs_changes = differential(self._rhs, tangents)
+
+        self._switches = Switches(self._rhs, motion)
+        in_modes = self._switches.in_modes(self._rhs)
+        self._rhs_at_peaks = rewritten(in_modes, motion, {"exp": lambda exponent: ONE})
+
+        def rates_and_accelerations(formulas: list[Node]) -> list[Node]:
+            rates = differential(formulas, motion)
+            return rates + differential(rates, motion)
+
+        # Each of these lists is several blocks of equal length, to be evaluated together.
+        gaps = [translate(contact.gap) for contact in system.contacts.values()]
+        self._gap_motion = [*map(magnitude, gaps), *rates_and_accelerations(gaps)]
+        sharp = [switch.written for switch in self._switches.all] + gaps
+        self._switch_motion = sharp + differential(sharp, motion)
+        surfaces = sharp + distances_to_creases(equations.formulas)
+        self._surface_motion = [
             *surfaces,
-            *speeds,
-            *differential(speeds, motion),
+            *rates_and_accelerations(surfaces),
             *map(size_of_terms, surfaces),
         ]
 
     def started(self, values: Point) -> dict[str, Any]:
-        """The values, with the time and the state at the start. Creases are sharp unless the values round them."""
-        sharp, start = (
-            dict.fromkeys([*self.equations.crease_sizes, "t"], 0.0) | dict(values),
-            self.equations.start,
-        )
-        return sharp | dict(
-            zip((each.name for each in start), evaluate(start.values(), sharp), strict=True)
-        )
+        """Give the `values` with the time, variables and memory as they are at the start.
 
-    def local(self, point: Point, count: int) -> Local:
+        Creases are sharp, unless the values include the sizes that round them.
+        """
+        point = dict.fromkeys([*self.equations.crease_sizes, "t"], 0.0) | dict(values)
+        start = self.equations.start
+        return point | dict(zip(names_in(start), evaluate(start.values(), point), strict=True))
+
+    def local(self, point: Point, count: int) -> LocalDynamics:
+        """Evaluate the right-hand side, its Jacobian and the step limit at some states.
+
+        Args:
+            point: The values, each of which is a number or an array with one for each state.
+            count: The number of states.
+        """
         size = len(self.names)
-        directions = {
-            each.name: row for each, row in zip(self._tangents.values(), np.eye(size), strict=True)
-        }
-        columns = {name: np.reshape(each, (-1, 1)) for name, each in point.items() if np.ndim(each)}
-        found = stacked(self._local, {**point, **columns, **directions}, (count, size))
-        return Local(found[:, 0, :size], found[:, :, size + 1 :].swapaxes(1, 2), found[:, 0, size])
+        formulas = [*self._rhs, self._inverse_step_limit, *self._rhs_changes]
+        inputs = with_unit_tangents(point, self.equations.variables)
+        found = stacked(formulas, inputs, (count, size))
+        return LocalDynamics(
+            rhs=found[:, 0, :size],
+            jacobian=found[:, :, size + 1 :].swapaxes(1, 2),
+            haste=found[:, 0, size],
+        )
 
     def greatest_haste(self, point: Point, times: Array) -> float:
-        return float(
-            finite(stacked([self._haste], {**point, "t": times}, times.shape)).max(initial=0)
-        )
+        """Give one over the shortest step limit at any of these `times`, at one `point`."""
+        found = stacked([self._inverse_step_limit], {**point, "t": times}, times.shape)
+        return float(finite_or_zero(found).max(initial=0))
 
     def times_to_switch(self, point: Point) -> Array:
-        """If each surface were approached at its present rate."""
-        surfaces, rates = np.split(stacked(self._surfaces, point), 2)
-        return np.asarray(surfaces / rates)
+        """Give each switch's and gap's distance from zero over its rate, at a `point`."""
+        distances, rates = np.split(stacked(self._switch_motion, point), 2)
+        return np.asarray(distances / rates)
 
     def time_to_surfaces(self, point: Point) -> float:
-        """The longest in which a gap, a switch or a crease changes markedly, on its present parabola, or else inf.
+        """Give the longest time from a `point` in which a gap, switch or crease changes markedly.
 
-        Only relative motion counts, so no offset or common speed changes it.
+        It is infinite if none changes. Only relative motion counts, so no offset or common speed
+        affects it.
         """
-        distances, speeds, pulls, terms = np.split(np.abs(stacked(self._approaches, point)), 4)
-        distances[distances < TOUCHING * terms] = 0
-        arriving = 2 * distances / (speeds + np.sqrt(speeds**2 + 2 * distances * pulls))
-        turning = speeds / pulls
-        return float(finite(np.concatenate([arriving, turning])).max(initial=0)) or np.inf
+        found = np.abs(stacked(self._surface_motion, point))
+        distances, speeds, accelerations, term_sizes = np.split(found, 4)
+        distances[distances < TOUCHING * term_sizes] = 0
+        to_arrive = 2 * distances / (speeds + np.sqrt(speeds**2 + 2 * distances * accelerations))
+        to_turn_round = speeds / accelerations
+        longest = float(finite_or_zero(np.concatenate([to_arrive, to_turn_round])).max(initial=0))
+        return longest or np.inf
 
     def time_to_strike(self, point: Point) -> float:
-        """Until some gap, on its present parabola, would have shrunk by the whole size of its terms."""
-        sizes = {TYPICAL + name: abs(each) for name, each in point.items()}
-        reaches, rates, pulls = np.split(stacked(self._gaps, {**point, **sizes}), 3)
-        times = 2 * reaches / (np.sqrt(rates**2 - 2 * pulls * reaches) - rates)
+        """Give the time from a `point` until some gap shrinks by the whole size of its terms."""
+        typical = {TYPICAL + name: abs(value) for name, value in point.items()}
+        sizes, rates, accelerations = np.split(stacked(self._gap_motion, {**point, **typical}), 3)
+        times = 2 * sizes / (np.sqrt(rates**2 - 2 * accelerations * sizes) - rates)
         return float(times[times > 0].min(initial=np.inf))
 
-    def strongest_slopes(self, point: Point, count: int, random: np.random.Generator) -> Array:
-        """With jumps on either side at random, and every pulse at its height, since random times would miss them."""
-        modes = {each.mode.name: random.choice([-1.0, 1.0], count) for each in self._switches.all}
-        return np.asarray(
-            np.abs(finite(stacked(self._pulsed, {**point, **modes}, (count,)))).max(axis=0)
-        )
+    def strongest_rhs(self, point: Point, count: int, random: np.random.Generator) -> Array:
+        """Give the greatest size of each variable's derivative, over some states.
 
-    def terms(self, point: Point, count: int, random: np.random.Generator) -> Array:
-        """The size of the terms in each slope, from how it changes when every variable and sum is nudged at random."""
-        nudges = cycle(
-            1 + NUDGE * random.normal(size=(17, 1, count)) * np.array([[0], [1]])
-        )  # the first row is plain
+        Every pulse is at its peak and each jump on a random side, since random times would miss
+        them.
 
-        def add(a: Any, b: Any) -> Any:
-            return a * next(nudges) + b * next(nudges) if np.ndim(a) or np.ndim(b) else a + b
+        Args:
+            point: The values, each of which is a number or an array with one for each state.
+            count: The number of states.
+            random: Chooses the sides.
+        """
+        modes = {
+            switch.mode.name: random.choice([-1.0, 1.0], count) for switch in self._switches.all
+        }
+        rhs = finite_or_zero(stacked(self._rhs_at_peaks, {**point, **modes}, (count,)))
+        return np.asarray(np.abs(rhs).max(axis=0))
 
-        slopes = evaluate(
-            self._slopes,
-            {**point, **{name: point[name] * next(nudges) for name in self.names}},
-            add=add,
-        )
-        changes = np.array(
-            [np.diff(np.broadcast_to(each, (2, count)), axis=0)[0] for each in slopes]
-        )
-        return np.asarray(np.median(np.abs(finite(changes)), axis=1) / NUDGE)
+    def rhs_term_sizes(self, point: Point, count: int, random: np.random.Generator) -> Array:
+        """Give the median size of the terms in each variable's derivative, over some states.
+
+        It is found from how the derivative changes when every variable, and every term of a sum, is
+        nudged at random. So terms that cancel still count.
+
+        Args:
+            point: The values, each of which is a number or an array with one for each state.
+            count: The number of states.
+            random: Chooses the nudges.
+        """
+        # Each value gets two rows: one as it is, and one nudged.
+        only_second_row = np.array([[0], [1]])
+        factors = cycle(1 + NUDGE * random.normal(size=(NUDGE_COUNT, 1, count)) * only_second_row)
+
+        def nudged_sum(a: Any, b: Any) -> Any:
+            if np.ndim(a) or np.ndim(b):
+                return a * next(factors) + b * next(factors)
+            return a + b
+
+        nudged = {name: point[name] * next(factors) for name in self.names}
+        changes = []
+        for derivative in evaluate(self._rhs, {**point, **nudged}, add=nudged_sum):
+            before, after = np.broadcast_to(derivative, (2, count))
+            changes.append(after - before)
+        return np.asarray(np.median(np.abs(finite_or_zero(np.array(changes))), axis=1) / NUDGE)
 
 
-survey_of = lru_cache(maxsize=32)(Survey)
+probe_of = lru_cache(maxsize=32)(Probe)
 
 
-def finite(values: Array) -> Array:
-    """With zero for what is not."""
-    return np.where(np.isfinite(values), values, 0.0)
+def with_unit_tangents(point: Point, variables: list[Node]) -> dict[str, Any]:
+    """Give the inputs at which differentials come out as a Jacobian, transposed.
+
+    Args:
+        point: Values for some states. Its arrays are put along the first axis.
+        variables: Their tangents become the identity matrix, along the second axis.
+    """
+    states = {name: np.reshape(value, (-1, 1)) for name, value in point.items() if np.ndim(value)}
+    tangents = names_in(map(tangent_of, variables))
+    return {**point, **states, **dict(zip(tangents, np.eye(len(variables)), strict=True))}

@@ -1,94 +1,129 @@
-"""What a row of a run holds besides the table's columns, and how to read it. No user's name begins with '#'."""
+"""What a row of a run holds besides the table's columns, and how to read it.
+
+`row_of` gives the formula for each key. A run's rows are then a mapping from those keys to numbers
+or arrays. The keys here begin with "#", which no user's name does.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.graph import ZERO, Node
 from pendula.algebra.translate import translate
 from pendula.dynamics.equations import EXPECTED_ENERGY, Equations
 from pendula.dynamics.flow import Flow
+from pendula.dynamics.helpers import Array, added
 from pendula.dynamics.lagrange import LagrangeEquations
 
-ERROR, KINETIC, POTENTIAL = "#error", "#kinetic", "#potential"  # energies
-POINT, VELOCITY, FORCE = "#point", "#velocity", "#force"  # vectors, one for each body
-REACTION, REACTION_AT = (
-    "#reaction",
-    "#acting at",
-)  # vectors: a force of constraints or contacts, and its place
-MOMENTUM, PLACE = "#momentum", "#place"  # numbers, one for each coordinate or each of `places`
+# Energies
+ERROR = "#error"  # the energy, less that at the start and the work done since
+KINETIC = "#kinetic"
+POTENTIAL = "#potential"
+
+# Vectors. `key` adds an index and an axis, and `vector` reads them.
+POINT = "#point"  # the position of a drawn point, in a typed system
+VELOCITY = "#velocity"  # of a body
+FORCE = "#force"  # the net force on a body
+REACTION = "#reaction"  # a force of constraints or contacts
+REACTION_AT = "#acting at"  # the position at which that acts
+
+# Numbers. `key` adds an index.
+MOMENTUM = "#momentum"  # a generalised momentum
+PLACE = "#place"  # one of `Equations.places`
+
+STATE = "#state "  # before the name of a part of the flow's state
 
 
 def key(kind: str, index: int, axis: str = "") -> str:
+    """Give the key of one of several numbers, or of one component of a vector.
+
+    Args:
+        kind: Such as MOMENTUM or VELOCITY.
+        index: Which one of that kind, from 0.
+        axis: "x", "y" or "z", for a vector.
+    """
     return f"{kind}{index}{axis}"
 
 
-def state_key(each: Node) -> str:
-    """For a part of the state as it is stepped, which may not be as it is shown."""
-    return f"#state {each.name}"
+def state_key(part: Node) -> str:
+    """Give the key of a `part` of the state as it is integrated, which may not be as shown."""
+    return STATE + part.name
 
 
-def vector(rows: Mapping[str, Any], kind: str, index: int) -> NDArray[np.float64]:
-    """With x, y and z along the first axis."""
+def vector(rows: Mapping[str, Any], kind: str, index: int) -> Array:
+    """Read a vector, with x, y and z along the first axis.
+
+    Args:
+        rows: One row of a run, or many.
+        kind: Such as VELOCITY.
+        index: Which one of that kind, from 0.
+    """
     return np.array([rows[key(kind, index, axis)] for axis in "xyz"])
 
 
 def reaction_count(rows: Mapping[str, Any]) -> int:
+    """Count the REACTION vectors in these `rows`."""
     return sum(name.startswith(REACTION) for name in rows) // 3
 
 
-def places(rows: Mapping[str, Any]) -> NDArray[np.float64]:
-    """Along the first axis."""
+def places(rows: Mapping[str, Any]) -> Array:
+    """Read every PLACE from these `rows`, along the first axis."""
     return np.array([column for name, column in rows.items() if name.startswith(PLACE)])
 
 
 def row_of(flow: Flow) -> dict[str, Node]:
+    """Give the formula for each key of a row, in the state of this `flow`."""
     equations = flow.equations
     row = equations.columns | equations.drawn
-    row |= {
-        ERROR: flow.energy - EXPECTED_ENERGY,
-        KINETIC: equations.kinetic,
-        POTENTIAL: equations.energy - equations.kinetic,
-    }
-    row |= {key(MOMENTUM, i): each for i, each in enumerate(equations.momenta)}
-    row |= {key(PLACE, i): each for i, each in enumerate(equations.places)}
-    for i, body in enumerate(equations.system.bodies):
+    row[ERROR] = flow.energy - EXPECTED_ENERGY
+    row[KINETIC] = equations.kinetic
+    row[POTENTIAL] = equations.energy - equations.kinetic
+    for index, momentum in enumerate(equations.momenta):
+        row[key(MOMENTUM, index)] = momentum
+    for index, place in enumerate(equations.places):
+        row[key(PLACE, index)] = place
+    for index, body in enumerate(equations.system.bodies):
         velocity = flow.rates(map(translate, body.position))
-        for axis, part, change in zip("xyz", velocity, flow.rates(velocity), strict=True):
-            row |= {
-                key(VELOCITY, i, axis): part,
-                key(FORCE, i, axis): translate(body.mass) * change,
-            }
-    for i, (place, force) in enumerate(_reactions(equations)):
-        for axis, at, part in zip("xyz", place, force, strict=True):
-            row |= {key(REACTION, i, axis): part, key(REACTION_AT, i, axis): at}
-    return flow.observed(row) | {state_key(each): each for each in flow.state}
+        acceleration = flow.rates(velocity)
+        for i, axis in enumerate("xyz"):
+            row[key(VELOCITY, index, axis)] = velocity[i]
+            row[key(FORCE, index, axis)] = translate(body.mass) * acceleration[i]
+    for index, (position, force) in enumerate(_reactions(equations).items()):
+        for i, axis in enumerate("xyz"):
+            row[key(REACTION, index, axis)] = force[i]
+            row[key(REACTION_AT, index, axis)] = position[i]
+    return flow.observed(row) | {state_key(part): part for part in flow.state}
 
 
-def _reactions(equations: Equations) -> list[tuple[tuple[Node, ...], list[Node]]]:
-    """Places and forces. What is not known to act at a point is shown by what it does to each body's centre."""
+def _reactions(equations: Equations) -> dict[tuple[Node, ...], list[Node]]:
+    """Give the forces of constraints and contacts, by the position at which they act.
+
+    A force that is not known to act at a point is shown by what it does to each body's centre.
+    """
     if not isinstance(equations, LagrangeEquations) or not equations.multipliers:
-        return []
-    system, found = equations.system, dict[tuple[Node, ...], list[Node]]()
+        return {}
+    system = equations.system
+    no_force = [ZERO] * 3
+    forces: dict[tuple[Node, ...], list[Node]] = {}
 
-    def add(place: Iterable[Node], size: Node, direction: Sequence[Node]) -> None:
-        others = found.get(place := tuple(place), [ZERO] * 3)
-        found[place] = [other + size * each for other, each in zip(others, direction, strict=True)]
+    def add_force(position: Iterable[Node], size: Node, direction: Sequence[Node]) -> None:
+        point = tuple(position)
+        force = [size * component for component in direction]
+        forces[point] = added(forces.get(point, no_force), force)
 
     for name, pushes in system.pushes.items():
         for place, direction in pushes:
-            add(place, equations.multipliers[name], direction)
-    unplaced = [
-        ZERO if name in system.pushes else each for name, each in equations.multipliers.items()
-    ]
-    if changes := equations.mobility.unhindered(equations.mobility.forces(unplaced)):
+            add_force(place, equations.multipliers[name], direction)
+
+    unplaced = equations.multipliers | dict.fromkeys(system.pushes, ZERO)
+    generalised = equations.mobility.forces(list(unplaced.values()))
+    accelerations = equations.mobility.respond_freely(generalised)
+    if accelerations:
+        speed_rates = dict(zip(equations.v, accelerations, strict=True))
         for body in system.bodies:
-            place = [*map(translate, body.position)]
-            change = differential(
-                equations.rate(*place), dict(zip(equations.v, changes, strict=True))
-            )
-            add(place, translate(body.mass), change)
-    return [(place, force) for place, force in found.items() if force != [ZERO] * 3]
+            centre = list(map(translate, body.position))
+            acceleration = differential(equations.rate(*centre), speed_rates)
+            add_force(centre, translate(body.mass), acceleration)
+    return {point: force for point, force in forces.items() if force != no_force}

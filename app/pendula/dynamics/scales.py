@@ -1,7 +1,13 @@
-"""A system's own time and sizes, found from its equations and its start alone, so that units do not matter."""
+"""A system's own time and sizes, found from its equations and start, so that units do not matter.
+
+The motion is taken as the parabola x₀ + f t + (Df · f) t²/2 that it begins with. The own time T is
+the first at which T · rate = 1, where the rate is about the Jacobian's largest eigenvalue there. A
+variable's size is how far it moves in T, but never less than the rounding in its equation allows.
+Tolerances, thresholds and steps are all counted in these.
+"""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,167 +16,262 @@ import numpy as np
 from pendula.algebra.graph import stacked
 from pendula.algebra.magnitude import AHEAD, AT_START, BLUNTNESS, BRIEF, TYPICAL, magnitude
 from pendula.dynamics.equations import Equations
-from pendula.dynamics.probe import Array, Local, Point, Survey, finite, survey_of
+from pendula.dynamics.helpers import Array, Point, finite_or_zero, names_in
+from pendula.dynamics.probe import LocalDynamics, Probe, probe_of
 from pendula.errors import InputError
 from pendula.model.system import System
 
-NOISE = 1e-3  # of a value or a term: as a size, the default tolerance then asks for no more than its rounding
-EVERYDAY_TIMES, EVERYDAY_SIZES = (1e-3, 30.0), (3e-3, 1e3)
-PROBES = 24
-LONGEST_FLIGHT = (
-    100  # of the time to a surface: the own time of a motion that has no rate of its own
+# The least size, as a fraction of a value or a term. The default tolerance then asks for no more
+# than the rounding in it.
+NOISE = 1e-3
+ENERGY_FRACTION = 1e-6  # of the size of the energy's terms, for `Scales.energy`
+EVERYDAY_TIMES = (1e-3, 30.0)  # s
+EVERYDAY_SIZES = (3e-3, 1e3)  # SI units
+TRIAL_COUNT = 24  # random states near the start
+
+# For a motion that has no rate of its own, the longest own time, over the time to a surface
+MAX_FLIGHT = 100
+# The least BRIEF, over the own time. A start that all but touches a surface says nothing about what
+# comes later.
+MIN_BRIEF = 1e-6
+
+# Multiples of a guess at the own time: those at which it is checked, and those that are searched
+_CHECKED = np.array([1e-12, 1e-9, 1e-6, 1e-4, 1e-2, 1])
+_SEARCHED = 10 ** np.concatenate([np.arange(-40, -3), np.arange(-3, 3, 1 / 8), np.arange(3, 41)])
+
+TOO_EXTREME = (
+    "These values are too extreme to compute with: the motion's times or sizes are past what a "
+    "float holds."
 )
-BRIEFEST = 1e-6  # of the own time. A start that all but touches a surface says nothing about what comes later.
-_GLANCES = np.array([1e-12, 1e-9, 1e-6, 1e-4, 1e-2, 1])
-_SEARCH = 10 ** np.concatenate([np.arange(-40, -3), np.arange(-3, 3, 1 / 8), np.arange(3, 41)])
-TOO_EXTREME = "These values are too extreme to compute with: the motion's times or sizes are past what a float holds."
 
 
 class Scales(NamedTuple):
-    time: float  # in which the motion changes markedly: one over the frequency, for an oscillator
-    sizes: dict[str, float]  # how far each variable moves in that time; 0 if nothing can move it
-    energy: float  # below which a change is lost among the energy's own terms
-    typical: dict[str, float]  # the parameters that `magnitude` needs
-    # Round units, which are exactly 1 unless the system is far from everyday life.
-    tempo: float  # the simulated seconds that stand for one
-    units: dict[str, float]  # of each variable
+    """The sizes of a system's motion.
+
+    Attributes:
+        time: The own time, in which the motion changes markedly, in seconds. For an oscillator it
+            is one over the angular frequency.
+        sizes: By variable, how far it moves in that time. It is 0 if nothing can move it.
+        energy: A change below this is lost among the energy's own terms.
+        typical: The values of the parameters that `magnitude` uses.
+        tempo: The simulated seconds that stand for one second on the screen.
+        units: By variable, a round unit. These and the tempo are exactly 1, unless the system is
+            far from everyday sizes.
+    """
+
+    time: float
+    sizes: dict[str, float]
+    energy: float
+    typical: dict[str, float]
+    tempo: float
+    units: dict[str, float]
 
     @property
     def is_everyday(self) -> bool:
+        """Whether the tempo and all the units are 1."""
         return {self.tempo, *self.units.values()} == {1}
 
     def reach(self, name: str) -> float:
-        """How far from zero a variable goes."""
+        """Give how far from zero the variable with this `name` goes."""
         return self.typical[TYPICAL + name]
 
 
 def scales_of(system: System, values: Mapping[str, float]) -> Scales:
-    return _scales(
-        system, tuple(item for item in values.items() if not item[0].startswith(TYPICAL))
-    )
+    """Find the scales of a `system` with these `values`. Typical sizes among them are ignored."""
+    items = tuple((name, value) for name, value in values.items() if not name.startswith(TYPICAL))
+    return _cached_scales(system, items)
+
+
+class _Parabola:
+    """The motion to second order in time, from the start that some values give.
+
+    Attributes:
+        probe: The system's equations.
+        point: All the values at the start.
+        start: The variables there.
+        local: The equations there, with 0 for what is not finite.
+        velocity: The variables' first derivatives.
+        acceleration: Their second derivatives, leaving out any explicit time.
+    """
+
+    def __init__(self, probe: Probe, values: Point) -> None:
+        self.probe = probe
+        self.point = probe.started(values)
+        self.start = np.array([self.point[name] for name in probe.names])
+        self.local = LocalDynamics(*map(finite_or_zero, probe.local(self.point, 1)))
+        self.velocity = self.local.rhs[0]
+        self.acceleration = self.local.jacobian[0] @ self.velocity
+
+    def states_at(self, times: Array) -> Array:
+        """Give the variables at these times, in an array of shape (times, variables)."""
+        linear = np.outer(times, self.velocity)
+        quadratic = np.outer(times**2 / 2, self.acceleration)
+        return np.asarray(self.start + linear + quadratic)
+
+    def local_at(self, times: Array) -> LocalDynamics:
+        """Evaluate the equations along the parabola, at these times."""
+        states = dict(zip(self.probe.names, self.states_at(times).T, strict=True))
+        return self.probe.local(self.point | states | {"t": times}, len(times))
 
 
 @lru_cache(maxsize=64)
 @np.errstate(all="ignore")
-def _scales(system: System, values: tuple[tuple[str, float], ...]) -> Scales:
-    survey = survey_of(system)
-    point = survey.started(dict(values))
-    start, here = (
-        np.array([point[name] for name in survey.names]),
-        Local(*map(finite, survey.local(point, 1))),
+def _cached_scales(system: System, items: tuple[tuple[str, float], ...]) -> Scales:
+    """Do the work of `scales_of`, for values in a form that can be a cache's key."""
+    probe = probe_of(system)
+    parabola = _Parabola(probe, dict(items))
+    time_to_surfaces = probe.time_to_surfaces(parabola.point)
+    time, rhs_then = _own_time(parabola, time_to_surfaces)
+
+    sizes = _sizes(parabola, time, rhs_then)
+    reaches = np.abs(parabola.start) + sizes
+    if not sizes.any():  # nothing moves, so nothing gives a size
+        reaches = np.ones(len(sizes))
+    reach = dict(zip(probe.names, reaches.tolist(), strict=True))
+
+    brief = min(max(time_to_surfaces, MIN_BRIEF * time), time)
+    typical = _typical_values(parabola, reach, time, brief)
+    (energy_size,) = finite_or_zero(stacked([magnitude(probe.equations.energy)], typical))
+    tempo = 1.0
+    if not EVERYDAY_TIMES[0] <= time <= EVERYDAY_TIMES[1]:
+        tempo = _nearest_power_of_ten(2 * time)
+    return Scales(
+        time=time,
+        sizes=dict(zip(probe.names, sizes.tolist(), strict=True)),
+        energy=ENERGY_FRACTION * float(energy_size),
+        typical=typical,
+        tempo=tempo,
+        units=_units(probe.equations, parabola.point, reach, tempo),
     )
-    slopes, jacobian = here.slopes[0], here.jacobian[0]
-    bends = jacobian @ slopes
 
-    def ahead(times: Array) -> Local:
-        """Along the parabola that the motion begins with."""
-        states = start + np.outer(times, slopes) + np.outer(times**2 / 2, bends)
-        return survey.local(
-            point | dict(zip(survey.names, states.T, strict=True)) | {"t": times}, len(times)
-        )
 
-    to_surfaces = survey.time_to_surfaces(point)
-    # Usually the rate at the start holds. It may be nothing but rounding, or something quicker may lie on the way.
-    time = float(finite(1 / here.rate)[0])
-    turns = (there := ahead(time * _GLANCES)).rate * time * _GLANCES
-    if not ((turns[:-1] < 1).all() and 0.1 < turns[-1] < 4):
-        spans = (
-            start / slopes,
-            np.abs(start / bends) ** 0.5,
-            slopes / bends,
-            survey.times_to_switch(point),
-            [time],
-        )
-        time = _searched_time(
-            ahead, np.abs(finite(np.concatenate(spans))), LONGEST_FLIGHT * to_surfaces
-        )
-        there = ahead(np.array([time]))
-    if (
-        strike := survey.time_to_strike(point)
-    ) < time / 10:  # as for a body that spins slowly and falls
-        time, there = strike, ahead(np.array([strike]))
+def _own_time(parabola: _Parabola, time_to_surfaces: float) -> tuple[float, Array]:
+    """Find the own time, and the right-hand side at that time along the parabola."""
+    # Usually the rate at the start holds. But it may be nothing but rounding, or something quicker
+    # may lie on the way.
+    time = float(finite_or_zero(1 / parabola.local.fastest_rate)[0])
+    ahead = parabola.local_at(time * _CHECKED)
+    phases = ahead.fastest_rate * time * _CHECKED
+    rate_holds = (phases[:-1] < 1).all() and 0.1 < phases[-1] < 4
+    if not rate_holds:
+        # The guess follows the distance from the origin, so it counts only up to a limit.
+        guess = min(_guessed_time(parabola, time), MAX_FLIGHT * time_to_surfaces)
+        time = _searched_time(parabola, guess)
+        ahead = parabola.local_at(np.array([time]))
+    time_to_strike = parabola.probe.time_to_strike(parabola.point)
+    if time_to_strike < time / 10:  # as for a body that spins slowly and falls
+        time = time_to_strike
+        ahead = parabola.local_at(np.array([time]))
     if not 0 < time < math.inf:
         raise InputError(TOO_EXTREME)
+    return time, finite_or_zero(ahead.rhs[-1])
 
-    moves = time * np.abs([slopes, time / 2 * bends, finite(there.slopes[-1])]).max(axis=0)
-    sizes = _filled(survey, point, time, finite(np.maximum(moves, NOISE * np.abs(start))), jacobian)
-    sizes = _struck(survey.equations, point, time, start, sizes) if system.contacts else sizes
-    reach = dict(
-        zip(
-            survey.names,
-            (np.abs(start) + sizes if sizes.any() else 1 + sizes).tolist(),
-            strict=True,
-        )
+
+def _guessed_time(parabola: _Parabola, first_guess: float) -> float:
+    """Give the median of all the times that ratios of the start's derivatives suggest, or 1."""
+    candidates = np.concatenate(
+        [
+            parabola.start / parabola.velocity,
+            np.abs(parabola.start / parabola.acceleration) ** 0.5,
+            parabola.velocity / parabola.acceleration,
+            parabola.probe.times_to_switch(parabola.point),
+            [first_guess],
+        ]
     )
-    typical = {
-        TYPICAL + name: abs(float(each)) for name, each in (point | reach | {"t": time}).items()
-    }
-    brief = min(max(to_surfaces, BRIEFEST * time), time)
-    later = dict(zip(survey.names, start + brief * slopes + brief**2 / 2 * bends, strict=True)) | {
-        "t": brief
-    }
-    typical |= {TYPICAL + AT_START + name: float(each) for name, each in point.items()}
-    typical |= {TYPICAL + AHEAD + name: float(each) for name, each in (point | later).items()}
-    typical |= {BRIEF.name: brief, BLUNTNESS.name: 1.0}
-    energy = 1e-6 * float(finite(stacked([magnitude(survey.equations.energy)], typical))[0])
-    tempo = 1.0 if EVERYDAY_TIMES[0] <= time <= EVERYDAY_TIMES[1] else _round(2 * time)
-    units = _units(survey.equations, point, reach, tempo)
-    return Scales(
-        time, dict(zip(survey.names, sizes.tolist(), strict=True)), energy, typical, tempo, units
-    )
+    candidates = np.abs(finite_or_zero(candidates))
+    candidates = np.sort(candidates[candidates > 0])
+    if not len(candidates):
+        return 1.0
+    return float(candidates[(len(candidates) - 1) // 2])
 
 
-def _searched_time(ahead: Callable[[Array], Local], spans: Array, longest: float) -> float:
-    """The first time that is as long as one over the rate then. If there is none, the middle one of the spans.
-
-    Those follow the distance from the origin, so they count only up to `longest`.
-    """
-    known = np.sort(spans[spans > 0]).tolist() or [1.0]
-    time: float = min(known[(len(known) - 1) // 2], longest)
-    for _ in range(2):  # the search is finest near its middle
-        times = time * _SEARCH
-        turns = np.nan_to_num(ahead(times).rate, nan=np.inf, posinf=np.inf) * times
-        if first := int(np.argmax(turns >= 1)):
-            between = slice(first - 1, first + 1)
-            is_smooth = 0 < turns[first - 1] < turns[first] < np.inf
-            time = (
-                math.exp(np.interp(0, np.log(turns[between]), np.log(times[between])))
-                if is_smooth
-                else times[first - 1]
-            )
+def _searched_time(parabola: _Parabola, guess: float) -> float:
+    """Find the first time at which time · rate reaches 1. If there is none, give the guess."""
+    time = guess
+    for _ in range(2):  # the grid is finest near its middle, so the second pass is closer
+        times = time * _SEARCHED
+        rates = np.nan_to_num(parabola.local_at(times).fastest_rate, nan=np.inf, posinf=np.inf)
+        phases = rates * times
+        first = int(np.argmax(phases >= 1))
+        if first == 0:  # it is never reached, or is from the very beginning
+            break
+        time = times[first - 1]
+        if 0 < phases[first - 1] < phases[first] < np.inf:
+            bracket = slice(first - 1, first + 1)
+            time = math.exp(np.interp(0, np.log(phases[bracket]), np.log(times[bracket])))
     return float(time)
 
 
-def _filled(survey: Survey, point: Point, time: float, sizes: Array, jacobian: Array) -> Array:
-    """Raised above the rounding in each slope. What is still gets a size from what could later move it."""
+def _sizes(parabola: _Parabola, time: float, rhs_then: Array) -> Array:
+    """Find how far each variable moves in the own time, given the right-hand side at that time."""
+    rates = [parabola.velocity, time / 2 * parabola.acceleration, rhs_then]
+    distances = time * np.abs(rates).max(axis=0)
+    sizes = finite_or_zero(np.maximum(distances, NOISE * np.abs(parabola.start)))
+    sizes = _with_floors(parabola, time, sizes)
+    if parabola.probe.equations.system.contacts:
+        sizes = _with_impacts(parabola, time, sizes)
+    return sizes
+
+
+def _with_floors(parabola: _Parabola, time: float, sizes: Array) -> Array:
+    """Raise the sizes above the rounding in each derivative.
+
+    A variable that is still gets a size from what could later move it. That may in turn move
+    another, so this repeats until no more gain a size.
+    """
+    probe = parabola.probe
     random = np.random.default_rng(0)
     while True:
-        spreads = zip(survey.names, sizes, strict=True)
-        probes = {
-            **point,
-            **{name: point[name] + size * random.uniform(-1, 1, PROBES) for name, size in spreads},
-        }
-        probes["t"] = time * random.uniform(0, 4, PROBES)
-        is_still, least = sizes == 0, NOISE * time * survey.terms(probes, PROBES, random)
-        sizes = np.max([sizes, least, time * np.abs(jacobian) @ least], axis=0)
-        if is_still.any():
-            sizes = np.maximum(
-                sizes, is_still * 0.1 * time * survey.strongest_slopes(probes, PROBES, random)
-            )
-        if not sizes[is_still].any():
+        trials = dict(parabola.point)
+        for name, size in zip(probe.names, sizes, strict=True):
+            trials[name] = parabola.point[name] + size * random.uniform(-1, 1, TRIAL_COUNT)
+        trials["t"] = time * random.uniform(0, 4, TRIAL_COUNT)
+
+        was_still = sizes == 0
+        own_noise = NOISE * time * probe.rhs_term_sizes(trials, TRIAL_COUNT, random)
+        inherited_noise = time * np.abs(parabola.local.jacobian[0]) @ own_noise
+        sizes = np.max([sizes, own_noise, inherited_noise], axis=0)
+        if was_still.any():
+            strongest = probe.strongest_rhs(trials, TRIAL_COUNT, random)
+            sizes = np.maximum(sizes, was_still * 0.1 * time * strongest)
+        if not sizes[was_still].any():
             return np.asarray(sizes)
 
 
-def _struck(equations: Equations, point: Point, time: float, start: Array, sizes: Array) -> Array:
-    """What only a blow can move gets a size from the energy of what might strike it."""
-    count, roots = len(equations.q), finite(np.abs(stacked(equations.inertias, point)) ** 0.5)
-    speeds = 0.1 * finite(np.max(roots * (np.abs(start) + sizes)[count:]) / roots)
-    moves = dict(zip(equations.freedoms, time * speeds, strict=True))
-    least = np.array([*(moves.get(each, 0) for each in equations.q), *speeds])
-    return np.where(sizes < 1e-6 * least, least, sizes)
+def _with_impacts(parabola: _Parabola, time: float, sizes: Array) -> Array:
+    """Give what only an impact can move a size, from the energy of what might strike it."""
+    equations = parabola.probe.equations
+    root_inertias = finite_or_zero(np.abs(stacked(equations.inertias, parabola.point)) ** 0.5)
+    top_speeds = (np.abs(parabola.start) + sizes)[len(equations.q) :]
+    root_energy = np.max(root_inertias * top_speeds)
+    speeds = 0.1 * finite_or_zero(root_energy / root_inertias)
+    distances = dict(zip(equations.freedoms, time * speeds, strict=True))
+    if_struck = np.array([*(distances.get(q, 0) for q in equations.q), *speeds])
+    return np.where(sizes < 1e-6 * if_struck, if_struck, sizes)
 
 
-def _round(size: float) -> float:
+def _typical_values(
+    parabola: _Parabola, reach: dict[str, float], time: float, brief: float
+) -> dict[str, float]:
+    """Give the parameters that `algebra.magnitude` and rounded creases use.
+
+    Args:
+        parabola: The start of the motion.
+        reach: By variable, how far from zero it goes.
+        time: The own time.
+        brief: The time in which a gap or a switch changes markedly.
+    """
+    start = parabola.point
+    sizes = start | reach | {"t": time}
+    (state,) = parabola.states_at(np.array([brief]))
+    ahead = start | dict(zip(parabola.probe.names, state, strict=True)) | {"t": brief}
+    typical = {TYPICAL + name: abs(float(size)) for name, size in sizes.items()}
+    typical |= {TYPICAL + AT_START + name: float(value) for name, value in start.items()}
+    typical |= {TYPICAL + AHEAD + name: float(value) for name, value in ahead.items()}
+    return typical | {BRIEF.name: brief, BLUNTNESS.name: 1.0}
+
+
+def _nearest_power_of_ten(size: float) -> float:
     if not size < 1e308:
         raise InputError(TOO_EXTREME)
     return 10.0 ** round(math.log10(size))
@@ -179,28 +280,28 @@ def _round(size: float) -> float:
 def _units(
     equations: Equations, start: Point, reach: Mapping[str, float], tempo: float
 ) -> dict[str, float]:
-    """Lengths share one unit, and so do their rates or momenta. An angle's is a radian."""
+    """Choose each variable's round unit.
 
-    def shared(names: list[str]) -> dict[str, float]:
-        size = max(map(reach.__getitem__, names), default=0)
-        return dict.fromkeys(
-            names,
-            1.0 if not size or EVERYDAY_SIZES[0] <= size <= EVERYDAY_SIZES[1] else _round(size),
-        )
+    Lengths share one, and so do their speeds or momenta. An angle's is a radian.
+    """
 
-    names = [each.name for each in equations.variables]
-    partners = dict(
-        zip((each.name for each in equations.freedoms), names[len(equations.q) :], strict=False)
-    )
+    def shared_unit(names: list[str]) -> dict[str, float]:
+        size = max((reach[name] for name in names), default=0)
+        if size == 0 or EVERYDAY_SIZES[0] <= size <= EVERYDAY_SIZES[1]:
+            return dict.fromkeys(names, 1.0)
+        return dict.fromkeys(names, _nearest_power_of_ten(size))
+
+    names = names_in(equations.variables)
+    partners = dict(zip(names_in(equations.freedoms), names[len(equations.q) :], strict=False))
     turning = equations.system.turning
     lengths = [q.name for q in equations.q if q.name not in turning]
-    motions, spins = (
-        [partners[name] for name in kind if name in partners] for kind in (lengths, turning)
-    )
+    linear_partners = [partners[name] for name in lengths if name in partners]
+    angular_partners = [partners[name] for name in turning if name in partners]
+
     units = dict.fromkeys(names, 1.0)
-    # At rest at zero, they may merely be slow to start.
-    if tempo != 1 or any(start[name] for name in lengths + motions):
-        units |= shared(lengths) | shared(motions)
-    return units | (
-        dict.fromkeys(spins, 1 / tempo) if equations.system.is_lagrangian else shared(spins)
-    )
+    # Lengths that start at rest at zero may merely be slow to get going, and not be tiny.
+    if tempo != 1 or any(start[name] for name in lengths + linear_partners):
+        units |= shared_unit(lengths) | shared_unit(linear_partners)
+    if equations.system.is_lagrangian:
+        return units | dict.fromkeys(angular_partners, 1 / tempo)
+    return units | shared_unit(angular_partners)

@@ -1,44 +1,54 @@
 """How short a step must be to see what is in the formulas.
 
-An error estimate knows only the places that a step samples, and would pass over a narrow pulse or barrier between them.
+An error estimate knows only the places that a step samples, and would pass over a narrow pulse or
+barrier between them. So for each function g(u) in the formulas that has such features, a step h
+may change the argument by no more than its room: |du/dt| · h ≤ room(u).
 """
 
 from collections.abc import Iterable, Mapping
-from functools import reduce
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.graph import ONE, ZERO, Node, dependents, walk, where
 
-WIDEST_TURN = 1.5  # radians, of any sine or cosine in one step
+MAX_PHASE_STEP = 1.5  # radians, of any sine or cosine in one step
+MAX_DIVISOR_STEP = 0.7  # as a fraction of the divisor
 _STEEP_NEAR_ZERO = ("exp", "tanh", "erf", "cosh", "sinh", "atan")
 _WATCHED = ("sin", "cos", "div", *_STEEP_NEAR_ZERO)
 
 
-def haste(formulas: Iterable[Node], slopes: Mapping[Node, Node], divisor: Node = ONE) -> Node:
-    """One over the longest safe step. No function's argument may go all the way to where that function is steep.
+def inverse_step_limit(
+    formulas: Iterable[Node], rates: Mapping[Node, Node], divisor: Node = ONE
+) -> Node:
+    """Give one over the longest safe step, which is 0 if there is no limit.
 
-    Nor may the further `divisor` go all the way to zero.
+    Args:
+        formulas: Those whose features a step must not pass over.
+        rates: The rate of each variable that changes, and of the time.
+        divisor: One more formula, which a step must not take all the way to zero.
     """
     formulas = list(formulas)
-    varying, terms = (
-        dependents(formulas, slopes),
-        [abs(differential([divisor], slopes)[0] / divisor)],
-    )
-    parts = [each for each in walk(formulas) if each.op in _WATCHED and each.args[-1] in varying]
-    for part, rate in zip(
-        parts, differential([each.args[-1] for each in parts], slopes), strict=True
-    ):
-        size = abs(part.args[-1])
-        room = (
-            WIDEST_TURN
-            if part.op in ("sin", "cos")
-            else 0.7 * size
-            if part.op == "div"
-            else 1 + 0.5 * size
-        )
-        terms.append(abs(rate) * (1 / room))
-        if part.op in _STEEP_NEAR_ZERO:  # its argument may stand still now, and yet soon be there
-            terms.append((abs(differential([rate], slopes)[0]) * (0.5 / room)) ** 0.5)
-    return reduce(
-        lambda most, each: where(each > most, each, most), dict.fromkeys(terms), ZERO
-    )  # NaN sets no limit
+    varying = dependents(formulas, rates)
+    (divisor_rate,) = differential([divisor], rates)
+    limits = [abs(divisor_rate / divisor)]
+    calls = [part for part in walk(formulas) if part.op in _WATCHED and part.args[-1] in varying]
+    argument_rates = differential([call.args[-1] for call in calls], rates)
+    for call, rate in zip(calls, argument_rates, strict=True):
+        room = _room(call)
+        limits.append(abs(rate) * (1 / room))
+        if call.op in _STEEP_NEAR_ZERO:  # its argument may be still now, and yet soon reach zero
+            (acceleration,) = differential([rate], rates)
+            limits.append((abs(acceleration) * (0.5 / room)) ** 0.5)
+    greatest = ZERO
+    for limit in dict.fromkeys(limits):
+        greatest = where(limit > greatest, limit, greatest)  # so that NaN sets no limit
+    return greatest
+
+
+def _room(call: Node) -> Node | float:
+    """Give how far a function's last argument may change in a step, short of where it is steep."""
+    if call.op in ("sin", "cos"):
+        return MAX_PHASE_STEP
+    distance_to_zero = abs(call.args[-1])
+    if call.op == "div":
+        return MAX_DIVISOR_STEP * distance_to_zero
+    return 1 + 0.5 * distance_to_zero

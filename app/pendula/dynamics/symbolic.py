@@ -1,251 +1,282 @@
 """The equations of motion in SymPy, for a user to read and to compute with."""
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import count
+from collections.abc import Mapping, Sequence
+from itertools import count, islice
+from typing import Generic, NamedTuple, TypeVar
 
 import sympy as sp
 
 from pendula.algebra.calculus import jacobian, times, transposed
-from pendula.algebra.graph import (
-    ROUNDING,
-    ZERO,
-    Node,
-    node,
-    substitute,
-    substituted,
-    variable,
-    walk,
-)
+from pendula.algebra.graph import ROUNDING, ZERO, Node, node, substituted, variable, walk
 from pendula.algebra.latex import dotted
 from pendula.algebra.printing import Line, as_latex, as_text, latex_name
 from pendula.algebra.symbolic import computable, size_of, written_out
 from pendula.algebra.tidy import TooLong
 from pendula.algebra.translate import Expression, translate
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.equations import TIME, Equations
+from pendula.dynamics.equations import INTERNAL, Equations
+from pendula.dynamics.helpers import added, flattened, names_in, substituted_list, unused_name
+from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.errors import InputError
 from pendula.model.corners import FACE
 from pendula.model.system import Symbol, System
 
-MOST_SHOWN = 2500  # parts of the expressions, for showing them unasked
+MAX_SHOWN = 2500  # parts of the expressions, for showing them unasked
 
-Formulas = dict[str, list[Node]]
+Formula = TypeVar("Formula")
+
+
+class _Groups(NamedTuple, Generic[Formula]):
+    """All that is written out, on the graph or in SymPy. A group that does not apply is empty."""
+
+    lagrangian: list[Formula]
+    hamiltonian: list[Formula]
+    mass: list[Formula]  # row by row
+    force: list[Formula]
+    kinematics: list[Formula]
+    constraints: list[Formula]
+    contacts: list[Formula]
 
 
 class SymbolicEquations:
-    """The equations of motion in SymPy: `mass * accelerations = force`. `Lab.equations` makes them.
+    """The equations of motion in SymPy: `mass * accelerations = force`.
 
-    A Hamiltonian or first-order system has the identity for `mass`, and its state's rates for `accelerations`.
+    `Lab.equations` makes them. A Hamiltonian or first-order system has the identity for `mass`, and
+    its state's rates for `accelerations`.
+
+    Args:
+        system: The system.
+        numbers: The values of its parameters, by name.
+
+    Attributes:
+        lagrangian: L, or None.
+        hamiltonian: H, or None.
+        mass: The mass matrix.
+        force: A column of generalised forces. It includes those of constraints and contacts, in
+            terms of their `multipliers`.
+        accelerations: A column of symbols.
+        coordinates: The coordinates' symbols.
+        rates: The rates' symbols. Those of a free body are its angular velocity.
+        momenta: The momenta's symbols, for a Hamiltonian.
+        kinematics: The rate of change of each coordinate, in terms of the state.
+        constraints: By name, formulas that stay zero.
+        contacts: By name, gaps that stay at or above zero.
+        multipliers: Lagrange's multipliers, of the constraints and then of the contacts.
+        inputs: The symbols that a controller would set.
+        parameters: The values of the inputs and of all other symbols, for `subs`.
+        parts: The names in a system that is too large to write out, each in terms of those before.
     """
 
     lagrangian: Expression | None
     hamiltonian: Expression | None
     mass: Expression
     force: Expression
-    """With the forces of constraints and contacts, in terms of their `multipliers`."""
     accelerations: Expression
     coordinates: list[Symbol]
     rates: list[Symbol]
-    """Those of a free body are its angular velocity."""
     momenta: list[Symbol]
-    """Those of a Hamiltonian."""
     kinematics: Expression
-    """The rate of change of each coordinate, in terms of the state."""
     constraints: dict[str, Expression]
-    """Each stays zero."""
     contacts: dict[str, Expression]
-    """Each gap stays at or above zero."""
     multipliers: list[Symbol]
     inputs: list[Symbol]
-    """What a controller would set."""
     parameters: dict[Symbol, float]
-    """The values of the inputs and of all other symbols, for `subs`."""
     parts: dict[Symbol, Expression]
-    """The names in a system that is too large to write out, each in terms of those before it."""
 
     def __init__(self, system: System, numbers: Mapping[str, float]) -> None:
         equations = _in_shown_coordinates(derive(system))
-        taken = {*numbers, *(each.name for each in (*equations.variables, *equations.memory))}
-        self._name_state(equations, lambda name: sp.Symbol(_unused(name, taken)))
-        formulas = _formulas(equations, [*map(translate, self.multipliers)])
-        self.inputs = [*map(sp.Symbol, system.inputs)]
+        self._taken_names = {*numbers, *names_in([*equations.variables, *equations.memory])}
+        self._make_symbols(equations)
+        self.inputs = [sp.Symbol(name) for name in system.inputs]
         numbers = dict.fromkeys(system.inputs, 0.0) | dict(numbers)
-        # Noise, typical sizes and the place of a rest have no names that a user would know.
-        inner = {
-            name: first
-            for name, first in equations.memory.items()
-            if name.name not in system.inputs
-        }
-        inner |= {
-            variable(name): node(number) for name, number in numbers.items() if name.startswith("#")
-        }
-        inner[ROUNDING] = node(ROUNDING.value)
-        flat = _put_in([each for group in formulas.values() for each in group], inner)
-        rates = [*map(translate, (*self.rates, *self.momenta, *self.multipliers))]
-        names = (_unused(f"S{number}", taken) for number in count(1))
+
+        groups = _formula_groups(equations, list(map(translate, self.multipliers)))
+        internal = _internal_values(equations, system.inputs, numbers)
+        formulas = _with_numbers(flattened(groups), internal)
+
+        # Each formula is made in two forms: one to typeset, and one that SymPy can compute with.
+        rates = [translate(symbol) for symbol in (*self.rates, *self.momenta, *self.multipliers)]
+        part_names = (self._new_name(f"S{number}") for number in count(1))
         try:
-            written, parts = written_out(flat, rates, [*equations.q, TIME], names)
-            exact = computable([*written, *parts.values()])
+            readable, parts = written_out(formulas, rates, [*equations.q, TIME], part_names)
+            exact = computable([*readable, *parts.values()])
         except TooLong:
             raise InputError(
                 "These equations are too large to write out. Lab.rhs() computes them."
             ) from None
-        self._keep(system, _grouped(exact, formulas))
-        self.parts = dict(zip(parts, exact[len(written) :], strict=True))
+
+        exact_groups = _regrouped(exact, groups)
+        self._set_formulas(system, exact_groups)
+        self.parts = dict(zip(parts, exact[len(readable) :], strict=True))
         used = sp.Tuple(*exact).free_symbols - {*self.coordinates, *self.rates, *self.momenta}
         self.parameters = {
             sp.Symbol(name): number for name, number in numbers.items() if sp.Symbol(name) in used
         }
-        self._is_short = not parts and size_of(written) <= MOST_SHOWN
-        self._typeset = self._lines(_grouped(written, formulas), parts)
-        self._plain = self._lines(_grouped(exact, formulas), self.parts)
+        self._is_short = not parts and size_of(readable) <= MAX_SHOWN
+        self._latex_lines = self._lines(_regrouped(readable, groups), parts)
+        self._text_lines = self._lines(exact_groups, self.parts)
 
-    def _name_state(self, equations: Equations, new: Callable[[str], Symbol]) -> None:
-        """And how each is typeset."""
-        state, size = [sp.Symbol(each.name) for each in equations.variables], len(equations.q)
+    def _new_name(self, wanted: str) -> str:
+        """Reserve a name of our own. If the user has it already, it gains underscores."""
+        name = unused_name(wanted, self._taken_names)
+        self._taken_names.add(name)
+        return name
+
+    def _make_symbols(self, equations: Equations) -> None:
+        """Set the symbols of the state, its derivatives and the multipliers, with their LaTeX."""
+        system = equations.system
+        state = [sp.Symbol(x.name) for x in equations.variables]
+        size = len(equations.q)
         self.coordinates = state[:size]
         self.multipliers = [
-            new(f"lambda_{name.replace(FACE, '_')}") for name in equations.multipliers
+            sp.Symbol(self._new_name(f"lambda_{name.replace(FACE, '_')}"))
+            for name in equations.multipliers
         ]
-        self._names = {each: latex_name(each.name) for each in state}
-        for quaternion, spin, _ in equations.system.attitudes:  # top_wx as ω with top and x below
-            for letter, parts in (("q", quaternion), ("omega", spin)):
-                self._names |= {
-                    sp.Symbol(x.name): latex_name(f"{letter}_{x.name[:-2]}{x.name[-1]}")
-                    for x in parts
-                }
+        self._latex_names = {symbol: latex_name(symbol.name) for symbol in state}
+        for attitude in system.attitudes:
+            self._latex_names |= _body_latex_names("q", attitude.quaternion)
+            self._latex_names |= _body_latex_names("omega", attitude.spin)
+        self._quaternion_rates: dict[Symbol, int] = {}  # each with its coordinate's index
 
-        def rate(each: Symbol, dots: str = "dot") -> Symbol:
-            self._names[symbol := new(f"{each.name}_{dots}")] = dotted(self._names[each], dots)
-            return symbol
-
-        if equations.system.is_lagrangian:
-            self.rates, self.momenta, ordinary = (
-                state[size:],
-                [],
-                state[: len(equations.system.coordinates)],
-            )
-            self._names |= {
-                v: dotted(self._names[q]) for q, v in zip(ordinary, self.rates, strict=False)
-            }
-            changes = [
-                *(rate(q, "ddot") for q in ordinary),
-                *map(rate, self.rates[len(ordinary) :]),
-            ]
-            self._quaternions = {
-                rate(q): i for i, q in enumerate(self.coordinates) if q not in ordinary
-            }
+        if system.is_lagrangian:
+            self.rates = state[size:]
+            self.momenta = []
+            ordinary_count = len(system.coordinates)
+            derivatives = []
+            for q, v in zip(state[:ordinary_count], self.rates, strict=False):
+                self._latex_names[v] = dotted(self._latex_names[q])
+                derivatives.append(self._derivative_symbol(q, "ddot"))
+            derivatives += [self._derivative_symbol(spin) for spin in self.rates[ordinary_count:]]
+            for index in range(ordinary_count, size):
+                self._quaternion_rates[self._derivative_symbol(state[index])] = index
         else:
-            changes = [*map(rate, state)]
-            self.rates, self.momenta, self._quaternions = changes[:size], state[size:], {}
-        self.accelerations = sp.ImmutableMatrix(changes)
+            derivatives = [self._derivative_symbol(symbol) for symbol in state]
+            self.rates = derivatives[:size]
+            self.momenta = state[size:]
+        self.accelerations = sp.ImmutableMatrix(derivatives)
 
-    def _keep(self, system: System, found: Mapping[str, list[Expression]]) -> None:
-        self.lagrangian, self.hamiltonian = (next(iter(found[letter]), None) for letter in "LH")
-        self.mass = sp.ImmutableMatrix(
-            len(self.accelerations), len(self.accelerations), found["mass"]
-        )
-        self.force, self.kinematics = (
-            sp.ImmutableMatrix(found["force"]),
-            sp.ImmutableMatrix(found["kinematics"]),
-        )
-        self.constraints = dict(zip(system.constraints, found["constraints"], strict=True))
-        self.contacts = dict(zip(system.contacts, found["contacts"], strict=True))
+    def _derivative_symbol(self, symbol: Symbol, dots: str = "dot") -> Symbol:
+        """Make the symbol for a first ("dot") or second ("ddot") derivative, and note its LaTeX."""
+        derivative = sp.Symbol(self._new_name(f"{symbol.name}_{dots}"))
+        self._latex_names[derivative] = dotted(self._latex_names[symbol], dots)
+        return derivative
 
-    def _lines(
-        self, found: Mapping[str, list[Expression]], parts: Mapping[Symbol, Expression]
-    ) -> list[Line]:
-        mass = sp.Matrix(*self.mass.shape, found["mass"]).tolist()
-        inertial = [
-            sp.Add(*(m * a for m, a in zip(row, self.accelerations, strict=True))) for row in mass
-        ]
-        return [
-            *(Line(sp.Symbol(letter), each) for letter in "LH" for each in found[letter]),
-            *map(Line, inertial, found["force"]),
-            *(Line(rate, found["kinematics"][index]) for rate, index in self._quaternions.items()),
-            *(Line(each, sp.S.Zero) for each in found["constraints"]),
-            *(Line(each, sp.S.Zero, ">=") for each in found["contacts"]),
-            *map(Line, parts, parts.values()),
-        ]
+    def _set_formulas(self, system: System, groups: _Groups[Expression]) -> None:
+        """Set the attributes that hold the equations themselves."""
+        self.lagrangian = next(iter(groups.lagrangian), None)
+        self.hamiltonian = next(iter(groups.hamiltonian), None)
+        size = len(self.accelerations)
+        self.mass = sp.ImmutableMatrix(size, size, groups.mass)
+        self.force = sp.ImmutableMatrix(groups.force)
+        self.kinematics = sp.ImmutableMatrix(groups.kinematics)
+        self.constraints = dict(zip(system.constraints, groups.constraints, strict=True))
+        self.contacts = dict(zip(system.contacts, groups.contacts, strict=True))
+
+    def _lines(self, groups: _Groups[Expression], parts: Mapping[Symbol, Expression]) -> list[Line]:
+        """List the equations in the order in which they are printed."""
+        lines = [Line(sp.Symbol("L"), formula) for formula in groups.lagrangian]
+        lines += [Line(sp.Symbol("H"), formula) for formula in groups.hamiltonian]
+        mass_rows = sp.Matrix(*self.mass.shape, groups.mass).tolist()
+        for row, force in zip(mass_rows, groups.force, strict=True):
+            terms = [m * a for m, a in zip(row, self.accelerations, strict=True)]
+            lines.append(Line(sp.Add(*terms), force))
+        lines += [Line(rate, groups.kinematics[i]) for rate, i in self._quaternion_rates.items()]
+        lines += [Line(constraint, sp.S.Zero) for constraint in groups.constraints]
+        lines += [Line(gap, sp.S.Zero, ">=") for gap in groups.contacts]
+        lines += [Line(name, formula) for name, formula in parts.items()]
+        return lines
 
     def __str__(self) -> str:
-        return as_text(self._plain)
+        return as_text(self._text_lines)
 
     def __repr__(self) -> str:
+        if self._is_short:
+            return str(self)
         names = ", ".join(map(str, self.coordinates))
-        return (
-            str(self)
-            if self._is_short
-            else f"<Equations in {names}, too long to show unless they are printed>"
-        )
+        return f"<Equations in {names}, too long to show unless they are printed>"
 
     def latex(self) -> str:
-        """An `aligned` environment, to paste into a document."""
-        return as_latex(self._typeset, self._names)
+        """Write the equations as an `aligned` environment, to paste into a document."""
+        return as_latex(self._latex_lines, self._latex_names)
 
     def _repr_latex_(self) -> str | None:
-        return f"$\\displaystyle {' '.join(self.latex().split())}$" if self._is_short else None
+        if not self._is_short:
+            return None
+        one_line = " ".join(self.latex().split())
+        return f"$\\displaystyle {one_line}$"
+
+
+def _body_latex_names(letter: str, components: Sequence[Node]) -> dict[Symbol, str]:
+    """Typeset a free body's variables: top_wx is the letter ω, with top and x below it."""
+    names = {}
+    for component in components:
+        prefix = component.name[:-2]
+        axis = component.name[-1]
+        names[sp.Symbol(component.name)] = latex_name(f"{letter}_{prefix}{axis}")
+    return names
 
 
 def _in_shown_coordinates(equations: Equations) -> Equations:
-    """A system with charts is written again in the coordinates that users set and see."""
-    system = equations.system
-    if not (system.chart and isinstance(equations, LagrangeEquations)):
+    """Derive a system with charts again, in the coordinates that users set and see."""
+    chart = equations.system.chart
+    if not (chart and isinstance(equations, LagrangeEquations)):
         return equations
-    shown, start = [*system.chart.shown], equations.start
-    slopes = transposed(jacobian([start[q] for q in equations.q], [*map(translate, shown)]))
-    forces = times(slopes, [substituted(each, start) for each in equations.applied])
-    lagrangian = substituted(equations.lagrangian, start)
-    return derive(
-        System(shown, lagrangian=lagrangian, forces=dict(zip(shown, forces, strict=True)))
-    )
+    shown = list(chart.shown)
+    from_shown = equations.start
+    dq_dshown = jacobian([from_shown[q] for q in equations.q], list(map(translate, shown)))
+    forces = times(transposed(dq_dshown), substituted_list(equations.applied, from_shown))
+    lagrangian = substituted(equations.lagrangian, from_shown)
+    system = System(shown, lagrangian=lagrangian, forces=dict(zip(shown, forces, strict=True)))
+    return derive(system)
 
 
-def _formulas(equations: Equations, multipliers: Sequence[Node]) -> Formulas:
-    system, slopes = equations.system, list(equations.slopes.values())
-    found = {
-        "L": [],
-        "H": [] if system.hamiltonian is None else [equations.energy],
-        "mass": [node(i == j) for i in range(len(slopes)) for j in range(len(slopes))],
-        "force": slopes,
-        "kinematics": slopes[: len(equations.q)],
-        "constraints": [*map(translate, system.constraints.values())],
-        "contacts": [translate(each.gap) for each in system.contacts.values()],
-    }
+def _formula_groups(equations: Equations, multipliers: Sequence[Node]) -> _Groups[Node]:
+    """Gather all that is to be written out, with these variables for the multipliers."""
+    system = equations.system
+    rhs = list(equations.slopes.values())
     if isinstance(equations, LagrangeEquations):
-        reactions = equations.mobility.forces(multipliers)
-        found["L"], found["mass"] = (
-            [equations.lagrangian],
-            [each for row in equations.mass for each in row],
-        )
-        found["force"] = [
-            force + reaction for force, reaction in zip(equations.force, reactions, strict=True)
-        ]
-    return found
-
-
-def _put_in(formulas: Sequence[Node], numbers: Mapping[Node, Node]) -> list[Node]:
-    """The sine of a rest at π is then 0, not 1.2e-16."""
-    waves = substitute(
-        {each: each for each in walk(formulas) if each.op in ("sin", "cos")}, numbers
+        lagrangian = [equations.lagrangian]
+        mass = flattened(equations.mass)
+        force = added(equations.force, equations.mobility.forces(multipliers))
+    else:
+        lagrangian = []
+        mass = [node(i == j) for i in range(len(rhs)) for j in range(len(rhs))]
+        force = rhs
+    return _Groups(
+        lagrangian=lagrangian,
+        hamiltonian=[] if system.hamiltonian is None else [equations.energy],
+        mass=mass,
+        force=force,
+        kinematics=rhs[: len(equations.q)],
+        constraints=[translate(formula) for formula in system.constraints.values()],
+        contacts=[translate(contact.gap) for contact in system.contacts.values()],
     )
-    zeros = {
-        each: ZERO
-        for each, found in waves.items()
-        if found.op == "number" and abs(found.value) < 1e-15
-    }
-    return [*substitute(dict(enumerate(formulas)), {**numbers, **zeros}).values()]
 
 
-def _grouped(flat: Sequence[Expression], like: Formulas) -> dict[str, list[Expression]]:
+def _internal_values(
+    equations: Equations, inputs: Sequence[str], numbers: Mapping[str, float]
+) -> dict[Node, Node]:
+    """Give values for what has no name that a user knows: noise, typical sizes, a rest's place."""
+    values = {x: first for x, first in equations.memory.items() if x.name not in inputs}
+    for name, number in numbers.items():
+        if name.startswith(INTERNAL):
+            values[variable(name)] = node(number)
+    values[ROUNDING] = node(ROUNDING.value)
+    return values
+
+
+def _with_numbers(formulas: Sequence[Node], numbers: Mapping[Node, Node]) -> list[Node]:
+    """Put numbers into formulas, so that the sine of a rest at π becomes 0 and not 1.2e-16."""
+    waves = [part for part in walk(formulas) if part.op in ("sin", "cos")]
+    replacements = dict(numbers)
+    for wave, found in zip(waves, substituted_list(waves, numbers), strict=True):
+        if found.op == "number" and abs(found.value) < 1e-15:
+            replacements[wave] = ZERO
+    return substituted_list(formulas, replacements)
+
+
+def _regrouped(flat: Sequence[Expression], like: _Groups[Node]) -> _Groups[Expression]:
+    """Divide a flat list into groups of the same lengths as these."""
     remaining = iter(flat)
-    return {key: [next(remaining) for _ in group] for key, group in like.items()}
-
-
-def _unused(name: str, taken: set[str]) -> str:
-    """A user's own name wins."""
-    while name in taken:
-        name += "_"
-    taken.add(name)
-    return name
+    return _Groups(*(list(islice(remaining, len(group))) for group in like))

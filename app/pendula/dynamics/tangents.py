@@ -1,16 +1,25 @@
-"""The variational flow: how a small change in the start or in parameters moves along with the state."""
+"""The variational equations: how a small change in the start or in parameters moves with the state.
+
+    d(δx)/dt = Df · δx                        between events
+    δx⁺ = DR · (δx + f⁻ δt, δt) - f⁺ δt       at an event with the guard g and the reset R(x, t)
+
+A neighbouring motion meets the event later by δt = -Dg · δx / (dg/dt). The second line is the
+saltation matrix, applied to δx. All derivatives are exact, and taken on the graph.
+"""
 
 from collections.abc import Sequence
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.graph import ZERO, Node, substitute, variable, where
-from pendula.dynamics.equations import TIME, tangent_of
+from pendula.dynamics.equations import tangent_of
 from pendula.dynamics.flow import Flow
+from pendula.dynamics.kinematics import TIME
 from pendula.errors import InputError
 from pendula.model.system import System
 
 
 def check_tangents(system: System) -> None:
+    """Refuse a `system` whose variational equations cannot be derived."""
     if system.external:
         raise InputError(
             "A controller that is Python code has no tangent equations. Write it as a formula."
@@ -18,36 +27,49 @@ def check_tangents(system: System) -> None:
 
 
 class Variations:
-    """For one direction. The tangents are the variables' first, then those of held memory and of the parameters."""
+    """The variational equations of a flow, for one direction.
+
+    Args:
+        flow: The flow to differentiate.
+        parameters: The names of the parameters that vary too.
+
+    Attributes:
+        tangents: The tangent of each variable, then of the system's memory and of the parameters.
+        slopes: By tangent, its derivative in time.
+        projected: By tangent, its value after the projection onto the constraints.
+        settled: By tangent, its value after the events that are due.
+    """
 
     def __init__(self, flow: Flow, parameters: Sequence[str] = ()) -> None:
         varied = [*flow.variables, *flow.equations.memory, *map(variable, parameters)]
-        self.tangents = tangents = {each: tangent_of(each) for each in varied}
-        slopes = {each: flow.slopes.get(each, ZERO) for each in varied}
-        self.slopes: dict[Node, Node] = dict(
-            zip(tangents.values(), differential(slopes.values(), tangents), strict=True)
-        )
+        self.tangents = {x: tangent_of(x) for x in varied}
+        rates = {x: flow.slopes.get(x, ZERO) for x in varied}
+        self.slopes = self._differentiated(rates)
+        self.projected = self._differentiated(flow.equations.projected)
+        self.settled = self._across_events(flow, rates)
 
-        projected = flow.equations.projected
-        self.projected = dict(
-            zip(map(tangent_of, projected), differential(projected.values(), tangents), strict=True)
-        )
+    def _differentiated(self, formulas: dict[Node, Node]) -> dict[Node, Node]:
+        """Turn a formula for each variable into its differential, for that variable's tangent."""
+        changes = differential(formulas.values(), self.tangents)
+        return dict(zip(map(tangent_of, formulas), changes, strict=True))
 
-        # A neighbour meets an event a little `later`. It is carried there, through the reset, and back.
-        later = ZERO
-        parts = zip(
-            flow.crossings,
-            differential(flow.guards, tangents),
-            flow.rates(flow.guards),
-            strict=True,
-        )
-        for has_crossed, offset, rate in parts:
-            later = where(has_crossed, -offset / rate, later)
-        arriving = {each: tangent + slopes[each] * later for each, tangent in tangents.items()}
-        arriving[TIME] = later  # a floor that moves has another speed by then
-        leaving = differential([flow.settled.get(each, each) for each in varied], arriving)
-        after = substitute(slopes, flow.settled)
-        self.settled = {
-            tangents[each]: new - after[each] * later
-            for each, new in zip(varied, leaving, strict=True)
+    def _across_events(self, flow: Flow, rates: dict[Node, Node]) -> dict[Node, Node]:
+        """Carry the neighbouring motion on to its own event, through the reset, and back."""
+        delay = self._event_delay(flow)
+        arriving = {x: tangent + rates[x] * delay for x, tangent in self.tangents.items()}
+        arriving[TIME] = delay  # a floor that moves has another speed by then
+        leaving = differential([flow.settled.get(x, x) for x in self.tangents], arriving)
+        rates_after = substitute(rates, flow.settled)
+        return {
+            self.tangents[x]: change - rates_after[x] * delay
+            for x, change in zip(self.tangents, leaving, strict=True)
         }
+
+    def _event_delay(self, flow: Flow) -> Node:
+        """Give δt, by which the neighbouring motion is later at the guard that was just crossed."""
+        guard_changes = differential(flow.guards, self.tangents)
+        guard_rates = flow.rates(flow.guards)
+        delay = ZERO
+        for crossed, change, rate in zip(flow.crossings, guard_changes, guard_rates, strict=True):
+            delay = where(crossed, -change / rate, delay)
+        return delay

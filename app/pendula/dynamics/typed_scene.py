@@ -1,19 +1,25 @@
-"""The scene of a system that was typed: its System, and sliders guessed from its values."""
+"""The scene of a system that a user typed: its `System`, and guesses at its sliders and map."""
 
 import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from sympy import Symbol
 
-from pendula.algebra.graph import ZERO, Node, evaluate, substitute, variable
-from pendula.dynamics.map_axes import guessed_axes
+from pendula.algebra.graph import ZERO, Node, evaluate, substitute, variable, walk
+from pendula.algebra.magnitude import is_typical
+from pendula.dynamics.constraints.assembly import assembled_start
+from pendula.dynamics.constraints.map_starts import map_starts_of
+from pendula.dynamics.helpers import names_in
 from pendula.dynamics.rows import POINT, key
+from pendula.errors import InputError
 from pendula.model.plausible import check_plausible
 from pendula.model.scene import Scene
 from pendula.model.spec import SystemSpec
@@ -21,12 +27,24 @@ from pendula.model.system import Body, System
 from pendula.model.values import INPUTS, START, Number, Values, subscript
 from pendula.model.weight import check_weight
 
+Range = tuple[float, float]  # low and high
+Axis = tuple[str, float, float]  # a value's name, low and high
+
+TRIAL_COUNT = 41  # places along an axis, at which a start is tried
+
 
 def user_scene(spec: SystemSpec, title: str, tables: Values | None = None) -> Scene:
-    """`tables` hold defaults for `run`, `map`, `view` and `sliders`, in place of the guesses."""
+    """Make the scene of a typed system.
+
+    Args:
+        spec: The checked [system] table, with its values.
+        title: The scene's title.
+        tables: Defaults for `run`, `map`, `view` and `sliders`, in place of the guesses.
+    """
     check_weight(spec)
     tables = tables or {}
-    values = [_declared(spec, name, tables.get("sliders", {})) for name in _names(spec)]
+    given_sliders = tables.get("sliders", {})
+    values = [_declared(spec, name, given_sliders) for name in (*spec.parameters, *spec.variables)]
     sliders = {value.name: value.slider for value in values if value.slider}
 
     def system() -> System:
@@ -34,23 +52,17 @@ def user_scene(spec: SystemSpec, title: str, tables: Values | None = None) -> Sc
 
     @cache
     def defaults() -> Mapping[str, Values]:
-        own = tables.get("map", {})
-        is_restrained = (spec.constraints or spec.contacts) and not own.keys() >= {"x", "y"}
-        x, y = guessed_axes(spec, sliders, system if is_restrained else None)
-        return {
-            **tables,
-            "map": {"x": x, "y": y, "measure": "flip" if spec.angles else f"value:{x[0]}"} | own,
-        }
+        return {**tables, "map": _map_defaults(spec, sliders, system, tables.get("map", {}))}
 
     def computed(given: Values) -> Mapping[str, float]:
         check_plausible(spec, given)
         return {}
 
     return Scene(
-        title,
-        0,
-        lambda given: values,
-        system,
+        title=title,
+        order=0,
+        declare=lambda given: values,
+        system=system,
         computed=computed,
         defaults=lambda given: defaults(),
         is_periodic=_is_periodic(spec),
@@ -58,27 +70,40 @@ def user_scene(spec: SystemSpec, title: str, tables: Values | None = None) -> Sc
     )
 
 
+# The system
+
+
 @lru_cache(maxsize=32)
 def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
+    """Build the System of a spec whose parameters have these names."""
     points = [piece.centre for piece in spec.pieces]
     bodies = [
         Body(body.mass, body.centre, body.inertia, body.frame.spin, body.exhaust)
         for body in spec.bodies
     ]
-    if not bodies:
-        points.append(_in_coordinate_space(spec))
-        bodies = [Body(1, points[-1])]
-    forces = {variable(name): each for name, each in spec.force_columns.items()}
+    if not bodies:  # it is drawn as one point, in the space of its coordinates
+        state_point = [*map(variable, space_axes(spec)), ZERO, ZERO][:3]
+        points.append(state_point)
+        bodies = [Body(1, state_point)]
+    drawn: dict[str, Node] = {}
+    for index, point in enumerate(points):
+        drawn |= {key(POINT, index, axis): x for axis, x in zip("xyz", point, strict=True)}
+
+    forces = {variable(name): formula for name, formula in spec.force_columns.items()}
+    inputs = {name: variable(name) for name in spec.inputs}
+    derivatives = []
+    if spec.derivatives:
+        derivatives = [spec.derivatives[name] for name in spec.coordinates]
     return System(
-        coordinates=[*map(Symbol, spec.coordinates)],
-        angles=[*map(Symbol, spec.angles)],
+        coordinates=[Symbol(name) for name in spec.coordinates],
+        angles=[Symbol(name) for name in spec.angles],
         bodies=bodies,
         gravity=Symbol("g") if spec.gravity and "g" in parameters else 0,
         potential=spec.potential,
         lagrangian=spec.lagrangian,
         hamiltonian=spec.hamiltonian,
-        momenta=[*map(Symbol, spec.momenta)],
-        derivatives=[spec.derivatives[name] for name in spec.coordinates if spec.derivatives],
+        momenta=[Symbol(name) for name in spec.momenta],
+        derivatives=derivatives,
         dissipation=spec.dissipation,
         forces={Symbol(name): force for name, force in spec.forces.items()},
         attitudes=spec.attitudes,
@@ -87,134 +112,228 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
         pushes=spec.pushes,
         dependent=spec.dependent,
         inputs=spec.inputs,
-        columns=spec.force_columns
-        | substitute(spec.columns, forces)
-        | {name: variable(name) for name in spec.inputs},
+        columns=spec.force_columns | substitute(spec.columns, forces) | inputs,
         parts=spec.parts,
-        drawn={
-            key(POINT, i, axis): x
-            for i, point in enumerate(points)
-            for axis, x in zip("xyz", point, strict=True)
-        },
+        drawn=drawn,
     )
 
 
 def space_axes(spec: SystemSpec) -> list[str]:
-    """What a system without bodies is drawn against. One coordinate gets its phase plane."""
-    if spec.spins and len(spec.coordinates) < 2:
+    """Name what a `spec` without bodies is drawn against. One coordinate gets its phase plane."""
+    if len(spec.coordinates) > 1:
+        return spec.coordinates[:3]
+    if spec.spins:
         return spec.spins[:3]
-    return spec.coordinates[:3] if len(spec.coordinates) > 1 else spec.variables
+    return spec.variables
 
 
-def _in_coordinate_space(spec: SystemSpec) -> list[Node]:
-    return [*map(variable, space_axes(spec)), ZERO, ZERO][:3]
+def _is_periodic(spec: SystemSpec) -> bool:
+    """Say whether whole turns of the angles change nothing, as tried at a few random states.
+
+    A torsion spring, k·θ², makes it false.
+    """
+    random = np.random.default_rng(0)
+    state = {name: random.uniform(0.1, 0.6, 3) for name in ("t", *spec.variables, *spec.rates)}
+    # Each angle turns another number of times, or a spring between two of them would not show.
+    turned = {name: state[name] + turns * math.tau for turns, name in enumerate(spec.angles, 1)}
+    before = evaluate(spec.formulas, defaultdict(float, spec.values | state))
+    after = evaluate(spec.formulas, defaultdict(float, spec.values | state | turned))
+    with np.errstate(all="ignore"):
+        return all(
+            np.allclose(old, new, atol=1e-12 * np.abs(old).max(), equal_nan=True)
+            for old, new in zip(before, after, strict=True)
+        )
 
 
-def _names(spec: SystemSpec) -> list[str]:
-    return [*spec.parameters, *spec.variables]
+# The sliders
 
 
-def _declared(spec: SystemSpec, name: str, sliders: Mapping[str, tuple[float, float]]) -> Number:
-    value, coordinate = spec.values.get(name, 0.0), name.removesuffix("_dot")
-    size = min(max(abs(value), 1e-100), 1e100) if value else 1.0
-    is_angle, is_mass = (
-        coordinate in spec.angles,
-        variable(name) in [body.mass for body in spec.bodies],
-    )
-    unit = spec.units.get(coordinate, "rad" if is_angle else "")
-    is_size = any(
-        variable(name) in piece.shape.size for piece in (*spec.pieces, *spec.scenery) if piece.shape
-    )
-    if name in spec.quaternions:
-        label, help, group, slider = (
-            f"{name[:-3]} {name[-2:]}",
-            f"Attitude of {name[:-3]}",
-            START,
-            (-1.0, 1.0),
-        )
-    elif name in spec.spins:
-        label, unit, reach = f"{name[:-3]} ω{name[-1]}", "rad/s", max(2 * size, 10)
-        help, group, slider = (
-            f"Angular velocity of {name[:-3]}, about its own {name[-1]}",
-            START,
-            (-reach, reach),
-        )
-    elif name in spec.momenta:
-        label, unit, reach = label_of(name), spec.units.get(name, ""), max(2 * size, 2)
-        help, group, slider = "Momentum", START, (-reach, reach)
-    elif name in spec.rates:
-        label, unit, reach = (
-            f"{label_of(coordinate)}′",
-            f"{unit or 1}/s",
-            max(2 * size, 10 if is_angle else 2),
-        )
-        help, group, slider = f"Rate of {coordinate}", START, (-reach, reach)
-    elif name in spec.coordinates:
-        label, help, group, reach = (
-            label_of(name),
-            "Coordinate",
-            START,
-            math.pi if is_angle else max(1, 2 * abs(value)),
-        )
-        slider = (
-            (size / 4, 1.75 * size) if value >= 0.5 and not is_angle else (-reach, reach)
-        )  # a length, perhaps
-    elif name in spec.inputs:
-        label, help, group, slider = (
-            label_of(name),
-            "Input, to which a controller adds",
-            INPUTS,
-            (-3 * size, 3 * size),
-        )
-    else:
-        label, help, group = label_of(name), "Mass" if is_mass else "Parameter", "Parameters"
-        unit = spec.units.get(
-            name, "kg" if is_mass else "m/s²" if name == "g" and spec.bodies else ""
-        )
-        slider = (size / 10 if is_mass or is_size else 0 if value > 0 else -3 * size, 3 * size)
-        slider = (
-            (0, 1)
-            if variable(name) in [each.restitution for each in spec.contacts.values()]
-            else slider
-        )
-    help += ", which the constraints decide" * (name in spec.dependent)
-    low, high = sliders.get(name, slider)
+class _SliderGuess(NamedTuple):
+    """How a value is presented, as guessed from its role and its size."""
+
+    label: str
+    help: str
+    unit: str
+    group: str
+    range: Range
+
+
+def _declared(spec: SystemSpec, name: str, given_sliders: Mapping[str, Range]) -> Number:
+    """Declare one of a spec's values, and check it against that declaration."""
+    value = spec.values.get(name, 0.0)
+    guess = _guessed_slider(spec, name, value)
+    help_text = guess.help
+    if name in spec.dependent:
+        help_text += ", which the constraints decide"
+    low, high = given_sliders.get(name, guess.range)
     number = Number(
         name,
         value,
-        help,
-        label=label,
-        unit=unit,
-        group=group,
+        help_text,
+        label=guess.label,
+        unit=guess.unit,
+        group=guess.group,
         slider=(low, high),
-        above=0 if is_mass else -math.inf,
+        above=0 if _is_mass(spec, name) else -math.inf,
     )
     number.read(value)
     return number
 
 
+def _guessed_slider(spec: SystemSpec, name: str, value: float) -> _SliderGuess:
+    """Guess how to present a value, by its role in the system."""
+    size = min(max(abs(value), 1e-100), 1e100) if value else 1.0
+    coordinate = name.removesuffix("_dot")
+    is_angle = coordinate in spec.angles
+    unit = spec.units.get(coordinate, "rad" if is_angle else "")
+    body = name[:-3]  # if it is a free body's variable, such as top_qw or top_wx
+
+    if name in spec.quaternions:
+        return _SliderGuess(f"{body} {name[-2:]}", f"Attitude of {body}", unit, START, (-1.0, 1.0))
+    if name in spec.spins:
+        axis = name[-1]
+        help_text = f"Angular velocity of {body}, about its own {axis}"
+        span = _either_side(max(2 * size, 10))
+        return _SliderGuess(f"{body} ω{axis}", help_text, "rad/s", START, span)
+    if name in spec.momenta:
+        span = _either_side(max(2 * size, 2))
+        return _SliderGuess(label_of(name), "Momentum", spec.units.get(name, ""), START, span)
+    if name in spec.rates:
+        label = f"{label_of(coordinate)}′"
+        span = _either_side(max(2 * size, 10 if is_angle else 2))
+        return _SliderGuess(label, f"Rate of {coordinate}", f"{unit or 1}/s", START, span)
+    if name in spec.coordinates:
+        if is_angle:
+            span = _either_side(math.pi)
+        elif value >= 0.5:  # perhaps a length, which must stay positive
+            span = (size / 4, 1.75 * size)
+        else:
+            span = _either_side(max(1, 2 * abs(value)))
+        return _SliderGuess(label_of(name), "Coordinate", unit, START, span)
+    if name in spec.inputs:
+        help_text = "Input, to which a controller adds"
+        return _SliderGuess(label_of(name), help_text, unit, INPUTS, _either_side(3 * size))
+    return _parameter_slider(spec, name, value, size)
+
+
+def _parameter_slider(spec: SystemSpec, name: str, value: float, size: float) -> _SliderGuess:
+    """Guess how to present a parameter, whose value has about this size."""
+    is_mass = _is_mass(spec, name)
+    shapes = [piece.shape for piece in (*spec.pieces, *spec.scenery) if piece.shape]
+    is_dimension = any(variable(name) in shape.size for shape in shapes)
+    is_restitution = variable(name) in [contact.restitution for contact in spec.contacts.values()]
+
+    span: Range
+    if is_restitution:
+        span = (0, 1)
+    elif is_mass or is_dimension:
+        span = (size / 10, 3 * size)
+    elif value > 0:
+        span = (0, 3 * size)
+    else:
+        span = _either_side(3 * size)
+
+    unit = ""
+    if is_mass:
+        unit = "kg"
+    elif name == "g" and spec.bodies:
+        unit = "m/s²"
+    help_text = "Mass" if is_mass else "Parameter"
+    return _SliderGuess(label_of(name), help_text, spec.units.get(name, unit), "Parameters", span)
+
+
+def _is_mass(spec: SystemSpec, name: str) -> bool:
+    return variable(name) in [body.mass for body in spec.bodies]
+
+
+def _either_side(reach: float) -> Range:
+    return (-reach, reach)
+
+
 def label_of(name: str) -> str:
-    """theta1 as θ₁, Omega as Ω, p_theta as p_θ."""
+    """Write a `name` as a label: theta1 as θ₁, Omega as Ω, and p_theta as p_θ."""
     if re.match(r"p_\D", name):
         return f"p_{label_of(name[2:])}"
-    stem, index = re.fullmatch(r"(.+?)_?([0-9]*)", name).groups()  # type: ignore[union-attr]
+    match = re.fullmatch(r"(.+?)_?([0-9]*)", name)
+    assert match
+    stem, index = match.groups()
     case = "CAPITAL" if stem.istitle() else "SMALL"
+    letter = stem.upper().replace("LAMBDA", "LAMDA")  # as Unicode spells it
     with suppress(KeyError):
-        stem = unicodedata.lookup(f"GREEK {case} LETTER {stem.upper().replace('LAMBDA', 'LAMDA')}")
+        stem = unicodedata.lookup(f"GREEK {case} LETTER {letter}")
     return stem + subscript(index)
 
 
-def _is_periodic(spec: SystemSpec) -> bool:
-    """Tried at a few places. A torsion spring, k·θ², is what makes it false."""
-    random = np.random.default_rng(0)
-    point = {name: random.uniform(0.1, 0.6, 3) for name in ("t", *spec.variables, *spec.rates)}
-    turned = {name: point[name] + turns * math.tau for turns, name in enumerate(spec.angles, 1)}
-    here, there = (
-        evaluate(spec.formulas, defaultdict(float, spec.values | point | each))
-        for each in ({}, turned)
-    )
-    with np.errstate(all="ignore"):
-        return all(
-            np.allclose(a, b, atol=1e-12 * np.abs(a).max(), equal_nan=True)
-            for a, b in zip(here, there, strict=True)
-        )
+# The map
+
+
+def _map_defaults(
+    spec: SystemSpec, sliders: Mapping[str, Range], system: Callable[[], System], given: Values
+) -> Values:
+    """Give the [map] table: what is `given`, and guesses at the axes and the measure.
+
+    The axes are the first two values, over their sliders. With constraints or contacts they are two
+    that are left free, as far as they can go. Only that needs the `system` to be built.
+    """
+    pairs = _candidate_axes(spec)
+    axes = None
+    if (spec.constraints or spec.contacts) and not given.keys() >= {"x", "y"}:
+        axes = _first_free_axes(spec, sliders, system, pairs)
+    if axes is None:
+        axes = [(name, *sliders[name]) for name in pairs[0]]
+    x, y = axes
+    measure = "flip" if spec.angles else f"value:{x[0]}"
+    return {"x": x, "y": y, "measure": measure, **given}
+
+
+def _candidate_axes(spec: SystemSpec) -> list[tuple[str, str]]:
+    """List the pairs of values that might be a map's axes, with the likeliest first."""
+    decided = {*spec.quaternions, *spec.dependent}
+    free = [name for name in spec.variables if name not in decided] or spec.variables
+    names = [*free, *spec.parameters]
+    pairs = list(combinations(names, 2)) or [(names[0], names[0])]
+    if not spec.constraints:
+        return pairs
+    # Two coordinates are often bound to each other, so a coordinate and its own rate come first.
+    phase_planes = [(name, spec.partners[name]) for name in free if spec.partners.get(name) in free]
+    return phase_planes + pairs
+
+
+def _first_free_axes(
+    spec: SystemSpec,
+    sliders: Mapping[str, Range],
+    system: Callable[[], System],
+    pairs: list[tuple[str, str]],
+) -> list[Axis] | None:
+    """Give the first of these pairs that the constraints leave free, where it has starts."""
+    crease_sizes = names_in(filter(is_typical, walk(spec.formulas)))
+    typed = dict.fromkeys([*spec.variables, *crease_sizes], 0.0)  # sharp creases will do here
+    typed |= spec.values
+    try:
+        start = typed | assembled_start(system(), typed).values
+    except InputError:  # the experiment will say what is wrong with its start
+        return None
+    for pair in pairs:
+        with suppress(InputError):
+            return _reachable_axes(system(), start, pair, sliders)
+    return None
+
+
+def _reachable_axes(
+    system: System, start: Mapping[str, float], pair: tuple[str, str], sliders: Mapping[str, Range]
+) -> list[Axis]:
+    """Cut each value's slider to the part that has starts, while the other value stays as it is."""
+    x_name, y_name = pair
+    x_trials = np.linspace(*sliders[x_name], TRIAL_COUNT)
+    y_trials = np.linspace(*sliders[y_name], TRIAL_COUNT)
+    x = np.append(x_trials, np.full(TRIAL_COUNT, start[x_name]))
+    y = np.append(np.full(TRIAL_COUNT, start[y_name]), y_trials)
+    _, exists = map_starts_of(system, pair).at(start, x, y)
+
+    axes = []
+    for name, trials, has_start in zip(
+        pair, (x_trials, y_trials), np.split(exists, 2), strict=True
+    ):
+        reached = trials[has_start] if has_start.sum() > 1 else trials
+        axes.append((name, float(reached[0]), float(reached[-1])))
+    return axes

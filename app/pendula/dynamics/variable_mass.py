@@ -1,52 +1,63 @@
 """A body whose mass changes obeys Meshchersky's equation, m a = F + ṁ u.
 
-Here u is the velocity, relative to the body, of the mass that leaves or joins. Lagrange's equations alone give
-d(m v)/dt = F, with further terms if m depends on the coordinates. So a force is added that makes up the difference.
+Here u is the velocity, relative to the body, of the mass that leaves or joins. Lagrange's equations
+alone give d(m v)/dt = F, with further terms if m depends on the coordinates. So a force is added
+that makes up the difference.
 """
-
-from collections.abc import Callable, Sequence
 
 from pendula.algebra.calculus import gradient, jacobian, times, transposed
 from pendula.algebra.graph import ZERO, Node, dot
 from pendula.algebra.translate import translate
+from pendula.dynamics.equations import Rewrite
+from pendula.dynamics.helpers import added, subtracted
 from pendula.dynamics.kinematics import Kinematics
 from pendula.model.system import Body
 
 
-def carried(
-    body: Body, kinematics: Kinematics, changes: Callable[[Sequence[Node]], list[Node]]
-) -> list[Node]:
-    """The generalised momenta that come with the mass which joins. `changes` gives formulas' rates, or their jumps."""
+def thrust(body: Body, kinematics: Kinematics) -> list[Node]:
+    """Give the generalised force to add on each speed.
+
+    Args:
+        body: A body with an `exhaust`.
+        kinematics: That of the body's system.
+    """
+    momentum_rates = carried_momenta(body, kinematics, kinematics.rates)
+    return subtracted(momentum_rates, kinematics.along_speeds(_false_forces(body, kinematics)))
+
+
+def carried_momenta(body: Body, kinematics: Kinematics, changes: Rewrite) -> list[Node]:
+    """Give the generalised momenta that come with the mass which joins a body, for each speed.
+
+    Args:
+        body: A body with an `exhaust`.
+        kinematics: That of the body's system.
+        changes: Gives the rates of some formulas, for momenta per second, or else their jumps.
+    """
     assert body.exhaust
-    if body.exhaust.velocity is None:
+    if body.exhaust.velocity is None:  # that mass is at rest in the world
         return [ZERO] * len(kinematics.v)
     velocity = kinematics.rates(map(translate, body.position))
-    spin = [*map(translate, body.spin)]
-    (gain,) = changes([translate(body.mass)])
-    linear = [
-        gain * (own + relative)
-        for own, relative in zip(velocity, body.exhaust.velocity, strict=True)
-    ]
-    angular = times(
-        [changes([*map(translate, row)]) for row in body.inertia], spin
-    )  # it turns with the body
-    return times(transposed(jacobian([*velocity, *spin], kinematics.v)), [*linear, *angular])
+    spin = list(map(translate, body.spin))
+    (mass_gain,) = changes([translate(body.mass)])
+    inertia_gain = [changes(list(map(translate, row))) for row in body.inertia]
+    linear = [mass_gain * component for component in added(velocity, body.exhaust.velocity)]
+    angular = times(inertia_gain, spin)  # that mass turns with the body
+    partial_velocities = jacobian([*velocity, *spin], kinematics.v)
+    return times(transposed(partial_velocities), [*linear, *angular])
 
 
-def thrust(body: Body, kinematics: Kinematics) -> list[Node]:
-    """The generalised forces to add, one for each speed."""
+def _false_forces(body: Body, kinematics: Kinematics) -> list[Node]:
+    """Give the terms of ∂L/∂q that come from ∂mass/∂q and ∂inertia/∂q, which are no real forces."""
     velocity = kinematics.rates(map(translate, body.position))
-    spin = [*map(translate, body.spin)]
+    spin = list(map(translate, body.spin))
     height = translate(body.position[2])
-    per_mass = 0.5 * dot(velocity, velocity) - translate(kinematics.system.gravity) * height
-    # ∂L/∂q counts a change of mass with the coordinates as a force, which it is not.
-    false_pulls = [per_mass * each for each in gradient(translate(body.mass), kinematics.q)]
+    gravity = translate(kinematics.system.gravity)
+    lagrangian_per_mass = 0.5 * dot(velocity, velocity) - gravity * height
+    mass_gradient = gradient(translate(body.mass), kinematics.q)
+    forces = [lagrangian_per_mass * derivative for derivative in mass_gradient]
     for row, left in zip(body.inertia, spin, strict=True):
         for entry, right in zip(row, spin, strict=True):
-            slopes = gradient(translate(entry), kinematics.q)
-            false_pulls = [
-                pull + 0.5 * left * right * each
-                for pull, each in zip(false_pulls, slopes, strict=True)
-            ]
-    flows = carried(body, kinematics, kinematics.rates)
-    return [flow - pull for flow, pull in zip(flows, kinematics.by_speed(false_pulls), strict=True)]
+            entry_gradient = gradient(translate(entry), kinematics.q)
+            terms = [0.5 * left * right * derivative for derivative in entry_gradient]
+            forces = added(forces, terms)
+    return forces

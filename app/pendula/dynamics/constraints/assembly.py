@@ -1,6 +1,10 @@
 """Putting a mechanism together: the nearest state that keeps its constraints.
 
-Nearness is weighed by inertia, so units do not matter, and coordinates of equal mass move as the crow flies.
+    minimise Σ mᵢ (xᵢ - x₀ᵢ)²    such that    c(x) = 0
+
+The coordinates are projected first, and then the speeds. Each mᵢ is that variable's inertia, from
+the mass matrix's diagonal. So units do not matter, and coordinates of equal mass move in a straight
+line. `projection` has the method.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -12,224 +16,326 @@ import numpy as np
 
 from pendula.algebra.calculus import gradient, gradient_backwards
 from pendula.algebra.graph import Node, stacked, total
-from pendula.dynamics.constraints.projection import MET, Array, Point, Ties, lenient
-from pendula.dynamics.kinematics import kinematics_of
+from pendula.dynamics.constraints.projection import TOLERANCE, ConstraintResiduals
+from pendula.dynamics.helpers import Array, Point, flattened, names_in, with_zero_defaults
+from pendula.dynamics.kinematics import UNIT_QUATERNION, kinematics_of
 from pendula.errors import InputError, listed, quoted, within
 from pendula.model.caching import cached_by_values
 from pendula.model.system import System
 
-UNSEEN = 1e-6  # of the size of a formula's terms: a start that was typed to six digits is mended without a word
-HELD = 1e-4  # of its stride, for a value that moves only if nothing else will do
+# Fractions of the size of a formula's terms
+TYPING_ERROR = 1e-6  # a start that was typed to six digits is corrected without a notice
+EXACT = 1e-15  # a state this close is left as it is
+
+# Factors on a variable's scale
+HELD = 1e-4  # for one that moves only if nothing else will do
+RELUCTANT = 0.01  # for the others, when the preferred variables cannot do it alone
+
+ABOUT_AS_FREE = 0.3  # of the freedom of the freest coordinate
 
 
-class Assembled(NamedTuple):
-    values: dict[str, float]  # those that changed
+class AssembledStart(NamedTuple):
+    """A start that keeps the constraints.
+
+    Attributes:
+        values: The start values that had to change.
+        notices: What to tell the user about that.
+    """
+
+    values: dict[str, float]
     notices: list[str]
 
 
-class Assembly:
+class Assembler:
+    """Moves states of a Lagrangian `system` onto its constraints, and out of its contacts.
+
+    Attributes:
+        formulas: All that must be zero: the constraints on the coordinates, then on the speeds.
+    """
+
     def __init__(self, system: System) -> None:
-        self._system, self._kinematics = system, (kinematics := kinematics_of(system))
-        self._quaternions = [
-            [each.name for each in attitude.quaternion] for attitude in system.attitudes
-        ]
-        self._norms = {f"#{i}": each - 1 for i, each in enumerate(kinematics.norms)}
-        self._places = Ties(kinematics.holonomic | self._norms, kinematics.q, kinematics.q)
-        self._speeds = Ties(kinematics.slips, kinematics.v, kinematics.q)
-        self._gaps = Ties(kinematics.gaps, kinematics.q, kinematics.q)
-        self.formulas = [
-            *kinematics.holonomic.values(),
-            *self._norms.values(),
-            *kinematics.slips.values(),
-        ]  # all zero
-        self._room = Ties(
-            kinematics.holonomic | self._norms | kinematics.gaps, kinematics.q, kinematics.q
-        )
-        self._states = Ties(
-            {str(i): x for i, x in enumerate(self.formulas)},
-            kinematics.q + kinematics.v,
-            kinematics.q,
-        )
+        self._system = system
+        kinematics = self._kinematics = kinematics_of(system)
+        q = kinematics.q
+        on_positions = kinematics.position_constraints
+        self.formulas = [*on_positions.values(), *kinematics.slips.values()]
+        self._positions = ConstraintResiduals(on_positions, q, q)
+        self._velocities = ConstraintResiduals(kinematics.slips, kinematics.v, q)
+        self._gaps = ConstraintResiduals(kinematics.gaps, q, q)
+        self._positions_and_gaps = ConstraintResiduals(on_positions | kinematics.gaps, q, q)
+        numbered = {str(i): formula for i, formula in enumerate(self.formulas)}
+        self._whole_state = ConstraintResiduals(numbered, q + kinematics.v, q)
 
     @cached_property
     def _inertias(self) -> list[Node]:
-        """Of each coordinate, and then of each speed."""
-        kinematics, count = self._kinematics, len(self._system.coordinates)
-        momenta = gradient_backwards(kinematics.lagrangian, kinematics.v)
-        own = [
-            gradient(momentum, [speed])[0]
-            for momentum, speed in zip(momenta, kinematics.v, strict=True)
-        ]
-        turning = [
-            4 / 3 * total(own[i : i + 3]) for i in range(count, len(own), 3) for _ in range(4)
-        ]
-        return [*own[:count], *turning, *own]
+        """The inertia of each coordinate, and then of each speed."""
+        speeds = self._kinematics.v
+        momenta = gradient_backwards(self._kinematics.lagrangian, speeds)
+        of_speeds = [gradient(p, [v])[0] for p, v in zip(momenta, speeds, strict=True)]
+        ordinary_count = len(self._system.coordinates)
+        of_coordinates = of_speeds[:ordinary_count]
+        for i in range(ordinary_count, len(speeds), 3):
+            # A quaternion changes by half the angle, so it has four times the body's mean moment.
+            of_coordinates += [4 / 3 * total(of_speeds[i : i + 3])] * 4
+        return of_coordinates + of_speeds
 
     def strides(self, point: Point) -> dict[str, float]:
-        """For each variable, a move that counts as much as any other's."""
-        inertias = np.abs(
-            np.nan_to_num(stacked(self._inertias, lenient(point)), posinf=0, neginf=0)
-        )
-        least = (
-            inertias[inertias > 1e-20 * inertias.max()].min(initial=np.inf)
-            if inertias.any()
-            else 1.0
-        )
-        names = [*self._places.unknowns, *self._speeds.unknowns]
-        return dict(zip(names, (np.maximum(inertias, least) ** -0.5).tolist(), strict=True))
+        """Give each variable's scale at a `point`: a move that counts as much as any other's.
 
-    def start(self, values: Point) -> Assembled:
-        """What is `dependent` moves without a notice. Raises InputError if there is no such start."""
+        It is 1/√inertia. A variable without inertia counts as the lightest that has some.
+        """
+        inertias = stacked(self._inertias, with_zero_defaults(point))
+        inertias = np.abs(np.nan_to_num(inertias, posinf=0, neginf=0))
+        lightest = 1.0
+        if inertias.any():
+            lightest = inertias[inertias > 1e-20 * inertias.max()].min(initial=np.inf)
+        scales = np.maximum(inertias, lightest) ** -0.5
+        return dict(zip(self._whole_state.unknowns, scales.tolist(), strict=True))
+
+    # The nearest state
+
+    def nearest(
+        self, values: Point, preferred: Collection[str] = (), *, pushes_out: bool = False
+    ) -> dict[str, float]:
+        """Find the nearest state that keeps the constraints.
+
+        Args:
+            values: The variables and parameters.
+            preferred: Only the variables with these names move, if that is enough.
+            pushes_out: Whether to move the state out of any contact that overlaps, too.
+
+        Returns:
+            All the values, with the variables moved.
+
+        Raises:
+            InputError: If there is no such state nearby.
+        """
+        point = self._with_unit_quaternions(values)
+        point = self._projected(self._positions, point, preferred)
+        if pushes_out:
+            point = self._pushed_out(point, preferred)
+        return self._projected(self._velocities, point, preferred)
+
+    def _with_unit_quaternions(self, values: Point) -> dict[str, float]:
+        """Give the values with each quaternion divided by its length."""
+        point = dict(values)
+        for attitude in self._system.attitudes:
+            names = names_in(attitude.quaternion)
+            length = float(np.linalg.norm([point[name] for name in names]))
+            if length == 0:
+                raise InputError(
+                    "a quaternion cannot be all zero. Unturned is 1, 0, 0, 0.", key=names[0]
+                )
+            if abs(length - 1) > EXACT:
+                point |= {name: point[name] / length for name in names}
+        return point
+
+    def _overlapping(self, point: Point, tolerance: float) -> list[str]:
+        """Name the contacts whose gap is below zero by more than this fraction of its terms."""
+        pairs = zip(self._gaps.names, self._gaps.relative_residuals(point), strict=True)
+        return [name for name, gap in pairs if gap < -tolerance]
+
+    def _pushed_out(self, point: dict[str, float], preferred: Collection[str]) -> dict[str, float]:
+        """Treat each overlapping contact as a constraint, until no further one overlaps."""
+        kinematics = self._kinematics
+        constraints = dict(kinematics.position_constraints)
+        while True:
+            overlapping = self._overlapping(point, TOLERANCE)
+            if all(name in constraints for name in overlapping):
+                return point
+            constraints |= {name: kinematics.gaps[name] for name in overlapping}
+            residuals = ConstraintResiduals(constraints, kinematics.q, kinematics.q)
+            point = self._projected(residuals, point, preferred)
+
+    def _projected(
+        self, residuals: ConstraintResiduals, point: dict[str, float], preferred: Collection[str]
+    ) -> dict[str, float]:
+        """Give the nearest point that keeps one group of constraints, or raise InputError."""
+        if not residuals.broken(point, EXACT):
+            return point
+        scales = residuals.values_in(self.strides(point))
+        is_preferred = np.isin(residuals.unknowns, list(preferred))
+        attempts = [scales]
+        if is_preferred.any():
+            attempts = [scales * is_preferred, scales * np.where(is_preferred, 1, RELUCTANT)]
+        for attempt in attempts:
+            nearest, broken = residuals.nearest(point, attempt, self._system.turning)
+            if not broken:
+                return nearest
+
+        first, *others = users_constraints(broken) or residuals.names[:1]
+        together = ""
+        if others:
+            together = f", together with {listed([quoted(name) for name in others])}"
+        table = "constraints" if first in self._system.constraints else "contacts"
+        with within(table):
+            raise InputError(
+                f"it cannot be met{together}, anywhere near the start with these values.", key=first
+            )
+
+    # An experiment's start
+
+    def start(self, values: Point) -> AssembledStart:
+        """Assemble the start in these `values`. What is `dependent` moves without a notice.
+
+        Raises:
+            InputError: If the constraints cannot be met, or the start is inside a contact.
+        """
         point = self.nearest(values, self._system.dependent)
-        if inside := [*np.compress(self._gaps.misses(point) < -UNSEEN, self._gaps.names)]:
-            point = self._lifted(point, inside[0])
-        changed = {name: each for name, each in point.items() if each != values[name]}
-        return Assembled(changed, self._mending(values, point) + self._singularity(point))
+        overlapping = self._overlapping(point, TYPING_ERROR)
+        if overlapping:
+            point = self._lifted(point, overlapping[0])
+        changed = {name: value for name, value in point.items() if value != values[name]}
+        notices = self._correction_notices(values, point) + self._singularity_notices(point)
+        return AssembledStart(changed, notices)
 
     def _lifted(self, point: dict[str, float], contact: str) -> dict[str, float]:
-        """Out of the contacts, if that moves only what is `dependent`."""
+        """Move a start out of the contacts if only `dependent` values need move, or refuse it."""
         advice = "Move it out."
         with suppress(InputError):
             lifted = self.nearest(point, self._system.dependent, pushes_out=True)
-            moved = self._moved(point, lifted)
+            moved = self._moved_values(point, lifted)
             if moved.keys() <= set(self._system.dependent):
                 return lifted
-            advice = f"The nearest outside has {listed([f'{name} = {each:.9g}' for name, each in moved.items()])}."
-        depth = stacked([self._kinematics.gaps[contact]], lenient(point))[0]
-        with within("contacts"), within(self._system.contacts[contact].corner or contact):
+            assignments = [f"{name} = {value:.9g}" for name, value in moved.items()]
+            advice = f"The nearest outside has {listed(assignments)}."
+        (gap,) = stacked([self._kinematics.gaps[contact]], with_zero_defaults(point))
+        written_name = self._system.contacts[contact].corner or contact
+        with within("contacts"), within(written_name):
             raise InputError(
-                f"the start is inside this contact, where its gap is {depth:.6g}. {advice}"
+                f"the start is inside this contact, where its gap is {gap:.6g}. {advice}"
             )
 
-    def _moved(self, before: Point, after: Point) -> dict[str, float]:
-        shifts = {
-            name: abs(after[name] - before[name]) / stride
-            for name, stride in self.strides(after).items()
+    def _moved_values(self, before: Point, after: Point) -> dict[str, float]:
+        """Give the new values of the variables that moved by more than rounding."""
+        distances = {
+            name: abs(after[name] - before[name]) / scale
+            for name, scale in self.strides(after).items()
         }
-        return {
-            name: after[name] for name, each in shifts.items() if each > 1e-9 * max(shifts.values())
-        }
+        rounding = 1e-9 * max(distances.values())
+        return {name: after[name] for name, distance in distances.items() if distance > rounding}
 
-    def _singularity(self, point: Point) -> list[str]:
+    def _correction_notices(self, typed: Point, assembled: Point) -> list[str]:
+        """Say where the start moved to, if it was further off than typing explains."""
+        given = {**typed, **{name: assembled[name] for name in self._system.dependent}}
+        broken = self._positions.broken(given, TYPING_ERROR)
+        if not broken:
+            broken = self._velocities.broken(given, TYPING_ERROR)
+        if not broken:
+            return []
+        moved = self._moved_values(given, assembled)
+        if not moved:
+            return []
+        names = [quoted(name) for name in users_constraints(broken)]
+        fault = f"breaks {listed(names)}" if names else "has a quaternion that is not of length 1"
+        assignments = listed([f"{name} = {value:.6g}" for name, value in moved.items()])
+        return [f"The start {fault}, so it moved to the nearest that holds: {assignments}."]
+
+    def _singularity_notices(self, point: Point) -> list[str]:
+        """Warn of a start at a singular position."""
         if not self._kinematics.holonomic:
             return []
-        strides = np.array([*map(self.strides(point).get, self._places.unknowns)])
-        if not self._places.is_singular(
-            point, self._places.lengthened(point, strides, self._system.turning)
-        ):
+        scales = self._positions.values_in(self.strides(point))
+        scales = self._positions.fitted_scales(point, scales, self._system.turning)
+        if not self._positions.is_singular(point, scales):
             return []
         return [
             "The start is a singular position of the constraints, as when a linkage lies flat. "
             "The path from there may be one of several, and less exact. Start a little to one side."
         ]
 
-    def _mending(self, values: Point, point: Point) -> list[str]:
-        given = {**values, **{name: point[name] for name in self._system.dependent}}
-        broken = self._places.broken(given, UNSEEN) or self._speeds.broken(given, UNSEEN)
-        moved = (
-            [f"{name} = {each:.6g}" for name, each in self._moved(given, point).items()]
-            if broken
-            else []
-        )
-        if not moved:
-            return []
-        named = [quoted(name) for name in broken if name not in self._norms]
-        fault = f"breaks {listed(named)}" if named else "has a quaternion that is not of length 1"
-        return [f"The start {fault}, so it moved to the nearest that holds: {listed(moved)}."]
-
-    def nearest(
-        self, values: Point, first: Collection[str] = (), *, pushes_out: bool = False
-    ) -> dict[str, float]:
-        """Only the variables in `first` move, if that is enough. With `pushes_out`, no contact is left overlapping."""
-        point = dict(values)
-        for names in self._quaternions:
-            if not (length := float(np.linalg.norm([point[name] for name in names]))):
-                raise InputError(
-                    "a quaternion cannot be all zero. Unturned is 1, 0, 0, 0.", key=names[0]
-                )
-            point |= {name: point[name] / length for name in names if abs(length - 1) > 1e-15}
-        point = self._met(self._places, point, first)
-        kinematics, touching = self._kinematics, dict[str, Node]()
-        while pushes_out and (
-            inside := [*np.compress(self._gaps.misses(point) < -MET, self._gaps.names)]
-        ):
-            if touching.keys() >= set(inside):
-                break
-            touching |= {name: kinematics.gaps[name] for name in inside}
-            ties = Ties(kinematics.holonomic | self._norms | touching, kinematics.q, kinematics.q)
-            point = self._met(ties, point, first)
-        return self._met(self._speeds, point, first)
+    # Near a state that keeps the constraints
 
     def changes(self, point: Point) -> Array:
-        """Orthonormal rows, counted in `strides`: the small changes of the variables that keep the constraints."""
-        return self._states.ways(point, np.array([*self.strides(point).values()]))
+        """Find the small changes of all the variables that keep the constraints at a `point`.
+
+        Returns:
+            Orthonormal rows, in which each variable is counted in its scale.
+        """
+        scales = self._whole_state.values_in(self.strides(point))
+        return self._whole_state.null_space(point, scales)
 
     def motions(self, point: Point, units: Array) -> Array:
-        """Rows of small changes of the coordinates, in which it can move. `units` has one for each speed."""
-        kinematics = self._kinematics
-        directions = stacked(
-            [each for row in kinematics.directions for each in row], lenient(point)
-        )
-        at_rest = {**point, **dict.fromkeys(self._speeds.unknowns, 0.0)}
-        return np.asarray(
-            self._speeds.ways(at_rest, units) * units @ directions.reshape(len(kinematics.q), -1).T
-        )
+        """Find the directions in which the coordinates can move, even under rolling.
+
+        Args:
+            point: The state and parameters.
+            units: A scale for each speed.
+
+        Returns:
+            An array of shape (directions, coordinates).
+        """
+        at_rest = {**point, **dict.fromkeys(self._velocities.unknowns, 0.0)}
+        allowed_speeds = self._velocities.null_space(at_rest, units) * units
+        return np.asarray(allowed_speeds @ self._speed_matrix(point).T)
 
     def speeds(self, point: Point, rates: Array) -> Array:
-        """Those that give the coordinates these rates."""
-        directions = stacked(
-            [each for row in self._kinematics.directions for each in row], lenient(point)
-        )
-        return np.asarray(np.linalg.lstsq(directions.reshape(len(rates), -1), rates)[0])
+        """Find the speeds that most nearly give the coordinates these `rates` at a `point`."""
+        return np.asarray(np.linalg.lstsq(self._speed_matrix(point), rates)[0])
 
-    def placed(self, point: Point, places: Array) -> Array:
-        """Rows of coordinates, moved a little to keep the constraints and contacts. NaN where they cannot be."""
-        strides = np.array([*map(self.strides(point).get, self._room.unknowns)])
-        return self._room.mended(point, places, strides, self._gaps.names)
+    def _speed_matrix(self, point: Point) -> Array:
+        """Evaluate N in dq/dt = N v."""
+        entries = stacked(flattened(self._kinematics.speed_matrix), with_zero_defaults(point))
+        return entries.reshape(len(self._kinematics.q), -1)
+
+    def placed(self, point: Point, coordinates: Array) -> Array:
+        """Move some poses a little, so that they keep the constraints and stay out of contacts.
+
+        Args:
+            point: A state near them that does so, with the parameters.
+            coordinates: The poses, of shape (poses, coordinates).
+
+        Returns:
+            An array of the same shape, with NaN for a pose that could not be placed.
+        """
+        scales = self._positions_and_gaps.values_in(self.strides(point))
+        return self._positions_and_gaps.mended(point, coordinates, scales, self._gaps.names)
 
     def freest(self, point: Point, names: Sequence[str]) -> str:
-        """The first of these coordinates that the constraints leave about as free as any."""
-        shares = dict(
-            zip(self._states.unknowns, np.linalg.norm(self.changes(point), axis=0), strict=True)
-        )
-        return next(
-            name for name in names if shares[name] >= 0.3 * max(map(shares.__getitem__, names))
-        )
+        """Choose the first coordinate that the constraints leave about as free as any.
+
+        Args:
+            point: The state and parameters.
+            names: The coordinates to choose from.
+        """
+        lengths = np.linalg.norm(self.changes(point), axis=0)
+        freedom = dict(zip(self._whole_state.unknowns, lengths, strict=True))
+        enough = ABOUT_AS_FREE * max(freedom[name] for name in names)
+        return next(name for name in names if freedom[name] >= enough)
 
     def beside(self, point: Point, name: str, offsets: Array) -> dict[str, Array]:
-        """States that have one coordinate offset, with the rest following it. NaN where there is none."""
-        strides, state = self.strides(point), dict[str, Array]()
-        strides[name] *= HELD
-        for ties in (self._room, self._speeds):
-            rows = np.column_stack(
-                [point[each] + offsets * (each == name) for each in ties.unknowns]
+        """Find states in which one coordinate is offset, and the other variables follow it.
+
+        Args:
+            point: The state to begin from, with the parameters.
+            name: The coordinate.
+            offsets: What to add to it, for each state.
+
+        Returns:
+            By variable, its value in each state. It is NaN where there is no such state.
+        """
+        scales = self.strides(point)
+        scales[name] *= HELD
+        states: dict[str, Array] = {}
+        for residuals in (self._positions_and_gaps, self._velocities):
+            is_offset = np.isin(residuals.unknowns, [name])
+            wanted = residuals.values_in(point) + np.outer(offsets, is_offset)
+            found = residuals.mended(
+                {**point, **states}, wanted, residuals.values_in(scales), self._gaps.names
             )
-            own = np.array([*map(strides.get, ties.unknowns)])
-            found = ties.mended({**point, **state}, rows, own, self._gaps.names)
-            state |= zip(ties.unknowns, found.T, strict=True)
-        return state
-
-    def _met(self, ties: Ties, point: dict[str, float], first: Collection[str]) -> dict[str, float]:
-        if not ties.broken(point, 1e-15):
-            return point
-        strides = np.array([*map(self.strides(point).__getitem__, ties.unknowns)])
-        is_first = np.isin(ties.unknowns, list(first))
-        for shares in (is_first, np.where(is_first, 1, 0.01)) if is_first.any() else (1,):
-            found, broken = ties.solved(point, strides * shares, self._system.turning)
-            if not broken:
-                return found
-        named = [name for name in broken if name not in self._norms] or ties.names[:1]
-        others = f", together with {listed([*map(quoted, named[1:])])}" if named[1:] else ""
-        with within("constraints" if named[0] in self._system.constraints else "contacts"):
-            raise InputError(
-                f"it cannot be met{others}, anywhere near the start with these values.",
-                key=named[0],
-            )
+            states |= zip(residuals.unknowns, found.T, strict=True)
+        return states
 
 
-assembly_of = lru_cache(maxsize=32)(Assembly)
+def users_constraints(names: Sequence[str]) -> list[str]:
+    """Keep those of these `names` that the user wrote, and drop the quaternions' constraints."""
+    return [name for name in names if not name.startswith(UNIT_QUATERNION)]
+
+
+assembler_of = lru_cache(maxsize=32)(Assembler)
 
 
 @cached_by_values
-def assembled_start(system: System, values: Mapping[str, float]) -> Assembled:
-    return assembly_of(system).start(values)
+def assembled_start(system: System, values: Mapping[str, float]) -> AssembledStart:
+    """Assemble the start of a `system` with these `values`. The result is cached and shared."""
+    return assembler_of(system).start(values)

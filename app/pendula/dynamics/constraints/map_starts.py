@@ -1,18 +1,24 @@
-"""The starts of a map: two values are kept as given, and the rest move so that the constraints still hold.
+"""The starts of a map: two values are as on the axes, and the rest move to keep the constraints.
 
-The mechanism is led from the experiment's own start to each pixel's, so it stays folded the same way. All of this is
-on the graph, with no branch, so that either back end can do it for every pixel and NumPy can for a few.
+The mechanism is led from the experiment's own start to each pixel's, so that it stays folded the
+same way. With x the coordinates that may move, and a the axes' values, it follows
+
+    c(x, a(s)) = 0,    a(s) = origin + s · (pixel - origin),    for the progress s from 0 to 1
+
+by predictor-corrector continuation. Then the speeds are projected onto their constraints.
+
+This is not `algebra.newton`, because shaders must run it. One iteration is written on the graph,
+with no branch. Each back end repeats it for every pixel, and NumPy does so for a few.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.calculus import differential, jacobian
+from pendula.algebra.calculus import Matrix, differential
 from pendula.algebra.graph import (
     ONE,
     ROUNDING,
@@ -34,332 +40,424 @@ from pendula.algebra.graph import (
 )
 from pendula.algebra.magnitude import size_of_terms
 from pendula.algebra.translate import translate
-from pendula.dynamics.constraints.assembly import UNSEEN, assembly_of
-from pendula.dynamics.constraints.reactions import SOFTNESS, Reactions, reaches
+from pendula.dynamics.constraints.assembly import TYPING_ERROR, assembler_of, users_constraints
+from pendula.dynamics.constraints.projection import REDUNDANT, ConstraintResiduals
+from pendula.dynamics.constraints.reactions import SOFTNESS, Reactions
+from pendula.dynamics.helpers import (
+    TINY_DIVISOR,
+    Array,
+    Point,
+    added,
+    flattened,
+    names_in,
+    substituted_list,
+)
 from pendula.dynamics.kinematics import TIME, kinematics_of
-from pendula.dynamics.step_limit import WIDEST_TURN, haste
+from pendula.dynamics.step_limit import MAX_PHASE_STEP, inverse_step_limit
 from pendula.errors import InputError, listed, quoted
 from pendula.model.system import System
 
-Array = NDArray[np.float64]
-Point = Mapping[str, Any]
-
-OUTCOME, SHARE, STRAYED = variable("#outcome"), variable("#share of the way"), variable("#strayed")
+# What each pixel keeps between iterations, besides a SHIFT for each coordinate that moves
+OUTCOME = variable("#outcome")  # one of the next three
 UNDER_WAY, ARRIVED, LOST = range(3)
-MOST_TURNS = 1000  # of Newton's method. An angle gets round about ten times in these.
-MOST_STRAYED = 24  # turns in a row that end far from the constraints
-LONGEST_STRIDE, WIDEST_ANGLE = 1 / 16, 0.2  # in a turn: a share of the way, and radians
-NEAR, MET = 1e-3, ROUNDING**0.75  # shares of a constraint's size
+PROGRESS = variable("#share of the way")  # s, from 0 to 1
+STRAYED = variable("#strayed")  # the iterations in a row that ended far from the constraints
+
+# Each goes before a variable's name.
+SHIFT = "#shift "  # how far it has moved from its origin
+ORIGIN = "#origin "  # a constant: its value where the path begins
+SCALE = "#stride "  # a constant: a move that counts as much as any other's, or 0 if it stays
+TRAVEL = "#way "  # a placeholder: an axis's whole distance from the origin to the pixel
+MOVE = "#move "  # a placeholder: its change in one iteration
+SIZE = "#size of "  # a placeholder: a speed's size
+
+MAX_START_ITERATIONS = 1000  # an angle can go round about ten times in these
+MAX_STRAYED = 24
+MAX_PROGRESS_STEP = 1 / 16
+MAX_ANGLE_STEP = 0.2  # radians in one iteration
+SPEED_ROUNDS = 3
+
+# Relative residuals
+NEAR = 1e-3  # within this, the progress goes on
+POSITION_TOLERANCE = ROUNDING**0.75
+SPEED_TOLERANCE = ROUNDING**0.5
+
 NUDGE = 0.02  # of a coordinate's size: far enough to be clear of a dead point
-FAINT = 1e-7  # a slope below this share of its constraint's greatest counts as none
+NEGLIGIBLE = 10 * REDUNDANT  # in the scaled Jacobian
 
 
-def _origin(each: Node) -> Node:
-    """Where the way begins."""
-    return variable(f"#origin {each.name}")
+def _origin(x: Node) -> Node:
+    return variable(ORIGIN + x.name)
 
 
-def _stride(each: Node) -> Node:
-    """A move that counts as much as any other's, or 0 for what stays."""
-    return variable(f"#stride {each.name}")
+def _scale(x: Node) -> Node:
+    return variable(SCALE + x.name)
 
 
-class _Ties:
-    """Named formulas that are to be zero, and the `movers` that may bring that about."""
+class _AxisConstraints(ConstraintResiduals):
+    """Constraints whose variables are divided into a map's axes, and those that may move.
+
+    The Jacobian has a column for each of the `movable`, and then one for each of the `axes`.
+
+    Args:
+        formulas: The residual of each constraint, by name.
+        candidates: The coordinates, or the speeds.
+        axes: The map's axes.
+        system: The system.
+
+    Attributes:
+        inputs: Every node that the formulas use.
+        movable: The candidates that the formulas use, and that are no axes.
+        axes: The axes that the formulas use.
+    """
 
     def __init__(
         self,
         formulas: Mapping[str, Node],
-        unknowns: Sequence[Node],
+        candidates: Sequence[Node],
         axes: Sequence[Node],
         system: System,
-    ):
-        self.names, self.formulas, self._turning = (
-            list(formulas),
-            list(formulas.values()),
-            system.turning,
-        )
-        self.used = set(walk(self.formulas))
-        self.movers = [each for each in unknowns if each in self.used and each not in axes]
-        self.kept = [each for each in axes if each in self.used]
-        self._rows = jacobian(self.formulas, [*self.movers, *self.kept])
-        self._squares = reaches(self._rows, kinematics_of(system).q)
+    ) -> None:
+        self.inputs = set(walk(formulas.values()))
+        self.movable = [x for x in candidates if x in self.inputs and x not in axes]
+        self.axes = [axis for axis in axes if axis in self.inputs]
+        self._turning = system.turning
+        super().__init__(formulas, self.movable + self.axes, kinematics_of(system).q)
+
+    def _movable_columns(self, matrix: Matrix) -> Matrix:
+        return [row[: len(self.movable)] for row in matrix]
 
     @property
-    def can_fold(self) -> bool:
-        """Formulas that are linear in the movers have no second solution to stray to."""
-        return not set(
-            walk(each for row in self._rows for each in row[: len(self.movers)])
-        ).isdisjoint(self.movers)
+    def is_nonlinear(self) -> bool:
+        """Whether they are nonlinear in what moves, and so may have a second solution."""
+        derivatives = flattened(self._movable_columns(self.jacobian))
+        return not set(walk(derivatives)).isdisjoint(self.movable)
 
-    def change(self, misses: Sequence[Node]) -> list[Node]:
-        """The least in the movers that would clear these."""
-        count, weights = len(self.movers), [_stride(each) ** 2 for each in self.movers]
-        reactions = Reactions(
-            [row[:count] for row in self._rows],
-            [dot(row[:count], weights) for row in self._squares],
-            SOFTNESS,
-            lambda row: [each * weight for each, weight in zip(row, weights, strict=True)],
-        )
-        return reactions.added([ZERO] * count, reactions.cancelling(misses))
+    def newton_step(self, residuals: Sequence[Node]) -> list[Node]:
+        """Give the least change of the movable variables that clears these linearised residuals."""
+        weights = [_scale(x) ** 2 for x in self.movable]
 
-    def miss(self, sizes: Sequence[Node]) -> Node:
-        """Of them all, as a share of what their terms, and the movers at these sizes, could give."""
-        lengths = total(
-            size
-            for each, size in zip(self.movers, sizes, strict=True)
-            if each.name not in self._turning
-        )
-        extents = [
-            1 + size if each.name in self._turning else lengths
-            for each, size in zip(self.movers, sizes, strict=True)
-        ]
-        return total(
-            abs(formula)
-            / (size_of_terms(formula) + dot(map(abs, row[: len(extents)]), extents) + TINY)
-            for formula, row in zip(self.formulas, self._rows, strict=True)
-        )
+        def respond(row: Sequence[Node]) -> list[Node]:
+            return [entry * weight for entry, weight in zip(row, weights, strict=True)]
 
-    def left_over(self, point: Point, strides: Point, moving: Sequence[Node]) -> Array:
-        """For each formula, and each of the movers and axes: the part of its slope that `moving` cannot make good."""
-        columns, shape = [*self.movers, *self.kept], (len(self.formulas), -1)
-        rows, squares = (
-            np.nan_to_num(
-                stacked([each for row in matrix for each in row], point), posinf=0, neginf=0
-            ).reshape(shape)
-            for matrix in (self._rows, self._squares)
-        )
-        own = np.array([strides.get(each.name, 0.0) for each in columns])
-        reach = np.sqrt(squares @ own**2)[:, None]
-        rows = rows / np.where(reach > 0, reach, 1)
-        rows *= np.where(
-            own > 0, own, 1 / (np.abs(rows).max(axis=0) + 1e-300)
-        )  # a parameter has no stride
-        bases, strengths, _ = np.linalg.svd(
-            rows * [each in moving for each in columns], full_matrices=False
-        )
-        bases = bases[:, strengths > FAINT]
-        left = rows - bases @ (bases.T @ rows)
-        return np.where(np.abs(left) > 10 * FAINT, left, 0)
+        compliances = [dot(row, weights) for row in self._movable_columns(self.squared_sizes)]
+        reactions = Reactions(self._movable_columns(self.jacobian), compliances, SOFTNESS, respond)
+        return reactions.applied_to([ZERO] * len(weights), reactions.cancelling(residuals))
 
-    def binding(self, point: Point, strides: Point, axes: Collection[Node]) -> InputError | None:
-        """The refusal, if those axes cannot be given any values near this point."""
-        left = self.left_over(point, strides, self.movers)[:, len(self.movers) :] * [
-            each in axes for each in self.kept
-        ]
-        if not left.any():
+    def total_error(self, sizes: Sequence[Node]) -> Node:
+        """Sum the residuals, each as a fraction of what its terms and the variables could give.
+
+        Args:
+            sizes: The size of each movable variable.
+        """
+        pairs = list(zip(self.movable, sizes, strict=True))
+        length = total(size for x, size in pairs if x.name not in self._turning)
+        extents = [1 + size if x.name in self._turning else length for x, size in pairs]
+        errors = []
+        for residual, row in zip(self.formulas, self._movable_columns(self.jacobian), strict=True):
+            possible = size_of_terms(residual) + dot(map(abs, row), extents) + TINY
+            errors.append(abs(residual) / possible)
+        return total(errors)
+
+    def _scaled_jacobian(self, point: Point, scales: Point) -> Array:
+        """Evaluate the Jacobian, with its rows and columns scaled to about 1."""
+
+        def evaluated(matrix: Matrix) -> Array:
+            entries = np.nan_to_num(stacked(flattened(matrix), point), posinf=0, neginf=0)
+            return entries.reshape(len(self.formulas), -1)
+
+        column_scales = np.array([scales.get(name, 0.0) for name in self.unknowns])
+        row_sizes = np.sqrt(evaluated(self.squared_sizes) @ column_scales**2)[:, None]
+        matrix = evaluated(self.jacobian) / np.where(row_sizes > 0, row_sizes, 1)
+        # An axis that is a parameter has no scale, so its largest entry becomes 1.
+        normalising = 1 / (np.abs(matrix).max(axis=0) + TINY_DIVISOR)
+        return np.asarray(matrix * np.where(column_scales > 0, column_scales, normalising))
+
+    def _uncompensated(self, point: Point, scales: Point, moving: Sequence[Node]) -> Array:
+        """Give the part of each column of the Jacobian that those `moving` cannot cancel."""
+        matrix = self._scaled_jacobian(point, scales)
+        is_moving = np.isin(self.unknowns, names_in(moving))
+        basis, singular_values, _ = np.linalg.svd(matrix * is_moving, full_matrices=False)
+        basis = basis[:, singular_values > REDUNDANT]
+        remainder = matrix - basis @ (basis.T @ matrix)
+        return np.where(np.abs(remainder) > NEGLIGIBLE, remainder, 0)
+
+    def refusal(self, point: Point, scales: Point, axes: Collection[Node]) -> InputError | None:
+        """Make the error to raise, if the constraints do not leave these axes free at a point."""
+        columns = self._uncompensated(point, scales, self.movable)[:, len(self.movable) :]
+        columns = columns * [axis in axes for axis in self.axes]
+        if not columns.any():
             return None
-        bound = [each.name for each, column in zip(self.kept, left.T, strict=True) if column.any()]
-        names = [
-            quoted(name)
-            for name, row in zip(self.names, left, strict=True)
-            if row.any() and name[0] != "#"
-        ]
-        cause = (
-            f"the constraint{'s' * (len(names) > 1)} {listed(names)}"
-            if names
-            else "a quaternion's length of 1"
-        )
-        if len(bound) > np.linalg.matrix_rank(left, 10 * FAINT):
+        bound_axes = [axis.name for i, axis in enumerate(self.axes) if columns[:, i].any()]
+        binding = [name for i, name in enumerate(self.names) if columns[i].any()]
+        names = [quoted(name) for name in users_constraints(binding)]
+        if not names:
+            cause = "a quaternion's length of 1"
+        elif len(names) == 1:
+            cause = f"the constraint {names[0]}"
+        else:
+            cause = f"the constraints {listed(names)}"
+        if len(bound_axes) > np.linalg.matrix_rank(columns, NEGLIGIBLE):
             return InputError(
-                f"{listed(bound)} cannot both be axes: they are tied to each other by {cause}."
+                f"{listed(bound_axes)} cannot both be axes: they are tied to each other by {cause}."
             )
-        return InputError(f"{bound[0]} cannot be an axis: it is decided by {cause}.")
+        return InputError(f"{bound_axes[0]} cannot be an axis: it is decided by {cause}.")
 
-    def strides(self, point: Point, strides: Point, dependent: Collection[str]) -> dict[str, float]:
-        """If some are `dependent`, only they move, with as few others as it takes."""
-        moving = [each for each in self.movers if each.name in dependent] or self.movers
-        while others := [each for each in self.movers if each not in moving]:
-            needs = dict(
-                zip(
-                    self.movers,
-                    np.abs(self.left_over(point, strides, moving)).sum(axis=0),
-                    strict=False,
-                )
-            )
-            if not any(map(needs.get, others)):
+    def scale_constants(
+        self, point: Point, scales: Point, dependent: Collection[str]
+    ) -> dict[str, float]:
+        """Give the SCALE of each movable variable, of which the longest is 1.
+
+        If some are `dependent`, only those move, with as few others as it takes.
+        """
+        moving = [x for x in self.movable if x.name in dependent] or list(self.movable)
+        while len(moving) < len(self.movable):
+            amounts = np.abs(self._uncompensated(point, scales, moving)).sum(axis=0)
+            needs = {x: amounts[i] for i, x in enumerate(self.movable) if x not in moving}
+            if not any(needs.values()):
                 break
-            moving.append(max(others, key=needs.__getitem__))
-        longest = max((strides[each.name] for each in moving), default=1.0)
-        return {
-            _stride(each).name: strides[each.name] / longest * (each in moving)
-            for each in self.movers
-        }
+            moving.append(max(needs, key=needs.__getitem__))
+        longest = max((scales[x.name] for x in moving), default=1.0)
+        constants = {_scale(x).name: 0.0 for x in self.movable}
+        return constants | {_scale(x).name: scales[x.name] / longest for x in moving}
 
 
-class Starts:
-    """For a place on two axes. `fields` begin at zero, and take `turn` after turn while OUTCOME is UNDER_WAY.
+class MapStarts:
+    """The formulas that give the start for a place on a map's two axes.
 
-    `moved` then has the variables that are not as in the experiment, if the start `exists`. There are no fields if no
-    coordinate need move. All these name the numbers that `constants` gives.
+    The `fields` begin at zero, and are iterated while OUTCOME is UNDER_WAY. Then `moved` and
+    `exists` can be read. All these formulas use the numbers that `constants` gives.
+
+    Args:
+        system: The system.
+        axes: The names of the two values on the axes.
+
+    Attributes:
+        axes: The variables for those values.
+        fields: What a pixel keeps between iterations. Empty if no coordinate need move.
+        turn: The value of each field after one more iteration.
+        moved: The variables that are not as in the experiment, with their values.
+        exists: The condition that the constraints are kept, and no contact overlaps.
     """
 
     def __init__(self, system: System, axes: tuple[str, str]) -> None:
-        self._system, self.axes, kinematics = system, [*map(variable, axes)], kinematics_of(system)
-        at_first = {TIME: ZERO} | {
-            translate(name): translate(each) for name, each in system.memory.items()
-        }
-        norms = {f"#{i}": each - 1 for i, each in enumerate(kinematics.norms)}
-        self._places = _Ties(
-            substitute(kinematics.holonomic | norms, at_first), kinematics.q, self.axes, system
-        )
-        self._speeds = _Ties(
-            substitute(kinematics.slips, at_first), kinematics.v, self.axes, system
-        )
-        self._rates = [each for each in self.axes if each in kinematics.v]
-        self._constants = lru_cache(maxsize=16)(self._found_constants)
+        self._system = system
+        self.axes = [variable(name) for name in axes]
+        kinematics = kinematics_of(system)
+        at_start = {translate(name): translate(first) for name, first in system.memory.items()}
+        at_start[TIME] = ZERO
+        on_positions = substitute(kinematics.position_constraints, at_start)
+        on_speeds = substitute(kinematics.slips, at_start)
+        self._positions = _AxisConstraints(on_positions, kinematics.q, self.axes, system)
+        self._velocities = _AxisConstraints(on_speeds, kinematics.v, self.axes, system)
+        self._speed_axes = [axis for axis in self.axes if axis in kinematics.v]
+        self._cached_constants = lru_cache(maxsize=16)(self._find_constants)
 
         self.turn: dict[Node, Node] = {}
         self.moved: dict[Node, Node] = {}
         self.exists = ONE
-        if self._places.kept:
-            self._lead()
-        if not self._speeds.used.isdisjoint([*self.axes, *self.moved]):
-            self._match_speeds()
-        self.fields, gaps = list(self.turn), substitute(kinematics.gaps, at_first).values()
-        varying = dependents(gaps, [*self.axes, *self.moved])
-        for gap in filter(varying.__contains__, gaps):
-            self.exists &= substituted(
-                ~(gap < -(UNSEEN + 4 * ROUNDING) * size_of_terms(gap)), self.moved
-            )
+        if self._positions.axes:
+            self._add_continuation()
+        if self._speeds_must_follow:
+            self._add_speed_projection()
+        self._exclude_overlaps(substituted_list(kinematics.gaps.values(), at_start))
+        self.fields = list(self.turn)
 
-    def _lead(self) -> None:
-        """A turn goes on along the way as far as is safe, and corrects what the last one missed."""
-        ties = self._places
-        shifts = {each: variable(f"#shift {each.name}") for each in ties.movers}
-        self.moved = {each: _origin(each) + shift for each, shift in shifts.items()}
-        ways = {each: variable(f"#way {each.name}") for each in ties.kept}
+    @property
+    def _speeds_must_follow(self) -> bool:
+        """Whether a constraint on the speeds depends on anything that differs between pixels."""
+        return not self._velocities.inputs.isdisjoint([*self.axes, *self.moved])
 
-        miss = ties.miss([abs(_origin(each)) + abs(shift) for each, shift in shifts.items()])
-        is_near = apply("within", miss, NEAR)
-        # It has no jumps, or there would be seams in the picture where more than one start would do.
-        onward = -largest([where(is_near, LONGEST_STRIDE * (miss / NEAR - 1), 0), SHARE - 1])
-        drifts = differential(ties.formulas, ways)
-        changes = ties.change(
-            [each + drift * onward for each, drift in zip(ties.formulas, drifts, strict=True)]
-        )
-        moves = {each: variable(f"#move {each.name}") for each in (*shifts, *ways)}
-        taken = [*changes, *(way * onward for way in ways.values())]
-        pace = substituted(
-            haste(ties.formulas, moves), dict(zip(moves.values(), taken, strict=True))
-        )
-        share = 1 / largest([pace * (WIDEST_TURN / WIDEST_ANGLE), ONE]) if ties.can_fold else ONE
+    # The formulas
 
-        has_arrived = ~(SHARE < 1) & apply("within", miss, MET)
-        turn = {
-            OUTCOME: where(has_arrived, ARRIVED, where(STRAYED < MOST_STRAYED, UNDER_WAY, LOST)),
-            SHARE: SHARE + share * onward,
+    def _add_continuation(self) -> None:
+        """Write one predictor-corrector step, from the experiment's start towards the pixel's."""
+        constraints = self._positions
+        shifts = {x: variable(SHIFT + x.name) for x in constraints.movable}
+        travels = {axis: variable(TRAVEL + axis.name) for axis in constraints.axes}
+        self.moved = {x: _origin(x) + shift for x, shift in shifts.items()}
+
+        # Predict. The advance shrinks smoothly as the error grows. A jump in it would leave seams
+        # in the picture, where more than one start would do.
+        sizes = [abs(_origin(x)) + abs(shift) for x, shift in shifts.items()]
+        error = constraints.total_error(sizes)
+        is_near = apply("within", error, NEAR)
+        allowed = MAX_PROGRESS_STEP * (1 - error / NEAR)
+        remaining = 1 - PROGRESS
+        advance = -largest([where(is_near, -allowed, 0), -remaining])  # the smaller of the two
+        drifts = [rate * advance for rate in differential(constraints.formulas, travels)]
+
+        # Correct, both for that advance and for the error that the last iteration left.
+        changes = constraints.newton_step(added(constraints.formulas, drifts))
+        moves = dict(zip(shifts, changes, strict=True))
+        moves |= {axis: travel * advance for axis, travel in travels.items()}
+        fraction = self._safe_fraction(moves)
+
+        has_arrived = ~(PROGRESS < 1) & apply("within", error, POSITION_TOLERANCE)
+        updates = {
+            OUTCOME: where(has_arrived, ARRIVED, where(STRAYED < MAX_STRAYED, UNDER_WAY, LOST)),
+            PROGRESS: PROGRESS + fraction * advance,
             STRAYED: where(is_near, 0, STRAYED + 1),
-        } | {
-            shift: shift + share * change
-            for shift, change in zip(shifts.values(), changes, strict=True)
         }
-        here = {each: each - (1 - SHARE) * (each - _origin(each)) for each in ways}
-        here |= self.moved | {way: each - _origin(each) for each, way in ways.items()}
-        is_due = apply("equal", OUTCOME, UNDER_WAY)
-        self.turn = {name: where(is_due, new, name) for name, new in substitute(turn, here).items()}
+        updates |= {shift: shift + fraction * moves[x] for x, shift in shifts.items()}
+
+        # So far, the formulas are in the variables. Now they are put at the present place.
+        here = dict(self.moved)
+        for axis, travel in travels.items():
+            here[travel] = axis - _origin(axis)
+            here[axis] = axis - remaining * here[travel]
+        is_under_way = apply("equal", OUTCOME, UNDER_WAY)
+        for field, new in substitute(updates, here).items():
+            self.turn[field] = where(is_under_way, new, field)
         self.exists = apply("equal", OUTCOME, ARRIVED)
 
-    def _match_speeds(self) -> None:
-        """The constraints are linear in the speeds. Further rounds only take out the solve's softness."""
-        ties = self._speeds
-        speeds = {each: each for each in ties.movers}
-        for _ in range(3):
-            changes = ties.change([substituted(each, speeds) for each in ties.formulas])
-            speeds = {
-                name: each + change
-                for (name, each), change in zip(speeds.items(), changes, strict=True)
-            }
-        sizes = [variable(f"#size of {each.name}") for each in speeds]
-        there = speeds | {
-            size: abs(old) + abs(new)
-            for size, (old, new) in zip(sizes, speeds.items(), strict=True)
-        }
-        self.exists &= substituted(
-            apply("within", substituted(ties.miss(sizes), there), ROUNDING**0.5), self.moved
+    def _safe_fraction(self, moves: Mapping[Node, Node]) -> Node:
+        """Give how much of these moves can be taken without a leap to another solution."""
+        if not self._positions.is_nonlinear:
+            return ONE
+        placeholders = {x: variable(MOVE + x.name) for x in moves}
+        inverse_limit = substituted(
+            inverse_step_limit(self._positions.formulas, placeholders),
+            {placeholders[x]: move for x, move in moves.items()},
         )
+        return 1 / largest([inverse_limit * (MAX_PHASE_STEP / MAX_ANGLE_STEP), ONE])
+
+    def _add_speed_projection(self) -> None:
+        """Move the speeds onto their constraints, once the coordinates have arrived."""
+        constraints = self._velocities
+        speeds = {v: v for v in constraints.movable}
+        # The constraints are linear in the speeds. Later rounds only take out the solve's softness.
+        for _ in range(SPEED_ROUNDS):
+            changes = constraints.newton_step(substituted_list(constraints.formulas, speeds))
+            speeds = dict(zip(speeds, added(speeds.values(), changes), strict=True))
+        placeholders = {v: variable(SIZE + v.name) for v in speeds}
+        sizes = {placeholders[v]: abs(v) + abs(new) for v, new in speeds.items()}
+        error = substituted(constraints.total_error(list(sizes)), speeds | sizes)
+        self.exists &= substituted(apply("within", error, SPEED_TOLERANCE), self.moved)
         self.moved |= substitute(speeds, self.moved)
 
+    def _exclude_overlaps(self, gaps: Sequence[Node]) -> None:
+        """Rule out the pixels at which one of these gaps is below zero."""
+        varying = dependents(gaps, [*self.axes, *self.moved])
+        for gap in gaps:
+            if gap in varying:
+                overlaps = gap < -(TYPING_ERROR + 4 * ROUNDING) * size_of_terms(gap)
+                self.exists &= substituted(~overlaps, self.moved)
+
+    # Their constants
+
     def constants(self, start: Point) -> dict[str, float]:
-        """From an assembled start, with the parameters. Refuses axes that the constraints do not leave free."""
-        return self._constants(tuple(start.items())) if self._system.is_tied else {}
+        """Give the origins and scales that the formulas use, by name.
 
-    def _found_constants(self, items: tuple[tuple[str, float], ...]) -> dict[str, float]:
-        start, places, speeds, dependent = (
-            dict(items),
-            self._places,
-            self._speeds,
-            self._system.dependent,
-        )
-        strides, found = assembly_of(self._system).strides(start), dict[str, float]()
-        if places.kept:
-            origin = self._clear_of_dead_points(start, strides)
-            found |= {
-                _origin(each).name: origin[each.name] for each in (*places.movers, *places.kept)
-            }
-            found |= places.strides(origin, strides, dependent)
-        if not speeds.used.isdisjoint([*self.axes, *self.moved]):
-            point = self._nearby(start | found)
-            if refusal := speeds.binding(point, strides, self._rates):
+        Args:
+            start: The experiment's assembled start, with its parameters.
+
+        Raises:
+            InputError: If the constraints do not leave the axes free.
+        """
+        if not self._system.is_tied:
+            return {}
+        return self._cached_constants(tuple(start.items()))
+
+    def _find_constants(self, start_items: tuple[tuple[str, float], ...]) -> dict[str, float]:
+        """Do the work of `constants`, for a start in a form that can be a cache's key."""
+        start = dict(start_items)
+        dependent = self._system.dependent
+        scales = assembler_of(self._system).strides(start)
+        constants: dict[str, float] = {}
+        if self._positions.axes:
+            origin = self._clear_of_dead_points(start, scales)
+            constants |= {ORIGIN + name: origin[name] for name in self._positions.unknowns}
+            constants |= self._positions.scale_constants(origin, scales, dependent)
+        if self._speeds_must_follow:
+            pixel = self._nearby_pixel(start | constants)
+            refusal = self._velocities.refusal(pixel, scales, self._speed_axes)
+            if refusal:
                 raise refusal
-            found |= speeds.strides(point, strides, dependent)
-        return found
+            constants |= self._velocities.scale_constants(pixel, scales, dependent)
+        return constants
 
-    def _nearby(self, start: Point) -> Point:
-        """The coordinates of some pixel. At the start itself, as at the bottom of a swing, other speeds may be free."""
-        middle = np.array([[start.get(each.name, 0.0)] for each in self.axes])
-        nudges = NUDGE * np.array([[1, -1, 1, -1, 0], [0.7, -0.7, -0.7, 0.7, 0]])
-        point = self._led(start, *(middle + np.where(middle, np.abs(middle), 1) * nudges))
-        places = {each.name: self.moved.get(each, each) for each in self._places.movers}
-        point |= zip(places, evaluate(places.values(), point), strict=True)
-        index = np.argmax(point.get(OUTCOME.name, ARRIVED) == ARRIVED)
-        return {name: each[index] if np.ndim(each) else each for name, each in point.items()}
+    def _clear_of_dead_points(self, start: Point, scales: Point) -> Point:
+        """Give the start, or a state near it, from which the axes can move either way.
 
-    def _clear_of_dead_points(self, start: Point, strides: Point) -> Point:
-        """From the end of an axis's travel, as of a piston's, there is no slope to say which way to go."""
-        ties, turning = self._places, self._system.turning
-        tied = [each.name for each in (*ties.movers, *ties.kept) if each.name in strides]
-        length = max((abs(start[name]) for name in tied if name not in turning), default=0.0) or 1.0
+        At the end of an axis's travel, as of a piston's, no gradient says which way to go.
 
-        def nudged(names: Sequence[str]) -> Point:
-            sizes = {
-                name: NUDGE / (i + 1) ** 0.5 * (1 if name in turning else length)
-                for i, name in enumerate(names)
-            }
-            with suppress(InputError):
-                return assembly_of(self._system).nearest(
-                    {**start, **{k: start[k] + each for k, each in sizes.items()}}
-                )
+        Raises:
+            InputError: If the axes cannot move at other states either.
+        """
+        constraints = self._positions
+        if not constraints.refusal(start, scales, self.axes):
             return start
+        turning = self._system.turning
+        names = [name for name in constraints.unknowns if name in scales]
+        length = max((abs(start[name]) for name in names if name not in turning), default=0.0)
+        sizes = {name: 1.0 if name in turning else (length or 1.0) for name in names}
 
-        if not ties.binding(start, strides, self.axes):
-            return start
-        if refusal := ties.binding(anywhere := nudged(tied), strides, self.axes):
+        all_nudged = self._nudged(start, sizes)
+        refusal = constraints.refusal(all_nudged, scales, self.axes)
+        if refusal:
             raise refusal
-        singly = (nudged([name]) for name in tied)
-        return next(
-            (each for each in singly if not ties.binding(each, strides, self.axes)), anywhere
-        )
+        for name, size in sizes.items():
+            one_nudged = self._nudged(start, {name: size})
+            if not constraints.refusal(one_nudged, scales, self.axes):
+                return one_nudged
+        return all_nudged
 
-    def _led(self, values: Point, x: Array, y: Array) -> dict[str, Any]:
-        names = [each.name for each in self.fields]
-        point = {**values, self.axes[0].name: x, self.axes[1].name: y} | dict.fromkeys(
-            names, np.zeros_like(x)
-        )
-        for _ in range(MOST_TURNS):
+    def _nudged(self, start: Point, sizes: Mapping[str, float]) -> Point:
+        """Move each of these coordinates by another small part of its size, and assemble again."""
+        nudged = dict(start)
+        for count, (name, size) in enumerate(sizes.items(), 1):
+            nudged[name] = start[name] + NUDGE / count**0.5 * size
+        try:
+            return assembler_of(self._system).nearest(nudged)
+        except InputError:
+            return start
+
+    def _nearby_pixel(self, start: Point) -> Point:
+        """Give the values at some pixel near the start, with its coordinates assembled.
+
+        At the start itself, as at the bottom of a swing, other speeds may be free than elsewhere.
+        """
+        centre = np.array([[start.get(axis.name, 0.0)] for axis in self.axes])
+        nudges = NUDGE * np.array([[1, -1, 1, -1, 0], [0.7, -0.7, -0.7, 0.7, 0]])
+        x, y = centre + np.where(centre != 0, np.abs(centre), 1) * nudges
+        pixels = self._iterated(start, x, y)
+        movable = self._positions.movable
+        coordinates = evaluate([self.moved.get(q, q) for q in movable], pixels)
+        pixels |= zip(names_in(movable), coordinates, strict=True)
+        first = np.argmax(pixels.get(OUTCOME.name, ARRIVED) == ARRIVED)
+        return {name: value[first] if np.ndim(value) else value for name, value in pixels.items()}
+
+    # With NumPy
+
+    def _iterated(self, values: Point, x: Array, y: Array) -> dict[str, Any]:
+        """Give the values with the axes at x and y, and the fields as they are at the end."""
+        names = names_in(self.fields)
+        point = {**values, self.axes[0].name: x, self.axes[1].name: y}
+        point |= dict.fromkeys(names, np.zeros_like(x))
+        for _ in range(MAX_START_ITERATIONS):
             if not np.any(point.get(OUTCOME.name, ARRIVED) == UNDER_WAY):
                 break
             point |= zip(names, evaluate(self.turn.values(), point), strict=True)
         return point
 
     def at(self, start: Point, x: Array, y: Array) -> tuple[dict[str, Array], NDArray[np.bool_]]:
-        """At some places on the axes: the values that are not as in `start`, and whether each is a start at all."""
-        point = self._led({**start, **self.constants(start)}, x, y)
+        """Compute the starts at a few places on the axes.
+
+        Args:
+            start: The experiment's assembled start, with its parameters.
+            x: The first axis's value at each place.
+            y: The second axis's value at each place.
+
+        Returns:
+            By name, the values that are not as in `start`, and whether each place has a start.
+        """
+        point = self._iterated({**start, **self.constants(start)}, x, y)
         *moved, exists = stacked([*self.moved.values(), self.exists], point, x.shape).T
-        noise = 1e-15 * np.abs([x, y, *moved]).max(axis=0)
-        moved = [np.where(np.abs(each) < noise, 0.0, each) for each in moved]
-        names = [each.name for each in (*self.axes, *self.moved)]
+        rounding = 1e-15 * np.abs([x, y, *moved]).max(axis=0)
+        moved = [np.where(np.abs(values) < rounding, 0.0, values) for values in moved]
+        names = names_in([*self.axes, *self.moved])
         return dict(zip(names, [x, y, *moved], strict=True)), exists > 0
 
 
-starts_of = lru_cache(maxsize=32)(Starts)
+map_starts_of = lru_cache(maxsize=32)(MapStarts)

@@ -1,187 +1,300 @@
-"""Formulas that must be zero, and Newton's method to make them so."""
+"""The residuals of constraints, and the projection of a point onto them.
 
-from collections import defaultdict
+    minimise |(x - x₀) / scales|    such that    c(x) = 0
+
+Each unknown has a scale: a move that counts as much as any other unknown's. A scale of 0 holds an
+unknown still. The method is Gauss-Newton with steps of least length, from `algebra.newton`. Each
+row is divided by the size of its gradient, so a residual is about a distance, counted in scales.
+"""
+
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.calculus import jacobian
+from pendula.algebra.calculus import Matrix, jacobian
 from pendula.algebra.graph import Node, stacked
 from pendula.algebra.magnitude import TYPICAL, magnitude
-from pendula.algebra.newton import least_change, newton
-from pendula.dynamics.constraints.reactions import reaches
+from pendula.algebra.newton import newton
+from pendula.dynamics.constraints.reactions import squared_entry_sizes
+from pendula.dynamics.helpers import TINY_DIVISOR, Array, Point, names_in, with_zero_defaults
 
-Array = NDArray[np.float64]
-Point = Mapping[str, Any]
+Mask = NDArray[np.bool]
 
-MET = 1e-12  # of the size of a formula's terms
-WIDEST_TURN = 0.4  # radians in a step, so that a linkage keeps the way it is folded
-GUESSES = 60
-FAINTEST = 1e-7  # of a constraint's slope. Any less adds nothing to the others: it is redundant.
+TOLERANCE = 1e-12  # of the size of a formula's terms
+REDUNDANT = 1e-7  # a singular value of the scaled Jacobian below this counts as zero
+MAX_ANGLE_STEP = 0.4  # radians in one iteration, so that a linkage keeps the way it is folded
+RANDOM_GUESSES = 60
+SAME_DISTANCE = 1 + 1e-9  # two distances within this factor are equal but for rounding
 
 
-class Ties:
-    """Named formulas that some unknowns are to bring to zero."""
+class ConstraintResiduals:
+    """Named formulas that some unknowns are to bring to zero.
+
+    Args:
+        formulas: The residual of each constraint, by name.
+        unknowns: The variables that may change.
+        coordinates: The system's coordinates, whose sines and cosines set the size of each row.
+
+    Attributes:
+        names: The constraints' names.
+        formulas: Their residuals, in that order.
+        unknowns: The unknowns' names. Every array of scales or values is in this order.
+    """
 
     def __init__(
         self, formulas: Mapping[str, Node], unknowns: Sequence[Node], coordinates: Sequence[Node]
     ) -> None:
-        self.names, self._formulas, self._coordinates = (
-            list(formulas),
-            list(formulas.values()),
-            coordinates,
-        )
-        self.unknowns, self._unknowns = [each.name for each in unknowns], unknowns
-        self._sizes = [*map(magnitude, self._formulas)]
+        self.names = list(formulas)
+        self.formulas = list(formulas.values())
+        self.unknowns = names_in(unknowns)
+        self._variables = unknowns
+        self._coordinates = coordinates
 
     @cached_property
-    def _rows(self) -> list[Node]:
-        slopes = jacobian(self._formulas, self._unknowns)
-        parts = zip(self._formulas, slopes, reaches(slopes, self._coordinates), strict=True)
-        return [each for formula, row, squares in parts for each in (formula, *row, *squares)]
+    def jacobian(self) -> Matrix:
+        """The derivative of each residual in each unknown."""
+        return jacobian(self.formulas, self._variables)
 
-    def misses(self, point: Point) -> Array:
-        """As shares of their sizes."""
-        sizes = stacked(
-            self._sizes, lenient({TYPICAL + name: np.abs(each) for name, each in point.items()})
-        )
-        return np.asarray(stacked(self._formulas, lenient(point)) / (sizes + 1e-300))
+    @cached_property
+    def squared_sizes(self) -> Matrix:
+        """For each entry of the Jacobian, a squared size that does not vanish at special angles."""
+        return squared_entry_sizes(self.jacobian, self._coordinates)
 
-    def broken(self, point: Point, share: float) -> list[str]:
-        return [
-            name
-            for name, miss in zip(self.names, self.misses(point), strict=True)
-            if not abs(miss) <= share
-        ]
+    @cached_property
+    def _row_formulas(self) -> list[Node]:
+        """For each constraint in turn: its residual, its gradient and that one's squared sizes."""
+        formulas = []
+        for i, residual in enumerate(self.formulas):
+            formulas += [residual, *self.jacobian[i], *self.squared_sizes[i]]
+        return formulas
 
-    def rows_at(self, point: Point, places: Array, strides: Array) -> Array:
-        """For each row of unknowns, each formula's miss and slopes, counted in strides."""
-        there, count = (
-            lenient({**point, **dict(zip(self.unknowns, places.T, strict=True))}),
-            len(self.unknowns),
-        )
-        found = stacked(self._rows, there, (len(places),)).reshape(
-            len(places), len(self.names), 1 + 2 * count
-        )
-        reach = np.sqrt(found[..., 1 + count :] @ strides**2)[..., None]
-        return np.asarray(found[..., : 1 + count] * [1, *strides] / np.where(reach > 0, reach, 1))
+    @cached_property
+    def _term_sizes(self) -> list[Node]:
+        return [magnitude(formula) for formula in self.formulas]
 
-    def ways(self, point: Point, strides: Array) -> Array:
-        """Orthonormal rows, counted in strides: the changes of the unknowns that break nothing at first."""
-        (rows,) = self.rows_at(point, np.array([[point[name] for name in self.unknowns]]), strides)
-        _, strengths, directions = np.linalg.svd(np.nan_to_num(rows[:, 1:]))
-        return np.asarray(directions[np.count_nonzero(strengths > FAINTEST) :])
+    def values_in(self, point: Point) -> Array:
+        """Pick the unknowns' values out of a `point`, or out of any other mapping by name."""
+        return np.array([point[name] for name in self.unknowns])
+
+    def relative_residuals(self, point: Point) -> Array:
+        """Give the residuals at a `point`, as fractions of the sizes of their terms."""
+        typical = {TYPICAL + name: np.abs(value) for name, value in point.items()}
+        sizes = stacked(self._term_sizes, with_zero_defaults(typical))
+        residuals = stacked(self.formulas, with_zero_defaults(point))
+        return np.asarray(residuals / (sizes + TINY_DIVISOR))
+
+    def broken(self, point: Point, tolerance: float) -> list[str]:
+        """Name those whose relative residual at a `point` is over the `tolerance`, or is NaN."""
+        pairs = zip(self.names, self.relative_residuals(point), strict=True)
+        return [name for name, residual in pairs if not abs(residual) <= tolerance]
+
+    def rows_at(self, point: Point, values: Array, scales: Array) -> Array:
+        """Give the augmented rows [residual | gradient] for Newton's method, counted in scales.
+
+        Args:
+            point: The values of all that is not an unknown.
+            values: A batch of values of the unknowns, of shape (batch, unknowns).
+            scales: One for each unknown.
+
+        Returns:
+            An array of shape (batch, constraints, 1 + unknowns).
+        """
+        width = 1 + len(self.unknowns)
+        there = with_zero_defaults({**point, **dict(zip(self.unknowns, values.T, strict=True))})
+        found = stacked(self._row_formulas, there, (len(values),))
+        found = found.reshape(len(values), len(self.names), width + len(self.unknowns))
+        rows = found[..., :width] * [1, *scales]
+        row_sizes = np.sqrt(found[..., width:] @ scales**2)[..., None]
+        return np.asarray(rows / np.where(row_sizes > 0, row_sizes, 1))
+
+    def null_space(self, point: Point, scales: Array) -> Array:
+        """Find the small changes of the unknowns that keep the constraints, to first order.
+
+        Args:
+            point: A point that keeps them.
+            scales: One for each unknown.
+
+        Returns:
+            Orthonormal rows, counted in scales.
+        """
+        (rows,) = self.rows_at(point, self.values_in(point)[None], scales)
+        _, singular_values, directions = np.linalg.svd(np.nan_to_num(rows[:, 1:]))
+        rank = np.count_nonzero(singular_values > REDUNDANT)
+        return np.asarray(directions[rank:])
 
     @np.errstate(all="ignore")
-    def is_singular(self, point: Point, strides: Array) -> bool:
-        """Redundant formulas stay so along the ways that are open. At a singular position they part at once."""
-        ways = self.ways(point, strides)
-        if (rank := len(strides) - len(ways)) >= len(self.names):
-            return False
-        step = np.random.default_rng(0).normal(size=len(ways)) @ ways * strides
-        rows = self.rows_at(
-            point, [point[name] for name in self.unknowns] + np.outer([1e-7, 1e-6], step), strides
-        )
-        near, far = np.linalg.svd(np.nan_to_num(rows[..., 1:]), compute_uv=False)[:, rank:].max(
-            axis=1, initial=0
-        )
-        return bool(near > 1e-10 and far < 30 * near)
+    def is_singular(self, point: Point, scales: Array) -> bool:
+        """Say whether the Jacobian loses rank just here, as when a linkage lies flat.
 
-    def lengthened(self, point: Point, strides: Array, turning: Collection[str]) -> Array:
-        """Strides in the same proportions, that are as long as the mechanism is large."""
+        A small step is taken in the null space. At a singular position the vanished singular values
+        grow in proportion to it. Those of redundant constraints grow only with its square.
+
+        Args:
+            point: A point that keeps the constraints.
+            scales: One for each unknown.
+        """
+        free_directions = self.null_space(point, scales)
+        rank = len(scales) - len(free_directions)
+        if rank >= len(self.names):
+            return False
+        mixture = np.random.default_rng(0).normal(size=len(free_directions))
+        steps = np.outer([1e-7, 1e-6], mixture @ free_directions * scales)
+        rows = self.rows_at(point, self.values_in(point) + steps, scales)
+        singular_values = np.linalg.svd(np.nan_to_num(rows[..., 1:]), compute_uv=False)
+        near, far = singular_values[:, rank:].max(axis=1, initial=0)
+        return bool(near > 1e-10 and far < 30 * near)  # it is 10 times if linear, 100 if square
+
+    def fitted_scales(self, point: Point, scales: Array, turning: Collection[str]) -> Array:
+        """Give scales in the same proportions, which are as long as the mechanism is large.
+
+        Args:
+            point: The mechanism's state.
+            scales: One for each unknown.
+            turning: The names of angles and quaternions' components, whose size counts as 1.
+        """
         sizes = np.array([1 if name in turning else abs(point[name]) for name in self.unknowns])
-        return strides * (float(np.max(sizes / strides, where=strides > 0, initial=0)) or 1.0)
+        factor = float(np.max(sizes / scales, where=scales > 0, initial=0))
+        return scales * (factor or 1.0)
 
     @np.errstate(all="ignore")
     def mended(
-        self, point: Point, places: Array, strides: Array, one_sided: Collection[str] = ()
+        self, point: Point, values: Array, scales: Array, one_sided: Collection[str] = ()
     ) -> Array:
-        """Rows of unknowns near the point, made to hold, or NaN. What is `one_sided` may stay above zero."""
-        is_tie = ~np.isin(self.names, list(one_sided))
-        if (
-            not is_tie.all()
-        ):  # first by the slopes at the point, or a ball could be taken right through another
-            home = np.array([[point[name] for name in self.unknowns]])
-            there = self.rows_at(point, home, strides) * ~is_tie[:, None]
+        """Project a batch of values onto the constraints, from close by.
 
-            def straight(places: Array) -> Array:
-                rows = there.repeat(len(places), axis=0)
-                rows[..., 0] += (places - home) / strides @ there[0, :, 1:].T
-                return rows
+        Args:
+            point: A point near them that keeps the constraints, with all other values.
+            values: Values of the unknowns, of shape (batch, unknowns).
+            scales: One for each unknown.
+            one_sided: The names of formulas that may stay above zero, such as contacts' gaps.
 
-            places = _cleared(straight, places, strides, is_tie)
-        return _cleared(
-            lambda places: self.rows_at(point, places, strides), places, strides, is_tie
-        )
+        Returns:
+            The projected values, of the same shape. A row that could not be projected is NaN.
+        """
+        is_equality = ~np.isin(self.names, list(one_sided))
+        if not is_equality.all():
+            values = self._outside_tangent_planes(point, values, scales, is_equality)
+
+        def rows_at(trial: Array) -> Array:
+            return self.rows_at(point, trial, scales)
+
+        return _project_with_active_set(rows_at, values, scales, is_equality)
+
+    def _outside_tangent_planes(
+        self, point: Point, values: Array, scales: Array, is_equality: Mask
+    ) -> Array:
+        """Keep the one-sided formulas as they are when linearised at the point.
+
+        By the true gaps alone, a ball could be taken right through another.
+        """
+        origin = self.values_in(point)[None]
+        at_origin = self.rows_at(point, origin, scales) * ~is_equality[:, None]
+        gradients = at_origin[0, :, 1:]
+
+        def linearised_rows(trial: Array) -> Array:
+            rows = at_origin.repeat(len(trial), axis=0)
+            rows[..., 0] += (trial - origin) / scales @ gradients.T
+            return rows
+
+        return _project_with_active_set(linearised_rows, values, scales, is_equality)
 
     @np.errstate(all="ignore")
-    def solved(
-        self, point: Point, strides: Array, turning: Collection[str]
+    def nearest(
+        self, point: Point, scales: Array, turning: Collection[str]
     ) -> tuple[dict[str, float], list[str]]:
-        """The nearest point, and those that it still breaks. Moving any unknown by its stride counts the same."""
-        home, count = np.array([point[name] for name in self.unknowns]), len(self.unknowns)
-        turns = np.isin(self.unknowns, list(turning))
-        strides = self.lengthened(point, strides, turning)
+        """Search for the nearest point that keeps the constraints, even from far away.
+
+        Args:
+            point: Where to search from, with all other values.
+            scales: One for each unknown.
+            turning: The names of angles and quaternions' components, which move in short steps.
+
+        Returns:
+            The best point that was found, and the names of the constraints that it still breaks.
+        """
+        origin = self.values_in(point)
+        scales = self.fitted_scales(point, scales, turning)
+        is_turning = np.isin(self.unknowns, list(turning))
+        max_step = np.where(is_turning, MAX_ANGLE_STEP / scales, np.inf)
+        no_move = np.zeros((1, len(origin)))
 
         def rows_at(moves: Array) -> Array:
-            return self.rows_at(point, home + moves * strides, strides)
+            return self.rows_at(point, origin + moves * scales, scales)
 
-        def nearest(*tries: Array) -> tuple[Array, Array]:
-            moves = np.vstack(tries)
-            misses, distances = np.abs(rows_at(moves)[..., 0]), np.linalg.norm(moves, axis=1)
-            is_broken = ~(misses <= MET * (1 + distances[:, None]))
-            is_met = ~is_broken.any(axis=1)
-            ranks = (
-                np.where(is_met, distances, np.inf)
-                if is_met.any()
-                else np.nan_to_num(misses, nan=np.inf).sum(1)
-            )
-            best = np.argmax(ranks <= ranks.min() * (1 + 1e-9))
-            return moves[best], is_broken[best]
+        moves, _ = newton(rows_at, no_move, 60, max_step)
+        best = _best_move(rows_at, moves)
+        if best.is_broken.any():  # as from a circle's centre, where there is no gradient to follow
+            guesses = _random_moves(is_turning, max_step, scales)
+            moves, _ = newton(rows_at, guesses, 40, max_step)
+            best = _best_move(rows_at, np.vstack([best.move, moves]))
 
-        longest, start = np.where(turns, WIDEST_TURN / strides, np.inf), np.zeros((1, count))
-        move, is_broken = nearest(newton(rows_at, start, 60, longest)[0])
-        if is_broken.any():  # as from a circle's centre, where there is no slope to follow
-            random = np.random.default_rng(0)
-            spreads = np.where(turns, longest * 3, 10 ** random.uniform(-2, 1, (GUESSES, 1))) * (
-                strides > 0
-            )
-            guesses = np.nan_to_num(spreads) * random.normal(size=(GUESSES, count))
-            move, is_broken = nearest(move, newton(rows_at, guesses, 40, longest)[0])
-        if not is_broken.any():  # Newton's method alone ends beside the nearest, and not on it
-            slid, still_broken = nearest(newton(rows_at, move[None], 120, longest, home=start)[0])
-            move = (
-                slid if not still_broken.any() and slid @ slid <= move @ move * (1 + 1e-9) else move
-            )
-        move[np.abs(move) < 1e-16] = 0
-        found = dict(zip(self.unknowns, (home + move * strides).tolist(), strict=True))
-        return {**point, **found}, [
-            name for name, broken in zip(self.names, is_broken, strict=True) if broken
-        ]
+        move = best.move
+        if not best.is_broken.any():  # Newton's method alone ends beside the nearest, not on it
+            moves, _ = newton(rows_at, move[None], 120, max_step, home=no_move)
+            slid = _best_move(rows_at, moves)
+            if not slid.is_broken.any() and slid.move @ slid.move <= move @ move * SAME_DISTANCE:
+                move = slid.move
+        move = np.where(np.abs(move) < 1e-16, 0, move)
+        values = dict(zip(self.unknowns, (origin + move * scales).tolist(), strict=True))
+        broken = [name for i, name in enumerate(self.names) if best.is_broken[i]]
+        return {**point, **values}, broken
 
 
-def _cleared(
-    rows_at: Callable[[Array], Array], places: Array, strides: Array, is_tie: NDArray[np.bool]
+class _Candidate(NamedTuple):
+    """A move of the unknowns, counted in scales, and which constraints are broken after it."""
+
+    move: Array
+    is_broken: Mask
+
+
+def _best_move(rows_at: Callable[[Array], Array], moves: Array) -> _Candidate:
+    """Choose the shortest move that keeps the constraints, or else the one that comes closest."""
+    residuals = np.abs(rows_at(moves)[..., 0])
+    distances = np.linalg.norm(moves, axis=1)
+    is_broken = ~(residuals <= TOLERANCE * (1 + distances[:, None]))
+    keeps_all = ~is_broken.any(axis=1)
+    if keeps_all.any():
+        costs = np.where(keeps_all, distances, np.inf)
+    else:
+        costs = np.nan_to_num(residuals, nan=np.inf).sum(axis=1)
+    first_of_best = np.argmax(costs <= costs.min() * SAME_DISTANCE)
+    return _Candidate(moves[first_of_best], is_broken[first_of_best])
+
+
+def _random_moves(is_turning: Mask, max_step: Array, scales: Array) -> Array:
+    """Make guesses: of about three steps for an angle, and of 0.01 to 10 scales for the rest."""
+    random = np.random.default_rng(0)
+    distances = 10 ** random.uniform(-2, 1, (RANDOM_GUESSES, 1))
+    spreads = np.where(is_turning, max_step * 3, distances) * (scales > 0)
+    return np.asarray(np.nan_to_num(spreads) * random.normal(size=(RANDOM_GUESSES, len(scales))))
+
+
+def _project_with_active_set(
+    rows_at: Callable[[Array], Array], values: Array, scales: Array, is_equality: Mask
 ) -> Array:
-    """A formula that is no tie joins them once it is below zero."""
-    acts = np.tile(is_tie, (len(places), 1))
-    for _ in range(40):
-        rows = rows_at(places)
-        room = (
-            MET * np.abs(rows[..., 1:] * (places / strides)[:, None]).sum(axis=-1, initial=0)
-            + 1e-3 * MET
-        )
-        acts |= rows[..., 0] < -room
-        is_met = (~acts | (np.abs(rows[..., 0]) <= room)).all(axis=1)
-        if is_met.all():
-            break
-        places = places + least_change(rows * acts[..., None], 1e-10) * strides
-    return np.where(is_met[:, None], places, np.nan)
+    """Bring residuals to zero, or give NaN. A one-sided formula counts once it has been negative.
 
+    Args:
+        rows_at: Gives the augmented rows at a batch of values, counted in scales.
+        values: Where to begin, of shape (batch, unknowns).
+        scales: One for each unknown.
+        is_equality: For each formula, whether it must be zero, and not merely at or above zero.
+    """
+    is_active = np.tile(is_equality, (len(values), 1))
+    is_solved = np.zeros(len(values), bool)
 
-def lenient(point: Point) -> Point:
-    """With the time and memory at zero unless they are given, and creases sharp."""
-    return defaultdict(float, point)
+    def active_rows(trial: Array) -> Array:
+        """Give the rows that count, and update `is_active` and `is_solved`."""
+        rows = rows_at(trial)
+        residuals = rows[..., 0]
+        term_sizes = np.abs(rows[..., 1:] * (trial / scales)[:, None]).sum(axis=-1, initial=0)
+        tolerances = TOLERANCE * term_sizes + 1e-3 * TOLERANCE
+        is_active[residuals < -tolerances] = True
+        is_solved[:] = (~is_active | (np.abs(residuals) <= tolerances)).all(axis=1)
+        return np.asarray(rows * is_active[..., None])
+
+    values, _ = newton(active_rows, values, 40, scales=scales, rcond=1e-10, is_done=is_solved.all)
+    return np.where(is_solved[:, None], values, np.nan)

@@ -1,8 +1,16 @@
-"""The forces of constraints and of closed contacts, by a solve with no pivoting or branch, so that shaders can do it.
+"""The forces of constraints and of closed contacts.
 
-With G the rows of some constraints, a motion a and multipliers λ obey M a = f + Gᵀλ and G a + miss = 0. The matrix
-G M⁻¹ Gᵀ is singular where constraints are redundant, so each is given a little softness, which further rounds take out
-again. Redundant constraints then share their load.
+With G the Jacobian of some constraints, a motion a and the multipliers λ obey
+
+    M a = f + Gᵀλ,    G a + bias = 0
+
+The motion may be an acceleration, a change of velocity or a small displacement. Eliminating it
+leaves (G M⁻¹ Gᵀ) λ = -(G M⁻¹ f + bias). That is solved by an LDLᵀ factorisation on the graph, with
+no pivoting or branch, so that shaders can do it.
+
+G M⁻¹ Gᵀ is singular where constraints are redundant. So each is given a little softness on the
+diagonal, which further rounds take out again (iterated Tikhonov regularisation). Redundant
+constraints then share their load.
 """
 
 from collections.abc import Callable, Sequence
@@ -36,203 +44,282 @@ from pendula.algebra.graph import (
     where,
 )
 from pendula.algebra.translate import translate
+from pendula.dynamics.helpers import added, flattened
 from pendula.dynamics.kinematics import TIME, Kinematics
 
 Vector = Sequence[Node]
 
-SOFTNESS = (
-    ROUNDING**0.5 / 4
-)  # of a constraint's own compliance. With less, rounding tells at a singular position.
+# Of a constraint's own compliance. With less, rounding shows at a singular position.
+SOFTNESS = ROUNDING**0.5 / 4
 ROUNDS = 3
-LEAST_EVENNESS = 1e4 * ROUNDING  # which keeps the softness above rounding
+MIN_MASS_RATIO = 1e4 * ROUNDING  # which keeps the softness above rounding
+SINGULAR = 1e-11  # the least singular value of a mass matrix that is scaled to a unit diagonal
+TRIAL_COUNT = 8  # sets of random values at which a mass matrix is tried
+GOLDEN_FRACTION = 0.618  # its multiples, mod 1, are all unlike each other
 
 
-def reaches(rows: Matrix, coordinates: Vector) -> Matrix:
-    """The square of each entry, and of how far it changes as angles turn. A level linkage's row may be all zero."""
-    entries = [each for row in rows for each in row]
+def squared_entry_sizes(jacobian_rows: Matrix, coordinates: Vector) -> Matrix:
+    """Give a squared size for each entry of a Jacobian, which does not vanish at special angles.
+
+    It is the entry's square, plus the square of how far it changes as its sines and cosines do. The
+    entries alone give no scale, since a whole row may be zero when a linkage lies level.
+
+    Args:
+        jacobian_rows: A row for each constraint.
+        coordinates: Only the sines and cosines that depend on these count.
+    """
+    entries = flattened(jacobian_rows)
     moving = dependents(entries, coordinates)
-    waves = [each for each in walk(entries) if each.op in ("sin", "cos") and each in moving]
-    nudges = {
-        wave: node(1 - 0.5 * (0.618 * i % 1)) for i, wave in enumerate(waves)
-    }  # unlike, so that none cancel
-    changes = iter(differential(entries, nudges))
-    return [[each * each + next(changes) ** 2 for each in row] for row in rows]
+    waves = [part for part in walk(entries) if part.op in ("sin", "cos") and part in moving]
+    # Each changes by another amount between 0.5 and 1, so that none cancel.
+    nudges = {wave: node(1 - 0.5 * (GOLDEN_FRACTION * i % 1)) for i, wave in enumerate(waves)}
+    changes = dict(zip(entries, differential(entries, nudges), strict=True))
+    return [[entry * entry + changes[entry] ** 2 for entry in row] for row in jacobian_rows]
+
+
+class ConstrainedMotion(NamedTuple):
+    """A solution of M a = f + Gᵀλ and G a + bias = 0.
+
+    Attributes:
+        motion: a, with an entry for each speed.
+        multipliers: λ, of any constraints and then of any contacts.
+    """
+
+    motion: list[Node]
+    multipliers: list[Node]
 
 
 class Reactions:
-    """Some constraints, on a system whose motion under a force alone is `respond(force)`."""
+    """The solver for the multipliers of one group of constraints.
+
+    Args:
+        rows: The Jacobian G, with a row for each constraint.
+        compliances: For each constraint, about the size of its diagonal entry in G M⁻¹ Gᵀ.
+        softness: The fraction of its compliance that is added to that entry.
+        respond: Gives the motion M⁻¹ f under a force f, without these constraints.
+
+    Attributes:
+        rows: As given.
+        compliances: As given.
+        coupling: G M⁻¹ Gᵀ, which is how each multiplier changes each constraint's residual.
+    """
 
     def __init__(
         self, rows: Matrix, compliances: Vector, softness: Node, respond: Callable[[Vector], Vector]
     ) -> None:
-        self.rows, self.compliances, self._responses = (
-            rows,
-            compliances,
-            [respond(row) for row in rows],
-        )
-        lower = [times(rows[: i + 1], response) for i, response in enumerate(self._responses)]
-        self.coupling = [
-            [lower[max(i, j)][min(i, j)] for j in range(len(rows))] for i in range(len(rows))
-        ]
-        self._give = [softness * each + TINY for each in compliances]
-        self._softened = [
-            [*row[:-1], row[-1] + give] for row, give in zip(lower, self._give, strict=True)
-        ]
+        self.rows = rows
+        self.compliances = compliances
+        self._responses = [respond(row) for row in rows]
+        lower_half = [times(rows[: i + 1], response) for i, response in enumerate(self._responses)]
+        indices = range(len(rows))
+        self.coupling = [[lower_half[max(i, j)][min(i, j)] for j in indices] for i in indices]
+        self._softening = [softness * compliance + TINY for compliance in compliances]
+        self._softened = _with_diagonal_added(lower_half, self._softening)
 
     def cancelling(
-        self, misses: Vector, acting: Vector | None = None, rounds: int = ROUNDS
+        self, residuals: Vector, is_active: Vector | None = None, rounds: int = ROUNDS
     ) -> list[Node]:
-        """The multipliers that bring these to zero. Where `acting` is false, they are 0."""
-        solver, found = factored(self._softened, acting), [ZERO] * len(misses)
-        for _ in range(rounds):
-            found = solver(
-                [
-                    give * each - miss
-                    for give, each, miss in zip(self._give, found, misses, strict=True)
-                ]
-            )
-        return found
+        """Find the multipliers that bring the constraints' residuals to zero.
 
-    def added(self, motion: Vector, multipliers: Vector) -> list[Node]:
+        Args:
+            residuals: One for each constraint.
+            is_active: A condition for each constraint. Where it is false, the multiplier is 0.
+            rounds: How many solves to make. Each after the first takes out more of the softness.
+        """
+        solve = factored(self._softened, is_active)
+        multipliers = [ZERO] * len(residuals)
+        for _ in range(rounds):
+            terms = zip(self._softening, multipliers, residuals, strict=True)
+            multipliers = solve([soft * last - residual for soft, last, residual in terms])
+        return multipliers
+
+    def applied_to(self, motion: Vector, multipliers: Vector) -> list[Node]:
+        """Give a `motion` with the response to these `multipliers` added: a + M⁻¹ Gᵀ λ."""
         return [
-            each + dot((row[i] for row in self._responses), multipliers)
-            for i, each in enumerate(motion)
+            own + dot((response[i] for response in self._responses), multipliers)
+            for i, own in enumerate(motion)
         ]
 
-    def held(
-        self, motion: Vector, misses: Vector, acting: Vector | None = None
-    ) -> tuple[list[Node], list[Node]]:
-        """The motion once rows · motion + misses is zero, and the multipliers."""
-        found = [ZERO] * len(misses)
-        for rounds in (
-            ROUNDS - 1,
-            1,
-        ):  # the last starts from the motion itself, and so takes out the rounding too
-            left = [a + b for a, b in zip(times(self.rows, motion), misses, strict=True)]
-            more = self.cancelling(left, acting, rounds)
-            motion, found = (
-                self.added(motion, more),
-                [a + b for a, b in zip(found, more, strict=True)],
-            )
-        return list(motion), found
+    def constrain(
+        self, motion: Vector, biases: Vector, is_active: Vector | None = None
+    ) -> ConstrainedMotion:
+        """Correct a motion so that G · motion + bias = 0.
 
-
-class Solution(NamedTuple):
-    motion: list[Node]
-    multipliers: list[Node]  # of the constraints, then of the contacts
+        Args:
+            motion: The motion without these constraints.
+            biases: One for each constraint.
+            is_active: A condition for each constraint. Where it is false, that one is left out.
+        """
+        multipliers = [ZERO] * len(biases)
+        # The last round starts again from the motion itself, and so takes out the rounding too.
+        for rounds in (ROUNDS - 1, 1):
+            residuals = added(times(self.rows, motion), biases)
+            corrections = self.cancelling(residuals, is_active, rounds)
+            motion = self.applied_to(motion, corrections)
+            multipliers = added(multipliers, corrections)
+        return ConstrainedMotion(list(motion), multipliers)
 
 
 class Mobility:
-    """How a system gives way to a force, under its constraints and closed contacts."""
+    """How a system gives way to a force, under its constraints and closed contacts.
+
+    Args:
+        kinematics: The system's speeds, constraints and gaps.
+        mass: Its mass matrix M.
+
+    Attributes:
+        mass: M, or M + Gᵀ w G if M alone is singular. Constrained motion is the same under both.
+        mass_ratio: The lightest mass over the heaviest.
+        independence: How independent the constraints are. It nears 0 at a singular position.
+        constraints: The solver for the constraints.
+        contacts: The solver for the contacts, within the motions that the constraints allow.
+    """
 
     def __init__(self, kinematics: Kinematics, mass: Matrix) -> None:
-        slips, gaps = kinematics.slips.values(), kinematics.gaps.values()
-        self._rows = jacobian([*slips, *kinematics.rates(gaps)], kinematics.v)
-        self._count, squares = len(slips), reaches(self._rows, kinematics.q)
-        self._stiffening = (
-            _stiffening(mass, squares[: self._count]) if slips and _is_singular(mass) else []
-        )
-        self.mass = mass
-        for stiffness, row in zip(self._stiffening, self._rows, strict=False):
-            self.mass = [
-                [self.mass[i][j] + stiffness * (a * b) for j, b in enumerate(row)]
-                for i, a in enumerate(row)
-            ]
-        self._free = factored(self.mass)
-        lightness = [1 / row[j] for j, row in enumerate(self.mass)]
-        compliances, self.evenness = times(squares, lightness), _evenness(kinematics, mass)
-        softness = SOFTNESS * self.evenness**0.5
+        gap_rates = kinematics.rates(kinematics.gaps.values())
+        self._rows = jacobian([*kinematics.slips.values(), *gap_rates], kinematics.v)
+        count = self._constraint_count = len(kinematics.slips)
+        constraint_rows = self._rows[:count]
+        contact_rows = self._rows[count:]
+        squared_sizes = squared_entry_sizes(self._rows, kinematics.q)
+
+        self._weights: list[Node] = []
+        if constraint_rows and _is_always_singular(mass):
+            self._weights = _augmenting_weights(mass, squared_sizes[:count])
+        self.mass = _augmented(mass, self._weights, constraint_rows)
+        self._solve_mass = factored(self.mass)
+
+        inverse_inertias = [1 / row[i] for i, row in enumerate(self.mass)]
+        compliances = times(squared_sizes, inverse_inertias)
+        self.mass_ratio = _mass_ratio(kinematics, mass)
+        softness = SOFTNESS * self.mass_ratio**0.5
         self.independence = _independence(
-            self._rows[: self._count], lightness, compliances, softness
+            constraint_rows, inverse_inertias, compliances[:count], softness
         )
         self.constraints = Reactions(
-            self._rows[: self._count], compliances[: self._count], softness, self._free
+            constraint_rows, compliances[:count], softness, self._solve_mass
         )
-        self.contacts = Reactions(
-            self._rows[self._count :], compliances[self._count :], softness, self.respond
-        )
+        self.contacts = Reactions(contact_rows, compliances[count:], softness, self.respond)
 
     def respond(self, force: Vector) -> list[Node]:
-        """With the contacts open."""
-        return self.constraints.held(self._free(force), [ZERO] * self._count)[0]
+        """Give the motion under a `force` on each speed, with the constraints but no contacts."""
+        return self._under_constraints(force).motion
 
-    def solve(self, force: Vector, misses: Vector, closed: Vector) -> Solution:
-        """`misses` has one for each constraint and then each contact."""
-        own, others = misses[: self._count], misses[self._count :]
-        motion, held = self.constraints.held(self._free(force), own)
-        motion, pressed = self.contacts.held(motion, others, closed)
-        if held and pressed:  # the constraints take a share of the contacts' forces
-            loads = self._free(times(transposed(self.contacts.rows), pressed))
-            held = [
-                a + b
-                for a, b in zip(
-                    held, self.constraints.held(loads, [ZERO] * len(held))[1], strict=True
-                )
-            ]
-        for i, stiffness in enumerate(self._stiffening):
-            held[i] += stiffness * own[i]
-        return Solution(motion, held + pressed)
+    def _under_constraints(self, force: Vector) -> ConstrainedMotion:
+        """Solve for a force alone, with no biases and no contacts."""
+        no_biases = [ZERO] * self._constraint_count
+        return self.constraints.constrain(self._solve_mass(force), no_biases)
+
+    def respond_freely(self, force: Vector) -> list[Node] | None:
+        """Give the motion under a `force` without the constraints, or None if M is singular."""
+        if self._weights:
+            return None
+        return self._solve_mass(force)
+
+    def solve(self, force: Vector, biases: Vector, is_closed: Vector) -> ConstrainedMotion:
+        """Solve M a = f + Gᵀλ and G a + bias = 0, with the constraints and the closed contacts.
+
+        Args:
+            force: f, with an entry for each speed.
+            biases: One for each constraint, and then one for each contact.
+            is_closed: For each contact, the condition that it is closed.
+        """
+        constraint_biases = biases[: self._constraint_count]
+        contact_biases = biases[self._constraint_count :]
+        motion, multipliers = self.constraints.constrain(self._solve_mass(force), constraint_biases)
+        motion, normal_forces = self.contacts.constrain(motion, contact_biases, is_closed)
+        if multipliers and normal_forces:  # the constraints bear part of the contacts' forces
+            contact_force = times(transposed(self.contacts.rows), normal_forces)
+            multipliers = added(multipliers, self._under_constraints(contact_force).multipliers)
+        for i, weight in enumerate(self._weights):  # from the augmented M back to the true one
+            multipliers[i] += weight * constraint_biases[i]
+        return ConstrainedMotion(motion, multipliers + normal_forces)
 
     def forces(self, multipliers: Vector) -> list[Node]:
-        """The generalised forces of the constraints and contacts."""
+        """Give the generalised forces Gᵀλ, for the `multipliers` of constraints and contacts."""
         return [dot((row[i] for row in self._rows), multipliers) for i in range(len(self.mass))]
 
-    def unhindered(self, force: Vector) -> list[Node] | None:
-        """The motion that a force would give without the constraints, unless some motion then has no inertia."""
-        return None if self._stiffening else self._free(force)
+
+def _with_diagonal_added(lower_half: Matrix, amounts: Vector) -> Matrix:
+    """Add to the diagonal of a triangular matrix, each of whose rows ends at the diagonal."""
+    return [[*row[:-1], row[-1] + amount] for row, amount in zip(lower_half, amounts, strict=True)]
 
 
-def _independence(rows: Matrix, lightness: Vector, compliances: Vector, softness: Node) -> Node:
-    """A determinant that falls steeply towards a singular position. The mass matrix's diagonal is enough to show it."""
-    lower = [
-        times(rows[: i + 1], [a * b for a, b in zip(row, lightness, strict=True)])
-        for i, row in enumerate(rows)
-    ]
-    softened = [
-        [*row[:-1], row[-1] + softness * each]
-        for row, each in zip(lower, compliances, strict=False)
-    ]
-    return 1 / product(a * b for a, b in zip(decomposed(softened)[1], compliances, strict=False))
+def _independence(
+    rows: Matrix, inverse_inertias: Vector, compliances: Vector, softness: Node
+) -> Node:
+    """Give det(G M⁻¹ Gᵀ) over the compliances, which falls steeply near a singular position.
+
+    The diagonal of M is enough to show that, so the rest of M is left out.
+    """
+    lower_half = []
+    for i, row in enumerate(rows):
+        response = [entry * inverse for entry, inverse in zip(row, inverse_inertias, strict=True)]
+        lower_half.append(times(rows[: i + 1], response))
+    softening = [softness * compliance for compliance in compliances]
+    _, inverse_pivots = decomposed(_with_diagonal_added(lower_half, softening))
+    pairs = zip(inverse_pivots, compliances, strict=True)
+    return 1 / product(inverse_pivot * compliance for inverse_pivot, compliance in pairs)
 
 
-def _evenness(kinematics: Kinematics, mass: Matrix) -> Node:
-    """The lightest mass over the heaviest. Two rods that meet at a light knot are that near to being redundant."""
+def _mass_ratio(kinematics: Kinematics, mass_matrix: Matrix) -> Node:
+    """Give the lightest mass over the heaviest, among those that are constant and not zero.
+
+    Two rods that meet at a light joint are that near to being redundant.
+    """
     system = kinematics.system
-    masses = [translate(body.mass) for body in system.bodies]
-    if system.lagrangian is not None:
+    if system.lagrangian is None:
+        masses = [translate(body.mass) for body in system.bodies]
+    else:
         masses = [
-            mass[i][i]
-            for i, each in enumerate(kinematics.freedoms)
-            if each.name not in system.turning
+            mass_matrix[i][i]
+            for i, q in enumerate(kinematics.freedoms)
+            if q.name not in system.turning
         ]
-    varying = dependents(
-        masses, [*kinematics.q, *kinematics.v, *map(translate, system.memory), TIME]
-    )
-    masses = [each for each in dict.fromkeys(masses) if each not in varying] or [ONE]
-    unevenness = largest(where(each > 0, largest(masses) / each, 1) for each in masses)
-    return 1 / unevenness + LEAST_EVENNESS
+    state = [*kinematics.q, *kinematics.v, *map(translate, system.memory), TIME]
+    varying = dependents(masses, state)
+    constant_masses = [mass for mass in dict.fromkeys(masses) if mass not in varying] or [ONE]
+    heaviest = largest(constant_masses)
+    greatest_ratio = largest(where(mass > 0, heaviest / mass, 1) for mass in constant_masses)
+    return 1 / greatest_ratio + MIN_MASS_RATIO
 
 
-def _is_singular(mass: Matrix) -> bool:
-    """Whatever the values."""
-    entries, random = [each for row in mass for each in row], np.random.default_rng(0)
-    values = {each.name: random.uniform(0.3, 0.9, 8) for each in walk(entries) if each.name}
-    tried = stacked(entries, values, (8,)).reshape(8, len(mass), -1)
-    tried = tried[np.isfinite(tried).all(axis=(1, 2))]
-    scales = np.sqrt(np.abs(tried.diagonal(axis1=1, axis2=2))) + 1e-100
-    strengths = np.linalg.svd(tried / scales[:, None] / scales[..., None], compute_uv=False)
-    return bool((strengths[:, -1] < 1e-11).all())
+def _is_always_singular(mass: Matrix) -> bool:
+    """Say whether a mass matrix is singular whatever the values, as tried with random ones."""
+    entries = flattened(mass)
+    random = np.random.default_rng(0)
+    names = [part.name for part in walk(entries) if part.name]
+    values = {name: random.uniform(0.3, 0.9, TRIAL_COUNT) for name in names}
+    matrices = stacked(entries, values, (TRIAL_COUNT,)).reshape(TRIAL_COUNT, len(mass), -1)
+    matrices = matrices[np.isfinite(matrices).all(axis=(1, 2))]
+    scales = np.sqrt(np.abs(matrices.diagonal(axis1=1, axis2=2))) + 1e-100
+    scaled = matrices / scales[:, None] / scales[..., None]
+    singular_values = np.linalg.svd(scaled, compute_uv=False)
+    return bool((singular_values[:, -1] < SINGULAR).all())
 
 
-def _stiffening(mass: Matrix, squares: Matrix) -> list[Node]:
-    """Inertia against each constraint, which changes no motion that keeps it, and makes the mass matrix regular."""
+def _augmenting_weights(mass: Matrix, squared_sizes: Matrix) -> list[Node]:
+    """Give a weight w for each constraint, such that M + Gᵀ w G is invertible and well scaled."""
     inertias = [row[i] for i, row in enumerate(mass)]
-    found = []
-    for row in squares:
+    weights = []
+    for row in squared_sizes:
         compliance = total(
-            each / inertia
-            for each, inertia in zip(row, inertias, strict=True)
+            size / inertia
+            for size, inertia in zip(row, inertias, strict=True)
             if inertia is not ZERO
         )
-        found.append(total(inertias) / total(row) if compliance is ZERO else 1 / compliance)
-    return found
+        if compliance is ZERO:  # the constraint moves only what has no mass
+            weights.append(total(inertias) / total(row))
+        else:
+            weights.append(1 / compliance)
+    return weights
+
+
+def _augmented(mass: Matrix, weights: Vector, rows: Matrix) -> Matrix:
+    """Give M + Gᵀ w G, or M if there are no weights."""
+    for weight, row in zip(weights, rows, strict=False):
+        mass = [
+            [mass[i][j] + weight * (left * right) for j, right in enumerate(row)]
+            for i, left in enumerate(row)
+        ]
+    return mass

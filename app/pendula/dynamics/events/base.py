@@ -1,4 +1,8 @@
-"""What happens at an instant: sample ticks, and changes of chart."""
+"""What an event is, and the two simplest kinds: the ticks of clocks, and a system's own resets.
+
+An event acts when its guard rises above zero. A clock ticks at t = phase + k · period, for
+k = 0, 1, 2, and so on. Those times are known, so a step ends on them and need not search.
+"""
 
 import math
 from collections.abc import Mapping
@@ -17,68 +21,92 @@ from pendula.algebra.graph import (
 )
 from pendula.algebra.magnitude import BRIEF, typical
 from pendula.algebra.translate import translate
-from pendula.dynamics.equations import TIME, Equations
+from pendula.dynamics.equations import Equations
+from pendula.dynamics.helpers import substituted_list
+from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import with_rates
 from pendula.model.system import TICK, Sampled, System
 
-NEVER = 1e300
+NEVER = 1e300  # as a time
 SLACK = variable("#slack")  # the time within which an event counts as happening now
-USUAL_SLACK = {SLACK: 1e-12 * (TIME + typical("t"))}
-RECENT = 4 * SLACK + 1e-8 * BRIEF  # and that within which a surface has only just been crossed
+USUAL_SLACK = {SLACK: 1e-12 * (TIME + typical("t"))}  # for methods that locate events exactly
+RECENT = 4 * SLACK + 1e-8 * BRIEF  # the time within which a surface has only just been crossed
+TICK_COUNT = "#ticks"  # before a clock's index: how often it has ticked. Snapshots store it.
+
+TICK_DIGITS = 6  # of the period, down to which a tick's time may be a short decimal
+TICK_ROUNDING = 1e-14  # as a fraction of that time
 
 
 class Event(NamedTuple):
-    """When the guard rises above zero, some of the state takes new values."""
+    """Something that happens at an instant.
+
+    Attributes:
+        guard: A formula that rises above zero when the event is due.
+        reset: The new value of each part of the state that it changes.
+    """
 
     guard: Node
     reset: Mapping[Node, Node]
 
 
 class Clocks:
-    """Ticks come at known times, so a step ends on them and need not search."""
+    """The clocks of the sampled controllers and noise in a `system`.
+
+    Attributes:
+        counts: For each clock, the variable that counts its ticks.
+        ticks: For each clock, the event that updates its memory and its count.
+        next_tick: The time of the next tick of any clock, or NEVER.
+    """
 
     def __init__(self, system: System) -> None:
-        clocks = {variable(f"#ticks{i}"): each for i, each in enumerate(system.sampled)}
+        clocks = {variable(f"{TICK_COUNT}{i}"): clock for i, clock in enumerate(system.sampled)}
         self.counts = list(clocks)
-        self.ticks = [_tick(count, clock) for count, clock in clocks.items()]
-        times = [_time(count, clock) for count, clock in clocks.items()]
-        self.next_tick = -largest([-time for time in times] or [node(-NEVER)])
+        self.ticks = [_tick_event(count, clock) for count, clock in clocks.items()]
+        self.next_tick = node(NEVER)
+        if clocks:
+            times = [_tick_time(count, clock) for count, clock in clocks.items()]
+            self.next_tick = -largest(-time for time in times)
 
     def passed(self, point: Mapping[str, float]) -> dict[str, float]:
-        """The counts once the ticks that are due at that point's time have been."""
-        counts = [tick.reset[count] for count, tick in zip(self.counts, self.ticks, strict=True)]
-        found = stacked(substitute(dict(enumerate(counts)), USUAL_SLACK).values(), point)
+        """Give each count, by name, once the ticks up to the time of this `point` have happened."""
+        formulas = [tick.reset[count] for count, tick in zip(self.counts, self.ticks, strict=True)]
+        values = stacked(substituted_list(formulas, USUAL_SLACK), point).tolist()
         return {
-            count.name: max(each, 0.0)
-            for count, each in zip(self.counts, found.tolist(), strict=True)
+            count.name: max(value, 0.0) for count, value in zip(self.counts, values, strict=True)
         }
 
 
-def _time(count: Node, clock: Sampled) -> Node:
-    """A short decimal is met exactly, so that a table's row at that time always comes after the tick."""
+def _tick_time(count: Node, clock: Sampled) -> Node:
+    """Give the time of a clock's next tick, after `count` of them.
+
+    A time that is within rounding of a short decimal becomes that decimal. So a table's row at that
+    time always comes after the tick.
+    """
     period = translate(clock.period)
     time = count / (1 / period) + translate(clock.phase)
-    digits = apply("floor", 6 - apply("log", period) / math.log(10))
-    scale = apply("round", apply("pow", 10, largest([digits, ZERO])))
+    decimal_places = apply("floor", TICK_DIGITS - apply("log", period) / math.log(10))
+    scale = apply("round", apply("pow", 10, largest([decimal_places, ZERO])))
     decimal = apply("round", time * scale) / scale
-    return where(abs(decimal - time) < 1e-14 * time, decimal, time)
+    return where(abs(decimal - time) < TICK_ROUNDING * time, decimal, time)
 
 
-def _tick(count: Node, clock: Sampled) -> Event:
-    index = apply("floor", (TIME + SLACK - translate(clock.phase)) * (1 / translate(clock.period)))
+def _tick_event(count: Node, clock: Sampled) -> Event:
+    """Make the event that is due when more of a clock's ticks have come than `count` says."""
+    elapsed = TIME + SLACK - translate(clock.phase)
+    latest_index = apply("floor", elapsed * (1 / translate(clock.period)))
+    new_count = latest_index + 1
     update = {translate(name): translate(value) for name, value in clock.update.items()}
-    return Event(
-        index + 1 - count, substitute(update, {translate(TICK): index}) | {count: index + 1}
-    )
+    reset = substitute(update, {translate(TICK): latest_index})
+    reset[count] = new_count
+    return Event(new_count - count, reset)
 
 
 def declared_events(equations: Equations) -> list[Event]:
-    """The system's own resets."""
+    """List the resets that the system of these `equations` declares, such as changes of chart."""
     events = []
-    for each in equations.system.resets:
-        reset = {translate(name): translate(new) for name, new in each.values.items()}
-        moved = with_rates(
-            {name: new for name, new in reset.items() if name in equations.q}, equations.q
-        )
-        events.append(Event(translate(each.guard), reset | moved))
+    for declared in equations.system.resets:
+        reset = {translate(name): translate(new) for name, new in declared.values.items()}
+        coordinates = {x: new for x, new in reset.items() if x in equations.q}
+        reset |= with_rates(coordinates, equations.q)
+        events.append(Event(translate(declared.guard), reset))
     return events

@@ -1,20 +1,26 @@
-"""Motion along a jump that pushes towards itself from both sides, as dry friction does at zero speed.
+"""Motion along a jump that pushes towards itself from both sides, as dry friction does at rest.
 
-This is Filippov's rule. While a switch's mode is 0, the equations are the mixture of its two sides that keeps the
-state on its surface. The share runs from -1, the lower side alone, to 1; past either end the state slips off.
+This is Filippov's sliding mode. With f₊ and f₋ the right-hand sides above and below a surface s,
+
+    dx/dt = (f₊ + f₋)/2 + w · (f₊ - f₋)/2,    where the weight w keeps ds/dt = 0
+
+The switch's mode is 0 meanwhile. The weight runs from -1, the lower side alone, to 1. Past either
+end the state slips off. Surfaces that hold at once give a linear system for their weights.
+
+A crease is a jump in a force on a surface in the positions alone, as at the bottom of a V. There
+the weight keeps d²s/dt² = 0.
 """
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pendula.algebra.calculus import differential, eliminate
+from pendula.algebra.calculus import differential, eliminate, times
 from pendula.algebra.graph import (
     ONE,
     ROUNDING,
     ZERO,
     Node,
     apply,
-    dot,
     node,
     substitute,
     total,
@@ -22,181 +28,247 @@ from pendula.algebra.graph import (
     where,
 )
 from pendula.algebra.magnitude import BRIEF, magnitude, typical
-from pendula.dynamics.equations import TIME
 from pendula.dynamics.events.base import RECENT, Event
 from pendula.dynamics.events.switches import Switch
+from pendula.dynamics.helpers import added, subtracted
+from pendula.dynamics.kinematics import TIME
 
-MOST_STICKING = 16
-MOST_FOR_RESTING = (
-    3  # jumps. Each that could hold a body in place costs two more evaluations of the forces.
-)
+MAX_HOLDS = 16
+MAX_JUMPS_FOR_CREASES = 3  # as each crease costs two more evaluations of the forces
+MAX_WEIGHT = 4  # which keeps a weight finite as its jump fades to nothing
+SOFTNESS = 1e-9  # lets holds on the same motion share its load
+BLUR = 1e-13 + 8 * ROUNDING  # the rounding in a formula, as a fraction of the size of its terms
+
 # These are times for which a jump acts, so that only relative motion counts.
-LAST_RATTLE = (
-    1e-4 * BRIEF
-)  # a body whose rattling in a crease is turned round sooner has come to rest there
-KNOCK = (
-    1e-6 * BRIEF
-)  # further from a surface than this could take it, the state was moved by something else
-BLUR = 1e-13 + 8 * ROUNDING  # of the size of a formula's terms
-SOFTNESS = 1e-9  # lets contacts that hold the same motion share its load
+LAST_RATTLE = 1e-4 * BRIEF  # a body that a crease turns round sooner has come to rest there
+KNOCK = 1e-6 * BRIEF  # a state further from its surface than this could take it was knocked off
+MAX_CREASE_CORRECTION = 1e-2 * typical("t")  # in putting a state exactly on a crease
+
+Formulas = Mapping[Node, Node]
 
 
 class Hold(NamedTuple):
+    """A jump that might hold the state on its surface.
+
+    Attributes:
+        switch: The jump.
+        kept_zero: What stays zero while it holds: the surface, or for a crease the surface's rate.
+        size: The typical size of the terms of that.
+    """
+
     switch: Switch
-    kept_zero: Node  # the surface; or its rate, if the jump is in a force and the surface in positions alone
-    size: Node  # of that
+    kept_zero: Node
+    size: Node
 
     @property
     def is_crease(self) -> bool:
+        """Whether the jump acts on the surface's second derivative, and not on its first."""
         return self.kept_zero is not self.switch.surface
 
 
-def find_holds(
-    jumps: Sequence[Switch], slopes: Mapping[Node, Node], plain_slopes: Mapping[Node, Node]
-) -> list[Hold]:
-    """The jumps that act on their own surface, and so might hold the state there."""
+def find_holds(jumps: Sequence[Switch], in_modes: Formulas, written: Formulas) -> list[Hold]:
+    """Find the jumps that act on their own surface, and so might hold the state there.
+
+    Args:
+        jumps: The switches at which a formula jumps.
+        in_modes: The right-hand side, with modes in place of its switches.
+        written: The right-hand side as it was derived.
+    """
+    allows_creases = len(jumps) <= MAX_JUMPS_FOR_CREASES
     holds = []
     for switch in jumps:
-        rate = _along(switch.surface, slopes)
+        rate = _rate(switch.surface, in_modes)
         if switch.mode in walk([rate]):
-            holds.append(Hold(switch, switch.surface, magnitude(switch.plain)))
-        elif len(jumps) <= MOST_FOR_RESTING and switch.mode in walk([_along(rate, slopes)]):
-            holds.append(Hold(switch, rate, magnitude(_along(switch.plain, plain_slopes))))
-    return holds[:MOST_STICKING]
-
-
-def _along(formula: Node, slopes: Mapping[Node, Node]) -> Node:
-    return differential([formula], {**slopes, TIME: ONE})[0]
+            holds.append(Hold(switch, switch.surface, magnitude(switch.written)))
+        elif allows_creases and switch.mode in walk([_rate(rate, in_modes)]):
+            holds.append(Hold(switch, rate, magnitude(_rate(switch.written, written))))
+    return holds[:MAX_HOLDS]
 
 
 class Sticking:
-    def __init__(self, holds: Sequence[Hold], slopes: Mapping[Node, Node]) -> None:
-        self.holds, self._slopes = holds, slopes
-        sides = [_sides(slopes, hold.switch.mode) for hold in holds]
-        self._gaps = [gap for _, gap in sides]
-        # How each jump moves the rate of what each hold keeps zero.
+    """The sliding motion on some jumps, and the events that begin and end it.
+
+    Args:
+        holds: The jumps that might hold the state. They are kept as an attribute.
+        rhs: The right-hand side, with modes in place of its switches.
+    """
+
+    def __init__(self, holds: Sequence[Hold], rhs: Formulas) -> None:
+        self.holds = holds
+        self._variables = list(rhs)
+        self._half_jumps = [_sides(rhs, hold.switch.mode).half_jump for hold in holds]
+        # Row i, column j: what a unit of weight j adds to the rate of what hold i keeps zero.
         self._effects = [
-            [differential([hold.kept_zero], gap)[0] for gap in self._gaps] for hold in holds
+            [differential([hold.kept_zero], half_jump)[0] for half_jump in self._half_jumps]
+            for hold in holds
         ]
-        self._stuck = [
+        # A jump that pushes away from its surface holds nothing.
+        self._is_stuck = [
             apply("equal", hold.switch.mode, 0) & (self._effects[i][i] < 0)
             for i, hold in enumerate(holds)
         ]
-        midway = self._mixed(slopes, [ZERO] * len(holds))
-        shares = self._cancelling([_along(hold.kept_zero, midway) for hold in holds])
-        self._shares = [_clipped(each, node(4)) for each in shares]  # a grip may fade to nothing
+        midway = self._mixed(rhs, [ZERO] * len(holds))
+        weights = self._cancelling([_rate(hold.kept_zero, midway) for hold in holds])
+        self._weights = [_clipped(weight, node(MAX_WEIGHT)) for weight in weights]
 
-    def _cancelling(self, misses: Sequence[Node]) -> list[Node]:
-        """The amounts of the jumps that bring these to zero, among the holds that are stuck."""
-        stuck, size = self._stuck, range(len(self.holds))
-        exact = [
-            [where(stuck[i] & stuck[j], self._effects[i][j], float(i == j)) for j in size]
-            for i in size
+    def _cancelling(self, residuals: Sequence[Node]) -> list[Node]:
+        """Solve effects · amounts = -residuals among the stuck holds. The others' amounts are 0."""
+        stuck = self._is_stuck
+        indices = range(len(self.holds))
+        matrix = [
+            [where(stuck[i] & stuck[j], self._effects[i][j], float(i == j)) for j in indices]
+            for i in indices
         ]
-        right = [where(stuck[i], -misses[i], 0) for i in size]
-        if len(size) <= 1:
-            return eliminate(exact, right)
-        soft = [[exact[i][j] * (1 + SOFTNESS * (i == j)) for j in size] for i in size]
-        first = eliminate(soft, right)
-        second = eliminate(soft, [right[i] - dot(exact[i], first) for i in size])
-        return [a + b for a, b in zip(first, second, strict=True)]
+        right = [where(stuck[i], -residuals[i], 0) for i in indices]
+        if len(indices) <= 1:
+            return eliminate(matrix, right)
+        # The holds may be redundant, so the diagonal is softened. One refinement takes that out.
+        softened = [list(row) for row in matrix]
+        for i in indices:
+            softened[i][i] *= 1 + SOFTNESS
+        amounts = eliminate(softened, right)
+        corrections = eliminate(softened, subtracted(right, times(matrix, amounts)))
+        return added(amounts, corrections)
 
-    def _mixed(self, formulas: Mapping[Node, Node], shares: Sequence[Node]) -> dict[Node, Node]:
+    def _mixed(self, formulas: Formulas, weights: Sequence[Node]) -> dict[Node, Node]:
+        """Give the formulas with the two sides of each stuck hold mixed by these weights."""
         mixed = dict(formulas)
-        for hold, stuck, share in zip(self.holds, self._stuck, shares, strict=True):
-            middle, gap = _sides(formulas, hold.switch.mode)
-            for name, own in formulas.items():
-                mixed[name] += (
-                    where(stuck, middle[name] - own + share * gap[name], 0)
-                    if gap[name] is not ZERO
-                    else 0
-                )
+        for hold, is_stuck, weight in zip(self.holds, self._is_stuck, weights, strict=True):
+            mean, half_jump = _sides(formulas, hold.switch.mode)
+            for key, unmixed in formulas.items():
+                if half_jump[key] is not ZERO:
+                    change = mean[key] - unmixed + weight * half_jump[key]
+                    mixed[key] += where(is_stuck, change, 0)
         return mixed
 
-    def mixed(self, formulas: Mapping[Node, Node]) -> dict[Node, Node]:
-        """Formulas in the modes, as they are while some holds are stuck."""
-        return self._mixed(formulas, self._shares)
+    def mixed(self, formulas: Formulas) -> dict[Node, Node]:
+        """Give `formulas` in the modes as they are while some holds are stuck."""
+        return self._mixed(formulas, self._weights)
 
-    def pinned(self, values: Mapping[Node, Node]) -> dict[Node, Node]:
-        """New values or slopes of the variables, with no rounding left in one that a hold keeps at zero."""
-        pins = {hold.kept_zero: stuck for hold, stuck in zip(self.holds, self._stuck, strict=True)}
-        return {
-            name: where(pins[name], 0, value) if name in pins else value
-            for name, value in values.items()
-        }
+    def pinned(self, values: Formulas) -> dict[Node, Node]:
+        """Give the variables' new `values` or rates, with an exact 0 for any that is held at 0."""
+        pinned = dict(values)
+        for hold, is_stuck in zip(self.holds, self._is_stuck, strict=True):
+            if hold.kept_zero in values:
+                pinned[hold.kept_zero] = where(is_stuck, 0, values[hold.kept_zero])
+        return pinned
 
-    def arrivals(self, slopes: Mapping[Node, Node]) -> dict[Node, Node]:
-        """By mode: whether the state has just reached that surface, gently enough to stay."""
-        found = {}
+    def arrivals(self, rhs: Formulas) -> dict[Node, Node]:
+        """Say, by mode, whether the state has just reached that surface, gently enough to stay.
+
+        Args:
+            rhs: The flow's right-hand side.
+        """
+        arrivals = {}
         for index, hold in enumerate(self.holds):
-            switch = hold.switch
-            found[switch.mode] = ~(
-                abs(switch.surface) > RECENT * abs(_along(switch.surface, slopes))
-            )
+            surface = hold.switch.surface
+            has_arrived = ~(abs(surface) > RECENT * abs(_rate(surface, rhs)))
             if hold.is_crease:
-                found[switch.mode] &= abs(hold.kept_zero) < self._resting_speed(index)
-        return found
+                has_arrived &= abs(hold.kept_zero) < self._resting_speed(index)
+            arrivals[hold.switch.mode] = has_arrived
+        return arrivals
 
     def _resting_speed(self, index: int) -> Node:
-        """Of a crease's surface. A slower rattle is either very brief, or lost in the rounding of the surface."""
-        hold, grip = self.holds[index], abs(self._effects[index][index])
-        unseen = (BLUR * magnitude(hold.switch.plain) * grip) ** 0.5
-        return LAST_RATTLE * grip + unseen + BLUR * hold.size
+        """Give the rate of a crease's surface below which a body rests in it.
 
-    def event(self, index: int, arrived: Node) -> Event:
-        """In place of the switch's own. It leaves the mode at 0 if the state might stay, for `resets` to judge."""
-        (switch, kept_zero, _), stuck, share = (
-            self.holds[index],
-            self._stuck[index],
-            self._shares[index],
-        )
-        (own,) = switch.events()
-        reach, rounding = KNOCK * abs(self._effects[index][index]), BLUR * magnitude(switch.plain)
-        if self.holds[index].is_crease:
-            is_off = (abs(switch.surface) > reach * BRIEF + rounding) | (
-                abs(kept_zero) > self._resting_speed(index)
-            )
+        A slower rattle is either very brief, or lost in the rounding of the surface.
+        """
+        hold = self.holds[index]
+        acceleration = abs(self._effects[index][index])
+        lost_in_rounding = (BLUR * magnitude(hold.switch.written) * acceleration) ** 0.5
+        return LAST_RATTLE * acceleration + lost_in_rounding + BLUR * hold.size
+
+    def _is_knocked_off(self, index: int) -> Node:
+        """Give the condition that a hold is stuck, but something else moved the state off it."""
+        hold = self.holds[index]
+        distance = abs(hold.switch.surface)
+        reach = KNOCK * abs(self._effects[index][index])
+        rounding = BLUR * magnitude(hold.switch.written)
+        if hold.is_crease:
+            is_far = distance > reach * BRIEF + rounding
+            is_fast = abs(hold.kept_zero) > self._resting_speed(index)
+            is_off = is_far | is_fast
         else:
-            is_off = abs(switch.surface) > reach + rounding
-        is_off &= stuck
-        guard = where(is_off, 1, where(stuck, share * share - 1, own.guard))
-        leaving = apply("sign", where(apply("equal", switch.surface, 0), kept_zero, switch.surface))
-        stays = where(stuck, where(is_off, 0, 1), where(arrived, 1, 0)) > 0
-        return Event(guard, {switch.mode: where(stays, 0, leaving)})
+            is_off = distance > reach + rounding
+        return is_off & self._is_stuck[index]
+
+    def event(self, index: int, has_arrived: Node) -> Event:
+        """Make the event that replaces the switch's own, for one hold.
+
+        It leaves the mode at 0 if the state might stay on the surface, for `resets` to judge.
+
+        Args:
+            index: Which of the holds.
+            has_arrived: Stands for that hold's entry in `arrivals`.
+        """
+        hold = self.holds[index]
+        surface = hold.switch.surface
+        is_stuck = self._is_stuck[index]
+        weight = self._weights[index]
+        is_knocked_off = self._is_knocked_off(index)
+
+        (crossing,) = hold.switch.events()
+        overload = weight * weight - 1
+        guard = where(is_knocked_off, 1, where(is_stuck, overload, crossing.guard))
+
+        side = apply("sign", where(apply("equal", surface, 0), hold.kept_zero, surface))
+        might_stay = where(is_stuck, where(is_knocked_off, 0, 1), where(has_arrived, 1, 0)) > 0
+        return Event(guard, {hold.switch.mode: where(might_stay, 0, side)})
 
     def resets(self) -> list[dict[Node, Node]]:
-        """In turn: let go of what cannot hold, and put the state exactly on the surfaces that do."""
+        """List the resets that follow any events: of the modes, and then of the variables."""
+        return [self._released_modes(), self._on_surfaces()]
+
+    def _released_modes(self) -> dict[Node, Node]:
+        """Give the modes once every hold that cannot bear its load has let go."""
         modes = {}
-        for (switch, *_), stuck, share in zip(self.holds, self._stuck, self._shares, strict=True):
-            free = where(apply("equal", switch.mode, 0), apply("sign", switch.surface), switch.mode)
-            modes[switch.mode] = where(stuck, where(abs(share) > 1, apply("sign", share), 0), free)
-        # An amount is a time for which a jump acts, so it is never much longer than the state was past the surface.
-        needed = zip(
-            self._cancelling([hold.kept_zero for hold in self.holds]), self.holds, strict=True
-        )
-        times = [
-            _clipped(each, 1e-2 * typical("t") if hold.is_crease else RECENT)
-            for each, hold in needed
-        ]
-        amounts = list(zip(times, self._stuck, strict=True))
-        moved = {
-            name: name
-            + total(
-                where(stuck, amount * gap[name], 0)
-                for (amount, stuck), gap in zip(amounts, self._gaps, strict=True)
+        for hold, is_stuck, weight in zip(self.holds, self._is_stuck, self._weights, strict=True):
+            mode = hold.switch.mode
+            if_stuck = where(abs(weight) > 1, apply("sign", weight), 0)
+            if_free = where(apply("equal", mode, 0), apply("sign", hold.switch.surface), mode)
+            modes[mode] = where(is_stuck, if_stuck, if_free)
+        return modes
+
+    def _on_surfaces(self) -> dict[Node, Node]:
+        """Give the variables put exactly on the stuck holds, by letting each jump act briefly."""
+        needed = self._cancelling([hold.kept_zero for hold in self.holds])
+        # A jump never needs to act for much longer than the state was past its surface.
+        durations = []
+        for duration, hold in zip(needed, self.holds, strict=True):
+            limit = MAX_CREASE_CORRECTION if hold.is_crease else RECENT
+            durations.append(_clipped(duration, limit))
+        moved = {}
+        for x in self._variables:
+            holds = zip(self._is_stuck, durations, self._half_jumps, strict=True)
+            moved[x] = x + total(
+                where(is_stuck, duration * half_jump[x], 0)
+                for is_stuck, duration, half_jump in holds
             )
-            for name in self._slopes
-        }
-        return [modes, self.pinned(moved)]
+        return self.pinned(moved)
+
+
+class _Sides(NamedTuple):
+    """Of some formulas f at a jump: (f₊ + f₋)/2 and (f₊ - f₋)/2."""
+
+    mean: dict[Node, Node]
+    half_jump: dict[Node, Node]
+
+
+def _sides(formulas: Formulas, mode: Node) -> _Sides:
+    """Compare the formulas on the two sides of the jump with this mode."""
+    above = substitute(formulas, {mode: ONE})
+    below = substitute(formulas, {mode: -ONE})
+    return _Sides(
+        mean={key: 0.5 * (above[key] + below[key]) for key in formulas},
+        half_jump={key: 0.5 * (above[key] - below[key]) for key in formulas},
+    )
+
+
+def _rate(formula: Node, rhs: Formulas) -> Node:
+    """Differentiate a formula in time, along the motion with this right-hand side."""
+    return differential([formula], {**rhs, TIME: ONE})[0]
 
 
 def _clipped(value: Node, limit: Node) -> Node:
+    """Keep a value within ±limit."""
     return where(value > limit, limit, where(value < -limit, -limit, value))
-
-
-def _sides(formulas: Mapping[Node, Node], mode: Node) -> tuple[dict[Node, Node], dict[Node, Node]]:
-    """The mean of the formulas on a jump's two sides, and half their difference."""
-    up, down = (substitute(formulas, {mode: side}) for side in (ONE, -ONE))
-    return {name: 0.5 * (up[name] + down[name]) for name in up}, {
-        name: 0.5 * (up[name] - down[name]) for name in up
-    }

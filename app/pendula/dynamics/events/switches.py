@@ -1,9 +1,14 @@
 """Jumps and kinks in formulas: `sign`, `abs`, `min`, `max`, conditions and `floor`.
 
-Each is replaced by a mode in the state, which changes only at an event. Within a step the equations are then smooth.
+Each switches where some formula s, its surface, passes through zero. The sign of s is kept in the
+state as a mode m, which changes only at an event:
+
+    sign(s) → m,    |s| → m · s,    s > 0 → m > 0,    floor(s) → m
+
+Within a step the equations are then smooth. This is known as discontinuity locking.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from pendula.algebra.domains import is_strict
@@ -11,120 +16,172 @@ from pendula.algebra.graph import Node, apply, dependents, unsigned, variable, w
 from pendula.dynamics.events.base import Event
 from pendula.errors import InputError
 
-MOST_SWITCHES = 200
+MAX_SWITCHES = 200
+MODE = "#mode"  # before a switch's index. Snapshots store it.
+_SWITCHING_OPERATIONS = ("less", "equal", "sign", "abs", "floor")
 
 
 class Switch(NamedTuple):
-    """Its mode is the sign of its surface, or for a `floor` the whole part."""
+    """A surface on which some formulas jump or bend.
+
+    Attributes:
+        mode: The variable that holds the surface's sign, or for a `floor` its whole part.
+        surface: The surface, with modes in place of any switches inside it.
+        written: The surface as it was written.
+        is_floor: Whether it switches at every whole number, and not only at zero.
+    """
 
     mode: Node
-    surface: Node  # with the switches inside it replaced too
-    plain: Node  # the surface as it was written
+    surface: Node
+    written: Node
     is_floor: bool
 
     @property
     def start(self) -> Node:
-        return apply("floor" if self.is_floor else "sign", self.plain)
+        """The mode that agrees with the variables."""
+        if self.is_floor:
+            return apply("floor", self.written)
+        return apply("sign", self.written)
 
     def events(self) -> list[Event]:
-        mode, surface = self.mode, self.surface
+        """List the events that renew the mode when it no longer agrees with the surface."""
         if self.is_floor:
-            return [
-                Event(guard, {mode: apply("floor", surface)})
-                for guard in (surface - mode - 1, mode - surface)
-            ]
-        return [
-            Event(
-                where(apply("equal", mode, 0), abs(surface), -mode * surface),
-                {mode: apply("sign", surface)},
-            )
-        ]
+            reset = {self.mode: apply("floor", self.surface)}
+            rises = Event(self.surface - self.mode - 1, reset)
+            falls = Event(self.mode - self.surface, reset)
+            return [rises, falls]
+        was_on_surface = apply("equal", self.mode, 0)
+        guard = where(was_on_surface, abs(self.surface), -self.mode * self.surface)
+        return [Event(guard, {self.mode: apply("sign", self.surface)})]
+
+
+class _Surface(NamedTuple):
+    """What identifies a switch. The surfaces s and -s are the same one, except for a `floor`."""
+
+    written: Node
+    is_floor: bool
 
 
 class Switches:
-    """Those in some formulas that change with the `varying` inputs, inner ones first."""
+    """The switches in some formulas.
+
+    Args:
+        formulas: Where to look.
+        varying: The inputs that change. A switch that depends on none of them is left alone.
+        only: If given, switches on other surfaces than these are left alone too.
+
+    Attributes:
+        jumps: The switches at which a formula jumps. At the others it only bends.
+    """
 
     def __init__(
         self,
         formulas: Iterable[Node],
         varying: Iterable[Node],
-        wanted: Callable[[Node], bool] = lambda surface: True,
+        only: Collection[Node] | None = None,
     ) -> None:
-        self._found: dict[tuple[Node, bool], Switch] = {}
-        self._new: dict[Node, Node] = {}
         formulas = list(formulas)
-        self._varying, nodes = dependents(formulas, varying), walk(formulas)
-        self._surfaces = {
-            key
-            for each in nodes
-            if each.op != "equal" and (key := self._key(each)) and wanted(key[0])
-        }
-        if len(self._surfaces) > MOST_SWITCHES:
-            raise InputError(
-                f"The formulas have {len(self._surfaces)} conditions, signs, abs, min, max and floor; "
-                f"the limit is {MOST_SWITCHES}."
-            )
-        self.frozen(formulas)
-        # abs, min and max only bend a formula. The rest make it jump.
-        choices = [
-            each
-            for each in nodes
-            if each.op == "where" and set(each.args[0].args) != set(each.args[1:])
-        ]
-        choices = [each for each in choices if not is_strict(each)]
-        tests = walk(
-            [each.args[0] for each in choices], stop={each for each in nodes if each.op == "less"}
-        )
-        keys = {
-            self._key(each)
-            for each in nodes
-            if each.op == "sign" or (each.op == "less" and each in tests)
-        }
-        self.jumps = [switch for key, switch in self._found.items() if key in keys]
+        nodes = walk(formulas)
+        self._varying = dependents(formulas, varying)
+        self._surfaces = self._find_surfaces(nodes, only)
+        self._switches: dict[_Surface, Switch] = {}
+        self._rewritten: dict[Node, Node] = {}
+        self.in_modes(formulas)  # which makes the switches
+        jumping = {self._surface_of(part) for part in _jumping_nodes(nodes)}
+        self.jumps = [switch for surface, switch in self._switches.items() if surface in jumping]
 
     @property
     def all(self) -> list[Switch]:
-        return list(self._found.values())
+        """Every switch, with the inner ones first."""
+        return list(self._switches.values())
 
-    def _key(self, each: Node) -> tuple[Node, bool] | None:
-        if each not in self._varying or each.op not in ("less", "equal", "sign", "abs", "floor"):
-            return None
-        return (each.args[0], True) if each.op == "floor" else (unsigned(_argument(each))[1], False)
-
-    def frozen(self, formulas: Iterable[Node]) -> list[Node]:
-        """With modes in place of the switches."""
-        formulas, new = list(formulas), self._new
-        for each in walk(formulas if self._surfaces else (), stop=new):
-            if each in new:
+    def _find_surfaces(self, nodes: Sequence[Node], only: Collection[Node] | None) -> set[_Surface]:
+        """Find the surfaces that are to have modes. A test for equality alone makes none."""
+        surfaces = set()
+        for part in nodes:
+            surface = self._surface_of(part)
+            if surface is None or part.op == "equal":
                 continue
-            args = [new[arg] for arg in each.args]
-            if (key := self._key(each)) and key in self._surfaces:
-                new[each] = self._replaced(each, args, key)
+            if only is None or surface.written in only:
+                surfaces.add(surface)
+        if len(surfaces) > MAX_SWITCHES:
+            raise InputError(
+                f"The formulas have {len(surfaces)} conditions, signs, abs, min, max and floor; "
+                f"the limit is {MAX_SWITCHES}."
+            )
+        return surfaces
+
+    def _surface_of(self, part: Node) -> _Surface | None:
+        """Give the surface on which this node switches, if it can switch during a run."""
+        if part not in self._varying or part.op not in _SWITCHING_OPERATIONS:
+            return None
+        argument = _switching_argument(part.args)
+        if part.op == "floor":
+            return _Surface(argument, is_floor=True)
+        _, without_sign = unsigned(argument)
+        return _Surface(without_sign, is_floor=False)
+
+    def in_modes(self, formulas: Iterable[Node]) -> list[Node]:
+        """Give the `formulas` with modes in place of the switches."""
+        formulas = list(formulas)
+        if not self._surfaces:
+            return formulas
+        rewritten = self._rewritten
+        for part in walk(formulas, stop=rewritten):
+            if part in rewritten:
+                continue
+            args = [rewritten[arg] for arg in part.args]
+            surface = self._surface_of(part)
+            if surface is not None and surface in self._surfaces:
+                rewritten[part] = self._with_mode(part, args, surface)
+            elif tuple(args) == part.args:
+                rewritten[part] = part
             else:
-                new[each] = each if tuple(args) == each.args else apply(each.op, *args)
-        return [new.get(each, each) for each in formulas]
+                rewritten[part] = apply(part.op, *args)
+        return [rewritten[formula] for formula in formulas]
 
-    def _replaced(self, each: Node, args: list[Node], key: tuple[Node, bool]) -> Node:
-        plain, is_floor = key
-        inside, turn = (
-            args[1] - args[0] if len(args) == 2 else args[0],
-            1 if _argument(each) is plain else -1,
-        )
-        switch = self._found.setdefault(
-            key, Switch(variable(f"#mode{len(self._found)}"), turn * inside, *key)
-        )
-        side = turn * switch.mode
-        if is_floor or each.op == "sign":
+    def _with_mode(self, part: Node, args: list[Node], surface: _Surface) -> Node:
+        """Rewrite one switching node in its mode, and make its switch if that is new.
+
+        Args:
+            part: The node as it was written.
+            args: Its arguments, already in modes.
+            surface: The surface on which it switches.
+        """
+        argument = _switching_argument(args)
+        orientation = 1 if _switching_argument(part.args) is surface.written else -1
+        if surface not in self._switches:
+            mode = variable(f"{MODE}{len(self._switches)}")
+            self._switches[surface] = Switch(
+                mode, orientation * argument, surface.written, surface.is_floor
+            )
+        side = orientation * self._switches[surface].mode
+        if part.op in ("floor", "sign"):
             return side
-        return (
-            side * inside
-            if each.op == "abs"
-            else side > 0
-            if each.op == "less"
-            else apply("equal", side, 0)
-        )
+        if part.op == "abs":
+            return side * argument
+        if part.op == "less":
+            return side > 0
+        return apply("equal", side, 0)
 
 
-def _argument(each: Node) -> Node:
-    """What has to change sign for this to switch."""
-    return each.args[1] - each.args[0] if len(each.args) == 2 else each.args[0]
+def _switching_argument(args: Sequence[Node]) -> Node:
+    """Give what decides a switch with these arguments: b - a for a < b, or else its only one."""
+    if len(args) == 2:
+        return args[1] - args[0]
+    return args[0]
+
+
+def _jumping_nodes(nodes: Sequence[Node]) -> list[Node]:
+    """List the signs, and the comparisons that choose between two unrelated values."""
+    conditions = []
+    for part in nodes:
+        if part.op != "where":
+            continue
+        condition, *choices = part.args
+        is_min_or_max = set(condition.args) == set(choices)
+        if not is_min_or_max and not is_strict(part):
+            conditions.append(condition)
+    comparisons = {part for part in nodes if part.op == "less"}
+    deciding = comparisons.intersection(walk(conditions, stop=comparisons))
+    return [part for part in nodes if part.op == "sign" or part in deciding]

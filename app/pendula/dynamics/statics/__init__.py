@@ -1,1 +1,12 @@
-"""Equilibria, and small motions about them."""
+"""Equilibria and steady motions, and small motions about them.
+
+Start with `equilibrium`, which solves the equations of rest.
+
+- `rest` chooses the rest that a system is linearised or expanded about.
+- `linear` gives the matrices A and B there, in all the variables.
+- `freedom` reduces those to the variables that the constraints leave independent.
+- `steady` tells whether a motion is steady.
+- `mass_matrix` refuses a system in which some motion has no inertia.
+
+`analysis.modes` puts these together. A new result about small motions usually belongs there.
+"""

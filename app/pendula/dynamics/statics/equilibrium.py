@@ -1,344 +1,382 @@
-"""States of rest, and the system to second order about one."""
+"""States of rest.
+
+    f(q) + Gᵀλ = 0,    c(q) = 0,    gap ≥ 0,    λ ≥ 0 for a contact,    gap · λ = 0
+
+These are solved for q and λ by Newton's method, from some hundreds of guesses at once. A contact's
+three conditions become one equation, by the Fischer-Burmeister function. Under a periodic drive, f
+is averaged over time. In a Hamiltonian or first-order system, f is the whole right-hand side.
+
+A "point" here has the parameters and the state, by name. Its "t" may be an array of times to
+average over.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sympy import Symbol
 
-from pendula.algebra.calculus import gradient, jacobian
-from pendula.algebra.graph import ZERO, Node, stacked, substitute, total, variable
-from pendula.algebra.magnitude import magnitude
+from pendula.algebra.calculus import jacobian
+from pendula.algebra.graph import ZERO, Node, stacked, variable
 from pendula.algebra.newton import least_change, newton
-from pendula.dynamics.constraints.projection import Array, Ties
-from pendula.dynamics.constraints.reactions import reaches
+from pendula.dynamics.constraints.projection import ConstraintResiduals
+from pendula.dynamics.constraints.reactions import squared_entry_sizes
 from pendula.dynamics.derivation import derive
+from pendula.dynamics.helpers import (
+    TINY_DIVISOR,
+    Array,
+    Point,
+    added,
+    finite_or_zero,
+    flattened,
+    names_in,
+    substituted_list,
+)
 from pendula.dynamics.kinematics import kinematics_of
 from pendula.dynamics.lagrange import LagrangeEquations
-from pendula.dynamics.probe import finite, survey_of
+from pendula.dynamics.probe import probe_of
 from pendula.dynamics.scales import scales_of
 from pendula.errors import InputError
 from pendula.model.system import System
 
-MOST_TRIED = 12  # rests, for one that the mechanism can reach
-_STEPS = 0.25 / 2 ** np.arange(14)
+LOAD = "#load "  # before a constraint's or contact's name, for its multiplier as an unknown
+
+NEWTON_ITERATIONS = 75
+TOLERANCE = 1e-10  # of the scaled residuals
+MAX_GUESSES = 400
+MAX_GUESSED_NUMBERS = 1600  # guesses · (unknowns + constraints), so large systems take no longer
+MAX_RESTS_TRIED = 12  # in looking for one that the mechanism can reach
+
+MAX_DESCENT_STEPS = 100
+_DESCENT_LENGTHS = 0.25 / 2 ** np.arange(14)  # tried at each step, in the coordinates' sizes
 
 
 def at_rest(system: System, parameters: Mapping[str, float]) -> dict[str, float]:
-    """The parameters with the start's coordinates, no rates, and memory as it is before the first tick."""
-    equations, start = derive(system), survey_of(system).started({**parameters, "t": 0.0})
-    still = {each.name: 0.0 for each in equations.variables if each not in equations.resting}
-    return {name: float(value) for name, value in start.items()} | still
+    """Give the point with the start's coordinates, no speeds, and memory as before the first tick.
+
+    Args:
+        system: The system.
+        parameters: Its values, with the start.
+    """
+    equations = derive(system)
+    start = probe_of(system).started({**parameters, "t": 0.0})
+    speeds = {x.name: 0.0 for x in equations.variables if x not in equations.resting}
+    return {name: float(value) for name, value in start.items()} | speeds
 
 
 def units_of(system: System, parameters: Mapping[str, float], names: list[str]) -> Array:
-    """A round unit for each of these variables, in which it is neither huge nor tiny."""
+    """Give a round unit for each of some variables, in which it is neither huge nor tiny.
+
+    Args:
+        system: The system.
+        parameters: Its values, with the start.
+        names: The variables.
+    """
     units = scales_of(system, parameters).units
     return np.array([units[name] for name in names])
 
 
-class _Room:
-    """The places that a mechanism's constraints and contacts allow. Rolling rules out none."""
+class Descent:
+    """Projected gradient descent, over the coordinates that constraints and contacts allow.
 
-    def __init__(self, system: System, point: Mapping[str, Any], units: Array) -> None:
+    This is not Newton's method, since the path matters: its steps are too short to fold a linkage
+    another way or to pass through a contact. Rolling rules out no coordinates.
+
+    Args:
+        system: A Lagrangian system.
+        point: Where to begin, with the parameters.
+        units: A unit for each coordinate.
+    """
+
+    def __init__(self, system: System, point: Point, units: Array) -> None:
         kinematics = kinematics_of(system)
-        formulas = kinematics.holonomic | {
-            f"#{i}": each - 1 for i, each in enumerate(kinematics.norms)
-        }
-        self._count, self._gaps = len(formulas), list(kinematics.gaps)
-        self._ties, self._point = (
-            Ties(formulas | kinematics.gaps, kinematics.q, kinematics.q),
-            {**point, "t": 0.0},
-        )
-        self.start = np.array([point[name] for name in self._ties.unknowns])
-        is_turn = np.isin(self._ties.unknowns, system.turning)
-        self._sizes = np.where(
-            is_turn, 1, np.maximum(units, np.abs(self.start[~is_turn]).max(initial=0))
-        )
+        formulas = kinematics.position_constraints | kinematics.gaps
+        self._residuals = ConstraintResiduals(formulas, kinematics.q, kinematics.q)
+        self._equality_count = len(kinematics.position_constraints)
+        self._contact_names = list(kinematics.gaps)
+        self._point = {**point, "t": 0.0}
+        self._start = self._residuals.values_in(point)
+        is_turning = np.isin(self._residuals.unknowns, system.turning)
+        longest = np.abs(self._start[~is_turning]).max(initial=0)
+        self._sizes = np.where(is_turning, 1, np.maximum(units, longest))
 
-    def slid(self, cost: Callable[[Array], Array]) -> Array:
-        """From the start, down a cost, by steps too short to fold a linkage another way or to pass a contact.
+    def minimum(self, cost: Callable[[Array], Array]) -> Array:
+        """Go downhill until no step helps, and give the coordinates there.
 
-        `cost` gives its value and then its gradient, for each row of places.
+        Args:
+            cost: For each row of coordinates, gives a row with the cost and then its gradient.
         """
-        place, sizes = self.start, self._sizes
-        for _ in range(100):
-            (rows,) = self._ties.rows_at(self._point, place[None], sizes)[:, : self._count]
-            (here,) = cost(place[None])
-            rows[:, 0] = rows[:, 1:] @ (slope := here[1:] * sizes)
-            slope += least_change(rows, 1e-8)
-            tries = place - np.outer(_STEPS, sizes * slope / (np.linalg.norm(slope) or 1))
-            tries = self._ties.mended(self._point, tries, sizes, self._gaps)
-            is_near = np.linalg.norm((tries - place) / sizes, axis=1) < 1.5 * _STEPS
-            costs = np.where(is_near, np.nan_to_num(cost(tries)[:, 0], nan=np.inf), np.inf)
+        coordinates = self._start
+        for _ in range(MAX_DESCENT_STEPS):
+            (here,) = cost(coordinates[None])
+            uphill = self._allowed_direction(coordinates, here[1:])
+            trials = coordinates - np.outer(_DESCENT_LENGTHS, uphill)
+            trials = self._residuals.mended(self._point, trials, self._sizes, self._contact_names)
+            # A trial that the projection threw far away may be on another branch.
+            distances = np.linalg.norm((trials - coordinates) / self._sizes, axis=1)
+            costs = np.nan_to_num(cost(trials)[:, 0], nan=np.inf)
+            costs = np.where(distances < 1.5 * _DESCENT_LENGTHS, costs, np.inf)
             if not costs.min() < here[0]:
                 break
-            place = tries[costs.argmin()]
-        return place
+            coordinates = trials[costs.argmin()]
+        return coordinates
 
-    def leads_to(self, goal: Array) -> bool:
-        def distances(places: Array) -> Array:
-            offsets = (places - goal) / self._sizes
+    def _allowed_direction(self, coordinates: Array, gradient: Array) -> Array:
+        """Project a gradient onto the constraints' null space, and give it a length of one size."""
+        (rows,) = self._residuals.rows_at(self._point, coordinates[None], self._sizes)
+        rows = rows[: self._equality_count]
+        direction = gradient * self._sizes
+        rows[:, 0] = rows[:, 1:] @ direction
+        direction += least_change(rows, 1e-8)
+        return np.asarray(self._sizes * direction / (np.linalg.norm(direction) or 1))
+
+    def reaches(self, goal: Array) -> bool:
+        """Say whether heading for the coordinates `goal` gets there, with nothing taken apart."""
+
+        def distance_and_gradient(coordinates: Array) -> Array:
+            offsets = (coordinates - goal) / self._sizes
+            # Only the gradient's direction matters, so it is not divided by the distance.
             return np.column_stack([np.linalg.norm(offsets, axis=1), offsets / self._sizes])
 
-        return bool(distances(self.slid(distances)[None])[0, 0] < 10 * _STEPS[-1])
+        end = self.minimum(distance_and_gradient)
+        distance_left = np.linalg.norm((end - goal) / self._sizes)
+        return bool(distance_left < 10 * _DESCENT_LENGTHS[-1])
 
 
 class Statics:
-    """The equations of rest. Their unknowns are the places, any `inputs`, and the constraints' and contacts' loads."""
+    """The equations of rest, scaled so that their unknowns and residuals are all near 1.
+
+    The unknowns are the `resting` variables, any inputs, and then the multipliers of the
+    constraints and contacts. Callers see only the first two kinds.
+
+    Args:
+        system: The system.
+        point: The parameters, a state near the rest, and the times to average over.
+        units: A unit for each `resting` variable.
+        inputs: The names of the inputs that are unknowns too.
+
+    Attributes:
+        units: The unit of each variable and input. A caller may change them, to weigh the unknowns.
+    """
 
     def __init__(
-        self, system: System, point: Mapping[str, Any], units: Array, inputs: Sequence[str] = ()
+        self, system: System, point: Point, units: Array, inputs: Sequence[str] = ()
     ) -> None:
-        equations, self._point = derive(system), point
+        equations = derive(system)
         unknowns = [*equations.resting, *map(variable, inputs)]
+        self._point = point
+        self._names = names_in(unknowns)
+        self._contact_count = len(system.contacts)
         self.units = np.concatenate([units, [abs(point[name]) or 1 for name in inputs]])
-        self._names, self._gap_count = [each.name for each in unknowns], len(system.contacts)
-        forces, loads, ties, self._weights = (
-            equations.balance,
-            list[Node](),
-            list[Node](),
-            1 / units,
-        )
-        self._reaches = np.zeros(0)
+
+        # The row weights put every row in one unit: forces become energies, and derivatives rates.
         if isinstance(equations, LagrangeEquations):
-            kinematics, mobility = equations.kinematics, equations.mobility
-            loads = [variable(f"#load {name}") for name in equations.multipliers]
-            forces = [*map(total, zip(forces, mobility.forces(loads), strict=True))]
-            forces = [*substitute(dict(enumerate(forces)), kinematics.at_rest).values()]
-            slips = [
-                each
-                for each in substitute(kinematics.slips, kinematics.at_rest).values()
-                if each is not ZERO
-            ]
-            norms = [each - 1 for each in kinematics.norms]
-            ties = [*kinematics.holonomic.values(), *norms, *slips, *kinematics.gaps.values()]
-            # Forces become energies, as slopes become rates, so that all the rows are in one unit.
-            self._weights = units[[*map(equations.q.index, equations.freedoms)]]
-            rows = reaches([*mobility.constraints.rows, *mobility.contacts.rows], equations.q)
-            squares = stacked([each for row in rows for each in row], {**point, "t": 0.0})
-            self._reaches = finite(
-                np.sqrt(squares.reshape(len(rows), len(forces)) @ self._weights**2)
-            )
-        self._ties = Ties({str(i): each for i, each in enumerate(ties)}, unknowns, equations.q)
-        self._loads = [each.name for each in loads]
-        slopes = jacobian(forces, [*unknowns, *loads])
-        self._wanted = [
-            entry for force, row in zip(forces, slopes, strict=True) for entry in (force, *row)
-        ]
+            multipliers = [variable(LOAD + name) for name in equations.multipliers]
+            forces = added(equations.net_forces, equations.mobility.forces(multipliers))
+            forces = substituted_list(forces, equations.kinematics.at_rest)
+            constraints = _constraints_at_rest(equations)
+            self._row_weights = units[[equations.q.index(q) for q in equations.freedoms]]
+            self._multiplier_effects = _multiplier_effects(equations, point, self._row_weights)
+        else:
+            multipliers = []
+            forces = equations.net_forces
+            constraints = []
+            self._row_weights = 1 / units
+            self._multiplier_effects = np.zeros(0)
 
-        self._scale, start = 1.0, np.array([point[name] for name in self._names]) / self.units
-        unloaded = np.abs(
-            finite(self._balance(self._with_loads(np.array([start, start + 0.3]), 0)))
-        ).max(axis=(0, 1))
-        self._scale, effects = (
-            unloaded[: 1 + len(units)].max() or 1.0,
-            unloaded[1 + len(units) : 1 + len(start)],
+        numbered = {str(i): formula for i, formula in enumerate(constraints)}
+        self._constraints = ConstraintResiduals(numbered, unknowns, equations.q)
+        self._multiplier_names = names_in(multipliers)
+        gradients = jacobian(forces, [*unknowns, *multipliers])
+        self._force_formulas = flattened(
+            [force, *row] for force, row in zip(forces, gradients, strict=True)
         )
-        self.units[len(units) :] *= np.where(
-            effects > 0, self._scale / np.where(effects > 0, effects, 1), 1
-        )
+        self._force_unit = 1.0
+        self._choose_units(len(units))
 
-    def _with_loads(self, places: Array, loads: Array | float) -> Array:
-        return np.hstack([places, np.broadcast_to(loads, (len(places), len(self._loads)))])
+    def _choose_units(self, variable_count: int) -> None:
+        """Set the unit of the forces, and give each input the unit that has about that effect."""
+        start = self._constraints.values_in(self._point) / self.units
+        trials = self._with_multipliers(np.array([start, start + 0.3]), 0)
+        column_sizes = np.abs(finite_or_zero(self._force_rows(trials))).max(axis=(0, 1))
+        self._force_unit = column_sizes[: 1 + variable_count].max() or 1.0
+        for index in range(variable_count, len(start)):
+            effect = column_sizes[1 + index]
+            if effect > 0:
+                self.units[index] *= self._force_unit / effect
 
-    def _balance(self, unknowns: Array) -> Array:
-        units = np.concatenate(
-            [self.units, self._scale / np.where(self._reaches > 0, self._reaches, 1)]
-        )
-        there = {
-            **self._point,
-            **dict(zip(self._names + self._loads, (unknowns * units).T[..., None], strict=True)),
-        }
-        means = stacked(self._wanted, there, (len(unknowns), np.size(there["t"]))).mean(axis=1)
-        weights = np.outer(self._weights, [1, *units])
-        return np.asarray(means.reshape(len(unknowns), *weights.shape) * weights / self._scale)
+    def _with_multipliers(self, values: Array, multipliers: Array | float) -> Array:
+        """Append columns for the multipliers to a batch of variables and inputs."""
+        shape = (len(values), len(self._multiplier_names))
+        return np.hstack([values, np.broadcast_to(multipliers, shape)])
+
+    def _force_rows(self, unknowns: Array) -> Array:
+        """Give the rows [residual | gradient] of f + Gᵀλ = 0, averaged over the times."""
+        effects = np.where(self._multiplier_effects > 0, self._multiplier_effects, 1)
+        units = np.concatenate([self.units, self._force_unit / effects])
+        values = (unknowns * units).T[..., None]  # the last axis is for the times
+        names = self._names + self._multiplier_names
+        there = {**self._point, **dict(zip(names, values, strict=True))}
+        shape = (len(unknowns), np.size(there["t"]))
+        means = stacked(self._force_formulas, there, shape).mean(axis=1)
+        weights = np.outer(self._row_weights, [1, *units])
+        return np.asarray(means.reshape(len(unknowns), *weights.shape) * weights / self._force_unit)
+
+    def _constraint_rows(self, unknowns: Array) -> Array:
+        """Give the rows [residual | gradient] of the constraints, and then of the contacts."""
+        values = unknowns[:, : len(self._names)] * self.units
+        rows = self._constraints.rows_at({**self._point, "t": 0.0}, values, self.units)
+        rows = np.pad(rows, [(0, 0), (0, 0), (0, len(self._multiplier_names))])
+        # The contacts are the last rows, and their multipliers the last columns. Each residual is
+        # gap + λ - √(gap² + λ²), which is zero if one of the two is and the other is not negative.
+        for i in range(-self._contact_count, 0):
+            gap = rows[:, i, 0].copy()
+            force = unknowns[:, i]
+            length = np.hypot(gap, force) + TINY_DIVISOR
+            rows[:, i] *= (1 - gap / length)[:, None]
+            rows[:, i, 0] = gap + force - length
+            rows[:, i, i] = 1 - force / length
+        return rows
 
     def _rows_at(self, unknowns: Array) -> Array:
-        places = unknowns[:, : len(self._names)] * self.units
-        ties = self._ties.rows_at({**self._point, "t": 0.0}, places, self.units)
-        ties = np.pad(ties, [(0, 0), (0, 0), (0, len(self._loads))])
-        for i in range(-self._gap_count, 0):
-            # Fischer and Burmeister's function, which is zero if one of the two is, and the other is not negative.
-            gap, load = ties[:, i, 0].copy(), unknowns[:, i]
-            both = np.hypot(gap, load) + 1e-300
-            ties[:, i] *= (1 - gap / both)[:, None]
-            ties[:, i, 0], ties[:, i, i] = gap + load - both, 1 - load / both
-        return np.concatenate([self._balance(unknowns), ties], axis=1)
+        return np.concatenate([self._force_rows(unknowns), self._constraint_rows(unknowns)], axis=1)
 
-    def solved(self, guesses: Array, stride: float | Array, home: Array) -> Array:
-        """The rests that these lead to, all in units."""
-        size, count = len(self._names), len(self._loads)
-        loads = least_change(
-            np.delete(self._balance(self._with_loads(guesses, 0)), np.s_[1 : 1 + size], axis=2)
-        )
-        loads[:, count - self._gap_count :].clip(0, out=loads[:, count - self._gap_count :])
-        strides, home = (
-            np.append(np.broadcast_to(stride, size), [np.inf] * count),
-            self._with_loads(home[None], np.nan),
-        )
-        found, lengths = newton(self._rows_at, self._with_loads(guesses, loads), 75, strides, home)
-        is_still = lengths < 1e-6 * (1 + np.linalg.norm(np.nan_to_num(found - home), axis=1))
-        return np.asarray(
-            found[is_still & (np.abs(self._rows_at(found)[..., 0]).max(axis=1) < 1e-10), :size]
-        )
+    def _guessed_multipliers(self, guesses: Array) -> Array:
+        """Give the multipliers that best balance the forces at each guess. No contact pulls."""
+        rows = self._force_rows(self._with_multipliers(guesses, 0))
+        in_multipliers_alone = np.delete(rows, np.s_[1 : 1 + len(self._names)], axis=2)
+        multipliers = least_change(in_multipliers_alone)
+        first_contact = len(self._multiplier_names) - self._contact_count
+        multipliers[:, first_contact:] = multipliers[:, first_contact:].clip(0)
+        return multipliers
+
+    def solved(self, guesses: Array, max_step: float | Array, home: Array) -> Array:
+        """Find the rests that some guesses lead to. Everything is counted in `units`.
+
+        Args:
+            guesses: Values of the variables and inputs, of shape (guesses, unknowns).
+            max_step: The longest step of Newton's method: one number, or one for each unknown.
+            home: Of a family of rests, one near this is found. NaN leaves that unknown free.
+
+        Returns:
+            A row for each guess that converged.
+        """
+        size = len(self._names)
+        unlimited = np.full(len(self._multiplier_names), np.inf)
+        max_steps = np.append(np.broadcast_to(max_step, size), unlimited)
+        home = self._with_multipliers(home[None], np.nan)
+        guesses = self._with_multipliers(guesses, self._guessed_multipliers(guesses))
+        found, last_steps = newton(self._rows_at, guesses, NEWTON_ITERATIONS, max_steps, home)
+
+        # Both tests are needed, since a force may fade away while its guess runs off to infinity.
+        distances = np.linalg.norm(np.nan_to_num(found - home), axis=1)
+        has_stopped = last_steps < 1e-6 * (1 + distances)
+        is_root = np.abs(self._rows_at(found)[..., 0]).max(axis=1) < TOLERANCE
+        return np.asarray(found[has_stopped & is_root, :size])
+
+
+def _constraints_at_rest(equations: LagrangeEquations) -> list[Node]:
+    """List what must be zero at rest, and then the gaps. A moving constraint may need a speed."""
+    kinematics = equations.kinematics
+    slips = substituted_list(kinematics.slips.values(), kinematics.at_rest)
+    return [
+        *kinematics.position_constraints.values(),
+        *(slip for slip in slips if slip is not ZERO),
+        *kinematics.gaps.values(),
+    ]
+
+
+def _multiplier_effects(equations: LagrangeEquations, point: Point, row_weights: Array) -> Array:
+    """Give about how much a unit of each multiplier adds to the weighted forces."""
+    rows = [*equations.mobility.constraints.rows, *equations.mobility.contacts.rows]
+    squares = stacked(flattened(squared_entry_sizes(rows, equations.q)), {**point, "t": 0.0})
+    return finite_or_zero(np.sqrt(squares.reshape(len(rows), len(row_weights)) @ row_weights**2))
+
+
+class _RestSearch:
+    """The search for the rest nearest a point. All its arrays are counted in `units`."""
+
+    def __init__(self, system: System, parameters: Mapping[str, float], point: Point) -> None:
+        self._system = system
+        self._equations = derive(system)
+        self._point = point
+        self.names = names_in(self._equations.resting)
+        self.units = units_of(system, parameters, self.names)
+        self._start = np.array([point[name] for name in self.names]) / self.units
+        self._statics = Statics(system, point, self.units)
+        self._descent = Descent(system, point, self.units) if system.constraints else None
+
+    def nearest(self) -> Array | None:
+        """Find the nearest rest, from a few likely guesses and then from many random ones."""
+        start = self._start
+        is_angle = np.isin(self.names, self._equations.angles)
+        up_or_down = np.where(is_angle, np.pi * np.round(start / np.pi), start)
+        likely = np.array([start, up_or_down, 0 * start])
+        reach = max(1.0, float(np.abs(start).max()))
+        best = self._nearest_reachable(self._statics.solved(likely, reach, start))
+
+        # Newton's method may leap past the nearest, so search wherever a nearer one could be.
+        radius = 10 * reach
+        if best is not None:
+            radius = float(np.linalg.norm(best - start))
+            likely = best[None]
+        if not radius > 1e-4:
+            return best
+        guesses = np.vstack([likely, self._random_guesses(radius)])
+        return self._nearest_reachable(self._statics.solved(guesses, radius / 8, start))
+
+    def _random_guesses(self, radius: float) -> Array:
+        """Scatter guesses within about this distance of the start."""
+        size = len(self._start)
+        count = min(MAX_GUESSES, MAX_GUESSED_NUMBERS // (size + len(self._system.constraints)))
+        random = np.random.default_rng(0)
+        distances = radius * random.uniform(size=count)
+        offsets = distances[:, None] * random.normal(size=(count, size)) / size**0.5
+        return np.asarray(self._start + offsets)
+
+    def _nearest_reachable(self, rests: Array) -> Array | None:
+        """Choose the nearest of these rests that a linkage can get to without being taken apart."""
+        if self._system.is_tied:  # of two that are as near, as to a level pendulum, the lower wins
+            rests = rests[self._energies(rests).argsort()]
+        for _ in range(MAX_RESTS_TRIED):
+            if not len(rests):
+                break
+            distances = np.linalg.norm(rests - self._start, axis=1)
+            nearest: Array = rests[np.argmax(distances <= distances.min() + 1e-9)]
+            if self._descent is None or self._descent.reaches(nearest * self.units):
+                return nearest
+            is_another = np.linalg.norm(rests - nearest, axis=1) > 1e-6
+            rests = rests[is_another]
+        return None
+
+    def _energies(self, rests: Array) -> Array:
+        values = dict(zip(self.names, (rests * self.units).T, strict=True))
+        there = {**self._point, "t": 0.0, **values}
+        return stacked([self._equations.energy], there, (len(rests),))[:, 0]
 
 
 @np.errstate(all="ignore")
 def equilibrium(
     system: System, parameters: Mapping[str, float], point: dict[str, Any]
 ) -> dict[str, Any]:
-    """The state of rest nearest a point from `at_rest`, in the same form. Times in point["t"] are averaged over."""
-    equations = derive(system)
-    names, size = [each.name for each in equations.resting], len(equations.resting)
-    units = units_of(system, parameters, names)
-    start, is_angle = (
-        np.array([point[name] for name in names]) / units,
-        np.isin(names, equations.angles),
-    )
-    statics, room = (
-        Statics(system, point, units),
-        _Room(system, point, units) if system.constraints else None,
-    )
+    """Find the state of rest that is nearest to a point.
 
-    def nearest(rests: Array) -> Array | None:
-        """A linkage's rest does not count if it would have to be taken apart to get there."""
-        if system.is_tied:  # of two that are as near, as to a level pendulum, the lower
-            there = point | {"t": 0.0} | dict(zip(names, (rests * units).T, strict=True))
-            rests = rests[stacked([equations.energy], there, (len(rests),))[:, 0].argsort()]
-        for _ in range(MOST_TRIED):
-            if not len(distances := np.linalg.norm(rests - start, axis=1)):
-                break
-            best = rests[np.argmax(distances <= distances.min() + 1e-9)]
-            if room is None or room.leads_to(best * units):
-                return np.asarray(best)
-            rests = rests[np.linalg.norm(rests - best, axis=1) > 1e-6]
-        return None
+    Args:
+        system: The system.
+        parameters: Its values, with the start, from which the units are found.
+        point: As from `at_rest`. If its "t" is an array, the forces are averaged over those times.
 
-    reach = max(1.0, float(np.abs(start).max()))
-    plain = np.array([start, np.where(is_angle, np.pi * np.round(start / np.pi), start), 0 * start])
-    best = nearest(statics.solved(plain, reach, start))
-    # Newton's method may leap past the nearest, so the ball that could hold a nearer one is searched.
-    radius = 10 * reach if best is None else float(np.linalg.norm(best - start))
-    if radius > 1e-4:
-        random = np.random.default_rng(0)
-        spreads = radius * random.uniform(size=min(400, 1600 // (size + len(system.constraints))))
-        guesses = start + spreads[:, None] * random.normal(size=(len(spreads), size)) / size**0.5
-        best = nearest(
-            statics.solved(np.vstack([plain if best is None else best, guesses]), radius / 8, start)
-        )
-    if best is None:
+    Returns:
+        The point, with the `resting` variables changed.
+
+    Raises:
+        InputError: If no rest is found.
+    """
+    search = _RestSearch(system, parameters, point)
+    rest = search.nearest()
+    if rest is None:
         raise InputError(
-            "No equilibrium was found near the start. Start nearer one, or remove any constant force. "
-            "For a steady motion, use the option steady."
+            "No equilibrium was found near the start. Start nearer one, or remove any constant "
+            "force. For a steady motion, use the option steady."
         )
-    return point | dict(
-        zip(names, (np.where(np.abs(best) < 1e-13, 0, best) * units).tolist(), strict=True)
-    )
-
-
-@np.errstate(all="ignore")
-def lowest_place(system: System, parameters: Mapping[str, float]) -> dict[str, float]:
-    """Near the bottom of the well that the start is in, with the constraints and contacts kept."""
-    equations, point = derive(system), at_rest(system, parameters)
-    names, wanted = (
-        [each.name for each in equations.q],
-        [equations.energy, *gradient(equations.energy, equations.q)],
-    )
-
-    def energies(places: Array) -> Array:
-        return stacked(wanted, point | dict(zip(names, places.T, strict=True)), (len(places),))
-
-    return dict(
-        zip(
-            names,
-            _Room(system, point, units_of(system, parameters, names)).slid(energies),
-            strict=True,
-        )
-    )
-
-
-def is_touched(
-    system: System, parameters: Mapping[str, float], point: Mapping[str, Any], contact: str
-) -> bool:
-    """At any of the times in point["t"]."""
-    gap = kinematics_of(system).gaps[contact]
-    (size,) = stacked([magnitude(gap)], scales_of(system, parameters).typical)
-    return bool(stacked([gap], point, np.shape(point["t"])).min() <= 1e-9 * size)
-
-
-def is_on_a_corner(
-    system: System, parameters: Mapping[str, float], point: Mapping[str, Any]
-) -> bool:
-    """Whether a force jumps at this state: it is then about as large very near it as a little further off."""
-    equations, now = derive(system), {**point, "t": 0.0}
-    units = units_of(system, parameters, [each.name for each in equations.variables])
-    offsets = np.outer(
-        units * np.random.default_rng(0).uniform(0.5, 1, len(units)),
-        [0, 1e-10, 1e-8, -1e-10, -1e-8],
-    )
-    moved = {
-        each.name: point[each.name] + offset
-        for each, offset in zip(equations.variables, offsets, strict=True)
-    }
-    forces = stacked(equations.balance, now | moved, (5,))
-    changes = np.abs(forces[1:] - forces[0])
-    is_jump = (changes[::2] > 0.5 * changes[1::2]).any(axis=0)
-    terms = [
-        magnitude(each) for each, jumps in zip(equations.balance, is_jump, strict=True) if jumps
-    ]
-    rounding = 1e-12 * finite(stacked(terms, scales_of(system, parameters).typical))
-    return bool((changes[::2, is_jump] > rounding).any())
-
-
-@lru_cache(maxsize=8)
-def small_angle(system: System) -> System:
-    """The system to second order about a rest, whose place is in parameters from `rest_parameters`."""
-    if not system.is_lagrangian:
-        raise InputError(
-            "it needs a Lagrangian to expand, and this system has none.", key="small_angle"
-        )
-    if system.is_tied:
-        raise InputError(
-            "it cannot expand constraints or free bodies. Use `linearize`.", key="small_angle"
-        )
-    place = [Symbol(f"#rest{i}") for i in range(len(system.coordinates))]
-    return replace(system, expansion_point=place, resets=(), barriers={})
-
-
-def rest_parameters(system: System, parameters: Mapping[str, float]) -> dict[str, float]:
-    """The bottom of the well that the start is in; under a controller, the equilibrium nearest the start."""
-    from scipy.optimize import minimize
-
-    equations, point = derive(system), at_rest(system, parameters)
-    names = [each.name for each in equations.q]
-    wanted, units = (
-        [equations.energy, *gradient(equations.energy, equations.q)],
-        units_of(system, parameters, names),
-    )
-    energy_unit = scales_of(system, parameters).energy * 1e6 or 1.0
-
-    def potential(place: Array) -> tuple[float, Array]:
-        found = (
-            np.nan_to_num(stacked(wanted, point | dict(zip(names, place * units, strict=True))))
-            / energy_unit
-        )
-        return found[0], found[1:] * units
-
-    place = np.array([point[name] for name in names]) / units
-    if not system.sampled:
-        place = minimize(
-            potential,
-            place,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=[(q - 3.2, q + 3.2) for q in place],
-        ).x
-    with suppress(InputError):  # a slope has no rest, and the start is as good a place as any
-        point = equilibrium(
-            system, parameters, point | dict(zip(names, place * units, strict=True))
-        )
-    return {f"#rest{i}": point[name] for i, name in enumerate(names)}
+    values = np.where(np.abs(rest) < 1e-13, 0, rest) * search.units
+    return point | dict(zip(search.names, values.tolist(), strict=True))

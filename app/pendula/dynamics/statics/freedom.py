@@ -1,206 +1,275 @@
-"""The degrees of freedom at one state: the small changes that its constraints and resting contacts allow.
+"""The degrees of freedom at one state: the small changes that constraints and contacts allow.
 
-They are counted in the user's own coordinates and rates. A free body has three small turns about its own axes in place
-of its quaternion.
+    C δx = 0    becomes    δx = basis · y
+
+C is the Jacobian of the constraints and of the contacts that bear a load. Pivoted QR chooses the
+variables that C is solved for, and the others are y. This is coordinate partitioning, so y is in
+the user's own coordinates and rates. A free body has three small rotations about its own axes in
+place of its quaternion.
 """
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pendula.algebra.graph import stacked
-from pendula.dynamics.constraints.projection import Array, Point, Ties
+from pendula.algebra.graph import Node, stacked
+from pendula.dynamics.constraints.assembly import TYPING_ERROR
+from pendula.dynamics.constraints.projection import ConstraintResiduals, Mask
 from pendula.dynamics.derivation import derive
+from pendula.dynamics.helpers import TINY_DIVISOR, Array, Point, flattened, names_in, unused_name
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.scales import scales_of
 from pendula.errors import InputError
 from pendula.model.system import System
 
-# These are shares of the variables' sizes.
-TOUCHING = 1e-6  # as in a start that was typed to six digits
-PRESSING = 1e-10
+# Fractions of the variables' sizes
+PRESSING = 1e-10  # the least load that keeps a contact closed, as the acceleration that it stops
 NOISE = 1e-13
-HELD = 1e-7  # as a stride, it leaves a variable where it is
-REDUNDANT = 1e-6  # a constraint that adds less than this to the others adds nothing
+HELD = 1e-7  # as a variable's scale, it leaves that one where it is
+REDUNDANT = 1e-6  # a singular value of the scaled Jacobian below this counts as zero
+
+# Weights in choosing the variables to solve the constraints for
+DEPENDENT_WEIGHT = 1e4  # for what the user called `dependent`
+PARTNER_WEIGHT = 100.0  # for a rate whose coordinate was chosen
+
+# The residuals' names begin with these.
+_ON_POSITIONS = "position"
+_ON_SPEEDS = "speed"
 
 
 class Freedom:
-    """A small change y in the variables called `names` changes the whole state by basis · y. `reading` undoes that."""
+    """The independent variables of a system at one state.
+
+    Args:
+        system: The system.
+        parameters: Its values, with the start, from which the scales are found.
+        point: The state, with the parameters.
+
+    Attributes:
+        time: The system's own time.
+        variables: The names of all the variables.
+        sizes: For each of those, a change that is a large one.
+        state: Their values, put exactly on the constraints.
+        point: The point with that state, the contacts' modes and t = 0.
+        resting: The contacts that bear a load, and so count as constraints.
+        grazing: The contacts that touch but bear no load.
+        constraints: The residuals of the constraints and the resting contacts.
+        names: The names of the independent variables y, with the coordinates first.
+        coordinate_count: How many of those are coordinates.
+        basis: From a small change of y to that of the state, of shape (variables, names).
+        reading: Its left inverse, from a small change of the state to that of y.
+    """
 
     def __init__(self, system: System, parameters: Mapping[str, float], point: Point) -> None:
-        self.system, equations = system, derive(system)
-        self.time, self.sizes = (
-            scales_of(system, parameters).time,
-            sizes_of(system, parameters, point),
-        )
-        self.variables = [each.name for each in equations.variables]
-        self.point = {**point, "t": 0.0} | {mode.name: 0.0 for mode in equations.contact_modes}
+        equations = derive(system)
+        self.system = system
+        self.time = scales_of(system, parameters).time
+        self.variables = names_in(equations.variables)
+        self.sizes = sizes_of(system, parameters, point)
         self.state = np.array([point[name] for name in self.variables])
-        self.names, self.place_count = list(equations.shown), len(equations.q)
-        self.basis = self.reading = np.eye(len(self.state))
-        self.resting: list[str] = []  # the contacts that bear a load, and count as constraints
-        self.grazing: list[str] = []  # those that touch and bear none
+        self.point = {**point, "t": 0.0} | dict.fromkeys(names_in(equations.contact_modes), 0.0)
 
+        self.resting: list[str] = []
+        self.grazing: list[str] = []
         if isinstance(equations, LagrangeEquations) and system.contacts:
             self._close_contacts(equations)
-        self.ties = _ties(system, tuple(self.resting))
-        if isinstance(equations, LagrangeEquations) and self.ties.names:
-            (mended,) = self.kept(self.state[None])
-            self.state = mended if np.isfinite(mended).all() else self.state
-            self.point = self.at(self.state)
+        self.constraints = _residuals(system, tuple(self.resting))
+
+        self.names = list(equations.shown)
+        self.coordinate_count = len(equations.q)
+        self.basis = np.eye(len(self.state))
+        self.reading = self.basis
+        if isinstance(equations, LagrangeEquations) and self.constraints.names:
+            (projected,) = self.projected(self.state[None])
+            if np.isfinite(projected).all():
+                self.state = projected
+            self.point = self.point_at(self.state)
             self._reduce(equations)
 
-    def at(self, states: Array) -> dict[str, Array | float]:
-        """The point with other values of the variables, which lie along the last axis."""
+    def point_at(self, states: Array) -> dict[str, Array | float]:
+        """Give the point with other `states`, whose variables lie along the last axis."""
         return self.point | dict(zip(self.variables, states.T, strict=True))
 
-    def kept(self, states: Array) -> Array:
-        """Rows of variables, moved a little to keep the constraints and resting contacts. NaN where they cannot be."""
-        return self.ties.mended(self.point, states, self.sizes)
+    def for_independent(self, sizes: Array) -> Array:
+        """Turn `sizes` or units for all the variables into one for each independent variable."""
+        return np.asarray(np.abs(self.reading * sizes).max(axis=1))
 
-    def moved(self, changes: Array) -> Array:
-        """The states after rows of changes in `names`, with the dependent variables following. NaN if they cannot."""
-        states, is_free = (
-            self.state + changes @ self.basis.T,
-            np.isin([*derive(self.system).shown], self.names),
-        )
-        found = self.ties.mended(self.point, states, self.sizes * np.where(is_free, HELD, 1))
-        found = np.where(np.abs(found - states) < NOISE * self.sizes, states, found)
-        return np.where(np.abs(found) < NOISE * self.sizes, 0, found)
+    def projected(self, states: Array) -> Array:
+        """Move each row of `states` a little to keep the constraints, or make it NaN."""
+        return self.constraints.mended(self.point, states, self.sizes)
+
+    def displaced(self, changes: Array) -> Array:
+        """Give the state after each row of `changes` in y. The dependent variables follow.
+
+        Returns:
+            An array of shape (changes, variables), with a row of NaN where they cannot follow.
+        """
+        linear = self.state + changes @ self.basis.T
+        is_independent = np.isin(list(derive(self.system).shown), self.names)
+        scales = self.sizes * np.where(is_independent, HELD, 1)
+        states = self.constraints.mended(self.point, linear, scales)
+        noise = NOISE * self.sizes
+        states = np.where(np.abs(states - linear) < noise, linear, states)
+        return np.where(np.abs(states) < noise, 0, states)
 
     def _close_contacts(self, equations: LagrangeEquations) -> None:
-        names, contacts = np.array(list(self.system.contacts)), equations.mobility.contacts
-        misses = _ties(self.system, tuple(self.system.contacts)).rows_at(
-            self.point, self.state[None], self.sizes
-        )
-        is_touching = (np.abs(misses[0, -2 * len(names) :, 0].reshape(2, -1)) < TOUCHING).all(
-            axis=0
-        )
-        is_closed, modes = np.array(is_touching), [mode.name for mode in equations.contact_modes]
-        pushes = [
-            equations.multipliers[name] * each
-            for name, each in zip(names, contacts.compliances, strict=True)
+        """Close the contacts that touch, and then open the least loaded until all others press."""
+        names = np.array(list(self.system.contacts))
+        modes = names_in(equations.contact_modes)
+        contacts = equations.mobility.contacts
+        # A load is counted as the acceleration of the gap that it stops, over a usual one.
+        loads = [
+            equations.multipliers[name] * compliance
+            for name, compliance in zip(names, contacts.compliances, strict=True)
         ]
-        rows = stacked([each for row in contacts.rows for each in row], self.point).reshape(
-            len(names), -1
-        )
-        usual = np.abs(rows) @ self.sizes[len(equations.q) :] / self.time + 1e-300
+        rows = stacked(flattened(contacts.rows), self.point).reshape(len(names), -1)
+        usual = np.abs(rows) @ self.sizes[len(equations.q) :] / self.time + TINY_DIVISOR
+
+        is_touching = self._touching()
+        is_closed = is_touching.copy()
         while is_closed.any():
-            loads = np.where(
-                is_closed,
-                stacked(pushes, self.point | dict(zip(modes, is_closed, strict=True))),
-                np.inf,
-            )
-            if (loads / usual).min() > PRESSING:
+            point = self.point | dict(zip(modes, is_closed, strict=True))
+            relative_loads = np.where(is_closed, stacked(loads, point), np.inf) / usual
+            if relative_loads.min() > PRESSING:
                 break
-            is_closed[(loads / usual).argmin()] = False
+            is_closed[relative_loads.argmin()] = False
         self.point |= zip(modes, is_closed.astype(float), strict=True)
-        self.resting, self.grazing = (
-            names[is_closed].tolist(),
-            names[is_touching & ~is_closed].tolist(),
-        )
+        self.resting = names[is_closed].tolist()
+        self.grazing = names[is_touching & ~is_closed].tolist()
+
+    def _touching(self) -> Mask:
+        """Say which contacts have both their gap and its rate at zero."""
+        names = tuple(self.system.contacts)
+        (rows,) = _residuals(self.system, names).rows_at(self.point, self.state[None], self.sizes)
+        gaps, rates = np.split(np.abs(rows[-2 * len(names) :, 0]), 2)
+        return np.asarray((gaps < TYPING_ERROR) & (rates < TYPING_ERROR))
 
     def _reduce(self, equations: LagrangeEquations) -> None:
-        """First to a shift along each speed, and that speed. Then the constraints are solved for some of those."""
+        """Choose the independent variables, and set `names`, `basis` and `reading`.
+
+        The variables are first replaced by local ones: a shift along each speed, and then the
+        speeds. That takes out the quaternions. The constraints are then solved for some of those.
+        """
+        count = len(equations.v)
+        local_names = self._local_names()
+        shifted = [equations.q.index(q) for q in equations.freedoms]
+        local_sizes = np.concatenate([self.sizes[shifted], self.sizes[-count:]])
+        # From the local variables to all of them, with each counted in its size.
+        from_local = self._local_directions(equations) * local_sizes / self.sizes[:, None]
+
+        rows = self.constraints.rows_at(self.point, self.state[None], self.sizes)
+        (jacobian,) = rows[..., 1:] @ from_local
+        if not np.isfinite(jacobian).all():
+            raise InputError(
+                "A constraint has no slope at this state. Write it without a root, or move the "
+                "start."
+            )
+        is_dependent = self._choose_dependent(jacobian, local_names)
+        is_free = ~is_dependent
+        null_space = np.eye(2 * count)[:, is_free]
+        following = np.linalg.lstsq(jacobian[:, is_dependent], jacobian[:, is_free])[0]
+        null_space[is_dependent] = -following
+        to_local = np.linalg.solve(from_local.T @ from_local, from_local.T)
+
+        self.names = np.array(local_names)[is_free].tolist()
+        self.coordinate_count = int(is_free[:count].sum())
+        self.basis = self.sizes[:, None] * (from_local @ null_space) / local_sizes[is_free]
+        self.reading = (local_sizes[:, None] * to_local / self.sizes)[is_free]
+        if self.constraints.is_singular(self.point, self.sizes):
+            raise InputError(
+                "The constraints are singular at this state, as a linkage's are when it lies flat, "
+                "so it has no linear model. Start elsewhere."
+            )
+
+    def _local_names(self) -> list[str]:
+        """Name the shift along each speed, and then the speeds. That along top_wx is top_rx."""
+        equations = derive(self.system)
+        shown = list(equations.shown)
+        ordinary_count = len(self.system.coordinates)
+        speeds = shown[len(equations.q) :]
+        rotations = [f"{spin[:-2]}r{spin[-1]}" for spin in speeds[ordinary_count:]]
+        return shown[:ordinary_count] + [unused_name(name, shown) for name in rotations] + speeds
+
+    def _local_directions(self, equations: LagrangeEquations) -> Array:
+        """Give the change of all the variables for a unit change of each local one, as columns."""
         from scipy.linalg import block_diag
 
-        count, speeds, kinematics = (
-            len(equations.v),
-            self.names[self.place_count :],
-            equations.kinematics,
-        )
-        shifts = self.names[: len(self.system.coordinates)]
-        shifts += [_unused(f"{name[:-2]}r{name[-1]}", self.names) for name in speeds[len(shifts) :]]
-        places = [self.variables.index(each.name) for each in equations.freedoms]
-        sizes = np.concatenate([self.sizes[places], self.sizes[-count:]])
-        directions = stacked(
-            [each for row in kinematics.directions for each in row], self.point
-        ).reshape(-1, count)
-        spread = block_diag(directions, np.eye(count)) * sizes / self.sizes[:, None]
+        count = len(equations.v)
+        speed_matrix = stacked(flattened(equations.kinematics.speed_matrix), self.point)
+        return np.asarray(block_diag(speed_matrix.reshape(-1, count), np.eye(count)))
 
-        (rows,) = self.ties.rows_at(self.point, self.state[None], self.sizes)[..., 1:] @ spread
-        if not np.isfinite(rows).all():
-            raise InputError(
-                "A constraint has no slope at this state. Write it without a root, or move the start."
-            )
-        is_of_speeds = np.char.startswith(self.ties.names, "rate")
-        is_wanted = np.isin([*shifts, *speeds], self.system.dependent)
-        fixed = _dependent(rows[~is_of_speeds, :count], 1e4 ** is_wanted[:count])
-        # A rate goes with its coordinate where it can.
-        driven = _dependent(rows[is_of_speeds, count:], 1e4 ** is_wanted[count:] * 100.0**fixed)
-        is_dependent = np.concatenate([fixed, driven])
-        basis = np.eye(2 * count)[:, ~is_dependent]
-        basis[is_dependent] = -np.linalg.lstsq(rows[:, is_dependent], rows[:, ~is_dependent])[0]
-
-        self.names = np.array([*shifts, *speeds])[~is_dependent].tolist()
-        self.place_count = int((~fixed).sum())
-        self.basis = self.sizes[:, None] * (spread @ basis) / sizes[~is_dependent]
-        self.reading = (sizes[:, None] * np.linalg.solve(spread.T @ spread, spread.T) / self.sizes)[
-            ~is_dependent
-        ]
-        if self.ties.is_singular(self.point, self.sizes):
-            raise InputError(
-                "The constraints are singular at this state, as a linkage's are when it lies flat, so it has no "
-                "linear model. Start elsewhere."
-            )
+    def _choose_dependent(self, jacobian: Array, local_names: list[str]) -> Mask:
+        """Choose the local variables to solve the constraints for: shifts, and then speeds."""
+        count = len(local_names) // 2
+        is_on_speeds = np.char.startswith(self.constraints.names, _ON_SPEEDS)
+        weights = np.where(np.isin(local_names, self.system.dependent), DEPENDENT_WEIGHT, 1)
+        shifts = _pivot_columns(jacobian[~is_on_speeds, :count], weights[:count])
+        speed_weights = weights[count:] * np.where(shifts, PARTNER_WEIGHT, 1)
+        speeds = _pivot_columns(jacobian[is_on_speeds, count:], speed_weights)
+        return np.concatenate([shifts, speeds])
 
 
 def sizes_of(system: System, parameters: Mapping[str, float], point: Point) -> Array:
-    """For each variable, a change that is a large one: a radian, the longest length, or either in the own time."""
-    equations, scales = derive(system), scales_of(system, parameters)
-    sizes = {each.name: scales.units[each.name] for each in equations.variables}
-    lengths = [each.name for each in equations.q if each.name not in system.turning]
-    sizes |= dict.fromkeys(
-        lengths, max((max(sizes[name], abs(point[name])) for name in lengths), default=1)
-    )
-    inertias = (
-        np.abs(stacked(equations.inertias, {**point, "t": 0.0}))
-        if system.momenta
-        else [1] * len(sizes)
-    )
-    for place, motion, inertia in zip(
-        equations.freedoms, list(sizes)[len(equations.q) :], inertias, strict=False
-    ):
-        sizes[motion] = (inertia if 0 < inertia < np.inf else 1) * sizes[place.name] / scales.time
-    return np.array([*sizes.values()])
+    """Give, for each variable, a change that is a large one.
+
+    That is a radian for an angle, and the longest length for any length. For a speed or a momentum
+    it is what gives such a change in the system's own time.
+
+    Args:
+        system: The system.
+        parameters: Its values, with the start, from which the scales are found.
+        point: The state, with the parameters.
+    """
+    equations = derive(system)
+    scales = scales_of(system, parameters)
+    names = names_in(equations.variables)
+    sizes = {name: scales.units[name] for name in names}
+    lengths = [q.name for q in equations.q if q.name not in system.turning]
+    longest = max((max(sizes[name], abs(point[name])) for name in lengths), default=1)
+    sizes |= dict.fromkeys(lengths, longest)
+
+    partners = names[len(equations.q) :]
+    inertias = np.ones(len(partners))
+    if system.momenta:
+        found = np.abs(stacked(equations.inertias, {**point, "t": 0.0}))
+        inertias = np.where((found > 0) & (found < np.inf), found, 1)
+    for q, partner, inertia in zip(equations.freedoms, partners, inertias, strict=False):
+        sizes[partner] = inertia * sizes[q.name] / scales.time
+    return np.array(list(sizes.values()))
 
 
 @lru_cache(maxsize=32)
-def _ties(system: System, closed: tuple[str, ...]) -> Ties:
-    """The closed contacts come last: their gaps, and then the rates of those."""
+def _residuals(system: System, closed: tuple[str, ...]) -> ConstraintResiduals:
+    """Gather the constraints, then the gaps of the `closed` contacts, and then their rates."""
     equations = derive(system)
-    if not isinstance(equations, LagrangeEquations):
-        return Ties({}, equations.variables, equations.q)
-    kinematics = equations.kinematics
-    gaps = [kinematics.gaps[name] for name in closed]
-    groups = (
-        ("place", [*kinematics.holonomic.values(), *(each - 1 for each in kinematics.norms)]),
-        ("rate", kinematics.slips.values()),
-        ("place of contact", gaps),
-        ("rate of contact", kinematics.rates(gaps)),
-    )
-    formulas = {f"{kind} {i}": each for kind, group in groups for i, each in enumerate(group)}
-    return Ties(formulas, equations.variables, equations.q)
+    formulas: dict[str, Node] = {}
+    if isinstance(equations, LagrangeEquations):
+        kinematics = equations.kinematics
+        gaps = [kinematics.gaps[name] for name in closed]
+        groups = {
+            _ON_POSITIONS: list(kinematics.position_constraints.values()),
+            _ON_SPEEDS: list(kinematics.slips.values()),
+            f"{_ON_POSITIONS} of contact": gaps,
+            f"{_ON_SPEEDS} of contact": kinematics.rates(gaps),
+        }
+        for kind, group in groups.items():
+            formulas |= {f"{kind} {i}": formula for i, formula in enumerate(group)}
+    return ConstraintResiduals(formulas, equations.variables, equations.q)
 
 
-def _dependent(rows: Array, weights: NDArray[Any]) -> NDArray[np.bool]:
-    """Which columns to solve these rows for, by pivoted QR. The weightier are taken first, and of equals the later."""
+def _pivot_columns(matrix: Array, weights: Array) -> Mask:
+    """Choose as many columns as a matrix has rank, by pivoted QR.
+
+    Columns with greater weights are taken first. Of two that are equal, the later one is.
+    """
     from scipy.linalg import qr
 
     is_chosen = np.zeros(len(weights), bool)
-    _, strengths, directions = np.linalg.svd(rows)
-    if rank := np.count_nonzero(strengths > REDUNDANT):
-        order = qr(
-            directions[:rank] * weights * np.linspace(1, 1.01, len(weights)),
-            mode="r",
-            pivoting=True,
-        )[1]
+    _, singular_values, directions = np.linalg.svd(matrix)
+    rank = np.count_nonzero(singular_values > REDUNDANT)
+    if rank:
+        tie_breaks = np.linspace(1, 1.01, len(weights))
+        _, order = qr(directions[:rank] * weights * tie_breaks, mode="r", pivoting=True)
         is_chosen[order[:rank]] = True
     return is_chosen
-
-
-def _unused(name: str, taken: list[str]) -> str:
-    return _unused(f"{name}_", taken) if name in taken else name

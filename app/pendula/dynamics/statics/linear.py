@@ -1,38 +1,47 @@
-"""Small motions about an equilibrium."""
+"""The linear model about a state: d(δx)/dt = A δx + B δu.
+
+A = ∂f/∂x and B = ∂f/∂u are exact derivatives of the right-hand side f, taken on the graph. They are
+in all the variables. `freedom` reduces them to the independent ones.
+"""
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pendula.algebra.calculus import differential
-from pendula.algebra.graph import ONE, Node, stacked, variable, walk
-from pendula.dynamics.constraints.projection import lenient
+from pendula.algebra.calculus import differential, transposed
+from pendula.algebra.graph import ONE, Node, stacked, variable
+from pendula.algebra.magnitude import magnitude
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import tangent_of
-from pendula.dynamics.lagrange import LagrangeEquations
+from pendula.dynamics.helpers import Array, Point, finite_or_zero, flattened, names_in
+from pendula.dynamics.probe import with_unit_tangents
+from pendula.dynamics.scales import scales_of
 from pendula.dynamics.statics.equilibrium import units_of
-from pendula.errors import InputError
-from pendula.model.caching import cached_by_values
 from pendula.model.system import System
 
-Array = NDArray[np.float64]
-
-UNEQUAL = 1e-11  # the least ratio of two masses at which constraints are solved to seven digits
+# A column of B: one of the system's own inputs by name, or a force along the speed with this index
+Input = int | str
 
 
 class Plant(NamedTuple):
-    """d(state)/dt = a · state + b · input, for small changes of the state."""
+    """The linear model d(state)/dt = a · state + b · inputs.
+
+    Attributes:
+        a: The matrix A, of shape (states, states).
+        b: The matrix B, of shape (states, inputs).
+    """
 
     a: Array
     b: Array
 
     def as_code(self, language: str) -> str:
-        """For "Python" or "MATLAB"."""
-        lines = ["import numpy as np", ""] if language == "Python" else []
-        for name, matrix in zip("AB", self, strict=True):
+        """Write both matrices as code to paste. The `language` is "Python" or "MATLAB"."""
+        lines = []
+        if language == "Python":
+            lines += ["import numpy as np", ""]
+        for name, matrix in (("A", self.a), ("B", self.b)):
             rows = [", ".join(map(repr, row)) for row in matrix.tolist()]
             if language == "Python":
                 lines += [f"{name} = np.array([", *(f"    [{row}]," for row in rows), "])"]
@@ -41,141 +50,124 @@ class Plant(NamedTuple):
         return "\n".join(lines) + "\n"
 
 
-@lru_cache(maxsize=8)
-def _changes(system: System) -> list[Node]:
-    slopes = derive(system).slopes
-    return differential(slopes.values(), {each: tangent_of(each) for each in slopes})
+def linearise(system: System, point: Point, inputs: tuple[Input, ...] = (0,)) -> Plant:
+    """Give A and B in all the variables, averaged over the point's times.
+
+    Args:
+        system: The system.
+        point: The state and parameters. Its "t" may be an array. A contact is open unless the point
+            has a mode that closes it.
+        inputs: For each column of B, the name of an input or the index of a speed to push along.
+    """
+    a, b = plant_at_times(system, point, inputs)
+    return Plant(a.mean(axis=0) + 0.0, b.mean(axis=0) + 0.0)  # adding 0.0 turns -0.0 into 0.0
 
 
-def jacobians(system: System, point: Mapping[str, Any], count: int) -> Array:
-    """Of the slopes, at that many states."""
+def plant_at_times(system: System, point: Point, inputs: tuple[Input, ...]) -> Plant:
+    """Give A and B at each of the point's times, which lie along a further first axis.
+
+    Args:
+        system: The system.
+        point: As for `linearise`.
+        inputs: As for `linearise`.
+    """
+    open_contacts = dict.fromkeys(names_in(derive(system).contact_modes), 0.0)
+    point = {**open_contacts, **point}
+    count = np.size(point.get("t", 0))
+    b = stacked(_b_formulas(system, inputs), point, (count,)).reshape(count, -1, len(inputs))
+    return Plant(jacobians(system, point, count), b)
+
+
+def jacobians(system: System, point: Point, count: int) -> Array:
+    """Evaluate the Jacobian of the right-hand side at some states.
+
+    Args:
+        system: The system.
+        point: The values, each of which is a number or an array with one for each state.
+        count: The number of states.
+
+    Returns:
+        An array of shape (states, variables, variables).
+    """
     variables = derive(system).variables
-    directions = {
-        tangent_of(each).name: row
-        for each, row in zip(variables, np.eye(len(variables)), strict=True)
-    }
-    columns = {name: np.reshape(each, (-1, 1)) for name, each in point.items() if np.ndim(each)}
-    return stacked(
-        _changes(system), {**point, **columns, **directions}, (count, len(variables))
-    ).swapaxes(1, 2)
+    inputs = with_unit_tangents(point, variables)
+    return stacked(_rhs_differential(system), inputs, (count, len(variables))).swapaxes(1, 2)
 
 
 @lru_cache(maxsize=8)
-def _responses(system: System, pushed: tuple[int | str, ...]) -> list[Node]:
+def _rhs_differential(system: System) -> list[Node]:
+    """Give Df · δx, in terms of the variables' tangents."""
+    rhs = derive(system).slopes
+    return differential(rhs.values(), {x: tangent_of(x) for x in rhs})
+
+
+@lru_cache(maxsize=8)
+def _b_formulas(system: System, inputs: tuple[Input, ...]) -> list[Node]:
+    """Give the entries of B, row by row."""
     equations = derive(system)
-    columns = (
-        equations.response(each)
-        if isinstance(each, int)
-        else differential(equations.slopes.values(), {variable(each): ONE})
-        for each in pushed
-    )
-    return [entry for row in zip(*columns, strict=True) for entry in row]
+    columns = []
+    for index_or_name in inputs:
+        if isinstance(index_or_name, int):
+            columns.append(equations.force_response(index_or_name))
+        else:
+            columns.append(differential(equations.slopes.values(), {variable(index_or_name): ONE}))
+    return flattened(transposed(columns))
 
 
-def linearise(
-    system: System, point: Mapping[str, Any], pushed: tuple[int | str, ...] = (0,)
-) -> Plant:
-    """In all the variables. An input is the system's own, by name, or a force along the speed with that index.
+def deflated_eig(a: Array, error: float) -> tuple[Array, Array]:
+    """Find a matrix's eigenvalues and eigenvectors, with those that should be zero exactly so.
 
-    Times in point["t"] are averaged over. A contact is open unless the point closes it.
+    Each symmetry gives an eigenvalue of zero, and these form Jordan blocks. An error splits a block
+    of size k by its kth root, which would pass for a slow growth. So they are deflated first, as
+    one null space after another.
+
+    Args:
+        a: A square matrix whose variables are scaled to about 1.
+        error: How far out its entries may be, as a fraction of the largest.
+
+    Returns:
+        The eigenvalues, and the eigenvectors as columns.
     """
-    a, b = plants(system, point, pushed)
-    return Plant(a.mean(axis=0) + 0.0, b.mean(axis=0) + 0.0)
-
-
-def plants(system: System, point: Mapping[str, Any], pushed: tuple[int | str, ...]) -> Plant:
-    """The same for each of the times, along a first axis."""
-    point = {mode.name: 0.0 for mode in derive(system).contact_modes} | dict(point)
-    times = np.size(point.get("t", 0))
-    b = stacked(_responses(system, pushed), point, (times,)).reshape(times, -1, len(pushed))
-    return Plant(jacobians(system, point, times), b)
-
-
-def eigen(a: Array, blur: float) -> tuple[Array, Array]:
-    """Poles and their shapes, for a matrix in sizes near 1 that is known to within `blur`.
-
-    Each symmetry gives a pole at zero, and an error splits a chain of k such poles by its kth root, which would pass
-    for a slow growth. So they are taken out first, as one null space after another.
-    """
-    a, axes, zeros = a.copy(), np.eye(len(a)), 0
-    least = blur * np.abs(a).max(initial=1)
-    while zeros < len(a):
-        _, strengths, directions = np.linalg.svd(a[zeros:, zeros:])
-        if not (count := int((strengths < least).sum())):
+    size = len(a)
+    negligible = error * np.abs(a).max(initial=1)
+    basis = np.eye(size)
+    deflated = 0
+    while deflated < size:
+        _, singular_values, directions = np.linalg.svd(a[deflated:, deflated:])
+        nullity = int((singular_values < negligible).sum())
+        if nullity == 0:
             break
-        turn = np.eye(len(a))
-        turn[zeros:, zeros:] = directions[::-1].T
-        a, axes = turn.T @ a @ turn, axes @ turn
-        a[zeros:, zeros : zeros + count] = 0
-        zeros += count
-    poles, shapes = np.linalg.eig(a)
-    return poles, axes @ shapes
+        rotation = np.eye(size)
+        rotation[deflated:, deflated:] = directions[::-1].T  # which puts the null space first
+        a = rotation.T @ a @ rotation
+        basis = basis @ rotation
+        a[deflated:, deflated : deflated + nullity] = 0
+        deflated += nullity
+    eigenvalues, eigenvectors = np.linalg.eig(a)
+    return eigenvalues, basis @ eigenvectors
 
 
-def _singular_masses(
-    system: System, parameters: Mapping[str, float], point: Mapping[str, Any], count: int
-) -> Array:
-    """At that many states, 1 if the mass matrix is singular, 0 if it is not, and NaN if it is not finite."""
+def has_force_jump(system: System, parameters: Mapping[str, float], point: Point) -> bool:
+    """Say whether a force jumps at a state, as dry friction does at rest.
+
+    Its change is then about as large very near the state as a hundred times further off.
+
+    Args:
+        system: The system.
+        parameters: Its values, with the start, from which the scales are found.
+        point: The state, with the parameters.
+    """
     equations = derive(system)
-    assert isinstance(equations, LagrangeEquations)
-    size, own = (
-        len(equations.v),
-        units_of(system, parameters, [each.name for each in equations.freedoms]),
-    )
-    masses = stacked([entry for row in equations.mobility.mass for entry in row], point, (count,))
-    masses = (
-        masses.reshape(count, size, size) * np.outer(own, own) / own.max() ** 2
-    )  # units may differ widely
-    found = np.full(count, np.nan)
-    for i in np.flatnonzero(np.isfinite(masses).all(axis=(1, 2))):
-        scale = np.sqrt(np.abs(masses[i]).max(axis=1) + 1e-300)
-        strengths = np.linalg.svd(masses[i] / scale / scale[:, None], compute_uv=False)
-        found[i] = strengths[-1] <= 1e-13 * strengths[0]
-    return found
+    names = names_in(equations.variables)
+    units = units_of(system, parameters, names)
+    direction = units * np.random.default_rng(0).uniform(0.5, 1, len(units))
+    distances = [0, 1e-10, -1e-10, 1e-8, -1e-8]
+    offsets = np.outer(direction, distances)
+    states = {name: point[name] + offset for name, offset in zip(names, offsets, strict=True)}
+    forces = stacked(equations.net_forces, {**point, "t": 0.0, **states}, (len(distances),))
+    near, far = np.split(np.abs(forces[1:] - forces[0]), 2)
 
-
-def is_massless(system: System, parameters: Mapping[str, float], point: Mapping[str, Any]) -> bool:
-    """Whether some motion has no inertia at this state, as when Euler's angles lock."""
-    return system.is_lagrangian and bool(_singular_masses(system, parameters, point, 1)[0] == 1)
-
-
-@cached_by_values
-def check_mass(system: System, parameters: Mapping[str, float], *, at_start: bool = True) -> None:
-    """Refuse a mass matrix that is singular everywhere near the start or, with `at_start`, at it."""
-    equations, random = derive(system), np.random.default_rng(0)
-    if not isinstance(equations, LagrangeEquations):
-        return
-    names = [each.name for each in equations.variables]
-    units = dict(zip(names, units_of(system, parameters, names), strict=True))
-    spreads = np.array([0, 1e-2, 1e-2, 0.3, 0.3, 1])
-    point = {**parameters, "t": spreads} | {
-        name: parameters[name] + units[name] * spreads * random.normal(size=6) for name in names
-    }
-    found = _singular_masses(system, parameters, point, 6)
-    singular = found[np.isfinite(found)].tolist()
-    named = {each.name for row in equations.mass for each in walk(row)} - set(names)
-    if (
-        singular
-        and all(singular)
-        and (zeros := [name for name in sorted(named) if parameters.get(name) == 0])
-    ):
-        raise InputError("with a value of 0 the mass matrix is singular.", key=zeros[0])
-    if singular and all(singular):
-        raise InputError(
-            "The mass matrix is singular: some motion of the coordinates has no kinetic energy. "
-            "Remove a coordinate that the others determine, or add a mass."
-        )
-    if at_start and found[0] == 1:
-        raise InputError(
-            "The mass matrix is singular at the start, as polar coordinates are at a pole. Move it, or use "
-            'coordinates that hold there, such as rotation = "free".'
-        )
-    start = lenient({**parameters, "t": 0.0})
-    if (
-        system.constraints
-        and (stacked([equations.evenness, equations.independence], start) < UNEQUAL).all()
-    ):
-        raise InputError(
-            "The constraints rest on a mass that is over 10¹¹ times lighter than others, and cannot be solved "
-            "accurately. Type mass = 0 for the light one."
-        )
+    is_jump = (near > 0.5 * far).any(axis=0)
+    term_sizes = [magnitude(equations.net_forces[i]) for i in np.flatnonzero(is_jump)]
+    rounding = 1e-12 * finite_or_zero(stacked(term_sizes, scales_of(system, parameters).typical))
+    return bool((near[:, is_jump] > rounding).any())
