@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 from pendula.algebra.graph import Node, stacked, substituted, walk
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.drive import TRIAL_TIMES
-from pendula.dynamics.helpers import Array
 from pendula.dynamics.kinematics import TIME
+from pendula.dynamics.points import Array
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 

@@ -24,8 +24,9 @@ from pendula.algebra.graph import (
 )
 from pendula.algebra.translate import translate
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.helpers import names_in, substituted_list
+from pendula.dynamics.formula_lists import substituted_list
 from pendula.dynamics.kinematics import TIME
+from pendula.dynamics.points import names_in
 from pendula.dynamics.probe import probe_of
 from pendula.dynamics.scales import scales_of
 from pendula.model.system import System

@@ -32,8 +32,9 @@ from pendula.algebra.graph import (
 )
 from pendula.algebra.magnitude import is_typical, magnitude
 from pendula.algebra.translate import translate
-from pendula.dynamics.helpers import names_in, substituted_list, subtracted
+from pendula.dynamics.formula_lists import substituted_list, subtracted
 from pendula.dynamics.kinematics import TIME, rate_of
+from pendula.dynamics.points import names_in
 from pendula.model.system import Expression, System, multiplier
 
 INTERNAL = "#"  # begins every name that is not the user's

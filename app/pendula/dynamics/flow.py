@@ -36,7 +36,7 @@ from pendula.dynamics.events.base import RECENT, Clocks, Event, declared_events
 from pendula.dynamics.events.contacts import Contacts
 from pendula.dynamics.events.sticking import Sticking, find_holds
 from pendula.dynamics.events.switches import Switch, Switches
-from pendula.dynamics.helpers import subtracted
+from pendula.dynamics.formula_lists import subtracted
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.step_limit import inverse_step_limit

@@ -38,7 +38,7 @@ from pendula.algebra.tidy import TooLong, tidy
 from pendula.algebra.translate import translate
 from pendula.dynamics.constraints.reactions import Mobility
 from pendula.dynamics.equations import Equations, JumpResponse, Rewrite
-from pendula.dynamics.helpers import added, flattened, substituted_list, subtracted
+from pendula.dynamics.formula_lists import added, flattened, substituted_list, subtracted
 from pendula.dynamics.kinematics import TIME, kinematics_of, rate_of
 from pendula.dynamics.variable_mass import carried_momenta, thrust
 from pendula.model.system import Expression, Symbol, System

@@ -18,8 +18,8 @@ from pendula.algebra.translate import translate
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import tangent_of
 from pendula.dynamics.events.switches import Switches
-from pendula.dynamics.helpers import Array, Point, finite_or_zero, names_in
 from pendula.dynamics.kinematics import TIME
+from pendula.dynamics.points import Array, Point, finite_or_zero, names_in
 from pendula.dynamics.step_limit import inverse_step_limit
 from pendula.model.system import System
 

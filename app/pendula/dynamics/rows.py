@@ -14,8 +14,9 @@ from pendula.algebra.graph import ZERO, Node
 from pendula.algebra.translate import translate
 from pendula.dynamics.equations import EXPECTED_ENERGY, Equations
 from pendula.dynamics.flow import Flow
-from pendula.dynamics.helpers import Array, added
+from pendula.dynamics.formula_lists import added
 from pendula.dynamics.lagrange import LagrangeEquations
+from pendula.dynamics.points import Array
 
 # Energies
 ERROR = "#error"  # the energy, less that at the start and the work done since

@@ -16,7 +16,7 @@ import numpy as np
 from pendula.algebra.graph import stacked
 from pendula.algebra.magnitude import AHEAD, AT_START, BLUNTNESS, BRIEF, TYPICAL, magnitude
 from pendula.dynamics.equations import Equations
-from pendula.dynamics.helpers import Array, Point, finite_or_zero, names_in
+from pendula.dynamics.points import Array, Point, finite_or_zero, names_in
 from pendula.dynamics.probe import LocalDynamics, Probe, probe_of
 from pendula.errors import InputError
 from pendula.model.system import System
@@ -272,6 +272,7 @@ def _typical_values(
 
 
 def _nearest_power_of_ten(size: float) -> float:
+    """Round a size to a power of ten, or refuse one that is past what a float holds."""
     if not size < 1e308:
         raise InputError(TOO_EXTREME)
     return 10.0 ** round(math.log10(size))

@@ -15,9 +15,10 @@ from pendula.algebra.tidy import TooLong
 from pendula.algebra.translate import Expression, translate
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import INTERNAL, Equations
-from pendula.dynamics.helpers import added, flattened, names_in, substituted_list, unused_name
+from pendula.dynamics.formula_lists import added, flattened, substituted_list
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import LagrangeEquations
+from pendula.dynamics.points import names_in, unused_name
 from pendula.errors import InputError
 from pendula.model.corners import FACE
 from pendula.model.system import Symbol, System

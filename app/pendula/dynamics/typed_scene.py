@@ -17,7 +17,7 @@ from pendula.algebra.graph import ZERO, Node, evaluate, substitute, variable, wa
 from pendula.algebra.magnitude import is_typical
 from pendula.dynamics.constraints.assembly import assembled_start
 from pendula.dynamics.constraints.map_starts import map_starts_of
-from pendula.dynamics.helpers import names_in
+from pendula.dynamics.points import names_in
 from pendula.dynamics.rows import POINT, key
 from pendula.errors import InputError
 from pendula.model.plausible import check_plausible

@@ -9,7 +9,7 @@ from pendula.algebra.calculus import gradient, jacobian, times, transposed
 from pendula.algebra.graph import ZERO, Node, dot
 from pendula.algebra.translate import translate
 from pendula.dynamics.equations import Rewrite
-from pendula.dynamics.helpers import added, subtracted
+from pendula.dynamics.formula_lists import added, subtracted
 from pendula.dynamics.kinematics import Kinematics
 from pendula.model.system import Body
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.dynamics.helpers import Array
+from pendula.dynamics.points import Array
 from pendula.errors import InputError
 
 ComplexArray = NDArray[np.complex128]

@@ -24,10 +24,9 @@ from pendula.control.loop import TIMING
 from pendula.control.lqr import weights
 from pendula.control.regulator import regulator
 from pendula.control.trim import trim
-from pendula.dynamics.constraints.projection import Mask
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.drive import drive_period
-from pendula.dynamics.helpers import Array, Point
+from pendula.dynamics.points import Array, Mask, Point
 from pendula.dynamics.probe import probe_of
 from pendula.dynamics.statics.equilibrium import units_of
 from pendula.dynamics.statics.freedom import Freedom
@@ -246,6 +245,7 @@ class Linearisation:
         return np.asarray(closed * self._sizes / self._sizes[:, None])
 
     def _floquet_modes(self, gain: Array, period: float) -> FloquetModes:
+        """Find the modes of A(t) - B(t) · gain, for variables that are scaled to about 1."""
         matrices_at = partial(self._closed_loop_matrices, gain)
         return floquet_modes(matrices_at, period, self._freedom.coordinate_count)
 
@@ -404,6 +404,7 @@ class Linearisation:
         return summary
 
     def _mode_summary(self, mode: Eigenmode) -> dict[str, Any]:
+        """Give one mode's entry in the JSON."""
         pole = mode.pole
         return {
             "pole": [pole.real, pole.imag],

@@ -13,9 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pendula.analysis.modes.poles import part_text
-from pendula.dynamics.constraints.projection import Mask
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.helpers import Array
+from pendula.dynamics.points import Array, Mask
 from pendula.dynamics.statics.equilibrium import units_of
 from pendula.dynamics.statics.freedom import Freedom
 from pendula.errors import InputError

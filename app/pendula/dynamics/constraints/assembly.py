@@ -17,8 +17,9 @@ import numpy as np
 from pendula.algebra.calculus import gradient, gradient_backwards
 from pendula.algebra.graph import Node, stacked, total
 from pendula.dynamics.constraints.projection import TOLERANCE, ConstraintResiduals
-from pendula.dynamics.helpers import Array, Point, flattened, names_in, with_zero_defaults
+from pendula.dynamics.formula_lists import flattened
 from pendula.dynamics.kinematics import UNIT_QUATERNION, kinematics_of
+from pendula.dynamics.points import Array, Point, names_in, with_zero_defaults
 from pendula.errors import InputError, listed, quoted, within
 from pendula.model.caching import cached_by_values
 from pendula.model.system import System

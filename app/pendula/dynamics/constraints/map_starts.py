@@ -16,7 +16,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pendula.algebra.calculus import Matrix, differential
 from pendula.algebra.graph import (
@@ -43,16 +42,9 @@ from pendula.algebra.translate import translate
 from pendula.dynamics.constraints.assembly import TYPING_ERROR, assembler_of, users_constraints
 from pendula.dynamics.constraints.projection import REDUNDANT, ConstraintResiduals
 from pendula.dynamics.constraints.reactions import SOFTNESS, Reactions
-from pendula.dynamics.helpers import (
-    TINY_DIVISOR,
-    Array,
-    Point,
-    added,
-    flattened,
-    names_in,
-    substituted_list,
-)
+from pendula.dynamics.formula_lists import added, flattened, substituted_list
 from pendula.dynamics.kinematics import TIME, kinematics_of
+from pendula.dynamics.points import TINY_DIVISOR, Array, Mask, Point, names_in
 from pendula.dynamics.step_limit import MAX_PHASE_STEP, inverse_step_limit
 from pendula.errors import InputError, listed, quoted
 from pendula.model.system import System
@@ -87,10 +79,12 @@ NEGLIGIBLE = 10 * REDUNDANT  # in the scaled Jacobian
 
 
 def _origin(x: Node) -> Node:
+    """Give the constant for the value of x where the path begins."""
     return variable(ORIGIN + x.name)
 
 
 def _scale(x: Node) -> Node:
+    """Give the constant for the scale of x, which is 0 if x is to stay."""
     return variable(SCALE + x.name)
 
 
@@ -125,6 +119,7 @@ class _AxisConstraints(ConstraintResiduals):
         super().__init__(formulas, self.movable + self.axes, kinematics_of(system).q)
 
     def _movable_columns(self, matrix: Matrix) -> Matrix:
+        """Drop the axes' columns from a matrix that is shaped like the Jacobian."""
         return [row[: len(self.movable)] for row in matrix]
 
     @property
@@ -441,7 +436,7 @@ class MapStarts:
             point |= zip(names, evaluate(self.turn.values(), point), strict=True)
         return point
 
-    def at(self, start: Point, x: Array, y: Array) -> tuple[dict[str, Array], NDArray[np.bool_]]:
+    def at(self, start: Point, x: Array, y: Array) -> tuple[dict[str, Array], Mask]:
         """Compute the starts at a few places on the axes.
 
         Args:

@@ -12,16 +12,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pendula.algebra.calculus import Matrix, jacobian
 from pendula.algebra.graph import Node, stacked
 from pendula.algebra.magnitude import TYPICAL, magnitude
 from pendula.algebra.newton import newton
 from pendula.dynamics.constraints.reactions import squared_entry_sizes
-from pendula.dynamics.helpers import TINY_DIVISOR, Array, Point, names_in, with_zero_defaults
-
-Mask = NDArray[np.bool]
+from pendula.dynamics.points import TINY_DIVISOR, Array, Mask, Point, names_in, with_zero_defaults
 
 TOLERANCE = 1e-12  # of the size of a formula's terms
 REDUNDANT = 1e-7  # a singular value of the scaled Jacobian below this counts as zero
@@ -73,6 +70,7 @@ class ConstraintResiduals:
 
     @cached_property
     def _term_sizes(self) -> list[Node]:
+        """For each residual, about what it would come to if none of its terms cancelled."""
         return [magnitude(formula) for formula in self.formulas]
 
     def values_in(self, point: Point) -> Array:

@@ -44,7 +44,7 @@ from pendula.algebra.graph import (
     where,
 )
 from pendula.algebra.translate import translate
-from pendula.dynamics.helpers import added, flattened
+from pendula.dynamics.formula_lists import added, flattened
 from pendula.dynamics.kinematics import TIME, Kinematics
 
 Vector = Sequence[Node]

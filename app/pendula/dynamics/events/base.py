@@ -22,7 +22,7 @@ from pendula.algebra.graph import (
 from pendula.algebra.magnitude import BRIEF, typical
 from pendula.algebra.translate import translate
 from pendula.dynamics.equations import Equations
-from pendula.dynamics.helpers import substituted_list
+from pendula.dynamics.formula_lists import substituted_list
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import with_rates
 from pendula.model.system import TICK, Sampled, System

@@ -28,7 +28,7 @@ from pendula.algebra.magnitude import BRIEF, magnitude, typical
 from pendula.algebra.translate import translate
 from pendula.dynamics.constraints.reactions import SOFTNESS, Reactions
 from pendula.dynamics.events.base import NEVER, SLACK
-from pendula.dynamics.helpers import added, subtracted
+from pendula.dynamics.formula_lists import added, subtracted
 from pendula.dynamics.lagrange import LagrangeEquations, leap_threshold
 
 Smooth = Callable[[Mapping[Node, Node]], Mapping[Node, Node]]

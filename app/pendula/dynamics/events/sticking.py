@@ -30,7 +30,7 @@ from pendula.algebra.graph import (
 from pendula.algebra.magnitude import BRIEF, magnitude, typical
 from pendula.dynamics.events.base import RECENT, Event
 from pendula.dynamics.events.switches import Switch
-from pendula.dynamics.helpers import added, subtracted
+from pendula.dynamics.formula_lists import added, subtracted
 from pendula.dynamics.kinematics import TIME
 
 MAX_HOLDS = 16

@@ -21,18 +21,10 @@ from pendula.algebra.newton import least_change, newton
 from pendula.dynamics.constraints.projection import ConstraintResiduals
 from pendula.dynamics.constraints.reactions import squared_entry_sizes
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.helpers import (
-    TINY_DIVISOR,
-    Array,
-    Point,
-    added,
-    finite_or_zero,
-    flattened,
-    names_in,
-    substituted_list,
-)
+from pendula.dynamics.formula_lists import added, flattened, substituted_list
 from pendula.dynamics.kinematics import kinematics_of
 from pendula.dynamics.lagrange import LagrangeEquations
+from pendula.dynamics.points import TINY_DIVISOR, Array, Point, finite_or_zero, names_in
 from pendula.dynamics.probe import probe_of
 from pendula.dynamics.scales import scales_of
 from pendula.errors import InputError
@@ -238,6 +230,7 @@ class Statics:
         return rows
 
     def _rows_at(self, unknowns: Array) -> Array:
+        """Give the rows [residual | gradient] of all the equations of rest."""
         return np.concatenate([self._force_rows(unknowns), self._constraint_rows(unknowns)], axis=1)
 
     def _guessed_multipliers(self, guesses: Array) -> Array:
@@ -349,6 +342,7 @@ class _RestSearch:
         return None
 
     def _energies(self, rests: Array) -> Array:
+        """Give the energy at each of these rests, at t = 0."""
         values = dict(zip(self.names, (rests * self.units).T, strict=True))
         there = {**self._point, "t": 0.0, **values}
         return stacked([self._equations.energy], there, (len(rests),))[:, 0]

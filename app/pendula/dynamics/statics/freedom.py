@@ -15,10 +15,11 @@ import numpy as np
 
 from pendula.algebra.graph import Node, stacked
 from pendula.dynamics.constraints.assembly import TYPING_ERROR
-from pendula.dynamics.constraints.projection import ConstraintResiduals, Mask
+from pendula.dynamics.constraints.projection import ConstraintResiduals
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.helpers import TINY_DIVISOR, Array, Point, flattened, names_in, unused_name
+from pendula.dynamics.formula_lists import flattened
 from pendula.dynamics.lagrange import LagrangeEquations
+from pendula.dynamics.points import TINY_DIVISOR, Array, Mask, Point, names_in, unused_name
 from pendula.dynamics.scales import scales_of
 from pendula.errors import InputError
 from pendula.model.system import System

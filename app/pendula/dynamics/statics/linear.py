@@ -15,7 +15,8 @@ from pendula.algebra.graph import ONE, Node, stacked, variable
 from pendula.algebra.magnitude import magnitude
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import tangent_of
-from pendula.dynamics.helpers import Array, Point, finite_or_zero, flattened, names_in
+from pendula.dynamics.formula_lists import flattened
+from pendula.dynamics.points import Array, Point, finite_or_zero, names_in
 from pendula.dynamics.probe import with_unit_tangents
 from pendula.dynamics.scales import scales_of
 from pendula.dynamics.statics.equilibrium import units_of

@@ -10,14 +10,9 @@ import numpy as np
 
 from pendula.algebra.graph import stacked, walk
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.helpers import (
-    TINY_DIVISOR,
-    Point,
-    flattened,
-    names_in,
-    with_zero_defaults,
-)
+from pendula.dynamics.formula_lists import flattened
 from pendula.dynamics.lagrange import LagrangeEquations
+from pendula.dynamics.points import TINY_DIVISOR, Point, names_in, with_zero_defaults
 from pendula.dynamics.statics.equilibrium import units_of
 from pendula.errors import InputError
 from pendula.model.caching import cached_by_values

@@ -18,8 +18,8 @@ from pendula.algebra.graph import stacked
 from pendula.algebra.magnitude import magnitude
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.drive import drive_period, is_driven, moving_constraints
-from pendula.dynamics.helpers import Array, Point, names_in
 from pendula.dynamics.kinematics import kinematics_of
+from pendula.dynamics.points import Array, Point, names_in
 from pendula.dynamics.scales import ENERGY_FRACTION, scales_of
 from pendula.dynamics.statics.equilibrium import Descent, at_rest, equilibrium, units_of
 from pendula.errors import InputError, quoted
@@ -84,6 +84,7 @@ def averaged_rest(
 
 
 def _moves_with_time(name: str) -> InputError:
+    """Make the error for a constraint or contact whose motion allows no rest."""
     return InputError(
         f"There is no rest to linearise about, since {quoted(name)} moves with time. "
         "If the start is a steady motion, use the option steady."

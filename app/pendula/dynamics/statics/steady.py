@@ -18,10 +18,9 @@ from pendula.algebra.calculus import differential
 from pendula.algebra.graph import ONE, stacked
 from pendula.algebra.newton import newton
 from pendula.algebra.translate import translate
-from pendula.dynamics.constraints.projection import Mask
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.helpers import Array, Point
 from pendula.dynamics.kinematics import TIME
+from pendula.dynamics.points import Array, Mask, Point
 from pendula.dynamics.statics.freedom import Freedom
 from pendula.dynamics.statics.linear import jacobians
 
@@ -103,6 +102,7 @@ class _ScaledMotion:
         return np.asarray((self._start + changes) * self._sizes)
 
     def _point(self, changes: Array, times: Array | float) -> Point:
+        """Give all the values by name, after these scaled changes and at these scaled times."""
         return self._freedom.point_at(self._states(changes)) | {"t": times * self._freedom.time}
 
     def _derivatives(self, changes: Array, times: Array | float = 0.0) -> _Derivatives:
@@ -118,6 +118,7 @@ class _ScaledMotion:
         )
 
     def _unscaled(self, turning: Array) -> Array:
+        """Put a scaled matrix of rates back into the variables' own units, per second."""
         return np.asarray(turning * self._sizes[:, None] / self._sizes / self._freedom.time)
 
     @np.errstate(all="ignore")

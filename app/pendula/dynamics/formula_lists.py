@@ -1,0 +1,25 @@
+"""Arithmetic and substitution on vectors and matrices of formulas, which are plain lists."""
+
+from collections.abc import Iterable, Mapping
+
+from pendula.algebra.graph import Node, substitute
+
+
+def added(left: Iterable[Node], right: Iterable[Node]) -> list[Node]:
+    """Add the vectors of formulas `left` and `right`."""
+    return [a + b for a, b in zip(left, right, strict=True)]
+
+
+def subtracted(left: Iterable[Node], right: Iterable[Node]) -> list[Node]:
+    """Subtract the vector of formulas `right` from `left`."""
+    return [a - b for a, b in zip(left, right, strict=True)]
+
+
+def flattened(matrix: Iterable[Iterable[Node]]) -> list[Node]:
+    """List the entries of a `matrix`, row by row."""
+    return [entry for row in matrix for entry in row]
+
+
+def substituted_list(formulas: Iterable[Node], replacements: Mapping[Node, Node]) -> list[Node]:
+    """Give the `formulas` with all the `replacements` made at once."""
+    return list(substitute(dict(enumerate(formulas)), replacements).values())
