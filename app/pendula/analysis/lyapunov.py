@@ -12,7 +12,7 @@ import numpy as np
 
 from pendula.algebra.calculus import jacobian
 from pendula.algebra.graph import stacked
-from pendula.dynamics.constraints.assembly import assembly_of
+from pendula.dynamics.constraints.assembly import assembler_of
 from pendula.dynamics.flow import flow_of
 from pendula.dynamics.rows import state_key
 from pendula.dynamics.tangents import Variations, check_tangents
@@ -99,7 +99,7 @@ class Lyapunov:
     def _tied_frame(
         self, experiment: Experiment, state: Values, random: np.random.Generator
     ) -> tuple[Array, Array]:
-        assembly, run = assembly_of(experiment.system), Run(experiment)
+        assembly, run = assembler_of(experiment.system), Run(experiment)
         point = {**self._stepper.values, **state}
         strides, ways = np.array([*assembly.strides(point).values()]), assembly.changes(point)
         run.sample(

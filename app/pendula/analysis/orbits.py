@@ -15,9 +15,9 @@ from pendula.algebra.magnitude import magnitude
 from pendula.algebra.newton import newton
 from pendula.analysis.energy import start_energy
 from pendula.analysis.section import Section
-from pendula.dynamics.constraints.assembly import assembly_of
+from pendula.dynamics.constraints.assembly import assembler_of
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.equations import TIME
+from pendula.dynamics.kinematics import TIME
 from pendula.errors import InputError, unknown, within
 from pendula.experiment.experiment import Experiment
 from pendula.model.values import Number, Values
@@ -76,7 +76,7 @@ def _starts(
             column - section.value,
             energy - (start_energy(experiment) if level is None else level),
         ]
-        misses += assembly_of(experiment.system).formulas if experiment.system.is_tied else []
+        misses += assembler_of(experiment.system).formulas if experiment.system.is_tied else []
         outputs = [
             entry for miss in misses for entry in (miss, *gradient(miss, [*map(variable, free)]))
         ]

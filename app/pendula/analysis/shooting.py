@@ -15,8 +15,9 @@ from pendula.algebra.calculus import jacobian
 from pendula.algebra.graph import Node, stacked, variable
 from pendula.algebra.magnitude import TYPICAL
 from pendula.algebra.translate import translate
-from pendula.dynamics.equations import EXPECTED_ENERGY, TIME
+from pendula.dynamics.equations import EXPECTED_ENERGY
 from pendula.dynamics.flow import flow_of
+from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.rows import state_key
 from pendula.dynamics.statics.freedom import sizes_of
 from pendula.dynamics.tangents import Variations, check_tangents

@@ -36,7 +36,7 @@ from pendula.api.holder import ExperimentHolder
 from pendula.api.maps import MapJob, PhaseMap
 from pendula.api.recordings import free_setting, match_setting, run_fit
 from pendula.api.tables import Diagram, Ensemble, Motion, SectionPoints
-from pendula.dynamics.statics.equilibrium import small_angle
+from pendula.dynamics.statics.rest import small_angle
 from pendula.dynamics.symbolic import SymbolicEquations
 from pendula.errors import InputError, PendulaError, notice
 from pendula.experiment.revision import controlled, revised

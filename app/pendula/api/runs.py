@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pendula.analysis.modes import Linearisation
+from pendula.analysis.modes.linearisation import Linearisation
 from pendula.analysis.section_orbits import SectionOrbits
 from pendula.api.arguments import read_times
 from pendula.errors import notice

@@ -19,7 +19,7 @@ from pendula.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from pendula.analysis.modes import Linearisation
+    from pendula.analysis.modes.linearisation import Linearisation
 
 At = Annotated[Text, option("--at", "NAME=VALUE", "Where NAME rises through VALUE, or t=PERIOD.")]
 FigureSize = Annotated[Text, option("--size", "WxH", "Of a picture: 1400x1000.")]
@@ -158,7 +158,7 @@ def _print_linear_model(model: "Linearisation", summary: dict[str, Any]) -> None
     """Print the matrices and poles, any LQR design, and the modes, under one label each."""
     import numpy as np
 
-    from pendula.analysis.poles import freedom_text, mode_text, poles_text
+    from pendula.analysis.modes.poles import freedom_text, mode_text, poles_text
 
     def pairs_text(pairs: Iterable[list[float]]) -> str:
         return poles_text(complex(real, imaginary) for real, imaginary in pairs)

@@ -21,10 +21,11 @@ from pendula.control.values import (
     control_values,
 )
 from pendula.dynamics.derivation import derive
+from pendula.dynamics.points import Array
 from pendula.dynamics.scales import scales_of
 from pendula.dynamics.statics.equilibrium import at_rest
 from pendula.dynamics.statics.freedom import sizes_of
-from pendula.dynamics.statics.linear import Array, linearise
+from pendula.dynamics.statics.linear import linearise
 from pendula.dynamics.typed_scene import user_scene
 from pendula.errors import FormulaError, InputError, listed, unknown, within
 from pendula.model.caching import cached_by_values

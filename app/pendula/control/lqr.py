@@ -19,10 +19,11 @@ from pendula.control.actuator import Law, pending, waiting_gain
 from pendula.control.regulator import POLE_ROUNDING, Regulator, continuous_regulator
 from pendula.control.trim import trim
 from pendula.control.values import Weights
-from pendula.dynamics.constraints.projection import Point
 from pendula.dynamics.derivation import derive
+from pendula.dynamics.points import Array, Point
 from pendula.dynamics.statics.freedom import Freedom
-from pendula.dynamics.statics.linear import Array, Plant, check_mass, linearise
+from pendula.dynamics.statics.linear import Plant, linearise
+from pendula.dynamics.statics.mass_matrix import check_mass
 from pendula.errors import InputError
 from pendula.model.system import System
 

@@ -20,7 +20,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pendula.control.actuator import SAMPLE_ROUNDING
-from pendula.dynamics.statics.linear import Array, Plant
+from pendula.dynamics.points import Array
+from pendula.dynamics.statics.linear import Plant
 from pendula.errors import InputError
 
 POLE_ROUNDING = 1e-7  # a pole at zero may seem to grow by this fraction of the largest pole

@@ -9,7 +9,7 @@ import numpy as np
 from sympy import Basic
 
 from pendula.algebra.formula_text import as_formulas
-from pendula.dynamics.statics.linear import Array
+from pendula.dynamics.points import Array
 from pendula.errors import InputError, quoted
 from pendula.model.values import (
     Choice,

@@ -15,7 +15,7 @@ from pendula.control.loop import ControlledScene, Loop, typed_scene
 from pendula.control.python import Controller
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.scales import Scales, scales_of
-from pendula.dynamics.statics.equilibrium import rest_parameters, small_angle
+from pendula.dynamics.statics.rest import rest_parameters, small_angle
 from pendula.experiment import catalogue
 from pendula.experiment.checking import changed_copy, default_settings, notices_about
 from pendula.experiment.labels import about_scene, labels_and_units

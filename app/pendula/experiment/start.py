@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pendula.dynamics.constraints.assembly import Assembled, assembled_start, assembly_of
+from pendula.dynamics.constraints.assembly import AssembledStart, assembled_start, assembler_of
 from pendula.dynamics.derivation import derive
 from pendula.errors import InputError
 from pendula.model.values import Number, Values
@@ -27,14 +27,14 @@ def given_numbers(experiment: Experiment) -> dict[str, float]:
     }
 
 
-def assembled_start_of(experiment: Experiment) -> Assembled:
+def assembled_start_of(experiment: Experiment) -> AssembledStart:
     """Find the nearest start of an `experiment` that keeps its constraints and contacts.
 
     Returns:
         The start's new values, and notices of how it moved. Both are empty if nothing can move it.
     """
     if not _needs_assembly(experiment):
-        return Assembled({}, [])
+        return AssembledStart({}, [])
     given = given_numbers(experiment) | {"t": experiment.epoch}
     return assembled_start(experiment.plant, given)
 
@@ -95,5 +95,5 @@ def _pushed_apart(experiment: Experiment, wanted: dict[str, float]) -> dict[str,
     names = derive(experiment.system).coordinate_names
     start = experiment.start
     targets = np.array([[wanted.get(name, start[name]) for name in names]])
-    reached = assembly_of(experiment.system).placed(experiment.numbers, targets)[0]
+    reached = assembler_of(experiment.system).placed(experiment.numbers, targets)[0]
     return dict(zip(names, reached, strict=True))

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pendula.algebra.graph import walk
-from pendula.dynamics.drive import acting_drivers, is_driven
-from pendula.dynamics.equations import TIME
+from pendula.dynamics.drive import acting_formulas, is_driven
+from pendula.dynamics.kinematics import TIME
 from pendula.errors import listed, quoted
 from pendula.experiment.experiment import Experiment
 from pendula.fitting import signals
@@ -72,7 +72,9 @@ def on_units(channels: Sequence[Channel]) -> list[str]:
 def on_phase(fitted: Measurement) -> list[str]:
     """A clock that does not start at 0 may well be the drive's own."""
     system, parameters = fitted.experiment.system, fitted.experiment.parameters
-    if not (fitted.zero and is_driven(system) and TIME in walk(acting_drivers(system, parameters))):
+    if not (
+        fitted.zero and is_driven(system) and TIME in walk(acting_formulas(system, parameters))
+    ):
         return []
     return [
         f"The drive's time is taken to be 0 at the recording's first row, t = {fitted.zero:.10g} s. If it was not, "

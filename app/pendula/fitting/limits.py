@@ -8,10 +8,10 @@ import numpy as np
 from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import ZERO, Node, stacked, variable, walk
 from pendula.algebra.translate import translate
-from pendula.dynamics.constraints.projection import lenient
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.drive import period_power
-from pendula.dynamics.probe import survey_of
+from pendula.dynamics.points import with_zero_defaults
+from pendula.dynamics.probe import probe_of
 from pendula.errors import InputError, quoted
 from pendula.experiment.experiment import Experiment
 from pendula.model.values import Number
@@ -59,14 +59,14 @@ def _is_physical(experiment: Experiment, name: str) -> bool:
     if any(symbol in piece.shape.size for piece in (*spec.pieces, *spec.scenery) if piece.shape):
         return True
     scales, random = experiment.scales, np.random.default_rng(0)
-    point = survey_of(experiment.system).started(experiment.parameters) | dict(scales.typical)
+    point = probe_of(experiment.system).started(experiment.parameters) | dict(scales.typical)
     probes = {
         each: point[each] + scales.reach(each) * random.normal(size=PROBES) for each in scales.sizes
     }
     probes["t"] = scales.time * random.uniform(0, 20, PROBES)
 
     def signs(formula: Node) -> set[float]:
-        slopes = stacked(gradient(formula, [symbol]), lenient(point | probes), (PROBES,))
+        slopes = stacked(gradient(formula, [symbol]), with_zero_defaults(point | probes), (PROBES,))
         slopes = slopes[np.isfinite(slopes)]
         return set(np.sign(slopes[np.abs(slopes) > 1e-9 * np.abs(slopes).max(initial=0)]).tolist())
 

@@ -9,7 +9,7 @@ from pendula.algebra.angles import wrapped_to_pi
 from pendula.algebra.calculus import jacobian
 from pendula.algebra.graph import dependents, evaluate, stacked, substituted, variable
 from pendula.algebra.newton import least_change
-from pendula.dynamics.constraints.assembly import assembly_of
+from pendula.dynamics.constraints.assembly import assembler_of
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.kinematics import kinematics_of
 from pendula.dynamics.statics.equilibrium import units_of
@@ -88,7 +88,7 @@ class Poses:
         )
         if self.experiment.system.is_tied:
             coordinates = places[:, : len(derive(self.experiment.system).q)]
-            coordinates[:] = assembly_of(self.experiment.system).placed(self._known, coordinates)
+            coordinates[:] = assembler_of(self.experiment.system).placed(self._known, coordinates)
             places = np.vstack([self.start, places[np.isfinite(places).all(axis=1)]])
         slopes = np.nan_to_num(
             self._rows_at(np.zeros(len(places)), places)[..., 1:], posinf=0, neginf=0

@@ -7,9 +7,9 @@ from contextlib import suppress
 import numpy as np
 
 from pendula.algebra.graph import stacked
-from pendula.dynamics.constraints.projection import lenient
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.probe import survey_of
+from pendula.dynamics.points import with_zero_defaults
+from pendula.dynamics.probe import probe_of
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.fitting.limits import limits_of
@@ -83,7 +83,7 @@ def _by_track(experiment: Experiment, columns: Sequence[Column]) -> Suggestion:
     )  # a picture's rows count downwards
     formulas = f"{x0} + {factor}{across}", f"{y0} {'-' if is_upturned else '+'} {factor}{up}"
     values = {x0: circle[0], y0: circle[1]} if circle else {}
-    start = lenient(survey_of(experiment.system).started(experiment.parameters))
+    start = with_zero_defaults(probe_of(experiment.system).started(experiment.parameters))
     if (
         circle
         and factor
@@ -177,7 +177,7 @@ def worth_fitting(experiment: Experiment) -> list[str]:
     ]
     names.sort(key=lambda name: (declared[name].unit != "m", declared[name].unit != "kg"))
     point, random = (
-        survey_of(experiment.system).started(experiment.parameters),
+        probe_of(experiment.system).started(experiment.parameters),
         np.random.default_rng(0),
     )
     probes = {
@@ -187,7 +187,9 @@ def worth_fitting(experiment: Experiment) -> list[str]:
     point = {**scales.typical, **point, **probes, "t": scales.time * random.uniform(0, 20, PROBES)}
 
     def slopes(**changes: float) -> Array:
-        return stacked(equations.free_slopes.values(), lenient(point | changes), (PROBES,))
+        return stacked(
+            equations.free_slopes.values(), with_zero_defaults(point | changes), (PROBES,)
+        )
 
     sizes, kept = np.nanmax(np.abs(slopes()), axis=0), dict[str, Array]()
     for name in names:

@@ -24,8 +24,9 @@ from pendula.algebra.graph import (
 )
 from pendula.codegen.cpu import addresses, driver, has_avx512
 from pendula.codegen.program import Program
-from pendula.dynamics.equations import EXPECTED_ENERGY, TIME
+from pendula.dynamics.equations import EXPECTED_ENERGY
 from pendula.dynamics.flow import Flow
+from pendula.dynamics.kinematics import TIME
 from pendula.integrators.methods import ADAPTIVE, METHODS
 from pendula.integrators.step_control import combined_error, grown_size, growth, judged_size, least
 from pendula.integrators.trajectory import DRIFT, STEP, TrajectoryKernel, size_name

@@ -13,8 +13,9 @@ from pendula.algebra.graph import dependents, evaluate, node, stacked, substitut
 from pendula.codegen.cpu import driver
 from pendula.codegen.floats import evaluator
 from pendula.codegen.program import Program
-from pendula.dynamics.equations import EXPECTED_ENERGY, TIME
+from pendula.dynamics.equations import EXPECTED_ENERGY
 from pendula.dynamics.flow import Flow
+from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.scales import NOISE, Scales
 from pendula.integrators.drivers import WORK_ROWS
 from pendula.integrators.methods import METHODS

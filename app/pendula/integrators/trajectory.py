@@ -9,9 +9,10 @@ import numpy as np
 from pendula.algebra.graph import Node, node, substitute, variable
 from pendula.codegen.cpu import Wide, addresses
 from pendula.codegen.program import Program
-from pendula.dynamics.equations import ASK_AT, EXPECTED_ENERGY, TIME
+from pendula.dynamics.equations import ASK_AT, EXPECTED_ENERGY
 from pendula.dynamics.events.base import NEVER, SLACK, USUAL_SLACK
 from pendula.dynamics.flow import Flow, flow_of
+from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.rows import row_of
 from pendula.dynamics.tangents import Variations
 from pendula.model.system import System

@@ -27,9 +27,9 @@ from pendula.algebra.graph import (
 )
 from pendula.algebra.magnitude import TIME_TO_SURFACE, magnitude, size_of_terms, typical
 from pendula.codegen.trig import REAL
-from pendula.dynamics.equations import TIME
 from pendula.dynamics.events.base import SLACK
 from pendula.dynamics.flow import flow_of
+from pendula.dynamics.kinematics import TIME
 from pendula.integrators.methods import ADAPTIVE, FIXED, METHODS
 from pendula.integrators.step_control import (
     LEAST_GROWTH,

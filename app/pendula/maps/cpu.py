@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pendula.codegen.cpu import addresses, driver, has_avx512
 from pendula.codegen.trig import REAL
-from pendula.dynamics.constraints.map_starts import MOST_TURNS
+from pendula.dynamics.constraints.map_starts import MAX_START_ITERATIONS
 from pendula.maps.backend import Pace, least_pixels, tile_pixels
 from pendula.maps.kernel import CAREFUL, QUICK, MapKernel, Task
 
@@ -33,7 +33,7 @@ class CpuBackend:
         vectors = 2 if is_short else 1
         self.lanes = vectors * VECTOR_BYTES // self.real().itemsize
         start, *turn = addresses(self.code.starts, kernel.precision, self.lanes)
-        self.starting = (start, *turn, MOST_TURNS) if turn else (start, 0, 0)
+        self.starting = (start, *turn, MAX_START_ITERATIONS) if turn else (start, 0, 0)
         self.quick, self.careful, self.result = addresses(
             self.code.steps, kernel.precision, self.lanes
         )

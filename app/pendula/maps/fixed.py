@@ -7,9 +7,9 @@ from functools import lru_cache
 
 from pendula.algebra.graph import ONE, ZERO, Node, apply, substituted, walk, where
 from pendula.codegen.trig import REACH, turned
-from pendula.dynamics.equations import TIME
 from pendula.dynamics.events.base import SLACK
 from pendula.dynamics.flow import coarse_flow_of, flow_of
+from pendula.dynamics.kinematics import TIME
 from pendula.integrators.methods import FIXED, METHODS
 from pendula.maps.barrier import is_accurate, is_below
 from pendula.maps.kernel import (

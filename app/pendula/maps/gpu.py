@@ -16,7 +16,7 @@ from pendula.codegen.elementary import elementary
 from pendula.codegen.gpu import Gpu, GpuLost, reason_of
 from pendula.codegen.trig import REAL
 from pendula.codegen.wgsl import wgsl
-from pendula.dynamics.constraints.map_starts import MOST_TURNS, UNDER_WAY
+from pendula.dynamics.constraints.map_starts import MAX_START_ITERATIONS, UNDER_WAY
 from pendula.maps.backend import Pace, least_pixels, tile_pixels
 from pendula.maps.kernel import QUICK, MapKernel, Task
 
@@ -36,7 +36,7 @@ REPORT = struct.Struct("<16xQ3I4x")  # what the host reads of it, up to the valu
 
 _FIRST = "\nfn first(x: Record, c: StepConstants) -> Record {{ return {}; }}\nconst FIRST = {}.0;\n"
 _TURNS = f"""
-    for (var turns = 0; turns < {MOST_TURNS} && x.f2 == {UNDER_WAY}.0; turns++) {{
+    for (var turns = 0; turns < {MAX_START_ITERATIONS} && x.f2 == {UNDER_WAY}.0; turns++) {{
         x = turn(x, s);
     }}"""
 _ASSEMBLED = """

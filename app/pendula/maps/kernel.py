@@ -24,10 +24,11 @@ from pendula.algebra.graph import (
 )
 from pendula.codegen.program import Program, Rules
 from pendula.codegen.trig import REAL
-from pendula.dynamics.constraints.map_starts import starts_of
-from pendula.dynamics.equations import EXPECTED_ENERGY, TIME
+from pendula.dynamics.constraints.map_starts import map_starts_of
+from pendula.dynamics.equations import EXPECTED_ENERGY
 from pendula.dynamics.events.base import SLACK
 from pendula.dynamics.flow import Flow
+from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.scales import Scales
 from pendula.dynamics.tangents import Variations
 from pendula.integrators.methods import Tableau
@@ -107,7 +108,7 @@ class MapKernel:
             measure,
             precision,
         )
-        self.starts = starts_of(self.equations.system, axes)
+        self.starts = map_starts_of(self.equations.system, axes)
         self.axes = self.starts.axes
         self._event, self._measured = flow.observed(
             {0: measure.event or ZERO, 1: measure.value}

@@ -22,7 +22,8 @@ from pendula.algebra.graph import (
 from pendula.algebra.magnitude import AT_START, at_reference_state, typical
 from pendula.algebra.translate import translate
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.equations import EXPECTED_ENERGY, TIME, Equations, tangent_of
+from pendula.dynamics.equations import EXPECTED_ENERGY, Equations, tangent_of
+from pendula.dynamics.kinematics import TIME
 from pendula.errors import InputError, unknown, within
 from pendula.integrators.trajectory import size_name
 from pendula.model.system import OFF_TARGET, System

@@ -6,7 +6,7 @@ import numpy as np
 
 from pendula.algebra.graph import evaluate
 from pendula.control.actuator import zero_waiting_gains
-from pendula.dynamics.equations import TIME
+from pendula.dynamics.kinematics import TIME
 from pendula.maps.backend import TileJob
 from pendula.maps.kernel import STEPS
 from pendula.maps.plan import Array, MapPlan

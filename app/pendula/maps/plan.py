@@ -13,13 +13,13 @@ from pendula.algebra.graph import walk
 from pendula.codegen.gpu import GpuLost, find_gpu, no_adapter
 from pendula.codegen.trig import REAL
 from pendula.control.actuator import zero_waiting_gains
-from pendula.dynamics.constraints.map_starts import starts_of
+from pendula.dynamics.constraints.map_starts import map_starts_of
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.drive import is_driven
 from pendula.dynamics.flow import flow_of
-from pendula.dynamics.probe import survey_of
+from pendula.dynamics.probe import probe_of
 from pendula.dynamics.scales import scales_of
-from pendula.dynamics.statics.linear import check_mass
+from pendula.dynamics.statics.mass_matrix import check_mass
 from pendula.errors import InputError, notice, unknown
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.setting_kinds import NamedRange
@@ -128,7 +128,7 @@ class MapPlan:
         self.notices: list[str] = []
         self.system = self._checked_system()
         self._check_computed()
-        self._starts = starts_of(self.system, (settings.x.name, settings.y.name))
+        self._starts = map_starts_of(self.system, (settings.x.name, settings.y.name))
         self._samples, self._usual = self._sampled()
         if experiment.scene.spec:
             check_mass(self.system, self._usual, at_start=False)
@@ -187,7 +187,7 @@ class MapPlan:
 
     def _check_step(self) -> None:
         survey, count = (
-            survey_of(self.system),
+            probe_of(self.system),
             min(self.steps, MOST_TIMES_TRIED) * is_driven(self.system),
         )
         haste = survey.greatest_haste(

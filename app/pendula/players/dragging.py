@@ -18,7 +18,7 @@ import numpy as np
 
 from pendula.algebra.graph import evaluate
 from pendula.algebra.newton import least_change
-from pendula.dynamics.constraints.assembly import assembly_of
+from pendula.dynamics.constraints.assembly import assembler_of
 from pendula.dynamics.statics.equilibrium import units_of
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
@@ -81,7 +81,7 @@ class PoseDrag:
 
         equations = view.equations
         system = equations.system
-        self._assembly = assembly_of(system) if system.is_tied or system.contacts else None
+        self._assembly = assembler_of(system) if system.is_tied or system.contacts else None
         self._names = equations.coordinate_names
         self._columns = posed_columns(equations)
         variable_names = [coordinate.name for coordinate in equations.q]

@@ -8,8 +8,9 @@ multiplies it by its stability function R(z) instead, so R(z) - exp(z) is its er
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.dynamics.probe import Local, finite
-from pendula.dynamics.statics.linear import check_mass
+from pendula.dynamics.points import finite_or_zero
+from pendula.dynamics.probe import LocalDynamics
+from pendula.dynamics.statics.mass_matrix import check_mass
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.integrators.methods import Method
@@ -50,7 +51,9 @@ def _to_two_digits(count: float) -> str:
     return text.replace("e+", "e")
 
 
-def is_step_too_long(local: Local, method: Method, dt: float, steps: float) -> NDArray[np.bool_]:
+def is_step_too_long(
+    local: LocalDynamics, method: Method, dt: float, steps: float
+) -> NDArray[np.bool_]:
     """Say, for each of some states, whether a fixed step gets the small motions about it wrong.
 
     A step is also too long if it could pass over a brief feature of the forces.
@@ -62,7 +65,7 @@ def is_step_too_long(local: Local, method: Method, dt: float, steps: float) -> N
         steps: The number of steps over which the error adds up.
     """
     with np.errstate(all="ignore"):
-        z = dt * np.linalg.eigvals(finite(local.jacobian)) + 0j  # (states, variables)
+        z = dt * np.linalg.eigvals(finite_or_zero(local.jacobian)) + 0j  # (states, variables)
         z = np.where(np.abs(z) < MAX_PHASE_PER_STEP, z, MAX_PHASE_PER_STEP * 1j)
         true_growth = np.exp(z)
         error_per_step = np.abs(method.growth(z) - true_growth) / np.maximum(1, np.abs(true_growth))
@@ -70,5 +73,5 @@ def is_step_too_long(local: Local, method: Method, dt: float, steps: float) -> N
         lifetime = np.minimum(steps, 1 / np.abs(z.real))
         errors = error_per_step * lifetime
     is_accurate = errors.max(axis=1) < MAX_RELATIVE_ERROR  # and so not NaN
-    skips_a_feature = dt * finite(local.haste) > 1
+    skips_a_feature = dt * finite_or_zero(local.haste) > 1
     return np.asarray(~is_accurate | skips_a_feature)

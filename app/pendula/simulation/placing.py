@@ -4,7 +4,7 @@ import numpy as np
 
 from pendula.algebra.angles import wrapped_to_pi
 from pendula.algebra.graph import Node, stacked, substitute
-from pendula.dynamics.constraints.assembly import assembly_of
+from pendula.dynamics.constraints.assembly import assembler_of
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import Equations
 from pendula.experiment.experiment import Experiment
@@ -47,7 +47,7 @@ def placed(experiment: Experiment, place: Array, rates: Array) -> Experiment:
     point = at_rest(experiment) | dict(zip(names, place, strict=True))
 
     if system.is_tied or system.contacts:
-        assembly = assembly_of(system)
+        assembly = assembler_of(system)
         speed_names = list(equations.shown)[len(place) :]
         point |= zip(speed_names, assembly.speeds(point, rates), strict=True)
         point = assembly.nearest(point, system.dependent)

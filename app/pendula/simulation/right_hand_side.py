@@ -16,8 +16,8 @@ from pendula.algebra.translate import translate
 from pendula.codegen.cpu import addresses, driver
 from pendula.codegen.program import Program
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.equations import TIME
 from pendula.dynamics.flow import flow_of
+from pendula.dynamics.kinematics import TIME
 from pendula.errors import InputError, listed, notice, quoted
 from pendula.experiment.experiment import Experiment
 from pendula.model.system import TICK, System

@@ -17,9 +17,9 @@ from pendula.algebra.translate import translate
 from pendula.control.bridge import ControllerBridge
 from pendula.control.process import MAX_ANSWER_WAIT
 from pendula.control.python import ControlFunction
-from pendula.dynamics.constraints.assembly import assembly_of
+from pendula.dynamics.constraints.assembly import assembler_of
 from pendula.dynamics.equations import ASK_AT, EXPECTED_ENERGY
-from pendula.dynamics.probe import survey_of
+from pendula.dynamics.probe import probe_of
 from pendula.dynamics.rows import ERROR, state_key
 from pendula.errors import InputError, PendulaError, notice, quoted, within
 from pendula.experiment.experiment import Experiment, Snapshot
@@ -341,7 +341,7 @@ class Run:
             return False
         method = self.experiment.run.method
         dt = self.experiment.run.dt
-        survey = survey_of(self.experiment.system)
+        survey = probe_of(self.experiment.system)
         at_start = survey.local(survey.started(self.experiment.parameters), 1)
         recently = at_start
         if self._recent_rows:
@@ -398,7 +398,7 @@ class Run:
         state = self._state_in(now)
 
         if flow.equations.projected:  # a rod may have a new length, or a floor a new height
-            moved = assembly_of(experiment.system).nearest(parameters | state, pushes_out=True)
+            moved = assembler_of(experiment.system).nearest(parameters | state, pushes_out=True)
             state |= {variable.name: moved[variable.name] for variable in flow.variables}
         if shove:
             formulas = flow.equations.after_shove(*shove)

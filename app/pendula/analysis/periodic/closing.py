@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pendula.analysis.periodic import floquet
 from pendula.analysis.periodic.circuit import Circuit, Cycle, Trial
 from pendula.analysis.periodic.knots import blank, knotted, most_knots
-from pendula.dynamics.constraints.assembly import assembly_of
+from pendula.dynamics.constraints.assembly import assembler_of
 from pendula.errors import InputError
 from pendula.simulation.faults import Diverged
 from pendula.simulation.run import Array
@@ -128,7 +128,7 @@ class Orbit:
                 for shot in self.trial.shots[:3]
             ]
             values = shooting.values | self.circuit.values_of(self.cycle)
-            count = min(len(assembly_of(system).changes(values | point)) for point in points)
+            count = min(len(assembler_of(system).changes(values | point)) for point in points)
         modes = [shooting.names.index(each.name) for each in shooting.flow.equations.contact_modes]
         return (
             max(count - 2 * int((self.states[:, modes] > 0.5).all(axis=0).sum()), 0)

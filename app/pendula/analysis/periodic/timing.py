@@ -8,9 +8,9 @@ import numpy as np
 
 from pendula.algebra.graph import stacked, walk
 from pendula.algebra.translate import translate
-from pendula.dynamics.drive import acting_drivers, drive_period
-from pendula.dynamics.equations import TIME
+from pendula.dynamics.drive import acting_formulas, drive_period
 from pendula.dynamics.flow import flow_of
+from pendula.dynamics.kinematics import TIME
 from pendula.errors import InputError, quoted
 from pendula.experiment.experiment import Experiment
 from pendula.model.system import TICK
@@ -35,7 +35,7 @@ class Timing:
         self._experiment, self._name, self._parts = experiment, name, 1
         is_sampled = experiment.loop and experiment.values["controller"] != "none"
         self.clock = {name: experiment.values[name] for name in CLOCK} if is_sampled else {}
-        self._drivers = acting_drivers(experiment.system, {**experiment.parameters, name: 1.0})
+        self._drivers = acting_formulas(experiment.system, {**experiment.parameters, name: 1.0})
         if translate(TICK) in (named := set(walk(self._drivers))):
             raise InputError("With noise no motion repeats. Set noise to 0.")
         self.is_driven = TIME in named

@@ -20,7 +20,7 @@ from pendula.algebra.graph import ONE, Node, evaluate, stacked
 from pendula.algebra.translate import translate
 from pendula.analysis.energy import keeps_energy
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.equations import TIME
+from pendula.dynamics.kinematics import TIME
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.model.system import System

@@ -15,11 +15,10 @@ import numpy as np
 from pendula.algebra.graph import Node, dependents, evaluate, substitute
 from pendula.codegen.floats import evaluator
 from pendula.dynamics.constraints.assembly import HELD
-from pendula.dynamics.constraints.projection import Ties
+from pendula.dynamics.constraints.projection import ConstraintResiduals
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.equations import TIME
 from pendula.dynamics.events.base import USUAL_SLACK
-from pendula.dynamics.kinematics import kinematics_of
+from pendula.dynamics.kinematics import TIME, kinematics_of
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.maps.adaptive import AIM, END, TOLERANCE, adaptive_kernel
@@ -279,7 +278,7 @@ def _constrained_rates(
 ) -> dict[str, Array]:
     """Change the starts' rates to keep the constraints, and the kept one only if it must."""
     kinematics = kinematics_of(experiment.system)
-    projection = Ties(kinematics.slips, kinematics.v, kinematics.q)
+    projection = ConstraintResiduals(kinematics.slips, kinematics.v, kinematics.q)
     names = projection.unknowns
     freedom_to_move = np.array([HELD if name == kept_rate else 1.0 for name in names])
     rates = np.column_stack([starts[name] for name in names])

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pendula.dynamics.constraints.assembly import assembly_of
+from pendula.dynamics.constraints.assembly import assembler_of
 from pendula.dynamics.derivation import derive
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
@@ -109,7 +109,7 @@ def offset_coordinate(experiment: Experiment) -> str:
     system = experiment.system
     names = derive(system).independent
     if system.is_tied or system.contacts:
-        return assembly_of(system).freest(start_point(experiment), names)
+        return assembler_of(system).freest(start_point(experiment), names)
     return names[0]
 
 
@@ -126,5 +126,5 @@ def offset_starts(experiment: Experiment, offsets: Array) -> dict[str, Array]:
     system = experiment.system
     name = offset_coordinate(experiment)
     if system.is_tied or system.contacts:
-        return assembly_of(system).beside(start_point(experiment), name, offsets)
+        return assembler_of(system).beside(start_point(experiment), name, offsets)
     return {name: experiment.start[name] + offsets}

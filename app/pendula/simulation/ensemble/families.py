@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from pendula.algebra.graph import evaluate, stacked, variable, walk
 from pendula.algebra.magnitude import size_of_terms
-from pendula.dynamics.constraints.assembly import assembly_of
+from pendula.dynamics.constraints.assembly import assembler_of
 from pendula.dynamics.flow import flow_of
 from pendula.dynamics.kinematics import kinematics_of
-from pendula.dynamics.probe import survey_of
+from pendula.dynamics.probe import probe_of
 from pendula.errors import InputError
 from pendula.integrators.batch import is_smooth
 from pendula.model.values import Number
@@ -97,7 +97,7 @@ def _need_only_numbers(variants: Variants, runs: Runs) -> NDArray[np.bool_]:
     """Say for each run whether its values fit together, and make a start that is sound as it is."""
     experiment = variants.experiment
     system = experiment.system
-    start = survey_of(system).started({**experiment.parameters, **variants.varied_in(runs)})
+    start = probe_of(system).started({**experiment.parameters, **variants.varied_in(runs)})
     derivatives = stacked(flow_of(system).equations.free_slopes.values(), start, runs.shape)
     is_sound = np.asarray(np.isfinite(derivatives).all(axis=1))
     if system.is_tied or system.contacts:
@@ -114,7 +114,7 @@ def _need_no_assembly(
     """Say for each of so many starts whether constraints and contacts would leave it unmoved."""
     experiment = variants.experiment
     system = experiment.system
-    constraints = assembly_of(system).formulas
+    constraints = assembler_of(system).formulas
     gaps = list(kinematics_of(system).gaps.values())
     momenta = flow_of(system).equations.momenta  # as assembly weighs its moves by inertia
     assembly_inputs = set(walk([*constraints, *gaps, *momenta]))

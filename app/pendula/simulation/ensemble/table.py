@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.dynamics.probe import survey_of
+from pendula.dynamics.probe import probe_of
 from pendula.errors import InputError
 from pendula.integrators.batch import END, LONGEST, MOST_DRIFT, SHORTEST, TOLERANCE, AbreastKernel
 from pendula.integrators.drivers import FINE
@@ -228,7 +228,7 @@ class EnsembleTable:
         end = self._times[-1]
         if settings.method.is_adaptive or not end:
             return np.zeros(len(runs), bool)
-        survey = survey_of(experiment.system)
+        survey = probe_of(experiment.system)
         starts = survey.started({**experiment.parameters, **self._variants.varied_in(runs)})
         local = survey.local(starts, len(runs))
         return is_step_too_long(local, settings.method, settings.dt, end / settings.dt)

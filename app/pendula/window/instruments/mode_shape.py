@@ -6,8 +6,8 @@ from PyQt6.QtCore import QLineF, QRectF, Qt
 from PyQt6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QWidget
 
-from pendula.analysis.modes import Bar
-from pendula.analysis.poles import part_text
+from pendula.analysis.modes.poles import part_text
+from pendula.analysis.modes.shapes import ModeBar
 from pendula.views.theme import AMBER, TEAL
 from pendula.window.widgets.style import em, ink
 
@@ -16,7 +16,7 @@ class ModeShape(QWidget):
     """Bars that move with the largest go up, and those that move against it go down. A click plays the mode."""
 
     def __init__(
-        self, bars: Sequence[Bar], labels: Sequence[str], theme: str, play: Callable[[], None]
+        self, bars: Sequence[ModeBar], labels: Sequence[str], theme: str, play: Callable[[], None]
     ) -> None:
         super().__init__()
         self.bars, self.labels, self._theme, self._play = bars, labels, theme, play

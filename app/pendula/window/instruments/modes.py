@@ -8,8 +8,9 @@ from html import escape
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QCheckBox, QLabel, QPushButton, QVBoxLayout, QWidget
 
-from pendula.analysis.modes import AMPLITUDE, Linearisation, Mode, rest_below
-from pendula.analysis.poles import freedom_text, mode_text, poles_text
+from pendula.analysis.modes.linearisation import Linearisation, rest_below
+from pendula.analysis.modes.poles import freedom_text, mode_text, poles_text
+from pendula.analysis.modes.shapes import AMPLITUDE, Mode
 from pendula.dynamics.derivation import derive
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment

@@ -8,7 +8,7 @@ from pathlib import Path
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
-from pendula.analysis.poles import poles_text
+from pendula.analysis.modes.poles import poles_text
 from pendula.control.lqr import Design
 from pendula.control.regulator import Regulator
 from pendula.dynamics.derivation import derive

@@ -20,7 +20,7 @@ from PyQt6.QtWidgets import (
 )
 
 from pendula.algebra.latex import aligned
-from pendula.dynamics.latex import MOST_TYPESET, equation_lines
+from pendula.dynamics.latex import MAX_TYPESET, equation_lines
 from pendula.errors import InputError
 from pendula.experiment.document import parse
 from pendula.experiment.editing import error_span
@@ -247,7 +247,7 @@ class Editor(QDockWidget):
         def work(system: System) -> tuple[list[list[str]], list[bytes]]:
             lines = equation_lines(system)
             flat = [line for equation in lines for line in equation]
-            return lines, typeset(flat[: bisect(list(accumulate(map(len, flat))), MOST_TYPESET)])
+            return lines, typeset(flat[: bisect(list(accumulate(map(len, flat))), MAX_TYPESET)])
 
         def done(result: tuple[list[list[str]], list[bytes]]) -> None:
             if wanted == self._typeset_for:
