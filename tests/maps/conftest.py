@@ -18,6 +18,6 @@ def as_card(request, monkeypatch):
     is_marked = getattr(request, "param", False)
     if is_marked:
         monkeypatch.setattr(
-            "pendula.maps.plan.find_gpu", lambda: find_gpu()._replace(is_software=False)
+            "pendula.maps.backend_choice.find_gpu", lambda: find_gpu()._replace(is_software=False)
         )
     return is_marked

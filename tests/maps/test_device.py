@@ -10,7 +10,8 @@ import pendula
 from pendula.codegen.gpu import GpuLost, _search, find_gpu
 from pendula.errors import InputError
 from pendula.maps.backend import BATCH, Pace
-from pendula.maps.compute import Cancelled, compute
+from pendula.errors import Cancelled
+from pendula.maps.compute import compute
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
 from support.processes import start_python
@@ -26,7 +27,7 @@ DEEP = {"size": 8, "time": 1, "x": ("theta1", 2, 2 + 1e-9), "measure": "value:th
 def pretend(monkeypatch):
     """That the adapter is otherwise than it is."""
     return lambda **traits: monkeypatch.setattr(
-        "pendula.maps.plan.find_gpu", lambda: find_gpu()._replace(**traits)
+        "pendula.maps.backend_choice.find_gpu", lambda: find_gpu()._replace(**traits)
     )
 
 

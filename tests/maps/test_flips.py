@@ -8,7 +8,7 @@ import pytest
 
 import pendula
 from pendula.maps.compute import compute
-from pendula.maps.layout import write
+from pendula.maps.tiles import write_tile
 from pendula.maps.sweep import Workers
 from support import scalar_maps as scalar
 from support.scalar_maps import (
@@ -176,7 +176,7 @@ def test_a_pixel_depends_on_its_start_alone(engine):
     for pixels in (range(1), range(1, 50), range(50, 37 * 29)):
         job = plan.job(pixels)
         for target in (1, 1, 24, 25, 331, 1000):
-            write(plan, job.advance(target), pieces)
+            write_tile(plan, job.advance(target), pieces)
     assert pieces.tobytes() == whole.tobytes()
 
 

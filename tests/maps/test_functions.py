@@ -8,8 +8,8 @@ from scipy.special import erf
 
 import pendula
 from pendula.algebra.formula import FUNCTIONS, UNRESERVED_FUNCTIONS
-from pendula.codegen.elementary import elementary
-from pendula.codegen.trig import REAL
+from pendula.codegen.elementary import elementary_rules
+from pendula.codegen.program import FLOAT_TYPES
 from pendula.codegen.wgsl import wgsl
 from pendula.maps.compute import compute
 from support.scalar_maps import every_engine, on_wgpu, plan_of
@@ -47,7 +47,7 @@ def check(engine, formula, exact, x, y=(0, 1), size=(1001, 1), units=lambda a, b
     result = FREE.map(
         size=size, time=0, x=("a", *x), y=("b", *y), measure=f"value:{formula}", **engine
     )
-    real = np.finfo(REAL[engine["precision"]])
+    real = np.finfo(FLOAT_TYPES[engine["precision"]])
     a, b = (each.astype(real.dtype).astype(float) for each in np.meshgrid(result.x, result.y))
     with np.errstate(all="ignore"):
         expected = exact(a, b)
@@ -140,13 +140,13 @@ def test_a_spring_of_any_power_and_friction_by_a_steep_tanh_move_as_in_closed_fo
     np.testing.assert_allclose(result.values[:, 0], result.y - np.sign(result.y), atol=1e-4)
 
 
-@pytest.mark.parametrize("precision", REAL)
+@pytest.mark.parametrize("precision", FLOAT_TYPES)
 def test_shaders_call_only_the_built_ins_that_wgsl_defines_closely(precision):
     formula = " + ".join(
         [*(f"{name}(theta1)" for name in OF_ONE), "atan2(theta1, theta2)", "theta1^theta2"]
     )
     code = plan_of(measure=f"value:{formula}", precision=precision).kernel.spelled(
-        elementary(precision), False
+        elementary_rules(precision), False
     )
     called = set(re.findall(r"\b([a-z_]+[0-9]*)\(", wgsl({"Step": code.steps}, precision)))
     own = {"quick", "careful", "result", "within", "is_number", "mix_in"}

@@ -8,7 +8,8 @@ import pytest
 import pendula
 from pendula.codegen.gpu import Gpu, GpuLost
 from pendula.errors import InputError
-from pendula.maps.compute import Cancelled, compute
+from pendula.errors import Cancelled
+from pendula.maps.compute import compute
 from pendula.maps.sweep import Workers
 from support.scalar_maps import arms, by_pixel, flip_map, plan_of, said, state_after
 
@@ -24,7 +25,7 @@ def assert_right(result):
 
 
 def test_without_an_adapter_only_the_gpu_backend_fails(monkeypatch, recwarn):
-    monkeypatch.setattr("pendula.maps.plan.find_gpu", lambda: None)
+    monkeypatch.setattr("pendula.maps.backend_choice.find_gpu", lambda: None)
     result = LAB.map(**SMALL)
     assert_right(result)
     assert result.stats["backend"] == "cpu"
@@ -35,7 +36,7 @@ def test_without_an_adapter_only_the_gpu_backend_fails(monkeypatch, recwarn):
 
 def test_auto_takes_numba_over_a_software_adapter(monkeypatch):
     monkeypatch.setattr(
-        "pendula.maps.plan.find_gpu", lambda: Gpu(None, "software", is_software=True)
+        "pendula.maps.backend_choice.find_gpu", lambda: Gpu(None, "software", is_software=True)
     )
     assert LAB.map(**SMALL).stats["backend"] == "cpu"
 

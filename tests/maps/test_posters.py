@@ -135,7 +135,7 @@ def test_a_cluster_gives_the_same_bits_though_a_worker_is_killed():
 def test_only_a_clusters_workers_need_an_adapter(cli, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     expected = compute(plan_of(size=40, backend="gpu"))
-    monkeypatch.setattr("pendula.maps.plan.find_gpu", lambda: None)  # in this process alone
+    monkeypatch.setattr("pendula.maps.backend_choice.find_gpu", lambda: None)  # in this process alone
     with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **LOCAL) as cluster:
         flags = (
             "--size",

@@ -1,1 +1,19 @@
-"""From the expression graph to machine code and shaders."""
+"""From the expression graph to machine code and shaders.
+
+Start with program.py. A `Program` is a set of straight-line routines, and both targets are
+generated from it.
+
+    program.py     Flattens formulas into lines of arithmetic
+    cpu.py         Compiles a program by numba, and gives its routines' addresses
+    intrinsics.py  Writes those lines as LLVM instructions, on numbers or on vectors
+    jit.py         Compiles drivers: the hand-written numba loops that call routines
+    cache.py       Keeps compiled code on disk
+    wgsl.py        Writes a program as WGSL
+    gpu.py         Opens the wgpu device, and lends its buffers
+    trig.py        Sines and cosines as polynomials, for both targets
+    elementary.py  The other functions as arithmetic, for WGSL
+    floats.py      Evaluates a few formulas in plain Python
+
+To add a function to the graph's operations: on the CPU, a name that the C library has needs
+nothing. For WGSL, give `_Functions` in elementary.py a method of that name.
+"""

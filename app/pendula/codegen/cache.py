@@ -1,166 +1,250 @@
-"""Compiled modules on disk, one folder each, named by a hash of all that went into them.
+"""Compiled code and slowly made arrays, kept on disk.
 
-A folder is built under another name, sealed with a checksum and then renamed, so neither a second
+Each piece of compiled code has a folder, named by a hash of all that went into it: its own source,
+every Pendula module that this source can reach through imports, Python, numba and the processor.
+The modules are found by reading the source, so there is no list of them to keep up to date.
+
+A folder is built under another name, sealed with a checksum and then renamed. So neither a second
 process nor a damaged file can put bad machine code in front of numba.
 """
 
 import contextlib
 import hashlib
 import os
+import re
 import shutil
 import sys
 import threading
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import platformdirs
 from numpy.typing import ArrayLike, NDArray
 
-from pendula.algebra.noise import BITS, MIXER
+Built = TypeVar("Built")
+
+_PACKAGE_FOLDER = Path(__file__).parents[1]
+_DOTTED_NAME = re.compile(r"pendula(?:\.\w+)+")
+_FROM_IMPORT = re.compile(r"from (pendula[\w.]*) import (\([^)]*\)|.*)")
+
+_SOURCE_FILE = "kernel.py"
+_SEAL_FILE = "seal"
+_SEALED_SUFFIXES = (".py", ".nbi", ".nbc")  # the source, and numba's index and machine code
 
 _lock = threading.RLock()
+_loaded: dict[str, Any] = {}  # what this process has built or reused, by its folder's name
 
 
 def cache_folder() -> Path:
-    return Path(
-        os.environ.get("PENDULA_CACHE") or platformdirs.user_cache_dir("pendula")
-    ).expanduser()
+    """Give the user's cache folder, or the one that PENDULA_CACHE names."""
+    folder = os.environ.get("PENDULA_CACHE") or platformdirs.user_cache_dir("pendula")
+    return Path(folder).expanduser()
 
 
 def draft_folder() -> Path:
-    """A new one in the cache, at one attempt. On Windows, `tempfile` tries for ever where an access list forbids it."""
+    """Make a new folder in the cache, or raise OSError.
+
+    `tempfile` would not do: on Windows it tries for ever where an access list forbids writing.
+    """
     folder = cache_folder() / f"draft-{uuid.uuid4().hex}"
     folder.mkdir(parents=True)
     return folder
 
 
-def compiled(source: str) -> ModuleType:
-    """The module with this source, whose numba functions must have signatures and `cache=True`."""
-    name = "pendula_" + hashlib.sha256((_toolchain() + source).encode()).hexdigest()[:24]
-    if name in _loaded:
-        return _loaded[name]
-    with _lock:
-        if name not in _loaded:
-            folder = cache_folder() / name
-            _loaded[name] = _reuse(name, folder) or _build(name, source, folder)
-        return _loaded[name]
+def short_hash(text: str) -> str:
+    """Hash `text` into a name for a file or folder."""
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
-_loaded: dict[str, ModuleType] = {}
+# Arrays
 
 
 def disk_cached(recipe: str, make: Callable[[], Sequence[ArrayLike]]) -> list[NDArray[Any]]:
-    """Arrays that come from a library which is slow to import. `recipe` says all that decides them."""
-    file = cache_folder() / f"arrays_{hashlib.sha256(recipe.encode()).hexdigest()[:24]}.npz"
-    if (arrays := load_arrays(file)) is None:
-        save_arrays(file, arrays := [np.asarray(each) for each in make()])
+    """Give arrays that are slow to make, such as those from a library that is slow to import.
+
+    Args:
+        recipe: Text that says all that decides the arrays.
+        make: Computes them, if they are not on disk.
+    """
+    file = cache_folder() / f"arrays_{short_hash(recipe)}.npz"
+    arrays = load_arrays(file)
+    if arrays is None:
+        arrays = [np.asarray(array) for array in make()]
+        save_arrays(file, arrays)
     return arrays
 
 
 def save_arrays(file: Path, arrays: Sequence[ArrayLike]) -> None:
-    """If the disk allows."""
+    """Write `arrays` to an .npz `file`, if the disk allows."""
     with contextlib.suppress(OSError):
         file.parent.mkdir(parents=True, exist_ok=True)
         np.savez(file, *arrays)
 
 
 def load_arrays(file: Path) -> list[NDArray[Any]] | None:
-    """None unless it is sound. A zip file has checksums, which a half-written or damaged one fails."""
+    """Read what `save_arrays` wrote to `file`, or give None if it is missing or damaged.
+
+    An .npz file is a zip file, whose checksums a half-written or damaged one fails.
+    """
     try:
         with file.open("rb") as opened, np.load(opened) as stored:
-            return [stored[f"arr_{index}"] for index in range(len(stored))] or None
+            arrays = [stored[f"arr_{index}"] for index in range(len(stored))]
     except Exception:  # zipfile and NumPy have a dozen ways to say so
         return None
+    return arrays or None
+
+
+# The key of compiled code
+
+
+def reachable_files(source: str) -> set[Path]:
+    """Find the file of each Pendula module that `source` names, and those that they name in turn.
+
+    Imports inside functions count too. So do names in comments, which does no harm.
+    """
+    found: set[Path] = set()
+    pending = list(_names_in(source))
+    while pending:
+        file = _file_of(pending.pop())
+        if file is not None and file not in found:
+            found.add(file)
+            pending.extend(_names_in(_text_of(file)))
+    return found
+
+
+def _names_in(source: str) -> set[str]:
+    """Find the dotted names in the package that some source mentions or imports."""
+    names = set(_DOTTED_NAME.findall(source))
+    for package, imported in _FROM_IMPORT.findall(source):
+        for word in re.findall(r"\w+", imported):
+            names.add(f"{package}.{word}")  # which may be a module
+    return names
+
+
+@cache
+def _file_of(dotted_name: str) -> Path | None:
+    """Find the file of a module, or of the module that holds a name."""
+    path = _PACKAGE_FOLDER.joinpath(*dotted_name.split(".")[1:])
+    if path == _PACKAGE_FOLDER:
+        return None
+    for file in (path.with_suffix(".py"), path / "__init__.py"):
+        if file.is_file():
+            return file
+    return _file_of(dotted_name.rpartition(".")[0])
+
+
+@cache
+def _text_of(file: Path) -> str:
+    return file.read_text("utf-8")
 
 
 @cache
 def _toolchain() -> str:
+    """Describe the compiler and the processor that it compiles for."""
     import llvmlite.binding as llvm
     import numba
 
-    # What compiled modules import.
-    shared = [
-        "codegen/intrinsics.py",
-        "integrators/runge_kutta.py",
-        "integrators/methods.py",
-        "integrators/step_control.py",
-        "integrators/step_control_numba.py",
-        "integrators/drivers/__init__.py",
-    ]
-    emitter = [files("pendula").joinpath(name).read_text("utf-8") for name in shared], BITS, MIXER
-    target = numba.config.CPU_NAME or llvm.get_host_cpu_name(), numba.config.CPU_FEATURES
-    return f"{sys.version} {numba.__version__} {target} {emitter}"
+    processor = numba.config.CPU_NAME or llvm.get_host_cpu_name()
+    return f"{sys.version} {numba.__version__} {processor} {numba.config.CPU_FEATURES}"
+
+
+def _folder_name(source: str) -> str:
+    texts: Iterable[str] = map(_text_of, sorted(reachable_files(source)))
+    return "pendula_" + short_hash("\0".join([_toolchain(), source, *texts]))
+
+
+# Compiled code
+
+
+def compiled(source: str) -> ModuleType:
+    """Give the module with this `source`, whose numba functions have signatures and cache=True."""
+    return built(source, lambda module, is_on_disk: module)
+
+
+def built(source: str, finish: Callable[[ModuleType, bool], Built]) -> Built:
+    """Run some source in its own folder of the cache, where numba keeps what it compiles.
+
+    Args:
+        source: A module's text. It must name all that decides the compiled code.
+        finish: Is given that module, and whether it is on disk. It may compile more into the
+            folder, which is sealed afterwards.
+
+    Returns:
+        What `finish` returned, the first time that this process asked for that source.
+    """
+    name = _folder_name(source)
+    if name not in _loaded:
+        with _lock:
+            if name not in _loaded:
+                _loaded[name] = _reuse_or_build(name, source, finish)
+    result: Built = _loaded[name]
+    return result
+
+
+def _reuse_or_build(name: str, source: str, finish: Callable[[ModuleType, bool], Built]) -> Built:
+    folder = cache_folder() / name
+    if _is_sealed(folder):
+        # numba refuses even to read unless there is somewhere that it could write.
+        with contextlib.suppress(OSError, RuntimeError):
+            return _execute(name, source, folder, finish)
+    try:
+        return _build(name, source, finish)
+    except OSError:  # the disk is full or read-only
+        return _execute(name, source.replace("cache=True", "cache=False"), None, finish)
+
+
+def _build(name: str, source: str, finish: Callable[[ModuleType, bool], Built]) -> Built:
+    """Compile in a draft folder, then seal that and rename it into place."""
+    folder = cache_folder() / name
+    draft = draft_folder()
+    try:
+        (draft / _SOURCE_FILE).write_text(source, "utf-8")
+        result = _execute(name, source, draft, finish)
+        with contextlib.suppress(OSError):  # another process was first
+            (draft / _SEAL_FILE).write_text(_checksum(draft), "utf-8")
+            if not _is_sealed(folder):
+                shutil.rmtree(folder, ignore_errors=True)
+            draft.rename(folder)
+        return result
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _checksum(folder: Path) -> str:
     digest = hashlib.sha256()
     for file in sorted(folder.rglob("*")):
-        if file.suffix in (".py", ".nbi", ".nbc"):
+        if file.suffix in _SEALED_SUFFIXES:
             digest.update(file.read_bytes())
     return digest.hexdigest()
 
 
-def _is_sound(folder: Path) -> bool:
+def _is_sealed(folder: Path) -> bool:
+    """Say whether a folder is complete, and unchanged since it was built."""
     try:
-        return (folder / "seal").read_bytes() == _checksum(folder).encode()
+        return (folder / _SEAL_FILE).read_bytes() == _checksum(folder).encode()
     except OSError:
         return False
 
 
-def _reuse(name: str, folder: Path) -> ModuleType | None:
-    try:
-        return _import(name, folder) if _is_sound(folder) else None
-    except (
-        OSError,
-        RuntimeError,
-    ):  # numba refuses even to read unless there is somewhere it could write
-        return None
-
-
-def _build(name: str, source: str, folder: Path) -> ModuleType:
-    try:
-        draft = draft_folder()
-    except OSError:
-        return _uncached(name, source)
-    try:
-        (draft / "kernel.py").write_text(source, "utf-8")
-        module = _import(name, draft)
-        with contextlib.suppress(OSError):  # another process was first
-            (draft / "seal").write_text(_checksum(draft), "utf-8")
-            if not _is_sound(folder):
-                shutil.rmtree(folder, ignore_errors=True)
-            draft.rename(folder)
-    except OSError:  # a full disk
-        module = _uncached(name, source)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-    return module
-
-
-def _import(name: str, folder: Path) -> ModuleType:
-    file = folder / "kernel.py"
-    return _execute(name, file.read_text("utf-8"), str(file))
-
-
-def _uncached(name: str, source: str) -> ModuleType:
-    return _execute(name, source.replace("cache=True", "cache=False"), f"<{name}>")
-
-
-def _execute(name: str, source: str, file: str) -> ModuleType:
+def _execute(
+    name: str, source: str, folder: Path | None, finish: Callable[[ModuleType, bool], Built]
+) -> Built:
+    """Run source as the module in a folder, or as one with no file, and then call `finish`."""
     import numba
 
-    module = sys.modules[name] = ModuleType(name)  # numba finds a cached function's module by name
-    module.__file__ = file
+    module = ModuleType(name)
+    module.__file__ = f"<{name}>" if folder is None else str(folder / _SOURCE_FILE)
+    sys.modules[name] = module  # numba finds a cached function's module by name
     # A user's NUMBA_CACHE_DIR would take the machine code out of the sealed folder.
-    elsewhere, numba.config.CACHE_DIR = numba.config.CACHE_DIR, ""
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = ""
     try:
-        exec(compile(source, file, "exec"), module.__dict__)
+        exec(compile(source, module.__file__, "exec"), module.__dict__)
+        return finish(module, folder is not None)
     finally:
-        numba.config.CACHE_DIR = elsewhere
-    return module
+        numba.config.CACHE_DIR = users_folder

@@ -1,162 +1,221 @@
 """The functions of formulas, from arithmetic alone, for WGSL.
 
-WGSL has none of them in f64. In f32 its specification lets the arc functions be off by thousands of units in the
-last place, lets `tanh` overflow, and leaves `pow` of a negative number, and all else outside a domain, undefined.
-These are good to a few units, give NaN outside their domains as C does, and are odd or even to the bit.
+WGSL has none of them in f64. In f32 its specification lets the arc functions be off by thousands of
+units in the last place, lets `tanh` overflow, and leaves undefined `pow` of a negative number and
+all else outside a domain.
+
+Four functions are Chebyshev approximations, each after a reduction of its range:
+
+    exp x  = 2ⁿ (1 + r + r² E(r))       with r = x − n ln 2
+    log x  = n ln 2 + 2 s (1 + s² L(s²))  with x = 2ⁿ m and s = (m − 1) / (m + 1)
+    atan t = t (1 + t² A(t²))           for |t| up to tan(π/8)
+    erf x                               as `_erf_coefficients` says
+
+The others are built from these. All are good to a few units in the last place, give NaN outside
+their domains as C does, and are odd or even to the bit.
 """
 
 import math
 from collections.abc import Callable
 from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pendula.algebra.graph import ONE, ZERO, Node, apply, where
-from pendula.codegen.trig import EXACT, fitted, horner
+from pendula.codegen.trig import EXACT, chebyshev_fit, horner
 
-LN2, TAN_PI_8 = math.log(2), math.sqrt(2) - 1
-LARGEST_POWER = {"f32": 88, "f64": 709}  # of e
+LN2 = math.log(2)
+TAN_PI_8 = math.sqrt(2) - 1
 HUGE = 1e17  # beside which 1 is nothing, and whose square fits an f32
-_TERMS = {
-    "f32": (6, 4, 5),
-    "f64": (12, 8, 12),
-}  # for exp, log and atan, to bring the error down to rounding
-_ERF = {
-    "f32": (7, 6, 4.0),
-    "f64": (12, 16, 6.0),
-}  # terms below 1 and above it, and from where erf rounds to 1
+NEAR_ONE = 0.29  # a logarithm's argument that is this near to 1 needs no reduction
 
 
-def _signed(size: Node, like: Node) -> Node:
-    return where(like < 0, -size, size)
+class _Design(NamedTuple):
+    """What a precision needs. The counts of terms bring each error down to rounding."""
+
+    max_exponent: int  # the largest x for which exp x fits
+    ln2_high: float  # the first part of ln 2. It has few bits, so its multiples are exact.
+    exp_terms: int
+    log_terms: int
+    atan_terms: int
+    erf_near_terms: int  # for |x| < 1
+    erf_tail_terms: int
+    erf_end: float  # from where erf rounds to 1
+
+
+_DESIGNS = {
+    "f32": _Design(88, 0.693359375, 6, 4, 5, 7, 6, 4.0),
+    "f64": _Design(709, float(np.float32(LN2)), 12, 8, 12, 12, 16, 6.0),
+}
+
+
+def _with_sign_of(x: Node, size: Node) -> Node:
+    return where(x < 0, -size, size)
 
 
 def _sqrt(x: Node) -> Node:
     return where(x < 0, math.nan, apply("sqrt", x))
 
 
+def _round_symmetrically(x: Node) -> Node:
+    return _with_sign_of(x, apply("round", abs(x)))
+
+
+def _is_whole(x: Node) -> Node:
+    return apply("equal", apply("floor", x), x)
+
+
+def _other_leg(x: Node) -> Node:
+    """Give √(1 − x²), accurately near ±1."""
+    return _sqrt((1 - abs(x)) * (1 + abs(x)))
+
+
+def _fit_odd(function: Any, max_square: float, terms: int) -> list[float]:
+    """Fit P in function(x) = x (1 + x² P(x²)), for x² up to `max_square`."""
+    return chebyshev_fit(lambda z: (function(z**0.5) / z**0.5 - 1) / z, 0, max_square, terms)
+
+
 class _Functions:
+    """Each public method spells out the graph's operation of that name, in one precision."""
+
     def __init__(self, precision: str) -> None:
-        self._precision = precision
-        self._largest, (exp, log, atan) = LARGEST_POWER[precision], _TERMS[precision]
-        # ln 2 in two parts. The first has few bits, so its multiples are exact.
-        self._ln2_high = 0.693359375 if precision == "f32" else float(np.float32(LN2))
-        self._ln2_low = float(EXACT.ln2 - self._ln2_high)
-        self._exp = fitted(lambda r: (EXACT.expm1(r) - r) / r**2, -LN2 / 2, LN2 / 2, exp)
-        self._atanh = fitted(lambda z: (EXACT.atanh(z**0.5) / z**0.5 - 1) / z, 0, TAN_PI_8**4, log)
-        self._atan = fitted(lambda z: (EXACT.atan(z**0.5) / z**0.5 - 1) / z, 0, TAN_PI_8**2, atan)
+        design = _DESIGNS[precision]
+        self._design = design
+        self._ln2_low = float(EXACT.ln2 - design.ln2_high)
+        self._exp_coefficients = chebyshev_fit(
+            lambda r: (EXACT.expm1(r) - r) / r**2, -LN2 / 2, LN2 / 2, design.exp_terms
+        )
+        self._log_coefficients = _fit_odd(EXACT.atanh, TAN_PI_8**4, design.log_terms)
+        self._atan_coefficients = _fit_odd(EXACT.atan, TAN_PI_8**2, design.atan_terms)
 
     @cached_property
-    def _erf(self) -> tuple[list[float], list[float]]:
-        """P and Q in erf x = x + x P(x²) and erfc x = exp(−x²) Q((x − 2)/(x + 2)). They are slow to fit, and rare."""
+    def _erf_coefficients(self) -> tuple[list[float], list[float]]:
+        """P and Q in erf x = x + x P(x²) and erfc x = exp(−x²) Q((x − 2)/(x + 2)).
+
+        They are slow to fit and seldom needed.
+        """
+
+        def near(z: float) -> object:
+            return EXACT.erf(z**0.5) / z**0.5 - 1
 
         def tail(u: float) -> object:
             x = 2 * (1 + u) / (1 - u)
             return EXACT.erfc(x) * EXACT.exp(x * x)
 
-        near, far, end = _ERF[self._precision]
-        return (
-            fitted(lambda z: EXACT.erf(z**0.5) / z**0.5 - 1, 0, 1, near),
-            fitted(tail, -1 / 3, (end - 2) / (end + 2), far),
-        )
+        design = self._design
+        last_u = (design.erf_end - 2) / (design.erf_end + 2)
+        p = chebyshev_fit(near, 0, 1, design.erf_near_terms)
+        q = chebyshev_fit(tail, -1 / 3, last_u, design.erf_tail_terms)
+        return p, q
 
-    def _exp_less(self, x: Node, less: float) -> Node:
-        """exp(x) − less, for 0 or 1."""
+    def _exp_minus(self, x: Node, shift: float) -> Node:
+        """Give exp(x) − shift, where the shift is 0 or 1, with no cancellation near x = 0."""
         doublings = apply("round", x * (1 / LN2))
-        r, scale = (
-            x - doublings * self._ln2_high - doublings * self._ln2_low,
-            apply("two_to", doublings),
-        )
-        value = scale * (r + r * r * horner(self._exp, r)) + (scale - less)
-        return where(apply("within", x, self._largest), value, where(x < 0, -less, x * math.inf))
+        r = x - doublings * self._design.ln2_high - doublings * self._ln2_low
+        scale = apply("two_to", doublings)
+        value = scale * (r + r * r * horner(self._exp_coefficients, r)) + (scale - shift)
+        out_of_range = where(x < 0, -shift, x * math.inf)
+        return where(apply("within", x, self._design.max_exponent), value, out_of_range)
 
-    def _log(self, x: Node, less_one: Node) -> Node:
-        """Near 1, x − 1 may be known better than x."""
-        fraction, exponent = apply("fraction", x), apply("exponent", x)
-        low, near = fraction < math.sqrt(0.5), apply("within", less_one, 0.29)
-        over = where(near, less_one, where(low, 2 * fraction, fraction) - 1)
-        doublings = where(near, 0, where(low, exponent - 1, exponent))
-        s = over / (2 + over)
-        value = doublings * LN2 + 2 * (s + s * (s * s) * horner(self._atanh, s * s))
-        edge = where(x > 0, x, where(apply("equal", x, 0), -math.inf, math.nan))
-        return where((x > 0) & apply("within", x, math.inf), value, edge)
+    def _log(self, x: Node, x_minus_1: Node) -> Node:
+        """Give log x. Near 1, the caller may know x − 1 better than x."""
+        mantissa = apply("fraction", x)
+        exponent = apply("exponent", x)
+        is_low = mantissa < math.sqrt(0.5)  # and so is doubled, to lie between √½ and √2
+        is_near_one = apply("within", x_minus_1, NEAR_ONE)
+        excess = where(is_near_one, x_minus_1, where(is_low, 2 * mantissa, mantissa) - 1)
+        doublings = where(is_near_one, 0, where(is_low, exponent - 1, exponent))
+        s = excess / (2 + excess)
+        value = doublings * LN2 + 2 * (s + s * (s * s) * horner(self._log_coefficients, s * s))
+        out_of_range = where(x > 0, x, where(apply("equal", x, 0), -math.inf, math.nan))
+        return where((x > 0) & apply("within", x, math.inf), value, out_of_range)
 
     def _log1p(self, x: Node) -> Node:
         return self._log(1 + x, x)
 
     def exp(self, x: Node) -> Node:
-        return self._exp_less(x, 0)
+        return self._exp_minus(x, 0)
 
     def log(self, x: Node) -> Node:
         return self._log(x, x - 1)
 
     def pow(self, base: Node, power: Node) -> Node:
+        """A negative base has a value only for a whole power."""
         size = where(apply("equal", power, 0), 1, self.exp(power * self.log(abs(base))))
-        is_whole, is_even = (
-            apply("equal", apply("floor", each), each) for each in (power, 0.5 * power)
-        )
-        return where(base < 0, where(is_even, size, where(is_whole, -size, math.nan)), size)
+        of_negative = where(_is_whole(0.5 * power), size, where(_is_whole(power), -size, math.nan))
+        return where(base < 0, of_negative, size)
 
     def sinh(self, x: Node) -> Node:
-        grown = self._exp_less(abs(x), 1)
-        return _signed(0.5 * (grown + where(grown > HUGE, 1, grown / (grown + 1))), x)
+        """With u = exp|x| − 1, sinh|x| = (u + u / (u + 1)) / 2."""
+        u = self._exp_minus(abs(x), 1)
+        return _with_sign_of(x, 0.5 * (u + where(u > HUGE, 1, u / (u + 1))))
 
     def cosh(self, x: Node) -> Node:
-        grown = self.exp(abs(x))
-        return 0.5 * (grown + 1 / grown)
+        exponential = self.exp(abs(x))
+        return 0.5 * (exponential + 1 / exponential)
 
     def tanh(self, x: Node) -> Node:
-        shrunk = self._exp_less(-2 * abs(x), 1)
-        return _signed(-shrunk / (shrunk + 2), x)
+        """With u = exp(−2|x|) − 1, which cannot overflow, tanh|x| = −u / (u + 2)."""
+        u = self._exp_minus(-2 * abs(x), 1)
+        return _with_sign_of(x, -u / (u + 2))
 
     def asinh(self, x: Node) -> Node:
-        size, is_huge = abs(x), abs(x) > HUGE
-        over = where(is_huge, size, size + x * x / (1 + apply("sqrt", 1 + x * x)))
-        return _signed(self._log1p(over) + where(is_huge, LN2, 0), x)
+        """This is log(x + √(x² + 1)), or log 2x where the square would overflow."""
+        is_huge = abs(x) > HUGE
+        excess = where(is_huge, abs(x), abs(x) + x * x / (1 + apply("sqrt", 1 + x * x)))
+        return _with_sign_of(x, self._log1p(excess) + where(is_huge, LN2, 0))
 
     def acosh(self, x: Node) -> Node:
-        over = where(x > HUGE, x, (x - 1) + apply("sqrt", (x - 1) * (x + 1)))
-        return where(x < 1, math.nan, self._log1p(over) + where(x > HUGE, LN2, 0))
+        """This is log(x + √(x² − 1)), or log 2x where the square would overflow."""
+        is_huge = x > HUGE
+        excess = where(is_huge, x, (x - 1) + apply("sqrt", (x - 1) * (x + 1)))
+        return where(x < 1, math.nan, self._log1p(excess) + where(is_huge, LN2, 0))
 
     def atanh(self, x: Node) -> Node:
-        return _signed(where(abs(x) > 1, math.nan, 0.5 * self._log1p(2 * abs(x) / (1 - abs(x)))), x)
+        """This is log((1 + x) / (1 − x)) / 2."""
+        size = 0.5 * self._log1p(2 * abs(x) / (1 - abs(x)))
+        return _with_sign_of(x, where(abs(x) > 1, math.nan, size))
 
     def erf(self, x: Node) -> Node:
-        (near, far), end = self._erf, _ERF[self._precision][2]
+        p, q = self._erf_coefficients
+        end = self._design.erf_end
         size = where(abs(x) > end, end, abs(x))
-        tail = self.exp(-size * size) * horner(far, (size - 2) / (size + 2))
-        return _signed(where(size < 1, size + size * horner(near, size * size), 1 - tail), x)
+        near = size + size * horner(p, size * size)
+        tail = self.exp(-size * size) * horner(q, (size - 2) / (size + 2))
+        return _with_sign_of(x, where(size < 1, near, 1 - tail))
 
     def atan2(self, y: Node, x: Node) -> Node:
+        """The angle is found in the first octant, and then reflected into its own."""
         is_steep = abs(y) > abs(x)
-        small, large = where(is_steep, abs(x), abs(y)), where(is_steep, abs(y), abs(x))
-        is_diagonal = small > TAN_PI_8 * large  # and so measured from the diagonal
+        small = where(is_steep, abs(x), abs(y))
+        large = where(is_steep, abs(y), abs(x))
+        is_diagonal = small > TAN_PI_8 * large  # and so is measured from the diagonal
         t = where(is_diagonal, small - large, small) / where(is_diagonal, small + large, large)
-        angle = where(is_diagonal, math.pi / 4, 0) + (t + t * (t * t) * horner(self._atan, t * t))
-        angle = where(
-            apply("equal", small + large, 0), ZERO, where(is_steep, math.pi / 2 - angle, angle)
-        )
-        return _signed(where(x < 0, math.pi - angle, angle), y)
+        atan_t = t + t * (t * t) * horner(self._atan_coefficients, t * t)
+        in_octant = where(is_diagonal, math.pi / 4, 0) + atan_t
+        in_quadrant = where(is_steep, math.pi / 2 - in_octant, in_octant)
+        in_quadrant = where(apply("equal", small + large, 0), ZERO, in_quadrant)
+        return _with_sign_of(y, where(x < 0, math.pi - in_quadrant, in_quadrant))
 
     def atan(self, x: Node) -> Node:
         return self.atan2(x, ONE)
 
     def asin(self, x: Node) -> Node:
-        return self.atan2(x, _sqrt((1 - abs(x)) * (1 + abs(x))))
+        return self.atan2(x, _other_leg(x))
 
     def acos(self, x: Node) -> Node:
-        return self.atan2(_sqrt((1 - abs(x)) * (1 + abs(x))), x)
+        return self.atan2(_other_leg(x), x)
 
 
 @cache
-def elementary(precision: str) -> dict[str, Callable[..., Node]]:
-    """The rules that leave only what WGSL defines well."""
+def elementary_rules(precision: str) -> dict[str, Callable[..., Node]]:
+    """Give the rules that leave only what WGSL defines well, for a `precision`."""
     functions = _Functions(precision)
-    rules = {
-        name: getattr(functions, name) for name in vars(_Functions) if not name.startswith("_")
-    } | {"sqrt": _sqrt}
-    if (
-        precision == "f64"
-    ):  # Mesa rounds negative halves the wrong way, which would spoil a mirror image
-        rules["round"] = lambda x: _signed(apply("round", abs(x)), x)
+    names = [name for name in vars(_Functions) if not name.startswith("_")]
+    rules = {name: getattr(functions, name) for name in names}
+    rules["sqrt"] = _sqrt
+    if precision == "f64":
+        # Mesa rounds negative halves the wrong way, which would spoil a mirror image.
+        rules["round"] = _round_symmetrically
     return rules

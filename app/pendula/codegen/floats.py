@@ -1,4 +1,7 @@
-"""A few formulas, evaluated again and again for single numbers. NumPy takes a microsecond for each operation."""
+"""Evaluates a few formulas again and again for single numbers, in plain Python.
+
+NumPy takes a microsecond for each operation, which is too long for a loop that runs at every step.
+"""
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -8,7 +11,7 @@ from typing import Any
 from pendula.algebra.graph import Node, evaluate, walk
 
 # Python's floats give NumPy's bits for these, and never raise an error.
-_PLAIN: dict[str, Callable[..., float]] = {
+_PLAIN_OPERATIONS: dict[str, Callable[..., float]] = {
     "add": operator.add,
     "mul": operator.mul,
     "neg": operator.neg,
@@ -16,20 +19,23 @@ _PLAIN: dict[str, Callable[..., float]] = {
 
 
 def evaluator(formulas: Sequence[Node]) -> Callable[[Mapping[str, float]], list[Any]]:
-    """As `evaluate`, for these formulas."""
-    order = walk(formulas)
-    if any(each.args and each.op not in _PLAIN for each in order):
+    """Make a function that gives the values of `formulas` from their inputs' values, by name.
+
+    Formulas with more than sums and products in them are left to NumPy.
+    """
+    nodes = walk(formulas)
+    if any(part.args and part.op not in _PLAIN_OPERATIONS for part in nodes):
         return partial(evaluate, formulas)
-    known = {each: float(each.value) for each in order if each.op == "number"}
-    inputs = [(each, each.name) for each in order if each.op == "input"]
-    lines = [(each, _PLAIN[each.op], each.args) for each in order if each.args]
+    known = {part: float(part.value) for part in nodes if part.op == "number"}
+    inputs = [(part, part.name) for part in nodes if part.op == "input"]
+    lines = [(part, _PLAIN_OPERATIONS[part.op], part.args) for part in nodes if part.args]
     look_up = known.__getitem__
 
     def values_of(values: Mapping[str, float]) -> list[Any]:
-        for each, name in inputs:
-            known[each] = values[name]
-        for each, operation, args in lines:
-            known[each] = operation(*map(look_up, args))
+        for part, name in inputs:
+            known[part] = values[name]
+        for part, operation, args in lines:
+            known[part] = operation(*map(look_up, args))
         return [*map(look_up, formulas)]
 
     return values_of

@@ -1,12 +1,13 @@
-"""A routine as a numba intrinsic, on single numbers or on vectors of lanes.
+"""Writes a routine as LLVM instructions, on single numbers or on vectors of lanes.
 
-The lines go to LLVM directly. As Python statements they would take numba about a millisecond each to
-type, and whether they were then vectorised would be up to a heuristic.
+The lines go to LLVM directly, through a numba intrinsic. As Python statements they would take numba
+about a millisecond each to type, and whether they were vectorised would be up to a heuristic.
+
+The small intrinsics at the end let drivers call such routines and work with pointers.
 """
 
-import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
@@ -15,199 +16,275 @@ from numba.extending import intrinsic
 
 from pendula.algebra.noise import BITS, MIXER
 
-SIGNATURE = types.void(types.voidptr, types.voidptr, types.voidptr)  # inputs, constants, outputs
+# routine(inputs, constants, outputs)
+ROUTINE_SIGNATURE = types.void(types.voidptr, types.voidptr, types.voidptr)
 
-# step(slopes, constants, first, count, tolerance, x, time, y, work) puts in y the state at that time, and in work[0]
-# its error as a share of what is allowed. interpolate then gives, in its y, the state at a time within that step.
-_WHOLE, _REAL, _NUMBERS = types.int64, types.float64, types.CPointer(types.float64)
-METHOD = types.void(_WHOLE, _NUMBERS, _WHOLE, _WHOLE, _REAL, _NUMBERS, _REAL, _NUMBERS, _NUMBERS)
+Lines = Sequence[tuple[Any, ...]]
 
-_LEAVES = ("input", "constant", "number")
+# The graph's operations as methods of LLVM's builder, or as LLVM's own functions.
 _ARITHMETIC = {"add": "fadd", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
 _LOGIC = {"and": "and_", "or": "or_", "not": "not_", "where": "select"}
-_INSTRUCTIONS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "round": "rint"}
-_WORD, _DOUBLE = ir.IntType(32), ir.DoubleType()
+_COMPARISONS = {"less": "<", "equal": "=="}
+_LLVM_FUNCTIONS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "round": "rint"}
+
+_INT32 = ir.IntType(32)
+_DOUBLE = ir.DoubleType()
+_ALIGNMENT = 4  # bytes: all that is promised of an address
+
+
+class WideSlots(NamedTuple):
+    """Says that a routine's last inputs and outputs are wide: each holds many numbers.
+
+    What depends on no wide input is computed once. The rest is computed in a loop over vectors.
+
+    Attributes:
+        single_inputs: How many inputs come before the wide ones.
+        single_outputs: How many outputs come before the wide ones.
+        width: How many numbers a wide slot holds.
+        lanes: How many of those go in a vector.
+    """
+
+    single_inputs: int
+    single_outputs: int
+    width: int
+    lanes: int
 
 
 class _Emitter:
-    def __init__(self, builder: Any, precision: str, lanes: int) -> None:
-        self.builder, self.lanes = builder, lanes
-        self.real = ir.FloatType() if precision == "f32" else _DOUBLE
-        self.type = self.wide(self.real)
-        self.suffix = f"v{lanes}{precision}" if lanes > 1 else precision
+    """Emits the graph's operations for one precision and one count of lanes.
 
-    def wide(self, element: Any) -> Any:
+    Attributes:
+        real: LLVM's type for one number.
+        type: LLVM's type for a line's value: a vector of those, unless there is one lane.
+    """
+
+    def __init__(self, builder: Any, precision: str, lanes: int) -> None:
+        self.builder = builder
+        self.lanes = lanes
+        self.real = ir.FloatType() if precision == "f32" else _DOUBLE
+        self.type = self.vector_of(self.real)
+        self._suffix = f"v{lanes}{precision}" if lanes > 1 else precision
+
+    def vector_of(self, element: Any) -> Any:
+        """Give the type that has one such element for each lane."""
         return ir.VectorType(element, self.lanes) if self.lanes > 1 else element
 
     def literal(self, element: Any, value: float) -> Any:
-        return self.spread(element(value))
+        """Give a number of that element type in every lane."""
+        return self.broadcast(element(value))
 
-    def spread(self, value: Any) -> Any:
+    def broadcast(self, value: Any) -> Any:
+        """Copy a single value into every lane."""
         if self.lanes == 1:
             return value
-        first = self.builder.insert_element(self.wide(value.type)(ir.Undefined), value, _WORD(0))
-        return self.builder.shuffle_vector(first, first, self.wide(_WORD)(None))
+        empty = self.vector_of(value.type)(ir.Undefined)
+        first = self.builder.insert_element(empty, value, _INT32(0))
+        all_from_lane_0 = self.vector_of(_INT32)(None)
+        return self.builder.shuffle_vector(first, first, all_from_lane_0)
 
-    def address(self, memory: Any, kind: Any, index: int) -> Any:
-        return self.builder.gep(self.builder.bitcast(memory, kind.as_pointer()), [_WORD(index)])
+    def address(self, memory: Any, element: Any, index: int) -> Any:
+        """Point at one element of memory, which is taken as an array of that type."""
+        array = self.builder.bitcast(memory, element.as_pointer())
+        return self.builder.gep(array, [_INT32(index)])
 
-    def call(self, name: str, kind: Any, args: Sequence[Any]) -> Any:
-        signature = ir.FunctionType(kind, [kind] * len(args))
-        return self.builder.call(
-            cgutils.get_or_insert_function(self.builder.module, signature, name), args
-        )
+    def load(self, memory: Any, slot: int) -> Any:
+        """Read a slot, which has a number for each lane."""
+        return self.builder.load(self.address(memory, self.type, slot), align=_ALIGNMENT)
 
     def operation(self, op: str, args: Sequence[Any]) -> Any:
+        """Apply one of the graph's operations to values."""
         builder = self.builder
         if op in _ARITHMETIC:
             return getattr(builder, _ARITHMETIC[op])(*args, flags=["contract"])
         if op in _LOGIC:
             return getattr(builder, _LOGIC[op])(*args)
-        if op in _INSTRUCTIONS:
-            return self.call(f"llvm.{_INSTRUCTIONS[op]}.{self.suffix}", self.type, args)
+        if op in _COMPARISONS:
+            return builder.fcmp_ordered(_COMPARISONS[op], *args)
+        if op in _LLVM_FUNCTIONS:
+            return self._call(f"llvm.{_LLVM_FUNCTIONS[op]}.{self._suffix}", self.type, args)
         if op == "within":
             return builder.fcmp_ordered("<", self.operation("abs", args[:1]), args[1])
         if op == "is_number":
             return builder.fcmp_ordered("==", args[0], args[0])
-        if op in ("less", "equal"):
-            return builder.fcmp_ordered("<" if op == "less" else "==", *args)
-        return self.uniform(args) if op == "uniform" else self.library(op, args)
+        if op == "uniform":
+            return self._uniform_noise(args)
+        return self._call_c_library(op, args)
 
-    def library(self, name: str, args: Sequence[Any]) -> Any:
-        """The C library's function, a lane at a time."""
+    def _call(self, name: str, value_type: Any, args: Sequence[Any]) -> Any:
+        """Call a function whose arguments and result all have one type."""
+        signature = ir.FunctionType(value_type, [value_type] * len(args))
+        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
+        return self.builder.call(function, args)
+
+    def _call_c_library(self, name: str, args: Sequence[Any]) -> Any:
+        """Call the C library's function of that name in f64, a lane at a time."""
         builder = self.builder
         if self.lanes == 1:
-            return self.call(name, _DOUBLE, args)
-        result = self.type(ir.Undefined)
-        slot = cgutils.alloca_once_value(builder, result)
-        with cgutils.for_range(builder, _WORD(self.lanes)) as loop:
-            numbers = [
-                builder.fpext(builder.extract_element(arg, loop.index), _DOUBLE) for arg in args
-            ]
-            value = builder.fptrunc(self.call(name, _DOUBLE, numbers), self.real)
-            builder.store(
-                value, builder.gep(builder.bitcast(slot, self.real.as_pointer()), [loop.index])
-            )
-        return builder.load(slot)
+            return self._call(name, _DOUBLE, args)
+        results = cgutils.alloca_once_value(builder, self.type(ir.Undefined))
+        with cgutils.for_range(builder, _INT32(self.lanes)) as loop:
+            numbers = [builder.extract_element(arg, loop.index) for arg in args]
+            doubles = [builder.fpext(number, _DOUBLE) for number in numbers]
+            value = builder.fptrunc(self._call(name, _DOUBLE, doubles), self.real)
+            first_lane = builder.bitcast(results, self.real.as_pointer())
+            builder.store(value, builder.gep(first_lane, [loop.index]))
+        return builder.load(results)
 
-    def uniform(self, words: Sequence[Any]) -> Any:
-        builder, state = self.builder, self.literal(_WORD, 1)
+    def _uniform_noise(self, words: Sequence[Any]) -> Any:
+        """Hash whole numbers into one between 0 and 1, to the bit as algebra/noise.py does."""
+        builder = self.builder
+        state = self.literal(_INT32, 1)
         for word in words:
-            state = builder.xor(state, builder.fptosi(word, self.wide(_WORD)))
+            state = builder.xor(state, builder.fptosi(word, self.vector_of(_INT32)))
             for shift, factor in MIXER:
-                state = builder.xor(state, builder.lshr(state, self.literal(_WORD, shift)))
-                state = builder.mul(state, self.literal(_WORD, factor))
-        whole = builder.sitofp(builder.lshr(state, self.literal(_WORD, 32 - BITS)), self.type)
-        return builder.fmul(
-            builder.fadd(whole, self.literal(self.real, 0.5)), self.literal(self.real, 2**-BITS)
-        )
+                state = builder.xor(state, builder.lshr(state, self.literal(_INT32, shift)))
+                state = builder.mul(state, self.literal(_INT32, factor))
+        top_bits = builder.lshr(state, self.literal(_INT32, 32 - BITS))
+        centred = builder.fadd(builder.sitofp(top_bits, self.type), self.literal(self.real, 0.5))
+        return builder.fmul(centred, self.literal(self.real, 2**-BITS))
 
 
 def straight_line(
-    lines: Sequence[tuple[Any, ...]],
+    lines: Lines,
     outputs: Sequence[int],
     precision: str,
     lanes: int,
-    wide: tuple[int, int, int, int] | None = None,
+    wide: WideSlots | None = None,
     own_constants: bool = False,
 ) -> Any:
-    """routine(inputs, constants, outputs), for numba code. A slot is a row of `lanes` numbers.
+    """Make a routine that numba code can call as routine(inputs, constants, outputs).
 
-    So is a constant, if the lanes have their `own_constants`.
-
-    `wide` says how many inputs and outputs are single numbers, how many numbers each of the later ones holds,
-    and how many of those go in a vector.
+    Args:
+        lines: Those of a `Routine`.
+        outputs: The lines whose values are stored. They may overwrite the inputs.
+        precision: "f32" or "f64".
+        lanes: How many cases it computes at once. Each slot is a row of so many numbers.
+        wide: Given if the last inputs and outputs each hold many numbers. Then `lanes` is 1.
+        own_constants: Whether each constant is a row of `lanes` numbers too.
     """
-    single_inputs, single_outputs, width, at_once = wide or (math.inf, len(outputs), 0, 1)
-    is_wide: list[bool] = []
-    for op, *args in lines:
-        is_wide.append(
-            args[0] >= single_inputs
-            if op == "input"
-            else op not in _LEAVES and any(is_wide[i] for i in args)
-        )
+    wide_lines = _wide_lines(lines, wide.single_inputs) if wide else set()
+    single_outputs = outputs[: wide.single_outputs] if wide else outputs
 
     def generate(context: Any, builder: Any, signature: Any, pointers: Any) -> Any:
         inputs, constants, results = pointers
-        emit, values = _Emitter(builder, precision, lanes), dict[int, Any]()
+        emit = _Emitter(builder, precision, lanes)
+        values: dict[int, Any] = {}
         for line, (op, *args) in enumerate(lines):
-            if is_wide[line]:
+            if line in wide_lines:
                 continue
             if op == "input":
-                values[line] = builder.load(emit.address(inputs, emit.type, args[0]), align=4)
+                values[line] = emit.load(inputs, args[0])
             elif op == "constant" and own_constants:
-                values[line] = builder.load(emit.address(constants, emit.type, args[0]), align=4)
+                values[line] = emit.load(constants, args[0])
             elif op == "constant":
-                values[line] = emit.spread(
-                    builder.load(emit.address(constants, emit.real, args[0]))
-                )
+                constant = builder.load(emit.address(constants, emit.real, args[0]))
+                values[line] = emit.broadcast(constant)
             elif op == "number":
                 values[line] = emit.literal(emit.real, args[0])
             else:
                 values[line] = emit.operation(op, [values[arg] for arg in args])
-        for slot, line in enumerate(
-            outputs[:single_outputs]
-        ):  # after every load, so the outputs may be the inputs
-            builder.store(values[line], emit.address(results, emit.type, slot), align=4)
+        # Every load comes before any store, so the outputs may be the inputs.
+        for slot, line in enumerate(single_outputs):
+            builder.store(values[line], emit.address(results, emit.type, slot), align=_ALIGNMENT)
         if wide:
-            many = _Emitter(builder, precision, at_once)
-            with cgutils.for_range(builder, _WORD(width // at_once)) as loop:
-
-                def place(memory: Any, singles: Any, slot: int) -> Any:
-                    start = emit.address(memory, emit.real, singles + (slot - singles) * width)
-                    return builder.gep(builder.bitcast(start, many.type.as_pointer()), [loop.index])
-
-                def value(line: int) -> Any:
-                    return values[line] if is_wide[line] else many.spread(values[line])
-
-                for line, (op, *args) in enumerate(lines):
-                    if is_wide[line] and op == "input":
-                        values[line] = builder.load(place(inputs, single_inputs, args[0]), align=4)
-                    elif is_wide[line]:
-                        values[line] = many.operation(op, [*map(value, args)])
-                for slot in range(single_outputs, len(outputs)):
-                    builder.store(
-                        value(outputs[slot]), place(results, single_outputs, slot), align=4
-                    )
+            emit_wide = _Emitter(builder, precision, wide.lanes)
+            _emit_wide_loop(emit_wide, lines, outputs, wide, values, inputs, results)
         return context.get_dummy_value()
 
-    return intrinsic(lambda typing, inputs, constants, outputs: (SIGNATURE, generate))
+    return intrinsic(lambda typing, inputs, constants, outputs: (ROUTINE_SIGNATURE, generate))
 
 
-def call_address(builder: Any, address: Any, args: Sequence[Any]) -> None:
-    kind = ir.FunctionType(ir.VoidType(), [arg.type for arg in args])
-    builder.call(builder.inttoptr(address, kind.as_pointer()), args)
+def _wide_lines(lines: Lines, single_inputs: int) -> set[int]:
+    """Find the lines that read a wide input, or depend on one that does."""
+    found: set[int] = set()
+    for line, (op, *args) in enumerate(lines):
+        if op == "input":
+            if args[0] >= single_inputs:
+                found.add(line)
+        elif op not in ("constant", "number") and not found.isdisjoint(args):
+            found.add(line)
+    return found
+
+
+def _emit_wide_loop(
+    emit: _Emitter,
+    lines: Lines,
+    outputs: Sequence[int],
+    wide: WideSlots,
+    single_values: dict[int, Any],
+    inputs: Any,
+    results: Any,
+) -> None:
+    """Emit the lines that have no single value, and store the wide outputs, a vector at a time."""
+    builder = emit.builder
+    wide_values: dict[int, Any] = {}
+
+    def value_of(line: int) -> Any:
+        if line in single_values:
+            return emit.broadcast(single_values[line])
+        return wide_values[line]
+
+    with cgutils.for_range(builder, _INT32(wide.width // wide.lanes)) as loop:
+
+        def vector_in(memory: Any, single_slots: int, slot: int) -> Any:
+            """Point at the part of a wide slot that this iteration works on."""
+            numbers_before = single_slots + (slot - single_slots) * wide.width
+            start = emit.address(memory, emit.real, numbers_before)
+            return builder.gep(builder.bitcast(start, emit.type.as_pointer()), [loop.index])
+
+        for line, (op, *args) in enumerate(lines):
+            if line in single_values:
+                continue
+            if op == "input":
+                source = vector_in(inputs, wide.single_inputs, args[0])
+                wide_values[line] = builder.load(source, align=_ALIGNMENT)
+            else:
+                wide_values[line] = emit.operation(op, [value_of(arg) for arg in args])
+        for slot in range(wide.single_outputs, len(outputs)):
+            value = value_of(outputs[slot])
+            builder.store(value, vector_in(results, wide.single_outputs, slot), align=_ALIGNMENT)
+
+
+def emit_call(builder: Any, address: Any, args: Sequence[Any]) -> None:
+    """Emit, by LLVM's `builder`, a call with `args` of the void function at an `address`."""
+    function_type = ir.FunctionType(ir.VoidType(), [arg.type for arg in args])
+    builder.call(builder.inttoptr(address, function_type.as_pointer()), args)
 
 
 @intrinsic
-def call(typing: Any, address: Any, *arguments: Any) -> Any:
-    """Call the compiled routine at an address. An array is passed as a pointer to its numbers."""
+def call(_typing: Any, address: Any, *arguments: Any) -> Any:
+    """In numba code, call the compiled function at an `address` with some `arguments`.
+
+    An array is passed as a pointer to its numbers. Nothing checks the types.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pairs = zip(arguments, cgutils.unpack_tuple(builder, args[1]), strict=True)
-        plain = [
-            context.make_array(kind)(context, builder, each).data
-            if isinstance(kind, types.Array)
-            else each
-            for kind, each in pairs
-        ]
-        call_address(builder, args[0], plain)
+        values = cgutils.unpack_tuple(builder, args[1])
+        passed = []
+        for numba_type, value in zip(arguments, values, strict=True):
+            if isinstance(numba_type, types.Array):
+                passed.append(context.make_array(numba_type)(context, builder, value).data)
+            else:
+                passed.append(value)
+        emit_call(builder, args[0], passed)
         return context.get_dummy_value()
 
     return types.void(address, types.StarArgTuple.from_types(arguments)), generate
 
 
 @intrinsic
-def offset(typing: Any, pointer: Any, count: Any) -> Any:
-    """A pointer so many numbers further on."""
-    return pointer(pointer, types.int64), lambda context, builder, signature, args: builder.gep(
-        args[0], args[1:]
-    )
+def offset(_typing: Any, pointer: Any, count: Any) -> Any:
+    """In numba code, give a pointer that is `count` numbers further on than `pointer`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.gep(args[0], args[1:])
+
+    return pointer(pointer, types.int64), generate
 
 
 @intrinsic
-def data(typing: Any, array: Any) -> Any:
-    """A pointer to an array's numbers."""
+def pointer_to(_typing: Any, array: Any) -> Any:
+    """In numba code, give a pointer to the numbers of an `array`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return context.make_array(array)(context, builder, args[0]).data

@@ -1,4 +1,9 @@
-"""The straight-line program: the one form from which both numba and WGSL are generated."""
+"""The straight-line program: the one form from which both machine code and WGSL are generated.
+
+A program's routines read the same *slots*: the numbers that change from call to call, such as a
+state. Whatever no slot affects is a *constant*. The host computes the constants once, in f64, so a
+change of parameter compiles nothing.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -18,20 +23,47 @@ from pendula.algebra.graph import (
     walk,
     where,
 )
-from pendula.codegen.trig import waves
+from pendula.codegen.trig import trig_rules
 
+# For some of the graph's operations, a function that spells it out from its arguments.
 Rules = Mapping[str, Callable[..., Node]]
+
+FLOAT_TYPES: dict[str, type[np.floating[Any]]] = {"f32": np.float32, "f64": np.float64}
+MAX_LITERAL = 1e30  # WGSL has none much larger, so a larger number is passed as a constant
+
+
+def epsilon(precision: str) -> float:
+    """Give the gap between 1 and the next number in a `precision`, "f32" or "f64"."""
+    return float(np.finfo(FLOAT_TYPES[precision]).eps)
 
 
 class Routine(NamedTuple):
-    """Each line is ("input", slot), ("constant", index), ("number", value), or an operation on earlier lines."""
+    """Arithmetic with no branch or loop.
+
+    Attributes:
+        lines: Each is ("input", slot), ("constant", index), ("number", value), or one of the
+            graph's operations on earlier lines, such as ("add", 3, 4).
+        outputs: The lines whose values are the results.
+    """
 
     lines: tuple[tuple[Any, ...], ...]
     outputs: tuple[int, ...]
 
 
 class Program:
-    """Routines that read the same slots. What no slot affects is a constant, computed by the host in f64."""
+    """Routines that read the same slots and share their constants.
+
+    Args:
+        slots: The variables that the routines read, in the order in which they lie in memory.
+        routines: Each routine's outputs, by its name.
+        precision: "f32" or "f64". Sines and cosines become polynomials of that accuracy.
+        rules: A back end's own spellings of operations, which are applied after that.
+        first_constants: Constants that come first, so that a driver knows where to set them.
+
+    Attributes:
+        slots: The index of each slot.
+        routines: Each `Routine`, by its name.
+    """
 
     def __init__(
         self,
@@ -41,52 +73,67 @@ class Program:
         rules: Rules | None = None,
         first_constants: Sequence[Node] = (),
     ) -> None:
-        """Sines and cosines become polynomials, and then a back end's own `rules` apply.
-
-        `first_constants` have known places among the constants, so a driver can set them.
-        """
         self.slots = {slot: index for index, slot in enumerate(slots)}
         self._constants = {constant: index for index, constant in enumerate(first_constants)}
-        self.routines = {}
+        self.routines: dict[str, Routine] = {}
         for name, outputs in routines.items():
             if precision == "f32":
-                outputs = [*substitute(dict(enumerate(outputs)), IN_F32).values()]
-            outputs = rewritten(outputs, slots, waves(precision) | {"sign": _sign})
-            self.routines[name] = self._routine(
-                rewritten(outputs, slots, rules) if rules else outputs
-            )
-
-    @property
-    def constant_count(self) -> int:
-        return len(self._constants) + 1  # WGSL has no empty struct
+                outputs = substitute_all(outputs, IN_F32)
+            outputs = rewritten(outputs, slots, trig_rules(precision) | {"sign": _sign})
+            if rules:
+                outputs = rewritten(outputs, slots, rules)
+            self.routines[name] = self._flatten(outputs)
 
     @property
     def constant_formulas(self) -> list[Node]:
+        """The constants in their order, and then a zero, since WGSL has no empty struct."""
         return [*self._constants, ZERO]
+
+    @property
+    def constant_count(self) -> int:
+        """The length of `constant_formulas`."""
+        return len(self._constants) + 1
 
     def constants(
         self, values: Mapping[str, Any], shape: tuple[int, ...] = ()
     ) -> NDArray[np.float64]:
-        """Along the last axis, if some values are arrays of that shape."""
+        """Compute the constants.
+
+        Args:
+            values: Every number that the constants name.
+            shape: The shape of those values that are arrays, if any are.
+
+        Returns:
+            An array of shape (*shape, constant_count).
+        """
         return stacked(self.constant_formulas, values, shape)
 
-    def _routine(self, outputs: Sequence[Node]) -> Routine:
+    def _flatten(self, outputs: Sequence[Node]) -> Routine:
+        """Write formulas as lines, and add their constant parts to the program's constants."""
         fixed = set(walk(outputs)) - dependents(outputs, self.slots)
         lines: list[tuple[Any, ...]] = []
         line_of: dict[Node, int] = {}
-        for each in walk(outputs, stop=fixed):
-            if each in self.slots:
-                lines.append(("input", self.slots[each]))
-            elif each.op == "number" and abs(each.value) < 1e30:  # WGSL has no larger literal
-                lines.append(("number", each.value))
-            elif each in fixed:
-                lines.append(("constant", self._constants.setdefault(each, len(self._constants))))
-                if each.op in CONDITIONS:
-                    lines += [("number", 0.5), ("less", len(lines), len(lines) - 1)]
+        for part in walk(outputs, stop=fixed):
+            if part in self.slots:
+                lines.append(("input", self.slots[part]))
+            elif part.op == "number" and abs(part.value) < MAX_LITERAL:
+                lines.append(("number", part.value))
+            elif part in fixed:
+                index = self._constants.setdefault(part, len(self._constants))
+                lines.append(("constant", index))
+                if part.op in CONDITIONS:  # it arrives as 0 or 1, and must be a truth value again
+                    constant_line = len(lines) - 1
+                    lines.append(("number", 0.5))
+                    lines.append(("less", constant_line + 1, constant_line))
             else:
-                lines.append((each.op, *(line_of[arg] for arg in each.args)))
-            line_of[each] = len(lines) - 1
+                lines.append((part.op, *(line_of[arg] for arg in part.args)))
+            line_of[part] = len(lines) - 1
         return Routine(tuple(lines), tuple(line_of[output] for output in outputs))
+
+
+def substitute_all(formulas: Sequence[Node], replacements: Mapping[Node, Node]) -> list[Node]:
+    """Make the same `replacements` in each of a list of `formulas`, in one pass over the graph."""
+    return list(substitute(dict(enumerate(formulas)), replacements).values())
 
 
 def _sign(x: Node) -> Node:

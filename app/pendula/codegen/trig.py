@@ -1,9 +1,17 @@
-"""Sines and cosines as polynomials on the graph: they vectorise, and WGSL's own may be off by 2⁻¹¹."""
+"""Sines and cosines as polynomials on the graph.
+
+Polynomials vectorise, and WGSL's own sine may be off by 2⁻¹¹. Near zero,
+
+    sin r = r (1 + r² P(r²))        cos r = 1 + r² Q(r²)
+
+where P and Q are Chebyshev approximations. Any other angle is first reduced to [−π, π] by the
+Cody-Waite method, and its sine and cosine come from those of half of it.
+"""
 
 import math
 import threading
-from collections.abc import Callable, Iterable
-from functools import cache, lru_cache, reduce
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 from typing import Any
 
 import mpmath
@@ -11,79 +19,120 @@ import numpy as np
 
 from pendula.algebra.graph import Node, apply, node
 
-REAL: dict[str, type[np.floating[Any]]] = {"f32": np.float32, "f64": np.float64}
-REACH = 0.125  # of the polynomials for a small turn, in radians
+MAX_SMALL_ANGLE = 0.125  # rad: how far the short polynomials of `rotated_sin_cos` reach
+MAX_HORNER_TERMS = 4  # a longer polynomial is evaluated in two halves
 
-# Terms for (sine, cosine) that bring the error down to rounding, by precision and reach.
+# How many terms of (P, Q) bring the error down to rounding, by precision and largest angle.
 _TERMS = {
-    "f32": {REACH / 2: (1, 2), REACH: (1, 2), math.pi / 2: (4, 4)},
-    "f64": {REACH / 2: (3, 3), REACH: (4, 4), math.pi / 2: (8, 8)},
+    "f32": {MAX_SMALL_ANGLE / 2: (1, 2), MAX_SMALL_ANGLE: (1, 2), math.pi / 2: (4, 4)},
+    "f64": {MAX_SMALL_ANGLE / 2: (3, 3), MAX_SMALL_ANGLE: (4, 4), math.pi / 2: (8, 8)},
 }
 
-EXACT = mpmath.mp.clone()
+# The first part of 2π. It has few bits, so its multiples are exact even without fused arithmetic.
+_TAU_HIGH = {"f32": 6.28125, "f64": float(np.float32(math.tau))}
+_TAU_ROUNDING = 2 * math.sin(math.pi)  # by how much math.tau falls short of 2π
+
+EXACT = mpmath.mp.clone()  # arithmetic to 40 digits
 EXACT.dps = 40
 _fitting = threading.Lock()  # a fit raises that precision while it runs
 
 
-def fitted(f: Callable[[Any], Any], low: float, high: float, terms: int) -> list[float]:
-    """The coefficients, highest power first, of a polynomial that is near f over the whole range."""
+def chebyshev_fit(
+    function: Callable[[Any], Any], low: float, high: float, terms: int
+) -> list[float]:
+    """Find a polynomial that is near a function over a whole range.
+
+    Args:
+        function: Takes and gives the numbers of `EXACT`.
+        low: The start of the range.
+        high: Its end.
+        terms: How many coefficients to give.
+
+    Returns:
+        The coefficients, highest power first.
+    """
     with _fitting:
-        return [float(c) for c in EXACT.chebyfit(f, [low, high], terms)]
+        return [float(coefficient) for coefficient in EXACT.chebyfit(function, [low, high], terms)]
 
 
-def horner(coefficients: Iterable[float], x: Node) -> Node:
-    return reduce(lambda sum, c: sum * x + c, map(node, coefficients))
+def horner(coefficients: Sequence[float], x: Node) -> Node:
+    """Evaluate a polynomial in `x` by Horner's rule, from `coefficients`, highest power first."""
+    value = node(coefficients[0])
+    for coefficient in coefficients[1:]:
+        value = value * x + coefficient
+    return value
 
 
 def _polynomial(coefficients: list[float], x: Node) -> Node:
-    """A long one as its even and odd halves, which a processor works on side by side."""
-    if len(coefficients) <= 4:
+    """Evaluate a polynomial. A long one is split into halves that a processor works on at once."""
+    if len(coefficients) <= MAX_HORNER_TERMS:
         return horner(coefficients, x)
-    even, odd = (horner(coefficients[::-1][first::2][::-1], x * x) for first in (0, 1))
+    lowest_first = coefficients[::-1]
+    even = horner(lowest_first[0::2][::-1], x * x)
+    odd = horner(lowest_first[1::2][::-1], x * x)
     return even + x * odd
 
 
 @cache
-def _fits(precision: str, reach: float) -> list[list[float]]:
-    """P and Q in sin r = r (1 + r² P(r²)) and cos r = 1 + r² Q(r²)."""
+def _sin_cos_coefficients(precision: str, max_angle: float) -> tuple[list[float], list[float]]:
+    """Fit the module's P and Q for angles up to `max_angle`."""
 
-    def fit(f: Any, terms: int) -> list[float]:
-        return fitted(lambda z: (f(EXACT.sqrt(z)) - 1) / z, 0, reach**2, terms)
+    def fit(function: Any, terms: int) -> list[float]:
+        return chebyshev_fit(lambda z: (function(EXACT.sqrt(z)) - 1) / z, 0, max_angle**2, terms)
 
-    return list(map(fit, (EXACT.sinc, EXACT.cos), _TERMS[precision][reach]))
-
-
-def _near_zero(r: Node, precision: str, reach: float, scale: float = 1.0) -> tuple[Node, Node]:
-    """sin(scale·r) / scale and cos(scale·r)."""
-    z = r * r
-    p, q = (
-        _polynomial([c * scale ** (2 * (len(fit) - i)) for i, c in enumerate(fit)], z)
-        for fit in _fits(precision, reach)
-    )
-    return r + (r * z) * p, 1 + z * q
+    sine_terms, cosine_terms = _TERMS[precision][max_angle]
+    return fit(EXACT.sinc, sine_terms), fit(EXACT.cos, cosine_terms)
 
 
-def turned(angle: Node, turn: Node, precision: str, reach: float) -> tuple[Node, Node]:
-    """The sine and cosine of angle + turn from those of the angle. Only for |turn| < reach."""
-    sine, cosine = apply("sin", angle), apply("cos", angle)
-    turn_sine, turn_cosine = _near_zero(turn, precision, reach)
-    return sine * turn_cosine + cosine * turn_sine, cosine * turn_cosine - sine * turn_sine
+def _sin_cos_near_zero(
+    angle: Node, precision: str, max_angle: float, scale: float = 1.0
+) -> tuple[Node, Node]:
+    """Give sin(scale·angle) / scale and cos(scale·angle), for |scale·angle| up to `max_angle`."""
+    square = angle * angle
+
+    def scaled_polynomial(coefficients: list[float]) -> Node:
+        powers = range(2 * len(coefficients), 0, -2)  # of the angle, that each coefficient meets
+        scaled = [value * scale**power for value, power in zip(coefficients, powers, strict=True)]
+        return _polynomial(scaled, square)
+
+    p, q = _sin_cos_coefficients(precision, max_angle)
+    return angle + (angle * square) * scaled_polynomial(p), 1 + square * scaled_polynomial(q)
+
+
+def rotated_sin_cos(
+    angle: Node, change: Node, precision: str, max_change: float
+) -> tuple[Node, Node]:
+    """Give the sine and cosine of angle + change, cheaply, from those of the angle.
+
+    Args:
+        angle: In radians.
+        change: In radians. The result is right only while |change| < max_change.
+        precision: "f32" or "f64".
+        max_change: MAX_SMALL_ANGLE, or half of it.
+    """
+    sine = apply("sin", angle)
+    cosine = apply("cos", angle)
+    change_sine, change_cosine = _sin_cos_near_zero(change, precision, max_change)
+    new_sine = sine * change_cosine + cosine * change_sine
+    new_cosine = cosine * change_cosine - sine * change_sine
+    return new_sine, new_cosine
 
 
 @lru_cache(maxsize=256)
-def _sincos(angle: Node, precision: str) -> tuple[Node, Node]:
-    """By the half angle, which needs no sign from the quadrant."""
-    turns = apply("round", angle * (1 / math.tau))
-    # 2π in two parts. The first has few bits, so its multiples are exact even without fused arithmetic.
-    high = 6.28125 if precision == "f32" else float(np.float32(math.tau))
-    low = (math.tau - high) + 2 * math.sin(math.pi)
-    chord, half_cosine = _near_zero(angle - turns * high - turns * low, precision, math.pi / 2, 0.5)
+def _sin_cos(angle: Node, precision: str) -> tuple[Node, Node]:
+    """Give any angle's sine and cosine by its half angle, which needs no sign from the quadrant."""
+    rotations = apply("round", angle * (1 / math.tau))
+    tau_high = _TAU_HIGH[precision]
+    tau_low = (math.tau - tau_high) + _TAU_ROUNDING
+    reduced = angle - rotations * tau_high - rotations * tau_low
+    # The chord is 2 sin(reduced / 2).
+    chord, half_cosine = _sin_cos_near_zero(reduced, precision, math.pi / 2, scale=0.5)
     return chord * half_cosine, 1 - (0.5 * chord) * chord
 
 
-def waves(precision: str) -> dict[str, Callable[..., Node]]:
-    """The rules that turn sines and cosines into polynomials."""
+def trig_rules(precision: str) -> dict[str, Callable[..., Node]]:
+    """Give the rules that turn sines and cosines into polynomials that are good to `precision`."""
     return {
-        "sin": lambda angle: _sincos(angle, precision)[0],
-        "cos": lambda angle: _sincos(angle, precision)[1],
+        "sin": lambda angle: _sin_cos(angle, precision)[0],
+        "cos": lambda angle: _sin_cos(angle, precision)[1],
     }

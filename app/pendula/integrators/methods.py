@@ -1,6 +1,19 @@
-"""The integration methods. Each declares what it is, so no caller knows one by name; one test measures them all."""
+"""The integration methods. Each declares what it is, so no caller needs to know one by name.
 
-from collections.abc import Callable
+All are Runge-Kutta methods. For x' = f(t, x), a step of length h is
+
+    kᵢ = f(t + cᵢ h, x + h Σⱼ aᵢⱼ kⱼ)   with cᵢ = Σⱼ aᵢⱼ
+    x(t + h) = x + h Σⱼ bⱼ kⱼ
+
+An embedded *pair* also estimates the step's error, as h Σⱼ eⱼ kⱼ, and has a dense output. At a
+fraction s of the step, with r = 1 − s,
+
+    x(t + s h) = x + s (F₀ + r (F₁ + s (F₂ + r (F₃ + …))))
+
+F₀ to F₂ make the cubic Hermite interpolant of the step's ends. Each later term is h Σⱼ dⱼ kⱼ.
+"""
+
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -8,30 +21,90 @@ import numpy as np
 
 from pendula.codegen.cache import disk_cached
 
-Rows = list[list[float]]
+Rows = Sequence[Sequence[float]]
+
+HERMITE_TERMS = 3  # F₀ to F₂
 
 
 class Tableau(NamedTuple):
-    stages: Rows  # for each stage, the weights of the stages' slopes
-    weights: list[float]  # those of the whole step
-    errors: Rows | None = None  # those of its error estimates
-    dense: Rows | None = None  # those of further stages, and then of the dense output's terms
+    """A method's coefficients, as lists of floats. The module's docstring has the equations.
+
+    Attributes:
+        stages: The square matrix a.
+        weights: The row b.
+        errors: For a pair, one row e. A second row may estimate the error to a lower order, as in
+            DOP853: step_control.py says what is gained by it.
+        dense_stages: Rows of a for further stages that only the dense output needs. Before them
+            comes one more k, which is the derivative at the step's end.
+        dense_terms: A row d for each term from F₃ on. Without any, the values between steps are
+            only of order 3, which is too low for a method of order 5 or more.
+    """
+
+    stages: Rows
+    weights: Sequence[float]
+    errors: Rows = ()
+    dense_stages: Rows = ()
+    dense_terms: Rows = ()
+
+    @property
+    def high_and_low_errors(self) -> tuple[Sequence[float], Sequence[float]]:
+        """The two rows e. If there is only one, the second is empty, and so estimates zero."""
+        if len(self.errors) == 1:
+            return self.errors[0], ()
+        high, low = self.errors
+        return high, low
+
+    @property
+    def stages_after_step(self) -> Rows:
+        """The rows of a that the dense output adds, beginning with that of the step's end."""
+        return [self.weights, *self.dense_stages]
+
+    @property
+    def dense_stage_count(self) -> int:
+        """How many stages there are in all, with those of the dense output."""
+        return len(self.stages) + len(self.stages_after_step)
+
+    @property
+    def dense_term_count(self) -> int:
+        """How many terms F the dense output has."""
+        return HERMITE_TERMS + len(self.dense_terms)
 
 
 class Method(NamedTuple):
+    """An integration method.
+
+    Attributes:
+        order: Its order of accuracy, which the step controller is told.
+        tableau: Gives its coefficients, which may be slow to make.
+        driver: The module in drivers/ that takes its steps.
+        is_adaptive: Whether it chooses its own steps, to meet a tolerance.
+        is_symplectic: Whether it is, and so must step in coordinates and momenta.
+        map_strictness: Maps divide their tolerance by this, so that a tolerance gives about the
+            same accuracy with any method.
+    """
+
     order: int
     tableau: Callable[[], Tableau]
-    driver: str  # the module in drivers/ that has its `step` and `interpolate`
+    driver: str
     is_adaptive: bool = False
-    is_symplectic: bool = False  # and so steps in coordinates and momenta
+    is_symplectic: bool = False
+    map_strictness: float = 1.0
+
+    @property
+    def is_pair(self) -> bool:
+        """Whether it is an explicit embedded pair, which lanes and shaders can run too."""
+        return self.driver == "embedded"
 
     def growth(self, z: Any) -> Any:
-        """The factor by which a step multiplies a motion that should grow by exp(z)."""
-        stages, weights, *_ = self.tableau()
-        size = len(weights)
-        return 1 + z * (
-            np.linalg.inv(np.eye(size) - np.multiply.outer(z, stages)).sum(axis=-1) @ weights
-        )
+        """Evaluate the stability function: what a step makes of a motion that grows by exp(z).
+
+        Args:
+            z: The step times an eigenvalue, as a complex array of any shape.
+        """
+        tableau = self.tableau()
+        identity = np.eye(len(tableau.weights))
+        inverse = np.linalg.inv(identity - np.multiply.outer(z, tableau.stages))
+        return 1 + z * (inverse.sum(axis=-1) @ tableau.weights)
 
 
 def _euler() -> Tableau:
@@ -39,21 +112,31 @@ def _euler() -> Tableau:
 
 
 def _rk4() -> Tableau:
-    """Its error estimates are its differences from the midpoint rule and from Euler's step."""
+    """The classical method, with error estimates for the maps that run it adaptively."""
+    stages = np.diag([0.5, 0.5, 1], -1)
     weights = np.array([1, 2, 2, 1]) / 6
-    errors = weights - np.eye(4)[[1, 0]]
-    return Tableau(np.diag([0.5, 0.5, 1], -1).tolist(), weights.tolist(), errors.tolist())
+    midpoint_rule = [0, 1, 0, 0]
+    euler_step = [1, 0, 0, 0]
+    errors = weights - np.array([midpoint_rule, euler_step])
+    return Tableau(stages.tolist(), weights.tolist(), errors.tolist())
 
 
 @cache
 def _gauss() -> Tableau:
-    """Collocation at the four Legendre points. Weights that are off by 1e-15 would make the energy drift."""
+    """Collocation at the four Gauss-Legendre points.
+
+    It is worked out to 40 digits, since weights that are off by 1e-15 would make the energy drift.
+    """
     import mpmath
 
     exact: Any = mpmath.mp.clone()
     exact.dps = 40
-    spreads = [exact.sqrt((3 + sign * 2 * exact.sqrt(exact.mpf(6) / 5)) / 7) for sign in (-1, 1)]
-    nodes = sorted((1 + sign * spread) / 2 for spread in spreads for sign in (-1, 1))
+    nodes = []  # the roots of the fourth Legendre polynomial, moved from [−1, 1] to [0, 1]
+    for sign in (-1, 1):
+        root = exact.sqrt((3 + sign * 2 * exact.sqrt(exact.mpf(6) / 5)) / 7)
+        nodes += [(1 - root) / 2, (1 + root) / 2]
+    nodes.sort()
+    # Each row must integrate 1, t, t² and t³ exactly: up to its own node, or for b up to 1.
     powers = exact.matrix([[node**k for k in range(4)] for node in nodes])
     integrals = exact.matrix(
         [[exact.mpf(end) ** (k + 1) / (k + 1) for k in range(4)] for end in (*nodes, 1)]
@@ -66,23 +149,29 @@ def _gauss() -> Tableau:
 def _dop853() -> Tableau:
     """Dormand and Prince's 8(5,3) pair, with SciPy's copy of its coefficients."""
 
-    def tables() -> list[Any]:
+    def from_scipy() -> list[Any]:
         from scipy.integrate import DOP853
 
-        return [
-            DOP853.A,
-            DOP853.B,
-            [DOP853.E5[:12], DOP853.E3[:12]],
-            np.vstack([DOP853.A_EXTRA, DOP853.D]),
-        ]
+        errors = [DOP853.E5[:12], DOP853.E3[:12]]  # a thirteenth weight is zero
+        return [DOP853.A, DOP853.B, errors, DOP853.A_EXTRA, DOP853.D]
 
-    return Tableau(*(each.tolist() for each in disk_cached("DOP853 with its dense output", tables)))
+    arrays = disk_cached("DOP853: A, B, E5 and E3, A_EXTRA, D", from_scipy)
+    return Tableau(*(array.tolist() for array in arrays))
 
 
 METHODS = {
     "euler": Method(1, _euler, "explicit"),
-    "rk4": Method(4, _rk4, "explicit"),
+    # Its estimates are of a lower order than its error, and hundreds of times as large.
+    "rk4": Method(4, _rk4, "explicit", map_strictness=1 / 100),
     "gauss": Method(8, _gauss, "implicit", is_symplectic=True),
-    "dop853": Method(8, _dop853, "embedded", is_adaptive=True),
+    # At a picture's loose tolerances, its long steps err by more than they estimate.
+    "dop853": Method(8, _dop853, "embedded", is_adaptive=True, map_strictness=15),
 }
-FIXED, ADAPTIVE = "rk4", "dop853"  # what maps, instruments and checks use
+
+FIXED = "rk4"  # the method of maps that have a fixed step
+ADAPTIVE = "dop853"  # the default pair, and the one that checks other results
+
+
+def pair_for(integrator: str) -> str:
+    """Name the pair for maps and tangents: the experiment's `integrator`, or else the default."""
+    return integrator if METHODS[integrator].is_pair else ADAPTIVE

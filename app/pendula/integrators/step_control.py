@@ -1,63 +1,114 @@
-"""How long an adaptive step may be: the one rule for runs, ensembles and maps.
+"""The one controller of adaptive steps, for runs, ensembles, maps and tangents.
 
-A pair estimates a step's error twice, to a high order and a low one. Each variable's estimates are taken as shares of
-its size, and they are combined as in Dormand and Prince's DOP853. The next step grows as error^(-1/order).
+It knows a method only by its error estimates and its order. Each variable's estimate is taken as a
+fraction of that variable's size. With H the sum of the squares of these n fractions,
 
-These work on the graph's nodes, and through step_control_numba.py on floats.
+    error = H / (√(n (H + 0.01 L)) · tolerance)
+
+Most pairs have one estimate. Then L = 0, and this is the root mean square. DOP853 has a second, of
+lower order, whose sum of squares is L. A step is accepted if the error is at most 1. The next
+follows the elementary (integral) controller:
+
+    new step = step · SAFETY · error^(−1/order), within MIN_GROWTH and MAX_GROWTH
+
+The functions take the graph's nodes. drivers/common.py lets numba compile them for floats too.
 """
 
 from typing import Any
 
 from pendula.algebra.graph import apply, where
 
-SAFETY = 0.8  # of the step that the error estimate allows
-LEAST_GROWTH, MOST_GROWTH = 0.2, 5.0  # from one step to the next
-MOVES_IN_A_SIZE = (
-    4  # a variable's size, of which the tolerance is a share, is at least so many of its steps
-)
-# A variable that has died away may grow again, so its size is at most this many times its value. That holds only
-# while its error estimates look smooth, the higher being such a share of the lower: rounding makes them alike.
-FADED, SMOOTH = 1000, 0.05
-# A motion has blown up once its features are this much briefer than its own time, for so many steps in a row.
-# Under a controller it happens sooner, since the samples cannot follow such a motion.
-WILD, WILD_UNDER_CONTROL, MOST_WILD_STEPS = 1e6, 1e4, 1000
+SAFETY = 0.8  # the fraction that is taken of the step that the error estimate allows
+MIN_GROWTH = 0.2  # from one step to the next
+MAX_GROWTH = 5.0
+LOW_ORDER_WEIGHT = 0.01
+
+CHANGES_IN_A_SIZE = 4  # a variable's size is at least so many times its change in any one step
+MAX_SIZE_OVER_VALUE = 1000  # for a variable that has died away
+SMOOTH_RATIO = 0.05  # of the high estimate to the low one. Rounding would make them alike.
+
+# A motion has blown up once its features are this much briefer than its own time, for so many steps
+# in a row. Under a controller it happens sooner, since the samples cannot follow such a motion.
+BLOW_UP_RATIO = 1e6
+BLOW_UP_RATIO_UNDER_CONTROL = 1e4
+MAX_WILD_STEPS = 1000
+
+# The energy may not jump by more than this fraction of its size in one event. Nor may it in one
+# step, if the tolerance is tight.
+MAX_ENERGY_JUMP = 1e-3
+TIGHT_TOLERANCE = 2e-6
+
+TINY_SIZE = 1e-290  # keeps a divisor from zero, in f64
 
 
-def root(value: Any) -> Any:
+def square_root(value: Any) -> Any:
+    """Give the square root of a `value`."""
     return apply("sqrt", value)
 
 
-def least(a: Any, b: Any) -> Any:
-    """The second, if the first is NaN."""
+def smaller(a: Any, b: Any) -> Any:
+    """Give the smaller of `a` and `b`, or `b` if either is NaN."""
     return where(a < b, a, b)
 
 
-def most(a: Any, b: Any) -> Any:
-    """The second, if the first is NaN."""
+def larger(a: Any, b: Any) -> Any:
+    """Give the larger of `a` and `b`, or `b` if either is NaN."""
     return where(a > b, a, b)
 
 
-def grown_size(size: Any, move: Any) -> Any:
-    return most(MOVES_IN_A_SIZE * abs(move), size)
+def grown_size(size: Any, change: Any) -> Any:
+    """Give a variable's `size` after a step in which it has this `change`."""
+    return larger(CHANGES_IN_A_SIZE * abs(change), size)
 
 
-def judged_size(size: Any, value: Any, move: Any, high: Any, low: Any, floor: Any) -> Any:
-    """The size of which this step's error is a share. It fades with the value, but not below the floor."""
-    has_faded = (abs(high) < SMOOTH * abs(low)) & (abs(move) < abs(value))
-    return where(has_faded, least(most(floor, FADED * abs(value)), size), size)
+def judged_size(size: Any, value: Any, change: Any, high: Any, low: Any, floor: Any) -> Any:
+    """Give the size of which one variable's error in this step is taken as a fraction.
+
+    A variable that has died away may grow again, and its error with it. So its size fades with its
+    value. That is safe only while the estimates show more than rounding, which takes two to tell.
+    With a pair that has one estimate, sizes never fade.
+
+    Args:
+        size: The variable's size so far.
+        value: Its value at the step's start.
+        change: Its change in the step.
+        high: The estimate of its error.
+        low: The estimate of lower order, or zero.
+        floor: The size never fades below this.
+    """
+    has_faded = (abs(high) < SMOOTH_RATIO * abs(low)) & (abs(change) < abs(value))
+    faded_size = smaller(larger(floor, MAX_SIZE_OVER_VALUE * abs(value)), size)
+    return where(has_faded, faded_size, size)
 
 
-def combined_error(
-    high_squares: Any, low_squares: Any, count: int, tolerance: Any, tiny: Any
-) -> Any:
-    """As a share of what is allowed, from the sums of the squared shares of so many variables."""
-    return high_squares / (root((high_squares + 0.01 * low_squares) * count + tiny) * tolerance)
+def error_norm(high_squares: Any, low_squares: Any, count: int, tolerance: Any, tiny: Any) -> Any:
+    """Give a step's error as a fraction of what is allowed.
+
+    Args:
+        high_squares: H in the module's equation.
+        low_squares: L, which is zero for a pair with one estimate.
+        count: How many variables those sums are over.
+        tolerance: The error that is allowed, as a fraction of a size.
+        tiny: Keeps the divisor from zero.
+    """
+    squares = high_squares + LOW_ORDER_WEIGHT * low_squares
+    return high_squares / (square_root(squares * count + tiny) * tolerance)
 
 
-def growth(error: Any, order: int) -> Any:
-    """The next step's length over this one's. It is the least if the error is NaN."""
-    if (
-        order > 4
-    ):  # square roots are far quicker than a power, and a root that is too high is only cautious
-        error = root(error)
-    return least(most(SAFETY / root(root(error)), LEAST_GROWTH), MOST_GROWTH)
+def nth_root(value: Any, n: int) -> Any:
+    """Give the `n`th root of a `value`, by square roots if it can, as they are far quicker."""
+    if n == 8:
+        return square_root(square_root(square_root(value)))
+    if n == 4:
+        return square_root(square_root(value))
+    return value ** (1 / n)
+
+
+def step_growth(error: Any, order: int) -> Any:
+    """Give the next step's length over this one's.
+
+    Args:
+        error: This step's, as `error_norm` gives it. If it is NaN, the result is MIN_GROWTH.
+        order: The method's.
+    """
+    return smaller(larger(SAFETY / nth_root(error, order), MIN_GROWTH), MAX_GROWTH)

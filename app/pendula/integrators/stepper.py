@@ -1,73 +1,124 @@
-"""A trajectory's state, and the compiled code that moves it on."""
+"""One trajectory: its state, and the call into the compiled loop that advances it."""
 
 import ctypes
 import math
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pendula.algebra.graph import dependents, evaluate, node, stacked, substitute, variable, walk
-from pendula.codegen.cpu import driver
 from pendula.codegen.floats import evaluator
 from pendula.codegen.program import Program
 from pendula.dynamics.equations import EXPECTED_ENERGY, TIME
 from pendula.dynamics.flow import Flow
 from pendula.dynamics.scales import NOISE, Scales
-from pendula.integrators.drivers import WORK_ROWS
 from pendula.integrators.methods import METHODS
-from pendula.integrators.step_control import WILD, WILD_UNDER_CONTROL
-from pendula.integrators.trajectory import STEP, Compiled, TrajectoryKernel, size_name
+from pendula.integrators.state import (
+    CHECK_SIZE,
+    ENERGY_ERROR,
+    PEAK_FEATURE_RATE,
+    STEP,
+    StepperSetup,
+    size_name,
+)
+from pendula.integrators.step_control import BLOW_UP_RATIO, BLOW_UP_RATIO_UNDER_CONTROL
+from pendula.integrators.trajectory import CompiledProgram, TrajectoryKernel
 from pendula.model.caching import cached_by_values
 
 Array = NDArray[np.float64]
 
-MOST_PROJECTIONS = 20
+MAX_PROJECTIONS = 20  # iterations of Newton's method, in `Stepper.project`
+FIRST_STEP = 0.005  # of the system's own time
+INSTANT = 1e-7  # of the same
 
-_ROUTINE = ctypes.CFUNCTYPE(
-    None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p
-)  # as in native.py
+# routine(inputs, constants, outputs)
+_ROUTINE_TYPE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 
 
-class Lookout(NamedTuple):
-    """Something to wait for: a condition that is true, or else a guard that rises smoothly through zero."""
+class WatchedGuard(NamedTuple):
+    """Something for `Stepper.advance` to stop at. It changes nothing in the motion.
+
+    Attributes:
+        address: That of its `watch` routine, or 0 for none.
+        constants: That routine's.
+        is_condition: If so, it is met whenever it is above zero. If not, only where it rises
+            smoothly through zero.
+    """
 
     address: int = 0
     constants: Array = np.zeros(1)
     is_condition: bool = False
 
 
-_NO_LOOKOUT = Lookout()
+_NO_GUARD = WatchedGuard()
+
+
+class MethodRoutines(NamedTuple):
+    """A method, compiled for one system.
+
+    Attributes:
+        step: The address of the driver's function.
+        interpolate: Likewise.
+        work_size: How many numbers those two need for their work.
+        derivatives: The address of the system's routine that they call.
+        program: That routine's program, which gives its constants.
+    """
+
+    step: int
+    interpolate: int
+    work_size: int
+    derivatives: int
+    program: Program
 
 
 @lru_cache(maxsize=64)
-def method_routines(kernel: TrajectoryKernel, name: str) -> tuple[tuple[int, ...], Program]:
-    """Where a method's `step` and `interpolate` are, and the slopes that they call, with the program of those."""
+def method_routines(kernel: TrajectoryKernel, name: str) -> MethodRoutines:
+    """Compile the method with this `name` in METHODS, for a system's `kernel`."""
     method = METHODS[name]
-    module = driver(method.driver, TABLEAU=repr(method.tableau()))
-    program, (slopes,) = (
-        kernel.canonical()
-        if method.is_symplectic
-        else (kernel.program, (kernel.routines["slopes"],))
+    module = import_module(f"pendula.integrators.drivers.{method.driver}")
+    driver = module.compile_method(method.tableau())
+    if method.is_symplectic:
+        program, addresses = kernel.compile_canonical()
+    else:
+        program = kernel.program
+        addresses = kernel.routines
+    return MethodRoutines(
+        driver.step.address,
+        driver.interpolate.address,
+        driver.work_size(kernel.count),
+        addresses["derivatives"],
+        program,
     )
-    return (module.step.address, module.interpolate.address, slopes), program
 
 
 @cached_by_values
-def _start(flow: Flow, values: Mapping[str, float]) -> dict[str, float]:
-    return dict(
-        zip(
-            (each.name for each in flow.start),
-            stacked(flow.start.values(), values).tolist(),
-            strict=True,
-        )
-    )
+def _start_values(flow: Flow, values: Mapping[str, float]) -> dict[str, float]:
+    names = [slot.name for slot in flow.start]
+    return dict(zip(names, stacked(flow.start.values(), values).tolist(), strict=True))
 
 
 class Stepper:
-    """`stepper[name]` is a number of the state, as it was at the end of the last step."""
+    """A trajectory's state, which `advance` moves on. Call `start` or `restore` first.
+
+    `stepper[name]` is a number of the state, as it was at the end of the last step.
+
+    Args:
+        kernel: The system's compiled routines.
+        parameters: The values of its parameters, by name.
+        scales: Its own time and sizes.
+        method: A name in METHODS.
+        tolerance: The error that an adaptive method allows in a step, as a fraction of a size.
+        step: In seconds: the step of a fixed method, or any limit on those of an adaptive one.
+
+    Attributes:
+        kernel: As given.
+        values: Every number that the kernel's constants may name.
+        state: The array that state.py describes.
+    """
 
     def __init__(
         self,
@@ -78,187 +129,271 @@ class Stepper:
         tolerance: float,
         step: float | None,
     ) -> None:
-        """`step` is that of a fixed method, or the longest of an adaptive one."""
-        self.kernel, self._scales, self._advance = kernel, scales, driver("stepper").advance
+        from pendula.integrators.drivers.advance import Scratch, compile_advance  # loads numba
+
+        self.kernel = kernel
         self.values = {**scales.typical, **parameters}
-        self.state, self._places = (
-            np.zeros(len(kernel.names)),
-            {name: i for i, name in enumerate(kernel.names)},
+        self.state = np.zeros(len(kernel.names))
+        self._scales = scales
+        self._indices = {name: index for index, name in enumerate(kernel.names)}
+        self._advance = compile_advance()
+
+        routines = method_routines(kernel, method)
+        self._setup = tuple(self._make_setup(routines, method, tolerance, step))
+        # A symplectic method has a program of its own. For any other, these two are one.
+        programs = dict.fromkeys([kernel.program, routines.program])
+        self._constants = {program: program.constants(self.values) for program in programs}
+
+        size = len(self.state)
+        row_length = max(size, 2 * len(kernel.flow.guards) + CHECK_SIZE)
+        self._scratch = np.zeros((len(Scratch._fields), row_length))
+        self._scratch_rows = Scratch(*self._scratch)
+        self._sizes = self.state[-kernel.count :]
+        self._next_sizes = self._scratch_rows.stepped[size - kernel.count : size]
+        self._arrays = (
+            self._constants[kernel.program],
+            self._constants[routines.program],
+            self._scratch,
+            np.zeros(routines.work_size),
         )
-        stepping, program = method_routines(kernel, method)
-        constants = kernel.program.constants(self.values)
-        own = constants if program is kernel.program else program.constants(self.values)
-        self._constants = {kernel.program: constants, program: own}
-        guards, size = len(kernel.flow.guards), len(self.state)
-        self._scratch = np.zeros((5, max(size, 2 * guards + 6)))
-        self._sizes, self._next_sizes = (
-            self.state[-kernel.count :],
-            self._scratch[0, size - kernel.count : size],
+
+    def _make_setup(
+        self, routines: MethodRoutines, method: str, tolerance: float, step: float | None
+    ) -> StepperSetup:
+        kernel = self.kernel
+        is_controlled = kernel.equations.system.sampled
+        blow_up_ratio = BLOW_UP_RATIO_UNDER_CONTROL if is_controlled else BLOW_UP_RATIO
+        return StepperSetup(
+            step=routines.step,
+            interpolate=routines.interpolate,
+            derivatives=routines.derivatives,
+            check=kernel.routines["check"],
+            watch=kernel.routines["watch"],
+            settle=kernel.routines["settle"],
+            project=kernel.routines["project"],
+            observe=kernel.routines["observe"],
+            first=kernel.first,
+            moving=kernel.count,
+            guards=len(kernel.flow.guards),
+            order=METHODS[method].order,
+            tolerance=tolerance if METHODS[method].is_adaptive else 0.0,
+            dt=step or math.inf,
+            instant=INSTANT * self._scales.time,
+            blow_up_rate=blow_up_ratio / self._scales.time,
         )
-        wild = (WILD_UNDER_CONTROL if kernel.equations.system.sampled else WILD) / scales.time
-        self._arguments = (
-            (*stepping, *(kernel.routines[name] for name in ("check", "watch", "settle", "project", "observe"))),
-            constants, own, kernel.first, kernel.count, guards,
-            tolerance if METHODS[method].is_adaptive else 0.0, step or math.inf, 1e-7 * scales.time, wild,
-            self._scratch, np.zeros(WORK_ROWS * size),
-        )  # fmt: skip
+
+    # Reading the state
 
     def __getitem__(self, name: str) -> float:
-        return float(self.state[self._places[name]])
+        return float(self.state[self._indices[name]])
 
     def __setitem__(self, name: str, value: float) -> None:
-        self.state[self._places[name]] = value
+        self.state[self._indices[name]] = value
 
     @property
     def haste(self) -> float:
-        """One over the briefest feature that it has met."""
-        return float(self._scratch[2, driver("stepper").MOST_HASTE])
+        """The highest feature rate so far: one over the briefest feature that was met, in 1/s."""
+        return float(self._scratch_rows.checked[PEAK_FEATURE_RATE])
 
     def named(self) -> dict[str, float]:
+        """Give the whole state by name."""
         return dict(zip(self.kernel.names, self.state.tolist(), strict=True))
 
     def row(self) -> Array:
-        """Of the state as it is, before any event that is due."""
-        return self._call("observe", np.empty(len(self.kernel.row) + len(self.state)))[
-            : len(self.kernel.row)
-        ]
+        """Give the table's row for the state as it is, before any event that is due."""
+        width = len(self.kernel.row)
+        outputs = np.empty(width + len(self.state))  # with room for any tangents
+        self._call("observe", outputs)
+        return outputs[:width]
 
     def energy_error(self) -> float:
-        return float(self._call("check", self._scratch[1])[driver("stepper").ENERGY_ERROR])
+        """Give the present energy less the expected energy, in joules."""
+        outputs = self._scratch_rows.probe
+        self._call("check", outputs)
+        return float(outputs[ENERGY_ERROR])
 
-    def project(self) -> None:
-        """Put the state, and any tangents, back on the constraints, from further away than a step would leave them."""
-        for _ in range(MOST_PROJECTIONS if self.kernel.routines["project"] else 0):
-            before = self.state.copy()
-            if np.allclose(
-                self._call("project", self.state),
-                before,
-                rtol=1e-10,
-                atol=1e-13 * np.abs(before).max(),
-            ):
-                break
+    def _call(self, routine: str, outputs: Array) -> None:
+        """Run one of the kernel's routines on the state."""
+        function = _ROUTINE_TYPE(self.kernel.routines[routine])
+        constants = self._constants[self.kernel.program]
+        function(self.state.ctypes.data, constants.ctypes.data, outputs.ctypes.data)
 
-    def _call(self, routine: str, outputs: Array) -> Array:
-        constants = self._arguments[1]
-        _ROUTINE(self.kernel.routines[routine])(
-            self.state.ctypes.data, constants.ctypes.data, outputs.ctypes.data
-        )
-        return outputs
-
-    def setter(self, names: Collection[str]) -> Callable[[Mapping[str, float]], None]:
-        """A quick way to change these parameters, whose constants alone it computes again."""
-        inputs, parts = [*map(variable, names)], []
-        for program, constants in self._constants.items():
-            varying = dependents(program.constant_formulas, inputs)
-            formulas = {
-                i: each for i, each in enumerate(program.constant_formulas) if each in varying
-            }
-            others = {each for each in walk(formulas.values()) if each.op == "input"} - set(inputs)
-            formulas = substitute(formulas, {each: node(self.values[each.name]) for each in others})
-            parts.append((constants, list(formulas), evaluator([*formulas.values()])))
-
-        def change(values: Mapping[str, float]) -> None:
-            self.values.update(values)
-            for constants, places, values_of in parts:
-                for index, value in enumerate(values_of(self.values)):
-                    constants[places[index]] = value
-
-        return change
-
-    def starts(self, varied: Mapping[str, Array], count: int, share: float) -> Array:
-        """For runs like its own that differ in these values, the state of each at t = 0.
-
-        Their sizes begin at a `share` of its own, since a size may grow but never shrinks.
-        """
-        kernel, values, scales = (
-            self.kernel,
-            {**self.values, **varied, TIME.name: 0.0},
-            self._scales,
-        )
-        start = dict(
-            zip(
-                (each.name for each in kernel.flow.start),
-                evaluate(kernel.flow.start.values(), values),
-                strict=True,
-            )
-        )
-        sizes = {
-            name: np.maximum(share * size, NOISE * np.abs(start[name]))
-            for name, size in scales.sizes.items()
-        }
-        known = self._first_step(sizes) | start
-        return np.column_stack(
-            [np.broadcast_to(known.get(name, 0.0), count) for name in kernel.names]
-        )
-
-    def constants(self, varied: Mapping[str, Array], count: int) -> Array:
-        """Those of each such run."""
-        return np.hstack(
-            [program.constants({**self.values, **varied}, (count,)) for program in self._constants]
-        )
-
-    def load(self, state: Array, constants: Array) -> None:
-        """Become one of those runs."""
-        self.state[:], self._scratch[:] = state, 0
-        for own in self._constants.values():
-            own[:], constants = constants[: len(own)], constants[len(own) :]
-
-    def _first_step(self, sizes: Mapping[str, Any]) -> dict[str, Any]:
-        """Its length, and the sizes by which it is judged."""
-        sizes = {**sizes, EXPECTED_ENERGY.name: self._scales.energy}
-        return {STEP.name: 0.005 * self._scales.time} | {
-            size_name(name): size for name, size in sizes.items()
-        }
-
-    def move_to(self, row: Array) -> None:
-        """Go on from the row that `advance` gave last, which may lie within a step. That step's sizes are kept."""
-        places = self.kernel.state_places
-        self.state[places] = row[-len(places) :]
-        np.fmax(self._sizes, self._next_sizes, self._sizes)
+    # Setting the state
 
     def start(self, time: float) -> None:
-        self.restore({TIME.name: time} | _start(self.kernel.flow, {**self.values, TIME.name: time}))
+        """Put the state at the system's start, with the clock at `time`."""
+        clock = {TIME.name: time}
+        self.restore(clock | _start_values(self.kernel.flow, self.values | clock))
 
     def restore(self, state: Mapping[str, float]) -> None:
-        """Modes and sizes that it lacks, as the first release's snapshots do, are found afresh."""
+        """Set the `state` by name. Any modes and sizes that it lacks are found afresh."""
         modes = self.kernel.flow.modes
         found = stacked(modes.values(), {**self.values, **state}).tolist()
-        known = self._first_step(self._scales.sizes)
-        known |= {mode.name: value for mode, value in zip(modes, found, strict=True)} | dict(state)
+        known = self._first_step_and_sizes(self._scales.sizes)
+        known |= {mode.name: value for mode, value in zip(modes, found, strict=True)}
+        known |= state
         self.state[:] = [known.get(name, 0.0) for name in self.kernel.names]
+
+    def _first_step_and_sizes(self, sizes: Mapping[str, Any]) -> dict[str, Any]:
+        """Give the state's entries for the first step, from the variables' sizes."""
+        entries = {size_name(name): size for name, size in sizes.items()}
+        entries[size_name(EXPECTED_ENERGY.name)] = self._scales.energy
+        entries[STEP.name] = FIRST_STEP * self._scales.time
+        return entries
+
+    def move_to(self, row: Array) -> None:
+        """Go on from the last `row` that `advance` gave, which may lie within a step.
+
+        The sizes that this step reached are kept.
+        """
+        indices = self.kernel.state_indices
+        self.state[indices] = row[-len(indices) :]
+        np.fmax(self._sizes, self._next_sizes, self._sizes)
+
+    def project(self) -> None:
+        """Put the state and any tangents on the constraints, from further than a step strays."""
+        if not self.kernel.routines["project"]:
+            return
+        for _ in range(MAX_PROJECTIONS):
+            before = self.state.copy()
+            self._call("project", self.state)
+            if np.allclose(self.state, before, rtol=1e-10, atol=1e-13 * np.abs(before).max()):
+                break
+
+    def setter(self, names: Collection[str]) -> Callable[[Mapping[str, float]], None]:
+        """Make a quick way to change the parameters with these `names`.
+
+        Returns:
+            A function that takes their new values, and computes again only those constants that
+            depend on them.
+        """
+        updates = []
+        for program, constants in self._constants.items():
+            indices, values_of = self._constants_depending_on(names, program)
+            updates.append((constants, indices, values_of))
+
+        def set_values(values: Mapping[str, float]) -> None:
+            self.values.update(values)
+            for constants, indices, values_of in updates:
+                for position, value in enumerate(values_of(self.values)):
+                    constants[indices[position]] = value
+
+        return set_values
+
+    def _constants_depending_on(
+        self, names: Collection[str], program: Program
+    ) -> tuple[list[int], Callable[[Mapping[str, float]], list[Any]]]:
+        """Give the indices of such constants, and a function that computes them.
+
+        All other parameters are fixed at their present values.
+        """
+        inputs = {variable(name) for name in names}
+        constants = program.constant_formulas
+        varying = dependents(constants, inputs)
+        formulas = {index: formula for index, formula in enumerate(constants) if formula in varying}
+        others = {part for part in walk(formulas.values()) if part.op == "input"} - inputs
+        formulas = substitute(formulas, {other: node(self.values[other.name]) for other in others})
+        return list(formulas), evaluator(list(formulas.values()))
+
+    # Serving the runs of an ensemble, one after another
+
+    def starts(self, varied: Mapping[str, Array], count: int, size_fraction: float) -> Array:
+        """Give the state at t = 0 of each of some runs that are like this one.
+
+        Args:
+            varied: The values in which they differ, each an array of shape (count,).
+            count: How many runs there are.
+            size_fraction: Their sizes begin at this fraction of its own, since a size may grow
+                but never shrinks.
+
+        Returns:
+            An array with a state in each row.
+        """
+        formulas = self.kernel.flow.start
+        found = evaluate(formulas.values(), {**self.values, **varied, TIME.name: 0.0})
+        start = {slot.name: value for slot, value in zip(formulas, found, strict=True)}
+        sizes = {
+            name: np.maximum(size_fraction * size, NOISE * np.abs(start[name]))
+            for name, size in self._scales.sizes.items()
+        }
+        known = self._first_step_and_sizes(sizes) | start
+        columns = [np.broadcast_to(known.get(name, 0.0), count) for name in self.kernel.names]
+        return np.column_stack(columns)
+
+    def constants(self, varied: Mapping[str, Array], count: int) -> Array:
+        """Give a row of constants for each of `count` runs, which differ in the `varied` values."""
+        values = {**self.values, **varied}
+        return np.hstack([program.constants(values, (count,)) for program in self._constants])
+
+    def load(self, state: Array, constants: Array) -> None:
+        """Become one of those runs, from its row of `state` and its row of `constants`."""
+        self.state[:] = state
+        self._scratch[:] = 0
+        first = 0
+        for own in self._constants.values():
+            own[:] = constants[first : first + len(own)]
+            first += len(own)
+
+    # Tangents
 
     @property
     def tangents(self) -> Array:
-        """A view, with a row for each of the variations' tangents and a column for each direction."""
+        """A view of the state, with a row for each tangent and a column for each direction."""
         kernel = self.kernel
-        return self.state[
-            kernel.first + 1 + len(kernel.flow.variables) : kernel.first + kernel.count
-        ].reshape(-1, kernel.directions)
+        first_tangent = kernel.first + 1 + len(kernel.flow.variables)  # 1 for the expected energy
+        end = kernel.first + kernel.count
+        return self.state[first_tangent:end].reshape(-1, kernel.directions)
 
     def aim(self, directions: Array) -> None:
-        """Set the tangents. Each is then stepped to a share of its largest value in any direction."""
+        """Set the tangents. Each one's size becomes its largest value in any direction.
+
+        Args:
+            directions: A row for each tangent. Columns that it lacks become zero.
+        """
         self.tangents[:] = 0
         self.tangents[:, : directions.shape[1]] = directions
-        self.state[-self.tangents.size :] = np.repeat(
-            np.abs(directions).max(axis=1, initial=0), self.kernel.directions
-        )
+        sizes = np.abs(directions).max(axis=1, initial=0)
+        self.state[-self.tangents.size :] = np.repeat(sizes, self.kernel.directions)
 
-    def lookout(self, watch: Compiled, is_condition: bool, **values: float) -> Lookout:
-        return Lookout(
-            watch.addresses[0], watch.program.constants(self.values | values), is_condition
-        )
+    # Stepping
+
+    def lookout(self, watch: CompiledProgram, is_condition: bool, **values: float) -> WatchedGuard:
+        """Make a watched guard for `advance`.
+
+        Args:
+            watch: The guard, as `watch_routine` compiled it.
+            is_condition: As in `WatchedGuard`.
+            **values: Any further numbers that the guard names.
+        """
+        constants = watch.program.constants(self.values | values)
+        return WatchedGuard(watch.addresses["watch"], constants, is_condition)
 
     def advance(
         self,
         times: Array,
         rows: Array,
-        most_steps: int,
-        lookout: Lookout | None = None,
+        max_steps: int,
+        guard: WatchedGuard | None = None,
         since: float = 0.0,
     ) -> tuple[int, int, float]:
-        """As `advance` in drivers/stepper.py."""
-        search = (*(lookout or _NO_LOOKOUT), since)
-        filled, outcome, searched = self._advance(
-            self._arguments, search, self.state, times, rows, most_steps
+        """Take steps, and fill a row for each time.
+
+        The state is left at the last step's end that is not after the last time. So the steps do
+        not depend on which times are asked for.
+
+        Args:
+            times: In seconds, ascending.
+            rows: Is filled. It has a row for each time, as wide as `kernel.row` and any tangents.
+            max_steps: It returns after so many, even if rows are left.
+            guard: Something to stop at.
+            since: The time after which the guard counts.
+
+        Returns:
+            How many rows were filled; why it stopped, as one of the outcomes in state.py; and the
+            time up to which the guard has been watched, which is where it was met if it was.
+        """
+        watched = (*(guard or _NO_GUARD), since)
+        result: tuple[int, int, float] = self._advance(
+            self._setup, self._arrays, watched, self.state, times, rows, max_steps
         )
-        return filled, outcome, searched
+        return result

@@ -1,36 +1,73 @@
-"""A flow's routines for the stepper, and the layout of the state that they read."""
+"""Compiles a system's flow into the routines that the stepper calls.
 
-from collections.abc import Iterable, Mapping, Sequence
+Each reads a state, as state.py lays it out, and gives:
+
+    derivatives  Those of the moving numbers
+    check        The energy error and the other outputs that state.py lists
+    observe      A row of the table, and then any tangents
+    watch        The guards' feature rate, then the guards, then their rates of change
+    settle       The state, without its sizes, after every event that is due has acted
+    project      The same, moved towards the constraints by one iteration of Newton's method
+
+A system without events has no `watch` or `settle`, and one without constraints has no `project`.
+"""
+
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from pendula.algebra.graph import Node, node, substitute, variable
-from pendula.codegen.cpu import Wide, addresses
-from pendula.codegen.program import Program
+from pendula.algebra.graph import Node, node, variable
+from pendula.codegen.cpu import TangentLayout, addresses
+from pendula.codegen.program import Program, substitute_all
 from pendula.dynamics.equations import ASK_AT, EXPECTED_ENERGY, TIME
 from pendula.dynamics.events.base import NEVER, SLACK, USUAL_SLACK
 from pendula.dynamics.flow import Flow, flow_of
 from pendula.dynamics.rows import row_of
 from pendula.dynamics.tangents import Variations
+from pendula.integrators.state import DRIFT, STEP, size_name
 from pendula.model.system import System
 
-STEP, DRIFT = variable("#step"), variable("#drift")  # as in drivers/__init__.py
+_OPTIONAL_ROUTINES = ("watch", "settle", "project")
+_ROUTINES_WITHOUT_TANGENTS = ("check", "watch")
 
 
-def size_name(name: str) -> str:
-    """Where the state keeps how far a moving number has been seen to move."""
-    return f"#size {name}"
+def _canonical_slot(moving: Node) -> Node:
+    """Give the slot in which a symplectic method passes a moving number's canonical form."""
+    return variable(f"#canonical {moving.name}")
 
 
-class Compiled(NamedTuple):
+class CompiledProgram(NamedTuple):
+    """A program, which gives the constants, and the address of each of its routines by name."""
+
     program: Program
-    addresses: tuple[int, ...]
+    addresses: dict[str, int]
 
 
 class TrajectoryKernel:
-    """With `variations`, so many directions ride along. Each tangent has a number for each, after the variables."""
+    """A flow's compiled routines, and the names in the state that they read.
+
+    Args:
+        flow: The system's flow.
+        row: The formulas that `observe` gives, by name.
+        variations: The flow's variational equations, if tangents are to be integrated too.
+        directions: How many tangent vectors there are.
+
+    Attributes:
+        flow: As given.
+        equations: The flow's.
+        row: The names in a row.
+        directions: As given, but rounded up to whole vectors. Each of the variations' tangents has
+            a number for each direction, and these follow the variables in the state.
+        names: The name of each number in the state.
+        needed: Those that a snapshot must have.
+        first: Where the moving numbers begin in the state.
+        count: How many of them there are.
+        state_indices: Where the numbers that end a row, which are the flow's state, belong.
+        program: The routines' program.
+        routines: Each routine's address, or 0 if the system has no need of it.
+    """
 
     def __init__(
         self,
@@ -39,91 +76,105 @@ class TrajectoryKernel:
         variations: Variations | None = None,
         directions: int = 0,
     ) -> None:
-        self.flow, self.equations, self.row = flow, flow.equations, list(row)
+        self.flow = flow
+        self.equations = flow.equations
+        self.row = list(row)
+        self.directions = TangentLayout.padded(directions)
         self._moving = [EXPECTED_ENERGY, *flow.variables]
         self._slots = [TIME, STEP, DRIFT, *flow.memory, *self._moving]
         self._tangents = list(variations.slopes) if variations else []
-        self.directions = Wide.padded(directions)
-        tangents = [f"{each.name} {i}" for each in self._tangents for i in range(self.directions)]
-        moving = [*(each.name for each in self._moving), *tangents]
-        self.first, self.count = len(self._slots) - len(self._moving), len(moving)
-        self.needed = [each.name for each in self._slots if each not in flow.modes]  # in a snapshot
-        self.names = [*(each.name for each in self._slots), *tangents, *map(size_name, moving)]
-        self.state_places = np.array(
-            [self._slots.index(each) for each in flow.state]
-        )  # of the numbers that end a row
 
-        asking = ASK_AT - (TIME + SLACK) if flow.equations.system.external else node(NEVER)
-        slopes, settled = (
-            (flow.slopes | variations.slopes, flow.settled | variations.settled)
-            if variations
-            else (flow.slopes, flow.settled)
-        )
+        tangent_names = []
+        for tangent in self._tangents:
+            tangent_names += [f"{tangent.name} {index}" for index in range(self.directions)]
+        moving_names = [slot.name for slot in self._moving] + tangent_names
+        slot_names = [slot.name for slot in self._slots]
+        self.names = [*slot_names, *tangent_names, *map(size_name, moving_names)]
+        self.needed = [slot.name for slot in self._slots if slot not in flow.modes]
+        self.first = len(self._slots) - len(self._moving)
+        self.count = len(moving_names)
+        self.state_indices = np.array([self._slots.index(slot) for slot in flow.state])
+
+        compiled = self._compile(self._formulas(row, variations))
+        self.program = compiled.program
+        self.routines = dict.fromkeys(_OPTIONAL_ROUTINES, 0) | compiled.addresses
+
+    def _formulas(
+        self, row: Mapping[str, Node], variations: Variations | None
+    ) -> dict[str, list[Node]]:
+        """Give the outputs of each routine that the system needs."""
+        flow = self.flow
+        derivatives = dict(flow.slopes)
+        settled = dict(flow.settled)
+        projected = dict(self.equations.projected)
+        if variations:
+            derivatives |= variations.slopes
+            settled |= variations.settled
+            projected |= variations.projected
+
         routines = {
-            "slopes": [slopes[each] for each in (*self._moving, *self._tangents)],
-            "check": [
-                flow.energy - EXPECTED_ENERGY,
-                flow.equations.kinetic,
-                flow.next_tick,
-                asking,
-                flow.haste,
-            ],
+            "derivatives": [derivatives[slot] for slot in (*self._moving, *self._tangents)],
+            "check": self._check_formulas(),
             "observe": [*row.values(), *self._tangents],
         }
+        state = [*self._slots, *self._tangents]
         if flow.guards or flow.next_tick is not node(NEVER):
-            routines["watch"] = self._watching(flow.guards)
-            routines["settle"] = [
-                settled.get(each, each) for each in (*self._slots, *self._tangents)
-            ]
-        if projected := flow.equations.projected | (variations.projected if variations else {}):
-            routines["project"] = [
-                projected.get(each, each) for each in (*self._slots, *self._tangents)
-            ]
-        self.program, found = self._compiled(routines)
-        self.routines = dict.fromkeys(("watch", "settle", "project"), 0) | dict(
-            zip(routines, found, strict=True)
-        )
+            routines["watch"] = self._watch_formulas(flow.guards)
+            routines["settle"] = [settled.get(slot, slot) for slot in state]
+        if projected:
+            routines["project"] = [projected.get(slot, slot) for slot in state]
+        return routines
 
-    def _compiled(
-        self, routines: Mapping[str, Iterable[Node]], more_slots: Sequence[Node] = ()
-    ) -> Compiled:
-        timed = {
-            name: [*substitute(dict(enumerate(each)), USUAL_SLACK).values()]
-            for name, each in routines.items()
-        }
-        program = Program([*self._slots, *self._tangents, *more_slots], timed)
-        counts = {name: len(self._tangents) for name in routines if name not in ("check", "watch")}
-        wide = Wide(len(self._slots), self.directions, counts) if self._tangents else None
-        return Compiled(program, addresses(program, wide=wide))
+    def _check_formulas(self) -> list[Node]:
+        flow = self.flow
+        until_asking = node(NEVER)
+        if self.equations.system.external:
+            until_asking = ASK_AT - (TIME + SLACK)
+        energy_error = flow.energy - EXPECTED_ENERGY
+        return [energy_error, self.equations.kinetic, flow.next_tick, until_asking, flow.haste]
 
-    def _watching(self, guards: Sequence[Node]) -> list[Node]:
+    def _watch_formulas(self, guards: Sequence[Node]) -> list[Node]:
         return [self.flow.haste_of(guards), *guards, *self.flow.rates(guards)]
 
-    def lookout(self, guard: Node) -> Compiled:
-        """The routine that watches one more guard, which changes nothing when it rises."""
-        return self._compiled({"watch": self._watching([guard])})
+    def _compile(
+        self, routines: Mapping[str, Sequence[Node]], more_slots: Sequence[Node] = ()
+    ) -> CompiledProgram:
+        """Compile routines that read the state without its sizes, and then any `more_slots`."""
+        routines = {
+            name: substitute_all(outputs, USUAL_SLACK) for name, outputs in routines.items()
+        }
+        program = Program([*self._slots, *self._tangents, *more_slots], routines)
+        layout = None
+        if self._tangents:
+            with_tangents = [name for name in routines if name not in _ROUTINES_WITHOUT_TANGENTS]
+            tangent_outputs = dict.fromkeys(with_tangents, len(self._tangents))
+            layout = TangentLayout(len(self._slots), self.directions, tangent_outputs)
+        found = addresses(program, tangents=layout)
+        return CompiledProgram(program, dict(zip(routines, found, strict=True)))
 
-    def canonical(self) -> Compiled:
-        """The routine that drivers/implicit.py describes."""
-        equations, given = (
-            self.equations,
-            [variable(f"#canonical {each.name}") for each in self._moving],
-        )
-        smooth = self.flow.smooth(
-            dict(zip(given, [equations.power, *equations.canonical_slopes()], strict=True))
-        )
-        variables = equations.from_canonical(given[1:])
-        slopes = substitute(smooth, dict(zip(equations.variables, variables, strict=True))).values()
-        return self._compiled(
-            {"slopes": [*slopes, given[0], *variables, EXPECTED_ENERGY, *equations.canonical]},
-            given,
-        )
+    def compile_watch(self, guard: Node) -> CompiledProgram:
+        """Compile a `watch` routine for one more `guard`, which changes nothing when it rises."""
+        return self._compile({"watch": self._watch_formulas([guard])})
+
+    def compile_canonical(self) -> CompiledProgram:
+        """Compile `derivatives` in coordinates and momenta, as drivers/implicit.py describes."""
+        equations = self.equations
+        slots = [_canonical_slot(moving) for moving in self._moving]
+        energy, *canonical = slots
+        rates = [equations.power, *equations.canonical_slopes()]
+        smooth_rates = self.flow.smooth(dict(zip(slots, rates, strict=True)))
+        variables = equations.from_canonical(canonical)
+        in_canonical = dict(zip(equations.variables, variables, strict=True))
+        derivatives = substitute_all(list(smooth_rates.values()), in_canonical)
+        outputs = [*derivatives, energy, *variables, EXPECTED_ENERGY, *equations.canonical]
+        return self._compile({"derivatives": outputs}, slots)
 
 
-lookout_routine = lru_cache(maxsize=32)(TrajectoryKernel.lookout)
+watch_routine = lru_cache(maxsize=32)(TrajectoryKernel.compile_watch)
 
 
 @lru_cache(maxsize=32)
 def trajectory_kernel(system: System) -> TrajectoryKernel:
+    """Give the kernel for plain runs of a `system`, with no tangents."""
     flow = flow_of(system)
     return TrajectoryKernel(flow, row_of(flow))

@@ -1,12 +1,17 @@
 """A map's kernel in which each pixel chooses its own steps, and ends one on every event.
 
-Lanes and shaders cannot loop by themselves, so one call is one attempt at a step, and STEPS counts attempts. An attempt
-that is inaccurate, or that passes an event, changes only the length of the next.
+The method is an embedded Runge-Kutta pair, under the controller of integrators/step_control.py.
+Lanes and shaders cannot loop by themselves, so one call is one *attempt* at a step, and STEPS
+counts attempts. One that is inaccurate, or passes an event, changes only the length of the next.
+
+There is no dense output. An event's time is estimated from its guard's values and rates at the
+step's ends, by inverse Hermite interpolation, and the next attempt aims at it.
 """
 
 import math
 from collections.abc import Callable
-from functools import lru_cache, reduce
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +23,6 @@ from pendula.algebra.graph import (
     dependents,
     largest,
     node,
-    substitute,
     substituted,
     total,
     variable,
@@ -26,23 +30,23 @@ from pendula.algebra.graph import (
     where,
 )
 from pendula.algebra.magnitude import BRIEF, magnitude, size_of_terms, typical
-from pendula.codegen.trig import REAL
+from pendula.codegen.program import FLOAT_TYPES, epsilon, substitute_all
 from pendula.dynamics.equations import TIME
 from pendula.dynamics.events.base import SLACK
 from pendula.dynamics.flow import flow_of
 from pendula.integrators.methods import ADAPTIVE, FIXED, METHODS
+from pendula.integrators.state import size_name
 from pendula.integrators.step_control import (
-    LEAST_GROWTH,
-    MOST_WILD_STEPS,
-    WILD_UNDER_CONTROL,
-    combined_error,
+    BLOW_UP_RATIO_UNDER_CONTROL,
+    MAX_WILD_STEPS,
+    MIN_GROWTH,
+    error_norm,
     grown_size,
-    growth,
     judged_size,
-    least,
+    smaller,
+    step_growth,
 )
-from pendula.integrators.trajectory import size_name
-from pendula.maps.barrier import is_below
+from pendula.maps.barrier import is_below_barrier
 from pendula.maps.kernel import (
     CAREFUL,
     DIVERGED,
@@ -54,45 +58,114 @@ from pendula.maps.kernel import (
     STEPS,
     MapKernel,
     State,
+    moved_by,
 )
 from pendula.maps.measures import Measure
 from pendula.model.system import System
 
-TOLERANCE, END = variable("#tolerance"), variable("#end")
-PLANNED, AIM = (
-    variable("#planned"),
-    variable("#aim"),
-)  # the step that accuracy allows, and one that ends on an event
+# Constants, whose values the plan gives.
+TOLERANCE = variable("#tolerance")
+END = variable("#end")  # s: the time at which pixels end
+OWN_TIME = typical("t")  # s: the system's own time scale
+
+# Fields of an adaptive pixel's record.
+PLANNED = variable("#planned")  # s: the step that accuracy allows
+AIM = variable("#aim")  # s: a step that should end on an event
 WILD_STEPS = variable("#wild steps")  # in a row, of a motion that may have blown up
-OWN_TIME = typical("t")
-# By how much a method's estimates are scaled. At a picture's loose tolerances, DOP853's long steps err by more than
-# they estimate. RK4's estimates are of a lower order than its error, and hundreds of times as large.
-STRICTER = {ADAPTIVE: 15, FIXED: 1 / 100}
-LOOSE = 1e-6  # a tolerance
-EASY = 1 / 20  # an error after which a quick step may be doubled
-SHORTEST_QUICK = 1e-3  # of the system's own time
-MOST_ATTEMPTS = 1_000_000  # or a hundred in each of the system's own times, if that is more. Samples add theirs.
+
+LOOSE_TOLERANCE = 1e-6
+FIRST_STEP = 0.1  # of the system's own time
+SHORTEST_QUICK_STEP = 1e-3  # of the same
+EASY_ERROR = 1 / 20  # of what is allowed. After a smaller one, a quick step is doubled.
+IMPACT_STRICTNESS = 15  # an impact is located so many times more closely than other events
+UNEXPLAINED_ENERGY = 1e-3  # of the energy's size. Less than this is taken for rounding.
+
+MAX_ATTEMPTS = 1_000_000
+ATTEMPTS_PER_OWN_TIME = 100  # are allowed instead, if that comes to more
+ATTEMPTS_PER_SAMPLE = 4  # are allowed besides
 
 
-def _least(*values: Node) -> Node:
-    """Any but the last may be NaN, which is passed over."""
-    found: Node = reduce(lambda later, earlier: least(earlier, later), reversed(values))
+def method_for(system: System, tolerance: float, pair: str) -> str:
+    """Choose the method of an adaptive map.
+
+    At a loose tolerance the default pair's high order is wasted on steps that a controller's
+    samples cut short, and on the parabolas of a ball. RK4 then serves instead.
+
+    Args:
+        system: What is mapped.
+        tolerance: The map's.
+        pair: The experiment's pair. Any but the default is always used.
+    """
+    if pair != ADAPTIVE or tolerance < LOOSE_TOLERANCE:
+        return pair
+    return FIXED if system.sampled or _is_ballistic(system) else pair
+
+
+def _is_ballistic(system: System) -> bool:
+    """Say whether a system has contacts, and constant accelerations between them."""
+    if not system.contacts or system.is_tied:
+        return False
+    equations = flow_of(system).equations
+    velocities = equations.variables[len(equations.q) :]
+    accelerations = [equations.free_slopes[velocity] for velocity in velocities]
+    return set(walk(accelerations)).isdisjoint([*equations.variables, TIME])
+
+
+def _smallest(*values: Node) -> Node:
+    """Give the smallest value. Any but the last may be NaN, and is then passed over."""
+    found = values[-1]
+    for value in reversed(values[:-1]):
+        found = smaller(value, found)
     return found
 
 
-def method_for(system: System, tolerance: float) -> str:
-    """At a loose tolerance a high order is wasted on steps that samples cut short, and on the parabolas of a ball."""
-    equations = flow_of(system).equations
-    pulls = [equations.free_slopes[each] for each in equations.variables[len(equations.q) :]]
-    is_ballistic = (
-        system.contacts
-        and not system.is_tied
-        and set(walk(pulls)).isdisjoint([*equations.variables, TIME])
-    )
-    return FIXED if tolerance >= LOOSE and (system.sampled or is_ballistic) else ADAPTIVE
+class _GuardEnds(NamedTuple):
+    """A guard and its rate of change, at the start and the end of a step."""
+
+    first: Node
+    last: Node
+    first_rate: Node
+    last_rate: Node
+
+    def root(self, h: Node) -> Node:
+        """Estimate how far into a step of length h the guard rose through zero."""
+        first, last, first_rate, last_rate = self
+        gain = last - first
+        # Take the time as a cubic in the guard. That needs a guard that rose steadily.
+        u = first / (first - last)
+        bend = gain * u * (1 - u) * ((1 - u) / first_rate - u / last_rate)
+        by_cubic = h * u * u * (3 - 2 * u) + bend
+        is_steady = (first_rate * h > 0.2 * gain) & (last_rate * h > 0.2 * gain)
+        is_steady = is_steady & (by_cubic > 0) & (by_cubic < h)
+        # One that fell at first, as after a bounce, is met by Newton's method from the step's end.
+        fell_at_first = (first_rate < 0) & (last_rate * h > 2 * last)
+        by_newton = h - last / last_rate
+        # Otherwise take the secant, but keep clear of the ends.
+        by_secant = h * _smallest(largest([u, node(0.1)]), node(0.9))
+        return where(is_steady, by_cubic, where(fell_at_first, by_newton, by_secant))
+
+    def may_have_peaked_above(self, level: Node, h: Node) -> Node:
+        """Say whether the guard may have risen above a level within the step, and fallen again."""
+        first, last, first_rate, last_rate = self
+        gain = last - first
+        # It may have, if lines twice as steep as its ends meet above that level.
+        meeting = (0.5 * gain - last_rate * h) / (first_rate - last_rate)
+        has_maximum = (first_rate > 0) & (last_rate < 0)
+        is_high = first + 2 * first_rate * _smallest(meeting, h) > level
+        # Or it may have two extrema, if it gained far less than the rates at both ends promise.
+        promised = h * (first_rate + last_rate)  # twice the gain by the trapezoidal rule
+        is_wavy = (first_rate * last_rate > 0) & (gain * promised < 0.25 * promised * promised)
+        is_near = first + last + abs(promised) > 2 * level
+        return (has_maximum & is_high) | (is_wavy & is_near)
 
 
 class AdaptiveKernel(MapKernel):
+    """The formulas of a pixel that chooses its own steps.
+
+    It takes a `system` in place of a flow, and the name of a `method` that has error estimates.
+    Its other arguments are those of `MapKernel`.
+    """
+
     is_adaptive = True
 
     def __init__(
@@ -105,198 +178,224 @@ class AdaptiveKernel(MapKernel):
         method: str = ADAPTIVE,
     ) -> None:
         super().__init__(flow_of(system), measure, axes, precision, zeros)
-        self._method = method
-        self._guards = [
-            *self.flow.guards,
-            *map(margin, alternatives(self._event) if measure.event else []),
-        ]
-        self._haste = self.flow.haste_of([*self.equations.formulas, *self._guards])
-        is_sampled = system.sampled and method == FIXED
-        self.first_status = QUICK if is_sampled and not system.is_tied else CAREFUL
-        self._rounding = float(np.finfo(REAL[precision]).eps)
-        self._tiny = float(np.finfo(REAL[precision]).tiny) ** 0.8
-        self._tolerance = TOLERANCE / STRICTER[method] + self._rounding
-        self._sizes = {each: variable(size_name(each.name)) for each in self.flow.variables} | dict(
-            measure.sizes
-        )
-        instant, rounding = _least(TOLERANCE, node(1e-4)) * BRIEF, 8 * self._rounding * TIME
-        self._slack = instant + rounding
-        # How late an event may be met. A late impact gains speed, which must not keep the last bounces going.
-        self._delay = instant / STRICTER[ADAPTIVE] + rounding if self.flow.contacts else self._slack
-        self.start = self._started(
-            substituted(self._slack, {TIME: ZERO}),
-            lambda start, barrier: is_below(self.equations, start, barrier, precision),
-            {TIME: ZERO, PLANNED: 0.1 * OWN_TIME, AIM: END}
-            | ({WILD_STEPS: ZERO} if system.sampled else {}),
-        )
-        has_happened = substituted(self._event, self.start) & (self.start[STATUS] < HAPPENED)
-        self.start[STATUS] = where(has_happened, HAPPENED, self.start[STATUS])
-        self.careful = self._attempt()
-        self.quick = (
-            self._quick_attempt()
-            if self.first_status == QUICK
-            else {each: each for each in self.fields}
-        )
+        self._method = METHODS[method]
+        self._guards = list(self.flow.guards)
+        if measure.event:
+            self._guards += map(margin, alternatives(self._event))
+        # One over the briefest feature, such as a pulse, that a step must not skip.
+        self._feature_rate = self.flow.haste_of([*self.equations.formulas, *self._guards])
+
+        self._epsilon = epsilon(precision)
+        self._tiny = float(np.finfo(FLOAT_TYPES[precision]).tiny) ** 0.8  # a safe divisor
+        self._tolerance = TOLERANCE / self._method.map_strictness + self._epsilon
+        self._sizes = {name: variable(size_name(name.name)) for name in self.flow.variables}
+        self._sizes |= measure.sizes
+
+        instant = _smallest(TOLERANCE, node(1e-4)) * BRIEF
+        time_rounding = 8 * self._epsilon * TIME
+        self._slack = instant + time_rounding  # a tick that is due within this time acts now
+        self._max_delay = self._slack  # how late an event may be met
+        if self.flow.contacts:
+            # A late impact gains speed, which must not keep the last bounces going.
+            self._max_delay = instant / IMPACT_STRICTNESS + time_rounding
+
+        has_quick_step = system.sampled and method == FIXED and not system.is_tied
+        self.first_status = QUICK if has_quick_step else CAREFUL
+        self.start = self._start()
+        self.careful = self._careful_attempt()
+        self.quick = self._quick_attempt() if has_quick_step else self._unchanged_record()
         self.value = TIME / DT if measure.event else self._measured
 
-    def _attempt(self) -> State:
-        flow, slack, delay = self.flow, self._slack, self._delay
-        safe = largest([1 / self._haste, slack])
-        timed = dependents(self._guards, [TIME])
-        # A polynomial in time could turn twice in a step that nothing else limits.
-        if any(each.op == "mul" and timed.issuperset(each.args) for each in timed):
-            safe = _least(safe, 0.5 * OWN_TIME)
-        if flow.contacts:
-            safe = _least(*(each + 0.5 * delay for each in flow.contacts.times_to_strike), safe)
-            # One event may bring on another at once, as when an impact lifts a body off a support.
-            safe = where(largest(flow.contacts.guards) > 0, 0.5 * delay, safe)
-        end = _least(TIME + _least(safe, AIM, PLANNED), flow.next_tick, END)
+    def _start(self) -> State:
+        """Give the first record. The measure's event may have happened already."""
+
+        def is_barred(start: State, barrier: Node) -> Node:
+            return is_below_barrier(self.equations, start, barrier, self.precision)
+
+        own_fields = {TIME: ZERO, PLANNED: FIRST_STEP * OWN_TIME, AIM: END}
+        if self.equations.system.sampled:
+            own_fields[WILD_STEPS] = ZERO
+        record = self._first_record(substituted(self._slack, {TIME: ZERO}), is_barred, own_fields)
+        has_happened = substituted(self._event, record) & (record[STATUS] < HAPPENED)
+        record[STATUS] = where(has_happened, HAPPENED, record[STATUS])
+        return record
+
+    # The careful attempt
+
+    def _careful_attempt(self) -> State:
+        """Give the record after an attempt at a step."""
+        end = _smallest(TIME + _smallest(self._safe_step(), AIM, PLANNED), self.flow.next_tick, END)
         h = end - TIME
-        stepped, error = self._stepped(end, self._shares)
+        stepped, error = self._step_to(end, self._error_weights)
         is_finite = apply("within", error, math.inf) & self._is_in_domain(stepped)
         is_accurate = is_finite & (error < 1)
-        planned = h * where(is_finite, growth(error, METHODS[self._method].order), LEAST_GROWTH)
+
+        planned = h * where(is_finite, step_growth(error, self._method.order), MIN_GROWTH)
+        # A step that something else cut short is no reason to plan a shorter one.
         planned = where(is_accurate & (h < 0.9 * PLANNED), largest([PLANNED, planned]), planned)
 
-        crossing, retry = self._events(stepped, h)
-        is_taken = is_accurate & ~(retry + delay < h)
-        aim = where(is_accurate, retry + 0.5 * delay, AIM)
-        aim = where(is_taken, where(crossing, END, _least(1.5 * AIM, END)), aim)
+        has_crossed, step_to_event = self._look_for_events(stepped, h)
+        is_taken = is_accurate & ~(step_to_event + self._max_delay < h)
+        aim_if_taken = where(has_crossed, END, _smallest(1.5 * AIM, END))
+        aim_if_not = where(is_accurate, step_to_event + 0.5 * self._max_delay, AIM)
 
-        unexplained = substituted(abs(flow.unexplained), stepped | {SLACK: slack})
-        needs_impulse = (
-            ZERO
-            if flow.unexplained is ZERO
-            else unexplained > 1e-3 * magnitude(self.equations.energy)
-        )
-        stepped = self._after_events(stepped, slack)
-        status = where(substituted(self._event, stepped), HAPPENED, where(end < END, STATUS, ENDED))
-        most = largest([node(MOST_ATTEMPTS), 100 * END / OWN_TIME]) + 4 * total(flow.clocks.counts)
-        most = _least(most, node(0.5 / self._rounding))
-        is_stuck = ~is_accurate & (h < 4 * self._rounding * (TIME + 1e-6 * OWN_TIME))
-        is_lost = (
-            is_stuck | (most < STEPS) | (is_taken & (needs_impulse | ~self._is_bounded(stepped)))
-        )
-        record = {name: where(is_taken, stepped.get(name, name), name) for name in self.fields}
+        settled = self._after_events(stepped, self._slack)
+        record = self._record_if(is_taken, settled)
+        is_stuck = ~is_accurate & (h < 4 * self._epsilon * (TIME + 1e-6 * OWN_TIME))
+        is_impossible = self._needs_impulse(stepped) | ~self._is_bounded(settled)
+        is_lost = is_stuck | (self._max_attempts() < STEPS) | (is_taken & is_impossible)
         if WILD_STEPS in record:
-            record[WILD_STEPS] = where(
-                self._haste > WILD_UNDER_CONTROL / OWN_TIME, WILD_STEPS + 1, 0
-            )
-            is_lost |= WILD_STEPS > MOST_WILD_STEPS
-        status = where(is_lost, DIVERGED, where(is_taken, status, STATUS))
-        return record | {STATUS: status, STEPS: STEPS + 1, PLANNED: _least(planned, END), AIM: aim}
+            is_wild = self._feature_rate > BLOW_UP_RATIO_UNDER_CONTROL / OWN_TIME
+            record[WILD_STEPS] = where(is_wild, WILD_STEPS + 1, 0)
+            is_lost |= WILD_STEPS > MAX_WILD_STEPS
+
+        has_happened = substituted(self._event, settled)
+        status_if_taken = where(has_happened, HAPPENED, where(end < END, STATUS, ENDED))
+        record[STATUS] = where(is_lost, DIVERGED, where(is_taken, status_if_taken, STATUS))
+        record[STEPS] = STEPS + 1
+        record[PLANNED] = _smallest(planned, END)
+        record[AIM] = where(is_taken, aim_if_taken, aim_if_not)
+        return record
+
+    def _safe_step(self) -> Node:
+        """Give the longest step that could not skip a brief feature or a predictable impact."""
+        safe = largest([1 / self._feature_rate, self._slack])
+        timed = dependents(self._guards, [TIME])
+        if any(part.op == "mul" and timed.issuperset(part.args) for part in timed):
+            # A polynomial in time could have two extrema in a step that nothing else limits.
+            safe = _smallest(safe, 0.5 * OWN_TIME)
+        contacts = self.flow.contacts
+        if contacts:
+            overshoot = 0.5 * self._max_delay
+            safe = _smallest(*(time + overshoot for time in contacts.times_to_strike), safe)
+            # One event may bring on another at once, as when an impact lifts a body off a support.
+            safe = where(largest(contacts.guards) > 0, overshoot, safe)
+        return safe
+
+    def _look_for_events(self, stepped: State, h: Node) -> tuple[Node, Node]:
+        """Look for guards that rose in a step of length h.
+
+        Returns:
+            Whether one did, and the step that would end there. That is h / 2 if one only may have
+            risen, and h if none can have.
+        """
+        # A rise within a guard's blur acts at the step's end, since it has no moment to be found.
+        blurs = self.flow.contacts.blurs if self.flow.contacts else {}
+        has_crossed = ZERO
+        step_to_event = h
+        for guard in self._guards:
+            ends = self._guard_ends(guard, stepped)
+            root = ends.root(h)
+            if guard not in blurs:
+                # A shorter step would be lost in the state's rounding, and never get across.
+                is_creeping = ends.last - ends.first < 4 * self._epsilon * size_of_terms(guard)
+                root = where(is_creeping, h, root)
+            blur = blurs.get(guard, ZERO)
+            was_below = ~(guard > 0)
+            has_risen = was_below & (ends.last > blur)
+            may_have_risen = was_below & ends.may_have_peaked_above(blur, h)
+            has_crossed |= has_risen
+            own_step = where(has_risen, root, where(may_have_risen, 0.5 * h, h))
+            step_to_event = _smallest(own_step, step_to_event)
+        return has_crossed, step_to_event
+
+    def _guard_ends(self, guard: Node, stepped: State) -> _GuardEnds:
+        (rate,) = self.flow.rates([guard])
+        last, last_rate = substitute_all([guard, rate], stepped)
+        return _GuardEnds(guard, last, rate, last_rate)
+
+    def _needs_impulse(self, stepped: State) -> Node:
+        """Say whether the events at a step's end need an impulse that no formula gives."""
+        if self.flow.unexplained is ZERO:
+            return ZERO
+        change = substituted(abs(self.flow.unexplained), stepped | {SLACK: self._slack})
+        return change > UNEXPLAINED_ENERGY * magnitude(self.equations.energy)
+
+    def _max_attempts(self) -> Node:
+        """Give how many attempts a pixel may have. It must be able to count them."""
+        allowed = largest([node(MAX_ATTEMPTS), ATTEMPTS_PER_OWN_TIME * END / OWN_TIME])
+        allowed += ATTEMPTS_PER_SAMPLE * total(self.flow.clocks.counts)
+        return _smallest(allowed, node(0.5 / self._epsilon))
+
+    # The quick attempt
 
     def _quick_attempt(self) -> State:
-        """Under a controller most steps go from one sample to the next, and meet nothing else.
+        """Give the record after a quick attempt, which only halves or doubles its step.
 
-        So a step is only halved or doubled. All that is out of the ordinary is left to careful attempts.
+        Under a controller most steps go from one sample to the next, and meet nothing else. All
+        that is out of the ordinary is left to careful attempts.
         """
-        end = _least(TIME + PLANNED, self.flow.next_tick, END)
+        end = _smallest(TIME + PLANNED, self.flow.next_tick, END)
         h = end - TIME
-        stepped, error = self._stepped(end, self._usual_shares)
-        is_accurate = (error < 1) & (h * self._haste < 1) & self._is_in_domain(stepped)
-        longer = where(error < EASY, 2 * h, h)
+        stepped, error = self._step_to(end, self._usual_error_weights)
+        is_accurate = (error < 1) & (h * self._feature_rate < 1) & self._is_in_domain(stepped)
+        longer = where(error < EASY_ERROR, 2 * h, h)
         planned = where(is_accurate, largest([PLANNED, longer]), 0.5 * h)
 
-        is_struggling = (PLANNED < SHORTEST_QUICK * OWN_TIME) | (STEPS > MOST_ATTEMPTS)
-        is_unusual = is_struggling | self._nears_event(stepped, h)
+        is_struggling = (PLANNED < SHORTEST_QUICK_STEP * OWN_TIME) | (STEPS > MAX_ATTEMPTS)
+        is_unusual = is_struggling | self._is_near_event(stepped, h)
         settled = self._after_events(stepped, self._slack)
         settled[STATUS] = where(end < END, STATUS, ENDED)
         if self.flow.contacts:
             settled, is_touched = self._without_contacts(settled, stepped)
-            apart = dict.fromkeys(self.equations.contact_modes, ZERO)
-            planned, is_accurate, is_unusual = (
-                substituted(each, apart) for each in (planned, is_accurate, is_unusual)
-            )
-            is_unusual |= is_touched
+            planned = substituted(planned, self._open_contacts)
+            is_accurate = substituted(is_accurate, self._open_contacts)
+            is_unusual = substituted(is_unusual, self._open_contacts) | is_touched
 
-        is_taken = is_accurate & ~is_unusual
-        record = {name: where(is_taken, settled.get(name, name), name) for name in self.fields}
-        status = where(is_unusual, CAREFUL, record[STATUS])
-        return record | {STATUS: status, STEPS: STEPS + 1, PLANNED: planned}
+        record = self._record_if(is_accurate & ~is_unusual, settled)
+        record[STATUS] = where(is_unusual, CAREFUL, record[STATUS])
+        record[STEPS] = STEPS + 1
+        record[PLANNED] = planned
+        return record
 
-    def _nears_event(self, stepped: State, h: Node) -> Node:
+    def _is_near_event(self, stepped: State, h: Node) -> Node:
+        """Say whether any guard could reach zero in a step of length h, at its ends' rates."""
         is_near = ZERO
         for guard in self._guards:
-            rate = self.flow.rates([guard])[0]
-            later, later_rate = substitute({0: guard, 1: rate}, stepped).values()
-            is_near |= largest([guard, later]) + h * (abs(rate) + abs(later_rate)) > 0
+            ends = self._guard_ends(guard, stepped)
+            reach = h * (abs(ends.first_rate) + abs(ends.last_rate))
+            is_near |= largest([ends.first, ends.last]) + reach > 0
         return is_near
 
-    def _stepped(
-        self, end: Node, shares_of: Callable[[State, State, State], State]
+    # The step and its error
+
+    def _step_to(
+        self, end: Node, error_weights: Callable[[State, State, State], State]
     ) -> tuple[State, Node]:
-        """The state at that time, before any event, and the step's error as a share of what is allowed."""
-        tableau, h = METHODS[self._method].tableau(), end - TIME
+        """Take one step of the pair.
+
+        Args:
+            end: The time at which it ends.
+            error_weights: Gives one over each variable's allowed error, from the variables' changes
+                and the high and low estimates of their errors.
+
+        Returns:
+            The state then, before any event, and the step's error as a fraction of what is allowed.
+        """
+        tableau = self._method.tableau()
+        h = end - TIME
         stages = self._stages(tableau, TIME, h)
-        moves = self._moves(tableau.weights, stages, h)
-        estimates = [self._moves(weights, stages, h) for weights in tableau.errors or ()]
-        shares = shares_of(moves, *estimates)
-        high, low = (
-            total((each[name] * share) ** 2 for name, share in shares.items()) for each in estimates
-        )
-        stepped = self._on_constraints(
-            {name: name + move for name, move in moves.items()} | {TIME: end}
-        )
-        return stepped, combined_error(high, low, len(shares), 1, self._tiny)
+        changes = self._changes(tableau.weights, stages, h)
+        high, low = (self._changes(row, stages, h) for row in tableau.high_and_low_errors)
+        weights = error_weights(changes, high, low)
+        high_squares = total((high[name] * weight) ** 2 for name, weight in weights.items())
+        low_squares = total((low[name] * weight) ** 2 for name, weight in weights.items())
+        error = error_norm(high_squares, low_squares, len(weights), 1, self._tiny)
+        return self._on_constraints(moved_by(changes, end)), error
 
-    def _shares(self, moves: State, high: State, low: State) -> State:
-        """One over each variable's allowed error. No step can beat the rounding of the state."""
-        shares = {}
-        for name, size in self._sizes.items():
-            size = judged_size(
-                grown_size(size, moves[name]), name, moves[name], high[name], low[name], ZERO
-            )
-            shares[name] = 1 / (self._tolerance * size + self._rounding * abs(name) + self._tiny)
-        return shares
+    def _error_weights(self, changes: State, high: State, low: State) -> State:
+        """Give one over each variable's allowed error. No step can beat the state's rounding."""
+        weights = {}
+        for name, usual_size in self._sizes.items():
+            size = grown_size(usual_size, changes[name])
+            size = judged_size(size, name, changes[name], high[name], low[name], ZERO)
+            weights[name] = 1 / (self._tolerance * size + self._epsilon * abs(name) + self._tiny)
+        return weights
 
-    def _usual_shares(self, *_: State) -> State:
-        """The same by the usual sizes alone, which costs a step nothing."""
-        return {
-            name: 1 / (self._tolerance * size + self._tiny) for name, size in self._sizes.items()
-        }
-
-    def _events(self, stepped: State, h: Node) -> tuple[Node, Node]:
-        """Whether a guard rose in the step, and a shorter step that ends where one did, or where one may have."""
-        crossing, retry, blurs = ZERO, h, self.flow.contacts.blurs if self.flow.contacts else {}
-        for guard in self._guards:
-            a, from_a = guard, self.flow.rates([guard])[0]
-            b, from_b = substitute({0: a, 1: from_a}, stepped).values()
-            blur = blurs.get(
-                guard, ZERO
-            )  # a rise within it acts at the step's end: there is no moment to find
-            # Time as a cubic in the guard, or failing that as a line.
-            u = a / (a - b)
-            root = h * u * u * (3 - 2 * u) + (b - a) * u * (1 - u) * ((1 - u) / from_a - u / from_b)
-            is_steady = (
-                (from_a * h > 0.2 * (b - a))
-                & (from_b * h > 0.2 * (b - a))
-                & (root > 0)
-                & (root < h)
-            )
-            # One that fell at first, as after a bounce, is met by Newton's method from the step's end.
-            has_turned = (from_a < 0) & (from_b * h > 2 * b)
-            guess = where(
-                has_turned, h - b / from_b, h * _least(largest([u, node(0.1)]), node(0.9))
-            )
-            root = where(is_steady, root, guess)
-            if (
-                guard not in blurs
-            ):  # a shorter step would be lost in the state's rounding, and never get across
-                root = where(b - a < 4 * self._rounding * size_of_terms(guard), h, root)
-            # It may have risen and fallen again if lines twice as steep as its ends meet above zero.
-            peak = (0.5 * (b - a) - from_b * h) / (from_a - from_b)
-            may_have_risen = (from_a > 0) & (from_b < 0) & (a + 2 * from_a * _least(peak, h) > blur)
-            # Or it may have turned twice, if it gained far less than the slopes at both ends promise.
-            promised = h * (from_a + from_b)
-            is_wavy = (from_a * from_b > 0) & ((b - a) * promised < 0.25 * promised * promised)
-            may_have_risen |= is_wavy & (a + b + abs(promised) > 2 * blur)
-            has_risen = ~(a > 0) & (b > blur)
-            crossing |= has_risen
-            retry = _least(
-                where(has_risen, root, where(~(a > 0) & may_have_risen, 0.5 * h, h)), retry
-            )
-        return crossing, retry
+    def _usual_error_weights(self, changes: State, high: State, low: State) -> State:
+        """Give the same by the usual sizes alone. Those are constants, so this costs no time."""
+        sizes = self._sizes
+        return {name: 1 / (self._tolerance * size + self._tiny) for name, size in sizes.items()}
 
 
 adaptive_kernel = lru_cache(maxsize=16)(AdaptiveKernel)

@@ -1,4 +1,8 @@
-"""What numba and wgpu both provide, and the pace at which either is given work."""
+"""What numba and wgpu both provide, and the jobs that give either its work in timed batches.
+
+A *tile* is a run of a map's pixels, numbered along the rows. It stays on its back end from its
+starts to its results. A *batch* takes all its running pixels some steps further.
+"""
 
 import time
 from collections.abc import Callable
@@ -7,152 +11,246 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.codegen.trig import REAL
-from pendula.maps.kernel import Code, MapKernel, Task
+from pendula.codegen.program import FLOAT_TYPES
+from pendula.maps.kernel import MapInputs, MapKernel, MapPrograms
 
-BATCH = 0.04  # s of work between chances to cancel. Windows resets a card that is busy for 2 s.
-MOST_IN_A_BATCH = 2048  # attempts at adaptive steps
-USUAL_TURNS = 16  # of a pixel's assembly, at the least
-LARGEST_BINDING = 128 * 2**20  # bytes: the least that any wgpu device allows
+BATCH_SECONDS = 0.04  # between chances to cancel. Windows resets a card that is busy for 2 s.
+MAX_ATTEMPTS_IN_A_BATCH = 2048  # at adaptive steps
 
-Tick = Callable[[int], None]  # told the steps reached; may raise to cancel
+# A thread's tile fits its cache. These are its limits, and its work in one step.
+MIN_THREAD_TILE = 2048  # pixels
+MAX_THREAD_TILE = 32_768
+THREAD_TILE_LINES = 16_000_000
+# A card's tile fills the largest card, and one step of it is brief on the weakest.
+MAX_CARD_TILE = 2**21
+CARD_TILE_LINES = 2**31
+MAX_BINDING = 128 * 2**20  # bytes: the least that any wgpu device allows
+USUAL_ASSEMBLY_ITERATIONS = 16  # for a pixel, at the least
+
+# Is told the count of steps that has been reached, between batches. It may raise to cancel.
+Tick = Callable[[int], None]
 
 
-def tile_pixels(kernel: MapKernel, on_card: bool) -> int:
-    """A thread's tile fits its cache. A card's fills the largest, and one step of it is brief on the weakest."""
+def ignore_tick(reached: int) -> None:
+    """Do nothing with the count of steps `reached`."""
+
+
+def max_tile_pixels(kernel: MapKernel, on_card: bool) -> int:
+    """Give the size of the largest tile for a `kernel`: `on_card`, or else for a thread."""
     if not on_card:
-        return max(2048, min(32_768, 16_000_000 // kernel.lines))
-    record = REAL[kernel.precision]().itemsize * len(kernel.fields)
-    turn = kernel.code.starts.routines.get("turn")
-    lines = kernel.lines + (
-        USUAL_TURNS * len(turn.lines) if turn else 0
-    )  # a tile is assembled in one batch
-    return min(2**21, 2**31 // lines, LARGEST_BINDING // record)
+        return max(MIN_THREAD_TILE, min(MAX_THREAD_TILE, THREAD_TILE_LINES // kernel.lines))
+    lines = kernel.lines
+    assemble = kernel.code.starts.routines.get("assemble")
+    if assemble is not None:  # a tile is assembled in one batch
+        lines += USUAL_ASSEMBLY_ITERATIONS * len(assemble.lines)
+    record_bytes = FLOAT_TYPES[kernel.precision]().itemsize * len(kernel.fields)
+    return min(MAX_CARD_TILE, CARD_TILE_LINES // lines, MAX_BINDING // record_bytes)
 
 
-def least_pixels(on_card: bool) -> int:
-    """A smaller tile would leave much of a card, or of a thread's lanes, idle."""
+def min_tile_pixels(on_card: bool) -> int:
+    """Give the size below which a tile leaves a thread's lanes idle, or if `on_card` a card."""
     return 2**20 if on_card else 256
 
 
-class Pace:
-    """How many steps fit a batch. A step takes a time for each pixel, but no less than it takes a lone pixel."""
+class BatchPacer:
+    """Learns how many steps fit a batch.
 
-    def __init__(self, lines: int, grain: int = 1) -> None:
-        """Until there is a measurement, the device is taken to be very weak. Steps come in multiples of `grain`."""
-        self._each, self._alone, self._grain = 1e-10 * lines, 1e-8 * lines, grain
+    A step takes a time for each running pixel, but no less than it takes for one alone. Until those
+    times are measured, the device is taken to be very weak.
 
-    def _seconds(self, pixels: int) -> float:
-        return max(self._alone, pixels * self._each)
+    Args:
+        lines: How many operations a step has.
+        multiple: A batch has a multiple of so many steps, if there is time for one.
+    """
+
+    def __init__(self, lines: int, multiple: int = 1) -> None:
+        self._seconds_per_pixel = 1e-10 * lines
+        self._seconds_alone = 1e-8 * lines
+        self._multiple = multiple
+
+    def _seconds_per_step(self, pixels: int) -> float:
+        return max(self._seconds_alone, pixels * self._seconds_per_pixel)
 
     def steps(self, pixels: int) -> int:
-        steps = max(1, int(BATCH / self._seconds(pixels)))
-        return steps - steps % self._grain or steps
+        """Give the steps for a batch in which so many `pixels` are running."""
+        steps = max(1, int(BATCH_SECONDS / self._seconds_per_step(pixels)))
+        if steps < self._multiple:
+            return steps
+        return steps - steps % self._multiple
 
     def learn(self, steps: int, before: int, after: int, seconds: float) -> None:
-        """From a batch, with the counts of running pixels. Only those left after it surely took every step."""
-        slower = seconds / (steps * self._seconds(before))
-        if seconds > 1.5 * BATCH and slower > 1:
-            self._each, self._alone = slower * self._each, slower * self._alone
+        """Take in how long a batch took.
+
+        Args:
+            steps: How many it had.
+            before: How many pixels were running at its start.
+            after: How many at its end. Only those surely took every step.
+            seconds: The time that it took.
+        """
+        slowdown = seconds / (steps * self._seconds_per_step(before))
+        if seconds > 1.5 * BATCH_SECONDS and slowdown > 1:
+            self._seconds_per_pixel *= slowdown
+            self._seconds_alone *= slowdown
         elif after and seconds > 0:
-            self._each, self._alone = (
-                min(self._each, seconds / steps / after),
-                min(self._alone, seconds / steps),
-            )
+            self._seconds_per_pixel = min(self._seconds_per_pixel, seconds / steps / after)
+            self._seconds_alone = min(self._seconds_alone, seconds / steps)
 
 
 class Tile(Protocol):
     """Some pixels' records, wherever the back end keeps them."""
 
     def advance(self, since: int, goal: int, is_last: bool) -> int:
-        """One batch, after which so many pixels are still running. The last is followed by `result`."""
+        """Run one batch, and count the pixels that are still running.
+
+        Args:
+            since: The count of steps that the last batch reached.
+            goal: The count to reach.
+            is_last: Whether `result` will be called next.
+        """
 
     def result(self) -> tuple[NDArray[Any], int]:
-        """A number for each pixel, and the steps that all have taken."""
+        """Give each pixel's number, and the steps that all have taken."""
 
     def records(self) -> NDArray[Any]:
-        """A row for each field."""
+        """Copy the records, with a row for each field and a column for each pixel."""
 
 
 class Engine(Protocol):
-    """What computes a map, here or on a cluster."""
+    """What computes a map, here or on a cluster.
+
+    Attributes:
+        name: "cpu" or "gpu".
+        adapter: The name of wgpu's adapter, if there is one.
+        max_tile_pixels: The size of its largest tile.
+        min_tile_pixels: The smallest that keeps it busy.
+    """
 
     name: str
     adapter: str | None
-    tile_pixels: int
-    least_pixels: int
+    max_tile_pixels: int
+    min_tile_pixels: int
 
 
 class Backend(Engine, Protocol):
-    code: Code
-    pace: Pace
+    """One kernel, compiled for this machine's processor or its wgpu device.
 
-    def tile(self, task: Task, pixels: range) -> Tile: ...
+    Attributes:
+        code: The programs that it runs, which give its inputs.
+        pacer: What it has learnt of its own speed.
+    """
+
+    code: MapPrograms
+    pacer: BatchPacer
+
+    def tile(self, inputs: MapInputs, pixels: range) -> Tile:
+        """Start these `pixels` of the map that has these `inputs`."""
 
 
 class TileResult(NamedTuple):
+    """A finished tile.
+
+    Attributes:
+        pixels: Which they are.
+        values: Each one's number, as `MapKernel.result` gives it.
+        steps: How many they have taken in all.
+    """
+
     pixels: range
-    values: NDArray[Any]  # as the kernel gives them
+    values: NDArray[Any]
     steps: int
 
 
 class TileJob:
-    """A run of a map's pixels, on its way through fixed steps."""
+    """A tile on its way through fixed steps. It starts these `pixels` of `inputs` on a `backend`.
 
-    def __init__(self, backend: Backend, task: Task, pixels: range) -> None:
-        self.tile, self.running = backend.tile(task, pixels), len(pixels)
-        self._pace, self._pixels, self._reached = backend.pace, pixels, 0
+    Attributes:
+        tile: Their records.
+        running: How many have not stopped.
+    """
 
-    def advance(self, target: int, tick: Tick = lambda reached: None) -> TileResult:
-        """As it stands at the target. It can be advanced again, even after a tick has raised."""
+    def __init__(self, backend: Backend, inputs: MapInputs, pixels: range) -> None:
+        self.tile = backend.tile(inputs, pixels)
+        self.running = len(pixels)
+        self._pacer = backend.pacer
+        self._pixels = pixels
+        self._reached = 0
+
+    def advance(self, target: int, tick: Tick = ignore_tick) -> TileResult:
+        """Go on to a `target` count of steps, calling `tick` after each batch.
+
+        It can be advanced further afterwards, even if `tick` has raised.
+        """
         assert target >= self._reached
         while True:
-            tick(reached := self.batch(target))
+            reached = self.run_batch(target)
+            tick(reached)
             if reached == target:
                 return TileResult(self._pixels, *self.tile.result())
 
-    def batch(self, target: int) -> int:
-        """As many steps towards the target as there is time for. Returns the count reached."""
-        since, before, begun = self._reached, self.running, time.perf_counter()
-        goal = min(target, since + self._pace.steps(before)) if before else target
-        self._reached, self.running = goal, self.tile.advance(since, goal, is_last=goal == target)
-        if before and goal > since:
-            self._pace.learn(goal - since, before, self.running, time.perf_counter() - begun)
+    def run_batch(self, target: int) -> int:
+        """Take as many steps towards `target` as there is time for, and give the count reached."""
+        since = self._reached
+        running_before = self.running
+        goal = target
+        if running_before:
+            goal = min(target, since + self._pacer.steps(running_before))
+        begun = time.perf_counter()
+        self.running = self.tile.advance(since, goal, is_last=goal == target)
+        self._reached = goal
+        if running_before and goal > since:
+            seconds = time.perf_counter() - begun
+            self._pacer.learn(goal - since, running_before, self.running, seconds)
         return goal
 
 
 class AdaptiveJob:
-    """The same for adaptive steps. Where they end decides them all, so each target is reached from the start."""
+    """A tile that takes adaptive steps. Its targets are times, in units of the map's DT.
+
+    The time at which the steps end decides them all, so each target is reached from the start.
+
+    Args:
+        backend: What computes it.
+        inputs_for: Gives the inputs of the map that ends at a target.
+        pixels: The tile's.
+        events_until: If the pixels hold the times of events, the map's last target. One pass that
+            far serves every earlier target. Otherwise 0.
+    """
 
     def __init__(
-        self, backend: Backend, task_for: Callable[[int], Task], pixels: range, events_until: int
+        self,
+        backend: Backend,
+        inputs_for: Callable[[int], MapInputs],
+        pixels: range,
+        events_until: int,
     ) -> None:
-        """If the pixels hold the times of events, one sweep as far as `events_until` serves every earlier target."""
-        self._backend, self._task_for, self._pixels = backend, task_for, pixels
+        self._backend = backend
+        self._inputs_for = inputs_for
+        self._pixels = pixels
         self._events_until = events_until
-        self._events: TileResult | None = None
+        self._all_events: TileResult | None = None
 
-    def advance(self, target: int, tick: Tick = lambda reached: None) -> TileResult:
+    def advance(self, target: int, tick: Tick = ignore_tick) -> TileResult:
+        """Give the tile as it is at a `target`, calling `tick` after each batch."""
         if not 0 < target < self._events_until:
-            return self._swept(target, tick)
-        if self._events is None:
-            self._events = self._swept(
-                self._events_until, lambda reached: tick(reached * target // self._events_until)
-            )
-        times = self._events.values
-        if np.isneginf(times).any():  # when those diverged is not known
-            return self._swept(target, tick)
-        return self._events._replace(
-            values=np.where(np.isfinite(times) & (times > target), np.nan, times)
-        )
+            return self._run_to(target, tick)
 
-    def _swept(self, target: int, tick: Tick) -> TileResult:
-        job, attempts, pixels = (
-            TileJob(self._backend, self._task_for(target), self._pixels),
-            0,
-            len(self._pixels),
-        )
+        def scaled_tick(reached: int) -> None:
+            tick(reached * target // self._events_until)
+
+        if self._all_events is None:
+            self._all_events = self._run_to(self._events_until, scaled_tick)
+        times = self._all_events.values
+        if np.isneginf(times).any():  # it is not known when those pixels diverged
+            return self._run_to(target, tick)
+        is_still_to_come = np.isfinite(times) & (times > target)
+        return self._all_events._replace(values=np.where(is_still_to_come, np.nan, times))
+
+    def _run_to(self, target: int, tick: Tick) -> TileResult:
+        """Run every pixel from its start until it stops. Progress is by the fraction that have."""
+        job = TileJob(self._backend, self._inputs_for(target), self._pixels)
+        count = len(self._pixels)
+        attempts = 0
         while job.running:
-            attempts = job.batch(attempts + MOST_IN_A_BATCH)
-            tick(target * (pixels - job.running) // pixels)
+            attempts = job.run_batch(attempts + MAX_ATTEMPTS_IN_A_BATCH)
+            tick(target * (count - job.running) // count)
         return job.advance(attempts)

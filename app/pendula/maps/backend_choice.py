@@ -1,4 +1,9 @@
-"""Whether a card beats numba on a kernel. They race once, and the result is kept on disk."""
+"""Chooses between numba and wgpu.
+
+Unless the user says which, a graphics card takes every map in f32, and numba is preferred to a
+software adapter. Most cards are 32 or 64 times slower in f64 than in f32, so there both are timed.
+That is done once for each kernel, and the result is kept on disk.
+"""
 
 import time
 from collections.abc import Mapping
@@ -6,55 +11,123 @@ from collections.abc import Mapping
 import numpy as np
 
 from pendula.codegen.cache import disk_cached
+from pendula.codegen.gpu import GpuLost, find_gpu, no_adapter_message
+from pendula.errors import InputError, notice
 from pendula.experiment.settings import Span
 from pendula.maps.adaptive import END
 from pendula.maps.backend import Backend, TileJob
 from pendula.maps.cpu import cpu_backend
 from pendula.maps.kernel import MapKernel
+from pendula.model.values import Choice
 from pendula.threads import cores
 
-LAP = 0.03  # s: long enough to time
-LEAST_STEPS = 64  # of a race that ends sooner, and still counts
+BACKEND = Choice(
+    "backend",
+    "auto",
+    "auto takes wgpu unless its adapter is software",
+    options=("auto", "gpu", "cpu"),
+)
+# The window's choice: wgpu for f32 even on a software adapter, and otherwise as "auto".
+GPU_FOR_F32 = "gpu for f32"
+
+MIN_TIMED_SECONDS = 0.03
+MIN_TIMED_STEPS = 64  # for a timing that ends sooner than that to count
+MIN_RUNNING_FRACTION = 1 / 16  # of the pixels. With fewer, a timing ends.
 
 
-class _Undecided(Exception):
+class _TooBriefToTime(Exception):
     """The map's pixels stop too soon to be timed, so it matters little what computes them."""
 
 
-def is_faster(
+def choose_backend(
+    wanted: str, kernel: MapKernel, spans: tuple[Span, Span], values: Mapping[str, float]
+) -> Backend:
+    """Compile a kernel for the back end that should run it.
+
+    Args:
+        wanted: One of BACKEND's options, or GPU_FOR_F32.
+        kernel: What the map's pixels run.
+        spans: The map's axes, in case the two must be timed.
+        values: Every number that the kernel names, for the same.
+    """
+    if wanted == "cpu":
+        return cpu_backend(kernel)
+    gpu = find_gpu()
+    if gpu is None:
+        if wanted == "gpu":
+            raise GpuLost(f"{no_adapter_message()}. Use the cpu back end, or see `pendula doctor`.")
+        return cpu_backend(kernel)
+
+    is_f32 = kernel.precision == "f32"
+    is_asked_for = wanted == "gpu" or (wanted == GPU_FOR_F32 and is_f32)
+    if not is_asked_for and (gpu.is_software or not (is_f32 or gpu.has_f64)):
+        return cpu_backend(kernel)
+
+    from pendula.maps.gpu import gpu_backend  # imports wgpu
+
+    card = gpu_backend(kernel, gpu)
+    if is_asked_for or is_f32 or _is_faster_than_numba(card, kernel, spans, values):
+        return card
+    return cpu_backend(kernel)
+
+
+def notice_if_no_adapter(wanted: str, precision: str) -> None:
+    """Tell the user if wgpu would have served the `wanted` back end and `precision`, but cannot."""
+    if wanted in ("auto", GPU_FOR_F32) and precision == "f32" and find_gpu() is None:
+        notice(f"{no_adapter_message()}, so numba computes the map.")
+
+
+def gpu_lacks_f64() -> bool:
+    """Say whether there is a device, and it has no f64."""
+    gpu = find_gpu()
+    return gpu is not None and not gpu.has_f64
+
+
+def no_f64_error(more: str = "") -> InputError:
+    """Make the error for a device that lacks f64, with any `more` to its first sentence."""
+    gpu = find_gpu()
+    assert gpu is not None
+    return InputError(f"The wgpu adapter {gpu.name} has no f64{more}. Use the cpu back end.")
+
+
+def _is_faster_than_numba(
     card: Backend, kernel: MapKernel, spans: tuple[Span, Span], values: Mapping[str, float]
 ) -> bool:
-    def rates() -> list[float]:
-        return [steps_a_second(each, spans, values) for each in (card, cpu_backend(kernel))]
+    """Say whether a card beats numba on all the cores."""
 
+    def time_both() -> list[float]:
+        backends = (card, cpu_backend(kernel))
+        return [_steps_per_second(backend, spans, values) for backend in backends]
+
+    recipe = repr(("race", card.adapter, card.code.steps.routines))
     try:
-        on_card, on_a_core = disk_cached(
-            repr(("race", card.adapter, card.code.steps.routines)), rates
-        )
-    except _Undecided:
+        on_card, on_one_core = disk_cached(recipe, time_both)
+    except _TooBriefToTime:
         return False
-    return bool(on_card > cores() * on_a_core)
+    return bool(on_card > cores() * on_one_core)
 
 
-def steps_a_second(
+def _steps_per_second(
     backend: Backend, spans: tuple[Span, Span], values: Mapping[str, float]
 ) -> float:
-    """On one tile spread over the whole map, in laps that double until one is long enough."""
-    endless = {
-        **values,
-        END.name: 100 * values[END.name],
-    }  # or adaptive pixels would finish too soon
-    side = int(backend.tile_pixels**0.5)
+    """Time one tile that is spread over the whole map, in ever longer runs of steps."""
+    values = {**values, END.name: 100 * values[END.name]}  # or adaptive pixels would end too soon
+    side = int(backend.max_tile_pixels**0.5)
     x, y = (np.linspace(span.low, span.high, side + 2)[1:-1] for span in spans)
-    job, steps, goal = TileJob(backend, backend.code.task(x, y, endless), range(side * side)), 0, 1
+    job = TileJob(backend, backend.code.task(x, y, values), range(side * side))
     job.advance(0)
-    first = time.perf_counter()
-    while job.running > side * side / 16:
+
+    first_begun = time.perf_counter()
+    steps = 0
+    goal = 1
+    while job.running > MIN_RUNNING_FRACTION * side * side:
+        steps_before = steps
         begun = time.perf_counter()
-        before, steps = steps, job.advance(goal).steps
-        if (seconds := time.perf_counter() - begun) > LAP and goal > 1:
-            return (steps - before) / seconds
+        steps = job.advance(goal).steps
+        seconds = time.perf_counter() - begun
+        if seconds > MIN_TIMED_SECONDS and goal > 1:
+            return (steps - steps_before) / seconds
         goal *= 2
-    if goal < LEAST_STEPS:
-        raise _Undecided
-    return steps / (time.perf_counter() - first)
+    if goal < MIN_TIMED_STEPS:
+        raise _TooBriefToTime
+    return steps / (time.perf_counter() - first_begun)

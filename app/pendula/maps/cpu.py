@@ -1,4 +1,4 @@
-"""The numba back end: vector lanes, one tile to a thread."""
+"""The numba back end. A thread takes a tile, and steps its pixels in the lanes of vectors."""
 
 import math
 from functools import lru_cache
@@ -7,101 +7,133 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.codegen.cpu import addresses, driver, has_avx512
-from pendula.codegen.trig import REAL
+from pendula.codegen.cpu import addresses, aligned_empty, has_avx512
+from pendula.codegen.program import FLOAT_TYPES
 from pendula.dynamics.constraints.map_starts import MOST_TURNS
-from pendula.maps.backend import Pace, least_pixels, tile_pixels
-from pendula.maps.kernel import CAREFUL, QUICK, MapKernel, Task
+from pendula.maps.backend import BatchPacer, max_tile_pixels, min_tile_pixels
+from pendula.maps.kernel import CAREFUL, QUICK, MapInputs, MapKernel
 
 VECTOR_BYTES = 64  # LLVM splits this to fit the machine's registers
+SHORT_STEP_LINES = 2000
 STEPS_BETWEEN_SCANS = 24  # for finished lanes
 ATTEMPTS_BETWEEN_SCANS = 2  # careful adaptive ones, which cost more, and of which a pixel needs few
 
 
 class CpuBackend:
+    """A `kernel`, compiled by numba. It is a `Backend`.
+
+    Attributes:
+        real: NumPy's type for its precision.
+        lanes: How many pixels a routine takes at once.
+        routines: Each routine's address. That of "assemble" is 0 if there is none.
+        driver: The loops that call them.
+        between_scans: For each running status, how many steps go between scans of the lanes.
+    """
+
     name = "cpu"
     adapter: str | None = None
 
     def __init__(self, kernel: MapKernel) -> None:
-        self.code, self.real = kernel.code, REAL[kernel.precision]
-        self.tile_pixels, self.least_pixels = (
-            tile_pixels(kernel, on_card=False),
-            least_pixels(on_card=False),
-        )
-        # A short step waits on its own results unless two vectors take turns. More would not fit the registers.
-        is_short = kernel.lines < 2000 and (has_avx512() or not kernel.is_adaptive)
-        vectors = 2 if is_short else 1
-        self.lanes = vectors * VECTOR_BYTES // self.real().itemsize
-        start, *turn = addresses(self.code.starts, kernel.precision, self.lanes)
-        self.starting = (start, *turn, MOST_TURNS) if turn else (start, 0, 0)
-        self.quick, self.careful, self.result = addresses(
-            self.code.steps, kernel.precision, self.lanes
-        )
-        self.driver = driver("lanes", REAL=f'Float("{self.real.__name__}")')
+        from pendula.maps.cpu_driver import lane_driver  # loads numba
+
+        self.code = kernel.code
+        self.real = FLOAT_TYPES[kernel.precision]
+        self.max_tile_pixels = max_tile_pixels(kernel, on_card=False)
+        self.min_tile_pixels = min_tile_pixels(on_card=False)
+        self.lanes = _vectors_at_once(kernel) * VECTOR_BYTES // self.real().itemsize
+
+        self.routines = {"assemble": 0}
+        for program in (self.code.starts, self.code.steps):
+            found = addresses(program, kernel.precision, self.lanes)
+            self.routines.update(zip(program.routines, found, strict=True))
+        self.driver = lane_driver(kernel.precision)
+
         careful = ATTEMPTS_BETWEEN_SCANS if kernel.is_adaptive else STEPS_BETWEEN_SCANS
         self.between_scans = {QUICK: STEPS_BETWEEN_SCANS, CAREFUL: careful}
-        self.pace = Pace(kernel.lines, self.between_scans[kernel.first_status])
+        self.pacer = BatchPacer(kernel.lines, self.between_scans[kernel.first_status])
 
-    def tile(self, task: Task, pixels: range) -> "CpuTile":
-        return CpuTile(self, task, pixels)
+    def tile(self, inputs: MapInputs, pixels: range) -> "CpuTile":
+        """Start these `pixels` of the map that has these `inputs`."""
+        return CpuTile(self, inputs, pixels)
+
+
+def _vectors_at_once(kernel: MapKernel) -> int:
+    """Give 2 for a short step, which would wait on its own results if it had only one vector.
+
+    More would not fit the registers.
+    """
+    is_short = kernel.lines < SHORT_STEP_LINES
+    return 2 if is_short and (has_avx512() or not kernel.is_adaptive) else 1
 
 
 class CpuTile:
-    def __init__(self, backend: CpuBackend, task: Task, pixels: range) -> None:
-        self._backend, self._pixels, self.constants = (
-            backend,
-            len(pixels),
-            task.step_constants.copy(),
-        )
-        shape = 1 + -(-len(pixels) // backend.lanes), len(backend.code.steps.slots), backend.lanes
-        blocks = _aligned(shape, backend.real)
-        self._lanes, self._records, self._steps = blocks[0], blocks[1:], 0
+    """The records of some `pixels` of `inputs`, in blocks of a `backend`'s lanes. It is a `Tile`.
+
+    Attributes:
+        constants: Those of the steps, which may be changed between batches.
+    """
+
+    def __init__(self, backend: CpuBackend, inputs: MapInputs, pixels: range) -> None:
+        self.constants = inputs.step_constants.copy()
+        self._backend = backend
+        self._count = len(pixels)
+        self._steps = 0
+
+        blocks = math.ceil(self._count / backend.lanes)
+        fields = len(backend.code.steps.slots)
+        memory = aligned_empty((1 + blocks, fields, backend.lanes), backend.real)
+        self._lanes = memory[0]  # into which running pixels are gathered
         self._lanes[:] = 0
-        places = _aligned((len(backend.code.starts.slots), backend.lanes), backend.real)
-        places[:] = 0
+        self._records = memory[1:]
+
+        assembly = aligned_empty((len(backend.code.starts.slots), backend.lanes), backend.real)
+        assembly[:] = 0
+        assemble = backend.routines["assemble"]
         backend.driver.begin(
-            *backend.starting,
-            task.start_constants,
-            task.x,
-            task.y,
+            backend.routines["start"],
+            assemble,
+            MOST_TURNS if assemble else 0,
+            inputs.start_constants,
+            inputs.x,
+            inputs.y,
             pixels.start,
-            len(pixels),
+            self._count,
             self._records,
-            places,
+            assembly,
         )
 
     def advance(self, since: int, goal: int, is_last: bool) -> int:
-        backend, held = self._backend, np.empty((self._backend.lanes, 2), np.int64)
-        self.constants[0] = goal
-        for status, step in ((QUICK, backend.quick), (CAREFUL, backend.careful)):
-            arrays = self.constants, self._records, self._lanes, held
+        """Run a batch from `since` steps to `goal`, as `Tile` says. `is_last` changes nothing."""
+        backend = self._backend
+        self.constants[0] = goal  # which is TARGET
+        held = np.empty((backend.lanes, 2), np.int64)
+        arrays = (self.constants, self._records, self._lanes, held)
+        for status, routine in ((QUICK, "quick"), (CAREFUL, "careful")):
+            step = backend.routines[routine]
             backend.driver.drive(step, *arrays, status, since, goal, backend.between_scans[status])
         running, self._steps = backend.driver.tally(self._records)
         return int(running)
 
     def result(self) -> tuple[NDArray[Any], int]:
+        """Give each pixel's number, and the steps that all have taken."""
         backend = self._backend
         values = np.empty((len(self._records), backend.lanes), backend.real)
-        backend.driver.finish(backend.result, self.constants, self._records, values)
-        return values.ravel()[: self._pixels], self._steps
+        backend.driver.finish(backend.routines["result"], self.constants, self._records, values)
+        return values.ravel()[: self._count], self._steps
 
     def records(self) -> NDArray[Any]:
-        return self._records.swapaxes(0, 1).copy().reshape(len(self._lanes), -1)[:, : self._pixels]
-
-    def field(self, index: int) -> NDArray[Any]:
-        """A view of it in every record, in blocks. The last block may end in idle lanes."""
-        return self._records[:, index]
+        """Copy the records, with a row for each field and a column for each pixel."""
+        by_field = self._records.swapaxes(0, 1).copy()
+        return by_field.reshape(len(by_field), -1)[:, : self._count]
 
     def restore(self, records: NDArray[Any]) -> None:
-        blocks, lanes = np.divmod(np.arange(self._pixels), self._backend.lanes)
+        """Put back `records` that are laid out as that method gives them."""
+        blocks, lanes = np.divmod(np.arange(self._count), self._backend.lanes)
         self._records[blocks, :, lanes] = records.T
 
-
-def _aligned(shape: tuple[int, ...], real: type[np.floating[Any]]) -> NDArray[Any]:
-    size = math.prod(shape)
-    room = np.empty(size + VECTOR_BYTES, real)
-    first = -room.ctypes.data % VECTOR_BYTES // room.itemsize
-    return room[first : first + size].reshape(shape)
+    def field(self, index: int) -> NDArray[Any]:
+        """Give a view of the field at `index` by (block, lane). The last lanes may be idle."""
+        return self._records[:, index]
 
 
 cpu_backend = lru_cache(maxsize=16)(CpuBackend)

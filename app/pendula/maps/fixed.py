@@ -1,17 +1,22 @@
-"""A map's kernel with fixed steps. Events act at the end of the step in which they fall.
+"""A map's kernel with fixed steps of the classical Runge-Kutta method, RK4.
 
-A quick step turns sines and cosines instead of finding them anew, and leaves out the contacts.
+Events act at the end of the step in which they fall. The quick step leaves out the contacts. And
+its later stages find each sine and cosine from the first stage's, by the angle-sum formulas:
+
+    sin(θ + δ) = sin θ cos δ + cos θ sin δ
+
+For a small δ that needs only short polynomials.
 """
 
 from functools import lru_cache
 
-from pendula.algebra.graph import ONE, ZERO, Node, apply, substituted, walk, where
-from pendula.codegen.trig import REACH, turned
+from pendula.algebra.graph import ONE, Node, apply, substituted, walk, where
+from pendula.codegen.trig import MAX_SMALL_ANGLE, rotated_sin_cos
 from pendula.dynamics.equations import TIME
 from pendula.dynamics.events.base import SLACK
 from pendula.dynamics.flow import coarse_flow_of, flow_of
 from pendula.integrators.methods import FIXED, METHODS
-from pendula.maps.barrier import is_accurate, is_below
+from pendula.maps.barrier import is_below_barrier, is_rk4_accurate
 from pendula.maps.kernel import (
     CAREFUL,
     DIVERGED,
@@ -23,12 +28,20 @@ from pendula.maps.kernel import (
     TARGET,
     MapKernel,
     State,
+    moved_by,
 )
 from pendula.maps.measures import Measure
 from pendula.model.system import System
 
+_HALF_STEP = 0.5 * DT  # an event that is due within this time acts now
+
 
 class FixedKernel(MapKernel):
+    """The formulas of a pixel that takes fixed steps.
+
+    It takes a `system` in place of a flow. Its other arguments are those of `MapKernel`.
+    """
+
     is_adaptive = False
 
     def __init__(
@@ -40,76 +53,82 @@ class FixedKernel(MapKernel):
         zeros: frozenset[str] = frozenset(),
     ) -> None:
         # A tangent changes at every jump, so it must be told of them all.
-        super().__init__(
-            (flow_of if measure.has_tangents else coarse_flow_of)(system),
-            measure,
-            axes,
-            precision,
-            zeros,
-        )
-        # Beside the solve for constraints, sines cost too little to be worth compiling a second step.
-        used, contacts = (
-            set() if system.is_tied else set(walk(self._slopes.values())),
-            self.flow.contacts,
-        )
-        self._angles = [
-            each for each in self.equations.q if {apply("sin", each), apply("cos", each)} & used
-        ]
-        self.first_status = QUICK if self._angles or (contacts and not system.is_tied) else CAREFUL
-        self.start = self._started(0.5 * DT, self._is_barred, {})
-        self.careful = self._step(quick=False)
-        self.quick = (
-            self._step(quick=True)
-            if self.first_status == QUICK
-            else {each: each for each in self.fields}
-        )
-        # An event's time is left in steps, which are exact in either precision.
-        self.value = STEPS if measure.event else substituted(self._measured, {TIME: STEPS * DT})
+        flow = flow_of(system) if measure.has_tangents else coarse_flow_of(system)
+        super().__init__(flow, measure, axes, precision, zeros)
+        # Beside the solve for constraints, a quick step saves too little to be worth compiling.
+        self._angles = [] if system.is_tied else self._coordinates_in_sines()
+        has_quick_step = not system.is_tied and bool(self._angles or flow.contacts)
+        self.first_status = QUICK if has_quick_step else CAREFUL
+
+        self.start = self._first_record(_HALF_STEP, self._is_barred, {})
+        self.careful = self._careful_step()
+        self.quick = self._quick_step() if has_quick_step else self._unchanged_record()
+        if measure.event:
+            self.value = STEPS  # which is exact in either precision, as a time would not be
+        else:
+            self.value = substituted(self._measured, {TIME: STEPS * DT})
+
+    def _coordinates_in_sines(self) -> list[Node]:
+        """Find the coordinates whose own sine or cosine the derivatives use."""
+        used = set(walk(self._derivatives.values()))
+        return [q for q in self.equations.q if apply("sin", q) in used or apply("cos", q) in used]
 
     def _is_barred(self, start: State, barrier: Node) -> Node:
-        return is_below(self.equations, start, barrier, self.precision) & is_accurate(
-            self.equations, DT, TARGET
-        )
+        is_below = is_below_barrier(self.equations, start, barrier, self.precision)
+        return is_below & is_rk4_accurate(self.equations, DT, TARGET)
 
-    def _step(self, quick: bool) -> State:
-        tableau, sound = METHODS[FIXED].tableau(), ONE
+    def _careful_step(self) -> State:
+        """Give the record after a step. A pixel for which it fails has diverged."""
+        stepped = self._step_end(self._stages(METHODS[FIXED].tableau(), STEPS * DT, DT))
+        is_sound = self._is_bounded(stepped) & self._is_in_domain(stepped)
+        if self.flow.contacts:
+            is_sound &= ~substituted(self.flow.contacts.has_leapt, stepped | {SLACK: _HALF_STEP})
+        return self._record_or_status(is_sound, self._settled_record(stepped), DIVERGED)
 
-        def turned_waves(moves: State, share: float) -> State:
-            """A stage's sines and cosines from those at the step's start, if the turn is within reach."""
-            nonlocal sound
-            waves, reach = {}, share * REACH
-            for angle in self._angles if quick else ():
-                waves[apply("sin", angle)], waves[apply("cos", angle)] = turned(
-                    angle, moves[angle], self.precision, reach
-                )
-                sound &= moves[angle] * moves[angle] < reach**2
-            return waves
+    def _quick_step(self) -> State:
+        """Give the record after a quick step. A pixel for which it fails will step carefully.
 
-        moves = self._moves(
-            tableau.weights, self._stages(tableau, STEPS * DT, DT, turned_waves), DT
-        )
-        stepped = self._on_constraints(
-            {name: name + move for name, move in moves.items()} | {TIME: (STEPS + 1) * DT}
-        )
-        if (
-            not quick
-        ):  # a pixel that blows up is out of a quick step's reach too, so it always gets here
-            sound = self._is_bounded(stepped)
-        sound &= self._is_in_domain(stepped)
-        settled = self._after_events(stepped, 0.5 * DT) | {STEPS: STEPS + 1}
-        settled[STATUS] = where(substituted(self._event, settled), HAPPENED, STATUS)
+        One that blows up rotates too fast for it, so it needs no check of its own for that.
+        """
+        is_within_reach = ONE
 
-        if (contacts := self.flow.contacts) and quick:
+        def rotated_sines(changes: State, fraction: float) -> State:
+            """Give a stage's sines and cosines from those at the step's start."""
+            nonlocal is_within_reach
+            reach = fraction * MAX_SMALL_ANGLE
+            formulas = {}
+            for angle in self._angles:
+                change = changes[angle]
+                sine, cosine = rotated_sin_cos(angle, change, self.precision, reach)
+                formulas[apply("sin", angle)] = sine
+                formulas[apply("cos", angle)] = cosine
+                is_within_reach &= change * change < reach**2
+            return formulas
+
+        stages = self._stages(METHODS[FIXED].tableau(), STEPS * DT, DT, rotated_sines)
+        stepped = self._step_end(stages)
+        is_sound = is_within_reach & self._is_in_domain(stepped)
+        settled = self._settled_record(stepped)
+        if self.flow.contacts:
             settled, is_touched = self._without_contacts(settled, stepped)
-            sound = (
-                substituted(sound, dict.fromkeys(self.equations.contact_modes, ZERO)) & ~is_touched
-            )
-        elif contacts:
-            sound &= ~substituted(contacts.has_leapt, stepped | {SLACK: 0.5 * DT})
-        status = where(sound, settled[STATUS], CAREFUL if quick else DIVERGED)
-        return {name: where(sound, settled.get(name, name), name) for name in self.fields} | {
-            STATUS: status
-        }
+            is_sound = substituted(is_sound, self._open_contacts) & ~is_touched
+        return self._record_or_status(is_sound, settled, CAREFUL)
+
+    def _step_end(self, stages: list[State]) -> State:
+        """Give the state at the step's end, before any event."""
+        changes = self._changes(METHODS[FIXED].tableau().weights, stages, DT)
+        return self._on_constraints(moved_by(changes, (STEPS + 1) * DT))
+
+    def _settled_record(self, stepped: State) -> State:
+        """Give the fields after the events at the step's end, the measure's among them."""
+        settled = self._after_events(stepped, _HALF_STEP) | {STEPS: STEPS + 1}
+        settled[STATUS] = where(substituted(self._event, settled), HAPPENED, STATUS)
+        return settled
+
+    def _record_or_status(self, is_sound: Node, new: State, status_if_not: int) -> State:
+        """Give the new record if the step is sound, or else the old with another status."""
+        status = where(is_sound, new[STATUS], status_if_not)
+        return self._record_if(is_sound, new) | {STATUS: status}
 
 
 fixed_kernel = lru_cache(maxsize=16)(FixedKernel)

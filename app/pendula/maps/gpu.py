@@ -1,5 +1,14 @@
-"""The wgpu back end. A tile stays on the device from its starts to its result: see shaders/map.wgsl."""
+"""The wgpu back end. A tile stays on the device from its starts to its results.
 
+shaders/map.wgsl has the compute passes. `begin` starts the pixels. A batch is then a few *rounds*,
+in each of which `gather` lists the running pixels and `advance` steps them. A batch is one
+submission and one wait, and only the last brings back more than a few counts.
+
+A device can fail silently, so each batch also reports how many groups of threads ran, and any pixel
+that fell short of its steps.
+"""
+
+import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,250 +20,323 @@ import numpy as np
 import wgpu
 from numpy.typing import NDArray
 
-from pendula.codegen.buffers import buffers_of
-from pendula.codegen.elementary import elementary
-from pendula.codegen.gpu import Gpu, GpuLost, reason_of
-from pendula.codegen.trig import REAL
+from pendula.codegen.elementary import elementary_rules
+from pendula.codegen.gpu import Gpu, GpuLost, buffer_pool_of, one_line_reason
+from pendula.codegen.program import FLOAT_TYPES
 from pendula.codegen.wgsl import wgsl
 from pendula.dynamics.constraints.map_starts import MOST_TURNS, UNDER_WAY
-from pendula.maps.backend import Pace, least_pixels, tile_pixels
-from pendula.maps.kernel import QUICK, MapKernel, Task
+from pendula.maps.backend import BatchPacer, max_tile_pixels, min_tile_pixels
+from pendula.maps.kernel import QUICK, MapInputs, MapKernel, MapPrograms
 
-GROUP = 64  # threads
-SOFTWARE_TILE, SOFTWARE_THREADS = 2**18, 2**13  # its memory is the host's, and it has few cores
-SOFTWARE_LINES = 2**27  # in a step of a whole tile, so that a batch holds several steps
-JOB_BYTES, MOST_PASSES = (
-    256,
-    64,
-)  # jobs lie so far apart in their buffer, which has room for so many
-MOST_ROUNDS = (MOST_PASSES - 1) // 2  # each has two passes, and `begin` may come before them
-SHORTEST_ROUND, LONGEST_ROUND = (
-    128,
-    1024,
-)  # steps. Mesa silently ends a thread's loops after 65,535 turns in all.
-REPORT = struct.Struct("<16xQ3I4x")  # what the host reads of it, up to the values
+GROUP = 64  # threads in a workgroup, as in the shader
 
-_FIRST = "\nfn first(x: Record, c: StepConstants) -> Record {{ return {}; }}\nconst FIRST = {}.0;\n"
-_TURNS = f"""
-    for (var turns = 0; turns < {MOST_TURNS} && x.f2 == {UNDER_WAY}.0; turns++) {{
-        x = turn(x, s);
-    }}"""
-_ASSEMBLED = """
+# A software adapter's memory is the host's, and it has few cores.
+SOFTWARE_TILE = 2**18  # pixels
+SOFTWARE_THREADS = 2**13  # for `begin`
+SOFTWARE_LINES = 2**27  # in one step of a whole tile, so that a batch holds several steps
+
+ALIGNMENT = 256  # bytes. Sizes of buffers are multiples of this, and jobs lie this far apart.
+MAX_PASSES = 64  # in a submission, each with its job
+MAX_ROUNDS = (MAX_PASSES - 1) // 2  # each has two passes, and `begin` may come before them
+SHORTEST_ROUND = 128  # steps
+LONGEST_ROUND = 1024  # Mesa silently ends a thread's loops after 65,535 iterations in all
+
+# What the host reads of the shader's `Report` before its values: steps, stopped, behind and groups.
+REPORT = struct.Struct("<16xQ3I4x")
+
+# The shader's bindings in order, each with its type.
+_BINDINGS = {
+    "jobs": "uniform",
+    "start_constants": "uniform",
+    "step_constants": "uniform",
+    "axes": "read-only-storage",
+    "records": "storage",
+    "list": "storage",
+    "report": "storage",
+}
+_UNIFORM_USAGE = wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_DST
+_STORAGE_USAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_DST | wgpu.BufferUsage.COPY_SRC
+_READBACK_USAGE = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
+
+_FIRST_STEP_SOURCE = """
+fn first_step(x: Record, c: StepConstants) -> Record {{ return {step}; }}
+const FIRST_STATUS = {status}.0;
+"""
+_ASSEMBLED_SOURCE = """
 fn assembled(across: Real, up: Real, s: StartConstants) -> StartInputs {{
     var x = StartInputs();
     x.f0 = across;
-    x.f1 = up;{}
+    x.f1 = up;{loop}
     return x;
 }}
 """
-_USE = wgpu.BufferUsage
-_USAGE = {
-    "uniform": _USE.UNIFORM | _USE.COPY_DST,
-    "storage": _USE.STORAGE | _USE.COPY_DST | _USE.COPY_SRC,
-}
-_BINDINGS = ("uniform", "uniform", "uniform", "read-only-storage", "storage", "storage", "storage")
+_ASSEMBLY_LOOP_SOURCE = f"""
+    for (var iteration = 0; iteration < {MOST_TURNS} && x.f2 == {UNDER_WAY}.0; iteration++) {{
+        x = assemble(x, s);
+    }}"""
 
 
-class Pass(NamedTuple):
-    name: str
+class ComputePass(NamedTuple):
+    """One dispatch of the shader.
+
+    Attributes:
+        entry_point: "begin", "gather" or "advance".
+        threads: How many it needs.
+        goal: The count of steps at which its round ends.
+    """
+
+    entry_point: str
     threads: int
     goal: int
 
 
 @contextmanager
 def _device_faults() -> Iterator[None]:
+    """Raise GpuLost for any fault of the device. wgpu's own checks raise the last two kinds."""
     try:
         yield
-    except (
-        wgpu.GPUError,
-        RuntimeError,
-        ValueError,
-        AssertionError,
-    ) as error:  # the last two from wgpu's own checks
-        raise GpuLost(f"The wgpu device failed: {reason_of(error).removesuffix('.')}.") from error
+    except (wgpu.GPUError, RuntimeError, ValueError, AssertionError) as error:
+        reason = one_line_reason(error).removesuffix(".")
+        raise GpuLost(f"The wgpu device failed: {reason}.") from error
+
+
+def _shader_source(kernel: MapKernel, code: MapPrograms, is_software: bool) -> str:
+    """Join the hand-written passes and the generated half of the shader."""
+    source = files("pendula.shaders").joinpath("map.wgsl").read_text("utf-8")
+    source += wgsl({"Start": code.starts, "Step": code.steps}, kernel.precision)
+    first_step = "x"  # on a card, `begin` takes no steps
+    if is_software:
+        first_step = "quick(x, c)" if kernel.first_status == QUICK else "careful(x, c)"
+    source += _FIRST_STEP_SOURCE.format(step=first_step, status=kernel.first_status)
+    loop = _ASSEMBLY_LOOP_SOURCE if "assemble" in code.starts.routines else ""
+    return source + _ASSEMBLED_SOURCE.format(loop=loop)
 
 
 class GpuBackend:
+    """A `kernel`, compiled for a `gpu`. It is a `Backend`.
+
+    Attributes:
+        device: wgpu's object.
+        is_software: Whether that runs on the processor.
+        stops_early: Whether pixels may stop before the map's end.
+        layout: That of the shader's bindings.
+        pipelines: One for each of the shader's entry points, by name.
+    """
+
     name = "gpu"
 
     def __init__(self, kernel: MapKernel, gpu: Gpu) -> None:
         self.adapter: str | None = gpu.name
-        self.device, self.is_software = gpu.device, gpu.is_software
-        self.tile_pixels, self.least_pixels = (
-            tile_pixels(kernel, on_card=True),
-            least_pixels(not gpu.is_software),
-        )
+        self.device = gpu.device
+        self.is_software = gpu.is_software
+        self.min_tile_pixels = min_tile_pixels(on_card=not gpu.is_software)
+        self.max_tile_pixels = max_tile_pixels(kernel, on_card=True)
         if gpu.is_software:
-            self.tile_pixels = min(self.tile_pixels, SOFTWARE_TILE, SOFTWARE_LINES // kernel.lines)
-        self.code = kernel.spelled(elementary(kernel.precision), in_lanes=False)
+            by_work = SOFTWARE_LINES // kernel.lines
+            self.max_tile_pixels = min(self.max_tile_pixels, SOFTWARE_TILE, by_work)
+        self.code = kernel.programs(elementary_rules(kernel.precision), in_lanes=False)
         # Quick steps stop too, at a contact.
         self.stops_early = bool(kernel.measure.event or kernel.flow.contacts) or kernel.is_adaptive
-        self.pace = Pace(len(self.code.steps.routines["careful"].lines))
+        self.pacer = BatchPacer(len(self.code.steps.routines["careful"].lines))
 
-        source = files("pendula.shaders").joinpath("map.wgsl").read_text("utf-8")
-        source += wgsl({"Start": self.code.starts, "Step": self.code.steps}, kernel.precision)
-        first = "quick(x, c)" if kernel.first_status == QUICK else "careful(x, c)"
-        source += _FIRST.format(first if gpu.is_software else "x", kernel.first_status)
-        source += _ASSEMBLED.format(_TURNS if kernel.starts.turn else "")
-        entries = [
-            {
-                "binding": i,
-                "visibility": "COMPUTE",
-                "buffer": {"type": kind, "has_dynamic_offset": i == 0},
-            }
-            for i, kind in enumerate(_BINDINGS)
-        ]
+        source = _shader_source(kernel, self.code, gpu.is_software)
         with _device_faults():
-            module = self.device.create_shader_module(code=source)
-            self.layout = self.device.create_bind_group_layout(entries=entries)
-            layout = self.device.create_pipeline_layout(bind_group_layouts=[self.layout])
-            self.pipelines = {
-                name: self.device.create_compute_pipeline(
-                    layout=layout, compute={"module": module, "entry_point": name}
-                )
-                for name in ("begin", "gather", "advance")
-            }
-        self._compile_now()
+            self.layout = self._bind_group_layout()
+            self.pipelines = self._pipelines(source)
+        self._warm_up()
 
-    def _compile_now(self) -> None:
-        """Some drivers compile at the first dispatch, which would otherwise count as computing."""
-        sizes = 1, 1, self.code.starts.constant_count, self.code.steps.constant_count
-        idle = self.tile(
-            Task(*(np.zeros(size, REAL[self.code.precision]) for size in sizes)), range(1)
-        )
-        with _device_faults():
-            idle.run([Pass(name, 1, 0) for name in self.pipelines], REPORT.size)
+    def _bind_group_layout(self) -> Any:
+        entries = []
+        for index, (name, kind) in enumerate(_BINDINGS.items()):
+            buffer = {"type": kind, "has_dynamic_offset": name == "jobs"}
+            entries.append({"binding": index, "visibility": "COMPUTE", "buffer": buffer})
+        return self.device.create_bind_group_layout(entries=entries)
 
-    def tile(self, task: Task, pixels: range) -> "GpuTile":
+    def _pipelines(self, source: str) -> dict[str, Any]:
+        module = self.device.create_shader_module(code=source)
+        layout = self.device.create_pipeline_layout(bind_group_layouts=[self.layout])
+        pipelines = {}
+        for name in ("begin", "gather", "advance"):
+            stage = {"module": module, "entry_point": name}
+            pipelines[name] = self.device.create_compute_pipeline(layout=layout, compute=stage)
+        return pipelines
+
+    def _warm_up(self) -> None:
+        """Run each pass on one pixel.
+
+        Some drivers compile at the first dispatch, which would otherwise count as computing.
+        """
+        real = FLOAT_TYPES[self.code.precision]
+        sizes = (1, 1, self.code.starts.constant_count, self.code.steps.constant_count)
+        tile = self.tile(MapInputs(*(np.zeros(size, real) for size in sizes)), range(1))
         with _device_faults():
-            return GpuTile(self, task, pixels)
+            tile.submit([ComputePass(name, 1, 0) for name in self.pipelines], REPORT.size)
+
+    def tile(self, inputs: MapInputs, pixels: range) -> "GpuTile":
+        """Make room for these `pixels` of a map's `inputs`. The first batch starts them."""
+        with _device_faults():
+            return GpuTile(self, inputs, pixels)
 
 
 class GpuTile:
-    def __init__(self, backend: GpuBackend, task: Task, pixels: range) -> None:
-        self._backend, self._device, self._real = backend, backend.device, task.x.dtype
-        self._pixels = self._running = len(pixels)
-        self._turn = self._groups = self._steps = 0
-        self._values = np.empty(0, self._real)
-        width, (row, column) = len(task.x), divmod(pixels.start, len(task.x))
-        self._shape = len(pixels), column, width
+    """The records of some `pixels` of `inputs`, on a `backend`'s device. It is a `Tile`."""
 
-        axes = np.concatenate([task.x, task.y[row : -(-pixels.stop // width)]])
-        given = task.start_constants, task.step_constants, axes
-        field, fields = self._real.itemsize * len(pixels), len(backend.code.steps.slots)
-        sizes = [
-            JOB_BYTES * MOST_PASSES,
-            *(each.nbytes for each in given),
-            field * fields,
-            4 * len(pixels),
-        ]
-        sizes = [-(-size // 256) * 256 for size in (*sizes, REPORT.size + field)]
-        lend = buffers_of(self._device).lend
-        buffers = [
-            lend(self, size, _USAGE[kind.removeprefix("read-only-")])
-            for size, kind in zip(sizes, _BINDINGS, strict=True)
-        ]
-        self._jobs, *inputs, self._records, _, self._report = buffers
-        self._copy = lend(self, sizes[-1], _USE.MAP_READ | _USE.COPY_DST)
-        for buffer, data in zip((*inputs, self._report), (*given, bytes(REPORT.size)), strict=True):
-            self._device.queue.write_buffer(buffer, 0, data)
-        entries = [
-            {"binding": i, "resource": {"buffer": buffer, "size": size if i else JOB_BYTES}}
-            for i, (buffer, size) in enumerate(zip(buffers, sizes, strict=True))
-        ]
-        self._group = self._device.create_bind_group(layout=backend.layout, entries=entries)
+    def __init__(self, backend: GpuBackend, inputs: MapInputs, pixels: range) -> None:
+        self._backend = backend
+        self._device = backend.device
+        self._real = inputs.x.dtype
+        self._count = len(pixels)
+        self._running = len(pixels)
+        self._steps = 0
+        self._values = np.empty(0, self._real)
+        self._round_parity = 0  # as in the shader's `Job`
+        self._groups_sent = 0
+
+        self._width = len(inputs.x)
+        first_row, self._first_column = divmod(pixels.start, self._width)
+        end_row = math.ceil(pixels.stop / self._width)
+        contents = {
+            "start_constants": inputs.start_constants,
+            "step_constants": inputs.step_constants,
+            "axes": np.concatenate([inputs.x, inputs.y[first_row:end_row]]),
+        }
+        self._borrow_buffers({name: array.nbytes for name, array in contents.items()})
+        for name, array in contents.items():
+            self._device.queue.write_buffer(self._buffers[name], 0, array)
+        self._device.queue.write_buffer(self._buffers["report"], 0, bytes(REPORT.size))
+
+    @property
+    def _field_bytes(self) -> int:
+        """The size of one number for each pixel."""
+        return int(self._real.itemsize) * self._count
+
+    def _borrow_buffers(self, input_sizes: dict[str, int]) -> None:
+        """Borrow and bind a buffer for each binding, and one through which to read the report."""
+        sizes = input_sizes | {
+            "jobs": ALIGNMENT * MAX_PASSES,
+            "records": self._field_bytes * len(self._backend.code.steps.slots),
+            "list": 4 * self._count,  # of u32
+            "report": REPORT.size + self._field_bytes,
+        }
+        sizes = {name: math.ceil(size / ALIGNMENT) * ALIGNMENT for name, size in sizes.items()}
+        pool = buffer_pool_of(self._device)
+        self._buffers: dict[str, Any] = {}
+        entries = []
+        for index, (name, kind) in enumerate(_BINDINGS.items()):
+            usage = _UNIFORM_USAGE if kind == "uniform" else _STORAGE_USAGE
+            self._buffers[name] = pool.lend(self, sizes[name], usage)
+            visible = ALIGNMENT if name == "jobs" else sizes[name]  # a pass sees only its own job
+            resource = {"buffer": self._buffers[name], "size": visible}
+            entries.append({"binding": index, "resource": resource})
+        self._readback = pool.lend(self, sizes["report"], _READBACK_USAGE)
+        layout = self._backend.layout
+        self._bind_group = self._device.create_bind_group(layout=layout, entries=entries)
 
     def advance(self, since: int, goal: int, is_last: bool) -> int:
-        """Only a tiny tile is given more steps than the rounds of one submission hold."""
-        most = MOST_ROUNDS * LONGEST_ROUND
-        while goal - since > most and self._running:
-            self._submit(since, since + most, is_last=False)
-            since += most
-        return self._submit(since, goal, is_last)
-
-    def _submit(self, since: int, goal: int, is_last: bool) -> int:
-        """One submission and one wait. Only the last batch brings back more than a few counts."""
-        stops = self._stops(since, goal)
-        if self._groups:
-            passes = []
-        elif self._backend.is_software:  # where a pass costs as much as ten steps
-            passes = [Pass("begin", min(self._pixels, SOFTWARE_THREADS), stops.pop(0))]
-        else:  # a card's compiler might round a second copy of the step otherwise
-            passes = [Pass("begin", self._pixels, 0)]
-        size = REPORT.size + is_last * self._real.itemsize * self._pixels
-        behind = self._read(passes + self._rounds(stops), size, goal)
-        if behind and not stops:  # they need careful steps, which `begin` does not take
-            behind = self._read(self._rounds([goal]), size, goal)
-        if behind:
-            raise GpuLost(f"The wgpu device left {behind:,} pixels short of their steps.")
+        """Run a batch from `since` steps to `goal`. If it `is_last`, bring back the results."""
+        # Only a tiny tile is given more steps than the rounds of one submission hold.
+        max_steps = MAX_ROUNDS * LONGEST_ROUND
+        while goal - since > max_steps and self._running:
+            self._run_batch(since, since + max_steps, is_last=False)
+            since += max_steps
+        self._run_batch(since, goal, is_last)
         return self._running
 
-    def _stops(self, since: int, goal: int) -> list[int]:
-        """Where rounds end. They are short at first, when many pixels stop."""
-        stops: list[int] = []
-        while len(stops) < MOST_ROUNDS - 1:
-            length = (
-                min(max(SHORTEST_ROUND, since // 4), LONGEST_ROUND)
-                if self._backend.stops_early
-                else LONGEST_ROUND
-            )
-            if since + 1.5 * length > goal:
+    def _run_batch(self, since: int, goal: int, is_last: bool) -> None:
+        round_ends = self._round_ends(since, goal)
+        passes = []
+        if not self._groups_sent:
+            if self._backend.is_software:
+                # There a pass costs as much as ten steps, so `begin` takes the first round too.
+                threads = min(self._count, SOFTWARE_THREADS)
+                passes.append(ComputePass("begin", threads, round_ends.pop(0)))
+            else:
+                # A card's compiler might round a second copy of the step differently.
+                passes.append(ComputePass("begin", self._count, 0))
+        report_bytes = REPORT.size + self._field_bytes if is_last else REPORT.size
+        behind = self._run_passes(passes + self._rounds(round_ends), report_bytes, goal)
+        if behind and not round_ends:  # they need careful steps, which `begin` does not take
+            behind = self._run_passes(self._rounds([goal]), report_bytes, goal)
+        if behind:
+            raise GpuLost(f"The wgpu device left {behind:,} pixels short of their steps.")
+
+    def _round_ends(self, since: int, goal: int) -> list[int]:
+        """Give the counts of steps at which rounds end. Rounds are short while many pixels stop."""
+        ends: list[int] = []
+        reached = since
+        while len(ends) < MAX_ROUNDS - 1:
+            length = LONGEST_ROUND
+            if self._backend.stops_early:
+                length = min(max(SHORTEST_ROUND, reached // 4), LONGEST_ROUND)
+            if reached + 1.5 * length > goal:
                 break
-            stops.append(since := since + length)
-        return [*stops, goal]
+            reached += length
+            ends.append(reached)
+        return [*ends, goal]
 
-    def _rounds(self, stops: list[int]) -> list[Pass]:
-        threads = {"gather": self._pixels, "advance": self._running + GROUP}
-        return [
-            Pass(name, threads[name], stop) for stop in stops if self._running for name in threads
-        ]
+    def _rounds(self, ends: list[int]) -> list[ComputePass]:
+        """Give the passes of the rounds that end at these counts of steps."""
+        if not self._running:
+            return []
+        passes = []
+        for end in ends:
+            passes.append(ComputePass("gather", self._count, end))
+            # Careful pixels begin a group of their own, which may take one more.
+            passes.append(ComputePass("advance", self._running + GROUP, end))
+        return passes
 
-    def _read(self, passes: list[Pass], size: int, goal: int) -> int:
-        """Runs the passes and takes in the report. Returns how many pixels are behind."""
+    def _run_passes(self, passes: list[ComputePass], report_bytes: int, goal: int) -> int:
+        """Run passes and take in their report. Give how many pixels fell short of the goal."""
         with _device_faults():
-            report = self.run(passes, size)
-        stopped_steps, stopped, behind, groups = REPORT.unpack_from(report)
-        if groups != self._groups % 2**32:
+            report = self.submit(passes, report_bytes)
+        steps_of_stopped, stopped, behind, groups = REPORT.unpack_from(report)
+        if groups != self._groups_sent % 2**32:
             raise GpuLost("The wgpu device did not do the work that it was given.")
-        self._running, self._values = (
-            self._pixels - stopped,
-            np.frombuffer(report, self._real, offset=REPORT.size),
-        )
-        self._steps = stopped_steps + self._running * goal
+        self._running = self._count - stopped
+        self._steps = steps_of_stopped + self._running * goal
+        self._values = np.frombuffer(report, self._real, offset=REPORT.size)
         return int(behind)
 
-    def run(self, passes: list[Pass], size: int) -> Any:
-        """So many bytes of the report, after the passes."""
-        jobs, encoder = bytearray(), self._device.create_command_encoder()
+    def submit(self, passes: list[ComputePass], report_bytes: int) -> Any:
+        """Submit some `passes`, wait for them, and give the first `report_bytes` of the report."""
+        jobs = bytearray()
+        encoder = self._device.create_command_encoder()
         compute = encoder.begin_compute_pass()
-        for name, threads, goal in passes:
-            compute.set_pipeline(self._backend.pipelines[name])
-            compute.set_bind_group(0, self._group, [len(jobs)])
-            compute.dispatch_workgroups(groups := -(-threads // GROUP))
-            jobs += struct.pack(f"<4I{self._real.char}", *self._shape, self._turn, goal).ljust(
-                JOB_BYTES
-            )
-            self._groups, self._turn = self._groups + groups, self._turn ^ (name == "advance")
+        for entry_point, threads, goal in passes:
+            groups = math.ceil(threads / GROUP)
+            compute.set_pipeline(self._backend.pipelines[entry_point])
+            compute.set_bind_group(0, self._bind_group, [len(jobs)])
+            compute.dispatch_workgroups(groups)
+            jobs += self._packed_job(goal)
+            self._groups_sent += groups
+            if entry_point == "advance":
+                self._round_parity = 1 - self._round_parity
         compute.end()
-        encoder.copy_buffer_to_buffer(self._report, 0, self._copy, 0, size)
+        encoder.copy_buffer_to_buffer(self._buffers["report"], 0, self._readback, 0, report_bytes)
         if jobs:
-            self._device.queue.write_buffer(self._jobs, 0, jobs)
+            self._device.queue.write_buffer(self._buffers["jobs"], 0, jobs)
         self._device.queue.submit([encoder.finish()])
-        self._copy.map_sync("READ", 0, size)
+        self._readback.map_sync("READ", 0, report_bytes)
         try:
-            return self._copy.read_mapped(0, size)
+            return self._readback.read_mapped(0, report_bytes)
         finally:
-            self._copy.unmap()
+            self._readback.unmap()
+
+    def _packed_job(self, goal: int) -> bytes:
+        """Give the bytes of the shader's `Job` for the next pass."""
+        fields = (self._count, self._first_column, self._width, self._round_parity, goal)
+        return struct.pack(f"<4I{self._real.char}", *fields).ljust(ALIGNMENT)
 
     def result(self) -> tuple[NDArray[Any], int]:
+        """Give each pixel's number, and the steps that all have taken."""
         return self._values, self._steps
 
     def records(self) -> NDArray[Any]:
+        """Copy the records, with a row for each field and a column for each pixel."""
         fields = len(self._backend.code.steps.slots)
+        size = fields * self._field_bytes
         with _device_faults():
-            data = self._device.queue.read_buffer(
-                self._records, 0, self._real.itemsize * fields * self._pixels
-            )
+            data = self._device.queue.read_buffer(self._buffers["records"], 0, size)
         return np.frombuffer(data, self._real).reshape(-1, fields).T
 
 

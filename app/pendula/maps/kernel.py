@@ -1,8 +1,16 @@
-"""The one program behind a map on either back end: a pixel's start, its step with the measure, and its result."""
+"""The one program behind a map on either back end: a pixel's start, its step, and its result.
+
+Each pixel has a *record*: its status, its count of steps, its state, and any fields of the
+measure's. Neither lanes nor shaders branch, so every choice is a `where` on the graph.
+
+A step has two forms. The *careful* one handles everything. The *quick* one leaves out what is rare,
+and a pixel that meets any of that takes careful steps from then on. fixed.py and adaptive.py write
+the steps, and this module has what they share.
+"""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property, reduce
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,8 +30,7 @@ from pendula.algebra.graph import (
     walk,
     where,
 )
-from pendula.codegen.program import Program, Rules
-from pendula.codegen.trig import REAL
+from pendula.codegen.program import FLOAT_TYPES, Program, Rules, substitute_all
 from pendula.dynamics.constraints.map_starts import starts_of
 from pendula.dynamics.equations import EXPECTED_ENERGY, TIME
 from pendula.dynamics.events.base import SLACK
@@ -31,37 +38,48 @@ from pendula.dynamics.flow import Flow
 from pendula.dynamics.scales import Scales
 from pendula.dynamics.tangents import Variations
 from pendula.integrators.methods import Tableau
-from pendula.integrators.trajectory import size_name
+from pendula.integrators.state import size_name
 from pendula.maps.measures import Measure
 
 Array = NDArray[np.float64]
-State = dict[Node, Node]
+State = dict[Node, Node]  # a formula for each of some variables
 
-STATUS, STEPS = variable("#status"), variable("#steps")
-DT, TARGET = (
-    variable("#dt"),
-    variable("#target"),
-)  # the map's step, and the count of steps at which pixels pause
+# The first two fields of every record.
+STATUS = variable("#status")  # one of those below
+STEPS = variable("#steps")  # taken so far, or attempts at them if they are adaptive
+
+# Constants, whose values the plan gives.
+DT = variable("#dt")  # s: the fixed step, or the unit in which an adaptive map counts its time
+TARGET = variable("#target")  # the count of steps at which pixels pause
 LARGEST = variable("#largest")  # a state beyond this has diverged
 
-# A pixel takes quick steps until it turns too fast for them, and careful steps from then on.
-QUICK, CAREFUL, HAPPENED, ENDED, DIVERGED, BARRED = range(
-    6
-)  # the last has too little energy, or no start
+# A pixel's status. shaders/map.wgsl and cpu_driver.py rely on the first two being those that run.
+QUICK = 0
+CAREFUL = 1
+HAPPENED = 2  # the measure's event
+ENDED = 3  # an adaptive pixel has reached the map's time
+DIVERGED = 4
+BARRED = 5  # it has too little energy for the event, or no start
+
+DIVERGED_SIZE = 1e15  # times the largest of the system's units
 
 
 def scale_values(scales: Scales) -> dict[str, float]:
-    """What a kernel needs to know of its system's sizes."""
+    """Give the values by which a kernel knows its system's `scales`."""
     sizes = {size_name(name): size for name, size in scales.sizes.items()}
-    return (
-        scales.typical
-        | sizes
-        | {LARGEST.name: 1e15 * max(scales.units[name] for name in scales.sizes)}
-    )
+    largest_unit = max(scales.units[name] for name in scales.sizes)
+    return scales.typical | sizes | {LARGEST.name: DIVERGED_SIZE * largest_unit}
 
 
-class Task(NamedTuple):
-    """All the numbers that a back end needs, in its precision. Pixels are numbered along the rows of x."""
+class MapInputs(NamedTuple):
+    """All the numbers that a back end needs, in its precision.
+
+    Attributes:
+        x: Each column's place on the horizontal axis. Pixels are numbered along the rows.
+        y: Each row's place on the vertical axis.
+        start_constants: Those of `MapPrograms.starts`.
+        step_constants: Those of `MapPrograms.steps`.
+    """
 
     x: NDArray[Any]
     y: NDArray[Any]
@@ -69,29 +87,55 @@ class Task(NamedTuple):
     step_constants: NDArray[Any]
 
 
-class Code(NamedTuple):
-    starts: Program  # "start", from a place on the two axes to a record, after any "turn"s of mechanics/starts.py
-    steps: Program  # "quick", "careful" and "result", from a record. The first constant is TARGET.
+class MapPrograms(NamedTuple):
+    """A kernel, as programs for one back end.
+
+    Attributes:
+        starts: Reads a place on the two axes, and then the fields of its assembly. "assemble", if
+            there is one, is an iteration towards the constraints. "start" gives the record.
+        steps: Reads a record. "quick" and "careful" give the next, and "result" the pixel's number.
+            The first constant is TARGET.
+        precision: "f32" or "f64".
+    """
+
+    starts: Program
+    steps: Program
     precision: str
 
-    def task(self, x: Array, y: Array, values: Mapping[str, float]) -> Task:
-        numbers = x, y, self.starts.constants(values), self.steps.constants(values)
+    def task(self, x: Array, y: Array, values: Mapping[str, float]) -> MapInputs:
+        """Give the inputs for columns at `x` and rows at `y`, from the kernel's `values`."""
+        arrays = (x, y, self.starts.constants(values), self.steps.constants(values))
         with np.errstate(over="ignore"):
-            return Task(*(each.astype(REAL[self.precision]) for each in numbers))
+            return MapInputs(*(array.astype(FLOAT_TYPES[self.precision]) for array in arrays))
 
 
 class MapKernel:
-    """`start`, `quick` and `careful` give each field of a pixel's record; `result` reads the record.
+    """The formulas that a pixel runs. A subclass sets the first six attributes.
 
-    The parameters in `zeros` must stay zero: their terms are left out of the slopes.
+    Args:
+        flow: The system's flow.
+        measure: What a pixel holds.
+        axes: The names of the values that vary across and up.
+        precision: "f32" or "f64".
+        zeros: Parameters that must stay zero, since their terms are left out of the derivatives.
+
+    Attributes:
+        is_adaptive: Whether each pixel chooses its own steps.
+        first_status: QUICK, or CAREFUL if there is no quick step.
+        start: Each field of the record at t = 0.
+        quick: Each field after a quick step.
+        careful: Each field after a careful step.
+        value: The measure's value, or its event's time in units of DT.
+        starts: How a place on the axes is assembled into a start.
+        axes: The two axes' variables.
     """
 
     is_adaptive: bool
-    first_status = CAREFUL
+    first_status: int
     start: State
     quick: State
     careful: State
-    value: Node  # the measure's; or an event's time, in units of DT
+    value: Node
 
     def __init__(
         self,
@@ -101,160 +145,228 @@ class MapKernel:
         precision: str,
         zeros: frozenset[str],
     ) -> None:
-        self.flow, self.equations, self.measure, self.precision = (
-            flow,
-            flow.equations,
-            measure,
-            precision,
-        )
+        self.flow = flow
+        self.equations = flow.equations
+        self.measure = measure
+        self.precision = precision
         self.starts = starts_of(self.equations.system, axes)
         self.axes = self.starts.axes
-        self._event, self._measured = flow.observed(
-            {0: measure.event or ZERO, 1: measure.value}
-        ).values()
-        slopes, self._settled = dict(flow.slopes), dict(flow.settled)
+        observed = flow.observed({"event": measure.event or ZERO, "value": measure.value})
+        self._event = observed["event"]
+        self._measured = observed["value"]
+
+        derivatives = dict(flow.slopes)
+        self._settled = dict(flow.settled)
         if EXPECTED_ENERGY not in measure.fields:
-            del slopes[EXPECTED_ENERGY], self._settled[EXPECTED_ENERGY]
+            del derivatives[EXPECTED_ENERGY]
+            del self._settled[EXPECTED_ENERGY]
         # Closed contacts need no projection of their own, since settling puts them right.
-        is_tied = self.equations.system.is_tied
-        self._projected = dict(self.equations.projected) if is_tied else {}
+        has_constraints = self.equations.system.is_tied
+        self._projected = dict(self.equations.projected) if has_constraints else {}
         if measure.has_tangents:
             variations = Variations(flow)
-            self._projected |= variations.projected if is_tied else {}
-            slopes, self._settled = slopes | variations.slopes, self._settled | variations.settled
-        self._slopes = substitute(slopes, {variable(name): ZERO for name in zeros})
+            derivatives |= variations.slopes
+            self._settled |= variations.settled
+            if has_constraints:
+                self._projected |= variations.projected
+        self._derivatives = substitute(derivatives, {variable(name): ZERO for name in zeros})
 
     @property
     def fields(self) -> list[Node]:
+        """The variables of a record, in order."""
         return list(self.start)
 
-    def _started(self, slack: Node, is_barred: Callable[[State, Node], Node], own: State) -> State:
-        """The record at t = 0, with the kernel's own fields."""
+    # For subclasses to build their start and steps from
+
+    def _first_record(
+        self, slack: Node, is_barred: Callable[[State, Node], Node], own_fields: State
+    ) -> State:
+        """Give the record at t = 0.
+
+        Args:
+            slack: An event that is due within this time acts at once.
+            is_barred: Says from a start and the measure's barrier whether to take no steps.
+            own_fields: The subclass's fields, with their first values.
+        """
         start = substitute(self.flow.start, self.starts.moved) | {TIME: ZERO}
         start |= substitute(self.flow.settled, start | {SLACK: slack})
         start = substitute(start, {TIME: ZERO})
+
         barred = is_barred(start, self.measure.barrier) if self.measure.barrier else ZERO
-        record = {
-            STATUS: where(barred | ~self.starts.exists, BARRED, self.first_status),
-            STEPS: ZERO,
-            **own,
-        }
+        status = where(barred | ~self.starts.exists, BARRED, self.first_status)
+        record = {STATUS: status, STEPS: ZERO, **own_fields}
+        record |= {name: start.get(name, ZERO) for name in self._settled}
+        record |= self._first_measure_fields(start)
+        # An axis that is a parameter differs from pixel to pixel, so it is a field too.
+        return record | {axis: axis for axis in self.axes if axis.name not in self.equations.shown}
+
+    def _first_measure_fields(self, start: State) -> State:
+        """Give the measure's fields at a start. A tangent must keep the constraints too."""
         fields = substitute(self.measure.fields, start)
-        if tangents := {name: each for name, each in self._projected.items() if name in fields}:
-            fields |= self.measure.normalised(fields | substitute(tangents, start | fields))
-        record |= {name: start.get(name, ZERO) for name in self._settled} | fields
-        return record | {each: each for each in self.axes if each.name not in self.equations.shown}
+        projections = {name: new for name, new in self._projected.items() if name in fields}
+        if projections:
+            projected = fields | substitute(projections, start | fields)
+            fields |= self.measure.normalised(projected)
+        return fields
+
+    def _unchanged_record(self) -> State:
+        return {field: field for field in self.fields}
+
+    def _record_if(self, condition: Node, new: State) -> State:
+        """Give a record with the new values where the condition holds, and otherwise the old."""
+        return {field: where(condition, new.get(field, field), field) for field in self.fields}
 
     def _stages(
         self,
         tableau: Tableau,
         now: Node,
         h: Node,
-        known: Callable[[State, float], State] = lambda moves, share: {},
+        shortcuts: Callable[[State, float], State] | None = None,
     ) -> list[State]:
-        """The slopes at each stage of an explicit step. `known` may give parts of a stage more cheaply."""
+        """Give the derivatives at each stage of an explicit step of length h.
+
+        `shortcuts` may give cheaper formulas for parts of a stage. It is told the stage's changes
+        from the step's start, and its fraction of the step.
+        """
         stages: list[State] = []
         for weights in tableau.stages:
-            moves, share = self._moves(weights, stages, h), math.fsum(weights)
-            there = {name: name + move for name, move in moves.items()} | {TIME: now + share * h}
-            stages.append(substitute(self._slopes, there | (known(moves, share) if share else {})))
+            changes = self._changes(weights, stages, h)
+            fraction = math.fsum(weights)
+            state = moved_by(changes, now + fraction * h)
+            if shortcuts and fraction:
+                state |= shortcuts(changes, fraction)
+            stages.append(substitute(self._derivatives, state))
         return stages
 
-    def _moves(self, weights: Sequence[float], stages: Sequence[State], h: Node) -> State:
-        """h times the weighted slopes. Equal weights share one product."""
-        groups = {
-            each: [stage for stage, weight in zip(stages, weights, strict=False) if weight == each]
-            for each in weights
-            if each
-        }
-        first = next(iter(groups), 0.0)
-        return {
-            name: (first * h)
-            * total(
-                weight / first * total(each[name] for each in group)
-                for weight, group in groups.items()
-            )
-            for name in self._slopes
-        }
+    def _changes(self, weights: Sequence[float], stages: Sequence[State], h: Node) -> State:
+        """Give h Σ weightⱼ kⱼ for each variable, with as few products as can be.
 
-    def _is_in_domain(self, stepped: State) -> Node:
-        """Of the energy and the measure's condition. Slopes alone would not tell: a logarithm's stay finite."""
-        inside = is_number(undecided(self._event))
-        for each in walk(self.equations.formulas[: self.equations.has_energy]):
-            if each.op == "log":
-                inside &= each.args[0] > 0
-            elif each.op == "atanh":
-                inside &= abs(each.args[0]) < 1
-        return substituted(inside, stepped)
-
-    def _is_bounded(self, stepped: State) -> Node:
-        return apply("within", total(abs(stepped[each]) for each in self.flow.variables), LARGEST)
-
-    def _without_contacts(self, record: State, stepped: State) -> tuple[State, Node]:
-        """The record as it is while no contact acts, and whether one does, in a step that ends at `stepped`."""
-        assert self.flow.contacts
-        contacts, modes = self.flow.contacts, self.equations.contact_modes
-        apart = dict.fromkeys(modes, ZERO)
-        causes = [*contacts.causes, *(guard > 0 for guard in contacts.guards)]
-        causes = [*substitute(substitute(dict(enumerate(causes)), stepped), apart).values()]
-        is_touched = reduce(Node.__or__, causes, largest(modes) > 0)
-        return substitute(substitute(record, apart), dict.fromkeys(causes, ZERO)), is_touched
+        Stages of equal weight are summed first, and the first weight is taken out as a factor.
+        """
+        stages_by_weight: dict[float, list[State]] = {}
+        for stage, weight in zip(stages, weights, strict=False):
+            if weight:
+                stages_by_weight.setdefault(weight, []).append(stage)
+        factor = next(iter(stages_by_weight), 0.0)
+        changes = {}
+        for name in self._derivatives:
+            terms = [
+                weight / factor * total(stage[name] for stage in group)
+                for weight, group in stages_by_weight.items()
+            ]
+            changes[name] = (factor * h) * total(terms)
+        return changes
 
     def _on_constraints(self, stepped: State) -> State:
         return stepped | substitute(self._projected, stepped)
 
     def _after_events(self, stepped: State, slack: Node) -> State:
-        """From the state at a step's end, time included."""
+        """Let the events that are due act at a step's end, and update the measure's fields."""
         settled = stepped | substitute(self._settled, stepped | {SLACK: slack})
         return settled | dict(self.measure.update(settled))
 
+    def _is_in_domain(self, stepped: State) -> Node:
+        """Say whether the energy and the measure's condition have values at a step's end.
+
+        The derivatives alone would not tell: those of a logarithm stay finite outside its domain.
+        """
+        is_inside = is_number(undecided(self._event))
+        energies = self.equations.formulas[:1] if self.equations.has_energy else []
+        for part in walk(energies):
+            if part.op == "log":
+                is_inside &= part.args[0] > 0
+            elif part.op == "atanh":
+                is_inside &= abs(part.args[0]) < 1
+        return substituted(is_inside, stepped)
+
+    def _is_bounded(self, stepped: State) -> Node:
+        return apply("within", total(abs(stepped[name]) for name in self.flow.variables), LARGEST)
+
+    @property
+    def _open_contacts(self) -> State:
+        """The replacements which say that every contact is open."""
+        return dict.fromkeys(self.equations.contact_modes, ZERO)
+
+    def _without_contacts(self, record: State, stepped: State) -> tuple[State, Node]:
+        """Simplify a new record for a step in which no contact acts.
+
+        Returns:
+            That record, and whether a contact does act in the step that ends at `stepped`.
+        """
+        contacts = self.flow.contacts
+        assert contacts
+        causes = [*contacts.causes, *(guard > 0 for guard in contacts.guards)]
+        causes = substitute_all(substitute_all(causes, stepped), self._open_contacts)
+        is_touched = largest(self.equations.contact_modes) > 0
+        for cause in causes:
+            is_touched |= cause
+        record = substitute(record, self._open_contacts)
+        return substitute(record, dict.fromkeys(causes, ZERO)), is_touched
+
+    # For the back ends
+
     @cached_property
     def result(self) -> Node:
-        finite = apply("within", total(map(abs, [*self._slopes, self.value])), math.inf)
-        value = (
-            where(apply("equal", STATUS, HAPPENED), self.value, math.nan)
-            if self.measure.event
-            else self.value
-        )
-        value = where(self.measure.pending, math.nan, value) if self.measure.pending else value
-        value = where(finite & (STATUS < DIVERGED), value, -math.inf)
-        can_be_barred = self.measure.barrier or self.starts.exists is not ONE
-        return where(apply("equal", STATUS, BARRED), math.inf, value) if can_be_barred else value
+        """A pixel's number: its value, NaN for not yet, −inf if it diverged or +inf if barred."""
+        measure = self.measure
+        result = self.value
+        if measure.event:
+            result = where(apply("equal", STATUS, HAPPENED), result, math.nan)
+        if measure.pending:
+            result = where(measure.pending, math.nan, result)
+        is_finite = apply("within", total(map(abs, [*self._derivatives, self.value])), math.inf)
+        result = where(is_finite & (STATUS < DIVERGED), result, -math.inf)
+        if measure.barrier or self.starts.exists is not ONE:
+            result = where(apply("equal", STATUS, BARRED), math.inf, result)
+        return result
 
-    def spelled(self, rules: Rules, in_lanes: bool) -> Code:
-        """As programs, by a back end's own rules.
+    def programs(self, rules: Rules, in_lanes: bool) -> MapPrograms:
+        """Write the kernel as programs for a back end.
 
-        In vector lanes, a step must itself leave alone a pixel that has another status or has reached TARGET.
+        Args:
+            rules: The back end's own spellings of operations.
+            in_lanes: Whether a step runs on a whole vector of pixels. It must then leave alone
+                those that have another status, or have reached TARGET.
         """
 
-        def step(record: State, status: int) -> Iterable[Node]:
-            due = apply("equal", STATUS, status) & (STEPS < TARGET) if in_lanes else ONE
-            return [_only_if(due, new, old) for old, new in record.items()]
+        def step(record: State, status: int) -> list[Node]:
+            is_due = apply("equal", STATUS, status) & (STEPS < TARGET) if in_lanes else ONE
+            return [_only_if(is_due, new, old) for old, new in record.items()]
 
         steps = {
-            "quick": [*step(self.quick, QUICK)],
-            "careful": [*step(self.careful, CAREFUL)],
+            "quick": step(self.quick, QUICK),
+            "careful": step(self.careful, CAREFUL),
             "result": [self.result],
         }
-        starts = {"start": [*self.start.values()]}
+        starts = {"start": list(self.start.values())}
         if self.starts.turn:
-            starts["turn"] = [*self.axes, *self.starts.turn.values()]
-        return Code(
+            starts["assemble"] = [*self.axes, *self.starts.turn.values()]
+        return MapPrograms(
             Program([*self.axes, *self.starts.fields], starts, self.precision, rules),
-            Program(self.fields, steps, self.precision, rules, [TARGET]),
+            Program(self.fields, steps, self.precision, rules, first_constants=[TARGET]),
             self.precision,
         )
 
     @cached_property
-    def code(self) -> Code:
-        return self.spelled({}, in_lanes=True)
+    def code(self) -> MapPrograms:
+        """The programs for numba."""
+        return self.programs({}, in_lanes=True)
 
     @property
     def lines(self) -> int:
-        """A measure of a step's cost."""
+        """How many operations a careful step has, as a measure of its cost."""
         return len(self.code.steps.routines["careful"].lines)
 
 
-def _only_if(due: Node, new: Node, old: Node) -> Node:
-    is_choice = new.op == "where" and new.args[2] is old  # and then one choice can do for both
-    return where(due & new.args[0], new.args[1], old) if is_choice else where(due, new, old)
+def moved_by(changes: State, time: Node) -> State:
+    """Give the state at a new `time`, in which the variables have had these `changes`."""
+    return {name: name + change for name, change in changes.items()} | {TIME: time}
+
+
+def _only_if(condition: Node, new: Node, old: Node) -> Node:
+    """Give where(condition, new, old), as one choice if `new` is itself a choice against `old`."""
+    if new.op == "where":
+        own_condition, chosen, otherwise = new.args
+        if otherwise is old:
+            return where(condition & own_condition, chosen, old)
+    return where(condition, new, old)

@@ -1,126 +1,215 @@
-"""A map that follows its settings and fills in as time advances, computed in a thread on records that stay resident."""
+"""The window's map, which follows its settings and fills in as time advances.
+
+It is computed in the background. New settings first get a *draft*, with as many pixels as can be
+had at once, and then ever larger ones up to the map itself. The map's tiles keep their records, so
+a later time goes on from an earlier one.
+"""
 
 import logging
 import math
 import threading
 import time
-from dataclasses import dataclass, replace
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pendula.codegen.gpu import GpuLost
-from pendula.errors import PendulaError
+from pendula.errors import Cancelled, PendulaError
 from pendula.maps.backend import AdaptiveJob, TileJob
-from pendula.maps.compute import Array, Cancelled
-from pendula.maps.layout import computed_pixels, tiles, write
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
-from pendula.maps.verify import verified
-from pendula.threads import cores, low_priority_pool
+from pendula.maps.tiles import computed_pixels, split_into_tiles, write_tile
+from pendula.maps.verify import trusted_pixels
+from pendula.threads import Task, cores, low_priority_pool
 
-DRAFT = 0.08  # s that the first picture of new settings should take
-PATIENCE = (
-    0.7  # s for which that picture is worth finishing, though the settings have changed again
-)
-FIRST_SIDE, SMALLEST_SIDE = (
-    48,
-    16,
-)  # pixels, of a draft: before any has been timed, and at the least
-UNNOTICED = 0.4  # s of work that need no progress bar
+Array = NDArray[np.float64]
+Jobs = dict[range, TileJob | AdaptiveJob]  # by their tiles' pixels
+
+DRAFT_SECONDS = 0.08  # that the first picture of new settings should take
+GRACE_SECONDS = 0.7  # for which that picture is worth finishing, though the settings change again
+UNNOTICED_SECONDS = 0.4  # of work that need no progress bar
+IDLE_SECONDS = 0.2  # between looks at whether the program is ending
+
+FIRST_DRAFT_SIDE = 48  # pixels, before any draft has been timed
+MIN_DRAFT_SIDE = 16
+DRAFT_GROWTH = 4  # of the side, from one draft to the next
+TILES_PER_THREAD = 4
+
+# While it sharpens, the picture so far is shown this often. A large one takes long to copy.
+MIN_SECONDS_BETWEEN_SHOWINGS = 0.15
+SHOWING_SECONDS_PER_PIXEL = 2e-8
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class LivePicture:
+    """One picture of a live map.
+
+    Attributes:
+        plan: The map's.
+        values: By (row, column). A draft has fewer than the plan has pixels.
+        steps: How many of the plan's steps it has had.
+        sharp: Whether every pixel is the map's own, and none a draft's.
+        trusted: If it has been verified, which pixels can be trusted.
+    """
+
     plan: MapPlan
-    values: Array  # fewer than the plan's pixels in a draft
+    values: Array
     steps: int
     sharp: bool
     trusted: NDArray[np.bool_] | None = None
+
+
+class _Activity(NamedTuple):
+    """What the background thread is doing, for the progress bar."""
+
+    title: str
+    fraction: float = 0.0
+    shown_from: float = 0.0  # by `time.perf_counter`
+
+
+class _Failure(NamedTuple):
+    plan: MapPlan
+    error: PendulaError
+
+
+@dataclass
+class _Pass:
+    """One pass over all the tiles of a map, or of a draft of it."""
+
+    plan: MapPlan  # the map's
+    grid: MapPlan  # the same, or its draft's
+    jobs: Jobs
+    since: int  # the steps that those jobs have taken
+    target: int
+    values: Array  # the picture that is being filled
+    is_first: bool  # whether these settings have no picture yet
+    title: str
+    full_bar: int  # the steps that the whole progress bar stands for
+    begun: float
+    shown_from: float  # when that bar appears
+    may_step: threading.Semaphore  # limits the tiles that take steps at once
+    pixel_steps: dict[range, float] = field(default_factory=dict)  # taken in this pass, by tile
 
 
 class _Outdated(Exception):
     """Something else is wanted now: other settings, or a smaller draft."""
 
 
+class _VerifyingOutdated(Exception):
+    """The settings are the same, but the picture that is being verified no longer needs it."""
+
+
 class LiveMap:
-    """Give it settings with `follow` and a count of steps with `want`. It never blocks the caller."""
+    """A map that is kept up to date in the background. It never blocks its caller.
+
+    Give it settings with `follow`, and a count of steps with `want`.
+
+    Args:
+        plan: The first settings.
+        steps: How many of its steps are wanted.
+        verify: Whether the finished picture is to be verified.
+        known: A picture of this very map, if there is one.
+
+    Attributes:
+        plan: The present settings.
+        verify: As given, or as `want` last set it.
+        latest: The latest picture, which may be of settings that have passed.
+        engine: The back end in words, once it is ready.
+    """
 
     def __init__(
-        self, plan: MapPlan, steps: int = 0, verify: bool = False, known: Frame | None = None
+        self, plan: MapPlan, steps: int = 0, verify: bool = False, known: LivePicture | None = None
     ) -> None:
-        """`known` is a picture of this very map."""
-        self.plan, self.verify, self.is_stopped = plan, verify, False
-        self.latest = (
-            replace(known, plan=plan) if known else None
-        )  # picture, perhaps of settings that have passed
-        self.engine = ""  # the back end in words, once it is ready
-        self._wanted, self._lock, self._wake = steps, threading.RLock(), threading.Event()
-        self._doing: tuple[str, float, float] | None = (
-            "Compiling",
-            0.0,
-            0.0,
-        )  # its share, and from when it is told
-        self._failed: tuple[MapPlan, PendulaError] | None = None
-        self._lost = ""  # why numba has taken over
-        self._tried: MapPlan | None = None  # the latest to have had its trial
-        self._cost = self._last_sweep = 0.0  # s, of a step of a pixel, and of the last sweep
+        self.plan = plan
+        self.verify = verify
+        self.latest = replace(known, plan=plan) if known else None
+        self.engine = ""
+        self._wanted_steps = steps
+        self._lock = threading.RLock()  # for `plan`, `verify` and the wanted steps together
+        self._activity: _Activity | None = _Activity("Compiling")
+        self._failure: _Failure | None = None
+        self._fallback_notice = ""  # why numba has taken over from the device
+        self._last_tried: MapPlan | None = None  # the latest plan to have had its trial
+        self._seconds_per_pixel_step = 0.0  # or 0 if that is not known
+        self._last_pass_seconds = 0.0
         self._threads = max(1, cores() - 1)  # one core is left to the window
-        threading.Thread(target=self._work, name="live map").start()
+        self._pool: ThreadPoolExecutor
+        self._task = Task("live map", self._work)
+        self._task.start()
+
+    # For the caller's thread
 
     def follow(self, plan: MapPlan, steps: int) -> None:
+        """Change to another `plan`, of which so many `steps` are wanted."""
         with self._lock:
-            if self._lost:
-                plan, notices = plan.changed("cpu"), plan.notices
-                plan.notices = [*notices, self._lost]
+            if self._fallback_notice:
+                notices = [*plan.notices, self._fallback_notice]
+                plan = plan.changed("cpu")
+                plan.notices = notices
             if plan.spans != self.plan.spans:  # another region may have no shortcuts, or only those
-                self._cost = 0.0
-            self.plan, self._wanted = plan, steps
-        self._wake.set()
+                self._seconds_per_pixel_step = 0.0
+            self.plan = plan
+            self._wanted_steps = steps
+        self._task.wake()
 
     def want(self, steps: int, verify: bool) -> None:
+        """Ask for at least so many `steps`, and say whether to `verify` the picture then."""
         with self._lock:
-            self._wanted, self.verify = max(steps, self._wanted), verify
-        self._wake.set()
+            self._wanted_steps = max(steps, self._wanted_steps)
+            self.verify = verify
+        self._task.wake()
+
+    def stop(self) -> None:
+        """End the background work for good."""
+        self._task.cancel()
 
     @property
-    def frame(self) -> Frame | None:
+    def is_stopped(self) -> bool:
+        """Whether it has been stopped, or the program is ending."""
+        return self._task.is_cancelled
+
+    @property
+    def frame(self) -> LivePicture | None:
         """The latest picture, if it is of the present settings."""
         latest = self.latest
-        return latest if latest and latest.plan is self.plan else None
+        if latest is None or latest.plan is not self.plan:
+            return None
+        return latest
 
     @property
     def fault(self) -> PendulaError | None:
-        failed = self._failed
-        return failed[1] if failed and failed[0] is self.plan else None
+        """Why the present settings cannot be computed, if they cannot."""
+        failure = self._failure
+        if failure is None or failure.plan is not self.plan:
+            return None
+        return failure.error
 
     @property
     def activity(self) -> tuple[str, float] | None:
-        doing = self._doing
-        return (
-            doing[:2] if doing and time.perf_counter() >= doing[2] and not self.is_stopped else None
-        )
+        """The title of the work and the fraction that is done, if it needs a progress bar."""
+        activity = self._activity
+        if activity is None or time.perf_counter() < activity.shown_from or self.is_stopped:
+            return None
+        return activity.title, activity.fraction
 
     @property
     def caught_up(self) -> bool:
-        frame = self.frame
-        if frame is None or not frame.sharp or frame.steps < self._wanted:
+        """Whether the latest picture is all that is wanted."""
+        picture = self.frame
+        if picture is None or not picture.sharp or picture.steps < self._wanted_steps:
             return False
-        return frame.trusted is not None or not self.verify
+        return picture.trusted is not None or not self.verify
 
-    def stop(self) -> None:
-        self.is_stopped = True
-        self._wake.set()
-
-    def _check(self, plan: MapPlan, safe_until: float = 0.0) -> None:
-        if self.is_stopped or not threading.main_thread().is_alive():
-            raise Cancelled
-        if plan is not self.plan and time.perf_counter() > safe_until:
-            raise _Outdated
+    # In the background
 
     def _work(self) -> None:
+        """Serve one plan after another, until it is stopped."""
         with low_priority_pool(max(2, self._threads)) as self._pool:
             while True:
                 plan = self.plan
@@ -131,147 +220,210 @@ class LiveMap:
                 except Cancelled:
                     return
                 except GpuLost as error:
-                    self._lost = f"{error} Numba computes the map instead."
-                    log.warning(self._lost)
-                    with self._lock:
-                        self.follow(self.plan, self._wanted)
+                    self._fall_back_to_numba(error)
                 except PendulaError as error:
-                    self._failed = plan, error
-                except Exception as error:  # or whoever waits for a frame would wait for ever
+                    self._failure = _Failure(plan, error)
+                except Exception as error:  # or whoever waits for a picture would wait for ever
                     log.exception("The map failed.")
-                    self._failed = plan, PendulaError(f"The map failed: {error}")
+                    self._failure = _Failure(plan, PendulaError(f"The map failed: {error}"))
+
+    def _fall_back_to_numba(self, error: GpuLost) -> None:
+        self._fallback_notice = f"{error} Numba computes the map instead."
+        log.warning(self._fallback_notice)
+        with self._lock:
+            self.follow(self.plan, self._wanted_steps)
+
+    def _check_still_wanted(self, plan: MapPlan, grace_until: float = 0.0) -> None:
+        """Raise if the work is stopped, or if another plan is wanted and any grace is over."""
+        self._task.check()
+        if plan is not self.plan and time.perf_counter() > grace_until:
+            raise _Outdated
 
     def _serve(self, plan: MapPlan) -> None:
-        """Until the settings change."""
+        """Do whatever a plan's picture lacks, until the settings change."""
         if not self.fault:
             self._prepare(plan)
-        jobs = dict[range, TileJob | AdaptiveJob]()
+        jobs: Jobs = {}
         while True:
-            self._wake.clear()
             with self._lock:
-                wanted, frame, is_idle = self._wanted, self.frame, self.caught_up or self.fault
-                self._check(plan)
+                wanted = self._wanted_steps
+                picture = self.frame
+                is_idle = self.caught_up or self.fault is not None
+                self._check_still_wanted(plan)
             if is_idle:
-                self._doing = None
-                self._wake.wait(0.2)
-            elif frame is None or not frame.sharp:
-                size = self._next_size(plan, frame, wanted)
-                self._sweep(plan, plan.like(size, plan) if size else plan, frame, jobs, wanted)
-            elif frame.steps < wanted:
-                self._sweep(plan, plan, frame, jobs, wanted)
+                self._activity = None
+                self._task.sleep(IDLE_SECONDS)
+            elif picture is None or not picture.sharp:
+                size = self._draft_size(plan, picture, wanted)
+                grid = plan.draft(size, plan) if size else plan
+                self._compute_picture(plan, grid, picture, jobs, wanted)
+            elif picture.steps < wanted:
+                self._compute_picture(plan, plan, picture, jobs, wanted)
             else:
-                self._verify(frame)
+                self._verify(picture)
 
     def _prepare(self, plan: MapPlan) -> None:
-        """The trial, and compiling. A slider cannot wait for those, so its first draft goes by the last trial."""
-        wanted, tried = self._wanted, self._tried
-        if (
-            tried
-            and plan.is_variant_of(tried)
-            and not self.frame
-            and (size := self._next_size(plan, None, wanted))
-        ):
-            self._sweep(plan, plan.like(size, tried), None, {}, wanted)
-        self._doing = ("Compiling", 0.0, time.perf_counter() + UNNOTICED * bool(self.engine))
+        """Run a plan's trial, and compile it.
+
+        A slider cannot wait for those, so before them it gets a draft that goes by the last trial.
+        """
+        wanted = self._wanted_steps
+        tried = self._last_tried
+        if tried and plan.is_variant_of(tried) and not self.frame:
+            size = self._draft_size(plan, None, wanted)
+            if size:
+                self._compute_picture(plan, plan.draft(size, tried), None, {}, wanted)
+
+        now = time.perf_counter()
+        delay = UNNOTICED_SECONDS if self.engine else 0.0
+        self._activity = _Activity("Compiling", shown_from=now + delay)
         latest = self.latest
-        patient_until = 0 if latest and latest.plan is plan else time.perf_counter() + PATIENCE
-        plan.accuracy(lambda reached: self._check(plan, patient_until))
-        adapter, self._tried = plan.backend.adapter, plan
-        self.engine = f"{f'wgpu on {adapter}' if adapter else 'numba'}, {plan.precision}"
+        has_picture = latest is not None and latest.plan is plan
+        grace_until = 0.0 if has_picture else now + GRACE_SECONDS
+        plan.accuracy(lambda reached: self._check_still_wanted(plan, grace_until))
+        adapter = plan.backend.adapter
+        self._last_tried = plan
+        backend = f"wgpu on {adapter}" if adapter else "numba"
+        self.engine = f"{backend}, {plan.precision}"
 
-    def _next_size(self, plan: MapPlan, frame: Frame | None, steps: int) -> list[int] | None:
-        """Of a draft: first as many pixels as can be had at once, and then ever more. None for the map itself."""
-        size = len(plan.x), len(plan.y)
-        if frame:
-            side: float = 4 * max(frame.values.shape)
-            is_worthwhile = 2.5 * side < max(size)
+    def _draft_size(
+        self, plan: MapPlan, earlier: LivePicture | None, steps: int
+    ) -> list[int] | None:
+        """Give the next draft's width and height, or None if it would be nearly the map's own."""
+        size = (len(plan.x), len(plan.y))
+        full_side = max(size)
+        side: float
+        if earlier:
+            side = DRAFT_GROWTH * max(earlier.values.shape)
+            is_worthwhile = 2.5 * side < full_side
         else:
-            share = DRAFT / (self._cost * (steps + 1) * math.prod(size)) if self._cost else None
-            side = max(SMALLEST_SIDE, max(size) * share**0.5) if share else FIRST_SIDE
-            side = 2 ** (math.floor(4 * math.log2(side)) / 4)  # a size that wavers would shimmer
-            is_worthwhile = steps > 0 and 1.3 * side < max(size)
-        return [max(1, round(side * each / max(size))) for each in size] if is_worthwhile else None
+            side = FIRST_DRAFT_SIDE
+            if self._seconds_per_pixel_step:
+                full_seconds = self._seconds_per_pixel_step * (steps + 1) * math.prod(size)
+                side = max(MIN_DRAFT_SIDE, full_side * (DRAFT_SECONDS / full_seconds) ** 0.5)
+            # Round down to a quarter of an octave, since a size that wavers would shimmer.
+            side = 2 ** (math.floor(4 * math.log2(side)) / 4)
+            is_worthwhile = steps > 0 and 1.3 * side < full_side
+        if not is_worthwhile:
+            return None
+        return [max(1, round(side * length / full_side)) for length in size]
 
-    def _sweep(
-        self,
-        plan: MapPlan,
-        grid: MapPlan,
-        earlier: Frame | None,
-        jobs: dict[range, TileJob | AdaptiveJob],
-        target: int,
+    def _compute_picture(
+        self, plan: MapPlan, grid: MapPlan, earlier: LivePicture | None, jobs: Jobs, target: int
     ) -> None:
-        """Bring every tile of the plan, or of a draft of it, up to the target."""
-        begun, shape = time.perf_counter(), (len(grid.y), len(grid.x))
-        is_new, sharpens = not jobs, bool(earlier and not earlier.sharp)
-        jobs = jobs if grid is plan else {}
-        values = _enlarged(earlier.values, shape) if earlier and sharpens else np.empty(shape)
-        since = 0 if is_new or not earlier or plan.is_adaptive else earlier.steps
-        quiet = 0 if sharpens or (earlier and self._last_sweep > UNNOTICED) else UNNOTICED
-        title, done = "Sharpening" if sharpens else "Computing", dict[range, float]()
-        is_cpu = grid.backend.name == "cpu"
-        parts = tiles(grid, 4 * self._threads if is_cpu and self._threads > 1 else 1)
-        turn = threading.Semaphore(self._threads if is_cpu else 1)
+        """Bring every tile up to a count of steps, and make that the latest picture.
 
-        def bring_up(pixels: range) -> None:
-            def tick(reached: int) -> None:
-                self._check(plan, 0 if earlier else begun + PATIENCE)
-                done[pixels] = len(pixels) * (reached - since)
-                steps = since + sum(done.copy().values()) / computed_pixels(grid)
-                self._doing = (
-                    title,
-                    steps / max(1, target, 0 if is_new else plan.steps),
-                    begun + quiet,
-                )
-                is_far_too_large = (
-                    0 < steps < target / 2 and (seconds := time.perf_counter() - begun) > 4 * DRAFT
-                )
-                if is_far_too_large and not earlier and max(shape) > 2 * SMALLEST_SIDE:
-                    self._cost = seconds / (values.size * steps)
-                    raise _Outdated
+        Args:
+            plan: The map's.
+            grid: The same, or that of a draft of it.
+            earlier: The last picture of these settings, if there is one.
+            jobs: Those of the map's own tiles, which are kept here from one picture to the next.
+            target: The count of steps.
+        """
+        is_from_start = not jobs
+        is_sharpening = earlier is not None and not earlier.sharp
+        work = self._begin_pass(plan, grid, earlier, jobs, target)
+        is_threaded = grid.backend.name == "cpu" and self._threads > 1
+        tiles = split_into_tiles(grid, TILES_PER_THREAD * self._threads if is_threaded else 1)
 
-            with turn:
-                tick(since)
-                job = jobs[pixels] = jobs.get(pixels) or grid.job(pixels)
-                finished = job.advance(target, tick)
-            write(grid, finished, values)
+        values = work.values
+        pause = max(MIN_SECONDS_BETWEEN_SHOWINGS, SHOWING_SECONDS_PER_PIXEL * values.size)
+        last_shown = work.begun
+        for _ in self._pool.map(lambda pixels: self._compute_tile(work, pixels), tiles):
+            if is_sharpening and time.perf_counter() > last_shown + pause:
+                self.latest = LivePicture(plan, values.copy(), target, sharp=False)
+                last_shown = time.perf_counter()
 
-        shown = begun
-        for _ in self._pool.map(bring_up, parts):
-            if earlier and sharpens and time.perf_counter() > shown + max(0.15, 2e-8 * values.size):
-                self.latest, shown = (
-                    Frame(plan, values.copy(), target, sharp=False),
-                    time.perf_counter(),
-                )
-        self._last_sweep = time.perf_counter() - begun
-        if is_new and target:
-            self._cost = self._last_sweep / (values.size * (target + 1))
-        self.latest = Frame(plan, values, target, sharp=grid is plan)
-        if is_new and grid is plan:
-            found = plan.start_notices(int(np.count_nonzero(values == np.inf)))
-            plan.notices = [*dict.fromkeys(plan.notices + found)]
+        self._last_pass_seconds = time.perf_counter() - work.begun
+        if is_from_start and target:
+            self._seconds_per_pixel_step = self._last_pass_seconds / (values.size * (target + 1))
+        self.latest = LivePicture(plan, values, target, sharp=grid is plan)
+        if is_from_start and grid is plan:
+            notices = plan.start_notices(int(np.count_nonzero(values == np.inf)))
+            plan.notices = list(dict.fromkeys(plan.notices + notices))
 
-    def _verify(self, frame: Frame) -> None:
-        class Stale(Exception):
-            pass
+    def _begin_pass(
+        self, plan: MapPlan, grid: MapPlan, earlier: LivePicture | None, jobs: Jobs, target: int
+    ) -> _Pass:
+        """Set up the pass for `_compute_picture`, which says what the arguments are."""
+        begun = time.perf_counter()
+        shape = (len(grid.y), len(grid.x))
+        title = "Computing"
+        delay = UNNOTICED_SECONDS
+        if earlier and not earlier.sharp:
+            title = "Sharpening"
+            delay = 0.0
+            values = _enlarged(earlier.values, shape)
+        else:
+            values = np.empty(shape)
+        if earlier and self._last_pass_seconds > UNNOTICED_SECONDS:
+            delay = 0.0
+        since = 0
+        if jobs and earlier and not plan.is_adaptive:  # adaptive jobs always begin again
+            since = earlier.steps
+        return _Pass(
+            plan=plan,
+            grid=grid,
+            jobs=jobs if grid is plan else {},
+            since=since,
+            target=target,
+            values=values,
+            is_first=earlier is None,
+            title=title,
+            full_bar=max(1, target, plan.steps if jobs else 0),
+            begun=begun,
+            shown_from=begun + delay,
+            may_step=threading.Semaphore(self._threads if grid.backend.name == "cpu" else 1),
+        )
 
-        def progress(share: float) -> None:
-            self._check(frame.plan)
-            if self._wanted > frame.steps or not self.verify:
-                raise Stale
-            self._doing = ("Verifying", share, 0.0)
+    def _compute_tile(self, work: _Pass, pixels: range) -> None:
+        """Bring one tile up to the pass's target, in a thread of the pool."""
 
-        try:
+        def tick(reached: int) -> None:
+            work.pixel_steps[pixels] = len(pixels) * (reached - work.since)
+            self._report_progress(work)
+
+        with work.may_step:
+            tick(work.since)
+            if pixels not in work.jobs:
+                work.jobs[pixels] = work.grid.job(pixels)
+            tile = work.jobs[pixels].advance(work.target, tick)
+        write_tile(work.grid, tile, work.values)
+
+    def _report_progress(self, work: _Pass) -> None:
+        """Move the progress bar, or raise if the pass should be given up."""
+        self._check_still_wanted(work.plan, work.begun + GRACE_SECONDS if work.is_first else 0.0)
+        pixel_steps = sum(work.pixel_steps.copy().values())  # other threads add to it
+        steps = work.since + pixel_steps / computed_pixels(work.grid)
+        self._activity = _Activity(work.title, steps / work.full_bar, work.shown_from)
+
+        # A first draft that proves far too large gives way to a smaller one.
+        seconds = time.perf_counter() - work.begun
+        is_far_too_slow = 0 < steps < work.target / 2 and seconds > 4 * DRAFT_SECONDS
+        can_shrink = max(work.values.shape) > 2 * MIN_DRAFT_SIDE
+        if work.is_first and is_far_too_slow and can_shrink:
+            self._seconds_per_pixel_step = seconds / (work.values.size * steps)
+            raise _Outdated
+
+    def _verify(self, picture: LivePicture) -> None:
+        """Verify a picture, unless a later one comes to be wanted, or verifying is switched off."""
+
+        def progress(fraction: float) -> None:
+            self._check_still_wanted(picture.plan)
+            if self._wanted_steps > picture.steps or not self.verify:
+                raise _VerifyingOutdated
+            self._activity = _Activity("Verifying", fraction)
+
+        with suppress(_VerifyingOutdated):
             progress(0)
-            trusted = verified(
-                frame.plan, frame.values, Workers(self._threads), progress, frame.steps
-            )
-        except Stale:
-            return
-        self.latest = replace(frame, trusted=trusted)
+            workers = Workers(self._threads)
+            trusted = trusted_pixels(picture.plan, picture.values, workers, progress, picture.steps)
+            self.latest = replace(picture, trusted=trusted)
 
 
 def _enlarged(values: Array, shape: tuple[int, int]) -> Array:
-    rows, columns = (
-        np.arange(new) * old // new for new, old in zip(shape, values.shape, strict=True)
-    )
+    """Enlarge a picture to a shape, by its nearest pixels."""
+    height, width = shape
+    rows = np.arange(height) * values.shape[0] // height
+    columns = np.arange(width) * values.shape[1] // width
     return np.asarray(values[rows][:, columns], order="C")

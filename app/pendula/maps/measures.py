@@ -1,9 +1,34 @@
-"""What a pixel holds. A measure adds fields to a pixel's record, and says how to read the result from them."""
+"""What a pixel holds: the measures of a map.
+
+To add a measure, write one function here that gives a `Measure`, and decorate it with the ways in
+which a user may write it. This one would be the greatest value that a formula reaches:
+
+    @measure_kind("peak:FORMULA")
+    def _peak(request: MeasureRequest) -> Measure:
+        formula = request.read_formula()
+        peak = variable("#peak")  # a field of the pixel's record. No user's name begins with #.
+
+        def update(stepped: State) -> State:
+            return {peak: largest([peak, substituted(formula, stepped)])}
+
+        label = f"Peak {request.argument}"
+        return Measure(label, value=peak, fields={peak: formula}, update=update)
+
+All its formulas are nodes of the expression graph, so choose with `where` and never with `if`. Both
+back ends, fixed and adaptive steps, the mirror shortcut, Verify, the colours, `Lab.map` and the
+command then work with no other change. `update` sees only the ends of steps, and adaptive steps
+can be long. For a moment that must be located within a step, use `event`.
+
+Then tell users of it: where docs/ lists the measures, in the help of the `map` command, and in
+the suggestions of the window's Measure field. A search for "energy-error" finds them all. Test it
+against a closed form in tests/maps/test_measures.py.
+"""
 
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import (
@@ -24,195 +49,309 @@ from pendula.algebra.translate import translate
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import EXPECTED_ENERGY, TIME, Equations, tangent_of
 from pendula.errors import InputError, unknown, within
-from pendula.integrators.trajectory import size_name
+from pendula.integrators.state import size_name
 from pendula.model.system import OFF_TARGET, System
 
-State = Mapping[Node, Node]
+State = Mapping[Node, Node]  # a formula for each of some variables
 
-ERASED = -36  # in place of the logarithm of a tangent of which coming to rest has left nothing
-KINDS = (
-    "flip",
-    "flip:NAME",
-    "flip:any",
-    "when:CONDITION",
-    "value:FORMULA",
-    "recovery",
-    "lyapunov",
-    "energy-error",
-)
 RECOVERED = 0.01  # of a radian, the longest length, or either in the system's own time
+RESCALING = 10  # doublings by which a tangent is scaled, once it has grown or shrunk by as many
+ERASED = -36  # stands for the logarithm of a tangent of which coming to rest has left nothing
+
+# Fields that measures add to a pixel's record.
+_LAST_OFF_TARGET = variable("#last off target")  # s
+_DOUBLINGS = variable("#doublings")  # that have been scaled out of the tangent
+
+
+def _bottom_field(angle: str) -> Node:
+    """Give the field for the multiple of 2π that is nearest to an angle's start."""
+    return variable(f"#bottom of {angle}")
+
+
+def _no_fields(state: State) -> State:
+    return {}
 
 
 @dataclass(frozen=True, eq=False)
 class Measure:
+    """What a pixel holds: the time of an `event`, or else a `value` at the end.
+
+    Its formulas may name the time, the system's variables and parameters, and its own `fields`.
+
+    Attributes:
+        label: For the colour bar.
+        unit: Likewise.
+        event: A condition. A pixel stops when it is first true, and holds that time. One in which
+            it never is holds NaN.
+        value: What a pixel holds at the end, if there is no `event`.
+        pending: A condition. If it is true at the end, the pixel holds NaN, for "not yet".
+        fields: Further numbers that each pixel keeps, each with its value at the start.
+        update: Gives those fields after a step. It is given the formulas of the state at the step's
+            end. A field's own variable stands for its value before the step.
+        has_tangents: Whether one direction of the variational flow is integrated too. The `fields`
+            must then start it.
+        normalised: Gives that tangent at length 1, from the fields.
+        sizes: For fields that adaptive steps must keep accurate, the size of each.
+        barrier: The least energy at which the event can happen, if that is known.
+        is_angle: Whether the value is one, so that its colours repeat.
+        is_error: Whether the value is an error of the method, whose true value is zero.
+    """
+
     label: str
     unit: str = ""
-    event: Node | None = None  # a pixel holds the time at which this is first seen to be true,
-    value: Node = ZERO  # or else this at the end
-    pending: Node | None = None  # unless this is true then
-    fields: State = field(default_factory=dict)  # further fields, from the starting state
-    update: Callable[[State], State] = lambda stepped: {}  # those fields after a step
-    normalised: Callable[[State], State] = (
-        lambda fields: {}
-    )  # their tangent, brought back to length 1
-    sizes: State = field(default_factory=dict)  # of those that an adaptive step must keep accurate
-    has_tangents: bool = False  # whether a direction of the variational flow goes along
-    barrier: Node | None = None  # the least energy at which the event can happen
+    event: Node | None = None
+    value: Node = ZERO
+    pending: Node | None = None
+    fields: State = field(default_factory=dict)
+    update: Callable[[State], State] = _no_fields
+    has_tangents: bool = False
+    normalised: Callable[[State], State] = _no_fields
+    sizes: State = field(default_factory=dict)
+    barrier: Node | None = None
     is_angle: bool = False
     is_error: bool = False
 
     @property
     def is_time(self) -> bool:
         """Whether a pixel holds a time, or NaN for not yet."""
-        return bool(self.event or self.pending)
+        return self.event is not None or self.pending is not None
+
+
+class MeasureRequest(NamedTuple):
+    """A user's choice of measure, for one system.
+
+    Attributes:
+        equations: The system's.
+        argument: What the user wrote after the colon, or "".
+        parameters: The names of the experiment's numbers, which a formula may use.
+    """
+
+    equations: Equations
+    argument: str
+    parameters: tuple[str, ...]
+
+    def read_formula(self) -> Node:
+        """Read the argument as a formula."""
+        return self.equations.read(self.argument, self.parameters)
+
+    def read_condition(self) -> Node:
+        """Read the argument as a condition."""
+        return self.equations.read(self.argument, self.parameters, is_condition=True)
+
+
+MeasureBuilder = Callable[[MeasureRequest], Measure]
+
+# Each way of writing a measure, such as "when:CONDITION", with the function that builds it.
+MEASURES: dict[str, MeasureBuilder] = {}
+
+
+def measure_kind(*forms: str) -> Callable[[MeasureBuilder], MeasureBuilder]:
+    """Decorate the function that builds a measure, to enter it in MEASURES.
+
+    Args:
+        *forms: How it is written, in lower case, as an error lists the choices. It takes an
+            argument only if one of them has a colon.
+    """
+
+    def register(build: MeasureBuilder) -> MeasureBuilder:
+        MEASURES.update(dict.fromkeys(forms, build))
+        return build
+
+    return register
 
 
 @lru_cache(maxsize=32)
 def measure_of(system: System, text: str, parameters: tuple[str, ...]) -> Measure:
-    equations, (kind, _, rest) = derive(system), (part.strip() for part in text.partition(":"))
+    """Build the measure that a user wrote, or raise InputError.
+
+    Args:
+        system: What is mapped.
+        text: Such as "flip" or "value:x + 1".
+        parameters: The names of the experiment's numbers, which a formula may use.
+    """
+    kind, _, argument = text.partition(":")
+    request = MeasureRequest(derive(system), argument.strip(), parameters)
     with within("measure"):
-        match kind.lower(), rest:
-            case "flip", _:
-                return _flip(rest, equations)
-            case "when", _:
-                return Measure(
-                    f"Time until {rest}",
-                    "s",
-                    event=equations.read(rest, parameters, is_condition=True),
-                )
-            case "value", _:
-                value = equations.read(rest, parameters)
-                return Measure(rest, value=value, is_angle=value.name in equations.angles)
-            case "recovery", "":
-                return _recovery(equations)
-            case "lyapunov", "":
-                return _lyapunov(equations)
-            case "energy-error", "":
-                if not equations.has_energy:
-                    raise InputError("this system has no energy. Use Verify to see its errors.")
-                error, expected = (
-                    abs(equations.energy - EXPECTED_ENERGY),
-                    {EXPECTED_ENERGY: equations.energy},
-                )
-                return Measure("Energy error", "J", value=error, fields=expected, is_error=True)
-        raise unknown("measure", text, KINDS)
+        for form, build in MEASURES.items():
+            name, _, placeholder = form.partition(":")
+            if name == kind.strip().lower() and (placeholder or not request.argument):
+                return build(request)
+        raise unknown("measure", text, MEASURES)
 
 
-def _flip(which: str, equations: Equations) -> Measure:
+@measure_kind("flip", "flip:NAME", "flip:any")
+def _flip(request: MeasureRequest) -> Measure:
+    """The time until an angle first passes over the top. By default it is the last angle."""
+    equations = request.equations
     if not equations.angles:
         raise InputError("this system has no angle to flip. Use value:FORMULA or when:CONDITION.")
-    names = equations.angles if which == "any" else [which or equations.angles[-1]]
+    names = list(equations.angles)
+    if request.argument != "any":
+        names = [request.argument or names[-1]]
     if names[0] not in equations.angles:
-        raise unknown("angle", which, [*equations.angles, "any"])
-    bottoms = {variable(f"#bottom of {name}"): variable(name) for name in names}
-    declared = {
-        angle.name: translate(energy) for angle, energy in equations.system.barriers.items()
-    }
+        raise unknown("angle", request.argument, [*equations.angles, "any"])
+
+    bottoms = {}
+    swings = []
+    for name in names:
+        angle = variable(name)
+        bottoms[_bottom_field(name)] = math.tau * apply("round", angle / math.tau)
+        swings.append(abs(angle - _bottom_field(name)))
     return Measure(
         "Time to first flip",
         "s",
-        event=largest(abs(angle - bottom) for bottom, angle in bottoms.items()) > math.pi,
-        fields={
-            bottom: math.tau * apply("round", angle / math.tau) for bottom, angle in bottoms.items()
-        },
-        barrier=-largest(-declared[name] for name in names)
-        if declared.keys() >= set(names)
-        else None,
+        event=largest(swings) > math.pi,
+        fields=bottoms,
+        barrier=_lowest_barrier(equations.system, names),
     )
 
 
-def _recovery(equations: Equations) -> Measure:
-    """The settling time: when it was last off its target. To pass by on the way to a fall is no recovery."""
-    if OFF_TARGET not in equations.parts:
+def _lowest_barrier(system: System, angles: list[str]) -> Node | None:
+    """Give the least energy at which any of the angles can flip, if each has one declared."""
+    declared = {angle.name: translate(energy) for angle, energy in system.barriers.items()}
+    if any(name not in declared for name in angles):
+        return None
+    return -largest(-declared[name] for name in angles)
+
+
+@measure_kind("when:CONDITION")
+def _when(request: MeasureRequest) -> Measure:
+    """The time until a condition is first true."""
+    return Measure(f"Time until {request.argument}", "s", event=request.read_condition())
+
+
+@measure_kind("value:FORMULA")
+def _value(request: MeasureRequest) -> Measure:
+    """A formula's value at the end."""
+    value = request.read_formula()
+    return Measure(request.argument, value=value, is_angle=value.name in request.equations.angles)
+
+
+@measure_kind("recovery")
+def _recovery(request: MeasureRequest) -> Measure:
+    """The settling time: when the system was last off its controller's target.
+
+    So to pass by the target on the way to a fall is no recovery.
+    """
+    parts = request.equations.parts
+    if OFF_TARGET not in parts:
         raise InputError("recovery needs the controller lqr. For another, use when:CONDITION.")
-    is_off, last = ~(equations.parts[OFF_TARGET] < RECOVERED), variable("#last off target")
+    is_off_target = ~(parts[OFF_TARGET] < RECOVERED)
 
     def update(stepped: State) -> State:
-        return {last: substituted(where(is_off, TIME, last), stepped)}
+        latest = where(is_off_target, TIME, _LAST_OFF_TARGET)
+        return {_LAST_OFF_TARGET: substituted(latest, stepped)}
 
     return Measure(
-        "Time to recover", "s", value=last, fields={last: ZERO}, update=update, pending=is_off
+        "Time to recover",
+        "s",
+        value=_LAST_OFF_TARGET,
+        pending=is_off_target,
+        fields={_LAST_OFF_TARGET: ZERO},
+        update=update,
+    )
+
+
+@measure_kind("lyapunov")
+def _lyapunov(request: MeasureRequest) -> Measure:
+    """The finite-time Lyapunov exponent: log(|v(t)| / |v(0)|) / t, for one tangent vector v."""
+    equations = request.equations
+    tangents = [tangent_of(name) for name in equations.variables]
+    units = dict(zip(tangents, _tangent_units(equations), strict=True))
+    in_units = [tangent * (1 / unit) for tangent, unit in units.items()]
+    squared_length = dot(in_units, in_units)
+
+    # No two components are alike, so that it lies along no symmetry.
+    components = [1 / math.sqrt(index + 1) for index in range(len(tangents))]
+    start = {
+        tangent: component / math.hypot(*components) * units[tangent]
+        for tangent, component in zip(tangents, components, strict=True)
+    }
+
+    def rescaled(stepped: State) -> State:
+        """Keep the tangent in range. Scaling by powers of two is exact, and needs no logarithm."""
+        new_squared_length = substituted(squared_length, stepped)
+        is_large = new_squared_length > 4.0**RESCALING
+        is_small = new_squared_length < 4.0**-RESCALING
+        scale = where(is_large, 2.0**-RESCALING, where(is_small, 2.0**RESCALING, 1))
+        doublings = _DOUBLINGS + where(is_large, RESCALING, where(is_small, -RESCALING, 0))
+        if equations.contact_modes:  # coming to rest on one may leave nothing but rounding
+            is_left = new_squared_length > ROUNDING * squared_length
+            scale = where(is_left, scale, 0)
+            doublings = where(is_left, doublings, 0)
+        all_tangents = [*tangents, *map(tangent_of, equations.memory)]
+        scaled = {tangent: stepped[tangent] * scale for tangent in all_tangents}
+        return scaled | {_DOUBLINGS: doublings}
+
+    def normalised(fields: State) -> State:
+        return substitute({tangent: tangent * squared_length**-0.5 for tangent in tangents}, fields)
+
+    log_length = where(squared_length > 0, 0.5 * apply("log", squared_length), ERASED)
+    log_growth = _DOUBLINGS * math.log(2) + log_length
+    return Measure(
+        "Lyapunov exponent",
+        "1/s",
+        value=where(TIME > 0, log_growth / TIME, 0),
+        fields=start | {_DOUBLINGS: ZERO},
+        update=rescaled,
+        has_tangents=True,
+        normalised=normalised,
+        sizes={tangent: unit * total(map(abs, in_units)) for tangent, unit in units.items()},
     )
 
 
 def _tangent_units(equations: Equations) -> list[Node]:
-    """Changes in the variables that count alike, as in analysis/lyapunov.py. A harmonic swing keeps their length.
+    """Give a change in each variable such that all count alike, as the Lyapunov instrument does.
 
-    They are those of the map's usual start, with each pixel's own parameters.
+    In these units a harmonic oscillation keeps a tangent's length. They are those of the map's
+    usual start, with each pixel's own parameters.
     """
     if equations.system.is_tied or not equations.inertias:
-        sizes = [variable(size_name(each.name)) for each in equations.variables]
+        sizes = [variable(size_name(name.name)) for name in equations.variables]
         return [where(size > 0, size, 1) for size in sizes]
     count = len(equations.inertias)
-    places, speeds = equations.variables[:count], equations.variables[count:]
-    usual = {
-        each: placed(each, AT_START) for each in (TIME, *equations.variables, *equations.memory)
-    }
+    positions = equations.variables[:count]
+    velocities = equations.variables[count:]  # or momenta
+    momenta = equations.canonical[count:]
+    state = (TIME, *equations.variables, *equations.memory)
+    usual_start = {name: placed(name, AT_START) for name in state}
 
-    def slope(formula: Node, along: Node) -> Node:
-        return substituted(abs(gradient(formula, [along])[0]), usual)
+    def sensitivity(formula: Node, to: Node) -> Node:
+        return substituted(abs(gradient(formula, [to])[0]), usual_start)
 
-    slopes = equations.free_slopes
-    stiffness = total(
-        slope(slopes[q], v) * slope(slopes[v], q) for q, v in zip(places, speeds, strict=True)
+    rates = equations.free_slopes
+    squared_frequency = total(
+        sensitivity(rates[q], v) * sensitivity(rates[v], q)
+        for q, v in zip(positions, velocities, strict=True)
     )
-    time = typical("t") * _positive(placed(stiffness, AT_START) / stiffness) ** 0.5
-    roots = [_positive(substituted(abs(each), usual)) ** 0.5 for each in equations.inertias]
-    masses = [
-        _positive(slope(momentum, v))
-        for momentum, v in zip(equations.canonical[count:], speeds, strict=True)
-    ]
-    # Only their ratios matter, and f32 must hold them.
-    longest = roots[0] * _positive(typical(places[0].name))
-    return [longest / root for root in roots] + [
-        longest * root / (mass * time) for root, mass in zip(roots, masses, strict=True)
-    ]
+    squared_slowness = _positive_or_1(placed(squared_frequency, AT_START) / squared_frequency)
+    own_time = typical("t") * squared_slowness**0.5
+
+    inertias = [substituted(abs(inertia), usual_start) for inertia in equations.inertias]
+    root_inertias = [_positive_or_1(inertia) ** 0.5 for inertia in inertias]
+    # Only the ratios of the units matter, and f32 must hold them.
+    reference = root_inertias[0] * _positive_or_1(typical(positions[0].name))
+    units = [reference / root for root in root_inertias]
+    for root, momentum, velocity in zip(root_inertias, momenta, velocities, strict=True):
+        mass = _positive_or_1(sensitivity(momentum, velocity))
+        units.append(reference * root / (mass * own_time))
+    return units
 
 
-def _positive(value: Node) -> Node:
-    """Or else 1."""
+def _positive_or_1(value: Node) -> Node:
     return where((value > 0) & apply("within", value, math.inf), value, 1)
 
 
-def _lyapunov(equations: Equations) -> Measure:
-    """The growth of one tangent vector."""
-    units = dict(zip(map(tangent_of, equations.variables), _tangent_units(equations), strict=True))
-    doublings = variable("#doublings")
-    # No two parts alike, so that it lies along no symmetry.
-    parts = [1 / math.sqrt(i + 1) for i in range(len(units))]
-    start = {
-        each: part / math.hypot(*parts) * unit
-        for (each, unit), part in zip(units.items(), parts, strict=True)
-    }
-    scaled = [each * (1 / unit) for each, unit in units.items()]
-    square = dot(scaled, scaled)
-
-    def update(stepped: State) -> State:
-        size = substituted(square, stepped)
-        large, small = (
-            size > 2.0**20,
-            size < 2.0**-20,
-        )  # scaling by powers of two needs no logarithm
-        scale, count = (
-            where(large, 2.0**-10, where(small, 2.0**10, 1)),
-            doublings + where(large, 10, where(small, -10, 0)),
-        )
-        if equations.contact_modes:  # coming to rest on one may leave nothing but rounding
-            is_left = size > ROUNDING * square
-            scale, count = where(is_left, scale, 0), where(is_left, count, 0)
-        tangents = {
-            name: stepped[name] * scale for name in (*units, *map(tangent_of, equations.memory))
-        }
-        return tangents | {doublings: count}
-
-    growth = doublings * math.log(2) + where(square > 0, 0.5 * apply("log", square), ERASED)
+@measure_kind("energy-error")
+def _energy_error(request: MeasureRequest) -> Measure:
+    """How far the energy at the end is from what the start and the work done would give."""
+    equations = request.equations
+    if not equations.has_energy:
+        raise InputError("this system has no energy. Use Verify to see its errors.")
     return Measure(
-        "Lyapunov exponent",
-        "1/s",
-        value=where(TIME > 0, growth / TIME, 0),
-        fields=start | {doublings: ZERO},
-        update=update,
-        normalised=lambda fields: substitute({each: each * square**-0.5 for each in units}, fields),
-        sizes={each: unit * total(map(abs, scaled)) for each, unit in units.items()},
-        has_tangents=True,
+        "Energy error",
+        "J",
+        value=abs(equations.energy - EXPECTED_ENERGY),
+        fields={EXPECTED_ENERGY: equations.energy},
+        is_error=True,
     )

@@ -1,7 +1,12 @@
-"""Pixels that are mirror images of others. The symmetry is proved for the map at hand, or left unused."""
+"""Finds pixels that are mirror images of others. The symmetry is proved for the map, or not used.
+
+The proof follows each number's *parity*: how it changes when the mirrored axes change sign. It is
+by induction: each field of the first record has a parity, and no step can spoil it. Floating point
+treats both signs alike, so the proof holds to the bit.
+"""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,115 +14,150 @@ from pendula.algebra.graph import Node, dependents, evaluate, walk
 from pendula.experiment.settings import Span
 from pendula.maps.kernel import MapKernel
 
+# The parities are numbers, so that a product's parity is the product of its factors'.
+EVEN = 1.0
+ODD = -1.0
+ALWAYS_ZERO = 0.0  # and so both even and odd
+UNKNOWN = math.nan  # which equals nothing
+
+_ODD_FUNCTIONS = {"neg", "sign", "round", "erf"}
+_ODD_FUNCTIONS |= {"sin", "asin", "atan", "sinh", "tanh", "asinh", "atanh"}
+_EVEN_IN_FIRST_ARGUMENT = {"cos", "cosh", "abs", "within", "is_number"}
+
 
 class Mirror(NamedTuple):
-    """Reversing these axes multiplies a pixel by `sign`, to the bit."""
+    """A symmetry of a map.
+
+    Attributes:
+        x: Whether it reverses the horizontal axis.
+        y: Whether it reverses the vertical one.
+        sign: What that multiplies a pixel's value by: 1 or -1.
+    """
 
     x: bool
     y: bool
     sign: float
 
 
-# How a node changes when the mirrored axes change sign. Floating point treats both signs alike, so a proof
-# by these rules holds for the bits. NaN, which equals nothing, is for no known symmetry.
-EVEN, ODD, NOUGHT, UNKNOWN = 1.0, -1.0, 0.0, math.nan
-_KEEPS_SIGN = {
-    "neg",
-    "sin",
-    "asin",
-    "atan",
-    "sinh",
-    "tanh",
-    "asinh",
-    "atanh",
-    "erf",
-    "round",
-    "sign",
-}
-_LOSES_SIGN = {"cos", "cosh", "abs"}
+def _is_even(parity: float) -> bool:
+    return parity in (EVEN, ALWAYS_ZERO)
 
 
-def _either(a: float, b: float) -> float:
-    return b if a == NOUGHT else a if b in (a, NOUGHT) else UNKNOWN
+def _common_parity(a: float, b: float) -> float:
+    """Give the parity of a sum of two numbers, or of a choice between them."""
+    if a == ALWAYS_ZERO:
+        return b
+    if b in (a, ALWAYS_ZERO):
+        return a
+    return UNKNOWN
 
 
-def _parity(op: str, args: list[float]) -> float:
-    if op in _KEEPS_SIGN:
+def _parity_of(op: str, args: list[float]) -> float:
+    """Give the parity of an operation's result, from those of its arguments."""
+    if op in _ODD_FUNCTIONS:
         return args[0]
     if op == "add":
-        return _either(*args)
-    if op == "mul" or (op == "div" and args[1] != NOUGHT):
+        return _common_parity(*args)
+    if op == "mul" or (op == "div" and args[1] != ALWAYS_ZERO):
         return args[0] * args[1]
-    if op == "where" and args[0] >= NOUGHT:
-        return _either(*args[1:])
-    if op in _LOSES_SIGN or op in ("within", "is_number"):
+    if op == "where" and _is_even(args[0]):
+        return _common_parity(*args[1:])
+    if op in _EVEN_IN_FIRST_ARGUMENT:
         args = [abs(args[0]), *args[1:]]
-    return EVEN if all(arg >= NOUGHT for arg in args) else UNKNOWN
+    return EVEN if all(map(_is_even, args)) else UNKNOWN
 
 
-class _Parities:
-    """The parities of some outputs from those of their inputs, and from which of the constants are zero."""
+class _ParityRules:
+    """Finds the parities of some outputs from those of their inputs and constants."""
 
     def __init__(self, outputs: list[Node], inputs: list[Node]) -> None:
+        self._outputs = outputs
+        self._inputs = inputs
         varying = dependents(outputs, inputs)
-        self._outputs, self._varying = (
-            outputs,
-            [each for each in walk(outputs) if each in varying and each.args],
-        )
-        read = [*outputs, *(arg for each in self._varying for arg in each.args)]
-        self._constants = [each for each in dict.fromkeys(read) if each not in varying]
+        self._operations = [part for part in walk(outputs) if part in varying and part.args]
+        used = list(outputs)
+        for operation in self._operations:
+            used += operation.args
+        self._constants = [part for part in dict.fromkeys(used) if part not in varying]
 
     def of_constants(self, values: Mapping[str, float]) -> tuple[float, ...]:
-        return tuple(EVEN if value else NOUGHT for value in evaluate(self._constants, values))
+        """Give the constants' parities, which depend only on which of them are zero."""
+        constants = evaluate(self._constants, values)
+        return tuple(EVEN if constant else ALWAYS_ZERO for constant in constants)
 
-    def __call__(
-        self, constants: tuple[float, ...], inputs: Iterator[tuple[Node, float]]
-    ) -> list[float]:
-        known = dict(zip(self._constants, constants, strict=True)) | dict(inputs)
-        for each in self._varying:
-            known[each] = _parity(each.op, [known[arg] for arg in each.args])
+    def of_outputs(self, constants: Sequence[float], inputs: Sequence[float]) -> list[float]:
+        """Give the outputs' parities."""
+        known = dict(zip(self._constants, constants, strict=True))
+        known.update(zip(self._inputs, inputs, strict=True))
+        for operation in self._operations:
+            known[operation] = _parity_of(operation.op, [known[arg] for arg in operation.args])
         return [known[output] for output in self._outputs]
 
 
 @lru_cache(maxsize=16)
-def _start_and_step(kernel: MapKernel) -> tuple[_Parities, _Parities]:
-    step = [*kernel.quick.values(), *kernel.careful.values(), kernel.value]
-    return _Parities(list(kernel.start.values()), kernel.axes), _Parities(step, kernel.fields)
+def _start_and_step_rules(kernel: MapKernel) -> tuple[_ParityRules, _ParityRules]:
+    """Give the rules for the first record, and those for both kinds of step and the value."""
+    start = _ParityRules(list(kernel.start.values()), kernel.axes)
+    step_outputs = [*kernel.quick.values(), *kernel.careful.values(), kernel.value]
+    return start, _ParityRules(step_outputs, kernel.fields)
 
 
 def find_mirror(kernel: MapKernel, x: Span, y: Span, values: Mapping[str, float]) -> Mirror | None:
-    if kernel.starts.turn or (
-        x.low != -x.high and y.low != -y.high
-    ):  # the proof does not follow an assembly's turns
+    """Find a symmetry of a map, or give None.
+
+    Args:
+        kernel: What its pixels run.
+        x: Its horizontal axis. Only one that is centred on zero can be reversed.
+        y: Its vertical axis.
+        values: Every number that the kernel names.
+    """
+    if kernel.starts.turn:  # the proof does not follow an assembly's iterations
         return None
-    constants = [each.of_constants(values) for each in _start_and_step(kernel)]
-    for flip_x, flip_y in ((True, True), (True, False), (False, True)):
-        is_centred = flip_x <= (x.low == -x.high) and flip_y <= (y.low == -y.high)
-        if is_centred and (mirror := _proved(kernel, flip_x, flip_y, *constants)):
+    is_x_centred = x.low == -x.high
+    is_y_centred = y.low == -y.high
+    reversals = []
+    if is_x_centred and is_y_centred:
+        reversals.append((True, True))
+    if is_x_centred:
+        reversals.append((True, False))
+    if is_y_centred:
+        reversals.append((False, True))
+    if not reversals:
+        return None
+
+    start, step = _start_and_step_rules(kernel)
+    start_constants = start.of_constants(values)
+    step_constants = step.of_constants(values)
+    for reverses_x, reverses_y in reversals:
+        mirror = _prove(kernel, reverses_x, reverses_y, start_constants, step_constants)
+        if mirror is not None:
             return mirror
     return None
 
 
-@lru_cache(
-    maxsize=64
-)  # a slider changes the constants many times a second, but seldom which are zero
-def _proved(
-    kernel: MapKernel, x: bool, y: bool, at_start: tuple[float, ...], in_step: tuple[float, ...]
+@lru_cache(maxsize=64)  # a slider changes the constants many times a second, but seldom to zero
+def _prove(
+    kernel: MapKernel,
+    reverses_x: bool,
+    reverses_y: bool,
+    start_constants: tuple[float, ...],
+    step_constants: tuple[float, ...],
 ) -> Mirror | None:
-    """By induction: the start has a parity in each field, and no step can spoil it."""
-    (start, step), fields = _start_and_step(kernel), kernel.fields
-    record = start(
-        at_start, zip(kernel.axes, (ODD if x else EVEN, ODD if y else EVEN), strict=True)
-    )
+    """Take the record's parities through steps until they no longer change, or one is lost."""
+    start, step = _start_and_step_rules(kernel)
+    axes = [ODD if is_reversed else EVEN for is_reversed in (reverses_x, reverses_y)]
+    record = start.of_outputs(start_constants, axes)
     while not any(map(math.isnan, record)):
-        *stepped, sign = step(in_step, zip(fields, record, strict=True))
-        wider = [
-            _either(_either(a, b), c)
-            for a, b, c in zip(record, stepped, stepped[len(fields) :], strict=False)
+        *stepped, of_value = step.of_outputs(step_constants, record)
+        if math.isnan(of_value):
+            return None
+        after_quick = stepped[: len(record)]
+        after_careful = stepped[len(record) :]
+        combined = [
+            _common_parity(_common_parity(before, quick), careful)
+            for before, quick, careful in zip(record, after_quick, after_careful, strict=True)
         ]
-        if math.isnan(sign):
-            break
-        if wider == record:
-            return Mirror(x, y, sign or EVEN)
-        record = wider
+        if combined == record:
+            return Mirror(reverses_x, reverses_y, EVEN if _is_even(of_value) else ODD)
+        record = combined
     return None

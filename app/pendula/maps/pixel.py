@@ -1,59 +1,75 @@
-"""The motion behind one pixel, by the map's own kernel, step, precision and back end, or to its tolerance."""
+"""The motion behind one pixel of a map.
+
+With fixed steps it comes from the map's own kernel, step, precision and back end, so it is the
+pixel's to the bit. With adaptive steps it is an ordinary run, to the map's tolerance.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pendula.algebra.graph import evaluate
 from pendula.control.actuator import idle_gains
 from pendula.dynamics.equations import TIME
 from pendula.maps.backend import TileJob
 from pendula.maps.kernel import STEPS
-from pendula.maps.plan import Array, MapPlan
+from pendula.maps.plan import MapPlan
 from pendula.simulation.run import Run
 
+Array = NDArray[np.float64]
+Columns = dict[str, Array]
 
-def pixel_path(
-    plan: MapPlan, row: int, column: int, stride: int, steps: int
-) -> Iterator[dict[str, Array]]:
-    """Blocks of rows, one every `stride` steps, with the table's columns and what views draw."""
+FIXED_ROWS_AT_ONCE = 8  # each is a batch of its own on the back end
+ADAPTIVE_ROWS_AT_ONCE = 64
+
+
+def pixel_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) -> Iterator[Columns]:
+    """Give a pixel's motion in blocks of rows, with the table's columns and what views draw.
+
+    Args:
+        plan: The map's.
+        row: The pixel's.
+        column: The pixel's.
+        stride: How many of the plan's steps lie between rows.
+        steps: How many to take in all.
+    """
     if plan.is_adaptive:
-        yield from _adaptive_path(plan, row, column, np.arange(0.0, steps + 1, stride) * plan.dt)
-        return
+        return _adaptive_path(plan, row, column, np.arange(0.0, steps + 1, stride) * plan.dt)
+    return _fixed_path(plan, row, column, stride, steps)
+
+
+def _fixed_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) -> Iterator[Columns]:
     # The same steps, but with a measure that does not stop at an event.
-    twin = plan.changed(
+    endless = plan.changed(
         plan.backend.name, plan.precision, measure="value:0", dt=plan.dt, time=steps * plan.dt
     )
-    task = twin.backend.code.task(plan.x[[column]], plan.y[[row]], twin.values)
-    job, equations = TileJob(twin.backend, task, range(1)), twin.kernel.equations
-    wanted = twin.kernel.flow.observed(equations.columns | equations.drawn)
+    kernel = endless.kernel
+    inputs = endless.backend.code.task(plan.x[[column]], plan.y[[row]], endless.values)
+    job = TileJob(endless.backend, inputs, range(1))
+    formulas = kernel.flow.observed(kernel.equations.columns | kernel.equations.drawn)
+    field_names = [field.name for field in kernel.fields]
+
     targets = range(0, steps + 1, stride)
-    for first in range(0, len(targets), 8):
+    for first in range(0, len(targets), FIXED_ROWS_AT_ONCE):
         records = []
-        for target in targets[first : first + 8]:
+        for target in targets[first : first + FIXED_ROWS_AT_ONCE]:
             job.advance(target)
             records.append(job.tile.records()[:, 0].astype(np.float64))
-        fields = {
-            field.name: values
-            for field, values in zip(twin.kernel.fields, np.transpose(records), strict=True)
-        }
-        inputs = {**twin.values, **fields, TIME.name: fields[STEPS.name] * plan.dt}
-        yield {
-            name: np.broadcast_to(v, len(records))
-            for name, v in zip(wanted, evaluate(wanted.values(), inputs), strict=True)
-        }
+        fields = dict(zip(field_names, np.transpose(records), strict=True))
+        values = {**endless.values, **fields, TIME.name: fields[STEPS.name] * plan.dt}
+        columns = zip(formulas, evaluate(formulas.values(), values), strict=True)
+        yield {name: np.broadcast_to(numbers, len(records)) for name, numbers in columns}
 
 
-def _adaptive_path(
-    plan: MapPlan, row: int, column: int, times: Array
-) -> Iterator[dict[str, Array]]:
+def _adaptive_path(plan: MapPlan, row: int, column: int, times: Array) -> Iterator[Columns]:
     run = Run(plan.pixel_experiment(row, column))
-    design = plan.experiment.scene.computed(
-        plan.experiment.values
-    )  # every pixel has the map's one controller
+    # Every pixel has the map's one controller, and not one made for its own values.
+    design = plan.experiment.scene.computed(plan.experiment.values)
     design = {**idle_gains(run.experiment.system), **design}
-    run.stepper.setter(design)(design)
-    for first in range(0, len(times), 64):
-        yield dict(run.sample(times[first : first + 64]))
+    set_design = run.stepper.setter(design)
+    set_design(design)
+    for first in range(0, len(times), ADAPTIVE_ROWS_AT_ONCE):
+        yield dict(run.sample(times[first : first + ADAPTIVE_ROWS_AT_ONCE]))
         if run.fault:
             return

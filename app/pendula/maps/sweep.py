@@ -1,4 +1,4 @@
-"""Getting every tile of a map done: from the store, in threads or on a cluster."""
+"""Gets every tile of a map done: from the store, in threads or on a cluster."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -8,10 +8,9 @@ from typing import NamedTuple, TypeVar
 from pendula.codegen.gpu import GpuLost
 from pendula.errors import notice
 from pendula.maps.backend import TileResult
-from pendula.maps.cluster import spread
-from pendula.maps.layout import computed_pixels, tiles
+from pendula.maps.cluster import compute_on_cluster
 from pendula.maps.plan import MapPlan
-from pendula.maps.tiles import TileStore
+from pendula.maps.tiles import TileStore, computed_pixels, split_into_tiles
 from pendula.model.values import Number
 from pendula.progress import Progress
 from pendula.threads import cores
@@ -19,14 +18,22 @@ from pendula.threads import cores
 Result = TypeVar("Result")
 
 THREADS = Number("threads", 1, "", least=1, most=1024, whole=True)
-TILES_A_THREAD = (
-    12  # some take far longer than others, and the last must not keep every core waiting
-)
+# Some tiles take far longer than others, and the last must not keep every core waiting.
+TILES_PER_THREAD = 12
+MIN_KEPT_TILES = 32  # of a map that is stored or on a cluster, so that little is lost with a tile
 DEVICE_THREADS = 3  # while one has its tile on the device, the others put theirs in the picture
-LEAST_TILES = 32  # of a map that is kept or spread, so that little is lost with a tile
+INTERRUPT_SECONDS = 0.2  # on Windows, Ctrl-C cannot interrupt an endless wait
 
 
 class Workers(NamedTuple):
+    """Who computes a map's tiles.
+
+    Attributes:
+        threads: How many take steps at once on numba.
+        scheduler: The address of a Dask scheduler, whose workers then compute them instead.
+        store: Where finished tiles are kept and looked for, if anywhere.
+    """
+
     threads: int
     scheduler: str | None = None
     store: TileStore | None = None
@@ -35,11 +42,17 @@ class Workers(NamedTuple):
     def of(
         threads: object = None, scheduler: str | None = None, store: TileStore | None = None
     ) -> "Workers":
-        return Workers(cores() if threads is None else THREADS.read(threads), scheduler, store)
+        """Check a user's count of `threads`, by default one a core. Add `scheduler` and `store`."""
+        count = cores() if threads is None else THREADS.read(threads)
+        return Workers(count, scheduler, store)
 
 
-def somehow(plan: MapPlan, work: Callable[[MapPlan], Result]) -> tuple[MapPlan, Result]:
-    """On numba if the device fails, unless wgpu was asked for. With the plan that served."""
+def with_numba_fallback(plan: MapPlan, work: Callable[[MapPlan], Result]) -> tuple[MapPlan, Result]:
+    """Do some `work` by a `plan`. If the device fails, use numba, unless wgpu was asked for.
+
+    Returns:
+        The plan that served, and the work's result.
+    """
     try:
         return plan, work(plan)
     except GpuLost as error:
@@ -53,100 +66,139 @@ def somehow(plan: MapPlan, work: Callable[[MapPlan], Result]) -> tuple[MapPlan, 
 def sweep(
     plan: MapPlan, workers: Workers, use: Callable[[TileResult], None], progress: Progress
 ) -> int:
-    """Hands every tile to `use`, from any thread. Returns the steps taken."""
-    stepping = workers.threads if plan.engine.name == "cpu" else 1
-    store = workers.store if workers.store and workers.store.is_worthwhile(plan) else None
-    # Kept tiles are the same for any count of threads, so a map can go on with another.
-    parts = tiles(
-        plan,
-        LEAST_TILES
-        if store or workers.scheduler
-        else 1
-        if stepping == 1
-        else TILES_A_THREAD * stepping,
-    )
-    lock, done, steps = threading.RLock(), 0.0, 0
+    """Compute every tile of a map, and count the steps that this took.
 
-    def report(pixels: float) -> None:
-        nonlocal done
-        with lock:
-            done += pixels
-            progress(done / computed_pixels(plan))
-
-    def waiting() -> Iterator[range]:
-        for pixels in parts:
-            if found := store and store.load(plan, pixels):
-                use(found)
-                report(len(pixels))
-            else:
-                yield pixels
-
-    def take(tile: TileResult) -> None:
-        nonlocal steps
-        if store:
-            store.keep(plan, tile)
-        use(tile)
-        with lock:
-            steps += tile.steps
-            report(len(tile.pixels) if workers.scheduler else 0)
-
-    if workers.scheduler:
-        spread(workers.scheduler, plan, waiting(), take)
-    else:
-        _in_threads(stepping, plan, waiting(), take, report)
-    return steps
+    Args:
+        plan: The map's.
+        workers: Who computes them.
+        use: Is given each finished tile, from any thread.
+        progress: Is told the fraction that is done, from any thread, and may raise to cancel.
+    """
+    return _Sweep(plan, workers, use, progress).run()
 
 
-class _Stopped(Exception):
+class _OtherThreadFailed(Exception):
     """Another thread has failed, and will say why."""
 
 
-def _in_threads(
-    stepping: int,
-    plan: MapPlan,
-    waiting: Iterator[range],
-    take: Callable[[TileResult], None],
-    report: Progress,
-) -> None:
-    """At most `stepping` tiles take steps at once."""
-    lock, turn, stop = threading.Lock(), threading.Semaphore(stepping), threading.Event()
+class _Sweep:
+    """One call of `sweep`, which says what the arguments are."""
 
-    def finished(pixels: range) -> TileResult:
-        told = 0
+    def __init__(
+        self,
+        plan: MapPlan,
+        workers: Workers,
+        use: Callable[[TileResult], None],
+        progress: Progress,
+    ) -> None:
+        self._plan = plan
+        self._scheduler = workers.scheduler
+        self._use = use
+        self._progress = progress
+        self._is_on_cpu = plan.engine.name == "cpu"
+        self._tiles_at_once = workers.threads if self._is_on_cpu else 1
+        self._store = None
+        if workers.store and workers.store.is_worthwhile(plan):
+            self._store = workers.store
 
-        def tick(reached: int) -> None:
-            nonlocal told
-            if stop.is_set():
-                raise _Stopped
-            report(len(pixels) * ((reached - told) / plan.steps if plan.steps else 1))
-            told = reached
+        self._waiting = self._tiles_to_compute(split_into_tiles(plan, self._tile_count()))
+        self._waiting_lock = threading.Lock()
+        self._may_step = threading.Semaphore(self._tiles_at_once)
+        self._stop = threading.Event()
 
-        return plan.job(pixels).advance(plan.steps, tick)
+        self._counts_lock = threading.RLock()
+        self._pixels_done = 0.0
+        self._steps = 0
 
-    def worker() -> None:
+    def _tile_count(self) -> int:
+        if self._store or self._scheduler:
+            # It is the same for any count of threads, so a map can go on with another.
+            return MIN_KEPT_TILES
+        if self._tiles_at_once == 1:
+            return 1
+        return TILES_PER_THREAD * self._tiles_at_once
+
+    def run(self) -> int:
+        """Compute the tiles, and count their steps."""
+        if self._scheduler:
+            compute_on_cluster(self._scheduler, self._plan, self._waiting, self._take_from_cluster)
+        else:
+            self._run_in_threads()
+        return self._steps
+
+    def _tiles_to_compute(self, tiles: list[range]) -> Iterator[range]:
+        """Give the tiles that are not in the store, and use on the way those that are."""
+        for pixels in tiles:
+            kept = self._store.load(self._plan, pixels) if self._store else None
+            if kept is None:
+                yield pixels
+            else:
+                self._use(kept)
+                self._report(len(pixels))
+
+    def _report(self, more_pixels: float) -> None:
+        """Add to the work that is done, and tell the progress."""
+        with self._counts_lock:
+            self._pixels_done += more_pixels
+            self._progress(self._pixels_done / computed_pixels(self._plan))
+
+    def _take(self, tile: TileResult, unreported_pixels: int) -> None:
+        """Keep, use and count a tile that has just been computed."""
+        if self._store:
+            self._store.keep(self._plan, tile)
+        self._use(tile)
+        with self._counts_lock:
+            self._steps += tile.steps
+            self._report(unreported_pixels)
+
+    def _take_from_cluster(self, tile: TileResult) -> None:
+        self._take(tile, unreported_pixels=len(tile.pixels))
+
+    def _run_in_threads(self) -> None:
+        count = self._tiles_at_once if self._is_on_cpu else DEVICE_THREADS
+        with ThreadPoolExecutor(count) as pool:
+            try:
+                futures = [pool.submit(self._work) for _ in range(count)]
+                for future in futures:
+                    while not future.done():
+                        wait([future], INTERRUPT_SECONDS)
+                    future.result()
+            finally:
+                self._stop.set()  # for Ctrl-C
+
+    def _work(self) -> None:
+        """Compute tiles in this thread until none is left, or any thread fails."""
         try:
             while True:
-                with turn:
-                    with lock:
-                        pixels = None if stop.is_set() else next(waiting, None)
+                with self._may_step:
+                    pixels = self._next_tile()
                     if pixels is None:
                         return
-                    tile = finished(pixels)
-                take(tile)
-        except _Stopped:
+                    tile = self._compute(pixels)
+                self._take(tile, unreported_pixels=0)
+        except _OtherThreadFailed:
             pass
         except BaseException:
-            stop.set()
+            self._stop.set()
             raise
 
-    threads = stepping if plan.engine.name == "cpu" else DEVICE_THREADS
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            for future in [pool.submit(worker) for _ in range(threads)]:
-                while wait(
-                    [future], 0.2
-                ).not_done:  # on Windows, Ctrl-C cannot interrupt an endless wait
-                    pass
-                future.result()
-        finally:
-            stop.set()  # for Ctrl-C
+    def _next_tile(self) -> range | None:
+        with self._waiting_lock:
+            if self._stop.is_set():
+                return None
+            return next(self._waiting, None)
+
+    def _compute(self, pixels: range) -> TileResult:
+        """Compute one tile, and report its progress after each batch."""
+        steps = self._plan.steps
+        reported = 0
+
+        def tick(reached: int) -> None:
+            nonlocal reported
+            if self._stop.is_set():
+                raise _OtherThreadFailed
+            fraction = (reached - reported) / steps if steps else 1
+            self._report(len(pixels) * fraction)
+            reported = reached
+
+        return self._plan.job(pixels).advance(steps, tick)

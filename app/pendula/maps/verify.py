@@ -1,4 +1,7 @@
-"""Which of a map's pixels can be trusted: those that another method, far more accurate, gives too."""
+"""Finds which of a map's pixels can be trusted: those that a far more accurate map gives too.
+
+That reference is computed by adaptive steps in f64, with a tight tolerance.
+"""
 
 import math
 from collections import defaultdict
@@ -8,69 +11,108 @@ from numpy.typing import NDArray
 
 from pendula.algebra.graph import stacked
 from pendula.algebra.magnitude import magnitude
+from pendula.maps.accuracy import value_spread
 from pendula.maps.backend import TileResult
-from pendula.maps.layout import placed, write
-from pendula.maps.plan import Array, MapPlan
-from pendula.maps.sweep import Workers, somehow, sweep
+from pendula.maps.plan import MapPlan
+from pendula.maps.sweep import Workers, sweep, with_numba_fallback
+from pendula.maps.tiles import picture_blocks, write_tile
 from pendula.progress import Progress
 
-TOLERANCE = 1e-9  # or a thousandth of the map's own, if that is less
-ALLOWED = 0.01  # of an event's time, or of the spread of the true values
-ROUNDING = 1e-5  # of a value's terms. It matters where the true values are all alike.
-SURVEY_SIDE = 32  # pixels, of the small map that finds the spread
+Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+REFERENCE_TOLERANCE = 1e-9  # or a thousandth of the map's own, if that is less
+MIN_TOLERANCE = 1e-15
+ALLOWED_ERROR = 0.01  # of an event's time, or of the spread of the true values
+VALUE_ROUNDING = 1e-5  # of a value's terms. It matters where the true values are all alike.
+SMALL_MAP_SIDE = 32  # pixels, of the map that finds the spread
 
 
-def verified(
+def trusted_pixels(
     plan: MapPlan, values: Array, workers: Workers, progress: Progress, steps: int
-) -> NDArray[np.bool_]:
-    """For the map after so many steps."""
-    trusted, measure = np.empty(values.shape, np.bool_), plan.measure
-    tolerance = max(1e-15, min(TOLERANCE, (plan.tolerance or 1) / 1000))
-    blur = plan.time_blur
+) -> Mask:
+    """Say which pixels of a map the reference agrees with.
 
-    def compare(reference: MapPlan) -> None:
-        allowed = 0.0 if measure.is_time else _allowance(reference, values, workers, progress)
+    Args:
+        plan: The map's.
+        values: Its picture, by (row, column).
+        workers: Who computes the reference.
+        progress: Is told the fraction that is done, and may raise to cancel.
+        steps: How many of the plan's steps the picture has had.
+    """
+    trusted = np.empty(values.shape, np.bool_)
+    is_time = plan.measure.is_time
 
-        def agree(mine: Array, true: Array) -> NDArray[np.bool_]:
-            gap = np.abs(mine - true)
-            if not measure.is_time:
-                return np.asarray((gap <= allowed) | ((mine == np.inf) & (true == np.inf)))
-            never = ~((mine < np.inf) | (true < np.inf))
-            return never | (((gap <= blur) | (gap <= ALLOWED * true)) & (gap < np.inf))
+    def compare_with(reference: MapPlan) -> None:
+        if is_time:
+            agree = _times_agree
+            allowed = plan.time_blur
+        else:
+            agree = _values_agree
+            allowed = _allowed_error(reference, values, workers, progress)
 
         def use(tile: TileResult) -> None:
             with np.errstate(invalid="ignore"):
-                for block, true in placed(reference, tile):
-                    trusted[block] = agree(values[block], true)
+                for block, true in picture_blocks(reference, tile):
+                    trusted[block] = agree(values[block], true, allowed)
 
         sweep(reference, workers, use, progress)
 
+    tolerance = REFERENCE_TOLERANCE
+    if plan.tolerance:
+        tolerance = max(MIN_TOLERANCE, min(tolerance, plan.tolerance / 1000))
     backend = "cpu" if plan.wanted_backend == "cpu" else "auto"
-    somehow(plan.changed(backend, "f64", tolerance=tolerance, time=steps * plan.dt), compare)
+    reference = plan.changed(backend, "f64", tolerance=tolerance, time=steps * plan.dt)
+    with_numba_fallback(reference, compare_with)
     return trusted
 
 
-def _allowance(reference: MapPlan, values: Array, workers: Workers, progress: Progress) -> float:
-    """From the middle nine tenths of the true values, so that neither wrong pixels nor a few huge ones widen it."""
+def _values_agree(found: Array, true: Array, allowed: float) -> Mask:
+    """Say where two values are within what is `allowed`, or neither pixel has a start."""
+    is_barred = (found == np.inf) & (true == np.inf)
+    return np.asarray((np.abs(found - true) <= allowed) | is_barred)
+
+
+def _times_agree(found: Array, true: Array, allowed: float) -> Mask:
+    """Say where two times are within `allowed` seconds or ALLOWED_ERROR, or neither has come."""
+    gap = np.abs(found - true)
+    is_near = ((gap <= allowed) | (gap <= ALLOWED_ERROR * true)) & (gap < np.inf)
+    has_either_come = (found < np.inf) | (true < np.inf)  # which is false for NaN too
+    return np.asarray(is_near | ~has_either_come)
+
+
+def _allowed_error(
+    reference: MapPlan, values: Array, workers: Workers, progress: Progress
+) -> float:
+    """Give how far a value may be from the reference's.
+
+    It goes by the spread of the true values, so that wrong pixels cannot widen it.
+    """
     measure = reference.measure
-    survey = reference.changed(
-        size=[min(SURVEY_SIDE, side) for side in reference.experiment.map.size]
-    )
+    small_size = [min(SMALL_MAP_SIDE, side) for side in reference.experiment.map.size]
+    small = reference.changed(size=small_size)
     if measure.is_error:  # whose true value is always zero
-        found = values[:: 1 + len(values) // SURVEY_SIDE]
+        row_stride = 1 + len(values) // SMALL_MAP_SIDE
+        spread = value_spread(values[::row_stride])
     else:
-        found = np.empty((len(survey.y), len(survey.x)))
-        sweep(
-            survey,
-            workers._replace(store=None),
-            lambda tile: write(survey, tile, found),
-            lambda share: progress(0),
-        )
-    finite = found[np.isfinite(found)]
-    spread = float(np.ptp(np.percentile(finite, [5, 95]))) if finite.size else 0.0
-    is_plain = not (measure.is_error or measure.has_tangents)
-    terms = (
-        stacked([magnitude(measure.value)], defaultdict(float, survey.values))[0] if is_plain else 0
-    )
-    floor = ROUNDING * float(terms) if np.isfinite(terms) else 0.0
-    return max(ALLOWED * (min(spread, math.tau) if measure.is_angle else spread), floor)
+        spread = value_spread(_small_picture(small, workers, progress))
+    if measure.is_angle:
+        spread = min(spread, math.tau)
+
+    rounding = 0.0
+    if not (measure.is_error or measure.has_tangents):
+        terms = float(stacked([magnitude(measure.value)], defaultdict(float, small.values))[0])
+        if math.isfinite(terms):
+            rounding = VALUE_ROUNDING * terms
+    return max(ALLOWED_ERROR * spread, rounding)
+
+
+def _small_picture(plan: MapPlan, workers: Workers, progress: Progress) -> Array:
+    """Compute a small map, which `progress` may cancel but does not count."""
+    picture = np.empty((len(plan.y), len(plan.x)))
+
+    def use(tile: TileResult) -> None:
+        write_tile(plan, tile, picture)
+
+    sweep(plan, workers._replace(store=None), use, lambda fraction: progress(0))
+    return picture

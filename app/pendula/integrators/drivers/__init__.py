@@ -1,13 +1,16 @@
-"""Hand-written numba loops that call generated routines by address, so they compile once for all systems.
+"""The numba loops. They call a system's routines by address, so each compiles once for all systems.
 
-A method's module has `step` and `interpolate`, and is compiled with its tableau in place of TABLEAU.
+Importing any module here loads numba, which is slow, so they are imported only when used.
+
+    advance.py   One trajectory's loop: steps, events, projection and rows. Start here
+    batch.py     The loop for many smooth runs in lanes
+    explicit.py  A method: explicit, with a fixed step
+    embedded.py  A method: an explicit pair, with an error estimate and a dense output
+    implicit.py  A method: implicit, with a fixed step
+    common.py    What the methods share
+
+To add a kind of method, such as adaptive collocation, write a module like explicit.py and name it
+as the `driver` of an entry in METHODS. Its `compile_method(tableau)` gives a `MethodDriver`, whose
+docstring in common.py says what `step` and `interpolate` must do. Events, rows, projection and the
+choice of steps are advance.py's, and need no change.
 """
-
-# A trajectory's state begins with these. Then come its memory, the numbers that move, and a size for each of those.
-TIME, STEP, DRIFT = range(3)  # the next adaptive step's length; the largest energy error so far
-
-FINE, NOT_FINITE, STALLED, UNSOLVED, ENERGY_LOST, BLOWN_UP, ASKING, FOUND = range(
-    8
-)  # how a stretch of steps ends
-
-WORK_ROWS = 28  # as long as the state, which a method may use

@@ -1,97 +1,138 @@
-"""Smooth runs side by side in the lanes of vectors, each with its own steps. kernels/abreast.py has the routines.
+"""The loop that takes smooth runs side by side in the lanes of vectors, each with its own steps.
 
-Every array here but the tables has a row for each number and a column for each lane.
+A lane whose run has ended is given the next. integrators/batch.py has the routines that it calls.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.types import UniTuple, boolean, float64, int64, void
+from numba.types import Tuple, UniTuple, boolean, float64, int64, void
 
-from pendula.codegen.intrinsics import call, data
-from pendula.integrators.drivers import TIME
+from pendula.codegen.intrinsics import call, pointer_to
+from pendula.codegen.jit import Jit, driver_factory, inlined_part
+from pendula.integrators.drivers.common import explicit_stages
 from pendula.integrators.methods import Tableau
-from pendula.integrators.runge_kutta import stages
+from pendula.integrators.state import LOST, MEMORY_INDEX, RUNNING, TIME_INDEX
 
-TABLEAU = Tableau([], [])
-LANES = 8
-FIRST = 3  # of the numbers that move, since a smooth run has no memory
-LENGTH, STATUS = -2, -1  # the last rows of a record
-RUNNING, ENDED, LOST = range(3)
+FIRST_MOVING = MEMORY_INDEX  # since a smooth run has no memory
+LENGTH = -2  # the last two rows of a record
+STATUS = -1
 
-take_stages = stages(TABLEAU.stages, 0, LANES)
-take_dense_stages = stages(
-    [TABLEAU.weights, *(TABLEAU.dense or [])[:3]], len(TABLEAU.stages), LANES
-)
-
-row, table = float64[::1], float64[:, ::1]
+RUN = 0  # the columns of `held`: a lane's run, and how many of that run's rows are filled
+FILLED = 1
+NO_RUN = -1
 
 
-@njit(
-    void(
-        UniTuple(int64, 4), UniTuple(table, 8), int64[:, ::1], int64, table, table,
-        int64[::1], row, float64[:, :, ::1], row, boolean[::1],
-    ),
-    cache=True, nogil=True, error_model="numpy", _nrt=False,
-)  # fmt: skip
-def drive(
-    routines: Any, lanes: Any, held: Any, count: int, records: Any, constants: Any,
-    runs: Any, times: Any, results: Any, reached: Any, stop: Any,
-) -> None:  # fmt: skip
-    """Takes the `runs` from their records to the last time, filling results[column, run, row].
+class BatchArrays(NamedTuple):
+    """The loop's arrays, each with a row for each number and a column for each lane.
 
-    `reached` has the time that each has come to, or is put back to 0 if the run is lost. `held` is room for each
-    lane's run and next row. Another thread may set `stop`.
+    They lie end to end, so that the first four together are the routines' inputs.
     """
-    slopes, judge, fit, observe = routines
-    x, k, terms, when, y, probe, own, seen = (
-        lanes  # the first four lie end to end, and are the routines' inputs
-    )
-    waiting, h = 0, x[LENGTH]
-    for lane in range(LANES):
-        held[lane, 0], when[0, lane] = -1, np.inf
-    while not stop[0]:
-        busy = 0
-        for lane in range(LANES):
-            if held[lane, 0] >= 0:
-                reached[held[lane, 0]] = 0.0 if x[STATUS, lane] == LOST else x[TIME, lane]
-                if x[STATUS, lane] != RUNNING:
-                    held[lane, 0], when[0, lane] = -1, np.inf
-            if held[lane, 0] < 0 and waiting < len(runs):
-                for i in range(len(x)):
-                    x[i, lane] = records[waiting, i]
-                for i in range(len(own)):
-                    own[i, lane] = constants[waiting, i]
-                held[lane, 0], held[lane, 1], when[0, lane] = runs[waiting], 0, times[0]
-                waiting += 1
-            busy += held[lane, 0] >= 0
-        if not busy:
-            return
 
-        take_stages(slopes, data(own), data(x), data(h), data(probe), data(k), FIRST, count)
-        call(judge, x, own, y)
-        is_fitted = False
-        while True:
-            due = 0
-            for lane in range(LANES):
-                due += when[0, lane] <= y[TIME, lane]
-            if not due:
-                break
-            if not is_fitted:
-                take_dense_stages(
-                    slopes, data(own), data(x), data(h), data(probe), data(k), FIRST, count
-                )
-                call(fit, x, own, terms)
-                is_fitted = True
-            call(observe, x, own, seen)
-            for lane in range(LANES):
-                if when[0, lane] <= y[TIME, lane]:
-                    run, filled = held[lane, 0], held[lane, 1]
-                    for column in range(len(seen)):
-                        results[column, run, filled] = seen[column, lane]
-                    held[lane, 1] = filled + 1
-                    when[0, lane] = times[filled + 1] if filled + 1 < len(times) else np.inf
-        for i in range(len(x)):
-            for lane in range(LANES):
-                x[i, lane] = y[i, lane]
+    records: Any
+    stages: Any  # the derivatives at each stage
+    terms: Any  # of the dense output
+    row_time: Any  # the time of each lane's next row, or inf
+    judged: Any  # the records after the attempt
+    probe: Any  # the state at a stage
+    constants: Any
+    row: Any
+
+
+@driver_factory
+def compile_batch(jit: Jit, tableau: Tableau, lanes: int) -> Any:
+    """Compile, by `jit`, the loop for the pair with this `tableau` in so many `lanes`.
+
+    Returns:
+        drive(routines, arrays, held, count, ensemble, stop). `routines` has the four addresses,
+        and `arrays` the fields of `BatchArrays`. `held` is room for two integers for each lane,
+        and `count` is that of the moving numbers. `ensemble` is (records, constants, runs, times,
+        results, reached). `BatchKernel.drive` describes those, and `stop`.
+    """
+    take_stages = explicit_stages(tableau.stages, 0, lanes)
+    take_dense_stages = explicit_stages(tableau.stages_after_step, len(tableau.stages), lanes)
+
+    def drive(routines: Any, arrays: Any, held: Any, count: int, ensemble: Any, stop: Any) -> None:
+        derivatives, judge, fit, observe = routines
+        records, stages, terms, row_time, judged, probe, constants, row = arrays
+        first_records, run_constants, runs, times, results, reached = ensemble
+        own = pointer_to(constants)
+        x = pointer_to(records)
+        h = pointer_to(records[LENGTH])
+        y = pointer_to(probe)
+        k = pointer_to(stages)
+
+        for lane in range(lanes):
+            held[lane, RUN] = NO_RUN
+            row_time[0, lane] = np.inf
+        started = 0
+        while not stop[0]:
+            # Report each lane's progress, and give the next run to any that has finished.
+            busy = 0
+            for lane in range(lanes):
+                run = held[lane, RUN]
+                if run != NO_RUN:
+                    status = records[STATUS, lane]
+                    reached[run] = 0.0 if status == LOST else records[TIME_INDEX, lane]
+                    if status != RUNNING:
+                        held[lane, RUN] = NO_RUN
+                        row_time[0, lane] = np.inf
+                if held[lane, RUN] == NO_RUN and started < len(runs):
+                    _copy_to_lane(first_records, started, records, lane)
+                    _copy_to_lane(run_constants, started, constants, lane)
+                    held[lane, RUN] = runs[started]
+                    held[lane, FILLED] = 0
+                    row_time[0, lane] = times[0]
+                    started += 1
+                busy += held[lane, RUN] != NO_RUN
+            if not busy:
+                return
+
+            # Attempt a step in every lane.
+            take_stages(derivatives, own, x, h, y, k, FIRST_MOVING, count)
+            call(judge, x, own, judged)
+
+            # Fill the rows that those steps passed.
+            has_terms = False
+            while _is_any_row_due(row_time, judged, lanes):
+                if not has_terms:
+                    take_dense_stages(derivatives, own, x, h, y, k, FIRST_MOVING, count)
+                    call(fit, x, own, terms)
+                    has_terms = True
+                call(observe, x, own, row)
+                for lane in range(lanes):
+                    if row_time[0, lane] <= judged[TIME_INDEX, lane]:
+                        run = held[lane, RUN]
+                        filled = held[lane, FILLED]
+                        for column in range(len(row)):
+                            results[column, run, filled] = row[column, lane]
+                        filled += 1
+                        held[lane, FILLED] = filled
+                        row_time[0, lane] = times[filled] if filled < len(times) else np.inf
+
+            for i in range(len(records)):
+                for lane in range(lanes):
+                    records[i, lane] = judged[i, lane]
+
+    vector = float64[::1]
+    table = float64[:, ::1]
+    ensemble = Tuple([table, table, int64[::1], vector, float64[:, :, ::1], vector])
+    arrays = UniTuple(table, len(BatchArrays._fields))
+    signature = void(UniTuple(int64, 4), arrays, int64[:, ::1], int64, ensemble, boolean[::1])
+    return jit.for_python(drive, signature)
+
+
+@inlined_part
+def _copy_to_lane(table: Any, row: int, lane_array: Any, lane: int) -> None:
+    """Copy one row of a table into one lane's column."""
+    for i in range(len(lane_array)):
+        lane_array[i, lane] = table[row, i]
+
+
+@inlined_part
+def _is_any_row_due(row_time: Any, judged: Any, lanes: int) -> bool:
+    """Say whether any lane's step has reached the time of its next row."""
+    due = 0
+    for lane in range(lanes):
+        due += row_time[0, lane] <= judged[TIME_INDEX, lane]
+    return due > 0

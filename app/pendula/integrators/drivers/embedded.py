@@ -1,123 +1,225 @@
-"""Dormand and Prince's method of order 8, with error estimates of orders 5 and 3, and a dense output of order 7."""
+"""An explicit embedded Runge-Kutta pair, such as DOP853, with its dense output.
 
-from typing import Any
+methods.py has the equations, and step_control.py the norm of the error.
 
-from numba import cfunc
+No step can beat the rounding in a derivative, as where large terms cancel. So before a step is
+blamed for a large error, that rounding is measured, by nudging the state in its last place. The
+variables' sizes are raised to allow for it, and the error is judged again.
+"""
 
-from pendula.codegen.intrinsics import METHOD, call, offset
-from pendula.integrators.drivers import TIME
-from pendula.integrators.methods import Tableau
-from pendula.integrators.runge_kutta import stages, weighted
-from pendula.integrators.step_control_numba import combined_error, grown_size, judged_size
+from typing import Any, NamedTuple
 
-TABLEAU = Tableau([], [])
+from pendula.codegen.intrinsics import call, offset
+from pendula.codegen.jit import Jit, driver_factory, inlined_part
+from pendula.integrators.drivers.common import (
+    METHOD_SIGNATURE,
+    STEP_ERROR,
+    MethodDriver,
+    error_norm,
+    explicit_stages,
+    grown_size,
+    judged_size,
+    weighted_sum,
+    weighted_sums,
+)
+from pendula.integrators.methods import HERMITE_TERMS, Tableau
+from pendula.integrators.state import TIME_INDEX
+from pendula.integrators.step_control import TINY_SIZE
+
 ULP = 2.0**-52
-ROUNDINGS = 3  # a step may be wrong by so many times the rounding that is seen in its slope
-ERROR, LENGTH, IS_DENSE, SLOPES = range(4)  # in `work`
-LAST, TERMS = (
-    12,
-    16,
-)  # rows after SLOPES: the slopes at the step's end, and the first of the dense output's terms
+ROUNDINGS = 3  # a step may be wrong by so many times the rounding that is seen in a derivative
+SUSPECT_ERROR = 0.5  # of what is allowed. Above this, the rounding is measured.
+MAX_NUDGES = 2
 
-_dense = TABLEAU.dense or []
-take_stages, slope = stages(TABLEAU.stages), weighted(TABLEAU.weights)
-fifth_order, third_order = map(weighted, TABLEAU.errors or [[], []])
-take_dense_stages = stages([TABLEAU.weights, *_dense[:3]], LAST)
-term3, term4, term5, term6 = map(weighted, _dense[3:] or [[]] * 4)
+# The single numbers in `work`, after STEP_ERROR.
+STEP_LENGTH = 1
+HAS_DENSE_TERMS = 2  # whether `interpolate` has found them for this step
+WORK_HEADER = 3
 
 
-@cfunc(METHOD, cache=True, error_model="numpy", fastmath={"contract"})
-def step(
-    slopes: int,
+class _StepRows(NamedTuple):
+    """Pointers to the rows of `work` in which a step is judged. Each has `count` numbers."""
+
+    at_start: Any  # the derivatives at the step's start
+    nudged: Any  # the same, at a nudged state
+    change: Any  # of each number in the step
+    high: Any  # the estimates of its error
+    low: Any
+
+
+_JUDGING_ROWS = 4  # of those, all but the first. They follow the stages.
+
+
+@driver_factory
+def compile_method(jit: Jit, tableau: Tableau) -> MethodDriver:
+    """Compile, by `jit`, the pair with this `tableau`."""
+    step = jit.for_address(_make_step(tableau), METHOD_SIGNATURE, fused=True)
+    interpolate = jit.for_address(_make_interpolate(tableau), METHOD_SIGNATURE, fused=True)
+    # The two use the rows after the stages in turn.
+    rows_to_step = len(tableau.stages) + _JUDGING_ROWS
+    rows_to_interpolate = tableau.dense_stage_count + tableau.dense_term_count
+    return MethodDriver(step, interpolate, WORK_HEADER, max(rows_to_step, rows_to_interpolate))
+
+
+def _make_step(tableau: Tableau) -> Any:
+    """Write a pair's `step`, as `MethodDriver` describes it."""
+    stage_count = len(tableau.stages)
+    take_stages = explicit_stages(tableau.stages)
+    mean_rate = weighted_sum(tableau.weights)
+    high_error_rate, low_error_rate = map(weighted_sum, tableau.high_and_low_errors)
+
+    def step(
+        derivatives: int,
+        constants: Any,
+        first: int,
+        count: int,
+        tolerance: float,
+        x: Any,
+        time: float,
+        y: Any,
+        work: Any,
+    ) -> None:
+        h = time - x[TIME_INDEX]
+        k = offset(work, WORK_HEADER)
+        rows = _StepRows(
+            k,
+            offset(k, stage_count * count),
+            offset(k, (stage_count + 1) * count),
+            offset(k, (stage_count + 2) * count),
+            offset(k, (stage_count + 3) * count),
+        )
+        sizes = first + count
+        for i in range(first):
+            y[i] = x[i]
+        take_stages(derivatives, constants, x, h, y, k, first, count)
+        for i in range(count):
+            change = h * mean_rate(k, count, i)
+            high = h * high_error_rate(k, count, i)
+            low = h * low_error_rate(k, count, i)
+            rows.change[i] = change
+            rows.high[i] = high
+            rows.low[i] = low
+            y[sizes + i] = grown_size(x[sizes + i], change)
+        error = _judge(derivatives, constants, first, count, tolerance, x, h, y, rows)
+        for i in range(count):
+            y[first + i] = x[first + i] + rows.change[i]
+        y[TIME_INDEX] = time
+        work[STEP_ERROR] = error
+        work[STEP_LENGTH] = h
+        work[HAS_DENSE_TERMS] = 0.0
+
+    return step
+
+
+@inlined_part
+def _judge(
+    derivatives: int,
     constants: Any,
     first: int,
     count: int,
     tolerance: float,
     x: Any,
-    time: float,
+    h: float,
     y: Any,
-    work: Any,
-) -> None:
-    h, k, sizes = time - x[TIME], offset(work, SLOPES), first + count
-    nudged, change = (
-        offset(k, LAST * count),
-        offset(k, (LAST + 1) * count),
-    )  # rows that only `interpolate` needs
-    high, low = offset(change, count), offset(change, 2 * count)
-    for i in range(first):
-        y[i] = x[i]
-    take_stages(slopes, constants, x, h, y, k, first, count)
-    for i in range(count):
-        change[i], high[i], low[i] = (
-            h * slope(k, count, i),
-            h * fifth_order(k, count, i),
-            h * third_order(k, count, i),
-        )
-        y[sizes + i] = grown_size(x[sizes + i], change[i])
-    for look in range(3):
-        fifth = third = 0.0
+    rows: _StepRows,
+) -> float:
+    """Give a step's error as a fraction of what is allowed, with an allowance for rounding.
+
+    It may raise the sizes in `y`, and it overwrites the time and the moving numbers there.
+    """
+    values = offset(x, first)
+    sizes = offset(y, first + count)
+    error = 0.0
+    for nudges in range(MAX_NUDGES + 1):
+        high_squares = 0.0
+        low_squares = 0.0
         has_faded = False
-        for i in range(1, count):  # the expected energy only follows the rest
-            floor = ROUNDINGS * h * abs(nudged[i] - k[i]) / tolerance if look else 0.0
-            size = judged_size(y[sizes + i], x[first + i], change[i], high[i], low[i], floor)
-            has_faded |= size < y[sizes + i]
-            share = 1 / (size + 1e-290)
-            fifth += (high[i] * share) ** 2
-            third += (low[i] * share) ** 2
-        error = 0.0 if fifth == 0 else combined_error(fifth, third, count - 1, tolerance, 0.0)
-        if look == 2 or not error > 0.5:
+        for i in range(1, count):  # number 0 is the expected energy, which only follows the rest
+            floor = _size_for_rounding(rows, i, h, tolerance) if nudges else 0.0
+            size = judged_size(
+                sizes[i], values[i], rows.change[i], rows.high[i], rows.low[i], floor
+            )
+            has_faded |= size < sizes[i]
+            per_size = 1 / (size + TINY_SIZE)
+            high_squares += (rows.high[i] * per_size) ** 2
+            low_squares += (rows.low[i] * per_size) ** 2
+        if high_squares == 0:
+            return 0.0
+        error = error_norm(high_squares, low_squares, count - 1, tolerance, 0.0)
+        if nudges == MAX_NUDGES or not error > SUSPECT_ERROR:
             break
-        # No step could beat the rounding in a slope, as where large terms cancel, so sizes must allow for it.
-        # The first look nudges the state in its last place. The second passes on what that did, from rates to places.
+
         for i in range(count):
-            nudge = h * (nudged[i] - k[i]) if look else x[first + i] * (ULP if i % 2 else -ULP)
-            y[first + i] = x[first + i] + nudge
-        y[TIME] = x[TIME] * (1 + ULP)
-        call(slopes, y, constants, nudged)
+            if nudges == 0:  # in the last place, alternately down and up
+                nudge = values[i] * (ULP if i % 2 else -ULP)
+            else:  # pass on what the first nudge did, from velocities to positions
+                nudge = h * (rows.nudged[i] - rows.at_start[i])
+            y[first + i] = values[i] + nudge
+        y[TIME_INDEX] = x[TIME_INDEX] * (1 + ULP)
+        call(derivatives, y, constants, rows.nudged)
+
         is_raised = False
         for i in range(1, count):
-            least = ROUNDINGS * h * abs(nudged[i] - k[i]) / tolerance
-            if least > y[sizes + i]:
-                y[sizes + i], is_raised = least, True
-        if not (is_raised or has_faded):
+            needed = _size_for_rounding(rows, i, h, tolerance)
+            if needed > sizes[i]:
+                sizes[i] = needed
+                is_raised = True
+        if not (is_raised or has_faded):  # so judging again would change nothing
             break
-    for i in range(count):
-        y[first + i] = x[first + i] + change[i]
-    y[TIME], work[ERROR], work[LENGTH], work[IS_DENSE] = time, error, h, 0.0
+    return error
 
 
-@cfunc(METHOD, cache=True, error_model="numpy", fastmath={"contract"})
-def interpolate(
-    slopes: int,
-    constants: Any,
-    first: int,
-    count: int,
-    tolerance: float,
-    x: Any,
-    time: float,
-    y: Any,
-    work: Any,
-) -> None:
-    h, k = work[LENGTH], offset(work, SLOPES)
-    for i in range(first):
-        y[i] = x[i]
-    if not work[IS_DENSE]:
-        work[IS_DENSE] = 1.0
-        take_dense_stages(slopes, constants, x, h, y, k, first, count)
+@inlined_part
+def _size_for_rounding(rows: _StepRows, i: int, h: float, tolerance: float) -> Any:
+    """Give the size at which the tolerance allows for the rounding in number i's derivative."""
+    return ROUNDINGS * h * abs(rows.nudged[i] - rows.at_start[i]) / tolerance
+
+
+def _make_interpolate(tableau: Tableau) -> Any:
+    """Write a pair's `interpolate`. Its first call after a step finds the terms F."""
+    end_stage = len(tableau.stages)  # which has the derivatives at the step's end
+    stage_count = tableau.dense_stage_count
+    term_count = tableau.dense_term_count
+    take_dense_stages = explicit_stages(tableau.stages_after_step, end_stage)
+    mean_rate = weighted_sum(tableau.weights)
+    find_higher_terms = weighted_sums(tableau.dense_terms)
+
+    def interpolate(
+        derivatives: int,
+        constants: Any,
+        first: int,
+        count: int,
+        tolerance: float,
+        x: Any,
+        time: float,
+        y: Any,
+        work: Any,
+    ) -> None:
+        h = work[STEP_LENGTH]
+        k = offset(work, WORK_HEADER)
+        all_terms = offset(k, stage_count * count)
+        for i in range(first):
+            y[i] = x[i]
+        if not work[HAS_DENSE_TERMS]:
+            work[HAS_DENSE_TERMS] = 1.0
+            take_dense_stages(derivatives, constants, x, h, y, k, first, count)
+            for i in range(count):
+                terms = offset(all_terms, term_count * i)
+                change = h * mean_rate(k, count, i)
+                first_rate = k[i]
+                last_rate = k[end_stage * count + i]
+                terms[0] = change
+                terms[1] = h * first_rate - change
+                terms[2] = 2 * change - h * (first_rate + last_rate)
+                find_higher_terms(k, count, i, h, offset(terms, HERMITE_TERMS))
+        s = (time - x[TIME_INDEX]) / h
         for i in range(count):
-            f, change = offset(k, TERMS * count + 7 * i), h * slope(k, count, i)
-            f[0], f[1], f[2] = (
-                change,
-                h * k[i] - change,
-                2 * change - h * (k[i] + k[LAST * count + i]),
-            )
-            f[3], f[4] = h * term3(k, count, i), h * term4(k, count, i)
-            f[5], f[6] = h * term5(k, count, i), h * term6(k, count, i)
-    s = (time - x[TIME]) / h
-    r = 1 - s
-    for i in range(count):
-        f = offset(k, TERMS * count + 7 * i)
-        y[first + i] = x[first + i] + s * (
-            f[0] + r * (f[1] + s * (f[2] + r * (f[3] + s * (f[4] + r * (f[5] + s * f[6])))))
-        )
-    y[TIME] = time
+            terms = offset(all_terms, term_count * i)
+            nested = terms[term_count - 1]
+            for index in range(term_count - 2, -1, -1):
+                factor = s if index % 2 else 1 - s
+                nested = terms[index] + factor * nested
+            y[first + i] = x[first + i] + s * nested
+        y[TIME_INDEX] = time
+
+    return interpolate

@@ -1,37 +1,49 @@
-"""An explicit Runge-Kutta method with a fixed step."""
+"""An explicit Runge-Kutta method with a fixed step: x(t + h) = x + h Σ bⱼ kⱼ."""
 
 from typing import Any
 
-from numba import cfunc
-
-from pendula.codegen.intrinsics import METHOD, offset
-from pendula.integrators.drivers import TIME
+from pendula.codegen.intrinsics import offset
+from pendula.codegen.jit import Jit, driver_factory
+from pendula.integrators.drivers.common import (
+    METHOD_SIGNATURE,
+    STEP_ERROR,
+    MethodDriver,
+    explicit_stages,
+    weighted_sum,
+)
 from pendula.integrators.methods import Tableau
-from pendula.integrators.runge_kutta import stages, weighted
+from pendula.integrators.state import TIME_INDEX
 
-TABLEAU = Tableau([], [])
-take_stages, slope = stages(TABLEAU.stages), weighted(TABLEAU.weights)
-
-
-@cfunc(METHOD, cache=True, error_model="numpy")
-def step(
-    slopes: int,
-    constants: Any,
-    first: int,
-    count: int,
-    tolerance: float,
-    x: Any,
-    time: float,
-    y: Any,
-    work: Any,
-) -> None:
-    h, k = time - x[TIME], offset(work, 1)
-    for i in range(first + 2 * count):
-        y[i] = x[i]
-    take_stages(slopes, constants, x, h, y, k, first, count)
-    for i in range(count):
-        y[first + i] = x[first + i] + h * slope(k, count, i)
-    y[TIME], work[0] = time, 0.0
+WORK_HEADER = 1  # the step's error
 
 
-interpolate = step  # a shorter step is as accurate, and about as cheap, as any curve
+@driver_factory
+def compile_method(jit: Jit, tableau: Tableau) -> MethodDriver:
+    """Compile, by `jit`, the method with this `tableau`."""
+    take_stages = explicit_stages(tableau.stages)
+    mean_rate = weighted_sum(tableau.weights)
+
+    def step(
+        derivatives: int,
+        constants: Any,
+        first: int,
+        count: int,
+        tolerance: float,
+        x: Any,
+        time: float,
+        y: Any,
+        work: Any,
+    ) -> None:
+        h = time - x[TIME_INDEX]
+        k = offset(work, WORK_HEADER)
+        for i in range(first + 2 * count):
+            y[i] = x[i]
+        take_stages(derivatives, constants, x, h, y, k, first, count)
+        for i in range(count):
+            y[first + i] = x[first + i] + h * mean_rate(k, count, i)
+        y[TIME_INDEX] = time
+        work[STEP_ERROR] = 0.0
+
+    compiled = jit.for_address(step, METHOD_SIGNATURE)
+    # To interpolate, a shorter step is as accurate as any curve, and about as cheap.
+    return MethodDriver(compiled, compiled, WORK_HEADER, len(tableau.stages))

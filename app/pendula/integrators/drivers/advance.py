@@ -1,0 +1,485 @@
+"""The loop that advances one trajectory in f64, by any method.
+
+Each iteration lets the events that are due act, takes one step, cuts it short at the first event
+within it, projects it onto the constraints, checks it, and fills the rows that it passed. The steps
+depend on the experiment alone: rows and watched guards only read the dense output.
+
+An event is located by bisection of the step, on the dense output.
+
+`call(routine, inputs, constants, outputs)` runs a generated routine. trajectory.py says what each
+gives, and state.py how a state is laid out.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.types import Tuple, boolean, float64, int64
+
+from pendula.codegen.intrinsics import call, offset, pointer_to
+from pendula.codegen.jit import Jit, driver_factory, driver_part, inlined_part
+from pendula.integrators.drivers.common import STEP_ERROR, step_growth
+from pendula.integrators.state import (
+    ASKING,
+    BLOWN_UP,
+    DRIFT_INDEX,
+    ENERGY_ERROR,
+    ENERGY_LOST,
+    FEATURE_RATE,
+    FINE,
+    FOUND,
+    KINETIC_ENERGY,
+    NEXT_TICK,
+    NOT_FINITE,
+    PEAK_FEATURE_RATE,
+    STALLED,
+    STEP_INDEX,
+    TIME_INDEX,
+    UNSOLVED,
+    UNTIL_ASKING,
+    StepperSetup,
+)
+from pendula.integrators.step_control import MAX_ENERGY_JUMP, MAX_WILD_STEPS, TIGHT_TOLERANCE
+
+# Steps
+SHORTEST_STEP = 1e-14  # as a fraction of the time
+SHORT_STEP = 5e3  # times the shortest
+MAX_SHORT_STEPS = 2000  # in a row. A kink in a landscape takes a few, a singularity never ends.
+BRIEFEST_FEATURE = 1e4  # times the shortest step. No feature makes a step shorter than this.
+HOPELESS_ERROR = 1e9  # times what is allowed, in the shortest step
+GRID_SLACK = 1e-6  # of a fixed step. Times that are this close are taken as one.
+
+# Events
+MAX_EVENT_ROUNDS = 4  # at one time
+MAX_RAPID_EVENTS = 300  # in a row, each within an instant of the last
+MAX_DOUBTS = 300  # in a step. A guard that is nothing but rounding is never straight.
+NARROWEST_INTERVAL = 1e-18  # of the time that is searched
+JUMP_FRACTION = 1e-5  # a guard that rises faster than its rate would in this much of a step jumps
+
+# Constraints
+MAX_PROJECTIONS = 6
+PROJECTED = (
+    1e-7  # an iteration that moves nothing by this fraction of its size leaves only rounding
+)
+
+
+class Scratch(NamedTuple):
+    """The rows of the stepper's scratch table."""
+
+    stepped: Any  # the state at the step's end
+    probe: Any  # a state within the step
+    checked: Any  # the outputs of `check`
+    before: Any  # the outputs of `watch`, at the start of an interval
+    after: Any  # and at its end
+
+
+class _Memory(NamedTuple):
+    """Pointers to all that the loop reads and writes. The last five are those of `Scratch`."""
+
+    x: Any  # the state, at the step's start
+    constants: Any
+    method_constants: Any  # those of the routine `derivatives`
+    work: Any  # the method's
+    y: Any
+    probe: Any
+    checked: Any
+    before: Any
+    after: Any
+
+
+class _Guards(NamedTuple):
+    """Some guards to watch."""
+
+    routine: int  # gives their feature rate, then their values, then their rates of change
+    constants: Any
+    total: int  # how many there are
+    ignores_jumps: bool  # whether only a smooth rise counts
+
+
+@driver_factory
+def compile_advance(jit: Jit) -> Any:
+    """Compile `advance` by `jit`."""
+    row = float64[::1]
+    table = float64[:, ::1]
+    kinds = StepperSetup.__annotations__.values()
+    numbers = Tuple([int64 if kind is int else float64 for kind in kinds])
+    arrays = Tuple([row, row, table, row])
+    watched = Tuple([int64, row, boolean, float64])
+    result = Tuple([int64, int64, float64])
+    return jit.for_python(advance, result(numbers, arrays, watched, row, row, table, int64))
+
+
+def advance(
+    numbers: Any, arrays: Any, watched: Any, state: Any, times: Any, rows: Any, max_steps: int
+) -> tuple[int, int, float]:
+    """Take steps and fill rows, as `Stepper.advance` describes.
+
+    The first three arguments are plain tuples, which numba takes from Python quickest.
+
+    Args:
+        numbers: Those of a `StepperSetup`.
+        arrays: The system's constants, the method's, the scratch table and the method's work.
+        watched: The fields of a `WatchedGuard`, and then the time after which it counts.
+        state: Is advanced.
+        times: In seconds, ascending.
+        rows: A row for each time, which is filled.
+        max_steps: It returns after so many.
+    """
+    setup = StepperSetup(*numbers)
+    memory = _point_into(state, arrays)
+    guard_routine, guard_constants, is_condition, since = watched
+    guard = _Guards(guard_routine, pointer_to(guard_constants), 1, not is_condition)
+    events = _Guards(setup.watch, memory.constants, setup.guards, False)
+    x = memory.x
+    checked = memory.checked
+
+    filled = 0
+    rapid_events = 0  # these three count how many came in a row
+    wild_steps = 0
+    short_steps = 0
+    last_event = -math.inf
+    call(setup.check, x, memory.constants, checked)
+    for _ in range(max_steps):
+        # At the step's start: events, and the rows of this very time.
+        now = x[TIME_INDEX]
+        if checked[UNTIL_ASKING] <= 0:
+            return filled, ASKING, since
+        has_acted, is_energy_lost = _settle_events(setup, memory, events)
+        if has_acted:
+            rapid_events = rapid_events + 1 if now - last_event < setup.instant else 0
+            last_event = now
+        is_watching = guard.routine != 0 and is_condition and since <= now
+        if is_watching and _is_any_above_zero(guard, x, memory.before):
+            return filled, FOUND, now
+        while filled < times.size and times[filled] <= now:
+            call(setup.observe, x, memory.constants, rows[filled])
+            filled += 1
+        if filled == times.size:
+            break
+        if is_energy_lost:
+            return filled, ENERGY_LOST, since
+        if rapid_events > MAX_RAPID_EVENTS:
+            return filled, STALLED, since
+        wild_steps = wild_steps + 1 if checked[FEATURE_RATE] > setup.blow_up_rate else 0
+        if wild_steps > MAX_WILD_STEPS:
+            return filled, BLOWN_UP, since
+        peak_rate = max(checked[PEAK_FEATURE_RATE], checked[FEATURE_RATE])
+        checked[PEAK_FEATURE_RATE] = peak_rate if now else 0.0
+
+        # The step.
+        shortest = SHORTEST_STEP * (now + setup.instant)
+        end, h, outcome = _take_step(setup, memory, shortest)
+        is_at_event = False
+        if setup.guards and outcome == FINE:
+            event_time = _first_rise(setup, memory, events, now, end)
+            is_at_event = event_time < math.inf
+            if event_time < end:
+                end = event_time
+                _end_step_early(setup, memory, end, h)
+        if setup.project:
+            _project_step(setup, memory, events, is_at_event)
+        short_steps = short_steps + 1 if end - now < SHORT_STEP * shortest else 0
+        outcome = _check_step(setup, memory, outcome, short_steps > MAX_SHORT_STEPS)
+        if outcome != FINE:
+            return filled, outcome, since
+
+        # Within the step: the watched guard, and rows.
+        found = math.inf
+        horizon = min(end, times[-1])
+        if guard.routine and since < horizon:
+            found = _first_rise(setup, memory, guard, max(now, since), horizon)
+            since = min(found, horizon)
+        while filled < times.size and times[filled] < min(end, found):
+            _call_method(setup.interpolate, setup, memory, times[filled], memory.probe)
+            if setup.project:
+                _project(setup, memory, memory.probe)
+            call(setup.observe, memory.probe, memory.constants, rows[filled])
+            filled += 1
+        if found < math.inf:
+            return filled, FOUND, found
+        if filled == times.size:
+            break
+        _copy(memory.y, x, 0, state.size)
+    return filled, FINE, since
+
+
+@driver_part
+def _point_into(state: Any, arrays: Any) -> _Memory:
+    constants, method_constants, scratch, work = arrays
+    table = pointer_to(scratch)
+    row_length = scratch.shape[1]
+    return _Memory(
+        pointer_to(state),
+        pointer_to(constants),
+        pointer_to(method_constants),
+        pointer_to(work),
+        table,
+        offset(table, row_length),
+        offset(table, 2 * row_length),
+        offset(table, 3 * row_length),
+        offset(table, 4 * row_length),
+    )
+
+
+@inlined_part
+def _copy(source: Any, destination: Any, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        destination[i] = source[i]
+
+
+# Steps
+
+
+@driver_part
+def _call_method(function: int, setup: StepperSetup, memory: _Memory, time: float, y: Any) -> None:
+    """Have the method's `step` or `interpolate` put in `y` the state at that time."""
+    call(
+        function,
+        setup.derivatives,
+        memory.method_constants,
+        setup.first,
+        setup.moving,
+        setup.tolerance,
+        memory.x,
+        time,
+        y,
+        memory.work,
+    )
+
+
+@driver_part
+def _take_step(setup: StepperSetup, memory: _Memory, shortest: float) -> tuple[float, float, int]:
+    """Step from x to y, no further than the next tick. An adaptive step is retried until accurate.
+
+    Returns:
+        The time at which it ends; the length that was planned for it; and FINE or a fault.
+    """
+    now = memory.x[TIME_INDEX]
+    tick = memory.checked[NEXT_TICK]
+    dt = setup.dt
+    briefest_feature = max(1 / memory.checked[FEATURE_RATE], BRIEFEST_FEATURE * shortest)
+    h = min(memory.x[STEP_INDEX], dt, briefest_feature)
+
+    if not setup.tolerance:
+        # A fixed step ends on a multiple of dt, even after an event has cut the last one short.
+        end = (np.floor(now / dt + GRID_SLACK) + 1) / (1 / dt)
+        if tick < end + GRID_SLACK * dt:
+            end = tick
+        _call_method(setup.step, setup, memory, end, memory.y)
+        return end, h, UNSOLVED if memory.work[STEP_ERROR] > 1 else FINE
+
+    while True:
+        end = min(now + h, tick)
+        _call_method(setup.step, setup, memory, end, memory.y)
+        error = memory.work[STEP_ERROR]
+        growth = step_growth(error, setup.order)
+        if error <= 1 or h <= shortest:
+            break
+        h = max(shortest, (end - now) * growth)
+    # A step that a tick cut short says nothing about a longer one.
+    next_step = h if end == tick else min(h * growth, dt)
+    memory.y[STEP_INDEX] = max(shortest, next_step)
+    if error < HOPELESS_ERROR:
+        return end, h, FINE
+    return end, h, STALLED if error < math.inf else NOT_FINITE
+
+
+@driver_part
+def _end_step_early(setup: StepperSetup, memory: _Memory, time: float, h: float) -> None:
+    """Move y back to an event's time, in a step whose planned length was h."""
+    x = memory.x
+    y = memory.y
+    # Unless it is held back, the next step could grow without end from one event to the next.
+    next_step = min(y[STEP_INDEX], max(0.5 * h, 5 * (time - x[TIME_INDEX])))
+    _call_method(setup.interpolate, setup, memory, time, y)
+    y[STEP_INDEX] = next_step
+    # The sizes stay, since nothing moved as far as it would have in the whole step.
+    sizes = setup.first + setup.moving
+    _copy(x, y, sizes, sizes + setup.moving)
+
+
+@driver_part
+def _check_step(setup: StepperSetup, memory: _Memory, outcome: int, has_stalled: bool) -> int:
+    """Run `check` on y, and note its drift and its energy's size there.
+
+    Returns:
+        The step's own `outcome` if that is a fault, or else any fault that y shows, or else FINE.
+    """
+    y = memory.y
+    checked = memory.checked
+    sizes = setup.first + setup.moving  # the energy's comes first
+    previous_error = checked[ENERGY_ERROR]
+    call(setup.check, y, memory.constants, checked)
+    y[DRIFT_INDEX] = max(memory.x[DRIFT_INDEX], abs(checked[ENERGY_ERROR]))
+    y[sizes] = max(y[sizes], abs(checked[KINETIC_ENERGY]))
+
+    magnitude = abs(checked[ENERGY_ERROR])
+    for i in range(setup.first, sizes):
+        magnitude += abs(y[i])
+    if outcome != FINE:
+        return outcome
+    if not magnitude < math.inf:
+        return NOT_FINITE
+    if has_stalled:
+        return STALLED
+    has_jumped = abs(checked[ENERGY_ERROR] - previous_error) > MAX_ENERGY_JUMP * y[sizes]
+    if has_jumped and 0 < setup.tolerance < TIGHT_TOLERANCE:
+        return ENERGY_LOST
+    return FINE
+
+
+# Events
+
+
+@driver_part
+def _is_any_above_zero(guards: _Guards, state: Any, outputs: Any) -> bool:
+    """Say whether any guard is above zero in a state. `outputs` is room for their routine's."""
+    if guards.total == 0:
+        return False
+    call(guards.routine, state, guards.constants, outputs)
+    found = False
+    for i in range(1, guards.total + 1):
+        found |= outputs[i] > 0
+    return found
+
+
+@driver_part
+def _settle_events(setup: StepperSetup, memory: _Memory, events: _Guards) -> tuple[bool, bool]:
+    """Let the events that are due act on x.
+
+    One may bring on another, as when an impact lifts a body off a support.
+
+    Returns:
+        Whether any was due, and whether one would make the energy jump. That one does not act.
+    """
+    x = memory.x
+    checked = memory.checked
+    sizes = setup.first + setup.moving  # the energy's comes first
+    is_tick_due = checked[NEXT_TICK] <= x[TIME_INDEX]
+    has_acted = False
+    for _ in range(MAX_EVENT_ROUNDS):
+        if not (is_tick_due or _is_any_above_zero(events, x, memory.before)):
+            break
+        previous_error = checked[ENERGY_ERROR]
+        call(setup.settle, x, memory.constants, memory.y)
+        call(setup.check, memory.y, memory.constants, checked)
+        if abs(checked[ENERGY_ERROR] - previous_error) > MAX_ENERGY_JUMP * x[sizes] > 0:
+            return True, True
+        _copy(memory.y, x, 0, sizes)
+        is_tick_due = False
+        has_acted = True
+    return has_acted, False
+
+
+@driver_part
+def _first_rise(
+    setup: StepperSetup, memory: _Memory, guards: _Guards, start: float, stop: float
+) -> float:
+    """Find the first time between two in the step at which a guard rises above zero, or give inf.
+
+    It goes forwards in intervals. One in which a guard rises, or may have, is halved until it is
+    as narrow as it can be. After any other, the next is twice as wide.
+    """
+    x = memory.x
+    y = memory.y
+    before = memory.before
+    after = memory.after
+    step_length = y[TIME_INDEX] - x[TIME_INDEX]
+    narrowest = NARROWEST_INTERVAL * (stop - start)
+    state = x
+    if start > x[TIME_INDEX]:
+        state = memory.probe
+        _call_method(setup.interpolate, setup, memory, start, state)
+    call(guards.routine, state, guards.constants, before)
+
+    early = start
+    width = stop - start
+    doubts = 0
+    while early < stop:
+        briefest_feature = 1 / before[0]
+        width = max(min(width, briefest_feature), narrowest)
+        late = min(max(early + width, np.nextafter(early, stop)), stop)
+        width = late - early
+        state = y
+        if late < y[TIME_INDEX]:
+            state = memory.probe
+            _call_method(setup.interpolate, setup, memory, late, state)
+        call(guards.routine, state, guards.constants, after)
+
+        has_risen, is_jump, is_doubtful = _compare(before, after, guards.total, width, step_length)
+        doubts += is_doubtful
+        can_halve = early < early + width / 2 < late and width > 2 * narrowest
+        if can_halve and (has_risen or (is_doubtful and doubts < MAX_DOUBTS)):
+            width /= 2
+        elif has_risen and not (guards.ignores_jumps and is_jump):
+            return late
+        else:
+            early = late
+            width *= 2
+            spare = before
+            before = after
+            after = spare
+    return math.inf
+
+
+@driver_part
+def _compare(
+    before: Any, after: Any, count: int, width: float, step_length: float
+) -> tuple[bool, bool, bool]:
+    """Compare the outputs of `watch` at the two ends of an interval of this width.
+
+    Returns:
+        Whether a guard rose above zero; whether it jumped there; and whether one could have
+        crossed zero and come back unseen, being neither far from zero nor nearly straight.
+    """
+    has_risen = False
+    is_jump = True
+    is_doubtful = False
+    for i in range(1, count + 1):
+        # A guard that is above zero must not dip unseen either, so it is turned upside down.
+        sign = -1.0 if before[i] > 0 else 1.0
+        first = sign * before[i]
+        last = sign * after[i]
+        first_rate = sign * before[count + i]
+        last_rate = sign * after[count + i]
+        gain = last - first
+        steepest = max(abs(first_rate), abs(last_rate))
+        if sign > 0 and last > 0:
+            has_risen = True
+            is_jump = gain > JUMP_FRACTION * step_length * steepest
+        elif max(first, last) + 2 * width * steepest > 0:
+            bend = max(abs(width * first_rate - gain), abs(width * last_rate - gain))
+            is_doubtful |= bend > 0.5 * abs(gain)
+    return has_risen, is_jump, is_doubtful
+
+
+# Constraints
+
+
+@driver_part
+def _project(setup: StepperSetup, memory: _Memory, state: Any) -> None:
+    """Move a state onto the constraints by Newton's method. One iteration is usually enough."""
+    previous = memory.before
+    sizes = setup.first + setup.moving
+    for _ in range(MAX_PROJECTIONS):
+        _copy(state, previous, setup.first, sizes)
+        call(setup.project, state, memory.constants, state)
+        is_far = False
+        for i in range(setup.first, sizes):
+            size = memory.x[setup.moving + i]
+            is_far |= abs(state[i] - previous[i]) > PROJECTED * size
+        if not is_far:
+            break
+
+
+@driver_part
+def _project_step(setup: StepperSetup, memory: _Memory, events: _Guards, is_at_event: bool) -> None:
+    """Move y onto the constraints, unless that would undo the event at which the step ends.
+
+    Rounding could otherwise put that event off for ever.
+    """
+    sizes = setup.first + setup.moving
+    _copy(memory.y, memory.probe, setup.first, sizes)
+    _project(setup, memory, memory.y)
+    if is_at_event and not _is_any_above_zero(events, memory.y, memory.before):
+        _copy(memory.probe, memory.y, setup.first, sizes)

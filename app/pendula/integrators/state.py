@@ -1,0 +1,74 @@
+"""What Python and the compiled loops agree on: a trajectory's state, and why stepping stops.
+
+A state is one flat array:
+
+    time, next step, drift | memory | moving numbers | their sizes
+                                      ^ first          ^ first + count
+
+The *memory* changes only at events. The `count` *moving numbers* are integrated: they are the
+expected energy, the system's variables, and any tangents. A *size* is how far a moving number has
+been seen to move, and an adaptive step's error is judged as a fraction of it.
+"""
+
+from typing import NamedTuple
+
+from pendula.algebra.graph import variable
+
+# Snapshots store the state by name, so the text of these keys must not change.
+STEP = variable("#step")  # s: the length of the next adaptive step
+DRIFT = variable("#drift")  # J: the largest energy error so far
+
+
+def size_name(name: str) -> str:
+    """Give the key under which a state keeps the size of the moving number with this `name`."""
+    return f"#size {name}"
+
+
+TIME_INDEX, STEP_INDEX, DRIFT_INDEX = range(3)
+MEMORY_INDEX = 3  # where the memory begins
+
+# The outputs of the routine `check`.
+ENERGY_ERROR = 0  # the energy, less what the work done on the system would lead one to expect
+KINETIC_ENERGY = 1
+NEXT_TICK = 2  # the time of a controller's next sample
+UNTIL_ASKING = 3  # the time left until a Python controller must be asked
+FEATURE_RATE = 4  # 1/s: one over the briefest feature, such as a pulse, that a step must not skip
+PEAK_FEATURE_RATE = 5  # the greatest so far, which the loop keeps after those outputs
+CHECK_SIZE = 6
+
+# Why `advance` returned.
+FINE = 0  # the rows are filled, or the steps are used up
+NOT_FINITE = 1
+STALLED = 2  # steps or events came ever closer together
+UNSOLVED = 3  # an implicit step did not converge
+ENERGY_LOST = 4  # the energy jumped in one step or event
+BLOWN_UP = 5  # the motion became far quicker than the system's own time
+ASKING = 6  # a Python controller must be asked
+FOUND = 7  # the watched guard rose
+
+RUNNING, ENDED, LOST = range(3)  # the status of a run in a batch
+
+
+class StepperSetup(NamedTuple):
+    """The numbers that the compiled loop needs, other than arrays.
+
+    The first eight are addresses: of a method's two functions, as drivers/__init__.py describes
+    them, and of the system's routines, as trajectory.py does. One that a system lacks is 0.
+    """
+
+    step: int
+    interpolate: int
+    derivatives: int
+    check: int
+    watch: int
+    settle: int
+    project: int
+    observe: int
+    first: int  # where the moving numbers begin in a state
+    moving: int  # how many there are
+    guards: int  # how many guards `watch` gives
+    order: int  # of the method
+    tolerance: float  # 0 for fixed steps
+    dt: float  # s: the fixed step, or the longest adaptive one
+    instant: float  # s: a time that is far briefer than the motion
+    blow_up_rate: float  # 1/s: a motion whose feature rate stays above this has blown up
