@@ -1,3 +1,5 @@
+"""The sealed cache of compiled code. Each test of it has a cold folder of its own."""
+
 import ctypes
 import errno
 from pathlib import Path
@@ -106,11 +108,10 @@ def test_a_change_of_parameter_or_step_never_compiles(scene, changes, monkeypatc
     assert after["energy"][-1] != before["energy"][-1]
 
 
-def test_another_process_reuses_the_code_and_gets_the_same_bits():
+def test_another_process_reuses_the_code_and_gets_the_same_bits(tmp_path):
     here = pendula.load("cart-pole").run(3)["phi"][-1].item()
-    script = """
-import pendula, pendula.codegen.cache
-del pendula.codegen.cache._build
-print(pendula.load("cart-pole").run(3)["phi"][-1].item())
-"""
-    assert float(python("-c", script, PYTHONHASHSEED=12345)) == here
+    run = 'import pendula; print(pendula.load("cart-pole").run(3)["phi"][-1].item())'
+    forbid_building = "import pendula.codegen.cache; del pendula.codegen.cache._build; "
+    assert float(python("-c", run, PENDULA_CACHE=tmp_path, PYTHONHASHSEED=1)) == here
+    again = python("-c", forbid_building + run, PENDULA_CACHE=tmp_path, PYTHONHASHSEED=12345)
+    assert float(again) == here

@@ -1,3 +1,5 @@
+"""Each method's order, its accuracy and what it does to the energy."""
+
 import numpy as np
 import pytest
 from scipy.special import ellipj, ellipk
@@ -5,15 +7,13 @@ from scipy.special import ellipj, ellipk
 import pendula
 from pendula.experiment.experiment import Experiment
 from pendula.integrators.methods import METHODS
+from pendula.integrators.state import STEP
 from pendula.simulation.run import Run
 
 AMPLITUDE = 2.0
 SWING = {"links": 1, "theta1": AMPLITUDE, "g": 1}
-STEPS = {
-    1: 0.001,
-    4: 0.05,
-    8: 0.125,
-}  # by order: short enough to show it, long enough to stay above rounding
+# By order: short enough to show it, and long enough to stay above rounding.
+STEPS = {1: 0.001, 2: 0.005, 3: 0.02, 4: 0.05, 5: 0.0625, 6: 0.0625, 7: 0.125, 8: 0.125}
 
 
 def swing_error(path):
@@ -28,9 +28,10 @@ def in_fixed_steps(name, dt):
         return pendula.load("chain", **SWING).run(8, 1, integrator=name, dt=dt)
     # Its steps are pinned by telling it, before each, how long to try.
     run = Run(Experiment.of("chain", SWING, run={"integrator": name, "tolerance": 1}))
-    angles, times = [], dt * np.arange(1, 8 / dt + 1)
+    angles = []
+    times = dt * np.arange(1, 8 / dt + 1)
     for time in times:
-        run.stepper["#step"] = dt
+        run.stepper[STEP.name] = dt
         angles.append(run.sample([time])["theta1"][0])
     return {"t": times, "theta1": np.array(angles)}
 
@@ -38,19 +39,21 @@ def in_fixed_steps(name, dt):
 @pytest.mark.parametrize("name", METHODS)
 def test_each_integrator_has_its_declared_order(name):
     order = METHODS[name].order
-    coarse, fine = (swing_error(in_fixed_steps(name, STEPS[order] * share)) for share in (2, 1))
+    coarse, fine = (swing_error(in_fixed_steps(name, STEPS[order] * scale)) for scale in (2, 1))
     # dop853's leading error term is so small that the next one still shows.
     assert order - 0.25 < np.log2(coarse / fine) < order + 0.75
 
 
 @pytest.mark.parametrize("tolerance", [1e-6, 1e-9, 1e-13])
-def test_the_error_of_dop853_follows_its_tolerance(tolerance):
-    assert swing_error(pendula.load("chain", **SWING).run(8, tolerance=tolerance)) < 30 * tolerance
+@pytest.mark.parametrize("name", [name for name in METHODS if METHODS[name].is_adaptive])
+def test_an_adaptive_methods_error_follows_its_tolerance_between_steps_too(name, tolerance):
+    path = pendula.load("chain", **SWING).run(8, integrator=name, tolerance=tolerance)
+    assert swing_error(path) < 30 * tolerance
 
 
 def test_an_angle_that_has_wound_up_takes_no_more_steps():
-    for turns in (0, 100_000):
-        run = Run(Experiment.of("double-pendulum", {"theta2": 2 + 2 * np.pi * turns}))
+    for rotations in (0, 100_000):
+        run = Run(Experiment.of("double-pendulum", {"theta2": 2 + 2 * np.pi * rotations}))
         assert run.sample([5], most_steps=2000)["t"].tolist() == [5]
 
 
@@ -71,10 +74,10 @@ def test_rk4_loses_the_known_energy(degrees, expected):
     assert expected / 3 < energy_error(degrees, 300, integrator="rk4").max() < expected * 3
 
 
-@pytest.mark.parametrize(("integrator", "least", "most"), [("gauss", 0, 1.2), ("rk4", 5, np.inf)])
-def test_gauss_has_no_secular_drift_where_rk4_has(integrator, least, most):
+@pytest.mark.parametrize(("integrator", "low", "high"), [("gauss", 0, 1.2), ("rk4", 5, np.inf)])
+def test_gauss_has_no_secular_drift_where_rk4_has(integrator, low, high):
     first, *_, last = np.array_split(energy_error(40, 1000, integrator=integrator, dt=0.05), 10)
-    assert least < last.max() / first.max() < most
+    assert low < last.max() / first.max() < high
 
 
 @pytest.mark.parametrize("integrator", ["rk4", "gauss", "dop853"])

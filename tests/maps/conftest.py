@@ -1,15 +1,14 @@
+"""Runs the map tests a second time as on a graphics card."""
+
 import pytest
 
 from pendula.codegen.gpu import find_gpu
 
 
 def pytest_generate_tests(metafunc):
-    """Where the only adapter is software, each test runs again with it marked as a card, which has paths of its own."""
-    if (
-        find_gpu()
-        and find_gpu().is_software
-        and not metafunc.definition.get_closest_marker("own_adapter")
-    ):
+    """Run each test again with a software adapter marked as a card, which has paths of its own."""
+    is_software = find_gpu() is not None and find_gpu().is_software
+    if is_software and not metafunc.definition.get_closest_marker("own_adapter"):
         metafunc.parametrize("as_card", [False, True], ids=["as it is", "as a card"], indirect=True)
 
 

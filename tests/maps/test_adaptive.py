@@ -1,4 +1,7 @@
-"""Maps with a tolerance, Verify, and the notices about fixed steps. The truth is SciPy's, or closed form."""
+"""Maps with a tolerance, Verify, and the notices about fixed steps.
+
+The truth is SciPy's, or a closed form.
+"""
 
 import math
 import warnings
@@ -54,16 +57,21 @@ def test_a_brief_condition_is_seen():
     assert result.values == pytest.approx(by_pixel(result, lambda x, v: (-x - 1e-4) / v), abs=1e-7)
 
 
-def test_controllers_stops_and_charts_agree_with_single_runs():
-    for lab, x, y in (
-        (pendula.load("cart-pole", rail=0.4, delay=0.02), "phi=2:3", "x_dot=0:2"),
-        (pendula.load("spherical-pendulum"), "q1=0.5:3", "q2_dot=1:4"),
-    ):
-        result = lab.map(size=2, time=2, x=x, y=y, measure="value:x", tolerance=1e-11)
-        true = by_pixel(
-            result, lambda a, b: lab.set(**{result.x_name: a, result.y_name: b}).run(2, 2)["x"][-1]
-        )
-        assert result.values == pytest.approx(true, abs=1e-6)
+@pytest.mark.parametrize(
+    ("scene", "values", "x", "y"),
+    [
+        ("cart-pole", {"rail": 0.4, "delay": 0.02}, "phi=2:3", "x_dot=0:2"),
+        ("spherical-pendulum", {}, "q1=0.5:3", "q2_dot=1:4"),
+    ],
+)
+def test_controllers_stops_and_charts_agree_with_single_runs(scene, values, x, y):
+    lab = pendula.load(scene, **values)
+    result = lab.map(size=2, time=2, x=x, y=y, measure="value:x", tolerance=1e-11)
+
+    def by_run(across, up):
+        return lab.set(**{result.x_name: across, result.y_name: up}).run(2, 2)["x"][-1]
+
+    assert result.values == pytest.approx(by_pixel(result, by_run), abs=1e-6)
 
 
 def test_fixed_steps_stick_too_and_say_that_they_blur_a_jump():
@@ -112,7 +120,7 @@ def test_verify_trusts_a_map_that_is_the_same_everywhere():
 
 
 def test_a_step_that_damps_a_stiff_spring_away_gets_a_notice_and_no_trust():
-    def slopes(t, state):
+    def derivatives(t, state):
         r, theta, u, w = state
         return (
             u,
@@ -126,7 +134,7 @@ def test_a_step_that_damps_a_stiff_spring_away_gets_a_notice_and_no_trust():
         fixed = lab.map(**STIFF, dt=0.005, verify=True)
     adaptive = lab.map(**STIFF, tolerance=1e-10)
     true = solve_ivp(
-        slopes, (0, 1), [adaptive.x[0], adaptive.y[0], 0, 0], "DOP853", rtol=1e-11, atol=1e-11
+        derivatives, (0, 1), [adaptive.x[0], adaptive.y[0], 0, 0], "DOP853", rtol=1e-11, atol=1e-11
     ).y[0, -1]
     assert adaptive.values[0, 0] == pytest.approx(true, abs=1e-6)
     assert not fixed.trusted[np.abs(fixed.values - adaptive.values) > 0.002].any()

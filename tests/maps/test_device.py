@@ -1,5 +1,6 @@
-"""The wgpu back end: what crosses to the host, the size of its batches, f64, and a device that fails."""
+"""The wgpu back end: its traffic, the size of its batches, f64, and a device that fails."""
 
+import math
 from functools import cache
 from types import SimpleNamespace
 
@@ -7,10 +8,9 @@ import numpy as np
 import pytest
 
 import pendula
-from pendula.codegen.gpu import GpuLost, _search, find_gpu
-from pendula.errors import InputError
-from pendula.maps.backend import BATCH, Pace
-from pendula.errors import Cancelled
+from pendula.codegen.gpu import GpuLost, _open_first_that_works, find_gpu
+from pendula.errors import Cancelled, InputError
+from pendula.maps.backend import BATCH_SECONDS, BatchPacer
 from pendula.maps.compute import compute
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
@@ -25,26 +25,32 @@ DEEP = {"size": 8, "time": 1, "x": ("theta1", 2, 2 + 1e-9), "measure": "value:th
 
 @pytest.fixture
 def pretend(monkeypatch):
-    """That the adapter is otherwise than it is."""
-    return lambda **traits: monkeypatch.setattr(
-        "pendula.maps.backend_choice.find_gpu", lambda: find_gpu()._replace(**traits)
-    )
+    """Give a function that changes what the maps are told about the adapter."""
+
+    def set_traits(**traits):
+        gpu = find_gpu()._replace(**traits)
+        monkeypatch.setattr("pendula.maps.backend_choice.find_gpu", lambda: gpu)
+
+    return set_traits
 
 
 @pytest.mark.parametrize(
-    ("each", "alone"), [(1e-11, 1e-6), (1e-8, 1e-6), (5e-8, 5e-6), (1e-6, 1e-4)]
+    ("per_pixel", "alone"), [(1e-11, 1e-6), (1e-8, 1e-6), (5e-8, 5e-6), (1e-6, 1e-4)]
 )
-def test_batches_fit_their_time_on_a_device_of_any_speed_and_when_it_slows(each, alone):
-    pace, pixels, times = Pace(lines=500), 30_000, []
+def test_batches_fit_their_time_on_a_device_of_any_speed_and_when_it_slows(per_pixel, alone):
+    pacer = BatchPacer(lines=500)
+    pixels = 30_000
+    times = []
     for batch in range(60):
         slowness = 1 if batch < 30 else 3
-        steps, left = pace.steps(pixels), pixels - pixels // 10
-        times.append(1e-4 + slowness * steps * max(alone, each * (pixels + left) / 2))
-        pace.learn(steps, pixels, left, times[-1])
+        steps = pacer.steps(pixels)
+        left = pixels - pixels // 10
+        times.append(1e-4 + slowness * steps * max(alone, per_pixel * (pixels + left) / 2))
+        pacer.learn(steps, pixels, left, times[-1])
         pixels = left
     assert max(times) < 1  # half of what Windows allows
     for settled in (times[10:30], times[35:]):
-        assert BATCH / 4 < np.median(settled) <= max(settled) < 2 * BATCH
+        assert BATCH_SECONDS / 4 < np.median(settled) <= max(settled) < 2 * BATCH_SECONDS
 
 
 @needs_adapter
@@ -55,7 +61,7 @@ def test_one_number_a_pixel_comes_back_and_buffers_are_used_again():
         compute(plan)
     assert 4 <= traffic["bytes back"] / 1024**2 < 4.01
     assert traffic["bytes out"] / 1024**2 < 0.05
-    assert traffic["waits"] == -(-(1024**2) // plan.backend.tile_pixels)
+    assert traffic["waits"] == math.ceil(1024**2 / plan.backend.max_tile_pixels)
     assert traffic["new buffers"] <= 8  # one tile's, if two happen to overlap
 
 
@@ -76,10 +82,10 @@ def test_a_cards_passes_give_the_same_bits_as_a_software_adapters(pretend, setti
 
 @needs_adapter
 def test_a_long_tile_can_be_cancelled_on_the_way():
-    shares = []
+    fractions = []
 
-    def cancel(share):
-        shares.append(share)
+    def cancel(fraction):
+        fractions.append(fraction)
         raise Cancelled
 
     with pytest.raises(Cancelled):
@@ -88,7 +94,7 @@ def test_a_long_tile_can_be_cancelled_on_the_way():
             Workers(1),
             cancel,
         )
-    assert 0 < max(shares) < 0.1
+    assert 0 < max(fractions) < 0.1
 
 
 @needs_adapter
@@ -124,9 +130,8 @@ def test_when_the_device_fails_only_the_gpu_backend_fails(monkeypatch, pretend, 
         np.where(result.values == np.inf, np.nan, result), expected, atol=1e-9
     )
     assert result.stats["backend"] == "cpu"
-    assert (
-        said(recwarn).count("Numba computes the map instead") == 1
-    )  # Verify does not try that device again
+    # Verify does not try that device again.
+    assert said(recwarn).count("Numba computes the map instead") == 1
     with pytest.raises(GpuLost):
         LAB.map(backend="gpu", **SMALL)
 
@@ -161,7 +166,7 @@ def test_a_deep_zoom_stays_on_wgpu_when_that_is_asked_for():
 @pytest.mark.parametrize(("cores", "winner"), [(1e-6, "gpu"), (1e6, "cpu")])
 def test_deep_zoom_and_verify_go_to_whichever_measures_faster(pretend, monkeypatch, cores, winner):
     pretend(is_software=False, name="Racer")
-    monkeypatch.setattr("pendula.maps.gpu.tile_pixels", lambda *_, **__: 4096)
+    monkeypatch.setattr("pendula.maps.gpu.max_tile_pixels", lambda *_, **__: 4096)
     monkeypatch.setattr("pendula.maps.backend_choice.cores", lambda: cores)
     assert LAB.map(**DEEP).stats["backend"] == winner
     expected = LAB.map(backend="cpu", verify=True, **SMALL).trusted
@@ -185,7 +190,7 @@ def test_a_batch_of_very_many_steps_fits_a_cards_passes(pretend):
         "precision": "f32",
     }
     plan = MapPlan(lab.set(map=settings)._experiment, "gpu", "f32")
-    tile = plan.backend.tile(plan._task, range(16))
+    tile = plan.backend.tile(plan.inputs_for(plan.steps), range(16))
     tile.advance(0, plan.steps, is_last=True)
     assert tile.result()[0] == pytest.approx(
         (plan.x * np.exp(-2000 * plan.y[:, None])).ravel(), rel=5e-3
@@ -206,7 +211,9 @@ def test_an_adapter_that_fails_is_named_and_the_next_is_tried(cli, monkeypatch, 
     adapters = [broken, *(wgpu.gpu.enumerate_adapters_sync() if has_second else [])]
     monkeypatch.setattr(wgpu.gpu, "request_adapter_sync", lambda **_: broken)
     monkeypatch.setattr(wgpu.gpu, "enumerate_adapters_sync", lambda: adapters)
-    monkeypatch.setattr("pendula.codegen.gpu._search_modestly", cache(_search))
+    monkeypatch.setattr(
+        "pendula.codegen.gpu._search_at_low_priority", cache(_open_first_that_works)
+    )
     assert cli("doctor").stdout.count("Could not use Old card on D3D12: The driver is too old") == 1
     if has_second:
         assert LAB.map(backend="gpu", **SMALL).stats["backend"] == "gpu"

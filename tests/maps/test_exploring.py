@@ -57,7 +57,12 @@ class Recorded(LiveMap):
 @pytest.fixture
 def start():
     maps = []
-    yield lambda *arguments: maps.append(Recorded(*arguments)) or maps[-1]
+
+    def start_map(plan, steps):
+        maps.append(Recorded(plan, steps))
+        return maps[-1]
+
+    yield start_map
     for live in maps:
         live.stop()
 
@@ -82,10 +87,8 @@ def test_a_live_map_is_coarse_then_sharp_and_ends_as_the_computed_one(start, eng
     assert np.nanmax(np.where(np.isinf(finished(live).values), 0, live.frame.values)) <= 300 * DT
     assert (live.frames[0].values.shape, live.frames[0].sharp) == ((23, 45), False)
     live.want(plan.steps, verify=True)
-    frame, computed = (
-        finished(live),
-        compute(plan_of(size=(128, 64), time=3, verify=True, **engine)),
-    )
+    frame = finished(live)
+    computed = compute(plan_of(size=(128, 64), time=3, verify=True, **engine))
     assert frame.values.tobytes() == computed.values.tobytes()
     np.testing.assert_array_equal(frame.trusted, computed.trusted)
 
@@ -95,7 +98,8 @@ def test_a_live_map_keeps_giving_pictures_while_its_settings_keep_changing(start
     def plan(number):
         return plan_of(values={"m2": 1 + number / 1000}, size=(240, 160), **engine)
 
-    live, number = start(plan(0), 2000), 0
+    live = start(plan(0), 2000)
+    number = 0
     finished(live)
     while len({frame.plan for frame in live.frames}) < 5:
         number += 1
@@ -114,11 +118,11 @@ def test_work_that_would_take_for_ever_shows_progress_and_gives_way_to_new_setti
 
 
 def test_a_draft_that_proves_far_too_large_gives_way_to_a_smaller(start):
-    live = start(
-        plan_of(size=1024, time=100, measure="when:t > 0"), 20_000
-    )  # every pixel stops at once
+    stops_at_once = plan_of(size=1024, time=100, measure="when:t > 0")
+    live = start(stops_at_once, 20_000)
     finished(live)
-    live.follow(plan := plan_of(size=1024, time=100), 20_000)
+    plan = plan_of(size=1024, time=100)
+    live.follow(plan, 20_000)
     wait(lambda: live.frame)
     assert next(frame for frame in live.frames if frame.plan is plan).values.size < 512**2
 

@@ -8,8 +8,8 @@ import pytest
 
 import pendula
 from pendula.maps.compute import compute
-from pendula.maps.tiles import write_tile
 from pendula.maps.sweep import Workers
+from pendula.maps.tiles import write_tile
 from support import scalar_maps as scalar
 from support.scalar_maps import (
     agreement,
@@ -44,7 +44,7 @@ def test_flips_agree_with_a_scalar_map(engine):
 @needs_f64
 def test_flips_in_f64_agree_on_both_back_ends():
     numba, wgpu = (
-        LAB.map(size=256, precision="f64", backend=each).values for each in ("cpu", "gpu")
+        LAB.map(size=256, precision="f64", backend=name).values for name in ("cpu", "gpu")
     )
     assert np.isclose(wgpu, numba, rtol=0, atol=0, equal_nan=True).mean() >= 0.999
     assert agreement(wgpu, numba) >= 0.999
@@ -97,13 +97,15 @@ def test_shortcuts_switch_off_where_they_do_not_apply(engine, values, rates, dt)
 
 
 def test_no_pixel_marked_cannot_flip_flips_for_random_pendulums_and_steps():
-    random, marked = np.random.default_rng(0), 0
+    random = np.random.default_rng(0)
+    marked = 0
     for _ in range(60):
         values = dict(zip(("m1", "m2", "l1", "l2"), 10 ** random.uniform(-1, 0.7, 4), strict=True))
         dt = 10 ** random.uniform(-2.3, -0.7)
         result = LAB.set(**values).map(size=16, time=1000 * dt, dt=dt, backend="cpu")
         for row, column in np.argwhere(result.values == np.inf):
-            start, marked = (result.x[column], result.y[row], 0.0, 0.0), marked + 1
+            start = (result.x[column], result.y[row], 0.0, 0.0)
+            marked = marked + 1
             assert math.isnan(scalar.flip_time(start, arms(**values), 1000, dt, 1))
     assert marked > 500
 
@@ -111,8 +113,8 @@ def test_no_pixel_marked_cannot_flip_flips_for_random_pendulums_and_steps():
 def test_nor_does_one_of_a_whipping_arm_in_a_long_map():
     lab = LAB.set(m2=10)
     marked, stepped = (
-        lab.map(size=96, time=60, dt=0.015, measure=each).values
-        for each in ("flip", "when:abs(theta2) > pi")
+        lab.map(size=96, time=60, dt=0.015, measure=measure).values
+        for measure in ("flip", "when:abs(theta2) > pi")
     )
     assert np.isfinite(stepped).any()
     assert not np.isfinite(stepped[marked == np.inf]).any()
@@ -125,7 +127,8 @@ def test_the_mirror_changes_no_bit(engine, size, measure, sign):
     mirrored, plain = (plan_of(size=size, measure=measure, **engine) for _ in range(2))
     plain.mirror = None
     assert mirrored.mirror == (True, True, sign)
-    half, whole = compute(mirrored), compute(plain)
+    half = compute(mirrored)
+    whole = compute(plain)
     np.testing.assert_array_equal(half.values, whole.values)
     assert half.stats["steps"] < 0.55 * whole.stats["steps"]
 
@@ -145,7 +148,7 @@ def test_a_mirror_of_one_axis_fills_every_pixel_from_any_tiles(size, x, y, mirro
         measure="value:theta1*m2",
         precision="f64",
     )
-    monkeypatch.setattr(plan.backend, "tile_pixels", 41)
+    monkeypatch.setattr(plan.backend, "max_tile_pixels", 41)
     assert plan.mirror == (*mirror, -1)
     np.testing.assert_array_equal(compute(plan), np.outer(plan.y, plan.x))
 
@@ -183,9 +186,8 @@ def test_a_pixel_depends_on_its_start_alone(engine):
 @needs_adapter
 def test_wgpu_fills_a_map_larger_than_one_buffer():
     result = LAB.map(size=2049, time=0.01, x="theta1=-3:3.1", measure="value:theta2", backend="gpu")
-    assert (
-        np.abs(result.values - result.y[:, None]).max() < 2e-3
-    )  # no arm moves further in two steps
+    # No arm moves further than this in two steps.
+    assert np.abs(result.values - result.y[:, None]).max() < 2e-3
     for row, column in [(0, 0), (2048, 2048), (1500, 7), (31, 2047)]:
         expected = scalar.state_after((result.x[column], result.y[row], 0, 0), arms(), 2)[1]
         assert result.values[row, column] == pytest.approx(expected, abs=2e-6)

@@ -1,4 +1,7 @@
-"""Every function of a formula, on wgpu, against NumPy's. A map of no steps evaluates a formula on its axes."""
+"""Every function of a formula, on wgpu, against NumPy's.
+
+A map of no steps evaluates a formula on its axes.
+"""
 
 import re
 
@@ -16,11 +19,27 @@ from support.scalar_maps import every_engine, on_wgpu, plan_of
 
 FREE = pendula.build(["a", "b"], {}, lagrangian="(a_dot^2 + b_dot^2)/2")
 OF_ONE = {
-    "sin": np.sin, "cos": np.cos, "tan": np.tan, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan,
-    "sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh, "asinh": np.arcsinh, "acosh": np.arccosh, "atanh": np.arctanh,
-    "exp": np.exp, "log": np.log, "sqrt": np.sqrt, "abs": np.abs, "sign": np.sign, "erf": erf, "floor": np.floor,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tan": np.tan,
+    "asin": np.arcsin,
+    "acos": np.arccos,
+    "atan": np.arctan,
+    "sinh": np.sinh,
+    "cosh": np.cosh,
+    "tanh": np.tanh,
+    "asinh": np.arcsinh,
+    "acosh": np.arccosh,
+    "atanh": np.arctanh,
+    "exp": np.exp,
+    "log": np.log,
+    "sqrt": np.sqrt,
+    "abs": np.abs,
+    "sign": np.sign,
+    "erf": erf,
+    "floor": np.floor,
     "heaviside": lambda x: np.heaviside(x, 0.5),
-}  # fmt: skip
+}
 RECIPROCALS = {
     "sec": np.cos,
     "csc": np.sin,
@@ -43,16 +62,17 @@ STEPS = {
 
 
 def check(engine, formula, exact, x, y=(0, 1), size=(1001, 1), units=lambda a, b, value: 4):
-    """To so many units in the last place. Where there is no finite value, the pixel must have diverged."""
+    """Compare to so many units in the last place. A pixel with no finite value must diverge."""
     result = FREE.map(
         size=size, time=0, x=("a", *x), y=("b", *y), measure=f"value:{formula}", **engine
     )
     real = np.finfo(FLOAT_TYPES[engine["precision"]])
-    a, b = (each.astype(real.dtype).astype(float) for each in np.meshgrid(result.x, result.y))
+    a, b = (axis.astype(real.dtype).astype(float) for axis in np.meshgrid(result.x, result.y))
     with np.errstate(all="ignore"):
         expected = exact(a, b)
         allowed = real.eps * units(a, b, expected) * np.abs(expected) + 4 * real.tiny
-    is_number, is_none = np.abs(expected) < real.max / 8, ~(np.abs(expected) <= real.max)
+    is_number = np.abs(expected) < real.max / 8
+    is_none = ~(np.abs(expected) <= real.max)
     assert (np.abs(result.values[is_number] - expected[is_number]) <= allowed[is_number]).all()
     assert (result.values[is_none] == -np.inf).all()
 
@@ -87,7 +107,7 @@ def test_steps_and_choices_are_right_on_their_edges_and_between(engine, formula)
 def test_a_function_is_right_from_tiny_to_huge_and_has_no_value_outside_its_domain(engine, name):
     is_wave = name in ("sin", "cos", "tan", "sec", "csc", "cot")
 
-    def units(a, b, value):  # a wave's error is a share of its height, not of its value
+    def units(a, b, value):  # a wave's error is a fraction of its height, not of its value
         return np.where(is_wave & (np.abs(a) > 1), 8 * (np.abs(value) + 1 / np.abs(value)), 4)
 
     for reach in (1e-20, 1e-4, 0.7, 1.001, 3, 30, *(() if is_wave else (100, 800, 1e10, 1e30))):
@@ -145,7 +165,7 @@ def test_shaders_call_only_the_built_ins_that_wgsl_defines_closely(precision):
     formula = " + ".join(
         [*(f"{name}(theta1)" for name in OF_ONE), "atan2(theta1, theta2)", "theta1^theta2"]
     )
-    code = plan_of(measure=f"value:{formula}", precision=precision).kernel.spelled(
+    code = plan_of(measure=f"value:{formula}", precision=precision).kernel.programs(
         elementary_rules(precision), False
     )
     called = set(re.findall(r"\b([a-z_]+[0-9]*)\(", wgsl({"Step": code.steps}, precision)))

@@ -1,4 +1,7 @@
-"""Default maps, fans and ensembles are the runs that they stand for, wherever a nudge does not change the outcome."""
+"""Default maps, fans and ensembles are the runs that they stand for.
+
+That holds wherever a nudge does not change the outcome.
+"""
 
 from contextlib import suppress
 from functools import cache
@@ -22,7 +25,8 @@ from support.scalar_maps import needs_adapter
 
 pytestmark = pytest.mark.own_adapter
 
-SIZE, NUDGE = 48, 1e-6  # a smaller map would be in f64 without a trial
+SIZE = 48
+NUDGE = 1e-6  # a smaller map would be in f64 without a trial
 DESK = {"sample_time": 0.002, "l": 0.15}, {"x": "theta=170deg:190deg", "y": "theta_dot=-1:1"}
 MADE_UP = {
     "kepler-drag": (CASES / "kepler-drag.toml", {}, {}),
@@ -70,12 +74,14 @@ def outcome_of_run(plan, row, column, nudge=0.0):
     """What the pixel should hold, by `run`."""
     experiment = plan.pixel_experiment(row, column)
     axes = {span.name: experiment.values[span.name] + nudge for span in plan.spans}
-    lab, end = pendula.Lab(experiment.changed(axes)), experiment.map.time
+    lab = pendula.Lab(experiment.changed(axes))
+    end = experiment.map.time
     kind, _, formula = experiment.map.measure.partition(":")
     if kind == "flip":
         angle = formula or plan.kernel.equations.angles[-1]
         bottom = 2 * np.pi * round(lab.values[angle] / (2 * np.pi))
-        kind, formula = "when", f"abs({angle} - ({bottom})) > pi"
+        kind = "when"
+        formula = f"abs({angle} - ({bottom})) > pi"
     try:
         if kind == "when":
             last = lab.run(end, end, until=formula)["t"][-1]
@@ -86,7 +92,7 @@ def outcome_of_run(plan, row, column, nudge=0.0):
         )
     except Diverged:
         return -np.inf
-    state = {each.name: rows[state_key(each)] for each in run.kernel.flow.state}
+    state = {part.name: rows[state_key(part)] for part in run.kernel.flow.state}
     if kind == "recovery":
         is_off = evaluate([plan.measure.pending], run.stepper.values | state)[0]
         return np.nan if is_off[-1] else rows["t"][is_off].max(initial=0)
@@ -99,7 +105,8 @@ def outcome_of_run(plan, row, column, nudge=0.0):
 @cache
 def truths(name):
     """Pixels with a start, and their outcomes without and with a nudge."""
-    plan, random = MapPlan(experiment_of(name), "cpu", "f64"), np.random.default_rng(0)
+    plan = MapPlan(experiment_of(name), "cpu", "f64")
+    random = np.random.default_rng(0)
     found = []
     for row, column in random.integers(SIZE, size=(50 if name in MADE_UP else 16, 2)):
         with suppress(InputError):
@@ -116,17 +123,17 @@ def truths(name):
 
 
 def judged(name, backend):
-    """The counts of sampled pixels that no nudge changes, and of those that are over 1% from their run."""
+    """Count the sampled pixels that no nudge changes, and those of them over 1% from their run."""
     plan = MapPlan(experiment_of(name), backend)
-    values, (rows, columns, true, nudged) = compute(plan).values, truths(name)
-    found = np.where(
-        values[rows, columns] == np.inf, np.nan, values[rows, columns]
-    )  # it cannot flip
+    values = compute(plan).values
+    (rows, columns, true, nudged) = truths(name)
+    found = values[rows, columns]
+    found[found == np.inf] = np.nan  # it cannot flip
     finite = true[np.isfinite(true)]
     allowed = 0.01 * true + plan.time_blur if plan.measure.is_time else 0.01 * np.ptp(finite)
     is_sure, is_right = (
-        np.isclose(each, true, 1e-9, np.nan_to_num(allowed), equal_nan=True)
-        for each in (nudged, found)
+        np.isclose(other, true, 1e-9, np.nan_to_num(allowed), equal_nan=True)
+        for other in (nudged, found)
     )
     return is_sure.sum(), (is_sure & ~is_right).sum()
 
@@ -141,7 +148,7 @@ def test_default_maps_show_what_runs_would(backend, names):
     counts = {name: judged(name, backend) for name in names}
     sure, wrong = np.sum([*counts.values()], axis=0)
     assert sure > 600
-    assert wrong <= 0.005 * sure, {name: each for name, each in counts.items() if each[1]}
+    assert wrong <= 0.005 * sure, {name: count for name, count in counts.items() if count[1]}
     assert all(own_wrong <= 1 for _, own_wrong in counts.values())
 
 
@@ -165,7 +172,7 @@ def test_fixed_steps_leave_f32_too_where_it_would_not_cool():
     )
 
 
-HARD_RUNS = {name: each[:2] for name, each in SYSTEMS.items()}
+HARD_RUNS = {name: case[:2] for name, case in SYSTEMS.items()}
 HARD_RUNS |= {
     "an eccentric orbit": ("kepler", {"p_y": 0.1}),
     "an end stop": ("cart-pole:end-stop", {}),
@@ -177,14 +184,16 @@ HARD_RUNS |= {
 def test_a_fans_middle_copy_and_an_ensembles_rows_are_runs(name):
     source, values = HARD_RUNS[name]
     experiment = open_source(source).changed(values, view={"fan": 3})
-    lab, end, names = pendula.Lab(experiment), 2.013 * experiment.tempo, list(experiment.start)
+    lab = pendula.Lab(experiment)
+    end = 2.013 * experiment.tempo
+    names = list(experiment.start)
 
     def ending(columns, row=-1):
-        return np.array([columns[each][row] for each in names])
+        return np.array([columns[value][row] for value in names])
 
     true = ending(lab.run(end, end))
     player = MotionPlayer(experiment)
-    player.seek(end, lambda share: None)
+    player.seek(end, lambda fraction: None)
     assert ending(player.fan.rows(), 1) == pytest.approx(true, abs=1e-4)
 
     varied = names[-1] if experiment.system.is_tied or experiment.system.contacts else names[0]

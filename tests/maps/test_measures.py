@@ -1,12 +1,15 @@
 """What a pixel holds, for every measure, and where it lies in the array."""
 
 import math
+import re
+import textwrap
 
 import numpy as np
 import pytest
 from scipy.special import ellipk
 
 import pendula
+from pendula.maps import measures
 from support.scalar_maps import G, arms, by_pixel, energy, f64_and_wgpu, flip_map, state_after
 
 LAB = pendula.load("phase-map")
@@ -27,7 +30,7 @@ def test_pixels_are_centres_and_row_0_is_the_lowest(engine):
 
 @f64_and_wgpu
 def test_flips_of_a_named_angle_and_of_any(engine):
-    # A turn away from the origin, where a flip is at 3π or -3π.
+    # A rotation away from the origin, where a flip is at 3π or -3π.
     settings = {"size": 16, "time": 3, "x": "theta1=pi:3*pi", "y": "theta2=-3*pi:-pi", **engine}
     upper, either = (
         LAB.map(measure=measure, **settings) for measure in ("flip:theta1", "flip:any")
@@ -68,7 +71,7 @@ def test_a_value_is_taken_at_the_very_time(engine):
 def test_lyapunov_is_the_growth_of_a_small_difference(engine):
     result = LAB.map(time=6, measure="lyapunov", **REGION, **engine)
     direction = np.array([1, 1 / 2, 1 / 3, 1 / 4]) ** 0.5
-    # Lengths are weighed by the root of the inertia, and rates by the own time of the map's usual start.
+    # Lengths are weighed by the root of the inertia, and rates by the usual start's own time.
     own_time = pendula.load(
         "phase-map", theta1=0.5 + 0.69 * 2, theta2=-1 + 0.83 * 3
     )._experiment.scales.time
@@ -128,3 +131,17 @@ def test_a_pixel_that_blows_up_is_marked_diverged(engine, measure):
 def test_a_harmonic_oscillator_has_no_exponent(axes):
     lab = pendula.build(["x"], {"k": 100, "m": 1, "x": 1}, lagrangian="m*x_dot^2/2 - k*x^2/2")
     assert np.abs(lab.map(size=3, measure="lyapunov", **axes).values).max() < 1e-6
+
+
+@f64_and_wgpu
+def test_the_new_measure_in_the_modules_docstring_works_as_it_stands(engine, monkeypatch):
+    monkeypatch.setattr(measures, "MEASURES", dict(measures.MEASURES))
+    example = re.search(r"(?ms)^    @measure_kind.*?(?=^\S)", measures.__doc__)[0]
+    exec(textwrap.dedent(example), dict(vars(measures)))
+
+    lab = pendula.build(["x"], {"x": 1}, lagrangian="(x_dot^2 - x^2)/2")
+    axes = {"x": "x=-1:1", "y": "x_dot=-1:1"}
+    result = lab.map(size=4, time=7, dt=0.01, measure="peak:x", **axes, **engine)
+    np.testing.assert_allclose(result, np.hypot(result.x, result.y[:, None]), atol=1e-4)
+    with pytest.raises(pendula.InputError, match="energy-error, peak:FORMULA"):
+        lab.map(measure="peek:x")

@@ -1,4 +1,7 @@
-"""Maps of systems with constraints, contacts and free bodies, against closed forms and minimal coordinates."""
+"""Maps of systems with constraints, contacts and free bodies.
+
+The truth is a closed form, or the same system in minimal coordinates.
+"""
 
 import math
 import time
@@ -11,6 +14,8 @@ from scipy.optimize import brentq
 from pendula import InputError, PendulaWarning
 from pendula.experiment.document import dump, parse
 from pendula.files.sources import open_source
+from pendula.integrators.state import size_name
+from pendula.maps.adaptive import OWN_TIME
 from pendula.maps.compute import compute
 from pendula.maps.live import LiveMap
 from pendula.maps.pixel import pixel_path
@@ -111,7 +116,8 @@ def test_the_live_map_follows_the_branch_of_the_start():
     below, above = (planned(ROD, values={"z": z}, **ON_THE_ROD) for z in (-0.8, 0.8))
     assert not below.is_same_map(above)
     assert above.pixel_experiment(0, 2).start["z"] == pytest.approx(math.sqrt(1 - 0.25**2))
-    live, deadline = LiveMap(below, below.steps), time.perf_counter() + 60
+    live = LiveMap(below, below.steps)
+    deadline = time.perf_counter() + 60
     while not (live.caught_up and below.notices) and time.perf_counter() < deadline:
         time.sleep(0.01)
     live.stop()
@@ -123,26 +129,25 @@ def test_the_live_map_follows_the_branch_of_the_start():
 def test_the_exponent_counts_only_neighbours_that_keep_the_constraint(engine):
     plan = planned(ROD, engine, size=2, x="x=-1:1", y="x_dot=-2:2", time=3, measure="lyapunov")
 
-    sizes = np.array(
-        [plan.values[f"#size {name}"] for name in ("x", "z", "x_dot", "z_dot")]
-    )  # lengths are in these
+    # A tangent's length is measured in these.
+    sizes = np.array([plan.values[size_name(name)] for name in ("x", "z", "x_dot", "z_dot")])
 
     def exponent(x, x_dot):
         def state(angle, rate):
-            sin, cos = math.sin(angle), math.cos(angle)
+            sin = math.sin(angle)
+            cos = math.cos(angle)
             return np.array([sin, -cos, rate * cos, rate * sin])
 
-        def slopes(a, w):
+        def derivatives(a, w):
             return w, -G * math.sin(a)
 
-        # The map's own direction, with what is across the rod taken out of its places and then of its speeds.
+        # The map's own direction, less what is across the rod in its positions and velocities.
         angle, rate = swung(x, x_dot, 1e-12)
-        first, along = sizes * np.arange(1, 5) ** -0.5, np.array([math.cos(angle), math.sin(angle)])
-        start, nudge = (
-            np.array([angle, rate]),
-            1e-5 * np.array([first[:2] @ along, first[2:] @ along]),
-        )
-        ends = [state(*solved(slopes, start + each, 3)) for each in (nudge, -nudge)]
+        first = sizes * np.arange(1, 5) ** -0.5
+        along = np.array([math.cos(angle), math.sin(angle)])
+        start = np.array([angle, rate])
+        nudge = 1e-5 * np.array([first[:2] @ along, first[2:] @ along])
+        ends = [state(*solved(derivatives, start + shift, 3)) for shift in (nudge, -nudge)]
         gaps = np.subtract(*ends), state(*start + nudge) - state(*start - nudge)
         return math.log(np.linalg.norm(gaps[0] / sizes) / np.linalg.norm(gaps[1] / sizes)) / 3
 
@@ -205,9 +210,9 @@ def test_axes_that_are_not_free_are_refused(text, x, y, words):
 def test_an_axis_may_start_at_the_end_of_its_travel():
     plan = planned(ROD, values={"x": 0, "z": -1}, size=(4, 1), x="z=-1:1", y="z_dot=0:2")
     starts = [plan.pixel_experiment(0, column).start for column in range(4)]
-    assert [each["z"] for each in starts] == pytest.approx([-0.75, -0.25, 0.25, 0.75])
-    assert [each["x"] for each in starts] == pytest.approx(np.sqrt(1 - plan.x**2))
-    assert [each["z_dot"] for each in starts] == pytest.approx([1] * 4)
+    assert [start["z"] for start in starts] == pytest.approx([-0.75, -0.25, 0.25, 0.75])
+    assert [start["x"] for start in starts] == pytest.approx(np.sqrt(1 - plan.x**2))
+    assert [start["z_dot"] for start in starts] == pytest.approx([1] * 4)
 
 
 def test_what_is_dependent_moves_first():
@@ -228,14 +233,15 @@ def test_a_free_body_over_a_part_of_its_quaternion(engine):
     inertia = np.array([5, 10, 13])
 
     def expected(qx, wy):
-        def slopes(*state):
-            (w, *v), spin = state[:4], np.array(state[4:])
+        def derivatives(*state):
+            (w, *v) = state[:4]
+            spin = np.array(state[4:])
             turning = [-np.dot(v, spin), *(w * spin + np.cross(v, spin))]
             return [*np.divide(turning, 2), *np.cross(inertia * spin, spin) / inertia]
 
         if abs(qx) > 1:
             return math.inf
-        end = solved(slopes, [math.sqrt(1 - qx * qx), qx, 0, 0, 1, wy, 0], 1)
+        end = solved(derivatives, [math.sqrt(1 - qx * qx), qx, 0, 0, 1, wy, 0], 1)
         return end[0] + 2 * end[3]
 
     check(planned(BRICK, engine, {"b_wx": 1}, **settings), expected, 1e-8)
@@ -243,8 +249,12 @@ def test_a_free_body_over_a_part_of_its_quaternion(engine):
 
 def test_a_mirror_image_of_a_rolling_wheel_is_right():
     plan = planned(WHEEL, size=(2, 3), x="x=-1:1", y="x_dot=-1:1", time=1, measure="value:phi")
-    pace = math.sqrt(4 / 1.5)
-    check(plan, lambda x, v: (x * math.cos(pace) + v / pace * math.sin(pace) - x) / 0.5, 1e-8)
+    frequency = math.sqrt(4 / 1.5)
+    check(
+        plan,
+        lambda x, v: (x * math.cos(frequency) + v / frequency * math.sin(frequency) - x) / 0.5,
+        1e-8,
+    )
     assert plan.mirror
 
 
@@ -254,7 +264,8 @@ def height(z, e, time=2.0):
     speed = math.sqrt(2 * G * (z - 0.1))
     time += speed / G
     while time > 2 * speed / G and speed > 1e-12:
-        time, speed = time - 2 * speed / G, e * speed
+        time = time - 2 * speed / G
+        speed = e * speed
     return 0.1 + max(0, speed * time - G * time**2 / 2)
 
 
@@ -279,7 +290,7 @@ def test_fixed_steps_say_that_they_blur_impacts():
 
 def test_the_exponent_of_a_bouncing_ball_counts_its_impacts():
     plan = planned(BALL, size=2, x="z=1:2", y="e=0.7:1", time=1, tolerance=1e-9, measure="lyapunov")
-    units = 1 / np.array([1, 1, *[plan.values["#typical t"]] * 2])
+    units = 1 / np.array([1, 1, *[plan.values[OWN_TIME.name]] * 2])
 
     def exponent(z, e):
         def end(nudge):
@@ -345,7 +356,7 @@ def test_the_balls_of_a_cradle_swing_as_if_through_each_other():
 
 def test_f32_is_not_trusted_with_a_light_body_between_heavy_ones():
     knot = open_source(DATA / "mechanisms/knot.toml").changed({"m": 1e-4}, map={"time": 1})
-    assert [MapPlan(each, "cpu").precision for each in (experiment(ROD), knot)] == ["f32", "f64"]
+    assert [MapPlan(case, "cpu").precision for case in (experiment(ROD), knot)] == ["f32", "f64"]
 
 
 def test_a_wire_is_followed_over_many_waves():

@@ -7,8 +7,7 @@ import pytest
 
 import pendula
 from pendula.codegen.gpu import Gpu, GpuLost
-from pendula.errors import InputError
-from pendula.errors import Cancelled
+from pendula.errors import Cancelled, InputError
 from pendula.maps.compute import compute
 from pendula.maps.sweep import Workers
 from support.scalar_maps import arms, by_pixel, flip_map, plan_of, said, state_after
@@ -72,7 +71,8 @@ def test_f32_that_was_asked_for_is_kept_with_a_notice():
 
 def test_verify_trusts_the_flips_that_survive_half_the_step():
     result = LAB.map(size=24, dt=0.02, precision="f64", verify=True)
-    first, again = flip_map(result, arms(), 10, 0.02), flip_map(result, arms(), 10, 0.01)
+    first = flip_map(result, arms(), 10, 0.02)
+    again = flip_map(result, arms(), 10, 0.01)
     expected = np.isnan(first) & np.isnan(again) | (
         np.abs(first - again) <= np.maximum(0.01 * again, 0.0400001)
     )
@@ -117,12 +117,12 @@ def test_a_map_over_the_plant_says_that_the_gain_is_fixed():
 
 
 def test_progress_reaches_one_and_can_cancel():
-    shares = []
-    compute(plan_of(size=64, verify=True), Workers(2), shares.append)
-    assert shares == sorted(shares)
-    assert shares[-1] == pytest.approx(1)
+    fractions = []
+    compute(plan_of(size=64, verify=True), Workers(2), fractions.append)
+    assert fractions == sorted(fractions)
+    assert fractions[-1] == pytest.approx(1)
 
-    def cancel(share):
+    def cancel(fraction):
         raise Cancelled
 
     with pytest.raises(Cancelled):

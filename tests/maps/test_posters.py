@@ -26,15 +26,14 @@ LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs"
 def test_tiles_equal_the_untiled_map_bit_for_bit(engine, monkeypatch):
     plan = plan_of(size=(67, 45), time=12, **engine)
     whole = compute(plan, Workers(1)).values
-    monkeypatch.setattr(plan.backend, "tile_pixels", 259)
+    monkeypatch.setattr(plan.backend, "max_tile_pixels", 259)
     assert compute(plan, Workers(2)).values.tobytes() == whole.tobytes()
 
 
 @pytest.mark.parametrize("size", [(31, 21), (30, 20)])
 def test_supersampling_averages_a_finer_maps_colours_and_leaves_the_array(cli, tmp_path, size):
-    (source := tmp_path / "a.toml").write_text(
-        'scene = "phase-map"\n[map]\nrange = "0.5:4"\ntime = 4', "utf-8"
-    )
+    source = tmp_path / "a.toml"
+    source.write_text('scene = "phase-map"\n[map]\nrange = "0.5:4"\ntime = 4', "utf-8")
     coarse, fine, array = (tmp_path / name for name in ("coarse.png", "fine.png", "a.npy"))
     cli(
         "map",
@@ -57,7 +56,8 @@ def test_supersampling_averages_a_finer_maps_colours_and_leaves_the_array(cli, t
 
 
 @pytest.mark.own_adapter
-def test_a_killed_map_resumes_from_its_tiles(cli, tmp_path):
+def test_a_killed_map_resumes_from_its_tiles(cli, tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("PENDULA_CACHE", str(tmp_path_factory.mktemp("cache")))
     command = (
         "map",
         "chain",
@@ -72,7 +72,8 @@ def test_a_killed_map_resumes_from_its_tiles(cli, tmp_path):
         "--stats",
     )
     command += "-o", tmp_path / "a.npy"
-    tiles, process = cache_folder() / "tiles", start_python("-m", "pendula", *command)
+    tiles = cache_folder() / "tiles"
+    process = start_python("-m", "pendula", *command)
     while len(kept := sorted(tiles.glob("*/*.npz"), key=os.path.getmtime)) < 4:
         assert process.poll() is None
         time.sleep(0.005)
@@ -90,8 +91,8 @@ def test_a_killed_map_resumes_from_its_tiles(cli, tmp_path):
 
 
 def test_tiles_are_never_taken_from_other_settings(tmp_path, monkeypatch):
-    monkeypatch.setattr("pendula.maps.tiles.LEAST_WORK", 0)
-    monkeypatch.setattr("pendula.maps.tiles.AT_ONCE", 0)
+    monkeypatch.setattr("pendula.maps.tiles.MIN_KEPT_WORK", 0)
+    monkeypatch.setattr("pendula.maps.tiles.MIN_KEPT_SECONDS", 0)
     monkeypatch.setattr("pendula.maps.tiles.cache_folder", lambda: tmp_path)
 
     def reused(**changes):
@@ -108,7 +109,7 @@ def test_tiles_are_never_taken_from_other_settings(tmp_path, monkeypatch):
         {"size": (64, 16)},
     ]
     others += [{"measure": "flip:any"}, {"x": "theta1=-3:3.2"}, {"scene": "chain"}]
-    assert [reused(**each) for each in others] == [0] * len(others)
+    assert [reused(**changes) for changes in others] == [0] * len(others)
     assert reused() == 4
 
 
@@ -118,10 +119,11 @@ def test_a_cluster_gives_the_same_bits_though_a_worker_is_killed():
     distributed = pytest.importorskip("distributed")
     plan = plan_of(size=200, time=20, measure="value:theta2", **UNEVEN)
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL) as cluster:
-        victim, killed = cluster.workers[0].pid, threading.Event()
+        victim = cluster.workers[0].pid
+        killed = threading.Event()
 
-        def progress(share):
-            if share > 0.3 and not killed.is_set():
+        def progress(fraction):
+            if fraction > 0.3 and not killed.is_set():
                 killed.set()
                 os.kill(victim, signal.SIGKILL)
 
@@ -135,7 +137,9 @@ def test_a_cluster_gives_the_same_bits_though_a_worker_is_killed():
 def test_only_a_clusters_workers_need_an_adapter(cli, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     expected = compute(plan_of(size=40, backend="gpu"))
-    monkeypatch.setattr("pendula.maps.backend_choice.find_gpu", lambda: None)  # in this process alone
+    monkeypatch.setattr(
+        "pendula.maps.backend_choice.find_gpu", lambda: None
+    )  # in this process alone
     with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **LOCAL) as cluster:
         flags = (
             "--size",

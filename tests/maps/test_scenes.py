@@ -33,13 +33,13 @@ def test_chain_over_an_angle_and_a_mass(engine):
         below = np.array([2 + m2, 1 + m2, 1])
         carried = np.minimum.outer(below, below)
 
-        def slopes(*state):
+        def derivatives(*state):
             q, w = np.reshape(state, (2, 3))
             between = np.subtract.outer(q, q)
             force = -carried * np.sin(between) @ w**2 - G * below * np.sin(q)
             return [*w, *np.linalg.solve(carried * np.cos(between), force)]
 
-        return solved(slopes, [theta1, math.pi / 2, math.pi / 2, 0, 0, 0], 0.7)[2]
+        return solved(derivatives, [theta1, math.pi / 2, math.pi / 2, 0, 0, 0], 0.7)[2]
 
     check(result, expected)
 
@@ -50,12 +50,13 @@ def test_landscape_over_a_place_and_a_parameter_of_its_formula(engine):
     result = lab.map(size=(3, 2), time=1, y="k=0.1:0.5", measure="value:z", **engine)
 
     def expected(x0, k):
-        def slopes(x, y, u, v):
-            fx, fy = 2 * k * x, math.exp(y / 2) / 2
+        def derivatives(x, y, u, v):
+            fx = 2 * k * x
+            fy = math.exp(y / 2) / 2
             push = (G + 2 * k * u**2 + fy / 2 * v**2) / (1 + fx**2 + fy**2)
             return u, v, -push * fx, -push * fy
 
-        x, y, _, _ = solved(slopes, [x0, 1, 0, 0], 1)
+        x, y, _, _ = solved(derivatives, [x0, 1, 0, 0], 1)
         return k * x**2 + math.exp(y / 2)
 
     check(result, expected)
@@ -78,16 +79,16 @@ def test_sphere_against_a_bob_in_space(engine, chart):
         size=2, time=2, x="q1=0.2:3", y=q1_dots, measure="value:x + 2*y + 3*z", **engine
     )
 
-    def slopes(*state):
+    def derivatives(*state):
         place, velocity = np.reshape(state, (2, 3))
         return [*velocity, *(place * (place[2] - velocity @ velocity) / 0.25 - [0, 0, 1])]
 
     def expected(q1, q1_dot):
         a = 1 / (1 + q1**2)
         a_dot = -2 * a**2 * q1 * q1_dot
-        return solved(slopes, [a * q1, 0, 0.5 - a, a_dot * q1 + a * q1_dot, a * q2_dot, -a_dot], 2)[
-            :3
-        ] @ [1, 2, 3]
+        return solved(
+            derivatives, [a * q1, 0, 0.5 - a, a_dot * q1 + a * q1_dot, a * q2_dot, -a_dot], 2
+        )[:3] @ [1, 2, 3]
 
     check(result, expected)
 

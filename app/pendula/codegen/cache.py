@@ -15,8 +15,9 @@ import re
 import shutil
 import sys
 import threading
+import time
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -35,6 +36,8 @@ _FROM_IMPORT = re.compile(r"from (pendula[\w.]*) import (\([^)]*\)|.*)")
 _SOURCE_FILE = "kernel.py"
 _SEAL_FILE = "seal"
 _SEALED_SUFFIXES = (".py", ".nbi", ".nbc")  # the source, and numba's index and machine code
+
+_IMPORTED_AT = time.time()
 
 _lock = threading.RLock()
 _loaded: dict[str, Any] = {}  # what this process has built or reused, by its folder's name
@@ -154,8 +157,14 @@ def _toolchain() -> str:
 
 
 def _folder_name(source: str) -> str:
-    texts: Iterable[str] = map(_text_of, sorted(reachable_files(source)))
+    texts = [_text_of(file) for file in sorted(reachable_files(source))]
     return "pendula_" + short_hash("\0".join([_toolchain(), source, *texts]))
+
+
+def _is_edited_since_import(source: str) -> bool:
+    """Say whether a file that `source` reaches may now differ from what this process imported."""
+    now = time.time()
+    return any(_IMPORTED_AT < file.stat().st_mtime <= now for file in reachable_files(source))
 
 
 # Compiled code
@@ -192,10 +201,10 @@ def _reuse_or_build(name: str, source: str, finish: Callable[[ModuleType, bool],
         # numba refuses even to read unless there is somewhere that it could write.
         with contextlib.suppress(OSError, RuntimeError):
             return _execute(name, source, folder, finish)
-    try:
-        return _build(name, source, finish)
-    except OSError:  # the disk is full or read-only
-        return _execute(name, source.replace("cache=True", "cache=False"), None, finish)
+    with contextlib.suppress(OSError):  # the disk is full or read-only
+        if not _is_edited_since_import(source):  # or old code could be kept under the new key
+            return _build(name, source, finish)
+    return _execute(name, source.replace("cache=True", "cache=False"), None, finish)
 
 
 def _build(name: str, source: str, finish: Callable[[ModuleType, bool], Built]) -> Built:

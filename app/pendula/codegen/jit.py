@@ -140,8 +140,8 @@ def driver_part(function: Function) -> Function:
 def inlined_part(function: Function) -> Function:
     """Decorate a `function` that numba writes out in each driver's function that calls it.
 
-    It takes on its caller's options. This compiles sooner than `driver_part` only for a function
-    that is very short, or is most of its caller.
+    It takes on its caller's options, and costs no call. Use it for what runs at every step. For a
+    long function that is called in several places, `driver_part` compiles sooner.
     """
     from numba import njit
 

@@ -247,7 +247,7 @@ def _call_method(function: int, setup: StepperSetup, memory: _Memory, time: floa
     )
 
 
-@driver_part
+@inlined_part
 def _take_step(setup: StepperSetup, memory: _Memory, shortest: float) -> tuple[float, float, int]:
     """Step from x to y, no further than the next tick. An adaptive step is retried until accurate.
 
@@ -298,7 +298,7 @@ def _end_step_early(setup: StepperSetup, memory: _Memory, time: float, h: float)
     _copy(x, y, sizes, sizes + setup.moving)
 
 
-@driver_part
+@inlined_part
 def _check_step(setup: StepperSetup, memory: _Memory, outcome: int, has_stalled: bool) -> int:
     """Run `check` on y, and note its drift and its energy's size there.
 
@@ -343,7 +343,7 @@ def _is_any_above_zero(guards: _Guards, state: Any, outputs: Any) -> bool:
     return found
 
 
-@driver_part
+@inlined_part
 def _settle_events(setup: StepperSetup, memory: _Memory, events: _Guards) -> tuple[bool, bool]:
     """Let the events that are due act on x.
 
