@@ -27,8 +27,7 @@ from measuring import last_line, report, run_sections, unpack_release
 from pendula.algebra.graph import variable
 from pendula.codegen.cpu import addresses, driver, has_avx512
 from pendula.codegen.gpu import find_gpu
-from pendula.codegen.program import Program
-from pendula.codegen.trig import REAL
+from pendula.codegen.program import FLOAT_TYPES, Program
 from pendula.experiment import catalogue
 from pendula.experiment.experiment import Experiment
 from pendula.maps.compute import compute
@@ -291,7 +290,7 @@ def typed():
 
 def multiplications_a_second(precision, vectors, depth):
     """The core's peak: fused multiply-adds on independent vectors, through the map's emitter and driver."""
-    real, steps = REAL[precision], 20_000
+    real, steps = FLOAT_TYPES[precision], 20_000
     lanes = vectors * VECTOR_BYTES // real().itemsize
     status, count, x = slots = [variable(name) for name in ("status", "count", "x")]
     for _ in range(depth):
@@ -313,7 +312,7 @@ def multiplications_a_second(precision, vectors, depth):
 
 def limit():
     """Steps a second against the peak rate of multiplications over the multiplications in a step"""
-    for precision in REAL:
+    for precision in FLOAT_TYPES:
         kernel = MapPlan(
             Experiment.of("double-pendulum", map={"dt": DT, **NO_SHORTCUTS}), "cpu", precision
         ).kernel

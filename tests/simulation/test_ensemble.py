@@ -9,7 +9,7 @@ import pytest
 from scipy.special import ellipj, ellipk
 
 import pendula
-from pendula.integrators.batch import AbreastKernel
+from pendula.integrators.batch import BatchKernel
 from pendula.simulation.ensemble.runner import ensemble
 from support.paths import ROOT
 
@@ -21,11 +21,11 @@ BLOW_UP = pendula.build(["x"], {"a": 1, "x": 1}, derivatives={"x": "a*x^2"})
 
 @pytest.fixture(params=["in lanes", "in turn"])
 def either_way(request, monkeypatch):
-    is_in_lanes, drive, calls = request.param == "in lanes", AbreastKernel.drive, []
+    is_in_lanes, drive, calls = request.param == "in lanes", BatchKernel.drive, []
     monkeypatch.setattr(
         "pendula.simulation.ensemble.runner.MIN_WORK_FOR_A_BATCH", 0 if is_in_lanes else np.inf
     )
-    monkeypatch.setattr(AbreastKernel, "drive", lambda *arguments: calls.append(drive(*arguments)))
+    monkeypatch.setattr(BatchKernel, "drive", lambda *arguments: calls.append(drive(*arguments)))
     yield
     assert bool(calls) == is_in_lanes
 

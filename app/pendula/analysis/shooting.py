@@ -23,8 +23,9 @@ from pendula.dynamics.statics.freedom import sizes_of
 from pendula.dynamics.tangents import Variations, check_tangents
 from pendula.experiment.experiment import Experiment
 from pendula.integrators.methods import ADAPTIVE
+from pendula.integrators.state import size_name
 from pendula.integrators.stepper import Stepper
-from pendula.integrators.trajectory import TrajectoryKernel, size_name
+from pendula.integrators.trajectory import TrajectoryKernel
 from pendula.model.system import System
 from pendula.simulation.checks import MAX_ADAPTIVE_STEPS, check_step_count
 from pendula.simulation.faults import Diverged, diverged

@@ -16,7 +16,7 @@ from pendula.api.plotting import Plottable, axes_for, labels_of
 from pendula.errors import notice
 from pendula.experiment.experiment import Experiment
 from pendula.files.output import ARRAY, FIGURE, check_output
-from pendula.maps.compute import PhaseMap as ComputedMap
+from pendula.maps.compute import MapResult as ComputedMap
 from pendula.maps.compute import compute
 from pendula.maps.plan import MapPlan, notice_if_slow
 from pendula.maps.sweep import Workers

@@ -87,9 +87,9 @@ def _window() -> str:
 
 def _wgpu() -> str:
     """Name the adapter that maps would use, and then each one that failed."""
-    from pendula.codegen.gpu import search
+    from pendula.codegen.gpu import search_for_gpu
 
-    gpu, faults = search()
+    gpu, faults = search_for_gpu()
     if gpu is None:
         report = f"no adapter, so numba computes maps. {remedy('Vulkan')}"
     elif gpu.is_software:

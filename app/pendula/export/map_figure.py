@@ -19,10 +19,10 @@ from pendula.files.output import ARRAY, writing
 from pendula.files.pictures import save_picture, save_vector
 from pendula.maps.backend import TileResult
 from pendula.maps.compute import Array, compute
-from pendula.maps.layout import placed
-from pendula.maps.live import Frame
+from pendula.maps.live import LivePicture
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers, sweep
+from pendula.maps.tiles import picture_blocks
 from pendula.plots.map_frame import MapFrame, MapLabels
 from pendula.plots.styling import styled
 from pendula.progress import Progress
@@ -116,7 +116,7 @@ def _supersampled(
     lock = threading.Lock()
 
     def add_tile(tile: TileResult) -> None:
-        for block, values in placed(fine, tile):
+        for block, values in picture_blocks(fine, tile):
             rows, columns = np.ogrid[block]
             pixels = (rows // factor * width + columns // factor).ravel()  # one for each sample
             is_trusted = None if trusted is None else trusted.ravel()[pixels]
@@ -226,7 +226,7 @@ def save_figures(
 
 
 def save_live_map(
-    path: Path, experiment: Experiment, frame: Frame | None, progress: Progress
+    path: Path, experiment: Experiment, frame: LivePicture | None, progress: Progress
 ) -> None:
     """Save the window's map, at the time that it has reached.
 
@@ -251,7 +251,7 @@ def save_live_map(
     save_figures([path], plan, get_values, Workers.of(), nullcontext(progress))
 
 
-def _is_complete(frame: Frame, experiment: Experiment) -> bool:
+def _is_complete(frame: LivePicture, experiment: Experiment) -> bool:
     """Say whether a frame has every pixel of the map, and has been verified if that is asked."""
     width, height = experiment.map.size
     if not frame.sharp or frame.values.shape != (height, width):

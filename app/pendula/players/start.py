@@ -6,7 +6,7 @@ from dataclasses import replace
 from pendula.errors import InputError, notice
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.pacing import paced
-from pendula.maps.live import Frame
+from pendula.maps.live import LivePicture
 from pendula.model.values import Values
 from pendula.players.base import Player, ignore_progress
 from pendula.players.maps.player import MapPlayer
@@ -23,7 +23,7 @@ def start_player(
     map_backend: str,
     progress: Progress | None = None,
     present: Values | None = None,
-    known: Frame | None = None,
+    known: LivePicture | None = None,
     time: float = 0.0,
 ) -> Player:
     """Make the player of a motion or of a map, whichever the experiment shows.

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from pendula.algebra.graph import Node, stacked
 from pendula.algebra.magnitude import typical
 from pendula.errors import Message, PendulaError
-from pendula.integrators.drivers import BLOWN_UP, ENERGY_LOST, NOT_FINITE, STALLED, UNSOLVED
 from pendula.integrators.methods import ADAPTIVE
+from pendula.integrators.state import BLOWN_UP, ENERGY_LOST, NOT_FINITE, STALLED, UNSOLVED
 from pendula.integrators.stepper import Stepper
 
 FAILING_INERTIA = 50  # times a coordinate's inertia at the start

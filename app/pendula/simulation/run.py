@@ -23,16 +23,10 @@ from pendula.dynamics.probe import probe_of
 from pendula.dynamics.rows import ERROR, state_key
 from pendula.errors import InputError, PendulaError, notice, quoted, within
 from pendula.experiment.experiment import Experiment, Snapshot
-from pendula.integrators.drivers import ASKING, FINE, FOUND
 from pendula.integrators.methods import ADAPTIVE
-from pendula.integrators.stepper import Lookout, Stepper, method_routines
-from pendula.integrators.trajectory import (
-    DRIFT,
-    STEP,
-    lookout_routine,
-    size_name,
-    trajectory_kernel,
-)
+from pendula.integrators.state import ASKING, DRIFT, FINE, FOUND, STEP, size_name
+from pendula.integrators.stepper import Stepper, WatchedGuard, method_routines
+from pendula.integrators.trajectory import trajectory_kernel, watch_routine
 from pendula.model.system import System
 from pendula.simulation.checks import (
     MAX_ADAPTIVE_STEPS,
@@ -132,7 +126,7 @@ class Run:
     # Moving on
 
     def sample(
-        self, times: ArrayLike, most_steps: int | None = None, lookout: Lookout | None = None
+        self, times: ArrayLike, most_steps: int | None = None, lookout: WatchedGuard | None = None
     ) -> Columns:
         """Compute a row at each time, and move the present to the last of them.
 
@@ -154,7 +148,7 @@ class Run:
         return columns
 
     def _fill_rows(
-        self, times: Array, rows: Array, max_steps: int | None, watched: Lookout | None
+        self, times: Array, rows: Array, max_steps: int | None, watched: WatchedGuard | None
     ) -> int:
         """Do the stepping for `sample`, and return how many of the rows were filled."""
         stepper = self.stepper
@@ -216,7 +210,7 @@ class Run:
             return {name: float(column[0]) for name, column in rows.items()}
         return dict(zip(rows, self.stepper.row().tolist(), strict=True))
 
-    def lookout(self, guard: Node, is_condition: bool, **values: float) -> Lookout:
+    def lookout(self, guard: Node, is_condition: bool, **values: float) -> WatchedGuard:
         """Compile a watched guard, at which `sample` can stop.
 
         Args:
@@ -225,7 +219,7 @@ class Run:
                 rises smoothly through zero.
             **values: Further parameters that the guard names.
         """
-        routine = lookout_routine(self.kernel, self._as_observed(guard))
+        routine = watch_routine(self.kernel, self._as_observed(guard))
         return self.stepper.lookout(routine, is_condition, **values)
 
     def _as_observed(self, formula: Node) -> Node:
@@ -486,7 +480,7 @@ def trial_run(experiment: Experiment, tolerance: float, integrator: str = ADAPTI
 
 
 def check_steps(
-    experiment: Experiment, duration: float, runs: int = 1, lookout: Lookout | None = None
+    experiment: Experiment, duration: float, runs: int = 1, lookout: WatchedGuard | None = None
 ) -> None:
     """Refuse work that would be past the limit on steps.
 
@@ -511,7 +505,7 @@ def check_steps(
         check_step_count(steps, MAX_ADAPTIVE_STEPS)
 
 
-def _measured_steps(experiment: Experiment, duration: float, watched: Lookout | None) -> float:
+def _measured_steps(experiment: Experiment, duration: float, watched: WatchedGuard | None) -> float:
     """Estimate an adaptive run's steps from a short trial. It is 0 if the trial comes to an end.
 
     The pace is that of the trial's second half. The start could mislead: after a fly-by, steps

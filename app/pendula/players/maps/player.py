@@ -13,13 +13,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pendula.codegen.gpu import find_gpu, no_adapter
+from pendula.codegen.gpu import find_gpu, no_adapter_message
 from pendula.errors import InputError, PendulaError
 from pendula.experiment.experiment import Experiment, Snapshot
 from pendula.experiment.setting_kinds import NamedRange
-from pendula.maps.live import Frame, LiveMap
+from pendula.maps.backend_choice import GPU_FOR_F32
+from pendula.maps.live import LiveMap, LivePicture
 from pendula.maps.measures import Measure
-from pendula.maps.plan import GPU_FOR_F32, MOST_STEPS, MapPlan
+from pendula.maps.plan import MapPlan
+from pendula.maps.timing import MAX_STEPS
 from pendula.players.base import Drag, Player, Pointer
 from pendula.players.maps.pixel_preview import PixelPreview
 from pendula.progress import Progress
@@ -60,7 +62,7 @@ class PaintedFrame(NamedTuple):
         heights: The relief, which is zero if the view has none.
     """
 
-    frame: Frame
+    frame: LivePicture
     colouring: Colouring
     levels: Levels
     heights: Array
@@ -82,7 +84,7 @@ class MapPlayer(Player):
     """
 
     def __init__(
-        self, experiment: Experiment, backend: str = "gpu", known: Frame | None = None
+        self, experiment: Experiment, backend: str = "gpu", known: LivePicture | None = None
     ) -> None:
         self.experiment = experiment
         self.plane = MapPlane(experiment.map.size, experiment.view.flat)
@@ -120,7 +122,7 @@ class MapPlayer(Player):
         precision = "f64" if shown.map.precision == "f64" else "auto"
         plan = MapPlan(shown, backend, precision)
         if self._backend != "cpu" and not self._has_gpu:
-            plan.notices.append(f"{no_adapter()}, so numba computes the map.")
+            plan.notices.append(f"{no_adapter_message()}, so numba computes the map.")
         if shrink < 1:
             plan.notices.append(f"Shown at {shown.map.size}; `pendula map` computes the full size.")
         return plan
@@ -128,7 +130,7 @@ class MapPlayer(Player):
     def _wanted_steps(self, plan: MapPlan) -> int:
         """Count the steps of a plan up to the clock's time, within the limit on steps."""
         steps = math.floor(self._clock / plan.dt + 1e-6)
-        return min(steps, max(plan.steps, MOST_STEPS["f32"]))
+        return min(steps, max(plan.steps, MAX_STEPS["f32"]))
 
     # Time
 
@@ -471,7 +473,7 @@ class _RegionDrag:
 
 
 def _paint(
-    frame: Frame, experiment: Experiment, theme: Theme, previous: PaintedFrame | None
+    frame: LivePicture, experiment: Experiment, theme: Theme, previous: PaintedFrame | None
 ) -> PaintedFrame:
     """Make a frame ready for the shader. The previous one's texture is kept if it still serves."""
     plan = frame.plan

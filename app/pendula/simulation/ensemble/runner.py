@@ -13,7 +13,7 @@ from pendula.dynamics.derivation import derive
 from pendula.dynamics.scales import scales_of
 from pendula.errors import InputError, notice
 from pendula.experiment.experiment import Experiment
-from pendula.integrators.batch import AbreastKernel, abreast_kernel, is_smooth
+from pendula.integrators.batch import BatchKernel, batch_kernel, is_smooth
 from pendula.integrators.methods import ADAPTIVE
 from pendula.integrators.trajectory import trajectory_kernel
 from pendula.model.values import Number
@@ -126,7 +126,7 @@ def _jobs(variants: Variants, table: EnsembleTable, end: float) -> Iterator[Job]
 
 def _batch_if_quicker(
     variants: Variants, all_families: Sequence[Runs], end: float
-) -> AbreastKernel | None:
+) -> BatchKernel | None:
     """Compile the kernel that steps runs side by side, if it suits them and will repay that.
 
     This goes by the work and not by what is in the cache, so one call always gives the same bits.
@@ -143,7 +143,7 @@ def _batch_if_quicker(
     own_time = scales_of(experiment.system, {**experiment.numbers, **typical_values}).time
     if count * end / own_time < MIN_WORK_FOR_A_BATCH:
         return None
-    return abreast_kernel(kernel)
+    return batch_kernel(kernel)
 
 
 def _do_in_threads(

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from pendula.dynamics.probe import probe_of
 from pendula.errors import InputError
-from pendula.integrators.batch import END, LONGEST, MOST_DRIFT, SHORTEST, TOLERANCE, AbreastKernel
-from pendula.integrators.drivers import FINE
+from pendula.integrators.batch import END, LONGEST, MAX_DRIFT, SHORTEST, TOLERANCE, BatchKernel
+from pendula.integrators.state import DRIFT, FINE
 from pendula.integrators.stepper import Stepper
-from pendula.integrators.trajectory import DRIFT, trajectory_kernel
+from pendula.integrators.trajectory import trajectory_kernel
 from pendula.simulation.checks import is_step_too_long
 from pendula.simulation.ensemble.variants import Array, Runs, Variants
 from pendula.simulation.faults import diverged
@@ -128,7 +128,7 @@ class EnsembleTable:
         if moves:
             self.moved_starts.add(index, lambda: moves[0])
 
-    def run_families(self, parts: Sequence[FamilyPart], batch: AbreastKernel | None) -> None:
+    def run_families(self, parts: Sequence[FamilyPart], batch: BatchKernel | None) -> None:
         """Step runs that share their families' set-ups.
 
         Args:
@@ -150,7 +150,7 @@ class EnsembleTable:
                 runs = runs[self.reached[runs] < self._times[-1]]
             self._run_in_turn(typical, runs)
 
-    def _run_in_batch(self, set_ups: Sequence[tuple[Run, Runs]], batch: AbreastKernel) -> None:
+    def _run_in_batch(self, set_ups: Sequence[tuple[Run, Runs]], batch: BatchKernel) -> None:
         """Step runs side by side in vector lanes. Each set of them comes with its typical run."""
         states = []
         constants = []
@@ -178,7 +178,7 @@ class EnsembleTable:
             END.name: self._times[-1],
             LONGEST.name: settings.longest_step or np.inf,
             SHORTEST.name: MIN_STEP_IN_BATCH * typical.experiment.scales.time,
-            MOST_DRIFT.name: LARGE_ENERGY_ERROR,
+            MAX_DRIFT.name: LARGE_ENERGY_ERROR,
         }
 
     def _run_in_turn(self, typical: Run, runs: Runs) -> None:

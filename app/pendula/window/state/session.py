@@ -14,7 +14,7 @@ from PyQt6.QtCore import QObject, Qt, QTimer
 
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment, Snapshot
-from pendula.maps.live import Frame
+from pendula.maps.live import LivePicture
 from pendula.players.base import Player
 from pendula.players.maps.player import MapPlayer
 from pendula.players.start import start_player
@@ -70,7 +70,7 @@ class Session(QObject):
         self._jump: float | None = None
         self._steering = 0
         self._compiled = deque[tuple[object, str]](maxlen=64)  # systems, each with a method
-        self._last_map: Frame | None = None
+        self._last_map: LivePicture | None = None
         self._stamp, self._woken = object(), time.perf_counter()
         self._timer = QTimer(self)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
