@@ -25,13 +25,14 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import pendula
 from measuring import last_line, report, run_sections, unpack_release
 from pendula.algebra.graph import variable
-from pendula.codegen.cpu import addresses, driver, has_avx512
+from pendula.codegen.cpu import addresses, has_avx512
 from pendula.codegen.gpu import find_gpu
 from pendula.codegen.program import FLOAT_TYPES, Program
 from pendula.experiment import catalogue
 from pendula.experiment.experiment import Experiment
 from pendula.maps.compute import compute
 from pendula.maps.cpu import STEPS_BETWEEN_SCANS, VECTOR_BYTES
+from pendula.maps.cpu_driver import lane_driver
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
 from pendula.threads import cores
@@ -296,15 +297,22 @@ def multiplications_a_second(precision, vectors, depth):
     for _ in range(depth):
         x = x * 0.5 + 1
     (routine,) = addresses(Program(slots, {"peak": [status, count + 1, x]}), precision, lanes)
-    drive, between_scans = (
-        driver("lanes", REAL=f'Float("{real.__name__}")').drive,
-        STEPS_BETWEEN_SCANS,
-    )
+    drive = lane_driver(precision).drive
 
     def seconds():
         records, held = np.zeros((2, len(slots), lanes), real), np.empty((lanes, 2), np.int64)
         begun = time.process_time()
-        drive(routine, np.zeros(1, real), records[1:], records[0], held, 0, 0, steps, between_scans)
+        drive(
+            routine,
+            np.zeros(1, real),
+            records[1:],
+            records[0],
+            held,
+            0,
+            0,
+            steps,
+            STEPS_BETWEEN_SCANS,
+        )
         return time.process_time() - begun
 
     return lanes * depth * steps / min(seconds() for _ in range(5))

@@ -20,7 +20,9 @@ def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if not hasattr(config, "workerinput"):
         folder = tempfile.mkdtemp(prefix="pendula-tests-")
-        os.environ["PENDULA_CACHE"] = str(config.cache.mkdir("pendula"))
+        cache = config.cache.mkdir("pendula")
+        shutil.rmtree(cache / "tiles", ignore_errors=True)  # those are results, and not code
+        os.environ["PENDULA_CACHE"] = str(cache)
         os.environ["PENDULA_STATE"] = str(Path(folder, "state"))
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
 

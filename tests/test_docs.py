@@ -12,6 +12,7 @@ import pytest
 
 import pendula
 from pendula.cli import COMMANDS
+from pendula.maps.measures import MEASURES
 from support.motion import read_csv
 from support.paths import ROOT
 from support.processes import python
@@ -172,6 +173,12 @@ def test_the_files_that_a_guide_names_exist(page):
 def test_every_flag_is_in_the_manual(cli, command):
     flags = set(re.findall(r"--[a-z]+", cli(command, "--help").stdout)) - {"--help", "--output"}
     assert flags <= set(re.findall(r"--[a-z]+", (ROOT / "docs" / "commands.md").read_text("utf-8")))
+
+
+def test_every_measure_is_in_the_manual_and_the_help(cli):
+    page = (ROOT / "docs" / "maps.md").read_text("utf-8")
+    for text in (page, pendula.Lab.map.__doc__, cli("map", "--help").stdout):
+        assert [form for form in MEASURES if form not in re.sub(r"-\n +", "-", text)] == []
 
 
 def test_the_values_page_is_current():

@@ -98,7 +98,10 @@ def test_lqr_takes_matrices_and_several_inputs():
     assert np.array(found["gain"]) == pytest.approx(
         np.linalg.solve(r, b.T @ solve_continuous_are(a, b, q, r))
     )
-    assert lab.linearize(np.eye(4), input=["theta1"])["gain"] == lab.linearize([1] * 4)["gain"]
+    assert (
+        lab.linearize(np.eye(4), input=["theta1"])["gain"]
+        == lab.linearize([1] * 4, input="theta1")["gain"]
+    )
     for wrong in (np.eye(3), np.triu(q), -np.eye(4)):
         with pytest.raises(pendula.InputError, match=r"^q: "):
             lab.linearize(wrong)

@@ -164,8 +164,8 @@ def test_both_joints_balance_the_double_pendulum():
     assert np.array(found["gain"]) == pytest.approx(gain)
     poles = np.sort_complex([complex(*pole) for pole in found["closed_loop_poles"]])
     assert poles == pytest.approx(np.sort_complex(np.linalg.eigvals(a - b @ gain)))
-    # By default the input is a force on the first coordinate.
-    assert np.array(lab.linearize()["B"]) == pytest.approx(b[:, :1])
+    assert np.array(lab.linearize()["B"]) == pytest.approx(b)
+    assert np.array(lab.linearize(input="theta1")["B"]) == pytest.approx(b[:, :1])
 
 
 def test_a_chain_hangs_still_where_its_torques_bear_its_weight():

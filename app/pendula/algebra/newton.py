@@ -21,12 +21,12 @@ CONVERGED_STEP = 1e-15
 MAX_ENTRY = 1e100  # so that the singular value decomposition does not overflow
 
 
-def least_change(rows: Array, faintest: float = RCOND) -> Array:
+def least_change(rows: Array, rcond: float = RCOND) -> Array:
     """Find the shortest step that brings linearised residuals as near to zero as they can go.
 
     Args:
         rows: The augmented rows [r | J], of shape (..., equations, 1 + unknowns). NaN counts as 0.
-        faintest: Singular values of J below this fraction of the largest count as zero.
+        rcond: Singular values of J below this fraction of the largest count as zero.
 
     Returns:
         The step -J⁺ r, of shape (..., unknowns).
@@ -34,7 +34,7 @@ def least_change(rows: Array, faintest: float = RCOND) -> Array:
     usable = np.clip(np.nan_to_num(rows), -MAX_ENTRY, MAX_ENTRY)
     residuals = usable[..., :1]
     jacobian = usable[..., 1:]
-    step = -(np.linalg.pinv(jacobian, faintest) @ residuals)
+    step = -(np.linalg.pinv(jacobian, rcond) @ residuals)
     return np.asarray(step[..., 0])
 
 

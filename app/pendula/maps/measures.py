@@ -19,9 +19,9 @@ back ends, fixed and adaptive steps, the mirror shortcut, Verify, the colours, `
 command then work with no other change. `update` sees only the ends of steps, and adaptive steps
 can be long. For a moment that must be located within a step, use `event`.
 
-Then tell users of it: where docs/ lists the measures, in the help of the `map` command, and in
-the suggestions of the window's Measure field. A search for "energy-error" finds them all. Test it
-against a closed form in tests/maps/test_measures.py.
+The window offers it by itself. Name it in docs/maps.md, in `Lab.map`'s docstring and in the help in
+cli/map.py, as tests/test_docs.py checks. Test it against a closed form in
+tests/maps/test_measures.py.
 """
 
 import math

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from pendula.algebra.calculus import differential
 from pendula.algebra.graph import ONE, Node, stacked, substitute, variable, walk
 from pendula.algebra.translate import translate
-from pendula.codegen.cpu import addresses, driver
+from pendula.codegen.cpu import addresses, in_place_driver
 from pendula.codegen.program import Program
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.flow import flow_of
@@ -41,7 +41,7 @@ def right_hand_side(experiment: Experiment) -> Callable[[float, ArrayLike], Arra
     program = Program([*map(variable, names), TIME], {"slopes": _shown_derivatives(system)})
     (address,) = addresses(program)
     constants = program.constants(values)
-    evaluate_in_place = driver("repeat").in_place
+    evaluate_in_place = in_place_driver()
     notice(*_omissions(system, values))
 
     def rhs(t: float, state: ArrayLike) -> Array:

@@ -14,7 +14,6 @@ from pendula.dynamics.scales import scales_of
 from pendula.errors import InputError, notice
 from pendula.experiment.experiment import Experiment
 from pendula.integrators.batch import BatchKernel, batch_kernel, is_smooth
-from pendula.integrators.methods import ADAPTIVE
 from pendula.integrators.trajectory import trajectory_kernel
 from pendula.model.values import Number
 from pendula.simulation.ensemble.families import families
@@ -136,14 +135,14 @@ def _batch_if_quicker(
     count = sum(map(len, all_families))
     if count < MIN_RUNS_IN_A_BATCH or not is_smooth(kernel.flow):
         return None
-    if experiment.run.integrator != ADAPTIVE:
+    if not experiment.run.method.is_pair:
         return None
     largest_family = max(all_families, key=len)
     typical_values = variants.varied_in(int(largest_family[0]))
     own_time = scales_of(experiment.system, {**experiment.numbers, **typical_values}).time
     if count * end / own_time < MIN_WORK_FOR_A_BATCH:
         return None
-    return batch_kernel(kernel)
+    return batch_kernel(kernel, experiment.run.integrator)
 
 
 def _do_in_threads(
