@@ -1,3 +1,4 @@
+// A square that fills the blurred shadow map.
 attribute vec2 a_corner;
 varying vec2 v_place;
 

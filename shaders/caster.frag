@@ -1,4 +1,5 @@
-// Red is the cover of what stands still and green that of what moves. Alpha and blue are their heights.
+// The shadow map's channels. Red is 1 under what stands still, and alpha is its height. Green is 1
+// under what moves, and blue is its height. The colour mask chooses which pair is written.
 varying float v_height;
 
 void main() {

@@ -1,9 +1,10 @@
+// Round dots of one size on the screen, each cut out of a triangle.
 attribute vec3 a_position;
 attribute vec2 a_offset;  // a corner of a triangle round the dot
 attribute vec4 a_colour;
 uniform float u_width;    // in pixels
 varying vec4 v_colour;
-varying vec2 v_offset;
+varying vec2 v_offset;    // in pixels from the dot's centre
 
 void main() {
     vec4 clip = u_camera * vec4(a_position, 1.0);

@@ -2,8 +2,8 @@
 attribute vec2 a_corner;
 uniform vec4 u_box;    // two of its corners
 uniform vec4 u_disc;   // the floor's centre and radius
-uniform mat4 u_light;
-varying vec4 v_place;  // among the shadows, and on the disc
+uniform mat4 u_light;  // from the world to the shadow map's space
+varying vec4 v_place;  // xy on the shadow map, and zw in radii from the floor's centre
 varying vec4 v_clip;
 
 void main() {

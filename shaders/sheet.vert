@@ -1,6 +1,6 @@
 attribute vec3 a_position;
 attribute vec3 a_normal;
-attribute vec4 a_colour;  // its first two parts are the place in the image
+attribute vec4 a_colour;  // its red and green are the vertex's place in the map
 uniform vec3 u_key;
 varying vec3 v_texel;     // that place, and the light on it
 

@@ -15,6 +15,7 @@ uniform sampler2D u_shade;  // see caster.frag
 uniform float u_blur;
 varying vec3 v_shade;
 
+// How much of the key light arrives: 0 in a full shadow.
 float sunlit() {
 #ifndef COARSE
     float hidden = 0.0;
@@ -24,9 +25,10 @@ float sunlit() {
     }
     return 1.0 - hidden / float(TAPS);
 #else
-    // One look at the blurred shadows, which can only tell what moves above what is still.
+    // One sample of the blurred map, for the shadows of what moves on what is still.
     vec4 shade = texture2D(u_shade, v_shade.xy);
-    return 1.0 - shade.g * smoothstep(-0.01, 0.0, shade.b / (shade.g + 1e-4) - v_shade.z);
+    float caster_height = shade.b / (shade.g + 1e-4);
+    return 1.0 - shade.g * smoothstep(-0.01, 0.0, caster_height - v_shade.z);
 #endif
 }
 #else
@@ -40,13 +42,17 @@ void main() {
     float facing = abs(v_facing.x);
     vec4 colour = vec4(v_colour.rgb * (1.0 - 0.42 * v_facing.y * (1.0 - sunlit())), v_colour.a);
 #else
-    vec3 normal = normalize(v_normal), to_eye = normalize(v_to_eye);
+    vec3 normal = normalize(v_normal);
+    vec3 to_eye = normalize(v_to_eye);
     float facing = abs(dot(normal, to_eye));
     vec4 colour = lit(v_colour, u_opacity, normal, to_eye, sunlit());
 #endif
-    // Near an outline this falls in step with the distance from it, which smooths edges without multisampling.
-    // The 3e-4 spares a broad face that is seen edge on, and the step a bevel that is finer than a pixel.
+    // Antialiasing without multisampling. Near a silhouette, the square of `facing` is proportional
+    // to the distance from it, so the last pixel can be faded. The 3e-4 keeps a broad face that is
+    // seen edge on from fading too.
     float square = facing * facing;
-    colour.a *= min(1.0, 0.15 + (1.4 * square + 3e-4) / (fwidth(square) + 1e-9) + step(0.45, fwidth(facing)));
+    float pixels_inside = (1.4 * square + 3e-4) / (fwidth(square) + 1e-9);
+    float is_fine_bevel = step(0.45, fwidth(facing));  // narrower than a pixel, and no silhouette
+    colour.a *= min(1.0, 0.15 + pixels_inside + is_fine_bevel);
     gl_FragColor = vec4(colour.rgb * colour.a, colour.a);
 }

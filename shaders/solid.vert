@@ -9,22 +9,23 @@ uniform float u_opacity;
 varying vec4 v_colour;
 
 #ifdef COARSE             // lit here, and not for each pixel
-varying vec2 v_facing;    // the eye and the key light
+varying vec2 v_facing;    // the normal's cosines to the eye and to the key light
 #else
 varying vec3 v_to_eye;
 varying vec3 v_normal;
 #endif
 
-#ifdef SHADED
-uniform mat4 u_light;     // world to the space of the shadows
+#ifdef SHADED             // shadows fall on it
+uniform mat4 u_light;     // from the world to the shadow map's space
 uniform float u_clearance;
 varying vec3 v_shade;
 #endif
 
 void main() {
     vec4 position = u_model * vec4(a_position, 1.0);
-    vec3 colour = a_colour.rgb * u_tint.rgb, normal = normalize(u_normals * a_normal);
-    vec3 to_eye = (u_eye - position.xyz) / u_pixel.z;  // whose square would else overflow in a galaxy
+    vec3 colour = a_colour.rgb * u_tint.rgb;
+    vec3 normal = normalize(u_normals * a_normal);
+    vec3 to_eye = (u_eye - position.xyz) / u_pixel.z;  // scaled, or its square might overflow
     v_colour = vec4(colour * colour, clamp(a_colour.a + u_tint.a, -1.0, 1.0));
 #ifdef COARSE
     v_colour = lit(v_colour, u_opacity, normal, normalize(to_eye), 1.0);
@@ -34,7 +35,8 @@ void main() {
     v_normal = normal;
 #endif
 #ifdef SHADED
-    v_shade = (u_light * (position + vec4(u_clearance * normal, 0.0))).xyz;  // lifted, so as not to shade itself
+    // Lifted off the surface, so that it does not shade itself.
+    v_shade = (u_light * (position + vec4(u_clearance * normal, 0.0))).xyz;
 #endif
     gl_Position = in_tile(u_camera * position);
 }

@@ -3,7 +3,7 @@ uniform vec4 u_box;  // the lower left corner and the size, in the whole picture
 varying vec2 v_place;
 
 void main() {
-    vec2 share = 0.5 + 0.5 * a_corner;
-    v_place = vec2(share.x, 1.0 - share.y);
-    gl_Position = in_tile(vec4(u_box.xy + share * u_box.zw, 0.0, 1.0));
+    vec2 fraction = 0.5 + 0.5 * a_corner;
+    v_place = vec2(fraction.x, 1.0 - fraction.y);
+    gl_Position = in_tile(vec4(u_box.xy + fraction * u_box.zw, 0.0, 1.0));
 }

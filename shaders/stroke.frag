@@ -4,7 +4,9 @@ varying vec4 v_colour;
 varying vec2 v_across;
 
 void main() {
-    float away = abs(v_across.x), edge = v_across.y;
+    float away = abs(v_across.x);  // in pixels from the middle
+    float edge = v_across.y;       // half the line's width
+    // A line that is thinner than a pixel is drawn fainter instead.
     float opacity = clamp(edge + 0.5 - away, 0.0, min(1.0, 2.0 * edge));
 #ifdef GLOW
     float glow = max(1.0 - away / (edge * u_spread + 0.5), 0.0);

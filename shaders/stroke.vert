@@ -1,5 +1,6 @@
+// A line of one width on the screen. Each point comes twice, and is pushed to either side.
 attribute vec3 a_position;
-attribute vec4 a_along;  // the line's direction, and the share of its width to one side or the other
+attribute vec4 a_along;  // the line's direction, and the fraction of its width, signed by the side
 attribute vec4 a_colour;
 uniform float u_width;   // in pixels
 uniform float u_spread;  // how many times as wide its glow is, or 1
@@ -9,6 +10,7 @@ varying vec2 v_across;   // pixels from the middle, and from there to the edge
 void main() {
     vec4 clip = u_camera * vec4(a_position, 1.0);
     vec4 ahead = u_camera * vec4(a_along.xyz, 0.0);
+    // The line's direction on the screen: the derivative of the perspective divide.
     vec2 direction = (ahead.xy - clip.xy / clip.w * ahead.w) / (u_pixel.xy * u_pixel.z);
     direction /= length(direction) + 1e-30;
     float edge = 0.5 * u_width * abs(a_along.w);

@@ -1,180 +1,234 @@
-"""A wheeled cart on a raised rail, with the pole in front where it can swing right round."""
+"""A wheeled cart on a raised rail, with the pole in front where it can swing right round.
+
+The parts are sized in multiples of one length, `u`, which is about the cart's half width.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
-from pendula.views.annotations import Arc, Name, beside
 from pendula.views.camera import Camera, Framing
-from pendula.views.drawables import (
+from pendula.views.drawing.drawables import (
     Drawable,
     Floor,
     Solid,
     Sprite,
-    arrow,
-    curl,
-    round_step,
-    segments,
+    arrow_solids,
+    line_segments,
+    torque_arrow,
 )
-from pendula.views.meshes import Array, Mesh, ball, block, cylinder, joined, placed, unit
-from pendula.views.text import Label, figure
+from pendula.views.drawing.geometry import Array, circle_points, normalised, placement_matrix
+from pendula.views.drawing.meshes import Mesh, ball_mesh, box_mesh, cylinder_mesh, join_meshes
+from pendula.views.text import Label, format_number, round_step
 from pendula.views.theme import AMBER, CORAL, GREEN, PURPLE, RUBBER, STEEL, TEAL
-from pendula.views.view import Row, Rows, Support, Trail, View, ring
+from pendula.views.view import Arc, NameTag, Row, Rows, Support, Trail, View, length_tag
+
+# The indices of the bodies.
+_CART = 0
+_BOB = 1
+
+# In multiples of u.
+_WHEEL_RADIUS = 0.7
+_AXLE_OFFSETS = (-1.35, 1.35)  # along the rail, from the cart's centre
+
+_TICKS_PER_LABEL = 5
 
 
 class SceneView(View):
-    closeness = 0.7
+    """The cart-pole."""
+
+    follow_fraction = 0.7
 
     def build(self) -> None:
-        values = self.values
-        rail, l = values["rail"], values["l"]
-        # Sizes in units of u, which follows the cart's mass and keeps it visible on a long rail.
-        u = self.u = max(0.1, 0.02 * rail) * float(np.clip(values["m1"], 0.2, 8)) ** (1 / 3)
-        self.bob = u * float(np.clip(1.45 * (values["m2"] / values["m1"]) ** (1 / 3), 0.3, 1.4))
-        self.front, self.track = -1.4 * u - self.bob, -1.45 * u
-        self.radii = np.array([1.7 * u, self.bob])
-        self.ground = min(-l - self.bob - u, -5 * u)
-        self.end = rail + 2.2 * u  # where the cart's side is when it stops
+        """Size the parts by the masses and the rail, and frame as much of the rail as fits."""
+        cart_mass = self.values["m1"]
+        bob_mass = self.values["m2"]
+        self._rail = self.values["rail"]  # its half length
+        self._length = self.values["l"]
+        # The cart's volume follows its mass, and it is enlarged to stay visible on a long rail.
+        u = max(0.1, 0.02 * self._rail) * float(np.clip(cart_mass, 0.2, 8)) ** (1 / 3)
+        self._u = u
+        self._bob_radius = u * float(np.clip(1.45 * (bob_mass / cart_mass) ** (1 / 3), 0.3, 1.4))
+        self.radii = np.array([1.7 * u, self._bob_radius])
 
-        self.rail = self.rail_mesh()
-        self.cart = joined(
-            block((0, 0, -0.1 * u), (4.4 * u, 1.9 * u, 1.35 * u), TEAL),
-            cylinder((0, 0, 0), (0, -1.25 * u, 0), 0.48 * u, self.theme.frame),
-            cylinder((0, 0, 0), (0, self.front, 0), 0.16 * u, STEEL),
+        self._pole_y = -1.4 * u - self._bob_radius
+        self._rail_top = -1.45 * u
+        self._ground = min(-self._length - self._bob_radius - u, -5 * u)
+        self._stop_x = self._rail + 2.2 * u  # where the cart's side is when it stops
+
+        self._rail_mesh = self._make_rail()
+        self._cart_mesh = self._make_cart()
+        self._axle_mesh = join_meshes(*self._make_wheel(side=-1), *self._make_wheel(side=1))
+        self._pole_mesh = self._make_pole()
+        self._metre_scale = self._make_metre_scale()
+
+        # On a longer rail the cart would be tiny, so only the middle is framed.
+        pole_reach = self._length + 2 * u
+        self._is_rail_framed = self._rail < 2.5 * pole_reach
+        self._framed_travel = self._rail if self._is_rail_framed else pole_reach
+        self.framing = self._make_framing()
+
+    def _make_cart(self) -> Mesh:
+        u = self._u
+        body = box_mesh((0, 0, -0.1 * u), (4.4 * u, 1.9 * u, 1.35 * u), TEAL)
+        bearing = cylinder_mesh((0, 0, 0), (0, -1.25 * u, 0), 0.48 * u, self.theme.frame)
+        pin = cylinder_mesh((0, 0, 0), (0, self._pole_y, 0), 0.16 * u, STEEL)
+        return join_meshes(body, bearing, pin)
+
+    def _make_wheel(self, side: int) -> list[Mesh]:
+        """Make the wheel at one end of an axle: -1 for the front, or 1 for the back."""
+        u = self._u
+        out = np.array([0, side * u, 0])
+        tyre = cylinder_mesh(0.95 * out, 1.25 * out, _WHEEL_RADIUS * u, RUBBER)
+        hub = cylinder_mesh(out, 1.29 * out, 0.46 * u, STEEL)
+        spoke = box_mesh(1.27 * out, (0.8 * u, 0.1 * u, 0.16 * u), RUBBER)  # shows that it rolls
+        return [tyre, hub, spoke]
+
+    def _make_pole(self) -> Mesh:
+        """Make the pole, hanging straight down from the origin."""
+        u = self._u
+        end = (0, 0, -self._length)
+        hub = cylinder_mesh((0, -0.2 * u, 0), (0, 0.2 * u, 0), 0.36 * u, STEEL)
+        rod = cylinder_mesh((0, 0, 0), end, 0.14 * u, STEEL)
+        return join_meshes(hub, rod, ball_mesh(end, self._bob_radius, AMBER))
+
+    def _make_rail(self) -> Mesh:
+        """Make the rail, with a stop and a leg at each end."""
+        u = self._u
+        top = self._rail_top
+        ground = self._ground
+        colour = self.theme.frame
+        beam = box_mesh(
+            (0, 0, top - 0.33 * u), (2 * self._stop_x + 2 * u, 2.6 * u, 0.66 * u), colour
         )
-        self.axle = joined(*(part for side in (-1, 1) for part in self.wheel(side * u)))
-        self.pole = joined(
-            cylinder((0, -0.2 * u, 0), (0, 0.2 * u, 0), 0.36 * u, STEEL),
-            cylinder((0, 0, 0), (0, 0, -l), 0.14 * u, STEEL),
-            ball((0, 0, -l), self.bob, AMBER),
-        )
-
-        step, face = round_step(rail, 3), (0, -1.32 * u, self.track - 0.06 * u)
-        marks = np.arange(-(rail // (step / 5)), rail // (step / 5) + 1)
-        ticks = [
-            [np.add(face, (k * step / 5, 0, -u * drop)) for drop in (0, 0.25 if k % 5 else 0.5)]
-            for k in marks
-        ]
-        self.scale: list[Drawable] = [segments(ticks, (*self.theme.text, 0.9), 1.2)]
-        for x in marks[marks % 5 == 0] * step / 5:
-            label = Label(f"{figure(x, step)} m", self.theme.text, 13)
-            self.scale.append(Sprite(label, np.add(face, (x, 0, -0.8 * u)), (0.5, 1)))
-
-        self.room = (
-            rail if rail < 2.5 * (l + 2 * u) else l + 2 * u
-        )  # a longer rail would leave the cart tiny
-        sweeps = [
-            ring((side * self.room, self.front, 0), l + self.bob, (0, 2), 16) for side in (-1, 1)
-        ]
-        feet = [
-            (side * (self.room + 3.2 * u), depth * 3 * u, self.ground)
-            for side in (-1, 1)
-            for depth in (-1, 1)
-        ]
-        self.framing = Framing(np.vstack([*sweeps, feet]), Camera(18, 14), (14, 20, 14, 20))
-
-    def wheel(self, y: float) -> list[Mesh]:
-        u, out = self.u, np.sign(y) * self.u
-        return [
-            cylinder((0, y - 0.05 * out, 0), (0, y + 0.25 * out, 0), 0.7 * u, RUBBER),
-            cylinder((0, y, 0), (0, y + 0.29 * out, 0), 0.46 * u, STEEL),
-            block(
-                (0, y + 0.27 * out, 0), (0.8 * u, 0.1 * u, 0.16 * u), RUBBER
-            ),  # shows that it rolls
-        ]
-
-    def rail_mesh(self) -> Mesh:
-        u, end, track, ground, frame = self.u, self.end, self.track, self.ground, self.theme.frame
-        parts = [block((0, 0, track - 0.33 * u), (2 * end + 2 * u, 2.6 * u, 0.66 * u), frame)]
+        parts = [beam]
         for side in (-1, 1):
-            leg = side * (end - 0.8 * u)
-            parts += [
-                block(
-                    (side * (end + 0.7 * u), 0, track + 0.9 * u), (0.6 * u, 2.2 * u, 2 * u), frame
-                ),
-                cylinder(
-                    (side * end, 0, -0.2 * u), (side * (end + 0.5 * u), 0, -0.2 * u), 0.5 * u, CORAL
-                ),
-                block(
-                    (leg, 0, (track + ground) / 2 - 0.1 * u),
-                    (0.8 * u, 1.2 * u, track - ground - 0.2 * u),
-                    frame,
-                ),
-                block((leg, 0, ground + 0.2 * u), (1.8 * u, 5 * u, 0.4 * u), frame),
-            ]
-        return joined(*parts)
+            stop_x = side * self._stop_x
+            wall_centre = (stop_x + side * 0.7 * u, 0, top + 0.9 * u)
+            wall = box_mesh(wall_centre, (0.6 * u, 2.2 * u, 2 * u), colour)
+            bumper_back = (stop_x + side * 0.5 * u, 0, -0.2 * u)
+            bumper = cylinder_mesh((stop_x, 0, -0.2 * u), bumper_back, 0.5 * u, CORAL)
+            leg_x = stop_x - side * 0.8 * u
+            leg_centre = (leg_x, 0, (top + ground) / 2 - 0.1 * u)
+            leg = box_mesh(leg_centre, (0.8 * u, 1.2 * u, top - ground - 0.2 * u), colour)
+            foot = box_mesh((leg_x, 0, ground + 0.2 * u), (1.8 * u, 5 * u, 0.4 * u), colour)
+            parts += [wall, bumper, leg, foot]
+        return join_meshes(*parts)
+
+    def _make_metre_scale(self) -> list[Drawable]:
+        """Make the ticks and numbers along the front of the rail."""
+        u = self._u
+        label_step = round_step(self._rail, 3)
+        last_tick = int(self._rail // (label_step / _TICKS_PER_LABEL))
+        ticks = []
+        labels: list[Drawable] = []
+        for index in range(-last_tick, last_tick + 1):
+            x = index * label_step / _TICKS_PER_LABEL
+            top = np.array([x, -1.32 * u, self._rail_top - 0.06 * u])
+            is_labelled = index % _TICKS_PER_LABEL == 0
+            length = 0.5 * u if is_labelled else 0.25 * u
+            ticks.append((top, top - (0, 0, length)))
+            if is_labelled:
+                label = Label(f"{format_number(x, label_step)} m", self.theme.text, 13)
+                labels.append(Sprite(label, top - (0, 0, 0.8 * u), anchor=(0.5, 1)))
+        return [line_segments(ticks, (*self.theme.text, 0.9), 1.2), *labels]
+
+    def _make_framing(self) -> Framing:
+        """Frame the pole's whole circle at both ends of the framed travel, and the floor there."""
+        u = self._u
+        circles = []
+        floor_corners = []
+        for side in (-1, 1):
+            pivot = (side * self._framed_travel, self._pole_y, 0)
+            circles.append(circle_points(pivot, self._length + self._bob_radius, (0, 2), 16))
+            x = side * (self._framed_travel + 3.2 * u)
+            floor_corners += [(x, -3 * u, self._ground), (x, 3 * u, self._ground)]
+        bounds = np.vstack([*circles, floor_corners])
+        return Framing(bounds, Camera(18, 14), margins=(14, 20, 14, 20))
 
     def bodies(self, rows: Row | Rows) -> Array:
-        x, phi, l = np.asarray(rows["x"]), rows["phi"], self.values["l"]
-        cart = np.stack([x, 0 * x, 0 * x], axis=-1)
-        return np.stack(
-            [cart, np.stack([x + l * np.sin(phi), 0 * x + self.front, -l * np.cos(phi)], axis=-1)]
-        )
+        """Give the cart and the bob in these `rows`. The bob is drawn in front of the rail."""
+        positions = self.system_positions(rows)
+        positions[_BOB, ..., 1] = self._pole_y
+        return positions
 
     def skeleton(self, rows: Row | Rows) -> Array:
-        points = self.bodies(rows)
-        points[..., 1] = self.front
-        return points
+        """Give the pole's pivot and the bob in these `rows`."""
+        positions = self.system_positions(rows)
+        positions[..., 1] = self._pole_y
+        return positions
 
-    def moved_by(self, body: int) -> list[str]:
-        return ["phi" if body else "x"]
-
-    def inputs(self, now: Row) -> list[Drawable]:
-        """The force pushes on the cart's side; the torque curls round the pivot."""
-        u, x = self.u, now["x"]
-        push = 6 * u * np.tanh(now["push"] / 4)
-        drawables = list[Drawable](
-            arrow((x - np.sign(push) * 2.3 * u - push, 0, 0), (push, 0, 0), 0.17 * u, GREEN)
-        )
-        sweep = 4.5 * np.tanh(now["twist"] / (self.values["m2"] * self.values["l"] * 3))
+    def drawables(self, now: Row) -> list[Drawable]:
+        """Give the rail, the cart, the pole and the inputs' arrows in the row `now`."""
+        u = self._u
+        x = now["x"]
+        axle_height = self._rail_top + _WHEEL_RADIUS * u
+        wheel_angle = -x / (_WHEEL_RADIUS * u)
+        axles = []
+        for offset in _AXLE_OFFSETS:
+            matrix = placement_matrix((x + offset * u, 0, axle_height), swing=wheel_angle)
+            axles.append(Solid(self._axle_mesh, matrix, shadow="none"))
         return [
-            *drawables,
-            *curl((x, self.front, 0), 1.5 * u, now["phi"], sweep, PURPLE),
-            Sprite(Label("→ force", self.theme.ink(GREEN)), (0.02, 0.02), (0, -1.3)),
-            Sprite(Label("↺ torque", PURPLE), (0.02, 0.02), (0, 0)),
+            Floor((0, 0, self._ground), 1.5 * (self._stop_x + self._length)),
+            Solid(self._rail_mesh, shadow="still", is_stand=True),
+            Solid(self._cart_mesh, placement_matrix((x, 0, 0))),
+            *axles,
+            Solid(self._pole_mesh, placement_matrix((x, self._pole_y, 0), swing=now["phi"])),
+            *self._metre_scale,
+            *self._input_arrows(now),
+        ]
+
+    def _input_arrows(self, now: Row) -> list[Drawable]:
+        """Draw the force against the cart's side, and the torque round the pivot.
+
+        Both arrows grow in proportion while they are short, and then level off.
+        """
+        u = self._u
+        x = now["x"]
+        force_length = 6 * u * np.tanh(now["push"] / 4)  # negative towards -x
+        tip_x = x - np.sign(force_length) * 2.3 * u
+        sweep = 4.5 * np.tanh(now["twist"] / (self.values["m2"] * self._length * 3))
+        return [
+            *arrow_solids((tip_x - force_length, 0, 0), (force_length, 0, 0), 0.17 * u, GREEN),
+            *torque_arrow((x, self._pole_y, 0), 1.5 * u, now["phi"], sweep, PURPLE),
+            Sprite(Label("→ force", self.theme.ink(GREEN)), at=(0.02, 0.02), anchor=(0, -1.3)),
+            Sprite(Label("↺ torque", PURPLE), at=(0.02, 0.02), anchor=(0, 0)),
         ]
 
     def framed(self, now: Row) -> Framing:
-        """On a long rail, the camera stays put while the cart is near the middle, and then goes along with it."""
-        if self.room == self.values["rail"]:
+        """Give the framing in the row `now`.
+
+        On a long rail the camera stays put while the cart is near the middle, and then follows.
+        """
+        if self._is_rail_framed:
             return self.framing
-        return replace(
-            self.framing,
-            carrier=placed((now["x"] - self.room * np.tanh(now["x"] / self.room), 0, 0)),
-        )
+        offset_in_picture = self._framed_travel * np.tanh(now["x"] / self._framed_travel)
+        return replace(self.framing, carrier=placement_matrix((now["x"] - offset_in_picture, 0, 0)))
+
+    def moved_by(self, body: int) -> list[str]:
+        """Name the one coordinate that dragging this `body` changes."""
+        return ["phi"] if body == _BOB else ["x"]
 
     def trails(self, past: Rows) -> list[Trail]:
-        return [Trail(self.tip(past), AMBER, 1)]
+        """Give the bob's path through the `past`."""
+        return [Trail(self.tip(past), AMBER, _BOB)]
 
     def arcs(self, now: Row) -> list[Arc]:
-        l = self.values["l"]
-        return [Arc("φ", now["phi"], (now["x"], self.front, 0), (0, 0, -l), (l, 0, 0))]
+        """Give the pole's angle from hanging down, in the row `now`."""
+        pivot = (now["x"], self._pole_y, 0)
+        return [Arc("φ", now["phi"], pivot, (0, 0, -self._length), (self._length, 0, 0))]
 
-    def names(self, now: Row) -> list[Name]:
-        (cart, _), (pivot, bob) = self.bodies(now), self.skeleton(now)
-        length = beside("l", [pivot, bob], (0, -1, 0))
-        above = Name("m₁", cart - (1.6 * self.u, 0, 0), np.array([0, 0, 0.6 * self.u]))
-        return [length, above, Name("m₂", bob, self.bob * unit(length.away))]
+    def names(self, now: Row) -> list[NameTag]:
+        """Name the pole's length and the two masses, in the row `now`."""
+        pivot, bob = self.skeleton(now)
+        length = length_tag("l", [pivot, bob], towards_eye=(0, -1, 0))
+        left_of_cart = np.array([now["x"] - 1.6 * self._u, 0, 0])
+        cart_mass = NameTag("m₁", left_of_cart, np.array([0, 0, 0.6 * self._u]))
+        bob_mass = NameTag("m₂", bob, self._bob_radius * normalised(length.away))
+        return [length, cart_mass, bob_mass]
 
     def supports(self, rows: Rows) -> list[Support]:
+        """Give the rail's push on the cart and the pole's pull on the bob, in these `rows`."""
         pivot, bob = self.skeleton(rows)
-        return [
-            Support("normal force", 0, 0 * bob + (0, 0, 1)),
-            Support("tension", 1, pivot - bob, 0),
-        ]
-
-    def drawables(self, now: Row) -> list[Drawable]:
-        u, x = self.u, now["x"]
-        axles = [
-            placed((x + side * u, 0, self.track + 0.7 * u), -x / (0.7 * u))
-            for side in (-1.35, 1.35)
-        ]
-        return [
-            Floor((0, 0, self.ground), 1.5 * (self.end + self.values["l"])),
-            Solid(self.rail, shadow="still", is_stand=True),
-            Solid(self.cart, placed((x, 0, 0))),
-            *(Solid(self.axle, each, shadow="none") for each in axles),
-            Solid(self.pole, placed((x, self.front, 0), now["phi"])),
-            *self.scale,
-            *self.inputs(now),
-        ]
+        up = np.broadcast_to([0.0, 0.0, 1.0], bob.shape)
+        return [Support("normal force", _CART, up), Support("tension", _BOB, pivot - bob, _CART)]

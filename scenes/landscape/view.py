@@ -1,188 +1,244 @@
-"""A round piece of the surface, large enough for all that the particle's energy allows, or else following it."""
+"""A round patch of the surface, with the particle on it as a ball.
+
+The patch is large enough for all that the particle's energy allows. If that has no bound, the patch
+follows the particle. It is drawn about its own centre, so that a particle that slides far away
+loses no precision.
+"""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from pendula.algebra.graph import evaluate
-from pendula.views.annotations import Name
 from pendula.views.camera import Camera, Framing
-from pendula.views.drawables import (
+from pendula.views.drawing.drawables import (
     Drawable,
     Floor,
     Solid,
     Sprite,
     Stroke,
     Terrain,
-    arrow,
-    round_step,
+    arrow_solids,
 )
-from pendula.views.meshes import Array, ball, grid, placed, unit
-from pendula.views.text import Label
+from pendula.views.drawing.geometry import Array, normalised, placement_matrix
+from pendula.views.drawing.meshes import ball_mesh, grid_mesh
+from pendula.views.overlays.trails import ColourKey
+from pendula.views.text import Label, round_step
 from pendula.views.theme import AMBER, CORAL, SKY, WHITE
-from pendula.views.trails import ColourKey
-from pendula.views.view import Row, Rows, Support, Trail, View
+from pendula.views.view import NameTag, Row, Rows, Support, Trail, View
 
-RINGS, SPOKES = 44, 140
-INNER = 0.86  # the share of the radius within which the particle stays
-TALLEST = 0.9  # the relief, in radii, beyond which heights are scaled down
+# The patch's mesh.
+_RINGS = 44
+_SPOKES = 140
+
+# As fractions of the patch's radius.
+_INNER_RADIUS = 0.86  # within which the particle stays
+_MAX_RELIEF = 0.9  # a taller surface has its heights scaled down
+
+_SEARCH_STEPS = 60  # each way from the start, of the grid on which the reachable region is found
+_PALE_TRAIL = (1.0, 0.93, 0.8)
+
+
+class _Patch(NamedTuple):
+    """A circle in x and y."""
+
+    centre: Array
+    radius: float
 
 
 class SceneView(View):
-    """Drawn about the piece's centre, so that a particle that slides far away loses no precision."""
+    """The landscape."""
 
     is_own_potential = True
 
     def build(self) -> None:
-        self.home, self.radius = self.extent()
-        self.size = 0.036 * self.radius
-        self.radii = np.array([self.size])
-        self.ball = ball((0, 0, 0), self.size, WHITE)
-        self.shape(self.home)
+        """Choose the patch, and make its mesh."""
+        self._first_centre, self._radius = self._first_patch()
+        self._ball_radius = 0.036 * self._radius
+        self.radii = np.array([self._ball_radius])
+        self._ball_mesh = ball_mesh((0, 0, 0), self._ball_radius, WHITE)
+        self._move_patch(self._first_centre)
 
-    def surface(self, x: Array, y: Array) -> list[Array]:
-        """The height and its two slopes."""
-        wanted = [
-            self.equations.columns["z"],
-            self.equations.drawn["slope_x"],
-            self.equations.drawn["slope_y"],
-        ]
-        return [
-            np.broadcast_to(each, x.shape)
-            for each in evaluate(wanted, {**self.values, "x": x, "y": y})
-        ]
+    def _height_and_gradient(self, x: Array, y: Array) -> list[Array]:
+        """Evaluate z, ∂z/∂x and ∂z/∂y on a grid, by the system's own formulas."""
+        drawn = self.equations.drawn
+        formulas = [self.equations.columns["z"], drawn["slope_x"], drawn["slope_y"]]
+        results = evaluate(formulas, {**self.values, "x": x, "y": y})
+        return [np.broadcast_to(result, x.shape) for result in results]
 
-    def extent(self) -> tuple[Array, float]:
-        values = self.values
-        start = np.array([values["x"], values["y"]])
-        (energy,) = evaluate([self.equations.energy], values)
+    def _first_patch(self) -> _Patch:
+        """Find a patch round all that the particle can reach, or else one round the origin."""
+        start = np.array([self.values["x"], self.values["y"]])
         scale = max(float(np.hypot(*start)), 0.5)
-        for reach in (2.5 * scale, 6 * scale):
-            x, y = np.meshgrid(*(middle + np.linspace(-reach, reach, 121) for middle in start))
-            allowed = values["m"] * values["g"] * self.surface(x, y)[0] <= energy
-            allowed[59:62, 59:62] = True
-            regions, _ = ndimage.label(allowed)
-            region = regions == regions[60, 60]
-            if region.sum() == region[1:-1, 1:-1].sum():  # it does not reach the edge
-                points = np.column_stack([x[region], y[region]])
+        for search_reach in (2.5 * scale, 6 * scale):
+            points = self._reachable_points(start, search_reach)
+            if points is not None:
                 centre = (points.min(axis=0) + points.max(axis=0)) / 2
-                return centre, max(
-                    float(np.hypot(*(points - centre).T).max() + reach / 60) / INNER, 0.5 * scale
-                )
-        return np.zeros(2), max(1.3 * scale, 2.5)
+                grid_step = search_reach / _SEARCH_STEPS
+                reach = float(np.hypot(*(points - centre).T).max() + grid_step)
+                return _Patch(centre, max(reach / _INNER_RADIUS, 0.5 * scale))
+        return _Patch(np.zeros(2), max(1.3 * scale, 2.5))
 
-    def shape(self, centre: Array) -> None:
-        radii, turns = np.meshgrid(
-            np.linspace(0, self.radius, RINGS + 1), np.linspace(0, 2 * np.pi, SPOKES + 1)
+    def _reachable_points(self, start: Array, search_reach: float) -> Array | None:
+        """Flood a grid from the start, as high as the energy allows.
+
+        Returns:
+            The flooded points, of (points, 2), or None if they reach the grid's edge.
+        """
+        offsets = np.linspace(-search_reach, search_reach, 2 * _SEARCH_STEPS + 1)
+        x, y = np.meshgrid(start[0] + offsets, start[1] + offsets)
+        z, _, _ = self._height_and_gradient(x, y)
+        (energy,) = evaluate([self.equations.energy], self.values)
+        is_allowed = self.values["m"] * self.values["g"] * z <= energy
+        # A start from rest is on the very boundary, so its neighbours are let in too.
+        round_start = slice(_SEARCH_STEPS - 1, _SEARCH_STEPS + 2)
+        is_allowed[round_start, round_start] = True
+
+        regions, _ = ndimage.label(is_allowed)
+        is_flooded = regions == regions[_SEARCH_STEPS, _SEARCH_STEPS]
+        if is_flooded.sum() > is_flooded[1:-1, 1:-1].sum():
+            return None
+        return np.column_stack([x[is_flooded], y[is_flooded]])
+
+    def _move_patch(self, centre: Array) -> None:
+        """Make the mesh of the patch round a centre, with its world, colours and framing."""
+        radii, angles = np.meshgrid(
+            np.linspace(0, self._radius, _RINGS + 1), np.linspace(0, 2 * np.pi, _SPOKES + 1)
         )
-        x, y = radii * np.cos(turns), radii * np.sin(turns)
-        z, slope_x, slope_y = self.surface(centre[0] + x, centre[1] + y)
-        heights = z[np.isfinite(z)] if np.isfinite(z).any() else np.zeros(1)
-        low, high = np.percentile(heights, (8, 92))
-        spare = max(high - low, 0.3 * self.radius)  # a bottomless well is cut off
-        low, high = max(heights.min(), low - spare), min(heights.max(), high + spare)
-        self.lift = min(
-            1, float(f"{TALLEST * self.radius / (high - low or 1e-300):.2g}")
-        )  # of drawn heights to true
-        self.centre, self.world = (
-            centre,
-            placed(-np.array([*centre, low * self.lift]), scale=(1, 1, self.lift)),
-        )
-        points = np.stack([x, y, self.lift * (np.clip(z, low, high) - low)], axis=-1)
-        slopes = self.lift * ((low <= z) & (z <= high)) * np.nan_to_num([slope_x, slope_y])
-        normals = unit(np.clip(np.stack([*-slopes, np.ones_like(z)], axis=-1), -1e9, 1e9))
+        x = radii * np.cos(angles)
+        y = radii * np.sin(angles)
+        z, dz_dx, dz_dy = self._height_and_gradient(centre[0] + x, centre[1] + y)
+        low, high = self._shown_heights(z)
+        exact_scale = _MAX_RELIEF * self._radius / ((high - low) or 1e-300)
+        z_scale = min(1, float(f"{exact_scale:.2g}"))  # to two digits, since a label gives it
+
+        self._centre = centre
+        self._z_scale = z_scale
+        self.world = placement_matrix(-np.array([*centre, low * z_scale]), scale=(1, 1, z_scale))
         self.colour_key = ColourKey("Height (m)", "viridis", low, high, self.theme)
-        self.mesh, self.rim = grid(points, normals, self.colour_key.colours(z)), points[:, -1]
-        self.contours, self.ground = self.lift * round_step(high - low, 16), -0.1 * self.radius
-        outline = self.mesh.vertices[::7]
-        self.framing = Framing(
-            np.vstack([outline, outline + (0, 0, 0.12 * self.radius)]),
-            Camera(24, 44),
-            (24, 56, 24, 10),
-        )
 
-    def normals(self, rows: Row | Rows, lift: float) -> Array:
-        slopes = [-lift * np.asarray(rows[name]) for name in ("slope_x", "slope_y")]
-        return unit(np.stack([*slopes, np.ones_like(rows["x"])], axis=-1))
+        # Where the surface is cut off, it is level.
+        points = np.stack([x, y, z_scale * (np.clip(z, low, high) - low)], axis=-1)
+        is_shown = (low <= z) & (z <= high)
+        gradient_x, gradient_y = z_scale * is_shown * np.nan_to_num([dz_dx, dz_dy])
+        upwards = np.stack([-gradient_x, -gradient_y, np.ones_like(z)], axis=-1)
+        normals = normalised(np.clip(upwards, -1e9, 1e9))
+        self._mesh = grid_mesh(points, normals, self.colour_key.colours(z))
+        self._rim = points[:, -1]
+        self._contour_step = z_scale * round_step(high - low, 16)
 
-    def resting(self, rows: Row | Rows, radius: float) -> Array:
-        """The centre of a ball that rests on the surface as it is drawn."""
-        place = (
-            np.stack([rows["x"], rows["y"], np.multiply(rows["z"], self.lift)], axis=-1)
-            + self.world[:3, 3]
-        )
-        return np.asarray(place + radius * self.normals(rows, self.lift))
+        outline = self._mesh.vertices[::7]
+        with_headroom = np.vstack([outline, outline + (0, 0, 0.12 * self._radius)])
+        self.framing = Framing(with_headroom, Camera(24, 44), margins=(24, 56, 24, 10))
+
+    def _shown_heights(self, z: Array) -> tuple[float, float]:
+        """Choose the lowest and highest z to show. A bottomless well or a spike is cut off."""
+        heights = z[np.isfinite(z)]
+        if len(heights) == 0:
+            heights = np.zeros(1)
+        usual_low, usual_high = np.percentile(heights, (8, 92))
+        spare = max(usual_high - usual_low, 0.3 * self._radius)
+        return max(heights.min(), usual_low - spare), min(heights.max(), usual_high + spare)
+
+    def _normals(self, rows: Row | Rows, z_scale: float) -> Array:
+        """Give the surface's upward normal at the particle, with heights scaled by `z_scale`."""
+        x = -z_scale * np.asarray(rows["slope_x"])
+        y = -z_scale * np.asarray(rows["slope_y"])
+        return normalised(np.stack([x, y, np.ones_like(rows["x"])], axis=-1))
+
+    def _resting_centre(self, rows: Row | Rows, radius: float) -> Array:
+        """Give the centre of a ball of this radius, on the drawn surface at the particle."""
+        scaled = np.stack([rows["x"], rows["y"], np.multiply(rows["z"], self._z_scale)], axis=-1)
+        contact = scaled + self.world[:3, 3]
+        return np.asarray(contact + radius * self._normals(rows, self._z_scale))
 
     def bodies(self, rows: Row | Rows) -> Array:
-        return self.resting(rows, self.size)[None]
-
-    def trails(self, past: Rows) -> list[Trail]:
-        track = self.resting(past, 0.3 * self.size)
-        track[np.hypot(track[:, 0], track[:, 1]) > self.radius] = np.nan
-        return [Trail(track, CORAL if self.theme.is_light else (1.0, 0.93, 0.8))]
-
-    def names(self, now: Row) -> list[Name]:
-        return [Name("m", self.bodies(now)[0], self.size * self.framing.home.axes[0])]
-
-    def supports(self, rows: Rows) -> list[Support]:
-        return [Support("normal force", 0, self.normals(rows, 1))]
-
-    def bounded(self, drawables: list[Drawable], now: Row) -> list[Drawable]:
-        if (weight := self.values["m"] * self.values["g"]) <= 0:  # then no height is out of reach
-            return drawables
-        bound = self.lift * now["energy"] / weight + self.world[2, 3]
-        return [
-            replace(each, bound=bound) if isinstance(each, Terrain) else each for each in drawables
-        ]
+        """Give the ball's centre in these `rows`."""
+        return self._resting_centre(rows, self._ball_radius)[None]
 
     def drawables(self, now: Row) -> list[Drawable]:
-        away = np.array([now["x"], now["y"]]) - self.home
-        centre = self.home + unit(away) * max(0, float(np.hypot(*away)) - INNER * self.radius)
-        if (centre != self.centre).any():
-            self.shape(centre)
-        place = self.resting(now, self.size)
-        ball = Solid(self.ball, placed(place), shadow="none")
+        """Give the patch, the ball and its arrows in the row `now`. The patch moves if it must."""
+        self._follow_particle(now)
+        position = self._resting_centre(now, self._ball_radius)
+        ball = Solid(self._ball_mesh, placement_matrix(position), shadow="none")
+        ground = Solid(self._mesh, shadow="still")
         drawables: list[Drawable] = [
-            Floor((0, 0, self.ground), 2.1 * self.radius),
-            Terrain(Solid(self.mesh, shadow="still"), self.contours, (*place, self.size)),
-            Stroke(self.rim, (*self.theme.text, 0.55), 1.6),
+            Floor((0, 0, -0.1 * self._radius), 2.1 * self._radius),
+            Terrain(ground, self._contour_step, ball=(*position, self._ball_radius)),
+            Stroke(self._rim, (*self.theme.text, 0.55), 1.6),
             ball,
             replace(ball, opacity=0.3, depth="front"),  # so that it shows from behind a hill
         ]
-        if self.lift < 1:
-            drawables.append(
-                Sprite(
-                    Label(f"Heights are drawn × {self.lift:g}", self.theme.text),
-                    (0.5, 0.02),
-                    (0.5, 0),
-                )
-            )
-        return drawables if self.settings.free_body else drawables + self.arrows(now, place)
+        if self._z_scale < 1:
+            label = Label(f"Heights are drawn × {self._z_scale:g}", self.theme.text)
+            drawables.append(Sprite(label, at=(0.5, 0.02), anchor=(0.5, 0)))
+        if not self.settings.free_body:  # which has arrows of its own
+            drawables += self._arrows(now, position)
+        return drawables
 
-    def arrows(self, now: Row, place: Array) -> list[Drawable]:
-        """They grow in proportion while short, and level off before they leave the picture."""
-        gravity, longest = abs(self.values["g"]) or 1.0, 0.42 * self.radius
-        velocity = np.array([now["x_dot"], now["y_dot"], self.lift * now["z_dot"]]) / np.sqrt(
-            gravity * self.radius
-        )
-        force, normal = (
-            now["normal_force"] / (self.values["m"] * gravity),
-            self.normals(now, self.lift),
-        )
-        colour, words = (
-            (SKY, "→ normal force") if force >= 0 else (CORAL, "→ normal force (negative)")
-        )
+    def _follow_particle(self, now: Row) -> None:
+        """Move the patch from its first place, just far enough to hold the particle."""
+        offset = np.array([now["x"], now["y"]]) - self._first_centre
+        overshoot = max(0, float(np.hypot(*offset)) - _INNER_RADIUS * self._radius)
+        centre = self._first_centre + normalised(offset) * overshoot
+        if (centre != self._centre).any():
+            self._move_patch(centre)
+
+    def _arrows(self, now: Row, position: Array) -> list[Drawable]:
+        """Draw the velocity and the normal force, with their legend.
+
+        They grow in proportion while they are short, and level off before they leave the picture.
+        """
+        gravity = abs(self.values["g"]) or 1.0
+        max_length = 0.42 * self._radius
+        shaft_radius = 0.24 * self._ball_radius
+
+        velocity = np.array([now["x_dot"], now["y_dot"], self._z_scale * now["z_dot"]])
+        velocity /= np.sqrt(gravity * self._radius)  # a usual speed on a surface of this size
+        velocity_arrow = max_length * velocity / np.hypot(1, np.linalg.norm(velocity))
+
+        force = now["normal_force"] / (self.values["m"] * gravity)  # in weights
+        normal = self._normals(now, self._z_scale)
+        force_arrow = max_length * normal * abs(force) / np.hypot(2, force)
+        if force >= 0:
+            force_colour = SKY
+            force_text = "→ normal force"
+        else:
+            force_colour = CORAL
+            force_text = "→ normal force (negative)"
         return [
-            *arrow(
-                place,
-                longest * velocity / np.hypot(1, np.linalg.norm(velocity)),
-                0.24 * self.size,
-                AMBER,
-            ),
-            *arrow(
-                place, longest * normal * abs(force) / np.hypot(2, force), 0.24 * self.size, colour
-            ),
-            Sprite(Label("→ velocity", self.theme.ink(AMBER)), (0.02, 0.02), (0, -1.3)),
-            Sprite(Label(words, self.theme.ink(colour)), (0.02, 0.02), (0, 0)),
+            *arrow_solids(position, velocity_arrow, shaft_radius, AMBER),
+            *arrow_solids(position, force_arrow, shaft_radius, force_colour),
+            Sprite(Label("→ velocity", self.theme.ink(AMBER)), at=(0.02, 0.02), anchor=(0, -1.3)),
+            Sprite(Label(force_text, self.theme.ink(force_colour)), at=(0.02, 0.02), anchor=(0, 0)),
         ]
+
+    def trails(self, past: Rows) -> list[Trail]:
+        """Give the particle's path through the `past`, just above the patch."""
+        track = self._resting_centre(past, 0.3 * self._ball_radius)
+        track[np.hypot(track[:, 0], track[:, 1]) > self._radius] = np.nan
+        return [Trail(track, CORAL if self.theme.is_light else _PALE_TRAIL)]
+
+    def names(self, now: Row) -> list[NameTag]:
+        """Name the mass, on the right of the ball in the row `now`."""
+        right, _, _ = self.framing.home.axes
+        return [NameTag("m", self.bodies(now)[0], self._ball_radius * right)]
+
+    def supports(self, rows: Rows) -> list[Support]:
+        """Give the surface's push in these `rows`, along its true normal and not the drawn one."""
+        return [Support("normal force", 0, self._normals(rows, z_scale=1))]
+
+    def bounded(self, drawables: list[Drawable], now: Row) -> list[Drawable]:
+        """Mark on the terrain, among the `drawables`, the height that the energy `now` allows."""
+        weight = self.values["m"] * self.values["g"]
+        if weight <= 0:  # then no height is out of reach
+            return drawables
+        bound = self._z_scale * now["energy"] / weight + self.world[2, 3]
+        marked: list[Drawable] = []
+        for drawable in drawables:
+            if isinstance(drawable, Terrain):
+                drawable = replace(drawable, bound=bound)
+            marked.append(drawable)
+        return marked

@@ -1,4 +1,4 @@
-"""The pendulum behind a pixel."""
+"""A pixel's own motion is that of a double pendulum, and is drawn as one."""
 
 from pendula.scenes.double_pendulum.view import SceneView
 

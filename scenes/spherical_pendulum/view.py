@@ -1,111 +1,135 @@
-"""The sphere resting on its plane of projection, which is z = 0 here."""
+"""The sphere, resting on its plane of projection, which is the floor at z = 0.
+
+A line from the sphere's top through the bob meets the floor at 2r·(q₁, q₂), where a marker stands.
+"""
 
 import numpy as np
 
-from pendula.views.annotations import Arc, Name, beside
 from pendula.views.camera import Camera, Framing
-from pendula.views.drawables import Drawable, Floor, Solid, Stroke
-from pendula.views.meshes import Array, aimed, ball, cylinder, joined, placed, unit
-from pendula.views.theme import CORAL, GREEN, PURPLE, STEEL
-from pendula.views.view import Row, Rows, Support, Trail, View, ring
-
-FARTHEST_FRAMED = (
-    4.2  # radii. A marker that goes further is let out of the picture, or the sphere would be tiny.
+from pendula.views.drawing.drawables import Drawable, Floor, Solid, Stroke
+from pendula.views.drawing.geometry import (
+    Array,
+    aiming_matrix,
+    circle_points,
+    normalised,
+    placement_matrix,
 )
+from pendula.views.drawing.meshes import ball_mesh, cylinder_mesh, join_meshes
+from pendula.views.theme import CORAL, GREEN, PURPLE, STEEL
+from pendula.views.view import Arc, NameTag, Row, Rows, Support, Trail, View, length_tag
+
+# In radii. A marker that goes further is let out of the picture, or the sphere would be tiny.
+_MAX_FRAMED_REACH = 4.2
 
 
 class SceneView(View):
+    """The spherical pendulum, in a glass sphere."""
+
     def build(self) -> None:
-        r = self.r = self.values["r"]
-        self.pivot, self.pole = np.array([0, 0, r]), np.array([0, 0, 2 * r])
-        self.world = placed(self.pivot)
-        self.radii = np.array([0.105 * r])
-        self.glass = ball(self.pivot, r, PURPLE, detail=4)
-        self.fixed = joined(
-            ball(self.pivot, 0.055 * r, STEEL, 2), ball(self.pole, 0.04 * r, CORAL, 2)
-        )
-        self.arm = joined(
-            cylinder((0, 0, 0), (0, 0, r), 0.02 * r, STEEL), ball((0, 0, r), 0.105 * r, GREEN)
-        )
-        self.marker = cylinder((0, 0, 0), (0, 0, 0.13 * r), 0.085 * r, PURPLE)
+        """Make the parts, and frame the sphere and as much of the floor as the marker can reach."""
+        self._radius = r = self.values["r"]
+        self._pivot = np.array([0, 0, r])
+        self._top = np.array([0, 0, 2 * r])
+        self.world = placement_matrix(self._pivot)
+        bob_radius = 0.105 * r
+        self.radii = np.array([bob_radius])
 
-        gap = np.full((1, 3), np.nan)
-        circles = [ring(self.pivot, r, axes, 96) for axes in ((0, 1), (0, 2), (1, 2))]
-        circles.append(ring((0, 0, 0), 2 * r, (0, 1), 128))  # the equator's image
-        self.guides = np.vstack([part for circle in circles for part in (circle, gap)])
+        self._glass = ball_mesh(self._pivot, r, PURPLE, detail=4)
+        pivot = ball_mesh(self._pivot, 0.055 * r, STEEL, detail=2)
+        top = ball_mesh(self._top, 0.04 * r, CORAL, detail=2)
+        self._pivot_and_top = join_meshes(pivot, top)
+        rod = cylinder_mesh((0, 0, 0), (0, 0, r), 0.02 * r, STEEL)
+        self._arm = join_meshes(rod, ball_mesh((0, 0, r), bob_radius, GREEN))
+        self._marker = cylinder_mesh((0, 0, 0), (0, 0, 0.13 * r), 0.085 * r, PURPLE)
+        self._guides = self._guide_circles()
 
-        reach = self.marker_reach()
-        framed = r * (max(reach, 2) + 0.1 if reach < FARTHEST_FRAMED else 2.6)
-        self.edge = 2.2 * max(framed, r * min(reach, FARTHEST_FRAMED))
-        bounds = np.vstack(
-            [ring((0, 0, 0), framed, (0, 1)), self.glass.vertices[::20], [1.04 * self.pole]]
-        )
+        reach = self._marker_reach()
+        framed_reach = max(reach, 2) + 0.1 if reach < _MAX_FRAMED_REACH else 2.6
+        self._floor_radius = 2.2 * r * max(framed_reach, min(reach, _MAX_FRAMED_REACH))
+        framed_floor = circle_points((0, 0, 0), r * framed_reach, (0, 1))
+        bounds = np.vstack([framed_floor, self._glass.vertices[::20], 1.04 * self._top])
         self.framing = Framing(bounds, Camera(25, 27))
 
-    def marker_reach(self) -> float:
-        """How far out the marker can go, in radii: the largest 2|q| that energy and angular momentum allow."""
-        q1, q2, v1, v2, g = (self.values[name] for name in ("q1", "q2", "q1_dot", "q2_dot", "g"))
-        with np.errstate(all="ignore"):
-            start = np.float64(q1) ** 2 + np.float64(q2) ** 2
-            s = np.append(np.linspace(1e-4, FARTHEST_FRAMED**2 / 4, 400), start)
-            stretch = 4 / (1 + start) ** 2
-            energy = stretch * np.hypot(v1, v2) ** 2 / 2 - 2 * g / self.r / (1 + start)
-            least = (stretch * (q1 * v2 - q2 * v1) * (1 + s)) ** 2 / (8 * s) - 2 * g / self.r / (
-                1 + s
-            )
-            return float(2 * np.sqrt(s[least <= energy].max(initial=start)))
+    def _guide_circles(self) -> Array:
+        """Make one broken line of three great circles, and the equator's image on the floor."""
+        planes = ((0, 1), (0, 2), (1, 2))
+        circles = [circle_points(self._pivot, self._radius, axes, 96) for axes in planes]
+        circles.append(circle_points((0, 0, 0), 2 * self._radius, (0, 1), 128))
+        gap = np.full((1, 3), np.nan)
+        return np.vstack([np.vstack([circle, gap]) for circle in circles])
 
-    def bob(self, rows: Row | Rows) -> Array:
-        return np.stack([rows["x"], rows["y"], np.add(rows["z"], self.r)], axis=-1)
+    def _marker_reach(self) -> float:
+        """Find the largest 2|q| that the energy and the angular momentum allow, in radii.
+
+        With s = |q|², and per m·r², the energy is 2|q'|²/(1 + s)² - 2g/(r(1 + s)). At a given s it
+        is least when all the motion goes round the axis.
+        """
+        q1, q2, q1_dot, q2_dot = (self.values[name] for name in ("q1", "q2", "q1_dot", "q2_dot"))
+        gravity = self.values["g"] / self._radius
+        with np.errstate(all="ignore"):
+            start_s = np.float64(q1) ** 2 + np.float64(q2) ** 2
+            metric = 4 / (1 + start_s) ** 2
+            energy = metric * np.hypot(q1_dot, q2_dot) ** 2 / 2 - 2 * gravity / (1 + start_s)
+            angular_momentum = metric * (q1 * q2_dot - q2 * q1_dot)
+
+            s = np.append(np.linspace(1e-4, _MAX_FRAMED_REACH**2 / 4, 400), start_s)
+            least_energy = (angular_momentum * (1 + s)) ** 2 / (8 * s) - 2 * gravity / (1 + s)
+            return float(2 * np.sqrt(s[least_energy <= energy].max(initial=start_s)))
+
+    def _bob(self, rows: Row | Rows) -> Array:
+        """Give the bob's position, of (..., 3), from the run's columns."""
+        return np.stack([rows["x"], rows["y"], np.add(rows["z"], self._radius)], axis=-1)
+
+    def _projected_bob(self, rows: Row | Rows) -> Array:
+        """Give where the line from the top through the bob meets the floor, of (..., 3)."""
+        q = np.stack([rows["q1"], rows["q2"], np.zeros_like(rows["q1"])], axis=-1)
+        return np.asarray(2 * self._radius * q)
 
     def bodies(self, rows: Row | Rows) -> Array:
-        return self.bob(rows)[None]
+        """Give the bob in these `rows`."""
+        return self._bob(rows)[None]
 
     def skeleton(self, rows: Row | Rows) -> Array:
-        return np.stack(np.broadcast_arrays(self.pivot, self.bob(rows)))
-
-    def landing(self, rows: Row | Rows) -> Array:
-        """Where the line from the pole through the bob meets the plane."""
-        return np.asarray(
-            2 * self.r * np.stack([rows["q1"], rows["q2"], np.zeros_like(rows["q1"])], axis=-1)
-        )
-
-    def trails(self, past: Rows) -> list[Trail]:
-        track = self.landing(past)
-        track[~(np.hypot(track[:, 0], track[:, 1]) < 0.8 * self.edge)] = np.nan
-        return [Trail(track, PURPLE, None, 0.8), Trail(self.bob(past), GREEN)]
-
-    def arcs(self, now: Row) -> list[Arc]:
-        out = self.r * unit([now["x"], now["y"], 0])
-        return [
-            Arc(
-                "θ",
-                np.arctan2(np.hypot(now["x"], now["y"]), -now["z"]),
-                self.pivot,
-                (0, 0, -self.r),
-                out,
-            )
-        ]
-
-    def names(self, now: Row) -> list[Name]:
-        length = beside("r", [self.pivot, bob := self.bob(now)], self.framing.home.axes[2])
-        return [length, Name("m", bob, self.radii[0] * unit(length.away))]
-
-    def supports(self, rows: Rows) -> list[Support]:
-        return [Support("tension", 0, self.pivot - self.bob(rows))]
+        """Give the pivot and the bob in these `rows`."""
+        return np.stack(np.broadcast_arrays(self._pivot, self._bob(rows)))
 
     def drawables(self, now: Row) -> list[Drawable]:
-        bob, landing = self.bob(now), self.landing(now)
+        """Give the sphere, the arm, the marker and the line to it, in the row `now`."""
         drawables: list[Drawable] = [
-            Floor((0, 0, 0), self.edge),
-            Solid(self.fixed, shadow="none"),
-            Solid(self.arm, aimed(self.pivot, bob - self.pivot)),
-            Stroke(self.guides, (*self.theme.ink(PURPLE), 0.5), 1.4),
-            Solid(self.glass, opacity=0.15),
+            Floor((0, 0, 0), self._floor_radius),
+            Solid(self._pivot_and_top, shadow="none"),
+            Solid(self._arm, aiming_matrix(self._pivot, self._bob(now) - self._pivot)),
+            Stroke(self._guides, (*self.theme.ink(PURPLE), 0.5), 1.4),
+            Solid(self._glass, opacity=0.15),
         ]
-        distance = np.hypot(*landing[:2])
-        if distance <= self.edge:
-            drawables.append(Solid(self.marker, placed(landing)))
-        elif np.isfinite(distance):  # near the top: the line ends above the floor's edge
-            landing = self.pole + (landing - self.pole) * self.edge / distance
-        return [*drawables, Stroke(np.array([self.pole, landing]), (*CORAL, 0.8), 2.6)]
+        line_end = self._projected_bob(now)
+        distance = np.hypot(line_end[0], line_end[1])
+        if distance <= self._floor_radius:
+            drawables.append(Solid(self._marker, placement_matrix(line_end)))
+        elif np.isfinite(distance):  # the bob is near the top, so end above the floor's edge
+            line_end = self._top + (line_end - self._top) * self._floor_radius / distance
+        drawables.append(Stroke(np.array([self._top, line_end]), (*CORAL, 0.8), 2.6))
+        return drawables
+
+    def trails(self, past: Rows) -> list[Trail]:
+        """Give the marker's path through the `past` while it is on the floor, and the bob's."""
+        track = self._projected_bob(past)
+        is_on_floor = np.hypot(track[:, 0], track[:, 1]) < 0.8 * self._floor_radius
+        track[~is_on_floor] = np.nan
+        return [Trail(track, PURPLE, body=None, width=0.8), Trail(self._bob(past), GREEN)]
+
+    def arcs(self, now: Row) -> list[Arc]:
+        """Give the arm's angle from hanging down, in the row `now`."""
+        angle = np.arctan2(np.hypot(now["x"], now["y"]), -now["z"])
+        level = self._radius * normalised([now["x"], now["y"], 0])
+        return [Arc("θ", angle, self._pivot, (0, 0, -self._radius), level)]
+
+    def names(self, now: Row) -> list[NameTag]:
+        """Name the arm's length and the bob's mass, in the row `now`."""
+        bob = self._bob(now)
+        length = length_tag("r", [self._pivot, bob], towards_eye=self.framing.home.axes[2])
+        return [length, NameTag("m", bob, self.radii[0] * normalised(length.away))]
+
+    def supports(self, rows: Rows) -> list[Support]:
+        """Give the arm's pull on the bob, in these `rows`."""
+        return [Support("tension", 0, self._pivot - self._bob(rows))]

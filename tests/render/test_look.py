@@ -16,14 +16,14 @@ from pendula.files.sources import open_source
 from pendula.players.start import player_at
 from pendula.render import programs
 from pendula.render.offscreen import OffscreenRenderer, offscreen_renderer
-from pendula.render.painter import KEY, Painter, Picture
+from pendula.render.painter import KEY_LIGHT, Painter, Picture
 from pendula.render.quality import FULL, SOFTWARE
 from pendula.views.camera import Camera, Framing, Lens
-from pendula.views.drawables import Bundle, Floor, Solid, Sprite, Stroke, Terrain
-from pendula.views.meshes import ball, block, placed, tube
+from pendula.views.drawing.drawables import Bundle, Floor, Solid, Sprite, Stroke, Terrain
+from pendula.views.drawing.geometry import circle_points, placement_matrix
+from pendula.views.drawing.meshes import ball_mesh, box_mesh, tube_mesh
+from pendula.views.overlays.trails import ColourKey
 from pendula.views.theme import AMBER, THEMES, WHITE
-from pendula.views.trails import ColourKey
-from pendula.views.view import ring
 
 FOLDER, SIZE = Path(__file__).parents[1] / "data" / "pictures", (240, 180)
 REFERENCES = {  # the source, the time, and what is set in [view]
@@ -83,8 +83,10 @@ def test_a_picture_is_like_its_reference(name):
     ],
 )
 def test_broken_shading_would_not_be(name, sound, broken, monkeypatch):
-    source = programs._source
-    monkeypatch.setattr(programs, "_source", lambda file: source(file).replace(sound, broken))
+    source = programs._shader_source
+    monkeypatch.setattr(
+        programs, "_shader_source", lambda file: source(file).replace(sound, broken)
+    )
     assert (
         departure(taken(name, OffscreenRenderer(offscreen_renderer().canvas)), name) > 1.5 * ALLOWED
     )
@@ -94,8 +96,8 @@ def test_broken_shading_would_not_be(name, sound, broken, monkeypatch):
 @pytest.mark.parametrize("has_table", [False, True])
 def test_a_ring_casts_a_ring_of_shadow_along_the_light(quality, has_table):
     level, camera = 0.5 * has_table, Camera(0, 35)
-    hoop = Solid(tube(ring((0, 0, 2), 0.8, (0, 1)), 0.15, AMBER))
-    table = Solid(block((0.5, 0.5, 0.4), (4, 4, 0.2), WHITE), shadow="still")
+    hoop = Solid(tube_mesh(circle_points((0, 0, 2), 0.8, (0, 1)), 0.15, AMBER))
+    table = Solid(box_mesh((0.5, 0.5, 0.4), (4, 4, 0.2), WHITE), shadow="still")
     framing = Framing(
         np.array([(-2.0, -2, 0), (2.5, 2.5, 2.2), (-2, 2.5, 0), (2.5, -2, 0)]), camera
     )
@@ -106,7 +108,7 @@ def test_a_ring_casts_a_ring_of_shadow_along_the_light(quality, has_table):
     renderer._painter = Painter(quality)
     image = renderer.photograph(picture, (480, 360), finest=1).convert("L")
 
-    light = KEY @ Camera(0, 0).axes
+    light = KEY_LIGHT @ Camera(0, 0).axes
     centre = np.array([0, 0, 2]) - light * (2 - level) / light[2]
     shares = Lens(camera, framing, 4 / 3).project(
         centre + np.array([(0, 0, 0), (0.8, 0, 0), (0, -0.8, 0)])
@@ -119,7 +121,7 @@ def test_a_scene_is_lit_alike_at_any_scale():
     def seen(scale):
         solids = [
             Floor((0, 0, 0), 4 * scale),
-            Solid(ball((0, 0, 1), 1, AMBER), placed(scale=scale)),
+            Solid(ball_mesh((0, 0, 1), 1, AMBER), placement_matrix(scale=scale)),
         ]
         framing = Framing(scale * np.array([(-2.0, -2, 0), (2, 2, 2)]), Camera(0, 30))
         return np.asarray(

@@ -10,9 +10,9 @@ from pendula.analysis.potential import Potential
 from pendula.experiment.experiment import Experiment
 from pendula.files.sources import open_source
 from pendula.players.start import player_at
-from pendula.views.arrows import forces_on
 from pendula.views.camera import Lens
-from pendula.views.drawables import Solid, Sprite, Terrain
+from pendula.views.drawing.drawables import Solid, Sprite, Terrain
+from pendula.views.overlays.arrows import forces_on
 from pendula.views.text import Label
 
 G = 9.81

@@ -6,9 +6,8 @@ import pytest
 from pendula.render.offscreen import offscreen_renderer
 from pendula.render.painter import Picture
 from pendula.views.camera import Lens
-from pendula.views.map_colours import Colouring
-from pendula.views.map_plane import MapPlane
-from pendula.views.map_sheet import Levels
+from pendula.views.maps.colours import MapColouring, MapLevels
+from pendula.views.maps.plane import MapPlane
 from pendula.views.theme import THEMES
 
 RAMP = np.linspace(-0.1, 1.1, 30).reshape(5, 6)
@@ -31,9 +30,9 @@ def test_the_plane_has_a_figures_colours_at_any_scale(values, low, high, kind):
     values, trusted, theme = values.copy(), np.ones(values.shape, bool), THEMES["dark"]
     values[2, 1:4], trusted[3, 2:4] = (np.nan, np.inf, -np.inf), False
     palette = "twilight" if kind == "cyclic" else "viridis"
-    colouring = Colouring("", "", palette, low, high, kind == "log", kind == "cyclic", theme, ())
+    colouring = MapColouring("", "", palette, low, high, kind == "log", kind == "cyclic", theme, ())
     plane, size = MapPlane((6, 5), flat=True), (1200, 1000)
-    sheet = Levels.of(values, trusted).sheet(plane.mesh(np.zeros(2), np.ones(2)), colouring)
+    sheet = MapLevels.of(values, trusted).sheet(plane.mesh(np.zeros(2), np.ones(2)), colouring)
     picture = Picture([sheet], plane.framing, plane.framing.home, theme)
     seen = np.asarray(offscreen_renderer().photograph(picture, size), int)[::-1]
 

@@ -13,10 +13,10 @@ from pendula.files.sources import open_source
 from pendula.players.motion import MotionPlayer
 from pendula.players.pen import Pen
 from pendula.render.offscreen import offscreen_renderer
-from pendula.views import extras
 from pendula.views.camera import Lens
-from pendula.views.drawables import Dots, Floor, Solid, Sprite, Stroke
-from pendula.views.meshes import unit
+from pendula.views.drawing.drawables import DotCloud, Floor, Solid, Sprite, Stroke
+from pendula.views.drawing.geometry import normalised
+from pendula.views.overlays import extras
 from pendula.views.theme import GREEN
 
 SIZE = 480, 360
@@ -303,7 +303,9 @@ def test_an_arrow_from_the_top_of_the_scene_stays_in_the_picture():
 
 
 def test_a_fan_shows_on_every_body_and_through_its_shape():
-    (dots,) = (each for each in lowered(fan=3, offset=0.02).drawables() if isinstance(each, Dots))
+    (dots,) = (
+        each for each in lowered(fan=3, offset=0.02).drawables() if isinstance(each, DotCloud)
+    )
     expected = [(x, 0, -1 + shift) for x in (-0.2, 0.2) for shift in (-0.01, 0, 0.01)]
     assert np.array(sorted(dots.points.tolist())) == pytest.approx(np.array(expected))
     assert dots.depth == "front"
@@ -342,7 +344,7 @@ def test_a_floor_pushes_up_on_a_ball_only_while_it_rests(ball):
         return [each.matrix for each in drawables if isinstance(each, Solid) and each.tint == GREEN]
 
     shaft, _ = arrows(3)
-    assert (shaft[:3, 3], unit(shaft[:3, 2])) == (
+    assert (shaft[:3, 3], normalised(shaft[:3, 2])) == (
         pytest.approx([0, 0, 0.1]),
         pytest.approx([0, 0, 1]),
     )
@@ -419,7 +421,7 @@ def test_rows_that_are_not_numbers_leave_the_scenery_to_be_drawn(bad, follow, tm
             view.drawables(dict.fromkeys(past, bad))
             + Pen(player.experiment).draw(view.trails(past), past)[0]
         )
-        drawables += extras.ghost(view, past, GREEN, 2) + extras.fan(
+        drawables += extras.draw_ghost(view, past, GREEN, 2) + extras.draw_fan(
             view, past, [view.markers(past).reshape(-1, 3)] * 2, slice(None), False
         )
         picture = replace(picture, drawables=drawables)

@@ -1,1 +1,16 @@
-"""Drawing with vispy: drawables, the camera and the painter."""
+"""Drawing with OpenGL, through vispy. What to draw comes from `pendula.views`, as a `Picture`.
+
+    painter.py              Draws a picture's drawables, layer by layer. Start here
+    programs.py             The shader programs, and the vertices that they draw
+    shadows.py              The shadow map
+    quality.py              How much each kind of frame may spend
+    canvas.py               A picture as a vispy scene, for the window and for `Lab.view`
+    offscreen.py            Pictures of any size, without a window
+    notebook.py             The canvas as a widget in a notebook
+    qt_opengl.py            Qt's software OpenGL, on Windows without a driver
+    vispy_private.py        Every use of a private part of vispy
+    jupyter_rfb_private.py  Likewise of jupyter_rfb, and of vispy's back end for it
+
+A new kind of drawable gets a case in `Painter._draw`, a layer in `_layer_of`, and a NAME.vert and
+NAME.frag in shaders/.
+"""

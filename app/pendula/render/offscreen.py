@@ -1,9 +1,13 @@
-"""Pictures off the screen: any size, antialiased, with or without a display."""
+"""Pictures off the screen: of any size, antialiased, with or without a display.
+
+A picture is drawn in tiles, each two or three times as large as it is wanted, and then reduced.
+"""
 
 import os
 import sys
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import product
 from typing import Any
 
 from PIL import Image
@@ -11,63 +15,84 @@ from vispy import app, gloo
 
 from pendula.errors import PendulaError
 from pendula.experiment.settings import Size
-from pendula.render.painter import Painter, Picture
+from pendula.render.painter import Painter, Picture, Tile
 from pendula.render.qt_opengl import share_opengl
 from pendula.render.quality import FULL
 
 PICTURE_SIZE = Size("size", None, "", most=8192)
-TILE = 1024  # pixels a side before oversampling, well within what any driver allows
+
+_TILE_SIDE = 1024  # pixels before supersampling, well within what any driver allows
+_MAX_FINEST_PIXELS = 1920 * 1200  # a larger picture is supersampled by only 2
 
 
 class OffscreenRenderer:
-    """Takes pictures with a canvas's OpenGL context, without disturbing what that canvas shows."""
+    """Takes pictures in the context of a vispy `canvas`, without disturbing what it shows."""
 
     def __init__(self, canvas: Any) -> None:
-        self.canvas, self._painter = canvas, Painter(FULL)
+        self.canvas = canvas
+        self._painter = Painter(FULL)
 
     def photograph(
         self,
         picture: Picture,
         size: tuple[int, int],
         transparent: bool = False,
-        progress: Callable[[float], None] = lambda share: None,
+        progress: Callable[[float], None] = lambda fraction: None,
         finest: int = 3,
     ) -> Image.Image:
-        """Drawn up to `finest` times as large, and reduced."""
+        """Draw a picture as an RGB image, or as RGBA if it is transparent.
+
+        Args:
+            picture: What to draw.
+            size: The image's width and height, in pixels.
+            transparent: Whether to leave out the background.
+            progress: Is called before each tile, with the fraction that is done.
+            finest: How many times as large it is drawn before it is reduced, unless it is large.
+        """
         width, height = size
-        times = finest if width * height <= 1920 * 1200 else 2
-        tile_width, tile_height = times * min(width, TILE), times * min(height, TILE)
-        result = Image.new("RGBa" if transparent else "RGB", size)
-        corners = [
-            (left, bottom) for bottom in range(0, height, TILE) for left in range(0, width, TILE)
-        ]
+        factor = finest if width * height <= _MAX_FINEST_PIXELS else 2
+        drawn_size = (factor * width, factor * height)
+        tile_width = factor * min(width, _TILE_SIDE)
+        tile_height = factor * min(height, _TILE_SIDE)
+        corners = list(product(range(0, height, _TILE_SIDE), range(0, width, _TILE_SIDE)))
+        # In Pillow's "RGBa" the colours are premultiplied by opacity, as OpenGL leaves them.
+        image = Image.new("RGBa" if transparent else "RGB", size)
+
         self.canvas.set_current()
-        buffers = [gloo.RenderBuffer((tile_height, tile_width)) for _ in range(2)]
-        target = gloo.FrameBuffer(*buffers)
+        colour_buffer = gloo.RenderBuffer((tile_height, tile_width))
+        depth_buffer = gloo.RenderBuffer((tile_height, tile_width))
+        target = gloo.FrameBuffer(colour_buffer, depth_buffer)
         try:
-            for done, (left, bottom) in enumerate(corners):
+            for done, (bottom, left) in enumerate(corners):
                 progress(done / len(corners))
-                self.canvas.set_current()
+                self.canvas.set_current()  # the window may have drawn during `progress`
+                tile = Tile(factor * left, factor * bottom, tile_width, tile_height)
                 with target:
-                    tile = (times * left, times * bottom, tile_width, tile_height)
-                    self._painter.paint(
-                        picture, (times * width, times * height), tile, opaque=not transparent
-                    )
+                    self._painter.paint(picture, drawn_size, tile, opaque=not transparent)
                     pixels = target.read(alpha=transparent)
-                part = Image.frombytes(
-                    result.mode, (tile_width, tile_height), pixels.tobytes()
-                ).reduce(times)
-                result.paste(part, (left, height - bottom - part.height))
+                drawn = Image.frombytes(image.mode, (tile_width, tile_height), pixels.tobytes())
+                reduced = drawn.reduce(factor)
+                image.paste(reduced, (left, height - bottom - reduced.height))
         finally:
             self.canvas.set_current()
-            for resource in (target, *buffers):
+            for resource in (target, colour_buffer, depth_buffer):
                 resource.delete()
             self.canvas.context.flush_commands()
-        return result.convert("RGBA") if transparent else result
+        if transparent:
+            return image.convert("RGBA")
+        return image
 
 
-def opened_canvas(make: Callable[..., Any], backend: str | None) -> Any:
-    """One that can draw without being shown."""
+def open_canvas(make: Callable[..., Any], backend: str | None) -> Any:
+    """Open a vispy canvas that can draw without being shown.
+
+    Args:
+        make: Makes the canvas, given vispy's application as `app`.
+        backend: The name of vispy's back end, or None for the one that it or the user has chosen.
+
+    Raises:
+        PendulaError: If OpenGL cannot start.
+    """
     if backend == "egl":
         os.environ.setdefault("EGL_PLATFORM", "surfaceless")
     try:
@@ -86,9 +111,9 @@ def opened_canvas(make: Callable[..., Any], backend: str | None) -> Any:
 
 
 def hidden_canvas() -> Any:
-    """An OpenGL context. Linux needs no display; elsewhere it takes a Qt canvas that is not shown."""
+    """Open a canvas just for its context. On Linux it needs no display; elsewhere it is Qt's."""
     backend = "egl" if sys.platform.startswith("linux") else "pyqt6"
-    canvas = opened_canvas(partial(app.Canvas, size=(16, 16), dpi=96), backend)
+    canvas = open_canvas(partial(app.Canvas, size=(16, 16), dpi=96), backend)
     canvas.set_current()
     if not gloo.gl.glGetParameter(gloo.gl.GL_VERSION):
         raise PendulaError("OpenGL could not start: no driver answers. See `pendula doctor`.")
@@ -97,12 +122,13 @@ def hidden_canvas() -> Any:
 
 @cache
 def offscreen_renderer() -> OffscreenRenderer:
-    """For a process without a window."""
+    """Give the one renderer of a process that has no window."""
     return OffscreenRenderer(hidden_canvas())
 
 
 def describe_opengl() -> str:
+    """Name the OpenGL driver and its version."""
     offscreen_renderer().canvas.set_current()
-    return ", ".join(
-        gloo.gl.glGetParameter(name) for name in (gloo.gl.GL_RENDERER, gloo.gl.GL_VERSION)
-    )
+    renderer = gloo.gl.glGetParameter(gloo.gl.GL_RENDERER)
+    version = gloo.gl.glGetParameter(gloo.gl.GL_VERSION)
+    return f"{renderer}, {version}"

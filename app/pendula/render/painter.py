@@ -1,21 +1,31 @@
-"""Draws drawables with vispy's OpenGL layer."""
+"""Draws a picture's drawables with vispy's OpenGL layer.
 
+A frame has two halves, so that a canvas can draw other visuals between them. `paint_opaque` casts
+the shadows, and draws the ground, the floor and the solids. `paint_translucent` draws glass, lines
+and lettering. Each drawable belongs to one `Layer`, and the layers are drawn in order.
+
+Colours are blended with premultiplied opacity.
+"""
+
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from vispy import gloo
 
-from pendula.render.programs import Programs, interleaved
+from pendula.render.programs import ShaderPrograms, line_strip_vertices, pack_vertices
 from pendula.render.quality import Quality
-from pendula.render.shadows import Shadows
-from pendula.render.strips import strip
+from pendula.render.shadows import ShadowMap
 from pendula.views.camera import Camera, Framing, Lens, Projection
-from pendula.views.drawables import (
+from pendula.views.drawing.drawables import (
+    PICTURE_POINTS,
     Bundle,
-    Dots,
+    DotCloud,
     Drawable,
     Floor,
     Sheet,
@@ -23,265 +33,384 @@ from pendula.views.drawables import (
     Sprite,
     Stroke,
     Terrain,
-    round_step,
 )
-from pendula.views.meshes import Array, placed, unit
+from pendula.views.drawing.geometry import MAX_COORDINATE, Array, normalised, placement_matrix
+from pendula.views.text import round_step
 from pendula.views.theme import CORAL, Theme
 
-RECESS = 0.003  # as a share of the distance from the eye
-GLOW = 5.5  # times the width of its line
-KEY = np.array(
-    [-0.42, 0.86, 0.38]
-)  # towards the key light: right, up, and back towards a scene's first camera
-UNDERSIDE = 0.25  # the opacity of a terrain from below, so that the near wall of a well does not hide its inside
+# Towards the key light: right, up, and back towards a scene's first camera if that were level.
+KEY_LIGHT = np.array([-0.42, 0.86, 0.38])
 
-# The order of drawing. What covers much of the floor saves drawing it, and solids follow it since their edges blend.
-# Lines come after glass, which would wash them out.
-GROUND, FLOOR, SOLID, GLASS, LINE, FRONT = range(6)
-_LAYERS = {Sheet: GROUND, Terrain: GROUND, Floor: FLOOR, Solid: SOLID, Sprite: FRONT}
+_RECESS = 0.003  # of a solid that is drawn behind others, as a fraction of its distance
+_GLOW_WIDTH = 5.5  # times the width of its line
+_MAX_BUNDLE_OPACITY = 0.85
+_UNDERSIDE_OPACITY = 0.25  # of a terrain, so that the near wall of a well does not hide its inside
+_FLOOR_CELLS = 14  # at most, in its radius
+_TRIANGLE_ROUND_UNIT_CIRCLE = [(-1.74, -1), (1.74, -1), (0, 2)]
 
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """All that is needed to draw a frame."""
+    """All that is needed to draw a frame.
+
+    Attributes:
+        drawables: What is in it.
+        framing: What must be seen.
+        camera: From where.
+        theme: The background and the floor.
+        lettering: How many times larger than usual its labels, lines and dots are.
+        world: The transform from the system's own positions to where they are drawn.
+        is_inset: Whether it is set in a slide, so that its floor fades out before its edges.
+    """
 
     drawables: Sequence[Drawable]
     framing: Framing
     camera: Camera
     theme: Theme
-    lettering: float = 1.0  # how much larger than usual labels, lines and dots are
-    world: Array = field(
-        default_factory=lambda: np.eye(4)
-    )  # from the system's own places to where they are drawn
-    is_inset: bool = False  # in a slide
+    lettering: float = 1.0
+    world: Array = field(default_factory=lambda: np.eye(4))
+    is_inset: bool = False
 
 
-def _layer(drawable: Drawable) -> int:
-    if isinstance(drawable, Solid | Dots | Stroke) and drawable.depth == "front":
-        return FRONT
-    return (
-        GLASS
-        if isinstance(drawable, Solid) and drawable.opacity < 1
-        else _LAYERS.get(type(drawable), LINE)
-    )
+class Tile(NamedTuple):
+    """A rectangle of a picture, in pixels from its lower left."""
+
+    left: int
+    bottom: int
+    width: int
+    height: int
+
+
+class Layer(Enum):
+    """The order of drawing."""
+
+    GROUND = auto()  # maps and terrains. They cover much of the floor, which saves drawing it.
+    FLOOR = auto()
+    SOLID = auto()  # after the floor, since their edges blend with it
+    GLASS = auto()
+    LINE = auto()  # after glass, which would wash them out
+    FRONT = auto()  # over everything, whatever its depth
+
+
+def _layer_of(drawable: Drawable) -> Layer:
+    if isinstance(drawable, Solid | Stroke | DotCloud) and drawable.depth == "front":
+        return Layer.FRONT
+    if isinstance(drawable, Solid):
+        return Layer.GLASS if drawable.opacity < 1 else Layer.SOLID
+    if isinstance(drawable, Sprite):
+        return Layer.FRONT
+    if isinstance(drawable, Sheet | Terrain):
+        return Layer.GROUND
+    if isinstance(drawable, Floor):
+        return Layer.FLOOR
+    return Layer.LINE
 
 
 class Painter:
-    """Belongs to one canvas, which must be current. A frame is `paint_opaque` and then `paint_clear`."""
+    """Draws frames for one canvas, whose context must be current, at a given `quality`."""
 
     def __init__(self, quality: Quality) -> None:
-        self._quality, self._programs = quality, Programs()
+        self._quality = quality
+        self._programs = ShaderPrograms()
 
     @cached_property
-    def _shadows(self) -> Shadows:
-        return Shadows(self._programs, self._quality)
+    def _shadows(self) -> ShadowMap:
+        return ShadowMap(self._programs, self._quality)
 
-    def paint(
-        self, picture: Picture, size: tuple[int, int], tile: tuple[int, int, int, int], opaque: bool
-    ) -> None:
-        """Draw into the whole viewport a tile (left, bottom, width, height) of the picture at this size."""
+    def paint(self, picture: Picture, size: tuple[int, int], tile: Tile, opaque: bool) -> None:
+        """Clear the viewport, and fill it with one tile of a picture, through its own camera.
+
+        Args:
+            picture: What to draw.
+            size: The whole picture's width and height, in pixels.
+            tile: The part of it to draw.
+            opaque: Whether the background is the theme's sky. If not, it is transparent.
+        """
+        background = (*picture.theme.sky, 1) if opaque else (0, 0, 0, 0)
         gloo.set_state(depth_mask=True)
-        gloo.clear(color=(*picture.theme.sky, 1) if opaque else (0, 0, 0, 0), depth=True)
+        gloo.clear(color=background, depth=True)
+        width, height = size
         self.paint_opaque(
-            picture, Lens(picture.camera, picture.framing, size[0] / size[1]), size, tile
+            picture, Lens(picture.camera, picture.framing, width / height), size, tile
         )
-        self.paint_clear()
+        self.paint_translucent()
 
     def paint_opaque(
-        self,
-        picture: Picture,
-        lens: Projection,
-        size: tuple[int, int],
-        tile: tuple[int, int, int, int],
+        self, picture: Picture, projection: Projection, size: tuple[int, int], tile: Tile
     ) -> None:
-        whole, (left, bottom, width, height) = np.array(size), tile
-        self._picture, self._lens, self._size = picture, lens, whole
-        self._point = min(size) / 720 * picture.lettering  # in pixels
-        # The key light stays put, as the shadows must. The fill goes with the camera, so that no side is dark.
-        key = unit(KEY @ Camera(picture.framing.home.azimuth, 0).axes)
-        right, up, back = unit([*lens.matrix[:2, :3], lens.eye - picture.framing.centre])
-        shift = (whole - 2 * np.array([left, bottom])) / (width, height) - 1
-        hair = 1e-3 * abs(lens.matrix[3] @ (*picture.framing.centre, 1))
-        self._programs.begin_frame({
-            "u_camera": lens.matrix.T, "u_tile": [*whole / (width, height), *shift], "u_pixel": [*2 / whole, hair],
-            "u_eye": lens.eye, "u_key": key, "u_fill": unit(0.75 * right + 0.25 * up + 0.6 * back),
-            "u_bounce": picture.theme.bounce,
-        })  # fmt: skip
+        """Begin a frame, and draw what cannot be seen through.
 
-        solids = [each.solid if isinstance(each, Terrain) else each for each in picture.drawables]
-        casters = [each for each in solids if isinstance(each, Solid) and each.casts_shadow]
-        self._has_shadows = bool(casters)
-        if casters:
-            ground = next(
-                (each.centre[2] for each in picture.drawables if isinstance(each, Floor)), -np.inf
-            )
-            self._shadows.cast(casters, picture.framing, ground, key)
-        gloo.set_viewport(0, 0, width, height)
-        self._draw_layers(GROUND, FLOOR, SOLID)
+        Args:
+            picture: What to draw.
+            projection: From the world to the whole picture.
+            size: The whole picture's width and height, in pixels.
+            tile: The part of it that fills the viewport.
+        """
+        self._picture = picture
+        self._projection = projection
+        self._size = np.array(size)
+        self._pixels_per_point = min(size) / PICTURE_POINTS * picture.lettering
+        self._layers: dict[Layer, list[Drawable]] = {layer: [] for layer in Layer}
+        for drawable in picture.drawables:
+            self._layers[_layer_of(drawable)].append(drawable)
 
-    def paint_clear(self) -> None:
-        """What can be seen through, and the lettering."""
-        self._draw_layers(GLASS, LINE, FRONT)
+        # The key light stays put as the camera orbits, since the shadows must.
+        key_light = normalised(KEY_LIGHT @ Camera(picture.framing.home.azimuth, 0).axes)
+        self._programs.begin_frame(self._frame_uniforms(tile, key_light))
+        self._cast_shadows(key_light)
+        gloo.set_viewport(0, 0, tile.width, tile.height)
+        self._draw_layers(Layer.GROUND, Layer.FLOOR, Layer.SOLID)
+
+    def paint_translucent(self) -> None:
+        """Draw what can be seen through and the lettering, and end the frame."""
+        self._draw_layers(Layer.GLASS, Layer.LINE, Layer.FRONT)
         self._programs.end_frame()
 
-    def _draw_layers(self, *layers: int) -> None:
+    def _frame_uniforms(self, tile: Tile, key_light: Array) -> dict[str, ArrayLike]:
+        """Give the uniforms of shaders/common.glsl and shaders/light.glsl."""
+        matrix = self._projection.matrix
+        eye = self._projection.eye
+        centre = self._picture.framing.centre
+        tile_size = np.array([tile.width, tile.height])
+        tile_scale = self._size / tile_size
+        tile_shift = (self._size - 2 * np.array([tile.left, tile.bottom])) / tile_size - 1
+        tiny_depth = 1e-3 * abs(matrix[3] @ (*centre, 1))
+        # The fill light goes with the camera, so that no side is dark.
+        right, up, back = normalised([matrix[0, :3], matrix[1, :3], eye - centre])
+        return {
+            "u_camera": matrix.T,
+            "u_tile": [*tile_scale, *tile_shift],
+            "u_pixel": [*(2 / self._size), tiny_depth],
+            "u_eye": eye,
+            "u_key": key_light,
+            "u_fill": normalised(0.75 * right + 0.25 * up + 0.6 * back),
+            "u_bounce": self._picture.theme.bounce,
+        }
+
+    def _cast_shadows(self, key_light: Array) -> None:
+        casters = []
+        for drawable in self._picture.drawables:
+            solid = drawable.solid if isinstance(drawable, Terrain) else drawable
+            if isinstance(solid, Solid) and solid.casts_shadow:
+                casters.append(solid)
+        self._has_shadows = bool(casters)
+        if casters:
+            floors = [floor for floor in self._layers[Layer.FLOOR] if isinstance(floor, Floor)]
+            floor_height = floors[0].centre[2] if floors else -np.inf
+            self._shadows.cast(casters, self._picture.framing, floor_height, key_light)
+
+    def _draw_layers(self, *layers: Layer) -> None:
+        """Draw some layers, and leave OpenGL's state as other visuals expect to find it."""
         gloo.set_state(
             blend_func=("one", "one_minus_src_alpha"), depth_func="lequal", cull_face=False
         )
-        self._culled: str | bool = False
+        self._culled_faces: str | bool = False
         for layer in layers:
-            drawables = [each for each in self._picture.drawables if _layer(each) == layer]
-            terrains = [
-                each
-                for each in self._picture.drawables
-                if layer == GLASS and isinstance(each, Terrain)
-            ]
-            if drawables or terrains:
-                gloo.set_state(
-                    depth_test=layer != FRONT,
-                    depth_mask=layer in (GROUND, SOLID),
-                    blend=layer != GROUND,
-                )
-            for drawable in drawables:
-                self._cull(isinstance(drawable, Solid | Terrain) and "back")
-                getattr(self, f"_draw_{type(drawable).__name__.lower()}")(drawable)
-            for terrain in terrains:
-                self._cull("front")
-                self._draw_terrain(terrain, UNDERSIDE)
-        self._cull("back")  # as other visuals expect to find it all
+            self._draw_layer(layer)
+        self._cull("back")  # the side to cull is kept, even while culling is off
         gloo.set_state(depth_mask=True, depth_func="less", cull_face=False)
 
-    def _cull(self, faces: str | bool) -> None:
-        if faces != self._culled:
-            self._culled = faces
+    def _draw_layer(self, layer: Layer) -> None:
+        undersides = []
+        if layer is Layer.GLASS:  # from below, a terrain is glass
+            ground = self._layers[Layer.GROUND]
+            undersides = [terrain for terrain in ground if isinstance(terrain, Terrain)]
+        if not self._layers[layer] and not undersides:
+            return
+        gloo.set_state(
+            depth_test=layer is not Layer.FRONT,
+            depth_mask=layer in (Layer.GROUND, Layer.SOLID),
+            blend=layer is not Layer.GROUND,
+        )
+        for drawable in self._layers[layer]:
+            self._cull("back" if isinstance(drawable, Solid | Terrain) else False)
+            self._draw(drawable)
+        for terrain in undersides:
+            self._cull("front")
+            self._draw_terrain(terrain, _UNDERSIDE_OPACITY)
+
+    def _cull(self, faces: Literal["front", "back", False]) -> None:
+        """Choose which faces are left out, unless they are already."""
+        if faces != self._culled_faces:
+            self._culled_faces = faces
             gloo.set_state(cull_face=faces)
+
+    def _draw(self, drawable: Drawable) -> None:
+        match drawable:
+            case Solid():
+                self._draw_solid(drawable)
+            case Sprite():
+                self._draw_sprite(drawable)
+            case Stroke():
+                self._draw_stroke(drawable)
+            case Floor():
+                self._draw_floor(drawable)
+            case Terrain():
+                self._draw_terrain(drawable)
+            case Sheet():
+                self._draw_sheet(drawable)
+            case Bundle():
+                self._draw_bundle(drawable)
+            case DotCloud():
+                self._draw_dots(drawable)
 
     def _draw_solid(self, solid: Solid) -> None:
         matrix = solid.matrix
-        if np.abs(matrix).max() < 1e30:
-            if solid.depth == "behind":  # larger and further off, so that it covers the same pixels
-                matrix = placed(-RECESS * self._lens.eye, scale=1 + RECESS) @ matrix
-            shading = self._shadows.on_solid(solid) if self._has_shadows else {}
-            is_coarse = not self._quality.is_fine and (
-                solid.shadow == "still" or solid.opacity < 1
-            )  # what is broad
-            options = " COARSE" * is_coarse + f" SHADED TAPS={self._quality.shadow_taps}" * bool(
-                shading
-            )
-            self._programs.draw_mesh(
-                f"solid{options}", solid.mesh, **shading,
-                u_tint=(*solid.tint, solid.finish), u_opacity=solid.opacity,
-                u_model=matrix.T, u_normals=solid.normal_matrix.T,
-            )  # fmt: skip
+        if not np.abs(matrix).max() < MAX_COORDINATE:  # NaN too
+            return
+        if solid.depth == "behind":
+            # Scaled about the eye, it is further off but covers the same pixels.
+            matrix = placement_matrix(-_RECESS * self._projection.eye, scale=1 + _RECESS) @ matrix
+
+        variant = "solid"
+        covers_many_pixels = solid.shadow == "still" or solid.opacity < 1
+        if covers_many_pixels and not self._quality.is_fine:
+            variant += " COARSE"
+        shadow_uniforms = self._shadows.uniforms_for(solid) if self._has_shadows else {}
+        if shadow_uniforms:
+            variant += f" SHADED TAPS={self._quality.shadow_taps}"
+        self._programs.draw_mesh(
+            variant,
+            solid.mesh,
+            u_tint=(*solid.tint, solid.finish),
+            u_opacity=solid.opacity,
+            u_model=matrix.T,
+            u_normals=solid.normal_matrix.T,
+            **shadow_uniforms,
+        )
 
     def _draw_terrain(self, terrain: Terrain, opacity: float = 1.0) -> None:
-        bound = (
-            {}
-            if terrain.bound is None
-            else {"u_bound": (*CORAL, np.clip(terrain.bound, -1e30, 1e30))}
-        )
-        self._programs.draw_mesh(
-            "terrain BOUNDED" if bound else "terrain", terrain.solid.mesh, **bound,
-            u_model=terrain.solid.matrix.T, u_contours=terrain.contours, u_ball=terrain.ball, u_opacity=opacity,
-        )  # fmt: skip
+        variant = "terrain"
+        uniforms: dict[str, Any] = {
+            "u_model": terrain.solid.matrix.T,
+            "u_contours": terrain.contours,
+            "u_ball": terrain.ball,
+            "u_opacity": opacity,
+        }
+        if terrain.bound is not None:
+            variant += " BOUNDED"
+            uniforms["u_bound"] = (*CORAL, np.clip(terrain.bound, -MAX_COORDINATE, MAX_COORDINATE))
+        self._programs.draw_mesh(variant, terrain.solid.mesh, **uniforms)
 
     def _draw_sheet(self, sheet: Sheet) -> None:
         def texture(key: Hashable, data: Any, **options: str) -> Any:
-            return self._programs.kept(
-                key, lambda: (gloo.Texture2D(data, wrapping="clamp_to_edge", **options),)
-            )[0]
+            return self._programs.resource(
+                key, lambda: gloo.Texture2D(data, wrapping="clamp_to_edge", **options)
+            )
 
-        textures = {
-            "u_levels": texture(_Same(sheet.levels), sheet.levels, internalformat="r32f"),
-            "u_doubt": texture(_Same(sheet.doubt), sheet.doubt, interpolation="linear"),
-            "u_palette": texture(sheet.palette.tobytes(), sheet.palette[None]),
-        }
+        rows, columns = sheet.levels.shape
         self._programs.draw_mesh(
-            "sheet", sheet.mesh, u_size=sheet.levels.shape[::-1], **textures, **sheet.scale
+            "sheet",
+            sheet.mesh,
+            u_size=(columns, rows),
+            u_levels=texture(_IdentityKey(sheet.levels), sheet.levels, internalformat="r32f"),
+            u_doubt=texture(_IdentityKey(sheet.doubt), sheet.doubt, interpolation="linear"),
+            u_palette=texture(sheet.palette.tobytes(), sheet.palette[None]),
+            **sheet.scale,
         )
 
     def _draw_stroke(self, stroke: Stroke) -> None:
-        vertices = strip(stroke.points[None], stroke.colours, stroke.taper)
-        self._draw_strip(vertices, stroke.width, stroke.glows and self._quality.is_fine)
+        vertices = line_strip_vertices(stroke.points[None], stroke.colours, stroke.taper)
+        self._draw_line_strip(vertices, stroke.width, glows=stroke.glows and self._quality.is_fine)
 
     def _draw_bundle(self, bundle: Bundle) -> None:
-        quality, length = self._quality, len(bundle.points)
-        along = (
-            np.arange(length)
-            if bundle.is_rods
-            else np.arange(length)[:: -quality.ribbon_stride][::-1]
-        )
-        most = min(
-            max(1, quality.ribbon_points // len(along)),
-            quality.rods if bundle.is_rods else len(bundle.colours),
-        )
-        some = slice(None, None, -(-len(bundle.colours) // most))
-        lines = np.stack([bundle.points[i][some] for i in along], axis=1)
-        taper, colours = (
-            np.broadcast_to(bundle.taper, length)[along],
-            np.empty((*lines.shape[:2], 4), np.float32),
-        )
-        colours[..., :3] = bundle.colours[some, None]
-        colours[..., 3] = min(bundle.weight / len(lines) ** 0.5, 0.85) * taper
-        self._draw_strip(strip(lines, colours, 0.4 + 0.6 * taper), bundle.width, cover=bundle.cover)
+        """Draw an even sample of a bundle's lines, and of their points, within the budget."""
+        quality = self._quality
+        line_count = len(bundle.colours)
+        point_indices = list(range(len(bundle.points)))
+        if bundle.is_rods:
+            max_lines = quality.rods
+        else:
+            max_lines = line_count
+            # Counted from the newest point, which must be among them.
+            point_indices = point_indices[:: -quality.ribbon_stride][::-1]
+        max_lines = min(max_lines, max(1, quality.ribbon_points // len(point_indices)))
+        stride = math.ceil(line_count / max_lines)
+        lines = np.stack([bundle.points[index][::stride] for index in point_indices], axis=1)
 
-    def _draw_strip(
+        taper = np.broadcast_to(bundle.taper, len(bundle.points))[point_indices]
+        opacity = min(bundle.weight / len(lines) ** 0.5, _MAX_BUNDLE_OPACITY)
+        colours = np.empty((*lines.shape[:2], 4), np.float32)
+        colours[..., :3] = bundle.colours[::stride, None]
+        colours[..., 3] = opacity * taper
+        vertices = line_strip_vertices(lines, colours, widths=0.4 + 0.6 * taper)
+        self._draw_line_strip(vertices, bundle.width, cover=bundle.cover)
+
+    def _draw_line_strip(
         self, vertices: Any, width: float, glows: bool = False, cover: float = 1.0
     ) -> None:
-        if len(vertices):
-            self._programs.draw_stream(
-                "stroke GLOW" if glows else "stroke", "triangle_strip", vertices,
-                u_width=width * self._point, u_spread=GLOW if glows else 1, u_cover=cover,
-            )  # fmt: skip
+        if len(vertices) == 0:
+            return
+        self._programs.draw_stream(
+            "stroke GLOW" if glows else "stroke",
+            "triangle_strip",
+            vertices,
+            u_width=width * self._pixels_per_point,
+            u_spread=_GLOW_WIDTH if glows else 1,
+            u_cover=cover,
+        )
 
-    def _draw_dots(self, dots: Dots) -> None:
-        """As triangles, not points, which vanish whole when their centre leaves a tile."""
-        sound = np.flatnonzero(np.isfinite(dots.points).all(axis=1))
-        sound = np.repeat(sound[:: 1 + (len(dots.points) - 1) // self._quality.dots], 3)
-        if len(sound):
-            offsets = np.tile([(-1.74, -1), (1.74, -1), (0, 2)], (len(sound) // 3, 1))
-            vertices = interleaved(
-                a_position=dots.points[sound], a_offset=offsets, a_colour=dots.colours[sound]
-            )
-            self._programs.draw_stream(
-                "dots", "triangles", vertices, u_width=dots.width * self._point
-            )
+    def _draw_dots(self, dots: DotCloud) -> None:
+        """Draw each dot in a triangle. OpenGL's points vanish whole when they leave a tile."""
+        stride = 1 + (len(dots.points) - 1) // self._quality.dots
+        drawn = np.flatnonzero(np.isfinite(dots.points).all(axis=1))[::stride]
+        if len(drawn) == 0:
+            return
+        dot_of_vertex = np.repeat(drawn, 3)
+        vertices = pack_vertices(
+            a_position=dots.points[dot_of_vertex],
+            a_offset=np.tile(_TRIANGLE_ROUND_UNIT_CIRCLE, (len(drawn), 1)),
+            a_colour=dots.colours[dot_of_vertex],
+        )
+        width = dots.width * self._pixels_per_point
+        self._programs.draw_stream("dots", "triangles", vertices, u_width=width)
 
     def _draw_floor(self, floor: Floor) -> None:
-        if self._lens.eye[2] < floor.centre[2]:
+        """Draw the floor and the shadows on it, unless the eye is under it."""
+        if self._projection.eye[2] < floor.centre[2]:
             return
-        cell, theme = round_step(floor.radius, 14), self._picture.theme
-        grid = (*np.array(floor.centre[:2]) / cell % 1, floor.radius / cell)
-        uniforms = {
-            "u_disc": (*floor.centre, floor.radius),
-            "u_ground": theme.ground,
-            "u_lines": theme.grid,
-        }
-        options = " INSET" * self._picture.is_inset
-        self._programs.get(f"floor{options}", u_grid=grid, **uniforms).draw("triangle_strip")
+        theme = self._picture.theme
+        is_inset = self._picture.is_inset
+        cell = round_step(floor.radius, _FLOOR_CELLS)
+        # The grid is fixed in the world, so that it slides past when the floor travels.
+        centre_within_cell = np.array(floor.centre[:2]) / cell % 1
+        program = self._programs.prepared(
+            "floor INSET" if is_inset else "floor",
+            u_grid=(*centre_within_cell, floor.radius / cell),
+            u_disc=(*floor.centre, floor.radius),
+            u_ground=theme.ground,
+            u_lines=theme.grid,
+        )
+        program.draw("triangle_strip")
         if self._has_shadows:
-            self._shadows.draw_on(floor, theme.shadow, options)
+            self._shadows.draw_on_floor(floor, theme.shadow, is_inset)
 
     def _draw_sprite(self, sprite: Sprite) -> None:
-        scale = self._point / (1 if sprite.grows else self._picture.lettering)
+        place = np.asarray(sprite.at, np.float64)
+        if len(place) == 3:
+            place = self._projection.project(place)
+        is_near_picture = (np.abs(place - 0.5) < 1).all()  # and not behind the camera
+        if not is_near_picture:
+            return
+        scale = self._pixels_per_point
+        if not sprite.grows:
+            scale /= self._picture.lettering
 
-        def upload() -> tuple[Any, ...]:
-            return (gloo.Texture2D(np.asarray(sprite.art.render(scale)), wrapping="clamp_to_edge"),)
+        def upload() -> Any:
+            return gloo.Texture2D(np.asarray(sprite.art.render(scale)), wrapping="clamp_to_edge")
 
-        at = np.asarray(sprite.at, np.float64)
-        place = at if len(at) == 2 else self._lens.project(at)
-        if (np.abs(place - 0.5) < 1).all():
-            (texture,) = self._programs.kept((sprite.art, scale), upload)
-            size = np.array(texture.shape[1::-1])
-            corner = np.round(
-                place * self._size - np.array(sprite.anchor) * size
-            )  # on the pixel grid: sharp
-            box = [*(2 * corner / self._size - 1), *(2 * size / self._size)]
-            self._programs.get("sprite", u_image=texture, u_box=box).draw("triangle_strip")
+        texture = self._programs.resource((sprite.art, scale), upload)
+        height, width = texture.shape[:2]
+        size = np.array([width, height])
+        # On a whole pixel, so that it stays sharp.
+        corner = np.round(place * self._size - np.array(sprite.anchor) * size)
+        box_in_clip_space = [*(2 * corner / self._size - 1), *(2 * size / self._size)]
+        program = self._programs.prepared("sprite", u_image=texture, u_box=box_in_clip_space)
+        program.draw("triangle_strip")
 
 
-class _Same:
-    """An array as a key, by identity."""
+class _IdentityKey:
+    """An array as a dictionary's key, equal only to a key of the very same array."""
 
     def __init__(self, array: Any) -> None:
         self.array = array
@@ -290,4 +419,4 @@ class _Same:
         return id(self.array)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.array is self.array
+        return isinstance(other, _IdentityKey) and other.array is self.array

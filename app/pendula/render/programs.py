@@ -1,129 +1,225 @@
-"""The shaders, and what they draw from. Each is linked once, and what a frame no longer uses is freed."""
+"""The shader programs, and the vertices that they draw.
+
+A *variant* names a program: a shader in shaders/, followed by any words to define for its
+preprocessor, such as "solid SHADED TAPS=4". Each is linked once. Meshes and textures stay on the
+device for as long as every frame uses them.
+"""
 
 import re
 from collections.abc import Callable, Hashable, Mapping
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from vispy import gloo
 
-from pendula.views.meshes import Array, Mesh
+from pendula.views.drawing.geometry import MAX_COORDINATE, Array
+from pendula.views.drawing.meshes import Mesh
 
-_STRIPS = {  # of a square, and of an octagon
-    "a_corner": [(-1, -1), (1, -1), (-1, 1), (1, 1)],
-    "a_rim": [
-        (x * reach, y)
-        for y, reach in ((-0.93, 0.39), (-0.39, 0.93), (0.39, 0.93), (0.93, 0.39))
-        for x in (-1, 1)
+# Triangle strips that a shader gets just by declaring an attribute of that name.
+_FIXED_STRIPS = {
+    "a_corner": [(-1, -1), (1, -1), (-1, 1), (1, 1)],  # a square
+    "a_rim": [  # an octagon
+        (-0.39, -0.93),
+        (0.39, -0.93),
+        (-0.93, -0.39),
+        (0.93, -0.39),
+        (-0.93, 0.39),
+        (0.93, 0.39),
+        (-0.39, 0.93),
+        (0.39, 0.93),
     ],
 }
 
+# A vertex of shaders/stroke.vert, and where its fields are among its eleven numbers.
+_LINE_VERTEX = [
+    ("a_position", np.float32, 3),
+    ("a_along", np.float32, 4),
+    ("a_colour", np.float32, 4),
+]
+_POSITION = slice(0, 3)
+_DIRECTION = slice(3, 6)
+_SIGNED_WIDTH = 6
+_COLOUR = slice(7, 11)
+_NUMBERS_PER_VERTEX = 11
 
-def interleaved(**attributes: Array) -> Any:
-    vertices = np.empty(
-        len(attributes["a_position"]), [(k, np.float32, v.shape[1]) for k, v in attributes.items()]
-    )
+
+def pack_vertices(**attributes: Array) -> Any:
+    """Interleave `attributes`, each of (vertices, numbers), in one structured array of f32."""
+    fields = [(name, np.float32, values.shape[1]) for name, values in attributes.items()]
+    vertices = np.empty(len(attributes["a_position"]), fields)
     for name, values in attributes.items():
-        vertices[name] = np.clip(values, -1e30, 1e30)
+        vertices[name] = np.clip(values, -MAX_COORDINATE, MAX_COORDINATE)
     return vertices
 
 
-def _source(name: str) -> str:
-    text = files("pendula.shaders").joinpath(name).read_text("utf-8")
-    return re.sub(r"(?m)^#include (\S+)$", lambda found: _source(found[1]), text)
+def line_strip_vertices(lines: Array, colours: ArrayLike, widths: ArrayLike) -> Any:
+    """Make one triangle strip of many lines, for shaders/stroke.vert to widen on the screen.
+
+    Args:
+        lines: An array of (lines, points, 3). A point that is not finite breaks its line.
+        colours: Red, green, blue and opacity for each point, or fewer that broadcast.
+        widths: The fraction of the full width at each point, likewise.
+    """
+    line_count, point_count, _ = lines.shape
+    points = np.empty((line_count, point_count, _NUMBERS_PER_VERTEX), np.float32)
+    with np.errstate(all="ignore"):
+        points[..., _POSITION] = lines
+        points[..., _SIGNED_WIDTH] = widths
+        points[..., _COLOUR] = colours
+        magnitudes = np.abs(points[..., 0]) + np.abs(points[..., 1]) + np.abs(points[..., 2])
+        is_drawable = magnitudes < MAX_COORDINATE
+
+        # Segment i ends at point i. There is an empty one before each line, and one after it.
+        has_segment = np.zeros((line_count, point_count + 1), bool)
+        has_segment[:, 1:-1] = is_drawable[:, :-1] & is_drawable[:, 1:]
+        segments = np.zeros((line_count, point_count + 1, 3), np.float32)
+        is_real = has_segment[:, 1:-1, None]
+        np.subtract(lines[:, 1:], lines[:, :-1], out=segments[:, 1:-1], where=is_real)
+        points[..., _DIRECTION] = segments[:, :-1] + segments[:, 1:]
+
+    # Each point has a vertex on either side, unless it is alone. The first and the last vertex of
+    # an unbroken run are doubled, so that the triangles between two runs have no area.
+    is_joined_before = has_segment[:, :-1].ravel()
+    is_joined_after = has_segment[:, 1:].ravel()
+    is_in_a_run = is_joined_before | is_joined_after
+    copies = is_in_a_run[:, None] * (2 - np.column_stack([is_joined_before, is_joined_after]))
+    vertex_numbers = np.repeat(np.arange(copies.size), copies.ravel())  # 2 * point + side
+    vertices = points.reshape(-1, _NUMBERS_PER_VERTEX).take(vertex_numbers >> 1, axis=0)
+    vertices[:, _SIGNED_WIDTH] *= 2 * (vertex_numbers & 1) - 1
+    return vertices.view(_LINE_VERTEX)[:, 0]
 
 
-class _Attributes:
-    """A vertex buffer, with the views of it that take longer to make than a small mesh does to draw."""
-
-    def __init__(self, vertices: Any) -> None:
-        buffer = gloo.VertexBuffer(vertices)
-        self.views, self.delete = (
-            {name: buffer[name] for name in vertices.dtype.names},
-            buffer.delete,
-        )
+def _shader_source(file_name: str) -> str:
+    """Read a file in shaders/, with each "#include FILE" line replaced by that file."""
+    text = files("pendula.shaders").joinpath(file_name).read_text("utf-8")
+    return re.sub(r"(?m)^#include (\S+)$", lambda match: _shader_source(match[1]), text)
 
 
-class Programs:
-    """Belongs to one canvas, which must be current."""
+def _link(variant: str) -> Any:
+    """Make the `gloo.Program` of a variant."""
+    shader, *definitions = variant.split()
+    head = "#version 120\n"
+    for definition in definitions:
+        head += f"#define {definition.replace('=', ' ')}\n"
+    head += _shader_source("common.glsl")
+    vertex_source = head + _shader_source(f"{shader}.vert")
+    fragment_source = head + _shader_source(f"{shader}.frag")
+    program = gloo.Program(vertex_source, fragment_source)
+    for attribute, corners in _FIXED_STRIPS.items():
+        if attribute in program:
+            program[attribute] = np.array(corners, np.float32)
+    return program
+
+
+class _UploadedMesh(NamedTuple):
+    """A mesh on the device."""
+
+    vertices: Any  # the `gloo.VertexBuffer`
+    attributes: dict[str, Any]  # views of it, which take longer to make than a small mesh to draw
+    faces: Any  # the `gloo.IndexBuffer`
+
+    def delete(self) -> None:
+        self.vertices.delete()
+        self.faces.delete()
+
+
+def _upload(mesh: Mesh) -> _UploadedMesh:
+    with_finish = np.column_stack([mesh.colours, mesh.finishes])
+    packed = pack_vertices(a_position=mesh.vertices, a_normal=mesh.normals, a_colour=with_finish)
+    vertices = gloo.VertexBuffer(packed)
+    attributes = {name: vertices[name] for name in packed.dtype.names}
+    return _UploadedMesh(vertices, attributes, gloo.IndexBuffer(mesh.faces.astype(np.uint32)))
+
+
+class ShaderPrograms:
+    """The programs, buffers and textures of one canvas, whose context must be current."""
 
     def __init__(self) -> None:
-        self._linked: dict[str, Any] = {}
-        self._settings: dict[tuple[str, str], object] = {}
-        self._streams: dict[str, Any] = {}
-        self._held: dict[Hashable, Any] = {}
-        self._used: dict[Hashable, Any] = {}
-        self._shared: Mapping[str, ArrayLike] = {}
-        self._prepared: set[str] = set()
+        # By variant.
+        self._programs: dict[str, Any] = {}
+        self._bound_meshes: dict[str, _UploadedMesh] = {}
+        self._stream_buffers: dict[str, Any] = {}
+        self._uniform_values: dict[tuple[str, str], object] = {}  # by variant and uniform
 
-    def begin_frame(self, shared: Mapping[str, ArrayLike]) -> None:
-        """`shared` are uniforms for every shader that has them."""
-        self._shared, self._prepared = shared, set()
+        self._frame_uniforms: Mapping[str, ArrayLike] = {}
+        self._variants_in_frame: set[str] = set()  # which have been given those already
+        self._resources_last_frame: dict[Hashable, Any] = {}
+        self._resources_this_frame: dict[Hashable, Any] = {}
+
+    def begin_frame(self, uniforms: Mapping[str, ArrayLike]) -> None:
+        """Begin a frame, with `uniforms` for every program that declares them."""
+        self._frame_uniforms = uniforms
+        self._variants_in_frame = set()
 
     def end_frame(self) -> None:
-        for key in self._held.keys() - self._used.keys():
-            for resource in self._held[key]:
+        """Free the meshes and textures that the last frame used, and this one did not."""
+        for key, resource in self._resources_last_frame.items():
+            if key not in self._resources_this_frame:
                 resource.delete()
-        self._held, self._used = self._used, {}
+        self._resources_last_frame = self._resources_this_frame
+        self._resources_this_frame = {}
 
-    def get(self, name: str, **uniforms: Any) -> Any:
-        """Any words in the name after the shader's own, such as GLOW or TAPS=4, are defined for its preprocessor."""
-        if name not in self._linked:
-            shader, *options = name.split()
-            head = "#version 120\n" + "".join(
-                f"#define {each.replace('=', ' ')}\n" for each in options
-            )
-            vertex, fragment = (
-                head + _source("common.glsl") + _source(f"{shader}.{k}") for k in ("vert", "frag")
-            )
-            self._linked[name] = gloo.Program(vertex, fragment)
-            for attribute in filter(self._linked[name].__contains__, _STRIPS):
-                self._linked[name][attribute] = np.array(_STRIPS[attribute], np.float32)
-        program = self._linked[name]
-        if name not in self._prepared:
-            self._prepared.add(name)
-            uniforms = {
-                key: value for key, value in self._shared.items() if key in program
-            } | uniforms
-        for key, value in uniforms.items():
-            setting = (
-                value
-                if isinstance(value, gloo.Texture2D)
-                else np.asarray(value, np.float64).tobytes()
-            )
-            if self._settings.get((name, key)) != setting:  # setting one costs more than this does
-                program[key], self._settings[name, key] = value, setting
+    def resource(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        """Give a mesh or texture on the device, which is kept while every frame asks for it.
+
+        Args:
+            key: What identifies it.
+            make: Makes it, if it is not there. The result must have a `delete` method.
+        """
+        if key not in self._resources_this_frame:
+            kept = self._resources_last_frame.get(key)
+            self._resources_this_frame[key] = make() if kept is None else kept
+        return self._resources_this_frame[key]
+
+    def prepared(self, variant: str, **uniforms: Any) -> Any:
+        """Give the `gloo.Program` of a `variant`, with these `uniforms` and the frame's set."""
+        if variant not in self._programs:
+            self._programs[variant] = _link(variant)
+        program = self._programs[variant]
+        if variant not in self._variants_in_frame:
+            self._variants_in_frame.add(variant)
+            shared = {
+                name: value for name, value in self._frame_uniforms.items() if name in program
+            }
+            uniforms = shared | uniforms
+        for name, value in uniforms.items():
+            # Setting a uniform costs more than finding that it has not changed.
+            comparable = value
+            if not isinstance(value, gloo.Texture2D):
+                comparable = np.asarray(value, np.float64).tobytes()
+            if self._uniform_values.get((variant, name)) != comparable:
+                program[name] = value
+                self._uniform_values[variant, name] = comparable
         return program
 
-    def kept(self, key: Hashable, make: Callable[[], tuple[Any, ...]]) -> Any:
-        if key not in self._used:
-            self._used[key] = self._held.get(key) or make()
-        return self._used[key]
+    def draw_mesh(self, variant: str, mesh: Mesh, **uniforms: Any) -> None:
+        """Draw a `mesh` with the program of a `variant`, and these `uniforms`."""
+        if len(mesh.faces) == 0:
+            return
+        program = self.prepared(variant, **uniforms)
+        uploaded = self.resource(mesh, lambda: _upload(mesh))
+        if self._bound_meshes.get(variant) is not uploaded:
+            self._bound_meshes[variant] = uploaded
+            for name, values in uploaded.attributes.items():
+                if name in program:
+                    program[name] = values
+        program.draw("triangles", uploaded.faces)
 
-    def draw_mesh(self, name: str, mesh: Mesh, **uniforms: Any) -> None:
-        def upload() -> tuple[Any, ...]:
-            colours = np.column_stack([mesh.colours, mesh.finishes])
-            vertices = interleaved(
-                a_position=mesh.vertices, a_normal=mesh.normals, a_colour=colours
-            )
-            return _Attributes(vertices), gloo.IndexBuffer(mesh.faces.astype(np.uint32))
+    def draw_stream(self, variant: str, mode: str, vertices: Any, **uniforms: Any) -> None:
+        """Draw vertices that change in every frame, through one buffer for each program.
 
-        if len(mesh.faces):
-            program, (attributes, faces) = self.get(name, **uniforms), self.kept(mesh, upload)
-            if self._settings.get((name, "mesh")) is not attributes:
-                self._settings[name, "mesh"] = attributes
-                for attribute in filter(program.__contains__, attributes.views):
-                    program[attribute] = attributes.views[attribute]
-            program.draw("triangles", faces)
-
-    def draw_stream(self, name: str, mode: str, vertices: Any, **uniforms: Any) -> None:
-        """Vertices that change every frame go through one buffer."""
-        program = self.get(name, **uniforms)
-        if name in self._streams:
-            self._streams[name].set_data(vertices)
+        Args:
+            variant: The program.
+            mode: "triangles" or "triangle_strip".
+            vertices: A structured array, with a field for each attribute.
+            **uniforms: The program's uniforms.
+        """
+        program = self.prepared(variant, **uniforms)
+        if variant in self._stream_buffers:
+            self._stream_buffers[variant].set_data(vertices)
         else:
-            self._streams[name] = gloo.VertexBuffer(vertices)
-        program.bind(self._streams[name])
+            self._stream_buffers[variant] = gloo.VertexBuffer(vertices)
+        program.bind(self._stream_buffers[variant])
         program.draw(mode)

@@ -1,4 +1,4 @@
-"""Without a driver on Windows, Qt loads an OpenGL of its own, in software. vispy must then call that one too."""
+"""Without a driver on Windows, Qt loads its own software OpenGL. vispy must use it too."""
 
 import ctypes
 import sys
@@ -7,13 +7,15 @@ SOFTWARE_OPENGL = "opengl32sw.dll"
 
 
 def share_opengl() -> None:
-    """Call it once Qt's application exists, and before anything is drawn."""
+    """Make vispy call Qt's software OpenGL, if Qt has fallen back on that.
+
+    Call it once Qt's application exists, and before anything is drawn.
+    """
     if sys.platform == "win32":
         from PyQt6.QtGui import QOpenGLContext
-        from vispy.gloo.gl import gl2
+
+        from pendula.render.vispy_private import use_opengl_library
 
         QOpenGLContext().create()  # this makes Qt choose
         if ctypes.windll.kernel32.GetModuleHandleW(SOFTWARE_OPENGL):
-            gl2._lib = ctypes.WinDLL(
-                SOFTWARE_OPENGL
-            )  # vispy's own setting is read only as it is imported
+            use_opengl_library(ctypes.WinDLL(SOFTWARE_OPENGL))

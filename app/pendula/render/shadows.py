@@ -1,115 +1,192 @@
-"""Cast shadows. The solids are drawn as the key light sees them into `sharp`, which is blurred into `soft`."""
+"""Cast shadows, by shadow mapping.
+
+The solids are drawn into a *sharp* map of heights, as the key light sees them. Its space is the
+unit cube, sheared along the light, so each ray of light is one pixel and z is still the height.
+A blurred copy, the *soft* map, gives the shadows on the floor.
+
+What stands still and what moves have their own channels in the map, so scenery is not drawn into it
+again for every frame. shaders/caster.frag lists them.
+"""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from vispy import gloo
 
-from pendula.render.programs import Programs
+from pendula.render.programs import ShaderPrograms
 from pendula.render.quality import Quality
 from pendula.views.camera import Framing
-from pendula.views.drawables import Floor, Solid
-from pendula.views.meshes import Array, placed
+from pendula.views.drawing.drawables import Floor, Solid
+from pendula.views.drawing.geometry import MAX_COORDINATE, Array, placement_matrix
 
-MARGIN, CARRIED_MARGIN = (
-    1.2,
-    2.0,
-)  # times the framing's size that has shadows. More passes a camera that moves.
-BLUR, SELF_BLUR = 0.0055, 0.0028  # the radius on the floor and on solids, as a share of that
+# The side of the map, in sizes of the framing. More of the scene passes a camera that moves.
+_SIDE = 1.2
+_SIDE_IF_CARRIED = 2.0
+_STEPS_PER_SIDE = 16  # in which the map follows such a camera
+
+# The radius of the blur, as a fraction of the map's side.
+_FLOOR_BLUR = 0.0055
+_SOLID_BLUR = 0.0028
+
+# Which of red, green, blue and alpha each kind of shadow is drawn into.
+_CHANNELS = {"still": (True, False, False, True), "moving": (False, True, True, False)}
 
 
-class Shadows:
-    def __init__(self, programs: Programs, quality: Quality) -> None:
-        self._programs, self._side, self._taps = programs, quality.shadow_side, quality.shadow_taps
-        self._is_fine = quality.is_fine
-        sharp = _texture(self._side, "rgba16f" if self._is_fine else "rgba")
-        self._sharp = gloo.FrameBuffer(sharp, gloo.RenderBuffer((self._side, self._side)))
-        self._soft = gloo.FrameBuffer(_texture(self._side // 2, "rgba"))
-        self._drawn: dict[str, object] = {}  # what is in `sharp`, which need not be drawn again
+class _Caster(NamedTuple):
+    """A solid that casts a shadow, and the matrix from its mesh to the map's space."""
 
-    def cast(self, solids: Sequence[Solid], framing: Framing, ground: float, key: Array) -> None:
-        """This leaves the viewport changed. `key` points to the light."""
-        self._fit(framing, ground, key)
-        casters = [(each, self._space @ each.matrix) for each in solids if each.casts_shadow]
-        casters = [(solid, matrix) for solid, matrix in casters if np.abs(matrix).max() < 1e30]
-        corners = np.vstack(
-            [np.empty((0, 2)), *(solid.mesh.corners @ matrix[:2].T for solid, matrix in casters)]
-        )
-        self._covered = np.clip(
-            [corners.min(axis=0, initial=1) - BLUR, corners.max(axis=0, initial=0) + BLUR], 0, 1
-        )
+    solid: Solid
+    matrix: Array
 
-        kinds = {
-            kind: [each for each in casters if each[0].shadow == kind]
-            for kind in ("still", "moving")
-        }
-        wanted: dict[str, object] = {
-            k: [(s.mesh, m.tobytes()) for s, m in each] for k, each in kinds.items()
-        }
-        if wanted == self._drawn:
-            return
+
+class ShadowMap:
+    """The shadows of one painter.
+
+    Args:
+        programs: Its shader programs.
+        quality: Its budget, which sets the map's size.
+    """
+
+    def __init__(self, programs: ShaderPrograms, quality: Quality) -> None:
+        self._programs = programs
+        self._quality = quality
+        side = quality.shadow_side
+        sharp_texture = _square_texture(side, "rgba16f" if quality.is_fine else "rgba")
+        self._sharp = gloo.FrameBuffer(sharp_texture, gloo.RenderBuffer((side, side)))
+        self._soft = gloo.FrameBuffer(_square_texture(side // 2, "rgba"))
+        self._contents: dict[str, object] = {}  # of each kind's channels, to tell what has changed
+
+    def cast(self, solids: Sequence[Solid], framing: Framing, floor: float, light: Array) -> None:
+        """Bring both maps up to date for a frame. This leaves the viewport changed.
+
+        Args:
+            solids: Those that cast shadows.
+            framing: What the maps must cover.
+            floor: The floor's height, or -inf if there is none.
+            light: The direction towards the key light.
+        """
+        self._fit(framing, floor, light)
+        casters = [_Caster(solid, self._world_to_map @ solid.matrix) for solid in solids]
+        casters = [caster for caster in casters if np.abs(caster.matrix).max() < MAX_COORDINATE]
+        self._shaded_box = _box_of_shadows(casters)
+
+        changed: dict[str, list[_Caster]] = {}
+        for kind in _CHANNELS:
+            of_kind = [caster for caster in casters if caster.solid.shadow == kind]
+            contents = [(caster.solid.mesh, caster.matrix.tobytes()) for caster in of_kind]
+            if contents != self._contents.get(kind):
+                self._contents[kind] = contents
+                changed[kind] = of_kind
+        if changed:
+            self._draw_sharp(changed)
+            self._draw_soft()
+
+    def _fit(self, framing: Framing, floor: float, light: Array) -> None:
+        """Set the map's side in the world, and the matrix to its space, to cover a framing."""
+        shear = np.eye(4)
+        shear[:2, 2] = -light[:2] / light[2]
+        sheared = framing.world_bounds @ shear[:3, :3].T
+        low = sheared.min(axis=0)
+        high = sheared.max(axis=0)
+        # To three digits, so that rounding errors do not change it from frame to frame.
+        extent = float(f"{(high - low).max():.3g}")
+        middle = (low + high)[:2] / 2
+        if framing.carrier is None:
+            side = (_SIDE * extent) or 1.0
+        else:
+            side = (_SIDE_IF_CARRIED * extent) or 1.0
+            # It moves seldom and by whole pixels, so what is still neither shimmers nor is redrawn.
+            middle = np.round(middle / side * _STEPS_PER_SIDE) * side / _STEPS_PER_SIDE
+
+        bottom = max(floor, low[2] - side)
+        height = max(high[2] - bottom, 0) + 0.1 * side
+        scale = 1 / np.array([side, side, height])
+        corner = np.array([*(middle - side / 2), bottom])
+        self._side_in_world = side
+        self._world_to_map = placement_matrix(-scale * corner, scale=scale) @ shear
+
+    def _draw_sharp(self, casters_by_kind: dict[str, list[_Caster]]) -> None:
+        """Clear the channels of each of these kinds of shadow, and draw its casters into them."""
+        side = self._quality.shadow_side
         with self._sharp:
-            gloo.set_viewport(0, 0, self._side, self._side)
+            gloo.set_viewport(0, 0, side, side)
             gloo.set_state(
                 blend=False, depth_test=True, depth_func="less", depth_mask=True, cull_face="back"
             )
-            for kind in (kind for kind in kinds if wanted[kind] != self._drawn.get(kind)):
-                is_still = kind == "still"
-                gloo.set_color_mask(is_still, not is_still, not is_still, is_still)
+            for kind, casters in casters_by_kind.items():
+                gloo.set_color_mask(*_CHANNELS[kind])
                 gloo.clear(color=(0, 0, 0, 0))
-                for solid, matrix in kinds[kind]:
+                for solid, matrix in casters:
                     self._programs.draw_mesh("caster", solid.mesh, u_model=matrix.T)
             gloo.set_color_mask(True, True, True, True)
+
+    def _draw_soft(self) -> None:
+        """Blur the sharp map into the soft one."""
+        side = self._quality.shadow_side // 2
+        variant = f"blur TAPS={self._quality.shadow_taps}"
         with self._soft:
-            gloo.set_viewport(0, 0, self._side // 2, self._side // 2)
-            blur = self._programs.get(
-                f"blur TAPS={self._taps}", u_image=self._sharp.color_buffer, u_blur=BLUR
-            )
-            blur.draw("triangle_strip")
-        self._drawn = wanted
+            gloo.set_viewport(0, 0, side, side)
+            sharp = self._sharp.color_buffer
+            program = self._programs.prepared(variant, u_image=sharp, u_blur=_FLOOR_BLUR)
+            program.draw("triangle_strip")
 
-    def _fit(self, framing: Framing, ground: float, key: Array) -> None:
-        """Find the matrix from the world to a unit cube that is sheared along the light, and holds the framing."""
-        bounds, shear = framing.in_world, np.eye(4)
-        shear[:2, 2] = -key[:2] / key[2]
-        seen = bounds @ shear[:3, :3].T
-        low, high = seen.min(axis=0), seen.max(axis=0)
-        self._size = size = (MARGIN if framing.carrier is None else CARRIED_MARGIN) * float(
-            f"{(high - low).max():.3g}"
-        ) or 1.0
-        base = max(ground, low[2] - size)
-        scale = 1 / np.array([size, size, max(high[2] - base, 0) + 0.1 * size])
-        middle = (low + high)[:2] / 2
-        if (
-            framing.carrier is not None
-        ):  # in whole pixels, and seldom, so that what is still neither shimmers nor is redrawn
-            middle = np.round(middle / size * 16) * size / 16
-        corner = np.array([*middle - size / 2, base])
-        self._space = placed(-scale * corner, scale=scale) @ shear
+    def uniforms_for(self, solid: Solid) -> dict[str, Any]:
+        """Give the uniforms with which shaders/solid.frag shades a `solid`, or none if it does not.
 
-    def on_solid(self, solid: Solid) -> dict[str, Any]:
-        """The uniforms of shaders/solid.frag, or none if no shadow falls on it."""
-        if not solid.casts_shadow or not (self._is_fine or solid.shadow == "still"):
+        Unless the quality is fine, shadows fall only on what stands still, from the soft map.
+        """
+        if not solid.casts_shadow:
             return {}
-        texture = (self._sharp if self._is_fine else self._soft).color_buffer
-        clearance = 1.5 * SELF_BLUR * self._size * self._is_fine
+        if self._quality.is_fine:
+            texture = self._sharp.color_buffer
+            clearance = 1.5 * _SOLID_BLUR * self._side_in_world  # or a face would shade itself
+        elif solid.shadow == "still":
+            texture = self._soft.color_buffer
+            clearance = 0.0
+        else:
+            return {}
         return {
             "u_shade": texture,
-            "u_light": self._space.T,
-            "u_blur": SELF_BLUR,
+            "u_light": self._world_to_map.T,
+            "u_blur": _SOLID_BLUR,
             "u_clearance": clearance,
         }
 
-    def draw_on(self, floor: Floor, darkness: float, options: str) -> None:
-        corners = (self._covered - self._space[:2, 2:] @ (floor.centre[2], 1)) * self._size
-        self._programs.get(
-            f"shade{options}", u_box=corners.ravel(), u_disc=(*floor.centre, floor.radius), u_light=self._space.T,
-            u_shade=self._soft.color_buffer, u_darkness=darkness,
-        ).draw("triangle_strip")  # fmt: skip
+    def draw_on_floor(self, floor: Floor, darkness: float, is_inset: bool) -> None:
+        """Draw the shadows on the part of the floor that has any.
+
+        Args:
+            floor: The floor.
+            darkness: The opacity of a full shadow.
+            is_inset: Whether they fade out towards the picture's edges.
+        """
+        origin_on_map = self._world_to_map[:2, 2:] @ (floor.centre[2], 1)  # of the floor's x and y
+        box_on_floor = (self._shaded_box - origin_on_map) * self._side_in_world
+        program = self._programs.prepared(
+            "shade INSET" if is_inset else "shade",
+            u_box=box_on_floor.ravel(),
+            u_disc=(*floor.centre, floor.radius),
+            u_light=self._world_to_map.T,
+            u_shade=self._soft.color_buffer,
+            u_darkness=darkness,
+        )
+        program.draw("triangle_strip")
 
 
-def _texture(side: int, kind: str) -> Any:
+def _box_of_shadows(casters: Sequence[_Caster]) -> Array:
+    """Find the lowest and highest corners of the part of the map that has any shadow."""
+    on_map = [caster.solid.mesh.corners @ caster.matrix[:2].T for caster in casters]
+    corners = np.vstack([np.empty((0, 2)), *on_map])
+    low = corners.min(axis=0, initial=1) - _FLOOR_BLUR
+    high = corners.max(axis=0, initial=0) + _FLOOR_BLUR
+    return np.asarray(np.clip([low, high], 0, 1))
+
+
+def _square_texture(side: int, internal_format: str) -> Any:
     return gloo.Texture2D(
-        (side, side, 4), internalformat=kind, interpolation="linear", wrapping="clamp_to_edge"
+        (side, side, 4),
+        internalformat=internal_format,
+        interpolation="linear",
+        wrapping="clamp_to_edge",
     )

@@ -1,102 +1,171 @@
-"""Colours, as red, green and blue from 0 to 1."""
+"""Named colours, the dark and light themes, and palettes.
 
-from typing import NamedTuple
+A colour is red, green and blue, each from 0 to 1. A palette is any colour map that the cmap library
+knows by name, or one of `_PALETTE_ALIASES`. `palette_table` is the one place that looks one up.
+"""
+
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pendula.codegen.cache import disk_cached
+
 Colour = tuple[float, float, float]
 
-PALEST = 0.52  # the lightness of a line on white
-MATT, PAINT, METAL = -1.0, 0.0, 1.0  # finishes
+# A surface's finish.
+MATT = -1.0
+PAINT = 0.0
+METAL = 1.0
+
+_MAX_LIGHTNESS_ON_WHITE = 0.52  # of a line or of lettering
+_LUMINANCE_WEIGHTS = (0.21, 0.72, 0.07)
+
+_PALETTE_ALIASES = {
+    "colorwheel": "colorcet:cyclic_bgrmb_35_70_c75_n256",
+    "rainbow": "colorcet:CET_R2",  # even in its steps, unlike the usual one
+}
 
 
 def rgb(code: int) -> Colour:
-    return (code >> 16) / 255, (code >> 8 & 255) / 255, (code & 255) / 255
+    """Make a colour from a `code` such as 0xFFB638."""
+    red, green, blue = code.to_bytes(3, "big")
+    return red / 255, green / 255, blue / 255
 
 
 def to_bytes(colour: Colour) -> tuple[int, ...]:
-    return tuple(round(255 * part) for part in colour)
+    """Give a `colour` as whole numbers from 0 to 255."""
+    return tuple(round(255 * channel) for channel in colour)
+
+
+WHITE = rgb(0xFFFFFF)
+AMBER = rgb(0xFFB638)
+TEAL = rgb(0x2FC9D9)
+CORAL = rgb(0xFF5F56)
+GREEN = rgb(0x3FDB7C)
+PURPLE = rgb(0xA673FF)
+SKY = rgb(0x6AA9FF)
+PINK = rgb(0xFF7AD9)
+LIME = rgb(0xC6E84A)
+DIVERGED = rgb(0x2BF5FF)  # of a map's pixels. It is in none of the default palettes.
+
+# Materials, which `finish_of` knows.
+STEEL = rgb(0xCDD4DF)
+BRASS = rgb(0xDDB85C)
+COPPER = rgb(0xD9865A)
+WOOD = rgb(0xB9875A)
+RUBBER = rgb(0x30343C)
+TYRE = rgb(0x4A4F59)
+TWINE = rgb(0xD2B48C)
+
+
+def finish_of(colour: Colour) -> float:
+    """Give the finish of the material that a `colour` is named after, or else that of paint."""
+    if colour in (STEEL, BRASS, COPPER):
+        return METAL
+    if colour in (WOOD, RUBBER, TYRE, TWINE):
+        return MATT
+    return PAINT
 
 
 class Theme(NamedTuple):
+    """The colours of what surrounds a system.
+
+    Attributes:
+        sky: The background.
+        ground: The floor.
+        grid: The lines on the floor.
+        text: Lettering and axes.
+        frame: Stands and rails.
+        shadow: How dark a shadow on the floor is, from 0 to 1.
+        bounce: How much light comes up from the floor.
+        cannot: A map's pixels whose energy forbids the event.
+        not_yet: A map's pixels whose event has not yet happened.
+    """
+
     sky: Colour
     ground: Colour
     grid: Colour
     text: Colour
-    frame: Colour  # stands and rails
+    frame: Colour
     shadow: float
-    bounce: float  # the light that comes up from the floor
-    cannot: Colour  # on a map: energy forbids the event
+    bounce: float
+    cannot: Colour
     not_yet: Colour
 
     @property
     def is_light(self) -> bool:
+        """Whether the background is pale."""
         return min(self.sky) > 0.5
 
     def inked(self, colours: ArrayLike) -> NDArray[np.float64]:
-        """For lines and lettering: on white, those that are too pale to read are darkened."""
-        colours = np.asarray(colours, np.float64)
-        lightness = np.sqrt(colours**2 @ (0.21, 0.72, 0.07))[..., None]
-        return np.asarray(
-            colours * (PALEST / np.maximum(lightness, PALEST) if self.is_light else 1)
-        )
+        """Darken those `colours`, of (..., 3), that are too pale to read as lines on this theme."""
+        colours = np.array(colours, np.float64)
+        if not self.is_light:
+            return colours
+        lightness = np.sqrt(colours**2 @ _LUMINANCE_WEIGHTS)[..., None]
+        darkening = _MAX_LIGHTNESS_ON_WHITE / np.maximum(lightness, _MAX_LIGHTNESS_ON_WHITE)
+        return np.asarray(colours * darkening)
 
     def ink(self, colour: Colour) -> Colour:
+        """Darken one `colour`, if it is too pale to read as a line or as text on this theme."""
         red, green, blue = self.inked(colour).tolist()
         return red, green, blue
 
 
 THEMES = {
     "dark": Theme(
-        rgb(0x10141C),
-        rgb(0x374155),
-        rgb(0x505D76),
-        rgb(0xD9DFEA),
-        rgb(0x66738C),
-        0.55,
-        0.07,
-        rgb(0x1B2536),
-        rgb(0x3D4A60),
+        sky=rgb(0x10141C),
+        ground=rgb(0x374155),
+        grid=rgb(0x505D76),
+        text=rgb(0xD9DFEA),
+        frame=rgb(0x66738C),
+        shadow=0.55,
+        bounce=0.07,
+        cannot=rgb(0x1B2536),
+        not_yet=rgb(0x3D4A60),
     ),
     "light": Theme(
-        rgb(0xFFFFFF),
-        rgb(0xE2E6ED),
-        rgb(0xB9C1CF),
-        rgb(0x1E2633),
-        rgb(0x8D99AE),
-        0.26,
-        0.2,
-        rgb(0xE6EBF3),
-        rgb(0xAEB9CB),
+        sky=rgb(0xFFFFFF),
+        ground=rgb(0xE2E6ED),
+        grid=rgb(0xB9C1CF),
+        text=rgb(0x1E2633),
+        frame=rgb(0x8D99AE),
+        shadow=0.26,
+        bounce=0.2,
+        cannot=rgb(0xE6EBF3),
+        not_yet=rgb(0xAEB9CB),
     ),
 }
 
-WHITE, STEEL, RUBBER = rgb(0xFFFFFF), rgb(0xCDD4DF), rgb(0x30343C)
-AMBER, TEAL, CORAL, GREEN, PURPLE = (
-    rgb(0xFFB638),
-    rgb(0x2FC9D9),
-    rgb(0xFF5F56),
-    rgb(0x3FDB7C),
-    rgb(0xA673FF),
-)
-SKY, PINK, LIME = rgb(0x6AA9FF), rgb(0xFF7AD9), rgb(0xC6E84A)
-BRASS, COPPER, WOOD, TYRE, TWINE = (
-    rgb(0xDDB85C),
-    rgb(0xD9865A),
-    rgb(0xB9875A),
-    rgb(0x4A4F59),
-    rgb(0xD2B48C),
-)
-DIVERGED = rgb(0x2BF5FF)  # in none of the default palettes
+
+@cache
+def palette_table(palette: str) -> NDArray[np.float64]:
+    """Give the 256 colours of the `palette` of this name, lowest first, as an array of (256, 3).
+
+    cmap takes a fifth of a second to start, so they are kept on disk.
+    """
+
+    def sample() -> list[Any]:
+        from cmap import Colormap
+
+        colour_map = Colormap(_PALETTE_ALIASES.get(palette, palette))
+        with_opacity = np.asarray(colour_map(np.linspace(0, 1, 256)))
+        return [with_opacity[:, :3]]
+
+    return np.asarray(disk_cached(f"palette {palette}", sample)[0])
 
 
-def finish_of(colour: Colour) -> float:
-    """A colour that is named after a material has its finish."""
-    return (
-        METAL
-        if colour in (STEEL, BRASS, COPPER)
-        else MATT
-        if colour in (WOOD, RUBBER, TYRE, TWINE)
-        else PAINT
-    )
+def palette_colours(palette: str, fractions: ArrayLike) -> NDArray[np.float64]:
+    """Look up colours in a palette.
+
+    Args:
+        palette: Its name.
+        fractions: How far along it each is. They are clipped to 0 to 1, and NaN counts as 0.
+
+    Returns:
+        An array of the shape of `fractions`, with one more axis for red, green and blue.
+    """
+    indices = (255 * np.clip(np.nan_to_num(fractions), 0, 1)).astype(int)
+    return np.asarray(palette_table(palette)[indices])

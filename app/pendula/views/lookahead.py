@@ -1,0 +1,82 @@
+"""A quick run ahead of the real one, which shows how much room the motion needs."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from pendula.dynamics.flow import flow_of
+from pendula.dynamics.rows import row_of
+from pendula.errors import InputError
+from pendula.experiment.experiment import Experiment
+from pendula.simulation.run import trial_run
+from pendula.views.drawing.geometry import Array
+from pendula.views.view import Row, Rows
+
+_DURATION = 30.0  # in seconds, as they are watched
+_ROW_COUNT = 900
+_MAX_STEPS = 3000
+_TOLERANCE = 1e-8
+# A motion escapes if it ends this many times as far out as it came in the first half. At a steady
+# speed, that would be 2.
+_ESCAPE_RATIO = 1.9
+_FRAMED_PART_OF_ESCAPE = 15  # one part in so many
+_SPARSE_ROW_COUNT = 70
+
+
+def first_rows(rows: Rows, count: int) -> Rows:
+    """Give the first `count` of the `rows`."""
+    return {name: column[:count] for name, column in rows.items()}
+
+
+def sparse_rows(rows: Rows) -> Rows:
+    """Give an even sample of the `rows`, which is enough to judge sizes by."""
+    return {name: column[:: 1 + len(column) // _SPARSE_ROW_COUNT] for name, column in rows.items()}
+
+
+class Lookahead(NamedTuple):
+    """The rows of a quick run.
+
+    Attributes:
+        all_rows: The whole run.
+        escapes: Whether the motion runs away for ever, so that it must be framed as it goes.
+    """
+
+    all_rows: Rows
+    escapes: bool
+
+    @property
+    def rows(self) -> Rows:
+        """The rows to frame: all of them, or only the beginning of a motion that escapes."""
+        if not self.escapes:
+            return self.all_rows
+        return first_rows(self.all_rows, 1 + len(self.all_rows["t"]) // _FRAMED_PART_OF_ESCAPE)
+
+    @property
+    def start(self) -> Row:
+        """The first row."""
+        return {name: float(column[0]) for name, column in self.all_rows.items()}
+
+
+def look_ahead(experiment: Experiment, positions: Callable[[Rows], Array]) -> Lookahead:
+    """Run an experiment roughly, for about half a minute of watching.
+
+    Args:
+        experiment: What to run. If it cannot start, the result is one row of its values.
+        positions: Gives the points that tell whether it escapes, as an array of (points, rows, 3).
+    """
+    times = np.linspace(0, _DURATION * max(experiment.tempo, experiment.run.speed), _ROW_COUNT)
+    with suppress(InputError):  # a value changed in flight may have made the start impossible
+        rows = trial_run(experiment, _TOLERANCE).sample(times, _MAX_STEPS)
+        return Lookahead(rows, _escapes(positions(rows)))
+    names = row_of(flow_of(experiment.system))
+    only_row = {name: np.full(1, experiment.numbers.get(name, 0.0)) for name in names}
+    return Lookahead(only_row, escapes=False)
+
+
+def _escapes(paths: Array) -> bool:
+    """Say whether paths of (points, rows, 3) are still moving steadily away at their end."""
+    distances = np.abs(np.nan_to_num(paths - paths[:, :1])).max(axis=(0, 2))
+    furthest_in_first_half = distances[: len(distances) // 2 + 1].max()
+    return bool(distances[-1] > _ESCAPE_RATIO * furthest_in_first_half)

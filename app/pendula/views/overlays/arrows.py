@@ -1,0 +1,289 @@
+"""Arrows on the bodies: velocities, forces, and the free-body diagram.
+
+A run gives each body's net force, m·a. The free-body diagram takes the weight from that, and then
+the part along each support, working inwards from the free end. Whatever is left is drawn as one
+more force, so the arrows on a body always add up to its net force.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pendula.dynamics.rows import FORCE, REACTION, REACTION_AT, VELOCITY, reaction_count, vector
+from pendula.experiment.settings import ViewSettings
+from pendula.views.drawing.drawables import Drawable, Solid, arrow_solids
+from pendula.views.drawing.geometry import Array, normalised, swept_outline
+from pendula.views.lookahead import Lookahead
+from pendula.views.theme import AMBER, CORAL, GREEN, PINK, PURPLE, SKY, Colour
+from pendula.views.view import Row, Rows, Support, View
+
+# As fractions of the scene's size.
+_USUAL_LENGTH = 0.2
+_MAX_LENGTH = 0.26
+_RADIUS = 0.005
+
+# As fractions of the largest force on a body.
+_MIN_DRAWN_FORCE = 1e-7
+_MIN_NONZERO_FORCE = 1e-12  # a smaller one is rounding error, and the legend gives it as 0
+
+_MAX_BODIES_WITH_NUMBERS = 2  # with more, the legend only names the forces
+
+_FORCE_COLOURS = {"weight": CORAL, "normal force": PINK, "net force": SKY, "other forces": PURPLE}
+_CONSTRAINT_COLOUR = GREEN  # of tension too, and of any other force that is not listed above
+
+
+class ArrowSet(NamedTuple):
+    """The arrows of one kind, as `drawables`, with the `name` and `colour` of their legend."""
+
+    name: str
+    colour: Colour
+    drawables: list[Drawable]
+
+
+class BodyForce(NamedTuple):
+    """One force on one body.
+
+    Attributes:
+        name: What the legend calls it.
+        body: The body's index.
+        vectors: The force in each row, in N, of (3, rows).
+        size: Its magnitude in the last row. That is negative if a link pushes, and None for a
+            link's pull on the body at its other end, so that each link is counted once.
+    """
+
+    name: str
+    body: int
+    vectors: Array
+    size: float | None
+
+
+def arrows_of(
+    view: View, now: Row, past: Rows, settings: ViewSettings, size: float
+) -> Iterator[ArrowSet]:
+    """Make each kind of arrow that is switched on.
+
+    Args:
+        view: The scene's view.
+        now: The row to draw.
+        past: The recent rows, which end with `now`. They set the arrows' scale.
+        settings: The switches.
+        size: The scene's size, in m.
+    """
+    has_diagram = settings.free_body and view.weights(now) is not None
+    if settings.velocity_arrows and view.has_masses:
+        yield ArrowSet("velocity", AMBER, _body_arrows(view, now, past, VELOCITY, AMBER, size))
+    if settings.force_arrows and view.has_masses and not has_diagram:
+        yield ArrowSet("net force", SKY, _body_arrows(view, now, past, FORCE, SKY, size))
+    if settings.constraint_arrows and reaction_count(past):
+        yield ArrowSet("constraint force", _CONSTRAINT_COLOUR, _constraint_arrows(past, size))
+    if has_diagram:
+        yield from _free_body_diagram(view, now, past, size)
+
+
+def _body_vectors(view: View, rows: Rows, kind: str) -> Array:
+    """Give every body's VELOCITY or FORCE, as an array of (bodies, 3, rows)."""
+    return np.array([vector(rows, kind, body) for body in range(len(view.radii))])
+
+
+def _body_arrows(
+    view: View, now: Row, past: Rows, kind: str, colour: Colour, size: float
+) -> list[Drawable]:
+    """Draw every body's VELOCITY or FORCE, from just inside its surface."""
+    vectors = _body_vectors(view, past, kind)
+    present = vectors[..., -1]
+    starts = view.bodies(now) + 0.9 * view.radii[:, None] * normalised(present)
+    return [*_arrows(starts, _arrow_scale(vectors, size) * present, colour, size)]
+
+
+def _constraint_arrows(past: Rows, size: float) -> list[Drawable]:
+    """Draw the forces of constraints and contacts, where they act."""
+    indices = range(reaction_count(past))
+    starts = np.array([vector(past, REACTION_AT, index)[:, -1] for index in indices])
+    vectors = np.array([vector(past, REACTION, index) for index in indices])
+    scaled = _arrow_scale(vectors, size) * vectors[..., -1]
+    return _arrows_in_front(starts, scaled, _CONSTRAINT_COLOUR, size)
+
+
+def _free_body_diagram(view: View, now: Row, past: Rows, size: float) -> Iterator[ArrowSet]:
+    """Draw all the forces on all the bodies to one scale, in a set for each name."""
+    forces = forces_on(view, past)
+    centres = view.bodies(now)
+    scale = _arrow_scale(np.array([force.vectors for force in forces]), size)
+    for name in dict.fromkeys(force.name for force in forces):
+        colour = _FORCE_COLOURS.get(name, _CONSTRAINT_COLOUR)
+        alike = [force for force in forces if force.name == name]
+        alike.sort(key=lambda force: force.body)
+        starts = centres[[force.body for force in alike]]
+        vectors = np.array([force.vectors[:, -1] for force in alike])
+        label = name
+        if len(centres) <= _MAX_BODIES_WITH_NUMBERS:
+            numbers = [_three_digits(force.size) for force in alike if force.size is not None]
+            label = f"{name}  {', '.join(numbers)} N"
+        yield ArrowSet(label, colour, _arrows_in_front(starts, scale * vectors, colour, size))
+
+
+def _three_digits(number: float) -> str:
+    if number == 0:
+        return "0"
+    return f"{number:#.3g}".rstrip(".").replace("-", "−")
+
+
+def _arrow_scale(vectors: Array, size: float) -> float:
+    """Choose one factor from vectors of (arrows, 3, rows) to lengths in a scene of this size.
+
+    In nine rows out of ten no arrow is longer than usual, and in the last none is over the limit.
+    """
+    longest_in_row = np.nan_to_num(np.linalg.norm(vectors, axis=1).max(axis=0))
+    usual = np.percentile(longest_in_row, 90)
+    per_scene_size = max(usual / _USUAL_LENGTH, longest_in_row[-1] / _MAX_LENGTH)
+    return float(size / (per_scene_size or 1))
+
+
+def _arrows(starts: Array, vectors: Array, colour: Colour, size: float) -> Iterator[Solid]:
+    for start, along in zip(starts, vectors, strict=True):
+        yield from arrow_solids(start, along, _RADIUS * size, colour)
+
+
+def _arrows_in_front(starts: Array, vectors: Array, colour: Colour, size: float) -> list[Drawable]:
+    """Draw arrows over everything else, for forces that act inside a solid."""
+    return [replace(solid, depth="front") for solid in _arrows(starts, vectors, colour, size)]
+
+
+def forces_on(view: View, rows: Rows) -> list[BodyForce]:
+    """Split each body's net force into the forces of a free-body diagram.
+
+    Args:
+        view: A view whose `weights` are known.
+        rows: The rows to do it for.
+
+    Returns:
+        The weights, the supports' forces, what else is needed to make up each net force, and then
+        the net forces. Any but a net force is left out if it is too small to draw in every row.
+    """
+    net = _body_vectors(view, rows, FORCE)
+    weight_sizes = view.weights(rows)
+    assert weight_sizes is not None
+    weights = np.zeros_like(net)
+    weights[:, 2] = -np.transpose(weight_sizes)
+    largest = np.abs(np.nan_to_num([net, weights])).max(axis=(0, 2, 3))  # on each body
+
+    def is_felt(vectors: Array, body: int) -> bool:
+        return bool((np.abs(vectors) > _MIN_DRAWN_FORCE * largest[body]).any())
+
+    supports = view.supports(rows)
+    support_forces, remaining = _resolve_along_supports(net - weights, supports, largest)
+    is_unexplained = any(is_felt(remaining[support.body], support.body) for support in supports)
+    if is_unexplained and not view.has_sure_supports:
+        # That other force may have a part along a link too, which would pass for tension.
+        support_forces = []
+        remaining = net - weights
+
+    parts = [
+        *_one_force_each("weight", weights, largest),
+        *support_forces,
+        *_one_force_each(view.remaining_force_name, remaining, largest),
+    ]
+    felt = [force for force in parts if is_felt(force.vectors, force.body)]
+    return felt + _one_force_each("net force", net, largest)
+
+
+def _resolve_along_supports(
+    forces: Array, supports: list[Support], largest: Array
+) -> tuple[list[BodyForce], Array]:
+    """Take out of each body's force the part that lies along its support.
+
+    Args:
+        forces: The force on each body apart from its weight, of (bodies, 3, rows).
+        supports: What holds the bodies, each after any that holds its `other`.
+        largest: The largest force on each body. It is raised in place for a body that carries
+            another, whose rounding errors it inherits.
+
+    Returns:
+        The supports' forces in their own order, and what is left on each body.
+    """
+    remaining = forces.copy()
+    sideways = np.zeros_like(forces)
+    found = []
+    for support in reversed(supports):  # from the free end, since each pulls on the body before it
+        body = support.body
+        direction = normalised(support.towards).T
+        sizes = (direction * remaining[body]).sum(axis=0)
+        pull = direction * sizes
+        remaining[body] -= pull
+        found.append(BodyForce(support.name, body, pull, _denoised(sizes[-1], largest[body])))
+        if support.other is None:
+            continue
+        remaining[support.other] += pull
+        largest[support.other] = max(largest[support.other], largest[body])
+        found.append(BodyForce(support.name, support.other, -pull, None))
+        if support.is_stiff:
+            # A rod also pushes the other body sideways. That push has a part along the next link
+            # which is no tension, so it is set aside until that link has been resolved.
+            remaining[support.other] += remaining[body]
+            sideways[support.other] -= remaining[body]
+    return found[::-1], remaining + sideways
+
+
+def _one_force_each(name: str, forces: Array, largest: Array) -> list[BodyForce]:
+    """Make a force of this name for every body, from an array of (bodies, 3, rows)."""
+    found = []
+    for body, vectors in enumerate(forces):
+        size = _denoised(math.hypot(*vectors[:, -1]), largest[body])
+        found.append(BodyForce(name, body, vectors, size))
+    return found
+
+
+def _denoised(size: float, largest: float) -> float:
+    """Give 0 for a force that is only the rounding error of the largest one."""
+    if abs(size) <= _MIN_NONZERO_FORCE * largest:
+        return 0.0
+    return float(size)
+
+
+def furthest_arrow_tips(view: View, rows: Rows, settings: ViewSettings, size: float) -> Array:
+    """Find where the tips of the arrows would be, if each were at its longest.
+
+    Args:
+        view: The scene's view.
+        rows: The rows to do it for.
+        settings: Which arrows are switched on.
+        size: The scene's size, in m.
+
+    Returns:
+        An array of (rows, arrows, 3).
+    """
+    centres = view.bodies(rows)
+    tips = []
+
+    def add_tip(starts: Array, vectors: Array, gap: float = 0) -> None:
+        tips.append(starts + (gap + _MAX_LENGTH * size) * normalised(vectors.T))
+
+    for kind, is_on in ((VELOCITY, settings.velocity_arrows), (FORCE, settings.force_arrows)):
+        if is_on and view.has_masses:
+            for body, centre in enumerate(centres):
+                add_tip(centre, vector(rows, kind, body), gap=view.radii[body])
+    if settings.constraint_arrows:
+        for index in range(reaction_count(rows)):
+            add_tip(vector(rows, REACTION_AT, index).T, vector(rows, REACTION, index))
+    if settings.free_body and view.weights(rows) is not None:
+        for force in forces_on(view, rows):
+            add_tip(centres[force.body], force.vectors)
+    return np.reshape(tips, (len(tips), len(rows["t"]), 3)).swapaxes(0, 1)
+
+
+def make_room_for_arrows(view: View, lookahead: Lookahead, settings: ViewSettings) -> None:
+    """Widen a built-in scene's framing to hold its arrows, unless the framing moves anyway.
+
+    Args:
+        view: The view, whose `framing` is replaced.
+        lookahead: A quick run of its motion.
+        settings: Which arrows are switched on.
+    """
+    framing = view.framing
+    if lookahead.escapes or view.framed(lookahead.start) is not framing:
+        return
+    tips = swept_outline(furthest_arrow_tips(view, lookahead.rows, settings, framing.size))
+    view.framing = replace(framing, bounds=np.vstack([framing.bounds, tips]), subject=framing.size)

@@ -1,0 +1,156 @@
+"""Copies of a mechanism, and the lettering in the picture's corners.
+
+A *ghost* is one translucent copy, such as a twin with a slightly different start. A *fan* is many
+copies, drawn as lines and dots. A *halo* lights up the body under the pointer.
+"""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from pendula.views.drawing.drawables import Art, Bundle, DotCloud, Drawable, Solid, Sprite, Stroke
+from pendula.views.drawing.geometry import Array
+from pendula.views.drawing.meshes import Mesh
+from pendula.views.overlays.trails import draw_trail
+from pendula.views.text import Label
+from pendula.views.theme import AMBER, WHITE, Colour, Theme, palette_colours
+from pendula.views.view import Row, Rows, View
+
+FAN_PALETTE = "rainbow"
+
+_MAX_OTHER_DOTS = 3000  # in a fan, besides those at its tips
+_HALO_COLOUR = (1.0, 1.0, 0.8)
+_LINE_SPACING = 1.3  # in heights of a line of text
+_NOTICE_WIDTH = 80  # characters
+
+
+@lru_cache(maxsize=128)
+def _whitened(mesh: Mesh) -> Mesh:
+    """Give a mesh in white, so that a solid's tint alone colours it."""
+    return mesh.painted(WHITE)
+
+
+@lru_cache(maxsize=128)
+def _swollen(mesh: Mesh) -> Mesh:
+    """Give a mesh in white, pushed out along its normals by 0.3 of its own thickness."""
+    first, second, third = (mesh.vertices[mesh.faces] - mesh.vertices[:1]).swapaxes(0, 1)
+    face_normals = np.cross(second - first, third - first)  # each as long as twice its face's area
+    six_volumes = abs((face_normals * first).sum())
+    two_areas = np.linalg.norm(face_normals, axis=1).sum()
+    thickness = six_volumes / (two_areas or 1)  # for a ball, this is its radius
+    return replace(mesh, vertices=mesh.vertices + 0.3 * thickness * mesh.normals).painted(WHITE)
+
+
+def draw_ghost(
+    view: View, past: Rows, colour: Colour, width: float, is_shell: bool = False
+) -> list[Drawable]:
+    """Draw a translucent copy of the mechanism, with its trail.
+
+    Args:
+        view: The scene's view.
+        past: The copy's recent rows. It is drawn as it is in the last.
+        colour: Its colour.
+        width: The width of its trail, in points.
+        is_shell: Whether it is a little larger than the bodies, and so shows round them when it is
+            in their place. If not, they then hide it.
+    """
+    now = {name: float(column[-1]) for name, column in past.items()}
+    ink = view.theme.ink(colour)
+    drawables: list[Drawable] = [Stroke(view.ghost_line(now), (*ink, 0.85), width=3)]
+    for solid in view.body_solids(now):
+        mesh = _swollen(solid.mesh) if is_shell else _whitened(solid.mesh)
+        opacity = 0.6 * solid.opacity
+        drawables.append(Solid(mesh, solid.matrix, colour, opacity, shadow="none", depth="behind"))
+    return drawables + draw_trail(view.tip(past), ink, width)
+
+
+def draw_fan(
+    view: View, copies: Rows, tracks: Sequence[Array], tracked: slice, is_exposure: bool
+) -> list[Drawable]:
+    """Draw many copies of the mechanism in the colours of a rainbow, as rods, ribbons and dots.
+
+    Args:
+        view: The scene's view.
+        copies: One row for each copy.
+        tracks: Where the tracked copies' markers have been, oldest first. Each is an array of
+            (markers * tracked copies, 3).
+        tracked: Which copies have tracks.
+        is_exposure: Whether the tracks are a long exposure, whose light adds up, or short ribbons.
+    """
+    markers = view.markers(copies)
+    marker_count, copy_count, _ = markers.shape
+    colours = view.theme.inked(palette_colours(FAN_PALETTE, np.linspace(0, 1, copy_count)))
+    # A few copies do not add up to a band of colour, so they are drawn up to twice as wide.
+    boldness = float(np.interp(copy_count, (50, 300), (2, 1)))
+
+    recency = np.linspace(0, 1, len(tracks))
+    track_colours = np.tile(colours[tracked], (marker_count, 1))
+    if is_exposure:
+        rod_weight = 1.0
+        cover = 1 if view.theme.is_light else 0.35  # light cannot be added to white
+        ribbons = Bundle(
+            tracks, track_colours, 1.6 * boldness, weight=4.5, taper=recency**0.7, cover=cover
+        )
+    else:
+        rod_weight = 1.6
+        ribbons = Bundle(tracks, track_colours, 3 * boldness, weight=20, taper=recency**1.3)
+    rods = Bundle([*view.skeleton(copies)], colours, 1.2 * boldness, rod_weight, is_rods=True)
+    return [rods, ribbons, _fan_dots(markers, colours, boldness, view.is_bulky)]
+
+
+def _fan_dots(markers: Array, colours: Array, boldness: float, is_bulky: bool) -> DotCloud:
+    """Put a dot on every copy's tip, and on the other markers of an even sample of copies."""
+    tips = markers[0]
+    others = markers[1:]
+    stride = 1 + len(tips) * len(others) // _MAX_OTHER_DOTS
+    points = np.vstack([*others[:, ::stride], tips])  # the tips last, so that they are on top
+    other_colours = np.tile(colours[::stride], (len(others), 1))
+    with_opacity = np.column_stack([np.vstack([other_colours, colours]), np.ones(len(points))])
+    if is_bulky:
+        return DotCloud(points, with_opacity, 5.5 * boldness, depth="front")
+    width = 3 if len(tips) <= 2000 else 2
+    return DotCloud(points, with_opacity, width * boldness)
+
+
+def draw_halo(view: View, now: Row, body: int) -> list[Solid]:
+    """Draw a pale shell round the `view`'s `body` of this index, as it is in the row `now`."""
+    solids = view.body_solids(now, body)
+    return [Solid(_swollen(solid.mesh), solid.matrix, _HALO_COLOUR, 0.3) for solid in solids]
+
+
+def draw_legend(entries: Sequence[tuple[str, Colour]], theme: Theme) -> list[Drawable]:
+    """List `entries`, each a text and its colour, in the top left corner against a `theme`."""
+    drawables: list[Drawable] = []
+    for line, (text, colour) in enumerate(entries):
+        label = Label(f"● {text}", theme.ink(colour), 15, outline=theme.sky)
+        # An anchor above the label spaces the lines by their own height, whatever that is.
+        drawables.append(Sprite(label, at=(0.02, 0.98), anchor=(0, 1 + _LINE_SPACING * line)))
+    return drawables
+
+
+def draw_colour_keys(keys: Sequence[Art]) -> list[Drawable]:
+    """Stack colour `keys` upwards from the bottom right corner."""
+    return [Sprite(key, at=(0.98, 0.015), anchor=(1, -1.1 * line)) for line, key in enumerate(keys)]
+
+
+def draw_notices(texts: Sequence[str], theme: Theme, under: int = 0) -> list[Drawable]:
+    """Write notices in the top left corner. They show in the window, and in no saved picture.
+
+    Args:
+        texts: The notices. Long ones are wrapped.
+        theme: The picture's theme.
+        under: How many lines of a legend are above them.
+    """
+    lines = []
+    for text in texts:
+        lines += textwrap.wrap(text, _NOTICE_WIDTH)
+    top = 1 + 1.55 * under  # in heights of a line. Those of the legend are a little taller.
+    drawables: list[Drawable] = []
+    for number, line in enumerate(lines):
+        label = Label(line, theme.ink(AMBER), 13, outline=theme.sky)
+        anchor = (0, top + _LINE_SPACING * number)
+        drawables.append(Sprite(label, (0.015, 0.985), anchor, is_advice=True))
+    return drawables

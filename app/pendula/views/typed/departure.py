@@ -1,0 +1,106 @@
+"""The framing of a body that leaves its apparatus, as a thrown stone or a falling weight does.
+
+The picture shows the start until the body leaves. It then widens, and then goes along with it.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pendula.views.camera import Framing
+from pendula.views.drawing.geometry import Array, bounding_box, box_size, normalised
+from pendula.views.lookahead import Lookahead, first_rows
+from pendula.views.theme import Theme
+from pendula.views.typed.parts import unsized_outlines
+from pendula.views.typed.poses import PiecePoses
+
+# How far the picture widens, in sizes of the apparatus.
+_WIDENING_BEHIND = 0.7
+_WIDENING_AHEAD = 0.35
+
+
+class Departure(NamedTuple):
+    """A body that leaves.
+
+    Attributes:
+        body: Its index.
+        row_count: How many of the lookahead's rows pass before it leaves.
+        home_box: The box round the apparatus, and round the body's centre until then.
+    """
+
+    body: int
+    row_count: int
+    home_box: Array
+
+    def shifts(self, centre: Array) -> tuple[Array, Array]:
+        """Give how far the picture's back and front have moved, when the body has this `centre`."""
+        beyond_box = np.nan_to_num(centre - np.clip(centre, *self.home_box), posinf=0, neginf=0)
+        # At first the back stays put. Its lag then levels off, and it moves with the body.
+        max_lag = _WIDENING_BEHIND * box_size(self.home_box)
+        lag = normalised(beyond_box) * max_lag * np.tanh(np.linalg.norm(beyond_box) / max_lag)
+        lead = _WIDENING_AHEAD / _WIDENING_BEHIND * lag
+        return beyond_box - lag, beyond_box + lead
+
+    def framing(self, first: Framing, centre: Array) -> Framing:
+        """Stretch and move the `first` framing, to hold the body when it has this `centre`."""
+        back, front = self.shifts(centre)
+        if not front.any():
+            return first
+        return replace(first, bounds=np.vstack([first.bounds + back, first.bounds + front]))
+
+
+def find_departure(poses: PiecePoses, lookahead: Lookahead, theme: Theme) -> Departure | None:
+    """Find the body that leaves the apparatus, if the system has shapes and one does.
+
+    Args:
+        poses: The system's pieces.
+        lookahead: A quick run of it.
+        theme: The picture's theme.
+    """
+    if not poses.has_shapes:
+        return None
+    paths = poses.body_centres(lookahead.all_rows)
+    outlines = unsized_outlines(poses, first_rows(lookahead.all_rows, 1), theme)
+    at_start = [paths[:, 0], *(points[0] for points in outlines.values())]
+    apparatus = bounding_box(np.vstack(at_start))
+    if not np.ptp(apparatus, axis=0).any():  # it is a single point
+        return None
+    is_paid_out = any(part.is_link for part in outlines) and _runs_along_a_line(paths, apparatus)
+    if not (lookahead.escapes or is_paid_out):
+        return None
+
+    widths = {}
+    for part, points in outlines.items():
+        widths[part.piece] = np.ptp(bounding_box(points), axis=0).max()
+    body = _furthest_traveller(paths)
+    body_width = widths.get(poses.bodies[body], 0)
+    row_count = _rows_before_leaving(paths[body], apparatus, body_width)
+    return Departure(body, row_count, bounding_box(np.vstack([apparatus, paths[body, :row_count]])))
+
+
+def _runs_along_a_line(paths: Array, apparatus: Array) -> bool:
+    """Say whether the motion keeps to a line far longer than the apparatus, as a yo-yo's does."""
+    travel = np.ptp(bounding_box(paths - paths[:, :1]), axis=0)
+    _, across, along = np.sort(travel)
+    return bool(along > 4 * box_size(apparatus) and across < 0.1 * along)
+
+
+def _furthest_traveller(paths: Array) -> int:
+    """Choose the path, of (bodies, rows, 3), that goes furthest. In a tie, one that falls."""
+    displacements = np.nan_to_num(paths - paths[:, :1])
+    scores = np.linalg.norm(displacements, axis=2) - 0.01 * displacements[..., 2]
+    return int(scores.max(axis=1).argmax())
+
+
+def _rows_before_leaving(path: Array, apparatus: Array, body_width: float) -> int:
+    """Count the rows of a path, at least one, until it is clear of the apparatus and its start."""
+    margin = max(0.4 * box_size(apparatus), 4 * body_width)
+    low, high = bounding_box(np.vstack([apparatus, path[0] - margin, path[0] + margin]))
+    is_inside = ((low <= path) & (path <= high)).all(axis=1)
+    count = int(np.append(is_inside, False).argmin())
+    # What is thrown is seen whole until it is back at its first height.
+    is_below_start = np.nan_to_num(path[:, 2] - path[0, 2]) < 0
+    if is_below_start[-1]:
+        count = max(count, int(is_below_start.argmax()))
+    return max(1, count)

@@ -1,0 +1,156 @@
+"""What a typed system stands on: the height of its floor, and a stand if it needs one.
+
+A file says neither, so both are guessed from the outlines of its motion.
+"""
+
+import numpy as np
+
+from pendula.model.spec import SystemSpec
+from pendula.views.drawing.geometry import Array, bounding_box
+from pendula.views.drawing.meshes import Mesh, cylinder_mesh, join_meshes
+from pendula.views.lookahead import Lookahead
+from pendula.views.theme import STEEL, Colour
+from pendula.views.typed.parts import SolidPart, SpanningPart
+from pendula.views.typed.rig import Rig
+from pendula.views.view import Row, Rows
+
+# As fractions of the mechanism's size.
+_TOUCHING = 0.002  # two heights this close are taken to be the same
+_CLEARANCE = 0.08  # between the floor and a motion that does not touch it
+
+
+def toppled_rows(spec: SystemSpec, start: Row) -> Rows:
+    """Make rows in which each angle goes once round in turn, and then all go round together.
+
+    They show the room that a system needs, if a controller holds it still.
+
+    Args:
+        spec: The system.
+        start: The row that gives all the other values.
+    """
+    count = len(spec.angles)
+    is_turning = np.column_stack([np.eye(count), np.ones(count)])  # of (angles, rounds)
+    one_round = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    rotations = np.kron(is_turning, one_round)
+    rows = {name: np.full(rotations.shape[1], value) for name, value in start.items()}
+    for name, rotation in zip(spec.angles, rotations, strict=True):
+        rows[name] = rows[name] + rotation
+    return rows
+
+
+def floor_height(rig: Rig, lookahead: Lookahead, motion: Array, size: float) -> float:
+    """Choose the floor's height.
+
+    It is under the feet of an apparatus, at z = 0 for what rolls or bounces there, and else well
+    below everything.
+
+    Args:
+        rig: The system's parts.
+        lookahead: A quick run of it.
+        motion: The outline of all that moves, of (rows, points, 3).
+        size: The mechanism's size, in m.
+    """
+    spec = rig.poses.spec
+    still = rig.still_points
+    feet = _feet(rig)
+    if lookahead.escapes and len(still):
+        still_is_lower = bounding_box(still)[0, 2] < bounding_box(motion[0])[0, 2] - 0.1 * size
+        if still_is_lower:
+            # No floor is under all of a fall, so the apparatus may as well stand on it.
+            motion = motion[:1]
+    is_held_by_parts = len(feet) or spec.constraints or spec.contacts
+    if spec.inputs and spec.angles and not is_held_by_parts:
+        # What a controller holds up needs room to fall.
+        motion = np.concatenate([motion, rig.motion_outline(toppled_rows(spec, lookahead.start))])
+
+    lowest_in_row = np.nan_to_num(np.fmin.reduce(motion[..., 2], axis=1), nan=np.inf)
+    lowest = min(float(lowest_in_row.min()), _lowest_z(still))
+    if not np.isfinite(lowest):
+        return 0.0
+    touching = _TOUCHING * size
+    lowest_foot = _lowest_z(feet)
+    if lowest_foot <= lowest + touching:
+        return lowest_foot
+
+    # Rows seldom catch the very moment of a bounce, so with contacts it may seem to stay higher.
+    near_zero = 0.25 if spec.contacts else _CLEARANCE
+    if -touching < lowest < near_zero * size:
+        return 0.0
+    # What may sink through its floor, as a falling bicycle does, is judged by where it starts.
+    may_sink = rig.poses.has_shapes and (spec.constraints or spec.contacts or lookahead.escapes)
+    if may_sink and abs(lowest_in_row[0]) < touching:
+        return min(lowest_foot, 0.0)
+
+    keeps_its_level = lowest_in_row.max() < lowest + 5 * touching
+    is_sliding = keeps_its_level and np.ptp(bounding_box(motion)[:, 2]) < 0.5 * size
+    is_point_on_floor = spec.contacts and -0.04 * size < lowest < 0  # its ball dips below z = 0
+    if is_sliding or is_point_on_floor:
+        return lowest
+    return lowest - _CLEARANCE * size
+
+
+def _feet(rig: Rig) -> Array:
+    """Give the points of the still parts that could stand on a floor, as a curve could not."""
+    outlines = [np.zeros((0, 3))]
+    for part, points in rig.still_outlines.items():
+        if isinstance(part, SolidPart | SpanningPart) or part.piece.is_marker:
+            outlines.append(points)
+    return np.vstack(outlines)
+
+
+def _lowest_z(points: Array) -> float:
+    """Give the least z that is a number, or infinity if there is none."""
+    return float(np.fmin.reduce(points[:, 2], initial=np.inf))
+
+
+def pivot_travel(rig: Rig, rows: Rows) -> Array | None:
+    """Find the box in which the pivot of the first link moves, if that pivot needs a stand.
+
+    It needs none if the user gave shapes of their own, or if it is a body.
+
+    Args:
+        rig: The system's parts.
+        rows: Its motion.
+    """
+    poses = rig.poses
+    pieces = poses.spec.pieces
+    linked = [index for index, piece in enumerate(pieces) if piece.link != "none"]
+    if not linked or poses.has_shapes:
+        return None
+    if linked[0] == 0:  # it hangs from the origin
+        return np.zeros((2, 3))
+    pivot = pieces[linked[0] - 1]
+    if pivot in poses.bodies:
+        return None
+    return bounding_box(poses.centre_of(pivot, rows))
+
+
+def stand_mesh(
+    travel: Array, behind: float, floor: float, scene_size: float, colour: Colour
+) -> Mesh:
+    """Make a post behind the motion, with an arm out to the pivot, or to a rail if that moves.
+
+    Args:
+        travel: The two ends of the pivot's travel.
+        behind: The largest y of the motion.
+        floor: The floor's height.
+        scene_size: The longest side of the motion's box.
+        colour: That of the post.
+    """
+    size = 0.0075 * scene_size
+    up = np.array([0, 0, size])
+    back = np.array([0, size, 0])
+    pivot = travel.mean(axis=0)
+    top = np.array([pivot[0], behind + 14 * size, pivot[2]])
+    foot = np.array([top[0], top[1], floor])
+
+    base = cylinder_mesh(foot, foot + 2.2 * up, 17 * size, colour)
+    collar = cylinder_mesh(foot, foot + 7 * up, 4.2 * size, colour)
+    post = cylinder_mesh(foot, top, 1.9 * size, colour)
+    housing = cylinder_mesh(top - 4 * back, top + 4 * back, 3.6 * size, colour)
+    arm = cylinder_mesh(top, pivot, 1.1 * size, STEEL)
+    if np.ptp(travel, axis=0).max() > size:
+        rail_or_hub = cylinder_mesh(travel[0], travel[1], 1.3 * size, colour)
+    else:
+        rail_or_hub = cylinder_mesh(pivot - 1.6 * back, pivot + 1.6 * back, 2.4 * size, STEEL)
+    return join_meshes(base, collar, post, housing, arm, rail_or_hub)

@@ -1,0 +1,200 @@
+"""The view of a typed system that has bodies to show.
+
+This class only puts the others together, as a `View`. The `Rig` draws the pieces, and
+`MechanismStaging` frames them. picking.py finds the body under the pointer, and diagram.py the
+names and forces.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pendula.algebra.graph import stacked
+from pendula.model.pieces import Piece
+from pendula.views.camera import Framing
+from pendula.views.drawing.drawables import Drawable, Solid
+from pendula.views.drawing.geometry import Array, bounding_box, rigid_inverse, transform_points
+from pendula.views.lookahead import look_ahead, sparse_rows
+from pendula.views.overlays.arrows import furthest_arrow_tips
+from pendula.views.typed.departure import find_departure
+from pendula.views.typed.diagram import MechanismForces, MechanismNames
+from pendula.views.typed.parts import SolidPart
+from pendula.views.typed.picking import first_body_hit, grip_on_surface
+from pendula.views.typed.staging import CameraMounts, MechanismStaging, mechanism_size
+from pendula.views.typed.typed_view import TypedView
+from pendula.views.view import NameTag, Row, Rows, Support, Trail
+
+_HEAVIEST_BALL = 0.038  # its radius among up to three bodies, as a fraction of the mechanism's size
+# As fractions of that radius.
+_LIGHTEST_BALL = 0.45
+_GAUGE = 0.2
+
+
+class MechanismView(TypedView):
+    """Draws the bodies and scenery of an experiment's typed system, on a floor."""
+
+    def build(self) -> None:
+        """Run ahead, size and make the parts, and then frame them."""
+        self.has_masses = bool(self.spec.bodies)
+        self.is_bulky = self.poses.has_shapes
+        self.lookahead = look_ahead(self.experiment, self.bodies)
+        departure = find_departure(self.poses, self.lookahead, self.theme)
+        size = mechanism_size(self.poses, self.lookahead, departure, self.theme)
+
+        heaviest_radius = _HEAVIEST_BALL * size / max(1, len(self.poses.bodies) / 3) ** 0.5
+        ball_radii = self._ball_radii(heaviest_radius)
+        self.rig = self.make_rig(ball_radii, _GAUGE * heaviest_radius)
+        self.radii = np.array([self._drawn_radius(*entry) for entry in ball_radii.items()])
+        self._trailed = _trailed_pieces(self.poses.all_pieces, self.poses.bodies[-1])
+
+        sample = sparse_rows(self.lookahead.rows)
+        self._names = MechanismNames(self.rig, self.experiment.declared, sample)
+        self._forces = MechanismForces(self.rig, self.values)
+        self.has_sure_supports = self._forces.has_sure_supports
+        if name := self._forces.remaining_force_name():
+            self.remaining_force_name = name
+
+        def arrow_tips(rows: Rows, scene_size: float) -> Array:
+            return furthest_arrow_tips(self, rows, self.settings, scene_size)
+
+        self._mounts = CameraMounts(self.poses)
+        self._staging = MechanismStaging(
+            self.rig, self.lookahead, departure, size, self.settings, arrow_tips
+        )
+        self.is_followed = self._staging.is_followed
+        self.framing = self._staging.framing
+
+    def _ball_radii(self, heaviest_radius: float) -> dict[Piece, float]:
+        """Give each body a ball whose volume is proportional to its mass, down to a least size."""
+        formulas = [body.mass for body in self.poses.bodies]
+        masses = np.abs(stacked(formulas, self.poses.inputs(self.lookahead.start)))
+        relative_masses = np.nan_to_num(masses / (masses.max() or 1))
+        radii = heaviest_radius * np.maximum(_LIGHTEST_BALL, np.cbrt(relative_masses))
+        return dict(zip(self.poses.bodies, radii.tolist(), strict=True))
+
+    def _drawn_radius(self, body: Piece, ball_radius: float) -> float:
+        """Give half the least width of a body's shape, or the radius of its ball if it has none."""
+        start = self.rig.start_values
+        for part in self.rig.parts:
+            if part.piece is body and isinstance(part, SolidPart):
+                in_own_axes = transform_points(rigid_inverse(start.pose(body)), part.points(start))
+                return float(np.ptp(bounding_box(in_own_axes), axis=0).min()) / 2
+        return ball_radius
+
+    # What is drawn
+
+    def drawables(self, now: Row) -> list[Drawable]:
+        """Give the floor, any stand, and the pieces in the row `now`."""
+        floor_and_stand = self._staging.floor_and_stand(now)
+        self.framing = self._staging.framing  # which may just have grown
+        return floor_and_stand + self.labelled_pieces(now)
+
+    def bodies(self, rows: Row | Rows) -> Array:
+        """Give each shown body's centre in these `rows`, of (bodies, ..., 3)."""
+        return self.poses.body_centres(rows)
+
+    def trails(self, past: Rows) -> list[Trail]:
+        """Give trails through the `past`: the default one by speed, others in their own colours."""
+        match self._trailed:
+            case [body] if body in self.spec.bodies and not body.trail:
+                return [Trail(self.poses.centre_of(body, past), body=self.spec.bodies.index(body))]
+        return self.coloured_trails(self._trailed, past)
+
+    # Copies of the mechanism: ghosts and fans
+
+    def skeleton(self, rows: Row | Rows) -> Array:
+        """Give lines along the links and the shaped bodies in these `rows`."""
+        return self.rig.skeleton(rows)
+
+    def ghost_line(self, now: Row) -> Array:
+        """Give lines for the links that no body carries, in the row `now`."""
+        return self.rig.loose_link_lines(now)
+
+    def tip(self, rows: Row | Rows) -> Array:
+        """Give the point of the last piece with a trail in these `rows`, or of the last body."""
+        piece = self._trailed[0] if self._trailed else self.poses.bodies[-1]
+        return self.traced_point(piece, rows)
+
+    def markers(self, rows: Rows) -> Array:
+        """Give a point in these `rows` for each piece with a trail, and for each other body."""
+        pieces = dict.fromkeys([*self._trailed, *reversed(self.poses.bodies)])
+        return np.array([self.traced_point(piece, rows) for piece in pieces])
+
+    def body_solids(self, now: Row, body: int | None = None) -> list[Solid]:
+        """Give the solids in the row `now` of one `body`, or of all that the motion moves."""
+        if body is None:
+            moving = [group for group in self.rig.groups if not group.is_base]
+            carriers = [group.carrier for group in moving if group.carrier]
+            pieces = list(dict.fromkeys([*self.poses.bodies, *carriers]))
+        else:
+            pieces = [self.poses.bodies[body]]
+        solids = []
+        for piece in pieces:
+            solids += self.rig.solids_of(piece, now)
+        if not solids:
+            return super().body_solids(now, body)
+        return solids
+
+    # What the explaining overlays need
+
+    def names(self, now: Row) -> list[NameTag]:
+        """Give the symbols of the lengths and masses in the row `now`."""
+        return self._names.tags(now, self.radii, self.framing.home)
+
+    def supports(self, rows: Rows) -> list[Support]:
+        """Give the links that hold the bodies in these `rows`."""
+        return self._forces.supports(rows)
+
+    # Dragging
+
+    def pick(self, now: Row, eye: Array, ray: Array) -> int | None:
+        """Give the body whose shape a `ray` from the `eye` meets `now`, or whose centre is near."""
+        if self.poses.has_shapes:
+            hit = first_body_hit(self.rig, now, eye, ray)
+            if hit:
+                return hit.body
+        return super().pick(now, eye, ray)
+
+    def grip(self, now: Row, body: int, eye: Array, ray: Array) -> Callable[[Row | Rows], Array]:
+        """Hold a `body` where a `ray` from the `eye` meets its shape `now`, or by its centre."""
+        on_surface = grip_on_surface(self.rig, now, body, eye, ray)
+        if on_surface is None:
+            return super().grip(now, body, eye, ray)
+        return on_surface
+
+    # Framing, following and riding
+
+    def framed(self, now: Row) -> Framing:
+        """Give the framing in the row `now`, for a camera that is left to itself."""
+        return self._staging.framed(now)
+
+    def followed(self, now: Row) -> Framing:
+        """Give the framing in the row `now`, for a camera that keeps up with the bodies."""
+        if self.poses.has_shapes:
+            return self._staging.followed(now)
+        return super().followed(now)
+
+    @property
+    def mounts(self) -> dict[str, str]:
+        """The title of each body and named piece, by its name or else its number."""
+        return self._mounts.titles()
+
+    def listed_mount(self, mount: str) -> str:
+        """Give the name for a `mount` that is the number of a named body."""
+        return self._mounts.listed(mount)
+
+    def mount_pose(self, mount: str, now: Row) -> Array:
+        """Give the frame that turns with a `mount`, in the row `now`."""
+        return self._mounts.pose(mount, now)
+
+    def riding_framing(self, mount: str) -> Framing:
+        """Frame the whole motion as it is seen from a `mount`."""
+        return self._staging.framing_in(self._mounts.pose(mount, self.lookahead.rows))
+
+
+def _trailed_pieces(pieces: list[Piece], last_body: Piece) -> list[Piece]:
+    """List the pieces that ask for a trail, last first. By default the last body has one."""
+    asking = [piece for piece in reversed(pieces) if piece.trail]
+    if not asking and last_body.trail is None:
+        return [last_body]
+    return asking

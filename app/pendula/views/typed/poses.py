@@ -1,0 +1,153 @@
+"""Where a typed system's pieces are, by evaluating their formulas in one row or in many.
+
+A piece's *pose* is the transform from its own axes, about its centre, to the world.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from pendula.algebra.graph import Node, evaluate, stacked
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.rows import POINT, vector
+from pendula.experiment.experiment import Experiment
+from pendula.model.formulas import names_of
+from pendula.model.frames import Frame
+from pendula.model.pieces import Piece
+from pendula.model.shapes import SOLIDS
+from pendula.model.spec import SystemSpec
+from pendula.views.drawing.geometry import Array
+from pendula.views.view import Row, Rows
+
+
+def pose_formulas(piece: Piece) -> list[Node]:
+    """List the twelve formulas of a `piece`'s pose: the top three rows of its matrix, in order."""
+    formulas = []
+    for rotation_row, coordinate in zip(piece.frame.axes, piece.centre, strict=True):
+        formulas += [*rotation_row, coordinate]
+    return formulas
+
+
+def index_formulas(formulas: Iterable[Node]) -> dict[Node, int]:
+    """Number the distinct `formulas` from 0, for `FormulaValues`."""
+    return {formula: index for index, formula in enumerate(dict.fromkeys(formulas))}
+
+
+class FormulaValues:
+    """The values of many formulas, evaluated together since they have most terms in common.
+
+    The inputs are of one row, or of many. With many, every result has them along its first axis.
+
+    Args:
+        indices: The formulas, from `index_formulas`.
+        inputs: The value of every name that they use, from `PiecePoses.inputs`.
+
+    Attributes:
+        inputs: As they were given.
+        shape: () for one row, and else (rows,).
+    """
+
+    def __init__(self, indices: Mapping[Node, int], inputs: Mapping[str, Any]) -> None:
+        self.inputs = inputs
+        self.shape = np.shape(inputs["t"])
+        self._indices = indices
+        self._values = stacked(indices, inputs, self.shape)
+
+    def of(self, formulas: Iterable[Node]) -> Array:
+        """Give the values of some of the `formulas`, along the last axis."""
+        return self._values[..., [self._indices[formula] for formula in formulas]]
+
+    def pose(self, piece: Piece) -> Array:
+        """Give a `piece`'s pose, as an array of (..., 4, 4)."""
+        matrix = np.zeros((*self.shape, 4, 4))
+        matrix[..., :3, :] = self.of(pose_formulas(piece)).reshape(*self.shape, 3, 4)
+        matrix[..., 3, 3] = 1
+        return matrix
+
+
+def changing_names(spec: SystemSpec) -> set[str]:
+    """Give the names in a system's `spec` whose values change as it runs."""
+    return {"t", *spec.variables, *spec.rates, *spec.inputs}
+
+
+def is_only_a_frame(piece: Piece) -> bool:
+    """Say whether a `piece` is not drawn, and is just a frame to place others in."""
+    has_looks = piece.shape or piece.colour != "auto" or piece.link != "none"
+    if piece.is_massive or has_looks:
+        return False
+    is_rotated = piece.frame.axes != Frame().axes
+    return bool(piece.name) or is_rotated
+
+
+def shown_bodies(spec: SystemSpec) -> list[Piece]:
+    """List the pieces of a system's `spec` that are shown as its bodies, and can be dragged.
+
+    Those are the ones with mass. If there are none, since a formula gives the whole motion, they
+    are the pieces that move to show it, if any.
+    """
+    if spec.bodies:
+        return spec.bodies
+    candidates = list(spec.pieces)
+    if spec.rates:
+        candidates += [
+            piece for piece in spec.scenery if piece.shape and piece.shape.kind in SOLIDS
+        ]
+    drawn = [piece for piece in candidates if not is_only_a_frame(piece)]
+    variables = set(spec.variables)
+    return [piece for piece in drawn if names_of(pose_formulas(piece)) & variables]
+
+
+class PiecePoses:
+    """Finds the poses and centres of the pieces of an experiment's typed system.
+
+    Attributes:
+        spec: The system as it was written.
+        all_pieces: Those of its [[bodies]], and then its scenery.
+        bodies: The pieces that are shown as bodies. See `shown_bodies`.
+        has_shapes: Whether the user gave any shapes or scenery. If not, more has to be guessed.
+    """
+
+    def __init__(self, experiment: Experiment) -> None:
+        assert experiment.scene.spec
+        self.spec = spec = experiment.scene.spec
+        self.all_pieces = [*spec.pieces, *spec.scenery]
+        self.bodies = shown_bodies(spec)
+        self.has_shapes = bool(spec.scenery) or any(piece.shape for piece in spec.pieces)
+        self._experiment = experiment
+        # A Hamiltonian system's rows hold momenta, so its rates must be computed from them.
+        self._missing_rates: dict[str, Node] = {}
+        if spec.momenta:
+            derivatives = derive(experiment.system).slopes.values()
+            self._missing_rates = dict(zip(spec.rates, derivatives, strict=False))
+
+    def inputs(self, rows: Row | Rows) -> dict[str, Any]:
+        """Give the value in these `rows` of every name that a piece's formulas may use."""
+        inputs: dict[str, Any] = dict(self._experiment.parameters)
+        for name in ("t", *self.spec.variables):
+            inputs[name] = rows[name]
+        for name in self.spec.inputs:
+            if name in rows:  # where it includes what a controller adds
+                inputs[name] = rows[name]
+        rates = evaluate(self._missing_rates.values(), inputs)
+        return inputs | dict(zip(self._missing_rates, rates, strict=True))
+
+    def pose_of(self, piece: Piece, rows: Row | Rows) -> Array:
+        """Give a `piece`'s pose in these `rows`, as an array of (..., 4, 4)."""
+        return FormulaValues(index_formulas(pose_formulas(piece)), self.inputs(rows)).pose(piece)
+
+    def centre_of(self, piece: Piece, rows: Row | Rows) -> Array:
+        """Give a `piece`'s centre in these `rows`, as an array of (..., 3).
+
+        That of a rod, or of anything else that spans two points, is taken to be its far end.
+        """
+        if piece in self.spec.pieces:  # the run has computed it already
+            return np.moveaxis(vector(rows, POINT, self.spec.pieces.index(piece)), 0, -1)
+        formulas = piece.centre
+        if piece.shape and piece.shape.ends:
+            formulas = piece.shape.ends[1]
+        return stacked(formulas, self.inputs(rows), np.shape(rows["t"]))
+
+    def body_centres(self, rows: Row | Rows) -> Array:
+        """Give each shown body's centre in these `rows`, as an array of (bodies, ..., 3)."""
+        return np.array([self.centre_of(body, rows) for body in self.bodies])

@@ -1,0 +1,128 @@
+"""What the two views of a typed system share: its pieces, with their labels, trails and arcs."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from pendula.algebra.graph import stacked
+from pendula.dynamics.derivation import derive
+from pendula.experiment.experiment import Experiment
+from pendula.model.pieces import Piece
+from pendula.views.drawing.drawables import Drawable, Sprite
+from pendula.views.drawing.geometry import Array, bounding_box, transform_point
+from pendula.views.lookahead import Lookahead
+from pendula.views.text import Label
+from pendula.views.typed.diagram import find_arc
+from pendula.views.typed.parts import ArrowPart, colour_of, parts_of
+from pendula.views.typed.poses import FormulaValues, PiecePoses
+from pendula.views.typed.rig import Rig
+from pendula.views.view import Arc, Row, Rows, Trail, View
+
+
+class TypedView(View):
+    """The view of an experiment's typed system. A subclass's `build` sets `lookahead` and `rig`.
+
+    Attributes:
+        experiment: The experiment.
+        poses: Its system's pieces.
+        spec: Its system, as it was written.
+        lookahead: A quick run of it.
+        rig: The parts that are drawn.
+    """
+
+    lookahead: Lookahead
+    rig: Rig
+
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment = experiment
+        self.poses = PiecePoses(experiment)
+        self.spec = self.poses.spec
+        super().__init__(experiment.values, derive(experiment.system), experiment.view)
+
+    def make_rig(self, ball_radii: Mapping[Piece, float], gauge: float) -> Rig:
+        """Choose the parts, and merge those that move as one.
+
+        Args:
+            ball_radii: Each shown body, with the radius of its ball in case it has no shape.
+            gauge: The radius of a plain rod, in m.
+        """
+        parts = parts_of(self.spec, ball_radii, gauge, self.theme)
+        return Rig(self.poses, parts, self.lookahead.start)
+
+    def labelled_pieces(self, now: Row) -> list[Drawable]:
+        """Draw all the pieces in the row `now`, with their labels."""
+        drawables: list[Drawable] = [*self.rig.solids(now)]
+        for piece in self.poses.all_pieces:
+            if not piece.label:
+                continue
+            position = self._label_position(piece, self.rig.values_now(now))
+            if position is not None:
+                label = Label(piece.label, self.theme.text, 16)
+                drawables.append(Sprite(label, position, anchor=(0.5, -0.25)))
+        return drawables
+
+    def _label_position(self, piece: Piece, values: FormulaValues) -> Array | None:
+        """Find a piece's top, or the middle of what spans two points. None if it has vanished."""
+        part = next((part for part in self.rig.parts if part.piece is piece), None)
+        if part is None:
+            return values.of(piece.centre)
+        if isinstance(part, ArrowPart) and not part.solids(values):
+            return None
+        low, high = bounding_box(part.points(values))
+        position: Array = (low + high) / 2
+        if not part.shape.ends:
+            position[2] = high[2]
+        return position
+
+    def traced_point(self, piece: Piece, rows: Row | Rows) -> Array:
+        """Give the point that leaves a `piece`'s trail in these `rows`, of (..., 3).
+
+        That is its centre, or its furthest point if it only turns about its centre.
+        """
+        tip = self._tips_of_spinners.get(piece)
+        if tip is None:
+            return self.poses.centre_of(piece, rows)
+        return transform_point(self.poses.pose_of(piece, rows), tip)
+
+    @cached_property
+    def _tips_of_spinners(self) -> dict[Piece, Array]:
+        """The furthest point, in its own axes, of each piece that turns about a fixed centre."""
+        tips = {}
+        for group in self.rig.groups:
+            piece = group.carrier
+            if piece is None or not piece.frame.turns:
+                continue
+            tip = group.outline[np.linalg.norm(group.outline, axis=1).argmax()]
+            travel = np.ptp(self.poses.centre_of(piece, self.lookahead.rows), axis=0).max()
+            if travel < 1e-6 * np.linalg.norm(tip):
+                tips[piece] = tip
+        return tips
+
+    def coloured_trails(self, pieces: Sequence[Piece], past: Rows) -> list[Trail]:
+        """Give the trails of some `pieces` through the `past`, each in its piece's colour."""
+        body_indices = {body: index for index, body in enumerate(self.spec.bodies)}
+        trails = []
+        for piece in pieces:
+            colour = colour_of(piece, self.poses.bodies, self.theme)
+            trails.append(Trail(self.traced_point(piece, past), colour, body_indices.get(piece)))
+        return trails
+
+    def arcs(self, now: Row) -> list[Arc]:
+        """Give an arc, in the row `now`, for each angle that takes something round a circle."""
+        size = self.framing.size
+        arcs = []
+        for name in self.spec.angles:
+            arc = find_arc(self.experiment.declared[name].label, name, self.poses, now, size)
+            if arc:
+                arcs.append(arc)
+        return arcs
+
+    def weights(self, rows: Row | Rows) -> Array | None:
+        """Give the weights in these `rows`, or None if the masses do not give the motion."""
+        if self.spec.form != "bodies" or not self.spec.bodies:
+            return None
+        formulas = [body.mass for body in self.spec.bodies]
+        masses = stacked(formulas, self.poses.inputs(rows), np.shape(rows["t"]))
+        gravity = self.experiment.parameters.get("g", 0.0) if self.spec.gravity else 0.0
+        return masses * gravity
