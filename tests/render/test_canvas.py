@@ -29,11 +29,9 @@ def marked(canvas, place, colour, radius=0.03):
 
 
 def middle_of(image, is_wanted):
-    """In shares of the picture."""
-    return (
-        np.argwhere(is_wanted(*np.moveaxis(image[..., :3].astype(int), -1, 0))).mean(axis=0)
-        / image.shape[:2]
-    )
+    """Find the mean place of the wanted pixels, as fractions of the picture."""
+    red, green, blue = np.moveaxis(image[..., :3].astype(int), -1, 0)
+    return np.argwhere(is_wanted(red, green, blue)).mean(axis=0) / image.shape[:2]
 
 
 def count(image, colour):
@@ -47,7 +45,8 @@ def is_magenta(r, g, b):
 def test_a_visual_is_hidden_by_the_bob_in_front_of_it_and_orbits_with_it(view):
     canvas = view("chain:simple", theta1="90deg")
     assert isinstance(canvas, scene.SceneCanvas)
-    canvas.view.camera.azimuth, canvas.view.camera.elevation = 0, 0
+    canvas.view.camera.azimuth = 0
+    canvas.view.camera.elevation = 0
     for y, colour in ((-0.08, "magenta"), (0.08, "green")):  # on the bob's skin
         marked(canvas, (1, y, 0), colour, 0.02)
     front = canvas.render()
@@ -67,11 +66,13 @@ def test_a_visual_at_the_columns_of_a_run_covers_the_body_at_any_size(view, sour
     image = canvas.render(size=size)
     rows, columns = np.nonzero(is_magenta(*np.moveaxis(image[..., :3], -1, 0)))
     under = bare[rows, columns, :3].astype(int)
-    is_body = under.min(axis=1) > 150 if source == "landscape" else under[:, 1] > under[:, 2] + 40
-    assert is_body.mean() > 0.15
-    assert source == "landscape" or np.ptp(rows) == pytest.approx(
-        np.ptp(columns), rel=0.15
-    )  # it is round
+    if source == "landscape":
+        is_white = under.min(axis=1) > 150
+        assert is_white.mean() > 0.15
+    else:
+        is_green = under[:, 1] > under[:, 2] + 40
+        assert is_green.mean() > 0.15
+        assert np.ptp(rows) == pytest.approx(np.ptp(columns), rel=0.15)  # it is round
 
 
 @pytest.mark.parametrize("fov", [0, 45])
@@ -87,8 +88,10 @@ def test_the_system_goes_with_a_camera_of_vispys_own(view, fov):
 
 def test_the_mouse_orbits_and_the_wheel_zooms(view):
     canvas = view("chain:simple")
-    camera, before = canvas.view.camera, canvas.view.camera.azimuth
-    backend, common = canvas._backend, {"modifiers": ()}
+    camera = canvas.view.camera
+    before = camera.azimuth
+    backend = canvas._backend
+    common = {"modifiers": ()}
     backend._vispy_mouse_press(pos=(100, 100), button=1, buttons=[1], **common)
     backend._vispy_mouse_move(pos=(154, 100), buttons=[1], **common)
     backend._vispy_mouse_release(pos=(154, 100), button=1, buttons=[], **common)

@@ -24,16 +24,27 @@ def playing(source, time=0, values=None, **view):
 
 
 def words(player):
-    return [
-        each.art.text
-        for each in player.drawables()
-        if isinstance(each, Sprite) and isinstance(each.art, Label)
-    ]
+    sprites = [drawable for drawable in player.drawables() if isinstance(drawable, Sprite)]
+    return [sprite.art.text for sprite in sprites if isinstance(sprite.art, Label)]
+
+
+def terrain_of(player):
+    (terrain,) = (drawable for drawable in player.drawables() if isinstance(drawable, Terrain))
+    return terrain
+
+
+def all_forces(player):
+    return forces_on(player.view, player.playback.past())
 
 
 def forces(player):
-    found = forces_on(player.view, player.playback.past())
-    return {(each.name, each.body): each.vectors[:, -1] for each in found[::-1]}
+    """Give the present vector of the first force of each name on each body."""
+    return {(force.name, force.body): force.vectors[:, -1] for force in all_forces(player)[::-1]}
+
+
+def tensions(player):
+    sizes = [force.size for force in all_forces(player) if force.name == "tension"]
+    return [size for size in sizes if size is not None]
 
 
 def period(experiment, place, energy, span=(-50, 50)):
@@ -51,7 +62,8 @@ def test_a_pendulum_has_the_period_of_the_elliptic_integral(degrees):
 
 
 def test_one_that_goes_over_the_top_has_the_time_of_a_turn_and_the_separatrix_has_none():
-    speed, pendulum = 8.0, open_source("chain:simple")
+    speed = 8.0
+    pendulum = open_source("chain:simple")
     turn = 4 * ellipk(4 * G / speed**2) / speed
     assert period(pendulum, 0, speed**2 / 2 - G) == (pytest.approx(turn, rel=1e-6), True)
     assert period(pendulum, 0, G) is None
@@ -62,28 +74,28 @@ def test_one_that_goes_over_the_top_has_the_time_of_a_turn_and_the_separatrix_ha
     [
         ({"hamiltonian": "p_x^2/(2*3) + 12*x^2/2"}, 6, math.pi),
         ({"lagrangian": "x_dot^2/2 - abs(x)"}, 2, 8),
-        (
-            {"lagrangian": "x_dot^2/2 - 2*(1 - exp(-x))^2"},
-            1.5,
-            2 * math.pi,
-        ),  # Morse: 2π / sqrt(2 (D - E))
+        # Morse's potential has the period 2π / sqrt(2 (D - E)).
+        ({"lagrangian": "x_dot^2/2 - 2*(1 - exp(-x))^2"}, 1.5, 2 * math.pi),
         ({"lagrangian": "x_dot^2/2 - 2*(1 - exp(-x))^2"}, 2.5, None),  # it escapes
-        (
-            {"lagrangian": "-sqrt(1 - x_dot^2) - x^2/2"},
-            1.3,
-            None,
-        ),  # its kinetic energy is no square
+        # This kinetic energy is not quadratic.
+        ({"lagrangian": "-sqrt(1 - x_dot^2) - x^2/2"}, 1.3, None),
         ({"lagrangian": "x_dot^2/2 - (1 + sin(t)/2)*x^2"}, 1, None),
     ],
 )
 def test_other_systems_have_their_own_period_or_none(system, energy, expected):
     found = period(Experiment.typed({"coordinates": ["x"], **system}, {"x": 0.1}), 0.1, energy)
-    assert (found and found.time) == (expected and pytest.approx(expected, rel=1e-4))
+    if expected is None:
+        assert found is None
+    else:
+        assert found.time == pytest.approx(expected, rel=1e-4)
 
 
 def test_a_bead_on_a_turning_hoop_has_the_effective_potential_and_its_period():
-    bead, spin, radius = open_source("bead-on-hoop"), 6, 0.5
-    angles, rest = np.linspace(-3, 3, 7), math.acos(G / radius / spin**2)
+    bead = open_source("bead-on-hoop")
+    spin = 6
+    radius = 0.5
+    angles = np.linspace(-3, 3, 7)
+    rest = math.acos(G / radius / spin**2)
     expected = -0.1 * radius * (G * np.cos(angles) + radius * (spin * np.sin(angles)) ** 2 / 2)
     potential = Potential(bead)
     assert potential.at(angles) == pytest.approx(expected)
@@ -111,17 +123,13 @@ def test_a_period_says_so_when_friction_will_change_it(friction):
 
 def test_a_potential_that_changes_with_time_says_so():
     for source, changes in (("kapitza", True), ("bead-on-hoop", False)):
-        assert (
-            any("changes with time" in each for each in words(playing(source, potential=True)))
-            == changes
-        )
+        seen = words(playing(source, potential=True))
+        assert any("changes with time" in text for text in seen) == changes
 
 
 @pytest.mark.parametrize("source", ["cart-pole", "elastic-pendulum", "foucault"])
 def test_a_surface_that_leaves_its_box_has_no_false_level_part(source):
-    (terrain,) = (
-        each for each in playing(source, potential=True).drawables() if type(each) is Terrain
-    )
+    terrain = terrain_of(playing(source, potential=True))
     corners = terrain.solid.mesh.vertices[terrain.solid.mesh.faces]
     sides = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     is_level = np.ptp(corners[..., 2], axis=1) == 0
@@ -138,12 +146,7 @@ def test_a_surface_that_leaves_its_box_has_no_false_level_part(source):
 )
 def test_a_rod_that_pushes_has_a_negative_tension(source, angle, others):
     for start in (1, 2):
-        found = forces_on(
-            (player := playing(source, 0, {angle: start, **others})).view, player.playback.past()
-        )
-        (tension,) = (
-            each.size for each in found if each.name == "tension" and each.size is not None
-        )
+        (tension,) = tensions(playing(source, 0, {angle: start, **others}))
         assert tension == pytest.approx(G * math.cos(start))
 
 
@@ -162,22 +165,16 @@ def test_normal_forces_from_two_sides_are_not_called_one():
 
 def test_the_boundary_on_a_surface_is_at_the_height_of_a_start_from_rest():
     for source, values in (("landscape", {}), ("double-pendulum", {"theta1": 1, "theta2": 0.5})):
-        (terrain,) = (
-            each
-            for each in playing(source, 0, values, potential=True).drawables()
-            if type(each) is Terrain
-        )
+        terrain = terrain_of(playing(source, 0, values, potential=True))
         ball = np.linalg.solve(terrain.solid.matrix, (*terrain.ball[:3], 1))
-        assert (
-            0
-            < ball[2] - terrain.bound
-            <= 1.001 * terrain.ball[3] / np.linalg.norm(terrain.solid.matrix[:3, 0])
-        )
+        radius = terrain.ball[3] / np.linalg.norm(terrain.solid.matrix[:3, 0])
+        assert 0 < ball[2] - terrain.bound <= 1.001 * radius
 
 
 def test_a_pendulum_has_the_textbook_tension():
     player = playing("chain:simple", 0.4, {"theta1": 2})
-    angle, found = player.playback.now["theta1"], forces(player)
+    angle = player.playback.now["theta1"]
+    found = forces(player)
     tension = G * (3 * math.cos(angle) - 2 * math.cos(2))
     assert found["tension", 0] == pytest.approx(
         tension * np.array([-math.sin(angle), 0, math.cos(angle)])
@@ -186,18 +183,16 @@ def test_a_pendulum_has_the_textbook_tension():
 
 
 def test_two_bobs_at_rest_pull_on_each_other_and_friction_is_not_called_tension():
-    found = forces_on(
-        (player := playing("double-pendulum", 0, {"theta1": 0, "theta2": 0})).view,
-        player.playback.past(),
-    )
-    pulls = sorted((each.body, each.vectors[2, -1]) for each in found if each.name == "tension")
+    found = all_forces(playing("double-pendulum", 0, {"theta1": 0, "theta2": 0}))
+    pulls = sorted((force.body, force.vectors[2, -1]) for force in found if force.name == "tension")
     assert np.array(pulls) == pytest.approx(np.array([(0, -G), (0, 2 * G), (1, G)]))
     assert ("other forces", 1) in forces(playing("double-pendulum", 1, {"friction2": 0.3}))
 
 
 def test_a_landscape_has_its_normal_force_and_drag_apart():
     player = playing("landscape", 1, {"friction": 0.5})
-    now, found = player.playback.now, forces(player)
+    now = player.playback.now
+    found = forces(player)
     assert np.linalg.norm(found["normal force", 0]) == pytest.approx(abs(now["normal_force"]))
     assert found["other forces", 0] == pytest.approx(
         -0.5 * np.array([now[f"{axis}_dot"] for axis in "xyz"])
@@ -234,27 +229,19 @@ def test_a_typed_system_gets_its_arc_and_names_from_its_formulas():
 def test_arrows_and_the_potential_stay_in_the_picture(source):
     player = playing(source, **EVERYTHING)
     for time in np.arange(0, 3, 0.25):
-        player.seek(time, lambda share: None)
+        player.seek(time, lambda fraction: None)
         picture = player.picture()
-        solids = [each.solid if isinstance(each, Terrain) else each for each in picture.drawables]
-        points = np.vstack(
-            [
-                each.baked().vertices
-                for each in solids
-                if isinstance(each, Solid) and not each.is_stand
-            ]
-        )
-        assert (
-            np.abs(Lens(picture.camera, picture.framing, 16 / 9).project(points) - 0.5).max() < 0.5
-        )
+        solids = [drawable for drawable in picture.drawables if isinstance(drawable, Solid)]
+        solids += [ground.solid for ground in picture.drawables if isinstance(ground, Terrain)]
+        points = np.vstack([solid.baked().vertices for solid in solids if not solid.is_stand])
+        places = Lens(picture.camera, picture.framing, 16 / 9).project(points)
+        assert np.abs(places - 0.5).max() < 0.5
 
 
 def test_what_cannot_be_explained_says_why():
     seen = " ".join(words(playing("lorenz", 0.1, **EVERYTHING)))
-    assert all(
-        each in seen
-        for each in ("no energy", "free-body diagram needs", "through an angle", "has a name")
-    )
+    for reason in ("no energy", "free-body diagram needs", "through an angle", "has a name"):
+        assert reason in seen
     assert "one or two coordinates" in " ".join(words(playing("chain", potential=True)))
 
 
@@ -266,11 +253,9 @@ def test_a_joints_torque_is_not_called_tension():
         "torque2": G * math.sin(1.2),
     }
     player = playing("double-pendulum", 0, held)
-    found = forces_on(player.view, player.playback.past())
-    tensions = [each.size for each in found if each.name == "tension" and each.size is not None]
-    assert tensions == pytest.approx([2 * G * math.cos(0.5), G * math.cos(1.2)])
+    assert tensions(player) == pytest.approx([2 * G * math.cos(0.5), G * math.cos(1.2)])
     for body in (0, 1):
-        assert sum(each.vectors for each in found if each.body == body) == pytest.approx(
-            np.zeros((3, 1)), abs=1e-9
-        )
-    assert "↺ torque" in words(player) and "↺ torque" not in words(playing("double-pendulum"))
+        total = sum(force.vectors for force in all_forces(player) if force.body == body)
+        assert total == pytest.approx(np.zeros((3, 1)), abs=1e-9)
+    assert "↺ torque" in words(player)
+    assert "↺ torque" not in words(playing("double-pendulum"))

@@ -27,11 +27,15 @@ RAMP = np.linspace(-0.1, 1.1, 30).reshape(5, 6)
     ],
 )
 def test_the_plane_has_a_figures_colours_at_any_scale(values, low, high, kind):
-    values, trusted, theme = values.copy(), np.ones(values.shape, bool), THEMES["dark"]
-    values[2, 1:4], trusted[3, 2:4] = (np.nan, np.inf, -np.inf), False
+    values = values.copy()
+    values[2, 1:4] = (np.nan, np.inf, -np.inf)
+    trusted = np.ones(values.shape, bool)
+    trusted[3, 2:4] = False
+    theme = THEMES["dark"]
     palette = "twilight" if kind == "cyclic" else "viridis"
     colouring = MapColouring("", "", palette, low, high, kind == "log", kind == "cyclic", theme, ())
-    plane, size = MapPlane((6, 5), flat=True), (1200, 1000)
+    plane = MapPlane((6, 5), flat=True)
+    size = (1200, 1000)
     sheet = MapLevels.of(values, trusted).sheet(plane.mesh(np.zeros(2), np.ones(2)), colouring)
     picture = Picture([sheet], plane.framing, plane.framing.home, theme)
     seen = np.asarray(offscreen_renderer().photograph(picture, size), int)[::-1]

@@ -10,6 +10,8 @@ import trimesh
 from pendula.experiment.experiment import Experiment
 from pendula.export.model import Y_UP, save_model
 from pendula.files.sources import open_source
+from pendula.model.pieces import COLOUR_NAMES
+from pendula.model.shapes import SOLIDS, SPANNING, SWEPT
 from pendula.players.motion import MotionPlayer
 from pendula.players.pen import Pen
 from pendula.render.offscreen import offscreen_renderer
@@ -18,6 +20,8 @@ from pendula.views.drawing.drawables import DotCloud, Floor, Solid, Sprite, Stro
 from pendula.views.drawing.geometry import normalised
 from pendula.views.overlays import extras
 from pendula.views.theme import GREEN
+from pendula.views.typed.parts import NAMED_COLOURS, STRAND_STYLES
+from pendula.views.typed.shapes import SOLID_STYLES
 
 SIZE = 480, 360
 BAR = {
@@ -31,12 +35,15 @@ BAR = {
 
 def playing(system, values, time=0, **view):
     player = MotionPlayer(Experiment.typed(system, values, "").changed(view=view))
-    player.seek(time, lambda share: None)
+    player.seek(time, lambda fraction: None)
     return player
 
 
 def swinging(*scenery, time=0, view=None, **values):
-    """A bar of length 2 that hangs from the origin. Scenery is only drawn, so all of these share their code."""
+    """A bar of length 2 that hangs from the origin.
+
+    Scenery is only drawn, so all of these systems run the same compiled code.
+    """
     system = {
         "coordinates": ["a"],
         "angles": ["a"],
@@ -51,8 +58,12 @@ def lens_of(player, camera=None):
     return Lens(camera or player.camera, player.framing, SIZE[0] / SIZE[1])
 
 
+def drawn(player, kind):
+    return [drawable for drawable in player.drawables() if isinstance(drawable, kind)]
+
+
 def floor_of(player):
-    return next(each for each in player.drawables() if isinstance(each, Floor))
+    return drawn(player, Floor)[0]
 
 
 @pytest.fixture
@@ -63,10 +74,16 @@ def model(tmp_path):
         save_model(tmp_path / "a.glb", player.picture(), player.experiment)
         meshes = trimesh.load(tmp_path / "a.glb").geometry
         return {
-            name: trimesh.Trimesh(each.vertices @ Y_UP, each.faces) for name, each in meshes.items()
+            name: trimesh.Trimesh(mesh.vertices @ Y_UP, mesh.faces) for name, mesh in meshes.items()
         }
 
     return exported
+
+
+def test_every_shape_and_colour_that_a_file_can_name_is_drawn():
+    assert set(SOLID_STYLES) == set(SOLIDS)
+    assert set(STRAND_STYLES) == {*SWEPT, *SPANNING}
+    assert set(NAMED_COLOURS) == set(COLOUR_NAMES)
 
 
 @pytest.mark.parametrize(
@@ -78,13 +95,10 @@ def model(tmp_path):
         ({"shape": "cone", "size": ["s", 3]}, math.pi * 4, 0),
         ({"shape": "torus", "size": ["s", 0.5]}, 2 * math.pi**2 * 2 * 0.25, 0),
         ({"shape": "lathe", "outline": [["s", 0], [0, 4]]}, math.pi * 16 / 3, 1),
-        (
-            {"shape": "prism", "size": ["s"], "outline": [[-2, 2], [0, -1], [2, 2], [0, -3]]},
-            8,
-            0,
-        ),  # not convex
+        # This one is not convex.
+        ({"shape": "prism", "size": ["s"], "outline": [[-2, 2], [0, -1], [2, 2], [0, -3]]}, 8, 0),
     ],
-    ids=lambda each: each["shape"] if isinstance(each, dict) else "",
+    ids=lambda value: value["shape"] if isinstance(value, dict) else "",
 )
 def test_a_solid_follows_its_size_live_and_is_exported_whole(model, shape, volume, height):
     player = swinging({"name": "it", "position": [5, 0, 7], **shape})
@@ -101,7 +115,8 @@ def test_scenery_rides_on_its_parent_and_spans_reach_their_points(model):
         for k in ("rod", "spring")
     ]
     player = swinging({"name": "end", **rider}, *spans, time=0.4)
-    meshes, angle = model(player), player.playback.now["a"]
+    meshes = model(player)
+    angle = player.playback.now["a"]
     end = np.array([2 * math.sin(angle), 0, -2 * math.cos(angle)])
     assert meshes["end"].center_mass == pytest.approx(end, abs=1e-5)
     for name in ("a_rod", "a_spring"):
@@ -152,7 +167,7 @@ def test_only_a_system_without_shapes_gets_a_stand(model):
         {"coordinates": ["a"], "bodies": [bob | more]}
         for more in ({}, {"shape": "sphere", "size": 0.1})
     ]
-    assert ["stand" in model(playing(each, {"g": 9.81})) for each in systems] == [True, False]
+    assert ["stand" in model(playing(system, {"g": 9.81})) for system in systems] == [True, False]
 
 
 def test_a_drawn_rod_stands_alone_without_a_phase_plane(model):
@@ -164,7 +179,7 @@ def test_a_drawn_rod_stands_alone_without_a_phase_plane(model):
         {"coordinates": ["a"], "lagrangian": "a_dot^2/6 - sin(a)/2", "bodies": ends}, {"a": 1}
     )
     assert sorted(model(player)) == ["body 1", "body 2", "link of body 2"]
-    assert not any(isinstance(each, Sprite) for each in player.drawables())
+    assert not drawn(player, Sprite)
 
 
 @pytest.mark.parametrize(
@@ -177,28 +192,20 @@ def test_a_drawn_rod_stands_alone_without_a_phase_plane(model):
     ],
 )
 def test_a_wheel_is_marked_where_its_spin_would_not_show(keys, paints):
-    solids = swinging({"name": "it", "shape": "cylinder", "size": [0.1, 0.1], **keys}).drawables()
-    (wheel,) = (
-        part
-        for each in solids
-        if isinstance(each, Solid)
-        for part in each.members
-        if part.name == "it"
-    )
+    player = swinging({"name": "it", "shape": "cylinder", "size": [0.1, 0.1], **keys})
+    members = [member for solid in drawn(player, Solid) for member in solid.members]
+    (wheel,) = (member for member in members if member.name == "it")
     assert len(np.unique(wheel.mesh.colours, axis=0)) == paints
 
 
 def test_any_piece_has_a_label_a_trail_and_an_opacity():
     pen = {"parent": "bar", "position": [0, 0, -3], "shape": "sphere", "size": 0.1}
-    drawables = swinging(
-        pen | {"label": "pen", "trail": True, "opacity": 0.4}, time=0.5
-    ).drawables()
-    (label,), (trail,) = (
-        [each for each in drawables if isinstance(each, kind)] for kind in (Sprite, Stroke)
-    )
+    player = swinging(pen | {"label": "pen", "trail": True, "opacity": 0.4}, time=0.5)
+    (label,) = drawn(player, Sprite)
+    (trail,) = drawn(player, Stroke)
     assert np.linalg.norm(trail.points, axis=1) == pytest.approx(3, abs=1e-3)
     assert label.at == pytest.approx(trail.points[-1] + (0, 0, 0.1), abs=0.01)
-    assert {each.opacity for each in drawables if isinstance(each, Solid)} == {1, 0.4}
+    assert {solid.opacity for solid in drawn(player, Solid)} == {1, 0.4}
 
 
 def test_a_picture_does_not_depend_on_the_one_before():
@@ -215,14 +222,7 @@ def test_a_picture_does_not_depend_on_the_one_before():
 @pytest.mark.parametrize(("keys", "is_clear"), [({}, True), ({"opacity": 1}, False)])
 def test_a_surface_is_seen_through_unless_told_otherwise(keys, is_clear):
     sheet = {"shape": "surface", "path": ["u", "v", 0], "over": {"u": [0, 1], "v": [0, 1]}}
-    assert (
-        any(
-            each.opacity < 1
-            for each in swinging(sheet | keys).drawables()
-            if isinstance(each, Solid)
-        )
-        == is_clear
-    )
+    assert any(solid.opacity < 1 for solid in drawn(swinging(sheet | keys), Solid)) == is_clear
 
 
 @pytest.mark.parametrize("camera", [[90, 0, 1], [45, 85, 1], [200, -40, 1]])
@@ -244,7 +244,7 @@ def lowered(*scenery, time=0, **view):
     system = {
         "coordinates": ["a", "b"],
         "constraints": {"rope": "a + b + 2"},
-        "bodies": [each | box for each in bodies],
+        "bodies": [body | box for body in bodies],
         "scenery": [{"shape": "string", "from": [-0.2, 0, 0], "to": "A"}, *scenery],
     }
     return playing(system, {"g": 10, "a": -1, "b": -1}, time, **view)
@@ -255,10 +255,11 @@ def test_the_start_fills_the_picture_and_the_camera_goes_with_what_leaves_and_co
     start = lens_of(player).project([(-0.2, 0, 0), (-0.2, 0, -1)])
     assert np.ptp(start[:, 1]) > 0.4
     for time in (0.3, 1, 2, 9):
-        player.seek(time, lambda share: None)
+        player.seek(time, lambda fraction: None)
         player.drawables()
         seen = lens_of(player).project([(-0.2, 0, -1 - time**2 + side) for side in (-0.05, 0.05)])
-        assert (seen.min() > 0, seen.max() < 1, np.ptp(seen[:, 1]) > 0.02) == (True, True, True)
+        assert 0 < seen.min() < seen.max() < 1
+        assert np.ptp(seen[:, 1]) > 0.02
         assert (lens_of(player).project((-0.2, 0, 0)) == pytest.approx(start[0])) == (time == 0.3)
     player.jump_to(0)
     assert lens_of(player).project([(-0.2, 0, 0), (-0.2, 0, -1)]) == pytest.approx(start)
@@ -276,10 +277,8 @@ def test_a_throw_is_seen_whole_from_the_start(scenery):
 
 
 def test_an_apparatus_stands_on_the_floor_though_a_body_falls_past_it():
-    assert (
-        floor_of(lowered({"shape": "box", "size": [0.1, 0.1, 2], "position": [0, 0, -1]})).centre[2]
-        == -2
-    )
+    post = {"shape": "box", "size": [0.1, 0.1, 2], "position": [0, 0, -1]}
+    assert floor_of(lowered(post)).centre[2] == -2
 
 
 def test_an_arrow_from_the_top_of_the_scene_stays_in_the_picture():
@@ -293,19 +292,13 @@ def test_an_arrow_from_the_top_of_the_scene_stays_in_the_picture():
     }
     player = playing(system, {"g": 9.81})
     assert player.adopt(player.experiment.changed(view={"constraint_arrows": True}))
-    _, head = (
-        each.baked()
-        for each in player.drawables()
-        if isinstance(each, Solid) and each.depth == "front"
-    )
+    _, head = (solid.baked() for solid in drawn(player, Solid) if solid.depth == "front")
     assert head.vertices[:, 2].max() > 0.3
     assert lens_of(player).project(head.vertices).max() < 1
 
 
 def test_a_fan_shows_on_every_body_and_through_its_shape():
-    (dots,) = (
-        each for each in lowered(fan=3, offset=0.02).drawables() if isinstance(each, DotCloud)
-    )
+    (dots,) = drawn(lowered(fan=3, offset=0.02), DotCloud)
     expected = [(x, 0, -1 + shift) for x in (-0.2, 0.2) for shift in (-0.01, 0, 0.01)]
     assert np.array(sorted(dots.points.tolist())) == pytest.approx(np.array(expected))
     assert dots.depth == "front"
@@ -328,7 +321,9 @@ def test_a_ball_bounces_on_the_floor_and_is_followed_as_it_leaves(ball):
     player = playing(ball, {"g": 9.81, "x": 40, "z": 1, "x_dot": 2}, 30)
     assert floor_of(player).centre == pytest.approx([100, 0, 0])
     bottom, top = lens_of(player).project([(100, 0, 0), (100, 0, 1)])
-    assert (0.4 < bottom[0] < 0.6, bottom[1] > 0, 0.5 < top[1] < 1) == (True, True, True)
+    assert 0.4 < bottom[0] < 0.6
+    assert bottom[1] > 0
+    assert 0.5 < top[1] < 1
 
 
 def test_the_orbit_of_a_small_planet_is_seen_whole():
@@ -340,14 +335,12 @@ def test_the_orbit_of_a_small_planet_is_seen_whole():
 
 def test_a_floor_pushes_up_on_a_ball_only_while_it_rests(ball):
     def arrows(time):
-        drawables = playing(ball, {"g": 9.81, "z": 1}, time, constraint_arrows=True).drawables()
-        return [each.matrix for each in drawables if isinstance(each, Solid) and each.tint == GREEN]
+        player = playing(ball, {"g": 9.81, "z": 1}, time, constraint_arrows=True)
+        return [solid.matrix for solid in drawn(player, Solid) if solid.tint == GREEN]
 
     shaft, _ = arrows(3)
-    assert (shaft[:3, 3], normalised(shaft[:3, 2])) == (
-        pytest.approx([0, 0, 0.1]),
-        pytest.approx([0, 0, 1]),
-    )
+    assert shaft[:3, 3] == pytest.approx([0, 0, 0.1])
+    assert normalised(shaft[:3, 2]) == pytest.approx([0, 0, 1])
     assert not arrows(0.2)
 
 
@@ -373,12 +366,15 @@ def test_a_ride_is_set_by_a_command_and_kept_in_the_picture(cli, tmp_path):
         ("view.rid=2", "Did you mean 'ride'"),
     ):
         outcome = cli("shot", "double-pendulum", "--set", assignment, *flags)
-        assert (outcome.code, words.lower() in outcome.stderr.lower()) == (2, True)
+        assert outcome.code == 2
+        assert words.lower() in outcome.stderr.lower()
 
 
 def test_a_body_is_picked_by_its_shape_and_held_where_it_was_met():
-    player, ray = swinging(a=0), np.array([0.0, 1, 0])
-    view, now = player.view, player.playback.now
+    player = swinging(a=0)
+    view = player.view
+    now = player.playback.now
+    ray = np.array([0.0, 1, 0])
     eye = np.array([0.05, -5, -1.9])
     assert [
         view.pick(now, eye + shift, ray) for shift in ((0, 0, 0), (0.3, 0, 0), (0, 0, -0.3))
@@ -390,8 +386,7 @@ def test_a_body_is_picked_by_its_shape_and_held_where_it_was_met():
 
 def test_a_twin_has_the_shape_and_the_fan_a_line_along_it():
     player = swinging(view={"twin": True, "fan": 3, "offset": 0.2})
-    drawables = player.drawables()
-    (twin,) = (each.baked() for each in drawables if isinstance(each, Solid) and each.opacity < 1)
+    (twin,) = (solid.baked() for solid in drawn(player, Solid) if solid.opacity < 1)
     assert trimesh.Trimesh(twin.vertices, twin.faces).center_mass == pytest.approx(
         [math.sin(0.7), 0, -math.cos(0.7)]
     )
@@ -414,16 +409,17 @@ def test_rows_that_are_not_numbers_leave_the_scenery_to_be_drawn(bad, follow, tm
     player = swinging(
         *spans, string, wire, wall, {"shape": "sphere", "size": "a^2"}, view={"follow": follow}
     )
-    view, picture = player.view, player.picture()
+    view = player.view
+    picture = player.picture()
     past = {name: np.array([value, bad]) for name, value in player.playback.now.items()}
     with np.errstate(all="ignore"):
         drawables = (
             view.drawables(dict.fromkeys(past, bad))
             + Pen(player.experiment).draw(view.trails(past), past)[0]
         )
-        drawables += extras.draw_ghost(view, past, GREEN, 2) + extras.draw_fan(
-            view, past, [view.markers(past).reshape(-1, 3)] * 2, slice(None), False
-        )
+        drawables += extras.draw_ghost(view, past, GREEN, 2)
+        tracks = [view.markers(past).reshape(-1, 3)] * 2
+        drawables += extras.draw_fan(view, past, tracks, slice(None), is_exposure=False)
         picture = replace(picture, drawables=drawables)
         assert np.asarray(offscreen_renderer().photograph(picture, (64, 48), finest=1)).max() > 90
         save_model(tmp_path / "a.glb", picture, player.experiment)
@@ -447,10 +443,8 @@ def test_an_arrow_shows_what_a_controller_adds_to_an_input_and_its_label_vanishe
         "sample_time": 0.5,
     }
     for time, middles in ((0.2, []), (1.7, [1.5])):
-        labels = [
-            each for each in playing(system, values, time).drawables() if isinstance(each, Sprite)
-        ]
-        assert [each.at[0] for each in labels if len(each.at) == 3] == pytest.approx(middles)
+        labels = drawn(playing(system, values, time), Sprite)
+        assert [label.at[0] for label in labels if len(label.at) == 3] == pytest.approx(middles)
 
 
 def test_what_a_controller_holds_upright_has_room_to_fall():

@@ -17,7 +17,7 @@ from vispy.util import keys
 from vispy.visuals.transforms import MatrixTransform
 
 from pendula.render.offscreen import open_canvas
-from pendula.render.painter import Painter, Picture, Tile
+from pendula.render.painter import Painter, Picture, PictureTile
 from pendula.render.quality import FULL, Quality
 from pendula.render.vispy_private import AnySizeCanvas, MatrixCamera
 from pendula.views.camera import Camera, Lens, Projection
@@ -133,7 +133,9 @@ class _OpaqueNode(scene.Node):  # type: ignore[misc]
             return
         projection = Projection.from_matrix(self._world_to_clip(picture), picture.framing)
         width, height = self.canvas.target_size
-        self._painter.paint_opaque(picture, projection, (width, height), Tile(0, 0, width, height))
+        self._painter.paint_opaque(
+            picture, projection, (width, height), PictureTile(0, 0, width, height)
+        )
         self.has_begun_frame = True
 
     def _world_to_clip(self, picture: Picture) -> Any:

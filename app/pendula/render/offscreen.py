@@ -15,7 +15,7 @@ from vispy import app, gloo
 
 from pendula.errors import PendulaError
 from pendula.experiment.settings import Size
-from pendula.render.painter import Painter, Picture, Tile
+from pendula.render.painter import Painter, Picture, PictureTile
 from pendula.render.qt_opengl import share_opengl
 from pendula.render.quality import FULL
 
@@ -66,7 +66,7 @@ class OffscreenRenderer:
             for done, (bottom, left) in enumerate(corners):
                 progress(done / len(corners))
                 self.canvas.set_current()  # the window may have drawn during `progress`
-                tile = Tile(factor * left, factor * bottom, tile_width, tile_height)
+                tile = PictureTile(factor * left, factor * bottom, tile_width, tile_height)
                 with target:
                     self._painter.paint(picture, drawn_size, tile, opaque=not transparent)
                     pixels = target.read(alpha=transparent)

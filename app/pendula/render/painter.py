@@ -2,7 +2,7 @@
 
 A frame has two halves, so that a canvas can draw other visuals between them. `paint_opaque` casts
 the shadows, and draws the ground, the floor and the solids. `paint_translucent` draws glass, lines
-and lettering. Each drawable belongs to one `Layer`, and the layers are drawn in order.
+and lettering. Each drawable belongs to one `PaintLayer`, and the layers are drawn in order.
 
 Colours are blended with premultiplied opacity.
 """
@@ -72,7 +72,7 @@ class Picture:
     is_inset: bool = False
 
 
-class Tile(NamedTuple):
+class PictureTile(NamedTuple):
     """A rectangle of a picture, in pixels from its lower left."""
 
     left: int
@@ -81,7 +81,7 @@ class Tile(NamedTuple):
     height: int
 
 
-class Layer(Enum):
+class PaintLayer(Enum):
     """The order of drawing."""
 
     GROUND = auto()  # maps and terrains. They cover much of the floor, which saves drawing it.
@@ -92,18 +92,18 @@ class Layer(Enum):
     FRONT = auto()  # over everything, whatever its depth
 
 
-def _layer_of(drawable: Drawable) -> Layer:
+def _layer_of(drawable: Drawable) -> PaintLayer:
     if isinstance(drawable, Solid | Stroke | DotCloud) and drawable.depth == "front":
-        return Layer.FRONT
+        return PaintLayer.FRONT
     if isinstance(drawable, Solid):
-        return Layer.GLASS if drawable.opacity < 1 else Layer.SOLID
+        return PaintLayer.GLASS if drawable.opacity < 1 else PaintLayer.SOLID
     if isinstance(drawable, Sprite):
-        return Layer.FRONT
+        return PaintLayer.FRONT
     if isinstance(drawable, Sheet | Terrain):
-        return Layer.GROUND
+        return PaintLayer.GROUND
     if isinstance(drawable, Floor):
-        return Layer.FLOOR
-    return Layer.LINE
+        return PaintLayer.FLOOR
+    return PaintLayer.LINE
 
 
 class Painter:
@@ -117,7 +117,9 @@ class Painter:
     def _shadows(self) -> ShadowMap:
         return ShadowMap(self._programs, self._quality)
 
-    def paint(self, picture: Picture, size: tuple[int, int], tile: Tile, opaque: bool) -> None:
+    def paint(
+        self, picture: Picture, size: tuple[int, int], tile: PictureTile, opaque: bool
+    ) -> None:
         """Clear the viewport, and fill it with one tile of a picture, through its own camera.
 
         Args:
@@ -136,7 +138,7 @@ class Painter:
         self.paint_translucent()
 
     def paint_opaque(
-        self, picture: Picture, projection: Projection, size: tuple[int, int], tile: Tile
+        self, picture: Picture, projection: Projection, size: tuple[int, int], tile: PictureTile
     ) -> None:
         """Begin a frame, and draw what cannot be seen through.
 
@@ -150,7 +152,7 @@ class Painter:
         self._projection = projection
         self._size = np.array(size)
         self._pixels_per_point = min(size) / PICTURE_POINTS * picture.lettering
-        self._layers: dict[Layer, list[Drawable]] = {layer: [] for layer in Layer}
+        self._layers: dict[PaintLayer, list[Drawable]] = {layer: [] for layer in PaintLayer}
         for drawable in picture.drawables:
             self._layers[_layer_of(drawable)].append(drawable)
 
@@ -159,14 +161,14 @@ class Painter:
         self._programs.begin_frame(self._frame_uniforms(tile, key_light))
         self._cast_shadows(key_light)
         gloo.set_viewport(0, 0, tile.width, tile.height)
-        self._draw_layers(Layer.GROUND, Layer.FLOOR, Layer.SOLID)
+        self._draw_layers(PaintLayer.GROUND, PaintLayer.FLOOR, PaintLayer.SOLID)
 
     def paint_translucent(self) -> None:
         """Draw what can be seen through and the lettering, and end the frame."""
-        self._draw_layers(Layer.GLASS, Layer.LINE, Layer.FRONT)
+        self._draw_layers(PaintLayer.GLASS, PaintLayer.LINE, PaintLayer.FRONT)
         self._programs.end_frame()
 
-    def _frame_uniforms(self, tile: Tile, key_light: Array) -> dict[str, ArrayLike]:
+    def _frame_uniforms(self, tile: PictureTile, key_light: Array) -> dict[str, ArrayLike]:
         """Give the uniforms of shaders/common.glsl and shaders/light.glsl."""
         matrix = self._projection.matrix
         eye = self._projection.eye
@@ -195,11 +197,11 @@ class Painter:
                 casters.append(solid)
         self._has_shadows = bool(casters)
         if casters:
-            floors = [floor for floor in self._layers[Layer.FLOOR] if isinstance(floor, Floor)]
+            floors = [floor for floor in self._layers[PaintLayer.FLOOR] if isinstance(floor, Floor)]
             floor_height = floors[0].centre[2] if floors else -np.inf
             self._shadows.cast(casters, self._picture.framing, floor_height, key_light)
 
-    def _draw_layers(self, *layers: Layer) -> None:
+    def _draw_layers(self, *layers: PaintLayer) -> None:
         """Draw some layers, and leave OpenGL's state as other visuals expect to find it."""
         gloo.set_state(
             blend_func=("one", "one_minus_src_alpha"), depth_func="lequal", cull_face=False
@@ -210,17 +212,17 @@ class Painter:
         self._cull("back")  # the side to cull is kept, even while culling is off
         gloo.set_state(depth_mask=True, depth_func="less", cull_face=False)
 
-    def _draw_layer(self, layer: Layer) -> None:
+    def _draw_layer(self, layer: PaintLayer) -> None:
         undersides = []
-        if layer is Layer.GLASS:  # from below, a terrain is glass
-            ground = self._layers[Layer.GROUND]
+        if layer is PaintLayer.GLASS:  # from below, a terrain is glass
+            ground = self._layers[PaintLayer.GROUND]
             undersides = [terrain for terrain in ground if isinstance(terrain, Terrain)]
         if not self._layers[layer] and not undersides:
             return
         gloo.set_state(
-            depth_test=layer is not Layer.FRONT,
-            depth_mask=layer in (Layer.GROUND, Layer.SOLID),
-            blend=layer is not Layer.GROUND,
+            depth_test=layer is not PaintLayer.FRONT,
+            depth_mask=layer in (PaintLayer.GROUND, PaintLayer.SOLID),
+            blend=layer is not PaintLayer.GROUND,
         )
         for drawable in self._layers[layer]:
             self._cull("back" if isinstance(drawable, Solid | Terrain) else False)

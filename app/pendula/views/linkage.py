@@ -48,7 +48,7 @@ class Arm(NamedTuple):
 
 
 class Linkage(View):
-    """A subclass gives `arms`, and also `arm_ends` if a mass may be elsewhere than at an end."""
+    """The view of a planar pendulum. A subclass need only give `arms` and `arm_ends`."""
 
     def arms(self) -> Sequence[Arm]:
         """List the arms, from the pivot down."""
@@ -56,7 +56,7 @@ class Linkage(View):
 
     def arm_ends(self, rows: Row | Rows) -> Array:
         """Give each arm's lower end in these `rows`, at y = 0, as an array of (arms, ..., 3)."""
-        return self.system_positions(rows)
+        raise NotImplementedError
 
     def build(self) -> None:
         """Size the parts by the total length and the masses, and frame all that can be reached."""
@@ -182,6 +182,8 @@ class Linkage(View):
 
     def bodies(self, rows: Row | Rows) -> Array:
         """Give each arm's centre of mass in these `rows`, of (arms, ..., 3)."""
+        if all(arm.centre == 1 for arm in self._arms):
+            return self._in_own_planes(self.arm_ends(rows))  # the same, and quicker to find
         return self._in_own_planes(self.system_positions(rows))
 
     def _tops_and_ends(self, now: Row) -> tuple[Array, Array]:

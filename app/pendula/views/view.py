@@ -131,8 +131,8 @@ class View:
         colour_key: The key to any colours of the scene itself.
         has_sure_supports: Whether no other force can have a part along the `supports`.
         remaining_force_name: What to call the force on a body besides its weight and supports.
-        is_own_potential: Whether the scene is a picture of its own potential. If so, `bounded`
-            shows the energy on it, and no separate model of the potential is drawn.
+        is_own_potential: Whether the scene is a picture of its own potential. If so, the energy
+            is shown on the scene itself, and no separate graph of the potential is drawn.
     """
 
     framing: Framing

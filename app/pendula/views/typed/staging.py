@@ -202,7 +202,7 @@ class MechanismStaging:
         """Give the floor, which stays under the camera if that moves."""
         if self.is_followed:
             x, y, _ = self._followed_point(now)
-            return Floor([x, y, self._floor_height], 1.7 * self._following_framing.size)
+            return Floor([x, y, self._floor_height], 1.7 * self._framing_when_followed.size)
         if self._departure:
             back, front = self._departure.shifts(self._departing_centre(now))
             centre = self._floor_centre + (back + front) * (0.5, 0.5, 0)
@@ -256,10 +256,12 @@ class MechanismStaging:
 
     def followed(self, now: Row) -> Framing:
         """Give the framing in the row `now`, for a camera that keeps up with the bodies."""
-        return replace(self._following_framing, carrier=placement_matrix(self._followed_point(now)))
+        return replace(
+            self._framing_when_followed, carrier=placement_matrix(self._followed_point(now))
+        )
 
     @cached_property
-    def _following_framing(self) -> Framing:
+    def _framing_when_followed(self) -> Framing:
         carriers = np.tile(np.eye(4), (len(self._motion), 1, 1))
         carriers[:, :3, 3] = self._followed_point(self._lookahead.rows)
         return self.framing_in(carriers)
