@@ -19,7 +19,7 @@ from pendula.experiment.catalogue import THUMBNAIL_SIZE, catalogue_entries
 from pendula.files.sources import open_source
 from pendula.players.start import player_at
 from pendula.render.offscreen import offscreen_renderer
-from pendula.views.drawables import Sprite
+from pendula.views.drawing.drawables import Sprite
 from pendula.views.text import font
 from pendula.views.theme import THEMES, to_bytes
 

@@ -6,8 +6,8 @@ import pendula
 from pendula.files.sources import open_source
 from pendula.players.start import player_at
 from pendula.players.trajectory.player import MotionPlayer
-from pendula.views.arrows import forces_on
-from pendula.views.drawables import Sprite
+from pendula.views.drawing.drawables import Sprite
+from pendula.views.overlays.arrows import forces_on
 from support.paths import CASES
 
 

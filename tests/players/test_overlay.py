@@ -15,7 +15,7 @@ from pendula.players.start import player_at
 from pendula.players.trajectory.overlay import Overlay
 from pendula.recordings.latest import recording_at
 from pendula.simulation.run import Run
-from pendula.views.drawables import Sprite
+from pendula.views.drawing.drawables import Sprite
 from support.paths import MECHANISMS
 from support.swings import LENGTH, angle_file, swing, with_recording, written
 

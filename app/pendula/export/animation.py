@@ -19,9 +19,8 @@ from pendula.model.values import Number
 from pendula.players.base import Player
 from pendula.render.painter import Picture
 from pendula.views.camera import Camera
-from pendula.views.drawables import Sprite
-from pendula.views.map_colours import reading
-from pendula.views.text import Label
+from pendula.views.drawing.drawables import Sprite
+from pendula.views.text import Label, format_named_value
 
 OVER = Axis(
     "over", None, "The value that changes, from the film's first frame to its last", label="Value"
@@ -116,7 +115,7 @@ class ValueSweep(NamedTuple):
         """Write the value that `player` now has, at the top of the picture."""
         declared = player.experiment.declared[self.name]
         resolution = abs(self.last - self.first) / 100
-        text = reading(declared, player.experiment.values[self.name], resolution)
+        text = format_named_value(declared, player.experiment.values[self.name], resolution)
         return Sprite(Label(text, player.theme.text, 20), (0.47, 0.985), (0.5, 1))
 
 

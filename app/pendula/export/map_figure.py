@@ -26,7 +26,8 @@ from pendula.maps.tiles import picture_blocks
 from pendula.plots.map_frame import MapFrame, MapLabels
 from pendula.plots.styling import styled
 from pendula.progress import Progress
-from pendula.views.map_colours import Colouring, value_ruler
+from pendula.views.maps.colours import MapColouring
+from pendula.views.text import value_ruler
 from pendula.views.theme import DIVERGED, THEMES, Theme
 
 ROWS_AT_ONCE = 128  # that are coloured together, so that a poster needs little more memory
@@ -40,7 +41,7 @@ def finished_map(experiment: Experiment) -> Experiment:
     return replace(experiment.showing("map"), snapshot=Snapshot(experiment.map.time, {}))
 
 
-def colouring_of(plan: MapPlan, values: Array, theme: Theme | None = None) -> Colouring:
+def colouring_of(plan: MapPlan, values: Array, theme: Theme | None = None) -> MapColouring:
     """Choose a figure's colours. Its labels give the map's time, since a figure has no clock.
 
     Args:
@@ -51,7 +52,7 @@ def colouring_of(plan: MapPlan, values: Array, theme: Theme | None = None) -> Co
     experiment = plan.experiment
     if theme is None:
         theme = THEMES[experiment.view.theme]
-    colouring = Colouring.of(values, plan.measure, experiment.map, experiment.declared, theme)
+    colouring = MapColouring.of(values, plan.measure, experiment.map, experiment.declared, theme)
     has_diverged = np.fmin.reduce(values, axis=None) == -np.inf
     end_time = f"{plan.steps * plan.dt:.6g} s".replace("-", "−")
 
@@ -67,7 +68,7 @@ def colouring_of(plan: MapPlan, values: Array, theme: Theme | None = None) -> Co
     return colouring._replace(label=label, keys=tuple(legend))
 
 
-def _plain(colouring: Colouring, values: Array, trusted: NDArray[np.bool_] | None) -> Bands:
+def _plain(colouring: MapColouring, values: Array, trusted: NDArray[np.bool_] | None) -> Bands:
     """Colour a map with one sample for each pixel.
 
     Args:
@@ -93,7 +94,7 @@ def _finer_plan(plan: MapPlan, factor: int) -> MapPlan:
 def _supersampled(
     fine: MapPlan,
     factor: int,
-    colouring: Colouring,
+    colouring: MapColouring,
     trusted: NDArray[np.bool_] | None,
     workers: Workers,
     progress: Progress,
@@ -148,7 +149,7 @@ def _map_pixels(plan: MapPlan, bands: Bands) -> Image.Image:
 
 
 def _save_figure(
-    path: Path, plan: MapPlan, colouring: Colouring, pixels: Image.Image, bare: bool = False
+    path: Path, plan: MapPlan, colouring: MapColouring, pixels: Image.Image, bare: bool = False
 ) -> None:
     """Save a map that has been coloured.
 

@@ -14,8 +14,9 @@ from PIL import Image
 from pendula.experiment.experiment import Experiment
 from pendula.files.output import MODEL, writing
 from pendula.render.painter import Picture
-from pendula.views.drawables import Dots, Drawable, Sheet, Solid, Stroke, Terrain
-from pendula.views.meshes import Array, Mesh, ball, joined, placed, tube, unit
+from pendula.views.drawing.drawables import DotCloud, Drawable, Sheet, Solid, Stroke, Terrain
+from pendula.views.drawing.geometry import Array, normalised, placement_matrix
+from pendula.views.drawing.meshes import Mesh, ball_mesh, join_meshes, tube_mesh
 from pendula.views.text import one_line
 from pendula.views.theme import WHITE
 
@@ -88,8 +89,8 @@ def _mesh_of(drawable: Drawable, point_length: float) -> Mesh | None:
             return mesh
         case Stroke(points, colours, width) if len(points) > 1:
             radius = 0.6 * width * point_length
-            return tube(points, radius, np.asarray(colours)[..., :3], sides=4)
-        case Dots(points, colours, width):
+            return tube_mesh(points, radius, np.asarray(colours)[..., :3], sides=4)
+        case DotCloud(points, colours, width):
             return _balls(points, colours, radius=width * point_length / 2)
     return None
 
@@ -98,14 +99,14 @@ def _balls(points: Array, colours: Array, radius: float) -> Mesh | None:
     """Make one mesh with a small ball at each finite point, or at some of them if they are many."""
     finite = np.flatnonzero(np.isfinite(points).all(axis=1))
     stride = 1 + len(points) // MAX_DOTS
-    white_ball = ball((0, 0, 0), radius, WHITE, detail=0)
+    white_ball = ball_mesh((0, 0, 0), radius, WHITE, detail=0)
     meshes = []
     for index in finite[::stride]:
-        solid = Solid(white_ball, placed(points[index]), tuple(colours[index, :3]))
+        solid = Solid(white_ball, placement_matrix(points[index]), tuple(colours[index, :3]))
         meshes.append(solid.baked())
     if not meshes:
         return None
-    return joined(*meshes)
+    return join_meshes(*meshes)
 
 
 def _srgb_to_linear(colours: Array) -> Array:
@@ -120,7 +121,9 @@ def _as_trimesh(part: NamedMesh) -> Any:
     from trimesh import Trimesh
 
     mesh = part.mesh
-    normals = unit(mesh.normals + (0, 0, 1e-9))  # so that a normal of zero has a direction too
+    normals = normalised(
+        mesh.normals + (0, 0, 1e-9)
+    )  # so that a normal of zero has a direction too
     return Trimesh(
         mesh.vertices @ Y_UP.T,
         mesh.faces,

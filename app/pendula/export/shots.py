@@ -30,7 +30,7 @@ from pendula.plots.slide import Slide
 from pendula.progress import Progress
 from pendula.render.offscreen import OffscreenRenderer
 from pendula.render.painter import Picture
-from pendula.views.text import LONGEST_LINE, missing_letters, one_line
+from pendula.views.text import MAX_LINE_LENGTH, missing_letters, one_line
 from pendula.views.theme import THEMES
 
 COUNT = Number("count", 1, "Pictures in a burst", label="Burst", least=1, most=100_000, whole=True)
@@ -88,9 +88,10 @@ class SlideContents(NamedTuple):
 
 
 def _check_caption(caption: str) -> None:
-    if len(caption) > LONGEST_LINE:
+    if len(caption) > MAX_LINE_LENGTH:
         raise InputError(
-            f"it has {len(caption):,} characters, and the limit is {LONGEST_LINE}.", key="caption"
+            f"it has {len(caption):,} characters, and the limit is {MAX_LINE_LENGTH}.",
+            key="caption",
         )
     if not is_unicode(caption):
         raise InputError("it is not text in this terminal's encoding.", key="caption")

@@ -12,14 +12,15 @@ from pendula.experiment import catalogue
 from pendula.experiment.experiment import Experiment, Snapshot
 from pendula.progress import Progress
 from pendula.render.painter import Picture
-from pendula.views.arrows import make_room
 from pendula.views.camera import Camera, Framing, Lens
-from pendula.views.drawables import Drawable, Floor, Solid, Sprite
-from pendula.views.mechanism_view import MechanismView, shown_bodies
-from pendula.views.meshes import Array
-from pendula.views.pieces.survey import surveyed
-from pendula.views.state_view import StateView
+from pendula.views.drawing.drawables import Drawable, Floor, Solid, Sprite
+from pendula.views.drawing.geometry import Array
+from pendula.views.lookahead import look_ahead
+from pendula.views.overlays.arrows import make_room_for_arrows
 from pendula.views.theme import THEMES, Theme
+from pendula.views.typed.mechanism_view import MechanismView
+from pendula.views.typed.poses import shown_bodies
+from pendula.views.typed.state_view import StateView
 from pendula.views.view import View
 
 
@@ -224,5 +225,5 @@ def view_of(experiment: Experiment) -> View:
     values = {**experiment.parameters, **experiment.values}
     view = view_type(values, derive(experiment.system), settings)
     if settings.free_body or settings.velocity_arrows or settings.force_arrows:
-        make_room(view, surveyed(experiment, view.bodies), settings)
+        make_room_for_arrows(view, look_ahead(experiment, view.bodies), settings)
     return view

@@ -25,7 +25,7 @@ from pendula.experiment.experiment import Experiment
 from pendula.players.base import Pointer
 from pendula.simulation.placing import at_rest, placed, posed_columns
 from pendula.simulation.run import Run
-from pendula.views.meshes import Array
+from pendula.views.drawing.geometry import Array
 from pendula.views.view import Row, View
 
 # Changes of the coordinates are in units of each one's typical size, and offsets in the picture

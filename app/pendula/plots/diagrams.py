@@ -16,10 +16,8 @@ from pendula.experiment.experiment import Experiment
 from pendula.model.values import subscript
 from pendula.plots.plot import ColouredDots, Curve, Plot, Quantity, display_factor, quantities
 from pendula.simulation.run import Array, Columns
-from pendula.views.map_colours import in_degrees
-from pendula.views.text import one_line
-from pendula.views.theme import AMBER, CORAL, GREEN, PURPLE, SKY, TEAL, Colour
-from pendula.views.view import shades
+from pendula.views.text import one_line, shown_factor_and_unit
+from pendula.views.theme import AMBER, CORAL, GREEN, PURPLE, SKY, TEAL, Colour, palette_colours
 
 FIRST_COLOURS = (TEAL, AMBER, CORAL, GREEN, PURPLE, SKY)
 GOLDEN_FRACTION = 0.618  # steps of this along a palette never come near their last few places
@@ -33,7 +31,7 @@ def colour_of(index: int) -> Colour:
     """Give the curve with this `index` a colour that is unlike those just before it."""
     if index < len(FIRST_COLOURS):
         return FIRST_COLOURS[index]
-    hue = shades("rainbow", GOLDEN_FRACTION * index % 1)
+    hue = palette_colours("rainbow", GOLDEN_FRACTION * index % 1)
     red, green, blue = 0.25 + 0.75 * hue  # lightened
     return red, green, blue
 
@@ -140,7 +138,7 @@ def _follows_drive(experiment: Experiment, section: Section) -> bool:
 def bifurcation_plot(diagram: Bifurcation, table: Columns) -> Plot:
     """Plot the `table` of points that a bifurcation `diagram` has given."""
     varied = diagram.experiment.declared[diagram.span.name]
-    x_factor, x_unit = in_degrees(varied.unit)
+    x_factor, x_unit = shown_factor_and_unit(varied.unit)
     x = Quantity(varied.label or varied.name, x_unit)
     y = quantities(diagram.experiment)[diagram.of]
     xs = x_factor * table[diagram.names[0]]

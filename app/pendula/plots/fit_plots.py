@@ -11,7 +11,7 @@ from pendula.fitting.pose import GAP
 from pendula.fitting.signals import some
 from pendula.plots.plot import Curve, Plot, Quantity, quantities
 from pendula.simulation.run import Array
-from pendula.views.map_colours import in_degrees
+from pendula.views.text import shown_factor_and_unit
 from pendula.views.theme import CORAL, PINK, TEAL
 
 RECORDING_COLOUR = PINK
@@ -38,7 +38,7 @@ def channel_quantity(experiment: Experiment, channel: Channel) -> tuple[Quantity
             unit = model_column.unit
     if channel.is_angle:
         unit = "rad"
-    factor, shown_unit = in_degrees(unit)
+    factor, shown_unit = shown_factor_and_unit(unit)
     return Quantity(label, shown_unit), factor
 
 

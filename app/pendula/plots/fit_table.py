@@ -7,8 +7,7 @@ from typing import NamedTuple
 from pendula.experiment.experiment import Experiment
 from pendula.fitting.fit import rounded
 from pendula.fitting.measurement import Channel, unit_of
-from pendula.views.map_colours import in_degrees
-from pendula.views.text import one_line
+from pendula.views.text import one_line, shown_factor_and_unit
 
 # Far beyond a fit's own, but a file may hold anything.
 MAX_NOTICES = 200
@@ -69,7 +68,7 @@ def _result_row(
 ) -> FitTableRow:
     """Make the row of one value, rounded to suit its standard deviation."""
     declared = experiment.declared.get(name)
-    factor, unit = in_degrees(unit_of(experiment, channels, name))
+    factor, unit = shown_factor_and_unit(unit_of(experiment, channels, name))
     is_unit_unknown = not declared and not channels
     if is_unit_unknown or name in experiment.fit.combinations:
         unit = "(SI)"

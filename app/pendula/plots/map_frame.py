@@ -18,7 +18,8 @@ from pendula.plots.styling import (
     pixels_of,
     write_caption,
 )
-from pendula.views.map_colours import Colouring, Ruler
+from pendula.views.maps.colours import MapColouring
+from pendula.views.text import AxisRuler
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,9 +51,9 @@ MAX_BAND_PIXELS = 1_500_000  # in an image in an SVG or PDF: XML readers refuse 
 class MapLabels(NamedTuple):
     """What explains a map: the rulers of its `x` and `y` axes, and its `colouring`."""
 
-    x: Ruler
-    y: Ruler
-    colouring: Colouring
+    x: AxisRuler
+    y: AxisRuler
+    colouring: MapColouring
 
 
 class _Enlargement(NamedTuple):
@@ -165,7 +166,7 @@ class MapFrame:
 
 
 def draw_map_legend(
-    axes: Axes, colouring: Colouring, columns: int, bottom: float, gap: float
+    axes: Axes, colouring: MapColouring, columns: int, bottom: float, gap: float
 ) -> Legend:
     """Name, above a map, the colours that stand for no number, such as "Diverged".
 
@@ -229,7 +230,7 @@ def _draw_labels(axes: Axes, labels: MapLabels, caption: str, width: float, heig
     write_caption(axes, caption, ems_in(width))
 
 
-def _draw_colour_bar(axes: Axes, colouring: Colouring, width: float, height: float) -> None:
+def _draw_colour_bar(axes: Axes, colouring: MapColouring, width: float, height: float) -> None:
     """Put the colour bar to the right of a map, whose width and height are in inches."""
     length = min(max(height, MIN_BAR_LENGTH), 2 * SQUARE_SIDE)
     relative_length = length / height

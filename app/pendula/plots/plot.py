@@ -8,7 +8,7 @@ from pendula.dynamics.derivation import derive
 from pendula.dynamics.rows import KINETIC, MOMENTUM, POTENTIAL, key
 from pendula.experiment.experiment import Experiment
 from pendula.model.values import subscript
-from pendula.views.meshes import Array
+from pendula.views.drawing.geometry import Array
 from pendula.views.theme import Colour
 
 AxisLimits = tuple[float, float]  # the low and the high end

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pendula.plots.plot import ColouredDots, Curve, Plot, Quantity
-from pendula.views.map_colours import Ruler, log_ruler, ruler
-from pendula.views.meshes import Array
+from pendula.views.drawing.geometry import Array
+from pendula.views.text import AxisRuler, linear_ruler, log_ruler
 
 MAX_VALUE = 1e290  # greater values are left out, so that sums stay finite
 MIN_VALUE = 1e-280  # smaller ones count as zero, as Matplotlib refuses limits much nearer to it
@@ -40,11 +40,11 @@ class AxisRange(NamedTuple):
         """Say which of the `values` are within the limits."""
         return (values >= self.low) & (values <= self.high)
 
-    def ruler(self, quantity: Quantity, count: int) -> Ruler:
+    def ruler(self, quantity: Quantity, count: int) -> AxisRuler:
         """Choose the title, and about `count` ticks, for an axis that shows `quantity`."""
         if self.is_log:
             return log_ruler(quantity.label, quantity.unit, self.low, self.high, count)
-        return ruler(quantity.label, quantity.unit, self.low, self.high, count)
+        return linear_ruler(quantity.label, quantity.unit, self.low, self.high, count)
 
 
 class PlotRanges(NamedTuple):

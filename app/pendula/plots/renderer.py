@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from pendula.plots.plot import ColouredDots, Curve, FlowArrows, Plot
 from pendula.plots.ranges import MAX_VALUE, PlotRanges
 from pendula.plots.styling import clean_label, label_axis
-from pendula.views.meshes import Array
+from pendula.views.drawing.geometry import Array
 from pendula.views.theme import Colour, Theme
 
 if TYPE_CHECKING:

@@ -19,8 +19,7 @@ import numpy as np
 from PIL import Image
 
 from pendula.plots.ranges import AxisRange
-from pendula.views.map_colours import Ruler
-from pendula.views.text import LONGEST_LINE, one_line
+from pendula.views.text import MAX_LINE_LENGTH, AxisRuler, one_line
 from pendula.views.theme import Theme
 
 if TYPE_CHECKING:
@@ -127,7 +126,7 @@ def clean_label(text: str, max_length: int) -> str:
 def write_caption(axes: Axes, caption: str, width: float) -> None:
     """Write a `caption` under `axes`, wrapped to their `width` in ems."""
     line_length = max(int(CAPTION_CHARACTERS_PER_EM * width), 30)
-    lines = textwrap.fill(clean_label(caption, LONGEST_LINE), line_length)
+    lines = textwrap.fill(clean_label(caption, MAX_LINE_LENGTH), line_length)
     if not lines:
         return
     axes.annotate(
@@ -144,7 +143,7 @@ def write_caption(axes: Axes, caption: str, width: float) -> None:
 
 def write_notes(figure: Figure, notes: Sequence[str], width: float) -> None:
     """Write `notes` as one short paragraph at the foot of `figure`, wrapped to a `width` in ems."""
-    bullets = [f"•\N{NO-BREAK SPACE}{clean_label(note, LONGEST_LINE)}" for note in notes]
+    bullets = [f"•\N{NO-BREAK SPACE}{clean_label(note, MAX_LINE_LENGTH)}" for note in notes]
     lines = textwrap.fill(
         "  ".join(bullets),
         max(int(NOTE_CHARACTERS_PER_EM * width), 50),
@@ -155,7 +154,7 @@ def write_notes(figure: Figure, notes: Sequence[str], width: float) -> None:
         figure.supxlabel(lines, x=0.02, ha="left", size=NOTE_SIZE)
 
 
-def label_axis(axis: Axis, axis_range: AxisRange, ruler: Ruler, length: float) -> None:
+def label_axis(axis: Axis, axis_range: AxisRange, ruler: AxisRuler, length: float) -> None:
     """Give an axis its ticks and its title. Where ticks' labels would touch, some are left out.
 
     Args:

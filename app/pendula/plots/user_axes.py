@@ -17,8 +17,8 @@ from pendula.plots.map_frame import PALETTE_SIZE, draw_map_legend
 from pendula.plots.plot import Curve, Plot, Quantity
 from pendula.plots.renderer import LineOptions, PlotStyle, count_dots, draw_plot
 from pendula.plots.styling import clean_label
-from pendula.views.map_colours import Colouring
-from pendula.views.meshes import Array
+from pendula.views.drawing.geometry import Array
+from pendula.views.maps.colours import MapColouring
 from pendula.views.theme import TEAL, THEMES, Theme
 
 MAX_LABEL_LENGTH = 60  # characters
@@ -125,7 +125,7 @@ def draw_map(
     across: Quantity,
     up: Quantity,
     extent: tuple[float, float, float, float],
-    colouring: Colouring,
+    colouring: MapColouring,
     values: Array,
     trusted: NDArray[np.bool_] | None,
 ) -> None:
@@ -151,7 +151,7 @@ def draw_map(
         _keep_text_plain(legend)
 
 
-def _draw_colour_bar(axes: Axes, colouring: Colouring) -> None:
+def _draw_colour_bar(axes: Axes, colouring: MapColouring) -> None:
     """Put the colour bar to the right of the axes."""
     norm_type = LogNorm if colouring.logarithmic else Normalize
     palette = ListedColormap(colouring.table()[:PALETTE_SIZE] / 255)

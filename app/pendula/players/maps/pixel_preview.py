@@ -12,9 +12,9 @@ from pendula.maps.pixel import pixel_path
 from pendula.maps.plan import MapPlan
 from pendula.players.base import view_of
 from pendula.threads import Task
-from pendula.views.drawables import Drawable, Floor, moved
-from pendula.views.meshes import Array
-from pendula.views.trails import stroke
+from pendula.views.drawing.drawables import Drawable, Floor, miniature_of
+from pendula.views.drawing.geometry import Array
+from pendula.views.overlays.trails import draw_trail
 from pendula.views.view import View
 
 MODEL_SIZE = 0.62  # along its longest side, where the map is 2 wide
@@ -98,7 +98,7 @@ class PixelPreview:
         now = {name: float(column[-1]) for name, column in past.items()}
         drawables = view.drawables(now)
         for trail in view.trails(past):
-            drawables += stroke(trail.points, trail.colour or view.theme.text, TRAIL_WIDTH)
+            drawables += draw_trail(trail.points, trail.colour or view.theme.text, TRAIL_WIDTH)
 
         framing = view.framed(now)
         floor = next(drawable for drawable in drawables if isinstance(drawable, Floor))
@@ -106,7 +106,7 @@ class PixelPreview:
         if framing.carrier is None:  # a body may have fallen through the floor
             ground[2] = min(ground[2], framing.bounds[:, 2].min())
         scale = MODEL_SIZE / float(np.ptp(framing.bounds, axis=0).max())
-        return moved(drawables, foot - scale * ground, scale)
+        return miniature_of(drawables, foot - scale * ground, scale)
 
     def in_its_own_scene(self) -> Experiment:
         """Give the experiment that shows this pixel's motion at full size."""

@@ -26,13 +26,14 @@ from pendula.players.base import Drag, Player, Pointer
 from pendula.players.maps.pixel_preview import PixelPreview
 from pendula.progress import Progress
 from pendula.threads import low_priority_pool
-from pendula.views import extras
 from pendula.views.camera import Framing
-from pendula.views.drawables import Drawable, Sprite
-from pendula.views.map_colours import Colouring, reading, value_ruler
-from pendula.views.map_plane import MapPlane, relief
-from pendula.views.map_sheet import Levels
-from pendula.views.meshes import Array, Mesh
+from pendula.views.drawing.drawables import Drawable, Sprite
+from pendula.views.drawing.geometry import Array
+from pendula.views.drawing.meshes import Mesh
+from pendula.views.maps.colours import MapColouring, MapLevels
+from pendula.views.maps.plane import MapPlane, relief_heights
+from pendula.views.overlays import extras
+from pendula.views.text import format_named_value, value_ruler
 from pendula.views.theme import TEAL, Theme
 
 MAX_SIDE = 4096  # pixels, of a texture that any driver holds
@@ -63,8 +64,8 @@ class PaintedFrame(NamedTuple):
     """
 
     frame: LivePicture
-    colouring: Colouring
-    levels: Levels
+    colouring: MapColouring
+    levels: MapLevels
     heights: Array
 
 
@@ -313,7 +314,9 @@ class MapPlayer(Player):
             marker = (place - MARKER_RADIUS, place + MARKER_RADIUS)
             drawables.append(self.plane.outline(*marker, OUTLINE_COLOUR, OUTLINE_WIDTH))
             drawables += self.preview.drawables(self.plane.point(place))
-        return drawables + extras.notices([*self.experiment.notices, *self.advice()], self.theme)
+        return drawables + extras.draw_notices(
+            [*self.experiment.notices, *self.advice()], self.theme
+        )
 
     def _sheet_and_colour_bar(
         self, painted: PaintedFrame, low: Array, high: Array
@@ -392,7 +395,7 @@ class MapPlayer(Player):
     def _axis_reading(self, span: NamedRange, starts: Array, index: int) -> str:
         """Write one of the starts along an axis, with enough digits to tell it from the next."""
         pixel_width = (span.high - span.low) / len(starts)
-        return reading(self.experiment.declared[span.name], starts[index], pixel_width)
+        return format_named_value(self.experiment.declared[span.name], starts[index], pixel_width)
 
     def click(self, pointer: Pointer) -> Experiment | None:
         """Preview the pixel under `pointer`. A second click on it asks for its motion."""
@@ -479,17 +482,17 @@ def _paint(
     plan = frame.plan
     is_filling_in = plan.measure.is_time and frame.steps < plan.steps
     latest_time = _end_time(plan) if is_filling_in else None  # that the colours must leave room for
-    colouring = Colouring.of(
+    colouring = MapColouring.of(
         frame.values, plan.measure, experiment.map, experiment.declared, theme, latest_time
     )
     trusted = frame.trusted if experiment.map.verify else None
     if previous and previous.levels.values is frame.values and previous.levels.trusted is trusted:
         levels = previous.levels
     else:
-        levels = Levels.of(frame.values, trusted)
+        levels = MapLevels.of(frame.values, trusted)
     heights = np.zeros((2, 2))
     if experiment.view.relief:
-        heights = relief(colouring.shares(frame.values))
+        heights = relief_heights(colouring.shares(frame.values))
     return PaintedFrame(frame, colouring, levels, heights)
 
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import ViewSettings
-from pendula.views import annotations
-from pendula.views.arrows import arrows_of
 from pendula.views.camera import Framing
-from pendula.views.drawables import Drawable
-from pendula.views.potential import PotentialModel
+from pendula.views.drawing.drawables import Drawable
+from pendula.views.overlays import annotations
+from pendula.views.overlays.arrows import arrows_of
+from pendula.views.overlays.potential import PotentialGraph
 from pendula.views.theme import CORAL, Colour
 from pendula.views.view import Row, Rows, View
 
@@ -38,11 +38,11 @@ class Explainer:
     def __init__(self, experiment: Experiment, view: View) -> None:
         self._view = view
         self._angles_wrap = experiment.scene.is_periodic
-        self._potential: PotentialModel | None = None  # which stands beside the mechanism
+        self._potential: PotentialGraph | None = None  # which stands beside the mechanism
         self._potential_remarks: list[str] = []
         if experiment.view.potential and not view.is_own_potential:
             try:
-                self._potential = PotentialModel(experiment)
+                self._potential = PotentialGraph(experiment)
                 self._potential_remarks = self._potential.remarks
             except InputError as error:
                 self._potential_remarks = [str(error)]
@@ -90,12 +90,12 @@ class Explainer:
 
     def _add_angles(self, scene: AnnotatedScene, framing: Framing, now: Row) -> None:
         arcs = self._view.arcs(now)
-        scene.drawables += annotations.arcs(arcs, framing, self._view.theme, self._angles_wrap)
+        scene.drawables += annotations.draw_arcs(arcs, framing, self._view.theme, self._angles_wrap)
         if not arcs:
             scene.remarks.append("Nothing that is drawn here turns through an angle.")
 
     def _add_names(self, scene: AnnotatedScene, framing: Framing, now: Row) -> None:
         names = self._view.names(now)
-        scene.drawables += annotations.names(names, framing, self._view.theme)
+        scene.drawables += annotations.draw_names(names, framing, self._view.theme)
         if not names:
             scene.remarks.append("No length or mass that is drawn here has a name.")

@@ -21,9 +21,9 @@ from pendula.progress import Progress
 from pendula.recordings.latest import RecordingMissing, recording_at
 from pendula.recordings.recording import Recording
 from pendula.simulation.run import Array, Columns
-from pendula.views import extras
-from pendula.views.drawables import Drawable
-from pendula.views.mechanism_view import shown_bodies
+from pendula.views.drawing.drawables import Drawable
+from pendula.views.overlays import extras
+from pendula.views.typed.poses import shown_bodies
 from pendula.views.view import View
 
 # In units of a coordinate's typical size. A pose that is further from the measurements is only the
@@ -116,7 +116,7 @@ class Overlay:
         coordinates = solved[:, :-1]
         residuals = solved[:, -1]
         rows = {**past, **self.poses.rows(times, coordinates)}
-        drawables = extras.ghost(view, rows, RECORDING_COLOUR, width, is_shell=True)
+        drawables = extras.draw_ghost(view, rows, RECORDING_COLOUR, width, is_shell=True)
         if np.nanmax(residuals) > MAX_POSE_RESIDUAL:
             return drawables, "recording (nearest pose)"
         return drawables, "recording"

@@ -24,9 +24,9 @@ from pendula.simulation.checks import MAX_ADAPTIVE_STEPS, check_step_count
 from pendula.simulation.horizon import Agreement, shadow_of
 from pendula.simulation.playback import Playback
 from pendula.simulation.run import Array, Columns, Run, Shove, check_steps
-from pendula.views import extras
 from pendula.views.camera import Framing
-from pendula.views.drawables import Drawable, arrow
+from pendula.views.drawing.drawables import Drawable, arrow_solids
+from pendula.views.overlays import extras
 from pendula.views.theme import CORAL, WHITE
 from pendula.views.view import Row
 
@@ -330,9 +330,9 @@ class MotionPlayer(Player):
         return [
             *scene.drawables,
             *self._pointer_marks(now),
-            *extras.legend(scene.legend, self.theme),
-            *extras.notices(remarks, self.theme, len(scene.legend)),
-            *extras.keys([colour_key for colour_key in colour_keys if colour_key]),
+            *extras.draw_legend(scene.legend, self.theme),
+            *extras.draw_notices(remarks, self.theme, len(scene.legend)),
+            *extras.draw_colour_keys([colour_key for colour_key in colour_keys if colour_key]),
         ]
 
     def _annotated_scene(self, now: Row, past: Columns) -> AnnotatedScene:
@@ -348,7 +348,9 @@ class MotionPlayer(Player):
                 scene.legend.append((f"{ghost.label} (diverged)", ghost.colour))
                 continue
             past = ghost.playback.past(min(GHOST_TRAIL_ROWS, settings.trail))
-            scene.drawables += extras.ghost(self.view, past, ghost.colour, settings.trail_width)
+            scene.drawables += extras.draw_ghost(
+                self.view, past, ghost.colour, settings.trail_width
+            )
             scene.legend.append((ghost.label, ghost.colour))
 
     def _add_recording(self, scene: AnnotatedScene) -> None:
@@ -367,9 +369,9 @@ class MotionPlayer(Player):
         if self._impulse_drag:
             foot = self.view.bodies(now)[self._impulse_drag.body]
             radius = IMPULSE_ARROW_RADIUS * self.framing.size
-            marks += arrow(foot, self._impulse_drag.arrow, radius, CORAL)
+            marks += arrow_solids(foot, self._impulse_drag.arrow, radius, CORAL)
         if self._hovered_body is not None:
-            marks += extras.halo(self.view, now, self._hovered_body)
+            marks += extras.draw_halo(self.view, now, self._hovered_body)
         return marks
 
     def stamp(self) -> object:

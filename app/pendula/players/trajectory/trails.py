@@ -12,11 +12,11 @@ from pendula.experiment.experiment import Experiment
 from pendula.players.trajectory.fan import Fan
 from pendula.plots.plot import Quantity, quantities
 from pendula.simulation.run import Array
-from pendula.views import extras
-from pendula.views.drawables import Drawable
-from pendula.views.pieces.moment import carried
+from pendula.views.drawing.drawables import Drawable
+from pendula.views.drawing.geometry import transform_points
+from pendula.views.overlays import extras
+from pendula.views.overlays.trails import ColourKey, draw_trail
 from pendula.views.theme import THEMES, Theme
-from pendula.views.trails import ColourKey, stroke
 from pendula.views.view import Rows, Trail, View
 
 CYCLIC_PALETTE = "colorcet:CET_C6"  # for an angle that covers more than half a turn
@@ -65,7 +65,7 @@ class TrailPainter:
             else:
                 colours = self._theme.inked(trail.colour or self._theme.text)
             width = self._settings.trail_width * trail.width
-            strokes += stroke(trail.points, colours, width, self._settings.glow)
+            strokes += draw_trail(trail.points, colours, width, self._settings.glow)
         return strokes, colour_key
 
     def _values_along(self, trail: Trail, rows: Rows) -> Array | None:
@@ -160,7 +160,7 @@ class FanTrails:
         self._fan.go_to(number * self._interval, changes)
         positions = self._positions(view, self._fan.rows())
         from_world = np.asarray(np.linalg.inv(view.world), np.float64)
-        self._samples[number] = carried(from_world, positions)
+        self._samples[number] = transform_points(from_world, positions)
 
     def _positions(self, view: View, rows: Rows) -> Array:
         """Give where the copies that leave trails are drawn, as rows of x, y and z."""
@@ -171,11 +171,11 @@ class FanTrails:
         """Draw the copies and their trails, as `view` places them."""
         tracks = [self._samples[number] for number in sorted(self._samples)]
         if not np.array_equal(view.world, np.eye(4)):
-            tracks = [carried(view.world, positions) for positions in tracks]
+            tracks = [transform_points(view.world, positions) for positions in tracks]
         now = self._fan.rows()
         tracks.append(self._positions(view, now))
         is_exposure = self._settings.fan_style == "exposure"
-        return extras.fan(view, now, tracks, self._copies_with_trails, is_exposure)
+        return extras.draw_fan(view, now, tracks, self._copies_with_trails, is_exposure)
 
     def colour_key(self, theme: Theme) -> ColourKey:
         """Make the key to the copies' colours, in a `theme`."""

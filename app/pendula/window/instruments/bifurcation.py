@@ -13,7 +13,7 @@ from pendula.experiment.setting_kinds import Axis
 from pendula.experiment.settings import BifurcationSettings
 from pendula.plots.diagrams import bifurcation_heading, bifurcation_plot
 from pendula.plots.plot import quantities
-from pendula.views.map_colours import in_degrees
+from pendula.views.text import shown_factor_and_unit
 from pendula.window.instruments.base import Instrument, Work
 from pendula.window.instruments.controls import save_button
 from pendula.window.state.session import Session
@@ -162,5 +162,7 @@ class BifurcationPane(Instrument):
             experiment, name = self.session.experiment, self._diagram.span.name
             with suppress(InputError, KeyError):
                 self.session.play(
-                    experiment.changed({name: x / in_degrees(experiment.declared[name].unit)[0]})
+                    experiment.changed(
+                        {name: x / shown_factor_and_unit(experiment.declared[name].unit)[0]}
+                    )
                 )

@@ -16,7 +16,7 @@ from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.model.values import Number
 from pendula.simulation.run import Array
-from pendula.views.map_colours import in_degrees
+from pendula.views.text import shown_factor_and_unit
 from pendula.window.instruments.base import Instrument, Work
 from pendula.window.instruments.controls import ReleasedField
 from pendula.window.instruments.mode_shape import ModeShape
@@ -103,7 +103,7 @@ class ModesPane(Instrument):
         texts = []
         for name in found.telling:
             value = self._declared[name]
-            factor, unit = in_degrees(value.unit)
+            factor, unit = shown_factor_and_unit(value.unit)
             amount = f"{factor * found.about[name]:z.5g}{'' if unit == '°' else ' '}{unit}".strip()
             texts.append(f"{value.label or name} = {amount}".replace(" ", "\N{NO-BREAK SPACE}"))
         return ", ".join(texts).replace("-", "−")

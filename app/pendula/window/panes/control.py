@@ -15,7 +15,7 @@ from pendula.dynamics.derivation import derive
 from pendula.dynamics.statics.linear import Plant
 from pendula.errors import listed
 from pendula.experiment.experiment import Experiment
-from pendula.views.map_colours import in_degrees
+from pendula.views.text import shown_factor_and_unit
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, copy_text, paragraph, row_of
 from pendula.window.widgets.dialogs import ask_what_to_open
@@ -75,7 +75,7 @@ def _figures(design: Design, experiment: Experiment) -> Iterator[str]:
         )
 
     def held(name: str, number: float) -> str:
-        factor, unit = in_degrees(
+        factor, unit = shown_factor_and_unit(
             experiment.declared[name].unit if name in experiment.declared else ""
         )
         return f"{label(name)} = {factor * number:z.4g}{unit if unit == '°' else ''}"

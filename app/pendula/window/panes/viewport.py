@@ -21,7 +21,7 @@ from vispy import gloo
 from pendula.errors import InputError, PendulaError
 from pendula.experiment.experiment import Experiment
 from pendula.players.base import Drag, Pointer
-from pendula.render.canvas import WHEEL, Canvas
+from pendula.render.canvas import ZOOM_PER_NOTCH, SystemCanvas
 from pendula.render.offscreen import OffscreenRenderer
 from pendula.render.painter import Picture
 from pendula.render.quality import CARD, SOFTWARE
@@ -48,10 +48,10 @@ def _is_software() -> bool:
     return any(word in renderer for word in ("llvmpipe", "softpipe", "software", "basic render"))
 
 
-def _canvas() -> Canvas:
+def _canvas() -> SystemCanvas:
     """Multisampling is free on a graphics card, but would halve the frame rate in software."""
     quality, samples = (SOFTWARE, 0) if _is_software() else (CARD, 4)
-    canvas = Canvas(
+    canvas = SystemCanvas(
         quality, app="pyqt6", config={"samples": samples, "depth_size": 24, "alpha_size": 0}
     )
     surface = canvas.native.format()
@@ -269,7 +269,7 @@ class Viewport(QObject):
             else self.session.player.scroll(self.pointer(event.position()), 1.5**notches)
         )
         if wanted is None:
-            self.look(self.camera.zoomed(WHEEL**notches))
+            self.look(self.camera.zoomed(ZOOM_PER_NOTCH**notches))
         self._ask_for(wanted, "map.region")
 
     def _ask_for(self, experiment: Experiment | None, field: str = "") -> None:

@@ -9,7 +9,7 @@ from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPen
 
 from pendula.plots.plot import ColouredDots, Curve, FlowArrows, Plot
-from pendula.views.meshes import Array
+from pendula.views.drawing.geometry import Array
 from pendula.window.widgets.style import COLOURS, ink
 
 FAINTEST = 1e-17  # of the largest value on a log scale
