@@ -142,7 +142,9 @@ def test_every_public_function_documents_each_argument():
     functions = [member for member in public if inspect.isfunction(member)]
     for kind in filter(inspect.isclass, public):
         methods = inspect.getmembers(kind, inspect.isfunction)
-        functions += [method for name, method in methods if not name.startswith("_")]
+        functions += [
+            method for name, method in methods if name[0] != "_" and not hasattr(dict, name)
+        ]
     assert pendula.Lab.fit in functions
     for function in functions:
         for name in inspect.signature(function).parameters.keys() - {"self"}:

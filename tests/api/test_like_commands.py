@@ -34,8 +34,8 @@ def test_a_supersampled_map_is_the_commands(cli, tmp_path):
 
 
 def test_an_interrupted_map_goes_on_from_its_tiles(tmp_path, monkeypatch):
-    monkeypatch.setattr("pendula.maps.tiles.LEAST_WORK", 0)
-    monkeypatch.setattr("pendula.maps.tiles.AT_ONCE", 0)
+    monkeypatch.setattr("pendula.maps.tiles.MIN_KEPT_WORK", 0)
+    monkeypatch.setattr("pendula.maps.tiles.MIN_KEPT_SECONDS", 0)
     monkeypatch.setattr("pendula.maps.tiles.cache_folder", lambda: tmp_path)
     lab = pendula.load("double-pendulum")
     settings = {
