@@ -10,7 +10,7 @@ from scipy.linalg import expm
 from scipy.special import ellipk
 
 import pendula
-from pendula.analysis.periodic.result import periodic_orbit
+from pendula.analysis.periodic.find import periodic_orbit
 from pendula.files.sources import open_source
 from support.oscillators import TAYLOR, first_order, multipliers_of, spring
 

@@ -7,8 +7,8 @@ from scipy.integrate import solve_ivp
 from scipy.special import ellipk
 
 import pendula
-from pendula.analysis.orbits import orbit_with_energy
 from pendula.analysis.section import read_section
+from pendula.analysis.section_starts import orbit_with_energy
 from pendula.files.sources import open_source
 from support.closed_forms import double_pendulum
 from support.motion import read_csv, wrapped

@@ -7,8 +7,8 @@ import pytest
 
 import pendula
 from pendula import Lab, PendulaWarning
-from pendula.analysis.orbits import orbit_through
 from pendula.analysis.section import read_section
+from pendula.analysis.section_starts import orbit_through
 from pendula.simulation.horizon import Horizon
 from support.little_mechanisms import BALL, BRICK, DOUBLE, ROD, ROUND, WHEEL, G, experiment
 

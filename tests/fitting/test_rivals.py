@@ -6,7 +6,7 @@ from numpy import cos, pi, sin
 
 import pendula
 from pendula import PendulaWarning
-from pendula.fitting.question import Question
+from pendula.fitting.exceptions import AmbiguousFit
 from support.fits import assert_true, fitted
 from support.made_up import G, noisy, solved, swing
 
@@ -20,7 +20,7 @@ def test_a_rigid_pendulum_has_two_pivots_and_the_guess_chooses():
     )
     t, (theta, _) = swing(0.75, 0, [0.5, 0], 10, 50)  # (r² + d²) / d = 0.75
     column = noisy(np.random.default_rng(0), theta, 0.002)
-    with pytest.raises(Question, match=r"--set d=0\.15") as asked:
+    with pytest.raises(AmbiguousFit, match=r"--set d=0\.15") as asked:
         fitted(column, "a", "d", t=t, lab=lab)
     assert {*asked.value.answers} == {"d = 0.15", "d = 0.6"}
     for guess, true, other in ((0.17, 0.15, 0.6), (0.55, 0.6, 0.15)):
@@ -77,7 +77,7 @@ def test_the_drive_and_the_own_swing_are_tried_both_ways_round(period, w):
 def test_without_friction_either_line_could_be_the_drive():
     t = np.arange(600) / 20
     column = noisy(np.random.default_rng(3), 0.3 * cos(4 * t) + 0.2 * sin(5 * t), 0.002)
-    with pytest.raises(Question, match=r"w = 4.*w = 5|w = 5.*w = 4"):
+    with pytest.raises(AmbiguousFit, match=r"w = 4.*w = 5|w = 5.*w = 4"):
         fitted(column, "x", "T,A,w,phase", "x (m)", t, driven(T=2 * pi / 4.5, w=4.45, b=0))
 
 

@@ -7,7 +7,7 @@ import pytest
 from numpy import cos
 
 from pendula import PendulaWarning
-from pendula.fitting.fit import rounded
+from pendula.fitting.fit import rounded_to_uncertainty
 from support import made_up
 from support.fits import LAB, NOISY, START, THETA, B, L, assert_true, fitted, forced_spring
 from support.made_up import G, noisy, swing
@@ -107,4 +107,4 @@ def test_angles_fix_only_the_ratio_of_the_masses():
     ],
 )
 def test_a_value_has_the_digits_of_its_uncertainty(numbers, texts):
-    assert rounded(*numbers) == texts
+    assert rounded_to_uncertainty(*numbers) == texts

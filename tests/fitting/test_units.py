@@ -8,7 +8,7 @@ from numpy import cos, pi, sin
 
 import pendula
 from pendula import InputError, PendulaWarning
-from pendula.fitting.question import Question
+from pendula.fitting.exceptions import AmbiguousFit
 from support.fits import LAB, NOISY, B, L, T, assert_true, fitted
 from support.made_up import G, noisy, solved, swing
 
@@ -77,7 +77,7 @@ def test_a_model_in_centimetres_is_told_its_factor():
 
 def answered(lab, data, match, free, title):
     """The fit once that answer is given to the question that it asks."""
-    with pytest.raises(Question) as asked:
+    with pytest.raises(AmbiguousFit) as asked:
         lab.fit(data, match, free)
     changes = asked.value.answers[title]
     terms = {"match": match, **changes.get("fit", {})}

@@ -1,11 +1,16 @@
-"""The Lyapunov spectrum, by Benettin's method: carry a frame of tangent vectors along, and keep it orthonormal.
+"""The Lyapunov spectrum, by Benettin's method.
 
-Lengths are taken in coordinates and momenta, weighted by inertia so that units do not matter, and the first frame is
-symplectic. A conservative system's exponents then pair up at every moment, and not only in the limit. With
-constraints, lengths are in coordinates and speeds, and the frame has a vector for each way in which the state is free.
+A frame Q of tangent vectors follows the variational equation dQ/dt = J(x) Q. After each interval
+it is made orthonormal again by a QR decomposition, and exponent i is
+
+    lambda_i = (sum of log |R_ii| over the intervals) / t
+
+Lengths are measured in coordinates and momenta, weighted by inertia so that units do not matter,
+and the first frame is symplectic. A conservative system's exponents then pair up at every moment,
+and not only in the limit. With constraints, lengths are measured in coordinates and velocities,
+and the frame has a vector for each direction in which the state is free.
 """
 
-from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -23,176 +28,232 @@ from pendula.integrators.stepper import Stepper
 from pendula.integrators.trajectory import TrajectoryKernel
 from pendula.model.system import System
 from pendula.model.values import Number, Values
+from pendula.progress import Progress
 from pendula.simulation.faults import diverged
 from pendula.simulation.run import END_TIME, STEPS_AT_ONCE, Array, Run, check_steps
 
 DURATION = Number("time", 0, "", above=0, most=END_TIME.most)
 TOLERANCE = 1e-12
-WIDEST_SPREAD = (
-    1e5  # of the vectors' growth in one interval; more would cost the smallest its digits
-)
-FIRST, SHORTEST, LONGEST = 0.05, 1e-4, 10.0  # intervals, in the system's own time
-LOST = 1e-9  # a vector that shrinks by this in the shortest interval has been wiped out, as by a contact that closes
-MOST_RECORDS = 2000
+
+# The largest growth in an interval over the smallest. More would cost the smallest its digits.
+MAX_GROWTH_RATIO = 1e5
+# The time between two orthonormalisations, in the system's time scale.
+FIRST_INTERVAL = 0.05
+MIN_INTERVAL = 1e-4
+MAX_INTERVAL = 10.0
+# A vector that shrinks by this in the shortest interval is wiped out, as by a closing contact.
+COLLAPSED = 1e-9
+MAX_RECORDS = 2000
+
+# With a number after it, the key of one entry of the Jacobian in the kernel's row.
+JACOBIAN_KEY = "#jacobian"
 
 
 @lru_cache(maxsize=8)
 def _kernel(system: System) -> TrajectoryKernel:
-    """Its row is the slopes of the coordinates and momenta along the variables, and then the state."""
+    """Compile the flow and its tangents.
+
+    A row has the Jacobian of the coordinates and momenta by the variables, and then the state.
+    """
     flow = flow_of(system)
-    slopes = [slope for row in jacobian(flow.equations.canonical, flow.variables) for slope in row]
-    row = {f"#slope{i}": each for i, each in enumerate(slopes)} | {
-        state_key(each): each for each in flow.state
-    }
+    matrix = jacobian(flow.equations.canonical, flow.variables)
+    entries = [entry for matrix_row in matrix for entry in matrix_row]
+    row = {f"{JACOBIAN_KEY}{index}": entry for index, entry in enumerate(entries)}
+    row |= {state_key(entry): entry for entry in flow.state}
     return TrajectoryKernel(flow, row, Variations(flow), len(flow.variables))
 
 
-def _orthonormal(vectors: Array) -> tuple[Array, Array]:
-    """The frame, and by how much each of its vectors had grown."""
+def _orthonormalise(vectors: Array) -> tuple[Array, Array]:
+    """Give an orthonormal frame for the columns, and the factor by which each had grown."""
     frame, triangle = np.linalg.qr(vectors)
     return frame, np.maximum(np.abs(triangle.diagonal()), 1e-300)
 
 
+def _random_symplectic_frame(coordinates: int, random: np.random.Generator) -> Array:
+    """Make a frame that is both orthonormal and symplectic, from a random unitary matrix."""
+    complex_matrix = random.normal(size=(coordinates, coordinates, 2)) @ (1, 1j)
+    unitary = np.linalg.qr(complex_matrix)[0]
+    paired = np.hstack([unitary, 1j * unitary[:, ::-1]])
+    return np.vstack([paired.real, paired.imag])
+
+
 class Lyapunov:
+    """Estimates of the exponents of an `experiment`, which improve with each `step`."""
+
     def __init__(self, experiment: Experiment) -> None:
         check_tangents(experiment.system)
-        now, scales = Run(experiment).now(), experiment.scales
-        self._kernel = kernel = _kernel(experiment.system)
+        now = Run(experiment).now()
+        scales = experiment.scales
+        kernel = _kernel(experiment.system)
+        self._kernel = kernel
+        self._size = len(kernel.flow.variables)
         self._stepper = Stepper(
             kernel, experiment.parameters, scales, ADAPTIVE, TOLERANCE, experiment.run.longest_step
         )
-        self._size = size = len(kernel.flow.variables)
-        state = {each.name: now[state_key(each)] for each in kernel.flow.state}
+        state = {entry.name: now[state_key(entry)] for entry in kernel.flow.state}
         self._stepper.restore(state)
-        self._begun, self._own_time, self._interval, self._spacing = (
-            now["t"],
-            scales.time,
-            FIRST * scales.time,
-            0.0,
-        )
+        self._start_time = now["t"]
+        self._time_scale = scales.time
+        self._interval = FIRST_INTERVAL * scales.time
 
-        sizes, random = (
-            np.array([each or 1.0 for each in scales.sizes.values()]),
-            np.random.default_rng(0),
-        )
-        inertias = np.abs(stacked(kernel.equations.inertias, self._stepper.values | state))
-        # Frames are turned at random, so that no vector lies along a symmetry.
+        self._weights, frame = self._weights_and_frame(experiment, state)
+        row = self._advance_to(self._start_time)
+        self._metric = np.eye(len(self._stepper.tangents))  # memory is measured as it is
+        self._first_count = frame.shape[1]
+        memory_rows = np.zeros((len(self._metric) - self._size, self._first_count))
+        self._restart(row, np.vstack([frame, memory_rows]))
+
+        # Each record has the time, and then the logarithm of each vector's growth so far.
+        self._records = [np.zeros(1 + self._first_count)]
+        self._record_spacing = 0.0
+
+    def _weights_and_frame(self, experiment: Experiment, state: Values) -> tuple[Array, Array]:
+        """Choose the weight of each variable in a length, and the first frame.
+
+        The frame is random, so that no vector lies along a symmetry.
+        """
+        random = np.random.default_rng(0)
         if experiment.system.is_tied:
-            self._weights, frame = self._tied_frame(experiment, state, random)
-        elif len(inertias):
+            return self._constrained_weights_and_frame(experiment, state, random)
+        point = {**self._stepper.values, **state}
+        inertias = np.abs(stacked(self._kernel.equations.inertias, point))
+        if len(inertias):
             roots = np.where((inertias > 0) & np.isfinite(inertias), inertias, 1.0) ** 0.5
-            self._weights = np.concatenate([roots, scales.time / roots])
-            turn = np.linalg.qr(random.normal(size=(size // 2, size // 2, 2)) @ (1, 1j))[0]
-            turn = np.hstack([turn, 1j * turn[:, ::-1]])
-            frame = np.vstack([turn.real, turn.imag])
-        else:
-            self._weights, frame = 1 / sizes, np.linalg.qr(random.normal(size=(size, size)))[0]
-        row = self._row_at(self._begun)
-        self._metric = np.eye(len(self._stepper.tangents))  # held memory is measured as it is
-        self._restart(row, np.vstack([frame, np.zeros((len(self._metric) - size, frame.shape[1]))]))
-        self._count = frame.shape[1]  # of vectors at first
-        self._records = [
-            np.zeros(1 + self._count)
-        ]  # the time, then each vector's growth, as a logarithm
+            weights = np.concatenate([roots, self._time_scale / roots])
+            return weights, _random_symplectic_frame(self._size // 2, random)
+        sizes = np.array([size or 1.0 for size in experiment.scales.sizes.values()])
+        return 1 / sizes, np.linalg.qr(random.normal(size=(self._size, self._size)))[0]
 
-    def _tied_frame(
+    def _constrained_weights_and_frame(
         self, experiment: Experiment, state: Values, random: np.random.Generator
     ) -> tuple[Array, Array]:
-        assembly, run = assembly_of(experiment.system), Run(experiment)
+        """Do the same with a frame that spans only the changes that the constraints allow."""
+        assembly = assembly_of(experiment.system)
         point = {**self._stepper.values, **state}
-        strides, ways = np.array([*assembly.strides(point).values()]), assembly.changes(point)
-        run.sample(
-            [run.time + self._own_time]
-        )  # the start may be singular, and seem more free than it is
-        count = min(len(ways), len(assembly.changes({**point, **run.now()})))
+        units = np.array(list(assembly.strides(point).values()))
+        allowed = assembly.changes(point)
+
+        # The start may be singular and seem more free than it is, so look a little later too.
+        run = Run(experiment)
+        run.sample([run.time + self._time_scale])
+        allowed_later = assembly.changes({**point, **run.now()})
+        count = min(len(allowed), len(allowed_later))
         if not count:
             raise InputError(
                 "The constraints leave this system no freedom, so it has no exponents."
             )
-        times = np.where(np.arange(self._size) < len(self._kernel.equations.q), 1, self._own_time)
-        return times / strides, np.linalg.qr(
-            times[:, None] * ways.T @ random.normal(size=(len(ways), count))
-        )[0]
+
+        is_coordinate = np.arange(self._size) < len(self._kernel.equations.q)
+        factors = np.where(is_coordinate, 1, self._time_scale)
+        vectors = factors[:, None] * allowed.T @ random.normal(size=(len(allowed), count))
+        return factors / units, np.linalg.qr(vectors)[0]
 
     @property
     def time(self) -> float:
-        """For how long it has run."""
+        """For how long it has run, in seconds."""
         return float(self._records[-1][0])
 
     @property
+    def _count(self) -> int:
+        """The number of vectors that have not collapsed."""
+        return len(self._records[0]) - 1
+
+    @property
     def notices(self) -> list[str]:
-        lost = self._count + 1 - len(self._records[0])
-        reason = "Exponents that a contact or dry friction makes minus infinity are left out"
-        return [f"{reason}. That leaves {self._count - lost} of {self._count}."] if lost else []
+        """What the user should know about the spectrum."""
+        if self._count == self._first_count:
+            return []
+        return [
+            "Exponents that a contact or dry friction makes minus infinity are left out. "
+            f"That leaves {self._count} of {self._first_count}."
+        ]
 
     def step(self, until: float) -> None:
-        """One interval on, but not beyond `until`. Raises Diverged."""
+        """Go on by one interval, but not beyond the time `until`.
+
+        Raises:
+            Diverged: If the motion cannot be followed.
+        """
         start = self._stepper.state.copy()
         while True:
             end = min(self.time + self._interval, until)
-            row = self._row_at(self._begun + end)
-            vectors = row[len(self._kernel.row) :].reshape(len(self._metric), -1)[
-                :, : len(self._records[0]) - 1
-            ]
-            frame, growth = _orthonormal(vectors := self._measuring(row) @ vectors)
-            spread = growth.max(initial=1) / growth.min(initial=1)
-            if spread < WIDEST_SPREAD or self._interval < SHORTEST * self._own_time:
+            row = self._advance_to(self._start_time + end)
+            tangents = row[len(self._kernel.row) :].reshape(len(self._metric), -1)
+            vectors = self._metric_at(row) @ tangents[:, : self._count]
+            frame, growth = _orthonormalise(vectors)
+            growth_ratio = growth.max(initial=1) / growth.min(initial=1)
+            if growth_ratio < MAX_GROWTH_RATIO or self._interval < MIN_INTERVAL * self._time_scale:
                 break
-            self._stepper.state[:], self._interval = start, self._interval / 4
-        while growth.min(initial=1) < LOST:
-            lost = int(np.argmax(growth < LOST))
-            frame, growth = _orthonormal(vectors := np.delete(vectors, lost, axis=1))
-            self._records = [np.delete(each, 1 + lost) for each in self._records]
-        longest = max(LONGEST * self._own_time, end / 200)
-        self._interval = min(longest, self._interval * (1.5 if spread < WIDEST_SPREAD**0.4 else 1))
-        self._restart(row, frame)
-        self._record(np.array([end, *(self._records[-1][1:] + np.log(growth))]))
+            self._stepper.state[:] = start
+            self._interval /= 4
 
-    def _row_at(self, time: float) -> Array:
-        rows, filled = np.empty((1, len(self._kernel.row) + self._stepper.tangents.size)), 0
+        while growth.min(initial=1) < COLLAPSED:
+            collapsed = int(np.argmax(growth < COLLAPSED))
+            vectors = np.delete(vectors, collapsed, axis=1)
+            frame, growth = _orthonormalise(vectors)
+            self._records = [np.delete(record, 1 + collapsed) for record in self._records]
+
+        if growth_ratio < MAX_GROWTH_RATIO**0.4:
+            self._interval *= 1.5
+        longest = max(MAX_INTERVAL * self._time_scale, end / 200)
+        self._interval = min(longest, self._interval)
+
+        self._restart(row, frame)
+        total_growth = self._records[-1][1:] + np.log(growth)
+        self._add_record(np.array([end, *total_growth]))
+
+    def _advance_to(self, time: float) -> Array:
+        """Step to that time, and give the kernel's row followed by the flattened tangents."""
+        rows = np.empty((1, len(self._kernel.row) + self._stepper.tangents.size))
+        filled = 0
         while not filled:
             filled, fault, _ = self._stepper.advance(np.array([time]), rows, STEPS_AT_ONCE)
             if fault:
                 raise diverged(self._stepper, fault)
         return np.asarray(rows[0])
 
-    def _measuring(self, row: Array) -> Array:
-        """The matrix that takes a tangent to where lengths are measured."""
+    def _metric_at(self, row: Array) -> Array:
+        """Give the matrix that takes a tangent into the space where lengths are measured."""
         size = self._size
         self._metric[:size, :size] = self._weights[:, None] * row[: size**2].reshape(size, size)
         return self._metric
 
     def _restart(self, row: Array, frame: Array) -> None:
-        for each, value in zip(self._kernel.flow.state, row[self._size**2 :], strict=False):
-            self._stepper[each.name] = value
+        """Put the stepper at the row's state, with `frame` as its tangents."""
+        for entry, value in zip(self._kernel.flow.state, row[self._size**2 :], strict=False):
+            self._stepper[entry.name] = value
         try:
-            directions = np.linalg.solve(self._measuring(row), frame)
+            tangents = np.linalg.solve(self._metric_at(row), frame)
         except np.linalg.LinAlgError:
             raise PendulaError(
                 "The exponents cannot be computed: the mass matrix is singular, to rounding."
             ) from None
-        self._stepper.aim(np.asarray(directions, np.float64))
+        self._stepper.aim(np.asarray(tangents, np.float64))
 
-    def _record(self, record: Array) -> None:
-        """The latest is always last. The others are thinned out as they come, so that memory is bounded."""
-        if len(self._records) > 1 and self._records[-1][0] < self._records[-2][0] + self._spacing:
-            self._records[-1] = record
+    def _add_record(self, record: Array) -> None:
+        """Make this the last record. Earlier ones are thinned out, so that memory is bounded."""
+        records = self._records
+        is_crowded = len(records) > 1 and records[-1][0] < records[-2][0] + self._record_spacing
+        if is_crowded:
+            records[-1] = record
         else:
-            self._records.append(record)
-        if len(self._records) > MOST_RECORDS:
-            self._records, self._spacing = self._records[::2], 2 * record[0] / MOST_RECORDS
+            records.append(record)
+        if len(records) > MAX_RECORDS:
+            self._records = records[::2]
+            self._record_spacing = 2 * record[0] / MAX_RECORDS
 
     def history(self) -> tuple[Array, Array]:
-        """Times, and the exponents as they stood at each, in the order of `spectrum`."""
+        """Give times, and a row of the estimates at each, in the order of `spectrum`."""
         records = np.array(self._records[1:])
         estimates = records[:, 1:] / records[:, :1]
         return records[:, 0], estimates[:, np.argsort(-estimates[-1])]
 
     def spectrum(self) -> tuple[Array, Array]:
-        """The exponents, largest first, and their uncertainties.
+        """Give the exponents, largest first, and their uncertainties, both in 1/s.
 
-        The uncertainty is twice the furthest that the growth has strayed from its straight line, plus 2, over the time.
-        In chaos that is about two standard errors. On a regular orbit it covers the slow growth by shear.
+        The uncertainty is 2 (1 + d) / t, where d is the furthest that the logarithm of the growth
+        has strayed from its straight line. In chaos that is about two standard errors. On a
+        regular orbit it covers the slow growth by shear.
         """
         times, estimates = self.history()
         strayed = np.abs((estimates - estimates[-1]) * times[:, None]).max(axis=0)
@@ -200,13 +261,23 @@ class Lyapunov:
 
 
 def spectrum_after(
-    experiment: Experiment, time: object, progress: Callable[[float], None] = lambda share: None
+    experiment: Experiment, time: object, progress: Progress = lambda fraction: None
 ) -> tuple[Array, Array]:
+    """Compute the Lyapunov exponents in one go.
+
+    Args:
+        experiment: The system and its start.
+        time: How long to run, in seconds, as the user gave it.
+        progress: Is told the fraction that is done.
+
+    Returns:
+        The exponents and their uncertainties, as from `Lyapunov.spectrum`.
+    """
     end: float = DURATION.read(time)
     check_steps(experiment.changed(run={"integrator": ADAPTIVE, "tolerance": TOLERANCE}), end)
-    found = Lyapunov(experiment)
-    while found.time < end:
-        found.step(end)
-        progress(found.time / end)
-    notice(*found.notices)
-    return found.spectrum()
+    lyapunov = Lyapunov(experiment)
+    while lyapunov.time < end:
+        lyapunov.step(end)
+        progress(lyapunov.time / end)
+    notice(*lyapunov.notices)
+    return lyapunov.spectrum()

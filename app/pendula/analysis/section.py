@@ -1,7 +1,12 @@
-"""Poincaré sections: the moments at which a column rises through a value, or once in each period of a drive."""
+"""Poincaré sections: what they are, and where one run crosses them.
+
+A section is the set of moments at which a column c rises through a level, c(x) = c0. The stepper
+locates each such moment as it does an event. A stroboscopic section is instead the times t = n T,
+where T is usually the period of a drive.
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,20 +22,33 @@ from pendula.errors import InputError, quoted, unknown, within
 from pendula.experiment.experiment import Experiment
 from pendula.simulation.run import MOST_ROWS, STEPS_AT_ONCE, Array, Columns, Run, end_time
 
+# The section's level in the watched guard. It is a variable, so that a new level compiles nothing.
 LEVEL = variable("#level")
-CROSSINGS_AT_ONCE = 100
+# Names that Pendula makes for itself begin with this, and no user's formula may hold them.
+INTERNAL_PREFIX = "#"
+CROSSINGS_PER_BLOCK = 100
 
 
 class Section(NamedTuple):
+    """A Poincaré section.
+
+    Attributes:
+        name: The column that crosses, or "t" for a stroboscopic section.
+        value: The level that it rises through, or for "t" the period in seconds.
+        is_angle: Whether the column also crosses at every whole rotation from that level.
+    """
+
     name: str
-    value: float  # for t, the period
+    value: float
     is_angle: bool = False
 
     @property
     def is_stroboscopic(self) -> bool:
+        """Whether it takes the state once in every period."""
         return self.name == "t"
 
-    def missed_by(self, time: float) -> str:
+    def no_crossing_notice(self, time: float) -> str:
+        """Say that a run has not crossed by this `time`."""
         return f"The path does not cross the section {self} by t = {time:g} s."
 
     def __str__(self) -> str:
@@ -38,96 +56,139 @@ class Section(NamedTuple):
 
 
 def read_section(experiment: Experiment) -> Section:
-    """The experiment's NAME=VALUE, where the value may name parameters, or else a natural one."""
-    equations, text = derive(experiment.system), experiment.view.section
+    """Read the section that an `experiment` writes as NAME=VALUE, or else choose a natural one.
+
+    The value may be a formula in the parameters.
+    """
+    text = experiment.view.section
     if not text:
-        if period := drive_period(experiment.system, experiment.parameters):
-            return Section("t", period)
-        return Section(name := equations.independent[0], 0.0, name in equations.angles)
-    name, equals, formula = (part.strip() for part in text.partition("="))
+        return _default_section(experiment)
+    equations = derive(experiment.system)
+    name, equals_sign, formula = (part.strip() for part in text.partition("="))
     with within("section"):
-        if not equals:
+        if not equals_sign:
             raise InputError(f"{quoted(text)} is not a section. Write NAME=VALUE, or t=PERIOD.")
         if name not in equations.columns:
             raise unknown("column", name, equations.columns)
         value = read_constant(experiment, formula)
-        if not math.isfinite(value) or (name == "t" and value <= 0):
-            raise InputError(
-                f"{quoted(formula)} must be {'a period above 0' if name == 't' else 'finite'}."
-            )
+        if name == "t" and not 0 < value < math.inf:
+            raise InputError(f"{quoted(formula)} must be a period above 0.")
+        if not math.isfinite(value):
+            raise InputError(f"{quoted(formula)} must be finite.")
     return Section(name, value, name in equations.angles)
 
 
+def _default_section(experiment: Experiment) -> Section:
+    """Choose once in a period of any drive, or else where the first coordinate rises through 0."""
+    period = drive_period(experiment.system, experiment.parameters)
+    if period:
+        return Section("t", period)
+    equations = derive(experiment.system)
+    name = equations.independent[0]
+    return Section(name, 0.0, name in equations.angles)
+
+
 def read_constant(experiment: Experiment, formula: str) -> float:
-    """A number, or a formula in the parameters."""
+    """Evaluate a `formula` that is a number, or holds only the parameters of the `experiment`."""
     try:
         return read_number(formula)
     except InputError:
         names = [
-            each
-            for each in experiment.parameters
-            if each not in experiment.start and each[0] != "#"
+            name
+            for name in experiment.parameters
+            if name not in experiment.start and not name.startswith(INTERNAL_PREFIX)
         ]
-        return float(evaluate([translate(read_formula(formula, names))], experiment.parameters)[0])
+        node = translate(read_formula(formula, names))
+        return float(evaluate([node], experiment.parameters)[0])
 
 
 def section_axes(experiment: Experiment, section: Section) -> tuple[str, str]:
-    """A coordinate that the section leaves free, with its rate or momentum, or else with another coordinate."""
+    """Choose the two columns of an `experiment` on which to plot a `section`.
+
+    They are a coordinate that the section leaves free and its rate or momentum. In a first-order
+    system they are two other variables.
+    """
     equations = derive(experiment.system)
-    if pairs := [pair for pair in equations.partners.items() if pair[0] in equations.independent]:
-        return ([pair for pair in pairs if section.name not in pair] or pairs)[-1]
-    across, up, *_ = *(name for name in equations.shown if name != section.name), section.name, "t"
-    return across, up
+    pairs = [pair for pair in equations.partners.items() if pair[0] in equations.independent]
+    free_pairs = [pair for pair in pairs if section.name not in pair]
+    if free_pairs:
+        return free_pairs[-1]
+    if pairs:
+        return pairs[-1]
+    names = [name for name in equations.shown if name != section.name]
+    names += [section.name, "t"]  # for a system of only one or two variables
+    return names[0], names[1]
 
 
 def crossings(run: Run, section: Section, time: object) -> Iterator[Columns]:
-    """Blocks of rows of the run's own path, up to a time. Raises Diverged."""
+    """Advance a run, and give its rows at the section in blocks.
+
+    Args:
+        run: It goes on from its present state.
+        section: Where to take rows.
+        time: When to stop, in seconds, as the user gave it. It is checked at once.
+
+    Returns:
+        Blocks of rows, some of which may be empty. Iterating raises `Diverged` if the run stops.
+    """
     end = end_time(run.time, time)
-    if section.is_stroboscopic and (end - run.time) / section.value > MOST_ROWS:
+    if not section.is_stroboscopic:
+        return _rising_crossings(run, section, end)
+    if (end - run.time) / section.value > MOST_ROWS:
         raise InputError(
             "That is more than the limit of 100 million rows. Lengthen the period or lower `time`."
         )
-    return (
-        _flashes(run, section.value, end)
-        if section.is_stroboscopic
-        else _risings(run, section, end)
-    )
+    return _stroboscopic_crossings(run, section.value, end)
 
 
-def _flashes(run: Run, period: float, end: float) -> Iterator[Columns]:
-    first, last = (math.floor(each / period + 1e-9) for each in (run.time, end))
-    for block in range(first + 1, last + 1, CROSSINGS_AT_ONCE):
-        yield run.sample(
-            period * np.arange(block, min(block + CROSSINGS_AT_ONCE, last + 1), dtype=np.float64)
-        )
+def _stroboscopic_crossings(run: Run, period: float, end: float) -> Iterator[Columns]:
+    """Yield blocks of the rows at each multiple of `period` after the present, up to `end`."""
+    rounding = 1e-9
+    first = math.floor(run.time / period + rounding) + 1
+    stop = math.floor(end / period + rounding) + 1
+    for block_start in range(first, stop, CROSSINGS_PER_BLOCK):
+        block_stop = min(block_start + CROSSINGS_PER_BLOCK, stop)
+        yield run.sample(period * np.arange(block_start, block_stop, dtype=np.float64))
         if run.fault:
             raise run.fault
 
 
-def _risings(run: Run, section: Section, end: float) -> Iterator[Columns]:
+def _rising_crossings(run: Run, section: Section, end: float) -> Iterator[Columns]:
+    """Yield blocks of the rows at which the section's column rises through its level."""
     height = run.kernel.equations.columns[section.name] - LEVEL
     if section.is_angle:
-        height = apply("atan2", apply("sin", height), apply("cos", height))  # whole turns count too
-    lookout = run.lookout(
-        margin((height > 0) | apply("equal", height, 0)), False, **{LEVEL.name: section.value}
-    )
+        height = apply("atan2", apply("sin", height), apply("cos", height))  # wrapped to ±π
+    has_crossed = (height > 0) | apply("equal", height, 0)
+    guard = run.lookout(margin(has_crossed), False, **{LEVEL.name: section.value})
     while run.time < end:
-        found = [run.sample([])]
-        while len(found) <= CROSSINGS_AT_ONCE:
-            run.sample([end], STEPS_AT_ONCE, lookout)
+        rows = [run.sample([])]  # no rows, but it names the columns
+        for _ in range(CROSSINGS_PER_BLOCK):
+            run.sample([end], STEPS_AT_ONCE, guard)
             if not run.has_found:
                 break
-            found.append(run.sample([run.time]))
-        yield {name: np.concatenate([rows[name] for rows in found]) for name in found[0]}
+            rows.append(run.sample([run.time]))
+        yield join_blocks(rows)
         if run.fault:
             raise run.fault
 
 
-def wrapped(experiment: Experiment, rows: Columns, name: str) -> Array:
-    """A column as it is plotted: an angle within ±π."""
-    is_angle = name in derive(experiment.system).angles and experiment.scene.is_periodic
-    return principal(rows[name]) if is_angle else rows[name]
+def join_blocks(blocks: Sequence[Columns]) -> Columns:
+    """Join `blocks` of rows end to end. The first says which columns there are."""
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+
+def is_wrapped(experiment: Experiment, name: str) -> bool:
+    """Say whether the column `name` is an angle in which the `experiment` is periodic."""
+    return name in derive(experiment.system).angles and experiment.scene.is_periodic
+
+
+def plotted_column(experiment: Experiment, rows: Columns, name: str) -> Array:
+    """Take the column `name` from `rows` of an `experiment`, with an angle wrapped to ±π."""
+    if is_wrapped(experiment, name):
+        return principal(rows[name])
+    return rows[name]
 
 
 def section_points(experiment: Experiment, axes: tuple[str, str], rows: Columns) -> Array:
-    return np.column_stack([wrapped(experiment, rows, name) for name in axes])
+    """Give `rows` of an `experiment` as points on the two `axes`, of shape (rows, 2)."""
+    return np.column_stack([plotted_column(experiment, rows, name) for name in axes])

@@ -1,60 +1,89 @@
-"""A fit: the values and the start with which a model best follows a recording, and how sure they are."""
+"""A fit: the values and the start with which a model best follows a recording.
+
+For measured points y_i, matched with formulas h of the state x, it finds the free values p and the
+start x(0) that minimise
+
+    sum of w_i² (y_i - h(x(t_i), p))²
+
+The weights w_i come from each column's noise, and outliers are left out.
+"""
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pendula.algebra.angles import principal
 from pendula.algebra.graph import stacked
-from pendula.analysis.shooting import Knot
-from pendula.errors import InputError, notice
+from pendula.analysis.multiple_shooting import ShootingNode
+from pendula.errors import InputError, Message, notice
 from pendula.experiment.experiment import Experiment
-from pendula.fitting import caveats, missing_units, rivals, verdict
-from pendula.fitting.combinations import Combination, combinations
-from pendula.fitting.field import Field
-from pendula.fitting.measurement import Measurement, Trace, unit_of
-from pendula.fitting.model import Model, Samples
-from pendula.fitting.search import Found, Search
-from pendula.fitting.uncertainty import uncertainty_of
-from pendula.fitting.verdict import PoorFit
-from pendula.model.values import Values
+from pendula.fitting.diagnostics import ambiguous_units, notices, other_minima
+from pendula.fitting.diagnostics.identifiability import (
+    Combination,
+    FittedEquations,
+    determined_combinations,
+)
+from pendula.fitting.diagnostics.uncertainty import Covariance, estimate_covariance
+from pendula.fitting.exceptions import PoorFit
+from pendula.fitting.measured.measurement import CUT_SETTINGS, Measurement, unit_of
+from pendula.fitting.measured.residuals import Trace
+from pendula.fitting.optimisation.model import FitModel, Samples
+from pendula.fitting.optimisation.search import FitSearch, Minimum
 from pendula.progress import Progress
 from pendula.recordings.recording import Recording
 from pendula.simulation.faults import Diverged
-from pendula.simulation.run import check_steps
+from pendula.simulation.run import Array, check_steps
 from pendula.threads import one_blas_thread
 
-MOST_POINTS = 500_000  # in all matched columns
-TOLERANCE = 1e-11
+MAX_POINTS = 500_000  # in all the matched columns together
+TOLERANCE = 1e-11  # the integrator's
 
 
 @dataclass(frozen=True)
 class Fit:
-    experiment: Experiment  # with the values, the start, and the results and notices in its [fit]
+    """The result of a fit.
+
+    Attributes:
+        experiment: It has the fitted values and start. Its [fit] has the results and notices.
+        values: The fitted value of each free name.
+        uncertainty: One standard deviation of each, or inf if the recording does not determine it.
+        units: The unit of each.
+        combinations: What the recording does determine, of the undetermined values.
+        traces: Each matched column beside the model.
+        origin: The recording's time at the model's start, in seconds.
+        notices: What to know before trusting the result.
+        assumed: The values that were not fitted, and on which the result depends.
+    """
+
+    experiment: Experiment
     values: dict[str, float]
-    uncertainty: dict[str, float]  # one standard deviation, or inf
+    uncertainty: dict[str, float]
     units: dict[str, str]
     combinations: list[Combination]
     traces: list[Trace]
-    origin: float  # the recording's time at the start
+    origin: float
     notices: list[str]
-    assumed: dict[str, float]  # the values that were not fitted, and on which the result depends
+    assumed: dict[str, float]
 
     @property
     def start(self) -> dict[str, float]:
+        """The fitted start values."""
         return dict(self.experiment.start)
 
     @property
     def rms(self) -> list[float]:
-        return [each.rms for each in self.traces]
+        """The root mean square of each matched column's residuals."""
+        return [trace.rms for trace in self.traces]
 
     @property
     def undetermined(self) -> list[str]:
-        return [name for name, each in self.uncertainty.items() if each == math.inf]
+        """The free names that the recording does not determine."""
+        return [name for name, deviation in self.uncertainty.items() if deviation == math.inf]
 
     def summary(self) -> dict[str, Any]:
+        """Give what `pendula fit --json` prints."""
         return {
             "values": self.values,
             "uncertainty": self.uncertainty,
@@ -64,183 +93,240 @@ class Fit:
             "start_time": self.origin,
             "rms": self.rms,
             "undetermined": self.undetermined,
-            "combinations": [
-                dict(zip(("formula", "value", "uncertainty"), each, strict=True))
-                for each in self.combinations
-            ],
+            "combinations": [combination._asdict() for combination in self.combinations],
         }
 
     def table(self) -> list[tuple[str, str, str, str]]:
-        """Rows of a name, its value, its uncertainty and its unit."""
-        rows = [
-            (name, *rounded(self.values[name], each), self.units[name])
-            for name, each in self.uncertainty.items()
-        ]
-        return rows + [
-            (text, *rounded(value, deviation), "") for text, value, deviation in self.combinations
-        ]
+        """Give rows of text, each with a name, its value, its uncertainty and its unit."""
+        rows = []
+        for name, deviation in self.uncertainty.items():
+            texts = rounded_to_uncertainty(self.values[name], deviation)
+            rows.append((name, *texts, self.units[name]))
+        for formula, value, deviation in self.combinations:
+            rows.append((formula, *rounded_to_uncertainty(value, deviation), ""))
+        return rows
 
 
-def rounded(value: float, deviation: float) -> tuple[str, str]:
-    """With two digits of the uncertainty, and the value to the same place."""
+def rounded_to_uncertainty(value: float, deviation: float) -> tuple[str, str]:
+    """Write a `value` and its standard `deviation`, to the deviation's second digit."""
+    if deviation == 0:
+        return f"{value:.4g}", "0"
     if not 0 < deviation < math.inf:
-        return f"{value:.4g}", "undetermined" if deviation else "0"
-    place = math.floor(math.log10(float(f"{deviation:.2g}"))) - 1
-    if -9 < place < 4:
+        return f"{value:.4g}", "undetermined"
+    two_digits = float(f"{deviation:.2g}")
+    last_place = math.floor(math.log10(two_digits)) - 1  # the power of ten of the last digit
+    if -9 < last_place < 4:
+        decimals = max(0, -last_place)
         return (
-            f"{round(value, -place) + 0.0:.{max(0, -place)}f}",
-            f"{round(deviation, -place):.{max(0, -place)}f}",
+            f"{round(value, -last_place):z.{decimals}f}",
+            f"{round(deviation, -last_place):.{decimals}f}",
         )
-    digits = math.floor(math.log10(abs(value) or deviation)) - place
-    return f"{value:.{min(max(digits, 0), 15)}e}", f"{deviation:.1e}"
+    first_place = math.floor(math.log10(abs(value) or deviation))
+    decimals = min(max(first_place - last_place, 0), 15)
+    return f"{value:.{decimals}e}", f"{deviation:.1e}"
 
 
-class _Gauge:
-    """How many stretches a stage will run is not known beforehand, so its share nears its end ever more slowly."""
+class _ProgressEstimate:
+    """Progress through stages of unknown length. Within one, it nears the end ever more slowly."""
 
     def __init__(self, progress: Progress) -> None:
-        self._progress, self._share, self._end = progress, 0.0, 0.0
+        self._progress = progress
+        self._fraction = 0.0
+        self._stage_end = 0.0
 
-    def stage(self, begin: float, end: float) -> None:
-        self._share, self._end = max(self._share, begin), end
+    def begin_stage(self, start: float, end: float) -> None:
+        """Begin a stage that lies between these fractions of the whole work."""
+        self._fraction = max(self._fraction, start)
+        self._stage_end = end
 
-    def tick(self) -> None:
-        self._share += max(0.0, self._end - self._share) / 500
-        self._progress(self._share)
+    def count_segment(self) -> None:
+        """Report that one more segment is being integrated."""
+        self._fraction += max(0.0, self._stage_end - self._fraction) / 500
+        self._progress(self._fraction)
+
+
+class _FreeValues(NamedTuple):
+    """The fitted values and their standard deviations, in the order of `FitModel.names`."""
+
+    values: Array
+    deviations: Array
+    combinations: list[Combination]
 
 
 def fit(
-    experiment: Experiment, recording: Recording, progress: Progress = lambda share: None
+    experiment: Experiment, recording: Recording, progress: Progress = lambda fraction: None
 ) -> Fit:
-    """As the experiment's [fit] says. Raises PoorFit, or Question if the recording allows several results."""
+    """Fit an experiment's free values and start to a recording.
+
+    Args:
+        experiment: Its values are the first guesses. Its [fit] says what each column measures,
+            which names are free, and which rows to use.
+        recording: The measured data.
+        progress: Is told roughly the fraction that is done, and may raise to cancel.
+
+    Raises:
+        PoorFit: If the model does not follow the recording.
+        AmbiguousFit: If the recording allows several results.
+    """
     experiment = replace(experiment.showing("motion"), snapshot=None)
-    measurement, gauge = Measurement(experiment, recording), _Gauge(progress)
-    if (count := sum(len(each.times) for each in measurement.channels)) > MOST_POINTS:
-        raise InputError(
-            f"That is {count:,} points to fit, and the limit is {MOST_POINTS:,}. Cut it with --from and --to."
-        )
-    check_steps(experiment, max(float(each.times[-1]) for each in measurement.channels))
-    missing_units.check_steps(measurement)
-    model = Model(measurement, TOLERANCE, gauge.tick)
+    measurement = Measurement(experiment, recording)
+    estimate = _ProgressEstimate(progress)
+    search = _prepare_search(measurement, estimate)
+    model = search.model
+
+    def search_for(other: Measurement) -> FitSearch:
+        return FitSearch(FitModel(other, TOLERANCE, estimate.count_segment))
+
+    try:
+        with one_blas_thread():
+            unit_trials = ambiguous_units.UnitTrials(measurement, search, search_for)
+            best, equally_good = other_minima.choose_minimum(search, unit_trials.find_minimum())
+            notices.check_goodness_of_fit(best.traces, measurement.origin)
+            covariance = estimate_covariance(model, best, search.time_scale)
+            equations = FittedEquations(model, best.estimate, search.times[-1])
+            assumed = equations.assumed_values(experiment)
+    except Diverged as error:
+        verdict = "The model cannot follow the recording, so there is no result. "
+        raise PoorFit(Message(verdict, str(error))) from None
+
+    free = _free_values(model, best, covariance)
+    unit_trials.check_same_values(free.deviations)
+    messages = other_minima.check_unique(model, best, equally_good, free.deviations)
+    fitted = _fitted_experiment(measurement, model, best, free)
+    messages += _notices(measurement.of(fitted), search, best, free, assumed)
+    fitted = fitted.changed(
+        fit={**fitted.table("fit"), "notices": messages}, view={"instrument": "fit"}
+    )
+    values = _by_free_name(experiment, model, free.values)
+    return Fit(
+        experiment=fitted,
+        values=values,
+        uncertainty=_by_free_name(experiment, model, free.deviations),
+        units={name: unit_of(experiment, model.channels, name) for name in values},
+        combinations=free.combinations,
+        traces=best.traces,
+        origin=measurement.origin,
+        notices=messages,
+        assumed=assumed,
+    )
+
+
+def _prepare_search(measurement: Measurement, estimate: _ProgressEstimate) -> FitSearch:
+    """Set up the search. On the way, refuse a measurement that cannot be fitted."""
+    experiment = measurement.experiment
+    count = sum(len(channel.times) for channel in measurement.channels)
+    if count > MAX_POINTS:
+        excess = f"That is {count:,} points to fit, and the limit is {MAX_POINTS:,}. "
+        raise InputError(Message(excess, "Cut it with ", CUT_SETTINGS, "."))
+    check_steps(experiment, max(float(channel.times[-1]) for channel in measurement.channels))
+    ambiguous_units.check_angle_steps(measurement)
+
+    model = FitModel(measurement, TOLERANCE, estimate.count_segment)
     if count < 2 * (len(model.names) + len(model.shooting.flow.variables)):
         raise InputError(
             f"{count} points are too few. A fit needs two for each free name and each start value."
         )
-    search = Search(model, gauge.stage)
-    missing_units.check_clock(measurement, search.pace)
-    verdict.check_gaps(search.times, search.pace, measurement.origin)
-    if experiment.loop and (controller := experiment.values["controller"]) != "none":
-        notice(
-            f"The controller, {controller}, acts on the model. For free motion, use --set controller=none."
-        )
 
-    def searcher(other: Measurement) -> Search:
-        return Search(Model(other, TOLERANCE, gauge.tick), lambda begin, end: None)
-
-    try:
-        with one_blas_thread():
-            readings = missing_units.Readings(measurement, search, searcher)
-            found, equal = rivals.best_of_minima(model, search, readings.found)
-            verdict.check_fit(found.traces, measurement.origin)
-            known = uncertainty_of(model, found.samples, found.path, found.terms, search.pace)
-            given = {
-                name: each
-                for name, each in experiment.numbers.items()
-                if name in experiment.axis_names
-            }
-            given = {name: each for name, each in given.items() if name not in experiment.start}
-            assumed = Field(model, found.path, search.times[-1]).assumed(given)
-    except Diverged as error:
-        raise PoorFit(
-            f"The model cannot follow the recording, so there is no result. {error}"
-        ) from None
-
-    numbers, errors = (
-        found.path.values,
-        known.deviations(found.path.values, model.lows, model.highs),
-    )
-    readings.check_values(errors, model.is_own)
-    notices = rivals.check_one_minimum(model, found, equal, errors)
-    for limits in (model.lows, model.highs):  # the search stays just inside them
-        numbers = np.where(
-            np.abs(numbers - limits) < 1e-6 * np.nan_to_num(errors, posinf=0), limits, numbers
-        )
-    order = {name: model.names.index(name) for name in experiment.fit.free if name in model.names}
-    values, deviations = (
-        {name: float(each[index]) for name, index in order.items()} for each in (numbers, errors)
-    )
-    loose = np.compress(is_loose := np.isinf(errors), model.names).tolist()
-    fixed = combinations(loose, numbers[is_loose], known.root[is_loose], known.yardsticks[is_loose])
-    fitted = _fitted(measurement, model, found, values, deviations, fixed)
-    notices += caveats.on_units(model.channels) + caveats.on_gravity(experiment, assumed)
-    notices += caveats.on_residuals(found.traces, measurement.origin) + caveats.on_phase(
-        measurement.of(fitted)
-    )
-    notices += caveats.on_drive(
-        found.traces, np.compress(model.drive_powers != 0, model.names).tolist()
-    )
-    notices += caveats.on_loose(loose, fixed)
-    notices += caveats.on_sampling(found.traces, search.pace)
-    notices += caveats.on_limits(model.names, numbers, errors, model.lows, model.highs)
-    if (count := len(found.path.knots)) > 1:
-        notices += caveats.on_chaos(
-            measurement.of(fitted), found.traces, count, are_joined=found.terms.joins > 0
-        )
-    fitted = fitted.changed(
-        fit={**fitted.table("fit"), "notices": notices}, view={"instrument": "fit"}
-    )
-    units = {name: unit_of(experiment, model.channels, name) for name in order}
-    return Fit(
-        fitted, values, deviations, units, fixed, found.traces, measurement.origin, notices, assumed
-    )
+    search = FitSearch(model, estimate.begin_stage)
+    ambiguous_units.check_clock(measurement, search.time_scale)
+    notices.check_missing_times(search.times, search.time_scale, measurement.origin)
+    notice(*notices.about_controller(experiment))
+    return search
 
 
-def _fitted(
-    measurement: Measurement,
-    model: Model,
-    found: Found,
-    values: Values,
-    deviations: Values,
-    fixed: list[Combination],
+def _free_values(model: FitModel, best: Minimum, covariance: Covariance) -> _FreeValues:
+    """Give the values that are reported, with how well they are known."""
+    values = best.estimate.values
+    deviations = covariance.deviations(values, model.lows, model.highs)
+    # The search stays just inside the limits, so a value that close to one is put on it.
+    tolerances = 1e-6 * np.nan_to_num(deviations, posinf=0)
+    for limits in (model.lows, model.highs):
+        values = np.where(np.abs(values - limits) < tolerances, limits, values)
+
+    is_undetermined = np.isinf(deviations)
+    combinations = determined_combinations(
+        model.names_where(is_undetermined),
+        values[is_undetermined],
+        covariance.root[is_undetermined],
+        covariance.reference_sizes[is_undetermined],
+    )
+    return _FreeValues(values, deviations, combinations)
+
+
+def _by_free_name(experiment: Experiment, model: FitModel, numbers: Array) -> dict[str, float]:
+    """Name a number for each free value, in the order in which the user listed them."""
+    named = model.named(numbers)
+    return {name: named[name] for name in experiment.fit.free if name in named}
+
+
+def _notices(
+    fitted: Measurement,
+    search: FitSearch,
+    best: Minimum,
+    free: _FreeValues,
+    assumed: dict[str, float],
+) -> list[str]:
+    """Gather what to know about the result. `fitted` is the measurement with the fitted values."""
+    model = search.model
+    undetermined = model.names_where(np.isinf(free.deviations))
+    return [
+        *notices.about_units(model.channels),
+        *notices.about_gravity(fitted.experiment, assumed),
+        *notices.about_dropped_points(best.traces, model.origin),
+        *notices.about_correlated_residuals(best.traces),
+        *notices.about_drive_phase(fitted),
+        *notices.about_drive_frequency(best.traces, model.names_where(model.drive_powers != 0)),
+        *notices.about_undetermined(undetermined, free.combinations),
+        *notices.about_sampling(best.traces, search.time_scale),
+        *notices.about_limits(model, free.values, free.deviations),
+        *notices.about_chaos(fitted, best),
+    ]
+
+
+def _fitted_experiment(
+    measurement: Measurement, model: FitModel, best: Minimum, free: _FreeValues
 ) -> Experiment:
-    model.set(found.path.values)
-    shooting, knot = model.shooting, _unwound(model, found)
+    """Give the experiment the fitted values and start, and store the results in its [fit]."""
+    model.set_values(best.estimate.values)
+    shooting = model.shooting
     shown = shooting.flow.equations.shown
-    point = shooting.values | dict(zip(shooting.names, knot.state.tolist(), strict=True))
+    point = shooting.values | shooting.named(_unwound_start(model, best).state)
     start = dict(zip(shown, stacked(shown.values(), point).tolist(), strict=True))
+
+    values = model.named(free.values)
+    uncertainty = _by_free_name(measurement.experiment, model, free.deviations)
+    uncertainty |= {found.formula: found.uncertainty for found in free.combinations}
     recording = measurement.recording
     results = {
         "data": str(recording.path.absolute()) if recording.path else "",
         "encoding": recording.encoding,
-        "values": measurement.values | {name: values[name] for name in model.own},
-        "combinations": {each.text: each.value for each in fixed},
-        "uncertainty": {**deviations, **{each.text: each.uncertainty for each in fixed}},
-        "rms": {each.channel.name: each.rms for each in found.traces},
+        "values": measurement.values | {name: values[name] for name in model.own_names},
+        "combinations": {found.formula: found.value for found in free.combinations},
+        "uncertainty": uncertainty,
+        "rms": {trace.channel.name: trace.rms for trace in best.traces},
         "checksum": recording.checksum,
     }
+    parameters = {name: values[name] for name in shooting.parameters}
     try:
-        return shooting.experiment.changed(
-            start | {name: values[name] for name in shooting.parameters}, fit=results
-        )
+        return shooting.experiment.changed(start | parameters, fit=results)
     except InputError as error:
-        raise PoorFit(
-            f"The values that fit best are not possible, so there is no result. {error}"
-        ) from None
+        verdict = "The values that fit best are not possible, so there is no result. "
+        raise PoorFit(Message(verdict, str(error))) from None
 
 
-def _unwound(model: Model, found: Found) -> Knot:
-    """The start, without the whole turns of its angles that the recording cannot tell."""
-    shooting, knot, first = (
-        model.shooting,
-        found.path.knots[0],
-        Samples(*(each[:5] for each in found.samples)),
-    )
-    unknowns, names = knot.state[shooting.places], [each.name for each in shooting.unknowns]
+def _unwound_start(model: FitModel, best: Minimum) -> ShootingNode:
+    """Give the fitted start with its angles within ±π, unless the recording can tell that apart."""
+    shooting = model.shooting
+    start = best.estimate.nodes[0]
+    unknowns = shooting.unknowns_at(start)
+    names = [unknown.name for unknown in shooting.unknowns]
     is_wound = np.isin(names, shooting.flow.equations.angles) & (np.abs(unknowns) > math.pi)
     if not (shooting.experiment.scene.is_periodic and is_wound.any()):
-        return knot
-    unwound = shooting.knot(knot, np.where(is_wound, principal(unknowns), unknowns))
-    before, after = (
-        model.misfit(model.shoot(each, first.times), first.values)[0] for each in (knot, unwound)
-    )
-    return unwound if (np.abs(after - before) < 1e-6 * model.spreads).all() else knot
+        return start
+
+    unwound = shooting.node_with(start, np.where(is_wound, principal(unknowns), unknowns))
+    first = Samples(best.samples.times[:5], best.samples.values[:5])
+    before, _ = model.residuals(model.shoot(start, first.times), first.values)
+    after, _ = model.residuals(model.shoot(unwound, first.times), first.values)
+    is_unchanged = (np.abs(after - before) < 1e-6 * model.spreads).all()
+    return unwound if is_unchanged else start

@@ -7,133 +7,171 @@ from itertools import chain
 
 import numpy as np
 
-from pendula.analysis.periodic.circuit import Circuit, Cycle
-from pendula.analysis.periodic.closing import FAILURES, Orbit, orbit_from
-from pendula.analysis.periodic.guesses import LEEWAY, Guesses
-from pendula.analysis.periodic.knots import blank, knotted
-from pendula.analysis.periodic.relatives import is_same, one_lap, split_off
-from pendula.errors import PendulaError
+from pendula.analysis.periodic.correction import orbit_from, single_lap, split_off
+from pendula.analysis.periodic.initial_guesses import PERIOD_LEEWAY, OrbitGuesses
+from pendula.analysis.periodic.orbit import Orbit
+from pendula.analysis.periodic.problem import FAILURES, Cycle, OrbitProblem
+from pendula.errors import Message, PendulaError
 from pendula.progress import Progress
 
-NEAR = 0.05  # of an orbit's extent: it is the one that the start meant
-UNSTABLE, REPEATED = 5, 20  # an orbit that is so counts as this many times further from the start
-GUESS = 0.15  # of the work that is left. Any may be the last, and there are seldom over a dozen.
+NEAR = 0.05  # of an orbit's extent: a start this near it means that orbit
+# When choosing, such orbits count as so many times further from the start than they are.
+UNSTABLE_PENALTY = 5
+REPEATED_PENALTY = 20
+# Of the progress that is left. Any guess may be the last, and there are seldom over a dozen.
+PROGRESS_PER_GUESS = 0.15
 
 
-class Search:
-    """For an orbit near the circuit's start, with about this period. `report` is told roughly how far it has got."""
+class OrbitSearch:
+    """A search for an orbit near the start. Call `find_near_start`, and failing that `find_any`.
+
+    Args:
+        problem: Gives the system and its start.
+        period: Roughly the period that is wanted, in seconds.
+        progress: Is told roughly the fraction that is done.
+
+    Attributes:
+        distances: Every orbit found so far, with its distance from the start.
+    """
 
     def __init__(
-        self, circuit: Circuit, period: float, report: Progress = lambda share: None
+        self, problem: OrbitProblem, period: float, progress: Progress = lambda fraction: None
     ) -> None:
-        circuit.timing.check(period)
-        self.circuit, self._like = circuit, blank(circuit, period, circuit.value)
-        self._is_free, self._guesses = circuit.is_free(self._like), Guesses(circuit, self._like)
-        self.found: dict[Orbit, float] = {}  # with how far each is from the start
-        self._doubled: list[Orbit] = []
-        self._report, self._left = report, 1.0
+        problem.timing.check_period(period)
+        self.problem = problem
+        self._template = problem.empty_cycle(period, problem.value)
+        self._period = self._template.period
+        self._has_free_period = problem.has_free_period(self._template)
+        self._guesses = OrbitGuesses(problem, self._template)
+        self.distances: dict[Orbit, float] = {}
+        self._already_doubled: list[Orbit] = []
+        self._progress = progress
+        self._work_left = 1.0
 
-    def near(self) -> Orbit | None:
-        """The orbit that the start is all but on, if there is one and it goes round only once."""
-        for guesses in (self._guesses.first(), self._guesses.unstable()):
-            for orbit in self._closed(guesses):
-                if orbit.laps == 1 and self.found[orbit] <= NEAR * (
-                    0.1 if orbit.is_rest else orbit.extent
-                ):
+    def find_near_start(self) -> Orbit | None:
+        """Find the orbit that the start is nearly on, if there is one that goes round only once."""
+        for guesses in (self._guesses.from_start(), self._guesses.for_unstable_orbit()):
+            for orbit in self._correct(guesses):
+                extent = 0.1 if orbit.is_rest else orbit.extent
+                if orbit.laps == 1 and self.distances[orbit] <= NEAR * extent:
                     return orbit
         return None
 
-    def best(self) -> Orbit | None:
-        """Once `near` has found none. The transient is let die, and shorter orbits are doubled."""
-        later = self._closed(self._guesses.later(self._like))
-        if not any(orbit.laps == 1 and orbit.is_stable for orbit in later):
-            for orbit in [each for each in self.found if each.laps % 2 == 0]:
-                self._double(one_lap(orbit), self.found[orbit])
-        if self.circuit.timing.is_driven and not any(each.is_stable for each in self.found):
-            self._look_elsewhere()
-        return self.choice()
+    def find_any(self) -> Orbit | None:
+        """Look further: after the transient, by doubling shorter orbits, and from other starts."""
+        settled = self._correct(self._guesses.after_transient(self._template))
+        if not any(orbit.laps == 1 and orbit.is_stable for orbit in settled):
+            repeated = [orbit for orbit in self.distances if orbit.laps % 2 == 0]
+            for orbit in repeated:
+                self._double(single_lap(orbit), self.distances[orbit])
+        if self.problem.timing.is_driven and not self._has_stable_orbit:
+            with suppress(*FAILURES):
+                self._try_other_starts()
+        return self.best_so_far()
 
-    def _look_elsewhere(self) -> None:
-        """Another attractor may have taken the start. An even period is reached by doubling an odd one."""
-        like = self._like
-        count = round(like.period / self.circuit.timing.drive(like.value))
-        with suppress(*FAILURES):
-            odd = blank(self.circuit, like.period / (count & -count), like.value)
-            for orbit in self._closed(
-                chain(
-                    self._guesses.elsewhere(odd), self._guesses.later(odd) if count % 2 == 0 else ()
-                )
-            ):
-                if count % 2 == 0:
-                    self._double(orbit, self.found.pop(orbit))
-                if any(each.is_stable for each in self.found):
-                    return
+    def best_so_far(self) -> Orbit | None:
+        """Choose the orbit that was most likely meant, of those that have been found."""
+        return min(self.distances, key=self._cost, default=None)
 
-    def choice(self) -> Orbit | None:
-        return min(self.found, key=self._cost, default=None)
+    @property
+    def _has_stable_orbit(self) -> bool:
+        return any(orbit.is_stable for orbit in self.distances)
+
+    def _try_other_starts(self) -> None:
+        """Look for a stable driven orbit, in case another attractor has captured the start.
+
+        An even number of drive periods is reached by doubling an orbit with an odd number.
+        """
+        problem = self.problem
+        count = round(self._period / problem.timing.drive_period(problem.value))
+        power_of_two = math.gcd(count, 2 ** count.bit_length())
+        odd_template = problem.empty_cycle(self._period / power_of_two, problem.value)
+        guesses = self._guesses.from_other_starts(odd_template)
+        if power_of_two > 1:
+            guesses = chain(guesses, self._guesses.after_transient(odd_template))
+        for orbit in self._correct(guesses):
+            if power_of_two > 1:
+                self._double(orbit, self.distances.pop(orbit))
+            if self._has_stable_orbit:
+                return
 
     def _cost(self, orbit: Orbit) -> float:
-        distance = self.found[orbit] / self._guesses.reach
+        """Score an orbit. The best is near, stable, moving, and has the wanted period."""
+        cost = self.distances[orbit] / self._guesses.extent
         if orbit.laps > 1:
-            return 1 + REPEATED * distance
-        distance += abs(math.log(orbit.period / self._like.period))
-        return distance * (1 if orbit.is_stable else UNSTABLE) + 0.2 * orbit.is_rest
+            return 1 + REPEATED_PENALTY * cost
+        cost += abs(math.log(orbit.period / self._period))
+        if not orbit.is_stable:
+            cost *= UNSTABLE_PENALTY
+        if orbit.is_rest:
+            cost += 0.2
+        return cost
 
     def _double(self, orbit: Orbit | None, distance: float) -> None:
-        """Until it has the whole period. What splits off an orbit counts as being as near to the start as that is."""
-        if not orbit or any(is_same(orbit, each) for each in self._doubled):
+        """Follow period doublings from a short orbit, and keep what has the wanted period.
+
+        That counts as being at `distance` from the start, as the short orbit is.
+        """
+        if not orbit or any(orbit.is_same_as(other) for other in self._already_doubled):
             return
-        self._doubled.append(orbit)
-        while orbit and orbit.period < 0.7 * self._like.period:
-            if (
-                orbit.is_stable and not self._is_free
-            ):  # it has not doubled yet, and is the most that there is
-                orbit = orbit_from(self.circuit, knotted(self.circuit, orbit.path, self._like))
+        self._already_doubled.append(orbit)
+        while orbit and orbit.period < 0.7 * self._period:
+            if orbit.is_stable and not self._has_free_period:
+                # It has not doubled yet, so several laps of it are all that there is.
+                repeated = self.problem.cycle_along(orbit.path, self._template)
+                orbit = orbit_from(self.problem, repeated)
             else:
                 orbit = split_off(orbit, -1)
-        if orbit and (self._is_free or math.isclose(orbit.period, self._like.period)):
-            self.found.setdefault(orbit, distance)
+        if orbit and (self._has_free_period or math.isclose(orbit.period, self._period)):
+            self.distances.setdefault(orbit, distance)
 
-    def _closed(self, guesses: Iterator[Cycle]) -> Iterator[Orbit]:
-        with suppress(*FAILURES):  # the motion has diverged
-            for cycle in guesses:
-                self._left *= 1 - GUESS
-                self._report(1 - self._left)
-                orbit = orbit_from(self.circuit, cycle)
-                if (
-                    orbit
-                    and self._is_free
-                    and orbit.period / orbit.laps > self._like.period / LEEWAY
-                ):
-                    orbit = one_lap(orbit)
+    def _correct(self, guesses: Iterator[Cycle]) -> Iterator[Orbit]:
+        """Yield the orbit that each guess leads to, if any, and add it to `distances`."""
+        with suppress(*FAILURES):  # the motion has diverged, so there are no more guesses
+            for guess in guesses:
+                self._work_left *= 1 - PROGRESS_PER_GUESS
+                self._progress(1 - self._work_left)
+                orbit = orbit_from(self.problem, guess)
+                if orbit and self._is_one_lap_enough(orbit):
+                    orbit = single_lap(orbit)
                 if orbit:
-                    self.found[orbit] = self._distance(orbit)
+                    self.distances[orbit] = self._distance_from_start(orbit)
                     yield orbit
 
-    def _distance(self, orbit: Orbit) -> float:
-        """At its own start or, if it may start anywhere, where it comes nearest."""
-        shooting, states = self.circuit.shooting, orbit.states
-        if not self._is_free:
-            return float(shooting.apart(states[:1], shooting.start.state)[0])
-        index = int((distances := shooting.apart(states, shooting.start.state)).argmin())
-        blur = (
-            np.max(shooting.apart(states[[index - 1, (index + 1) % len(states)]], states[index]))
-            / 2
-        )
-        return float(max(distances[index] - blur, 0))
+    def _is_one_lap_enough(self, orbit: Orbit) -> bool:
+        """Say whether one lap of the orbit could be the period that the user had in mind."""
+        return self._has_free_period and orbit.period / orbit.laps > self._period / PERIOD_LEEWAY
+
+    def _distance_from_start(self, orbit: Orbit) -> float:
+        """Measure to the orbit at t = 0 or, if any phase will do, to its nearest state."""
+        shooting = self.problem.shooting
+        states = orbit.states
+        if not self._has_free_period:
+            return float(shooting.distance(states[:1], shooting.start.state)[0])
+        distances = shooting.distance(states, shooting.start.state)
+        nearest = int(distances.argmin())
+        # The orbit may pass nearer between two of its rows.
+        neighbours = states[[nearest - 1, (nearest + 1) % len(states)]]
+        half_spacing = np.max(shooting.distance(neighbours, states[nearest])) / 2
+        return float(max(distances[nearest] - half_spacing, 0))
 
     def failure(self) -> PendulaError:
+        """Make the error that says why no orbit was found."""
         if self._guesses.is_still:
             return PendulaError(
                 "The start is an equilibrium, which has no period. Move it, or give it some speed."
             )
+        relation = "near" if self._has_free_period else "of"
+        parts = [f"No periodic orbit was found with a period {relation} {self._period:.9g} s."]
         try:
-            reason = " The motion from the start comes to rest." * self._guesses.comes_to_rest
+            if self._guesses.comes_to_rest:
+                parts.append(" The motion from the start comes to rest.")
         except FAILURES as error:
-            reason = f" {error}"
-        if not (self._is_free or self.circuit.timing.is_driven):
-            reason += " With so few of the controller's samples in it, a period must be a whole number of them."
-        return PendulaError(
-            f"No periodic orbit was found with a period {'near' if self._is_free else 'of'} {self._like.period:.9g} s."
-            f"{reason} Try another start or period. A section shows where the motion comes back."
-        )
+            parts.append(Message(" ", str(error)))
+        if not (self._has_free_period or self.problem.timing.is_driven):
+            parts.append(
+                " With so few of the controller's samples in it, "
+                "a period must be a whole number of them."
+            )
+        parts.append(" Try another start or period. A section shows where the motion comes back.")
+        return PendulaError(Message(*parts))

@@ -1,0 +1,424 @@
+"""Multiple shooting, which fits and periodic orbits share.
+
+The motion is cut into short segments. Segment k starts from its own shooting node s_k at the time
+t_k, and the segments form one path when every gap is zero:
+
+    gap_k = x(t_{k+1}; s_k, p) - s_{k+1}
+
+A short segment cannot amplify an error much, so Newton's method converges even in chaos. The
+sensitivities dx/ds_k and dx/dp come from the variational equations, and are exact through events.
+
+The last axis of every array of derivatives lists the *directions*: first the node's unknowns, and
+then the chosen parameters p.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pendula.algebra.calculus import jacobian
+from pendula.algebra.graph import Node, stacked, variable
+from pendula.algebra.magnitude import TYPICAL
+from pendula.algebra.translate import translate
+from pendula.dynamics.equations import EXPECTED_ENERGY, TIME
+from pendula.dynamics.flow import flow_of
+from pendula.dynamics.rows import state_key
+from pendula.dynamics.statics.freedom import sizes_of
+from pendula.dynamics.tangents import Variations, check_tangents
+from pendula.experiment.experiment import Experiment
+from pendula.integrators.methods import ADAPTIVE
+from pendula.integrators.stepper import Stepper
+from pendula.integrators.trajectory import TrajectoryKernel, size_name
+from pendula.model.system import System
+from pendula.simulation.faults import Diverged, diverged
+from pendula.simulation.run import Array
+from pendula.simulation.step_check import MOST_ADAPTIVE_STEPS, check_step_count
+
+# Steps allowed for each of the system's time scales. That is enough for the stepper to notice a
+# stall, and only absurd parameter values need more.
+MAX_STEPS = 2500
+# The relative step of finite differences, for values that Python computes, such as LQR's gain.
+DIFFERENCE_STEP = 1e-5
+
+
+class ShootingNode(NamedTuple):
+    """The state from which a segment starts.
+
+    Attributes:
+        state: The whole state, in the order of `Shooting.state_names`. The time comes first.
+        is_start: Whether a run starts here, so that a controller's tick at this time is still due.
+    """
+
+    state: Array
+    is_start: bool = False
+
+    @property
+    def time(self) -> float:
+        """The node's time, in seconds."""
+        return float(self.state[0])
+
+
+class Segment(NamedTuple):
+    """The motion from one shooting node, with a row for each time.
+
+    Attributes:
+        states: Whole states, of shape (times, state).
+        sensitivities: The derivatives of the unknowns, of shape (times, unknowns, directions).
+    """
+
+    states: Array
+    sensitivities: Array
+
+    def part(self, rows: slice) -> "Segment":
+        """Take only these `rows`."""
+        return Segment(self.states[rows], self.sensitivities[rows])
+
+    @property
+    def end(self) -> ShootingNode:
+        """The last state, as a node from which to go on."""
+        return ShootingNode(self.states[-1].copy())
+
+
+class SegmentGap(NamedTuple):
+    """How far a segment ends from the next node, in fractions of the unknowns' sizes.
+
+    Attributes:
+        residual: The segment's end minus the next node.
+        by_segment: The residual's derivatives along the segment's own directions.
+        by_node: The residual's derivatives along the next node's directions.
+    """
+
+    residual: Array
+    by_segment: Array
+    by_node: Array
+
+
+@lru_cache(maxsize=8)
+def _kernel(system: System, parameters: tuple[str, ...], directions: int) -> TrajectoryKernel:
+    """Compile the flow together with its variational equations."""
+    flow = flow_of(system)
+    row = {state_key(entry): entry for entry in flow.state}
+    return TrajectoryKernel(flow, row, Variations(flow, parameters), directions)
+
+
+class Shooting:
+    """Integrates segments of an experiment's motion, with their sensitivities.
+
+    Args:
+        experiment: Gives the system, its values and its start.
+        parameters: The names of the parameters to differentiate by.
+        tolerance: The integrator's relative tolerance.
+
+    Attributes:
+        unknowns: What a node is free to choose: the integrated variables, and then whatever a
+            controller holds between samples.
+        state_names: The names in a whole state, which also has the time, modes and counters.
+        unknown_indices: Where the unknowns are in a whole state.
+        sizes: For each unknown, a change that counts as large.
+        start: The experiment's own start.
+        values: The present value of every parameter.
+        varied: `parameters`, and then the values that are computed from them.
+        varied_jacobian: The derivatives of `varied` by `parameters`.
+        wraps: For each entry of a gap, whether whole rotations in it are ignored.
+    """
+
+    def __init__(
+        self, experiment: Experiment, parameters: Sequence[str] = (), tolerance: float = 1e-12
+    ) -> None:
+        check_tangents(experiment.system)
+        self.experiment = experiment.with_target_kept()
+        self.parameters = list(parameters)
+        self.flow = flow_of(experiment.system)
+        self._choose_unknowns()
+
+        given = {name: self.experiment.parameters[name] for name in parameters}
+        self._parameter_sizes = np.array([abs(given[name]) or 1.0 for name in parameters])
+        self._dependents = self._find_dependents(given)
+        self.varied = [*parameters, *self._dependents]
+
+        self._stepper = self._make_stepper(experiment, tolerance)
+        self._set_values = self._stepper.setter(self.varied)
+        self.values = self._stepper.values
+        self._stepper.start(experiment.epoch)
+        start_state = np.array([self._stepper[name] for name in self.state_names])
+        self.start = ShootingNode(start_state, is_start=True)
+
+        self.sizes = np.ones(len(self.unknowns))
+        self.sizes[: len(self.flow.variables)] = sizes_of(
+            experiment.system, self.experiment.parameters, self.values | self._stepper.named()
+        )
+        self.set_parameters(given)
+        self._choose_compared(experiment)
+
+    def _choose_unknowns(self) -> None:
+        """Take the variables, and the part of the memory that a controller's ticks update."""
+        flow = self.flow
+        clocks = self.experiment.system.sampled
+        held = {translate(name) for clock in clocks for name in clock.update}
+        stepped = [*flow.variables, *flow.equations.memory]
+        self._tangent_rows = []
+        for row, entry in enumerate(stepped):
+            if row < len(flow.variables) or entry in held:
+                self._tangent_rows.append(row)
+        self.unknowns = [stepped[row] for row in self._tangent_rows]
+        self.state_names = [entry.name for entry in flow.state]
+        self.unknown_indices = np.array([flow.state.index(entry) for entry in self.unknowns])
+
+    def _find_dependents(self, given: Mapping[str, float]) -> list[str]:
+        """List the computed values, such as LQR's gain, that change with the chosen parameters."""
+        computed = [
+            name
+            for name in self.experiment.parameters
+            if name not in self.experiment.values and not name.startswith(TYPICAL)
+        ]
+        gradients = self._computed_jacobian(computed, given)
+        return [name for name, row in zip(computed, gradients, strict=True) if row.any()]
+
+    def _make_stepper(self, experiment: Experiment, tolerance: float) -> Stepper:
+        scales = experiment.scales
+        longest_step = experiment.run.longest_step
+        directions = len(self.unknowns) + len(self.parameters)
+        kernel = _kernel(experiment.system, tuple(self.varied), directions)
+        check_step_count(scales.time / (longest_step or np.inf), MOST_ADAPTIVE_STEPS)
+        parameters = self.experiment.parameters
+        return Stepper(kernel, parameters, scales, ADAPTIVE, tolerance, longest_step)
+
+    def _choose_compared(self, experiment: Experiment) -> None:
+        """Choose the formulas by which two states are compared. Usually these are the unknowns."""
+        system = experiment.system
+        equations = self.flow.equations
+        compared = self.unknowns
+        self._compared_sizes = self.sizes  # the same array, so that `enlarge` changes both
+        if system.chart:
+            # The variables jump when the chart changes, but positions and velocities do not.
+            positions = equations.places
+            compared = [*positions, *equations.rate(*positions)]
+            length = np.abs(stacked(positions, self.values | self._stepper.named())).max() or 1.0
+            speed = length / experiment.scales.time
+            self._compared_sizes = np.repeat([length, speed], len(positions))
+        self._compared = compared
+        self._observe_compared = Observer(self, compared)
+        self._quaternion_indices = [
+            [compared.index(part) for part in attitude.quaternion] for attitude in system.attitudes
+        ]
+        is_periodic = experiment.scene.is_periodic and not system.expansion_point
+        self.wraps = np.array(
+            [is_periodic and formula.name in equations.angles for formula in compared]
+        )
+
+    def _computed_values(self, names: Sequence[str], values: Mapping[str, float]) -> Array:
+        """Give the computed values `names` that the experiment has with these parameter values."""
+        if not names:
+            return np.zeros(0)
+        parameters = self.experiment.changed(values).parameters
+        return np.array([parameters[name] for name in names])
+
+    def _computed_jacobian(self, names: Sequence[str], values: Mapping[str, float]) -> Array:
+        """Differentiate those by one-sided differences, since 0 may be a parameter's limit."""
+        derivatives = np.zeros((len(names), len(values)))
+        if not names:
+            return derivatives
+        for column, (name, value) in enumerate(values.items()):
+            step = DIFFERENCE_STEP * self._parameter_sizes[column]
+            here = self._computed_values(names, values)
+            near = self._computed_values(names, {**values, name: value + step})
+            far = self._computed_values(names, {**values, name: value + 2 * step})
+            derivatives[:, column] = (4 * (near - here) - (far - here)) / (2 * step)
+        return derivatives
+
+    def set_parameters(self, values: Mapping[str, float]) -> None:
+        """Give each chosen parameter its entry in `values`. Other entries are ignored."""
+        chosen = {name: values[name] for name in self.parameters}
+        computed = self._computed_values(self._dependents, chosen)
+        self._set_values(chosen | dict(zip(self._dependents, computed, strict=True)))
+        self.varied_jacobian = np.vstack(
+            [np.eye(len(chosen)), self._computed_jacobian(self._dependents, chosen)]
+        )
+
+    def enlarge(self, factor: float) -> None:
+        """Multiply the sizes of all the unknowns by `factor`."""
+        self.sizes *= factor
+
+    @property
+    def contact_indices(self) -> list[int]:
+        """Where the contacts' modes are in a whole state. Above 0.5 a contact is closed."""
+        return [self.state_names.index(mode.name) for mode in self.flow.equations.contact_modes]
+
+    def named(self, states: Array) -> dict[str, Any]:
+        """Name the entries of `states`: numbers for one state, or columns for rows of them."""
+        entries = states.tolist() if states.ndim == 1 else states.T
+        return dict(zip(self.state_names, entries, strict=True))
+
+    def unknowns_at(self, node: ShootingNode) -> Array:
+        """Give the values of the unknowns at a `node`."""
+        return np.asarray(node.state[self.unknown_indices])
+
+    def node_with(self, node: ShootingNode, unknowns: Array) -> ShootingNode:
+        """Copy a `node` with other `unknowns`. It keeps its time, chart and closed contacts."""
+        state = node.state.copy()
+        state[self.unknown_indices] = unknowns
+        return ShootingNode(state, node.is_start)
+
+    def shoot(self, node: ShootingNode, times: Array) -> Segment:
+        """Integrate one segment.
+
+        Args:
+            node: Where it starts. The state is first projected onto any constraints.
+            times: Ascending times in seconds, none before the node's.
+
+        Raises:
+            Diverged: If the motion cannot be followed that far.
+        """
+        stepper = self._stepper
+        self._restore(node)
+
+        # Each direction starts at its own size, so that the error control treats them alike.
+        count = len(self.unknowns)
+        sizes = np.concatenate([self.sizes, self._parameter_sizes])
+        directions = np.zeros((len(stepper.tangents), len(sizes)))
+        directions[self._tangent_rows, range(count)] = 1
+        directions[len(directions) - len(self.varied) :, count:] = self.varied_jacobian
+        stepper.aim(directions * sizes)
+        stepper.project()
+
+        rows = self._integrate(node.time, times)
+        width = len(self.state_names)
+        tangents = rows[:, width:].reshape(len(times), len(directions), -1)
+        return Segment(rows[:, :width], tangents[:, self._tangent_rows, : len(sizes)] / sizes)
+
+    def _integrate(self, start_time: float, times: Array) -> Array:
+        """Step through `times`. Each row has the state, and then the flattened tangents."""
+        stepper = self._stepper
+        rows = np.empty((len(times), len(self.state_names) + stepper.tangents.size))
+        filled = 0
+        time_scales = (times[-1] - start_time) / self.experiment.scales.time
+        for _ in range(math.ceil(1 + time_scales)):
+            added, fault, _ = stepper.advance(times[filled:], rows[filled:], MAX_STEPS)
+            if fault:
+                raise diverged(stepper, fault)
+            filled += added
+            if filled == len(times):
+                return rows
+        raise Diverged(stepper["t"], "it needs too many steps, as a stiff system does")
+
+    def _restore(self, node: ShootingNode) -> None:
+        """Put the stepper at a node. The switches' sides and the tick counts are found afresh."""
+        flow = self.flow
+        stepper = self._stepper
+        state = self.named(node.state)
+        for mode in flow.modes:
+            is_closed_contact = mode in flow.equations.contact_modes and state[mode.name] > 0.5
+            if not is_closed_contact:
+                del state[mode.name]
+        if not node.is_start and flow.clocks.counts:
+            state |= flow.clocks.passed(self.values | {TIME.name: node.time})
+        stepper.restore(state)
+        stepper.project()
+
+        # Against an expected energy of 0, the error is the node's whole energy.
+        stepper[EXPECTED_ENERGY.name] = 0.0
+        energy = stepper.energy_error()
+        stepper[EXPECTED_ENERGY.name] = energy
+        # That may be far more than the experiment's start has.
+        energy_size = size_name(EXPECTED_ENERGY.name)
+        stepper[energy_size] = max(stepper[energy_size], 1e-6 * abs(energy))
+
+        for unknown, index in zip(self.unknowns, self.unknown_indices, strict=True):
+            stepper[unknown.name] = node.state[index]
+
+    def gap(self, segment: Segment, node: ShootingNode) -> SegmentGap:
+        """Measure from a `node` to the end of the `segment` that should reach it.
+
+        Whole rotations of an angle do not count, if the system is periodic in it.
+        """
+        identity = np.eye(len(self.unknowns), segment.sensitivities.shape[-1])
+        both = Segment(
+            np.array([segment.states[-1], node.state]),
+            np.array([segment.sensitivities[-1], identity]),
+        )
+        (reached, wanted), derivatives = self._observe_compared(both)
+        sizes = self._compared_sizes[:, None]
+        signs = self._quaternion_signs(reached, wanted)[:, None]
+        return SegmentGap(
+            residual=self._difference(reached, wanted),
+            by_segment=derivatives[0] / sizes,
+            by_node=-signs * derivatives[1] / sizes,
+        )
+
+    def distance(self, states: Array, others: Array) -> Array:
+        """Give the length of the gap between whole states, in fractions of the sizes.
+
+        Args:
+            states: Rows of states.
+            others: As many rows, or one state with which all are compared.
+        """
+        first = stacked(self._compared, self.values | self.named(states), states.shape[:-1])
+        second = stacked(self._compared, self.values | self.named(others), others.shape[:-1])
+        return np.asarray(np.linalg.norm(self._difference(first, second), axis=-1))
+
+    def _difference(self, first: Array, second: Array) -> Array:
+        """Subtract values of the compared formulas, in fractions of their sizes."""
+        difference = first - self._quaternion_signs(first, second) * second
+        whole_rotations = self.wraps * math.tau * np.round(difference / math.tau)
+        return np.asarray((difference - whole_rotations) / self._compared_sizes)
+
+    def _quaternion_signs(self, first: Array, second: Array) -> Array:
+        """Give -1 where `second` must be negated to be near `first`: q and -q are one attitude."""
+        products = first * second
+        signs = np.ones_like(products)
+        for parts in self._quaternion_indices:
+            is_opposite = products[..., parts].sum(axis=-1, keepdims=True) < 0
+            signs[..., parts] = np.where(is_opposite, -1, 1)
+        return signs
+
+
+class Observer:
+    """Evaluates formulas of the state along a segment, with their derivatives by the chain rule.
+
+    Args:
+        shooting: Where the segments come from.
+        formulas: Formulas of the state and the parameters.
+        extra_names: Names that only the formulas use, such as a sensor's offset. They become
+            further directions, after the segment's own.
+    """
+
+    def __init__(
+        self, shooting: Shooting, formulas: Sequence[Node], extra_names: Sequence[str] = ()
+    ) -> None:
+        self._shooting = shooting
+        self._count = len(formulas)
+        observed = list(shooting.flow.observed(dict(enumerate(formulas))).values())
+        inputs = [*shooting.unknowns, *map(variable, [*shooting.varied, *extra_names])]
+        partials = [entry for row in jacobian(observed, inputs) for entry in row]
+        self._outputs = [*observed, *partials]
+
+    def __call__(
+        self, segment: Segment, extra_values: Mapping[str, float] | None = None
+    ) -> tuple[Array, Array]:
+        """Evaluate the formulas.
+
+        Args:
+            segment: The states at which to evaluate them.
+            extra_values: The values of the extra names.
+
+        Returns:
+            Values of shape (times, formulas), and derivatives of shape (times, formulas,
+            directions). The caller must check that they are finite.
+        """
+        shooting = self._shooting
+        times = len(segment.states)
+        point = {**shooting.values, **(extra_values or {}), **shooting.named(segment.states)}
+        outputs = stacked(self._outputs, point, (times,))
+        values = outputs[:, : self._count]
+        partials = outputs[:, self._count :].reshape(times, self._count, -1)
+
+        first_varied = len(shooting.unknowns)
+        first_extra = first_varied + len(shooting.varied)
+        with np.errstate(over="ignore", invalid="ignore"):
+            derivatives = partials[..., :first_varied] @ segment.sensitivities
+        by_varied = partials[..., first_varied:first_extra]
+        derivatives[..., first_varied:] += by_varied @ shooting.varied_jacobian
+        return values, np.concatenate([derivatives, partials[..., first_extra:]], axis=-1)

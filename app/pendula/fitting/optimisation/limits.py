@@ -1,0 +1,112 @@
+"""Which values can be fitted, and the limits that keep them physical."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pendula.algebra.calculus import gradient
+from pendula.algebra.graph import ZERO, Node, stacked, variable, walk
+from pendula.algebra.translate import translate
+from pendula.dynamics.constraints.projection import lenient
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.drive import period_power
+from pendula.dynamics.probe import survey_of
+from pendula.errors import InputError, quoted
+from pendula.experiment.experiment import Experiment
+from pendula.model.values import Number
+
+PROBES = 48  # random states at which a value's effect is looked at
+
+
+class ValueLimits(NamedTuple):
+    """The range within which a value is fitted.
+
+    Attributes:
+        low: The lowest value.
+        high: The highest value.
+        is_positive: Whether it may not reach 0 either.
+    """
+
+    low: float = -math.inf
+    high: float = math.inf
+    is_positive: bool = False
+
+
+def limits_of(experiment: Experiment, name: str) -> ValueLimits:
+    """Give the limits of the value `name` in an `experiment`.
+
+    Raises:
+        InputError: If the motion does not change smoothly with it.
+    """
+    declared = experiment.declared[name]
+    value = experiment.values[name]
+    system = experiment.system
+    symbol = variable(name)
+    if (
+        not isinstance(declared, Number)
+        or declared.whole
+        or value is None
+        or _moves_samples(experiment, symbol)
+    ):
+        raise InputError(
+            f"{quoted(name)} cannot be fitted, since the motion does not change smoothly with it."
+        )
+
+    if symbol in [translate(contact.restitution) for contact in system.contacts.values()]:
+        return ValueLimits(0, 1)
+    low = max(declared.least, declared.above)
+    if value > 0 and abs(period_power(system, experiment.parameters, name)) > 0:
+        # A drive's frequency would fit as well with the other sign.
+        return ValueLimits(max(0, low), declared.most, is_positive=True)
+    if low == -math.inf:
+        if value > 0 and symbol is translate(system.gravity):
+            # So would gravity, with the system hanging upside down.
+            return ValueLimits(0, declared.most, is_positive=True)
+        if value >= 0 and _cannot_be_negative(experiment, name):
+            low = 0.0
+    return ValueLimits(low, declared.most, is_positive=declared.above == 0)
+
+
+def _moves_samples(experiment: Experiment, symbol: Node) -> bool:
+    """Say whether a value sets the times of a controller's samples."""
+    formulas = []
+    for clock in experiment.system.sampled:
+        formulas += [translate(clock.period), translate(clock.phase)]
+    return symbol in walk(formulas)
+
+
+def _cannot_be_negative(experiment: Experiment, name: str) -> bool:
+    """Say whether a value of a typed system is a size, adds inertia, or takes energy away.
+
+    Such a system declares no limits, so they are inferred from its equations.
+    """
+    spec = experiment.scene.spec
+    if not spec:
+        return False
+    symbol = variable(name)
+    pieces = (*spec.pieces, *spec.scenery)
+    if any(symbol in piece.shape.size for piece in pieces if piece.shape):
+        return True
+    equations = derive(experiment.system)
+    is_in_inertia = any(gradient(entry, [symbol])[0] is not ZERO for entry in equations.inertias)
+    if is_in_inertia and experiment.values[name] > 0:
+        return True
+    if _derivative_signs(experiment, equations.kinetic, symbol) == {1}:
+        return True
+    return _derivative_signs(experiment, equations.power, symbol) == {-1}
+
+
+def _derivative_signs(experiment: Experiment, formula: Node, symbol: Node) -> set[float]:
+    """Give the signs that a formula's derivative by `symbol` takes, at random states."""
+    scales = experiment.scales
+    random = np.random.default_rng(0)
+    start = survey_of(experiment.system).started(experiment.parameters) | dict(scales.typical)
+    probes = {
+        name: start[name] + scales.reach(name) * random.normal(size=PROBES) for name in scales.sizes
+    }
+    probes["t"] = scales.time * random.uniform(0, 20, PROBES)
+    derivatives = stacked(gradient(formula, [symbol]), lenient(start | probes), (PROBES,))
+    derivatives = derivatives[np.isfinite(derivatives)]
+    is_clear = np.abs(derivatives) > 1e-9 * np.abs(derivatives).max(initial=0)
+    return set(np.sign(derivatives[is_clear]).tolist())
