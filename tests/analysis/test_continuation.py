@@ -13,18 +13,23 @@ from support.oscillators import DOUBLINGS, TAYLOR, first_order, spring
 
 
 def listed(found, key="bifurcations"):
-    return [each["kind"] for each in found[key]], [each["value"] for each in found[key]]
+    """Give the kinds of a result's bifurcations, and their values."""
+    return [point["kind"] for point in found[key]], [point["value"] for point in found[key]]
 
 
-def crossing_by_scipy(slopes, period, multiplier, guess, sign=1):
-    """The value at which x″ = slopes(...)[0] has an orbit with that multiplier. The rest are its own two slopes."""
+def crossing_by_scipy(derivatives, period, multiplier, guess, sign=1):
+    """Find the parameter's value at which an oscillator has an orbit with that multiplier.
+
+    `derivatives` gives x″, and its derivatives by x and by x′. A `sign` of -1 asks for an orbit that
+    ends as its own mirror image.
+    """
 
     def flow(t, state, value):
         x, v, a, b, c, d = state
-        force, by_x, by_v = slopes(t, x, v, value)
+        force, by_x, by_v = derivatives(t, x, v, value)
         return v, force, c, d, by_x * a + by_v * c, by_x * b + by_v * d
 
-    def misses(unknowns):
+    def residuals(unknowns):
         *start, value = unknowns
         end = solve_ivp(
             flow,
@@ -40,12 +45,12 @@ def crossing_by_scipy(slopes, period, multiplier, guess, sign=1):
             np.linalg.det(end.y[2:, -1].reshape(2, 2) - multiplier * np.eye(2)),
         ]
 
-    return fsolve(misses, guess)[-1]
+    return fsolve(residuals, guess)[-1]
 
 
 def guess_near(found, value):
     return [
-        *min(found["branch"], key=lambda each: abs(each["value"] - value))["start"].values(),
+        *min(found["branch"], key=lambda orbit: abs(orbit["value"] - value))["start"].values(),
         value,
     ]
 
@@ -57,17 +62,16 @@ def test_one_orbit_leads_to_the_driven_pendulums_whole_cascade():
         pytest.approx(DOUBLINGS, abs=1e-5),
     )
 
-    def slopes(t, x, v, gamma):
+    def derivatives(t, x, v, gamma):
         square = (3 * math.pi) ** 2
         force = square * (gamma * math.cos(math.tau * t) - math.sin(x)) - 1.5 * math.pi * v
         return force, -square * math.cos(x), -1.5 * math.pi
 
-    pitchfork = crossing_by_scipy(
-        slopes, lambda gamma: 0.5, 1, guess_near(found, 1.004), -1
-    )  # mirrored halfway
+    # After half a period, the orbit is its own mirror image.
+    pitchfork = crossing_by_scipy(derivatives, lambda gamma: 0.5, 1, guess_near(found, 1.004), -1)
     assert listed(found) == (["branch"], pytest.approx([pitchfork], abs=1e-6))
-    assert [each["stable"] for each in found["branch"]] == [
-        each["value"] < pitchfork for each in found["branch"]
+    assert [orbit["stable"] for orbit in found["branch"]] == [
+        orbit["value"] < pitchfork for orbit in found["branch"]
     ]
 
 
@@ -77,12 +81,9 @@ def test_one_orbit_leads_to_the_driven_pendulums_whole_cascade():
 )
 def test_each_doubling_from_an_ordinary_start(periods, over):
     """The gallery's pendulum is Taylor's, with time slowed by 3π."""
-    found = (
-        pendula.load("driven-pendulum").orbit(periods * 9.4248, f"a={over}")
-        if periods != 2
-        else None
-    )
-    if not found:  # it is born within this range, where its branch ends
+    if periods != 2:
+        found = pendula.load("driven-pendulum").orbit(periods * 9.4248, f"a={over}")
+    else:  # it is born within this range, where its branch ends
         with pytest.warns(pendula.PendulaWarning, match="only to gamma = 1.06637.*shorter"):
             found = TAYLOR.orbit(periods, f"gamma={over}")
     kinds, values = listed(found)
@@ -96,14 +97,16 @@ def test_each_doubling_from_an_ordinary_start(periods, over):
 def test_duffings_resonance_folds_twice(over):
     found = spring("cos(w*t)/2 - x_dot/5 - x^3", w=1.0).orbit(math.tau, over)
 
-    def slopes(t, x, v, w):
+    def derivatives(t, x, v, w):
         return math.cos(w * t) / 2 - v / 5 - x - x**3, -1 - 3 * x**2, -0.2
 
     kinds, values = listed(found)
-    rises = np.diff([each["value"] for each in found["branch"]]) > 0
+    rises = np.diff([orbit["value"] for orbit in found["branch"]]) > 0
     turns = [found["branch"][i + 1] for i in np.flatnonzero(rises[1:] != rises[:-1])]
-    guesses = [[*each["start"].values(), each["value"]] for each in turns]
-    expected = [crossing_by_scipy(slopes, lambda w: math.tau / w, 1, guess) for guess in guesses]
+    guesses = [[*orbit["start"].values(), orbit["value"]] for orbit in turns]
+    expected = [
+        crossing_by_scipy(derivatives, lambda w: math.tau / w, 1, guess) for guess in guesses
+    ]
     assert (kinds, values) == (["fold", "fold"], pytest.approx(expected, abs=1e-8))
     assert (values[0] > values[1]) == (over == "w=1:2")
 
@@ -143,7 +146,7 @@ def test_a_limit_cycle_folds_and_then_shrinks_to_its_equilibrium():
 
 
 def test_lorenzs_hopf_point():
-    """In so narrow a range, the orbit's multiplier comes within a millionth of 1, which is still no crossing."""
+    """In so narrow a range a multiplier comes within a millionth of 1, but it does not cross."""
     with pytest.warns(pendula.PendulaWarning, match=r"at rho = 24\.736842, .*Hopf"):
         found = pendula.load("lorenz", rho=24.73, x=8.2, y=8.3, z=23.73).orbit(
             0.7, "rho=24.73:24.75"
@@ -175,17 +178,17 @@ def test_lorenzs_homoclinic_orbit_is_no_branch():
         found = pendula.load("lorenz").orbit(1.56, "rho=10:28")
     assert (found["bifurcations"], len(said)) == ([], 1)
 
-    def slopes(t, state, rho):
+    def derivatives(t, state, rho):
         x, y, z = state
         return 10 * (y - x), x * (rho - z) - y, x * y - 8 / 3 * z
 
-    # What leaves the origin comes back on its own side below that value, and on the other above it.
+    # What leaves the origin returns on its own side below that value, and on the other above it.
     values = found["branch"][0]["value"] + np.array([-1e-4, 1e-4])
     ends = [
-        solve_ivp(slopes, (0, 8), [1e-8, 1e-8, 0], "DOP853", args=[x], rtol=1e-10, atol=1e-14)
+        solve_ivp(derivatives, (0, 8), [1e-8, 1e-8, 0], "DOP853", args=[x], rtol=1e-10, atol=1e-14)
         for x in values
     ]
-    assert [np.sign(each.y[0, -1]) for each in ends] == [1, -1]
+    assert [np.sign(end.y[0, -1]) for end in ends] == [1, -1]
 
 
 @pytest.mark.parametrize(
@@ -200,8 +203,9 @@ def test_a_pendulum_is_followed_to_its_separatrix(start, period, over, end):
         pendula.PendulaWarning, match=f"= {end:.5g}, where the orbit runs into an equilibrium"
     ) as said:
         found = pendula.load("chain", links=1, **start).orbit(period, over)
-    assert [str(each.message) for each in said] == found["stopped"]
-    assert not found["bifurcations"] and all(each["stable"] for each in found["branch"])
+    assert [str(warning.message) for warning in said] == found["stopped"]
+    assert not found["bifurcations"]
+    assert all(orbit["stable"] for orbit in found["branch"])
 
 
 def test_a_closed_branch_is_gone_round_once():
@@ -215,7 +219,7 @@ def test_a_closed_branch_is_gone_round_once():
 
 def test_a_start_value_sets_the_energy():
     found = pendula.load("chain", links=1, theta1=1).orbit(2, ("theta1", 0.5, 3))
-    swings, periods = np.array([(each["value"], each["period"]) for each in found["branch"]]).T
+    swings, periods = np.array([(orbit["value"], orbit["period"]) for orbit in found["branch"]]).T
     assert (swings[0], swings[-1], found["bifurcations"], found["stopped"]) == (0.5, 3, [], [])
     assert periods == pytest.approx(4 * ellipk(np.sin(swings / 2) ** 2) / math.sqrt(9.81), rel=1e-9)
 
@@ -229,8 +233,9 @@ def test_the_plain_output(cli):
 
 
 def test_the_plain_output_says_where_the_branch_turns(cli, tmp_path):
-    """A ball keeps time with a table only if that can reach the speed g (1 - e)/(1 + e)/2, which is 2πa."""
-    (path := tmp_path / "table.toml").write_text(
+    """A ball keeps time with a table only if its top speed, 2πa, reaches g (1 - e)/(1 + e)/2."""
+    path = tmp_path / "table.toml"
+    path.write_text(
         '[system]\ncoordinates = ["z"]\nbodies = [{position = [0, 0, "z"]}]\n'
         'contacts = {floor = {gap = "z - a*sin(2*pi*t)", restitution = 0.5}}\n'
         "[values]\ng = 2\na = 0.06\nz = 0.05\nz_dot = -0.6\n",

@@ -1,3 +1,5 @@
+"""Bifurcation diagrams that sweep a parameter up and then down."""
+
 import math
 
 import numpy as np
@@ -21,15 +23,17 @@ def duffing():
 
 
 def swept_by_scipy(frequencies):
-    state, found = [0.1, 0], []
+    """Give x after 40 periods at each frequency, starting each where the last ended."""
+    state = [0.1, 0]
+    found = []
     for w in frequencies:
 
-        def slopes(t, y, w=w):
+        def derivatives(t, y, w=w):
             return y[1], 0.5 * math.cos(w * t) - y[1] / 5 - y[0] - y[0] ** 3
 
-        state = solve_ivp(slopes, (0, 40 * math.tau / w), state, "DOP853", rtol=1e-7, atol=1e-9).y[
-            :, -1
-        ]
+        span = (0, 40 * math.tau / w)
+        solution = solve_ivp(derivatives, span, state, "DOP853", rtol=1e-7, atol=1e-9)
+        state = solution.y[:, -1]
         found.append(state[0])
     return found
 

@@ -1,3 +1,5 @@
+"""Lyapunov exponents, against published values and closed forms."""
+
 import json
 import math
 

@@ -28,9 +28,10 @@ def test_the_figure_eight(cli, tmp_path):
         cli("orbit", "figure-eight", "--period", 6, "--json", "-o", tmp_path / "a.toml").stdout
     )
     assert found["period"] == pytest.approx(6.32591398, abs=1e-7)
-    turns = np.sort(np.abs(np.angle(multipliers_of(found)))) / math.tau
-    assert turns[::2] == pytest.approx([0, 0, 0.00842272, 0.29809253], abs=1e-7)  # as published
-    assert (found["stability"], found["residual"] < 1e-11) == ("neutrally stable", True)
+    rotations = np.sort(np.abs(np.angle(multipliers_of(found)))) / math.tau
+    assert rotations[::2] == pytest.approx([0, 0, 0.00842272, 0.29809253], abs=1e-7)  # as published
+    assert found["stability"] == "neutrally stable"
+    assert found["residual"] < 1e-11
     path = pendula.load(tmp_path / "a.toml").run(times=[0, found["period"]])
     for name, value in found["start"].items():
         assert path[name] == pytest.approx([value, value], abs=1e-10)
@@ -59,42 +60,42 @@ def test_the_small_angle_pendulum_has_one_period_for_all_swings():
 def test_a_constraint_adds_no_multipliers():
     rod = {"lagrangian": "(x_dot^2 + z_dot^2)/2 - 9.81*z", "constraints": {"rod": "x^2 + z^2 - 1"}}
     found = pendula.build(["x", "z"], {"x": 0.6, "z": -0.8}, **rod).orbit(2)
-    assert (found["period"], len(found["multipliers"])) == (
-        pytest.approx(swing_period(math.asin(0.6)), rel=1e-10),
-        2,
-    )
+    assert found["period"] == pytest.approx(swing_period(math.asin(0.6)), rel=1e-10)
+    assert len(found["multipliers"]) == 2
 
 
 def test_an_orbit_that_changes_chart():
     found = pendula.load("spherical-pendulum", q1=0, q1_dot=4, q2_dot=0).orbit(1)
-    assert found["period"] == pytest.approx(
-        ellipk(4 * 2 / 64) / 2, rel=1e-10
-    )  # g/r is 2, and the angle's rate is 8
+    # g/r is 2, and the angle's rate is 8.
+    assert found["period"] == pytest.approx(ellipk(4 * 2 / 64) / 2, rel=1e-10)
 
 
 def test_a_free_body_is_back_after_one_turn():
     lab = pendula.load("tennis-racket", racket_wx=0)
-    found, a, b = lab.orbit(1.5), lab.values["I1"], lab.values["I2"]
-    growth = math.exp(
-        math.tau * math.sqrt((b - a) / (a + b))
-    )  # by Euler's equations, for a flat body
+    found = lab.orbit(1.5)
+    a = lab.values["I1"]
+    b = lab.values["I2"]
+    # By Euler's equations, for a flat body.
+    growth = math.exp(math.tau * math.sqrt((b - a) / (a + b)))
     assert found["period"] == pytest.approx(math.pi / 2, rel=1e-11)
     assert multipliers_of(found) == pytest.approx([growth, 1, 1, 1, 1, 1 / growth], rel=1e-8)
 
 
-@pytest.mark.parametrize(
-    ("mu", "x"), [(1, 0.01), (5, 1), (-3, 2)]
-)  # the last repels, by a factor of 1e15
+# The last repels, by a factor of 1e15.
+@pytest.mark.parametrize(("mu", "x"), [(1, 0.01), (5, 1), (-3, 2)])
 def test_van_der_pols_cycle_and_even_its_extreme_multipliers(mu, x):
-    def slopes(t, state):
+    def derivatives(t, state):
         x, y, _ = state
         return y, abs(mu) * (1 - x * x) * y - x, mu * (1 - x * x)
 
     def turning(t, state):
         return state[1]
 
-    path = solve_ivp(slopes, (0, 40), [2, 0.1, 0], "DOP853", rtol=1e-11, atol=1e-12, events=turning)
-    times, logarithms = path.t_events[0], path.y_events[0][:, 2]
+    path = solve_ivp(
+        derivatives, (0, 40), [2, 0.1, 0], "DOP853", rtol=1e-11, atol=1e-12, events=turning
+    )
+    times = path.t_events[0]
+    logarithms = path.y_events[0][:, 2]
     found = first_order(VAN_DER_POL, mu=mu, x=x).orbit(6.3)
     assert found["period"] == pytest.approx(times[-1] - times[-3], rel=1e-8)
     expected = sorted([0, logarithms[-1] - logarithms[-3]], reverse=True)
@@ -104,7 +105,8 @@ def test_van_der_pols_cycle_and_even_its_extreme_multipliers(mu, x):
 
 def test_a_relaxation_oscillation_of_many_own_times():
     """Dorodnitsyn's expansion in 1/mu."""
-    mu, airy_zero = 100, 2.33810741
+    mu = 100
+    airy_zero = 2.33810741
     period = (
         (3 - 2 * math.log(2)) * mu
         + 3 * airy_zero / mu ** (1 / 3)
@@ -133,11 +135,15 @@ def test_an_orbit_that_no_run_can_follow():
 
 
 def test_a_ball_in_step_with_its_table():
-    g, e, a, w = 9.81, 0.85, 0.07, 12
+    g = 9.81
+    e = 0.85  # the restitution
+    a = 0.07
+    w = 12
     found = pendula.load("bouncing-ball", a=a, x_dot=0, z=1.4, z_dot=1).orbit(2 * math.tau / w)
     speed = g * math.tau / w  # with which it leaves
-    table = math.sqrt(a**2 - (speed * (1 - e) / (1 + e) / w) ** 2)  # its height at each blow
-    z, z_dot = found["start"]["z"], found["start"]["z_dot"]
+    table = math.sqrt(a**2 - (speed * (1 - e) / (1 + e) / w) ** 2)  # its height at each impact
+    z = found["start"]["z"]
+    z_dot = found["start"]["z_dot"]
     assert z + z_dot**2 / (2 * g) == pytest.approx(table + speed**2 / (2 * g), rel=1e-9)
     pair = multipliers_of(found)[2:]  # after those of the free x
     assert (pair.sum(), pair.prod()) == pytest.approx(
@@ -151,11 +157,13 @@ def test_an_orbit_that_sticks_to_a_belt():
     def caught(t, state):
         return state[1] - 0.2
 
+    def slipping(t, state):
+        x, v = state
+        return v, 1 / (1.6 - 3 * v) - x
+
     caught.direction = 1
-    slip = solve_ivp(
-        lambda t, y: (y[1], 1 / (1.6 - 3 * y[1]) - y[0]), (0, 9), [1, 0.2 - 1e-14], "DOP853", events=caught,
-        rtol=1e-11, atol=1e-12,
-    )  # fmt: skip
+    start = [1, 0.2 - 1e-14]
+    slip = solve_ivp(slipping, (0, 9), start, "DOP853", events=caught, rtol=1e-11, atol=1e-12)
     assert found["period"] == pytest.approx(
         slip.t_events[0][0] + (1 - slip.y_events[0][0, 0]) / 0.2, rel=1e-8
     )
@@ -218,13 +226,14 @@ def test_a_rest_is_no_orbit(force, x, words):
 
 
 def test_a_search_says_how_far_it_is():
-    shares = []
-    periodic_orbit(open_source("lorenz"), 1.5, None, shares.append)
-    assert shares == sorted(shares) and 0 < shares[-1] < 1
+    fractions = []
+    periodic_orbit(open_source("lorenz"), 1.5, None, fractions.append)
+    assert fractions == sorted(fractions)
+    assert 0 < fractions[-1] < 1
 
 
 def test_it_can_be_cancelled():
-    def cancel(share):
+    def cancel(fraction):
         raise pendula.PendulaError("Cancelled.")
 
     with pytest.raises(pendula.PendulaError, match="Cancelled"):
@@ -246,4 +255,5 @@ def test_it_can_be_cancelled():
 )
 def test_bad_input(cli, command, words):
     outcome = cli("orbit", *command.split())
-    assert (outcome.code, words in outcome.stderr) == (2, True), outcome.stderr
+    assert outcome.code == 2, outcome.stderr
+    assert words in outcome.stderr

@@ -1,3 +1,5 @@
+"""Poincaré sections, and the bifurcation diagrams that are made from them."""
+
 import math
 
 import numpy as np
@@ -27,8 +29,8 @@ def test_crossings_are_located_even_where_they_graze(level):
 
 def test_an_angle_crosses_modulo_a_turn():
     found = pendula.load("chain", links=1, theta1=0, theta1_dot=8).section(20, "theta1=pi")
-    turn = 4 / 8 * ellipk(4 * 9.81 / 64)
-    assert found["t"] == pytest.approx(turn * (0.5 + np.arange(round(20 / turn))), abs=1e-9)
+    period = 4 / 8 * ellipk(4 * 9.81 / 64)
+    assert found["t"] == pytest.approx(period * (0.5 + np.arange(round(20 / period))), abs=1e-9)
     assert found["theta1"] == pytest.approx(
         math.pi * (1 + 2 * np.arange(len(found["t"]))), abs=1e-9
     )
@@ -41,12 +43,12 @@ def test_the_command_agrees_with_scipys_events(cli):
     def rising(t, state):
         return state[0] - 0.2
 
-    def slopes(t, state):
+    def derivatives(t, state):
         return *state[2:], *double_pendulum(**values | dict(zip(names, state, strict=True)))
 
     rising.direction = 1
     expected = solve_ivp(
-        slopes, (0, 15), (1, 0.5, 0, 0), "DOP853", events=rising, rtol=1e-13, atol=1e-13
+        derivatives, (0, 15), (1, 0.5, 0, 0), "DOP853", events=rising, rtol=1e-13, atol=1e-13
     )
     flags = "--set", "theta1=1", "--set", "theta2=0.5", "--time", 15
     found = read_csv(cli("section", "double-pendulum", *flags, "--at", "theta1=0.2").stdout)
@@ -87,21 +89,8 @@ def test_further_orbits_share_the_energy(cli, source, name):
 
 
 def test_a_picture_has_a_colour_for_each_orbit_and_holds_its_section(cli, tmp_path):
-    assert (
-        cli(
-            "section",
-            "henon-heiles",
-            "--time",
-            300,
-            "--orbits",
-            3,
-            "--at",
-            "y=0",
-            "-o",
-            tmp_path / "a.png",
-        ).code
-        == 0
-    )
+    flags = "--time", 300, "--orbits", 3, "--at", "y=0"
+    assert cli("section", "henon-heiles", *flags, "-o", tmp_path / "a.png").code == 0
     colours = {colour for _, colour in Image.open(tmp_path / "a.png").getcolors(1 << 24)}
     assert colours >= {(0x2F, 0xC9, 0xD9), (0xFF, 0xB6, 0x38), (0xFF, 0x5F, 0x56)}
     assert np.abs(pendula.load(tmp_path / "a.png").section(30)["y"]).max() < 1e-9
@@ -119,10 +108,10 @@ def same_pictures(*paths):
     ],
 )
 def test_a_figure_is_drawn_again_from_itself_with_no_flags(cli, tmp_path, command, flags):
-    name, (first, second, figure) = (
-        command.split()[0],
-        (tmp_path / each for each in ("a.png", "b.png", "a.svg")),
-    )
+    name = command.split()[0]
+    first = tmp_path / "a.png"
+    second = tmp_path / "b.png"
+    figure = tmp_path / "a.svg"
     for path in (first, figure):
         assert cli(*command.split(), *flags.split(), "--size", "400x300", "-o", path).code == 0
     assert cli(name, figure, "-o", second).code == 0
@@ -133,7 +122,8 @@ def test_a_figure_is_drawn_again_from_itself_with_no_flags(cli, tmp_path, comman
 def test_listed_orbits_give_way_to_other_values_and_keep_their_number(cli, tmp_path):
     path = tmp_path / "a.toml"
     path.write_text(
-        'scene = "henon-heiles"\n[section]\ntime = 30\norbits = 3\nstarts = [{ x = 0, y = 0, x_dot = 0.2, y_dot = 0 }]',
+        'scene = "henon-heiles"\n[section]\ntime = 30\norbits = 3\n'
+        "starts = [{ x = 0, y = 0, x_dot = 0.2, y_dot = 0 }]",
         "utf-8",
     )
     listed = read_csv(cli("section", path).stdout)
@@ -152,11 +142,13 @@ def test_a_start_of_any_energy_is_found_on_the_section(energy):
     start = orbit_with_energy(
         experiment, read_section(experiment), ("theta2", "theta2_dot"), energy
     ).start
-    a, b, turn = start["theta1_dot"], start["theta2_dot"], start["theta2"]
-    assert (start["theta1"], a > 0) == (0, True)
-    assert a**2 + b**2 / 2 + a * b * math.cos(turn) - 9.81 * (2 + math.cos(turn)) == pytest.approx(
-        energy
-    )
+    upper = start["theta1_dot"]
+    lower = start["theta2_dot"]
+    cosine = math.cos(start["theta2"])
+    assert start["theta1"] == 0
+    assert upper > 0
+    kinetic = upper**2 + lower**2 / 2 + upper * lower * cosine
+    assert kinetic - 9.81 * (2 + cosine) == pytest.approx(energy)
 
 
 def test_the_driven_pendulum_doubles_its_period_on_the_way_to_chaos(cli, tmp_path):
@@ -168,12 +160,8 @@ def test_the_driven_pendulum_doubles_its_period_on_the_way_to_chaos(cli, tmp_pat
         assert [
             len(set(found["theta_dot"][found["a"] == a].round(7))) for a in np.unique(found["a"])
         ] == expected
-    assert (
-        cli(
-            "bifurcation", "driven-pendulum", *flags, "--size", "500x400", "-o", tmp_path / "a.png"
-        ).code
-        == 0
-    )
+    output = "--size", "500x400", "-o", tmp_path / "a.png"
+    assert cli("bifurcation", "driven-pendulum", *flags, *output).code == 0
     assert Image.open(tmp_path / "a.png").size == (500, 400)
 
 
@@ -207,7 +195,9 @@ def test_a_bifurcation_diagram_needs_no_drive():
 def test_bad_input_to_an_instrument(cli, command, words, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     outcome = cli(*command.split())
-    assert (outcome.code, outcome.stdout, list(tmp_path.iterdir())) == (2, "", [])
+    assert outcome.code == 2
+    assert outcome.stdout == ""
+    assert list(tmp_path.iterdir()) == []
     assert words in outcome.stderr
 
 

@@ -14,19 +14,16 @@ from support.little_mechanisms import BALL, BRICK, DOUBLE, ROD, ROUND, WHEEL, G,
 
 
 def test_a_damped_pendulum_by_a_constraint_has_two_exponents_of_half_the_damping():
-    lab = Lab(
-        experiment(
-            ROD.replace("constraints", 'dissipation = "0.3*m*(x_dot^2 + z_dot^2)/2"\nconstraints')
-        )
-    )
+    friction = 'dissipation = "0.3*m*(x_dot^2 + z_dot^2)/2"'
+    lab = Lab(experiment(ROD.replace("constraints", f"{friction}\nconstraints")))
     assert lab.lyapunov(200)["exponents"] == pytest.approx([-0.15, -0.15], abs=0.01)
 
 
 def test_a_double_pendulum_by_constraints_has_the_exponents_of_one_by_angles():
-    tied = Lab(experiment(DOUBLE)).lyapunov(2000)
+    constrained = Lab(experiment(DOUBLE)).lyapunov(2000)
     plain = pendula.load("double-pendulum", theta1=2, theta2=2).lyapunov(2000)
-    assert tied["exponents"] == pytest.approx(plain["exponents"], rel=0.1, abs=0.01)
-    assert tied["exponents"].sum() == pytest.approx(0, abs=0.02)
+    assert constrained["exponents"] == pytest.approx(plain["exponents"], rel=0.1, abs=0.01)
+    assert constrained["exponents"].sum() == pytest.approx(0, abs=0.02)
 
 
 def test_a_spin_about_the_middle_axis_has_six_exponents_and_eulers_rate():
@@ -69,7 +66,7 @@ def test_an_added_orbit_keeps_the_constraints_and_the_energy():
 def test_the_horizon_comes_before_the_path_parts_from_that_by_angles():
     horizon = Horizon(experiment(DOUBLE, run={"tolerance": 1e-8}))
     horizon.follow(60)
-    tied = Lab(experiment(DOUBLE)).run(30, tolerance=1e-8)
+    constrained = Lab(experiment(DOUBLE)).run(30, tolerance=1e-8)
     plain = pendula.load("double-pendulum", theta1=2, theta2=2).run(30)
-    parted = tied["t"][np.argmax(np.abs(tied["x2"] - plain["x2"]) > 0.3)]
+    parted = constrained["t"][np.argmax(np.abs(constrained["x2"] - plain["x2"]) > 0.3)]
     assert 0.6 * parted < horizon.time < parted

@@ -27,12 +27,14 @@ def test_exact_data_give_exact_values_and_a_lab_that_repeats_them():
     assert found["values"] == pytest.approx({"l": L, "b": B}, rel=1e-7)
     assert [*found["start"].values()] == pytest.approx(START, rel=1e-7)
     assert found["lab"].run(times=T)["theta"] == pytest.approx(THETA, abs=1e-7)
-    assert (found["undetermined"], found["units"]) == ([], {"l": "m", "b": "1/s"})
+    assert found["undetermined"] == []
+    assert found["units"] == {"l": "m", "b": "1/s"}
 
 
-def test_wild_points_are_left_out_and_counted():
+def test_outliers_are_left_out_and_counted():
     values = NOISY.copy()
-    values[[0, 50, 51, 300]], values[200:212] = 1e3, 2.5
+    values[[0, 50, 51, 300]] = 1e3
+    values[200:212] = 2.5
     with pytest.warns(PendulaWarning, match="at 16 of its 480 points"):
         found = fitted(values)
     assert_true(found, l=L, b=B)
@@ -47,7 +49,8 @@ def test_a_hand_that_holds_the_bob_at_first_does_not_steer_the_fit():
 
 def test_gaps_and_uneven_times():
     random = np.random.default_rng(3)
-    values = np.where((random.random(len(T)) < 0.4) | (abs(T - 4) < 1.5) | (T < 0.5), np.nan, NOISY)
+    is_missing = (random.random(len(T)) < 0.4) | (abs(T - 4) < 1.5) | (T < 0.5)
+    values = np.where(is_missing, np.nan, NOISY)
     assert_true(fitted(values), l=L, b=B)
 
 
@@ -81,8 +84,8 @@ def test_an_accelerometer_along_the_rod():
 @pytest.mark.parametrize(("length", "guess"), [(0.05, 1), (30, 1), (2e-6, 3e-6)])
 def test_any_scale_and_a_guess_far_off(length, guess):
     tempo = math.sqrt(length / L)
-    found = fitted(noisy(np.random.default_rng(6), RATE, 0.03) / tempo, "theta_dot", name="w (rad/s)", t=T * tempo,
-                   lab=LAB.set(l=guess, b=0))  # fmt: skip
+    rate = noisy(np.random.default_rng(6), RATE, 0.03) / tempo
+    found = fitted(rate, "theta_dot", name="w (rad/s)", t=T * tempo, lab=LAB.set(l=guess, b=0))
     assert_true(found, l=length, b=B / tempo)
 
 
@@ -169,7 +172,8 @@ def test_a_shaken_pivots_frequency_is_found_between_its_lines():
 
 
 def test_a_long_chaotic_record_says_that_one_run_cannot_follow_it():
-    truth, t, y = made_up.tumble(random := np.random.default_rng(12), time=45, rate=30)
+    random = np.random.default_rng(12)
+    truth, t, y = made_up.tumble(random, time=45, rate=30)
     data = {"t": t, "a (rad)": noisy(random, y[0], 0.01), "b (rad)": noisy(random, y[1], 0.01)}
     with pytest.warns(PendulaWarning, match="chaotic, so one run .* stretches that join"):
         found = pendula.load("double-pendulum").fit(
@@ -179,14 +183,15 @@ def test_a_long_chaotic_record_says_that_one_run_cannot_follow_it():
     assert found["rms"] == pytest.approx([0.01, 0.01], rel=0.1)
 
 
-def test_chaos_that_the_model_has_slightly_wrong_is_fitted_in_stretches():
-    truth, random = {"l1": 0.7, "l2": 0.9, "m2": 1.2}, np.random.default_rng(13)
+def test_chaos_that_the_model_has_slightly_wrong_is_fitted_in_separate_segments():
+    truth = {"l1": 0.7, "l2": 0.9, "m2": 1.2}
+    random = np.random.default_rng(13)
 
-    def slopes(t, y):  # with a shaking that the model lacks
+    def derivatives(t, y):  # with a shaking that the model lacks
         upper, lower = closed_forms.double_pendulum(*y, m1=1, g=G, **truth)
         return [*y[2:], upper + 0.3 * sin(1.3 * t), lower + 0.3 * sin(2.1 * t)]
 
-    t, y = solved(slopes, [2.4, 2.6, 0, 0], 30, 30)
+    t, y = solved(derivatives, [2.4, 2.6, 0, 0], 30, 30)
     data = {"t": t, "a (rad)": noisy(random, y[0], 0.005), "b (rad)": noisy(random, y[1], 0.005)}
     with pytest.warns(PendulaWarning, match="each with its own start"):
         found = pendula.load("double-pendulum").fit(
@@ -196,11 +201,12 @@ def test_chaos_that_the_model_has_slightly_wrong_is_fitted_in_stretches():
 
 
 def test_a_spherical_pendulum_through_both_charts():
-    def slopes(t, y):
-        place, speed = y[:3], y[3:]
-        return [*speed, *([0, 0, -1] + place * (place[2] - speed @ speed) / 0.7**2)]
+    def derivatives(t, y):
+        position, velocity = np.split(y, 2)
+        rod_force = position * (position[2] - velocity @ velocity) / 0.7**2
+        return [*velocity, *([0, 0, -1] + rod_force)]
 
-    t, y = solved(slopes, [0.7, 0, 0, 0, 0.5, 1.3], 25, 10)
+    t, y = solved(derivatives, [0.7, 0, 0, 0, 0.5, 1.3], 25, 10)
     data = {"t": t} | {
         axis: noisy(np.random.default_rng(i), y[i], 0.005) for i, axis in enumerate("xyz")
     }
@@ -228,12 +234,15 @@ def test_a_sampled_controller_and_its_gain():
     system = {"lagrangian": "x_dot^2/2", "inputs": ["u"], "forces": {"x": "u"}}
     lab = pendula.build(["x"], {"k": 5, "d": 0.7}, **system)
     lab = lab.set(controller="formula", control_formula="-k*x - d*x_dot", sample_time=0.05)
-    x, v, path = 1.0, 0.0, []
+    x = 1.0
+    v = 0.0
+    path = []
     for _ in range(200):
         path.append(x)
         u = -7 * x - 0.5 * v
-        x, v = x + 0.05 * v + 0.05**2 / 2 * u, v + 0.05 * u
-    with pytest.warns(PendulaWarning, match="The controller, formula, acts"):
+        x = x + 0.05 * v + 0.05**2 / 2 * u
+        v = v + 0.05 * u
+    with pytest.warns(PendulaWarning, match="The controller, formula, acts.* use controller=none"):
         found = fitted(np.array(path), "x", "k,d", "x", t=0.05 * np.arange(200), lab=lab)
     assert found["values"] == pytest.approx({"k": 7, "d": 0.5}, rel=1e-6)
 
@@ -263,7 +272,7 @@ def test_a_poor_fit_is_no_result(values, free):
         ({"name": "w (Hz)", "formula": "theta_dot"}, "read in Hz, but theta_dot is in rad/s"),
         ({"name": "y (px)", "formula": "x0 + x", "free": "x0"}, "read in px, but x is in m"),
         ({"t": T + 290 * (T > 4)}, "no points from t = 4 to 294.025 s"),
-        ({"t": T + 10 * (T > 0)}, "no points from t = 0 to 10.025 s"),
+        ({"t": T + 10 * (T > 0)}, "no points from t = 0 to 10.025 s.* with `begin` and `end`"),
         ({"name": "y (deg)", "formula": "theta*180/pi"}, "converted from deg to rad as it is read"),
         ({"name": "y (cm)", "formula": "x0 - 100*x", "free": "x0"}, "converted from cm to m"),
         ({"column": np.degrees(NOISY), "name": "y", "formula": "0.98*theta"}, "degrees or radians"),
@@ -282,14 +291,15 @@ def test_bad_input_is_named(changes, message):
 
 
 def test_progress_rises_and_can_cancel():
-    experiment, shares = LAB._experiment.changed(fit={"match": "y=theta", "free": "l"}), []
+    experiment = LAB._experiment.changed(fit={"match": "y=theta", "free": "l"})
+    fractions = []
 
-    def progress(share):
-        shares.append(share)
-        if len(shares) == 300:
+    def progress(fraction):
+        fractions.append(fraction)
+        if len(fractions) == 300:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         fit(experiment, recording_of({"t": T, "y": NOISY}), progress)
-    assert 0 <= shares[0] < shares[-1] < 1
-    assert shares == sorted(shares)
+    assert 0 <= fractions[0] < fractions[-1] < 1
+    assert fractions == sorted(fractions)

@@ -14,11 +14,11 @@ pytestmark = pytest.mark.skipif(
 
 
 def implied_length(t, angle):
-    """By the whole swings' periods and amplitudes."""
+    """Give the length that the whole swings' periods and amplitudes imply."""
     angle = angle - angle.mean()
     rows = np.flatnonzero((angle[:-1] < 0) & (angle[1:] >= 0))
     rises = t[rows] - angle[rows] * np.diff(t)[rows] / np.diff(angle)[rows]
-    amplitudes = np.array([np.ptp(each) / 2 for each in np.split(angle, rows)[1:-1]])
+    amplitudes = np.array([np.ptp(swing) / 2 for swing in np.split(angle, rows)[1:-1]])
     return np.median(9.81 * (np.diff(rises) / 4 / ellipk(np.sin(amplitudes / 2) ** 2)) ** 2)
 
 
@@ -26,9 +26,9 @@ def implied_length(t, angle):
 def test_a_double_pendulum_from_guesses_30_percent_off(number):
     lab = pendula.load("double-pendulum", **real_swings.guesses(number))
     found = lab.fit(MEASURED / "swing_67deg.csv", real_swings.MATCH, real_swings.FREE, end=10)
-    misses = real_swings.misses(found["lab"], "swing_67deg.csv")
-    assert np.degrees(found["rms"]) == pytest.approx(misses, rel=1e-4)
-    assert np.sqrt(np.mean(misses**2)) < 0.5
+    errors = real_swings.misses(found["lab"], "swing_67deg.csv")
+    assert np.degrees(found["rms"]) == pytest.approx(errors, rel=1e-4)
+    assert np.sqrt(np.mean(errors**2)) < 0.5
     for name, value in found["values"].items():
         assert abs(value - real_swings.PUBLISHED[name]) < 2 * found["uncertainty"][name]
     unseen = found["lab"].set(**real_swings.UNSEEN_START)

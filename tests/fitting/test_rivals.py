@@ -1,11 +1,15 @@
 """Recordings that allow two answers, and flaws that once led to a precise wrong one."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy import cos, pi, sin
 
 import pendula
 from pendula import PendulaWarning
+from pendula.cli.flags import as_flag
+from pendula.errors import spelled
 from pendula.fitting.exceptions import AmbiguousFit
 from support.fits import assert_true, fitted
 from support.made_up import G, noisy, solved, swing
@@ -20,9 +24,11 @@ def test_a_rigid_pendulum_has_two_pivots_and_the_guess_chooses():
     )
     t, (theta, _) = swing(0.75, 0, [0.5, 0], 10, 50)  # (r² + d²) / d = 0.75
     column = noisy(np.random.default_rng(0), theta, 0.002)
-    with pytest.raises(AmbiguousFit, match=r"--set d=0\.15") as asked:
+    with pytest.raises(AmbiguousFit, match=r"guess: .*d=0\.15") as asked:
         fitted(column, "a", "d", t=t, lab=lab)
     assert {*asked.value.answers} == {"d = 0.15", "d = 0.6"}
+    assert "--set d=0.15" in spelled(asked.value, as_flag)
+    assert "--set d=0.15" in spelled(pickle.loads(pickle.dumps(asked.value)), as_flag)
     for guess, true, other in ((0.17, 0.15, 0.6), (0.55, 0.6, 0.15)):
         with pytest.warns(PendulaWarning, match=f"fits as well with d = {other}"):
             found = fitted(column, "a", "d", t=t, lab=lab.set(d=guess))
@@ -56,10 +62,10 @@ def driven(**values):
 def test_the_drive_and_the_own_swing_are_tried_both_ways_round(period, w):
     """The drag is not in the model, so no fit leaves mere noise."""
 
-    def slopes(t, y):
+    def derivatives(t, y):
         return y[1], -16 * y[0] - 0.08 * y[1] - 0.03 * y[1] * abs(y[1]) + 1.5 * sin(4.7 * t + 1)
 
-    t, (x, _) = solved(slopes, [0.3, 0], 30, 20)
+    t, (x, _) = solved(derivatives, [0.3, 0], 30, 20)
     with pytest.warns(PendulaWarning):
         found = fitted(
             noisy(np.random.default_rng(2), x, 0.002),
@@ -84,20 +90,23 @@ def test_without_friction_either_line_could_be_the_drive():
 @pytest.mark.parametrize("are_missed", [True, False])
 def test_blank_lines_take_their_time_where_the_numbers_leap(are_missed, tmp_path):
     _, (theta, _) = swing(0.8, 0, [0.5, 0], 10, 50)
-    lines = [f"{each:.5f},5" for each in noisy(np.random.default_rng(4), theta, 0.005)]
+    lines = [f"{angle:.5f},5" for angle in noisy(np.random.default_rng(4), theta, 0.005)]
     for row in range(475, 0, -50):
-        lines[row : row + are_missed] = [""]
+        if are_missed:
+            lines[row] = ""
+        else:
+            lines.insert(row, "")
     (tmp_path / "a.csv").write_text("\n".join(["angle (rad),volts", *lines]), "utf-8")
-    with pytest.warns(
-        PendulaWarning, match="counts as a missed moment" if are_missed else "is left out"
-    ):
+    expected = "counts as a missed moment" if are_missed else "is left out"
+    with pytest.warns(PendulaWarning, match=expected):
         found = pendula.load("pendulum", b=0).fit(tmp_path / "a.csv", "angle=theta", "l", rate=50)
     assert_true(found, l=0.8)
 
 
 def test_a_sensor_that_jitters_where_it_clips():
     lab = pendula.build(["x"], {"k": 39, "x": 0.1}, lagrangian="x_dot^2/2 - k*x^2/2")
-    t, random = np.arange(300) / 30, np.random.default_rng(5)
+    t = np.arange(300) / 30
+    random = np.random.default_rng(5)
     column = np.maximum(0.17 + 0.12 * cos(2 * pi * t / 1.1), 0.15) + random.normal(0, 4e-4, len(t))
     with pytest.warns(PendulaWarning, match="clips"):
         assert_true(

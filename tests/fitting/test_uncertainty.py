@@ -28,16 +28,17 @@ def test_the_uncertainty_of_white_noise_is_that_of_plain_least_squares():
         return swing(l, b, start, 12, 40)[1][0]
 
     truth = np.array([L, B, *START])
-    slopes = np.column_stack(
+    jacobian = np.column_stack(
         [(path(*truth + step) - path(*truth - step)) / 2e-5 for step in 1e-5 * np.eye(4)]
     )
-    expected = 0.01 * np.sqrt(np.linalg.inv(slopes.T @ slopes).diagonal()[:2])
+    expected = 0.01 * np.sqrt(np.linalg.inv(jacobian.T @ jacobian).diagonal()[:2])
     assert [*fitted()["uncertainty"].values()] == pytest.approx(expected, rel=0.2)
 
 
 def test_correlated_noise_widens_the_uncertainty_by_its_power_at_the_swing():
-    memory, turn = 0.9, math.sqrt(G / L) / 40
-    gain = math.sqrt((1 - memory**2) / (1 - 2 * memory * cos(turn) + memory**2))
+    memory = 0.9
+    phase_step = math.sqrt(G / L) / 40
+    gain = math.sqrt((1 - memory**2) / (1 - 2 * memory * cos(phase_step) + memory**2))
     with pytest.warns(PendulaWarning, match="correlated"):
         found = fitted(noisy(np.random.default_rng(1), THETA, 0.01, memory))
     assert found["uncertainty"]["l"] / fitted()["uncertainty"]["l"] == pytest.approx(gain, rel=0.35)
@@ -62,11 +63,9 @@ def test_what_the_data_cannot_fix_is_named_with_what_they_can():
     with pytest.warns(PendulaWarning, match="cannot fix l, g and m, but only g/l"):
         found = fitted(free="l,g,m,b")
     (ratio,) = found["combinations"]
-    assert (found["undetermined"], found["uncertainty"]["g"], ratio["formula"]) == (
-        ["l", "g", "m"],
-        math.inf,
-        "g/l",
-    )
+    assert found["undetermined"] == ["l", "g", "m"]
+    assert found["uncertainty"]["g"] == math.inf
+    assert ratio["formula"] == "g/l"
     assert abs(ratio["value"] - G / L) < 4 * ratio["uncertainty"] < 0.02
     assert_true(found, b=B)
 

@@ -24,7 +24,8 @@ from support.made_up import G, noisy, solved, swing
     ],
 )
 def test_units_wrapping_and_offset_times_change_nothing(name, values, t):
-    found, clean = fitted(values, name=name, t=t), fitted()
+    found = fitted(values, name=name, t=t)
+    clean = fitted()
     for key in ("values", "start", "uncertainty"):
         assert found[key] == pytest.approx(clean[key], rel=1e-3)
 
@@ -43,7 +44,8 @@ def test_degrees_without_a_unit_get_the_choice():
 )
 def test_a_small_swing_in_degrees_does_not_pass_for_a_large_one_in_radians(degrees, formula, unit):
     t, state = swing(L, 0.01, [math.radians(degrees), 0], 12, 40)
-    column = np.degrees(state[int(formula == "theta_dot")])
+    row = ["theta", "theta_dot"].index(formula)
+    column = np.degrees(state[row])
     with pytest.raises(InputError, match=rf'degrees or radians.*"y \({unit}\)={formula}"'):
         fitted(
             noisy(np.random.default_rng(21), column, 0.02 * column.max()), formula, name="y", t=t
@@ -76,7 +78,7 @@ def test_a_model_in_centimetres_is_told_its_factor():
 
 
 def answered(lab, data, match, free, title):
-    """The fit once that answer is given to the question that it asks."""
+    """Fit, and answer the question that the fit asks with the choice of this title."""
     with pytest.raises(AmbiguousFit) as asked:
         lab.fit(data, match, free)
     changes = asked.value.answers[title]
@@ -86,7 +88,8 @@ def answered(lab, data, match, free, title):
 
 def test_where_degrees_fit_as_well_each_answer_has_its_length():
     t, (theta, _) = swing(L, 0, [0.3, 0], 12, 40)
-    data, lab = {"t (s)": t, "y": noisy(np.random.default_rng(22), theta, 0.01)}, LAB.set(b=0)
+    data = {"t (s)": t, "y": noisy(np.random.default_rng(22), theta, 0.01)}
+    lab = LAB.set(b=0)
     assert_true(answered(lab, data, "y=theta", "l", "Radians"), l=L)
     small_swing = L * (1 + 0.3**2 / 16) ** 2  # with the same period
     assert answered(lab, data, "y=theta", "l", "Degrees")["values"]["l"] == pytest.approx(
@@ -111,14 +114,13 @@ def test_a_drag_depends_on_the_unit_of_length(factor, title):
     x = noisy(np.random.default_rng(2), x, 2e-4)
     assert_true(answered(lab, {"t (s)": t, "x": factor * x}, "x=x", "k,c", title), k=60, c=1)
     assert_true(lab.fit({"t (s)": t, "x": x}, "x=x", "k,c"), k=60, c=1)
-    undamped = lab.set(c=0).fit(
-        {"t (s)": t, "x": factor * cos(60**0.5 * t)}, "x=x", "k"
-    )  # the same in any unit
+    # With no drag, the result is the same in any unit.
+    undamped = lab.set(c=0).fit({"t (s)": t, "x": factor * cos(60**0.5 * t)}, "x=x", "k")
     assert undamped["values"]["k"] == pytest.approx(60)
 
 
 @pytest.mark.parametrize(("factor", "title"), [(1000.1, "Milliseconds"), (1 / 60, "Minutes")])
-def test_a_clock_without_a_unit_that_is_far_from_the_models_pace(factor, title):
+def test_a_clock_without_a_unit_that_is_far_from_the_models_time_scale(factor, title):
     found = answered(LAB, {"time": factor * T, "y (rad)": NOISY}, "y=theta", "l,b", title)
     assert found["values"]["l"] == pytest.approx(L, rel=1e-3)
 

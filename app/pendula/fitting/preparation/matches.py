@@ -36,7 +36,7 @@ def columns_in(recording: Recording, run: str) -> list[Column]:
         return list(recording.columns)
     for number, trial in enumerate(trials_in(recording.columns), 1):
         if folded(run) in (folded(trial.label), str(number)):
-            if not trial.run:  # the file has only this one
+            if not trial.run:  # the runs lie one below another, in the same columns
                 break
             return [column for column in recording.columns if column.run in (trial.run, "")]
     return list(recording.columns)
