@@ -8,8 +8,8 @@ import pytest
 from pendula.experiment.document import parse
 from pendula.export.figures import save_fit
 from pendula.files.sources import open_source
-from pendula.fitting.alignment import aligned
-from pendula.fitting.matches import Match, with_matches
+from pendula.fitting.preparation.alignment import align_to_recording
+from pendula.fitting.preparation.matches import ColumnMatch, with_matches
 from pendula.players.live_plots.curves import live_plot, plot_choices
 from pendula.players.start import player_at
 from pendula.players.trajectory.overlay import Overlay
@@ -77,8 +77,11 @@ def test_nothing_is_suggested_that_is_not_plain(tmp_path):
 
 def test_a_new_name_belongs_to_the_measurement_unless_it_is_a_slip():
     experiment = open_source("pendulum")
-    assert with_matches(experiment, {"a": Match("bias + k*theta_dot")}).fit.free == ("bias", "k")
-    assert not with_matches(experiment, {"a": Match("thetta")}).fit.free
+    assert with_matches(experiment, {"a": ColumnMatch("bias + k*theta_dot")}).fit.free == (
+        "bias",
+        "k",
+    )
+    assert not with_matches(experiment, {"a": ColumnMatch("thetta")}).fit.free
 
 
 def test_the_ghost_is_not_drawn_in_a_gap_or_after_the_end(tmp_path):
@@ -114,13 +117,15 @@ def test_the_formulas_are_solved_for_the_pose(tmp_path, source, measured):
         *(rows[name] for name in measured),
     )
     matched = with_matches(
-        experiment.changed(fit={"data": str(path)}), {name: Match(name) for name in measured}
+        experiment.changed(fit={"data": str(path)}), {name: ColumnMatch(name) for name in measured}
     )
     poses = Overlay(matched).poses
     truth = np.column_stack([rows[name] for name in poses.names])
     assert poses.is_fixed
     assert poses.solved(rows["t"], truth + 0.05)[0] == pytest.approx(truth, abs=5e-3)
-    assert aligned(matched, recording_at(path)).start == pytest.approx(experiment.start, abs=0.1)
+    assert align_to_recording(matched, recording_at(path)).start == pytest.approx(
+        experiment.start, abs=0.1
+    )
 
 
 @pytest.mark.parametrize(

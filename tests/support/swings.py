@@ -6,7 +6,7 @@ import numpy as np
 from scipy.integrate import solve_ivp
 
 from pendula.files.sources import open_source
-from pendula.fitting.alignment import attached
+from pendula.fitting.preparation.alignment import attach_recording
 from pendula.recordings.latest import recording_at
 
 LENGTH, DAMPING = 0.6, 0.1
@@ -37,4 +37,6 @@ def angle_file(path, name="Angle (deg)"):
 
 
 def with_recording(source, path):
-    return attached(open_source(source) if isinstance(source, str) else source, recording_at(path))
+    return attach_recording(
+        open_source(source) if isinstance(source, str) else source, recording_at(path)
+    )

@@ -11,7 +11,7 @@ from pendula.api.recordings import read_data
 from pendula.api.sources import build, list_scenes, load
 from pendula.api.tables import Diagram, Ensemble
 from pendula.dynamics.symbolic import SymbolicEquations as Equations
-from pendula.fitting.verdict import PoorFit
+from pendula.fitting.exceptions import PoorFit
 from pendula.simulation.faults import Diverged
 from pendula.simulation.live_run import LiveRun as Stepper
 

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.lyapunov import spectrum_after
-from pendula.analysis.periodic.result import periodic_orbit
+from pendula.analysis.periodic.find import periodic_orbit
 from pendula.api import runs
 from pendula.api.arguments import (
     Amount,

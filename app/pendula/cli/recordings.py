@@ -156,7 +156,7 @@ def _experiment_to_fit(
     But `--set links=3` gives the model more names, so they are sorted out in two passes.
     """
     from pendula.experiment.revision import revised
-    from pendula.fitting.measurement import own_names
+    from pendula.fitting.measured.measurement import own_names
 
     given = {}
     for assignment in assignments:

@@ -71,7 +71,7 @@ def _scene_with_recording(path: Path, assignments: list[str]) -> "Experiment":
     """
     from pendula.experiment import catalogue
     from pendula.experiment.experiment import Experiment
-    from pendula.fitting.alignment import attached
+    from pendula.fitting.preparation.alignment import attach_recording
     from pendula.recordings.latest import recording_at
 
     scene = catalogue.for_recordings()
@@ -84,5 +84,5 @@ def _scene_with_recording(path: Path, assignments: list[str]) -> "Experiment":
     columns = {column.own_name.lower() for column in recording.columns}
     if len(columns.intersection(Experiment.of(first_scene).start)) > 1:
         scene = first_scene
-    experiment = attached(experiment_from(scene, assignments), recording)
+    experiment = attach_recording(experiment_from(scene, assignments), recording)
     return experiment.changed(view={"instrument": "fit"})

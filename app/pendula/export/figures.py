@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pendula.analysis.bifurcation import Bifurcation
-from pendula.analysis.orbits import listed_orbits
 from pendula.analysis.section import read_section
+from pendula.analysis.section_starts import listed_orbits
 from pendula.errors import notice
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import FIGURE_SIZE
 from pendula.files.pictures import save_picture, save_vector
-from pendula.fitting.measurement import Trace
+from pendula.fitting.measured.residuals import Trace
 from pendula.plots.diagrams import bifurcation_plot, orbits_heading, section_plot
 from pendula.plots.fit_plots import trace_plots
 from pendula.plots.fit_table import result_notices, result_rows

@@ -8,8 +8,8 @@ import numpy as np
 from pendula.algebra.tokens import tokens_of
 from pendula.analysis.bifurcation import GOING_DOWN, GOING_UP, NOT_SETTLED, Bifurcation
 from pendula.analysis.energy import keeps_energy, start_energy
-from pendula.analysis.periodic.picking import Picked
-from pendula.analysis.periodic.result import stability_of
+from pendula.analysis.periodic.from_section import PickedOrbit
+from pendula.analysis.periodic.orbit import stability_of
 from pendula.analysis.section import Section, read_section
 from pendula.dynamics.drive import drive_period, period_power
 from pendula.experiment.experiment import Experiment
@@ -89,7 +89,7 @@ def section_plot(
     return Plot(x, y, curves, present=large_dots)
 
 
-def periodic_heading(picked: Picked) -> str:
+def periodic_heading(picked: PickedOrbit) -> str:
     """Describe the periodic orbit that was `picked` on a section: its period and its stability."""
     orbit = picked.orbit
     count = len(picked.points)

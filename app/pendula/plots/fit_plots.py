@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pendula.experiment.experiment import Experiment
-from pendula.fitting.measurement import Channel, Trace
-from pendula.fitting.pose import GAP
-from pendula.fitting.signals import some
+from pendula.fitting.measured.channels import Channel
+from pendula.fitting.measured.residuals import Trace
+from pendula.fitting.measured.signals import thinned_indices
+from pendula.fitting.preparation.pose import MAX_PAUSE
 from pendula.plots.plot import Curve, Plot, Quantity, quantities
 from pendula.simulation.run import Array
 from pendula.views.text import shown_factor_and_unit
@@ -44,7 +45,7 @@ def channel_quantity(experiment: Experiment, channel: Channel) -> tuple[Quantity
 
 def recording_dots(x: Array, y: Array, label: str = "recording") -> Curve:
     """Make dots of the measured points (`x`, `y`), thinned if there are many, with a `label`."""
-    rows = some(len(x), MAX_DOTS)
+    rows = thinned_indices(len(x), MAX_DOTS)
     weight = 1.3 if len(x) < FEW_DOTS else 1
     return Curve(label, RECORDING_COLOUR, x[rows], y[rows], "dots", weight)
 
@@ -65,7 +66,7 @@ def trace_plots(
         The plot of the model among the measured points, and the plot of the residuals.
     """
     y, factor = channel_quantity(experiment, trace.channel)
-    thinned = some(len(trace.model), MAX_POINTS)
+    thinned = thinned_indices(len(trace.model), MAX_POINTS)
     rows = thinned[trace.channel.times[thinned] <= end]
     times = trace.channel.times[rows]
     x = MODEL_TIME
@@ -95,7 +96,7 @@ def _model_line(times: Array, values: Array) -> Curve:
     """Make the model's line, with a break at each gap in the recording."""
     intervals = np.diff(times)
     if len(intervals):
-        after_gaps = 1 + np.flatnonzero(intervals > GAP * np.median(intervals))
+        after_gaps = 1 + np.flatnonzero(intervals > MAX_PAUSE * np.median(intervals))
         times = np.insert(times, after_gaps, np.nan)
         values = np.insert(values, after_gaps, np.nan)
     return Curve("model", TEAL, times, values)

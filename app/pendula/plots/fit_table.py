@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pendula.experiment.experiment import Experiment
-from pendula.fitting.fit import rounded
-from pendula.fitting.measurement import Channel, unit_of
+from pendula.fitting.fit import rounded_to_uncertainty
+from pendula.fitting.measured.channels import Channel
+from pendula.fitting.measured.measurement import unit_of
 from pendula.views.text import one_line, shown_factor_and_unit
 
 # Far beyond a fit's own, but a file may hold anything.
@@ -72,7 +73,7 @@ def _result_row(
     is_unit_unknown = not declared and not channels
     if is_unit_unknown or name in experiment.fit.combinations:
         unit = "(SI)"
-    number, uncertainty = rounded(factor * value, factor * deviation)
+    number, uncertainty = rounded_to_uncertainty(factor * value, factor * deviation)
     if not math.isfinite(deviation):
         number = ""
     label = declared.label if declared and declared.label else name

@@ -12,9 +12,9 @@ from pendula.dynamics.typed_scene import space_axes
 from pendula.errors import InputError, gathered_notices
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import NO_FIT_RESULTS
-from pendula.fitting.measurement import Measurement
-from pendula.fitting.pose import Poses, values_at
-from pendula.fitting.signals import some
+from pendula.fitting.measured.measurement import Measurement
+from pendula.fitting.measured.signals import thinned_indices
+from pendula.fitting.preparation.pose import Poses, values_at
 from pendula.players.base import ignore_progress
 from pendula.plots.fit_plots import MAX_POINTS, RECORDING_COLOUR
 from pendula.progress import Progress
@@ -90,7 +90,7 @@ class Overlay:
             return None
         vertical = channels[y]
         first_row, end_row = np.searchsorted(vertical.times, [first, last])
-        rows = first_row + some(end_row - first_row, MAX_POINTS)
+        rows = first_row + thinned_indices(end_row - first_row, MAX_POINTS)
         times = vertical.times[rows]
         if x == "t":
             return times, vertical.values[rows]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QCheckBox, QSizePolicy, QVBoxLayout, QWidget
 
-from pendula.analysis.bifurcation import Bifurcation, Column
+from pendula.analysis.bifurcation import Bifurcation, DiagramColumn
 from pendula.analysis.section import read_section, section_axes
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
@@ -37,7 +37,7 @@ class BifurcationPane(Instrument):
         )
         self.time, self.count, self._place = Entry(), Entry(), QVBoxLayout(place)
         self.over: AxisField | None = None
-        self.columns: list[Column] = []
+        self.columns: list[DiagramColumn] = []
         self._diagram: Bifurcation | None = None
         self._offered, self._where = object(), ""
         self.of.activated.connect(lambda: self.edit(bifurcation={"of": self.of.currentData()}))

@@ -5,10 +5,15 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QApplication, QVBoxLayout, QWidget
 
 from pendula.analysis.energy import start_energy
-from pendula.analysis.live_section import LiveSection, usual_time
-from pendula.analysis.orbits import orbit_through, orbit_with_energy, starts_of, without_rounding
-from pendula.analysis.periodic.picking import Picked, orbit_near
+from pendula.analysis.periodic.from_section import PickedOrbit, orbit_near
 from pendula.analysis.section import read_section, section_axes
+from pendula.analysis.section_orbits import LiveSection, usual_time
+from pendula.analysis.section_starts import (
+    orbit_through,
+    orbit_with_energy,
+    starts_of,
+    without_rounding,
+)
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.setting_kinds import MAX_ORBITS
@@ -41,7 +46,7 @@ class SectionPane(Instrument):
         self.energy: ReleasedField | None = None
         self._energy_of: object = None  # what its slider's ends were found for
         self.live: LiveSection | None = None
-        self.periodic: Picked | None = None
+        self.periodic: PickedOrbit | None = None
         self._search: Task | None = None
         self.at.setToolTip("NAME=VALUE, in radians or with deg, or t=PERIOD")
         self.at.entered.connect(
@@ -213,7 +218,7 @@ class SectionPane(Instrument):
         self.session.play(self.session.experiment.changed(starts[-1], section={"starts": starts}))
         self.keep_results()
 
-    def _take_periodic(self, live: LiveSection, picked: Picked | None) -> None:
+    def _take_periodic(self, live: LiveSection, picked: PickedOrbit | None) -> None:
         if not picked:
             self.session.told.emit("No periodic orbit was found near that point.")
         elif self.live is live and self.is_current and self._room(live):

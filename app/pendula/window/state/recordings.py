@@ -32,7 +32,7 @@ class Recordings(QObject):
         self._latest = object()  # only the last work that was asked for counts
 
     def open(self, path: Path | None = None, encoding: str | None = None, **reading: Any) -> None:
-        from pendula.fitting.alignment import attached
+        from pendula.fitting.preparation.alignment import attach_recording
         from pendula.recordings.reading import SUFFIXES
 
         def done(experiment: Experiment) -> None:
@@ -44,7 +44,7 @@ class Recordings(QObject):
             self._work(
                 f"Reading {path.name}",
                 path.absolute(),
-                partial(attached, **reading),
+                partial(attach_recording, **reading),
                 done,
                 encoding,
             )

@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QCheckBox, QGridLayout, QVBoxLayout, QWidget
 
 from pendula.algebra.graph import variable, walk
 from pendula.errors import InputError
-from pendula.fitting.measurement import Measurement, unit_of
+from pendula.fitting.measured.measurement import Measurement, unit_of
 from pendula.model.values import Number
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import plain_label, without_mnemonics

@@ -6,7 +6,7 @@ import numpy as np
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
-from pendula.fitting.matches import Match
+from pendula.fitting.preparation.matches import ColumnMatch
 from pendula.model.values import Text
 from pendula.recordings.columns import Column
 from pendula.recordings.headings import split_unit_suffix
@@ -41,7 +41,7 @@ class ColumnRow(QWidget):
     def __init__(self, column: Column, formulas: Sequence[str]) -> None:
         super().__init__()
         self._match, self.unit, self.formula = (
-            Match(),
+            ColumnMatch(),
             Combo(),
             TextField(FORMULA, [UNUSED, *formulas], False),
         )
@@ -80,7 +80,7 @@ class ColumnRow(QWidget):
             self.edited.emit(match)
         self.display(match)
 
-    def display(self, match: Match) -> None:
+    def display(self, match: ColumnMatch) -> None:
         self._match = match
         self.formula.display(match.formula)
         self.unit.offer(

@@ -10,9 +10,15 @@ from pendula.dynamics.derivation import derive
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import FitSettings
-from pendula.fitting.alignment import aligned
-from pendula.fitting.matches import Match, columns_in, key_of, matches_in, with_matches
-from pendula.fitting.suggestions import suggested
+from pendula.fitting.preparation.alignment import align_to_recording
+from pendula.fitting.preparation.matches import (
+    ColumnMatch,
+    column_key,
+    columns_in,
+    matches_in,
+    with_matches,
+)
+from pendula.fitting.preparation.suggestions import suggest_fit
 from pendula.recordings.headings import name_and_unit
 from pendula.recordings.recording import Recording
 from pendula.recordings.units import is_time_unit
@@ -105,7 +111,7 @@ class ColumnsPage(QWidget):
                 ]
             )
         for name, row in self.rows.items():
-            row.display(study.matches.get(name, Match()))
+            row.display(study.matches.get(name, ColumnMatch()))
             row.name.setChecked(name == study.previewed)
         runs = [*dict.fromkeys([*recording.runs, *filter(None, [settings.run])])]
         self.run.offer({"": "Choose one…"} | {each: each for each in runs}, settings.run)
@@ -152,7 +158,9 @@ class ColumnsPage(QWidget):
         is_unit = self.sender() is self.time_unit
         name = self.time.currentData() or (self._clock.name if is_unit and self._clock else "")
         self.edit(
-            time_column=key_of(name, self.time_unit.currentData() * is_unit), begin=None, end=None
+            time_column=column_key(name, self.time_unit.currentData() * is_unit),
+            begin=None,
+            end=None,
         )
 
     def _choose_run(self, run: str) -> None:
@@ -165,7 +173,7 @@ class ColumnsPage(QWidget):
         )
         own = {each.own_name: each.name for each in columns_in(recording, run)} if run else {}
         clock, unit = name_and_unit(experiment.fit.time_column)
-        time_column = key_of(own[names[clock]], unit) if names.get(clock) in own else ""
+        time_column = column_key(own[names[clock]], unit) if names.get(clock) in own else ""
         experiment = experiment.changed(
             fit={"run": run, "begin": None, "end": None, "time_column": time_column}
         )
@@ -175,10 +183,10 @@ class ColumnsPage(QWidget):
             if not run or names[name] in own
         }
         if matches:
-            return self.recordings.change(with_matches(experiment, matches), aligned)
+            return self.recordings.change(with_matches(experiment, matches), align_to_recording)
         self.recordings.change(experiment, _with_suggestions)
 
-    def match(self, changes: Mapping[str, Match]) -> None:
+    def match(self, changes: Mapping[str, ColumnMatch]) -> None:
         experiment = self.session.experiment
         assert self.recording
         old = matches_in(self.recording, experiment.fit)
@@ -194,11 +202,13 @@ class ColumnsPage(QWidget):
             }
             kept = kept.changed(fit={"values": values})
         self.previewed = next(iter(changes))
-        self.recordings.change(kept, aligned)
+        self.recordings.change(kept, align_to_recording)
 
     def edit(self, **settings: object) -> None:
         try:
-            self.recordings.change(self.session.experiment.changed(fit=settings), aligned)
+            self.recordings.change(
+                self.session.experiment.changed(fit=settings), align_to_recording
+            )
         except InputError as error:
             self._complain(
                 str(error)
@@ -221,7 +231,7 @@ class ColumnsPage(QWidget):
 
 
 def _with_suggestions(experiment: Experiment, recording: Recording) -> Experiment:
-    return aligned(suggested(experiment, recording), recording)
+    return align_to_recording(suggest_fit(experiment, recording), recording)
 
 
 def _row(label: QWidget, *widgets: QWidget) -> QWidget:

@@ -12,9 +12,9 @@ from pendula.errors import InputError, gathered_notices
 from pendula.experiment.settings import NO_FIT_RESULTS
 from pendula.export.figures import save_fit
 from pendula.files.output import FIGURE
+from pendula.fitting.exceptions import AmbiguousFit
 from pendula.fitting.fit import Fit, fit
-from pendula.fitting.measurement import Trace
-from pendula.fitting.question import Question
+from pendula.fitting.measured.residuals import Trace
 from pendula.model.values import Values
 from pendula.players.trajectory.overlay import Overlay, overlay_key
 from pendula.plots.fit_plots import channel_quantity, trace_plots
@@ -173,22 +173,22 @@ class FittingPage(QWidget):
 
         was_playing = self.session.playing
 
-        def work(progress: Progress) -> Fit | Question:
+        def work(progress: Progress) -> Fit | AmbiguousFit:
             try:
                 with gathered_notices():  # they are on show already
                     return fit(before, recording, progress)
-            except Question as question:
+            except AmbiguousFit as question:
                 return question
 
         def ended(complaint: str = "", offers: Offers | None = None) -> None:
             self.session.set_playing(was_playing or self.session.playing)
             self._complain(in_the_window(complaint), offers or {})
 
-        def done(found: Fit | Question) -> None:
+        def done(found: Fit | AmbiguousFit) -> None:
             now = self.session.experiment
             if overlay_key(now) != overlay_key(before):
                 return ended(OUTRUN)
-            if isinstance(found, Question):
+            if isinstance(found, AmbiguousFit):
                 return ended(
                     found.question,
                     {title: partial(self._answer, each) for title, each in found.answers.items()},

@@ -9,8 +9,13 @@ import numpy as np
 
 from pendula.errors import InputError, gathered_notices
 from pendula.experiment.experiment import Experiment
-from pendula.fitting.matches import Match, key_of, matches_in, measurable
-from pendula.fitting.suggestions import fittable
+from pendula.fitting.preparation.matches import (
+    ColumnMatch,
+    column_key,
+    matches_in,
+    measurable_columns,
+)
+from pendula.fitting.preparation.suggestions import fittable
 from pendula.players.trajectory.overlay import Overlay, overlay_key
 from pendula.plots.fit_plots import RECORDING_TIME, recording_dots
 from pendula.plots.plot import Plot, Quantity
@@ -51,7 +56,7 @@ class Study:
     experiment: Experiment
     recording: Recording | None = None
     columns: list[Column] = field(default_factory=list)  # those that can be matched
-    matches: dict[str, Match] = field(default_factory=dict)
+    matches: dict[str, ColumnMatch] = field(default_factory=dict)
     fittable: list[str] = field(default_factory=list)
     overlay: Overlay | None = None
     previewed: str = ""
@@ -66,7 +71,7 @@ def studied(experiment: Experiment, previewed: str | None, progress: Progress) -
     try:
         study.recording = recording = recording_at(Path(settings.data), progress, settings.encoding)
         study.columns, study.matches = (
-            measurable(recording, settings),
+            measurable_columns(recording, settings),
             matches_in(recording, settings),
         )
         study.fittable, columns = fittable(experiment), {each.name: each for each in study.columns}
@@ -87,11 +92,11 @@ def studied(experiment: Experiment, previewed: str | None, progress: Progress) -
 
 def _preview(study: Study, recording: Recording, column: Column) -> None:
     """As it was written, against time if there is one, and else against its rows."""
-    fit, unit = study.experiment.fit, study.matches.get(column.name, Match()).unit
+    fit, unit = study.experiment.fit, study.matches.get(column.name, ColumnMatch()).unit
     up = Quantity(column.name, unit or column.unit)
     try:
         with gathered_notices():
-            key = key_of(column.name, unit)
+            key = column_key(column.name, unit)
             (found,) = series(
                 recording, [key], time_column=fit.time_column, rate=fit.rate, run=fit.run
             )
