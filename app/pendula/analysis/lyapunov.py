@@ -23,7 +23,7 @@ from pendula.dynamics.rows import state_key
 from pendula.dynamics.tangents import Variations, check_tangents
 from pendula.errors import InputError, PendulaError, notice
 from pendula.experiment.experiment import Experiment
-from pendula.integrators.methods import ADAPTIVE
+from pendula.integrators.methods import pair_for
 from pendula.integrators.stepper import Stepper
 from pendula.integrators.trajectory import TrajectoryKernel
 from pendula.model.system import System
@@ -89,7 +89,12 @@ class Lyapunov:
         self._kernel = kernel
         self._size = len(kernel.flow.variables)
         self._stepper = Stepper(
-            kernel, experiment.parameters, scales, ADAPTIVE, TOLERANCE, experiment.run.longest_step
+            kernel,
+            experiment.parameters,
+            scales,
+            pair_for(experiment.run.integrator),
+            TOLERANCE,
+            experiment.run.longest_step,
         )
         state = {entry.name: now[state_key(entry)] for entry in kernel.flow.state}
         self._stepper.restore(state)
@@ -275,7 +280,8 @@ def spectrum_after(
         The exponents and their uncertainties, as from `Lyapunov.spectrum`.
     """
     end: float = DURATION.read(time)
-    check_steps(experiment.changed(run={"integrator": ADAPTIVE, "tolerance": TOLERANCE}), end)
+    method = {"integrator": pair_for(experiment.run.integrator), "tolerance": TOLERANCE}
+    check_steps(experiment.changed(run=method), end)
     lyapunov = Lyapunov(experiment)
     while lyapunov.time < end:
         lyapunov.step(end)

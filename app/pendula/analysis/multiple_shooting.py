@@ -30,7 +30,7 @@ from pendula.dynamics.rows import state_key
 from pendula.dynamics.statics.freedom import sizes_of
 from pendula.dynamics.tangents import Variations, check_tangents
 from pendula.experiment.experiment import Experiment
-from pendula.integrators.methods import ADAPTIVE
+from pendula.integrators.methods import pair_for
 from pendula.integrators.state import size_name
 from pendula.integrators.stepper import Stepper
 from pendula.integrators.trajectory import TrajectoryKernel
@@ -186,7 +186,8 @@ class Shooting:
         kernel = _kernel(experiment.system, tuple(self.varied), directions)
         check_step_count(scales.time / (longest_step or np.inf), MAX_ADAPTIVE_STEPS)
         parameters = self.experiment.parameters
-        return Stepper(kernel, parameters, scales, ADAPTIVE, tolerance, longest_step)
+        method = pair_for(self.experiment.run.integrator)
+        return Stepper(kernel, parameters, scales, method, tolerance, longest_step)
 
     def _choose_compared(self, experiment: Experiment) -> None:
         """Choose the formulas by which two states are compared. Usually these are the unknowns."""

@@ -18,6 +18,7 @@ from pendula.algebra.graph import apply, evaluate, variable
 from pendula.algebra.translate import translate
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.drive import drive_period
+from pendula.dynamics.equations import INTERNAL
 from pendula.errors import InputError, quoted, unknown, within
 from pendula.experiment.experiment import Experiment
 from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run
@@ -25,8 +26,6 @@ from pendula.simulation.times import MAX_ROWS, end_time
 
 # The section's level in the watched guard. It is a variable, so that a new level compiles nothing.
 LEVEL = variable("#level")
-# Names that Pendula makes for itself begin with this, and no user's formula may hold them.
-INTERNAL_PREFIX = "#"
 CROSSINGS_PER_BLOCK = 100
 
 
@@ -97,7 +96,7 @@ def read_constant(experiment: Experiment, formula: str) -> float:
         names = [
             name
             for name in experiment.parameters
-            if name not in experiment.start and not name.startswith(INTERNAL_PREFIX)
+            if name not in experiment.start and not name.startswith(INTERNAL)
         ]
         node = translate(read_formula(formula, names))
         return float(evaluate([node], experiment.parameters)[0])

@@ -15,8 +15,8 @@ from pendula.algebra.formula import read_formula
 from pendula.algebra.graph import ZERO, Node, variable, walk
 from pendula.algebra.tokens import tokens_of
 from pendula.algebra.translate import Expression
-from pendula.analysis.section import INTERNAL_PREFIX
 from pendula.dynamics.derivation import derive
+from pendula.dynamics.equations import INTERNAL
 from pendula.dynamics.flow import flow_of
 from pendula.errors import InputError, quoted
 from pendula.experiment.experiment import Experiment
@@ -155,7 +155,7 @@ def symbolic_formula(experiment: Experiment, formula: str) -> Expression:
     """Read a `formula` for SymPy. The columns of the `experiment` stay names, as do new names."""
     equations = derive(experiment.system)
     names = [*equations.columns, *equations.parts, *experiment.numbers]
-    known = [name for name in names if not name.startswith(INTERNAL_PREFIX)]
+    known = [name for name in names if not name.startswith(INTERNAL)]
     return read_formula(formula, known, free=True, coordinates=equations.shown)
 
 
