@@ -1,3 +1,5 @@
+"""Fixtures that open the real window on a virtual display, and answer its dialogs."""
+
 import gc
 import logging
 import shutil
@@ -25,12 +27,11 @@ def app(tmp_path_factory):
 
 @pytest.fixture
 def new_user(app, caplog, monkeypatch):
-    """Opens a window. A logged error fails the test, as does an exception in a slot, which pytest-qt catches."""
+    """Opens a window. A logged error fails the test, as does an exception in a slot."""
     from pendula.window.main_window import MainWindow
 
-    if (
-        offscreen_renderer.cache_info().currsize
-    ):  # a thread cannot have an EGL and a GLX context at once
+    if offscreen_renderer.cache_info().currsize:
+        # A thread cannot have an EGL and a GLX context at once.
         from vispy.ext import egl
 
         egl._lib.eglReleaseThread()
@@ -51,7 +52,7 @@ def new_user(app, caplog, monkeypatch):
     if context := QOpenGLContext.currentContext():
         context.doneCurrent()
     assert not [
-        each.message for each in caplog.get_records("call") if each.levelno >= logging.ERROR
+        record.message for record in caplog.get_records("call") if record.levelno >= logging.ERROR
     ]
 
 
@@ -78,11 +79,12 @@ def reply(monkeypatch):
 
     def answer(button):
         asked = []
-        monkeypatch.setattr(
-            QMessageBox,
-            "question",
-            lambda *a: asked.append(a[2]) or QMessageBox.StandardButton[button],
-        )
+
+        def question(_parent, _title, text, *_):
+            asked.append(text)
+            return QMessageBox.StandardButton[button]
+
+        monkeypatch.setattr(QMessageBox, "question", question)
         return asked
 
     return answer

@@ -20,7 +20,8 @@ def complaints(user, reply, monkeypatch):
     for dialog in ("getSaveFileName", "getOpenFileName"):
         monkeypatch.setattr(QFileDialog, dialog, lambda *_: ("", ""))
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: "")
-    said, notice = [], user.window.notice
+    said = []
+    notice = user.window.notice
     notice.said.connect(lambda: said.append(notice.text.text()))
     return said
 
@@ -41,14 +42,16 @@ def items_of(menu):
 
 
 def menus_of(user):
-    return {each.text().replace("&", ""): each.menu() for each in user.window.menuBar().actions()}
+    return {menu.text().replace("&", ""): menu.menu() for menu in user.window.menuBar().actions()}
 
 
 def test_every_item_of_every_menu(user, complaints):
     user.session.apply(user.session.experiment.changed(map=SMALL_MAP))
     used = []
     for title, menu in menus_of(user).items():
-        for action in items_of(menu) if title != "Scene" else ():
+        if title == "Scene":
+            continue
+        for action in items_of(menu):
             if action.text() == "&Quit":
                 continue
             for _ in range(2 if action.isCheckable() else 1):  # on, and off again
@@ -57,7 +60,8 @@ def test_every_item_of_every_menu(user, complaints):
             used.append(action.text())
             if dialog := QApplication.activeModalWidget():
                 dialog.close()
-    assert (len(used) > 50, complaints) == (True, [])
+    assert len(used) > 50
+    assert complaints == []
 
 
 def test_every_item_of_the_scene_menu(user, complaints, monkeypatch):
@@ -73,8 +77,9 @@ def test_every_item_of_the_scene_menu(user, complaints, monkeypatch):
         action.trigger()
         if isinstance(dialog := QApplication.activeModalWidget(), QDialog):
             dialog.close()
-    assert {each.name for each in opened} == {*catalogue.scene_names(), "system"}
-    assert (len(actions) - len(opened), complaints) == (2, [])  # Browse and Edit open nothing
+    assert {experiment.name for experiment in opened} == {*catalogue.scene_names(), "system"}
+    assert len(actions) - len(opened) == 2
+    assert complaints == []  # Browse and Edit open nothing
 
 
 def use_drop_downs(user, within, caught_up=lambda: None):
@@ -95,7 +100,8 @@ def use_drop_downs(user, within, caught_up=lambda: None):
 
     used = []
     for place in range(len(combos())):
-        first, count = combos()[place].currentIndex(), combos()[place].count()
+        first = combos()[place].currentIndex()
+        count = combos()[place].count()
         for index in [*range(count), max(first, 0)]:
             choose(place, index)
     return set(used)
@@ -110,19 +116,17 @@ def test_every_drop_down_of_the_panel(user, complaints, show):
 
     def finished():
         if show == "map":
-            user.session.player.seek(SMALL_MAP["time"], lambda share: None)
+            user.session.player.seek(SMALL_MAP["time"], lambda _: None)
             user.view.repaint()
 
-    used = use_drop_downs(user, user.window.panel, finished) | use_drop_downs(
-        user, user.window.transport
-    )
-    assert used >= (
-        {"colorwheel", "log", "numba", "lyapunov"}
-        if show == "map"
-        else {"gauss", "exposure", "lqr"}
-    )
+    used = use_drop_downs(user, user.window.panel, finished)
+    used |= use_drop_downs(user, user.window.transport)
+    if show == "map":
+        assert used >= {"colorwheel", "log", "numba", "lyapunov"}
+    else:
+        assert used >= {"gauss", "exposure", "lqr"}
     assert [
-        each for each in complaints if "controller" not in each and "axes must differ" not in each
+        text for text in complaints if "controller" not in text and "axes must differ" not in text
     ] == []
 
 
@@ -133,12 +137,13 @@ def test_every_drop_down_of_an_instrument(user, complaints, tmp_path, title):
     else:
         user.open("driven-pendulum")
     user.settle()
-    user.window.show_instrument(title)
+    user.window.dock.show_instrument(title)
     user.settle()
-    pane = user.window.instruments.panes[title]
+    pane = user.window.dock.tabs.panes[title]
     if title == "Fit":
         user.until(pane.fitting.isVisible)
         user.push("Columns", pane)
         user.until(lambda: pane.columns.rows)
-    used = use_drop_downs(user, pane, user.window.instruments.follow)
-    assert (bool(used), complaints) == (title not in ("Lyapunov", "Modes"), [])
+    used = use_drop_downs(user, pane, user.window.dock.tabs.follow)
+    assert bool(used) == (title not in ("Lyapunov", "Modes"))
+    assert complaints == []

@@ -26,7 +26,7 @@ def test_the_double_pendulum_is_balanced_from_the_panel(new_user):
     user.set("values.lqr_r", "2 1; 1 3")
     assert user.session.experiment.values["lqr_r"] == ((2, 1), (1, 3))
     user.set("values.force_limit", "none")
-    user.session.go_to(30)
+    user.session.clock.go_to(30)
     user.until(lambda: user.session.player.time >= 30)
     assert user.session.player.playback.now["z2"] == pytest.approx(2)
 
@@ -36,7 +36,8 @@ def test_a_controller_that_never_returns_leaves_the_window_working(
     new_user, pick, monkeypatch, stuck
 ):
     monkeypatch.setattr(process, "PATIENCE", 2.0)
-    user, path = new_user(TYPED), pick("mine.py")
+    user = new_user(TYPED)
+    path = pick("mine.py")
     path.write_text(f"def control(t):\n    if t >= 0.1:\n        {stuck}\n    return 0\n", "utf-8")
     user.press("space", "r")
     user.settle()

@@ -9,7 +9,7 @@ import pytest
 from PyQt6.QtWidgets import QFileDialog, QMessageBox
 
 import pendula
-from pendula.window.state import session as session_module
+from pendula.window.state import loading
 
 Button = QMessageBox.StandardButton
 SYSTEM = """\
@@ -31,12 +31,11 @@ class Desk:
     """A user at the window, with another editor open beside it. Nothing compiles until `finish`."""
 
     def __init__(self, user, folder, monkeypatch):
-        self.user, self.folder = user, folder
-        self.session, self.documents, self.editor = (
-            user.session,
-            user.window.documents,
-            user.window.editor,
-        )
+        self.user = user
+        self.folder = folder
+        self.session = user.session
+        self.documents = user.window.documents
+        self.editor = user.window.editor
         self.numbers = count(3)
         self.asked = []
         self.answers = lambda buttons: Button.Cancel
@@ -44,30 +43,25 @@ class Desk:
         self.files = {}
         for name in "ab":
             self.write(folder / f"{name}.toml", SYSTEM.format(name=name))
-        start = session_module.start_player
+        start = loading.start_player
 
         def held_start(experiment, backend, progress, **more):
             while not self.may_compile.wait(0.002):
                 progress(0)
             return start(experiment, backend, None, **more)
 
-        monkeypatch.setattr(session_module, "start_player", held_start)
+        monkeypatch.setattr(loading, "start_player", held_start)
         monkeypatch.setattr(QMessageBox, "question", self._question)
         monkeypatch.setattr(QFileDialog, "getSaveFileName", self._name)
         monkeypatch.setattr(
             "pendula.window.panes.editor.templates", lambda: {"Bodies": SYSTEM.format(name="new")}
         )
-        monkeypatch.setattr(self.editor, "_typeset", lambda: None)
+        monkeypatch.setattr(self.editor._equations, "refresh", lambda: None)
         self.documents._timer.stop()
 
     def _question(self, parent, title, question, buttons):
-        answer = self.answers(
-            [
-                each
-                for each in (Button.Save, Button.Discard, Button.Yes, Button.No, Button.Cancel)
-                if each & buttons
-            ]
-        )
+        known = (Button.Save, Button.Discard, Button.Yes, Button.No, Button.Cancel)
+        answer = self.answers([button for button in known if button & buttons])
         self.asked.append(answer.name)
         return answer
 
@@ -100,7 +94,7 @@ class Desk:
 
     def cancel(self):
         if self.session.is_loading:
-            self.session._loading.cancel()
+            self.session.loader.task.cancel()
 
     def change_outside(self, name):
         path = self.folder / name
@@ -131,14 +125,16 @@ def test_any_order_of_actions_leaves_each_file_its_own(desk, seed):
         "undo": desk.documents.undo,
         "redo": desk.documents.redo,
         "outside": lambda: desk.change_outside(random.choice(["a.toml", "b.toml"])),
-        "look": desk.documents.look_at_file,
+        "look": desk.documents.check_file,
         "save": desk.documents.save,
-        "save as": lambda: desk.documents.save(ask=True),
+        "save as": desk.documents.save_as,
     }
     weights = {"finish": 3, "save": 3, "type": 2, "undo": 2, "look": 2, "save as": 0.3}
-    done, read, saves = [], set(), 0  # `read` has the outside changes that have been on show
+    done = []
+    read = set()
+    saves = 0  # `read` has the outside changes that have been on show
     for _ in range(250):
-        (name,) = random.choices(list(actions), [weights.get(each, 1) for each in actions])
+        (name,) = random.choices(list(actions), [weights.get(action, 1) for action in actions])
         done.append(name)
         is_typing = name == "type" and not desk.editor.isHidden()
         before = desk.editor.text.toPlainText() if is_typing else desk.shown
@@ -146,14 +142,16 @@ def test_any_order_of_actions_leaves_each_file_its_own(desk, seed):
             desk.documents.redo()
             continue
         read |= marks(before, "outside")
-        document, desk.asked = desk.session.document, []
+        document = desk.session.document
+        desk.asked = []
         actions[name]()
 
         on_disk = {path: path.read_text("utf-8") for path in desk.folder.glob("*.toml")}
         changed = [path for path, text in on_disk.items() if text != desk.files.get(path)]
         assert len(changed) <= ("save" in name or "Save" in desk.asked), done
         for path in changed:
-            old, new = desk.files.get(path), on_disk[path]
+            old = desk.files.get(path)
+            new = on_disk[path]
             saves += 1
             for kind in ("system", "typed", "outside"):
                 assert marks(new, kind) == marks(before, kind), done
@@ -182,7 +180,8 @@ def test_a_new_system_asks_for_a_name(desk, steps):
         {"cancel": desk.cancel, "apply": desk.editor.apply, "finish": desk.finish}[step]()
     desk.documents.save()
     (copy,) = desk.folder.glob("copy*")
-    assert (desk.asked, marks(copy.read_text("utf-8"), "system")) == (["Name"], {"new"})
+    assert desk.asked == ["Name"]
+    assert marks(copy.read_text("utf-8"), "system") == {"new"}
     assert (desk.folder / "a.toml").read_text("utf-8") == SYSTEM.format(name="a")
 
 
@@ -191,15 +190,18 @@ def test_undo_goes_back_to_the_last_file_with_that_files_text(desk):
     desk.finish()
     desk.type()
     desk.documents.undo()
-    assert (desk.asked, marks(desk.shown, "typed")) == (["Cancel"], {"3"})
+    assert desk.asked == ["Cancel"]
+    assert marks(desk.shown, "typed") == {"3"}
     desk.answers = lambda buttons: Button.Discard
     desk.documents.undo()
     desk.finish()
     desk.documents.save()
     text = (desk.folder / "a.toml").read_text("utf-8")
-    assert (marks(text, "system"), marks(text, "typed")) == ({"a"}, set())
+    assert marks(text, "system") == {"a"}
+    assert marks(text, "typed") == set()
     desk.documents.redo()
-    assert (marks(desk.shown, "system"), marks(desk.shown, "typed")) == ({"b"}, {"3"})
+    assert marks(desk.shown, "system") == {"b"}
+    assert marks(desk.shown, "typed") == {"3"}
 
 
 def test_a_change_on_disk_is_followed_in_the_view_that_was_chosen(desk):
@@ -207,7 +209,8 @@ def test_a_change_on_disk_is_followed_in_the_view_that_was_chosen(desk):
     desk.may_compile.set()
     desk.documents._timer.start()
     for old, new in (("k = 2", "k = 5"), ("k = 5", "k = "), ("k = ", "k = 7")):
-        desk.write(path := desk.folder / "a.toml", desk.files[path].replace(old, new))
+        path = desk.folder / "a.toml"
+        desk.write(path, desk.files[path].replace(old, new))
         if new == "k = ":
             desk.user.until(
                 lambda: desk.user.window.notice.text.text().startswith("a.toml: Not valid TOML")
@@ -216,35 +219,34 @@ def test_a_change_on_disk_is_followed_in_the_view_that_was_chosen(desk):
         else:
             desk.user.until(lambda k=int(new[-1]): desk.session.player.experiment.values["k"] == k)
     assert desk.session.experiment.view.theme == "light"
-    assert (desk.user.window.close(), desk.asked) == (True, [])
+    assert desk.user.window.close()
+    assert desk.asked == []
 
 
 @pytest.mark.parametrize(("answer", "files", "k"), [("Yes", 2, 9), ("No", 3, 2), ("Cancel", 2, 2)])
 def test_with_edits_here_too_save_asks(desk, answer, files, k):
     desk.session.edit("values", "k", 9)
     desk.change_outside("a.toml")
-    desk.documents.look_at_file()
+    desk.documents.check_file()
     assert "a.toml has changed on disk" in desk.user.window.notice.text.text()
     assert desk.session.experiment.values["k"] == 9
     desk.answers = lambda buttons: Button[answer]
     desk.documents.save()
-    assert (
-        len(list(desk.folder.glob("*.toml"))),
-        pendula.load(desk.folder / "a.toml").values["k"],
-    ) == (files, k)
+    assert len(list(desk.folder.glob("*.toml"))) == files
+    assert pendula.load(desk.folder / "a.toml").values["k"] == k
 
 
 def test_the_map_of_a_scene_that_is_still_loading_is_nothing_typed(desk):
     desk.documents.open_source("landscape")
     desk.user.window.toggle_map()
     desk.finish()
-    assert (desk.user.window.close(), desk.asked) == (True, [])
+    assert desk.user.window.close()
+    assert desk.asked == []
 
 
 def test_a_pixel_that_opens_in_another_scene_leaves_the_maps_file_alone(desk):
-    desk.write(
-        path := desk.folder / "map.toml", 'scene = "phase-map"\n[map]\nsize = 8\ntime = 0.1\n'
-    )
+    path = desk.folder / "map.toml"
+    desk.write(path, 'scene = "phase-map"\n[map]\nsize = 8\ntime = 0.1\n')
     desk.open("map.toml")
     desk.finish()
     desk.user.until(lambda: desk.session.player.live.frame)
@@ -254,14 +256,13 @@ def test_a_pixel_that_opens_in_another_scene_leaves_the_maps_file_alone(desk):
     desk.finish()
     assert desk.session.experiment.name == "double-pendulum"
     desk.documents.save()
-    assert (desk.asked, path.read_text("utf-8")) == (["Name"], desk.files[path])
+    assert desk.asked == ["Name"]
+    assert path.read_text("utf-8") == desk.files[path]
 
 
 def test_a_file_that_names_a_gallery_scene_keeps_its_comments_when_the_system_is_edited(desk):
-    desk.write(
-        path := desk.folder / "c.toml",
-        'scene = "pendulum"\nvalues.theta = "25deg"  # start\n# last\n',
-    )
+    path = desk.folder / "c.toml"
+    desk.write(path, 'scene = "pendulum"\nvalues.theta = "25deg"  # start\n# last\n')
     desk.open("c.toml")
     desk.finish()
     desk.type()

@@ -1,3 +1,5 @@
+"""The editor for a typed system: its errors, its equations, and what is saved."""
+
 import os
 
 import psutil
@@ -5,7 +7,7 @@ import pytest
 from PyQt6.QtWidgets import QApplication
 
 import pendula
-from pendula.window.widgets.typeset import Formulas
+from pendula.window.widgets.typeset import TypesetLines
 
 
 @pytest.fixture
@@ -23,7 +25,7 @@ def retype(editor, old, new):
 
 def test_a_new_system_runs_and_its_equations_are_typeset_and_copied(user, editor):
     assert list(user.session.player.experiment.start) == ["r", "theta", "r_dot", "theta_dot"]
-    formulas = user.until(lambda: editor.findChild(Formulas))
+    formulas = user.until(lambda: editor.findChild(TypesetLines))
     user.frames()
     assert formulas.height() > 30
     user.push("Copy LaTeX")
@@ -42,16 +44,12 @@ def test_an_error_is_marked_where_it_is_typed(user, editor):
 
 def test_the_old_system_runs_on_while_the_new_one_is_derived_or_cancelled_or_refused(user, editor):
     def children():
-        found = [
-            each
-            for each in psutil.process_iter(["ppid", "cmdline"])
-            if each.info["ppid"] == os.getpid()
-        ]
-        return [
-            each
-            for each in found
-            if "pendula.simulation.precompile" in (each.info["cmdline"] or ())
-        ]
+        compilers = []
+        for process in psutil.process_iter(["ppid", "cmdline"]):
+            is_child = process.info["ppid"] == os.getpid()
+            if is_child and "pendula.simulation.precompile" in (process.info["cmdline"] or ()):
+                compilers.append(process)
+        return compilers
 
     old = user.session.player
     retype(editor, "^2/2", "^4/2")
@@ -76,7 +74,8 @@ def test_an_unsaved_system_is_asked_about_and_saved_with_its_comments(user, edit
     assert not user.window.close()
     assert len(asked) == 1
     user.set("values.k", "55")
-    path, asked = pick("mine.toml"), reply("Save")
+    path = pick("mine.toml")
+    asked = reply("Save")
     assert user.window.close()
     assert "# dissipation" in path.read_text("utf-8")
     assert pendula.load(path).values["k"] == 55
@@ -84,7 +83,8 @@ def test_an_unsaved_system_is_asked_about_and_saved_with_its_comments(user, edit
 
 def test_text_that_was_never_applied_is_not_lost(user, editor, reply, pick):
     retype(editor, "[values]", "[values]\nhalf a thought")
-    path, _ = pick("draft.toml"), reply("Save")
+    path = pick("draft.toml")
+    reply("Save")
     user.open("chain")
     assert "half a thought" in path.read_text("utf-8")
     user.until(editor.isHidden)
@@ -95,7 +95,8 @@ def test_apply_and_save_keep_what_was_set_in_the_panel(user, editor, pick):
     user.set("values.k", "77")
     path = pick("a.toml")
     user.press("ctrl+s")
-    assert (pendula.load(path).values["k"], "# mine" in path.read_text("utf-8")) == (77, True)
+    assert pendula.load(path).values["k"] == 77
+    assert "# mine" in path.read_text("utf-8")
     user.push("Apply")
     user.settle()
     assert user.session.player.experiment.values["k"] == 77
@@ -114,7 +115,8 @@ def test_undo_takes_the_text_back_and_stays_in_the_file_that_was_last_saved(user
     user.choose("Edit", "Undo")
     user.until(lambda: "My system" in editor.text.toPlainText())
     user.press("ctrl+s")
-    assert (first.read_bytes(), "My system" in second.read_text("utf-8")) == (kept, True)
+    assert first.read_bytes() == kept
+    assert "My system" in second.read_text("utf-8")
 
 
 def test_a_gallery_system_is_edited_with_its_present_values(new_user):
@@ -126,10 +128,12 @@ def test_a_gallery_system_is_edited_with_its_present_values(new_user):
 
 
 def test_a_file_that_was_reloaded_and_saved_closes_unasked(user, editor, pick, reply):
-    path, asked = pick("a.toml"), reply("Cancel")
+    path = pick("a.toml")
+    asked = reply("Cancel")
     user.press("ctrl+s")
     path.write_text(path.read_text("utf-8").replace("My system", "Theirs"), "utf-8")
     user.until(lambda: user.session.player.experiment.title == "Theirs")
     editor.text.setFocus()
     user.press("ctrl+s", "ctrl+q")
-    assert (user.window.isHidden(), asked) == (True, [])
+    assert user.window.isHidden()
+    assert asked == []

@@ -12,18 +12,26 @@ from pendula.files.sources import open_source
 
 def test_enter_saves_from_every_field(user, monkeypatch):
     asked = []
-    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: asked.append(1) or ("", ""))
+
+    def cancelled_dialog(*_):
+        asked.append(1)
+        return "", ""
+
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", cancelled_dialog)
     for key, fields in (("F12", 6), ("ctrl+r", 7)):
         user.focus()
         user.press(key)
-        dialog, visited = user.dialog(), set()
+        dialog = user.dialog()
+        visited = set()
         for tabs in range(fields):
             asked.clear()
-            dialog.pixels.combo.setFocus() if key == "F12" else dialog.length.entry.setFocus()
+            first_field = dialog.pixels.combo if key == "F12" else dialog.length.entry
+            first_field.setFocus()
             user.press(*["Tab"] * tabs, "shift")
             visited.add(dialog.focusWidget())
             user.press("Return")
-            assert (asked, dialog.isVisible()) == ([1], True)
+            assert asked == [1]
+            assert dialog.isVisible()
         assert len(visited) == fields
         user.press("Escape")
 
@@ -57,12 +65,14 @@ def test_a_slide_is_of_the_moment_at_which_the_dialog_opened(user, pick):
     dialog.caption.entry.setText("long " * 100)
     user.click(dialog.plots, (0.03, 0.5))
     user.push("Save", dialog)
-    assert (dialog.message.isVisible(), "limit is 300" in dialog.message.text()) == (True, True)
+    assert dialog.message.isVisible()
+    assert "limit is 300" in dialog.message.text()
     dialog.caption.entry.setText("Chaos")
     user.push("Save", dialog)
     user.until(path.exists)
     for view in (open_source(path).view, user.session.experiment.view):
-        assert (view.slide_plots, view.caption) == (True, "Chaos")
+        assert view.slide_plots
+        assert view.caption == "Chaos"
 
     user.open(str(path), playing=False)
     again = pick("b.png")
@@ -81,13 +91,15 @@ def test_the_map_on_show_is_saved_as_the_figure_that_the_command_draws(
 ):
     source = tmp_path / "a.toml"
     source.write_text(
-        f'scene = "phase-map"\n[map]\nsize = 24\nsupersample = {supersample}\n[snapshot]\ntime = 1.5\nstate = {{}}',
+        f'scene = "phase-map"\n[map]\nsize = 24\nsupersample = {supersample}\n'
+        "[snapshot]\ntime = 1.5\nstate = {}",
         "utf-8",
     )
     user = new_user(source)
-    user.session.playing = False
+    user.session.clock.playing = False
     user.until(lambda: user.session.player.live.caught_up)
-    moment, path = user.session.player.time, pick("a.pdf")
+    moment = user.session.player.time
+    path = pick("a.pdf")
     user.press("F12")
     user.dialog().caption.entry.setText("Flips cost $1")
     user.push("Figure", user.dialog())
@@ -98,8 +110,9 @@ def test_the_map_on_show_is_saved_as_the_figure_that_the_command_draws(
     )
     cli("map", path, "--bare", "-o", tmp_path / "a.png")
     (drawn,) = [
-        each.image for each in PdfReader(path).pages[0].images if each.image.size == (24, 24)
+        picture.image
+        for picture in PdfReader(path).pages[0].images
+        if picture.image.size == (24, 24)
     ]
-    assert (np.asarray(drawn.convert("RGB"))[::-1] == Image.open(tmp_path / "a.png")).all(
-        axis=-1
-    ).mean() > 0.9
+    is_same = np.asarray(drawn.convert("RGB"))[::-1] == Image.open(tmp_path / "a.png")
+    assert is_same.all(axis=-1).mean() > 0.9

@@ -13,7 +13,8 @@ from pendula.window.widgets.basic import Scroller
 @pytest.fixture
 def told(user):
     """What the banner has said."""
-    said, notice = [], user.window.notice
+    said = []
+    notice = user.window.notice
     notice.said.connect(lambda: said.append(notice.text.text()))
     return said
 
@@ -35,7 +36,8 @@ def test_a_bug_is_told_once_and_the_window_draws_again(user, told, monkeypatch, 
         for _ in range(5):
             viewport.widget.update()
             user.wait(0.05)
-    assert (told, user.session.playing) == (["It broke."], False)
+    assert told == ["It broke."]
+    assert not user.session.clock.playing
     assert [record.exc_info[0] for record in caplog.records] == [ZeroDivisionError]
     caplog.clear()
     assert user.seen().std() > 5
@@ -50,7 +52,8 @@ def test_a_refusal_that_keeps_coming_is_told_once_and_stops_nothing(user, told, 
         for delay in range(5):
             QTimer.singleShot(delay, refuse)
         user.wait()
-    assert (told, user.session.playing) == (["Not so."], True)
+    assert told == ["Not so."]
+    assert user.session.clock.playing
 
 
 def test_a_page_whose_height_never_settles_does_not_overflow_the_stack(app):
@@ -61,7 +64,8 @@ def test_a_page_whose_height_never_settles_does_not_overflow_the_stack(app):
             self.asked += 1
             return 500 if self.height() != 500 or self.asked > 300 else 600
 
-    scroller, page = Scroller(), Restless()
+    scroller = Scroller()
+    page = Restless()
     policy = page.sizePolicy()
     policy.setHeightForWidth(True)
     page.setSizePolicy(policy)

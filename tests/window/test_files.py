@@ -22,7 +22,7 @@ def drop(user, path):
     how = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
     QApplication.sendEvent(user.window, QDragEnterEvent(QPoint(600, 300), *how))
     QApplication.sendEvent(user.window, QDropEvent(QPointF(600, 300), *how))
-    user.session.playing = False
+    user.session.clock.playing = False
     user.settle()
 
 
@@ -30,19 +30,18 @@ def drop(user, path):
 def test_a_screenshot_is_what_the_view_shows_and_brings_it_back(user, pick):
     user.press("space")
     user.drag(user.view, (0.05, 0.95), (0.2, 0.9))
-    seen, now, camera, path = (
-        user.seen(),
-        user.session.player.playback.now,
-        user.session.camera,
-        pick("a.png"),
-    )
+    seen = user.seen()
+    now = user.session.player.playback.now
+    camera = user.session.loader.camera
+    path = pick("a.png")
     user.push("Screenshot")
     user.push("Save", user.dialog())
     user.until(path.exists)
     assert np.abs(np.asarray(Image.open(path)) - seen).mean() < 1
     user.open("chain")
     drop(user, path)
-    assert (user.session.player.playback.now, user.window.viewport.camera) == (now, camera)
+    assert user.session.player.playback.now == now
+    assert user.window.viewport.camera == camera
 
 
 def test_a_screenshot_of_another_size_goes_to_the_clipboard(user):
@@ -54,10 +53,11 @@ def test_a_screenshot_of_another_size_goes_to_the_clipboard(user):
     dialog.pixels.entry.setText("1500x400")
     user.click(dialog.transparent, (0.03, 0.5))
     user.push("Copy", dialog)
-    copied = pixels_of(
-        user.until(lambda: not (image := QApplication.clipboard().image()).isNull() and image)
-    )
-    assert (copied.shape, copied[0, 0, 3], copied[..., 3].max()) == ((400, 1500, 4), 0, 255)
+    user.until(lambda: not QApplication.clipboard().image().isNull())
+    copied = pixels_of(QApplication.clipboard().image())
+    assert copied.shape == (400, 1500, 4)
+    assert copied[0, 0, 3] == 0
+    assert copied[..., 3].max() == 255
 
 
 def test_a_burst_and_a_model(user, pick, tmp_path):
@@ -96,7 +96,7 @@ def test_a_film_is_recorded_and_one_that_is_cancelled_leaves_nothing(user, pick,
     timer.start()
     record("3000")
     timer.stop()
-    assert [each.name for each in tmp_path.iterdir()] == ["a.mp4"]
+    assert [file.name for file in tmp_path.iterdir()] == ["a.mp4"]
 
 
 def test_saving_in_mid_flight_goes_on_bit_for_bit_and_is_recent(user, pick):
@@ -114,12 +114,15 @@ def test_saving_in_mid_flight_goes_on_bit_for_bit_and_is_recent(user, pick):
 
 
 def test_a_file_that_cannot_run_is_not_saved_over(user, pick, tmp_path):
-    broken, other = tmp_path / "broken.toml", pick("other.toml")
-    broken.write_text(text := 'scene = "landscape"\n[values]\nsurface = "sqrt(x)"\nx = -1', "utf-8")
+    broken = tmp_path / "broken.toml"
+    other = pick("other.toml")
+    text = 'scene = "landscape"\n[values]\nsurface = "sqrt(x)"\nx = -1'
+    broken.write_text(text, "utf-8")
     drop(user, broken)
     assert "domain" in user.window.notice.text.text()
     user.press("ctrl+s")
-    assert (broken.read_text("utf-8"), other.exists()) == (text, True)
+    assert broken.read_text("utf-8") == text
+    assert other.exists()
 
 
 def test_a_picture_without_an_experiment_is_explained(user, tmp_path):
@@ -134,11 +137,14 @@ def test_the_layout_is_remembered(user, new_user):
     user.frames()
     user.window.close()
     again = new_user().window
-    assert (again.width(), again.height(), again.dock.isVisible()) == (1400, 800, True)
+    assert again.width() == 1400
+    assert again.height() == 800
+    assert again.dock.isVisible()
 
 
 def test_a_file_opens_paused_and_on_its_instrument_if_it_was_saved_so(user, pick):
-    window, session = user.window, user.session
+    window = user.window
+    session = user.session
     playing = pick("playing.toml")
     playing.write_text('scene = "chain"  # mine\n', "utf-8")
     window.documents.open(playing)
@@ -149,44 +155,48 @@ def test_a_file_opens_paused_and_on_its_instrument_if_it_was_saved_so(user, pick
     for path, state in ((playing, (True, False)), (paused, (False, True))):
         window.documents.open(path)
         user.settle()
-        assert (session.playing, window.dock.isVisible()) == state
-        assert window.instruments.panes["Modes"].isVisible() == (path == paused)
-        window.show_instrument("Plots")
+        assert (session.clock.playing, window.dock.isVisible()) == state
+        assert window.dock.tabs.panes["Modes"].isVisible() == (path == paused)
+        window.dock.show_instrument("Plots")
     assert "# mine" in paused.read_text("utf-8")
 
 
 def test_a_scene_or_an_older_file_plays_and_leaves_the_plots_open(user, tmp_path):
-    (old := tmp_path / "old.toml").write_text('scene = "chain"\n[view]\ntrail = 10\n', "utf-8")
+    old = tmp_path / "old.toml"
+    old.write_text('scene = "chain"\n[view]\ntrail = 10\n', "utf-8")
     for open_it in (lambda: user.window.documents.open(old), lambda: user.press("ctrl+1")):
         user.press("alt+1", "space")
         open_it()
         user.settle()
-        assert (user.session.playing, user.window.dock.isVisible()) == (True, True)
+        assert user.session.clock.playing
+        assert user.window.dock.isVisible()
 
 
 @pytest.mark.parametrize("answer", ["Save", "Discard", "Cancel"])
 def test_closing_during_an_export_asks(user, reply, pick, monkeypatch, answer):
-    may_end, path = threading.Event(), pick("a.csv")
+    may_end = threading.Event()
+    path = pick("a.csv")
 
     def slow_table(file, names, rows):
         may_end.wait()
         write_table(file, names, rows)
 
-    monkeypatch.setattr("pendula.window.export.table.write_table", slow_table)
+    monkeypatch.setattr("pendula.window.export.commands.write_table", slow_table)
     user.press("ctrl+e")
     asked = reply(answer)
     was_closed = user.window.close()
     may_end.set()
-    assert (was_closed, "a.csv is still being written" in asked[0]) == (answer == "Discard", True)
-    user.until(lambda: not user.session.tasks._all)
+    assert was_closed == (answer == "Discard")
+    assert "a.csv is still being written" in asked[0]
+    user.until(lambda: not user.session.tasks.unfinished)
     user.until(lambda: user.window.isVisible() == (answer == "Cancel"))
-    assert [each.name for each in path.parent.iterdir()] == (
-        [] if answer == "Discard" else ["a.csv"]
-    )
+    expected = [] if answer == "Discard" else ["a.csv"]
+    assert [file.name for file in path.parent.iterdir()] == expected
 
 
 def test_closing_while_a_film_is_drawn_asks_too(user, reply, pick):
-    path, asked = pick("a.mp4"), reply("Save")
+    path = pick("a.mp4")
+    asked = reply("Save")
     user.push("Record")
     dialog = user.dialog()
     dialog.length.entry.setText("0.2")
@@ -195,7 +205,8 @@ def test_closing_while_a_film_is_drawn_asks_too(user, reply, pick):
     dialog.save.click()
     user.until(user.window.isHidden)
     with av.open(str(path)) as film:
-        assert (len(asked), len(list(film.decode()))) == (1, 6)
+        assert len(asked) == 1
+        assert len(list(film.decode())) == 6
 
 
 def test_no_table_replaces_the_recording(user, pick, qtbot):
@@ -205,4 +216,5 @@ def test_no_table_replaces_the_recording(user, pick, qtbot):
     user.settle()
     with qtbot.captureExceptions() as refusals:
         user.press("ctrl+e")
-    assert ("it is the recording" in str(refusals[0][1]), path.read_bytes()) == (True, measured)
+    assert "it is the recording" in str(refusals[0][1])
+    assert path.read_bytes() == measured

@@ -11,6 +11,7 @@ from PyQt6.QtWidgets import QApplication, QLabel
 from pendula.cli import main
 from pendula.experiment.document import parse
 from pendula.window import application
+from pendula.window.instruments.fit.pane import FitPage
 from pendula.window.widgets.style import em
 from support.swings import DAMPING, LENGTH, angle_file, swing, written
 
@@ -18,16 +19,19 @@ T, ANGLE, RATE = swing()
 
 
 def drop(user, path):
-    (data := QMimeData()).setUrls([QUrl.fromLocalFile(str(path))])
-    button, keys = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path))])
+    button = Qt.MouseButton.LeftButton
+    keys = Qt.KeyboardModifier.NoModifier
     user.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, button, keys))
     return caught_up(user)
 
 
 def caught_up(user):
     user.settle()
-    pane, session = user.window.instruments.panes["Fit"], user.session
-    session.playing = False
+    pane = user.window.dock.tabs.panes["Fit"]
+    session = user.session
+    session.clock.playing = False
     user.until(lambda: pane.studies.is_current and not session.tasks.running)
     pane.follow()
     user.frames()
@@ -35,13 +39,20 @@ def caught_up(user):
 
 
 def said(pane):
-    return " ".join(each.text() for each in pane.findChildren(QLabel) if each.isVisible())
+    return " ".join(label.text() for label in pane.findChildren(QLabel) if label.isVisible())
+
+
+def labels_that_obey_markup(pane):
+    with_markup = [label for label in pane.findChildren(QLabel) if "<b>" in label.text()]
+    return [label for label in with_markup if label.textFormat() != Qt.TextFormat.PlainText]
 
 
 def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
-    (lab := tmp_path / "lab").mkdir()
+    lab = tmp_path / "lab"
+    lab.mkdir()
     user = new_user("pendulum")
-    pane, session = drop(user, angle_file(lab / "a.csv", "<b>Winkel</b> (deg)")), user.session
+    pane = drop(user, angle_file(lab / "a.csv", "<b>Winkel</b> (deg)"))
+    session = user.session
     page = pane.fitting
     page.choices.boxes["m"].click()
     before = caught_up(user).session.experiment
@@ -56,15 +67,13 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
     copied = QApplication.clipboard().text()
     assert "\nNote: The recording cannot fix m.\n" in copied
     name, value, uncertainty, unit = copied.splitlines()[1].split("\t")
-    assert (name, unit) == ("l", "m")
+    assert name == "l"
+    assert unit == "m"
     assert abs(float(value) - LENGTH) < 4 * float(uncertainty) < 0.002
-    assert not [
-        each
-        for each in pane.findChildren(QLabel)
-        if "<b>" in each.text() and each.textFormat().value
-    ]
+    assert not labels_that_obey_markup(pane)
     user.window.documents.undo()
-    assert (session.experiment.values, session.experiment.fit) == (before.values, before.fit)
+    assert session.experiment.values == before.values
+    assert session.experiment.fit == before.fit
     user.window.documents.redo()
     assert caught_up(user).fitting.results.rows
 
@@ -73,32 +82,26 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
     page.follow()
     assert not page.results.rows
     caught_up(user)
-    assert (session.motion.time, session.motion.playback.changes) == (
-        2,
-        [],
-    )  # run again, and not carried on
+    assert session.motion.time == 2
+    assert session.motion.playback.changes == []  # it was run again, and not carried on
     assert np.abs(page.residuals.plot.curves[0].y[:40]).max() > 3
     user.window.documents.undo()
     caught_up(user)
 
     recovery = user.window.documents.recovery
-    user.until(
-        lambda: recovery.kept and parse(recovery.kept.text).fit == fitted.fit
-    )  # for after a crash
+    # The fit is kept for after a crash.
+    user.until(lambda: recovery.kept and parse(recovery.kept.text).fit == fitted.fit)
     pick("lab/e.toml")
     user.window.documents.save()
     text = (lab / "e.toml").read_text("utf-8")
     assert 'data = "a.csv"' in text
     (lab / "e.toml").write_text(text.replace("cannot fix m.", "cannot fix <b>m.\\n=1"), "utf-8")
-    shutil.move(lab / "a.csv", moved := pick("b.csv"))
+    moved = pick("b.csv")
+    shutil.move(lab / "a.csv", moved)
     user.window.documents.open(lab / "e.toml")
     user.until(lambda: "There is no recording a.csv" in said(pane))
     assert value in said(caught_up(user))
-    assert not [
-        each
-        for each in pane.findChildren(QLabel)
-        if "<b>" in each.text() and each.textFormat().value
-    ]
+    assert not labels_that_obey_markup(pane)
     user.push("Copy", pane)
     assert QApplication.clipboard().text() == copied.replace("fix m.", "fix <b>m. =1")
     user.push("Locate", pane)
@@ -124,10 +127,8 @@ def test_a_question_is_answered_in_one_click(new_user, tmp_path):
 
 def test_units_the_stretch_and_sliders(new_user, tmp_path):
     user = new_user("pendulum")
-    pane, session = (
-        drop(user, written(tmp_path / "a.csv", "t,volts", T, np.degrees(ANGLE) + 7)),
-        user.session,
-    )
+    pane = drop(user, written(tmp_path / "a.csv", "t,volts", T, np.degrees(ANGLE) + 7))
+    session = user.session
     assert "Choose what a column measures" in said(pane)
     row = pane.columns.rows["volts"]
     row.formula.edited.emit("thetta")
@@ -139,13 +140,16 @@ def test_units_the_stretch_and_sliders(new_user, tmp_path):
     assert session.experiment.fit.match == ("volts (deg)=zero + theta",)
     assert np.degrees(session.experiment.fit.values["zero"]) == pytest.approx(7, abs=2)
 
-    graph, undos = pane.columns.graph, len(session.document.history.undos)
+    graph = pane.columns.graph
+    undos = len(session.document.history.undos)
     ends = [
-        graph.widget.mapFromScene(graph.item.vb.mapViewToScene(QPointF(time, 7))) for time in (0, 2)
+        graph.widget.mapFromScene(graph.view_box.mapViewToScene(QPointF(time, 7)))
+        for time in (0, 2)
     ]
-    user.drag(graph.widget, *[(each.x() / graph.widget.width(), 0.5) for each in ends])
+    user.drag(graph.widget, *[(end.x() / graph.widget.width(), 0.5) for end in ends])
     caught_up(user)
-    assert (begin := session.experiment.fit.begin) == pytest.approx(2, abs=0.1)
+    begin = session.experiment.fit.begin
+    assert begin == pytest.approx(2, abs=0.1)
     assert session.experiment.start["theta"] == pytest.approx(np.interp(begin, T, ANGLE), abs=0.08)
     assert len(session.document.history.undos) == undos + 1
 
@@ -158,14 +162,15 @@ def test_units_the_stretch_and_sliders(new_user, tmp_path):
     pane.fitting.graph.item.setYRange(-160_000, 0)
     user.frames()
     upper, lower = (
-        each.item.getAxis("left") for each in (pane.fitting.graph, pane.fitting.residuals)
+        graph.item.getAxis("left") for graph in (pane.fitting.graph, pane.fitting.residuals)
     )
     assert upper.width() == lower.width() > pane.fontMetrics().horizontalAdvance("−150000") + em(2)
 
 
 def test_a_poor_or_cancelled_fit_changes_nothing(new_user, tmp_path):
     user = new_user("pendulum")
-    pane, session = drop(user, angle_file(tmp_path / "a.csv")), user.session
+    pane = drop(user, angle_file(tmp_path / "a.csv"))
+    session = user.session
     for name in "lbc":
         pane.fitting.choices.boxes[name].click()
     before = caught_up(user).session.experiment
@@ -200,7 +205,16 @@ def test_a_run_and_a_rate_are_asked_for_and_the_recording_follows_the_scene(user
             user.session.experiment.name == "elastic-pendulum" and user.session.experiment.fit.data
         )
     )
-    assert (user.session.experiment.fit.rate, user.session.experiment.fit.run) == (40, "2")
+    assert user.session.experiment.fit.rate == 40
+    assert user.session.experiment.fit.run == "2"
+
+
+def test_an_end_of_the_interval_that_is_refused_is_named_by_its_label(new_user, tmp_path):
+    user = new_user("pendulum")
+    pane = drop(user, angle_file(tmp_path / "a.csv"))
+    pane.turn_to(FitPage.COLUMNS)
+    pane.columns.entries["begin"].entered.emit("soon")
+    assert "From:" in said(caught_up(user))
 
 
 def test_the_command_opens_a_recording(tmp_path, monkeypatch):
@@ -214,7 +228,10 @@ def test_the_command_opens_a_recording(tmp_path, monkeypatch):
     ):
         with pytest.raises(SystemExit, match="0"):
             main([str(path)])
-    assert [(each.name, each.view.instrument, len(each.fit.match)) for each in opened] == [
+    assert [
+        (experiment.name, experiment.view.instrument, len(experiment.fit.match))
+        for experiment in opened
+    ] == [
         ("pendulum", "fit", 1),
         ("double-pendulum", "fit", 2),
     ]
@@ -222,13 +239,13 @@ def test_the_command_opens_a_recording(tmp_path, monkeypatch):
 
 def test_a_code_page_is_offered_only_for_a_file_that_needs_one(new_user, tmp_path):
     user = new_user("pendulum")
-    pane = user.window.instruments.panes["Fit"]
+    pane = user.window.dock.tabs.panes["Fit"]
     for encoding, is_offered in (("utf-8", False), ("cp1251", True)):
         path = angle_file(tmp_path / f"{encoding}.csv", "Угол (град)")
         path.write_bytes(path.read_text("utf-8").encode(encoding))
         user.window.documents.open(path)
         user.until(lambda path=path: user.session.experiment.fit.data == str(path))
-        caught_up(user)._turn(True)
+        caught_up(user).turn_to(FitPage.COLUMNS)
         user.until(pane.columns.isVisible)
         assert pane.columns.code_page.isVisible() == is_offered
     combo = pane.columns.code_page

@@ -25,7 +25,8 @@ def test_a_body_lights_up_and_follows_the_pointer(new_user, scene):
     user.press("space", "r")
     user.settle()
     # Somewhere it can go: where it is a moment later, or where the cart would be a metre on.
-    player, body = user.session.motion, 0 if scene == "cart-pole" else -1
+    player = user.session.motion
+    body = 0 if scene == "cart-pole" else -1
     player.playback.go_to(0.45)
     goal = user.place_of((1, 0, 0)) if scene == "cart-pole" else user.body(body)
     player.jump_to(0)
@@ -47,9 +48,8 @@ def test_a_body_lights_up_and_follows_the_pointer(new_user, scene):
 
 
 def test_a_flick_throws(new_user, monkeypatch):
-    monkeypatch.setattr(
-        "pendula.players.pose.FLICK", 5.0
-    )  # however slowly this machine delivers the events
+    # It must count as a flick however slowly the events are delivered.
+    monkeypatch.setattr("pendula.players.pose.FLICK", 5.0)
     user = new_user("chain:simple")
     user.press("space")
     user.set("values.theta1", "0")
@@ -60,11 +60,12 @@ def test_a_flick_throws(new_user, monkeypatch):
 
 @pytest.mark.scaled
 def test_stopping_stepping_and_scrubbing_stay_on_the_one_path(user):
-    path, transport = pendula.load("double-pendulum").run(9), user.window.transport
+    path = pendula.load("double-pendulum").run(9)
+    transport = user.window.transport
     user.session.edit("run", "speed", 10)
-    user.session.go_to(0)
-    user.enter(transport.clock, "8")
-    user.until(lambda: not user.session.playing and user.session.player.time == 8)
+    user.session.clock.go_to(0)
+    user.enter(transport.time_entry, "8")
+    user.until(lambda: not user.session.clock.playing and user.session.player.time == 8)
     now = user.session.player.playback.now
     assert now["theta2"] == path["theta2"][800]
     user.push("Step")
@@ -74,7 +75,7 @@ def test_stopping_stepping_and_scrubbing_stay_on_the_one_path(user):
     user.frames()
     assert user.session.player.time == pytest.approx(3, abs=0.4)
     assert user.session.player.playback.past()["t"][-1] == user.session.player.time
-    user.enter(transport.clock, "9")
+    user.enter(transport.time_entry, "9")
     user.until(lambda: user.session.player.time == 9)
     assert user.session.player.playback.now["theta2"] == path["theta2"][900]
 
@@ -83,8 +84,8 @@ def test_plots_follow_the_run_mark_changes_and_export(user, pick):
     user.press("p")
     user.until(lambda: user.session.player.time > 0.5)
     user.set("values.g", "5")
-    user.session.set_playing(False)
-    pane = user.window.instruments.panes["Plots"].panes[1]
+    user.session.clock.set_playing(False)
+    pane = user.window.dock.tabs.panes["Plots"].slots[1]
     user.until(
         lambda: pane.graph.plot and pane.graph.plot.curves[0].x[-1] == user.session.player.time
     )
@@ -105,7 +106,7 @@ def test_plots_follow_the_run_mark_changes_and_export(user, pick):
 def test_small_values_are_not_rescaled_on_an_axis(new_user):
     user = new_user("double-pendulum:beats")
     user.press("p")
-    graph = user.window.instruments.panes["Plots"].panes[0].graph
+    graph = user.window.dock.tabs.panes["Plots"].slots[0].graph
     user.until(lambda: graph.plot)
     graph.item.setYRange(-0.01, 0.01)
     graph.draw(graph.plot, "light")
@@ -119,7 +120,7 @@ def test_twins_a_fan_and_other_methods_appear(user):
         user.click(user.window.panel.fields[key].box, (0.03, 0.5))
         user.settle()
     user.set("view.fan", "1000")
-    user.session.player.seek(8, lambda share: None)
+    user.session.player.seek(8, lambda _: None)
     assert [ghost.label for ghost in user.session.player.ghosts] == [
         "twin",
         "euler",
@@ -135,7 +136,7 @@ def test_a_run_that_blows_up_pauses_and_offers_remedies(user):
     )
     user.until(user.window.notice.isVisible)
     assert "stopped being finite" in user.window.notice.text.text()
-    assert not user.session.playing
+    assert not user.session.clock.playing
     assert np.isfinite(user.session.player.playback.now["energy"])
     user.push("Smaller step")
     user.settle()
@@ -144,13 +145,12 @@ def test_a_run_that_blows_up_pauses_and_offers_remedies(user):
 
 @pytest.mark.parametrize("scene", ["chain", "lorenz"])
 def test_every_frame_up_to_a_blow_up_is_drawn_without_a_warning(user, scene):
-    run, view = (
-        {"integrator": "euler", "dt": 0.5},
-        {"velocity_arrows": True, "force_arrows": True, "paused": True},
-    )
+    run = {"integrator": "euler", "dt": 0.5}
+    view = {"velocity_arrows": True, "force_arrows": True, "paused": True}
     user.window.documents.begin(open_source(scene).changed(run=run, view=view))
     user.settle()
-    player, viewport = user.session.player, user.window.viewport
+    player = user.session.player
+    viewport = user.window.viewport
     for _ in range(30):
         before = viewport.frames
         player.advance(0.25)
@@ -162,8 +162,8 @@ def test_every_frame_up_to_a_blow_up_is_drawn_without_a_warning(user, scene):
 
 
 def test_the_exported_run_is_the_commands(user, pick):
-    user.session.set_playing(False)
-    user.session.player.seek(2, lambda share: None)
+    user.session.clock.set_playing(False)
+    user.session.player.seek(2, lambda _: None)
     table = pick("run.csv")
     user.press("ctrl+e")
     user.until(table.exists)

@@ -24,7 +24,8 @@ instrument = "modes"
 
 @pytest.fixture
 def folder(tmp_path):
-    (folder := tmp_path / "talk").mkdir()
+    folder = tmp_path / "talk"
+    folder.mkdir()
     (folder / "1 first.toml").write_text(FIRST, "utf-8")
     (tmp_path / "second.toml").write_text(SECOND, "utf-8")
     pendula.load(tmp_path / "second.toml").run(0.5).end.save(folder / "2.toml")
@@ -41,9 +42,14 @@ def folder(tmp_path):
 
 def shown(window):
     parts = {
-        "menu": window.menuBar(), "panel": window.side, "timeline": window.transport, "status": window.status,
-        "editor": window.editor, "plots": window.dock, "footer": window.footer,
-    }  # fmt: skip
+        "menu": window.menuBar(),
+        "panel": window.side,
+        "timeline": window.transport,
+        "status": window.status,
+        "editor": window.editor,
+        "plots": window.dock,
+        "footer": window.footer,
+    }
     return {
         name: part.geometry() for name, part in parts.items() if not part.visibleRegion().isEmpty()
     }
@@ -57,13 +63,15 @@ def test_a_folder_is_read_in_natural_order_without_what_is_foreign_or_broken(fol
 
 
 def test_a_folder_that_makes_no_lecture_is_refused(cli, folder, tmp_path, monkeypatch):
-    (empty := tmp_path / "empty").mkdir()
+    empty = tmp_path / "empty"
+    empty.mkdir()
     for arguments, words in (
         ([empty], "holds no experiment. Save"),
         ([folder, "--set", "g=1"], "Leave out --set"),
     ):
         outcome = cli(*arguments)
-        assert (outcome.code, words in outcome.stderr) == (2, True)
+        assert outcome.code == 2
+        assert words in outcome.stderr
     (empty / "a.toml").write_text("scene = ", "utf-8")
     with pytest.raises(InputError, match=r"no experiment that opens. a.toml: Not valid TOML"):
         read_folder(empty)
@@ -78,7 +86,8 @@ def test_the_command_opens_a_folder_at_its_first_slide(cli, folder, monkeypatch)
         "pendula.window.application.run_window", lambda *given: opened.extend(given)
     )
     assert cli(folder).code == 0
-    assert (opened[0].title, len(opened[1].paths)) == ("Two arms", 3)
+    assert opened[0].title == "Two arms"
+    assert len(opened[1].paths) == 3
 
 
 def test_present_shows_only_the_scene_the_plots_and_the_caption_and_esc_brings_all_back(new_user):
@@ -94,20 +103,24 @@ def test_present_shows_only_the_scene_the_plots_and_the_caption_and_esc_brings_a
     before = shown(window)
     user.press("F11")
     user.until(lambda: window.footer.caption == "Upside down")
-    assert (set(shown(window)), window.isFullScreen()) == ({"plots", "footer"}, True)
+    assert set(shown(window)) == {"plots", "footer"}
+    assert window.isFullScreen()
     user.press("space")
-    assert not user.session.playing
-    assert user.session.saved().view.instrument == "none"
+    assert not user.session.clock.playing
+    assert user.session.as_shown().view.instrument == "none"
     user.press("Escape")
     user.frames(4)
-    assert (shown(window), window.isFullScreen()) == (before, False)
+    assert shown(window) == before
+    assert not window.isFullScreen()
     assert window.dock.isHidden()
 
 
 def test_a_lecture_is_stepped_from_one_key_and_each_slide_is_as_it_was_saved(
     user, folder, monkeypatch
 ):
-    window, session, lecture = user.window, user.session, user.window.lecture
+    window = user.window
+    session = user.session
+    lecture = user.window.lecture
 
     def step(key, place):
         user.press(key)
@@ -117,7 +130,8 @@ def test_a_lecture_is_stepped_from_one_key_and_each_slide_is_as_it_was_saved(
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(folder))
     user.choose("File", "Open Folder")
     user.until(lambda: "Left out 3 broken.toml" in window.notice.text.text())
-    assert (window.status.place.text(), window.notice.isVisible()) == ("1 / 3", True)
+    assert window.status.place.text() == "1 / 3"
+    assert window.notice.isVisible()
 
     user.until(lambda: lecture.ahead and lecture.ahead.player.done())
     ready = lecture.ahead.player.result()
@@ -126,20 +140,19 @@ def test_a_lecture_is_stepped_from_one_key_and_each_slide_is_as_it_was_saved(
     user.press("Next")
     user.settle()
     assert session.player is ready
-    view, camera = session.experiment.view, window.viewport.camera
-    assert (session.player.time, session.playing, view.theme, camera.zoom) == (
-        0.5,
-        False,
-        "light",
-        1.5,
-    )
+    view = session.experiment.view
+    camera = window.viewport.camera
+    assert session.player.time == 0.5
+    assert not session.clock.playing
+    assert view.theme == "light"
+    assert camera.zoom == 1.5
     assert window.panel.fields["values.g"].entry.text() == "9.81"
 
     step("F11", "2 / 3")
     user.until(lambda: window.footer.caption == "<b>Held</b> still")
-    assert window.instruments.panes["Modes"].isVisible()
+    assert window.dock.tabs.panes["Modes"].isVisible()
     step("Next", "3 / 3")
-    assert window.instruments.panes["Plots"].isVisible()
+    assert window.dock.tabs.panes["Plots"].isVisible()
     user.press("Next")
     user.until(lambda: window.footer.news == "This is the last slide.")
 
@@ -147,11 +160,10 @@ def test_a_lecture_is_stepped_from_one_key_and_each_slide_is_as_it_was_saved(
         'scene = "landscape"\n[values]\nsurface = "sqrt(x)"\nx = -1', "utf-8"
     )
     step("Prior", "2 / 3")
-    assert (window.notice.isVisible(), window.notice.text.text()[:7]) == (True, "2.toml:")
+    assert window.notice.isVisible()
+    assert window.notice.text.text()[:7] == "2.toml:"
     step("Prior", "1 / 3")
     user.until(lambda: window.footer.caption == "Two arms")
-    assert (set(shown(window)), session.playing, window.notice.isVisible()) == (
-        {"footer"},
-        True,
-        False,
-    )
+    assert set(shown(window)) == {"footer"}
+    assert session.clock.playing
+    assert not window.notice.isVisible()

@@ -24,7 +24,7 @@ def user(new_user):
 
 def finish(user):
     user.settle()
-    user.session.player.seek(user.session.experiment.map.time, lambda share: user.wait(0.005))
+    user.session.player.seek(user.session.experiment.map.time, lambda _: user.wait(0.005))
 
 
 def on_map(user, across, up):
@@ -76,7 +76,8 @@ def test_a_pixel_tells_its_result_swings_and_opens(user):
     user.click(user.view, place)
     user.settle()
     opened = user.session.player.experiment
-    assert (opened.name, opened.run.integrator) == ("double-pendulum", "rk4")
+    assert opened.name == "double-pendulum"
+    assert opened.run.integrator == "rk4"
     assert opened.values["theta1"] == pytest.approx((85.5 / 48 - 1) * math.pi)
 
 
@@ -90,7 +91,8 @@ def test_a_mechanisms_pixel_opens_assembled_or_says_that_it_cannot_start(new_use
     assert "Cannot start" in dict(user.session.player.painted.colouring.keys)
     user.click(user.view, on_map(user, 0.9, 0.5))
     assert user.session.player.preview is None
-    user.click(user.view, place := on_map(user, 14.5 / 40, 0.7))
+    place = on_map(user, 14.5 / 40, 0.7)
+    user.click(user.view, place)
     user.until(lambda: user.session.player.preview.time > 0.1)
     user.click(user.view, place)
     user.until(lambda: user.session.motion)
@@ -99,7 +101,8 @@ def test_a_mechanisms_pixel_opens_assembled_or_says_that_it_cannot_start(new_use
 
 
 def test_colours_relief_and_verify_need_no_new_map(user):
-    live, pictures = user.session.player.live, [user.seen()]
+    live = user.session.player.live
+    pictures = [user.seen()]
     for table, name, value in (
         ("map", "palette", "viridis"),
         ("map", "scale", "linear"),
@@ -124,13 +127,15 @@ def test_a_deep_zoom_says_when_it_moves_to_f64_and_when_that_ends(user):
 def test_the_top_view_is_from_straight_above_wherever_the_camera_was(user):
     user.drag(user.view, (0.02, 0.97), (0.2, 0.9))
     user.session.edit("view", "flat", True)
-    assert (user.window.viewport.camera.azimuth, user.window.viewport.camera.elevation) == (0, 90)
+    assert user.window.viewport.camera.azimuth == 0
+    assert user.window.viewport.camera.elevation == 90
 
 
 def test_a_dragged_slider_shows_the_map_at_its_full_time_and_it_sharpens_on_release(new_user):
     user = new_user("phase-map")
     user.session.apply(user.session.experiment.changed(map={"size": 200, "time": 60}))
-    player, slider = user.session.player, user.window.panel.fields["values.m2"].slider
+    player = user.session.player
+    slider = user.window.panel.fields["values.m2"].slider
     user.push("Parameters")
     user.window.panel.ensureWidgetVisible(slider)
     user.frames()
@@ -139,9 +144,8 @@ def test_a_dragged_slider_shows_the_map_at_its_full_time_and_it_sharpens_on_rele
     for across in (0.4, 0.6, 0.8):
         before = user.session.experiment.values["m2"]
         user.hover(slider, (across, 0.5))
-        now = user.until(
-            lambda before=before: (m2 := user.session.experiment.values["m2"]) != before and m2
-        )
+        user.until(lambda before=before: user.session.experiment.values["m2"] != before)
+        now = user.session.experiment.values["m2"]
         user.until(lambda now=now: player.painted and player.painted.frame.plan.values["m2"] == now)
         assert player.painted.frame.steps == 12_000
         user.wait(0.8)  # longer than separate edits may be apart
@@ -165,7 +169,8 @@ def test_a_long_map_from_a_file_shows_progress_and_can_be_cancelled(user, tmp_pa
     file.write_text(text, "utf-8")
     user.window.documents.open(file)
     user.settle()
-    status, player = user.window.status, user.session.player
+    status = user.window.status
+    player = user.session.player
     user.until(
         lambda: (
             player.painted
@@ -176,7 +181,7 @@ def test_a_long_map_from_a_file_shows_progress_and_can_be_cancelled(user, tmp_pa
     )
     user.push("Cancel")
     user.until(lambda: not status.cancel.isVisible())
-    user.session.set_playing(True)
+    user.session.clock.set_playing(True)
     user.until(status.cancel.isVisible)
     user.push("Cancel")
     user.session.apply(user.session.experiment.changed(map={"size": 16, "time": 1}))
@@ -185,7 +190,8 @@ def test_a_long_map_from_a_file_shows_progress_and_can_be_cancelled(user, tmp_pa
 
 
 def test_a_finished_map_is_kept_while_a_pixel_is_open(user):
-    values, place = user.session.player.live.frame.values, on_map(user, 0.9, 0.7)
+    values = user.session.player.live.frame.values
+    place = on_map(user, 0.9, 0.7)
     user.click(user.view, place)
     user.until(lambda: user.session.player.preview)
     user.click(user.view, place)
@@ -208,11 +214,11 @@ def test_a_map_has_a_note_in_place_of_plots(new_user):
     user = new_user()
     user.session.edit("map", "size", 16)
     user.press("p")
-    plots = user.window.instruments.panes["Plots"]
+    plots = user.window.dock.tabs.panes["Plots"]
     for is_map in (True, False):
         user.press("m")
         user.until(lambda is_map=is_map: plots.note.isVisible() == is_map)
-        assert [pane.isVisible() for pane in plots.panes] == [not is_map] * 2
+        assert [pane.isVisible() for pane in plots.slots] == [not is_map] * 2
 
 
 def test_the_record_dialog_films_a_changing_value(user, pick):

@@ -32,21 +32,23 @@ def test_markup_in_a_file_is_shown_as_it_was_typed(new_user, tmp_path):
     (tmp_path / "a.toml").write_text(MARKUP, "utf-8")
     user = new_user(tmp_path / "a.toml")
     window = user.window
-    window.show_about()
-    window.show_instrument("Modes")
-    user.until(lambda: window.instruments.panes["Modes"].buttons)
-    window.show_instrument("Plots")
-    graph = window.instruments.panes["Plots"].panes[0].graph
+    window.side.show_about()
+    window.dock.show_instrument("Modes")
+    user.until(lambda: window.dock.tabs.panes["Modes"].buttons)
+    window.dock.show_instrument("Plots")
+    graph = window.dock.tabs.panes["Plots"].slots[0].graph
     user.until(lambda: graph.plot)
     user.settle()
 
-    labels = [each for each in window.findChildren(QLabel) if each.text()]
-    plain = [each.text() for each in labels if each.textFormat() == Qt.TextFormat.PlainText]
+    labels = [label for label in window.findChildren(QLabel) if label.text()]
+    plain = [label.text() for label in labels if label.textFormat() == Qt.TextFormat.PlainText]
     assert {"<h1>N/m</h1>", "<h1>About</h1>", "1. <h1>This</h1>", "<h1>A</h1> [*] &amp;"} <= set(
         plain
     )
-    assert not [each.text() for each in labels if each.textFormat() == Qt.TextFormat.AutoText]
-    assert not [each.toolTip() for each in window.findChildren(QWidget) if "<" in each.toolTip()]
+    assert not [label.text() for label in labels if label.textFormat() == Qt.TextFormat.AutoText]
+    assert not [
+        widget.toolTip() for widget in window.findChildren(QWidget) if "<" in widget.toolTip()
+    ]
     assert window.windowHandle().title() == "<h1>A</h1> [*] &amp; – Pendula"
     assert graph.item.getAxis("bottom").label.toPlainText().strip() == X_TITLE
     (tmp_path / "a.csv").write_text(graph.as_csv(), "utf-8")

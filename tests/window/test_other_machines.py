@@ -18,9 +18,10 @@ from support.processes import python
 
 
 def test_macos_moves_no_menu_item_but_quit(user):
-    roles = {each.text(): each.menuRole() for each in user.window.actions()}
+    roles = {action.text(): action.menuRole() for action in user.window.actions()}
     assert roles.pop("&Quit") == QAction.MenuRole.QuitRole
-    assert (set(roles.values()), "&About This Scene" in roles) == ({QAction.MenuRole.NoRole}, True)
+    assert set(roles.values()) == {QAction.MenuRole.NoRole}
+    assert "&About This Scene" in roles
 
 
 @pytest.mark.parametrize("has_driver", [True, False])
@@ -31,22 +32,28 @@ def test_vispy_is_given_qts_own_opengl_only_if_qt_fell_back_on_it(app, monkeypat
     )
     monkeypatch.setattr(qt_opengl, "ctypes", windows)
     monkeypatch.setattr(qt_opengl, "sys", SimpleNamespace(platform="win32"))
-    monkeypatch.setattr(gl2, "_lib", system := SimpleNamespace(call=Mock()))
+    system = SimpleNamespace(call=Mock())
+    monkeypatch.setattr(gl2, "_lib", system)
     qt_opengl.share_opengl()
     assert (gl2._get_gl_func("call", None, ()) is system.call) == has_driver
 
 
 def test_macos_keeps_f11_for_itself(new_user, monkeypatch):
     monkeypatch.setattr("pendula.window.menus.sys", SimpleNamespace(platform="darwin"))
-    keys = {each.text(): each.shortcut().toString() for each in new_user().window.actions()}
-    assert (keys["Pr&esent"], "F11" in keys.values()) == ("Meta+Ctrl+F", False)
+    keys = {action.text(): action.shortcut().toString() for action in new_user().window.actions()}
+    assert keys["Pr&esent"] == "Meta+Ctrl+F"
+    assert "F11" not in keys.values()
 
 
 def test_a_map_never_waits_where_ctrl_c_could_not_reach_it(monkeypatch):
-    result, were_done = Future.result, []
-    monkeypatch.setattr(
-        Future, "result", lambda self, *more: were_done.append(self.done()) or result(self, *more)
-    )
+    result = Future.result
+    were_done = []
+
+    def noted_result(future, *arguments):
+        were_done.append(future.done())
+        return result(future, *arguments)
+
+    monkeypatch.setattr(Future, "result", noted_result)
     pendula.load("double-pendulum").map(size=64, backend="cpu")
     assert set(were_done) == {True}
 
@@ -65,9 +72,15 @@ def test_a_forbidden_cache_is_tried_once(monkeypatch):
 
 @pytest.mark.parametrize(
     ("platform", "installer", "words"),
-    [("linux", "apt", "apt install libegl1"), ("linux", "dnf", "dnf install mesa"), ("linux", "pacman", "pacman -S"),
-     ("linux", "", "your package manager"), ("darwin", "apt", "macOS"), ("win32", "", "graphics driver")],
-)  # fmt: skip
+    [
+        ("linux", "apt", "apt install libegl1"),
+        ("linux", "dnf", "dnf install mesa"),
+        ("linux", "pacman", "pacman -S"),
+        ("linux", "", "your package manager"),
+        ("darwin", "apt", "macOS"),
+        ("win32", "", "graphics driver"),
+    ],
+)
 def test_the_doctor_gives_each_system_its_own_remedy(monkeypatch, platform, installer, words):
     monkeypatch.setattr(sys, "platform", platform)
     monkeypatch.setattr("shutil.which", lambda name: name == installer)
@@ -84,4 +97,5 @@ from pendula.cli import main
 main(["doctor"])
 """
     first, *_, last = python("-c", code).splitlines()
-    assert (first.count("fontconfig"), last[:6]) == (2, "Cache:")
+    assert first.count("fontconfig") == 2
+    assert last[:6] == "Cache:"

@@ -9,7 +9,7 @@ from pendula.dynamics.latex import equation_lines
 from pendula.experiment.document import dump, parse
 from pendula.window.panes.control import DesignView
 from pendula.window.state.document import Document
-from pendula.window.widgets.fields import shown
+from pendula.window.widgets.wording import number_text
 
 WEDGE = """[system]
 coordinates = ["X", "s"]
@@ -39,10 +39,16 @@ def test_an_angle_is_shown_in_degrees_even_after_it_was_stored_in_radians(new_us
 
 def test_a_number_gives_up_digits_to_fit_its_field():
     texts = {
-        -0.000765: "-7.65e-4", 0.00057534: "0.000575", -0.0123456: "-0.01235", -69.4961: "-69.496", 1e7: "1e7",
-        -1.46e-15: "-1.5e-15", -1.46e-150: "-1e-150", 0.0: "0",
-    }  # fmt: skip
-    assert {value: shown(value, "m") for value in texts} == texts
+        -0.000765: "-7.65e-4",
+        0.00057534: "0.000575",
+        -0.0123456: "-0.01235",
+        -69.4961: "-69.496",
+        1e7: "1e7",
+        -1.46e-15: "-1.5e-15",
+        -1.46e-150: "-1e-150",
+        0.0: "0",
+    }
+    assert {value: number_text(value, "m") for value in texts} == texts
 
 
 def test_any_value_written_in_degrees_is_an_angle_unless_it_has_another_unit():
@@ -75,20 +81,19 @@ def test_a_formula_and_a_controllers_figures_are_whole(new_user):
     user.open("cart-pole")
     user.set("values.lqr_r", "0.000123")
     figures = panel.findChild(DesignView).figures
-    assert (is_inside(figures), figures.heightForWidth(figures.width()) <= figures.height()) == (
-        True,
-        True,
-    )
+    assert is_inside(figures)
+    assert figures.heightForWidth(figures.width()) <= figures.height()
 
 
 def test_a_new_surface_offers_a_restart_only_to_a_ball_that_brings_the_speed_of_a_fall(new_user):
     user = new_user("landscape")
-    session, notice = user.session, user.window.notice
+    session = user.session
+    notice = user.window.notice
 
     def fall_into(surface, seconds):
         session.open(Document(session.experiment.changed({"surface": surface})), playing=False)
         user.settle()
-        session.player.seek(seconds, lambda share: None)
+        session.player.seek(seconds, lambda _: None)
         user.set("values.surface", "(x^2 + y^2)/10")
 
     fall_into("x^2 + y^2/2", 0.1)
@@ -103,9 +108,7 @@ def test_a_new_surface_offers_a_restart_only_to_a_ball_that_brings_the_speed_of_
 def test_the_shortcuts_fit_the_window(user):
     user.choose("Help", "Shortcuts")
     box = user.dialog()
-    assert (box.width() < 1200, box.height() < 660, "Next Slide" in box.text()) == (
-        True,
-        True,
-        True,
-    )
+    assert box.width() < 1200
+    assert box.height() < 660
+    assert "Next Slide" in box.text()
     user.press("Return")

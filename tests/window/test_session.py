@@ -10,7 +10,8 @@ from pendula.experiment.experiment import Experiment
 from pendula.model.values import OptionalNumber
 from pendula.plots.plot import Curve, Plot, Quantity
 from pendula.window.panes.transport import time_text
-from pendula.window.state import session as session_module
+from pendula.window.state import loading
+from pendula.window.state.clock import FRAME_MS, IDLE_MS
 from pendula.window.state.document import Document
 from pendula.window.widgets.fields import field_for
 
@@ -22,11 +23,15 @@ def announcements(session):
 
 
 def test_a_player_may_start_with_another_experiment_than_was_asked_for(user, monkeypatch):
-    session, start = user.session, session_module.start_player
-    monkeypatch.setattr(
-        session_module, "start_player", lambda e, *rest: start(e.changed(run={"speed": 2}), *rest)
-    )
-    seen, asked = announcements(session), session.experiment.changed({"theta1": 1})
+    session = user.session
+    start = loading.start_player
+
+    def start_faster(experiment, *arguments):
+        return start(experiment.changed(run={"speed": 2}), *arguments)
+
+    monkeypatch.setattr(loading, "start_player", start_faster)
+    seen = announcements(session)
+    asked = session.experiment.changed({"theta1": 1})
     session.open(Document(asked))
     assert session.experiment is asked
     user.settle()
@@ -38,17 +43,19 @@ def test_rewinding_across_a_change_is_announced(user):
     session = user.session
     user.until(lambda: session.player.time > 0.1)
     session.edit("values", "g", 3)
-    session.set_playing(False)
+    session.clock.set_playing(False)
     seen = announcements(session)
-    session.go_to(0.05)
+    session.clock.go_to(0.05)
     user.frames()
-    assert [each.values["g"] for each in seen] == [9.81]
+    assert [experiment.values["g"] for experiment in seen] == [9.81]
 
 
 @pytest.mark.parametrize("tempo", [1e-20, 3.156e7, 1e20])
 def test_the_transport_follows_the_tempo(user, monkeypatch, tempo):
-    session, transport, moves = user.session, user.window.transport, []
-    session.set_playing(False)
+    session = user.session
+    transport = user.window.transport
+    moves = []
+    session.clock.set_playing(False)
     monkeypatch.setattr(Experiment, "tempo", tempo, raising=False)
     session.changed.emit()
     speeds = [transport.speed.itemData(i) for i in range(transport.speed.count())]
@@ -59,15 +66,19 @@ def test_the_transport_follows_the_tempo(user, monkeypatch, tempo):
     playback = SimpleNamespace(
         changes=[], earliest=0.0, furthest=9 * tempo, run=SimpleNamespace(time=2 * tempo)
     )
-    with monkeypatch.context() as patch, QSignalBlocker(session):
+    with monkeypatch.context() as patch, QSignalBlocker(session), QSignalBlocker(session.clock):
         patch.setattr(session.player, "playback", playback)
         patch.setattr(
             session.player, "advance", lambda seconds, stop: moves.append(("advance", stop / tempo))
         )
         patch.setattr(session.player, "jump_to", lambda time: moves.append(("jump", time / tempo)))
-        for move in (session.step, lambda: session.step(-1), lambda: session.go_to(8 * tempo)):
+        for move in (
+            session.clock.step,
+            lambda: session.clock.step(-1),
+            lambda: session.clock.go_to(8 * tempo),
+        ):
             move()
-            session._tick()
+            session.clock._tick()
         transport.follow()
         middle = transport.timeline.x_of(15 * tempo)
     assert [(how, round(time, 9)) for how, time in moves] == [
@@ -75,7 +86,7 @@ def test_the_transport_follows_the_tempo(user, monkeypatch, tempo):
         ("jump", 1.99),
         ("jump", 8),
     ]
-    assert float(transport.clock.text()) / tempo == pytest.approx(2)
+    assert float(transport.time_entry.text()) / tempo == pytest.approx(2)
     assert middle == pytest.approx(transport.timeline.width() / 2)
 
 
@@ -96,17 +107,20 @@ def test_the_clock(seconds, tempo, text):
 def test_a_section_of_a_molecule_is_not_taken_for_rounding(user):
     from pendula.window.widgets.graph import Graph
 
-    graph, x, axis = Graph(), np.array([-1e-11, 1e-11]), Quantity("x", "m")
+    graph = Graph()
+    x = np.array([-1e-11, 1e-11])
+    axis = Quantity("x", "m")
     for is_everyday, reach in ((True, 1e-3), (False, 1e-11)):
         graph.draw(
             Plot(axis, axis, [Curve("", (1, 1, 1), x, x, "dots")]), "dark", is_everyday=is_everyday
         )
-        assert graph.item.vb.childrenBounds()[0][1] / reach == pytest.approx(1)
+        assert graph.view_box.childrenBounds()[0][1] / reach == pytest.approx(1)
 
 
 @pytest.mark.parametrize("unit", ["s", "rad"])
 def test_an_optional_number_shows_and_takes_none(user, unit):
-    declared, typed = OptionalNumber("a", None, "", unit=unit, slider=(0, 1)), []
+    declared = OptionalNumber("a", None, "", unit=unit, slider=(0, 1))
+    typed = []
     field = field_for(declared)
     field.edited.connect(lambda text: typed.append(declared.read(text)))
     field.display(None)
@@ -131,14 +145,17 @@ class Paints(QObject):
     "keys", [["space"], ["space", "p"], ["m"]], ids=["paused", "with plots", "a finished map"]
 )
 def test_a_window_at_rest_ticks_slowly_and_paints_nothing(app, user, keys):
-    session, paints, ticks = user.session, Paints(), []
+    session = user.session
+    paints = Paints()
+    ticks = []
     session.apply(session.experiment.changed(map={"size": 16, "time": 0.1}))
     user.press(*keys)
-    user.until(lambda: session._timer.interval() == session_module.IDLE_MS)
-    session.ticked.connect(lambda: ticks.append(session._timer.interval()))
+    user.until(lambda: session.clock._timer.interval() == IDLE_MS)
+    session.clock.ticked.connect(lambda: ticks.append(session.clock._timer.interval()))
     app.installEventFilter(paints)
     user.until(lambda: len(ticks) >= 3)
     app.removeEventFilter(paints)
-    assert (paints.widgets, set(ticks)) == ([], {session_module.IDLE_MS})
-    session.step()
-    assert session._timer.interval() == session_module.FRAME_MS
+    assert paints.widgets == []
+    assert set(ticks) == {IDLE_MS}
+    session.clock.step()
+    assert session.clock._timer.interval() == FRAME_MS

@@ -11,7 +11,7 @@ from PyQt6.QtWidgets import QApplication
 from vispy import scene
 
 from pendula.experiment import catalogue
-from pendula.window.panes.viewport import _canvas
+from pendula.window.panes.viewport import _new_canvas
 from support.paths import ROOT
 from support.processes import python
 
@@ -30,10 +30,11 @@ def pixel_at(user, place):
 def test_it_opens_in_motion_with_the_bob_where_the_physics_has_it(user):
     user.until(lambda: user.session.player.time > 0.3)
     user.press("space")
-    assert not user.session.playing
+    assert not user.session.clock.playing
     assert is_amber(pixel_at(user, user.body()))
     assert user.seen().shape[1] == round(user.view.width() * user.view.devicePixelRatioF())
-    assert (user.window.width(), user.window.height()) == (1280, 720)
+    assert user.window.width() == 1280
+    assert user.window.height() == 720
     assert "Energy 14.715000 J" in user.window.status.readout.text()
 
 
@@ -44,7 +45,8 @@ def test_the_simple_pendulum_is_in_plain_sight_and_the_camera_rides_on_its_bob(u
     assert user.session.player.experiment.values["links"] == 1
     user.choose("View", "Ride On", "Body 1")
     user.settle()
-    seen, angle = user.body(), user.session.motion.playback.now["theta1"]
+    seen = user.body()
+    angle = user.session.motion.playback.now["theta1"]
     user.until(lambda: abs(user.session.motion.playback.now["theta1"] - angle) > 0.1)
     assert user.body() == pytest.approx(seen)
 
@@ -61,7 +63,8 @@ def test_shortcuts_and_presets(user):
 @pytest.mark.scaled
 def test_dragging_empty_space_orbits_and_the_view_resets(user):
     user.press("space")
-    before, home = user.seen(), user.window.viewport.camera
+    before = user.seen()
+    home = user.window.viewport.camera
     user.drag(user.view, (0.05, 0.95), (0.3, 0.95))
     turned = user.window.viewport.camera
     assert turned.azimuth - home.azimuth == pytest.approx(
@@ -85,19 +88,19 @@ def test_a_value_is_typed_exactly_and_a_bad_one_is_explained_beside_its_field(us
     user.set("values.m1", "0")
     assert "greater than 0" in user.window.panel.fields["values.m1"].error.text()
     assert user.session.player is player
-    assert user.session.playing
+    assert user.session.clock.playing
 
 
 def test_a_slider_changes_a_parameter_in_flight_and_undo_takes_it_back(user):
-    player, slider = user.session.player, user.window.panel.fields["values.g"].slider
+    player = user.session.player
+    slider = user.window.panel.fields["values.g"].slider
     user.drag(slider, (0.49, 0.5), (0.2, 0.5))
     changed = player.experiment.values["g"]
     assert user.session.player is player
     assert 2 < changed < 5
     assert abs(player.playback.now["#error"]) < 1e-8
-    user.session.document.history.undos[
-        1:
-    ] = []  # a slow machine splits the drag into several edits
+    # A slow machine splits the drag into several edits.
+    del user.session.document.history.undos[1:]
     user.press("ctrl+z")
     assert player.experiment.values["g"] == 9.81
     user.press("ctrl+shift+z")
@@ -126,10 +129,10 @@ def test_presenting_enlarges_the_text_and_the_light_theme_is_white(user):
 
 
 def test_help_lists_the_shortcuts_and_typesets_the_lagrangian(user):
-    from pendula.window.widgets.typeset import Formulas
+    from pendula.window.widgets.typeset import TypesetLines
 
     user.press("F1")
-    formulas = user.until(lambda: user.window.findChild(Formulas))
+    formulas = user.until(lambda: user.window.findChild(TypesetLines))
     user.frames()
     assert formulas.height() > 40
     user.choose("Help", "Shortcuts")
@@ -144,7 +147,7 @@ def test_memory_levels_off_over_200_scene_switches(user):
         user.open("chain")
         gc.collect()
         players = sum(
-            type(each).__name__ in ("MotionPlayer", "MapPlayer") for each in gc.get_objects()
+            type(thing).__name__ in ("MotionPlayer", "MapPlayer") for thing in gc.get_objects()
         )
         return np.array(
             [players, len(QApplication.allWidgets()), psutil.Process().memory_info().rss]
@@ -163,19 +166,21 @@ def test_all_of_that_holds_at_a_display_scale_of_one_and_a_half(app):
 
 
 def test_a_pinch_zooms_and_the_canvas_asks_for_desktop_opengl(user):
-    place, device = QPointF(9, 9), QPointingDevice.primaryPointingDevice()
+    place = QPointF(9, 9)
+    device = QPointingDevice.primaryPointingDevice()
     pinch = QNativeGestureEvent(
         Qt.NativeGestureType.ZoomNativeGesture, device, 2, place, place, place, 0.25, QPointF()
     )
     QApplication.sendEvent(user.view, pinch)
     assert user.window.viewport.camera.zoom == pytest.approx(1.25, abs=0.02)
-    assert _canvas().native.format().renderableType() == QSurfaceFormat.RenderableType.OpenGL
+    assert _new_canvas().native.format().renderableType() == QSurfaceFormat.RenderableType.OpenGL
 
 
 @pytest.mark.scaled
 def test_a_visual_of_ones_own_orbits_with_the_scene_and_leaves_the_window_idle(user):
     user.press("space")
-    canvas, place = user.window.viewport.canvas, (1.5, -0.5, 1)
+    canvas = user.window.viewport.canvas
+    place = (1.5, -0.5, 1)
     canvas.view.add(
         scene.visuals.Markers(pos=np.array([place]), size=20, face_color=(1, 0, 1), edge_width=0)
     )

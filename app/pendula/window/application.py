@@ -1,4 +1,4 @@
-"""Starting Qt."""
+"""Starting Qt, and running the window until it is closed."""
 
 import ctypes
 import gc
@@ -16,27 +16,25 @@ from pendula.render.qt_opengl import share_opengl
 from pendula.window.widgets.style import icon
 
 M_ARENA_MAX = -8  # in glibc's malloc.h
+MAX_HEAPS = 2
+INTERRUPTED = 130  # the exit code after Ctrl+C
 
 
 def application() -> QApplication:
+    """Give Qt's application, and set it up first if there is none yet."""
     running: object = QApplication.instance()
     if isinstance(running, QApplication):
         return running
-    if sys.platform.startswith("linux") and not (
-        os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    ):
-        raise PendulaError(
-            "The window needs a display, and there is none. Every other command works without one."
-        )
-    if (
-        sys.platform == "linux"
-    ):  # or each thread's heap keeps all that it ever held, which comes to some 300 MB
-        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 2)
+    if sys.platform == "linux":
+        _check_display()
+        # Otherwise each thread's heap keeps all that it ever held, which comes to some 300 MB.
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, MAX_HEAPS)
+
+    # Wayland may otherwise give OpenGL ES.
     surface = QSurfaceFormat()
-    surface.setRenderableType(
-        QSurfaceFormat.RenderableType.OpenGL
-    )  # Wayland may otherwise give OpenGL ES
+    surface.setRenderableType(QSurfaceFormat.RenderableType.OpenGL)
     QSurfaceFormat.setDefaultFormat(surface)
+
     app = QApplication(["pendula"])
     app.setOrganizationName("pendula")
     app.setApplicationName("pendula")
@@ -47,30 +45,44 @@ def application() -> QApplication:
     return app
 
 
+def _check_display() -> None:
+    """Refuse in plain words where there is no display, since Qt would abort."""
+    if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise PendulaError(
+            "The window needs a display, and there is none. Every other command works without one."
+        )
+
+
 def run_window(experiment: Experiment, slides: Slides | None = None) -> None:
+    """Open the window, and end the program when it is closed.
+
+    Args:
+        experiment: What to open.
+        slides: A lecture to give, of which `experiment` is the first slide.
+    """
     app = application()
     try:
+        # vispy looks for the system's libraries as it is imported.
         from pendula.window.main_window import MainWindow
-    except (
-        ImportError,
-        OSError,
-    ) as error:  # vispy looks for the system's libraries as it is imported
+    except (ImportError, OSError) as error:
         raise PendulaError(f"The window could not start: {error}. See `pendula doctor`.") from None
     from pendula.window.panes.hint import FirstHint
 
     window = MainWindow(experiment, slides)
-    FirstHint(window.viewport.widget, window.session)
+    session = window.session
+    FirstHint(window.viewport.widget, session)
 
-    def started() -> None:
-        if window.session.player or not window.session.is_loading:
-            window.session.changed.disconnect(started)
+    def enable_gc_once_loaded() -> None:
+        # The command turns the garbage collector off, so that the window opens sooner.
+        if session.player or not session.is_loading:
+            session.changed.disconnect(enable_gc_once_loaded)
             gc.freeze()  # what the imports made need never be looked through
             gc.enable()
 
-    window.session.changed.connect(started)
+    session.changed.connect(enable_gc_once_loaded)
     sys.excepthook = window.faults.report
-    signal.signal(signal.SIGINT, lambda *_: app.exit(130))
+    signal.signal(signal.SIGINT, lambda *_: app.exit(INTERRUPTED))
     window.show()
-    code = app.exec()
-    window.session.close()
-    sys.exit(code)
+    exit_code = app.exec()
+    session.close()
+    sys.exit(exit_code)

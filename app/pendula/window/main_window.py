@@ -1,11 +1,9 @@
-"""The window: the view in the middle, the panel to its left, plots to its right and the timeline below."""
+"""The window: the view in the middle, the panel to its left, plots to its right, time below."""
 
 import time
-from collections.abc import Callable
 from functools import partial
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QSettings, Qt, QTimer
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
@@ -15,435 +13,335 @@ from PyQt6.QtWidgets import (
     QMainWindow,
     QMenuBar,
     QMessageBox,
-    QTabWidget,
     QVBoxLayout,
     QWidget,
 )
 
 from pendula.experiment.experiment import Experiment
 from pendula.files.folder import Slides
-from pendula.simulation.faults import ControllerFailed
 from pendula.views.text import one_line
-from pendula.window.export.recording import RecordDialog
+from pendula.window.export.film import FilmDialog
 from pendula.window.export.screenshots import ScreenshotDialog
-from pendula.window.menus import Controls, Menus
-from pendula.window.panes.about import About
-from pendula.window.panes.browser import Browser
-from pendula.window.panes.control import choose_controller, reload_controller
-from pendula.window.panes.editor import FIELD, Editor
-from pendula.window.panes.panel import Panel
-from pendula.window.panes.presentation import Footer, Presenter
-from pendula.window.panes.status import Notice, Status
-from pendula.window.panes.transport import Transport
+from pendula.window.instruments.dock import InstrumentDock, widen_dock
+from pendula.window.menus import Menus, WindowControls
+from pendula.window.panes.browser import SceneBrowser
+from pendula.window.panes.editor import SystemEditor
+from pendula.window.panes.notices import NoticeBar, NoticeRouter
+from pendula.window.panes.presentation import CaptionFooter, Presenter
+from pendula.window.panes.side_bar import SideBar
+from pendula.window.panes.status import StatusBar
+from pendula.window.panes.transport import TransportBar
+from pendula.window.panes.view_input import ViewInput
 from pendula.window.panes.viewport import Viewport
 from pendula.window.state.documents import Documents
-from pendula.window.state.faults import Faults
+from pendula.window.state.faults import FaultReporter
 from pendula.window.state.lecture import Lecture
-from pendula.window.state.recovery import Work
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import button, paragraph
+from pendula.window.widgets.basic import button
 from pendula.window.widgets.style import apply_style, em
 
-if TYPE_CHECKING:
-    from pendula.window.instruments import Instruments
-
+DEFAULT_SIZE = (1280, 720)
 READOUT_EVERY = 0.06  # s. Numbers that change faster cannot be read, and cost frames.
-PRESENTED_SHARE = 0.4  # of the screen's width, for the plots
-UNSAVED = "Pendula ended with unsaved work last time."
+NEWS_SHOWN_MS = 6000
+CHECK_EXPORTS_EVERY_MS = 100
 
 
 class MainWindow(QMainWindow):
+    """Makes the window's parts, lays them out and connects them.
+
+    Args:
+        experiment: What to open.
+        slides: A lecture to give, of which `experiment` is the first slide.
+
+    Attributes:
+        session: The experiment, its player and its clock.
+        documents: Opens and saves files.
+        lecture: Steps through a folder.
+        faults: Reports uncaught exceptions.
+        viewport: The 3D view.
+        notice: The strip above it, for errors.
+        side: The bar to its left.
+        panel: The page of that bar which has the values.
+        dock: The plots and the other instruments.
+        editor: The editor for a typed system, which shares their place.
+        transport: The play buttons and the timeline.
+        status: The status bar.
+        footer: The caption that replaces those two while presenting.
+    """
+
     def __init__(self, experiment: Experiment, slides: Slides | None = None) -> None:
-        """With slides, the experiment is the first of them."""
         super().__init__()
-        self._style, self._followed = (experiment.view.theme, False), 0.0
-        apply_style(self, *self._style)
-        self.session = session = Session(experiment)
-        self.faults = Faults(session)
-        self.viewport, self.documents = Viewport(session), Documents(self, session)
-        self.panel, self.transport = Panel(session), Transport(session)
-        self.status, self.notice, self.editor = (
-            Status(session),
-            Notice(),
-            Editor(session, self.documents),
-        )
+        self._styled_for = (experiment.view.theme, False)
+        self._last_readout_at = 0.0
+        apply_style(self, experiment.view.theme, is_presenting=False)
+
+        self.session = Session(experiment)
+        self.faults = FaultReporter(self.session)
+        self.documents = Documents(self, self.session)
         self.lecture = Lecture(self.documents)
-        self.footer = Footer(self.lecture)
-        self._instruments: Instruments | None = (
-            None  # made when first wanted, since pyqtgraph is slow to import
-        )
-        self._last_player: object = None
-        self._left_behind = self.documents.recovery.left_behind()
+
+        self.viewport = Viewport(self.session)
+        self._view_input = ViewInput(self.viewport)
+        self.notice = NoticeBar()
+        self.side = SideBar(self.session, self.browse)
+        self.panel = self.side.panel
+        self.dock = InstrumentDock(self, self.documents)
+        self.editor = SystemEditor(self.session, self.documents)
+        self.transport = TransportBar(self.session)
+        self.status = StatusBar(self.session)
+        self.footer = CaptionFooter(self.lecture)
+
+        self._add_view_buttons()
         self._lay_out()
         self.menus = Menus(self, self._controls())
-        self.setAcceptDrops(True)
-        for widget in (
-            self,
-            self.panel,
-        ):  # keys belong to the view, unless something is being typed
-            QWidget.setFocusProxy(widget, self.viewport.widget)
-
-        session.changed.connect(self._refresh)
-        session.ticked.connect(self._follow)
-        session.refused.connect(self._complain)
-        session.stopped.connect(self._offer_remedies)
-        session.told.connect(lambda message: self.status.say(message, 6000))
-        session.tasks.problem.connect(self.notice.say)
-        session.doubted.connect(
-            lambda message: self.notice.say(message, {"Restart": session.restart})
-        )
-        self.faults.found.connect(self._report)
-        self.documents.opened.connect(self._opened)
-        self.documents.outdated.connect(self._offer_reload)
-        self.documents.recordings.opened.connect(lambda: self.show_instrument("Fit"))
-        self.lecture.moved.connect(lambda: self.status.place.setText(self.lecture.place))
-        self.viewport.hovered.connect(self.status.say)
-
-        self.resize(1280, 720)
-        settings = QSettings()
-        if settings.contains("geometry"):
-            self.restoreGeometry(settings.value("geometry"))
-            self.restoreState(settings.value("docks"))
-        self.editor.hide()
+        self._connect()
+        self._restore_layout()
         self._refresh()
         self.panel.refresh()
         self.viewport.widget.setFocus()
-        QTimer.singleShot(
-            0,
-            lambda: (
-                self.lecture.begin(slides) if slides else self.documents.begin_first(experiment)
-            ),
-        )
 
-    def _controls(self) -> Controls:
-        return Controls(
+        # Loading begins once the event loop runs, so that the window is not kept waiting.
+        if slides:
+            QTimer.singleShot(0, partial(self.lecture.begin, slides))
+        else:
+            QTimer.singleShot(0, partial(self.documents.begin_first, experiment))
+
+    def _add_view_buttons(self) -> None:
+        """Add Map, Plots, Screenshot and Record to the end of the transport bar."""
+        self._map_button = button("Map", self.toggle_map, "This system's phase map (M)")
+        self._map_button.setCheckable(True)
+        plots_button = button("Plots", self.dock.toggle, "P")
+        plots_button.setCheckable(True)
+        self.dock.visibilityChanged.connect(plots_button.setChecked)
+        screenshot_button = button("Screenshot", self.screenshot, "F12")
+        film_button = button("Record", self.film, "Ctrl+R")
+        for widget in (self._map_button, plots_button, screenshot_button, film_button):
+            self.transport.row.addWidget(widget)
+
+    def _lay_out(self) -> None:
+        self.setCentralWidget(self._central_widget())
+        self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
+        self.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, self._bottom_dock())
+        self.tabifyDockWidget(self.dock, self.editor)
+        self.dock.hide()
+        self.setStatusBar(self.status)
+        menu_bar = QMenuBar()
+        self.setMenuBar(menu_bar)
+        controls = (menu_bar, self.side, self.transport, self.status, self.editor)
+        self._presenter = Presenter(self, controls, self.dock)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.setAcceptDrops(True)
+        # Keys belong to the view, unless something is being typed.
+        self.setFocusProxy(self.viewport.widget)
+        self.panel.setFocusProxy(self.viewport.widget)
+
+    def _central_widget(self) -> QWidget:
+        """Put the side bar left of the view, and the notices above the view."""
+        view_column = QVBoxLayout()
+        view_column.addWidget(self.notice)
+        view_column.addWidget(self.viewport.widget, 1)
+        centre = QWidget()
+        row = QHBoxLayout(centre)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.setSpacing(0)
+        row.addWidget(self.side)
+        row.addLayout(view_column, 1)
+        return centre
+
+    def _bottom_dock(self) -> QDockWidget:
+        """Make a fixed dock of the window's full width, for the transport bar or the footer."""
+        contents = QWidget()
+        row = QHBoxLayout(contents)
+        row.setContentsMargins(0, 0, 0, 0)
+        # This makes the dock just as high as whichever of the two is shown.
+        row.setSizeConstraint(QHBoxLayout.SizeConstraint.SetMinAndMaxSize)
+        row.addWidget(self.transport)
+        row.addWidget(self.footer)
+        dock = QDockWidget("Timeline")
+        dock.setObjectName("timeline")
+        dock.setFeatures(QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
+        dock.setTitleBarWidget(QWidget())
+        dock.setWidget(contents)
+        return dock
+
+    def _controls(self) -> WindowControls:
+        return WindowControls(
             documents=self.documents,
             lecture=self.lecture,
             viewport=self.viewport,
             editor=self.editor,
             side=self.side,
-            plots=self.dock,
+            dock=self.dock,
             browse=self.browse,
             screenshot=self.screenshot,
-            record=self.record,
+            film=self.film,
             toggle_map=self.toggle_map,
-            toggle_plots=self.toggle_plots,
-            show_about=self.show_about,
-            show_instrument=self.show_instrument,
             present=self.present,
-            is_presenting=lambda: self.session.is_presenting,
         )
 
-    def _lay_out(self) -> None:
-        self.side, self.heading, self.subheading = (
-            QWidget(),
-            paragraph("", "title"),
-            paragraph("", "muted"),
-        )
-        self.tabs = QTabWidget()
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tabs.addTab(self.panel, "Set up")
-        self.tabs.addTab(About(self.session), "About")
-        side = QVBoxLayout(self.side)
-        side.setContentsMargins(0, 6, 0, 0)
-        side.setSpacing(2)
-        browse, top = (
-            button("Scenes", self.browse, "Browse every scene and preset (Ctrl+B)"),
-            QHBoxLayout(),
-        )
-        browse.setObjectName("small")
-        top.setContentsMargins(12, 0, 8, 0)
-        top.addWidget(self.heading, 1)
-        top.addWidget(browse, 0, Qt.AlignmentFlag.AlignTop)
-        self.subheading.setContentsMargins(12, 0, 8, 0)
-        side.addLayout(top)
-        side.addWidget(self.subheading)
-        side.addWidget(self.tabs, 1)
+    def _connect(self) -> None:
+        router = NoticeRouter(self.notice, self.documents, self.panel, self.editor)
+        self.faults.found.connect(router.show_fault)
+        self.session.changed.connect(self._refresh)
+        self.session.clock.ticked.connect(self._follow)
+        self.session.told.connect(lambda message: self.status.say(message, NEWS_SHOWN_MS))
+        self._view_input.hovered.connect(self.status.say)
+        self.lecture.moved.connect(lambda: self.status.place.setText(self.lecture.place))
+        self.editor.visibilityChanged.connect(self._widen_editor)
 
-        self.map_button = button("Map", self.toggle_map, "This system's phase map (M)")
-        self.plots_button = button("Plots", self.toggle_plots, "P")
-        self.map_button.setCheckable(True)
-        self.plots_button.setCheckable(True)
-        taking = (
-            button("Screenshot", self.screenshot, "F12"),
-            button("Record", self.record, "Ctrl+R"),
-        )
-        for widget in (self.map_button, self.plots_button, *taking):
-            self.transport.row.addWidget(widget)
+    def _widen_editor(self, is_visible: bool) -> None:
+        if is_visible:
+            widen_dock(self, self.editor, self.session.is_presenting)
 
-        view, middle = QVBoxLayout(), QHBoxLayout()
-        view.addWidget(self.notice)
-        view.addWidget(self.viewport.widget, 1)
-        middle.addWidget(self.side)
-        middle.addLayout(view, 1)
-        middle.setContentsMargins(0, 0, 0, 0)
-        middle.setSpacing(0)
-        self.setCentralWidget(centre := QWidget())
-        centre.setLayout(middle)
+    def _restore_layout(self) -> None:
+        """Give the window and its docks the sizes that they had when it was last closed."""
+        self.resize(*DEFAULT_SIZE)
+        settings = QSettings()
+        if settings.contains("geometry"):
+            self.restoreGeometry(settings.value("geometry"))
+            self.restoreState(settings.value("docks"))
+        self.editor.hide()
 
-        self.dock, bar = QDockWidget("Instruments"), QDockWidget("Timeline")
-        self.dock.setObjectName("plots")
-        self.dock.visibilityChanged.connect(self.plots_button.setChecked)
-        self.plots_button.toggled.connect(self._note_instrument)
-        bar.setObjectName("timeline")
-        bar.setFeatures(QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
-        bar.setTitleBarWidget(QWidget())
-        bar.setWidget(bottom := QWidget())
-        either = QHBoxLayout(bottom)
-        either.setContentsMargins(0, 0, 0, 0)
-        either.setSizeConstraint(
-            QHBoxLayout.SizeConstraint.SetMinAndMaxSize
-        )  # so that the dock is just as high
-        either.addWidget(self.transport)
-        either.addWidget(self.footer)
-        self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
-        self.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, bar)
-        self.tabifyDockWidget(self.dock, self.editor)
-        self.editor.visibilityChanged.connect(
-            lambda is_shown: self._widen(self.editor) if is_shown else None
-        )
-        self.dock.hide()
-        self.setStatusBar(self.status)
-        self.setMenuBar(menus := QMenuBar())
-        self._presenter = Presenter(
-            self, (menus, self.side, self.transport, self.status, self.editor), self.dock
-        )
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+    def _save_layout(self) -> None:
+        settings = QSettings()
+        settings.setValue("geometry", self.saveGeometry())
+        settings.setValue("docks", self.saveState())
 
     def _refresh(self) -> None:
-        experiment, player = self.session.experiment, self.session.player
-        if self._style != (experiment.view.theme, self.session.is_presenting):
-            self._style = experiment.view.theme, self.session.is_presenting
-            apply_style(self, *self._style)
-            QTimer.singleShot(
-                0, self.session.changed.emit
-            )  # once the new font has reached every widget
-        self.side.setFixedWidth(em(24))
+        """Suit the style, the sizes and the titles to the experiment."""
+        experiment = self.session.experiment
+        style = (experiment.view.theme, self.session.is_presenting)
+        if style != self._styled_for:
+            self._styled_for = style
+            apply_style(self, experiment.view.theme, self.session.is_presenting)
+            # Have every pane refresh again, once the new font has reached it.
+            QTimer.singleShot(0, self.session.changed.emit)
+        self.side.refresh()
         self.dock.setMinimumWidth(em(26))
         self.transport.setFixedHeight(em(3.3))
-        title = one_line(experiment.scene.title)
-        self.setWindowTitle(
-            f"{title.replace('[*]', '[*][*]')} – Pendula"
-        )  # a lone [*] is Qt's mark for "modified"
-        self.heading.setText(title)
-        self.subheading.setText(one_line(experiment.title))
-        self.subheading.setVisible(experiment.title not in ("", experiment.scene.title))
-        self.map_button.setChecked(experiment.view.show == "map")
-        if (playing := (id(player), id(experiment.controller))) != self._last_player:
-            self._last_player = playing
-            if self.notice.text.text() != UNSAVED:
-                self.notice.hide()
-            if player and self._left_behind:
-                self._offer_recovery(*self._left_behind)
-
-    def _offer_recovery(self, file: Path, work: Work) -> None:
-        def discard() -> None:
-            file.unlink(missing_ok=True)
-
-        def restored() -> None:
-            self.documents.recovery.keep()
-            discard()
-            if work.draft is not None:
-                self.editor.reveal()
-
-        self._left_behind = None
-        offers = {"Restore": lambda: self.documents.restore(work, restored), "Discard": discard}
-        self.notice.say(UNSAVED, offers)
-
-    def _offer_reload(self, name: str) -> None:
-        document = self.session.document
-
-        def reload() -> None:
-            if self.session.document is document:
-                self.documents.reload()
-
-        self.notice.say(
-            f"{name} has changed on disk, and there are edits here too.",
-            {"Drop the edits, and reload": reload},
-        )
-
-    def _report(self, message: str, is_bug: bool) -> None:
-        if is_bug:
-            self.session.set_playing(False)
-        self.notice.say(message)
+        # A lone [*] is Qt's mark for "modified".
+        title = one_line(experiment.scene.title).replace("[*]", "[*][*]")
+        self.setWindowTitle(f"{title} – Pendula")
+        self._map_button.setChecked(experiment.view.show == "map")
 
     def _follow(self) -> None:
-        if time.perf_counter() - self._followed < READOUT_EVERY:
+        """Keep up with the player: the view at every frame, and the numbers less often."""
+        self._view_input.update_hover()
+        self.viewport.redraw_if_moved()
+        now = time.perf_counter()
+        if now - self._last_readout_at < READOUT_EVERY:
             return
-        self._followed = time.perf_counter()
-        for part in (self.footer,) if self.session.is_presenting else (self.transport, self.status):
-            part.follow()
-        if self.session.player and not self.dock.visibleRegion().isEmpty():
-            self.instruments.follow()
-
-    @property
-    def instruments(self) -> "Instruments":
-        if self._instruments is None:
-            from pendula.window.instruments import Instruments
-
-            self._instruments = Instruments(self.session, self.documents)
-            self._instruments.currentChanged.connect(self._note_instrument)
-            self.dock.setWidget(self._instruments)
-            self.resizeDocks([self.dock], [em(30)], Qt.Orientation.Horizontal)
-        return self._instruments
-
-    def show_instrument(self, title: str) -> None:
-        self.instruments.setCurrentWidget(self.instruments.panes[title])
-        self.dock.show()
-        self.dock.raise_()
-        if title != "Plots" or self.session.is_presenting:
-            self._widen(self.dock)
-
-    def _note_instrument(self) -> None:
-        tabs = self._instruments
-        title = tabs.tabText(tabs.currentIndex()) if tabs else "Plots"
-        self.session.instrument = title.lower() if self.plots_button.isChecked() else "none"
-        self.session.wake()
-
-    def _opened(self, instrument: str) -> None:
-        if instrument or self.session.is_presenting:
-            self._arrange(instrument or self.session.instrument)
-
-    def _arrange(self, instrument: str) -> None:
-        """Open that instrument or none. Present also shows the plots of a slide that asks for them."""
-        view = self.session.experiment.view
-        if instrument != "none":
-            self.show_instrument(instrument.title())
-        elif self.session.is_presenting and view.slide_plots and view.show == "motion":
-            self.show_instrument("Plots")
-        else:
-            self.dock.hide()
-        self.session.instrument = instrument
-
-    def _widen(self, dock: QDockWidget) -> None:
-        width = max(dock.width(), self.width() // 3)
-        width = round(PRESENTED_SHARE * self.width()) if self.session.is_presenting else width
-        self.resizeDocks([dock], [width], Qt.Orientation.Horizontal)
-
-    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        self._last_readout_at = now
         if self.session.is_presenting:
-            self._widen(self.dock)
-
-    def _complain(self, field: str, message: str) -> None:
-        if field == FIELD:
-            self.editor.complain(message)
-        elif not self.panel.complain(field, message):
-            self.notice.say(message)
-
-    def _offer_remedies(self, message: str) -> None:
-        session = self.session
-
-        def finer() -> None:
-            run = session.experiment.run
-            change = (
-                {"tolerance": max(1e-16, run.tolerance / 100)}
-                if run.method.is_adaptive
-                else {"dt": run.dt / 4}
-            )
-            session.apply(session.experiment.changed(run=change))
-            session.restart()
-            session.set_playing(True)
-
-        offers: dict[str, Callable[[], None]] = {
-            "Smaller step": finer,
-            "Random restart": session.restart_at_random,
-        }
-        if session.player and isinstance(session.player.fault, ControllerFailed):
-            offers = (
-                {"Reload": partial(reload_controller, session)}
-                if session.experiment.controller
-                else {}
-            )
-            offers["Choose a file…"] = partial(choose_controller, self, session)
-        self.notice.say(message, offers if session.motion else None)
+            self.footer.follow()
+        else:
+            self.transport.follow()
+            self.status.follow()
+        self.dock.follow()
 
     def toggle_map(self) -> None:
+        """Switch between the motion and the system's map."""
         experiment = self.session.experiment
-        self.session.apply(experiment.showing("motion" if experiment.view.show == "map" else "map"))
-
-    def toggle_plots(self) -> None:
-        self.dock.setVisible(self.dock.visibleRegion().isEmpty())
-        self.dock.raise_()
-
-    def show_about(self) -> None:
-        self.side.show()
-        self.tabs.setCurrentIndex(1)
+        other = "motion" if experiment.view.show == "map" else "map"
+        self.session.apply(experiment.showing(other))
 
     def browse(self) -> None:
-        Browser(self, self.documents.open_source).open()
+        """Open the scene browser."""
+        SceneBrowser(self, self.documents.open_source).open()
 
     def screenshot(self) -> None:
+        """Open the Screenshot dialog."""
         if self.session.player:
             ScreenshotDialog(self, self.viewport).open()
 
-    def record(self) -> None:
+    def film(self) -> None:
+        """Open the dialog that makes a film."""
         if self.session.player:
-            RecordDialog(self, self.viewport).open()
+            FilmDialog(self, self.viewport).open()
 
     def present(self, on: bool) -> None:
-        """Only the scene, the chosen plots and a caption, on the full screen."""
-        session, instrument = self.session, self.session.instrument
+        """Turn Present `on` or off: the scene, the chosen plots and a caption, on a full screen."""
+        session = self.session
         if on == session.is_presenting:
             return
+        instrument = session.instrument
         session.is_presenting = on
-        self._presenter.enter() if on else self._presenter.leave()
+        if on:
+            self._presenter.enter()
+        else:
+            self._presenter.leave()
         self.footer.setVisible(on)
-        if on or instrument != session.instrument:  # it may have been changed meanwhile
-            self._arrange(instrument)
+        # Leaving puts the docks back as they were, though another instrument may now be in use.
+        if on or instrument != session.instrument:
+            self.dock.arrange_for(instrument)
         session.changed.emit()
 
+    def resizeEvent(self, _event: QResizeEvent | None) -> None:
+        """Keep the plots' part of the screen while presenting."""
+        if self.session.is_presenting:
+            widen_dock(self, self.dock, is_presenting=True)
+
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
+        """Accept a drag `event` that carries a file."""
         if event and _dropped_file(event):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent | None) -> None:
-        if event and (path := _dropped_file(event)):
+        """Open the file that a drop `event` carries."""
+        assert event
+        path = _dropped_file(event)
+        if path:
             event.acceptProposedAction()
             self.documents.open(path)
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
+        """Accept the close `event` and stop all work, unless the user has something to save."""
         assert event
         event.ignore()
-        if self._may_drop_exports() and self.documents.may_discard():
-            self.present(False)
-            QSettings().setValue("geometry", self.saveGeometry())
-            QSettings().setValue("docks", self.saveState())
-            self.lecture.end()
-            self.session.close()
-            self.documents.close()
-            if self._instruments:
-                self._instruments.stop()
-            event.accept()
+        if not (self._may_drop_exports() and self.documents.may_discard()):
+            return
+        self.present(False)
+        self._save_layout()
+        self.lecture.end()
+        self.session.close()
+        self.documents.close()
+        self.dock.stop()
+        event.accept()
 
     def _may_drop_exports(self) -> bool:
-        if not (outputs := self.session.tasks.outputs):
+        """Ask about any file that is still being written. Save closes the window later."""
+        outputs = self.session.tasks.outputs
+        if not outputs:
             return True
+        name = escape(outputs[0].name)
+        question = f"<p>{name} is still being written. Finish saving it before closing?</p>"
         buttons = QMessageBox.StandardButton
-        question = f"<p>{escape(outputs[0].name)} is still being written. Finish saving it before closing?</p>"
-        answer = QMessageBox.question(
-            self, "Pendula", question, buttons.Save | buttons.Discard | buttons.Cancel
-        )
+        choices = buttons.Save | buttons.Discard | buttons.Cancel
+        answer = QMessageBox.question(self, "Pendula", question, choices)
         if answer == buttons.Save:
             self._close_when_written()
         return answer == buttons.Discard
 
     def _close_when_written(self) -> None:
-        """Unless something goes wrong meanwhile, which must be seen."""
+        """Close once every export has ended, unless a notice appears, which must be seen."""
         timer = QTimer(self)
 
-        def look() -> None:
+        def close_if_written() -> None:
             if not self.session.tasks.outputs:
                 timer.stop()
                 self.close()
 
-        timer.timeout.connect(look)
+        timer.timeout.connect(close_if_written)
         self.notice.said.connect(timer.stop)
-        timer.start(100)
+        timer.start(CHECK_EXPORTS_EVERY_MS)
 
 
 def _dropped_file(event: QDropEvent) -> Path | None:
+    """Give the first local file that a drag carries, if any."""
     data = event.mimeData()
-    return next(
-        (Path(url.toLocalFile()) for url in (data.urls() if data else ()) if url.isLocalFile()),
-        None,
-    )
+    if data is None:
+        return None
+    for url in data.urls():
+        if url.isLocalFile():
+            return Path(url.toLocalFile())
+    return None

@@ -1,6 +1,6 @@
 """What the Screenshot and Record dialogs have in common."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,114 +22,145 @@ from pendula.files.output import Kind
 from pendula.model.values import Text
 from pendula.progress import Progress
 from pendula.render.offscreen import PICTURE_SIZE
+from pendula.window.panes.status import PROGRESS_STEPS
 from pendula.window.panes.viewport import Viewport
-from pendula.window.widgets.basic import button, paragraph, row_of
+from pendula.window.widgets.basic import ErrorLabel, button, row_of
 from pendula.window.widgets.dialogs import ask_where_to_save
-from pendula.window.widgets.fields import Question, TextField
+from pendula.window.widgets.fields import DialogField, TextField
 from pendula.window.widgets.style import em
 
-SIZES = ("1280x720", "1920x1080", "3840x2160", "4000x3000", "7680x4320")
+USUAL_SIZES = ("1280x720", "1920x1080", "3840x2160", "4000x3000", "7680x4320")
+PROGRESS_DELAY_MS = 400  # before the progress dialog appears
 
 
 @contextmanager
 def drawing(
     viewport: Viewport, title: str = "Drawing", output: Path | None = None
 ) -> Iterator[Progress]:
-    """OpenGL belongs to the window's thread, so events are served between tiles. Cancel raises Dropped."""
-    dialog = QProgressDialog(f"{title}…", "Cancel", 0, 1000, viewport.widget)
+    """Hold the clock and show a progress dialog, while a `with` block draws off the screen.
+
+    OpenGL belongs to the window's thread, so the block runs there.
+
+    Args:
+        viewport: The view whose renderer the block uses.
+        title: What to call the work.
+        output: The file that the block writes, if any.
+
+    Yields:
+        The progress function to call between tiles. It serves the window's events, and raises
+        `Cancelled` if the user has cancelled.
+    """
+    session = viewport.session
+    dialog = QProgressDialog(f"{title}…", "Cancel", 0, PROGRESS_STEPS, viewport.widget)
     dialog.setWindowTitle("Pendula")
     dialog.setWindowModality(Qt.WindowModality.ApplicationModal)
-    dialog.setMinimumDuration(400)
+    dialog.setMinimumDuration(PROGRESS_DELAY_MS)
     dialog.setAutoReset(False)
 
-    def progress(share: float) -> None:
-        dialog.setValue(round(1000 * share))
-        # Once the dialog shows it keeps input from the rest of the window, and Cancel needs its click.
-        flags = QEventLoop.ProcessEventsFlag
-        QApplication.processEvents(
-            flags.AllEvents if dialog.isVisible() else flags.ExcludeUserInputEvents
-        )
+    def progress(fraction_done: float) -> None:
+        dialog.setValue(round(PROGRESS_STEPS * fraction_done))
+        # Once the dialog shows, it keeps input from the window itself, and Cancel needs its click.
+        if dialog.isVisible():
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.AllEvents)
+        else:
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
         if dialog.wasCanceled():
             task.cancel()
-        task.progress(share)
+        task.report_progress(fraction_done)
 
-    viewport.session.is_held = True
+    session.clock.is_held = True
     try:
-        with viewport.session.tasks.here(title, output) as task:
+        with session.tasks.in_foreground(title, output) as task:
             yield progress
     finally:
-        viewport.session.is_held = False
+        session.clock.is_held = False
         dialog.reset()
         dialog.deleteLater()
 
 
-class SizeField(Question):
-    def __init__(self, viewport: Viewport) -> None:
-        width, height = viewport.pixels()
-        own = str(Extent(width, height))
-        sizes = (
-            (own, *SIZES) if width >= height else (*SIZES, own)
-        )  # a view squeezed by the plots suits no slide
-        super().__init__(
-            Size("size", None, "In pixels", label="Size", most=PICTURE_SIZE.most), sizes
-        )
+def _size_field(viewport: Viewport) -> DialogField:
+    """Make the field for a size. It begins with the view's own, unless that is too narrow."""
+    width, height = viewport.size_in_pixels()
+    own_size = str(Extent(width, height))
+    # A view that is squeezed by the plots suits no slide.
+    sizes = (own_size, *USUAL_SIZES) if width >= height else (*USUAL_SIZES, own_size)
+    declared = Size("size", None, "In pixels", label="Size", most=PICTURE_SIZE.most)
+    return DialogField(declared, sizes)
 
 
 class ExportDialog(QDialog):
-    """It is about the moment at which it was opened, while the scene plays on behind it."""
+    """A dialog about the moment at which it was opened, while the scene plays on behind it.
+
+    Args:
+        parent: The main window.
+        viewport: The view to export.
+        title: The dialog's title.
+
+    Attributes:
+        pixels: The field for the size.
+        caption: The field for the words below the scene.
+        plots: Whether to draw plots and a clock beside the scene.
+        message: Says why the export was refused.
+        save: The button that exports, which `_lay_out` makes.
+    """
 
     def __init__(self, parent: QWidget, viewport: Viewport, title: str) -> None:
         super().__init__(parent)
-        self._viewport, self._experiment = viewport, viewport.session.saved()
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(em(28))
+        self._viewport = viewport
+        self._session = viewport.session
+        self._experiment = viewport.session.as_shown()
         view = self._experiment.view
         self._is_map = view.show == "map"
-        self.pixels, self.message = SizeField(viewport), paragraph("", "error")
-        self.plots = QCheckBox("Plots and a clock beside the scene")
-        self.plots.setChecked(view.slide_plots)
+
+        self.pixels = _size_field(viewport)
         self.caption = TextField(Text("caption", "", "Words below the scene", label="Caption"))
         self.caption.display(view.caption)
+        self.plots = QCheckBox("Plots and a clock beside the scene")
+        self.plots.setChecked(view.slide_plots)
+        self.message = ErrorLabel()
 
     def _lay_out(
-        self, widgets: list[QWidget], action: str, save: Callable[[], None], *others: QPushButton
+        self,
+        fields: Sequence[QWidget],
+        save_title: str,
+        save: Callable[[], None],
+        other_buttons: Sequence[QPushButton] = (),
     ) -> None:
-        """The first field has the focus, and Enter does `save`."""
-        self.save, column = button(action, save), QVBoxLayout(self)
-        self.save.setObjectName("primary")
-        for widget in (
-            *widgets,
-            self.message,
-            row_of(button("Cancel", self.reject), *others, self.save),
-        ):
-            column.addWidget(widget)
-        self.save.setDefault(
-            True
-        )  # only once it is in the dialog, which would otherwise choose Cancel
+        """Stack the fields above the buttons. The first has the focus, and Enter calls `save`."""
+        self.save = button(save_title, save, style="primary")
+        column = QVBoxLayout(self)
+        for field in fields:
+            column.addWidget(field)
+        column.addWidget(self.message)
+        column.addWidget(row_of(button("Cancel", self.reject), *other_buttons, self.save))
+        # This works only once the button is in the dialog, which would otherwise choose Cancel.
+        self.save.setDefault(True)
         self.plots.setVisible(not self._is_map)
-        self.message.hide()
 
     def _complain(self, error: Exception) -> None:
-        self.message.setText(str(error))
-        self.message.show()
+        """Show an error, and grow to make room for it."""
+        self.message.complain(error)
         self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
 
-    def _ask_where(self, kind: Kind) -> Path | None:
+    def _ask_for_path(self, kind: Kind) -> Path | None:
+        """Ask where to save. Return None if the user cancels, or the file is refused."""
         try:
             return ask_where_to_save(self, self._experiment.name, [kind], self._experiment)
         except InputError as error:
             self._complain(error)
             return None
 
-    def _with_slide(self, experiment: Experiment) -> Experiment:
-        return experiment.changed(
-            view={"slide_plots": self.plots.isChecked(), "caption": self.caption.entry.text()}
-        )
+    def _with_slide_settings(self, experiment: Experiment) -> Experiment:
+        """Put the dialog's caption and its choice of plots into an experiment."""
+        view = {"slide_plots": self.plots.isChecked(), "caption": self.caption.entry.text()}
+        return experiment.changed(view=view)
 
     def accept(self) -> None:
-        """The window keeps the caption and the choice of plots, for the next picture."""
-        session = self._viewport.session
-        if (kept := self._with_slide(session.experiment)).view != session.experiment.view:
-            session.apply(kept)
+        """Close. The window keeps the caption and the choice of plots, for the next picture."""
+        experiment = self._with_slide_settings(self._session.experiment)
+        if experiment.view != self._session.experiment.view:
+            self._session.apply(experiment)
         super().accept()

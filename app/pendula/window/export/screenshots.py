@@ -1,137 +1,148 @@
-"""The Screenshot dialog."""
+"""The Screenshot dialog: one picture, a burst of them, or a map's figure."""
 
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image
-from PyQt6.QtGui import QImage
-from PyQt6.QtWidgets import QApplication, QCheckBox, QWidget
+from PyQt6.QtWidgets import QCheckBox, QWidget
 
-from pendula.errors import InputError
+from pendula.errors import Cancelled, InputError
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import Extent
 from pendula.export.film import COUNT, SPACING, burst
 from pendula.export.map_figure import save_live_map
-from pendula.export.model import save_model
 from pendula.export.slides import Contents, Moment, Photographer, present_plots
-from pendula.files.output import FIGURE, MODEL, PICTURE
+from pendula.files.output import FIGURE, PICTURE
 from pendula.files.pictures import save_picture
 from pendula.players.phase_map import MapPlayer
 from pendula.players.start import start_player
+from pendula.progress import Progress
+from pendula.window.export.commands import copy_image
 from pendula.window.export.form import ExportDialog, drawing
 from pendula.window.panes.viewport import Viewport
-from pendula.window.state.session import Session
-from pendula.window.state.tasks import Dropped
 from pendula.window.widgets.basic import button
-from pendula.window.widgets.dialogs import ask_where_to_save
-from pendula.window.widgets.fields import Question
+from pendula.window.widgets.fields import DialogField
 
 
-def to_clipboard(image: Image.Image) -> None:
-    data = image.convert("RGBA").tobytes()
-    clipboard = QApplication.clipboard()
-    assert clipboard
-    clipboard.setImage(
-        QImage(data, image.width, image.height, QImage.Format.Format_RGBA8888).copy()
-    )
+class _PictureRequest(NamedTuple):
+    """What the fields ask for: an `experiment` with its caption, a `size`, and any `notices`."""
 
-
-def copy_view(viewport: Viewport) -> None:
-    if player := viewport.session.player:
-        picture = player.picture(viewport.session.camera)
-        with suppress(Dropped), drawing(viewport) as progress:
-            to_clipboard(viewport.renderer.photograph(picture, viewport.pixels(), False, progress))
-            viewport.session.told.emit("Copied the view")
-
-
-def export_model(parent: QWidget, session: Session) -> None:
-    if player := session.player:
-        picture, experiment = player.picture(), player.experiment
-        if path := ask_where_to_save(parent, experiment.name, [MODEL], experiment):
-            session.write(path, lambda _: save_model(path, picture, experiment))
+    experiment: Experiment
+    size: Extent
+    notices: list[str]
 
 
 class ScreenshotDialog(ExportDialog):
+    """Saves or copies the view as it was when the dialog was opened.
+
+    Attributes:
+        count: How many pictures to take.
+        every: The simulated time between them.
+        transparent: Whether to leave out the background.
+    """
+
     def __init__(self, parent: QWidget, viewport: Viewport) -> None:
         super().__init__(parent, viewport, "Screenshot")
         session = viewport.session
         player = session.player
         assert player
-        self._moment = Moment(player.picture(session.camera), present_plots(player), player.time)
-        self._map = player.live.frame if isinstance(player, MapPlayer) else None
+        picture = player.picture(session.loader.camera)
+        self._moment = Moment(picture, present_plots(player), player.time)
+        self._map_frame = player.live.frame if isinstance(player, MapPlayer) else None
+
+        self.count = DialogField(COUNT)
+        self.every = DialogField(replace(SPACING, default=SPACING.default * session.loader.tempo))
         self.transparent = QCheckBox("Transparent background")
-        self.count, self.every = (
-            Question(COUNT),
-            Question(replace(SPACING, default=SPACING.default * session.tempo)),
-        )
-        others = [button("Copy", self._copy, "To the clipboard")]
+        other_buttons = [button("Copy", self._copy, "To the clipboard")]
         if self._is_map:
-            others.append(
-                button(
-                    "Figure…", self._save_figure, "The flat map with its axes, as PNG, SVG or PDF"
-                )
-            )
+            tip = "The flat map with its axes, as PNG, SVG or PDF"
+            other_buttons.append(button("Figure…", self._save_figure, tip))
         fields = [self.pixels, self.count, self.every, self.caption, self.plots, self.transparent]
-        self._lay_out(fields, "Save…", self._save, *others)
+        self._lay_out(fields, "Save…", self._save, other_buttons)
         self.pixels.entry.selectAll()
 
-    def _checked(self) -> tuple[Experiment, Extent, list[str]] | None:
-        """What is asked for, with any notices. None if it is refused, with the reason on show."""
+    def _read_request(self) -> _PictureRequest | None:
+        """Read the caption, the plots and the size. If they are refused, say why and give None."""
         try:
-            experiment, size = self._with_slide(self._experiment), self.pixels.answer()
-            return size and (experiment, size, Contents.of(experiment, size).notices)
+            experiment = self._with_slide_settings(self._experiment)
+            size = self.pixels.answer()
+            if size is None:
+                return None
+            return _PictureRequest(experiment, size, Contents.of(experiment, size).notices)
         except InputError as error:
             self._complain(error)
             return None
 
-    def _take(self, experiment: Experiment, size: Extent, path: Path | None = None) -> Image.Image:
+    def _draw_picture(self, request: _PictureRequest, path: Path | None = None) -> Image.Image:
+        """Draw the dialog's moment, for the file at `path` if there is one."""
+        is_transparent = self.transparent.isChecked()
         with drawing(self._viewport, output=path) as progress:
             photographer = Photographer(
-                experiment, self._moment.plots, size, self.transparent.isChecked()
+                request.experiment, self._moment.plots, request.size, is_transparent
             )
             return photographer.take(self._moment, self._viewport.renderer, progress)
 
     def _copy(self) -> None:
-        if asked := self._checked():
-            experiment, size, notices = asked
-            with suppress(Dropped):
-                to_clipboard(self._take(experiment, size))
-                self._viewport.session.told.emit(". ".join(["Copied the view", *notices]))
-                self.accept()
+        request = self._read_request()
+        if not request:
+            return
+        with suppress(Cancelled):
+            copy_image(self._draw_picture(request))
+            self._session.tell("Copied the view", *request.notices)
+            self.accept()
 
     def _save(self) -> None:
-        session, asked, count, every = (
-            self._viewport.session,
-            self._checked(),
-            self.count.answer(),
-            self.every.answer(),
-        )
-        if not (asked and count and every and (path := self._ask_where(PICTURE))):
+        """Read the fields, ask for a file, and save one picture or a burst."""
+        request = self._read_request()
+        count = self.count.answer()
+        interval = self.every.answer()
+        if not (request and count and interval):
             return
-        experiment, size, notices = asked
-        with suppress(Dropped):
+        path = self._ask_for_path(PICTURE)
+        if not path:
+            return
+        with suppress(Cancelled):
             if count == 1:
-                image = self._take(experiment, size, path)
-                session.write(path, lambda _: save_picture(path, image, experiment), notices)
+                self._save_one(request, path)
             else:
-                with (
-                    drawing(self._viewport, output=path) as progress,
-                    closing(start_player(experiment, "auto")) as player,
-                ):
-                    transparent, renderer = self.transparent.isChecked(), self._viewport.renderer
-                    written = burst(
-                        player, path, count, every, size, transparent, renderer, progress
-                    )
-                session.told.emit(
-                    ". ".join([f"Saved {written[0]} to {written[-1].name}", *notices])
-                )
+                self._save_burst(request, path, count, interval)
             self.accept()
 
-    def _save_figure(self) -> None:
-        if (asked := self._checked()) and (path := self._ask_where(FIGURE)):
-            experiment, frame = asked[0], self._map
-            self._viewport.session.write(
-                path, lambda progress: save_live_map(path, experiment, frame, progress)
+    def _save_one(self, request: _PictureRequest, path: Path) -> None:
+        image = self._draw_picture(request, path)
+        self._session.export(
+            path, lambda _: save_picture(path, image, request.experiment), request.notices
+        )
+
+    def _save_burst(
+        self, request: _PictureRequest, path: Path, count: int, interval: float
+    ) -> None:
+        """Play a copy of the run, and save `count` numbered pictures, `interval` seconds apart."""
+        is_transparent = self.transparent.isChecked()
+        renderer = self._viewport.renderer
+        with (
+            drawing(self._viewport, output=path) as progress,
+            closing(start_player(request.experiment, "auto")) as player,
+        ):
+            paths = burst(
+                player, path, count, interval, request.size, is_transparent, renderer, progress
             )
-            self.accept()
+        self._session.tell(f"Saved {paths[0]} to {paths[-1].name}", *request.notices)
+
+    def _save_figure(self) -> None:
+        """Ask for a file, and save the map flat, with its axes."""
+        request = self._read_request()
+        if not request:
+            return
+        path = self._ask_for_path(FIGURE)
+        if not path:
+            return
+        frame = self._map_frame
+
+        def write(progress: Progress) -> None:
+            save_live_map(path, request.experiment, frame, progress)
+
+        self._session.export(path, write)
+        self.accept()

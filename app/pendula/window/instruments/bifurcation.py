@@ -2,164 +2,179 @@
 
 from contextlib import suppress
 
-from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QCheckBox, QSizePolicy, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QSizePolicy, QWidget
 
 from pendula.analysis.bifurcation import Bifurcation, Column
 from pendula.analysis.section import read_section, section_axes
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import Axis, BifurcationSettings
+from pendula.experiment.settings import Axis, BifurcationSettings, Extent
 from pendula.plots.diagrams import bifurcation_heading, bifurcation_plot
-from pendula.plots.quantities import quantities
 from pendula.views.map_colours import in_degrees
-from pendula.window.instruments.base import Instrument, Work
-from pendula.window.instruments.controls import save_button
+from pendula.window.instruments.base import Instrument, WorkSteps
+from pendula.window.instruments.controls import column_labels, save_button
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import paragraph, plain_label, row_of
-from pendula.window.widgets.fields import AxisField, Combo, Entry
+from pendula.window.widgets.basic import column_in, paragraph, plain_label, row_of
+from pendula.window.widgets.fields import AxisField
 from pendula.window.widgets.graph import Graph
+from pendula.window.widgets.inputs import DropDown, LineEntry, check_box
 from pendula.window.widgets.style import em
 
 OVER = Axis("over", None, "The parameter, and its range", label="Over")
-COLUMNS = 240  # unless the experiment has a diagram of its own
+DEFAULT_COUNT = 240  # of values, unless the experiment has a diagram of its own
+TIME_TIP = "Of each run, in seconds. Its first half is left out. auto runs until it settles"
+SWEEP_TIP = "Show hysteresis: each value starts where the last ended"
 
 
 class BifurcationPane(Instrument):
+    """The Bifurcation tab. A click in its graph plays the experiment at that value.
+
+    Attributes:
+        over: Chooses the parameter and its range. It is made anew for each system.
+        of: Chooses the quantity that is plotted.
+        time: The length of each run.
+        count: How many values of the parameter are run.
+        sweep: Whether the parameter goes up and then down.
+        heading: Says where the runs are sampled, and how much is done.
+        columns: The results so far, one for each run.
+    """
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.graph, self.of, self.heading, place = (
-            Graph(),
-            Combo(),
-            paragraph("", "muted"),
-            QWidget(),
-        )
-        self.time, self.count, self._place = Entry(), Entry(), QVBoxLayout(place)
-        self.over: AxisField | None = None
         self.columns: list[Column] = []
         self._diagram: Bifurcation | None = None
-        self._offered, self._where = object(), ""
+        self._section_text = ""
+
+        self.over: AxisField | None = None
+        self._over_made_for = object()
+        over_slot = QWidget()
+        self._over_layout = column_in(over_slot)
+        self.of = DropDown()
         self.of.activated.connect(lambda: self.edit(bifurcation={"of": self.of.currentData()}))
-        self.time.setToolTip(
-            "Of each run, in seconds. Its first half is left out. auto runs until it settles"
-        )
+        self.time = self._entry_for("time", TIME_TIP)
         self.time.setPlaceholderText("auto")
-        self.count.setToolTip("How many values")
-        for key, entry in (("time", self.time), ("count", self.count)):
-            entry.setFixedWidth(em(4.2))
-            entry.entered.connect(lambda text, key=key: self.edit(bifurcation={key: text}))
-        self.sweep = QCheckBox("Up and down")
-        self.sweep.setToolTip("Show hysteresis: each value starts where the last ended")
-        self.sweep.setFocusPolicy(
-            Qt.FocusPolicy.TabFocus
-        )  # or Space would tick it again, and not pause
+        self.count = self._entry_for("count", "How many values")
+        self.sweep = check_box("Up and down", SWEEP_TIP)
+        self.sweep.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.sweep.clicked.connect(lambda is_on: self.edit(bifurcation={"hysteresis": is_on}))
-        self.graph.on_click(self._take_value)
-        self._place.setContentsMargins(0, 0, 0, 0)
-        save = save_button(
-            self.graph,
-            session,
-            "bifurcation",
-            lambda saved: (saved.scene.title, saved.bifurcation.size),
-        )
-        row = row_of(
+        self.heading = paragraph("", "muted")
+        self.graph = Graph()
+        self.graph.on_click(self._play_value)
+
+        settings_row = row_of(
             plain_label("Of"),
             self.of,
             plain_label("Time"),
             self.time,
             plain_label("Values"),
             self.count,
-            save,
+            save_button(self.graph, session, "bifurcation", _heading_and_size),
         )
-        below = row_of(self.heading, self.sweep)
-        self.sweep.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        for widget in (place, row, self.graph, below):
-            self.column.addWidget(widget, widget is self.graph)
-        self.controls = [place, row, self.sweep]
+        self.column.addWidget(over_slot)
+        self.column.addWidget(settings_row)
+        self.column.addWidget(self.graph, 1)
+        self.column.addWidget(row_of(self.heading, self.sweep))
+        self.controls = [over_slot, settings_row, self.sweep]
 
-    def subject(self, experiment: Experiment) -> object:
-        over = experiment.bifurcation.over
-        others = {
-            name: value
-            for name, value in experiment.values.items()
-            if not over or name != over.name
-        }
+    def _entry_for(self, name: str, tip: str) -> LineEntry:
+        """Make a box that edits the [bifurcation] setting `name`."""
+        entry = LineEntry()
+        entry.setToolTip(tip)
+        entry.setFixedWidth(em(4.2))
+        entry.entered.connect(lambda text: self.edit(bifurcation={name: text}))
+        return entry
+
+    def inputs(self, experiment: Experiment) -> object:
+        """Gather what the diagram of `experiment` depends on, which is not the swept value."""
+        values = dict(experiment.values)
+        if experiment.bifurcation.over:
+            values.pop(experiment.bifurcation.over.name, None)
         return (
             experiment.system,
-            others,
+            values,
             experiment.view.section,
             experiment.run.stepping,
             experiment.bifurcation,
         )
 
-    def _offer(self, experiment: Experiment) -> AxisField:
-        if self.over:
-            self.over.deleteLater()
-        field = AxisField(OVER, experiment)
-        field.edited.connect(lambda given: self.edit(bifurcation={"over": given}))
-        self._place.addWidget(field)
-        return field
+    def begin(self, experiment: Experiment) -> WorkSteps:
+        """Fill in and show the settings of `experiment`, and return the steps of its diagram."""
+        self._diagram = None
+        settings = experiment.bifurcation
+        over_field = self._over_field_for(experiment)
+        span = settings.over
+        if not span or span.name not in experiment.axis_names:
+            span = over_field.default_span(0)
+        labels = column_labels(experiment)
+        quantity = settings.of
+        if quantity not in labels:
+            _, quantity = section_axes(experiment, read_section(experiment))
+        count = DEFAULT_COUNT if settings == BifurcationSettings() else settings.count
 
-    def begin(self, experiment: Experiment) -> Work:
-        self._diagram, settings = None, experiment.bifurcation
-        if not self.over or (experiment.system, experiment.scene) != self._offered:
-            self._offered, self.over = (
-                (experiment.system, experiment.scene),
-                self._offer(experiment),
-            )
-        labels = {
-            name: each.label for name, each in quantities(experiment).items() if each.column == name
-        }
-        span = (
-            settings.over
-            if settings.over and settings.over.name in experiment.axis_names
-            else self.over.whole(0)
-        )
-        of = (
-            settings.of
-            if settings.of in labels
-            else section_axes(experiment, read_section(experiment))[1]
-        )
-        count = COLUMNS if settings == BifurcationSettings() else settings.count
-        self.over.display(span)
-        self.of.offer(labels, of)
+        over_field.display(span)
+        self.of.offer(labels, quantity)
         self.time.display("" if settings.time is None else f"{settings.time:g}")
         self.count.display(str(count))
         self.sweep.setChecked(settings.hysteresis)
-        self.record(bifurcation={"over": span, "of": of, "count": count})
-        self._diagram = diagram = Bifurcation(experiment, span, of, count=count)
-        self._where = bifurcation_heading(diagram)
-        self.columns = columns = []
+        self.store_settings(bifurcation={"over": span, "of": quantity, "count": count})
 
-        def work() -> Work:
-            for column in diagram.work():
-                if column:
-                    columns.append(column)
-                yield True
+        self._diagram = Bifurcation(experiment, span, quantity, count=count)
+        self._section_text = bifurcation_heading(self._diagram)
+        self.columns = []
+        return _collect_columns(self._diagram, self.columns)
 
-        return work()
+    def _over_field_for(self, experiment: Experiment) -> AxisField:
+        """Give the field for the parameter, after making it anew if the system is another."""
+        made_for = (experiment.system, experiment.scene)
+        if self.over and made_for == self._over_made_for:
+            return self.over
+        if self.over:
+            self.over.deleteLater()
+        self._over_made_for = made_for
+        self.over = AxisField(OVER, experiment)
+        self.over.edited.connect(lambda given: self.edit(bifurcation={"over": given}))
+        self._over_layout.addWidget(self.over)
+        return self.over
 
     def draw(self) -> None:
-        if not self._diagram:
+        """Show the columns so far, and how much is done."""
+        diagram = self._diagram
+        if not diagram:
             self.heading.clear()
-            return self.graph.clear()
+            self.graph.clear()
+            return
+        fraction_done = len(self.columns) / len(diagram.values)
+        if fraction_done < 1:
+            self.heading.setText(f"{self._section_text}. {fraction_done:.0%} done.")
+        elif self.session.is_presenting:
+            self.heading.setText(self._section_text)
+        else:
+            self.heading.setText(f"{self._section_text}. Click to take a value.")
+        columns = list(self.columns)  # a copy, as the thread adds to them
+        plot = bifurcation_plot(diagram, diagram.table(columns))
+        theme = self.session.experiment.view.theme
         self.graph.is_bold = self.session.is_presenting
-        done = len(self.columns) / len(self._diagram.values)
-        more = (
-            f". {done:.0%} done."
-            if done < 1
-            else ". Click to take a value." * (not self.graph.is_bold)
-        )
-        self.heading.setText(self._where + more)
-        plot = bifurcation_plot(self._diagram, self._diagram.table(list(self.columns)))
-        self.graph.draw(
-            plot, self.session.experiment.view.theme, self._diagram.experiment.scales.is_everyday
-        )
+        self.graph.draw(plot, theme, diagram.experiment.scales.is_everyday)
 
-    def _take_value(self, x: float, y: float) -> None:
-        if self._diagram:
-            experiment, name = self.session.experiment, self._diagram.span.name
-            with suppress(InputError, KeyError):
-                self.session.play(
-                    experiment.changed({name: x / in_degrees(experiment.declared[name].unit)[0]})
-                )
+    def _play_value(self, x: float, _y: float) -> None:
+        """Play the experiment with the parameter at `x`, which is in degrees for an angle."""
+        if not self._diagram:
+            return
+        experiment = self.session.experiment
+        name = self._diagram.span.name
+        # The value may be out of its range, or belong to a scene that has since been left.
+        with suppress(InputError, KeyError):
+            factor, _ = in_degrees(experiment.declared[name].unit)
+            self.session.play(experiment.changed({name: x / factor}))
+
+
+def _heading_and_size(experiment: Experiment) -> tuple[str, Extent]:
+    return experiment.scene.title, experiment.bifurcation.size
+
+
+def _collect_columns(diagram: Bifurcation, columns: list[Column]) -> WorkSteps:
+    """Work through a diagram, and add each finished column to `columns`."""
+    for column in diagram.work():
+        if column:
+            columns.append(column)
+        yield True

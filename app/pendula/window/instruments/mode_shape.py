@@ -9,50 +9,73 @@ from PyQt6.QtWidgets import QWidget
 from pendula.analysis.modes import Bar
 from pendula.analysis.poles import part_text
 from pendula.views.theme import AMBER, TEAL
-from pendula.window.widgets.style import em, ink
+from pendula.window.widgets.style import em, line_colour
+
+MAX_BAR_HEIGHT = 1.6  # ems
+CENTRED = Qt.AlignmentFlag.AlignCenter
 
 
 class ModeShape(QWidget):
-    """Bars that move with the largest go up, and those that move against it go down. A click plays the mode."""
+    """A bar chart. Coordinates that move with the largest go up, and those against it go down.
+
+    Args:
+        bars: Each coordinate's part in the mode.
+        labels: Their labels.
+        theme: "dark" or "light".
+        play: What a click calls.
+    """
 
     def __init__(
         self, bars: Sequence[Bar], labels: Sequence[str], theme: str, play: Callable[[], None]
     ) -> None:
         super().__init__()
-        self.bars, self.labels, self._theme, self._play = bars, labels, theme, play
+        self.bars = bars
+        self.labels = labels
+        self._theme = theme
+        self._play = play
         self.setFixedHeight(em(5))
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
-    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+    def mousePressEvent(self, _event: QMouseEvent | None) -> None:
+        """Play the mode."""
         self._play()
 
-    def paintEvent(self, event: QPaintEvent | None) -> None:
-        metrics = self.fontMetrics()
-        room, reach = min(self.width() / len(self.bars), em(8)), em(1.6)
-        left, zero = (self.width() - room * len(self.bars)) / 2, em(0.2) + reach
+    def paintEvent(self, _event: QPaintEvent | None) -> None:
+        """Draw each bar in a slot of its own, with its label, and its number if all numbers fit."""
+        slot_width = min(self.width() / len(self.bars), em(8))
+        margin = (self.width() - slot_width * len(self.bars)) / 2
+        max_height = em(MAX_BAR_HEIGHT)
+        zero_y = em(0.2) + max_height
         numbers = [part_text(bar.part, 3) for bar in self.bars]
-        has_numbers = max(map(metrics.horizontalAdvance, numbers)) < room - em(0.3)
-        largest, centred = max(bar.share for bar in self.bars) or 1, Qt.AlignmentFlag.AlignCenter
+        widest_number = max(self.fontMetrics().horizontalAdvance(number) for number in numbers)
+        numbers_fit = widest_number < slot_width - em(0.3)
+        largest = max(bar.share for bar in self.bars) or 1
+
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), self.palette().base())
-            for index, (bar, label, number) in enumerate(
-                zip(self.bars, self.labels, numbers, strict=True)
-            ):
-                start, side, width = (
-                    left + index * room,
-                    1 if bar.part.real >= 0 else -1,
-                    min(0.6 * room, em(2.2)),
-                )
-                box = QRectF(
-                    start + (room - width) / 2, zero, width, -side * reach * bar.share / largest
-                )
-                painter.fillRect(box.normalized(), ink(TEAL if side > 0 else AMBER, self._theme))
-                painter.setPen(self.palette().text().color())
-                name = metrics.elidedText(label, Qt.TextElideMode.ElideLeft, int(room))
-                painter.drawText(QRectF(start, zero + reach, room, em(1.5)), centred, name)
+            for index, bar in enumerate(self.bars):
+                left = margin + index * slot_width
+                above = QRectF(left, zero_y - max_height, slot_width, max_height)
+                below = QRectF(left, zero_y, slot_width, max_height)
+                points_up = bar.part.real >= 0
+                self._draw_bar(painter, below, max_height * bar.share / largest, points_up)
+                self._draw_label(painter, below, self.labels[index])
                 painter.setPen(self.palette().placeholderText().color())
-                if has_numbers:  # across the line from its bar
-                    painter.drawText(
-                        QRectF(start, zero - reach * (side < 0), room, reach), centred, number
-                    )
-            painter.drawLine(QLineF(left, zero, self.width() - left, zero))
+                if numbers_fit:  # across the zero line from its bar
+                    painter.drawText(below if points_up else above, CENTRED, numbers[index])
+            painter.drawLine(QLineF(margin, zero_y, self.width() - margin, zero_y))
+
+    def _draw_bar(self, painter: QPainter, below: QRectF, height: float, points_up: bool) -> None:
+        """Draw a bar from the zero line, which is the top of its slot's lower half, `below`."""
+        width = min(0.6 * below.width(), em(2.2))
+        left = below.left() + (below.width() - width) / 2
+        top = below.top() - height if points_up else below.top()
+        colour = line_colour(TEAL if points_up else AMBER, self._theme)
+        painter.fillRect(QRectF(left, top, width, height), colour)
+
+    def _draw_label(self, painter: QPainter, below: QRectF, label: str) -> None:
+        """Write a label under its slot, cut at its beginning if it is too long."""
+        text = self.fontMetrics().elidedText(label, Qt.TextElideMode.ElideLeft, int(below.width()))
+        painter.setPen(self.palette().text().color())
+        room = QRectF(below.left(), below.bottom(), below.width(), em(1.5))
+        painter.drawText(room, CENTRED, text)

@@ -1,202 +1,268 @@
-"""The linearisation about a rest or a steady motion, with the shape of each normal mode and a button that plays it."""
+"""The linearisation about a rest or a steady motion, with a button that plays each normal mode."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from html import escape
+from typing import NamedTuple
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QCheckBox, QLabel, QPushButton, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QLabel, QPushButton, QWidget
 
 from pendula.analysis.modes import AMPLITUDE, Linearisation, Mode, rest_below
 from pendula.analysis.poles import freedom_text, mode_text, poles_text
 from pendula.dynamics.derivation import derive
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
-from pendula.model.values import Number
+from pendula.model.values import Number, Value
 from pendula.simulation.run import Array
 from pendula.views.map_colours import in_degrees
-from pendula.window.instruments.base import Instrument, Work
-from pendula.window.instruments.controls import ReleasedField
+from pendula.window.instruments.base import Instrument, WorkSteps
+from pendula.window.instruments.controls import OnReleaseField
 from pendula.window.instruments.mode_shape import ModeShape
-from pendula.window.panes.control import plant_buttons
+from pendula.window.panes.control import copy_plant_row
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import Scroller, button, paragraph
+from pendula.window.widgets.basic import Scroller, button, column_in, paragraph
+from pendula.window.widgets.inputs import check_box
+from pendula.window.widgets.wording import in_window_words, unbreakable, with_minus_signs
 
-MOST_SHOWN = 6  # rows of A
+MAX_MATRIX_ROWS = 6  # a larger A is not shown
+ANGLE_AMPLITUDE = math.radians(10)
+BELOW_START = "At rest below the start"
+
+TitledLinearisations = Iterator[tuple[str, Linearisation]]
+
+
+class ModeGroup(NamedTuple):
+    """One rest or steady motion: its `title` on the page, its `linearisation`, and its `modes`."""
+
+    title: str
+    linearisation: Linearisation
+    modes: list[Mode]
 
 
 class ModesPane(Instrument):
+    """The Modes tab.
+
+    Attributes:
+        steady: Whether to look for a steady motion, in place of a rest.
+        amplitude: How large a mode is played.
+        found: The results so far.
+        buttons: The buttons that play their modes, in order.
+    """
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.found: list[tuple[str, Linearisation, list[Mode]]] = []
-        self.page, self.buttons, self.steady = (
-            Scroller(),
-            list[QPushButton](),
-            QCheckBox("About a steady motion"),
-        )
-        self.steady.setToolTip("Such as rolling or spinning, in place of a rest")
-        self.steady.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.page.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.amplitude: ReleasedField | None = None
-        self._size, self._played = AMPLITUDE, list[Mode]()
-        self.controls = [QWidget()]
-        self._choices = QVBoxLayout(self.controls[0])
-        self._choices.setContentsMargins(0, 0, 0, 0)
-        self._choices.addWidget(self.steady)
-        self.column.insertWidget(0, self.controls[0])
-        self.column.addWidget(self.page, 1)
+        self.found: list[ModeGroup] = []
+        self.buttons: list[QPushButton] = []
+        self.amplitude: OnReleaseField | None = None
+        self._amplitude_value = AMPLITUDE
+        self._played_mode: Mode | None = None
+        self._declared: Mapping[str, Value] = {}  # of the experiment that the results belong to
 
-    def subject(self, experiment: Experiment) -> object:
-        return super().subject(experiment), self.steady.isChecked()
+        tip = "Such as rolling or spinning, in place of a rest"
+        self.steady = check_box("About a steady motion", tip)
+        choices = QWidget()
+        self._choices_layout = column_in(choices)
+        self._choices_layout.addWidget(self.steady)
+        self._scroller = Scroller()
+        self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.column.insertWidget(0, choices)
+        self.column.addWidget(self._scroller, 1)
+        self.controls = [choices]
 
-    def begin(self, experiment: Experiment) -> Work:
-        self.found = found = []
-        self._played = []
+    def inputs(self, experiment: Experiment) -> object:
+        """Gather what the modes of `experiment` depend on, with the check box."""
+        return super().inputs(experiment), self.steady.isChecked()
+
+    def begin(self, experiment: Experiment) -> WorkSteps:
+        """Forget the last modes, and return the steps that find those of `experiment`."""
+        self.found = []
+        self._played_mode = None
+        self._declared = experiment.declared
         self._offer_amplitude(experiment)
-        self._declared, search = (
-            experiment.declared,
-            _motions if self.steady.isChecked() else _rests,
-        )
-
-        def work() -> Work:
-            for title, linearisation in search(experiment):
-                found.append((title, linearisation, linearisation.modes()))
-                yield True
-
-        return work()
+        search = _steady_motions if self.steady.isChecked() else _rests
+        return _collect_modes(search(experiment), self.found)
 
     def _offer_amplitude(self, experiment: Experiment) -> None:
-        """In degrees if every coordinate is an angle."""
+        """Make sure that the amplitude's field is in degrees just if all coordinates are angles."""
         equations = derive(experiment.system)
-        unit = "rad" if set(equations.coordinate_names) <= set(equations.angles) else ""
-        if self.amplitude and self.amplitude.number.unit == unit:
-            return
+        has_only_angles = set(equations.coordinate_names) <= set(equations.angles)
+        tip = "Of the mode's largest coordinate"
+        if has_only_angles:
+            unit = "rad"
+            default = ANGLE_AMPLITUDE
+        else:
+            unit = ""
+            default = AMPLITUDE
+            tip += ", in radians or the system's unit of length"
         if self.amplitude:
+            if self.amplitude.number.unit == unit:
+                return
             self.amplitude.deleteLater()
-        help = (
-            "Of the mode's largest coordinate"
-            + ", in radians or the system's unit of length" * (not unit)
-        )
         declared = Number(
-            "amplitude", 0, help, label="Amplitude", unit=unit, slider=(0.02, 1.5), above=0, most=10
+            "amplitude", 0, tip, label="Amplitude", unit=unit, slider=(0.02, 1.5), above=0, most=10
         )
-        self.amplitude = ReleasedField(declared, self._set_amplitude)
-        self._size = math.radians(10) if unit else AMPLITUDE
-        self.amplitude.display(self._size)
-        self._choices.addWidget(self.amplitude)
+        self._amplitude_value = default
+        self.amplitude = OnReleaseField(declared, self._set_amplitude)
+        self.amplitude.display(default)
+        self._choices_layout.addWidget(self.amplitude)
 
-    def _set_amplitude(self, size: float) -> None:
-        self._size = size
-        for mode in self._played:
-            self._play(mode)
+    def _set_amplitude(self, value: float) -> None:
+        self._amplitude_value = value
+        if self._played_mode:
+            self._play(self._played_mode)
 
     def _play(self, mode: Mode) -> None:
-        start, self._played = mode.with_amplitude(self._size), [mode]
-        self.complain("" if start else "The mode has no room for that amplitude. Lower it.")
-        if start:
-            self.session.play(self.session.experiment.changed(start.values))
-            self.keep_results()
-
-    def _where(self, found: Linearisation) -> str:
-        texts = []
-        for name in found.telling:
-            value = self._declared[name]
-            factor, unit = in_degrees(value.unit)
-            amount = f"{factor * found.about[name]:z.5g}{'' if unit == '°' else ' '}{unit}".strip()
-            texts.append(f"{value.label or name} = {amount}".replace(" ", "\N{NO-BREAK SPACE}"))
-        return ", ".join(texts).replace("-", "−")
-
-    def _label(self, name: str) -> str:
-        """A free body's small turn is no start value, so it has none declared."""
-        return (
-            self._declared[name].label or name
-            if name in self._declared
-            else " ".join(name.rsplit("_", 1))
-        )
-
-    def _section(self, title: str, found: Linearisation, modes: list[Mode]) -> Iterator[QWidget]:
-        yield paragraph(title, "heading")
-        yield paragraph(self._where(found))
-        yield from (paragraph(notice, "muted") for notice in found.notices if notice != found.moved)
-        if not found.state:
+        """Start the experiment in a mode, at the chosen amplitude."""
+        self._played_mode = mode
+        start = mode.with_amplitude(self._amplitude_value)
+        if not start:
+            self.complain("The mode has no room for that amplitude. Lower it.")
             return
-        verdict = "It is unstable." if found.grows else "No mode grows."
-        yield paragraph(f"{freedom_text(found.degrees_of_freedom)}. {verdict}")
-        for mode in modes:
-            play, labels = partial(self._play, mode), [self._label(bar.name) for bar in mode.bars]
-            self.buttons.append(button(f"▶  {mode_text(mode.pole)}", play, mode.shape))
-            yield self.buttons[-1]
-            yield ModeShape(mode.bars, labels, self.session.experiment.view.theme, play)
-        if self.session.is_presenting:
-            return
-        labels = [*map(self._label, found.state)]
-        yield paragraph(f"Poles (1/s): {poles_text(found.poles)}")
-        matrices = f"A, and B for {found.inputs_text(self._label)}"
-        if len(labels) <= MOST_SHOWN:
-            short = [label.split()[-1] for label in labels]  # without a free body's name
-            yield paragraph(f"{matrices}:", "muted")
-            yield _matrices(
-                short if len({*short}) == len(short) else labels, *found.plant, self.session.tempo
-            )
-        else:
-            yield paragraph(f"{matrices}, have the state {', '.join(labels)}.", "muted")
-        yield plant_buttons(partial(getattr, found, "plant"))
+        self.complain("")
+        self.session.play(self.session.experiment.changed(start.values))
+        self.keep_results()
 
     def draw(self) -> None:
+        """Build the page anew, with each rest or motion that has been found."""
         page = QWidget()
-        column = QVBoxLayout(page)
-        column.setContentsMargins(0, 0, 0, 0)
+        column = column_in(page)
         self.buttons = []
-        if not self.found and self.job and not self.job.fault:
+        if not self.found and self.worker and not self.worker.fault:
             sought = "a steady motion" if self.steady.isChecked() else "the nearest equilibrium"
             column.addWidget(paragraph(f"Looking for {sought}…", "muted"))
-        for section in self.found:
-            for widget in self._section(*section):
+        for group in self.found:
+            for widget in self._group_widgets(group):
                 column.addWidget(widget)
         column.addStretch()
-        self.page.setWidget(page)
+        self._scroller.setWidget(page)
+
+    def _group_widgets(self, group: ModeGroup) -> Iterator[QWidget]:
+        """Make the widgets for one rest or motion: where it is, its modes, and its matrices."""
+        linearisation = group.linearisation
+        yield paragraph(group.title, "heading")
+        yield paragraph(self._operating_point_text(linearisation))
+        for notice in linearisation.notices:
+            if notice != linearisation.moved:
+                yield paragraph(in_window_words(notice), "muted")
+        if not linearisation.state:
+            return
+        verdict = "It is unstable." if linearisation.grows else "No mode grows."
+        yield paragraph(f"{freedom_text(linearisation.degrees_of_freedom)}. {verdict}")
+        for mode in group.modes:
+            play = partial(self._play, mode)
+            play_button = button(f"▶  {mode_text(mode.pole)}", play, mode.shape)
+            self.buttons.append(play_button)
+            yield play_button
+            labels = [self._label(bar.name) for bar in mode.bars]
+            yield ModeShape(mode.bars, labels, self.session.experiment.view.theme, play)
+        if not self.session.is_presenting:
+            yield from self._matrix_widgets(linearisation)
+
+    def _matrix_widgets(self, linearisation: Linearisation) -> Iterator[QWidget]:
+        """Make the widgets for the poles, for A and B if they are small, and to copy those."""
+        yield paragraph(f"Poles (1/s): {poles_text(linearisation.poles)}")
+        labels = [self._label(name) for name in linearisation.state]
+        matrices = f"A, and B for {linearisation.inputs_text(self._label)}"
+        if len(labels) <= MAX_MATRIX_ROWS:
+            a, b = linearisation.plant
+            if self.session.loader.tempo == 1:
+                # Hide rounding errors. In other systems, entries this small may be real.
+                a = a.round(9)
+                b = b.round(9)
+            yield paragraph(f"{matrices}:", "muted")
+            yield _matrix_table(_shortened(labels), a, b)
+        else:
+            yield paragraph(f"{matrices}, have the state {', '.join(labels)}.", "muted")
+        yield copy_plant_row(lambda: linearisation.plant)
+
+    def _operating_point_text(self, linearisation: Linearisation) -> str:
+        """Write the values that tell where a linearisation is, with their units."""
+        assignments = []
+        for name in linearisation.telling:
+            factor, unit = in_degrees(self._declared[name].unit)
+            amount = f"{factor * linearisation.about[name]:z.5g}"
+            if unit == "°":
+                amount += unit
+            elif unit:
+                amount += f" {unit}"
+            assignments.append(unbreakable(f"{self._label(name)} = {amount}"))
+        return with_minus_signs(", ".join(assignments))
+
+    def _label(self, name: str) -> str:
+        """Give a state's label. A free body's small rotation is no start value, and so has none."""
+        if name in self._declared:
+            return self._declared[name].label or name
+        return " ".join(name.rsplit("_", 1))
 
 
-def _rests(experiment: Experiment) -> Iterator[tuple[str, Linearisation]]:
+def _collect_modes(linearisations: TitledLinearisations, groups: list[ModeGroup]) -> WorkSteps:
+    """Find the modes of each linearisation, and add them to `groups`."""
+    for title, linearisation in linearisations:
+        groups.append(ModeGroup(title, linearisation, linearisation.modes()))
+        yield True
+
+
+def _rests(experiment: Experiment) -> TitledLinearisations:
+    """Linearise about the nearest equilibrium, and about any rest that lies downhill from it."""
     try:
         nearest = Linearisation(experiment)
-    except InputError:  # it may be one at which the coordinates fail, as a top's do upright
-        if below := rest_below(experiment):
-            yield "At rest below the start", below
+    except InputError:
+        # The coordinates may fail there, as a top's do upright. Show what there is, and the error.
+        below = rest_below(experiment)
+        if below:
+            yield BELOW_START, below
         raise
-    found = [("At the target" if nearest.target else "Nearest equilibrium", nearest)]
-    found += [("At rest below the start", below)] if (below := nearest.downhill()) else []
-    controller = experiment.declared["controller"] if experiment.loop else None
-    is_held = controller and (
-        experiment.values["controller"] != "none" or controller.default != "none"
-    )
-    yield from found if is_held else found[::-1]  # only a controller can hold it at the top
+    rests = [("At the target" if nearest.target else "Nearest equilibrium", nearest)]
+    below = nearest.downhill()
+    if below:
+        rests.append((BELOW_START, below))
+    if not _has_controller(experiment):
+        rests.reverse()  # only a controller can hold it at the top, so the lower rest comes first
+    yield from rests
 
 
-def _motions(experiment: Experiment) -> Iterator[tuple[str, Linearisation]]:
-    found = Linearisation(experiment, steady=True)
-    if found.is_steady:
-        yield "The start, a steady motion", found
-    elif found.steadied:
-        yield "A steady motion near the start", found.steadied
+def _has_controller(experiment: Experiment) -> bool:
+    """Say whether a controller is on, or the scene usually has one on."""
+    if not experiment.loop:
+        return False
+    chosen = experiment.values["controller"]
+    usual = experiment.declared["controller"].default
+    return bool(chosen != "none" or usual != "none")
+
+
+def _steady_motions(experiment: Experiment) -> TitledLinearisations:
+    """Linearise about the start if it is a steady motion, or else about one near it."""
+    at_start = Linearisation(experiment, steady=True)
+    if at_start.is_steady:
+        yield "The start, a steady motion", at_start
+    elif at_start.steadied:
+        yield "A steady motion near the start", at_start.steadied
     else:
         raise InputError("The start is not a steady motion, and none was found near it.")
 
 
-def _matrices(labels: list[str], a: Array, b: Array, tempo: float) -> QLabel:
-    if tempo == 1:  # hide rounding errors; in other systems, entries this small may be real
-        a, b = a.round(9), b.round(9)
-    rows = [["", *map(escape, labels), "B", *[""] * (b.shape[1] - 1)]]
-    for label, left, right in zip(labels, a, b, strict=True):
-        rows.append(
-            [escape(label), *(f"{each:z.4g}".replace("-", "−") for each in (*left, *right))]
-        )
-    cells = ["".join(f"<td align=right>{cell}</td>" for cell in row) for row in rows]
-    table = QLabel(
-        "<table width=100% cellspacing=3>"
-        + "".join(f"<tr>{row}</tr>" for row in cells)
-        + "</table>"
-    )
+def _shortened(labels: list[str]) -> list[str]:
+    """Drop a free body's name from the front of its labels, if they can still be told apart."""
+    last_words = [label.split()[-1] for label in labels]
+    if len(set(last_words)) == len(labels):
+        return last_words
+    return labels
+
+
+def _matrix_table(labels: list[str], a: Array, b: Array) -> QLabel:
+    """Show A (n, n) and B (n, inputs) side by side, with the n states' labels."""
+    headings = [escape(label) for label in labels]
+    other_inputs = [""] * (b.shape[1] - 1)
+    rows = [["", *headings, "B", *other_inputs]]
+    for heading, a_row, b_row in zip(headings, a, b, strict=True):
+        numbers = [with_minus_signs(f"{entry:z.4g}") for entry in (*a_row, *b_row)]
+        rows.append([heading, *numbers])
+    body = ""
+    for row in rows:
+        cells = "".join(f"<td align=right>{cell}</td>" for cell in row)
+        body += f"<tr>{cells}</tr>"
+    table = QLabel(f"<table width=100% cellspacing=3>{body}</table>")
     table.setTextFormat(Qt.TextFormat.RichText)
     return table

@@ -1,4 +1,4 @@
-"""The plots beside the view."""
+"""The plots of the run in play. What they can show is listed in `players/curves.py`."""
 
 import time
 from copy import deepcopy
@@ -15,190 +15,263 @@ from pendula.players.portrait import flow
 from pendula.plots.plot import Curve
 from pendula.window.instruments.controls import save_button
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import paragraph, plain_label
-from pendula.window.widgets.fields import Combo
+from pendula.window.widgets.basic import column_in, paragraph, plain_label
 from pendula.window.widgets.graph import Graph
+from pendula.window.widgets.inputs import DropDown
 from pendula.window.widgets.style import em
 
-PANES = 2
-EARLIER_RUNS = 8  # that stay, faint, in the portrait of one coordinate. Any other keeps one.
-BRIEFEST = 0.3  # s, times the tempo. A run that was shorter is not kept, as in a slider's drag.
-# After so many frames in a row that came within this time, the plots are drawn with them, in this share of the time.
-PUNCTUAL_FRAMES, PUNCTUAL, SPARE_SHARE = 8, 0.019, 0.2
+PLOT_COUNT = 2
+MAX_EARLIER_RUNS = 8  # that stay, faint, in the portrait of one coordinate. Any other keeps one.
+MIN_KEPT_RUN = 0.3  # s, times the tempo. A shorter run, as in a slider's drag, is not kept.
+MAP_NOTE = "A map has no plots. Click a pixel twice to open its motion, with its plots."
+
+# Once enough frames in a row have been quick, the plots are drawn with the frames too.
+QUICK_FRAME = 0.019  # s
+MIN_QUICK_FRAMES = 8
+PLOT_TIME_FRACTION = 0.2  # of the window's time, that they may then take
 
 
-class Pane(QWidget):
+class PlotSlot(QWidget):
+    """One graph, with the drop-downs that choose its axes. A click in a portrait starts there.
+
+    Attributes:
+        y_choice: The drop-down for the upright axis.
+        x_choice: The drop-down for the horizontal axis.
+        controls: The row that holds them.
+    """
+
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.session, self.graph, self.up, self.across = session, Graph(), Combo(), Combo()
-        self.earlier: list[Curve] = []
-        self.controls, self._drawn = QWidget(), object()
-        self._plane: Plane | None = None  # if a click can start a motion
-        self._held: tuple[Values, Box] | None = (
-            None  # the start that was clicked, and the range that it keeps
-        )
-        self.graph.on_click(self.start_at)
-        self.graph.cleared.connect(self.forget)
-        row, column = QHBoxLayout(self.controls), QVBoxLayout(self)
-        self._details = (
-            plain_label("against"),
-            self.across,
-            save_button(self.graph, session, "plot"),
-        )
-        for widget, stretch in zip((self.up, *self._details), (3, 0, 2, 0), strict=True):
-            row.addWidget(widget, stretch)
+        self.session = session
+        self._earlier_runs: list[Curve] = []
+        self._drawn_for = object()
+        self._clickable_plane: Plane | None = None
+        # The range stays as it was for as long as the start that was clicked is played.
+        self._clicked_values: Values | None = None
+        self._clicked_range: Box | None = None
+
+        self.graph = Graph()
+        self.graph.on_click(self._start_at)
+        self.graph.cleared.connect(self._forget_earlier_runs)
+        self.y_choice = DropDown()
+        self.x_choice = DropDown()
+        against = plain_label("against")
+        save = save_button(self.graph, session, "plot")
+        self._hidden_without_plot = (self.graph, against, self.x_choice, save)
+
+        self.controls = QWidget()
+        row = QHBoxLayout(self.controls)
         row.setContentsMargins(0, 0, 0, 0)
+        row.addWidget(self.y_choice, 3)
+        row.addWidget(against)
+        row.addWidget(self.x_choice, 2)
+        row.addWidget(save)
+        column = QVBoxLayout(self)
         column.setContentsMargins(6, 4, 6, 2)
         column.setSpacing(4)
         column.addWidget(self.controls)
         column.addWidget(self.graph, 1)
 
     @property
-    def choice(self) -> tuple[str, str]:
-        return self.up.currentData(), self.across.currentData()
+    def y_name(self) -> str:
+        """The name of the quantity on the upright axis, or "" for no plot."""
+        name: str = self.y_choice.currentData()
+        return name
 
-    def offer(self, player: MotionPlayer, y: str, x: str, is_optional: bool) -> None:
-        known = plottable(player)
-        nothing = {"": "No second plot"} if is_optional else {}
-        self.up.offer(nothing | {name: each.label for name, each in known.items()}, y)
-        self.across.offer(
-            {"t": "t", FREQUENCY: FREQUENCY} | {k: v.label for k, v in known.items() if v.column}, x
-        )
-        self._held = None
-        for widget in (self.graph, *self._details):
-            widget.setVisible(bool(y))
-        self.forget()
+    @property
+    def x_name(self) -> str:
+        """The name of the quantity on the horizontal axis."""
+        name: str = self.x_choice.currentData()
+        return name
+
+    def offer(self, player: MotionPlayer, y_name: str, x_name: str, is_optional: bool) -> None:
+        """Fill the drop-downs anew, and clear the graph.
+
+        Args:
+            player: The run whose quantities are offered.
+            y_name: The one to choose for the upright axis, or "" for no plot.
+            x_name: The one to choose for the horizontal axis.
+            is_optional: Whether having no plot is on offer.
+        """
+        y_labels = {"": "No second plot"} if is_optional else {}
+        x_labels = {"t": "t", FREQUENCY: FREQUENCY}
+        for name, quantity in plottable(player).items():
+            y_labels[name] = quantity.label
+            if quantity.column:
+                x_labels[name] = quantity.label
+        self.y_choice.offer(y_labels, y_name)
+        self.x_choice.offer(x_labels, x_name)
+        for widget in self._hidden_without_plot:
+            widget.setVisible(bool(y_name))
+        self._clicked_values = None
+        self._forget_earlier_runs()
         self.graph.clear()
 
-    def forget(self) -> None:
-        self.earlier, self._drawn = [], None
-        self.session.wake()
+    def _forget_earlier_runs(self) -> None:
+        self._earlier_runs = []
+        self._drawn_for = None
+        self.session.clock.wake()
 
-    def keep(self, player: MotionPlayer) -> None:
-        """A run that has ended joins those before it in a portrait."""
-        if (
-            self.graph.plot
-            and self.choice[1] not in ("t", FREQUENCY)
-            and player.time > BRIEFEST * player.experiment.tempo
-        ):
-            last = plot(player, *self.choice)
-            lines = [deepcopy(each) for each in last.curves if each.style == "line"][:1]
-            self.earlier = [*self.earlier, *lines][-EARLIER_RUNS if last.y_range else -1 :]
+    def keep_run(self, player: MotionPlayer) -> None:
+        """Add the run of a `player` that has ended to the earlier runs, if this is a portrait."""
+        is_portrait = self.graph.plot is not None and self.x_name not in ("t", FREQUENCY)
+        if not is_portrait or player.time <= MIN_KEPT_RUN * player.experiment.tempo:
+            return
+        last_plot = plot(player, self.y_name, self.x_name)
+        runs = list(self._earlier_runs)
+        lines = [curve for curve in last_plot.curves if curve.style == "line"]
+        if lines:
+            runs.append(deepcopy(lines[0]))
+        limit = MAX_EARLIER_RUNS if last_plot.y_range else 1
+        self._earlier_runs = runs[-limit:]
 
-    def draw(self, player: MotionPlayer) -> bool:
-        """Returns whether anything had changed."""
-        experiment, zoom, is_bold = player.experiment, self.graph.zoom, self.session.is_presenting
-        state = (
-            id(player),
-            player.time,
-            len(player.playback.changes),
-            id(experiment),
-            em(),
-            is_bold,
-            zoom,
-        )
-        if state == self._drawn:
+    def draw_if_changed(self, player: MotionPlayer) -> bool:
+        """Draw the run of `player` if anything has changed, and say whether it had."""
+        is_bold = self.session.is_presenting
+        run_state = (id(player), player.time, len(player.playback.changes), id(player.experiment))
+        state = (run_state, em(), is_bold, self.graph.zoom)
+        if state == self._drawn_for:
             return False
-        self._drawn, self.graph.is_bold = state, is_bold
-        found = plot(
-            player,
-            *self.choice,
-            self._held[1] if self._held and self._held[0] == experiment.values else None,
-        )
-        plane = Plane(experiment, found.x, found.y)
-        self._plane = plane if plane.has_starts else None
-        self.graph.widget.setCursor(
-            Qt.CursorShape.CrossCursor if self._plane else Qt.CursorShape.ArrowCursor
-        )
-        arrows = flow(plane, zoom, player.time) if zoom and plane.is_whole else found.flow
-        hint = "Click to start there" if self._plane else ""
-        self.graph.draw(
-            found._replace(earlier=self.earlier, flow=arrows), experiment.view.theme, hint=hint
-        )
+        self._drawn_for = state
+        self.graph.is_bold = is_bold
+        self._draw(player)
         return True
 
-    def start_at(self, x: float, y: float) -> None:
-        if self._plane and (shown := self.graph.plot):
-            try:
-                experiment = self._plane.start_at(x, y)
-            except InputError as error:
-                return self.session.told.emit(str(error))
-            if shown.x_range and shown.y_range:
-                self._held = experiment.values, (shown.x_range, shown.y_range)
-            self.session.play(experiment)
+    def _draw(self, player: MotionPlayer) -> None:
+        experiment = player.experiment
+        kept_range = self._clicked_range if self._clicked_values == experiment.values else None
+        run_plot = plot(player, self.y_name, self.x_name, kept_range)
+        run_plot = run_plot._replace(earlier=self._earlier_runs)
+        plane = Plane(experiment, run_plot.x, run_plot.y)
+        zoom = self.graph.zoom
+        if zoom and plane.is_whole:
+            run_plot = run_plot._replace(flow=flow(plane, zoom, player.time))
+
+        if plane.has_starts:
+            self._clickable_plane = plane
+            self.graph.widget.setCursor(Qt.CursorShape.CrossCursor)
+            hint = "Click to start there"
+        else:
+            self._clickable_plane = None
+            self.graph.widget.setCursor(Qt.CursorShape.ArrowCursor)
+            hint = ""
+        self.graph.draw(run_plot, experiment.view.theme, hint=hint)
+
+    def _start_at(self, x: float, y: float) -> None:
+        """Play the motion that starts at a point of the portrait."""
+        shown = self.graph.plot
+        if not (self._clickable_plane and shown):
+            return
+        try:
+            experiment = self._clickable_plane.start_at(x, y)
+        except InputError as error:
+            self.session.tell(error)
+            return
+        if shown.x_range and shown.y_range:
+            self._clicked_values = experiment.values
+            self._clicked_range = (shown.x_range, shown.y_range)
+        self.session.play(experiment)
 
 
-class Plots(QWidget):
+class PlotsPane(QWidget):
+    """The Plots tab.
+
+    Attributes:
+        slots: Its plots, from the top.
+        note: What it says in their place while a map is on show.
+        controls: The widgets that Present hides.
+    """
+
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.session, self.panes = session, [Pane(session) for _ in range(PANES)]
+        self.session = session
         self._player: MotionPlayer | None = None
-        self._offered: object = None
-        self._turn, self._count, self._free_at = 0, PANES, 0.0
-        self._ticked, self._punctual = 0.0, 0
-        self._column = column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        self.note = paragraph(
-            "A map has no plots. Click a pixel twice to open its motion, with its plots.", "muted"
-        )
+        self._offered_for: object = None
+        self._used_slots = PLOT_COUNT
+        self._last_drawn_slot = 0
+        self._last_frame_at = 0.0
+        self._quick_frames = 0  # in a row
+        self._next_extra_draw_at = 0.0
+
+        self.note = paragraph(MAP_NOTE, "muted")
         self.note.setMargin(12)
         self.note.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        column.addWidget(self.note)
-        for pane in self.panes:
-            column.addWidget(pane, 1)
-            pane.up.activated.connect(self._chosen)
-            pane.across.activated.connect(self._chosen)
-        self.controls = [pane.controls for pane in self.panes]
-        session.ticked.connect(self._follow_if_free)
+        self._column = column_in(self)
+        self._column.addWidget(self.note)
+        self.slots = [PlotSlot(session) for _ in range(PLOT_COUNT)]
+        for slot in self.slots:
+            self._column.addWidget(slot, 1)
+            slot.y_choice.activated.connect(self._store_choices)
+            slot.x_choice.activated.connect(self._store_choices)
+        self.controls = [slot.controls for slot in self.slots]
+        session.clock.ticked.connect(self._follow_if_time_allows)
 
-    def _chosen(self) -> None:
-        self.session.edit(
-            "view",
-            "plots",
-            "; ".join(":".join(pane.choice) for pane in self.panes if pane.choice[0]),
-        )
+    def _store_choices(self) -> None:
+        """Put the drop-downs' choices into the experiment, as "y:x; y:x"."""
+        choices = [f"{slot.y_name}:{slot.x_name}" for slot in self.slots if slot.y_name]
+        self.session.edit("view", "plots", "; ".join(choices))
 
-    def _follow_if_free(self) -> None:
-        """The window asks about 16 times a second, which is too seldom for a dot to move smoothly."""
+    def _follow_if_time_allows(self) -> None:
+        """Draw at this frame too, if frames are quick.
+
+        The window calls `follow` about 16 times a second, which is too seldom for a dot to move
+        smoothly.
+        """
         now = time.perf_counter()
-        self._ticked, self._punctual = now, (self._punctual + 1) * (now - self._ticked < PUNCTUAL)
-        has_time = self._punctual >= PUNCTUAL_FRAMES and now > self._free_at
-        if has_time and self.session.playing and not self.visibleRegion().isEmpty():
+        if now - self._last_frame_at < QUICK_FRAME:
+            self._quick_frames += 1
+        else:
+            self._quick_frames = 0
+        self._last_frame_at = now
+        has_time = self._quick_frames >= MIN_QUICK_FRAMES and now > self._next_extra_draw_at
+        if has_time and self.session.clock.playing and not self.visibleRegion().isEmpty():
             self.follow()
 
     def follow(self) -> None:
-        """One plot a call, in turn, since each costs a few milliseconds."""
-        player, begun = self.session.motion, time.perf_counter()
-        self._take(player)
+        """Draw one of the plots. They take turns, since each costs a few milliseconds."""
+        begun = time.perf_counter()
+        player = self.session.motion
+        self._set_player(player)
         self.note.setVisible(player is None and self.session.player is not None)
-        for index, pane in enumerate(self.panes):
-            pane.setVisible(
-                player is not None and (index < self._count or not self.session.is_presenting)
-            )
-        if player:
-            self._turn = (self._turn + 1) % self._count
-            if (pane := self.panes[self._turn]).draw(player):
-                self.session.wake()
-                cost = time.perf_counter() - begun + pane.graph.widget.painting
-                self._free_at = begun + cost / SPARE_SHARE
-
-    def _take(self, player: MotionPlayer | None) -> None:
-        before, self._player = self._player, player
+        for index, slot in enumerate(self.slots):
+            is_wanted = index < self._used_slots or not self.session.is_presenting
+            slot.setVisible(player is not None and is_wanted)
         if player is None:
-            self._offered = None
             return
-        experiment, matched = player.experiment, player.overlay and player.experiment.fit.match
-        if (
-            subject := (experiment.system, experiment.view.plots, experiment.origin, matched)
-        ) != self._offered:
-            self._offered, choices = subject, plot_choices(player)[:PANES]
-            choices = choices or [(next(iter(experiment.start)), "t")]
-            self._count = len(choices)
-            for index, (pane, choice) in enumerate(
-                zip(self.panes, [*choices, ("", "t")], strict=False)
-            ):
-                pane.offer(player, *choice, is_optional=index > 0)
-                self._column.setStretchFactor(pane, index < self._count)
-        elif before and before is not player and before.experiment.values != experiment.values:
-            for pane in self.panes:
-                pane.keep(before)
+        self._last_drawn_slot = (self._last_drawn_slot + 1) % self._used_slots
+        slot = self.slots[self._last_drawn_slot]
+        if slot.draw_if_changed(player):
+            self.session.clock.wake()
+            cost = time.perf_counter() - begun + slot.graph.widget.paint_seconds
+            self._next_extra_draw_at = begun + cost / PLOT_TIME_FRACTION
+
+    def _set_player(self, player: MotionPlayer | None) -> None:
+        """Offer new choices for another system, or else keep a run that has just been replaced."""
+        previous = self._player
+        self._player = player
+        if player is None:
+            self._offered_for = None
+            return
+        experiment = player.experiment
+        matches = experiment.fit.match if player.overlay else None
+        offered_for = (experiment.system, experiment.view.plots, experiment.origin, matches)
+        if offered_for != self._offered_for:
+            self._offered_for = offered_for
+            self._offer_choices(player)
+        elif (
+            previous and previous is not player and previous.experiment.values != experiment.values
+        ):
+            for slot in self.slots:
+                slot.keep_run(previous)
+
+    def _offer_choices(self, player: MotionPlayer) -> None:
+        """Set up the plots that the experiment asks for, or else its first coordinate in time."""
+        choices = plot_choices(player)[:PLOT_COUNT]
+        if not choices:
+            choices = [(next(iter(player.experiment.start)), "t")]
+        self._used_slots = len(choices)
+        for index, slot in enumerate(self.slots):
+            is_used = index < len(choices)
+            y_name, x_name = choices[index] if is_used else ("", "t")
+            slot.offer(player, y_name, x_name, is_optional=index > 0)
+            self._column.setStretchFactor(slot, int(is_used))

@@ -1,8 +1,10 @@
 """The Poincaré section, to which a click adds an orbit, and any periodic one that is near."""
 
+from functools import partial
+
 import numpy as np
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QApplication, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QApplication, QWidget
 
 from pendula.analysis.energy import start_energy
 from pendula.analysis.live_section import LiveSection, usual_time
@@ -11,216 +13,286 @@ from pendula.analysis.periodic.picking import Picked, orbit_near
 from pendula.analysis.section import read_section, section_axes
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import MOST_ORBITS
+from pendula.experiment.settings import MOST_ORBITS, Extent
 from pendula.model.values import Number
 from pendula.plots.diagrams import factor_of, orbits_heading, periodic_heading, section_plot
-from pendula.plots.quantities import quantities
-from pendula.window.instruments.base import Instrument, Work
-from pendula.window.instruments.controls import ReleasedField, save_button
+from pendula.progress import Progress
+from pendula.simulation.run import Array
+from pendula.window.instruments.base import Instrument, WorkSteps
+from pendula.window.instruments.controls import OnReleaseField, column_labels, save_button
 from pendula.window.state.session import Session
-from pendula.window.state.tasks import Task
-from pendula.window.widgets.basic import button, paragraph, plain_label, row_of
-from pendula.window.widgets.fields import Combo, Entry
+from pendula.window.state.tasks import ProgressTask
+from pendula.window.widgets.basic import button, column_in, paragraph, plain_label, row_of
 from pendula.window.widgets.graph import Graph
+from pendula.window.widgets.inputs import DropDown, LineEntry
 from pendula.window.widgets.style import em
 
-FILL = 8
+ORBITS_PER_FILL = 8
+SLIDER_SLACK = 0.01  # of its range, by which the energy may pass the slider's top, as that rounds
 HINT = "Click to add an orbit, and near an island's centre or a saddle to find its periodic one."
+ENERGY_TIP = "Start on the section with this energy, and fill it again"
 
 
 class SectionPane(Instrument):
+    """The Section tab.
+
+    Attributes:
+        at: Says where the section is.
+        x_choice: Chooses the horizontal axis.
+        y_choice: Chooses the upright axis.
+        time: How long each orbit runs.
+        energy: Chooses the orbits' energy, in a system where that can be done.
+        heading: Describes the section, and gives a hint.
+        live: The orbits and their crossings so far.
+        periodic: The periodic orbit that the last click found, if any.
+    """
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.graph, self.heading, self.at, self.time = (
-            Graph(),
-            paragraph("", "muted"),
-            Entry(),
-            Entry(),
-        )
-        self.across, self.up, place = Combo(), Combo(), QWidget()
-        self.energy: ReleasedField | None = None
-        self._energy_of: object = None  # what its slider's ends were found for
         self.live: LiveSection | None = None
         self.periodic: Picked | None = None
-        self._search: Task | None = None
+        self._periodic_search: ProgressTask | None = None
+        self._title = ""
+
+        self.graph = Graph()
+        self.graph.on_click(self._handle_click)
+        self.heading = paragraph("", "muted")
+        self.at = LineEntry()
         self.at.setToolTip("NAME=VALUE, in radians or with deg, or t=PERIOD")
-        self.at.entered.connect(
-            lambda text: self.edit(view={"section": text}, section={"time": None})
-        )
+        self.at.entered.connect(self._move_section)
+        self.x_choice = self._axis_choice("x")
+        self.y_choice = self._axis_choice("y")
+        self.time = LineEntry()
         self.time.setToolTip("How long each orbit runs, in seconds")
         self.time.setFixedWidth(em(5.9))
         self.time.entered.connect(lambda text: self.edit(section={"time": text}))
-        self.graph.on_click(self._clicked)
-        for key, combo in (("x", self.across), ("y", self.up)):
-            combo.activated.connect(
-                lambda _, key=key, combo=combo: self.edit(section={key: combo.currentData()})
-            )
-        self._place = QVBoxLayout(place)
-        self._place.setContentsMargins(0, 0, 0, 0)
-        self.fill = button("Fill", self._fill, "Add orbits where there are none yet")
-        clear = button(
-            "Clear",
-            lambda: self.edit(section={"orbits": 1, "starts": ()}),
-            "Keep only the one in play",
-        )
-        save = save_button(
-            self.graph, session, "section", lambda saved: (self._title, saved.section.size)
-        )
-        above = row_of(plain_label("At"), self.at, self.up, plain_label("against"), self.across)
-        below = row_of(plain_label("Time"), self.time, self.fill, clear, save)
-        for widget in (above, place, self.graph, self.heading, below):
-            self.column.addWidget(widget, widget is self.graph)
-        self.controls, self._title = [above, place, below], ""
+        self.energy: OnReleaseField | None = None
+        self._energy_made_for: object = None
+        energy_slot = QWidget()
+        self._energy_layout = column_in(energy_slot)
 
-    def subject(self, experiment: Experiment) -> object:
-        return super().subject(experiment), experiment.view.section, experiment.section
+        top_row = row_of(
+            plain_label("At"), self.at, self.y_choice, plain_label("against"), self.x_choice
+        )
+        bottom_row = row_of(
+            plain_label("Time"),
+            self.time,
+            button("Fill", self._fill, "Add orbits where there are none yet"),
+            button("Clear", self._clear, "Keep only the one in play"),
+            save_button(self.graph, session, "section", self._heading_and_size),
+        )
+        self.column.addWidget(top_row)
+        self.column.addWidget(energy_slot)
+        self.column.addWidget(self.graph, 1)
+        self.column.addWidget(self.heading)
+        self.column.addWidget(bottom_row)
+        self.controls = [top_row, energy_slot, bottom_row]
 
-    def begin(self, experiment: Experiment) -> Work:
+    def _axis_choice(self, name: str) -> DropDown:
+        """Make a drop-down that edits the [section] setting `name`."""
+        choice = DropDown()
+        choice.activated.connect(lambda: self.edit(section={name: choice.currentData()}))
+        return choice
+
+    def _move_section(self, text: str) -> None:
+        """Take the section somewhere else, where a suitable time is chosen anew."""
+        self.edit(view={"section": text}, section={"time": None})
+
+    def _heading_and_size(self, experiment: Experiment) -> tuple[str, Extent]:
+        return self._title, experiment.section.size
+
+    def inputs(self, experiment: Experiment) -> object:
+        """Gather what the section of `experiment` depends on."""
+        return super().inputs(experiment), experiment.view.section, experiment.section
+
+    def begin(self, experiment: Experiment) -> WorkSteps:
+        """Fill in and show the settings of `experiment`, and return the steps of its section."""
         self.live = None
         self._forget_periodic()
-        self.at.display(experiment.view.section)
-        section, settings = read_section(experiment), experiment.section
-        labels = {
-            name: each.label for name, each in quantities(experiment).items() if each.column == name
-        }
-        x, y = section_axes(experiment, section)
-        x, y = settings.x if settings.x in labels else x, settings.y if settings.y in labels else y
+        self.at.display(experiment.view.section)  # first, so that one which is refused is on show
+        section = read_section(experiment)
+        settings = experiment.section
+        labels = column_labels(experiment)
+        usual_x, usual_y = section_axes(experiment, section)
+        x = settings.x if settings.x in labels else usual_x
+        y = settings.y if settings.y in labels else usual_y
         end = usual_time(experiment, section) if settings.time is None else settings.time
+
         self.at.display(experiment.view.section or str(section))
         self.time.display(f"{end:g}")
-        self.across.offer(labels, x)
-        self.up.offer(labels, y)
+        self.x_choice.offer(labels, x)
+        self.y_choice.offer(labels, y)
         self.live = LiveSection(experiment, section, (x, y), end)
-        self.record(section={"x": x, "y": y, "time": end})
+        self.store_settings(section={"x": x, "y": y, "time": end})
         return self.live.work()
 
     def draw(self) -> None:
-        if not (live := self.live):
+        """Show the crossings so far, and store the starts of the orbits that have been found."""
+        live = self.live
+        if not live:
             self.heading.clear()
-            self._drop_energy()
-            return self.graph.clear()
-        orbits, points = list(live.orbits), list(live.points)
+            self._remove_energy_field()
+            self.graph.clear()
+            return
+        # Copies, as the thread adds to them.
+        orbits = list(live.orbits)
+        points = list(live.points)
         starts = starts_of(orbits[-MOST_ORBITS:])  # one more can only be the experiment's own
         if not live.is_searching and list(self.session.experiment.section.starts) != starts:
-            self.record(section={"starts": starts})
-        self._title, self.graph.is_bold = (
-            orbits_heading(live.section, orbits),
-            self.session.is_presenting,
-        )
-        hint = "No crossing yet." if not any(map(len, points)) else HINT * (not self.graph.is_bold)
-        marks = self.periodic.points if self.periodic else None
-        hint = periodic_heading(self.periodic) if self.periodic else hint
-        self.heading.setText(f"{self._title}. {hint}" if hint else self._title)
-        plot = section_plot(live.experiment, live.axes, points, marks)
-        self.graph.draw(
-            plot, self.session.experiment.view.theme, live.experiment.scales.is_everyday
-        )
-        self._offer_energy(live)
+            self.store_settings(section={"starts": starts})
 
-    def _offer_energy(self, live: LiveSection) -> None:
-        """The slider keeps its ends while only the start changes, unless the energy goes beyond them."""
-        experiment, field = live.experiment, self.energy
+        self._title = orbits_heading(live.section, orbits)
+        hint = self._hint(points)
+        self.heading.setText(f"{self._title}. {hint}" if hint else self._title)
+        periodic_points = self.periodic.points if self.periodic else None
+        plot = section_plot(live.experiment, live.axes, points, periodic_points)
+        theme = self.session.experiment.view.theme
+        self.graph.is_bold = self.session.is_presenting
+        self.graph.draw(plot, theme, live.experiment.scales.is_everyday)
+        self._update_energy_field(live)
+
+    def _hint(self, points: list[Array]) -> str:
+        """Choose the words that follow the title, given each orbit's crossings."""
+        if self.periodic:
+            return periodic_heading(self.periodic)
+        if not any(len(crossings) for crossings in points):
+            return "No crossing yet."
+        if self.session.is_presenting:
+            return ""
+        return HINT
+
+    def _update_energy_field(self, live: LiveSection) -> None:
+        """Show the start's energy on a slider, if the energy can be chosen.
+
+        The slider keeps its ends while only the start changes, unless the energy goes beyond them.
+        """
+        experiment = live.experiment
         parameters = {
             name: value for name, value in experiment.values.items() if name not in experiment.start
         }
-        subject = experiment.system, parameters, live.section, live.axes
-        if field and field.number.slider:
-            low, high = field.number.slider
-            if subject != self._energy_of or not low <= start_energy(experiment) <= high + 1e-2 * (
-                high - low
-            ):
-                self._drop_energy()
+        made_for = (experiment.system, parameters, live.section, live.axes)
+        if self.energy and not (made_for == self._energy_made_for and self._is_on_slider(live)):
+            self._remove_energy_field()
         if not self.energy and live.energies:
-            help = "Start on the section with this energy, and fill it again"
-            declared = Number("energy", 0, help, label="Energy", unit="J", slider=live.energies)
-            self.energy, self._energy_of = ReleasedField(declared, self.set_energy), subject
-            self._place.addWidget(self.energy)
-        if self.energy and not self.energy.is_held and not self.session.tasks.running:
+            declared = Number(
+                "energy", 0, ENERGY_TIP, label="Energy", unit="J", slider=live.energies
+            )
+            self.energy = OnReleaseField(declared, self._set_energy)
+            self._energy_made_for = made_for
+            self._energy_layout.addWidget(self.energy)
+        if self.energy and not self.energy.is_dragged and not self.session.tasks.running:
             self.energy.display(start_energy(experiment))
 
-    def _drop_energy(self) -> None:
+    def _is_on_slider(self, live: LiveSection) -> bool:
+        """Say whether the start's energy lies between the ends of the present slider."""
+        assert self.energy
+        assert self.energy.number.slider
+        low, high = self.energy.number.slider
+        return low <= start_energy(live.experiment) <= high + SLIDER_SLACK * (high - low)
+
+    def _remove_energy_field(self) -> None:
         if self.energy:
             self.energy.deleteLater()
         self.energy = None
 
-    def set_energy(self, energy: float) -> None:
-        if not (live := self.live):
+    def _set_energy(self, energy: float) -> None:
+        """Look in the background for a start with that energy, and fill the section from there."""
+        live = self.live
+        if not live:
             return
 
-        def play(start: Experiment) -> None:
+        def search(_: Progress) -> Experiment:
+            return orbit_with_energy(live.experiment, live.section, live.axes, energy)
+
+        def play(orbit: Experiment) -> None:
             if self.live is live and self.is_current:
-                count = min(max(live.count, 1 + FILL), MOST_ORBITS)
-                self.session.play(
-                    self.session.experiment.changed(start.start, section={"orbits": count})
-                )
+                count = min(max(live.count, 1 + ORBITS_PER_FILL), MOST_ORBITS)
+                experiment = self.session.experiment.changed(orbit.start, section={"orbits": count})
+                self.session.play(experiment)
 
         def refuse(reason: str) -> None:
             self.complain(reason)
-            self._offer_energy(live)
+            self._update_energy_field(live)
 
-        self.session.tasks.start(
-            "Searching",
-            lambda _: orbit_with_energy(live.experiment, live.section, live.axes, energy),
-            play,
-            refuse,
-        )
+        self.session.tasks.start("Searching", search, play, refuse)
 
     def _fill(self) -> None:
-        if self.is_current and (live := self.live) and (count := min(FILL, self._room(live))):
-            self.edit(section={"orbits": live.count + count})
-            self.keep_results()
-            live.add(count)
+        """Add a few orbits where there are none yet."""
+        live = self.live
+        if not (self.is_current and live and self._check_room(live)):
+            return
+        count = min(ORBITS_PER_FILL, MOST_ORBITS - live.count)
+        self.edit(section={"orbits": live.count + count})
+        self.keep_results()
+        live.add(count)
 
-    def _room(self, live: LiveSection) -> int:
-        room = max(0, MOST_ORBITS - live.count)
-        self.complain("" if room else f"A section holds at most {MOST_ORBITS} orbits. Clear it.")
-        return room
+    def _clear(self) -> None:
+        self.edit(section={"orbits": 1, "starts": ()})
 
-    def _clicked(self, x: float, y: float) -> None:
-        self.add_orbit(
-            x, y, searches=not QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier
-        )
+    def _check_room(self, live: LiveSection) -> bool:
+        """Say whether the section can take another orbit, and tell the user if it cannot."""
+        if live.count >= MOST_ORBITS:
+            self.complain(f"A section holds at most {MOST_ORBITS} orbits. Clear it.")
+            return False
+        self.complain("")
+        return True
 
-    def add_orbit(self, x: float, y: float, searches: bool = False) -> None:
-        """Through a point of the plot. It is played at once, while any search for a periodic one goes on."""
-        if (
-            self.is_current
-            and (live := self.live)
-            and (plot := self.graph.plot)
-            and self._room(live)
-        ):
-            factors = np.array([factor_of(plot.x), factor_of(plot.y)])
-            try:
-                found = orbit_through(live.experiment, live.section, live.axes, (x, y) / factors)
-            except InputError as error:
-                return self.complain(str(error))
-            self._forget_periodic()
-            self._play(live, found)
-            if searches:
-                view = np.ptp(self.graph.item.vb.viewRange(), axis=1) / factors
-                self._search = self.session.tasks.start(
-                    "Searching",
-                    lambda progress: orbit_near(found, live.section, live.axes, view, progress),
-                    lambda picked: self._take_periodic(live, picked),
-                    failed=lambda reason: self.session.told.emit(
-                        f"No periodic orbit was looked for. {reason}"
-                    ),
-                )
+    def _handle_click(self, x: float, y: float) -> None:
+        is_shifted = QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier
+        self.add_orbit(x, y, seek_periodic=not is_shifted)
 
-    def _play(self, live: LiveSection, orbit: Experiment) -> None:
+    def add_orbit(self, x: float, y: float, seek_periodic: bool = False) -> None:
+        """Add the orbit through a point of the plot, and play it at once.
+
+        Args:
+            x: Along the horizontal axis, in that axis's unit.
+            y: Along the upright axis, likewise.
+            seek_periodic: Whether to look in the background for a periodic orbit nearby too.
+        """
+        live = self.live
+        plot = self.graph.plot
+        if not (self.is_current and live and plot and self._check_room(live)):
+            return
+        to_plot_units = np.array([factor_of(plot.x), factor_of(plot.y)])
+        point = np.array([x, y]) / to_plot_units
+        try:
+            orbit = orbit_through(live.experiment, live.section, live.axes, point)
+        except InputError as error:
+            self.complain(error)
+            return
+        self._forget_periodic()
+        self._add_and_play(live, orbit)
+        if seek_periodic:
+            view_size = np.ptp(self.graph.view_box.viewRange(), axis=1) / to_plot_units
+            self._seek_periodic(live, orbit, view_size)
+
+    def _add_and_play(self, live: LiveSection, orbit: Experiment) -> None:
         starts = starts_of([*live.orbits, orbit])
         live.add(orbit)
         self.session.play(self.session.experiment.changed(starts[-1], section={"starts": starts}))
         self.keep_results()
 
-    def _take_periodic(self, live: LiveSection, picked: Picked | None) -> None:
+    def _seek_periodic(self, live: LiveSection, orbit: Experiment, view_size: Array) -> None:
+        """Look for a periodic orbit near this one. The view's size (2,) says what is near."""
+
+        def report_failure(reason: str) -> None:
+            self.session.tell(f"No periodic orbit was looked for. {reason}")
+
+        search = partial(orbit_near, orbit, live.section, live.axes, view_size)
+        self._periodic_search = self.session.tasks.start(
+            "Searching", search, partial(self._show_periodic, live), report_failure
+        )
+
+    def _show_periodic(self, live: LiveSection, picked: Picked | None) -> None:
+        """Add and play the periodic orbit that was found, if the section is still the same."""
         if not picked:
-            self.session.told.emit("No periodic orbit was found near that point.")
-        elif self.live is live and self.is_current and self._room(live):
+            self.session.tell("No periodic orbit was found near that point.")
+        elif self.live is live and self.is_current and self._check_room(live):
             self.periodic = picked
-            self._play(live, without_rounding(live.experiment, picked.start))
+            self._add_and_play(live, without_rounding(live.experiment, picked.start))
 
     def _forget_periodic(self) -> None:
-        if self._search:
-            self._search.cancel()
-        self.periodic = self._search = None
+        if self._periodic_search:
+            self._periodic_search.cancel()
+        self._periodic_search = None
+        self.periodic = None

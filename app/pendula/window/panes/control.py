@@ -1,12 +1,12 @@
 """The panel's part for controllers: an LQR design's figures, and the choice of a Python file."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QWidget
 
 from pendula.analysis.poles import poles_text
 from pendula.control.lqr import Design
@@ -17,128 +17,173 @@ from pendula.errors import listed
 from pendula.experiment.experiment import Experiment
 from pendula.views.map_colours import in_degrees
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import button, copy_text, paragraph, row_of
+from pendula.window.widgets.basic import button, column_in, copy_text, paragraph, row_of
 from pendula.window.widgets.dialogs import ask_what_to_open
+from pendula.window.widgets.wording import unbreakable, with_minus_signs
+
+DESIGN_TIP = (
+    "u = −gain · state. "
+    "The design is discrete where a continuous one would fail as it is sampled and delayed."
+)
+PUSH_HINT = "← and → push by hand. Right-drag from a body to shove it."
 
 
-def plant_buttons(plant: Callable[[], Plant | None]) -> QWidget:
-    def copy(language: str) -> None:
-        if found := plant():
-            copy_text(found.as_code(language))
+def control_widgets(parent: QWidget, session: Session) -> list[QWidget]:
+    """Make what the panel shows below a controller's values, for a system that has inputs.
 
-    python, matlab = (button(each, partial(copy, each)) for each in ("Python", "MATLAB"))
-    return row_of(paragraph("Copy A, B", "muted"), python, matlab)
-
-
-class DesignView(QWidget):
-    def __init__(self, session: Session) -> None:
-        super().__init__()
-        self.session, self.figures, self._values = session, paragraph(""), object()
-        self.figures.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.figures.setToolTip(
-            "u = −gain · state. The design is discrete where a continuous one would fail as it is sampled and delayed."
-        )
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.addWidget(self.figures)
-        column.addWidget(
-            plant_buttons(lambda: self.design.regulator.plant if self.design else None)
-        )
-        session.changed.connect(self.refresh)
-        self.refresh()
-
-    def refresh(self) -> None:
-        experiment = self.session.experiment
-        if experiment.loop and experiment.values != self._values:
-            self._values, self.design = experiment.values, experiment.loop.design(experiment.values)
-            if self.design:
-                self.figures.setText("\n".join(_figures(self.design, experiment)))
+    Args:
+        parent: The widget that a file dialog would belong to.
+        session: The window's session.
+    """
+    experiment = session.experiment
+    assert experiment.loop
+    widgets: list[QWidget] = []
+    if experiment.loop.design(experiment.values):
+        widgets.append(DesignView(session))
+    if experiment.system.external:
+        widgets.append(_controller_file_row(parent, session))
+    if experiment.view.show == "motion":
+        widgets.append(paragraph(PUSH_HINT, "muted"))
+    return widgets
 
 
-def _kind(regulator: Regulator) -> list[str]:
-    if not regulator.is_discrete:
-        return [regulator.kind]
-    return [
-        regulator.kind,
-        "predicting over the delay" if regulator.waiting else "for this sampling",
-    ]
-
-
-def _figures(design: Design, experiment: Experiment) -> Iterator[str]:
-    def label(name: str) -> str:
-        return experiment.declared[name].label or name if name in experiment.declared else name
-
-    def line(title: str, entries: Iterable[str]) -> str:
-        """It wraps only between entries."""
-        return f"{title}  " + ", ".join(
-            each.replace(" ", "\N{NO-BREAK SPACE}").replace("-", "−") for each in entries
-        )
-
-    def held(name: str, number: float) -> str:
-        factor, unit = in_degrees(
-            experiment.declared[name].unit if name in experiment.declared else ""
-        )
-        return f"{label(name)} = {factor * number:z.4g}{unit if unit == '°' else ''}"
-
-    inputs, places = experiment.system.inputs, derive(experiment.system).coordinate_names
-    steady = [
-        held(name, experiment.numbers[name] + x)
-        for name, x in zip(inputs, design.steady, strict=True)
-        if x
-    ]
-    yield line("Holds", [*(held(name, design.target[name]) for name in places), *steady])
-    yield line("Design", _kind(design.regulator))
-    yield line("State", map(label, design.state))
-    digits = 4 if inputs[1:] else 5  # to fit a line
-    for name, gain in zip(inputs, design.regulator.gain, strict=True):
-        yield line(
-            f"Gain {label(name)}" if inputs[1:] else "Gain ",
-            (f"{each:z.{digits}g}" for each in gain),
-        )
-    yield line("Poles", poles_text(design.regulator.poles).split(", "))
-
-
-def _hand_over(session: Session, path: Path, restart: bool) -> None:
-    """The file runs in another process, which the window never waits for."""
-    before = session.experiment
-
-    def take_over(handed: Experiment) -> None:
-        if session.experiment.scene is before.scene:
-            now = session.experiment.changed({"controller": "python"})
-            session.apply(replace(now, controller=handed.controller))
-            if restart:
-                session.restart()
-            session.set_playing(True)
-
-    session.tasks.start(f"Loading {path.name}", partial(before.controlled_by, path), take_over)
+def _controller_file_row(parent: QWidget, session: Session) -> QWidget:
+    """Make the buttons that choose and reload a Python controller."""
+    experiment = session.experiment
+    arguments = ", ".join(list(experiment.start)[:4])
+    tip = f"It defines control(t, {arguments}), which returns {listed(experiment.system.inputs)}"
+    title = experiment.controller.name if experiment.controller else "Choose a file…"
+    choose = button(title, partial(choose_controller, parent, session), tip)
+    reload = button("Reload", partial(reload_controller, session))
+    return row_of(choose, reload)
 
 
 def choose_controller(parent: QWidget, session: Session) -> None:
-    if path := ask_what_to_open(parent, "Python controllers (*.py)"):
-        _hand_over(session, path, restart=False)
+    """Ask for a Python file, in a dialog over `parent`, and let it control the `session`'s run."""
+    path = ask_what_to_open(parent, "Python controllers (*.py)")
+    if path:
+        _load_controller(session, path, restart=False)
 
 
 def reload_controller(session: Session) -> None:
-    """Read the controller's file again, and restart."""
-    if (controller := session.experiment.controller) and controller.path:
-        _hand_over(session, controller.path, restart=True)
+    """Read the file of the `session`'s controller again, and restart."""
+    controller = session.experiment.controller
+    if controller and controller.path:
+        _load_controller(session, controller.path, restart=True)
 
 
-def control_tools(
-    parent: QWidget, session: Session, experiment: Experiment
-) -> Iterator[tuple[str, QWidget]]:
-    if not experiment.loop:
-        return
-    section, inputs = experiment.declared["controller"].group, experiment.system.inputs
-    if experiment.loop.design(experiment.values):
-        yield section, DesignView(session)
-    if experiment.system.external:
-        name = experiment.controller.name if experiment.controller else "Choose a file…"
-        tip = f"It defines control(t, {', '.join(list(experiment.start)[:4])}), which returns {listed(inputs)}"
-        choose = button(name, lambda: choose_controller(parent, session), tip)
-        yield section, row_of(choose, button("Reload", lambda: reload_controller(session)))
-    if experiment.view.show == "motion":
-        yield (
-            section,
-            paragraph("← and → push by hand. Right-drag from a body to shove it.", "muted"),
-        )
+def _load_controller(session: Session, path: Path, restart: bool) -> None:
+    """Start a controller's file in another process, and switch to it once that is ready."""
+    before = session.experiment
+
+    def switch_over(controlled: Experiment) -> None:
+        if session.experiment.scene is not before.scene:
+            return
+        experiment = session.experiment.changed({"controller": "python"})
+        session.apply(replace(experiment, controller=controlled.controller))
+        if restart:
+            session.restart()
+        session.clock.set_playing(True)
+
+    session.tasks.start(f"Loading {path.name}", partial(before.controlled_by, path), switch_over)
+
+
+def copy_plant_row(get_plant: Callable[[], Plant | None]) -> QWidget:
+    """Make buttons that copy, as code, the matrices A and B that `get_plant` gives at the click."""
+
+    def copy(language: str) -> None:
+        plant = get_plant()
+        if plant:
+            copy_text(plant.as_code(language))
+
+    buttons = [button(language, partial(copy, language)) for language in ("Python", "MATLAB")]
+    return row_of(paragraph("Copy A, B", "muted"), *buttons)
+
+
+class DesignView(QWidget):
+    """The target, the gain and the poles of the experiment's LQR design, as text in `figures`."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self._design: Design | None = None
+        self._designed_for = object()
+        self.figures = paragraph("")
+        self.figures.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.figures.setToolTip(DESIGN_TIP)
+        column = column_in(self)
+        column.addWidget(self.figures)
+        column.addWidget(copy_plant_row(self._plant))
+        session.changed.connect(self.refresh)
+        self.refresh()
+
+    def _plant(self) -> Plant | None:
+        return self._design.regulator.plant if self._design else None
+
+    def refresh(self) -> None:
+        """Show the design for the present values."""
+        experiment = self.session.experiment
+        if not experiment.loop or experiment.values == self._designed_for:
+            return
+        self._designed_for = experiment.values
+        self._design = experiment.loop.design(experiment.values)
+        if self._design:
+            self.figures.setText("\n".join(_design_lines(self._design, experiment)))
+
+
+def _design_lines(design: Design, experiment: Experiment) -> list[str]:
+    """Describe a design: what it holds, its kind, its state, each input's gain, and its poles."""
+    lines = [
+        _line("Holds", _held_values(design, experiment)),
+        _line("Design", _kind_of(design.regulator)),
+        _line("State", [_label(experiment, name) for name in design.state]),
+    ]
+    inputs = experiment.system.inputs
+    for name, gains in zip(inputs, design.regulator.gain, strict=True):
+        if len(inputs) == 1:
+            lines.append(_line("Gain ", [f"{gain:z.5g}" for gain in gains]))
+        else:  # a digit fewer leaves room for the input's name
+            title = f"Gain {_label(experiment, name)}"
+            lines.append(_line(title, [f"{gain:z.4g}" for gain in gains]))
+    lines.append(_line("Poles", poles_text(design.regulator.poles).split(", ")))
+    return lines
+
+
+def _line(title: str, entries: Iterable[str]) -> str:
+    """Join entries into a line that wraps only between them."""
+    words = ", ".join(with_minus_signs(unbreakable(entry)) for entry in entries)
+    return f"{title}  {words}"
+
+
+def _held_values(design: Design, experiment: Experiment) -> list[str]:
+    """Write the target's coordinates, and each input that needs a steady effort to stay there."""
+    coordinates = derive(experiment.system).coordinate_names
+    held = [_assignment(experiment, name, design.target[name]) for name in coordinates]
+    for name, effort in zip(experiment.system.inputs, design.steady, strict=True):
+        if effort:
+            held.append(_assignment(experiment, name, experiment.numbers[name] + effort))
+    return held
+
+
+def _kind_of(regulator: Regulator) -> list[str]:
+    if not regulator.is_discrete:
+        return [regulator.kind]
+    if regulator.waiting:
+        return [regulator.kind, "predicting over the delay"]
+    return [regulator.kind, "for this sampling"]
+
+
+def _label(experiment: Experiment, name: str) -> str:
+    """Give the label that is declared for a name, or else the name itself."""
+    declared = experiment.declared.get(name)
+    if declared and declared.label:
+        return declared.label
+    return name
+
+
+def _assignment(experiment: Experiment, name: str, number: float) -> str:
+    """Write "label = number". Angles are in degrees, and no other unit is shown."""
+    declared = experiment.declared.get(name)
+    factor, unit = in_degrees(declared.unit if declared else "")
+    sign = "°" if unit == "°" else ""
+    return f"{_label(experiment, name)} = {factor * number:z.4g}{sign}"

@@ -1,10 +1,10 @@
-"""The editor for a system of one's own, with the equations derived from it."""
+"""The editor for a system of one's own, with the equations that are derived from it."""
 
 from bisect import bisect
 from dataclasses import replace
 from functools import cache, partial
 from importlib.resources import files
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtGui import QColor, QFontDatabase, QKeySequence, QShortcut, QTextCharFormat, QTextCursor
@@ -26,94 +26,102 @@ from pendula.experiment.document import parse
 from pendula.experiment.editing import culprit
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import FIT_RESULTS
-from pendula.model.system import System
+from pendula.progress import Progress
 from pendula.window.state.document import Draft
 from pendula.window.state.documents import Documents
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import Scroller, button, copy_text, paragraph, row_of
+from pendula.window.widgets.basic import ErrorLabel, Scroller, button, copy_text, paragraph, row_of
 from pendula.window.widgets.highlighter import Highlighter
 from pendula.window.widgets.style import COLOURS, em
-from pendula.window.widgets.typeset import Formulas, typesetter
+from pendula.window.widgets.typeset import TypesetLines, typesetter
+from pendula.window.widgets.wording import in_window_words
 
-FIELD = "system.text"  # what the session calls this, when it refuses a system
-PAUSE_MS = 250  # in typing, before the text is checked
+EDITOR_FIELD = "system.text"  # what the session calls the editor, when it refuses a system
+PAUSE_MS = 250  # in typing or sliding, before the editor acts on it
+
+LatexEquations = list[list[str]]  # the lines of LaTeX of each equation
 
 
 @cache
 def templates() -> dict[str, str]:
-    """Their texts, by the words before the colon in their first comment."""
-    found = sorted((files("pendula.assets") / "templates").iterdir(), key=lambda file: file.name)
-    return {(text := file.read_text("utf-8"))[2 : text.index(":")]: text for file in found}
+    """Give the text of each template, by its title. A template begins "# Title: ..."."""
+    folder = files("pendula.assets") / "templates"
+    texts = {}
+    for file in sorted(folder.iterdir(), key=lambda file: file.name):
+        text = file.read_text("utf-8")
+        title = text.removeprefix("# ").partition(":")[0]
+        texts[title] = text
+    return texts
 
 
-def _model(experiment: Experiment) -> object:
-    """All that the results of a fit depend on."""
-    spec, fit = experiment.scene.spec, replace(experiment.fit, data="")
-    return spec and spec.table, experiment.values, experiment.run.small_angle, fit
+class SystemEditor(QDockWidget):
+    """The dock in which the open document's TOML is typed, checked and applied.
 
+    What is typed goes into the document's draft at once. In the other direction, the text keeps up
+    with the panel, with undo, and with whatever is opened.
 
-class Editor(QDockWidget):
+    Attributes:
+        text: The text box.
+        message: Says what is wrong with the text.
+        templates: The button with a menu of templates.
+    """
+
     def __init__(self, session: Session, documents: Documents) -> None:
         super().__init__("System")
         self.setObjectName("editor")
-        self.session, self.documents = session, documents
-        self.lines: list[list[str]] = []  # of LaTeX, for each equation
-        self._typeset_for = object()
+        self.session = session
+        self.documents = documents
         self._document = session.document  # the one whose text is on show
-        self._shown = Draft(
-            "", session.experiment
-        )  # that text before anything was typed, and what it described
+        self._untyped = Draft("", session.experiment)  # that text before anything was typed
         self._was_draft = False  # whether that was a draft already
-        self._latest = ""  # the text as it was last set or typed
-        self.text, self.message, self.equations = (
-            QPlainTextEdit(),
-            paragraph("", "error"),
-            Scroller(),
-        )
-        self.text.setStyleSheet(
-            f'font-family: "{QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()}"'
-        )
-        self.message.hide()
-        self.apply_button = button("Apply", self.apply, "Ctrl+Enter")
-        self.apply_button.setObjectName("primary")
-        self.copy_button = button(
-            "Copy LaTeX", lambda: copy_text("\n\n".join(map(aligned, self.lines)))
-        )
-        self._colours, self.templates = Highlighter(self.text), QPushButton("Templates")
-        self.templates.setToolTip("Begin again from another kind of system")
-        self.templates.setMenu(menu := QMenu(self))
-        for title in templates():
-            menu.addAction(title, partial(self.new, title))
+        self._latest_text = ""  # as it was last set or typed
 
-        upper, halves = QWidget(), QSplitter(Qt.Orientation.Vertical)
-        column = QVBoxLayout(upper)
-        for widget in (
-            self.text,
-            self.message,
-            row_of(self.templates, self.copy_button, self.apply_button),
-        ):
-            column.addWidget(widget)
-        halves.addWidget(upper)
-        halves.addWidget(self.equations)
-        halves.setSizes([750, 250])
-        self.setWidget(halves)
+        self.text = QPlainTextEdit()
+        fixed_font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+        self.text.setStyleSheet(f'font-family: "{fixed_font.family()}"')
+        self._highlighter = Highlighter(self.text)
+        self.message = ErrorLabel()
+        self.templates = self._templates_button()
+        self._equations = EquationsPage(session)
+        self._lay_out()
 
-        self._pause = QTimer(self)
-        self._pause.setSingleShot(True)
-        self._pause.timeout.connect(self.check)
-        self.text.textChanged.connect(self._typed)
+        self._check_timer = QTimer(self)
+        self._check_timer.setSingleShot(True)
+        self._check_timer.timeout.connect(self.check)
+        self._update_timer = QTimer(self)
+        self._update_timer.setSingleShot(True)
+        self._update_timer.timeout.connect(self._update_text)
+        self.text.textChanged.connect(self._store_draft)
         for keys in ("Ctrl+Return", "Ctrl+Enter"):
             QShortcut(QKeySequence(keys), self).activated.connect(self.apply)
-        session.changed.connect(self._typeset)
-        session.changed.connect(lambda: self._colours.set_theme(session.experiment.view.theme))
-        self._lag = QTimer(self)
-        self._lag.setSingleShot(True)
-        self._lag.timeout.connect(self._follow)
-        session.changed.connect(self._follow_soon)
+        session.changed.connect(self._refresh)
+
+    def _templates_button(self) -> QPushButton:
+        menu = QMenu(self)
+        for title in templates():
+            menu.addAction(title, partial(self.new, title))
+        widget = QPushButton("Templates")
+        widget.setToolTip("Begin again from another kind of system")
+        widget.setMenu(menu)
+        return widget
+
+    def _lay_out(self) -> None:
+        apply_button = button("Apply", self.apply, "Ctrl+Enter", "primary")
+        upper = QWidget()
+        column = QVBoxLayout(upper)
+        column.addWidget(self.text)
+        column.addWidget(self.message)
+        column.addWidget(row_of(self.templates, self._equations.copy_button, apply_button))
+        splitter = QSplitter(Qt.Orientation.Vertical)
+        splitter.addWidget(upper)
+        splitter.addWidget(self._equations)
+        splitter.setSizes([750, 250])
+        self.setWidget(splitter)
 
     def new(self, template: str = "Bodies") -> None:
+        """Begin a new system from the `template` with that title."""
         if self._is_untouched_template() or self.documents.may_discard():
-            self.documents.begin_typed(templates()[template], FIELD)
+            self.documents.begin_typed(templates()[template], EDITOR_FIELD)
             self.reveal()
 
     def _is_untouched_template(self) -> bool:
@@ -122,6 +130,7 @@ class Editor(QDockWidget):
         return text in templates().values()
 
     def edit(self) -> None:
+        """Show the open system's text, or raise InputError if it is built in."""
         if not self.session.experiment.scene.spec:
             raise InputError(
                 "This scene is built in. Edit one from the gallery, or choose New System."
@@ -129,141 +138,207 @@ class Editor(QDockWidget):
         self.reveal()
 
     def reveal(self) -> None:
+        """Bring the editor to the front, up to date and with the focus."""
         self.show()
         self.raise_()
         self.text.setFocus()
-        self._typeset()
-        self._follow()
+        self._equations.refresh()
+        self._update_text()
 
-    def _follow_soon(self) -> None:
-        """A slider's edits can wait for a pause. Another text cannot, or typing would go into the wrong one."""
-        document = self.session.document
-        is_same_text = (
-            document is self._document and document.experiment.origin is self._shown.base.origin
-        )
-        is_same_draft = (
-            document.draft.text == self.text.toPlainText()
-            if document.draft
-            else not self._was_draft
-        )
-        if is_same_text and is_same_draft:
-            self._lag.start(PAUSE_MS)
+    def _refresh(self) -> None:
+        """Keep up with the session.
+
+        A slider's edits can wait for a pause. Another text cannot, or typing would go into the
+        wrong one.
+        """
+        if not self.isHidden():
+            self._equations.refresh()
+        self._highlighter.set_theme(self.session.experiment.view.theme)
+        if self._shows_present_text():
+            self._update_timer.start(PAUSE_MS)
         else:
-            self._follow()
+            self._update_text()
 
-    def _follow(self) -> None:
-        """The text keeps up with the panel, with undo, and with whatever is opened."""
+    def _shows_present_text(self) -> bool:
+        """Say whether the box holds the open document's text, but for any edits in the panel."""
         document = self.session.document
+        if document is not self._document:
+            return False
+        if document.experiment.origin is not self._untyped.base.origin:
+            return False
+        if document.draft:
+            return document.draft.text == self.text.toPlainText()
+        return not self._was_draft
+
+    def _update_text(self) -> None:
+        """Show the open document's text, or hide the editor if that is a built-in scene."""
         if self.isHidden():
             return
+        document = self.session.document
         if not (document.draft or document.experiment.scene.spec):
-            return self.hide()
+            self.hide()
+            return
         text = document.text
-        is_another = document is not self._document
-        self._document, self._shown = document, Draft(text, document.experiment)
+        is_another_document = document is not self._document
+        self._document = document
+        self._untyped = Draft(text, document.experiment)
         self._was_draft = document.draft is not None
         if document.draft:
-            document.draft = self._shown
-        if (
-            is_another or text != self.text.toPlainText()
-        ):  # this also clears the text box's own undo
-            self._display(text)
+            document.draft = self._untyped
+        # For another document, set even the same text: that clears the box's own undo.
+        if is_another_document or text != self.text.toPlainText():
+            self._set_text(text)
 
-    def _display(self, text: str) -> None:
-        bar = self.text.verticalScrollBar()
-        assert bar
-        scrolled = bar.value()
-        self._latest = text
+    def _set_text(self, text: str) -> None:
+        """Replace the box's text, without scrolling or counting it as typed."""
+        scroll_bar = self.text.verticalScrollBar()
+        assert scroll_bar
+        position = scroll_bar.value()
+        self._latest_text = text
         self.text.setPlainText(text)
-        bar.setValue(scrolled)
+        scroll_bar.setValue(position)
 
-    def _typed(self) -> None:
-        self._pause.start(PAUSE_MS)
+    def _store_draft(self) -> None:
+        """Put what was typed into the document's draft, and check it after a pause."""
+        self._check_timer.start(PAUSE_MS)
         text = self.text.toPlainText()
-        if text == self._latest:
+        if text == self._latest_text:
             return
-        self._latest = text
-        is_applied = text == self._shown.text and not self._was_draft
-        self._document.draft = None if is_applied else Draft(text, self._shown.base)
+        self._latest_text = text
+        if text == self._untyped.text and not self._was_draft:
+            self._document.draft = None  # it is the applied text again
+        else:
+            self._document.draft = Draft(text, self._untyped.base)
 
-    def check(self) -> Experiment | None:
-        self._pause.stop()
+    def check(self) -> bool:
+        """Say whether the text is a valid experiment, and mark its mistake if it is not."""
+        self._check_timer.stop()
         text = self.text.toPlainText()
         try:
-            experiment = parse(text)
+            parse(text)
         except InputError as error:
-            self.complain(str(error), culprit(text, error))
-            return None
+            self.complain(error, culprit(text, error))
+            return False
         self.complain("")
-        return experiment
+        return True
 
-    def complain(self, message: str, span: range = range(0)) -> None:
-        text, cursor, mark = (
-            self.text.toPlainText(),
-            self.text.textCursor(),
-            QTextEdit.ExtraSelection(),
-        )
-        line = text.count("\n", 0, span.start) + 1
-        self.message.setText(f"Line {line}: {message}" if span else message)
-        self.message.setVisible(bool(message))
-        first, last = (
-            len(text[:place].encode("utf-16-le")) // 2 for place in (span.start, span.stop)
-        )  # as Qt counts
-        cursor.setPosition(first)
-        cursor.setPosition(last, QTextCursor.MoveMode.KeepAnchor)
-        colours, look = COLOURS[self.session.experiment.view.theme], QTextCharFormat()
-        look.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
-        look.setForeground(QColor(colours["error"]))
-        look.setBackground(QColor(colours["warning"]))
-        mark.cursor, mark.format = cursor, look
-        self.text.setExtraSelections([mark] if span else [])
+    def complain(self, message: Exception | str, span: range = range(0)) -> None:
+        """Say what is wrong with the text.
+
+        Args:
+            message: The error. An empty one clears the last.
+            span: The characters to underline, if they are known.
+        """
+        if not span:
+            self.message.complain(message)
+            self.text.setExtraSelections([])
+            return
+        line = self.text.toPlainText().count("\n", 0, span.start) + 1
+        self.message.complain(f"Line {line}: {in_window_words(message)}")
+        self.text.setExtraSelections([self._error_mark(span)])
+
+    def _error_mark(self, span: range) -> QTextEdit.ExtraSelection:
+        """Make a wavy underline for those characters of the text."""
+        text = self.text.toPlainText()
+        cursor = self.text.textCursor()
+        cursor.setPosition(_qt_length(text[: span.start]))
+        cursor.setPosition(_qt_length(text[: span.stop]), QTextCursor.MoveMode.KeepAnchor)
+        colours = COLOURS[self.session.experiment.view.theme]
+        style = QTextCharFormat()
+        style.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
+        style.setForeground(QColor(colours["error"]))
+        style.setBackground(QColor(colours["warning"]))
+        mark = QTextEdit.ExtraSelection()
+        mark.cursor = cursor
+        mark.format = style
+        return mark
 
     def apply(self) -> None:
-        self._follow()
+        """Run the text from its start, if it is valid."""
+        self._update_text()
         if not self.check():
             return
         document = self.session.document
-        text = self.text.toPlainText()
-        experiment = document.parsed(text)
-        if _model(experiment) != _model(
-            document.experiment
-        ):  # the text still has the results of a fit to the old one
+        experiment = document.parse(self.text.toPlainText())
+        if _fit_inputs(experiment) != _fit_inputs(document.experiment):
+            # The text still has the results of a fit to the old model.
             experiment = experiment.changed(fit=FIT_RESULTS)
-        self.session.playing = True
-        self.session.revise(
-            experiment.changed(view={"theme": self.session.experiment.view.theme}), FIELD
-        )
+        experiment = experiment.changed(view={"theme": self.session.experiment.view.theme})
+        self.session.clock.playing = True
+        self.session.revise(experiment, EDITOR_FIELD)
 
-    def _typeset(self) -> None:
+
+def _qt_length(text: str) -> int:
+    """Count characters as Qt does, in UTF-16 units."""
+    return len(text.encode("utf-16-le")) // 2
+
+
+def _fit_inputs(experiment: Experiment) -> object:
+    """Gather, for comparing, all that the results of a fit depend on."""
+    spec = experiment.scene.spec
+    system_table = spec.table if spec else None
+    fit = replace(experiment.fit, data="")
+    return system_table, experiment.values, experiment.run.small_angle, fit
+
+
+class EquationsPage(Scroller):
+    """The typeset equations of motion of the system that is running.
+
+    Attributes:
+        copy_button: Copies all of them as LaTeX. The editor places it.
+    """
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.copy_button = button("Copy LaTeX", self._copy)
+        self._equations: LatexEquations = []
+        self._typeset_for = object()
+
+    def _copy(self) -> None:
+        copy_text("\n\n".join(aligned(lines) for lines in self._equations))
+
+    def refresh(self) -> None:
+        """Derive and typeset in the background, if the system, the theme or the font is new."""
         experiment = self.session.experiment
-        if self.isHidden() or self.session.is_loading or not experiment.scene.spec:
+        if self.session.is_loading or not experiment.scene.spec:
             return
-        wanted = experiment.plant, experiment.view.theme, em()
+        system = experiment.plant
+        wanted = (system, experiment.view.theme, em())
         if wanted == self._typeset_for:
             return
-        self._typeset_for, typeset = wanted, typesetter(wanted[1])
+        self._typeset_for = wanted
         self.copy_button.setEnabled(False)
+        typeset = typesetter(experiment.view.theme)
 
-        def work(system: System) -> tuple[list[list[str]], list[bytes]]:
-            lines = equation_lines(system)
-            flat = [line for equation in lines for line in equation]
-            return lines, typeset(flat[: bisect(list(accumulate(map(len, flat))), MOST_TYPESET)])
+        def derive_and_typeset(_: Progress) -> tuple[LatexEquations, list[bytes]]:
+            equations = equation_lines(system)
+            return equations, typeset(_lines_to_typeset(equations))
 
-        def done(result: tuple[list[list[str]], list[bytes]]) -> None:
+        def show_if_wanted(result: tuple[LatexEquations, list[bytes]]) -> None:
             if wanted == self._typeset_for:
                 self._show_equations(*result)
 
-        self.session.tasks.start("Typesetting", lambda _: work(wanted[0]), done)
+        self.session.tasks.start("Typesetting", derive_and_typeset, show_if_wanted)
 
-    def _show_equations(self, lines: list[list[str]], pictures: list[bytes]) -> None:
-        self.lines, page = lines, QWidget()
-        self.copy_button.setEnabled(bool(lines))
+    def _show_equations(self, equations: LatexEquations, pictures: list[bytes]) -> None:
+        self._equations = equations
+        self.copy_button.setEnabled(bool(equations))
+        page = QWidget()
         column = QVBoxLayout(page)
         column.addWidget(paragraph("Equations of motion", "heading"))
-        column.addWidget(
-            Formulas(pictures) if pictures else paragraph("They are too long to show.", "muted")
-        )
-        if sum(map(len, lines)) > len(pictures):
+        if pictures:
+            column.addWidget(TypesetLines(pictures))
+        else:
+            column.addWidget(paragraph("They are too long to show.", "muted"))
+        if sum(len(lines) for lines in equations) > len(pictures):
             column.addWidget(paragraph("Copy LaTeX has the rest.", "muted"))
         column.addStretch()
-        self.equations.setWidget(page)
+        self.setWidget(page)
+
+
+def _lines_to_typeset(equations: LatexEquations) -> list[str]:
+    """Take the equations' first lines, up to the limit on characters that are typeset."""
+    lines = list(chain.from_iterable(equations))
+    characters_so_far = list(accumulate(len(line) for line in lines))
+    return lines[: bisect(characters_so_far, MOST_TYPESET)]

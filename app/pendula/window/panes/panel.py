@@ -1,8 +1,8 @@
 """The side panel, built from the declarations of the experiment's values and settings."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QVBoxLayout, QWidget
@@ -12,103 +12,134 @@ from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import TABLES
 from pendula.model.system import OFF_TARGET
 from pendula.model.values import START, Choice, Text, Value
-from pendula.window.panes.control import control_tools
+from pendula.window.panes.control import control_widgets
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import Scroller, button, paragraph, row_of
 from pendula.window.widgets.fields import (
     AxisField,
     ChoiceField,
-    Field,
     LongTextField,
     TextField,
+    ValueField,
     field_for,
 )
 from pendula.window.widgets.style import em
 
-ENGINES = {"wgpu": "gpu", "numba": "cpu"}
-ENGINE = Choice(
+# The settings that the panel shows, as "table.name": by what is on show, and then by section.
+SETTING_SECTIONS = {
+    "motion": {
+        "Compare": [
+            "view.twin",
+            "view.fan",
+            "view.fan_style",
+            "view.offset",
+            "view.rate_offset",
+            "view.methods",
+            "view.charts",
+            "view.small_angle",
+        ],
+        "Method": [
+            "run.integrator",
+            "run.dt",
+            "run.tolerance",
+            "run.longest_step",
+            "run.on_divergence",
+        ],
+        "Explain": [
+            "view.angles",
+            "view.names",
+            "view.free_body",
+            "view.potential",
+            "view.velocity_arrows",
+            "view.force_arrows",
+            "view.constraint_arrows",
+        ],
+        "Look": [
+            "view.trail",
+            "view.trail_every",
+            "view.trail_width",
+            "view.trail_colour",
+            "view.glow",
+            "view.floor",
+            "view.stand",
+            "view.follow",
+        ],
+        "Slide": ["view.caption", "view.slide_plots"],
+    },
+    "map": {
+        "Map": [
+            "map.x",
+            "map.y",
+            "map.measure",
+            "map.size",
+            "map.time",
+            "map.dt",
+            "map.tolerance",
+            "map.verify",
+        ],
+        "Colours": ["map.palette", "map.range", "map.scale", "view.relief", "view.flat"],
+        "Slide": ["view.caption"],
+    },
+}
+UNFOLDED_AT_FIRST = {"motion": {SECTION, "Parameters", START, "Compare"}, "map": {"Map", "Colours"}}
+DEPENDENT_SECTION = "Start, as the constraints decide"
+
+MAP_BACKENDS = {"wgpu": "gpu", "numba": "cpu"}  # by the names that the user sees
+ENGINE_CHOICE = Choice(
     "engine",
     "wgpu",
     "Without a graphics card, numba is several times faster",
     label="Engine",
-    options=tuple(ENGINES),
+    options=tuple(MAP_BACKENDS),
+)
+MAP_HINT = (
+    "Scroll or Shift-drag to zoom. Right-drag to pan. "
+    "Click a pixel to see it move, and again to open it."
 )
 
-DEPENDENT = "Start, as the constraints decide"
-_SECTIONS = {
-    "motion": {
-        "Compare": "view.twin view.fan view.fan_style view.offset view.rate_offset"
-        " view.methods view.charts view.small_angle",
-        "Method": "run.integrator run.dt run.tolerance run.longest_step run.on_divergence",
-        "Explain": "view.angles view.names view.free_body view.potential"
-        " view.velocity_arrows view.force_arrows view.constraint_arrows",
-        "Look": "view.trail view.trail_every view.trail_width view.trail_colour view.glow"
-        " view.floor view.stand view.follow",
-        "Slide": "view.caption view.slide_plots",
-    },
-    "map": {
-        "Map": "map.x map.y map.measure map.size map.time map.dt map.tolerance map.verify",
-        "Colours": "map.palette map.range map.scale view.relief view.flat",
-        "Slide": "view.caption",
-    },
-}
-_OPEN_AT_FIRST = {"motion": {SECTION, "Parameters", START, "Compare"}, "map": {"Map", "Colours"}}
+
+class _PanelRow(NamedTuple):
+    """Where a field goes: the title of its `section`, and its `key` as "table.name"."""
+
+    section: str
+    key: str
 
 
-def _relevant(experiment: Experiment) -> tuple[list[Value], list[object]]:
-    """The values to show, and the choices that decide which they are."""
-    declared = [
-        each
-        for each in experiment.declared.values()
-        if not (experiment.loop and each.name == "hand")
-    ]
-    values = experiment.values
-    choices = [values[each.only_if[0]] for each in declared if each.only_if]
-    return [each for each in declared if each.applies(values)], choices
+class ValuePanel(Scroller):
+    """A field for each value and setting that applies, in sections that fold.
 
+    Attributes:
+        fields: The fields on the page, by "table.name".
+    """
 
-class Panel(Scroller):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self.fields: dict[str, Field] = {}
+        self.fields: dict[str, ValueField] = {}
         self._built_for: object = None
-        self._opened: object = None
-        self._first = SECTION  # of the sections
-        self._unfolded = {show: set(titles) for show, titles in _OPEN_AT_FIRST.items()}
+        self._ordered_for: object = None
+        self._top_section = SECTION
+        self._unfolded = {show: set(titles) for show, titles in UNFOLDED_AT_FIRST.items()}
         session.changed.connect(self.refresh)
 
     def refresh(self) -> None:
+        """Show the present values, on a new page if other fields now apply."""
         experiment = self.session.experiment
-        self.session.set_sliding(any(field.is_held for field in self.fields.values()))
-        shape = (
-            experiment.name,
-            experiment.view.show,
-            _relevant(experiment),
-            experiment.controller,
-            em(),
-        )
-        # Not while a slider is held: `links` changes the rows, and the slider would go from under the mouse.
-        if shape != self._built_for and not self.session.is_sliding:
-            self._built_for = shape
-            self._build(experiment)
+        is_sliding = any(field.is_dragged for field in self.fields.values())
+        self.session.history.set_sliding(is_sliding)
+        page_inputs = _page_inputs(experiment)
+        # A value such as `links` changes the rows, so its slider would go from under the mouse.
+        if page_inputs != self._built_for and not is_sliding:
+            self._built_for = page_inputs
+            self._build_page(experiment)
         for key, field in self.fields.items():
-            table, name = key.split(".")
-            if name in (values := experiment.table(table)):
-                is_decided = (
-                    table == "values" and name in experiment.system.dependent and not field.is_held
-                )
-                field.display(experiment.start[name] if is_decided else values[name])
+            _display_value(field, experiment, key)
             field.complain("")
-        if style := self.fields.get("view.fan_style"):
-            style.setVisible(experiment.view.fan > 0)
-
-    def _edit(self, field: Field, table: str, name: str, value: object) -> None:
-        self.session.set_sliding(field.is_held)
-        self.session.edit(table, name, value)
+        if "view.fan_style" in self.fields:
+            self.fields["view.fan_style"].setVisible(experiment.view.fan > 0)
 
     def complain(self, key: str, message: str) -> bool:
-        """Show the message beside the field. False if the field is not on screen."""
+        """Show `message` below the field for `key`. Return False if that field is not visible."""
         field = self.fields.get(key)
         if field is None or not field.isVisible():
             return False
@@ -116,113 +147,197 @@ class Panel(Scroller):
         self.ensureWidgetVisible(field.error)
         return True
 
-    def _build(self, experiment: Experiment) -> None:
-        show, sections = experiment.view.show, defaultdict[str, list[QWidget]](list)
+    def _build_page(self, experiment: Experiment) -> None:
+        """Make all the fields anew, and lay them out in their sections."""
+        self._choose_top_section(experiment)
         self.fields = {}
-        if self._opened != (
-            opened := (experiment.name, experiment.origin)
-        ):  # and no later, or it would jump in use
-            is_controlled = experiment.loop and experiment.values["controller"] != "none"
-            self._unfolded["motion"].discard(self._first)
-            self._opened, self._first = (
-                opened,
-                experiment.declared["controller"].group if is_controlled else SECTION,
-            )
-            self._unfolded["motion"].add(self._first)
-        settings = [(title, key) for title, keys in _SECTIONS[show].items() for key in keys.split()]
-        groups = dict.fromkeys(experiment.system.dependent, DEPENDENT)
-        values = [
-            (groups.get(value.name, value.group), f"values.{value.name}")
-            for value in _relevant(experiment)[0]
-        ]
-        values.sort(key=lambda each: {self._first: 0, "Parameters": 1, START: 2}.get(each[0], 3))
-        has_small_angles = experiment.system.is_lagrangian and not experiment.system.is_tied
-        applies = {
-            "view.charts": experiment.scene.chart_choice,
-            "view.small_angle": has_small_angles,
-        }
-        for title, key in values + settings if show == "motion" else settings + values:
-            if applies.get(key, True):
-                field = self.fields[key] = self._field(experiment, *key.split("."))
-                field.edited.connect(partial(self._edit, field, *key.split(".")))
-                field.released.connect(self.refresh, Qt.ConnectionType.QueuedConnection)
-                sections[title].append(field)
-        for title, widget in (
-            *self._map_tools(experiment),
-            *control_tools(self, self.session, experiment),
-        ):
-            sections[title].append(widget)
+        sections = defaultdict[str, list[QWidget]](list)
+        for section, key in self._rows(experiment):
+            sections[section].append(self._add_field(experiment, key))
+        if experiment.view.show == "map":
+            sections["Map"] += self._map_widgets()
+        if experiment.loop:
+            for widget in control_widgets(self, self.session):
+                sections[experiment.declared["controller"].group].append(widget)
 
         page = QWidget()
         column = QVBoxLayout(page)
         column.setContentsMargins(12, 2, 8, 10)
         column.setSpacing(2)
         for title, widgets in sections.items():
-            self._add_section(column, title, widgets, self._unfolded[show])
+            _add_section(column, title, widgets, self._unfolded[experiment.view.show])
         column.addStretch()
-        if old := self.takeWidget():
-            old.deleteLater()  # not at once: one of its fields may be what asked for this
-        self.setWidget(page)
+        self.replace_page(page)
 
-    def _field(self, experiment: Experiment, table: str, name: str) -> Field:
-        declared: Value = (
-            experiment.declared[name]
-            if table == "values"
-            else next(v for v in TABLES[table] if v.name == name)
-        )
-        if table == "map" and name in ("x", "y"):
-            return AxisField(declared, experiment)
-        if (table, name) == ("map", "measure"):
-            places = [each for each in experiment.start if not each.endswith("_dot")]
-            flips = ["flip", "flip:any"] if experiment.system.angles else []
-            flips += ["recovery"] * (OFF_TARGET in experiment.system.parts)
-            others = [
-                *(f"value:{each}" for each in places),
-                f"when:abs({places[0]}) > 3",
-                "lyapunov",
-                "energy-error",
-            ]
-            return TextField(declared, flips + others)
-        if (table, name) == ("view", "trail_colour"):
-            return TextField(declared, ["auto", "speed", "t", *experiment.start])
-        if (table, name) == ("view", "caption") or (
-            table == "values" and isinstance(declared, Text)
-        ):
-            return LongTextField(declared)
-        return field_for(declared)
+    def _choose_top_section(self, experiment: Experiment) -> None:
+        """Put the section with the controller at the top, unfolded, if a controller is on.
 
-    def _add_section(
-        self, column: QVBoxLayout, title: str, widgets: list[QWidget], unfolded: set[str]
-    ) -> None:
-        body = QWidget()
-        rows = QVBoxLayout(body)
-        rows.setContentsMargins(0, 2, 0, 2)
-        rows.setSpacing(4)
-        for widget in widgets:
-            rows.addWidget(widget)
-
-        def fold(change: bool = True) -> None:
-            unfolded.symmetric_difference_update({title} if change else ())
-            heading.setText(f"{'▾' if title in unfolded else '▸'} {title}")
-            body.setVisible(title in unfolded)
-
-        heading = button("", fold)
-        heading.setObjectName("heading")
-        column.addWidget(heading)
-        column.addWidget(body)
-        fold(change=False)
-
-    def _map_tools(self, experiment: Experiment) -> Iterator[tuple[str, QWidget]]:
-        if experiment.view.show != "map":
+        This is decided when a document opens and no later, or the sections would jump in use.
+        """
+        opened = (experiment.name, experiment.origin)
+        if opened == self._ordered_for:
             return
-        session, engine = self.session, ChoiceField(ENGINE)
-        engine.display(
-            next(name for name, backend in ENGINES.items() if backend == session.map_backend)
-        )
-        engine.edited.connect(lambda name: session.set_map_backend(ENGINES[name]))
-        back = button("Back", session.map_back, "To the region before (Backspace)")
-        whole = button("Whole", session.map_whole, "To the scene's own axes")
-        yield "Map", engine
-        yield "Map", row_of(back, whole)
-        hint = "Scroll or Shift-drag to zoom. Right-drag to pan. Click a pixel to see it move, and again to open it."
-        yield "Map", paragraph(hint, "muted")
+        self._ordered_for = opened
+        self._unfolded["motion"].discard(self._top_section)
+        if experiment.loop and experiment.values["controller"] != "none":
+            self._top_section = experiment.declared["controller"].group
+        else:
+            self._top_section = SECTION
+        self._unfolded["motion"].add(self._top_section)
+
+    def _rows(self, experiment: Experiment) -> list[_PanelRow]:
+        """List the fields in order. A motion has its values first, and a map its settings."""
+        value_rows = []
+        for value in _shown_values(experiment):
+            is_dependent = value.name in experiment.system.dependent
+            section = DEPENDENT_SECTION if is_dependent else value.group
+            value_rows.append(_PanelRow(section, f"values.{value.name}"))
+        ranks = {self._top_section: 0, "Parameters": 1, START: 2}
+        value_rows.sort(key=lambda row: ranks.get(row.section, 3))
+
+        setting_rows = []
+        for section, keys in SETTING_SECTIONS[experiment.view.show].items():
+            setting_rows += [_PanelRow(section, key) for key in keys if _applies(experiment, key)]
+
+        if experiment.view.show == "motion":
+            return value_rows + setting_rows
+        return setting_rows + value_rows
+
+    def _add_field(self, experiment: Experiment, key: str) -> ValueField:
+        """Make the field for a "table.name", and connect it to the session."""
+        field = _field_for_key(experiment, key)
+        field.edited.connect(partial(self._edit, field, key))
+        field.released.connect(self.refresh, Qt.ConnectionType.QueuedConnection)
+        self.fields[key] = field
+        return field
+
+    def _edit(self, field: ValueField, key: str, value: object) -> None:
+        table, name = key.split(".")
+        self.session.history.set_sliding(field.is_dragged)
+        self.session.edit(table, name, value)
+
+    def _map_widgets(self) -> list[QWidget]:
+        """Make the rest of the Map section: the engine, Back and Whole, and a hint."""
+        session = self.session
+        engine_names = {backend: name for name, backend in MAP_BACKENDS.items()}
+        engine = ChoiceField(ENGINE_CHOICE)
+        engine.display(engine_names[session.loader.map_backend])
+        engine.edited.connect(lambda name: session.set_map_backend(MAP_BACKENDS[name]))
+
+        def show_whole_map() -> None:
+            session.apply(session.experiment.whole_map())
+
+        go_back = session.history.back_to_last_region
+        back = button("Back", go_back, "To the region before (Backspace)")
+        whole = button("Whole", show_whole_map, "To the scene's own axes")
+        return [engine, row_of(back, whole), paragraph(MAP_HINT, "muted")]
+
+
+def _shown_values(experiment: Experiment) -> list[Value]:
+    """List the declarations of the values that have a field."""
+    shown = []
+    for value in experiment.declared.values():
+        is_set_by_arrow_keys = experiment.loop is not None and value.name == "hand"
+        if value.applies(experiment.values) and not is_set_by_arrow_keys:
+            shown.append(value)
+    return shown
+
+
+def _page_inputs(experiment: Experiment) -> object:
+    """Gather, for comparing, all that decides which widgets the page has."""
+    deciding_choices = [
+        experiment.values[value.only_if[0]]
+        for value in experiment.declared.values()
+        if value.only_if
+    ]
+    return (
+        experiment.name,
+        experiment.view.show,
+        _shown_values(experiment),
+        deciding_choices,
+        experiment.controller,
+        em(),
+    )
+
+
+def _applies(experiment: Experiment, key: str) -> bool:
+    """Say whether a setting means anything for this system."""
+    if key == "view.charts":
+        return bool(experiment.scene.chart_choice)
+    if key == "view.small_angle":
+        return experiment.system.is_lagrangian and not experiment.system.is_tied
+    return True
+
+
+def _field_for_key(experiment: Experiment, key: str) -> ValueField:
+    """Make the right kind of field for a "table.name"."""
+    table, name = key.split(".")
+    if table == "values":
+        value = experiment.declared[name]
+        return LongTextField(value) if isinstance(value, Text) else field_for(value)
+
+    setting = next(declared for declared in TABLES[table] if declared.name == name)
+    if key in ("map.x", "map.y"):
+        return AxisField(setting, experiment)
+    if key == "map.measure":
+        return TextField(setting, _suggested_measures(experiment))
+    if key == "view.trail_colour":
+        return TextField(setting, ["auto", "speed", "t", *experiment.start])
+    if key == "view.caption":
+        return LongTextField(setting)
+    return field_for(setting)
+
+
+def _suggested_measures(experiment: Experiment) -> list[str]:
+    """List what a map of this system could measure, for the drop-down."""
+    measures = []
+    if experiment.system.angles:
+        measures += ["flip", "flip:any"]
+    if OFF_TARGET in experiment.system.parts:
+        measures.append("recovery")
+    coordinates = [name for name in experiment.start if not name.endswith("_dot")]
+    measures += [f"value:{name}" for name in coordinates]
+    measures += [f"when:abs({coordinates[0]}) > 3", "lyapunov", "energy-error"]
+    return measures
+
+
+def _display_value(field: ValueField, experiment: Experiment, key: str) -> None:
+    """Show a field its value. A start that the constraints decide is shown as they decide it."""
+    table, name = key.split(".")
+    values = experiment.table(table)
+    if name not in values:
+        return  # the page is out of date until a slider is let go
+    is_dependent = table == "values" and name in experiment.system.dependent
+    if is_dependent and not field.is_dragged:
+        field.display(experiment.start[name])
+    else:
+        field.display(values[name])
+
+
+def _add_section(
+    column: QVBoxLayout, title: str, widgets: list[QWidget], unfolded: set[str]
+) -> None:
+    """Add a heading that folds and unfolds its widgets, and keeps that in the set `unfolded`."""
+    body = QWidget()
+    rows = QVBoxLayout(body)
+    rows.setContentsMargins(0, 2, 0, 2)
+    rows.setSpacing(4)
+    for widget in widgets:
+        rows.addWidget(widget)
+
+    def show_state() -> None:
+        arrow = "▾" if title in unfolded else "▸"
+        heading.setText(f"{arrow} {title}")
+        body.setVisible(title in unfolded)
+
+    def toggle() -> None:
+        if title in unfolded:
+            unfolded.remove(title)
+        else:
+            unfolded.add(title)
+        show_state()
+
+    heading = button("", toggle, style="heading")
+    column.addWidget(heading)
+    column.addWidget(body)
+    show_state()

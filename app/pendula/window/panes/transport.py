@@ -1,186 +1,244 @@
 """The bar below the view: play, step, the timeline and the speed."""
 
 import math
+from typing import NamedTuple
 
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PyQt6.QtWidgets import QFrame, QHBoxLayout, QSizePolicy, QWidget
 
 from pendula.errors import InputError
+from pendula.players.motion import MotionPlayer
 from pendula.simulation.run import END_TIME
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, plain_label
-from pendula.window.widgets.fields import Combo, Entry, short_exponent
+from pendula.window.widgets.inputs import DropDown, LineEntry
 from pendula.window.widgets.style import COLOURS, em
+from pendula.window.widgets.wording import short_exponent
 
 SPEEDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0)  # times the tempo
-SHORTEST_SPAN = 30.0  # s, times the tempo
-MARGIN = 8
+MIN_TIMELINE = 30.0  # s times the tempo, that the timeline of a motion spans
+MAX_CHANGE_MARKS = 200
+MARGIN = 8  # pixels, at each end of the timeline
+TIMELINE_TIP = (
+    "Drag to rewind. Past the horizon, rounding and the method's error have lost the true path."
+)
 
 
 def time_text(seconds: float, tempo: float, decimals: int) -> str:
-    """With fixed decimals for an everyday system, and else with two more significant digits than that."""
+    """Write a simulated time.
+
+    Args:
+        seconds: The time.
+        tempo: The system's tempo, which is 1 for an everyday one.
+        decimals: How many an everyday system shows. Others show two more significant digits.
+    """
     if tempo == 1:
         return f"{seconds:.{decimals}f}"
-    return short_exponent(f"{seconds:#.{decimals + 2}g}").rstrip(".") if seconds else "0"
+    if seconds == 0:
+        return "0"
+    return short_exponent(f"{seconds:#.{decimals + 2}g}").rstrip(".")
+
+
+class _TimelineSpan(NamedTuple):
+    """Simulated times: the timeline's left end, the latest that was played, and its right end."""
+
+    start: float
+    played: float
+    end: float
 
 
 class Timeline(QWidget):
-    """What has been played, with each change of a value and the horizon marked on it."""
+    """What has been played, with each change of a value and the horizon marked. A drag rewinds."""
 
-    def __init__(self, session: Session) -> None:
-        super().__init__()
-        self.session, self._was_playing = session, False
-        self._shown: object = None
-        session.changed.connect(self.update)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self.setMinimumWidth(120)
-        self.setToolTip(
-            "Drag to rewind. Past the horizon, rounding and the method's error have lost the true path."
-        )
-
-    def _span(self) -> tuple[float, float, float]:
-        """The earliest time, the latest that has been played, and the right end."""
-        if motion := self.session.motion:
-            earliest, furthest = motion.playback.earliest, motion.playback.furthest
-            return earliest, furthest, max(furthest, earliest + SHORTEST_SPAN * self.session.tempo)
-        now = self.session.player.time if self.session.player else 0.0
-        return 0.0, now, max(now, self.session.experiment.map.time, 1e-9 * self.session.tempo)
-
-    def follow(self) -> None:
-        if (stamp := self.session.player and self.session.player.stamp()) != self._shown:
-            self._shown = stamp
-            self.update()
-
-    def x_of(self, time: float) -> float:
-        first, _, last = self._span()
-        return MARGIN + (self.width() - 2 * MARGIN) * min(
-            1, max(0, (time - first) / (last - first))
-        )
-
-    def paintEvent(self, event: QPaintEvent | None) -> None:
-        player, motion, colours = (
-            self.session.player,
-            self.session.motion,
-            COLOURS[self.session.experiment.view.theme],
-        )
-        first, furthest, last = self._span()
-        y, now = 0.66 * self.height(), player.time if player else first
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-
-            def bar(start: float, end: float, colour: str) -> None:
-                painter.setPen(QPen(QColor(colours[colour]), 4, cap=Qt.PenCapStyle.RoundCap))
-                painter.drawLine(QPointF(self.x_of(start), y), QPointF(self.x_of(end), y))
-
-            def mark(time: float, colour: str, text: str = "") -> None:
-                x = self.x_of(time)
-                painter.setPen(QPen(QColor(colours[colour]), 1.5))
-                painter.drawLine(QPointF(x, y - 6), QPointF(x, y + 6))
-                room = painter.fontMetrics().horizontalAdvance(text) + 2
-                left = min(max(0, x - room / 2), self.width() - room)
-                painter.drawText(QRectF(left, -2, room, y - 3), Qt.AlignmentFlag.AlignBottom, text)
-
-            bar(first, last, "line")
-            bar(first, furthest, "muted")
-            bar(first, now, "accent")
-            if motion:
-                for change in motion.playback.changes[:: 1 + len(motion.playback.changes) // 200]:
-                    mark(change.start_time, "text")
-                if motion.horizon is not None:
-                    bar(
-                        min(motion.horizon, now), now, "error" if now > motion.horizon else "accent"
-                    )
-                    mark(
-                        motion.horizon,
-                        "error",
-                        f"horizon {time_text(motion.horizon, self.session.tempo, 1)} s",
-                    )
-            if self.session.stop_at is not None and self.session.stop_at <= last:
-                mark(self.session.stop_at, "text", "stop")
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(QColor(colours["text"]))
-            painter.drawEllipse(QPointF(self.x_of(now), y), 6, 6)
-
-    def mousePressEvent(self, event: QMouseEvent | None) -> None:
-        if self.session.motion:
-            self._was_playing = self.session.playing
-            self.session.set_playing(False)
-            self.mouseMoveEvent(event)
-
-    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
-        if event and self.session.motion:
-            first, furthest, last = self._span()
-            share = (event.position().x() - MARGIN) / (self.width() - 2 * MARGIN)
-            self.session.go_to(min(furthest, first + share * (last - first)))
-
-    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
-        if self.session.motion:
-            self.session.set_playing(self._was_playing)
-
-
-class Transport(QFrame):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self._offered_for: object = None
+        self._was_playing = False  # before the drag
+        self._painted_for: object = None
+        session.changed.connect(self.update)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.setMinimumWidth(120)
+        self.setToolTip(TIMELINE_TIP)
+
+    def follow(self) -> None:
+        """Paint again if the player has moved."""
+        player = self.session.player
+        stamp = player.stamp() if player else None
+        if stamp != self._painted_for:
+            self._painted_for = stamp
+            self.update()
+
+    def _span(self) -> _TimelineSpan:
+        session = self.session
+        tempo = session.loader.tempo
+        if session.motion:
+            start = session.motion.playback.earliest
+            played = session.motion.playback.furthest
+            return _TimelineSpan(start, played, max(played, start + MIN_TIMELINE * tempo))
+        played = session.player.time if session.player else 0.0
+        never_empty = 1e-9 * tempo
+        return _TimelineSpan(0.0, played, max(played, session.experiment.map.time, never_empty))
+
+    def x_of(self, time: float) -> float:
+        """Give the pixel at which a simulated `time` lies, within the timeline's ends."""
+        span = self._span()
+        fraction = (time - span.start) / (span.end - span.start)
+        return MARGIN + (self.width() - 2 * MARGIN) * min(1, max(0, fraction))
+
+    @property
+    def _track_y(self) -> float:
+        return 0.66 * self.height()
+
+    def _colour(self, name: str) -> QColor:
+        return QColor(COLOURS[self.session.experiment.view.theme][name])
+
+    def paintEvent(self, _event: QPaintEvent | None) -> None:
+        """Draw the track, its marks, and a dot at the present."""
+        session = self.session
+        span = self._span()
+        now = session.player.time if session.player else span.start
+        stop_at = session.clock.stop_at
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self._draw_track(painter, span.start, span.end, "line")
+            self._draw_track(painter, span.start, span.played, "muted")
+            self._draw_track(painter, span.start, now, "accent")
+            if session.motion:
+                self._draw_changes(painter, session.motion)
+                self._draw_horizon(painter, session.motion.horizon, now)
+            if stop_at is not None and stop_at <= span.end:
+                self._draw_mark(painter, stop_at, "text", "stop")
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(self._colour("text"))
+            painter.drawEllipse(QPointF(self.x_of(now), self._track_y), 6, 6)
+
+    def _draw_changes(self, painter: QPainter, motion: MotionPlayer) -> None:
+        """Mark the times at which a value was changed, or an even sample of very many."""
+        changes = motion.playback.changes
+        stride = 1 + len(changes) // MAX_CHANGE_MARKS
+        for change in changes[::stride]:
+            self._draw_mark(painter, change.start_time, "text")
+
+    def _draw_horizon(self, painter: QPainter, horizon: float | None, now: float) -> None:
+        """Mark where the true path is lost, and colour what has been played beyond it."""
+        if horizon is None:
+            return
+        self._draw_track(painter, min(horizon, now), now, "error" if now > horizon else "accent")
+        label = f"horizon {time_text(horizon, self.session.loader.tempo, 1)} s"
+        self._draw_mark(painter, horizon, "error", label)
+
+    def _draw_track(self, painter: QPainter, start: float, end: float, colour: str) -> None:
+        y = self._track_y
+        painter.setPen(QPen(self._colour(colour), 4, cap=Qt.PenCapStyle.RoundCap))
+        painter.drawLine(QPointF(self.x_of(start), y), QPointF(self.x_of(end), y))
+
+    def _draw_mark(self, painter: QPainter, time: float, colour: str, label: str = "") -> None:
+        """Draw a tick across the track, with its label above it and inside the widget."""
+        x = self.x_of(time)
+        y = self._track_y
+        painter.setPen(QPen(self._colour(colour), 1.5))
+        painter.drawLine(QPointF(x, y - 6), QPointF(x, y + 6))
+        width = painter.fontMetrics().horizontalAdvance(label) + 2
+        left = min(max(0, x - width / 2), self.width() - width)
+        painter.drawText(QRectF(left, -2, width, y - 3), Qt.AlignmentFlag.AlignBottom, label)
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        """Pause for the drag that `event` begins, and go to the time under the pointer."""
+        if self.session.motion:
+            self._was_playing = self.session.clock.playing
+            self.session.clock.set_playing(False)
+            self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
+        """Go to the time at the position of `event`, but no further than has been played."""
+        if event and self.session.motion:
+            span = self._span()
+            fraction = (event.position().x() - MARGIN) / (self.width() - 2 * MARGIN)
+            time = span.start + fraction * (span.end - span.start)
+            self.session.clock.go_to(min(span.played, time))
+
+    def mouseReleaseEvent(self, _event: QMouseEvent | None) -> None:
+        """Play on, if it was playing before the drag."""
+        if self.session.motion:
+            self.session.clock.set_playing(self._was_playing)
+
+
+class TransportBar(QFrame):
+    """The buttons that play and restart, the timeline, the time and the speed.
+
+    Attributes:
+        timeline: The track that rewinds.
+        time_entry: Shows the time, and takes one to stop at.
+        speed: The drop-down of speeds. Each item's data is in simulated seconds per real one.
+        row: The layout, to which the main window adds its own buttons.
+    """
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
         self.setObjectName("transport")
-        self.play = button("Pause", lambda: session.set_playing(not session.playing), "Space")
-        self.play.setObjectName("primary")
-        self.random = button(
+        self.session = session
+        self._speeds_listed_for: object = None
+        self._play = button("Pause", session.clock.toggle, "Space", "primary")
+        step = button("Step", session.clock.step, "One step (. forwards and , back)")
+        reset = button("Reset", session.restart, "Back to the start (R)")
+        self._random = button(
             "Random", session.restart_at_random, "Start from random coordinates (N)"
         )
-        self.timeline, self.clock, self.speed = Timeline(session), Entry(), Combo()
-        self.clock.setToolTip("Type a time to stop exactly there")
-        self.clock.entered.connect(self._stop_at)
+        self.timeline = Timeline(session)
+        self.time_entry = LineEntry()
+        self.time_entry.setToolTip("Type a time to stop exactly there")
+        self.time_entry.entered.connect(self._stop_at)
+        self.speed = DropDown()
         self.speed.setToolTip("Simulated seconds for each real one")
-        self.speed.activated.connect(
-            lambda index: session.edit("run", "speed", self.speed.itemData(index))
-        )
+        self.speed.activated.connect(self._set_speed)
+
         self.row = QHBoxLayout(self)
         self.row.setContentsMargins(10, 5, 10, 3)
-        step = button("Step", session.step, "One step (. forwards and , back)")
-        reset = button("Reset", session.restart, "Back to the start (R)")
-        for widget in (
-            self.play,
-            step,
-            reset,
-            self.random,
-            self.timeline,
-            plain_label("t"),
-            self.clock,
-            plain_label("s"),
-            self.speed,
-        ):
+        buttons = (self._play, step, reset, self._random)
+        time_widgets = (plain_label("t"), self.time_entry, plain_label("s"))
+        for widget in (*buttons, self.timeline, *time_widgets, self.speed):
             self.row.addWidget(widget)
         session.changed.connect(self.refresh)
 
     def _stop_at(self, text: str) -> None:
         try:
-            self.session.play_until(END_TIME.read(text))
+            self.session.clock.play_until(END_TIME.read(text))
         except InputError as error:
-            self.session.refused.emit("", str(error))
+            self.session.refuse(error)
+
+    def _set_speed(self, index: int) -> None:
+        self.session.edit("run", "speed", self.speed.itemData(index))
 
     def refresh(self) -> None:
-        speed, tempo = self.session.experiment.run.speed, self.session.tempo
-        self.play.setText("Pause" if self.session.playing else "Play")
-        speeds = sorted(
-            [speed, *(each * tempo for each in SPEEDS if not math.isclose(each * tempo, speed))]
-        )
-        texts = [short_exponent(f"{each:.4g}×") for each in speeds]
-        widest = max(map(self.speed.fontMetrics().horizontalAdvance, texts))
-        self.play.setFixedWidth(em(5.6))
-        self.clock.setFixedWidth(em(5.6 if tempo == 1 else 7.6))
+        """Suit the buttons and the speeds to the experiment, and their widths to the font."""
+        experiment = self.session.experiment
+        tempo = self.session.loader.tempo
+        self._play.setText("Pause" if self.session.clock.playing else "Play")
+        self._play.setFixedWidth(em(5.6))
+        self._random.setEnabled(experiment.view.show == "motion")
+        self.time_entry.setFixedWidth(em(5.6 if tempo == 1 else 7.6))
+        self._list_speeds(experiment.run.speed, tempo)
+
+    def _list_speeds(self, present: float, tempo: float) -> None:
+        """Offer the usual speeds for this tempo, with the present one among them."""
+        usual = [factor * tempo for factor in SPEEDS]
+        others = [speed for speed in usual if not math.isclose(speed, present)]
+        speeds = sorted([present, *others])
+        labels = [short_exponent(f"{speed:.4g}×") for speed in speeds]
+        widest = max(self.speed.fontMetrics().horizontalAdvance(label) for label in labels)
         self.speed.setFixedWidth(max(em(5.6), widest + em(2.4)))
-        self.random.setEnabled(self.session.experiment.view.show == "motion")
-        if (speed, tempo) != self._offered_for:
-            self._offered_for = speed, tempo
-            self.speed.clear()
-            for text, each in zip(texts, speeds, strict=True):
-                self.speed.addItem(text, each)
-            self.speed.setCurrentIndex(speeds.index(speed))
+        if (present, tempo) == self._speeds_listed_for:
+            return
+        self._speeds_listed_for = (present, tempo)
+        self.speed.clear()
+        for label, speed in zip(labels, speeds, strict=True):
+            self.speed.addItem(label, speed)
+        self.speed.setCurrentIndex(speeds.index(present))
 
     def follow(self) -> None:
-        if self.session.player and not self.clock.hasFocus():
-            self.clock.display(time_text(self.session.player.time, self.session.tempo, 3))
+        """Show the player's time."""
+        player = self.session.player
+        if player and not self.time_entry.hasFocus():
+            self.time_entry.display(time_text(player.time, self.session.loader.tempo, 3))
         self.timeline.follow()

@@ -1,277 +1,181 @@
-"""The 3D view: a vispy canvas, and what the mouse does in it."""
+"""The 3D view: a vispy canvas that draws the player's picture."""
 
 import time
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from PyQt6.QtCore import QEvent, QObject, QPointF, Qt
-from PyQt6.QtGui import (
-    QKeyEvent,
-    QMouseEvent,
-    QNativeGestureEvent,
-    QOffscreenSurface,
-    QOpenGLContext,
-    QSurfaceFormat,
-    QWheelEvent,
-)
+from PyQt6.QtCore import QObject, QPointF, Qt
+from PyQt6.QtGui import QOffscreenSurface, QOpenGLContext, QSurfaceFormat
 from PyQt6.QtWidgets import QWidget
 from vispy import gloo
 
-from pendula.errors import InputError, PendulaError
-from pendula.experiment.experiment import Experiment
-from pendula.players.base import Drag, Pointer
-from pendula.render.canvas import WHEEL, Canvas
+from pendula.errors import PendulaError
+from pendula.players.base import Pointer
+from pendula.players.motion import MotionPlayer
+from pendula.render.canvas import Canvas
 from pendula.render.offscreen import OffscreenRenderer
 from pendula.render.painter import Picture
 from pendula.render.quality import CARD, SOFTWARE
 from pendula.views.camera import Camera, Framing, Lens
 from pendula.views.theme import THEMES
 from pendula.window.state.session import Session
-from pendula.window.widgets.signals import signal
 
-CLICK = 4  # pixels that the pointer may move in a click
-ARROWS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
-GLIDE = 0.45  # s
-BOLD = 1.5  # labels, lines and dots on a projector
-PINCH = 8  # notches of the wheel, for a pinch that doubles the size
+GLIDE_SECONDS = 0.45
+PROJECTOR_LETTERING = 1.5  # how much larger labels, lines and dots are while presenting
+SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "software", "basic render")
 
 
-@cache
-def _is_software() -> bool:
-    surface, context = QOffscreenSurface(), QOpenGLContext()
-    surface.create()
-    if not (context.create() and context.makeCurrent(surface)):
-        raise PendulaError("OpenGL could not start. See `pendula doctor`.")
-    renderer = str(gloo.gl.glGetParameter(gloo.gl.GL_RENDERER)).lower()
-    context.doneCurrent()
-    return any(word in renderer for word in ("llvmpipe", "softpipe", "software", "basic render"))
+class _Glide(NamedTuple):
+    """A smooth change of framing: the `origin` that it leaves, and the real time it was `begun`."""
 
-
-def _canvas() -> Canvas:
-    """Multisampling is free on a graphics card, but would halve the frame rate in software."""
-    quality, samples = (SOFTWARE, 0) if _is_software() else (CARD, 4)
-    canvas = Canvas(
-        quality, app="pyqt6", config={"samples": samples, "depth_size": 24, "alpha_size": 0}
-    )
-    surface = canvas.native.format()
-    surface.setRenderableType(
-        QSurfaceFormat.RenderableType.OpenGL
-    )  # on Wayland, Qt may else choose OpenGL ES
-    canvas.native.setFormat(surface)
-    return canvas
-
-
-def _is_carried(*framings: Framing) -> bool:
-    """Bounds in a moving frame cannot be blended with others."""
-    return any(each.carrier is not None for each in framings)
+    origin: Framing
+    begun: float
 
 
 class Viewport(QObject):
-    hovered = signal(text=str)
+    """Draws the session's player whenever its picture has changed.
+
+    Attributes:
+        canvas: vispy's canvas.
+        widget: That canvas as a Qt widget.
+        renderer: Draws screenshots and films with the canvas's OpenGL context.
+        frames: How many frames have been drawn.
+    """
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.session, self.frames, self._stamp = session, 0, object()
-        self.canvas = _canvas()
+        self.session = session
+        self.canvas = _new_canvas()
         self.widget: QWidget = self.canvas.native
         self.renderer = OffscreenRenderer(self.canvas)
-        self._pointer: QPointF | None = None
-        self._pressed: tuple[QPointF, str] | None = None
-        self._drag: Drag | None = None
-        self._framed: tuple[object, Framing | None] = (
-            None,
-            None,
-        )  # the last frame's scene and framing
-        self._glide: tuple[Framing, float] | None = None  # from where, and since when
+        self.frames = 0
+        self._drawn_stamp = object()
+        self._glide: _Glide | None = None
+        # What the last frame had.
+        self._last_scene: object = None
         self._last_view: object = None
-        self._held: set[int] = set()  # of ARROWS
-        self._dragged, self._was_hovering = False, ""
+        self._last_framing: Framing | None = None
 
         self.widget.setMinimumSize(320, 200)
-        self.widget.setMouseTracking(True)
         self.widget.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.widget.installEventFilter(self)
-        # vispy's paintGL also makes every pixel opaque. Ours already are, and in software it costs a tenth of a frame.
+        # vispy's paintGL also makes every pixel opaque. Ours already are, and in software that
+        # costs a tenth of a frame.
         self.canvas.native.paintGL = self._draw
-        session.ticked.connect(self._tick)
         session.changed.connect(self.widget.update)
 
     @property
     def camera(self) -> Camera:
+        """The camera that the user has moved, or else the experiment's. There must be a player."""
         assert self.session.player
-        return self.session.camera or self.session.player.camera
+        return self.session.loader.camera or self.session.player.camera
 
     def look(self, camera: Camera | None) -> None:
-        """None is the scene's own view."""
-        if player := self.session.player:
-            self.session.camera = camera or player.framing.home
+        """Look through `camera`, or with None through the scene's own."""
+        player = self.session.player
+        if player:
+            self.session.loader.camera = camera or player.framing.home
             self.widget.update()
 
-    def pixels(self) -> tuple[int, int]:
+    def size_in_pixels(self) -> tuple[int, int]:
+        """Give the view's width and height in the screen's own pixels."""
         ratio = self.widget.devicePixelRatioF()
         return round(self.widget.width() * ratio), round(self.widget.height() * ratio)
 
-    def _draw(self) -> None:
-        self.canvas.set_current()
-        if player := self.session.player:
-            picture = self._glided(player.picture(self.session.camera, with_advice=True))
-            self.canvas.draw_now(
-                replace(picture, lettering=BOLD) if self.session.is_presenting else picture
-            )
-            self.frames += 1
-        else:
-            gloo.clear(color=(*THEMES[self.session.experiment.view.theme].sky, 1))
-        self.canvas.context.flush_commands()
-
-    def _glided(self, picture: Picture) -> Picture:
-        """Ease into the framing of a new start or value, so that the scene does not jump while it is being dragged."""
-        player, now, (scene, last) = self.session.motion, time.perf_counter(), self._framed
-        self._framed = player and player.experiment.scene, picture.framing
-        if (
-            player is None
-            or scene is not player.experiment.scene
-            or last is None
-            or _is_carried(last, picture.framing)
-        ):
-            self._glide = None
-        elif self._glide is None and player.view is not self._last_view:
-            self._glide = last, now
-        self._last_view = player and player.view
-        left = 1 - (now - self._glide[1]) / GLIDE if self._glide else 0
-        if self._glide is None or left <= 0:
-            self._glide = None
-            return picture
-        return replace(
-            picture,
-            framing=replace(picture.framing, was=(self._glide[0], left * left * (3 - 2 * left))),
-        )
-
-    def _tick(self) -> None:
-        player = self.session.player
-        if player is None:
-            return
-        if not self._pressed:  # bodies move under a pointer that is still
-            words = player.hover(self.pointer(self._pointer) if self._pointer else None)
-            if words != self._was_hovering:
-                self._was_hovering = words
-                shape = (
-                    Qt.CursorShape.OpenHandCursor
-                    if self.session.motion
-                    else Qt.CursorShape.CrossCursor
-                )
-                self.widget.setCursor(shape if words else Qt.CursorShape.ArrowCursor)
-                self.hovered.emit(words)
-        if (stamp := player.stamp()) != self._stamp or self._glide:
-            self._stamp = stamp
-            self.session.wake()
-            self.widget.update()
-
     def pointer(self, position: QPointF) -> Pointer:
+        """Describe a `position` in the widget as players take it. There must be a player."""
         assert self.session.player
-        width, height = self.widget.width(), self.widget.height()
+        width = self.widget.width()
+        height = self.widget.height()
         lens = Lens(self.camera, self.session.player.framing, width / height)
         return Pointer(lens, np.array([position.x() / width, 1 - position.y() / height]))
 
-    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
-        if event is None or self.session.player is None:
-            return False
-        if is_pointing := isinstance(event, QMouseEvent | QWheelEvent | QNativeGestureEvent):
-            self.session.wake()
-        try:
-            if event.type() == QEvent.Type.Leave and not self._pressed:
-                self._pointer = None
-            elif (
-                isinstance(event, QKeyEvent) and event.key() in ARROWS and not event.isAutoRepeat()
-            ):
-                if event.type() != QEvent.Type.ShortcutOverride:
-                    self._hold(ARROWS[event.key()], event.type() == QEvent.Type.KeyPress)
-            elif event.type() == QEvent.Type.FocusOut:  # a key's release would go unseen
-                for direction in list(self._held):
-                    self._hold(direction, False)
-            elif isinstance(event, QWheelEvent):
-                self._zoom(event, event.angleDelta().y() / 120)
-            elif isinstance(event, QNativeGestureEvent):
-                if event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
-                    self._zoom(event, PINCH * event.value())
-            elif isinstance(event, QMouseEvent):
-                kinds = {
-                    QEvent.Type.MouseMove: self._move,
-                    QEvent.Type.MouseButtonRelease: self._release,
-                }
-                kinds.get(event.type(), self._press)(event)
-        except InputError as error:
-            self.session.refused.emit("", str(error))
-        return is_pointing
-
-    def _hold(self, direction: int, is_down: bool) -> None:
-        self._held = self._held | {direction} if is_down else self._held - {direction}
-        self.session.steer(sum(self._held))
-
-    def _press(self, event: QMouseEvent) -> None:
-        assert self.session.player
-        shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-        how = (
-            "right"
-            if event.button() != Qt.MouseButton.LeftButton
-            else "shift"
-            if shifted
-            else "left"
-        )
-        if self._pressed is None:
-            self._pointer, self._pressed, self._dragged = (
-                event.position(),
-                (event.position(), how),
-                False,
-            )
-            on_camera = event.button() == Qt.MouseButton.MiddleButton
-            self._drag = (
-                None if on_camera else self.session.player.grab(self.pointer(event.position()), how)
-            )
-            self.widget.setFocus()
-
-    def _move(self, event: QMouseEvent) -> None:
-        position = event.position()
-        if self._pressed and self._pointer:
-            self._dragged |= (position - self._pressed[0]).manhattanLength() > CLICK
-            if not self._dragged:
-                return
-            moved = (position - self._pointer) / self.widget.height()
-            if self._drag:
-                self._drag.move(self.pointer(position))
-            else:
-                move = self.camera.orbited if self._pressed[1] == "left" else self.camera.panned
-                self.look(move(moved.x(), -moved.y()))
-            self.widget.update()
-        self._pointer = position
-
-    def _release(self, event: QMouseEvent) -> None:
-        player, pressed, drag = self.session.player, self._pressed, self._drag
-        if player is None or pressed is None or event.buttons():
+    def redraw_if_moved(self) -> None:
+        """Ask for a new frame if the picture has changed by itself."""
+        player = self.session.player
+        if player is None:
             return
-        self._pressed = self._drag = None
-        try:
-            wanted = drag.release() if drag else None
-            if not self._dragged and pressed[1] == "left":
-                wanted = player.click(self.pointer(event.position()))
-            self._ask_for(wanted)
-        finally:
-            if not self.session.is_loading:
-                player.let_go()
+        stamp = player.stamp()
+        if stamp != self._drawn_stamp or self._glide:
+            self._drawn_stamp = stamp
+            self.session.clock.wake()
             self.widget.update()
 
-    def _zoom(self, event: QWheelEvent | QNativeGestureEvent, notches: float) -> None:
-        assert self.session.player
-        on_camera = event.modifiers() & Qt.KeyboardModifier.ControlModifier
-        wanted = (
-            None
-            if on_camera
-            else self.session.player.scroll(self.pointer(event.position()), 1.5**notches)
-        )
-        if wanted is None:
-            self.look(self.camera.zoomed(WHEEL**notches))
-        self._ask_for(wanted, "map.region")
+    def _draw(self) -> None:
+        """Draw one frame, or only the sky while there is no player."""
+        session = self.session
+        self.canvas.set_current()
+        if session.player:
+            picture = session.player.picture(session.loader.camera, with_advice=True)
+            self._update_glide(session.motion, picture.framing)
+            picture = self._with_glide(picture)
+            if session.is_presenting:
+                picture = replace(picture, lettering=PROJECTOR_LETTERING)
+            self.canvas.draw_now(picture)
+            self.frames += 1
+        else:
+            gloo.clear(color=(*THEMES[session.experiment.view.theme].sky, 1))
+        self.canvas.context.flush_commands()
 
-    def _ask_for(self, experiment: Experiment | None, field: str = "") -> None:
-        if experiment:
-            self.session.apply(experiment, field)
+    def _update_glide(self, motion: MotionPlayer | None, framing: Framing) -> None:
+        """Begin a glide if a new start or value has reframed the scene, which would else jump."""
+        scene = motion.experiment.scene if motion else None
+        view = motion.view if motion else None
+        last_framing = self._last_framing
+        is_same_scene = scene is not None and scene is self._last_scene
+        if not is_same_scene or last_framing is None or not _can_blend(last_framing, framing):
+            self._glide = None
+        elif self._glide is None and view is not self._last_view:
+            self._glide = _Glide(last_framing, time.perf_counter())
+        self._last_scene = scene
+        self._last_view = view
+        self._last_framing = framing
+
+    def _with_glide(self, picture: Picture) -> Picture:
+        """Blend the old framing into a picture, or end the glide if its time is up."""
+        if self._glide is None:
+            return picture
+        remaining = 1 - (time.perf_counter() - self._glide.begun) / GLIDE_SECONDS
+        if remaining <= 0:
+            self._glide = None
+            return picture
+        old_weight = remaining * remaining * (3 - 2 * remaining)  # smoothstep
+        framing = replace(picture.framing, was=(self._glide.origin, old_weight))
+        return replace(picture, framing=framing)
+
+
+def _can_blend(first: Framing, second: Framing) -> bool:
+    """Say whether both framings are at rest. Bounds in a moving frame cannot be blended."""
+    return first.carrier is None and second.carrier is None
+
+
+def _new_canvas() -> Canvas:
+    """Make a canvas of the quality that this machine's OpenGL can afford."""
+    # Multisampling is free on a graphics card, but would halve the frame rate in software.
+    if _draws_in_software():
+        quality = SOFTWARE
+        samples = 0
+    else:
+        quality = CARD
+        samples = 4
+    config = {"samples": samples, "depth_size": 24, "alpha_size": 0}
+    canvas = Canvas(quality, app="pyqt6", config=config)
+    # On Wayland, Qt may otherwise choose OpenGL ES.
+    surface = canvas.native.format()
+    surface.setRenderableType(QSurfaceFormat.RenderableType.OpenGL)
+    canvas.native.setFormat(surface)
+    return canvas
+
+
+@cache
+def _draws_in_software() -> bool:
+    """Ask OpenGL for its renderer's name, and say whether that is no graphics card."""
+    surface = QOffscreenSurface()
+    surface.create()
+    context = QOpenGLContext()
+    if not (context.create() and context.makeCurrent(surface)):
+        raise PendulaError("OpenGL could not start. See `pendula doctor`.")
+    renderer = str(gloo.gl.glGetParameter(gloo.gl.GL_RENDERER)).lower()
+    context.doneCurrent()
+    return any(name in renderer for name in SOFTWARE_RENDERERS)

@@ -1,14 +1,14 @@
 """One document: a file's path, its text, what was last read from disk, and its history.
 
-They are one object so that they cannot disagree. Whatever the window is compiling or playing, a document's file is only
-ever given that document's own text.
+They are one object so that they cannot disagree. Whatever the window is compiling or playing, a
+document's file is only ever given that document's own text.
 """
 
 import os
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import tomlkit
 
@@ -21,78 +21,140 @@ from pendula.files.linked_files import portable
 from pendula.files.output import EXPERIMENT, writing
 from pendula.files.sources import experiment_in, stored_text
 from pendula.model.values import Text
-from pendula.window.state.history import History
 
-MOST_UNDOS = 200
-TEXT_FILES = (".toml", ".txt")  # Save must not write over the picture that a document came from
+MAX_UNDOS = 200
+TEXT_SUFFIXES = (".toml", ".txt")  # Save must not write over the picture that a document came from
+
+# The directions of a step through a history.
+UNDO = -1
+REDO = 1
+
+State = TypeVar("State")
+
+
+class UndoStack(Generic[State]):
+    """The states before and after the present one, which its owner holds.
+
+    Args:
+        limit: How many earlier states are kept.
+
+    Attributes:
+        undos: The earlier states, with the latest last.
+        redos: The states that were undone, with the next last.
+    """
+
+    def __init__(self, limit: int) -> None:
+        self.undos: list[State] = []
+        self.redos: list[State] = []
+        self._limit = limit
+
+    def remember(self, state: State) -> None:
+        """Keep a `state` that is about to be left for a new one. Nothing can then be redone."""
+        self.undos.append(state)
+        del self.undos[: -self._limit]
+        self.redos.clear()
+
+    def can_step(self, direction: int) -> bool:
+        """Say whether there is a state in that `direction`, `UNDO` or `REDO`."""
+        if direction == UNDO:
+            return bool(self.undos)
+        return bool(self.redos)
+
+    def step(self, direction: int, present: State) -> State:
+        """Leave the `present` state, and return its neighbour in that `direction`."""
+        if direction == UNDO:
+            self.redos.append(present)
+            return self.undos.pop()
+        self.undos.append(present)
+        return self.redos.pop()
+
+    def forget(self, state: State) -> None:
+        """Remove that very `state`, wherever it is."""
+        for states in (self.undos, self.redos):
+            states[:] = [other for other in states if other is not state]
 
 
 class Draft(NamedTuple):
-    """Text that has not been applied. It may not even be TOML."""
+    """Text in the editor that has not been applied.
+
+    Attributes:
+        text: It may not even be TOML.
+        base: The experiment when the text was last on show. Edits since then are merged in.
+    """
 
     text: str
-    base: (
-        Experiment  # as it was when the text was last on show. Edits made since then are merged in.
-    )
+    base: Experiment
 
 
 class Document:
+    """A scene, preset or file that is open in the window.
+
+    Attributes:
+        experiment: With all the edits so far. The session keeps this up to date.
+        draft: What has been typed but not applied, if anything.
+        history: The experiments before and after this one.
+        path: The file that it came from or was saved to, if any. It may be a picture.
+        disk_text: That file's text, as it was last read or written.
+        saved: The experiment that its file or the catalogue gives, if that is known to run.
+    """
+
     def __init__(self, experiment: Experiment) -> None:
-        self.experiment = experiment  # the session keeps this up
+        self.experiment = experiment
         self.draft: Draft | None = None
-        self.history = History[Experiment](MOST_UNDOS)
+        self.history = UndoStack[Experiment](MAX_UNDOS)
         self.path = experiment.origin.path
-        self.disk_text = experiment.origin.text if self.path else None  # as last read or written
-        self.saved: Experiment | None = (
-            experiment  # what its file or the catalogue gives, if that is known to run
-        )
+        self.disk_text = experiment.origin.text if self.path else None
+        self.saved: Experiment | None = experiment
 
     @property
     def file(self) -> Path | None:
-        """What Save writes without asking for a name."""
-        return self.path if self.path and self.path.suffix.lower() in TEXT_FILES else None
+        """The file that Save writes without asking for a name, if there is one."""
+        if self.path and self.path.suffix.lower() in TEXT_SUFFIXES:
+            return self.path
+        return None
 
     @property
     def text(self) -> str:
-        """For the editor: the draft, or else the text that was applied, with what has since been set in the panel."""
+        """The editor's text: the draft or the applied text, with the panel's edits merged in."""
         if not self.draft:
             return self._applied_text()
-        if (
-            self.draft.base.origin is not self.experiment.origin
-        ):  # what differs came from other text, not the panel
-            return self.draft.text
-        return with_edits(
-            self.draft.text, self._as_stored(self.draft.base), self._as_stored(self.experiment)
-        )
+        if self.draft.base.origin is not self.experiment.origin:
+            return self.draft.text  # what differs came from other text, and not from the panel
+        before = self._as_stored(self.draft.base)
+        after = self._as_stored(self.experiment)
+        return with_edits(self.draft.text, before, after)
 
     def _applied_text(self) -> str:
+        """Write the experiment into the text that it came from, with a gallery system in full."""
         text = self.experiment.origin.text
-        if entry := catalogue.gallery().get(self.experiment.name):
-            text = written_out(text, entry.read_text("utf-8"))
+        gallery_file = catalogue.gallery().get(self.experiment.name)
+        if gallery_file:
+            text = written_out(text, gallery_file.read_text("utf-8"))
         return rewritten(self._as_stored(self.experiment), text)
 
     def _as_stored(self, experiment: Experiment) -> Experiment:
+        """Drop the state in flight, and give any recording's path as this file would store it."""
         return portable(replace(experiment, snapshot=None), self.path)
 
-    def started(self, requested: Experiment, running: Experiment) -> None:
-        """A player has started, perhaps with settings that suit the system's pace. Those are no edits."""
-        if self.draft and (
-            self.draft.text == running.origin.text or self.text == self._applied_text()
-        ):
-            if (
-                self.saved is None and self.draft.text == self.disk_text
-            ):  # it was saved while it compiled
-                self.saved = requested
-            self.draft = None
-        if (
-            self.saved
-            and self.saved.origin is requested.origin
-            and is_same_model(self.saved, requested)
-        ):
-            self.saved = replace(running, view=self.saved.view)
+    def note_started(self, asked_for: Experiment, running: Experiment) -> None:
+        """Note that a player has started, so that a draft which it runs is a draft no longer.
 
-    def parsed(self, text: str) -> Experiment:
-        """Raises InputError."""
+        Args:
+            asked_for: The experiment that was loaded.
+            running: The player's, whose settings may have been adapted to the system's pace. Those
+                changes are not edits.
+        """
+        draft = self.draft
+        if draft and (draft.text == running.origin.text or self.text == self._applied_text()):
+            if self.saved is None and draft.text == self.disk_text:
+                self.saved = asked_for  # it was saved while it compiled
+            self.draft = None
+        saved = self.saved
+        if saved and saved.origin is asked_for.origin and is_same_model(saved, asked_for):
+            self.saved = replace(running, view=saved.view)
+
+    def parse(self, text: str) -> Experiment:
+        """Read a new `text` of this document, or raise InputError. The file's own is `saved`."""
         experiment = experiment_in(text, self.path)
         if text == self.disk_text:
             self.saved = experiment
@@ -103,20 +165,23 @@ class Document:
         """Whether it differs from its file in more than how it is looked at."""
         if self.draft:
             return self.text != self.disk_text
-        return self.has_unsaved_text or not (
-            self.saved and is_same_model(self.saved, self.experiment)
-        )
+        if self.saved is None or self.has_unsaved_text:
+            return True
+        return not is_same_model(self.saved, self.experiment)
 
     @property
     def has_unsaved_text(self) -> bool:
-        """Whether something that was typed would be lost with it. That is worth a question, as a slider is not."""
+        """Whether typed text would be lost with it. Unlike a slider, that is worth a question."""
         if self.draft:
             return self.draft.text != self.disk_text
-        return self.saved is None or typed_in(self.saved) != typed_in(self.experiment)
+        return self.saved is None or typed_parts(self.saved) != typed_parts(self.experiment)
 
     def changed_on_disk(self) -> bool:
-        """By another program. A file that has gone has nothing to lose."""
-        if not (self.file and os.path.isfile(self.file)):  # noqa: PTH113, as Path's raises if the folder is locked
+        """Say whether another program has changed the file. A deleted one has nothing to lose."""
+        if not self.file:
+            return False
+        # Path.is_file would raise if the folder is locked.
+        if not os.path.isfile(self.file):  # noqa: PTH113
             return False
         try:
             return stored_text(self.file) != self.disk_text
@@ -124,42 +189,44 @@ class Document:
             return True
 
     def read_again(self) -> Experiment:
-        """What the file now describes, from its start, in the view that was chosen here.
+        """Read what the file now describes, from its start, in the view that was chosen here.
 
-        Its text becomes the draft, so that it is the document's even if it cannot be run. Raises InputError.
+        Its text becomes the draft, so that it is the document's even if it cannot be run.
+
+        Raises:
+            InputError: The file cannot be read, or has a mistake.
         """
         assert self.file
-        before = self.saved
+        saved_before = self.saved
         self.disk_text = stored_text(self.file)
         self.draft = Draft(self.disk_text, self.experiment)
         with within(self.file.name):
-            experiment = replace(self.parsed(self.disk_text), snapshot=None)
-        if before is None:
+            experiment = replace(self.parse(self.disk_text), snapshot=None)
+        if saved_before is None:
             return experiment
-        old, new, here = (
-            before.table("view"),
-            experiment.table("view"),
-            self.experiment.table("view"),
-        )
-        set_here = [name for name in here if here[name] != old[name]]
-        chosen = {
-            name: here[name] for name in set_here if new[name] == old[name]
-        }  # else the file's change wins
-        return replace(experiment, view=replace(experiment.view, **chosen))
+        return _with_view_edits(experiment, saved_before, self.experiment)
 
-    def save(self, path: Path, moment: Experiment) -> None:
-        """`moment` is its experiment with the camera and the present state. A draft is saved as it is, without them."""
-        text = self._draft_for(path) if self.draft else _text_for(moment, path)
+    def save(self, path: Path, as_shown: Experiment) -> None:
+        """Write the document to a file, which becomes its own.
+
+        Args:
+            path: The file.
+            as_shown: The experiment with the camera and the present state. A draft is saved as it
+                is, without those.
+        """
+        text = self._draft_text_for(path) if self.draft else _text_to_save(as_shown, path)
         with writing(path, EXPERIMENT, self.experiment) as file:
             file.write(text.encode())
         self.path = path.resolve()
         self.disk_text = plain_text(text)
-        self.saved = None if self.draft else self.experiment
         if self.draft:
+            self.saved = None
             self.draft = Draft(self.disk_text, self.experiment)
+        else:
+            self.saved = self.experiment
 
-    def _draft_for(self, path: Path) -> str:
-        """With its recording's path as that file needs it."""
+    def _draft_text_for(self, path: Path) -> str:
+        """Give the draft, with any recording's path as seen from the file at `path`."""
         with suppress(InputError):
             experiment = experiment_in(self.text, self.path)
             if experiment.fit.data:
@@ -167,28 +234,45 @@ class Document:
         return self.text
 
 
-def typed_in(experiment: Experiment) -> object:
-    """The text that was applied, and any formulas in the panel."""
+def typed_parts(experiment: Experiment) -> object:
+    """Give what was typed of `experiment`, for comparing: its text, and the panel's formulas."""
     formulas = [
         experiment.values[name]
-        for name, value in experiment.declared.items()
-        if isinstance(value, Text)
+        for name, declared in experiment.declared.items()
+        if isinstance(declared, Text)
     ]
     return experiment.origin.text, formulas
 
 
 def is_same_model(first: Experiment, second: Experiment) -> bool:
-    """But for the view, the speed and the moment. Their texts are the same, and so are their scenes."""
+    """Say whether `first` and `second` differ only in their view, speed and state in flight.
+
+    They must come from the same text, so their scenes are taken to be the same.
+    """
     run = replace(first.run, speed=second.run.speed)
-    return second == replace(
+    first_as_second = replace(
         first, scene=second.scene, run=run, view=second.view, snapshot=second.snapshot
     )
+    return second == first_as_second
 
 
-def _text_for(moment: Experiment, path: Path) -> str:
-    """It names its instrument even if that is none, so that it opens as it was saved."""
-    if not (moment.snapshot and moment.snapshot.time):
-        moment = replace(moment, snapshot=None)
-    document = tomlkit.parse(rewritten(portable(moment, path), moment.origin.text))
-    document.setdefault("view", tomlkit.table()).setdefault("instrument", "none")
-    return tomlkit.dumps(document)
+def _with_view_edits(new_file: Experiment, old_file: Experiment, edited: Experiment) -> Experiment:
+    """Carry over the view settings that the user changed. Where the file changed too, it wins."""
+    old_view = old_file.table("view")
+    new_view = new_file.table("view")
+    kept = {}
+    for name, value in edited.table("view").items():
+        if value != old_view[name] and new_view[name] == old_view[name]:
+            kept[name] = value
+    return replace(new_file, view=replace(new_file.view, **kept))
+
+
+def _text_to_save(experiment: Experiment, path: Path) -> str:
+    """Write an experiment into its own text, for the file at `path`."""
+    if not (experiment.snapshot and experiment.snapshot.time):
+        experiment = replace(experiment, snapshot=None)
+    tables = tomlkit.parse(rewritten(portable(experiment, path), experiment.origin.text))
+    # Name the instrument even if it is none, so that the file opens as it was saved.
+    view = tables.setdefault("view", tomlkit.table())
+    view.setdefault("instrument", "none")
+    return tomlkit.dumps(tables)

@@ -6,7 +6,7 @@ from html import escape
 from pathlib import Path
 
 from PyQt6.QtCore import QObject, QSettings, QTimer
-from PyQt6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
+from PyQt6.QtWidgets import QApplication, QMessageBox, QWidget
 
 from pendula.errors import InputError
 from pendula.experiment.document import parse
@@ -16,108 +16,126 @@ from pendula.experiment.text import as_toml
 from pendula.files.output import EXPERIMENT
 from pendula.files.sources import experiment_in, is_recording, open_source
 from pendula.recordings.latest import stamp_of
-from pendula.window.state.document import Document, Draft, is_same_model
-from pendula.window.state.recordings import Recordings
-from pendula.window.state.recovery import Recovery, Work
-from pendula.window.state.session import Session, Starter
-from pendula.window.widgets.dialogs import ask_what_to_open, ask_where_to_save
+from pendula.window.state.document import REDO, UNDO, Document, Draft, is_same_model
+from pendula.window.state.loading import PlayerStarter
+from pendula.window.state.recordings import RecordingOpener
+from pendula.window.state.recovery import Recovery, UnsavedWork
+from pendula.window.state.session import Session
+from pendula.window.widgets.dialogs import ask_for_folder, ask_what_to_open, ask_where_to_save
 from pendula.window.widgets.signals import signal
 
-MOST_RECENT = 8
-LOOK_EVERY_MS = 500  # at the open file, for changes by other programs
-SAVED_WITH_MISTAKE = "The text is saved as it stands. It has a mistake, so what was set in the panel since is not in it."
+MAX_RECENT = 8
+CHECK_FILE_EVERY_MS = 500  # for changes by other programs
+SAVED_WITH_MISTAKE = (
+    "The text is saved as it stands. "
+    "It has a mistake, so what was set in the panel since is not in it."
+)
 
 Button = QMessageBox.StandardButton
 
 
-def recent() -> list[Path]:
+def recent_paths() -> list[Path]:
+    """List the files and folders that were last opened or saved, latest first."""
     return [Path(name) for name in QSettings().value("recent", [], list)]
 
 
 def add_recent(path: Path) -> None:
-    QSettings().setValue(
-        "recent", [str(each) for each in dict.fromkeys([path, *recent()])][:MOST_RECENT]
-    )
-
-
-def _named_instrument(experiment: Experiment) -> str:
-    """Most scenes and older files name none, and leave open whichever the user has."""
-    written = tomllib.loads(as_toml(experiment.origin.text)).get("view", {})
-    is_named = experiment.view.instrument != "none" or "instrument" in written
-    return experiment.view.instrument if is_named else ""
-
-
-def _is_valid(text: str) -> bool:
-    try:
-        parse(text)
-    except InputError:
-        return False
-    return True
+    """Put `path` at the top of Open Recent."""
+    paths = list(dict.fromkeys([path, *recent_paths()]))
+    QSettings().setValue("recent", [str(recent) for recent in paths[:MAX_RECENT]])
 
 
 class Documents(QObject):
-    opened = signal(instrument=str)  # the one that it names, if any
+    """The commands of the File and Edit menus that change or save the open document.
+
+    Attributes:
+        recordings: Opens measured data on the present scene.
+        recovery: Keeps unsaved work for after a crash.
+        opened: Emitted when a document plays, with the instrument that it names, or "".
+        folder_chosen: Emitted when a folder is to be opened as a lecture.
+        outdated: Emitted with the file's name if it changed on disk, and there are edits here too.
+    """
+
+    opened = signal(instrument=str)
     folder_chosen = signal(folder=Path)
-    outdated = signal(name=str)  # the open file has changed on disk, and there are edits here too
+    outdated = signal(name=str)
 
     def __init__(self, window: QWidget, session: Session) -> None:
         super().__init__()
-        self.window, self.session = window, session
-        self.recordings = Recordings(window, session)
+        self.window = window
+        self.session = session
+        self.recordings = RecordingOpener(window, session)
         self.recovery = Recovery(session)
-        self._seen: object = None  # the document and its file's stamp, at the last look
+        self._last_checked: object = None  # the document, and its file's stamp
         self._timer = QTimer(window)
-        self._timer.timeout.connect(self.look_at_file)
-        self._timer.start(LOOK_EVERY_MS)
+        self._timer.timeout.connect(self.check_file)
+        self._timer.start(CHECK_FILE_EVERY_MS)
 
     def close(self) -> None:
+        """Stop watching the file, and delete what was kept for recovery."""
         self._timer.stop()
         self.recovery.close()
 
     def open_source(self, source: str) -> None:
-        """A scene or a preset, in the present theme. While the Fit tab is open, its recording comes along."""
-        if self.may_discard():
-            experiment = open_source(source).changed(
-                view={"theme": self.session.experiment.view.theme}
-            )
-            self.begin(
-                experiment,
-                self.session.experiment.fit if self.session.instrument == "fit" else None,
-            )
+        """Open the scene or preset `source`. While the Fit tab is open, its recording comes too."""
+        if not self.may_discard():
+            return
+        experiment = self._in_present_theme(open_source(source))
+        if self.session.instrument == "fit":
+            self.begin(experiment, self.session.experiment.fit)
+        else:
+            self.begin(experiment)
+
+    def _in_present_theme(self, experiment: Experiment) -> Experiment:
+        return experiment.changed(view={"theme": self.session.experiment.view.theme})
 
     def open(self, path: Path | None = None) -> None:
-        if not (path := path or ask_what_to_open(self.window)):
+        """Open the experiment, recording or folder at `path`. Without one, ask for a file."""
+        if path is None:
+            path = ask_what_to_open(self.window)
+        if path is None:
             return
         if path.is_dir():
-            return self.folder_chosen.emit(path)
-        if is_recording(path):
-            return self.recordings.open(path)
+            self.folder_chosen.emit(path)
+        elif is_recording(path):
+            self.recordings.open(path)
+        else:
+            self._open_experiment(path)
+
+    def _open_experiment(self, path: Path) -> None:
         try:
             open_source(path)  # so that nothing is asked for a file that cannot be opened
             if self.may_discard():
-                self.begin(open_source(path))  # the answer may have been to save that very file
+                # Read it again, as the answer may have been to save that very file.
+                self.begin(open_source(path))
         except InputError as error:
-            self.session.refused.emit("", str(error))
+            self.session.refuse(error)
 
     def open_folder(self) -> None:
-        if name := QFileDialog.getExistingDirectory(
-            self.window, "Open a Lecture", QSettings().value("folder", "")
-        ):
-            QSettings().setValue("folder", name)
-            self.open(Path(name))
+        """Ask for a folder, and open it as a lecture."""
+        folder = ask_for_folder(self.window, "Open a Lecture")
+        if folder:
+            self.open(folder)
 
     def begin(self, experiment: Experiment, fit: FitSettings | None = None) -> None:
-        def opened() -> None:
+        """Open an experiment as a new document, without asking about the old one.
+
+        Args:
+            experiment: What to open.
+            fit: Settings whose recording is then opened on it, and read in the same way.
+        """
+
+        def on_opened() -> None:
             self.opened.emit(_named_instrument(experiment))
             if experiment.origin.path:
                 add_recent(experiment.origin.path)
             if fit and fit.data:
                 self.recordings.open(Path(fit.data), fit.encoding, **fit.reading)
 
-        self.session.open(Document(experiment), opened, playing=not experiment.view.paused)
+        self.session.open(Document(experiment), on_opened, playing=not experiment.view.paused)
 
     def begin_first(self, experiment: Experiment) -> None:
-        """What the command line has changed in a file counts as an edit."""
+        """Open the command line's `experiment`. What its flags changed in a file is an edit."""
         self.begin(experiment)
         origin = experiment.origin
         if origin.path:
@@ -126,54 +144,66 @@ class Documents(QObject):
                 self.session.document.saved = stored
 
     def begin_slide(
-        self, experiment: Experiment, start: Starter, shown: Callable[[], None]
+        self, experiment: Experiment, start: PlayerStarter, on_shown: Callable[[], None]
     ) -> None:
-        """Nothing is left over from the slide before."""
+        """Open a slide of a lecture. No instrument is left over from the slide before.
 
-        def opened() -> None:
+        Args:
+            experiment: The slide.
+            start: Makes its player.
+            on_shown: Called once it plays.
+        """
+
+        def on_opened() -> None:
             self.opened.emit(experiment.view.instrument)
-            shown()
+            on_shown()
 
-        self.session.open(
-            Document(experiment), opened, playing=not experiment.view.paused, start=start
-        )
+        playing = not experiment.view.paused
+        self.session.open(Document(experiment), on_opened, playing=playing, start=start)
 
     def begin_typed(self, text: str, field: str) -> None:
-        """A new document, which has no file. Its text stays in the editor even if it is never run."""
-        experiment = experiment_in(text, None).changed(
-            view={"theme": self.session.experiment.view.theme}
-        )
+        """Open a new document that has no file.
+
+        Args:
+            text: Its TOML, which stays in the editor even if it never runs.
+            field: The field to which any error is reported.
+        """
+        experiment = self._in_present_theme(experiment_in(text, None))
         document = Document(experiment)
         document.draft = Draft(text, experiment)
         document.saved = None
         self.session.open(document, field=field)
 
-    def restore(self, work: Work, restored: Callable[[], None]) -> None:
-        """Open work that was recovered after a crash. It still counts as unsaved."""
+    def restore(self, work: UnsavedWork, on_restored: Callable[[], None]) -> None:
+        """Open `work` that a crash left, and then call `on_restored`. It is still unsaved."""
         if self.may_discard():
-            self.session.open(work.as_document(), restored)
+            self.session.open(work.as_document(), on_restored)
 
     def undo(self) -> None:
-        self._step_history(-1)
+        """Undo an edit, or else go back to the document before."""
+        self._step_history(UNDO)
 
     def redo(self) -> None:
-        self._step_history(1)
+        """Redo an edit, or else go on to the document after."""
+        self._step_history(REDO)
 
     def _step_history(self, direction: int) -> None:
-        """Beyond a document's own edits lies the one that was open before or after it."""
-        session = self.session
-        if session.is_document_running and session.document.history.can_step(direction):
-            session.step_edits(direction)
-        elif session.trail.can_step(direction) and self.may_discard():
-            session.step_documents(direction)
+        history = self.session.history
+        if history.can_step_edits(direction):
+            history.step_edits(direction)
+        elif history.documents.can_step(direction) and self.may_discard():
+            history.step_documents(direction)
 
-    def look_at_file(self) -> None:
+    def check_file(self) -> None:
         """Follow what another editor saves, unless that would lose edits here."""
         document = self.session.document
-        if not document.file or self.session.is_held or QApplication.activeModalWidget():
+        if not document.file or self.session.clock.is_held or QApplication.activeModalWidget():
             return
-        before, self._seen = self._seen, (document, stamp_of(document.file))
-        if self._seen == before or not document.changed_on_disk():
+        checked = (document, stamp_of(document.file))
+        if checked == self._last_checked:
+            return
+        self._last_checked = checked
+        if not document.changed_on_disk():
             return
         if document.has_edits:
             self.outdated.emit(document.file.name)
@@ -189,47 +219,85 @@ class Documents(QObject):
             experiment = document.read_again()
         except InputError as error:
             self.session.changed.emit()
-            self.session.refused.emit("", str(error))
+            self.session.refuse(error)
             return
         self.session.revise(experiment, keep_camera=True)
-        self.session.told.emit(f"{document.file.name} changed on disk, and was loaded again.")
+        self.session.tell(f"{document.file.name} changed on disk, and was loaded again.")
 
-    def save(self, ask: bool = False) -> bool:
-        """False if the user thinks better of it."""
+    def save(self) -> bool:
+        """Save the document to its own file, or ask for one. Return False if the user cancels."""
         document = self.session.document
-        path = None if ask else document.file
-        if path and document.changed_on_disk():
+        path = document.file
+        if not path:
+            return self.save_as()
+        if document.changed_on_disk():
             if not document.has_edits:
                 self.reload()
                 return True
-            answer = self._ask(
-                f"<p>{escape(path.name)} was changed by another program. Replace that with what is here?</p>"
-                "<p>No keeps both: it saves this under another name.</p>",
-                Button.Yes | Button.No | Button.Cancel,
-            )
-            if answer not in (Button.Yes, Button.No):
+            answer = self._ask_about_replacing(path)
+            if answer == Button.No:
+                return self.save_as()
+            if answer != Button.Yes:
                 return False
-            path = path if answer == Button.Yes else None
-        path = path or ask_where_to_save(
-            self.window, document.experiment.name, [EXPERIMENT], document.experiment
-        )
+        self._write(document, path)
+        return True
+
+    def save_as(self) -> bool:
+        """Ask for a file, and save the document there. Return False if the user cancels."""
+        document = self.session.document
+        experiment = document.experiment
+        path = ask_where_to_save(self.window, experiment.name, [EXPERIMENT], experiment)
         if not path:
             return False
-        document.save(path, self.session.moment_of(document))
+        self._write(document, path)
+        return True
+
+    def _write(self, document: Document, path: Path) -> None:
+        """Save a document, and tell the rest of the window and the user."""
+        document.save(path, self.session.as_left(document))
         self.recovery.keep()
         add_recent(path.resolve())
         self.session.changed.emit()
-        self.session.told.emit(f"Saved {path}")
+        self.session.tell(f"Saved {path}")
         if document.draft and not _is_valid(document.draft.text):
-            self.session.refused.emit("", SAVED_WITH_MISTAKE)
-        return True
+            self.session.refuse(SAVED_WITH_MISTAKE)
 
     def may_discard(self) -> bool:
+        """Say whether the document may be left, after offering to save anything typed in it."""
         if not self.session.document.has_unsaved_text:
             return True
         question = "The system that you typed has not been saved. Save it first?"
         answer = self._ask(question, Button.Save | Button.Discard | Button.Cancel)
-        return self.save() if answer == Button.Save else answer == Button.Discard
+        if answer == Button.Save:
+            return self.save()
+        return answer == Button.Discard
+
+    def _ask_about_replacing(self, path: Path) -> Button:
+        question = (
+            f"<p>{escape(path.name)} was changed by another program. "
+            "Replace that with what is here?</p>"
+            "<p>No keeps both: it saves this under another name.</p>"
+        )
+        return self._ask(question, Button.Yes | Button.No | Button.Cancel)
 
     def _ask(self, question: str, buttons: Button) -> Button:
         return QMessageBox.question(self.window, "Pendula", question, buttons)
+
+
+def _named_instrument(experiment: Experiment) -> str:
+    """Give the instrument that an experiment names, which may be "none", or else "".
+
+    Most scenes and older files do not name one, and so leave open whichever the user has.
+    """
+    written_view = tomllib.loads(as_toml(experiment.origin.text)).get("view", {})
+    if experiment.view.instrument != "none" or "instrument" in written_view:
+        return experiment.view.instrument
+    return ""
+
+
+def _is_valid(text: str) -> bool:
+    try:
+        parse(text)
+    except InputError:
+        return False
+    return True

@@ -1,33 +1,95 @@
-"""Undo and redo."""
+"""Undo and redo: of the edits to a document, and beyond those of the documents that were open."""
 
-from typing import Generic, TypeVar
+import math
+import time
 
-State = TypeVar("State")
+from PyQt6.QtCore import QObject
+
+from pendula.experiment.experiment import Experiment
+from pendula.window.state.document import UNDO, Document, UndoStack
+from pendula.window.state.loading import PlayerLoader
+from pendula.window.widgets.signals import signal
+
+MERGE_WITHIN = 0.7  # s within which changes to one field are undone together
+MAX_DOCUMENTS = 20  # that undo can go back through
 
 
-class History(Generic[State]):
-    """The states before and after the present one, which its owner holds."""
+class EditHistory(QObject):
+    """Decides what counts as one edit, and steps back and forth through the edits.
 
-    def __init__(self, most: int) -> None:
-        self.undos: list[State] = []
-        self.redos: list[State] = []
-        self._most = most
+    Each document keeps its own earlier experiments. A direction is `UNDO` or `REDO`.
 
-    def remember(self, state: State) -> None:
-        """The one that is about to be left for a new one."""
-        self.undos.append(state)
-        del self.undos[: -self._most]
-        self.redos.clear()
+    Attributes:
+        documents: The documents that were open before and after the present one.
+        changed: Emitted when an edit has been undone or redone.
+    """
 
-    def can_step(self, direction: int) -> bool:
-        """-1 is undo, and 1 is redo."""
-        return bool(self.undos if direction < 0 else self.redos)
+    changed = signal()
 
-    def step(self, direction: int, present: State) -> State:
-        source, target = (self.undos, self.redos) if direction < 0 else (self.redos, self.undos)
-        target.append(present)
-        return source.pop()
+    def __init__(self, loader: PlayerLoader) -> None:
+        super().__init__()
+        self.documents = UndoStack[Document](MAX_DOCUMENTS)
+        self._loader = loader
+        self._last_field = ""
+        self._last_edit_at = 0.0
+        loader.reverted.connect(self._forget_document)
 
-    def forget(self, state: State) -> None:
-        for states in (self.undos, self.redos):
-            states[:] = [other for other in states if other is not state]
+    def _forget_document(self, document: Document) -> None:
+        self.documents.forget(document)
+
+    def remember(self, before: Experiment, field: str = "") -> None:
+        """Note an edit, so that it can be undone.
+
+        Args:
+            before: The experiment before the edit.
+            field: The field that was edited, if any. Quick changes to one field are one edit.
+        """
+        now = time.perf_counter()
+        is_same_field = field != "" and field == self._last_field
+        if not (is_same_field and now - self._last_edit_at < MERGE_WITHIN):
+            self._loader.requested.history.remember(before)
+        self.documents.redos.clear()
+        self._last_field = field
+        # However long a drag pauses, its next change must count as soon after this one.
+        self._last_edit_at = math.inf if self._loader.is_sliding else now
+
+    def end_edit(self) -> None:
+        """Make the next change an edit of its own, even if it is to the same field."""
+        self._last_field = ""
+        self._last_edit_at = 0.0
+
+    def set_sliding(self, is_sliding: bool) -> None:
+        """Note whether the user `is_sliding`. A slider's whole drag is undone as one edit."""
+        if self._loader.is_sliding and not is_sliding:
+            self._last_edit_at = time.perf_counter()
+        self._loader.is_sliding = is_sliding
+
+    def can_step_edits(self, direction: int) -> bool:
+        """Say whether the open document has an edit of its own in that `direction`."""
+        loader = self._loader
+        return loader.is_document_requested and loader.document.history.can_step(direction)
+
+    def step_edits(self, direction: int) -> None:
+        """Undo or redo one edit, as `direction` says."""
+        loader = self._loader
+        loader.switch_to(loader.requested.history.step(direction, loader.experiment))
+        self.end_edit()
+        self.changed.emit()
+
+    def step_documents(self, direction: int) -> None:
+        """Reopen the document that was open before or after this one, as `direction` says."""
+        self.end_edit()
+        self._loader.reopen(self.documents.step(direction, self._loader.document))
+
+    def back_to_last_region(self) -> None:
+        """Show the latest region of the map that differs from this one, keeping other edits."""
+        experiment = self._loader.experiment
+        undos = self._loader.requested.history.undos
+        for index in reversed(range(len(undos))):
+            earlier = undos[index]
+            if earlier.scene is not experiment.scene:
+                return
+            if earlier.map.axes != experiment.map.axes:
+                undos[index:] = [experiment.changed(map=earlier.map.axes)]
+                self.step_edits(UNDO)
+                return

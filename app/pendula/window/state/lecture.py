@@ -14,90 +14,127 @@ from pendula.players.start import start_player
 from pendula.progress import Progress
 from pendula.window.state.documents import Documents, add_recent
 from pendula.window.widgets.signals import signal
+from pendula.window.widgets.wording import in_window_words
 
-MOST_NAMED = 3  # broken files, in one notice
+MAX_FAULTS_NAMED = 3  # broken files, in one notice
 
 
 class Lecture(QObject):
+    """Steps through slides, and prepares the next one while this one is on show.
+
+    Attributes:
+        paths: The slides' files, or none outside a lecture.
+        index: The present slide's place among them.
+        ahead: The next slide's player, which is started in the background.
+        moved: Emitted when the slide changes or the lecture ends.
+    """
+
     moved = signal()
 
     def __init__(self, documents: Documents) -> None:
         super().__init__()
-        self.documents, self.session = documents, documents.session
+        self.documents = documents
+        self.session = documents.session
         self.paths: list[Path] = []
         self.index = 0
         self.ahead: Ahead | None = None
-        self._faults: list[str] = []  # not yet told
+        self._untold_faults: list[str] = []
         documents.folder_chosen.connect(self.open)
-        self.session.changed.connect(self._look_ahead)
+        self.session.changed.connect(self._prepare_next)
 
     @property
     def place(self) -> str:
-        return f"{self.index + 1} / {len(self.paths)}" if self.paths else ""
+        """The slide's number, as in "2 / 5", or "" outside a lecture."""
+        if not self.paths:
+            return ""
+        return f"{self.index + 1} / {len(self.paths)}"
 
     @property
     def is_on_show(self) -> bool:
-        """Another scene may be opened in between, and the lecture then goes on from where it was."""
+        """Whether the open document is the present slide. Another may be opened in between."""
         return bool(self.paths) and self.session.document.path == self.paths[self.index].resolve()
 
     def open(self, folder: Path) -> None:
-        def read(slides: Slides) -> None:
+        """Read `folder` in the background, and then show its first slide."""
+
+        def begin_if_allowed(slides: Slides) -> None:
             if self.documents.may_discard():
                 self.begin(slides)
 
-        self.session.tasks.start("Reading the folder", partial(read_folder, folder), read)
+        read = partial(read_folder, folder)
+        self.session.tasks.start("Reading the folder", read, begin_if_allowed)
 
     def begin(self, slides: Slides) -> None:
+        """Show the first of `slides`."""
         self.end()
-        self.paths, self._faults = slides.paths, slides.faults
+        self.paths = slides.paths
+        self._untold_faults = slides.faults
         add_recent(slides.folder)
         self._show(0)
 
     def end(self) -> None:
+        """Leave the lecture. Its present slide stays open."""
         if self.ahead:
             self.ahead.drop()
-        self.paths, self.index, self.ahead = [], 0, None
+        self.paths = []
+        self.index = 0
+        self.ahead = None
         self.moved.emit()
 
     def step(self, direction: int) -> None:
-        if not 0 <= self.index + direction < len(self.paths):
-            self.session.told.emit(f"This is the {'last' if direction > 0 else 'first'} slide.")
+        """Show the next slide if `direction` is 1, and the one before if it is -1."""
+        index = self.index + direction
+        if not 0 <= index < len(self.paths):
+            which = "last" if direction > 0 else "first"
+            self.session.tell(f"This is the {which} slide.")
         elif self.documents.may_discard():
-            self._show(self.index + direction)
+            self._show(index)
 
     def _show(self, index: int) -> None:
-        """The file is read afresh, since it may have been saved again."""
-        path, ahead, backend = self.paths[index], self.ahead, self.session.map_backend
-        self.index, self.ahead = index, None
-        if ahead and ahead.path != path:
-            ahead.drop()
-            ahead = None
+        """Open a slide. Its file is read afresh, since it may have been saved again."""
+        self.index = index
+        path = self.paths[index]
+        ahead = self._take_prepared(path)
+        backend = self.session.loader.map_backend
 
         def start(progress: Progress) -> Player:
             with within(path.name):
-                return (
-                    ahead.start(experiment, progress)
-                    if ahead
-                    else start_player(experiment, backend, progress)
-                )
+                if ahead:
+                    return ahead.start(experiment, progress)
+                return start_player(experiment, backend, progress)
+
+        def on_shown() -> None:
+            # Not at once: a new player clears the notice above the view.
+            QTimer.singleShot(0, self._tell_faults)
 
         try:
             experiment = open_file(path)
-            self.documents.begin_slide(
-                experiment, start, lambda: QTimer.singleShot(0, self._tell_faults)
-            )
+            self.documents.begin_slide(experiment, start, on_shown)
         except InputError as error:
-            self.session.refused.emit("", str(error))
+            self.session.refuse(error)
         self.moved.emit()
 
-    def _tell_faults(self) -> None:
-        faults, self._faults = self._faults, []
-        if faults:
-            more = [f"And {len(faults) - MOST_NAMED} more."] * (len(faults) > MOST_NAMED)
-            self.session.refused.emit(
-                "", "\n".join([*(f"Left out {each}" for each in faults[:MOST_NAMED]), *more])
-            )
+    def _take_prepared(self, path: Path) -> Ahead | None:
+        """Take what was prepared ahead if it is for that file, and otherwise drop it."""
+        ahead = self.ahead
+        self.ahead = None
+        if ahead and ahead.path != path:
+            ahead.drop()
+            return None
+        return ahead
 
-    def _look_ahead(self) -> None:
-        if self.index + 1 < len(self.paths) and not (self.ahead or self.session.is_loading):
-            self.ahead = Ahead(self.paths[self.index + 1], self.session.map_backend)
+    def _tell_faults(self) -> None:
+        """Say, once, which of the folder's files were left out and why."""
+        faults = self._untold_faults
+        self._untold_faults = []
+        if not faults:
+            return
+        lines = [f"Left out {in_window_words(fault)}" for fault in faults[:MAX_FAULTS_NAMED]]
+        if len(faults) > MAX_FAULTS_NAMED:
+            lines.append(f"And {len(faults) - MAX_FAULTS_NAMED} more.")
+        self.session.refuse("\n".join(lines))
+
+    def _prepare_next(self) -> None:
+        has_next = self.index + 1 < len(self.paths)
+        if has_next and not self.ahead and not self.session.is_loading:
+            self.ahead = Ahead(self.paths[self.index + 1], self.session.loader.map_backend)

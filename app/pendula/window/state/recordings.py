@@ -1,9 +1,9 @@
-"""Opening a recording on the scene that is open, and changing how it is read."""
+"""Opening a recording of measured data on the present scene, and changing how it is read."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from PyQt6.QtCore import QObject
 from PyQt6.QtWidgets import QWidget
@@ -20,89 +20,116 @@ from pendula.window.widgets.signals import signal
 if TYPE_CHECKING:
     from pendula.recordings.recording import Recording
 
-Step = Callable[[Experiment, "Recording"], Experiment]
+# Adapts an experiment to a recording. It may change the [fit] table and the start.
+Adaptation = Callable[[Experiment, "Recording"], Experiment]
 
 
-class Recordings(QObject):
+class _ReadingRequest(NamedTuple):
+    """A recording to read in a thread, and what to do with it.
+
+    Attributes:
+        title: What the status bar calls the work.
+        path: The recording's file.
+        adapt: What the thread does with the recording.
+        on_done: Gets the adapted experiment, on the window's thread.
+        encoding: The file's code page, or None for the one that the experiment names.
+    """
+
+    title: str
+    path: Path
+    adapt: Adaptation
+    on_done: Callable[[Experiment], None]
+    encoding: str | None = None
+
+
+class RecordingOpener(QObject):
+    """Reads recordings in a thread, and puts them into the session's experiment.
+
+    Attributes:
+        opened: Emitted when a new recording is in the experiment.
+    """
+
     opened = signal()
 
     def __init__(self, window: QWidget, session: Session) -> None:
         super().__init__()
-        self.window, self.session = window, session
-        self._latest = object()  # only the last work that was asked for counts
+        self.window = window
+        self.session = session
+        self._latest_request: _ReadingRequest | None = None  # the only one whose result counts
 
     def open(self, path: Path | None = None, encoding: str | None = None, **reading: Any) -> None:
+        """Attach a recording to the experiment, with a guess at what its columns measure.
+
+        Args:
+            path: Its file. Without one, the user is asked.
+            encoding: Its code page, or None for the one that the experiment names.
+            **reading: Settings of [fit] that say how to read it, such as `rate` and `run`.
+        """
         from pendula.fitting.alignment import attached
         from pendula.recordings.reading import SUFFIXES
 
-        def done(experiment: Experiment) -> None:
-            self.session.playing = True
+        if path is None:
+            patterns = " ".join(f"*{suffix}" for suffix in SUFFIXES)
+            path = ask_what_to_open(self.window, f"Recordings ({patterns})")
+        if path is None:
+            return
+
+        def show(experiment: Experiment) -> None:
+            self.session.clock.playing = True
             self.session.apply(experiment.showing("motion"))
             self.opened.emit()
 
-        if path := path or ask_what_to_open(self.window, f"Recordings (*{' *'.join(SUFFIXES)})"):
-            self._work(
-                f"Reading {path.name}",
-                path.absolute(),
-                partial(attached, **reading),
-                done,
-                encoding,
-            )
+        attach = partial(attached, **reading)
+        self._start(
+            _ReadingRequest(f"Reading {path.name}", path.absolute(), attach, show, encoding)
+        )
 
-    def change(self, experiment: Experiment, step: Step) -> None:
-        """Take an edit at once. `step` then completes it in a thread, and the two are undone together."""
+    def change(self, experiment: Experiment, adapt: Adaptation) -> None:
+        """Make an edit to how the recording is read or matched.
+
+        Args:
+            experiment: The edited experiment, which is applied at once.
+            adapt: Completes the edit in a thread. The two are undone together.
+        """
         self.session.apply(experiment)
-        settings = experiment.fit
 
-        def done(completed: Experiment) -> None:
-            if self.session.experiment.fit == settings:
+        def complete(completed: Experiment) -> None:
+            if self.session.experiment.fit == experiment.fit:
                 self.session.amend(completed)
 
-        self._work("Matching", Path(settings.data), step, done)
+        self._start(_ReadingRequest("Matching", Path(experiment.fit.data), adapt, complete))
 
-    def _work(
-        self,
-        title: str,
-        path: Path,
-        step: Step,
-        done: Callable[[Experiment], None],
-        encoding: str | None = None,
-    ) -> None:
-        """The step may change [fit] and the start. Whatever else the user changes meanwhile is kept."""
-        before, self._latest = self.session.experiment, (ticket := object())
+    def _start(self, request: _ReadingRequest) -> None:
+        self._latest_request = request
+        before = self.session.experiment
+        encoding = before.fit.encoding if request.encoding is None else request.encoding
 
-        def work(progress: Progress) -> Experiment:
+        def read(progress: Progress) -> Experiment:
             with gathered_notices():  # the Fit tab shows them
-                return step(
-                    before,
-                    recording_at(
-                        path, progress, before.fit.encoding if encoding is None else encoding
-                    ),
-                )
+                return request.adapt(before, recording_at(request.path, progress, encoding))
 
-        def finish(after: Experiment) -> None:
-            now = self.session.experiment
-            if ticket is not self._latest:
-                return
-            if now.scene is not before.scene:
-                return (
-                    self._work(title, path, step, done, encoding)
-                    if path != Path(before.fit.data)
-                    else None
-                )
-            start = {
-                name: after.values[name]
-                for name in after.start
-                if after.values[name] != before.values[name]
-            }
-            is_same_model = now.has_path_of(before)
-            try:
-                done(
-                    now.changed(
-                        start, fit={**after.table("fit"), **({} if is_same_model else FIT_RESULTS)}
-                    )
-                )
-            except InputError as error:
-                self.session.refused.emit("", str(error))
+        self.session.tasks.start(request.title, read, partial(self._finish, request, before))
 
-        self.session.tasks.start(title, work, finish)
+    def _finish(self, request: _ReadingRequest, before: Experiment, adapted: Experiment) -> None:
+        """Hand on what the thread made of `before`, keeping what the user has changed meanwhile."""
+        if request is not self._latest_request:
+            return
+        now = self.session.experiment
+        if now.scene is not before.scene:
+            is_new_recording = request.path != Path(before.fit.data)
+            if is_new_recording:
+                self._start(request)  # again, for the scene that is open now
+            return
+
+        start = {
+            name: adapted.values[name]
+            for name in adapted.start
+            if adapted.values[name] != before.values[name]
+        }
+        fit = dict(adapted.table("fit"))
+        if not now.has_path_of(before):
+            fit.update(FIT_RESULTS)  # which clears results that no longer hold
+        try:
+            request.on_done(now.changed(start, fit=fit))
+        except InputError as error:
+            self.session.refuse(error)

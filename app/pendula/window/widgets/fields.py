@@ -1,290 +1,204 @@
-"""One row of the panel for each kind of declared value."""
+"""A labelled row of input widgets for each kind of declared value."""
 
 import math
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QSignalBlocker, Qt
-from PyQt6.QtGui import QFocusEvent, QKeyEvent, QWheelEvent
-from PyQt6.QtWidgets import (
-    QApplication,
-    QCheckBox,
-    QComboBox,
-    QHBoxLayout,
-    QLineEdit,
-    QSizePolicy,
-    QSlider,
-    QTextEdit,
-    QVBoxLayout,
-    QWidget,
-)
+from PyQt6.QtWidgets import QComboBox, QHBoxLayout, QWidget
 
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import Span
 from pendula.model.values import Choice, Flag, Number, OptionalNumber, Value
 from pendula.views.text import one_line
-from pendula.window.widgets.basic import give_keys_back, paragraph, plain_label
+from pendula.window.widgets.basic import ErrorLabel, column_in, plain_label
+from pendula.window.widgets.inputs import DropDown, LineEntry, Slider, WrappedEntry, check_box
 from pendula.window.widgets.signals import signal
 from pendula.window.widgets.style import em
+from pendula.window.widgets.wording import as_angle, number_text
 
 SLIDER_STEPS = 1000
 
-
-class Slider(QSlider):
-    def wheelEvent(self, event: QWheelEvent | None) -> None:
-        """Scrolling the panel must not change what passes under the pointer."""
-        assert event
-        event.ignore()
-
-
-class Combo(QComboBox):
-    def __init__(self) -> None:
-        super().__init__()
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(3)
-        self.setMaxVisibleItems(24)
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-
-    def hidePopup(self) -> None:
-        was_open = (
-            QApplication.activePopupWidget() is not None
-        )  # Qt also calls this whenever the list is hidden
-        super().hidePopup()
-        if was_open:
-            give_keys_back(self)
-
-    def offer(self, labels: Mapping[str, str], chosen: str) -> None:
-        """Each item holds its name as data."""
-        self.clear()
-        for name, label in labels.items():
-            self.addItem(label, name)
-        self.setCurrentIndex(self.findData(chosen))
-
-    def wheelEvent(self, event: QWheelEvent | None) -> None:
-        assert event
-        event.ignore()
+# The room for a label, in ems.
+NO_LABEL = 0.0
+TINY_LABEL = 2.6
+SHORT_LABEL = 3.4
+USUAL_LABEL = 4.6
+LONG_LABEL = 6.0
 
 
-SHORT_LABEL = 2.6  # its width, in ems
+class ValueField(QWidget):
+    """The row for one declared value, with room below it for an error.
 
+    Args:
+        declared: The value's declaration, which gives the label and the tool tip.
+        label_width: The least width of the label, in ems.
 
-class Entry(QLineEdit):
-    """Emits only after the user has typed, so that a value shown to five digits is not rounded to them."""
+    Attributes:
+        edited: Emitted with what the user gave, which has not been checked yet.
+        released: Emitted when a slider is let go.
+        row: The layout to which a subclass adds its input widgets.
+        error: Says why the last input was refused.
+    """
 
-    entered = signal(text=str)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.editingFinished.connect(self._finish)
-        self.returnPressed.connect(lambda: give_keys_back(self))
-
-    def _finish(self) -> None:
-        if self.isModified():
-            self.setModified(False)
-            self.entered.emit(self.text())
-
-    def display(self, text: str) -> None:
-        if text != self.text() and not self.isModified():
-            self.setText(text)
-            self.setCursorPosition(0)
-
-
-class WrappedEntry(QTextEdit):
-    """An Entry that grows to show the whole of its one long line."""
-
-    entered = signal(text=str)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._shown, document = "", self.document()
-        layout = document.documentLayout() if document else None
-        assert document and layout
-        document.setDocumentMargin(1)
-        layout.documentSizeChanged.connect(
-            lambda size: self.setFixedHeight(min(em(10), round(size.height()) + 6))
-        )
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self.setAcceptRichText(False)
-        self.setTabChangesFocus(True)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-
-    def text(self) -> str:
-        return self.toPlainText().replace("\n", " ")
-
-    def keyPressEvent(self, event: QKeyEvent | None) -> None:
-        if event and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            return give_keys_back(self)
-        super().keyPressEvent(event)
-
-    def focusOutEvent(self, event: QFocusEvent | None) -> None:
-        super().focusOutEvent(event)
-        if self.text() != self._shown and not (
-            event and event.reason() == Qt.FocusReason.PopupFocusReason
-        ):
-            self._shown = self.text()
-            self.entered.emit(self._shown)
-
-    def display(self, text: str) -> None:
-        if text != self.text() == self._shown:
-            self.setPlainText(text)
-            self._shown = self.text()
-
-
-def as_angle(text: str) -> str:
-    """Angles are typed in degrees, unless they say rad or use pi."""
-    text = text.strip()
-    if re.search(r"pi|π|deg|°|rad$", text, re.IGNORECASE):
-        return text.removesuffix("rad")
-    return f"{text}deg" if re.fullmatch(r"[-+−]?[0-9.,]+", text) else f"({text})deg"
-
-
-def short_exponent(number: str) -> str:
-    """1e+07 as 1e7."""
-    return re.sub(r"e\+?(-?)0*(?=[0-9])", r"e\1", number)
-
-
-def shown(value: float, unit: str, digits: int = 5) -> str:
-    """In three characters more than its digits, of which it gives up some for leading zeros or an exponent."""
-    value = math.degrees(value) if unit == "rad" else value
-    plain = [f"{value:.{count}g}" for count in range(digits, 2, -1)]
-    powers = [re.sub(r"\.?0*e", "e", f"{value:.{places}e}") for places in range(digits - 3, -1, -1)]
-    texts = [*(each for each in plain if "e" not in each), *map(short_exponent, powers)]
-    return next(each for each in texts if len(each) <= digits + 3)
-
-
-class Field(QWidget):
     edited = signal(value=object)
     released = signal()
 
-    def __init__(self, declared: Value, label_width: float = 4.6) -> None:
+    def __init__(self, declared: Value, label_width: float = USUAL_LABEL) -> None:
         super().__init__()
         self.declared = declared
         self.setToolTip(f"{declared.help} ({declared.name})")
-        self.row, self.error = QHBoxLayout(), paragraph("", "error")
+        self.row = QHBoxLayout()
         self.row.setSpacing(6)
-        self.error.hide()
-        self.column = QVBoxLayout(self)
-        self.column.setContentsMargins(0, 0, 0, 0)
-        self.column.setSpacing(3)
-        self.column.addLayout(self.row)
-        self.column.addWidget(self.error)
-        if label_width:
+        self.error = ErrorLabel()
+        column = column_in(self, spacing=3)
+        column.addLayout(self.row)
+        column.addWidget(self.error)
+        if label_width != NO_LABEL:
             label = plain_label(declared.label or declared.name)
             label.setMinimumWidth(em(label_width))
             self.row.addWidget(label)
 
     def display(self, value: Any) -> None:
+        """Show `value`, without emitting `edited`."""
         raise NotImplementedError
 
     @property
-    def is_held(self) -> bool:
+    def is_dragged(self) -> bool:
+        """Whether the user is holding its slider."""
         return False
 
-    def complain(self, message: str) -> None:
-        self.error.setText(message)
-        self.error.setVisible(bool(message))
+    def complain(self, message: Exception | str) -> None:
+        """Show `message` below the row. An empty one clears it."""
+        self.error.complain(message)
 
 
-class NumberField(Field):
+class NumberField(ValueField):
+    """A box for a number, with its unit, and a slider if one is declared. Angles are in degrees."""
+
     def __init__(self, declared: Number) -> None:
-        super().__init__(declared, 3.4 if declared.slider else 4.6)
-        self.number, self.slider, self.entry = declared, Slider(Qt.Orientation.Horizontal), Entry()
+        super().__init__(declared, SHORT_LABEL if declared.slider else USUAL_LABEL)
+        self.number = declared
+        self.slider = Slider(Qt.Orientation.Horizontal)
         if declared.slider:
-            low, high = declared.slider
-            self.slider.setRange(
-                0, min(SLIDER_STEPS, int(high - low)) if declared.whole else SLIDER_STEPS
-            )
-            self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            self.slider.valueChanged.connect(self._slid)
-            self.slider.sliderReleased.connect(self.released)
-            self.row.addWidget(self.slider, 1)
+            self._add_slider(*declared.slider)
         else:
             self.row.addStretch()
+
+        self.entry = LineEntry()
         self.entry.setFixedWidth(em(5.9))
-        self.entry.entered.connect(self._typed)
-        unit = plain_label("°" if declared.unit == "rad" else one_line(declared.unit), "muted")
-        unit.setFixedWidth(em(3.1))
+        self.entry.entered.connect(self._emit_typed)
         self.row.addWidget(self.entry)
-        self.row.addWidget(unit)
+
+        unit = "°" if declared.unit == "rad" else one_line(declared.unit)
+        unit_label = plain_label(unit, "muted")
+        unit_label.setFixedWidth(em(3.1))
+        self.row.addWidget(unit_label)
+
+    def _add_slider(self, low: float, high: float) -> None:
+        steps = SLIDER_STEPS
+        if self.number.whole:
+            steps = min(steps, int(high - low))
+        self.slider.setRange(0, steps)
+        self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.slider.valueChanged.connect(self._emit_slider_value)
+        self.slider.sliderReleased.connect(self.released)
+        self.row.addWidget(self.slider, 1)
 
     @property
-    def is_held(self) -> bool:
+    def is_dragged(self) -> bool:
+        """Whether the user is holding its slider."""
         return self.slider.isSliderDown()
 
-    def _typed(self, text: str) -> None:
+    def _emit_typed(self, text: str) -> None:
+        """Emit what was typed, marked as degrees if it is an angle."""
         is_none = isinstance(self.number, OptionalNumber) and text.strip().lower() in ("none", "")
-        self.edited.emit(as_angle(text) if self.number.unit == "rad" and not is_none else text)
+        if self.number.unit == "rad" and not is_none:
+            text = as_angle(text)
+        self.edited.emit(text)
 
-    def _slid(self, position: int) -> None:
+    def _emit_slider_value(self, position: int) -> None:
+        """Emit the value at the slider's position, rounded to the digits that a hand can mean."""
         assert self.number.slider
         low, high = self.number.slider
         value = low + (high - low) * position / self.slider.maximum()
         if self.number.unit == "rad":
             self.edited.emit(math.radians(round(math.degrees(value))))
+        elif self.number.whole:
+            self.edited.emit(round(value))
         else:
-            self.edited.emit(
-                round(value)
-                if self.number.whole
-                else round(value, 2 - math.floor(math.log10(high - low)))
-            )
+            decimals = 2 - math.floor(math.log10(high - low))
+            self.edited.emit(round(value, decimals))
 
     def display(self, value: float | None) -> None:
+        """Show `value` in the box, and on the slider unless that is being dragged."""
         if value is None:
-            return self.entry.display("none")
-        self.entry.display(str(value) if self.number.whole else shown(value, self.number.unit))
-        if self.number.slider and not self.slider.isSliderDown():
+            self.entry.display("none")
+            return
+        if self.number.whole:
+            self.entry.display(str(value))
+        else:
+            self.entry.display(number_text(value, self.number.unit))
+        if self.number.slider and not self.is_dragged:
             low, high = self.number.slider
+            fraction = min(1, max(0, (value - low) / (high - low)))
             with QSignalBlocker(self.slider):
-                self.slider.setValue(
-                    round(min(1, max(0, (value - low) / (high - low))) * self.slider.maximum())
-                )
+                self.slider.setValue(round(fraction * self.slider.maximum()))
 
 
-class ChoiceField(Field):
+class ChoiceField(ValueField):
+    """A drop-down list of a choice's options."""
+
     def __init__(self, declared: Choice) -> None:
-        super().__init__(declared, 6)
-        self.combo = Combo()
+        super().__init__(declared, LONG_LABEL)
+        self.combo = DropDown()
         self.combo.addItems(declared.options)
         self.combo.textActivated.connect(self.edited.emit)
         self.row.addWidget(self.combo, 1)
 
     def display(self, value: str) -> None:
+        """Select the option `value`."""
         self.combo.setCurrentText(value)
 
 
-class FlagField(Field):
+class FlagField(ValueField):
+    """A check box."""
+
     def __init__(self, declared: Flag) -> None:
-        super().__init__(declared, 0)
-        self.box = QCheckBox(declared.label)
-        self.box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        super().__init__(declared, NO_LABEL)
+        self.box = check_box(declared.label)
         self.box.clicked.connect(self.edited.emit)
         self.row.addWidget(self.box)
 
     def display(self, value: bool) -> None:
+        """Tick the box if `value` is true."""
         self.box.setChecked(value)
 
 
-def _as_text(value: object) -> str:
-    """A list has commas, and a matrix has brackets too."""
-    if type(value) is not tuple:
-        return f"{value:g}" if isinstance(value, float) else str(value)
-    if value and type(value[0]) is tuple:
-        return "[" + ", ".join(f"[{_as_text(row)}]" for row in value) + "]"
-    return ", ".join(map(_as_text, value))
+class TextField(ValueField):
+    """A box for any value that is typed as one short line.
 
-
-class TextField(Field):
-    """With suggestions, it is a list that can be typed in."""
+    Args:
+        declared: The value's declaration.
+        suggestions: With any, the box has a drop-down list of them.
+        has_label: Whether the row begins with the value's label.
+    """
 
     def __init__(
         self, declared: Value, suggestions: Sequence[str] = (), has_label: bool = True
     ) -> None:
-        super().__init__(declared, has_label * (6 if len(declared.label) > 3 else SHORT_LABEL))
-        self.entry = Entry()
+        if not has_label:
+            label_width = NO_LABEL
+        elif len(declared.label) > 3:
+            label_width = LONG_LABEL
+        else:
+            label_width = TINY_LABEL
+        super().__init__(declared, label_width)
+        self.entry = LineEntry()
         self.entry.entered.connect(self.edited.emit)
-        self.combo = Combo()
+        self.combo = DropDown()
         if suggestions:
             self.combo.setLineEdit(self.entry)
             self.combo.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
@@ -292,95 +206,150 @@ class TextField(Field):
             self.combo.setCompleter(None)
             self.combo.addItems(suggestions)
             self.combo.textActivated.connect(self.edited.emit)
-        self.row.addWidget(self.combo if suggestions else self.entry, 1)
+            self.row.addWidget(self.combo, 1)
+        else:
+            self.row.addWidget(self.entry, 1)
 
     def display(self, value: object) -> None:
-        self.entry.display(_as_text(value))
+        """Show `value` as it would be typed."""
+        self.entry.display(_as_typed(value))
 
 
-class LongTextField(Field):
-    """For a formula or a caption."""
+def _as_typed(value: object) -> str:
+    """Write a value as a user would: a list with commas, and a matrix with brackets too."""
+    if isinstance(value, float):
+        return f"{value:g}"
+    if type(value) is not tuple:  # a NamedTuple has a text of its own
+        return str(value)
+    is_matrix = len(value) > 0 and type(value[0]) is tuple
+    if is_matrix:
+        rows = ", ".join(f"[{_as_typed(row)}]" for row in value)
+        return f"[{rows}]"
+    return ", ".join(_as_typed(item) for item in value)
+
+
+class LongTextField(ValueField):
+    """A box that wraps, for a formula or a caption."""
 
     def __init__(self, declared: Value) -> None:
-        super().__init__(declared, 4.6 if len(declared.label) > 4 else SHORT_LABEL)
+        super().__init__(declared, USUAL_LABEL if len(declared.label) > 4 else TINY_LABEL)
         self.entry = WrappedEntry()
         self.entry.entered.connect(self.edited.emit)
         self.row.addWidget(self.entry, 1)
 
     def display(self, value: str) -> None:
+        """Show the text `value`."""
         self.entry.display(value)
 
 
-class Question(TextField):
-    """A field of a dialog, which is read when the dialog is accepted."""
+class DialogField(TextField):
+    """A field of a dialog, which is read only when the dialog is accepted.
+
+    It begins with the first of any suggestions, or else with the value's default.
+    """
 
     def __init__(self, declared: Value, suggestions: Sequence[str] = ()) -> None:
         super().__init__(declared, suggestions)
-        self.entry.setText(suggestions[0] if suggestions else f"{declared.default:g}")
+        if suggestions:
+            self.entry.setText(suggestions[0])
+        else:
+            self.entry.setText(f"{declared.default:g}")
         if declared.unit:
-            self.row.addWidget(unit := plain_label(declared.unit))
-            unit.setFixedWidth(em(1.5))
+            unit_label = plain_label(declared.unit)
+            unit_label.setFixedWidth(em(1.5))
+            self.row.addWidget(unit_label)
 
     def answer(self) -> Any:
-        """None if it is refused, with the reason beside it."""
+        """Read the value. If it is refused, show the reason below the row and return None."""
+        self.complain("")
         try:
-            self.complain("")
             return self.declared.read(self.entry.text())
         except InputError as error:
-            self.complain(str(error))
+            self.complain(error)
             return None
 
 
-class AxisField(Field):
-    """Which value lies along an axis of the map, and between what ends."""
+class AxisField(ValueField):
+    """Chooses which of an experiment's numbers lies along an axis, and between what ends.
+
+    `edited` gives [name, low, high], in which an end may be text that was typed.
+
+    Args:
+        declared: The axis's own declaration.
+        experiment: The experiment whose numbers are offered.
+        names: The names to offer. By default, all that can be an axis of its map.
+
+    Attributes:
+        choices: The declarations of the numbers on offer.
+        ends: The boxes for the low end and the high end.
+    """
 
     def __init__(self, declared: Value, experiment: Experiment, names: Sequence[str] = ()) -> None:
-        super().__init__(declared, 3.4)
-        smooth = map(experiment.declared.get, names or experiment.axis_names)
-        self.choices = [
-            each for each in smooth if isinstance(each, Number) and each.applies(experiment.values)
-        ]
-        self.combo, self.ends = Combo(), (Entry(), Entry())
-        self.combo.addItems([each.label or each.name for each in self.choices])
-        self.combo.activated.connect(self._chosen)
+        super().__init__(declared, SHORT_LABEL)
+        self.choices: list[Number] = []
+        for name in names or experiment.axis_names:
+            choice = experiment.declared.get(name)
+            if isinstance(choice, Number) and choice.applies(experiment.values):
+                self.choices.append(choice)
+
+        self.combo = DropDown()
+        self.combo.addItems([choice.label or choice.name for choice in self.choices])
+        self.combo.activated.connect(self._emit_choice)
         self.row.addWidget(self.combo, 1)
+
+        self.ends = (LineEntry(), LineEntry())
         for index, entry in enumerate(self.ends):
             entry.setFixedWidth(em(5.3))
-            entry.entered.connect(lambda text, index=index: self._typed(index, text))
+            entry.entered.connect(partial(self._emit_typed_end, index))
             self.row.addWidget(entry)
 
-    def whole(self, index: int) -> Span:
-        value = self.choices[index]
-        return Span(
-            value.name, *(value.slider or (value.default or 0, 2 * (value.default or 0.05)))
-        )
+    @property
+    def _unit(self) -> str:
+        return self.choices[self.combo.currentIndex()].unit
 
-    def _chosen(self, index: int) -> None:
+    def default_span(self, index: int) -> Span:
+        """Give the range of the choice at `index`: its slider's, or its default up to double."""
+        choice = self.choices[index]
+        if choice.slider:
+            return Span(choice.name, *choice.slider)
+        if choice.default:
+            return Span(choice.name, choice.default, 2 * choice.default)
+        return Span(choice.name, 0, 0.1)
+
+    def _emit_choice(self, index: int) -> None:
         if self.choices[index].name != self._span.name:
-            self.edited.emit(self.whole(index))
+            self.edited.emit(self.default_span(index))
 
-    def _typed(self, index: int, text: str) -> None:
-        """A refused end is remembered, because it may become valid once the other end is typed."""
-        self._parts[1 + index] = (
-            as_angle(text) if self.choices[self.combo.currentIndex()].unit == "rad" else text
-        )
-        self.edited.emit(list(self._parts))
+    def _emit_typed_end(self, index: int, text: str) -> None:
+        """Emit the span with a new low (0) or high (1) end.
+
+        A refused end is remembered, because it may become valid once the other end is typed.
+        """
+        if self._unit == "rad":
+            text = as_angle(text)
+        self._typed_ends[index] = text
+        self.edited.emit([self._span.name, *self._typed_ends])
 
     def display(self, span: Span) -> None:
-        self._span, names = span, [each.name for each in self.choices]
-        self._parts: list[object] = list(span)
-        if span.name in names:
-            self.combo.setCurrentIndex(names.index(span.name))
-            digits = 4 + max(
-                0, round(math.log10(max(map(abs, span[1:])) / abs(span.high - span.low)))
-            )
-            for entry, end in zip(self.ends, span[1:], strict=True):
-                entry.display(shown(end, self.choices[self.combo.currentIndex()].unit, digits))
+        """Show `span`, with enough digits to tell its ends apart."""
+        self._span = span
+        self._typed_ends: list[float | str] = [span.low, span.high]
+        names = [choice.name for choice in self.choices]
+        if span.name not in names:
+            return
+        self.combo.setCurrentIndex(names.index(span.name))
+        size = max(abs(span.low), abs(span.high))
+        shared_digits = max(0, round(math.log10(size / abs(span.high - span.low))))
+        for entry, end in zip(self.ends, (span.low, span.high), strict=True):
+            entry.display(number_text(end, self._unit, 4 + shared_digits))
 
 
-def field_for(declared: Value) -> Field:
+def field_for(declared: Value) -> ValueField:
+    """Make the usual field for a `declared` value."""
     if isinstance(declared, Number):
         return NumberField(declared)
     if isinstance(declared, Choice):
         return ChoiceField(declared)
-    return FlagField(declared) if isinstance(declared, Flag) else TextField(declared)
+    if isinstance(declared, Flag):
+        return FlagField(declared)
+    return TextField(declared)

@@ -1,4 +1,4 @@
-"""A pyqtgraph plot in the window's style, which draws a `Plot` and exports it."""
+"""A pyqtgraph plot in the window's style, which draws a `Plot` and exports it as CSV."""
 
 import csv
 import io
@@ -12,128 +12,178 @@ import numpy as np
 import pyqtgraph as pg
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QFontMetrics
-from PyQt6.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from pendula.files.tables import as_cell
 from pendula.plots.plot import Ends, Plot
 from pendula.views.text import one_line
-from pendula.window.widgets.plot_items import Backdrop, Curves
+from pendula.window.widgets import pyqtgraph_private
+from pendula.window.widgets.basic import column_in
+from pendula.window.widgets.plot_layers import BackdropLayer, CurveLayer
 from pendula.window.widgets.signals import signal
-from pendula.window.widgets.style import COLOURS, em, ink
+from pendula.window.widgets.style import COLOURS, em, line_colour
+from pendula.window.widgets.wording import with_minus_signs
 
-MOST_IN_LEGEND = 6
+MAX_LINES_IN_LEGEND = 6
+ROUND_SPACINGS = (5, 10, 20, 50, 100, 200)  # of ticks, times a power of ten
+DEGREE_SPACINGS = (30, 45, 90, 180)
 
 
-class Ruler(pg.AxisItem):  # type: ignore[misc]
+class TickAxis(pg.AxisItem):  # type: ignore[misc]
+    """An axis with one level of ticks, as close together as their labels allow.
+
+    Attributes:
+        is_angle: Whether it is in degrees, so that its ticks go by parts of a full turn.
+    """
+
     is_angle = False
 
+    def __init__(self, side: str) -> None:
+        self._is_horizontal = side == "bottom"
+        super().__init__(side)
+
     def tickSpacing(self, low: float, high: float, pixels: float) -> Any:
-        """As many as there is room to label. Degrees go by parts of a turn."""
-        an_em = abs(high - low) * em() / max(pixels, 1)  # in the axis's units
-        if self.logMode or not 0 < an_em < math.inf:
+        """Choose the ticks for the range from `low` to `high`, which is so many `pixels` long.
+
+        Returns:
+            A list of (spacing, offset), one for each level of ticks.
+        """
+        units_per_em = abs(high - low) * em() / max(pixels, 1)
+        if pyqtgraph_private.is_logarithmic(self) or not 0 < units_per_em < math.inf:
             return super().tickSpacing(low, high, pixels)
-        steps = [each * 10.0 ** math.floor(math.log10(an_em)) for each in (5, 10, 20, 50, 100, 200)]
-        steps = [30, 45, 90, 180, *steps] if self.is_angle and 6 < an_em < 40 else steps
+        power_of_ten = 10.0 ** math.floor(math.log10(units_per_em))
+        spacings = [factor * power_of_ten for factor in ROUND_SPACINGS]
+        if self.is_angle and 6 < units_per_em < 40:
+            spacings = [*DEGREE_SPACINGS, *spacings]
+        for spacing in spacings:
+            if spacing >= units_per_em * self._ems_per_label(low, high, spacing):
+                return [(spacing, 0)]
+        return [(spacings[-1], 0)]
 
-        def fits(step: float) -> bool:
-            ends = [step * (round(end / step) + more) for end in (low, high) for more in (0, 1)]
-            letters = (
-                max(map(len, self.tickStrings(ends, 1, step)))
-                if self.orientation == "bottom"
-                else 1
-            )
-            return step >= an_em * max(2.2, 1.3 + 0.65 * letters)
+    def _ems_per_label(self, low: float, high: float, spacing: float) -> float:
+        """Estimate the room that a label needs along the axis. Those near its ends are longest."""
+        letters = 1
+        if self._is_horizontal:
+            ticks = []
+            for end in (low, high):
+                nearest = round(end / spacing)
+                ticks += [spacing * nearest, spacing * (nearest + 1)]
+            letters = max(len(label) for label in self.tickStrings(ticks, 1, spacing))
+        return max(2.2, 1.3 + 0.65 * letters)
 
-        return [(next(filter(fits, steps), steps[-1]), 0)]
-
-    def tickStrings(self, *given: Any) -> list[str]:
-        return [text.replace("-", "−") for text in super().tickStrings(*given)]
+    def tickStrings(self, *arguments: Any) -> list[str]:
+        """Label the ticks as pyqtgraph does for these `arguments`, but with true minus signs."""
+        return [with_minus_signs(label) for label in super().tickStrings(*arguments)]
 
     def widest_label(self) -> int:
-        """In pixels, for an upright axis."""
-        levels, metrics = (
-            self.tickValues(*self.range, self.height()),
-            QFontMetrics(self.style["tickFont"] or self.font()),
-        )
-        labels = [text for step, values in levels for text in self.tickStrings(values, 1, step)]
-        return max(map(metrics.horizontalAdvance, labels), default=0)
+        """Measure the widest label of an upright axis, in pixels."""
+        metrics = QFontMetrics(pyqtgraph_private.tick_font(self))
+        labels = pyqtgraph_private.tick_labels(self)
+        return max((metrics.horizontalAdvance(label) for label in labels), default=0)
 
 
-class Canvas(pg.PlotWidget):  # type: ignore[misc]
-    painting = 0.0  # s that its last picture took
+class TimedPlotWidget(pg.PlotWidget):  # type: ignore[misc]
+    """A PlotWidget that notes in `paint_seconds` how long its last picture took."""
+
+    paint_seconds = 0.0
 
     def paintEvent(self, event: object) -> None:
+        """Handle the paint `event` as usual, and time it."""
         begun = time.perf_counter()
         super().paintEvent(event)
-        self.painting = time.perf_counter() - begun
+        self.paint_seconds = time.perf_counter() - begun
 
 
 class Graph(QWidget):
-    cleared = signal()  # the user wants the earlier runs gone
+    """A plot that the user can zoom, with its legend above it.
+
+    Attributes:
+        cleared: Emitted when the user clicks the legend's link to clear the earlier runs.
+        plot: What is on show, if anything.
+        is_bold: Whether to draw for a projector: with wider lines, and without hints.
+        widget: pyqtgraph's PlotWidget.
+        item: Its PlotItem, which has the axes.
+        view_box: Its ViewBox, which has the ranges in view.
+    """
+
+    cleared = signal()
 
     def __init__(self) -> None:
         super().__init__()
-        self.widget: Any = Canvas(
-            enableMenu=False, axisItems={side: Ruler(side) for side in ("bottom", "left")}
-        )
-        self.item: Any = self.widget.getPlotItem()
         self.plot: Plot | None = None
-        self.is_bold = False  # for a projector
-        self.legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)  # type: ignore[call-overload]
-        self._backdrop, self._curves = Backdrop(), Curves()
-        self._marks: Any = pg.VTickGroup(yrange=(0, 1))
+        self.is_bold = False
         self._styled_for: object = None
-        for side in (
-            "bottom",
-            "left",
-        ):  # only now: once an axis has a label, this would scale its ticks for good
-            self.item.getAxis(side).enableAutoSIPrefix(False)
-        for item in (self._backdrop, self._marks, self._curves):
-            self.item.addItem(item, ignoreBounds=item is not self._curves)
-        self.item.vb.setDefaultPadding(0.012)
-        self.legend.setAlignment(Qt.AlignmentFlag.AlignHCenter)
-        self.legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.widget.setSizePolicy(
-            QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored
-        )  # two share evenly
+
+        axes = {side: TickAxis(side) for side in ("bottom", "left")}
+        self.widget: Any = TimedPlotWidget(enableMenu=False, axisItems=axes)
+        # With its own size ignored, two graphs share their room evenly.
+        self.widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.item: Any = self.widget.getPlotItem()
+        self.view_box: Any = self.item.getViewBox()
+        for axis in axes.values():
+            # This must come before the axis has a label, or it would scale its ticks for good.
+            axis.enableAutoSIPrefix(False)
+
+        self._backdrop = BackdropLayer()
+        self._change_marks: Any = pg.VTickGroup(yrange=(0, 1))
+        self._curves = CurveLayer()
+        self.item.addItem(self._backdrop, ignoreBounds=True)
+        self.item.addItem(self._change_marks, ignoreBounds=True)
+        self.item.addItem(self._curves, ignoreBounds=False)
+        self.view_box.setDefaultPadding(0.012)
+
+        self.legend = _legend_label()
         self.legend.linkActivated.connect(self.cleared)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        for stretch, widget in enumerate(
-            (self.legend, self.widget)
-        ):  # it is above the curves, not over them
-            widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            column.addWidget(widget, stretch)
+        column = column_in(self, spacing=0)
+        column.addWidget(self.legend)
+        column.addWidget(self.widget, 1)
 
     def draw(self, plot: Plot, theme: str, is_everyday: bool = True, hint: str = "") -> None:
+        """Show a plot. The user's zoom is kept while the quantities on the axes stay the same.
+
+        Args:
+            plot: What to show.
+            theme: "dark" or "light".
+            is_everyday: Whether the system's numbers are about 1. Only then is a spread of 1e-11
+                surely rounding.
+            hint: Words for the end of the legend.
+        """
         if not self.plot or (plot.x, plot.y) != (self.plot.x, self.plot.y):
             self.item.setRange(xRange=(-1, 1), yRange=(-1, 1))
             self.item.enableAutoRange()
-        if (style := (plot.x, plot.y, theme, self.is_bold, em())) != self._styled_for:
+        style = (plot.x, plot.y, theme, self.is_bold, em())
+        if style != self._styled_for:
             self._styled_for = style
-            self._style(plot, theme)
-        self.legend.setText(text := self._legend(plot, theme, hint))
-        self.legend.setVisible(bool(text))
+            self._apply_style(plot, theme)
+        legend = self._legend_html(plot, theme, hint)
+        self.legend.setText(legend)
+        self.legend.setVisible(bool(legend))
         if self.plot is None or plot.marks != self.plot.marks:
-            self._marks.setXVals(list(plot.marks))
-        self._curves.usual_size = float(
-            is_everyday
-        )  # only in an everyday system is 1e-11 surely rounding
+            self._change_marks.setXVals(list(plot.marks))
+        self._curves.usual_size = 1.0 if is_everyday else 0.0
         self._display(plot, theme)
-        self.widget.scene().prepareForPaint()  # a new range that is found only while painting is painted twice
+        # Find the new range now. One that is found only while painting is painted twice.
+        self.widget.scene().prepareForPaint()
+
+    def clear(self) -> None:
+        """Show no plot."""
+        self.legend.hide()
+        self._display(None, self._curves.theme)
 
     def _display(self, plot: Plot | None, theme: str) -> None:
         self.plot = plot
-        for layer in (self._backdrop, self._curves):
-            layer.display(plot, theme, self.is_bold)
+        self._backdrop.display(plot, theme, self.is_bold)
+        self._curves.display(plot, theme, self.is_bold)
 
-    def _style(self, plot: Plot, theme: str) -> None:
+    def _apply_style(self, plot: Plot, theme: str) -> None:
+        """Set the colours, the fonts and the axes' titles."""
         colours = COLOURS[theme]
         self.widget.setBackground(colours["field"])
         self.legend.setStyleSheet(
             f"background: {colours['field']}; color: {colours['muted']}; padding-top: 3px"
         )
+        title_style = {"color": colours["text"], "font-size": f"{em()}px"}
         for side, quantity in (("bottom", plot.x), ("left", plot.y)):
             axis = self.item.getAxis(side)
             axis.is_angle = quantity.unit == "°"
@@ -141,82 +191,101 @@ class Graph(QWidget):
             axis.setTextPen(colours["text"])
             axis.setTickFont(self.widget.font())
             axis.setStyle(maxTickLevel=1, hideOverlappingLabels=False)
-            axis.setLabel(
-                escape(one_line(quantity.title)),
-                color=colours["text"],
-                **{"font-size": f"{em()}px"},
-            )
+            axis.setLabel(escape(one_line(quantity.title)), **title_style)
         self.item.getAxis("left").setLogMode(plot.is_log)
-        self.item.layout.setContentsMargins(em(0.3), em(0.7), em(1.3), em(0.3))
-        self._marks.setPen(pg.mkPen(colours["muted"], style=Qt.PenStyle.DotLine))
+        pyqtgraph_private.set_margins(self.item, em(0.3), em(0.7), em(1.3), em(0.3))
+        self._change_marks.setPen(pg.mkPen(colours["muted"], style=Qt.PenStyle.DotLine))
 
-    def _legend(self, plot: Plot, theme: str, hint: str) -> str:
-        def entry(label: str, colour: str) -> str:
-            return f"<span style='color: {colour}'>{escape(label).replace(' ', '&nbsp;')}</span>"
-
-        curves = [curve for curve in plot.curves if curve.style != "dots"]
-        lines = sum(curve.style == "line" for curve in curves)
-        entries = [
-            entry(
-                f"{'╍' if curve.style == 'guide' else '━'} {curve.label}",
-                ink(curve.colour, theme).name(),
-            )
-            for curve in curves
-            if curve.style == "guide" or 1 < lines + plot.has_key <= MOST_IN_LEGEND
-        ]
-        dots = [curve for curve in plot.curves if curve.style == "dots" and plot.has_key]
-        entries += [entry(f"● {curve.label}", ink(curve.colour, theme).name()) for curve in dots]
+    def _legend_html(self, plot: Plot, theme: str, hint: str) -> str:
+        """Write the legend: the curves, any fan, and then the earlier runs or else the hint."""
+        entries = _curve_entries(plot, theme)
         if plot.cloud:
-            colours = plot.cloud.colours[np.linspace(0, len(plot.cloud.x) - 1, 4).astype(int)]
-            entries.append(
-                "".join(entry("•", ink(each, theme).name()) for each in colours) + "&nbsp;fan"
-            )
+            samples = np.linspace(0, len(plot.cloud.x) - 1, 4).astype(int)
+            bullets = [
+                _coloured("•", line_colour(colour, theme).name())
+                for colour in plot.cloud.colours[samples]
+            ]
+            entries.append("".join(bullets) + "&nbsp;fan")
         if plot.earlier:
-            entries.append(
-                "―&nbsp;earlier&nbsp;runs"
-                + "&nbsp;(<a href='clear'>clear</a>)" * (not self.is_bold)
-            )
+            link = "" if self.is_bold else "&nbsp;(<a href='clear'>clear</a>)"
+            entries.append("―&nbsp;earlier&nbsp;runs" + link)
         elif hint and not self.is_bold:
-            entries.append(entry(hint, COLOURS[theme]["muted"]))
+            entries.append(_coloured(hint, COLOURS[theme]["muted"]))
         return " &nbsp; ".join(entries)
-
-    def clear(self) -> None:
-        self.legend.hide()
-        self._display(None, self._curves.theme)
 
     @property
     def zoom(self) -> tuple[Ends, Ends] | None:
-        """The ranges in view, if the user has chosen them."""
-        across, up = map(tuple, self.item.vb.viewRange())
-        return None if all(self.item.vb.autoRangeEnabled()) else (across, up)
+        """The ranges of x and y in view if the user has chosen them, and else None."""
+        if all(self.view_box.autoRangeEnabled()):
+            return None
+        (left, right), (bottom, top) = self.view_box.viewRange()
+        return (left, right), (bottom, top)
 
     def on_click(self, action: Callable[[float, float], None]) -> None:
-        def clicked(event: Any) -> None:
-            is_plain = event.button() == Qt.MouseButton.LeftButton and not event.isAccepted()
-            if (
-                is_plain
-                and self.plot
-                and self.item.vb.sceneBoundingRect().contains(event.scenePos())
-            ):
-                place = self.item.vb.mapSceneToView(event.scenePos())
-                action(place.x(), place.y())
+        """Call `action` with the x and y, in the axes' units, of each left click in the plot."""
 
-        self.widget.scene().sigMouseClicked.connect(clicked)
+        def handle_click(event: Any) -> None:
+            if event.button() != Qt.MouseButton.LeftButton or event.isAccepted():
+                return
+            if self.plot and self.view_box.sceneBoundingRect().contains(event.scenePos()):
+                point = self.view_box.mapSceneToView(event.scenePos())
+                action(point.x(), point.y())
+
+        self.widget.scene().sigMouseClicked.connect(handle_click)
         self.widget.setCursor(Qt.CursorShape.CrossCursor)
 
     def as_csv(self) -> str:
-        """With a row for each point."""
-        assert self.plot
+        """Write the plot as a table, with a row of (curve, x, y) for each finite point."""
+        plot = self.plot
+        assert plot
+        series = [(curve.label, curve.x, curve.y) for curve in plot.curves]
+        if plot.cloud:
+            series.append(("fan", plot.cloud.x, plot.cloud.y))
+
         text = io.StringIO()
         table = csv.writer(text, lineterminator="\n")
-        table.writerow(
-            ["curve", *(as_cell(one_line(each.title)) for each in (self.plot.x, self.plot.y))]
-        )
-        series = [(curve.label, curve.x, curve.y) for curve in self.plot.curves]
-        for label, xs, ys in series + ([("fan", *self.plot.cloud[:2])] if self.plot.cloud else []):
-            table.writerows(
-                (label, x, y)
-                for x, y in zip(xs.tolist(), ys.tolist(), strict=True)
-                if np.isfinite(x + y)
-            )
+        titles = [as_cell(one_line(quantity.title)) for quantity in (plot.x, plot.y)]
+        table.writerow(["curve", *titles])
+        for label, xs, ys in series:
+            points = zip(xs.tolist(), ys.tolist(), strict=True)
+            table.writerows((label, x, y) for x, y in points if np.isfinite(x + y))
         return text.getvalue()
+
+
+def _legend_label() -> QLabel:
+    label = QLabel()
+    label.setTextFormat(Qt.TextFormat.RichText)
+    label.setWordWrap(True)
+    label.setAlignment(Qt.AlignmentFlag.AlignHCenter)
+    label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    label.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return label
+
+
+def _curve_entries(plot: Plot, theme: str) -> list[str]:
+    """Write the legend's entry, as HTML, for each curve that needs one.
+
+    Guides always do. Lines do if there are a few to tell apart, and dots if the plot says so.
+    """
+    to_tell_apart = sum(curve.style == "line" for curve in plot.curves)
+    if plot.has_key:
+        to_tell_apart += 1
+    names_lines = 1 < to_tell_apart <= MAX_LINES_IN_LEGEND
+
+    line_entries = []
+    dot_entries = []
+    for curve in plot.curves:
+        colour = line_colour(curve.colour, theme).name()
+        if curve.style == "guide":
+            line_entries.append(_coloured(f"╍ {curve.label}", colour))
+        elif curve.style == "line" and names_lines:
+            line_entries.append(_coloured(f"━ {curve.label}", colour))
+        elif curve.style == "dots" and plot.has_key:
+            dot_entries.append(_coloured(f"● {curve.label}", colour))
+    return line_entries + dot_entries
+
+
+def _coloured(text: str, colour: str) -> str:
+    """Give plain text as HTML in one colour, which does not wrap."""
+    words = escape(text).replace(" ", "&nbsp;")
+    return f"<span style='color: {colour}'>{words}</span>"

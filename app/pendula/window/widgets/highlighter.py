@@ -1,56 +1,89 @@
-"""Colours for an experiment's text."""
+"""Syntax colouring for an experiment's TOML text."""
 
 import re
+from typing import NamedTuple
 
 from PyQt6.QtCore import QSignalBlocker
 from PyQt6.QtGui import QColor, QSyntaxHighlighter
 from PyQt6.QtWidgets import QPlainTextEdit
 
-LONGEST = 30_000  # characters. Colouring more would slow the typing.
-INKS = {  # by Pygments' names. The formulas are strings, so those stand out most.
+MAX_CHARACTERS = 30_000  # colouring more would slow the typing
+
+# By Pygments' names for kinds of token. The formulas are strings, so those stand out most.
+TOKEN_COLOURS = {
     "dark": {"Comment": "#8b96ab", "Keyword": "#2fc9d9", "String": "#ffcf7d", "Number": "#c3a6ff"},
     "light": {"Comment": "#667185", "Keyword": "#08717e", "String": "#8f3f00", "Number": "#6535c4"},
 }
 
-Span = tuple[int, int, str]  # a start within its line, a length, and an ink
+
+class ColouredText(NamedTuple):
+    """Part of a line that has one colour.
+
+    Attributes:
+        start: Its first column, in UTF-16 units as Qt counts.
+        length: Its length, likewise.
+        kind: Its key in a theme's `TOKEN_COLOURS`.
+    """
+
+    start: int
+    length: int
+    kind: str
 
 
-def spans_by_line(text: str) -> list[list[Span]]:
-    """The whole text is read at once, since arrays and strings may run over several lines."""
+def coloured_parts(text: str) -> list[list[ColouredText]]:
+    """Find the parts to colour in each line of `text`.
+
+    The whole text is read at once, since arrays and strings may run over several lines.
+    """
     from pygments.lexers.configs import TOMLLexer
 
-    lines, column = [list[Span]()], 0
     text = re.sub("[\U00010000-\U0010ffff]", "__", text)  # Qt counts each of these as two
-    for _, kinds, token in TOMLLexer().get_tokens_unprocessed(text + "\n"):
-        ink = next((kind for kind in kinds if kind in INKS["dark"]), "")
-        for number, part in enumerate(token.split("\n")):
-            if number:
+    lines: list[list[ColouredText]] = [[]]
+    column = 0
+    for _, token_kinds, token in TOMLLexer().get_tokens_unprocessed(text + "\n"):
+        kind = next((name for name in token_kinds if name in TOKEN_COLOURS["dark"]), "")
+        for index, part in enumerate(token.split("\n")):
+            if index > 0:
                 lines.append([])
                 column = 0
-            lines[-1] += [(column, len(part), ink)] if ink and part else []
+            if kind and part:
+                lines[-1].append(ColouredText(column, len(part), kind))
             column += len(part)
     return lines
 
 
 class Highlighter(QSyntaxHighlighter):
+    """Colours the TOML in a text box as it is typed."""
+
     def __init__(self, editor: QPlainTextEdit) -> None:
         super().__init__(editor.document())
-        self._editor, self._theme = editor, "dark"
-        self._text, self._lines = "", list[list[Span]]()
+        self._editor = editor
+        self._theme = "dark"
+        self._text = ""
+        self._lines: list[list[ColouredText]] = []  # the coloured parts of that text
 
     def set_theme(self, theme: str) -> None:
+        """Colour the text for `theme`, which is "dark" or "light"."""
         if theme != self._theme:
             self._theme = theme
             with QSignalBlocker(self._editor):  # or it would count as typing
                 self.rehighlight()
 
-    def highlightBlock(self, line: str | None) -> None:
-        document, number = self.document(), self.currentBlock().blockNumber()
-        if document is None or document.characterCount() > LONGEST:
+    def highlightBlock(self, _line: str | None) -> None:
+        """Colour the line that Qt is at."""
+        document = self.document()
+        if document is None or document.characterCount() > MAX_CHARACTERS:
             return
-        if (text := document.toPlainText()) != self._text:
-            self._text, self._lines = text, spans_by_line(text)
-        for start, length, ink in self._lines[number] if text else ():
-            self.setFormat(start, length, QColor(INKS[self._theme][ink]))
-        # Qt goes on to the next line for as long as this changes, as it does when a quote is opened.
-        self.setCurrentBlockState(hash(tuple(map(tuple, self._lines[number + 1 :]))) % 2**31)
+        text = document.toPlainText()
+        if text != self._text:
+            self._text = text
+            self._lines = coloured_parts(text)
+        number = self.currentBlock().blockNumber()
+        if text:
+            for part in self._lines[number]:
+                colour = QColor(TOKEN_COLOURS[self._theme][part.kind])
+                self.setFormat(part.start, part.length, colour)
+        # Qt goes on to the next line for as long as a line's state changes. So let the state stand
+        # for the colours of all later lines, which change when a quote is opened.
+        later_lines = tuple(tuple(parts) for parts in self._lines[number + 1 :])
+        self.setCurrentBlockState(hash(later_lines) % 2**31)

@@ -10,42 +10,60 @@ from PyQt6.QtWidgets import QWidget
 
 from pendula.window.widgets.style import COLOURS, em
 
-GAP = 6
+LINE_GAP = 6  # pixels
+MIN_COMMON_SCALE = 0.75  # lines shrink together down to this
 
 
 @lru_cache(maxsize=256)
-def svg(latex: str, pixels: int, colour: str) -> bytes:
+def _as_svg(latex: str, font_pixels: int, colour: str) -> bytes:
     import ziamath
 
     ziamath.config.svg2 = False  # Qt reads only SVG Tiny
-    return str(ziamath.Latex(latex, size=pixels, color=colour).svg()).encode()
+    return str(ziamath.Latex(latex, size=font_pixels, color=colour).svg()).encode()
 
 
 def typesetter(theme: str) -> Callable[[Sequence[str]], list[bytes]]:
-    """Typesetting is slow, so this can be handed to a thread."""
-    pixels, colour = em() + 4, COLOURS[theme]["text"]
-    return lambda lines: [svg(line, pixels, colour) for line in lines]
+    """Make a function that turns lines of LaTeX into SVG, for `theme` and the present font size.
+
+    Typesetting is slow. The function asks nothing of Qt, so it can be handed to a thread.
+    """
+    font_pixels = em() + 4
+    colour = COLOURS[theme]["text"]
+
+    def typeset(lines: Sequence[str]) -> list[bytes]:
+        return [_as_svg(line, font_pixels, colour) for line in lines]
+
+    return typeset
 
 
-class Formulas(QWidget):
-    """Lines of mathematics, shrunk to fit: together at first, and then the widest alone."""
+class TypesetLines(QWidget):
+    """Lines of mathematics, shrunk to fit: together at first, and then the widest alone.
+
+    Args:
+        lines: The SVG of each, from a `typesetter`.
+    """
 
     def __init__(self, lines: Sequence[bytes]) -> None:
         super().__init__()
         self._lines = [QSvgRenderer(line) for line in lines]
         self.setMinimumHeight(1)
 
-    def _sizes(self, width: int) -> list[QSizeF]:
+    def _fitted_sizes(self) -> list[QSizeF]:
+        """Find the size at which each line is drawn, so that it fits the widget's width."""
         sizes = [line.viewBoxF().size() for line in self._lines]
-        together = min(1, max(0.75, width / max(size.width() for size in sizes)))
-        return [size * min(together, width / size.width()) for size in sizes]
+        widest = max(size.width() for size in sizes)
+        common_scale = min(1, max(MIN_COMMON_SCALE, self.width() / widest))
+        return [size * min(common_scale, self.width() / size.width()) for size in sizes]
 
-    def resizeEvent(self, event: QResizeEvent | None) -> None:
-        self.setFixedHeight(round(sum(size.height() + GAP for size in self._sizes(self.width()))))
+    def resizeEvent(self, _event: QResizeEvent | None) -> None:
+        """Take the height that the lines need at the new width."""
+        height = sum(size.height() + LINE_GAP for size in self._fitted_sizes())
+        self.setFixedHeight(round(height))
 
-    def paintEvent(self, event: QPaintEvent | None) -> None:
-        y = 0.0
+    def paintEvent(self, _event: QPaintEvent | None) -> None:
+        """Draw the lines, one below another."""
+        top = 0.0
         with QPainter(self) as painter:
-            for line, size in zip(self._lines, self._sizes(self.width()), strict=True):
-                line.render(painter, QRectF(0, y, size.width(), size.height()))
-                y += size.height() + GAP
+            for line, size in zip(self._lines, self._fitted_sizes(), strict=True):
+                line.render(painter, QRectF(0, top, size.width(), size.height()))
+                top += size.height() + LINE_GAP

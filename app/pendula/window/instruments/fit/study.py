@@ -1,8 +1,8 @@
 """What the Fit tab shows of an experiment, worked out in a thread."""
 
-import re
 import time
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,138 +15,172 @@ from pendula.players.overlay import Overlay, compared
 from pendula.plots.fit_plots import RECORDING_TIME, dots
 from pendula.plots.plot import Plot, Quantity
 from pendula.progress import Progress
-from pendula.recordings.latest import Gone, recording_at, stamp_of
+from pendula.recordings.latest import recording_at, stamp_of
 from pendula.recordings.recording import Column, Recording
 from pendula.recordings.series import series
 from pendula.window.state.session import Session
-from pendula.window.state.tasks import Task
+from pendula.window.state.tasks import ProgressTask
+from pendula.window.widgets.wording import in_window_words
 
-PATIENCE = 0.5  # s for which work that is already out of date may go on, so that a slider's drag shows something
-LOOK_EVERY = 1.0  # s between looks at the file
-_FLAGS = {
-    "--time-column": "Time",
-    "--rate": "Rate",
-    "--run": "Run",
-    "--from": "From",
-    "--to": "To",
-    "--encoding": "Letters",
-}
+# Work that is already out of date may go on for this long, so that a slider's drag shows something.
+MAX_STALE_WORK = 0.5  # s
+CHECK_FILE_EVERY = 1.0  # s
 
 
-def in_the_window(message: str) -> str:
-    """With this tab's fields in place of the command's flags."""
-    message = re.sub(r", as in --time-column '.*' or \(s\),", " beside Time,", message)
-    message = re.sub(r"put [^.]* after the column's name", "choose that under Columns", message)
-    return re.sub("|".join(_FLAGS), lambda found: _FLAGS[found[0]], message)
-
-
-def terms_of(experiment: Experiment) -> object:
-    """All that a study depends on."""
+def study_inputs(experiment: Experiment) -> object:
+    """Gather, for comparing, all of `experiment` that a study depends on."""
     return experiment.fit, experiment.scene, experiment.system, compared(experiment)
 
 
 @dataclass
-class Study:
+class FitStudy:
+    """An experiment's recording, read and compared with its model, as far as that could be done.
+
+    Attributes:
+        experiment: What was studied.
+        recording: Its recording, if that could be read.
+        columns: The recording's columns that can be matched.
+        matches: What each matched column measures, by the column's name.
+        fittable: The names of the model's values that a fit could change.
+        overlay: The model's run beside the matched columns.
+        previewed: The name of the column in `preview`.
+        preview: A plot of that whole column.
+        problem: Why the study got no further, in the window's words, or "".
+    """
+
     experiment: Experiment
     recording: Recording | None = None
-    columns: list[Column] = field(default_factory=list)  # those that can be matched
+    columns: list[Column] = field(default_factory=list)
     matches: dict[str, Match] = field(default_factory=dict)
     fittable: list[str] = field(default_factory=list)
     overlay: Overlay | None = None
     previewed: str = ""
     preview: Plot | None = None
     problem: str = ""
-    is_gone: bool = False
 
 
-def studied(experiment: Experiment, previewed: str | None, progress: Progress) -> Study:
-    """As far as it gets. `previewed` is the column to plot whole, "" for any, or None for none."""
-    study, settings = Study(experiment), experiment.fit
+def make_study(experiment: Experiment, previewed: str | None, progress: Progress) -> FitStudy:
+    """Read an experiment's recording, and run the model beside it.
+
+    Args:
+        experiment: One that names a recording.
+        previewed: The name of the column to plot whole, "" for any, or None for none.
+        progress: Told the fraction that is done.
+    """
+    settings = experiment.fit
+    study = FitStudy(experiment)
     try:
-        study.recording = recording = recording_at(Path(settings.data), progress, settings.encoding)
-        study.columns, study.matches = (
-            measurable(recording, settings),
-            matches_in(recording, settings),
-        )
-        study.fittable, columns = fittable(experiment), {each.name: each for each in study.columns}
+        recording = recording_at(Path(settings.data), progress, settings.encoding)
+        study.recording = recording
+        columns = measurable(recording, settings)
+        study.matches = matches_in(recording, settings)
+        study.columns = columns
+        study.fittable = fittable(experiment)
         if previewed is not None and columns:
-            study.previewed = next(
-                name for name in (previewed, *study.matches, *columns) if name in columns
-            )
-            _preview(study, recording, columns[study.previewed])
+            _add_preview(study, recording, _column_to_preview(study, previewed))
         if settings.match:
             study.overlay = Overlay(experiment, progress)
     except InputError as error:
-        study.problem, study.is_gone = in_the_window(str(error)), isinstance(error, Gone)
+        study.problem = in_window_words(error)
     return study
 
 
-def _preview(study: Study, recording: Recording, column: Column) -> None:
-    """As it was written, against time if there is one, and else against its rows."""
-    fit, unit = study.experiment.fit, study.matches.get(column.name, Match()).unit
-    up = Quantity(column.name, unit or column.unit)
+def _column_to_preview(study: FitStudy, wanted: str) -> Column:
+    """Choose the column that is wanted, or else the first that is matched, or else the first."""
+    by_name = {column.name: column for column in study.columns}
+    for name in (wanted, *study.matches):
+        if name in by_name:
+            return by_name[name]
+    return study.columns[0]
+
+
+def _add_preview(study: FitStudy, recording: Recording, column: Column) -> None:
+    """Plot a column as it was written: against time if that can be read, and else against rows."""
+    fit = study.experiment.fit
+    stated_unit = study.matches.get(column.name, Match()).unit
+    quantity = Quantity(column.name, stated_unit or column.unit)
+    key = key_of(column.name, stated_unit)
+    study.previewed = column.name
     try:
         with gathered_notices():
-            key = key_of(column.name, unit)
-            (found,) = series(
+            (timed,) = series(
                 recording, [key], time_column=fit.time_column, rate=fit.rate, run=fit.run
             )
-        study.preview = Plot(RECORDING_TIME, up, [dots(found.times, found.values / found.factor)])
     except InputError as error:
-        study.preview = Plot(
-            Quantity("Row", ""), up, [dots(np.arange(1.0, recording.rows + 1), column.values)]
-        )
-        study.problem = in_the_window(str(error))
+        rows = np.arange(1.0, recording.rows + 1)
+        study.preview = Plot(Quantity("Row", ""), quantity, [dots(rows, column.values)])
+        study.problem = in_window_words(error)
+    else:
+        as_written = timed.values / timed.factor
+        study.preview = Plot(RECORDING_TIME, quantity, [dots(timed.times, as_written)])
 
 
-class Studies:
-    """Keeps `latest` up with the session, one piece of work at a time."""
+class StudyKeeper:
+    """Keeps a study up with the session and with the recording's file, one task at a time.
+
+    Attributes:
+        latest: The last study that was finished, or None without a recording.
+    """
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.latest: Study | None = None
-        self._task: Task | None = None
-        self._subject, self._begun = object(), 0.0
-        self._file: tuple[object, object] = None, None
-        self._looked = 0.0
+        self.latest: FitStudy | None = None
+        self._task: ProgressTask | None = None
+        self._begun_for = object()
+        self._begun_at = 0.0
+        self._file: object = None  # the document's origin, and its recording's path
+        self._file_stamp: object = None
+        self._file_checked_at = 0.0
 
     @property
     def is_current(self) -> bool:
-        return bool(
-            self.latest and terms_of(self.latest.experiment) == terms_of(self.session.experiment)
-        )
+        """Whether `latest` is of the experiment as it is now."""
+        if self.latest is None:
+            return False
+        return study_inputs(self.latest.experiment) == study_inputs(self.session.experiment)
 
     def follow(self, previewed: str | None) -> None:
-        experiment, now = self.session.experiment, time.perf_counter()
-        source = experiment.origin, experiment.fit.data
-        if now - self._looked > LOOK_EVERY or self._file[0] != source:
-            before, self._file, self._looked = (
-                self._file,
-                (source, stamp_of(experiment.fit.data)),
-                now,
-            )
-            if before != self._file and before[0] == self._file[0] and self.session.motion:
-                self.session.restart()  # for its ghost
-        subject = terms_of(experiment), previewed, self._file
-        is_busy = self._task in self.session.tasks.running
-        if subject == self._subject or (is_busy and now - self._begun < PATIENCE):
+        """Begin a new study if anything has changed. `previewed` is as `make_study` takes it."""
+        now = time.perf_counter()
+        experiment = self.session.experiment
+        self._check_file(now)
+        inputs = (study_inputs(experiment), previewed, self._file, self._file_stamp)
+        if inputs == self._begun_for:
             return
-        if self._task and is_busy:
+        if self._task and self._task in self.session.tasks.running:
+            if now - self._begun_at < MAX_STALE_WORK:
+                return
             self._task.cancel()
-        self._subject, self._begun, experiment = subject, now, replace(experiment, snapshot=None)
+        self._begun_for = inputs
+        self._begun_at = now
+        self._begin(replace(experiment, snapshot=None), previewed)
+
+    def _check_file(self, now: float) -> None:
+        """Note now and then when the recording last changed, and restart the run if it just has."""
+        experiment = self.session.experiment
+        file = (experiment.origin, experiment.fit.data)
+        is_same_file = file == self._file
+        if is_same_file and now - self._file_checked_at <= CHECK_FILE_EVERY:
+            return
+        stamp = stamp_of(experiment.fit.data)
+        was_rewritten = is_same_file and stamp != self._file_stamp
+        self._file = file
+        self._file_stamp = stamp
+        self._file_checked_at = now
+        if was_rewritten and self.session.motion:
+            self.session.restart()  # so that its ghost follows the new data
+
+    def _begin(self, experiment: Experiment, previewed: str | None) -> None:
         if not experiment.fit.data:
-            return self._take(None)
+            self._set_latest(None)
+            return
 
-        def failed(reason: str) -> None:
-            self._take(Study(experiment, problem=reason))
+        def keep_failure(reason: str) -> None:
+            self._set_latest(FitStudy(experiment, problem=reason))
 
-        self._task = self.session.tasks.start(
-            "Comparing",
-            lambda progress: studied(experiment, previewed, progress),
-            self._take,
-            failed,
-        )
+        work = partial(make_study, experiment, previewed)
+        self._task = self.session.tasks.start("Comparing", work, self._set_latest, keep_failure)
 
-    def _take(self, study: Study | None) -> None:
+    def _set_latest(self, study: FitStudy | None) -> None:
         self.latest = study
-        self.session.wake()
+        self.session.clock.wake()
