@@ -57,9 +57,9 @@ def frame_times(seconds):
     times = []
     link = user().view.frameSwapped.connect(lambda: times.append(time.perf_counter()))
     viewport = user().window.viewport
-    orbit = user().session.ticked.connect(lambda: viewport.look(viewport.camera.orbited(0.0003, 0)))
+    orbit = user().session.clock.ticked.connect(lambda: viewport.look(viewport.camera.orbited(0.0003, 0)))
     user().wait(seconds)
-    user().session.ticked.disconnect(orbit)
+    user().session.clock.ticked.disconnect(orbit)
     user().view.frameSwapped.disconnect(link)
     return times
 
@@ -121,7 +121,7 @@ def zoom():
     import numpy as np
 
     for backend in ("gpu", "cpu"):
-        user().session.map_backend = backend
+        user().session.loader.map_backend = backend
         user().open("phase-map")
         player = user().session.player
         player.seek(10, lambda share: user().wait(0.01))
@@ -140,13 +140,13 @@ def zoom():
             f"{coarse:.2f} s, {time.perf_counter() - begun:.1f} s, {longest:.2f} s",
             "at most 0.3 s",
         )
-    user().session.map_backend = "gpu"
+    user().session.loader.map_backend = "gpu"
 
 
 def slider():
     """While m2 is dragged on the default map: new pictures on the screen, their side, and the wait for a sharp one"""
     for backend in ("gpu", "cpu"):
-        user().session.map_backend = backend
+        user().session.loader.map_backend = backend
         user().open("phase-map")
         player, slider, seen = (
             user().session.player,
@@ -174,7 +174,7 @@ def slider():
         sharp = time.perf_counter() - begun - elapsed
         figure = f"{(len(seen) - 1) / elapsed:.1f}/s, {median(seen.values()):.0f} px, {sharp:.1f} s"
         report(player.live.engine, figure, "at least 5/s; on a card 30/s at 800 px")
-    user().session.map_backend = "gpu"
+    user().session.loader.map_backend = "gpu"
 
 
 def hour():

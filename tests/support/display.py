@@ -66,10 +66,10 @@ class User:
     def frames(self, count=2):
         """Until the session has ticked that often."""
         ticks = []
-        self.session.wake()
-        link = self.session.ticked.connect(lambda: ticks.append(1))
+        self.session.clock.wake()
+        link = self.session.clock.ticked.connect(lambda: ticks.append(1))
         self.until(lambda: len(ticks) >= count)
-        self.session.ticked.disconnect(link)
+        self.session.clock.ticked.disconnect(link)
 
     def settle(self):
         self.until(lambda: self.session.player and not self.session.tasks.running)
@@ -83,7 +83,7 @@ class User:
 
     def open(self, source, playing=True):
         self.window.documents.open_source(source)
-        self.session.playing = playing
+        self.session.clock.playing = playing
         self.settle()
 
     def xdotool(self, *words):
