@@ -57,7 +57,9 @@ def frame_times(seconds):
     times = []
     link = user().view.frameSwapped.connect(lambda: times.append(time.perf_counter()))
     viewport = user().window.viewport
-    orbit = user().session.clock.ticked.connect(lambda: viewport.look(viewport.camera.orbited(0.0003, 0)))
+    orbit = user().session.clock.ticked.connect(
+        lambda: viewport.look(viewport.camera.orbited(0.0003, 0))
+    )
     user().wait(seconds)
     user().session.clock.ticked.disconnect(orbit)
     user().view.frameSwapped.disconnect(link)

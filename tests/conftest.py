@@ -21,7 +21,10 @@ def pytest_configure(config):
     if not hasattr(config, "workerinput"):
         folder = tempfile.mkdtemp(prefix="pendula-tests-")
         cache = config.cache.mkdir("pendula")
-        shutil.rmtree(cache / "tiles", ignore_errors=True)  # those are results, and not code
+        # Only code is kept: not a map's tiles, nor which back end was measured to be faster.
+        shutil.rmtree(cache / "tiles", ignore_errors=True)
+        for file in cache.glob("*.npz"):
+            file.unlink()
         os.environ["PENDULA_CACHE"] = str(cache)
         os.environ["PENDULA_STATE"] = str(Path(folder, "state"))
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))

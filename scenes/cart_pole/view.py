@@ -195,7 +195,7 @@ class SceneView(View):
             Sprite(Label("↺ torque", PURPLE), at=(0.02, 0.02), anchor=(0, 0)),
         ]
 
-    def framed(self, now: Row) -> Framing:
+    def default_framing(self, now: Row) -> Framing:
         """Give the framing in the row `now`.
 
         On a long rail the camera stays put while the cart is near the middle, and then follows.
@@ -205,7 +205,7 @@ class SceneView(View):
         offset_in_picture = self._framed_travel * np.tanh(now["x"] / self._framed_travel)
         return replace(self.framing, carrier=placement_matrix((now["x"] - offset_in_picture, 0, 0)))
 
-    def moved_by(self, body: int) -> list[str]:
+    def dragged_coordinates(self, body: int) -> list[str]:
         """Name the one coordinate that dragging this `body` changes."""
         return ["phi"] if body == _BOB else ["x"]
 

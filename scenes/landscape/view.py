@@ -230,7 +230,7 @@ class SceneView(View):
         """Give the surface's push in these `rows`, along its true normal and not the drawn one."""
         return [Support("normal force", 0, self._normals(rows, z_scale=1))]
 
-    def bounded(self, drawables: list[Drawable], now: Row) -> list[Drawable]:
+    def with_energy_boundary(self, drawables: list[Drawable], now: Row) -> list[Drawable]:
         """Mark on the terrain, among the `drawables`, the height that the energy `now` allows."""
         weight = self.values["m"] * self.values["g"]
         if weight <= 0:  # then no height is out of reach

@@ -69,8 +69,8 @@ def test_an_impossible_start_is_refused_by_name(text, values, words):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_random_start_is_a_possible_one(seed):
-    rod = experiment(ROD, {"z": -0.8}).at_random(Random(seed))
-    ball = experiment(BALL, {"z": 0.2}).at_random(Random(seed))
+    rod = experiment(ROD, {"z": -0.8}).with_random_coordinates(Random(seed))
+    ball = experiment(BALL, {"z": 0.2}).with_random_coordinates(Random(seed))
     assert math.hypot(rod.values["x"], rod.values["z"]) == pytest.approx(1)
     assert rod.values["x"] != 0.6
     assert not rod.notices

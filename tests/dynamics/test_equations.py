@@ -23,7 +23,7 @@ def at_random(scene, signed, positive, **values):
 def test_two_point_masses(scene, values):
     equations, point = at_random(scene, ["g"], ["m1", "m2", "l1", "l2"], **values)
     np.testing.assert_allclose(
-        evaluate([equations.slopes[rate] for rate in equations.v], point),
+        evaluate([equations.rhs[rate] for rate in equations.v], point),
         closed_forms.double_pendulum(**point),
         1e-9,
     )
@@ -32,7 +32,7 @@ def test_two_point_masses(scene, values):
 def test_cart_pole_with_unequal_masses():
     equations, point = at_random("cart-pole", ["g", "force", "torque"], ["m1", "m2", "l"])
     found = evaluate(
-        [equations.free_slopes[rate] for rate in equations.v], point | {"control": 0, "gust": 0}
+        [equations.free_rhs[rate] for rate in equations.v], point | {"control": 0, "gust": 0}
     )
     np.testing.assert_allclose(found, closed_forms.cart_pole(**point), 1e-9)
 
@@ -40,7 +40,7 @@ def test_cart_pole_with_unequal_masses():
 def test_landscape_and_its_normal_force():
     equations, point = at_random("landscape", ["g", "a", "b"], ["m"])
     found = evaluate(
-        [*[equations.slopes[rate] for rate in equations.v], equations.columns["normal_force"]],
+        [*[equations.rhs[rate] for rate in equations.v], equations.columns["normal_force"]],
         point,
     )
     np.testing.assert_allclose(found, closed_forms.landscape(**point), 1e-9)

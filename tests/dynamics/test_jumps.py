@@ -232,7 +232,7 @@ def test_tangents_in_starts_and_parameters_pass_through_a_jump():
     stepper = Stepper(kernel, experiment.parameters, experiment.scales, "dop853", 1e-13, None)
     row = np.empty((1, 17))
     stepper.start(0)
-    stepper.aim(np.eye(4))
+    stepper.set_tangents(np.eye(4))
     stepper.advance(np.array([3.0]), row, 1000)
     at = np.array([*values.values()])
     expected = [(speed(*at + step) - speed(*at - step)) / 2e-6 for step in 1e-6 * np.eye(4)]

@@ -77,14 +77,14 @@ def wait(condition):
 def finished(live):
     wait(lambda: live.caught_up or live.fault)
     assert live.fault is None
-    return live.frame
+    return live.picture
 
 
 @both_backends
 def test_a_live_map_is_coarse_then_sharp_and_ends_as_the_computed_one(start, engine):
     plan = plan_of(size=(128, 64), time=3, **engine)
     live = start(plan, 300)
-    assert np.nanmax(np.where(np.isinf(finished(live).values), 0, live.frame.values)) <= 300 * DT
+    assert np.nanmax(np.where(np.isinf(finished(live).values), 0, live.picture.values)) <= 300 * DT
     assert (live.frames[0].values.shape, live.frames[0].sharp) == ((23, 45), False)
     live.want(plan.steps, verify=True)
     frame = finished(live)
@@ -123,7 +123,7 @@ def test_a_draft_that_proves_far_too_large_gives_way_to_a_smaller(start):
     finished(live)
     plan = plan_of(size=1024, time=100)
     live.follow(plan, 20_000)
-    wait(lambda: live.frame)
+    wait(lambda: live.picture)
     assert next(frame for frame in live.frames if frame.plan is plan).values.size < 512**2
 
 
@@ -133,7 +133,7 @@ def test_stop_cancels_work_that_would_take_for_ever(start):
     wait(lambda: live.engine)
     live.stop()
     wait(lambda: set(threading.enumerate()) <= before)
-    assert (live.frame, live.fault, live.activity) == (None, None, None)
+    assert (live.picture, live.fault, live.activity) == (None, None, None)
 
 
 @needs_adapter

@@ -96,7 +96,7 @@ def outcome_of_run(plan, row, column, nudge=0.0):
     if kind == "recovery":
         is_off = evaluate([plan.measure.pending], run.stepper.values | state)[0]
         return np.nan if is_off[-1] else rows["t"][is_off].max(initial=0)
-    formulas = run.kernel.flow.observed(
+    formulas = run.kernel.flow.with_true_multipliers(
         {0: run.kernel.equations.read(formula, experiment.parameters)}
     ).values()
     return -np.inf if run.fault else evaluate(formulas, run.stepper.values | state)[0].item()
@@ -196,7 +196,9 @@ def test_a_fans_middle_copy_and_an_ensembles_rows_are_runs(name):
     player.seek(end, lambda fraction: None)
     assert ending(player.fan.rows(), 1) == pytest.approx(true, abs=1e-4)
 
-    varied = names[-1] if experiment.system.is_tied or experiment.system.contacts else names[0]
+    varied = (
+        names[-1] if experiment.system.is_constrained or experiment.system.contacts else names[0]
+    )
     starts = experiment.start[varied] + np.random.default_rng(0).uniform(0, 0.05, 3)
     rows = lab.ensemble(end, end, **{varied: starts})
     for index, start in enumerate(starts):

@@ -121,7 +121,7 @@ def test_the_live_map_follows_the_branch_of_the_start():
     while not (live.caught_up and below.notices) and time.perf_counter() < deadline:
         time.sleep(0.01)
     live.stop()
-    np.testing.assert_allclose(live.frame.values, by_pixel(below, tension_and_place), atol=1e-5)
+    np.testing.assert_allclose(live.picture.values, by_pixel(below, tension_and_place), atol=1e-5)
     assert "33% of the pixels have no value" in below.notices[0]
 
 

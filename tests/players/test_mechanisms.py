@@ -131,7 +131,9 @@ def test_a_ball_that_is_dragged_far_pushes_those_before_it_and_leaves_the_others
     assert [found[f"theta{i}"] for i in range(1, 6)] == pytest.approx(
         [0, 0, 0.8, 0.8, 0.8], abs=0.05
     )
-    angles = [player.experiment.at_random(Random(1)).start[f"theta{i}"] for i in range(1, 6)]
+    angles = [
+        player.experiment.with_random_coordinates(Random(1)).start[f"theta{i}"] for i in range(1, 6)
+    ]
     assert np.diff(angles).min() > -1e-9
 
 

@@ -46,7 +46,7 @@ def test_plain_matches_give_the_ghost_and_the_start(tmp_path, heading, columns, 
     assert experiment.fit.match == match
     assert experiment.fit.free[:3] == ("l", "b", "c")
     assert list(experiment.start.values()) == pytest.approx([0.5, -1], abs=0.04)
-    angles, _ = Overlay(experiment).poses.solved(T, np.zeros((len(T), 1)))
+    angles, _ = Overlay(experiment).poses.solve(T, np.zeros((len(T), 1)))
     assert angles[:, 0] == pytest.approx(ANGLE, abs=0.02)
 
 
@@ -121,8 +121,8 @@ def test_the_formulas_are_solved_for_the_pose(tmp_path, source, measured):
     )
     poses = Overlay(matched).poses
     truth = np.column_stack([rows[name] for name in poses.names])
-    assert poses.is_fixed
-    assert poses.solved(rows["t"], truth + 0.05)[0] == pytest.approx(truth, abs=5e-3)
+    assert poses.is_determined
+    assert poses.solve(rows["t"], truth + 0.05)[0] == pytest.approx(truth, abs=5e-3)
     assert align_to_recording(matched, recording_at(path)).start == pytest.approx(
         experiment.start, abs=0.1
     )
@@ -140,10 +140,10 @@ def test_a_rate_that_is_drawn_must_be_matched(tmp_path, system, rate):
     experiment = parse(f'[system]\ncoordinates = ["x"]\n{system}\n[values]\nx = 1').changed(
         fit={"data": str(path)}
     )
-    assert not Overlay(experiment.changed(fit={"match": ["a=x"]})).poses.is_fixed
+    assert not Overlay(experiment.changed(fit={"match": ["a=x"]})).poses.is_determined
     poses = Overlay(experiment.changed(fit={"match": ["a=x", f"b=2*{rate}"]})).poses
-    assert poses.is_fixed
-    rows = poses.rows(T, poses.solved(T, np.zeros((len(T), 2)))[0])
+    assert poses.is_determined
+    rows = poses.rows(T, poses.solve(T, np.zeros((len(T), 2)))[0])
     assert np.array([rows["x"], 2 * rows[rate]]) == pytest.approx(np.array([ANGLE, RATE]), abs=1e-5)
 
 
@@ -165,4 +165,4 @@ def test_a_figure_has_the_gist_of_the_notices_and_stays_short(tmp_path):
 def test_one_angle_of_two_fixes_no_pose(tmp_path):
     assert not Overlay(
         with_recording("double-pendulum", angle_file(tmp_path / "a.csv"))
-    ).poses.is_fixed
+    ).poses.is_determined

@@ -249,7 +249,7 @@ def test_a_pixel_that_opens_in_another_scene_leaves_the_maps_file_alone(desk):
     desk.write(path, 'scene = "phase-map"\n[map]\nsize = 8\ntime = 0.1\n')
     desk.open("map.toml")
     desk.finish()
-    desk.user.until(lambda: desk.session.player.live.frame)
+    desk.user.until(lambda: desk.session.player.live.picture)
     desk.user.click(desk.user.view)
     desk.user.until(lambda: desk.session.player.preview)
     desk.user.click(desk.user.view)

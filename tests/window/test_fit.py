@@ -57,7 +57,7 @@ def test_drop_fit_save_and_find_again(new_user, tmp_path, pick):
     page.choices.boxes["m"].click()
     before = caught_up(user).session.experiment
     assert before.name == "pendulum"
-    assert session.motion.overlay.poses.is_fixed
+    assert session.motion.overlay.poses.is_determined
 
     user.click(page.fit_button)
     caught_up(user)

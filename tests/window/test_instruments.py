@@ -209,7 +209,7 @@ def test_a_mode_plays_though_the_nearest_equilibrium_is_upside_down(user):
     assert start["theta2"] / start["theta1"] == pytest.approx(-math.sqrt(2))
     shape = pane.findChildren(ModeShape)[1]
     assert shape.labels == ["θ₁", "θ₂"]
-    assert [bar.part for bar in shape.bars] == pytest.approx([-(0.5**0.5), 1])
+    assert [bar.amplitude for bar in shape.bars] == pytest.approx([-(0.5**0.5), 1])
     user.enter(pane.amplitude.entry, "20")
     user.settle()
     assert user.session.experiment.start["theta2"] == pytest.approx(math.radians(20))

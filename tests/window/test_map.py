@@ -37,12 +37,14 @@ def region(user):
 
 def test_it_names_its_engine_and_numba_draws_the_same(user):
     assert ("wgpu" if find_gpu() else "numba") in user.session.player.readout()
-    first = user.session.player.live.frame.values
+    first = user.session.player.live.picture.values
     user.session.set_map_backend("cpu")
     finish(user)
     assert "numba" in user.session.player.readout()
     assert (
-        np.isclose(first, user.session.player.live.frame.values, atol=0.011, equal_nan=True).mean()
+        np.isclose(
+            first, user.session.player.live.picture.values, atol=0.011, equal_nan=True
+        ).mean()
         > 0.99
     )
 
@@ -186,11 +188,11 @@ def test_a_long_map_from_a_file_shows_progress_and_can_be_cancelled(user, tmp_pa
     user.push("Cancel")
     user.session.apply(user.session.experiment.changed(map={"size": 16, "time": 1}))
     finish(user)
-    assert player.live.frame.values.shape == (16, 16)
+    assert player.live.picture.values.shape == (16, 16)
 
 
 def test_a_finished_map_is_kept_while_a_pixel_is_open(user):
-    values = user.session.player.live.frame.values
+    values = user.session.player.live.picture.values
     place = on_map(user, 0.9, 0.7)
     user.click(user.view, place)
     user.until(lambda: user.session.player.preview)
@@ -198,7 +200,7 @@ def test_a_finished_map_is_kept_while_a_pixel_is_open(user):
     user.until(lambda: user.session.motion)
     user.press("m")
     user.until(lambda: not user.session.motion)
-    assert user.session.player.live.frame.values is values
+    assert user.session.player.live.picture.values is values
     assert user.session.player.time == 4
 
     user.press("m")
@@ -207,7 +209,7 @@ def test_a_finished_map_is_kept_while_a_pixel_is_open(user):
     user.press("m")
     user.until(lambda: not user.session.motion)
     finish(user)
-    assert not np.array_equal(user.session.player.live.frame.values, values, equal_nan=True)
+    assert not np.array_equal(user.session.player.live.picture.values, values, equal_nan=True)
 
 
 def test_a_map_has_a_note_in_place_of_plots(new_user):
@@ -249,4 +251,4 @@ def test_any_scene_has_a_map(new_user):
     user.session.edit("map", "size", 48)
     user.press("m")
     finish(user)
-    assert 0.1 < np.isfinite(user.session.player.live.frame.values).mean() < 0.9
+    assert 0.1 < np.isfinite(user.session.player.live.picture.values).mean() < 0.9

@@ -138,7 +138,7 @@ class Bifurcation:
         """
         return f"has_{SETTLED}" if SETTLED in self.names else SETTLED
 
-    def finished(self, progress: Progress) -> list[DiagramColumn]:
+    def compute(self, progress: Progress) -> list[DiagramColumn]:
         """Compute every column, and give a notice of any doubts.
 
         Args:

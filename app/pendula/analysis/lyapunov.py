@@ -119,7 +119,7 @@ class Lyapunov:
         The frame is random, so that no vector lies along a symmetry.
         """
         random = np.random.default_rng(0)
-        if experiment.system.is_tied:
+        if experiment.system.is_constrained:
             return self._constrained_weights_and_frame(experiment, state, random)
         point = {**self._stepper.values, **state}
         inertias = np.abs(stacked(self._kernel.equations.inertias, point))
@@ -136,13 +136,13 @@ class Lyapunov:
         """Do the same with a frame that spans only the changes that the constraints allow."""
         assembly = assembler_of(experiment.system)
         point = {**self._stepper.values, **state}
-        units = np.array(list(assembly.strides(point).values()))
-        allowed = assembly.changes(point)
+        units = np.array(list(assembly.scales(point).values()))
+        allowed = assembly.allowed_changes(point)
 
         # The start may be singular and seem more free than it is, so look a little later too.
         run = Run(experiment)
         run.sample([run.time + self._time_scale])
-        allowed_later = assembly.changes({**point, **run.now()})
+        allowed_later = assembly.allowed_changes({**point, **run.now()})
         count = min(len(allowed), len(allowed_later))
         if not count:
             raise InputError(
@@ -234,7 +234,7 @@ class Lyapunov:
             raise PendulaError(
                 "The exponents cannot be computed: the mass matrix is singular, to rounding."
             ) from None
-        self._stepper.aim(np.asarray(tangents, np.float64))
+        self._stepper.set_tangents(np.asarray(tangents, np.float64))
 
     def _add_record(self, record: Array) -> None:
         """Make this the last record. Earlier ones are thinned out, so that memory is bounded."""

@@ -150,7 +150,7 @@ class Shooting:
 
         self.sizes = np.ones(len(self.unknowns))
         self.sizes[: len(self.flow.variables)] = sizes_of(
-            experiment.system, self.experiment.parameters, self.values | self._stepper.named()
+            experiment.system, self.experiment.parameters, self.values | self._stepper.named_state()
         )
         self.set_parameters(given)
         self._choose_compared(experiment)
@@ -199,7 +199,9 @@ class Shooting:
             # The variables jump when the chart changes, but positions and velocities do not.
             positions = equations.places
             compared = [*positions, *equations.rate(*positions)]
-            length = np.abs(stacked(positions, self.values | self._stepper.named())).max() or 1.0
+            length = (
+                np.abs(stacked(positions, self.values | self._stepper.named_state())).max() or 1.0
+            )
             speed = length / experiment.scales.time
             self._compared_sizes = np.repeat([length, speed], len(positions))
         self._compared = compared
@@ -284,7 +286,7 @@ class Shooting:
         directions = np.zeros((len(stepper.tangents), len(sizes)))
         directions[self._tangent_rows, range(count)] = 1
         directions[len(directions) - len(self.varied) :, count:] = self.varied_jacobian
-        stepper.aim(directions * sizes)
+        stepper.set_tangents(directions * sizes)
         stepper.project()
 
         rows = self._integrate(node.time, times)
@@ -317,7 +319,7 @@ class Shooting:
             if not is_closed_contact:
                 del state[mode.name]
         if not node.is_start and flow.clocks.counts:
-            state |= flow.clocks.passed(self.values | {TIME.name: node.time})
+            state |= flow.clocks.counts_at(self.values | {TIME.name: node.time})
         stepper.restore(state)
         stepper.project()
 
@@ -393,7 +395,7 @@ class Observer:
     ) -> None:
         self._shooting = shooting
         self._count = len(formulas)
-        observed = list(shooting.flow.observed(dict(enumerate(formulas))).values())
+        observed = list(shooting.flow.with_true_multipliers(dict(enumerate(formulas))).values())
         inputs = [*shooting.unknowns, *map(variable, [*shooting.varied, *extra_names])]
         partials = [entry for row in jacobian(observed, inputs) for entry in row]
         self._outputs = [*observed, *partials]

@@ -36,11 +36,11 @@ class Period(NamedTuple):
 
     Attributes:
         time: In seconds.
-        is_turn: Whether it goes over the top and round and round, and does not swing to and fro.
+        is_rotation: Whether it goes over the top and round and round, and does not swing to and fro.
     """
 
     time: float
-    is_turn: bool
+    is_rotation: bool
 
 
 class Potential:
@@ -62,7 +62,7 @@ class Potential:
         self.names = equations.coordinate_names
         if not equations.has_energy:
             raise InputError("This system has no energy, and so no potential to draw.")
-        if system.is_tied or len(self.names) > 2:
+        if system.is_constrained or len(self.names) > 2:
             raise InputError(
                 "The potential is drawn for one or two coordinates, without constraints or free "
                 "bodies."
@@ -73,7 +73,7 @@ class Potential:
         # These are in the variables that users see, whatever chart the system is integrated in.
         self._energy = substituted(equations.energy, equations.start)
         self._kinetic = substituted(equations.kinetic, equations.start)
-        self._first_rate = substituted(equations.slopes[equations.q[0]], equations.start)
+        self._first_rate = substituted(equations.rhs[equations.q[0]], equations.start)
 
         self._partners = list(equations.partners.values())  # the rates or momenta
         no_motion = dict.fromkeys(self._partners, 0.0)

@@ -159,12 +159,12 @@ def _rising_crossings(run: Run, section: Section, end: float) -> Iterator[Column
     if section.is_angle:
         height = apply("atan2", apply("sin", height), apply("cos", height))  # wrapped to ±π
     has_crossed = (height > 0) | apply("equal", height, 0)
-    guard = run.lookout(margin(has_crossed), False, **{LEVEL.name: section.value})
+    guard = run.watched_guard(margin(has_crossed), False, **{LEVEL.name: section.value})
     while run.time < end:
         rows = [run.sample([])]  # no rows, but it names the columns
         for _ in range(CROSSINGS_PER_BLOCK):
             run.sample([end], STEPS_AT_ONCE, guard)
-            if not run.has_found:
+            if not run.has_guard_fired:
                 break
             rows.append(run.sample([run.time]))
         yield join_blocks(rows)

@@ -71,7 +71,7 @@ class SectionOrbits:
         self.points: list[Array] = []
 
     @property
-    def share(self) -> float:
+    def fraction_done(self) -> float:
         """The fraction of the work that is done."""
         orbits_done = len(self.points) + self._present_run.time / (self._end or 1)
         return min(orbits_done / self._count, 1)
@@ -100,7 +100,7 @@ class SectionOrbits:
                     yield rows
         self.points.append(np.vstack(points))
 
-    def misses(self) -> list[str]:
+    def notices(self) -> list[str]:
         """Give a notice if the first orbit never crossed. Call this after `rows` has ended."""
         if len(self.points[0]):
             return []

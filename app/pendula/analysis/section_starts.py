@@ -243,7 +243,7 @@ class _StartEquations:
         if energy is None:
             energy = start_energy(experiment)
         residuals = [column - section.value, total_energy - energy]
-        if experiment.system.is_tied:
+        if experiment.system.is_constrained:
             residuals += assembler_of(experiment.system).formulas
         self._outputs: list[Node] = []
         for residual in residuals:
@@ -256,7 +256,7 @@ class _StartEquations:
         """Write the section's column, the energy and the column's rate in the start values."""
         equations = derive(self._experiment.system)
         column = equations.columns[self._section.name]
-        (rate,) = differential([column], {**equations.free_slopes, TIME: ONE})
+        (rate,) = differential([column], {**equations.free_rhs, TIME: ONE})
         at_start = equations.start | dict.fromkeys(equations.contact_modes, ZERO)
         formulas = dict(enumerate([column, equations.energy, rate]))
         return list(substitute(formulas, at_start).values())
@@ -275,7 +275,9 @@ class _StartEquations:
     def _first_guesses(self, point_count: int) -> Array:
         """Scatter guesses ever more widely about the experiment's own start."""
         experiment = self._experiment
-        if experiment.system.is_tied:  # a linkage may fit together in several ways, far apart
+        if (
+            experiment.system.is_constrained
+        ):  # a linkage may fit together in several ways, far apart
             count = 4 * GUESSES
             factors = np.ones(len(self._free))
         else:

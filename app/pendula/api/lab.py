@@ -380,7 +380,7 @@ class Lab(ExperimentHolder):
         experiment = revised(self._experiment, view={"section": at, "instrument": "bifurcation"})
         diagram = Bifurcation(experiment, over, of, time, count, hysteresis)
         with progress_bar("Running") as progress:
-            columns = diagram.finished(progress)
+            columns = diagram.compute(progress)
         return Diagram(diagram.table(columns), Lab(diagram.experiment))
 
     def orbit(self, period: Amount, over: NamedRange | None = None) -> dict[str, Any]:
@@ -615,7 +615,7 @@ class Lab(ExperimentHolder):
             over = f"{name}={first}:{last}"
         check_texts(over=over)
         film = Film(experiment, path_of(path), time, fps, size, orbit, bool(zoom), over)
-        film.record_offscreen()
+        film.save_offscreen()
 
     def view(self, time: Amount | None = None) -> Any:
         """Make a canvas of the scene, which can be orbited and given visuals of your own.

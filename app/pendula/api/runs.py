@@ -96,7 +96,7 @@ def sectioning(experiment: Experiment, hide_progress: bool = False) -> Iterator[
     section = None
 
     def fraction_done() -> float:
-        return section.share if section else 0.0
+        return section.fraction_done if section else 0.0
 
     with watching("Running", fraction_done, hide_progress):
         section = SectionOrbits(experiment)
@@ -104,7 +104,7 @@ def sectioning(experiment: Experiment, hide_progress: bool = False) -> Iterator[
     notice(*section.first.doubts())
     if section.first.fault:
         raise section.first.fault
-    notice(*section.misses())
+    notice(*section.notices())
 
 
 def linearised(experiment: Experiment, inputs: list[str] | None, steady: bool) -> Linearisation:

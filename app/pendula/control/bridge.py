@@ -97,20 +97,20 @@ class ControllerBridge:
         arguments = dict(self._values)
         arguments |= zip(stepper.kernel.equations.columns, stepper.row().tolist(), strict=False)
         if self._parts:
-            numbers = evaluate(self._parts.values(), stepper.values | stepper.named())
+            numbers = evaluate(self._parts.values(), stepper.values | stepper.named_state())
             arguments |= zip(self._parts, map(float, numbers), strict=True)
         arguments["memory"] = dict(self._memory)
         return arguments
 
     @contextmanager
-    def unasked(self) -> Iterator[None]:
+    def holding_last_command(self) -> Iterator[None]:
         """Let the stepper go on with its last command and ask for no other. Then put it back."""
         state = self._stepper.state.copy()
         self._stepper[ASK_AT.name] = NEVER
         yield
         self._stepper.state[:] = state
 
-    def stored(self) -> dict[str, float]:
+    def snapshot_entries(self) -> dict[str, float]:
         """Return the controller's memory as entries for a snapshot."""
         state = {}
         for key, value in self._memory.items():

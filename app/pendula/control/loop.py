@@ -200,7 +200,7 @@ class Loop:
         Those are its parameters, and the start of each coordinate that the target leaves out.
         """
         equations = derive(self.plant(values))
-        used = names_of([*equations.formulas, *equations.slopes.values()])
+        used = names_of([*equations.formulas, *equations.rhs.values()])
         parameters = used - equations.shown.keys()
         untargeted = set(self._position_names(values)) - self.target(values).keys()
         return parameters | untargeted
@@ -209,7 +209,7 @@ class Loop:
 
     def _position_names(self, values: Values) -> list[str]:
         """Name the variables that say where the plant rests, and so can be in a target."""
-        return [position.name for position in derive(self.plant(values)).resting]
+        return [position.name for position in derive(self.plant(values)).rest_variables]
 
     def target(self, values: Values) -> dict[str, float]:
         """Return the coordinates that `values` tell LQR to hold. Other controllers have none."""
@@ -237,7 +237,7 @@ class Loop:
             return {}
         return {"lqr_target": {name: design.target[name] for name in positions}}
 
-    def doubts(self, values: Values) -> list[str]:
+    def notices(self, values: Values) -> list[str]:
         """Return notices of why LQR may not hold its target, with these `values`."""
         design = self.design(values)
         if design is None:
@@ -266,7 +266,7 @@ class Loop:
 
     # The arrow keys
 
-    def push(self, values: Values, hand: Value) -> float:
+    def arrow_key_input(self, values: Values, hand: Value) -> float:
         """Return what an arrow key adds to the first input.
 
         Args:

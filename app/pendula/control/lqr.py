@@ -105,7 +105,7 @@ class Design:
     def notices(self, period: float, delay: float) -> list[str]:
         """Return notices about it, for a loop with this `period` and `delay`, in s."""
         if self.regulator.is_stable_with(period, delay):
-            return [*self.equilibrium_notices, *self.regulator.doubts]
+            return [*self.equilibrium_notices, *self.regulator.notices]
         timing = f"Sampled every {period:g} s"
         remedy = "Shorten sample_time"
         if delay > 0:
@@ -128,7 +128,7 @@ def design_at(
     """
     freedom = Freedom(system, values, point)
     a, b = linearise(system, freedom.point | {"t": point["t"]}, tuple(system.inputs))
-    plant = Plant(freedom.reading @ a @ freedom.basis, freedom.reading @ b)
+    plant = Plant(freedom.left_inverse @ a @ freedom.basis, freedom.left_inverse @ b)
     if not np.isfinite(np.hstack(plant)).all():
         raise InputError(
             "The equations are singular at the equilibrium that LQR would hold. "
@@ -139,7 +139,7 @@ def design_at(
         regulator=continuous_regulator(plant, q_matrix, r_matrix),
         state=freedom.names,
         target=dict(zip(freedom.variables, freedom.state.tolist(), strict=True)),
-        reduction=freedom.reading,
+        reduction=freedom.left_inverse,
         sizes=freedom.sizes,
         steady=[0.0] * len(system.inputs),
         equilibrium_notices=[],

@@ -57,7 +57,7 @@ class Regulator(NamedTuple):
         return "discrete" if self.is_discrete else "continuous"
 
     @property
-    def doubts(self) -> list[str]:
+    def notices(self) -> list[str]:
         """Notices that the user should have about it."""
         if not self.is_partial:
             return []

@@ -63,7 +63,7 @@ def trim(system: System, values: Mapping[str, float], target: Mapping[str, float
         InputError: If no equilibrium is found, whatever the inputs.
     """
     wanted = {**values, **target}
-    if system.is_tied:
+    if system.is_constrained:
         wanted |= assembled_start(system, wanted | {"t": 0.0}).values
 
     candidates: list[tuple[_Shortfall, Trim]] = []
@@ -118,7 +118,7 @@ def _solve_with_free_inputs(
     system: System, values: Mapping[str, float], point: dict[str, Any], held: Collection[str]
 ) -> dict[str, Any] | None:
     """Find the rest nearest `point`, moving the `held` coordinates least. None if there is none."""
-    coordinates = [q.name for q in derive(system).resting]
+    coordinates = [q.name for q in derive(system).rest_variables]
     unknowns = [*coordinates, *system.inputs]
     start = np.array([point[name] for name in unknowns])
     is_input = np.isin(unknowns, system.inputs)
@@ -136,7 +136,7 @@ def _solve_with_free_inputs(
     guesses = start + np.outer([0, 1, -1], is_input * sizes)
     max_steps = np.where(is_input, np.inf, _MAX_STEP / mobilities)
     preferred = np.where(is_input, np.nan, start / units)  # NaN is no preference
-    solutions = statics.solved(guesses / units, max_steps, preferred) * units
+    solutions = statics.solve(guesses / units, max_steps, preferred) * units
     if len(solutions) == 0:
         return None
     solution = np.where(abs(solutions[0]) < _NEGLIGIBLE * sizes, 0, solutions[0])

@@ -48,7 +48,7 @@ def _drivable_formulas(system: System) -> list[Node]:
     """List all that time could act through: the right-hand side, the constraints and the gaps."""
     gaps = [contact.gap for contact in system.contacts.values()]
     restraints = map(translate, [*system.constraints.values(), *gaps])
-    return [*derive(system).free_slopes.values(), *restraints]
+    return [*derive(system).free_rhs.values(), *restraints]
 
 
 def acting_formulas(system: System, parameters: Mapping[str, float]) -> list[Node]:
@@ -79,7 +79,7 @@ def moving_constraints(system: System, parameters: Mapping[str, float]) -> list[
     gaps = {name: contact.gap for name, contact in system.contacts.items()}
     formulas = {**system.constraints, **gaps}
     scales = scales_of(system, parameters)
-    point = probe_of(system).started(parameters)
+    point = probe_of(system).start_point(parameters)
     point |= {name: point[name] + TRIAL_OFFSET * unit for name, unit in scales.units.items()}
     point["t"] = scales.time * TRIAL_TIMES
     values = stacked(map(translate, formulas.values()), point, TRIAL_TIMES.shape)

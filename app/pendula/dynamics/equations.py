@@ -76,7 +76,7 @@ class Equations:
         freedoms: For each speed or momentum, the coordinate that it moves most.
         angles: The names of the coordinates that are angles.
         memory: What changes only at events, with its value at the start.
-        slopes: The right-hand side: d/dt of each variable, beginning with the coordinates.
+        rhs: The right-hand side: d/dt of each variable, beginning with the coordinates.
         formulas: What the right-hand side was derived from, beginning with any L or H.
         has_energy: Whether the system has an energy. If not, the next three are zero.
         energy: The total energy.
@@ -92,7 +92,7 @@ class Equations:
         mass_ratio: The lightest mass over the heaviest.
     """
 
-    slopes: dict[Node, Node]
+    rhs: dict[Node, Node]
     formulas: list[Node]
     has_energy = True
     energy = ZERO
@@ -122,19 +122,19 @@ class Equations:
     @property
     def variables(self) -> list[Node]:
         """The coordinates, and then any speeds or momenta."""
-        return list(self.slopes)
+        return list(self.rhs)
 
     @cached_property
-    def free_slopes(self) -> dict[Node, Node]:
+    def free_rhs(self) -> dict[Node, Node]:
         """The right-hand side with every contact open."""
         if not self.contact_modes:
-            return self.slopes
-        return substitute(self.slopes, dict.fromkeys(self.contact_modes, ZERO))
+            return self.rhs
+        return substitute(self.rhs, dict.fromkeys(self.contact_modes, ZERO))
 
     @cached_property
     def start(self) -> dict[Node, Node]:
         """The variables and memory at the start, in terms of an experiment's values."""
-        return {x: x for x in self.slopes} | self.memory
+        return {x: x for x in self.rhs} | self.memory
 
     @cached_property
     def projected(self) -> dict[Node, Node]:
@@ -143,7 +143,7 @@ class Equations:
 
     def rate(self, *formulas: Node) -> list[Node]:
         """Differentiate `formulas` of the coordinates and time along the motion."""
-        coordinate_rates = {q: self.slopes[q] for q in self.q}
+        coordinate_rates = {q: self.rhs[q] for q in self.q}
         return differential(formulas, coordinate_rates | {TIME: ONE})
 
     def _applied_forces(self) -> list[Node]:
@@ -177,10 +177,10 @@ class Equations:
     @cached_property
     def net_forces(self) -> list[Node]:
         """What must be zero at rest, once the forces of any constraints and contacts are added."""
-        return list(self.slopes.values())
+        return list(self.rhs.values())
 
     @property
-    def resting(self) -> list[Node]:
+    def rest_variables(self) -> list[Node]:
         """The variables that fix a state of rest. Any others are zero there."""
         if self.system.is_lagrangian:
             return self.q
@@ -192,7 +192,7 @@ class Equations:
         In a first-order system the force adds to that coordinate's own derivative.
         """
         pushed = self.variables[index - len(self.q)]  # the last len(q) variables take forces
-        return [node(x is pushed) for x in self.slopes]
+        return [node(x is pushed) for x in self.rhs]
 
     # For symplectic methods
 
@@ -201,9 +201,9 @@ class Equations:
         """The coordinates and momenta, in which a symplectic method steps."""
         return [*self.q, *self.momenta]
 
-    def canonical_slopes(self) -> list[Node]:
+    def canonical_rhs(self) -> list[Node]:
         """Give d/dt of each of the `canonical` variables."""
-        return list(self.slopes.values())
+        return list(self.rhs.values())
 
     def from_canonical(self, canonical: Sequence[Node]) -> list[Node]:
         """Give the variables that go with new values of the `canonical` ones."""
@@ -241,7 +241,7 @@ class Equations:
     @cached_property
     def shown(self) -> dict[str, Node]:
         """By name, the variables as users set and see them. With a chart, these are formulas."""
-        return {x.name: x for x in self.slopes}
+        return {x.name: x for x in self.rhs}
 
     @property
     def coordinate_names(self) -> list[str]:
@@ -366,7 +366,7 @@ class FirstOrderEquations(Equations):
     def __init__(self, system: System) -> None:
         super().__init__(system)
         self.formulas = [translate(derivative) for derivative in system.derivatives]
-        self.slopes = dict(zip(self.q, self.formulas, strict=True))
+        self.rhs = dict(zip(self.q, self.formulas, strict=True))
 
 
 class HamiltonEquations(Equations):
@@ -380,7 +380,7 @@ class HamiltonEquations(Equations):
         self._rate_formulas = dict(zip(map(rate_of, self.q), rates, strict=True))
         self.applied = substituted_list(self._applied_forces(), self._rate_formulas)
         forces = subtracted(self.applied, gradient(hamiltonian, self.q))
-        self.slopes = dict(zip(self.canonical, [*rates, *forces], strict=True))
+        self.rhs = dict(zip(self.canonical, [*rates, *forces], strict=True))
         self.formulas = [hamiltonian, *self.applied]
 
         self.energy = hamiltonian

@@ -70,7 +70,7 @@ class Flow:
         memory: All that changes only at events: the system's memory, tick counts and modes.
         state: The time, the memory, the expected energy and the variables.
         start: All of that but the time, in terms of an experiment's values.
-        slopes: The right-hand side in the present modes, of the expected energy and the variables.
+        rhs: The right-hand side in the present modes, of the expected energy and the variables.
         energy: The energy in the present modes.
         guards: One for each event. It rises above zero when that event is due.
         next_tick: The time of the next tick of any clock.
@@ -85,17 +85,17 @@ class Flow:
         self.variables = equations.variables
 
         formulas = [
-            *equations.slopes.values(),
+            *equations.rhs.values(),
             equations.power,
             equations.energy,
             *equations.continuous,
         ]
         self.switches = Switches(formulas, [*self.variables, TIME], only)
-        in_modes = self._in_modes(equations.slopes)
-        holds = find_holds(self.switches.jumps, in_modes, equations.slopes)
+        in_modes = self._in_modes(equations.rhs)
+        holds = find_holds(self.switches.jumps, in_modes, equations.rhs)
         self.sticking = Sticking(holds, in_modes)
-        smoothed = self.smooth({EXPECTED_ENERGY: equations.power, **equations.slopes})
-        self.slopes = self.sticking.pinned(smoothed)
+        smoothed = self.smooth({EXPECTED_ENERGY: equations.power, **equations.rhs})
+        self.rhs = self.sticking.pinned(smoothed)
         self.energy = self._smooth_formula(equations.energy)
 
         self.clocks = Clocks(equations.system)
@@ -151,7 +151,7 @@ class Flow:
         """Give one formula as it goes on in the present modes."""
         return self.smooth({formula: formula})[formula]
 
-    def observed(self, formulas: Mapping[Key, Node]) -> dict[Key, Node]:
+    def with_true_multipliers(self, formulas: Mapping[Key, Node]) -> dict[Key, Node]:
         """Give `formulas` with the true multipliers, which also bear any static friction."""
         multipliers = {force: force for force in self.equations.multipliers.values() if force.args}
         if not multipliers:
@@ -160,21 +160,21 @@ class Flow:
 
     def rates(self, formulas: Iterable[Node]) -> list[Node]:
         """Differentiate `formulas` in time along the motion."""
-        return differential(formulas, {**self.slopes, TIME: ONE})
+        return differential(formulas, {**self.rhs, TIME: ONE})
 
-    def haste_of(self, formulas: Iterable[Node], divisor: Node = ONE) -> Node:
+    def inverse_step_limit_of(self, formulas: Iterable[Node], divisor: Node = ONE) -> Node:
         """Give one over the longest step that passes over no feature of some formulas, in 1/s.
 
         Args:
             formulas: Formulas in the state, such as guards.
             divisor: One more formula, which a step must not take all the way to zero.
         """
-        return inverse_step_limit(formulas, {**self.slopes, TIME: ONE}, divisor)
+        return inverse_step_limit(formulas, {**self.rhs, TIME: ONE}, divisor)
 
     @cached_property
-    def haste(self) -> Node:
+    def inverse_step_limit(self) -> Node:
         """One over the longest step that passes over no pulse, barrier or singular position."""
-        return self.haste_of(self.equations.formulas, self.equations.independence)
+        return self.inverse_step_limit_of(self.equations.formulas, self.equations.independence)
 
     def switches_in(self, formulas: Sequence[Node]) -> list[Switch]:
         """List the switches that these `formulas` depend on."""
@@ -225,7 +225,7 @@ class Flow:
 
         changeable = [*self.variables, *self.memory]
         state = {x: x for x in changeable}
-        for mode, has_arrived in self.sticking.arrivals(self.slopes).items():
+        for mode, has_arrived in self.sticking.arrivals(self.rhs).items():
             state[_has_arrived(mode)] = has_arrived
         for guard, reset in events:
             guarded = {x: where(guard > 0, new, x) for x, new in reset.items()}

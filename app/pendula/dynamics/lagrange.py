@@ -191,7 +191,7 @@ class LagrangeEquations(Equations):
         accelerations, multipliers = self.mobility.solve(self.force, biases, self.is_closed)
         names = [*kinematics.slips, *kinematics.gaps]
         self.multipliers = dict(zip(names, multipliers, strict=True))
-        self.slopes = kinematics.coordinate_rates | dict(zip(self.v, accelerations, strict=True))
+        self.rhs = kinematics.coordinate_rates | dict(zip(self.v, accelerations, strict=True))
 
     def _power(self) -> Node:
         """Give dE/dt = Q · v - ∂L/∂t - λ · b. A constraint G v + b = 0 works only if it moves."""
@@ -206,7 +206,7 @@ class LagrangeEquations(Equations):
     @property
     def gap_accelerations(self) -> list[Node]:
         """The second derivative in time of each contact's gap."""
-        return differential(self._gap_rates, self.slopes | {TIME: ONE})
+        return differential(self._gap_rates, self.rhs | {TIME: ONE})
 
     @cached_property
     def net_forces(self) -> list[Node]:
@@ -248,14 +248,14 @@ class LagrangeEquations(Equations):
     @property
     def canonical(self) -> list[Node]:
         """The coordinates and momenta. With constraints or free bodies, the variables instead."""
-        if self.system.is_tied:
+        if self.system.is_constrained:
             return self.variables
         return super().canonical
 
-    def canonical_slopes(self) -> list[Node]:
+    def canonical_rhs(self) -> list[Node]:
         """Give d/dt of each of the `canonical` variables. For a momentum it is ∂L/∂q + Q + Gᵀλ."""
-        if self.system.is_tied:
-            return super().canonical_slopes()
+        if self.system.is_constrained:
+            return super().canonical_rhs()
         contact_forces = self.mobility.forces(list(self.multipliers.values()))
         forces = added(gradient(self.lagrangian, self.q), self.applied)
         return [*self.v, *added(forces, contact_forces)]
@@ -266,7 +266,7 @@ class LagrangeEquations(Equations):
         The speeds are one Newton step on from the present ones. That is exact if L is quadratic in
         the speeds.
         """
-        if self.system.is_tied:
+        if self.system.is_constrained:
             return super().from_canonical(canonical)
         coordinates = canonical[: len(self.q)]
         momenta = canonical[len(self.q) :]

@@ -85,7 +85,7 @@ def equation_lines(system: System) -> list[list[str]]:
     if isinstance(equations, LagrangeEquations):
         relations = _lagrange_relations(equations)
     else:
-        relations = [(_rate_equals(x), rate) for x, rate in equations.slopes.items()]
+        relations = [(_rate_equals(x), rate) for x, rate in equations.rhs.items()]
     try:
         rights, named_parts = to_sympy([right for _, right in relations])
     except TooLong:

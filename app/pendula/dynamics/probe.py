@@ -34,12 +34,12 @@ class LocalDynamics(NamedTuple):
     Attributes:
         rhs: The right-hand side, of shape (states, variables).
         jacobian: Its Jacobian, of shape (states, variables, variables).
-        haste: One over the longest step that passes over no feature of the formulas, in 1/s.
+        inverse_step_limit: One over the longest step that passes over no feature of the formulas, in 1/s.
     """
 
     rhs: Array
     jacobian: Array
-    haste: Array
+    inverse_step_limit: Array
 
     @property
     def fastest_rate(self) -> Array:
@@ -50,7 +50,7 @@ class LocalDynamics(NamedTuple):
         square = self.jacobian @ self.jacobian
         from_square = (np.abs(square.trace(axis1=1, axis2=2)) / 2) ** 0.5
         from_fourth = (np.abs((square @ square).trace(axis1=1, axis2=2)) / 2) ** 0.25
-        return np.asarray(np.max([from_square, from_fourth, self.haste], axis=0))
+        return np.asarray(np.max([from_square, from_fourth, self.inverse_step_limit], axis=0))
 
 
 class Probe:
@@ -64,9 +64,9 @@ class Probe:
     def __init__(self, system: System) -> None:
         equations = self.equations = derive(system)
         self.names = names_in(equations.variables)
-        motion = {**equations.free_slopes, TIME: ONE}
+        motion = {**equations.free_rhs, TIME: ONE}
 
-        self._rhs = list(equations.free_slopes.values())
+        self._rhs = list(equations.free_rhs.values())
         self._inverse_step_limit = inverse_step_limit(equations.formulas, motion)
         tangents = {x: tangent_of(x) for x in equations.variables}
         self._rhs_changes = differential(self._rhs, tangents)
@@ -91,7 +91,7 @@ class Probe:
             *map(size_of_terms, surfaces),
         ]
 
-    def started(self, values: Point) -> dict[str, Any]:
+    def start_point(self, values: Point) -> dict[str, Any]:
         """Give the `values` with the time, variables and memory as they are at the start.
 
         Creases are sharp, unless the values include the sizes that round them.
@@ -114,10 +114,10 @@ class Probe:
         return LocalDynamics(
             rhs=found[:, 0, :size],
             jacobian=found[:, :, size + 1 :].swapaxes(1, 2),
-            haste=found[:, 0, size],
+            inverse_step_limit=found[:, 0, size],
         )
 
-    def greatest_haste(self, point: Point, times: Array) -> float:
+    def greatest_inverse_step_limit(self, point: Point, times: Array) -> float:
         """Give one over the shortest step limit at any of these `times`, at one `point`."""
         found = stacked([self._inverse_step_limit], {**point, "t": times}, times.shape)
         return float(finite_or_zero(found).max(initial=0))

@@ -95,7 +95,7 @@ def row_of(flow: Flow) -> dict[str, Node]:
         for i, axis in enumerate("xyz"):
             row[key(REACTION, index, axis)] = force[i]
             row[key(REACTION_AT, index, axis)] = position[i]
-    return flow.observed(row) | {state_key(part): part for part in flow.state}
+    return flow.with_true_multipliers(row) | {state_key(part): part for part in flow.state}
 
 
 def _reactions(equations: Equations) -> dict[tuple[Node, ...], list[Node]]:

@@ -103,7 +103,7 @@ class _Parabola:
 
     def __init__(self, probe: Probe, values: Point) -> None:
         self.probe = probe
-        self.point = probe.started(values)
+        self.point = probe.start_point(values)
         self.start = np.array([self.point[name] for name in probe.names])
         self.local = LocalDynamics(*map(finite_or_zero, probe.local(self.point, 1)))
         self.velocity = self.local.rhs[0]
@@ -301,7 +301,7 @@ def _units(
 
     names = names_in(equations.variables)
     partners = dict(zip(names_in(equations.freedoms), names[len(equations.q) :], strict=False))
-    turning = equations.system.turning
+    turning = equations.system.unitless_coordinates
     lengths = [q.name for q in equations.q if q.name not in turning]
     linear_partners = [partners[name] for name in lengths if name in partners]
     angular_partners = [partners[name] for name in turning if name in partners]

@@ -241,7 +241,7 @@ def _in_shown_coordinates(equations: Equations) -> Equations:
 def _formula_groups(equations: Equations, multipliers: Sequence[Node]) -> _Groups[Node]:
     """Gather all that is to be written out, with these variables for the multipliers."""
     system = equations.system
-    rhs = list(equations.slopes.values())
+    rhs = list(equations.rhs.values())
     if isinstance(equations, LagrangeEquations):
         lagrangian = [equations.lagrangian]
         mass = flattened(equations.mass)

@@ -35,7 +35,7 @@ class Variations:
 
     Attributes:
         tangents: The tangent of each variable, then of the system's memory and of the parameters.
-        slopes: By tangent, its derivative in time.
+        rhs: By tangent, its derivative in time.
         projected: By tangent, its value after the projection onto the constraints.
         settled: By tangent, its value after the events that are due.
     """
@@ -43,8 +43,8 @@ class Variations:
     def __init__(self, flow: Flow, parameters: Sequence[str] = ()) -> None:
         varied = [*flow.variables, *flow.equations.memory, *map(variable, parameters)]
         self.tangents = {x: tangent_of(x) for x in varied}
-        rates = {x: flow.slopes.get(x, ZERO) for x in varied}
-        self.slopes = self._differentiated(rates)
+        rates = {x: flow.rhs.get(x, ZERO) for x in varied}
+        self.rhs = self._differentiated(rates)
         self.projected = self._differentiated(flow.equations.projected)
         self.settled = self._across_events(flow, rates)
 

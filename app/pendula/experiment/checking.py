@@ -71,7 +71,7 @@ def notices_about(experiment: Experiment) -> list[str]:
         notices += likely_mistakes(spec, given_numbers(experiment))
         notices += assembled_start_of(experiment).notices
     if experiment.loop:
-        notices += experiment.loop.doubts(experiment.values)
+        notices += experiment.loop.notices(experiment.values)
     return notices
 
 

@@ -168,7 +168,7 @@ class Experiment:
         """Make a copy that starts at the time and state of a run's `row`."""
         return with_start_at_row(self, row)
 
-    def at_random(self, random: Random) -> Experiment:
+    def with_random_coordinates(self, random: Random) -> Experiment:
         """Make a copy whose coordinates are drawn by `random`, each from its slider's range."""
         return with_random_start(self, random)
 
@@ -182,7 +182,7 @@ class Experiment:
         view = {"show": show, "camera": None, "pan": (0, 0, 0)}
         return replace(self, snapshot=None).changed(view=view)
 
-    def whole_map(self) -> Experiment:
+    def with_default_axes(self) -> Experiment:
         """Make a copy whose map has the scene's own axes again."""
         defaults = self.defaults["map"]
         return self.changed(map={"x": defaults["x"], "y": defaults["y"]})

@@ -95,5 +95,5 @@ def _pushed_apart(experiment: Experiment, wanted: dict[str, float]) -> dict[str,
     names = derive(experiment.system).coordinate_names
     start = experiment.start
     targets = np.array([[wanted.get(name, start[name]) for name in names]])
-    reached = assembler_of(experiment.system).placed(experiment.numbers, targets)[0]
+    reached = assembler_of(experiment.system).projected_poses(experiment.numbers, targets)[0]
     return dict(zip(names, reached, strict=True))

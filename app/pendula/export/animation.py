@@ -147,7 +147,7 @@ def _whole_region(experiment: Experiment) -> dict[str, NamedRange]:
 def _whole_span(experiment: Experiment, axis: str) -> NamedRange:
     """Give the scene's own span of an axis or, if it shows another value, that value's slider."""
     span = experiment.map.axes[axis]
-    scene_span = experiment.whole_map().map.axes[axis]
+    scene_span = experiment.with_default_axes().map.axes[axis]
     if scene_span.name == span.name:
         return scene_span
     declared = experiment.declared.get(span.name)

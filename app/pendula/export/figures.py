@@ -188,7 +188,7 @@ def save_fit(
     for trace in shown_traces:
         comparison, residuals = trace_plots(experiment, trace, origin)
         if plots:  # the first channel's legend serves for all
-            comparison = comparison._replace(has_key=False)
+            comparison = comparison._replace(legend_names_dots=False)
         plots += [comparison, residuals]
 
     rows = result_rows(experiment, [trace.channel for trace in traces])

@@ -108,7 +108,7 @@ class Film:
             self.notices.append(f"H.264 needs even sides, so the video is {even}, not {asked}.")
         return even
 
-    def record(self, renderer: OffscreenRenderer, progress: Progress) -> None:
+    def save(self, renderer: OffscreenRenderer, progress: Progress) -> None:
         """Draw the frames with `renderer` and write the file, telling `progress` how far it is."""
         experiment = self._animation.experiment
         with ExitStack() as open_players:
@@ -119,11 +119,11 @@ class Film:
             frames = self._draw_frames(player, open_players, renderer, progress)
             save_film(self._path, frames, self._rate, stored)
 
-    def record_offscreen(self) -> None:
+    def save_offscreen(self) -> None:
         """Make the film in a program that has no window, with its notices and a progress bar."""
         notice(*self.notices)
         with progress_bar("Filming") as progress:
-            self.record(offscreen_renderer(), progress)
+            self.save(offscreen_renderer(), progress)
 
     def _draw_frames(
         self,

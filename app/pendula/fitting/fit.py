@@ -193,7 +193,7 @@ def fit(
     unit_trials.check_same_values(free.deviations)
     messages = other_minima.check_unique(model, best, equally_good, free.deviations)
     fitted = _fitted_experiment(measurement, model, best, free)
-    messages += _notices(measurement.of(fitted), search, best, free, assumed)
+    messages += _notices(measurement.for_experiment(fitted), search, best, free, assumed)
     fitted = fitted.changed(
         fit={**fitted.table("fit"), "notices": messages}, view={"instrument": "fit"}
     )

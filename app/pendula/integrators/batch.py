@@ -103,7 +103,7 @@ class BatchKernel:
             term_slots += self._terms(moving)
             fitted_terms += self._dense_terms(moving)
         routines = {
-            "derivatives": [self._flow.slopes[moving] for moving in self._moving],
+            "derivatives": [self._flow.rhs[moving] for moving in self._moving],
             "judge": self._record_after_attempt(),
             "fit": fitted_terms,
             "observe": self._row(),
@@ -146,7 +146,7 @@ class BatchKernel:
 
         new = {moving: where(is_accepted, moving + changes[moving], moving) for moving in changes}
         new[TIME] = where(is_accepted, where(h < END - TIME, TIME + h, END), TIME)
-        checks = [flow.energy - EXPECTED_ENERGY, flow.equations.kinetic, flow.haste]
+        checks = [flow.energy - EXPECTED_ENERGY, flow.equations.kinetic, flow.inverse_step_limit]
         energy_error, kinetic, feature_rate = substitute_all(checks, new)
         sizes[EXPECTED_ENERGY] = largest([sizes[EXPECTED_ENERGY], abs(kinetic)])
 

@@ -95,7 +95,7 @@ class Method(NamedTuple):
         """Whether it is an explicit embedded pair, which lanes and shaders can run too."""
         return self.driver == "embedded"
 
-    def growth(self, z: Any) -> Any:
+    def stability_function(self, z: Any) -> Any:
         """Evaluate the stability function: what a step makes of a motion that grows by exp(z).
 
         Args:

@@ -192,11 +192,11 @@ class Stepper:
         self.state[self._indices[name]] = value
 
     @property
-    def haste(self) -> float:
+    def peak_feature_rate(self) -> float:
         """The highest feature rate so far: one over the briefest feature that was met, in 1/s."""
         return float(self._scratch_rows.checked[PEAK_FEATURE_RATE])
 
-    def named(self) -> dict[str, float]:
+    def named_state(self) -> dict[str, float]:
         """Give the whole state by name."""
         return dict(zip(self.kernel.names, self.state.tolist(), strict=True))
 
@@ -345,7 +345,7 @@ class Stepper:
         end = kernel.first + kernel.count
         return self.state[first_tangent:end].reshape(-1, kernel.directions)
 
-    def aim(self, directions: Array) -> None:
+    def set_tangents(self, directions: Array) -> None:
         """Set the tangents. Each one's size becomes its largest value in any direction.
 
         Args:
@@ -358,7 +358,9 @@ class Stepper:
 
     # Stepping
 
-    def lookout(self, watch: CompiledProgram, is_condition: bool, **values: float) -> WatchedGuard:
+    def watched_guard(
+        self, watch: CompiledProgram, is_condition: bool, **values: float
+    ) -> WatchedGuard:
         """Make a watched guard for `advance`.
 
         Args:

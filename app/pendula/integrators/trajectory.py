@@ -62,7 +62,7 @@ class TrajectoryKernel:
         directions: As given, but rounded up to whole vectors. Each of the variations' tangents has
             a number for each direction, and these follow the variables in the state.
         names: The name of each number in the state.
-        needed: Those that a snapshot must have.
+        snapshot_names: Those that a snapshot must have.
         first: Where the moving numbers begin in the state.
         count: How many of them there are.
         state_indices: Where the numbers that end a row, which are the flow's state, belong.
@@ -83,7 +83,7 @@ class TrajectoryKernel:
         self.directions = TangentLayout.padded(directions)
         self._moving = [EXPECTED_ENERGY, *flow.variables]
         self._slots = [TIME, STEP, DRIFT, *flow.memory, *self._moving]
-        self._tangents = list(variations.slopes) if variations else []
+        self._tangents = list(variations.rhs) if variations else []
 
         tangent_names = []
         for tangent in self._tangents:
@@ -91,7 +91,7 @@ class TrajectoryKernel:
         moving_names = [slot.name for slot in self._moving] + tangent_names
         slot_names = [slot.name for slot in self._slots]
         self.names = [*slot_names, *tangent_names, *map(size_name, moving_names)]
-        self.needed = [slot.name for slot in self._slots if slot not in flow.modes]
+        self.snapshot_names = [slot.name for slot in self._slots if slot not in flow.modes]
         self.first = len(self._slots) - len(self._moving)
         self.count = len(moving_names)
         self.state_indices = np.array([self._slots.index(slot) for slot in flow.state])
@@ -105,11 +105,11 @@ class TrajectoryKernel:
     ) -> dict[str, list[Node]]:
         """Give the outputs of each routine that the system needs."""
         flow = self.flow
-        derivatives = dict(flow.slopes)
+        derivatives = dict(flow.rhs)
         settled = dict(flow.settled)
         projected = dict(self.equations.projected)
         if variations:
-            derivatives |= variations.slopes
+            derivatives |= variations.rhs
             settled |= variations.settled
             projected |= variations.projected
 
@@ -132,10 +132,16 @@ class TrajectoryKernel:
         if self.equations.system.external:
             until_asking = ASK_AT - (TIME + SLACK)
         energy_error = flow.energy - EXPECTED_ENERGY
-        return [energy_error, self.equations.kinetic, flow.next_tick, until_asking, flow.haste]
+        return [
+            energy_error,
+            self.equations.kinetic,
+            flow.next_tick,
+            until_asking,
+            flow.inverse_step_limit,
+        ]
 
     def _watch_formulas(self, guards: Sequence[Node]) -> list[Node]:
-        return [self.flow.haste_of(guards), *guards, *self.flow.rates(guards)]
+        return [self.flow.inverse_step_limit_of(guards), *guards, *self.flow.rates(guards)]
 
     def _compile(
         self, routines: Mapping[str, Sequence[Node]], more_slots: Sequence[Node] = ()
@@ -162,7 +168,7 @@ class TrajectoryKernel:
         equations = self.equations
         slots = [_canonical_slot(moving) for moving in self._moving]
         energy, *canonical = slots
-        rates = [equations.power, *equations.canonical_slopes()]
+        rates = [equations.power, *equations.canonical_rhs()]
         smooth_rates = self.flow.smooth(dict(zip(slots, rates, strict=True)))
         variables = equations.from_canonical(canonical)
         in_canonical = dict(zip(equations.variables, variables, strict=True))

@@ -103,11 +103,11 @@ def method_for(system: System, tolerance: float, pair: str) -> str:
 
 def _is_ballistic(system: System) -> bool:
     """Say whether a system has contacts, and constant accelerations between them."""
-    if not system.contacts or system.is_tied:
+    if not system.contacts or system.is_constrained:
         return False
     equations = flow_of(system).equations
     velocities = equations.variables[len(equations.q) :]
-    accelerations = [equations.free_slopes[velocity] for velocity in velocities]
+    accelerations = [equations.free_rhs[velocity] for velocity in velocities]
     return set(walk(accelerations)).isdisjoint([*equations.variables, TIME])
 
 
@@ -183,7 +183,9 @@ class AdaptiveKernel(MapKernel):
         if measure.event:
             self._guards += map(margin, alternatives(self._event))
         # One over the briefest feature, such as a pulse, that a step must not skip.
-        self._feature_rate = self.flow.haste_of([*self.equations.formulas, *self._guards])
+        self._feature_rate = self.flow.inverse_step_limit_of(
+            [*self.equations.formulas, *self._guards]
+        )
 
         self._epsilon = epsilon(precision)
         self._tiny = float(np.finfo(FLOAT_TYPES[precision]).tiny) ** 0.8  # a safe divisor
@@ -199,7 +201,7 @@ class AdaptiveKernel(MapKernel):
             # A late impact gains speed, which must not keep the last bounces going.
             self._max_delay = instant / IMPACT_STRICTNESS + time_rounding
 
-        has_quick_step = system.sampled and method == FIXED and not system.is_tied
+        has_quick_step = system.sampled and method == FIXED and not system.is_constrained
         self.first_status = QUICK if has_quick_step else CAREFUL
         self.start = self._start()
         self.careful = self._careful_attempt()
@@ -280,7 +282,7 @@ class AdaptiveKernel(MapKernel):
             risen, and h if none can have.
         """
         # A rise within a guard's blur acts at the step's end, since it has no moment to be found.
-        blurs = self.flow.contacts.blurs if self.flow.contacts else {}
+        blurs = self.flow.contacts.guard_roundings if self.flow.contacts else {}
         has_crossed = ZERO
         step_to_event = h
         for guard in self._guards:

@@ -120,7 +120,7 @@ def _steps_per_second(
     values = {**values, END.name: 100 * values[END.name]}  # or adaptive pixels would end too soon
     side = int(backend.max_tile_pixels**0.5)
     x, y = (np.linspace(span.low, span.high, side + 2)[1:-1] for span in spans)
-    job = TileJob(backend, backend.code.task(x, y, values), range(side * side))
+    job = TileJob(backend, backend.code.inputs(x, y, values), range(side * side))
     job.advance(0)
 
     first_begun = time.perf_counter()

@@ -53,7 +53,7 @@ def is_rk4_accurate(equations: Equations, dt: Node, steps: Node) -> Node:
     stiffness = ZERO
     damping = ZERO
     for position, velocity in zip(equations.q, equations.v, strict=True):
-        acceleration = equations.free_slopes[velocity]
+        acceleration = equations.free_rhs[velocity]
         stiffness += abs(gradient(acceleration, [position])[0])
         damping += abs(gradient(acceleration, [velocity])[0])
     at_rest = dict.fromkeys([*equations.q, *equations.v], ZERO)

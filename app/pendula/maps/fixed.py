@@ -56,8 +56,8 @@ class FixedKernel(MapKernel):
         flow = flow_of(system) if measure.has_tangents else coarse_flow_of(system)
         super().__init__(flow, measure, axes, precision, zeros)
         # Beside the solve for constraints, a quick step saves too little to be worth compiling.
-        self._angles = [] if system.is_tied else self._coordinates_in_sines()
-        has_quick_step = not system.is_tied and bool(self._angles or flow.contacts)
+        self._angles = [] if system.is_constrained else self._coordinates_in_sines()
+        has_quick_step = not system.is_constrained and bool(self._angles or flow.contacts)
         self.first_status = QUICK if has_quick_step else CAREFUL
 
         self.start = self._first_record(_HALF_STEP, self._is_barred, {})

@@ -71,7 +71,7 @@ fn assembled(across: Real, up: Real, s: StartConstants) -> StartInputs {{
 }}
 """
 _ASSEMBLY_LOOP_SOURCE = f"""
-    for (var iteration = 0; iteration < {MAX_START_ITERATIONS} && x.f2 == {UNDER_WAY}.0; iteration++) {{
+    for (var i = 0; i < {MAX_START_ITERATIONS} && x.f2 == {UNDER_WAY}.0; i++) {{
         x = assemble(x, s);
     }}"""
 

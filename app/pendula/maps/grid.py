@@ -108,7 +108,7 @@ class MapGrid:
             if loop.shares_design(experiment.values, {name: places[[0, -1]]}):
                 continue
             flow = flow_of(self.system)
-            if name not in names_of([*flow.slopes.values(), *flow.settled.values()]):
+            if name not in names_of([*flow.rhs.values(), *flow.settled.values()]):
                 raise InputError(
                     f"{name} cannot be an axis: "
                     "it acts through Python code, which no back end runs."
@@ -147,7 +147,7 @@ class MapGrid:
         if not exists[0]:
             raise InputError(f"This pixel {self.why_no_start}.")
         start = {name: float(values[0]) for name, values in starts.items()}
-        if self.system.is_tied:
+        if self.system.is_constrained:
             # Otherwise what was typed would be assembled afresh, and the axes moved with it.
             return {**experiment.start, **start}
         return start
@@ -156,7 +156,7 @@ class MapGrid:
     def why_no_start(self) -> str:
         """The end of a sentence about a pixel that has no start."""
         reasons = []
-        if self.system.is_tied:
+        if self.system.is_constrained:
             kept = "the constraints" if self.system.constraints else "a quaternion of length 1"
             reasons.append(f"cannot be reached from the start while keeping {kept}")
         if self.system.contacts:

@@ -103,7 +103,7 @@ class MapPrograms(NamedTuple):
     steps: Program
     precision: str
 
-    def task(self, x: Array, y: Array, values: Mapping[str, float]) -> MapInputs:
+    def inputs(self, x: Array, y: Array, values: Mapping[str, float]) -> MapInputs:
         """Give the inputs for columns at `x` and rows at `y`, from the kernel's `values`."""
         arrays = (x, y, self.starts.constants(values), self.steps.constants(values))
         with np.errstate(over="ignore"):
@@ -152,21 +152,23 @@ class MapKernel:
         self.precision = precision
         self.starts = map_starts_of(self.equations.system, axes)
         self.axes = self.starts.axes
-        observed = flow.observed({"event": measure.event or ZERO, "value": measure.value})
+        observed = flow.with_true_multipliers(
+            {"event": measure.event or ZERO, "value": measure.value}
+        )
         self._event = observed["event"]
         self._measured = observed["value"]
 
-        derivatives = dict(flow.slopes)
+        derivatives = dict(flow.rhs)
         self._settled = dict(flow.settled)
         if EXPECTED_ENERGY not in measure.fields:
             del derivatives[EXPECTED_ENERGY]
             del self._settled[EXPECTED_ENERGY]
         # Closed contacts need no projection of their own, since settling puts them right.
-        has_constraints = self.equations.system.is_tied
+        has_constraints = self.equations.system.is_constrained
         self._projected = dict(self.equations.projected) if has_constraints else {}
         if measure.has_tangents:
             variations = Variations(flow)
-            derivatives |= variations.slopes
+            derivatives |= variations.rhs
             self._settled |= variations.settled
             if has_constraints:
                 self._projected |= variations.projected
@@ -340,8 +342,8 @@ class MapKernel:
             "result": [self.result],
         }
         starts = {"start": list(self.start.values())}
-        if self.starts.turn:
-            starts["assemble"] = [*self.axes, *self.starts.turn.values()]
+        if self.starts.iteration:
+            starts["assemble"] = [*self.axes, *self.starts.iteration.values()]
         return MapPrograms(
             Program([*self.axes, *self.starts.fields], starts, self.precision, rules),
             Program(self.fields, steps, self.precision, rules, first_constants=[TARGET]),

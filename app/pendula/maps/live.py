@@ -175,7 +175,7 @@ class LiveMap:
         return self._task.is_cancelled
 
     @property
-    def frame(self) -> LivePicture | None:
+    def picture(self) -> LivePicture | None:
         """The latest picture, if it is of the present settings."""
         latest = self.latest
         if latest is None or latest.plan is not self.plan:
@@ -201,7 +201,7 @@ class LiveMap:
     @property
     def caught_up(self) -> bool:
         """Whether the latest picture is all that is wanted."""
-        picture = self.frame
+        picture = self.picture
         if picture is None or not picture.sharp or picture.steps < self._wanted_steps:
             return False
         return picture.trusted is not None or not self.verify
@@ -247,7 +247,7 @@ class LiveMap:
         while True:
             with self._lock:
                 wanted = self._wanted_steps
-                picture = self.frame
+                picture = self.picture
                 is_idle = self.caught_up or self.fault is not None
                 self._check_still_wanted(plan)
             if is_idle:
@@ -269,7 +269,7 @@ class LiveMap:
         """
         wanted = self._wanted_steps
         tried = self._last_tried
-        if tried and plan.is_variant_of(tried) and not self.frame:
+        if tried and plan.is_variant_of(tried) and not self.picture:
             size = self._draft_size(plan, None, wanted)
             if size:
                 self._compute_picture(plan, plan.draft(size, tried), None, {}, wanted)

@@ -307,7 +307,7 @@ def _tangent_units(equations: Equations) -> list[Node]:
     In these units a harmonic oscillation keeps a tangent's length. They are those of the map's
     usual start, with each pixel's own parameters.
     """
-    if equations.system.is_tied or not equations.inertias:
+    if equations.system.is_constrained or not equations.inertias:
         sizes = [variable(size_name(name.name)) for name in equations.variables]
         return [where(size > 0, size, 1) for size in sizes]
     count = len(equations.inertias)
@@ -320,7 +320,7 @@ def _tangent_units(equations: Equations) -> list[Node]:
     def sensitivity(formula: Node, to: Node) -> Node:
         return substituted(abs(gradient(formula, [to])[0]), usual_start)
 
-    rates = equations.free_slopes
+    rates = equations.free_rhs
     squared_frequency = total(
         sensitivity(rates[q], v) * sensitivity(rates[v], q)
         for q, v in zip(positions, velocities, strict=True)

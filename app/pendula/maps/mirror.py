@@ -113,7 +113,7 @@ def find_mirror(
         y: Its vertical axis.
         values: Every number that the kernel names.
     """
-    if kernel.starts.turn:  # the proof does not follow an assembly's iterations
+    if kernel.starts.iteration:  # the proof does not follow an assembly's iterations
         return None
     is_x_centred = x.low == -x.high
     is_y_centred = y.low == -y.high

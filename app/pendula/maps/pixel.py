@@ -45,9 +45,9 @@ def _fixed_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) -
         plan.backend.name, plan.precision, measure="value:0", dt=plan.dt, time=steps * plan.dt
     )
     kernel = endless.kernel
-    inputs = endless.backend.code.task(plan.x[[column]], plan.y[[row]], endless.values)
+    inputs = endless.backend.code.inputs(plan.x[[column]], plan.y[[row]], endless.values)
     job = TileJob(endless.backend, inputs, range(1))
-    formulas = kernel.flow.observed(kernel.equations.columns | kernel.equations.drawn)
+    formulas = kernel.flow.with_true_multipliers(kernel.equations.columns | kernel.equations.drawn)
     field_names = [field.name for field in kernel.fields]
 
     targets = range(0, steps + 1, stride)

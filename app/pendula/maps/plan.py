@@ -70,7 +70,7 @@ def notice_if_slow(experiment: Experiment) -> None:
     if not spec:
         return
     settings = experiment.map
-    work = spec.work
+    work = spec.cost
     if settings.measure.lower() == "lyapunov":
         work *= 3
     if settings.dt is None or settings.verify:
@@ -321,7 +321,7 @@ class MapPlan:
             backend = choose_backend(self.wanted_backend, kernel, self.spans, values)
         else:
             backend = cpu_backend(kernel)
-        inputs = backend.code.task(x, y, values)
+        inputs = backend.code.inputs(x, y, values)
         job = self._job_on(backend, lambda steps: inputs, range(len(x) * len(y)))
         tile = job.advance(self.steps, tick)
         found = tile.values.astype(np.float64)
@@ -431,4 +431,4 @@ class MapPlan:
     def _make_inputs(self, steps: int) -> MapInputs:
         height, width = self.computed_shape
         values = self.values | {END.name: steps * self.dt}
-        return self.backend.code.task(self.x[:width], self.y[:height], values)
+        return self.backend.code.inputs(self.x[:width], self.y[:height], values)

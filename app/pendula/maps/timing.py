@@ -76,8 +76,10 @@ def fixed_step_notices(experiment: Experiment, grid: MapGrid, dt: float, steps: 
     survey = probe_of(system)
     time_count = min(steps, MAX_TIMES_TRIED) if is_driven(system) else 0
     times = np.arange(float(time_count)) * dt
-    feature_rate = survey.greatest_haste(survey.started(experiment.parameters), times)
-    at_samples = survey.local(survey.started(grid.samples), SAMPLE_COUNT)
+    feature_rate = survey.greatest_inverse_step_limit(
+        survey.start_point(experiment.parameters), times
+    )
+    at_samples = survey.local(survey.start_point(grid.samples), SAMPLE_COUNT)
     is_failing = is_step_too_long(at_samples, METHODS[FIXED], dt, steps)
     if dt * feature_rate > 1 or is_failing.mean() >= FAILING_FRACTION:
         advice = "Shorten it, or set dt to none for adaptive steps."

@@ -37,11 +37,11 @@ class ReferenceFrame(NamedTuple):
     spin: Vector = ORIGIN
 
     @property
-    def turns(self) -> bool:
+    def is_rotating(self) -> bool:
         """Whether its angular velocity can be other than zero."""
         return any(component is not ZERO for component in self.spin)
 
-    def place(self, point: Vector) -> list[Node]:
+    def to_world(self, point: Vector) -> list[Node]:
         """Return the position in the world of a `point` that is given in this frame."""
         offset = matrix_times_vector(self.axes, point)
         return [a + b for a, b in zip(self.origin, offset, strict=True)]

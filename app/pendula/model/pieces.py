@@ -185,7 +185,7 @@ class PieceReader:
             link=_LINK.read(table.get("link", _LINK.default)),
             colour=_COLOUR.read(table.get("colour", _COLOUR.default)),
             opacity=_OPACITY.read(table.get("opacity", default_opacity)),
-            centre=frame.place(self._read_vector(table, "centre")),
+            centre=frame.to_world(self._read_vector(table, "centre")),
             inertia=self._read_inertia(table, mass, shape),
             exhaust=self._read_exhaust(table, mass, frame),
             label=as_text("label", table.get("label", "")),
@@ -212,7 +212,7 @@ class PieceReader:
         """Start from the parent's frame, move it by `position`, and turn it by `rotation`."""
         parent = self._parent_frame(entry.table)
         position = self._read_vector(entry.table, "position", is_rounded=entry.is_body)
-        frame = parent._replace(origin=parent.place(position))
+        frame = parent._replace(origin=parent.to_world(position))
         if entry.is_free:
             return self._turned_freely(entry, frame)
         for axis, angle in self._read_rotations(entry.table.get("rotation", [])):
@@ -275,7 +275,7 @@ class PieceReader:
             self._frames[entry.name] = frame
         with within("points"):
             for name in entry.points:
-                positions[name] = frame.place(self._read_vector(entry.points, name))
+                positions[name] = frame.to_world(self._read_vector(entry.points, name))
         self.points |= positions
 
         for name, position in positions.items():

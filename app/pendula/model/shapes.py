@@ -343,7 +343,7 @@ def _read_end(
 ) -> Vector:
     """Read `from` or `to` as a position in the world, from a point's name or a place in `frame`."""
     if not isinstance(given, str):
-        return frame.place(scope.read_row(key, given, 3, VECTOR_FORM))
+        return frame.to_world(scope.read_row(key, given, 3, VECTOR_FORM))
     if given not in points:
         with within(key):
             raise unknown("body or point", given, points)

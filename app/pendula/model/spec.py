@@ -99,7 +99,7 @@ class SystemSpec(SystemNames):
         about: Its description.
         subject: The one of SUBJECTS that it is listed under.
         ideas: Things to try with it.
-        work: The estimated cost of deriving it. See cost.py.
+        cost: The estimated cost of deriving it. See cost.py.
     """
 
     def __init__(self, table: TomlTable, values: Values) -> None:
@@ -130,7 +130,7 @@ class SystemSpec(SystemNames):
         self._check_inputs()
         self._check_motion_is_determined()
         self._check_unused_values()
-        self.work = self._checked_cost()
+        self.cost = self._checked_cost()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, SystemSpec) and self.table == other.table

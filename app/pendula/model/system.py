@@ -254,7 +254,7 @@ class System:
         return self.hamiltonian is None and not self.derivatives
 
     @property
-    def turning(self) -> list[str]:
+    def unitless_coordinates(self) -> list[str]:
         """The names of the coordinates that have no unit: angles, and the parts of quaternions."""
         names = [angle.name for angle in self.angles]
         for attitude in self.attitudes:
@@ -262,6 +262,6 @@ class System:
         return names
 
     @property
-    def is_tied(self) -> bool:
+    def is_constrained(self) -> bool:
         """Whether its variables must satisfy equations: constraints, or a quaternion's norm."""
         return bool(self.constraints or self.attitudes)

@@ -70,7 +70,7 @@ class Player:
         raise NotImplementedError
 
     @property
-    def grain(self) -> float:
+    def time_step(self) -> float:
         """The step of which its time is always a multiple, or 0 if any time is possible."""
         return 0.0
 
@@ -167,7 +167,7 @@ class Player:
             return with_advice
         return True
 
-    def stamp(self) -> object:
+    def picture_key(self) -> object:
         """Give a value that changes whenever the picture does, so that an idle one is not drawn."""
         raise NotImplementedError
 
@@ -200,7 +200,7 @@ class Player:
         """
         return None
 
-    def let_go(self) -> None:
+    def end_drag(self) -> None:
         """Forget a drag that has ended without bringing a new player."""
 
     def click(self, pointer: Pointer) -> Experiment | None:

@@ -81,7 +81,7 @@ class PoseDrag:
 
         equations = view.equations
         system = equations.system
-        self._assembly = assembler_of(system) if system.is_tied or system.contacts else None
+        self._assembly = assembler_of(system) if system.is_constrained or system.contacts else None
         self._names = equations.coordinate_names
         self._columns = posed_columns(equations)
         variable_names = [coordinate.name for coordinate in equations.q]
@@ -146,11 +146,11 @@ class PoseDrag:
     def _free_directions(self, pose: Array) -> Array:
         """List, as rows, the changes of the coordinates that the hand may make, of typical size."""
         equations = self._view.equations
-        if self._assembly and equations.system.is_tied:
+        if self._assembly and equations.system.is_constrained:
             size_of = dict(zip(equations.q, self._sizes, strict=True))
             sizes = np.array([size_of.get(freedom) for freedom in equations.freedoms])
-            return self._assembly.motions(self._state_at(pose), sizes)
-        moved_names = self._view.moved_by(self._body)
+            return self._assembly.allowed_directions(self._state_at(pose), sizes)
+        moved_names = self._view.dragged_coordinates(self._body)
         if not moved_names:
             moved_names = self._names
         moved = [self._names.index(name) for name in moved_names]
@@ -160,7 +160,7 @@ class PoseDrag:
         """Move rows of coordinates onto the constraints and out of contacts, or else make NaN."""
         if not self._assembly:
             return poses
-        return self._assembly.placed(self._state_at(near), poses)
+        return self._assembly.projected_poses(self._state_at(near), poses)
 
     def _residuals(self, poses: Array, pointer: Pointer) -> Array:
         """For each row of coordinates, give the x and y from the pointer to the held point."""

@@ -55,7 +55,7 @@ class Preloader:
         self._task = Task("next slide", self._work)
         self._task.start()
 
-    def start(self, experiment: Experiment, progress: Progress) -> Player:
+    def take_player(self, experiment: Experiment, progress: Progress) -> Player:
         """Hand over the prepared player, or start another if the file has changed since.
 
         Args:
@@ -73,7 +73,7 @@ class Preloader:
         self._task.cancel()
         return start_player(experiment, self._map_backend, progress)
 
-    def drop(self) -> None:
+    def cancel(self) -> None:
         """Cancel the work, which ends the child process if that is still compiling."""
         self._task.cancel()
 

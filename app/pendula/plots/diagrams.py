@@ -150,7 +150,7 @@ def bifurcation_plot(diagram: Bifurcation, table: Columns) -> Plot:
         weight = 2 if name == GOING_UP else 1  # so that both ways show where they agree
         curves.append(Curve(name, colours.get(name, TEAL), xs[rows], ys[rows], "dots", weight))
     x_range = (x_factor * diagram.span.low, x_factor * diagram.span.high)
-    return Plot(x, y, curves, x_range=x_range, has_key=len(curves) > 1)
+    return Plot(x, y, curves, x_range=x_range, legend_names_dots=len(curves) > 1)
 
 
 def lyapunov_plot(times: Array, estimates: Array) -> Plot:

@@ -79,10 +79,10 @@ def trace_plots(
     curves = [measured, model]
     if _count_crossings(trace, thinned) > MAX_CROSSINGS:
         curves = [model, measured]
-    residuals = _residual_dots(times, factor * trace.residuals[rows], trace.is_wild[rows])
+    residuals = _residual_dots(times, factor * trace.residuals[rows], trace.is_outlier[rows])
     return (
-        Plot(x, y, curves, has_key=True),
-        Plot(x, Quantity("Residual", y.unit), residuals, has_key=len(residuals) > 1),
+        Plot(x, y, curves, legend_names_dots=True),
+        Plot(x, Quantity("Residual", y.unit), residuals, legend_names_dots=len(residuals) > 1),
     )
 
 

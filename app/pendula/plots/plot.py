@@ -108,7 +108,7 @@ class Plot(NamedTuple):
         cloud: Small dots, for the copies of a fan.
         flow: Arrows in a faint, neutral colour.
         earlier: The runs before this one, oldest first. They are neutral too, and fade with age.
-        has_key: Whether the legend names the curves that are dots, as well as the lines.
+        legend_names_dots: Whether the legend names the curves that are dots, as well as the lines.
     """
 
     x: Quantity
@@ -122,7 +122,7 @@ class Plot(NamedTuple):
     cloud: ColouredDots | None = None
     flow: FlowArrows | None = None
     earlier: Sequence[Curve] = ()
-    has_key: bool = False
+    legend_names_dots: bool = False
 
 
 def display_factor(quantity: Quantity) -> float:
@@ -160,7 +160,7 @@ def _momenta(experiment: Experiment) -> dict[str, Quantity]:
     equations = derive(system)
     momenta = {}
     for index, freedom in enumerate(equations.freedoms):
-        unit = "kg·m²/s" if freedom.name in system.turning else "kg·m/s"
+        unit = "kg·m²/s" if freedom.name in system.unitless_coordinates else "kg·m/s"
         name = freedom.name
         if index >= len(system.coordinates):  # it is no coordinate, so its speed names it
             name = equations.partners[name]

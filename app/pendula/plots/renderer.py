@@ -158,7 +158,7 @@ class ThemedStyle(PlotStyle):
     def _legend_entries(self, plot: Plot) -> list[tuple[Curve, LineOptions]]:
         """List the lines, then any dots that are to be named, then the earlier runs."""
         curves = [curve for curve in plot.curves if curve.style != "dots"]
-        if plot.has_key:
+        if plot.legend_names_dots:
             curves += [curve for curve in plot.curves if curve.style == "dots"]
         entries = [(curve, _options_for(curve, self, dot_count=0)) for curve in curves]
         return entries + _faded(plot.earlier, self)

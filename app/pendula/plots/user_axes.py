@@ -43,7 +43,7 @@ class UserStyle(PlotStyle):
     def draw_legend(self, axes: Axes, plot: Plot) -> None:
         """Name the dots of `plot` inside `axes` if it asks, or several lines to their right."""
         lines = [curve for curve in plot.curves if curve.style != "dots"]
-        if plot.has_key:
+        if plot.legend_names_dots:
             enlargement = LEGEND_DOT_SIZE / self.dot_size(count_dots(plot))
             axes.legend(frameon=False, markerscale=enlargement)
         elif len(lines) > 1:
@@ -117,7 +117,9 @@ def draw_dots(
         curves.append(Curve(label, ANY_COLOUR, points[:, 0], points[:, 1], "dots"))
     if key:  # the first is larger, or the next would hide it where they agree
         curves[0] = curves[0]._replace(weight=2)
-    draw_plot(axes, Plot(across, up, curves, has_key=bool(key)), UserStyle(theme_of(axes)))
+    draw_plot(
+        axes, Plot(across, up, curves, legend_names_dots=bool(key)), UserStyle(theme_of(axes))
+    )
 
 
 def draw_map(

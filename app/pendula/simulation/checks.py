@@ -68,10 +68,12 @@ def is_step_too_long(
         z = dt * np.linalg.eigvals(finite_or_zero(local.jacobian)) + 0j  # (states, variables)
         z = np.where(np.abs(z) < MAX_PHASE_PER_STEP, z, MAX_PHASE_PER_STEP * 1j)
         true_growth = np.exp(z)
-        error_per_step = np.abs(method.growth(z) - true_growth) / np.maximum(1, np.abs(true_growth))
+        error_per_step = np.abs(method.stability_function(z) - true_growth) / np.maximum(
+            1, np.abs(true_growth)
+        )
         # A motion that decays or grows gathers error only for its e-folding time.
         lifetime = np.minimum(steps, 1 / np.abs(z.real))
         errors = error_per_step * lifetime
     is_accurate = errors.max(axis=1) < MAX_RELATIVE_ERROR  # and so not NaN
-    skips_a_feature = dt * finite_or_zero(local.haste) > 1
+    skips_a_feature = dt * finite_or_zero(local.inverse_step_limit) > 1
     return np.asarray(~is_accurate | skips_a_feature)

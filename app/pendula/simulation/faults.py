@@ -114,7 +114,7 @@ def _now_and_at_start(
     stepper: Stepper, formulas: Iterable[Node]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Evaluate formulas at the stepper's state, and at the start values among its parameters."""
-    state = stepper.named()
+    state = stepper.named_state()
     now = stacked(formulas, {**stepper.values, **state})
     at_start = stacked(formulas, {**state, **stepper.values})
     return now, at_start

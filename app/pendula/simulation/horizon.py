@@ -59,7 +59,7 @@ class Agreement:
         # A system with charts is compared by lengths alone, which share one range.
         self._has_one_range = equations.system.chart is not None
 
-    def apart(self, rows: Columns, shadow: Columns) -> NDArray[np.intp]:
+    def differing_rows(self, rows: Columns, shadow: Columns) -> NDArray[np.intp]:
         """Give the indices of the rows in which the two differ markedly.
 
         Args:
@@ -122,7 +122,7 @@ class Horizon:
         shadow = self._shadow.sample(rows["t"])
         count = len(shadow["t"])  # fewer, if the shadow stopped
         shared_rows = {name: column[:count] for name, column in rows.items()}
-        differing = self._agreement.apart(shared_rows, shadow)
+        differing = self._agreement.differing_rows(shared_rows, shadow)
         if len(differing) or self._run.fault or self._shadow.fault:
             agreed = differing[0] if len(differing) else count
             self.time = float(rows["t"][agreed - 1]) if agreed else began

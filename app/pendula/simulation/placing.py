@@ -46,7 +46,7 @@ def placed(experiment: Experiment, place: Array, rates: Array) -> Experiment:
         place = np.where(np.isin(names, equations.angles), wrapped_to_pi(place), place)
     point = at_rest(experiment) | dict(zip(names, place, strict=True))
 
-    if system.is_tied or system.contacts:
+    if system.is_constrained or system.contacts:
         assembly = assembler_of(system)
         speed_names = list(equations.shown)[len(place) :]
         point |= zip(speed_names, assembly.speeds(point, rates), strict=True)

@@ -79,7 +79,7 @@ def _shown_derivatives(system: System) -> list[Node]:
     The system's own variables may differ from them, as under a chart.
     """
     equations = derive(system)
-    derivatives = differential(equations.shown.values(), equations.free_slopes | {TIME: ONE})
+    derivatives = differential(equations.shown.values(), equations.free_rhs | {TIME: ONE})
     under_control = substitute(dict(enumerate(derivatives)), _continuous_laws(system))
     return list(substitute(under_control, equations.start).values())
 

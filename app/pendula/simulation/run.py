@@ -68,7 +68,7 @@ class Run:
         stepper: The state at the end of the last step, which may be a little before `time`.
         time: The present, in seconds.
         fault: Why the run can go no further, or None.
-        has_found: Whether the last `sample` stopped because its watched guard fired.
+        has_guard_fired: Whether the last `sample` stopped because its watched guard fired.
     """
 
     def __init__(self, experiment: Experiment, control: ControlFunction | None = None) -> None:
@@ -88,7 +88,7 @@ class Run:
         )
         self.time = experiment.epoch
         self.fault: Diverged | None = None
-        self.has_found = False
+        self.has_guard_fired = False
         self._worst_row_error = 0.0  # the largest energy error in any row that was given
         self._recent_rows: Columns = {}  # some of the last long sample, to judge a fixed step at
         self._bridge = None  # to a Python controller
@@ -138,7 +138,7 @@ class Run:
 
         Returns:
             The rows. There are fewer than times if the steps ran out, the run stopped (see `fault`)
-            or the guard fired (see `has_found`). The present is then as far as it came.
+            or the guard fired (see `has_guard_fired`). The present is as far as it came.
         """
         times = np.array(times, np.float64)
         rows = np.empty((len(times), len(self.kernel.row)))
@@ -152,7 +152,7 @@ class Run:
     ) -> int:
         """Do the stepping for `sample`, and return how many of the rows were filled."""
         stepper = self.stepper
-        self.has_found = False
+        self.has_guard_fired = False
         steps = max_steps or STEPS_AT_ONCE
         deadline = math.inf
         if max_steps and threading.current_thread() is threading.main_thread():
@@ -181,7 +181,7 @@ class Run:
                 if max_steps:
                     steps -= _STEPS_PER_ANSWER
             elif outcome == FOUND:
-                self.has_found = True
+                self.has_guard_fired = True
                 break
             else:
                 self.fault = self._divergence(outcome)
@@ -192,7 +192,7 @@ class Run:
         """Fill the rows up to the moment at which the controller failed, which need no answer."""
         assert self._bridge
         due = int(np.count_nonzero(times <= self.stepper["t"]))
-        with self._bridge.unasked():
+        with self._bridge.holding_last_command():
             filled, _, _ = self.stepper.advance(times[:due], rows[:due], 1)
         return filled
 
@@ -210,7 +210,7 @@ class Run:
             return {name: float(column[0]) for name, column in rows.items()}
         return dict(zip(rows, self.stepper.row().tolist(), strict=True))
 
-    def lookout(self, guard: Node, is_condition: bool, **values: float) -> WatchedGuard:
+    def watched_guard(self, guard: Node, is_condition: bool, **values: float) -> WatchedGuard:
         """Compile a watched guard, at which `sample` can stop.
 
         Args:
@@ -220,11 +220,11 @@ class Run:
             **values: Further parameters that the guard names.
         """
         routine = watch_routine(self.kernel, self._as_observed(guard))
-        return self.stepper.lookout(routine, is_condition, **values)
+        return self.stepper.watched_guard(routine, is_condition, **values)
 
     def _as_observed(self, formula: Node) -> Node:
         """Give a formula the constraint forces that a row has, with the friction that they bear."""
-        (observed,) = self.kernel.flow.observed({0: formula}).values()
+        (observed,) = self.kernel.flow.with_true_multipliers({0: formula}).values()
         return observed
 
     # Whole tables
@@ -269,7 +269,7 @@ class Run:
             yield block
             if len(block["t"]):
                 last_row_time = block["t"][-1]
-            if stop and self.has_found:
+            if stop and self.has_guard_fired:
                 yield from self._finish_at(stop, last_row_time)
                 break
             if self.fault:
@@ -336,7 +336,7 @@ class Run:
         method = self.experiment.run.method
         dt = self.experiment.run.dt
         survey = probe_of(self.experiment.system)
-        at_start = survey.local(survey.started(self.experiment.parameters), 1)
+        at_start = survey.local(survey.start_point(self.experiment.parameters), 1)
         recently = at_start
         if self._recent_rows:
             states = {
@@ -347,16 +347,16 @@ class Run:
         return bool(
             is_step_too_long(at_start, method, dt, self.time / dt).any()
             or is_step_too_long(recently, method, dt, _JUDGED_STEPS).any()
-            or self.stepper.haste * dt > 1
+            or self.stepper.peak_feature_rate * dt > 1
         )
 
     # Going on from the present
 
     def snapshot(self) -> Snapshot:
         """Save all that is needed to go on from the present, bit for bit."""
-        state = self.stepper.named()
+        state = self.stepper.named_state()
         if self._bridge:
-            state |= self._bridge.stored()
+            state |= self._bridge.snapshot_entries()
         return Snapshot(self.time, state)
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -364,10 +364,10 @@ class Run:
         names = set(snapshot.state)
         if self._bridge:
             names = set(self._bridge.restore(snapshot.state))  # those that are not its own
-        if not set(self.kernel.needed) <= names <= set(self.kernel.names):
+        if not set(self.kernel.snapshot_names) <= names <= set(self.kernel.names):
             raise InputError(
                 "The snapshot does not fit this system, "
-                f"whose state is: {', '.join(self.kernel.needed)}."
+                f"whose state is: {', '.join(self.kernel.snapshot_names)}."
             )
         self.time = snapshot.time
         self.fault = None
@@ -445,7 +445,7 @@ class _StopCondition:
             )
         self.is_decided = is_number(nan_if_undecided(condition))
         guard = where(self.is_decided, margin(condition), 1)
-        self.watched = run.lookout(guard, is_condition=True)
+        self.watched = run.watched_guard(guard, is_condition=True)
 
 
 def allowed_drift(stepper: Stepper) -> float:
@@ -517,6 +517,6 @@ def _measured_steps(experiment: Experiment, duration: float, watched: WatchedGua
     for _ in range(2):
         half_began = trial.time
         trial.sample([duration], STEPS_AT_ONCE, watched)
-        if trial.time >= duration or trial.fault or trial.has_found:
+        if trial.time >= duration or trial.fault or trial.has_guard_fired:
             return 0
     return STEPS_AT_ONCE * duration / (trial.time - half_began)

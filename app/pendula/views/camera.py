@@ -123,7 +123,7 @@ class Framing:
         bounds: Points of (count, 3). Seen from `home`, they fill the picture less its margins.
         home: The scene's own camera.
         margins: Left, bottom, right and top, in points.
-        was: An earlier framing that this one is gliding from, and the fraction of the way left.
+        gliding_from: An earlier framing that this one is gliding from, and the fraction of the way left.
         carrier: The transform of a moving frame, in which the bounds and the camera are.
         backs_off: Whether the eye draws back when the bounds would not fit from another side.
         subject: The size of what is framed, if the bounds hold more than that, and else 0.
@@ -132,7 +132,7 @@ class Framing:
     bounds: Array
     home: Camera
     margins: tuple[float, float, float, float] = (28, 28, 28, 28)
-    was: tuple[Framing, float] | None = None
+    gliding_from: tuple[Framing, float] | None = None
     carrier: Array | None = None
     backs_off: bool = False
     subject: float = 0.0
@@ -254,8 +254,8 @@ class Lens(Projection):
         self.aspect = aspect
         fit = framing.fit(aspect)
         glide_left = 0.0
-        if framing.was:
-            earlier, glide_left = framing.was
+        if framing.gliding_from:
+            earlier, glide_left = framing.gliding_from
             fit = fit.blended(earlier.fit(aspect), glide_left)
 
         distance = fit.distance

@@ -250,7 +250,7 @@ class View:
         """Give what holds the bodies in these `rows`, each after any that holds its `other`."""
         return []
 
-    def bounded(self, drawables: list[Drawable], now: Row) -> list[Drawable]:
+    def with_energy_boundary(self, drawables: list[Drawable], now: Row) -> list[Drawable]:
         """Add the boundary that the energy allows, in a view that `is_own_potential`.
 
         Args:
@@ -292,19 +292,19 @@ class View:
         """
         return lambda rows: self.bodies(rows)[body]
 
-    def moved_by(self, body: int) -> Sequence[str]:
+    def dragged_coordinates(self, body: int) -> Sequence[str]:
         """Name the coordinates that dragging this `body` may change. None named means all."""
         return ()
 
     # Framing, following and riding
 
-    def framed(self, now: Row) -> Framing:
+    def default_framing(self, now: Row) -> Framing:
         """Give the framing in the row `now`, for a camera that is left to itself."""
         if self.is_followed:
-            return self.followed(now)
+            return self.following_framing(now)
         return self.framing
 
-    def followed(self, now: Row) -> Framing:
+    def following_framing(self, now: Row) -> Framing:
         """Give the framing in the row `now`, for a camera that keeps up with the bodies."""
         bounds = self.follow_fraction * self._centred_bounds()
         carrier = placement_matrix(self.bodies(now).mean(axis=0))
@@ -330,7 +330,7 @@ class View:
             with within("ride"):
                 raise unknown("body", mount, self.mounts)
 
-    def ridden(self, mount: str, now: Row) -> Framing:
+    def framing_on_mount(self, mount: str, now: Row) -> Framing:
         """Give the framing in the row `now`, for a camera that rides on a `mount`."""
         if mount not in self._riding_framings:
             self._riding_framings[mount] = self.riding_framing(mount)

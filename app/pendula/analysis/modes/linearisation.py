@@ -77,7 +77,7 @@ class Linearisation:
         target: The values that `lqr_target` asks for, by name.
         held: The inputs' steady values, if the rest needs others than the experiment's.
         notices: What the user should know about the result.
-        moved: The notice which says that the rest is not the start, or else "".
+        moved_notice: The notice which says that the rest is not the start, or else "".
     """
 
     def __init__(
@@ -97,7 +97,7 @@ class Linearisation:
         self.held: dict[str, float] = {}
         self.notices: list[str] = []
         if steady:
-            point = probe_of(system).started(self._experiment.parameters)
+            point = probe_of(system).start_point(self._experiment.parameters)
         else:
             point = self._find_rest()
         freedom = self._freedom = Freedom(system, self._experiment.parameters, point)
@@ -111,7 +111,7 @@ class Linearisation:
         self._refuse_singular(whole, "start" if steady else "nearest equilibrium")
         self._refuse_crease(whole, averaged_point)
         self._motion = steadiness(freedom) if steady else None
-        self.moved = "" if steady else self._moved_notice()
+        self.moved_notice = "" if steady else self._moved_notice()
         self.notices += self._caveats()
 
         # The model in the independent variables, and its poles
@@ -168,7 +168,7 @@ class Linearisation:
         units = units_of(self._system, self._experiment.parameters, self._freedom.variables)
         if (np.abs(self._freedom.state - start) <= SAME_START * units).all():
             return ""
-        where = ", ".join(f"{name} = {self.about[name]:z.6g}" for name in self.telling)
+        where = ", ".join(f"{name} = {self.about[name]:z.6g}" for name in self.identifying_names)
         if self.target:
             return f"This is about the equilibrium for lqr_target: {where}."
         return f"The start is not an equilibrium. This is about the nearest one: {where}."
@@ -177,8 +177,8 @@ class Linearisation:
         """List the notices about where the model holds, and what it leaves out."""
         freedom = self._freedom
         caveats = []
-        if self.moved:
-            caveats.append(self.moved)
+        if self.moved_notice:
+            caveats.append(self.moved_notice)
         if self.held:
             values = [f"{name} = {value:z.6g}" for name, value in self.held.items()]
             caveats.append(f"It is held there by {listed(values)}.")
@@ -207,8 +207,8 @@ class Linearisation:
 
         motion = self._motion or Steadiness(True, turning=0 * whole.a)
         error = max(ROUNDING, motion.error)
-        a = freedom.reading @ (whole.a - motion.turning) @ freedom.basis
-        b = freedom.reading @ whole.b + 0.0  # adding 0.0 turns -0.0 into 0.0
+        a = freedom.left_inverse @ (whole.a - motion.turning) @ freedom.basis
+        b = freedom.left_inverse @ whole.b + 0.0  # adding 0.0 turns -0.0 into 0.0
         scaled = a * freedom.time * self._sizes / self._sizes[:, None]
         is_noise = np.abs(scaled) < min(error, MAX_DROPPED) * np.abs(scaled).max(initial=1)
         a[is_noise] = 0
@@ -241,7 +241,7 @@ class Linearisation:
         """Give A - B · gain at each of these times, for variables that are scaled to about 1."""
         freedom = self._freedom
         a, b = plant_at_times(self._system, freedom.point | {"t": times}, self._columns)
-        closed = freedom.reading @ (a @ freedom.basis - b @ gain)
+        closed = freedom.left_inverse @ (a @ freedom.basis - b @ gain)
         return np.asarray(closed * self._sizes / self._sizes[:, None])
 
     def _floquet_modes(self, gain: Array, period: float) -> FloquetModes:
@@ -293,10 +293,10 @@ class Linearisation:
         return is_relevant if is_relevant.any() else everything
 
     @property
-    def telling(self) -> list[str]:
+    def identifying_names(self) -> list[str]:
         """The names of the start values that say which rest or motion this is."""
         if not self._motion:
-            return list(self.about)[: len(derive(self._system).resting)]
+            return list(self.about)[: len(derive(self._system).rest_variables)]
         is_coordinate = np.arange(len(self.state)) < self._freedom.coordinate_count
         is_nonzero = np.abs(self.equilibrium) > NEGLIGIBLE * self._sizes
         names = compress(self.state, self._is_relevant & (is_coordinate | is_nonzero))
@@ -340,7 +340,7 @@ class Linearisation:
         return rest_below(self._experiment)
 
     @cached_property
-    def steadied(self) -> "Linearisation | None":
+    def nearby_steady(self) -> "Linearisation | None":
         """If this motion is not steady, the model of a steady one nearby, if one is found."""
         if self.is_steady:
             return None
@@ -355,7 +355,7 @@ class Linearisation:
     @property
     def advice(self) -> list[str]:
         """A notice that says which start values would make this motion steady, if any would."""
-        nearby = self.steadied
+        nearby = self.nearby_steady
         if nearby is None:
             return []
         ignored = {*self._system.dependent, *compress(nearby.state, ~nearby._is_relevant)}
@@ -424,7 +424,7 @@ class Linearisation:
                 "found. Shorten sample_time and delay, or set controller=none for the continuous "
                 "design."
             )
-        notice(*lqr.doubts)
+        notice(*lqr.notices)
 
         poles = np.array(lqr.poles)
         if self.period and not lqr.is_discrete:  # the gain knows only the mean, and may well fail
@@ -445,7 +445,7 @@ def rest_below(experiment: Experiment) -> Linearisation | None:
     if not system.is_lagrangian:
         return None
     with suppress(InputError):
-        if system.is_tied or system.contacts:
+        if system.is_constrained or system.contacts:
             bottom = lowest_place(system, experiment.parameters)
         else:
             bottom = rest_parameters(replace(system, sampled=()), experiment.parameters)

@@ -46,13 +46,13 @@ class ModeBar(NamedTuple):
 
     Attributes:
         name: The variable's name.
-        part: Its complex amplitude, as in `Eigenmode`.
-        share: Its height as a fraction of the largest, with each counted in its own unit.
+        amplitude: Its complex amplitude, as in `Eigenmode`.
+        height: Its height as a fraction of the largest, with each counted in its own unit.
     """
 
     name: str
-    part: complex
-    share: float
+    amplitude: complex
+    height: float
 
 
 class Mode(NamedTuple):
@@ -156,8 +156,8 @@ class ModeShapes:
 
     def text(self, mode: Eigenmode) -> str:
         """Write the amplitudes of a `mode`, as in "theta1 0.7071, theta2 1"."""
-        moving = [bar for bar in self._bars(mode) if bar.part != 0]
-        return ", ".join(f"{bar.name} {part_text(bar.part, 4)}" for bar in moving)
+        moving = [bar for bar in self._bars(mode) if bar.amplitude != 0]
+        return ", ".join(f"{bar.name} {part_text(bar.amplitude, 4)}" for bar in moving)
 
     def playable(self) -> list[Mode]:
         """List the modes for which there is a start."""

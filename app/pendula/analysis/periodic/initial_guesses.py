@@ -105,7 +105,7 @@ class OrbitGuesses:
         if not self._has_free_period:
             yield problem.cycle_along(constant_path(self._shooting.start.state), self._template)
         system = problem.experiment.system
-        is_plain_ode = not (self._shooting.flow.memory or system.is_tied or system.chart)
+        is_plain_ode = not (self._shooting.flow.memory or system.is_constrained or system.chart)
         if is_plain_ode and not problem.is_conservative:
             path = self._path_before_start()
             if path:

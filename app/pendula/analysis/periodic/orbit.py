@@ -92,12 +92,12 @@ class Orbit:
         shooting = self.problem.shooting
         system = self.problem.experiment.system
         count = len(shooting.flow.variables)
-        if system.is_tied:
+        if system.is_constrained:
             # One position may be singular and seem more free than it is, so look at three.
             values = shooting.values | self.problem.values_of(self.cycle)
             for segment in self.evaluated.segments[:3]:
                 point = values | shooting.named(segment.states[-1])
-                count = min(count, len(assembler_of(system).changes(point)))
+                count = min(count, len(assembler_of(system).allowed_changes(point)))
         if shooting.contact_indices:
             is_always_closed = (self.states[:, shooting.contact_indices] > 0.5).all(axis=0)
             count = max(count - 2 * int(is_always_closed.sum()), 0)

@@ -80,7 +80,7 @@ class Assembler:
             of_coordinates += [4 / 3 * total(of_speeds[i : i + 3])] * 4
         return of_coordinates + of_speeds
 
-    def strides(self, point: Point) -> dict[str, float]:
+    def scales(self, point: Point) -> dict[str, float]:
         """Give each variable's scale at a `point`: a move that counts as much as any other's.
 
         It is 1/√inertia. A variable without inertia counts as the lightest that has some.
@@ -154,13 +154,13 @@ class Assembler:
         """Give the nearest point that keeps one group of constraints, or raise InputError."""
         if not residuals.broken(point, EXACT):
             return point
-        scales = residuals.values_in(self.strides(point))
+        scales = residuals.values_in(self.scales(point))
         is_preferred = np.isin(residuals.unknowns, list(preferred))
         attempts = [scales]
         if is_preferred.any():
             attempts = [scales * is_preferred, scales * np.where(is_preferred, 1, RELUCTANT)]
         for attempt in attempts:
-            nearest, broken = residuals.nearest(point, attempt, self._system.turning)
+            nearest, broken = residuals.nearest(point, attempt, self._system.unitless_coordinates)
             if not broken:
                 return nearest
 
@@ -211,7 +211,7 @@ class Assembler:
         """Give the new values of the variables that moved by more than rounding."""
         distances = {
             name: abs(after[name] - before[name]) / scale
-            for name, scale in self.strides(after).items()
+            for name, scale in self.scales(after).items()
         }
         rounding = 1e-9 * max(distances.values())
         return {name: after[name] for name, distance in distances.items() if distance > rounding}
@@ -236,8 +236,8 @@ class Assembler:
         """Warn of a start at a singular position."""
         if not self._kinematics.holonomic:
             return []
-        scales = self._positions.values_in(self.strides(point))
-        scales = self._positions.fitted_scales(point, scales, self._system.turning)
+        scales = self._positions.values_in(self.scales(point))
+        scales = self._positions.fitted_scales(point, scales, self._system.unitless_coordinates)
         if not self._positions.is_singular(point, scales):
             return []
         return [
@@ -247,16 +247,16 @@ class Assembler:
 
     # Near a state that keeps the constraints
 
-    def changes(self, point: Point) -> Array:
+    def allowed_changes(self, point: Point) -> Array:
         """Find the small changes of all the variables that keep the constraints at a `point`.
 
         Returns:
             Orthonormal rows, in which each variable is counted in its scale.
         """
-        scales = self._whole_state.values_in(self.strides(point))
+        scales = self._whole_state.values_in(self.scales(point))
         return self._whole_state.null_space(point, scales)
 
-    def motions(self, point: Point, units: Array) -> Array:
+    def allowed_directions(self, point: Point, units: Array) -> Array:
         """Find the directions in which the coordinates can move, even under rolling.
 
         Args:
@@ -279,7 +279,7 @@ class Assembler:
         entries = stacked(flattened(self._kinematics.speed_matrix), with_zero_defaults(point))
         return entries.reshape(len(self._kinematics.q), -1)
 
-    def placed(self, point: Point, coordinates: Array) -> Array:
+    def projected_poses(self, point: Point, coordinates: Array) -> Array:
         """Move some poses a little, so that they keep the constraints and stay out of contacts.
 
         Args:
@@ -289,22 +289,22 @@ class Assembler:
         Returns:
             An array of the same shape, with NaN for a pose that could not be placed.
         """
-        scales = self._positions_and_gaps.values_in(self.strides(point))
-        return self._positions_and_gaps.mended(point, coordinates, scales, self._gaps.names)
+        scales = self._positions_and_gaps.values_in(self.scales(point))
+        return self._positions_and_gaps.projected(point, coordinates, scales, self._gaps.names)
 
-    def freest(self, point: Point, names: Sequence[str]) -> str:
+    def freest_coordinate(self, point: Point, names: Sequence[str]) -> str:
         """Choose the first coordinate that the constraints leave about as free as any.
 
         Args:
             point: The state and parameters.
             names: The coordinates to choose from.
         """
-        lengths = np.linalg.norm(self.changes(point), axis=0)
+        lengths = np.linalg.norm(self.allowed_changes(point), axis=0)
         freedom = dict(zip(self._whole_state.unknowns, lengths, strict=True))
         enough = ABOUT_AS_FREE * max(freedom[name] for name in names)
         return next(name for name in names if freedom[name] >= enough)
 
-    def beside(self, point: Point, name: str, offsets: Array) -> dict[str, Array]:
+    def offset_states(self, point: Point, name: str, offsets: Array) -> dict[str, Array]:
         """Find states in which one coordinate is offset, and the other variables follow it.
 
         Args:
@@ -315,13 +315,13 @@ class Assembler:
         Returns:
             By variable, its value in each state. It is NaN where there is no such state.
         """
-        scales = self.strides(point)
+        scales = self.scales(point)
         scales[name] *= HELD
         states: dict[str, Array] = {}
         for residuals in (self._positions_and_gaps, self._velocities):
             is_offset = np.isin(residuals.unknowns, [name])
             wanted = residuals.values_in(point) + np.outer(offsets, is_offset)
-            found = residuals.mended(
+            found = residuals.projected(
                 {**point, **states}, wanted, residuals.values_in(scales), self._gaps.names
             )
             states |= zip(residuals.unknowns, found.T, strict=True)

@@ -115,7 +115,7 @@ class _AxisConstraints(ConstraintResiduals):
         self.inputs = set(walk(formulas.values()))
         self.movable = [x for x in candidates if x in self.inputs and x not in axes]
         self.axes = [axis for axis in axes if axis in self.inputs]
-        self._turning = system.turning
+        self._turning = system.unitless_coordinates
         super().__init__(formulas, self.movable + self.axes, kinematics_of(system).q)
 
     def _movable_columns(self, matrix: Matrix) -> Matrix:
@@ -230,7 +230,7 @@ class MapStarts:
     Attributes:
         axes: The variables for those values.
         fields: What a pixel keeps between iterations. Empty if no coordinate need move.
-        turn: The value of each field after one more iteration.
+        iteration: The value of each field after one more iteration.
         moved: The variables that are not as in the experiment, with their values.
         exists: The condition that the constraints are kept, and no contact overlaps.
     """
@@ -248,7 +248,7 @@ class MapStarts:
         self._speed_axes = [axis for axis in self.axes if axis in kinematics.v]
         self._cached_constants = lru_cache(maxsize=16)(self._find_constants)
 
-        self.turn: dict[Node, Node] = {}
+        self.iteration: dict[Node, Node] = {}
         self.moved: dict[Node, Node] = {}
         self.exists = ONE
         if self._positions.axes:
@@ -256,7 +256,7 @@ class MapStarts:
         if self._speeds_must_follow:
             self._add_speed_projection()
         self._exclude_overlaps(substituted_list(kinematics.gaps.values(), at_start))
-        self.fields = list(self.turn)
+        self.fields = list(self.iteration)
 
     @property
     def _speeds_must_follow(self) -> bool:
@@ -303,7 +303,7 @@ class MapStarts:
             here[axis] = axis - remaining * here[travel]
         is_under_way = apply("equal", OUTCOME, UNDER_WAY)
         for field, new in substitute(updates, here).items():
-            self.turn[field] = where(is_under_way, new, field)
+            self.iteration[field] = where(is_under_way, new, field)
         self.exists = apply("equal", OUTCOME, ARRIVED)
 
     def _safe_fraction(self, moves: Mapping[Node, Node]) -> Node:
@@ -350,7 +350,7 @@ class MapStarts:
         Raises:
             InputError: If the constraints do not leave the axes free.
         """
-        if not self._system.is_tied:
+        if not self._system.is_constrained:
             return {}
         return self._cached_constants(tuple(start.items()))
 
@@ -358,7 +358,7 @@ class MapStarts:
         """Do the work of `constants`, for a start in a form that can be a cache's key."""
         start = dict(start_items)
         dependent = self._system.dependent
-        scales = assembler_of(self._system).strides(start)
+        scales = assembler_of(self._system).scales(start)
         constants: dict[str, float] = {}
         if self._positions.axes:
             origin = self._clear_of_dead_points(start, scales)
@@ -383,7 +383,7 @@ class MapStarts:
         constraints = self._positions
         if not constraints.refusal(start, scales, self.axes):
             return start
-        turning = self._system.turning
+        turning = self._system.unitless_coordinates
         names = [name for name in constraints.unknowns if name in scales]
         length = max((abs(start[name]) for name in names if name not in turning), default=0.0)
         sizes = {name: 1.0 if name in turning else (length or 1.0) for name in names}
@@ -433,7 +433,7 @@ class MapStarts:
         for _ in range(MAX_START_ITERATIONS):
             if not np.any(point.get(OUTCOME.name, ARRIVED) == UNDER_WAY):
                 break
-            point |= zip(names, evaluate(self.turn.values(), point), strict=True)
+            point |= zip(names, evaluate(self.iteration.values(), point), strict=True)
         return point
 
     def at(self, start: Point, x: Array, y: Array) -> tuple[dict[str, Array], Mask]:

@@ -158,7 +158,7 @@ class ConstraintResiduals:
         return scales * (factor or 1.0)
 
     @np.errstate(all="ignore")
-    def mended(
+    def projected(
         self, point: Point, values: Array, scales: Array, one_sided: Collection[str] = ()
     ) -> Array:
         """Project a batch of values onto the constraints, from close by.

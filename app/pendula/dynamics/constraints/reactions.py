@@ -277,7 +277,7 @@ def _mass_ratio(kinematics: Kinematics, mass_matrix: Matrix) -> Node:
         masses = [
             mass_matrix[i][i]
             for i, q in enumerate(kinematics.freedoms)
-            if q.name not in system.turning
+            if q.name not in system.unitless_coordinates
         ]
     state = [*kinematics.q, *kinematics.v, *map(translate, system.memory), TIME]
     varying = dependents(masses, state)

@@ -69,7 +69,7 @@ class Clocks:
             times = [_tick_time(count, clock) for count, clock in clocks.items()]
             self.next_tick = -largest(-time for time in times)
 
-    def passed(self, point: Mapping[str, float]) -> dict[str, float]:
+    def counts_at(self, point: Mapping[str, float]) -> dict[str, float]:
         """Give each count, by name, once the ticks up to the time of this `point` have happened."""
         formulas = [tick.reset[count] for count, tick in zip(self.counts, self.ticks, strict=True)]
         values = stacked(substituted_list(formulas, USUAL_SLACK), point).tolist()

@@ -64,7 +64,7 @@ class Contacts:
     Attributes:
         start: Each contact's mode at the start.
         guards: For each contact, what rises above zero when it strikes or lets go.
-        blurs: By guard, a rise so slight that it may be rounding.
+        guard_roundings: By guard, a rise so slight that it may be rounding.
         times_to_strike: For each contact, the time until it strikes on its present parabola.
         has_leapt: The condition that some gap has jumped to well below zero.
         causes: Conditions, of which one must hold for `reset` to change an open contact.
@@ -76,7 +76,7 @@ class Contacts:
         points = _contact_points(equations, smooth)
         self.start = {point.mode: where(point.is_resting, 1, 0) for point in points}
         self.guards = [point.guard for point in points]
-        self.blurs = {point.guard: point.guard_rounding for point in points}
+        self.guard_roundings = {point.guard: point.guard_rounding for point in points}
         self.times_to_strike = [point.time_to_strike for point in points]
         self.has_leapt = _any(point.has_leapt for point in points)
         self.causes = [point.is_struck for point in points] + [point.lets_go for point in points]
@@ -417,7 +417,7 @@ def _any(conditions: Iterable[Node]) -> Node:
 
 def _gap_size(gap: Node, equations: LagrangeEquations) -> Node:
     """Give the size of a gap's terms, even once the bodies have gone far from their start."""
-    lengths = [q for q in equations.q if q.name not in equations.system.turning]
+    lengths = [q for q in equations.q if q.name not in equations.system.unitless_coordinates]
     reached = {typical(q.name): typical(q.name) + abs(q) for q in lengths}
     return substituted(magnitude(gap), reached) + TINY
 

@@ -50,8 +50,8 @@ def at_rest(system: System, parameters: Mapping[str, float]) -> dict[str, float]
         parameters: Its values, with the start.
     """
     equations = derive(system)
-    start = probe_of(system).started({**parameters, "t": 0.0})
-    speeds = {x.name: 0.0 for x in equations.variables if x not in equations.resting}
+    start = probe_of(system).start_point({**parameters, "t": 0.0})
+    speeds = {x.name: 0.0 for x in equations.variables if x not in equations.rest_variables}
     return {name: float(value) for name, value in start.items()} | speeds
 
 
@@ -87,7 +87,7 @@ class Descent:
         self._contact_names = list(kinematics.gaps)
         self._point = {**point, "t": 0.0}
         self._start = self._residuals.values_in(point)
-        is_turning = np.isin(self._residuals.unknowns, system.turning)
+        is_turning = np.isin(self._residuals.unknowns, system.unitless_coordinates)
         longest = np.abs(self._start[~is_turning]).max(initial=0)
         self._sizes = np.where(is_turning, 1, np.maximum(units, longest))
 
@@ -102,7 +102,9 @@ class Descent:
             (here,) = cost(coordinates[None])
             uphill = self._allowed_direction(coordinates, here[1:])
             trials = coordinates - np.outer(_DESCENT_LENGTHS, uphill)
-            trials = self._residuals.mended(self._point, trials, self._sizes, self._contact_names)
+            trials = self._residuals.projected(
+                self._point, trials, self._sizes, self._contact_names
+            )
             # A trial that the projection threw far away may be on another branch.
             distances = np.linalg.norm((trials - coordinates) / self._sizes, axis=1)
             costs = np.nan_to_num(cost(trials)[:, 0], nan=np.inf)
@@ -154,7 +156,7 @@ class Statics:
         self, system: System, point: Point, units: Array, inputs: Sequence[str] = ()
     ) -> None:
         equations = derive(system)
-        unknowns = [*equations.resting, *map(variable, inputs)]
+        unknowns = [*equations.rest_variables, *map(variable, inputs)]
         self._point = point
         self._names = names_in(unknowns)
         self._contact_count = len(system.contacts)
@@ -242,7 +244,7 @@ class Statics:
         multipliers[:, first_contact:] = multipliers[:, first_contact:].clip(0)
         return multipliers
 
-    def solved(self, guesses: Array, max_step: float | Array, home: Array) -> Array:
+    def solve(self, guesses: Array, max_step: float | Array, home: Array) -> Array:
         """Find the rests that some guesses lead to. Everything is counted in `units`.
 
         Args:
@@ -292,7 +294,7 @@ class _RestSearch:
         self._system = system
         self._equations = derive(system)
         self._point = point
-        self.names = names_in(self._equations.resting)
+        self.names = names_in(self._equations.rest_variables)
         self.units = units_of(system, parameters, self.names)
         self._start = np.array([point[name] for name in self.names]) / self.units
         self._statics = Statics(system, point, self.units)
@@ -305,7 +307,7 @@ class _RestSearch:
         up_or_down = np.where(is_angle, np.pi * np.round(start / np.pi), start)
         likely = np.array([start, up_or_down, 0 * start])
         reach = max(1.0, float(np.abs(start).max()))
-        best = self._nearest_reachable(self._statics.solved(likely, reach, start))
+        best = self._nearest_reachable(self._statics.solve(likely, reach, start))
 
         # Newton's method may leap past the nearest, so search wherever a nearer one could be.
         radius = 10 * reach
@@ -315,7 +317,7 @@ class _RestSearch:
         if not radius > 1e-4:
             return best
         guesses = np.vstack([likely, self._random_guesses(radius)])
-        return self._nearest_reachable(self._statics.solved(guesses, radius / 8, start))
+        return self._nearest_reachable(self._statics.solve(guesses, radius / 8, start))
 
     def _random_guesses(self, radius: float) -> Array:
         """Scatter guesses within about this distance of the start."""
@@ -328,7 +330,9 @@ class _RestSearch:
 
     def _nearest_reachable(self, rests: Array) -> Array | None:
         """Choose the nearest of these rests that a linkage can get to without being taken apart."""
-        if self._system.is_tied:  # of two that are as near, as to a level pendulum, the lower wins
+        if (
+            self._system.is_constrained
+        ):  # of two that are as near, as to a level pendulum, the lower wins
             rests = rests[self._energies(rests).argsort()]
         for _ in range(MAX_RESTS_TRIED):
             if not len(rests):

@@ -59,7 +59,7 @@ class Freedom:
         names: The names of the independent variables y, with the coordinates first.
         coordinate_count: How many of those are coordinates.
         basis: From a small change of y to that of the state, of shape (variables, names).
-        reading: Its left inverse, from a small change of the state to that of y.
+        left_inverse: Its left inverse, from a small change of the state to that of y.
     """
 
     def __init__(self, system: System, parameters: Mapping[str, float], point: Point) -> None:
@@ -80,7 +80,7 @@ class Freedom:
         self.names = list(equations.shown)
         self.coordinate_count = len(equations.q)
         self.basis = np.eye(len(self.state))
-        self.reading = self.basis
+        self.left_inverse = self.basis
         if isinstance(equations, LagrangeEquations) and self.constraints.names:
             (projected,) = self.projected(self.state[None])
             if np.isfinite(projected).all():
@@ -94,11 +94,11 @@ class Freedom:
 
     def for_independent(self, sizes: Array) -> Array:
         """Turn `sizes` or units for all the variables into one for each independent variable."""
-        return np.asarray(np.abs(self.reading * sizes).max(axis=1))
+        return np.asarray(np.abs(self.left_inverse * sizes).max(axis=1))
 
     def projected(self, states: Array) -> Array:
         """Move each row of `states` a little to keep the constraints, or make it NaN."""
-        return self.constraints.mended(self.point, states, self.sizes)
+        return self.constraints.projected(self.point, states, self.sizes)
 
     def displaced(self, changes: Array) -> Array:
         """Give the state after each row of `changes` in y. The dependent variables follow.
@@ -109,7 +109,7 @@ class Freedom:
         linear = self.state + changes @ self.basis.T
         is_independent = np.isin(list(derive(self.system).shown), self.names)
         scales = self.sizes * np.where(is_independent, HELD, 1)
-        states = self.constraints.mended(self.point, linear, scales)
+        states = self.constraints.projected(self.point, linear, scales)
         noise = NOISE * self.sizes
         states = np.where(np.abs(states - linear) < noise, linear, states)
         return np.where(np.abs(states) < noise, 0, states)
@@ -147,7 +147,7 @@ class Freedom:
         return np.asarray((gaps < TYPING_ERROR) & (rates < TYPING_ERROR))
 
     def _reduce(self, equations: LagrangeEquations) -> None:
-        """Choose the independent variables, and set `names`, `basis` and `reading`.
+        """Choose the independent variables, and set `names`, `basis` and `left_inverse`.
 
         The variables are first replaced by local ones: a shift along each speed, and then the
         speeds. That takes out the quaternions. The constraints are then solved for some of those.
@@ -176,7 +176,7 @@ class Freedom:
         self.names = np.array(local_names)[is_free].tolist()
         self.coordinate_count = int(is_free[:count].sum())
         self.basis = self.sizes[:, None] * (from_local @ null_space) / local_sizes[is_free]
-        self.reading = (local_sizes[:, None] * to_local / self.sizes)[is_free]
+        self.left_inverse = (local_sizes[:, None] * to_local / self.sizes)[is_free]
         if self.constraints.is_singular(self.point, self.sizes):
             raise InputError(
                 "The constraints are singular at this state, as a linkage's are when it lies flat, "
@@ -226,7 +226,7 @@ def sizes_of(system: System, parameters: Mapping[str, float], point: Point) -> A
     scales = scales_of(system, parameters)
     names = names_in(equations.variables)
     sizes = {name: scales.units[name] for name in names}
-    lengths = [q.name for q in equations.q if q.name not in system.turning]
+    lengths = [q.name for q in equations.q if q.name not in system.unitless_coordinates]
     longest = max((max(sizes[name], abs(point[name])) for name in lengths), default=1)
     sizes |= dict.fromkeys(lengths, longest)
 

@@ -98,7 +98,7 @@ def jacobians(system: System, point: Point, count: int) -> Array:
 @lru_cache(maxsize=8)
 def _rhs_differential(system: System) -> list[Node]:
     """Give Df · δx, in terms of the variables' tangents."""
-    rhs = derive(system).slopes
+    rhs = derive(system).rhs
     return differential(rhs.values(), {x: tangent_of(x) for x in rhs})
 
 
@@ -111,7 +111,7 @@ def _b_formulas(system: System, inputs: tuple[Input, ...]) -> list[Node]:
         if isinstance(index_or_name, int):
             columns.append(equations.force_response(index_or_name))
         else:
-            columns.append(differential(equations.slopes.values(), {variable(index_or_name): ONE}))
+            columns.append(differential(equations.rhs.values(), {variable(index_or_name): ONE}))
     return flattened(transposed(columns))
 
 

@@ -139,7 +139,7 @@ def small_angle(system: System) -> System:
         raise InputError(
             "it needs a Lagrangian to expand, and this system has none.", key="small_angle"
         )
-    if system.is_tied:
+    if system.is_constrained:
         raise InputError(
             "it cannot expand constraints or free bodies. Use `linearize`.", key="small_angle"
         )

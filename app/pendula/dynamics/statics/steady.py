@@ -94,7 +94,7 @@ class _ScaledMotion:
         self._equations = derive(freedom.system)
         self._sizes = freedom.sizes
         self._start = freedom.state / self._sizes
-        rhs = list(self._equations.slopes.values())
+        rhs = list(self._equations.rhs.values())
         self._formulas = rhs + differential(rhs, {TIME: ONE})
 
     def _states(self, changes: Array) -> Array:

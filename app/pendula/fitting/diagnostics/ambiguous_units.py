@@ -66,7 +66,7 @@ def check_angle_steps(measurement: Measurement) -> None:
     This needs no search.
     """
     for channel in measurement.channels:
-        is_doubtful = channel.is_presumed and channel.is_angle and not channel.is_wrapped
+        is_doubtful = channel.is_presumed_radians and channel.is_angle and not channel.is_wrapped
         if is_doubtful and np.quantile(np.abs(np.diff(channel.values)), 0.8) > math.pi / 2:
             raise _ask_for_unit(measurement, [channel], ("deg", "rad"))
 
@@ -99,7 +99,7 @@ class UnitTrials:
             AmbiguousFit: If another unit fits better.
         """
         channels = self._measurement.channels
-        angles = [channel for channel in channels if channel.is_presumed]
+        angles = [channel for channel in channels if channel.is_presumed_radians]
         minimum = self._fit_as_radians(angles) if angles else self._search.find_best()
 
         lengths = [channel for channel in channels if channel.may_be_length]

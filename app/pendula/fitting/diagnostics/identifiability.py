@@ -173,8 +173,8 @@ class FittedEquations:
         states = model.shoot(first, times).states
 
         matched = [channel.node for channel in model.channels]
-        self._formulas = [flow.slopes[variable] for variable in flow.variables]
-        self._formulas += flow.observed(dict(enumerate(matched))).values()
+        self._formulas = [flow.rhs[variable] for variable in flow.variables]
+        self._formulas += flow.with_true_multipliers(dict(enumerate(matched))).values()
         self._point = {
             **shooting.values,
             **model.own_values,

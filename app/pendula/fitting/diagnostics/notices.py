@@ -59,7 +59,7 @@ def check_goodness_of_fit(traces: Sequence[Trace], origin: float) -> None:
     reached = [trace for trace in traces if len(trace.inliers)]
     worst = max(reached, key=lambda trace: (trace.relative_systematic, trace.relative_rms))
     channel = worst.channel
-    worst_row = np.nanargmax(np.where(worst.is_wild, 0, np.abs(worst.residuals)))
+    worst_row = np.nanargmax(np.where(worst.is_outlier, 0, np.abs(worst.residuals)))
     rms = f"{worst.rms:.3g} {channel.unit}".strip()
     raise PoorFit(
         f"The fit is poor, so there is no result. The best path misses {quoted(channel.name)} by "
@@ -81,18 +81,18 @@ def about_controller(experiment: Experiment) -> list[str]:
 def about_units(channels: Sequence[Channel]) -> list[str]:
     """Say which `channels` have a unit that was assumed."""
     notices = []
-    in_radians = [quoted(channel.name) for channel in channels if channel.is_presumed]
+    in_radians = [quoted(channel.name) for channel in channels if channel.is_presumed_radians]
     if in_radians:
         notices.append(
             f"The recording gives no unit for {listed(in_radians)}, so this fit holds only if that "
-            "is radians. For degrees, put (deg) or (deg/s) after the column's name."
+            "is radians. For degrees, give the column the unit (deg) or (deg/s)."
         )
     for channel in channels:
         if channel.assumed_unit:
             notices.append(
                 f"The recording gives no known unit for {quoted(channel.name)}, so this fit holds "
-                f"only if that is {channel.assumed_unit}. For another, put it in brackets after "
-                "the column's name."
+                f"only if that is {channel.assumed_unit}. For another, give the column its unit, "
+                "as in (cm)."
             )
     return notices
 
@@ -115,7 +115,7 @@ def about_dropped_points(traces: Sequence[Trace], origin: float) -> list[str]:
                 f"{quoted(channel.name)} is flat at its extremes, as when a sensor clips. "
                 f"Those {channel.clipped_count:,} points were left out."
             )
-        times = origin + channel.times[trace.is_wild]
+        times = origin + channel.times[trace.is_outlier]
         if not len(times):
             continue
         if len(times) == 1:

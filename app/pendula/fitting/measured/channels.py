@@ -39,12 +39,12 @@ class Channel(NamedTuple):
         values: The measurements, with an angle unwrapped.
         is_angle: Whether it is an angle in radians.
         node: The formula, on the expression graph.
-        turn: By how much a whole rotation of an angle changes the formula, or 0.
+        full_turn: By how much a whole rotation of an angle changes the formula, or 0.
         is_wrapped: Whether it may have been wrapped, so that whole rotations between it and the
             model mean nothing.
         counts_rotations: Whether the model must have made as many rotations as it has.
         spread: Its standard deviation, which is the measure of a large change in it.
-        is_presumed: Whether it is taken to be in radians or rad/s, as nothing says otherwise.
+        is_presumed_radians: Whether it is taken to be in radians or rad/s, as nothing says otherwise.
         assumed_unit: Any other unit that it takes from the model, for the same reason.
         clipped_count: How many points were left out because the sensor seemed to clip.
         is_rate: Whether it is a speed or an angular speed.
@@ -59,11 +59,11 @@ class Channel(NamedTuple):
     values: Array
     is_angle: bool
     node: Node
-    turn: float
+    full_turn: float
     is_wrapped: bool
     counts_rotations: bool
     spread: float
-    is_presumed: bool
+    is_presumed_radians: bool
     assumed_unit: str
     clipped_count: int
     is_rate: bool
@@ -78,7 +78,7 @@ class Channel(NamedTuple):
         """Give `measured` minus `modelled`, less any whole rotations that mean nothing."""
         residuals = measured - modelled
         if self.is_wrapped:
-            return np.asarray(residuals - self.turn * np.round(residuals / self.turn))
+            return np.asarray(residuals - self.full_turn * np.round(residuals / self.full_turn))
         return residuals
 
 
@@ -138,11 +138,11 @@ def make_channel(
         values=values,
         is_angle=full_turn == math.tau,
         node=node,
-        turn=full_turn,
+        full_turn=full_turn,
         is_wrapped=is_wrapped,
         counts_rotations=bool(angle_factors) and not is_wrapped,
         spread=spread,
-        is_presumed=is_presumed,
+        is_presumed_radians=is_presumed,
         assumed_unit=assumed_unit,
         clipped_count=int(is_clipped.sum()),
         is_rate=is_rate,

@@ -93,7 +93,7 @@ class Measurement:
 
     Attributes:
         channels: One for each match.
-        own: The measurement's own names.
+        own_names: The measurement's own names.
         values: Their values.
         origin: The recording's time at the model's t = 0, in seconds.
         first_row_time: The time of the recording's first row, before any cut.
@@ -109,7 +109,7 @@ class Measurement:
         settings = experiment.fit
         self._check_match_count()
         matches = [split_match(match) for match in settings.match]
-        self.own = own_names(experiment, [*settings.free, *settings.values])
+        self.own_names = own_names(experiment, [*settings.free, *settings.values])
         self.values = self._given_own_values()
         nodes = [self._read_formula(key, formula) for key, formula in matches]
         self._check_free_names()
@@ -120,7 +120,7 @@ class Measurement:
         self._first_time = min(float(column.times[0]) for column in columns)
         # Their times count from the first point. `channels` are these on the model's clock.
         self._unshifted = [
-            make_channel(experiment, column, formula, node, self.own, self._first_time)
+            make_channel(experiment, column, formula, node, self.own_names, self._first_time)
             for column, (_, formula), node in zip(columns, matches, nodes, strict=True)
         ]
         self.unitless_clock = next(
@@ -142,7 +142,7 @@ class Measurement:
     def _check_free_names(self) -> None:
         experiment = self.experiment
         for name in experiment.fit.free:
-            if name not in experiment.values and name not in self.own:
+            if name not in experiment.values and name not in self.own_names:
                 choices = [
                     other for other in experiment.axis_names if other not in experiment.start
                 ]
@@ -150,11 +150,11 @@ class Measurement:
 
     def _given_own_values(self) -> dict[str, float]:
         """Give the value of each own name, which is 1 unless the experiment says otherwise."""
-        return {name: float(self.experiment.fit.values.get(name, 1.0)) for name in self.own}
+        return {name: float(self.experiment.fit.values.get(name, 1.0)) for name in self.own_names}
 
     def _read_formula(self, key: str, formula: str) -> Node:
         """Put the formula that is matched with the column `key` on the expression graph."""
-        names = [*self.experiment.numbers, *self.own]
+        names = [*self.experiment.numbers, *self.own_names]
         with within(f"match {key}"):
             try:
                 return derive(self.experiment.system).read(formula, names)
@@ -200,7 +200,7 @@ class Measurement:
             return None
         return drive_period(system, parameters)
 
-    def of(self, experiment: Experiment) -> "Measurement":
+    def for_experiment(self, experiment: Experiment) -> "Measurement":
         """Copy it for an `experiment` that differs only in values, without rereading the rows."""
         other = copy(self)
         other.experiment = experiment
@@ -247,7 +247,7 @@ class Measurement:
         experiment = self.experiment
         flow = flow_of(experiment.system)
         nodes = [channel.node for channel in self.channels]
-        formulas = flow.observed(dict(enumerate(nodes))).values()
+        formulas = flow.with_true_multipliers(dict(enumerate(nodes))).values()
         state = {entry.name: rows[state_key(entry)] for entry in flow.state}
         point = {**experiment.scales.typical, **experiment.parameters, **self.values, **state}
         return [np.broadcast_to(values, len(rows["t"])) for values in evaluate(formulas, point)]

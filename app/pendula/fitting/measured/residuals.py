@@ -34,13 +34,13 @@ class Trace(NamedTuple):
         channel: What was measured.
         model: The matched formula's values. They are NaN where the model did not reach.
         residuals: Measured minus modelled.
-        is_wild: Whether each point is an outlier.
+        is_outlier: Whether each point is an outlier.
     """
 
     channel: Channel
     model: Array
     residuals: Array
-    is_wild: Mask
+    is_outlier: Mask
 
     @staticmethod
     def from_residuals(channel: Channel, residuals: Array) -> "Trace":
@@ -56,7 +56,7 @@ class Trace(NamedTuple):
     @property
     def inliers(self) -> Array:
         """The residuals, without outliers and without points that the model did not reach."""
-        return np.asarray(self.residuals[np.isfinite(self.residuals) & ~self.is_wild])
+        return np.asarray(self.residuals[np.isfinite(self.residuals) & ~self.is_outlier])
 
     @property
     def rms(self) -> float:

@@ -167,14 +167,14 @@ class InitialGuesses:
         """Enlarge the start and the unknowns' sizes, if the recording is far larger."""
         shooting = self._model.shooting
         system = shooting.experiment.system
-        if system.turning or system.chart:  # angles have a size of their own
+        if system.unitless_coordinates or system.chart:  # angles have a size of their own
             return start
         guess = self._complete(start, values, self._model.is_preset)
         factor = guess.motion_size.at(guess.values)
         if not factor > FAR_LARGER:
             return start
         shooting.enlarge(factor)
-        if system.is_tied:  # a larger start would break the constraints
+        if system.is_constrained:  # a larger start would break the constraints
             return start
         return shooting.node_with(start, shooting.unknowns_at(start) * factor)
 
@@ -186,7 +186,7 @@ class InitialGuesses:
             trial = self._trial_run(start, values, 30 * time_scale)
             predictions, _ = model.predict(trial)
             time_scale = min(
-                signals.time_scale(trial.states[:, 0], column, channel.turn)
+                signals.time_scale(trial.states[:, 0], column, channel.full_turn)
                 for column, channel in zip(
                     np.nan_to_num(predictions).T, model.channels, strict=True
                 )

@@ -101,7 +101,7 @@ def _derivative_signs(experiment: Experiment, formula: Node, symbol: Node) -> se
     """Give the signs that a formula's derivative by `symbol` takes, at random states."""
     scales = experiment.scales
     random = np.random.default_rng(0)
-    start = probe_of(experiment.system).started(experiment.parameters) | dict(scales.typical)
+    start = probe_of(experiment.system).start_point(experiment.parameters) | dict(scales.typical)
     probes = {
         name: start[name] + scales.reach(name) * random.normal(size=PROBES) for name in scales.sizes
     }

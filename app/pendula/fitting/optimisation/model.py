@@ -112,8 +112,8 @@ class FitModel:
         free = [name for name in dict.fromkeys(experiment.fit.free) if name not in experiment.start]
         if len(free) > MAX_FREE:
             raise InputError(f"there are {len(free)}, and the limit is {MAX_FREE}.", key="free")
-        parameters = [name for name in free if name not in measurement.own]
-        self.own_names = [name for name in free if name in measurement.own]
+        parameters = [name for name in free if name not in measurement.own_names]
+        self.own_names = [name for name in free if name in measurement.own_names]
         self.own_values = dict(measurement.values)
         self.names = parameters + self.own_names
         self.is_own = self._mask(self.own_names)

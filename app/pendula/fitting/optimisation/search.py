@@ -398,7 +398,7 @@ class FitSearch:
             padding = (0, len(channel.times) - len(column))
             residuals = np.pad(column, padding, constant_values=np.nan)
             traces.append(Trace.from_residuals(channel, residuals))
-        inliers = Samples.from_channels(channels, [~trace.is_wild for trace in traces])
+        inliers = Samples.from_channels(channels, [~trace.is_outlier for trace in traces])
         return Minimum(estimate, inliers, weighting, traces)
 
     # Weights
@@ -448,7 +448,7 @@ def _shortest_time_scale(model: FitModel, masks: Sequence[signals.Mask], interva
     """
     time_scales = np.array(
         [
-            signals.time_scale(channel.times[mask], channel.values[mask], channel.turn)
+            signals.time_scale(channel.times[mask], channel.values[mask], channel.full_turn)
             for channel, mask in zip(model.channels, masks, strict=True)
         ]
     )

@@ -56,11 +56,11 @@ def align_to_recording(experiment: Experiment, recording: Recording) -> Experime
     """Give an `experiment` the start that a `recording` shows, and guess any missing own values."""
     with suppress(PendulaError):  # whoever shows the measurement says what is wrong with it
         measurement = Measurement(experiment, recording)
-        missing = [name for name in measurement.own if name not in experiment.fit.values]
+        missing = [name for name in measurement.own_names if name not in experiment.fit.values]
         if missing:
             values = _guess_own_values(measurement.thinned(MAX_ROWS), missing)
             experiment = experiment.changed(fit={"values": values})
-        return _with_measured_start(measurement.of(experiment))
+        return _with_measured_start(measurement.for_experiment(experiment))
     return experiment
 
 
@@ -92,7 +92,7 @@ def _with_gentle_start(experiment: Experiment) -> Experiment:
     for name in experiment.start:
         declared = experiment.declared[name]
         start[name] = declared.default
-        if declared.unit == "rad" and not experiment.system.is_tied:
+        if declared.unit == "rad" and not experiment.system.is_constrained:
             start[name] = np.clip(declared.default, -MAX_TRIAL_ANGLE, MAX_TRIAL_ANGLE)
     return experiment.changed(start)
 
@@ -102,7 +102,7 @@ def _with_measured_start(measurement: Measurement) -> Experiment:
     experiment = measurement.experiment
     channels = measurement.channels
     time_scale = min(
-        signals.time_scale(channel.times[:MAX_ROWS], channel.values[:MAX_ROWS], channel.turn)
+        signals.time_scale(channel.times[:MAX_ROWS], channel.values[:MAX_ROWS], channel.full_turn)
         for channel in channels
     )
     if channels[0].times[0] > time_scale:  # a drive's clock began long before the first point
@@ -121,16 +121,16 @@ def _with_measured_start(measurement: Measurement) -> Experiment:
 def _start_from_poses(measurement: Measurement, time_scale: float) -> Experiment | None:
     """Fit a cubic to the first poses, and start with its value and rate, if there are poses."""
     poses = Poses(measurement)
-    if not poses.is_fixed:
+    if not poses.is_determined:
         return None
     times = measurement.channels[0].times
     count = np.clip(np.searchsorted(times, 0.6 * time_scale), 6, 500)
     times = times[:count]
 
     # Solve one pose first, and the rest from that, so that all are folded the same way.
-    guess, _ = poses.solved(times[2:3], poses.start[None])
+    guess, _ = poses.solve(times[2:3], poses.start[None])
     guess = np.where(np.isnan(guess), poses.start, guess)
-    coordinates, _ = poses.solved(times, guess.repeat(len(times), axis=0))
+    coordinates, _ = poses.solve(times, guess.repeat(len(times), axis=0))
     is_known = np.isfinite(coordinates).all(axis=1)
     if is_known.sum() <= 4:
         return None

@@ -64,7 +64,7 @@ class Poses:
     Attributes:
         names: What a pose consists of: the coordinates, and then those rates.
         channels: The channels that depend on nothing but the pose.
-        is_fixed: Whether they determine it.
+        is_determined: Whether they determine it.
     """
 
     def __init__(self, measurement: Measurement, rates: Sequence[str] = ()) -> None:
@@ -77,7 +77,7 @@ class Poses:
         self._drawn = posed_columns(equations)
 
         self.channels, formulas = self._pose_formulas(measurement.channels)
-        if system.is_tied:
+        if system.is_constrained:
             kinematics = kinematics_of(system)
             formulas += kinematics.holonomic.values()
             formulas += [norm - 1 for norm in kinematics.norms]
@@ -88,18 +88,18 @@ class Poses:
 
         stepped = [*(coordinate.name for coordinate in equations.q), *rates]
         self._units = units_of(experiment.exact_system, experiment.parameters, stepped)
-        self._is_angle = np.isin(self.names, [*equations.angles, *system.turning])
+        self._is_angle = np.isin(self.names, [*equations.angles, *system.unitless_coordinates])
         self._wrapped_rows = [
             row
             for row, channel in enumerate(self.channels)
             if channel.is_angle and (channel.is_wrapped or experiment.scene.is_periodic)
         ]
-        self.is_fixed = False
+        self.is_determined = False
         if self.channels:
             jacobians = self._random_jacobians()
             self._weights = self._equal_weights(jacobians)
             ranks = np.linalg.matrix_rank(jacobians * self._weights[:, None], 1e-6)
-            self.is_fixed = bool(ranks.max() == len(self.names))
+            self.is_determined = bool(ranks.max() == len(self.names))
             self._weights[len(self.channels) :] *= CONSTRAINT_WEIGHT
 
     def _pose_formulas(self, channels: Sequence[Channel]) -> tuple[list[Channel], list[Node]]:
@@ -122,9 +122,9 @@ class Poses:
         system = self.experiment.system
         offsets = np.random.default_rng(0).uniform(-0.5, 0.5, (RANDOM_POSES, len(self.names)))
         poses = self.start + self._units * offsets
-        if system.is_tied:
+        if system.is_constrained:
             count = len(derive(system).q)
-            poses[:, :count] = assembler_of(system).placed(self._known, poses[:, :count])
+            poses[:, :count] = assembler_of(system).projected_poses(self._known, poses[:, :count])
             poses = np.vstack([self.start, poses[np.isfinite(poses).all(axis=1)]])
         gradients = self._rows_at(np.zeros(len(poses)), poses)[..., 1:]
         return np.asarray(np.nan_to_num(gradients, posinf=0, neginf=0))
@@ -148,8 +148,8 @@ class Poses:
         return np.asarray(rows * [1, *self._units])
 
     @np.errstate(all="ignore")
-    def solved(self, times: Array, guesses: Array) -> tuple[Array, Array]:
-        """Find the pose at each time. Call this only if `is_fixed`.
+    def solve(self, times: Array, guesses: Array) -> tuple[Array, Array]:
+        """Find the pose at each time. Call this only if `is_determined`.
 
         Args:
             times: In seconds, on the model's clock.

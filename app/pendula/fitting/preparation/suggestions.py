@@ -111,7 +111,7 @@ def _match_position(experiment: Experiment, columns: Sequence[Column]) -> _Sugge
     if circle and needs_scale:
         if points[:, 1].mean() > circle.y:  # a picture's rows count downwards
             y_sign = "-"
-        start = with_zero_defaults(probe_of(experiment.system).started(experiment.parameters))
+        start = with_zero_defaults(probe_of(experiment.system).start_point(experiment.parameters))
         model_radius = float(np.hypot(*stacked([formulas[across], formulas[up]], start)))
         if model_radius:
             own_values[scale] = circle.radius / model_radius
@@ -223,9 +223,7 @@ def names_worth_fitting(experiment: Experiment) -> list[str]:
     point = _random_states(experiment)
 
     def right_hand_side(changes: dict[str, float]) -> Array:
-        return stacked(
-            equations.free_slopes.values(), with_zero_defaults(point | changes), (PROBES,)
-        )
+        return stacked(equations.free_rhs.values(), with_zero_defaults(point | changes), (PROBES,))
 
     sizes = np.nanmax(np.abs(right_hand_side({})), axis=0)
     basis: dict[str, Array] = {}  # by name, the unit vector of what that parameter adds
@@ -265,7 +263,7 @@ def _random_states(experiment: Experiment) -> dict[str, Array | float]:
     """Give every parameter, with arrays of random times and of states near the start."""
     scales = experiment.scales
     random = np.random.default_rng(0)
-    start = probe_of(experiment.system).started(experiment.parameters)
+    start = probe_of(experiment.system).start_point(experiment.parameters)
     states = {
         name: start[name] + scales.reach(name) * random.uniform(-0.5, 0.5, PROBES)
         for name in scales.sizes

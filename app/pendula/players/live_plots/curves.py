@@ -128,7 +128,7 @@ def _separations(player: MotionPlayer) -> list[PlotSeries]:
 
 
 def _separation_unit(experiment: Experiment) -> str:
-    return "rad" if experiment.system.turning else "m"
+    return "rad" if experiment.system.unitless_coordinates else "m"
 
 
 def _has_energy(experiment: Experiment) -> bool:
@@ -264,7 +264,7 @@ def _with_measured_points(
     if measured is None:
         return plot
     x, y = plane.points(*measured).T
-    return plot._replace(curves=[recording_dots(x, y), *plot.curves], has_key=True)
+    return plot._replace(curves=[recording_dots(x, y), *plot.curves], legend_names_dots=True)
 
 
 def _recording_plot(player: MotionPlayer, overlay: Overlay, name: str) -> Plot:

@@ -62,10 +62,10 @@ class PlotPlane:
         return x_name != "" and y_name != "" and x_name != y_name
 
     @property
-    def is_whole(self) -> bool:
+    def is_phase_space(self) -> bool:
         """Whether it is the whole phase space, as it is for a system of one coordinate."""
         system = self.experiment.system
-        if not self.has_starts or system.chart or system.is_tied:
+        if not self.has_starts or system.chart or system.is_constrained:
             return False
         return len(derive(system).variables) == 2
 

@@ -76,7 +76,7 @@ def as_phase_portrait(
         min_limits: Limits to start from, in place of the portrait's own.
     """
     cloud = _fan_cloud(plane, player)
-    if not plane.is_whole:
+    if not plane.is_phase_space:
         return plot._replace(cloud=cloud)
 
     backdrop = _backdrop_for(plane, player)
@@ -163,7 +163,7 @@ def flow_arrows(plane: PlotPlane, limits: PlotLimits, time: float) -> FlowArrows
 @lru_cache(maxsize=32)
 def _rates_and_gaps(system: System, formulas: tuple[Node, ...]) -> list[Node]:
     """List the time derivative of each formula in free motion, and then each contact's gap."""
-    rates = differential(formulas, {**derive(system).free_slopes, TIME: ONE})
+    rates = differential(formulas, {**derive(system).free_rhs, TIME: ONE})
     gaps = [translate(contact.gap) for contact in system.contacts.values()]
     return [*rates, *gaps]
 

@@ -100,7 +100,7 @@ class PixelPreview:
         for trail in view.trails(past):
             drawables += draw_trail(trail.points, trail.colour or view.theme.text, TRAIL_WIDTH)
 
-        framing = view.framed(now)
+        framing = view.default_framing(now)
         floor = next(drawable for drawable in drawables if isinstance(drawable, Floor))
         ground = np.array(floor.centre)
         if framing.carrier is None:  # a body may have fallen through the floor

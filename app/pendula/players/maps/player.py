@@ -138,13 +138,13 @@ class MapPlayer(Player):
     @property
     def time(self) -> float:
         """The time of the latest frame or, until there is one, the time that is wanted."""
-        frame = self.live.frame
+        frame = self.live.picture
         if not frame:
             return self._clock
         return frame.steps * self.live.plan.dt
 
     @property
-    def grain(self) -> float:
+    def time_step(self) -> float:
         """The map's time step, in s."""
         return self.live.plan.dt
 
@@ -168,7 +168,7 @@ class MapPlayer(Player):
         if plan.is_adaptive:
             # Each time would be computed from the start, so it goes straight to the end.
             return min(_end_time(plan), stop) if seconds else self._clock
-        frame = self.live.frame
+        frame = self.live.picture
         if not frame or not frame.sharp:
             return self._clock
         # An angle flows on for ever, unless the map is verified, for which it must hold still.
@@ -209,7 +209,7 @@ class MapPlayer(Player):
         stopped = self.live
         if not stopped.is_stopped:
             return
-        frame = stopped.frame
+        frame = stopped.picture
         if frame and not frame.sharp:
             frame = None
         self.live = LiveMap(stopped.plan, self._wanted_steps(stopped.plan), stopped.verify, frame)
@@ -337,7 +337,7 @@ class MapPlayer(Player):
         colour_bar = Sprite(painted.colouring, (0.995, 0.5), (1, 0.5), grows=False)
         return [sheet, colour_bar]
 
-    def stamp(self) -> object:
+    def picture_key(self) -> object:
         """Give a value that changes with each painted frame, and as the preview plays."""
         self._repaint()
         frame = self.painted.frame if self.painted else None
@@ -352,7 +352,7 @@ class MapPlayer(Player):
 
     def readout(self) -> str:
         """Name the back end and, if the map is verified, say how much of it is trusted."""
-        frame = self.live.frame
+        frame = self.live.picture
         if frame and frame.trusted is not None and self.experiment.map.verify:
             return f"{frame.trusted.mean():.1%} trusted     {self.live.engine}"
         return self.live.engine
@@ -379,7 +379,7 @@ class MapPlayer(Player):
         """Give the start of the pixel under `pointer`, and its value."""
         place = self._place_under(pointer) if pointer else None
         plan = self.live.plan
-        frame = self.live.frame
+        frame = self.live.picture
         if place is None or frame is None:
             return ""
         row, column = self._pixel_at(place)
@@ -406,7 +406,7 @@ class MapPlayer(Player):
         if self.preview and np.abs(place - self.preview.place).max() < CLICK_RADIUS:
             return self.preview.in_its_own_scene()
         self._drop_preview()
-        if self.live.frame:
+        if self.live.picture:
             with suppress(InputError):  # the pixel has no start, as hovering over it says
                 self.preview = PixelPreview(self.live.plan, *self._pixel_at(place))
         return None
@@ -492,7 +492,7 @@ def _paint(
         levels = MapLevels.of(frame.values, trusted)
     heights = np.zeros((2, 2))
     if experiment.view.relief:
-        heights = relief_heights(colouring.shares(frame.values))
+        heights = relief_heights(colouring.fractions(frame.values))
     return PaintedFrame(frame, colouring, levels, heights)
 
 

@@ -75,7 +75,7 @@ class Explainer:
         if self._potential:
             scene.drawables += self._potential.drawables(framing, now, past)
         elif settings.potential and view.is_own_potential:
-            scene.drawables = view.bounded(mechanism, now)
+            scene.drawables = view.with_energy_boundary(mechanism, now)
             scene.legend.append(("the height that the energy allows", CORAL))
         for arrows in arrows_of(view, now, past, settings, framing.size):
             scene.drawables += arrows.drawables

@@ -97,7 +97,7 @@ class Fan:
             TOLERANCE.name: STEP_TOLERANCE,
             END.name: self.stop_interval,
         }
-        task = kernel.code.task(np.zeros(count), np.zeros(1), self._values)
+        task = kernel.code.inputs(np.zeros(count), np.zeros(1), self._values)
         self._tile = cpu_backend(kernel).tile(task, range(count))
 
         # Views into the tile, with an entry for each copy.
@@ -254,7 +254,7 @@ def _ellipse_of_starts(experiment: Experiment) -> dict[str, Array]:
     rate = _offset_rate(experiment)
     central_rates = starts.get(rate, experiment.parameters[rate])
     starts[rate] = central_rates + view.rate_offset * seeds.imag
-    if experiment.system.is_tied:
+    if experiment.system.is_constrained:
         starts |= _constrained_rates(experiment, starts, rate)
     return starts
 
@@ -282,5 +282,5 @@ def _constrained_rates(
     names = projection.unknowns
     freedom_to_move = np.array([HELD if name == kept_rate else 1.0 for name in names])
     rates = np.column_stack([starts[name] for name in names])
-    projected = projection.mended(start_point(experiment) | starts, rates, freedom_to_move, ())
+    projected = projection.projected(start_point(experiment) | starts, rates, freedom_to_move, ())
     return dict(zip(names, projected.T, strict=True))

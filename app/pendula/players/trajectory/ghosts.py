@@ -108,8 +108,8 @@ def offset_coordinate(experiment: Experiment) -> str:
     """
     system = experiment.system
     names = derive(system).independent
-    if system.is_tied or system.contacts:
-        return assembler_of(system).freest(start_point(experiment), names)
+    if system.is_constrained or system.contacts:
+        return assembler_of(system).freest_coordinate(start_point(experiment), names)
     return names[0]
 
 
@@ -125,6 +125,6 @@ def offset_starts(experiment: Experiment, offsets: Array) -> dict[str, Array]:
     """
     system = experiment.system
     name = offset_coordinate(experiment)
-    if system.is_tied or system.contacts:
-        return assembler_of(system).beside(start_point(experiment), name, offsets)
+    if system.is_constrained or system.contacts:
+        return assembler_of(system).offset_states(start_point(experiment), name, offsets)
     return {name: experiment.start[name] + offsets}

@@ -128,7 +128,7 @@ class Overlay:
         if any(is_new):
             new_times = past["t"][is_new]
             model_poses = np.column_stack([past[name][is_new] for name in self.poses.names])
-            solved = np.column_stack(self.poses.solved(new_times, model_poses))
+            solved = np.column_stack(self.poses.solve(new_times, model_poses))
             self._solved |= zip(new_times.tolist(), solved, strict=True)
         self._solved = {time: self._solved[time] for time in times}
         return np.array([*self._solved.values()])
@@ -180,7 +180,7 @@ def _measurement_of(experiment: Experiment, recording: Recording) -> tuple[Measu
     cache_key = (recording, experiment.system, fit_without_numbers)
     kept = _last_measurement  # read once, as another thread may replace it
     if kept and kept.key == cache_key:
-        return kept.measurement.of(experiment), kept.notices
+        return kept.measurement.for_experiment(experiment), kept.notices
     with gathered_notices() as notices:
         measurement = Measurement(experiment, recording)
     _last_measurement = _KeptMeasurement(cache_key, measurement, notices)

@@ -181,7 +181,7 @@ class MotionPlayer(Player):
     def _find_horizon(self) -> float | None:
         """Give the last time at which the shadow agreed with the main run, if they have parted."""
         main_rows, shadow_rows = self._shared_rows(self._shadow)
-        rows_apart = Agreement(self.playback.run).apart(main_rows, shadow_rows)
+        rows_apart = Agreement(self.playback.run).differing_rows(main_rows, shadow_rows)
         if not len(rows_apart):
             return None
         last_together = max(0, rows_apart[0] - 1)
@@ -252,7 +252,7 @@ class MotionPlayer(Player):
         if self.horizon is not None and self.horizon > self.time:
             self.horizon = None
 
-    def present_for(self, experiment: Experiment) -> Values | None:
+    def state_to_continue_from(self, experiment: Experiment) -> Values | None:
         """Give the time "t" and the state from which a new player of `experiment` should go on.
 
         That is so where only the equations have changed, as under another controller. Otherwise
@@ -267,7 +267,7 @@ class MotionPlayer(Player):
             return None
         return {name: self.playback.now[name] for name in ("t", *old.start)}
 
-    def time_for(self, experiment: Experiment) -> float:
+    def time_to_replay_to(self, experiment: Experiment) -> float:
         """Give the time up to which a new player of `experiment` should be played at once.
 
         A model that is compared with a recording runs again from its start after any change, up
@@ -300,10 +300,10 @@ class MotionPlayer(Player):
         settings = self.experiment.view
         now = self.playback.now
         if settings.ride:
-            return self.view.ridden(settings.ride, now)
+            return self.view.framing_on_mount(settings.ride, now)
         if settings.follow:
-            return self.view.followed(now)
-        return self.view.framed(now)
+            return self.view.following_framing(now)
+        return self.view.default_framing(now)
 
     def drawables(self) -> list[Drawable]:
         """List the mechanism, all that goes with it, the pointer's marks and the lettering."""
@@ -355,7 +355,7 @@ class MotionPlayer(Player):
 
     def _add_recording(self, scene: AnnotatedScene) -> None:
         """Add the recording as a ghost, if what was measured is enough to fix a pose."""
-        if not self.overlay or not self.overlay.poses.is_fixed:
+        if not self.overlay or not self.overlay.poses.is_determined:
             return
         settings = self.experiment.view
         past = self.playback.past(min(GHOST_TRAIL_ROWS, settings.trail))
@@ -374,7 +374,7 @@ class MotionPlayer(Player):
             marks += extras.draw_halo(self.view, now, self._hovered_body)
         return marks
 
-    def stamp(self) -> object:
+    def picture_key(self) -> object:
         """Give a value that changes with the time, the hovered body and each change of values."""
         return self.time, self._hovered_body, len(self.playback.changes)
 
@@ -423,7 +423,7 @@ class MotionPlayer(Player):
 
     def grab(self, pointer: Pointer, how: str) -> Drag | None:
         """Begin to pose the body under `pointer` if `how` is "left", or else to aim an impulse."""
-        self.let_go()
+        self.end_drag()
         self.hover(pointer)
         body = self._hovered_body
         if body is None:
@@ -443,7 +443,7 @@ class MotionPlayer(Player):
         velocity_change = [part / self.experiment.tempo for part in everyday_change]
         self._carry_on(self.experiment, (body, velocity_change))
 
-    def let_go(self) -> None:
+    def end_drag(self) -> None:
         """Forget any drag, so that the run is shown again."""
         self._pose_drag = None
         self._impulse_drag = None

@@ -97,10 +97,10 @@ def _need_only_numbers(variants: Variants, runs: Runs) -> NDArray[np.bool_]:
     """Say for each run whether its values fit together, and make a start that is sound as it is."""
     experiment = variants.experiment
     system = experiment.system
-    start = probe_of(system).started({**experiment.parameters, **variants.varied_in(runs)})
-    derivatives = stacked(flow_of(system).equations.free_slopes.values(), start, runs.shape)
+    start = probe_of(system).start_point({**experiment.parameters, **variants.varied_in(runs)})
+    derivatives = stacked(flow_of(system).equations.free_rhs.values(), start, runs.shape)
     is_sound = np.asarray(np.isfinite(derivatives).all(axis=1))
-    if system.is_tied or system.contacts:
+    if system.is_constrained or system.contacts:
         is_sound &= _need_no_assembly(variants, start, len(runs))
     if variants.parameters:
         for index in np.flatnonzero(is_sound):

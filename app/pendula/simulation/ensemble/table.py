@@ -214,7 +214,9 @@ class EnsembleTable:
     def _count_doubts(self, index: int, stepper: Stepper, too_long_at_start: bool) -> None:
         """Count a run that has just ended if its fixed step was too long, or its energy drifted."""
         settings = self._variants.experiment.run
-        skips_a_feature = not settings.method.is_adaptive and stepper.haste * settings.dt > 1
+        skips_a_feature = (
+            not settings.method.is_adaptive and stepper.peak_feature_rate * settings.dt > 1
+        )
         drift = stepper[DRIFT.name]
         if too_long_at_start or skips_a_feature:
             self.doubts.add(index, lambda: f"A step of {settings.dt:g} s is too long for it.")
@@ -229,7 +231,7 @@ class EnsembleTable:
         if settings.method.is_adaptive or not end:
             return np.zeros(len(runs), bool)
         survey = probe_of(experiment.system)
-        starts = survey.started({**experiment.parameters, **self._variants.varied_in(runs)})
+        starts = survey.start_point({**experiment.parameters, **self._variants.varied_in(runs)})
         local = survey.local(starts, len(runs))
         return is_step_too_long(local, settings.method, settings.dt, end / settings.dt)
 

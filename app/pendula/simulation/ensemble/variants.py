@@ -71,7 +71,7 @@ class Variants:
 
     def start_notices(self, variant: Experiment) -> list[str]:
         """Say how the start of one run's `variant` was moved to keep the constraints, if it was."""
-        if self.arrays and variant.system.is_tied:
+        if self.arrays and variant.system.is_constrained:
             return assembled_start_of(variant).notices
         return []
 

@@ -127,7 +127,7 @@ class MapColouring(NamedTuple):
             named.label, named.unit, palette, low, high, logarithmic, cyclic, theme, keys
         )
 
-    def shares(self, values: Array) -> Array:
+    def fractions(self, values: Array) -> Array:
         """Give how far along the palette each of the `values` is, as a fraction from 0 to 1."""
         with np.errstate(all="ignore"):
             if self.logarithmic:
@@ -155,7 +155,7 @@ class MapColouring(NamedTuple):
             values: The map, of (rows, columns).
             trusted: Whether each pixel is trusted. Those that are not fade towards grey.
         """
-        table_rows = (255.999 * np.nan_to_num(self.shares(values))).astype(np.uint16)
+        table_rows = (255.999 * np.nan_to_num(self.fractions(values))).astype(np.uint16)
         table_rows[np.isnan(values)] = _NOT_YET_ROW
         table_rows[values == np.inf] = _CANNOT_ROW
         table_rows[values == -np.inf] = _DIVERGED_ROW

@@ -283,7 +283,7 @@ def make_room_for_arrows(view: View, lookahead: Lookahead, settings: ViewSetting
         settings: Which arrows are switched on.
     """
     framing = view.framing
-    if lookahead.escapes or view.framed(lookahead.start) is not framing:
+    if lookahead.escapes or view.default_framing(lookahead.start) is not framing:
         return
     tips = swept_outline(furthest_arrow_tips(view, lookahead.rows, settings, framing.size))
     view.framing = replace(framing, bounds=np.vstack([framing.bounds, tips]), subject=framing.size)

@@ -203,7 +203,7 @@ class PotentialGraph:
         matrix = placement_matrix(shift @ camera_axes)
         matrix[:3, :3] = scale * camera_axes.T @ self._seen_from.axes
         bounds = np.vstack([framing.bounds, transform_points(matrix, corners)])
-        return replace(framing, bounds=bounds, subject=framing.size, was=None), matrix
+        return replace(framing, bounds=bounds, subject=framing.size, gliding_from=None), matrix
 
     def _samples(self, doublings: int, time: float) -> _PotentialSamples:
         """Sample the potential at a time, over ranges whose width is doubled so many times."""
@@ -302,7 +302,7 @@ class PotentialGraph:
         period = self._period(now, shown_range)
         if period is None:
             return f"Energy {now['energy']:z.4g} J", ""
-        name = "One turn" if period.is_turn else "Period"
+        name = "One turn" if period.is_rotation else "Period"
         small_print = "" if self._keeps_energy else "at the present energy"
         return f"{name} {period.time:#.4g} s", small_print
 

@@ -164,15 +164,15 @@ class MechanismView(TypedView):
 
     # Framing, following and riding
 
-    def framed(self, now: Row) -> Framing:
+    def default_framing(self, now: Row) -> Framing:
         """Give the framing in the row `now`, for a camera that is left to itself."""
-        return self._staging.framed(now)
+        return self._staging.default_framing(now)
 
-    def followed(self, now: Row) -> Framing:
+    def following_framing(self, now: Row) -> Framing:
         """Give the framing in the row `now`, for a camera that keeps up with the bodies."""
         if self.poses.has_shapes:
-            return self._staging.followed(now)
-        return super().followed(now)
+            return self._staging.following_framing(now)
+        return super().following_framing(now)
 
     @property
     def mounts(self) -> dict[str, str]:

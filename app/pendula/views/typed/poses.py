@@ -118,7 +118,7 @@ class PiecePoses:
         # A Hamiltonian system's rows hold momenta, so its rates must be computed from them.
         self._missing_rates: dict[str, Node] = {}
         if spec.momenta:
-            derivatives = derive(experiment.system).slopes.values()
+            derivatives = derive(experiment.system).rhs.values()
             self._missing_rates = dict(zip(spec.rates, derivatives, strict=False))
 
     def inputs(self, rows: Row | Rows) -> dict[str, Any]:

@@ -304,14 +304,14 @@ def _body_bone(body: Piece, outline: Array) -> Bone:
     frame = body.frame._replace(origin=body.centre)
     points = _body_line(body, outline).tolist()
     without_repeats = [point for point, _ in groupby(points)]
-    return [frame.place([node(number) for number in point]) for point in without_repeats]
+    return [frame.to_world([node(number) for number in point]) for point in without_repeats]
 
 
 def _body_line(body: Piece, outline: Array) -> Array:
     """Choose points round the rim of a flat body, such as a wheel, and else along its length."""
     assert body.shape
     style = SOLID_STYLES[body.shape.kind]
-    if style.symmetry == "spherical" and not body.frame.turns:
+    if style.symmetry == "spherical" and not body.frame.is_rotating:
         return np.zeros((1, 3))
     sides = np.ptp(outline, axis=0)
     thinnest, middle, longest = np.argsort(sides, kind="stable")

@@ -211,10 +211,10 @@ class MechanismStaging:
         self._grow_to_hold(now)
         return Floor(self._floor_centre.tolist(), _FLOOR_RADIUS * self._box_size)
 
-    def framed(self, now: Row) -> Framing:
+    def default_framing(self, now: Row) -> Framing:
         """Give the framing in the row `now`, for a camera that is left to itself."""
         if self.is_followed:
-            return self.followed(now)
+            return self.following_framing(now)
         if self._departure:
             return self._departure.framing(self.framing, self._departing_centre(now))
         return self.framing
@@ -254,7 +254,7 @@ class MechanismStaging:
             return np.asarray(middle)
         return np.asarray(middle * (1, 1, 0))
 
-    def followed(self, now: Row) -> Framing:
+    def following_framing(self, now: Row) -> Framing:
         """Give the framing in the row `now`, for a camera that keeps up with the bodies."""
         return replace(
             self._framing_when_followed, carrier=placement_matrix(self._followed_point(now))

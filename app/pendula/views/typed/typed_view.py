@@ -91,7 +91,7 @@ class TypedView(View):
         tips = {}
         for group in self.rig.groups:
             piece = group.carrier
-            if piece is None or not piece.frame.turns:
+            if piece is None or not piece.frame.is_rotating:
                 continue
             tip = group.outline[np.linalg.norm(group.outline, axis=1).argmax()]
             travel = np.ptp(self.poses.centre_of(piece, self.lookahead.rows), axis=0).max()

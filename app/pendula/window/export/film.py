@@ -114,7 +114,7 @@ class FilmDialog(ExportDialog):
             return
 
         self.accept()
-        with suppress(Cancelled), drawing(self._viewport, "Recording", path) as progress:
-            film.record(self._viewport.renderer, progress)
+        with suppress(Cancelled), drawing(self._viewport, "Filming", path) as progress:
+            film.save(self._viewport.renderer, progress)
             notices = [in_window_words(notice) for notice in film.notices]
             self._session.tell(" ".join([f"Saved {path}.", *notices]))

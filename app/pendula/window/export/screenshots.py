@@ -57,7 +57,7 @@ class ScreenshotDialog(ExportDialog):
         assert player
         picture = player.picture(session.loader.camera)
         self._moment = ShotSubject(picture, present_plots(player), player.time)
-        self._map_frame = player.live.frame if isinstance(player, MapPlayer) else None
+        self._map_frame = player.live.picture if isinstance(player, MapPlayer) else None
 
         self.count = DialogField(COUNT)
         self.every = DialogField(replace(SPACING, default=SPACING.default * session.loader.tempo))

@@ -46,10 +46,10 @@ class ModeShape(QWidget):
         margin = (self.width() - slot_width * len(self.bars)) / 2
         max_height = em(MAX_BAR_HEIGHT)
         zero_y = em(0.2) + max_height
-        numbers = [part_text(bar.part, 3) for bar in self.bars]
+        numbers = [part_text(bar.amplitude, 3) for bar in self.bars]
         widest_number = max(self.fontMetrics().horizontalAdvance(number) for number in numbers)
         numbers_fit = widest_number < slot_width - em(0.3)
-        largest = max(bar.share for bar in self.bars) or 1
+        largest = max(bar.height for bar in self.bars) or 1
 
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), self.palette().base())
@@ -57,8 +57,8 @@ class ModeShape(QWidget):
                 left = margin + index * slot_width
                 above = QRectF(left, zero_y - max_height, slot_width, max_height)
                 below = QRectF(left, zero_y, slot_width, max_height)
-                points_up = bar.part.real >= 0
-                self._draw_bar(painter, below, max_height * bar.share / largest, points_up)
+                points_up = bar.amplitude.real >= 0
+                self._draw_bar(painter, below, max_height * bar.height / largest, points_up)
                 self._draw_label(painter, below, self.labels[index])
                 painter.setPen(self.palette().placeholderText().color())
                 if numbers_fit:  # across the zero line from its bar

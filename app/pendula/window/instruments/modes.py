@@ -145,7 +145,7 @@ class ModesPane(Instrument):
         yield paragraph(group.title, "heading")
         yield paragraph(self._operating_point_text(linearisation))
         for notice in linearisation.notices:
-            if notice != linearisation.moved:
+            if notice != linearisation.moved_notice:
                 yield paragraph(in_window_words(notice), "muted")
         if not linearisation.state:
             return
@@ -181,7 +181,7 @@ class ModesPane(Instrument):
     def _operating_point_text(self, linearisation: Linearisation) -> str:
         """Write the values that tell where a linearisation is, with their units."""
         assignments = []
-        for name in linearisation.telling:
+        for name in linearisation.identifying_names:
             factor, unit = shown_factor_and_unit(self._declared[name].unit)
             amount = f"{factor * linearisation.about[name]:z.5g}"
             if unit == "°":
@@ -238,8 +238,8 @@ def _steady_motions(experiment: Experiment) -> TitledLinearisations:
     at_start = Linearisation(experiment, steady=True)
     if at_start.is_steady:
         yield "The start, a steady motion", at_start
-    elif at_start.steadied:
-        yield "A steady motion near the start", at_start.steadied
+    elif at_start.nearby_steady:
+        yield "A steady motion near the start", at_start.nearby_steady
     else:
         raise InputError("The start is not a steady motion, and none was found near it.")
 

@@ -144,7 +144,7 @@ class PlotSlot(QWidget):
         run_plot = run_plot._replace(earlier=self._earlier_runs)
         plane = PlotPlane(experiment, run_plot.x, run_plot.y)
         zoom = self.graph.zoom
-        if zoom and plane.is_whole:
+        if zoom and plane.is_phase_space:
             run_plot = run_plot._replace(flow=flow_arrows(plane, zoom, player.time))
 
         if plane.has_starts:

@@ -10,6 +10,7 @@ from PyQt6.QtWidgets import QVBoxLayout, QWidget
 from pendula.control.values import CONTROLLER_GROUP
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import TABLES
+from pendula.maps.measures import MEASURES
 from pendula.model.system import OFF_TARGET
 from pendula.model.values import START, Choice, Text, Value
 from pendula.window.panes.control import control_widgets
@@ -228,7 +229,7 @@ class ValuePanel(Scroller):
         engine.edited.connect(lambda name: session.set_map_backend(MAP_BACKENDS[name]))
 
         def show_whole_map() -> None:
-            session.apply(session.experiment.whole_map())
+            session.apply(session.experiment.with_default_axes())
 
         go_back = session.history.back_to_last_region
         back = button("Back", go_back, "To the region before (Backspace)")
@@ -268,7 +269,7 @@ def _applies(experiment: Experiment, key: str) -> bool:
     if key == "view.charts":
         return bool(experiment.scene.chart_choice)
     if key == "view.small_angle":
-        return experiment.system.is_lagrangian and not experiment.system.is_tied
+        return experiment.system.is_lagrangian and not experiment.system.is_constrained
     return True
 
 
@@ -293,14 +294,20 @@ def _field_for_key(experiment: Experiment, key: str) -> ValueField:
 
 def _suggested_measures(experiment: Experiment) -> list[str]:
     """List what a map of this system could measure, for the drop-down."""
-    measures = []
-    if experiment.system.angles:
-        measures += ["flip", "flip:any"]
-    if OFF_TARGET in experiment.system.parts:
-        measures.append("recovery")
+    has_angles = bool(experiment.system.angles)
+    applies = {
+        "flip": has_angles,
+        "flip:any": has_angles,
+        "flip:NAME": False,
+        "recovery": OFF_TARGET in experiment.system.parts,
+    }
     coordinates = [name for name in experiment.start if not name.endswith("_dot")]
-    measures += [f"value:{name}" for name in coordinates]
-    measures += [f"when:abs({coordinates[0]}) > 3", "lyapunov", "energy-error"]
+    measures = []
+    for form in MEASURES:
+        if form.endswith(":FORMULA"):
+            measures += [form.replace("FORMULA", name) for name in coordinates]
+        elif applies.get(form, True):
+            measures.append(form.replace("CONDITION", f"abs({coordinates[0]}) > 3"))
     return measures
 
 

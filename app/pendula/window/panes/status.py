@@ -123,7 +123,7 @@ class EnergyBar(QWidget):
     def follow(self) -> None:
         """Paint again if the motion has moved."""
         motion = self.session.motion
-        stamp = motion.stamp() if motion else None
+        stamp = motion.picture_key() if motion else None
         if stamp != self._painted_for:
             self._painted_for = stamp
             self.update()

@@ -64,7 +64,7 @@ class Timeline(QWidget):
     def follow(self) -> None:
         """Paint again if the player has moved."""
         player = self.session.player
-        stamp = player.stamp() if player else None
+        stamp = player.picture_key() if player else None
         if stamp != self._painted_for:
             self._painted_for = stamp
             self.update()

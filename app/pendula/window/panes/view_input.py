@@ -181,7 +181,7 @@ class ViewInput(QObject):
                 self._session.apply(wanted)
         finally:
             if not self._session.is_loading:
-                player.let_go()
+                player.end_drag()
             self._widget.update()
 
     def _zoom(

@@ -60,9 +60,7 @@ class Viewport(QObject):
 
         self.widget.setMinimumSize(320, 200)
         self.widget.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        # vispy's paintGL also makes every pixel opaque. Ours already are, and in software that
-        # costs a tenth of a frame.
-        self.canvas.native.paintGL = self._draw
+        replace_qt_painting(self.canvas, self._draw)
         session.changed.connect(self.widget.update)
 
     @property
@@ -96,7 +94,7 @@ class Viewport(QObject):
         player = self.session.player
         if player is None:
             return
-        stamp = player.stamp()
+        stamp = player.picture_key()
         if stamp != self._drawn_stamp or self._glide:
             self._drawn_stamp = stamp
             self.session.clock.wake()
@@ -141,7 +139,7 @@ class Viewport(QObject):
             self._glide = None
             return picture
         old_weight = remaining * remaining * (3 - 2 * remaining)  # smoothstep
-        framing = replace(picture.framing, was=(self._glide.origin, old_weight))
+        framing = replace(picture.framing, gliding_from=(self._glide.origin, old_weight))
         return replace(picture, framing=framing)
 
 

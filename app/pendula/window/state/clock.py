@@ -150,7 +150,7 @@ class FrameClock(QObject):
             stop = self.stop_at
         player.advance(seconds, stop)
         # A map moves in whole steps, so it may end just under one step short of the stop.
-        if player.time >= stop - 0.999 * player.grain:
+        if player.time >= stop - 0.999 * player.time_step:
             self.stop_at = None
             self.set_playing(False)
         elif player.fault and not self._loader.is_loading:
@@ -158,7 +158,7 @@ class FrameClock(QObject):
 
     def _choose_rate(self, player: Player) -> None:
         """Tick slowly while nothing moves, so that an idle window costs next to nothing."""
-        stamp = player.stamp()
+        stamp = player.picture_key()
         has_moved = stamp != self._last_stamp
         self._last_stamp = stamp
         if has_moved or self._tasks.running or player.activity():

@@ -286,7 +286,7 @@ class Documents(QObject):
 def _named_instrument(experiment: Experiment) -> str:
     """Give the instrument that an experiment names, which may be "none", or else "".
 
-    Most scenes and older files do not name one, and so leave open whichever the user has.
+    Most scenes do not name one, and so leave open whichever the user has.
     """
     written_view = tomllib.loads(as_toml(experiment.origin.text)).get("view", {})
     if experiment.view.instrument != "none" or "instrument" in written_view:

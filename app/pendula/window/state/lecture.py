@@ -74,7 +74,7 @@ class Lecture(QObject):
     def end(self) -> None:
         """Leave the lecture. Its present slide stays open."""
         if self.ahead:
-            self.ahead.drop()
+            self.ahead.cancel()
         self.paths = []
         self.index = 0
         self.ahead = None
@@ -99,7 +99,7 @@ class Lecture(QObject):
         def start(progress: Progress) -> Player:
             with within(path.name):
                 if ahead:
-                    return ahead.start(experiment, progress)
+                    return ahead.take_player(experiment, progress)
                 return start_player(experiment, backend, progress)
 
         def on_shown() -> None:
@@ -118,7 +118,7 @@ class Lecture(QObject):
         ahead = self.ahead
         self.ahead = None
         if ahead and ahead.path != path:
-            ahead.drop()
+            ahead.cancel()
             return None
         return ahead
 

@@ -136,9 +136,9 @@ class PlayerLoader(QObject):
         known_map = None
         time = 0.0
         if self.motion and self.played is self.requested:
-            state = self.motion.present_for(experiment)
+            state = self.motion.state_to_continue_from(experiment)
             known_map = self._last_map
-            time = self.motion.time_for(experiment)
+            time = self.motion.time_to_replay_to(experiment)
         experiment = replace(experiment, snapshot=snapshot)
         start = partial(
             start_player, experiment, self.map_backend, present=state, known=known_map, time=time
@@ -194,7 +194,7 @@ class PlayerLoader(QObject):
     def _replace_player(self, player: Player, asked_for: Experiment, keep_camera: bool) -> None:
         """Put a player that has just started in the old one's place."""
         if isinstance(self.player, MapPlayer):
-            self._last_map = self.player.live.frame
+            self._last_map = self.player.live.picture
         if self.player:
             self.player.close()
         self.player = player
@@ -215,7 +215,7 @@ class PlayerLoader(QObject):
         """Stay with the old player, after a load failed or, with no reason, was cancelled."""
         self.task = None
         if self.player:
-            self.player.let_go()
+            self.player.end_drag()
             self._return_to_played()
         self.changed.emit()
         if reason:

@@ -213,7 +213,7 @@ class Session(QObject):
         """Play from a random start."""
         self.clock.playing = True
         experiment = _with_push(self.experiment, self._push_direction)
-        self.apply(experiment.at_random(self._random))
+        self.apply(experiment.with_random_coordinates(self._random))
 
     def _handle_fault(self) -> None:
         """Pause a run that cannot go on, or restart it at random if the experiment says so."""
@@ -282,7 +282,7 @@ def _with_push(experiment: Experiment, direction: int) -> Experiment:
     if not experiment.loop:
         return experiment
     if direction:
-        strength = experiment.loop.push(experiment.values, experiment.declared["hand"])
+        strength = experiment.loop.arrow_key_input(experiment.values, experiment.declared["hand"])
         return experiment.changed({"hand": direction * strength})
     if experiment.values["hand"]:
         return experiment.changed({"hand": 0})

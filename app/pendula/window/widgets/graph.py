@@ -268,7 +268,7 @@ def _curve_entries(plot: Plot, theme: str) -> list[str]:
     Guides always do. Lines do if there are a few to tell apart, and dots if the plot says so.
     """
     to_tell_apart = sum(curve.style == "line" for curve in plot.curves)
-    if plot.has_key:
+    if plot.legend_names_dots:
         to_tell_apart += 1
     names_lines = 1 < to_tell_apart <= MAX_LINES_IN_LEGEND
 
@@ -280,7 +280,7 @@ def _curve_entries(plot: Plot, theme: str) -> list[str]:
             line_entries.append(_coloured(f"╍ {curve.label}", colour))
         elif curve.style == "line" and names_lines:
             line_entries.append(_coloured(f"━ {curve.label}", colour))
-        elif curve.style == "dots" and plot.has_key:
+        elif curve.style == "dots" and plot.legend_names_dots:
             dot_entries.append(_coloured(f"● {curve.label}", colour))
     return line_entries + dot_entries
 

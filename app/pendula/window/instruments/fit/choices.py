@@ -77,7 +77,7 @@ class FreeValues(QWidget):
         """Say whether these widgets can show a new `measurement` and list of `fittable` names."""
         if list(self.boxes) != _offered_names(measurement, fittable):
             return False
-        if list(self.fields) != measurement.own:
+        if list(self.fields) != measurement.own_names:
             return False
         for name, field in self.fields.items():
             assert field.number.slider
@@ -123,7 +123,7 @@ def _offered_names(measurement: Measurement, fittable: list[str]) -> list[str]:
     """List the names that get a box, with any that a file made free wrongly, to be unticked."""
     experiment = measurement.experiment
     free = [name for name in experiment.fit.free if name not in experiment.start]
-    return list(dict.fromkeys([*fittable, *measurement.own, *free]))
+    return list(dict.fromkeys([*fittable, *measurement.own_names, *free]))
 
 
 def _declare_own_value(measurement: Measurement, name: str) -> Number:

@@ -85,7 +85,7 @@ class MessageList(Shelf):
             is_fitted = bool(study.experiment.fit.rms)
             if (is_on_columns or not is_fitted) and not is_asking:
                 lines += self._unit_question(study)
-            if not study.overlay.poses.is_fixed:
+            if not study.overlay.poses.is_determined:
                 lines.append(MessageLine(NO_GHOST, "muted", self._offer_other_scene(study)))
             notices += study.overlay.notices
         return lines + [MessageLine(in_window_words(notice), "muted", {}) for notice in notices]
@@ -110,7 +110,7 @@ class MessageList(Shelf):
         """Ask whether the angles that have no unit are in radians or degrees, if there are any."""
         assert study.overlay
         all_channels = study.overlay.measurement.channels
-        channels = [channel for channel in all_channels if channel.is_presumed]
+        channels = [channel for channel in all_channels if channel.is_presumed_radians]
         if not channels:
             return []
         names = [quoted(channel.name) for channel in channels[:MAX_COLUMNS_NAMED]]
@@ -126,7 +126,7 @@ class MessageList(Shelf):
         """State the unit of those channels. One that a whole turn leaves alone is a rate."""
         matches = {}
         for channel in channels:
-            unit = angle_unit if channel.turn else f"{angle_unit}/s"
+            unit = angle_unit if channel.full_turn else f"{angle_unit}/s"
             matches[channel.name] = study.matches[channel.name]._replace(unit=unit)
         self._columns.change_matches(matches)
 

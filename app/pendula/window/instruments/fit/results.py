@@ -1,6 +1,5 @@
 """The table of a fit's values, and what is to be known about them."""
 
-import re
 from collections.abc import Sequence
 
 from PyQt6.QtCore import Qt
@@ -13,9 +12,6 @@ from pendula.window.widgets.basic import column_in, copy_text, paragraph, plain_
 from pendula.window.widgets.wording import in_window_words, with_minus_signs
 
 COPY_TIP = "The table with its notices, for a report or a spreadsheet"
-
-# A fit's notices are stored in files as plain text. This advice in them is for typing a match.
-TYPED_UNIT_ADVICE = re.compile(r"put [^.]* after the column's name")
 
 VALUE_COLUMN = 1
 UNIT_COLUMN = 3
@@ -62,7 +58,7 @@ class ResultsTable(QWidget):
 
 def _as_shown(note: str) -> str:
     """Word a fit's notice for the window, where a unit is chosen and not typed."""
-    return TYPED_UNIT_ADVICE.sub("choose that under Columns", in_window_words(note))
+    return in_window_words(note)
 
 
 def _add_row(grid: QGridLayout, index: int, row: FitTableRow) -> None:
