@@ -36,7 +36,7 @@ class Period(NamedTuple):
 
     Attributes:
         time: In seconds.
-        is_rotation: Whether it goes over the top and round and round, and does not swing to and fro.
+        is_rotation: Whether it goes round and round over the top, and does not swing to and fro.
     """
 
     time: float

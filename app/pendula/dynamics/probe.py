@@ -34,7 +34,8 @@ class LocalDynamics(NamedTuple):
     Attributes:
         rhs: The right-hand side, of shape (states, variables).
         jacobian: Its Jacobian, of shape (states, variables, variables).
-        inverse_step_limit: One over the longest step that passes over no feature of the formulas, in 1/s.
+        inverse_step_limit: One over the longest step that misses no feature of the formulas, in
+            1/s.
     """
 
     rhs: Array

@@ -123,7 +123,7 @@ class Framing:
         bounds: Points of (count, 3). Seen from `home`, they fill the picture less its margins.
         home: The scene's own camera.
         margins: Left, bottom, right and top, in points.
-        gliding_from: An earlier framing that this one is gliding from, and the fraction of the way left.
+        gliding_from: An earlier framing, and the fraction of the way from it that is left.
         carrier: The transform of a moving frame, in which the bounds and the camera are.
         backs_off: Whether the eye draws back when the bounds would not fit from another side.
         subject: The size of what is framed, if the bounds hold more than that, and else 0.

@@ -44,7 +44,7 @@ class Channel(NamedTuple):
             model mean nothing.
         counts_rotations: Whether the model must have made as many rotations as it has.
         spread: Its standard deviation, which is the measure of a large change in it.
-        is_presumed_radians: Whether it is taken to be in radians or rad/s, as nothing says otherwise.
+        is_presumed_radians: Whether it is taken to be in rad or rad/s, as nothing says otherwise.
         assumed_unit: Any other unit that it takes from the model, for the same reason.
         clipped_count: How many points were left out because the sensor seemed to clip.
         is_rate: Whether it is a speed or an angular speed.

@@ -18,6 +18,7 @@ from pendula.render.canvas import SystemCanvas
 from pendula.render.offscreen import OffscreenRenderer
 from pendula.render.painter import Picture
 from pendula.render.quality import CARD, SOFTWARE
+from pendula.render.vispy_private import replace_qt_painting
 from pendula.views.camera import Camera, Framing, Lens
 from pendula.views.theme import THEMES
 from pendula.window.state.session import Session

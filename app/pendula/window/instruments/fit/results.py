@@ -29,7 +29,7 @@ class ResultsTable(QWidget):
     def __init__(self, rows: Sequence[FitTableRow], notes: Sequence[str] = ()) -> None:
         super().__init__()
         self.rows = rows
-        self.notes = [_as_shown(note) for note in notes]
+        self.notes = [in_window_words(note) for note in notes]
         column = column_in(self, spacing=4)
         grid = QGridLayout()
         column.addLayout(grid)
@@ -54,11 +54,6 @@ class ResultsTable(QWidget):
         """Put the table on the clipboard, and say so in the status bar of `session`."""
         copy_text(self.as_text())
         session.tell("Copied the table.")
-
-
-def _as_shown(note: str) -> str:
-    """Word a fit's notice for the window, where a unit is chosen and not typed."""
-    return in_window_words(note)
 
 
 def _add_row(grid: QGridLayout, index: int, row: FitTableRow) -> None:
