@@ -30,7 +30,7 @@ Spelling = Callable[[Setting], str]
 
 
 def as_argument(setting: Setting) -> str:
-    """Spell a setting as Python takes it."""
+    """Spell a `setting` as Python takes it."""
     if setting.name == "set":
         return setting.example
     if setting.example:

@@ -178,7 +178,7 @@ def chain(count, **keys):
 def test_a_chain_of_32_links():
     """Its far links move by less than their rounding at first, which must not shrink the steps."""
     times = np.linspace(0, 2, 5)
-    path = Run(chain(32)._experiment).sample(times, most_steps=1000)
+    path = Run(chain(32)._experiment).sample(times, max_steps=1000)
     assert np.array([path[f"a{i}"] for i in range(32)]) == pytest.approx(
         chain_angles(32, times), abs=1e-9
     )

@@ -74,7 +74,7 @@ def in_other_units(name):
 def steps(lab, time):
     run = Run(lab._experiment)
     count = 0
-    while not len(run.sample([time], most_steps=5)["t"]):
+    while not len(run.sample([time], max_steps=5)["t"]):
         count += 5
     return count
 

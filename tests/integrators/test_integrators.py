@@ -54,7 +54,7 @@ def test_an_adaptive_methods_error_follows_its_tolerance_between_steps_too(name,
 def test_an_angle_that_has_wound_up_takes_no_more_steps():
     for rotations in (0, 100_000):
         run = Run(Experiment.of("double-pendulum", {"theta2": 2 + 2 * np.pi * rotations}))
-        assert run.sample([5], most_steps=2000)["t"].tolist() == [5]
+        assert run.sample([5], max_steps=2000)["t"].tolist() == [5]
 
 
 def energy_error(degrees, time, **method):

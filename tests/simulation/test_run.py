@@ -55,7 +55,7 @@ def test_a_rewound_run_in_small_helpings_repeats_itself(setup):
     run.sample([1.2345])
     earlier, expected = run.snapshot(), run.sample([4.0])
     run.restore(earlier)
-    while not len((found := run.sample([4.0], most_steps=7))["t"]):
+    while not len((found := run.sample([4.0], max_steps=7))["t"]):
         run.now()
     assert_same_bits(found, expected)
 

@@ -110,9 +110,11 @@ def test_a_section_of_a_molecule_is_not_taken_for_rounding(user):
     graph = Graph()
     x = np.array([-1e-11, 1e-11])
     axis = Quantity("x", "m")
-    for is_everyday, reach in ((True, 1e-3), (False, 1e-11)):
+    for is_order_one, reach in ((True, 1e-3), (False, 1e-11)):
         graph.draw(
-            Plot(axis, axis, [Curve("", (1, 1, 1), x, x, "dots")]), "dark", is_everyday=is_everyday
+            Plot(axis, axis, [Curve("", (1, 1, 1), x, x, "dots")]),
+            "dark",
+            is_order_one=is_order_one,
         )
         assert graph.view_box.childrenBounds()[0][1] / reach == pytest.approx(1)
 

@@ -109,7 +109,7 @@ def gradient(output: Node, inputs: Sequence[Node]) -> list[Node]:
 
 
 def reverse_mode_gradient(output: Node, inputs: Sequence[Node]) -> list[Node]:
-    """Return `gradient(output, inputs)` in a form whose size does not grow with the inputs' number.
+    """Differentiate `output` by `inputs`, in a form whose size does not grow with their number.
 
     Only sums and products are passed through in reverse. Every other operation is a leaf, and is
     differentiated forwards, since in a choice the side that is not taken might give 0 · ∞.

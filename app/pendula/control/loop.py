@@ -26,7 +26,7 @@ from pendula.dynamics.scales import scales_of
 from pendula.dynamics.statics.equilibrium import at_rest
 from pendula.dynamics.statics.freedom import sizes_of
 from pendula.dynamics.statics.linear import linearise
-from pendula.dynamics.typed_scene import user_scene
+from pendula.dynamics.typed_scene import scene_from_spec
 from pendula.errors import FormulaError, InputError, listed, unknown, within
 from pendula.model.caching import cached_by_values
 from pendula.model.formulas import names_of
@@ -337,7 +337,7 @@ def typed_scene(table: Values, values: Values, title: str, tables: Values | None
         tables: Its defaults for `run`, `map`, `view` and `sliders`.
     """
     if not table.get("inputs"):
-        return user_scene(SystemSpec(table, values), title, tables)
+        return scene_from_spec(SystemSpec(table, values), title, tables)
     spec = _plant_spec(table, values)
     unit = spec.units.get(spec.inputs[0], "")
     sliders = tables.get("sliders", {}) if tables else {}
@@ -348,7 +348,7 @@ def typed_scene(table: Values, values: Values, title: str, tables: Values | None
         if isinstance(value, Number) and value.name in sliders:
             value = replace(value, slider=tuple(sliders[value.name]))
         declared.append(value)
-    return Loop(user_scene(spec, title, tables), lambda given: declared).scene()
+    return Loop(scene_from_spec(spec, title, tables), lambda given: declared).scene()
 
 
 def _plant_spec(table: Values, values: Values) -> SystemSpec:

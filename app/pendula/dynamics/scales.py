@@ -74,7 +74,7 @@ class Scales(NamedTuple):
     units: dict[str, float]
 
     @property
-    def is_everyday(self) -> bool:
+    def is_order_one(self) -> bool:
         """Whether the tempo and all the units are 1."""
         return {self.tempo, *self.units.values()} == {1}
 

@@ -23,7 +23,7 @@ from pendula.errors import InputError
 from pendula.model.scene import Scene
 from pendula.model.spec import SystemSpec
 from pendula.model.system import Body, System
-from pendula.model.validation import check_physical, check_weight
+from pendula.model.validation import check_physical, check_weight, likely_mistakes
 from pendula.model.values import INPUTS, START, Number, Values, subscript
 
 Range = tuple[float, float]  # low and high
@@ -32,7 +32,7 @@ Axis = tuple[str, float, float]  # a value's name, low and high
 TRIAL_COUNT = 41  # places along an axis, at which a start is tried
 
 
-def user_scene(spec: SystemSpec, title: str, tables: Values | None = None) -> Scene:
+def scene_from_spec(spec: SystemSpec, title: str, tables: Values | None = None) -> Scene:
     """Make the scene of a typed system.
 
     Args:
@@ -65,6 +65,12 @@ def user_scene(spec: SystemSpec, title: str, tables: Values | None = None) -> Sc
         computed=computed,
         defaults=lambda given: defaults(),
         is_periodic=_is_periodic(spec),
+        notices=lambda given: likely_mistakes(spec, given),
+        about={"summary": spec.about, "try": spec.ideas},
+        units=spec.units,
+        speed_unit="m/s" if spec.bodies else "",
+        needs_assembly=bool(spec.constraints or spec.contacts or spec.attitudes),
+        cost=spec.cost,
         spec=spec,
     )
 

@@ -18,7 +18,6 @@ from pendula.experiment.settings import (
 )
 from pendula.experiment.start import assembled_start_of, given_numbers
 from pendula.model.scene import Scene
-from pendula.model.validation import likely_mistakes
 from pendula.model.values import Text, Values, read_values
 
 if TYPE_CHECKING:
@@ -65,11 +64,8 @@ def default_settings(scene: Scene, values: Values) -> dict[str, Values]:
 
 def notices_about(experiment: Experiment) -> list[str]:
     """List what is allowed in an `experiment`, but may not be as its author meant."""
-    notices = []
-    spec = experiment.scene.spec
-    if spec:
-        notices += likely_mistakes(spec, given_numbers(experiment))
-        notices += assembled_start_of(experiment).notices
+    notices = experiment.scene.notices(given_numbers(experiment))
+    notices += assembled_start_of(experiment).notices
     if experiment.loop:
         notices += experiment.loop.notices(experiment.values)
     return notices

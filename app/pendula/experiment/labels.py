@@ -18,18 +18,14 @@ def about_scene(experiment: Experiment) -> Values:
 
     A typed system has only "summary" and "try", as its Lagrangian is left to be derived.
     """
-    spec = experiment.scene.spec
-    if spec:
-        return {"summary": spec.about, "try": spec.ideas}
+    if experiment.scene.about:
+        return experiment.scene.about
     return catalogue.about(experiment.name)
 
 
 def labels_and_units(experiment: Experiment) -> dict[str, tuple[str, str]]:
     """Give the (label, unit) of each value of an `experiment`, and of the columns that have one."""
-    labels = {}
-    spec = experiment.scene.spec
-    if spec:
-        labels = {name: (name, unit) for name, unit in spec.units.items()}
+    labels = {name: (name, unit) for name, unit in experiment.scene.units.items()}
     labels |= _COMMON_COLUMNS
     labels |= experiment.about.get("columns", {})
     for name, value in experiment.declared.items():

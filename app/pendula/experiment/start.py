@@ -33,7 +33,7 @@ def assembled_start_of(experiment: Experiment) -> AssembledStart:
     Returns:
         The start's new values, and notices of how it moved. Both are empty if nothing can move it.
     """
-    if not _needs_assembly(experiment):
+    if not experiment.scene.needs_assembly:
         return AssembledStart({}, [])
     given = given_numbers(experiment) | {"t": experiment.epoch}
     return assembled_start(experiment.plant, given)
@@ -59,7 +59,7 @@ def with_random_start(experiment: Experiment, random: Random) -> Experiment:
     coordinates: dict[str, float] = {}
     for _ in range(MAX_RANDOM_TRIES):
         coordinates |= _random_coordinates(experiment, random)
-        if _needs_assembly(experiment) and experiment.plant.contacts:
+        if experiment.scene.needs_assembly and experiment.plant.contacts:
             coordinates = _pushed_apart(experiment, coordinates)
         with suppress(InputError):
             # Give the start as it is assembled, so that there is no notice of a move.
@@ -71,12 +71,6 @@ def with_random_start(experiment: Experiment, random: Random) -> Experiment:
         if experiment.declared[name].unit == "rad"
     }
     return with_target.changed(angles)
-
-
-def _needs_assembly(experiment: Experiment) -> bool:
-    """Say whether the start may have to be moved. A built-in scene checks its own start."""
-    spec = experiment.scene.spec
-    return bool(spec and (spec.constraints or spec.contacts or spec.attitudes))
 
 
 def _random_coordinates(experiment: Experiment, random: Random) -> dict[str, float]:

@@ -60,7 +60,7 @@ class MapGrid:
         self.notices = self._controller_notices()
         self._starts = map_starts_of(self.system, (settings.x.name, settings.y.name))
         self.samples, self.usual = self._sample_starts()
-        if experiment.scene.spec:
+        if experiment.is_typed:  # a built-in scene is never singular
             check_mass(self.system, self.usual, at_start=False)
 
     def _check_axes(self) -> None:

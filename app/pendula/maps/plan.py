@@ -66,11 +66,8 @@ def notice_if_slow(experiment: Experiment) -> None:
 
     Deriving and compiling cannot tell how far they are, so this is said before they begin.
     """
-    spec = experiment.scene.spec
-    if not spec:
-        return
     settings = experiment.map
-    work = spec.cost
+    work = experiment.scene.cost
     if settings.measure.lower() == "lyapunov":
         work *= 3
     if settings.dt is None or settings.verify:

@@ -1,7 +1,7 @@
 """A scene's declaration: its values, and how they make a System."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from pendula.model.spec import SystemSpec
@@ -28,7 +28,14 @@ class Scene:
             one. The window can compare them.
         is_periodic: Whether a whole turn of an angle changes nothing.
         motion_scene: The scene in which a pixel of its map opens, if that is another.
-        spec: The [system] table, if it was typed as one.
+        notices: Lists what the values allow, but its author probably does not mean.
+        about: Its "summary" and things to "try", if it has no about.toml.
+        units: The units of any columns that it names, for labels.
+        speed_unit: The unit of a trail's speed. A point in a state space has none.
+        needs_assembly: Whether a start may have to be moved, to keep constraints or contacts.
+        cost: An estimate of the work of compiling it, if that may be long.
+        spec: The [system] table, if it was typed as one. This is for the file, the editor and the
+            view. Whatever else differs between scenes belongs in a field above.
     """
 
     title: str
@@ -41,6 +48,12 @@ class Scene:
     chart_choice: str = ""
     is_periodic: bool = True
     motion_scene: str = ""
+    notices: Callable[[Values], list[str]] = lambda values: []
+    about: Values | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
+    speed_unit: str = "m/s"
+    needs_assembly: bool = False
+    cost: float = 0
     spec: SystemSpec | None = None
 
 

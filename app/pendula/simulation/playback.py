@@ -86,22 +86,22 @@ class Playback:
         self._last_multiple = math.ceil(self.run.time / self._spacing - _ROUNDING) - 1
         self.go_to(time, _MAX_REPLAYED_STEPS if self._transcript else None)
 
-    def go_to(self, time: float, most_steps: int | None = None) -> None:
+    def go_to(self, time: float, max_steps: int | None = None) -> None:
         """Play forwards, through any changes that were made on an earlier pass.
 
         Args:
             time: Where to stop, in seconds. A fault stops it short.
-            most_steps: A limit on the work, which may stop it short too.
+            max_steps: A limit on the work, which may stop it short too.
         """
         changes_passed = _count_up_to(self.changes, self.run.time)
         for change in self.changes[changes_passed:]:
             if change.start_time > time:
                 break
-            self._run_to(change.start_time, most_steps)
+            self._run_to(change.start_time, max_steps)
             if self.run.time < change.start_time:
                 return
             self.run = Run(change, self._transcript)
-        self._run_to(time, most_steps)
+        self._run_to(time, max_steps)
         self.furthest = max(self.furthest, self.run.time)
         if self.run.time >= self._checkpoints[-1].start_time + CHECKPOINT_EVERY * self._tempo:
             self._checkpoints.append(self._checkpoint())

@@ -126,15 +126,15 @@ class Run:
     # Moving on
 
     def sample(
-        self, times: ArrayLike, most_steps: int | None = None, lookout: WatchedGuard | None = None
+        self, times: ArrayLike, max_steps: int | None = None, watched: WatchedGuard | None = None
     ) -> Columns:
         """Compute a row at each time, and move the present to the last of them.
 
         Args:
             times: Ascending times in seconds, none before the present.
-            most_steps: A limit on the work. With one, the main thread also does not wait long for
+            max_steps: A limit on the work. With one, the main thread also does not wait long for
                 a controller in another process.
-            lookout: A watched guard at which to stop.
+            watched: A watched guard at which to stop.
 
         Returns:
             The rows. There are fewer than times if the steps ran out, the run stopped (see `fault`)
@@ -142,7 +142,7 @@ class Run:
         """
         times = np.array(times, np.float64)
         rows = np.empty((len(times), len(self.kernel.row)))
-        filled = self._fill_rows(times, rows, most_steps, lookout)
+        filled = self._fill_rows(times, rows, max_steps, watched)
         columns = dict(zip(self.kernel.row, rows[:filled].T, strict=True))
         self._keep_evidence(columns, filled)
         return columns
@@ -257,7 +257,7 @@ class Run:
             Diverged: After the last row that could be computed.
         """
         stop = None if until is None else _StopCondition(self, until)
-        check_steps(self.experiment, end - self.time, lookout=stop.watched if stop else None)
+        check_steps(self.experiment, end - self.time, watched=stop.watched if stop else None)
         return self._rows(blocks, stop)
 
     def _rows(self, blocks: Iterable[Array], stop: _StopCondition | None) -> Iterator[Columns]:
@@ -265,7 +265,7 @@ class Run:
         watched = stop.watched if stop else None
         last_row_time = -1.0
         for times in blocks:
-            block = self.sample(times, lookout=watched)
+            block = self.sample(times, watched=watched)
             yield block
             if len(block["t"]):
                 last_row_time = block["t"][-1]
@@ -480,7 +480,7 @@ def trial_run(experiment: Experiment, tolerance: float, integrator: str = ADAPTI
 
 
 def check_steps(
-    experiment: Experiment, duration: float, runs: int = 1, lookout: WatchedGuard | None = None
+    experiment: Experiment, duration: float, runs: int = 1, watched: WatchedGuard | None = None
 ) -> None:
     """Refuse work that would be past the limit on steps.
 
@@ -488,7 +488,7 @@ def check_steps(
         experiment: What is to be run.
         duration: Of each run, in seconds.
         runs: How many there are.
-        lookout: A watched guard that may end a run sooner.
+        watched: A watched guard that may end a run sooner.
     """
     settings = experiment.run
     total_time = runs * duration
@@ -501,7 +501,7 @@ def check_steps(
         check_step_count(total_time / settings.longest_step, MAX_ADAPTIVE_STEPS)
     generous_estimate = total_time / experiment.scales.time * _MAX_STEPS_PER_OWN_TIME
     if generous_estimate > MAX_ADAPTIVE_STEPS:
-        steps = runs * _measured_steps(experiment, duration, lookout)
+        steps = runs * _measured_steps(experiment, duration, watched)
         check_step_count(steps, MAX_ADAPTIVE_STEPS)
 
 

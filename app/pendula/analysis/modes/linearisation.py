@@ -88,7 +88,7 @@ class Linearisation:
         columns = _input_columns(system, on)
         self.inputs = [name for name, _ in columns]
         self._columns = tuple(column for _, column in columns)
-        if self._experiment.scene.spec:
+        if self._experiment.is_typed:  # a built-in scene is never singular
             check_mass(system, self._experiment.parameters, at_start=steady)
         self._loop_timing = _loop_timing(experiment, self.inputs == list(system.inputs))
 

@@ -45,7 +45,7 @@ from pendula.integrators.step_control import MAX_ENERGY_JUMP, MAX_WILD_STEPS, TI
 SHORTEST_STEP = 1e-14  # as a fraction of the time
 SHORT_STEP = 5e3  # times the shortest
 MAX_SHORT_STEPS = 2000  # in a row. A kink in a landscape takes a few, a singularity never ends.
-BRIEFEST_FEATURE = 1e4  # times the shortest step. No feature makes a step shorter than this.
+MIN_FEATURE_IN_STEPS = 1e4  # times the shortest step. No feature makes a step shorter than this.
 HOPELESS_ERROR = 1e9  # times what is allowed, in the shortest step
 GRID_SLACK = 1e-6  # of a fixed step. Times that are this close are taken as one.
 
@@ -257,7 +257,7 @@ def _take_step(setup: StepperSetup, memory: _Memory, shortest: float) -> tuple[f
     now = memory.x[TIME_INDEX]
     tick = memory.checked[NEXT_TICK]
     dt = setup.dt
-    briefest_feature = max(1 / memory.checked[FEATURE_RATE], BRIEFEST_FEATURE * shortest)
+    briefest_feature = max(1 / memory.checked[FEATURE_RATE], MIN_FEATURE_IN_STEPS * shortest)
     h = min(memory.x[STEP_INDEX], dt, briefest_feature)
 
     if not setup.tolerance:

@@ -102,9 +102,7 @@ def _colouring_quantity(experiment: Experiment, name: str) -> Quantity:
     if name not in ("auto", "speed"):
         with within("trail_colour"):
             raise unknown("column", name, ["auto", "speed", *columns])
-    spec = experiment.scene.spec
-    is_in_real_space = not spec or spec.bodies
-    return Quantity("Speed", "m/s" if is_in_real_space else "")
+    return Quantity("Speed", experiment.scene.speed_unit)
 
 
 class FanTrails:

@@ -155,7 +155,7 @@ class BifurcationPane(Instrument):
         plot = bifurcation_plot(diagram, diagram.table(columns))
         theme = self.session.experiment.view.theme
         self.graph.is_bold = self.session.is_presenting
-        self.graph.draw(plot, theme, diagram.experiment.scales.is_everyday)
+        self.graph.draw(plot, theme, diagram.experiment.scales.is_order_one)
 
     def _play_value(self, x: float, _y: float) -> None:
         """Play the experiment with the parameter at `x`, which is in degrees for an angle."""

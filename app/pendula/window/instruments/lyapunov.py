@@ -52,7 +52,7 @@ class LyapunovPane(Instrument):
             self.graph.clear()
             return
         (lyapunov,) = self._started
-        lines = _spectrum_lines(lyapunov, is_everyday=self.session.loader.tempo == 1)
+        lines = _spectrum_lines(lyapunov, is_order_one=self.session.loader.tempo == 1)
         lines += [in_window_words(notice) for notice in lyapunov.notices]
         self.figures.setText(with_minus_signs("\n".join(lines)))
         self.graph.is_bold = self.session.is_presenting
@@ -69,10 +69,10 @@ def _estimate(experiment: Experiment, end: float, started: list[Lyapunov]) -> Wo
         yield True
 
 
-def _spectrum_lines(lyapunov: Lyapunov, is_everyday: bool) -> list[str]:
+def _spectrum_lines(lyapunov: Lyapunov, is_order_one: bool) -> list[str]:
     """Write each exponent with its uncertainty, and their sum. Of many, the middle is left out."""
-    rate_format = ".4f" if is_everyday else ".3e"
-    time_format = ",.0f" if is_everyday else ".3g"
+    rate_format = ".4f" if is_order_one else ".3e"
+    time_format = ",.0f" if is_order_one else ".3g"
     exponents, uncertainties = lyapunov.spectrum()
     lines = []
     for index, exponent in enumerate(exponents):

@@ -154,7 +154,7 @@ class SectionPane(Instrument):
         plot = section_plot(live.experiment, live.axes, points, periodic_points)
         theme = self.session.experiment.view.theme
         self.graph.is_bold = self.session.is_presenting
-        self.graph.draw(plot, theme, live.experiment.scales.is_everyday)
+        self.graph.draw(plot, theme, live.experiment.scales.is_order_one)
         self._update_energy_field(live)
 
     def _hint(self, points: list[Array]) -> str:

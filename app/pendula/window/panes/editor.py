@@ -131,7 +131,7 @@ class SystemEditor(QDockWidget):
 
     def edit(self) -> None:
         """Show the open system's text, or raise InputError if it is built in."""
-        if not self.session.experiment.scene.spec:
+        if not self.session.experiment.is_typed:
             raise InputError(
                 "This scene is built in. Edit one from the gallery, or choose New System."
             )
@@ -175,7 +175,7 @@ class SystemEditor(QDockWidget):
         if self.isHidden():
             return
         document = self.session.document
-        if not (document.draft or document.experiment.scene.spec):
+        if not (document.draft or document.experiment.is_typed):
             self.hide()
             return
         text = document.text
@@ -301,7 +301,7 @@ class EquationsPage(Scroller):
     def refresh(self) -> None:
         """Derive and typeset in the background, if the system, the theme or the font is new."""
         experiment = self.session.experiment
-        if self.session.is_loading or not experiment.scene.spec:
+        if self.session.is_loading or not experiment.is_typed:
             return
         system = experiment.plant
         wanted = (system, experiment.view.theme, em())

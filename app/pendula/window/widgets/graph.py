@@ -139,13 +139,13 @@ class Graph(QWidget):
         column.addWidget(self.legend)
         column.addWidget(self.widget, 1)
 
-    def draw(self, plot: Plot, theme: str, is_everyday: bool = True, hint: str = "") -> None:
+    def draw(self, plot: Plot, theme: str, is_order_one: bool = True, hint: str = "") -> None:
         """Show a plot. The user's zoom is kept while the quantities on the axes stay the same.
 
         Args:
             plot: What to show.
             theme: "dark" or "light".
-            is_everyday: Whether the system's numbers are about 1. Only then is a spread of 1e-11
+            is_order_one: Whether the system's numbers are about 1. Only then is a spread of 1e-11
                 surely rounding.
             hint: Words for the end of the legend.
         """
@@ -161,7 +161,7 @@ class Graph(QWidget):
         self.legend.setVisible(bool(legend))
         if self.plot is None or plot.marks != self.plot.marks:
             self._change_marks.setXVals(list(plot.marks))
-        self._curves.usual_size = 1.0 if is_everyday else 0.0
+        self._curves.usual_size = 1.0 if is_order_one else 0.0
         self._display(plot, theme)
         # Find the new range now. One that is found only while painting is painted twice.
         self.widget.scene().prepareForPaint()
