@@ -39,7 +39,7 @@ class TimeGraph(CachedGraph):
         self.view_box.sigResized.connect(self._line_up)
 
     def draw(self, plot: Plot, theme: str, is_order_one: bool = True, hint: str = "") -> None:
-        """Draw as `Graph.draw` does with `plot`, `theme`, `is_order_one` and `hint`, and line up."""
+        """Pass `plot`, `theme`, `is_order_one` and `hint` to `Graph.draw`, and line up."""
         super().draw(plot, theme, is_order_one, hint)
         self._present_line.setPen(COLOURS[theme]["muted"])
         self._line_up()
