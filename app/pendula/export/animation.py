@@ -54,6 +54,7 @@ class Animation:
 
     def experiment_at(self, frame: int) -> Experiment:
         """Give the settings of the `frame` with this number, counted from 0."""
+        # Only a zoom or a changing value holds time still, and gives each frame its own map.
         if not self.holds_time:
             return self.experiment
         fraction = frame / (self._frames - 1) if self._frames > 1 else 1
@@ -116,6 +117,7 @@ class ValueSweep(NamedTuple):
         declared = player.experiment.declared[self.name]
         resolution = abs(self.last - self.first) / 100
         text = format_named_value(declared, player.experiment.values[self.name], resolution)
+        # The 20 is the font's size. The text's top middle goes at those fractions of the picture.
         return Sprite(Label(text, player.theme.text, 20), (0.47, 0.985), (0.5, 1))
 
 
@@ -145,7 +147,11 @@ def _whole_region(experiment: Experiment) -> dict[str, NamedRange]:
 
 
 def _whole_span(experiment: Experiment, axis: str) -> NamedRange:
-    """Give the scene's own span of an axis or, if it shows another value, that value's slider."""
+    """Give the widest span of the map's `axis`, "x" or "y".
+
+    That is the scene's own span if it is of the same value, or else that value's slider, or else
+    the present span.
+    """
     span = experiment.map.axes[axis]
     scene_span = experiment.with_default_axes().map.axes[axis]
     if scene_span.name == span.name:
@@ -157,7 +163,10 @@ def _whole_span(experiment: Experiment, axis: str) -> NamedRange:
 
 
 def _zoomed_span(start: NamedRange, end: NamedRange, fraction: float) -> NamedRange:
-    """Zoom part of the way, at an even rate of magnification, about the point that stays put."""
+    """Zoom part of the way, at an even rate of magnification, about the point that stays put.
+
+    The span goes from `start`, at a `fraction` of 0, to `end` at 1.
+    """
     start_width = start.high - start.low
     end_width = end.high - end.low
     if abs(start_width / end_width - 1) > 1e-6:

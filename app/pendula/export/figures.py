@@ -102,6 +102,7 @@ def save_stack(
 
 def _empty_figure(size: tuple[int, int], plot_count: int) -> Figure:
     """Make a figure of so many pixels, whose lettering suits so many plots."""
+    # Letters have a fixed size in inches, so more inches on the short side make them smaller.
     inches = SHORT_SIDE + min(max(plot_count - 2, 0), 2)
     figure = new_figure(size, dpi=max(min(size) / inches, MIN_DPI))
     vertical_padding = 0.1 if plot_count == 1 else 0.05
@@ -205,5 +206,6 @@ def save_fit(
 
 
 def _first_sentences(texts: Sequence[str]) -> list[str]:
+    """Cut each text down to its first sentence."""
     matches = [_FIRST_SENTENCE.match(text) for text in texts]
     return [match[0] for match in matches if match]

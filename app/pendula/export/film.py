@@ -132,13 +132,24 @@ class Film:
         renderer: OffscreenRenderer,
         progress: Progress,
     ) -> Iterator[Image.Image]:
-        """Draw each frame when the encoder asks for it."""
+        """Draw each frame when the encoder asks for it.
+
+        If the animation `holds_time`, as for a zoom or a changing value, time stands still and each
+        frame is a finished map of its own.
+
+        Args:
+            player: Has the settings of the first frame.
+            open_players: Will close that player, or any that takes its place.
+            renderer: Draws the scene.
+            progress: Is told the fraction of the frames that is done.
+        """
         animation = self._animation
         first_camera = player.camera
         snapshot = animation.experiment.snapshot
         start = snapshot.time if snapshot else 0.0
         speed = 0 if animation.holds_time else player.experiment.run.speed
         end = start + speed * float((self._frame_count - 1) / self._rate)
+        # The series keeps the plots' axes still up to `end`. False is for an opaque background.
         series = ShotSeries(player, end, self._size, False, held_at(progress, 0))
 
         for frame in range(self._frame_count):
@@ -154,7 +165,7 @@ class Film:
 
 
 def _open_player(experiment: Experiment, open_players: ExitStack) -> Player:
-    """Start a player, which the stack will close."""
+    """Start a player, which the stack will close. A map chooses the GPU or the CPU itself."""
     return open_players.enter_context(closing(start_player(experiment, "auto")))
 
 

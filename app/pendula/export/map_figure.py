@@ -53,10 +53,12 @@ def colouring_of(plan: MapPlan, values: Array, theme: Theme | None = None) -> Ma
     if theme is None:
         theme = THEMES[experiment.view.theme]
     colouring = MapColouring.of(values, plan.measure, experiment.map, experiment.declared, theme)
+    # A pixel that diverged holds -inf. fmin passes over NaN.
     has_diverged = np.fmin.reduce(values, axis=None) == -np.inf
     end_time = f"{plan.steps * plan.dt:.6g} s".replace("-", "−")
 
     legend = []
+    # The keys are the legend of pixels that have no number, such as those with no event yet.
     for text, colour in colouring.keys:
         if colour == theme.not_yet:
             legend.append((f"Not by {end_time}", colour))
@@ -117,6 +119,7 @@ def _supersampled(
     lock = threading.Lock()
 
     def add_tile(tile: TileResult) -> None:
+        """Colour a finished tile's samples, and add each to the sums of its pixel."""
         for block, values in picture_blocks(fine, tile):
             rows, columns = np.ogrid[block]
             pixels = (rows // factor * width + columns // factor).ravel()  # one for each sample
@@ -138,7 +141,11 @@ def _supersampled(
 
 
 def _map_pixels(plan: MapPlan, bands: Bands) -> Image.Image:
-    """Put the `bands` of colours together as an image, with one pixel for each of `plan`'s."""
+    """Put the `bands` of colours together as an image, with one pixel for each of `plan`'s.
+
+    Given a slice of the map's rows, `bands` gives their colours (rows, columns, 3), with the bottom
+    row first.
+    """
     width, height = plan.experiment.map.size
     image = Image.new("RGB", (width, height))
     for first_row in range(0, height, ROWS_AT_ONCE):
@@ -237,6 +244,7 @@ def save_live_map(
         frame: What the window has computed. If that is not enough, the map is computed again.
         progress: Is told the fraction that is done.
     """
+    # The window is not at the map's full time, so take its time, and keep a fixed step as it is.
     if frame and frame.steps != frame.plan.steps:
         step = None if frame.plan.is_adaptive else frame.plan.dt
         experiment = experiment.changed(map={"time": frame.steps * frame.plan.dt, "dt": step})
@@ -255,6 +263,7 @@ def save_live_map(
 def _is_complete(frame: LivePicture, experiment: Experiment) -> bool:
     """Say whether a frame has every pixel of the map, and has been verified if that is asked."""
     width, height = experiment.map.size
+    # A frame is sharp once no pixel comes from a coarser draft.
     if not frame.sharp or frame.values.shape != (height, width):
         return False
     return frame.trusted is not None or not experiment.map.verify

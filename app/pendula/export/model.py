@@ -79,7 +79,11 @@ def _unmerged(drawables: Sequence[Drawable]) -> Iterator[Drawable]:
 
 
 def _mesh_of(drawable: Drawable, point_length: float) -> Mesh | None:
-    """Make a drawable's mesh, or None if it is left out of a model."""
+    """Make a drawable's mesh, or None if it is left out of a model.
+
+    The widths of lines and dots are in points, and `point_length` is one point in the scene's own
+    unit of length. A solid is `baked` by applying its placement and colour to its mesh.
+    """
     match drawable:
         case Solid():
             return drawable.baked()
@@ -96,7 +100,10 @@ def _mesh_of(drawable: Drawable, point_length: float) -> Mesh | None:
 
 
 def _balls(points: Array, colours: Array, radius: float) -> Mesh | None:
-    """Make one mesh with a small ball at each finite point, or at some of them if they are many."""
+    """Make one mesh with a small ball at each finite point, or at some of them if they are many.
+
+    Each row of `points` (n, 3) has a row of `colours`, which begins with red, green and blue.
+    """
     finite = np.flatnonzero(np.isfinite(points).all(axis=1))
     stride = 1 + len(points) // MAX_DOTS
     white_ball = ball_mesh((0, 0, 0), radius, WHITE, detail=0)

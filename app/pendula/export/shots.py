@@ -169,6 +169,7 @@ class Photographer:
         return self._slide.image(scene, subject.plots, self._clock_text(subject.time))
 
     def _clock_text(self, time: float) -> str:
+        """Write the clock's reading, with an exponent if fixed decimals do not suit its pace."""
         if 0 <= self._clock_decimals <= MAX_CLOCK_DECIMALS:
             number = f"{time:.{self._clock_decimals}f}"
         else:
@@ -177,7 +178,10 @@ class Photographer:
 
 
 def _slide_ranges(plot: Plot, tempo: float) -> PlotRanges:
-    """Give a plot's ranges. Time has no margin before its start, and a length even at the start."""
+    """Give a plot's ranges. Time has no margin before its start, and a length even at the start.
+
+    That length is the `tempo`: the simulated seconds that stand for an everyday one.
+    """
     ranges = ranges_of(plot)
     times = np.concatenate([np.empty(0), *(curve.x for curve in plot.curves)])
     if plot.x.column != "t" or not np.isfinite(times).any():
@@ -243,7 +247,11 @@ class ShotSeries:
         self._photographer = Photographer(player.experiment, self._bounds, size, transparent)
 
     def _find_bounds(self, player: MotionPlayer, end: float, progress: Progress) -> None:
-        """Play a copy of the player to the end, and widen the bounds to hold each of its plots."""
+        """Play a copy of the player to the end, and widen the bounds to hold each of its plots.
+
+        `_bounds` gets one small plot for each (y, x) in `_choices`, whose ranges hold that plot at
+        evenly spaced times up to `end`, in s.
+        """
         with closing(MotionPlayer(player.saved())) as copy:
             _keep_rows_until(copy, end)
             self._bounds = [bounding_plot(live_plot(copy, y, x)) for y, x in self._choices]
@@ -290,7 +298,11 @@ def _fixed_limits(plot: Plot) -> PlotLimits | None:
 
 
 def _keep_rows_until(player: MotionPlayer, end: float) -> None:
-    """Make the player's runs keep enough rows for curves that reach from t = 0 to the end."""
+    """Make the player's runs keep enough rows for curves that reach from t = 0 to the end.
+
+    A row is the state at one time. One is kept every `trail_every` seconds, up to a limit. The
+    ghosts are the runs that play beside the main one, for comparison.
+    """
     view = player.experiment.view
     rows_needed = math.ceil(min(end / view.trail_every + 2, MAX_CURVE_ROWS))
     count = max(view.trail, rows_needed)

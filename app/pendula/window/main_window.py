@@ -119,6 +119,7 @@ class MainWindow(QMainWindow):
             self.transport.row.addWidget(widget)
 
     def _lay_out(self) -> None:
+        """Place the view, the docks and the bars, and say which of them Present hides."""
         self.setCentralWidget(self._central_widget())
         self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
         self.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, self._bottom_dock())
@@ -180,6 +181,7 @@ class MainWindow(QMainWindow):
         )
 
     def _connect(self) -> None:
+        """Connect the parts' signals, so that errors, news and frames reach their panes."""
         router = NoticeRouter(self.notice, self.documents, self.panel, self.editor)
         self.faults.found.connect(router.show_fault)
         self.session.changed.connect(self._refresh)

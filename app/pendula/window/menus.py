@@ -169,6 +169,7 @@ class Menus:
         self.add(menu, "&Redo", self.controls.documents.redo, "Ctrl+Shift+Z")
 
     def _fill_scene(self, menu: QMenu) -> None:
+        """List the featured presets, the built-in scenes, the gallery, and the editor's items."""
         editor = self.controls.editor
         self.add(menu, "&Browse Scenes…", self.controls.browse, "Ctrl+B")
         menu.addSeparator()
@@ -286,6 +287,7 @@ class Menus:
         ridden = ""
         motion = self.session.motion
         if motion:
+            # A mount is something that the camera can ride on. This gives their titles by name.
             titles.update(motion.view.mounts)
             ridden = motion.view.listed_mount(self.session.experiment.view.ride)
         menu.clear()

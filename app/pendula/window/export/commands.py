@@ -70,6 +70,7 @@ def export_table(parent: QWidget, session: Session) -> None:
         return
     names = motion.playback.run.columns
     duration = motion.time or 1
+    # The tempo is the simulated seconds that stand for an everyday one.
     blocks = motion.playback.table(ROW_INTERVAL * session.loader.tempo)
 
     def blocks_with_progress(progress: Progress) -> Iterator[Columns]:

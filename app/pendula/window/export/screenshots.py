@@ -118,6 +118,7 @@ class ScreenshotDialog(ExportDialog):
             self.accept()
 
     def _save_one(self, request: _PictureRequest, path: Path) -> None:
+        """Draw one picture now, and write it to `path` in the background."""
         image = self._draw_picture(request, path)
         self._session.export(
             path, lambda _: save_picture(path, image, request.experiment), request.notices
@@ -131,6 +132,7 @@ class ScreenshotDialog(ExportDialog):
         renderer = self._viewport.renderer
         with (
             drawing(self._viewport, output=path) as progress,
+            # With "auto", a map chooses the GPU or the CPU itself.
             closing(start_player(request.experiment, "auto")) as player,
         ):
             paths = burst(
@@ -146,6 +148,7 @@ class ScreenshotDialog(ExportDialog):
         path = self._ask_for_path(FIGURE)
         if not path:
             return
+        # What the window had computed of the map when the dialog opened.
         frame = self._map_frame
 
         def write(progress: Progress) -> None:

@@ -56,6 +56,7 @@ class InstrumentWorker:
         self._task.cancel()
 
     def _run(self, steps: WorkSteps) -> None:
+        """Take the steps until they end or are cancelled, and keep any error in `fault`."""
         try:
             self._take_steps(steps)
         except (StopIteration, Cancelled):
@@ -66,7 +67,11 @@ class InstrumentWorker:
                 log.exception("An instrument failed.")
 
     def _take_steps(self, steps: WorkSteps) -> None:
-        """Work and rest in turn, until `StopIteration` or `Cancelled` is raised."""
+        """Work and rest in turn, until `StopIteration` or `Cancelled` is raised.
+
+        It rests for about as long as it has worked, so that the view stays smooth. It sleeps while
+        nobody watches the results, or when a step yields False for having nothing to do.
+        """
         worked = 0.0  # s since the last rest
         while True:
             self._task.check()
@@ -188,6 +193,7 @@ class Instrument(QWidget):
             self._draw_if_changed(now)
 
     def _start_work(self, experiment: Experiment) -> None:
+        """End the old work, and begin that for `experiment` from its start, or say why it fails."""
         self.stop()
         self.worker = None
         self.complain("")

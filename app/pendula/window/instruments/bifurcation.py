@@ -109,6 +109,7 @@ class BifurcationPane(Instrument):
         labels = column_labels(experiment)
         quantity = settings.of
         if quantity not in labels:
+            # By default, plot what a Poincaré section has on its upright axis.
             _, quantity = section_axes(experiment, read_section(experiment))
         count = DEFAULT_COUNT if settings == BifurcationSettings() else settings.count
 
@@ -117,6 +118,7 @@ class BifurcationPane(Instrument):
         self.time.display("" if settings.time is None else f"{settings.time:g}")
         self.count.display(str(count))
         self.sweep.setChecked(settings.hysteresis)
+        # So that a saved file has the defaults that were chosen here.
         self.store_settings(bifurcation={"over": span, "of": quantity, "count": count})
 
         self._diagram = Bifurcation(experiment, span, quantity, count=count)
@@ -138,7 +140,10 @@ class BifurcationPane(Instrument):
         return self.over
 
     def draw(self) -> None:
-        """Show the columns so far, and how much is done."""
+        """Show the columns so far, and how much is done.
+
+        A column is the points above one value of the parameter.
+        """
         diagram = self._diagram
         if not diagram:
             self.heading.clear()
@@ -154,7 +159,10 @@ class BifurcationPane(Instrument):
         columns = list(self.columns)  # a copy, as the thread adds to them
         plot = bifurcation_plot(diagram, diagram.table(columns))
         theme = self.session.experiment.view.theme
+        # For a projector, the graph has wider lines and larger dots.
         self.graph.is_bold = self.session.is_presenting
+        # Magnified, rounding would look like chaos. `is_order_one` says that the system's numbers
+        # are about 1: only then may the graph take a tiny spread, such as 1e-11, for rounding.
         self.graph.draw(plot, theme, diagram.experiment.scales.is_order_one)
 
     def _play_value(self, x: float, _y: float) -> None:
@@ -174,7 +182,11 @@ def _heading_and_size(experiment: Experiment) -> tuple[str, Extent]:
 
 
 def _collect_columns(diagram: Bifurcation, columns: list[DiagramColumn]) -> WorkSteps:
-    """Work through a diagram, and add each finished column to `columns`."""
+    """Work through a diagram, and add each finished column to `columns`.
+
+    A column is the points above one value of the parameter. A long run gives None now and then, so
+    that the work can be paused or cancelled.
+    """
     for column in diagram.work():
         if column:
             columns.append(column)

@@ -43,10 +43,12 @@ class LyapunovPane(Instrument):
     def begin(self, experiment: Experiment) -> WorkSteps:
         """Forget the last estimate, and return the steps that make one for `experiment`."""
         self._started = []
+        # The tempo is the simulated seconds that stand for an everyday one.
         return _estimate(experiment, MAX_TIME * self.session.loader.tempo, self._started)
 
     def draw(self) -> None:
         """Show the exponents so far, and how they have converged."""
+        # The thread puts its one estimator in this list after the first step.
         if not self._started:
             self.figures.setText("Compiling the tangent equations…")
             self.graph.clear()
@@ -60,7 +62,10 @@ class LyapunovPane(Instrument):
 
 
 def _estimate(experiment: Experiment, end: float, started: list[Lyapunov]) -> WorkSteps:
-    """Compile an estimator, and step it up to the time `end`. It is put into `started`."""
+    """Compile an estimator, and step it up to the time `end`, yielding True after each step.
+
+    After its first step it is put into the empty list `started`, where the window reads it.
+    """
     lyapunov = Lyapunov(experiment)
     while lyapunov.time < end:
         lyapunov.step(end)
@@ -70,7 +75,11 @@ def _estimate(experiment: Experiment, end: float, started: list[Lyapunov]) -> Wo
 
 
 def _spectrum_lines(lyapunov: Lyapunov, is_order_one: bool) -> list[str]:
-    """Write each exponent with its uncertainty, and their sum. Of many, the middle is left out."""
+    """Write each exponent with its uncertainty, and their sum. Of many, the middle is left out.
+
+    If `is_order_one`, the system moves at an everyday pace, so fixed decimals suit its rates and
+    times. Otherwise they are written to a few significant digits.
+    """
     rate_format = ".4f" if is_order_one else ".3e"
     time_format = ",.0f" if is_order_one else ".3g"
     exponents, uncertainties = lyapunov.spectrum()

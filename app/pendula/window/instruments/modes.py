@@ -86,7 +86,10 @@ class ModesPane(Instrument):
         return _collect_modes(search(experiment), self.found)
 
     def _offer_amplitude(self, experiment: Experiment) -> None:
-        """Make sure that the amplitude's field is in degrees just if all coordinates are angles."""
+        """Give the amplitude a field: in degrees if all coordinates are angles, and else unitless.
+
+        A field that has the right unit already stays, with its value.
+        """
         equations = derive(experiment.system)
         has_only_angles = set(equations.coordinate_names) <= set(equations.angles)
         tip = "Of the mode's largest coordinate"
@@ -123,6 +126,7 @@ class ModesPane(Instrument):
             return
         self.complain("")
         self.session.play(self.session.experiment.changed(start.values))
+        # The start has changed, but the modes need not be sought again.
         self.keep_results()
 
     def draw(self) -> None:
@@ -145,6 +149,7 @@ class ModesPane(Instrument):
         yield paragraph(group.title, "heading")
         yield paragraph(self._operating_point_text(linearisation))
         for notice in linearisation.notices:
+            # Leave out the notice that the rest is not the start: the line above says where it is.
             if notice != linearisation.moved_notice:
                 yield paragraph(in_window_words(notice), "muted")
         if not linearisation.state:
@@ -168,6 +173,7 @@ class ModesPane(Instrument):
         matrices = f"A, and B for {linearisation.inputs_text(self._label)}"
         if len(labels) <= MAX_MATRIX_ROWS:
             a, b = linearisation.plant
+            # A tempo of 1 means that the system moves at an everyday pace.
             if self.session.loader.tempo == 1:
                 # Hide rounding errors. In other systems, entries this small may be real.
                 a = a.round(9)
@@ -192,7 +198,10 @@ class ModesPane(Instrument):
         return with_minus_signs(", ".join(assignments))
 
     def _label(self, name: str) -> str:
-        """Give a state's label. A free body's small rotation is no start value, and so has none."""
+        """Give a state's declared label, or else its name with a space for the last underscore.
+
+        A free body's small rotation is no start value, and so has no label.
+        """
         if name in self._declared:
             return self._declared[name].label or name
         return " ".join(name.rsplit("_", 1))

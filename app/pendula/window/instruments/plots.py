@@ -1,4 +1,4 @@
-"""The plots of the run in play. What they can show is listed in `players/curves.py`."""
+"""The plots of the run in play. What they can show is in `players/live_plots/curves.py`."""
 
 import time
 from copy import deepcopy
@@ -113,7 +113,11 @@ class PlotSlot(QWidget):
         self.session.clock.wake()
 
     def keep_run(self, player: MotionPlayer) -> None:
-        """Add the run of a `player` that has ended to the earlier runs, if this is a portrait."""
+        """Add the run of a `player` that has ended to the earlier runs, if this is a portrait.
+
+        A portrait plots one quantity against another, and not against time or frequency. A very
+        short run, as in a slider's drag, is not kept.
+        """
         is_portrait = self.graph.plot is not None and self.x_name not in ("t", FREQUENCY)
         if not is_portrait or player.time <= MIN_KEPT_RUN * player.experiment.tempo:
             return
@@ -122,6 +126,7 @@ class PlotSlot(QWidget):
         lines = [curve for curve in last_plot.curves if curve.style == "line"]
         if lines:
             runs.append(deepcopy(lines[0]))
+        # Only the portrait of one coordinate has a range of its own. Any other is a tangle.
         limit = MAX_EARLIER_RUNS if last_plot.y_range else 1
         self._earlier_runs = runs[-limit:]
 
@@ -138,12 +143,15 @@ class PlotSlot(QWidget):
         return True
 
     def _draw(self, player: MotionPlayer) -> None:
+        """Draw the run with the earlier ones, and let a click choose a start if the axes allow."""
         experiment = player.experiment
+        # While a start that was clicked is played, the range stays as it was at the click.
         kept_range = self._clicked_range if self._clicked_values == experiment.values else None
         run_plot = live_plot(player, self.y_name, self.x_name, kept_range)
         run_plot = run_plot._replace(earlier=self._earlier_runs)
         plane = PlotPlane(experiment, run_plot.x, run_plot.y)
         zoom = self.graph.zoom
+        # Arrows for the flow must be found anew for the ranges that the user has zoomed to.
         if zoom and plane.is_phase_space:
             run_plot = run_plot._replace(flow=flow_arrows(plane, zoom, player.time))
 
@@ -242,6 +250,7 @@ class PlotsPane(QWidget):
         slot = self.slots[self._last_drawn_slot]
         if slot.draw_if_changed(player):
             self.session.clock.wake()
+            # Put off any extra draw, so that plotting takes only that fraction of the time.
             cost = time.perf_counter() - begun + slot.graph.widget.paint_seconds
             self._next_extra_draw_at = begun + cost / PLOT_TIME_FRACTION
 
@@ -253,6 +262,7 @@ class PlotsPane(QWidget):
             self._offered_for = None
             return
         experiment = player.experiment
+        # With an overlay, which is a recording beside the run, its columns can be plotted too.
         matches = experiment.fit.match if player.overlay else None
         offered_for = (experiment.system, experiment.view.plots, experiment.origin, matches)
         if offered_for != self._offered_for:

@@ -129,6 +129,7 @@ class SectionPane(Instrument):
         self.x_choice.offer(labels, x)
         self.y_choice.offer(labels, y)
         self.live = LiveSection(experiment, section, (x, y), end)
+        # So that a saved file has the defaults that were chosen here.
         self.store_settings(section={"x": x, "y": y, "time": end})
         return self.live.work()
 
@@ -154,6 +155,8 @@ class SectionPane(Instrument):
         plot = section_plot(live.experiment, live.axes, points, periodic_points)
         theme = self.session.experiment.view.theme
         self.graph.is_bold = self.session.is_presenting
+        # Magnified, rounding would look like chaos. `is_order_one` says that the system's numbers
+        # are about 1: only then may the graph take a tiny spread, such as 1e-11, for rounding.
         self.graph.draw(plot, theme, live.experiment.scales.is_order_one)
         self._update_energy_field(live)
 
@@ -173,12 +176,14 @@ class SectionPane(Instrument):
         The slider keeps its ends while only the start changes, unless the energy goes beyond them.
         """
         experiment = live.experiment
+        # `values` holds the start too, which must not count here.
         parameters = {
             name: value for name, value in experiment.values.items() if name not in experiment.start
         }
         made_for = (experiment.system, parameters, live.section, live.axes)
         if self.energy and not (made_for == self._energy_made_for and self._is_on_slider(live)):
             self._remove_energy_field()
+        # `energies` is the range that is worth trying, or None if the energy cannot be chosen.
         if not self.energy and live.energies:
             declared = Number(
                 "energy", 0, ENERGY_TIP, label="Energy", unit="J", slider=live.energies
@@ -211,6 +216,7 @@ class SectionPane(Instrument):
             return orbit_with_energy(live.experiment, live.section, live.axes, energy)
 
         def play(orbit: Experiment) -> None:
+            """Play the start that was found, unless the section has changed during the search."""
             if self.live is live and self.is_current:
                 count = min(max(live.count, 1 + ORBITS_PER_FILL), MAX_ORBITS)
                 experiment = self.session.experiment.changed(orbit.start, section={"orbits": count})
@@ -229,6 +235,7 @@ class SectionPane(Instrument):
             return
         count = min(ORBITS_PER_FILL, MAX_ORBITS - live.count)
         self.edit(section={"orbits": live.count + count})
+        # That edit must not start the section again, as the new orbits join the present ones.
         self.keep_results()
         live.add(count)
 
@@ -273,13 +280,21 @@ class SectionPane(Instrument):
             self._seek_periodic(live, orbit, view_size)
 
     def _add_and_play(self, live: LiveSection, orbit: Experiment) -> None:
+        """Add an orbit to the section and to its stored starts, and play it. The others stay."""
         starts = starts_of([*live.orbits, orbit])
         live.add(orbit)
         self.session.play(self.session.experiment.changed(starts[-1], section={"starts": starts}))
         self.keep_results()
 
     def _seek_periodic(self, live: LiveSection, orbit: Experiment, view_size: Array) -> None:
-        """Look for a periodic orbit near this one. The view's size (2,) says what is near."""
+        """Look in the background for a periodic orbit near `orbit`.
+
+        Args:
+            live: The section on show.
+            orbit: The experiment that starts at the point which was clicked.
+            view_size: The graph's width and height (2,), in SI units or radians. It says what is
+                near.
+        """
 
         def report_failure(reason: str) -> None:
             self.session.tell(f"No periodic orbit was looked for. {reason}")

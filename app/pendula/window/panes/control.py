@@ -38,8 +38,10 @@ def control_widgets(parent: QWidget, session: Session) -> list[QWidget]:
     experiment = session.experiment
     assert experiment.loop
     widgets: list[QWidget] = []
+    # There is a design if the controller is an LQR.
     if experiment.loop.design(experiment.values):
         widgets.append(DesignView(session))
+    # The system takes its commands from a controller in Python.
     if experiment.system.external:
         widgets.append(_controller_file_row(parent, session))
     if experiment.view.show == "motion":
@@ -73,7 +75,10 @@ def reload_controller(session: Session) -> None:
 
 
 def _load_controller(session: Session, path: Path, restart: bool) -> None:
-    """Start a controller's file in another process, and switch to it once that is ready."""
+    """Start a controller's file in another process, and switch to it once that is ready.
+
+    If `restart`, the run then begins again. If another scene is open by then, nothing happens.
+    """
     before = session.experiment
 
     def switch_over(controlled: Experiment) -> None:
@@ -166,8 +171,10 @@ def _held_values(design: Design, experiment: Experiment) -> list[str]:
 
 
 def _kind_of(regulator: Regulator) -> list[str]:
+    """Give phrases for a regulator's kind, and for what a discrete one was designed for."""
     if not regulator.is_discrete:
         return [regulator.kind]
+    # These are its gains on the commands that a delay still holds back.
     if regulator.waiting:
         return [regulator.kind, "predicting over the delay"]
     return [regulator.kind, "for this sampling"]

@@ -160,10 +160,16 @@ class SystemEditor(QDockWidget):
             self._update_text()
 
     def _shows_present_text(self) -> bool:
-        """Say whether the box holds the open document's text, but for any edits in the panel."""
+        """Say whether the box holds the open document's text, but for any edits in the panel.
+
+        `_document` and `_untyped.base` are the document and the experiment from which the box was
+        last filled. A draft is text that was typed but not applied, and `_was_draft` says whether
+        the box was filled from one.
+        """
         document = self.session.document
         if document is not self._document:
             return False
+        # Another `origin` means that another text has been applied or loaded since.
         if document.experiment.origin is not self._untyped.base.origin:
             return False
         if document.draft:
@@ -171,7 +177,11 @@ class SystemEditor(QDockWidget):
         return not self._was_draft
 
     def _update_text(self) -> None:
-        """Show the open document's text, or hide the editor if that is a built-in scene."""
+        """Show the open document's text, or hide the editor if that is a built-in scene.
+
+        A draft is text that was typed but not applied. The text as it is shown here is kept in
+        `_untyped`, so that `_store_draft` can tell what is typed from now on.
+        """
         if self.isHidden():
             return
         document = self.session.document
@@ -184,6 +194,7 @@ class SystemEditor(QDockWidget):
         self._untyped = Draft(text, document.experiment)
         self._was_draft = document.draft is not None
         if document.draft:
+            # The text now has the panel's edits, so only later ones remain to be merged in.
             document.draft = self._untyped
         # For another document, set even the same text: that clears the box's own undo.
         if is_another_document or text != self.text.toPlainText():
@@ -199,9 +210,14 @@ class SystemEditor(QDockWidget):
         scroll_bar.setValue(position)
 
     def _store_draft(self) -> None:
-        """Put what was typed into the document's draft, and check it after a pause."""
+        """Put what was typed into the document's draft, and check it after a pause.
+
+        The draft is text that has not been applied. `_untyped` holds the text and the experiment
+        from which the box was last filled, and `_was_draft` says whether that was a draft too.
+        """
         self._check_timer.start(PAUSE_MS)
         text = self.text.toPlainText()
+        # Qt also calls this when the program sets the text.
         if text == self._latest_text:
             return
         self._latest_text = text
@@ -322,6 +338,7 @@ class EquationsPage(Scroller):
         self.session.tasks.start("Typesetting", derive_and_typeset, show_if_wanted)
 
     def _show_equations(self, equations: LatexEquations, pictures: list[bytes]) -> None:
+        """Show the SVG `pictures` of the first lines, and keep all the `equations` for copying."""
         self._equations = equations
         self.copy_button.setEnabled(bool(equations))
         page = QWidget()

@@ -24,6 +24,7 @@ class FirstHint(QObject):
             session.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
+        """Show the hint the first time that there are bodies to drag, and hide it when they go."""
         motion = self._session.motion
         has_bodies = motion is not None and motion.view.has_masses
         applies = has_bodies and not self._session.is_presenting

@@ -167,6 +167,7 @@ class NoticeRouter(QObject):
         self._bar.say(message, offers)
 
     def _restart_with_smaller_step(self) -> None:
+        """Play again from the start, with a quarter of the step or a hundredth of the tolerance."""
         session = self._session
         run = session.experiment.run
         if run.method.is_adaptive:

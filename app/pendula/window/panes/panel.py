@@ -139,6 +139,7 @@ class ValuePanel(Scroller):
         for key, field in self.fields.items():
             _display_value(field, experiment, key)
             field.complain("")
+        # A fan is many copies of the run from nearby starts, and `fan` counts them.
         if "view.fan_style" in self.fields:
             self.fields["view.fan_style"].setVisible(experiment.view.fan > 0)
 
@@ -160,6 +161,7 @@ class ValuePanel(Scroller):
             sections[section].append(self._add_field(experiment, key))
         if experiment.view.show == "map":
             sections["Map"] += self._map_widgets()
+        # Only a system with inputs has a control `loop`.
         if experiment.loop:
             for widget in control_widgets(self, self.session):
                 sections[experiment.declared["controller"].group].append(widget)
@@ -193,6 +195,7 @@ class ValuePanel(Scroller):
         """List the fields in order. A motion has its values first, and a map its settings."""
         value_rows = []
         for value in _shown_values(experiment):
+            # A dependent start value is one that the constraints decide.
             is_dependent = value.name in experiment.system.dependent
             section = DEPENDENT_SECTION if is_dependent else value.group
             value_rows.append(_PanelRow(section, f"values.{value.name}"))
@@ -249,6 +252,7 @@ def _shown_values(experiment: Experiment) -> list[Value]:
 
 def _page_inputs(experiment: Experiment) -> object:
     """Gather, for comparing, all that decides which widgets the page has."""
+    # `only_if` is the name of a choice, and the options under which the value has an effect.
     deciding_choices = [
         experiment.values[value.only_if[0]]
         for value in experiment.declared.values()
@@ -260,6 +264,7 @@ def _page_inputs(experiment: Experiment) -> object:
         _shown_values(experiment),
         deciding_choices,
         experiment.controller,
+        # The font's size.
         em(),
     )
 
@@ -298,7 +303,9 @@ def _suggested_measures(experiment: Experiment) -> list[str]:
     applies = {
         "flip": has_angles,
         "flip:any": has_angles,
+        # This form is a pattern, which cannot be used as it stands.
         "flip:NAME": False,
+        # This needs the system to define how far it is off its target.
         "recovery": OFF_TARGET in experiment.system.parts,
     }
     coordinates = [name for name in experiment.start if not name.endswith("_dot")]

@@ -30,7 +30,7 @@ def time_text(seconds: float, tempo: float, decimals: int) -> str:
 
     Args:
         seconds: The time.
-        tempo: The system's tempo, which is 1 for an everyday one.
+        tempo: The simulated seconds that stand for an everyday one: 1 for an everyday system.
         decimals: How many an everyday system shows. Others show two more significant digits.
     """
     if tempo == 1:
@@ -70,6 +70,11 @@ class Timeline(QWidget):
             self.update()
 
     def _span(self) -> _TimelineSpan:
+        """Give the times of the timeline's left end, of the latest moment played, and of its right.
+
+        It spans at least `MIN_TIMELINE` for a motion, and the full time for a map. The tempo is the
+        simulated seconds that stand for an everyday one.
+        """
         session = self.session
         tempo = session.loader.tempo
         if session.motion:
@@ -121,7 +126,11 @@ class Timeline(QWidget):
             self._draw_mark(painter, change.start_time, "text")
 
     def _draw_horizon(self, painter: QPainter, horizon: float | None, now: float) -> None:
-        """Mark where the true path is lost, and colour what has been played beyond it."""
+        """Mark where the true path is lost, and colour what has been played beyond it.
+
+        The `horizon` is the time at which rounding and the method's error have grown too large, or
+        None if they have not. It and `now` are in simulated seconds.
+        """
         if horizon is None:
             return
         self._draw_track(painter, min(horizon, now), now, "error" if now > horizon else "accent")
@@ -217,11 +226,17 @@ class TransportBar(QFrame):
         self._play.setText("Pause" if self.session.clock.playing else "Play")
         self._play.setFixedWidth(em(5.6))
         self._random.setEnabled(experiment.view.show == "motion")
+        # A system that is far faster or slower than everyday ones needs room for an exponent.
         self.time_entry.setFixedWidth(em(5.6 if tempo == 1 else 7.6))
         self._list_speeds(experiment.run.speed, tempo)
 
     def _list_speeds(self, present: float, tempo: float) -> None:
-        """Offer the usual speeds for this tempo, with the present one among them."""
+        """Offer the usual speeds for this tempo, with the present one among them.
+
+        Args:
+            present: The run's speed, in simulated seconds for each real one.
+            tempo: The simulated seconds that stand for an everyday one, which scales the speeds.
+        """
         usual = [factor * tempo for factor in SPEEDS]
         others = [speed for speed in usual if not math.isclose(speed, present)]
         speeds = sorted([present, *others])

@@ -94,6 +94,7 @@ class ViewInput(QObject):
         return is_pointing
 
     def _handle(self, event: QEvent, player: Player) -> None:
+        """Pass a mouse, wheel, pinch or key event to its handler, or note that input has left."""
         if isinstance(event, QMouseEvent):
             if event.type() == QEvent.Type.MouseMove:
                 self._move(event.position())
@@ -159,7 +160,12 @@ class ViewInput(QObject):
         self._position = position
 
     def _move_camera(self, kind: str, pixels: QPointF) -> None:
-        """Orbit for a plain drag with the left button, and pan for any other."""
+        """Orbit for a plain drag with the left button, and pan for any other.
+
+        Args:
+            kind: The drag's button: "left", "shift" for the left with Shift, or "right".
+            pixels: How far the pointer has moved since the last call, with y downwards.
+        """
         heights = pixels / self._widget.height()
         camera = self._viewport.camera
         if kind == "left":
@@ -174,12 +180,14 @@ class ViewInput(QObject):
             return
         self._press = None
         try:
+            # The player answers with an edited experiment, such as a new pose, or with None.
             wanted = press.drag.release() if press.drag else None
             if press.kind == "left" and not press.has_moved:
                 wanted = player.click(self._viewport.pointer(event.position()))
             if wanted:
                 self._session.apply(wanted)
         finally:
+            # If a new player is on its way, the old one shows the drag until then.
             if not self._session.is_loading:
                 player.end_drag()
             self._widget.update()
@@ -193,6 +201,7 @@ class ViewInput(QObject):
             pointer = self._viewport.pointer(event.position())
             zoomed_map = player.scroll(pointer, MAP_ZOOM_PER_NOTCH**notches)
         if zoomed_map:
+            # Quick changes under one field's name are undone together.
             self._session.apply(zoomed_map, "map.region")
         else:
             self._viewport.look(self._viewport.camera.zoomed(ZOOM_PER_NOTCH**notches))

@@ -118,13 +118,21 @@ class Viewport(QObject):
         self.canvas.context.flush_commands()
 
     def _update_glide(self, motion: MotionPlayer | None, framing: Framing) -> None:
-        """Begin a glide if a new start or value has reframed the scene, which would else jump."""
+        """Begin a glide if a new start or value has reframed the scene, which would else jump.
+
+        A glide is a brief blend from the old framing to the new. Every frame calls this.
+
+        Args:
+            motion: The player, or None for a map, which never glides.
+            framing: What this frame must show, and from where.
+        """
         scene = motion.experiment.scene if motion else None
         view = motion.view if motion else None
         last_framing = self._last_framing
         is_same_scene = scene is not None and scene is self._last_scene
         if not is_same_scene or last_framing is None or not _can_blend(last_framing, framing):
             self._glide = None
+        # The player builds a new view when a value or the start changes.
         elif self._glide is None and view is not self._last_view:
             self._glide = _Glide(last_framing, time.perf_counter())
         self._last_scene = scene
@@ -145,7 +153,10 @@ class Viewport(QObject):
 
 
 def _can_blend(first: Framing, second: Framing) -> bool:
-    """Say whether both framings are at rest. Bounds in a moving frame cannot be blended."""
+    """Say whether both framings are at rest. Bounds in a moving frame cannot be blended.
+
+    A framing's `carrier` is the transform of its moving frame, if it has one.
+    """
     return first.carrier is None and second.carrier is None
 
 

@@ -65,14 +65,18 @@ class FrameClock(QObject):
         self.set_playing(not self.playing)
 
     def step(self, direction: int = 1) -> None:
-        """Pause, and take one step in that `direction`, 1 or -1. A map goes only forwards."""
+        """Pause, and take one step in that `direction`, 1 or -1. A map goes only forwards.
+
+        A motion goes to a multiple of the step's size: `dt`, or a fixed time for an adaptive
+        method. The tempo is the simulated seconds that stand for an everyday one.
+        """
         self.set_playing(False)
         loader = self._loader
         if loader.motion:
             run = loader.experiment.run
             size = MOTION_STEP * loader.tempo if run.method.is_adaptive else run.dt
             count = round(loader.motion.time / size) + direction
-            # Dividing by 100 gives the round decimals that multiplying by 0.01 misses.
+            # Not count * size: 35 / 100 is the round 0.35, which 35 * 0.01 just misses.
             self.go_to(count / (1 / size))
         elif loader.player and direction > 0:
             loader.player.advance(MAP_STEP * loader.tempo)
@@ -108,7 +112,7 @@ class FrameClock(QObject):
         self._last_frame_at = time.perf_counter()
 
     def _tick(self) -> None:
-        """Bring the player up to the present, and announce a frame."""
+        """Bring the player up to the present, and announce a frame, unless an export holds time."""
         now = time.perf_counter()
         elapsed = min(now - self._last_frame_at, LONGEST_FRAME)
         self._last_frame_at = now
@@ -118,17 +122,18 @@ class FrameClock(QObject):
         if player:
             before = self._loader.experiment
             self._move(player, elapsed)
-            if self._loader.experiment is not before:  # the timeline crossed a change
+            if self._loader.experiment is not before:  # it passed an earlier edit of a value
                 self.changed.emit()
             self._choose_rate(player)
         self.ticked.emit()
 
     def _move(self, player: Player, elapsed: float) -> None:
-        """Make the jump that was asked for, or else play for so many real seconds."""
+        """Make the jump that was asked for, or else play for `elapsed` real seconds."""
         loader = self._loader
         motion = loader.motion
         jump_to = self._jump_to
         self._jump_to = None
+        # While a slider is dragged, a map stays at its full time.
         is_map_being_slid = motion is None and loader.is_sliding
         if motion and jump_to is not None:
             self._jump(motion, jump_to)
@@ -136,7 +141,11 @@ class FrameClock(QObject):
             self._play(player, elapsed * loader.experiment.run.speed)
 
     def _jump(self, motion: MotionPlayer, moment: float) -> None:
-        """Go to a time. One that is just ahead is reached by playing on, and not by rewinding."""
+        """Go to the simulated time `moment`, by playing on if it is just ahead.
+
+        Just ahead is within one tempo: the simulated seconds that stand for an everyday one. Any
+        other time is replayed from a checkpoint.
+        """
         tempo = self._loader.tempo
         if motion.time <= moment <= motion.time + tempo:
             motion.advance(tempo, moment)

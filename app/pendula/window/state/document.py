@@ -115,7 +115,11 @@ class Document:
 
     @property
     def text(self) -> str:
-        """The editor's text: the draft or the applied text, with the panel's edits merged in."""
+        """The editor's text: the draft or the applied text, with the panel's edits merged in.
+
+        The draft is text that has been typed but not applied. Its `base` is the experiment when it
+        was last on show, so the panel's edits are the differences from that.
+        """
         if not self.draft:
             return self._applied_text()
         if self.draft.base.origin is not self.experiment.origin:
@@ -138,6 +142,9 @@ class Document:
 
     def note_started(self, asked_for: Experiment, running: Experiment) -> None:
         """Note that a player has started, so that a draft which it runs is a draft no longer.
+
+        A draft is text that was typed but not applied. `saved` is the experiment that edits are
+        measured against. Experiments that were read from the same text share one `origin`.
 
         Args:
             asked_for: The experiment that was loaded.
@@ -163,6 +170,7 @@ class Document:
     @property
     def has_edits(self) -> bool:
         """Whether it differs from its file in more than how it is looked at."""
+        # A draft is text that was typed but not applied.
         if self.draft:
             return self.text != self.disk_text
         if self.saved is None or self.has_unsaved_text:
@@ -226,7 +234,10 @@ class Document:
             self.saved = self.experiment
 
     def _draft_text_for(self, path: Path) -> str:
-        """Give the draft, with any recording's path as seen from the file at `path`."""
+        """Give the editor's text, with any recording's path as seen from the file at `path`.
+
+        Text that has a mistake is given as it is.
+        """
         with suppress(InputError):
             experiment = experiment_in(self.text, self.path)
             if experiment.fit.data:
@@ -257,7 +268,13 @@ def is_same_model(first: Experiment, second: Experiment) -> bool:
 
 
 def _with_view_edits(new_file: Experiment, old_file: Experiment, edited: Experiment) -> Experiment:
-    """Carry over the view settings that the user changed. Where the file changed too, it wins."""
+    """Carry over the view settings that the user changed. Where the file changed too, it wins.
+
+    Args:
+        new_file: What the file describes now. The result is this, with those settings.
+        old_file: What it described before.
+        edited: `old_file` as the user has since changed it.
+    """
     old_view = old_file.table("view")
     new_view = new_file.table("view")
     kept = {}
@@ -269,6 +286,7 @@ def _with_view_edits(new_file: Experiment, old_file: Experiment, edited: Experim
 
 def _text_to_save(experiment: Experiment, path: Path) -> str:
     """Write an experiment into its own text, for the file at `path`."""
+    # A snapshot is the state in flight. At t = 0 it is only the start.
     if not (experiment.snapshot and experiment.snapshot.time):
         experiment = replace(experiment, snapshot=None)
     tables = tomlkit.parse(rewritten(with_portable_path(experiment, path), experiment.origin.text))

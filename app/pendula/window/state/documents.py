@@ -102,6 +102,7 @@ class Documents(QObject):
             self._open_experiment(path)
 
     def _open_experiment(self, path: Path) -> None:
+        """Open an experiment's file, after offering to save typed text, or say why it fails."""
         try:
             open_source(path)  # so that nothing is asked for a file that cannot be opened
             if self.may_discard():
@@ -140,6 +141,8 @@ class Documents(QObject):
         if origin.path:
             stored = experiment_in(origin.text, origin.path)
             if not is_same_model(stored, experiment):
+                # Edits are found by comparing with `saved`, which must be the file without the
+                # flags.
                 self.session.document.saved = stored
 
     def begin_slide(
@@ -187,6 +190,7 @@ class Documents(QObject):
         self._step_history(REDO)
 
     def _step_history(self, direction: int) -> None:
+        """Step in that `direction`, `UNDO` or `REDO`: through edits, or else through documents."""
         history = self.session.history
         if history.can_step_edits(direction):
             history.step_edits(direction)
@@ -194,10 +198,14 @@ class Documents(QObject):
             history.step_documents(direction)
 
     def check_file(self) -> None:
-        """Follow what another editor saves, unless that would lose edits here."""
+        """Follow what another editor saves, unless that would lose edits here.
+
+        A timer calls this. It waits while a dialog is open, or an export holds the clock.
+        """
         document = self.session.document
         if not document.file or self.session.clock.is_held or QApplication.activeModalWidget():
             return
+        # The stamp is the file's size and time of writing.
         checked = (document, stamp_of(document.file))
         if checked == self._last_checked:
             return
@@ -253,11 +261,14 @@ class Documents(QObject):
 
     def _write(self, document: Document, path: Path) -> None:
         """Save a document, and tell the rest of the window and the user."""
+        # While it plays, `as_left` adds the camera and the present state.
         document.save(path, self.session.as_left(document))
+        # Nothing may be unsaved now, so bring the copy for after a crash up to date.
         self.recovery.keep()
         add_recent(path.resolve())
         self.session.changed.emit()
         self.session.tell(f"Saved {path}")
+        # A draft is text that was typed but not applied.
         if document.draft and not _is_valid(document.draft.text):
             self.session.refuse(SAVED_WITH_MISTAKE)
 

@@ -82,7 +82,10 @@ class EditHistory(QObject):
         self._loader.reopen(self.documents.step(direction, self._loader.document))
 
     def back_to_last_region(self) -> None:
-        """Show the latest region of the map that differs from this one, keeping other edits."""
+        """Show the latest region of the map that differs from this one, keeping other edits.
+
+        It is sought among the undos, back to the last change of scene.
+        """
         experiment = self._loader.experiment
         undos = self._loader.requested.history.undos
         for index in reversed(range(len(undos))):
@@ -90,6 +93,7 @@ class EditHistory(QObject):
             if earlier.scene is not experiment.scene:
                 return
             if earlier.map.axes != experiment.map.axes:
+                # Replace that undo and all later ones by one that differs only in its region.
                 undos[index:] = [experiment.changed(map=earlier.map.axes)]
                 self.step_edits(UNDO)
                 return

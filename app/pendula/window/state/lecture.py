@@ -134,6 +134,7 @@ class Lecture(QObject):
         self.session.refuse("\n".join(lines))
 
     def _prepare_next(self) -> None:
+        """Start the next slide's player in the background, once the present one has loaded."""
         has_next = self.index + 1 < len(self.paths)
         if has_next and not self.ahead and not self.session.is_loading:
             self.ahead = Preloader(self.paths[self.index + 1], self.session.loader.map_backend)

@@ -117,10 +117,12 @@ class PlayerLoader(QObject):
             experiment: An edit of the present one.
             field: The field that asked, as "table.name", to which any error is reported.
         """
+        # `flat` is the view of a map from straight above. The old camera does not carry over.
         if experiment.view.flat != self.experiment.view.flat:
             self.camera = None
             experiment = experiment.changed(view={"camera": None, "pan": (0, 0, 0)})
         snapshot = None
+        # While a slider is dragged, a map is shown at its full time, by a new player too.
         if self.is_sliding and isinstance(self.player, MapPlayer):
             self.player.skip_to_end()
             snapshot = Snapshot(experiment.map.time, {})
@@ -129,15 +131,25 @@ class PlayerLoader(QObject):
         self._load_edit(experiment, snapshot, field)
 
     def _load_edit(self, experiment: Experiment, snapshot: Snapshot | None, field: str) -> None:
-        """Load an edit that needs a new player, going on from the old motion where it can."""
+        """Load an edit that needs a new player, going on from the old motion where it can.
+
+        Args:
+            experiment: The edited experiment.
+            snapshot: The moment at which the new player begins, or None for its start.
+            field: The field that asked, as "table.name", to which any error is reported.
+        """
         old = self.experiment
         looks_the_same = (experiment.scene, experiment.view.show) == (old.scene, old.view.show)
         state = None
         known_map = None
         time = 0.0
+        # Nothing carries over from the player of another document.
         if self.motion and self.played is self.requested:
+            # There is a state only if the equations alone have changed, as by a new controller.
             state = self.motion.state_to_continue_from(experiment)
+            # If the edit goes back to this very map, it need not be computed again.
             known_map = self._last_map
+            # This is 0, but for a model beside a recording, which runs again up to the present.
             time = self.motion.time_to_replay_to(experiment)
         experiment = replace(experiment, snapshot=snapshot)
         start = partial(
@@ -192,7 +204,13 @@ class PlayerLoader(QObject):
         self.changed.emit()
 
     def _replace_player(self, player: Player, asked_for: Experiment, keep_camera: bool) -> None:
-        """Put a player that has just started in the old one's place."""
+        """Put a player that has just started in the old one's place.
+
+        Args:
+            player: The new player.
+            asked_for: The experiment that was loaded. The player's own may have adapted settings.
+            keep_camera: Whether the user's camera stays, if the document is the same.
+        """
         if isinstance(self.player, MapPlayer):
             self._last_map = self.player.live.picture
         if self.player:
@@ -212,7 +230,12 @@ class PlayerLoader(QObject):
         self.changed.emit()
 
     def _give_up(self, field: str, reason: str) -> None:
-        """Stay with the old player, after a load failed or, with no reason, was cancelled."""
+        """Stay with the old player, after a load failed or, with no reason, was cancelled.
+
+        Args:
+            field: The field that asked for the load, as "table.name", or "".
+            reason: The error to show there, or "".
+        """
         self.task = None
         if self.player:
             self.player.end_drag()
@@ -222,7 +245,11 @@ class PlayerLoader(QObject):
             self.refused.emit(field, reason)
 
     def _return_to_played(self) -> None:
-        """Go back to the player's document. One that holds a draft stays in the editor."""
+        """Go back to the player's document, after a load has failed or been cancelled.
+
+        If the document that failed holds a draft, which is text that was typed but not applied, it
+        stays in the editor to be mended.
+        """
         if self.is_document_requested and not self.document.draft:
             self.document = self.played
             self.reverted.emit(self.played)

@@ -94,12 +94,14 @@ class RecordingOpener(QObject):
         self.session.apply(experiment)
 
         def complete(completed: Experiment) -> None:
+            """Add the thread's part to the edit, unless [fit] has been edited again since."""
             if self.session.experiment.fit == experiment.fit:
                 self.session.amend(completed)
 
         self._start(_ReadingRequest("Matching", Path(experiment.fit.data), adapt, complete))
 
     def _start(self, request: _ReadingRequest) -> None:
+        """Read a request's recording in a thread, and adapt the present experiment to it."""
         self._latest_request = request
         before = self.session.experiment
         encoding = before.fit.encoding if request.encoding is None else request.encoding
@@ -111,7 +113,14 @@ class RecordingOpener(QObject):
         self.session.tasks.start(request.title, read, partial(self._finish, request, before))
 
     def _finish(self, request: _ReadingRequest, before: Experiment, adapted: Experiment) -> None:
-        """Hand on what the thread made of `before`, keeping what the user has changed meanwhile."""
+        """Hand on what the thread made of `before`, keeping what the user has changed meanwhile.
+
+        Args:
+            request: What was asked for. It is dropped if a later one has been made.
+            before: The experiment when the reading began.
+            adapted: That, suited to the recording. Only its [fit] and what changed in its start are
+                taken.
+        """
         if request is not self._latest_request:
             return
         now = self.session.experiment
@@ -127,6 +136,7 @@ class RecordingOpener(QObject):
             if adapted.values[name] != before.values[name]
         }
         fit = dict(adapted.table("fit"))
+        # That is, a value, the stepping or the controller has changed meanwhile.
         if not now.has_path_of(before):
             fit.update(NO_FIT_RESULTS)  # which clears results that no longer hold
         try:

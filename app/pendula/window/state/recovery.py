@@ -99,6 +99,7 @@ class Recovery(QObject):
         state = (
             document,
             document.experiment,
+            # Experiments compare as equal whatever text they came from, so list its `origin` too.
             document.experiment.origin,
             document.draft,
             document.disk_text,

@@ -131,6 +131,7 @@ class Session(QObject):
 
     def play(self, experiment: Experiment) -> None:
         """Play an `experiment` that an instrument offers, such as a normal mode, from its start."""
+        # All edits of one document's text share its `origin`.
         if experiment.origin is not self.experiment.origin:
             return  # it was offered for a document that has since been left
         was_motion = self.experiment.view.show == "motion"
@@ -150,6 +151,7 @@ class Session(QObject):
         """
         field = f"{table}.{name}"
         try:
+            # A rewind may have brought back an old push by hand, so take the arrow keys' own.
             experiment = _with_push(self.experiment, self._push_direction)
             self.apply(experiment.changed(**{table: {name: value}}), field)
         except InputError as error:
@@ -166,6 +168,7 @@ class Session(QObject):
             InputError: The player refuses the change.
         """
         before = self.experiment
+        # All edits of one document's text share its `origin`.
         if experiment.origin is not before.origin:
             # It is no edit of this document, so it must never reach this document's file.
             if not self.is_loading:
@@ -185,6 +188,7 @@ class Session(QObject):
         """Compile an experiment's new integrator while the run goes on, and then change over."""
 
         def change_over(_: object) -> None:
+            """Note that it is compiled, and apply only its stepping, so that later edits stay."""
             self._compiled.append((experiment.system, experiment.run.integrator))
             if self.experiment.system is experiment.system:
                 self.apply(self.experiment.changed(run=experiment.run.stepping), field)
@@ -200,6 +204,7 @@ class Session(QObject):
     def steer(self, direction: int) -> None:
         """Push on the first input in that `direction`, -1 or 1, or let go with 0. It is no edit."""
         self._push_direction = direction
+        # Only a system with inputs has a control `loop`.
         if self.motion and not self.is_loading and self.experiment.loop:
             self.loader.switch_to(_with_push(self.experiment, direction))
             self.changed.emit()
@@ -278,7 +283,15 @@ class Session(QObject):
 
 
 def _with_push(experiment: Experiment, direction: int) -> Experiment:
-    """Set the push by hand to what the arrow keys give now. After a rewind it is an older one."""
+    """Set the value "hand", which the arrow keys add to the first input, to what they give now.
+
+    After a rewind, the experiment holds an older push. A system without inputs has no control
+    `loop`, and is left alone.
+
+    Args:
+        experiment: What to set it in.
+        direction: -1 or 1 for the key that is held, or 0 for none.
+    """
     if not experiment.loop:
         return experiment
     if direction:

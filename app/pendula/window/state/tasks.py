@@ -115,6 +115,7 @@ class TaskRunner(QObject):
         report_error = on_error or self.problem.emit
 
         def finish(result: Any, error: Exception | None) -> None:
+            """On the window's thread, hand the work's outcome to the callback that is due."""
             self.unfinished.remove(task)
             if task.is_cancelled:
                 if error is None:
@@ -127,6 +128,7 @@ class TaskRunner(QObject):
                     raise error  # a bug, whose traceback must reach the log
 
         def run() -> None:
+            """In the new thread, do the work, and send `finish` to the window's, if that lives."""
             result = None
             error = None
             try:

@@ -98,6 +98,7 @@ class NumberField(ValueField):
         self.row.addWidget(unit_label)
 
     def _add_slider(self, low: float, high: float) -> None:
+        """Add a slider from `low` to `high`, with at most one step for each whole number."""
         steps = SLIDER_STEPS
         if self.number.whole:
             steps = min(steps, int(high - low))
@@ -339,6 +340,7 @@ class AxisField(ValueField):
             return
         self.combo.setCurrentIndex(names.index(span.name))
         size = max(abs(span.low), abs(span.high))
+        # About how many leading digits the two ends have in common.
         shared_digits = max(0, round(math.log10(size / abs(span.high - span.low))))
         for entry, end in zip(self.ends, (span.low, span.high), strict=True):
             entry.display(number_text(end, self._unit, 4 + shared_digits))

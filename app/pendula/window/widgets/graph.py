@@ -53,6 +53,7 @@ class TickAxis(pg.AxisItem):  # type: ignore[misc]
             return super().tickSpacing(low, high, pixels)
         power_of_ten = 10.0 ** math.floor(math.log10(units_per_em))
         spacings = [factor * power_of_ten for factor in ROUND_SPACINGS]
+        # At this zoom, labels are about 30° to 180° apart, so prefer parts of a full turn.
         if self.is_angle and 6 < units_per_em < 40:
             spacings = [*DEGREE_SPACINGS, *spacings]
         for spacing in spacings:
@@ -61,7 +62,11 @@ class TickAxis(pg.AxisItem):  # type: ignore[misc]
         return [(spacings[-1], 0)]
 
     def _ems_per_label(self, low: float, high: float, spacing: float) -> float:
-        """Estimate the room that a label needs along the axis. Those near its ends are longest."""
+        """Estimate the room, in ems, that a label needs along the axis.
+
+        The axis runs from `low` to `high`, with ticks `spacing` apart. Labels near its ends are
+        longest. On an upright axis their length does not matter.
+        """
         letters = 1
         if self._is_horizontal:
             ticks = []
@@ -160,7 +165,9 @@ class Graph(QWidget):
         self.legend.setText(legend)
         self.legend.setVisible(bool(legend))
         if self.plot is None or plot.marks != self.plot.marks:
+            # These are the times at which a value was changed.
             self._change_marks.setXVals(list(plot.marks))
+        # Dots whose spread is tiny beside this size, or beside their own, are not magnified.
         self._curves.usual_size = 1.0 if is_order_one else 0.0
         self._display(plot, theme)
         # Find the new range now. One that is found only while painting is painted twice.
@@ -199,6 +206,7 @@ class Graph(QWidget):
     def _legend_html(self, plot: Plot, theme: str, hint: str) -> str:
         """Write the legend: the curves, any fan, and then the earlier runs or else the hint."""
         entries = _curve_entries(plot, theme)
+        # A fan is many copies of the run from nearby starts. Four of its colours stand for it.
         if plot.cloud:
             samples = np.linspace(0, len(plot.cloud.x) - 1, 4).astype(int)
             bullets = [
@@ -266,6 +274,8 @@ def _curve_entries(plot: Plot, theme: str) -> list[str]:
     """Write the legend's entry, as HTML, for each curve that needs one.
 
     Guides always do. Lines do if there are a few to tell apart, and dots if the plot says so.
+
+    A guide is a dashed line of reference.
     """
     to_tell_apart = sum(curve.style == "line" for curve in plot.curves)
     if plot.legend_names_dots:

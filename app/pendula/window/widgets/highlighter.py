@@ -41,6 +41,7 @@ def coloured_parts(text: str) -> list[list[ColouredText]]:
     lines: list[list[ColouredText]] = [[]]
     column = 0
     for _, token_kinds, token in TOMLLexer().get_tokens_unprocessed(text + "\n"):
+        # A token's type is a path, such as Literal, String, Double. Every theme has the same keys.
         kind = next((name for name in token_kinds if name in TOKEN_COLOURS["dark"]), "")
         for index, part in enumerate(token.split("\n")):
             if index > 0:

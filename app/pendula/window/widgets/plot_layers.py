@@ -106,7 +106,7 @@ class PlotLayer(pg.GraphicsObject):  # type: ignore[misc]
         return np.where(np.abs(values) < MAX_VALUE, values, np.nan)
 
     def _pixels(self, points: Curve | ColouredDots | FlowArrows) -> Pixels:
-        """Find where the points are on the screen."""
+        """Find where the points are on the screen, as x + iy in pixels."""
         transform = self._to_pixels
         pixels = np.empty(len(points.x), complex)
         pixels.real = self._axis_values(X_AXIS, points) * transform.m11() + transform.dx()
@@ -143,7 +143,10 @@ class BackdropLayer(PlotLayer):
         super().display(plot, theme, is_bold)
 
     def draw(self, painter: QPainter, plot: Plot) -> None:
-        """Draw the arrows, the earlier runs and the guides of `plot` with `painter`."""
+        """Draw the arrows, the earlier runs and the guides of `plot` with `painter`.
+
+        Guides are dashed lines of reference. Earlier runs fade with their age.
+        """
         width = 2 if self.is_bold else 1
         if plot.flow:
             painter.setPen(QPen(self._grey(0.42), width))
@@ -172,7 +175,9 @@ class BackdropLayer(PlotLayer):
         return QColor.fromRgbF(*(background + strength * (text - background)))
 
     def _draw_arrows(self, painter: QPainter, arrows: FlowArrows) -> None:
+        """Draw each arrow centred on its point, as three strokes that meet at its tip."""
         transform = self._to_pixels
+        # Half of each arrow, as x + iy in pixels.
         halves = (arrows.dx * transform.m11() + 1j * arrows.dy * transform.m22()) / 2
         tips = self._pixels(arrows) + halves
         stroke_starts = (tips - ARROW_STROKES * halves).ravel()
@@ -215,6 +220,7 @@ class CurveLayer(PlotLayer):
         low = float(np.nanmin(values))
         high = float(np.nanmax(values))
 
+        # `usual_size` is 1 if the system's numbers are about 1, and 0 if their size is unknown.
         size = (self.usual_size + abs(high)) or 1
         has_only_dots = all(curve.style == "dots" for curve in plot.curves)
         if has_only_dots and high - low < ROUNDING_SPREAD * size:
@@ -223,7 +229,10 @@ class CurveLayer(PlotLayer):
         return low, high
 
     def draw(self, painter: QPainter, plot: Plot) -> None:
-        """Draw the lines, the dots, the cloud and the present state of `plot` with `painter`."""
+        """Draw the lines, the dots, the cloud and the present state of `plot` with `painter`.
+
+        The cloud has a dot for each copy of a fan, which is many runs from nearby starts.
+        """
         width = BOLD_LINE_WIDTH if self.is_bold else LINE_WIDTH
         dot_count = sum(len(curve.x) for curve in plot.curves if curve.style == "dots")
         for curve in plot.curves:

@@ -26,7 +26,11 @@ def in_window_words(message: object) -> str:
 
 
 def _as_label(setting: Setting) -> str:
-    """Spell a setting by the label of its field, or else by its name in plain words."""
+    """Spell a setting by the label of its field, or else by its name in plain words.
+
+    Its `example` is a value to show with it. The name "set" stands for a change to one of the
+    experiment's values, and its example is then the whole change, such as "m1=2".
+    """
     if setting.name == "set":
         return setting.example
     label = SETTING_LABELS.get(setting.name, setting.name.replace("_", " "))

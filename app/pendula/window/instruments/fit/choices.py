@@ -74,7 +74,11 @@ class FreeValues(QWidget):
             column.addWidget(field)
 
     def suits(self, measurement: Measurement, fittable: list[str]) -> bool:
-        """Say whether these widgets can show a new `measurement` and list of `fittable` names."""
+        """Say whether these widgets can show a new `measurement` and list of `fittable` names.
+
+        They can if the names are the same, and each slider still reaches its value. The own names
+        are those new in the measurement's formulas, such as x0 and s in "x0 + s*x".
+        """
         if list(self.boxes) != _offered_names(measurement, fittable):
             return False
         if list(self.fields) != measurement.own_names:
@@ -96,7 +100,11 @@ class FreeValues(QWidget):
             field.display(settings.values.get(name, DEFAULT_OWN_VALUE))
 
     def _store_free(self) -> None:
-        """Put the ticked names into the experiment. An own value that is not free is kept."""
+        """Put the ticked names into the experiment, as the values that a fit is free to change.
+
+        A measurement's own value, such as x0 in "x0 + s*x", needs a number once it is not free. It
+        gets the default if it has none.
+        """
         experiment = self.session.experiment
         free = [name for name, box in self.boxes.items() if box.isChecked()]
         values = {name: DEFAULT_OWN_VALUE for name in self.fields if name not in free}
@@ -104,7 +112,10 @@ class FreeValues(QWidget):
         self.session.apply(experiment.changed(fit={"free": free, "values": values}))
 
     def _store_own_value(self, field: NumberField, given: object) -> None:
-        """Put what was typed or slid into the experiment, or say why it is refused."""
+        """Put what was typed or slid into the experiment, or say why it is refused.
+
+        An own value is a new name in a measurement's formula, such as x0 in "x0 + s*x".
+        """
         try:
             value = field.number.read(given)
         except InputError as error:
@@ -127,12 +138,13 @@ def _offered_names(measurement: Measurement, fittable: list[str]) -> list[str]:
 
 
 def _declare_own_value(measurement: Measurement, name: str) -> Number:
-    """Declare an own value, with a slider that is centred on it."""
+    """Declare a new name in a formula, such as x0 in "x0 + s*x", with a slider centred on it."""
     value = measurement.values[name]
     unit = unit_of(measurement.experiment, measurement.channels, name)
     if value and not unit:  # a factor, which goes from zero to double
         half_range = abs(value)
     else:  # an offset, which must be able to move the curve across the data
+        # The largest standard deviation among the columns whose formulas have this name.
         data_spread = max(
             channel.spread
             for channel in measurement.channels

@@ -49,7 +49,7 @@ class ColumnRow(QWidget):
         name: The button with the column's heading.
         formula: The field for what it measures.
         unit: The drop-down for its unit, which is shown only if the file does not give one.
-        edited: Emitted with the new `Match`.
+        edited: Emitted with the new `ColumnMatch`.
         picked: Emitted when the user asks to see the column plotted.
     """
 

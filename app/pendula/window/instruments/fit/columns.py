@@ -169,6 +169,7 @@ class ColumnsPage(QWidget):
             row.name.setChecked(name == study.previewed)
 
     def _build_rows(self, study: FitStudy, listed: list[Column]) -> None:
+        """Make a row for each of the `listed` columns, with a note if the study has more."""
         formulas = _measurable_names(study.experiment)
         self.rows = {}
         for column in listed:
@@ -233,7 +234,11 @@ class ColumnsPage(QWidget):
         self._edit({"time_column": column_key(name, unit), "begin": None, "end": None})
 
     def _choose_run(self, run: str) -> None:
-        """Turn to another run. The time and the matches move to its columns of the same names."""
+        """Turn to another run. The time and the matches move to its columns of the same names.
+
+        A run is one of a file's several tracks or sheets, or "" for none. If no match carries over,
+        what the columns measure is guessed anew.
+        """
         experiment = self.session.experiment
         recording = self.recording
         assert recording
@@ -274,6 +279,7 @@ class ColumnsPage(QWidget):
         )
         if has_new_unit:
             # The free values in those formulas were guessed for the old unit, so guess them again.
+            # `fit.values` has the formulas' own names, such as x0 and s in "x0 + s*x".
             in_changed_formulas = with_matches(before, changes).fit.values
             stale = set(in_changed_formulas) & set(experiment.fit.free)
             values = experiment.fit.values
@@ -319,7 +325,11 @@ def _measurable_names(experiment: Experiment) -> list[str]:
 
 
 def _counterparts_in(recording: Recording, run: str) -> dict[str, str]:
-    """Map each column's full name to that of the column in `run` which has the same own name."""
+    """Map each column's full name to that of the column in `run` which has the same own name.
+
+    A run is one of a file's several tracks or sheets. A full name may be "RUN: NAME", and the own
+    name is then NAME.
+    """
     if not run:
         return {}
     in_run = {column.own_name: column.name for column in columns_in(recording, run)}

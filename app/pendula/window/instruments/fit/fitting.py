@@ -125,7 +125,11 @@ class FittingPage(QWidget):
         return self._task in self.session.tasks.running
 
     def _recent_fit_for(self, overlay: Overlay) -> Fit | None:
-        """Find the fit, made in this window, that gave the overlay's very values."""
+        """Find the fit, made in this window, that gave the overlay's very values.
+
+        The overlay is the model's run beside the recording.
+        """
+        # The recording is no longer the one that was fitted.
         if overlay.has_changed:
             return None
         wanted = overlay.experiment
@@ -138,6 +142,9 @@ class FittingPage(QWidget):
         """Give a recent fit's own traces, which a file does not keep, or else the overlay's.
 
         In chaos a fit's traces are made of segments, which one run from its start cannot follow.
+
+        A trace is one matched column with the model's values and the residuals. The overlay is the
+        model's one run beside the recording.
         """
         recent = self._recent_fit_for(overlay)
         return recent.traces if recent else overlay.traces
@@ -172,7 +179,14 @@ class FittingPage(QWidget):
         return traces[self.channel.currentIndex()]
 
     def _draw_trace(self, experiment: Experiment, overlay: Overlay, trace: Trace) -> None:
-        """Draw a trace and its residuals. The zoom is reset for another channel or interval."""
+        """Draw a trace and its residuals. The zoom is reset for another channel or interval.
+
+        Args:
+            experiment: The one that was compared with the recording.
+            overlay: The model's run beside the recording, which gives the interval.
+            trace: One matched column, or channel, with the model's values and the residuals.
+        """
+        # The recording's time at the model's t = 0.
         origin = overlay.measurement.origin
         zoomed_for = (trace.channel.name, origin, overlay.end)
         if zoomed_for != self._zoomed_for:
@@ -213,10 +227,15 @@ class FittingPage(QWidget):
         return None
 
     def _rows_and_notes(self) -> tuple[list[FitTableRow], list[str]]:
-        """Give the results to show. They go at once when a value changes, before the study does."""
+        """Give the table's rows of results, and the notes below it.
+
+        The overlay, which is the model's run beside the recording, is made in a thread and lags
+        behind an edit. Its results are hidden as soon as what it depends on has changed.
+        """
         overlay = self._overlay
         if not overlay or overlay_key(overlay.experiment) != overlay_key(self.session.experiment):
             return [], [NOT_FITTED]
+        # The recording is no longer the one that was fitted.
         if overlay.has_changed:
             return [], [RECORDING_CHANGED]
         experiment = overlay.experiment
@@ -226,7 +245,11 @@ class FittingPage(QWidget):
         return rows, [*self._doubts(overlay), *result_notices(experiment)]
 
     def _doubts(self, overlay: Overlay) -> list[str]:
-        """Warn if results that came from a file are not reproduced by running their values."""
+        """Warn if results that came from a file are not reproduced by running their values.
+
+        The `overlay` is that run, beside the recording. There is no warning if the recording has
+        changed since the fit, or if the fit was made in this window.
+        """
         stored_rms = overlay.experiment.fit.rms
         if not stored_rms or overlay.has_changed or self._recent_fit_for(overlay):
             return []
@@ -261,7 +284,12 @@ class FittingPage(QWidget):
         )
 
     def _take_outcome(self, fitted_from: Experiment, outcome: Fit | AmbiguousFit) -> None:
-        """Apply a fit's values, or put its question, unless the model has changed meanwhile."""
+        """Apply a fit's values, or put its question, unless the model has changed meanwhile.
+
+        Args:
+            fitted_from: The experiment when the fit began.
+            outcome: The fit, or a question that the user must answer to choose among several.
+        """
         experiment = self.session.experiment
         if overlay_key(experiment) != overlay_key(fitted_from):
             self._end_fit(CHANGED_DURING_FIT)
@@ -294,6 +322,7 @@ class FittingPage(QWidget):
         if not overlay:
             return
         experiment = replace(overlay.experiment, view=self.session.as_shown().view)
+        # The recording is no longer the one that was fitted.
         if overlay.has_changed:
             experiment = experiment.changed(fit=NO_FIT_RESULTS)  # which clears the results
         traces = self._traces(overlay)

@@ -39,7 +39,7 @@ class TimeGraph(CachedGraph):
         self.view_box.sigResized.connect(self._line_up)
 
     def draw(self, plot: Plot, theme: str, is_order_one: bool = True, hint: str = "") -> None:
-        """Pass `plot`, `theme`, `is_order_one` and `hint` to `Graph.draw`, and line up."""
+        """Pass `plot`, `theme`, `is_order_one` and `hint` to `Graph.draw`, and align the axes."""
         super().draw(plot, theme, is_order_one, hint)
         self._present_line.setPen(COLOURS[theme]["muted"])
         self._line_up()
@@ -133,7 +133,10 @@ class IntervalGraph(CachedGraph):
         self._region.setHoverBrush(shade)
 
     def _emit_interval(self) -> None:
-        """Emit the dragged interval, rounded to about a thousandth of the time in view."""
+        """Emit the dragged interval, rounded to about a thousandth of the time in view.
+
+        An edge that is at the recording's own end is given as None.
+        """
         low, high = self._region.getRegion()
         first, last = self._recorded_span
         (left, right), _ = self.view_box.viewRange()

@@ -65,7 +65,13 @@ class MessageList(Shelf):
             self.set_widgets([self._line_widget(index) for index in range(len(self._lines))])
 
     def _lines_for(self, study: FitStudy | None, is_on_columns: bool) -> list[MessageLine]:
-        """List any complaint, then what stands in the way of a fit, and then the notices."""
+        """List any complaint, then what stands in the way of a fit, and then the notices.
+
+        Args:
+            study: The recording as it was read and compared with the model, if there is one.
+            is_on_columns: Whether the Columns page is open, which also has the notices from reading
+                the file.
+        """
         lines = []
         is_asking = False
         complaint = self._complaint
@@ -81,10 +87,12 @@ class MessageList(Shelf):
         notices: list[str] = []
         if is_on_columns:
             notices += study.recording.notices
+        # The overlay is the model's run beside the matched columns.
         if study.overlay:
             is_fitted = bool(study.experiment.fit.rms)
             if (is_on_columns or not is_fitted) and not is_asking:
                 lines += self._unit_question(study)
+            # The ghost is a second mechanism in the view, which takes the measured poses.
             if not study.overlay.poses.is_determined:
                 lines.append(MessageLine(NO_GHOST, "muted", self._offer_other_scene(study)))
             notices += study.overlay.notices
@@ -123,7 +131,10 @@ class MessageList(Shelf):
         return [MessageLine(f"No unit for {listed(names)}: taken as radians.", "", offers)]
 
     def _set_angle_unit(self, study: FitStudy, channels: list[Channel], angle_unit: str) -> None:
-        """State the unit of those channels. One that a whole turn leaves alone is a rate."""
+        """State that those channels are in `angle_unit`, "rad" or "deg", or in that per second.
+
+        A channel is a matched column. One that a whole turn leaves alone is a rate.
+        """
         matches = {}
         for channel in channels:
             unit = angle_unit if channel.full_turn else f"{angle_unit}/s"

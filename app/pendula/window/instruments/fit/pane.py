@@ -95,9 +95,13 @@ class FitPane(QWidget):
         self._wanted_page = None
 
     def follow(self) -> None:
-        """Keep the study up with the experiment, and show its page and its messages."""
+        """Keep the study up with the experiment, and show its page and its messages.
+
+        The study is the recording, read and compared with the model in a thread.
+        """
         study = self._study_of_open_recording()
         page = self._choose_page(study)
+        # Only the Columns page plots a whole column, so Model asks for no preview.
         if self._wanted_page is FitPage.MODEL:
             self.studies.follow(previewed=None)
         else:
@@ -133,6 +137,7 @@ class FitPane(QWidget):
         """
         if study is None:
             return None
+        # The overlay is the model's run beside the matched columns.
         if not study.overlay:
             self._wanted_page = FitPage.COLUMNS if study.recording else None
             return self._wanted_page
@@ -153,12 +158,14 @@ class FitPane(QWidget):
         elif study and page is FitPage.MODEL:
             self.fitting.display(study)
 
+        # The recording cannot be read, but a stored RMS shows that the file holds a fit.
         if study and not study.recording and study.experiment.fit.rms:
             self._show_saved_results(study)
         else:
             self._saved_results.hide()
 
     def _arrange_header(self, study: FitStudy | None, page: FitPage | None) -> None:
+        """Show the file's name, or the channel's drop-down on Model, and mark the open page."""
         recording = study.recording if study else None
         file_text = one_line(Path(self.session.experiment.fit.data).name)
         if recording:

@@ -101,7 +101,10 @@ def _column_to_preview(study: FitStudy, wanted: str) -> Column:
 
 
 def _add_preview(study: FitStudy, recording: Recording, column: Column) -> None:
-    """Plot a column as it was written: against time if that can be read, and else against rows."""
+    """Plot a column as it was written: against time if that can be read, and else against rows.
+
+    The plot goes into `study.preview`, and any reason why time cannot be read into its `problem`.
+    """
     fit = study.experiment.fit
     stated_unit = study.matches.get(column.name, ColumnMatch()).unit
     quantity = Quantity(column.name, stated_unit or column.unit)
@@ -117,6 +120,7 @@ def _add_preview(study: FitStudy, recording: Recording, column: Column) -> None:
         study.preview = Plot(Quantity("Row", ""), quantity, [recording_dots(rows, column.values)])
         study.problem = in_window_words(error)
     else:
+        # Undo the conversion to SI units or radians.
         as_written = timed.values / timed.factor
         study.preview = Plot(RECORDING_TIME, quantity, [recording_dots(timed.times, as_written)])
 
@@ -146,7 +150,10 @@ class StudyKeeper:
         return study_inputs(self.latest.experiment) == study_inputs(self.session.experiment)
 
     def follow(self, previewed: str | None) -> None:
-        """Begin a new study if anything has changed. `previewed` is as `make_study` takes it."""
+        """Begin a new study if anything has changed. `previewed` is as `make_study` takes it.
+
+        A study under way is cancelled, once it has had `MAX_STALE_WORK` seconds to finish.
+        """
         now = time.perf_counter()
         experiment = self.session.experiment
         self._check_file(now)
@@ -174,9 +181,10 @@ class StudyKeeper:
         self._file_stamp = stamp
         self._file_checked_at = now
         if was_rewritten and self.session.motion:
-            self.session.restart()  # so that its ghost follows the new data
+            self.session.restart()  # so that the measured poses in the view follow the new data
 
     def _begin(self, experiment: Experiment, previewed: str | None) -> None:
+        """Study `experiment` in a thread, or forget the last study if it names no recording."""
         if not experiment.fit.data:
             self._set_latest(None)
             return
