@@ -61,6 +61,7 @@ def acting_formulas(system: System, parameters: Mapping[str, float]) -> list[Nod
     equations = derive(system)
     updates = [translate(new) for clock in system.sampled for new in clock.update.values()]
     state_names = set(names_in([*equations.variables, *equations.memory]))
+    # `parameters` also holds the start. A variable that starts at 0 does not stay there.
     zeros = {
         variable(name): ZERO
         for name, value in parameters.items()
@@ -80,6 +81,7 @@ def moving_constraints(system: System, parameters: Mapping[str, float]) -> list[
     formulas = {**system.constraints, **gaps}
     scales = scales_of(system, parameters)
     point = probe_of(system).start_point(parameters)
+    # At the start itself a term in time may vanish, so move a little off it.
     point |= {name: point[name] + TRIAL_OFFSET * unit for name, unit in scales.units.items()}
     point["t"] = scales.time * TRIAL_TIMES
     values = stacked(map(translate, formulas.values()), point, TRIAL_TIMES.shape)
@@ -104,6 +106,7 @@ def drive_period(
     equations = derive(system)
     formulas = drivers or _drivable_formulas(system)
     waves = _wave_frequencies(formulas, [TIME, *equations.variables, *equations.memory])
+    # The walk does not enter the waves, so it finds any time that is outside them.
     if TIME in walk(formulas, stop=waves):
         return None
     signed = evaluate(waves.values(), parameters)
@@ -114,7 +117,10 @@ def drive_period(
 
 
 def _wave_frequencies(formulas: Sequence[Node], state: Sequence[Node]) -> dict[Node, Node]:
-    """Give the angular frequency of each wave in time, unless that changes with the `state`."""
+    """Give the angular frequency of each sine, cosine or mod of time in the `formulas`, by node.
+
+    A wave is left out if its frequency depends on any of `state`: the time, and all that changes.
+    """
     with_time = dependents(formulas, [TIME])
     frequencies = {}
     for part in walk(formulas):

@@ -160,6 +160,7 @@ class Equations:
             translate(given.get(key, 0)) - friction
             for key, friction in zip(speeds_by_key, frictions, strict=True)
         ]
+        # Dry friction in a plane divides by the speed, which must be kept from zero.
         return _with_creep(forces, speeds)
 
     def _dissipation(self) -> Node:
@@ -345,7 +346,11 @@ class Equations:
 
 
 def _with_creep(forces: list[Node], speeds: Sequence[Node]) -> list[Node]:
-    """Keep each divisor such as sqrt(vx² + vy²) in the forces a little above zero."""
+    """Keep each divisor such as sqrt(vx² + vy²) in the forces a little above zero.
+
+    Dry friction in a plane has no direction at rest. With this it turns round smoothly, over the
+    fraction CREEP of a typical speed. Only divisors that depend on the `speeds` are changed.
+    """
     with_speeds = dependents(forces, speeds)
     softened = {}
     for part in walk(forces):

@@ -91,7 +91,9 @@ class Flow:
             *equations.continuous,
         ]
         self.switches = Switches(formulas, [*self.variables, TIME], only)
+        # A mode stands for the side of a jump or kink that the state is on, until an event.
         in_modes = self._in_modes(equations.rhs)
+        # Some jumps can hold the state on their surface, as dry friction does.
         holds = find_holds(self.switches.jumps, in_modes, equations.rhs)
         self.sticking = Sticking(holds, in_modes)
         smoothed = self.smooth({EXPECTED_ENERGY: equations.power, **equations.rhs})
@@ -115,7 +117,12 @@ class Flow:
         self.guards = [event.guard for event in self._events]
 
     def _all_events(self) -> list[Event]:
-        """List the events in the order in which they act."""
+        """List the events in the order in which they act.
+
+        The system's own resets come first, then the switches (jumps and kinks in the formulas), and
+        then the contacts. A switch that can hold the state, as dry friction does, has a sticking
+        event in place of its own.
+        """
         events = declared_events(self.equations)
         hold_indices = {hold.switch.mode: index for index, hold in enumerate(self.sticking.holds)}
         for switch in self.switches.all:
@@ -136,7 +143,11 @@ class Flow:
         return dict(zip(formulas, self.switches.in_modes(formulas.values()), strict=True))
 
     def smooth(self, formulas: State) -> dict[Node, Node]:
-        """Give `formulas` as they go on in the present modes, even a little past a switch."""
+        """Give `formulas` as they go on in the present modes, even a little past a switch.
+
+        A switch is a jump or kink, such as sign(x). Its mode is the side that the state is on,
+        which changes only at events. The keys of `formulas` are kept.
+        """
         if not self.switches.all:
             return dict(formulas)
         smoothed = self.sticking.mixed(self._in_modes(formulas))
@@ -153,6 +164,7 @@ class Flow:
 
     def with_true_multipliers(self, formulas: Mapping[Key, Node]) -> dict[Key, Node]:
         """Give `formulas` with the true multipliers, which also bear any static friction."""
+        # One with no operands is a plain number or variable, which must not be replaced everywhere.
         multipliers = {force: force for force in self.equations.multipliers.values() if force.args}
         if not multipliers:
             return dict(formulas)
@@ -194,7 +206,11 @@ class Flow:
 
     @cached_property
     def settled(self) -> dict[Node, Node]:
-        """The state once every tick that is due within SLACK, and then every event, has acted."""
+        """The state once every tick that is due within SLACK, and then every event, has acted.
+
+        A tick is a controller's or noise's sample, and SLACK the time that still counts as now.
+        What the events do to the energy counts as work, except for the part that is unexplained.
+        """
         state, unexplained = self._outcome
         work = substituted(self.energy, state) - self.energy - unexplained
         return state | {EXPECTED_ENERGY: EXPECTED_ENERGY + work}
@@ -210,14 +226,20 @@ class Flow:
         state = self._after_resets()
         leap_energy = ZERO
         if self.contacts:
+            # A gap that jumped below zero has no true impulse. Report a large energy, as a fault.
             leap_energy = where(self.contacts.has_leapt, magnitude(self.equations.energy), 0)
+        # Usually no switch can make the energy, the momenta or the positions jump.
         if not self.switches_in([self.equations.energy, *self.equations.continuous]):
             return _Outcome(state, leap_energy)
         state, unexplained = self._across_jumps(state)
         return _Outcome(state, unexplained + leap_energy)
 
     def _after_resets(self) -> dict[Node, Node]:
-        """Apply the resets in turn, each to what the last one left, where its guard is positive."""
+        """Apply the resets in turn, each to what the last one left, where its guard is positive.
+
+        A reset is an event's new values, and its guard is a formula that is positive when it is
+        due. The result has a formula for each variable, and for all that changes only at events.
+        """
         always = self.sticking.resets()
         if self.contacts:
             always.append(self.contacts.reset)
@@ -225,6 +247,7 @@ class Flow:
 
         changeable = [*self.variables, *self.memory]
         state = {x: x for x in changeable}
+        # Whether the state has just reached a sticking surface is judged before any reset moves it.
         for mode, has_arrived in self.sticking.arrivals(self.rhs).items():
             state[_has_arrived(mode)] = has_arrived
         for guard, reset in events:
@@ -241,6 +264,7 @@ class Flow:
         Args:
             state: The variables and memory after the resets.
         """
+        # The same state, but on the sides of the switches that it was on before the events.
         in_old_modes = state | {mode: mode for mode in self.modes}
 
         def values_at(formulas: Sequence[Node], there: State) -> list[Node]:

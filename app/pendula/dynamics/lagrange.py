@@ -59,6 +59,7 @@ def leap_threshold(gap: Node) -> Node:
 
     It is far wider for a formula that cannot jump, since only a crude method's error moves that.
     """
+    # Typical sizes are inputs too, but constant ones, so a condition on them alone cannot jump.
     inputs = [part for part in walk([gap]) if part.op == "input" and not is_typical(part)]
     if any(part.op in _JUMPING_OPERATIONS for part in dependents([gap], inputs)):
         return MAX_ROUNDING_GAP * magnitude(gap)
@@ -112,12 +113,14 @@ class LagrangeEquations(Equations):
         self.energy = dot(self.v, self.momenta) - self.lagrangian
         self.kinetic = self.energy - substituted(self.energy, self.kinematics.at_rest)
         positions = [translate(x) for body in self._bodies for x in body.position]
+        # These cannot jump without an impulse.
         self.continuous = [*self.momenta, *positions]
 
     def _to_second_order(self, formula: Node, coordinates: Sequence[Node]) -> Node:
         """Give a formula's Taylor polynomial of degree 2, about rest at these coordinates."""
         rest = dict(zip(self.q, coordinates, strict=True)) | self.kinematics.at_rest
         deviations = {x: variable(DEVIATION + x.name) for x in rest}
+        # With a placeholder for each deviation δ, these are Df · δ and δᵀ D²f δ.
         (first,) = differential([formula], deviations)
         (second,) = differential([first], deviations)
         from_rest = {deviations[x]: x - rest[x] for x in rest}
@@ -128,6 +131,7 @@ class LagrangeEquations(Equations):
         self.applied = self._applied_forces()
         for body in self._bodies:
             if body.exhaust:
+                # The body's mass changes, as a rocket's does.
                 self.applied = added(self.applied, thrust(body, self.kinematics))
         self.formulas = [
             self.lagrangian,
@@ -143,6 +147,7 @@ class LagrangeEquations(Equations):
         dl_dq = self.kinematics.along_speeds(self._gradient(lagrangian, self.q))
         # The part of d/dt ∂L/∂v that is not M a.
         inertial = dict(zip(self.v, self.rate(*momenta.values()), strict=True))
+        # A free body's momentum is in its own turning axes, which adds Euler's term ω × p.
         for attitude in self.system.attitudes:
             angular_momentum = [momenta[speed] for speed in attitude.spin]
             gyroscopic = cross(attitude.spin, angular_momentum)
@@ -171,6 +176,7 @@ class LagrangeEquations(Equations):
         except TooLong:
             return plain
         size = len(self.v)
+        # The entries are the rows of M, and then f as one more row.
         rows = [entries[i : i + size] for i in range(0, len(entries), size)]
         tidied = _MassAndForce(mass=rows[:-1], force=rows[-1])
         return min(plain, tidied, key=operation_count)
@@ -183,9 +189,11 @@ class LagrangeEquations(Equations):
         self.mass_ratio = self.mobility.mass_ratio
         self.inertias = [row[i] for i, row in enumerate(self.mobility.mass)]
         self.contact_modes = [variable(CLOSED + name) for name in kinematics.gaps]
+        # A contact's mode is 1 while it is closed, and at most 0 while it is open.
         self.is_closed = [mode > 0.5 for mode in self.contact_modes]
 
         self._gap_rates = kinematics.rates(kinematics.gaps.values())
+        # Each is G v + b = 0. Its rate is G a + bias, so the bias is its rate at constant speeds.
         self._velocity_constraints = [*kinematics.slips.values(), *self._gap_rates]
         biases = kinematics.rates(self._velocity_constraints)
         accelerations, multipliers = self.mobility.solve(self.force, biases, self.is_closed)
@@ -306,6 +314,9 @@ class LagrangeEquations(Equations):
         """Give the impulse on each speed that would move the bodies by their jumps in the own time.
 
         A jump at right angles to every motion, as in a pumped swing, gives none.
+
+        `jumps` gives the changes of some formulas at an event. The own time, `typical("t")`, is
+        that in which the motion changes markedly.
         """
         impulses = [ZERO] * len(self.q)
         for body in self._bodies:

@@ -44,11 +44,15 @@ def lagrangian_lines(system: System, width: int) -> list[str]:
 
 
 def _written_out(equations: Equations, width: int) -> list[str] | None:
-    """Write L or H in full, or give None if that is too long."""
+    """Write L or H in full, or give None if that is too long.
+
+    The result is lines of LaTeX, each of about `width` characters.
+    """
     speeds = equations.variables[len(equations.q) :]
     try:
         tidied = tidy([equations.formulas[0]], speeds, [*equations.q, TIME])
         (expression,), named_parts = to_sympy(tidied)
+        # It was too large for one expression, so some of its parts were given names.
         if named_parts:
             return None
         left = "L =" if equations.system.is_lagrangian else "H ="
@@ -113,6 +117,7 @@ def _lagrange_relations(equations: LagrangeEquations) -> list[_Relation]:
     for row, force, reaction in zip(equations.mass, equations.force, reactions, strict=True):
         relations.append(("0 =", dot(row, accelerations) - force - reaction))
     for q, rate in kinematics.coordinate_rates.items():
+        # Only a quaternion's component has a rate that is not simply its own speed.
         if rate is not rate_of(q):
             relations.append((_rate_equals(q), rate))
     relations += [("0 =", translate(formula)) for formula in equations.system.constraints.values()]

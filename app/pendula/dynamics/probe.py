@@ -74,6 +74,7 @@ class Probe:
 
         self._switches = Switches(self._rhs, motion)
         in_modes = self._switches.in_modes(self._rhs)
+        # With every varying exp replaced by 1, a pulse such as exp(-t²) is at its peak.
         self._rhs_at_peaks = rewritten(in_modes, motion, {"exp": lambda exponent: ONE})
 
         def rates_and_accelerations(formulas: list[Node]) -> list[Node]:
@@ -95,7 +96,8 @@ class Probe:
     def start_point(self, values: Point) -> dict[str, Any]:
         """Give the `values` with the time, variables and memory as they are at the start.
 
-        Creases are sharp, unless the values include the sizes that round them.
+        Memory is what changes only at events, such as a controller's command. Creases, as of abs or
+        max, are sharp unless the values include the sizes that round them.
         """
         point = dict.fromkeys([*self.equations.crease_sizes, "t"], 0.0) | dict(values)
         start = self.equations.start
@@ -111,6 +113,8 @@ class Probe:
         size = len(self.names)
         formulas = [*self._rhs, self._inverse_step_limit, *self._rhs_changes]
         inputs = with_unit_tangents(point, self.equations.variables)
+        # The axes are (state, direction of the unit change, formula). Only the changes of the
+        # right-hand side differ by direction.
         found = stacked(formulas, inputs, (count, size))
         return LocalDynamics(
             rhs=found[:, 0, :size],
@@ -137,6 +141,7 @@ class Probe:
         found = np.abs(stacked(self._surface_motion, point))
         distances, speeds, accelerations, term_sizes = np.split(found, 4)
         distances[distances < TOUCHING * term_sizes] = 0
+        # The root of distance = speed · t + acceleration · t²/2, in a form that cannot cancel.
         to_arrive = 2 * distances / (speeds + np.sqrt(speeds**2 + 2 * distances * accelerations))
         to_turn_round = speeds / accelerations
         longest = float(finite_or_zero(np.concatenate([to_arrive, to_turn_round])).max(initial=0))
@@ -146,6 +151,7 @@ class Probe:
         """Give the time from a `point` until some gap shrinks by the whole size of its terms."""
         typical = {TYPICAL + name: abs(value) for name, value in point.items()}
         sizes, rates, accelerations = np.split(stacked(self._gap_motion, {**point, **typical}), 3)
+        # The first positive root of size + rate · t + acceleration · t²/2 = 0, where there is one.
         times = 2 * sizes / (np.sqrt(rates**2 - 2 * accelerations * sizes) - rates)
         return float(times[times > 0].min(initial=np.inf))
 

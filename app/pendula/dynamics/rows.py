@@ -114,6 +114,7 @@ def _reactions(equations: Equations) -> dict[tuple[Node, ...], list[Node]]:
         force = [size * component for component in direction]
         forces[point] = added(forces.get(point, no_force), force)
 
+    # `pushes` has the points and directions of action, for the constraints where they are known.
     for name, pushes in system.pushes.items():
         for place, direction in pushes:
             add_force(place, equations.multipliers[name], direction)
@@ -121,6 +122,7 @@ def _reactions(equations: Equations) -> dict[tuple[Node, ...], list[Node]]:
     unplaced = equations.multipliers | dict.fromkeys(system.pushes, ZERO)
     generalised = equations.mobility.forces(list(unplaced.values()))
     accelerations = equations.mobility.respond_freely(generalised)
+    # There are none if the mass matrix is singular without the constraints.
     if accelerations:
         speed_rates = dict(zip(equations.v, accelerations, strict=True))
         for body in system.bodies:

@@ -38,8 +38,8 @@ TRIAL_COUNT = 24  # random states near the start
 
 # For a motion that has no rate of its own, the longest own time, over the time to a surface
 MAX_FLIGHT = 100
-# The least BRIEF, over the own time. A start that all but touches a surface says nothing about what
-# comes later.
+# The least TIME_TO_SURFACE, over the own time. A start that all but touches a surface says nothing
+# about what comes later.
 MIN_BRIEF = 1e-6
 
 # Multiples of a guess at the own time: those at which it is checked, and those that are searched
@@ -124,7 +124,11 @@ class _Parabola:
 @lru_cache(maxsize=64)
 @np.errstate(all="ignore")
 def _cached_scales(system: System, items: tuple[tuple[str, float], ...]) -> Scales:
-    """Do the work of `scales_of`, for values in a form that can be a cache's key."""
+    """Find a system's scales, from its values as (name, value) pairs, which can be a cache's key.
+
+    They come from the parabola with which the motion begins. The own time is that in which it
+    changes markedly, and a variable's size is how far it moves in that time.
+    """
     probe = probe_of(system)
     parabola = _Parabola(probe, dict(items))
     time_to_surfaces = probe.time_to_surfaces(parabola.point)
@@ -136,9 +140,11 @@ def _cached_scales(system: System, items: tuple[tuple[str, float], ...]) -> Scal
         reaches = np.ones(len(sizes))
     reach = dict(zip(probe.names, reaches.tolist(), strict=True))
 
+    # The time in which a contact's gap or a jump's argument changes markedly.
     brief = min(max(time_to_surfaces, MIN_BRIEF * time), time)
     typical = _typical_values(parabola, reach, time, brief)
     (energy_size,) = finite_or_zero(stacked([magnitude(probe.equations.energy)], typical))
+    # The simulated seconds that stand for one second on the screen.
     tempo = 1.0
     if not EVERYDAY_TIMES[0] <= time <= EVERYDAY_TIMES[1]:
         tempo = _nearest_power_of_ten(2 * time)
@@ -153,7 +159,12 @@ def _cached_scales(system: System, items: tuple[tuple[str, float], ...]) -> Scal
 
 
 def _own_time(parabola: _Parabola, time_to_surfaces: float) -> tuple[float, Array]:
-    """Find the own time, and the right-hand side at that time along the parabola."""
+    """Find the own time, and the right-hand side at that time along the parabola.
+
+    The own time is the first at which time · (the equations' fastest rate) reaches 1, or that of a
+    much earlier impact. `parabola` is the motion from the start, to second order.
+    `time_to_surfaces` is that in which a gap or a jump's argument changes markedly, or infinite.
+    """
     # Usually the rate at the start holds. But it may be nothing but rounding, or something quicker
     # may lie on the way.
     time = float(finite_or_zero(1 / parabola.local.fastest_rate)[0])
@@ -175,7 +186,10 @@ def _own_time(parabola: _Parabola, time_to_surfaces: float) -> tuple[float, Arra
 
 
 def _guessed_time(parabola: _Parabola, first_guess: float) -> float:
-    """Give the median of all the times that ratios of the start's derivatives suggest, or 1."""
+    """Give the median of all the times that ratios of the start's derivatives suggest, or 1.
+
+    The times to each jump or contact count too, and so does `first_guess`. All are in seconds.
+    """
     candidates = np.concatenate(
         [
             parabola.start / parabola.velocity,
@@ -193,7 +207,11 @@ def _guessed_time(parabola: _Parabola, first_guess: float) -> float:
 
 
 def _searched_time(parabola: _Parabola, guess: float) -> float:
-    """Find the first time at which time · rate reaches 1. If there is none, give the guess."""
+    """Find the first time at which time · rate reaches 1. If there is none, give the guess.
+
+    The rate is the equations' fastest, along the `parabola` that the motion begins with. Times are
+    tried on a logarithmic grid round `guess`, in seconds.
+    """
     time = guess
     for _ in range(2):  # the grid is finest near its middle, so the second pass is closer
         times = time * _SEARCHED
@@ -210,7 +228,11 @@ def _searched_time(parabola: _Parabola, guess: float) -> float:
 
 
 def _sizes(parabola: _Parabola, time: float, rhs_then: Array) -> Array:
-    """Find how far each variable moves in the own time, given the right-hand side at that time."""
+    """Find how far each variable moves in `time`, the own time in which the motion changes.
+
+    `rhs_then` is the right-hand side at that time. A variable that hardly moves gets a size from
+    rounding, or from what could move it later.
+    """
     rates = [parabola.velocity, time / 2 * parabola.acceleration, rhs_then]
     distances = time * np.abs(rates).max(axis=0)
     sizes = finite_or_zero(np.maximum(distances, NOISE * np.abs(parabola.start)))
@@ -223,8 +245,9 @@ def _sizes(parabola: _Parabola, time: float, rhs_then: Array) -> Array:
 def _with_floors(parabola: _Parabola, time: float, sizes: Array) -> Array:
     """Raise the sizes above the rounding in each derivative.
 
-    A variable that is still gets a size from what could later move it. That may in turn move
-    another, so this repeats until no more gain a size.
+    `sizes` has how far each variable moves in `time`, the system's own time in seconds. A variable
+    that is still gets a size from what could later move it. That may in turn move another, so this
+    repeats until no more gain a size.
     """
     probe = parabola.probe
     random = np.random.default_rng(0)
@@ -246,7 +269,11 @@ def _with_floors(parabola: _Parabola, time: float, sizes: Array) -> Array:
 
 
 def _with_impacts(parabola: _Parabola, time: float, sizes: Array) -> Array:
-    """Give what only an impact can move a size, from the energy of what might strike it."""
+    """Give what only an impact can move a size, from the energy of what might strike it.
+
+    `sizes` has how far each variable moves in `time`, the system's own time in seconds. A body that
+    is struck is taken to get a tenth of the speed that the greatest energy would give it.
+    """
     equations = parabola.probe.equations
     root_inertias = finite_or_zero(np.abs(stacked(equations.inertias, parabola.point)) ** 0.5)
     top_speeds = (np.abs(parabola.start) + sizes)[len(equations.q) :]
@@ -291,6 +318,12 @@ def _units(
     """Choose each variable's round unit.
 
     Lengths share one, and so do their speeds or momenta. An angle's is a radian.
+
+    Args:
+        equations: The system's equations.
+        start: The values at the start, by name.
+        reach: By variable, how far from zero it goes.
+        tempo: The simulated seconds that stand for one second on the screen.
     """
 
     def shared_unit(names: list[str]) -> dict[str, float]:

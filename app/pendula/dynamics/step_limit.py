@@ -21,6 +21,9 @@ def inverse_step_limit(
 ) -> Node:
     """Give one over the longest safe step, which is 0 if there is no limit.
 
+    A safe step cannot pass over a feature, such as a narrow pulse or barrier. So the argument of
+    each sine, exp, tanh and the like, and each divisor, may change only so far in it.
+
     Args:
         formulas: Those whose features a step must not pass over.
         rates: The rate of each variable that changes, and of the time.

@@ -142,6 +142,7 @@ class SymbolicEquations:
         if system.is_lagrangian:
             self.rates = state[size:]
             self.momenta = []
+            # Ordinary coordinates come first. Free bodies' quaternions and spins follow them.
             ordinary_count = len(system.coordinates)
             derivatives = []
             for q, v in zip(state[:ordinary_count], self.rates, strict=False):
@@ -176,7 +177,10 @@ class SymbolicEquations:
     def _lines(
         self, groups: _Groups[Expression], parts: Mapping[Symbol, Expression]
     ) -> list[PrintedEquation]:
-        """List the equations in the order in which they are printed."""
+        """List the equations in the order in which they are printed.
+
+        `groups` has the formulas by kind, and `parts` the named subexpressions that they use.
+        """
         lines = [PrintedEquation(sp.Symbol("L"), formula) for formula in groups.lagrangian]
         lines += [PrintedEquation(sp.Symbol("H"), formula) for formula in groups.hamiltonian]
         mass_rows = sp.Matrix(*self.mass.shape, groups.mass).tolist()
@@ -223,7 +227,11 @@ def _body_latex_names(letter: str, components: Sequence[Node]) -> dict[Symbol, s
 
 
 def _in_shown_coordinates(equations: Equations) -> Equations:
-    """Derive a system with charts again, in the coordinates that users set and see."""
+    """Derive a system with charts again, in the coordinates that users set and see.
+
+    A chart is other coordinates, in which the system is integrated. Without one, the equations are
+    given back as they are.
+    """
     chart = equations.system.chart
     if not (chart and isinstance(equations, LagrangeEquations)):
         return equations
@@ -264,7 +272,11 @@ def _formula_groups(equations: Equations, multipliers: Sequence[Node]) -> _Group
 def _internal_values(
     equations: Equations, inputs: Sequence[str], numbers: Mapping[str, float]
 ) -> dict[Node, Node]:
-    """Give values for what has no name that a user knows: noise, typical sizes, a rest's place."""
+    """Give values for what has no name that a user knows: noise, typical sizes, a rest's place.
+
+    Memory, which changes only at events, gets its value at the start, unless it is one of the
+    `inputs`. `numbers` has the parameters by name, of which only the internal ones are used.
+    """
     values = {x: first for x, first in equations.memory.items() if x.name not in inputs}
     for name, number in numbers.items():
         if name.startswith(INTERNAL):

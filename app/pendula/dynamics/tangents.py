@@ -54,7 +54,11 @@ class Variations:
         return dict(zip(map(tangent_of, formulas), changes, strict=True))
 
     def _across_events(self, flow: Flow, rates: dict[Node, Node]) -> dict[Node, Node]:
-        """Carry the neighbouring motion on to its own event, through the reset, and back."""
+        """Carry the neighbouring motion on to its own event, through the reset, and back.
+
+        `rates` has d/dt of each variable before the event. The result gives each tangent (a small
+        change of its variable) after it. `flow.settled` is the state after the reset.
+        """
         delay = self._event_delay(flow)
         arriving = {x: tangent + rates[x] * delay for x, tangent in self.tangents.items()}
         arriving[TIME] = delay  # a floor that moves has another speed by then
@@ -66,7 +70,11 @@ class Variations:
         }
 
     def _event_delay(self, flow: Flow) -> Node:
-        """Give δt, by which the neighbouring motion is later at the guard that was just crossed."""
+        """Give δt, by which the neighbouring motion is later at the guard that was just crossed.
+
+        A guard g is a formula that rises through zero at its event, so δt = -δg / (dg/dt). It is 0
+        if no guard was just crossed.
+        """
         guard_changes = differential(flow.guards, self.tangents)
         guard_rates = flow.rates(flow.guards)
         delay = ZERO

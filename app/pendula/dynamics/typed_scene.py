@@ -117,6 +117,7 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
         pushes=spec.pushes,
         dependent=spec.dependent,
         inputs=spec.inputs,
+        # The user's own columns may name the forces' columns.
         columns=spec.force_columns | substitute(spec.columns, forces) | inputs,
         parts=spec.parts,
         drawn=drawn,
@@ -181,6 +182,7 @@ def _declared(spec: SystemSpec, name: str, given_sliders: Mapping[str, Range]) -
         slider=(low, high),
         above=0 if _is_mass(spec, name) else -math.inf,
     )
+    # This raises InputError if the value is not allowed, as for a mass of 0.
     number.read(value)
     return number
 
@@ -279,6 +281,12 @@ def _map_defaults(
 
     The axes are the first two values, over their sliders. With constraints or contacts they are two
     that are left free, as far as they can go. Only that needs the `system` to be built.
+
+    Args:
+        spec: The typed system.
+        sliders: The (low, high) ends of each value's slider, by name.
+        system: Builds the System, which is slow.
+        given: The settings of [map] that take the place of the guesses.
     """
     pairs = _candidate_axes(spec)
     axes = None
@@ -310,7 +318,18 @@ def _first_free_axes(
     system: Callable[[], System],
     pairs: list[tuple[str, str]],
 ) -> list[Axis] | None:
-    """Give the first of these pairs that the constraints leave free, where it has starts."""
+    """Give the first of these pairs that the constraints leave free, cut to where it has starts.
+
+    Args:
+        spec: The typed system.
+        sliders: The (low, high) ends of each value's slider, by name.
+        system: Builds the System.
+        pairs: The names of two values that might be a map's axes, with the likeliest first.
+
+    Returns:
+        Two axes as (name, low, high), or None if no pair will do or the system has no start.
+    """
+    # A crease is a rounded kink, as of abs. Its width comes from typical sizes, not yet known.
     crease_sizes = names_in(filter(is_typical, walk(spec.formulas)))
     typed = dict.fromkeys([*spec.variables, *crease_sizes], 0.0)  # sharp creases will do here
     typed |= spec.values
@@ -327,7 +346,12 @@ def _first_free_axes(
 def _reachable_axes(
     system: System, start: Mapping[str, float], pair: tuple[str, str], sliders: Mapping[str, Range]
 ) -> list[Axis]:
-    """Cut each value's slider to the part that has starts, while the other value stays as it is."""
+    """Cut each value's slider to the part that has starts, while the other value stays as it is.
+
+    A place has a start if the constraints and contacts can be kept there. `pair` names the two
+    values, and `start` has all values by name. A slider with no such part is kept whole. It raises
+    InputError if the constraints do not leave the pair free.
+    """
     x_name, y_name = pair
     x_trials = np.linspace(*sliders[x_name], TRIAL_COUNT)
     y_trials = np.linspace(*sliders[y_name], TRIAL_COUNT)

@@ -15,7 +15,9 @@ from pendula.model.system import Body
 
 
 def thrust(body: Body, kinematics: Kinematics) -> list[Node]:
-    """Give the generalised force to add on each speed.
+    """Give the force on each speed that makes a body of changing mass obey m a = F + ṁ u.
+
+    Here u is the relative velocity of the mass that leaves or joins.
 
     Args:
         body: A body with an `exhaust`.

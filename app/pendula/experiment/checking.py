@@ -40,6 +40,7 @@ def changed_copy(old: Experiment, given: Values, tables: Mapping[str, Values]) -
     values = _read_new_values(old, given)
     settings = _read_new_settings(old, values, tables)
     settings["map"] = _with_one_kind_of_step(settings["map"], tables.get("map", {}))
+    # An experiment that is only now being made has nothing to go out of date.
     if old.values:
         settings["section"] = _current_section(old, values, settings, tables.get("section", {}))
         settings["fit"] = _current_fit(old, values, settings, tables.get("fit", {}))
@@ -126,6 +127,12 @@ def _current_section(
     """Empty the parts of [section] that a change puts out of date, unless they were just given.
 
     The orbits' starts belong to the values. They and the axes also belong to where it cuts.
+
+    Args:
+        old: The experiment before the change.
+        values: All the values after it.
+        settings: All the tables of settings after it, by name.
+        given: The keys of [section] that the change itself sets.
     """
     emptied: dict[str, Any] = {}
     if values != old.values:
@@ -140,7 +147,14 @@ def _current_section(
 def _current_fit(
     old: Experiment, values: Values, settings: Mapping[str, Any], given: Values
 ) -> FitSettings:
-    """Empty the last fit's results if the model or the question changed, and no new ones came."""
+    """Empty the last fit's results if the model or the question changed, and no new ones came.
+
+    Args:
+        old: The experiment before the change.
+        values: All the values after it.
+        settings: All the tables of settings after it, by name.
+        given: The keys of [fit] that the change itself sets. Results always include "rms".
+    """
     fit: FitSettings = settings["fit"]
     if not old.fit.rms or "rms" in given:
         return fit
@@ -155,10 +169,10 @@ def _current_fit(
 
 
 def _has_outdated_title(old: Experiment, values: Values) -> bool:
-    """Say whether the title is a preset's, which tells what only the preset's own values do."""
+    """Say whether the title is a preset's, and the new `values` are no longer those it tells of."""
     if not old.title:
         return False
-    is_same_case = {**old.values, HAND: 0} == {**values, HAND: 0}  # a push is not a new case
+    is_same_case = {**old.values, HAND: 0} == {**values, HAND: 0}  # arrow keys make no new case
     return not is_same_case and old.title in catalogue.preset_titles(old.name)
 
 

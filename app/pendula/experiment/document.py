@@ -65,12 +65,14 @@ def as_toml(text: str) -> str:
 
 
 def _quote_unless_ascii(found: re.Match[str]) -> str:
+    """Give a match of `_BARE_KEY` back, with quotes round its key if that is not ASCII."""
     if found["key"].isascii():
         return found[0]
     return f'{found["before"]}"{found["key"]}"'
 
 
 def _read_toml(text: str) -> dict[str, Any]:
+    """Parse TOML, allowing bare keys such as θ, or raise InputError."""
     try:
         return tomllib.loads(as_toml(text))
     except RecursionError:
@@ -138,7 +140,7 @@ def _read_slider(experiment: Experiment, name: str, ends: object) -> tuple[float
 
 
 def _read_snapshot(table: dict[str, Any]) -> Snapshot:
-    """Read [snapshot], whose time on show may not be before its state's own time."""
+    """Read [snapshot]. Its `time`, the moment on show, may not be before the state's "t"."""
     stored_state = table.get("state")
     if set(table) != {"time", "state"} or not isinstance(stored_state, dict):
         raise InputError(
@@ -178,6 +180,7 @@ def as_tables(experiment: Experiment) -> dict[str, Any]:
         name: "none" if value is None else value for name, value in experiment.values.items()
     }
     for table in TABLES:
+        # A diagram's table, such as [fit], is left out while it has only its defaults.
         is_unused = table in DIAGRAMS and getattr(experiment, table) == DIAGRAMS[table]()
         if not is_unused:
             document[table] = _stored_settings(experiment, table)
@@ -214,6 +217,7 @@ def _stored_setting(key: str, value: Any) -> Any:
 
 
 def _one_table_a_line(tables: Iterable[Values]) -> tomlkit.items.Array:
+    """Make a TOML array of inline tables, with each on a line of its own."""
     array = tomlkit.array().multiline(bool(tables))
     for table in tables:
         array.append(tomlkit.inline_table())

@@ -94,12 +94,16 @@ def _has_system_of(experiment: Experiment, text: str) -> bool:
 
 
 def _changes_in(table: str, before: Experiment, after: Experiment) -> Values:
+    """Give the entries of one table, such as "values" or "run", that are new or differ `after`."""
     old = before.table(table)
     return {key: value for key, value in after.table(table).items() if value != old.get(key)}
 
 
 def _edited_to_mean(experiment: Experiment, text: str) -> str:
-    """Edit the text until it reads back as the experiment. Failing that, write a fresh one."""
+    """Edit the text until it reads back as the experiment. Failing that, write a fresh one.
+
+    It may take several passes, as defaults follow the values: one edit can call for another.
+    """
     wanted = as_tables(experiment)
     with suppress(InputError, tomlkit.exceptions.TOMLKitError):
         for _ in range(MAX_PASSES):
@@ -111,7 +115,11 @@ def _edited_to_mean(experiment: Experiment, text: str) -> str:
 
 
 def _edited_once(text: str, wanted: dict[str, Any]) -> str:
-    """Change each key whose meaning in the text differs from that in the wanted tables."""
+    """Change each key whose meaning in the text differs from that in the wanted tables.
+
+    `wanted` is a whole file's keys and tables, as `as_tables` gives them. The text keeps its
+    comments and layout.
+    """
     document = tomlkit.parse(as_toml(text))
     present = as_tables(parse(text))
     if present != wanted:
@@ -130,7 +138,11 @@ def _edited_once(text: str, wanted: dict[str, Any]) -> str:
 
 
 def _update_table(document: tomlkit.TOMLDocument, name: str, old: Values, new: Values) -> None:
-    """In one table of the document, remove the keys that went, and write those that changed."""
+    """In one table of the document, remove the keys that went, and write those that changed.
+
+    `name` is the table's. `old` is what it means now, with its defaults, and `new` is what it is to
+    mean. So a default that stays is not written out.
+    """
     for key in old.keys() - new.keys():
         document.get(name, {}).pop(key, None)
     for key, value in new.items():
@@ -146,6 +158,7 @@ def _in_degrees_if_before(written_before: object, value: object) -> object:
     unit = re.search(r"(deg|°)\s*$", written_before)
     if not unit:
         return value
+    # The conversion rounds, so try a short form and the neighbouring floats too.
     degrees = math.degrees(value)
     below = math.nextafter(degrees, -math.inf)
     above = math.nextafter(degrees, math.inf)
@@ -206,7 +219,11 @@ def _with_comments_blanked(text: str) -> str:
 
 
 def _find_in_formula(text: str, error: FormulaError, start: int) -> range:
-    """Find the faulty part of a quoted formula, looking first from `start` and then anywhere."""
+    """Find the faulty part of a quoted formula, looking first from `start` and then anywhere.
+
+    `start` and the result are indices into `text`, and `error.span` counts from the formula's
+    beginning. The result is empty if the formula is not found.
+    """
     for search_from in (start, 0):
         for quote in "\"'":
             opening_quote = text.find(quote + error.formula + quote, search_from)
@@ -218,7 +235,11 @@ def _find_in_formula(text: str, error: FormulaError, start: int) -> range:
 
 
 def _find_place(code: str, place: str, start: int) -> range:
-    """Find one of an error's places: "body 2", a key such as "mass", or "slider k" in its table."""
+    """Find one of an error's places: "body 2", a key such as "mass", or "slider k" in its table.
+
+    `code` is the file's text with its comments blanked. A key is sought from the index `start`. The
+    result is the indices of its characters, and is empty if it is not found.
+    """
     part = re.match(r"(?P<kind>body|scenery) (?P<number>\d+)", place)
     if part:
         return _find_header(code, _PART_HEADERS[part["kind"]], int(part["number"]))

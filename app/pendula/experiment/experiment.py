@@ -257,7 +257,7 @@ class Experiment:
 
     @property
     def start_time(self) -> float:
-        """The time at which a trajectory begins, in seconds."""
+        """The time of the saved moment that a run goes on from, in seconds, or 0 without one."""
         if self.snapshot and self.snapshot.state:  # a map's snapshot has a time but no state
             return self.snapshot.time
         return 0.0
@@ -302,10 +302,13 @@ class Experiment:
         This derives the equations, which can take a while.
         """
         system = self.exact_system
+        # A controller's design sets only the gains on delayed commands that it needs. The rest are
+        # 0.
         parameters = {**zero_waiting_gains(system), **self.numbers}
-        if derive(system).crease_sizes:  # its equations name the variables' typical sizes
+        if derive(system).crease_sizes:  # rounded kinks take their widths from typical sizes
             parameters |= self.scales.typical
         if self.run.small_angle:
+            # The equations are expanded about a rest, whose coordinates are parameters too.
             rest = rest_parameters(system, parameters)
             parameters |= rest
             parameters |= {TYPICAL + name: abs(value) for name, value in rest.items()}

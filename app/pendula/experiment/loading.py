@@ -46,6 +46,7 @@ def with_python_controller(
 
 
 def _check_has_inputs(experiment: Experiment) -> None:
+    """Refuse an experiment whose system has no input for a controller to set."""
     if experiment.loop:
         return
     message = f"{experiment.scene.title} has no input for a controller to set."

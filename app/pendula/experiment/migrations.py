@@ -42,6 +42,7 @@ def migrate(document: FileTable) -> None:
 
 
 def _from_format_1(document: FileTable) -> None:
+    """Change a file's tables in place, from format 1 to format 2."""
     _keep_map_steps(_table_in(document, "map"))
     system = _table_in(document, "system")
     spec = _format_1_spec(system, _table_in(document, "values"))
@@ -99,7 +100,8 @@ def _keep_changing_masses(system: FileTable, spec: SystemSpec) -> None:
     """Give each body whose mass changes the exhaust that format 1 implied.
 
     There, such a mass obeyed Lagrange's equations as they stand. For one that changes with time
-    alone, that is an exhaust which is still.
+    alone, that is an exhaust which is still: the mass that leaves is at rest in the world.
+    `system` is the file's [system], which is changed in place, and `spec` is that table as read.
     """
     if spec.form != "bodies":
         return
@@ -120,7 +122,11 @@ def _keep_weight(system: FileTable, spec: SystemSpec) -> None:
 
 
 def _forget_closed_contacts(state: FileTable, spec: SystemSpec | None) -> None:
-    """Drop format 1's record of closed contacts from a snapshot, so that they are found afresh."""
+    """Drop format 1's record of closed contacts from a snapshot, so that they are found afresh.
+
+    `state` is the file's [snapshot.state], which is changed in place. `spec` is its [system] as
+    read, or None if it has none.
+    """
     state.pop(_FORMAT_1_CONTACT_KEY, None)
     if spec:
         for contact in spec.contacts.values():  # what was one rounded corner is now its faces

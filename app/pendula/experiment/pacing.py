@@ -28,9 +28,10 @@ def paced(experiment: Experiment) -> Experiment:
     sliders = {**experiment.sliders, **_new_sliders(experiment)}
     changes: dict[str, dict[str, object]] = {table: {} for table in experiment.defaults}
 
+    # The tempo is the simulated seconds that stand for one second on the screen.
     factors = dict.fromkeys(_TIME_SETTINGS, experiment.tempo)
     first_variable = next(iter(experiment.scales.sizes))
-    if first_variable in sliders:  # which the twin and the fan are offset in
+    if first_variable in sliders:  # in which the copies beside the main run are offset
         factors["view", "offset"] = experiment.scales.units[first_variable]
     for (table, key), factor in factors.items():
         default = experiment.defaults[table][key]
@@ -55,6 +56,7 @@ def _new_sliders(experiment: Experiment) -> Values:
     sliders = {}
     for name in scales.sizes:
         unit = scales.units[name]
+        # A unit is 1 unless the variable is far from everyday sizes.
         if unit != 1 and name not in experiment.sliders:
             end = _SLIDER_MARGIN * max(scales.reach(name), _MIN_REACH * unit)
             sliders[name] = (-end, end)

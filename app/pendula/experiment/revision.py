@@ -68,6 +68,7 @@ def _notice_idle_values(experiment: Experiment, given: Values) -> None:
     for name in given:
         declared = experiment.declared.get(name)
         if declared and declared.only_if and not declared.applies(experiment.values):
+            # `only_if` names a choice, and the options under which this value has any effect.
             choice, options = declared.only_if
             notice(f"{name} does not affect the motion unless {choice} is {' or '.join(options)}.")
 

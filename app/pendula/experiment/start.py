@@ -41,6 +41,7 @@ def assembled_start_of(experiment: Experiment) -> AssembledStart:
 
 def with_start_at_row(experiment: Experiment, row: Values) -> Experiment:
     """Make a copy of an `experiment` that starts at the time and state of a run's `row`."""
+    # An LQR's target would otherwise follow the new start. `epoch` is the start's time.
     branch = replace(experiment.with_target_kept(), snapshot=None, epoch=row["t"])
     return branch.changed({name: row[name] for name in experiment.start})
 
@@ -55,6 +56,7 @@ def with_random_start(experiment: Experiment, random: Random) -> Experiment:
         experiment: The experiment to copy.
         random: The source of the random numbers.
     """
+    # An LQR's target would otherwise follow the new start.
     with_target = experiment.with_target_kept()
     coordinates: dict[str, float] = {}
     for _ in range(MAX_RANDOM_TRIES):
@@ -85,7 +87,11 @@ def _random_coordinates(experiment: Experiment, random: Random) -> dict[str, flo
 
 
 def _pushed_apart(experiment: Experiment, wanted: dict[str, float]) -> dict[str, float]:
-    """Move from the start towards the wanted pose. Bodies push each other, and keep their order."""
+    """Move from the start towards the wanted pose. Bodies push each other, and keep their order.
+
+    `wanted` has coordinates by name, and one that it lacks is wanted as at the start. The result
+    has every coordinate, and is NaN if no such pose was found.
+    """
     names = derive(experiment.system).coordinate_names
     start = experiment.start
     targets = np.array([[wanted.get(name, start[name]) for name in names]])

@@ -56,7 +56,7 @@ def is_step_too_long(
 ) -> NDArray[np.bool_]:
     """Say, for each of some states, whether a fixed step gets the small motions about it wrong.
 
-    A step is also too long if it could pass over a brief feature of the forces.
+    A step is also too long if it could pass over a brief feature of the forces, such as a pulse.
 
     Args:
         local: The flow's Jacobian and step limit at each state.
@@ -66,7 +66,9 @@ def is_step_too_long(
     """
     with np.errstate(all="ignore"):
         z = dt * np.linalg.eigvals(finite_or_zero(local.jacobian)) + 0j  # (states, variables)
+        # A huge z would overflow, so a fast oscillation stands in for it.
         z = np.where(np.abs(z) < MAX_PHASE_PER_STEP, z, MAX_PHASE_PER_STEP * 1j)
+        # In a step, a small motion truly grows by exp(z), and the method multiplies it by R(z).
         true_growth = np.exp(z)
         error_per_step = np.abs(method.stability_function(z) - true_growth) / np.maximum(
             1, np.abs(true_growth)

@@ -91,6 +91,7 @@ def _failed_coordinate(stepper: Stepper) -> str:
     Such a one can move its bodies no further, as x at the rim of a bowl z(x).
     """
     equations = stepper.kernel.equations
+    # A system with a chart is not integrated in the coordinates that the user knows.
     if equations.system.chart:
         return ""
     for coordinate in equations.q:  # one that has run away explains a large inertia by itself
@@ -115,6 +116,7 @@ def _now_and_at_start(
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Evaluate formulas at the stepper's state, and at the start values among its parameters."""
     state = stepper.named_state()
+    # `values` holds the start under the variables' own names, so the order of merging decides.
     now = stacked(formulas, {**stepper.values, **state})
     at_start = stacked(formulas, {**state, **stepper.values})
     return now, at_start

@@ -25,7 +25,7 @@ _ROWS_COMPARED_AT_ONCE = 200
 
 
 def shadow_of(experiment: Experiment) -> Experiment:
-    """Give an `experiment` the accuracy of its shadow run.
+    """Copy an `experiment` at another accuracy, for a shadow run by which to estimate its error.
 
     A better run shows the error itself. At the limit of f64 there is none, and a worse one bounds
     the error.
@@ -72,7 +72,12 @@ class Agreement:
         return np.flatnonzero(~is_close.all(axis=0))
 
     def _ranges_covered(self, positions: Array) -> Array:
-        """Give each coordinate's range from the run's beginning to each row, and remember it."""
+        """Give each coordinate's range from the run's beginning to each row, and remember it.
+
+        `positions` and the result have the shape (coordinates, rows). A range is at least the
+        coordinate's typical size, and for an angle at most a radian. Where all share one range, the
+        result is the largest, of shape (rows,).
+        """
         lowest = np.minimum(np.minimum.accumulate(positions, axis=1), self._lowest)
         highest = np.maximum(np.maximum.accumulate(positions, axis=1), self._highest)
         if positions.size:
@@ -108,6 +113,7 @@ class Horizon:
         Chaos parts them early, so only a path that stays true for long meets the limit on steps.
         """
         experiment = self._run.experiment
+        # Go a short way first, so that the limit on steps is applied to the rest only if needed.
         first_look = min(until, self._run.time + FIRST_LOOK * experiment.scales.time)
         for end in (first_look, until):
             if self.time is None:
@@ -116,7 +122,11 @@ class Horizon:
                 self._compare_next_rows(end)
 
     def _compare_next_rows(self, end: float) -> None:
-        """Move both runs on by one block of rows, and set `time` if they part or either stops."""
+        """Move both runs on by one block of rows, and set `time` if they part or either stops.
+
+        The shadow is the same run at another accuracy. `time` becomes the last time at which the
+        two agreed. No row is later than `end`, in seconds.
+        """
         began = self._run.time
         rows = self._run.sample(self._next_times(end))
         shadow = self._shadow.sample(rows["t"])

@@ -108,11 +108,16 @@ class LiveRun:
         return self.row
 
     def _adopt(self, run: Run) -> None:
-        """Go on with this run: make the buffers for its rows, and put the quick values into it."""
+        """Go on with this run: make the buffers for its rows, and put the quick values into it.
+
+        A quick value is a parameter, such as an input, that can change without a new run. A held
+        column is an input that is kept in the state, and that the user may set.
+        """
         experiment = run.experiment
         self._run = run
         self._columns = run.columns
         usual_step = min(run.step, experiment.run.longest_step or math.inf)
+        # A `step` shorter than this is too little work to check against the limit on steps.
         self._duration_worth_checking = STEPS_AT_ONCE * usual_step
 
         self._times = np.empty(1)
@@ -127,7 +132,10 @@ class LiveRun:
         self._read_present()
 
     def _treat_as_quick(self, names: Iterable[str]) -> None:
-        """Add to the quick values, and make the function that sets them all."""
+        """Add to the quick values, and make the function that sets them all.
+
+        A quick value is a parameter whose change needs only new constants, and no new run.
+        """
         for name in names:
             declared = self._run.experiment.declared[name]
             if isinstance(declared, Number):
@@ -140,8 +148,13 @@ class LiveRun:
         self._row[:] = list(self._run.now().values())
 
     def _finish_by_sampling(self, exact_end: Decimal) -> None:
-        """End a step that the stepper alone did not: a long one, a fault or a Python controller."""
+        """End a step that the stepper alone did not: a long one, a fault or a Python controller.
+
+        `exact_end` is the step's end in seconds, which `_times` already holds as a float. The row
+        and the time are updated as far as the run came, and then any fault is raised.
+        """
         run = self._run
+        # An earlier fault is tried again, as the values may have changed since.
         run.fault = None
         columns = run.sample(self._times)
         if len(columns["t"]):
@@ -169,7 +182,11 @@ class LiveRun:
         notice(*doubts)
 
     def _change(self, given: Values) -> None:
-        """Apply new values. All are read first, so a refusal leaves the run as it was."""
+        """Apply new values. All are read first, so a refusal leaves the run as it was.
+
+        A quick value changes only the stepper's constants. A held one is an input that is written
+        into the state. Any other is new to this run, and may need another run.
+        """
         quick = {}
         held = {}
         others = {}
@@ -197,7 +214,11 @@ class LiveRun:
                 stepper[name] = value
 
     def _change_others(self, given: Values, held: Iterable[str]) -> dict[str, float]:
-        """Apply values that are not yet known to be quick. Return those that turn out to be."""
+        """Apply values that are not yet known to be quick. Return those that turn out to be.
+
+        A quick value needs only new constants, and the caller sets it. A slow one needs a new run,
+        which is made here. `held` names the inputs that this step also writes into the state.
+        """
         quick, slow = self._split_quick_and_slow(given)
         if slow:
             self._change_by_new_run(slow, held)
@@ -206,7 +227,14 @@ class LiveRun:
         return quick
 
     def _split_quick_and_slow(self, given: Values) -> tuple[dict[str, float], dict[str, object]]:
-        """Read values, and part them by whether they need a new run. Unchanged ones are dropped."""
+        """Read values, and part them by whether they need a new run. Unchanged ones are dropped.
+
+        Returns:
+            The quick values, which need only new constants, and the slow ones, each by name.
+
+        Raises:
+            InputError: If a value is not allowed, or names a start value or a result.
+        """
         experiment = self._run.experiment
         quick: dict[str, float] = {}
         slow: dict[str, object] = {}
@@ -218,6 +246,7 @@ class LiveRun:
                 value = declared.read(value)
                 if value == experiment.values[name]:
                     continue
+            # An unknown name counts as slow, and is judged when the new run is made.
             if isinstance(value, float) and _is_quick(experiment, name, value):
                 quick[name] = value
             else:
@@ -225,11 +254,18 @@ class LiveRun:
         return quick, slow
 
     def _change_by_new_run(self, changes: Values, held: Iterable[str]) -> None:
-        """Carry the state into a new run. `held` names the columns that this step also sets."""
+        """Carry the state into a new run. A refusal leaves the old one as it was.
+
+        Args:
+            changes: New values by name, which cannot be applied by changing the constants alone.
+            held: The inputs that this step also writes into the state. The new system must still
+                leave them to the user.
+        """
         old = self._run.experiment
         # A new gain is designed for the present parameters, but not for the inputs of the moment.
         inputs = {}
         parameters = {}
+        # `_quick_values` are the earlier changes, which the old experiment does not have.
         for name, value in self._quick_values.items():
             if name in old.system.inputs:
                 inputs[name] = value
@@ -265,7 +301,10 @@ def _read_number(declared: Number, given: Any) -> float:
 
 
 def _check_same_start(old: Experiment, new: Experiment, changes: Values) -> None:
-    """Refuse changes that give the system other coordinates, or another start."""
+    """Refuse changes that give the system other coordinates, or another start.
+
+    `new` is `old` with the `changes`, among which the error finds the name to blame.
+    """
     if new.start.keys() != old.start.keys():
         cause = next(
             name
@@ -285,6 +324,7 @@ def _why_column_is_fixed(system: System, column: str) -> str:
             "it is a start value, which cannot change during a run. "
             "Set it before making the stepper."
         )
+    # Memory is the part of the state that changes only at events, such as a held command.
     if equations.columns[column] in equations.memory:
         return 'the controller sets it. To set it yourself, choose controller="none".'
     return "it is a result. Only inputs and parameters can change."
@@ -316,6 +356,7 @@ def _is_quick(experiment: Experiment, name: str, value: float) -> bool:
         return False
     if name in system.inputs:  # a controller keeps its gain, whatever the inputs are
         return True
+    # What the scene computes from the values, such as a gain, must stay the same too.
     computed = experiment.scene.computed
     try:
         return computed({**experiment.values, name: value}) == computed(experiment.values)

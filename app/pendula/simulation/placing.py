@@ -48,8 +48,10 @@ def placed(experiment: Experiment, place: Array, rates: Array) -> Experiment:
 
     if system.is_constrained or system.contacts:
         assembly = assembler_of(system)
+        # `shown` lists the coordinates first, and then the speeds.
         speed_names = list(equations.shown)[len(place) :]
         point |= zip(speed_names, assembly.speeds(point, rates), strict=True)
+        # Only the values that the user called dependent move, if that is enough.
         point = assembly.nearest(point, system.dependent)
     else:
         if not system.is_lagrangian:  # a Hamiltonian has momenta, and a first-order system nothing

@@ -79,11 +79,13 @@ class Playback:
     def jump_to(self, time: float) -> None:
         """Go to the nearest moment to `time` that has been played and is still within reach."""
         time = min(max(time, self.earliest), self.furthest)
+        # Replay from a checkpoint (a saved moment) early enough to fill the buffer of rows again.
         first_row_time = time - self._capacity * self._spacing
         checkpoint = self._checkpoints[_index_at(self._checkpoints, first_row_time)]
         self.run = Run(checkpoint, self._transcript)
         self._row_count = 0
         self._last_multiple = math.ceil(self.run.time / self._spacing - _ROUNDING) - 1
+        # With a limit on steps, the jump does not wait for a Python controller's late answer.
         self.go_to(time, _MAX_REPLAYED_STEPS if self._transcript else None)
 
     def go_to(self, time: float, max_steps: int | None = None) -> None:
@@ -93,6 +95,7 @@ class Playback:
             time: Where to stop, in seconds. A fault stops it short.
             max_steps: A limit on the work, which may stop it short too.
         """
+        # Each change is a checkpoint: an experiment with a snapshot, from which a new run begins.
         changes_passed = _count_up_to(self.changes, self.run.time)
         for change in self.changes[changes_passed:]:
             if change.start_time > time:
@@ -121,6 +124,8 @@ class Playback:
         change = self._checkpoint()
         if transcript:
             self._transcript = transcript
+            # Drop the Python controller's recorded answers from its next sample on, so that it is
+            # asked anew. The small margin allows for rounding in that sample's time.
             next_question = max(present, self.run.stepper[ASK_AT.name])
             transcript.forget_from(next_question - 1e-6 * experiment.values["sample_time"])
         self._checkpoints = [*_before(self._checkpoints, present), change]
@@ -157,6 +162,7 @@ class Playback:
 
     def _forget_distant_past(self) -> None:
         """Drop the checkpoints, changes and answers that no rewinding can need."""
+        # The tempo is the simulated seconds that stand for one second on the screen.
         oldest_wanted = self.furthest - REWIND_TIME * self._tempo
         del self._checkpoints[: _index_at(self._checkpoints, oldest_wanted)]
         del self.changes[: _count_up_to(self.changes, self.earliest)]
@@ -170,10 +176,15 @@ class Playback:
         return None
 
     def _run_to(self, time: float, max_steps: int | None) -> None:
-        """Move the present run on, store the rows that it passes, and update `now`."""
+        """Move the present run on, store the rows that it passes, and update `now`.
+
+        Rows fall at multiples of `_spacing`, and only the last `_capacity` of them are computed. It
+        stops short of `time`, in seconds, at a fault or after `max_steps`.
+        """
         last_multiple = math.floor(time / self._spacing + _ROUNDING)
         first_multiple = max(self._last_multiple + 1, last_multiple - self._capacity + 1)
         times = np.arange(first_multiple, last_multiple + 1) * self._spacing
+        # Rounding may put a multiple just outside the span. One more row, at `time`, is for `now`.
         times = np.clip(times, self.run.time, time)
         columns = self.run.sample(np.append(times, time), max_steps)
         rows = np.column_stack(list(columns.values()))
@@ -189,7 +200,11 @@ class Playback:
         self._store(rows)
 
     def _store(self, rows: Array) -> None:
-        """Append rows to the buffer, and write the present after them."""
+        """Append rows to the buffer, and write the present after them.
+
+        `rows` has the shape (rows, columns), with at most `_capacity` rows. The buffer holds twice
+        that many, and the present.
+        """
         if self._row_count + len(rows) >= len(self._rows):  # make room, keeping the latest
             first_kept = self._row_count - self._capacity
             self._rows[: self._capacity] = self._rows[first_kept : self._row_count]
@@ -220,7 +235,19 @@ def _replayed(
     end: float,
     every: float,
 ) -> Iterator[Columns]:
-    """Yield blocks of rows from the first checkpoint to the end, with a new run at each change."""
+    """Compute a played run again, and yield its rows in blocks.
+
+    A checkpoint is an experiment with a snapshot, from which a run goes on bit for bit.
+
+    Args:
+        first: The checkpoint to begin from.
+        changes: A checkpoint for each later change of parameters or method, or impulse, in order of
+            time. A new run takes over from each.
+        transcript: A Python controller's earlier answers, which are replayed in place of asking it
+            again. None if there is no such controller.
+        end: The last row's time, in seconds.
+        every: The time between rows, in seconds.
+    """
     run = Run(first, transcript)
     to_come = list(changes)
     for times in row_times(run.time, end, every):

@@ -49,6 +49,7 @@ def compile_in_child(
     Raises:
         InputError: If the child takes too long or fails. What it printed is the message.
     """
+    # -P keeps the working folder off the import path.
     command = [sys.executable, "-P", "-m", *arguments]
     text = dump(experiment).encode(errors="replace")
     deadline = time.perf_counter() + TIME_LIMIT
@@ -72,6 +73,10 @@ def compile_in_child(
 def _wait_for(
     child: subprocess.Popen[bytes], deadline: float, progress: Callable[[float], None]
 ) -> None:
+    """Wait for the child to end, or raise InputError at the `deadline`, a `perf_counter` time.
+
+    `progress` is called only so that it can raise to cancel.
+    """
     while child.poll() is None:
         progress(0)
         if time.perf_counter() > deadline:

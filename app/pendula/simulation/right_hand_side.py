@@ -79,13 +79,14 @@ def _shown_derivatives(system: System) -> list[Node]:
     The system's own variables may differ from them, as under a chart.
     """
     equations = derive(system)
+    # `free_rhs` has every contact open. `start` gives the own variables from the users' ones.
     derivatives = differential(equations.shown.values(), equations.free_rhs | {TIME: ONE})
     under_control = substitute(dict(enumerate(derivatives)), _continuous_laws(system))
     return list(substitute(under_control, equations.start).values())
 
 
 def _sampled_updates(system: System) -> dict[Node, Node]:
-    """Give the formula by which a clock's tick updates each variable of sampled memory."""
+    """Give the formula that renews each variable which a controller or noise sets at a sample."""
     updates = {}
     for clock in system.sampled:
         for memory, update in clock.update.items():
@@ -94,14 +95,16 @@ def _sampled_updates(system: System) -> dict[Node, Node]:
 
 
 def _is_noise(update: Node) -> bool:
-    """Say whether an update depends on the tick's number, as only random draws do."""
+    """Say whether an update depends on the sample's number, TICK, as only random draws do."""
     return translate(TICK) in walk([update])
 
 
 def _continuous_laws(system: System) -> dict[Node, Node]:
     """Give a formula of the present state for each variable of memory that one can stand for.
 
-    Noise has none, and nor has an integral, whose update names itself. Those stay as they start.
+    Memory is what is set at each sample and held in between, such as a controller's command.
+    Noise has no such formula, and nor has an integral, whose update names itself. Those stay as
+    they start.
     """
     laws = {
         memory: update
@@ -114,7 +117,10 @@ def _continuous_laws(system: System) -> dict[Node, Node]:
 
 
 def _omissions(system: System, values: Mapping[str, float]) -> Iterator[str]:
-    """Yield a notice for each thing that a run has and the right-hand side lacks."""
+    """Yield a notice for each thing that a run has and the right-hand side lacks.
+
+    `values` are the parameters by name. They tell whether any noise is turned on.
+    """
     laws = _continuous_laws(system)
     noises = []
     integrals = []
@@ -122,6 +128,7 @@ def _omissions(system: System, values: Mapping[str, float]) -> Iterator[str]:
         if _is_noise(update):
             noises.append(update)
         elif memory not in laws:
+            # An internal name such as "#torque1 control" is shown as "torque1".
             integrals.append(memory.name.removeprefix("#").removesuffix(" control"))
 
     if system.external:

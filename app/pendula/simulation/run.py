@@ -150,12 +150,22 @@ class Run:
     def _fill_rows(
         self, times: Array, rows: Array, max_steps: int | None, watched: WatchedGuard | None
     ) -> int:
-        """Do the stepping for `sample`, and return how many of the rows were filled."""
+        """Advance the run, fill a row for each time, and return how many of them were filled.
+
+        It also sets `time`, and `fault` or `has_guard_fired` if either cuts it short.
+
+        Args:
+            times: Ascending times in seconds, none before the present.
+            rows: Is filled in place. Its shape is (times, columns).
+            max_steps: A limit on the work, or None to go on until all rows are filled.
+            watched: A compiled formula that stops the run when it rises above zero, or None.
+        """
         stepper = self.stepper
         self.has_guard_fired = False
         steps = max_steps or STEPS_AT_ONCE
         deadline = math.inf
         if max_steps and threading.current_thread() is threading.main_thread():
+            # The main thread must not wait long for a controller in another process.
             deadline = perf_counter() + MAX_ANSWER_WAIT
 
         filled = 0
@@ -170,6 +180,7 @@ class Run:
             if outcome == FINE:
                 if max_steps:
                     break
+            # The stepper has paused for the Python controller's next command.
             elif self._bridge and outcome == ASKING:
                 try:
                     has_answered = self._bridge.answer(deadline)
@@ -179,6 +190,7 @@ class Run:
                 if not has_answered:
                     break
                 if max_steps:
+                    # Answers count as work too, or the limit would never be reached.
                     steps -= _STEPS_PER_ANSWER
             elif outcome == FOUND:
                 self.has_guard_fired = True
@@ -189,7 +201,10 @@ class Run:
         return filled
 
     def _fill_unanswered(self, times: Array, rows: Array) -> int:
-        """Fill the rows up to the moment at which the controller failed, which need no answer."""
+        """Fill the rows up to the moment at which the controller failed, which need no answer.
+
+        `times` are those that are left, with one of `rows` for each. It returns how many it filled.
+        """
         assert self._bridge
         due = int(np.count_nonzero(times <= self.stepper["t"]))
         with self._bridge.holding_last_command():
@@ -197,6 +212,7 @@ class Run:
         return filled
 
     def _divergence(self, outcome: int) -> Diverged:
+        """Make the error for the `outcome` with which the stepper stopped."""
         if self.experiment.run.method.is_adaptive:
             return diverged(self.stepper, outcome)
         return diverged(self.stepper, outcome, ". A smaller step may help")
@@ -211,7 +227,7 @@ class Run:
         return dict(zip(rows, self.stepper.row().tolist(), strict=True))
 
     def watched_guard(self, guard: Node, is_condition: bool, **values: float) -> WatchedGuard:
-        """Compile a watched guard, at which `sample` can stop.
+        """Compile a watched guard: a formula at whose rise above zero `sample` can stop.
 
         Args:
             guard: A formula of the state.
@@ -261,7 +277,11 @@ class Run:
         return self._rows(blocks, stop)
 
     def _rows(self, blocks: Iterable[Array], stop: _StopCondition | None) -> Iterator[Columns]:
-        """Yield the blocks of `rows_at`, up to the stop or a fault."""
+        """Yield the blocks of `rows_at`, up to the stop or a fault.
+
+        `blocks` are arrays of times, and `stop` is a compiled condition that ends the table early.
+        After the last block it gives notice of any doubts, and raises any fault.
+        """
         watched = stop.watched if stop else None
         last_row_time = -1.0
         for times in blocks:
@@ -282,7 +302,11 @@ class Run:
             raise self.fault
 
     def _finish_at(self, stop: _StopCondition, last_row_time: float) -> Iterator[Columns]:
-        """Yield the row at which the guard fired. It is a fault if the condition had no answer."""
+        """Yield the row at which the `stop` condition ended the run, unless that row was given.
+
+        The run also stops where the condition has no answer, as outside a formula's domain. That
+        sets `fault`. `last_row_time` is that of the last row given, in seconds, or -1 if none was.
+        """
         has_its_row = last_row_time >= self.time * (1 - 1e-14)
         yield self.sample([] if has_its_row else [self.time])
         if not self._is_true(stop.is_decided):
@@ -320,7 +344,11 @@ class Run:
         return doubts
 
     def _keep_evidence(self, columns: Columns, count: int) -> None:
-        """Keep what `doubts` needs from a sample of so many rows."""
+        """Keep what `doubts` needs from the `count` rows in `columns`.
+
+        That is the worst energy error and, under a fixed step, a thinned copy of the rows to judge
+        the step at. A short sample does not replace a longer one.
+        """
         kept_count = len(self._recent_rows.get("t", ()))
         is_worth_keeping = count >= min(_JUDGED_ROWS, max(kept_count, 1))
         if is_worth_keeping and not self.experiment.run.method.is_adaptive:
@@ -347,6 +375,7 @@ class Run:
         return bool(
             is_step_too_long(at_start, method, dt, self.time / dt).any()
             or is_step_too_long(recently, method, dt, _JUDGED_STEPS).any()
+            # The step outlasts the briefest pulse or barrier that the run has met.
             or self.stepper.peak_feature_rate * dt > 1
         )
 
@@ -364,6 +393,7 @@ class Run:
         names = set(snapshot.state)
         if self._bridge:
             names = set(self._bridge.restore(snapshot.state))  # those that are not its own
+        # It must have every name that is required, and none that this system lacks.
         if not set(self.kernel.snapshot_names) <= names <= set(self.kernel.names):
             raise InputError(
                 "The snapshot does not fit this system, "
@@ -408,14 +438,18 @@ class Run:
             )
         state[EXPECTED_ENERGY.name] = energy - now[ERROR]  # the change is work done, not an error
 
-        if self._has_other_clocks(experiment):  # so count their ticks afresh
+        if self._has_other_clocks(experiment):  # so count their ticks (samples) afresh
             for counter in (*flow.clocks.counts, ASK_AT):
                 if counter.name in state:
                     state[counter.name] = 0.0
         return Run(replace(experiment, snapshot=Snapshot(self.time, state)), control)
 
     def _state_in(self, row: Mapping[str, float]) -> dict[str, float]:
-        """Give the whole state at the present row, which may lie within a step."""
+        """Give the whole state at the present row, which may lie within a step.
+
+        `row` is the run's row at the present. What a row lacks, such as the next step's length, is
+        as at the end of the last step. ASK_AT is when a Python controller is next asked.
+        """
         state = dict(self.snapshot().state)
         for variable in self.kernel.flow.state:
             if variable is not ASK_AT:  # which is "never" in the row of a controller's failure
@@ -499,6 +533,7 @@ def check_steps(
         return
     if settings.longest_step:
         check_step_count(total_time / settings.longest_step, MAX_ADAPTIVE_STEPS)
+    # Only if even a generous estimate is past the limit is a trial run worth its time.
     generous_estimate = total_time / experiment.scales.time * _MAX_STEPS_PER_OWN_TIME
     if generous_estimate > MAX_ADAPTIVE_STEPS:
         steps = runs * _measured_steps(experiment, duration, watched)
@@ -509,7 +544,8 @@ def _measured_steps(experiment: Experiment, duration: float, watched: WatchedGua
     """Estimate an adaptive run's steps from a short trial. It is 0 if the trial comes to an end.
 
     The pace is that of the trial's second half. The start could mislead: after a fly-by, steps
-    grow without bound.
+    grow without bound. `duration` is the whole run's, in seconds, and `watched` is any condition
+    that may end it sooner.
     """
     trial = trial_run(experiment, experiment.run.tolerance, experiment.run.integrator)
     if experiment.system.external:  # the trial has other equations than the guard was made for

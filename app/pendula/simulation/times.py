@@ -58,12 +58,17 @@ def _as_decimal(number: float) -> Fraction:
 def _blocks(
     start: float, end: float, spacing: Fraction, multiples: range
 ) -> Iterator[NDArray[np.float64]]:
-    """Yield the start, those multiples of the spacing that lie strictly between, and the end."""
+    """Yield the start, those multiples of the spacing that lie strictly between, and the end.
+
+    Times are in seconds, and come in arrays of at most ROWS_AT_ONCE. `multiples` holds the whole
+    numbers k for the times k · spacing.
+    """
     yield np.array([start])
     numerator, denominator = spacing.as_integer_ratio()
     # Floats are far quicker than Python's integers, so use them wherever they are exact.
     largest_integer = max((multiples.stop - 1) * numerator, denominator)
     exact_type = np.float64 if largest_integer < _MAX_EXACT_INTEGER else object
+    # A multiple within rounding of the end would repeat the last row.
     just_before_end = end * (1 - 1e-15)
     for first in multiples[::ROWS_AT_ONCE]:
         counts = np.arange(first, min(first + ROWS_AT_ONCE, multiples.stop))

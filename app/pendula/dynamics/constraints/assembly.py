@@ -137,7 +137,10 @@ class Assembler:
         return [name for name, gap in pairs if gap < -tolerance]
 
     def _pushed_out(self, point: dict[str, float], preferred: Collection[str]) -> dict[str, float]:
-        """Treat each overlapping contact as a constraint, until no further one overlaps."""
+        """Treat each overlapping contact as a constraint, until no further one overlaps.
+
+        Only the coordinates named in `preferred` move, if that is enough.
+        """
         kinematics = self._kinematics
         constraints = dict(kinematics.position_constraints)
         while True:
@@ -151,7 +154,11 @@ class Assembler:
     def _projected(
         self, residuals: ConstraintResiduals, point: dict[str, float], preferred: Collection[str]
     ) -> dict[str, float]:
-        """Give the nearest point that keeps one group of constraints, or raise InputError."""
+        """Give the nearest point that keeps one group of constraints, or raise InputError.
+
+        Only the variables named in `preferred` move, if that is enough. Failing that, the others
+        move too, but far less readily.
+        """
         if not residuals.broken(point, EXACT):
             return point
         scales = residuals.values_in(self.scales(point))
@@ -191,7 +198,10 @@ class Assembler:
         return AssembledStart(changed, notices)
 
     def _lifted(self, point: dict[str, float], contact: str) -> dict[str, float]:
-        """Move a start out of the contacts if only `dependent` values need move, or refuse it."""
+        """Move a start out of the contacts if only `dependent` values need move, or refuse it.
+
+        `contact` names one that overlaps at `point`, for the error's message.
+        """
         advice = "Move it out."
         with suppress(InputError):
             lifted = self.nearest(point, self._system.dependent, pushes_out=True)
@@ -201,6 +211,7 @@ class Assembler:
             assignments = [f"{name} = {value:.9g}" for name, value in moved.items()]
             advice = f"The nearest outside has {listed(assignments)}."
         (gap,) = stacked([self._kinematics.gaps[contact]], with_zero_defaults(point))
+        # A contact may be one face of a corner, which is what the user named.
         written_name = self._system.contacts[contact].corner or contact
         with within("contacts"), within(written_name):
             raise InputError(
@@ -217,7 +228,11 @@ class Assembler:
         return {name: after[name] for name, distance in distances.items() if distance > rounding}
 
     def _correction_notices(self, typed: Point, assembled: Point) -> list[str]:
-        """Say where the start moved to, if it was further off than typing explains."""
+        """Say where the start moved to, if it was further off than typing explains.
+
+        `typed` is the start as given, and `assembled` as moved onto the constraints. The values
+        that the user called dependent are meant to move, so they do not count.
+        """
         given = {**typed, **{name: assembled[name] for name in self._system.dependent}}
         broken = self._positions.broken(given, TYPING_ERROR)
         if not broken:
@@ -316,6 +331,7 @@ class Assembler:
             By variable, its value in each state. It is NaN where there is no such state.
         """
         scales = self.scales(point)
+        # With a tiny scale, the offset coordinate moves only if nothing else will do.
         scales[name] *= HELD
         states: dict[str, Array] = {}
         for residuals in (self._positions_and_gaps, self._velocities):

@@ -129,7 +129,11 @@ class _AxisConstraints(ConstraintResiduals):
         return not set(walk(derivatives)).isdisjoint(self.movable)
 
     def newton_step(self, residuals: Sequence[Node]) -> list[Node]:
-        """Give the least change of the movable variables that clears these linearised residuals."""
+        """Give the least change of the movable variables that clears these linearised residuals.
+
+        `residuals` has one for each constraint. Each variable's change is counted in its scale, and
+        one with a scale of 0 stays. It is solved as for reactions, with scale² as 1/mass.
+        """
         weights = [_scale(x) ** 2 for x in self.movable]
 
         def respond(row: Sequence[Node]) -> list[Node]:
@@ -146,6 +150,8 @@ class _AxisConstraints(ConstraintResiduals):
             sizes: The size of each movable variable.
         """
         pairs = list(zip(self.movable, sizes, strict=True))
+        # An angle could change by a radian more than its size, and a length by all lengths
+        # together.
         length = total(size for x, size in pairs if x.name not in self._turning)
         extents = [1 + size if x.name in self._turning else length for x, size in pairs]
         errors = []
@@ -155,7 +161,11 @@ class _AxisConstraints(ConstraintResiduals):
         return total(errors)
 
     def _scaled_jacobian(self, point: Point, scales: Point) -> Array:
-        """Evaluate the Jacobian, with its rows and columns scaled to about 1."""
+        """Evaluate the Jacobian, with its rows and columns scaled to about 1.
+
+        `point` has the values by name, and `scales` a comparable move for each variable. The result
+        has the shape (constraints, movable variables + axes).
+        """
 
         def evaluated(matrix: Matrix) -> Array:
             entries = np.nan_to_num(stacked(flattened(matrix), point), posinf=0, neginf=0)
@@ -169,7 +179,11 @@ class _AxisConstraints(ConstraintResiduals):
         return np.asarray(matrix * np.where(column_scales > 0, column_scales, normalising))
 
     def _uncompensated(self, point: Point, scales: Point, moving: Sequence[Node]) -> Array:
-        """Give the part of each column of the Jacobian that those `moving` cannot cancel."""
+        """Give the part of each column of the Jacobian that those `moving` cannot cancel.
+
+        `moving` are some of the variables. The Jacobian is taken at `point`, with its columns
+        counted in `scales`. A column of zeros means that they can make up for that one's change.
+        """
         matrix = self._scaled_jacobian(point, scales)
         is_moving = np.isin(self.unknowns, names_in(moving))
         basis, singular_values, _ = np.linalg.svd(matrix * is_moving, full_matrices=False)
@@ -178,7 +192,18 @@ class _AxisConstraints(ConstraintResiduals):
         return np.where(np.abs(remainder) > NEGLIGIBLE, remainder, 0)
 
     def refusal(self, point: Point, scales: Point, axes: Collection[Node]) -> InputError | None:
-        """Make the error to raise, if the constraints do not leave these axes free at a point."""
+        """Make the error to raise, if the constraints do not leave these axes free at a point.
+
+        An axis is free if the movable variables can make up for any change in it.
+
+        Args:
+            point: The values by name.
+            scales: By variable, a move that counts as much as any other's.
+            axes: Those of the map's axes that are to be checked.
+
+        Returns:
+            The error, or None if they are free.
+        """
         columns = self._uncompensated(point, scales, self.movable)[:, len(self.movable) :]
         columns = columns * [axis in axes for axis in self.axes]
         if not columns.any():
@@ -203,10 +228,12 @@ class _AxisConstraints(ConstraintResiduals):
     ) -> dict[str, float]:
         """Give the SCALE of each movable variable, of which the longest is 1.
 
-        If some are `dependent`, only those move, with as few others as it takes.
+        A scale is a move that counts as much as any other's, and 0 holds a variable still. If some
+        are `dependent`, only those move, with as few others as it takes at this `point`.
         """
         moving = [x for x in self.movable if x.name in dependent] or list(self.movable)
         while len(moving) < len(self.movable):
+            # Add the variable that does most of what the moving ones cannot.
             amounts = np.abs(self._uncompensated(point, scales, moving)).sum(axis=0)
             needs = {x: amounts[i] for i, x in enumerate(self.movable) if x not in moving}
             if not any(needs.values()):
@@ -266,7 +293,12 @@ class MapStarts:
     # The formulas
 
     def _add_continuation(self) -> None:
-        """Write one predictor-corrector step, from the experiment's start towards the pixel's."""
+        """Write one predictor-corrector step, from the experiment's start towards the pixel's.
+
+        The axes go in a straight line, as PROGRESS runs from 0 to 1. The other coordinates shift
+        from their origins to keep the constraints. STRAYED counts the iterations in a row that
+        ended far from them. This sets `iteration`, `moved` and `exists`.
+        """
         constraints = self._positions
         shifts = {x: variable(SHIFT + x.name) for x in constraints.movable}
         travels = {axis: variable(TRAVEL + axis.name) for axis in constraints.axes}
@@ -307,7 +339,11 @@ class MapStarts:
         self.exists = apply("equal", OUTCOME, ARRIVED)
 
     def _safe_fraction(self, moves: Mapping[Node, Node]) -> Node:
-        """Give how much of these moves can be taken without a leap to another solution."""
+        """Give how much of these moves can be taken without a leap to another solution.
+
+        `moves` has each variable's proposed change. Linear constraints allow all of it. Otherwise
+        the fraction turns no sine's or cosine's argument by more than MAX_ANGLE_STEP.
+        """
         if not self._positions.is_nonlinear:
             return ONE
         placeholders = {x: variable(MOVE + x.name) for x in moves}
@@ -325,6 +361,7 @@ class MapStarts:
         for _ in range(SPEED_ROUNDS):
             changes = constraints.newton_step(substituted_list(constraints.formulas, speeds))
             speeds = dict(zip(speeds, added(speeds.values(), changes), strict=True))
+        # Placeholders keep the sizes apart while the new speeds are put in for the old ones.
         placeholders = {v: variable(SIZE + v.name) for v in speeds}
         sizes = {placeholders[v]: abs(v) + abs(new) for v, new in speeds.items()}
         error = substituted(constraints.total_error(list(sizes)), speeds | sizes)
@@ -355,7 +392,11 @@ class MapStarts:
         return self._cached_constants(tuple(start.items()))
 
     def _find_constants(self, start_items: tuple[tuple[str, float], ...]) -> dict[str, float]:
-        """Do the work of `constants`, for a start in a form that can be a cache's key."""
+        """Find the origins and scales for a start, given as (name, value) pairs for the cache.
+
+        An origin is a variable's value where the path to each pixel begins. A scale is a move that
+        counts as much as any other's. It raises InputError if the axes are not free.
+        """
         start = dict(start_items)
         dependent = self._system.dependent
         scales = assembler_of(self._system).scales(start)
@@ -376,6 +417,7 @@ class MapStarts:
         """Give the start, or a state near it, from which the axes can move either way.
 
         At the end of an axis's travel, as of a piston's, no gradient says which way to go.
+        `scales` has, by variable, a move that counts as much as any other's.
 
         Raises:
             InputError: If the axes cannot move at other states either.
@@ -388,6 +430,7 @@ class MapStarts:
         length = max((abs(start[name]) for name in names if name not in turning), default=0.0)
         sizes = {name: 1.0 if name in turning else (length or 1.0) for name in names}
 
+        # If nudging all coordinates frees the axes, prefer a state in which only one is nudged.
         all_nudged = self._nudged(start, sizes)
         refusal = constraints.refusal(all_nudged, scales, self.axes)
         if refusal:
@@ -399,7 +442,11 @@ class MapStarts:
         return all_nudged
 
     def _nudged(self, start: Point, sizes: Mapping[str, float]) -> Point:
-        """Move each of these coordinates by another small part of its size, and assemble again."""
+        """Move each coordinate in `sizes` by a small part of its size, and keep the constraints.
+
+        The parts differ, so that they do not cancel. If the constraints cannot be restored, the
+        start is given back as it is.
+        """
         nudged = dict(start)
         for count, (name, size) in enumerate(sizes.items(), 1):
             nudged[name] = start[name] + NUDGE / count**0.5 * size
@@ -413,6 +460,8 @@ class MapStarts:
 
         At the start itself, as at the bottom of a swing, other speeds may be free than elsewhere.
         """
+        # Try four pixels round the start, and then the start itself. The first that arrives is
+        # used.
         centre = np.array([[start.get(axis.name, 0.0)] for axis in self.axes])
         nudges = NUDGE * np.array([[1, -1, 1, -1, 0], [0.7, -0.7, -0.7, 0.7, 0]])
         x, y = centre + np.where(centre != 0, np.abs(centre), 1) * nudges
@@ -426,7 +475,11 @@ class MapStarts:
     # With NumPy
 
     def _iterated(self, values: Point, x: Array, y: Array) -> dict[str, Any]:
-        """Give the values with the axes at x and y, and the fields as they are at the end."""
+        """Give the values with the axes at x and y, and the fields as they are at the end.
+
+        The fields are what each pixel keeps between iterations, on its way from the experiment's
+        start to its own. `x` and `y` have a number for each pixel.
+        """
         names = names_in(self.fields)
         point = {**values, self.axes[0].name: x, self.axes[1].name: y}
         point |= dict.fromkeys(names, np.zeros_like(x))

@@ -104,6 +104,7 @@ class ConstraintResiduals:
         there = with_zero_defaults({**point, **dict(zip(self.unknowns, values.T, strict=True))})
         found = stacked(self._row_formulas, there, (len(values),))
         found = found.reshape(len(values), len(self.names), width + len(self.unknowns))
+        # Each row is divided by the size of its gradient, so its residual is about a distance.
         rows = found[..., :width] * [1, *scales]
         row_sizes = np.sqrt(found[..., width:] @ scales**2)[..., None]
         return np.asarray(rows / np.where(row_sizes > 0, row_sizes, 1))
@@ -184,9 +185,18 @@ class ConstraintResiduals:
     def _outside_tangent_planes(
         self, point: Point, values: Array, scales: Array, is_equality: Mask
     ) -> Array:
-        """Keep the one-sided formulas as they are when linearised at the point.
+        """Move some values to the open side of each one-sided formula, linearised at the point.
 
         By the true gaps alone, a ball could be taken right through another.
+
+        Args:
+            point: Where to linearise, with all other values.
+            values: Values of the unknowns, of shape (batch, unknowns).
+            scales: For each unknown, a move that counts as much as any other's.
+            is_equality: For each formula, whether it must be zero. Those are ignored here.
+
+        Returns:
+            The values, moved so that no linearised gap is below zero.
         """
         origin = self.values_in(point)[None]
         at_origin = self.rows_at(point, origin, scales) * ~is_equality[:, None]
@@ -231,6 +241,7 @@ class ConstraintResiduals:
 
         move = best.move
         if not best.is_broken.any():  # Newton's method alone ends beside the nearest, not on it
+            # `home` makes it slide along the constraints, towards no move at all.
             moves, _ = newton(rows_at, move[None], 120, max_step, home=no_move)
             slid = _best_move(rows_at, moves)
             if not slid.is_broken.any() and slid.move @ slid.move <= move @ move * SAME_DISTANCE:
@@ -249,7 +260,11 @@ class _Candidate(NamedTuple):
 
 
 def _best_move(rows_at: Callable[[Array], Array], moves: Array) -> _Candidate:
-    """Choose the shortest move that keeps the constraints, or else the one that comes closest."""
+    """Choose the shortest move that keeps the constraints, or else the one that comes closest.
+
+    `moves` has the shape (moves, unknowns), counted in the unknowns' scales. `rows_at` gives the
+    rows [residual | gradient] of the constraints after each move.
+    """
     residuals = np.abs(rows_at(moves)[..., 0])
     distances = np.linalg.norm(moves, axis=1)
     is_broken = ~(residuals <= TOLERANCE * (1 + distances[:, None]))
@@ -263,7 +278,12 @@ def _best_move(rows_at: Callable[[Array], Array], moves: Array) -> _Candidate:
 
 
 def _random_moves(is_turning: Mask, max_step: Array, scales: Array) -> Array:
-    """Make guesses: of about three steps for an angle, and of 0.01 to 10 scales for the rest."""
+    """Make guesses: of about three steps for an angle, and of 0.01 to 10 scales for the rest.
+
+    Each argument has an entry for each unknown: whether it is an angle, its longest Newton step,
+    and its scale, which is 0 if it is held. The result is counted in scales, and has the shape
+    (guesses, unknowns).
+    """
     random = np.random.default_rng(0)
     distances = 10 ** random.uniform(-2, 1, (RANDOM_GUESSES, 1))
     spreads = np.where(is_turning, max_step * 3, distances) * (scales > 0)
@@ -276,7 +296,7 @@ def _project_with_active_set(
     """Bring residuals to zero, or give NaN. A one-sided formula counts once it has been negative.
 
     Args:
-        rows_at: Gives the augmented rows at a batch of values, counted in scales.
+        rows_at: Gives the rows [residual | gradient] at a batch of values, counted in scales.
         values: Where to begin, of shape (batch, unknowns).
         scales: One for each unknown.
         is_equality: For each formula, whether it must be zero, and not merely at or above zero.

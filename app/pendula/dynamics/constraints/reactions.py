@@ -132,6 +132,8 @@ class Reactions:
         solve = symmetric_solver(self._softened, is_active)
         multipliers = [ZERO] * len(residuals)
         for _ in range(rounds):
+            # The matrix has a softening added to its diagonal, in case constraints are redundant.
+            # Adding softening · (last answer) to the right side takes its effect out again.
             terms = zip(self._softening, multipliers, residuals, strict=True)
             multipliers = solve([soft * last - residual for soft, last, residual in terms])
         return multipliers
@@ -215,6 +217,7 @@ class Mobility:
 
     def respond_freely(self, force: Vector) -> list[Node] | None:
         """Give the motion under a `force` without the constraints, or None if M is singular."""
+        # There are weights only if M was singular, and had to be augmented.
         if self._weights:
             return None
         return self._solve_mass(force)
@@ -254,6 +257,12 @@ def _independence(
     """Give det(G M⁻¹ Gᵀ) over the compliances, which falls steeply near a singular position.
 
     The diagonal of M is enough to show that, so the rest of M is left out.
+
+    Args:
+        rows: The constraints' Jacobian G.
+        inverse_inertias: One over each entry of the diagonal of the mass matrix M.
+        compliances: For each constraint, about the size of its diagonal entry in G M⁻¹ Gᵀ.
+        softness: The fraction of its compliance that is added to that entry.
     """
     lower_half = []
     for i, row in enumerate(rows):
@@ -284,6 +293,7 @@ def _mass_ratio(kinematics: Kinematics, mass_matrix: Matrix) -> Node:
     constant_masses = [mass for mass in dict.fromkeys(masses) if mass not in varying] or [ONE]
     heaviest = largest(constant_masses)
     greatest_ratio = largest(where(mass > 0, heaviest / mass, 1) for mass in constant_masses)
+    # The constraints' softness follows this ratio, and must stay above rounding.
     return 1 / greatest_ratio + MIN_MASS_RATIO
 
 
@@ -302,7 +312,11 @@ def _is_always_singular(mass: Matrix) -> bool:
 
 
 def _augmenting_weights(mass: Matrix, squared_sizes: Matrix) -> list[Node]:
-    """Give a weight w for each constraint, such that M + Gᵀ w G is invertible and well scaled."""
+    """Give a weight w for each constraint, such that M + Gᵀ w G is invertible and well scaled.
+
+    M is the singular `mass` matrix, and G the constraints' Jacobian. `squared_sizes` has a squared
+    size for each entry of G. A weight is about the mass that its constraint moves.
+    """
     inertias = [row[i] for i, row in enumerate(mass)]
     weights = []
     for row in squared_sizes:

@@ -71,6 +71,8 @@ class Clocks:
 
     def counts_at(self, point: Mapping[str, float]) -> dict[str, float]:
         """Give each count, by name, once the ticks up to the time of this `point` have happened."""
+        # A tick is a clock's sample. Its reset finds the count from the time, and is below 0 long
+        # before the first.
         formulas = [tick.reset[count] for count, tick in zip(self.counts, self.ticks, strict=True)]
         values = stacked(substituted_list(formulas, USUAL_SLACK), point).tolist()
         return {
@@ -81,10 +83,12 @@ class Clocks:
 def _tick_time(count: Node, clock: Sampled) -> Node:
     """Give the time of a clock's next tick, after `count` of them.
 
+    A tick is when a controller or noise takes a sample, at phase + count · period.
     A time that is within rounding of a short decimal becomes that decimal. So a table's row at that
     time always comes after the tick.
     """
     period = translate(clock.period)
+    # Dividing by 100 gives the round decimals that multiplying by 0.01 misses.
     time = count / (1 / period) + translate(clock.phase)
     decimal_places = apply("floor", TICK_DIGITS - apply("log", period) / math.log(10))
     scale = apply("round", apply("pow", 10, largest([decimal_places, ZERO])))
@@ -93,7 +97,12 @@ def _tick_time(count: Node, clock: Sampled) -> Node:
 
 
 def _tick_event(count: Node, clock: Sampled) -> Event:
-    """Make the event that is due when more of a clock's ticks have come than `count` says."""
+    """Make the event that is due when more of a clock's ticks have come than `count` says.
+
+    A tick is when a controller or noise takes a sample, and `count` is the variable that counts
+    those that have acted. The event applies the clock's update, and brings the count up to date.
+    """
+    # A tick that is within SLACK ahead counts as now.
     elapsed = TIME + SLACK - translate(clock.phase)
     latest_index = apply("floor", elapsed * (1 / translate(clock.period)))
     new_count = latest_index + 1

@@ -114,7 +114,7 @@ class _ContactPoint(NamedTuple):
 
     @property
     def depth(self) -> Node:
-        """How far the gap is below its skin."""
+        """How far the gap is below its skin, which is a margin for rounding just under zero."""
         return -self.gap - SKIN * self.size
 
     @property
@@ -177,7 +177,11 @@ class _ContactPoint(NamedTuple):
         return where(self.is_closed, NEVER, time)
 
     def rebound(self, negligible_rate: Node) -> Node:
-        """Give the rate at which it would leave if struck, or 0 if that is too slow to follow."""
+        """Give the rate at which it would leave if struck, or 0 if that is too slow to follow.
+
+        `negligible_rate` is the rate below which the gap counts as still. The flight must also
+        outlast SLACK, the time that counts as now, and rise well clear of the gap's rounding.
+        """
         rebound = -self.restitution * self.rate
         pull = abs(self.acceleration)
         outlasts_slack = rebound > negligible_rate + 4 * SLACK * pull
@@ -186,7 +190,10 @@ class _ContactPoint(NamedTuple):
 
 
 def _contact_points(equations: LagrangeEquations, smooth: Smooth) -> list[_ContactPoint]:
-    """Gather the formulas of each contact."""
+    """Gather the formulas of each contact.
+
+    `smooth` rewrites a mapping of formulas so that they stay on the present side of each jump.
+    """
     kinematics = equations.kinematics
     modes = equations.contact_modes
     rates = kinematics.rates(kinematics.gaps.values())
@@ -268,7 +275,11 @@ class _Impact:
         return coordinates | speeds | modes
 
     def _find_negligible_rates(self) -> list[Node]:
-        """Give the rate below which each contact counts as neither closing nor opening."""
+        """Give the rate below which each contact counts as neither closing nor opening.
+
+        It allows for rounding, for the error of the solve for the impulses, for a bounce too brief
+        to follow, and for a closed contact's drift.
+        """
         # A closed contact has no acceleration until an impact on its neighbour lifts it. So the
         # greatest acceleration of any that touch counts for all.
         greatest_acceleration = largest(
@@ -309,7 +320,12 @@ class _Impact:
         return [hit & ~(energy < threshold) for hit, energy in zip(is_hit, energies, strict=True)]
 
     def _rattles(self, is_hit: Sequence[Node]) -> _Rattles:
-        """Count each contact's impacts in a row, while a contact that it is coupled to is near."""
+        """Count each contact's impacts in a row, while a contact that it is coupled to is near.
+
+        Such a run is a rattle, as of a body with next to no room between two others. After enough
+        impacts it collapses: the bodies then move as one. `is_hit` has a condition for each
+        contact.
+        """
         is_near = [
             ~point.is_closed & (point.gap < RATTLE * self._fastest_rate + 100 * SKIN * point.size)
             for point in self._points
@@ -319,6 +335,7 @@ class _Impact:
         for i, point in enumerate(self._points):
             couplings = enumerate(self._reactions.coupling[i])
             is_crowded = _any(is_near[j] & (abs(entry) > 0) for j, entry in couplings if j != i)
+            # An open contact's mode holds minus its count.
             old_count = -point.mode
             count_if_hit = where(is_crowded, old_count + 1, 0)
             count_otherwise = where(is_near[i], old_count, 0)
@@ -328,7 +345,11 @@ class _Impact:
         return _Rattles(counts, is_near, collapses)
 
     def _involved(self, is_hit: Sequence[Node], is_impact: Node, collapses: Node) -> list[Node]:
-        """Say which contacts may take an impulse: those that are hit, and those that press."""
+        """Say which contacts may take an impulse: those that are hit, and those that press.
+
+        `is_hit` has a condition for each contact, and `is_impact` is that any holds. `collapses` is
+        the condition that a rattle ends, with its bodies moving as one.
+        """
         is_involved = []
         for hit, point in zip(is_hit, self._points, strict=True):
             # One that is letting go merely touches, which matters only if it could rebound.
@@ -345,7 +366,12 @@ class _Impact:
         ]
 
     def _impulses(self, is_involved: Sequence[Node], rebounds: Sequence[Node]) -> list[Node]:
-        """Solve for the impulses: each contact gets its rebound, or leaves faster without one."""
+        """Solve for the impulses: each contact gets its rebound, or leaves faster without one.
+
+        This is a linear complementarity problem, solved by a few rounds of pivoting. For each
+        contact, `is_involved` says whether it may take an impulse, and `rebounds` gives the least
+        rate at which its gap must open.
+        """
         residuals = subtracted(self._rates, rebounds)
         # An impulse below this pulls. One between this and zero may be rounding.
         least = [
@@ -367,7 +393,11 @@ class _Impact:
         return added(self._rates, matrix_times_vector(self._reactions.coupling, impulses))
 
     def _without_overlaps(self, is_involved: Sequence[Node], is_impact: Node) -> dict[Node, Node]:
-        """Give the coordinates with the gaps of the involved contacts put back to zero."""
+        """Give the coordinates with the gaps of the involved contacts put back to zero.
+
+        `is_involved` says for each contact whether it is hit or presses. `is_impact` is the
+        condition that any is hit.
+        """
         is_kept = []
         overlaps = []
         for involved, point in zip(is_involved, self._points, strict=True):
@@ -400,7 +430,17 @@ class _Impact:
         impulses: Sequence[Node],
         rattle_counts: Sequence[Node],
     ) -> dict[Node, Node]:
-        """Close the involved contacts that are not leaving. The others keep their rattle counts."""
+        """Close the involved contacts that are not leaving. The others keep their rattle counts.
+
+        Args:
+            is_involved: For each contact, the condition that it is hit or presses.
+            is_impact: The condition that any contact is hit.
+            impulses: The impulse on each contact.
+            rattle_counts: Each contact's number of impacts in quick succession.
+
+        Returns:
+            Each contact's mode: 1 if it is closed, or else minus its count.
+        """
         rates_after = self._rates_after(impulses)
         modes = {}
         for i, point in enumerate(self._points):

@@ -81,6 +81,8 @@ def find_holds(jumps: Sequence[Switch], in_modes: Formulas, written: Formulas) -
     allows_creases = len(jumps) <= MAX_JUMPS_FOR_CREASES
     holds = []
     for switch in jumps:
+        # A mode is the side of its surface that the state is on. A jump can hold the state if that
+        # changes the surface's rate, or for a crease (as the bottom of a V) its acceleration.
         rate = _rate(switch.surface, in_modes)
         if switch.mode in walk([rate]):
             holds.append(Hold(switch, switch.surface, magnitude(switch.written)))
@@ -116,7 +118,12 @@ class Sticking:
         self._weights = [_clipped(weight, node(MAX_WEIGHT)) for weight in weights]
 
     def _cancelling(self, residuals: Sequence[Node]) -> list[Node]:
-        """Solve effects · amounts = -residuals among the stuck holds. The others' amounts are 0."""
+        """Solve effects · amounts = -residuals among the stuck holds. The others' amounts are 0.
+
+        A hold is a jump that can keep the state on its surface, as dry friction does. `_effects`
+        says how each hold's force changes the rate of what each keeps zero. `residuals` and the
+        result have an entry for each hold.
+        """
         stuck = self._is_stuck
         indices = range(len(self.holds))
         matrix = [
@@ -137,7 +144,11 @@ class Sticking:
         return added(amounts, corrections)
 
     def _mixed(self, formulas: Formulas, weights: Sequence[Node]) -> dict[Node, Node]:
-        """Give the formulas with the two sides of each stuck hold mixed by these weights."""
+        """Give the formulas with the two sides of each stuck hold mixed by these weights.
+
+        A hold is a jump that keeps the state on its surface. Its weight runs from -1, for the
+        formulas below the surface, through 0, for their mean, to 1, for those above.
+        """
         mixed = dict(formulas)
         for hold, is_stuck, weight in zip(self.holds, self._is_stuck, weights, strict=True):
             mean, half_jump = _sides(formulas, hold.switch.mode)
@@ -168,6 +179,8 @@ class Sticking:
         arrivals = {}
         for index, hold in enumerate(self.holds):
             surface = hold.switch.surface
+            # It has just arrived if it is no further from the surface than it moves in the time
+            # RECENT.
             has_arrived = ~(abs(surface) > RECENT * abs(_rate(surface, rhs)))
             if hold.is_crease:
                 has_arrived &= abs(hold.kept_zero) < self._resting_speed(index)
@@ -177,7 +190,8 @@ class Sticking:
     def _resting_speed(self, index: int) -> Node:
         """Give the rate of a crease's surface below which a body rests in it.
 
-        A slower rattle is either very brief, or lost in the rounding of the surface.
+        A crease is a jump in a force, as at the bottom of a V, and `index` is its place in `holds`.
+        A slower rattle across it is either very brief, or lost in the rounding of the surface.
         """
         hold = self.holds[index]
         acceleration = abs(self._effects[index][index])
@@ -185,7 +199,12 @@ class Sticking:
         return LAST_RATTLE * acceleration + lost_in_rounding + BLUR * hold.size
 
     def _is_knocked_off(self, index: int) -> Node:
-        """Give the condition that a hold is stuck, but something else moved the state off it."""
+        """Give the condition that a hold is stuck, but something else moved the state off it.
+
+        A hold is a jump that keeps the state on its surface, as dry friction does. The state is off
+        if it is further away than the jump could take it in the brief time KNOCK. On a crease,
+        where the jump gives an acceleration, it is also off if it is too fast to rest.
+        """
         hold = self.holds[index]
         distance = abs(hold.switch.surface)
         reach = KNOCK * abs(self._effects[index][index])
@@ -201,6 +220,9 @@ class Sticking:
     def event(self, index: int, has_arrived: Node) -> Event:
         """Make the event that replaces the switch's own, for one hold.
 
+        A hold is a jump that can keep the state on its surface, as dry friction does. Its mode is
+        the side, ±1, or 0 while it is stuck. The event is due when the state crosses the surface,
+        is knocked off it, or needs more force than the jump has, which is a weight beyond ±1.
         It leaves the mode at 0 if the state might stay on the surface, for `resets` to judge.
 
         Args:
@@ -226,7 +248,11 @@ class Sticking:
         return [self._released_modes(), self._on_surfaces()]
 
     def _released_modes(self) -> dict[Node, Node]:
-        """Give the modes once every hold that cannot bear its load has let go."""
+        """Give the modes once every hold that cannot bear its load has let go.
+
+        A hold's mode is 0 while it is stuck, as by dry friction, and otherwise the side, ±1. Its
+        weight is the share of its greatest force that it needs, so beyond ±1 it slips that way.
+        """
         modes = {}
         for hold, is_stuck, weight in zip(self.holds, self._is_stuck, self._weights, strict=True):
             mode = hold.switch.mode
@@ -236,7 +262,11 @@ class Sticking:
         return modes
 
     def _on_surfaces(self) -> dict[Node, Node]:
-        """Give the variables put exactly on the stuck holds, by letting each jump act briefly."""
+        """Give the variables put exactly on the stuck holds, by letting each jump act briefly.
+
+        A hold is a jump that keeps the state on its surface, as dry friction does. Its half jump is
+        (f₊ - f₋)/2 of the right-hand side, so a duration times that is a change of the state.
+        """
         needed = self._cancelling([hold.kept_zero for hold in self.holds])
         # A jump never needs to act for much longer than the state was past its surface.
         durations = []

@@ -44,7 +44,11 @@ class Switch(NamedTuple):
         return apply("sign", self.written)
 
     def events(self) -> list[Event]:
-        """List the events that renew the mode when it no longer agrees with the surface."""
+        """List the events that renew the mode when it no longer agrees with the surface.
+
+        The mode is the stored sign of the formula `surface`, or for a floor its whole part. Each
+        event's guard rises above zero as the two come to disagree.
+        """
         if self.is_floor:
             reset = {self.mode: apply("floor", self.surface)}
             rises = Event(self.surface - self.mode - 1, reset)
@@ -96,7 +100,11 @@ class Switches:
         return list(self._switches.values())
 
     def _find_surfaces(self, nodes: Sequence[Node], only: Collection[Node] | None) -> set[_Surface]:
-        """Find the surfaces that are to have modes. A test for equality alone makes none."""
+        """Find the surfaces that are to have modes. A test for equality alone makes none.
+
+        A surface is a formula at whose zero one of the `nodes` jumps or bends, and its mode is the
+        stored side. If `only` is given, other surfaces are left out. Too many raise InputError.
+        """
         surfaces = set()
         for part in nodes:
             surface = self._surface_of(part)
@@ -122,7 +130,11 @@ class Switches:
         return _Surface(without_sign, is_floor=False)
 
     def in_modes(self, formulas: Iterable[Node]) -> list[Node]:
-        """Give the `formulas` with modes in place of the switches."""
+        """Give the `formulas` with modes in place of the switches.
+
+        A switch is a sign, abs, floor or comparison, and its mode is a variable that stores its
+        side: |s| becomes mode · s. Rewritten nodes are remembered between calls.
+        """
         formulas = list(formulas)
         if not self._surfaces:
             return formulas
@@ -149,6 +161,7 @@ class Switches:
             surface: The surface on which it switches.
         """
         argument = _switching_argument(args)
+        # The surfaces s and -s share one mode, so a node on -s takes it with the sign turned.
         orientation = 1 if _switching_argument(part.args) is surface.written else -1
         if surface not in self._switches:
             mode = variable(f"{MODE}{len(self._switches)}")
@@ -173,7 +186,10 @@ def _switching_argument(args: Sequence[Node]) -> Node:
 
 
 def _jumping_nodes(nodes: Sequence[Node]) -> list[Node]:
-    """List the signs, and the comparisons that choose between two unrelated values."""
+    """List the signs, and the comparisons that choose between two unrelated values.
+
+    These make a formula jump. A min or a max only bends it, as its two choices meet at the switch.
+    """
     conditions = []
     for part in nodes:
         if part.op != "where":

@@ -43,7 +43,7 @@ _DESCENT_LENGTHS = 0.25 / 2 ** np.arange(14)  # tried at each step, in the coord
 
 
 def at_rest(system: System, parameters: Mapping[str, float]) -> dict[str, float]:
-    """Give the point with the start's coordinates, no speeds, and memory as before the first tick.
+    """Give all values by name at the start, with no speeds, and before any controller has acted.
 
     Args:
         system: The system.
@@ -115,10 +115,15 @@ class Descent:
         return coordinates
 
     def _allowed_direction(self, coordinates: Array, gradient: Array) -> Array:
-        """Project a gradient onto the constraints' null space, and give it a length of one size."""
+        """Project a gradient onto the constraints' null space, and give it a length of one size.
+
+        `gradient` is a cost's, at `coordinates`. Lengths are counted in `_sizes`, a large change of
+        each coordinate. Contacts are left out.
+        """
         (rows,) = self._residuals.rows_at(self._point, coordinates[None], self._sizes)
         rows = rows[: self._equality_count]
         direction = gradient * self._sizes
+        # With J · direction as the residuals, the least change takes out the part that breaks them.
         rows[:, 0] = rows[:, 1:] @ direction
         direction += least_change(rows, 1e-8)
         return np.asarray(self._sizes * direction / (np.linalg.norm(direction) or 1))
@@ -139,13 +144,13 @@ class Descent:
 class Statics:
     """The equations of rest, scaled so that their unknowns and residuals are all near 1.
 
-    The unknowns are the `resting` variables, any inputs, and then the multipliers of the
+    The unknowns are the `rest_variables`, any inputs, and then the multipliers of the
     constraints and contacts. Callers see only the first two kinds.
 
     Args:
         system: The system.
         point: The parameters, a state near the rest, and the times to average over.
-        units: A unit for each `resting` variable.
+        units: A unit for each of the equations' `rest_variables`.
         inputs: The names of the inputs that are unknowns too.
 
     Attributes:
@@ -188,7 +193,11 @@ class Statics:
         self._choose_units(len(units))
 
     def _choose_units(self, variable_count: int) -> None:
-        """Set the unit of the forces, and give each input the unit that has about that effect."""
+        """Set the unit of the forces, and give each input the unit that has about that effect.
+
+        The first `variable_count` unknowns are variables, and the rest are inputs. The forces are
+        tried at the start and a little off it, since they may vanish at one place.
+        """
         start = self._constraints.values_in(self._point) / self.units
         trials = self._with_multipliers(np.array([start, start + 0.3]), 0)
         column_sizes = np.abs(finite_or_zero(self._force_rows(trials))).max(axis=(0, 1))
@@ -204,7 +213,11 @@ class Statics:
         return np.hstack([values, np.broadcast_to(multipliers, shape)])
 
     def _force_rows(self, unknowns: Array) -> Array:
-        """Give the rows [residual | gradient] of f + Gᵀλ = 0, averaged over the times."""
+        """Give the rows [residual | gradient] of f + Gᵀλ = 0, averaged over the times.
+
+        `unknowns` has a row for each guess: the variables, inputs and multipliers, each counted in
+        its unit. The result has the shape (guesses, forces, 1 + unknowns), in the force's unit.
+        """
         effects = np.where(self._multiplier_effects > 0, self._multiplier_effects, 1)
         units = np.concatenate([self.units, self._force_unit / effects])
         values = (unknowns * units).T[..., None]  # the last axis is for the times
@@ -216,7 +229,11 @@ class Statics:
         return np.asarray(means.reshape(len(unknowns), *weights.shape) * weights / self._force_unit)
 
     def _constraint_rows(self, unknowns: Array) -> Array:
-        """Give the rows [residual | gradient] of the constraints, and then of the contacts."""
+        """Give the rows [residual | gradient] of the constraints, and then of the contacts.
+
+        `unknowns` has a row for each guess: the variables, inputs and multipliers λ, each counted
+        in its unit. The result has the shape (guesses, rows, 1 + unknowns).
+        """
         values = unknowns[:, : len(self._names)] * self.units
         rows = self._constraints.rows_at({**self._point, "t": 0.0}, values, self.units)
         rows = np.pad(rows, [(0, 0), (0, 0), (0, len(self._multiplier_names))])
@@ -281,7 +298,11 @@ def _constraints_at_rest(equations: LagrangeEquations) -> list[Node]:
 
 
 def _multiplier_effects(equations: LagrangeEquations, point: Point, row_weights: Array) -> Array:
-    """Give about how much a unit of each multiplier adds to the weighted forces."""
+    """Give about how much a unit of each multiplier adds to the weighted forces.
+
+    The multipliers are those of the constraints and then of the contacts, at `point`. `row_weights`
+    has a factor for the force on each speed.
+    """
     rows = [*equations.mobility.constraints.rows, *equations.mobility.contacts.rows]
     squares = stacked(flattened(squared_entry_sizes(rows, equations.q)), {**point, "t": 0.0})
     return finite_or_zero(np.sqrt(squares.reshape(len(rows), len(row_weights)) @ row_weights**2))
@@ -329,7 +350,11 @@ class _RestSearch:
         return np.asarray(self._start + offsets)
 
     def _nearest_reachable(self, rests: Array) -> Array | None:
-        """Choose the nearest of these rests that a linkage can get to without being taken apart."""
+        """Choose the nearest of these rests that a linkage can get to without being taken apart.
+
+        `rests` has a row of scaled coordinates for each. The result is None if none of the nearest
+        few can be reached.
+        """
         if (
             self._system.is_constrained
         ):  # of two that are as near, as to a level pendulum, the lower wins
@@ -364,7 +389,7 @@ def equilibrium(
         point: As from `at_rest`. If its "t" is an array, the forces are averaged over those times.
 
     Returns:
-        The point, with the `resting` variables changed.
+        The point, with the equations' `rest_variables` changed.
 
     Raises:
         InputError: If no rest is found.

@@ -107,6 +107,7 @@ class Freedom:
             An array of shape (changes, variables), with a row of NaN where they cannot follow.
         """
         linear = self.state + changes @ self.basis.T
+        # y is the independent variables. A tiny scale keeps them still while the others move.
         is_independent = np.isin(list(derive(self.system).shown), self.names)
         scales = self.sizes * np.where(is_independent, HELD, 1)
         states = self.constraints.projected(self.point, linear, scales)
@@ -115,7 +116,11 @@ class Freedom:
         return np.where(np.abs(states) < noise, 0, states)
 
     def _close_contacts(self, equations: LagrangeEquations) -> None:
-        """Close the contacts that touch, and then open the least loaded until all others press."""
+        """Close the contacts that touch, and then open the least loaded until all others press.
+
+        It sets `resting`, the contacts that bear a load, and `grazing`, those that only touch. In
+        `point`, each contact's mode becomes 1 if it is closed, and otherwise 0.
+        """
         names = np.array(list(self.system.contacts))
         modes = names_in(equations.contact_modes)
         contacts = equations.mobility.contacts
@@ -143,6 +148,7 @@ class Freedom:
         """Say which contacts have both their gap and its rate at zero."""
         names = tuple(self.system.contacts)
         (rows,) = _residuals(self.system, names).rows_at(self.point, self.state[None], self.sizes)
+        # The last rows are the gaps and then their rates, each with its scaled residual first.
         gaps, rates = np.split(np.abs(rows[-2 * len(names) :, 0]), 2)
         return np.asarray((gaps < TYPING_ERROR) & (rates < TYPING_ERROR))
 
@@ -168,6 +174,7 @@ class Freedom:
             )
         is_dependent = self._choose_dependent(jacobian, local_names)
         is_free = ~is_dependent
+        # Each column moves one free variable by 1, and the dependent ones as the constraints ask.
         null_space = np.eye(2 * count)[:, is_free]
         following = np.linalg.lstsq(jacobian[:, is_dependent], jacobian[:, is_free])[0]
         null_space[is_dependent] = -following
@@ -201,7 +208,12 @@ class Freedom:
         return np.asarray(block_diag(speed_matrix.reshape(-1, count), np.eye(count)))
 
     def _choose_dependent(self, jacobian: Array, local_names: list[str]) -> Mask:
-        """Choose the local variables to solve the constraints for: shifts, and then speeds."""
+        """Choose the local variables to solve the constraints for: shifts, and then speeds.
+
+        `local_names` has a small shift along each speed, and then the speeds. `jacobian` has a
+        column for each, and a row for each constraint. Those that the user called dependent are
+        preferred, and so is a speed whose shift was chosen.
+        """
         count = len(local_names) // 2
         is_on_speeds = np.char.startswith(self.constraints.names, _ON_SPEEDS)
         weights = np.where(np.isin(local_names, self.system.dependent), DEPENDENT_WEIGHT, 1)

@@ -168,6 +168,7 @@ def has_force_jump(system: System, parameters: Mapping[str, float], point: Point
     forces = stacked(equations.net_forces, {**point, "t": 0.0, **states}, (len(distances),))
     near, far = np.split(np.abs(forces[1:] - forces[0]), 2)
 
+    # Rounding does not shrink with the distance either, so a jump must also be above that.
     is_jump = (near > 0.5 * far).any(axis=0)
     term_sizes = [magnitude(equations.net_forces[i]) for i in np.flatnonzero(is_jump)]
     rounding = 1e-12 * finite_or_zero(stacked(term_sizes, scales_of(system, parameters).typical))

@@ -62,6 +62,7 @@ def check_mass(system: System, parameters: Mapping[str, float], *, at_start: boo
         )
     if system.constraints:
         start = with_zero_defaults({**parameters, "t": 0.0})
+        # A light mass matters only if it makes the constraints all but redundant.
         mass_ratio, independence = stacked([equations.mass_ratio, equations.independence], start)
         if mass_ratio < MIN_SOLVABLE_RATIO and independence < MIN_SOLVABLE_RATIO:
             raise InputError(
@@ -86,7 +87,8 @@ def _singular_at(
 ) -> dict[int, bool]:
     """Say, by index, whether the mass matrix is singular at each of `count` states.
 
-    A state at which the matrix is not finite is left out.
+    `point` has the values by name, each a number or an array of `count`. `parameters` gives the
+    coordinates' units. A state at which the matrix is not finite is left out.
     """
     size = len(equations.v)
     units = units_of(equations.system, parameters, names_in(equations.freedoms))

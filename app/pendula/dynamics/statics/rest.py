@@ -144,6 +144,7 @@ def small_angle(system: System) -> System:
             "it cannot expand constraints or free bodies. Use `linearize`.", key="small_angle"
         )
     rest = [Symbol(f"{REST}{i}") for i in range(len(system.coordinates))]
+    # Changes of chart and energy barriers belong to the exact system, so they are dropped.
     return replace(system, expansion_point=rest, resets=(), barriers={})
 
 
@@ -158,7 +159,9 @@ def rest_parameters(system: System, parameters: Mapping[str, float]) -> dict[str
     """
     well = _Well(system, parameters)
     scaled = np.array([well.start[name] for name in well.names]) / well.units
+    # Without a sampled controller, go downhill first. With one, the rest may be a summit.
     if not system.sampled:
+        # `energy` is that fraction of the size of the energy's terms, so this is the whole size.
         energy_unit = scales_of(system, parameters).energy * (1 / ENERGY_FRACTION)
         scaled = _scaled_bottom(well, scaled, energy_unit or 1.0)
     point = well.start
@@ -168,7 +171,11 @@ def rest_parameters(system: System, parameters: Mapping[str, float]) -> dict[str
 
 
 def _scaled_bottom(well: _Well, start: Array, energy_unit: float) -> Array:
-    """Minimise the energy by L-BFGS-B. The start and the result are counted in the well's units."""
+    """Minimise the energy by L-BFGS-B. The start and the result are counted in the well's units.
+
+    `well` gives the energy at rest as a function of the coordinates. It is divided by
+    `energy_unit`, to be near 1. No coordinate moves more than MAX_DESCENT.
+    """
     from scipy.optimize import minimize
 
     def energy_and_gradient(scaled: Array) -> tuple[float, Array]:

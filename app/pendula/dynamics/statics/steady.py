@@ -106,7 +106,11 @@ class _ScaledMotion:
         return self._freedom.point_at(self._states(changes)) | {"t": times * self._freedom.time}
 
     def _derivatives(self, changes: Array, times: Array | float = 0.0) -> _Derivatives:
-        """Evaluate the equations after each row of changes, at these times."""
+        """Evaluate the equations after each row of changes, at these times.
+
+        `changes` are from the start, of shape (states, variables). They and the results are counted
+        in the variables' sizes, and `times` in the system's own time scale.
+        """
         point = self._point(changes, times)
         own_time = self._freedom.time
         rhs, time_derivative = np.split(stacked(self._formulas, point, (len(changes),)), 2, axis=1)
@@ -123,7 +127,11 @@ class _ScaledMotion:
 
     @np.errstate(all="ignore")
     def judge(self) -> Steadiness:
-        """Try each closed form in turn. The motion is steady if one of them holds."""
+        """Try each closed form in turn. The motion is steady if one of them holds.
+
+        A closed form is a guess dz/dt = rates + turning · z + acceleration · t, where z is the
+        change of the state. If none holds, the verdict names the variables that are to blame.
+        """
         at_start = self._derivatives(0 * self._start[None])
         rhs, time_derivative, jacobian = (np.nan_to_num(batch[0]) for batch in at_start)
         plain = self._in_own_axes(rhs, time_derivative, jacobian)
@@ -139,7 +147,11 @@ class _ScaledMotion:
         return Steadiness(False, self._unscaled(plain.turning), changing=changing)
 
     def _in_own_axes(self, rhs: Array, time_derivative: Array, jacobian: Array) -> _ClosedForm:
-        """Guess that only quaternions turn, and that all else keeps its present acceleration."""
+        """Guess that only quaternions turn, and that all else keeps its present acceleration.
+
+        The arguments are f, ∂f/∂t and Df at the start, scaled. A rate or acceleration counts as
+        zero if typing the start to six digits could explain it.
+        """
         noise = TYPED_RATE_ERROR * np.abs(jacobian) @ np.abs(self._start) + NEGLIGIBLE_RATE
         rates = np.where(np.abs(rhs) > noise, rhs, 0)
         # Each quaternion turns about an axis that is fixed in its parent, and carries its small
@@ -153,7 +165,11 @@ class _ScaledMotion:
         return _ClosedForm(rates, turning, np.where(np.abs(acceleration) > noise, acceleration, 0))
 
     def _guesses(self, plain: _ClosedForm, rhs: Array) -> Iterator[_ClosedForm]:
-        """Yield the guess in the user's own axes, and then those along a fitted symmetry."""
+        """Yield the guess in the user's own axes, and then those along a fitted symmetry.
+
+        `plain` is the first of those, and `rhs` is the scaled right-hand side at the start. A
+        pattern marks the entries of the matrix `turning` that a fit may use.
+        """
         yield plain
         variables = self._equations.variables
         is_coordinate = np.arange(len(variables)) < len(self._equations.q)
@@ -173,6 +189,8 @@ class _ScaledMotion:
 
     def _fitted_symmetry(self, rhs: Array, pattern: Mask) -> _ClosedForm:
         """Fit the least field s = rates + turning · z that is a symmetry, and is f at the start.
+
+        Here z is the scaled change of the state, and f the right-hand side.
 
         Args:
             rhs: f at the start.
@@ -195,7 +213,9 @@ class _ScaledMotion:
         """Write the linear equations for a symmetry s, at some random states near the start.
 
         It must commute with the flow, Df · s - Ds · f = -∂f/∂t, and keep the constraints as the
-        flow does, C · s = C · f.
+        flow does, C · s = C · f. Here s = rates + turning · z for a change z of the state, f is the
+        right-hand side, and C the constraints' Jacobian. `pattern` marks the entries of `turning`
+        that may differ from zero.
 
         Returns:
             An array of shape (states, equations, unknowns + 1). The unknowns are the rates and then
@@ -221,7 +241,8 @@ class _ScaledMotion:
     def _checked_path(self, guess: _ClosedForm, jacobian_at_start: Array) -> Array | None:
         """Give the changes z at CHECK_TIMES, or None if the guess is not a steady motion.
 
-        It must solve the equations, and have the same linear model all along.
+        The guess is dz/dt = rates + turning · z + acceleration · t, where z is the scaled change of
+        the state. It must solve the equations, and have the same linear model all along.
         """
         from scipy.linalg import expm
 
@@ -240,6 +261,7 @@ class _ScaledMotion:
         if not (np.abs(rhs - rates) <= TYPED_RATE_ERROR * term_sizes + negligible).all():
             return None
 
+        # Compare the models only in the directions that the constraints allow, as those turn.
         axes = np.linalg.qr(self._freedom.basis / self._sizes[:, None])[0]
         model = axes.T @ (jacobian_at_start - guess.turning) @ axes
         turned_axes = propagators[:, :size, :size] @ axes
@@ -249,7 +271,10 @@ class _ScaledMotion:
         return np.asarray(changes)
 
     def _contacts_met(self, path: Array) -> tuple[str, ...]:
-        """Name the contacts that do not touch now, but overlap somewhere along this path."""
+        """Name the contacts that do not touch now, but overlap somewhere along this path.
+
+        `path` has the scaled change of the state at each of CHECK_TIMES.
+        """
         freedom = self._freedom
         gaps = {name: translate(contact.gap) for name, contact in freedom.system.contacts.items()}
         values = stacked(gaps.values(), self._point(path, CHECK_TIMES), CHECK_TIMES.shape)

@@ -35,6 +35,8 @@ _ROUNDING = 1e-15  # of the size of a constraint's terms
 def families(variants: Variants) -> tuple[list[Runs], Runs]:
     """Sort the runs of some `variants` into families.
 
+    A family is the indices of runs whose values are of like size, so that one set-up serves all.
+
     Returns:
         The families, each with its most typical run first, and the runs to be set up alone.
     """
@@ -58,7 +60,11 @@ def _may_share_set_up(variants: Variants) -> bool:
 
 
 def _grouped_by_size(variants: Variants, runs: Runs) -> list[Runs]:
-    """Group the runs whose varied values all fall into the same logarithmic bins."""
+    """Group the runs whose varied values all fall into the same logarithmic bins.
+
+    So within a group, each value's absolute size differs by at most a fixed ratio. `runs` and each
+    group are arrays of runs' indices.
+    """
     if not len(runs):
         return []
     is_smooth_flow = is_smooth(flow_of(variants.experiment.system))
@@ -81,6 +87,7 @@ def _log_ratios(variants: Variants, runs: Runs) -> Iterator[Array]:
     for name, values in variants.varied_in(runs).items():
         declared = variants.experiment.declared[name]
         if not (isinstance(declared, Number) and declared.whole):
+            # The tiny term keeps the logarithm of 0 finite.
             log_sizes = np.log(np.abs(values) + 1e-300)
             yield log_sizes.max(initial=-np.inf) - log_sizes
 
@@ -94,7 +101,11 @@ def _typical_first(variants: Variants, runs: Runs) -> Runs:
 
 
 def _need_only_numbers(variants: Variants, runs: Runs) -> NDArray[np.bool_]:
-    """Say for each run whether its values fit together, and make a start that is sound as it is."""
+    """Say for each of `runs` whether it can use another's set-up, with its own numbers put in.
+
+    Its derivatives must be finite at the start, its start must need no moving to keep constraints
+    or contacts, and the scene must accept its parameters.
+    """
     experiment = variants.experiment
     system = experiment.system
     start = probe_of(system).start_point({**experiment.parameters, **variants.varied_in(runs)})
@@ -111,7 +122,13 @@ def _need_only_numbers(variants: Variants, runs: Runs) -> NDArray[np.bool_]:
 def _need_no_assembly(
     variants: Variants, start: Mapping[str, Any], count: int
 ) -> NDArray[np.bool_]:
-    """Say for each of so many starts whether constraints and contacts would leave it unmoved."""
+    """Say for each run whether assembly, which moves a start onto the constraints, would leave it.
+
+    Args:
+        variants: The ensemble's runs.
+        start: The values at the start, by name. Those that vary are arrays of shape (count,).
+        count: The number of runs in `start`.
+    """
     experiment = variants.experiment
     system = experiment.system
     constraints = assembler_of(system).formulas
@@ -124,6 +141,7 @@ def _need_no_assembly(
     # Each run's assembly sets out from the start as it was given, and not as it was moved.
     moved = {name for name, value in experiment.start.items() if value != experiment.values[name]}
     is_unmoved = np.full(count, moved <= variants.arrays.keys())
+    # Like a gap, a margin is at or above zero where its constraint holds, to within rounding.
     margins = [_ROUNDING * size_of_terms(formula) - abs(formula) for formula in constraints]
     for margin in evaluate([*gaps, *margins], start):
         is_unmoved &= margin >= 0
@@ -131,6 +149,7 @@ def _need_no_assembly(
 
 
 def _values_clash(variants: Variants, run: int) -> bool:
+    """Say whether the scene refuses this run's values, as it does in computing from them."""
     try:
         variants.experiment.scene.computed(variants.unchecked_values(run))
     except InputError:

@@ -86,7 +86,11 @@ def ensemble(
 
 
 def _checked_times(experiment: Experiment, count: int, time: object, every: object) -> Array:
-    """Give the rows' times. An ensemble that is too large is refused before any of it is made."""
+    """Give the rows' times. An ensemble that is too large is refused before any of it is made.
+
+    `count` is the number of runs. `time`, the end, and `every`, the time between rows, are in
+    seconds and as the user gave them.
+    """
     start = experiment.start_time
     blocks = row_times(start, time, every)
     duration = end_time(start, time) - start
@@ -103,7 +107,11 @@ def _checked_times(experiment: Experiment, count: int, time: object, every: obje
 
 
 def _jobs(variants: Variants, table: EnsembleTable, end: float) -> Iterator[Job]:
-    """Cut the runs into jobs: about two a core for the families, and one for each lone run."""
+    """Cut the runs into jobs: about two a core for the families, and one for each lone run.
+
+    A family is runs that share one set-up, and a lone run needs its own. Each job fills its runs'
+    rows of `table`. `end` is the last row's time, in seconds.
+    """
     all_families, lone_runs = families(variants)
     batch = _batch_if_quicker(variants, all_families, end)
     runs_in_families = variants.count - len(lone_runs)
@@ -114,7 +122,7 @@ def _jobs(variants: Variants, table: EnsembleTable, end: float) -> Iterator[Job]
     for family in all_families:
         for runs in np.array_split(family, math.ceil(len(family) / job_size)):
             parts.append(FamilyPart(int(family[0]), runs))
-            # Small families wait for others, with which they can fill a batch's lanes.
+            # A batch steps runs side by side, so small families wait for others to fill it.
             if not batch or sum(len(part.runs) for part in parts) > job_size // 2:
                 yield partial(table.run_families, parts, batch)
                 parts = []
@@ -129,17 +137,28 @@ def _batch_if_quicker(
     """Compile the kernel that steps runs side by side, if it suits them and will repay that.
 
     This goes by the work and not by what is in the cache, so one call always gives the same bits.
+
+    Args:
+        variants: The ensemble's runs.
+        all_families: The indices of each set of runs that share a set-up, with its typical run
+            first.
+        end: When the runs end, in seconds.
+
+    Returns:
+        The kernel, or None if the runs are to be stepped one at a time.
     """
     experiment = variants.experiment
     kernel = trajectory_kernel(experiment.system)
     count = sum(map(len, all_families))
     if count < MIN_RUNS_IN_A_BATCH or not is_smooth(kernel.flow):
         return None
+    # A batch can step only by an explicit embedded Runge-Kutta pair.
     if not experiment.run.method.is_pair:
         return None
     largest_family = max(all_families, key=len)
     typical_values = variants.varied_in(int(largest_family[0]))
     own_time = scales_of(experiment.system, {**experiment.numbers, **typical_values}).time
+    # The work is counted in the system's own time, in which its motion changes markedly.
     if count * end / own_time < MIN_WORK_FOR_A_BATCH:
         return None
     return batch_kernel(kernel, experiment.run.integrator)
@@ -165,5 +184,6 @@ def _do_in_threads(
                 last_report = perf_counter()
                 progress(table.fraction_done())
     finally:
+        # After an error or Ctrl-C, this stops the jobs that are still running.
         table.cancelled[0] = True
         pool.shutdown(wait=False, cancel_futures=True)

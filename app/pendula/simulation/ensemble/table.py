@@ -151,12 +151,19 @@ class EnsembleTable:
             self._run_in_turn(typical, runs)
 
     def _run_in_batch(self, set_ups: Sequence[tuple[Run, Runs]], batch: BatchKernel) -> None:
-        """Step runs side by side in vector lanes. Each set of them comes with its typical run."""
+        """Step runs side by side in the processor's vector lanes, writing straight into the table.
+
+        Args:
+            set_ups: For each family, its typical run, whose set-up is shared, and its runs'
+                indices.
+            batch: The compiled code that steps them.
+        """
         states = []
         constants = []
         for typical, runs in set_ups:
             varied = self._variants.varied_in(runs)
             values = {**typical.stepper.values, **varied, **self._batch_limits(typical)}
+            # Errors are judged against each variable's size, which only grows. So it begins small.
             states.append(typical.stepper.starts(varied, len(runs), FIRST_SIZE_FRACTION))
             constants.append(batch.program.constants(values, runs.shape))
         all_runs = np.concatenate([runs for _, runs in set_ups])
@@ -182,7 +189,11 @@ class EnsembleTable:
         }
 
     def _run_in_turn(self, typical: Run, runs: Runs) -> None:
-        """Step runs one after another, by loading each into the typical run's stepper."""
+        """Step runs one after another, by loading each into the typical run's stepper.
+
+        `runs` are indices of runs like `typical`, whose set-up they share. Their rows go into the
+        table, and any fault or doubt is counted.
+        """
         if not len(runs) or self.cancelled[0]:
             return
         stepper = typical.stepper
@@ -197,6 +208,7 @@ class EnsembleTable:
         def sample(times: Array) -> tuple[Array, bool]:
             nonlocal outcome
             filled, outcome, _ = stepper.advance(times, rows, STEPS_AT_ONCE)
+            # Leave out the time, which comes first, and the internal columns at the end.
             return rows[:filled, 1 : 1 + len(self.names)].T, outcome == FINE
 
         for place, index in enumerate(runs.tolist()):
@@ -208,12 +220,14 @@ class EnsembleTable:
                 self.faults.add(index, partial(self._why_stopped, index, stepper, outcome))
 
     def _why_stopped(self, index: int, stepper: Stepper, outcome: int) -> str:
+        """Say why the run of that `index` stopped, with the `outcome` that `advance` gave."""
         stepper.values |= self._variants.varied_in(index)  # `load` set only its constants
         return str(diverged(stepper, outcome))
 
     def _count_doubts(self, index: int, stepper: Stepper, too_long_at_start: bool) -> None:
         """Count a run that has just ended if its fixed step was too long, or its energy drifted."""
         settings = self._variants.experiment.run
+        # A feature is a brief pulse or barrier in the equations. The rate is 1 / its duration.
         skips_a_feature = (
             not settings.method.is_adaptive and stepper.peak_feature_rate * settings.dt > 1
         )
@@ -236,7 +250,14 @@ class EnsembleTable:
         return is_step_too_long(local, settings.method, settings.dt, end / settings.dt)
 
     def _fill(self, index: int, stepper: Stepper, sample: _Sampler) -> None:
-        """Fill one run's rows, block by block, until it ends, stops or is cancelled."""
+        """Fill one run's rows, block by block, until it ends, stops or is cancelled.
+
+        Args:
+            index: The run's place in the table.
+            stepper: Holds the run's state, and is read here only for its time.
+            sample: Takes some times and advances the run. It gives an array of shape (columns, rows
+                reached), and whether the run can go on.
+        """
         filled = 0
         goes_on = True
         while goes_on and filled < len(self._times) and not self.cancelled[0]:
@@ -248,7 +269,10 @@ class EnsembleTable:
         self._finish(index, filled, stopped_at=np.nan if goes_on else stepper["t"])
 
     def _finish(self, index: int, filled: int, stopped_at: float) -> None:
-        """Mark a run as over, and put NaN in its rows after those that were filled."""
+        """Mark a run as over, and put NaN in its rows after those that were filled.
+
+        `filled` counts those rows. `stopped_at` is the time of a fault in seconds, or NaN for none.
+        """
         self.diverged[index] = stopped_at
         self.reached[index] = self._times[-1]
         if not self.cancelled[0]:

@@ -76,7 +76,11 @@ class Variants:
         return []
 
     def _common_structure(self, experiment: Experiment) -> tuple[Hashable, ...]:
-        """Find the scene's structure that serves every run: that with the longest delay line."""
+        """Find the scene's structure that serves every run: that with the longest delay line.
+
+        A structure is the values that change the equations' form. Runs may differ only in how many
+        past commands a controller's delay keeps, so the greatest serves all.
+        """
         for name in self.parameters:
             self._check_keeps_structure(experiment, name)
         values = dict(experiment.values)
@@ -122,7 +126,10 @@ class Variants:
 
 
 def _with_fixed_design(experiment: Experiment, design: Mapping[str, float]) -> Experiment:
-    """Make an experiment whose changed copies all have this design, and compute no other."""
+    """Make an experiment whose changed copies all have this design, and compute no other.
+
+    `design` is the controller's computed numbers by name, such as its gain.
+    """
     scene = experiment.scene
 
     def computed(values: Values) -> Mapping[str, float]:
@@ -196,6 +203,7 @@ def _read_array(experiment: Experiment, name: str, given: Any) -> Array:
 def _items_of(given: Any) -> NDArray[Any]:
     """Give a list's or an array's items as they are, once its length and shape are checked."""
     is_sequence = isinstance(given, Sequence)
+    # Bytes count as a sequence, but are not meant as numbers.
     if isinstance(given, bytes) or not (is_sequence or hasattr(given, "__array__")):
         raise InputError(f"it must be a number, a list or an array, not a {type(given).__name__}.")
     if isinstance(given, range):  # it may be too long even to count
@@ -206,6 +214,7 @@ def _items_of(given: Any) -> NDArray[Any]:
         raise InputError(
             f"it has the shape {tuple(given.shape)}, and must have one dimension. Use ravel()."
         )
+    # As objects, texts and masked items stay as they are, to be read or refused one by one.
     if is_sequence or np.ma.is_masked(given):
         return np.fromiter(given, object)
     return np.asarray(given)
