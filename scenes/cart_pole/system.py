@@ -43,6 +43,7 @@ def plant() -> System:
     rail, restitution = symbols("rail restitution")
     force, hand, control = symbols("force hand control")
     torque, gust, noise, seed = symbols("torque gust noise seed")
+    # `hand` is what the arrow keys add, and `gust` is a random torque, drawn anew at each TICK.
     cart_force = force + hand + control
     pole_torque = torque + gust
     return System(
@@ -89,7 +90,11 @@ class CartLoop(Loop):
         return super().law(plant, controller)
 
     def computed(self, values: Values) -> Mapping[str, float]:
-        """Refuse `values` that start off the rail, and give the swing-up its model of the plant."""
+        """Refuse `values` that start off the rail, and give the swing-up its model of the plant.
+
+        That model is a copy of the masses, the length and so on under other names. They stay put
+        when a map varies the real ones.
+        """
         if abs(values["x"]) > values["rail"]:
             raise InputError(
                 f"{values['x']:g} is off the rail, whose half length is {values['rail']:g} m.",
@@ -108,9 +113,14 @@ class CartLoop(Loop):
         return {}
 
     def _design_inputs(self, values: Values) -> set[str]:
+        """Name the values that LQR's design depends on. No start value is among them."""
         return {*controllers.ASSUMED_VALUES, "friction"}
 
     def _continuous_design(self, values: Values) -> lqr.Design | None:
+        """Return the design that ignores sampling and delay, or None if LQR is not in use.
+
+        The swing-up uses it too, to catch the pole at the top.
+        """
         if values["controller"] not in ("lqr", "swing-up"):
             return None
         numbers = {name: values[name] for name in sorted(self._design_inputs(values))}
@@ -132,7 +142,11 @@ class CartLoop(Loop):
 def _design(
     system: System, numbers: tuple[tuple[str, float], ...], q: object, r: object
 ) -> lqr.Design:
-    """Design LQR for the parameters and the state in `numbers`, with nothing else acting."""
+    """Design LQR for the parameters and the state in `numbers`, with nothing else acting.
+
+    `numbers` are pairs of a name and a value, so as to be hashable. `q` and `r` are the weights on
+    the state and on the force.
+    """
     zeros = ("t", "x_dot", "phi_dot", "control", "gust", "force", "hand", "torque", "restitution")
     point = dict.fromkeys(zeros, 0.0) | dict(numbers)
     point["rail"] = abs(point["x"]) + point["l"]  # far enough that the stops play no part

@@ -69,6 +69,7 @@ class SceneView(View):
         self.framing = self._make_framing()
 
     def _make_cart(self) -> Mesh:
+        """Make the cart's body, and the pin that the pole turns on. u is about its half width."""
         u = self._u
         body = box_mesh((0, 0, -0.1 * u), (4.4 * u, 1.9 * u, 1.35 * u), TEAL)
         bearing = cylinder_mesh((0, 0, 0), (0, -1.25 * u, 0), 0.48 * u, self.theme.frame)
@@ -134,7 +135,10 @@ class SceneView(View):
         return [line_segments(ticks, (*self.theme.text, 0.9), 1.2), *labels]
 
     def _make_framing(self) -> Framing:
-        """Frame the pole's whole circle at both ends of the framed travel, and the floor there."""
+        """Frame the pole's whole circle at both ends of the framed travel, and the floor there.
+
+        The framed travel is how far each way from the middle the cart stays in a still picture.
+        """
         u = self._u
         circles = []
         floor_corners = []
@@ -185,6 +189,7 @@ class SceneView(View):
         """
         u = self._u
         x = now["x"]
+        # "push" is the whole force on the cart, and "twist" the whole torque on the pole.
         force_length = 6 * u * np.tanh(now["push"] / 4)  # negative towards -x
         tip_x = x - np.sign(force_length) * 2.3 * u
         sweep = 4.5 * np.tanh(now["twist"] / (self.values["m2"] * self._length * 3))

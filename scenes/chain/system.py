@@ -37,7 +37,8 @@ def system(links: int) -> System:
     next_torques = [*torques[1:], 0]
     forces = {thetas[i]: torques[i] - next_torques[i] for i in range(links)}
 
-    # V = -Σ weight cos θ. With one link upright, V is least when the others are at their lowest.
+    # A link's barrier is the least potential energy with it upright: a start with less never flips
+    # it. V = -Σ weight cos θ, which is then least when the other links are at their lowest.
     weights = {thetas[i]: g * lengths[i] * sum(masses[i:]) for i in range(links)}
     barriers = {}
     for theta, weight in weights.items():

@@ -59,6 +59,7 @@ def system() -> System:
             "torque1": torque1,
             "torque2": torque2,
         },
+        # The least potential energy with each arm upright. A start with less never flips it.
         barriers={theta1: weight1 - Abs(weight2), theta2: weight2 - Abs(weight1)},
     )
 

@@ -16,6 +16,7 @@ class SceneView(Linkage):
         return [self._arm(1, TEAL), self._arm(2, AMBER)]
 
     def _arm(self, number: int, colour: Colour) -> Arm:
+        """Describe the upper arm for a `number` of 1, or the lower for 2."""
         return Arm(
             angle=f"theta{number}",
             length=self.values[f"l{number}"],

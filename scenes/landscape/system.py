@@ -47,6 +47,8 @@ def system(surface: str, names: frozenset[str]) -> System:
     """
     x, y, m, g, friction = symbols("x y m g friction")
     height, _ = read_surface(surface, names)
+    # Smooth the corners of abs, min and max. Below, `along` is the time derivative along the
+    # motion, with the rates held constant.
     f = rounded(height)
     slope_x = partial(f, x)
     slope_y = partial(f, y)
@@ -68,7 +70,8 @@ def read_surface(text: str, given: frozenset[str]) -> tuple[Expression, list[str
 
     Args:
         text: The formula.
-        given: The names that have values. One that looks like a slip is accepted only if it has.
+        given: The names that have values. A name that looks like a slip, as xy does for x*y, is
+            accepted only if it is among these.
 
     Returns:
         The height, and the names in it that are new parameters.

@@ -69,7 +69,11 @@ class SceneView(View):
         return [np.broadcast_to(result, x.shape) for result in results]
 
     def _first_patch(self) -> _Patch:
-        """Find a patch round all that the particle can reach, or else one round the origin."""
+        """Find the circle to draw the surface in: round all that the particle can reach.
+
+        A near search is tried, and then a wider one. If the particle can leave both, the circle is
+        round the origin.
+        """
         start = np.array([self.values["x"], self.values["y"]])
         scale = max(float(np.hypot(*start)), 0.5)
         for search_reach in (2.5 * scale, 6 * scale):
@@ -83,6 +87,8 @@ class SceneView(View):
 
     def _reachable_points(self, start: Array, search_reach: float) -> Array | None:
         """Flood a grid from the start, as high as the energy allows.
+
+        `start` is (x, y), and the grid runs `search_reach` each way from it.
 
         Returns:
             The flooded points, of (points, 2), or None if they reach the grid's edge.
@@ -103,7 +109,11 @@ class SceneView(View):
         return np.column_stack([x[is_flooded], y[is_flooded]])
 
     def _move_patch(self, centre: Array) -> None:
-        """Make the mesh of the patch round a centre, with its world, colours and framing."""
+        """Make the mesh of the circle of surface round `centre`, with its colours and framing.
+
+        This also sets `world`, the transform that takes `centre` and the lowest height to the
+        origin, and scales down the heights of a tall surface.
+        """
         radii, angles = np.meshgrid(
             np.linspace(0, self._radius, _RINGS + 1), np.linspace(0, 2 * np.pi, _SPOKES + 1)
         )
@@ -151,6 +161,7 @@ class SceneView(View):
     def _resting_centre(self, rows: Row | Rows, radius: float) -> Array:
         """Give the centre of a ball of this radius, on the drawn surface at the particle."""
         scaled = np.stack([rows["x"], rows["y"], np.multiply(rows["z"], self._z_scale)], axis=-1)
+        # The last column of `world` is the shift from true positions to drawn ones.
         contact = scaled + self.world[:3, 3]
         return np.asarray(contact + radius * self._normals(rows, self._z_scale))
 
@@ -190,6 +201,8 @@ class SceneView(View):
         """Draw the velocity and the normal force, with their legend.
 
         They grow in proportion while they are short, and level off before they leave the picture.
+
+        Both start at `position`, the ball's centre as it is drawn.
         """
         gravity = abs(self.values["g"]) or 1.0
         max_length = 0.42 * self._radius
@@ -235,6 +248,7 @@ class SceneView(View):
         weight = self.values["m"] * self.values["g"]
         if weight <= 0:  # then no height is out of reach
             return drawables
+        # The height E / mg, scaled and shifted as the surface is drawn.
         bound = self._z_scale * now["energy"] / weight + self.world[2, 3]
         marked: list[Drawable] = []
         for drawable in drawables:

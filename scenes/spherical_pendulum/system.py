@@ -17,7 +17,11 @@ q1, q2, m, r, g = symbols("q1 q2 m r g")
 
 
 def stereographic() -> System:
-    """Write the motion in the coordinates u of whichever stereographic chart the bob is in."""
+    """Write the motion in the coordinates u of whichever stereographic chart the bob is in.
+
+    The first chart is projected from the top of the sphere, and the other from the bottom. The run
+    changes over when |u| passes 2. Users always see q, the first chart's coordinates.
+    """
     u1, u2, side = symbols("u1 u2 side")  # side is 1 in the first chart and -1 in the opposite one
     u_squared = u1**2 + u2**2
     scale = 2 * r / (1 + u_squared)  # of a length on the sphere to one in the chart
@@ -59,6 +63,7 @@ def system(chart: str) -> System:
     x, y, z = bare.bodies[0].position
     shown_q1, shown_q2 = bare.chart.shown.values()
 
+    # `along` is the time derivative along the motion.
     def momentum(q: Expression) -> Expression:
         """Return the momentum that is conjugate to q₁ or q₂."""
         return m * (2 * r / (1 + shown_q1**2 + shown_q2**2)) ** 2 * along(q)

@@ -43,6 +43,8 @@ class SceneView(View):
         self._marker = cylinder_mesh((0, 0, 0), (0, 0, 0.13 * r), 0.085 * r, PURPLE)
         self._guides = self._guide_circles()
 
+        # These are in radii. The marker is the bob's projection on the floor. If it can go very
+        # far, only the middle of the floor is framed.
         reach = self._marker_reach()
         framed_reach = max(reach, 2) + 0.1 if reach < _MAX_FRAMED_REACH else 2.6
         self._floor_radius = 2.2 * r * max(framed_reach, min(reach, _MAX_FRAMED_REACH))
@@ -63,6 +65,9 @@ class SceneView(View):
 
         With s = |q|², and per m·r², the energy is 2|q'|²/(1 + s)² - 2g/(r(1 + s)). At a given s it
         is least when all the motion goes round the axis.
+
+        That is how far from the axis the bob's projection on the floor can get. The search ends at
+        _MAX_FRAMED_REACH, or at the start if that is further out.
         """
         q1, q2, q1_dot, q2_dot = (self.values[name] for name in ("q1", "q2", "q1_dot", "q2_dot"))
         gravity = self.values["g"] / self._radius

@@ -59,7 +59,10 @@ def _is_flat_zero(x: Node) -> Node:
 
 
 def _chain_rule(y: Node, changes: list[Node]) -> Node:
-    """Return the differential of the operation y, given the differentials of its operands."""
+    """Return the differential of the operation y, given the differentials of its operands.
+
+    `changes` has those differentials, in the order of `y.args`.
+    """
     match y.op, y.args, changes:
         case "add" | "neg", _, _:
             return apply(y.op, *changes)
@@ -70,6 +73,7 @@ def _chain_rule(y: Node, changes: list[Node]) -> Node:
         case "div", (_, b), (da, db):
             return (da - y * db) * (1 / b)
         case "pow", (a, b), (da, db):
+            # In these cases b·a^(b - 1) would give 0 · ∞, so 0 is used in its place.
             is_flat = apply("equal", b, 0) | (_is_flat_zero(a) & (b < 1))
             dy_da = where(is_flat, 0, b * a ** (b - 1))
             return dy_da * da + y * apply("log", a) * db
@@ -127,7 +131,11 @@ def reverse_mode_gradient(output: Node, inputs: Sequence[Node]) -> list[Node]:
 
 
 def _operand_adjoints(part: Node, adjoint: Node) -> dict[Node, Node]:
-    """Pass the adjoint of a negation, a sum or a product back to its operands."""
+    """Pass the adjoint of a negation, a sum or a product back to its operands.
+
+    An adjoint is the derivative of the final output by a node, and `adjoint` is that of `part`. The
+    result has what `part` adds to the adjoint of each operand.
+    """
     if part.op == "neg":
         return {part.args[0]: -adjoint}
     a, b = part.args

@@ -24,7 +24,11 @@ def alternatives(condition: Node) -> list[Node]:
 
 
 def margin(condition: Node) -> Node:
-    """Make a number that is above zero just where `condition` holds, and is small near a change."""
+    """Make a number that is above zero just where `condition` holds, and is small near a change.
+
+    An event search can then look for its zero. A condition with no such measure, as `not` is, gives
+    1 or -1.
+    """
     match condition.op, condition.args:
         case "less", (a, b):
             return b - a
@@ -60,7 +64,8 @@ def nan_witness(operands: Iterable[Node]) -> Node:
 def nan_if_undecided(condition: Node) -> Node:
     """Make a formula that is NaN where `condition` has no answer.
 
-    One false side decides `and`, and one true side decides `or`, even if the other has no answer.
+    A comparison has none if it compares a NaN. But one false side decides `and`, and one true side
+    decides `or`, even if the other has no answer.
     """
     if condition.op == "not":
         return nan_if_undecided(condition.args[0])

@@ -28,13 +28,18 @@ MIN_RELATIVE_RANGE = 1e-12
 
 
 def _with_width(u_squared: Node) -> Node:
-    """Make u² + w², where w is the width over which the crease is rounded."""
+    """Make u² + w², whose root is |u| with its corner rounded over a small width w.
+
+    w is a constant: a small fraction of the range of u. That range is the larger of |u| at the
+    start and a little later. If both are about 0, the typical size of u's terms stands in.
+    """
     term_size = magnitude(u_squared) ** 0.5
     samples = [at_reference_state(u_squared, AHEAD), at_reference_state(u_squared, AT_START)]
     u_range = largest(samples) ** 0.5
     u_range = where(u_range > MIN_RELATIVE_RANGE * term_size, u_range, term_size)
     # Far from the origin, rounding error in u would make the derivative noisy across the crease.
     noise_allowance = (ROUNDING * term_size * u_range) ** 0.5
+    # CREASE_ROUNDING is a parameter: usually 1, or 0 to leave the corner sharp.
     width = CREASE_ROUNDING * (RELATIVE_WIDTH * u_range + noise_allowance)
     return u_squared + where(IS_ROUNDED, width * width, 0)
 
@@ -70,7 +75,10 @@ ROUNDED_RULES: dict[str, Callable[..., Node]] = {
 
 
 def distances_to_creases(formulas: Iterable[Node]) -> list[Node]:
-    """Return |u| for each crease that is rounded in `formulas`."""
+    """Return |u| for each crease that is rounded in `formulas`.
+
+    A crease is the corner of an abs, min, max or hypot, at which some formula u is zero.
+    """
     distances = []
     for part in walk(formulas):
         # This finds the sums that `_with_width` made, in which the term without IS_ROUNDED is u².

@@ -128,7 +128,11 @@ def _as_number(part: Expression) -> Expression:
 
 
 def _make_condition(kind: Callable[..., Expression], *parts: Expression) -> Expression:
-    """Make a comparison, an And or an Or, and decide it now if its parts are constant."""
+    """Make a comparison, an And or an Or, and decide it now if its parts are constant.
+
+    `kind` is its SymPy class. A single part is returned as it is, since an And or an Or of one
+    condition is that condition.
+    """
     if len(parts) == 1:
         return parts[0]
     condition = kind(*parts, evaluate=False)
@@ -297,7 +301,10 @@ class _Parser:
         return self.operation(sp.Mul, *factors)
 
     def product_sign(self, previous: str) -> str:
-        """Read the "*" or "/" before a term's next factor, written or implied. "" ends the term."""
+        """Read the "*" or "/" before a term's next factor, written or implied. "" ends the term.
+
+        `previous` is the sign before the factor that was just read.
+        """
         if self.next.kind == "fraction":
             raise self.fault(
                 f"{self.next.text} after a value can be read two ways: put +, * or ^ before it"
@@ -369,7 +376,12 @@ class _Parser:
     # Names. Each method is called just after its name was consumed.
 
     def is_function(self, token: Token) -> bool:
-        """Say whether a name stands for a function here, and not for a value."""
+        """Say whether a name stands for a function here, and not for a value.
+
+        One such as sin is a function, unless it is declared and no bracket follows. An unreserved
+        one, such as mod or diff, is a function only if it is not declared. If the formula may make
+        up new parameters (`free`), it must also be followed by a bracket.
+        """
         name = token.text
         is_called = self.next.text == "("
         if name.lower() in FUNCTIONS:
@@ -378,7 +390,8 @@ class _Parser:
             return False
         if not self.free:
             return True
-        # Once the new parameter had a value, the call would be read as a product.
+        # Refuse a name that is used in both ways. Once the new parameter had a value, the call
+        # would be read as a product.
         if self.was_called.setdefault(name, is_called) != is_called:
             raise self.fault(
                 f"{quoted(name)} is both a function and a parameter here. Rename the parameter",
@@ -390,6 +403,8 @@ class _Parser:
         """Read one of the given names, with the (t) that may follow one that moves."""
         if name in self.coordinates or f"{name}_dot" in self.names or self.is_rate(name):
             self.skip("(", "t", ")")
+        # If the user has a value called mod, mod(a, b) fails at its comma. Leave the reason for
+        # `bracketed` to give.
         if name.lower() in _UNRESERVED_NAMES:
             hint = f"{quoted(name)} is one of your names, so it is not the function here"
             self.comma_hints[self.next] = hint
@@ -400,10 +415,11 @@ class _Parser:
         return self.meanings.get(name, sp.Symbol(name))
 
     def is_rate(self, name: str) -> bool:
+        """Say whether `name` is x_dot, for an x that is among the given names."""
         return name.endswith("_dot") and name.removesuffix("_dot") in self.names
 
     def undeclared_name(self, token: Token) -> Expression:
-        """Read pi, e or a new parameter. Any other name is an error."""
+        """Read pi, e, or a new parameter if those are allowed (`free`). Any other is an error."""
         name = token.text
         if name.lower() in ("pi", "π"):
             return self.number(math.pi)
@@ -420,6 +436,7 @@ class _Parser:
     def unknown_function(self, token: Token) -> InputError:
         """Make the error for calling what is no function. A short name likely meant a product."""
         name = token.text
+        # Keep the start of the usual message, without its list of choices.
         complaint, _, _ = str(unknown("function", name, ALL_FUNCTIONS)).partition(" Choose")
         if self.free or len(name) < 3:
             advice = f"For a product, write {name}*(...)"
@@ -434,6 +451,7 @@ class _Parser:
             return InputError(
                 f"{quoted(self.text)} is not a number. Write, say, 0.5, 1e-3, -pi/2 or 120deg."
             )
+        # This turns ẋ into x_dot.
         rate = unicodedata.normalize("NFD", name).replace(_COMBINING_DOT, "_dot")
         if rate in self.names:
             return self.fault(f"Write {name} as {rate}", token)
@@ -443,7 +461,10 @@ class _Parser:
         return self.marking(str(unknown("name", name, self.names)), token)
 
     def derivative(self, token: Token) -> Expression:
-        """Read the brackets of diff(x(t), t) and its like, and return x_dot."""
+        """Read the brackets of diff(x(t), t) and its like, and return x_dot.
+
+        `token` is the word diff or Derivative. A second derivative is refused.
+        """
         wrong_form = f"{token.text} takes a coordinate and t, as in {token.text}(x(t), t)"
         second_derivative = (
             "A formula cannot hold a second derivative: Pendula finds the accelerations itself"
@@ -528,7 +549,10 @@ class _Parser:
         return self.operation(sp.Mul, sp.S.NegativeOne, part)
 
     def operation(self, kind: Callable[..., Expression], *parts: Expression) -> Expression:
-        """Apply `kind` to numbers. Constants are folded as floats, so no power can take long."""
+        """Make the SymPy operation `kind` on `parts`, unevaluated. A condition counts as 1 or 0.
+
+        If all the parts are constant it is computed now, in floats, so no power can take long.
+        """
         parts = tuple(map(_as_number, parts))
         result = kind(*parts, evaluate=False)
         if all(map(_is_constant, parts)):

@@ -45,6 +45,7 @@ def as_formulas(given: Any) -> Any:
 
 
 def _table_as_formulas(table: Mapping[Any, Any]) -> dict[str, Any]:
+    """Convert a table's keys to plain names, and its values to formulas or lists of names."""
     _check_distinct(str(getattr(key, "name", key)) for key in table)
     converted = {}
     for key, value in table.items():

@@ -217,7 +217,10 @@ def split_sign(a: Node) -> tuple[bool, Node]:
 
 
 def _add(a: Node, b: Node) -> Node:
-    """Make a + b in a canonical form, so that it shares a node with b + a and with -a - b."""
+    """Make a + b in a canonical form, so that it shares a node with b + a and with -a - b.
+
+    A node's rank is a hash of its expression, which gives any two terms a fixed order.
+    """
     if a is ZERO:
         return b
     if b is ZERO:
@@ -237,7 +240,10 @@ def _add(a: Node, b: Node) -> Node:
 
 
 def _multiply(a: Node, b: Node) -> Node:
-    """Make a · b in a canonical form: the factors in order of rank, and any sign outside."""
+    """Make a · b in a canonical form: the factors in order of rank, and any sign outside.
+
+    A node's rank is a hash of its expression, so a · b and b · a come out as one node.
+    """
     if a is ZERO or b is ZERO:
         return ZERO
     a_is_negative, a = split_sign(a)
@@ -261,6 +267,7 @@ def _power(base: Node, exponent: Node) -> Node:
     if exponent.op != "number" or not math.isfinite(n) or (2 * n) % 1 != 0:
         return _make("pow", base, exponent)
     has_half = n % 1 != 0
+    # (x·x)^n is |x|^(2n), which needs no root.
     if has_half and _is_square(base):
         return abs(base.args[0]) ** (2 * n)
     if n == -0.5:
@@ -341,6 +348,7 @@ def largest(values: Iterable[Node]) -> Node:
 def is_sum_of_squares(a: Node) -> bool:
     """Say whether `a` is written as x·x + y·y + ..., and so cannot be negative."""
     non_sums = {part for part in walk([a]) if part.op != "add"}
+    # Go down through the additions alone, and check each term that they reach.
     return all(part.op == "add" or _is_square(part) for part in walk([a], stop=non_sums))
 
 

@@ -71,7 +71,10 @@ def as_latex(lines: Sequence[PrintedEquation], names: Mapping[Expression, str]) 
 
 
 def _equation_rows(equation: PrintedEquation, names: Mapping[Expression, str]) -> list[str]:
-    """Break an equation into lines. The right side starts a new one if the left ends far along."""
+    """Break an equation into lines. The right side starts a new one if the left ends far along.
+
+    `names` has the LaTeX of each symbol.
+    """
     rows = _term_lines("", equation.left, names, PAGE_WIDTH)
     if equation.right != 0 and _width_of(rows[-1]) > PAGE_WIDTH / 2:
         rows.append(_INDENT)
@@ -80,7 +83,10 @@ def _equation_rows(equation: PrintedEquation, names: Mapping[Expression, str]) -
 
 
 def aligned(lines: Sequence[str]) -> str:
-    """Put `lines` from `sum_lines` in an `aligned` block, lined up at their equals signs."""
+    """Put `lines` from `sum_lines` in an `aligned` block, lined up at their equals signs.
+
+    A line that continues a sum, or has no equals sign, begins under those signs.
+    """
     rows = []
     for line in lines:
         if line.startswith(_INDENT) or "=" not in line:
@@ -116,7 +122,14 @@ def sum_lines(
 def _term_lines(
     start: str, expression: Expression, names: Mapping[Expression, str], width: int
 ) -> list[str]:
-    """Break a sum into lines between its terms: accelerations first, then rates, then the rest."""
+    """Break a sum into lines between its terms: accelerations first, then rates, then the rest.
+
+    Args:
+        start: LaTeX to begin the first line with, such as "L =".
+        expression: The sum.
+        names: The LaTeX of its symbols.
+        width: The most printed symbols on a line. A single term is never broken, however long.
+    """
     terms = sorted(sp.Add.make_args(expression), key=_derivative_order, reverse=True)
     lines = [start]
     for index, term in enumerate(terms):
@@ -161,7 +174,10 @@ def dotted(latex: str, dots: str = "dot") -> str:
 
 
 def latex_name(name: str) -> str:
-    """Write `name` as its first word, with any other words and numbers as a subscript."""
+    """Write `name` as its first word, with any other words and numbers as a subscript.
+
+    A final underscore, as in lambda_, becomes a star in that subscript.
+    """
     words = re.findall(r"[^\W\d_]+|\d+", name)
     if not words:
         words = [r"\_"]
@@ -181,6 +197,7 @@ def _latex_word(word: str) -> str:
     if len(word) == 1 or word.isdigit():
         return word
     command = f"\\{word}"
+    # SymPy knows which words are symbols in LaTeX, as theta is.
     if sp.latex(sp.Symbol(word)) == command:
         return command
     return rf"\mathrm{{{word}}}"
@@ -225,6 +242,7 @@ class _LatexPrinter(LatexPrinter):  # type: ignore[misc]
         return ""
 
     def _comparison(self, part: Any) -> str:
+        """Print a <, a ≤ or an =, with the sides swapped if a number would come first."""
         left, right = map(self._print, part.args)
         if part.args[0].is_number:  # t > 1 reads better than 1 < t
             return f"{right} {_REVERSED_COMPARISONS[part.func]} {left}"
@@ -233,6 +251,7 @@ class _LatexPrinter(LatexPrinter):  # type: ignore[misc]
     def _conjunction(self, part: Any) -> str:
         """Print an `and`, as a < x < b if it bounds one thing from both sides."""
         if all(side.func in (LESS, AT_MOST) for side in part.args):
+            # Either comparison may be the lower bound, so try both orders.
             for below, above in (part.args, part.args[::-1]):
                 low, middle = below.args
                 if middle == above.args[0] and not middle.is_number:

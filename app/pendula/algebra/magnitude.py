@@ -47,13 +47,20 @@ AHEAD = "#ahead "  # where the start leads in TIME_TO_SURFACE
 
 
 def at_reference_state(formula: Node, state: str) -> Node:
-    """Make the constant that `formula` comes to in `state`, which is AT_START or AHEAD."""
+    """Make the constant that `formula` comes to in `state`, which is AT_START or AHEAD.
+
+    AT_START is the run's start, and AHEAD is where that leads a little later. Each input is
+    replaced by a parameter that holds its value there.
+    """
     inputs = [part for part in walk([formula]) if part.op == "input" and not is_typical(part)]
     return substituted(formula, {part: typical(state + part.name) for part in inputs})
 
 
 def magnitude(formula: Node) -> Node:
-    """Make a constant in the units of `formula`: about its typical size if nothing cancelled."""
+    """Make a constant in the units of `formula`: about its typical size if nothing cancelled.
+
+    It is a formula in the parameters that hold each input's typical size.
+    """
     summed = _typical_size(formula, total)
     # Each rotation in a chain of frames doubles the terms, though it makes nothing longer.
     bound = MAX_TERMS * _typical_size(formula, largest)
@@ -61,7 +68,11 @@ def magnitude(formula: Node) -> Node:
 
 
 def _typical_size(formula: Node, size_of_sum: Callable[[Sequence[Node]], Node]) -> Node:
-    """Carry typical sizes through a formula. `size_of_sum` combines the sizes of a sum's terms."""
+    """Carry typical sizes through a formula. `size_of_sum` combines the sizes of a sum's terms.
+
+    The result is a formula in the parameters that hold each input's typical size. A function with
+    no rule here, such as cos or exp, counts as 1.
+    """
     sizes: dict[Node, Node] = {}
     for part in walk([formula]):
         operand_sizes = [sizes[arg] for arg in part.args]

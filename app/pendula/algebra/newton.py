@@ -85,7 +85,15 @@ def newton(
 
 
 def _step_towards(offsets: Array, rows: Array, rcond: float) -> Array:
-    """Find the step that clears the linearised residuals and is nearest to `offsets`."""
+    """Find the step that clears the linearised residuals and is nearest to `offsets`.
+
+    Args:
+        offsets: The step that is wanted, of shape (guesses, unknowns).
+        rows: The residuals r and their Jacobian J as [r | J], of shape (guesses, equations, 1 +
+            unknowns).
+        rcond: Singular values of J below this fraction of the largest count as zero.
+    """
     rows = np.nan_to_num(rows)
+    # Take the wanted step first, which leaves the residuals r + J · offsets. Then correct it.
     rows[..., 0] += (rows[..., 1:] @ offsets[..., None])[..., 0]
     return offsets + least_change(rows, rcond)

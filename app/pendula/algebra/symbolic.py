@@ -114,7 +114,10 @@ def _unshared_size(outputs: Sequence[Node]) -> int:
 
 
 def _number(value: float, digits: int | None) -> Expression:
-    """Write a number as a fraction, a fraction's root or a multiple of π, if it is one."""
+    """Write a number as a fraction, a fraction's root or a multiple of π, if it is one.
+
+    Any other is a decimal with so many significant `digits`, or with all of them for None.
+    """
     if not math.isfinite(value):
         return sp.Float(value)
     size = min(abs(value), 1e6)  # larger numbers stay decimal
@@ -152,7 +155,11 @@ def _operation(part: Node, written: Mapping[Node, Expression]) -> Expression:
 
 
 def _choice(choice: Node, written: Mapping[Node, Expression]) -> Expression:
-    """Convert a `where`. One that came from max, min, sign or Heaviside gets that name back."""
+    """Convert a `where`. One that came from max, min, sign or Heaviside gets that name back.
+
+    `written` has the expression for each node behind it. A choice that only passes on a NaN is left
+    out, and its usual value is written.
+    """
     condition, yes, no = choice.args
     if is_nan_guard(choice):
         return written[yes]
@@ -243,6 +250,7 @@ def short_expressions(
     """
     formulas = _without_zero_distance_cases(formulas)
     with suppress(TooLong):
+        # Keep the shorter of each formula and its tidied form.
         pairs = zip(tidy(formulas, rates, others), formulas, strict=True)
         formulas = [min(pair, key=lambda form: _unshared_size([form])) for pair in pairs]
     expressions, named = to_sympy(formulas, MAX_COMPUTABLE_SIZE, names, digits=None)
@@ -260,7 +268,11 @@ def short_expressions(
 
 
 def _without_zero_distance_cases(formulas: Sequence[Node]) -> list[Node]:
-    """Write the derivative of a distance as a book does, with no case for a distance of zero."""
+    """Write the derivative of a distance as a book does, with no case for a distance of zero.
+
+    The derivative of √s has a choice that gives 0 where s = 0. If s is a squared distance, that
+    test is replaced by false, which removes the choice.
+    """
     never_true = {}
     for part in walk(formulas):
         if part.op == "where" and part.args[0].op == "equal":
@@ -272,7 +284,10 @@ def _without_zero_distance_cases(formulas: Sequence[Node]) -> list[Node]:
 
 
 def _is_squared_distance(formula: Node) -> bool:
-    """Say whether it is a sum of squares, or that plus a number as a rounded crease adds."""
+    """Say whether it is a sum of squares, or that plus a positive number.
+
+    Such a number is added where the corner of an abs or a hypot is rounded off.
+    """
     terms = formula.args if formula.op == "add" else [formula]
     return all(
         is_sum_of_squares(term) or (term.op == "number" and term.value > 0) for term in terms
@@ -282,7 +297,11 @@ def _is_squared_distance(formula: Node) -> bool:
 def expression_size(
     expressions: Sequence[Expression], parts: Mapping[Expression, Expression] | None = None
 ) -> int:
-    """Return the total size of `expressions`, with any named `parts` counted in full."""
+    """Return the total size of `expressions`, with any named `parts` counted in full.
+
+    The size is the number of operations and operands, with nothing shared. `parts` has the
+    subexpression that each symbol stands for, each after those that it uses.
+    """
     named_sizes: dict[Expression, int] = {}
 
     @cache
@@ -298,6 +317,7 @@ def expression_size(
 
 
 def _piecewise(condition: Expression, yes: Expression = 1, no: Expression = 0) -> Expression:
+    """Make SymPy's choice of `yes` or `no`. Raise TooLong if its condition has too many choices."""
     if len(condition.atoms(sp.Piecewise)) > MAX_NESTED_CHOICES:
         raise TooLong
     return sp.Piecewise((yes, condition), (no, True))

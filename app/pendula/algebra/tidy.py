@@ -49,7 +49,11 @@ def tidy(outputs: Sequence[Node], rates: Sequence[Node], others: Sequence[Node])
 def _expand(
     outputs: Sequence[Node], rates: Sequence[Node], others: Sequence[Node]
 ) -> list[Polynomial]:
-    """Multiply each output out. The arguments are those of `tidy`."""
+    """Multiply each output out into a polynomial, or raise TooLong.
+
+    The unknowns are the inputs, the sines and cosines, and whatever else is kept whole. `rates` are
+    the velocities, and `others` the other inputs that vary, such as coordinates and time.
+    """
     unknowns = _kept_whole(outputs, rates, others)
     arithmetic = _LimitedArithmetic()
     expanded: dict[Node, Polynomial] = {}
@@ -72,7 +76,10 @@ def _expand(
 def _kept_whole(
     outputs: Sequence[Node], rates: Sequence[Node], others: Sequence[Node]
 ) -> set[Node]:
-    """Find the nodes that are not multiplied out, and so are the polynomials' unknowns."""
+    """Find the nodes that are not multiplied out, and so are the polynomials' unknowns.
+
+    `rates` are the velocities, and `others` the other inputs that vary.
+    """
     nodes = walk(outputs)
     varying = dependents(outputs, [*rates, *others])
     trig = [part for part in nodes if part.op in ("sin", "cos") and part in varying]
@@ -90,6 +97,7 @@ class _LimitedArithmetic:
         self._terms_left = MAX_TERMS_IN_ALL
 
     def _spend(self, terms: int) -> None:
+        """Count so many `terms` as handled. Raise TooLong if they, or all so far, are too many."""
         self._terms_left -= terms
         if terms > MAX_TERMS or self._terms_left < 0:
             raise TooLong
@@ -102,6 +110,7 @@ class _LimitedArithmetic:
         return _without_zeros(result)
 
     def multiply(self, a: Polynomial, b: Polynomial) -> Polynomial:
+        # Long monomials are slower to multiply, so each counts as several terms.
         degree = max(map(len, a), default=0)
         self._spend(len(a) * len(b) * (1 + degree // _FACTORS_PER_TERM))
         result: Polynomial = defaultdict(float)
@@ -125,6 +134,12 @@ def _expand_trig(
     """Expand the "sin" or "cos" of a sum of coordinates by the angle-addition formulas.
 
     Each coordinate then needs only its own sine and cosine. Any other angle is left as it is.
+
+    Args:
+        op: "sin" or "cos".
+        angle: Its argument.
+        coordinates: The inputs that the sum may hold.
+        arithmetic: Adds and multiplies polynomials, within a limit on the work.
     """
     if (
         angle.op == "input"
@@ -178,14 +193,21 @@ def _cancel_squares(polynomial: Polynomial) -> Polynomial:
 
 
 def _factor_out_leading(terms: Polynomial) -> tuple[float, Node]:
-    """Return the first term's coefficient, and the sum divided by it, which its multiples share."""
+    """Split a polynomial into its first term's coefficient, and the sum divided by that.
+
+    Polynomials that are multiples of each other then give the same node, and can be grouped by it.
+    """
     monomials = sorted(terms, key=lambda monomial: [factor.rank for factor in monomial])
     leading = terms[monomials[0]]
     return leading, total(product(monomial) * (terms[monomial] / leading) for monomial in monomials)
 
 
 def _collect(polynomial: Polynomial, rates: set[Node], varying: set[Node]) -> Node:
-    """Write a polynomial as a sum of (number) (sum in parameters) (sum in positions) (rates)."""
+    """Write a polynomial as a sum of (number) (sum in parameters) (sum in positions) (rates).
+
+    `varying` has every node that changes in a run. Those of its factors that are not `rates` are
+    called positions, and the factors that do not vary are parameters.
+    """
     # First sum the parameters of the terms that have the same rates and positions.
     parameter_sums: dict[tuple[Monomial, Monomial], Polynomial] = defaultdict(dict)
     for monomial, coefficient in polynomial.items():

@@ -60,6 +60,7 @@ def translate(expression: Any, **functions: Callable[..., Node]) -> Node:
         if isinstance(part, int | float | sp.Number | sp.NumberSymbol):
             return node(float(part))
         kind = type(part).__name__
+        # rounded(f) is f with the corners of abs, min, max and hypot smoothed.
         if kind == "rounded":
             return translate(part.args[0], **functions, **ROUNDED_RULES)
         args = part.args
@@ -75,7 +76,7 @@ def translate(expression: Any, **functions: Callable[..., Node]) -> Node:
 
 
 def _choice(condition: Node, yes: Node, no: Node) -> Node:
-    """Make a choice that is NaN where its condition has no answer."""
+    """Make a choice that is NaN where its condition has no answer, as when it compares a NaN."""
     return nan_guard(where(condition, yes, no), nan_if_undecided(condition))
 
 
@@ -103,7 +104,11 @@ def clip(value: Node, limit: Node) -> Node:
 
 
 def _gaussian(seed: Node, tick: Node) -> Node:
-    """Make a standard normal number for this seed and tick, by the Box-Muller transform."""
+    """Make a standard normal number for this seed and tick, by the Box-Muller transform.
+
+    `seed` is a whole number below 2³². `tick` counts the samples, from 0.
+    """
+    # The seed is hashed as two halves of 16 bits, each of which an f32 holds exactly.
     high = apply("floor", seed / _HALF_WORD)
     low = seed - _HALF_WORD * high
     first = apply("uniform", high, low, tick, 0)

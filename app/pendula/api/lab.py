@@ -105,6 +105,7 @@ class Lab(ExperimentHolder):
         """
         changes, tables = values_and_settings(values)
         experiment = revised(self._experiment, changes, **tables)
+        # Give only the notices that this change brings.
         known = self._experiment.notices
         notice(*(message for message in experiment.notices if message not in known))
         return Lab(experiment)
@@ -341,11 +342,13 @@ class Lab(ExperimentHolder):
         """
         if orbits is None:
             orbits = 1
+        # An empty "starts" drops any further orbits that the experiment had stored.
         settings = {"time": END_TIME.read(time), "orbits": orbits, "starts": ()}
         experiment = revised(self._experiment, view={"section": at}, section=settings)
         with runs.sectioning(experiment) as section:
             path = _collect(section.first, section.names, section.rows())
             crossings = Crossings(path, path.energy_drift, path.end, Lab(section.stored()))
+            # The first orbit diverged. Its error is raised as this block ends, with these rows.
             if section.first.fault:
                 section.first.fault.trajectory = crossings
         return crossings
@@ -656,7 +659,10 @@ class Crossings(SectionPoints, Trajectory):
 
 
 def _collect(run: Run, names: Sequence[str], blocks: Iterator[Columns]) -> Trajectory:
-    """Join a run's blocks of rows. If it diverges, the error is given the rows so far."""
+    """Join a run's blocks of rows. If it diverges, the error is given the rows so far.
+
+    `names` are the columns to keep. Reading `blocks` is what advances `run`.
+    """
     pieces: dict[str, list[Array]] = {name: [np.empty(0)] for name in names}
 
     def joined() -> Trajectory:

@@ -78,6 +78,7 @@ class MapJob:
         figures = [path for path in kinds if kinds[path] is FIGURE]
         stats: dict[str, Any] = {}
 
+        # `save_figures` takes the values from a function, so that it can free a large map's early.
         def compute_and_save_arrays() -> tuple[NDArray[np.float64], NDArray[np.bool_] | None]:
             computed = result or self.compute()
             stats.update(computed.stats)

@@ -177,7 +177,7 @@ class SectionPoints(Motion):
             save_section(file, experiment, orbits)
 
     def _points_by_orbit(self, x: str, y: str) -> list[Array]:
-        """Give an array of (x, y) points for each orbit."""
+        """Give an array of (points, 2) for each orbit, from the columns named `x` and `y`."""
         points = section_points(self._experiment, (x, y), self)
         if self._experiment.section.orbits == 1:
             return [points]
@@ -208,10 +208,12 @@ class Ensemble(Motion):
         return f"<Ensemble of {runs:,} runs of {rows:,} rows{faults}: {', '.join(self)}>"
 
     def _plotted(self) -> Columns:
+        """Give every nth run, so that there are at most MAX_PLOTTED_RUNS."""
         stride = math.ceil(len(self.diverged) / MAX_PLOTTED_RUNS)
         return {name: column[::stride] for name, column in self.items()}
 
     def _flat(self) -> Columns:
+        """Give the runs end to end, after a first column, "run", that numbers them."""
         runs, rows = self["t"].shape
         numbers: Any = np.repeat(np.arange(runs), rows)
         return {"run": numbers} | {name: column.ravel() for name, column in self.items()}
@@ -242,6 +244,7 @@ class Diagram(ResultTable):
         diagram = Bifurcation(self._experiment)
         labels = labels_of(diagram.experiment, (diagram.span.name, diagram.of))
         points = np.column_stack([self[name] for name in diagram.names])
+        # The groups are drawn differently: the sweeps up and down, and runs that have not settled.
         rows_by_group = diagram.groups(self)
         groups = [points[rows] for rows in rows_by_group.values()]
         key = list(rows_by_group) if len(groups) > 1 else []

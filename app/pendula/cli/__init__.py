@@ -81,6 +81,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _application() -> typer.Typer:
+    """Make the Typer application, with a command for each entry of COMMANDS and plain help."""
     application = typer.Typer(
         help=HELP,
         add_completion=False,
@@ -94,7 +95,10 @@ def _application() -> typer.Typer:
 
 
 def _with_command(arguments: list[str]) -> list[str]:
-    """Put `open` in front if no command is named, unless the first word is a misspelt command."""
+    """Put `open` in front if no command is named.
+
+    A first word that is like a command's name, and is no file's, is refused as a misspelling.
+    """
     first = arguments[0] if arguments else ""
     if first in (*COMMANDS, "--help", "-h"):
         return arguments

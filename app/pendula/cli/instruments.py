@@ -40,6 +40,8 @@ def lyapunov(
         print(json.dumps({name: array.tolist() for name, array in spectrum.items()}))
         return
     exponents = spectrum["exponents"]
+    # The tempo is the simulated time that stands for a second. It is not 1 for a very fast or slow
+    # system, whose exponents need a power of ten.
     is_on_human_scale = experiment.tempo == 1
     form = ".5f" if is_on_human_scale else ".4e"
     for index, exponent in enumerate(exponents):
@@ -155,7 +157,11 @@ def linearize(
 
 
 def _print_linear_model(model: "Linearisation", summary: dict[str, Any]) -> None:
-    """Print the matrices and poles, any LQR design, and the modes, under one label each."""
+    """Print the matrices and poles, any LQR design, and the modes, under one label each.
+
+    `summary` is the model's own, as `--json` prints it. The row "on waiting" has the gains on the
+    commands that a delay still holds back.
+    """
     import numpy as np
 
     from pendula.analysis.modes.poles import freedom_text, mode_text, poles_text

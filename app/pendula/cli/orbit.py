@@ -54,7 +54,10 @@ def orbit(
 
 
 def _orbit_rows(summary: dict[str, Any]) -> list[Row]:
-    """Describe the orbit itself. A conjugate pair of multipliers is written once."""
+    """Describe the orbit itself. A conjugate pair of multipliers is written once.
+
+    `summary` is what `Lab.orbit` gives. Each row is a label and its text.
+    """
     multipliers = []
     for real, imaginary in summary["multipliers"]:
         if imaginary > 0:
@@ -71,7 +74,11 @@ def _orbit_rows(summary: dict[str, Any]) -> list[Row]:
 
 
 def _branch_rows(summary: dict[str, Any]) -> list[Row]:
-    """Describe how the orbit was followed over the parameter, and the bifurcations on the way."""
+    """Describe how the orbit was followed over the parameter, and the bifurcations on the way.
+
+    `summary` is what `Lab.orbit` gives with `over`. A successor is a stable orbit that takes over
+    from this one, and its row says where it loses its own stability.
+    """
 
     def described(point: dict[str, Any]) -> str:
         place = f"{summary['over']} = {point['value']:z.8g}"
@@ -89,7 +96,11 @@ def _branch_rows(summary: dict[str, Any]) -> list[Row]:
 
 
 def _route(values: list[float], folds: list[float]) -> str:
-    """Say where the parameter went along a branch, as in "from 1 up to 3 and down to 2"."""
+    """Say where the parameter went along a branch, as in "from 1 up to 3 and down to 2".
+
+    `values` has the parameter at each orbit that was found, in order, and `folds` has it at each
+    fold, where the branch turns back.
+    """
     corners = _corners(values, folds)
     if len(corners) < 3:
         return f"from {values[0]:z.7g} to {values[-1]:z.7g}"
@@ -101,7 +112,11 @@ def _route(values: list[float], folds: list[float]) -> str:
 
 
 def _corners(values: list[float], folds: list[float]) -> list[float]:
-    """Give the first and last of the parameter's values, and those at which it turns back."""
+    """Give the first and last of the parameter's values, and those at which it turns back.
+
+    `values` has the parameter at each orbit along a branch, in order. `folds` has the exact values
+    at which the branch turns back, and each is used in place of the orbit next to it.
+    """
     corners = [values[0]]
     rounding = 1e-7 * (max(values) - min(values))
     for previous, value in pairwise(values):

@@ -137,6 +137,7 @@ def fit(
         check_output(output, [EXPERIMENT, FIGURE], experiment)
         check_output(output, [EXPERIMENT, FIGURE], with_recording_at(experiment, path))
 
+    # `recording_at` reuses the source's own recording if that has been read already.
     read = read_recording if file else recording_at
     result = run_fit(experiment, lambda: read(path, encoding=experiment.fit.encoding))
     if as_json:
@@ -154,6 +155,12 @@ def _experiment_to_fit(
 
     A name in a match that the model lacks, such as a sensor's offset, is the measurement's own.
     But `--set links=3` gives the model more names, so they are sorted out in two passes.
+
+    Args:
+        source: A scene, scene:preset, or a file.
+        assignments: Each `--set`, as "NAME=VALUE". One for the measurement becomes a first
+            guess.
+        settings: The flags of the [fit] table. A match says which formula a column measures.
     """
     from pendula.experiment.revision import revised
     from pendula.fitting.measured.measurement import own_names

@@ -52,6 +52,7 @@ def run(
         raise InputError("--stats needs -o, since the table would share standard output with it.")
     method = {"integrator": integrator, "dt": dt, "tolerance": tolerance}
     experiment = experiment_from(source, assignments, controller, run=method)
+    # The system takes its commands from Python, but no file of Python was named.
     if experiment.system.external and not experiment.controller:
         raise InputError("controller: 'python' needs a file. Name it with --controller FILE.")
     times = even_times(experiment, time, every)
@@ -68,6 +69,7 @@ def run(
     ):
         write_table(file, motion.columns, until_diverged(blocks))
     if stats:
+        # The horizon is the time up to which the run can be believed, in spite of chaos.
         horizon = Horizon(experiment)
         horizon.follow(motion.time)
         print(json.dumps({"energy_drift": motion.drift, "horizon_s": horizon.time}))

@@ -32,7 +32,14 @@ def open_window(
 
 
 def _open(source: str | None, controller: Path | None, assignments: list[str]) -> None:
-    """Find the first experiment, and any lecture that it belongs to, and run the window."""
+    """Find the first experiment, and any lecture that it belongs to, and run the window.
+
+    Args:
+        source: A scene, a file, a recording, or a folder whose experiments are the slides of a
+            lecture. None opens the first scene.
+        controller: The file of `--controller`.
+        assignments: Each `--set`, as "NAME=VALUE".
+    """
     from pendula.experiment.catalogue import is_scene, scene_names
     from pendula.experiment.revision import controlled
     from pendula.files.sources import is_recording, read_folder
@@ -55,6 +62,7 @@ def _open(source: str | None, controller: Path | None, assignments: list[str]) -
         experiment = experiment_from(source, assignments)
 
     if controller:
+        # With `apart` it runs in another process, so that it cannot freeze the window.
         with progress_bar(f"Loading {controller.name}") as progress:
             experiment = controlled(experiment, controller, apart=progress)
     try:
@@ -75,6 +83,7 @@ def _scene_with_recording(path: Path, assignments: list[str]) -> "Experiment":
     from pendula.recordings.latest import recording_at
 
     scene = catalogue.for_recordings()
+    # Only the encoding is needed to read it. Other values may belong to a scene not yet chosen.
     encodings = [text for text in assignments if text.startswith("fit.encoding")]
     encoding = experiment_from(scene, encodings).fit.encoding
     with progress_bar(f"Reading {path.name}") as progress:

@@ -157,6 +157,7 @@ def _toolchain() -> str:
 
 
 def _folder_name(source: str) -> str:
+    """Name a folder by a hash of `source`, each Pendula module that it reaches, and the tools."""
     texts = [_text_of(file) for file in sorted(reachable_files(source))]
     return "pendula_" + short_hash("\0".join([_toolchain(), source, *texts]))
 
@@ -196,6 +197,11 @@ def built(source: str, finish: Callable[[ModuleType, bool], Built]) -> Built:
 
 
 def _reuse_or_build(name: str, source: str, finish: Callable[[ModuleType, bool], Built]) -> Built:
+    """Run `source` from its folder in the cache, building that if it is missing or damaged.
+
+    If the cache cannot be used, it is compiled in memory alone. `name` is the folder's name.
+    `finish` is given the module and whether it is on disk, and its result is returned.
+    """
     folder = cache_folder() / name
     if _is_sealed(folder):
         # numba refuses even to read unless there is somewhere that it could write.
@@ -208,7 +214,11 @@ def _reuse_or_build(name: str, source: str, finish: Callable[[ModuleType, bool],
 
 
 def _build(name: str, source: str, finish: Callable[[ModuleType, bool], Built]) -> Built:
-    """Compile in a draft folder, then seal that and rename it into place."""
+    """Compile in a draft folder, then seal that and rename it into place.
+
+    The seal is a checksum of its files. `name` is the folder's final name. `finish` is given the
+    module that `source` makes, and may compile more. Its result is returned.
+    """
     folder = cache_folder() / name
     draft = draft_folder()
     try:
@@ -243,7 +253,11 @@ def _is_sealed(folder: Path) -> bool:
 def _execute(
     name: str, source: str, folder: Path | None, finish: Callable[[ModuleType, bool], Built]
 ) -> Built:
-    """Run source as the module in a folder, or as one with no file, and then call `finish`."""
+    """Run source as the module in a folder, or as one with no file, and then call `finish`.
+
+    `name` is the module's. `finish` is given the module and whether it is on disk, and its result
+    is returned.
+    """
     import numba
 
     module = ModuleType(name)

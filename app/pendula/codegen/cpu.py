@@ -68,10 +68,13 @@ def addresses(
     Args:
         program: What to compile.
         precision: "f32" or "f64".
-        lanes: How many cases a routine computes at once. Each slot is a row of so many numbers.
-        tangents: Given if the last slots hold a number for each of several directions.
+        lanes: How many cases a routine computes at once. Each input and output (a slot) is a row
+            of so many numbers.
+        tangents: Given if the last slots are tangents: small changes of the state, with a number
+            for each of several directions.
         own_constants: Whether each lane has its own constants, so that those are rows too.
     """
+    # Write a Python module with a numba function for each routine. Its text is the cache's key.
     source = _HEADER
     for name, routine in program.routines.items():
         wide = "None"
@@ -122,7 +125,7 @@ def aligned_empty(shape: tuple[int, ...], dtype: type[np.floating[Any]]) -> NDAr
 
 
 def has_avx512() -> bool:
-    """Say whether the processor has AVX-512, whose registers hold four times as much as AVX2's."""
+    """Say whether the processor has AVX-512: twice as many registers as AVX2, twice as wide."""
     from numba.core.codegen import get_host_cpu_features
 
     return "+avx512f" in get_host_cpu_features()

@@ -86,6 +86,7 @@ class _Functions:
         self._exp_coefficients = chebyshev_fit(
             lambda r: (EXACT.expm1(r) - r) / r**2, -LN2 / 2, LN2 / 2, design.exp_terms
         )
+        # The logarithm is 2 atanh s, with |s| up to (√2 − 1)/(√2 + 1), which is tan²(π/8).
         self._log_coefficients = _fit_odd(EXACT.atanh, TAN_PI_8**4, design.log_terms)
         self._atan_coefficients = _fit_odd(EXACT.atan, TAN_PI_8**2, design.atan_terms)
 
@@ -110,16 +111,25 @@ class _Functions:
         return p, q
 
     def _exp_minus(self, x: Node, shift: float) -> Node:
-        """Give exp(x) − shift, where the shift is 0 or 1, with no cancellation near x = 0."""
+        """Give exp(x) − shift, where the shift is 0 or 1, with no cancellation near x = 0.
+
+        With x = n ln 2 + r, exp x = 2ⁿ (1 + r + r² E(r)), where E is a fitted polynomial. ln 2 is
+        taken off in two parts, so that r keeps its digits.
+        """
         doublings = apply("round", x * (1 / LN2))
         r = x - doublings * self._design.ln2_high - doublings * self._ln2_low
         scale = apply("two_to", doublings)
         value = scale * (r + r * r * horner(self._exp_coefficients, r)) + (scale - shift)
+        # Multiplying by x lets a NaN stay NaN.
         out_of_range = where(x < 0, -shift, x * math.inf)
         return where(apply("within", x, self._design.max_exponent), value, out_of_range)
 
     def _log(self, x: Node, x_minus_1: Node) -> Node:
-        """Give log x. Near 1, the caller may know x − 1 better than x."""
+        """Give log x. Near 1, the caller may know x − 1 better than x.
+
+        With x = 2ⁿ m and s = (m − 1) / (m + 1), log x = n ln 2 + 2 s (1 + s² L(s²)), where L is a
+        fitted polynomial. Below, `doublings` is n and `excess` is m − 1.
+        """
         mantissa = apply("fraction", x)
         exponent = apply("exponent", x)
         is_low = mantissa < math.sqrt(0.5)  # and so is doubled, to lie between √½ and √2
@@ -141,7 +151,7 @@ class _Functions:
         return self._log(x, x - 1)
 
     def pow(self, base: Node, power: Node) -> Node:
-        """A negative base has a value only for a whole power."""
+        """This is exp(power · log|base|). A negative base has a value only for a whole power."""
         size = where(apply("equal", power, 0), 1, self.exp(power * self.log(abs(base))))
         of_negative = where(_is_whole(0.5 * power), size, where(_is_whole(power), -size, math.nan))
         return where(base < 0, of_negative, size)
@@ -178,6 +188,7 @@ class _Functions:
         return _with_sign_of(x, where(abs(x) > 1, math.nan, size))
 
     def erf(self, x: Node) -> Node:
+        """This is x + x P(x²) for |x| < 1, and else 1 − exp(−x²) Q((|x| − 2)/(|x| + 2)), signed."""
         p, q = self._erf_coefficients
         end = self._design.erf_end
         size = where(abs(x) > end, end, abs(x))
@@ -210,7 +221,10 @@ class _Functions:
 
 @cache
 def elementary_rules(precision: str) -> dict[str, Callable[..., Node]]:
-    """Give the rules that leave only what WGSL defines well, for a `precision`."""
+    """Give the rules that leave only what WGSL defines well, for a `precision`.
+
+    Each is a function that spells out one of the graph's operations, under that operation's name.
+    """
     functions = _Functions(precision)
     names = [name for name in vars(_Functions) if not name.startswith("_")]
     rules = {name: getattr(functions, name) for name in names}

@@ -98,6 +98,7 @@ def _search_at_low_priority() -> GpuSearch:
 
 
 def _open_first_that_works() -> GpuSearch:
+    """Try each adapter in turn until one opens, and note why each one before it failed."""
     if not os.environ.get("XDG_RUNTIME_DIR"):
         # Otherwise Mesa looks for Wayland and prints an error.
         os.environ.setdefault("NODEVICE_SELECT", "1")

@@ -117,7 +117,10 @@ class _Emitter:
         return self.builder.call(function, args)
 
     def _call_c_library(self, name: str, args: Sequence[Any]) -> Any:
-        """Call the C library's function of that name in f64, a lane at a time."""
+        """Call the C library's function of that name in f64, a lane at a time.
+
+        A lane is one of the cases that a vector holds. In a vector, f32 is widened for the call.
+        """
         builder = self.builder
         if self.lanes == 1:
             return self._call(name, _DOUBLE, args)
@@ -155,10 +158,11 @@ def straight_line(
     """Make a routine that numba code can call as routine(inputs, constants, outputs).
 
     Args:
-        lines: Those of a `Routine`.
+        lines: Those of a `Routine`: each is an input, a constant, a number, or an operation on
+            earlier lines.
         outputs: The lines whose values are stored. They may overwrite the inputs.
         precision: "f32" or "f64".
-        lanes: How many cases it computes at once. Each slot is a row of so many numbers.
+        lanes: How many cases it computes at once. Each input and output is a row of so many.
         wide: Given if the last inputs and outputs each hold many numbers. Then `lanes` is 1.
         own_constants: Whether each constant is a row of `lanes` numbers too.
     """
@@ -195,7 +199,11 @@ def straight_line(
 
 
 def _wide_lines(lines: Lines, single_inputs: int) -> set[int]:
-    """Find the lines that read a wide input, or depend on one that does."""
+    """Find the lines that read a wide input, or depend on one that does.
+
+    A wide input holds many numbers, and not one. Those are all after the first `single_inputs`.
+    Each line is an operation followed by its operands' line numbers, or by an input's index.
+    """
     found: set[int] = set()
     for line, (op, *args) in enumerate(lines):
         if op == "input":
@@ -215,7 +223,20 @@ def _emit_wide_loop(
     inputs: Any,
     results: Any,
 ) -> None:
-    """Emit the lines that have no single value, and store the wide outputs, a vector at a time."""
+    """Emit the loop that computes a routine's wide lines and outputs, a vector at a time.
+
+    A wide value holds many numbers, and a single one holds just one.
+
+    Args:
+        emit: Emits operations on vectors of `wide.lanes` numbers.
+        lines: All the routine's lines.
+        outputs: The line of each output, with the single ones first.
+        wide: Says which inputs and outputs are wide, and how wide.
+        single_values: LLVM's value for each line that was computed before the loop, by its
+            number.
+        inputs: LLVM's pointer to the inputs.
+        results: LLVM's pointer to the outputs.
+    """
     builder = emit.builder
     wide_values: dict[int, Any] = {}
 

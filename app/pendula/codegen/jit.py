@@ -82,7 +82,7 @@ class Jit:
         return callback
 
     def _renamed(self, function: Callable[..., Any]) -> FunctionType:
-        """Copy a function under a name that holds the key.
+        """Copy a function under a name that holds its module's, which is the hash of this driver.
 
         numba links by name, so it could mix up two closures that were compiled in two processes.
         """
@@ -95,6 +95,9 @@ class Jit:
 
         With cache=True numba would keep it beside the function's source, unsealed. And it would
         not find a closure's code again, since it goes by a pickle of what is closed over.
+
+        The placeholder is an empty function in this driver's folder of the cache. `compiler` is
+        numba's object for the real function, and `name` is that function's name.
         """
         from numba.core.caching import FunctionCache
 

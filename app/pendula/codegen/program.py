@@ -109,7 +109,11 @@ class Program:
         return stacked(self.constant_formulas, values, shape)
 
     def _flatten(self, outputs: Sequence[Node]) -> Routine:
-        """Write formulas as lines, and add their constant parts to the program's constants."""
+        """Write formulas as lines, and add their constant parts to the program's constants.
+
+        A constant part is one that depends on no slot, that is, on none of the routine's inputs. It
+        is computed once outside the routine, which only reads it.
+        """
         fixed = set(walk(outputs)) - dependents(outputs, self.slots)
         lines: list[tuple[Any, ...]] = []
         line_of: dict[Node, int] = {}

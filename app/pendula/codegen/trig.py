@@ -64,7 +64,10 @@ def horner(coefficients: Sequence[float], x: Node) -> Node:
 
 
 def _polynomial(coefficients: list[float], x: Node) -> Node:
-    """Evaluate a polynomial. A long one is split into halves that a processor works on at once."""
+    """Evaluate a polynomial. A long one is split into halves that a processor works on at once.
+
+    The coefficients come highest power first. The halves are the even and the odd powers.
+    """
     if len(coefficients) <= MAX_HORNER_TERMS:
         return horner(coefficients, x)
     lowest_first = coefficients[::-1]
@@ -75,7 +78,10 @@ def _polynomial(coefficients: list[float], x: Node) -> Node:
 
 @cache
 def _sin_cos_coefficients(precision: str, max_angle: float) -> tuple[list[float], list[float]]:
-    """Fit the module's P and Q for angles up to `max_angle`."""
+    """Fit P and Q in sin r = r (1 + r² P(r²)) and cos r = 1 + r² Q(r²), for |r| ≤ `max_angle`.
+
+    Each is a list of coefficients, highest power first. `precision` is "f32" or "f64".
+    """
 
     def fit(function: Any, terms: int) -> list[float]:
         return chebyshev_fit(lambda z: (function(EXACT.sqrt(z)) - 1) / z, 0, max_angle**2, terms)
@@ -87,7 +93,11 @@ def _sin_cos_coefficients(precision: str, max_angle: float) -> tuple[list[float]
 def _sin_cos_near_zero(
     angle: Node, precision: str, max_angle: float, scale: float = 1.0
 ) -> tuple[Node, Node]:
-    """Give sin(scale·angle) / scale and cos(scale·angle), for |scale·angle| up to `max_angle`."""
+    """Give sin(scale·angle) / scale and cos(scale·angle), for |scale·angle| up to `max_angle`.
+
+    They come from sin r = r (1 + r² P(r²)) and cos r = 1 + r² Q(r²). The scale is folded into the
+    coefficients of P and Q, so it costs no operation.
+    """
     square = angle * angle
 
     def scaled_polynomial(coefficients: list[float]) -> Node:
@@ -122,6 +132,8 @@ def rotated_sin_cos(
 def _sin_cos(angle: Node, precision: str) -> tuple[Node, Node]:
     """Give any angle's sine and cosine by its half angle, which needs no sign from the quadrant."""
     rotations = apply("round", angle * (1 / math.tau))
+    # Take off whole turns with 2π in two parts (Cody-Waite). The first has few bits, so its
+    # multiples are exact, and the second is all the rest of the true 2π.
     tau_high = _TAU_HIGH[precision]
     tau_low = (math.tau - tau_high) + _TAU_ROUNDING
     reduced = angle - rotations * tau_high - rotations * tau_low

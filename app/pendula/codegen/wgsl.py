@@ -87,7 +87,10 @@ def _struct(size: int) -> str:
 
 
 def _function(name: str, routine: Routine, program_name: str, precision: str) -> str:
-    """Write a routine as a function of inputs x and constants c. Line n is called vn."""
+    """Write a routine as a function of inputs x and constants c. Line n is called vn.
+
+    The types of x and c are named after the program that it belongs to, `program_name`.
+    """
     result_type = f"Reals{len(routine.outputs)}"
     text = [f"fn {name}(x: {program_name}Inputs, c: {program_name}Constants) -> {result_type} {{"]
     for line, (op, *args) in enumerate(routine.lines):
@@ -99,7 +102,11 @@ def _function(name: str, routine: Routine, program_name: str, precision: str) ->
 
 
 def _expression(op: str, args: list[Any], precision: str) -> str:
-    """Write one line of a routine."""
+    """Write one line of a routine as a WGSL expression.
+
+    `args` holds a number's value, the index of an input or a constant, or else the numbers of the
+    earlier lines that are the operands of `op`.
+    """
     if op == "number":
         return f"{args[0]!r}{_LITERAL_SUFFIX[precision]}"
     if op == "input":

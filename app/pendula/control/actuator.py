@@ -69,7 +69,10 @@ class Law(NamedTuple):
 
 
 def pending(row: int) -> Node:
-    """Stand, in a law for input number `row`, for Σ `waiting_gain` · each command still delayed."""
+    """Return a placeholder for the delayed commands' part in the law for input number `row`.
+
+    `close_loop` replaces it by Σ `waiting_gain` · each command that is still on its way.
+    """
     return variable(f"{_PENDING}{row}")
 
 
@@ -120,7 +123,11 @@ def _holds_own_command(plant: System) -> bool:
 
 
 def _memory(plant: System, role: str) -> list[Node]:
-    """Return each input's memory variable for this role, such as "#torque1 control"."""
+    """Return each input's memory variable for this role, such as "#torque1 control".
+
+    Memory is state that changes only at samples. The role says what it holds: the command that is
+    acting, a Python controller's answer, or a delayed command of some age.
+    """
     if _holds_own_command(plant):
         return [variable(role)]
     return [variable(f"#{name} {role}") for name in plant.inputs]
@@ -148,11 +155,12 @@ def close_loop(plant: System, law: Law | None, line_length: int, is_limited: boo
     Args:
         plant: A system that has inputs.
         law: The control law, or None to add only the arrow keys' `hand` to the first input.
-        line_length: From `delay_line_length`.
+        line_length: How many delayed commands to keep, from `delay_line_length`. 0 is no delay.
         is_limited: Whether the commands are held within ±force_limit.
     """
     system = plant
     total_inputs: dict[Node, Node] = {}
+    # A plant such as the cart-pole has the held command in its forces already.
     if not _holds_own_command(plant):
         total_inputs = _total_inputs(plant, is_controlled=law is not None)
         system = _with_inputs(plant, total_inputs)
@@ -169,6 +177,7 @@ def close_loop(plant: System, law: Law | None, line_length: int, is_limited: boo
     for clock in clocks:
         memory |= dict.fromkeys(clock.update, 0)
     external = None
+    # The commands come from Python, which the run must stop and ask at each sample.
     if law.offers is not None:
         external = External(_memory(plant, _ANSWER), _SAMPLE_TIME, law.offers)
     parts = dict(system.parts)
@@ -179,13 +188,17 @@ def close_loop(plant: System, law: Law | None, line_length: int, is_limited: boo
         memory=memory,
         sampled=[*system.sampled, *clocks],
         external=external,
-        barriers={},
+        barriers={},  # a controller can add energy, so a low start no longer rules out a flip
         parts=parts,
     )
 
 
 def _total_inputs(plant: System, is_controlled: bool) -> dict[Node, Node]:
-    """For each input, make its own value plus the held command. The first also gets `hand`."""
+    """For each input, make its own value plus the command that the controller is holding.
+
+    Without `is_controlled` there is no command. The first input also gets `hand`, which is what the
+    arrow keys add.
+    """
     totals = {}
     for name, held in zip(plant.inputs, _memory(plant, _HELD), strict=True):
         added = held if is_controlled else ZERO
@@ -204,7 +217,8 @@ def _with_inputs(plant: System, inputs: Mapping[Node, Node]) -> System:
     def all_replaced(formulas: Mapping[Key, Expression]) -> dict[Key, Node]:
         return {key: replaced(formula) for key, formula in formulas.items()}
 
-    # Any input may drive the system over a barrier, so those hold only while all inputs are 0.
+    # A barrier is the least energy that takes an angle over the top. Any input may drive the
+    # system over one, so they hold only while all inputs are 0.
     is_idle = apply("equal", total(map(abs, inputs.values())), 0)
     barriers = {
         angle: where(is_idle, translate(energy), _NO_BARRIER)
@@ -222,7 +236,10 @@ def _with_inputs(plant: System, inputs: Mapping[Node, Node]) -> System:
 
 
 def _pending_sums(plant: System, line_length: int) -> dict[Node, Node]:
-    """Write out the sum that each `pending` stands for."""
+    """Write out, for each input's placeholder `pending`, the sum of gain · delayed command.
+
+    It runs over all the inputs' commands, and over the `line_length` latest samples.
+    """
     line = _delay_line(plant, line_length)
     sums = {}
     for row in range(len(plant.inputs)):
@@ -241,6 +258,13 @@ def _clocks(
 
     With no delay, one clock holds each new command at once. Otherwise that clock shifts it into
     the delay line. A second, later by the delay's fraction of a sample, holds the one that is due.
+
+    Args:
+        plant: The system without its controller.
+        commands: The formula for each input's new command.
+        law_memory: The law's own variables, such as an integral, each with its value after a
+            sample.
+        line_length: How many commands the delay line, a shift register, keeps. 0 is no delay.
     """
     held = _memory(plant, _HELD)
     if line_length == 0:

@@ -86,6 +86,8 @@ class ControllerBridge:
         stepper = self._stepper
         for name, command in zip(self._command_names, answer.commands, strict=True):
             stepper[name] = command
+        # Ask next at the following multiple of the period. Rounding may leave t just short of a
+        # sample's time, which must still count as that sample.
         sample = math.floor(stepper["t"] * self._sample_rate + _CLOCK_ROUNDING)
         stepper[ASK_AT.name] = (sample + 1) / self._sample_rate
         self._memory = answer.memory
@@ -111,7 +113,11 @@ class ControllerBridge:
         self._stepper.state[:] = state
 
     def snapshot_entries(self) -> dict[str, float]:
-        """Return the controller's memory as entries for a snapshot."""
+        """Return the controller's memory as entries for a snapshot.
+
+        A snapshot holds only floats by name. So unless an entry is a float with a text key, its
+        name spells out its type and its key, which lets `restore` bring both back.
+        """
         state = {}
         for key, value in self._memory.items():
             if isinstance(key, str) and isinstance(value, float):
@@ -157,7 +163,10 @@ class Transcript:
         self._layouts: list[MemoryLayout] = []  # of each row's memory
 
     def __call__(self, arguments: Mapping[str, Any], deadline: float) -> Answer | None:
-        """Answer for the time in `arguments`. Only a new time is asked for, by the `deadline`."""
+        """Give the stored answer for the time in `arguments`, or ask if that time is new.
+
+        The result is None if the controller has not answered by the `deadline`.
+        """
         index = self._first_row_from(arguments["t"])
         if index < len(self._rows):
             return self._recalled(index)
@@ -171,6 +180,7 @@ class Transcript:
         return bisect_left(self._rows, time, key=itemgetter(0))
 
     def _record(self, time: float, answer: Answer) -> None:
+        """Keep an answer as a row of floats, with its memory's keys and types as the layout."""
         layout = tuple((key, type(value)) for key, value in answer.memory.items())
         if self._layouts and self._layouts[-1] == layout:
             layout = self._layouts[-1]  # it seldom changes, so one copy serves many rows
@@ -178,6 +188,7 @@ class Transcript:
         self._rows.append(array("d", [time, *answer.commands, *answer.memory.values()]))
 
     def _recalled(self, index: int) -> Answer:
+        """Rebuild the answer in row `index`, with its memory's keys and types."""
         _, *numbers = self._rows[index]
         commands = numbers[: self._input_count]
         entries = zip(self._layouts[index], numbers[self._input_count :], strict=True)

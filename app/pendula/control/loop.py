@@ -122,6 +122,7 @@ class Loop:
         return [*self._plant.declare(given), *self._declare_controller(given)]
 
     def _structure(self, values: Values) -> _LoopStructure:
+        """Pick out of `values` what decides the form of the equations, and so needs compiling."""
         controller = values["controller"]
         line_length = delay_line_length(values["delay"], values["sample_time"])
         plant_structure = self._plant.structure(values)
@@ -141,12 +142,25 @@ class Loop:
         line_length: int,
         is_limited: bool,
     ) -> System:
+        """Build the closed loop: the plant with its controller in it.
+
+        Args:
+            plant_structure: What the plant's own System is built from.
+            controller: The option that is chosen, such as "lqr".
+            typed_law: The user's formula under the option "formula", and otherwise None.
+            line_length: How many delayed commands to keep. 0 is no delay.
+            is_limited: Whether the commands are held within ±force_limit.
+        """
         plant = system_of(self._plant, plant_structure)
         law = self.law(plant, controller) if typed_law is None else _read_law(plant, typed_law)
         return close_loop(plant, law, line_length, is_limited)
 
     def _defaults(self, values: Values) -> Mapping[str, Values]:
-        """Under LQR, let a map show the starts that it recovers from, unless it awaits an event."""
+        """Return the plant's default settings, with a map's measure changed under LQR.
+
+        The measure becomes "recovery", which shows the starts that LQR brings back to its target.
+        One that waits for a condition, "when:...", is kept.
+        """
         tables = self._plant.defaults(values)
         if values["controller"] != "lqr" or tables["map"].get("measure", "").startswith("when"):
             return tables
@@ -168,6 +182,7 @@ class Loop:
         plant = self.plant(values)
         target = self.target(values)
         # The start is replaced where it does not matter, so that many starts share one design.
+        # `shown` has all the state's names, so those that are not positions are rates.
         rates = derive(plant).shown.keys() - self._position_names(values)
         numbers = _plant_numbers(values) | dict.fromkeys(rates, 0.0) | target
         return _cached_design_near(
@@ -201,6 +216,7 @@ class Loop:
         """
         equations = derive(self.plant(values))
         used = names_of([*equations.formulas, *equations.rhs.values()])
+        # `shown` has the names of the state's variables.
         parameters = used - equations.shown.keys()
         untargeted = set(self._position_names(values)) - self.target(values).keys()
         return parameters | untargeted
@@ -228,7 +244,11 @@ class Loop:
         return target
 
     def kept_target(self, values: Values) -> Values:
-        """Return the change to `values` with which any other start is steered to the same place."""
+        """Return the change to `values` with which any other start is steered to the same place.
+
+        A coordinate that `lqr_target` leaves out is held near its start. So the change writes the
+        whole of the present equilibrium into `lqr_target`.
+        """
         design = self.design(values)
         if design is None:
             return {}
@@ -244,6 +264,7 @@ class Loop:
             return []
         notices = design.notices(values["sample_time"], values["delay"])
 
+        # A variable's size is a change in it that counts as large, such as a radian.
         sizes = dict(zip(design.target, design.sizes, strict=True))
         held_instead = []
         for name, wanted in self.target(values).items():
@@ -277,6 +298,7 @@ class Loop:
             return hand.slider[1]
         if values["force_limit"]:
             return float(_ARROW_KEY_FRACTION * values["force_limit"])
+        # Otherwise go by an input that is just enough to move the plant markedly.
         marked_input = _marked_input(self.plant(values), _plant_numbers(values))
         if not np.isfinite(marked_input):
             return 1.0
@@ -301,7 +323,11 @@ def _plant_numbers(values: Values) -> dict[str, float]:
 
 
 def _marked_input(plant: System, values: Mapping[str, float]) -> float:
-    """Find the least first input that makes a large change in some variable in the plant's time."""
+    """Estimate the least value of the first input that moves the plant markedly from rest.
+
+    That is the input which, by the linear model, makes a large change in some variable (such as a
+    radian) within the plant's own time scale. It is not finite if the input has no effect.
+    """
     point = at_rest(plant, values)
     with np.errstate(all="ignore"):
         rates_per_input = np.abs(linearise(plant, point, (plant.inputs[0],)).b[:, 0])
@@ -311,7 +337,11 @@ def _marked_input(plant: System, values: Mapping[str, float]) -> float:
 
 @lru_cache(maxsize=32)
 def _read_law(plant: System, typed_law: _TypedLaw) -> Law:
-    """Read `control_formula` into a command for each input."""
+    """Read `control_formula` into a command for each input.
+
+    `typed_law` has its text, with semicolons between the formulas, and the names of the values that
+    they may use.
+    """
     texts = FormulaList.split(typed_law.text)
     with within("control_formula"):
         if not typed_law.text:
@@ -341,6 +371,7 @@ def typed_scene(table: Values, values: Values, title: str, tables: Values | None
     spec = _plant_spec(table, values)
     unit = spec.units.get(spec.inputs[0], "")
     sliders = tables.get("sliders", {}) if tables else {}
+    # What the file gives for the controller becomes its defaults and its sliders.
     declared = []
     for value in control_values(spec.inputs, unit):
         if value.name in values:

@@ -65,6 +65,8 @@ class Design:
         for row, gains in enumerate(self.regulator.gain @ self.reduction):
             for name, gain in zip(self.target, gains, strict=True):
                 values[_gain(row, name)] = gain
+        # The distance from the target counts each error as a fraction of a large change, and leaves
+        # out any variable that the loop does not bring back.
         distance_weights = self._steered_variables() / self.sizes
         for name, weight in zip(self.target, distance_weights, strict=True):
             values[_distance_weight(name)] = weight
@@ -88,6 +90,7 @@ class Design:
         A wheel's angle may end anywhere if it has no weight in Q, since it then affects nothing.
         """
         a, b = self.regulator.plant
+        # Measure each state by a large change in it, so that all the couplings are in 1/s.
         state_sizes = np.abs(self.reduction * self.sizes).max(axis=1)
         coupling = np.abs(a - b @ self.regulator.gain) * state_sizes / state_sizes[:, None]
         # affects[i, j] says whether state j changes the rate of state i.
@@ -126,6 +129,7 @@ def design_at(
         q: The weights on the state, as the user gave them.
         r: The weights on the inputs, likewise.
     """
+    # Under constraints only some variables are independent, and A and B are reduced to those.
     freedom = Freedom(system, values, point)
     a, b = linearise(system, freedom.point | {"t": point["t"]}, tuple(system.inputs))
     plant = Plant(freedom.left_inverse @ a @ freedom.basis, freedom.left_inverse @ b)
@@ -162,6 +166,7 @@ def design_near(
         q: The weights on the state, as the user gave them.
         r: The weights on the inputs, likewise.
     """
+    # These parameters set how widely the corners of abs, min and max are rounded. 0 is sharp.
     values = dict.fromkeys(derive(system).crease_sizes, 0.0) | dict(values)
     check_mass(system, values, at_start=False)
     point, notices = trim(system, values, dict(target))
@@ -201,6 +206,7 @@ def law(system: System, is_periodic: bool) -> Law:
         system: The plant.
         is_periodic: Whether a whole turn changes nothing, so that an angle can go the shorter way.
     """
+    # u = steady input - gain · error - the part due to the commands that are still delayed
     errors = _errors_from_target(system, is_periodic)
     commands = []
     for row in range(len(system.inputs)):
@@ -211,7 +217,10 @@ def law(system: System, is_periodic: bool) -> Law:
 
 
 def _errors_from_target(system: System, is_periodic: bool) -> dict[str, Node]:
-    """Make each variable's difference from its target, by name."""
+    """Make each variable's difference from its target, by name.
+
+    With `is_periodic`, an angle's is wrapped to within ±π.
+    """
     equations = derive(system)
     errors = {x.name: x - _target(x.name) for x in equations.variables}
     if is_periodic:

@@ -66,7 +66,10 @@ class _ServedRun(NamedTuple):
 
 
 def _serve(pipe: Any, report_path: str) -> None:
-    """Reply to requests until the pipe closes. A timeout leaves its traceback in `report_path`."""
+    """Reply to requests until the pipe closes. A timeout leaves its traceback in `report_path`.
+
+    This is the child process's main loop. An error in the user's code is sent back as text.
+    """
     runs: dict[int, _ServedRun] = {}
     with Path(report_path).open("w") as report, suppress(EOFError, OSError, KeyboardInterrupt):
         while True:
@@ -85,6 +88,12 @@ def _reply_to(request: _Request, runs: dict[int, _ServedRun], report: TextIO) ->
     """Run the user's code for one request, under a timeout that ends the process.
 
     faulthandler does that from a thread that needs no interpreter, so nothing can hold it up.
+
+    Args:
+        request: It starts a run if it has a `setup`. It asks for commands if it has
+            `arguments`, and otherwise for the names that the controller takes.
+        runs: The controller of each run, by the run's number. A new run is added to it.
+        report: The file that gets the traceback if the time runs out.
     """
     if request.setup is not None:
         faulthandler.dump_traceback_later(request.load_timeout, exit=True, file=report)
@@ -135,6 +144,8 @@ class _ChildProcess:
 
         None means that the reply has not come by the deadline. The request then stands, and the
         run's next call waits for that reply and sends nothing.
+
+        `deadline` is a `time.perf_counter()`, or inf to wait for as long as it takes.
         """
         has_deadline = deadline < math.inf
         if not self._lock.acquire(timeout=_MAX_LOCK_WAIT if has_deadline else -1):
@@ -157,6 +168,7 @@ class _ChildProcess:
         return self.fault if reply is None else reply
 
     def _send(self, run: "_RemoteRun", request: _Request) -> None:
+        """Send a run's request, with the numbers of the runs that the child can now forget."""
         self._waiting_run = run
         self._sent_at = time.perf_counter()
         ended_runs = self.ended_runs
@@ -164,7 +176,11 @@ class _ChildProcess:
         self._pipe.send(request._replace(ended_runs=ended_runs))
 
     def _receive(self, deadline: float) -> bool:
-        """Wait for the standing request's reply, and give it to its run. Say whether it came."""
+        """Wait for the standing request's reply, and give it to its run. Say whether it came.
+
+        The standing request is the one that the child is working on. With a finite `deadline`, by
+        `time.perf_counter()`, it is never waited for past MAX_ANSWER_WAIT after it was sent.
+        """
         timeout = None
         if deadline < math.inf:
             give_up_at = min(deadline, self._sent_at + MAX_ANSWER_WAIT)
@@ -177,7 +193,10 @@ class _ChildProcess:
         return True
 
     def _why_it_ended(self, controller: Controller) -> str:
-        """Say where the controller was stuck, or that it ended the process by itself."""
+        """Say where the controller was stuck, or that it ended the process by itself.
+
+        A child that runs out of time leaves a traceback in the report file. Any other leaves none.
+        """
         report = ""
         if self._report.exists():
             report = self._report.read_text("utf-8", errors="replace")
@@ -222,12 +241,17 @@ class _RemoteRun:
         weakref.finalize(self, _note_ended, self.child, self._number)
 
     def ask(self, arguments: Mapping[str, Any] | None, deadline: float) -> Any:
-        """Return the child's reply, or None if it is late. An error is raised as PendulaError."""
+        """Return the child's reply, or None if it is late. An error is raised as PendulaError.
+
+        Args:
+            arguments: The controller's arguments, or None to ask which names it takes.
+            deadline: The `time.perf_counter()` at which to stop waiting for now.
+        """
         request = _Request(self._number, self._setup, arguments, ANSWER_TIMEOUT, LOAD_TIMEOUT)
         reply = self.child.ask(self, request, deadline)
         if isinstance(reply, str):
             raise PendulaError(reply)
-        if reply is not None:
+        if reply is not None:  # the child has loaded the script, and need not be sent it again
             self._setup = None
         return reply
 
@@ -257,6 +281,10 @@ class ProcessController(Controller):
         super().__init__(code, names, inputs)
 
     def _find_wanted(self) -> list[str]:
+        """Have the child load the script, and return the names of the arguments that it takes.
+
+        The progress function is called during the wait. If that raises, the child is killed.
+        """
         run = _RemoteRun(self)
         while True:
             try:

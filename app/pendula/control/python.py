@@ -107,7 +107,10 @@ class Controller:
         return control
 
     def _find_wanted(self) -> list[str]:
-        """Load the function, and list the arguments to give it. One with **kwargs gets them all."""
+        """Load the function, and list the arguments to give it. One with **kwargs gets them all.
+
+        An argument that is not among `names` is refused, unless it has a default.
+        """
         function = self._load_function()
         with within(self.path if self.path else self.name):
             try:
@@ -167,6 +170,7 @@ class Controller:
         """
         if not frames:
             return self.name
+        # A function has no path, but the outermost call is the function itself.
         own_file = str(self.path) if self.path else frames[0][0]
         numbers = [number for file, number in frames if file == own_file and number]
         if not numbers:
@@ -192,7 +196,10 @@ def _compiled(script: Script) -> CodeType:
 
 
 def _checked_commands(returned: Any, inputs: Sequence[str]) -> list[float]:
-    """Read what a controller returned: a number, or one for each input, in order or by name."""
+    """Read what a controller returned: a number, or one for each input, in order or by name.
+
+    `inputs` are the inputs' names. One that a dictionary leaves out gets 0.
+    """
     if isinstance(returned, Mapping):
         for name in returned:
             if name not in inputs:
@@ -226,7 +233,11 @@ def _checked_command(value: Any) -> float:
 
 
 def _checked_memory(memory: Mapping[Any, Any]) -> Memory:
-    """Copy a memory with Python's numbers for NumPy's. Refuse what a snapshot could not hold."""
+    """Copy a memory with Python's numbers for NumPy's. Refuse what a snapshot could not hold.
+
+    The memory is the dict that a controller keeps between samples. A snapshot stores it as floats,
+    so its values must be finite numbers that a float holds exactly.
+    """
     checked: Memory = {}
     for given_key, given_value in memory.items():
         key = _without_numpy(given_key)

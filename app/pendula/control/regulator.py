@@ -71,7 +71,7 @@ class Regulator(NamedTuple):
         if self.is_discrete:
             return True
         allowed = MAX_STABLE_FACTOR
-        if self.is_partial:
+        if self.is_partial:  # a mode that the inputs cannot move may grow slowly
             allowed *= math.exp(DISCOUNT_RATE * period)
         return _growth_per_sample(self.plant, self.gain, period, delay) < allowed
 
@@ -100,6 +100,8 @@ def continuous_regulator(plant: Plant, q: Array, r: Array) -> Regulator:
     from scipy.linalg import solve_continuous_are
 
     a, b = plant
+    # A mode that neither decays nor can be moved leaves no solution. The second try discounts the
+    # cost in time, which excuses such a mode and still steadies the others.
     for discount in (0, DISCOUNT_RATE):
         with suppress(ValueError), np.errstate(all="ignore"):
             cost = solve_continuous_are(a - discount * np.eye(len(a)), b, q, r)
@@ -114,10 +116,16 @@ def continuous_regulator(plant: Plant, q: Array, r: Array) -> Regulator:
 
 
 def _discrete_regulator(continuous: Regulator, period: float, delay: float) -> Regulator | None:
-    """Design again for a sampled and delayed loop, or return None if no gain steadies that."""
+    """Design again for a sampled and delayed loop, or return None if no gain steadies that.
+
+    The plant and the weights are those of `continuous`. Samples come every `period` s and act
+    `delay` s late. The gain is found as if there were no delay, and is then made to act on the
+    state as it will be when the command arrives.
+    """
     from scipy.linalg import solve_discrete_are
 
     q, r = continuous.weights
+    # The second try discounts the cost in time, which excuses a mode that cannot be moved.
     for discount in (0, DISCOUNT_RATE):
         with suppress(ValueError), np.errstate(all="ignore"):
             step = _zero_order_hold(continuous.plant, period)
@@ -141,6 +149,15 @@ def _predictor_gains(
 ) -> tuple[Array, tuple[Array, ...]]:
     """Turn a gain on the state after the delay into gains on what is known now.
 
+    That later state follows from the present one and the waiting commands: those that have been
+    given but have not finished acting.
+
+    Args:
+        plant: A and B in x′ = A x + B u.
+        gain: Of shape (inputs, states).
+        period: The time between samples, in s.
+        delay: The time before a command acts, in s.
+
     Returns:
         The gain on the present state, and one on each waiting command, the latest first.
     """
@@ -162,6 +179,9 @@ def _growth_per_sample(plant: Plant, gain: Array, period: float, delay: float) -
 
     That loop's state is z = (x, the commands that are on their way, the latest first). Below, each
     quantity is the matrix that gives it from z.
+
+    Samples come every `period` s and act `delay` s late. A result above 1 means that it is
+    unstable.
     """
     state_count, input_count = plant.b.shape
     whole_samples, remainder = _split_delay(delay, period)
@@ -182,7 +202,10 @@ def _growth_per_sample(plant: Plant, gain: Array, period: float, delay: float) -
 
 
 def _zero_order_hold(plant: Plant, duration: float) -> Plant:
-    """Return a and b such that x becomes a x + b u, when u is held for this long."""
+    """Return a and b such that x becomes a x + b u, when u is held for this long.
+
+    They are the top rows of exp([[A, B], [0, 0]] · duration), with the duration in s.
+    """
     from scipy.linalg import expm
 
     state_count, input_count = plant.b.shape

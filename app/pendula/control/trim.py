@@ -66,6 +66,7 @@ def trim(system: System, values: Mapping[str, float], target: Mapping[str, float
     if system.is_constrained:
         wanted |= assembled_start(system, wanted | {"t": 0.0}).values
 
+    # First try the inputs as they are. `start` is where the search with free inputs begins.
     candidates: list[tuple[_Shortfall, Trim]] = []
     try:
         rest = Trim(*nearest_rest(system, wanted))
@@ -95,6 +96,11 @@ def trim(system: System, values: Mapping[str, float], target: Mapping[str, float
 def _shortfall(
     system: System, values: Mapping[str, float], found: Trim, target: Mapping[str, float]
 ) -> _Shortfall:
+    """Count the contacts that the equilibrium `found` rests on, and how far it misses `target`.
+
+    Each coordinate's miss is a fraction of a large change in it, such as a radian. The largest is
+    rounded to whole tolerances, so that a negligible one is 0.
+    """
     freedom = Freedom(system, values, found.point)
     sizes = dict(zip(freedom.variables, freedom.sizes, strict=True))
     errors = [abs(found.point[name] - wanted) / sizes[name] for name, wanted in target.items()]
@@ -104,7 +110,14 @@ def _shortfall(
 def _rest_at_target(
     system: System, values: Mapping[str, float], start: dict[str, Any], target: Mapping[str, float]
 ) -> dict[str, Any] | None:
-    """Move `start` to the target, and solve for rest with the inputs free. None if that fails."""
+    """Move `start` to the target, and solve for rest with the inputs free. None if that fails.
+
+    Args:
+        system: The plant.
+        values: Its values, from which the scales are found.
+        start: The state and the values to search from, by name.
+        target: The coordinates to hold.
+    """
     first = _solve_with_free_inputs(system, values, start | dict(target), held=target)
     if first is None or not target:
         return first
@@ -117,7 +130,12 @@ def _rest_at_target(
 def _solve_with_free_inputs(
     system: System, values: Mapping[str, float], point: dict[str, Any], held: Collection[str]
 ) -> dict[str, Any] | None:
-    """Find the rest nearest `point`, moving the `held` coordinates least. None if there is none."""
+    """Find a rest near `point`, with the inputs as unknowns too. None if none is found.
+
+    There are more unknowns than equations, so each has a mobility that says how readily it moves:
+    the inputs most, and the `held` coordinates least. `point` and the result hold the state and the
+    values by name. `values` only set the scales.
+    """
     coordinates = [q.name for q in derive(system).rest_variables]
     unknowns = [*coordinates, *system.inputs]
     start = np.array([point[name] for name in unknowns])

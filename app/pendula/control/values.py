@@ -102,6 +102,7 @@ class Weights(Value):
         return np.asarray(weights * np.eye(len(names)))
 
     def _read(self, given: Any) -> Any:
+        """Read one number as a float, a diagonal as a tuple, or a matrix as a tuple of rows."""
         entries = _as_lists(given)
         if not isinstance(entries, list | tuple):
             return self._read_weight(entries)
@@ -155,6 +156,7 @@ def _size_requirement(size: int, is_matrix: bool) -> str:
 
 
 def _is_row(entry: Any) -> bool:
+    """Say whether an entry of the weights is itself a list or an array, and so a matrix's row."""
     return not isinstance(entry, str) and isinstance(_as_lists(entry), list | tuple)
 
 

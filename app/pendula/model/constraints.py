@@ -64,6 +64,10 @@ class ConstraintReader:
             check_face_count(len(self.contacts))
 
     def _read_constraint(self, name: str, text: object) -> Node:
+        """Read the formula that stays zero, with any corners of abs, min and max rounded off.
+
+        It is refused if it is an equation or a condition, or is not linear in the rates.
+        """
         if _EQUATION.fullmatch(str(text)):
             raise InputError("write it as one formula that stays zero: a - b, not a = b.", key=name)
         written = self._scope.parse(name, text)
@@ -89,7 +93,11 @@ class ConstraintReader:
         refuse_names(must_be_rate_free, self._velocities, reason)
 
     def _read_contact(self, name: str, given: object) -> dict[str, Contact]:
-        """Read a gap, or a table with one, into a contact for each of its faces."""
+        """Read a gap, or a table with one, into a contact for each of its faces.
+
+        A gap is a formula that stays at or above zero. Its faces are the smooth formulas of which
+        it is the minimum: min(z, 1 - x) has a floor and a wall. They are returned by name.
+        """
         table: TomlTable = given if isinstance(given, Mapping) else {"gap": given}
         if "friction" in table:
             raise InputError(
@@ -104,7 +112,10 @@ class ConstraintReader:
         return {face: Contact(gap, restitution, corner) for face, gap in gaps.items()}
 
     def _read_gaps(self, name: str, text: object) -> dict[str, Node]:
-        """Read a contact's gap as its smooth faces, by name. A single face keeps the name given."""
+        """Read a contact's gap as its smooth faces, by name. A single face keeps the name given.
+
+        The gap is the minimum of its faces, as min(z, 1 - x) is of a floor and a wall.
+        """
         all_faces = faces_of(self._scope.parse("gap", text))
         # A face that cannot move is never met, as 1 in min(z, 1).
         faces = [face for face in all_faces if self._moves(face)]
@@ -132,7 +143,11 @@ class ConstraintReader:
         return all(entry is ZERO for entry in _gradient_by(formula, self._variables))
 
     def _resolve_and_locate(self, name: str, written: Node) -> Node:
-        """Resolve the bodies' names in a constraint or a gap, and record where it pushes."""
+        """Resolve the bodies' names in a constraint or a gap, and record where it pushes.
+
+        `written` may still have names such as tip_x. The result has their formulas in their place.
+        If it acts only at named points, its forces there are kept in `pushes`, under `name`.
+        """
         if not self._moves(written):
             raise InputError("it does not depend on any coordinate or rate.")
         formula = self._scope.resolved(written)
@@ -147,12 +162,15 @@ class ConstraintReader:
 
         The direction is its gradient by that point's position, or by its velocity if the constraint
         is on velocities.
+
+        `written` is the constraint with the points' names, such as tip_x, still in it.
         """
         suffix = "_dot" if is_on_velocities else ""
         components = {}
         for point in self._points:
             components[point] = [f"{point}_{axis}{suffix}" for axis in "xyz"]
 
+        # If any other name leads to what is constrained, some force acts elsewhere than at points.
         other_names = names_of([written]).difference(*components.values())
         reached = names_of(self._scope.resolved(variable(name)) for name in other_names)
         constrained = self._velocities if is_on_velocities else self._variables

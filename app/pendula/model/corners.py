@@ -50,7 +50,10 @@ class _FaceSplitter:
         self._faces: dict[tuple[int, int], list[Node]] = {}  # by a part's id and its sign
 
     def faces(self, formula: Expression, sign: int) -> list[Node]:
-        """Return smooth formulas whose minimum is sign · formula, where the sign is 1 or -1."""
+        """Return smooth formulas whose minimum is sign · formula, where the sign is 1 or -1.
+
+        A formula that cannot be split is its own one face, with its corners rounded off.
+        """
         key = (id(formula), sign)
         if key not in self._faces:
             faces = self._split(formula, sign)
@@ -61,7 +64,11 @@ class _FaceSplitter:
         return self._faces[key]
 
     def _split(self, formula: Expression, sign: int) -> list[Node]:
-        """Apply the rule for the formula's outermost operation. Return [] if there is none."""
+        """Find smooth formulas whose minimum is sign · formula, by its outermost operation.
+
+        `sign` is 1 or -1. The result is [] if the formula has no abs, min or max, or no rule
+        applies.
+        """
         if not has_crease(formula):
             return []
         kind = type(formula).__name__
@@ -74,6 +81,7 @@ class _FaceSplitter:
             faces_by_term = [self.faces(term, sign) for term in args]
             check_face_count(math.prod(map(len, faces_by_term)))
             return [total(one_of_each) for one_of_each in itertools.product(*faces_by_term)]
+        # f(min(a, b)) = min(f(a), f(b)) for an increasing f, and -f(-x) is increasing too.
         if kind in _INCREASING:
             return [sign * apply(kind, sign * face) for face in self.faces(args[0], sign)]
         if kind == "Mul":
@@ -84,7 +92,10 @@ class _FaceSplitter:
         return []
 
     def _split_product(self, factors: tuple[Expression, ...], sign: int) -> list[Node]:
-        """Split a product in which just one factor has creases. Return [] if several have."""
+        """Find smooth formulas whose minimum is sign · the product of `factors`.
+
+        Just one factor may have an abs, a min or a max. The result is [] if several have.
+        """
         creased_factors = [factor for factor in factors if has_crease(factor)]
         if len(creased_factors) > 1:
             return []
@@ -101,7 +112,10 @@ class _FaceSplitter:
 
 
 def _choose_faces(condition: Node, yes: list[Node], no: list[Node]) -> list[Node]:
-    """Choose between two lists of faces. The shorter repeats its first, which is harmless."""
+    """Make one list of faces that is `yes` where `condition` holds, and `no` elsewhere.
+
+    The shorter list repeats its first face, which does not change its minimum.
+    """
     count = max(len(yes), len(no))
     padded_yes = yes + [yes[0]] * (count - len(yes))
     padded_no = no + [no[0]] * (count - len(no))

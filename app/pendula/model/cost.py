@@ -61,7 +61,11 @@ def _coordinate_counts(coordinates: Collection[str], formulas: Sequence[Node]) -
 
 
 def _largest_coupled_group(inertial: Sequence[Node], counts: Mapping[Node, int]) -> int:
-    """Estimate the most coordinates that the mass matrix couples to each other."""
+    """Estimate the most coordinates that the mass matrix couples to each other.
+
+    `inertial` is the Lagrangian alone, or else the components of the bodies' positions. `counts`
+    says how many coordinates each node depends on.
+    """
     is_lagrangian = len(inertial) == 1
     if is_lagrangian:  # it couples coordinates only where it multiplies two things that vary
         products = [part for part in walk(inertial) if part.op == "mul"]

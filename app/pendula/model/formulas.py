@@ -41,6 +41,7 @@ class FormulaScope:
 
     def __init__(self, system: SystemNames, definitions: TomlTable) -> None:
         own_names = ["t", *system.variables, *system.parameters]
+        # With a Hamiltonian the rates are not among the variables, but formulas may use them.
         if system.momenta:
             own_names += system.rates
         positions = [name for entry in system.entries for name in entry.position_names]
@@ -146,9 +147,14 @@ class FormulaScope:
         return substituted(formula, self._body_meanings | self._typical_values(formula))
 
     def _typical_values(self, formula: Node) -> dict[Node, Node]:
-        """Find the typical values of the bodies' names, which the formula's creases may use.
+        """Find the typical values of the bodies' names, such as tip_x, that `formula` asks for.
 
-        The host gives those only for variables, so they are worked out from each name's meaning.
+        A rounded abs, min or max takes its width from parameters that hold each input's typical
+        size, and its value at the start and a little later. A run supplies those only for its
+        variables and values, so for a body's name they are worked out from what it stands for.
+
+        Returns:
+            The formula that replaces each such parameter.
         """
         used = set(walk([formula]))
         found = {}
@@ -250,7 +256,10 @@ class Definitions(Mapping[str, Expression]):
         return formula
 
     def _time_derivative(self, dotted_name: str) -> Expression:
-        """Write NAME_dot by the chain rule, as ∂f/∂t + Σ ∂f/∂q · q_dot."""
+        """Write NAME_dot by the chain rule, as ∂f/∂t + Σ ∂f/∂q · q_dot.
+
+        f is the definition called NAME. It is refused if f holds a rate, or may jump.
+        """
         formula = self[dotted_name.removesuffix("_dot")]
         parts = subexpressions(formula)
         used = {part.name for part in parts if part.is_Symbol}

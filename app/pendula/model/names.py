@@ -119,7 +119,7 @@ class PieceEntry(NamedTuple):
 
 
 def _read_entries(table: TomlTable) -> list[PieceEntry]:
-    """List the bodies and then the scenery, and check that no two share a name."""
+    """List the bodies and then the scenery. No two pieces or points may share a name."""
     entries = []
     taken: set[str] = set()
     lists = (("body", "bodies", MAX_BODIES), ("scenery", "scenery", MAX_SCENERY))
@@ -135,7 +135,10 @@ def _read_entries(table: TomlTable) -> list[PieceEntry]:
 
 
 def _read_entry(kind: str, number: int, table: TomlTable) -> PieceEntry:
-    """Read the names of one piece. `number` counts the pieces of its kind from 1."""
+    """Read the names of one piece, whose `kind` is "body" or "scenery".
+
+    `number` counts the pieces of its kind from 1.
+    """
     title = f"{kind} {number}"
     name = ""
     if "name" in table:
@@ -237,7 +240,10 @@ class SystemNames:
         check_keys(self.angles, self.coordinates, "coordinate in angles")
 
     def _check_form(self) -> None:
-        """Refuse what cannot go with the system's form."""
+        """Refuse what cannot go with the system's form.
+
+        The form is what gives the motion: bodies, a lagrangian, a hamiltonian or derivatives.
+        """
         if self.spins and self.form in ("hamiltonian", "derivatives"):
             raise InputError(
                 f"A free body needs bodies or a lagrangian, not {self.form}.", name="free"
@@ -266,6 +272,7 @@ class SystemNames:
         return momenta
 
     def _read_inputs(self) -> list[str]:
+        """Return the names under `inputs`: the parameters that a controller can add to."""
         inputs = names_at(self.table, "inputs")
         check_count("inputs", inputs, MAX_INPUTS)
         taken = [*self.variables, *self.rates]
@@ -273,7 +280,11 @@ class SystemNames:
         return inputs
 
     def _check_starts(self) -> None:
-        """Refuse a value for a rate that is not a variable in this form: it would be ignored."""
+        """Refuse a value for a rate that is not a variable, since it would be ignored.
+
+        That is so with a hamiltonian or derivatives. Such a value has been sorted among the
+        `parameters`, which are all the values that are not variables.
+        """
         for name in self.coordinates:
             rate = f"{name}_dot"
             if rate not in self.parameters:
@@ -288,7 +299,10 @@ class SystemNames:
 
 
 def _clash_message(form: str, key: str) -> str:
-    """Say why `key` cannot be in a system of this form, and what to do instead."""
+    """Say why `key` cannot be in a system of this form, and what to do instead.
+
+    `form` is the key that gives the motion: "derivatives", "hamiltonian" or "lagrangian".
+    """
     if key in CONSTRAINT_KEYS:
         reason = "they need bodies or a lagrangian."
     elif form == "derivatives":

@@ -168,6 +168,7 @@ class PieceReader:
                 self.scenery.append(piece)
 
     def _read_piece(self, entry: PieceEntry) -> Piece:
+        """Read one body or piece of scenery: its frame, its mass, its shape and how it is drawn."""
         table = entry.table
         frame = self._read_frame(entry)
         self._publish_names(entry, frame)
@@ -197,7 +198,10 @@ class PieceReader:
         return piece
 
     def _read_vector(self, table: TomlTable, key: str, is_rounded: bool = False) -> Vector:
-        """Read the three formulas under `key`, or return zeros if it is missing."""
+        """Read the three formulas under `key`, or return zeros if it is missing.
+
+        With `is_rounded`, the corners of any abs, min, max and hypot in them are smoothed.
+        """
         if key not in table:
             return ORIGIN
         return self._scope.read_row(key, table[key], 3, VECTOR_FORM, is_rounded)
@@ -211,6 +215,7 @@ class PieceReader:
     def _read_frame(self, entry: PieceEntry) -> ReferenceFrame:
         """Start from the parent's frame, move it by `position`, and turn it by `rotation`."""
         parent = self._parent_frame(entry.table)
+        # A sharp corner in its path would turn a body without the force that keeps its energy.
         position = self._read_vector(entry.table, "position", is_rounded=entry.is_body)
         frame = parent._replace(origin=parent.to_world(position))
         if entry.is_free:
@@ -224,6 +229,7 @@ class PieceReader:
         return frame
 
     def _parent_frame(self, table: TomlTable) -> ReferenceFrame:
+        """Return the frame of the earlier piece that `parent` names, or else the world's."""
         if "parent" not in table:
             return ReferenceFrame()
         name = as_text("parent", table["parent"])
@@ -245,6 +251,8 @@ class PieceReader:
     def _read_rotations(self, given: Any) -> Iterator[tuple[Vector, Node]]:
         """Yield each axis and angle of `rotation`, which is [axis, angle] or a list of such."""
         with within("rotation"):
+            # A list of two rotations is a pair too, but its second entry is a list and not an
+            # angle.
             is_single = _is_pair(given) and not isinstance(given[1], list | tuple)
             rotations = [given] if is_single else given
             if not isinstance(rotations, list | tuple) or not all(map(_is_pair, rotations)):
@@ -268,7 +276,11 @@ class PieceReader:
         return direction
 
     def _publish_names(self, entry: PieceEntry, frame: ReferenceFrame) -> None:
-        """Let what is read later use this piece's frame, its points and its angular velocity."""
+        """Let what is read later use this piece's frame, its points and its angular velocity.
+
+        A point called tip gives formulas the names tip_x, tip_x_dot and so on, in the world's axes.
+        A piece called arm gives arm_wx, arm_wy and arm_wz too, in its own axes.
+        """
         positions: dict[str, Vector] = {}
         if entry.name:
             positions[entry.name] = frame.origin
@@ -289,6 +301,7 @@ class PieceReader:
     # Its mass
 
     def _read_mass(self, entry: PieceEntry) -> Node:
+        """Read a body's mass, which is 1 unless it is given. Scenery has none."""
         if not entry.is_body:
             return ZERO
         mass = self._scope.read("mass", entry.table.get("mass", 1))
@@ -313,7 +326,11 @@ class PieceReader:
         return [[about_x, ZERO, ZERO], [ZERO, about_y, ZERO], [ZERO, ZERO, about_z]]
 
     def _read_exhaust(self, table: TomlTable, mass: Node, frame: ReferenceFrame) -> Exhaust | None:
-        """Read where a changing mass goes. None means that Lagrange's equations need no more."""
+        """Read where a changing mass goes. None means that Lagrange's equations need no more.
+
+        That is so if the mass is constant, if it passes to another body ("lossless"), or if no
+        exhaust is given for a body that is only drawn. Exhaust(None) is mass at rest in the world.
+        """
         if names_of([mass]).isdisjoint(self._changing):
             return None
         if "exhaust" not in table:

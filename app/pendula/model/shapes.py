@@ -129,6 +129,7 @@ def _check_torus(ring: float, tube: float) -> None:
 
 
 def _prism_moments(shape: Shape) -> SecondMoments:
+    """Return the second moments of the solid that an outline makes when extruded along z."""
     (height,) = shape.size
     return SecondMoments(
         xx=_prism_mean(shape.outline, 2, 0),
@@ -139,6 +140,7 @@ def _prism_moments(shape: Shape) -> SecondMoments:
 
 
 def _lathe_moments(shape: Shape) -> SecondMoments:
+    """Return the second moments of the solid that an outline sweeps round the z axis."""
     across = _lathe_mean(shape.outline, 2, 0) / 2  # r² = x² + y²
     return SecondMoments(across, across, _lathe_mean(shape.outline, 0, 2))
 
@@ -204,7 +206,10 @@ def _lathe_mean(outline: Outline, r_power: int, z_power: int) -> Node:
 
 
 def _closed(kind: str, outline: Outline) -> Outline:
-    """Close an outline that does not end where it began. A lathe's returns along its axis."""
+    """Close an outline that does not end where it began. A lathe's returns along its axis.
+
+    `kind` is "prism", whose corners are (x, y), or "lathe", a solid of revolution with (r, z).
+    """
     first = outline[0]
     last = outline[-1]
     if list(first) == list(last):
@@ -307,6 +312,7 @@ def _read_size(kind: str, table: TomlTable, scope: FormulaScope) -> list[Node]:
 
 
 def _read_outline(kind: str, given: object, scope: FormulaScope) -> Outline:
+    """Read the corners of a prism as (x, y), or of a lathe (a solid of revolution) as (r, z)."""
     if kind == "prism":
         min_corners = 3
         form = "at least 3 corners, each [x, y]"
@@ -341,7 +347,15 @@ def _read_end(
     frame: ReferenceFrame,
     points: Mapping[str, Vector],
 ) -> Vector:
-    """Read `from` or `to` as a position in the world, from a point's name or a place in `frame`."""
+    """Read `from` or `to` as a position in the world, from a point's name or a place in `frame`.
+
+    Args:
+        key: "from" or "to".
+        given: What the key holds: a point's name, or three formulas.
+        scope: Reads the formulas.
+        frame: The piece's own frame.
+        points: The position in the world of each named point.
+    """
     if not isinstance(given, str):
         return frame.to_world(scope.read_row(key, given, 3, VECTOR_FORM))
     if given not in points:

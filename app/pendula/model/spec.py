@@ -212,7 +212,10 @@ class SystemSpec(SystemNames):
         return gravity
 
     def _read_dependent(self) -> list[str]:
-        """Read the key `dependent`, and add the rate of each coordinate that it names."""
+        """Read the key `dependent`, and add the rate of each coordinate that it names.
+
+        Those are the start values that are solved for, to satisfy the constraints.
+        """
         names = names_at(self.table, "dependent")
         check_keys(names, self.variables, "start value in dependent")
         if names and not self.constraints and not self.contacts:
@@ -222,7 +225,11 @@ class SystemSpec(SystemNames):
         return names + [self.partners[name] for name in names if name in self.partners]
 
     def _read_columns(self, scope: FormulaScope, force_columns: Mapping[str, Node]) -> None:
-        """Read the user's columns, and keep each force column whose name the user has not taken."""
+        """Read the user's columns, and keep each force column whose name the user has not taken.
+
+        A force column, lambda_NAME, is the Lagrange multiplier of a constraint or a contact. The
+        user's columns may use those, and `energy` unless the system is given by its derivatives.
+        """
         texts = self._new_names_at("columns")
         taken = {*scope.names, *texts}
         self.force_columns = {
@@ -247,7 +254,8 @@ class SystemSpec(SystemNames):
     def _guessed_angles(self, values: Values) -> list[str]:
         """Find the parameters that a sine or cosine is taken of, and what is given in degrees.
 
-        The first sign is needed since a saved file has its values in radians.
+        `values` are as the user wrote them, such as "30deg". Those alone would not do, since a
+        saved file has its values in radians.
         """
         trig_operands = {part.args[0] for part in walk(self.formulas) if part.op in ("sin", "cos")}
         angles = [name for name in self.parameters if variable(name) in trig_operands]
@@ -259,6 +267,7 @@ class SystemSpec(SystemNames):
         return angles
 
     def _read_description(self) -> None:
+        """Read the keys `about`, `subject` and `try`, which describe the system to its users."""
         self.about = as_text("about", self.table.get("about", ""))
         self.subject = as_text("subject", self.table.get("subject", SUBJECTS[0]))
         if self.subject not in SUBJECTS:
@@ -326,7 +335,11 @@ class SystemSpec(SystemNames):
             raise self._massless_spin(min(missing_spins))
 
     def _names_in_equations(self) -> set[str]:
-        """Return the names, with those of rates, that the Lagrangian and the constraints have."""
+        """Return the names, with those of rates, that the Lagrangian and the constraints have.
+
+        The bodies' formulas and the constraints get differentiated in time, so each name in them
+        brings in its rate, NAME_dot.
+        """
         differentiated = list(self.constraints.values())
         if self.lagrangian is None:
             for body in self.bodies:
@@ -378,6 +391,7 @@ class SystemSpec(SystemNames):
 
     def _checked_cost(self) -> int:
         """Return the estimated cost of deriving the system, or refuse it if that is too high."""
+        # The inertial formulas give the mass matrix, and so need second derivatives.
         if self.lagrangian is None:
             inertial = [component for body in self.bodies for component in body.centre]
         else:

@@ -67,6 +67,7 @@ def _value_of(formula: Node, values: Mapping[str, float]) -> float:
 
 
 def _check_piece(piece: Piece, values: Mapping[str, float]) -> None:
+    """Check the sizes, the outline and the inertia of one body or piece of scenery."""
     if piece.shape is not None:
         with within("size"):
             _check_size(piece.shape, values)
@@ -79,6 +80,7 @@ def _check_piece(piece: Piece, values: Mapping[str, float]) -> None:
 
 
 def _check_size(shape: Shape, values: Mapping[str, float]) -> None:
+    """Check that each of a shape's sizes is finite and above zero, and that they go together."""
     sizes = stacked(shape.size, values)
     solid = SOLIDS.get(shape.kind)
     names = solid.size_names if solid else ("r",)  # any other shape has at most a radius
@@ -94,6 +96,7 @@ def _check_outline(shape: Shape, values: Mapping[str, float]) -> None:
     area = abs(_value_of(area_moment(shape.outline, 0, 0), values))
     if not area > 0:  # NaN fails too
         raise InputError("it encloses no area.")
+    # Each corner is x + iy, or r + iz for a lathe, which is a solid of revolution.
     corners = [complex(*stacked(corner, values)) for corner in shape.outline]
     if shape.kind == "lathe" and min(corner.real for corner in corners) < 0:
         raise InputError("a lathe's r cannot be negative.")
@@ -104,7 +107,11 @@ def _check_outline(shape: Shape, values: Mapping[str, float]) -> None:
 
 
 def _straddles(edge: Edge, line: Edge, tolerance: float) -> bool:
-    """Say whether the ends of `edge` are on opposite sides of the endless line through `line`."""
+    """Say whether the ends of `edge` are on opposite sides of the endless line through `line`.
+
+    Each is two points as complex numbers. An end counts as on the line if its cross product with
+    it, an area, is within ±`tolerance`.
+    """
     start, end = line
     # Im(conj(a) · b) is the cross product of a and b, whose sign tells the side.
     sides = [((end - start).conjugate() * (corner - start)).imag for corner in edge]
@@ -165,11 +172,13 @@ def check_weight(spec: SystemSpec) -> None:
     # Friction and thrust may have g in them too, but do not pull as the weight does at every speed.
     forces = [spec.forces.get(q.name, ZERO) for q in coordinates]
     pulls_with_weight = _part_due_to_g(spec, forces) * weight > 0
+    # Refuse if, on some coordinate, it pulls with the weight at every sampled state.
     if pulls_with_weight.all(axis=0).any():
         raise _doubled_weight("a force", "forces")
 
 
 def _doubled_weight(culprit: str, key: str) -> InputError:
+    """Make the error for weight that is counted twice: `culprit` in words, under `key`."""
     return InputError(
         f"The bodies have weight from g, and {culprit} seems to hold their weight too. "
         "Say which is meant: in [system], gravity = false counts only what you wrote, "
@@ -182,6 +191,8 @@ def _part_due_to_g(spec: SystemSpec, forces: Sequence[Node]) -> NDArray[np.float
     """Find how much each force falls when gravity is halved, at each of the sampled states.
 
     Gravity may be written as g, as a number near 9.81, or as the weight W of a mass W/g.
+
+    The result has a row for each of some fixed states near the start, and a column for each force.
     """
     masses_with_g = [body.mass for body in spec.bodies if "g" in names_of([body.mass])]
     names = {"g"} | (names_of(masses_with_g) & set(spec.parameters))

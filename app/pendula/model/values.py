@@ -238,6 +238,7 @@ def read_values(
         inherited = {}
     values = {name: inherited.get(name, value.default) for name, value in declarations.items()}
     for name, value in given.items():
+        # A value whose default is None may be set back to that.
         if value is None and declarations[name].default is None:
             values[name] = None
         else:
