@@ -4,11 +4,11 @@
 - `bifurcation` and `settling`: bifurcation diagrams.
 - `lyapunov`: the Lyapunov spectrum.
 - `periodic`: periodic orbits, their Floquet multipliers and their continuation.
-- `modes`, `poles` and `floquet`: small motions about an equilibrium.
+- `modes`: small motions about an equilibrium.
 - `energy` and `potential`: whether energy is conserved, and the potential's shape.
 - `multiple_shooting`: segments of motion with exact derivatives, for orbits and for fits.
 
-Start with `section`, which is the shortest. A new instrument is a module here that takes an
+Start with `section`, which is the simplest. A new instrument is a module here that takes an
 `Experiment` and returns plain arrays. Long work should yield or report progress often, so that the
 window can cancel it. Its plot goes in `pendula.plots`, and `api`, `cli` and `window` then call it.
 """

@@ -153,7 +153,11 @@ class Bifurcation:
         return columns
 
     def work(self) -> Iterator[DiagramColumn | None]:
-        """Yield a column for each value, and None whenever a long run offers a chance to stop."""
+        """Yield a column for each value, and None whenever a long run offers a chance to stop.
+
+        A value whose run is refused or diverges gets an empty column. In a sweep up and down, each
+        run starts from the state in which the last one ended.
+        """
         check_steps(self.experiment, self._usual_time(self.experiment), len(self.values))
         last_state: Values = {}
         for value in self.values.tolist():
@@ -213,13 +217,19 @@ class Bifurcation:
         return groups
 
     def _start_run(self, value: float, last_state: Values) -> Run:
-        """Start from `last_state` if there is one and this value allows it, or else afresh."""
+        """Start from `last_state` if there is one and this value allows it, or else afresh.
+
+        Args:
+            value: The parameter's value for this run.
+            last_state: The last row of the previous value's run, by column name. It may be empty.
+        """
         experiment = self.experiment.changed({self.span.name: value})
         if not last_state:
             return Run(experiment)
         sizes = self.experiment.scales.sizes
         # Unperturbed, a sweep would stay on an equilibrium that has become unstable.
         for perturbation in (PERTURBATION, 0):
+            # Each variable moves by a different fraction of its usual size, to break any symmetry.
             start = {
                 name: last_state[name] + perturbation * sizes.get(name, 0) / number
                 for number, name in enumerate(experiment.start, 1)
@@ -234,11 +244,16 @@ class Bifurcation:
         if self._given_time:
             return self._given_time
         if section.is_stroboscopic:
+            # A stroboscopic section's value is its period.
             return USUAL_PERIODS * section.value
+        # The tempo is 1, unless the system is far quicker or slower than everyday ones.
         return USUAL_SECONDS * experiment.tempo
 
     def _run_until_settled(self, run: Run) -> Generator[None, None, tuple[Array, bool]]:
         """Double the run's time until it settles, and yield at each chance to cancel.
+
+        A time that the user gave is never doubled, and any other grows at most `MAX_EXTENSION`
+        times. Each try judges only the second half of the run so far.
 
         Returns:
             The points in the last half of a usual time, and whether they have settled.
@@ -262,6 +277,7 @@ class Bifurcation:
 
         if self.is_swept:
             yield from _finish_drive_period(run)
+        # The factor leaves out a crossing on the boundary itself, however its time is rounded.
         is_shown = rows["t"] > (end - usual_time / 2) * (1 + 1e-12)
         points = plotted_column(experiment, rows, self.of)[is_shown]
         return points, is_settled or not len(points)
@@ -278,6 +294,7 @@ def _advance(run: Run, time: float) -> Iterator[None]:
     """Take the run to `time`, and yield after each batch of steps. Raises `Diverged`."""
     while True:
         reached = run.sample([max(time, run.time)], STEPS_AT_ONCE)
+        # There is no row if the steps ran out, or the run failed, before that time.
         if len(reached["t"]):
             return
         if run.fault:

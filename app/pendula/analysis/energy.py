@@ -28,7 +28,7 @@ ROUGH_ROWS = 600
 def keeps_energy(experiment: Experiment) -> bool:
     """Say whether no friction, drive or controller does work in an `experiment`.
 
-    An impact still may.
+    An impact still may. The test is that the power, dE/dt, is negligible at some random states.
     """
     equations = derive(experiment.system)
     if not equations.has_energy:
@@ -38,9 +38,11 @@ def keeps_energy(experiment: Experiment) -> bool:
     trials = {**experiment.parameters, "t": scales.time * random.uniform(0, 100, TRIAL_COUNT)}
     for name in scales.sizes:
         trials[name] = scales.reach(name) * random.uniform(-1, 1, TRIAL_COUNT)
+    # These change only at events: what a controller remembers, and whether each contact is closed.
     for held in (*equations.memory, *equations.contact_modes):
         trials[held.name] = random.uniform(0, 0.4, TRIAL_COUNT)  # below 0.5, a contact is open
     powers = stacked([equations.power], trials, (TRIAL_COUNT,))
+    # The typical size of the energy's terms. Over the system's time scale, that is a typical power.
     (size,) = stacked([magnitude(equations.energy)], {**experiment.parameters, **scales.typical})
     return not (np.abs(powers) > NEGLIGIBLE_POWER * (size / scales.time)).any()
 
@@ -53,6 +55,7 @@ def least_potential(experiment: Experiment) -> float:
     with suppress(InputError):
         run = trial_run(experiment, ROUGH_TOLERANCE)
         times = run.time + np.linspace(0, ROUGH_DURATION * experiment.scales.time, ROUGH_ROWS)
+        # At most 200 steps are taken, so there may be fewer rows than times.
         rows = run.sample(times, 200)
         return float(np.nanmin(rows[POTENTIAL], initial=np.inf))
     return np.inf
@@ -61,6 +64,7 @@ def least_potential(experiment: Experiment) -> float:
 def start_energy(experiment: Experiment) -> float:
     """Give the energy at the start of an `experiment`."""
     equations = derive(experiment.system)
+    # Write the energy in the start values, which `parameters` holds too.
     formula = substituted(equations.energy, equations.start)
     (energy,) = stacked([formula], {**experiment.parameters, "t": 0.0})
     return float(energy)

@@ -71,7 +71,11 @@ def _orthonormalise(vectors: Array) -> tuple[Array, Array]:
 
 
 def _random_symplectic_frame(coordinates: int, random: np.random.Generator) -> Array:
-    """Make a frame that is both orthonormal and symplectic, from a random unitary matrix."""
+    """Make a frame that is both orthonormal and symplectic, from a random unitary matrix.
+
+    Its columns are the vectors, and there are twice as many as `coordinates`. Column k and the k-th
+    from the end are a conjugate pair.
+    """
     complex_matrix = random.normal(size=(coordinates, coordinates, 2)) @ (1, 1j)
     unitary = np.linalg.qr(complex_matrix)[0]
     paired = np.hstack([unitary, 1j * unitary[:, ::-1]])
@@ -103,8 +107,11 @@ class Lyapunov:
         self._interval = FIRST_INTERVAL * scales.time
 
         self._weights, frame = self._weights_and_frame(experiment, state)
+        # This takes no step. It gives the Jacobian at the start, which the first tangents need.
         row = self._advance_to(self._start_time)
-        self._metric = np.eye(len(self._stepper.tangents))  # memory is measured as it is
+        # After the variables' tangents come those of the memory, which is what changes only at
+        # events. The metric stays the identity for those, and they start at 0.
+        self._metric = np.eye(len(self._stepper.tangents))
         self._first_count = frame.shape[1]
         memory_rows = np.zeros((len(self._metric) - self._size, self._first_count))
         self._restart(row, np.vstack([frame, memory_rows]))
@@ -116,7 +123,8 @@ class Lyapunov:
     def _weights_and_frame(self, experiment: Experiment, state: Values) -> tuple[Array, Array]:
         """Choose the weight of each variable in a length, and the first frame.
 
-        The frame is random, so that no vector lies along a symmetry.
+        `state` is the start, by name. The frame's columns are orthonormal tangent vectors. They are
+        random, so that none lies along a symmetry.
         """
         random = np.random.default_rng(0)
         if experiment.system.is_constrained:
@@ -124,19 +132,26 @@ class Lyapunov:
         point = {**self._stepper.values, **state}
         inertias = np.abs(stacked(self._kernel.equations.inertias, point))
         if len(inertias):
+            # A coordinate times √inertia has the same unit as a momentum times time / √inertia.
             roots = np.where((inertias > 0) & np.isfinite(inertias), inertias, 1.0) ** 0.5
             weights = np.concatenate([roots, self._time_scale / roots])
             return weights, _random_symplectic_frame(self._size // 2, random)
+        # With no inertias, each variable is counted in its usual size.
         sizes = np.array([size or 1.0 for size in experiment.scales.sizes.values()])
         return 1 / sizes, np.linalg.qr(random.normal(size=(self._size, self._size)))[0]
 
     def _constrained_weights_and_frame(
         self, experiment: Experiment, state: Values, random: np.random.Generator
     ) -> tuple[Array, Array]:
-        """Do the same with a frame that spans only the changes that the constraints allow."""
+        """Choose each variable's weight in a length, and a first frame that keeps the constraints.
+
+        `state` is the start, by name. The frame has a random orthonormal column for each direction
+        in which the state is free.
+        """
         assembly = assembler_of(experiment.system)
         point = {**self._stepper.values, **state}
         units = np.array(list(assembly.scales(point).values()))
+        # A row for each free direction, with each variable counted in its entry of `units`.
         allowed = assembly.allowed_changes(point)
 
         # The start may be singular and seem more free than it is, so look a little later too.
@@ -150,6 +165,7 @@ class Lyapunov:
             )
 
         is_coordinate = np.arange(self._size) < len(self._kernel.equations.q)
+        # A rate is multiplied by the system's time scale, to compare with a coordinate.
         factors = np.where(is_coordinate, 1, self._time_scale)
         vectors = factors[:, None] * allowed.T @ random.normal(size=(len(allowed), count))
         return factors / units, np.linalg.qr(vectors)[0]
@@ -177,6 +193,10 @@ class Lyapunov:
     def step(self, until: float) -> None:
         """Go on by one interval, but not beyond the time `until`.
 
+        The tangent vectors are carried along and made orthonormal again, and their growth is
+        recorded. The interval adapts, so that no vector outgrows another enough to cost it its
+        digits. `until` is in seconds since the start.
+
         Raises:
             Diverged: If the motion cannot be followed.
         """
@@ -193,6 +213,7 @@ class Lyapunov:
             self._stepper.state[:] = start
             self._interval /= 4
 
+        # Drop for good each vector that was wiped out, as by a contact that closed.
         while growth.min(initial=1) < COLLAPSED:
             collapsed = int(np.argmax(growth < COLLAPSED))
             vectors = np.delete(vectors, collapsed, axis=1)
@@ -219,13 +240,22 @@ class Lyapunov:
         return np.asarray(rows[0])
 
     def _metric_at(self, row: Array) -> Array:
-        """Give the matrix that takes a tangent into the space where lengths are measured."""
+        """Give the matrix that takes a tangent into the space where lengths are measured.
+
+        `row` is from `_advance_to`. It begins with the flattened Jacobian of the coordinates and
+        momenta by the variables. The same array is overwritten by each call.
+        """
         size = self._size
         self._metric[:size, :size] = self._weights[:, None] * row[: size**2].reshape(size, size)
         return self._metric
 
     def _restart(self, row: Array, frame: Array) -> None:
-        """Put the stepper at the row's state, with `frame` as its tangents."""
+        """Put the stepper at the row's state, with `frame` as its tangents.
+
+        Args:
+            row: From `_advance_to`: a flattened square Jacobian, the state, and then the tangents.
+            frame: A column for each vector, in the space where lengths are measured.
+        """
         for entry, value in zip(self._kernel.flow.state, row[self._size**2 :], strict=False):
             self._stepper[entry.name] = value
         try:
@@ -237,7 +267,10 @@ class Lyapunov:
         self._stepper.set_tangents(np.asarray(tangents, np.float64))
 
     def _add_record(self, record: Array) -> None:
-        """Make this the last record. Earlier ones are thinned out, so that memory is bounded."""
+        """Make this the last record. Earlier ones are thinned out, so that memory is bounded.
+
+        A record has the time, and then the logarithm of each vector's growth so far.
+        """
         records = self._records
         is_crowded = len(records) > 1 and records[-1][0] < records[-2][0] + self._record_spacing
         if is_crowded:
@@ -250,6 +283,7 @@ class Lyapunov:
 
     def history(self) -> tuple[Array, Array]:
         """Give times, and a row of the estimates at each, in the order of `spectrum`."""
+        # Each has a time, and the logarithm of each vector's growth by then. The first is at 0.
         records = np.array(self._records[1:])
         estimates = records[:, 1:] / records[:, :1]
         return records[:, 0], estimates[:, np.argsort(-estimates[-1])]

@@ -100,7 +100,13 @@ class SegmentGap(NamedTuple):
 
 @lru_cache(maxsize=8)
 def _kernel(system: System, parameters: tuple[str, ...], directions: int) -> TrajectoryKernel:
-    """Compile the flow together with its variational equations."""
+    """Compile the flow together with its variational equations.
+
+    Args:
+        system: The system. Each row of output has its whole state.
+        parameters: The names of the parameters to differentiate by.
+        directions: How many tangent vectors are carried along.
+    """
     flow = flow_of(system)
     row = {state_key(entry): entry for entry in flow.state}
     return TrajectoryKernel(flow, row, Variations(flow, parameters), directions)
@@ -131,6 +137,7 @@ class Shooting:
         self, experiment: Experiment, parameters: Sequence[str] = (), tolerance: float = 1e-12
     ) -> None:
         check_tangents(experiment.system)
+        # Otherwise LQR's target would move with the start.
         self.experiment = experiment.with_target_kept()
         self.parameters = list(parameters)
         self.flow = flow_of(experiment.system)
@@ -148,6 +155,7 @@ class Shooting:
         start_state = np.array([self._stepper[name] for name in self.state_names])
         self.start = ShootingNode(start_state, is_start=True)
 
+        # The variables come first. What a controller remembers keeps a size of 1.
         self.sizes = np.ones(len(self.unknowns))
         self.sizes[: len(self.flow.variables)] = sizes_of(
             experiment.system, self.experiment.parameters, self.values | self._stepper.named_state()
@@ -156,7 +164,11 @@ class Shooting:
         self._choose_compared(experiment)
 
     def _choose_unknowns(self) -> None:
-        """Take the variables, and the part of the memory that a controller's ticks update."""
+        """Choose what a node is free to set, and note where each is among the tangents and state.
+
+        These unknowns are the integrated variables, and the part of the memory (what changes only
+        at events) that a controller updates each time it takes a sample.
+        """
         flow = self.flow
         clocks = self.experiment.system.sampled
         held = {translate(name) for clock in clocks for name in clock.update}
@@ -170,7 +182,11 @@ class Shooting:
         self.unknown_indices = np.array([flow.state.index(entry) for entry in self.unknowns])
 
     def _find_dependents(self, given: Mapping[str, float]) -> list[str]:
-        """List the computed values, such as LQR's gain, that change with the chosen parameters."""
+        """List the computed values, such as LQR's gain, that change with the chosen parameters.
+
+        `given` has the chosen parameters' present values, by name.
+        """
+        # Of what the user cannot set, leave out the typical sizes, which only set scales.
         computed = [
             name
             for name in self.experiment.parameters
@@ -180,17 +196,23 @@ class Shooting:
         return [name for name, row in zip(computed, gradients, strict=True) if row.any()]
 
     def _make_stepper(self, experiment: Experiment, tolerance: float) -> Stepper:
+        """Make the integrator, with a tangent vector for each unknown and chosen parameter."""
         scales = experiment.scales
         longest_step = experiment.run.longest_step
         directions = len(self.unknowns) + len(self.parameters)
         kernel = _kernel(experiment.system, tuple(self.varied), directions)
+        # Refuse a longest step so short that even one of the system's time scales is too much work.
         check_step_count(scales.time / (longest_step or np.inf), MAX_ADAPTIVE_STEPS)
         parameters = self.experiment.parameters
         method = pair_for(self.experiment.run.integrator)
         return Stepper(kernel, parameters, scales, method, tolerance, longest_step)
 
     def _choose_compared(self, experiment: Experiment) -> None:
-        """Choose the formulas by which two states are compared. Usually these are the unknowns."""
+        """Choose the formulas by which two states are compared. Usually these are the unknowns.
+
+        It also notes which of them are quaternions, and in `wraps` which are angles whose whole
+        rotations do not count. A chart is a set of coordinates that may be swapped during a run.
+        """
         system = experiment.system
         equations = self.flow.equations
         compared = self.unknowns
@@ -209,6 +231,7 @@ class Shooting:
         self._quaternion_indices = [
             [compared.index(part) for part in attitude.quaternion] for attitude in system.attitudes
         ]
+        # Equations that are expanded for small angles are not periodic in them.
         is_periodic = experiment.scene.is_periodic and not system.expansion_point
         self.wraps = np.array(
             [is_periodic and formula.name in equations.angles for formula in compared]
@@ -222,7 +245,11 @@ class Shooting:
         return np.array([parameters[name] for name in names])
 
     def _computed_jacobian(self, names: Sequence[str], values: Mapping[str, float]) -> Array:
-        """Differentiate those by one-sided differences, since 0 may be a parameter's limit."""
+        """Differentiate the computed values `names` by the parameters, at these `values` of them.
+
+        The result has a row for each name. The differences are of second order and one-sided, since
+        0 may be a parameter's limit.
+        """
         derivatives = np.zeros((len(names), len(values)))
         if not names:
             return derivatives
@@ -285,6 +312,7 @@ class Shooting:
         sizes = np.concatenate([self.sizes, self._parameter_sizes])
         directions = np.zeros((len(stepper.tangents), len(sizes)))
         directions[self._tangent_rows, range(count)] = 1
+        # The last rows are the tangents of the parameters, and of the values computed from them.
         directions[len(directions) - len(self.varied) :, count:] = self.varied_jacobian
         stepper.set_tangents(directions * sizes)
         stepper.project()
@@ -295,7 +323,11 @@ class Shooting:
         return Segment(rows[:, :width], tangents[:, self._tangent_rows, : len(sizes)] / sizes)
 
     def _integrate(self, start_time: float, times: Array) -> Array:
-        """Step through `times`. Each row has the state, and then the flattened tangents."""
+        """Step through `times`. Each row has the state, and then the flattened tangents.
+
+        The stepper is already at `start_time`. It gets `MAX_STEPS` for each of the system's time
+        scales, and raises `Diverged` if that is not enough or the motion fails.
+        """
         stepper = self._stepper
         rows = np.empty((len(times), len(self.state_names) + stepper.tangents.size))
         filled = 0
@@ -310,7 +342,12 @@ class Shooting:
         raise Diverged(stepper["t"], "it needs too many steps, as a stiff system does")
 
     def _restore(self, node: ShootingNode) -> None:
-        """Put the stepper at a node. The switches' sides and the tick counts are found afresh."""
+        """Put the stepper at a node, whose unknowns may have been moved since it was reached.
+
+        So the modes, which say on which side of each jump in the equations the state is, are found
+        afresh. Only a closed contact keeps its mode. The counts of a controller's samples are found
+        afresh too, from the node's time.
+        """
         flow = self.flow
         stepper = self._stepper
         state = self.named(node.state)
@@ -331,6 +368,7 @@ class Shooting:
         energy_size = size_name(EXPECTED_ENERGY.name)
         stepper[energy_size] = max(stepper[energy_size], 1e-6 * abs(energy))
 
+        # Undo the projection. `shoot` does it again once the tangents are set, to project them too.
         for unknown, index in zip(self.unknowns, self.unknown_indices, strict=True):
             stepper[unknown.name] = node.state[index]
 
@@ -339,6 +377,7 @@ class Shooting:
 
         Whole rotations of an angle do not count, if the system is periodic in it.
         """
+        # The node's sensitivity to its own unknowns. To the parameters it is 0.
         identity = np.eye(len(self.unknowns), segment.sensitivities.shape[-1])
         both = Segment(
             np.array([segment.states[-1], node.state]),
@@ -395,6 +434,7 @@ class Observer:
     ) -> None:
         self._shooting = shooting
         self._count = len(formulas)
+        # A constraint's force is read from its true multiplier, which also bears static friction.
         observed = list(shooting.flow.with_true_multipliers(dict(enumerate(formulas))).values())
         inputs = [*shooting.unknowns, *map(variable, [*shooting.varied, *extra_names])]
         partials = [entry for row in jacobian(observed, inputs) for entry in row]
@@ -420,6 +460,7 @@ class Observer:
         values = outputs[:, : self._count]
         partials = outputs[:, self._count :].reshape(times, self._count, -1)
 
+        # The partials are by the unknowns, then by the varied parameters, then by the extra names.
         first_varied = len(shooting.unknowns)
         first_extra = first_varied + len(shooting.varied)
         with np.errstate(over="ignore", invalid="ignore"):

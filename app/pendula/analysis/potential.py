@@ -85,6 +85,7 @@ class Potential:
     def _is_constant_in_time(self, experiment: Experiment) -> bool:
         """Try the energy at a few times, at a state in motion. On a turning hoop, time cancels."""
         scales = experiment.scales
+        # An arbitrary offset keeps clear of special states, such as a rest.
         moving = {
             name: value + 0.37 * scales.units.get(name, 1)
             for name, value in experiment.start.items()
@@ -156,7 +157,12 @@ class Potential:
     def _integrated_period(
         self, ends: tuple[float, float] | None, energy: float, count: int
     ) -> float:
-        """Integrate ∮ dq / q̇ with `count` points, between two `ends` or else round a whole turn."""
+        """Integrate ∮ dq / q̇ with `count` points, between two `ends` or else round a whole turn.
+
+        `ends` are the turning points at this total `energy`. Between them, q is taken as a cosine
+        of a phase. That removes the singularities, so the midpoint rule converges quickly. It gives
+        NaN unless the kinetic energy is quadratic in the rate.
+        """
         phases = (np.arange(count) + 0.5) * math.pi / count
         if ends is None:
             places = 2 * phases
@@ -166,6 +172,7 @@ class Potential:
             places = ends[0] + half_width * (1 - np.cos(phases))
             weights = half_width * np.sin(phases)
 
+        # The name of the coordinate's rate or momentum.
         (partner,) = self._partners
         kinetic = energy - self.at(places)
         speeds = np.sqrt(kinetic / self._evaluate(self._kinetic, [places], {partner: 1.0}))

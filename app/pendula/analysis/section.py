@@ -89,15 +89,22 @@ def _default_section(experiment: Experiment) -> Section:
 
 
 def read_constant(experiment: Experiment, formula: str) -> float:
-    """Evaluate a `formula` that is a number, or holds only the parameters of the `experiment`."""
+    """Evaluate a `formula` that is a number, or holds only the parameters of the `experiment`.
+
+    Examples are "pi/2" and "2*pi/omega". Any other name raises `InputError`.
+    """
     try:
         return read_number(formula)
     except InputError:
+        # It is no plain number, so list the names that it may use. `parameters` also holds the
+        # start values, which are coordinates and rates and so not constant, and Pendula's own
+        # hidden values, whose names begin with INTERNAL.
         names = [
             name
             for name in experiment.parameters
             if name not in experiment.start and not name.startswith(INTERNAL)
         ]
+        # Parse it with SymPy, and turn that into a node of the graph that `evaluate` takes.
         node = translate(read_formula(formula, names))
         return float(evaluate([node], experiment.parameters)[0])
 
@@ -109,6 +116,7 @@ def section_axes(experiment: Experiment, section: Section) -> tuple[str, str]:
     system they are two other variables.
     """
     equations = derive(experiment.system)
+    # Each is the name of an independent coordinate, and that of its rate or momentum.
     pairs = [pair for pair in equations.partners.items() if pair[0] in equations.independent]
     free_pairs = [pair for pair in pairs if section.name not in pair]
     if free_pairs:
@@ -154,11 +162,19 @@ def _stroboscopic_crossings(run: Run, period: float, end: float) -> Iterator[Col
 
 
 def _rising_crossings(run: Run, section: Section, end: float) -> Iterator[Columns]:
-    """Yield blocks of the rows at which the section's column rises through its level."""
+    """Yield blocks of the rows at which the section's column rises through its level.
+
+    It goes on until the time `end`, in seconds. A block may be empty. If the run fails, its fault
+    is raised after the last rows.
+    """
+    # LEVEL is a variable that gets its value below, so that a new level compiles nothing.
     height = run.kernel.equations.columns[section.name] - LEVEL
     if section.is_angle:
         height = apply("atan2", apply("sin", height), apply("cos", height))  # wrapped to ±π
     has_crossed = (height > 0) | apply("equal", height, 0)
+    # A guard is a number that the stepper watches, and stops at. `margin` is above zero where the
+    # condition holds. False makes it fire only as it rises smoothly through zero, so the jump of a
+    # wrapped angle does not count.
     guard = run.watched_guard(margin(has_crossed), False, **{LEVEL.name: section.value})
     while run.time < end:
         rows = [run.sample([])]  # no rows, but it names the columns

@@ -80,6 +80,7 @@ class SectionOrbits:
         """Run every orbit, and yield their crossings in blocks of rows."""
         yield from self._collect_orbit(self._first_crossings)
         if self._count > len(self._starts):
+            # More orbits are wanted than are listed, so start them where the first has left room.
             self._starts += spread_orbits(
                 self._experiment, self._section, self._axes, self.points[0], self._count - 1
             )
@@ -171,6 +172,7 @@ class LiveSection:
 
     def work(self) -> Iterator[bool]:
         """Work in small pieces for ever, and yield after each whether anything is new."""
+        # By an orbit's index, the blocks of crossings that it has still to give.
         running: dict[int, Iterator[Columns]] = {}
         while True:
             for index in range(len(self.points), len(self.orbits)):
@@ -181,6 +183,8 @@ class LiveSection:
                 if not goes_on:
                     del running[index]
                 yield True
+            # The other orbits are placed only once the first has ended, and shown where there is
+            # room.
             if self._wanted_after_first and 0 not in running:
                 self._fill(self._wanted_after_first)
                 self._wanted_after_first = 0
@@ -212,8 +216,13 @@ class LiveSection:
             self.orbits += spread_orbits(self.experiment, self.section, self.axes, drawn, count)
 
     def _energy_range(self, rows: Columns) -> tuple[float, float] | None:
-        """Go from the least potential energy at these crossings to more than the start has."""
+        """Give a range of energies worth trying, in joules, or None if the energy cannot be chosen.
+
+        It goes from just above the least potential energy in the crossings `rows` to more than the
+        start has.
+        """
         experiment = self.experiment
+        # A point fixes the two axes, so only a third start value can set the energy.
         has_spare_variable = experiment.start.keys() > set(self.axes)
         if self.section.is_stroboscopic or not has_spare_variable or not keeps_energy(experiment):
             return None
@@ -223,6 +232,7 @@ class LiveSection:
         if not is_conserved:
             return None
         equations = derive(experiment.system)
+        # A coordinate that is no angle may run off for ever, so less energy is added then.
         can_escape = not set(equations.coordinate_names) <= set(equations.angles)
         headroom = 1 / 3 if can_escape else 2
         return energy - 0.98 * depth, energy + headroom * depth

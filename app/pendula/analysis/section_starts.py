@@ -160,7 +160,10 @@ def spread_orbits(
 def _candidate_points(
     experiment: Experiment, section: Section, axes: tuple[str, str], drawn: Array
 ) -> Array:
-    """Scatter random points over the part of the plot where orbits may start."""
+    """Scatter random points over the part of the plot where orbits may start.
+
+    `drawn` are the points on the plot so far. Both they and the result have the shape (points, 2).
+    """
     low, high = _slider_ends(experiment, axes)
     random = np.random.default_rng(len(drawn))
     # The energy may allow much less than the sliders do, or somewhat more.
@@ -191,7 +194,11 @@ def _orbits_through(
     points: Array,
     energy: float | None = None,
 ) -> tuple[Array, list[Experiment]]:
-    """Start an orbit at each row of `points` that allows one, with `energy` or else its own.
+    """Start an orbit at each row of `points` that allows one, on the section.
+
+    `points` have the shape (points, 2), and give the start values named by `axes`. The other start
+    values are solved for, to give `energy` in joules or else the experiment's own. On a
+    stroboscopic section they stay as they are.
 
     Returns:
         The points that allow one, and their orbits.
@@ -204,6 +211,7 @@ def _orbits_through(
         free_values = np.array([[start[name] for name in free]] * len(points))
         is_found = np.ones(len(points), bool)
     else:
+        # Each axis gets the shape (points, 1), to broadcast over each point's several guesses.
         on_axes = dict(zip(axes, points.T[:, :, None], strict=True))
         equations = _StartEquations(experiment, section, on_axes, free, energy)
         free_values, is_found = equations.solve(len(points))
@@ -220,9 +228,17 @@ def _orbits_through(
 
 
 class _StartEquations:
-    """The equations in this module's heading, for many points at once.
+    """The equations that put a start on the section, at an energy and on any constraints.
 
-    Guesses have the shape (points, guesses, free names), and are in each variable's own unit.
+    They are solved for many points of the plot at once. Guesses have the shape (points, guesses,
+    free names), and are in each variable's own unit.
+
+    Args:
+        experiment: Gives the system, and the start about which to guess.
+        section: The section on which to start.
+        on_axes: The two plotted start values by name, each of shape (points, 1).
+        free: The names of the other start values, which are the unknowns.
+        energy: In joules, or None for that of the experiment's start.
     """
 
     def __init__(
@@ -248,12 +264,16 @@ class _StartEquations:
         self._outputs: list[Node] = []
         for residual in residuals:
             self._outputs += [residual, *gradient(residual, [variable(name) for name in free])]
+        # Each residual is measured against the typical size of its own terms.
         typical = defaultdict(lambda: 1.0, experiment.scales.typical)
         sizes = stacked(map(magnitude, residuals), typical)
         self._residual_sizes = np.where(sizes > 0, sizes, 1)
 
     def _formulas_at_start(self) -> list[Node]:
-        """Write the section's column, the energy and the column's rate in the start values."""
+        """Write the section's column, the energy and the column's rate in the start values.
+
+        Every contact is taken to be open.
+        """
         equations = derive(self._experiment.system)
         column = equations.columns[self._section.name]
         (rate,) = differential([column], {**equations.free_rhs, TIME: ONE})
@@ -273,7 +293,10 @@ class _StartEquations:
         return np.asarray(rows * [1, *self._units] / self._residual_sizes[:, None])
 
     def _first_guesses(self, point_count: int) -> Array:
-        """Scatter guesses ever more widely about the experiment's own start."""
+        """Scatter guesses ever more widely about the experiment's own start.
+
+        The result has the shape (points, guesses, free names), in each variable's own unit.
+        """
         experiment = self._experiment
         if (
             experiment.system.is_constrained
@@ -290,10 +313,15 @@ class _StartEquations:
         return np.asarray(offsets + [centre[name] for name in self._free] / self._units)
 
     def solve(self, point_count: int) -> tuple[Array, NDArray[np.bool]]:
-        """Give the free start values for each point, and whether they were found."""
+        """Give the free start values for each point, and whether they were found.
+
+        Newton's method runs from several guesses for each point. The root that rises through the
+        section fastest is taken, and one that does not rise is no answer.
+        """
         with np.errstate(all="ignore"):
             roots, _ = newton(self._rows_at, self._first_guesses(point_count), NEWTON_ITERATIONS)
             rows = np.abs(self._rows_at(roots))
+            # Each row has a residual and then its gradient. A steeper equation may miss by more.
             tolerances = 1e-12 * (1 + rows[..., 1:].sum(axis=-1))
             is_root = (rows[..., 0] < tolerances).all(axis=-1)
             speeds = stacked([self._crossing_speed], self._point_at(roots), is_root.shape)[..., 0]

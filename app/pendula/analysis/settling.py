@@ -43,6 +43,9 @@ def has_settled(
 ) -> Generator[None, None, bool]:
     """Judge the crossings of one part of a run.
 
+    They have settled if they are periodic or quasi-periodic. They have also settled, onto chaos, if
+    a twin run from a slightly different state parts from them.
+
     Args:
         experiment: What was run.
         name: The column to judge.
@@ -112,7 +115,10 @@ def _twin_of(experiment: Experiment, start: Snapshot) -> Run:
 
 
 def _repeats(points: Points, size: float) -> bool:
-    """Say whether the points go round one cycle, at least three times, from first to last."""
+    """Say whether the points go round one cycle, at least three times, from first to last.
+
+    `size` is a change in them that counts as large, of which the tolerance is a fraction.
+    """
     for length in range(1, min(len(points) // 3, MAX_CYCLE_LENGTH) + 1):
         laps = points[len(points) % length :].reshape(-1, length)
         if np.abs(laps - laps[-1]).max() <= SAME_POINT * size:
@@ -121,7 +127,11 @@ def _repeats(points: Points, size: float) -> bool:
 
 
 def _is_regular(points: Points, size: float) -> bool:
-    """Say whether the points are periodic or quasi-periodic."""
+    """Say whether the points are periodic or quasi-periodic.
+
+    `size` is a change in them that counts as large. If they are quasi-periodic, their two halves
+    have the same weighted mean and spread.
+    """
     if len(points) < MIN_POINTS:
         return False
     if _repeats(points, size):
@@ -132,7 +142,10 @@ def _is_regular(points: Points, size: float) -> bool:
 
 
 def _may_be_chaotic(points: Points, size: float) -> bool:
-    """Say whether the points neither fall onto a cycle at the end, nor plainly shrink or spread."""
+    """Say whether the points neither fall onto a cycle at the end, nor plainly shrink or spread.
+
+    `size` is a change in them that counts as large. Ten times that loosens the test for a cycle.
+    """
     last_quarter = points[-len(points) // 4 :]
     if len(points) < MIN_POINTS or _repeats(last_quarter, 10 * size):
         return False

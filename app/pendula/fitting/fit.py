@@ -141,6 +141,7 @@ class _ProgressEstimate:
 
     def count_segment(self) -> None:
         """Report that one more segment is being integrated."""
+        # Each takes a small share of what is left of the stage, so the end is never passed.
         self._fraction += max(0.0, self._stage_end - self._fraction) / 500
         self._progress(self._fraction)
 
@@ -168,6 +169,7 @@ def fit(
         PoorFit: If the model does not follow the recording.
         AmbiguousFit: If the recording allows several results.
     """
+    # Fit the motion from its start, whatever the experiment was showing and however far it had run.
     experiment = replace(experiment.showing("motion"), snapshot=None)
     measurement = Measurement(experiment, recording)
     estimate = _ProgressEstimate(progress)
@@ -266,7 +268,10 @@ def _notices(
     free: _FreeValues,
     assumed: dict[str, float],
 ) -> list[str]:
-    """Gather what to know about the result. `fitted` is the measurement with the fitted values."""
+    """Gather what to know about the result. `fitted` is the measurement with the fitted values.
+
+    `assumed` has the values that the fit rests on, but did not vary.
+    """
     model = search.model
     undetermined = model.names_where(np.isinf(free.deviations))
     return [
@@ -289,6 +294,7 @@ def _fitted_experiment(
     """Give the experiment the fitted values and start, and store the results in its [fit]."""
     model.set_values(best.estimate.values)
     shooting = model.shooting
+    # By name, a formula for each start value as users see it, in the integrated variables.
     shown = shooting.flow.equations.shown
     point = shooting.values | shooting.named(_unwound_start(model, best).state)
     start = dict(zip(shown, stacked(shown.values(), point).tolist(), strict=True))
@@ -324,6 +330,7 @@ def _unwound_start(model: FitModel, best: Minimum) -> ShootingNode:
     if not (shooting.experiment.scene.is_periodic and is_wound.any()):
         return start
 
+    # Wrap the angles, and keep that only if the first few residuals stay the same.
     unwound = shooting.node_with(start, np.where(is_wound, wrapped_to_pi(unknowns), unknowns))
     first = Samples(best.samples.times[:5], best.samples.values[:5])
     before, _ = model.residuals(model.shoot(start, first.times), first.values)

@@ -58,6 +58,7 @@ def floquet_modes(matrices_at: MatricesAt, period: float, coordinate_count: int)
     times = period * np.arange(count) / count
 
     multipliers, vectors = np.linalg.eig(transitions[-1])
+    # So small a multiplier is only rounding error, and its logarithm would mean nothing.
     is_lost = np.abs(multipliers) < LOST * np.abs(multipliers).max()
     poles: ComplexArray = np.log(np.where(is_lost, 1, multipliers).astype(complex)) / period
     if is_lost.any():  # by Liouville's formula, the poles add up to the mean trace
@@ -78,7 +79,12 @@ def floquet_modes(matrices_at: MatricesAt, period: float, coordinate_count: int)
 
 
 def _converged_transitions(matrices_at: MatricesAt, period: float) -> Array:
-    """Give the transition matrices, with the steps halved until the last one has converged."""
+    """Give the matrices that carry x from t = 0 to evenly spaced times, up to `period`.
+
+    The equation is dx/dt = A(t) x, and `matrices_at` gives A at some times. The steps are halved
+    until the last matrix stops changing. At `MAX_STEPS` a rougher one is accepted, and failing that
+    it raises `InputError`.
+    """
     count = MIN_STEPS
     transitions = _transitions(matrices_at, period, count)
     change = math.inf
@@ -97,7 +103,11 @@ def _converged_transitions(matrices_at: MatricesAt, period: float) -> Array:
 
 @np.errstate(all="ignore")
 def _transitions(matrices_at: MatricesAt, period: float, count: int) -> Array:
-    """Give the identity, and then the matrix that carries x from 0 to the end of each step."""
+    """Give the identity, and then the matrix that carries x from 0 to the end of each step.
+
+    The equation is dx/dt = A(t) x, and `matrices_at` gives A at some times. The `period` is cut
+    into `count` steps of the Magnus method of order 4, which takes A at two Gauss points in each.
+    """
     from scipy.linalg import expm
 
     h = period / count

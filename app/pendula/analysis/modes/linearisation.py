@@ -106,6 +106,8 @@ class Linearisation:
         self.about = dict(zip(derive(system).shown, freedom.state.tolist(), strict=True))
 
         # The model in all the variables, and what may be wrong with it
+        # Under a drive a rest's "t" is an array of times, over which A and B are averaged.
+        # `Freedom` has set it to 0, so put it back.
         averaged_point = freedom.point | {"t": point["t"]}
         whole = linearise(system, averaged_point, self._columns)
         self._refuse_singular(whole, "start" if steady else "nearest equilibrium")
@@ -123,7 +125,11 @@ class Linearisation:
         self.poles = self._spectrum.poles
 
     def _find_rest(self) -> dict[str, Any]:
-        """Find the rest, and take on any steady inputs that it needs."""
+        """Find the rest, and take on any steady inputs that it needs.
+
+        It returns the point there: the state and the parameters, by name. It also sets `notices`
+        and, if the inputs had to change, `held`.
+        """
         parameters = self._experiment.parameters
         point, self.notices = _rest(self._system, parameters, self.target)
         inputs = self._system.inputs
@@ -144,8 +150,12 @@ class Linearisation:
     def _refuse_crease(self, whole: Plant, point: Point) -> None:
         """Refuse a state in a crease, or on two faces of one corner.
 
-        In a crease the stiffness is only that of our own rounding off, so it changes when the
-        crease is made blunter.
+        A crease is a kink, as in abs(x), that the equations round off. In one, the stiffness is
+        only that of the rounding, so it changes when the crease is made twice as wide.
+
+        Args:
+            whole: A and B in all the variables.
+            point: The state and parameters at which those were taken.
         """
         freedom = self._freedom
         contacts = [self._system.contacts[name] for name in freedom.resting]
@@ -153,6 +163,7 @@ class Linearisation:
         is_in_crease = len(set(corners)) < len(corners)
         if derive(self._system).crease_sizes and self.state:
             blunter = linearise(self._system, {**point, CREASE_ROUNDING.name: 2.0})
+            # This takes the units out of A's entries, so that they can be compared.
             scaling = freedom.sizes / freedom.sizes[:, None] * freedom.time
             change = np.abs((blunter.a - whole.a) * scaling).max()
             is_in_crease |= change > CREASE_EFFECT * max(1, np.abs(whole.a * scaling).max())
@@ -199,7 +210,12 @@ class Linearisation:
         return caveats
 
     def _reduced(self, whole: Plant) -> tuple[Plant, Spectrum]:
-        """Give the model in the independent variables and in any turning axes, with its poles."""
+        """Give the model in the independent variables and in any turning axes, with its poles.
+
+        `whole` has A and B in all the variables, including those that constraints fix. A steady
+        motion may be steady only in axes that turn with it, and its `turning` is what those take
+        off A.
+        """
         freedom = self._freedom
         if not self._motion and not freedom.constraints.names:
             poles, vectors = np.linalg.eig(whole.a)
@@ -209,6 +225,7 @@ class Linearisation:
         error = max(ROUNDING, motion.error)
         a = freedom.left_inverse @ (whole.a - motion.turning) @ freedom.basis
         b = freedom.left_inverse @ whole.b + 0.0  # adding 0.0 turns -0.0 into 0.0
+        # A without units, so that its entries can be compared and the noise among them set to 0.
         scaled = a * freedom.time * self._sizes / self._sizes[:, None]
         is_noise = np.abs(scaled) < min(error, MAX_DROPPED) * np.abs(scaled).max(initial=1)
         a[is_noise] = 0
@@ -219,6 +236,7 @@ class Linearisation:
 
     def _allow_for_drive(self, period: float) -> None:
         """Use Floquet's poles if the drive changes A, since the mean of A hides what that does."""
+        # The general notice that the drive is averaged gives way to a more exact one below.
         self.notices = [text for text in self.notices if text != AVERAGED]
         no_gain = np.zeros((len(self.inputs), len(self.state)))
         times = period * np.random.default_rng(0).random(DRIVE_SAMPLES)
@@ -358,6 +376,7 @@ class Linearisation:
         nearby = self.nearby_steady
         if nearby is None:
             return []
+        # Leave out what the constraints solve for, and what the motion merely runs along.
         ignored = {*self._system.dependent, *compress(nearby.state, ~nearby._is_relevant)}
         changes = []
         for name, value in nearby.about.items():
@@ -414,9 +433,13 @@ class Linearisation:
         }
 
     def _lqr_summary(self, q: object, r: object) -> dict[str, Any]:
-        """Design the regulator with these weights, and give its gain and closed-loop poles."""
+        """Design the regulator with these weights, and give its gain and closed-loop poles.
+
+        `q` weights the state and `r` the inputs, each as the user gave it: a diagonal or a matrix.
+        """
         lqr = continuous_regulator(self.plant, *weight_matrices(q, r, self.state, self.inputs))
         if self._loop_timing:
+            # This changes to a discrete design if the sample time and delay would make it unstable.
             lqr = lqr.for_loop(*self._loop_timing)
         if lqr.is_discrete and self._is_parametric:
             raise InputError(
@@ -431,6 +454,7 @@ class Linearisation:
             poles = self._floquet_modes(lqr.gain, self.period).poles
         summary: dict[str, Any] = {"design": lqr.kind}
         if lqr.waiting:
+            # The gains on earlier commands that the delay still holds back.
             summary["waiting_gain"] = np.array(lqr.waiting).tolist()
         gain = lqr.gain if len(lqr.gain) > 1 else lqr.gain[0]  # one input gets a flat list
         summary["gain"] = gain.tolist()
@@ -448,8 +472,11 @@ def rest_below(experiment: Experiment) -> Linearisation | None:
         if system.is_constrained or system.contacts:
             bottom = lowest_place(system, experiment.parameters)
         else:
+            # With no sampled controller this gives the bottom of the well, not the nearest
+            # equilibrium.
             bottom = rest_parameters(replace(system, sampled=()), experiment.parameters)
         names = derive(system).shown
+        # `bottom` has only the coordinates, which come first. The rates are set to 0.
         coordinates = dict(zip(names, bottom.values(), strict=False))
         found = Linearisation(experiment.changed(dict.fromkeys(names, 0.0) | coordinates))
         if not found.grows:
@@ -460,6 +487,7 @@ def rest_below(experiment: Experiment) -> Linearisation | None:
 def _uncontrolled(experiment: Experiment) -> Experiment:
     """Give the experiment from its start, exact, in its usual coordinates and without control."""
     changes = {}
+    # The name of the value that chooses among sets of coordinates, if the scene has one.
     chart_choice = experiment.scene.chart_choice
     if chart_choice:
         changes[chart_choice] = experiment.declared[chart_choice].default
@@ -470,7 +498,11 @@ def _uncontrolled(experiment: Experiment) -> Experiment:
 
 
 def _input_columns(system: System, on: str | Sequence[str] | None) -> list[tuple[str, Input]]:
-    """Check the names that B is for, or choose them. Give each with what `linearise` takes."""
+    """Check the names `on` that the columns of B are for, or choose them if there are none.
+
+    Each comes with what `linearise` takes for it: an input's own name, or else the index of the
+    coordinate or free body's spin that a force would push along.
+    """
     pushable = derive(system).coordinate_names[: len(system.coordinates)]
     pushable += [speed.name for attitude in system.attitudes for speed in attitude.spin]
     names = list(system.inputs) or pushable[:1]
@@ -489,7 +521,11 @@ def _input_columns(system: System, on: str | Sequence[str] | None) -> list[tuple
 
 
 def _loop_timing(experiment: Experiment, is_for_own_inputs: bool) -> list[float]:
-    """Give the loop's sample time and delay, if a gain that is designed here would run in it."""
+    """Give the loop's sample time and delay, if a gain that is designed here would run in it.
+
+    Otherwise the list is empty. `is_for_own_inputs` says whether B's columns are exactly the
+    system's inputs, which are what its controller sets.
+    """
     if experiment.loop and experiment.values["controller"] != "none" and is_for_own_inputs:
         return [experiment.values[name] for name in TIMING]
     return []
@@ -497,6 +533,8 @@ def _loop_timing(experiment: Experiment, is_for_own_inputs: bool) -> list[float]
 
 def _rest(system: System, parameters: Point, target: Point) -> tuple[dict[str, Any], list[str]]:
     """Find the rest for a target, or else the nearest, with steady inputs if it needs them.
+
+    `target` has the coordinates to hold, by name, and may be empty.
 
     Returns:
         A point and notices, as from `nearest_rest`.
@@ -539,7 +577,11 @@ def _motion_caveats(motion: Steadiness) -> list[str]:
 
 
 def _sorted_spectrum(poles: NDArray[Any], vectors: NDArray[Any], error: float = 0.0) -> Spectrum:
-    """Sort poles and their vectors. A relative `error` in A splits a double pole by its root."""
+    """Sort poles and their eigenvectors, the columns of `vectors`, and say what counts as zero.
+
+    `error` is the relative error of the matrix A. It splits a double pole by about its square root,
+    so a smaller part of a pole is negligible.
+    """
     order = pole_order(poles)
     negligible = max(NEGLIGIBLE, error**0.5) * np.abs(poles).max(initial=0)
     return Spectrum(poles[order] + 0j, vectors[:, order], negligible)

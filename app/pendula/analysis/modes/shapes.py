@@ -116,7 +116,9 @@ class ModeShapes:
     def distinct(self) -> list[Eigenmode]:
         """One mode for each frequency, and one for each pole that only grows or dies away.
 
-        A mode is left out if it differs from earlier ones only in variables that are not relevant.
+        A mode is left out if it differs from earlier ones only in variables that are not relevant:
+        those that no rate depends on, such as a heading. So are poles at 0, and the lower one of
+        each conjugate pair.
         """
         modes = []
         seen: list[Array] = []
@@ -135,14 +137,21 @@ class ModeShapes:
         return modes
 
     def _largest_variable(self, heights: Array) -> int:
-        """Give the index of the highest coordinate, or of the highest rate if none moves."""
+        """Give the index of the highest coordinate, or of the highest rate if none moves.
+
+        `heights` has each independent variable's amplitude in its own unit, coordinates first.
+        """
         of_coordinates = heights[: self._freedom.coordinate_count]
         if (of_coordinates > 1e-4 * heights.max()).any():
             return int(of_coordinates.argmax())
         return int(heights.argmax())
 
     def _bars(self, mode: Eigenmode) -> list[ModeBar]:
-        """Give a bar for each relevant coordinate, or for each rate if no coordinate moves."""
+        """Give a bar for each relevant coordinate, or for each rate if no coordinate moves.
+
+        A variable is relevant unless the motion merely runs along it, as with a heading.
+        """
+        # The amplitudes are relative to the largest coordinate's, whose unit is `mode.unit`.
         rounding = 1e-6 * self._sizes / mode.unit
         amplitudes = np.where(np.abs(mode.amplitudes) > rounding, mode.amplitudes, 0)
         is_shown = self._is_relevant & self._is_coordinate
@@ -174,14 +183,16 @@ class ModeShapes:
         """Give the experiment that starts in a mode, or None.
 
         The start is smaller, or the other way, if the constraints would bend it much or it would be
-        inside a contact.
+        inside a contact. `amplitude` is a fraction of the unit of the mode's largest coordinate.
         """
         freedom = self._freedom
         size = amplitude * mode.unit
         if mode.pole.real > self._spectrum.negligible:
             size *= GROWING_FACTOR
+        # A row for each try. Each is smaller than the last, and the other way.
         changes = np.outer(size * _RETRIES, mode.amplitudes.real * self._is_relevant)
         for step, state in zip(changes @ freedom.basis.T, freedom.displaced(changes), strict=True):
+            # `step` is the linear change of all the variables, and `state` keeps the constraints.
             bend = np.linalg.norm((state - freedom.state - step) / freedom.sizes)
             if bend <= MAX_BEND * np.linalg.norm(step / freedom.sizes):
                 with suppress(InputError):

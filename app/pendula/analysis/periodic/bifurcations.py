@@ -80,7 +80,8 @@ def round_to_accuracy(value: float, span: float, accuracy: float = LOCATION_TOLE
 def _instability(orbit: Orbit, margin: float = NEUTRAL) -> tuple[int, int]:
     """Count the multipliers outside the circle, and the parity of those on its negative side.
 
-    This changes at a crossing, but not where two real multipliers meet and become complex.
+    This changes at a crossing, but not where two real multipliers meet and become complex. A
+    Floquet multiplier is outside if its modulus exceeds 1 by more than `margin`.
     """
     outside = outside_unit_circle(orbit.multipliers, margin)
     return len(outside), int(np.count_nonzero(outside.real < 0)) % 2
@@ -118,6 +119,7 @@ class BranchStep(NamedTuple):
         if _instability(self.first) != _instability(self.last):
             yield from self._bisect(self.first, self.last)
             return
+        # The ends agree, but a multiplier may have passed -1 or 1 and come back in between.
         for side in (-1, 1):
             inside = self._orbit_in_tongue(side)
             if inside:
@@ -128,7 +130,11 @@ class BranchStep(NamedTuple):
         return [*self._bisect(one, middle), *self._bisect(middle, other)]
 
     def _bisect(self, one: Orbit, other: Orbit) -> list[BifurcationPoint]:
-        """Locate the bifurcations between two orbits of this step."""
+        """Locate the bifurcations between two orbits of this step.
+
+        It bisects on how many multipliers are outside the unit circle. If the middle differs from
+        both ends, each half is searched. If an orbit cannot be found, a rougher location has to do.
+        """
         # Without friction, multipliers lie on the circle and rounding would take them in and out.
         multipliers = np.concatenate([one.nontrivial_multipliers, other.nontrivial_multipliers])
         is_any_on_circle = (np.abs(np.abs(multipliers) - 1) <= NEUTRAL).any()
@@ -144,7 +150,9 @@ class BranchStep(NamedTuple):
         beyond = None
         while True:
             inside, outside = sorted((one, other), key=instability)
+            # They are sorted largest first, so the last is the one that has just left the circle.
             critical = outside_unit_circle(outside.multipliers, margin)[-1]
+            # Keep the first orbit that is only just past the crossing, to seek a new branch from.
             if beyond is None and abs(critical) < 1 + JUST_OUTSIDE:
                 beyond = outside
             if length < LOCATION_TOLERANCE:
@@ -166,7 +174,11 @@ class BranchStep(NamedTuple):
         return [BifurcationPoint(kind, value, inside.period, beyond or outside, was_stable)]
 
     def _kind_of(self, critical: complex, is_located: bool) -> str:
-        """Name a bifurcation by the multiplier that has just left the circle."""
+        """Name a bifurcation by the multiplier that has just left the circle.
+
+        `is_located` says whether the bisection reached its tolerance. If not, the `critical`
+        multiplier may be further outside without having leapt there.
+        """
         allowance = 1e-2 if is_located else JUST_OUTSIDE
         if abs(critical) > 1 + allowance:
             return JUMP
@@ -186,6 +198,7 @@ class BranchStep(NamedTuple):
 
         if not (_is_approaching(self.first, side) and _is_approaching(self.last, side)):
             return None
+        # The test function changes sign where a multiplier passes `side`.
         at_first = _test_function(self.first, side)
         visited = []
 
@@ -196,12 +209,14 @@ class BranchStep(NamedTuple):
             visited.append(orbit)
             return _test_function(orbit, side) / at_first
 
+        # Search further only if a parabola through three of its values dips towards 0.
         at_middle = relative_test(0.5)
         at_last = _test_function(self.last, side) / at_first
         coefficients = np.polyfit([0, 0.5, 1], [1, at_middle, at_last], 2)
         parabola = np.polyval(coefficients, np.linspace(0, 1, 101))
         dips_inside = 0 < parabola.argmin() < len(parabola) - 1
         if dips_inside and parabola.min() < 0.1 * max(1, at_last):
+            # Only the orbits that this visits are wanted, and not its result.
             minimize_scalar(relative_test, bounds=(0, 1), options={"xatol": 1e-4})
         for orbit in visited:
             if _instability(orbit) != _instability(self.first):
@@ -235,6 +250,7 @@ def is_becoming_homoclinic(orbits: Sequence[Orbit], stall_fraction: float) -> bo
     values = np.array([orbit.value for orbit in orbits])
     if not shorter or np.ptp(values[shorter[-1] :]) > stall_fraction * np.ptp(values):
         return False
+    # It must also nearly stop somewhere: at its lowest speed, a period would not take it far.
     moves = last.problem.shooting.distance(last.states[1:], last.states[:-1])
     return bool(moves.min() * len(moves) < NEARLY_STOPPED * last.extent)
 
@@ -253,6 +269,7 @@ def hopf_point(orbit: Orbit) -> BifurcationPoint | None:
     # An equilibrium closes after any time. After a quarter of a period, the swing's multipliers
     # are far from 1 and from each other.
     time = orbit.period / 4
+    # Under a controller, the time must be a whole number of its samples.
     sample_time = problem.timing.clock.get("sample_time")
     if sample_time:
         time = sample_time * math.ceil(time / sample_time)
@@ -263,6 +280,7 @@ def hopf_point(orbit: Orbit) -> BifurcationPoint | None:
         return _swing_exponent(orbit, at_rest._replace(value=value))
 
     with suppress(*FAILURES, RuntimeError):  # SciPy raises the last if it does not converge
+        # A small swing about the equilibrium has the exponent 2πi / period.
         mismatch = abs(exponent_at(orbit.value) * orbit.period / math.tau - 1j)
         if mismatch < SMALL_SWING_TOLERANCE:
             size = problem.span + abs(orbit.value)
@@ -279,7 +297,12 @@ def hopf_point(orbit: Orbit) -> BifurcationPoint | None:
 
 
 def _swing_exponent(orbit: Orbit, guess: Cycle) -> complex:
-    """Find the equilibrium near a one-node cycle, and give its exponent most like the orbit's."""
+    """Find the equilibrium near a one-node cycle, and give its exponent most like the orbit's.
+
+    The exponent is log(multiplier) / time, in 1/s, and the one nearest to 2πi / period is taken.
+    `guess` gives the first state for Newton's method, the time and the parameter's value. It raises
+    `LinAlgError` if no equilibrium is found.
+    """
     problem = orbit.problem
     sizes = problem.shooting.sizes
     # `algebra.newton` would never stop early here, since an integration's noise keeps it stepping.
@@ -293,5 +316,6 @@ def _swing_exponent(orbit: Orbit, guess: Cycle) -> complex:
         (gap,) = evaluated.gaps
         jacobian = (gap.by_segment + gap.by_node)[:, : problem.node_size] * sizes
         step = least_change(np.column_stack([gap.residual, jacobian]), RANK_TOLERANCE)
+        # The two zeros leave the period and the parameter as they are.
         guess = problem.moved(guess, np.append(step * sizes, [0, 0]))
     raise np.linalg.LinAlgError("There is no rest near by.")

@@ -130,6 +130,8 @@ class Continuation:
             if self._locates_bifurcations or step.turns_back:
                 bifurcations = list(step.bifurcations())
             has_fold = any(point.kind == FOLD for point in bifurcations)
+            # A turn with no multiplier crossing is where a side branch meets its parent. A very
+            # short step may only be going round a corner.
             is_junction = step.turns_back and not has_fold and step.length > CORNER_STEP
             # Near an equilibrium, rounding can seem to turn the branch back, or to take a
             # multiplier across 1 when it only approaches 1.
@@ -161,6 +163,7 @@ class Continuation:
     def _weights(self, cycle: Cycle) -> Array:
         """Give each unknown's weight in the squared arclength. All the nodes count as one."""
         count = len(cycle.states)
+        # The last two unknowns are the logarithm of the period, and the parameter.
         return np.append(np.full(count * self._problem.node_size, 1 / count), [1, 1])
 
     def _arclength(self, cycle: Cycle, change: Array) -> float:
@@ -174,7 +177,11 @@ class Continuation:
         return np.asarray(normal / np.linalg.norm(normal))
 
     def _with_tangent(self, orbit: Orbit, onward: Array) -> _BranchPoint:
-        """Find the tangent: the change most like `onward` that keeps the gaps closed."""
+        """Find the tangent: the change most like `onward` that keeps the gaps closed.
+
+        `onward` is a change of the cycle's unknowns that points roughly along the branch. The
+        tangent has an arclength of 1.
+        """
         cycle = orbit.cycle
         matrix = np.vstack([self._problem.jacobian(orbit.evaluated), self._normal(cycle, onward)])
         wanted = np.zeros(len(matrix))
@@ -207,7 +214,10 @@ class Continuation:
         return there if self._short_steps <= MAX_SHORT_STEPS else None
 
     def _try_step(self, here: _BranchPoint, length: float) -> _BranchPoint | None:
-        """Predict and correct one step. Give None if so long a step cannot be trusted."""
+        """Predict and correct one step. Give None if so long a step cannot be trusted.
+
+        `length` is its arclength along the tangent at `here`.
+        """
         problem = self._problem
         cycle = here.orbit.cycle
         change = length * here.tangent
@@ -219,6 +229,7 @@ class Continuation:
 
         with suppress(*FAILURES):
             guess = problem.moved(cycle, change)._replace(value=value)
+            # With no normal, the correction holds the parameter still.
             normal = None if is_last else self._normal(cycle, here.tangent)
             evaluated = close_gaps(problem, guess, normal, CORRECTOR_ITERATIONS)
             if evaluated is None or not self._low <= evaluated.cycle.value <= self._high:
@@ -231,13 +242,21 @@ class Continuation:
     def _is_same_branch(
         self, here: _BranchPoint, there: _BranchPoint, guess: Cycle, length: float
     ) -> bool:
-        """Say whether a step changed little enough not to have jumped to another branch."""
+        """Say whether a step changed little enough not to have jumped to another branch.
+
+        Args:
+            here: The point before the step.
+            there: The point after it, once corrected.
+            guess: What the tangent predicted for `there`.
+            length: The step's arclength.
+        """
         cycle = here.orbit.cycle
         if there.orbit.is_rest and not self._problem.timing.is_driven:
             return False
         correction = self._arclength(cycle, self._problem.change_between(guess, there.orbit.cycle))
         if correction > MAX_CORRECTION * max(length, CORNER_STEP):
             return False
+        # So short a step may go round a corner, where the tangent and the multipliers jump.
         if length < CORNER_STEP:
             return True
         # For unit vectors, |a - b|² = 2 - 2 cos(angle).
@@ -246,6 +265,7 @@ class Continuation:
         return is_straight and _multiplier_shift(here.orbit, there.orbit) < MAX_MULTIPLIER_SHIFT
 
     def _step_between(self, here: _BranchPoint, there: _BranchPoint) -> BranchStep:
+        """Describe the step just taken, and whether the parameter turns back within it."""
         changes_sign = here.parameter_rate * there.parameter_rate < 0
         turns_back = changes_sign and _moves_parameter(here, there)
         normal = self._normal(here.orbit.cycle, here.tangent)
@@ -253,6 +273,9 @@ class Continuation:
 
     def _rescaled(self, point: _BranchPoint) -> _BranchPoint:
         """Prepare a point for the next step, with its own extent and, if need be, new nodes.
+
+        The extent is how far the orbit goes from its first state, which the nodes' changes are
+        measured against.
 
         Raises:
             InputError: If its period is no longer allowed.
@@ -284,13 +307,17 @@ class Continuation:
     def _with_new_nodes(
         self, point: _BranchPoint, count: int, extent: float
     ) -> _BranchPoint | None:
-        """Give the same point of the branch with `count` new nodes, if they close."""
+        """Give the same point of the branch with `count` new nodes, if they close.
+
+        `extent` is how far the orbit goes, which the new cycle's residuals are measured against.
+        """
         problem = self._problem
         new = point.orbit.with_new_nodes(count)
         # Carry the tangent over, by taking a tiny step and looking at it from the new nodes.
         ahead = problem.moved(point.orbit.cycle, 1e-6 * point.tangent)
         ahead = ahead._replace(states=problem.path_of(ahead)(new.phases * ahead.period))
         onward = problem.change_between(new, ahead)
+        # A large change from so tiny a step is a jump, as when a node passes a controller's sample.
         fell_on_tick = np.abs(onward) > 1e-4 * problem.unknown_sizes(new)
         onward[fell_on_tick] = 0
 
@@ -302,7 +329,11 @@ class Continuation:
     # The ways in which a branch ends
 
     def _has_ended(self, here: _BranchPoint, there: _BranchPoint) -> bool:
-        """Say whether the branch ends with the step to `there`, and if so set `stop_reason`."""
+        """Say whether the branch ends with the step to `there`, and set any `stop_reason`.
+
+        Reaching the target needs no reason. The other ends are leaving the range, a parameter that
+        no longer changes, an equilibrium, and a closed loop.
+        """
         first = self.orbits[0]
         value = there.orbit.value
         if value == self._target:
@@ -354,7 +385,8 @@ class Continuation:
     def _ends_on_equilibrium(self, is_stuck: bool) -> bool:
         """Say whether the branch ends here on an equilibrium, and if so set `stop_reason`.
 
-        Weaker signs will do if it `is_stuck`.
+        Its orbits may shrink to one, or run into one as their period grows. Weaker signs will do if
+        it `is_stuck`, which means that it can be followed no further anyway.
         """
         if self._problem.timing.is_driven:
             return False
@@ -396,7 +428,8 @@ class Continuation:
         """Locate where a side branch meets its parent, as at a pitchfork.
 
         The branch turns back in a parabola, with no multiplier crossing. Its tip is singular, so
-        no root finder can go there. It is extrapolated from points on both sides.
+        no root finder can go there. It is extrapolated from points on both sides. `here` and
+        `there` are the two ends of the `step`, with their tangents.
         """
         points = [here, there]
         for _ in range(3):

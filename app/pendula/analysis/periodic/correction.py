@@ -51,6 +51,9 @@ def close_gaps(
 ) -> EvaluatedCycle | None:
     """Move a cycle's nodes until its gaps close.
 
+    A gap is how far a segment ends from the next node. This is Newton's method with Levenberg's
+    damping, which fades with the residuals.
+
     Args:
         problem: The equations.
         guess: Where to begin.
@@ -103,7 +106,10 @@ def close_gaps(
 
 
 def _has_stalled(norms: list[float]) -> bool:
-    """Say whether the latest iterations have failed to halve the norm of the residuals."""
+    """Say whether the latest iterations have failed to halve the norm of the residuals.
+
+    `norms` has that norm at each iteration so far.
+    """
     latest = min(norms[-MAX_SLOW_ITERATIONS:])
     earlier = min(norms[:-MAX_SLOW_ITERATIONS], default=np.inf)
     return latest > earlier / 2
@@ -124,7 +130,11 @@ def _decompose(jacobian: Array, normal: Array | None) -> _Decomposition:
 
 
 def _damped_step(decomposition: _Decomposition, residuals: Array, damping: float) -> Array:
-    """Give the step in this module's heading. The Jacobian's extra rows have no residuals."""
+    """Give Levenberg's step, -V S / (S² + damping²) Uᵀ r, for the `residuals` r.
+
+    `decomposition` is the Jacobian's SVD: U, the diagonal of S, and Vᵀ. The Jacobian has extra rows
+    at the end, whose residuals are 0. Singular values that are nearly 0 are left out.
+    """
     left, singular_values, right = decomposition
     gains = singular_values / (singular_values**2 + damping**2)
     gains = np.where(singular_values > RANK_TOLERANCE * singular_values[0], gains, 0)
@@ -163,6 +173,7 @@ def orbit_from(
             count = orbit.nodes_needed(for_all_multipliers=True)
             is_first = best is None
             best = orbit if is_accurate else None
+            # The period has moved, so it may now hold another number of a controller's samples.
             has_right_samples = cycle.samples == problem.timing.count_samples(orbit.period)
             needs_new_samples = is_first and not has_right_samples
             if is_accurate and not needs_new_samples and count <= len(cycle.states):
@@ -218,7 +229,10 @@ def split_off(parent: Orbit, side: int) -> Orbit | None:
 
 
 def _orbit_aside(parent: Orbit, offset: Array, period: float) -> Orbit | None:
-    """Look for an orbit of this period from the parent's first node, moved by `offset`."""
+    """Look for an orbit of this period from the parent's first node, moved by `offset`.
+
+    `offset` is a change of that node's unknowns, in their own units.
+    """
     problem = parent.problem
     shooting = problem.shooting
     template = problem.empty_cycle(period, parent.value)
@@ -231,12 +245,16 @@ def _orbit_aside(parent: Orbit, offset: Array, period: float) -> Orbit | None:
 
 
 def _is_offspring(orbit: Orbit, parent: Orbit, critical: float) -> bool:
-    """Say whether Newton's method found a new orbit beside the parent, and no unrelated one."""
+    """Say whether Newton's method found a new orbit beside the parent, and no unrelated one.
+
+    `critical` is the parent's multiplier that has left the unit circle, through 1 or -1.
+    """
     if orbit.laps != 1 or orbit.is_same_as(parent):
         return False
     distance = orbit.problem.shooting.distance(orbit.states, parent.states[0]).min()
     is_near = parent.is_rest or distance < 0.3 * parent.extent
     # Just after the split, the new orbit too has a nontrivial multiplier near 1.
     is_long_after_split = abs(abs(critical) - 1) > 0.06
+    # A free period gives one multiplier of 1 anyway, so then there must be two.
     is_nearly_neutral = (np.abs(orbit.multipliers - 1) < 0.8).sum() > orbit.has_free_period
     return bool(is_near and (is_nearly_neutral or is_long_after_split))

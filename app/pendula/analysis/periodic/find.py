@@ -97,7 +97,10 @@ def _check_controller(experiment: Experiment) -> None:
 
 
 def _read_range(over: Any) -> tuple[str, float, float]:
-    """Read a parameter's name and range, with the ends in the order in which they were given."""
+    """Read a parameter's name and range, with the ends in the order in which they were given.
+
+    `over` is "NAME=A:B" or (name, a, b).
+    """
     name, low, high = Axis("over", None, "").read(over)  # this sorts them
     if isinstance(over, list | tuple):
         first_text = str(over[1])
@@ -110,7 +113,11 @@ def _read_range(over: Any) -> tuple[str, float, float]:
 
 
 def _find_one(experiment: Experiment, period: float, progress: Progress) -> OrbitReport:
-    """Search for one orbit at the experiment's own values."""
+    """Search for one orbit at the experiment's own values.
+
+    `period` is the user's guess, in seconds. Under a drive it is made exactly a whole number of the
+    drive's periods.
+    """
     fractions_done = [0.0]  # the search adds to these, and the latest is reported often
     problem = problem_for(experiment, lambda: progress(fractions_done[-1]))
     timing = problem.timing
@@ -188,7 +195,10 @@ def _describe_branch(branch: FollowedBranch) -> OrbitReport:
 
 
 def _bifurcation_entries(points: list[BifurcationPoint], span: float) -> list[dict[str, Any]]:
-    """Write bifurcations as the summary lists them. Jumps get a notice instead."""
+    """Write bifurcations as the summary lists them. Jumps get a notice instead.
+
+    `span` is the width of the parameter's range, which sets how many digits of a value are kept.
+    """
     return [
         {"value": round_to_accuracy(point.value, span), "kind": point.kind, "period": point.period}
         for point in points

@@ -65,9 +65,11 @@ def orbit_near(
         The orbit, or None if there is none near.
     """
     picker = _Picker(start, section, axes, view)
+    # The callback below reads the loop's latest count.
     count = 0
     problem = problem_for(start, lambda: progress(count / MAX_CROSSINGS))
     for count, time in enumerate(picker.crossing_times[:MAX_CROSSINGS].tolist(), 1):
+        # Try only a crossing that comes back near the point. A later one must come nearer.
         if picker.return_distance(count) > CLOSE_RETURN / count**1.5:
             continue
         with suppress(*FAILURES):
@@ -86,7 +88,10 @@ def _orbit_with_period(problem: OrbitProblem, period: float) -> Orbit | None:
 
 
 class _Picker:
-    """Compares orbits with the chosen point and with that point's own crossings."""
+    """Compares orbits with the chosen point and with that point's own crossings.
+
+    The arguments are as for `orbit_near`. `crossing_times` are those of the point's own motion.
+    """
 
     def __init__(
         self, start: Experiment, section: Section, axes: tuple[str, str], view: Array
@@ -101,6 +106,7 @@ class _Picker:
             end = (3 * MAX_CROSSINGS + 0.5) * section.value
         else:
             end = MAX_WAIT * start.scales.time
+        # Begin just after t = 0, since the start is on the section itself.
         rows = _crossings_between(start, section, 1e-6 * start.scales.time, end)
         self.crossing_times = rows["t"]
         self._point = np.array([[start.start[name] for name in axes]])
@@ -126,6 +132,7 @@ class _Picker:
             return None
         if not orbit.has_free_period:
             return PickedOrbit(orbit, dict(on_orbit.start), points)
+        # Any phase will do, so start at the crossing that is nearest the point.
         nearest = int(self._distances(self._point, points).argmin())
         start = {name: float(rows[name][nearest]) for name in self._start.start}
         return PickedOrbit(orbit, start, points)
@@ -133,14 +140,17 @@ class _Picker:
     def _is_meant(self, orbit: Orbit, points: Array) -> bool:
         """Say whether the point is nearly on the orbit, or its own crossings circle the orbit's.
 
-        Long orbits lie everywhere, so they are held to more.
+        Long orbits lie everywhere, so they must be nearer. `points` are the orbit's crossings on
+        the plot, of shape (crossings, 2).
         """
+        # From the chosen point, and then from each of its later crossings, to the orbit's nearest.
         to_orbit = self._distances(self._own_points, points).min(axis=1)
         count = len(points)
         stability = stability_of(orbit)
         if count == 1 or stability != NEUTRALLY_STABLE:
             power = 0.5 if stability == STABLE else 2
             return bool(to_orbit[0] < NEAR / count**power)
+        # The orbit is the centres of a chain of islands. This is the least distance between two.
         spacing = np.sort(self._distances(points, points))[:, 1].min()
         stays_in_islands = to_orbit.max() < 0.4 * spacing
         is_isolated = np.abs(orbit.multipliers - 1).max() > 0.05  # and not one of a family

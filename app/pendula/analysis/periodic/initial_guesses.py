@@ -70,13 +70,23 @@ class OrbitGuesses:
     def _first_periods(
         self, path: StatesAt, template: Cycle, leeway: float = PERIOD_LEEWAY
     ) -> Iterator[Cycle]:
-        """Yield the path up to its close returns if the period is free, and then one period."""
+        """Yield the path up to its close returns if the period is free, and then one period.
+
+        Args:
+            path: Gives the states of a motion at times from 0.
+            template: A cycle with no nodes, which gives the period and the parameter's value.
+            leeway: The factor by which a return's time may differ from the expected period.
+        """
         periods = self._return_times(path, leeway) if self._has_free_period else []
         for period in [*periods, template.period]:
             yield self._problem.cycle_along(path, self._problem.empty_cycle(period, template.value))
 
     def _return_times(self, path: StatesAt, leeway: float) -> list[float]:
-        """Find the two best returns to a path's start, within a factor `leeway` of the period."""
+        """Find the two best returns to a path's start, within a factor `leeway` of the period.
+
+        A return is a local minimum of the distance from the start. The result is their times in
+        seconds, and there may be fewer than two.
+        """
         period = self._template.period
         count = int(4 * leeway * max(ROWS_PER_PERIOD, period / self._time_scale))
         times = np.linspace(0, leeway * period, count)
@@ -105,6 +115,7 @@ class OrbitGuesses:
         if not self._has_free_period:
             yield problem.cycle_along(constant_path(self._shooting.start.state), self._template)
         system = problem.experiment.system
+        # Going backwards needs equations with no events, constraints or changes of coordinates.
         is_plain_ode = not (self._shooting.flow.memory or system.is_constrained or system.chart)
         if is_plain_ode and not problem.is_conservative:
             path = self._path_before_start()
@@ -167,6 +178,8 @@ class OrbitGuesses:
     def after_transient(self, template: Cycle) -> Iterator[Cycle]:
         """Yield guesses from the end of the long run, and then from its closest returns.
 
+        The long run is the start's own motion, for long enough that a transient dies.
+
         Args:
             template: Gives the period to look for.
         """
@@ -180,6 +193,7 @@ class OrbitGuesses:
             row = int(distances.argmin())
             if distances[row] < np.inf:
                 yield next(self._from_state(states[row], template))
+                # Rule out the rows around it, so that the next guess is from elsewhere.
                 distances[max(row - neighbourhood, 0) : row + neighbourhood + 1] = np.inf
 
     def _from_state(
@@ -190,8 +204,13 @@ class OrbitGuesses:
         return self._first_periods(path, template, leeway)
 
     def _return_distances(self, period: float) -> Array:
-        """Give, for each row of the long run, how near the motion comes back a period later."""
+        """Give, for each row of the long run, how near the motion comes back a period later.
+
+        The long run is the start's own motion, at evenly spaced times. If the period is free, the
+        nearest return within 15% of it counts. The last rows have no later state, and are left out.
+        """
         states = self._long_run
+        # A state's first entry is its time.
         spacing = states[1, 0]
         lag = round(period / spacing)
         lags = [lag]

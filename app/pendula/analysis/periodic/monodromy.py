@@ -51,7 +51,12 @@ def eigenvector(transitions: Sequence[Array], multiplier: float) -> Array:
 
 
 def _diagonal_blocks(transitions: Sequence[Array]) -> list[Array]:
-    """Split the product into blocks, each of which holds multipliers of a similar modulus."""
+    """Split the product into blocks, each of which holds multipliers of a similar modulus.
+
+    The product is that of the `transitions`, with the first on the right. Periodic QR iteration
+    makes every factor block triangular. Only the diagonal blocks are multiplied, so that large
+    eigenvalues do not drown small ones.
+    """
     size = len(transitions[0])
     frame = np.linalg.qr(np.random.default_rng(0).normal(size=(size, size)))[0]
     for _ in range(QR_SWEEPS):

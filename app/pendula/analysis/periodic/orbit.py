@@ -100,6 +100,8 @@ class Orbit:
                 count = min(count, len(assembler_of(system).allowed_changes(point)))
         if shooting.contact_indices:
             is_always_closed = (self.states[:, shooting.contact_indices] > 0.5).all(axis=0)
+            # Each fixes a coordinate and its rate. A contact's mode is above 0.5 while it is
+            # closed.
             count = max(count - 2 * int(is_always_closed.sum()), 0)
         return count
 
@@ -114,6 +116,7 @@ class Orbit:
         count = self.dimension
         if self.cycle.samples:
             count = max(count, int(np.count_nonzero(np.abs(multipliers) > 1e-12)))
+        # The rest are about 0: they belong to directions that a constraint or a sample wipes out.
         multipliers = multipliers[:count]
 
         # A shift along the orbit and a change of energy each have the multiplier 1, however
@@ -148,6 +151,7 @@ class Orbit:
 
     def _possible_lap_counts(self) -> list[int]:
         """List the numbers of laps above 1 that the timing allows, largest first."""
+        # A lap must be a multiple of this, such as a drive's period. It is 0 if any time will do.
         base = self.problem.timing.base_period(self.period, self.value)
         if base:
             multiple = round(self.period / base)
@@ -188,6 +192,7 @@ class Orbit:
         largest = singular_values[:, 0]
         needs_more = np.log(largest).mean() > np.log(MAX_GROWTH)
         # An event may wipe a direction out, and then no number of nodes would help.
+        # A flow has one guard for each of its events, such as an impact.
         has_events = self.problem.shooting.flow.guards or self.cycle.samples
         if for_all_multipliers and not has_events:
             smallest = singular_values[:, self.dimension - 1]
@@ -208,6 +213,7 @@ def stability_of(orbit: Orbit) -> str:
     if not orbit.is_stable:
         return UNSTABLE
     on_unit_circle = np.count_nonzero(np.abs(orbit.multipliers) > 1 - NEUTRAL)
+    # With a free period, a shift along the orbit always has the multiplier 1.
     trivial_count = int(orbit.has_free_period)
     return STABLE if on_unit_circle <= trivial_count else NEUTRALLY_STABLE
 
@@ -281,7 +287,10 @@ def experiment_on(orbit: Orbit) -> Experiment:
 
 
 def _start_state(orbit: Orbit) -> Array:
-    """Give the state at t = 0 or, if any phase will do, the one nearest the given start."""
+    """Give the state at t = 0 or, if any phase will do, the one nearest the given start.
+
+    Its first entry, which is the time, is set to 0.
+    """
     shooting = orbit.problem.shooting
     given = shooting.start.state
 

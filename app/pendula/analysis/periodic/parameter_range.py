@@ -142,7 +142,11 @@ class ParameterRange:
     # Where to begin
 
     def _find_origin(self) -> Orbit:
-        """Find the orbit that was meant: one that the start is on, a stable one, or else any."""
+        """Find the orbit that was meant: one that the start is on, a stable one, or else any.
+
+        An orbit at the experiment's own value is continued into the range, if that value is outside
+        it. It raises `PendulaError` if no orbit is found.
+        """
         outside_search = None
         if not self._is_in_range(self._own_value):
             with suppress(InputError):
@@ -200,6 +204,7 @@ class ParameterRange:
         best = search.find_any()
         if best and best.laps == 1 and (best.is_stable or self._is_conservative):
             yield best
+        # Its keys are all the orbits found. One that repeats a shorter orbit may double further on.
         for orbit in search.distances:
             if orbit.laps > 1 and orbit.is_stable:
                 doubled = self._after_doublings(orbit)
@@ -211,7 +216,9 @@ class ParameterRange:
         if orbit is None:
             return None
         target = min(self._first, self._last, key=lambda end: abs(end - orbit.value))
+        # If the branch turns back, it may go as far the other way.
         behind = 2 * orbit.value - target
+        # Steps in the parameter are fractions of the span, so for now that is the way to go.
         span = orbit.problem.span
         orbit.problem.span = abs(target - orbit.value)
         branch = Continuation(orbit, target, behind, lambda value: None, locates_bifurcations=False)
@@ -220,7 +227,12 @@ class ParameterRange:
         return None if branch.stop_reason else branch.orbits[-1]
 
     def _after_doublings(self, repeated: Orbit) -> Orbit | None:
-        """Follow a stable orbit of 2, 4, 8... laps until it has doubled to the whole period."""
+        """Follow a stable orbit of 2, 4, 8... laps until it has doubled to the whole period.
+
+        `repeated` goes round a shorter orbit that many times. One lap of it is continued along the
+        range, and at each bifurcation the orbit that is born there takes over. It gives None if
+        that fails.
+        """
         laps = repeated.laps
         is_power_of_two = laps.bit_count() == 1
         if not is_power_of_two:
@@ -242,7 +254,10 @@ class ParameterRange:
     # Continuing
 
     def _continuation(self, orbit: Orbit, target: float, behind: float) -> Continuation:
-        """Prepare a continuation whose steps count towards the progress."""
+        """Prepare a continuation whose steps count towards the progress.
+
+        It heads from `orbit` for the parameter's value `target`. `behind` is the range's other end.
+        """
 
         def on_step(value: float) -> None:
             covered = min(abs((value - orbit.value) / (self._last - self._first)), 1)
@@ -255,7 +270,11 @@ class ParameterRange:
         return next(self._continuation(orbit, self._last, self._first).follow(), None)
 
     def _follow_successors(self, bifurcations: list[BifurcationPoint]) -> list[BifurcationPoint]:
-        """From where the branch first loses stability, find where each successor loses it."""
+        """From where the branch first loses stability, find where each successor loses it.
+
+        A successor is the stable orbit that is born where the last one loses its stability, as in a
+        cascade of period doublings. `bifurcations` are the branch's own, in the order passed.
+        """
         longest = MAX_SUCCESSOR_PERIOD * self._typical.scales.time
         loss = next((point for point in bifurcations if point.ends_stability), None)
         losses = []

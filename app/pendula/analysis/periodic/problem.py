@@ -163,6 +163,7 @@ class OrbitProblem:
 
         # A start value is not in the equations. It only sets the energy.
         self._is_in_equations = bool(parameter) and parameter not in experiment.start
+        # A controller's sample time and delay vary too, since they are scaled to fit the period.
         varied = list(timing.clock)
         if self._is_in_equations:
             varied.insert(0, parameter)
@@ -203,7 +204,11 @@ class OrbitProblem:
     # Paths
 
     def path_from(self, node: ShootingNode, cycle: Cycle) -> StatesAt:
-        """Give the motion from a `node`, with the values of a `cycle`. It may raise `Diverged`."""
+        """Give the motion from a `node`, with the values of a `cycle`. It may raise `Diverged`.
+
+        The result is a function from ascending times to rows of whole states.
+        """
+        # A long time is integrated in pieces, or the tangents could overflow.
         longest = MAX_SEGMENT * self.experiment.scales.time
         checkpoints = [node]  # so that a later call need not start from the beginning
 
@@ -296,15 +301,21 @@ class OrbitProblem:
 
         chosen = CANDIDATES_PER_NODE * np.arange(count)
         if self.experiment.system.contacts:
+            # Move each node to whichever of its candidate times is furthest from a contact's event.
             clearances = self._rows_from_contact_event(states)
             chosen += clearances.reshape(count, CANDIDATES_PER_NODE).argmax(axis=1)
+        # With few samples of a controller, several nodes may have fallen on the same phase.
         _, distinct = np.unique(phases[chosen], return_index=True)
         chosen = chosen[distinct]
         extent = self.extent_of(states) or 1.0
         return template._replace(states=states[chosen], phases=phases[chosen], extent=extent)
 
     def _rows_from_contact_event(self, states: Array) -> Array:
-        """Count the rows, round the cycle, from each state to an impact, closing or release."""
+        """Count the rows, round the cycle, from each state to an impact, closing or release.
+
+        `states` are rows over one period, in order. An impact shows as a move between two rows that
+        is over twice a neighbouring move.
+        """
         is_closed = states[:, self.shooting.contact_indices] > 0.5
         changes_mode = (is_closed[1:] != is_closed[:-1]).any(axis=1)
         moves = self.shooting.distance(states[1:], states[:-1])
@@ -319,7 +330,10 @@ class OrbitProblem:
     # The unknowns of a cycle
 
     def unknown_sizes(self, cycle: Cycle) -> Array:
-        """Give, for each of the unknowns of a `cycle`, a change that counts as large."""
+        """Give, for each of the unknowns of a `cycle`, a change that counts as large.
+
+        They are each node's unknowns, then the logarithm of the period, and then the parameter.
+        """
         node_sizes = np.tile(self.shooting.sizes * cycle.extent, len(cycle.states))
         return np.append(node_sizes, [1, self.span])
 
@@ -370,7 +384,12 @@ class OrbitProblem:
         return EvaluatedCycle(cycle, segments, gaps, scaled, energy_gradient)
 
     def _energy_error(self, segment: Segment, value: float) -> tuple[Array, Array]:
-        """Give the energy's error at a segment's start, as a distance, and its gradient."""
+        """Give the energy's error at a segment's start, as a distance, and its gradient.
+
+        The error is from the energy of the experiment's start, at this `value` of the parameter.
+        Over the length of the energy's gradient, it is a distance in the unknowns' sizes. The
+        gradient is by the node's unknowns, and then by the parameter.
+        """
         energies, derivatives = self._observe_energy(segment.part(slice(1)))
         by_node = derivatives[0, 0, : self.node_size]
         by_parameter = derivatives[0, 0, self.node_size :].sum()  # there is one, or none
@@ -387,7 +406,7 @@ class OrbitProblem:
         return self._target_energies[value]
 
     def _target_energy_derivative(self, value: float) -> float:
-        """Differentiate that by the parameter, on whichever side the parameter's limits allow."""
+        """Differentiate the start's energy by the parameter, on whichever side its limits allow."""
         if not self.parameter:
             return 0.0
         for step in (DIFFERENCE_STEP * self.span, -DIFFERENCE_STEP * self.span):
@@ -418,7 +437,12 @@ class OrbitProblem:
         return matrix
 
     def _variational_jacobian(self, evaluated: EvaluatedCycle) -> Array:
-        """Fill in the part of the Jacobian that the sensitivities give. The last row is 0."""
+        """Fill in the part of the Jacobian that the sensitivities give. The last row is 0.
+
+        The rows are each gap's entries, any error in the energy, and one that is kept for the phase
+        condition. The columns are each node's unknowns, the logarithm of the period (left at 0),
+        and the parameter.
+        """
         size = self.node_size
         count = len(evaluated.gaps)
         gap_size = len(evaluated.gaps[0].residual)
@@ -438,7 +462,11 @@ class OrbitProblem:
         return matrix
 
     def _through_period(self, evaluated: EvaluatedCycle, unknown: int, step: float) -> Array:
-        """Differentiate the residuals by one unknown, only through its effect on the period."""
+        """Differentiate the residuals by one unknown, only through its effect on the period.
+
+        `unknown` is its index, `LOG_PERIOD` or `PARAMETER`, and `step` is that of a forward
+        difference in it.
+        """
         cycle = evaluated.cycle
         change = np.zeros(len(cycle.states) * self.node_size + 2)
         change[unknown] = step
@@ -452,6 +480,7 @@ class OrbitProblem:
         """Give the direction of the motion at all the nodes, as one unit vector."""
         moves = []
         for segment in evaluated.segments:
+            # A segment's first two rows are at its start and just after that.
             move = segment.states[1] - segment.states[0]
             moves.append(move[self.shooting.unknown_indices] / self.shooting.sizes)
         direction = np.ravel(moves)

@@ -84,6 +84,7 @@ class OrbitSearch:
         """
         problem = self.problem
         count = round(self._period / problem.timing.drive_period(problem.value))
+        # The largest power of two that divides the count.
         power_of_two = math.gcd(count, 2 ** count.bit_length())
         odd_template = problem.empty_cycle(self._period / power_of_two, problem.value)
         guesses = self._guesses.from_other_starts(odd_template)
@@ -91,14 +92,16 @@ class OrbitSearch:
             guesses = chain(guesses, self._guesses.after_transient(odd_template))
         for orbit in self._correct(guesses):
             if power_of_two > 1:
+                # The short orbit is no answer itself, so it is taken out of those found.
                 self._double(orbit, self.distances.pop(orbit))
             if self._has_stable_orbit:
                 return
 
     def _cost(self, orbit: Orbit) -> float:
-        """Score an orbit. The best is near, stable, moving, and has the wanted period."""
+        """Score an orbit. It is low if near the start, stable, moving and of the wanted period."""
         cost = self.distances[orbit] / self._guesses.extent
         if orbit.laps > 1:
+            # It only goes round a shorter orbit several times, which is seldom what was meant.
             return 1 + REPEATED_PENALTY * cost
         cost += abs(math.log(orbit.period / self._period))
         if not orbit.is_stable:
@@ -115,6 +118,7 @@ class OrbitSearch:
         if not orbit or any(orbit.is_same_as(other) for other in self._already_doubled):
             return
         self._already_doubled.append(orbit)
+        # Until it is nearer the wanted period than half of that.
         while orbit and orbit.period < 0.7 * self._period:
             if orbit.is_stable and not self._has_free_period:
                 # It has not doubled yet, so several laps of it are all that there is.
@@ -168,6 +172,7 @@ class OrbitSearch:
                 parts.append(" The motion from the start comes to rest.")
         except FAILURES as error:
             parts.append(Message(" ", str(error)))
+        # If no drive fixes the period, a controller's samples do.
         if not (self._has_free_period or self.problem.timing.is_driven):
             parts.append(
                 " With so few of the controller's samples in it, "

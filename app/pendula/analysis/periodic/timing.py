@@ -54,6 +54,7 @@ class OrbitTiming:
             experiment.system, {**experiment.parameters, parameter: 1.0}
         )
         in_drivers = set(walk(self._drivers))
+        # Noise is a function of TICK, the count of the samples so far.
         if translate(TICK) in in_drivers:
             raise InputError("With noise no motion repeats. Set noise to 0.")
         self.is_driven = TIME in in_drivers
@@ -63,6 +64,7 @@ class OrbitTiming:
         may_have_pulses = flow_of(experiment.system).switches.all  # which the probes could miss
         if self.is_driven and not may_have_pulses:
             period = self.drive_period(experiment.values.get(parameter, 0.0))
+            # No true period is an irrational fraction of the written one.
             if self._repeats_after(period / math.e):  # time cancels out, as in a rotating frame
                 self.is_driven = False
             if self._repeats_after(period / 2):  # as sin² does
@@ -96,6 +98,7 @@ class OrbitTiming:
                     "drive with sin, cos or mod, at frequencies in a simple ratio and above 0."
                 )
             self._written_periods[value] = period
+        # A drive such as sin² repeats twice in the period of the sine that it is written with.
         return self._written_periods[value] / self._repeats_per_written_period
 
     def base_period(self, period: float, value: float) -> float:
@@ -108,6 +111,7 @@ class OrbitTiming:
         if self.is_driven:
             return self.drive_period(value)
         sample_time = self.clock.get("sample_time", 0.0)
+        # With more samples than this, the sample time is adjusted to fit the period instead.
         if period < MIN_ADJUSTABLE_SAMPLES * sample_time:
             return sample_time
         return 0.0

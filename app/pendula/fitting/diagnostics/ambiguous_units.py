@@ -42,8 +42,10 @@ def check_clock(measurement: Measurement, time_scale: float) -> None:
     """Ask for the unit of time, if a `measurement` has none and its `time_scale` is unlikely.
 
     A free length or stiffness makes up for any unit, so only the user's guess can raise the doubt.
+    It asks by raising `AmbiguousFit`.
     """
     name = measurement.unitless_clock
+    # The recording's time scale is a quarter period in seconds, and the model's is 1/ω.
     slowness = time_scale / (math.pi / 2 * measurement.experiment.scales.time)
     if not name or 1 / FAR_QUICKER < slowness < FAR_SLOWER:
         return
@@ -63,7 +65,7 @@ def check_clock(measurement: Measurement, time_scale: float) -> None:
 def check_angle_steps(measurement: Measurement) -> None:
     """Ask for the unit of an angle in a `measurement` that, as radians, leaps from row to row.
 
-    This needs no search.
+    This needs no search. It asks by raising `AmbiguousFit`.
     """
     for channel in measurement.channels:
         is_doubtful = channel.is_presumed_radians and channel.is_angle and not channel.is_wrapped
@@ -108,6 +110,7 @@ class UnitTrials:
             self._try_unit(minimum, lengths, unit, question)
 
         # These were read as centimetres. In metres they would be 100 times larger.
+        # A name that ends in "_cm" may mean a centre of mass, and no unit.
         centres = [channel for channel in channels if channel.may_be_centre]
         if centres and 100 * self._size_ratio(centres) < MAX_SIZE_RATIO:
             question = _ask_for_unit(self._measurement, centres, ("m", "cm"))
@@ -115,14 +118,22 @@ class UnitTrials:
         return minimum
 
     def check_same_values(self, deviations: Array) -> None:
-        """Ask for a unit, if another fits as well and moves a parameter beyond `deviations`."""
+        """Ask for a unit, if another fits as well and moves a parameter beyond `deviations`.
+
+        `deviations` are the free values' standard deviations. The measurement's own values, such as
+        a sensor's offset, do not count. It asks by raising `AmbiguousFit`.
+        """
         is_parameter = ~self._search.model.is_own
         for changes, question in self._ties:
             if (is_parameter & (np.abs(changes) > deviations)).any():
                 raise question
 
     def _fit_as_radians(self, angles: Sequence[Channel]) -> Minimum:
-        """Find the best fit with these channels in radians, and try degrees against it."""
+        """Find the best fit with these channels in radians, and try degrees against it.
+
+        It raises `AmbiguousFit` if degrees fit better. It does so too if as radians the motion
+        would spin right round, and that fits poorly or not at all.
+        """
         question = _ask_for_unit(self._measurement, angles, ("deg", "rad"))
         swing = max(self._swing_of(channel) for channel in angles)
         spins = swing > math.tau
@@ -150,6 +161,7 @@ class UnitTrials:
     def _opens_better_in_degrees(self, angles: Sequence[Channel]) -> bool:
         """Say whether the first few swings fit well in degrees, and far worse in radians."""
         try:
+            # With `give_up_at=0`, a search always stops after those first swings.
             in_degrees = self._search_in(angles, "deg").find_best(FEW_GUESSES, give_up_at=0)
             if not in_degrees.misfit < POOR_MISFIT / 2:
                 return False
@@ -196,6 +208,13 @@ class UnitTrials:
         """Fit with the channels in another unit. Raise `question` if that is plainly better.
 
         A unit that is only as good, or is not plausible, is kept for `check_same_values`.
+
+        Args:
+            present: The best fit with the channels as they were read.
+            channels: Those whose unit is in doubt.
+            unit: The unit to try, such as "deg" or "cm".
+            question: The error that asks the user for the unit.
+            is_plausible: Whether the motion would have a likely size in that unit.
         """
         search = self._search_in(channels, unit)
         give_up_at = misfit_to_beat(present)
@@ -206,6 +225,7 @@ class UnitTrials:
                 alternative = search.find_best(FEW_GUESSES, give_up_at)
         except (Diverged, InputError):
             return
+        # Between -1 and 1, the difference may be chance.
         gain = advantage(alternative, present)
         if is_plausible and gain > 1:
             raise question

@@ -71,6 +71,7 @@ def determined_combinations(
         return []
     sizes = np.where(reference_sizes > 0, reference_sizes, 1.0)
     axes, axis_deviations, _ = np.linalg.svd(root / sizes[:, None], full_matrices=False)
+    # The directions in which the values can move with next to no effect on the fit.
     flat_axes = axes[:, axis_deviations > MAX_RELATIVE_UNCERTAINTY]
 
     # Choose one base value for each flat axis, and prefer the earliest names.
@@ -102,6 +103,13 @@ def _as_combination(
     """Write a determined sum, whose first factor is 1, as a product of powers if that suits better.
 
     Near the fitted values, the two forms say the same.
+
+    Args:
+        names: The names of the values in the sum.
+        values: Their fitted values.
+        sizes: A large change in each. A product needs every value to be clearly above 0.
+        factors: Each value's factor in the sum.
+        deviation: The sum's standard deviation.
     """
     if (values > 1e-3 * sizes).all():
         powers = factors * values / values[0]
@@ -196,8 +204,12 @@ class FittedEquations:
         return np.asarray(np.clip(changes, -1e3, 1e3).reshape(*batch, -1))
 
     def assumed_values(self, experiment: Experiment) -> dict[str, float]:
-        """Give the parameters of the `experiment` that the fit rests on, but did not vary."""
+        """Give the parameters of the `experiment` that the fit rests on, but did not vary.
+
+        They are those that alter the equations or the matched formulas when changed by 1%.
+        """
         in_formulas = names_of(self._formulas)
+        # `axis_names` are all the values that vary smoothly, with the start and the free ones.
         parameters = set(experiment.axis_names) - set(experiment.start) - set(self._model.names)
         given = experiment.numbers
         names = [name for name in given if name in parameters and name in in_formulas]
@@ -214,6 +226,7 @@ class FittedEquations:
     def equivalent_values(self) -> list[Array]:
         """Find other free values, in separate minima, that give nearly the same equations."""
         model = self._model
+        # Leave out the measurement's own values, such as an offset, and zeros, which have no log.
         indices = np.flatnonzero(~model.is_own & (self._values != 0))
         if not len(indices):
             return []
@@ -242,7 +255,15 @@ class FittedEquations:
     def _solve_from_random_starts(
         self, names: Sequence[str], fitted: Array, may_be_negative: Mask
     ) -> Array:
-        """Minimise the mismatch over the values' logarithms. Give values for each start."""
+        """Minimise the mismatch over the values' logarithms. Give values for each start.
+
+        The mismatch is how much the equations differ from the fitted ones along the fitted path.
+
+        Args:
+            names: The parameters to vary.
+            fitted: Their fitted values, about which the starts are scattered.
+            may_be_negative: For each, whether some starts may have the other sign.
+        """
         random = np.random.default_rng(0)
         shape = (START_COUNT, 1, len(names))
         signs = np.where(may_be_negative & (random.random(shape) < 0.25), -1, 1)
@@ -257,7 +278,11 @@ class FittedEquations:
         return values_at(_levenberg_marquardt(residuals, starts))[:, 0]
 
     def _has_ridge(self, names: Sequence[str], one: Array, other: Array, mismatch: float) -> bool:
-        """Say whether the equations match far worse between two sets of values than `mismatch`."""
+        """Say whether the equations match far worse between two sets of values than `mismatch`.
+
+        If so, they are separate minima. `one` and `other` are values of the parameters `names`, and
+        `mismatch` is how far the equations at `one` are from the fitted ones.
+        """
         geometric_means = np.sign(one) * np.sqrt(np.abs(one * other))
         between = np.where(one * other > 0, geometric_means, 0)
         height = np.linalg.norm(self._mismatch(names, between[None]))

@@ -197,7 +197,7 @@ def about_sampling(traces: Sequence[Trace], time_scale: float) -> list[str]:
 
 
 def about_limits(model: FitModel, values: Array, deviations: Array) -> list[str]:
-    """Name the `values` that are at a limit of the `model`, for their `deviations`."""
+    """Name the free `values` that are at a limit, to within 2% of their standard `deviations`."""
     notices = []
     for index, name in enumerate(model.names):
         for limit in (model.lows[index], model.highs[index]):
@@ -209,7 +209,10 @@ def about_limits(model: FitModel, values: Array, deviations: Array) -> list[str]
 
 
 def about_chaos(fitted: Measurement, minimum: Minimum) -> list[str]:
-    """Say when an unbroken run of the `fitted` measurement leaves the path of the `minimum`."""
+    """Say when an unbroken run of the `fitted` measurement leaves the path of the `minimum`.
+
+    A minimum that has kept several segments is one of a chaotic motion.
+    """
     segment_count = len(minimum.estimate.nodes)
     if segment_count == 1:
         return []
@@ -221,6 +224,7 @@ def about_chaos(fitted: Measurement, minimum: Minimum) -> list[str]:
             parting_times.append(float(trace.channel.times[~is_near][0]))
     if not parting_times:
         return []
+    # With no weight on the gaps, the segments were fitted separately.
     kind = " that join" if minimum.weighting.gap_weight else ", each with its own start"
     return [
         "The motion is chaotic, so one run from the fitted start follows the recording only until "

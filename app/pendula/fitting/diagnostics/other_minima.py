@@ -32,7 +32,9 @@ DECISIVE_GUESS = 0.25
 def advantage(alternative: Minimum, present: Minimum) -> float:
     """Say by how much an `alternative` fits better than the `present` minimum.
 
-    Between -1 and 1, the difference may be chance.
+    Between -1 and 1, the difference may be chance. If only white noise is left, the measure is a
+    likelihood ratio: chi-square differs by 2 n log(rms ratio) over n points. Otherwise it is the
+    ratio of the rms alone.
     """
     if not alternative.is_complete or alternative.misfit > POOR_MISFIT:
         return -math.inf
@@ -57,7 +59,10 @@ def _rms_over_range(trace: Trace) -> float:
 
 
 def misfit_to_beat(present: Minimum) -> float:
-    """Give the misfit of an opening at which it is no alternative to the `present` minimum."""
+    """Give the misfit of an opening at which it is no alternative to the `present` minimum.
+
+    An opening is a fit of only the first few swings.
+    """
     return min(max(2 * present.misfit, CLOSE_MISFIT), HOPELESS_MISFIT)
 
 
@@ -78,13 +83,18 @@ def choose_minimum(search: FitSearch, first: Minimum) -> tuple[Minimum, list[Min
 
     ranges = np.ptp([minimum.estimate.values for minimum in tied], axis=0)
     differs = ranges > 0.01 * np.abs(best.estimate.values)
+    # The measurement's own values, such as a sensor's offset, do not count.
     differs &= ~model.is_own
     best = min(tied, key=lambda minimum: _distance_from_guess(model, minimum, differs))
     return best, [minimum for minimum in tied if minimum is not best]
 
 
 def _alternatives(search: FitSearch, first: Minimum) -> Iterator[Minimum]:
-    """Yield minima with the two frequencies swapped, and with equivalent values."""
+    """Yield other minima that may fit as well as the `first`.
+
+    One has the drive's frequency and the natural one swapped. The others have different values that
+    give nearly the same equations.
+    """
     model = search.model
     swapped = with_frequencies_swapped(model, first.estimate)
     if swapped is not None:
@@ -150,7 +160,8 @@ def check_unique(
 def _really_differs(values: Array, others: Array, deviations: Array) -> Mask:
     """Mark the values that differ, other than by their sign or by half rotations of a phase.
 
-    The guess gives a sign, and half a rotation of a phase goes with that.
+    The user's guess gives a sign, and half a rotation of a phase goes with that. `values` and
+    `others` are the free values at two minima, and `deviations` are their standard deviations.
     """
     tolerances = DISTINCT_DEVIATIONS * deviations
     differences = others - values

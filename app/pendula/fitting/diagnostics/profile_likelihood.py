@@ -29,6 +29,9 @@ MAX_EVALUATIONS = 15
 def flat_directions(problem: ShootingLeastSquares, deviations: Array) -> Iterator[Array]:
     """Yield errors in the values that the covariance leaves out, as further columns of its root.
 
+    Each value that seems determined is held many deviations away, while the rest are fitted again.
+    If that fits almost as well, the covariance was too hopeful in that direction.
+
     Args:
         problem: At the minimum. Its value sizes are the values' reference sizes.
         deviations: Each value's standard deviation, from the covariance.
@@ -46,7 +49,11 @@ def flat_directions(problem: ShootingLeastSquares, deviations: Array) -> Iterato
 
 
 class _Profile:
-    """The profile of the free value with this `index`. Distances count its `deviation`."""
+    """The profile of the free value with this `index`. Distances count its `deviation`.
+
+    The profile is the least sum of squares with that value held, and everything else fitted. A
+    probe is one point of it. The `problem` is at its minimum.
+    """
 
     def __init__(self, problem: ShootingLeastSquares, index: int, deviation: float) -> None:
         self._problem = problem
@@ -57,10 +64,12 @@ class _Profile:
         jacobian, residuals = problem.linearise(np.zeros(problem.count))
         column = problem.first_value + index
         is_other = np.arange(problem.count) != column
+        # As this value moves, the other unknowns make up for it as well as they can.
         direction = np.ones(problem.count)
         direction[is_other] = -solve_by_qr(jacobian[:, is_other], jacobian[:, column])
         # The change of every unknown that goes with one deviation, and what it adds to the sum.
         self._unit_change = direction * deviation / self._reference_size
+        # The last rows are only the solver's damping.
         undamped = jacobian[: -problem.count]
         self._unit_rise = np.sum((undamped @ self._unit_change) ** 2)
         self._least_sum = residuals @ residuals
@@ -85,6 +94,10 @@ class _Profile:
     def error_towards(self, side: int) -> Array | None:
         """Probe ever further on one `side`, 1 or -1, until a probe is ruled out.
 
+        A probe holds the value some deviations away, and fits the rest. It is ruled out if that
+        fits much worse. If none is, the error is made so large that the value counts as
+        undetermined.
+
         Returns:
             One standard deviation of all the values along the profile, or None if even the nearest
             probe is ruled out.
@@ -98,6 +111,7 @@ class _Profile:
                 break
             estimate = self._fit_with_value_held(last_change * distance / last_distance)
             if estimate is None:
+                # The last probe that fitted is taken to lie `EXCLUDED` true deviations away.
                 return None if offset is None else offset / EXCLUDED
             last_distance = distance
             last_change = problem.change_to(estimate)
@@ -109,9 +123,14 @@ class _Profile:
         return np.asarray(offset * UNBOUNDED * self._reference_size / abs(offset[self._index]))
 
     def _fit_with_value_held(self, change: Array) -> Estimate | None:
-        """Fit everything else from this change. Give None if the result is ruled out."""
+        """Fit everything else from this change. Give None if the result is ruled out.
+
+        `change` moves every unknown from the minimum, in fractions of its size. A result is ruled
+        out if its sum of squares has risen too far.
+        """
         problem = self._problem
         sizes = problem.weighting.value_sizes.copy()
+        # The solver steps in fractions of the sizes, so a tiny size holds the value still.
         sizes[self._index] *= HELD
         weighting = problem.weighting._replace(value_sizes=sizes)
         start = problem.changed_estimate(change)
@@ -123,5 +142,6 @@ class _Profile:
             return None
         _, residuals = held.linearise()
         rise = np.sum(residuals**2) - self._least_sum
+        # `_unit_rise` is what a move of one deviation adds to the sum.
         allowed = min(EXCLUDED**2 * self._unit_rise, self._least_sum / 2)
         return estimate if rise < allowed else None

@@ -93,6 +93,7 @@ def estimate_covariance(model: FitModel, minimum: Minimum, time_scale: float) ->
 
     # A measurement's scale shows only through the square of the amplitude, so a wide range for it
     # would be very lopsided. It must be known more closely to count as determined.
+    # The motion's size goes as each value to this power. A scale's is about -1, and an offset's 0.
     size_powers = weighting.motion_size.log_gradient(values) * values
     is_scale = model.is_own & (np.abs(size_powers) > 0.5)
     return Covariance(root, np.where(is_scale, np.abs(values) / 8, sizes))
@@ -101,7 +102,8 @@ def estimate_covariance(model: FitModel, minimum: Minimum, time_scale: float) ->
 def _reference_sizes(model: FitModel, minimum: Minimum, time_scale: float) -> Array:
     """Give each value's own size, or more for a friction or offset, which may well be near 0.
 
-    Such a value is set against the change that would plainly alter the first swing.
+    Such a value is set against the change that would plainly alter the first swing. An uncertainty
+    as large as these sizes says nothing. `time_scale` is a quarter of a swing, in seconds.
     """
     nodes, values = minimum.estimate
     times = minimum.samples.times
@@ -116,9 +118,19 @@ def _reference_sizes(model: FitModel, minimum: Minimum, time_scale: float) -> Ar
 
 
 def _sandwich_root(problem: ShootingLeastSquares, time_scale: float) -> Array:
-    """Give the square root of the covariance in this module's heading."""
+    """Give R such that R Rᵀ is the covariance of the free values, by a sandwich estimator.
+
+    To first order their error is (JᵀJ)⁻¹ Jᵀ noise, where J is the weighted Jacobian without the
+    shooting nodes. A point's influence is its column of that matrix. The noise is judged from the
+    residuals, and may be correlated.
+
+    Args:
+        problem: The least-squares problem, at its minimum.
+        time_scale: The recording's, in seconds.
+    """
     weighting = problem.weighting
     evaluated = problem.evaluated
+    # The slight damping acts as a prior, which keeps an undetermined value's variance finite.
     jacobian, _ = problem.linearise(damping=WEAK_PRIOR)
     by_nodes = jacobian[:, : problem.first_value]
     by_values = jacobian[:, problem.first_value :]
@@ -152,10 +164,14 @@ def _independent_errors(
 ) -> Array:
     """Split the error in the values into independent parts, with one row for each.
 
+    The points are summed in short bins. Each channel's residuals are modelled as an autoregression,
+    whose innovations (what it cannot predict) are independent. For the result E, the covariance is
+    EᵀE.
+
     Args:
         samples: The points.
         residuals: Of shape (times, channels).
-        influences: Of shape (times, channels, values).
+        influences: How each point's noise moves each value, of shape (times, channels, values).
         time_scale: The recording's, in seconds.
         fitted_count: How many numbers were fitted. Residuals understate the noise by that many.
     """

@@ -108,6 +108,7 @@ def make_channel(
         raise InputError(
             f"{quoted(formula)} does not move: it must hold a column.", key=f"match {column.name}"
         )
+    # The formula's factors on the model's angles. There are none unless it is linear in them.
     angle_factors = _linear_factors(experiment, node, equations.angles)
     full_turn = _full_turn(angle_factors)
     is_wrapped = bool(full_turn) and signals.may_be_wrapped(column.values, full_turn)
@@ -122,6 +123,7 @@ def make_channel(
     as_angle = _linear_factors(experiment, node, angles)
     as_angular_rate = _linear_factors(experiment, node, angular_rates)
     is_unscaled_angle = any(_is_near_one(factor) for factor in (*as_angle, *as_angular_rate))
+    # A plain angle or angular rate, in a column with no known unit, is taken to be in radians.
     is_presumed = is_unscaled_angle and not is_unit(column.written_unit)
     assumed_unit = _assumed_unit(experiment, column, formula)  # this checks the unit too
     if is_presumed:
@@ -178,13 +180,20 @@ def _is_near_one(factor: Node) -> bool:
 
 
 def _has_own_scale(formula: Node, own_names: Sequence[str]) -> bool:
-    """Say whether one of the measurement's own names is more than an offset in the formula."""
+    """Say whether one of the measurement's own names is more than an offset in the formula.
+
+    Own names are those that the model lacks, such as a sensor's offset or scale. An offset's
+    derivative is a plain number.
+    """
     derivatives = gradient(formula, [variable(name) for name in own_names])
     return any(derivative.op != "number" for derivative in derivatives)
 
 
 def _full_turn(angle_factors: Sequence[Node]) -> float:
-    """Give the least change that a whole rotation makes, or 0 unless every factor is a number."""
+    """Give the least change that a whole rotation makes, or 0 unless every factor is a number.
+
+    `angle_factors` are a matched formula's factors on the model's angles.
+    """
     if angle_factors and all(factor.op == "number" for factor in angle_factors):
         return math.tau * min(abs(factor.value) for factor in angle_factors)
     return 0.0
@@ -204,7 +213,11 @@ def _unwrapped(values: Array, full_turn: float) -> Array:
 
 
 def _spread(name: str, values: Array, full_turn: float) -> float:
-    """Give the standard deviation without spikes, but for an angle at most a radian."""
+    """Give the standard deviation without spikes, but for an angle at most a radian.
+
+    `full_turn` is a whole rotation in the column's unit, or 0 if that is not known or it is no
+    angle. A column that does not change is refused by its `name`.
+    """
     spread = float(values[~signals.is_spike(values)].std())
     if full_turn:
         spread = min(spread, full_turn / math.tau)
@@ -264,7 +277,11 @@ def _assumed_unit(experiment: Experiment, column: MeasuredSeries, formula: str) 
 def _check_not_converted_twice(
     experiment: Experiment, column: MeasuredSeries, formula: str, name: str
 ) -> None:
-    """Refuse a formula that converts `name` to the unit which reading has already undone."""
+    """Refuse a formula that converts `name` to the unit which reading has already undone.
+
+    A column in degrees is turned into radians as it is read, so "theta*180/pi" would be wrong.
+    `name` is the model's column in the formula, and `column.factor` is what reading multiplied by.
+    """
     if column.factor == 1:
         return
     expression = symbolic_formula(experiment, formula)

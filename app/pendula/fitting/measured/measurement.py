@@ -149,7 +149,10 @@ class Measurement:
                 raise unknown("free name", name, choices)
 
     def _given_own_values(self) -> dict[str, float]:
-        """Give the value of each own name, which is 1 unless the experiment says otherwise."""
+        """Give the value of each own name, which is 1 unless the experiment says otherwise.
+
+        Own names are those in the matches that the model lacks, such as a sensor's offset.
+        """
         return {name: float(self.experiment.fit.values.get(name, 1.0)) for name in self.own_names}
 
     def _read_formula(self, key: str, formula: str) -> Node:
@@ -178,7 +181,8 @@ class Measurement:
         """Start the model at the first point, unless that would change the phase of a drive.
 
         That phase is 0 at the recording's first row. So a recording that is cut starts a whole
-        number of periods later, or failing that at the first row.
+        number of periods later, or failing that at the first row. The result is the recording's
+        time at the model's t = 0, in seconds.
         """
         is_cut = self.first_row_time < self._first_time
         if not (is_cut and is_driven(self.experiment.system)):
@@ -186,8 +190,10 @@ class Measurement:
         period = self._fixed_drive_period()
         if not period:
             return self.first_row_time
+        # Round up, unless the first point is less than `MAX_LEAD` of a period past a whole number.
         periods = math.ceil((self._first_time - self.first_row_time) / period - MAX_LEAD)
         origin = self.first_row_time + period * periods
+        # The last time, from the first point, that leaves `MIN_POINTS` in every channel.
         latest = min(channel.times[-MIN_POINTS:][0] for channel in self._unshifted)
         leaves_enough_points = origin <= self._first_time + latest
         return origin if leaves_enough_points else self.first_row_time
@@ -196,6 +202,7 @@ class Measurement:
         """Give the drive's period, or None if it is unknown or is to be fitted."""
         system = self.experiment.system
         parameters = self.experiment.parameters
+        # A power other than 0 means that the period depends on that free value.
         if any(period_power(system, parameters, name) for name in self.experiment.fit.free):
             return None
         return drive_period(system, parameters)
@@ -220,7 +227,8 @@ class Measurement:
     def settings_with_units(self, units: Mapping[str, str]) -> Values:
         """Give the changes to [fit] that state these `units`, by their columns' names.
 
-        The guesses for free own names are dropped, since they were made for another unit.
+        The guesses for the measurement's own free names, such as a sensor's offset, are dropped,
+        since they were made for another unit.
         """
         settings = self.experiment.fit
         matches = []

@@ -86,7 +86,11 @@ def robust_deviation(residuals: Array, spread: float) -> float:
 
 
 def systematic_rms(residuals: Array) -> float:
-    """Give the root mean square of the part of the `residuals` that is clearly not white noise."""
+    """Give the root mean square of the part of the `residuals` that is clearly not white noise.
+
+    White noise is uncorrelated from point to point, so the largest autocovariance at a short lag
+    estimates that part's square. It is 0 if chance could give as much.
+    """
     count = len(residuals)
     lags = range(1, min(MAX_LAG, count - 1) + 1)
     covariances = [abs(residuals[lag:] @ residuals[:-lag]) / count for lag in lags]

@@ -55,6 +55,7 @@ def _is_on_noisy_ceiling(values: Array) -> Mask:
     at a ceiling holds far more.
     """
     low, high = np.quantile(values, [0.005, 0.995])
+    # How far each value is below the top, as a fraction of the column's range.
     depths = (high - values) / ((high - low) or 1)
     for width in (0.01, 0.02, 0.04):
         is_in_band = depths < width
@@ -96,6 +97,9 @@ def resample_evenly(times: Array, values: Array) -> tuple[Array, float]:
 
 def time_scale(times: Array, values: Array, full_turn: float = 0.0) -> float:
     """Estimate the time in which a column changes markedly. For a swing it is a quarter period.
+
+    A swing's autocorrelation is cos(2π lag / period), so the lag at which it falls to a given level
+    tells the period. The result is in seconds.
 
     Args:
         times: In seconds.

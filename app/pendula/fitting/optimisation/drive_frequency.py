@@ -32,6 +32,7 @@ def tuned_values(model: FitModel) -> list[Array]:
 
     Spectral lines come first, the nearest foremost. The user's own frequency comes last.
     """
+    # The drive's period goes as each free value to this power.
     powers = model.drive_powers
     if not powers.any():
         return [model.given]
@@ -67,6 +68,7 @@ def with_frequencies_swapped(model: FitModel, estimate: Estimate) -> Array | Non
     """
     drive_powers = model.drive_powers
     values = estimate.values
+    # The positive parameters that do not set the drive's period, and so may set the natural one.
     others = np.flatnonzero(~model.is_own & (values > 0) & (drive_powers == 0))
     if not (drive_powers.any() and len(others)):
         return None
@@ -84,6 +86,7 @@ def with_frequencies_swapped(model: FitModel, estimate: Estimate) -> Array | Non
         return None
     log_natural = log_natural_frequency(values)
     log_ratio = log_natural - math.log(math.tau / period)
+    # Find the power of each of those with which the natural frequency goes, by a small change.
     nudged = values * np.exp(SAME_FREQUENCY * np.eye(len(values))[others])
     log_nudged = np.array([log_natural_frequency(row) for row in nudged])
     natural_powers = (log_nudged - log_natural) / SAME_FREQUENCY
@@ -115,13 +118,17 @@ def _spectral_lines(channels: Sequence[Channel]) -> list[float]:
 
 
 def _peaks(channel: Channel) -> list[tuple[float, float]]:
-    """Give each peak of a channel's spectrum: its power over the background, and its frequency."""
+    """Give each peak of a channel's spectrum: its power over the background, and its frequency.
+
+    The frequencies are in Hz. The spectrum is that of the column's differences, without spikes.
+    """
     from scipy.ndimage import median_filter
     from scipy.signal import find_peaks, periodogram
 
     is_kept = ~signals.is_spike(channel.values)
     even, step = signals.resample_evenly(channel.times[is_kept], channel.values[is_kept])
     frequencies, power = periodogram(np.diff(even), 1 / step, "blackman", PADDING * len(even))
+    # A floor on the background keeps the window's side lobes from passing for lines.
     side_lobes = 1e-5 * power.max()
     background = np.maximum(median_filter(power[::PADDING], 31, mode="mirror"), side_lobes)
     peaks, _ = find_peaks(power, distance=3 * PADDING)

@@ -80,7 +80,12 @@ class InitialGuesses:
             raise failures[0]
 
     def _candidates(self, given: Array) -> Iterator[tuple[ShootingNode, Array, Mask]]:
-        """Yield, for ever, a start, free values, and which own values not to estimate afresh."""
+        """Yield, for ever, a start, free values, and which own values not to estimate afresh.
+
+        Own values are the measurement's, such as a sensor's offset. The first guess is the `given`
+        values, with the motion's mean and size matched to the recording. The next has its time
+        scale matched too, and the rest are random.
+        """
         model = self._model
         start = model.shooting.start
         with suppress(Diverged):
@@ -102,7 +107,11 @@ class InitialGuesses:
             yield self._random_start(start, attempt, random), values, np.zeros(len(values), bool)
 
     def _random_values(self, values: Array, attempt: int, random: np.random.Generator) -> Array:
-        """Scale the parameters at random, and on even attempts change the own values' signs."""
+        """Scale the parameters at random, and on even attempts change the own values' signs.
+
+        Own values are the measurement's, such as a sensor's scale. `attempt` counts from 1, and
+        later ones scatter more widely.
+        """
         model = self._model
         # A drive's frequency stays, since it has guesses of its own.
         log_deviations = np.where(model.drive_powers == 0, min(0.35, 0.15 * attempt), 0.0)
@@ -117,7 +126,7 @@ class InitialGuesses:
     def _random_start(
         self, start: ShootingNode, attempt: int, random: np.random.Generator
     ) -> ShootingNode:
-        """Shrink the start on every third attempt, and after the first move it at random."""
+        """Vary the start: shrink it on attempts 1, 4, 7..., and from 2 on move it at random."""
         model = self._model
         unknowns = model.shooting.unknowns_at(start)
         kick = random.normal(0, 0.5, model.node_size) * model.shooting.sizes
@@ -143,7 +152,10 @@ class InitialGuesses:
         return trial
 
     def _match_mean(self, start: ShootingNode, values: Array) -> tuple[ShootingNode, Array]:
-        """Shift the whole motion to where the recording is, if that is far off and it can be."""
+        """Shift the whole motion to where the recording is, if that is far off and it can be.
+
+        It gives the start and the free `values`, which are both unchanged otherwise.
+        """
         model = self._model
         if model.is_own.any() or not len(values):  # own offsets are found by quantiles instead
             return start, values
@@ -154,6 +166,7 @@ class InitialGuesses:
         if np.abs(offsets).max() < FAR_OFF_CENTRE:
             return start, values
 
+        # Seek one change of the start and values that moves every row by those same offsets.
         scaled = np.nan_to_num(derivatives / model.spreads[:, None])
         jacobian = scaled.reshape(-1, derivatives.shape[-1])
         wanted = np.tile(offsets, len(predictions))
@@ -170,6 +183,7 @@ class InitialGuesses:
         if system.unitless_coordinates or system.chart:  # angles have a size of their own
             return start
         guess = self._complete(start, values, self._model.is_preset)
+        # How far the state must move to explain the recording, in the unknowns' present sizes.
         factor = guess.motion_size.at(guess.values)
         if not factor > FAR_LARGER:
             return start
@@ -221,7 +235,11 @@ class InitialGuesses:
         return changed if is_better else values
 
     def _complete(self, start: ShootingNode, values: Array, is_kept: Mask) -> InitialGuess:
-        """Estimate the own values that are not kept, and the size of every value."""
+        """Make a whole guess from a start and free values, by a trial run.
+
+        The measurement's own values, such as a sensor's offset, are estimated afresh unless
+        `is_kept` marks them. Every value also gets a size: a change in it that counts as large.
+        """
         model = self._model
         trial = self._trial_run(start, values, self._samples.times[-1])
         values = self._estimate_own_values(trial, values, model.is_own & ~is_kept)
@@ -235,6 +253,7 @@ class InitialGuesses:
         model = self._model
         # Only the first swing counts, since in chaos every derivative grows.
         rows = max(8, int(np.searchsorted(trial.states[:, 0], 4 * self._time_scale)))
+        # A unit change of each value moves some channel by this many of its spreads.
         effects = model.value_effects(trial.part(slice(rows)))
         has_effect = effects * np.where(values, np.abs(values), 1) > MIN_EFFECT
         visible_changes = np.divide(1, effects, np.ones_like(effects), where=has_effect)

@@ -66,6 +66,10 @@ def filtered_nodes(
 ) -> list[ShootingNode]:
     """Find a node for each segment, with the model's present values.
 
+    This is an iterated extended Kalman filter. Each segment's end predicts the next node, which is
+    then moved to suit that segment's points. A hypothesis is one such chain of nodes, and the
+    cheapest wins.
+
     Args:
         model: The model.
         samples: The points to follow.
@@ -82,6 +86,7 @@ def filtered_nodes(
     motion_size = weighting.motion_size.at(model.values)
     weighting = weighting._replace(gap_weight=weighting.gap_weight / motion_size)
     deviation = (0.1 if is_first_known else 30) * motion_size
+    # What may not move gets a tiny variance and not 0, so that the matrix has an inverse.
     covariance = deviation**2 * np.diag(~model.is_frozen(first) + 1e-20)
     hypotheses = [_Hypothesis(0.0, None, None, first, covariance)]
 
@@ -99,7 +104,13 @@ def filtered_nodes(
 
 
 def _restart_count(best: _Hypothesis, hypothesis_count: int, is_first_known: bool) -> int:
-    """Say how many random states to try for the next segment. The first gets the most."""
+    """Say how many random states to try for the next segment. The first gets the most.
+
+    Args:
+        best: The cheapest hypothesis so far. It has no parent before the first segment.
+        hypothesis_count: How many hypotheses are carried along.
+        is_first_known: Whether the first node is about right already.
+    """
     if hypothesis_count == 1:
         return 0
     if best.parent:
@@ -110,7 +121,11 @@ def _restart_count(best: _Hypothesis, hypothesis_count: int, is_first_known: boo
 def _restarted(
     model: FitModel, best: _Hypothesis, motion_size: float, random: np.random.Generator
 ) -> _Hypothesis:
-    """Copy a hypothesis with its prediction moved at random. After the start, that has a cost."""
+    """Copy a hypothesis with its prediction moved at random. After the start, that has a cost.
+
+    The prediction is its guess at the next node. `motion_size` is how far the motion goes, in
+    fractions of the unknowns' sizes.
+    """
     is_free = ~model.is_frozen(best.prediction)
     leap = 1.5 * motion_size * random.normal(size=model.node_size) * is_free
     restarted = best._replace(prediction=model.moved(best.prediction, leap))
@@ -136,7 +151,11 @@ def _distinct_by_cost(
 def _advance(
     model: FitModel, hypothesis: _Hypothesis, points: Samples, end: float, weighting: Weighting
 ) -> _Hypothesis:
-    """Extend a hypothesis by one segment, through these points. It may raise `Diverged`."""
+    """Extend a hypothesis by one segment, through these points. It may raise `Diverged`.
+
+    This is one step of the Kalman filter. The predicted node is moved to suit the `points`, and its
+    covariance is carried to the time `end`, in seconds.
+    """
     try:
         best = _NodeUpdate(model, hypothesis, points, end, weighting).solve()
         transition = model.transition(best.segment)
@@ -144,6 +163,7 @@ def _advance(
     except np.linalg.LinAlgError:
         reason = "errors grow too fast to follow the recording"
         raise Diverged(hypothesis.prediction.time, reason) from None
+    # The gap weight is 1 over the deviation that is expected of a gap between segments.
     process_noise = np.eye(model.node_size) / weighting.gap_weight**2
     return _Hypothesis(
         cost=hypothesis.cost + best.cost,
@@ -211,7 +231,12 @@ class _NodeUpdate:
         return best
 
     def _evaluate(self, change: Array) -> _Iterate:
-        """Integrate from the prediction moved by `change`, and give the cost there."""
+        """Integrate from the prediction moved by `change`, and give the cost there.
+
+        The cost is the squared `change` against the prediction's covariance, plus the points'
+        weighted squared residuals under Cauchy's loss. `change` is in fractions of the unknowns'
+        sizes.
+        """
         model = self._model
         prior = self._prior_information
         segment = model.shoot(model.moved(self._hypothesis.prediction, change), self._times)
@@ -221,6 +246,7 @@ class _NodeUpdate:
             return _Iterate(change, segment, cost, gradient, prior)
 
         weights = self._weighting.channel_weights
+        # The last row is the segment's end, where there is no point.
         residuals, derivatives = model.residuals(segment.part(slice(-1)), self._points.values)
         residuals, factors = cauchy_residuals(residuals, self._weighting.outlier_scales)
         by_node = derivatives[..., : model.node_size] * model.shooting.sizes

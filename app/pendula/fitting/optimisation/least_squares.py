@@ -89,6 +89,7 @@ def evaluate_estimate(model: FitModel, samples: Samples, estimate: Estimate) -> 
     if not all(np.isfinite(gap.by_segment).all() for gap in gaps):
         raise Diverged(0, "its slopes stopped being finite")
 
+    # Each segment's first and last rows are its two ends, and not samples.
     at_samples = Segment(
         np.concatenate([segment.states[1:-1] for segment in segments]),
         np.concatenate([segment.sensitivities[1:-1] for segment in segments]),
@@ -200,16 +201,23 @@ class ShootingLeastSquares:
     # In the next four methods, a row has the derivatives by every unknown and then its residual.
 
     def _all_rows(self, evaluated: EvaluatedEstimate, estimate: Estimate) -> Array:
-        """Stack the rows of every term."""
+        """Stack the rows of every term: the points, the gaps and any prior.
+
+        A row has the derivatives by every unknown, and then its residual.
+        """
         blocks = [*self._point_rows(evaluated), *self._gap_rows(evaluated, estimate.values)]
         if self.weighting.prior_weight:
             blocks.append(self._prior_rows(estimate.values))
         rows = np.vstack(blocks)
+        # No derivative by a controller's memory at the start, so that the solver leaves it alone.
         rows[:, np.flatnonzero(self.model.is_frozen(estimate.nodes[0]))] = 0
         return rows
 
     def _point_rows(self, evaluated: EvaluatedEstimate) -> list[Array]:
-        """Give a block for each segment. QR turns its many points into a few equivalent rows."""
+        """Give a block for each segment. QR turns its many points into a few equivalent rows.
+
+        A row has the derivatives by every unknown, and then its residual, all weighted.
+        """
         residuals, factors = cauchy_residuals(evaluated.residuals, self.weighting.outlier_scales)
         derivatives = evaluated.derivatives * factors[..., None] * self.segment_sizes
         table = np.dstack([derivatives, residuals]) * self.weighting.channel_weights[:, None]
@@ -224,7 +232,11 @@ class ShootingLeastSquares:
         return blocks
 
     def _gap_rows(self, evaluated: EvaluatedEstimate, values: Array) -> list[Array]:
-        """Give a block for each gap, which is divided by the motion's size."""
+        """Give a block for each gap, which is divided by the motion's size.
+
+        A row has the derivatives by every unknown, and then its residual, all weighted. A gap is
+        how far a segment ends from the next node.
+        """
         weighting = self.weighting
         motion_size = weighting.motion_size.at(values)
         size_gradient = weighting.motion_size.log_gradient(values) * weighting.value_sizes
@@ -235,6 +247,7 @@ class ShootingLeastSquares:
             sizes = self.segment_sizes[:width]
             block[:, self.segment_unknowns(index)[:width]] += gap.by_segment * sizes
             block[:, self.segment_unknowns(index + 1)[:width]] += gap.by_node * sizes
+            # The quotient rule, since the motion's size depends on the free `values` too.
             block[:, self.first_value : -1] -= np.outer(gap.residual, size_gradient)
 
             relative = gap.residual / motion_size
@@ -245,7 +258,11 @@ class ShootingLeastSquares:
         return blocks
 
     def _prior_rows(self, values: Array) -> Array:
-        """Give a row for each value. Far off, asinh is a logarithm, so a bad guess can be left."""
+        """Give a row that pulls each value to its guess: its derivatives, and then its residual.
+
+        The residual is asinh of the offset. Far off that is a logarithm, so a bad guess can be
+        left.
+        """
         weighting = self.weighting
         offsets = (values - weighting.prior_values) / weighting.value_sizes
         selection = np.eye(len(offsets), self.count, self.first_value)
@@ -324,6 +341,7 @@ class ShootingLeastSquares:
         """
         change = np.zeros(self.count)
         lows, highs = self._bounds()
+        # A value that is at one of its limits is held there.
         is_off_limit = np.minimum(-lows, highs) > 1e-4
         for _ in range(steps):
             jacobian, residuals = self.linearise(change)

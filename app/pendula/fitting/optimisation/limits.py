@@ -55,6 +55,7 @@ def limits_of(experiment: Experiment, name: str) -> ValueLimits:
 
     if symbol in [translate(contact.restitution) for contact in system.contacts.values()]:
         return ValueLimits(0, 1)
+    # `least` is a lower limit that may be reached, and `above` is one that may not.
     low = max(declared.least, declared.above)
     if value > 0 and abs(period_power(system, experiment.parameters, name)) > 0:
         # A drive's frequency would fit as well with the other sign.
@@ -79,7 +80,8 @@ def _moves_samples(experiment: Experiment, symbol: Node) -> bool:
 def _cannot_be_negative(experiment: Experiment, name: str) -> bool:
     """Say whether a value of a typed system is a size, adds inertia, or takes energy away.
 
-    Such a system declares no limits, so they are inferred from its equations.
+    A typed system is one that the user wrote as a [system] table. It declares no limits, so they
+    are inferred from its equations. For a built-in scene the answer is False.
     """
     spec = experiment.scene.spec
     if not spec:

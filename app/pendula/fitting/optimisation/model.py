@@ -85,7 +85,7 @@ class FitModel:
 
     Attributes:
         names: The free names: the system's parameters, and then the measurement's own names. The
-            next eight attributes have an entry for each.
+            next nine attributes have an entry for each.
         given: The user's guesses.
         values: The values as they were last set.
         lows: The lower limits.
@@ -109,6 +109,7 @@ class FitModel:
         self.origin = measurement.origin
         self._on_segment = on_segment
 
+        # The start is always fitted, as the first shooting node, so its names are left out here.
         free = [name for name in dict.fromkeys(experiment.fit.free) if name not in experiment.start]
         if len(free) > MAX_FREE:
             raise InputError(f"there are {len(free)}, and the limit is {MAX_FREE}.", key="free")
@@ -137,6 +138,7 @@ class FitModel:
 
         self.shooting = Shooting(experiment, parameters, tolerance)
         if any(channel.counts_rotations for channel in self.channels):
+            # The recording shows whole rotations, so a gap of one between segments must count.
             self.shooting.wraps[:] = False
         self.node_size = len(self.shooting.unknowns)
         self.spreads = np.array([channel.spread for channel in self.channels])
@@ -271,7 +273,11 @@ class MotionSize:
         )
 
     def _measure(self, values: Array) -> float:
-        """Give the move that changes the least sensitive channel by its spread."""
+        """Give the move that changes the least sensitive channel by its spread.
+
+        It is a move of the state, in fractions of the unknowns' sizes, with these free `values`. A
+        channel that the state does not affect is passed over.
+        """
         model = self._model
         previous = model.values
         model.set_values(values)

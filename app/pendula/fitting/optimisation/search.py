@@ -133,6 +133,7 @@ class FitSearch:
 
         wanted_length = max(0.7 * self.time_scale, 2 * intervals.min())
         self._segment_length = min(wanted_length, (self._end - start) / 4)
+        # Until the last stage, only about `POINTS_PER_SEGMENT` points of each segment are used.
         strides = np.maximum(1, self._segment_length / intervals // POINTS_PER_SEGMENT)
         thinned = [
             mask & (np.arange(len(mask)) % stride == 0)
@@ -141,6 +142,7 @@ class FitSearch:
         self._thinned_samples = Samples.from_channels(channels, thinned)
         self._points_per_segment = self._segment_length / intervals / strides
 
+        # The opening is the first few swings, on which each guess is tried.
         count = OPENING_UNKNOWNS // model.node_size
         count = min(max(count, MIN_OPENING_SEGMENTS), MAX_OPENING_SEGMENTS)
         self._opening_end = min(start + count * self._segment_length, self._end)
@@ -149,6 +151,9 @@ class FitSearch:
 
     def find_best(self, guesses: int = MAX_GUESSES, give_up_at: float = HOPELESS_MISFIT) -> Minimum:
         """Search from the user's values, and from each likely frequency of a free drive.
+
+        Each guess is first fitted to the opening, which is the first few swings. Only the best from
+        each frequency is extended to the whole recording.
 
         Args:
             guesses: About how many initial guesses to try in all.
@@ -202,7 +207,11 @@ class FitSearch:
     # Stage 1: the opening
 
     def _best_opening(self, values: Array, guesses: int) -> _Opening:
-        """Try guesses until one is close, several agree, or there is no hope."""
+        """Try guesses until one is close, several agree, or there is no hope.
+
+        An opening is a fit of the first few swings, and the best is returned. At most `guesses` are
+        made, beginning from the free `values`. It raises `Diverged` if none can be run.
+        """
         openings: list[_Opening] = []
         retries: dict[int, _Opening] = {}  # by the index of the opening that was tried again
         failures = []
@@ -236,7 +245,14 @@ class FitSearch:
     def _retry_opening(
         self, openings: list[_Opening], retries: dict[int, _Opening], from_fitted_values: bool
     ) -> None:
-        """Give one of the two best openings a second try with several hypotheses, in `retries`."""
+        """Give one of the two best openings a second try with several hypotheses, in `retries`.
+
+        Args:
+            openings: The fits of the first few swings so far.
+            retries: The second tries so far, by the index of their opening. None is tried twice.
+            from_fitted_values: Whether to begin from the values that the opening reached, and not
+                from its guess.
+        """
         best_two = np.argsort([opening.misfit for opening in openings])[:2].tolist()
         untried = [index for index in best_two if index not in retries]
         if not untried:
@@ -246,7 +262,13 @@ class FitSearch:
         retries[untried[0]] = self._fit_opening(opening.guess, values, HYPOTHESES)
 
     def _fit_opening(self, guess: InitialGuess, values: Array, hypotheses: int) -> _Opening:
-        """Fit the first few swings, with ever firmer gaps."""
+        """Fit the first few swings, with ever firmer gaps.
+
+        Args:
+            guess: Gives the start, the sizes, and the values that a weak prior pulls towards.
+            values: The free values to begin from.
+            hypotheses: How many chains of nodes the Kalman filter carries along.
+        """
         model = self.model
         ends = self._short_segment_ends(0.0, self._opening_end)
         estimate = Estimate([guess.start], values)
@@ -282,7 +304,11 @@ class FitSearch:
     # Stages 2 and 3: the whole recording
 
     def _fit_whole(self, opening: _Opening, hypotheses: int) -> Minimum:
-        """Extend an opening to the end of the recording, and close its gaps."""
+        """Extend an opening to the end of the recording, and close its gaps.
+
+        An opening is a fit of the first few swings. `hypotheses` is how many chains of nodes the
+        Kalman filter carries along. In chaos, the segments may be left unjoined.
+        """
         guess = opening.guess
         extended = self._extend(opening, hypotheses)
         loose = self._solve_thinned(guess, extended, FIRM_GAP_WEIGHT, 1e-3)
@@ -306,7 +332,11 @@ class FitSearch:
         return joined
 
     def _extend(self, opening: _Opening, hypotheses: int) -> Estimate:
-        """Filter on from the opening's last node, and merge the segments where that is safe."""
+        """Filter on from the opening's last node, and merge the segments where that is safe.
+
+        The Kalman filter places nodes up to the end of the recording, and carries along so many
+        `hypotheses`, or chains of nodes. It raises `InputError` if too many nodes are left.
+        """
         model = self.model
         nodes, values = opening.estimate
         if self._opening_end < self._end or hypotheses > 1:
@@ -356,6 +386,7 @@ class FitSearch:
         growth = np.eye(model.node_size)
         for node, next_node in pairwise(estimate.nodes):
             growth = model.transition(model.shoot(node, np.array([next_node.time]))) @ growth
+            # A drift of phase grows only in proportion to the number of swings.
             if np.abs(growth).max() > 100 * self._end / self.time_scale:
                 return True
         return False
@@ -363,7 +394,10 @@ class FitSearch:
     # Stage 4: every point
 
     def _polish(self, guess: InitialGuess, estimate: Estimate, gap_weight: float) -> Minimum:
-        """Finish by plain least squares on every point that is not an outlier."""
+        """Finish by plain least squares on every point that is not an outlier.
+
+        `guess` gives the sizes for the weighting. A `gap_weight` of 0 leaves the segments unjoined.
+        """
         model = self.model
         estimate = self._solve_thinned(guess, estimate, gap_weight, 1e-4)
         weighting = self._noise_weighting(guess, gap_weight, self._thinned_samples, estimate)
@@ -406,6 +440,7 @@ class FitSearch:
     def _first_weighting(self, guess: InitialGuess, gap_weight: float) -> Weighting:
         """Weight the channels by their spreads, while nothing is known of their noise."""
         spreads = self.model.spreads
+        # A short segment that misses its points by their spread then costs about 1.
         return Weighting(
             channel_weights=1 / (spreads * np.sqrt(self._points_per_segment)),
             gap_weight=gap_weight,
@@ -445,6 +480,7 @@ def _shortest_time_scale(model: FitModel, masks: Sequence[signals.Mask], interva
     """Give the shortest time scale of any channel, from its points that the masks keep.
 
     A channel of mere noise seems to change within its sampling interval, and is passed over.
+    `intervals` has each channel's usual one, in seconds.
     """
     time_scales = np.array(
         [
@@ -457,7 +493,11 @@ def _shortest_time_scale(model: FitModel, masks: Sequence[signals.Mask], interva
 
 
 def _guesses_agree(openings: Sequence[_Opening], least_misfit: float) -> bool:
-    """Say whether several guesses have led to the best minimum so far."""
+    """Say whether several guesses have led to the best minimum so far.
+
+    `openings` are their fits of the first few swings. They agree if their misfits are nearly
+    `least_misfit`, the lowest of any try.
+    """
     misfits = np.array([opening.misfit for opening in openings])
     if least_misfit < 3 * CLOSE_MISFIT:
         return bool((misfits < 1.15 * least_misfit).sum() > 1)

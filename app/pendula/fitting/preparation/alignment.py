@@ -36,6 +36,7 @@ def attach_recording(experiment: Experiment, recording: Recording, **reading: An
     """
     settings = experiment.fit
     path = str(recording.path)
+    # Only a finished fit stores the recording's checksum.
     is_unfitted_same_file = settings.data == path and not settings.checksum
     if settings.match and (settings.checksum == recording.checksum or is_unfitted_same_file):
         return experiment.changed(fit={"data": path})
@@ -53,7 +54,11 @@ def attach_recording(experiment: Experiment, recording: Recording, **reading: An
 
 
 def align_to_recording(experiment: Experiment, recording: Recording) -> Experiment:
-    """Give an `experiment` the start that a `recording` shows, and guess any missing own values."""
+    """Give an `experiment` the start that a `recording` shows, and guess any missing own values.
+
+    Own values are the measurement's, such as a sensor's offset. If anything fails, the experiment
+    is returned as far as it got.
+    """
     with suppress(PendulaError):  # whoever shows the measurement says what is wrong with it
         measurement = Measurement(experiment, recording)
         missing = [name for name in measurement.own_names if name not in experiment.fit.values]
@@ -65,7 +70,11 @@ def align_to_recording(experiment: Experiment, recording: Recording) -> Experime
 
 
 def _guess_own_values(measurement: Measurement, names: list[str]) -> dict[str, float]:
-    """Give the own values, with these chosen so that a run has the recording's quantiles."""
+    """Give the measurement's own values, such as a sensor's offset, with guesses for `names`.
+
+    Those are chosen so that a trial run has the recording's quantiles, which needs no match of
+    phase. They are also changed in the `measurement` itself.
+    """
     trial = _with_gentle_start(measurement.experiment)
     times = np.linspace(0, 60 * trial.scales.time, 600)
     rows = trial_run(trial, 1e-8).sample(times, 100_000)
@@ -119,7 +128,11 @@ def _with_measured_start(measurement: Measurement) -> Experiment:
 
 
 def _start_from_poses(measurement: Measurement, time_scale: float) -> Experiment | None:
-    """Fit a cubic to the first poses, and start with its value and rate, if there are poses."""
+    """Fit a cubic to the first poses, and start with its value and rate, if there are poses.
+
+    A pose is the coordinates that the recording shows at one time. `time_scale` is the recording's,
+    about a quarter of a swing, in seconds.
+    """
     poses = Poses(measurement)
     if not poses.is_determined:
         return None

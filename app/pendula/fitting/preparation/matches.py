@@ -63,6 +63,7 @@ def matches_in(recording: Recording, settings: FitSettings) -> dict[str, ColumnM
             key, formula = split_match(text)
             column = recording.column(key, run)
             stated_unit = ""
+            # The key is not what the file calls the column, so the user has added a unit.
             if key not in (column.name, column.heading):
                 _, stated_unit = name_and_unit(key)
             matches[column.name] = ColumnMatch(formula, stated_unit)
@@ -89,6 +90,7 @@ def with_matches(experiment: Experiment, matches: Mapping[str, ColumnMatch]) -> 
             own += [name for name in _new_names(experiment, match.formula) if name not in own]
 
     free = [name for name in settings.free if name in own or name in experiment.values]
+    # One that has been given a value and is not free stays fixed.
     free += [name for name in own if name not in free and name not in settings.values]
     values = {name: value for name, value in settings.values.items() if name in own}
     return experiment.changed(fit={"match": texts, "free": free, "values": values})

@@ -80,8 +80,10 @@ class Poses:
         if system.is_constrained:
             kinematics = kinematics_of(system)
             formulas += kinematics.holonomic.values()
+            # A free body's quaternion must keep the length 1.
             formulas += [norm - 1 for norm in kinematics.norms]
         self._gradients = jacobian(formulas, [variable(name) for name in self.names])
+        # Each formula is followed by its gradient. The channels' come first, then the constraints.
         self._outputs: list[Node] = []
         for formula, gradient in zip(formulas, self._gradients, strict=True):
             self._outputs += [formula, *gradient]
@@ -130,7 +132,10 @@ class Poses:
         return np.asarray(np.nan_to_num(gradients, posinf=0, neginf=0))
 
     def _equal_weights(self, jacobians: Array) -> Array:
-        """Weight each formula so that its gradient usually has the length 1."""
+        """Weight each formula so that its gradient usually has the length 1.
+
+        `jacobians` have the shape (poses, formulas, names), with the channels' formulas first.
+        """
         lengths = np.sqrt((jacobians**2).sum(axis=2).mean(axis=0))
         # The x and y of one point must count alike, or the angle that they give would be bent.
         for unit in {channel.unit for channel in self.channels}:
@@ -167,11 +172,13 @@ class Poses:
         last_steps = np.zeros_like(guesses)
         # Noisy data may have no exact pose, and `algebra.newton`'s full steps would then bounce.
         for _ in range(MAX_ITERATIONS):
+            # A value and its gradient for each formula: `count` channels, and then the constraints.
             rows = self._rows_at(times, poses)
             rows[:, :count, 0] -= measured
             rows[:, self._wrapped_rows, 0] = wrapped_to_pi(rows[:, self._wrapped_rows, 0])
             rows *= self._weights[:, None]
             steps = least_change(rows, 1e-9) * is_measured
+            # A step that turns back on the last one halves that pose's steps from now on.
             has_overshot = (steps * last_steps).sum(axis=1) < 0
             step_fractions[has_overshot] /= 2
             last_steps = steps * (step_fractions / self._excess_rotation(steps))[:, None]

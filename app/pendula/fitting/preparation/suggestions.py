@@ -174,6 +174,7 @@ def _match_angles(experiment: Experiment, columns: Sequence[Column]) -> _Suggest
     for column, name in zip(angle_columns, angles, strict=False):
         if name not in experiment.values:
             continue
+        # If nearly all its values have one sign, its zero is not the model's.
         low, high = np.nanquantile(column.values, [0.02, 0.98])
         if low * high > 0:
             offset = _unused_name(f"{name}_zero", experiment.values)
@@ -204,6 +205,7 @@ def fittable(experiment: Experiment) -> list[str]:
     """List the parameters of an `experiment` with which its motion changes smoothly."""
     names = []
     for name in experiment.axis_names:
+        # "hand" is the push of the arrow keys, which is no part of the model.
         if name in experiment.start or name == "hand":
             continue
         with suppress(InputError):
